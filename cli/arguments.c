@@ -1,0 +1,246 @@
+#include "arguments.h"
+
+#include "file.h"
+
+/* The description is a peer's, so following it is bounded. */
+enum { MAX_NESTING = 1024 };
+
+struct reader {
+    const struct target *target;
+    ta_codec *json;
+    ta_codec *spelling;
+    void **kept; /* what the arguments point into */
+    size_t kept_count;
+};
+
+static bool out_of_memory(void)
+{
+    return !complain(EXIT_FAILED, "out of memory");
+}
+
+/* Reads a string the way JSON spells a value of this type. Leaves it alone if it spells none. */
+static bool respell(struct reader *reader, const ta_value *type, ta_value *value)
+{
+    ta_codec *codec = reader->spelling;
+    ta_bytes json;
+    ta_bytes bytes;
+    ta_time time;
+    double real;
+    if (ta_encode(codec, ta_value, value, &json) != TA_OK)
+        return true;
+    if (is_string(type, "timestamp") && ta_decode(codec, ta_time, json, &time) == TA_OK) {
+        *value = ta_timestamp(time.seconds, time.nanoseconds);
+    } else if (is_string(type, "double") || is_string(type, "float")) {
+        *value = ta_decode(codec, double, json, &real) == TA_OK ? ta_float(real) : *value;
+    } else if (is_string(type, "bytes")) {
+        if (ta_decode(codec, ta_bytes, json, &bytes) != TA_OK)
+            return !complain(EXIT_FAILED, "%s", ta_codec_error(codec)->message);
+        void *copy = ta_scratch(reader->target->cx, bytes.size);
+        if (!copy)
+            return out_of_memory();
+        *value = ta_binary(memcpy(copy, bytes.data, bytes.size), bytes.size);
+    }
+    return true;
+}
+
+static const ta_value *definition_of(const struct reader *reader, const ta_value *type)
+{
+    const ta_value *name = ta_find(type, "type");
+    if (!name || name->kind != TA_STRING)
+        return NULL;
+    return ta_find(ta_find(reader->target->description, "types"), name->as.string);
+}
+
+/* The index of the field or parameter of this name, or the count if there is none. */
+static size_t index_of(ta_list(ta_value) fields, const char *name)
+{
+    size_t index = 0;
+    while (index < fields.count && !is_string(ta_find(&fields.items[index], "name"), name) &&
+           !is_string(ta_find(&fields.items[index], "alias"), name))
+        index++;
+    return index;
+}
+
+static const ta_value *type_at(ta_list(ta_value) fields, size_t index)
+{
+    return index < fields.count ? ta_find(&fields.items[index], "type") : NULL;
+}
+
+static bool takes_text(const struct reader *reader, const ta_value *type)
+{
+    return is_string(type, "string") || is_string(type, "timestamp") ||
+           is_string(ta_find(definition_of(reader, type), "kind"), "enum");
+}
+
+/* JSON's keys are all strings; a map's may be numbers or booleans. */
+static void unquote_key(struct reader *reader, const ta_value *type, ta_value *key)
+{
+    ta_value bare;
+    if (!takes_text(reader, type) && !is_string(type, "any") && !is_string(type, "bytes") &&
+        ta_decode(reader->spelling, ta_value, ((ta_bytes){key->as.string, key->count}), &bare) == TA_OK &&
+        bare.kind < TA_STRING)
+        *key = bare;
+}
+
+/* Gives the parts of a JSON value the types that JSON lacks. What does not fit is the actor's to refuse. */
+static bool adapt(struct reader *reader, const ta_value *type, ta_value *value, unsigned nesting)
+{
+    if (!type || nesting > MAX_NESTING)
+        return true;
+    if (ta_find(type, "optional"))
+        return adapt(reader, ta_find(type, "optional"), value, nesting + 1);
+    if (value->kind == TA_STRING)
+        return type->kind != TA_STRING || is_string(type, "string") || respell(reader, type, value);
+
+    bool going = true;
+    for (size_t i = 0; going && value->kind == TA_LIST && i < value->count; i++)
+        going = adapt(reader, ta_find(type, "list"), (ta_value *)&value->as.items[i], nesting + 1);
+
+    ta_list(ta_value) fields = list_under(definition_of(reader, type), "fields");
+    for (size_t i = 0; going && value->kind == TA_DICT && i < value->count; i++) {
+        ta_pair *pair = (ta_pair *)&value->as.pairs[i];
+        const ta_value *inner = type_at(fields, index_of(fields, pair->key.as.string));
+        if (ta_find(type, "map")) {
+            inner = ta_find(type, "map");
+            unquote_key(reader, ta_find(type, "key"), &pair->key);
+        }
+        going = adapt(reader, ta_find(type, "key"), &pair->key, nesting + 1) &&
+                adapt(reader, inner, &pair->value, nesting + 1);
+    }
+    return going;
+}
+
+static bool looks_structured(ta_bytes text)
+{
+    const char *bytes = text.data;
+    size_t at = 0;
+    while (at < text.size && bytes[at] && strchr(" \t\r\n", bytes[at]))
+        at++;
+    return at < text.size && (bytes[at] == '{' || bytes[at] == '[');
+}
+
+static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text, const char *file,
+                      ta_value *value)
+{
+    int status = ta_decode(reader->json, ta_value, text, value);
+    if (status == TA_OK) {
+        ta_value *kept = ta_keep(NULL, ta_value, *value);
+        if (!kept)
+            return out_of_memory();
+        reader->kept[reader->kept_count++] = kept;
+        *value = *kept;
+        return true;
+    }
+    /* Broken JSON must not pass for a string where JSON was plainly meant. */
+    if (status == TA_ENOMEM || (type && type->kind == TA_DICT) || (file && looks_structured(text)))
+        return !complain(EXIT_FAILED, "%s: %s", file ? file : "an argument is not JSON",
+                         ta_codec_error(reader->json)->message);
+    *value = ta_text(text.data, text.size);
+    return true;
+}
+
+static bool read_word(struct reader *reader, const ta_value *type, const char *word, ta_value *value)
+{
+    if (ta_find(type, "optional") && strcmp(word, "null") == 0) {
+        *value = ta_nil();
+        return true;
+    }
+    while (ta_find(type, "optional"))
+        type = ta_find(type, "optional");
+
+    bool is_bytes = is_string(type, "bytes");
+    const char *file = word[0] == '@' && word[1] != '@' ? word + 1 : NULL;
+    word += word[0] == '@';
+    ta_bytes text = {word, strlen(word)};
+    if (file && !read_file(reader->target->cx, file, !is_bytes, &text))
+        return false;
+
+    *value = is_bytes ? ta_binary(text.data, text.size) : ta_text(text.data, text.size);
+    if (!is_bytes && !takes_text(reader, type) && !read_json(reader, type, text, file, value))
+        return false;
+    return adapt(reader, type, value, 0);
+}
+
+/* The parameter that "name=..." sets, with `*word` moved past that; or else the count. */
+static size_t take_name(ta_ctx *cx, ta_list(ta_value) parameters, const char **word)
+{
+    const char *sign = strchr(*word, '=');
+    if (!sign)
+        return parameters.count;
+    size_t index = index_of(parameters, ta_fmt(cx, "%.*s", (int)(sign - *word), *word));
+    if (index < parameters.count)
+        *word = sign + 1;
+    return index;
+}
+
+/* Puts each word in its parameter's place. Words without a name take the places that are left. */
+static bool place_words(ta_ctx *cx, ta_list(ta_value) parameters, char **words, size_t count,
+                        const char **placed)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *word = words[i];
+        size_t index = take_name(cx, parameters, &word);
+        if (index < parameters.count && placed[index])
+            return !complain(EXIT_FAILED, "%s sets a parameter a second time", words[i]);
+        if (index < parameters.count)
+            placed[index] = word;
+    }
+    for (size_t i = 0, next = 0; i < count; i++) {
+        const char *word = words[i];
+        if (take_name(cx, parameters, &word) < parameters.count)
+            continue;
+        while (placed[next])
+            next++;
+        placed[next] = word;
+    }
+    return true;
+}
+
+/* Arguments go as a list, unless one is left out before another. Then they go by name. */
+static bool read_all(struct reader *reader, char **words, size_t count, ta_value *arguments)
+{
+    ta_ctx *cx = reader->target->cx;
+    ta_list(ta_value) parameters = list_under(reader->target->method, "params");
+    size_t places = count + parameters.count;
+    const char **placed = ta_scratch(cx, places * sizeof *placed);
+    ta_value *items = ta_scratch(cx, count * sizeof *items);
+    ta_pair *pairs = ta_scratch(cx, count * sizeof *pairs);
+    if (!placed || !items || !pairs)
+        return out_of_memory();
+    memset((void *)placed, 0, places * sizeof *placed);
+    if (!place_words(cx, parameters, words, count, placed))
+        return false;
+
+    *arguments = ta_array(items, count);
+    for (size_t place = 0, done = 0; done < count; place++) {
+        if (!placed[place]) {
+            *arguments = ta_dict(pairs, count);
+            continue;
+        }
+        if (!read_word(reader, type_at(parameters, place), placed[place], &items[done]))
+            return false;
+        const ta_value *name = place < parameters.count ? ta_find(&parameters.items[place], "name") : NULL;
+        pairs[done] = (ta_pair){name ? *name : ta_nil(), items[done]};
+        done++;
+    }
+    return true;
+}
+
+ta_value *read_arguments(const struct target *target, char **words, size_t count)
+{
+    ta_codec_options options = {.format = TA_JSON};
+    struct reader reader = {target, ta_codec_open(&options), ta_codec_open(&options),
+                            ta_scratch(target->cx, count * sizeof(void *)), 0};
+    ta_value arguments = ta_nil();
+    bool opened = (reader.json && reader.spelling && reader.kept) || out_of_memory();
+    bool read = opened && read_all(&reader, words, count, &arguments);
+    ta_value *kept = read ? ta_keep(target->cx, ta_value, arguments) : NULL;
+    if (read && !kept)
+        out_of_memory();
+
+    while (reader.kept_count > 0)
+        ta_drop(NULL, reader.kept[--reader.kept_count]);
+    ta_codec_close(reader.json);
+    ta_codec_close(reader.spelling);
+    return kept;
+}

@@ -1,0 +1,17 @@
+/*
+ * From the words of a command line to a call's arguments, by the types that the actor describes.
+ */
+#ifndef CLI_ARGUMENTS_H
+#define CLI_ARGUMENTS_H
+
+#include "target.h"
+
+#define ARGUMENTS_HELP                                                                       \
+    "Each ARG is read as the type that the actor gives for it; where it gives none, as\n"    \
+    "JSON, or else as a string. name=ARG sets a parameter by name. @FILE stands for the\n"   \
+    "contents of a file, @- for standard input, and @@text for @text.\n"
+
+/* The arguments, for ta_drop; NULL, after saying why, on failure. */
+ta_value *read_arguments(const struct target *target, char **words, size_t count);
+
+#endif

@@ -1,0 +1,61 @@
+/*
+ * tellask call and tellask tell.
+ */
+#include "arguments.h"
+
+static int ask(const struct target *target, const char *method, double timeout)
+{
+    ta_ctx *cx = ta_within(target->cx, (uint32_t)(timeout * 1000));
+    ta_value result;
+    if (ta_wait(cx, ta_ask_by_name(cx, target->actor, method, *target->arguments), &result) != TA_OK)
+        return report_error(ta_last_error(cx));
+    return print_json(target->out, &result);
+}
+
+static int run_call(const struct invocation *invocation)
+{
+    double timeout = 0;
+    if (!option_number(invocation, "timeout", 0.001, 4e6, &timeout))
+        return EXIT_USAGE;
+    struct target target;
+    int status = target_open_for_call(&target, invocation);
+    if (status == EXIT_DONE)
+        status = ask(&target, invocation->operands[1], timeout);
+    target_close(&target);
+    return status;
+}
+
+static int run_tell(const struct invocation *invocation)
+{
+    struct target target;
+    int status = target_open_for_call(&target, invocation);
+    if (status == EXIT_DONE &&
+        (ta_tell_by_name(target.cx, target.actor, invocation->operands[1], *target.arguments) != TA_OK ||
+         ta_flush(target.cx) != TA_OK))
+        status = report_error(ta_last_error(target.cx));
+    target_close(&target);
+    return status;
+}
+
+const struct command call_command = {
+    .name = "call",
+    .operands = "URL METHOD [ARG...]",
+    .fewest = 2,
+    .most = SIZE_MAX,
+    .summary = "ask, and print the result as JSON",
+    .details = "Calls a method and prints its result as one line of JSON.\n\n" ARGUMENTS_HELP
+               "\n  tellask call tcp://localhost:7000 subtract minuend=5 subtrahend=3\n",
+    .options = {{"timeout", "SECONDS", "give up on the answer after this long (default: never)"}},
+    .run = run_call,
+};
+
+const struct command tell_command = {
+    .name = "tell",
+    .operands = "URL METHOD [ARG...]",
+    .fewest = 2,
+    .most = SIZE_MAX,
+    .summary = "send a call that has no answer",
+    .details = "Sends a call without asking for a result, and waits until it has arrived.\n\n"
+               ARGUMENTS_HELP "\n  tellask tell tcp://localhost:7000 add 1 2\n",
+    .run = run_tell,
+};

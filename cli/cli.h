@@ -1,0 +1,60 @@
+/*
+ * What the commands share: options, exit statuses and messages.
+ */
+#ifndef CLI_H
+#define CLI_H
+
+#include <stdio.h>
+#include <tellask/tellask.h>
+
+enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_NOT_SENT, EXIT_UNKNOWN };
+
+enum { MAX_OPTIONS = 8 };
+
+struct option {
+    const char *name;  /* without its dashes */
+    const char *value; /* what stands for its value in the help; NULL if it takes none */
+    const char *help;
+};
+
+/* A command line, with its options taken out. */
+struct invocation {
+    const struct command *command;
+    char **operands;
+    size_t count;
+    const char *values[MAX_OPTIONS];
+};
+
+struct command {
+    const char *name;
+    const char *operands;
+    size_t fewest;
+    size_t most;
+    const char *summary;
+    const char *details;
+    struct option options[MAX_OPTIONS];
+    int (*run)(const struct invocation *invocation);
+};
+
+extern const struct command call_command;
+extern const struct command tell_command;
+extern const struct command describe_command;
+extern const struct command load_command;
+
+/* The option's value, "" if it takes none, or NULL if it was not given. */
+const char *option_value(const struct invocation *invocation, const char *name);
+
+/* Leaves `*number` alone if the option was not given. False, after saying why, if it is wrong. */
+bool option_number(const struct invocation *invocation, const char *name, double least, double most,
+                   double *number);
+
+/* Writes "tellask: ..." to standard error, and returns `status`. */
+int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Writes text that may be a peer's, with control characters escaped. */
+void put_safely(FILE *out, const char *text, size_t size);
+
+/* Writes a value as one line of JSON, and returns an exit status. */
+int print_json(FILE *out, const ta_value *value);
+
+#endif

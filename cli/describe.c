@@ -1,0 +1,130 @@
+/*
+ * tellask describe. The description is a peer's, so any part of it may be missing or odd.
+ */
+#include "target.h"
+
+static void put_name(FILE *out, const ta_value *name)
+{
+    if (name && name->kind == TA_STRING)
+        put_safely(out, name->as.string, name->count);
+    else
+        fputc('?', out);
+}
+
+/* Its depth is that of a decoded message, which max_depth bounds. */
+static void put_type(FILE *out, const ta_value *type)
+{
+    if (!type || type->kind != TA_DICT || type->count == 0) {
+        put_name(out, type);
+    } else if (ta_find(type, "type")) {
+        put_name(out, ta_find(type, "type"));
+    } else {
+        put_name(out, &type->as.pairs[0].key);
+        fputc('<', out);
+        if (type->count > 1) {
+            put_type(out, &type->as.pairs[1].value);
+            fputs(", ", out);
+        }
+        put_type(out, &type->as.pairs[0].value);
+        fputc('>', out);
+    }
+}
+
+static void put_fields(FILE *out, ta_list(ta_value) fields, bool are_parameters)
+{
+    for (size_t i = 0; i < fields.count; i++) {
+        const ta_value *field = &fields.items[i];
+        bool required = ta_find(field, "required");
+        fputs(i > 0 ? ", " : "", out);
+        put_name(out, ta_find(field, "name"));
+        if (!ta_find(field, "type"))
+            continue;
+        fputs(are_parameters && !required ? "?: " : ": ", out);
+        put_type(out, ta_find(field, "type"));
+        fputs(!are_parameters && required ? " (required)" : "", out);
+    }
+}
+
+static void put_interface(FILE *out, const ta_value *name, const ta_value *interface)
+{
+    fputs("interface ", out);
+    put_name(out, name);
+    fputc('\n', out);
+    ta_list(ta_value) methods = list_under(interface, "methods");
+    for (size_t i = 0; i < methods.count; i++) {
+        const ta_value *method = &methods.items[i];
+        fputs("  ", out);
+        put_name(out, ta_find(method, "kind"));
+        fputs(is_string(ta_find(method, "kind"), "ask") ? "  " : " ", out);
+        put_name(out, ta_find(method, "name"));
+        fputc('(', out);
+        put_fields(out, list_under(method, "params"), true);
+        fputc(')', out);
+        const ta_value *result = ta_find(method, "result");
+        if (result && !is_string(result, "void")) {
+            fputs(" -> ", out);
+            put_type(out, result);
+        }
+        fputs(ta_find(method, "idempotent") ? " (idempotent)\n" : "\n", out);
+    }
+}
+
+static void put_definition(FILE *out, const ta_value *name, const ta_value *definition)
+{
+    put_name(out, ta_find(definition, "kind"));
+    fputc(' ', out);
+    put_name(out, name);
+    fputs(" { ", out);
+    put_fields(out, list_under(definition, "fields"), false);
+    put_fields(out, list_under(definition, "values"), false);
+    fputs(" }\n", out);
+}
+
+static void put_each(FILE *out, const ta_value *dict,
+                     void (*put)(FILE *, const ta_value *, const ta_value *))
+{
+    for (size_t i = 0; dict && dict->kind == TA_DICT && i < dict->count; i++) {
+        fputc('\n', out);
+        put(out, &dict->as.pairs[i].key, &dict->as.pairs[i].value);
+    }
+}
+
+static int show(const struct target *target, const char *url, bool as_json)
+{
+    const ta_value *description = target->description;
+    if (!description)
+        return complain(EXIT_FAILED, "%s does not describe itself: %s", url,
+                        ta_last_error(target->cx)->code ? ta_last_error(target->cx)->message
+                                                        : "its answer lists no methods");
+    if (as_json)
+        return print_json(target->out, description);
+    put_interface(target->out, ta_find(description, "name"), description);
+    put_each(target->out, ta_find(description, "interfaces"), put_interface);
+    put_each(target->out, ta_find(description, "types"), put_definition);
+    return EXIT_DONE;
+}
+
+static int run(const struct invocation *invocation)
+{
+    const char *format = option_value(invocation, "format");
+    bool as_json = format && strcmp(format, "json") == 0;
+    if (format && !as_json && strcmp(format, "text") != 0)
+        return complain(EXIT_USAGE, "--format takes text or json, not \"%s\"", format);
+    struct target target;
+    int status = target_open(&target, invocation->operands[0]);
+    if (status == EXIT_DONE)
+        status = show(&target, invocation->operands[0], as_json);
+    target_close(&target);
+    return status;
+}
+
+const struct command describe_command = {
+    .name = "describe",
+    .operands = "URL",
+    .fewest = 1,
+    .most = 1,
+    .summary = "list an actor's methods and types",
+    .details = "Prints the interface of the actor at a URL, with the types that it uses.\n",
+    .options = {{"format", "text|json", "for people or for programs (default: text)"}},
+    .run = run,
+};

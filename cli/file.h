@@ -1,0 +1,15 @@
+/*
+ * Reading a whole file, as bytes or as text.
+ */
+#ifndef CLI_FILE_H
+#define CLI_FILE_H
+
+#include "cli.h"
+
+/*
+ * The contents, in the turn's scratch memory. "-" is standard input. Text loses its byte-order
+ * mark, and UTF-16 becomes UTF-8. False, after saying why, on failure.
+ */
+bool read_file(ta_ctx *cx, const char *path, bool as_text, ta_bytes *contents);
+
+#endif

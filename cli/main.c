@@ -1,0 +1,133 @@
+/*
+ * The tellask command: finding the command, and taking its options out of the line.
+ */
+#include "cli.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static const struct command *const commands[] = {&call_command, &tell_command, &describe_command,
+                                                 &load_command, NULL};
+
+static void print_overview(FILE *out)
+{
+    fputs("usage: tellask COMMAND ...\n\n", out);
+    for (size_t i = 0; commands[i]; i++)
+        fprintf(out, "  %-9s %-22s %s\n", commands[i]->name, commands[i]->operands,
+                commands[i]->summary);
+    fputs("\nA URL is tcp://host:port, unix:///path or stdio:, or several separated by commas.\n"
+          "Exit status: 0 done; 1 failed; 2 usage; 3 not sent; 4 sent, outcome unknown.\n"
+          "See also: tellask COMMAND --help, tellask --version\n",
+          out);
+}
+
+static void print_help(const struct command *command)
+{
+    printf("usage: tellask %s [OPTION...] %s\n\n%s\nOptions:\n", command->name, command->operands,
+           command->details);
+    for (const struct option *option = command->options; option->name; option++) {
+        int width = printf("  --%s %s", option->name, option->value ? option->value : "");
+        printf("%*s%s\n", width < 24 ? 24 - width : 1, "", option->help);
+    }
+    printf("  %-22s%s\n", "--", "what follows is not an option");
+}
+
+static const struct option *find_option(const struct command *command, const char *name, size_t size)
+{
+    for (const struct option *option = command->options; option->name; option++)
+        if (strlen(option->name) == size && strncmp(option->name, name, size) == 0)
+            return option;
+    return NULL;
+}
+
+const char *option_value(const struct invocation *invocation, const char *name)
+{
+    const struct option *option = find_option(invocation->command, name, strlen(name));
+    return option ? invocation->values[option - invocation->command->options] : NULL;
+}
+
+bool option_number(const struct invocation *invocation, const char *name, double least, double most,
+                   double *number)
+{
+    const char *text = option_value(invocation, name);
+    if (!text)
+        return true;
+    char *end;
+    *number = strtod(text, &end);
+    if (*text && !*end && *number >= least && *number <= most)
+        return true;
+    complain(EXIT_USAGE, "--%s takes a number from %.15g to %.15g, not \"%s\"", name, least, most, text);
+    return false;
+}
+
+/* `words` is at the option, and is left at its last word. */
+static int take_option(struct invocation *invocation, char ***words)
+{
+    const struct command *command = invocation->command;
+    const char *name = **words + 2;
+    size_t size = strcspn(name, "=");
+    const struct option *option = find_option(command, name, size);
+    if (!option)
+        return complain(EXIT_USAGE, "%s has no option %s; see tellask %s --help", command->name,
+                        **words, command->name);
+
+    const char *value = name[size] ? name + size + 1 : NULL;
+    if (option->value && !value)
+        value = *++*words;
+    if (!option->value != !value)
+        return complain(EXIT_USAGE, "--%s takes %s", option->name, value ? "no value" : "a value");
+    invocation->values[option - command->options] = value ? value : "";
+    return EXIT_DONE;
+}
+
+static int run(const struct command *command, char **words)
+{
+    struct invocation invocation = {.command = command, .operands = words};
+    for (bool options_end = false; *words; words++) {
+        if (!options_end && (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0)) {
+            print_help(command);
+            return EXIT_DONE;
+        }
+        if (options_end || strncmp(*words, "--", 2) != 0)
+            invocation.operands[invocation.count++] = *words;
+        else if (!(*words)[2])
+            options_end = true;
+        else if (take_option(&invocation, &words) != EXIT_DONE)
+            return EXIT_USAGE;
+    }
+    if (invocation.count < command->fewest || invocation.count > command->most)
+        return complain(EXIT_USAGE, "usage: tellask %s [OPTION...] %s", command->name,
+                        command->operands);
+    return command->run(&invocation);
+}
+
+static int dispatch(char **words)
+{
+    if (!*words) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(*words, "--version") == 0) {
+        puts("tellask " TA_VERSION);
+        return EXIT_DONE;
+    }
+    bool wants_help =
+        strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0 || strcmp(*words, "help") == 0;
+    const char *name = wants_help ? words[1] : words[0];
+    if (!name) {
+        print_overview(stdout);
+        return EXIT_DONE;
+    }
+    for (size_t i = 0; commands[i]; i++)
+        if (strcmp(name, commands[i]->name) == 0)
+            return run(commands[i], wants_help ? (char *[]){"--help", NULL} : words + 1);
+    return complain(EXIT_USAGE, "there is no command \"%s\"; see tellask --help", name);
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argv + (argc > 0));
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE)
+        return complain(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,54 @@
+/*
+ * Writing results and complaints.
+ */
+#include "cli.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+void put_safely(FILE *out, const char *text, size_t size)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    for (size_t i = 0; i < size; i++) {
+        if (bytes[i] == 0xc2 && i + 1 < size && bytes[i + 1] < 0xa0)
+            fprintf(out, "\\u%04x", bytes[++i]);
+        else if (bytes[i] < 0x20 || bytes[i] == 0x7f)
+            fprintf(out, "\\x%02x", bytes[i]);
+        else
+            fputc(bytes[i], out);
+    }
+}
+
+int complain(int status, const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+
+    fputs("tellask: ", stderr);
+    if (size >= 0) {
+        put_safely(stderr, text, (size_t)size);
+        free(text);
+    }
+    fputs(size >= 0 ? "\n" : "out of memory\n", stderr);
+    return status;
+}
+
+int print_json(FILE *out, const ta_value *value)
+{
+    ta_codec *json = ta_codec_open(&(ta_codec_options){.format = TA_JSON});
+    if (!json)
+        return complain(EXIT_FAILED, "out of memory");
+    ta_bytes text;
+    int status = EXIT_DONE;
+    if (ta_encode(json, ta_value, value, &text) == TA_OK) {
+        fwrite(text.data, 1, text.size, out);
+        fputc('\n', out);
+    } else {
+        status = complain(EXIT_FAILED, "cannot show the result: %s", ta_codec_error(json)->message);
+    }
+    ta_codec_close(json);
+    return status;
+}

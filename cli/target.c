@@ -1,0 +1,88 @@
+#include "target.h"
+
+#include "arguments.h"
+
+#include <errno.h>
+#include <strings.h>
+
+bool is_string(const ta_value *value, const char *text)
+{
+    return value && value->kind == TA_STRING && value->count == strlen(text) &&
+           memcmp(value->as.string, text, value->count) == 0;
+}
+
+ta_list(ta_value) list_under(const ta_value *dict, const char *key)
+{
+    const ta_value *list = ta_find(dict, key);
+    if (!list || list->kind != TA_LIST)
+        return (ta_list(ta_value)){NULL, 0};
+    return (ta_list(ta_value)){list->as.items, list->count};
+}
+
+int report_error(const ta_error *error)
+{
+    int status = EXIT_FAILED;
+    if (error->code == TA_ENOTSENT)
+        status = EXIT_NOT_SENT;
+    else if (error->code == TA_ELOST || error->code == TA_EDEADLINE)
+        status = EXIT_UNKNOWN;
+    return complain(status, "%s: %s", error->name, error->message);
+}
+
+/* The commands report what the log would repeat. */
+static void stay_silent(void *user, const char *line)
+{
+    (void)user;
+    (void)line;
+}
+
+int target_open(struct target *target, const char *url)
+{
+    ta_ctx *cx = ta_open(&(ta_options){.log = stay_silent});
+    *target = (struct target){.cx = cx, .out = strncasecmp(url, "stdio:", 6) == 0 ? stderr : stdout};
+    if (!cx)
+        return complain(EXIT_FAILED, "cannot start: %s", strerror(errno));
+
+    target->actor = ta_connect_with(cx, void, url, &(ta_connect_options){.timeout_ms = CONNECT_MS});
+    int status = ta_wait(cx, ta_ready(cx, target->actor), NULL);
+    if (status != TA_OK)
+        return complain(status == TA_EINVAL ? EXIT_USAGE : EXIT_NOT_SENT, "%s",
+                        ta_last_error(cx)->message);
+
+    ta_value description;
+    ta_within(cx, CONNECT_MS);
+    status = ta_wait(cx, ta_ask_by_name(cx, target->actor, "rpc.describe", ta_nil()), &description);
+    if (status == TA_ENOTSENT)
+        return report_error(ta_last_error(cx));
+    if (status != TA_OK || !list_under(&description, "methods").items)
+        return EXIT_DONE;
+    target->description = ta_keep(cx, ta_value, description);
+    return target->description ? EXIT_DONE : report_error(ta_last_error(cx));
+}
+
+int target_open_for_call(struct target *target, const struct invocation *invocation)
+{
+    int status = target_open(target, invocation->operands[0]);
+    if (status != EXIT_DONE)
+        return status;
+    const char *name = invocation->operands[1];
+    ta_list(ta_value) methods = list_under(target->description, "methods");
+    for (size_t i = 0; i < methods.count; i++) {
+        const ta_value *method = &methods.items[i];
+        if (is_string(ta_find(method, "name"), name) || is_string(ta_find(method, "alias"), name))
+            target->method = method;
+    }
+    if (target->description && !target->method && strncmp(name, "rpc.", 4) != 0)
+        return complain(EXIT_FAILED, "%s: the actor has no method \"%s\"; see tellask describe %s",
+                        ta_error_name(TA_ENOMETHOD), name, invocation->operands[0]);
+
+    target->arguments = read_arguments(target, invocation->operands + 2, invocation->count - 2);
+    return target->arguments ? EXIT_DONE : EXIT_FAILED;
+}
+
+void target_close(struct target *target)
+{
+    ta_drop(target->cx, target->description);
+    ta_drop(target->cx, target->arguments);
+    ta_close(target->cx);
+}

@@ -1,0 +1,107 @@
+/*
+ * Publishes one playground at every URL given.
+ *
+ *     playground tcp://localhost:7000 unix:///tmp/playground.sock
+ */
+#include "playground.h"
+
+#include "announce.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    int64_t total;
+} player;
+TA_ACTOR(player, playground);
+
+static int overflow(ta_ctx *cx, ta_promise(int64_t) reply, int64_t a, char sign, int64_t b)
+{
+    return ta_fail(cx, reply, "playground.overflow", "%" PRId64 " %c %" PRId64 " overflows int64", a,
+                   sign, b);
+}
+
+static int player_sum(player *self, ta_ctx *cx, ta_promise(int64_t) reply, int64_t a, int64_t b)
+{
+    (void)self;
+    int64_t sum;
+    if (__builtin_add_overflow(a, b, &sum))
+        return overflow(cx, reply, a, '+', b);
+    return ta_reply(cx, int64_t, reply, sum);
+}
+
+static int player_subtract(player *self, ta_ctx *cx, ta_promise(int64_t) reply, int64_t minuend,
+                           int64_t subtrahend)
+{
+    (void)self;
+    int64_t difference;
+    if (__builtin_sub_overflow(minuend, subtrahend, &difference))
+        return overflow(cx, reply, minuend, '-', subtrahend);
+    return ta_reply(cx, int64_t, reply, difference);
+}
+
+/* A tell has nobody to fail to. One that would overflow is logged, and changes nothing. */
+static int player_add(player *self, ta_ctx *cx, int64_t a, int64_t b)
+{
+    int64_t sum;
+    if (__builtin_add_overflow(a, b, &sum) || __builtin_add_overflow(self->total, sum, &sum))
+        return ta_raise(cx, "playground.overflow", "the total would overflow int64");
+    self->total = sum;
+    return TA_OK;
+}
+
+static int player_total(player *self, ta_ctx *cx, ta_promise(int64_t) reply)
+{
+    return ta_reply(cx, int64_t, reply, self->total);
+}
+
+static int player_half(player *self, ta_ctx *cx, ta_promise(double) reply, double x)
+{
+    (void)self;
+    return ta_reply(cx, double, reply, x / 2);
+}
+
+static int player_echo(player *self, ta_ctx *cx, ta_promise(ta_value) reply, ta_value value)
+{
+    (void)self;
+    return ta_reply(cx, ta_value, reply, value);
+}
+
+static int player_fail(player *self, ta_ctx *cx, ta_promise(void) reply, ta_str message)
+{
+    (void)self;
+    return ta_fail(cx, reply, "playground.failed", "%s", message);
+}
+
+TA_STEP(wake, player, void, (ta_promise(void), reply))
+{
+    return ta_done(cx, reply);
+}
+
+static int player_sleep(player *self, ta_ctx *cx, ta_promise(void) reply, uint32_t ms)
+{
+    return ta_then(self, cx, ta_after(cx, ms), wake, reply);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2 || argv[1][0] == '-') {
+        bool asked = argc == 2 && strcmp(argv[1], "--help") == 0;
+        fputs("usage: playground URL...\n", asked ? stdout : stderr);
+        return asked ? 0 : 2;
+    }
+    ta_ctx *cx = ta_open(NULL);
+    if (!cx) {
+        perror("playground");
+        return 1;
+    }
+    ta_ref(playground) actor = player_spawn(cx);
+    int status = TA_OK;
+    for (int i = 1; i < argc && status == TA_OK; i++)
+        status = ta_listen_with(cx, argv[i], actor, &(ta_listen_options){.on_event = announce});
+
+    while (status != TA_OK && ta_listener_url(cx, 0))
+        ta_unlisten(cx, ta_listener_url(cx, 0));
+    status = ta_run(cx);
+    ta_close(cx);
+    return status;
+}

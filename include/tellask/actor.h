@@ -1,0 +1,86 @@
+/*
+ * Spawning actors, answering calls, and calling by name.
+ *
+ * Each of these belongs to the thread of its `cx`. A failure also sets ta_last_error.
+ */
+#ifndef TELLASK_ACTOR_H
+#define TELLASK_ACTOR_H
+
+#include <tellask/declare.h>
+
+/*
+ * ta_ref(I) ta_spawn(ta_ctx *cx, A, const A *state);
+ *
+ * Starts an actor of the TA_ACTOR `A` with a shallow copy of `state`, or zeros if that is NULL.
+ * When memory runs out the reference's `id` is zero, and calls to it fail.
+ */
+#define ta_spawn(cx, A, ...) TA_GEN_(spawn, A)(cx, __VA_ARGS__)
+
+/* A ta_ref(I) to the running actor. Its `id` is zero if there is none, or it does not have I. */
+#define ta_self(cx, I) TA_GEN_(ref, I)(ta_raw_self(cx, &TA_GEN_(interface, I)))
+
+/*
+ * Stops a local actor once the current turn is over. Its steps and queued tells are dropped, and
+ * the asks that it owes fail with TA_ENOACTOR.
+ */
+#define ta_stop(cx, actor) ta_raw_stop(cx, (actor).id)
+
+/*
+ * int ta_reply(ta_ctx *cx, T, ta_promise(T) promise, T value);
+ *
+ * Answers an ask with a copy of the value; ta_done answers one whose result is void. A promise may
+ * be stored, and answered once from any turn on its loop: again gives TA_ESTALE. TA_ECANCELED says
+ * that the caller has gone. If the value cannot be sent, both you and the caller get the error.
+ */
+#define ta_reply(cx, T, promise, ...) TA_GEN_(reply, T)(cx, promise, __VA_ARGS__)
+
+TA_INLINE_ int ta_done(ta_ctx *cx, ta_promise(void) promise)
+{
+    return ta_raw_reply(cx, promise.id, ta_typeof(void), NULL);
+}
+
+/*
+ * int ta_fail(ta_ctx *cx, promise, const char *name, const char *format, ...);
+ *
+ * Fails an ask with TA_EFAILED, a dotted name and a message. ta_reject passes on an error that you
+ * were given; TA_ENOTSENT and TA_EFULL become TA_EFAILED, since this call did run. Both return as
+ * ta_reply does.
+ */
+#define ta_fail(cx, promise, ...) ta_raw_fail(cx, (promise).id, __VA_ARGS__)
+#define ta_reject(cx, promise, error) ta_raw_reject(cx, (promise).id, error)
+
+TA_BEGIN_
+
+/*
+ * Sets ta_last_error to an error of your own and returns TA_EFAILED, for a handler or step to
+ * return. This is how a tell fails: it has no promise.
+ */
+TA_API int ta_raise(ta_ctx *cx, const char *name, const char *format, ...) TA_PRINTF_(3, 4);
+
+TA_END_
+
+/* Whether a promise is unanswered and its caller, as far as is known here, still waits. */
+#define ta_awaited(cx, promise) ta_raw_awaited(cx, (promise).id)
+
+/* A ta_future(void) that ends when `to` is connected and has room for a call. */
+#define ta_ready(cx, to) TA_GEN_(future, void)(ta_raw_ready(cx, (to).id))
+
+/*
+ * In a handler, `return ta_defer(cx, ta_ready(cx, next));` leaves the call at the head of the
+ * mailbox. The actor takes no other call until the future ends; then the handler runs again from
+ * its start, with a new promise. If the future fails, the call fails with that error instead.
+ */
+#define ta_defer(cx, future) ta_raw_defer(cx, (future).id)
+
+/*
+ * int ta_tell_by_name(ta_ctx *cx, to, const char *method, ta_value arguments);
+ * ta_future(ta_value) ta_ask_by_name(ta_ctx *cx, to, const char *method, ta_value arguments);
+ *
+ * Call without a header, through any reference. `arguments` is a list, nil for none, or (to a
+ * tellask actor) a dictionary by parameter name. "rpc.describe" gives the actor's interface.
+ */
+#define ta_tell_by_name(cx, to, method, ...) ta_raw_tell_by_name(cx, (to).id, method, __VA_ARGS__)
+#define ta_ask_by_name(cx, to, method, ...) \
+    TA_GEN_(future, ta_value)(ta_raw_ask_by_name(cx, (to).id, method, __VA_ARGS__))
+
+#endif

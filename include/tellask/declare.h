@@ -1,0 +1,163 @@
+/*
+ * Declaring types, interfaces, actors and steps. All of these stand at file scope.
+ *
+ * A type in a macro is one identifier, or one wrapper around one. Built in: bool, int, size_t,
+ * int8_t to uint64_t, float, double, ta_str, ta_bytes, ta_time, ta_value and ta_opaque.
+ */
+#ifndef TELLASK_DECLARE_H
+#define TELLASK_DECLARE_H
+
+#include <tellask/detail/macros.h>
+
+/* Wrappers. Declaring T declares these too. */
+
+#define ta_list(T) TA_CAT_(ta_list_, T)         /* { const T *items; size_t count; } */
+#define ta_optional(T) TA_CAT_(ta_optional_, T) /* { T value; bool present; } */
+#define ta_promise(T) TA_CAT_(ta_promise_, T)   /* the duty to answer an ask; T may be void */
+#define ta_future(T) TA_CAT_(ta_future_, T)     /* the answer to come; T may be void */
+#define ta_ref(I) TA_CAT_(ta_ref_, I)           /* an actor, near or far; ta_ref(void) is any */
+
+/* The `const ta_type *` that describes T. */
+#define ta_typeof(T) (&TA_GEN_(type, T))
+
+#ifndef __cplusplus
+/* A list of the values given, which lives to the end of the block. */
+#define ta_list_of(T, ...) \
+    ((ta_list(T)){(T const[]){__VA_ARGS__}, sizeof((T const[]){__VA_ARGS__}) / sizeof(T)})
+
+/* An optional that is present, and one that is not. */
+#define ta_some(T, ...) ((ta_optional(T)){.value = __VA_ARGS__, .present = true})
+#define ta_none(T) ((ta_optional(T)){.present = false})
+#endif
+
+/* Types. */
+
+/*
+ * TA_STRUCT(post, (ta_str, text), (int64_t, likes, TA_DEFAULT(1)), (ta_list(post), replies));
+ *
+ * Up to 64 fields, then options. A struct may hold a list of itself.
+ */
+#define TA_STRUCT(name, ...) TA_DECLARE_(name) TA_DEFINE_(name, __VA_ARGS__) TA_SEMICOLON_
+
+/* TA_STRUCT in two halves, for structs that hold each other: TA_DECLARE first, TA_DEFINE later. */
+#define TA_DECLARE(name) TA_DECLARE_(name) TA_SEMICOLON_
+#define TA_DEFINE(name, ...) TA_DEFINE_(name, __VA_ARGS__) TA_SEMICOLON_
+
+/*
+ * TA_ENUM(level, low, high, (urgent, 10, TA_NAME("URGENT")));
+ *
+ * Declares the constants level_low, level_high and level_urgent. Values travel by name.
+ */
+#define TA_ENUM(name, ...) TA_ENUM_(name, __VA_ARGS__) TA_SEMICOLON_
+
+/*
+ * TA_MAP(scores, ta_str, int32_t);
+ *
+ * Declares scores as { const scores_entry *items; size_t count; }, and scores_entry as
+ * { key; value; }. Entries keep their order.
+ */
+#define TA_MAP(name, K, V) TA_MAP_(name, name##_entry, K, V) TA_SEMICOLON_
+
+/* TA_TYPEDEF(row, ta_list(double)); names a wrapped type, so that ta_list(row) can wrap it. */
+#define TA_TYPEDEF(name, wrapped) TA_TYPEDEF_(name, TA_NAME_##wrapped) TA_SEMICOLON_
+
+/* Options, after a field's name or after the last field, value or parameter. */
+
+#define TA_NAME(text) (ta_option_name, text)   /* anything: its name on the wire */
+#define TA_ALIAS(text) (ta_option_alias, text) /* field, value, method: a second name to accept */
+#define TA_DEFAULT(...) (ta_option_fallback, __VA_ARGS__) /* field, parameter: if it is missing */
+#define TA_REQUIRED (ta_option_flag, TA_FLAG_REQUIRED)    /* field: missing is an error */
+#define TA_STRICT (ta_option_flag, TA_FLAG_STRICT)        /* struct: refuse unknown fields */
+#define TA_IDEMPOTENT (ta_option_flag, TA_FLAG_IDEMPOTENT) /* method: safe to run twice */
+
+/* Interfaces. */
+
+/*
+ * #define greeter_METHODS                   \
+ *     TA_ASK(ta_str, greet, (ta_str, name)) \
+ *     TA_TELL(publish, (post, entry))
+ * TA_INTERFACE(greeter);
+ *
+ * Up to 64 methods. Declares ta_ref(greeter) and a stub for each method:
+ *
+ *     ta_future(ta_str) greeter_greet(ta_ctx *cx, ta_ref(greeter) to, ta_str name);
+ *     int greeter_publish(ta_ctx *cx, ta_ref(greeter) to, post entry);
+ *
+ * A stub copies its arguments and never blocks or runs a handler. TA_OK from a tell means queued.
+ * If the target has no room, a tell returns TA_EFULL and an ask's future has failed so.
+ *
+ * Unless a method is named `connect`, greeter_connect(cx, url) is short for
+ * ta_connect(cx, greeter, url).
+ */
+#define TA_ASK(result, ...) , (ta_ask_, result, __VA_ARGS__)
+#define TA_TELL(...) , (ta_tell_, void, __VA_ARGS__)
+#define TA_INTERFACE(...) \
+    TA_DECLARE_INTERFACE_(TA_FIRST_(__VA_ARGS__)) TA_DEFINE_INTERFACE(__VA_ARGS__)
+
+/* TA_INTERFACE in two halves, for interfaces that name each other. */
+#define TA_DECLARE_INTERFACE(name) TA_DECLARE_INTERFACE_(name) TA_SEMICOLON_
+#define TA_DEFINE_INTERFACE(...) \
+    TA_DEFINE_INTERFACE_(TA_FIRST_(__VA_ARGS__), __VA_ARGS__) TA_SEMICOLON_
+
+/* Actors and steps. */
+
+/*
+ * TA_ACTOR(hello, greeter);
+ *
+ * Makes the C type `hello` the state of an actor that implements `greeter`. This file must then
+ * define a handler for each method:
+ *
+ *     static int hello_greet(hello *self, ta_ctx *cx, ta_promise(ta_str) reply, ta_str name);
+ *     static int hello_publish(hello *self, ta_ctx *cx, post entry);
+ *
+ * Arguments are valid until the handler returns. It returns TA_OK; or TA_LATER, to answer from a
+ * later turn; or an error code, which fails an unanswered ask and is logged for a tell.
+ *
+ * Unless a method is named `spawn`, hello_spawn(cx) is short for ta_spawn(cx, hello, NULL).
+ */
+#define TA_ACTOR(state, ...) TA_ACTOR_(state, TA_FIRST_(__VA_ARGS__), __VA_ARGS__) TA_SEMICOLON_
+
+/* An option of TA_ACTOR: `static void function(hello *self, ta_ctx *cx)` runs when it stops. */
+#define TA_ON_STOP(function) (ta_option_stop, function)
+
+/*
+ * TA_STEP(greeted, hello, ta_str, (ta_promise(ta_str), reply)) { ... }
+ *
+ * Defines what ta_then continues with: its name, the type of `self`, the future's type, and the
+ * captures. The body sees `self`, `cx`, `error` (NULL on success), `value` (absent for void; zero
+ * on error) and the captures. It returns as a handler does: unless it returns TA_LATER, a captured
+ * promise that is still unanswered fails.
+ */
+#define TA_STEP(name, self_type, ...) TA_STEP_(name, self_type, TA_FIRST_(__VA_ARGS__), __VA_ARGS__)
+
+/* clang-format off */
+TA_BUILT_IN_(bool, TA_KIND_BOOL, 0, "bool")
+TA_BUILT_IN_(int8_t, TA_KIND_INT8, 0, "int8")
+TA_BUILT_IN_(int16_t, TA_KIND_INT16, 0, "int16")
+TA_BUILT_IN_(int32_t, TA_KIND_INT32, 0, "int32")
+TA_BUILT_IN_(int64_t, TA_KIND_INT64, 0, "int64")
+TA_BUILT_IN_(uint8_t, TA_KIND_UINT8, 0, "uint8")
+TA_BUILT_IN_(uint16_t, TA_KIND_UINT16, 0, "uint16")
+TA_BUILT_IN_(uint32_t, TA_KIND_UINT32, 0, "uint32")
+TA_BUILT_IN_(uint64_t, TA_KIND_UINT64, 0, "uint64")
+TA_BUILT_IN_(int, TA_KIND_INT32, 0, "int32")
+#if SIZE_MAX > UINT32_MAX
+TA_BUILT_IN_(size_t, TA_KIND_UINT64, 0, "uint64")
+#else
+TA_BUILT_IN_(size_t, TA_KIND_UINT32, 0, "uint32")
+#endif
+TA_BUILT_IN_(float, TA_KIND_FLOAT, 0, "float")
+TA_BUILT_IN_(double, TA_KIND_DOUBLE, 0, "double")
+TA_BUILT_IN_(ta_str, TA_KIND_STRING, TA_FLAG_DEEP, "string")
+TA_BUILT_IN_(ta_bytes, TA_KIND_BYTES, TA_FLAG_DEEP, "bytes")
+TA_BUILT_IN_(ta_time, TA_KIND_TIME, 0, "timestamp")
+TA_BUILT_IN_(ta_value, TA_KIND_ANY, TA_FLAG_DEEP, "any")
+TA_BUILT_IN_(ta_opaque, TA_KIND_OPAQUE, 0, "opaque")
+TA_DEPTH_(void, 0)
+TA_DESCRIBE_(void, TA_KIND_VOID, 0, 0, 0, "void", NULL, NULL, NULL)
+TA_HANDLES_(void, 0)
+TA_REFERENCE_(void, NULL)
+TA_SEMICOLON_;
+/* clang-format on */
+
+#endif

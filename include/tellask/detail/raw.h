@@ -1,0 +1,57 @@
+/*
+ * The untyped functions behind the typed macros and stubs. Each behaves as the macro of the same
+ * name without "raw". Language bindings call them; C programs need not.
+ */
+#ifndef TELLASK_DETAIL_RAW_H
+#define TELLASK_DETAIL_RAW_H
+
+#include <tellask/types.h>
+
+TA_BEGIN_
+
+struct ta_codec;
+struct ta_connect_options;
+struct ta_listen_options;
+
+TA_API ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state);
+TA_API ta_handle ta_raw_self(ta_ctx *cx, const ta_interface *interface);
+TA_API int ta_raw_stop(ta_ctx *cx, ta_handle actor);
+
+TA_API int ta_raw_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments);
+TA_API ta_handle ta_raw_ask(ta_ctx *cx, ta_handle to, const ta_method *method,
+                            const void *arguments);
+TA_API int ta_raw_tell_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments);
+TA_API ta_handle ta_raw_ask_by_name(ta_ctx *cx, ta_handle to, const char *method,
+                                    ta_value arguments);
+TA_API ta_handle ta_raw_ready(ta_ctx *cx, ta_handle to);
+TA_API int ta_raw_defer(ta_ctx *cx, ta_handle future);
+
+TA_API int ta_raw_reply(ta_ctx *cx, ta_handle promise, const ta_type *type, const void *value);
+TA_API int ta_raw_fail(ta_ctx *cx, ta_handle promise, const char *name, const char *format, ...)
+    TA_PRINTF_(4, 5);
+TA_API int ta_raw_reject(ta_ctx *cx, ta_handle promise, const ta_error *error);
+TA_API bool ta_raw_awaited(ta_ctx *cx, ta_handle promise);
+
+TA_API int ta_raw_wait(ta_ctx *cx, ta_handle future, void *value, size_t value_size);
+TA_API int ta_raw_then(void *self, ta_ctx *cx, ta_handle future, const ta_step *step,
+                       const void *captures);
+TA_API int ta_raw_status(ta_ctx *cx, ta_handle future);
+TA_API int ta_raw_cancel(ta_ctx *cx, ta_handle future);
+TA_API ta_handle ta_raw_after(ta_ctx *cx, uint64_t milliseconds);
+
+TA_API void *ta_raw_keep(ta_ctx *cx, const ta_type *type, const void *value);
+
+TA_API int ta_raw_encode(struct ta_codec *codec, const ta_type *type, const void *value,
+                         ta_bytes *encoded);
+TA_API int ta_raw_decode(struct ta_codec *codec, const ta_type *type, ta_bytes encoded,
+                         void *value);
+
+TA_API int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor,
+                         const struct ta_listen_options *options, size_t options_size);
+TA_API ta_handle ta_raw_connect(ta_ctx *cx, const char *urls,
+                                const struct ta_connect_options *options, size_t options_size);
+TA_API int ta_raw_disconnect(ta_ctx *cx, ta_handle to);
+
+TA_END_
+
+#endif

@@ -1,0 +1,100 @@
+/*
+ * Opening, running and closing a runtime.
+ *
+ * A ta_ctx and the handles that it gives out belong to the thread that opened it. Code runs in
+ * turns: a handler, a step or a callback is one turn, and outside those a turn lasts until the
+ * next ta_wait, ta_poll or ta_run. What a turn receives is valid until it ends.
+ */
+#ifndef TELLASK_RUNTIME_H
+#define TELLASK_RUNTIME_H
+
+#include <tellask/types.h>
+
+TA_BEGIN_
+
+/* Zero means the default. An error that a limit causes gives its name. */
+typedef struct ta_limits {
+    size_t max_message_bytes;    /* one encoded message, from 1 KiB to 2 GiB: 64 MiB */
+    size_t max_decoded_bytes;    /* what one message decodes to: 512 MiB */
+    size_t max_depth;            /* nesting to or from a peer: 1,024 */
+    size_t max_mailbox_bytes;    /* calls waiting for one actor: 1 MiB */
+    size_t target_credit_bytes;  /* calls under way from one channel to one actor: 256 KiB */
+    size_t channel_credit_bytes; /* calls under way on one channel: 16 MiB */
+    size_t max_unacked_bytes;    /* a channel's output, before its calls must wait: 4 MiB */
+    size_t max_buffer_bytes;     /* all channels' buffers; past it the largest is ended: 1 GiB */
+    size_t max_asks;             /* in flight on one channel, each way: 65,536 */
+} ta_limits;
+
+/* Zero means the default. */
+typedef struct ta_options {
+    size_t memory_budget; /* scales the default of every limit but max_depth: 1 GiB */
+    uint32_t drain_ms;    /* how long closing and ta_flush may take: 5,000 */
+    uint32_t pool_threads; /* most threads for name lookups and file reads, started on need: 4 */
+
+    /* Gets each warning as one line without control characters. The default writes to stderr. */
+    void (*log)(void *user, const char *line);
+    void *user;
+
+    ta_limits limits;
+} ta_options;
+
+TA_API ta_ctx *ta_open_sized(const ta_options *options, size_t options_size);
+
+/* `options` may be NULL. Returns NULL, with errno set, when memory or descriptors run out. */
+TA_INLINE_ ta_ctx *ta_open(const ta_options *options)
+{
+    return ta_open_sized(options, sizeof *options);
+}
+
+/*
+ * Drains for at most drain_ms, stops every actor and frees the runtime. Returns TA_OK, unless a tell
+ * since the last ta_flush was not delivered (TA_ENOTSENT), may not have been (TA_ELOST) or was
+ * refused by its peer; the log says which. In a turn it fails with TA_EDEADLOCK. NULL is ignored.
+ */
+TA_API int ta_close(ta_ctx *cx);
+
+/*
+ * Serves until SIGINT, SIGTERM or ta_quit, or until nothing is left that could make work. Then it
+ * stops listening, finishes the calls under way for at most drain_ms, stops every actor and closes
+ * every channel.
+ * Returns an exit status: 0; ta_quit's; or 1 if it had nothing to do after ta_listen failed.
+ * It handles those two signals only while it runs, and does not free the runtime.
+ */
+TA_API int ta_run(ta_ctx *cx);
+
+/* Makes ta_run drain and return `status`. */
+TA_API void ta_quit(ta_ctx *cx, int status);
+
+/*
+ * Runs one pass of the loop, waiting for work up to `timeout_ms`, or without end if that is
+ * negative. In a turn it fails with TA_EDEADLOCK.
+ */
+TA_API int ta_poll(ta_ctx *cx, int timeout_ms);
+
+/*
+ * Runs the loop until what was sent has reached its peers, for at most drain_ms; the caller's turn
+ * goes on. Fails as ta_close does, or with TA_EDEADLINE. In a turn it only writes what can be written at once.
+ */
+TA_API int ta_flush(ta_ctx *cx);
+
+/* Why the last function that failed on `cx` did so. Never NULL; valid until the next failure. */
+TA_API const ta_error *ta_last_error(const ta_ctx *cx);
+
+/* The limits in force. */
+TA_API const ta_limits *ta_get_limits(const ta_ctx *cx);
+
+/* Nanoseconds on a clock that never goes back. */
+TA_API uint64_t ta_now(ta_ctx *cx);
+
+/* Memory, aligned for any type, that is valid until the turn ends; NULL when it runs out. */
+TA_API void *ta_scratch(ta_ctx *cx, size_t size);
+
+/*
+ * Formats into memory that is valid until the turn ends. When that runs out it gives "", and the
+ * turn's later sends and replies fail with TA_ENOMEM, so the result needs no check.
+ */
+TA_API ta_str ta_fmt(ta_ctx *cx, const char *format, ...) TA_PRINTF_(2, 3);
+
+TA_END_
+
+#endif

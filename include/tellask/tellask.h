@@ -1,0 +1,20 @@
+/*
+ * tellask: actors and asynchronous remote calls. This header includes the whole API.
+ */
+#ifndef TELLASK_TELLASK_H
+#define TELLASK_TELLASK_H
+
+#include <tellask/actor.h>
+#include <tellask/codec.h>
+#include <tellask/declare.h>
+#include <tellask/error.h>
+#include <tellask/future.h>
+#include <tellask/heap.h>
+#include <tellask/net.h>
+#include <tellask/runtime.h>
+#include <tellask/types.h>
+#include <tellask/value.h>
+
+#define TA_VERSION "0.1.0"
+
+#endif

@@ -1,0 +1,180 @@
+/*
+ * The built-in value types, and the tables that describe types and interfaces.
+ *
+ * The macros in declare.h write these tables; a language binding can fill them in itself. A table
+ * must outlive every runtime, codec and kept value that has seen it. Two copies of a table are
+ * interchangeable: they are compared by what they say, never by address.
+ */
+#ifndef TELLASK_TYPES_H
+#define TELLASK_TYPES_H
+
+#include <tellask/error.h>
+
+TA_BEGIN_
+
+/* One thread's view of the runtime. See runtime.h. */
+typedef struct ta_ctx ta_ctx;
+
+/* Names a reference, promise or future by loop, slot and generation. Zero names nothing. */
+typedef uint64_t ta_handle;
+
+/* UTF-8 text without U+0000. NULL is sent as ""; what is received is never NULL. */
+typedef const char *ta_str;
+
+typedef struct ta_bytes {
+    const void *data;
+    size_t size;
+} ta_bytes;
+
+/* An instant: seconds since 1970-01-01T00:00:00Z, and nanoseconds below 1,000,000,000. */
+typedef struct ta_time {
+    int64_t seconds;
+    uint32_t nanoseconds;
+} ta_time;
+
+/* A pointer that is copied as it is. It can be captured or sent in a process, never encoded. */
+typedef void *ta_opaque;
+
+typedef enum ta_value_kind {
+    TA_NIL,
+    TA_BOOL,
+    TA_INT,  /* any integer that fits int64_t */
+    TA_UINT, /* decoders use it only above INT64_MAX */
+    TA_FLOAT,
+    TA_TIME,
+    TA_STRING,
+    TA_BYTES,
+    TA_EXT, /* a MessagePack extension */
+    TA_LIST,
+    TA_DICT
+} ta_value_kind;
+
+/* Any value. All zeros is nil. value.h has functions that make and read them. */
+typedef struct ta_value {
+    uint8_t kind;    /* a ta_value_kind */
+    int8_t ext_type; /* for TA_EXT */
+    uint32_t count;  /* bytes, items or pairs; for TA_TIME, nanoseconds */
+    union {
+        int64_t integer;
+        uint64_t uinteger;
+        bool boolean;
+        double real;
+        int64_t seconds;
+        const char *string; /* may hold U+0000; when received, a NUL follows it */
+        const void *bytes;  /* TA_BYTES and TA_EXT */
+        const struct ta_value *items;
+        const struct ta_pair *pairs; /* in order; a key may be any value */
+    } as;
+} ta_value;
+
+typedef struct ta_pair {
+    ta_value key;
+    ta_value value;
+} ta_pair;
+
+typedef enum ta_kind {
+    TA_KIND_VOID,
+    TA_KIND_BOOL,
+    TA_KIND_INT8,
+    TA_KIND_INT16,
+    TA_KIND_INT32,
+    TA_KIND_INT64,
+    TA_KIND_UINT8,
+    TA_KIND_UINT16,
+    TA_KIND_UINT32,
+    TA_KIND_UINT64,
+    TA_KIND_FLOAT,
+    TA_KIND_DOUBLE,
+    TA_KIND_STRING,
+    TA_KIND_BYTES,
+    TA_KIND_TIME,
+    TA_KIND_ENUM,     /* an int; `fields` lists the names */
+    TA_KIND_OPTIONAL, /* { item value; bool present; } */
+    TA_KIND_LIST,     /* { const item *items; size_t count; } */
+    TA_KIND_MAP,      /* like a list; `item` is a struct of a key and a value */
+    TA_KIND_STRUCT,
+    TA_KIND_ANY, /* a ta_value */
+    TA_KIND_REF,
+    TA_KIND_PROMISE,
+    TA_KIND_OPAQUE
+} ta_kind;
+
+enum {
+    TA_FLAG_DEEP = 1,       /* type: copying its bytes is not enough to copy it */
+    TA_FLAG_STRICT = 2,     /* struct: an unknown field is an error */
+    TA_FLAG_ARGUMENTS = 4,  /* struct: a method's parameters, written as a list */
+    TA_FLAG_REQUIRED = 8,   /* field: it may not be missing */
+    TA_FLAG_IDEMPOTENT = 16 /* method: running it twice does no harm */
+};
+
+enum { TA_MAX_FIELDS = 64, TA_MAX_METHODS = 64 };
+
+/* A struct's field, a method's parameter or an enum's value. */
+typedef struct ta_field {
+    const char *name; /* on the wire */
+    uint32_t name_size;
+    int32_t offset; /* in the struct; for an enum, the value's number */
+    const struct ta_type *type;
+    uint32_t flags;
+    const char *alias;    /* a second name that is read, or NULL */
+    const void *fallback; /* the value of a missing field, or NULL for the type's zero */
+} ta_field;
+
+typedef struct ta_type {
+    uint16_t table_size; /* sizeof(ta_type) */
+    uint16_t kind;       /* a ta_kind */
+    uint32_t flags;
+    uint32_t size;  /* of the C type */
+    uint32_t count; /* of fields */
+    const char *name;
+    const struct ta_type *item;
+    const ta_field *fields;
+    const struct ta_interface *interface; /* for a reference; NULL if it may be to any actor */
+} ta_type;
+
+typedef enum ta_method_kind { TA_METHOD_TELL, TA_METHOD_ASK } ta_method_kind;
+
+typedef struct ta_method {
+    uint16_t table_size; /* sizeof(ta_method) */
+    uint16_t kind;       /* a ta_method_kind */
+    uint32_t flags;
+    uint32_t index; /* in its interface */
+    uint32_t name_size;
+    const char *name;
+    const char *alias;
+    const ta_type *arguments;
+    const ta_type *result;
+    const struct ta_interface *interface;
+} ta_method;
+
+typedef struct ta_interface {
+    uint16_t table_size; /* sizeof(ta_interface) */
+    uint32_t count;
+    const char *name;
+    const ta_method *const *methods;
+} ta_interface;
+
+typedef int ta_handler(void *self, ta_ctx *cx, ta_handle reply, const void *arguments);
+
+/* What TA_ACTOR declares. */
+typedef struct ta_behavior {
+    uint16_t table_size; /* sizeof(ta_behavior) */
+    size_t state_size;
+    const char *name;
+    const ta_interface *interface;
+    ta_handler *const *handlers; /* one a method, in the interface's order */
+    void (*on_stop)(void *self, ta_ctx *cx);
+} ta_behavior;
+
+/* What TA_STEP declares. */
+typedef struct ta_step {
+    uint16_t table_size; /* sizeof(ta_step) */
+    const char *name;
+    const ta_type *captures;
+    int (*run)(void *self, ta_ctx *cx, const ta_error *error, const void *value,
+               const void *captures);
+} ta_step;
+
+TA_END_
+
+#endif

@@ -1,0 +1,24 @@
+find_package(Threads REQUIRED)
+
+set(rooms base heap io value codec actor rpc net)
+list(TRANSFORM rooms APPEND /*.c)
+file(GLOB sources CONFIGURE_DEPENDS ${rooms} open.c)
+
+add_library(tellask-objects OBJECT ${sources})
+tellask_compile(tellask-objects)
+target_include_directories(tellask-objects PRIVATE . ../include)
+
+add_library(tellask STATIC $<TARGET_OBJECTS:tellask-objects>)
+add_library(tellask-shared SHARED $<TARGET_OBJECTS:tellask-objects>)
+add_library(tellask::tellask ALIAS tellask)
+add_library(tellask::shared ALIAS tellask-shared)
+
+foreach(library tellask tellask-shared)
+    tellask_compile(${library})
+    target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+    target_link_libraries(${library} PUBLIC Threads::Threads)
+    set_target_properties(${library} PROPERTIES
+        OUTPUT_NAME tellask
+        ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()

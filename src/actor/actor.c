@@ -1,0 +1,248 @@
+#include "actor/actor.h"
+
+#include "actor/future.h"
+#include "actor/promise.h"
+
+#include <tellask/declare.h>
+#include <tellask/heap.h>
+
+/* An actor with a backlog takes this many calls before others get a turn. */
+enum { CALLS_IN_A_ROW = 32 };
+
+/* Deferring is over: run the call at the head again, or fail it. */
+static int resume(void *self, ta_ctx *cx, const ta_error *error, const void *value,
+                  const void *captures)
+{
+    (void)value;
+    (void)captures;
+    struct actor *actor = self;
+    actor->deferred = false;
+    if (error) {
+        const struct message *message = mailbox_first(&actor->mailbox);
+        tai_origin_fail(cx, message->origin, message->method, error);
+        tai_mailbox_remove_first(cx, &actor->mailbox);
+    }
+    task_queue(&cx->tasks, &actor->task);
+    return TA_OK;
+}
+
+int ta_raw_defer(ta_ctx *cx, ta_handle future)
+{
+    static const ta_step step = {sizeof step, "ta_defer", ta_typeof(void), resume};
+    struct actor *actor = cx->turn.actor;
+    if (!cx->turn.origin || actor->deferred)
+        return loop_fail(cx, TA_EINVAL, "ta_defer is for a handler to call, once");
+    int status = ta_raw_then(actor, cx, future, &step, NULL);
+    if (status == TA_LATER) {
+        actor->deferred = true;
+        cx->turn.deferred_on = future;
+    }
+    return status;
+}
+
+static void conclude_tell(ta_ctx *cx, const ta_method *method, struct origin origin, int status)
+{
+    if (status >= 0) {
+        tai_origin_reply(cx, origin, method, NULL);
+        return;
+    }
+    ta_error error = tai_error_of_status(cx, status);
+    tai_origin_fail(cx, origin, method, &error);
+}
+
+/* Runs a handler, in a turn that the caller ends. If it defers, `origin` is what is still owed. */
+static ALWAYS_INLINE void handle(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                                 struct origin *origin, const void *arguments)
+{
+    ta_handler *handler = actor->behavior->handlers[method->index];
+    turn_begin(cx, actor, origin);
+    if (method->kind == TA_METHOD_TELL) {
+        int status = handler(actor->state, cx, 0, arguments);
+        if (unlikely(status < 0 || origin->token) && !actor->deferred)
+            conclude_tell(cx, method, *origin, status);
+        return;
+    }
+
+    struct promise *promise = slots_take(&cx->promises);
+    if (unlikely(!promise)) {
+        tai_origin_fail(cx, *origin, method, &tai_out_of_memory);
+        return;
+    }
+    ta_handle reply = promise->slot.handle;
+    promise->origin = *origin;
+    promise->method = method;
+    promise->owned.next = NULL;
+
+    int status = handler(actor->state, cx, reply, arguments);
+    if (likely(promise->slot.handle != reply))
+        origin->token = 0;
+    else if (actor->deferred)
+        promise_release(cx, promise);
+    else if (status == TA_LATER)
+        list_append(&actor->promises, &promise->owned);
+    else
+        tai_promise_abandon(cx, promise, status);
+}
+
+static void stop(ta_ctx *cx, struct actor *actor)
+{
+    if (actor->behavior->on_stop) {
+        turn_begin(cx, actor, NULL);
+        actor->behavior->on_stop(actor->state, cx);
+        turn_end(cx);
+    }
+    struct error stopped;
+    tai_error_set(&stopped, TA_ENOACTOR, "the actor %s has stopped", actor->behavior->name);
+    for (const struct message *message; (message = mailbox_first(&actor->mailbox));) {
+        if (message->origin.token)
+            tai_origin_fail(cx, message->origin, message->method, &stopped.view);
+        tai_mailbox_remove_first(cx, &actor->mailbox);
+    }
+    while (!list_is_empty(&actor->promises))
+        tai_promise_fail(cx, container_of(actor->promises.next, struct promise, owned),
+                         &stopped.view);
+
+    tai_future_discard_list(cx, &actor->futures);
+    tai_loop_wake_all(cx, &actor->waiting);
+    list_remove(&actor->task.link);
+    slots_release(&cx->references, slots_find(&cx->references, actor->handle));
+    ta_free(actor);
+}
+
+static bool is_runnable(const struct actor *actor)
+{
+    return actor->mailbox.first && !actor->deferred && !actor->stopping;
+}
+
+static void run(ta_ctx *cx, struct task *task)
+{
+    struct actor *actor = container_of(task, struct actor, task);
+    for (unsigned i = 0; i < CALLS_IN_A_ROW && is_runnable(actor); i++) {
+        struct message *message = mailbox_first(&actor->mailbox);
+        handle(cx, actor, message->method, &message->origin, message + 1);
+        turn_end(cx);
+        if (!actor->deferred)
+            tai_mailbox_remove_first(cx, &actor->mailbox);
+    }
+    if (unlikely(actor->stopping)) {
+        stop(cx, actor);
+        return;
+    }
+    if (is_runnable(actor))
+        task_queue(&cx->tasks, task);
+
+    /* Senders wait for half of the room, so that they go on in batches. */
+    if (unlikely(!list_is_empty(&actor->waiting)) &&
+        actor->mailbox.bytes <= cx->options.limits.max_mailbox_bytes / 2)
+        tai_loop_wake_all(cx, &actor->waiting);
+}
+
+int tai_actor_post(ta_ctx *cx, struct actor *actor, const ta_method *method, struct origin origin,
+                   const void *arguments)
+{
+    int status = tai_mailbox_put(cx, &actor->mailbox, MAILBOX_BACK, method, origin, arguments);
+    if (unlikely(status != TA_OK))
+        return tai_error_prefix(&cx->error, "%s.%s", method->interface->name, method->name);
+    if (!actor->deferred)
+        task_queue(&cx->tasks, &actor->task);
+    return TA_OK;
+}
+
+/* A call that ran straight from a channel has deferred, and needs a place in the mailbox. */
+static COLD void keep_deferred(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                               struct origin origin, const void *arguments)
+{
+    if (tai_mailbox_put(cx, &actor->mailbox, MAILBOX_FRONT, method, origin, arguments) == TA_OK)
+        return;
+    tai_future_discard(cx, slots_find(&cx->futures, cx->turn.deferred_on));
+    actor->deferred = false;
+    task_queue(&cx->tasks, &actor->task);
+    tai_origin_fail(cx, origin, method, &cx->error.view);
+}
+
+void tai_actor_deliver(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                       const struct origin *origin, const void *arguments)
+{
+    if (unlikely(actor->mailbox.first)) {
+        if (tai_actor_post(cx, actor, method, *origin, arguments) != TA_OK)
+            tai_origin_fail(cx, *origin, method, &cx->error.view);
+        arena_sweep(&cx->arena);
+        return;
+    }
+    struct origin owed = *origin;
+    handle(cx, actor, method, &owed, arguments);
+    if (unlikely(actor->deferred))
+        keep_deferred(cx, actor, method, owed, arguments);
+    turn_end(cx);
+}
+
+ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state)
+{
+    struct actor *actor = tai_alloc_zeroed(size_add(sizeof *actor, behavior->state_size));
+    struct reference *reference = actor ? slots_take(&cx->references) : NULL;
+    if (!reference) {
+        ta_free(actor);
+        tai_error_no_memory(&cx->error);
+        return 0;
+    }
+    reference->actor = actor;
+    reference->proxy = NULL;
+
+    actor->behavior = behavior;
+    actor->handle = reference->slot.handle;
+    actor->task.run = run;
+    list_init(&actor->futures);
+    list_init(&actor->promises);
+    list_init(&actor->waiting);
+    if (state)
+        memcpy(actor->state, state, behavior->state_size);
+    return actor->handle;
+}
+
+ta_handle ta_raw_self(ta_ctx *cx, const ta_interface *interface)
+{
+    const struct actor *actor = cx->turn.actor;
+    const ta_interface *own = actor ? actor->behavior->interface : NULL;
+    if (own && (own == interface || strcmp(own->name, interface->name) == 0))
+        return actor->handle;
+    loop_fail(cx, TA_EINVAL, "ta_self: no actor with the interface %s is running", interface->name);
+    return 0;
+}
+
+struct reference *tai_reference_claim(ta_ctx *cx, ta_handle handle)
+{
+    struct reference *reference = slots_find(&cx->references, handle);
+    if (likely(reference))
+        return reference;
+    loop_fail(cx, TA_ESTALE,
+              handle ? "the reference is stale: its actor has stopped, or it was disconnected"
+                     : "the reference is empty: it was never set, or memory ran out in making it");
+    return NULL;
+}
+
+int ta_raw_stop(ta_ctx *cx, ta_handle handle)
+{
+    const struct reference *reference = tai_reference_claim(cx, handle);
+    if (!reference)
+        return TA_ESTALE;
+    if (!reference->actor)
+        return loop_fail(cx, TA_EINVAL, "ta_stop is for a local actor; see ta_disconnect");
+    reference->actor->stopping = true;
+    task_queue(&cx->tasks, &reference->actor->task);
+    return TA_OK;
+}
+
+void tai_actor_stop_all(ta_ctx *cx)
+{
+    for (bool again = true; again;) {
+        again = false;
+        for (size_t i = 0; i < cx->references.capacity; i++) {
+            struct reference *reference = (struct reference *)slots_at(&cx->references, i);
+            if (!slot_is_used(&reference->slot) || !reference->actor)
+                continue;
+            reference->actor->stopping = true;
+            stop(cx, reference->actor);
+            again = true;
+        }
+    }
+}

@@ -1,0 +1,15 @@
+/*
+ * Memory for users: scratch that lasts a turn, and copies that last until dropped.
+ */
+#ifndef ACTOR_MEMORY_H
+#define ACTOR_MEMORY_H
+
+#include "actor/loop.h"
+
+/* Formats into the arena; NULL if memory runs out. */
+char *tai_loop_format(ta_ctx *cx, const char *format, va_list arguments) PRINTF(2, 0);
+
+/* The failure of a send in a turn whose ta_fmt ran out of memory. */
+COLD int tai_loop_starved(ta_ctx *cx);
+
+#endif

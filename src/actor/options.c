@@ -1,0 +1,53 @@
+/*
+ * The defaults of a runtime's options, and how the memory budget scales them.
+ */
+#include "actor/loop.h"
+
+/* `usual` goes with a budget of 1 GiB. No budget takes a limit below `least`. */
+static void scale(size_t *limit, size_t budget, size_t usual, size_t least)
+{
+    double scaled = (double)usual * ((double)budget / (double)GIB);
+    if (*limit == 0)
+        *limit = size_max((size_t)scaled, least);
+}
+
+static void cap(size_t *limit, size_t most)
+{
+    *limit = size_min(*limit, most);
+}
+
+void tai_options_complete(ta_options *options)
+{
+    if (options->memory_budget == 0)
+        options->memory_budget = GIB;
+    if (options->drain_ms == 0)
+        options->drain_ms = 5000;
+    if (options->pool_threads == 0)
+        options->pool_threads = 4;
+
+    ta_limits *limits = &options->limits;
+    size_t budget = size_min(options->memory_budget, PTRDIFF_MAX / 2);
+    scale(&limits->max_depth, GIB, 1024, 0);
+    scale(&limits->max_message_bytes, budget, 64 * MIB, 16 * KIB);
+    scale(&limits->max_decoded_bytes, budget, 512 * MIB, 128 * KIB);
+    scale(&limits->max_mailbox_bytes, budget, 1 * MIB, 4 * KIB);
+    scale(&limits->target_credit_bytes, budget, 256 * KIB, 4 * KIB);
+    scale(&limits->channel_credit_bytes, budget, 16 * MIB, 16 * KIB);
+    scale(&limits->max_unacked_bytes, budget, 4 * MIB, 16 * KIB);
+    scale(&limits->max_buffer_bytes, budget, 1 * GIB, 1 * MIB);
+    scale(&limits->max_asks, budget, 65536, 64);
+
+    /* An error must always fit into a message. */
+    limits->max_message_bytes = size_max(limits->max_message_bytes, KIB);
+
+    /* The wire counts these in 32 bits. */
+    cap(&limits->max_message_bytes, 2 * GIB);
+    cap(&limits->target_credit_bytes, GIB);
+    cap(&limits->channel_credit_bytes, GIB);
+    cap(&limits->max_asks, (size_t)1 << HANDLE_SLOT_BITS);
+}
+
+const ta_limits *ta_get_limits(const ta_ctx *cx)
+{
+    return &cx->options.limits;
+}

@@ -1,0 +1,92 @@
+/*
+ * Compiler hints, checked arithmetic and unaligned access.
+ */
+#ifndef BASE_COMPILER_H
+#define BASE_COMPILER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
+#define COLD __attribute__((cold, noinline))
+#define PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+#define container_of(pointer, type, member) \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define count_of(array) (sizeof(array) / sizeof((array)[0]))
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+
+/* Sizes saturate: SIZE_MAX passes no limit and no allocator grants it. */
+static inline size_t size_add(size_t a, size_t b)
+{
+    size_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? SIZE_MAX : sum;
+}
+
+static inline size_t size_multiply(size_t a, size_t b)
+{
+    size_t product;
+    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+}
+
+/* `unit` is a power of two. */
+static inline size_t size_round_up(size_t size, size_t unit)
+{
+    return size_add(size, unit - 1) & ~(unit - 1);
+}
+
+static inline size_t size_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t size_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Reads an options struct from a program that may have been built with a shorter one. */
+static inline void options_copy(void *ours, size_t our_size, const void *theirs, size_t their_size)
+{
+    memset(ours, 0, our_size);
+    if (theirs)
+        memcpy(ours, theirs, size_min(our_size, their_size));
+}
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tellask needs a little-endian machine");
+
+#define DEFINE_ACCESS(bits)                                             \
+    static inline uint##bits##_t load_le##bits(const void *from)        \
+    {                                                                   \
+        uint##bits##_t value;                                           \
+        memcpy(&value, from, sizeof value);                             \
+        return value;                                                   \
+    }                                                                   \
+    static inline void store_le##bits(void *to, uint##bits##_t value)   \
+    {                                                                   \
+        memcpy(to, &value, sizeof value);                               \
+    }                                                                   \
+    static inline uint##bits##_t load_be##bits(const void *from)        \
+    {                                                                   \
+        return __builtin_bswap##bits(load_le##bits(from));              \
+    }                                                                   \
+    static inline void store_be##bits(void *to, uint##bits##_t value)   \
+    {                                                                   \
+        store_le##bits(to, __builtin_bswap##bits(value));               \
+    }
+
+DEFINE_ACCESS(16)
+DEFINE_ACCESS(32)
+DEFINE_ACCESS(64)
+
+#undef DEFINE_ACCESS
+
+#endif

@@ -1,0 +1,42 @@
+/*
+ * The error type: a ta_error with room for its message, so that reporting never allocates.
+ */
+#ifndef BASE_ERROR_H
+#define BASE_ERROR_H
+
+#include "base/compiler.h"
+
+#include <stdarg.h>
+#include <tellask/error.h>
+
+struct error {
+    ta_error view; /* its message is `text` or static; do not copy the struct */
+    char text[640];
+};
+
+/* Both return the error's code, for `return tai_error_set(...)`. No argument may be its text. */
+COLD int tai_error_set(struct error *error, int code, const char *format, ...) PRINTF(3, 4);
+COLD int tai_error_vset(struct error *error, int code, const char *format, va_list arguments)
+    PRINTF(3, 0);
+
+/* Says where: the message becomes "<context>: <message>". */
+COLD int tai_error_prefix(struct error *error, const char *format, ...) PRINTF(2, 3);
+
+COLD int tai_error_no_memory(struct error *error);
+extern const ta_error tai_out_of_memory;
+
+/* The code that has this name; TA_EFAILED for an application's name. */
+int tai_error_code(const char *name, size_t size);
+
+/* Short texts for messages, returned by value: tai_quote(name, size).text. */
+struct phrase {
+    char text[96];
+};
+
+/* A peer's bytes in quotes, escaped and cut short. */
+struct phrase tai_quote(const void *bytes, size_t size);
+
+/* "64 MiB", "1000 bytes". */
+struct phrase tai_size_phrase(size_t bytes);
+
+#endif

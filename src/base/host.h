@@ -1,0 +1,131 @@
+/*
+ * The host: everything that the core needs from a system, as one table.
+ *
+ * - A host belongs to one loop, and calls back only from inside `wait`.
+ * - Nothing here blocks, but `wait` and `resolve`.
+ * - A function that fails never calls back.
+ */
+#ifndef BASE_HOST_H
+#define BASE_HOST_H
+
+#include "base/error.h"
+#include "base/list.h"
+
+enum { PIPE_READ = 1, PIPE_WRITE = 2, PIPE_BROKEN = 4 };
+
+/* What reading and writing return instead of a count. A read returns 0 at the end of input. */
+enum { PIPE_AGAIN = -1, PIPE_FAILED = -2 };
+
+struct span {
+    const void *bytes;
+    size_t size;
+};
+
+struct pipe_peer {
+    char address[56];
+    int64_t uid;
+    int64_t pid;
+};
+
+/*
+ * A byte pipe. `ready` is called for as long as a wanted operation would not give PIPE_AGAIN, and
+ * once with PIPE_BROKEN when nothing more can be written; there may still be bytes to read.
+ */
+struct pipe {
+    const struct pipe_ops *ops;
+    void (*ready)(void *owner, unsigned events);
+    void *owner;
+};
+
+struct pipe_ops {
+    ptrdiff_t (*read)(struct pipe *pipe, void *bytes, size_t size, struct error *error);
+    ptrdiff_t (*write)(struct pipe *pipe, const struct span *spans, size_t count,
+                       struct error *error);
+    int (*want)(struct pipe *pipe, unsigned events, struct error *error);
+
+    /* For a pipe from `connect`, once it is writable or broken: whether it did connect. */
+    int (*connected)(struct pipe *pipe, struct error *error);
+
+    /* Ends the output. */
+    void (*shutdown)(struct pipe *pipe);
+    void (*peer)(struct pipe *pipe, struct pipe_peer *peer);
+    void (*close)(struct pipe *pipe);
+};
+
+/* A listening socket. `ready` is called for as long as it is wanted and a peer waits. */
+struct acceptor {
+    const struct acceptor_ops *ops;
+    void (*ready)(void *owner);
+    void *owner;
+    uint16_t port;
+};
+
+struct acceptor_ops {
+    /* TA_OK with `*pipe` NULL if no peer waits. */
+    int (*accept)(struct acceptor *acceptor, struct pipe **pipe, struct error *error);
+    int (*want)(struct acceptor *acceptor, bool wanted, struct error *error);
+    void (*close)(struct acceptor *acceptor);
+};
+
+enum address_family { ADDRESS_IPV4, ADDRESS_IPV6, ADDRESS_UNIX };
+
+struct address {
+    enum address_family family;
+    uint16_t port;
+    uint8_t ip[16];
+    uint32_t scope;
+    const char *path;
+    unsigned mode; /* of a listening Unix socket */
+};
+
+struct addresses {
+    size_t count;
+    struct address items[8];
+};
+
+/* Blocking work. After `submit`, exactly one of `done` and `abandon` is called. */
+struct job {
+    struct list link;
+    void (*run)(struct job *job);     /* on a thread of the pool */
+    void (*done)(struct job *job);    /* then on the loop */
+    void (*abandon)(struct job *job); /* on any thread, if the host closes first */
+};
+
+/* Gives TA_LATER if the name needs a lookup and it may not block. Any thread may call it. */
+typedef int host_resolve(const char *name, bool may_block, struct addresses *addresses,
+                         struct error *error);
+
+struct host {
+    /* Nanoseconds on a clock that never goes back. */
+    uint64_t (*now)(struct host *host);
+
+    /* Bytes that no one can predict. */
+    bool (*random)(struct host *host, void *bytes, size_t size);
+
+    /* Waits for events, without end if the timeout is negative, and makes their callbacks. */
+    void (*wait)(struct host *host, int timeout_ms);
+
+    /* Ends a `wait`, from any thread. */
+    void (*wake)(struct host *host);
+
+    /* While `handler` is not NULL, SIGINT and SIGTERM call it from `wait`. */
+    void (*take_signals)(struct host *host, void (*handler)(void *owner), void *owner);
+
+    int (*submit)(struct host *host, struct job *job, struct error *error);
+    host_resolve *resolve;
+
+    /* Gives TA_EINVAL if this machine has no such address. */
+    int (*listen)(struct host *host, const struct address *address, struct acceptor **acceptor,
+                  struct error *error);
+    int (*connect)(struct host *host, const struct address *address, struct pipe **pipe,
+                   struct error *error);
+    int (*stdio)(struct host *host, struct pipe **pipe, struct error *error);
+
+    /* Writes a line where the operator will see it. */
+    void (*log)(struct host *host, const char *line);
+
+    /* Every pipe and acceptor must be closed first. */
+    void (*close)(struct host *host);
+};
+
+#endif

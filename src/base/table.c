@@ -1,0 +1,41 @@
+#include "base/table.h"
+
+#include "base/buffer.h"
+
+#include <tellask/heap.h>
+
+static bool grow(struct table *table)
+{
+    size_t capacity = table->entries ? size_multiply(table->mask + 1, 2) : 4;
+    struct table grown = {
+        .entries = tai_alloc_zeroed(size_multiply(capacity, sizeof(struct table_entry))),
+        .mask = capacity - 1,
+        .count = table->count,
+    };
+    if (!grown.entries)
+        return false;
+
+    for (size_t i = 0; table->entries && i <= table->mask; i++)
+        if (table->entries[i].key)
+            *table_probe(&grown, table->entries[i].key) = table->entries[i];
+    ta_free(table->entries);
+    *table = grown;
+    return true;
+}
+
+bool tai_table_set(struct table *table, const void *key, size_t value)
+{
+    if ((!table->entries || table->count * 2 > table->mask) && !grow(table))
+        return false;
+
+    struct table_entry *entry = table_probe(table, key);
+    table->count += entry->key == NULL;
+    *entry = (struct table_entry){key, value};
+    return true;
+}
+
+void tai_table_free(struct table *table)
+{
+    ta_free(table->entries);
+    *table = (struct table){0};
+}

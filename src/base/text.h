@@ -1,0 +1,100 @@
+/*
+ * Text: checking UTF-8, and making a stranger's bytes safe to show.
+ */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include "base/compiler.h"
+
+/* The size of the character at `bytes`; 0 if it is malformed, overlong, a surrogate or cut off. */
+size_t tai_utf8_character(const uint8_t *bytes, size_t size);
+
+/* How many leading bytes are valid UTF-8. */
+size_t tai_utf8_valid_prefix(const void *bytes, size_t size);
+
+/* Writes a code point, in at most 4 bytes, and returns the end. */
+uint8_t *tai_utf8_put(uint8_t *out, uint32_t code_point);
+
+/*
+ * Copies as much as fits, NUL-terminated, with \xNN for control characters and for bytes that are
+ * not UTF-8; if `quoted`, quotes and backslashes are escaped too. Returns the bytes consumed.
+ */
+size_t tai_text_escape(char *out, size_t capacity, const void *bytes, size_t size, bool quoted);
+
+/* Replaces U+0000 and each byte that is not UTF-8 with '?'. */
+void tai_text_repair(char *text, size_t size);
+
+static inline bool text_is(const void *bytes, size_t size, const char *text)
+{
+    return strlen(text) == size && memcmp(bytes, text, size) == 0;
+}
+
+/* The value of a hexadecimal digit, or -1. */
+static inline int text_hex_digit(int c)
+{
+    if (c >= '0' && c <= '9')
+        return c - '0';
+    c |= 0x20;
+    return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
+/* memcmp(...) == 0, quicker on names. */
+static ALWAYS_INLINE bool bytes_equal(const void *left, const void *right, size_t size)
+{
+    const uint8_t *a = left;
+    const uint8_t *b = right;
+    if (size > 16)
+        return memcmp(a, b, size) == 0;
+    if (size >= 8)
+        return load_le64(a) == load_le64(b) && load_le64(a + size - 8) == load_le64(b + size - 8);
+    if (size >= 4)
+        return load_le32(a) == load_le32(b) && load_le32(a + size - 4) == load_le32(b + size - 4);
+    return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
+}
+
+#define EACH_BYTE(byte) (0x0101010101010101U * (uint64_t)(byte))
+
+/* The top bit of a byte is set if it, or one before it, is 0 or above 127. */
+static ALWAYS_INLINE uint64_t word_unusual(uint64_t word)
+{
+    return word | (word - EACH_BYTE(1));
+}
+
+bool tai_text_copy_long(uint8_t *out, const uint8_t *in, size_t size);
+
+/* Copies, and says whether every byte is from 1 to 127, so that no further check is needed. */
+static ALWAYS_INLINE bool text_copy_is_plain(void *to, const void *from, size_t size)
+{
+    uint8_t *out = to;
+    const uint8_t *in = from;
+    uint64_t seen = 0;
+    if (size >= 8) {
+        if (size > 64)
+            return tai_text_copy_long(out, in, size);
+        for (size_t i = 0; i + 8 < size; i += 8) {
+            uint64_t word = load_le64(in + i);
+            store_le64(out + i, word);
+            seen |= word_unusual(word);
+        }
+        uint64_t last = load_le64(in + size - 8);
+        store_le64(out + size - 8, last);
+        seen |= word_unusual(last);
+    } else if (size >= 4) {
+        uint32_t first = load_le32(in);
+        uint32_t last = load_le32(in + size - 4);
+        store_le32(out, first);
+        store_le32(out + size - 4, last);
+        seen = word_unusual((uint64_t)first << 32 | last);
+    } else if (size > 0) {
+        uint32_t first = in[0];
+        uint32_t middle = in[size / 2];
+        uint32_t last = in[size - 1];
+        out[0] = (uint8_t)first;
+        out[size / 2] = (uint8_t)middle;
+        out[size - 1] = (uint8_t)last;
+        seen = word_unusual(first | middle << 8 | last << 16) & 0xffffff;
+    }
+    return !(seen & EACH_BYTE(0x80));
+}
+
+#endif

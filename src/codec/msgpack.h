@@ -1,0 +1,179 @@
+/*
+ * MessagePack's bytes: writing scalars and headers in their shortest form, and reading them in any.
+ *
+ * A writer needs 9 bytes of room and returns the end. A reader returns the end, or NULL if the
+ * bytes are cut off or are something else.
+ */
+#ifndef CODEC_MSGPACK_H
+#define CODEC_MSGPACK_H
+
+#include "base/error.h"
+
+enum {
+    MP_FIXMAP = 0x80,
+    MP_FIXARRAY = 0x90,
+    MP_FIXSTR = 0xa0,
+    MP_NIL = 0xc0,
+    MP_NEVER,
+    MP_FALSE,
+    MP_TRUE,
+    MP_BIN8,
+    MP_BIN16,
+    MP_BIN32,
+    MP_EXT8,
+    MP_EXT16,
+    MP_EXT32,
+    MP_FLOAT32,
+    MP_FLOAT64,
+    MP_UINT8,
+    MP_UINT16,
+    MP_UINT32,
+    MP_UINT64,
+    MP_INT8,
+    MP_INT16,
+    MP_INT32,
+    MP_INT64,
+    MP_FIXEXT1,
+    MP_FIXEXT2,
+    MP_FIXEXT4,
+    MP_FIXEXT8,
+    MP_FIXEXT16,
+    MP_STR8,
+    MP_STR16,
+    MP_STR32,
+    MP_ARRAY16,
+    MP_ARRAY32,
+    MP_MAP16,
+    MP_MAP32,
+    MP_NEGATIVE,
+
+    MP_TIMESTAMP_EXT = -1,
+};
+
+/* `tag16` and the tag after it carry a 16-bit and a 32-bit number. */
+static ALWAYS_INLINE uint8_t *msgpack_put_wide(uint8_t *out, unsigned tag16, uint32_t number)
+{
+    if (number <= UINT16_MAX) {
+        out[0] = (uint8_t)tag16;
+        store_be16(out + 1, (uint16_t)number);
+        return out + 3;
+    }
+    out[0] = (uint8_t)(tag16 + 1);
+    store_be32(out + 1, number);
+    return out + 5;
+}
+
+/* `tag8` and the two tags after it carry an 8-bit, a 16-bit and a 32-bit number. */
+static ALWAYS_INLINE uint8_t *msgpack_put_sized(uint8_t *out, unsigned tag8, uint32_t number)
+{
+    if (number > UINT8_MAX)
+        return msgpack_put_wide(out, tag8 + 1, number);
+    out[0] = (uint8_t)tag8;
+    out[1] = (uint8_t)number;
+    return out + 2;
+}
+
+static ALWAYS_INLINE uint8_t *msgpack_put_uint(uint8_t *out, uint64_t number)
+{
+    if (number < MP_FIXMAP) {
+        out[0] = (uint8_t)number;
+        return out + 1;
+    }
+    if (number <= UINT32_MAX)
+        return msgpack_put_sized(out, MP_UINT8, (uint32_t)number);
+    out[0] = MP_UINT64;
+    store_be64(out + 1, number);
+    return out + 9;
+}
+
+static ALWAYS_INLINE uint8_t *msgpack_put_int(uint8_t *out, int64_t number)
+{
+    if (number >= 0)
+        return msgpack_put_uint(out, (uint64_t)number);
+    if (number >= -32) {
+        out[0] = (uint8_t)number;
+        return out + 1;
+    }
+    unsigned step = (unsigned)(number < INT8_MIN) + (unsigned)(number < INT16_MIN) +
+                    (unsigned)(number < INT32_MIN);
+    unsigned size = 1U << step;
+    out[0] = (uint8_t)(MP_INT8 + step);
+    store_be64(out + 1, (uint64_t)number << (64 - 8 * size));
+    return out + 1 + size;
+}
+
+static ALWAYS_INLINE uint8_t *msgpack_put_array(uint8_t *out, uint32_t count)
+{
+    if (count > 15)
+        return msgpack_put_wide(out, MP_ARRAY16, count);
+    out[0] = (uint8_t)(MP_FIXARRAY + count);
+    return out + 1;
+}
+
+static ALWAYS_INLINE uint8_t *msgpack_put_map(uint8_t *out, uint32_t count)
+{
+    if (count > 15)
+        return msgpack_put_wide(out, MP_MAP16, count);
+    out[0] = (uint8_t)(MP_FIXMAP + count);
+    return out + 1;
+}
+
+static ALWAYS_INLINE uint8_t *msgpack_put_str(uint8_t *out, uint32_t size)
+{
+    if (size > 31)
+        return msgpack_put_sized(out, MP_STR8, size);
+    out[0] = (uint8_t)(MP_FIXSTR + size);
+    return out + 1;
+}
+
+/* An integer that fits int64_t. To stay quick it may also give NULL within 9 bytes of the end. */
+static ALWAYS_INLINE const uint8_t *msgpack_get_int(const uint8_t *in, const uint8_t *end,
+                                                    int64_t *number)
+{
+    size_t room = (size_t)(end - in);
+    if (unlikely(room == 0))
+        return NULL;
+    unsigned tag = in[0];
+    if ((int8_t)tag >= -32) {
+        *number = (int8_t)tag;
+        return in + 1;
+    }
+    if (tag == MP_UINT32 && room >= 5) {
+        *number = load_be32(in + 1);
+        return in + 5;
+    }
+    if (tag == MP_UINT16 && room >= 3) {
+        *number = load_be16(in + 1);
+        return in + 3;
+    }
+    if (tag == MP_UINT8 && room >= 2) {
+        *number = in[1];
+        return in + 2;
+    }
+    if (tag < MP_UINT64 || tag > MP_INT64 || room < 9)
+        return NULL;
+    unsigned size = tag == MP_UINT64 ? 8 : 1U << (tag - MP_INT8);
+    *number = (int64_t)load_be64(in + 1) >> (64 - 8 * size);
+    return tag == MP_UINT64 && *number < 0 ? NULL : in + 1 + size;
+}
+
+/*
+ * One scalar, or a container's header with its count. Strings, bytes and extensions point into the
+ * input, unchecked; a timestamp is still an extension. NULL if cut off, or at the unused byte.
+ */
+struct ta_value;
+const uint8_t *tai_msgpack_get(const uint8_t *in, const uint8_t *end, struct ta_value *token);
+
+/* Finds where a value ends while its bytes are still arriving, looking at each only once. */
+struct scan {
+    size_t size;     /* of what has been passed over; it may be more than has arrived */
+    uint64_t wanted; /* values still to come */
+};
+
+#define SCAN_START ((struct scan){0, 1})
+
+/* TA_OK when the value is whole; TA_LATER; TA_ELIMIT as soon as it must outgrow `limit`. */
+int tai_msgpack_scan(struct scan *scan, const uint8_t *bytes, size_t size, size_t limit,
+                     struct error *error);
+
+#endif

@@ -1,0 +1,83 @@
+#include "codec/shapes.h"
+
+#include "base/text.h"
+#include "value/copy.h"
+
+#include <tellask/declare.h>
+#include <tellask/heap.h>
+
+int tai_shapes_add(struct sent_shapes *shapes, const ta_type *type)
+{
+    size_t number = buffer_count(&shapes->types, const ta_type *);
+    size_t bytes = shapes->bytes;
+    for (size_t i = 0; i < type->count; i++)
+        bytes += type->fields[i].name_size + SHAPE_NAME_CHARGE;
+
+    if (number == MAX_SHAPES || bytes > MAX_SHAPE_BYTES ||
+        !tai_buffer_reserve(&shapes->types, sizeof(const ta_type *)) ||
+        !tai_table_set(&shapes->numbers, type, number))
+        return -1;
+    tai_buffer_append(&shapes->types, (const void *)&type, sizeof(const ta_type *));
+    shapes->bytes = bytes;
+    return (int)number;
+}
+
+/* What the names count for; SIZE_MAX if they are not a short list of strings. */
+static size_t weigh(const ta_value *names)
+{
+    if (names->kind != TA_LIST || names->count > MAX_SHAPE_FIELDS)
+        return SIZE_MAX;
+    size_t bytes = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        if (names->as.items[i].kind != TA_STRING)
+            return SIZE_MAX;
+        bytes += (size_t)names->as.items[i].count + SHAPE_NAME_CHARGE;
+    }
+    return bytes;
+}
+
+int tai_shapes_learn(struct known_shapes *shapes, size_t number, const ta_value *names,
+                     struct error *error)
+{
+    size_t expected = buffer_count(&shapes->shapes, struct shape);
+    if (number != expected)
+        return tai_error_set(error, TA_EPROTOCOL, "shape %zu was defined before shape %zu", number,
+                             expected);
+    size_t bytes = size_add(shapes->bytes, weigh(names));
+    if (number == MAX_SHAPES || bytes > MAX_SHAPE_BYTES)
+        return tai_error_set(error, TA_EPROTOCOL,
+                             "shape %zu is not a list of strings within the limits for shapes",
+                             number);
+
+    if (!tai_buffer_reserve(&shapes->shapes, sizeof(struct shape)))
+        return tai_error_no_memory(error);
+    const ta_value *kept = tai_copy_new(ta_typeof(ta_value), names, SIZE_MAX, error);
+    if (!kept)
+        return error->view.code;
+    struct shape shape = {.count = kept->count, .names = kept};
+    tai_buffer_append(&shapes->shapes, &shape, sizeof shape);
+    shapes->bytes = bytes;
+    return TA_OK;
+}
+
+bool tai_shape_compare(struct shape *shape, const ta_type *type)
+{
+    if (shape->count != type->count)
+        return false;
+    for (size_t i = 0; i < shape->count; i++) {
+        const ta_value *name = &shape->names->as.items[i];
+        if (!text_is(name->as.string, name->count, type->fields[i].name))
+            return false;
+    }
+    shape->same_as = type;
+    return true;
+}
+
+void tai_shapes_free(struct sent_shapes *sent, struct known_shapes *known)
+{
+    tai_table_free(&sent->numbers);
+    tai_buffer_free(&sent->types);
+    for (size_t i = 0; i < buffer_count(&known->shapes, struct shape); i++)
+        ta_free((void *)shapes_find(known, i)->names);
+    tai_buffer_free(&known->shapes);
+}

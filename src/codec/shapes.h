@@ -1,0 +1,84 @@
+/*
+ * Shapes: numbered lists of field names, so that a struct can travel without its keys.
+ *
+ * A shaped struct is a MessagePack array: a two-byte extension with the shape's number, then the
+ * values. Each direction of a channel numbers its shapes from 0 and never changes one.
+ */
+#ifndef CODEC_SHAPES_H
+#define CODEC_SHAPES_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/table.h"
+
+#include <tellask/types.h>
+
+enum {
+    /* The extension type of our own marks. A user's, of the same type, is padded with zeros. */
+    MARK_EXT = 84,
+    MARK_PADDING = 8,
+
+    MAX_SHAPES = 4096,
+    MAX_SHAPE_FIELDS = 255,
+    MAX_SHAPE_BYTES = 256 * 1024, /* of all shapes: each name, and SHAPE_NAME_CHARGE more */
+    SHAPE_NAME_CHARGE = 16,
+};
+
+/* The shapes that we write. All zeros is none. */
+struct sent_shapes {
+    struct table numbers;
+    struct buffer types; /* by number */
+    size_t defined;      /* how many of them the peer has been told of */
+    size_t bytes;
+};
+
+struct shape {
+    const ta_type *same_as; /* a cache: the last type found to have exactly these fields */
+    size_t count;
+    const ta_value *names;
+};
+
+/* The shapes that we read. All zeros is none. */
+struct known_shapes {
+    struct buffer shapes;
+    size_t bytes;
+};
+
+int tai_shapes_add(struct sent_shapes *shapes, const ta_type *type);
+
+/* The type's number, new if need be; -1 if there is no room, and the struct must carry its keys. */
+static inline int shapes_number(struct sent_shapes *shapes, const ta_type *type)
+{
+    const size_t *number = table_find(&shapes->numbers, type);
+    return likely(number) ? (int)*number : tai_shapes_add(shapes, type);
+}
+
+/* The first type that has a number and is not yet defined, or NULL. */
+static inline const ta_type *shapes_undefined(const struct sent_shapes *shapes)
+{
+    if (likely(shapes->defined == buffer_count(&shapes->types, const ta_type *)))
+        return NULL;
+    return buffer_items(&shapes->types, const ta_type *)[shapes->defined];
+}
+
+/* Takes a peer's definition: a list of strings, under the next number. */
+int tai_shapes_learn(struct known_shapes *shapes, size_t number, const ta_value *names,
+                     struct error *error);
+
+static inline struct shape *shapes_find(const struct known_shapes *shapes, size_t number)
+{
+    if (number >= buffer_count(&shapes->shapes, struct shape))
+        return NULL;
+    return &buffer_items(&shapes->shapes, struct shape)[number];
+}
+
+bool tai_shape_compare(struct shape *shape, const ta_type *type);
+
+static inline bool shape_matches(struct shape *shape, const ta_type *type)
+{
+    return likely(shape->same_as == type) || tai_shape_compare(shape, type);
+}
+
+void tai_shapes_free(struct sent_shapes *sent, struct known_shapes *known);
+
+#endif

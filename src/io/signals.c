@@ -1,0 +1,74 @@
+/*
+ * Signals: taking SIGINT and SIGTERM on request, and never raising SIGPIPE.
+ *
+ * A process has one set of handlers, so one host at a time has them: the first to ask.
+ */
+#include "io/system.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+
+static const int taken[] = {SIGINT, SIGTERM};
+
+static atomic_int wake_descriptor = -1;
+static atomic_bool caught;
+static struct sigaction replaced[count_of(taken)];
+
+static void on_signal(int number)
+{
+    (void)number;
+    int saved = errno;
+    atomic_store(&caught, true);
+    eventfd_write(atomic_load(&wake_descriptor), 1);
+    errno = saved;
+}
+
+void tai_signals_take(struct host *host, void (*handler)(void *owner), void *owner)
+{
+    struct system *system = system_of(host);
+    int nobody = -1;
+    if (handler && atomic_compare_exchange_strong(&wake_descriptor, &nobody, system->wake.descriptor)) {
+        struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+        atomic_store(&caught, false);
+        system->on_signal = handler;
+        system->signal_owner = owner;
+        for (size_t i = 0; i < count_of(taken); i++)
+            sigaction(taken[i], &action, &replaced[i]);
+    } else if (!handler && system->on_signal) {
+        for (size_t i = 0; i < count_of(taken); i++)
+            sigaction(taken[i], &replaced[i], NULL);
+        system->on_signal = NULL;
+        atomic_store(&wake_descriptor, -1);
+    }
+}
+
+void tai_signals_deliver(struct system *system)
+{
+    if (system->on_signal && atomic_exchange(&caught, false))
+        system->on_signal(system->signal_owner);
+}
+
+/* Only sockets have a flag for this. For the rest, the signal is held back and then swallowed. */
+ssize_t tai_signals_write_quietly(int descriptor, const struct iovec *vectors, size_t count)
+{
+    sigset_t broken_pipe;
+    sigset_t before;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+
+    ssize_t result = writev(descriptor, vectors, (int)count);
+    int saved = errno;
+    size_t whole = 0;
+    for (size_t i = 0; i < count; i++)
+        whole += vectors[i].iov_len;
+
+    /* A write that is cut short by the reader's going raises it too. */
+    if (result < 0 ? saved == EPIPE : (size_t)result < whole)
+        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0, 0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = saved;
+    return result;
+}

@@ -1,0 +1,201 @@
+/*
+ * TCP and Unix sockets as pipes.
+ */
+#include "io/socket.h"
+
+#include "base/buffer.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <tellask/heap.h>
+#include <unistd.h>
+
+struct socket_pipe {
+    struct pipe pipe;
+    struct watch watch;
+    struct sockaddr_in6 peer; /* or a sockaddr_in; it cannot be asked for once the peer has gone */
+    unsigned wanted;
+    bool hung_up;
+};
+
+static struct socket_pipe *socket_of(struct pipe *pipe)
+{
+    return container_of(pipe, struct socket_pipe, pipe);
+}
+
+static ptrdiff_t read_socket(struct pipe *pipe, void *bytes, size_t size, struct error *error)
+{
+    return tai_system_result(recv(socket_of(pipe)->watch.descriptor, bytes, size, 0), error);
+}
+
+static ptrdiff_t write_socket(struct pipe *pipe, const struct span *spans, size_t count,
+                              struct error *error)
+{
+    int descriptor = socket_of(pipe)->watch.descriptor;
+    if (count == 1)
+        return tai_system_result(send(descriptor, spans->bytes, spans->size, MSG_NOSIGNAL), error);
+    struct iovec vectors[SPANS_A_WRITE];
+    struct msghdr message = {.msg_iov = vectors,
+                             .msg_iovlen = tai_system_vectors(vectors, spans, count)};
+    return tai_system_result(sendmsg(descriptor, &message, MSG_NOSIGNAL), error);
+}
+
+static int want(struct pipe *pipe, unsigned events, struct error *error)
+{
+    struct socket_pipe *self = socket_of(pipe);
+    self->wanted = events;
+
+    /* A socket that is hung up fires without end, so it is watched only while it is read. */
+    if (self->hung_up && !(events & PIPE_READ)) {
+        tai_watch_stop(&self->watch);
+        return TA_OK;
+    }
+    uint32_t wanted = (events & PIPE_READ ? EPOLLIN : 0U) | (events & PIPE_WRITE ? EPOLLOUT : 0U);
+    return tai_watch_set(&self->watch, wanted) ? TA_OK : tai_system_error(error, "epoll");
+}
+
+static void fire(struct watch *watch, uint32_t fired)
+{
+    struct socket_pipe *self = container_of(watch, struct socket_pipe, watch);
+    unsigned events = (fired & EPOLLIN ? PIPE_READ : 0U) | (fired & EPOLLOUT ? PIPE_WRITE : 0U);
+    if (unlikely(fired & (EPOLLHUP | EPOLLERR))) {
+        events = (self->wanted & PIPE_READ) | (self->hung_up ? 0U : PIPE_BROKEN);
+        self->hung_up = true;
+        if (!(self->wanted & PIPE_READ))
+            tai_watch_stop(watch);
+    }
+    self->pipe.ready(self->pipe.owner, events);
+}
+
+/* Connecting to a free port on this machine can, by chance, connect a socket to itself. */
+static bool is_own_peer(const struct socket_pipe *self)
+{
+    struct sockaddr_in6 own = {0};
+    socklen_t size = sizeof own;
+    return self->peer.sin6_family != AF_UNIX &&
+           getsockname(self->watch.descriptor, (struct sockaddr *)&own, &size) == 0 &&
+           memcmp(&own, &self->peer, sizeof own) == 0;
+}
+
+static int connected(struct pipe *pipe, struct error *error)
+{
+    struct socket_pipe *self = socket_of(pipe);
+    int failure = 0;
+    socklen_t size = sizeof failure;
+    getsockopt(self->watch.descriptor, SOL_SOCKET, SO_ERROR, &failure, &size);
+    errno = !failure && is_own_peer(self) ? ECONNREFUSED : failure;
+    return errno ? tai_system_error(error, NULL) : TA_OK;
+}
+
+static void shut_down(struct pipe *pipe)
+{
+    shutdown(socket_of(pipe)->watch.descriptor, SHUT_WR);
+}
+
+static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
+{
+    const struct socket_pipe *self = socket_of(pipe);
+    const struct sockaddr_in6 *six = &self->peer;
+    *peer = (struct pipe_peer){"unix", -1, -1};
+    if (six->sin6_family == AF_UNIX) {
+        struct ucred who;
+        socklen_t size = sizeof who;
+        if (getsockopt(self->watch.descriptor, SOL_SOCKET, SO_PEERCRED, &who, &size) == 0)
+            *peer = (struct pipe_peer){"unix", who.uid, who.pid};
+        return;
+    }
+    char ip[INET6_ADDRSTRLEN] = "";
+    bool is_six = six->sin6_family == AF_INET6 && !IN6_IS_ADDR_V4MAPPED(&six->sin6_addr);
+    const void *four = six->sin6_family == AF_INET
+                           ? (const char *)six + offsetof(struct sockaddr_in, sin_addr)
+                           : (const char *)&six->sin6_addr + 12;
+    inet_ntop(is_six ? AF_INET6 : AF_INET, is_six ? &six->sin6_addr : four, ip, sizeof ip);
+    snprintf(peer->address, sizeof peer->address, is_six ? "[%s]:%u" : "%s:%u", ip,
+             ntohs(six->sin6_port));
+}
+
+static void close_socket(struct pipe *pipe)
+{
+    struct socket_pipe *self = socket_of(pipe);
+    tai_watch_stop(&self->watch);
+    close(self->watch.descriptor);
+    ta_free(self);
+}
+
+/* We batch for ourselves; and a peer whose machine has vanished must be noticed. */
+static void tune_tcp(int descriptor)
+{
+    static const struct {
+        int level, name, value;
+    } options[] = {
+        {IPPROTO_TCP, TCP_NODELAY, 1},   {SOL_SOCKET, SO_KEEPALIVE, 1}, {IPPROTO_TCP, TCP_KEEPIDLE, 15},
+        {IPPROTO_TCP, TCP_KEEPINTVL, 5}, {IPPROTO_TCP, TCP_KEEPCNT, 3},
+    };
+    for (size_t i = 0; i < count_of(options); i++)
+        setsockopt(descriptor, options[i].level, options[i].name, &options[i].value, sizeof(int));
+}
+
+int tai_socket_adopt(struct system *system, int descriptor, const struct endpoint *peer,
+                     struct pipe **pipe, struct error *error)
+{
+    static const struct pipe_ops ops = {read_socket, write_socket,  want,        connected,
+                                        shut_down,   describe_peer, close_socket};
+    struct socket_pipe *self = tai_alloc_zeroed(sizeof *self);
+    if (!self) {
+        close(descriptor);
+        return tai_error_no_memory(error);
+    }
+    if (peer->as.any.sa_family != AF_UNIX)
+        tune_tcp(descriptor);
+    self->pipe.ops = &ops;
+    self->watch = (struct watch){.system = system, .fire = fire, .descriptor = descriptor};
+    self->peer = peer->as.six;
+    *pipe = &self->pipe;
+    return TA_OK;
+}
+
+int tai_socket_for(const struct address *address, struct endpoint *endpoint, struct error *error)
+{
+    memset(endpoint, 0, sizeof *endpoint);
+    if (address->family == ADDRESS_IPV4) {
+        endpoint->as.four.sin_family = AF_INET;
+        endpoint->as.four.sin_port = htons(address->port);
+        memcpy(&endpoint->as.four.sin_addr, address->ip, sizeof endpoint->as.four.sin_addr);
+        endpoint->size = sizeof endpoint->as.four;
+    } else if (address->family == ADDRESS_IPV6) {
+        endpoint->as.six.sin6_family = AF_INET6;
+        endpoint->as.six.sin6_port = htons(address->port);
+        endpoint->as.six.sin6_scope_id = address->scope;
+        memcpy(&endpoint->as.six.sin6_addr, address->ip, sizeof address->ip);
+        endpoint->size = sizeof endpoint->as.six;
+    } else if (strlen(address->path) < sizeof endpoint->as.local.sun_path) {
+        endpoint->as.local.sun_family = AF_UNIX;
+        memcpy(endpoint->as.local.sun_path, address->path, strlen(address->path));
+        endpoint->size = sizeof endpoint->as.local;
+    } else {
+        tai_error_set(error, TA_EINVAL, "a Unix socket's path has at most %zu bytes",
+                      sizeof endpoint->as.local.sun_path - 1);
+        return -1;
+    }
+    int descriptor =
+        socket(endpoint->as.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (descriptor < 0)
+        tai_system_error(error, NULL);
+    return descriptor;
+}
+
+int tai_sockets_connect(struct host *host, const struct address *address, struct pipe **pipe,
+                        struct error *error)
+{
+    struct endpoint endpoint;
+    int descriptor = tai_socket_for(address, &endpoint, error);
+    if (descriptor < 0)
+        return error->view.code;
+    if (connect(descriptor, &endpoint.as.any, endpoint.size) == 0 || errno == EINPROGRESS)
+        return tai_socket_adopt(system_of(host), descriptor, &endpoint, pipe, error);
+    int status = tai_system_error(error, NULL);
+    close(descriptor);
+    return status;
+}

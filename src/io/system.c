@@ -1,0 +1,184 @@
+#include "io/system.h"
+
+#include "base/buffer.h"
+#include "io/io.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <tellask/heap.h>
+#include <time.h>
+#include <unistd.h>
+
+int tai_system_error(struct error *error, const char *what)
+{
+    char room[128];
+    int code = errno == ENOMEM ? TA_ENOMEM : TA_ESYSTEM;
+    return tai_error_set(error, code, "%s%s%s", what ? what : "", what ? ": " : "",
+                         strerror_r(errno, room, sizeof room));
+}
+
+ptrdiff_t tai_system_result(ssize_t result, struct error *error)
+{
+    if (likely(result >= 0))
+        return result;
+    if (errno == EAGAIN || errno == EINTR)
+        return PIPE_AGAIN;
+    tai_system_error(error, NULL);
+    return PIPE_FAILED;
+}
+
+size_t tai_system_vectors(struct iovec *vectors, const struct span *spans, size_t count)
+{
+    count = size_min(count, SPANS_A_WRITE);
+    for (size_t i = 0; i < count; i++)
+        vectors[i] = (struct iovec){(void *)spans[i].bytes, spans[i].size};
+    return count;
+}
+
+bool tai_watch_set(struct watch *watch, uint32_t events)
+{
+    if (watch->registered && watch->events == events)
+        return true;
+    struct epoll_event event = {events, {.ptr = watch}};
+    int operation = watch->registered ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    if (epoll_ctl(watch->system->epoll, operation, watch->descriptor, &event) != 0)
+        return false;
+    watch->registered = true;
+    watch->events = events;
+    return true;
+}
+
+void tai_watch_set_eager(struct watch *watch, bool eager)
+{
+    if (!eager)
+        list_remove(&watch->eager);
+    else if (!list_is_linked(&watch->eager))
+        list_append(&watch->system->eager, &watch->eager);
+}
+
+void tai_watch_stop(struct watch *watch)
+{
+    struct system *system = watch->system;
+    list_remove(&watch->eager);
+    if (!watch->registered)
+        return;
+    epoll_ctl(system->epoll, EPOLL_CTL_DEL, watch->descriptor, NULL);
+    watch->registered = false;
+    for (int i = 0; i < system->fired_count; i++)
+        if (system->fired[i].data.ptr == watch)
+            system->fired[i].data.ptr = NULL;
+}
+
+static void fire_eager(struct system *system)
+{
+    struct list due;
+    list_move(&due, &system->eager);
+    for (struct list *link; (link = list_take(&due));) {
+        struct watch *watch = container_of(link, struct watch, eager);
+        list_append(&system->eager, link);
+        watch->fire(watch, 0);
+    }
+}
+
+static void wait_for_events(struct host *host, int timeout_ms)
+{
+    struct system *system = system_of(host);
+    bool eager = !list_is_empty(&system->eager);
+    system->fired_count =
+        epoll_wait(system->epoll, system->fired, EVENTS_A_WAIT, eager ? 0 : timeout_ms);
+    for (int i = 0; i < system->fired_count; i++) {
+        struct watch *watch = system->fired[i].data.ptr;
+        if (watch)
+            watch->fire(watch, system->fired[i].events);
+    }
+    system->fired_count = 0;
+    if (eager)
+        fire_eager(system);
+}
+
+static void wake(struct host *host)
+{
+    eventfd_write(system_of(host)->wake.descriptor, 1);
+}
+
+static void on_wake(struct watch *watch, uint32_t events)
+{
+    (void)events;
+    eventfd_t count;
+    eventfd_read(watch->descriptor, &count);
+    tai_signals_deliver(watch->system);
+    tai_workers_deliver(watch->system);
+}
+
+static uint64_t now(struct host *host)
+{
+    (void)host;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static bool fill_randomly(struct host *host, void *bytes, size_t size)
+{
+    (void)host;
+    for (size_t done = 0; done < size;) {
+        ssize_t got = getrandom((char *)bytes + done, size - done, 0);
+        if (got < 0 && errno != EINTR)
+            return false;
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
+static void write_log(struct host *host, const char *line)
+{
+    (void)host;
+    struct iovec parts[] = {{"tellask: ", 9}, {(void *)line, strlen(line)}, {"\n", 1}};
+    tai_signals_write_quietly(STDERR_FILENO, parts, count_of(parts));
+}
+
+static void close_system(struct host *host)
+{
+    struct system *system = system_of(host);
+    int saved = errno;
+    tai_workers_close(system);
+    if (system->wake.descriptor >= 0)
+        close(system->wake.descriptor);
+    if (system->epoll >= 0)
+        close(system->epoll);
+    ta_free(system);
+    errno = saved;
+}
+
+struct host *tai_io_open(size_t pool_threads)
+{
+    struct system *system = tai_alloc_zeroed(sizeof *system);
+    if (!system) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    system->host = (struct host){
+        .now = now,
+        .random = fill_randomly,
+        .wait = wait_for_events,
+        .wake = wake,
+        .take_signals = tai_signals_take,
+        .submit = tai_workers_submit,
+        .resolve = tai_names_resolve,
+        .listen = tai_sockets_listen,
+        .connect = tai_sockets_connect,
+        .stdio = tai_stdio_open,
+        .log = write_log,
+        .close = close_system,
+    };
+    list_init(&system->eager);
+    system->max_workers = pool_threads;
+    system->epoll = epoll_create1(EPOLL_CLOEXEC);
+    system->wake = (struct watch){
+        .system = system, .fire = on_wake, .descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    if (system->epoll >= 0 && system->wake.descriptor >= 0 && tai_watch_set(&system->wake, EPOLLIN))
+        return &system->host;
+    close_system(&system->host);
+    return NULL;
+}

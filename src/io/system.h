@@ -1,0 +1,80 @@
+/*
+ * What the files of this room share: the epoll instance, and watches on descriptors.
+ */
+#ifndef IO_SYSTEM_H
+#define IO_SYSTEM_H
+
+#include "base/host.h"
+
+#include <sys/epoll.h>
+#include <sys/uio.h>
+
+enum { EVENTS_A_WAIT = 64, SPANS_A_WRITE = 16 };
+
+struct watch {
+    struct system *system;
+    void (*fire)(struct watch *watch, uint32_t events);
+    struct list eager; /* in the system's, while it is to fire on every wait */
+    int descriptor;
+    uint32_t events;
+    bool registered;
+};
+
+struct system {
+    struct host host;
+    int epoll;
+    struct watch wake;
+    struct list eager;
+    struct workers *workers; /* NULL until there is a job */
+    size_t max_workers;
+    void (*on_signal)(void *owner);
+    void *signal_owner;
+
+    struct epoll_event fired[EVENTS_A_WAIT];
+    int fired_count;
+};
+
+static inline struct system *system_of(struct host *host)
+{
+    return container_of(host, struct system, host);
+}
+
+/* With no events, a watch still fires when its descriptor fails or is hung up. Sets errno. */
+bool tai_watch_set(struct watch *watch, uint32_t events);
+
+/* For what epoll cannot watch: fires on every wait, with no events. */
+void tai_watch_set_eager(struct watch *watch, bool eager);
+
+/* It will not fire again, even for an event that has already been collected. */
+void tai_watch_stop(struct watch *watch);
+
+/* "<what>: <the text of errno>", as TA_ESYSTEM or TA_ENOMEM. `what` may be NULL. */
+COLD int tai_system_error(struct error *error, const char *what);
+
+/* What a pipe's read or write gives for the result of the system call. */
+ptrdiff_t tai_system_result(ssize_t result, struct error *error);
+
+/* Fills at most SPANS_A_WRITE vectors, and returns how many. */
+size_t tai_system_vectors(struct iovec *vectors, const struct span *spans, size_t count);
+
+/* acceptor.c, socket.c and names.c */
+int tai_sockets_listen(struct host *host, const struct address *address, struct acceptor **acceptor,
+                       struct error *error);
+int tai_sockets_connect(struct host *host, const struct address *address, struct pipe **pipe,
+                        struct error *error);
+host_resolve tai_names_resolve;
+
+/* stdio.c */
+int tai_stdio_open(struct host *host, struct pipe **pipe, struct error *error);
+
+/* signals.c */
+void tai_signals_take(struct host *host, void (*handler)(void *owner), void *owner);
+void tai_signals_deliver(struct system *system);
+ssize_t tai_signals_write_quietly(int descriptor, const struct iovec *vectors, size_t count);
+
+/* workers.c */
+int tai_workers_submit(struct host *host, struct job *job, struct error *error);
+void tai_workers_deliver(struct system *system);
+void tai_workers_close(struct system *system);
+
+#endif

@@ -1,0 +1,327 @@
+/*
+ * Clients: keeping a remote connected to the first of its URLs that answers.
+ *
+ * A round tries each URL once. Rounds are spaced by a delay that doubles, with jitter so that the
+ * clients of a server that has restarted do not all come at once.
+ */
+#include "net/dial.h"
+#include "net/net.h"
+#include "net/pipe_link.h"
+#include "rpc/remote.h"
+
+#include <tellask/heap.h>
+
+enum {
+    DEFAULT_TIMEOUT_MS = 10000,
+    FIRST_DELAY_MS = 20,
+    LONGEST_DELAY_MS = 2000,
+    STEADY_MS = 1000, /* a channel that lasted this long resets the delay */
+    CLIENT_TIMERS = 3,
+};
+
+struct client {
+    struct remote remote;
+    struct channel_owner owner;
+    struct dial dial;
+    struct list in_net;
+    ta_connect_options options;
+    char *text;
+    struct buffer urls;
+    size_t next_url;
+
+    struct channel *channel; /* the remote has it too, once it is open */
+    uint64_t opened_at;
+    uint32_t delay_ms;
+    bool patient; /* after disconnecting, it waits for the answers to its asks */
+    struct task attempt;
+    struct timer timer;   /* the delay, or the wait for a greeting */
+    struct timer leaving; /* bounds the time after disconnecting */
+};
+
+static size_t url_count(const struct client *client)
+{
+    return buffer_count(&client->urls, struct url);
+}
+
+static uint32_t attempt_ms(const struct client *client)
+{
+    return (uint32_t)(client->options.timeout_ms / url_count(client));
+}
+
+static void free_memory(struct client *client)
+{
+    for (size_t i = 0; i < url_count(client); i++)
+        tai_url_free(&buffer_items(&client->urls, struct url)[i]);
+    tai_buffer_free(&client->urls);
+    ta_free(client->text);
+    ta_free(client);
+}
+
+static void destroy(struct client *client)
+{
+    ta_ctx *cx = client->remote.cx;
+    tai_dial_cancel(&client->dial);
+    tai_remote_close(&client->remote);
+    list_remove(&client->in_net);
+    list_remove(&client->attempt.link);
+    tai_timers_clear(&cx->timers, &client->timer);
+    tai_timers_clear(&cx->timers, &client->leaving);
+    for (int i = 0; i < CLIENT_TIMERS; i++)
+        tai_timers_unreserve(&cx->timers);
+    cx->sources -= !client->remote.hopeless;
+    free_memory(client);
+}
+
+static void lose_hope(struct client *client)
+{
+    client->remote.hopeless = true;
+    client->remote.cx->sources--;
+    tai_remote_give_up(&client->remote);
+}
+
+static void attempt(ta_ctx *cx, struct task *task)
+{
+    (void)cx;
+    struct client *client = container_of(task, struct client, attempt);
+    const struct url *url = &buffer_items(&client->urls, struct url)[client->next_url++];
+    tai_dial_start(&client->dial, url, attempt_ms(client));
+}
+
+static void on_delay_over(ta_ctx *cx, struct timer *timer)
+{
+    task_queue(&cx->tasks, &container_of(timer, struct client, timer)->attempt);
+}
+
+static void try_again(struct client *client, const ta_error *why)
+{
+    ta_ctx *cx = client->remote.cx;
+    tai_error_set(&client->remote.trouble, why->code, "%s", why->message);
+    tai_timers_clear(&cx->timers, &client->timer);
+    bool is_final = client->dial.url->scheme == SCHEME_STDIO || why->code == TA_EINVAL;
+    if (is_final && url_count(client) == 1) {
+        lose_hope(client);
+        return;
+    }
+    if (client->next_url < url_count(client)) {
+        task_queue(&cx->tasks, &client->attempt);
+        return;
+    }
+    uint32_t jitter = 0;
+    cx->host->random(cx->host, &jitter, sizeof jitter);
+    uint32_t delay_ms = client->delay_ms - jitter % (client->delay_ms / 2);
+    tai_timers_set(&cx->timers, &client->timer, tai_loop_later(cx, delay_ms), on_delay_over);
+    client->next_url = 0;
+
+    /* A waiting call should see several attempts before it gives up. */
+    size_t longest = size_min(LONGEST_DELAY_MS, client->options.timeout_ms / 8);
+    client->delay_ms = (uint32_t)size_max(size_min((size_t)client->delay_ms * 2, longest), FIRST_DELAY_MS);
+}
+
+static void announce(struct client *client, ta_event_kind kind, const ta_peer *peer,
+                     const ta_error *error)
+{
+    tai_net_announce(client->remote.cx, client->options.on_event, client->options.user,
+                     (ta_event){kind, client->dial.url->text, peer, error});
+}
+
+static void opened(struct channel_owner *owner, struct channel *channel)
+{
+    struct client *client = container_of(owner, struct client, owner);
+    tai_timers_clear(&channel->cx->timers, &client->timer);
+    client->opened_at = loop_now(channel->cx);
+    client->remote.trouble.view.code = TA_OK;
+    tai_remote_attach(&client->remote, channel);
+    if (client->remote.handle)
+        announce(client, TA_EVENT_CONNECTED, &channel->peer, NULL);
+}
+
+static void has_room(struct channel_owner *owner)
+{
+    tai_remote_resume(&container_of(owner, struct client, owner)->remote);
+}
+
+static void closed(struct channel_owner *owner, struct channel *channel, const ta_error *error)
+{
+    struct client *client = container_of(owner, struct client, owner);
+    bool was_open = client->remote.channel != NULL;
+    client->channel = NULL;
+    tai_remote_attach(&client->remote, NULL);
+    if (was_open) {
+        client->next_url = url_count(client);
+        if (loop_now(channel->cx) - client->opened_at > STEADY_MS * MILLISECOND)
+            client->delay_ms = FIRST_DELAY_MS;
+    }
+    try_again(client, error ? error : &(ta_error){TA_ELOST, "", "the peer closed the connection"});
+    if (!client->remote.handle)
+        tai_remote_resume(&client->remote);
+    else if (was_open)
+        announce(client, TA_EVENT_DISCONNECTED, &channel->peer, error);
+}
+
+static void on_silence(ta_ctx *cx, struct timer *timer)
+{
+    (void)cx;
+    ta_error silent = {TA_EDEADLINE, "",
+                       "it accepted the connection but did not answer rpc.hello; for a server that "
+                       "ignores unknown methods, add ?dialect=plain"};
+    tai_channel_doom(container_of(timer, struct client, timer)->channel, &silent);
+}
+
+static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
+{
+    struct client *client = container_of(dial, struct client, dial);
+    ta_ctx *cx = dial->cx;
+    struct channel_options options = {.dials = true, .dialect = dial->url->dialect};
+    client->channel = pipe ? tai_pipe_link_open(cx, pipe, &client->owner, options) : NULL;
+    if (!client->channel) {
+        try_again(client, pipe ? &tai_out_of_memory : error);
+    } else if (options.dialect == DIALECT_PLAIN) {
+        tai_channel_opened(client->channel);
+    } else {
+        tai_error_set(&client->remote.trouble, TA_EDEADLINE,
+                      "it accepted the connection but did not answer rpc.hello");
+        if (dial->url->scheme != SCHEME_STDIO)
+            tai_timers_set(&cx->timers, &client->timer, tai_loop_later(cx, attempt_ms(client)),
+                           on_silence);
+    }
+}
+
+/* A client that has been disconnected goes once its waiting calls have left. */
+static void emptied(struct remote *remote)
+{
+    struct client *client = container_of(remote, struct client, remote);
+    if (remote->handle)
+        return;
+    if (remote->channel)
+        tai_channel_drain(client->channel, client->patient);
+    else if (client->channel)
+        tai_channel_doom(client->channel, NULL);
+    else
+        destroy(client);
+}
+
+static int parse_urls(struct client *client, const char *list)
+{
+    struct error *trouble = &client->remote.trouble;
+    for (;;) {
+        struct url url;
+        size_t size = tai_url_first(list);
+        int status = tai_url_parse(&url, list, size, trouble);
+        if (status != TA_OK)
+            return status;
+        if (!tai_buffer_append(&client->urls, &url, sizeof url)) {
+            tai_url_free(&url);
+            return tai_error_no_memory(trouble);
+        }
+        if (!list[size])
+            return TA_OK;
+        list += size + 1 + strspn(list + size + 1, " ");
+    }
+}
+
+static bool open_remote(struct client *client, ta_ctx *cx)
+{
+    int reserved = 0;
+    while (reserved < CLIENT_TIMERS && tai_timers_reserve(&cx->timers))
+        reserved++;
+    if (reserved == CLIENT_TIMERS &&
+        tai_remote_open(&client->remote, cx, client->text, client->options.timeout_ms))
+        return true;
+    while (reserved-- > 0)
+        tai_timers_unreserve(&cx->timers);
+    return false;
+}
+
+static struct client *client_new(ta_ctx *cx, const char *urls, const ta_connect_options *options)
+{
+    struct client *client = tai_alloc_zeroed(sizeof *client);
+    if (!client)
+        return NULL;
+    client->options = *options;
+    client->text = tai_text_copy(urls, strlen(urls));
+    if (client->text && parse_urls(client, urls) != TA_ENOMEM && open_remote(client, cx))
+        return client;
+    free_memory(client);
+    return NULL;
+}
+
+ta_handle ta_raw_connect(ta_ctx *cx, const char *urls, const ta_connect_options *given,
+                         size_t options_size)
+{
+    ta_connect_options options;
+    options_copy(&options, sizeof options, given, options_size);
+    if (options.timeout_ms == 0)
+        options.timeout_ms = DEFAULT_TIMEOUT_MS;
+    struct client *client = client_new(cx, urls ? urls : "", &options);
+    if (!client) {
+        tai_error_no_memory(&cx->error);
+        return 0;
+    }
+    client->remote.emptied = emptied;
+    client->owner = (struct channel_owner){opened, has_room, closed};
+    client->dial.cx = cx;
+    client->dial.done = dialed;
+    client->delay_ms = FIRST_DELAY_MS;
+    client->attempt.run = attempt;
+    list_append(&cx->net->clients, &client->in_net);
+    cx->sources++;
+
+    if (client->remote.trouble.view.code == TA_OK) {
+        task_queue(&cx->tasks, &client->attempt);
+    } else {
+        lose_hope(client);
+        tai_loop_adopt_error(cx, &client->remote.trouble.view);
+    }
+    return client->remote.handle;
+}
+
+static void on_left_too_long(ta_ctx *cx, struct timer *timer)
+{
+    (void)cx;
+    tai_remote_give_up(&container_of(timer, struct client, leaving)->remote);
+}
+
+int ta_raw_disconnect(ta_ctx *cx, ta_handle to)
+{
+    const struct reference *reference = tai_reference_claim(cx, to);
+    if (!reference)
+        return TA_ESTALE;
+    if (!reference->proxy)
+        return loop_fail(cx, TA_EINVAL, "ta_disconnect is for a reference from ta_connect");
+    struct client *client = container_of(reference->proxy, struct client, remote.proxy);
+    client->patient = true;
+    tai_remote_retire(&client->remote);
+    tai_timers_set(&cx->timers, &client->leaving, tai_loop_later(cx, cx->options.drain_ms),
+                   on_left_too_long);
+    return TA_OK;
+}
+
+bool tai_client_flush_all(ta_ctx *cx)
+{
+    bool flushed = true;
+    list_each (node, &cx->net->clients) {
+        struct remote *remote = &container_of(node, struct client, in_net)->remote;
+        struct channel *channel = remote->channel;
+        if (channel && channel_is_native(channel) && !tai_channel_is_flushed(channel))
+            tai_native_prompt(channel);
+        flushed &= !tai_remote_has_waiting(remote) && (!channel || tai_channel_is_flushed(channel));
+    }
+    return flushed;
+}
+
+void tai_client_disconnect_all(ta_ctx *cx)
+{
+    list_each (node, &cx->net->clients) {
+        struct client *client = container_of(node, struct client, in_net);
+        if (client->remote.handle || client->patient)
+            tai_remote_resume(&client->remote);
+        client->patient = false;
+        tai_remote_retire(&client->remote);
+    }
+}
+
+void tai_client_free_all(ta_ctx *cx)
+{
+    while (!list_is_empty(&cx->net->clients))
+        destroy(container_of(cx->net->clients.next, struct client, in_net));
+}

@@ -1,0 +1,29 @@
+/*
+ * Dialing: from one URL to a connected pipe, by trying each of its addresses in turn.
+ */
+#ifndef NET_DIAL_H
+#define NET_DIAL_H
+
+#include "net/url.h"
+
+/* Set `cx` and `done`, zero the rest, and reserve a place for the timer. */
+struct dial {
+    ta_ctx *cx;
+
+    /* Called once for each start, outside a turn. Without a pipe, `error` says why. */
+    void (*done)(struct dial *dial, struct pipe *pipe, const ta_error *error);
+
+    const struct url *url;
+    uint32_t timeout_ms;
+    struct lookup *lookup;
+    struct addresses addresses;
+    size_t tried;
+    struct pipe *pipe;
+    struct timer timer;
+};
+
+/* Outside a turn alone, since it may be done at once. */
+void tai_dial_start(struct dial *dial, const struct url *url, uint32_t timeout_ms);
+void tai_dial_cancel(struct dial *dial);
+
+#endif

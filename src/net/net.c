@@ -1,0 +1,145 @@
+/*
+ * Running a loop that has a network: serving, flushing and shutting down.
+ */
+#include "net/net.h"
+
+#include <tellask/heap.h>
+
+bool tai_net_open(ta_ctx *cx)
+{
+    cx->net = tai_hub_open(cx) ? tai_alloc_zeroed(sizeof *cx->net) : NULL;
+    if (!cx->net)
+        return false;
+    list_init(&cx->net->listeners);
+    list_init(&cx->net->clients);
+    return true;
+}
+
+void tai_net_close(ta_ctx *cx)
+{
+    ta_free(cx->net);
+    tai_hub_close(cx);
+}
+
+void tai_net_announce(ta_ctx *cx, ta_event_fn *on_event, void *user, ta_event event)
+{
+    if (!on_event)
+        return;
+    turn_begin(cx, NULL, NULL);
+    on_event(user, cx, &event);
+    turn_end(cx);
+}
+
+int tai_net_stdio(ta_ctx *cx, struct pipe **pipe, struct error *error)
+{
+    if (cx->net->has_stdio)
+        return tai_error_set(error, TA_EINVAL, "stdio: is already in use");
+    int status = cx->host->stdio(cx->host, pipe, error);
+    cx->net->has_stdio = status == TA_OK;
+    return status;
+}
+
+static bool run_until(ta_ctx *cx, bool (*done)(ta_ctx *cx), uint64_t deadline)
+{
+    while (!done(cx)) {
+        if (!loop_is_alive(cx) || loop_now(cx) >= deadline)
+            return false;
+        tai_loop_pass(cx, deadline);
+    }
+    return true;
+}
+
+int ta_flush(ta_ctx *cx)
+{
+    tai_loop_flush(cx);
+    if (cx->turn.active)
+        return TA_OK;
+
+    /* Other turns run in here, and the caller's goes on after them. */
+    if (!tai_loop_keep_borrowed(cx))
+        return tai_error_no_memory(&cx->error);
+    bool starved = cx->turn.starved;
+    cx->turn.starved = false;
+    bool flushed = run_until(cx, tai_client_flush_all, tai_loop_later(cx, cx->options.drain_ms));
+    cx->turn.starved = starved;
+
+    int status = tai_hub_take_loss(cx);
+    if (status != TA_OK || flushed)
+        return status;
+    return loop_fail(cx, TA_EDEADLINE, "calls are still on their way (option drain_ms)");
+}
+
+static bool work_is_done(ta_ctx *cx)
+{
+    return cx->net->guests == 0 && cx->mail == 0 && list_is_empty(&cx->tasks);
+}
+
+static bool all_is_closed(ta_ctx *cx)
+{
+    tai_client_disconnect_all(cx);
+    return list_is_empty(&cx->hub->channels) && list_is_empty(&cx->net->clients);
+}
+
+/* A callback may listen or connect anew while this goes on. */
+static void close_by_force(ta_ctx *cx)
+{
+    ta_error late = {TA_EDEADLINE, "", "it did not finish in time for closing (option drain_ms)"};
+    struct list *channels = &cx->hub->channels;
+    do {
+        while (!list_is_empty(channels))
+            tai_channel_destroy(container_of(channels->next, struct channel, in_hub), &late);
+        tai_actor_stop_all(cx);
+        tai_listener_stop_all(cx, true);
+    } while (!list_is_empty(channels));
+    tai_client_free_all(cx);
+}
+
+void tai_net_shut_down(ta_ctx *cx)
+{
+    /* Each stage leaves some time to those after it. */
+    uint64_t start = loop_now(cx);
+    uint64_t tenth = cx->options.drain_ms * MILLISECOND / 10;
+    run_until(cx, tai_client_flush_all, start + 5 * tenth);
+
+    /* A peer that has already connected and sent is served: one pass accepts, the next reads. */
+    for (int i = 0; i < 2 && cx->sources > 0; i++)
+        tai_loop_pass(cx, 0);
+    tai_listener_stop_all(cx, false);
+    run_until(cx, work_is_done, start + 9 * tenth);
+
+    /* Actors go before their channels, so that what they owe fails and their last words leave. */
+    if (cx->mail > 0)
+        tai_hub_report_loss(cx, TA_ENOTSENT, "%zu calls were still in mailboxes at closing", cx->mail);
+    tai_actor_stop_all(cx);
+    tai_listener_stop_all(cx, true);
+    run_until(cx, all_is_closed, start + 10 * tenth);
+    close_by_force(cx);
+}
+
+static void on_signal(void *owner)
+{
+    ta_ctx *cx = owner;
+    if (!cx->quitting)
+        ta_quit(cx, 0);
+}
+
+int ta_run(ta_ctx *cx)
+{
+    if (!cx || tai_loop_yield(cx, "ta_run") != TA_OK)
+        return 1;
+    if (cx->net->listen_failed && list_is_empty(&cx->net->listeners) && !cx->quitting)
+        ta_quit(cx, 1);
+
+    cx->host->take_signals(cx->host, on_signal, cx);
+    while (!cx->quitting && loop_is_alive(cx))
+        tai_loop_pass(cx, UINT64_MAX);
+    cx->quitting = true;
+    tai_net_shut_down(cx);
+    cx->host->take_signals(cx->host, NULL, NULL);
+
+    int status = cx->exit_status;
+    cx->quitting = false;
+    cx->exit_status = 0;
+    cx->net->listen_failed = false;
+    return status;
+}

@@ -1,0 +1,44 @@
+/*
+ * A loop's listeners and clients.
+ */
+#ifndef NET_NET_H
+#define NET_NET_H
+
+#include "net/url.h"
+
+struct net {
+    struct list listeners;
+    struct list clients;
+    size_t guests; /* accepted channels, but for those from inside this runtime */
+    bool has_stdio;
+    bool listen_failed;
+};
+
+bool tai_net_open(ta_ctx *cx);
+
+/* Drains for at most drain_ms; then every actor has stopped and every channel is closed. */
+void tai_net_shut_down(ta_ctx *cx);
+void tai_net_close(ta_ctx *cx);
+
+/* Runs the callback, if there is one, as a turn. */
+void tai_net_announce(ta_ctx *cx, ta_event_fn *on_event, void *user, ta_event event);
+
+/* The pipe of standard input and output, which can be had once. */
+int tai_net_stdio(ta_ctx *cx, struct pipe **pipe, struct error *error);
+
+/* listener.c */
+
+/* Connects to an inproc listener. Outside a turn alone. */
+int tai_listener_dial(ta_ctx *cx, const char *name, struct pipe **pipe, struct error *error);
+void tai_listener_stop_all(ta_ctx *cx, bool inproc_too);
+
+/* client.c */
+
+/* Whether all that was sent through ta_connect has reached a peer. If not, it hurries them. */
+bool tai_client_flush_all(ta_ctx *cx);
+void tai_client_disconnect_all(ta_ctx *cx);
+
+/* Their channels must have closed. */
+void tai_client_free_all(ta_ctx *cx);
+
+#endif

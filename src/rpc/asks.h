@@ -1,0 +1,66 @@
+/*
+ * Asks in flight on one channel, by id. All zeros is none.
+ *
+ * Ids count up and wrap at 2^32. An id's place is its low bits, and an id whose place is taken is
+ * skipped, so one that is still in flight is never given again.
+ */
+#ifndef RPC_ASKS_H
+#define RPC_ASKS_H
+
+#include "base/compiler.h"
+
+#include <tellask/types.h>
+
+struct ask {
+    ta_handle future; /* 0 if the place is free */
+    uint64_t offset;  /* where its frame begins in the output */
+    uint32_t id;
+};
+
+struct asks {
+    struct ask *places;
+    uint32_t capacity;
+    uint32_t count;
+    uint32_t next_id;
+};
+
+bool tai_asks_grow(struct asks *asks);
+void tai_asks_free(struct asks *asks);
+
+/* A free place with its id set, which asks_commit fills; NULL if memory runs out. */
+static inline struct ask *asks_prepare(struct asks *asks)
+{
+    if (unlikely(asks->count >= asks->capacity / 2) && !tai_asks_grow(asks))
+        return NULL;
+    for (;;) {
+        uint32_t id = asks->next_id++;
+        struct ask *ask = &asks->places[id & (asks->capacity - 1)];
+        if (likely(!ask->future)) {
+            ask->id = id;
+            return ask;
+        }
+    }
+}
+
+static inline void asks_commit(struct asks *asks, struct ask *ask, ta_handle future, uint64_t offset)
+{
+    ask->future = future;
+    ask->offset = offset;
+    asks->count++;
+}
+
+/* Ends the ask and gives its future; 0 if no such id is in flight. */
+static inline ta_handle asks_take(struct asks *asks, uint32_t id)
+{
+    if (unlikely(asks->count == 0))
+        return 0;
+    struct ask *ask = &asks->places[id & (asks->capacity - 1)];
+    ta_handle future = ask->future;
+    if (unlikely(!future || ask->id != id))
+        return 0;
+    ask->future = 0;
+    asks->count--;
+    return future;
+}
+
+#endif

@@ -1,0 +1,86 @@
+#include "rpc/blocks.h"
+
+#include <tellask/heap.h>
+
+/* The part of max_buffer_bytes that may lie spare. */
+enum { SPARE_FRACTION = 128 };
+
+static const size_t capacities[BLOCK_CLASSES] = {TINY_BLOCK, SMALL_BLOCK, MEDIUM_BLOCK, LARGE_BLOCK};
+
+static size_t class_of(size_t capacity)
+{
+    size_t class = 0;
+    while (class < BLOCK_CLASSES && capacities[class] < capacity)
+        class += 1;
+    return class;
+}
+
+void tai_pool_init(struct pool *pool, ta_ctx *cx)
+{
+    pool->cx = cx;
+    for (size_t i = 0; i < BLOCK_CLASSES; i++)
+        list_init(&pool->spare[i]);
+}
+
+void tai_pool_free(struct pool *pool)
+{
+    for (size_t i = 0; i < BLOCK_CLASSES; i++)
+        while (!list_is_empty(&pool->spare[i]))
+            ta_free(list_take(&pool->spare[i]));
+    list_remove(&pool->overflow.link);
+}
+
+void tai_account_charge(struct account *account, size_t bytes)
+{
+    struct pool *pool = account->pool;
+    account->bytes += bytes;
+    pool->counted_bytes += account->counted ? bytes : 0;
+    if (unlikely(pool->counted_bytes > pool->cx->options.limits.max_buffer_bytes))
+        task_queue(&pool->cx->tasks, &pool->overflow);
+}
+
+void tai_account_refund(struct account *account, size_t bytes)
+{
+    account->bytes -= bytes;
+    account->pool->counted_bytes -= account->counted ? bytes : 0;
+}
+
+struct block *tai_block_take(struct account *account, size_t capacity)
+{
+    struct pool *pool = account->pool;
+    size_t class = class_of(capacity);
+    struct block *block = NULL;
+    if (class < BLOCK_CLASSES) {
+        capacity = capacities[class];
+        block = (struct block *)list_take(&pool->spare[class]);
+        pool->spare_bytes -= block ? capacity : 0;
+    }
+    if (!block)
+        block = ta_alloc(size_add(sizeof *block, capacity));
+    if (!block)
+        return NULL;
+    block->link.next = NULL;
+    block->capacity = capacity;
+    block->size = 0;
+    tai_account_charge(account, capacity);
+    return block;
+}
+
+void tai_block_return(struct account *account, struct block *block)
+{
+    if (!block)
+        return;
+    struct pool *pool = account->pool;
+    list_remove(&block->link);
+    tai_account_refund(account, block->capacity);
+
+    size_t class = class_of(block->capacity);
+    size_t most = size_max(pool->cx->options.limits.max_buffer_bytes / SPARE_FRACTION, 512 * KIB);
+    if (class == BLOCK_CLASSES || pool->spare_bytes + block->capacity > most) {
+        ta_free(block);
+        return;
+    }
+    /* To the front: the block used last is the one still in the cache. */
+    list_append(pool->spare[class].next, &block->link);
+    pool->spare_bytes += block->capacity;
+}

@@ -1,0 +1,52 @@
+/*
+ * Blocks: the memory of input and output, reused within a loop and counted against its owner.
+ * No handler ever points into one.
+ */
+#ifndef RPC_BLOCKS_H
+#define RPC_BLOCKS_H
+
+#include "actor/loop.h"
+
+enum { BLOCK_CLASSES = 4 };
+
+struct block {
+    struct list link;
+    size_t capacity;
+    size_t size;
+    uint8_t bytes[];
+};
+
+/* The capacities that are reused. A larger block is made to measure. */
+#define TINY_BLOCK (512 - sizeof(struct block))
+#define SMALL_BLOCK (8 * KIB - sizeof(struct block))
+#define MEDIUM_BLOCK (64 * KIB - sizeof(struct block))
+#define LARGE_BLOCK (256 * KIB - sizeof(struct block))
+
+struct pool {
+    ta_ctx *cx;
+    struct list spare[BLOCK_CLASSES];
+    size_t spare_bytes;
+    size_t counted_bytes; /* held on peers' behalf */
+    struct task overflow; /* runs when those pass max_buffer_bytes */
+};
+
+struct account {
+    struct pool *pool;
+    size_t bytes;
+    bool counted;
+};
+
+void tai_pool_init(struct pool *pool, ta_ctx *cx);
+void tai_pool_free(struct pool *pool);
+
+/* An empty block of at least this capacity; NULL if memory runs out. */
+struct block *tai_block_take(struct account *account, size_t capacity);
+
+/* Also takes it out of any list. NULL is ignored. */
+void tai_block_return(struct account *account, struct block *block);
+
+/* Counts memory that is not in blocks. */
+void tai_account_charge(struct account *account, size_t bytes);
+void tai_account_refund(struct account *account, size_t bytes);
+
+#endif

@@ -1,0 +1,391 @@
+/*
+ * A channel's life: opening, moving bytes, and the ways to end.
+ */
+#include "rpc/channel.h"
+
+#include "actor/future.h"
+#include "actor/promise.h"
+#include "rpc/dispatch.h"
+#include "rpc/hello.h"
+#include "rpc/outgoing.h"
+
+#include <tellask/heap.h>
+
+/* Closing a socket that has unread bytes can destroy our last words, so we read on for a while. */
+enum { LINGER_MS = 250 };
+
+static void remember_cause(struct channel *channel, const ta_error *error)
+{
+    if (!error || channel->cause)
+        return;
+    size_t size = strnlen(error->message, sizeof((struct error *)NULL)->text);
+    channel->cause = ta_alloc(sizeof(ta_error) + size + 1);
+    if (!channel->cause)
+        return;
+    char *message = memcpy(channel->cause + 1, error->message, size);
+    message[size] = '\0';
+    *channel->cause = (ta_error){error->code, ta_error_name(error->code), message};
+}
+
+void tai_channel_doom(struct channel *channel, const ta_error *error)
+{
+    remember_cause(channel, error);
+    channel->doomed = true;
+    channel_review(channel);
+}
+
+/* Input. */
+
+static bool has_waiting_calls(const struct channel *channel)
+{
+    return channel->export.stalled;
+}
+
+static void read_frames(struct channel *channel)
+{
+    struct input *input = &channel->in.bytes;
+    size_t size = input_size(input);
+    size_t used = 0;
+    for (const struct dialect *dialect = NULL; used < size && dialect != channel->dialect;) {
+        dialect = channel->dialect;
+        used += dialect->read(channel, input->block->bytes + input->start + used, size - used);
+    }
+    tai_input_consume(input, &channel->account, channel_is_reading(channel) ? used : size);
+}
+
+static void after_reading(struct channel *channel)
+{
+    if (channel_is_native(channel))
+        tai_native_settle_accounts(channel);
+    if (channel->phase >= PHASE_DRAINING || channel->in.ended)
+        channel_review(channel);
+    tai_channel_relieved(channel);
+}
+
+void tai_channel_received(struct channel *channel, size_t size)
+{
+    channel->in.bytes.block->size += size;
+    read_frames(channel);
+    after_reading(channel);
+    if (!channel_wants_input(channel))
+        task_queue(&channel->cx->flushes, &channel->out.flush);
+}
+
+static void resume(ta_ctx *cx, struct task *task)
+{
+    struct channel *channel = container_of(task, struct channel, export.resume);
+    channel->export.stalled = false;
+    if (channel_is_native(channel))
+        tai_dispatch_backlog(channel);
+    else
+        read_frames(channel);
+    after_reading(channel);
+    task_queue(&cx->flushes, &channel->out.flush);
+}
+
+void tai_channel_input_ended(struct channel *channel, const ta_error *error)
+{
+    if (channel->in.ended)
+        return;
+    remember_cause(channel, error);
+    channel->in.ended = true;
+    if (channel_is_native(channel))
+        tai_native_input_ended(channel);
+    task_queue(&channel->cx->flushes, &channel->out.flush);
+    channel_review(channel);
+    tai_channel_wrote(channel, 0);
+}
+
+/* Output. */
+
+void tai_channel_flush(struct channel *channel)
+{
+    if (channel_is_native(channel) && channel_unwritten(channel) > 0)
+        tai_native_acknowledge(channel);
+    if (channel->out.lost)
+        tai_channel_wrote(channel, 0);
+    channel->link->update(channel->link);
+}
+
+static void flush(ta_ctx *cx, struct task *task)
+{
+    (void)cx;
+    tai_channel_flush(container_of(task, struct channel, out.flush));
+}
+
+void tai_channel_relieved(struct channel *channel)
+{
+    if (unlikely(channel->export.stalled) && !list_is_linked(&channel->export.resume.link) &&
+        dispatch_has_room(channel))
+        task_queue(&channel->cx->tasks, &channel->export.resume);
+    if (unlikely(channel->out.blocked) && outgoing_has_room(channel)) {
+        channel->out.blocked = false;
+        channel->owner->has_room(channel->owner);
+    }
+}
+
+void tai_channel_wrote(struct channel *channel, size_t size)
+{
+    struct outbound *out = &channel->out;
+    out->written += size;
+    if (out->lost)
+        queue_clear(&out->queue);
+    else if (!channel_is_native(channel) || channel->in.ended)
+        tai_queue_release(&out->queue, out->written);
+    else if (out->queue.released < channel->native.base)
+        tai_queue_release(&out->queue, size_min(out->written, channel->native.base));
+
+    if (channel->phase >= PHASE_DRAINING || channel->in.ended)
+        channel_review(channel);
+    tai_channel_relieved(channel);
+}
+
+void tai_channel_output_lost(struct channel *channel, const ta_error *error)
+{
+    if (channel->out.lost)
+        return;
+    if (channel->in.owed > 0 || channel_unwritten(channel) > 0)
+        remember_cause(channel, error);
+    channel->out.lost = true;
+    ((struct caller *)slots_find(&channel->cx->callers, channel->caller))->listening = false;
+    task_queue(&channel->cx->flushes, &channel->out.flush);
+    channel_review(channel);
+}
+
+/* How far the peer is known to have got. Without acknowledgements, written is all that we know. */
+static uint64_t confirmed(const struct channel *channel)
+{
+    return channel_is_native(channel) ? channel->native.confirmed : channel->out.written;
+}
+
+bool tai_channel_is_flushed(const struct channel *channel)
+{
+    return channel_unwritten(channel) == 0 && confirmed(channel) >= channel->out.last_tell_end;
+}
+
+/* Ending. */
+
+static const char *reason(const struct channel *channel)
+{
+    return channel->cause ? channel->cause->message : "the channel has closed";
+}
+
+static void fail_asks(struct channel *channel)
+{
+    struct asks *asks = &channel->asks;
+    if (asks->count == 0)
+        return;
+    struct error unsent;
+    struct error lost;
+    const char *address = channel->peer.address;
+    tai_error_set(&unsent, TA_ENOTSENT, "%s did not get the call: %s", address, reason(channel));
+    tai_error_set(&lost, TA_ELOST, "%s went before it answered: %s", address, reason(channel));
+
+    uint64_t reached = channel->native.peer_parted ? confirmed(channel) : channel->out.written;
+    for (size_t i = 0; i < asks->capacity; i++) {
+        const struct ask *ask = &asks->places[i];
+        if (ask->future)
+            tai_future_fail_handle(channel->cx, ask->future,
+                                   ask->offset >= reached ? &unsent.view : &lost.view);
+    }
+    tai_asks_free(asks);
+}
+
+void tai_channel_destroy(struct channel *channel, const ta_error *error)
+{
+    ta_ctx *cx = channel->cx;
+    remember_cause(channel, error);
+    fail_asks(channel);
+    if (confirmed(channel) < channel->out.last_tell_end)
+        tai_hub_report_loss(cx, TA_ELOST, "tells to %s may not have been delivered: %s",
+                            channel->peer.address, reason(channel));
+
+    channel->doomed = true;
+    list_remove(&channel->in_hub);
+    slots_release(&cx->callers, slots_find(&cx->callers, channel->caller));
+    channel->owner->closed(channel->owner, channel, channel->cause);
+    channel->link->close(channel->link);
+
+    list_remove(&channel->review.link);
+    list_remove(&channel->out.flush.link);
+    list_remove(&channel->export.resume.link);
+    tai_timers_clear(&cx->timers, &channel->ending);
+    tai_timers_unreserve(&cx->timers);
+    tai_native_free(channel);
+    tai_asks_free(&channel->asks);
+    tai_block_return(&channel->account, channel->in.bytes.block);
+    queue_clear(&channel->out.queue);
+    queue_clear(&channel->export.backlog);
+    tai_account_refund(&channel->account, channel->account.bytes);
+    cx->sources--;
+    ta_free(channel->cause);
+    ta_free(channel);
+}
+
+static void on_lingered(ta_ctx *cx, struct timer *timer)
+{
+    (void)cx;
+    tai_channel_doom(container_of(timer, struct channel, ending), NULL);
+}
+
+static void on_overdue(ta_ctx *cx, struct timer *timer)
+{
+    (void)cx;
+    ta_error late = {TA_EDEADLINE, "", "it did not finish in time for closing (option drain_ms)"};
+    tai_channel_doom(container_of(timer, struct channel, ending), &late);
+}
+
+static void limit_ending(struct channel *channel)
+{
+    ta_ctx *cx = channel->cx;
+    if (!timer_is_set(&channel->ending))
+        tai_timers_set(&cx->timers, &channel->ending, tai_loop_later(cx, cx->options.drain_ms),
+                       on_overdue);
+}
+
+static void part(struct channel *channel)
+{
+    if (channel_is_native(channel))
+        tai_native_part(channel, channel->cause);
+    channel->phase = PHASE_PARTING;
+    task_queue(&channel->cx->flushes, &channel->out.flush);
+    limit_ending(channel);
+}
+
+void tai_channel_drain(struct channel *channel, bool patient)
+{
+    channel->patient = patient;
+    if (channel->phase < PHASE_DRAINING)
+        channel->phase = PHASE_DRAINING;
+    limit_ending(channel);
+    channel_review(channel);
+}
+
+void tai_channel_reject(struct channel *channel, const ta_error *error)
+{
+    if (!channel_is_reading(channel))
+        return;
+    remember_cause(channel, error);
+    if (!channel->options.dials)
+        tai_loop_log(channel->cx, "%s: %s; closing", channel->peer.address, error->message);
+    channel->in.ignored = true;
+    if (!channel->in.ended) {
+        queue_clear(&channel->export.backlog);
+        channel->export.stalled = false;
+    }
+    tai_channel_drain(channel, false);
+}
+
+void tai_channel_violation(struct channel *channel, const char *format, ...)
+{
+    struct error error;
+    va_list arguments;
+    va_start(arguments, format);
+    tai_error_vset(&error, TA_EPROTOCOL, format, arguments);
+    va_end(arguments);
+    tai_channel_reject(channel, &error.view);
+}
+
+static void finish_input(struct channel *channel)
+{
+    struct input *input = &channel->in.bytes;
+    size_t size = input_size(input);
+    if (size == 0)
+        return;
+    channel->dialect->read_remains(channel, input->block->bytes + input->start, size);
+    tai_input_consume(input, &channel->account, size);
+}
+
+/* A plain peer confirms our tells only by closing its end after it has read ours. */
+static bool may_linger(const struct channel *channel)
+{
+    if (channel->lingering || !tai_channel_is_flushed(channel))
+        return false;
+    return channel_is_native(channel) || channel->out.last_tell_end == 0;
+}
+
+static void review(ta_ctx *cx, struct task *task)
+{
+    struct channel *channel = container_of(task, struct channel, review);
+    bool all_read = channel->in.ended && !has_waiting_calls(channel);
+    if (all_read)
+        finish_input(channel);
+
+    bool idle = !has_waiting_calls(channel) && (channel->in.owed == 0 || channel->out.lost);
+    bool all_said = channel->out.lost || channel_unwritten(channel) == 0;
+    bool hopeless = channel->options.dials && channel->native.peer_parted;
+    if (channel->doomed || hopeless || (all_read && idle && all_said)) {
+        tai_channel_destroy(channel, NULL);
+        return;
+    }
+    if (channel->options.dials && (channel->in.ended || channel->out.lost))
+        limit_ending(channel);
+
+    bool awaiting = channel->patient && channel->asks.count > 0;
+    if (channel->phase == PHASE_DRAINING && idle && !awaiting)
+        part(channel);
+    if (channel->phase == PHASE_PARTING && may_linger(channel)) {
+        channel->lingering = true;
+        tai_timers_set(&cx->timers, &channel->ending, tai_loop_later(cx, LINGER_MS), on_lingered);
+    }
+}
+
+/* Opening. */
+
+void tai_channel_opened(struct channel *channel)
+{
+    if (channel->phase != PHASE_GREETING)
+        return;
+    channel->phase = PHASE_OPEN;
+    if (channel->options.dials)
+        channel->owner->opened(channel->owner, channel);
+}
+
+static bool register_with_loop(struct channel *channel)
+{
+    ta_ctx *cx = channel->cx;
+    if (!tai_timers_reserve(&cx->timers))
+        return false;
+    struct caller *caller = slots_take(&cx->callers);
+    if (!caller) {
+        tai_timers_unreserve(&cx->timers);
+        return false;
+    }
+    *caller = (struct caller){caller->slot, &tai_channel_caller, channel, &channel->peer, true};
+    channel->caller = caller->slot.handle;
+    list_append(&cx->hub->channels, &channel->in_hub);
+    cx->sources++;
+    return true;
+}
+
+struct channel *tai_channel_open(ta_ctx *cx, struct link *link, const struct pipe_peer *peer,
+                                 struct channel_owner *owner, struct channel_options options)
+{
+    struct channel *channel = tai_alloc_zeroed(sizeof *channel);
+    if (!channel)
+        return NULL;
+    channel->cx = cx;
+    if (!register_with_loop(channel)) {
+        ta_free(channel);
+        return NULL;
+    }
+    channel->dialect = &tai_plain_dialect;
+    channel->options = options;
+    channel->owner = owner;
+    channel->link = link;
+    channel->peer = (ta_peer){++cx->hub->channels_opened, peer->address, peer->uid, peer->pid};
+    channel->account = (struct account){&cx->hub->pool, 0, true};
+    channel->review.run = review;
+    channel->in.scan = SCAN_START;
+    channel->out.max_message_bytes = cx->options.limits.max_message_bytes;
+    channel->out.flush.run = flush;
+    channel->export.resume.run = resume;
+    tai_queue_init(&channel->out.queue, &channel->account);
+    tai_queue_init(&channel->export.backlog, &channel->account);
+    tai_account_charge(&channel->account, sizeof *channel);
+
+    task_queue(&cx->flushes, &channel->out.flush);
+    if (options.dials && options.dialect != DIALECT_PLAIN)
+        tai_hello_send(channel);
+    return channel;
+}

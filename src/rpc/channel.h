@@ -1,0 +1,197 @@
+/*
+ * A channel: one ordered conversation with a peer. It does no I/O: a link moves its bytes.
+ *
+ * - Calls that have arrived are run even if the link has since gone.
+ * - The end of input is not the peer's going: replies that are owed are still sent.
+ * - Output is freed when the peer has acknowledged it or, where it never will, when it is written.
+ * - A channel is freed only by a task, so it outlives any call into it.
+ */
+#ifndef RPC_CHANNEL_H
+#define RPC_CHANNEL_H
+
+#include "codec/msgpack.h"
+#include "rpc/asks.h"
+#include "rpc/dialect.h"
+#include "rpc/hub.h"
+#include "rpc/input.h"
+#include "rpc/native.h"
+#include "rpc/queue.h"
+
+#include <tellask/net.h>
+
+/* The channel's view of its link. Neither function runs users' code. */
+struct link {
+    /* Writes what it can, and acts on channel_wants_input and channel_output_is_over. */
+    void (*update)(struct link *link);
+    void (*close)(struct link *link);
+};
+
+/* Whoever made the channel. */
+struct channel_owner {
+    /* Called only on a channel that dials. */
+    void (*opened)(struct channel_owner *owner, struct channel *channel);
+    void (*has_room)(struct channel_owner *owner);
+
+    /* The channel is freed when this returns. `error` is NULL after an orderly end. */
+    void (*closed)(struct channel_owner *owner, struct channel *channel, const ta_error *error);
+};
+
+enum dialect_choice { DIALECT_ANY, DIALECT_PLAIN, DIALECT_NATIVE };
+
+struct channel_options {
+    bool dials; /* we speak first */
+    bool hides_interface;
+    enum dialect_choice dialect;
+    ta_handle published; /* 0 if the peer can call nothing */
+};
+
+/* An actor that the peer can call. */
+struct export {
+    struct allowance allowance;
+    struct queue backlog; /* native calls that wait, encoded */
+    struct task resume;
+    bool stalled; /* a call is waiting, in the backlog or at the front of the input */
+};
+
+enum phase {
+    PHASE_GREETING, /* the first message may yet change the dialect */
+    PHASE_OPEN,
+    PHASE_DRAINING, /* finishing what is under way */
+    PHASE_PARTING,  /* we have said all, and run no more calls */
+};
+
+struct outbound {
+    struct queue queue;
+    uint64_t written;
+    uint64_t last_tell_end;
+    size_t max_message_bytes; /* ours or the peer's, whichever is less */
+    bool lost;                /* nothing more can be written */
+    bool blocked;             /* a call has been refused for want of room */
+    struct task flush;
+};
+
+struct inbound {
+    struct input bytes;
+    struct scan scan; /* of the plain message at the front */
+    size_t owed;      /* asks that have not been answered */
+    bool ended;
+    bool ignored; /* the peer has broken the protocol, or said its last */
+};
+
+struct channel {
+    ta_ctx *cx;
+    const struct dialect *dialect;
+    enum phase phase;
+    struct outbound out;
+    struct inbound in;
+    struct asks asks;
+    struct export export;
+    struct native native;
+    struct account account;
+
+    struct channel_options options;
+    struct channel_owner *owner;
+    struct link *link;
+    struct list in_hub;
+    ta_handle caller;
+    ta_peer peer;
+
+    struct task review;  /* sees whether it is time to part or to close */
+    struct timer ending; /* bounds draining and parting */
+    bool patient;        /* draining waits for the answers to our asks */
+    bool lingering;
+    bool doomed;
+    ta_error *cause; /* the first thing that went wrong */
+};
+
+/* NULL if memory runs out, and then the link is still the caller's. `peer` must outlive it. */
+struct channel *tai_channel_open(ta_ctx *cx, struct link *link, const struct pipe_peer *peer,
+                                 struct channel_owner *owner, struct channel_options options);
+
+/* Finishes what is under way, within drain_ms, and then closes. */
+void tai_channel_drain(struct channel *channel, bool patient);
+
+/* The peer broke the protocol: logs why, tells it if the dialect can, and closes. */
+COLD void tai_channel_reject(struct channel *channel, const ta_error *error);
+COLD void tai_channel_violation(struct channel *channel, const char *format, ...) PRINTF(2, 3);
+
+/* Closes from a task, without a word to the peer. */
+COLD void tai_channel_doom(struct channel *channel, const ta_error *error);
+
+/* Closes now. Only from a task or outside the loop, since it calls the owner. */
+void tai_channel_destroy(struct channel *channel, const ta_error *error);
+
+/* Ends the greeting. */
+void tai_channel_opened(struct channel *channel);
+
+static inline void channel_review(struct channel *channel)
+{
+    task_queue(&channel->cx->tasks, &channel->review);
+}
+
+static inline bool channel_is_native(const struct channel *channel)
+{
+    return channel->dialect == &tai_native_dialect;
+}
+
+/* Whether a dialect should go on reading frames. */
+static inline bool channel_is_reading(const struct channel *channel)
+{
+    return !channel->doomed && !channel->in.ignored;
+}
+
+/* For links: the two ends of a channel. */
+
+static inline bool channel_wants_input(const struct channel *channel)
+{
+    return !channel->in.ended && (channel_is_native(channel) || !channel->export.stalled);
+}
+
+static inline uint8_t *channel_input_space(struct channel *channel, size_t *size)
+{
+    return tai_input_space(&channel->in.bytes, &channel->account, size);
+}
+
+/* `size` bytes, perhaps none, are now in that space. This runs handlers and steps. */
+void tai_channel_received(struct channel *channel, size_t size);
+
+/* `error` is NULL at an orderly end of input. */
+void tai_channel_input_ended(struct channel *channel, const ta_error *error);
+
+static inline size_t channel_unwritten(const struct channel *channel)
+{
+    return (size_t)(channel->out.queue.committed - channel->out.written);
+}
+
+void tai_channel_wrote(struct channel *channel, size_t size);
+void tai_channel_output_lost(struct channel *channel, const ta_error *error);
+
+/* Whether the link should tell the peer that no more will come. */
+static inline bool channel_output_is_over(const struct channel *channel)
+{
+    return channel->phase == PHASE_PARTING && channel_unwritten(channel) == 0;
+}
+
+/* For dialects and dispatch. */
+
+/* Output leaves when this much has gathered, and otherwise at the end of the pass. */
+#define FLUSH_BYTES (32 * KIB)
+
+void tai_channel_flush(struct channel *channel);
+
+/* Call it after a frame of `size` bytes has been committed. */
+static inline void channel_queued(struct channel *channel, size_t size)
+{
+    task_queue(&channel->cx->flushes, &channel->out.flush);
+    size_t unwritten = channel_unwritten(channel);
+    if (unlikely(unwritten >= FLUSH_BYTES) && unwritten - size < FLUSH_BYTES)
+        tai_channel_flush(channel);
+}
+
+/* Frees output, or credit has come: lets calls in and senders on that were waiting for it. */
+void tai_channel_relieved(struct channel *channel);
+
+/* Whether every call written so far has reached the peer, as far as the dialect can tell. */
+bool tai_channel_is_flushed(const struct channel *channel);
+
+#endif

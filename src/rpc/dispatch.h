@@ -1,0 +1,51 @@
+/*
+ * Dispatch: what incoming calls and answers do, in every dialect.
+ *
+ * A call runs only while its actor has room, the peer keeps up with our output, and it has no more
+ * than max_asks unanswered. Otherwise it waits, encoded, and so do the calls behind it.
+ */
+#ifndef RPC_DISPATCH_H
+#define RPC_DISPATCH_H
+
+#include "actor/promise.h"
+#include "rpc/channel.h"
+
+struct call {
+    const ta_method *method; /* of the published actor, if the dialect already knows which */
+    struct span name;
+    struct span body;
+    uint64_t token;    /* 0 for a tell */
+    uint64_t deadline; /* 0 for none */
+    uint32_t target;
+    uint32_t cost;
+    bool marked; /* the body may use shapes */
+};
+
+/* Answers go back through this. */
+extern const struct caller_ops tai_channel_caller;
+
+static inline bool dispatch_has_room(const struct channel *channel)
+{
+    const ta_limits *limits = &channel->cx->options.limits;
+    return channel->out.lost || (queue_size(&channel->out.queue) < limits->max_unacked_bytes &&
+                                 channel->in.owed < limits->max_asks);
+}
+
+/* Runs or refuses the call. False if it must wait: the channel is then stalled until it can. */
+bool tai_dispatch_call(struct channel *channel, struct call *call);
+
+/* Puts a call behind those that wait. */
+void tai_dispatch_postpone(struct channel *channel, const struct call *call);
+void tai_dispatch_backlog(struct channel *channel);
+
+/* Answers a call with an error, where it wants an answer, and otherwise logs it. */
+COLD void tai_dispatch_refuse(struct channel *channel, uint64_t token, const ta_error *error);
+
+/* The answer to one of our asks. `shapes` is NULL if the body has no marks. */
+void tai_dispatch_reply(ta_ctx *cx, ta_handle future, struct span body,
+                        const struct known_shapes *shapes);
+
+/* The method that every actor has. */
+bool tai_is_describe(struct span name);
+
+#endif

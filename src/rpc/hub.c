@@ -1,0 +1,82 @@
+#include "rpc/hub.h"
+
+#include "rpc/channel.h"
+
+#include <tellask/heap.h>
+
+const ta_type tai_encoded_type = {.table_size = sizeof(ta_type), .name = "encoded"};
+
+uint8_t *tai_hub_put_encoded(struct encoder *encoder, uint8_t *out, const struct span *body)
+{
+    out = encoder_room(encoder, out, body->size);
+    if (!out)
+        return NULL;
+    memcpy(out, body->bytes, body->size);
+    return encoder_check_size(encoder, out + body->size);
+}
+
+static void end_largest(ta_ctx *cx, struct task *task)
+{
+    struct hub *hub = cx->hub;
+    size_t limit = cx->options.limits.max_buffer_bytes;
+    struct channel *largest = NULL;
+    list_each (node, &hub->channels) {
+        struct channel *channel = container_of(node, struct channel, in_hub);
+        if (!largest || channel->account.bytes > largest->account.bytes)
+            largest = channel;
+    }
+    if (!largest || hub->pool.counted_bytes <= limit)
+        return;
+
+    struct error error;
+    tai_error_set(&error, TA_ELIMIT,
+                  "buffers are over %s (limit max_buffer_bytes), and this channel holds the most",
+                  tai_size_phrase(limit).text);
+    tai_loop_log(cx, "%s: %s", largest->peer.address, error.view.message);
+    tai_channel_destroy(largest, &error.view);
+    if (hub->pool.counted_bytes > limit)
+        task_queue(&cx->tasks, task);
+}
+
+bool tai_hub_open(ta_ctx *cx)
+{
+    struct hub *hub = tai_alloc_zeroed(sizeof *hub);
+    if (!hub)
+        return false;
+    const ta_limits *limits = &cx->options.limits;
+    walk_init(&hub->encoder.walk, limits->max_depth, &cx->error);
+    walk_init(&hub->decoder.walk, limits->max_depth, &hub->error);
+    hub->decoder.arena = &cx->arena;
+    hub->decoder.max_decoded = limits->max_decoded_bytes;
+    tai_pool_init(&hub->pool, cx);
+    hub->pool.overflow.run = end_largest;
+    list_init(&hub->channels);
+    cx->hub = hub;
+    return true;
+}
+
+void tai_hub_close(ta_ctx *cx)
+{
+    if (!cx->hub)
+        return;
+    tai_pool_free(&cx->hub->pool);
+    ta_free(cx->hub);
+    cx->hub = NULL;
+}
+
+void tai_hub_report_loss(ta_ctx *cx, int code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    tai_error_vset(&cx->hub->undelivered, code, format, arguments);
+    va_end(arguments);
+    tai_loop_log(cx, "%s", cx->hub->undelivered.view.message);
+}
+
+int tai_hub_take_loss(ta_ctx *cx)
+{
+    ta_error *loss = &cx->hub->undelivered.view;
+    int status = loss->code == TA_OK ? TA_OK : tai_loop_adopt_error(cx, loss);
+    loss->code = TA_OK;
+    return status;
+}

@@ -1,0 +1,148 @@
+/*
+ * The native dialect: starting and ending it, and the credit and acknowledgements that we owe.
+ */
+#include "rpc/channel.h"
+
+#include <tellask/heap.h>
+
+enum {
+    /* An acknowledgement waits this long for other output to travel with. */
+    ACK_DELAY_MS = 50,
+
+    /* Only writing shows whether a peer that has ended its output is still there to be answered. */
+    PROBE_MS = 1000,
+};
+
+bool tai_native_start(struct channel *channel)
+{
+    const ta_limits *limits = &channel->cx->options.limits;
+    if (!tai_timers_reserve(&channel->cx->timers))
+        return false;
+    channel->dialect = &tai_native_dialect;
+    channel->native.base = channel->out.queue.committed;
+    channel->native.confirmed = channel->native.base;
+    channel->native.allowance.balance = (int64_t)limits->channel_credit_bytes;
+    channel->export.allowance.balance = (int64_t)limits->target_credit_bytes;
+    return true;
+}
+
+void tai_native_free(struct channel *channel)
+{
+    if (!channel_is_native(channel))
+        return;
+    struct native *native = &channel->native;
+    tai_timers_clear(&channel->cx->timers, &native->ack_timer);
+    tai_timers_unreserve(&channel->cx->timers);
+    for (size_t i = 0; i < buffer_count(&native->known_methods, struct known_method); i++)
+        ta_free(buffer_items(&native->known_methods, struct known_method)[i].name);
+    tai_buffer_free(&native->known_methods);
+    tai_table_free(&native->method_numbers);
+    ta_free(native->loose_name);
+    tai_shapes_free(&native->sent_shapes, &native->known_shapes);
+}
+
+static bool can_speak(const struct channel *channel)
+{
+    return channel->phase != PHASE_PARTING && !channel->out.lost;
+}
+
+/* The peer would wait for ever on a control frame that was left out. */
+static void sent_control(struct channel *channel, bool written)
+{
+    if (written)
+        task_queue(&channel->cx->flushes, &channel->out.flush);
+    else
+        tai_channel_doom(channel, &tai_out_of_memory);
+}
+
+static void send_ack(struct channel *channel, unsigned flags)
+{
+    struct native *native = &channel->native;
+    if (!can_speak(channel))
+        return;
+    uint8_t body[8];
+    store_le64(body, native->received);
+    native->reported = native->received;
+    native->owes_ack = false;
+    native->ack_is_urgent = false;
+    if (!tai_native_put(channel, FRAME_ACK, flags, 0, body, sizeof body))
+        tai_channel_doom(channel, &tai_out_of_memory);
+}
+
+void tai_native_acknowledge(struct channel *channel)
+{
+    if (channel->native.owes_ack)
+        send_ack(channel, 0);
+}
+
+void tai_native_prompt(struct channel *channel)
+{
+    if (channel->native.prompted >= channel->out.last_tell_end)
+        return;
+    channel->native.prompted = channel->out.last_tell_end;
+    send_ack(channel, FRAME_WANTS_ACK);
+    sent_control(channel, true);
+}
+
+static void on_ack_due(ta_ctx *cx, struct timer *timer)
+{
+    struct channel *channel = container_of(timer, struct channel, native.ack_timer);
+    bool probing = channel->in.ended && channel_unwritten(channel) == 0;
+    if (channel->native.owes_ack || probing) {
+        send_ack(channel, 0);
+        sent_control(channel, true);
+    }
+    if (channel->in.ended)
+        tai_timers_set(&cx->timers, timer, tai_loop_later(cx, PROBE_MS), on_ack_due);
+}
+
+static void ack_after(struct channel *channel, uint64_t milliseconds)
+{
+    ta_ctx *cx = channel->cx;
+    tai_timers_set(&cx->timers, &channel->native.ack_timer, tai_loop_later(cx, milliseconds),
+                   on_ack_due);
+}
+
+void tai_native_input_ended(struct channel *channel)
+{
+    tai_native_acknowledge(channel);
+    ack_after(channel, ACK_DELAY_MS);
+}
+
+static void grant(struct channel *channel, struct allowance *allowance, uint32_t subject,
+                  size_t window)
+{
+    if (allowance->spent <= window / 4 || !can_speak(channel) || channel->in.ended)
+        return;
+    uint32_t amount = (uint32_t)size_min(allowance->spent, UINT32_MAX);
+    allowance->spent -= amount;
+    allowance->balance += amount;
+    uint8_t body[4];
+    store_le32(body, amount);
+    sent_control(channel, tai_native_put(channel, FRAME_CREDIT, 0, subject, body, sizeof body));
+}
+
+void tai_native_settle_accounts(struct channel *channel)
+{
+    const ta_limits *limits = &channel->cx->options.limits;
+    struct native *native = &channel->native;
+    grant(channel, &channel->export.allowance, 0, limits->target_credit_bytes);
+    grant(channel, &native->allowance, WHOLE_CHANNEL, limits->channel_credit_bytes);
+
+    if (native->ack_is_urgent ||
+        (native->owes_ack && native->received - native->reported >= native->ack_bytes)) {
+        send_ack(channel, 0);
+        sent_control(channel, true);
+    } else if (native->owes_ack && !timer_is_set(&native->ack_timer)) {
+        ack_after(channel, ACK_DELAY_MS);
+    }
+}
+
+void tai_native_part(struct channel *channel, const ta_error *error)
+{
+    if (!can_speak(channel))
+        return;
+    send_ack(channel, 0);
+    sent_control(channel, error ? tai_native_put_error(channel, FRAME_CLOSE, 0, error)
+                                : tai_native_put(channel, FRAME_CLOSE, 0, 0, "", 0));
+}

@@ -1,0 +1,117 @@
+/*
+ * The native dialect: its frames, and a channel's state in it. docs/protocol.md specifies both.
+ */
+#ifndef RPC_NATIVE_H
+#define RPC_NATIVE_H
+
+#include "actor/timers.h"
+#include "codec/shapes.h"
+
+enum frame_kind {
+    FRAME_CALL = 1,
+    FRAME_REPLY,
+    FRAME_ERROR,
+    FRAME_REFUSAL,
+    FRAME_METHOD,
+    FRAME_SHAPE,
+    FRAME_CREDIT,
+    FRAME_ACK,
+    FRAME_CLOSE,
+};
+
+enum {
+    FRAME_HAS_ID = 1,
+    FRAME_HAS_DEADLINE = 2,
+    FRAME_HAS_HANDLES = 4,
+    FRAME_HAS_MARKS = 8,
+    FRAME_WANTS_ACK = 16,
+    FRAME_KNOWN_FLAGS = 31,
+
+    FRAME_HEADER_BYTES = 12, /* size: 32 bits, kind: 8, flags: 8, number: 16, subject: 32 */
+    CALL_CHARGE = 16,
+    MAX_METHODS = 4096,
+};
+
+/* The subject of credit for the channel as a whole. */
+#define WHOLE_CHANNEL UINT32_MAX
+
+/* Bytes of calls that the peer may still send, and those used up but not yet given back. */
+struct allowance {
+    int64_t balance;
+    size_t spent;
+};
+
+/* A method that the peer has numbered. */
+struct known_method {
+    const ta_method *method; /* the published actor's, once a call has found it */
+    char *name;              /* NULL if the number is undefined */
+    size_t name_size;
+};
+
+struct native {
+    /* What we may send. */
+    int64_t target_credit;
+    int64_t channel_credit;
+    uint32_t max_asks;
+    struct table method_numbers;
+    char *loose_name; /* what number 0, which serves calls by name, means at present */
+    struct sent_shapes sent_shapes;
+
+    /* What the peer has sent. */
+    struct allowance allowance;
+    struct buffer known_methods;
+    struct known_shapes known_shapes;
+    bool peer_parted;
+
+    /* Acknowledgement. On the wire, bytes are counted from the start of the dialect. */
+    uint64_t base;      /* the offset in our output where it starts */
+    uint64_t confirmed; /* the offset that the peer has acknowledged */
+    uint64_t prompted;  /* the offset that we have asked it to acknowledge at once */
+    uint64_t received;
+    uint64_t reported; /* how much of that we have acknowledged */
+    uint32_t ack_bytes;
+    bool owes_ack; /* acknowledgements alone call for none */
+    bool ack_is_urgent;
+    struct timer ack_timer;
+};
+
+struct channel;
+
+/* Switches the channel over. False if memory runs out. */
+bool tai_native_start(struct channel *channel);
+void tai_native_free(struct channel *channel);
+
+/* A call has left the channel for its actor, so its cost can be given back. */
+static inline void native_spend(struct native *native, struct allowance *target, uint32_t number,
+                                uint32_t cost)
+{
+    native->allowance.spent += cost;
+    target->spent += number == 0 ? cost : 0;
+}
+
+/* After reading: grants credit and acknowledges, if enough of either has gathered. */
+void tai_native_settle_accounts(struct channel *channel);
+
+/* Acknowledges, if anything calls for it. */
+void tai_native_acknowledge(struct channel *channel);
+
+/* Asks the peer to acknowledge our tells at once. */
+void tai_native_prompt(struct channel *channel);
+
+void tai_native_input_ended(struct channel *channel);
+
+/* Writes the last frame. `error` may be NULL. */
+void tai_native_part(struct channel *channel, const ta_error *error);
+
+/* Between the dialect's own files. */
+
+size_t tai_native_read(struct channel *channel, const uint8_t *bytes, size_t size);
+void tai_native_read_remains(struct channel *channel, const uint8_t *bytes, size_t size);
+
+/* Adds a whole frame. False if memory runs out. */
+bool tai_native_put(struct channel *channel, enum frame_kind kind, unsigned flags, uint32_t subject,
+                    const void *body, size_t size);
+bool tai_native_put_error(struct channel *channel, enum frame_kind kind, uint32_t subject,
+                          const ta_error *error);
+
+#endif

@@ -1,0 +1,211 @@
+/*
+ * The native dialect: writing calls, answers and the definitions that they need.
+ */
+#include "base/text.h"
+#include "rpc/channel.h"
+
+#include <tellask/heap.h>
+
+struct header {
+    enum frame_kind kind;
+    unsigned flags;
+    size_t number;
+    uint32_t subject;
+};
+
+/* Writes the header but for its size. */
+static ALWAYS_INLINE uint8_t *begin(struct channel *channel, struct header header, size_t room)
+{
+    uint8_t *out = queue_begin(&channel->out.queue, size_add(FRAME_HEADER_BYTES, room));
+    if (unlikely(!out)) {
+        tai_error_no_memory(&channel->cx->error);
+        return NULL;
+    }
+    store_le64(out + 4, (uint64_t)header.subject << 32 | header.number << 16 | header.flags << 8 |
+                            header.kind);
+    return out + FRAME_HEADER_BYTES;
+}
+
+static ALWAYS_INLINE size_t commit(struct channel *channel, uint8_t *end)
+{
+    uint8_t *start = channel->out.queue.sink.start;
+    store_le32(start, (uint32_t)(end - start));
+    return queue_commit(&channel->out.queue, end);
+}
+
+static bool put_whole(struct channel *channel, struct header header, const void *body, size_t size)
+{
+    uint8_t *out = begin(channel, header, size);
+    if (!out)
+        return false;
+    memcpy(out, body, size);
+    commit(channel, out + size);
+    return true;
+}
+
+bool tai_native_put(struct channel *channel, enum frame_kind kind, unsigned flags, uint32_t subject,
+                    const void *body, size_t size)
+{
+    return put_whole(channel, (struct header){kind, flags, 0, subject}, body, size);
+}
+
+static uint8_t *put_text(uint8_t *out, const char *text, size_t size)
+{
+    out = msgpack_put_str(out, (uint32_t)size);
+    tai_text_repair(memcpy(out, text, size), size);
+    return out + size;
+}
+
+bool tai_native_put_error(struct channel *channel, enum frame_kind kind, uint32_t subject,
+                          const ta_error *error)
+{
+    size_t name_size = strnlen(error->name, MAX_NAME_BYTES);
+    size_t message_size = strnlen(error->message, channel->out.max_message_bytes - ERROR_OVERHEAD);
+    uint8_t *out = begin(channel, (struct header){kind, 0, 0, subject},
+                         name_size + message_size + ENCODER_SLACK);
+    if (!out)
+        return false;
+    out = msgpack_put_int(msgpack_put_array(out, 3), error->code);
+    commit(channel, put_text(put_text(out, error->name, name_size), error->message, message_size));
+    return true;
+}
+
+static bool define_shape(struct channel *channel, const ta_type *type, size_t number)
+{
+    size_t room = ENCODER_SLACK;
+    for (size_t i = 0; i < type->count; i++)
+        room += type->fields[i].name_size + 5;
+    uint8_t *out = begin(channel, (struct header){FRAME_SHAPE, 0, number, 0}, room);
+    if (!out)
+        return false;
+    out = msgpack_put_array(out, type->count);
+    for (size_t i = 0; i < type->count; i++)
+        out = put_text(out, type->fields[i].name, type->fields[i].name_size);
+    commit(channel, out);
+    return true;
+}
+
+static COLD int define_shapes(struct channel *channel)
+{
+    struct sent_shapes *shapes = &channel->native.sent_shapes;
+    tai_queue_abandon(&channel->out.queue);
+    for (const ta_type *type; (type = shapes_undefined(shapes)); shapes->defined++)
+        if (!define_shape(channel, type, shapes->defined))
+            return TA_ENOMEM;
+    return TA_OK;
+}
+
+/*
+ * Writes a frame with a value in it, and gives its size; 0 on failure. If the value turns out to
+ * need new shapes, they are defined and it is written again behind them.
+ */
+static ALWAYS_INLINE size_t put_value(struct channel *channel, struct header header,
+                                      const uint32_t extras[2], const ta_type *type,
+                                      const void *value)
+{
+    struct queue *queue = &channel->out.queue;
+    struct sent_shapes *shapes = &channel->native.sent_shapes;
+    header.flags |= type == &tai_encoded_type ? 0 : FRAME_HAS_MARKS;
+    for (;;) {
+        uint8_t *out = begin(channel, header, 8 + ENCODER_SLACK);
+        if (unlikely(!out))
+            return 0;
+        if (header.flags & FRAME_HAS_ID) {
+            store_le32(out, extras[0]);
+            store_le32(out + 4, extras[1]);
+            out += header.flags & FRAME_HAS_DEADLINE ? 8 : 4;
+        }
+        struct encoder *encoder =
+            hub_encoder(channel->cx->hub, &queue->sink, channel->out.max_message_bytes, shapes,
+                        header.kind == FRAME_CALL);
+        out = hub_encode(encoder, out, type, value);
+        if (unlikely(!out)) {
+            tai_queue_abandon(queue);
+            return 0;
+        }
+        if (likely(!shapes_undefined(shapes)))
+            return commit(channel, out);
+        if (define_shapes(channel) != TA_OK)
+            return 0;
+    }
+}
+
+static bool define_method(struct channel *channel, const struct request *request, size_t number)
+{
+    struct header header = {FRAME_METHOD, 0, number, 0};
+    return put_whole(channel, header, request->name, request->name_size);
+}
+
+/* Number 0 is defined anew whenever it has to mean another name. */
+static bool define_loosely(struct channel *channel, const struct request *request)
+{
+    struct native *native = &channel->native;
+    if (native->loose_name && strcmp(native->loose_name, request->name) == 0)
+        return true;
+    if (!native->loose_name && !(native->loose_name = ta_alloc(MAX_NAME_BYTES + 1)))
+        return false;
+    native->loose_name[0] = '\0';
+    if (!define_method(channel, request, 0))
+        return false;
+    memcpy(native->loose_name, request->name, request->name_size + 1);
+    return true;
+}
+
+/* Defines the method, and gives its number; or -1. */
+static NOINLINE int number_method(struct channel *channel, const struct request *request)
+{
+    struct table *numbers = &channel->native.method_numbers;
+    size_t number = numbers->count + 1;
+    if (request->name_size == 0 || request->name_size > MAX_NAME_BYTES) {
+        loop_fail(channel->cx, TA_EINVAL, "a method's name has 1 to %d bytes", MAX_NAME_BYTES);
+        return -1;
+    }
+    if (!request->method || number == MAX_METHODS) {
+        if (define_loosely(channel, request))
+            return 0;
+    } else if (define_method(channel, request, number) &&
+               tai_table_set(numbers, request->method, number)) {
+        return (int)number;
+    }
+    tai_error_no_memory(&channel->cx->error);
+    return -1;
+}
+
+static int write_call(struct channel *channel, const struct request *request, uint32_t id)
+{
+    struct native *native = &channel->native;
+    const size_t *known = request->method ? table_find(&native->method_numbers, request->method) : NULL;
+    int number = likely(known) ? (int)*known : number_method(channel, request);
+    if (unlikely(number < 0))
+        return channel->cx->error.view.code;
+
+    unsigned flags = request->future ? FRAME_HAS_ID : 0;
+    if (unlikely(request->timeout_ms > 0))
+        flags |= FRAME_HAS_DEADLINE;
+    struct header header = {FRAME_CALL, flags, (size_t)number, 0};
+    size_t size = put_value(channel, header, (uint32_t[]){id, request->timeout_ms}, request->type,
+                            request->arguments);
+    if (unlikely(size == 0))
+        return channel->cx->error.view.code;
+    native->target_credit -= (int64_t)(size + CALL_CHARGE);
+    native->channel_credit -= (int64_t)(size + CALL_CHARGE);
+    return TA_OK;
+}
+
+static int write_reply(struct channel *channel, uint64_t token, const ta_type *type,
+                       const void *value)
+{
+    struct header header = {FRAME_REPLY, 0, 0, (uint32_t)id_of_token(token)};
+    return likely(put_value(channel, header, NULL, type, value)) ? TA_OK
+                                                                 : channel->cx->error.view.code;
+}
+
+static int write_error(struct channel *channel, uint64_t token, const ta_error *error)
+{
+    enum frame_kind kind = token ? FRAME_ERROR : FRAME_REFUSAL;
+    return tai_native_put_error(channel, kind, (uint32_t)id_of_token(token), error) ? TA_OK
+                                                                                    : TA_ENOMEM;
+}
+
+const struct dialect tai_native_dialect = {tai_native_read, tai_native_read_remains, write_call,
+                                           write_reply, write_error};

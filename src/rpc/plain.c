@@ -1,0 +1,312 @@
+/*
+ * Plain MessagePack-RPC: written to the letter, and read as real clients send it.
+ *
+ *     [0, id, method, params]    [1, id, error, result]    [2, method, params]
+ */
+#include "actor/future.h"
+#include "base/text.h"
+#include "rpc/dispatch.h"
+#include "rpc/hello.h"
+
+#include <tellask/value.h>
+
+enum { REQUEST, RESPONSE, NOTIFICATION };
+
+/* Writing. */
+
+static ALWAYS_INLINE uint8_t *begin(struct channel *channel, int kind, int64_t id, size_t room)
+{
+    uint8_t *out = queue_begin(&channel->out.queue, size_add(room, ENCODER_SLACK));
+    if (unlikely(!out)) {
+        tai_error_no_memory(&channel->cx->error);
+        return NULL;
+    }
+    out[0] = kind == NOTIFICATION ? MP_FIXARRAY + 3 : MP_FIXARRAY + 4;
+    out[1] = (uint8_t)kind;
+    return kind == NOTIFICATION ? out + 2 : msgpack_put_int(out + 2, id);
+}
+
+static ALWAYS_INLINE int finish(struct channel *channel, uint8_t *out, const ta_type *type,
+                                const void *value, bool is_call)
+{
+    struct queue *queue = &channel->out.queue;
+    struct encoder *encoder =
+        hub_encoder(channel->cx->hub, &queue->sink, channel->out.max_message_bytes, NULL, is_call);
+    out = hub_encode(encoder, out, type, value);
+    if (unlikely(!out)) {
+        tai_queue_abandon(queue);
+        return channel->cx->error.view.code;
+    }
+    queue_commit(queue, out);
+    return TA_OK;
+}
+
+static int write_call(struct channel *channel, const struct request *request, uint32_t id)
+{
+    size_t size = request->name_size;
+    uint8_t *out = begin(channel, request->future ? REQUEST : NOTIFICATION, id, size);
+    if (unlikely(!out))
+        return TA_ENOMEM;
+    out = msgpack_put_str(out, (uint32_t)size);
+    text_copy_is_plain(out, request->name, size);
+    return finish(channel, out + size, request->type, request->arguments, true);
+}
+
+static int write_reply(struct channel *channel, uint64_t token, const ta_type *type,
+                       const void *value)
+{
+    uint8_t *out = begin(channel, RESPONSE, id_of_token(token), 0);
+    if (unlikely(!out))
+        return TA_ENOMEM;
+    *out = MP_NIL;
+    return finish(channel, out + 1, type, value, false);
+}
+
+/* [0, "name: message"], the one form that Neovim shows. */
+static int write_error(struct channel *channel, uint64_t token, const ta_error *error)
+{
+    if (token == 0)
+        return TA_OK;
+    size_t name_size = strnlen(error->name, MAX_NAME_BYTES);
+    size_t message_size = strnlen(error->message, channel->out.max_message_bytes - ERROR_OVERHEAD);
+    size_t size = name_size + 2 + message_size;
+    uint8_t *out = begin(channel, RESPONSE, id_of_token(token), size);
+    if (!out)
+        return TA_ENOMEM;
+
+    char *text = (char *)msgpack_put_str(msgpack_put_int(msgpack_put_array(out, 2), 0), (uint32_t)size);
+    memcpy(text, error->name, name_size);
+    text[name_size] = ':';
+    text[name_size + 1] = ' ';
+    memcpy(text + name_size + 2, error->message, message_size);
+    tai_text_repair(text, size);
+    text[size] = (char)MP_NIL;
+    queue_commit(&channel->out.queue, (uint8_t *)text + size + 1);
+    return TA_OK;
+}
+
+/* Reading. */
+
+/* The start of a message. */
+struct head {
+    int64_t kind; /* -1 if the message is not an array that begins with an integer */
+    size_t count;
+    uint64_t token; /* 0 if there is no usable id */
+    const uint8_t *rest;
+};
+
+static ALWAYS_INLINE const uint8_t *get_integer(const uint8_t *in, const uint8_t *end,
+                                                int64_t *number)
+{
+    const uint8_t *next = msgpack_get_int(in, end, number);
+    if (likely(next))
+        return next;
+    ta_value token;
+    next = tai_msgpack_get(in, end, &token);
+    if (!next || token.kind != TA_INT)
+        return NULL;
+    *number = token.as.integer;
+    return next;
+}
+
+static ALWAYS_INLINE struct head get_head(const uint8_t *in, const uint8_t *end)
+{
+    struct head head = {-1, *in & 15, 0, in + 1};
+    if (unlikely((*in & 0xf0) != MP_FIXARRAY)) {
+        ta_value list;
+        head.rest = tai_msgpack_get(in, end, &list);
+        head.count = head.rest && list.kind == TA_LIST ? list.count : 0;
+    }
+    int64_t number;
+    if (unlikely(head.count < 2 || !(head.rest = get_integer(head.rest, end, &number))))
+        return head;
+    head.kind = number;
+
+    /* The specification's ids are 32 bits wide, but any integer that we can echo will do. */
+    if (head.kind != NOTIFICATION && likely(head.rest = get_integer(head.rest, end, &number)) &&
+        id_of_token(token_of_id(number)) == number)
+        head.token = token_of_id(number);
+    return head;
+}
+
+/* Answers the request that these bytes begin, if they say enough to. Then closes. */
+static COLD void reject(struct channel *channel, const uint8_t *in, size_t size,
+                        const ta_error *error)
+{
+    struct head head = get_head(in, in + size);
+    if (head.kind == REQUEST && head.token)
+        tai_dispatch_refuse(channel, head.token, error);
+    if (head.kind == RESPONSE && head.token)
+        tai_future_fail_handle(channel->cx,
+                               asks_take(&channel->asks, (uint32_t)id_of_token(head.token)), error);
+    tai_channel_reject(channel, error);
+}
+
+static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const uint8_t *end, struct span *name)
+{
+    if (likely(in < end && (*in & 0xe0) == MP_FIXSTR)) {
+        *name = (struct span){in + 1, *in & 31};
+        return in + 1 + name->size;
+    }
+    ta_value token;
+    in = tai_msgpack_get(in, end, &token);
+    if (!in || (token.kind != TA_STRING && token.kind != TA_BYTES))
+        return NULL;
+    *name = (struct span){token.as.bytes, token.count};
+    return in;
+}
+
+/* False if the call must wait. */
+static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, const uint8_t *end)
+{
+    static const uint8_t no_arguments[] = {MP_FIXARRAY};
+    struct call call = {.token = head.token};
+    size_t whole = head.kind == REQUEST ? 4 : 3;
+    const uint8_t *body = get_name(head.rest, end, &call.name);
+    if (unlikely(!body || head.count > whole)) {
+        if (!dispatch_has_room(channel)) {
+            channel->export.stalled = true;
+            return false;
+        }
+        ta_error error = {TA_EPROTOCOL, ta_error_name(TA_EPROTOCOL),
+                          "a request is [0, id, method, params], and a notification is "
+                          "[2, method, params], where the method is a string"};
+        tai_dispatch_refuse(channel, head.token, &error);
+        return true;
+    }
+    call.body = likely(head.count == whole) ? (struct span){body, (size_t)(end - body)}
+                                            : (struct span){no_arguments, 1};
+    if (unlikely(channel->phase == PHASE_PARTING))
+        return true;
+    if (unlikely(channel->phase == PHASE_GREETING) && !channel->options.dials &&
+        tai_hello_serve(channel, &call))
+        return true;
+    return tai_dispatch_call(channel, &call);
+}
+
+/* Servers send a string, [code, string], or a map with a message. Anything else is shown as JSON. */
+static ta_value message_of(ta_ctx *cx, ta_value error)
+{
+    const ta_value *message = ta_find(&error, "message");
+    if (error.kind == TA_LIST && error.count == 2)
+        message = &error.as.items[1];
+    if (!message)
+        message = &error;
+    if (message->kind == TA_STRING || message->kind == TA_BYTES)
+        return *message;
+
+    struct buffer_sink json = {0};
+    struct encoder *encoder = hub_encoder(cx->hub, NULL, 4 * KIB, NULL, false);
+    uint8_t *out = tai_buffer_sink_begin(&json, encoder);
+    out = out ? tai_json_encode(encoder, out, ta_typeof(ta_value), &error) : NULL;
+    size_t size = out ? (size_t)(out - json.sink.start) : 0;
+    char *text = out ? arena_alloc(&cx->arena, size) : NULL;
+    ta_value shown = text ? ta_text(memcpy(text, json.sink.start, size), size)
+                          : ta_string("the peer sent an error that cannot be shown");
+    tai_buffer_free(&json.buffer);
+    return shown;
+}
+
+/* The size of the dotted name that the text begins with, before ": "; 0 if there is none. */
+static size_t leading_name(const char *text)
+{
+    size_t size = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.");
+    return memchr(text, '.', size) && strncmp(text + size, ": ", 2) == 0 ? size : 0;
+}
+
+static COLD void read_error(struct channel *channel, ta_handle future, struct span whole)
+{
+    ta_ctx *cx = channel->cx;
+    ta_value response;
+    if (hub_decode(cx->hub, whole, NULL, ta_typeof(ta_value), &response) != TA_OK) {
+        tai_error_prefix(&cx->hub->error, "the peer's error");
+        tai_future_fail_handle(cx, future, &cx->hub->error.view);
+        return;
+    }
+    ta_value message = message_of(cx, response.as.items[2]);
+    char *text = arena_alloc(&cx->arena, (size_t)message.count + 1);
+    ta_error error = tai_out_of_memory;
+    if (text) {
+        memcpy(text, message.as.bytes, message.count);
+        text[message.count] = '\0';
+        tai_text_repair(text, message.count);
+        size_t name_size = leading_name(text);
+        error = (ta_error){TA_EFAILED, "remote.error", text};
+        if (name_size > 0) {
+            text[name_size] = '\0';
+            error = (ta_error){tai_error_code(text, name_size), text, text + name_size + 2};
+        }
+    }
+    tai_future_fail_handle(cx, future, &error);
+}
+
+/* A response to an id that is not in flight is ignored. */
+static ALWAYS_INLINE void read_response(struct channel *channel, struct head head, struct span whole)
+{
+    const uint8_t *end = (const uint8_t *)whole.bytes + whole.size;
+    struct span result = {head.rest + 1, (size_t)(end - head.rest) - 1};
+    bool succeeded = *head.rest == MP_NIL;
+    int64_t id = id_of_token(head.token);
+    if (unlikely(channel->phase == PHASE_GREETING) && channel->options.dials && id == HELLO_ID) {
+        tai_hello_answered(channel, succeeded ? &result : NULL);
+        return;
+    }
+    ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
+    if (likely(succeeded)) {
+        tai_dispatch_reply(channel->cx, future, result, NULL);
+    } else if (future) {
+        read_error(channel, future, whole);
+        arena_sweep(&channel->cx->arena);
+    }
+}
+
+/* False if the message must wait. */
+static ALWAYS_INLINE bool read_message(struct channel *channel, const uint8_t *in, size_t size)
+{
+    struct head head = get_head(in, in + size);
+    if ((head.kind == REQUEST && head.token) || head.kind == NOTIFICATION)
+        return read_call(channel, head, in + size);
+    if (head.kind == RESPONSE && head.token && head.count == 4)
+        read_response(channel, head, (struct span){in, size});
+    else
+        tai_channel_violation(channel, "%s is not a request, a response or a notification",
+                              tai_quote(in, size).text);
+    return true;
+}
+
+static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
+{
+    struct error *error = &channel->cx->hub->error;
+    size_t limit = channel->cx->options.limits.max_message_bytes;
+    struct scan *scan = &channel->in.scan;
+    size_t used = 0;
+    while (used < size && channel_is_reading(channel) && !channel->export.stalled &&
+           !channel_is_native(channel)) {
+        const uint8_t *in = bytes + used;
+        if (unlikely((*in & 0xf0) != MP_FIXARRAY && *in != MP_ARRAY16 && *in != MP_ARRAY32)) {
+            tai_channel_violation(channel, "expected a MessagePack array, got %s",
+                                  tai_quote(in, size_min(size - used, 16)).text);
+            break;
+        }
+        int status = tai_msgpack_scan(scan, in, size - used, limit, error);
+        if (unlikely(status < 0))
+            reject(channel, in, size - used, &error->view);
+        if (status != TA_OK || !read_message(channel, in, scan->size))
+            break;
+        used += scan->size;
+        *scan = SCAN_START;
+    }
+    return used;
+}
+
+static void read_remains(struct channel *channel, const uint8_t *bytes, size_t size)
+{
+    struct error error;
+    tai_error_set(&error, TA_EFORMAT, "the input ended %zu bytes into a message", size);
+    struct head head = get_head(bytes, bytes + size);
+    if (head.kind == REQUEST && head.token)
+        tai_dispatch_refuse(channel, head.token, &error.view);
+    tai_channel_reject(channel, &error.view);
+}
+
+const struct dialect tai_plain_dialect = {read, read_remains, write_call, write_reply, write_error};

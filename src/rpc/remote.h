@@ -1,0 +1,50 @@
+/*
+ * A remote: what a reference from ta_connect names. It outlives its channels.
+ *
+ * - While there is no channel, calls wait here, encoded, up to target_credit_bytes.
+ * - They leave in order, and a later call never overtakes them.
+ * - A call that has been handed to a channel is never sent again.
+ */
+#ifndef RPC_REMOTE_H
+#define RPC_REMOTE_H
+
+#include "rpc/channel.h"
+
+struct remote {
+    struct proxy proxy;
+    ta_ctx *cx;
+    ta_handle handle;        /* 0 once the reference is stale */
+    struct channel *channel; /* NULL between channels */
+
+    struct queue waiting;
+    struct account account;
+    struct task pump;
+    struct timer patience;
+    uint32_t timeout_ms;
+
+    void (*emptied)(struct remote *remote); /* from a task, when no call waits any more */
+    const char *urls;
+    struct error trouble; /* why there is no channel */
+    bool hopeless;        /* and there never will be one */
+};
+
+/* Gives the remote a reference. False if memory runs out. The rest of it must be zero. */
+bool tai_remote_open(struct remote *remote, ta_ctx *cx, const char *urls, uint32_t timeout_ms);
+
+/* Makes the reference stale. Calls that are waiting go on waiting. */
+void tai_remote_retire(struct remote *remote);
+void tai_remote_close(struct remote *remote);
+
+/* Takes an open channel, or NULL when that has gone. */
+void tai_remote_attach(struct remote *remote, struct channel *channel);
+
+/* The channel has room again. */
+void tai_remote_resume(struct remote *remote);
+
+/* Whether a call waits that is still to be sent. Asks that have ended meanwhile are let go. */
+bool tai_remote_has_waiting(struct remote *remote);
+
+/* Fails the calls that wait, for the reason in `trouble`. */
+void tai_remote_give_up(struct remote *remote);
+
+#endif

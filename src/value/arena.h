@@ -1,0 +1,60 @@
+/*
+ * The arena: memory for what a turn borrows. All zeros is an empty one.
+ *
+ * - It never rewinds. A chunk is filled once and freed whole, so a borrowed pointer that is kept
+ *   by mistake never comes to point at a later message.
+ * - A full chunk is freed at the next sweep, unless a hold keeps it.
+ */
+#ifndef VALUE_ARENA_H
+#define VALUE_ARENA_H
+
+#include "base/compiler.h"
+
+struct chunk;
+
+struct arena {
+    char *cursor;
+    size_t room;
+    struct chunk *current;
+    size_t serial;    /* of the current chunk */
+    size_t unswept;   /* chunks, from the current one back, that the arena has a share in */
+    size_t next_size; /* of an ordinary chunk */
+    bool needs_sweep;
+};
+
+/* A share in a run of chunks. All zeros holds nothing. */
+struct hold {
+    struct chunk *newest;
+    size_t count;
+};
+
+void *tai_arena_grow(struct arena *arena, size_t size);
+
+/* Aligned to 8; NULL if memory runs out. `size` is not 0. */
+static ALWAYS_INLINE void *arena_alloc(struct arena *arena, size_t size)
+{
+    if (unlikely(size > arena->room))
+        return tai_arena_grow(arena, size);
+    size = (size + 7) & ~(size_t)7;
+    char *block = arena->cursor;
+    arena->cursor += size;
+    arena->room -= size;
+    return block;
+}
+
+void tai_arena_sweep(struct arena *arena);
+
+/* Ends the life of all that was allocated and is not held. */
+static inline void arena_sweep(struct arena *arena)
+{
+    if (unlikely(arena->needs_sweep))
+        tai_arena_sweep(arena);
+}
+
+/* Holds what was allocated since `serial` was the arena's; 0 holds all that is alive. */
+struct hold tai_arena_hold(struct arena *arena, size_t serial);
+void tai_hold_release(struct hold *hold);
+
+void tai_arena_free(struct arena *arena);
+
+#endif

@@ -1,0 +1,197 @@
+#include "value/describe.h"
+
+#include "base/buffer.h"
+#include "value/type.h"
+
+#include <stdio.h>
+#include <tellask/value.h>
+
+/* A struct, enum or interface that has been mentioned, and so must be defined. */
+struct mention {
+    const char *name;
+    const ta_type *type;
+    const ta_interface *interface;
+};
+
+/* After a failure the functions go on giving nil, and the caller checks once. */
+struct describer {
+    struct arena *arena;
+    struct buffer mentions;
+    bool failed;
+};
+
+static void *allocate(struct describer *describer, size_t size)
+{
+    void *block = arena_alloc(describer->arena, size + 1);
+    describer->failed |= !block;
+    return block;
+}
+
+static ta_value dict(struct describer *describer, const ta_pair *pairs, size_t count)
+{
+    ta_pair *copy = allocate(describer, count * sizeof *pairs);
+    if (!copy)
+        return ta_nil();
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (pairs[i].value.kind != TA_NIL)
+            copy[kept++] = pairs[i];
+    return ta_dict(copy, kept);
+}
+
+/* Leaves out the entries whose value is nil. */
+#define DICT(describer, ...) \
+    dict(describer, (ta_pair[]){__VA_ARGS__}, sizeof((ta_pair[]){__VA_ARGS__}) / sizeof(ta_pair))
+
+static ta_pair entry(const char *key, ta_value value)
+{
+    return (ta_pair){ta_string(key), value};
+}
+
+static ta_value flag(uint32_t flags, uint32_t wanted)
+{
+    return flags & wanted ? ta_bool(true) : ta_nil();
+}
+
+static ta_value text_if_any(const char *text)
+{
+    return text ? ta_string(text) : ta_nil();
+}
+
+static bool is_same(const struct mention *a, const struct mention *b)
+{
+    if (a->type && b->type)
+        return strcmp(a->type->name, b->type->name) == 0 && tai_type_equal(a->type, b->type);
+    return a->interface && b->interface && strcmp(a->interface->name, b->interface->name) == 0;
+}
+
+/* Gives the name to use. Two different types of one name are told apart by a number. */
+static ta_value mention(struct describer *describer, struct mention fresh)
+{
+    const struct mention *known = buffer_items(&describer->mentions, struct mention);
+    size_t count = buffer_count(&describer->mentions, struct mention);
+    bool taken = false;
+    for (size_t i = 0; i < count; i++) {
+        if (is_same(&known[i], &fresh))
+            return ta_string(known[i].name);
+        taken |= fresh.type && known[i].type && strcmp(known[i].name, fresh.name) == 0;
+    }
+    size_t size = strlen(fresh.name) + 24;
+    char *numbered = taken ? allocate(describer, size) : NULL;
+    if (numbered) {
+        snprintf(numbered, size, "%s_%zu", fresh.name, count);
+        fresh.name = numbered;
+    }
+    describer->failed |= !tai_buffer_append(&describer->mentions, &fresh, sizeof fresh);
+    return ta_string(fresh.name);
+}
+
+static ta_value use_of(struct describer *describer, const ta_type *type);
+
+static ta_value use_of_map(struct describer *describer, const ta_type *type)
+{
+    ta_value key = use_of(describer, type->item->fields[0].type);
+    ta_value value = use_of(describer, type->item->fields[1].type);
+    return DICT(describer, entry("map", value), entry("key", key));
+}
+
+static ta_value use_of(struct describer *describer, const ta_type *type)
+{
+    const ta_interface *interface = type->interface;
+    switch (type->kind) {
+    case TA_KIND_LIST:
+        return DICT(describer, entry("list", use_of(describer, type->item)));
+    case TA_KIND_OPTIONAL:
+        return DICT(describer, entry("optional", use_of(describer, type->item)));
+    case TA_KIND_MAP:
+        return use_of_map(describer, type);
+    case TA_KIND_STRUCT:
+    case TA_KIND_ENUM:
+        return DICT(describer,
+                    entry("type", mention(describer, (struct mention){type->name, type, NULL})));
+    case TA_KIND_REF:
+        if (!interface)
+            return ta_string("ref");
+        return DICT(describer, entry("ref", mention(describer, (struct mention){interface->name,
+                                                                                NULL, interface})));
+    default:
+        return ta_string(type->name);
+    }
+}
+
+static ta_value fields_of(struct describer *describer, const ta_type *type)
+{
+    ta_value *items = allocate(describer, type->count * sizeof *items);
+    if (!items)
+        return ta_nil();
+    for (size_t i = 0; i < type->count; i++) {
+        const ta_field *field = &type->fields[i];
+        bool is_value = type->kind == TA_KIND_ENUM;
+        bool required = type->flags & TA_FLAG_ARGUMENTS ? !field->fallback
+                                                        : field->flags & TA_FLAG_REQUIRED;
+        items[i] = DICT(describer, entry("name", ta_string(field->name)),
+                        entry("number", is_value ? ta_int(field->offset) : ta_nil()),
+                        entry("type", is_value ? ta_nil() : use_of(describer, field->type)),
+                        entry("required", required ? ta_bool(true) : ta_nil()),
+                        entry("alias", text_if_any(field->alias)));
+    }
+    return ta_array(items, type->count);
+}
+
+static ta_value methods_of(struct describer *describer, const ta_interface *interface)
+{
+    ta_value *items = allocate(describer, interface->count * sizeof *items);
+    if (!items)
+        return ta_nil();
+    for (size_t i = 0; i < interface->count; i++) {
+        const ta_method *method = interface->methods[i];
+        bool asks = method->kind == TA_METHOD_ASK;
+        ta_value params = fields_of(describer, method->arguments);
+        items[i] = DICT(describer, entry("name", ta_string(method->name)),
+                        entry("kind", ta_string(asks ? "ask" : "tell")), entry("params", params),
+                        entry("result", asks ? use_of(describer, method->result) : ta_nil()),
+                        entry("idempotent", flag(method->flags, TA_FLAG_IDEMPOTENT)),
+                        entry("alias", text_if_any(method->alias)));
+    }
+    return ta_array(items, interface->count);
+}
+
+static ta_value definition_of(struct describer *describer, struct mention what)
+{
+    if (what.interface)
+        return DICT(describer, entry("methods", methods_of(describer, what.interface)));
+    if (what.type->kind == TA_KIND_ENUM)
+        return DICT(describer, entry("kind", ta_string("enum")),
+                    entry("values", fields_of(describer, what.type)));
+    return DICT(describer, entry("kind", ta_string("struct")),
+                entry("fields", fields_of(describer, what.type)),
+                entry("strict", flag(what.type->flags, TA_FLAG_STRICT)));
+}
+
+static ta_value dict_of_buffer(struct describer *describer, struct buffer *pairs)
+{
+    ta_value value = dict(describer, buffer_items(pairs, ta_pair), buffer_count(pairs, ta_pair));
+    tai_buffer_free(pairs);
+    return value;
+}
+
+bool tai_describe(const ta_interface *interface, struct arena *arena, ta_value *description)
+{
+    struct describer describer = {.arena = arena};
+    mention(&describer, (struct mention){interface->name, NULL, interface});
+    ta_value methods = methods_of(&describer, interface);
+
+    /* Defining one may mention more, so the list grows while it is read. */
+    struct buffer types = {0};
+    struct buffer interfaces = {0};
+    for (size_t i = 1; i < buffer_count(&describer.mentions, struct mention); i++) {
+        struct mention what = buffer_items(&describer.mentions, struct mention)[i];
+        ta_pair pair = entry(what.name, definition_of(&describer, what));
+        describer.failed |= !tai_buffer_append(what.type ? &types : &interfaces, &pair, sizeof pair);
+    }
+    *description = DICT(&describer, entry("name", ta_string(interface->name)),
+                        entry("methods", methods), entry("types", dict_of_buffer(&describer, &types)),
+                        entry("interfaces", dict_of_buffer(&describer, &interfaces)));
+    tai_buffer_free(&describer.mentions);
+    return !describer.failed;
+}

@@ -1,0 +1,97 @@
+#include "value/type.h"
+
+#include "base/text.h"
+
+#include <tellask/value.h>
+
+/* The functions here recurse over the program's own declarations, never over a peer's data. */
+
+void tai_type_zero(const ta_type *type, void *value)
+{
+    memset(value, 0, type->size);
+    if (type->kind == TA_KIND_STRING)
+        *(ta_str *)value = "";
+    else if (type->kind == TA_KIND_ENUM)
+        memcpy(value, &type->fields[0].offset, sizeof(int32_t));
+    else if (type->kind == TA_KIND_STRUCT)
+        for (size_t i = 0; i < type->count; i++)
+            tai_field_default(&type->fields[i], value);
+}
+
+void tai_field_default(const ta_field *field, void *base)
+{
+    void *value = (char *)base + field->offset;
+    if (field->fallback)
+        memcpy(value, field->fallback, field->type->size);
+    else
+        tai_type_zero(field->type, value);
+}
+
+/* The pairs being compared further up, which a recursive type meets again. */
+struct comparison {
+    const ta_type *a;
+    const ta_type *b;
+    const struct comparison *outer;
+};
+
+static bool equal(const ta_type *a, const ta_type *b, const struct comparison *outer)
+{
+    if (a == b)
+        return true;
+    if (!a || !b || a->kind != b->kind || a->size != b->size || a->count != b->count)
+        return false;
+    for (const struct comparison *open = outer; open; open = open->outer)
+        if (open->a == a && open->b == b)
+            return true;
+
+    struct comparison self = {a, b, outer};
+    for (size_t i = 0; i < a->count; i++) {
+        const ta_field *left = &a->fields[i];
+        const ta_field *right = &b->fields[i];
+        if (left->offset != right->offset || strcmp(left->name, right->name) != 0 ||
+            !equal(left->type, right->type, &self))
+            return false;
+    }
+    return equal(a->item, b->item, &self);
+}
+
+bool tai_type_equal(const ta_type *a, const ta_type *b)
+{
+    return equal(a, b, NULL);
+}
+
+const ta_field *tai_type_field(const ta_type *type, const void *name, size_t size)
+{
+    for (size_t i = 0; i < type->count; i++)
+        if (type->fields[i].name_size == size && bytes_equal(type->fields[i].name, name, size))
+            return &type->fields[i];
+    for (size_t i = 0; i < type->count; i++)
+        if (type->fields[i].alias && text_is(name, size, type->fields[i].alias))
+            return &type->fields[i];
+    return NULL;
+}
+
+const ta_method *tai_interface_method(const ta_interface *interface, const void *name, size_t size)
+{
+    const ta_method *const *methods = interface->methods;
+    for (size_t i = 0; i < interface->count; i++)
+        if (methods[i]->name_size == size && bytes_equal(methods[i]->name, name, size))
+            return methods[i];
+    for (size_t i = 0; i < interface->count; i++)
+        if (methods[i]->alias && text_is(name, size, methods[i]->alias))
+            return methods[i];
+    return NULL;
+}
+
+const ta_value *ta_find(const ta_value *dict, const char *key)
+{
+    if (!dict || dict->kind != TA_DICT)
+        return NULL;
+    /* From the end, because the last of two equal keys wins, as it does in a struct. */
+    for (size_t i = dict->count; i-- > 0;) {
+        const ta_pair *pair = &dict->as.pairs[i];
+        if (pair->key.kind == TA_STRING && text_is(pair->key.as.string, pair->key.count, key))
+            return &pair->value;
+    }
+    return NULL;
+}

@@ -1,0 +1,136 @@
+/*
+ * The walk: an explicit stack of the containers that lead to the value at hand. Copying, encoding
+ * and decoding all use it, so none of them recurses, and each can say where it failed.
+ */
+#ifndef VALUE_WALK_H
+#define VALUE_WALK_H
+
+#include "base/error.h"
+
+#include <tellask/declare.h>
+
+/* The layout of every ta_list and TA_MAP. Read and written by memcpy, since their types differ. */
+struct sequence {
+    const void *items;
+    size_t count;
+};
+
+static inline struct sequence sequence_of(const void *value)
+{
+    struct sequence sequence;
+    memcpy(&sequence, value, sizeof sequence);
+    return sequence;
+}
+
+static inline bool *optional_flag(const ta_type *type, const void *value)
+{
+    return (bool *)((char *)value + type->item->size);
+}
+
+enum form {
+    FORM_FIELDS, /* a struct, in the order declared */
+    FORM_NAMED,  /* a struct, with names on the wire */
+    FORM_LIST,   /* a typed list */
+    FORM_MAP,    /* a typed map: keys and values in turn */
+    FORM_ITEMS,  /* a dynamic list */
+    FORM_PAIRS,  /* a dynamic dictionary: keys and values in turn */
+    FORM_RECORD, /* a dynamic dictionary whose keys are there already: values alone */
+};
+
+struct level {
+    enum form form;
+    const ta_type *type;
+    char *base;
+    size_t index; /* of the next child, so the one at hand is index - 1 */
+    size_t count;
+
+    /* For FORM_NAMED alone. */
+    const ta_field *field; /* the one at hand; NULL for an unknown one */
+    uint64_t seen;
+    const void *shape;
+};
+
+struct walk {
+    struct level *levels;
+    size_t depth;
+    size_t stop; /* the depth at which a push needs a closer look */
+    size_t capacity;
+    size_t max_depth;
+    size_t unseen; /* outer levels that do not count as nesting */
+    struct error *error;
+    struct level first[12];
+};
+
+static inline void walk_init(struct walk *walk, size_t max_depth, struct error *error)
+{
+    walk->levels = walk->first;
+    walk->depth = 0;
+    walk->capacity = count_of(walk->first);
+    walk->max_depth = max_depth;
+    walk->stop = size_min(walk->capacity, max_depth);
+    walk->unseen = 0;
+    walk->error = error;
+}
+
+bool tai_walk_grow(struct walk *walk);
+void tai_walk_shrink(struct walk *walk);
+
+/* Makes the walk ready for another value, or for being forgotten. */
+static inline void walk_finish(struct walk *walk)
+{
+    walk->depth = 0;
+    if (unlikely(walk->levels != walk->first))
+        tai_walk_shrink(walk);
+}
+
+/* The new top, which moves the others; NULL, with the error set, if too deep or out of memory. */
+static ALWAYS_INLINE struct level *walk_push(struct walk *walk, enum form form, const ta_type *type,
+                                             const void *base, size_t count)
+{
+    if (unlikely(walk->depth >= walk->stop) && !tai_walk_grow(walk))
+        return NULL;
+    struct level *level = &walk->levels[walk->depth++];
+    level->form = form;
+    level->type = type;
+    level->base = (char *)base;
+    level->index = 0;
+    level->count = count;
+    return level;
+}
+
+static inline struct level *walk_top(struct walk *walk)
+{
+    return &walk->levels[walk->depth - 1];
+}
+
+/* Steps to the level's next child, and gives its place and type. Not for FORM_NAMED. */
+static ALWAYS_INLINE char *level_next(struct level *level, const ta_type **type)
+{
+    size_t index = level->index++;
+    switch (level->form) {
+    case FORM_LIST:
+        *type = level->type->item;
+        return level->base + index * (*type)->size;
+    case FORM_MAP: {
+        const ta_type *entry = level->type->item;
+        const ta_field *half = &entry->fields[index % 2];
+        *type = half->type;
+        return level->base + index / 2 * entry->size + half->offset;
+    }
+    case FORM_ITEMS:
+    case FORM_PAIRS:
+        *type = level->type;
+        return level->base + index * sizeof(ta_value);
+    case FORM_RECORD:
+        *type = level->type;
+        return level->base + index * sizeof(ta_pair) + offsetof(ta_pair, value);
+    default:
+        *type = level->type->fields[index].type;
+        return level->base + level->type->fields[index].offset;
+    }
+}
+
+/* Puts the place before the walk's error: "argument 1 (order): lines[3].quantity". */
+COLD void tai_walk_locate(const struct walk *walk);
+
+#endif
