@@ -1,0 +1,22 @@
+@0xc4a1f0d3b2e59677;
+
+struct Order {
+  id @0 :Int64;
+  quantity @1 :Int32;
+  flags @2 :UInt32;
+  urgent @3 :Bool;
+  price @4 :Float64;
+  weight @5 :Float64;
+  placed @6 :Int64;
+  shelf @7 :Int32;
+  item @8 :Text;
+  note @9 :Text;
+}
+
+interface Bench {
+  sum @0 (a :Int64, b :Int64) -> (answer :Int64);
+  digest @1 (entry :Order) -> (answer :Int64);
+  add @2 (a :Int64, b :Int64) -> stream;
+  file @3 (entry :Order) -> stream;
+  total @4 () -> (answer :Int64);
+}

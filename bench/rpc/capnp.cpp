@@ -1,0 +1,164 @@
+// Cap'n Proto. Its nearest thing to a tell is a streaming method.
+#include "workload.h"
+
+#include "bench.capnp.h"
+
+#include <capnp/ez-rpc.h>
+#include <kj/vector.h>
+
+namespace
+{
+
+#define SET_FIELD(type, name, value) auto name = static_cast<type>(value);
+
+void fill(Order::Builder entry, int64_t n)
+{
+    ORDER_NUMBERS(SET_FIELD)
+    entry.setId(id);
+    entry.setQuantity(quantity);
+    entry.setFlags(flags);
+    entry.setUrgent(urgent);
+    entry.setPrice(price);
+    entry.setWeight(weight);
+    entry.setPlaced(placed);
+    entry.setShelf(shelf);
+    entry.setItem(ORDER_ITEM);
+    entry.setNote(ORDER_NOTE);
+}
+
+int64_t digest_of(Order::Reader entry)
+{
+    return entry.getId() + entry.getQuantity() + entry.getFlags() + entry.getUrgent() +
+           static_cast<int64_t>(entry.getPrice()) + static_cast<int64_t>(entry.getWeight()) +
+           entry.getPlaced() + entry.getShelf() +
+           static_cast<int64_t>(entry.getItem().size() + entry.getNote().size());
+}
+
+class Service final : public Bench::Server
+{
+    int64_t sum_so_far = 0;
+
+    template <class Context> static kj::Promise<void> answer(Context &context, int64_t value)
+    {
+        context.getResults(capnp::MessageSize{4, 0}).setAnswer(value);
+        return kj::READY_NOW;
+    }
+
+    kj::Promise<void> sum(SumContext context) override
+    {
+        return answer(context, context.getParams().getA() + context.getParams().getB());
+    }
+
+    kj::Promise<void> digest(DigestContext context) override
+    {
+        return answer(context, digest_of(context.getParams().getEntry()));
+    }
+
+    kj::Promise<void> add(AddContext context) override
+    {
+        add_wrapping(&sum_so_far, context.getParams().getA() + context.getParams().getB());
+        return kj::READY_NOW;
+    }
+
+    kj::Promise<void> file(FileContext context) override
+    {
+        add_wrapping(&sum_so_far, digest_of(context.getParams().getEntry()));
+        return kj::READY_NOW;
+    }
+
+    kj::Promise<void> total(TotalContext context) override
+    {
+        return answer(context, sum_so_far);
+    }
+};
+
+// Size hints spare it from zeroing 8 KiB for each message.
+const capnp::MessageSize small{4, 0};
+const capnp::MessageSize large{24, 0};
+
+struct Driver {
+    Bench::Client server;
+    kj::WaitScope &scope;
+    struct plan plan;
+    double start = bench_now();
+    int64_t sent = 0;
+
+    template <class Request> static Request with_sum(Request request, int64_t n)
+    {
+        request.setA(n);
+        request.setB(ADDEND);
+        return request;
+    }
+
+    template <class Request> static Request with_order(Request request, int64_t n)
+    {
+        fill(request.initEntry(), n);
+        return request;
+    }
+
+    kj::Promise<int64_t> ask(int64_t n)
+    {
+        auto answer_of = [](auto &&response) { return response.getAnswer(); };
+        if (plan.workload == WORK_SUM)
+            return with_sum(server.sumRequest(small), n).send().then(answer_of);
+        return with_order(server.digestRequest(large), n).send().then(answer_of);
+    }
+
+    kj::Promise<void> keep_asking()
+    {
+        int64_t n = sent++;
+        return ask(n).then([this, n](int64_t answer) -> kj::Promise<void> {
+            bench_check(answer == expected_answer(plan.workload, n), "an answer");
+            return bench_now() - start < plan.seconds ? keep_asking() : kj::READY_NOW;
+        });
+    }
+
+    double run_asks()
+    {
+        kj::Vector<kj::Promise<void>> lanes;
+        for (int64_t i = 0; i < plan.window; i++)
+            lanes.add(keep_asking());
+        kj::joinPromises(lanes.releaseAsArray()).wait(scope);
+        return static_cast<double>(sent) / (bench_now() - start);
+    }
+
+    double run_tells()
+    {
+        for (; sent % 64 != 0 || bench_now() - start < plan.seconds; sent++) {
+            if (plan.workload == WORK_SUM)
+                with_sum(server.addRequest(small), sent).send().wait(scope);
+            else
+                with_order(server.fileRequest(large), sent).send().wait(scope);
+        }
+        int64_t total = server.totalRequest().send().wait(scope).getAnswer();
+        double rate = static_cast<double>(sent) / (bench_now() - start);
+        bench_check(total == expected_total(plan.workload, sent), "the total");
+        return rate;
+    }
+};
+
+int64_t ask_and_wait(void *driver, int64_t n)
+{
+    return static_cast<Driver *>(driver)->ask(n).wait(static_cast<Driver *>(driver)->scope);
+}
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    if (is_server(argc, argv)) {
+        capnp::EzRpcServer server(kj::heap<Service>(), "127.0.0.1");
+        bench_report(server.getPort().wait(server.getWaitScope()));
+        kj::NEVER_DONE.wait(server.getWaitScope());
+    }
+    struct plan plan = plan_of(argv);
+    capnp::EzRpcClient client("127.0.0.1", static_cast<unsigned>(plan.port));
+    Bench::Client server = client.getMain<Bench>();
+    server.totalRequest().send().wait(client.getWaitScope());
+    Driver driver{server, client.getWaitScope(), plan};
+    if (plan.mode == MODE_RTT)
+        bench_report(median_round_trip(&plan, ask_and_wait, &driver));
+    else
+        bench_report(plan.mode == MODE_TELL ? driver.run_tells() : driver.run_asks());
+    _Exit(0);
+}

@@ -1,0 +1,151 @@
+// gRPC, on streams with the buffer hint, which is several times quicker than its unary calls.
+#include "workload.h"
+
+#include "bench.grpc.pb.h"
+
+#include <grpcpp/grpcpp.h>
+
+namespace
+{
+
+#define SET_FIELD(type, name, value) entry->set_##name(static_cast<type>(value));
+#define ADD_FIELD(type, name, value) +static_cast<int64_t>(entry.name())
+
+int64_t answer_to(const bench::Call &call)
+{
+    if (!call.has_entry())
+        return call.a() + call.b();
+    const bench::Order &entry = call.entry();
+    return static_cast<int64_t>(entry.item().size() + entry.note().size()) ORDER_NUMBERS(ADD_FIELD);
+}
+
+grpc::WriteOptions hint(bool more)
+{
+    return more ? grpc::WriteOptions().set_buffer_hint() : grpc::WriteOptions();
+}
+
+class Service final : public bench::Bench::Service
+{
+    grpc::Status Ask(grpc::ServerContext *,
+                     grpc::ServerReaderWriter<bench::Answer, bench::Call> *stream) override
+    {
+        bench::Call call;
+        bench::Answer answer;
+        while (stream->Read(&call)) {
+            answer.set_value(answer_to(call));
+            stream->Write(answer, hint(call.more()));
+        }
+        return grpc::Status::OK;
+    }
+
+    grpc::Status Tell(grpc::ServerContext *, grpc::ServerReader<bench::Call> *stream,
+                      bench::Answer *answer) override
+    {
+        bench::Call call;
+        int64_t total = 0;
+        while (stream->Read(&call))
+            add_wrapping(&total, answer_to(call));
+        answer->set_value(total);
+        return grpc::Status::OK;
+    }
+};
+
+struct Driver {
+    struct plan plan;
+    std::unique_ptr<bench::Bench::Stub> stub;
+    grpc::ClientContext context;
+    std::unique_ptr<grpc::ClientReaderWriter<bench::Call, bench::Answer>> asks;
+    bench::Call call;
+    bench::Answer answer;
+
+    const bench::Call &call_of(int64_t n, bool more)
+    {
+        call.set_more(more);
+        if (plan.workload == WORK_SUM) {
+            call.set_a(n);
+            call.set_b(ADDEND);
+            return call;
+        }
+        bench::Order *entry = call.mutable_entry();
+        ORDER_NUMBERS(SET_FIELD)
+        entry->set_item(ORDER_ITEM);
+        entry->set_note(ORDER_NOTE);
+        return call;
+    }
+
+    int64_t read_answer()
+    {
+        bench_check(asks->Read(&answer), "Read");
+        return answer.value();
+    }
+
+    double run_tells()
+    {
+        auto tells = stub->Tell(&context, &answer);
+        double start = bench_now();
+        int64_t sent = 0;
+        while (bench_now() - start < plan.seconds)
+            for (int64_t left = plan.window; left-- > 0; sent++)
+                bench_check(tells->Write(call_of(sent, false), hint(left > 0)), "Write");
+        bench_check(tells->WritesDone() && tells->Finish().ok(), "Finish");
+        double rate = static_cast<double>(sent) / (bench_now() - start);
+        bench_check(answer.value() == expected_total(plan.workload, sent), "the total");
+        return rate;
+    }
+
+    // Two half windows are under way, so that both sides stay busy.
+    double run_asks()
+    {
+        double start = bench_now();
+        int64_t sent = 0;
+        int64_t answered = 0;
+        for (bool going = true; going || answered < sent;) {
+            going = going && bench_now() - start < plan.seconds;
+            for (int64_t left = plan.window / 2; going && left-- > 0; sent++)
+                bench_check(asks->Write(call_of(sent, left > 0), hint(left > 0)), "Write");
+            for (; sent - answered > (going ? plan.window / 2 : 0); answered++)
+                bench_check(read_answer() == expected_answer(plan.workload, answered), "an answer");
+        }
+        return static_cast<double>(sent) / (bench_now() - start);
+    }
+};
+
+int64_t ask_and_wait(void *context, int64_t n)
+{
+    auto *driver = static_cast<Driver *>(context);
+    bench_check(driver->asks->Write(driver->call_of(n, false)), "Write");
+    return driver->read_answer();
+}
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    if (is_server(argc, argv)) {
+        Service service;
+        int port = 0;
+        grpc::ServerBuilder builder;
+        builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port);
+        builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
+        auto server = builder.RegisterService(&service).BuildAndStart();
+        bench_report(port);
+        server->Wait();
+        return 0;
+    }
+    Driver driver;
+    driver.plan = plan_of(argv);
+    grpc::ChannelArguments arguments;
+    arguments.SetInt(GRPC_ARG_MINIMAL_STACK, 1);
+    arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+    driver.stub = bench::Bench::NewStub(grpc::CreateCustomChannel(
+        "127.0.0.1:" + std::to_string(driver.plan.port), grpc::InsecureChannelCredentials(), arguments));
+    if (driver.plan.mode == MODE_TELL) {
+        bench_report(driver.run_tells());
+    } else {
+        driver.asks = driver.stub->Ask(&driver.context);
+        bench_report(driver.plan.mode == MODE_ASK ? driver.run_asks()
+                                                  : median_round_trip(&driver.plan, ask_and_wait, &driver));
+    }
+    _Exit(0);
+}

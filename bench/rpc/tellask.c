@@ -1,0 +1,261 @@
+/*
+ * tellask, as shipped. Besides the modes of workload.h:
+ *
+ *     BENCH_QUERY=?dialect=plain   is added to the client's URL
+ *     BENCH_ALLOCATIONS=1          the figure is allocations a call, both sides together
+ *     the mode "idle"              opens WINDOW connections, and holds them until its input ends
+ */
+#include "workload.h"
+
+#include <tellask/tellask.h>
+
+#define DECLARE_FIELD(type, name, value) (type, name),
+#define DECLARE(...) TA_STRUCT(__VA_ARGS__)
+DECLARE(order, ORDER_NUMBERS(DECLARE_FIELD)(ta_str, item), (ta_str, note));
+
+#define bench_METHODS                                \
+    TA_ASK(int64_t, sum, (int64_t, a), (int64_t, b)) \
+    TA_TELL(add, (int64_t, a), (int64_t, b))         \
+    TA_ASK(int64_t, digest, (order, entry))          \
+    TA_TELL(file, (order, entry))                    \
+    TA_ASK(int64_t, weigh, (ta_bytes, blob))         \
+    TA_TELL(store, (ta_bytes, blob))                 \
+    TA_ASK(int64_t, total)                           \
+    TA_ASK(int64_t, allocations)
+TA_INTERFACE(bench);
+
+typedef struct {
+    int64_t total;
+} server;
+TA_ACTOR(server, bench);
+
+static int64_t allocations;
+
+static void *count_alloc(void *user, size_t size)
+{
+    (void)user;
+    allocations++;
+    return malloc(size);
+}
+
+static void count_free(void *user, void *block)
+{
+    (void)user;
+    free(block);
+}
+
+#define ADD_FIELD(type, name, value) +(int64_t)entry->name
+
+static int64_t digest_of(const order *entry)
+{
+    return (int64_t)(strlen(entry->item) + strlen(entry->note)) ORDER_NUMBERS(ADD_FIELD);
+}
+
+static int64_t weight_of(ta_bytes blob)
+{
+    return (int64_t)blob.size + (blob.size > 0 ? ((const uint8_t *)blob.data)[blob.size - 1] : 0);
+}
+
+static int server_sum(server *self, ta_ctx *cx, ta_promise(int64_t) reply, int64_t a, int64_t b)
+{
+    (void)self;
+    return ta_reply(cx, int64_t, reply, a + b);
+}
+
+static int server_digest(server *self, ta_ctx *cx, ta_promise(int64_t) reply, order entry)
+{
+    (void)self;
+    return ta_reply(cx, int64_t, reply, digest_of(&entry));
+}
+
+static int server_weigh(server *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_bytes blob)
+{
+    (void)self;
+    return ta_reply(cx, int64_t, reply, weight_of(blob));
+}
+
+static int server_add(server *self, ta_ctx *cx, int64_t a, int64_t b)
+{
+    (void)cx;
+    add_wrapping(&self->total, a + b);
+    return TA_OK;
+}
+
+static int server_file(server *self, ta_ctx *cx, order entry)
+{
+    return server_add(self, cx, digest_of(&entry), 0);
+}
+
+static int server_store(server *self, ta_ctx *cx, ta_bytes blob)
+{
+    return server_add(self, cx, weight_of(blob), 0);
+}
+
+static int server_total(server *self, ta_ctx *cx, ta_promise(int64_t) reply)
+{
+    return ta_reply(cx, int64_t, reply, self->total);
+}
+
+static int server_allocations(server *self, ta_ctx *cx, ta_promise(int64_t) reply)
+{
+    (void)self;
+    return ta_reply(cx, int64_t, reply, allocations);
+}
+
+typedef struct {
+    ta_ctx *cx;
+    ta_ref(bench) server;
+    struct plan plan;
+    int64_t sent;
+    int64_t answered;
+    uint8_t blob[BLOB_BYTES];
+} client;
+
+#define SET_FIELD(type, name, value) .name = (type)(value),
+
+static order order_of(int64_t n)
+{
+    return (order){ORDER_NUMBERS(SET_FIELD).item = ORDER_ITEM, .note = ORDER_NOTE};
+}
+
+static ta_bytes blob_of(client *self, int64_t n)
+{
+    self->blob[BLOB_BYTES - 1] = (uint8_t)n;
+    return (ta_bytes){self->blob, BLOB_BYTES};
+}
+
+static inline ta_future(int64_t) ask(client *self, int64_t n)
+{
+    if (self->plan.workload == WORK_SUM)
+        return bench_sum(self->cx, self->server, n, ADDEND);
+    if (self->plan.workload == WORK_STRUCT)
+        return bench_digest(self->cx, self->server, order_of(n));
+    return bench_weigh(self->cx, self->server, blob_of(self, n));
+}
+
+static inline int tell(client *self, int64_t n)
+{
+    if (self->plan.workload == WORK_SUM)
+        return bench_add(self->cx, self->server, n, ADDEND);
+    if (self->plan.workload == WORK_STRUCT)
+        return bench_file(self->cx, self->server, order_of(n));
+    return bench_store(self->cx, self->server, blob_of(self, n));
+}
+
+static int64_t answer_of(const client *self, ta_future(int64_t) future)
+{
+    int64_t answer;
+    int status = ta_wait(self->cx, future, &answer);
+    bench_check(status == TA_OK, ta_last_error(self->cx)->message);
+    return answer;
+}
+
+static int64_t ask_and_wait(void *self, int64_t n)
+{
+    return answer_of(self, ask(self, n));
+}
+
+static void wait_for_room(const client *self)
+{
+    bench_check(ta_wait(self->cx, ta_ready(self->cx, self->server), NULL) == TA_OK, "ta_ready");
+}
+
+TA_STEP(answered, client, int64_t, (int64_t, n))
+{
+    bench_check(!error && value == expected_answer(self->plan.workload, n), "an answer");
+    self->answered++;
+    return TA_OK;
+}
+
+/* Each sends until it has to wait, and waits. */
+
+static void send_asks(client *self)
+{
+    ta_ctx *cx = self->cx;
+    for (; self->sent - self->answered < self->plan.window; self->sent++) {
+        ta_future(int64_t) answer = ask(self, self->sent);
+        if (ta_status(cx, answer) == TA_EFULL) {
+            ta_cancel(cx, answer);
+            break;
+        }
+        bench_check(ta_then(self, cx, answer, answered, self->sent) == TA_LATER, "ta_then");
+    }
+    ta_poll(cx, -1);
+}
+
+static void send_tells(client *self)
+{
+    int status = TA_OK;
+    for (int i = 0; i < 100000 && (status = tell(self, self->sent)) == TA_OK; i++)
+        self->sent++;
+    bench_check(status == TA_OK || status == TA_EFULL, "a tell");
+    wait_for_room(self);
+}
+
+static double run_for(client *self, double seconds)
+{
+    bool tells = self->plan.mode == MODE_TELL;
+    int64_t first = self->sent;
+    double start = bench_now();
+    while (bench_now() - start < seconds)
+        (tells ? send_tells : send_asks)(self);
+    while (!tells && self->answered < self->sent)
+        ta_poll(self->cx, -1);
+    wait_for_room(self);
+    int64_t total = answer_of(self, bench_total(self->cx, self->server));
+    double rate = (double)(self->sent - first) / (bench_now() - start);
+    bench_check(!tells || total == expected_total(self->plan.workload, self->sent), "the total");
+    return rate;
+}
+
+static double allocations_a_call(client *self)
+{
+    run_for(self, self->plan.seconds / 4);
+    int64_t calls = self->sent;
+    int64_t before = answer_of(self, bench_allocations(self->cx, self->server)) + allocations;
+    run_for(self, self->plan.seconds);
+    int64_t after = answer_of(self, bench_allocations(self->cx, self->server)) + allocations;
+    return (double)(after - before) / (double)(self->sent - calls);
+}
+
+static void hold_connections(client *self, const char *url)
+{
+    for (int64_t n = 0; n < self->plan.window; n++) {
+        self->server = bench_connect(self->cx, url);
+        bench_check(ask_and_wait(self, n) == expected_answer(self->plan.workload, n), "an answer");
+    }
+    ta_wait(self->cx, ta_after(self->cx, 200), NULL);
+    bench_report((double)self->plan.window);
+    getchar();
+    _Exit(0);
+}
+
+int main(int argc, char **argv)
+{
+    bool counts = getenv("BENCH_ALLOCATIONS");
+    if (counts)
+        ta_set_allocator(&(ta_allocator){count_alloc, count_free, NULL});
+    ta_ctx *cx = ta_open(NULL);
+    bench_check(cx, "ta_open");
+    if (is_server(argc, argv)) {
+        bench_check(ta_listen(cx, "tcp://127.0.0.1:0", server_spawn(cx)) == TA_OK, "ta_listen");
+        bench_report(strtod(strrchr(ta_listener_url(cx, 0), ':') + 1, NULL));
+        return ta_run(cx);
+    }
+
+    static client self;
+    char url[64];
+    const char *query = getenv("BENCH_QUERY");
+    self.cx = cx;
+    self.plan = plan_of(argv);
+    snprintf(url, sizeof url, "tcp://127.0.0.1:%d%s", self.plan.port, query ? query : "");
+    if (strcmp(argv[4], "idle") == 0)
+        hold_connections(&self, url);
+    self.server = bench_connect(cx, url);
+    wait_for_room(&self);
+    if (self.plan.mode == MODE_RTT)
+        bench_report(median_round_trip(&self.plan, ask_and_wait, &self));
+    else
+        bench_report(counts ? allocations_a_call(&self) : run_for(&self, self.plan.seconds));
+    return ta_close(cx) != TA_OK;
+}
