@@ -8,6 +8,9 @@ add_library(tellask-objects OBJECT ${sources})
 tellask_compile(tellask-objects)
 target_include_directories(tellask-objects PRIVATE . ../include)
 
+# Pairing up neighbouring counters in vector registers makes each call wait on the one before.
+target_compile_options(tellask-objects PRIVATE -fno-tree-slp-vectorize)
+
 add_library(tellask STATIC $<TARGET_OBJECTS:tellask-objects>)
 add_library(tellask-shared SHARED $<TARGET_OBJECTS:tellask-objects>)
 add_library(tellask::tellask ALIAS tellask)

@@ -1,7 +1,7 @@
 #include "actor/actor.h"
 
 #include "actor/future.h"
-#include "actor/promise.h"
+#include "actor/handler.h"
 
 #include <tellask/declare.h>
 #include <tellask/heap.h>
@@ -28,9 +28,9 @@ static int resume(void *self, ta_ctx *cx, const ta_error *error, const void *val
 
 int ta_raw_defer(ta_ctx *cx, ta_handle future)
 {
-    static const ta_step step = {sizeof step, "ta_defer", ta_typeof(void), resume};
+    static const ta_step step = {sizeof step, 0, "ta_defer", ta_typeof(void), resume};
     struct actor *actor = cx->turn.actor;
-    if (!cx->turn.origin || actor->deferred)
+    if (cx->turn.kind != TURN_HANDLER || actor->deferred)
         return loop_fail(cx, TA_EINVAL, "ta_defer is for a handler to call, once");
     int status = ta_raw_then(actor, cx, future, &step, NULL);
     if (status == TA_LATER) {
@@ -40,54 +40,28 @@ int ta_raw_defer(ta_ctx *cx, ta_handle future)
     return status;
 }
 
-static void conclude_tell(ta_ctx *cx, const ta_method *method, struct origin origin, int status)
+void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                          struct promise *promise, int status)
 {
-    if (status >= 0) {
-        tai_origin_reply(cx, origin, method, NULL);
-        return;
-    }
-    ta_error error = tai_error_of_status(cx, status);
-    tai_origin_fail(cx, origin, method, &error);
-}
-
-/* Runs a handler, in a turn that the caller ends. If it defers, `origin` is what is still owed. */
-static ALWAYS_INLINE void handle(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                                 struct origin *origin, const void *arguments)
-{
-    ta_handler *handler = actor->behavior->handlers[method->index];
-    turn_begin(cx, actor, origin);
-    if (method->kind == TA_METHOD_TELL) {
-        int status = handler(actor->state, cx, 0, arguments);
-        if (unlikely(status < 0 || origin->token) && !actor->deferred)
-            conclude_tell(cx, method, *origin, status);
-        return;
-    }
-
-    struct promise *promise = slots_take(&cx->promises);
-    if (unlikely(!promise)) {
-        tai_origin_fail(cx, *origin, method, &tai_out_of_memory);
-        return;
-    }
-    ta_handle reply = promise->slot.handle;
-    promise->origin = *origin;
-    promise->method = method;
-    promise->owned.next = NULL;
-
-    int status = handler(actor->state, cx, reply, arguments);
-    if (likely(promise->slot.handle != reply))
-        origin->token = 0;
-    else if (actor->deferred)
-        promise_release(cx, promise);
-    else if (status == TA_LATER)
+    if (actor->deferred) {
+        if (promise)
+            promise_release(cx, promise);
+    } else if (promise && status == TA_LATER) {
         list_append(&actor->promises, &promise->owned);
-    else
+    } else if (promise) {
         tai_promise_abandon(cx, promise, status);
+    } else if (status >= 0) {
+        tai_origin_reply(cx, cx->turn.origin, method, NULL);
+    } else {
+        ta_error error = tai_error_of_status(cx, status);
+        tai_origin_fail(cx, cx->turn.origin, method, &error);
+    }
 }
 
 static void stop(ta_ctx *cx, struct actor *actor)
 {
     if (actor->behavior->on_stop) {
-        turn_begin(cx, actor, NULL);
+        turn_begin(cx, actor, TURN_OTHER);
         actor->behavior->on_stop(actor->state, cx);
         turn_end(cx);
     }
@@ -119,9 +93,11 @@ static void run(ta_ctx *cx, struct task *task)
     struct actor *actor = container_of(task, struct actor, task);
     for (unsigned i = 0; i < CALLS_IN_A_ROW && is_runnable(actor); i++) {
         struct message *message = mailbox_first(&actor->mailbox);
-        handle(cx, actor, message->method, &message->origin, message + 1);
+        handler_run(cx, actor, message->method, message->origin, message + 1);
         turn_end(cx);
-        if (!actor->deferred)
+        if (unlikely(actor->deferred))
+            message->origin = cx->turn.origin;
+        else
             tai_mailbox_remove_first(cx, &actor->mailbox);
     }
     if (unlikely(actor->stopping)) {
@@ -148,10 +124,10 @@ int tai_actor_post(ta_ctx *cx, struct actor *actor, const ta_method *method, str
     return TA_OK;
 }
 
-/* A call that ran straight from a channel has deferred, and needs a place in the mailbox. */
-static COLD void keep_deferred(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                               struct origin origin, const void *arguments)
+void tai_handler_keep_deferred(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                               const void *arguments)
 {
+    struct origin origin = cx->turn.origin;
     if (tai_mailbox_put(cx, &actor->mailbox, MAILBOX_FRONT, method, origin, arguments) == TA_OK)
         return;
     tai_future_discard(cx, slots_find(&cx->futures, cx->turn.deferred_on));
@@ -161,19 +137,13 @@ static COLD void keep_deferred(ta_ctx *cx, struct actor *actor, const ta_method 
 }
 
 void tai_actor_deliver(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                       const struct origin *origin, const void *arguments)
+                       struct origin origin, const void *arguments)
 {
-    if (unlikely(actor->mailbox.first)) {
-        if (tai_actor_post(cx, actor, method, *origin, arguments) != TA_OK)
-            tai_origin_fail(cx, *origin, method, &cx->error.view);
-        arena_sweep(&cx->arena);
-        return;
-    }
-    struct origin owed = *origin;
-    handle(cx, actor, method, &owed, arguments);
-    if (unlikely(actor->deferred))
-        keep_deferred(cx, actor, method, owed, arguments);
-    turn_end(cx);
+    if (likely(actor_is_idle(actor)))
+        handler_run_now(cx, actor, method, origin, arguments);
+    else if (tai_actor_post(cx, actor, method, origin, arguments) != TA_OK)
+        tai_origin_fail(cx, origin, method, &cx->error.view);
+    arena_sweep(&cx->arena);
 }
 
 ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state)

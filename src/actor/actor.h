@@ -35,9 +35,17 @@ struct request {
     uint32_t timeout_ms;
 };
 
+struct proxy;
+typedef int proxy_call_fn(struct proxy *proxy, const ta_method *method, const void *arguments,
+                          ta_handle future);
+
+/* Makes a request of the call, and sends that. */
+proxy_call_fn tai_proxy_call;
+
 /* Stands for an actor elsewhere. A failure sets ta_last_error; nothing here runs users' code. */
 struct proxy {
     int (*send)(struct proxy *proxy, const struct request *request);
+    proxy_call_fn *call; /* for a typed call without a deadline: tai_proxy_call, or a quicker way */
 
     /* TA_OK if a call would be taken now; TA_LATER, and then it wakes `waiting` when that changes. */
     int (*readiness)(struct proxy *proxy);
@@ -70,7 +78,7 @@ int tai_actor_post(ta_ctx *cx, struct actor *actor, const ta_method *method, str
 
 /* The same from outside a turn, for an actor that has room. A failure goes to the origin. */
 void tai_actor_deliver(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                       const struct origin *origin, const void *arguments);
+                       struct origin origin, const void *arguments);
 
 /* Stops every actor, and those that their stop hooks start. */
 void tai_actor_stop_all(ta_ctx *cx);

@@ -5,23 +5,28 @@
 #include "value/type.h"
 
 #include <tellask/future.h>
+#include <tellask/heap.h>
 
 /* So many ta_waits may be served by local work alone before the host gets a look in. */
 enum { MAX_QUICK_PASSES = 64 };
 
+void tai_future_clear_timer(ta_ctx *cx, struct future *future)
+{
+    tai_timers_clear(&cx->timers, &future->timer);
+    tai_timers_unreserve(&cx->timers);
+}
+
 static void stop_waiting(ta_ctx *cx, struct future *future)
 {
     list_remove(&future->task.link);
-    if (unlikely(timer_is_set(&future->timer))) {
-        tai_timers_clear(&cx->timers, &future->timer);
-        tai_timers_unreserve(&cx->timers);
-    }
+    if (unlikely(timer_is_set(&future->timer)))
+        tai_future_clear_timer(cx, future);
 }
 
 static void end(ta_ctx *cx, struct future *future, enum future_state state)
 {
     stop_waiting(cx, future);
-    future->state = state;
+    future->state = (uint8_t)state;
     if (future->step)
         tai_step_schedule(cx, future);
 }
@@ -46,7 +51,7 @@ static void on_time(ta_ctx *cx, struct timer *timer)
 static NOINLINE struct future *set_timer(ta_ctx *cx, struct future *future, uint64_t milliseconds,
                                          timer_fn *fire)
 {
-    cx->next_timeout_ms = 0;
+    cx->turn.timeout_ms = 0;
     if (!tai_timers_reserve(&cx->timers)) {
         tai_future_discard(cx, future);
         return NULL;
@@ -55,55 +60,24 @@ static NOINLINE struct future *set_timer(ta_ctx *cx, struct future *future, uint
     return future;
 }
 
-struct future *tai_future_new(ta_ctx *cx, const ta_type *type)
+struct future *tai_future_set_deadline(ta_ctx *cx, struct future *future)
 {
-    struct future *future = slots_take(&cx->futures);
-    if (unlikely(!future)) {
-        cx->next_timeout_ms = 0;
-        return NULL;
-    }
-    future->state = FUTURE_PENDING;
-    future->timer.position = 0;
-    future->type = type;
-    future->hold.count = 0;
-    future->step = NULL;
-    future->owned.next = NULL;
-    future->task.link.next = NULL;
-    if (cx->turn.actor)
-        list_append(&cx->turn.unused, &future->owned);
-    if (unlikely(cx->next_timeout_ms > 0))
-        return set_timer(cx, future, cx->next_timeout_ms, on_deadline);
-    return future;
+    return set_timer(cx, future, cx->turn.timeout_ms, on_deadline);
 }
 
 ta_ctx *ta_within(ta_ctx *cx, uint32_t milliseconds)
 {
-    cx->next_timeout_ms = milliseconds;
+    cx->turn.timeout_ms = milliseconds;
     return cx;
 }
 
 ta_handle ta_raw_after(ta_ctx *cx, uint64_t milliseconds)
 {
-    cx->next_timeout_ms = 0;
-    struct future *future = tai_future_new(cx, ta_typeof(void));
+    cx->turn.timeout_ms = 0;
+    struct future *future = future_new(cx, ta_typeof(void));
     if (future)
         future = set_timer(cx, future, milliseconds, on_time);
     return future ? future->slot.handle : FUTURE_OF_NO_MEMORY;
-}
-
-static bool needs_hold(const ta_type *type)
-{
-    return type->size > sizeof(union cell) || (type->flags & TA_FLAG_DEEP);
-}
-
-void tai_future_arrived(ta_ctx *cx, struct future *future, size_t serial)
-{
-    stop_waiting(cx, future);
-    future->state = FUTURE_DONE;
-    if (future->step)
-        tai_step_run(cx, future);
-    else if (needs_hold(future->type))
-        future->hold = tai_arena_hold(&cx->arena, serial);
 }
 
 static int copy_to_arena(ta_ctx *cx, struct future *future, const void *value)
@@ -130,7 +104,7 @@ static int copy_to_arena(ta_ctx *cx, struct future *future, const void *value)
 int tai_future_resolve(ta_ctx *cx, struct future *future, const void *value)
 {
     int status = TA_OK;
-    if (needs_hold(future->type))
+    if (future_needs_hold(future))
         status = copy_to_arena(cx, future, value);
     else if (value)
         memcpy(&future->result, value, future->type->size);
@@ -176,8 +150,8 @@ void tai_future_discard(ta_ctx *cx, struct future *future)
     list_remove(&future->owned);
     if (future->hold.count > 0)
         tai_hold_release(&future->hold);
-    if (future->step)
-        step_free_captures(future);
+    if (future->step && future->captures_on_heap)
+        ta_free(future->captures.pointer);
     slots_release(&cx->futures, &future->slot);
 }
 
@@ -194,21 +168,17 @@ void tai_future_discard_all(ta_ctx *cx)
             tai_future_discard(cx, (struct future *)slots_at(&cx->futures, i));
 }
 
-struct future *tai_future_claim(ta_ctx *cx, ta_handle handle)
+void tai_future_unclaimable(ta_ctx *cx, ta_handle handle)
 {
-    struct future *future = slots_find(&cx->futures, handle);
-    if (likely(future && !future->step))
-        return future;
     if (handle == FUTURE_OF_NO_MEMORY)
         tai_error_no_memory(&cx->error);
     else
         loop_fail(cx, TA_ESTALE, "the future has been consumed, or was left unused by its turn");
-    return NULL;
 }
 
 int ta_raw_status(ta_ctx *cx, ta_handle handle)
 {
-    const struct future *future = tai_future_claim(cx, handle);
+    const struct future *future = future_claim(cx, handle);
     if (!future)
         return cx->error.view.code;
     if (future->state == FUTURE_FAILED)
@@ -218,7 +188,7 @@ int ta_raw_status(ta_ctx *cx, ta_handle handle)
 
 int ta_raw_cancel(ta_ctx *cx, ta_handle handle)
 {
-    struct future *future = tai_future_claim(cx, handle);
+    struct future *future = future_claim(cx, handle);
     if (!future)
         return cx->error.view.code;
     tai_future_discard(cx, future);
@@ -229,7 +199,7 @@ int ta_raw_cancel(ta_ctx *cx, ta_handle handle)
 static struct future *run_until_ended(ta_ctx *cx, ta_handle handle)
 {
     struct future *future;
-    while ((future = tai_future_claim(cx, handle)) && future->state == FUTURE_PENDING) {
+    while ((future = future_claim(cx, handle)) && future->state == FUTURE_PENDING) {
         if (!loop_is_alive(cx)) {
             ta_error stuck = {TA_EDEADLOCK, ta_error_name(TA_EDEADLOCK),
                               "ta_wait would never end: no call, timer or channel is left that "
@@ -255,7 +225,7 @@ static COLD int fail_wait(ta_ctx *cx, const struct future *future, void *value, 
 
 int ta_raw_wait(ta_ctx *cx, ta_handle handle, void *value, size_t size)
 {
-    struct future *future = tai_future_claim(cx, handle);
+    struct future *future = future_claim(cx, handle);
     if (unlikely(tai_loop_yield(cx, "ta_wait") != TA_OK))
         return fail_wait(cx, future, value, size);
     if (!list_is_empty(&cx->flushes))

@@ -21,7 +21,8 @@ union cell {
 
 struct future {
     struct slot slot;
-    enum future_state state;
+    uint8_t state; /* a future_state */
+    bool captures_on_heap;
     struct timer timer;
     const ta_type *type;
     union cell result;
@@ -38,8 +39,34 @@ struct future {
 /* The future of a call that could not even be given one. It has failed with TA_ENOMEM. */
 #define FUTURE_OF_NO_MEMORY ((ta_handle)2)
 
+struct future *tai_future_set_deadline(ta_ctx *cx, struct future *future);
+
 /* NULL if memory runs out. It takes the deadline that ta_within left. */
-struct future *tai_future_new(ta_ctx *cx, const ta_type *type);
+static ALWAYS_INLINE struct future *future_new(ta_ctx *cx, const ta_type *type)
+{
+    struct future *future = slots_take(&cx->futures);
+    if (unlikely(!future)) {
+        cx->turn.timeout_ms = 0;
+        return NULL;
+    }
+    future->state = FUTURE_PENDING;
+    future->timer.position = 0;
+    future->type = type;
+    future->hold.count = 0;
+    future->step = NULL;
+    future->owned.next = NULL;
+    future->task.link.next = NULL;
+    if (cx->turn.actor)
+        list_append(&cx->turn.unused, &future->owned);
+    return likely(cx->turn.timeout_ms == 0) ? future : tai_future_set_deadline(cx, future);
+}
+
+static inline bool future_needs_hold(const struct future *future)
+{
+    return future->type->size > sizeof(union cell) || (future->type->flags & TA_FLAG_DEEP);
+}
+
+void tai_future_clear_timer(ta_ctx *cx, struct future *future);
 
 static inline struct future *future_pending(const ta_ctx *cx, ta_handle handle)
 {
@@ -55,12 +82,6 @@ static inline void *future_place(ta_ctx *cx, struct future *future)
     return future->result.pointer = arena_alloc(&cx->arena, future->type->size);
 }
 
-/*
- * The value is in its place, and was built since the arena's serial was `serial`. Outside a turn
- * alone, since the step runs at once.
- */
-void tai_future_arrived(ta_ctx *cx, struct future *future, size_t serial);
-
 /* These copy what they are given, and leave the step to a task. A failed copy fails the future. */
 int tai_future_resolve(ta_ctx *cx, struct future *future, const void *value);
 void tai_future_fail(ta_ctx *cx, struct future *future, const ta_error *error);
@@ -75,7 +96,16 @@ void tai_future_discard(ta_ctx *cx, struct future *future);
 void tai_future_discard_list(ta_ctx *cx, struct list *owned);
 void tai_future_discard_all(ta_ctx *cx);
 
+COLD void tai_future_unclaimable(ta_ctx *cx, ta_handle handle);
+
 /* The future, if it can still be consumed; otherwise NULL, with ta_last_error set. */
-struct future *tai_future_claim(ta_ctx *cx, ta_handle handle);
+static ALWAYS_INLINE struct future *future_claim(ta_ctx *cx, ta_handle handle)
+{
+    struct future *future = slots_find_again(&cx->futures, handle);
+    if (likely(future && !future->step))
+        return future;
+    tai_future_unclaimable(cx, handle);
+    return NULL;
+}
 
 #endif

@@ -123,7 +123,7 @@ void tai_loop_discard_unused(ta_ctx *cx)
 
 int tai_loop_yield(ta_ctx *cx, const char *function)
 {
-    if (unlikely(cx->turn.active))
+    if (unlikely(cx->turn.kind != TURN_OUTSIDE))
         return loop_fail(cx, TA_EDEADLOCK,
                          "%s would block a handler, step or callback; continue with ta_then",
                          function);

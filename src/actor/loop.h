@@ -26,13 +26,19 @@ struct origin {
     uint64_t token;   /* 0 if no answer is wanted; for this loop, the future */
 };
 
+enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_OTHER };
+
 struct turn {
-    bool active;
-    bool starved;                /* ta_fmt ran out of memory */
-    struct actor *actor;         /* NULL outside an actor */
-    const struct origin *origin; /* NULL outside a handler */
-    ta_handle deferred_on;       /* the future that ta_defer was given */
-    struct list unused;          /* futures that the actor has made and not consumed */
+    /* These are zero between turns. */
+    struct actor *actor; /* NULL outside an actor */
+    uint8_t kind;        /* a turn_kind */
+    bool starved;        /* ta_fmt ran out of memory */
+    uint16_t padding;
+    uint32_t timeout_ms; /* from ta_within */
+
+    struct origin origin;  /* in a handler */
+    ta_handle deferred_on; /* the future that ta_defer was given */
+    struct list unused;    /* futures that the actor has made and not consumed */
 };
 
 /* A method of one copy of an interface, and the same method in another copy. */
@@ -52,7 +58,6 @@ struct ta_ctx {
     struct arena arena;
     struct hold waited;     /* what the last ta_wait returned */
     struct buffer borrowed; /* holds on what else the driving code's turn was lent */
-    uint32_t next_timeout_ms;
 
     struct slots references;
     struct slots futures;
@@ -121,22 +126,17 @@ void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);
 
 void tai_loop_discard_unused(ta_ctx *cx);
 
-static inline void turn_begin(ta_ctx *cx, struct actor *actor, const struct origin *origin)
+static inline void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_kind kind)
 {
-    cx->turn.active = true;
     cx->turn.actor = actor;
-    cx->turn.origin = origin;
+    cx->turn.kind = (uint8_t)kind;
 }
 
 static inline void turn_end(ta_ctx *cx)
 {
     if (unlikely(!list_is_empty(&cx->turn.unused)))
         tai_loop_discard_unused(cx);
-    cx->turn.active = false;
-    cx->turn.starved = false;
-    cx->turn.actor = NULL;
-    cx->turn.origin = NULL;
-    cx->next_timeout_ms = 0;
+    memset(&cx->turn, 0, offsetof(struct turn, origin));
     arena_sweep(&cx->arena);
 }
 

@@ -12,18 +12,28 @@ static COLD int nobody_waits(ta_ctx *cx, const ta_method *method)
                      method->interface->name, method->name);
 }
 
-int tai_origin_reply(ta_ctx *cx, struct origin origin, const ta_method *method, const void *value)
+static NOINLINE int reply_locally(ta_ctx *cx, ta_handle handle, const ta_method *method, const void *value)
+{
+    struct future *future = future_pending(cx, handle);
+    return future ? tai_future_resolve(cx, future, value) : nobody_waits(cx, method);
+}
+
+static ALWAYS_INLINE int reply(ta_ctx *cx, struct origin origin, const ta_method *method, const void *value)
 {
     if (unlikely(origin.token == 0))
         return TA_OK;
     if (origin.caller) {
-        const struct caller *caller = slots_find(&cx->callers, origin.caller);
+        const struct caller *caller = slots_find_again(&cx->callers, origin.caller);
         if (unlikely(!caller))
             return nobody_waits(cx, method);
-        return caller->ops->reply(caller->owner, origin.token, method, value);
+        return caller->reply(caller->owner, origin.token, method, value);
     }
-    struct future *future = future_pending(cx, origin.token);
-    return future ? tai_future_resolve(cx, future, value) : nobody_waits(cx, method);
+    return reply_locally(cx, origin.token, method, value);
+}
+
+int tai_origin_reply(ta_ctx *cx, struct origin origin, const ta_method *method, const void *value)
+{
+    return reply(cx, origin, method, value);
 }
 
 int tai_origin_fail(ta_ctx *cx, struct origin origin, const ta_method *method,
@@ -42,7 +52,7 @@ int tai_origin_fail(ta_ctx *cx, struct origin origin, const ta_method *method,
     const struct caller *caller = slots_find(&cx->callers, origin.caller);
     struct future *future = origin.caller ? NULL : future_pending(cx, origin.token);
     if (caller)
-        caller->ops->fail(caller->owner, origin.token, error);
+        caller->fail(caller->owner, origin.token, error);
     else if (future)
         tai_future_fail(cx, future, error);
     return caller || future ? TA_OK : nobody_waits(cx, method);
@@ -72,12 +82,9 @@ void tai_promise_abandon(ta_ctx *cx, struct promise *promise, int status)
     tai_promise_fail(cx, promise, &error);
 }
 
-static struct promise *claim(ta_ctx *cx, ta_handle handle)
+static COLD int stale(ta_ctx *cx)
 {
-    struct promise *promise = slots_find(&cx->promises, handle);
-    if (unlikely(!promise))
-        loop_fail(cx, TA_ESTALE, "the promise has been answered, or its actor has stopped");
-    return promise;
+    return loop_fail(cx, TA_ESTALE, "the promise has been answered, or its actor has stopped");
 }
 
 static COLD int refuse_reply(ta_ctx *cx, struct promise *promise, const ta_type *type)
@@ -94,9 +101,9 @@ static COLD int refuse_reply(ta_ctx *cx, struct promise *promise, const ta_type 
 
 int ta_raw_reply(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
 {
-    struct promise *promise = claim(cx, handle);
+    struct promise *promise = slots_find_again(&cx->promises, handle);
     if (unlikely(!promise))
-        return TA_ESTALE;
+        return stale(cx);
     const ta_method *method = promise->method;
     if (unlikely(cx->turn.starved || type->kind != method->result->kind ||
                  type->size != method->result->size))
@@ -104,14 +111,14 @@ int ta_raw_reply(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *
 
     struct origin origin = promise->origin;
     promise_release(cx, promise);
-    return tai_origin_reply(cx, origin, method, value);
+    return reply(cx, origin, method, value);
 }
 
 int ta_raw_reject(ta_ctx *cx, ta_handle handle, const ta_error *error)
 {
-    struct promise *promise = claim(cx, handle);
+    struct promise *promise = slots_find(&cx->promises, handle);
     if (!promise)
-        return TA_ESTALE;
+        return stale(cx);
     int code = error && error->code < 0 ? error->code : TA_EFAILED;
     ta_error whole = {code, error && error->name ? error->name : ta_error_name(code),
                       error && error->message ? error->message : ""};
@@ -158,8 +165,8 @@ bool ta_raw_awaited(ta_ctx *cx, ta_handle handle)
 const ta_peer *ta_caller(ta_ctx *cx)
 {
     static const ta_peer gone = {0, "gone", -1, -1};
-    if (!cx->turn.origin || !cx->turn.origin->caller)
+    if (cx->turn.kind != TURN_HANDLER || !cx->turn.origin.caller)
         return NULL;
-    const struct caller *caller = slots_find(&cx->callers, cx->turn.origin->caller);
+    const struct caller *caller = slots_find(&cx->callers, cx->turn.origin.caller);
     return caller ? caller->peer : &gone;
 }

@@ -12,16 +12,15 @@
 
 struct ta_peer;
 
-/* Neither of these runs users' code. */
-struct caller_ops {
-    /* On failure the caller has been given the error, and ta_last_error is set. */
-    int (*reply)(void *owner, uint64_t token, const ta_method *method, const void *value);
-    void (*fail)(void *owner, uint64_t token, const ta_error *error);
-};
+/* On failure the caller has been given the error, and ta_last_error is set. */
+typedef int caller_reply_fn(void *owner, uint64_t token, const ta_method *method, const void *value);
+typedef void caller_fail_fn(void *owner, uint64_t token, const ta_error *error);
 
+/* Neither of its functions runs users' code. */
 struct caller {
     struct slot slot;
-    const struct caller_ops *ops;
+    caller_reply_fn *reply;
+    caller_fail_fn *fail;
     void *owner;
     const struct ta_peer *peer; /* NULL if it is in this process */
     bool listening;             /* whether an answer could still reach it */

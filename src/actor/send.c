@@ -61,29 +61,54 @@ static NOINLINE int send_locally(ta_ctx *cx, struct actor *actor, const ta_metho
     return tai_actor_post(cx, actor, method, (struct origin){0, future}, arguments);
 }
 
+static int send_request(struct proxy *proxy, const ta_method *method, const void *arguments,
+                        ta_handle future, uint32_t timeout_ms)
+{
+    struct request request = {method,    method->name, method->name_size, method->arguments,
+                              arguments, future,       timeout_ms};
+    return proxy->send(proxy, &request);
+}
+
+int tai_proxy_call(struct proxy *proxy, const ta_method *method, const void *arguments,
+                   ta_handle future)
+{
+    return send_request(proxy, method, arguments, future, 0);
+}
+
+static NOINLINE int send_unusually(ta_ctx *cx, ta_handle to, const ta_method *method,
+                                   const void *arguments, ta_handle future, uint32_t timeout_ms)
+{
+    const struct reference *reference = tai_reference_claim(cx, to);
+    if (!reference)
+        return TA_ESTALE;
+    if (cx->turn.starved)
+        return tai_loop_starved(cx);
+    if (reference->actor)
+        return send_locally(cx, reference->actor, method, arguments, future);
+    return send_request(reference->proxy, method, arguments, future, timeout_ms);
+}
+
 static ALWAYS_INLINE int send(ta_ctx *cx, ta_handle to, const ta_method *method,
                               const void *arguments, ta_handle future, uint32_t timeout_ms)
 {
-    const struct reference *reference = slots_find(&cx->references, to);
-    if (unlikely(!reference || cx->turn.starved))
-        return tai_reference_claim(cx, to) ? tai_loop_starved(cx) : TA_ESTALE;
-    if (reference->actor)
-        return send_locally(cx, reference->actor, method, arguments, future);
-    struct request request = {method,    method->name, method->name_size, method->arguments,
-                              arguments, future,       timeout_ms};
-    return reference->proxy->send(reference->proxy, &request);
+    const struct reference *reference = slots_find_again(&cx->references, to);
+    if (unlikely(!reference || cx->turn.starved || timeout_ms > 0))
+        return send_unusually(cx, to, method, arguments, future, timeout_ms);
+    if (reference->proxy)
+        return reference->proxy->call(reference->proxy, method, arguments, future);
+    return send_locally(cx, reference->actor, method, arguments, future);
 }
 
 int ta_raw_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
 {
-    cx->next_timeout_ms = 0;
+    cx->turn.timeout_ms = 0;
     return send(cx, to, method, arguments, 0, 0);
 }
 
 ta_handle ta_raw_ask(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
 {
-    uint32_t timeout_ms = cx->next_timeout_ms;
-    struct future *future = tai_future_new(cx, method->result);
+    uint32_t timeout_ms = cx->turn.timeout_ms;
+    struct future *future = future_new(cx, method->result);
     if (unlikely(!future))
         return FUTURE_OF_NO_MEMORY;
     if (unlikely(send(cx, to, method, arguments, future->slot.handle, timeout_ms) != TA_OK))
@@ -114,7 +139,7 @@ static void check_readiness(ta_ctx *cx, struct task *task)
 
 ta_handle ta_raw_ready(ta_ctx *cx, ta_handle to)
 {
-    struct future *future = tai_future_new(cx, ta_typeof(void));
+    struct future *future = future_new(cx, ta_typeof(void));
     if (!future)
         return FUTURE_OF_NO_MEMORY;
     future->result.words[0] = to;

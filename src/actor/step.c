@@ -17,34 +17,8 @@ void tai_step_schedule(ta_ctx *cx, struct future *future)
     loop_schedule(cx, &future->task);
 }
 
-static int capture(ta_ctx *cx, struct future *future, const ta_step *step, const void *captures)
+static ALWAYS_INLINE int attach(void *self, ta_ctx *cx, struct future *future, const ta_step *step)
 {
-    const ta_type *type = step->captures;
-    if (unlikely(cx->turn.starved))
-        return tai_loop_starved(cx);
-    if (!step_captures_inline(step)) {
-        size_t limit = cx->options.limits.max_decoded_bytes;
-        future->captures.pointer = tai_copy_new(type, captures, limit, &cx->error);
-        return future->captures.pointer ? TA_OK : tai_error_prefix(&cx->error, "%s", step->name);
-    }
-    if (type->size >= sizeof(union cell))
-        memcpy(&future->captures, captures, sizeof(union cell));
-    else if (type->count > 0)
-        memcpy(&future->captures, captures, type->size);
-    return TA_OK;
-}
-
-int ta_raw_then(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, const void *captures)
-{
-    struct future *future = tai_future_claim(cx, handle);
-    if (unlikely(!future))
-        return cx->error.view.code;
-    int status = capture(cx, future, step, captures);
-    if (unlikely(status != TA_OK)) {
-        tai_future_discard(cx, future);
-        return status;
-    }
-
     future->step = step;
     future->self = self;
     future->owner = cx->turn.actor;
@@ -56,10 +30,43 @@ int ta_raw_then(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, c
     return TA_LATER;
 }
 
-/* Holds a step to the rule of handlers: what it neither answers nor puts off, fails. */
-static void settle_promises(ta_ctx *cx, const ta_step *step, const char *captures, int status,
-                            const ta_error *given)
+static NOINLINE int attach_with_copy(void *self, ta_ctx *cx, struct future *future,
+                                     const ta_step *step, const void *captures)
 {
+    size_t limit = cx->options.limits.max_decoded_bytes;
+    void *copy = cx->turn.starved ? NULL : tai_copy_new(step->captures, captures, limit, &cx->error);
+    if (!copy) {
+        tai_future_discard(cx, future);
+        return cx->turn.starved ? tai_loop_starved(cx) : tai_error_prefix(&cx->error, "%s", step->name);
+    }
+    future->captures.pointer = copy;
+    future->captures_on_heap = true;
+    return attach(self, cx, future, step);
+}
+
+int ta_raw_then(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, const void *captures)
+{
+    struct future *future = future_claim(cx, handle);
+    if (unlikely(!future))
+        return cx->error.view.code;
+    const ta_type *type = step->captures;
+    if (unlikely(step->captures_size > sizeof(union cell) || (type->flags & TA_FLAG_DEEP) ||
+                 cx->turn.starved))
+        return attach_with_copy(self, cx, future, step, captures);
+
+    future->captures_on_heap = false;
+    if (step->captures_size == sizeof(uint64_t))
+        memcpy(&future->captures, captures, sizeof(uint64_t));
+    else if (step->captures_size > 0)
+        memcpy(&future->captures, captures, step->captures_size);
+    return attach(self, cx, future, step);
+}
+
+void tai_step_conclude(ta_ctx *cx, const struct future *future, int status)
+{
+    const ta_step *step = future->step;
+    const char *captures = step_captures(future);
+    const ta_error *given = future->state == FUTURE_FAILED ? future->result.error : NULL;
     bool answers = false;
     for (size_t i = 0; i < step->captures->count; i++) {
         const ta_field *field = &step->captures->fields[i];
@@ -80,7 +87,6 @@ static void settle_promises(ta_ctx *cx, const ta_step *step, const char *capture
 
 void tai_step_run(ta_ctx *cx, struct future *future)
 {
-    const ta_step *step = future->step;
     const ta_error *error = future->state == FUTURE_FAILED ? future->result.error : NULL;
     bool is_small = future->type->size <= sizeof(union cell);
     void *value = is_small ? &future->result : future->result.pointer;
@@ -94,14 +100,6 @@ void tai_step_run(ta_ctx *cx, struct future *future)
         }
         tai_type_zero(future->type, value);
     }
-    if (likely(!future->owner || !future->owner->stopping)) {
-        const void *captures =
-            step_captures_inline(step) ? &future->captures : future->captures.pointer;
-        turn_begin(cx, future->owner, NULL);
-        int status = step->run(future->self, cx, error, value, captures);
-        if (status != TA_LATER)
-            settle_promises(cx, step, captures, status, error);
-        turn_end(cx);
-    }
+    step_take_turn(cx, future, error, value);
     tai_future_discard(cx, future);
 }

@@ -33,9 +33,11 @@ struct free_slot {
 struct slots {
     struct buffer pages;
     struct free_slot *free;
+    struct slot *recent; /* the one taken or found last; never NULL */
     size_t object_size;
     size_t capacity;
     uint64_t first_handle;
+    struct slot none;
 };
 
 /* `salt` picks the first generation, so that two runtimes are unlikely to share a handle. */
@@ -64,6 +66,18 @@ static inline void *slots_find(const struct slots *slots, uint64_t handle)
     return likely(slot->handle == handle && slot_is_used(slot)) ? slot : NULL;
 }
 
+/* The same, for a handle that is likely to be the last one used: that takes one load, not three. */
+static ALWAYS_INLINE void *slots_find_again(struct slots *slots, uint64_t handle)
+{
+    struct slot *slot = slots->recent;
+    if (likely(slot->handle == handle && (handle & 1)))
+        return slot;
+    slot = slots_find(slots, handle);
+    if (slot)
+        slots->recent = slot;
+    return slot;
+}
+
 /* An object with its handle set and the rest unspecified; NULL if memory or slots run out. */
 static inline void *slots_take(struct slots *slots)
 {
@@ -72,6 +86,7 @@ static inline void *slots_take(struct slots *slots)
     struct free_slot *taken = slots->free;
     memcpy((void *)&slots->free, (const void *)&taken->next, sizeof(void *));
     taken->slot.handle++;
+    slots->recent = &taken->slot;
     return taken;
 }
 

@@ -92,13 +92,9 @@ void tai_text_repair(char *text, size_t size)
     }
 }
 
-/* The compiler turns these into the machine's own vector instructions. */
-typedef int8_t lanes __attribute__((vector_size(16)));
-
 static inline lanes copy_lanes(uint8_t *out, const uint8_t *in)
 {
-    lanes block;
-    memcpy(&block, in, sizeof block);
+    lanes block = lanes_load(in);
     memcpy(out, &block, sizeof block);
     return block > 0;
 }
@@ -109,8 +105,5 @@ bool tai_text_copy_long(uint8_t *out, const uint8_t *in, size_t size)
     plain &= copy_lanes(out + size - 16, in + size - 16);
     for (size_t i = 0; i + 32 < size; i += 32)
         plain &= copy_lanes(out + i, in + i) & copy_lanes(out + i + 16, in + i + 16);
-
-    uint64_t halves[2];
-    memcpy(halves, &plain, sizeof halves);
-    return (halves[0] & halves[1]) == UINT64_MAX;
+    return lanes_all(plain);
 }

@@ -60,6 +60,40 @@ static ALWAYS_INLINE uint64_t word_unusual(uint64_t word)
     return word | (word - EACH_BYTE(1));
 }
 
+/* The compiler turns these into the machine's own vector instructions. */
+typedef int8_t lanes __attribute__((vector_size(16)));
+
+static ALWAYS_INLINE lanes lanes_load(const void *from)
+{
+    lanes block;
+    memcpy(&block, from, sizeof block);
+    return block;
+}
+
+static ALWAYS_INLINE bool lanes_all(lanes truths)
+{
+#ifdef __SSE2__
+    return __builtin_ia32_pmovmskb128((char __attribute__((vector_size(16))))truths) == 0xffff;
+#else
+    uint64_t halves[2];
+    memcpy(halves, &truths, sizeof halves);
+    return (halves[0] & halves[1]) == UINT64_MAX;
+#endif
+}
+
+/* As text_copy_is_plain, for under 32 bytes. It loads 32, and stores 32 with zeros after the text. */
+static ALWAYS_INLINE bool text_copy_short_is_plain(char *to, const void *from, size_t size)
+{
+    static const uint64_t edge[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    const char *inside = (const char *)edge + 32 - size;
+    lanes masks[] = {lanes_load(inside), lanes_load(inside + 16)};
+    lanes low = lanes_load(from) & masks[0];
+    lanes high = lanes_load((const char *)from + 16) & masks[1];
+    memcpy(to, &low, sizeof low);
+    memcpy(to + 16, &high, sizeof high);
+    return lanes_all(((low > 0) == masks[0]) & ((high > 0) == masks[1]));
+}
+
 bool tai_text_copy_long(uint8_t *out, const uint8_t *in, size_t size);
 
 /* Copies, and says whether every byte is from 1 to 127, so that no further check is needed. */

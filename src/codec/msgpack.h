@@ -102,6 +102,26 @@ static ALWAYS_INLINE uint8_t *msgpack_put_int(uint8_t *out, int64_t number)
     return out + 1 + size;
 }
 
+static ALWAYS_INLINE uint8_t *msgpack_put_float(uint8_t *out, float value)
+{
+    out[0] = MP_FLOAT32;
+    store_be32(out + 1, load_le32(&value));
+    return out + 5;
+}
+
+static ALWAYS_INLINE uint8_t *msgpack_put_double(uint8_t *out, double value)
+{
+    uint64_t bits = load_le64(&value);
+    if (!(bits & 0x1fffffff)) {
+        double narrowed = (float)value;
+        if (load_le64(&narrowed) == bits)
+            return msgpack_put_float(out, (float)value);
+    }
+    out[0] = MP_FLOAT64;
+    store_be64(out + 1, bits);
+    return out + 9;
+}
+
 static ALWAYS_INLINE uint8_t *msgpack_put_array(uint8_t *out, uint32_t count)
 {
     if (count > 15)
@@ -155,6 +175,21 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_int(const uint8_t *in, const uin
     unsigned size = tag == MP_UINT64 ? 8 : 1U << (tag - MP_INT8);
     *number = (int64_t)load_be64(in + 1) >> (64 - 8 * size);
     return tag == MP_UINT64 && *number < 0 ? NULL : in + 1 + size;
+}
+
+static ALWAYS_INLINE const uint8_t *msgpack_get_real(const uint8_t *in, const uint8_t *end, double *real)
+{
+    if (end - in >= 9 && *in == MP_FLOAT64) {
+        store_le64(real, load_be64(in + 1));
+        return in + 9;
+    }
+    if (end - in >= 5 && *in == MP_FLOAT32) {
+        float narrow;
+        store_le32(&narrow, load_be32(in + 1));
+        *real = narrow;
+        return in + 5;
+    }
+    return NULL;
 }
 
 /*

@@ -55,7 +55,7 @@ static bool unpad_ext(ta_value *token)
 static ALWAYS_INLINE const uint8_t *get_mark(struct decoder *decoder, const uint8_t *in,
                                              ta_value *token)
 {
-    if (decoder->end - in < 4 || load_be16(in) != (MP_FIXEXT2 << 8 | MARK_EXT) ||
+    if (decoder->end - in < 4 || !shape_is_mark(in) ||
         !decoder->shapes || token->count == 0)
         return in;
     const struct shape *shape = shapes_find(decoder->shapes, load_be16(in + 2));
@@ -117,21 +117,6 @@ static ALWAYS_INLINE const uint8_t *get_ranged(const uint8_t *in, const uint8_t 
     return in;
 }
 
-static ALWAYS_INLINE const uint8_t *get_real(const uint8_t *in, const uint8_t *end, double *real)
-{
-    if (end - in >= 9 && *in == MP_FLOAT64) {
-        store_le64(real, load_be64(in + 1));
-        return in + 9;
-    }
-    if (end - in >= 5 && *in == MP_FLOAT32) {
-        float narrow;
-        store_le32(&narrow, load_be32(in + 1));
-        *real = narrow;
-        return in + 5;
-    }
-    return NULL;
-}
-
 static ALWAYS_INLINE const uint8_t *get_short_text(struct decoder *decoder, const uint8_t *in,
                                                    ta_str *text)
 {
@@ -182,7 +167,7 @@ static ALWAYS_INLINE const uint8_t *get_quickly(struct decoder *decoder, const u
         store_le32(value, load_be32(in + 1));
         return in + 5;
     case TA_KIND_DOUBLE:
-        return get_real(in, end, value);
+        return msgpack_get_real(in, end, value);
     case TA_KIND_STRING:
         return get_short_text(decoder, in, value);
     default:

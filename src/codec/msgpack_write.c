@@ -9,6 +9,9 @@
 
 #define put_int msgpack_put_int
 #define put_uint msgpack_put_uint
+#define put_float msgpack_put_float
+#define put_double msgpack_put_double
+#define open_shaped shape_put_head
 #define open_list msgpack_put_array
 #define open_dict msgpack_put_map
 
@@ -28,26 +31,6 @@ static ALWAYS_INLINE uint8_t *put_bool(uint8_t *out, bool value)
 {
     *out = (uint8_t)(MP_FALSE + value);
     return out + 1;
-}
-
-static ALWAYS_INLINE uint8_t *put_float(uint8_t *out, float value)
-{
-    out[0] = MP_FLOAT32;
-    store_be32(out + 1, load_le32(&value));
-    return out + 5;
-}
-
-static ALWAYS_INLINE uint8_t *put_double(uint8_t *out, double value)
-{
-    uint64_t bits = load_le64(&value);
-    if (!(bits & 0x1fffffff)) {
-        double narrowed = (float)value;
-        if (load_le64(&narrowed) == bits)
-            return put_float(out, (float)value);
-    }
-    out[0] = MP_FLOAT64;
-    store_be64(out + 1, bits);
-    return out + 9;
 }
 
 static uint8_t *put_ext_header(uint8_t *out, int type, uint32_t size)
@@ -126,13 +109,6 @@ static uint8_t *put_ext(struct encoder *encoder, uint8_t *out, const ta_value *v
     out = put_ext_header(out, value->ext_type, (uint32_t)padding + value->count);
     memset(out, 0, padding);
     return put_payload(out + padding, value->as.bytes, value->count);
-}
-
-static ALWAYS_INLINE uint8_t *open_shaped(uint8_t *out, uint32_t count, uint16_t number)
-{
-    out = msgpack_put_array(out, count + 1);
-    store_be32(out, (uint32_t)MP_FIXEXT2 << 24 | MARK_EXT << 16 | number);
-    return out + 4;
 }
 
 #include "codec/encode_walk.h"

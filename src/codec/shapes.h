@@ -10,6 +10,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/table.h"
+#include "codec/msgpack.h"
 
 #include <tellask/types.h>
 
@@ -43,6 +44,18 @@ struct known_shapes {
     struct buffer shapes;
     size_t bytes;
 };
+
+static ALWAYS_INLINE uint8_t *shape_put_head(uint8_t *out, uint32_t count, uint16_t number)
+{
+    out = msgpack_put_array(out, count + 1);
+    store_be32(out, (uint32_t)MP_FIXEXT2 << 24 | MARK_EXT << 16 | number);
+    return out + 4;
+}
+
+static ALWAYS_INLINE bool shape_is_mark(const uint8_t *in)
+{
+    return load_be16(in) == (MP_FIXEXT2 << 8 | MARK_EXT);
+}
 
 int tai_shapes_add(struct sent_shapes *shapes, const ta_type *type);
 

@@ -233,7 +233,7 @@ static int listen_on_tcp(struct listener *listener)
 {
     ta_ctx *cx = listener->cx;
     struct addresses addresses;
-    int status = cx->host->resolve(listener->url.place, !cx->turn.active, &addresses, &cx->error);
+    int status = cx->host->resolve(listener->url.place, cx->turn.kind == TURN_OUTSIDE, &addresses, &cx->error);
     if (status == TA_LATER)
         return loop_fail(cx, TA_EDEADLOCK, "looking up the name would block this turn");
     if (status != TA_OK)

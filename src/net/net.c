@@ -25,7 +25,7 @@ void tai_net_announce(ta_ctx *cx, ta_event_fn *on_event, void *user, ta_event ev
 {
     if (!on_event)
         return;
-    turn_begin(cx, NULL, NULL);
+    turn_begin(cx, NULL, TURN_OTHER);
     on_event(user, cx, &event);
     turn_end(cx);
 }
@@ -52,7 +52,7 @@ static bool run_until(ta_ctx *cx, bool (*done)(ta_ctx *cx), uint64_t deadline)
 int ta_flush(ta_ctx *cx)
 {
     tai_loop_flush(cx);
-    if (cx->turn.active)
+    if (cx->turn.kind != TURN_OUTSIDE)
         return TA_OK;
 
     /* Other turns run in here, and the caller's goes on after them. */

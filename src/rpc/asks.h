@@ -27,19 +27,26 @@ struct asks {
 bool tai_asks_grow(struct asks *asks);
 void tai_asks_free(struct asks *asks);
 
-/* A free place with its id set, which asks_commit fills; NULL if memory runs out. */
+/* A free place with its id set, which asks_commit fills; NULL if the table must grow first. */
+static inline struct ask *asks_prepare_in_place(struct asks *asks)
+{
+    if (unlikely(asks->count >= asks->capacity / 2))
+        return NULL;
+    for (;; asks->next_id++) {
+        struct ask *ask = &asks->places[asks->next_id & (asks->capacity - 1)];
+        if (likely(!ask->future)) {
+            ask->id = asks->next_id;
+            return ask;
+        }
+    }
+}
+
+/* The same; NULL if memory runs out. */
 static inline struct ask *asks_prepare(struct asks *asks)
 {
     if (unlikely(asks->count >= asks->capacity / 2) && !tai_asks_grow(asks))
         return NULL;
-    for (;;) {
-        uint32_t id = asks->next_id++;
-        struct ask *ask = &asks->places[id & (asks->capacity - 1)];
-        if (likely(!ask->future)) {
-            ask->id = id;
-            return ask;
-        }
-    }
+    return asks_prepare_in_place(asks);
 }
 
 static inline void asks_commit(struct asks *asks, struct ask *ask, ta_handle future, uint64_t offset)
@@ -47,19 +54,30 @@ static inline void asks_commit(struct asks *asks, struct ask *ask, ta_handle fut
     ask->future = future;
     ask->offset = offset;
     asks->count++;
+    asks->next_id++;
+}
+
+static inline struct ask *asks_find(const struct asks *asks, uint32_t id)
+{
+    if (unlikely(asks->count == 0))
+        return NULL;
+    struct ask *ask = &asks->places[id & (asks->capacity - 1)];
+    return likely(ask->future && ask->id == id) ? ask : NULL;
+}
+
+static inline void asks_remove(struct asks *asks, struct ask *ask)
+{
+    ask->future = 0;
+    asks->count--;
 }
 
 /* Ends the ask and gives its future; 0 if no such id is in flight. */
 static inline ta_handle asks_take(struct asks *asks, uint32_t id)
 {
-    if (unlikely(asks->count == 0))
-        return 0;
-    struct ask *ask = &asks->places[id & (asks->capacity - 1)];
-    ta_handle future = ask->future;
-    if (unlikely(!future || ask->id != id))
-        return 0;
-    ask->future = 0;
-    asks->count--;
+    struct ask *ask = asks_find(asks, id);
+    ta_handle future = ask ? ask->future : 0;
+    if (ask)
+        asks_remove(asks, ask);
     return future;
 }
 

@@ -56,7 +56,7 @@ struct block *tai_block_take(struct account *account, size_t capacity)
         pool->spare_bytes -= block ? capacity : 0;
     }
     if (!block)
-        block = ta_alloc(size_add(sizeof *block, capacity));
+        block = ta_alloc(size_add(BLOCK_OVERHEAD, capacity));
     if (!block)
         return NULL;
     block->link.next = NULL;

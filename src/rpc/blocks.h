@@ -7,7 +7,10 @@
 
 #include "actor/loop.h"
 
-enum { BLOCK_CLASSES = 4 };
+enum {
+    BLOCK_CLASSES = 4,
+    BLOCK_OVERREAD = 64, /* bytes past a block's capacity that may be loaded */
+};
 
 struct block {
     struct list link;
@@ -16,11 +19,13 @@ struct block {
     uint8_t bytes[];
 };
 
+#define BLOCK_OVERHEAD (sizeof(struct block) + BLOCK_OVERREAD)
+
 /* The capacities that are reused. A larger block is made to measure. */
-#define TINY_BLOCK (512 - sizeof(struct block))
-#define SMALL_BLOCK (8 * KIB - sizeof(struct block))
-#define MEDIUM_BLOCK (64 * KIB - sizeof(struct block))
-#define LARGE_BLOCK (256 * KIB - sizeof(struct block))
+#define TINY_BLOCK (512 - BLOCK_OVERHEAD)
+#define SMALL_BLOCK (8 * KIB - BLOCK_OVERHEAD)
+#define MEDIUM_BLOCK (64 * KIB - BLOCK_OVERHEAD)
+#define LARGE_BLOCK (256 * KIB - BLOCK_OVERHEAD)
 
 struct pool {
     ta_ctx *cx;

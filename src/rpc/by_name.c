@@ -51,10 +51,9 @@ static int reply(void *owner, uint64_t token, const ta_method *method, const voi
 
 static ta_handle converter(ta_ctx *cx)
 {
-    static const struct caller_ops ops = {reply, fail};
     struct caller *caller = cx->hub->converter ? NULL : slots_take(&cx->callers);
     if (caller) {
-        *caller = (struct caller){caller->slot, &ops, cx, NULL, true};
+        *caller = (struct caller){caller->slot, reply, fail, cx, NULL, true};
         cx->hub->converter = caller->slot.handle;
     }
     return cx->hub->converter;
@@ -115,14 +114,14 @@ static int send(ta_ctx *cx, ta_handle to, const char *name, ta_value arguments, 
 
 int ta_raw_tell_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments)
 {
-    cx->next_timeout_ms = 0;
+    cx->turn.timeout_ms = 0;
     return send(cx, to, method, arguments, 0, 0);
 }
 
 ta_handle ta_raw_ask_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments)
 {
-    uint32_t timeout_ms = cx->next_timeout_ms;
-    struct future *future = tai_future_new(cx, ta_typeof(ta_value));
+    uint32_t timeout_ms = cx->turn.timeout_ms;
+    struct future *future = future_new(cx, ta_typeof(ta_value));
     if (!future)
         return FUTURE_OF_NO_MEMORY;
     ta_handle handle = future->slot.handle;

@@ -6,6 +6,7 @@
 #include "actor/future.h"
 #include "actor/promise.h"
 #include "rpc/dispatch.h"
+#include "rpc/express.h"
 #include "rpc/hello.h"
 #include "rpc/outgoing.h"
 
@@ -110,7 +111,18 @@ void tai_channel_flush(struct channel *channel)
 static void flush(ta_ctx *cx, struct task *task)
 {
     (void)cx;
-    tai_channel_flush(container_of(task, struct channel, out.flush));
+    struct channel *channel = container_of(task, struct channel, out.flush);
+    channel->out.flush_at = 0;
+    tai_channel_flush(channel);
+}
+
+void tai_channel_plan_flush(struct channel *channel)
+{
+    struct outbound *out = &channel->out;
+    task_queue(&channel->cx->flushes, &out->flush);
+    if (channel_unwritten(channel) >= FLUSH_BYTES)
+        tai_channel_flush(channel);
+    out->flush_at = out->queue.committed + FLUSH_BYTES - channel_unwritten(channel) % FLUSH_BYTES;
 }
 
 void tai_channel_relieved(struct channel *channel)
@@ -147,7 +159,7 @@ void tai_channel_output_lost(struct channel *channel, const ta_error *error)
     if (channel->in.owed > 0 || channel_unwritten(channel) > 0)
         remember_cause(channel, error);
     channel->out.lost = true;
-    ((struct caller *)slots_find(&channel->cx->callers, channel->caller))->listening = false;
+    channel_caller(channel)->listening = false;
     task_queue(&channel->cx->flushes, &channel->out.flush);
     channel_review(channel);
 }
@@ -202,7 +214,7 @@ void tai_channel_destroy(struct channel *channel, const ta_error *error)
 
     channel->doomed = true;
     list_remove(&channel->in_hub);
-    slots_release(&cx->callers, slots_find(&cx->callers, channel->caller));
+    slots_release(&cx->callers, &channel_caller(channel)->slot);
     channel->owner->closed(channel->owner, channel, channel->cause);
     channel->link->close(channel->link);
 
@@ -351,7 +363,7 @@ static bool register_with_loop(struct channel *channel)
         tai_timers_unreserve(&cx->timers);
         return false;
     }
-    *caller = (struct caller){caller->slot, &tai_channel_caller, channel, &channel->peer, true};
+    *caller = (struct caller){caller->slot, tai_express_reply_plain, tai_dispatch_fail, channel, &channel->peer, true};
     channel->caller = caller->slot.handle;
     list_append(&cx->hub->channels, &channel->in_hub);
     cx->sources++;

@@ -9,6 +9,7 @@
 #ifndef RPC_CHANNEL_H
 #define RPC_CHANNEL_H
 
+#include "actor/promise.h"
 #include "codec/msgpack.h"
 #include "rpc/asks.h"
 #include "rpc/dialect.h"
@@ -63,6 +64,7 @@ enum phase {
 struct outbound {
     struct queue queue;
     uint64_t written;
+    uint64_t flush_at; /* the offset at which a commit must see to flushing; 0 for the next */
     uint64_t last_tell_end;
     size_t max_message_bytes; /* ours or the peer's, whichever is less */
     bool lost;                /* nothing more can be written */
@@ -129,6 +131,11 @@ static inline void channel_review(struct channel *channel)
     task_queue(&channel->cx->tasks, &channel->review);
 }
 
+static inline struct caller *channel_caller(const struct channel *channel)
+{
+    return slots_find(&channel->cx->callers, channel->caller);
+}
+
 static inline bool channel_is_native(const struct channel *channel)
 {
     return channel->dialect == &tai_native_dialect;
@@ -175,17 +182,17 @@ static inline bool channel_output_is_over(const struct channel *channel)
 /* For dialects and dispatch. */
 
 /* Output leaves when this much has gathered, and otherwise at the end of the pass. */
-#define FLUSH_BYTES (32 * KIB)
+#define FLUSH_BYTES (60 * KIB)
 
 void tai_channel_flush(struct channel *channel);
 
-/* Call it after a frame of `size` bytes has been committed. */
-static inline void channel_queued(struct channel *channel, size_t size)
+void tai_channel_plan_flush(struct channel *channel);
+
+/* Call it after a frame has been committed. */
+static inline void channel_queued(struct channel *channel)
 {
-    task_queue(&channel->cx->flushes, &channel->out.flush);
-    size_t unwritten = channel_unwritten(channel);
-    if (unlikely(unwritten >= FLUSH_BYTES) && unwritten - size < FLUSH_BYTES)
-        tai_channel_flush(channel);
+    if (unlikely(channel->out.queue.committed >= channel->out.flush_at))
+        tai_channel_plan_flush(channel);
 }
 
 /* Frees output, or credit has come: lets calls in and senders on that were waiting for it. */

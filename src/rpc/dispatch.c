@@ -1,13 +1,10 @@
 #include "rpc/dispatch.h"
 
-#include "actor/future.h"
 #include "actor/send.h"
+#include "actor/step.h"
 #include "base/text.h"
 #include "value/describe.h"
 #include "value/type.h"
-
-/* Arguments are passed by value, so the usual ones need no lasting place. */
-enum { ARGUMENTS_ON_STACK = 512 };
 
 /* Answers. */
 
@@ -15,21 +12,22 @@ static void send_error(struct channel *channel, uint64_t token, const ta_error *
 {
     if (channel->out.lost || channel->phase == PHASE_PARTING)
         return;
-    uint64_t before = channel->out.queue.committed;
     /* Every ask must end. If even the error cannot be sent, the end of the channel says it. */
     if (channel->dialect->write_error(channel, token, error) != TA_OK)
         tai_channel_doom(channel, &tai_out_of_memory);
-    channel_queued(channel, (size_t)(channel->out.queue.committed - before));
+    channel_queued(channel);
 }
 
 static void answered(struct channel *channel)
 {
     channel->in.owed--;
+    if (unlikely(channel->phase >= PHASE_DRAINING || channel->out.lost))
+        channel_review(channel);
     if (unlikely(channel->export.stalled))
         tai_channel_relieved(channel);
 }
 
-static void fail(void *owner, uint64_t token, const ta_error *error)
+void tai_dispatch_fail(void *owner, uint64_t token, const ta_error *error)
 {
     answered(owner);
     send_error(owner, token, error);
@@ -45,19 +43,16 @@ static COLD int reply_failed(struct channel *channel, uint64_t token, const ta_m
     return status;
 }
 
-static int reply(void *owner, uint64_t token, const ta_method *method, const void *value)
+int tai_dispatch_answer(void *owner, uint64_t token, const ta_method *method, const void *value)
 {
     struct channel *channel = owner;
     answered(channel);
-    uint64_t before = channel->out.queue.committed;
     if (unlikely(channel->out.lost ||
                  channel->dialect->write_reply(channel, token, method->result, value) != TA_OK))
         return reply_failed(channel, token, method);
-    channel_queued(channel, (size_t)(channel->out.queue.committed - before));
+    channel_queued(channel);
     return TA_OK;
 }
-
-const struct caller_ops tai_channel_caller = {reply, fail};
 
 void tai_dispatch_refuse(struct channel *channel, uint64_t token, const ta_error *error)
 {
@@ -84,9 +79,9 @@ static void describe(struct channel *channel, uint64_t token, const ta_interface
     ta_value description;
     channel->in.owed++;
     if (tai_describe(interface, &channel->cx->arena, &description))
-        reply(channel, token, &method, &description);
+        tai_dispatch_answer(channel, token, &method, &description);
     else
-        fail(channel, token, &tai_out_of_memory);
+        tai_dispatch_fail(channel, token, &tai_out_of_memory);
     arena_sweep(&channel->cx->arena);
 }
 
@@ -132,7 +127,7 @@ static ALWAYS_INLINE void run(struct channel *channel, const struct call *call, 
     }
     struct origin origin = {channel->caller, call->token};
     channel->in.owed += call->token != 0;
-    tai_actor_deliver(cx, actor, call->method, &origin, arguments);
+    tai_actor_deliver(cx, actor, call->method, origin, arguments);
 }
 
 bool tai_dispatch_call(struct channel *channel, struct call *call)
@@ -220,7 +215,7 @@ void tai_dispatch_reply(ta_ctx *cx, ta_handle handle, struct span body,
     int status = likely(place) ? hub_decode(cx->hub, body, shapes, future->type, place)
                                : tai_error_no_memory(&cx->hub->error);
     if (likely(status == TA_OK)) {
-        tai_future_arrived(cx, future, serial);
+        future_arrived(cx, future, serial);
     } else {
         tai_error_prefix(&cx->hub->error, "result");
         tai_future_fail(cx, future, &cx->hub->error.view);

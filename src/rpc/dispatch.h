@@ -21,14 +21,18 @@ struct call {
     bool marked; /* the body may use shapes */
 };
 
-/* Answers go back through this. */
-extern const struct caller_ops tai_channel_caller;
+/* Arguments are passed by value, so the usual ones need no lasting place. */
+enum { ARGUMENTS_ON_STACK = 512 };
+
+/* Answers go back through these. Their owner is the channel. */
+caller_reply_fn tai_dispatch_answer;
+caller_fail_fn tai_dispatch_fail;
 
 static inline bool dispatch_has_room(const struct channel *channel)
 {
     const ta_limits *limits = &channel->cx->options.limits;
-    return channel->out.lost || (queue_size(&channel->out.queue) < limits->max_unacked_bytes &&
-                                 channel->in.owed < limits->max_asks);
+    return likely(queue_size(&channel->out.queue) < limits->max_unacked_bytes &&
+ channel->in.owed < limits->max_asks) || channel->out.lost;
 }
 
 /* Runs or refuses the call. False if it must wait: the channel is then stalled until it can. */

@@ -110,7 +110,7 @@ bool tai_hello_serve(struct channel *channel, const struct call *call)
     } else if (channel->dialect->write_reply(channel, call->token, ta_typeof(terms), &ours) != TA_OK) {
         tai_channel_doom(channel, &channel->cx->error.view);
     } else {
-        channel_queued(channel, 0);
+        channel_queued(channel);
         go_native(channel, &theirs);
     }
     return true;

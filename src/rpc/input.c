@@ -1,7 +1,7 @@
 #include "rpc/input.h"
 
 /* Small messages are read a little at a time, so that the sender gets credit back as we go. */
-#define USUAL_READ (32 * KIB)
+#define USUAL_READ (60 * KIB)
 
 static bool move_to(struct input *input, struct account *account, size_t capacity)
 {

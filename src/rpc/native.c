@@ -1,7 +1,7 @@
 /*
  * The native dialect: starting and ending it, and the credit and acknowledgements that we owe.
  */
-#include "rpc/channel.h"
+#include "rpc/express.h"
 
 #include <tellask/heap.h>
 
@@ -19,6 +19,7 @@ bool tai_native_start(struct channel *channel)
     if (!tai_timers_reserve(&channel->cx->timers))
         return false;
     channel->dialect = &tai_native_dialect;
+    channel_caller(channel)->reply = tai_express_reply_native;
     channel->native.base = channel->out.queue.committed;
     channel->native.confirmed = channel->native.base;
     channel->native.allowance.balance = (int64_t)limits->channel_credit_bytes;

@@ -28,7 +28,7 @@ enum {
     FRAME_KNOWN_FLAGS = 31,
 
     FRAME_HEADER_BYTES = 12, /* size: 32 bits, kind: 8, flags: 8, number: 16, subject: 32 */
-    CALL_CHARGE = 16,
+    CALL_CHARGE = 4,
     MAX_METHODS = 4096,
 };
 
@@ -75,6 +75,27 @@ struct native {
     struct timer ack_timer;
 };
 
+/* The 8 bytes of a header that follow its size. */
+static inline uint64_t native_header_word(enum frame_kind kind, unsigned flags, size_t number,
+                                          uint32_t subject)
+{
+    return (uint64_t)subject << 32 | number << 16 | flags << 8 | kind;
+}
+
+/* Pays for a call that we send. */
+static inline void native_charge(struct native *native, size_t size)
+{
+    native->target_credit -= (int64_t)(size + CALL_CHARGE);
+    native->channel_credit -= (int64_t)(size + CALL_CHARGE);
+}
+
+static inline struct known_method *native_known_method(struct native *native, size_t number)
+{
+    if (unlikely(number >= buffer_count(&native->known_methods, struct known_method)))
+        return NULL;
+    return &buffer_items(&native->known_methods, struct known_method)[number];
+}
+
 struct channel;
 
 /* Switches the channel over. False if memory runs out. */
@@ -83,7 +104,7 @@ void tai_native_free(struct channel *channel);
 
 /* A call has left the channel for its actor, so its cost can be given back. */
 static inline void native_spend(struct native *native, struct allowance *target, uint32_t number,
-                                uint32_t cost)
+                                size_t cost)
 {
     native->allowance.spent += cost;
     target->spent += number == 0 ? cost : 0;

@@ -5,6 +5,7 @@
 #include "actor/future.h"
 #include "base/text.h"
 #include "rpc/dispatch.h"
+#include "rpc/express.h"
 
 #include <tellask/heap.h>
 
@@ -59,18 +60,11 @@ static ALWAYS_INLINE bool get_header(const uint8_t *in, size_t size, struct fram
     return whole;
 }
 
-static ALWAYS_INLINE struct known_method *known_method(struct native *native, size_t number)
-{
-    if (unlikely(number >= buffer_count(&native->known_methods, struct known_method)))
-        return NULL;
-    return &buffer_items(&native->known_methods, struct known_method)[number];
-}
-
 static ALWAYS_INLINE void read_call(struct channel *channel, const struct frame *frame)
 {
     struct native *native = &channel->native;
     struct allowance *allowance = &channel->export.allowance;
-    struct known_method *known = known_method(native, frame->number);
+    struct known_method *known = native_known_method(native, frame->number);
     if (unlikely(!known || !known->name)) {
         tai_channel_violation(channel, "a call names method %zu, which is undefined", frame->number);
         return;
@@ -157,11 +151,11 @@ static void read_method(struct channel *channel, const struct frame *frame)
         return;
     }
     const struct known_method undefined = {0};
-    while (!known_method(native, frame->number) &&
+    while (!native_known_method(native, frame->number) &&
            tai_buffer_append(&native->known_methods, &undefined, sizeof undefined))
         tai_account_charge(&channel->account, sizeof undefined);
 
-    struct known_method *known = known_method(native, frame->number);
+    struct known_method *known = native_known_method(native, frame->number);
     char *name = known ? tai_text_copy(frame->body.bytes, size) : NULL;
     if (!name) {
         tai_channel_doom(channel, &tai_out_of_memory);
@@ -286,6 +280,8 @@ size_t tai_native_read(struct channel *channel, const uint8_t *bytes, size_t siz
         read_frame(channel, in, frame_size);
         channel->native.received += frame_size;
         used += frame_size;
+        if (channel_is_reading(channel))
+            used = (size_t)(tai_express_read_native(channel, bytes + used, bytes + size) - bytes);
     }
     return used;
 }

@@ -21,8 +21,7 @@ static ALWAYS_INLINE uint8_t *begin(struct channel *channel, struct header heade
         tai_error_no_memory(&channel->cx->error);
         return NULL;
     }
-    store_le64(out + 4, (uint64_t)header.subject << 32 | header.number << 16 | header.flags << 8 |
-                            header.kind);
+    store_le64(out + 4, native_header_word(header.kind, header.flags, header.number, header.subject));
     return out + FRAME_HEADER_BYTES;
 }
 
@@ -187,8 +186,7 @@ static int write_call(struct channel *channel, const struct request *request, ui
                             request->arguments);
     if (unlikely(size == 0))
         return channel->cx->error.view.code;
-    native->target_credit -= (int64_t)(size + CALL_CHARGE);
-    native->channel_credit -= (int64_t)(size + CALL_CHARGE);
+    native_charge(native, size);
     return TA_OK;
 }
 

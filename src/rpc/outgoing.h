@@ -16,13 +16,18 @@ static inline bool outgoing_is_open(const struct channel *channel)
     return channel->phase == PHASE_OPEN && !(channel->in.ended | channel->out.lost | channel->doomed);
 }
 
+static inline bool native_has_room(const struct channel *channel)
+{
+    const struct native *native = &channel->native;
+    return native->target_credit > 0 && native->channel_credit > 0 &&
+           channel->asks.count < native->max_asks;
+}
+
 static inline bool outgoing_has_room(const struct channel *channel)
 {
     const ta_limits *limits = &channel->cx->options.limits;
-    const struct native *native = &channel->native;
     if (channel_is_native(channel))
-        return native->target_credit > 0 && native->channel_credit > 0 &&
-               channel->asks.count < native->max_asks;
+        return native_has_room(channel);
     return channel_unwritten(channel) < limits->target_credit_bytes &&
            channel->asks.count < limits->max_asks;
 }
@@ -49,7 +54,7 @@ static ALWAYS_INLINE int outgoing_call(struct channel *channel, const struct req
         asks_commit(&channel->asks, ask, request->future, offset);
     else
         out->last_tell_end = out->queue.committed;
-    channel_queued(channel, (size_t)(out->queue.committed - offset));
+    channel_queued(channel);
     return TA_OK;
 }
 

@@ -6,11 +6,10 @@
 #include "actor/future.h"
 #include "base/text.h"
 #include "rpc/dispatch.h"
+#include "rpc/express.h"
 #include "rpc/hello.h"
 
 #include <tellask/value.h>
-
-enum { REQUEST, RESPONSE, NOTIFICATION };
 
 /* Writing. */
 
@@ -21,9 +20,7 @@ static ALWAYS_INLINE uint8_t *begin(struct channel *channel, int kind, int64_t i
         tai_error_no_memory(&channel->cx->error);
         return NULL;
     }
-    out[0] = kind == NOTIFICATION ? MP_FIXARRAY + 3 : MP_FIXARRAY + 4;
-    out[1] = (uint8_t)kind;
-    return kind == NOTIFICATION ? out + 2 : msgpack_put_int(out + 2, id);
+    return plain_put_head(out, kind, id);
 }
 
 static ALWAYS_INLINE int finish(struct channel *channel, uint8_t *out, const ta_type *type,
@@ -44,7 +41,7 @@ static ALWAYS_INLINE int finish(struct channel *channel, uint8_t *out, const ta_
 static int write_call(struct channel *channel, const struct request *request, uint32_t id)
 {
     size_t size = request->name_size;
-    uint8_t *out = begin(channel, request->future ? REQUEST : NOTIFICATION, id, size);
+    uint8_t *out = begin(channel, request->future ? PLAIN_REQUEST : PLAIN_NOTIFICATION, id, size);
     if (unlikely(!out))
         return TA_ENOMEM;
     out = msgpack_put_str(out, (uint32_t)size);
@@ -55,7 +52,7 @@ static int write_call(struct channel *channel, const struct request *request, ui
 static int write_reply(struct channel *channel, uint64_t token, const ta_type *type,
                        const void *value)
 {
-    uint8_t *out = begin(channel, RESPONSE, id_of_token(token), 0);
+    uint8_t *out = begin(channel, PLAIN_RESPONSE, id_of_token(token), 0);
     if (unlikely(!out))
         return TA_ENOMEM;
     *out = MP_NIL;
@@ -70,7 +67,7 @@ static int write_error(struct channel *channel, uint64_t token, const ta_error *
     size_t name_size = strnlen(error->name, MAX_NAME_BYTES);
     size_t message_size = strnlen(error->message, channel->out.max_message_bytes - ERROR_OVERHEAD);
     size_t size = name_size + 2 + message_size;
-    uint8_t *out = begin(channel, RESPONSE, id_of_token(token), size);
+    uint8_t *out = begin(channel, PLAIN_RESPONSE, id_of_token(token), size);
     if (!out)
         return TA_ENOMEM;
 
@@ -123,7 +120,7 @@ static ALWAYS_INLINE struct head get_head(const uint8_t *in, const uint8_t *end)
     head.kind = number;
 
     /* The specification's ids are 32 bits wide, but any integer that we can echo will do. */
-    if (head.kind != NOTIFICATION && likely(head.rest = get_integer(head.rest, end, &number)) &&
+    if (head.kind != PLAIN_NOTIFICATION && likely(head.rest = get_integer(head.rest, end, &number)) &&
         id_of_token(token_of_id(number)) == number)
         head.token = token_of_id(number);
     return head;
@@ -134,9 +131,9 @@ static COLD void reject(struct channel *channel, const uint8_t *in, size_t size,
                         const ta_error *error)
 {
     struct head head = get_head(in, in + size);
-    if (head.kind == REQUEST && head.token)
+    if (head.kind == PLAIN_REQUEST && head.token)
         tai_dispatch_refuse(channel, head.token, error);
-    if (head.kind == RESPONSE && head.token)
+    if (head.kind == PLAIN_RESPONSE && head.token)
         tai_future_fail_handle(channel->cx,
                                asks_take(&channel->asks, (uint32_t)id_of_token(head.token)), error);
     tai_channel_reject(channel, error);
@@ -161,7 +158,7 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
 {
     static const uint8_t no_arguments[] = {MP_FIXARRAY};
     struct call call = {.token = head.token};
-    size_t whole = head.kind == REQUEST ? 4 : 3;
+    size_t whole = head.kind == PLAIN_REQUEST ? 4 : 3;
     const uint8_t *body = get_name(head.rest, end, &call.name);
     if (unlikely(!body || head.count > whole)) {
         if (!dispatch_has_room(channel)) {
@@ -264,9 +261,9 @@ static ALWAYS_INLINE void read_response(struct channel *channel, struct head hea
 static ALWAYS_INLINE bool read_message(struct channel *channel, const uint8_t *in, size_t size)
 {
     struct head head = get_head(in, in + size);
-    if ((head.kind == REQUEST && head.token) || head.kind == NOTIFICATION)
+    if ((head.kind == PLAIN_REQUEST && head.token) || head.kind == PLAIN_NOTIFICATION)
         return read_call(channel, head, in + size);
-    if (head.kind == RESPONSE && head.token && head.count == 4)
+    if (head.kind == PLAIN_RESPONSE && head.token && head.count == 4)
         read_response(channel, head, (struct span){in, size});
     else
         tai_channel_violation(channel, "%s is not a request, a response or a notification",
@@ -295,6 +292,8 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
             break;
         used += scan->size;
         *scan = SCAN_START;
+        if (!channel_is_native(channel))
+            used = (size_t)(tai_express_read_plain(channel, bytes + used, bytes + size) - bytes);
     }
     return used;
 }
@@ -304,7 +303,7 @@ static void read_remains(struct channel *channel, const uint8_t *bytes, size_t s
     struct error error;
     tai_error_set(&error, TA_EFORMAT, "the input ended %zu bytes into a message", size);
     struct head head = get_head(bytes, bytes + size);
-    if (head.kind == REQUEST && head.token)
+    if (head.kind == PLAIN_REQUEST && head.token)
         tai_dispatch_refuse(channel, head.token, &error.view);
     tai_channel_reject(channel, &error.view);
 }

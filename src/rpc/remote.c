@@ -1,6 +1,7 @@
 #include "rpc/remote.h"
 
 #include "actor/future.h"
+#include "rpc/express.h"
 #include "rpc/outgoing.h"
 
 /* A waiting call is this, then its name with a NUL, then its arguments. */
@@ -187,6 +188,9 @@ static void pump(ta_ctx *cx, struct task *task)
     }
     if (queue_size(&remote->waiting) > 0)
         return;
+    if (is_connected(remote))
+        remote->proxy.call =
+            channel_is_native(remote->channel) ? tai_express_call_native : tai_express_call_plain;
     if (has_room(remote))
         tai_loop_wake_all(cx, &remote->proxy.waiting);
     remote->emptied(remote);
@@ -200,6 +204,7 @@ void tai_remote_resume(struct remote *remote)
 void tai_remote_attach(struct remote *remote, struct channel *channel)
 {
     remote->channel = channel;
+    remote->proxy.call = tai_proxy_call;
     if (channel) {
         tai_timers_clear(&remote->cx->timers, &remote->patience);
         tai_remote_resume(remote);
@@ -221,6 +226,7 @@ bool tai_remote_open(struct remote *remote, ta_ctx *cx, const char *urls, uint32
     reference->proxy = &remote->proxy;
 
     remote->proxy.send = send;
+    remote->proxy.call = tai_proxy_call;
     remote->proxy.readiness = readiness;
     list_init(&remote->proxy.waiting);
     remote->cx = cx;

@@ -30,16 +30,25 @@ struct hold {
 
 void *tai_arena_grow(struct arena *arena, size_t size);
 
-/* Aligned to 8; NULL if memory runs out. `size` is not 0. */
-static ALWAYS_INLINE void *arena_alloc(struct arena *arena, size_t size)
+static ALWAYS_INLINE void *arena_take(struct arena *arena, size_t size)
 {
-    if (unlikely(size > arena->room))
-        return tai_arena_grow(arena, size);
     size = (size + 7) & ~(size_t)7;
     char *block = arena->cursor;
     arena->cursor += size;
     arena->room -= size;
     return block;
+}
+
+/* Aligned to 8; NULL if memory runs out. `size` is not 0. */
+static ALWAYS_INLINE void *arena_alloc(struct arena *arena, size_t size)
+{
+    return likely(size <= arena->room) ? arena_take(arena, size) : tai_arena_grow(arena, size);
+}
+
+/* The same, where the `room` bytes from its start may all be written; `room` is at most 256. */
+static ALWAYS_INLINE void *arena_alloc_roomy(struct arena *arena, size_t size, size_t room)
+{
+    return likely(arena->room >= room) ? arena_take(arena, size) : tai_arena_grow(arena, size);
 }
 
 void tai_arena_sweep(struct arena *arena);

@@ -79,7 +79,7 @@
 #define TA_HANDLES_(T, size)                                                                      \
     typedef struct ta_promise(T) { ta_handle id; } ta_promise(T);                                 \
     typedef union ta_future(T) { ta_handle id; T *type_; char (*size_)[size + 1]; } ta_future(T); \
-    TA_SIMPLE_(ta_promise(T), TA_KIND_PROMISE, 0, "promise", NULL)                                \
+    TA_SIMPLE_(ta_promise(T), TA_KIND_PROMISE, TA_FLAG_PROMISES, "promise", NULL)                 \
     TA_INLINE_ ta_future(T) TA_GEN_(future, T)(ta_handle ta_id_)                                  \
     {                                                                                             \
         ta_future(T) ta_made_ = {ta_id_};                                                         \
@@ -346,7 +346,8 @@
                     TA_EACH_B_(TA_ARGUMENT_, (const TA_GEN_(captures, name) *)ta_all_,            \
                                __VA_ARGS__));                                                     \
     }                                                                                             \
-    TA_TABLE_(ta_step, TA_GEN_(step, name), sizeof(ta_step), TA_TEXT_(name),                      \
+    TA_TABLE_(ta_step, TA_GEN_(step, name), sizeof(ta_step),                                      \
+              offsetof(TA_GEN_(captures, name), ta_end_), TA_TEXT_(name),                         \
               ta_typeof(TA_GEN_(captures, name)), TA_GEN_(resume, name))                          \
     TA_INLINE_ int TA_GEN_(then, name)(A *ta_self_, ta_ctx *ta_cx_, ta_future(T) ta_when_,        \
                                        __typeof__(name) *ta_step_ TA_UNUSED_                      \

@@ -1,0 +1,203 @@
+/*
+ * The express lane, inward.
+ *
+ * The actor and the channel's tables are looked up once for a run of frames. Handlers cannot free
+ * either: that happens only in tasks.
+ */
+#include "actor/handler.h"
+#include "actor/step.h"
+#include "codec/quick.h"
+#include "rpc/dispatch.h"
+#include "rpc/express.h"
+#include "value/type.h"
+
+_Static_assert((int)BLOCK_OVERREAD >= (int)QUICK_OVERREAD + 16, "the quick reader may leave a block");
+
+static ALWAYS_INLINE bool is_clear(const struct channel *channel)
+{
+    return channel->phase == PHASE_OPEN && !channel->doomed;
+}
+
+static ALWAYS_INLINE bool can_run(const struct channel *channel, const struct actor *actor)
+{
+    return is_clear(channel) && actor_is_idle(actor) && dispatch_has_room(channel);
+}
+
+static ALWAYS_INLINE void run(struct channel *channel, struct actor *actor, const ta_method *method,
+                              uint64_t token, const void *arguments)
+{
+    channel->in.owed += token != 0;
+    handler_run_now(channel->cx, actor, method, (struct origin){channel->caller, token}, arguments);
+}
+
+/* What the quick reader makes is no larger than what it reads, so one bound serves both limits. */
+static size_t largest_frame(const struct channel *channel)
+{
+    const ta_limits *limits = &channel->cx->options.limits;
+    return size_min(limits->max_message_bytes, limits->max_decoded_bytes);
+}
+
+static ALWAYS_INLINE const uint8_t *read_native_calls(struct channel *channel, const uint8_t *in,
+                                                      const uint8_t *end, bool asks)
+{
+    struct native *native = &channel->native;
+    struct actor *actor = actor_find(channel->cx, channel->options.published);
+    const struct known_method *known = native_known_method(native, load_le16(in + 6));
+    const ta_method *method = known ? known->method : NULL;
+    if (!actor || !method || method->arguments->size > ARGUMENTS_ON_STACK || channel->export.stalled)
+        return in;
+
+    const uint64_t header = load_le64(in + 4);
+    const size_t header_size = FRAME_HEADER_BYTES + (asks ? 4 : 0);
+    const size_t largest = largest_frame(channel);
+    const int64_t balance = native->allowance.balance < channel->export.allowance.balance
+                                ? native->allowance.balance
+                                : channel->export.allowance.balance;
+    struct quick_reader reader = {NULL, &channel->cx->arena,
+                                  in[5] & FRAME_HAS_MARKS ? &native->known_shapes : NULL};
+    uint64_t arguments[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
+    int64_t cost = 0;
+
+    while (load_le64(in + 4) == header && cost < balance && can_run(channel, actor)) {
+        size_t size = load_le32(in);
+        if (unlikely(size > (size_t)(end - in) || size > largest || size <= header_size))
+            break;
+        reader.end = in + size;
+        if (unlikely(quick_get_arguments(in + header_size, &reader, method->arguments,
+                                         (char *)arguments) != in + size))
+            break;
+        native->owes_ack = true;
+        run(channel, actor, method, asks ? token_of_id(load_le32(in + FRAME_HEADER_BYTES)) : 0, arguments);
+        native->received += size;
+        cost += (int64_t)size + CALL_CHARGE;
+        in += size;
+        if (unlikely(end - in < FRAME_HEADER_BYTES))
+            break;
+    }
+    native->allowance.balance -= cost;
+    channel->export.allowance.balance -= cost;
+    native_spend(native, &channel->export.allowance, 0, (size_t)cost);
+    return in;
+}
+
+static NOINLINE const uint8_t *read_native_tells(struct channel *channel, const uint8_t *in,
+                                                 const uint8_t *end)
+{
+    return read_native_calls(channel, in, end, false);
+}
+
+static NOINLINE const uint8_t *read_native_asks(struct channel *channel, const uint8_t *in,
+                                                const uint8_t *end)
+{
+    return read_native_calls(channel, in, end, true);
+}
+
+/* Reads an answer, which may have to end just where the reader does, and ends its ask. */
+static ALWAYS_INLINE const uint8_t *take_answer(struct channel *channel, uint32_t id,
+                                                const uint8_t *in, const struct quick_reader *reader,
+                                                bool fills_reader)
+{
+    ta_ctx *cx = channel->cx;
+    struct ask *ask = asks_find(&channel->asks, id);
+    struct future *future = likely(ask) ? future_pending(cx, ask->future) : NULL;
+    size_t serial = cx->arena.serial;
+    void *place = likely(future) ? future_place(cx, future) : NULL;
+    in = likely(place) ? quick_get(in, reader, future->type, place) : NULL;
+    if (unlikely(fills_reader ? in != reader->end : !in || in > reader->end))
+        return NULL;
+    asks_remove(&channel->asks, ask);
+    future_arrived(cx, future, serial);
+    return in;
+}
+
+static NOINLINE const uint8_t *read_native_replies(struct channel *channel, const uint8_t *in,
+                                                   const uint8_t *end)
+{
+    struct native *native = &channel->native;
+    const uint32_t header = load_le32(in + 4);
+    const size_t largest = largest_frame(channel);
+    struct quick_reader reader = {NULL, &channel->cx->arena,
+                                  in[5] & FRAME_HAS_MARKS ? &native->known_shapes : NULL};
+    while (end - in >= FRAME_HEADER_BYTES && load_le32(in + 4) == header && is_clear(channel)) {
+        size_t size = load_le32(in);
+        if (unlikely(size > (size_t)(end - in) || size > largest || size <= FRAME_HEADER_BYTES))
+            break;
+        reader.end = in + size;
+        if (unlikely(!take_answer(channel, load_le32(in + 8), in + FRAME_HEADER_BYTES, &reader, true)))
+            break;
+        native->owes_ack = true;
+        native->received += size;
+        in += size;
+    }
+    return in;
+}
+
+const uint8_t *tai_express_read_native(struct channel *channel, const uint8_t *in,
+                                       const uint8_t *end)
+{
+    for (const uint8_t *before = NULL; in != before && end - in >= FRAME_HEADER_BYTES;) {
+        unsigned flags = in[5] & ~(unsigned)FRAME_HAS_MARKS;
+        before = in;
+        if (in[4] == FRAME_REPLY && flags == 0)
+            in = read_native_replies(channel, in, end);
+        else if (in[4] != FRAME_CALL || load_le32(in + 8) != 0)
+            break;
+        else if (flags == FRAME_HAS_ID)
+            in = read_native_asks(channel, in, end);
+        else if (flags == 0)
+            in = read_native_tells(channel, in, end);
+    }
+    arena_sweep(&channel->cx->arena);
+    return in;
+}
+
+/* A plain message has no length, so it is read on the chance that all of it is there. */
+static ALWAYS_INLINE const uint8_t *read_plain_call(struct channel *channel, struct actor *actor,
+                                                    const uint8_t *in, uint64_t token,
+                                                    const struct quick_reader *reader,
+                                                    const ta_method **last)
+{
+    size_t name_size = (size_t)*in++ - MP_FIXSTR;
+    if (unlikely(name_size > 31 || in + name_size >= reader->end || !actor || !can_run(channel, actor)))
+        return NULL;
+    const ta_method *method = *last;
+    if (unlikely(!method || method->name_size != name_size || !bytes_equal(method->name, in, name_size)))
+        method = *last = tai_interface_method(actor->behavior->interface, in, name_size);
+    if (unlikely(!method || method->arguments->size > ARGUMENTS_ON_STACK))
+        return NULL;
+
+    uint64_t arguments[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
+    in = quick_get_arguments(in + name_size, reader, method->arguments, (char *)arguments);
+    if (unlikely(!in || in > reader->end))
+        return NULL;
+    run(channel, actor, method, token, arguments);
+    return in;
+}
+
+const uint8_t *tai_express_read_plain(struct channel *channel, const uint8_t *in, const uint8_t *end)
+{
+    struct actor *actor = actor_find(channel->cx, channel->options.published);
+    const size_t largest = largest_frame(channel);
+    struct quick_reader reader = {NULL, &channel->cx->arena, NULL};
+    const ta_method *last = NULL;
+
+    for (const uint8_t *next; end - in >= 4 && is_clear(channel); in = next) {
+        reader.end = in + size_min((size_t)(end - in), largest);
+        unsigned head = load_be16(in);
+        int64_t id = 0;
+        bool has_id = head != ((MP_FIXARRAY + 3) << 8 | PLAIN_NOTIFICATION);
+        next = has_id ? quick_get_int(in + 2, &id) : in + 2;
+        if (unlikely(!next || id != (uint32_t)id || next + 1 >= reader.end))
+            break;
+        if (!has_id || head == ((MP_FIXARRAY + 4) << 8 | PLAIN_REQUEST))
+            next = read_plain_call(channel, actor, next, has_id ? token_of_id(id) : 0, &reader, &last);
+        else if (head == ((MP_FIXARRAY + 4) << 8 | PLAIN_RESPONSE) && *next == MP_NIL)
+            next = take_answer(channel, (uint32_t)id, next + 1, &reader, false);
+        else
+            break;
+        if (unlikely(!next))
+            break;
+    }
+    arena_sweep(&channel->cx->arena);
+    return in;
+}
