@@ -4,4 +4,6 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 find_package(PkgConfig REQUIRED)
 
-add_subdirectory(rpc)
+foreach(name ${TELLASK_BENCH})
+    add_subdirectory(${name})
+endforeach()

@@ -77,12 +77,14 @@ static void unquote_key(struct reader *reader, const ta_value *type, ta_value *k
 {
     ta_value bare;
     if (!takes_text(reader, type) && !is_string(type, "any") && !is_string(type, "bytes") &&
-        ta_decode(reader->spelling, ta_value, ((ta_bytes){key->as.string, key->count}), &bare) == TA_OK &&
+        ta_decode(reader->spelling, ta_value, ((ta_bytes){key->as.string, key->count}), &bare) ==
+            TA_OK &&
         bare.kind < TA_STRING)
         *key = bare;
 }
 
-/* Gives the parts of a JSON value the types that JSON lacks. What does not fit is the actor's to refuse. */
+/* Gives the parts of a JSON value the types that JSON lacks. What does not fit is the actor's to
+ * refuse. */
 static bool adapt(struct reader *reader, const ta_value *type, ta_value *value, unsigned nesting)
 {
     if (!type || nesting > MAX_NESTING)
@@ -139,7 +141,8 @@ static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text
     return true;
 }
 
-static bool read_word(struct reader *reader, const ta_value *type, const char *word, ta_value *value)
+static bool read_word(struct reader *reader, const ta_value *type, const char *word,
+                      ta_value *value)
 {
     if (ta_find(type, "optional") && strcmp(word, "null") == 0) {
         *value = ta_nil();
@@ -219,7 +222,8 @@ static bool read_all(struct reader *reader, char **words, size_t count, ta_value
         }
         if (!read_word(reader, type_at(parameters, place), placed[place], &items[done]))
             return false;
-        const ta_value *name = place < parameters.count ? ta_find(&parameters.items[place], "name") : NULL;
+        const ta_value *name =
+            place < parameters.count ? ta_find(&parameters.items[place], "name") : NULL;
         pairs[done] = (ta_pair){name ? *name : ta_nil(), items[done]};
         done++;
     }

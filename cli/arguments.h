@@ -6,9 +6,9 @@
 
 #include "target.h"
 
-#define ARGUMENTS_HELP                                                                       \
-    "Each ARG is read as the type that the actor gives for it; where it gives none, as\n"    \
-    "JSON, or else as a string. name=ARG sets a parameter by name. @FILE stands for the\n"   \
+#define ARGUMENTS_HELP                                                                     \
+    "Each ARG is read as the type that the actor gives for it; where it gives none, as\n"  \
+    "JSON, or else as a string. name=ARG sets a parameter by name. @FILE stands for the\n" \
     "contents of a file, @- for standard input, and @@text for @text.\n"
 
 /* The arguments, for ta_drop; NULL, after saying why, on failure. */

@@ -7,7 +7,8 @@ static int ask(const struct target *target, const char *method, double timeout)
 {
     ta_ctx *cx = ta_within(target->cx, (uint32_t)(timeout * 1000));
     ta_value result;
-    if (ta_wait(cx, ta_ask_by_name(cx, target->actor, method, *target->arguments), &result) != TA_OK)
+    if (ta_wait(cx, ta_ask_by_name(cx, target->actor, method, *target->arguments), &result) !=
+        TA_OK)
         return report_error(ta_last_error(cx));
     return print_json(target->out, &result);
 }
@@ -29,9 +30,9 @@ static int run_tell(const struct invocation *invocation)
 {
     struct target target;
     int status = target_open_for_call(&target, invocation);
-    if (status == EXIT_DONE &&
-        (ta_tell_by_name(target.cx, target.actor, invocation->operands[1], *target.arguments) != TA_OK ||
-         ta_flush(target.cx) != TA_OK))
+    if (status == EXIT_DONE && (ta_tell_by_name(target.cx, target.actor, invocation->operands[1],
+                                                *target.arguments) != TA_OK ||
+                                ta_flush(target.cx) != TA_OK))
         status = report_error(ta_last_error(target.cx));
     target_close(&target);
     return status;
@@ -55,7 +56,7 @@ const struct command tell_command = {
     .fewest = 2,
     .most = SIZE_MAX,
     .summary = "send a call that has no answer",
-    .details = "Sends a call without asking for a result, and waits until it has arrived.\n\n"
-               ARGUMENTS_HELP "\n  tellask tell tcp://localhost:7000 add 1 2\n",
+    .details = "Sends a call without asking for a result, and waits until it has "
+               "arrived.\n\n" ARGUMENTS_HELP "\n  tellask tell tcp://localhost:7000 add 1 2\n",
     .run = run_tell,
 };

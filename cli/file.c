@@ -67,7 +67,8 @@ bool read_file(ta_ctx *cx, const char *path, bool as_text, ta_bytes *contents)
     if (file && file != stdin)
         fclose(file);
     if (!bytes && failure == EFBIG)
-        return !complain(EXIT_FAILED, "%s is over %zu MiB (limit max_message_bytes)", path, limit >> 20);
+        return !complain(EXIT_FAILED, "%s is over %zu MiB (limit max_message_bytes)", path,
+                         limit >> 20);
     if (!bytes)
         return !complain(EXIT_FAILED, "cannot read %s: %s", path, strerror(failure));
 

@@ -83,7 +83,8 @@ static int send_one(load *self, ta_ctx *cx)
     uint64_t sent_at = self->untimed-- == 0 ? ta_now(cx) : 0;
     if (sent_at)
         self->untimed = (self->most_in_flight - 1) / TIMED_IN_FLIGHT;
-    ta_future(ta_value) answer = ta_ask_by_name(cx, target->actor, self->method, *target->arguments);
+    ta_future(ta_value) answer =
+        ta_ask_by_name(cx, target->actor, self->method, *target->arguments);
     int status = ta_status(cx, answer);
     if (status < 0) {
         ta_cancel(cx, answer);
@@ -117,8 +118,8 @@ static void show_progress(const load *self, uint64_t now)
 {
     double seconds = (double)(now - self->started_at) / 1e9;
     uint64_t done = self->sent - self->in_flight;
-    fprintf(stderr, "\r%5.1f s  %" PRIu64 " calls  %.0f a second  %" PRIu64 " failed\033[K", seconds,
-            done, (double)done / seconds, self->failed);
+    fprintf(stderr, "\r%5.1f s  %" PRIu64 " calls  %.0f a second  %" PRIu64 " failed\033[K",
+            seconds, done, (double)done / seconds, self->failed);
 }
 
 static void drive(load *self, ta_ctx *cx)
@@ -143,7 +144,8 @@ static void drive(load *self, ta_ctx *cx)
     if (live)
         fputs("\r\033[K", stderr);
     if (self->in_flight > 0)
-        self->status = complain(EXIT_UNKNOWN, "%" PRIu64 " calls were never answered", self->in_flight);
+        self->status =
+            complain(EXIT_UNKNOWN, "%" PRIu64 " calls were never answered", self->in_flight);
     if (self->tells && ta_flush(cx) != TA_OK)
         count_failure(self, ta_last_error(cx));
 }
@@ -174,7 +176,8 @@ static void report(const load *self, double seconds, bool as_json)
             {ta_string("failed"), ta_uint(self->failed)},
             {ta_string("seconds"), ta_float(seconds)},
             {ta_string("rate"), ta_uint((uint64_t)rate)},
-            {ta_string("latency_us"), self->latency.total ? ta_dict(latency, PERCENTILES) : ta_nil()},
+            {ta_string("latency_us"),
+             self->latency.total ? ta_dict(latency, PERCENTILES) : ta_nil()},
         };
         ta_value summary = ta_dict(all, sizeof all / sizeof *all);
         print_json(out, &summary);
@@ -203,14 +206,16 @@ static int run(const struct invocation *invocation)
     if (self) {
         self->target = &target;
         self->method = invocation->operands[1];
-        self->tells = option_value(invocation, "tell") || is_string(ta_find(target.method, "kind"), "tell");
+        self->tells =
+            option_value(invocation, "tell") || is_string(ta_find(target.method, "kind"), "tell");
         self->most_calls = (uint64_t)calls;
         self->most_in_flight = (uint64_t)in_flight;
         self->started_at = ta_now(target.cx);
         self->stop_at = self->started_at + (uint64_t)(seconds * 1e9);
         signal(SIGINT, on_interrupt);
         drive(self, target.cx);
-        report(self, (double)(ta_now(target.cx) - self->started_at) / 1e9, option_value(invocation, "json"));
+        report(self, (double)(ta_now(target.cx) - self->started_at) / 1e9,
+               option_value(invocation, "json"));
         status = self->status;
     } else if (status == EXIT_DONE) {
         status = complain(EXIT_FAILED, "out of memory");
@@ -226,10 +231,11 @@ const struct command load_command = {
     .fewest = 2,
     .most = SIZE_MAX,
     .summary = "repeat a call; report its rate and latency",
-    .details = "Repeats one call over one connection, and reports the rate and latency percentiles.\n"
-               "Latency includes the wait behind other calls in flight; over 64 in flight, it is\n"
-               "sampled. Ctrl-C ends the run early.\n\n" ARGUMENTS_HELP
-               "\n  tellask load --in-flight 1 tcp://localhost:7000 sum 1 2\n",
+    .details =
+        "Repeats one call over one connection, and reports the rate and latency percentiles.\n"
+        "Latency includes the wait behind other calls in flight; over 64 in flight, it is\n"
+        "sampled. Ctrl-C ends the run early.\n\n" ARGUMENTS_HELP
+        "\n  tellask load --in-flight 1 tcp://localhost:7000 sum 1 2\n",
     .options = {{"duration", "SECONDS", "how long to run (default: 3, or until --count)"},
                 {"count", "N", "stop after this many calls"},
                 {"in-flight", "N", "asks under way at once (default: 1000)"},

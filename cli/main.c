@@ -32,7 +32,8 @@ static void print_help(const struct command *command)
     printf("  %-22s%s\n", "--", "what follows is not an option");
 }
 
-static const struct option *find_option(const struct command *command, const char *name, size_t size)
+static const struct option *find_option(const struct command *command, const char *name,
+                                        size_t size)
 {
     for (const struct option *option = command->options; option->name; option++)
         if (strlen(option->name) == size && strncmp(option->name, name, size) == 0)
@@ -56,7 +57,8 @@ bool option_number(const struct invocation *invocation, const char *name, double
     *number = strtod(text, &end);
     if (*text && !*end && *number >= least && *number <= most)
         return true;
-    complain(EXIT_USAGE, "--%s takes a number from %.15g to %.15g, not \"%s\"", name, least, most, text);
+    complain(EXIT_USAGE, "--%s takes a number from %.15g to %.15g, not \"%s\"", name, least, most,
+             text);
     return false;
 }
 

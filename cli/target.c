@@ -39,7 +39,8 @@ static void stay_silent(void *user, const char *line)
 int target_open(struct target *target, const char *url)
 {
     ta_ctx *cx = ta_open(&(ta_options){.log = stay_silent});
-    *target = (struct target){.cx = cx, .out = strncasecmp(url, "stdio:", 6) == 0 ? stderr : stdout};
+    *target =
+        (struct target){.cx = cx, .out = strncasecmp(url, "stdio:", 6) == 0 ? stderr : stdout};
     if (!cx)
         return complain(EXIT_FAILED, "cannot start: %s", strerror(errno));
 

@@ -6,6 +6,7 @@ function(tellask_compile target)
     target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
     target_compile_options(${target} PRIVATE
         -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2 -Wstrict-prototypes
+        -Wmissing-prototypes
         -fstack-protector-strong -fstack-clash-protection -fno-semantic-interposition
         $<$<BOOL:${TELLASK_WERROR}>:-Werror>)
     if(NOT TELLASK_SANITIZE)

@@ -16,8 +16,8 @@ TA_ACTOR(player, playground);
 
 static int overflow(ta_ctx *cx, ta_promise(int64_t) reply, int64_t a, char sign, int64_t b)
 {
-    return ta_fail(cx, reply, "playground.overflow", "%" PRId64 " %c %" PRId64 " overflows int64", a,
-                   sign, b);
+    return ta_fail(cx, reply, "playground.overflow", "%" PRId64 " %c %" PRId64 " overflows int64",
+                   a, sign, b);
 }
 
 static int player_sum(player *self, ta_ctx *cx, ta_promise(int64_t) reply, int64_t a, int64_t b)

@@ -21,7 +21,8 @@ struct order {
     std::string note;
 };
 
-template <class Inspector> typename Inspector::result_type inspect(Inspector &visit, order &entry)
+template <class Inspector>
+typename Inspector::result_type inspect(Inspector &visit, order &entry)
 {
     return visit(ORDER_NUMBERS(LIST_FIELD) entry.item, entry.note);
 }
@@ -36,7 +37,8 @@ int64_t digest_of(const order &entry)
     return static_cast<int64_t>(entry.item.size() + entry.note.size()) ORDER_NUMBERS(ADD_FIELD);
 }
 
-template <class Self> caf::behavior serve(Self *)
+template <class Self>
+caf::behavior serve(Self *)
 {
     auto total = std::make_shared<int64_t>(0);
     return {
@@ -71,7 +73,8 @@ struct progress {
     }
 };
 
-template <class Self> void ask(Self *self, progress *run)
+template <class Self>
+void ask(Self *self, progress *run)
 {
     int64_t n = run->sent++;
     if (run->plan.workload == WORK_SUM)
@@ -81,7 +84,8 @@ template <class Self> void ask(Self *self, progress *run)
 }
 
 // CAF has no backpressure, so each window of tells ends with an ask, and two are under way.
-template <class Self> void tell_window(Self *self, progress *run)
+template <class Self>
+void tell_window(Self *self, progress *run)
 {
     for (int64_t i = 0; i < run->plan.window; i++) {
         int64_t n = run->sent++;
@@ -94,7 +98,8 @@ template <class Self> void tell_window(Self *self, progress *run)
     self->send(run->server, caf::get_atom::value);
 }
 
-template <class Self> void on_total(Self *self, progress *run, int64_t total)
+template <class Self>
+void on_total(Self *self, progress *run, int64_t total)
 {
     run->open_windows--;
     run->last = bench_now();
@@ -106,7 +111,8 @@ template <class Self> void on_total(Self *self, progress *run, int64_t total)
     }
 }
 
-template <class Self> void on_answer(Self *self, progress *run, int64_t answer)
+template <class Self>
+void on_answer(Self *self, progress *run, int64_t answer)
 {
     bench_check(answer == expected_answer(run->plan.workload, run->answered++), "an answer");
     double now = bench_now();
@@ -120,7 +126,8 @@ template <class Self> void on_answer(Self *self, progress *run, int64_t answer)
 }
 
 // Answers come as plain messages, in order, which is quicker than request().then().
-template <class Self> caf::behavior drive(Self *self, progress *run)
+template <class Self>
+caf::behavior drive(Self *self, progress *run)
 {
     bool tells = run->plan.mode == MODE_TELL;
     int64_t first = tells ? 2 : run->plan.mode == MODE_ASK ? run->plan.window : 1;

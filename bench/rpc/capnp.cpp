@@ -38,7 +38,8 @@ class Service final : public Bench::Server
 {
     int64_t sum_so_far = 0;
 
-    template <class Context> static kj::Promise<void> answer(Context &context, int64_t value)
+    template <class Context>
+    static kj::Promise<void> answer(Context &context, int64_t value)
     {
         context.getResults(capnp::MessageSize{4, 0}).setAnswer(value);
         return kj::READY_NOW;
@@ -83,14 +84,16 @@ struct Driver {
     double start = bench_now();
     int64_t sent = 0;
 
-    template <class Request> static Request with_sum(Request request, int64_t n)
+    template <class Request>
+    static Request with_sum(Request request, int64_t n)
     {
         request.setA(n);
         request.setB(ADDEND);
         return request;
     }
 
-    template <class Request> static Request with_order(Request request, int64_t n)
+    template <class Request>
+    static Request with_order(Request request, int64_t n)
     {
         fill(request.initEntry(), n);
         return request;

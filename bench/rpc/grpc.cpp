@@ -138,14 +138,16 @@ int main(int argc, char **argv)
     arguments.SetInt(GRPC_ARG_MINIMAL_STACK, 1);
     arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    driver.stub = bench::Bench::NewStub(grpc::CreateCustomChannel(
-        "127.0.0.1:" + std::to_string(driver.plan.port), grpc::InsecureChannelCredentials(), arguments));
+    driver.stub = bench::Bench::NewStub(
+        grpc::CreateCustomChannel("127.0.0.1:" + std::to_string(driver.plan.port),
+                                  grpc::InsecureChannelCredentials(), arguments));
     if (driver.plan.mode == MODE_TELL) {
         bench_report(driver.run_tells());
     } else {
         driver.asks = driver.stub->Ask(&driver.context);
-        bench_report(driver.plan.mode == MODE_ASK ? driver.run_asks()
-                                                  : median_round_trip(&driver.plan, ask_and_wait, &driver));
+        bench_report(driver.plan.mode == MODE_ASK
+                         ? driver.run_asks()
+                         : median_round_trip(&driver.plan, ask_and_wait, &driver));
     }
     _Exit(0);
 }

@@ -156,7 +156,8 @@ static void wait_for(const struct side *side, uint32_t events)
         epoll_ctl(side->epoll, EPOLL_CTL_MOD, side->socket, &event);
     epoll_wait(side->epoll, &event, 1, -1);
     if (events != EPOLLIN)
-        epoll_ctl(side->epoll, EPOLL_CTL_MOD, side->socket, &(struct epoll_event){.events = EPOLLIN});
+        epoll_ctl(side->epoll, EPOLL_CTL_MOD, side->socket,
+                  &(struct epoll_event){.events = EPOLLIN});
 }
 
 static void send_all(const struct side *side, const uint8_t *end)
@@ -232,7 +233,8 @@ static int64_t take_answers(struct side *side, const struct plan *plan, int64_t 
         if (next > end)
             break;
         bench_check(id == (n & UINT32_MAX), "an id");
-        bench_check(plan->mode == MODE_TELL || answer == expected_answer(plan->workload, n), "an answer");
+        bench_check(plan->mode == MODE_TELL || answer == expected_answer(plan->workload, n),
+                    "an answer");
         last = answer;
         in = next;
         n++;
@@ -288,7 +290,8 @@ static double run_client(struct plan *plan)
         take_answers(&side, plan, &answered);
     int64_t total = plan->mode == MODE_TELL ? ask_once(plan, TOTAL, 0) : 0;
     double rate = (double)sent / (bench_now() - start_time);
-    bench_check(plan->mode == MODE_ASK || total == expected_total(plan->workload, sent), "the total");
+    bench_check(plan->mode == MODE_ASK || total == expected_total(plan->workload, sent),
+                "the total");
     return rate;
 }
 
@@ -305,7 +308,8 @@ int main(int argc, char **argv)
         bench_report(run_client(&plan));
         return 0;
     }
-    bench_check(bind(first, (struct sockaddr *)&address, size) == 0 && listen(first, 1) == 0, "listen");
+    bench_check(bind(first, (struct sockaddr *)&address, size) == 0 && listen(first, 1) == 0,
+                "listen");
     getsockname(first, (struct sockaddr *)&address, &size);
     bench_report(ntohs(address.sin_port));
     start(&side, accept(first, NULL, NULL));

@@ -44,13 +44,13 @@ static inline struct plan plan_of(char **argv)
 }
 
 /* X(C type, name, value for call n). The two strings follow these. */
-#define ORDER_NUMBERS(X)                 \
-    X(int64_t, id, n)                    \
-    X(int32_t, quantity, n % 1000)       \
-    X(uint32_t, flags, 0x10203)          \
-    X(bool, urgent, n & 1)               \
-    X(double, price, 19.99)              \
-    X(double, weight, (double)n + 0.1)   \
+#define ORDER_NUMBERS(X)                  \
+    X(int64_t, id, n)                     \
+    X(int32_t, quantity, n % 1000)        \
+    X(uint32_t, flags, 0x10203)           \
+    X(bool, urgent, n & 1)                \
+    X(double, price, 19.99)               \
+    X(double, weight, (double)n + 0.1)    \
     X(int64_t, placed, 1700000000000 + n) \
     X(int32_t, shelf, -12)
 #define ORDER_ITEM "blue widget"

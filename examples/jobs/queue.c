@@ -58,7 +58,8 @@ static void assign(dispatcher *self, ta_ctx *cx)
     while (self->free_count > 0 && self->waiting_count > 0) {
         ta_ref(worker) who = self->free[self->free_count - 1];
         order next = take_next(self);
-        if (ta_then(self, cx, worker_perform(cx, who, *next.work), performed, who, next.reply) < 0) {
+        if (ta_then(self, cx, worker_perform(cx, who, *next.work), performed, who, next.reply) <
+            0) {
             ta_reject(cx, next.reply, ta_last_error(cx));
         } else {
             self->free_count--;

@@ -65,9 +65,9 @@
 
 #define TA_NAME(text) (ta_option_name, text)   /* anything: its name on the wire */
 #define TA_ALIAS(text) (ta_option_alias, text) /* field, value, method: a second name to accept */
-#define TA_DEFAULT(...) (ta_option_fallback, __VA_ARGS__) /* field, parameter: if it is missing */
-#define TA_REQUIRED (ta_option_flag, TA_FLAG_REQUIRED)    /* field: missing is an error */
-#define TA_STRICT (ta_option_flag, TA_FLAG_STRICT)        /* struct: refuse unknown fields */
+#define TA_DEFAULT(...) (ta_option_fallback, __VA_ARGS__)  /* field, parameter: if it is missing */
+#define TA_REQUIRED (ta_option_flag, TA_FLAG_REQUIRED)     /* field: missing is an error */
+#define TA_STRICT (ta_option_flag, TA_FLAG_STRICT)         /* struct: refuse unknown fields */
 #define TA_IDEMPOTENT (ta_option_flag, TA_FLAG_IDEMPOTENT) /* method: safe to run twice */
 
 /* Interfaces. */

@@ -27,8 +27,8 @@ typedef struct ta_limits {
 
 /* Zero means the default. */
 typedef struct ta_options {
-    size_t memory_budget; /* scales the default of every limit but max_depth: 1 GiB */
-    uint32_t drain_ms;    /* how long closing and ta_flush may take: 5,000 */
+    size_t memory_budget;  /* scales the default of every limit but max_depth: 1 GiB */
+    uint32_t drain_ms;     /* how long closing and ta_flush may take: 5,000 */
     uint32_t pool_threads; /* most threads for name lookups and file reads, started on need: 4 */
 
     /* Gets each warning as one line without control characters. The default writes to stderr. */
@@ -47,8 +47,8 @@ TA_INLINE_ ta_ctx *ta_open(const ta_options *options)
 }
 
 /*
- * Drains for at most drain_ms, stops every actor and frees the runtime. Returns TA_OK, unless a tell
- * since the last ta_flush was not delivered (TA_ENOTSENT), may not have been (TA_ELOST) or was
+ * Drains for at most drain_ms, stops every actor and frees the runtime. Returns TA_OK, unless a
+ * tell since the last ta_flush was not delivered (TA_ENOTSENT), may not have been (TA_ELOST) or was
  * refused by its peer; the log says which. In a turn it fails with TA_EDEADLOCK. NULL is ignored.
  */
 TA_API int ta_close(ta_ctx *cx);
@@ -73,7 +73,8 @@ TA_API int ta_poll(ta_ctx *cx, int timeout_ms);
 
 /*
  * Runs the loop until what was sent has reached its peers, for at most drain_ms; the caller's turn
- * goes on. Fails as ta_close does, or with TA_EDEADLINE. In a turn it only writes what can be written at once.
+ * goes on. Fails as ta_close does, or with TA_EDEADLINE. In a turn it only writes what can be
+ * written at once.
  */
 TA_API int ta_flush(ta_ctx *cx);
 

@@ -100,12 +100,12 @@ typedef enum ta_kind {
 } ta_kind;
 
 enum {
-    TA_FLAG_DEEP = 1,       /* type: copying its bytes is not enough to copy it */
-    TA_FLAG_STRICT = 2,     /* struct: an unknown field is an error */
-    TA_FLAG_ARGUMENTS = 4,  /* struct: a method's parameters, written as a list */
-    TA_FLAG_REQUIRED = 8,   /* field: it may not be missing */
+    TA_FLAG_DEEP = 1,        /* type: copying its bytes is not enough to copy it */
+    TA_FLAG_STRICT = 2,      /* struct: an unknown field is an error */
+    TA_FLAG_ARGUMENTS = 4,   /* struct: a method's parameters, written as a list */
+    TA_FLAG_REQUIRED = 8,    /* field: it may not be missing */
     TA_FLAG_IDEMPOTENT = 16, /* method: running it twice does no harm */
-    TA_FLAG_PROMISES = 32 /* type: it is a promise, or a struct that holds one */
+    TA_FLAG_PROMISES = 32    /* type: it is a promise, or a struct that holds one */
 };
 
 enum { TA_MAX_FIELDS = 64, TA_MAX_METHODS = 64 };
@@ -169,7 +169,7 @@ typedef struct ta_behavior {
 
 /* What TA_STEP declares. */
 typedef struct ta_step {
-    uint16_t table_size; /* sizeof(ta_step) */
+    uint16_t table_size;    /* sizeof(ta_step) */
     uint32_t captures_size; /* up to the end of the last capture */
     const char *name;
     const ta_type *captures;

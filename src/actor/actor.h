@@ -47,7 +47,8 @@ struct proxy {
     int (*send)(struct proxy *proxy, const struct request *request);
     proxy_call_fn *call; /* for a typed call without a deadline: tai_proxy_call, or a quicker way */
 
-    /* TA_OK if a call would be taken now; TA_LATER, and then it wakes `waiting` when that changes. */
+    /* TA_OK if a call would be taken now; TA_LATER, and then it wakes `waiting` when that changes.
+     */
     int (*readiness)(struct proxy *proxy);
     struct list waiting;
 };

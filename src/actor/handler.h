@@ -1,5 +1,6 @@
 /*
- * Running a handler as a turn. It is inline, so that a channel can run a batch of calls in one loop.
+ * Running a handler as a turn. It is inline, so that a channel can run a batch of calls in one
+ * loop.
  */
 #ifndef ACTOR_HANDLER_H
 #define ACTOR_HANDLER_H
@@ -15,7 +16,8 @@ void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *meth
 COLD void tai_handler_keep_deferred(ta_ctx *cx, struct actor *actor, const ta_method *method,
                                     const void *arguments);
 
-/* Begins a turn, which the caller ends. If the handler defers, the turn's origin is what is owed. */
+/* Begins a turn, which the caller ends. If the handler defers, the turn's origin is what is owed.
+ */
 static ALWAYS_INLINE void handler_run(ta_ctx *cx, struct actor *actor, const ta_method *method,
                                       struct origin origin, const void *arguments)
 {

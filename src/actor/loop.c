@@ -32,7 +32,8 @@ ta_ctx *tai_loop_open(struct host *host, const ta_options *options)
 bool tai_loop_keep_borrowed(ta_ctx *cx)
 {
     size_t count = buffer_count(&cx->borrowed, struct hold);
-    if (count > 0 && buffer_items(&cx->borrowed, struct hold)[count - 1].newest == cx->arena.current)
+    if (count > 0 &&
+        buffer_items(&cx->borrowed, struct hold)[count - 1].newest == cx->arena.current)
         return true;
     struct hold *hold = buffer_extend(&cx->borrowed, sizeof *hold);
     if (hold)
@@ -45,7 +46,8 @@ static void return_borrowed(ta_ctx *cx)
     if (cx->waited.count > 0)
         tai_hold_release(&cx->waited);
     for (; unlikely(cx->borrowed.size > 0); cx->borrowed.size -= sizeof(struct hold))
-        tai_hold_release(&buffer_items(&cx->borrowed, struct hold)[buffer_count(&cx->borrowed, struct hold) - 1]);
+        tai_hold_release(&buffer_items(&cx->borrowed,
+                                       struct hold)[buffer_count(&cx->borrowed, struct hold) - 1]);
 }
 
 void tai_loop_close(ta_ctx *cx)

@@ -67,7 +67,7 @@ struct ta_ctx {
     struct list tasks;
     struct list flushes; /* tasks that only write, and so may run at any time */
     struct timers timers;
-    size_t sources;       /* listeners, channels and the like, from which work may yet come */
+    size_t sources;        /* listeners, channels and the like, from which work may yet come */
     unsigned quick_passes; /* since the host was last asked */
     bool quitting;
     int exit_status;

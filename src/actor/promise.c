@@ -12,13 +12,15 @@ static COLD int nobody_waits(ta_ctx *cx, const ta_method *method)
                      method->interface->name, method->name);
 }
 
-static NOINLINE int reply_locally(ta_ctx *cx, ta_handle handle, const ta_method *method, const void *value)
+static NOINLINE int reply_locally(ta_ctx *cx, ta_handle handle, const ta_method *method,
+                                  const void *value)
 {
     struct future *future = future_pending(cx, handle);
     return future ? tai_future_resolve(cx, future, value) : nobody_waits(cx, method);
 }
 
-static ALWAYS_INLINE int reply(ta_ctx *cx, struct origin origin, const ta_method *method, const void *value)
+static ALWAYS_INLINE int reply(ta_ctx *cx, struct origin origin, const ta_method *method,
+                               const void *value)
 {
     if (unlikely(origin.token == 0))
         return TA_OK;
@@ -90,11 +92,10 @@ static COLD int stale(ta_ctx *cx)
 static COLD int refuse_reply(ta_ctx *cx, struct promise *promise, const ta_type *type)
 {
     const ta_method *method = promise->method;
-    int status = cx->turn.starved
-                     ? tai_loop_starved(cx)
-                     : loop_fail(cx, TA_ETYPE, "%s.%s: the reply is a %s, not a %s",
-                                 method->interface->name, method->name, type->name,
-                                 method->result->name);
+    int status = cx->turn.starved ? tai_loop_starved(cx)
+                                  : loop_fail(cx, TA_ETYPE, "%s.%s: the reply is a %s, not a %s",
+                                              method->interface->name, method->name, type->name,
+                                              method->result->name);
     tai_promise_fail(cx, promise, &cx->error.view);
     return status;
 }

@@ -13,7 +13,8 @@
 struct ta_peer;
 
 /* On failure the caller has been given the error, and ta_last_error is set. */
-typedef int caller_reply_fn(void *owner, uint64_t token, const ta_method *method, const void *value);
+typedef int caller_reply_fn(void *owner, uint64_t token, const ta_method *method,
+                            const void *value);
 typedef void caller_fail_fn(void *owner, uint64_t token, const ta_error *error);
 
 /* Neither of its functions runs users' code. */

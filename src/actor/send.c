@@ -130,7 +130,8 @@ static void check_readiness(ta_ctx *cx, struct task *task)
         status = tai_send_check(cx, reference->actor);
 
     if (status == TA_LATER)
-        task_queue(reference->proxy ? &reference->proxy->waiting : &reference->actor->waiting, task);
+        task_queue(reference->proxy ? &reference->proxy->waiting : &reference->actor->waiting,
+                   task);
     else if (status == TA_OK)
         tai_future_resolve(cx, future, NULL);
     else

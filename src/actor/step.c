@@ -6,6 +6,8 @@
 #include "value/copy.h"
 #include "value/type.h"
 
+#include <tellask/future.h>
+
 static void run_task(ta_ctx *cx, struct task *task)
 {
     tai_step_run(cx, container_of(task, struct future, task));
@@ -34,10 +36,12 @@ static NOINLINE int attach_with_copy(void *self, ta_ctx *cx, struct future *futu
                                      const ta_step *step, const void *captures)
 {
     size_t limit = cx->options.limits.max_decoded_bytes;
-    void *copy = cx->turn.starved ? NULL : tai_copy_new(step->captures, captures, limit, &cx->error);
+    void *copy =
+        cx->turn.starved ? NULL : tai_copy_new(step->captures, captures, limit, &cx->error);
     if (!copy) {
         tai_future_discard(cx, future);
-        return cx->turn.starved ? tai_loop_starved(cx) : tai_error_prefix(&cx->error, "%s", step->name);
+        return cx->turn.starved ? tai_loop_starved(cx)
+                                : tai_error_prefix(&cx->error, "%s", step->name);
     }
     future->captures.pointer = copy;
     future->captures_on_heap = true;

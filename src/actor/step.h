@@ -49,7 +49,8 @@ static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, size
         return;
     }
     step_take_turn(cx, future, NULL,
-                   future->type->size <= sizeof(union cell) ? &future->result : future->result.pointer);
+                   future->type->size <= sizeof(union cell) ? &future->result
+                                                            : future->result.pointer);
     if (unlikely(future->captures_on_heap)) {
         tai_future_discard(cx, future);
         return;

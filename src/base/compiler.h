@@ -63,24 +63,24 @@ static inline void options_copy(void *ours, size_t our_size, const void *theirs,
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tellask needs a little-endian machine");
 
-#define DEFINE_ACCESS(bits)                                             \
-    static inline uint##bits##_t load_le##bits(const void *from)        \
-    {                                                                   \
-        uint##bits##_t value;                                           \
-        memcpy(&value, from, sizeof value);                             \
-        return value;                                                   \
-    }                                                                   \
-    static inline void store_le##bits(void *to, uint##bits##_t value)   \
-    {                                                                   \
-        memcpy(to, &value, sizeof value);                               \
-    }                                                                   \
-    static inline uint##bits##_t load_be##bits(const void *from)        \
-    {                                                                   \
-        return __builtin_bswap##bits(load_le##bits(from));              \
-    }                                                                   \
-    static inline void store_be##bits(void *to, uint##bits##_t value)   \
-    {                                                                   \
-        store_le##bits(to, __builtin_bswap##bits(value));               \
+#define DEFINE_ACCESS(bits)                                           \
+    static inline uint##bits##_t load_le##bits(const void *from)      \
+    {                                                                 \
+        uint##bits##_t value;                                         \
+        memcpy(&value, from, sizeof value);                           \
+        return value;                                                 \
+    }                                                                 \
+    static inline void store_le##bits(void *to, uint##bits##_t value) \
+    {                                                                 \
+        memcpy(to, &value, sizeof value);                             \
+    }                                                                 \
+    static inline uint##bits##_t load_be##bits(const void *from)      \
+    {                                                                 \
+        return __builtin_bswap##bits(load_le##bits(from));            \
+    }                                                                 \
+    static inline void store_be##bits(void *to, uint##bits##_t value) \
+    {                                                                 \
+        store_le##bits(to, __builtin_bswap##bits(value));             \
     }
 
 DEFINE_ACCESS(16)

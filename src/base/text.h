@@ -81,7 +81,8 @@ static ALWAYS_INLINE bool lanes_all(lanes truths)
 #endif
 }
 
-/* As text_copy_is_plain, for under 32 bytes. It loads 32, and stores 32 with zeros after the text. */
+/* As text_copy_is_plain, for under 32 bytes. It loads 32, and stores 32 with zeros after the text.
+ */
 static ALWAYS_INLINE bool text_copy_short_is_plain(char *to, const void *from, size_t size)
 {
     static const uint64_t edge[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};

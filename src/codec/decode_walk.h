@@ -73,7 +73,8 @@ static ALWAYS_INLINE bool settle_dynamic(struct decoder *decoder, const ta_type 
 
     bool is_list = value->kind == TA_LIST;
     size_t children = is_list ? value->count : size_multiply(value->count, 2);
-    value->as.items = claim(decoder, children, value->count, is_list ? sizeof *value : sizeof(ta_pair));
+    value->as.items =
+        claim(decoder, children, value->count, is_list ? sizeof *value : sizeof(ta_pair));
     return likely(value->as.items) && walk_push(&decoder->walk, is_list ? FORM_ITEMS : FORM_PAIRS,
                                                 type, value->as.items, children);
 }
@@ -309,7 +310,8 @@ static const uint8_t *get_named(struct decoder *decoder, const uint8_t *in)
     walk->depth--;
     in = after_dict(decoder, in);
     bool whole = type->count == 0 || level->seen == UINT64_MAX >> (64 - type->count);
-    return !in || whole || tai_decoder_complete(decoder, type, level->base, level->seen) ? in : NULL;
+    return !in || whole || tai_decoder_complete(decoder, type, level->base, level->seen) ? in
+                                                                                         : NULL;
 }
 
 static NOINLINE const uint8_t *get_other_level(struct decoder *decoder, const uint8_t *in)

@@ -51,8 +51,8 @@ static const char *expectation(const ta_type *type)
 static struct phrase describe_token(const ta_value *token)
 {
     static const char *const kinds[] = {
-        [TA_NIL] = "nil",     [TA_TIME] = "a timestamp", [TA_BYTES] = "bytes",
-        [TA_EXT] = "an extension", [TA_LIST] = "a list", [TA_DICT] = "a map",
+        [TA_NIL] = "nil",          [TA_TIME] = "a timestamp", [TA_BYTES] = "bytes",
+        [TA_EXT] = "an extension", [TA_LIST] = "a list",      [TA_DICT] = "a map",
         [TOKEN_SHAPED] = "a map",
     };
     struct phrase phrase;

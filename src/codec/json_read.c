@@ -25,9 +25,9 @@ static COLD const uint8_t *malformed(struct decoder *decoder, const uint8_t *at,
         column = *in == '\n' ? 1 : column + ((*in & 0xc0) != 0x80);
     }
     size_t left = (size_t)(decoder->end - at);
-    return tai_decoder_refuse(decoder, TA_EFORMAT, "%s at line %zu, column %zu, got %s", what, line,
-                              column,
-                              left ? tai_quote(at, size_min(left, 12)).text : "the end of the text");
+    return tai_decoder_refuse(
+        decoder, TA_EFORMAT, "%s at line %zu, column %zu, got %s", what, line, column,
+        left ? tai_quote(at, size_min(left, 12)).text : "the end of the text");
 }
 
 static ALWAYS_INLINE bool is_space(uint8_t c)

@@ -140,9 +140,10 @@ int tai_msgpack_scan(struct scan *scan, const uint8_t *bytes, size_t size, size_
         wanted--;
     }
     if (unlikely(at + wanted > limit))
-        return tai_error_set(error, TA_ELIMIT,
-                             "message claims at least %llu bytes, over %s (limit max_message_bytes)",
-                             (unsigned long long)at + wanted, tai_size_phrase(limit).text);
+        return tai_error_set(
+            error, TA_ELIMIT,
+            "message claims at least %llu bytes, over %s (limit max_message_bytes)",
+            (unsigned long long)at + wanted, tai_size_phrase(limit).text);
     *scan = (struct scan){(size_t)at, wanted};
     return wanted == 0 && at <= size ? TA_OK : TA_LATER;
 }

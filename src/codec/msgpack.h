@@ -177,7 +177,8 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_int(const uint8_t *in, const uin
     return tag == MP_UINT64 && *number < 0 ? NULL : in + 1 + size;
 }
 
-static ALWAYS_INLINE const uint8_t *msgpack_get_real(const uint8_t *in, const uint8_t *end, double *real)
+static ALWAYS_INLINE const uint8_t *msgpack_get_real(const uint8_t *in, const uint8_t *end,
+                                                     double *real)
 {
     if (end - in >= 9 && *in == MP_FLOAT64) {
         store_le64(real, load_be64(in + 1));

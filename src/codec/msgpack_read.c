@@ -55,8 +55,7 @@ static bool unpad_ext(ta_value *token)
 static ALWAYS_INLINE const uint8_t *get_mark(struct decoder *decoder, const uint8_t *in,
                                              ta_value *token)
 {
-    if (decoder->end - in < 4 || !shape_is_mark(in) ||
-        !decoder->shapes || token->count == 0)
+    if (decoder->end - in < 4 || !shape_is_mark(in) || !decoder->shapes || token->count == 0)
         return in;
     const struct shape *shape = shapes_find(decoder->shapes, load_be16(in + 2));
     if (unlikely(!shape || shape->count != token->count - 1))
@@ -72,8 +71,9 @@ static NOINLINE const uint8_t *get_any_token(struct decoder *decoder, const uint
     const uint8_t *next = tai_msgpack_get(in, decoder->end, token);
     if (unlikely(!next)) {
         bool unused = in < decoder->end && *in == MP_NEVER;
-        return malformed(decoder, in, unused ? "0xc1, which is never MessagePack, stands"
-                                             : "the message is cut off in the value");
+        return malformed(decoder, in,
+                         unused ? "0xc1, which is never MessagePack, stands"
+                                : "the message is cut off in the value");
     }
     if (token->kind == TA_LIST)
         return get_mark(decoder, next, token);

@@ -100,7 +100,8 @@ static bool get_integer(const uint8_t *in, const uint8_t *end, bool negative, ta
 {
     uint64_t size = 0;
     for (; in < end; in++)
-        if (__builtin_mul_overflow(size, 10, &size) || __builtin_add_overflow(size, *in - '0', &size))
+        if (__builtin_mul_overflow(size, 10, &size) ||
+            __builtin_add_overflow(size, *in - '0', &size))
             return false;
     *number = negative ? ta_int((int64_t)(0 - size)) : ta_uint(size);
     return !negative || (size > 0 && size - 1 <= INT64_MAX);

@@ -28,7 +28,8 @@ static int accept_peer(struct acceptor *acceptor, struct pipe **pipe, struct err
     memset(&peer, 0, sizeof peer);
     peer.size = sizeof peer.as;
     *pipe = NULL;
-    int descriptor = accept4(watch->descriptor, &peer.as.any, &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int descriptor =
+        accept4(watch->descriptor, &peer.as.any, &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (descriptor >= 0)
         return tai_socket_adopt(watch->system, descriptor, &peer, pipe, error);
     bool passing = errno == EAGAIN || errno == EINTR || errno == ECONNABORTED;

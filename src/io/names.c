@@ -30,11 +30,13 @@ int tai_names_resolve(const char *name, bool may_block, struct addresses *addres
 {
     /* RFC 6761 reserves this name for loopback, whatever a resolver says. */
     if (!*name || strcasecmp(name, "localhost") == 0) {
-        *addresses = (struct addresses){2, {{.family = ADDRESS_IPV4, .ip = {127, 0, 0, 1}},
-                                            {.family = ADDRESS_IPV6, .ip = {[15] = 1}}}};
+        *addresses = (struct addresses){2,
+                                        {{.family = ADDRESS_IPV4, .ip = {127, 0, 0, 1}},
+                                         {.family = ADDRESS_IPV6, .ip = {[15] = 1}}}};
         return TA_OK;
     }
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = may_block ? 0 : AI_NUMERICHOST};
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM,
+                             .ai_flags = may_block ? 0 : AI_NUMERICHOST};
     struct addrinfo *found;
     int failure = getaddrinfo(name, NULL, &hints, &found);
     if (failure && !may_block)

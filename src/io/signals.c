@@ -29,7 +29,8 @@ void tai_signals_take(struct host *host, void (*handler)(void *owner), void *own
 {
     struct system *system = system_of(host);
     int nobody = -1;
-    if (handler && atomic_compare_exchange_strong(&wake_descriptor, &nobody, system->wake.descriptor)) {
+    if (handler &&
+        atomic_compare_exchange_strong(&wake_descriptor, &nobody, system->wake.descriptor)) {
         struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
         atomic_store(&caught, false);
         system->on_signal = handler;

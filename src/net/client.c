@@ -114,7 +114,8 @@ static void try_again(struct client *client, const ta_error *why)
 
     /* A waiting call should see several attempts before it gives up. */
     size_t longest = size_min(LONGEST_DELAY_MS, client->options.timeout_ms / 8);
-    client->delay_ms = (uint32_t)size_max(size_min((size_t)client->delay_ms * 2, longest), FIRST_DELAY_MS);
+    client->delay_ms =
+        (uint32_t)size_max(size_min((size_t)client->delay_ms * 2, longest), FIRST_DELAY_MS);
 }
 
 static void announce(struct client *client, ta_event_kind kind, const ta_peer *peer,

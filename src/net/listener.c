@@ -219,7 +219,8 @@ static int listen_at_all(struct listener *listener, struct addresses *addresses)
 {
     for (size_t i = 0; i < addresses->count; i++) {
         struct address *address = &addresses->items[i];
-        address->port = listener->acceptor_count ? listener->acceptors[0]->port : listener->url.port;
+        address->port =
+            listener->acceptor_count ? listener->acceptors[0]->port : listener->url.port;
         int status = listen_at(listener, address);
         if (status != TA_OK && status != TA_EINVAL) {
             close_acceptors(listener);
@@ -233,7 +234,8 @@ static int listen_on_tcp(struct listener *listener)
 {
     ta_ctx *cx = listener->cx;
     struct addresses addresses;
-    int status = cx->host->resolve(listener->url.place, cx->turn.kind == TURN_OUTSIDE, &addresses, &cx->error);
+    int status = cx->host->resolve(listener->url.place, cx->turn.kind == TURN_OUTSIDE, &addresses,
+                                   &cx->error);
     if (status == TA_LATER)
         return loop_fail(cx, TA_EDEADLOCK, "looking up the name would block this turn");
     if (status != TA_OK)
@@ -253,8 +255,9 @@ static int open_transport(struct listener *listener)
     case SCHEME_TCP:
         return listen_on_tcp(listener);
     case SCHEME_UNIX:
-        return listen_at(listener, &(struct address){.family = ADDRESS_UNIX, .path = url->place,
-                                                     .mode = url->mode});
+        return listen_at(
+            listener,
+            &(struct address){.family = ADDRESS_UNIX, .path = url->place, .mode = url->mode});
     case SCHEME_STDIO:
         return tai_net_stdio(cx, &listener->stdio, &cx->error);
     default:
@@ -296,8 +299,13 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
         tai_url_free(&url);
         return tai_error_no_memory(&cx->error);
     }
-    *listener = (struct listener){.owner.closed = closed, .cx = cx, .url = url, .actor = actor,
-                                  .options = *options, .users = 1, .start.run = start};
+    *listener = (struct listener){.owner.closed = closed,
+                                  .cx = cx,
+                                  .url = url,
+                                  .actor = actor,
+                                  .options = *options,
+                                  .users = 1,
+                                  .start.run = start};
     list_append(&cx->net->listeners, &listener->in_net);
     cx->sources += url.scheme != SCHEME_INPROC;
 
@@ -342,7 +350,8 @@ int ta_unlisten(ta_ctx *cx, const char *url)
             return TA_OK;
         }
     }
-    return loop_fail(cx, TA_EINVAL, "nothing listens on %.200s; see ta_listener_url", url ? url : "");
+    return loop_fail(cx, TA_EINVAL, "nothing listens on %.200s; see ta_listener_url",
+                     url ? url : "");
 }
 
 void tai_listener_stop_all(ta_ctx *cx, bool inproc_too)

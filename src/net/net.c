@@ -109,7 +109,8 @@ void tai_net_shut_down(ta_ctx *cx)
 
     /* Actors go before their channels, so that what they owe fails and their last words leave. */
     if (cx->mail > 0)
-        tai_hub_report_loss(cx, TA_ENOTSENT, "%zu calls were still in mailboxes at closing", cx->mail);
+        tai_hub_report_loss(cx, TA_ENOTSENT, "%zu calls were still in mailboxes at closing",
+                            cx->mail);
     tai_actor_stop_all(cx);
     tai_listener_stop_all(cx, true);
     run_until(cx, all_is_closed, start + 10 * tenth);

@@ -18,7 +18,8 @@ static void write_some(struct pipe_link *self)
     struct channel *channel = self->channel;
     while (channel_unwritten(channel) > 0 && !self->congested && !channel->out.lost) {
         struct span spans[16];
-        size_t count = tai_queue_read(&channel->out.queue, channel->out.written, spans, count_of(spans));
+        size_t count =
+            tai_queue_read(&channel->out.queue, channel->out.written, spans, count_of(spans));
         size_t offered = 0;
         for (size_t i = 0; i < count; i++)
             offered += spans[i].size;

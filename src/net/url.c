@@ -89,7 +89,8 @@ static const char *parse_host(struct url *url, char **host, const char *start)
         *host = place + 1;
         return NULL;
     }
-    return strpbrk(place, ":[]") ? "an IPv6 address goes in brackets, as in tcp://[::1]:7000" : NULL;
+    return strpbrk(place, ":[]") ? "an IPv6 address goes in brackets, as in tcp://[::1]:7000"
+                                 : NULL;
 }
 
 static const char *parse(struct url *url, char *start)

@@ -49,7 +49,8 @@ static inline struct ask *asks_prepare(struct asks *asks)
     return asks_prepare_in_place(asks);
 }
 
-static inline void asks_commit(struct asks *asks, struct ask *ask, ta_handle future, uint64_t offset)
+static inline void asks_commit(struct asks *asks, struct ask *ask, ta_handle future,
+                               uint64_t offset)
 {
     ask->future = future;
     ask->offset = offset;

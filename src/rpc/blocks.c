@@ -5,7 +5,8 @@
 /* The part of max_buffer_bytes that may lie spare. */
 enum { SPARE_FRACTION = 128 };
 
-static const size_t capacities[BLOCK_CLASSES] = {TINY_BLOCK, SMALL_BLOCK, MEDIUM_BLOCK, LARGE_BLOCK};
+static const size_t capacities[BLOCK_CLASSES] = {TINY_BLOCK, SMALL_BLOCK, MEDIUM_BLOCK,
+                                                 LARGE_BLOCK};
 
 static size_t class_of(size_t capacity)
 {

@@ -44,7 +44,8 @@ static int reply(void *owner, uint64_t token, const ta_method *method, const voi
     ta_value result;
     if (convert(cx, method->result, value, future->type, &result) == TA_OK)
         return tai_future_resolve(cx, future, &result);
-    int status = tai_error_prefix(&cx->error, "%s.%s: result", method->interface->name, method->name);
+    int status =
+        tai_error_prefix(&cx->error, "%s.%s: result", method->interface->name, method->name);
     tai_future_fail(cx, future, &cx->error.view);
     return status;
 }
@@ -99,14 +100,16 @@ static int send(ta_ctx *cx, ta_handle to, const char *name, ta_value arguments, 
         return tai_loop_starved(cx);
     size_t size = name ? strlen(name) : 0;
     if (size == 0 || size > MAX_NAME_BYTES || tai_utf8_valid_prefix(name, size) < size)
-        return loop_fail(cx, TA_EINVAL, "a method's name has 1 to %d bytes of UTF-8", MAX_NAME_BYTES);
+        return loop_fail(cx, TA_EINVAL, "a method's name has 1 to %d bytes of UTF-8",
+                         MAX_NAME_BYTES);
     if (arguments.kind == TA_NIL)
         arguments = ta_array(NULL, 0);
     if (arguments.kind != TA_LIST && arguments.kind != TA_DICT)
         return loop_fail(cx, TA_EINVAL, "the arguments of %s must be a list, a dictionary or nil",
                          tai_quote(name, size).text);
 
-    struct request request = {NULL, name, size, ta_typeof(ta_value), &arguments, future, timeout_ms};
+    struct request request = {NULL,       name,   size,      ta_typeof(ta_value),
+                              &arguments, future, timeout_ms};
     if (reference->actor)
         return send_locally(cx, reference->actor, &request);
     return reference->proxy->send(reference->proxy, &request);

@@ -363,7 +363,8 @@ static bool register_with_loop(struct channel *channel)
         tai_timers_unreserve(&cx->timers);
         return false;
     }
-    *caller = (struct caller){caller->slot, tai_express_reply_plain, tai_dispatch_fail, channel, &channel->peer, true};
+    *caller = (struct caller){caller->slot, tai_express_reply_plain, tai_dispatch_fail,
+                              channel,      &channel->peer,          true};
     channel->caller = caller->slot.handle;
     list_append(&cx->hub->channels, &channel->in_hub);
     cx->sources++;

@@ -47,7 +47,8 @@ struct channel_options {
 };
 
 /* An actor that the peer can call. */
-struct export {
+struct export
+{
     struct allowance allowance;
     struct queue backlog; /* native calls that wait, encoded */
     struct task resume;

@@ -91,7 +91,8 @@ static COLD void divert(struct channel *channel, const struct call *call, const 
     struct error *error = &channel->cx->hub->error;
     if (!actor) {
         bool stopped = call->target == 0 && channel->options.published;
-        tai_error_set(error, TA_ENOACTOR, "%s: %s", tai_quote(call->name.bytes, call->name.size).text,
+        tai_error_set(error, TA_ENOACTOR, "%s: %s",
+                      tai_quote(call->name.bytes, call->name.size).text,
                       stopped ? "the actor has stopped" : "no such actor is offered here");
     } else if (channel->phase >= PHASE_DRAINING) {
         tai_error_set(error, TA_ENOTSENT, "the server is closing, and takes no more asks");
@@ -117,7 +118,8 @@ static ALWAYS_INLINE void run(struct channel *channel, const struct call *call, 
     ta_ctx *cx = channel->cx;
     const ta_type *type = call->method->arguments;
     uint64_t room[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
-    void *arguments = likely(type->size <= sizeof room) ? room : arena_alloc(&cx->arena, type->size);
+    void *arguments =
+        likely(type->size <= sizeof room) ? room : arena_alloc(&cx->arena, type->size);
     const struct known_shapes *shapes = call->marked ? &channel->native.known_shapes : NULL;
     int status = likely(arguments) ? hub_decode(cx->hub, call->body, shapes, type, arguments)
                                    : tai_error_no_memory(&cx->hub->error);

@@ -32,7 +32,8 @@ static inline bool dispatch_has_room(const struct channel *channel)
 {
     const ta_limits *limits = &channel->cx->options.limits;
     return likely(queue_size(&channel->out.queue) < limits->max_unacked_bytes &&
- channel->in.owed < limits->max_asks) || channel->out.lost;
+                  channel->in.owed < limits->max_asks) ||
+           channel->out.lost;
 }
 
 /* Runs or refuses the call. False if it must wait: the channel is then stalled until it can. */

@@ -11,7 +11,8 @@
 #include "rpc/express.h"
 #include "value/type.h"
 
-_Static_assert((int)BLOCK_OVERREAD >= (int)QUICK_OVERREAD + 16, "the quick reader may leave a block");
+_Static_assert((int)BLOCK_OVERREAD >= (int)QUICK_OVERREAD + 16,
+               "the quick reader may leave a block");
 
 static ALWAYS_INLINE bool is_clear(const struct channel *channel)
 {
@@ -44,7 +45,8 @@ static ALWAYS_INLINE const uint8_t *read_native_calls(struct channel *channel, c
     struct actor *actor = actor_find(channel->cx, channel->options.published);
     const struct known_method *known = native_known_method(native, load_le16(in + 6));
     const ta_method *method = known ? known->method : NULL;
-    if (!actor || !method || method->arguments->size > ARGUMENTS_ON_STACK || channel->export.stalled)
+    if (!actor || !method || method->arguments->size > ARGUMENTS_ON_STACK ||
+        channel->export.stalled)
         return in;
 
     const uint64_t header = load_le64(in + 4);
@@ -67,7 +69,8 @@ static ALWAYS_INLINE const uint8_t *read_native_calls(struct channel *channel, c
                                          (char *)arguments) != in + size))
             break;
         native->owes_ack = true;
-        run(channel, actor, method, asks ? token_of_id(load_le32(in + FRAME_HEADER_BYTES)) : 0, arguments);
+        run(channel, actor, method, asks ? token_of_id(load_le32(in + FRAME_HEADER_BYTES)) : 0,
+            arguments);
         native->received += size;
         cost += (int64_t)size + CALL_CHARGE;
         in += size;
@@ -94,7 +97,8 @@ static NOINLINE const uint8_t *read_native_asks(struct channel *channel, const u
 
 /* Reads an answer, which may have to end just where the reader does, and ends its ask. */
 static ALWAYS_INLINE const uint8_t *take_answer(struct channel *channel, uint32_t id,
-                                                const uint8_t *in, const struct quick_reader *reader,
+                                                const uint8_t *in,
+                                                const struct quick_reader *reader,
                                                 bool fills_reader)
 {
     ta_ctx *cx = channel->cx;
@@ -123,7 +127,8 @@ static NOINLINE const uint8_t *read_native_replies(struct channel *channel, cons
         if (unlikely(size > (size_t)(end - in) || size > largest || size <= FRAME_HEADER_BYTES))
             break;
         reader.end = in + size;
-        if (unlikely(!take_answer(channel, load_le32(in + 8), in + FRAME_HEADER_BYTES, &reader, true)))
+        if (unlikely(
+                !take_answer(channel, load_le32(in + 8), in + FRAME_HEADER_BYTES, &reader, true)))
             break;
         native->owes_ack = true;
         native->received += size;
@@ -158,10 +163,12 @@ static ALWAYS_INLINE const uint8_t *read_plain_call(struct channel *channel, str
                                                     const ta_method **last)
 {
     size_t name_size = (size_t)*in++ - MP_FIXSTR;
-    if (unlikely(name_size > 31 || in + name_size >= reader->end || !actor || !can_run(channel, actor)))
+    if (unlikely(name_size > 31 || in + name_size >= reader->end || !actor ||
+                 !can_run(channel, actor)))
         return NULL;
     const ta_method *method = *last;
-    if (unlikely(!method || method->name_size != name_size || !bytes_equal(method->name, in, name_size)))
+    if (unlikely(!method || method->name_size != name_size ||
+                 !bytes_equal(method->name, in, name_size)))
         method = *last = tai_interface_method(actor->behavior->interface, in, name_size);
     if (unlikely(!method || method->arguments->size > ARGUMENTS_ON_STACK))
         return NULL;
@@ -174,7 +181,8 @@ static ALWAYS_INLINE const uint8_t *read_plain_call(struct channel *channel, str
     return in;
 }
 
-const uint8_t *tai_express_read_plain(struct channel *channel, const uint8_t *in, const uint8_t *end)
+const uint8_t *tai_express_read_plain(struct channel *channel, const uint8_t *in,
+                                      const uint8_t *end)
 {
     struct actor *actor = actor_find(channel->cx, channel->options.published);
     const size_t largest = largest_frame(channel);
@@ -190,7 +198,8 @@ const uint8_t *tai_express_read_plain(struct channel *channel, const uint8_t *in
         if (unlikely(!next || id != (uint32_t)id || next + 1 >= reader.end))
             break;
         if (!has_id || head == ((MP_FIXARRAY + 4) << 8 | PLAIN_REQUEST))
-            next = read_plain_call(channel, actor, next, has_id ? token_of_id(id) : 0, &reader, &last);
+            next =
+                read_plain_call(channel, actor, next, has_id ? token_of_id(id) : 0, &reader, &last);
         else if (head == ((MP_FIXARRAY + 4) << 8 | PLAIN_RESPONSE) && *next == MP_NIL)
             next = take_answer(channel, (uint32_t)id, next + 1, &reader, false);
         else

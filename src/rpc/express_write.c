@@ -87,7 +87,8 @@ static NOINLINE int tell_native(struct proxy *proxy, const ta_method *method, co
 int tai_express_call_native(struct proxy *proxy, const ta_method *method, const void *arguments,
                             ta_handle future)
 {
-    return future ? ask_native(proxy, method, arguments, future) : tell_native(proxy, method, arguments);
+    return future ? ask_native(proxy, method, arguments, future)
+                  : tell_native(proxy, method, arguments);
 }
 
 int tai_express_call_plain(struct proxy *proxy, const ta_method *method, const void *arguments,
@@ -101,7 +102,8 @@ int tai_express_call_plain(struct proxy *proxy, const ta_method *method, const v
         return tai_proxy_call(proxy, method, arguments, future);
 
     struct sink *sink = &channel->out.queue.sink;
-    uint8_t *out = plain_put_head(sink->start, ask ? PLAIN_REQUEST : PLAIN_NOTIFICATION, ask ? ask->id : 0);
+    uint8_t *out =
+        plain_put_head(sink->start, ask ? PLAIN_REQUEST : PLAIN_NOTIFICATION, ask ? ask->id : 0);
     *out++ = (uint8_t)(MP_FIXSTR + name_size);
     text_copy_is_plain(out, method->name, name_size);
     out = quick_put_arguments(out + name_size, sink->end, method->arguments, arguments, NULL);
@@ -117,13 +119,14 @@ static ALWAYS_INLINE bool can_reply(const struct channel *channel)
            has_block(channel);
 }
 
-int tai_express_reply_native(void *owner, uint64_t token, const ta_method *method, const void *value)
+int tai_express_reply_native(void *owner, uint64_t token, const ta_method *method,
+                             const void *value)
 {
     struct channel *channel = owner;
     struct sink *sink = &channel->out.queue.sink;
     uint8_t *out = likely(can_reply(channel))
-                       ? quick_put(sink->start + FRAME_HEADER_BYTES, sink->end, method->result, value,
-                                   &channel->native.sent_shapes)
+                       ? quick_put(sink->start + FRAME_HEADER_BYTES, sink->end, method->result,
+                                   value, &channel->native.sent_shapes)
                        : NULL;
     size_t size = frame_size(channel, out);
     if (unlikely(size == 0))

@@ -55,8 +55,8 @@ void tai_hello_send(struct channel *channel)
 void tai_hello_answered(struct channel *channel, const struct span *result)
 {
     terms theirs;
-    int status =
-        result ? hub_decode(channel->cx->hub, *result, NULL, ta_typeof(terms), &theirs) : TA_EFAILED;
+    int status = result ? hub_decode(channel->cx->hub, *result, NULL, ta_typeof(terms), &theirs)
+                        : TA_EFAILED;
     arena_sweep(&channel->cx->arena);
     if (status == TA_ENOMEM)
         tai_channel_doom(channel, &tai_out_of_memory);
@@ -94,8 +94,9 @@ bool tai_hello_serve(struct channel *channel, const struct call *call)
         status = read_offer(hub, call, &theirs);
         arena_sweep(&channel->cx->arena);
     } else if (choice == DIALECT_NATIVE) {
-        status = tai_error_set(&hub->error, TA_EPROTOCOL,
-                               "this listener speaks only the native dialect; begin with rpc.hello");
+        status =
+            tai_error_set(&hub->error, TA_EPROTOCOL,
+                          "this listener speaks only the native dialect; begin with rpc.hello");
     } else {
         tai_channel_opened(channel);
         return false;
@@ -107,7 +108,8 @@ bool tai_hello_serve(struct channel *channel, const struct call *call)
         if (choice == DIALECT_NATIVE || status == TA_ENOMEM)
             tai_channel_reject(channel, &hub->error.view);
         tai_channel_opened(channel);
-    } else if (channel->dialect->write_reply(channel, call->token, ta_typeof(terms), &ours) != TA_OK) {
+    } else if (channel->dialect->write_reply(channel, call->token, ta_typeof(terms), &ours) !=
+               TA_OK) {
         tai_channel_doom(channel, &channel->cx->error.view);
     } else {
         channel_queued(channel);

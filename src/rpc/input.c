@@ -37,8 +37,8 @@ void tai_input_consume(struct input *input, struct account *account, size_t size
     if (held == 0) {
         tai_block_return(account, input->block);
         *input = (struct input){0};
-    } else if (input->block->capacity > (held <= SMALL_BLOCK ? SMALL_BLOCK
-                                                             : size_max(LARGE_BLOCK, held * 4))) {
+    } else if (input->block->capacity >
+               (held <= SMALL_BLOCK ? SMALL_BLOCK : size_max(LARGE_BLOCK, held * 4))) {
         move_to(input, account, held);
     }
 }

@@ -44,7 +44,13 @@ static bool get_rare_extras(struct frame *frame)
 
 static ALWAYS_INLINE bool get_header(const uint8_t *in, size_t size, struct frame *frame)
 {
-    *frame = (struct frame){size, in[4], in[5], load_le16(in + 6), load_le32(in + 8), 0, 0,
+    *frame = (struct frame){size,
+                            in[4],
+                            in[5],
+                            load_le16(in + 6),
+                            load_le32(in + 8),
+                            0,
+                            0,
                             {in + FRAME_HEADER_BYTES, size - FRAME_HEADER_BYTES}};
     if (frame->flags & FRAME_HAS_ID) {
         if (unlikely(frame->body.size < 4))
@@ -66,10 +72,12 @@ static ALWAYS_INLINE void read_call(struct channel *channel, const struct frame 
     struct allowance *allowance = &channel->export.allowance;
     struct known_method *known = native_known_method(native, frame->number);
     if (unlikely(!known || !known->name)) {
-        tai_channel_violation(channel, "a call names method %zu, which is undefined", frame->number);
+        tai_channel_violation(channel, "a call names method %zu, which is undefined",
+                              frame->number);
         return;
     }
-    if (unlikely(native->allowance.balance <= 0 || (frame->subject == 0 && allowance->balance <= 0))) {
+    if (unlikely(native->allowance.balance <= 0 ||
+                 (frame->subject == 0 && allowance->balance <= 0))) {
         tai_channel_violation(channel, "a call came without credit (limit %s_credit_bytes)",
                               native->allowance.balance <= 0 ? "channel" : "target");
         return;
@@ -79,7 +87,8 @@ static ALWAYS_INLINE void read_call(struct channel *channel, const struct frame 
         .name = {known->name, known->name_size},
         .body = frame->body,
         .token = frame->flags & FRAME_HAS_ID ? token_of_id(frame->id) : 0,
-        .deadline = unlikely(frame->timeout_ms) ? tai_loop_later(channel->cx, frame->timeout_ms) : 0,
+        .deadline =
+            unlikely(frame->timeout_ms) ? tai_loop_later(channel->cx, frame->timeout_ms) : 0,
         .target = frame->subject,
         .cost = (uint32_t)frame->size + CALL_CHARGE,
         .marked = frame->flags & FRAME_HAS_MARKS,
@@ -146,7 +155,8 @@ static void read_method(struct channel *channel, const struct frame *frame)
     struct native *native = &channel->native;
     size_t size = frame->body.size;
     if (frame->number >= MAX_METHODS || size == 0 || size > MAX_NAME_BYTES) {
-        tai_channel_violation(channel, "method %zu: a number is below %d, and a name has 1 to %d bytes",
+        tai_channel_violation(channel,
+                              "method %zu: a number is below %d, and a name has 1 to %d bytes",
                               frame->number, MAX_METHODS, MAX_NAME_BYTES);
         return;
     }
@@ -198,7 +208,8 @@ static void read_ack(struct channel *channel, const struct frame *frame)
     struct native *native = &channel->native;
     uint64_t sent = channel->out.written > native->base ? channel->out.written - native->base : 0;
     if (frame->body.size != 8 || load_le64(frame->body.bytes) > sent) {
-        tai_channel_violation(channel, "an acknowledgement is malformed, or for more than was sent");
+        tai_channel_violation(channel,
+                              "an acknowledgement is malformed, or for more than was sent");
         return;
     }
     uint64_t offset = native->base + load_le64(frame->body.bytes);
@@ -236,7 +247,8 @@ static ALWAYS_INLINE void read_frame(struct channel *channel, const uint8_t *in,
 {
     struct frame frame;
     if (unlikely(!get_header(in, size, &frame))) {
-        tai_channel_violation(channel, "a frame has an unknown flag, or is shorter than its header");
+        tai_channel_violation(channel,
+                              "a frame has an unknown flag, or is shorter than its header");
     } else if (frame.kind == FRAME_CALL) {
         if (likely(channel->phase != PHASE_PARTING))
             read_call(channel, &frame);
@@ -259,8 +271,9 @@ static COLD bool allow_size(struct channel *channel, const uint8_t *in, size_t s
     if (size < FRAME_HEADER_BYTES)
         tai_error_set(&error, TA_EPROTOCOL, "a frame claims %zu bytes, less than its header", size);
     else
-        tai_error_set(&error, TA_ELIMIT, "a frame claims %zu bytes, over %s (limit max_message_bytes)",
-                      size, tai_size_phrase(limit).text);
+        tai_error_set(&error, TA_ELIMIT,
+                      "a frame claims %zu bytes, over %s (limit max_message_bytes)", size,
+                      tai_size_phrase(limit).text);
     tai_channel_reject(channel, &error.view);
     return false;
 }

@@ -21,7 +21,8 @@ static ALWAYS_INLINE uint8_t *begin(struct channel *channel, struct header heade
         tai_error_no_memory(&channel->cx->error);
         return NULL;
     }
-    store_le64(out + 4, native_header_word(header.kind, header.flags, header.number, header.subject));
+    store_le64(out + 4,
+               native_header_word(header.kind, header.flags, header.number, header.subject));
     return out + FRAME_HEADER_BYTES;
 }
 
@@ -173,7 +174,8 @@ static NOINLINE int number_method(struct channel *channel, const struct request 
 static int write_call(struct channel *channel, const struct request *request, uint32_t id)
 {
     struct native *native = &channel->native;
-    const size_t *known = request->method ? table_find(&native->method_numbers, request->method) : NULL;
+    const size_t *known =
+        request->method ? table_find(&native->method_numbers, request->method) : NULL;
     int number = likely(known) ? (int)*known : number_method(channel, request);
     if (unlikely(number < 0))
         return channel->cx->error.view.code;

@@ -13,7 +13,8 @@
 /* Whether calls can go on this channel at all. */
 static inline bool outgoing_is_open(const struct channel *channel)
 {
-    return channel->phase == PHASE_OPEN && !(channel->in.ended | channel->out.lost | channel->doomed);
+    return channel->phase == PHASE_OPEN &&
+           !(channel->in.ended | channel->out.lost | channel->doomed);
 }
 
 static inline bool native_has_room(const struct channel *channel)

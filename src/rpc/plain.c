@@ -71,7 +71,8 @@ static int write_error(struct channel *channel, uint64_t token, const ta_error *
     if (!out)
         return TA_ENOMEM;
 
-    char *text = (char *)msgpack_put_str(msgpack_put_int(msgpack_put_array(out, 2), 0), (uint32_t)size);
+    char *text =
+        (char *)msgpack_put_str(msgpack_put_int(msgpack_put_array(out, 2), 0), (uint32_t)size);
     memcpy(text, error->name, name_size);
     text[name_size] = ':';
     text[name_size + 1] = ' ';
@@ -120,7 +121,8 @@ static ALWAYS_INLINE struct head get_head(const uint8_t *in, const uint8_t *end)
     head.kind = number;
 
     /* The specification's ids are 32 bits wide, but any integer that we can echo will do. */
-    if (head.kind != PLAIN_NOTIFICATION && likely(head.rest = get_integer(head.rest, end, &number)) &&
+    if (head.kind != PLAIN_NOTIFICATION &&
+        likely(head.rest = get_integer(head.rest, end, &number)) &&
         id_of_token(token_of_id(number)) == number)
         head.token = token_of_id(number);
     return head;
@@ -139,7 +141,8 @@ static COLD void reject(struct channel *channel, const uint8_t *in, size_t size,
     tai_channel_reject(channel, error);
 }
 
-static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const uint8_t *end, struct span *name)
+static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const uint8_t *end,
+                                             struct span *name)
 {
     if (likely(in < end && (*in & 0xe0) == MP_FIXSTR)) {
         *name = (struct span){in + 1, *in & 31};
@@ -181,7 +184,8 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
     return tai_dispatch_call(channel, &call);
 }
 
-/* Servers send a string, [code, string], or a map with a message. Anything else is shown as JSON. */
+/* Servers send a string, [code, string], or a map with a message. Anything else is shown as JSON.
+ */
 static ta_value message_of(ta_ctx *cx, ta_value error)
 {
     const ta_value *message = ta_find(&error, "message");
@@ -238,7 +242,8 @@ static COLD void read_error(struct channel *channel, ta_handle future, struct sp
 }
 
 /* A response to an id that is not in flight is ignored. */
-static ALWAYS_INLINE void read_response(struct channel *channel, struct head head, struct span whole)
+static ALWAYS_INLINE void read_response(struct channel *channel, struct head head,
+                                        struct span whole)
 {
     const uint8_t *end = (const uint8_t *)whole.bytes + whole.size;
     struct span result = {head.rest + 1, (size_t)(end - head.rest) - 1};

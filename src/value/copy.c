@@ -98,7 +98,8 @@ static bool within_limit(struct copier *copier)
 {
     if (copier->used <= copier->limit)
         return true;
-    tai_error_set(copier->walk.error, TA_ELIMIT, "a copy would be over %s (limit max_decoded_bytes)",
+    tai_error_set(copier->walk.error, TA_ELIMIT,
+                  "a copy would be over %s (limit max_decoded_bytes)",
                   tai_size_phrase(copier->limit).text);
     return false;
 }

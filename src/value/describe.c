@@ -127,8 +127,8 @@ static ta_value fields_of(struct describer *describer, const ta_type *type)
     for (size_t i = 0; i < type->count; i++) {
         const ta_field *field = &type->fields[i];
         bool is_value = type->kind == TA_KIND_ENUM;
-        bool required = type->flags & TA_FLAG_ARGUMENTS ? !field->fallback
-                                                        : field->flags & TA_FLAG_REQUIRED;
+        bool required =
+            type->flags & TA_FLAG_ARGUMENTS ? !field->fallback : field->flags & TA_FLAG_REQUIRED;
         items[i] = DICT(describer, entry("name", ta_string(field->name)),
                         entry("number", is_value ? ta_int(field->offset) : ta_nil()),
                         entry("type", is_value ? ta_nil() : use_of(describer, field->type)),
@@ -187,11 +187,13 @@ bool tai_describe(const ta_interface *interface, struct arena *arena, ta_value *
     for (size_t i = 1; i < buffer_count(&describer.mentions, struct mention); i++) {
         struct mention what = buffer_items(&describer.mentions, struct mention)[i];
         ta_pair pair = entry(what.name, definition_of(&describer, what));
-        describer.failed |= !tai_buffer_append(what.type ? &types : &interfaces, &pair, sizeof pair);
+        describer.failed |=
+            !tai_buffer_append(what.type ? &types : &interfaces, &pair, sizeof pair);
     }
-    *description = DICT(&describer, entry("name", ta_string(interface->name)),
-                        entry("methods", methods), entry("types", dict_of_buffer(&describer, &types)),
-                        entry("interfaces", dict_of_buffer(&describer, &interfaces)));
+    *description =
+        DICT(&describer, entry("name", ta_string(interface->name)), entry("methods", methods),
+             entry("types", dict_of_buffer(&describer, &types)),
+             entry("interfaces", dict_of_buffer(&describer, &interfaces)));
     tai_buffer_free(&describer.mentions);
     return !describer.failed;
 }

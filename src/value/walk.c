@@ -123,8 +123,8 @@ void tai_walk_locate(const struct walk *walk)
     if (walk->depth == 0)
         return;
     const struct level *root = &walk->levels[0];
-    bool in_call = (root->type->flags & TA_FLAG_ARGUMENTS) ||
-                   (walk->unseen > 0 && root->form == FORM_ITEMS);
+    bool in_call =
+        (root->type->flags & TA_FLAG_ARGUMENTS) || (walk->unseen > 0 && root->form == FORM_ITEMS);
 
     struct path path = {"", 0};
     for (size_t i = in_call; i < walk->depth; i++) {

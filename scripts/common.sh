@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# Sourced by the scripts: moves to the project's root, and installs what is missing.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Installs those of these Debian packages that are missing. Without apt, it only lists them.
+need_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "There is no apt here. Make sure that you have the equivalents of: $*" >&2
+        return
+    fi
+    local missing=() package
+    for package in "$@"; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "Installing ${missing[*]}" >&2
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# build PRESET DIRECTORY [TARGET...]; it shows its output only if it fails.
+build() {
+    local preset=$1 directory=$2 output
+    shift 2
+    output=$(cmake --preset "$preset" 2>&1 && cmake --build "$directory" --target "${@:-all}" 2>&1) ||
+        { echo "$output" >&2 && return 1; }
+}
+
+# Debian's own Python, which sees Debian's packages, whatever else is on the path.
+if [ -x /usr/bin/python3 ]; then PYTHON=/usr/bin/python3; else PYTHON=python3; fi
+export PYTHON PYTHONDONTWRITEBYTECODE=1

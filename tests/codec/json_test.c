@@ -1,0 +1,101 @@
+#include "support.h"
+
+#include <dirent.h>
+
+static ta_bytes text_of(const char *text)
+{
+    return (ta_bytes){text, strlen(text)};
+}
+
+static ta_codec *open_json(void)
+{
+    return ta_codec_open(&(ta_codec_options){.format = TA_JSON});
+}
+
+TEST(the_public_suite_is_accepted_and_refused_as_it_says)
+{
+    free((void *)test_data("json/y_object.json").data);
+    char path[4096];
+    snprintf(path, sizeof path, "%s/json", getenv("TELLASK_TEST_DATA"));
+    DIR *folder = opendir(path);
+    ta_codec *json = open_json();
+    size_t accepted = 0;
+    size_t refused = 0;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (entry->d_name[0] == '.')
+            continue;
+        snprintf(path, sizeof path, "json/%s", entry->d_name);
+        ta_bytes file = test_data(path);
+        ta_value value;
+        int status = ta_decode(json, ta_value, file, &value);
+        if (entry->d_name[0] != 'i' && (status == TA_OK) != (entry->d_name[0] == 'y'))
+            fail_msg("%s: %s", path, status == TA_OK ? "accepted" : ta_codec_error(json)->message);
+        accepted += entry->d_name[0] == 'y';
+        refused += entry->d_name[0] == 'n';
+        free((void *)file.data);
+    }
+    assert_int_equal(accepted, 95);
+    assert_int_equal(refused, 188);
+    if (folder)
+        closedir(folder);
+    ta_codec_close(json);
+}
+
+TEST(numbers_are_exact_and_as_short_as_can_be)
+{
+    static const char *const cases[][2] = {
+        {"18446744073709551615", NULL},
+        {"-9223372036854775808", NULL},
+        {"18446744073709551616", "18446744073709552000.0"},
+        {"0.1", NULL},
+        {"-0", "-0.0"},
+        {"1E2", "100.0"},
+        {"1e21", NULL},
+        {"0.000001", NULL},
+        {"1e-7", NULL},
+        {"5e-324", NULL},
+        {"1.7976931348623157e308", NULL},
+        {"1e-999", "0.0"},
+        {"9007199254740993.0", "9007199254740992.0"},
+        {"9007199254740993.00000000000000000000000001", "9007199254740994.0"},
+    };
+    ta_codec *json = open_json();
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        ta_value value;
+        assert_ok(ta_decode(json, ta_value, text_of(cases[i][0]), &value));
+        assert_string_equal(json_of(ta_value, value), cases[i][cases[i][1] != NULL]);
+    }
+    assert_string_equal(json_of(float, 0.1F), "0.1");
+    ta_codec_close(json);
+}
+
+TEST(timestamps_survive_at_any_date)
+{
+    assert_string_equal(json_of(ta_time, {951782400, 120000}), "\"2000-02-29T00:00:00.000120Z\"");
+    assert_string_equal(json_of(ta_time, {-1, 999999999}), "\"1969-12-31T23:59:59.999999999Z\"");
+    ta_codec *json = open_json();
+    ta_time got;
+    assert_ok(ta_decode(json, ta_time, text_of("\"1970-01-01T01:30:00.5+01:30\""), &got));
+    assert_true(got.seconds == 0 && got.nanoseconds == 500000000);
+    assert_int_equal(ta_decode(json, ta_time, text_of("\"1900-02-29T00:00:00Z\""), &got), TA_ETYPE);
+
+    for (uint64_t seed = 3, round = 0; round < 5000; round++) {
+        int64_t seconds = (int64_t)next_random(&seed) >> round % 64;
+        ta_time time = {round < 2 ? (round ? INT64_MIN : INT64_MAX) : seconds,
+                        (uint32_t)(round * 1000)};
+        assert_ok(ta_decode(json, ta_time, text_of(json_of(ta_time, time)), &got));
+        assert_true(got.seconds == time.seconds && got.nanoseconds == time.nanoseconds);
+    }
+    ta_codec_close(json);
+}
+
+TEST(an_error_gives_the_line_and_column)
+{
+    ta_codec *json = open_json();
+    ta_value value;
+    assert_int_equal(ta_decode(json, ta_value, text_of("{\"\xc3\xa9\": [1,\r\n  2 3]}"), &value),
+                     TA_EFORMAT);
+    assert_contains(ta_codec_error(json)->message,
+                    "expected a comma or ] at line 2, column 5, got \"3]}\"");
+    ta_codec_close(json);
+}

@@ -1,0 +1,108 @@
+/*
+ * A stranger's bytes into a channel. The first byte picks the side, the dialect and the size of
+ * the reads. The link is a stand-in that takes all output, or none.
+ */
+#include "actor/future.h"
+#include "fuzz.h"
+#include "rpc/outgoing.h"
+
+enum { DIALS = 1, NATIVE = 2, NEVER_READS = 4 };
+
+struct stranger {
+    struct link link;
+    struct channel_owner owner;
+    struct channel *channel;
+    unsigned choices;
+};
+
+static void update(struct link *link)
+{
+    struct stranger *self = container_of(link, struct stranger, link);
+    if (!(self->choices & NEVER_READS) && !self->channel->out.lost)
+        tai_channel_wrote(self->channel, channel_unwritten(self->channel));
+}
+
+static void close_link(struct link *link)
+{
+    container_of(link, struct stranger, link)->channel = NULL;
+}
+
+static void send_ask(struct channel *channel, const ta_type *result)
+{
+    ta_value none = ta_array(NULL, 0);
+    ta_ctx *cx = channel->cx;
+    struct future *future = future_new(cx, result);
+    outgoing_call(channel, &(struct request){NULL, "m", 1, ta_typeof(ta_value), &none,
+                                             future->slot.handle, 0});
+}
+
+static void opened(struct channel_owner *owner, struct channel *channel)
+{
+    (void)owner;
+    const ta_type *results[] = {ta_typeof(int64_t), ta_typeof(int64_t), ta_typeof(scalars),
+                                ta_typeof(scalars), ta_typeof(order),   ta_typeof(ta_value),
+                                ta_typeof(ta_str),  ta_typeof(void)};
+    for (size_t i = 0; i < count_of(results); i++)
+        send_ask(channel, results[i]);
+}
+
+static void has_room(struct channel_owner *owner)
+{
+    (void)owner;
+}
+
+static void closed(struct channel_owner *owner, struct channel *channel, const ta_error *error)
+{
+    (void)owner;
+    (void)channel;
+    require(!error || *error->message);
+}
+
+static void feed(ta_ctx *cx, struct stranger *self, const uint8_t *bytes, size_t length,
+                 size_t step)
+{
+    for (size_t at = 0; at < length && self->channel && channel_wants_input(self->channel);) {
+        size_t room;
+        uint8_t *space = channel_input_space(self->channel, &room);
+        size_t piece = size_min(size_min(room, step), length - at);
+        memcpy(space, bytes + at, piece);
+        at += piece;
+        tai_channel_received(self->channel, piece);
+        tai_loop_run_tasks(cx);
+    }
+}
+
+static void check_log(void *user, const char *text)
+{
+    (void)user;
+    require(!strpbrk(text, "\n\r\033"));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
+{
+    static const uint8_t hello[] = "\x94\x00\x00\xa9rpc.hello\x91\x81\xa7tellask\x01";
+    static const uint8_t welcome[] = "\x94\x01\x00\xc0\x81\xa7tellask\x01";
+    static const struct pipe_peer peer = {"stranger", -1, -1};
+    if (length == 0)
+        return 0;
+    ta_ctx *cx = ta_open(&(ta_options){.memory_budget = 1 << 20, .drain_ms = 1, .log = check_log});
+    keeper_state keeper = {0};
+    struct stranger self = {{update, close_link}, {opened, has_room, closed}, NULL, data[0]};
+    bool dials = self.choices & DIALS;
+    struct channel_options options = {.dials = dials,
+                                      .published = dials ? 0 : open_shop(cx, &keeper).id};
+    self.channel = tai_channel_open(cx, &self.link, &peer, &self.owner, options);
+    tai_loop_flush(cx);
+
+    if (self.choices & NATIVE)
+        feed(cx, &self, dials ? welcome : hello, (dials ? sizeof welcome : sizeof hello) - 1,
+             SIZE_MAX);
+    feed(cx, &self, data + 1, length - 1, data[0] >> 3 ? data[0] >> 3 : SIZE_MAX);
+    if (self.channel)
+        tai_channel_input_ended(self.channel, NULL);
+    tai_loop_run_tasks(cx);
+    if (self.channel)
+        tai_channel_destroy(self.channel, NULL);
+    ta_close(cx);
+    return 0;
+}

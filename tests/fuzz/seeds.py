@@ -1,0 +1,90 @@
+"""Writes starting inputs for each fuzz target, into a folder of its name under the one given."""
+
+import json
+import struct
+import sys
+from pathlib import Path
+
+import msgpack
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "programs"))
+import wire
+
+LINE = {"item": "tea", "quantity": 2, "fit": "L"}
+ORDER = {
+    "id": 1,
+    "lines": [LINE],
+    "memo": "n",
+    "seal": "AAEC",
+    "counts": {"a": 1},
+    "grid": [[0.5, 1e-7]],
+    "extra": {"k": [None, True, "é"]},
+    "parts": [{"id": 2}],
+}
+NAMES = ["yes", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64", "text"]
+SCALARS = dict(zip(NAMES, [True, -1, -300, 70000, 2**40, 1, 2, 3, 4, 0.5, 0.1, "t"], strict=True))
+CALLS = [
+    *[("sum", [1, 2])] * 2,
+    *[("mirror", [SCALARS])] * 2,
+    ("place", [ORDER]),
+    ("echo", [[1, {}]]),
+    ("inflate", [9000]),
+    ("refuse", ["no"]),
+    ("hold", []),
+    ("nap", [1]),
+    ("count", [0]),
+    ("rpc.describe", []),
+]
+RESULTS = [1, 2, SCALARS, SCALARS, ORDER, [1], "text", None]
+
+
+def pack(value):
+    return msgpack.packb(value, use_single_float=value in (SCALARS, [SCALARS]))
+
+
+def protocol_seeds():
+    shaped = pack([[wire.mark(0), *SCALARS.values()]])
+    shape = wire.frame(wire.SHAPE, body=pack(NAMES))
+    control = wire.frame(wire.CREDIT, body=struct.pack("<I", 9)) + wire.ack(0)
+    yield b"\0" + b"".join(msgpack.packb([0, i, *call]) for i, call in enumerate(CALLS))
+    yield b"\0" + b"".join(msgpack.packb([2, *call]) for call in CALLS)
+    replies = [[1, i + 1, None, value] for i, value in enumerate(RESULTS[:-1])]
+    yield b"\1" + b"".join(
+        map(msgpack.packb, [[1, 0, "no", None], *replies, [1, 8, [0, "a.b: c"], 0]])
+    )
+    for i, (name, arguments) in enumerate(CALLS):
+        call = wire.call(0, pack(arguments), i)
+        yield b"\2" + wire.frame(wire.METHOD, body=name.encode()) + call * 3 + control
+    mirror = wire.frame(wire.METHOD, body=b"mirror")
+    yield (
+        b"\2"
+        + shape
+        + mirror
+        + wire.call(0, shaped, 1, wire.HAS_MARKS) * 3
+        + wire.frame(wire.CLOSE)
+    )
+    answers = [wire.frame(wire.REPLY, subject=i + 1, body=pack(v)) for i, v in enumerate(RESULTS)]
+    failure = wire.frame(wire.ERROR, subject=8, body=pack([-1, "a.b", "c"]))
+    yield b"\3" + shape + b"".join(answers[:-1]) + failure + control
+
+
+def seeds():
+    timed = ORDER | {"placedAt": "2000-01-01T00:00:00.5+01:00", "places": {"-3": LINE}}
+    packed = ORDER | {"placedAt": msgpack.Timestamp(1, 2), "places": {-3: LINE}}
+    return {
+        "msgpack": [pack(packed), pack(SCALARS), pack([msgpack.ExtType(84, b"ab"), b"x"])],
+        "json": [json.dumps(timed).encode(), json.dumps(SCALARS, indent=1).encode()],
+        "url": [
+            b"tcp://[::1%25lo]:80/?dialect=plain,unix:///a%20b",
+            b"unix:a?mode=0660",
+            b"stdio:",
+        ],
+        "protocol": list(protocol_seeds()),
+    }
+
+
+for target, inputs in seeds().items():
+    folder = Path(sys.argv[1]) / target
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, data in enumerate(inputs):
+        (folder / f"seed-{number}").write_bytes(data)

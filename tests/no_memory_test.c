@@ -1,0 +1,123 @@
+/*
+ * Each allocation of a whole conversation fails in turn, alone and then with those after it.
+ * Nothing may crash, hang, leak or give a wrong answer.
+ */
+#include "shop.h"
+#include "support.h"
+
+static bool order_is_whole(const order *got)
+{
+    return got->lines.count == 2 && strcmp(got->lines.items[1].item, "caf\xc3\xa9") == 0 &&
+           got->parts.count == 1 && got->parts.items[0].id == 2;
+}
+
+static void assert_no_surprise(ta_ctx *cx, int status)
+{
+    if (status != TA_OK && status != TA_ENOMEM && status != TA_ESTALE && status != TA_ELOST &&
+        status != TA_ENOTSENT && status != TA_EINVAL && status != TA_EFAILED)
+        fail_msg("allocation %zu: %s", memory.fail_at, ta_last_error(cx)->message);
+}
+
+/* Returns how many calls succeeded. */
+static int call_everything(ta_ctx *cx, ta_ref(shop) shop)
+{
+    static ta_value chain[41];
+    for (size_t i = 0; i < 40; i++)
+        chain[i] = ta_array(&chain[i + 1], 1);
+    int statuses[8];
+    order got;
+    statuses[0] = ta_wait(cx, shop_place(cx, shop, full_order()), &got);
+    assert_true(statuses[0] != TA_OK || order_is_whole(&got));
+    statuses[1] = ta_wait(cx, shop_place(ta_within(cx, 60000), shop, full_order()), &got);
+    assert_true(statuses[1] != TA_OK || order_is_whole(&got));
+
+    ta_str who;
+    ta_bytes large;
+    statuses[2] = ta_wait(cx, shop_whoami(cx, shop), &who);
+    assert_true(statuses[2] != TA_OK || *who);
+    statuses[3] = ta_wait(cx, shop_inflate(cx, shop, 300000), &large);
+    assert_true(statuses[3] != TA_OK || large.size == 300000);
+    statuses[4] = ta_wait(cx, shop_echo(cx, shop, chain[0]), NULL);
+    statuses[5] = ta_wait(cx, shop_nap(cx, shop, 0), NULL);
+    statuses[6] = ta_wait(cx, ta_ask_by_name(cx, shop, "rpc.describe", ta_nil()), NULL);
+    statuses[7] = ta_wait(cx, ta_ask_by_name(cx, shop, "counted", ta_nil()), NULL);
+    assert_true(ta_wait(cx, shop_refuse(cx, shop, "closed"), NULL) < 0);
+    assert_no_surprise(cx, shop_count(cx, shop, 0));
+
+    int succeeded = 0;
+    for (size_t i = 0; i < COUNT(statuses); i++) {
+        assert_no_surprise(cx, statuses[i]);
+        succeeded += statuses[i] == TA_OK;
+    }
+    return succeeded;
+}
+
+static bool converse(const char *url)
+{
+    ta_ctx *cx = open_runtime(&(ta_options){.drain_ms = 100});
+    if (!cx)
+        return false;
+    keeper_state keeper = {0};
+    ta_ref(shop) shop = open_shop(cx, &keeper);
+    bool whole = !url || ta_listen(cx, url, shop) == TA_OK;
+    if (url && whole)
+        shop = ta_connect_with(cx, shop, ta_listener_url(cx, 0),
+                               &(ta_connect_options){.timeout_ms = 2000});
+    whole = whole && call_everything(cx, shop) == 8;
+    ta_close(cx);
+    return whole;
+}
+
+static bool convert(const char *unused)
+{
+    (void)unused;
+    ta_codec *json = ta_codec_open(&(ta_codec_options){.format = TA_JSON});
+    order got;
+    ta_bytes text = {full_order_json, strlen(full_order_json)};
+    int status = json ? ta_decode(json, order, text, &got) : TA_ENOMEM;
+    order *kept = status == TA_OK ? ta_keep(NULL, order, got) : NULL;
+    status = kept ? ta_encode(json, order, kept, &text) : status == TA_OK ? TA_ENOMEM : status;
+    assert_true(status == TA_ENOMEM ||
+                (status == TA_OK && strcmp(text.data, full_order_json) == 0));
+    ta_drop(NULL, kept);
+    ta_codec_close(json);
+    return status == TA_OK;
+}
+
+static void fail_each_allocation(bool (*scenario)(const char *), const char *url)
+{
+    assert_true(scenario(url));
+    size_t allocations = memory.allocations;
+    size_t spoiled = 0;
+    for (size_t span = 0; span <= 3; span += 3) {
+        for (size_t number = 1; number <= allocations; number++) {
+            memory = (struct memory){.fail_at = number, .fail_span = span};
+            spoiled += !scenario(url);
+            if (memory.live_blocks > 0)
+                fail_msg("failing allocation %zu leaks %zu blocks", number, memory.live_blocks);
+        }
+    }
+    assert_true(spoiled > allocations / 2);
+}
+
+TEST(in_the_codec)
+{
+    fail_each_allocation(convert, NULL);
+}
+
+TEST(in_local_calls)
+{
+    fail_each_allocation(converse, NULL);
+}
+
+TEST(in_the_native_dialect)
+{
+    fail_each_allocation(converse, "inproc://shop");
+    memory = (struct memory){0};
+    fail_each_allocation(converse, "tcp://localhost:0");
+}
+
+TEST(in_the_plain_dialect)
+{
+    fail_each_allocation(converse, "unix://no_memory.sock?dialect=plain");
+}

@@ -1,0 +1,62 @@
+"""The C in the README and the docs compiles and runs, and their links lead somewhere.
+
+A block that opens with a file's name in a comment is that file. Each file with a main is a program.
+"""
+
+import os
+import re
+import socket
+import subprocess
+
+import pytest
+from conftest import BUILD, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def build_programs(page, folder, edit=str):
+    programs = {}
+    for code in blocks(page, "c"):
+        name = re.match(r"/\* (\w+\.[ch]) \*/", code)
+        assert name, f"{page.name} has C that is not a whole file:\n{code}"
+        (folder / name[1]).write_text(edit(code))
+        if "int main(" in code:
+            programs[name[1].removesuffix(".c")] = code
+    for name in programs:
+        command = [
+            "cc",
+            "-std=c11",
+            "-Wall",
+            "-Werror",
+            *os.environ.get("TELLASK_CFLAGS", "").split(),
+        ]
+        command += [f"-I{ROOT}/include", f"{name}.c", BUILD / "libtellask.a", "-o", name]
+        subprocess.run(command, cwd=folder, check=True)
+    return programs
+
+
+def test_the_readme_example(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = str(probe.getsockname()[1])
+    build_programs(ROOT / "README.md", tmp_path, lambda code: code.replace("7000", port))
+    with subprocess.Popen([tmp_path / "server"]) as server:
+        client = subprocess.run([tmp_path / "client"], capture_output=True, text=True, timeout=60)
+        server.terminate()
+    assert (client.returncode, client.stdout, server.returncode) == (0, "Hello, world!\n", 0)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES[1:] if blocks(p, "c")], ids=lambda p: p.name)
+def test_programs_print_what_the_page_shows(page, tmp_path):
+    programs = build_programs(page, tmp_path)
+    printed = [subprocess.check_output([tmp_path / p], text=True, timeout=60) for p in programs]
+    assert printed == blocks(page, "output")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target

@@ -1,0 +1,91 @@
+"""What the macros accept, and what they refuse at build time, in each compiler."""
+
+import subprocess
+
+import pytest
+from conftest import ROOT
+
+C = [["gcc", "-xc", "-std=c11"], ["clang", "-xc", "-std=c11"]]
+CXX = [["g++", "-xc++", "-std=c++17"], ["clang++", "-xc++", "-std=c++17"]]
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
+
+PROGRAM = """
+#include <tellask/tellask.h>
+TA_STRUCT(post, (ta_str, text));
+#define greeter_METHODS TA_ASK(ta_str, greet, (ta_str, name)) TA_TELL(spawn, (int64_t, number)) \\
+                        TA_TELL(connect, (post, entry))
+TA_INTERFACE(greeter);
+typedef struct { int count; } hello;
+TA_ACTOR(hello, greeter);
+TA_STEP(later, hello, ta_str, (ta_promise(ta_str), reply)) { return ta_reply(cx, ta_str, reply, value); }
+static int hello_greet(hello *self, ta_ctx *cx, ta_promise(ta_str) reply, ta_str name)
+{ return ta_then(self, cx, greeter_greet(cx, ta_self(cx, greeter), name), later, reply); }
+static int hello_spawn(hello *self, ta_ctx *cx, int64_t n) { return self && cx && n; }
+static int hello_connect(hello *self, ta_ctx *cx, post entry) { return self && cx && entry.text; }
+int main(void)
+{
+    ta_ctx *cx = ta_open(NULL);
+    ta_ref(greeter) to = ta_spawn(cx, hello, NULL);
+    ta_str text;
+    post entry = {"x"};
+    greeter_spawn(cx, ta_connect(cx, greeter, "stdio:"), 5);
+    greeter_connect(cx, to, entry);
+    ta_wait(cx, ta_ready(cx, to), NULL);
+    return ta_wait(cx, greeter_greet(cx, to, "world"), &text);
+}
+"""
+
+
+def build(compiler, source, *flags):
+    command = [*compiler, *flags, f"-I{ROOT}/include", f"-I{ROOT}/tests", "-c", "-o/dev/null", "-"]
+    return subprocess.run(command, input=source, capture_output=True, text=True, timeout=120)
+
+
+def ids(compiler):
+    return compiler[0]
+
+
+@pytest.mark.parametrize("compiler", C + CXX, ids=ids)
+def test_right_programs_compile_without_a_warning(compiler):
+    fields = ", ".join(f"(int, f{i}, TA_DEFAULT({i}))" for i in range(64))
+    methods = " ".join(f"TA_ASK(wide, m{i}, (int, x))" for i in range(64))
+    largest = f"""
+        #include "shop.h"
+        #include "../examples/jobs/jobs.h"
+        TA_STRUCT(wide, {fields}, TA_STRICT);
+        #define many_METHODS {methods}
+        TA_INTERFACE(many, TA_NAME("a.Many"));
+    """
+    done = build(compiler, PROGRAM + largest, *STRICT)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("compiler", C + CXX, ids=ids)
+def test_each_header_stands_alone(compiler):
+    for header in (ROOT / "include" / "tellask").glob("*.h"):
+        done = build(compiler, f"#include <tellask/{header.name}>\n", *STRICT, "-fsyntax-only")
+        assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("compiler", C, ids=ids)
+@pytest.mark.parametrize(
+    ("right", "wrong", "said"),
+    [
+        ('to, "world")', "to, 5)", "integer"),
+        ('"stdio:"), 5)', '"stdio:"), "5")', "pointer"),
+        ("to, entry)", "to, text)", "incompatible type"),
+        ("to, entry)", "to)", "too few arguments"),
+        ("ta_str text;", "int text;", "must point to the type of the future"),
+        ("ta_reply(cx, ta_str, reply, value)", "ta_reply(cx, int, reply, 1)", "incompatible type"),
+        ("greeter_greet(cx, ta_self(cx, greeter), name)", "ta_after(cx, 1)", "incompatible type"),
+        ("static int hello_connect", "int other", "hello_connect"),
+        ("ta_ctx *cx, int64_t n", "ta_ctx *cx, double n", "conflicting types for"),
+    ],
+    ids=range(9),
+)
+def test_wrong_programs_fail_with_default_flags(compiler, right, wrong, said):
+    assert right in PROGRAM
+    done = build(compiler, PROGRAM.replace(right, wrong))
+    errors = [line for line in done.stderr.splitlines() if "error:" in line]
+    assert done.returncode != 0
+    assert said in errors[0]

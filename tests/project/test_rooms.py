@@ -1,0 +1,62 @@
+"""A folder may use those that docs/architecture.md names for it, and what they may use."""
+
+import re
+import subprocess
+
+from conftest import BUILD, ROOT
+
+SYSTEM_HEADERS = re.compile(r"(sys|net|netinet|arpa)/|(unistd|fcntl|pthread|signal|time|netdb)\.h")
+
+
+def rooms():
+    text = (ROOT / "docs" / "architecture.md").read_text()
+    rows = re.findall(r"^\| `src/([\w.]+)` \|.*\|(.*)\|$", text, re.MULTILINE)
+    return {room: re.findall(r"\w+", uses) for room, uses in rows}
+
+
+def reachable(room):
+    return {room}.union(*map(reachable, rooms()[room]))
+
+
+def includes(path):
+    return re.findall(r'^#include ([<"])(.*)[>"]', path.read_text(), re.MULTILINE)
+
+
+def sources(*folders):
+    found = [path for folder in folders for path in (ROOT / folder).rglob("*.[ch]")]
+    assert found
+    return found
+
+
+def test_each_room_includes_only_what_it_may():
+    for path in sources("src"):
+        room = path.relative_to(ROOT / "src").parts[0]
+        for quote, name in includes(path):
+            if quote == '"':
+                assert name.split("/")[0] in reachable(room), f"{path} includes {name}"
+            elif room not in ("io", "heap"):
+                assert not SYSTEM_HEADERS.match(name), f"{path} includes {name}"
+
+
+def test_programs_and_public_headers_use_only_the_public_api():
+    for path in sources("cli", "examples", "bench", "include"):
+        for _, name in includes(path):
+            assert not (ROOT / "src" / name).exists() and "src/" not in name, f"{path}: {name}"
+
+
+def test_only_the_heap_allocates():
+    for path in sources("src"):
+        calls = re.findall(r"(?<![\w.>])(?:malloc|calloc|realloc|strn?dup)\(", path.read_text())
+        assert not calls or path.parent.name == "heap", path
+
+
+def defined_symbols(*arguments):
+    listing = subprocess.check_output(["nm", "--defined-only", "-gj", *arguments], text=True)
+    return {name for name in listing.split() if not name.startswith("__")}
+
+
+def test_no_symbol_can_collide_with_a_users():
+    assert all(name.startswith(("ta_", "tai_")) for name in defined_symbols(BUILD / "libtellask.a"))
+    headers = "".join(path.read_text() for path in sources("include"))
+    declared = set(re.findall(r"^TA_API [^(]*?(\w+)\(", headers, re.MULTILINE))
+    assert defined_symbols("-D", BUILD / "libtellask.so") == declared
