@@ -8,6 +8,7 @@ typedef struct {
 TA_ACTOR(keeper, shop);
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters): a handler takes what its method gives it */
 
 static int keeper_sum(keeper *self, ta_ctx *cx, ta_promise(int64_t) reply, int64_t a, int64_t b)
 {
@@ -95,6 +96,8 @@ static int keeper_counted(keeper *self, ta_ctx *cx, ta_promise(int64_t) reply)
 {
     return ta_reply(cx, int64_t, reply, self->state->out_of_order ? -1 : self->state->next);
 }
+
+/* NOLINTEND(misc-unused-parameters) */
 
 ta_ref(shop) open_shop(ta_ctx *cx, keeper_state *state)
 {

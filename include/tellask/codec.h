@@ -44,9 +44,8 @@ TA_API void ta_codec_close(ta_codec *codec);
  * Reads exactly one value. What it points to is valid until the codec's next ta_decode; ta_keep
  * makes it last. On failure `*value` is zero.
  */
-#define ta_decode(codec, T, encoded, value)     \
-    ta_raw_decode(codec, ta_typeof(T), encoded, \
-                  TA_POINTER_(T *, value, "ta_decode: the last argument must point to a " #T))
+#define ta_decode(codec, T, encoded, value) \
+    ta_raw_decode(codec, ta_typeof(T), encoded, TA_POINTER_(T *, value, ta_wrong_decode_))
 
 /* Why the last call on this codec failed. Valid until the next. */
 TA_API const ta_error *ta_codec_error(const ta_codec *codec);

@@ -19,10 +19,8 @@ TA_BEGIN_
  * points to is valid until the next ta_wait or ta_poll, and on failure it is zero. In a handler,
  * step or callback this fails with TA_EDEADLOCK, as it does when nothing could end the future.
  */
-#define ta_wait(cx, future, value)                                                              \
-    ta_raw_wait(cx, (future).id,                                                                \
-                TA_POINTER_(__typeof__((future).type_), value,                                  \
-                            "ta_wait: the last argument must point to the type of the future"), \
+#define ta_wait(cx, future, value)                                                               \
+    ta_raw_wait(cx, (future).id, TA_POINTER_(__typeof__((future).type_), value, ta_wrong_wait_), \
                 sizeof *(future).size_ - 1)
 
 /*

@@ -38,7 +38,7 @@ static void segment_free(ta_ctx *cx, struct segment *segment)
 
 static void link_segment(struct mailbox *mailbox, enum mailbox_end end, struct segment *segment)
 {
-    if (!mailbox->first) {
+    if (!mailbox->last) {
         mailbox->first = segment;
         mailbox->last = segment;
     } else if (end == MAILBOX_FRONT) {

@@ -174,7 +174,7 @@ static NOINLINE bool settle_typed(struct decoder *decoder, const ta_type *type,
 static ALWAYS_INLINE const uint8_t *get_generally(struct decoder *decoder, const uint8_t *in,
                                                   const ta_type *type, void *value)
 {
-    ta_value token;
+    ta_value token = {0};
     in = get_token(decoder, in, &token);
     if (unlikely(!in))
         return NULL;
@@ -289,7 +289,7 @@ static const uint8_t *get_named(struct decoder *decoder, const uint8_t *in)
     const ta_type *type = level->type;
 
     while (level->index < level->count) {
-        ta_value key;
+        ta_value key = {0};
         in = get_key(decoder, in, level, &key);
         if (unlikely(!in)) {
             walk->depth--;

@@ -23,9 +23,10 @@ struct decoder {
 
     const uint8_t *start;
     const uint8_t *end;
-    size_t bytes_left; /* of max_decoded */
-    size_t items_left; /* each takes a byte of input, at least */
-    uint32_t *counts;  /* for JSON: of the containers still to open */
+    size_t bytes_left;    /* of max_decoded */
+    size_t items_left;    /* each takes a byte of input, at least */
+    struct buffer counts; /* for JSON: of each container's items */
+    size_t containers;    /* how many of them have opened */
     struct walk walk;
 };
 

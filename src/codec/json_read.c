@@ -163,7 +163,8 @@ static const uint8_t *get_token(struct decoder *decoder, const uint8_t *in, ta_v
     if (c == '"')
         return get_string(decoder, in + 1, token);
     if (c == '[' || c == '{') {
-        *token = ta_sized_(c == '[' ? TA_LIST : TA_DICT, NULL, *decoder->counts++);
+        *token = ta_sized_(c == '[' ? TA_LIST : TA_DICT, NULL,
+                           buffer_items(&decoder->counts, uint32_t)[decoder->containers++]);
         return in + 1;
     }
     const uint8_t *next = get_word(in, decoder->end, token);
@@ -259,13 +260,12 @@ int tai_json_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, 
         bytes += 3;
         size -= 3;
     }
-    struct buffer counts = {0};
-    int status = count_items(bytes, bytes + size, &counts)
+    int status = count_items(bytes, bytes + size, &decoder->counts)
                      ? TA_OK
                      : tai_error_no_memory(decoder->walk.error);
-    decoder->counts = buffer_items(&counts, uint32_t);
+    decoder->containers = 0;
     if (status == TA_OK)
         status = decode(decoder, bytes, size, type, value);
-    tai_buffer_free(&counts);
+    tai_buffer_free(&decoder->counts);
     return status;
 }

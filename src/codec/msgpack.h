@@ -155,7 +155,7 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_int(const uint8_t *in, const uin
         return NULL;
     unsigned tag = in[0];
     if ((int8_t)tag >= -32) {
-        *number = (int8_t)tag;
+        *number = (int64_t)(int8_t)tag;
         return in + 1;
     }
     if (tag == MP_UINT32 && room >= 5) {

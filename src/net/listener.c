@@ -27,6 +27,7 @@ struct listener {
 
     struct acceptor *acceptors[count_of(((struct addresses *)NULL)->items)];
     size_t acceptor_count;
+    uint16_t port;
     struct pipe *stdio; /* until it is served */
     size_t users;       /* its channels, and itself while it listens */
     struct task start;
@@ -210,6 +211,7 @@ static int listen_at(struct listener *listener, const struct address *address)
         return status;
     (*acceptor)->ready = accept_peers;
     (*acceptor)->owner = listener;
+    listener->port = (*acceptor)->port;
     listener->acceptor_count++;
     return TA_OK;
 }
@@ -219,8 +221,7 @@ static int listen_at_all(struct listener *listener, struct addresses *addresses)
 {
     for (size_t i = 0; i < addresses->count; i++) {
         struct address *address = &addresses->items[i];
-        address->port =
-            listener->acceptor_count ? listener->acceptors[0]->port : listener->url.port;
+        address->port = listener->acceptor_count > 0 ? listener->port : listener->url.port;
         int status = listen_at(listener, address);
         if (status != TA_OK && status != TA_EINVAL) {
             close_acceptors(listener);
@@ -280,8 +281,7 @@ static int resolve_shown_url(struct listener *listener)
     }
     const char *port = url->text + url->port_at;
     snprintf(listener->shown, size, "%.*s%s:%u%s", (int)url->port_at - 1, url->text,
-             *url->place ? "" : "127.0.0.1", listener->acceptors[0]->port,
-             port + strspn(port, "0123456789"));
+             *url->place ? "" : "127.0.0.1", listener->port, port + strspn(port, "0123456789"));
     return TA_OK;
 }
 

@@ -47,7 +47,7 @@ void tai_dispatch_backlog(struct channel *channel);
 COLD void tai_dispatch_refuse(struct channel *channel, uint64_t token, const ta_error *error);
 
 /* The answer to one of our asks. `shapes` is NULL if the body has no marks. */
-void tai_dispatch_reply(ta_ctx *cx, ta_handle future, struct span body,
+void tai_dispatch_reply(ta_ctx *cx, ta_handle handle, struct span body,
                         const struct known_shapes *shapes);
 
 /* The method that every actor has. */

@@ -41,10 +41,10 @@ static uint8_t *grow(struct sink *sink, uint8_t *cursor, size_t more)
     if (last) {
         memcpy(block->bytes, sink->start, begun);
         last->size = size_of(queue, last);
-        if (last->size == 0)
-            tai_block_return(queue->account, last);
     }
     list_append(&queue->blocks, &block->link);
+    if (last && last->size == 0)
+        tai_block_return(queue->account, last);
     write_on_in(queue, block);
     return block->bytes + begun;
 }

@@ -17,20 +17,24 @@ TA_STRUCT(post, (ta_str, text));
 TA_INTERFACE(greeter);
 typedef struct { int count; } hello;
 TA_ACTOR(hello, greeter);
-TA_STEP(later, hello, ta_str, (ta_promise(ta_str), reply)) { return ta_reply(cx, ta_str, reply, value); }
+TA_STEP(later, hello, ta_str, (ta_promise(ta_str), reply))
+{ return ta_reply(cx, ta_str, reply, value); }
 static int hello_greet(hello *self, ta_ctx *cx, ta_promise(ta_str) reply, ta_str name)
 { return ta_then(self, cx, greeter_greet(cx, ta_self(cx, greeter), name), later, reply); }
 static int hello_spawn(hello *self, ta_ctx *cx, int64_t n) { return self && cx && n; }
 static int hello_connect(hello *self, ta_ctx *cx, post entry) { return self && cx && entry.text; }
-int main(void)
+int main(int argc, char **argv)
 {
     ta_ctx *cx = ta_open(NULL);
     ta_ref(greeter) to = ta_spawn(cx, hello, NULL);
     ta_str text;
-    post entry = {"x"};
+    post entry = {argv[argc - 1]};
     greeter_spawn(cx, ta_connect(cx, greeter, "stdio:"), 5);
     greeter_connect(cx, to, entry);
     ta_wait(cx, ta_ready(cx, to), NULL);
+#ifndef __cplusplus
+    ta_wait(cx, greeter_greet(cx, to, (post){argv[argc - 1]}.text), NULL);
+#endif
     return ta_wait(cx, greeter_greet(cx, to, "world"), &text);
 }
 """
@@ -54,8 +58,7 @@ def test_right_programs_compile_without_a_warning(compiler):
         #include "../examples/jobs/jobs.h"
         TA_STRUCT(wide, {fields}, TA_STRICT);
         #define many_METHODS {methods}
-        TA_INTERFACE(many, TA_NAME("a.Many"));
-    """
+        TA_INTERFACE(many, TA_NAME("a.Many"));\n"""
     done = build(compiler, PROGRAM + largest, *STRICT)
     assert (done.returncode, done.stderr) == (0, "")
 

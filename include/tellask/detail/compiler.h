@@ -29,7 +29,7 @@ extern "C++" {
 template <class T> struct ta_same_ { typedef T type; };
 template <class P> inline P ta_pointer_(typename ta_same_<P>::type pointer) { return pointer; }
 }
-#define TA_POINTER_(P, pointer, message) ta_pointer_<P>(pointer)
+#define TA_POINTER_(P, pointer, wrong) ta_pointer_<P>(pointer)
 #else
 #define TA_BEGIN_
 #define TA_END_
@@ -39,13 +39,16 @@ template <class P> inline P ta_pointer_(typename ta_same_<P>::type pointer) { re
 #define TA_AHEAD_(type, name) static const type name TA_UNUSED_;
 #define TA_TABLE_(type, name, ...) static const type name TA_UNUSED_ = {__VA_ARGS__};
 
-/* Gives `pointer`, and fails the build unless it is a P or a void pointer. */
-#define TA_POINTER_(P, pointer, message)                                                      \
-    ((void)sizeof(struct {                                                                    \
-        _Static_assert(_Generic((pointer), P: 1, default:                                     \
-                                _Generic((pointer), void *: 1, default: 0)), message);        \
-        char unused;                                                                          \
-    }), (pointer))
+/* Gives `pointer` if it is a P or a void pointer. Otherwise it calls `wrong`, which cannot build. */
+TA_INLINE_ void *ta_pointer_(void *pointer) { return pointer; }
+#define TA_POINTER_(P, pointer, wrong)                                                        \
+    _Generic((pointer), P: ta_pointer_,                                                       \
+             default: _Generic((pointer), void *: ta_pointer_, default: wrong))(pointer)
+
+void *ta_wrong_wait_(const void *pointer)
+    __attribute__((error("ta_wait: the last argument must point to the type of the future")));
+void *ta_wrong_decode_(const void *pointer)
+    __attribute__((error("ta_decode: the last argument must point to the type given")));
 
 /*
  * Older compilers only warn when a string is passed for a number. These are the errors that
