@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness import (
     BIN,
+    NoFigure,
     Ratio,
     at_least,
     at_most,
@@ -74,14 +75,22 @@ def measure(contestant: Contestant, workload: str, mode: str, seconds: float = S
         port = int(read_figures(server)[0])
         arguments = [str(port), workload, mode, str(seconds), str(contestant.window)]
         with running(client_command + arguments, 1, contestant.env) as client:
-            return read_figures(client)[0]
+            return read_figures(client, 4 + 4 * seconds)[0]
+
+
+def merit(trial: Contestant, workload: str, mode: str) -> float:
+    """Too wide a window deadlocks gRPC's blocking streams, so a setting may give no figure."""
+    try:
+        figure = measure(trial, workload, mode, 0.25)
+    except NoFigure:
+        return 0
+    return 1 / figure if mode == "rtt" else figure
 
 
 def at_its_best(settings: list[Contestant], workload: str, mode: str) -> Contestant:
     windows = [1] if mode == "rtt" else [100, 1000, WINDOW]
     trials = [replace(setting, window=window) for setting in settings for window in windows]
-    best = min if mode == "rtt" else max
-    return best(trials, key=lambda trial: measure(trial, workload, mode, 0.25))
+    return max(trials, key=lambda trial: merit(trial, workload, mode))
 
 
 def race(workload: str, mode: str) -> dict[str, list[float]]:

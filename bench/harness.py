@@ -3,6 +3,7 @@
 import os
 import statistics
 import subprocess
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -36,11 +37,18 @@ def running(
             process.kill()
 
 
-def read_figures(process: "subprocess.Popen[str]") -> list[float]:
-    """The numbers on the next line. A program whose check fails prints none."""
+class NoFigure(Exception):
+    """A program's check failed, or it hung."""
+
+
+def read_figures(process: "subprocess.Popen[str]", patience: float = 300) -> list[float]:
+    """The numbers on the next line."""
+    watchdog = threading.Timer(patience, process.kill)
+    watchdog.start()
     line = process.stdout.readline() if process.stdout else ""
+    watchdog.cancel()
     if not line.strip():
-        raise SystemExit(f"{process.args!r} gave no figure")
+        raise NoFigure(process.args)
     return [float(word) for word in line.split()]
 
 
