@@ -4,6 +4,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 find_package(PkgConfig REQUIRED)
 
+tellask_program(rpc-tellask rpc/tellask.c)
+
 foreach(name ${TELLASK_BENCH})
     add_subdirectory(${name})
 endforeach()

@@ -16,6 +16,9 @@ add_library(tellask-shared SHARED $<TARGET_OBJECTS:tellask-objects>)
 add_library(tellask::tellask ALIAS tellask)
 add_library(tellask::shared ALIAS tellask-shared)
 
+# The heap leaves a function with each thread, to run when it ends.
+target_link_options(tellask-shared PRIVATE LINKER:-z,nodelete)
+
 foreach(library tellask tellask-shared)
     tellask_compile(${library})
     target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
@@ -25,3 +28,14 @@ foreach(library tellask tellask-shared)
         ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()
+
+# A sanitizer has a malloc of its own.
+if(NOT TELLASK_SANITIZE)
+    add_library(tellask-malloc SHARED heap/preload/malloc.c)
+    tellask_compile(tellask-malloc)
+    target_include_directories(tellask-malloc PRIVATE .)
+    target_compile_options(tellask-malloc PRIVATE -fno-builtin)
+    target_link_libraries(tellask-malloc PRIVATE tellask)
+    target_link_options(tellask-malloc PRIVATE LINKER:-z,nodelete,-Bsymbolic-functions)
+    set_target_properties(tellask-malloc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

@@ -18,6 +18,10 @@ if(TELLASK_TESTS)
     tellask_test(shop-server shop_server.c)
     target_link_libraries(shop-server PRIVATE test-shop)
 
+    tellask_program(heap-api heap/scenarios.c)
+    tellask_program(heap-preload heap/scenarios.c)
+    target_compile_definitions(heap-preload PRIVATE ON_MALLOC)
+
     file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.c)
     foreach(source ${tests})
         get_filename_component(name ${source} NAME_WE)

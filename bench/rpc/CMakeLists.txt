@@ -1,4 +1,3 @@
-tellask_program(rpc-tellask tellask.c)
 add_executable(rpc-limit limit.c)
 target_compile_definitions(rpc-limit PRIVATE _GNU_SOURCE)
 

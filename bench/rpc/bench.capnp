@@ -16,7 +16,7 @@ struct Order {
 interface Bench {
   sum @0 (a :Int64, b :Int64) -> (answer :Int64);
   digest @1 (entry :Order) -> (answer :Int64);
-  add @2 (a :Int64, b :Int64) -> stream;
-  file @3 (entry :Order) -> stream;
+  add @2 (a :Int64, b :Int64) -> ();
+  file @3 (entry :Order) -> ();
   total @4 () -> (answer :Int64);
 }

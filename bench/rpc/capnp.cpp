@@ -1,4 +1,4 @@
-// Cap'n Proto. Its nearest thing to a tell is a streaming method.
+// Cap'n Proto. A tell is a method without a result, which is quicker than a streaming one.
 #include "workload.h"
 
 #include "bench.capnp.h"
@@ -107,35 +107,34 @@ struct Driver {
         return with_order(server.digestRequest(large), n).send().then(answer_of);
     }
 
-    kj::Promise<void> keep_asking()
+    kj::Promise<void> call(int64_t n)
     {
-        int64_t n = sent++;
-        return ask(n).then([this, n](int64_t answer) -> kj::Promise<void> {
-            bench_check(answer == expected_answer(plan.workload, n), "an answer");
-            return bench_now() - start < plan.seconds ? keep_asking() : kj::READY_NOW;
+        if (plan.mode == MODE_ASK)
+            return ask(n).then([this, n](int64_t answer) {
+                bench_check(answer == expected_answer(plan.workload, n), "an answer");
+            });
+        if (plan.workload == WORK_SUM)
+            return with_sum(server.addRequest(small), n).send().ignoreResult();
+        return with_order(server.fileRequest(large), n).send().ignoreResult();
+    }
+
+    kj::Promise<void> keep_calling()
+    {
+        return call(sent++).then([this]() -> kj::Promise<void> {
+            return bench_now() - start < plan.seconds ? keep_calling() : kj::READY_NOW;
         });
     }
 
-    double run_asks()
+    double run()
     {
         kj::Vector<kj::Promise<void>> lanes;
         for (int64_t i = 0; i < plan.window; i++)
-            lanes.add(keep_asking());
+            lanes.add(keep_calling());
         kj::joinPromises(lanes.releaseAsArray()).wait(scope);
-        return static_cast<double>(sent) / (bench_now() - start);
-    }
-
-    double run_tells()
-    {
-        for (; sent % 64 != 0 || bench_now() - start < plan.seconds; sent++) {
-            if (plan.workload == WORK_SUM)
-                with_sum(server.addRequest(small), sent).send().wait(scope);
-            else
-                with_order(server.fileRequest(large), sent).send().wait(scope);
-        }
         int64_t total = server.totalRequest().send().wait(scope).getAnswer();
         double rate = static_cast<double>(sent) / (bench_now() - start);
-        bench_check(total == expected_total(plan.workload, sent), "the total");
+        bench_check(plan.mode == MODE_ASK || total == expected_total(plan.workload, sent),
+                    "the total");
         return rate;
     }
 };
@@ -162,6 +161,6 @@ int main(int argc, char **argv)
     if (plan.mode == MODE_RTT)
         bench_report(median_round_trip(&plan, ask_and_wait, &driver));
     else
-        bench_report(plan.mode == MODE_TELL ? driver.run_tells() : driver.run_asks());
+        bench_report(driver.run());
     _Exit(0);
 }

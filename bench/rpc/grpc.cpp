@@ -31,6 +31,7 @@ class Service final : public bench::Bench::Service
     {
         bench::Call call;
         bench::Answer answer;
+        stream->SendInitialMetadata();
         while (stream->Read(&call)) {
             answer.set_value(answer_to(call));
             stream->Write(answer, hint(call.more()));
@@ -145,6 +146,7 @@ int main(int argc, char **argv)
         bench_report(driver.run_tells());
     } else {
         driver.asks = driver.stub->Ask(&driver.context);
+        driver.asks->WaitForInitialMetadata();
         bench_report(driver.plan.mode == MODE_ASK
                          ? driver.run_asks()
                          : median_round_trip(&driver.plan, ask_and_wait, &driver));

@@ -27,7 +27,7 @@ typedef struct ta_limits {
 
 /* Zero means the default. */
 typedef struct ta_options {
-    size_t memory_budget;  /* scales the default of every limit but max_depth: 1 GiB */
+    size_t memory_budget;  /* scales the limits but max_depth, and the heap's quarantine: 1 GiB */
     uint32_t drain_ms;     /* how long closing and ta_flush may take: 5,000 */
     uint32_t pool_threads; /* most threads for name lookups and file reads, started on need: 4 */
 

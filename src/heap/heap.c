@@ -1,30 +1,260 @@
-/*
- * The one way in to memory: the user's allocator if there is one, and otherwise the C library's.
- */
-#include <stdlib.h>
-#include <tellask/heap.h>
+#include "heap/heap.h"
 
-static ta_allocator custom;
+#include "base/text.h"
+#include "heap/cache.h"
+#include "heap/large.h"
 
-void ta_set_allocator(const ta_allocator *allocator)
+/* Up to this size, erasing and checking are quicker in line than in the C library. */
+enum { INLINE_BYTES = 128, FETCH_AHEAD = 3 };
+
+/* Running short. */
+
+static void drain(struct cache *cache)
 {
-    custom = allocator ? *allocator : (ta_allocator){0};
+    tai_large_drain();
+    tai_cache_flush(cache, true);
+    tai_quarantine_drain(&cache->dice);
+    tai_spans_trim();
 }
 
-void *ta_alloc(size_t size)
+/* Whoever can ask for an impossible size must not be able to empty the quarantine by it. */
+static bool draining_could_help(size_t size)
 {
-    if (size > PTRDIFF_MAX)
-        return NULL;
-    size += size == 0;
-    return custom.alloc ? custom.alloc(custom.user, size) : malloc(size);
+    size_t held = tai_quarantine_bytes() + tai_large_statistics().held_bytes +
+                  tai_spans_spare_bytes() + CLASSES * SPAN_BYTES;
+    if (size <= held)
+        return true;
+    void *probe = tai_heap_map(size - held, 0);
+    return probe && tai_heap_unmap(probe, size - held);
 }
 
-void ta_free(void *block)
+/* Each stage gives up more protection than the last. False when there is no more to try. */
+static COLD bool find_memory(struct cache *cache, size_t size, int stage)
 {
-    if (!block)
-        return;
-    if (custom.free)
-        custom.free(custom.user, block);
+    if (stage > 2 || !draining_could_help(size))
+        return false;
+    if (stage == 0)
+        tai_spans_trim();
+    else if (stage == 1)
+        tai_large_drain();
     else
-        free(block);
+        drain(cache);
+    return true;
+}
+
+/* Allocating. */
+
+static ALWAYS_INLINE bool is_erased(const char *block, size_t size)
+{
+    lanes seen = lanes_load(block);
+    for (size_t at = sizeof seen; at < size; at += sizeof seen)
+        seen |= lanes_load(block + at);
+    return lanes_all(seen == 0);
+}
+
+/* A block that has been through the quarantine is cold, so those next in line are fetched now. */
+static ALWAYS_INLINE void fetch_ahead(const struct bin *bin)
+{
+    const char *soon = (bin->ready + bin->ready_count - FETCH_AHEAD)->block;
+    for (size_t at = 0; at < size_min(bin->block_size, 512); at += 64)
+        __builtin_prefetch((const void *)((uintptr_t)soon + at), 1); /* NOLINT(*-int-to-ptr) */
+}
+
+static ALWAYS_INLINE void *take(struct bin *bin, bool zeroed)
+{
+    struct spare_block spare = bin->ready[--bin->ready_count];
+    size_t size = bin->block_size;
+    unsigned state = relaxed_load(spare.state);
+    relaxed_store(spare.state, BLOCK_LIVE);
+    fetch_ahead(bin);
+
+    if (state == BLOCK_ERASED && setting(checks)) {
+        if (size > INLINE_BYTES || unlikely(!is_erased(spare.block, size)))
+            tai_block_check(spare.block, size);
+    } else if (unlikely(state == BLOCK_LIVE)) {
+        tai_heap_fault("double free", spare.block, spare.block, size);
+    } else if (zeroed && state != BLOCK_FRESH) {
+        memset(spare.block, 0, size);
+    }
+    return spare.block;
+}
+
+static NOINLINE void *alloc_slowly(size_t size, size_t alignment, bool zeroed)
+{
+    struct cache *cache = tai_cache_enter();
+    bool is_small = size <= LARGEST_SMALL && alignment <= MIN_ALIGNMENT;
+    unsigned size_class = is_small ? class_of_size(size) : 0;
+    void *block = NULL;
+    for (int stage = 0; !block; stage++) {
+        if (!is_small)
+            block = tai_large_alloc(size, alignment);
+        else if (cache->bins[size_class].ready_count > 0 || tai_cache_refill(cache, size_class))
+            block = take(&cache->bins[size_class], zeroed);
+        if (!block && !find_memory(cache, size_add(size, alignment), stage))
+            break;
+    }
+    tai_cache_leave(cache);
+    return block;
+}
+
+static ALWAYS_INLINE void *alloc(size_t size, bool zeroed)
+{
+    struct cache *cache = tai_cache;
+    if (unlikely(!cache || size > LARGEST_SMALL))
+        return alloc_slowly(size, 0, zeroed);
+    struct bin *bin = &cache->bins[class_of_size(size)];
+    return likely(bin->ready_count > 0) ? take(bin, zeroed) : alloc_slowly(size, 0, zeroed);
+}
+
+void *tai_heap_alloc(size_t size)
+{
+    return alloc(size, false);
+}
+
+void *tai_heap_alloc_zeroed(size_t size)
+{
+    return alloc(size, true);
+}
+
+/* Spans are aligned, so a block is aligned to whatever divides its size. */
+void *tai_heap_alloc_aligned(size_t size, size_t alignment)
+{
+    if (size <= LARGEST_SMALL)
+        for (unsigned size_class = class_of_size(size); size_class < CLASSES; size_class++)
+            if (size_of_class(size_class) % alignment == 0)
+                return tai_heap_alloc(size_of_class(size_class));
+    return alloc_slowly(size, size_max(alignment, 2 * (size_t)MIN_ALIGNMENT), false);
+}
+
+/* Freeing. */
+
+static COLD _Noreturn void refuse(const struct span *span, const char *address)
+{
+    size_t index = span_index(span, address);
+    const char *block = index < span->capacity ? span->base + index * span->block_size : NULL;
+    bool again = address == block && relaxed_load(&span->states[index]) != BLOCK_FRESH;
+    tai_heap_fault(again ? "double free" : "invalid free", address, block, span->block_size);
+}
+
+static ALWAYS_INLINE atomic_uchar *state_of_live(struct span *span, const void *block)
+{
+    size_t index = span_index(span, block);
+    if (unlikely(index * span->block_size != (uintptr_t)block % SPAN_BYTES ||
+                 index >= span->capacity || relaxed_load(&span->states[index]) != BLOCK_LIVE))
+        refuse(span, block);
+    return &span->states[index];
+}
+
+static ALWAYS_INLINE void erase(char *block, size_t size)
+{
+    if (size > INLINE_BYTES) {
+        memset(block, 0, size);
+    } else if (size > 64) {
+        memset(block, 0, 64);
+        memset(block + size - 64, 0, 64);
+    } else if (size > 32) {
+        memset(block, 0, 32);
+        memset(block + size - 32, 0, 32);
+    } else {
+        memset(block, 0, 16);
+        memset(block + size - 16, 0, 16);
+    }
+}
+
+static ALWAYS_INLINE void free_small(struct cache *cache, struct span *span, char *block)
+{
+    atomic_uchar *state = state_of_live(span, block);
+    bool erases = setting(erases);
+    relaxed_store(state, erases ? BLOCK_ERASED : BLOCK_DIRTY);
+    if (erases)
+        erase(block, span->block_size);
+
+    struct bin *bin = &cache->bins[span->size_class];
+    if (unlikely(setting(budget) == 0) && bin->ready_count < 2 * bin->batch) {
+        bin->ready[bin->ready_count++] = (struct spare_block){block, state};
+        return;
+    }
+    bin->freed[bin->freed_count++] = block;
+    if (unlikely(bin->freed_count >= bin->batch))
+        tai_cache_pass_on(cache, span->size_class);
+}
+
+static NOINLINE void free_slowly(struct span *span, void *block)
+{
+    struct cache *cache = tai_cache_enter();
+    if (span)
+        free_small(cache, span, block);
+    else
+        tai_large_free(block);
+    tai_cache_leave(cache);
+}
+
+void tai_heap_free(void *block)
+{
+    struct span *span = span_of(block);
+    struct cache *cache = tai_cache;
+    if (likely(span && cache))
+        free_small(cache, span, block);
+    else
+        free_slowly(span, block);
+}
+
+/* The rest. */
+
+size_t tai_heap_usable_size(const void *block)
+{
+    struct span *span = span_of(block);
+    if (span) {
+        state_of_live(span, block);
+        return span->block_size;
+    }
+    tai_cache_leave(tai_cache_enter());
+    return tai_large_size(block);
+}
+
+void *tai_heap_resize(void *block, size_t size)
+{
+    size_t usable = tai_heap_usable_size(block);
+    if (size <= usable && size >= usable / 2)
+        return block;
+    void *moved = size > LARGEST_SMALL && !span_of(block) ? tai_large_resize(block, size) : NULL;
+    if (moved)
+        return moved;
+
+    moved = tai_heap_alloc(size);
+    if (!moved)
+        return size <= usable ? block : NULL;
+    memcpy(moved, block, size_min(size, usable));
+    tai_heap_free(block);
+    return moved;
+}
+
+void ta_heap_drain(void)
+{
+    struct cache *cache = tai_cache_enter();
+    drain(cache);
+    tai_cache_leave(cache);
+}
+
+size_t ta_heap_statistics(ta_heap_stats *total, ta_heap_stats *by_size, size_t capacity)
+{
+    struct cache *cache = tai_cache_enter();
+    tai_cache_flush(cache, false);
+    tai_cache_leave(cache);
+
+    ta_heap_stats sum = {0};
+    for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
+        ta_heap_stats stats = tai_quarantine_statistics(size_class);
+        sum.held_blocks += stats.held_blocks;
+        sum.held_bytes += stats.held_bytes;
+        sum.released_blocks += stats.released_blocks;
+        sum.released_bytes += stats.released_bytes;
+        if (size_class < capacity)
+            by_size[size_class] = stats;
+    }
+    if (CLASSES < capacity)
+        by_size[CLASSES] = tai_large_statistics();
+    if (total)
+        *total = sum;
+    return CLASSES + 1;
 }

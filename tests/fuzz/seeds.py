@@ -79,6 +79,7 @@ def seeds():
             b"unix:a?mode=0660",
             b"stdio:",
         ],
+        "heap_settings": [b"budget=4MiB,erase=0, check=on", b"off"],
         "protocol": list(protocol_seeds()),
     }
 

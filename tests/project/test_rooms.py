@@ -47,7 +47,7 @@ def test_programs_and_public_headers_use_only_the_public_api():
 def test_only_the_heap_allocates():
     for path in sources("src"):
         calls = re.findall(r"(?<![\w.>])(?:malloc|calloc|realloc|strn?dup)\(", path.read_text())
-        assert not calls or path.parent.name == "heap", path
+        assert not calls or "heap" in path.relative_to(ROOT).parts, path
 
 
 def defined_symbols(*arguments):

@@ -1,0 +1,61 @@
+/*
+ * ta_alloc and ta_free: the user's allocator if there is one; malloc if a tool is watching that;
+ * and otherwise the hardened heap.
+ */
+#include "heap/heap.h"
+#include "heap/settings.h"
+
+#include <stdlib.h>
+#include <tellask/heap.h>
+
+enum source { SOURCE_UNKNOWN, SOURCE_HEAP, SOURCE_MALLOC, SOURCE_CUSTOM };
+
+static _Atomic(enum source) source;
+static ta_allocator custom;
+
+/* Every sanitizer that has an allocator defines this, whether or not we were built with it. */
+extern size_t __sanitizer_get_allocated_size(const volatile void *block) __attribute__((weak));
+
+/* Valgrind's tools that replace malloc load a library of their own, after vgpreload_core. */
+static bool under_valgrind(void)
+{
+    const char *preloaded = secure_getenv("LD_PRELOAD");
+    const char *core = preloaded ? strstr(preloaded, "/vgpreload_") : NULL;
+    return core && strstr(core + 1, "/vgpreload_");
+}
+
+static enum source current_source(void)
+{
+    if (relaxed_load(&source) == SOURCE_UNKNOWN)
+        relaxed_store(&source, __sanitizer_get_allocated_size || under_valgrind() ? SOURCE_MALLOC
+                                                                                  : SOURCE_HEAP);
+    return relaxed_load(&source);
+}
+
+void ta_set_allocator(const ta_allocator *allocator)
+{
+    custom = allocator ? *allocator : (ta_allocator){0};
+    relaxed_store(&source, allocator ? SOURCE_CUSTOM : SOURCE_UNKNOWN);
+}
+
+void *ta_alloc(size_t size)
+{
+    if (likely(current_source() == SOURCE_HEAP))
+        return tai_heap_alloc(size);
+    if (size > PTRDIFF_MAX)
+        return NULL;
+    size += size == 0;
+    return custom.alloc ? custom.alloc(custom.user, size) : malloc(size);
+}
+
+void ta_free(void *block)
+{
+    if (!block)
+        return;
+    if (likely(current_source() == SOURCE_HEAP))
+        tai_heap_free(block);
+    else if (custom.free)
+        custom.free(custom.user, block);
+    else
+        free(block);
+}

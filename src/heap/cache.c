@@ -1,0 +1,203 @@
+#include "heap/cache.h"
+
+#include "heap/large.h"
+#include "heap/lock.h"
+
+/* A batch is at most this, so that what threads hold stays small beside the budget. */
+#define BATCH_BYTES (32 * KIB)
+
+/* The most blocks in all the batches of a cache; the sum over the sizes is a little less. */
+enum { BLOCKS_A_CACHE = 3400 };
+
+/* Allocating reads a little below the first ready block, to fetch ahead. */
+enum { READY_MARGIN = 8 };
+
+struct stocked_cache {
+    struct cache cache;
+    struct spare_block ready[READY_MARGIN + 2 * BLOCKS_A_CACHE];
+    char *freed[2 * BLOCKS_A_CACHE];
+};
+
+_Thread_local struct cache *tai_cache __attribute__((tls_model("initial-exec")));
+static _Thread_local bool is_ending __attribute__((tls_model("initial-exec")));
+
+static lock caches_lock; /* guards the two below, and is taken before any other */
+static struct cache *unused_caches;
+static struct stocked_cache shared;
+static pthread_key_t ending_key;
+static bool has_key;
+
+static struct cache *cache_init(struct stocked_cache *stocked)
+{
+    size_t batch_bytes =
+        size_min(BATCH_BYTES, setting(budget) > 0 ? setting(budget) / 256 : SIZE_MAX);
+    size_t used = 0;
+    for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
+        size_t size = size_of_class(size_class);
+        size_t batch = size_max(size_min(batch_bytes / size, BATCH), 1);
+        stocked->cache.bins[size_class] =
+            (struct bin){.batch = (uint32_t)batch,
+                         .block_size = (uint32_t)size,
+                         .ready = stocked->ready + READY_MARGIN + used,
+                         .freed = stocked->freed + used};
+        used += 2 * batch;
+    }
+    return &stocked->cache;
+}
+
+bool tai_cache_refill(struct cache *cache, unsigned size_class)
+{
+    struct bin *bin = &cache->bins[size_class];
+    bin->ready_count = (uint32_t)tai_spans_take(size_class, bin->ready, bin->batch);
+    return bin->ready_count > 0;
+}
+
+/* Gives back the blocks that have been ready longest, until there is room for `room` more. */
+static void make_room(struct bin *bin, unsigned size_class, size_t room)
+{
+    size_t most = 2 * (size_t)bin->batch - room;
+    if (bin->ready_count <= most)
+        return;
+    size_t count = bin->ready_count - most;
+    tai_spans_return(size_class, bin->ready, count);
+    memmove(bin->ready, bin->ready + count, most * sizeof *bin->ready);
+    bin->ready_count = (uint32_t)most;
+}
+
+static void pass_on(struct cache *cache, unsigned size_class, bool must)
+{
+    struct bin *bin = &cache->bins[size_class];
+    make_room(bin, size_class, bin->freed_count);
+    struct exchange exchange = {size_class,
+                                bin->freed,
+                                bin->freed_count,
+                                bin->ready + bin->ready_count,
+                                2 * (size_t)bin->batch - bin->ready_count,
+                                &cache->dice};
+    if (setting(budget) == 0 && tai_quarantine_bytes() == 0) {
+        for (size_t i = 0; i < bin->freed_count; i++)
+            exchange.released[i] = spare_block_at(bin->freed[i]);
+        exchange.released_count = bin->freed_count;
+    } else if (!tai_quarantine_exchange(&exchange, must)) {
+        return;
+    }
+    bin->freed_count = 0;
+    bin->ready_count += (uint32_t)exchange.released_count;
+    for (size_t i = 1; i <= size_min(exchange.released_count, READY_MARGIN); i++)
+        __builtin_prefetch(bin->ready[bin->ready_count - i].block, 1);
+}
+
+/* If another thread is at the queue, this one goes on, and tries again a quarter of a batch later.
+ */
+void tai_cache_pass_on(struct cache *cache, unsigned size_class)
+{
+    const struct bin *bin = &cache->bins[size_class];
+    bool full = bin->freed_count == 2 * bin->batch;
+    if (full || (bin->freed_count - bin->batch) % (bin->batch / 4 + 1) == 0)
+        pass_on(cache, size_class, full);
+}
+
+void tai_cache_flush(struct cache *cache, bool ready_too)
+{
+    for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
+        struct bin *bin = &cache->bins[size_class];
+        if (bin->freed_count > 0)
+            pass_on(cache, size_class, true);
+        if (ready_too)
+            make_room(bin, size_class, 2 * (size_t)bin->batch);
+    }
+}
+
+static void on_thread_end(void *own)
+{
+    struct cache *cache = own;
+    is_ending = true;
+    tai_cache = NULL;
+    tai_cache_flush(cache, true);
+    lock_take(&caches_lock);
+    cache->next = unused_caches;
+    unused_caches = cache;
+    lock_release(&caches_lock);
+}
+
+static void lock_everything(bool locked)
+{
+    lock_set(&caches_lock, locked);
+    tai_quarantine_lock_all(locked);
+    tai_spans_lock_all(locked);
+    tai_large_lock(locked);
+}
+
+static void before_fork(void)
+{
+    lock_everything(true);
+}
+
+static void in_parent(void)
+{
+    lock_everything(false);
+}
+
+/* The caches of the threads that the child lacks are lost to it, with the few blocks in them. */
+static void in_child(void)
+{
+    if (tai_cache)
+        tai_cache->dice.left = 0;
+    for (struct cache *cache = unused_caches; cache; cache = cache->next)
+        cache->dice.left = 0;
+    shared.cache.dice.left = 0;
+    tai_large_forget_dice();
+    lock_everything(false);
+}
+
+/* Nothing here may allocate. */
+static void start(void)
+{
+    tai_settings_start();
+    tai_spans_start();
+    tai_quarantine_start();
+    tai_large_start();
+    lock_init(&caches_lock);
+    cache_init(&shared);
+    has_key = pthread_key_create(&ending_key, on_thread_end) == 0;
+}
+
+static struct cache *take_own(void)
+{
+    lock_take(&caches_lock);
+    struct cache *cache = unused_caches;
+    if (cache)
+        unused_caches = cache->next;
+    lock_release(&caches_lock);
+    if (cache)
+        return cache;
+    struct stocked_cache *stocked = tai_records_alloc(sizeof *stocked);
+    return stocked ? cache_init(stocked) : NULL;
+}
+
+struct cache *tai_cache_enter(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static atomic_flag knows_of_forks = ATOMIC_FLAG_INIT;
+    if (likely(tai_cache))
+        return tai_cache;
+    pthread_once(&once, start);
+    struct cache *cache = has_key && !is_ending ? take_own() : NULL;
+    if (!cache) {
+        lock_take(&caches_lock);
+        return &shared.cache;
+    }
+
+    /* These two may allocate, and by now they can. */
+    tai_cache = cache;
+    pthread_setspecific(ending_key, cache);
+    if (!atomic_flag_test_and_set(&knows_of_forks))
+        pthread_atfork(before_fork, in_parent, in_child);
+    return cache;
+}
+
+void tai_cache_leave(struct cache *cache)
+{
+    if (unlikely(cache == &shared.cache))
+        lock_release(&caches_lock);
+}

@@ -1,0 +1,236 @@
+#include "heap/large.h"
+
+#include "heap/lock.h"
+#include "heap/settings.h"
+#include "heap/system.h"
+
+enum {
+    /* Each may be a mapping to the kernel, which allows a process some 65,000. */
+    MOST_HELD = 4096,
+
+    /* Addresses cost no memory, so this many times the budget may be held. */
+    ADDRESS_FACTOR = 16,
+};
+
+struct mapping {
+    char *block; /* NULL if the place is free */
+    size_t size;
+    bool freed;
+};
+
+/* The table is the heap's own, because the general one allocates. */
+static struct {
+    lock lock;
+    struct mapping *table;
+    size_t capacity;
+    size_t count;
+
+    char *held[MOST_HELD + 1];
+    size_t head;
+    ta_heap_stats stats;
+    struct dice dice;
+} large;
+
+void tai_large_start(void)
+{
+    lock_init(&large.lock);
+    large.stats.block_size = SIZE_MAX;
+}
+
+void tai_large_lock(bool locked)
+{
+    lock_set(&large.lock, locked);
+}
+
+void tai_large_forget_dice(void)
+{
+    large.dice.left = 0;
+}
+
+static size_t home_of(const void *block)
+{
+    return (size_t)((uintptr_t)block * 0x9e3779b97f4a7c15U >> 36) & (large.capacity - 1);
+}
+
+static struct mapping *probe(const void *block)
+{
+    size_t index = home_of(block);
+    while (large.table[index].block && large.table[index].block != block)
+        index = (index + 1) & (large.capacity - 1);
+    return &large.table[index];
+}
+
+static bool make_room(void)
+{
+    if (large.count < large.capacity / 2)
+        return true;
+    struct mapping *old = large.table;
+    size_t old_capacity = large.capacity;
+    size_t capacity = size_max(old_capacity * 2, 512);
+    struct mapping *table = tai_heap_map_fenced(capacity * sizeof *table);
+    if (!table)
+        return false;
+    large.table = table;
+    large.capacity = capacity;
+    for (size_t i = 0; i < old_capacity; i++)
+        if (old[i].block)
+            *probe(old[i].block) = old[i];
+    tai_heap_unmap_fenced(old, old_capacity * sizeof *old);
+    return true;
+}
+
+static void add(char *block, size_t size)
+{
+    *probe(block) = (struct mapping){block, size, false};
+    large.count++;
+}
+
+/* Moves later entries up, so that no search stops short at the gap. */
+static void forget(struct mapping *mapping)
+{
+    size_t mask = large.capacity - 1;
+    size_t gap = (size_t)(mapping - large.table);
+    for (size_t next = (gap + 1) & mask; large.table[next].block; next = (next + 1) & mask) {
+        if (((next - home_of(large.table[next].block)) & mask) < ((next - gap) & mask))
+            continue;
+        large.table[gap] = large.table[next];
+        gap = next;
+    }
+    large.table[gap].block = NULL;
+    large.count--;
+}
+
+static COLD _Noreturn void refuse(const char *address)
+{
+    for (size_t i = 0; i < large.capacity; i++) {
+        struct mapping mapping = large.table[i];
+        if (!mapping.block || (uintptr_t)address - (uintptr_t)mapping.block >= mapping.size)
+            continue;
+        lock_release(&large.lock);
+        tai_heap_fault(address == mapping.block ? "double free" : "invalid free", address,
+                       mapping.block, mapping.size);
+    }
+    lock_release(&large.lock);
+    tai_heap_fault("invalid free", address, NULL, 0);
+}
+
+static struct mapping *lock_and_find(const void *block)
+{
+    lock_take(&large.lock);
+    struct mapping *mapping = large.table ? probe(block) : NULL;
+    if (!mapping || !mapping->block || mapping->freed)
+        refuse(block);
+    return mapping;
+}
+
+static char **held_at(size_t age)
+{
+    return &large.held[(large.head + age) % count_of(large.held)];
+}
+
+static void release_one(void)
+{
+    char **chosen = held_at(dice_roll(&large.dice, (large.stats.held_blocks + 1) / 2));
+    struct mapping *mapping = probe(*chosen);
+    *chosen = *held_at(0);
+    large.head++;
+    large.stats.held_blocks--;
+    large.stats.held_bytes -= mapping->size;
+    large.stats.released_blocks++;
+    large.stats.released_bytes += mapping->size;
+    tai_heap_unmap(mapping->block, mapping->size);
+    forget(mapping);
+}
+
+/* The newest stays, however large it is. */
+static void hold(struct mapping *mapping)
+{
+    mapping->freed = true;
+    *held_at(large.stats.held_blocks++) = mapping->block;
+    large.stats.held_bytes += mapping->size;
+    size_t most_bytes = size_multiply(setting(budget), ADDRESS_FACTOR);
+    while (large.stats.held_blocks > MOST_HELD ||
+           (large.stats.held_blocks > 1 && large.stats.held_bytes > most_bytes))
+        release_one();
+}
+
+static size_t whole_pages(size_t size)
+{
+    return size_round_up(size_max(size, 1), tai_heap_page_size());
+}
+
+void *tai_large_alloc(size_t size, size_t alignment)
+{
+    size = whole_pages(size);
+    char *block = size <= PTRDIFF_MAX ? tai_heap_map(size, alignment) : NULL;
+    if (!block)
+        return NULL;
+    lock_take(&large.lock);
+    bool added = make_room();
+    if (added)
+        add(block, size);
+    lock_release(&large.lock);
+    if (!added)
+        tai_heap_unmap(block, size);
+    return added ? block : NULL;
+}
+
+void tai_large_free(void *block)
+{
+    /* Giving back much memory takes long, so it is done between two short holds of the lock. */
+    struct mapping *mapping = lock_and_find(block);
+    size_t size = mapping->size;
+    mapping->freed = true;
+    lock_release(&large.lock);
+    bool fenced = setting(budget) > 0 && tai_heap_fence(block, size);
+
+    lock_take(&large.lock);
+    if (fenced)
+        hold(probe(block));
+    else
+        forget(probe(block));
+    lock_release(&large.lock);
+    if (!fenced && !tai_heap_unmap(block, size))
+        tai_heap_purge(block, size);
+}
+
+void *tai_large_resize(void *block, size_t size)
+{
+    size = whole_pages(size);
+    size_t old_size = lock_and_find(block)->size;
+    char *moved = size <= PTRDIFF_MAX && make_room() ? tai_heap_remap(block, old_size, size) : NULL;
+    if (moved == block) {
+        probe(block)->size = size;
+    } else if (moved) {
+        if (setting(budget) > 0 && tai_heap_fence_vacated(block, old_size))
+            hold(probe(block));
+        else
+            forget(probe(block));
+        add(moved, size);
+    }
+    lock_release(&large.lock);
+    return moved;
+}
+
+size_t tai_large_size(const void *block)
+{
+    size_t size = lock_and_find(block)->size;
+    lock_release(&large.lock);
+    return size;
+}
+
+void tai_large_drain(void)
+{
+    lock_take(&large.lock);
+    while (large.stats.held_blocks > 0)
+        release_one();
+    lock_release(&large.lock);
+}
+
+ta_heap_stats tai_large_statistics(void)
+{
+    lock_take(&large.lock);
+    ta_heap_stats stats = large.stats;
+    lock_release(&large.lock);
+    return stats;
+}

@@ -1,0 +1,274 @@
+#include "heap/quarantine.h"
+
+#include "heap/lock.h"
+
+#include <stdalign.h>
+
+enum {
+    /* A size that has freed nothing while a 64th of the budget went by gives way to busy ones. */
+    IDLE_FRACTION = 64,
+    IDLE_WEIGHT = 4,
+
+};
+
+/* Idle memory is looked at each time this much has been freed, and this much is always let be. */
+#define IDLE_INTERVAL (1 * MIB)
+#define LEAST_IDLE_BYTES (4 * MIB)
+
+/* A ring of addresses. The oldest is at `head`. */
+struct queue {
+    alignas(64) lock lock;
+    char **ring;
+    size_t capacity;
+    size_t head;
+    size_t count;
+    uint64_t released;
+};
+
+/* What other threads read of each queue without its lock, to choose which must give. */
+struct share {
+    atomic_size_t bytes;
+    atomic_size_t active_at;
+};
+
+static struct queue queues[CLASSES];
+static struct share shares[CLASSES];
+
+static struct {
+    alignas(64) atomic_size_t bytes;
+    atomic_size_t clock; /* bytes ever admitted */
+} total;
+
+/* A block's place in its ring counts against the budget too. */
+static size_t cost_of(unsigned size_class)
+{
+    return size_of_class(size_class) + sizeof(char *);
+}
+
+void tai_quarantine_start(void)
+{
+    for (size_t i = 0; i < CLASSES; i++)
+        lock_init(&queues[i].lock);
+}
+
+void tai_quarantine_lock_all(bool locked)
+{
+    for (size_t i = 0; i < CLASSES; i++)
+        lock_set(&queues[i].lock, locked);
+}
+
+static ALWAYS_INLINE char **place(const struct queue *queue, size_t age)
+{
+    size_t index = queue->head + age;
+    return &queue->ring[index >= queue->capacity ? index - queue->capacity : index];
+}
+
+/* Gives the ring half as much room again as `count` needs. */
+static bool resize(struct queue *queue, size_t count)
+{
+    size_t capacity = size_round_up(count + count / 2 + 1, tai_heap_page_size() / sizeof(char *));
+    char **ring = capacity < UINT32_MAX ? tai_heap_map_fenced(capacity * sizeof *ring) : NULL;
+    if (!ring)
+        return false;
+    for (size_t i = 0; i < queue->count; i++)
+        ring[i] = *place(queue, i);
+    tai_heap_unmap_fenced((void *)queue->ring, queue->capacity * sizeof *ring);
+    queue->ring = ring;
+    queue->capacity = capacity;
+    queue->head = 0;
+    return true;
+}
+
+/* The oldest takes the place of the one drawn, so the older half needs no order. */
+static void draw(struct queue *queue, struct dice *dice, char **drawn, size_t count)
+{
+    struct queue ring = {.ring = queue->ring, .capacity = queue->capacity, .head = queue->head};
+    for (size_t i = 0; i < count; i++) {
+        char **chosen = place(&ring, dice_roll(dice, (queue->count - i + 1) / 2));
+        drawn[i] = *chosen;
+        *chosen = ring.ring[ring.head];
+        ring.head = ring.head + 1 == ring.capacity ? 0 : ring.head + 1;
+    }
+    queue->head = ring.head;
+    queue->count -= count;
+    queue->released += count;
+}
+
+static void publish_and_unlock(struct queue *queue, unsigned size_class)
+{
+    if (unlikely(queue->count < queue->capacity / 4 && queue->capacity * sizeof(char *) > 64 * KIB))
+        resize(queue, queue->count);
+    size_t bytes = queue->count * cost_of(size_class);
+    size_t change = bytes - relaxed_load(&shares[size_class].bytes);
+    if (change != 0) {
+        relaxed_store(&shares[size_class].bytes, bytes);
+        atomic_fetch_add_explicit(&total.bytes, change, memory_order_relaxed);
+    }
+    lock_release(&queue->lock);
+}
+
+static void locate(char *const *blocks, struct spare_block *spares, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        spares[i] = spare_block_at(blocks[i]);
+        __builtin_prefetch(spares[i].state, 1);
+    }
+}
+
+static void send_home(unsigned size_class, char *const *blocks, size_t count)
+{
+    struct spare_block spares[BATCH];
+    for (size_t done = 0; done < count; done += BATCH) {
+        size_t part = size_min(count - done, BATCH);
+        locate(blocks + done, spares, part);
+        tai_spans_return(size_class, spares, part);
+    }
+}
+
+/* Releases up to a batch to their spans, and says how many. */
+static size_t evict(unsigned size_class, size_t most, struct dice *dice)
+{
+    struct queue *queue = &queues[size_class];
+    char *drawn[BATCH];
+    lock_take(&queue->lock);
+    size_t count = size_min(size_min(most, BATCH), queue->count);
+    draw(queue, dice, drawn, count);
+    publish_and_unlock(queue, size_class);
+    send_home(size_class, drawn, count);
+    return count;
+}
+
+/* The size that must give, and how much it counts as holding. */
+struct largest {
+    unsigned size_class;
+    size_t weight;
+};
+
+static struct largest find_largest(size_t budget)
+{
+    size_t clock = relaxed_load(&total.clock);
+    struct largest largest = {0, 0};
+    for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
+        ptrdiff_t silence = (ptrdiff_t)(clock - relaxed_load(&shares[size_class].active_at));
+        size_t weight = relaxed_load(&shares[size_class].bytes);
+        weight *= silence > (ptrdiff_t)(budget / IDLE_FRACTION) ? IDLE_WEIGHT : 1;
+        if (weight > largest.weight)
+            largest = (struct largest){size_class, weight};
+    }
+    return largest;
+}
+
+static size_t excess_over(size_t budget, size_t more)
+{
+    size_t bytes = relaxed_load(&total.bytes) + more;
+    return bytes > budget ? bytes - budget : 0;
+}
+
+static size_t blocks_for(size_t bytes, unsigned size_class)
+{
+    return (bytes + cost_of(size_class) - 1) / cost_of(size_class);
+}
+
+/*
+ * A size that has shrunk leaves its last blocks scattered over all its spans, and would keep their
+ * memory. But they are erased, so pages without a live block can go back, with nothing released.
+ */
+static void give_back_idle_memory(size_t budget)
+{
+    size_t idle = 0;
+    unsigned idlest = 0;
+    for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
+        idle += tai_spans_idle_bytes(size_class);
+        if (tai_spans_idle_bytes(size_class) > tai_spans_idle_bytes(idlest))
+            idlest = size_class;
+    }
+    if (idle <= size_max(budget / 4, LEAST_IDLE_BYTES))
+        return;
+    struct queue *queue = &queues[idlest];
+    lock_take(&queue->lock);
+    if (queue->head + queue->count <= queue->capacity || resize(queue, queue->count))
+        tai_spans_purge(idlest, queue->ring ? place(queue, 0) : NULL, queue->count);
+    lock_release(&queue->lock);
+}
+
+/* Makes room for `more` bytes of `size_class` at others' expense, for as long as they hold more. */
+static void take_from_others(unsigned size_class, size_t more, size_t budget, struct dice *dice)
+{
+    for (size_t excess; (excess = excess_over(budget, more)) > 0;) {
+        /* A size that is nearly the largest pays for itself, which is much the cheaper way. */
+        struct largest largest = find_largest(budget);
+        size_t own = relaxed_load(&shares[size_class].bytes) + more;
+        if (largest.size_class == size_class || own + own / 8 >= largest.weight ||
+            evict(largest.size_class, blocks_for(excess, largest.size_class), dice) == 0)
+            return;
+    }
+}
+
+bool tai_quarantine_exchange(struct exchange *exchange, bool must)
+{
+    unsigned size_class = exchange->size_class;
+    struct queue *queue = &queues[size_class];
+    size_t budget = setting(budget);
+    size_t more = exchange->freed_count * cost_of(size_class);
+    size_t clock = atomic_fetch_add_explicit(&total.clock, more, memory_order_relaxed) + more;
+    relaxed_store(&shares[size_class].active_at, clock);
+    take_from_others(size_class, more, budget, exchange->dice);
+    if (clock % IDLE_INTERVAL < more)
+        give_back_idle_memory(budget);
+
+    /* The system call for random numbers is kept out of the lock. */
+    if (exchange->dice->left < exchange->freed_count && excess_over(budget, more) > 0)
+        tai_dice_refill(exchange->dice);
+    if (must)
+        lock_take(&queue->lock);
+    else if (!lock_try(&queue->lock))
+        return false;
+
+    size_t count = queue->count + exchange->freed_count;
+    bool has_room = count <= queue->capacity || resize(queue, count);
+    for (size_t i = 0; has_room && i < exchange->freed_count; i++)
+        *place(queue, queue->count++) = exchange->freed[i];
+
+    char *drawn[2 * BATCH];
+    size_t excess = size_min(blocks_for(excess_over(budget, more), size_class), queue->count);
+    size_t released = size_min(size_min(excess, exchange->released_count), count_of(drawn));
+    draw(queue, exchange->dice, drawn, released);
+    publish_and_unlock(queue, size_class);
+    locate(drawn, exchange->released, released);
+    exchange->released_count = released;
+
+    /* With no memory even for the ring, the blocks are needed more than the delay. */
+    if (unlikely(!has_room))
+        send_home(size_class, exchange->freed, exchange->freed_count);
+    for (size_t over; released < excess && (over = excess_over(budget, 0)) > 0;) {
+        unsigned largest = find_largest(budget).size_class;
+        if (evict(largest, blocks_for(over, largest), exchange->dice) == 0)
+            break;
+    }
+    return true;
+}
+
+void tai_quarantine_drain(struct dice *dice)
+{
+    for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
+        size_t left = relaxed_load(&shares[size_class].bytes) / cost_of(size_class);
+        for (size_t count; left > 0 && (count = evict(size_class, left, dice)) > 0;)
+            left -= count;
+    }
+}
+
+size_t tai_quarantine_bytes(void)
+{
+    return relaxed_load(&total.bytes);
+}
+
+ta_heap_stats tai_quarantine_statistics(unsigned size_class)
+{
+    struct queue *queue = &queues[size_class];
+    size_t size = size_of_class(size_class);
+    lock_take(&queue->lock);
+    ta_heap_stats stats = {size, queue->count, queue->count * size, queue->released,
+                           queue->released * size};
+    lock_release(&queue->lock);
+    return stats;
+}

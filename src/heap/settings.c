@@ -1,0 +1,132 @@
+#include "heap/settings.h"
+
+#include "base/text.h"
+#include "heap/heap.h"
+#include "heap/system.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <tellask/heap.h>
+
+#define DEFAULT_BUDGET (64 * MIB)
+#define LARGEST_BUDGET ((int64_t)1 << 40)
+
+struct settings tai_settings;
+
+static struct overrides environment = {-1, -1, -1};
+static atomic_size_t chosen_budget; /* by the program; SIZE_MAX for none at all */
+static atomic_size_t suggested_budget = DEFAULT_BUDGET;
+
+/* Digits, and then perhaps K, M or G, alone or with B or iB; -1 if it is anything else. */
+static int64_t parse_size(const char *text, size_t size)
+{
+    int64_t number = 0;
+    size_t at = 0;
+    for (; at < size && text[at] >= '0' && text[at] <= '9' && number <= LARGEST_BUDGET; at++)
+        number = number * 10 + (text[at] - '0');
+    const char *unit = at > 0 && at < size ? memchr("kmg", text[at] | 0x20, 3) : NULL;
+    int shift = 0;
+    if (unit) {
+        shift = *unit == 'k' ? 10 : *unit == 'm' ? 20 : 30;
+        at++;
+    }
+    bool ends = at == size || text_is(text + at, size - at, "B") ||
+                (unit && text_is(text + at, size - at, "iB"));
+    return at > 0 && ends && number <= LARGEST_BUDGET >> shift ? number << shift : -1;
+}
+
+static int parse_switch(const char *text, size_t size)
+{
+    if (text_is(text, size, "1") || text_is(text, size, "on"))
+        return 1;
+    return text_is(text, size, "0") || text_is(text, size, "off") ? 0 : -1;
+}
+
+static bool parse_item(const char *item, size_t size, struct overrides *overrides)
+{
+    const char *sign = memchr(item, '=', size);
+    if (!sign) {
+        int on = parse_switch(item, size);
+        *overrides = (struct overrides){on ? (int64_t)DEFAULT_BUDGET : 0, on, on};
+        return on >= 0;
+    }
+    size_t name_size = (size_t)(sign - item);
+    size_t value_size = size - name_size - 1;
+    if (text_is(item, name_size, "budget")) {
+        overrides->budget =
+            parse_switch(sign + 1, value_size) == 0 ? 0 : parse_size(sign + 1, value_size);
+        return overrides->budget >= 0;
+    }
+    int on = parse_switch(sign + 1, value_size);
+    if (text_is(item, name_size, "erase"))
+        overrides->erases = on;
+    else if (text_is(item, name_size, "check"))
+        overrides->checks = on;
+    else
+        return false;
+    return on >= 0;
+}
+
+const char *tai_settings_parse(const char *text, struct overrides *overrides)
+{
+    struct overrides found = *overrides;
+    while (*(text += strspn(text, ", "))) {
+        size_t size = strcspn(text, ", ");
+        if (!parse_item(text, size, &found))
+            return text;
+        text += size;
+    }
+    *overrides = found;
+    return NULL;
+}
+
+static void apply_budget(void)
+{
+    size_t chosen = relaxed_load(&chosen_budget);
+    size_t budget = chosen == 0 ? relaxed_load(&suggested_budget) : chosen == SIZE_MAX ? 0 : chosen;
+    relaxed_store(&tai_settings.budget,
+                  environment.budget >= 0 ? (size_t)environment.budget : budget);
+}
+
+static void apply(const ta_heap_options *options)
+{
+    size_t bytes = size_min(options->quarantine_bytes, (size_t)LARGEST_BUDGET);
+    relaxed_store(&chosen_budget, options->no_quarantine ? SIZE_MAX : bytes);
+    relaxed_store(&tai_settings.erases,
+                  environment.erases >= 0 ? environment.erases : !options->no_erase);
+    relaxed_store(&tai_settings.checks,
+                  environment.checks >= 0 ? environment.checks : !options->no_check);
+    apply_budget();
+}
+
+static void read_environment(void)
+{
+    /* Whoever starts a set-user-id program must not be able to turn its hardening off. */
+    const char *text = secure_getenv("TELLASK_HEAP");
+    const char *wrong = text ? tai_settings_parse(text, &environment) : NULL;
+    if (wrong)
+        tai_heap_say("TELLASK_HEAP is ignored: %s is none of off, budget=SIZE, erase=0 and check=0",
+                     tai_quote(wrong, strcspn(wrong, ", ")).text);
+    apply(&(ta_heap_options){0});
+}
+
+void tai_settings_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_environment);
+}
+
+void ta_heap_configure_sized(const ta_heap_options *given, size_t options_size)
+{
+    ta_heap_options options;
+    options_copy(&options, sizeof options, given, options_size);
+    tai_settings_start();
+    apply(&options);
+}
+
+void tai_heap_suggest_budget(size_t memory_budget)
+{
+    tai_settings_start();
+    relaxed_store(&suggested_budget, size_min(memory_budget / 16, (size_t)LARGEST_BUDGET));
+    apply_budget();
+}

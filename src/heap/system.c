@@ -1,0 +1,150 @@
+#include "heap/system.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+size_t tai_heap_page_size(void)
+{
+    return (size_t)getpagesize();
+}
+
+static void *map(void *at, size_t size, int protection, int flags)
+{
+    int saved = errno;
+    void *pages = mmap(at, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    errno = saved;
+    return pages == MAP_FAILED ? NULL : pages; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+bool tai_heap_unmap(void *pages, size_t size)
+{
+    int saved = errno;
+    bool done = size == 0 || munmap(pages, size) == 0;
+    errno = saved;
+    return done;
+}
+
+void *tai_heap_map(size_t size, size_t alignment)
+{
+    size_t extra = alignment > tai_heap_page_size() ? alignment : 0;
+    char *pages = map(NULL, size_add(size, extra), PROT_READ | PROT_WRITE, 0);
+    if (!pages || extra == 0)
+        return pages;
+
+    /* The kernel maps downward, so keeping the top lets this mapping join the one before. */
+    size_t before = extra - (uintptr_t)pages % alignment;
+    tai_heap_unmap(pages, before);
+    tai_heap_unmap(pages + before + size, extra - before);
+    return pages + before;
+}
+
+void *tai_heap_map_fenced(size_t size)
+{
+    size_t page = tai_heap_page_size();
+    size = size_round_up(size, page);
+    char *pages = tai_heap_map(size + 2 * page, 0);
+    if (!pages)
+        return NULL;
+    tai_heap_fence(pages, page);
+    tai_heap_fence(pages + page + size, page);
+    return pages + page;
+}
+
+void tai_heap_unmap_fenced(void *pages, size_t size)
+{
+    size_t page = tai_heap_page_size();
+    if (pages)
+        tai_heap_unmap((char *)pages - page, size_round_up(size, page) + 2 * page);
+}
+
+bool tai_heap_purge(void *pages, size_t size)
+{
+    int saved = errno;
+    bool done = madvise(pages, size, MADV_DONTNEED) == 0;
+    errno = saved;
+    return done;
+}
+
+bool tai_heap_fence(void *pages, size_t size)
+{
+    return map(pages, size, PROT_NONE, MAP_FIXED | MAP_NORESERVE) != NULL;
+}
+
+bool tai_heap_fence_vacated(void *pages, size_t size)
+{
+    void *got = map(pages, size, PROT_NONE, MAP_NORESERVE);
+    if (got && got != pages)
+        tai_heap_unmap(got, size);
+    return got == pages;
+}
+
+void *tai_heap_remap(void *pages, size_t size, size_t new_size)
+{
+    int saved = errno;
+    void *moved = mremap(pages, size, new_size, MREMAP_MAYMOVE);
+    errno = saved;
+    return moved == MAP_FAILED ? NULL : moved; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* Where a sandbox forbids getrandom: the bytes that the kernel gave the process at its start. */
+static void refill_without_getrandom(struct dice *dice)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    const char *seed = (const char *)getauxval(AT_RANDOM); /* NOLINT(performance-no-int-to-ptr) */
+    uint64_t state = (seed ? load_le64(seed) * load_le64(seed + 8) : 0) + (uint64_t)now.tv_nsec;
+    for (size_t i = 0; i < count_of(dice->numbers); i++) {
+        state = (state ^ state >> 29) * 0xbf58476d1ce4e5b9U + 1;
+        dice->numbers[i] = (uint32_t)(state >> 32);
+    }
+}
+
+/* By syscall(), because getrandom() is a point where a thread can be canceled. */
+void tai_dice_refill(struct dice *dice)
+{
+    int saved = errno;
+    for (size_t done = 0; done < sizeof dice->numbers;) {
+        long got =
+            syscall(SYS_getrandom, (char *)dice->numbers + done, sizeof dice->numbers - done, 0);
+        if (got <= 0 && errno != EINTR) {
+            refill_without_getrandom(dice);
+            break;
+        }
+        done += got > 0 ? (size_t)got : 0;
+    }
+    dice->left = count_of(dice->numbers);
+    errno = saved;
+}
+
+void tai_heap_say(const char *format, ...)
+{
+    int saved = errno;
+    char line[320] = "tellask heap: ";
+    size_t size = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + size, sizeof line - size - 1, format, arguments);
+    va_end(arguments);
+    size = strlen(line);
+    line[size] = '\n';
+    syscall(SYS_write, STDERR_FILENO, line, size + 1);
+    errno = saved;
+}
+
+void tai_heap_fault(const char *fault, const void *address, const void *block, size_t size)
+{
+    if (!block)
+        tai_heap_say("%s at %p: it is in no block of this heap (size unknown)", fault, address);
+    else if (address == block)
+        tai_heap_say("%s at %p: a block of %zu bytes", fault, address, size);
+    else
+        tai_heap_say("%s at %p: %td bytes into the block of %zu bytes at %p", fault, address,
+                     (const char *)address - (const char *)block, size, block);
+    abort();
+}

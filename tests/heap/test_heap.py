@@ -1,0 +1,194 @@
+"""The hardened heap, through ta_alloc and through LD_PRELOAD. It needs a build without sanitizers."""
+
+import os
+import signal
+import statistics
+import subprocess
+import sys
+
+import pytest
+from conftest import BUILD, ROOT
+
+MIB = 1 << 20
+PRELOAD = {"LD_PRELOAD": str(BUILD / "libtellask-malloc.so")}
+
+
+def scenario(name, number=0, heap="", way="api", before=(), build=BUILD):
+    env = {**os.environ, "TELLASK_HEAP": heap, **(PRELOAD if way == "preload" else {})}
+    command = [*before, build / "tests" / f"heap-{way}", name, str(number)]
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+
+
+def output(*arguments, **options):
+    done = scenario(*arguments, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()
+
+
+def numbers(*arguments, **options):
+    return [int(word) for word in output(*arguments, **options).split()]
+
+
+def assert_stopped(done, fault, offset, size):
+    address = int(done.stdout.split()[-1], 16) + offset
+    assert done.returncode == -signal.SIGABRT
+    assert f"tellask heap: {fault} at {address:#x}: " in done.stderr
+    assert f"block of {size} bytes" in done.stderr
+
+
+both_ways = pytest.mark.parametrize("way", ["api", "preload"])
+
+
+@both_ways
+@pytest.mark.parametrize("size", [1, 17, 33, 65, 128, 333, 120 << 10])
+def test_free_erases_all_of_a_block(way, size):
+    assert output("erase", size, way=way) == "erased"
+
+
+@both_ways
+@pytest.mark.parametrize("warm_up", [0, 500_000])
+def test_a_spray_never_gets_the_address(way, warm_up):
+    output("spray", warm_up, way=way)
+
+
+def test_pushing_through_has_a_floor_and_no_fixed_end():
+    first, second = (numbers("push_through", 20) for _ in range(2))
+    assert min(first + second) >= 80_000
+    assert statistics.stdev(first + second) > 10_000
+    assert first != second
+
+
+@pytest.mark.parametrize("sizes", [1, 2, 5])
+def test_other_sizes_do_not_flush_a_block_out(sizes):
+    assert numbers("flush_with_other_sizes", sizes)[0] >= 80_000
+
+
+def test_asking_for_an_impossible_size_does_not_flush_it_either():
+    assert numbers("impossible_size")[0] >= 80_000
+
+
+@both_ways
+@pytest.mark.parametrize(("size", "usable"), [(24, 32), (333, 352), (70_000, 73_728)])
+def test_a_write_after_free_is_found(way, size, usable):
+    done = scenario("write_after_free", size, "budget=1M", way)
+    assert_stopped(done, "write after free", size - 1, usable)
+
+
+def test_it_is_found_when_nothing_is_allocated_any_more():
+    done = scenario("write_after_free_and_only_free", 64, "budget=64K")
+    assert_stopped(done, "write after free", 63, 64)
+    assert_stopped(scenario("drain", 64), "write after free", 63, 64)
+
+
+@both_ways
+@pytest.mark.parametrize(("size", "usable"), [(333, 352), (MIB, MIB)])
+def test_a_double_or_invalid_free_is_found_at_once(way, size, usable):
+    assert_stopped(scenario("double_free", size, way=way), "double free", 0, usable)
+    assert_stopped(scenario("free_inside", size, "off", way), "invalid free", 16, usable)
+    foreign = scenario("free_foreign", way=way)
+    assert foreign.returncode == -signal.SIGABRT
+    assert "invalid free at 0x" in foreign.stderr
+
+
+def test_a_large_blocks_addresses_stay_unusable():
+    assert scenario("read_after_free", MIB).returncode == -signal.SIGSEGV
+    assert scenario("read_after_realloc", MIB, way="preload").returncode == -signal.SIGSEGV
+    assert output("read_after_realloc", 100, way="preload") == "0"
+
+
+@pytest.mark.parametrize(("heap", "most"), [("", 85), ("budget=4MiB", 16)])
+def test_memory_is_filled_only_by_use_and_follows_the_budget(heap, most):
+    start, after_a_little, after_much = numbers("memory", heap=heap)
+    assert after_a_little - start <= 2
+    assert after_much - start <= most
+
+
+@both_ways
+@pytest.mark.parametrize("size", [1024, 80 * MIB])
+def test_short_of_memory_it_drains_before_it_fails(way, size):
+    output("scarcity", size, way=way)
+
+
+@both_ways
+@pytest.mark.parametrize("heap", ["", "budget=64K", "off"])
+def test_threads_free_each_others_blocks_and_come_and_go(way, heap):
+    assert numbers("threads", 10_000, heap, way)[0] < 110
+
+
+@both_ways
+def test_fork_is_safe_and_children_draw_their_own_numbers(way):
+    output("fork_among_threads", 60, "budget=1M", way)
+    assert len(set(numbers("fork_and_draw", 4, way=way))) == 4
+
+
+def by_size(*arguments):
+    rows = [[int(word) for word in line.split()] for line in output(*arguments).splitlines()]
+    return {row[0]: row[1:] for row in rows}
+
+
+@pytest.mark.parametrize(
+    ("budget", "heap", "expected"),
+    [(0, "", 64 * MIB), (8 * MIB, "", 8 * MIB), (8 * MIB, "budget=2m", 2 * MIB)],
+)
+def test_statistics_show_the_budget_in_force(budget, heap, expected):
+    rows = by_size("statistics", budget, heap)
+    held_blocks, held_bytes, released_blocks, released_bytes = rows[352]
+    assert held_blocks + released_blocks == 300_000
+    assert (held_bytes, released_bytes) == (held_blocks * 352, released_blocks * 352)
+    assert rows[112] == [10, 1120, 0, 0]
+    assert rows[-1] == [3, 3 * MIB, 0, 0]
+    assert 0.95 * expected < rows[0][1] == held_bytes + 1120 <= expected
+
+
+def test_a_runtimes_memory_budget_scales_the_quarantine():
+    assert 0.9 * 2 * MIB < by_size("small_runtime", 32 * MIB)[0][1] <= 2 * MIB
+
+
+@pytest.mark.parametrize(
+    ("option", "heap", "seen", "stops"),
+    [
+        (0, "", "erased reused", True),
+        (1, "", "intact held", False),
+        (2, "", "erased held", False),
+        (3, "budget=0", "erased reused", True),
+        (3, "erase=0", "intact held", False),
+        (3, "check=off", "erased held", False),
+        (3, "off", "intact reused", False),
+        (1, "erase=1", "erased held", True),
+        (3, "erase=0,budget=lots", "erased held", True),
+    ],
+)
+def test_each_defence_can_be_turned_off(option, heap, seen, stops):
+    done = scenario("configure", option, heap)
+    assert done.stdout.startswith(seen)
+    assert done.returncode == (-signal.SIGABRT if stops else 0)
+    assert ('TELLASK_HEAP is ignored: "budget=lots"' in done.stderr) == ("lots" in heap)
+
+
+def test_arena_chunks_go_through_the_quarantine():
+    assert output("keep_borrowed") == "erased"
+
+
+def test_it_steps_aside_for_asan_and_valgrind():
+    assert "heap-use-after-free" in scenario("erase", 333, build=ROOT / "build" / "asan").stderr
+    checked = scenario("erase", 333, before=["valgrind", "-q"])
+    assert "inside a block of size 333 free'd" in checked.stderr
+
+
+@pytest.mark.parametrize("heap", ["", "off"])
+def test_the_whole_malloc_family(heap):
+    output("family", heap=heap, way="preload")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [sys.executable, "-c", "import json; print(len(json.dumps([*map(str, range(300000))])))"],
+        ["sh", "-c", "seq 200000 | sort --parallel=2 -r | gzip -n | cksum"],
+        ["cc", "-O2", "-S", "-o-", f"-I{ROOT}/include", ROOT / "examples" / "hello.c"],
+    ],
+    ids=["python", "shell", "cc"],
+)
+def test_other_programs_give_the_same_output(command):
+    preloaded = subprocess.run(command, env=os.environ | PRELOAD, capture_output=True, check=True)
+    assert (preloaded.stdout, preloaded.stderr) == (subprocess.check_output(command), b"")
