@@ -9,7 +9,7 @@
 
 #include <pthread.h>
 
-enum { VICTIM = 333, SPRAY = 400000, GIVE_UP = 20000000, LIVE = 4096, CHURN = 4000000 };
+enum { VICTIM = 333, SPRAY = 400000, GIVE_UP = 20000000, LIVE = 4096, CHURN = 2000000 };
 
 static void *(*volatile get)(size_t) = malloc;
 static void (*volatile put)(void *) = free;

@@ -12,7 +12,8 @@
  * ta_ref(I) ta_spawn(ta_ctx *cx, A, const A *state);
  *
  * Starts an actor of the TA_ACTOR `A` with a shallow copy of `state`, or zeros if that is NULL.
- * When memory runs out the reference's `id` is zero, and calls to it fail.
+ * When memory runs out, or the runtime is stopping its actors, the reference's `id` is zero, and
+ * calls to it fail.
  */
 #define ta_spawn(cx, A, ...) TA_GEN_(spawn, A)(cx, __VA_ARGS__)
 

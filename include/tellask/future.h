@@ -36,7 +36,7 @@ TA_BEGIN_
 /* TA_LATER, TA_OK or the error that the future has ended with. It consumes nothing. */
 #define ta_status(cx, future) ta_raw_status(cx, (future).id)
 
-/* Gives up on a future. The call may still run. */
+/* Gives up on a future. The call may still run, and counts toward max_asks until it is answered. */
 #define ta_cancel(cx, future) ta_raw_cancel(cx, (future).id)
 
 /* A ta_future(void) that ends after so many milliseconds. */
@@ -44,7 +44,8 @@ TA_BEGIN_
 
 /*
  * Gives the next ask on `cx` a deadline, after which it fails with TA_EDEADLINE, and returns `cx`:
- * greeter_greet(ta_within(cx, 500), to, "world"). It also bounds ta_ready. Zero means none.
+ * greeter_greet(ta_within(cx, 500), to, "world"). It also bounds ta_ready
+ * and ta_wait. Zero means none.
  */
 TA_API ta_ctx *ta_within(ta_ctx *cx, uint32_t milliseconds);
 

@@ -83,7 +83,7 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
 
 /*
  * Makes a reference from ta_connect stale. What was sent is still delivered, for at most
- * drain_ms; asks that have no answer by then fail.
+ * drain_ms; asks that have no answer by then fail. Its `on_event` is not called again.
  */
 #define ta_disconnect(cx, to) ta_raw_disconnect(cx, (to).id)
 

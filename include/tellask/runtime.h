@@ -57,7 +57,8 @@ TA_API int ta_close(ta_ctx *cx);
  * Serves until SIGINT, SIGTERM or ta_quit, or until nothing is left that could make work. Then it
  * stops listening, finishes the calls under way for at most drain_ms, stops every actor and closes
  * every channel.
- * Returns an exit status: 0; ta_quit's; or 1 if it had nothing to do after ta_listen failed.
+ * Returns an exit status: 0; ta_quit's; or 1 if it had nothing to do after ta_listen failed,
+ * or if its only listener was stdio: and that ended in an error.
  * It handles those two signals only while it runs, and does not free the runtime.
  */
 TA_API int ta_run(ta_ctx *cx);

@@ -1,7 +1,7 @@
 #include "actor/actor.h"
 
-#include "actor/future.h"
 #include "actor/handler.h"
+#include "actor/step.h"
 
 #include <tellask/declare.h>
 #include <tellask/heap.h>
@@ -58,6 +58,18 @@ void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *meth
     }
 }
 
+/* A promise that was handed to a call or a step which will now never run has nobody to answer it.
+ */
+static void fail_promises_in(ta_ctx *cx, const ta_type *bundle, const void *values,
+                             const ta_error *error)
+{
+    for (size_t i = 0; i < bundle->count; i++) {
+        struct promise *promise = promise_in_field(cx, &bundle->fields[i], values);
+        if (promise)
+            tai_promise_fail(cx, promise, error);
+    }
+}
+
 static void stop(ta_ctx *cx, struct actor *actor)
 {
     if (actor->behavior->on_stop) {
@@ -66,17 +78,28 @@ static void stop(ta_ctx *cx, struct actor *actor)
         turn_end(cx);
     }
     struct error stopped;
+    size_t dropped = 0;
     tai_error_set(&stopped, TA_ENOACTOR, "the actor %s has stopped", actor->behavior->name);
     for (const struct message *message; (message = mailbox_first(&actor->mailbox));) {
         if (message->origin.token)
             tai_origin_fail(cx, message->origin, message->method, &stopped.view);
+        dropped += message->origin.token == 0;
+        fail_promises_in(cx, message->method->arguments, message + 1, &stopped.view);
         tai_mailbox_remove_first(cx, &actor->mailbox);
     }
     while (!list_is_empty(&actor->promises))
         tai_promise_fail(cx, container_of(actor->promises.next, struct promise, owned),
                          &stopped.view);
 
-    tai_future_discard_list(cx, &actor->futures);
+    if (dropped > 0)
+        tai_loop_log(cx, "%s; tells in its mailbox that did not run: %zu", stopped.view.message,
+                     dropped);
+
+    while (!list_is_empty(&actor->futures)) {
+        struct future *future = container_of(actor->futures.next, struct future, owned);
+        fail_promises_in(cx, future->step->captures, step_captures(future), &stopped.view);
+        tai_future_discard(cx, future);
+    }
     tai_loop_wake_all(cx, &actor->waiting);
     list_remove(&actor->task.link);
     slots_release(&cx->references, slots_find(&cx->references, actor->handle));
@@ -148,6 +171,10 @@ void tai_actor_deliver(ta_ctx *cx, struct actor *actor, const ta_method *method,
 
 ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state)
 {
+    if (unlikely(cx->stopping_all)) {
+        loop_fail(cx, TA_ENOACTOR, "the runtime is closing, and starts no more actors");
+        return 0;
+    }
     struct actor *actor = tai_alloc_zeroed(size_add(sizeof *actor, behavior->state_size));
     struct reference *reference = actor ? slots_take(&cx->references) : NULL;
     if (!reference) {
@@ -204,15 +231,13 @@ int ta_raw_stop(ta_ctx *cx, ta_handle handle)
 
 void tai_actor_stop_all(ta_ctx *cx)
 {
-    for (bool again = true; again;) {
-        again = false;
-        for (size_t i = 0; i < cx->references.capacity; i++) {
-            struct reference *reference = (struct reference *)slots_at(&cx->references, i);
-            if (!slot_is_used(&reference->slot) || !reference->actor)
-                continue;
-            reference->actor->stopping = true;
-            stop(cx, reference->actor);
-            again = true;
-        }
+    cx->stopping_all = true;
+    for (size_t i = 0; i < cx->references.capacity; i++) {
+        struct reference *reference = (struct reference *)slots_at(&cx->references, i);
+        if (!slot_is_used(&reference->slot) || !reference->actor)
+            continue;
+        reference->actor->stopping = true;
+        stop(cx, reference->actor);
     }
+    cx->stopping_all = false;
 }

@@ -81,7 +81,7 @@ int tai_actor_post(ta_ctx *cx, struct actor *actor, const ta_method *method, str
 void tai_actor_deliver(ta_ctx *cx, struct actor *actor, const ta_method *method,
                        struct origin origin, const void *arguments);
 
-/* Stops every actor, and those that their stop hooks start. */
+/* Stops every actor. Their stop hooks can start no others. */
 void tai_actor_stop_all(ta_ctx *cx);
 
 /* The reference; otherwise NULL, with ta_last_error set. */

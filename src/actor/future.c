@@ -37,10 +37,15 @@ static struct future *future_of_timer(ta_ctx *cx, struct timer *timer)
     return container_of(timer, struct future, timer);
 }
 
-static void on_deadline(ta_ctx *cx, struct timer *timer)
+static void fail_as_late(ta_ctx *cx, struct future *future)
 {
     ta_error late = {TA_EDEADLINE, ta_error_name(TA_EDEADLINE), "no answer before the deadline"};
-    tai_future_fail(cx, future_of_timer(cx, timer), &late);
+    tai_future_fail(cx, future, &late);
+}
+
+static void on_deadline(ta_ctx *cx, struct timer *timer)
+{
+    fail_as_late(cx, future_of_timer(cx, timer));
 }
 
 static void on_time(ta_ctx *cx, struct timer *timer)
@@ -196,11 +201,13 @@ int ta_raw_cancel(ta_ctx *cx, ta_handle handle)
 }
 
 /* Gives the future once it has ended. A step may consume it meanwhile, and then this is NULL. */
-static struct future *run_until_ended(ta_ctx *cx, ta_handle handle)
+static struct future *run_until_ended(ta_ctx *cx, ta_handle handle, uint64_t deadline)
 {
     struct future *future;
     while ((future = future_claim(cx, handle)) && future->state == FUTURE_PENDING) {
-        if (!loop_is_alive(cx)) {
+        if (deadline != UINT64_MAX && loop_now(cx) >= deadline) {
+            fail_as_late(cx, future);
+        } else if (deadline == UINT64_MAX && !loop_is_alive(cx)) {
             ta_error stuck = {TA_EDEADLOCK, ta_error_name(TA_EDEADLOCK),
                               "ta_wait would never end: no call, timer or channel is left that "
                               "could answer"};
@@ -208,7 +215,7 @@ static struct future *run_until_ended(ta_ctx *cx, ta_handle handle)
         } else if (!list_is_empty(&cx->tasks) && cx->quick_passes++ < MAX_QUICK_PASSES) {
             tai_loop_run_tasks(cx);
         } else {
-            tai_loop_pass(cx, UINT64_MAX);
+            tai_loop_pass(cx, deadline);
         }
     }
     return future;
@@ -226,12 +233,14 @@ static COLD int fail_wait(ta_ctx *cx, const struct future *future, void *value, 
 int ta_raw_wait(ta_ctx *cx, ta_handle handle, void *value, size_t size)
 {
     struct future *future = future_claim(cx, handle);
+    uint32_t timeout_ms = cx->turn.timeout_ms;
     if (unlikely(tai_loop_yield(cx, "ta_wait") != TA_OK))
         return fail_wait(cx, future, value, size);
     if (!list_is_empty(&cx->flushes))
         tai_loop_flush(cx);
     if (future && future->state == FUTURE_PENDING)
-        future = run_until_ended(cx, handle);
+        future =
+            run_until_ended(cx, handle, timeout_ms ? tai_loop_later(cx, timeout_ms) : UINT64_MAX);
     if (unlikely(!future))
         return fail_wait(cx, future, value, size);
 

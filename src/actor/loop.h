@@ -70,6 +70,7 @@ struct ta_ctx {
     size_t sources;        /* listeners, channels and the like, from which work may yet come */
     unsigned quick_passes; /* since the host was last asked */
     bool quitting;
+    bool stopping_all;
     int exit_status;
 
     size_t mail; /* calls in all mailboxes */

@@ -46,6 +46,15 @@ static inline void promise_release(ta_ctx *cx, struct promise *promise)
     slots_release(&cx->promises, &promise->slot);
 }
 
+/* The unanswered promise that this parameter or capture holds; otherwise NULL. */
+static inline struct promise *promise_in_field(ta_ctx *cx, const ta_field *field,
+                                               const void *values)
+{
+    if (field->type->kind != TA_KIND_PROMISE)
+        return NULL;
+    return slots_find(&cx->promises, load_le64((const char *)values + field->offset));
+}
+
 int tai_promise_fail(ta_ctx *cx, struct promise *promise, const ta_error *error);
 
 /* Fails a promise that a handler or step has left unanswered, with the status that it returned. */

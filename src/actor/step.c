@@ -71,14 +71,14 @@ void tai_step_conclude(ta_ctx *cx, const struct future *future, int status)
     const ta_step *step = future->step;
     const char *captures = step_captures(future);
     const ta_error *given = future->state == FUTURE_FAILED ? future->result.error : NULL;
-    bool answers = false;
-    for (size_t i = 0; i < step->captures->count; i++) {
-        const ta_field *field = &step->captures->fields[i];
-        if (likely(field->type->kind != TA_KIND_PROMISE))
-            continue;
-        answers = true;
-        struct promise *promise = slots_find(&cx->promises, load_le64(captures + field->offset));
-        if (promise && given && given->code == status)
+    bool answers = step->captures->flags & TA_FLAG_PROMISES;
+    for (size_t i = 0; answers && i < step->captures->count; i++) {
+        struct promise *promise = promise_in_field(cx, &step->captures->fields[i], captures);
+        if (promise && future->owner && future->owner->stopping && cx->turn.kind == TURN_OUTSIDE)
+            tai_promise_fail(
+                cx, promise,
+                &(ta_error){TA_ENOACTOR, ta_error_name(TA_ENOACTOR), "the actor has stopped"});
+        else if (promise && given && given->code == status)
             tai_promise_fail(cx, promise, given);
         else if (promise)
             tai_promise_abandon(cx, promise, status);

@@ -24,8 +24,10 @@ static ALWAYS_INLINE void step_take_turn(ta_ctx *cx, struct future *future, cons
                                          const void *value)
 {
     const ta_step *step = future->step;
-    if (future->owner && unlikely(future->owner->stopping))
+    if (future->owner && unlikely(future->owner->stopping)) {
+        tai_step_conclude(cx, future, TA_OK);
         return;
+    }
     turn_begin(cx, future->owner, TURN_OTHER);
     int status = step->run(future->self, cx, error, value, step_captures(future));
     if (status < 0 || (status != TA_LATER && (step->captures->flags & TA_FLAG_PROMISES)))

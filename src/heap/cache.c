@@ -9,12 +9,9 @@
 /* The most blocks in all the batches of a cache; the sum over the sizes is a little less. */
 enum { BLOCKS_A_CACHE = 3400 };
 
-/* Allocating reads a little below the first ready block, to fetch ahead. */
-enum { READY_MARGIN = 8 };
-
 struct stocked_cache {
     struct cache cache;
-    struct spare_block ready[READY_MARGIN + 2 * BLOCKS_A_CACHE];
+    struct spare_block ready[FETCH_AHEAD + 2 * BLOCKS_A_CACHE];
     char *freed[2 * BLOCKS_A_CACHE];
 };
 
@@ -30,16 +27,15 @@ static bool has_key;
 static struct cache *cache_init(struct stocked_cache *stocked)
 {
     size_t batch_bytes =
-        size_min(BATCH_BYTES, setting(budget) > 0 ? setting(budget) / 256 : SIZE_MAX);
+        size_min(BATCH_BYTES, setting(budget) > 0 ? setting(budget) / 1024 : SIZE_MAX);
     size_t used = 0;
     for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
         size_t size = size_of_class(size_class);
         size_t batch = size_max(size_min(batch_bytes / size, BATCH), 1);
-        stocked->cache.bins[size_class] =
-            (struct bin){.batch = (uint32_t)batch,
-                         .block_size = (uint32_t)size,
-                         .ready = stocked->ready + READY_MARGIN + used,
-                         .freed = stocked->freed + used};
+        stocked->cache.bins[size_class] = (struct bin){.batch = (uint32_t)batch,
+                                                       .block_size = (uint32_t)size,
+                                                       .ready = stocked->ready + FETCH_AHEAD + used,
+                                                       .freed = stocked->freed + used};
         used += 2 * batch;
     }
     return &stocked->cache;
@@ -83,8 +79,8 @@ static void pass_on(struct cache *cache, unsigned size_class, bool must)
     }
     bin->freed_count = 0;
     bin->ready_count += (uint32_t)exchange.released_count;
-    for (size_t i = 1; i <= size_min(exchange.released_count, READY_MARGIN); i++)
-        __builtin_prefetch(bin->ready[bin->ready_count - i].block, 1);
+    for (size_t i = 1; i <= size_min(exchange.released_count, FETCH_AHEAD); i++)
+        bin_fetch(bin, i);
 }
 
 /* If another thread is at the queue, this one goes on, and tries again a quarter of a batch later.

@@ -16,6 +16,20 @@ struct bin {
     char **freed;
 };
 
+enum { FETCH_AHEAD = 2, FETCH_BYTES = 4608 };
+
+/*
+ * A block that has been through the quarantine is cold, so it is fetched before its turn: this one
+ * is `ahead` from the top. Up to FETCH_AHEAD places below the first may be read, and mean nothing.
+ */
+static ALWAYS_INLINE void bin_fetch(const struct bin *bin, size_t ahead)
+{
+    uintptr_t block = (uintptr_t)(bin->ready + bin->ready_count - ahead)->block;
+    uintptr_t end = block + size_min(bin->block_size, FETCH_BYTES);
+    for (uintptr_t line = block & ~(uintptr_t)63; line < end; line += 64)
+        __builtin_prefetch((const void *)line, 1); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 struct cache {
     struct bin bins[CLASSES];
     struct dice dice;

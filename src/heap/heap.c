@@ -5,7 +5,7 @@
 #include "heap/large.h"
 
 /* Up to this size, erasing and checking are quicker in line than in the C library. */
-enum { INLINE_BYTES = 128, FETCH_AHEAD = 3 };
+enum { INLINE_BYTES = 128 };
 
 /* Running short. */
 
@@ -52,21 +52,13 @@ static ALWAYS_INLINE bool is_erased(const char *block, size_t size)
     return lanes_all(seen == 0);
 }
 
-/* A block that has been through the quarantine is cold, so those next in line are fetched now. */
-static ALWAYS_INLINE void fetch_ahead(const struct bin *bin)
-{
-    const char *soon = (bin->ready + bin->ready_count - FETCH_AHEAD)->block;
-    for (size_t at = 0; at < size_min(bin->block_size, 512); at += 64)
-        __builtin_prefetch((const void *)((uintptr_t)soon + at), 1); /* NOLINT(*-int-to-ptr) */
-}
-
 static ALWAYS_INLINE void *take(struct bin *bin, bool zeroed)
 {
     struct spare_block spare = bin->ready[--bin->ready_count];
     size_t size = bin->block_size;
     unsigned state = relaxed_load(spare.state);
     relaxed_store(spare.state, BLOCK_LIVE);
-    fetch_ahead(bin);
+    bin_fetch(bin, FETCH_AHEAD);
 
     if (state == BLOCK_ERASED && setting(checks)) {
         if (size > INLINE_BYTES || unlikely(!is_erased(spare.block, size)))

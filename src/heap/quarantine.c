@@ -5,9 +5,13 @@
 #include <stdalign.h>
 
 enum {
-    /* A size that has freed nothing while a 64th of the budget went by gives way to busy ones. */
-    IDLE_FRACTION = 64,
+    /* A size that has freed nothing while a sixteenth of the budget went by gives way to busy ones.
+     */
+    IDLE_FRACTION = 16,
     IDLE_WEIGHT = 4,
+
+    RUN_BLOCKS = 16,
+    RUN_BYTES = 8192,
 
 };
 
@@ -79,19 +83,28 @@ static bool resize(struct queue *queue, size_t count)
     return true;
 }
 
-/* The oldest takes the place of the one drawn, so the older half needs no order. */
-static void draw(struct queue *queue, struct dice *dice, char **drawn, size_t count)
+/*
+ * Each draw takes a short run of blocks that were freed together, since those tend to share pages.
+ * The oldest take their places, so the older half needs no order.
+ */
+static void draw(unsigned size_class, struct dice *dice, char **drawn, size_t count)
 {
-    struct queue ring = {.ring = queue->ring, .capacity = queue->capacity, .head = queue->head};
-    for (size_t i = 0; i < count; i++) {
-        char **chosen = place(&ring, dice_roll(dice, (queue->count - i + 1) / 2));
-        drawn[i] = *chosen;
-        *chosen = ring.ring[ring.head];
-        ring.head = ring.head + 1 == ring.capacity ? 0 : ring.head + 1;
-    }
-    queue->head = ring.head;
-    queue->count -= count;
+    struct queue *queue = &queues[size_class];
+    size_t longest = size_max(size_min(RUN_BYTES / size_of_class(size_class), RUN_BLOCKS), 1);
     queue->released += count;
+    while (count > 0) {
+        size_t older = (queue->count + 1) / 2;
+        size_t run = size_min(size_min(count, longest), older / RUN_BLOCKS + 1);
+        size_t first = dice_roll(dice, older / run) * run;
+        for (size_t i = 0; i < run; i++) {
+            char **chosen = place(queue, first + i);
+            *drawn++ = *chosen;
+            *chosen = *place(queue, i);
+        }
+        queue->head = (size_t)(place(queue, run) - queue->ring);
+        queue->count -= run;
+        count -= run;
+    }
 }
 
 static void publish_and_unlock(struct queue *queue, unsigned size_class)
@@ -132,7 +145,7 @@ static size_t evict(unsigned size_class, size_t most, struct dice *dice)
     char *drawn[BATCH];
     lock_take(&queue->lock);
     size_t count = size_min(size_min(most, BATCH), queue->count);
-    draw(queue, dice, drawn, count);
+    draw(size_class, dice, drawn, count);
     publish_and_unlock(queue, size_class);
     send_home(size_class, drawn, count);
     return count;
@@ -182,7 +195,7 @@ static void give_back_idle_memory(size_t budget)
         if (tai_spans_idle_bytes(size_class) > tai_spans_idle_bytes(idlest))
             idlest = size_class;
     }
-    if (idle <= size_max(budget / 4, LEAST_IDLE_BYTES))
+    if (idle <= size_max(budget / 2, LEAST_IDLE_BYTES))
         return;
     struct queue *queue = &queues[idlest];
     lock_take(&queue->lock);
@@ -232,7 +245,7 @@ bool tai_quarantine_exchange(struct exchange *exchange, bool must)
     char *drawn[2 * BATCH];
     size_t excess = size_min(blocks_for(excess_over(budget, more), size_class), queue->count);
     size_t released = size_min(size_min(excess, exchange->released_count), count_of(drawn));
-    draw(queue, exchange->dice, drawn, released);
+    draw(size_class, exchange->dice, drawn, released);
     publish_and_unlock(queue, size_class);
     locate(drawn, exchange->released, released);
     exchange->released_count = released;

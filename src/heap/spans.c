@@ -14,6 +14,7 @@ enum { WARM_SPARES = 8 };
 struct shelf {
     alignas(64) lock lock;
     struct list partial;
+    size_t spans_made;
     size_t free_blocks;
     atomic_size_t idle_blocks; /* of those, about how many still have memory */
 };
@@ -216,6 +217,10 @@ size_t tai_spans_take(unsigned size_class, struct spare_block *blocks, size_t mo
     if (fresh) {
         list_append(&shelf->partial, &fresh->link);
         shelf->free_blocks = fresh->capacity;
+
+        /* A size that has filled one span will fill the next. */
+        if (shelf->spans_made++ > 0)
+            tai_heap_populate(fresh->base, (size_t)fresh->capacity * fresh->block_size);
     }
     size_t count = size_min(most, shelf->free_blocks);
     for (size_t left = count; left > 0;)
@@ -293,6 +298,15 @@ static void purge_free_pages(const struct span *span)
     }
 }
 
+/* These were checked when they came back. Checking one again would cost a second fault a page. */
+static void mark_free_as_fresh(struct span *span)
+{
+    for (size_t index = 0; index < span->capacity; index++)
+        if ((span->free_bits[index / 64] >> index % 64 & 1) &&
+            relaxed_load(&span->states[index]) == BLOCK_ERASED)
+            relaxed_store(&span->states[index], BLOCK_FRESH);
+}
+
 void tai_spans_purge(unsigned size_class, char *const *held, size_t count)
 {
     for (size_t i = 0; setting(checks) && i < count; i++)
@@ -301,6 +315,8 @@ void tai_spans_purge(unsigned size_class, char *const *held, size_t count)
 
     struct shelf *shelf = &shelves[size_class];
     lock_take(&shelf->lock);
+    list_each (node, &shelf->partial)
+        mark_free_as_fresh((struct span *)node);
     flip_free_bits(held, count);
     list_each (node, &shelf->partial)
         purge_free_pages((const struct span *)node);

@@ -18,7 +18,7 @@ enum { SPAN_BITS = 18, LEAF_BITS = 15, ROOT_BITS = 48 - SPAN_BITS - LEAF_BITS };
 #define SPAN_BYTES ((size_t)1 << SPAN_BITS)
 
 enum block_state {
-    BLOCK_FRESH, /* zeros, as the system gave it */
+    BLOCK_FRESH, /* zeros, with no need of a check */
     BLOCK_LIVE,
     BLOCK_ERASED,
     BLOCK_DIRTY, /* freed, and not erased */

@@ -9,6 +9,11 @@
 #include <time.h>
 #include <unistd.h>
 
+/* Linux 5.14 has it; an older one refuses it, which does no harm. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 size_t tai_heap_page_size(void)
 {
     return (size_t)getpagesize();
@@ -63,12 +68,22 @@ void tai_heap_unmap_fenced(void *pages, size_t size)
         tai_heap_unmap((char *)pages - page, size_round_up(size, page) + 2 * page);
 }
 
-bool tai_heap_purge(void *pages, size_t size)
+static bool advise(void *pages, size_t size, int advice)
 {
     int saved = errno;
-    bool done = madvise(pages, size, MADV_DONTNEED) == 0;
+    bool done = madvise(pages, size, advice) == 0;
     errno = saved;
     return done;
+}
+
+void tai_heap_populate(void *pages, size_t size)
+{
+    advise(pages, size, MADV_POPULATE_WRITE);
+}
+
+bool tai_heap_purge(void *pages, size_t size)
+{
+    return advise(pages, size, MADV_DONTNEED);
 }
 
 bool tai_heap_fence(void *pages, size_t size)

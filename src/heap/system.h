@@ -17,6 +17,9 @@ bool tai_heap_unmap(void *pages, size_t size);
 void *tai_heap_map_fenced(size_t size);
 void tai_heap_unmap_fenced(void *pages, size_t size);
 
+/* Brings the pages in at once, where the system can: that is cheaper than a fault for each. */
+void tai_heap_populate(void *pages, size_t size);
+
 /* Gives the memory back and keeps the pages, which read as zeros. False if they may not. */
 bool tai_heap_purge(void *pages, size_t size);
 

@@ -13,7 +13,8 @@
 int tai_system_error(struct error *error, const char *what)
 {
     char room[128];
-    int code = errno == ENOMEM ? TA_ENOMEM : TA_ESYSTEM;
+    bool peer_went = errno == EPIPE || errno == ECONNRESET;
+    int code = errno == ENOMEM ? TA_ENOMEM : peer_went ? TA_ELOST : TA_ESYSTEM;
     return tai_error_set(error, code, "%s%s%s", what ? what : "", what ? ": " : "",
                          strerror_r(errno, room, sizeof room));
 }

@@ -48,7 +48,7 @@ void tai_watch_set_eager(struct watch *watch, bool eager);
 /* It will not fire again, even for an event that has already been collected. */
 void tai_watch_stop(struct watch *watch);
 
-/* "<what>: <the text of errno>", as TA_ESYSTEM or TA_ENOMEM. `what` may be NULL. */
+/* "<what>: <the text of errno>", as TA_ESYSTEM, TA_ELOST or TA_ENOMEM. `what` may be NULL. */
 COLD int tai_system_error(struct error *error, const char *what);
 
 /* What a pipe's read or write gives for the result of the system call. */

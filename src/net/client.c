@@ -282,6 +282,12 @@ static void on_left_too_long(ta_ctx *cx, struct timer *timer)
     tai_remote_give_up(&container_of(timer, struct client, leaving)->remote);
 }
 
+/* As with any wait for a channel, the time runs from the loop's next pass. */
+static void on_leaving(ta_ctx *cx, struct timer *timer)
+{
+    tai_timers_set(&cx->timers, timer, tai_loop_later(cx, cx->options.drain_ms), on_left_too_long);
+}
+
 int ta_raw_disconnect(ta_ctx *cx, ta_handle to)
 {
     const struct reference *reference = tai_reference_claim(cx, to);
@@ -292,8 +298,7 @@ int ta_raw_disconnect(ta_ctx *cx, ta_handle to)
     struct client *client = container_of(reference->proxy, struct client, remote.proxy);
     client->patient = true;
     tai_remote_retire(&client->remote);
-    tai_timers_set(&cx->timers, &client->leaving, tai_loop_later(cx, cx->options.drain_ms),
-                   on_left_too_long);
+    tai_timers_set(&cx->timers, &client->leaving, 0, on_leaving);
     return TA_OK;
 }
 

@@ -81,12 +81,14 @@ static void announce(struct listener *listener, ta_event_kind kind, const ta_pee
 }
 
 /* A server on standard input alone is its parent's helper, and ends when the parent is done. */
-static void end_stdio(struct listener *listener)
+static void end_stdio(struct listener *listener, const ta_error *error)
 {
     ta_ctx *cx = listener->cx;
+    if (error && error->code == TA_ESYSTEM)
+        tai_loop_log(cx, "stdio: %s", error->message);
     stop(listener);
     if (list_is_empty(&cx->net->listeners) && !cx->quitting)
-        ta_quit(cx, 0);
+        ta_quit(cx, error && error->code != TA_ELOST);
 }
 
 static void closed(struct channel_owner *owner, struct channel *channel, const ta_error *error)
@@ -95,7 +97,7 @@ static void closed(struct channel_owner *owner, struct channel *channel, const t
     listener->cx->net->guests -= listener->url.scheme != SCHEME_INPROC;
     announce(listener, TA_EVENT_DISCONNECTED, &channel->peer, error);
     if (listener->url.scheme == SCHEME_STDIO)
-        end_stdio(listener);
+        end_stdio(listener, error);
     release(listener);
 }
 
@@ -173,7 +175,7 @@ static void start(ta_ctx *cx, struct task *task)
         listener->stdio = NULL;
         set_accepting(listener, true);
         if (stdio && !admit(listener, stdio))
-            end_stdio(listener);
+            end_stdio(listener, &tai_out_of_memory);
     }
     release(listener);
 }

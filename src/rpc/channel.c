@@ -89,6 +89,9 @@ void tai_channel_input_ended(struct channel *channel, const ta_error *error)
     if (channel->in.ended)
         return;
     remember_cause(channel, error);
+    if (channel_is_native(channel) && !channel->native.peer_parted &&
+        channel->phase != PHASE_PARTING)
+        remember_cause(channel, &(ta_error){TA_ELOST, "", "the peer went without a goodbye"});
     channel->in.ended = true;
     if (channel_is_native(channel))
         tai_native_input_ended(channel);
@@ -156,7 +159,7 @@ void tai_channel_output_lost(struct channel *channel, const ta_error *error)
 {
     if (channel->out.lost)
         return;
-    if (channel->in.owed > 0 || channel_unwritten(channel) > 0)
+    if (channel->in.owed > 0 || (channel_unwritten(channel) > 0 && !channel->native.peer_parted))
         remember_cause(channel, error);
     channel->out.lost = true;
     channel_caller(channel)->listening = false;

@@ -4,6 +4,10 @@
 #include "rpc/express.h"
 #include "rpc/outgoing.h"
 
+/* A wait that ends this late was spent away from the loop, with nothing tried. It is given once
+ * more. */
+enum { AWAY_MS = 250 };
+
 /* A waiting call is this, then its name with a NUL, then its arguments. */
 struct record {
     const ta_method *method;
@@ -74,18 +78,29 @@ void tai_remote_give_up(struct remote *remote)
 
 static void on_patience_spent(ta_ctx *cx, struct timer *timer)
 {
-    (void)cx;
     struct remote *remote = container_of(timer, struct remote, patience);
-    if (!is_connected(remote))
+    bool was_away = loop_now(cx) - remote->patience_ends > AWAY_MS * MILLISECOND;
+    remote->extended = was_away && !remote->extended;
+    if (remote->extended)
+        tai_remote_resume(remote);
+    else if (!is_connected(remote))
         tai_remote_give_up(remote);
 }
 
+/* The wait is timed from the loop's next pass: until then nothing has been tried. */
 static void begin_waiting(struct remote *remote)
 {
-    ta_ctx *cx = remote->cx;
     if (!is_connected(remote) && !timer_is_set(&remote->patience))
-        tai_timers_set(&cx->timers, &remote->patience, tai_loop_later(cx, remote->timeout_ms),
-                       on_patience_spent);
+        tai_remote_resume(remote);
+}
+
+static void time_the_wait(struct remote *remote)
+{
+    ta_ctx *cx = remote->cx;
+    if (is_connected(remote) || timer_is_set(&remote->patience))
+        return;
+    remote->patience_ends = tai_loop_later(cx, remote->timeout_ms);
+    tai_timers_set(&cx->timers, &remote->patience, remote->patience_ends, on_patience_spent);
 }
 
 static int enqueue(struct remote *remote, const struct request *request)
@@ -186,6 +201,8 @@ static void pump(ta_ctx *cx, struct task *task)
         send_first(remote, &record);
         drop_first(remote, &record);
     }
+    if (queue_size(&remote->waiting) > 0 || !list_is_empty(&remote->proxy.waiting))
+        time_the_wait(remote);
     if (queue_size(&remote->waiting) > 0)
         return;
     if (is_connected(remote))
@@ -207,6 +224,7 @@ void tai_remote_attach(struct remote *remote, struct channel *channel)
     remote->proxy.call = tai_proxy_call;
     if (channel) {
         tai_timers_clear(&remote->cx->timers, &remote->patience);
+        remote->extended = false;
         tai_remote_resume(remote);
     } else if (queue_size(&remote->waiting) > 0 || !list_is_empty(&remote->proxy.waiting)) {
         begin_waiting(remote);

@@ -20,7 +20,9 @@ struct remote {
     struct account account;
     struct task pump;
     struct timer patience;
+    uint64_t patience_ends;
     uint32_t timeout_ms;
+    bool extended;
 
     void (*emptied)(struct remote *remote); /* from a task, when no call waits any more */
     const char *urls;

@@ -319,3 +319,51 @@ TEST(a_borrowed_pointer_is_never_reused_for_a_later_turn)
     assert_ptr_not_equal(ta_fmt(cx, "second"), first);
     assert_ok(ta_close(cx));
 }
+
+#define helper_METHODS TA_TELL(finish, (ta_promise(ta_str), reply))
+TA_INTERFACE(helper);
+
+typedef struct {
+    ta_ref(helper) *successor;
+} phoenix;
+TA_ACTOR(phoenix, helper, TA_ON_STOP(rise));
+
+static int phoenix_finish(phoenix *self, ta_ctx *cx, ta_promise(ta_str) reply)
+{
+    (void)self;
+    return ta_reply(cx, ta_str, reply, "finished");
+}
+
+static void rise(phoenix *self, ta_ctx *cx)
+{
+    *self->successor = ta_spawn(cx, phoenix, self);
+}
+
+static ta_ref(helper) helper;
+
+SCRIPT(hand_over)
+{
+    assert_ok(helper_finish(cx, helper, reply));
+    if (self->runs == 1)
+        assert_ok(ta_stop(cx, helper));
+    return TA_LATER;
+}
+
+TEST(a_promise_handed_to_an_actor_that_stops_fails_and_closing_ends_restarts)
+{
+    ta_ctx *cx = begin();
+    helper = ta_spawn(cx, phoenix, &(phoenix){&helper});
+    assert_fails(cx, run(&hand_over, NULL), TA_ENOACTOR, "phoenix has stopped");
+    assert_contains(logged, "did not run: 1");
+    assert_ok(run(&hand_over, NULL));
+    assert_ok(ta_close(cx));
+    assert_int_equal(helper.id, 0);
+}
+
+TEST(a_wait_can_have_a_deadline)
+{
+    ta_ctx *cx = begin();
+    ta_future(void) held = shop_hold(cx, world.shop);
+    assert_int_equal(ta_wait(ta_within(cx, 5), held, NULL), TA_EDEADLINE);
+    assert_ok(ta_close(cx));
+}

@@ -261,3 +261,48 @@ TEST(past_the_buffer_limit_the_channel_that_holds_most_is_ended)
     close(greedy);
     assert_ok(ta_close(cx));
 }
+
+TEST(time_away_from_the_loop_does_not_count_against_a_connection)
+{
+    for (int polls = 0; polls < 2; polls++) {
+        ta_ctx *cx = open_server("tcp://127.0.0.1:0", NULL);
+        ta_connect_options brief = {.timeout_ms = 200};
+        ta_ref(shop) shop = ta_connect_with(cx, shop, ta_listener_url(cx, 0), &brief);
+        assert_ok(shop_count(cx, shop, 0));
+        if (polls)
+            ta_poll(cx, 0);
+        usleep(500000); /* the program is busy with something else */
+        assert_ok(ta_flush(cx));
+        assert_int_equal(keeper.next, 1);
+        assert_ok(ta_close(cx));
+    }
+}
+
+static void note_code(void *user, ta_ctx *cx, const ta_event *event)
+{
+    (void)cx;
+    if (event->kind == TA_EVENT_DISCONNECTED)
+        *(int *)user = event->error ? event->error->code : TA_OK;
+}
+
+TEST(a_native_peer_that_goes_without_a_goodbye_is_an_error)
+{
+    static const char hello[] = "\x94\x00\x00\xa9rpc.hello\x91\x81\xa7tellask\x01";
+    int code = TA_LATER;
+    ta_ctx *cx = open_runtime(NULL);
+    ta_listen_with(cx, URL, open_shop(cx, &keeper), &(ta_listen_options){note_code, &code, false});
+    int peer = connect_and_send(cx, 0);
+    assert_int_equal(send(peer, hello, sizeof hello - 1, 0), sizeof hello - 1);
+    shutdown(peer, SHUT_WR);
+    poll_until(cx, code != TA_LATER);
+    assert_int_equal(code, TA_ELOST);
+    close(peer);
+
+    code = TA_LATER;
+    ta_ref(shop) shop = shop_connect(cx, URL);
+    assert_ok(ta_wait(cx, shop_sum(cx, shop, 1, 2), NULL));
+    assert_ok(ta_disconnect(cx, shop));
+    poll_until(cx, code != TA_LATER);
+    assert_ok(code);
+    assert_ok(ta_close(cx));
+}

@@ -206,6 +206,15 @@ def test_stdio_survives_its_reader_going():
         assert process.wait(20) == 0
 
 
+def test_stdio_reports_output_that_it_could_not_write():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(
+            [PLAYGROUND, "stdio:"], input=REQUESTS, stdout=full, stderr=subprocess.PIPE, timeout=60
+        )
+    assert done.returncode == 1
+    assert b"stdio: No space left on device" in done.stderr
+
+
 def test_a_port_in_use_is_an_error(playground):
     done = subprocess.run(
         [PLAYGROUND, "tcp://:0", playground.url], capture_output=True, text=True, timeout=60
