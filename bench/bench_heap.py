@@ -15,6 +15,7 @@ from bench_rpc import MODES, TELLASK, measure
 from harness import (
     BIN,
     BUILD,
+    ROUNDS,
     Ratio,
     at_least,
     at_most,
@@ -143,34 +144,49 @@ class Program:
         return (statistics.median(self.peaks[name]) - statistics.median(self.peaks["glibc"])) / 1024
 
 
-def real_programs() -> Rows:
+def programs_beside_all(commands: dict[str, list[str]]) -> Rows:
     everyone = ALLOCATORS | {"tellask, 4 MiB": ours(4), "Scudo, 4 MiB": scudo(4)} | LAYERS
     others = [name for name in everyone if name != "glibc"]
     table = [["", "glibc", *others]]
-    ratios: dict[str, list[list[float]]] = defaultdict(list)
     extra: dict[str, float] = defaultdict(float)
-    with tempfile.TemporaryDirectory() as folder:
-        for title, command in programs(Path(folder)).items():
-            program = Program(command)
-            times = interleave({n: partial(program.run, n, env) for n, env in everyone.items()})
-            row = [title, f"{statistics.median(times['glibc']):.2f} s"]
-            for name in others:
-                ratio = Ratio.of(times[name], times["glibc"])
-                ratios[name].append(ratio.values)
-                extra[name] += program.extra_megabytes(name)
-                row.append(f"{ratio.median:.2f}, {program.extra_megabytes(name):+.0f} MiB")
-            table.append(row)
+    for title, command in commands.items():
+        program = Program(command)
+        times = interleave({n: partial(program.run, n, env) for n, env in everyone.items()})
+        row = [title, f"{statistics.median(times['glibc']):.2f} s"]
+        for name in others:
+            ratio = Ratio.of(times[name], times["glibc"])
+            extra[name] += program.extra_megabytes(name)
+            row.append(f"{ratio.median:.2f}, {program.extra_megabytes(name):+.0f} MiB")
+        table.append(row)
     print_table("heap: real programs; time to glibc's, and peak memory beyond glibc's", table)
 
     checks = []
-    for suffix, target in [("", 1.2), (", 4 MiB", 1.1)]:
-        rounds = zip(*ratios["tellask" + suffix], strict=True)
-        mean = Ratio([statistics.geometric_mean(each) for each in rounds])
+    for suffix in ("", ", 4 MiB"):
         memory = extra["tellask" + suffix] / extra["Scudo" + suffix]
-        checks.append([f"programs' time{suffix}, to glibc", *at_most(mean, target)])
         row = [f"{memory:.2f}", "at most 1.25", verdict(memory <= 1.25)]
         checks.append([f"programs' extra memory{suffix}, to Scudo", *row])
     return checks
+
+
+def programs_beside_glibc(commands: dict[str, list[str]]) -> Rows:
+    """The margin is a few percent, so these run right beside glibc, and for more rounds."""
+    three = {"64 MiB": ours(64), "glibc": {}, "4 MiB": ours(4)}
+    times = []
+    for program in map(Program, commands.values()):
+        runs = {name: partial(program.run, name, env) for name, env in three.items()}
+        times.append(interleave(runs, 2 * ROUNDS - 1))
+    checks = []
+    for budget, target in [("64 MiB", 1.2), ("4 MiB", 1.1)]:
+        rounds = zip(*(Ratio.of(each[budget], each["glibc"]).values for each in times), strict=True)
+        mean = Ratio([statistics.geometric_mean(each) for each in rounds])
+        checks.append([f"programs' time, {budget}, to glibc", *at_most(mean, target)])
+    return checks
+
+
+def real_programs() -> Rows:
+    with tempfile.TemporaryDirectory() as folder:
+        commands = programs(Path(folder))
+        return programs_beside_all(commands) + programs_beside_glibc(commands)
 
 
 def main() -> None:

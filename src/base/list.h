@@ -32,7 +32,7 @@ static inline void list_append(struct list *head, struct list *node)
 {
     node->next = head;
     node->previous = head->previous;
-    head->previous->next = node;
+    head->previous->next = node; /* NOLINT(*NullDereference): a head's links are never NULL */
     head->previous = node;
 }
 

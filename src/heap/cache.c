@@ -6,7 +6,7 @@
 /* A batch is at most this, so that what threads hold stays small beside the budget. */
 #define BATCH_BYTES (32 * KIB)
 
-/* The most blocks in all the batches of a cache; the sum over the sizes is a little less. */
+/* A batch of each size comes to 3,388 blocks at most. */
 enum { BLOCKS_A_CACHE = 3400 };
 
 struct stocked_cache {

@@ -169,8 +169,14 @@ def test_arena_chunks_go_through_the_quarantine():
     assert output("keep_borrowed") == "erased"
 
 
-def test_it_steps_aside_for_asan_and_valgrind():
-    assert "heap-use-after-free" in scenario("erase", 333, build=ROOT / "build" / "asan").stderr
+def test_it_steps_aside_for_asan_and_valgrind(tmp_path):
+    """The library itself is built without the sanitizer here."""
+    (tmp_path / "tests").mkdir()
+    command = ["cc", "-fsanitize=address", f"-I{ROOT}/include", ROOT / "tests/heap/scenarios.c"]
+    subprocess.run(
+        [*command, BUILD / "libtellask.a", "-o", tmp_path / "tests/heap-api"], check=True
+    )
+    assert "heap-use-after-free" in scenario("erase", 333, build=tmp_path).stderr
     checked = scenario("erase", 333, before=["valgrind", "-q"])
     assert "inside a block of size 333 free'd" in checked.stderr
 
