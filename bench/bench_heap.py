@@ -1,4 +1,4 @@
-"""The heap beside glibc, mimalloc and Scudo: attacks, churn, its cost to calls, and real programs."""
+"""The heap beside glibc, mimalloc and Scudo: attacks, churn, calls and real programs."""
 
 import hashlib
 import platform

@@ -1,4 +1,4 @@
-"""The hardened heap, through ta_alloc and through LD_PRELOAD. It needs a build without sanitizers."""
+"""The hardened heap, through ta_alloc and LD_PRELOAD. It needs a build without sanitizers."""
 
 import os
 import signal
