@@ -51,7 +51,7 @@ def scudo(megabytes: int) -> Environment:
 
 MIMALLOC = library("/usr/lib", "*/libmimalloc.so.2")
 LAYER = str(BIN / "libheap-layer.so")
-ALLOCATORS = {
+ALLOCATORS: dict[str, Environment] = {
     "tellask": ours(64),
     "Scudo": scudo(64),
     "glibc": {},

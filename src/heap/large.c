@@ -102,7 +102,7 @@ static void forget(struct mapping *mapping)
 
 static COLD _Noreturn void refuse(const char *address)
 {
-    for (size_t i = 0; i < large.capacity; i++) {
+    for (size_t i = 0; large.table && i < large.capacity; i++) {
         struct mapping mapping = large.table[i];
         if (!mapping.block || (uintptr_t)address - (uintptr_t)mapping.block >= mapping.size)
             continue;
