@@ -112,13 +112,14 @@ static bool adapt(struct reader *reader, const ta_value *type, ta_value *value, 
     return going;
 }
 
-static bool looks_structured(ta_bytes text)
+/* An empty file is more likely an export that failed than the empty string. */
+static bool looks_like_json(ta_bytes text)
 {
     const char *bytes = text.data;
     size_t at = 0;
     while (at < text.size && bytes[at] && strchr(" \t\r\n", bytes[at]))
         at++;
-    return at < text.size && (bytes[at] == '{' || bytes[at] == '[');
+    return at == text.size || bytes[at] == '{' || bytes[at] == '[';
 }
 
 static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text, const char *file,
@@ -134,7 +135,7 @@ static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text
         return true;
     }
     /* Broken JSON must not pass for a string where JSON was plainly meant. */
-    if (status == TA_ENOMEM || (type && type->kind == TA_DICT) || (file && looks_structured(text)))
+    if (status == TA_ENOMEM || (type && type->kind == TA_DICT) || (file && looks_like_json(text)))
         return !complain(EXIT_FAILED, "%s: %s", file ? file : "an argument is not JSON",
                          ta_codec_error(reader->json)->message);
     *value = ta_text(text.data, text.size);

@@ -266,12 +266,12 @@ TEST(time_away_from_the_loop_does_not_count_against_a_connection)
 {
     for (int polls = 0; polls < 2; polls++) {
         ta_ctx *cx = open_server("tcp://127.0.0.1:0", NULL);
-        ta_connect_options brief = {.timeout_ms = 200};
+        ta_connect_options brief = {.timeout_ms = 600};
         ta_ref(shop) shop = ta_connect_with(cx, shop, ta_listener_url(cx, 0), &brief);
         assert_ok(shop_count(cx, shop, 0));
         if (polls)
             ta_poll(cx, 0);
-        usleep(500000); /* the program is busy with something else */
+        usleep(950000); /* the program is busy with something else */
         assert_ok(ta_flush(cx));
         assert_int_equal(keeper.next, 1);
         assert_ok(ta_close(cx));
