@@ -110,9 +110,10 @@ def test_short_of_memory_it_drains_before_it_fails(way, size):
 
 
 @both_ways
-@pytest.mark.parametrize("heap", ["", "budget=64K", "off"])
-def test_threads_free_each_others_blocks_and_come_and_go(way, heap):
-    assert numbers("threads", 10_000, heap, way)[0] < 110
+@pytest.mark.parametrize(("heap", "budget"), [("", 64), ("budget=1M", 1), ("off", 0)])
+def test_threads_free_each_others_blocks_and_come_and_go(way, heap, budget):
+    """Resident MiB: the budget, half as much idle, and the program with its caches."""
+    assert numbers("threads", 10_000, heap, way)[0] < budget * 1.5 + 30
 
 
 @both_ways
