@@ -177,6 +177,19 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_int(const uint8_t *in, const uin
     return tag == MP_UINT64 && *number < 0 ? NULL : in + 1 + size;
 }
 
+/* The same, stored in `size` bytes; NULL too if it is out of the range. */
+static ALWAYS_INLINE const uint8_t *msgpack_get_ranged(const uint8_t *in, const uint8_t *end,
+                                                       void *value, size_t size, int64_t lowest,
+                                                       int64_t highest)
+{
+    int64_t number;
+    in = msgpack_get_int(in, end, &number);
+    if (unlikely(!in || number < lowest || number > highest))
+        return NULL;
+    memcpy(value, &number, size);
+    return in;
+}
+
 static ALWAYS_INLINE const uint8_t *msgpack_get_real(const uint8_t *in, const uint8_t *end,
                                                      double *real)
 {

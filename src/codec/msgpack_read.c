@@ -106,17 +106,6 @@ static ALWAYS_INLINE const uint8_t *get_token(struct decoder *decoder, const uin
     return get_any_token(decoder, in, token);
 }
 
-static ALWAYS_INLINE const uint8_t *get_ranged(const uint8_t *in, const uint8_t *end, void *value,
-                                               size_t size, int64_t lowest, int64_t highest)
-{
-    int64_t number;
-    in = msgpack_get_int(in, end, &number);
-    if (unlikely(!in || number < lowest || number > highest))
-        return NULL;
-    memcpy(value, &number, size);
-    return in;
-}
-
 static ALWAYS_INLINE const uint8_t *get_short_text(struct decoder *decoder, const uint8_t *in,
                                                    ta_str *text)
 {
@@ -140,7 +129,7 @@ static ALWAYS_INLINE const uint8_t *get_quickly(struct decoder *decoder, const u
 {
     const uint8_t *end = decoder->end;
     if (type->kind == TA_KIND_INT64)
-        return get_ranged(in, end, value, 8, INT64_MIN, INT64_MAX);
+        return msgpack_get_ranged(in, end, value, 8, INT64_MIN, INT64_MAX);
     switch (type->kind) {
     case TA_KIND_BOOL:
         if (in == end || (*in | 1) != MP_TRUE)
@@ -148,19 +137,19 @@ static ALWAYS_INLINE const uint8_t *get_quickly(struct decoder *decoder, const u
         *(bool *)value = *in & 1;
         return in + 1;
     case TA_KIND_INT8:
-        return get_ranged(in, end, value, 1, INT8_MIN, INT8_MAX);
+        return msgpack_get_ranged(in, end, value, 1, INT8_MIN, INT8_MAX);
     case TA_KIND_INT16:
-        return get_ranged(in, end, value, 2, INT16_MIN, INT16_MAX);
+        return msgpack_get_ranged(in, end, value, 2, INT16_MIN, INT16_MAX);
     case TA_KIND_INT32:
-        return get_ranged(in, end, value, 4, INT32_MIN, INT32_MAX);
+        return msgpack_get_ranged(in, end, value, 4, INT32_MIN, INT32_MAX);
     case TA_KIND_UINT8:
-        return get_ranged(in, end, value, 1, 0, UINT8_MAX);
+        return msgpack_get_ranged(in, end, value, 1, 0, UINT8_MAX);
     case TA_KIND_UINT16:
-        return get_ranged(in, end, value, 2, 0, UINT16_MAX);
+        return msgpack_get_ranged(in, end, value, 2, 0, UINT16_MAX);
     case TA_KIND_UINT32:
-        return get_ranged(in, end, value, 4, 0, UINT32_MAX);
+        return msgpack_get_ranged(in, end, value, 4, 0, UINT32_MAX);
     case TA_KIND_UINT64:
-        return get_ranged(in, end, value, 8, 0, INT64_MAX);
+        return msgpack_get_ranged(in, end, value, 8, 0, INT64_MAX);
     case TA_KIND_FLOAT:
         if (end - in < 5 || *in != MP_FLOAT32)
             return NULL;

@@ -91,17 +91,6 @@ uint8_t *tai_quick_put_other(uint8_t *out, const uint8_t *end, const ta_type *ty
 
 /* Reading. */
 
-static ALWAYS_INLINE const uint8_t *get_ranged(const uint8_t *in, void *value, size_t size,
-                                               int64_t lowest, int64_t highest)
-{
-    int64_t number;
-    in = quick_get_int(in, &number);
-    if (unlikely(!in || number < lowest || number > highest))
-        return NULL;
-    memcpy(value, &number, size);
-    return in;
-}
-
 static ALWAYS_INLINE const uint8_t *get_text(const uint8_t *in, struct arena *arena, ta_str *text)
 {
     size_t size = (size_t)*in - MP_FIXSTR;
@@ -122,21 +111,21 @@ static ALWAYS_INLINE const uint8_t *get_leaf(const uint8_t *in, struct arena *ar
         *(bool *)value = *in & 1;
         return likely((*in | 1) == MP_TRUE) ? in + 1 : NULL;
     case TA_KIND_INT8:
-        return get_ranged(in, value, 1, INT8_MIN, INT8_MAX);
+        return msgpack_get_ranged(in, in + 9, value, 1, INT8_MIN, INT8_MAX);
     case TA_KIND_INT16:
-        return get_ranged(in, value, 2, INT16_MIN, INT16_MAX);
+        return msgpack_get_ranged(in, in + 9, value, 2, INT16_MIN, INT16_MAX);
     case TA_KIND_INT32:
-        return get_ranged(in, value, 4, INT32_MIN, INT32_MAX);
+        return msgpack_get_ranged(in, in + 9, value, 4, INT32_MIN, INT32_MAX);
     case TA_KIND_INT64:
-        return get_ranged(in, value, 8, INT64_MIN, INT64_MAX);
+        return msgpack_get_ranged(in, in + 9, value, 8, INT64_MIN, INT64_MAX);
     case TA_KIND_UINT8:
-        return get_ranged(in, value, 1, 0, UINT8_MAX);
+        return msgpack_get_ranged(in, in + 9, value, 1, 0, UINT8_MAX);
     case TA_KIND_UINT16:
-        return get_ranged(in, value, 2, 0, UINT16_MAX);
+        return msgpack_get_ranged(in, in + 9, value, 2, 0, UINT16_MAX);
     case TA_KIND_UINT32:
-        return get_ranged(in, value, 4, 0, UINT32_MAX);
+        return msgpack_get_ranged(in, in + 9, value, 4, 0, UINT32_MAX);
     case TA_KIND_UINT64:
-        return get_ranged(in, value, 8, 0, INT64_MAX);
+        return msgpack_get_ranged(in, in + 9, value, 8, 0, INT64_MAX);
     case TA_KIND_FLOAT:
         store_le32(value, load_be32(in + 1));
         return likely(*in == MP_FLOAT32) ? in + 5 : NULL;
