@@ -160,10 +160,10 @@ void tai_future_discard(ta_ctx *cx, struct future *future)
     slots_release(&cx->futures, &future->slot);
 }
 
-void tai_future_discard_list(ta_ctx *cx, struct list *owned)
+void tai_future_discard_unused(ta_ctx *cx)
 {
-    while (!list_is_empty(owned))
-        tai_future_discard(cx, container_of(owned->next, struct future, owned));
+    while (!list_is_empty(&cx->turn.unused))
+        tai_future_discard(cx, container_of(cx->turn.unused.next, struct future, owned));
 }
 
 void tai_future_discard_all(ta_ctx *cx)

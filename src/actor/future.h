@@ -93,7 +93,6 @@ void tai_future_fail_handle(ta_ctx *cx, ta_handle handle, const ta_error *error)
 void tai_future_fail_waiting(ta_ctx *cx, struct list *waiting, const ta_error *error);
 
 void tai_future_discard(ta_ctx *cx, struct future *future);
-void tai_future_discard_list(ta_ctx *cx, struct list *owned);
 void tai_future_discard_all(ta_ctx *cx);
 
 COLD void tai_future_unclaimable(ta_ctx *cx, ta_handle handle);

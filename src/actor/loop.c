@@ -118,11 +118,6 @@ void tai_loop_wake_all(ta_ctx *cx, struct list *waiting)
         list_append(&cx->tasks, link);
 }
 
-void tai_loop_discard_unused(ta_ctx *cx)
-{
-    tai_future_discard_list(cx, &cx->turn.unused);
-}
-
 int tai_loop_yield(ta_ctx *cx, const char *function)
 {
     if (unlikely(cx->turn.kind != TURN_OUTSIDE))

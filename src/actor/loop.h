@@ -125,7 +125,7 @@ static inline void loop_schedule(ta_ctx *cx, struct task *task)
 
 void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);
 
-void tai_loop_discard_unused(ta_ctx *cx);
+void tai_future_discard_unused(ta_ctx *cx);
 
 static inline void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_kind kind)
 {
@@ -136,7 +136,7 @@ static inline void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_kind ki
 static inline void turn_end(ta_ctx *cx)
 {
     if (unlikely(!list_is_empty(&cx->turn.unused)))
-        tai_loop_discard_unused(cx);
+        tai_future_discard_unused(cx);
     memset(&cx->turn, 0, offsetof(struct turn, origin));
     arena_sweep(&cx->arena);
 }

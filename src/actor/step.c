@@ -74,11 +74,7 @@ void tai_step_conclude(ta_ctx *cx, const struct future *future, int status)
     bool answers = step->captures->flags & TA_FLAG_PROMISES;
     for (size_t i = 0; answers && i < step->captures->count; i++) {
         struct promise *promise = promise_in_field(cx, &step->captures->fields[i], captures);
-        if (promise && future->owner && future->owner->stopping && cx->turn.kind == TURN_OUTSIDE)
-            tai_promise_fail(
-                cx, promise,
-                &(ta_error){TA_ENOACTOR, ta_error_name(TA_ENOACTOR), "the actor has stopped"});
-        else if (promise && given && given->code == status)
+        if (promise && given && given->code == status)
             tai_promise_fail(cx, promise, given);
         else if (promise)
             tai_promise_abandon(cx, promise, status);
@@ -91,6 +87,8 @@ void tai_step_conclude(ta_ctx *cx, const struct future *future, int status)
 
 void tai_step_run(ta_ctx *cx, struct future *future)
 {
+    if (step_is_dropped(future))
+        return;
     const ta_error *error = future->state == FUTURE_FAILED ? future->result.error : NULL;
     bool is_small = future->type->size <= sizeof(union cell);
     void *value = is_small ? &future->result : future->result.pointer;

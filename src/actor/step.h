@@ -19,15 +19,17 @@ static ALWAYS_INLINE const void *step_captures(const struct future *future)
     return future->captures_on_heap ? future->captures.pointer : &future->captures;
 }
 
+/* Such a step never runs. Its future stays with the actor, whose stop disposes of it. */
+static ALWAYS_INLINE bool step_is_dropped(const struct future *future)
+{
+    return future->owner && unlikely(future->owner->stopping);
+}
+
 /* Runs the step as a turn, and leaves the future to its caller. */
 static ALWAYS_INLINE void step_take_turn(ta_ctx *cx, struct future *future, const ta_error *error,
                                          const void *value)
 {
     const ta_step *step = future->step;
-    if (future->owner && unlikely(future->owner->stopping)) {
-        tai_step_conclude(cx, future, TA_OK);
-        return;
-    }
     turn_begin(cx, future->owner, TURN_OTHER);
     int status = step->run(future->self, cx, error, value, step_captures(future));
     if (status < 0 || (status != TA_LATER && (step->captures->flags & TA_FLAG_PROMISES)))
@@ -50,6 +52,8 @@ static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, size
         arena_sweep(&cx->arena);
         return;
     }
+    if (step_is_dropped(future))
+        return;
     step_take_turn(cx, future, NULL,
                    future->type->size <= sizeof(union cell) ? &future->result
                                                             : future->result.pointer);

@@ -102,7 +102,7 @@ void tai_channel_input_ended(struct channel *channel, const ta_error *error)
 
 /* Output. */
 
-void tai_channel_flush(struct channel *channel)
+static void flush_now(struct channel *channel)
 {
     if (channel_is_native(channel) && channel_unwritten(channel) > 0)
         tai_native_acknowledge(channel);
@@ -116,7 +116,7 @@ static void flush(ta_ctx *cx, struct task *task)
     (void)cx;
     struct channel *channel = container_of(task, struct channel, out.flush);
     channel->out.flush_at = 0;
-    tai_channel_flush(channel);
+    flush_now(channel);
 }
 
 void tai_channel_plan_flush(struct channel *channel)
@@ -124,7 +124,7 @@ void tai_channel_plan_flush(struct channel *channel)
     struct outbound *out = &channel->out;
     task_queue(&channel->cx->flushes, &out->flush);
     if (channel_unwritten(channel) >= FLUSH_BYTES)
-        tai_channel_flush(channel);
+        flush_now(channel);
     out->flush_at = out->queue.committed + FLUSH_BYTES - channel_unwritten(channel) % FLUSH_BYTES;
 }
 

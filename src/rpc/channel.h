@@ -185,8 +185,6 @@ static inline bool channel_output_is_over(const struct channel *channel)
 /* Output leaves when this much has gathered, and otherwise at the end of the pass. */
 #define FLUSH_BYTES (60 * KIB)
 
-void tai_channel_flush(struct channel *channel);
-
 void tai_channel_plan_flush(struct channel *channel);
 
 /* Call it after a frame has been committed. */

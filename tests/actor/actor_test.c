@@ -367,3 +367,17 @@ TEST(a_wait_can_have_a_deadline)
     assert_int_equal(ta_wait(ta_within(cx, 5), held, NULL), TA_EDEADLINE);
     assert_ok(ta_close(cx));
 }
+
+SCRIPT(stop_with_a_step_due)
+{
+    int status = ta_then(self, cx, ta_ready(cx, self->other), idle, reply);
+    assert_ok(ta_stop(cx, ta_self(cx, lab)));
+    return status;
+}
+
+TEST(a_step_that_is_already_due_is_dropped_when_its_actor_stops)
+{
+    ta_ctx *cx = begin();
+    assert_fails(cx, run(&stop_with_a_step_due, NULL), TA_ENOACTOR, "has stopped");
+    assert_ok(ta_close(cx));
+}
