@@ -2,7 +2,9 @@
 
 #include "file.h"
 
-/* The description is a peer's, so following it is bounded. */
+#include <search.h>
+
+/* No actor takes an argument that is deeper, by default. */
 enum { MAX_NESTING = 1024 };
 
 struct reader {
@@ -11,6 +13,7 @@ struct reader {
     ta_codec *spelling;
     void **kept; /* what the arguments point into */
     size_t kept_count;
+    void *adapted; /* a tsearch tree of the shared containers that have been */
 };
 
 static bool out_of_memory(void)
@@ -43,12 +46,22 @@ static bool respell(struct reader *reader, const ta_value *type, ta_value *value
     return true;
 }
 
-static const ta_value *definition_of(const struct reader *reader, const ta_value *type)
+static const ta_value *definition_named(const struct reader *reader, const ta_value *name)
 {
-    const ta_value *name = ta_find(type, "type");
     if (!name || name->kind != TA_STRING)
         return NULL;
     return ta_find(ta_find(reader->target->description, "types"), name->as.string);
+}
+
+static const ta_value *definition_of(const struct reader *reader, const ta_value *type)
+{
+    return definition_named(reader, ta_find(type, "type"));
+}
+
+/* What an optional or a pointer holds; NULL for any other type. */
+static const ta_value *nullable_of(const ta_value *type)
+{
+    return ta_find(type, "optional") ? ta_find(type, "optional") : ta_find(type, "pointer");
 }
 
 /* The index of the field or parameter of this name, or the count if there is none. */
@@ -83,32 +96,60 @@ static void unquote_key(struct reader *reader, const ta_value *type, ta_value *k
         *key = bare;
 }
 
-/* Gives the parts of a JSON value the types that JSON lacks. What does not fit is the actor's to
- * refuse. */
-static bool adapt(struct reader *reader, const ta_value *type, ta_value *value, unsigned nesting)
+static int order_addresses(const void *left, const void *right)
 {
-    if (!type || nesting > MAX_NESTING)
-        return true;
-    if (ta_find(type, "optional"))
-        return adapt(reader, ta_find(type, "optional"), value, nesting + 1);
-    if (value->kind == TA_STRING)
-        return type->kind != TA_STRING || is_string(type, "string") || respell(reader, type, value);
+    return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
+}
 
+static void free_nothing(void *address)
+{
+    (void)address;
+}
+
+static bool adapt(struct reader *reader, const ta_value *type, ta_value *value, unsigned nesting);
+
+static bool adapt_pairs(struct reader *reader, const ta_value *type, const ta_value *dict,
+                        unsigned nesting)
+{
+    const ta_value *definition = definition_of(reader, type);
+    if (is_string(type, "object") || ta_find(definition, "alternatives"))
+        definition = definition_named(reader, ta_find(dict, "@type"));
+    ta_list(ta_value) fields = list_under(definition, "fields");
     bool going = true;
-    for (size_t i = 0; going && value->kind == TA_LIST && i < value->count; i++)
-        going = adapt(reader, ta_find(type, "list"), (ta_value *)&value->as.items[i], nesting + 1);
-
-    ta_list(ta_value) fields = list_under(definition_of(reader, type), "fields");
-    for (size_t i = 0; going && value->kind == TA_DICT && i < value->count; i++) {
-        ta_pair *pair = (ta_pair *)&value->as.pairs[i];
+    for (size_t i = 0; going && i < dict->count; i++) {
+        ta_pair *pair = (ta_pair *)&dict->as.pairs[i];
         const ta_value *inner = type_at(fields, index_of(fields, pair->key.as.string));
         if (ta_find(type, "map")) {
             inner = ta_find(type, "map");
             unquote_key(reader, ta_find(type, "key"), &pair->key);
         }
-        going = adapt(reader, ta_find(type, "key"), &pair->key, nesting + 1) &&
-                adapt(reader, inner, &pair->value, nesting + 1);
+        going = adapt(reader, ta_find(type, "key"), &pair->key, nesting) &&
+                adapt(reader, inner, &pair->value, nesting);
     }
+    return going;
+}
+
+/* Gives the parts of a JSON value the types that JSON lacks. What does not fit is the actor's to
+ * refuse. */
+static bool adapt(struct reader *reader, const ta_value *type, ta_value *value, unsigned nesting)
+{
+    while (nullable_of(type))
+        type = nullable_of(type);
+    if (!type || nesting > MAX_NESTING || is_string(type, "any"))
+        return true;
+    if (value->kind == TA_STRING)
+        return type->kind != TA_STRING || is_string(type, "string") || respell(reader, type, value);
+    if (value->is_shared && tfind(value->as.items, &reader->adapted, order_addresses))
+        return true;
+    if (value->is_shared && !tsearch(value->as.items, &reader->adapted, order_addresses))
+        return out_of_memory();
+    if (value->kind == TA_DICT)
+        return adapt_pairs(reader, type, value, nesting + 1);
+
+    const ta_value *item = ta_find(type, "set") ? ta_find(type, "set") : ta_find(type, "list");
+    bool going = true;
+    for (size_t i = 0; going && value->kind == TA_LIST && i < value->count; i++)
+        going = adapt(reader, item, (ta_value *)&value->as.items[i], nesting + 1);
     return going;
 }
 
@@ -145,12 +186,12 @@ static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text
 static bool read_word(struct reader *reader, const ta_value *type, const char *word,
                       ta_value *value)
 {
-    if (ta_find(type, "optional") && strcmp(word, "null") == 0) {
+    if (nullable_of(type) && strcmp(word, "null") == 0) {
         *value = ta_nil();
         return true;
     }
-    while (ta_find(type, "optional"))
-        type = ta_find(type, "optional");
+    while (nullable_of(type))
+        type = nullable_of(type);
 
     bool is_bytes = is_string(type, "bytes");
     const char *file = word[0] == '@' && word[1] != '@' ? word + 1 : NULL;
@@ -234,8 +275,12 @@ static bool read_all(struct reader *reader, char **words, size_t count, ta_value
 ta_value *read_arguments(const struct target *target, char **words, size_t count)
 {
     ta_codec_options options = {.format = TA_JSON};
-    struct reader reader = {target, ta_codec_open(&options), ta_codec_open(&options),
-                            ta_scratch(target->cx, count * sizeof(void *)), 0};
+    struct reader reader = {target,
+                            ta_codec_open(&options),
+                            ta_codec_open(&options),
+                            ta_scratch(target->cx, count * sizeof(void *)),
+                            0,
+                            NULL};
     ta_value arguments = ta_nil();
     bool opened = (reader.json && reader.spelling && reader.kept) || out_of_memory();
     bool read = opened && read_all(&reader, words, count, &arguments);
@@ -245,6 +290,7 @@ ta_value *read_arguments(const struct target *target, char **words, size_t count
 
     while (reader.kept_count > 0)
         ta_drop(NULL, reader.kept[--reader.kept_count]);
+    tdestroy(reader.adapted, free_nothing);
     ta_codec_close(reader.json);
     ta_codec_close(reader.spelling);
     return kept;

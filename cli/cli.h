@@ -39,6 +39,7 @@ struct command {
 extern const struct command call_command;
 extern const struct command tell_command;
 extern const struct command describe_command;
+extern const struct command convert_command;
 extern const struct command load_command;
 
 /* The option's value, "" if it takes none, or NULL if it was not given. */
@@ -47,6 +48,13 @@ const char *option_value(const struct invocation *invocation, const char *name);
 /* Leaves `*number` alone if the option was not given. False, after saying why, if it is wrong. */
 bool option_number(const struct invocation *invocation, const char *name, double least, double most,
                    double *number);
+
+/* The same for one of two words, which give 0 and 1. */
+bool option_choice(const struct invocation *invocation, const char *name, const char *first,
+                   const char *second, int *choice);
+
+/* False, after saying why, if standard output could not be written. */
+bool flush_output(void);
 
 /* Writes "tellask: ..." to standard error, and returns `status`. */
 int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -3,6 +3,8 @@
  */
 #include "target.h"
 
+#include <inttypes.h>
+
 static void put_name(FILE *out, const ta_value *name)
 {
     if (name && name->kind == TA_STRING)
@@ -11,7 +13,7 @@ static void put_name(FILE *out, const ta_value *name)
         fputc('?', out);
 }
 
-/* Its depth is that of a decoded message, which max_depth bounds. */
+/* target_open has bounded the description's depth. */
 static void put_type(FILE *out, const ta_value *type)
 {
     if (!type || type->kind != TA_DICT || type->count == 0) {
@@ -21,11 +23,14 @@ static void put_type(FILE *out, const ta_value *type)
     } else {
         put_name(out, &type->as.pairs[0].key);
         fputc('<', out);
-        if (type->count > 1) {
-            put_type(out, &type->as.pairs[1].value);
+        if (ta_find(type, "key")) {
+            put_type(out, ta_find(type, "key"));
             fputs(", ", out);
         }
+        const ta_value *length = ta_find(type, "length");
         put_type(out, &type->as.pairs[0].value);
+        if (length && length->kind == TA_INT)
+            fprintf(out, ", %" PRId64, length->as.integer);
         fputc('>', out);
     }
 }
@@ -77,6 +82,7 @@ static void put_definition(FILE *out, const ta_value *name, const ta_value *defi
     fputs(" { ", out);
     put_fields(out, list_under(definition, "fields"), false);
     put_fields(out, list_under(definition, "values"), false);
+    put_fields(out, list_under(definition, "alternatives"), false);
     fputs(" }\n", out);
 }
 
@@ -106,10 +112,9 @@ static int show(const struct target *target, const char *url, bool as_json)
 
 static int run(const struct invocation *invocation)
 {
-    const char *format = option_value(invocation, "format");
-    bool as_json = format && strcmp(format, "json") == 0;
-    if (format && !as_json && strcmp(format, "text") != 0)
-        return complain(EXIT_USAGE, "--format takes text or json, not \"%s\"", format);
+    int as_json = 0;
+    if (!option_choice(invocation, "format", "text", "json", &as_json))
+        return EXIT_USAGE;
     struct target target;
     int status = target_open(&target, invocation->operands[0]);
     if (status == EXIT_DONE)

@@ -3,11 +3,10 @@
  */
 #include "cli.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-static const struct command *const commands[] = {&call_command, &tell_command, &describe_command,
-                                                 &load_command, NULL};
+static const struct command *const commands[] = {&call_command,    &tell_command, &describe_command,
+                                                 &convert_command, &load_command, NULL};
 
 static void print_overview(FILE *out)
 {
@@ -60,6 +59,17 @@ bool option_number(const struct invocation *invocation, const char *name, double
     complain(EXIT_USAGE, "--%s takes a number from %.15g to %.15g, not \"%s\"", name, least, most,
              text);
     return false;
+}
+
+bool option_choice(const struct invocation *invocation, const char *name, const char *first,
+                   const char *second, int *choice)
+{
+    const char *text = option_value(invocation, name);
+    if (!text)
+        return true;
+    *choice = strcmp(text, second) == 0;
+    return *choice || strcmp(text, first) == 0 ||
+           !complain(EXIT_USAGE, "--%s takes %s or %s, not \"%s\"", name, first, second, text);
 }
 
 /* `words` is at the option, and is left at its last word. */
@@ -129,7 +139,5 @@ static int dispatch(char **words)
 int main(int argc, char **argv)
 {
     int status = dispatch(argv + (argc > 0));
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE)
-        return complain(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
-    return status;
+    return status == EXIT_DONE && !flush_output() ? EXIT_FAILED : status;
 }

@@ -3,6 +3,7 @@
  */
 #include "cli.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -34,6 +35,12 @@ int complain(int status, const char *format, ...)
     }
     fputs(size >= 0 ? "\n" : "out of memory\n", stderr);
     return status;
+}
+
+bool flush_output(void)
+{
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           !complain(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
 }
 
 int print_json(FILE *out, const ta_value *value)

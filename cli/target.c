@@ -36,6 +36,19 @@ static void stay_silent(void *user, const char *line)
     (void)line;
 }
 
+/* The commands follow a description as a tree, so one with a cycle, or a bomb, counts as none. */
+static bool is_small_tree(ta_ctx *cx, const ta_value *description)
+{
+    ta_codec *codec =
+        ta_codec_open(&(ta_codec_options){.max_message_bytes = ta_get_limits(cx)->max_message_bytes,
+                                          .max_depth = ta_get_limits(cx)->max_depth,
+                                          .expand_refs = true});
+    ta_bytes expanded;
+    bool fits = codec && ta_encode(codec, ta_value, description, &expanded) == TA_OK;
+    ta_codec_close(codec);
+    return fits;
+}
+
 int target_open(struct target *target, const char *url)
 {
     ta_ctx *cx = ta_open(&(ta_options){.log = stay_silent});
@@ -55,7 +68,8 @@ int target_open(struct target *target, const char *url)
     status = ta_wait(cx, ta_ask_by_name(cx, target->actor, "rpc.describe", ta_nil()), &description);
     if (status == TA_ENOTSENT)
         return report_error(ta_last_error(cx));
-    if (status != TA_OK || !list_under(&description, "methods").items)
+    if (status != TA_OK || !list_under(&description, "methods").items ||
+        !is_small_tree(cx, &description))
         return EXIT_DONE;
     target->description = ta_keep(cx, ta_value, description);
     return target->description ? EXIT_DONE : report_error(ta_last_error(cx));

@@ -58,6 +58,13 @@ TA_BEGIN_
  */
 TA_API int ta_raise(ta_ctx *cx, const char *name, const char *format, ...) TA_PRINTF_(3, 4);
 
+/*
+ * Turns reference tracking off for the next call or ta_reply on `cx`, and returns `cx`:
+ * store_put(ta_expanding(cx), to, graph). What is shared arrives once for each pointer to it, and a
+ * cycle is TA_ETYPE, with its path.
+ */
+TA_API ta_ctx *ta_expanding(ta_ctx *cx);
+
 TA_END_
 
 /* Whether a promise is unanswered and its caller, as far as is known here, still waits. */

@@ -18,6 +18,13 @@ typedef struct ta_codec_options {
     size_t max_message_bytes; /* one encoded value: no limit */
     size_t max_decoded_bytes; /* what it decodes to: no limit */
     size_t max_depth;         /* nesting: no limit */
+    ta_filter filter;         /* a bad rule makes every decoding fail with TA_EINVAL */
+
+    /*
+     * Encode what is shared anew each time. A cycle is then TA_ETYPE, with its path. Without a
+     * max_message_bytes, a value that would grow by over 1 GiB is TA_ELIMIT.
+     */
+    bool expand_refs;
 } ta_codec_options;
 
 TA_API ta_codec *ta_codec_open_sized(const ta_codec_options *options, size_t options_size);
@@ -36,16 +43,53 @@ TA_API void ta_codec_close(ta_codec *codec);
  *
  * The bytes are valid until the codec's next ta_encode. A NUL follows them, uncounted.
  */
-#define ta_encode(codec, T, ...) TA_GEN_(encode, T)(codec, __VA_ARGS__)
+#define ta_encode(codec, T, value, encoded) \
+    ta_raw_encode(codec, ta_typeof(T), TA_GEN_(address, T)(value), encoded)
 
 /*
  * int ta_decode(ta_codec *codec, T, ta_bytes encoded, T *value);
  *
- * Reads exactly one value. What it points to is valid until the codec's next ta_decode; ta_keep
- * makes it last. On failure `*value` is zero.
+ * Reads exactly one value. What it points to is valid until the codec next decodes; ta_keep makes
+ * it last. A cycle through a struct at the top leads back to `value`. On failure `*value` is zero.
  */
 #define ta_decode(codec, T, encoded, value) \
-    ta_raw_decode(codec, ta_typeof(T), encoded, TA_POINTER_(T *, value, ta_wrong_decode_))
+    ta_raw_decode(codec, ta_typeof(T), encoded, TA_CHECKED_(T *, value, ta_wrong_decode_))
+
+/*
+ * int ta_encode_file(ta_codec *codec, T, const T *value, FILE *file);
+ * int ta_decode_file(ta_codec *codec, T, FILE *file, T *value);
+ *
+ * A file holds any number of values, one after another; in JSON, each is written as a line. The
+ * first writes and flushes one, and writes nothing if it cannot be encoded. The second reads the
+ * next and no further, or gives TA_END. Its errors count lines and bytes from where it began.
+ */
+#define ta_encode_file(codec, T, value, file) \
+    ta_raw_encode_file(codec, ta_typeof(T), TA_GEN_(address, T)(value), file)
+#define ta_decode_file(codec, T, file, value) \
+    ta_raw_decode_file(codec, ta_typeof(T), file, TA_CHECKED_(T *, value, ta_wrong_decode_))
+
+/*
+ * For values that arrive in pieces, cut anywhere. ta_feed copies the next piece; one of no bytes
+ * ends the input.
+ *
+ * int ta_decode_next(ta_codec *codec, T, T *value);
+ *
+ * Reads the next value; TA_LATER asks for more input, and TA_END says that all has been read. After
+ * an error it goes on with the next value if it can tell where that begins, and otherwise gives the
+ * error again. Lines and bytes are counted from the start of the input.
+ */
+TA_API int ta_feed(ta_codec *codec, ta_bytes piece);
+#define ta_decode_next(codec, T, value) \
+    ta_raw_decode_next(codec, ta_typeof(T), TA_CHECKED_(T *, value, ta_wrong_decode_))
+
+/*
+ * int ta_print(T, const T *value, FILE *file);
+ *
+ * Writes a value for people to read: indented JSON, with a path where something is met again. It
+ * also shows what cannot be encoded, such as a promise. It needs no codec, and if it fails it
+ * writes the error instead.
+ */
+#define ta_print(T, value, file) ta_raw_print(ta_typeof(T), TA_GEN_(address, T)(value), file)
 
 /* Why the last call on this codec failed. Valid until the next. */
 TA_API const ta_error *ta_codec_error(const ta_codec *codec);

@@ -1,18 +1,20 @@
 /*
  * Declaring types, interfaces, actors and steps. All of these stand at file scope.
  *
- * A type in a macro is one identifier, or one wrapper around one. Built in: bool, int, size_t,
- * int8_t to uint64_t, float, double, ta_str, ta_bytes, ta_time, ta_value and ta_opaque.
+ * A type in a macro is one identifier, one wrapper around one, or ta_list(ta_pointer(T)). Built in:
+ * bool, int, size_t, int8_t to uint64_t, float, double, ta_str, ta_bytes, ta_time, ta_value,
+ * ta_object and ta_opaque.
  */
 #ifndef TELLASK_DECLARE_H
 #define TELLASK_DECLARE_H
 
-#include <tellask/detail/macros.h>
+#include <tellask/detail/actor_macros.h>
 
 /* Wrappers. Declaring T declares these too. */
 
 #define ta_list(T) TA_CAT_(ta_list_, T)         /* { const T *items; size_t count; } */
 #define ta_optional(T) TA_CAT_(ta_optional_, T) /* { T value; bool present; } */
+#define ta_pointer(T) TA_CAT_(ta_pointer_, T)   /* T *: NULL, shared or cyclic, and arrives so */
 #define ta_promise(T) TA_CAT_(ta_promise_, T)   /* the duty to answer an ask; T may be void */
 #define ta_future(T) TA_CAT_(ta_future_, T)     /* the answer to come; T may be void */
 #define ta_ref(I) TA_CAT_(ta_ref_, I)           /* an actor, near or far; ta_ref(void) is any */
@@ -28,6 +30,9 @@
 /* An optional that is present, and one that is not. */
 #define ta_some(T, ...) ((ta_optional(T)){.value = __VA_ARGS__, .present = true})
 #define ta_none(T) ((ta_optional(T)){.present = false})
+
+/* A variant that holds the alternative named. */
+#define ta_case(V, alternative, ...) ((V){.kind = V##_##alternative, .as.alternative = __VA_ARGS__})
 #endif
 
 /* Types. */
@@ -35,13 +40,65 @@
 /*
  * TA_STRUCT(post, (ta_str, text), (int64_t, likes, TA_DEFAULT(1)), (ta_list(post), replies));
  *
- * Up to 64 fields, then options. A struct may hold a list of itself.
+ * Up to 64 fields, then options. A struct may hold lists of itself and pointers to itself.
  */
 #define TA_STRUCT(name, ...) TA_DECLARE_(name) TA_DEFINE_(name, __VA_ARGS__) TA_SEMICOLON_
 
 /* TA_STRUCT in two halves, for structs that hold each other: TA_DECLARE first, TA_DEFINE later. */
 #define TA_DECLARE(name) TA_DECLARE_(name) TA_SEMICOLON_
 #define TA_DEFINE(name, ...) TA_DEFINE_(name, __VA_ARGS__) TA_SEMICOLON_
+
+/*
+ * TA_EXISTING(sample, (int64_t, at), (vec3, position), (label, name));
+ *
+ * Describes a struct that is already defined, under its typedef name. Members that are left out
+ * are zero when decoded, and a copy takes their bytes as they are. TA_DEFINE_EXISTING follows a
+ * TA_DECLARE.
+ */
+#define TA_EXISTING(name, ...) TA_ANNOUNCE_(name) TA_DEFINE_EXISTING(name, __VA_ARGS__)
+#define TA_DEFINE_EXISTING(name, ...) TA_DEFINE_EXISTING_(name, __VA_ARGS__) TA_SEMICOLON_
+
+/*
+ * TA_ARRAY(vec3, double, 3);    { double items[3]; }, which travels as a list of just that length
+ * TA_CHARS(label, 16);          { char text[16]; }, a string that must fit with its NUL
+ *
+ * In TA_EXISTING they describe the bare arrays.
+ */
+#define TA_ARRAY(name, T, length) TA_ARRAY_(name, T, length) TA_SEMICOLON_
+#define TA_CHARS(name, size) TA_CHARS_(name, size) TA_SEMICOLON_
+
+/*
+ * TA_VARIANT(shape, (circle, round), (ta_pointer(group), many));
+ *
+ * One of some structs or pointers to structs, which travels under the struct's name. Declares
+ * { shape_kind kind; union { circle round; group *many; } as; } and the constants shape_none,
+ * shape_round and shape_many. TA_DEFINE_VARIANT follows a TA_DECLARE.
+ */
+#define TA_VARIANT(name, ...) TA_DECLARE_(name) TA_DEFINE_VARIANT(name, __VA_ARGS__)
+#define TA_DEFINE_VARIANT(name, ...) TA_DEFINE_VARIANT_(name, __VA_ARGS__) TA_SEMICOLON_
+
+/*
+ * TA_CUSTOM(uuid, ta_str, uuid_to_text, uuid_from_text);
+ *
+ * Gives a C type of yours its own encoding: it is sent, copied and compared as the second type.
+ *
+ *     const char *uuid_to_text(ta_space *space, const uuid *value, ta_str *text);
+ *     const char *uuid_from_text(ta_space *space, ta_str text, uuid *value);
+ *
+ * Each fills in its last argument, which starts as zeros, and returns NULL or a text that says what
+ * is wrong. The result may point into the input, and to memory from ta_space_alloc. They may run
+ * more than once for a value, and must do the same each time. Neither may follow a ta_pointer: in a
+ * cycle, its target is not whole yet.
+ */
+#define TA_CUSTOM(name, T, pack, unpack) TA_CUSTOM_(name, T, pack, unpack) TA_SEMICOLON_
+
+TA_BEGIN_
+
+/* Aligned to 8, and valid as long as the value. After NULL the conversion fails, whatever it says.
+ */
+TA_API void *ta_space_alloc(ta_space *space, size_t size);
+
+TA_END_
 
 /*
  * TA_ENUM(level, low, high, (urgent, 10, TA_NAME("URGENT")));
@@ -54,21 +111,26 @@
  * TA_MAP(scores, ta_str, int32_t);
  *
  * Declares scores as { const scores_entry *items; size_t count; }, and scores_entry as
- * { key; value; }. Entries keep their order.
+ * { key; value; }. TA_SET(tags, ta_str) declares a list. Both keep their order, and decoding
+ * refuses a key or an item that comes twice. Pointers count as the same only if they are.
  */
 #define TA_MAP(name, K, V) TA_MAP_(name, name##_entry, K, V) TA_SEMICOLON_
+#define TA_SET(name, T) TA_SET_(name, T) TA_SEMICOLON_
 
 /* TA_TYPEDEF(row, ta_list(double)); names a wrapped type, so that ta_list(row) can wrap it. */
 #define TA_TYPEDEF(name, wrapped) TA_TYPEDEF_(name, TA_NAME_##wrapped) TA_SEMICOLON_
 
 /* Options, after a field's name or after the last field, value or parameter. */
 
-#define TA_NAME(text) (ta_option_name, text)   /* anything: its name on the wire */
-#define TA_ALIAS(text) (ta_option_alias, text) /* field, value, method: a second name to accept */
+#define TA_NAME(text) (ta_option_name, text)               /* anything: its name on the wire */
+#define TA_ALIAS(text) (ta_option_alias, text)             /* the same: a second name to accept */
 #define TA_DEFAULT(...) (ta_option_fallback, __VA_ARGS__)  /* field, parameter: if it is missing */
 #define TA_REQUIRED (ta_option_flag, TA_FLAG_REQUIRED)     /* field: missing is an error */
 #define TA_STRICT (ta_option_flag, TA_FLAG_STRICT)         /* struct: refuse unknown fields */
 #define TA_IDEMPOTENT (ta_option_flag, TA_FLAG_IDEMPOTENT) /* method: safe to run twice */
+
+/* Enum, variant: an unknown name is no error, but reads as the first value, or as none. */
+#define TA_TOLERANT (ta_option_flag, TA_FLAG_TOLERANT)
 
 /* Interfaces. */
 
@@ -152,9 +214,10 @@ TA_BUILT_IN_(ta_str, TA_KIND_STRING, TA_FLAG_DEEP, "string")
 TA_BUILT_IN_(ta_bytes, TA_KIND_BYTES, TA_FLAG_DEEP, "bytes")
 TA_BUILT_IN_(ta_time, TA_KIND_TIME, 0, "timestamp")
 TA_BUILT_IN_(ta_value, TA_KIND_ANY, TA_FLAG_DEEP, "any")
+TA_BUILT_IN_(ta_object, TA_KIND_OBJECT, TA_FLAG_DEEP, "object")
 TA_BUILT_IN_(ta_opaque, TA_KIND_OPAQUE, 0, "opaque")
 TA_DEPTH_(void, 0)
-TA_DESCRIBE_(void, TA_KIND_VOID, 0, 0, 0, "void", NULL, NULL, NULL)
+TA_DESCRIBE_(void, TA_KIND_VOID, 0, 0, 0, "void", NULL, NULL, NULL, NULL, NULL)
 TA_HANDLES_(void, 0)
 TA_REFERENCE_(void, NULL)
 TA_SEMICOLON_;

@@ -12,6 +12,7 @@ TA_BEGIN_
 enum {
     TA_OK = 0,
     TA_LATER = 1, /* not an error: the answer is still to come */
+    TA_END = 2,   /* not an error: there are no more values */
 
     TA_EFAILED = -1,    /* the application failed the call, under a name of its own */
     TA_ENOMEM = -2,     /* out of memory */
@@ -30,7 +31,8 @@ enum {
     TA_ECANCELED = -15, /* nobody waits for this answer any more */
     TA_EDEADLOCK = -16, /* a function that blocks was called in a handler, step or callback */
     TA_EPROTOCOL = -17, /* the peer broke the protocol */
-    TA_ESYSTEM = -18    /* the operating system refused */
+    TA_ESYSTEM = -18,   /* the operating system refused */
+    TA_EDENIED = -19    /* the class filter refused a type; the message names it and the rule */
 };
 
 typedef struct ta_error {

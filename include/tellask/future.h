@@ -20,7 +20,7 @@ TA_BEGIN_
  * step or callback this fails with TA_EDEADLOCK, as it does when nothing could end the future.
  */
 #define ta_wait(cx, future, value)                                                               \
-    ta_raw_wait(cx, (future).id, TA_POINTER_(__typeof__((future).type_), value, ta_wrong_wait_), \
+    ta_raw_wait(cx, (future).id, TA_CHECKED_(__typeof__((future).type_), value, ta_wrong_wait_), \
                 sizeof *(future).size_ - 1)
 
 /*

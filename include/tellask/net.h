@@ -6,7 +6,12 @@
  *     stdio:             standard input and output, which may be files
  *     inproc://name      inside this runtime
  *
- * ?dialect=plain keeps to MessagePack-RPC, and ?dialect=native refuses it. Percent escapes work.
+ * Options follow a question mark, joined by &. Percent escapes work.
+ *
+ *     encoding=json      or msgpack, which a client speaks by default; a listener takes both
+ *     dialect=plain      keeps to JSON-RPC or MessagePack-RPC; dialect=native refuses them
+ *     refs=expand        sends what is shared anew each time, as ta_expanding does for one call
+ *
  * Each function belongs to the thread of its `cx`. A failure also sets ta_last_error.
  */
 #ifndef TELLASK_NET_H
@@ -44,6 +49,7 @@ typedef struct ta_listen_options {
     ta_event_fn *on_event;
     void *user;
     bool hide_interface; /* refuse rpc.describe */
+    ta_filter filter;    /* for arguments */
 } ta_listen_options;
 
 /* Zero means the default. */
@@ -51,6 +57,7 @@ typedef struct ta_connect_options {
     ta_event_fn *on_event;
     void *user;
     uint32_t timeout_ms; /* how long calls wait for a channel before TA_ENOTSENT: 10,000 */
+    ta_filter filter;    /* for results */
 } ta_connect_options;
 
 /*
@@ -72,14 +79,17 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
 /*
  * ta_ref(I) ta_connect(ta_ctx *cx, I, const char *urls);
  *
- * A reference to the actor at a URL, or at the first that answers of several separated by commas.
+ * A reference to the actor at a URL, or at the first that answers of several separated by commas,
+ * which must agree in `encoding` and `refs`.
  * It returns at once and connects behind the scenes, again with backoff whenever that fails or
  * the channel is lost. Calls wait meanwhile; ta_ready tells when it has connected. After a bad URL
  * every call fails with that error. Use `void` for I to call only by name.
  */
-#define ta_connect(cx, I, urls) TA_GEN_(ref, I)(ta_raw_connect(cx, urls, NULL, 0))
+#define ta_connect(cx, I, urls) \
+    TA_GEN_(ref, I)(ta_raw_connect(cx, ta_typeof(ta_ref(I)), urls, NULL, 0))
 #define ta_connect_with(cx, I, urls, ...) \
-    TA_GEN_(ref, I)(ta_raw_connect(cx, urls, __VA_ARGS__, sizeof(ta_connect_options)))
+    TA_GEN_(ref, I)                       \
+    (ta_raw_connect(cx, ta_typeof(ta_ref(I)), urls, __VA_ARGS__, sizeof(ta_connect_options)))
 
 /*
  * Makes a reference from ta_connect stale. What was sent is still delivered, for at most

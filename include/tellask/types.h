@@ -35,6 +35,12 @@ typedef struct ta_time {
 /* A pointer that is copied as it is. It can be captured or sent in a process, never encoded. */
 typedef void *ta_opaque;
 
+/* A pointer to a struct of any declared type, which travels under its name. All zeros is none. */
+typedef struct ta_object {
+    const struct ta_type *type;
+    void *value;
+} ta_object;
+
 typedef enum ta_value_kind {
     TA_NIL,
     TA_BOOL,
@@ -49,11 +55,17 @@ typedef enum ta_value_kind {
     TA_DICT
 } ta_value_kind;
 
-/* Any value. All zeros is nil. value.h has functions that make and read them. */
+/*
+ * Any value. All zeros is nil. value.h has functions that make and read them.
+ *
+ * Two lists or dictionaries with the same items, by address and count, are one: they arrive shared.
+ * Empty ones are so only if `is_shared` is set, as it is on each that was decoded as shared.
+ */
 typedef struct ta_value {
     uint8_t kind;    /* a ta_value_kind */
     int8_t ext_type; /* for TA_EXT */
-    uint32_t count;  /* bytes, items or pairs; for TA_TIME, nanoseconds */
+    bool is_shared;
+    uint32_t count; /* bytes, items or pairs; for TA_TIME, nanoseconds */
     union {
         int64_t integer;
         uint64_t uinteger;
@@ -88,12 +100,19 @@ typedef enum ta_kind {
     TA_KIND_STRING,
     TA_KIND_BYTES,
     TA_KIND_TIME,
+    TA_KIND_CHARS,    /* a string with its NUL, in `size` bytes */
     TA_KIND_ENUM,     /* an int; `fields` lists the names */
     TA_KIND_OPTIONAL, /* { item value; bool present; } */
     TA_KIND_LIST,     /* { const item *items; size_t count; } */
+    TA_KIND_SET,      /* like a list */
     TA_KIND_MAP,      /* like a list; `item` is a struct of a key and a value */
+    TA_KIND_ARRAY,    /* as many of `item` as fill `size` */
     TA_KIND_STRUCT,
-    TA_KIND_ANY, /* a ta_value */
+    TA_KIND_POINTER, /* item * */
+    TA_KIND_VARIANT, /* an int, which is 0 or counts `fields` from 1; then that field */
+    TA_KIND_OBJECT,  /* a ta_object */
+    TA_KIND_CUSTOM,  /* `packing` turns it into an `item` and back */
+    TA_KIND_ANY,     /* a ta_value */
     TA_KIND_REF,
     TA_KIND_PROMISE,
     TA_KIND_OPAQUE
@@ -105,14 +124,24 @@ enum {
     TA_FLAG_ARGUMENTS = 4,   /* struct: a method's parameters, written as a list */
     TA_FLAG_REQUIRED = 8,    /* field: it may not be missing */
     TA_FLAG_IDEMPOTENT = 16, /* method: running it twice does no harm */
-    TA_FLAG_PROMISES = 32    /* type: it is a promise, or a struct that holds one */
+    TA_FLAG_PROMISES = 32,   /* type: it is a promise, or a struct that holds one */
+    TA_FLAG_TOLERANT = 64,   /* enum, variant: an unknown name reads as the type's zero */
+    TA_FLAG_PARTIAL = 128    /* struct: it may have members besides its fields */
 };
 
 enum { TA_MAX_FIELDS = 64, TA_MAX_METHODS = 64 };
 
-/* A struct's field, a method's parameter or an enum's value. */
+/* Memory for a type's own encoding: see TA_CUSTOM. */
+typedef struct ta_space ta_space;
+
+typedef struct ta_packing {
+    const char *(*pack)(ta_space *space, const void *value, void *packed);
+    const char *(*unpack)(ta_space *space, const void *packed, void *value);
+} ta_packing;
+
+/* A struct's field, a method's parameter, an enum's value or a variant's alternative. */
 typedef struct ta_field {
-    const char *name; /* on the wire */
+    const char *name; /* on the wire; at least 16 bytes can be read here, with zeros after it */
     uint32_t name_size;
     int32_t offset; /* in the struct; for an enum, the value's number */
     const struct ta_type *type;
@@ -131,7 +160,24 @@ typedef struct ta_type {
     const struct ta_type *item;
     const ta_field *fields;
     const struct ta_interface *interface; /* for a reference; NULL if it may be to any actor */
+    const char *alias;                    /* a second name that is read, or NULL */
+    const ta_packing *packing;
 } ta_type;
+
+/*
+ * The class filter: which structs a peer or a file may make the program build. It is copied.
+ *
+ * Rules are separated by commas or spaces. "a.b.C" is one type, "a.b.*" the package, and "a.**" the
+ * tree. A denied type is refused wherever it stands, with TA_EDENIED. A type that the input itself
+ * names, in a variant or a ta_object, must also be allowed. Without `allow`, the allowed ones are
+ * `types` and those that the interface, or the type being decoded, can reach. Once there is a rule,
+ * the rules hold for each "@type" inside a ta_value too, though nothing is ever built from one.
+ */
+typedef struct ta_filter {
+    const char *allow;
+    const char *deny;
+    const ta_type *const *types; /* more that a ta_object may hold, ended by NULL; or NULL */
+} ta_filter;
 
 typedef enum ta_method_kind { TA_METHOD_TELL, TA_METHOD_ASK } ta_method_kind;
 

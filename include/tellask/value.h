@@ -1,5 +1,5 @@
 /*
- * Making and reading dynamic values, and keeping a value past its turn.
+ * Making and reading dynamic values and objects; keeping and comparing values of any type.
  */
 #ifndef TELLASK_VALUE_H
 #define TELLASK_VALUE_H
@@ -11,12 +11,32 @@ TA_BEGIN_
 
 /*
  * A deep copy of a value of type T, as a `T *` that is yours until ta_drop; NULL when memory runs
- * out. Outside a runtime, `cx` may be NULL.
+ * out. Outside a runtime, `cx` may be NULL. Sharing and cycles are copied; if something points to
+ * the value itself, keep a ta_pointer(T) to it. Any thread may use and drop the copy.
  */
 #define ta_keep(cx, T, ...) TA_GEN_(keep, T)(cx, __VA_ARGS__)
 
 /* Frees what ta_keep returned. NULL is ignored. */
 TA_API void ta_drop(ta_ctx *cx, const void *kept);
+
+/*
+ * bool ta_equal(T, const T *a, const T *b);
+ *
+ * Whether two values hold the same, and share the same parts. NaN equals NaN. Sets, maps and
+ * dictionaries may differ in order, except among keys that differ only behind a pointer or inside a
+ * dynamic container. False too if memory runs out.
+ */
+#define ta_equal(T, a, b) TA_GEN_(equal, T)(a, b)
+
+/* A ta_object for the struct at `pointer`; and an object's `T *`, or NULL if it is not a T. */
+#define ta_object_of(T, pointer) ta_object_(ta_typeof(T), TA_GEN_(address, T)(pointer))
+#define ta_as(T, object) ((T *)ta_raw_as(ta_typeof(T), object))
+
+TA_INLINE_ ta_object ta_object_(const ta_type *type, void *value)
+{
+    ta_object object = {type, value};
+    return object;
+}
 
 /* The value under a string key; NULL if there is none, or if `dict` is NULL or no dictionary. */
 TA_API const ta_value *ta_find(const ta_value *dict, const char *key);

@@ -88,14 +88,14 @@ ta_handle ta_raw_after(ta_ctx *cx, uint64_t milliseconds)
 static int copy_to_arena(ta_ctx *cx, struct future *future, const void *value)
 {
     const ta_type *type = future->type;
-    size_t size;
-    int status = copy_measure(type, value, cx->options.limits.max_decoded_bytes, &size, &cx->error);
+    struct copy_plan plan = loop_copy_plan(cx);
+    int status = copy_measure(type, value, &plan, &cx->error);
     if (status != TA_OK)
         return status;
-    void *block = arena_alloc(&cx->arena, size);
+    void *block = arena_alloc(&cx->arena, plan.size);
     if (!block)
         return tai_error_no_memory(&cx->error);
-    status = copy_into(type, block, value, &cx->error);
+    status = copy_into(type, block, value, &plan, &cx->error);
     if (status != TA_OK)
         return status;
 

@@ -47,6 +47,7 @@ static ALWAYS_INLINE struct future *future_new(ta_ctx *cx, const ta_type *type)
     struct future *future = slots_take(&cx->futures);
     if (unlikely(!future)) {
         cx->turn.timeout_ms = 0;
+        cx->turn.expands_next = false;
         return NULL;
     }
     future->state = FUTURE_PENDING;

@@ -12,6 +12,7 @@
 #include "base/host.h"
 #include "base/slots.h"
 #include "value/arena.h"
+#include "value/copy.h"
 
 #include <tellask/runtime.h>
 
@@ -33,7 +34,8 @@ struct turn {
     struct actor *actor; /* NULL outside an actor */
     uint8_t kind;        /* a turn_kind */
     bool starved;        /* ta_fmt ran out of memory */
-    uint16_t padding;
+    bool expands_next;   /* from ta_expanding */
+    bool expands;        /* while that call or reply is being sent */
     uint32_t timeout_ms; /* from ta_within */
 
     struct origin origin;  /* in a handler */
@@ -139,6 +141,32 @@ static inline void turn_end(ta_ctx *cx)
         tai_future_discard_unused(cx);
     memset(&cx->turn, 0, offsetof(struct turn, origin));
     arena_sweep(&cx->arena);
+}
+
+/* For what is being sent to this loop. */
+static inline struct copy_plan loop_copy_plan(const ta_ctx *cx)
+{
+    return (struct copy_plan){.limit = cx->options.limits.max_decoded_bytes,
+                              .expands = cx->turn.expands};
+}
+
+/* Whether the next call or reply has to take the long way. */
+static inline bool turn_is_unusual(const struct turn *turn)
+{
+    return turn->starved | turn->expands_next;
+}
+
+/* Around the sending of a call or reply that may have been marked by ta_expanding. */
+static inline void turn_begin_sending(struct turn *turn)
+{
+    turn->expands = turn->expands_next;
+    turn->expands_next = false;
+}
+
+static inline int turn_end_sending(struct turn *turn, int status)
+{
+    turn->expands = false;
+    return status;
 }
 
 /* Ends the turn of the code that drives the loop. Fails if `function` was called in another. */

@@ -54,12 +54,11 @@ int tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
                     const ta_method *method, struct origin origin, const void *arguments)
 {
     const ta_type *type = method->arguments;
-    size_t size;
-    int status =
-        copy_measure(type, arguments, cx->options.limits.max_decoded_bytes, &size, &cx->error);
+    struct copy_plan plan = loop_copy_plan(cx);
+    int status = copy_measure(type, arguments, &plan, &cx->error);
     if (unlikely(status != TA_OK))
         return status;
-    size += sizeof(struct message);
+    size_t size = plan.size + sizeof(struct message);
 
     struct segment *segment = mailbox->last;
     bool fits = end == MAILBOX_BACK && segment && segment->capacity - segment->written >= size;
@@ -72,7 +71,7 @@ int tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
 
     struct message *message = (struct message *)(void *)((char *)(segment + 1) + segment->written);
     *message = (struct message){size, method, origin};
-    status = copy_into(type, message + 1, arguments, &cx->error);
+    status = copy_into(type, message + 1, arguments, &plan, &cx->error);
     if (unlikely(status != TA_OK)) {
         if (!fits)
             segment_free(cx, segment);

@@ -100,19 +100,33 @@ static COLD int refuse_reply(ta_ctx *cx, struct promise *promise, const ta_type 
     return status;
 }
 
-int ta_raw_reply(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
+static ALWAYS_INLINE int answer(ta_ctx *cx, struct promise *promise, const ta_type *type,
+                                const void *value)
 {
-    struct promise *promise = slots_find_again(&cx->promises, handle);
-    if (unlikely(!promise))
-        return stale(cx);
     const ta_method *method = promise->method;
-    if (unlikely(cx->turn.starved || type->kind != method->result->kind ||
-                 type->size != method->result->size))
+    if (unlikely(type->kind != method->result->kind || type->size != method->result->size))
         return refuse_reply(cx, promise, type);
-
     struct origin origin = promise->origin;
     promise_release(cx, promise);
     return reply(cx, origin, method, value);
+}
+
+static NOINLINE int answer_unusually(ta_ctx *cx, struct promise *promise, const ta_type *type,
+                                     const void *value)
+{
+    turn_begin_sending(&cx->turn);
+    if (!promise)
+        return turn_end_sending(&cx->turn, stale(cx));
+    return turn_end_sending(&cx->turn, cx->turn.starved ? refuse_reply(cx, promise, type)
+                                                        : answer(cx, promise, type, value));
+}
+
+int ta_raw_reply(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
+{
+    struct promise *promise = slots_find_again(&cx->promises, handle);
+    if (unlikely(!promise || turn_is_unusual(&cx->turn)))
+        return answer_unusually(cx, promise, type, value);
+    return answer(cx, promise, type, value);
 }
 
 int ta_raw_reject(ta_ctx *cx, ta_handle handle, const ta_error *error)

@@ -4,7 +4,7 @@
 #include "actor/memory.h"
 #include "value/type.h"
 
-#include <tellask/declare.h>
+#include <tellask/actor.h>
 
 int tai_no_such_method(struct error *error, const ta_interface *interface, const void *name,
                        size_t size)
@@ -75,8 +75,8 @@ int tai_proxy_call(struct proxy *proxy, const ta_method *method, const void *arg
     return send_request(proxy, method, arguments, future, 0);
 }
 
-static NOINLINE int send_unusually(ta_ctx *cx, ta_handle to, const ta_method *method,
-                                   const void *arguments, ta_handle future, uint32_t timeout_ms)
+static int send_checked(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments,
+                        ta_handle future, uint32_t timeout_ms)
 {
     const struct reference *reference = tai_reference_claim(cx, to);
     if (!reference)
@@ -88,11 +88,24 @@ static NOINLINE int send_unusually(ta_ctx *cx, ta_handle to, const ta_method *me
     return send_request(reference->proxy, method, arguments, future, timeout_ms);
 }
 
+static NOINLINE int send_unusually(ta_ctx *cx, ta_handle to, const ta_method *method,
+                                   const void *arguments, ta_handle future, uint32_t timeout_ms)
+{
+    turn_begin_sending(&cx->turn);
+    return turn_end_sending(&cx->turn, send_checked(cx, to, method, arguments, future, timeout_ms));
+}
+
+ta_ctx *ta_expanding(ta_ctx *cx)
+{
+    cx->turn.expands_next = true;
+    return cx;
+}
+
 static ALWAYS_INLINE int send(ta_ctx *cx, ta_handle to, const ta_method *method,
                               const void *arguments, ta_handle future, uint32_t timeout_ms)
 {
     const struct reference *reference = slots_find_again(&cx->references, to);
-    if (unlikely(!reference || cx->turn.starved || timeout_ms > 0))
+    if (unlikely(!reference || turn_is_unusual(&cx->turn) || timeout_ms > 0))
         return send_unusually(cx, to, method, arguments, future, timeout_ms);
     if (reference->proxy)
         return reference->proxy->call(reference->proxy, method, arguments, future);

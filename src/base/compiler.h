@@ -89,4 +89,17 @@ DEFINE_ACCESS(64)
 
 #undef DEFINE_ACCESS
 
+/* For a place that holds a pointer of whatever type. */
+static inline void *load_pointer(const void *from)
+{
+    void *pointer;
+    memcpy((void *)&pointer, from, sizeof pointer);
+    return pointer;
+}
+
+static inline void store_pointer(void *to, const void *pointer)
+{
+    memcpy(to, (const void *)&pointer, sizeof pointer);
+}
+
 #endif

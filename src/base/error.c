@@ -24,6 +24,7 @@ static const char *const names[] = {
     [-TA_EDEADLOCK] = "tellask.deadlock",
     [-TA_EPROTOCOL] = "tellask.protocol",
     [-TA_ESYSTEM] = "tellask.system",
+    [-TA_EDENIED] = "tellask.denied",
 };
 
 const ta_error tai_out_of_memory = {TA_ENOMEM, "tellask.no_memory", "out of memory"};

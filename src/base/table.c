@@ -34,6 +34,15 @@ bool tai_table_set(struct table *table, const void *key, size_t value)
     return true;
 }
 
+void tai_table_clear(struct table *table)
+{
+    if (table->mask >= 32)
+        tai_table_free(table);
+    else if (table->count > 0)
+        memset(table->entries, 0, (table->mask + 1) * sizeof *table->entries);
+    table->count = 0;
+}
+
 void tai_table_free(struct table *table)
 {
     ta_free(table->entries);

@@ -40,6 +40,9 @@ static inline size_t *table_find(const struct table *table, const void *key)
 
 /* Adds or replaces. False, with nothing changed, if memory runs out. */
 bool tai_table_set(struct table *table, const void *key, size_t value);
+
+/* Empties the table, and keeps its memory if that is little. */
+void tai_table_clear(struct table *table);
 void tai_table_free(struct table *table);
 
 #endif

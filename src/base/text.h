@@ -29,6 +29,15 @@ static inline bool text_is(const void *bytes, size_t size, const char *text)
     return strlen(text) == size && memcmp(bytes, text, size) == 0;
 }
 
+/* An order in which the shorter comes first. */
+static inline int bytes_order(const void *left, size_t left_size, const void *right,
+                              size_t right_size)
+{
+    if (left_size != right_size)
+        return left_size < right_size ? -1 : 1;
+    return left_size > 0 ? memcmp(left, right, left_size) : 0;
+}
+
 /* The value of a hexadecimal digit, or -1. */
 static inline int text_hex_digit(int c)
 {
@@ -70,15 +79,23 @@ static ALWAYS_INLINE lanes lanes_load(const void *from)
     return block;
 }
 
-static ALWAYS_INLINE bool lanes_all(lanes truths)
+/* One bit for each lane that is true, the first lowest. */
+static ALWAYS_INLINE uint32_t lanes_bits(lanes truths)
 {
 #ifdef __SSE2__
-    return __builtin_ia32_pmovmskb128((char __attribute__((vector_size(16))))truths) == 0xffff;
+    return (uint32_t)__builtin_ia32_pmovmskb128((char __attribute__((vector_size(16))))truths);
 #else
     uint64_t halves[2];
     memcpy(halves, &truths, sizeof halves);
-    return (halves[0] & halves[1]) == UINT64_MAX;
+    for (size_t i = 0; i < 2; i++)
+        halves[i] = (halves[i] & EACH_BYTE(1)) * 0x0102040810204080U >> 56;
+    return (uint32_t)(halves[0] | halves[1] << 8);
 #endif
+}
+
+static ALWAYS_INLINE bool lanes_all(lanes truths)
+{
+    return lanes_bits(truths) == 0xffff;
 }
 
 /* As text_copy_is_plain, for under 32 bytes. It loads 32, and stores 32 with zeros after the text.
@@ -97,29 +114,26 @@ static ALWAYS_INLINE bool text_copy_short_is_plain(char *to, const void *from, s
 
 bool tai_text_copy_long(uint8_t *out, const uint8_t *in, size_t size);
 
-/* Copies, and says whether every byte is from 1 to 127, so that no further check is needed. */
-static ALWAYS_INLINE bool text_copy_is_plain(void *to, const void *from, size_t size)
+/* Copies a word at a time, and says whether `unusual` set the top bit of no byte. */
+static ALWAYS_INLINE bool text_copy_words(uint8_t *out, const uint8_t *in, size_t size,
+                                          uint64_t (*unusual)(uint64_t))
 {
-    uint8_t *out = to;
-    const uint8_t *in = from;
     uint64_t seen = 0;
     if (size >= 8) {
-        if (size > 64)
-            return tai_text_copy_long(out, in, size);
         for (size_t i = 0; i + 8 < size; i += 8) {
             uint64_t word = load_le64(in + i);
             store_le64(out + i, word);
-            seen |= word_unusual(word);
+            seen |= unusual(word);
         }
         uint64_t last = load_le64(in + size - 8);
         store_le64(out + size - 8, last);
-        seen |= word_unusual(last);
+        seen |= unusual(last);
     } else if (size >= 4) {
         uint32_t first = load_le32(in);
         uint32_t last = load_le32(in + size - 4);
         store_le32(out, first);
         store_le32(out + size - 4, last);
-        seen = word_unusual((uint64_t)first << 32 | last);
+        seen = unusual((uint64_t)first << 32 | last);
     } else if (size > 0) {
         uint32_t first = in[0];
         uint32_t middle = in[size / 2];
@@ -127,9 +141,17 @@ static ALWAYS_INLINE bool text_copy_is_plain(void *to, const void *from, size_t 
         out[0] = (uint8_t)first;
         out[size / 2] = (uint8_t)middle;
         out[size - 1] = (uint8_t)last;
-        seen = word_unusual(first | middle << 8 | last << 16) & 0xffffff;
+        seen = unusual(first | middle << 8 | last << 16) & 0xffffff;
     }
     return !(seen & EACH_BYTE(0x80));
+}
+
+/* Copies, and says whether every byte is from 1 to 127, so that no further check is needed. */
+static ALWAYS_INLINE bool text_copy_is_plain(void *to, const void *from, size_t size)
+{
+    if (unlikely(size > 64))
+        return tai_text_copy_long(to, from, size);
+    return text_copy_words(to, from, size, word_unusual);
 }
 
 #endif

@@ -1,16 +1,14 @@
 /*
- * What decoding does alike in every format: fitting a token to a type, and saying why it does not.
+ * Choosing the way to decode.
  */
 #include "codec/decoder.h"
 
-#include "base/text.h"
-#include "value/type.h"
+const ta_value tai_decoder_no_items[1] = {{0}};
 
-#include <float.h>
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <tellask/value.h>
+/* A short input is copied to where the quick loops may read past its end. */
+struct padded {
+    uint8_t bytes[512 + DECODER_OVERREAD];
+};
 
 const uint8_t *tai_decoder_refuse(struct decoder *decoder, int code, const char *format, ...)
 {
@@ -32,188 +30,110 @@ void *tai_decoder_starved(struct decoder *decoder, size_t size)
     return NULL;
 }
 
-static const char *expectation(const ta_type *type)
+struct position tai_position_after(struct position from, const uint8_t *text, size_t size)
 {
-    static const char *const phrases[] = {
-        [TA_KIND_BOOL] = "true or false", [TA_KIND_FLOAT] = "a number",
-        [TA_KIND_DOUBLE] = "a number",    [TA_KIND_STRING] = "a string",
-        [TA_KIND_BYTES] = "bytes",        [TA_KIND_TIME] = "a timestamp",
-        [TA_KIND_ENUM] = "a name",        [TA_KIND_LIST] = "a list",
-        [TA_KIND_MAP] = "a map",          [TA_KIND_STRUCT] = "a map of fields",
-    };
-    if (type->flags & TA_FLAG_ARGUMENTS)
-        return "a list of arguments";
-    if (type->kind >= count_of(phrases))
-        return "a value that cannot come from another process";
-    return phrases[type->kind] ? phrases[type->kind] : "an integer";
-}
-
-static struct phrase describe_token(const ta_value *token)
-{
-    static const char *const kinds[] = {
-        [TA_NIL] = "nil",          [TA_TIME] = "a timestamp", [TA_BYTES] = "bytes",
-        [TA_EXT] = "an extension", [TA_LIST] = "a list",      [TA_DICT] = "a map",
-        [TOKEN_SHAPED] = "a map",
-    };
-    struct phrase phrase;
-    size_t size = sizeof phrase.text;
-    if (token->kind == TA_BOOL)
-        snprintf(phrase.text, size, "%s", token->as.boolean ? "true" : "false");
-    else if (token->kind == TA_INT)
-        snprintf(phrase.text, size, "the integer %" PRId64, token->as.integer);
-    else if (token->kind == TA_UINT)
-        snprintf(phrase.text, size, "the integer %" PRIu64, token->as.uinteger);
-    else if (token->kind == TA_FLOAT)
-        snprintf(phrase.text, size, "the number %.15g", token->as.real);
-    else if (token->kind == TA_STRING)
-        snprintf(phrase.text, size, "the string %.80s",
-                 tai_quote(token->as.string, token->count).text);
-    else
-        snprintf(phrase.text, size, "%s", kinds[token->kind]);
-    return phrase;
-}
-
-bool tai_decoder_mismatch(struct decoder *decoder, const ta_type *type, const ta_value *token)
-{
-    return tai_decoder_refuse(decoder, TA_ETYPE, "expected %s, got %s", expectation(type),
-                              describe_token(token).text);
-}
-
-static bool does_not_fit(struct decoder *decoder, const ta_type *type, const ta_value *token)
-{
-    return tai_decoder_refuse(decoder, TA_ETYPE, "%s does not fit %s", describe_token(token).text,
-                              type->name);
-}
-
-static bool store_integer(struct decoder *decoder, const ta_type *type, const ta_value *token,
-                          void *value)
-{
-    ta_value number = *token;
-    if (token->kind == TA_FLOAT) {
-        /* JavaScript and Lua send whole numbers this way. Past 2^53 one may have been rounded. */
-        double real = token->as.real;
-        if (!(fabs(real) <= 0x1p53))
-            return does_not_fit(decoder, type, token);
-        number = ta_int((int64_t)real);
-        if ((double)number.as.integer != real)
-            return tai_decoder_mismatch(decoder, type, token);
-    } else if (token->kind != TA_INT && token->kind != TA_UINT) {
-        return tai_decoder_mismatch(decoder, type, token);
+    const uint8_t *end = text + size;
+    from.byte += size;
+    for (const uint8_t *next; text < end && (next = memchr(text, '\n', (size_t)(end - text)));) {
+        text = next + 1;
+        from.line++;
+        from.column = 0;
     }
-
-    bool is_signed = type->kind <= TA_KIND_INT64;
-    uint64_t largest = UINT64_MAX >> (64 - 8 * type->size + is_signed);
-    bool negative = number.kind == TA_INT && number.as.integer < 0;
-    if (negative ? !is_signed || ~number.as.uinteger > largest : number.as.uinteger > largest)
-        return does_not_fit(decoder, type, token);
-    memcpy(value, &number.as.uinteger, type->size);
-    return true;
+    for (; text < end; text++)
+        from.column += (*text & 0xc0) != 0x80;
+    return from;
 }
 
-static bool store_real(struct decoder *decoder, const ta_type *type, const ta_value *token,
-                       void *value)
+static void begin_input(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                        struct padded *padded)
 {
-    double real;
-    if (token->kind == TA_FLOAT)
-        real = token->as.real;
-    else if (token->kind == TA_INT)
-        real = (double)token->as.integer;
-    else if (token->kind == TA_UINT)
-        real = (double)token->as.uinteger;
-    else
-        return tai_decoder_mismatch(decoder, type, token);
-
-    if (type->kind == TA_KIND_DOUBLE) {
-        *(double *)value = real;
-        return true;
+    bool is_short = size <= sizeof padded->bytes - DECODER_OVERREAD;
+    if (is_short) {
+        bytes = memcpy(padded->bytes, bytes, size);
+        memset(padded->bytes + size, 0, DECODER_OVERREAD);
     }
-    *(float *)value = (float)real;
-    return isfinite(*(float *)value) || !isfinite(real) || does_not_fit(decoder, type, token);
+    decoder->start = bytes;
+    decoder->end = bytes + size;
+    decoder->safe = is_short ? decoder->end : decoder->end - DECODER_OVERREAD;
+    decoder->bytes_left = decoder->max_decoded;
+    decoder->items_left = size;
 }
 
-bool tai_decoder_check_text(struct decoder *decoder, const char *text, size_t size, bool is_ta_str)
+static int end_input(struct decoder *decoder, const uint8_t *bytes, size_t size, bool succeeded)
 {
-    size_t valid = tai_utf8_valid_prefix(text, size);
-    if (valid < size)
-        return tai_decoder_refuse(decoder, TA_EFORMAT, "the string %s is not UTF-8 at its byte %zu",
-                                  tai_quote(text, size).text, valid);
-    if (is_ta_str && strlen(text) < size)
-        return tai_decoder_refuse(decoder, TA_ETYPE,
-                                  "the string %s holds U+0000, which a ta_str cannot",
-                                  tai_quote(text, size).text);
-    return true;
+    decoder->start = bytes;
+    decoder->safe = bytes;
+    decoder->end = bytes + size;
+    decoder->cursor = NULL;
+    decoder->stack.size = 0;
+    if (unlikely(decoder->stack.capacity > MIB))
+        tai_buffer_free(&decoder->stack);
+    return likely(succeeded) ? TA_OK : decoder->walk.error->view.code;
 }
 
-/* Older MessagePack had one type for text and bytes, and real clients still mix them up. */
-static bool store_payload(struct decoder *decoder, const ta_type *type, const ta_value *token,
-                          void *value)
+static int parse(struct decoder *decoder, const uint8_t *bytes, size_t size, struct arena *arena,
+                 struct tree *tree)
 {
-    if (token->kind != TA_STRING && token->kind != TA_BYTES)
-        return tai_decoder_mismatch(decoder, type, token);
-    char *copy = decoder_alloc(decoder, (size_t)token->count + 1);
-    if (!copy)
-        return false;
-    copy[token->count] = '\0';
-
-    if (type->kind == TA_KIND_BYTES) {
-        *(ta_bytes *)value = (ta_bytes){memcpy(copy, token->as.bytes, token->count), token->count};
-        return true;
-    }
-    *(ta_str *)value = copy;
-    return text_copy_is_plain(copy, token->as.bytes, token->count) ||
-           tai_decoder_check_text(decoder, copy, token->count, true);
+    struct padded padded;
+    struct arena *results = decoder->arena;
+    decoder->arena = arena;
+    begin_input(decoder, bytes, size, &padded);
+    *tree =
+        (struct tree){decoder_alloc(decoder, sizeof *tree->top), size, false, false, decoder->root};
+    bool parsed =
+        tree->top && (decoder->format == TA_JSON ? tai_json_parse(decoder, tree)
+                                                 : tai_msgpack_read_tree(decoder, tree->top));
+    decoder->arena = results;
+    return end_input(decoder, bytes, size, parsed);
 }
 
-static bool store_choice(struct decoder *decoder, const ta_type *type, const ta_value *token,
-                         void *value)
+int tai_decoder_parse_json(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                           struct tree *tree)
 {
-    const ta_field *choice = NULL;
-    if (token->kind == TA_STRING || token->kind == TA_BYTES)
-        choice = tai_type_field(type, token->as.bytes, token->count);
-    for (size_t i = 0; token->kind == TA_INT && i < type->count; i++)
-        if (type->fields[i].offset == token->as.integer)
-            choice = &type->fields[i];
-    if (!choice)
-        return tai_decoder_refuse(decoder, TA_ETYPE, "%s is not a value of the enum %s",
-                                  describe_token(token).text, type->name);
-    store_le32(value, (uint32_t)choice->offset);
-    return true;
+    decoder->format = TA_JSON;
+    return parse(decoder, bytes, size, &decoder->trees, tree);
 }
 
-bool tai_decoder_store(struct decoder *decoder, const ta_type *type, const ta_value *token,
-                       void *value)
+int tai_decode_tree(struct decoder *decoder, const struct tree *tree, const ta_type *type,
+                    void *value)
 {
-    if (type->kind >= TA_KIND_INT8 && type->kind <= TA_KIND_UINT64)
-        return store_integer(decoder, type, token, value);
-    if (type->kind == TA_KIND_FLOAT || type->kind == TA_KIND_DOUBLE)
-        return store_real(decoder, type, token, value);
-    if (type->kind == TA_KIND_STRING || type->kind == TA_KIND_BYTES)
-        return store_payload(decoder, type, token, value);
-    if (type->kind == TA_KIND_ENUM)
-        return store_choice(decoder, type, token, value);
-
-    if (type->kind == TA_KIND_BOOL && token->kind == TA_BOOL)
-        *(bool *)value = token->as.boolean;
-    else if (type->kind == TA_KIND_TIME && token->kind == TA_TIME)
-        *(ta_time *)value = (ta_time){token->as.seconds, token->count};
-    else
-        return tai_decoder_mismatch(decoder, type, token);
-    return true;
+    if ((tree->has_paths && !tai_json_link(decoder, tree)) ||
+        !tai_tree_read(decoder, tree, type, value))
+        return decoder->walk.error->view.code;
+    return TA_OK;
 }
 
-bool tai_decoder_complete(struct decoder *decoder, const ta_type *type, void *base, uint64_t seen)
+/* A JSON tree is itself the dynamic value, unless there is something in it to resolve or check. */
+static NOINLINE int decode_by_tree(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                                   const ta_type *type, void *value)
 {
-    for (size_t i = 0; i < type->count; i++) {
-        const ta_field *field = &type->fields[i];
-        if (seen >> i & 1)
-            continue;
-        if ((type->flags & TA_FLAG_ARGUMENTS) && !field->fallback)
-            return tai_decoder_refuse(decoder, TA_ETYPE, "argument %zu (%s) is missing", i + 1,
-                                      field->name);
-        if (field->flags & TA_FLAG_REQUIRED)
-            return tai_decoder_refuse(decoder, TA_ETYPE, "the required field %s of %s is missing",
-                                      field->name, type->name);
-        tai_field_default(field, base);
-    }
-    return true;
+    bool may_serve = decoder->format == TA_JSON && type->kind == TA_KIND_ANY &&
+                     !filter_has_rules(decoder->filter);
+    struct tree tree;
+    int status = parse(decoder, bytes, size, may_serve ? decoder->arena : &decoder->trees, &tree);
+    if (status == TA_OK && may_serve && !tree.has_paths && !tree.is_too_deep)
+        *(ta_value *)value = *tree.top;
+    else if (status == TA_OK)
+        status = tai_decode_tree(decoder, &tree, type, value);
+    arena_sweep(&decoder->trees);
+    return status;
+}
+
+int tai_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, const ta_type *type,
+               void *value)
+{
+    if (decoder->format == TA_JSON || unlikely(marks_have_envelope(bytes, size)))
+        return decode_by_tree(decoder, bytes, size, type, value);
+    struct padded padded;
+    begin_input(decoder, bytes, size, &padded);
+    decoder->needs_tree = false;
+    int status = end_input(decoder, bytes, size, tai_msgpack_read(decoder, type, value));
+    return unlikely(decoder->needs_tree) ? decode_by_tree(decoder, bytes, size, type, value)
+                                         : status;
+}
+
+void tai_decoder_free(struct decoder *decoder)
+{
+    tai_buffer_free(&decoder->stack);
+    tai_arena_free(&decoder->trees);
 }

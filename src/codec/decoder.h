@@ -1,6 +1,10 @@
 /*
  * Decoding: bytes in, a typed value out, with all that it points to in an arena.
  *
+ * MessagePack is read straight into its type. JSON, and MessagePack that holds references or has
+ * to be looked at out of order, first becomes a tree of dynamic values in which a reference is a
+ * link; the tree is then read into the type. Both ways go through settle.h.
+ *
  * - Nothing in the result points into the input.
  * - A declared count is believed only as far as the input could hold it, so memory follows the
  *   bytes that arrived.
@@ -11,34 +15,97 @@
 
 #include "codec/shapes.h"
 #include "value/arena.h"
+#include "value/filter.h"
+#include "value/identity.h"
 #include "value/walk.h"
 
-/* A token is a ta_value whose containers have only a count; or this, with `as.bytes` its shape. */
-enum { TOKEN_SHAPED = TA_DICT + 1 };
+#include <tellask/codec.h>
 
+/* A token is a ta_value. From bytes, a container has only its count; from a tree, its items too. */
+enum {
+    TOKEN_SHAPED = TA_DICT + 1, /* `as.bytes` is its shape */
+    TOKEN_LINK,                 /* in a tree: `as.items` is its target, which is_shared */
+    TOKEN_PATH,                 /* in a JSON tree that is not linked yet: a struct json_path */
+};
+
+/* A place in the input, counted from 0. */
+struct position {
+    uint64_t byte;
+    uint64_t line;
+    uint64_t column;
+};
+
+/* A value that has been parsed and not yet decoded. It lasts until the decoder's trees are swept.
+ */
+struct tree {
+    ta_value *top;
+    size_t input_size;
+    bool has_paths;
+    bool is_too_deep;
+    const char *root; /* the path of `top` in its text; NULL for "$" */
+};
+
+/* All zeros, an arena, a limit and a walk_init make one; tai_decoder_free ends it. */
 struct decoder {
     struct arena *arena;
     size_t max_decoded;
+    ta_format format;
     const struct known_shapes *shapes; /* NULL: no array is a shaped struct */
+    struct filter *filter;
+    const ta_type *unreached; /* a type whose reach the filter is still to learn */
+    const char *root;         /* as in a tree */
+    bool top_stays;           /* the value may be pointed to where it is */
+    struct position origin;   /* of the first byte, for errors */
 
+    /* While bytes are being read. */
     const uint8_t *start;
     const uint8_t *end;
-    size_t bytes_left;    /* of max_decoded */
-    size_t items_left;    /* each takes a byte of input, at least */
-    struct buffer counts; /* for JSON: of each container's items */
-    size_t containers;    /* how many of them have opened */
+    const uint8_t *safe;   /* before this, DECODER_OVERREAD bytes can be loaded */
+    const uint8_t *cursor; /* after the token that is being settled */
+    size_t bytes_left;     /* of max_decoded */
+    size_t items_left;     /* each takes a byte of input, at least */
+    bool in_envelope;
+    bool needs_tree;     /* the failure is no error: the value must be read again, by a tree */
+    struct buffer stack; /* JSON's open containers, or the definitions in an envelope */
+
+    /* While a tree is being read. */
+    bool from_tree;
+    size_t work_left;
+    struct identities made; /* each one's value is the address of what was made of it */
+
+    struct arena trees;
     struct walk walk;
 };
 
+enum { DECODER_OVERREAD = 64 };
+
 /* Each reads exactly one value. On failure, `value` holds nothing usable. */
-typedef int decode_fn(struct decoder *decoder, const uint8_t *bytes, size_t size,
-                      const ta_type *type, void *value);
-decode_fn tai_msgpack_decode;
-decode_fn tai_json_decode;
+int tai_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, const ta_type *type,
+               void *value);
+int tai_decode_tree(struct decoder *decoder, const struct tree *tree, const ta_type *type,
+                    void *value);
+
+/* The text must last as long as the tree. */
+int tai_decoder_parse_json(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                           struct tree *tree);
+
+void tai_decoder_free(struct decoder *decoder);
+
+/* Between the decoder's own files. */
+
+bool tai_msgpack_read(struct decoder *decoder, const ta_type *type, void *value);
+bool tai_msgpack_read_tree(struct decoder *decoder, ta_value *top);
+bool tai_json_parse(struct decoder *decoder, struct tree *tree);
+bool tai_json_link(struct decoder *decoder, const struct tree *tree);
+bool tai_tree_read(struct decoder *decoder, const struct tree *tree, const ta_type *type,
+                   void *value);
 
 COLD const uint8_t *tai_decoder_refuse(struct decoder *decoder, int code, const char *format, ...)
     PRINTF(3, 4);
 COLD void *tai_decoder_starved(struct decoder *decoder, size_t size);
+
+/* The position after these bytes of text. */
+struct position tai_position_after(struct position from, const uint8_t *text, size_t size);
 
 /* `size` is not 0. */
 static ALWAYS_INLINE void *decoder_alloc(struct decoder *decoder, size_t size)
@@ -50,18 +117,59 @@ static ALWAYS_INLINE void *decoder_alloc(struct decoder *decoder, size_t size)
     return block;
 }
 
-/* These give false, with the error set, if the token is not right for the type. */
+/* The arena's free room, for a loop to keep in registers. It must end before decoder_alloc. */
+struct lease {
+    char *cursor; /* not aligned */
+    char *end;
+};
 
-COLD bool tai_decoder_mismatch(struct decoder *decoder, const ta_type *type, const ta_value *token);
+static ALWAYS_INLINE struct lease lease_begin(const struct decoder *decoder)
+{
+    size_t room = size_min(decoder->arena->room, decoder->bytes_left) & ~(size_t)7;
+    char *cursor = decoder->arena->cursor;
+    return (struct lease){cursor, room > 0 ? cursor + room : cursor};
+}
 
-/* Stores a token as a bool, a number, a string, bytes, a timestamp or an enum. */
-bool tai_decoder_store(struct decoder *decoder, const ta_type *type, const ta_value *token,
-                       void *value);
+static ALWAYS_INLINE size_t lease_room(const struct lease *lease)
+{
+    return (uintptr_t)lease->end - (uintptr_t)lease->cursor;
+}
 
-/* Checks text that has more than ASCII in it. A ta_str may not hold U+0000. */
-bool tai_decoder_check_text(struct decoder *decoder, const char *text, size_t size, bool is_ta_str);
+/* Aligned; NULL if there is no room. `size` is a multiple of 8, and not 0. */
+static ALWAYS_INLINE void *lease_take(struct lease *lease, size_t size)
+{
+    if (unlikely(size > lease_room(lease)))
+        return NULL;
+    char *block = lease->cursor + (-(uintptr_t)lease->cursor & 7);
+    lease->cursor = block + size;
+    return block;
+}
 
-/* Gives defaults to the fields that are not in `seen`; fails if one of them may not be missing. */
-bool tai_decoder_complete(struct decoder *decoder, const ta_type *type, void *base, uint64_t seen);
+static ALWAYS_INLINE void lease_end(struct decoder *decoder, struct lease lease)
+{
+    size_t used = ((uintptr_t)lease.cursor - (uintptr_t)decoder->arena->cursor + 7) & ~(size_t)7;
+    decoder->bytes_left -= used;
+    if (used > 0)
+        arena_take(decoder->arena, used);
+}
+
+/* Writes a dynamic value in two stores. */
+static ALWAYS_INLINE void value_set(ta_value *value, unsigned kind, size_t count, uint64_t payload)
+{
+    store_le64(value, (uint64_t)count << 32 | kind);
+    value->as.uinteger = payload;
+}
+
+/* Moves one the same way. One wide load would have to wait for both of the stores. */
+static ALWAYS_INLINE void value_move(ta_value *to, const volatile ta_value *from)
+{
+    uint64_t head = load_le64((const void *)from);
+    uint64_t payload = from->as.uinteger;
+    store_le64(to, head);
+    to->as.uinteger = payload;
+}
+
+/* What an empty container that is not shared points to. */
+extern const ta_value tai_decoder_no_items[1] __attribute__((visibility("hidden")));
 
 #endif

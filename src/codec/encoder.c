@@ -1,6 +1,7 @@
 #include "codec/encoder.h"
 
 #include "base/text.h"
+#include "value/census.h"
 
 #include <inttypes.h>
 
@@ -21,12 +22,106 @@ uint8_t *tai_encoder_too_large(struct encoder *encoder)
         tai_size_phrase(encoder->max_bytes).text);
 }
 
+/* With tracking off, a value this large is looked at even if no sample has come up twice. */
+#define SUSPECT_BYTES (64 * MIB)
+
+static bool check_expansion(struct encoder *encoder)
+{
+    tracker_begin(&encoder->tracker, TRACK_NOTHING);
+    size_t limit = encoder->max_bytes == SIZE_MAX ? MOST_GROWTH : encoder->max_bytes;
+    if (tai_census_check_expansion(encoder->type, encoder->value, limit, "max_message_bytes",
+                                   encoder->walk.error) == TA_OK)
+        return true;
+    encoder->walk.depth = 0; /* the error has its place already */
+    return false;
+}
+
+uint8_t *tai_encoder_heed(struct encoder *encoder, uint8_t *out, enum meeting meeting)
+{
+    if (meeting == MEETING_NO_MEMORY)
+        return tai_encoder_refuse(encoder, TA_ENOMEM, "out of memory");
+    if (meeting != MEETING_SUSPECT)
+        return out;
+    if (encoder->expands)
+        return check_expansion(encoder) ? out : NULL;
+    encoder->interrupted = true;
+    return NULL;
+}
+
+static uint8_t *write_once(struct encoder *encoder, uint8_t *out, enum tracking tracking)
+{
+    tracker_begin(&encoder->tracker, tracking);
+    encoder->interrupted = false;
+    encode_fn *write = encoder->format == TA_JSON ? tai_json_write : tai_msgpack_write;
+    out = write(encoder, out, encoder->type, encoder->value);
+    if (unlikely(!out) && !encoder->interrupted)
+        tai_walk_locate(&encoder->walk);
+    walk_finish(&encoder->walk);
+    return out;
+}
+
+static NOINLINE uint8_t *write_after_census(struct encoder *encoder, uint8_t *out)
+{
+    bool shares;
+    if (tai_census_take(encoder->type, encoder->value, &encoder->tracker.identities, &shares,
+                        &encoder->scratch, encoder->walk.error) != TA_OK)
+        return NULL;
+    encoder->definitions = 0;
+    out = write_once(encoder, out, shares ? TRACK_GRAPH : TRACK_NOTHING);
+    tai_trail_free(&encoder->trail);
+    return out;
+}
+
+/* A user's data that looks like an envelope goes into a real one, where its marks are padded. */
+static NOINLINE uint8_t *write_enveloped(struct encoder *encoder, uint8_t *out)
+{
+    encoder->must_envelop = true;
+    out = write_once(encoder, out, TRACK_NOTHING);
+    encoder->must_envelop = false;
+    return out;
+}
+
+uint8_t *tai_encode(struct encoder *encoder, uint8_t *out, const ta_type *type, const void *value)
+{
+    struct sink *sink = encoder->sink;
+    size_t start = (size_t)(out - sink->start);
+    encoder->type = type;
+    encoder->value = value;
+    out = write_once(encoder, out, encoder->expands ? TRACK_SAMPLE : TRACK_WATCH);
+    if (unlikely(encoder->interrupted))
+        out = write_after_census(encoder, sink->start + start);
+    if (likely(out) && encoder->tracker.tracking != TRACK_GRAPH &&
+        unlikely(marks_have_envelope(sink->start + start, (size_t)(out - sink->start) - start)))
+        out = write_enveloped(encoder, sink->start + start);
+    if (likely(out))
+        out = encoder_check_size(encoder, out);
+
+    /* A cycle is better told as that than as too deep or too large. */
+    if (unlikely(!out) && encoder->tracker.tracking == TRACK_SAMPLE &&
+        encoder->walk.error->view.code == TA_ELIMIT)
+        check_expansion(encoder);
+    encoder->tracker.tracking = TRACK_NOTHING;
+    if (encoder->tracker.seen.count > 0 || encoder->tracker.identities.count > 0)
+        tai_tracker_end(&encoder->tracker);
+    if (unlikely(encoder->scratch.current))
+        tai_arena_free(&encoder->scratch);
+    return out;
+}
+
+void tai_encoder_free(struct encoder *encoder)
+{
+    tai_tracker_free(&encoder->tracker);
+}
+
 uint8_t *tai_encoder_grow(struct encoder *encoder, uint8_t *out, size_t size)
 {
     struct sink *sink = encoder->sink;
     size_t used = (uintptr_t)out - (uintptr_t)sink->start;
     if (size_add(used, size) > encoder->max_bytes)
         return tai_encoder_too_large(encoder);
+    if (encoder->tracker.tracking == TRACK_SAMPLE && size_add(used, size) > SUSPECT_BYTES &&
+        !check_expansion(encoder))
+        return NULL;
     out = sink->grow(sink, out, size_add(size, ENCODER_SLACK));
     if (!out)
         tai_error_no_memory(encoder->walk.error);

@@ -8,7 +8,12 @@
 #define CODEC_ENCODER_H
 
 #include "codec/shapes.h"
+#include "codec/tracker.h"
+#include "codec/trail.h"
+#include "value/arena.h"
 #include "value/walk.h"
+
+#include <tellask/codec.h>
 
 /* Where one message is being written. It stays in one piece, so growing may move it. */
 struct sink {
@@ -19,15 +24,37 @@ struct sink {
     uint8_t *(*grow)(struct sink *sink, uint8_t *cursor, size_t more);
 };
 
+/* All zeros and a walk_init make one; tai_encoder_free ends it. */
 struct encoder {
     struct sink *sink;
     size_t max_bytes;           /* counted from the sink's start */
     struct sent_shapes *shapes; /* NULL: structs carry their keys */
+    ta_format format;
+    bool expands;     /* reference tracking is off */
+    bool for_people;  /* what cannot leave the process is shown */
+    const char *root; /* for JSON: the value's path in its text; NULL for "$" */
+
+    /* While a value is being written. */
+    const ta_type *type;
+    const void *value;
+    bool interrupted; /* by the tracker, and not by an error */
+    bool must_envelop;
+    uint32_t definitions;
+    struct tracker tracker;
+    struct trail trail;
+    struct arena scratch;
     struct walk walk;
 };
 
-/* Room for any scalar or header with its punctuation. */
-enum { ENCODER_SLACK = 64 };
+/* Room for a short key, and any scalar or header with its punctuation. */
+enum { ENCODER_SLACK = 96 };
+
+/* What sharing may add to a text or an expansion, where no limit has been set. */
+#define MOST_GROWTH GIB
+
+/* There is room for two more bytes after what it writes. */
+uint8_t *tai_encode(struct encoder *encoder, uint8_t *out, const ta_type *type, const void *value);
+void tai_encoder_free(struct encoder *encoder);
 
 uint8_t *tai_encoder_grow(struct encoder *encoder, uint8_t *out, size_t size);
 
@@ -59,11 +86,20 @@ uint8_t *tai_encoder_check_text(struct encoder *encoder, uint8_t *out, const cha
 /* The enum value's entry; NULL, with the error set, if the type has none of that number. */
 const ta_field *tai_encoder_choice(struct encoder *encoder, const ta_type *type, const void *value);
 
-/* There is room for one more byte after what these write. */
+/* Up to here, there is ENCODER_SLACK of room. */
+static ALWAYS_INLINE const uint8_t *encoder_limit(const struct encoder *encoder)
+{
+    return encoder->sink->end - ENCODER_SLACK;
+}
+
+/* Deals with all that tai_tracker_meet can say but MEETING_FIRST and MEETING_AGAIN. */
+uint8_t *tai_encoder_heed(struct encoder *encoder, uint8_t *out, enum meeting meeting);
+
+/* One pass of each format's walk. */
 typedef uint8_t *encode_fn(struct encoder *encoder, uint8_t *out, const ta_type *type,
                            const void *value);
-encode_fn tai_msgpack_encode;
-encode_fn tai_json_encode;
+encode_fn tai_msgpack_write;
+encode_fn tai_json_write;
 
 /* A sink that is a growing buffer. It begins a new message with buffer_sink_begin. */
 struct buffer_sink {

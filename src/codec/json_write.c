@@ -3,38 +3,37 @@
  */
 #include "base/text.h"
 #include "codec/encoder.h"
+#include "codec/json_text.h"
 #include "codec/number.h"
+#include "codec/path.h"
 #include "codec/spelling.h"
+#include "value/custom.h"
+#include "value/type.h"
 
 #include <math.h>
+#include <tellask/heap.h>
 
 #define FORMAT_IS_TEXT true
 
-#define put_uint tai_number_put_uint
-#define put_literal(out, text) put_raw(out, text, sizeof(text) - 1)
+#define put_uint number_put_uint
+#define put_int number_put_int
+#define put_raw json_put_raw
+#define put_literal json_put_literal
 #define put_nil(out) put_literal(out, "null")
 #define open_list(out, count) put_literal(out, "[")
 #define open_dict(out, count) put_literal(out, "{")
-#define close_list(out, count) put_literal((out) - ((count) > 0), "]")
-#define close_dict(out, count) put_literal((out) - ((count) > 0), "}")
+#define put_empty(out, is_list) put_raw(out, (is_list) ? "[]" : "{}", 2)
+#define put_colon(out) put_literal(out, ":")
 #define end_value(out) put_literal(out, ",")
 #define open_shaped(out, count, number) NULL
+#define open_links(out, level) NULL
 
-static ALWAYS_INLINE uint8_t *put_raw(uint8_t *out, const void *bytes, size_t size)
-{
-    memcpy(out, bytes, size);
-    return out + size;
-}
+/* Up to this depth a reference gives its whole path, even where "@" or ".." would do. */
+enum { ABSOLUTE_DEPTH = 32 };
 
 static ALWAYS_INLINE uint8_t *put_bool(uint8_t *out, bool value)
 {
     return value ? put_literal(out, "true") : put_literal(out, "false");
-}
-
-static ALWAYS_INLINE uint8_t *put_int(uint8_t *out, int64_t value)
-{
-    *out = '-';
-    return put_uint(out + (value < 0), value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
 }
 
 static uint8_t *put_unbounded(uint8_t *out, double value)
@@ -59,19 +58,12 @@ static uint8_t *put_time(uint8_t *out, ta_time time)
     return put_literal(tai_time_put(put_literal(out, "\""), time), "\"");
 }
 
-static uint8_t *put_escape(uint8_t *out, uint8_t c)
+static ALWAYS_INLINE uint8_t *put_plain(uint8_t *out, const char *text, size_t size)
 {
-    static const char plain[] = "\"\\\b\f\n\r\t";
-    const char *known = memchr(plain, c, sizeof plain - 1);
-    if (known) {
-        out[0] = '\\';
-        out[1] = (uint8_t) "\"\\bfnrt"[known - plain];
-        return out + 2;
-    }
-    out = put_literal(out, "\\u00");
-    out[0] = (uint8_t)('0' + c / 16);
-    out[1] = (uint8_t) "0123456789abcdef"[c % 16];
-    return out + 2;
+    *out = '"';
+    if (unlikely(!json_copy_is_plain(out + 1, (const uint8_t *)text, size)))
+        return NULL;
+    return put_literal(out + 1 + size, "\"");
 }
 
 static uint8_t *put_string(struct encoder *encoder, uint8_t *out, const char *text, size_t size)
@@ -80,23 +72,29 @@ static uint8_t *put_string(struct encoder *encoder, uint8_t *out, const char *te
     if (!out || !tai_encoder_check_text(encoder, out, text, size))
         return NULL;
     *out++ = '"';
-    for (size_t i = 0; i < size; i++) {
-        uint8_t c = (uint8_t)text[i];
-        if (c >= 0x20 && c != '"' && c != '\\') {
-            *out++ = c;
-            continue;
-        }
-        out = encoder_room(encoder, put_escape(out, c), size - i);
+    const uint8_t *in = (const uint8_t *)text;
+    for (size_t left = size; left > 0; left--) {
+        size_t run = json_unescaped_run(in, left);
+        out = put_raw(out, in, run);
+        in += run;
+        if ((left -= run) == 0)
+            break;
+        out = encoder_room(encoder, tai_json_put_escape(out, *in++), left - 1);
         if (!out)
             return NULL;
     }
     return put_literal(out, "\"");
 }
 
-static uint8_t *put_name(struct encoder *encoder, uint8_t *out, const ta_field *field)
+static ALWAYS_INLINE uint8_t *put_short_name(uint8_t *out, const ta_field *field)
 {
-    out = put_string(encoder, out, field->name, field->name_size);
-    return out ? encoder_room(encoder, put_literal(out, ":"), 0) : NULL;
+    size_t size = field->name_size;
+    lanes name = lanes_load(field->name);
+    if (unlikely((size_t)__builtin_ctz(lanes_bits(json_lanes_unusual(name)) | 1U << 16) != size))
+        return NULL;
+    *out = '"';
+    memcpy(out + 1, &name, sizeof name);
+    return put_literal(out + 1 + size, "\":");
 }
 
 static uint8_t *put_bytes(struct encoder *encoder, uint8_t *out, const void *bytes, size_t size)
@@ -112,6 +110,12 @@ static uint8_t *put_ext(struct encoder *encoder, uint8_t *out, const ta_value *v
     return out ? put_literal(out, "}") : NULL;
 }
 
+static uint8_t *refuse_key(struct encoder *encoder)
+{
+    return tai_encoder_refuse(encoder, TA_ETYPE,
+                              "JSON cannot have a list, a map or an extension as a key");
+}
+
 /* A key that is not a string is put in quotes. */
 static uint8_t *end_key(struct encoder *encoder, uint8_t *out, size_t start)
 {
@@ -119,17 +123,121 @@ static uint8_t *end_key(struct encoder *encoder, uint8_t *out, size_t start)
     if (likely(*key == '"'))
         return put_literal(out, ":");
     if (*key == '[' || *key == '{')
-        return tai_encoder_refuse(encoder, TA_ETYPE,
-                                  "JSON cannot have a list, a map or an extension as a key");
+        return refuse_key(encoder);
     memmove(key + 1, key, (size_t)(out - key));
     *key = '"';
     return put_literal(out + 1, "\":");
 }
 
+static ALWAYS_INLINE uint8_t *close_list(uint8_t *out)
+{
+    return put_literal(out - (out[-1] == ','), "]");
+}
+
+/* `key` is just inside the quotes of the only key of the object that ends at `out`. */
+static NOINLINE uint8_t *escape_lookalike(struct encoder *encoder, uint8_t *key, uint8_t *out)
+{
+    const uint8_t *quote = memchr(key, '"', (size_t)(out - key));
+    if (!tai_path_key_dollars((const char *)key, (size_t)(quote - key)) || quote[2] != '"')
+        return out;
+    const uint8_t *text = quote + 3;
+    uint8_t *path = ta_alloc((size_t)(out - text));
+    if (!path)
+        return tai_encoder_refuse(encoder, TA_ENOMEM, "out of memory");
+    struct unescaped done = tai_json_unescape(path, text, out - 2);
+    bool is_path = tai_path_is_valid((const char *)path, done.size);
+    ta_free(path);
+    if (is_path)
+        memmove(key + 1, key, (size_t)(out - key));
+    return out + is_path;
+}
+
+/* `level` may be NULL for a struct that does not have just one field. */
+static ALWAYS_INLINE uint8_t *close_dict(struct encoder *encoder, uint8_t *out,
+                                         const struct level *level)
+{
+    out = put_literal(out - (out[-1] == ','), "}");
+    if (!level || level->count != (level->form == FORM_NAMED ? 1 : 2))
+        return out;
+    uint8_t *key = encoder->sink->start + level->at + 2;
+    return unlikely(*key == '$') ? escape_lookalike(encoder, key, out) : out;
+}
+
+/* A level's mark, and an identity's value, is the step of the trail that leads to it. */
+
+static uint8_t *put_first(struct encoder *encoder, uint8_t *out, struct identity *entry);
+
+static uint8_t *put_again(struct encoder *encoder, uint8_t *out, const struct identity *entry)
+{
+    struct trail *trail = &encoder->trail;
+    const struct walk *walk = &encoder->walk;
+    const struct trail_step *step = trail_step(trail, entry->value);
+    if (step->depth > ABSOLUTE_DEPTH && step->depth < walk->depth &&
+        walk->depth - step->depth <= 2 && walk->levels[step->depth].base == entry->address)
+        return walk->depth - step->depth == 1 ? put_literal(out, "{\"$ref\":\"@\"}")
+                                              : put_literal(out, "{\"$ref\":\"..\"}");
+    trail->written += step->size;
+    if (trail->written > MOST_GROWTH && encoder->max_bytes == SIZE_MAX)
+        return tai_encoder_refuse(encoder, TA_ELIMIT,
+                                  "the paths of its references come to over 1 GiB (limit "
+                                  "max_message_bytes); use MessagePack");
+    if (!(out = encoder_room(encoder, out, step->size)))
+        return NULL;
+    return put_literal(tai_trail_put(trail, entry->value, put_literal(out, "{\"$ref\":\"")), "\"}");
+}
+
 #include "codec/encode_walk.h"
 
-uint8_t *tai_json_encode(struct encoder *encoder, uint8_t *out, const ta_type *type,
-                         const void *value)
+/* Writes again the key of the level's child at hand. */
+static uint8_t *put_key_of(struct encoder *encoder, uint8_t *out, struct level level)
+{
+    if (level.form == FORM_NAMED)
+        return put_name(encoder, out, level.field->name, level.field->name_size);
+    size_t start = (size_t)(out - encoder->sink->start);
+    const ta_type *type;
+    level.index -= 2;
+    const char *key = level_next(&level, &type);
+    out = put_value(encoder, out, type, key);
+    return out ? end_key(encoder, out, start) : NULL;
+}
+
+/* Adds the step to the level's child at hand. The output is only borrowed, but may move. */
+static uint8_t *extend_trail(struct encoder *encoder, uint8_t *out, const struct level *level,
+                             size_t *step)
+{
+    size_t start = (size_t)(out - encoder->sink->start);
+    if (form_is_list(level->form)) {
+        *step = tai_trail_add_index(&encoder->trail, level->mark, level->index - 1);
+        return out;
+    }
+    if (level->form == FORM_PAIRS && level->index % 2 == 1)
+        return refuse_key(encoder);
+    uint8_t *end = put_key_of(encoder, out, *level);
+    if (!end)
+        return NULL;
+    out = encoder->sink->start + start;
+    *step = tai_trail_add_key(&encoder->trail, level->mark, out, (size_t)(end - out) - 1);
+    return out;
+}
+
+static uint8_t *put_first(struct encoder *encoder, uint8_t *out, struct identity *entry)
+{
+    struct walk *walk = &encoder->walk;
+    size_t known = walk->depth;
+    while (known > 0 && walk->levels[known - 1].mark == 0)
+        known--;
+    size_t step = known > 0 ? walk->levels[--known].mark
+                            : tai_trail_begin(&encoder->trail, encoder->root ? encoder->root : "$");
+    for (; out && step > 0 && known < walk->depth; known++) {
+        walk->levels[known].mark = step;
+        out = extend_trail(encoder, out, &walk->levels[known], &step);
+    }
+    entry->value = step;
+    return step > 0 || !out ? out : tai_encoder_refuse(encoder, TA_ENOMEM, "out of memory");
+}
+
+uint8_t *tai_json_write(struct encoder *encoder, uint8_t *out, const ta_type *type,
+                        const void *value)
 {
     return encode(encoder, out, type, value);
 }

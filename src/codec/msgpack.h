@@ -9,6 +9,8 @@
 
 #include "base/error.h"
 
+#include <tellask/types.h>
+
 enum {
     MP_FIXMAP = 0x80,
     MP_FIXARRAY = 0x90,
@@ -206,12 +208,45 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_real(const uint8_t *in, const ui
     return NULL;
 }
 
+/* A bool or a number of this ta_kind, if it is in a usual form. It may load 9 bytes. */
+static ALWAYS_INLINE const uint8_t *msgpack_get_scalar(const uint8_t *in, unsigned kind,
+                                                       void *value)
+{
+    switch (kind) {
+    case TA_KIND_BOOL:
+        *(bool *)value = *in & 1;
+        return likely((*in | 1) == MP_TRUE) ? in + 1 : NULL;
+    case TA_KIND_INT8:
+        return msgpack_get_ranged(in, in + 9, value, 1, INT8_MIN, INT8_MAX);
+    case TA_KIND_INT16:
+        return msgpack_get_ranged(in, in + 9, value, 2, INT16_MIN, INT16_MAX);
+    case TA_KIND_INT32:
+        return msgpack_get_ranged(in, in + 9, value, 4, INT32_MIN, INT32_MAX);
+    case TA_KIND_INT64:
+        return msgpack_get_ranged(in, in + 9, value, 8, INT64_MIN, INT64_MAX);
+    case TA_KIND_UINT8:
+        return msgpack_get_ranged(in, in + 9, value, 1, 0, UINT8_MAX);
+    case TA_KIND_UINT16:
+        return msgpack_get_ranged(in, in + 9, value, 2, 0, UINT16_MAX);
+    case TA_KIND_UINT32:
+        return msgpack_get_ranged(in, in + 9, value, 4, 0, UINT32_MAX);
+    case TA_KIND_UINT64:
+        return msgpack_get_ranged(in, in + 9, value, 8, 0, INT64_MAX);
+    case TA_KIND_FLOAT:
+        store_le32(value, load_be32(in + 1));
+        return likely(*in == MP_FLOAT32) ? in + 5 : NULL;
+    case TA_KIND_DOUBLE:
+        return msgpack_get_real(in, in + 9, value);
+    default:
+        return NULL;
+    }
+}
+
 /*
  * One scalar, or a container's header with its count. Strings, bytes and extensions point into the
  * input, unchecked; a timestamp is still an extension. NULL if cut off, or at the unused byte.
  */
-struct ta_value;
-const uint8_t *tai_msgpack_get(const uint8_t *in, const uint8_t *end, struct ta_value *token);
+const uint8_t *tai_msgpack_get(const uint8_t *in, const uint8_t *end, ta_value *token);
 
 /* Finds where a value ends while its bytes are still arriving, looking at each only once. */
 struct scan {
@@ -224,5 +259,10 @@ struct scan {
 /* TA_OK when the value is whole; TA_LATER; TA_ELIMIT as soon as it must outgrow `limit`. */
 int tai_msgpack_scan(struct scan *scan, const uint8_t *bytes, size_t size, size_t limit,
                      struct error *error);
+
+static inline bool msgpack_is_array(uint8_t first)
+{
+    return (first & 0xf0) == MP_FIXARRAY || first == MP_ARRAY16 || first == MP_ARRAY32;
+}
 
 #endif

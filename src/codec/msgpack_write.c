@@ -3,7 +3,9 @@
  */
 #include "base/text.h"
 #include "codec/encoder.h"
-#include "codec/msgpack.h"
+#include "codec/marks.h"
+#include "value/custom.h"
+#include "value/type.h"
 
 #define FORMAT_IS_TEXT false
 
@@ -16,10 +18,19 @@
 #define open_dict msgpack_put_map
 
 /* MessagePack has no punctuation. */
-#define close_list(out, count) (out)
-#define close_dict(out, count) (out)
+#define close_list(out) (out)
+#define close_dict(encoder, out, level) (out)
 #define end_key(encoder, out, start) ((void)(start), (out))
+#define put_colon(out) (out)
 #define end_value(out) (out)
+
+#define put_marks(out, marks) put_payload(out, marks, sizeof(marks) - 1)
+
+static ALWAYS_INLINE uint8_t *put_empty(uint8_t *out, bool is_list)
+{
+    *out = is_list ? MP_FIXARRAY : MP_FIXMAP;
+    return out + 1;
+}
 
 static ALWAYS_INLINE uint8_t *put_nil(uint8_t *out)
 {
@@ -66,8 +77,13 @@ static ALWAYS_INLINE uint8_t *room_for_payload(struct encoder *encoder, uint8_t 
     return encoder_room(encoder, out, size);
 }
 
-static ALWAYS_INLINE uint8_t *put_string(struct encoder *encoder, uint8_t *out, const char *text,
-                                         size_t size)
+static ALWAYS_INLINE uint8_t *put_plain(uint8_t *out, const char *text, size_t size)
+{
+    out = msgpack_put_str(out, (uint32_t)size);
+    return likely(text_copy_is_plain(out, text, size)) ? out + size : NULL;
+}
+
+static uint8_t *put_string(struct encoder *encoder, uint8_t *out, const char *text, size_t size)
 {
     out = room_for_payload(encoder, out, size);
     if (unlikely(!out))
@@ -78,10 +94,14 @@ static ALWAYS_INLINE uint8_t *put_string(struct encoder *encoder, uint8_t *out, 
     return tai_encoder_check_text(encoder, out + size, text, size);
 }
 
-static ALWAYS_INLINE uint8_t *put_name(struct encoder *encoder, uint8_t *out, const ta_field *field)
+static ALWAYS_INLINE uint8_t *put_short_name(uint8_t *out, const ta_field *field)
 {
-    out = put_string(encoder, out, field->name, field->name_size);
-    return likely(out) ? encoder_room(encoder, out, 0) : NULL;
+    size_t size = field->name_size;
+    if (unlikely(size > 16))
+        return NULL;
+    memcpy(out + 1, field->name, 16);
+    *out = (uint8_t)(MP_FIXSTR + size);
+    return out + 1 + size;
 }
 
 static uint8_t *put_payload(uint8_t *out, const void *bytes, size_t size)
@@ -97,12 +117,18 @@ static uint8_t *put_bytes(struct encoder *encoder, uint8_t *out, const void *byt
     return out ? put_payload(msgpack_put_sized(out, MP_BIN8, (uint32_t)size), bytes, size) : NULL;
 }
 
+static bool has_envelope(const struct encoder *encoder)
+{
+    return encoder->tracker.tracking == TRACK_GRAPH || encoder->must_envelop;
+}
+
 static uint8_t *put_ext(struct encoder *encoder, uint8_t *out, const ta_value *value)
 {
     if (value->ext_type == MP_TIMESTAMP_EXT)
         return tai_encoder_refuse(encoder, TA_ETYPE,
                                   "extension -1 is the timestamp; make it with ta_timestamp");
-    size_t padding = encoder->shapes && value->ext_type == MARK_EXT ? MARK_PADDING : 0;
+    bool has_marks = encoder->shapes || has_envelope(encoder);
+    size_t padding = has_marks && value->ext_type == MARK_EXT ? MARK_PADDING : 0;
     out = room_for_payload(encoder, out, padding + value->count);
     if (!out)
         return NULL;
@@ -111,10 +137,38 @@ static uint8_t *put_ext(struct encoder *encoder, uint8_t *out, const ta_value *v
     return put_payload(out + padding, value->as.bytes, value->count);
 }
 
+/* A level of links has the mark 1, and an identity's value counts the definitions from 1. */
+
+static uint8_t *open_links(uint8_t *out, struct level *level)
+{
+    level->mark = 1;
+    return put_marks(open_list(out, (uint32_t)level->count + 1), MARKS_LINKS);
+}
+
+static uint8_t *put_first(struct encoder *encoder, uint8_t *out, struct identity *entry)
+{
+    if (encoder->definitions == UINT32_MAX)
+        return tai_encoder_refuse(encoder, TA_ELIMIT, "2^32 values or more are shared");
+    entry->value = ++encoder->definitions;
+    return put_marks(out, MARKS_DEFINITION);
+}
+
+static uint8_t *put_again(struct encoder *encoder, uint8_t *out, const struct identity *entry)
+{
+    if (encoder->walk.depth > 0 && walk_top(&encoder->walk)->mark == 1)
+        return put_uint(out, entry->value - 1);
+    return marks_put_reference(out, (uint32_t)entry->value - 1);
+}
+
 #include "codec/encode_walk.h"
 
-uint8_t *tai_msgpack_encode(struct encoder *encoder, uint8_t *out, const ta_type *type,
-                            const void *value)
+uint8_t *tai_msgpack_write(struct encoder *encoder, uint8_t *out, const ta_type *type,
+                           const void *value)
 {
+    if (unlikely(has_envelope(encoder))) {
+        if (!(out = encoder_room(encoder, out, 0)))
+            return NULL;
+        out = put_marks(out, MARKS_ENVELOPE);
+    }
     return encode(encoder, out, type, value);
 }

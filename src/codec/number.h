@@ -1,23 +1,142 @@
 /*
- * Numbers as decimal text, whatever the locale. A writer needs 32 bytes and returns the end.
+ * Numbers as decimal text, whatever the locale. A writer needs NUMBER_ROOM and returns the end.
  */
 #ifndef CODEC_NUMBER_H
 #define CODEC_NUMBER_H
 
-#include "base/compiler.h"
+#include "base/text.h"
+#include "codec/powers.h"
 
-#include <tellask/types.h>
+#include <tellask/value.h>
 
-uint8_t *tai_number_put_uint(uint8_t *out, uint64_t number);
+enum { NUMBER_ROOM = 48 };
+
+/* Writing. */
+
+/* The eight digits of a number below 10^8, one a byte from 0 to 9, the first lowest. */
+static ALWAYS_INLINE uint64_t number_spread(uint32_t number)
+{
+    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
+    return tens | (twos - 10 * tens) << 8;
+}
+
+static ALWAYS_INLINE uint8_t *number_put_short(uint8_t *out, uint32_t number)
+{
+    uint64_t digits = number_spread(number);
+    unsigned zeros = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+    store_le64(out, (digits + EACH_BYTE('0')) >> 8 * zeros);
+    return out + 8 - zeros;
+}
+
+uint8_t *tai_number_put_long(uint8_t *out, uint64_t number);
+
+static ALWAYS_INLINE uint8_t *number_put_uint(uint8_t *out, uint64_t number)
+{
+    return number < 100000000 ? number_put_short(out, (uint32_t)number)
+                              : tai_number_put_long(out, number);
+}
+
+static ALWAYS_INLINE uint8_t *number_put_int(uint8_t *out, int64_t number)
+{
+    *out = '-';
+    return number_put_uint(out + (number < 0),
+                           number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
+}
 
 /* The fewest digits that read back as this finite number, with a point or an exponent. */
 uint8_t *tai_number_put_double(uint8_t *out, double number);
 uint8_t *tai_number_put_float(uint8_t *out, float number);
 
+/* Reading. */
+
 /*
  * Reads a number in JSON's grammar: an integer if it is written as one and fits 64 bits, otherwise
- * the nearest double, which may be infinite. NULL if the grammar does not hold.
+ * the nearest double. NULL if the grammar does not hold; and if no double is that large, when
+ * `*number` is infinite.
  */
 const uint8_t *tai_number_get(const uint8_t *in, const uint8_t *end, ta_value *number);
+
+extern const uint64_t tai_number_small_powers[9] __attribute__((visibility("hidden")));
+extern const double tai_number_exact_powers[23] __attribute__((visibility("hidden")));
+
+/* Takes the digits at `in` into `*digits`, eight at a time and at most 24. It loads 24 bytes. */
+static ALWAYS_INLINE const uint8_t *number_take_digits(const uint8_t *in, uint64_t *digits)
+{
+    for (int round = 0; round < 3; round++) {
+        uint64_t word = load_le64(in) ^ EACH_BYTE('0');
+        uint64_t others = ((word + EACH_BYTE(0x76)) | word) & EACH_BYTE(0x80);
+        unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+        word = word << 4 * (8 - count) << 4 * (8 - count);
+        word = (word * 2561 >> 8) & 0x00ff00ff00ff00ff;
+        word = (word * 6553601 >> 16) & 0x0000ffff0000ffff;
+        *digits = *digits * tai_number_small_powers[count] + (word * 42949672960001 >> 32);
+        if (others)
+            return in + count;
+        in += 8;
+    }
+    return in;
+}
+
+/*
+ * The double nearest to digits * 10^power, by the method of Eisel and Lemire. False in the rare
+ * cases that 128 bits do not decide, and outside the normal doubles.
+ */
+static ALWAYS_INLINE bool number_scale(uint64_t digits, int power, double *real)
+{
+    if (digits >> 53 == 0 && power >= -22 && power <= 22) {
+        *real = power < 0 ? (double)(int64_t)digits / tai_number_exact_powers[-power]
+                          : (double)(int64_t)digits * tai_number_exact_powers[power];
+        return true;
+    }
+    if (unlikely(digits == 0 || power < LEAST_POWER || power > MOST_POWER))
+        return false;
+    int shift = __builtin_clzll(digits);
+    digits <<= shift;
+    const struct wide *scale = &tai_powers_of_ten[power - LEAST_POWER];
+    struct wide product = wide_product(digits, scale->high);
+    if (unlikely((product.high & 0x1ff) == 0x1ff)) {
+        struct wide rest = wide_product(digits, scale->low);
+        product.high += __builtin_add_overflow(product.low, rest.high, &product.low);
+        if (product.low == UINT64_MAX)
+            return false;
+    }
+    unsigned top = (unsigned)(product.high >> 63);
+    uint64_t mantissa = product.high >> (top + 9);
+    int exponent = power_in_bits(power) + 1086 + (int)top - shift;
+    bool may_be_tie = product.low == 0 && (product.high & 0x1ff) == 0;
+    if (unlikely(may_be_tie || exponent < 1 || exponent > 2045))
+        return false;
+    store_le64(real, ((uint64_t)(exponent - 1) << 52) + (mantissa + 1) / 2);
+    return true;
+}
+
+enum { NUMBER_OVERREAD = 64 };
+
+/* The same for the usual ones, which have no exponent, where NUMBER_OVERREAD bytes can be read. */
+static ALWAYS_INLINE const uint8_t *number_get_usual(const uint8_t *in, ta_value *number)
+{
+    bool negative = *in == '-';
+    const uint8_t *first = in + negative;
+    uint64_t digits = 0;
+    const uint8_t *point = number_take_digits(first, &digits);
+    size_t whole = (size_t)(point - first);
+    if (unlikely(whole - 1 >= 18 || (*first == '0' && whole > 1)))
+        return NULL;
+    if (*point != '.') {
+        *number = ta_int(negative ? -(int64_t)digits : (int64_t)digits);
+        return unlikely((*point | 0x20) == 'e' || (negative && digits == 0)) ? NULL : point;
+    }
+    const uint8_t *last = number_take_digits(point + 1, &digits);
+    double real;
+    if (unlikely(last == point + 1 || last - first > 20 || (*last | 0x20) == 'e' ||
+                 !number_scale(digits, (int)(point + 1 - last), &real)))
+        return NULL;
+    *number = ta_float(0);
+    number->as.uinteger = load_le64(&real) | (uint64_t)negative << 63;
+    return last;
+}
 
 #endif

@@ -104,38 +104,11 @@ static ALWAYS_INLINE const uint8_t *get_text(const uint8_t *in, struct arena *ar
 static ALWAYS_INLINE const uint8_t *get_leaf(const uint8_t *in, struct arena *arena,
                                              const ta_type *type, void *value)
 {
-    switch (type->kind) {
-    case TA_KIND_VOID:
-        return *in == MP_NIL ? in + 1 : NULL;
-    case TA_KIND_BOOL:
-        *(bool *)value = *in & 1;
-        return likely((*in | 1) == MP_TRUE) ? in + 1 : NULL;
-    case TA_KIND_INT8:
-        return msgpack_get_ranged(in, in + 9, value, 1, INT8_MIN, INT8_MAX);
-    case TA_KIND_INT16:
-        return msgpack_get_ranged(in, in + 9, value, 2, INT16_MIN, INT16_MAX);
-    case TA_KIND_INT32:
-        return msgpack_get_ranged(in, in + 9, value, 4, INT32_MIN, INT32_MAX);
-    case TA_KIND_INT64:
-        return msgpack_get_ranged(in, in + 9, value, 8, INT64_MIN, INT64_MAX);
-    case TA_KIND_UINT8:
-        return msgpack_get_ranged(in, in + 9, value, 1, 0, UINT8_MAX);
-    case TA_KIND_UINT16:
-        return msgpack_get_ranged(in, in + 9, value, 2, 0, UINT16_MAX);
-    case TA_KIND_UINT32:
-        return msgpack_get_ranged(in, in + 9, value, 4, 0, UINT32_MAX);
-    case TA_KIND_UINT64:
-        return msgpack_get_ranged(in, in + 9, value, 8, 0, INT64_MAX);
-    case TA_KIND_FLOAT:
-        store_le32(value, load_be32(in + 1));
-        return likely(*in == MP_FLOAT32) ? in + 5 : NULL;
-    case TA_KIND_DOUBLE:
-        return msgpack_get_real(in, in + 9, value);
-    case TA_KIND_STRING:
+    if (type->kind == TA_KIND_STRING)
         return get_text(in, arena, value);
-    default:
-        return NULL;
-    }
+    if (type->kind == TA_KIND_VOID)
+        return *in == MP_NIL ? in + 1 : NULL;
+    return msgpack_get_scalar(in, type->kind, value);
 }
 
 static ALWAYS_INLINE const uint8_t *get_fields(const uint8_t *in, const struct quick_reader *reader,
@@ -162,6 +135,8 @@ static NOINLINE const uint8_t *get_struct(const uint8_t *in, const struct quick_
                                           const ta_type *type, void *value)
 {
     size_t count = type->count;
+    if (unlikely(type->flags & TA_FLAG_PARTIAL))
+        return NULL;
     if (count < 16 && *in == MP_FIXMAP + count)
         return get_fields(in + 1, reader, type, value, true);
     if (*in == MP_MAP16 && load_be16(in + 1) == count)

@@ -10,15 +10,11 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/table.h"
-#include "codec/msgpack.h"
+#include "codec/marks.h"
 
 #include <tellask/types.h>
 
 enum {
-    /* The extension type of our own marks. A user's, of the same type, is padded with zeros. */
-    MARK_EXT = 84,
-    MARK_PADDING = 8,
-
     MAX_SHAPES = 4096,
     MAX_SHAPE_FIELDS = 255,
     MAX_SHAPE_BYTES = 256 * 1024, /* of all shapes: each name, and SHAPE_NAME_CHARGE more */

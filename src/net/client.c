@@ -25,6 +25,7 @@ struct client {
     struct dial dial;
     struct list in_net;
     ta_connect_options options;
+    struct filter filter;
     char *text;
     struct buffer urls;
     size_t next_url;
@@ -53,6 +54,7 @@ static void free_memory(struct client *client)
     for (size_t i = 0; i < url_count(client); i++)
         tai_url_free(&buffer_items(&client->urls, struct url)[i]);
     tai_buffer_free(&client->urls);
+    tai_filter_close(&client->filter);
     ta_free(client->text);
     ta_free(client);
 }
@@ -172,7 +174,8 @@ static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
 {
     struct client *client = container_of(dial, struct client, dial);
     ta_ctx *cx = dial->cx;
-    struct channel_options options = {.dials = true, .dialect = dial->url->dialect};
+    struct channel_options options = {
+        .dials = true, .dialect = dial->url->dialect, .coding = client->remote.coding};
     client->channel = pipe ? tai_pipe_link_open(cx, pipe, &client->owner, options) : NULL;
     if (!client->channel) {
         try_again(client, pipe ? &tai_out_of_memory : error);
@@ -214,6 +217,12 @@ static int parse_urls(struct client *client, const char *list)
             tai_url_free(&url);
             return tai_error_no_memory(trouble);
         }
+        const struct url *first = buffer_items(&client->urls, struct url);
+        client->remote.coding = (struct coding){first->format, first->expands, &client->filter};
+        if (url.format != first->format || url.expands != first->expands)
+            return tai_error_set(trouble, TA_EINVAL,
+                                 "bad URL %s: it differs from the first in encoding or refs",
+                                 tai_quote(list, size).text);
         if (!list[size])
             return TA_OK;
         list += size + 1 + strspn(list + size + 1, " ");
@@ -233,27 +242,32 @@ static bool open_remote(struct client *client, ta_ctx *cx)
     return false;
 }
 
-static struct client *client_new(ta_ctx *cx, const char *urls, const ta_connect_options *options)
+static struct client *client_new(ta_ctx *cx, const ta_interface *interface, const char *urls,
+                                 const ta_connect_options *options)
 {
     struct client *client = tai_alloc_zeroed(sizeof *client);
     if (!client)
         return NULL;
     client->options = *options;
     client->text = tai_text_copy(urls, strlen(urls));
-    if (client->text && parse_urls(client, urls) != TA_ENOMEM && open_remote(client, cx))
+    int status = client->text ? parse_urls(client, urls) : TA_ENOMEM;
+    if (status == TA_OK)
+        status = tai_filter_open_for(&client->filter, &options->filter, interface,
+                                     &client->remote.trouble);
+    if (status != TA_ENOMEM && open_remote(client, cx))
         return client;
     free_memory(client);
     return NULL;
 }
 
-ta_handle ta_raw_connect(ta_ctx *cx, const char *urls, const ta_connect_options *given,
-                         size_t options_size)
+ta_handle ta_raw_connect(ta_ctx *cx, const ta_type *reference, const char *urls,
+                         const ta_connect_options *given, size_t options_size)
 {
     ta_connect_options options;
     options_copy(&options, sizeof options, given, options_size);
     if (options.timeout_ms == 0)
         options.timeout_ms = DEFAULT_TIMEOUT_MS;
-    struct client *client = client_new(cx, urls ? urls : "", &options);
+    struct client *client = client_new(cx, reference->interface, urls ? urls : "", &options);
     if (!client) {
         tai_error_no_memory(&cx->error);
         return 0;

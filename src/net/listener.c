@@ -24,6 +24,7 @@ struct listener {
     char *shown; /* the URL with its port resolved */
     ta_handle actor;
     ta_listen_options options;
+    struct filter filter;
 
     struct acceptor *acceptors[count_of(((struct addresses *)NULL)->items)];
     size_t acceptor_count;
@@ -39,6 +40,7 @@ static void release(struct listener *listener)
     if (--listener->users > 0)
         return;
     tai_url_free(&listener->url);
+    tai_filter_close(&listener->filter);
     ta_free(listener->shown);
     ta_free(listener);
 }
@@ -104,8 +106,11 @@ static void closed(struct channel_owner *owner, struct channel *channel, const t
 /* The callback may stop the listener, so the caller must count among its users. */
 static bool admit(struct listener *listener, struct pipe *pipe)
 {
+    const struct url *url = &listener->url;
     struct channel_options options = {.hides_interface = listener->options.hide_interface,
-                                      .dialect = listener->url.dialect,
+                                      .takes_either_encoding = !url->has_format,
+                                      .dialect = url->dialect,
+                                      .coding = {url->format, url->expands, &listener->filter},
                                       .published = listener->actor};
     struct channel *channel = tai_pipe_link_open(listener->cx, pipe, &listener->owner, options);
     if (!channel) {
@@ -311,7 +316,10 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
     list_append(&cx->net->listeners, &listener->in_net);
     cx->sources += url.scheme != SCHEME_INPROC;
 
-    status = open_transport(listener);
+    status = tai_filter_open_for(&listener->filter, &options->filter,
+                                 actor_find(cx, actor)->behavior->interface, &cx->error);
+    if (status == TA_OK)
+        status = open_transport(listener);
     if (status == TA_OK)
         status = resolve_shown_url(listener);
     if (status == TA_OK) {

@@ -48,12 +48,17 @@ static const char *parse_option(struct url *url, const char *option)
         url->dialect = DIALECT_PLAIN;
     else if (strcmp(option, "dialect=native") == 0)
         url->dialect = DIALECT_NATIVE;
+    else if (strcmp(option, "encoding=msgpack") == 0 || strcmp(option, "encoding=json") == 0)
+        url->format = strcmp(option, "encoding=json") == 0 ? TA_JSON : TA_MSGPACK;
+    else if (strcmp(option, "refs=keep") == 0 || strcmp(option, "refs=expand") == 0)
+        url->expands = strcmp(option, "refs=expand") == 0;
     else if (url->scheme == SCHEME_UNIX && strncmp(option, "mode=", 5) == 0 &&
              read_number(option + 5, 8, 0777, &mode))
         url->mode = (unsigned)mode;
-    else if (strcmp(option, "encoding=msgpack") != 0)
-        return "the options are dialect=plain, dialect=native, encoding=msgpack and, for unix, "
-               "mode=0600";
+    else
+        return "the options are dialect=plain|native, encoding=msgpack|json, refs=keep|expand "
+               "and, for unix, mode=0600";
+    url->has_format |= strncmp(option, "encoding=", 9) == 0;
     return NULL;
 }
 

@@ -15,6 +15,9 @@ struct url {
     uint16_t port;
     size_t port_at; /* where the port stands in the text */
     enum dialect_choice dialect;
+    ta_format format;
+    bool has_format;
+    bool expands;
     unsigned mode;
 };
 

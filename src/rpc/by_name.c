@@ -18,13 +18,14 @@ static int convert(ta_ctx *cx, const ta_type *from_type, const void *from, const
 {
     struct hub *hub = cx->hub;
     struct buffer_sink sink = {0};
-    struct encoder *encoder = hub_encoder(hub, NULL, cx->options.limits.max_message_bytes, NULL,
+    struct coding coding = {TA_MSGPACK, false, &hub->local_filter};
+    struct encoder *encoder = hub_encoder(cx, &coding, NULL, cx->options.limits.max_message_bytes,
                                           to_type->flags & TA_FLAG_ARGUMENTS);
     uint8_t *out = tai_buffer_sink_begin(&sink, encoder);
     out = out ? hub_encode(encoder, out, from_type, from) : NULL;
     int status = out ? TA_OK : cx->error.view.code;
-    struct span body = {sink.sink.start, out ? (size_t)(out - sink.sink.start) : 0};
-    if (out && hub_decode(hub, body, NULL, to_type, to) != TA_OK)
+    struct body body = {.bytes = {sink.sink.start, out ? (size_t)(out - sink.sink.start) : 0}};
+    if (out && hub_decode(hub, &coding, &body, to_type, to) != TA_OK)
         status = tai_loop_adopt_error(cx, &hub->error.view);
     tai_buffer_free(&sink.buffer);
     return status;
@@ -69,6 +70,14 @@ static int describe(ta_ctx *cx, const ta_interface *interface, ta_handle handle)
     return future ? tai_future_resolve(cx, future, &description) : TA_OK;
 }
 
+static bool learn_types(struct hub *hub, const ta_interface *interface)
+{
+    if (hub->local_interface != interface)
+        hub->local_interface =
+            tai_filter_reach_interface(&hub->local_filter, interface) ? interface : NULL;
+    return hub->local_interface != NULL;
+}
+
 static int send_locally(ta_ctx *cx, struct actor *actor, const struct request *request)
 {
     const ta_interface *interface = actor->behavior->interface;
@@ -83,7 +92,7 @@ static int send_locally(ta_ctx *cx, struct actor *actor, const struct request *r
 
     struct origin origin = {converter(cx), request->future};
     void *arguments = arena_alloc(&cx->arena, method->arguments->size);
-    if (!origin.caller || !arguments)
+    if (!origin.caller || !arguments || !learn_types(cx->hub, interface))
         return tai_error_no_memory(&cx->error);
     if (convert(cx, request->type, request->arguments, method->arguments, arguments) != TA_OK)
         return tai_error_prefix(&cx->error, "%s.%s", interface->name, method->name);
@@ -118,7 +127,8 @@ static int send(ta_ctx *cx, ta_handle to, const char *name, ta_value arguments, 
 int ta_raw_tell_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments)
 {
     cx->turn.timeout_ms = 0;
-    return send(cx, to, method, arguments, 0, 0);
+    turn_begin_sending(&cx->turn);
+    return turn_end_sending(&cx->turn, send(cx, to, method, arguments, 0, 0));
 }
 
 ta_handle ta_raw_ask_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments)
@@ -128,7 +138,8 @@ ta_handle ta_raw_ask_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_va
     if (!future)
         return FUTURE_OF_NO_MEMORY;
     ta_handle handle = future->slot.handle;
-    if (send(cx, to, method, arguments, handle, timeout_ms) != TA_OK)
+    turn_begin_sending(&cx->turn);
+    if (turn_end_sending(&cx->turn, send(cx, to, method, arguments, handle, timeout_ms)) != TA_OK)
         tai_future_fail_handle(cx, handle, &cx->error.view);
     return handle;
 }

@@ -42,14 +42,46 @@ static bool has_waiting_calls(const struct channel *channel)
     return channel->export.stalled;
 }
 
+static void set_format(struct channel *channel, ta_format format)
+{
+    const struct filter *filter = channel->options.coding.filter;
+    bool is_text = format == TA_JSON;
+    channel->options.coding.format = format;
+    channel->dialect = is_text ? &tai_jsonrpc_dialect : &tai_plain_dialect;
+    channel_caller(channel)->reply = is_text ? tai_dispatch_answer : tai_express_reply_plain;
+
+    /* The express lane asks no filter. A client may await types that its filter does not know. */
+    channel->in.is_express =
+        !is_text && !(channel->options.dials ? filter->deny != NULL : filter->denies_known);
+}
+
+static size_t skip_line(struct channel *channel, const uint8_t *bytes, size_t size)
+{
+    const uint8_t *end = memchr(bytes, '\n', size);
+    channel->in.skips_line = !end;
+    return end ? (size_t)(end - bytes) + 1 : size;
+}
+
 static void read_frames(struct channel *channel)
 {
     struct input *input = &channel->in.bytes;
     size_t size = input_size(input);
+    const uint8_t *bytes = size > 0 ? input->block->bytes + input->start : NULL;
+    if (unlikely(channel->options.takes_either_encoding) && size > 0) {
+        channel->options.takes_either_encoding = false;
+        set_format(channel, msgpack_is_array(*bytes) ? TA_MSGPACK : TA_JSON);
+    }
     size_t used = 0;
-    for (const struct dialect *dialect = NULL; used < size && dialect != channel->dialect;) {
-        dialect = channel->dialect;
-        used += dialect->read(channel, input->block->bytes + input->start + used, size - used);
+    for (const struct dialect *dialect = NULL; used < size;) {
+        if (unlikely(channel->in.skips_line)) {
+            used += skip_line(channel, bytes + used, size - used);
+            dialect = NULL;
+        } else if (dialect != channel->dialect) {
+            dialect = channel->dialect;
+            used += dialect->read(channel, bytes + used, size - used);
+        } else {
+            break;
+        }
     }
     tai_input_consume(input, &channel->account, channel_is_reading(channel) ? used : size);
 }
@@ -227,6 +259,7 @@ void tai_channel_destroy(struct channel *channel, const ta_error *error)
     tai_timers_clear(&cx->timers, &channel->ending);
     tai_timers_unreserve(&cx->timers);
     tai_native_free(channel);
+    tai_jsonrpc_free(channel);
     tai_asks_free(&channel->asks);
     tai_block_return(&channel->account, channel->in.bytes.block);
     queue_clear(&channel->out.queue);
@@ -366,8 +399,7 @@ static bool register_with_loop(struct channel *channel)
         tai_timers_unreserve(&cx->timers);
         return false;
     }
-    *caller = (struct caller){caller->slot, tai_express_reply_plain, tai_dispatch_fail,
-                              channel,      &channel->peer,          true};
+    *caller = (struct caller){caller->slot, NULL, tai_dispatch_fail, channel, &channel->peer, true};
     channel->caller = caller->slot.handle;
     list_append(&cx->hub->channels, &channel->in_hub);
     cx->sources++;
@@ -385,8 +417,10 @@ struct channel *tai_channel_open(ta_ctx *cx, struct link *link, const struct pip
         ta_free(channel);
         return NULL;
     }
-    channel->dialect = &tai_plain_dialect;
     channel->options = options;
+    set_format(channel, options.coding.format);
+    list_init(&channel->jsonrpc.tickets);
+    list_init(&channel->jsonrpc.batches);
     channel->owner = owner;
     channel->link = link;
     channel->peer = (ta_peer){++cx->hub->channels_opened, peer->address, peer->uid, peer->pid};

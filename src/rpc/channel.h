@@ -15,6 +15,7 @@
 #include "rpc/dialect.h"
 #include "rpc/hub.h"
 #include "rpc/input.h"
+#include "rpc/jsonrpc.h"
 #include "rpc/native.h"
 #include "rpc/queue.h"
 
@@ -42,8 +43,10 @@ enum dialect_choice { DIALECT_ANY, DIALECT_PLAIN, DIALECT_NATIVE };
 struct channel_options {
     bool dials; /* we speak first */
     bool hides_interface;
+    bool takes_either_encoding; /* the peer's first byte then sets the coding's format */
     enum dialect_choice dialect;
-    ta_handle published; /* 0 if the peer can call nothing */
+    struct coding coding; /* its filter must outlive the channel */
+    ta_handle published;  /* 0 if the peer can call nothing */
 };
 
 /* An actor that the peer can call. */
@@ -75,8 +78,10 @@ struct outbound {
 
 struct inbound {
     struct input bytes;
-    struct scan scan; /* of the plain message at the front */
+    struct scan scan; /* of the MessagePack-RPC message at the front */
     size_t owed;      /* asks that have not been answered */
+    bool is_express;  /* the express lane may read */
+    bool skips_line;  /* all up to the next line feed is dropped */
     bool ended;
     bool ignored; /* the peer has broken the protocol, or said its last */
 };
@@ -90,6 +95,7 @@ struct channel {
     struct asks asks;
     struct export export;
     struct native native;
+    struct jsonrpc jsonrpc;
     struct account account;
 
     struct channel_options options;
@@ -140,6 +146,25 @@ static inline struct caller *channel_caller(const struct channel *channel)
 static inline bool channel_is_native(const struct channel *channel)
 {
     return channel->dialect == &tai_native_dialect;
+}
+
+static inline bool channel_is_text(const struct channel *channel)
+{
+    return channel->options.coding.format == TA_JSON;
+}
+
+/* The hub's encoder, set to write a message of this channel into `queue`. */
+static inline struct encoder *channel_encoder(struct channel *channel, struct queue *queue,
+                                              bool is_call)
+{
+    return hub_encoder(channel->cx, &channel->options.coding, &queue->sink,
+                       channel->out.max_message_bytes, is_call);
+}
+
+static inline int channel_decode(struct channel *channel, const struct body *body,
+                                 const ta_type *type, void *value)
+{
+    return hub_decode(channel->cx->hub, &channel->options.coding, body, type, value);
 }
 
 /* Whether a dialect should go on reading frames. */

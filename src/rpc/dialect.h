@@ -22,11 +22,14 @@ struct dialect {
     int (*write_reply)(struct channel *channel, uint64_t token, const ta_type *type,
                        const void *value);
 
-    /* A token of 0 refuses a tell, if the dialect has a way to. */
-    int (*write_error)(struct channel *channel, uint64_t token, const ta_error *error);
+    /* A refusal is of a call that did not run. A token of 0 refuses a tell, if there is a way to.
+     */
+    int (*write_error)(struct channel *channel, uint64_t token, const ta_error *error,
+                       bool is_refusal);
 };
 
 extern const struct dialect tai_plain_dialect;
+extern const struct dialect tai_jsonrpc_dialect;
 extern const struct dialect tai_native_dialect;
 
 /* Names are cut to this, so that every error fits the smallest message limit. */

@@ -8,12 +8,13 @@
 
 /* Answers. */
 
-static void send_error(struct channel *channel, uint64_t token, const ta_error *error)
+static void send_error(struct channel *channel, uint64_t token, const ta_error *error,
+                       bool is_refusal)
 {
     if (channel->out.lost || channel->phase == PHASE_PARTING)
         return;
     /* Every ask must end. If even the error cannot be sent, the end of the channel says it. */
-    if (channel->dialect->write_error(channel, token, error) != TA_OK)
+    if (channel->dialect->write_error(channel, token, error, is_refusal) != TA_OK)
         tai_channel_doom(channel, &tai_out_of_memory);
     channel_queued(channel);
 }
@@ -30,7 +31,7 @@ static void answered(struct channel *channel)
 void tai_dispatch_fail(void *owner, uint64_t token, const ta_error *error)
 {
     answered(owner);
-    send_error(owner, token, error);
+    send_error(owner, token, error, false);
 }
 
 static COLD int reply_failed(struct channel *channel, uint64_t token, const ta_method *method)
@@ -39,7 +40,7 @@ static COLD int reply_failed(struct channel *channel, uint64_t token, const ta_m
     if (channel->out.lost)
         tai_error_set(error, TA_ECANCELED, "the caller has gone");
     int status = tai_error_prefix(error, "%s.%s: result", method->interface->name, method->name);
-    send_error(channel, token, &error->view);
+    send_error(channel, token, &error->view, false);
     return status;
 }
 
@@ -59,7 +60,7 @@ void tai_dispatch_refuse(struct channel *channel, uint64_t token, const ta_error
     if (token == 0)
         tai_loop_log(channel->cx, "%s: a tell was refused: %s", channel->peer.address,
                      error->message);
-    send_error(channel, token, error);
+    send_error(channel, token, error, true);
 }
 
 /* Calls. */
@@ -120,8 +121,7 @@ static ALWAYS_INLINE void run(struct channel *channel, const struct call *call, 
     uint64_t room[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
     void *arguments =
         likely(type->size <= sizeof room) ? room : arena_alloc(&cx->arena, type->size);
-    const struct known_shapes *shapes = call->marked ? &channel->native.known_shapes : NULL;
-    int status = likely(arguments) ? hub_decode(cx->hub, call->body, shapes, type, arguments)
+    int status = likely(arguments) ? channel_decode(channel, &call->body, type, arguments)
                                    : tai_error_no_memory(&cx->hub->error);
     if (unlikely(status != TA_OK)) {
         refuse_arguments(channel, call);
@@ -162,7 +162,7 @@ void tai_dispatch_postpone(struct channel *channel, const struct call *call)
     struct call kept = *call;
     kept.name.size = call->method ? 0 : call->name.size;
     struct queue *backlog = &channel->export.backlog;
-    uint8_t *out = queue_begin(backlog, sizeof kept + kept.name.size + kept.body.size);
+    uint8_t *out = queue_begin(backlog, sizeof kept + kept.name.size + kept.body.bytes.size);
     if (!out) {
         tai_channel_doom(channel, &tai_out_of_memory);
         return;
@@ -171,8 +171,8 @@ void tai_dispatch_postpone(struct channel *channel, const struct call *call)
     out += sizeof kept;
     memcpy(out, kept.name.bytes, kept.name.size);
     out += kept.name.size;
-    memcpy(out, kept.body.bytes, kept.body.size);
-    queue_commit(backlog, out + kept.body.size);
+    memcpy(out, kept.body.bytes.bytes, kept.body.bytes.size);
+    queue_commit(backlog, out + kept.body.bytes.size);
 }
 
 static bool dispatch_unless_late(struct channel *channel, struct call *call)
@@ -182,7 +182,7 @@ static bool dispatch_unless_late(struct channel *channel, struct call *call)
         return tai_dispatch_call(channel, call);
     ta_error late = {TA_EDEADLINE, ta_error_name(TA_EDEADLINE),
                      "the deadline passed while the call waited for its actor"};
-    send_error(channel, call->token, &late);
+    send_error(channel, call->token, &late, true);
     return true;
 }
 
@@ -193,9 +193,9 @@ void tai_dispatch_backlog(struct channel *channel)
         struct call call;
         const uint8_t *record = queue_front(backlog);
         memcpy(&call, record, sizeof call);
-        size_t size = sizeof call + call.name.size + call.body.size;
+        size_t size = sizeof call + call.name.size + call.body.bytes.size;
         call.name.bytes = record + sizeof call;
-        call.body.bytes = record + sizeof call + call.name.size;
+        call.body.bytes.bytes = record + sizeof call + call.name.size;
         if (call.method)
             call.name = (struct span){call.method->name, call.method->name_size};
 
@@ -206,15 +206,15 @@ void tai_dispatch_backlog(struct channel *channel)
     }
 }
 
-void tai_dispatch_reply(ta_ctx *cx, ta_handle handle, struct span body,
-                        const struct known_shapes *shapes)
+void tai_dispatch_reply(struct channel *channel, ta_handle handle, const struct body *body)
 {
+    ta_ctx *cx = channel->cx;
     struct future *future = future_pending(cx, handle);
     if (unlikely(!future))
         return;
     size_t serial = cx->arena.serial;
     void *place = future_place(cx, future);
-    int status = likely(place) ? hub_decode(cx->hub, body, shapes, future->type, place)
+    int status = likely(place) ? channel_decode(channel, body, future->type, place)
                                : tai_error_no_memory(&cx->hub->error);
     if (likely(status == TA_OK)) {
         future_arrived(cx, future, serial);

@@ -13,12 +13,11 @@
 struct call {
     const ta_method *method; /* of the published actor, if the dialect already knows which */
     struct span name;
-    struct span body;
+    struct body body;
     uint64_t token;    /* 0 for a tell */
     uint64_t deadline; /* 0 for none */
     uint32_t target;
     uint32_t cost;
-    bool marked; /* the body may use shapes */
 };
 
 /* Arguments are passed by value, so the usual ones need no lasting place. */
@@ -46,9 +45,8 @@ void tai_dispatch_backlog(struct channel *channel);
 /* Answers a call with an error, where it wants an answer, and otherwise logs it. */
 COLD void tai_dispatch_refuse(struct channel *channel, uint64_t token, const ta_error *error);
 
-/* The answer to one of our asks. `shapes` is NULL if the body has no marks. */
-void tai_dispatch_reply(ta_ctx *cx, ta_handle handle, struct span body,
-                        const struct known_shapes *shapes);
+/* The answer to one of our asks. */
+void tai_dispatch_reply(struct channel *channel, ta_handle handle, const struct body *body);
 
 /* The method that every actor has. */
 bool tai_is_describe(struct span name);

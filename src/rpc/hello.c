@@ -29,6 +29,7 @@ static void go_native(struct channel *channel, const terms *theirs)
         return;
     }
     struct native *native = &channel->native;
+    channel->in.skips_line = channel_is_text(channel);
     native->target_credit = theirs->target_credit_bytes;
     native->channel_credit = theirs->channel_credit_bytes;
     native->max_asks = (uint32_t)size_min(theirs->max_asks, channel->cx->options.limits.max_asks);
@@ -52,11 +53,10 @@ void tai_hello_send(struct channel *channel)
         tai_channel_doom(channel, &channel->cx->error.view);
 }
 
-void tai_hello_answered(struct channel *channel, const struct span *result)
+void tai_hello_answered(struct channel *channel, const struct body *result)
 {
     terms theirs;
-    int status = result ? hub_decode(channel->cx->hub, *result, NULL, ta_typeof(terms), &theirs)
-                        : TA_EFAILED;
+    int status = result ? channel_decode(channel, result, ta_typeof(terms), &theirs) : TA_EFAILED;
     arena_sweep(&channel->cx->arena);
     if (status == TA_ENOMEM)
         tai_channel_doom(channel, &tai_out_of_memory);
@@ -71,10 +71,11 @@ void tai_hello_answered(struct channel *channel, const struct span *result)
         tai_channel_opened(channel);
 }
 
-static int read_offer(struct hub *hub, const struct call *call, terms *theirs)
+static int read_offer(struct channel *channel, const struct call *call, terms *theirs)
 {
+    struct hub *hub = channel->cx->hub;
     ta_list(terms) arguments;
-    int status = hub_decode(hub, call->body, NULL, ta_typeof(ta_list(terms)), &arguments);
+    int status = channel_decode(channel, &call->body, ta_typeof(ta_list(terms)), &arguments);
     if (status != TA_OK)
         return tai_error_prefix(&hub->error, "rpc.hello");
     if (arguments.count == 0 || arguments.items[0].tellask < VERSION)
@@ -91,7 +92,7 @@ bool tai_hello_serve(struct channel *channel, const struct call *call)
     int status;
     if (choice != DIALECT_PLAIN && call->token &&
         text_is(call->name.bytes, call->name.size, "rpc.hello")) {
-        status = read_offer(hub, call, &theirs);
+        status = read_offer(channel, call, &theirs);
         arena_sweep(&channel->cx->arena);
     } else if (choice == DIALECT_NATIVE) {
         status =

@@ -12,7 +12,7 @@ void tai_hello_send(struct channel *channel);
 bool tai_hello_serve(struct channel *channel, const struct call *call);
 
 /* The answer to our hello; `result` is NULL if it was an error. */
-void tai_hello_answered(struct channel *channel, const struct span *result);
+void tai_hello_answered(struct channel *channel, const struct body *result);
 
 /* The hello's id, which no later ask has until the ids wrap. */
 enum { HELLO_ID = 0 };

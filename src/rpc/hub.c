@@ -60,6 +60,9 @@ void tai_hub_close(ta_ctx *cx)
     if (!cx->hub)
         return;
     tai_pool_free(&cx->hub->pool);
+    tai_encoder_free(&cx->hub->encoder);
+    tai_decoder_free(&cx->hub->decoder);
+    tai_filter_close(&cx->hub->local_filter);
     ta_free(cx->hub);
     cx->hub = NULL;
 }

@@ -8,13 +8,29 @@
 #include "codec/encoder.h"
 #include "rpc/blocks.h"
 
+/* How the values in a conversation are written and read. */
+struct coding {
+    ta_format format;
+    bool expands;
+    struct filter *filter;
+};
+
+/* A value that has arrived. */
+struct body {
+    struct span bytes;
+    const struct tree *tree;           /* instead of bytes, if they have been parsed already */
+    const struct known_shapes *shapes; /* NULL if it has no marks */
+};
+
 struct hub {
     struct encoder encoder; /* fails into ta_last_error, since our user is the one sending */
     struct decoder decoder; /* fails into `error`, since the fault is the peer's */
     struct pool pool;
     struct list channels;
     uint64_t channels_opened;
-    ta_handle converter; /* the caller behind calls by name to local actors */
+    ta_handle converter;                 /* the caller behind calls by name to local actors */
+    struct filter local_filter;          /* for those calls: it has no rules */
+    const ta_interface *local_interface; /* whose types it knows */
     struct error error;
     struct error undelivered; /* the latest tell lost since ta_flush; its code is TA_OK if none */
 };
@@ -30,24 +46,41 @@ COLD void tai_hub_report_loss(ta_ctx *cx, int code, const char *format, ...) PRI
 /* The loss reported since the last call, as ta_last_error; or TA_OK. */
 int tai_hub_take_loss(ta_ctx *cx);
 
-/* The hub's encoder, set to write one message. The list of a call's arguments is not nesting. */
-static inline struct encoder *hub_encoder(struct hub *hub, struct sink *sink, size_t max_bytes,
-                                          struct sent_shapes *shapes, bool is_call)
+/* A reference's path begins where the value stands in a JSON-RPC message. */
+static inline const char *hub_root(bool is_call)
 {
-    hub->encoder.sink = sink;
-    hub->encoder.max_bytes = max_bytes;
-    hub->encoder.shapes = shapes;
-    hub->encoder.walk.unseen = is_call;
-    return &hub->encoder;
+    return is_call ? "$.params" : "$.result";
+}
+
+/* The hub's encoder, set to write one message. The list of a call's arguments is not nesting. */
+static inline struct encoder *hub_encoder(ta_ctx *cx, const struct coding *coding,
+                                          struct sink *sink, size_t max_bytes, bool is_call)
+{
+    struct encoder *encoder = &cx->hub->encoder;
+    encoder->sink = sink;
+    encoder->max_bytes = max_bytes;
+    encoder->shapes = NULL;
+    encoder->format = coding->format;
+    encoder->expands = coding->expands || cx->turn.expands;
+    encoder->root = hub_root(is_call);
+    encoder->walk.unseen = is_call;
+    return encoder;
 }
 
 /* Decodes into the loop's arena. */
-static inline int hub_decode(struct hub *hub, struct span body, const struct known_shapes *shapes,
+static inline int hub_decode(struct hub *hub, const struct coding *coding, const struct body *body,
                              const ta_type *type, void *value)
 {
-    hub->decoder.shapes = shapes;
-    hub->decoder.walk.unseen = (type->flags & TA_FLAG_ARGUMENTS) != 0;
-    return tai_msgpack_decode(&hub->decoder, body.bytes, body.size, type, value);
+    struct decoder *decoder = &hub->decoder;
+    bool is_call = type->flags & TA_FLAG_ARGUMENTS;
+    decoder->format = coding->format;
+    decoder->filter = coding->filter;
+    decoder->shapes = body->shapes;
+    decoder->root = hub_root(is_call);
+    decoder->walk.unseen = is_call;
+    if (body->tree)
+        return tai_decode_tree(decoder, body->tree, type, value);
+    return tai_decode(decoder, body->bytes.bytes, body->bytes.size, type, value);
 }
 
 /* The type of a value that is already encoded, without marks: a struct span. */
@@ -60,7 +93,7 @@ static inline uint8_t *hub_encode(struct encoder *encoder, uint8_t *out, const t
 {
     if (unlikely(type == &tai_encoded_type))
         return tai_hub_put_encoded(encoder, out, value);
-    return tai_msgpack_encode(encoder, out, type, value);
+    return tai_encode(encoder, out, type, value);
 }
 
 #endif

@@ -19,7 +19,8 @@ bool tai_native_start(struct channel *channel)
     if (!tai_timers_reserve(&channel->cx->timers))
         return false;
     channel->dialect = &tai_native_dialect;
-    channel_caller(channel)->reply = tai_express_reply_native;
+    if (!channel_is_text(channel))
+        channel_caller(channel)->reply = tai_express_reply_native;
     channel->native.base = channel->out.queue.committed;
     channel->native.confirmed = channel->native.base;
     channel->native.allowance.balance = (int64_t)limits->channel_credit_bytes;

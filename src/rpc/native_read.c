@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "rpc/dispatch.h"
 #include "rpc/express.h"
+#include "rpc/foreign.h"
 
 #include <tellask/heap.h>
 
@@ -66,6 +67,18 @@ static ALWAYS_INLINE bool get_header(const uint8_t *in, size_t size, struct fram
     return whole;
 }
 
+static ALWAYS_INLINE struct body body_of(const struct channel *channel, const struct frame *frame)
+{
+    bool has_marks = frame->flags & FRAME_HAS_MARKS;
+    return (struct body){frame->body, NULL, has_marks ? &channel->native.known_shapes : NULL};
+}
+
+/* For frames whose body is the protocol's own. */
+static int get_list(struct channel *channel, const struct frame *frame, ta_value *list)
+{
+    return channel_decode(channel, &(struct body){.bytes = frame->body}, ta_typeof(ta_value), list);
+}
+
 static ALWAYS_INLINE void read_call(struct channel *channel, const struct frame *frame)
 {
     struct native *native = &channel->native;
@@ -85,13 +98,12 @@ static ALWAYS_INLINE void read_call(struct channel *channel, const struct frame 
     struct call call = {
         .method = known->method,
         .name = {known->name, known->name_size},
-        .body = frame->body,
+        .body = body_of(channel, frame),
         .token = frame->flags & FRAME_HAS_ID ? token_of_id(frame->id) : 0,
         .deadline =
             unlikely(frame->timeout_ms) ? tai_loop_later(channel->cx, frame->timeout_ms) : 0,
         .target = frame->subject,
         .cost = (uint32_t)frame->size + CALL_CHARGE,
-        .marked = frame->flags & FRAME_HAS_MARKS,
     };
     native->allowance.balance -= call.cost;
     allowance->balance -= call.target == 0 ? call.cost : 0;
@@ -118,13 +130,11 @@ static bool is_text(const ta_value *value)
 }
 
 /* The error in a frame's body, in the arena; or else why there is none. */
-static ta_error get_error(struct hub *hub, const struct frame *frame)
+static ta_error get_error(struct channel *channel, const struct frame *frame)
 {
     ta_value list;
-    if (hub_decode(hub, frame->body, NULL, ta_typeof(ta_value), &list) != TA_OK) {
-        tai_error_prefix(&hub->error, "the peer's error");
-        return hub->error.view;
-    }
+    if (get_list(channel, frame, &list) != TA_OK)
+        return tai_foreign_unreadable_error(channel->cx);
     const ta_value *items = list.as.items;
     if (list.kind != TA_LIST || list.count < 3 || items[0].kind != TA_INT || !is_text(&items[1]) ||
         !is_text(&items[2]))
@@ -138,13 +148,13 @@ static ta_error get_error(struct hub *hub, const struct frame *frame)
 static void read_error(struct channel *channel, const struct frame *frame)
 {
     ta_handle future = take_ask(channel, frame->subject);
-    ta_error error = get_error(channel->cx->hub, frame);
+    ta_error error = get_error(channel, frame);
     tai_future_fail_handle(channel->cx, future, &error);
 }
 
 static void read_refusal(struct channel *channel, const struct frame *frame)
 {
-    ta_error error = get_error(channel->cx->hub, frame);
+    ta_error error = get_error(channel, frame);
     if (channel->out.last_tell_end > 0)
         tai_hub_report_loss(channel->cx, error.code, "%s refused a tell: %s", channel->peer.address,
                             error.message);
@@ -183,7 +193,7 @@ static void read_shape(struct channel *channel, const struct frame *frame)
     struct known_shapes *shapes = &channel->native.known_shapes;
     size_t before = shapes->bytes;
     ta_value names;
-    if (hub_decode(hub, frame->body, NULL, ta_typeof(ta_value), &names) != TA_OK ||
+    if (get_list(channel, frame, &names) != TA_OK ||
         tai_shapes_learn(shapes, frame->number, &names, &hub->error) != TA_OK) {
         tai_error_prefix(&hub->error, "a shape's definition");
         tai_channel_reject(channel, &hub->error.view);
@@ -221,7 +231,7 @@ static void read_ack(struct channel *channel, const struct frame *frame)
 
 static void read_close(struct channel *channel, const struct frame *frame)
 {
-    ta_error error = frame->body.size > 0 ? get_error(channel->cx->hub, frame) : (ta_error){0};
+    ta_error error = frame->body.size > 0 ? get_error(channel, frame) : (ta_error){0};
     channel->native.peer_parted = true;
     channel->in.ignored = true;
     tai_channel_input_ended(channel, error.code ? &error : NULL);
@@ -254,8 +264,8 @@ static ALWAYS_INLINE void read_frame(struct channel *channel, const uint8_t *in,
             read_call(channel, &frame);
         channel->native.owes_ack = true;
     } else if (frame.kind == FRAME_REPLY) {
-        tai_dispatch_reply(channel->cx, take_ask(channel, frame.subject), frame.body,
-                           frame.flags & FRAME_HAS_MARKS ? &channel->native.known_shapes : NULL);
+        struct body body = body_of(channel, &frame);
+        tai_dispatch_reply(channel, take_ask(channel, frame.subject), &body);
         channel->native.owes_ack = true;
     } else {
         read_control(channel, frame);
@@ -293,7 +303,7 @@ size_t tai_native_read(struct channel *channel, const uint8_t *bytes, size_t siz
         read_frame(channel, in, frame_size);
         channel->native.received += frame_size;
         used += frame_size;
-        if (channel_is_reading(channel))
+        if (channel_is_reading(channel) && channel->in.is_express)
             used = (size_t)(tai_express_read_native(channel, bytes + used, bytes + size) - bytes);
     }
     return used;

@@ -2,6 +2,8 @@
  * The native dialect: writing calls, answers and the definitions that they need.
  */
 #include "base/text.h"
+#include "codec/json_text.h"
+#include "codec/number.h"
 #include "rpc/channel.h"
 
 #include <tellask/heap.h>
@@ -56,17 +58,27 @@ static uint8_t *put_text(uint8_t *out, const char *text, size_t size)
     return out + size;
 }
 
+/* [code, name, message] */
 bool tai_native_put_error(struct channel *channel, enum frame_kind kind, uint32_t subject,
                           const ta_error *error)
 {
-    size_t name_size = strnlen(error->name, MAX_NAME_BYTES);
-    size_t message_size = strnlen(error->message, channel->out.max_message_bytes - ERROR_OVERHEAD);
-    uint8_t *out = begin(channel, (struct header){kind, 0, 0, subject},
-                         name_size + message_size + ENCODER_SLACK);
+    bool is_text = channel_is_text(channel);
+    size_t most = channel->out.max_message_bytes - ERROR_OVERHEAD;
+    size_t name_size = is_text ? MAX_NAME_BYTES : strnlen(error->name, MAX_NAME_BYTES);
+    size_t size = is_text ? json_text_room(error->message, most) : strnlen(error->message, most);
+    uint8_t *out =
+        begin(channel, (struct header){kind, 0, 0, subject}, name_size + size + ENCODER_SLACK);
     if (!out)
         return false;
-    out = msgpack_put_int(msgpack_put_array(out, 3), error->code);
-    commit(channel, put_text(put_text(out, error->name, name_size), error->message, message_size));
+    if (is_text) {
+        out = json_put_literal(number_put_int(json_put_literal(out, "["), error->code), ",");
+        out = json_put_literal(tai_json_put_text(out, name_size, error->name), ",");
+        out = json_put_literal(tai_json_put_text(out, size, error->message), "]");
+    } else {
+        out = msgpack_put_int(msgpack_put_array(out, 3), error->code);
+        out = put_text(put_text(out, error->name, name_size), error->message, size);
+    }
+    commit(channel, out);
     return true;
 }
 
@@ -105,7 +117,8 @@ static ALWAYS_INLINE size_t put_value(struct channel *channel, struct header hea
 {
     struct queue *queue = &channel->out.queue;
     struct sent_shapes *shapes = &channel->native.sent_shapes;
-    header.flags |= type == &tai_encoded_type ? 0 : FRAME_HAS_MARKS;
+    bool has_marks = type != &tai_encoded_type && !channel_is_text(channel);
+    header.flags |= has_marks ? FRAME_HAS_MARKS : 0;
     for (;;) {
         uint8_t *out = begin(channel, header, 8 + ENCODER_SLACK);
         if (unlikely(!out))
@@ -115,9 +128,8 @@ static ALWAYS_INLINE size_t put_value(struct channel *channel, struct header hea
             store_le32(out + 4, extras[1]);
             out += header.flags & FRAME_HAS_DEADLINE ? 8 : 4;
         }
-        struct encoder *encoder =
-            hub_encoder(channel->cx->hub, &queue->sink, channel->out.max_message_bytes, shapes,
-                        header.kind == FRAME_CALL);
+        struct encoder *encoder = channel_encoder(channel, queue, header.kind == FRAME_CALL);
+        encoder->shapes = has_marks ? shapes : NULL;
         out = hub_encode(encoder, out, type, value);
         if (unlikely(!out)) {
             tai_queue_abandon(queue);
@@ -200,8 +212,10 @@ static int write_reply(struct channel *channel, uint64_t token, const ta_type *t
                                                                  : channel->cx->error.view.code;
 }
 
-static int write_error(struct channel *channel, uint64_t token, const ta_error *error)
+static int write_error(struct channel *channel, uint64_t token, const ta_error *error,
+                       bool is_refusal)
 {
+    (void)is_refusal;
     enum frame_kind kind = token ? FRAME_ERROR : FRAME_REFUSAL;
     return tai_native_put_error(channel, kind, (uint32_t)id_of_token(token), error) ? TA_OK
                                                                                     : TA_ENOMEM;

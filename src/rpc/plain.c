@@ -7,9 +7,8 @@
 #include "base/text.h"
 #include "rpc/dispatch.h"
 #include "rpc/express.h"
+#include "rpc/foreign.h"
 #include "rpc/hello.h"
-
-#include <tellask/value.h>
 
 /* Writing. */
 
@@ -27,9 +26,7 @@ static ALWAYS_INLINE int finish(struct channel *channel, uint8_t *out, const ta_
                                 const void *value, bool is_call)
 {
     struct queue *queue = &channel->out.queue;
-    struct encoder *encoder =
-        hub_encoder(channel->cx->hub, &queue->sink, channel->out.max_message_bytes, NULL, is_call);
-    out = hub_encode(encoder, out, type, value);
+    out = hub_encode(channel_encoder(channel, queue, is_call), out, type, value);
     if (unlikely(!out)) {
         tai_queue_abandon(queue);
         return channel->cx->error.view.code;
@@ -60,8 +57,10 @@ static int write_reply(struct channel *channel, uint64_t token, const ta_type *t
 }
 
 /* [0, "name: message"], the one form that Neovim shows. */
-static int write_error(struct channel *channel, uint64_t token, const ta_error *error)
+static int write_error(struct channel *channel, uint64_t token, const ta_error *error,
+                       bool is_refusal)
 {
+    (void)is_refusal;
     if (token == 0)
         return TA_OK;
     size_t name_size = strnlen(error->name, MAX_NAME_BYTES);
@@ -174,8 +173,8 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
         tai_dispatch_refuse(channel, head.token, &error);
         return true;
     }
-    call.body = likely(head.count == whole) ? (struct span){body, (size_t)(end - body)}
-                                            : (struct span){no_arguments, 1};
+    call.body.bytes = likely(head.count == whole) ? (struct span){body, (size_t)(end - body)}
+                                                  : (struct span){no_arguments, 1};
     if (unlikely(channel->phase == PHASE_PARTING))
         return true;
     if (unlikely(channel->phase == PHASE_GREETING) && !channel->options.dials &&
@@ -184,60 +183,14 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
     return tai_dispatch_call(channel, &call);
 }
 
-/* Servers send a string, [code, string], or a map with a message. Anything else is shown as JSON.
- */
-static ta_value message_of(ta_ctx *cx, ta_value error)
-{
-    const ta_value *message = ta_find(&error, "message");
-    if (error.kind == TA_LIST && error.count == 2)
-        message = &error.as.items[1];
-    if (!message)
-        message = &error;
-    if (message->kind == TA_STRING || message->kind == TA_BYTES)
-        return *message;
-
-    struct buffer_sink json = {0};
-    struct encoder *encoder = hub_encoder(cx->hub, NULL, 4 * KIB, NULL, false);
-    uint8_t *out = tai_buffer_sink_begin(&json, encoder);
-    out = out ? tai_json_encode(encoder, out, ta_typeof(ta_value), &error) : NULL;
-    size_t size = out ? (size_t)(out - json.sink.start) : 0;
-    char *text = out ? arena_alloc(&cx->arena, size) : NULL;
-    ta_value shown = text ? ta_text(memcpy(text, json.sink.start, size), size)
-                          : ta_string("the peer sent an error that cannot be shown");
-    tai_buffer_free(&json.buffer);
-    return shown;
-}
-
-/* The size of the dotted name that the text begins with, before ": "; 0 if there is none. */
-static size_t leading_name(const char *text)
-{
-    size_t size = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.");
-    return memchr(text, '.', size) && strncmp(text + size, ": ", 2) == 0 ? size : 0;
-}
-
 static COLD void read_error(struct channel *channel, ta_handle future, struct span whole)
 {
     ta_ctx *cx = channel->cx;
     ta_value response;
-    if (hub_decode(cx->hub, whole, NULL, ta_typeof(ta_value), &response) != TA_OK) {
-        tai_error_prefix(&cx->hub->error, "the peer's error");
-        tai_future_fail_handle(cx, future, &cx->hub->error.view);
-        return;
-    }
-    ta_value message = message_of(cx, response.as.items[2]);
-    char *text = arena_alloc(&cx->arena, (size_t)message.count + 1);
-    ta_error error = tai_out_of_memory;
-    if (text) {
-        memcpy(text, message.as.bytes, message.count);
-        text[message.count] = '\0';
-        tai_text_repair(text, message.count);
-        size_t name_size = leading_name(text);
-        error = (ta_error){TA_EFAILED, "remote.error", text};
-        if (name_size > 0) {
-            text[name_size] = '\0';
-            error = (ta_error){tai_error_code(text, name_size), text, text + name_size + 2};
-        }
-    }
+    ta_error error = channel_decode(channel, &(struct body){.bytes = whole}, ta_typeof(ta_value),
+                                    &response) == TA_OK
+                         ? tai_foreign_plain_error(cx, response.as.items[2])
+                         : tai_foreign_unreadable_error(cx);
     tai_future_fail_handle(cx, future, &error);
 }
 
@@ -246,7 +199,7 @@ static ALWAYS_INLINE void read_response(struct channel *channel, struct head hea
                                         struct span whole)
 {
     const uint8_t *end = (const uint8_t *)whole.bytes + whole.size;
-    struct span result = {head.rest + 1, (size_t)(end - head.rest) - 1};
+    struct body result = {.bytes = {head.rest + 1, (size_t)(end - head.rest) - 1}};
     bool succeeded = *head.rest == MP_NIL;
     int64_t id = id_of_token(head.token);
     if (unlikely(channel->phase == PHASE_GREETING) && channel->options.dials && id == HELLO_ID) {
@@ -255,7 +208,7 @@ static ALWAYS_INLINE void read_response(struct channel *channel, struct head hea
     }
     ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
     if (likely(succeeded)) {
-        tai_dispatch_reply(channel->cx, future, result, NULL);
+        tai_dispatch_reply(channel, future, &result);
     } else if (future) {
         read_error(channel, future, whole);
         arena_sweep(&channel->cx->arena);
@@ -285,7 +238,7 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
     while (used < size && channel_is_reading(channel) && !channel->export.stalled &&
            !channel_is_native(channel)) {
         const uint8_t *in = bytes + used;
-        if (unlikely((*in & 0xf0) != MP_FIXARRAY && *in != MP_ARRAY16 && *in != MP_ARRAY32)) {
+        if (unlikely(!msgpack_is_array(*in))) {
             tai_channel_violation(channel, "expected a MessagePack array, got %s",
                                   tai_quote(in, size_min(size - used, 16)).text);
             break;
@@ -297,7 +250,7 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
             break;
         used += scan->size;
         *scan = SCAN_START;
-        if (!channel_is_native(channel))
+        if (!channel_is_native(channel) && channel->in.is_express)
             used = (size_t)(tai_express_read_plain(channel, bytes + used, bytes + size) - bytes);
     }
     return used;

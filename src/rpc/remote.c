@@ -115,7 +115,7 @@ static int enqueue(struct remote *remote, const struct request *request)
 
     /* The frame's own head is not known yet, so the channel checks the size once more. */
     size_t limit = cx->options.limits.max_message_bytes;
-    struct encoder *encoder = hub_encoder(cx->hub, &queue->sink, limit, NULL, true);
+    struct encoder *encoder = hub_encoder(cx, &remote->coding, &queue->sink, limit, true);
     out = hub_encode(encoder, out + head_size, request->type, request->arguments);
     if (!out) {
         tai_queue_abandon(queue);
@@ -205,7 +205,7 @@ static void pump(ta_ctx *cx, struct task *task)
         time_the_wait(remote);
     if (queue_size(&remote->waiting) > 0)
         return;
-    if (is_connected(remote))
+    if (is_connected(remote) && !channel_is_text(remote->channel))
         remote->proxy.call =
             channel_is_native(remote->channel) ? tai_express_call_native : tai_express_call_plain;
     if (has_room(remote))

@@ -16,6 +16,7 @@ struct remote {
     ta_handle handle;        /* 0 once the reference is stale */
     struct channel *channel; /* NULL between channels */
 
+    struct coding coding; /* of the calls that wait, and of its channels */
     struct queue waiting;
     struct account account;
     struct task pump;

@@ -1,161 +1,144 @@
 #include "value/copy.h"
 
-#include "value/walk.h"
+#include "value/census.h"
+#include "value/custom.h"
+#include "value/traverse.h"
 
 #include <tellask/heap.h>
 
 /* Measuring walks the original and changes nothing. Copying walks the copy, and redirects it. */
 struct copier {
-    struct walk walk;
+    struct traversal traversal;
+    struct arena scratch;
     char *block; /* NULL while measuring */
     size_t used;
     size_t limit;
+    bool tracks;
+    bool shares;
+    struct identities identities; /* each one's value is its place in the block */
 };
 
-/* Takes in the `size` bytes that `*pointer` points to, and `padding` zeros. Gives their place. */
-static const void *take(struct copier *copier, void *pointer, size_t size, size_t padding)
+static bool reserve(struct copier *copier, size_t size)
 {
-    const void *from;
-    memcpy((void *)&from, pointer, sizeof from);
+    struct error *error = copier->traversal.walk.error;
+    copier->used = size_add(copier->used, size_round_up(size, 8));
+    if (likely(copier->used <= copier->limit))
+        return true;
+    if (copier->block)
+        return !tai_error_set(error, TA_EINVAL,
+                              "the value changed while it was copied, or a custom type did not "
+                              "convert the same way twice");
+    return !tai_error_set(error, TA_ELIMIT, "a copy would be over %s (limit max_decoded_bytes)",
+                          tai_size_phrase(copier->limit).text);
+}
+
+static enum verdict take(struct traversal *traversal, const struct reach *reach)
+{
+    struct copier *copier = container_of(traversal, struct copier, traversal);
     size_t at = copier->used;
-    copier->used = size_add(at, size_round_up(size_add(size, padding), 8));
-    if (!copier->block)
-        return from;
-
-    char *to = copier->block + at;
-    if (size > 0)
-        memcpy(to, from, size);
-    memset(to + size, 0, padding);
-    memcpy(pointer, (const void *)&to, sizeof to);
-    return to;
-}
-
-static bool enter(struct copier *copier, enum form form, const ta_type *type, const void *base,
-                  size_t count)
-{
-    return walk_push(&copier->walk, form, type, base, count) != NULL;
-}
-
-static bool visit_dynamic(struct copier *copier, const ta_type *type, ta_value *value)
-{
-    if (value->kind < TA_STRING)
-        return true;
-    if (value->count == UINT32_MAX || value->kind > TA_DICT) {
-        tai_error_set(copier->walk.error, TA_EINVAL, "a dynamic value is too large, or of no kind");
-        return false;
-    }
-    if (value->kind < TA_LIST) {
-        take(copier, &value->as, value->count, value->kind == TA_STRING);
-        return true;
-    }
-    bool is_list = value->kind == TA_LIST;
-    size_t count = size_multiply(value->count, is_list ? 1 : 2);
-    const void *items = take(copier, &value->as, size_multiply(count, sizeof *value), 0);
-    return enter(copier, is_list ? FORM_ITEMS : FORM_PAIRS, type, items, count);
-}
-
-static bool visit_sequence(struct copier *copier, const ta_type *type, char *value)
-{
-    size_t count = sequence_of(value).count;
-    const void *items = take(copier, value, size_multiply(count, type->item->size), 0);
-    if (!(type->item->flags & TA_FLAG_DEEP))
-        return true;
-    if (type->kind == TA_KIND_LIST)
-        return enter(copier, FORM_LIST, type, items, count);
-    return enter(copier, FORM_MAP, type, items, size_multiply(count, 2));
-}
-
-static bool visit(struct copier *copier, const ta_type *type, char *value)
-{
-    if (!(type->flags & TA_FLAG_DEEP))
-        return true;
-    for (; type->kind == TA_KIND_OPTIONAL; type = type->item)
-        if (!*optional_flag(type, value))
-            return true;
-
-    switch (type->kind) {
-    case TA_KIND_STRING: {
-        ta_str text = *(ta_str *)(void *)value;
-        take(copier, value, text ? strlen(text) : 0, 1);
-        return true;
-    }
-    case TA_KIND_BYTES:
-        take(copier, value, ((ta_bytes *)(void *)value)->size, 0);
-        return true;
-    case TA_KIND_LIST:
-    case TA_KIND_MAP:
-        return visit_sequence(copier, type, value);
-    case TA_KIND_STRUCT:
-        return enter(copier, FORM_FIELDS, type, value, type->count);
-    case TA_KIND_ANY:
-        return visit_dynamic(copier, type, (ta_value *)(void *)value);
-    default:
-        return true;
-    }
-}
-
-static bool within_limit(struct copier *copier)
-{
-    if (copier->used <= copier->limit)
-        return true;
-    tai_error_set(copier->walk.error, TA_ELIMIT,
-                  "a copy would be over %s (limit max_decoded_bytes)",
-                  tai_size_phrase(copier->limit).text);
-    return false;
-}
-
-static int traverse(struct copier *copier, const ta_type *type, char *value, struct error *error)
-{
-    struct walk *walk = &copier->walk;
-    walk_init(walk, SIZE_MAX, error);
-    copier->used = size_round_up(type->size, 8);
-
-    bool going = visit(copier, type, value) && within_limit(copier);
-    while (going && walk->depth > 0) {
-        struct level *level = walk_top(walk);
-        if (level->index == level->count) {
-            walk->depth--;
-            continue;
+    if (reach->identity.address && copier->tracks) {
+        size_t index = tai_identities_meet(&copier->identities, &reach->identity);
+        if (index == SIZE_MAX)
+            return !tai_error_no_memory(traversal->walk.error);
+        struct identity *identity = identities_at(&copier->identities, index);
+        if (identity->repeated) {
+            copier->shares = true;
+            if (copier->block)
+                store_pointer(reach->pointer, copier->block + identity->value);
+            return VERDICT_PASS;
         }
-        value = level_next(level, &type);
-        going = visit(copier, type, value) && within_limit(copier);
+        identity->value = at;
     }
-    if (!going)
-        tai_walk_locate(walk);
-    walk_finish(walk);
-    return going ? TA_OK : error->view.code;
+    if (!reserve(copier, size_add(reach->size, reach->padding)))
+        return VERDICT_FAIL;
+    if (copier->block) {
+        char *to = copier->block + at;
+        if (reach->size > 0)
+            memcpy(to, load_pointer(reach->pointer), reach->size);
+        memset(to + reach->size, 0, reach->padding);
+        store_pointer(reach->pointer, to);
+    }
+    return VERDICT_ENTER;
 }
 
-int tai_copy_measure_deep(const ta_type *type, const void *value, size_t limit, size_t *size,
-                          struct error *error)
+static void *from_scratch(struct copier *copier, size_t size)
 {
-    struct copier copier;
-    copier.block = NULL;
-    copier.limit = size_min(limit, PTRDIFF_MAX);
-    int status = traverse(&copier, type, (char *)value, error);
-    *size = copier.used;
+    void *block = arena_alloc(&copier->scratch, size);
+    if (!block)
+        tai_error_no_memory(copier->traversal.walk.error);
+    return block;
+}
+
+static void *allocate(void *owner, size_t size)
+{
+    struct copier *copier = owner;
+    size_t at = copier->used;
+    if (!reserve(copier, size))
+        return NULL;
+    return copier->block ? copier->block + at : from_scratch(copier, size);
+}
+
+/* A custom value is made anew from the copy of its packed form. */
+static bool unpack(struct traversal *traversal, const struct level *level)
+{
+    struct copier *copier = container_of(traversal, struct copier, traversal);
+    void *value = copier->block ? level->base : from_scratch(copier, level->type->size);
+    return value && tai_custom_unpack(level->type, level->source, value,
+                                      (ta_space){allocate, copier, false}, traversal->walk.error);
+}
+
+static int run(struct copier *copier, const ta_type *type, void *value, struct error *error)
+{
+    copier->traversal.reach = take;
+    copier->traversal.after = unpack;
+    copier->traversal.scratch = &copier->scratch;
+    copier->scratch = (struct arena){0};
+    copier->used = size_round_up(type->size, 8);
+    copier->shares = false;
+    identities_init(&copier->identities);
+    int status = tai_traverse(&copier->traversal, type, value, error);
+    tai_identities_free(&copier->identities);
+    tai_arena_free(&copier->scratch);
     return status;
 }
 
-int tai_copy_deep(const ta_type *type, void *block, struct error *error)
+int tai_copy_measure_deep(const ta_type *type, const void *value, struct copy_plan *plan,
+                          struct error *error)
+{
+    if (plan->expands &&
+        tai_census_check_expansion(type, value, plan->limit, "max_decoded_bytes", error) != TA_OK)
+        return error->view.code;
+    struct copier copier;
+    copier.block = NULL;
+    copier.limit = size_min(plan->limit, PTRDIFF_MAX);
+    copier.tracks = !plan->expands;
+    int status = run(&copier, type, (void *)value, error);
+    plan->size = copier.used;
+    plan->shares = copier.shares;
+    return status;
+}
+
+int tai_copy_deep(const ta_type *type, void *block, const struct copy_plan *plan,
+                  struct error *error)
 {
     struct copier copier;
     copier.block = block;
-    copier.limit = SIZE_MAX;
-    return traverse(&copier, type, block, error);
+    copier.limit = plan->size;
+    copier.tracks = plan->shares;
+    return run(&copier, type, block, error);
 }
 
 void *tai_copy_new(const ta_type *type, const void *value, size_t limit, struct error *error)
 {
-    size_t size;
-    if (copy_measure(type, value, limit, &size, error) != TA_OK)
+    struct copy_plan plan = {.limit = limit};
+    if (copy_measure(type, value, &plan, error) != TA_OK)
         return NULL;
-    void *block = ta_alloc(size);
+    void *block = ta_alloc(plan.size);
     if (!block) {
         tai_error_no_memory(error);
         return NULL;
     }
-    if (copy_into(type, block, value, error) == TA_OK)
+    if (copy_into(type, block, value, &plan, error) == TA_OK)
         return block;
     ta_free(block);
     return NULL;

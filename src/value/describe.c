@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <tellask/value.h>
 
-/* A struct, enum or interface that has been mentioned, and so must be defined. */
+/* A struct, enum, variant or interface that has been mentioned, and so must be defined. */
 struct mention {
     const char *name;
     const ta_type *type;
@@ -103,10 +103,20 @@ static ta_value use_of(struct describer *describer, const ta_type *type)
         return DICT(describer, entry("list", use_of(describer, type->item)));
     case TA_KIND_OPTIONAL:
         return DICT(describer, entry("optional", use_of(describer, type->item)));
+    case TA_KIND_SET:
+        return DICT(describer, entry("set", use_of(describer, type->item)));
+    case TA_KIND_POINTER:
+        return DICT(describer, entry("pointer", use_of(describer, type->item)));
+    case TA_KIND_ARRAY:
+        return DICT(describer, entry("list", use_of(describer, type->item)),
+                    entry("length", ta_uint(type->size / type->item->size)));
+    case TA_KIND_CUSTOM:
+        return use_of(describer, type->item);
     case TA_KIND_MAP:
         return use_of_map(describer, type);
     case TA_KIND_STRUCT:
     case TA_KIND_ENUM:
+    case TA_KIND_VARIANT:
         return DICT(describer,
                     entry("type", mention(describer, (struct mention){type->name, type, NULL})));
     case TA_KIND_REF:
@@ -160,12 +170,16 @@ static ta_value definition_of(struct describer *describer, struct mention what)
 {
     if (what.interface)
         return DICT(describer, entry("methods", methods_of(describer, what.interface)));
-    if (what.type->kind == TA_KIND_ENUM)
-        return DICT(describer, entry("kind", ta_string("enum")),
-                    entry("values", fields_of(describer, what.type)));
-    return DICT(describer, entry("kind", ta_string("struct")),
-                entry("fields", fields_of(describer, what.type)),
-                entry("strict", flag(what.type->flags, TA_FLAG_STRICT)));
+    const ta_type *type = what.type;
+    if (type->kind == TA_KIND_STRUCT)
+        return DICT(describer, entry("kind", ta_string("struct")),
+                    entry("fields", fields_of(describer, type)),
+                    entry("strict", flag(type->flags, TA_FLAG_STRICT)),
+                    entry("alias", text_if_any(type->alias)));
+    bool is_enum = type->kind == TA_KIND_ENUM;
+    return DICT(describer, entry("kind", ta_string(is_enum ? "enum" : "variant")),
+                entry(is_enum ? "values" : "alternatives", fields_of(describer, type)),
+                entry("tolerant", flag(type->flags, TA_FLAG_TOLERANT)));
 }
 
 static ta_value dict_of_buffer(struct describer *describer, struct buffer *pairs)

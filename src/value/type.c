@@ -16,6 +16,9 @@ void tai_type_zero(const ta_type *type, void *value)
     else if (type->kind == TA_KIND_STRUCT)
         for (size_t i = 0; i < type->count; i++)
             tai_field_default(&type->fields[i], value);
+    else if (type->kind == TA_KIND_ARRAY)
+        for (size_t at = 0; at < type->size; at += type->item->size)
+            tai_type_zero(type->item, (char *)value + at);
 }
 
 void tai_field_default(const ta_field *field, void *base)
@@ -58,6 +61,41 @@ static bool equal(const ta_type *a, const ta_type *b, const struct comparison *o
 bool tai_type_equal(const ta_type *a, const ta_type *b)
 {
     return equal(a, b, NULL);
+}
+
+bool tai_type_same(const ta_type *a, const ta_type *b)
+{
+    bool has_name = a->kind == TA_KIND_STRUCT || a->kind == TA_KIND_ENUM ||
+                    a->kind == TA_KIND_VARIANT || a->kind == TA_KIND_CUSTOM;
+    return a == b || ((!has_name || strcmp(a->name, b->name) == 0) && equal(a, b, NULL));
+}
+
+void *ta_raw_as(const ta_type *type, ta_object object)
+{
+    return object.type && tai_type_same(type, object.type) ? object.value : NULL;
+}
+
+bool tai_type_is_named(const ta_type *type, const void *name, size_t size)
+{
+    return text_is(name, size, type->name) || (type->alias && text_is(name, size, type->alias));
+}
+
+bool tai_type_alternative(const ta_type *type, const void *value, const ta_field **alternative,
+                          struct error *error)
+{
+    uint32_t number = load_le32(value);
+    *alternative = number > 0 && number <= type->count ? &type->fields[number - 1] : NULL;
+    if (number > type->count)
+        return !tai_error_set(error, TA_EINVAL, "%u is not a kind of the variant %s", number,
+                              type->name);
+    return true;
+}
+
+bool tai_type_check_class(const ta_type *type, struct error *error)
+{
+    return type->kind == TA_KIND_STRUCT ||
+           !tai_error_set(error, TA_EINVAL, "a variant or ta_object must hold a struct, not %s",
+                          type->name);
 }
 
 const ta_field *tai_type_field(const ta_type *type, const void *name, size_t size)

@@ -4,7 +4,7 @@
 #ifndef VALUE_TYPE_H
 #define VALUE_TYPE_H
 
-#include "base/compiler.h"
+#include "base/error.h"
 
 #include <tellask/types.h>
 
@@ -16,6 +16,24 @@ void tai_field_default(const ta_field *field, void *base);
 
 /* Whether two tables describe the same C type. */
 bool tai_type_equal(const ta_type *a, const ta_type *b);
+
+/* Whether they also have the same name, if they are of a kind that is declared under one. */
+bool tai_type_same(const ta_type *a, const ta_type *b);
+
+bool tai_type_is_named(const ta_type *type, const void *name, size_t size);
+
+/* What a variant holds, or NULL for none. False, with the error set, if its kind is invalid. */
+bool tai_type_alternative(const ta_type *type, const void *value, const ta_field **alternative,
+                          struct error *error);
+
+/* Only a struct can travel under its name. */
+bool tai_type_check_class(const ta_type *type, struct error *error);
+
+/* The struct that a variant's alternative is or points to. */
+static inline const ta_type *type_behind(const ta_type *type)
+{
+    return type->kind == TA_KIND_POINTER ? type->item : type;
+}
 
 /* Each finds by name or alias, and gives NULL if there is none. */
 const ta_field *tai_type_field(const ta_type *type, const void *name, size_t size);

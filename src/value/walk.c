@@ -11,7 +11,7 @@ enum { SHOWN_LEVELS = 6 };
 
 bool tai_walk_grow(struct walk *walk)
 {
-    if (walk->depth >= size_add(walk->max_depth, walk->unseen)) {
+    if (walk->depth >= size_add(walk->max_depth, walk->unseen + walk->afters)) {
         tai_error_set(walk->error, TA_ELIMIT, "nested more than %zu deep (limit max_depth)",
                       walk->max_depth);
         return false;
@@ -92,7 +92,7 @@ static void add_level(struct path *path, const struct level *level)
         add_field(path, &level->type->fields[at]);
     else if (level->form == FORM_NAMED)
         add_field(path, level->field);
-    else if (level->form == FORM_LIST || level->form == FORM_ITEMS)
+    else if (level->form == FORM_LIST || level->form == FORM_ITEMS || level->form == FORM_LINKS)
         add(path, "[%zu]", at);
     else if (level->form == FORM_RECORD)
         add_dynamic_key(path, &pairs[at].key, at);
@@ -127,12 +127,15 @@ void tai_walk_locate(const struct walk *walk)
         (root->type->flags & TA_FLAG_ARGUMENTS) || (walk->unseen > 0 && root->form == FORM_ITEMS);
 
     struct path path = {"", 0};
-    for (size_t i = in_call; i < walk->depth; i++) {
-        if (i == SHOWN_LEVELS && walk->depth > (size_t)SHOWN_LEVELS * 2) {
+    size_t shown = 0;
+    size_t count = walk->depth - walk->afters;
+    for (size_t i = 0; i < walk->depth; i++) {
+        if (walk->levels[i].form == FORM_AFTER || (shown++ == 0 && in_call))
+            continue;
+        if (shown <= SHOWN_LEVELS || shown + SHOWN_LEVELS > count)
+            add_level(&path, &walk->levels[i]);
+        else if (shown == SHOWN_LEVELS + 1)
             add(&path, "...");
-            i = walk->depth - SHOWN_LEVELS;
-        }
-        add_level(&path, &walk->levels[i]);
     }
     if (path.size > 0)
         tai_error_prefix(walk->error, "%s", path.text);

@@ -9,7 +9,8 @@
 
 #include <tellask/declare.h>
 
-/* The layout of every ta_list and TA_MAP. Read and written by memcpy, since their types differ. */
+/* The layout of every ta_list, TA_SET and TA_MAP. Read and written by memcpy, since their types
+ * differ. */
 struct sequence {
     const void *items;
     size_t count;
@@ -27,6 +28,11 @@ static inline bool *optional_flag(const ta_type *type, const void *value)
     return (bool *)((char *)value + type->item->size);
 }
 
+static inline size_t array_length(const ta_type *type)
+{
+    return type->size / type->item->size;
+}
+
 enum form {
     FORM_FIELDS, /* a struct, in the order declared */
     FORM_NAMED,  /* a struct, with names on the wire */
@@ -35,6 +41,8 @@ enum form {
     FORM_ITEMS,  /* a dynamic list */
     FORM_PAIRS,  /* a dynamic dictionary: keys and values in turn */
     FORM_RECORD, /* a dynamic dictionary whose keys are there already: values alone */
+    FORM_LINKS,  /* a list whose integers are references */
+    FORM_AFTER,  /* no container, but work that is due when the value above it is whole */
 };
 
 struct level {
@@ -44,10 +52,10 @@ struct level {
     size_t index; /* of the next child, so the one at hand is index - 1 */
     size_t count;
 
-    /* For FORM_NAMED alone. */
-    const ta_field *field; /* the one at hand; NULL for an unknown one */
-    uint64_t seen;
-    const void *shape;
+    const void *source;    /* what the children are made from or compared with, if anything */
+    const ta_field *field; /* for FORM_NAMED, the one at hand; NULL for an unknown one */
+    uint64_t mark;         /* zero at first, and the walker's to use */
+    size_t at;             /* for JSON: where its text begins */
 };
 
 struct walk {
@@ -57,6 +65,7 @@ struct walk {
     size_t capacity;
     size_t max_depth;
     size_t unseen; /* outer levels that do not count as nesting */
+    size_t afters; /* nor do those of FORM_AFTER */
     struct error *error;
     struct level first[12];
 };
@@ -69,6 +78,7 @@ static inline void walk_init(struct walk *walk, size_t max_depth, struct error *
     walk->max_depth = max_depth;
     walk->stop = size_min(walk->capacity, max_depth);
     walk->unseen = 0;
+    walk->afters = 0;
     walk->error = error;
 }
 
@@ -79,6 +89,7 @@ void tai_walk_shrink(struct walk *walk);
 static inline void walk_finish(struct walk *walk)
 {
     walk->depth = 0;
+    walk->afters = 0;
     if (unlikely(walk->levels != walk->first))
         tai_walk_shrink(walk);
 }
@@ -95,6 +106,25 @@ static ALWAYS_INLINE struct level *walk_push(struct walk *walk, enum form form, 
     level->base = (char *)base;
     level->index = 0;
     level->count = count;
+    level->mark = 0;
+    return level;
+}
+
+static inline struct level *walk_push_after(struct walk *walk, const ta_type *type,
+                                            const void *value, const void *source)
+{
+    walk->afters++;
+    struct level *level = walk_push(walk, FORM_AFTER, type, value, 0);
+    if (level)
+        level->source = source;
+    return level;
+}
+
+/* The level stays readable until the next push. */
+static inline struct level *walk_pop(struct walk *walk)
+{
+    struct level *level = &walk->levels[--walk->depth];
+    walk->afters -= level->form == FORM_AFTER;
     return level;
 }
 
@@ -119,6 +149,7 @@ static ALWAYS_INLINE char *level_next(struct level *level, const ta_type **type)
     }
     case FORM_ITEMS:
     case FORM_PAIRS:
+    case FORM_LINKS:
         *type = level->type;
         return level->base + index * sizeof(ta_value);
     case FORM_RECORD:

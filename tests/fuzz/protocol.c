@@ -1,12 +1,12 @@
 /*
- * A stranger's bytes into a channel. The first byte picks the side, the dialect and the size of
- * the reads. The link is a stand-in that takes all output, or none.
+ * A stranger's bytes into a channel. The first byte picks the side, the dialect, the encoding
+ * and the size of the reads. The link is a stand-in that takes all output, or none.
  */
 #include "actor/future.h"
 #include "fuzz.h"
 #include "rpc/outgoing.h"
 
-enum { DIALS = 1, NATIVE = 2, NEVER_READS = 4 };
+enum { DIALS = 1, NATIVE = 2, NEVER_READS = 4, IN_JSON = 8 };
 
 struct stranger {
     struct link link;
@@ -78,10 +78,20 @@ static void check_log(void *user, const char *text)
     require(!strpbrk(text, "\n\r\033"));
 }
 
+static const char *greeting(unsigned choices, size_t *size)
+{
+    static const char hello[] = "\x94\x00\x00\xa9rpc.hello\x91\x81\xa7tellask\x01";
+    static const char welcome[] = "\x94\x01\x00\xc0\x81\xa7tellask\x01";
+    const char *text = choices & DIALS ? "{\"id\":0,\"result\":{\"tellask\":1}}\n"
+                                       : "{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"rpc.hello\","
+                                         "\"params\":[{\"tellask\":1}]}\n";
+    *size =
+        choices & IN_JSON ? strlen(text) : (choices & DIALS ? sizeof welcome : sizeof hello) - 1;
+    return choices & IN_JSON ? text : choices & DIALS ? welcome : hello;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
 {
-    static const uint8_t hello[] = "\x94\x00\x00\xa9rpc.hello\x91\x81\xa7tellask\x01";
-    static const uint8_t welcome[] = "\x94\x01\x00\xc0\x81\xa7tellask\x01";
     static const struct pipe_peer peer = {"stranger", -1, -1};
     if (length == 0)
         return 0;
@@ -89,15 +99,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     keeper_state keeper = {0};
     struct stranger self = {{update, close_link}, {opened, has_room, closed}, NULL, data[0]};
     bool dials = self.choices & DIALS;
-    struct channel_options options = {.dials = dials,
-                                      .published = dials ? 0 : open_shop(cx, &keeper).id};
+    struct filter filter = {0};
+    struct channel_options options = {
+        .dials = dials,
+        .takes_either_encoding = !dials,
+        .coding = {self.choices & IN_JSON ? TA_JSON : TA_MSGPACK, false, &filter},
+        .published = dials ? 0 : open_shop(cx, &keeper).id};
     self.channel = tai_channel_open(cx, &self.link, &peer, &self.owner, options);
     tai_loop_flush(cx);
 
+    size_t greeting_size;
+    const char *first = greeting(self.choices, &greeting_size);
     if (self.choices & NATIVE)
-        feed(cx, &self, dials ? welcome : hello, (dials ? sizeof welcome : sizeof hello) - 1,
-             SIZE_MAX);
-    feed(cx, &self, data + 1, length - 1, data[0] >> 3 ? data[0] >> 3 : SIZE_MAX);
+        feed(cx, &self, (const uint8_t *)first, greeting_size, SIZE_MAX);
+    feed(cx, &self, data + 1, length - 1, data[0] >> 4 ? data[0] >> 4 : SIZE_MAX);
     if (self.channel)
         tai_channel_input_ended(self.channel, NULL);
     tai_loop_run_tasks(cx);

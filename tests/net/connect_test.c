@@ -97,7 +97,8 @@ TEST(when_the_server_goes_asks_fail_and_a_new_channel_opens)
     char events[8] = "";
     ta_ctx *server = open_server(URL, NULL);
     ta_ctx *cx = open_runtime(NULL);
-    ta_ref(shop) shop = ta_connect_with(cx, shop, URL, &(ta_connect_options){note, events, 0});
+    ta_ref(shop) shop =
+        ta_connect_with(cx, shop, URL, &(ta_connect_options){.on_event = note, .user = events});
     ta_future(void) held = shop_hold(cx, shop);
     run_both_until(cx, server, keeper.holds == 1);
     ta_close(server);
@@ -290,7 +291,8 @@ TEST(a_native_peer_that_goes_without_a_goodbye_is_an_error)
     static const char hello[] = "\x94\x00\x00\xa9rpc.hello\x91\x81\xa7tellask\x01";
     int code = TA_LATER;
     ta_ctx *cx = open_runtime(NULL);
-    ta_listen_with(cx, URL, open_shop(cx, &keeper), &(ta_listen_options){note_code, &code, false});
+    ta_listen_with(cx, URL, open_shop(cx, &keeper),
+                   &(ta_listen_options){.on_event = note_code, .user = &code});
     int peer = connect_and_send(cx, 0);
     assert_int_equal(send(peer, hello, sizeof hello - 1, 0), sizeof hello - 1);
     shutdown(peer, SHUT_WR);

@@ -18,6 +18,7 @@
 #define TA_BEGIN_ extern "C" {
 #define TA_END_ }
 #define TA_ZERO_ {}
+#define TA_IS_ARRAY_(member) 0
 #define TA_ASSERT_(holds, message) static_assert(holds, message)
 
 /* A table private to its file, which may be declared before it is defined. */
@@ -27,23 +28,25 @@
 
 extern "C++" {
 template <class T> struct ta_same_ { typedef T type; };
-template <class P> inline P ta_pointer_(typename ta_same_<P>::type pointer) { return pointer; }
+template <class P> inline P ta_checked_(typename ta_same_<P>::type pointer) { return pointer; }
 }
-#define TA_POINTER_(P, pointer, wrong) ta_pointer_<P>(pointer)
+#define TA_CHECKED_(P, pointer, wrong) ta_checked_<P>(pointer)
 #else
 #define TA_BEGIN_
 #define TA_END_
 #define TA_ZERO_ {0}
+#define TA_IS_ARRAY_(member) \
+    (!__builtin_types_compatible_p(__typeof__(member), __typeof__(((void)0, member))))
 #define TA_ASSERT_(holds, message) _Static_assert(holds, message)
 
 #define TA_AHEAD_(type, name) static const type name TA_UNUSED_;
 #define TA_TABLE_(type, name, ...) static const type name TA_UNUSED_ = {__VA_ARGS__};
 
 /* Gives `pointer` if it is a P or a void pointer. Otherwise it calls `wrong`, which cannot build. */
-TA_INLINE_ void *ta_pointer_(void *pointer) { return pointer; }
-#define TA_POINTER_(P, pointer, wrong)                                                        \
-    _Generic((pointer), P: ta_pointer_,                                                       \
-             default: _Generic((pointer), void *: ta_pointer_, default: wrong))(pointer)
+TA_INLINE_ void *ta_checked_(void *pointer) { return pointer; }
+#define TA_CHECKED_(P, pointer, wrong)                                                        \
+    _Generic((pointer), P: ta_checked_,                                                       \
+             default: _Generic((pointer), void *: ta_checked_, default: wrong))(pointer)
 
 void *ta_wrong_wait_(const void *pointer)
     __attribute__((error("ta_wait: the last argument must point to the type of the future")));

@@ -1,5 +1,5 @@
 /*
- * Preprocessor loops for detail/macros.h. Not part of the API.
+ * Preprocessor loops for the declaring macros. Not part of the API.
  *
  * TA_EACH_x_(m, c, skipped, items...) gives m(c, item) for each item. The skipped argument lets a
  * list be empty in standard C. A macro cannot expand inside itself, so each level of nesting has

@@ -5,6 +5,7 @@
 #ifndef TELLASK_DETAIL_RAW_H
 #define TELLASK_DETAIL_RAW_H
 
+#include <stdio.h>
 #include <tellask/types.h>
 
 TA_BEGIN_
@@ -40,15 +41,22 @@ TA_API int ta_raw_cancel(ta_ctx *cx, ta_handle future);
 TA_API ta_handle ta_raw_after(ta_ctx *cx, uint64_t milliseconds);
 
 TA_API void *ta_raw_keep(ta_ctx *cx, const ta_type *type, const void *value);
+TA_API bool ta_raw_equal(const ta_type *type, const void *one, const void *other);
+TA_API void *ta_raw_as(const ta_type *type, ta_object object);
 
 TA_API int ta_raw_encode(struct ta_codec *codec, const ta_type *type, const void *value,
                          ta_bytes *encoded);
 TA_API int ta_raw_decode(struct ta_codec *codec, const ta_type *type, ta_bytes encoded,
                          void *value);
+TA_API int ta_raw_encode_file(struct ta_codec *codec, const ta_type *type, const void *value,
+                              FILE *file);
+TA_API int ta_raw_decode_file(struct ta_codec *codec, const ta_type *type, FILE *file, void *value);
+TA_API int ta_raw_decode_next(struct ta_codec *codec, const ta_type *type, void *value);
+TA_API int ta_raw_print(const ta_type *type, const void *value, FILE *file);
 
 TA_API int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor,
                          const struct ta_listen_options *options, size_t options_size);
-TA_API ta_handle ta_raw_connect(ta_ctx *cx, const char *urls,
+TA_API ta_handle ta_raw_connect(ta_ctx *cx, const ta_type *reference, const char *urls,
                                 const struct ta_connect_options *options, size_t options_size);
 TA_API int ta_raw_disconnect(ta_ctx *cx, ta_handle to);
 

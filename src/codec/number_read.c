@@ -1,72 +1,24 @@
+/*
+ * Reading any number. number.h has the quick way for the usual ones.
+ */
 #include "codec/number.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <tellask/value.h>
 
 /* No decimal needs more digits than this to pick its nearest double. */
 enum { DECIDING_DIGITS = 780 };
 
-uint8_t *tai_number_put_uint(uint8_t *out, uint64_t number)
-{
-    uint8_t digits[20];
-    size_t count = 0;
-    do {
-        digits[sizeof digits - ++count] = (uint8_t)('0' + number % 10);
-        number /= 10;
-    } while (number > 0);
-    memcpy(out, digits + sizeof digits - count, count);
-    return out + count;
-}
+const uint64_t tai_number_small_powers[] = {1,      10,      100,      1000,     10000,
+                                            100000, 1000000, 10000000, 100000000};
+
+const double tai_number_exact_powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                          1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                          1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
 static bool is_digit(unsigned c)
 {
     return c - '0' < 10;
-}
-
-/* The C library is handed digits and an exponent alone, so that its locale has no say. */
-static uint8_t *put_shortest(uint8_t *out, double number, bool is_float)
-{
-    if (signbit(number))
-        *out++ = '-';
-    number = fabs(number);
-
-    char text[48];
-    uint64_t digits = 0;
-    long exponent = 0;
-    for (int decimals = 0; decimals < 17; decimals++) {
-        snprintf(text, sizeof text, "%.*e", decimals, number);
-        const char *at = text;
-        for (digits = 0; *at != 'e'; at++)
-            if (is_digit((uint8_t)*at))
-                digits = digits * 10 + (uint64_t)(*at - '0');
-        exponent = strtol(at + 1, NULL, 10) - decimals;
-        snprintf(text, sizeof text, "%llue%ld", (unsigned long long)digits, exponent);
-        if (is_float ? strtof(text, NULL) == (float)number : strtod(text, NULL) == number)
-            break;
-    }
-
-    long count = (long)(tai_number_put_uint((uint8_t *)text, digits) - (uint8_t *)text);
-    long point = count + exponent;
-    bool scientific = point > 21 || point < -5;
-    long whole = scientific ? 1 : point;
-    for (long i = whole > 0 ? 0 : whole - 1; i < count || (!scientific && i <= whole); i++) {
-        if (i == whole)
-            *out++ = '.';
-        *out++ = i >= 0 && i < count ? (uint8_t)text[i] : '0';
-    }
-    return scientific ? out + snprintf((char *)out, 8, "e%d", (int)(point - 1) % 1000) : out;
-}
-
-uint8_t *tai_number_put_double(uint8_t *out, double number)
-{
-    return put_shortest(out, number, false);
-}
-
-uint8_t *tai_number_put_float(uint8_t *out, float number)
-{
-    return put_shortest(out, number, true);
 }
 
 static const uint8_t *skip_digits(const uint8_t *in, const uint8_t *end)
@@ -79,7 +31,8 @@ static const uint8_t *skip_digits(const uint8_t *in, const uint8_t *end)
 /* The digits from `in` to `end`, which may have a point among them, times 10^exponent. */
 static double nearest(const uint8_t *in, const uint8_t *end, int64_t exponent)
 {
-    char text[DECIDING_DIGITS + 32] = "0";
+    char text[DECIDING_DIGITS + 32];
+    text[0] = '0';
     size_t count = 1;
     bool inexact = false;
     for (; in < end; in++) {
@@ -92,6 +45,15 @@ static double nearest(const uint8_t *in, const uint8_t *end, int64_t exponent)
             exponent++;
         }
     }
+    uint64_t digits = 0;
+    for (size_t i = 1; count <= 20 && i < count; i++)
+        digits = digits * 10 + (uint64_t)(text[i] - '0');
+    double real;
+    if (count <= 20 && exponent >= LEAST_POWER && exponent <= MOST_POWER &&
+        number_scale(digits, (int)exponent, &real))
+        return real;
+
+    /* The C library is handed digits and an exponent alone, so that its locale has no say. */
     snprintf(text + count, 32, "%de%lld", inexact, (long long)exponent - 1);
     return strtod(text, NULL);
 }
@@ -135,5 +97,5 @@ const uint8_t *tai_number_get(const uint8_t *in, const uint8_t *end, ta_value *n
         return in;
     double size = nearest(first, last, exponent - (last > point ? last - point - 1 : 0));
     *number = ta_float(negative ? -size : size);
-    return in;
+    return isinf(size) ? NULL : in;
 }

@@ -1,0 +1,313 @@
+/*
+ * The machinery behind declare.h's types. Not part of the API: it only writes the tables of types.h
+ * and inline functions that call detail/raw.h.
+ *
+ * An "item" is a parenthesised tuple: a field (type, name, options...) or an option
+ * (ta_option_x, value). Lists of items open with one argument that is skipped. Generated names
+ * start with ta_gen_, so that they cannot collide with a stub or a handler.
+ */
+#ifndef TELLASK_DETAIL_TYPE_MACROS_H
+#define TELLASK_DETAIL_TYPE_MACROS_H
+
+#include <tellask/detail/each.h>
+#include <tellask/detail/raw.h>
+
+/* clang-format off */
+
+/* Tuples, names and choices. */
+
+#define TA_KEEP_(...) __VA_ARGS__
+#define TA_DROP_(...)
+#define TA_TEXT_(x) TA_TEXT_NOW_(x)
+#define TA_TEXT_NOW_(x) #x
+#define TA_JOIN_(a, b) TA_JOIN_NOW_(a, b)
+#define TA_JOIN_NOW_(a, b) a##_##b
+#define TA_GEN_(what, name) TA_CAT_(ta_gen_##what##_, name)
+
+#define TA_FIRST_(...) TA_FIRST_NOW_(__VA_ARGS__, ~)
+#define TA_FIRST_NOW_(a, ...) a
+#define TA_SECOND_(...) TA_SECOND_NOW_(__VA_ARGS__, ~)
+#define TA_SECOND_NOW_(a, b, ...) b
+#define TA_THIRD_(...) TA_THIRD_NOW_(__VA_ARGS__, ~)
+#define TA_THIRD_NOW_(a, b, c, ...) c
+#define TA_AFTER_ONE_(a, ...) __VA_ARGS__
+#define TA_AFTER_TWO_(a, b, ...) __VA_ARGS__
+
+/* TA_WHEN_(what, word)(code) keeps the code if TA_IS_what_word is defined below. */
+#define TA_WHEN_(what, word) TA_SECOND_(TA_CAT_(TA_IS_##what##_, word), TA_DROP_)
+#define TA_UNLESS_(what, word) TA_THIRD_(TA_CAT_(TA_IS_##what##_, word), TA_KEEP_, TA_KEEP_)
+#define TA_YES_ ~, TA_KEEP_, TA_DROP_
+
+#define TA_IS_void_void TA_YES_
+#define TA_IS_ask_ta_ask_ TA_YES_
+#define TA_IS_connect_connect TA_YES_
+#define TA_IS_spawn_spawn TA_YES_
+#define TA_IS_name_ta_option_name TA_YES_
+#define TA_IS_alias_ta_option_alias TA_YES_
+#define TA_IS_fallback_ta_option_fallback TA_YES_
+#define TA_IS_flag_ta_option_flag TA_YES_
+#define TA_IS_stop_ta_option_stop TA_YES_
+#define TA_IS_option_ta_option_name TA_YES_
+#define TA_IS_option_ta_option_alias TA_YES_
+#define TA_IS_option_ta_option_fallback TA_YES_
+#define TA_IS_option_ta_option_flag TA_YES_
+
+#define TA_IF_FIELD_(item) TA_UNLESS_(option, TA_FIRST_ item)
+#define TA_IF_OPTION_(what, item) TA_WHEN_(what, TA_FIRST_ item)
+
+/* Each of these is written before the value that holds when the option is absent. */
+#define TA_PICK_NAME_(c, item) TA_IF_OPTION_(name, item)(1 ? TA_SECOND_ item :)
+#define TA_PICK_NAME_SIZE_(c, item) TA_IF_OPTION_(name, item)(1 ? sizeof(TA_SECOND_ item) - 1 :)
+#define TA_PICK_ALIAS_(c, item) TA_IF_OPTION_(alias, item)(1 ? TA_SECOND_ item :)
+#define TA_PICK_FALLBACK_(name, item) TA_IF_OPTION_(fallback, item)(1 ? (const void *)&name :)
+#define TA_PICK_FLAG_(c, item) TA_IF_OPTION_(flag, item)(TA_SECOND_ item |)
+
+/* The name and the alias that a type's options give it. The skipped argument is its own name. */
+#define TA_TYPE_NAME_(...)                                                                        \
+    TA_EACH_B_(TA_PICK_NAME_, ~, __VA_ARGS__) TA_TEXT_(TA_FIRST_(__VA_ARGS__))
+#define TA_TYPE_ALIAS_(...) TA_EACH_B_(TA_PICK_ALIAS_, ~, __VA_ARGS__) NULL
+
+/* A field's name is followed by zeros, so that the codecs can take it in one load. */
+#define TA_PADDED_(text) text "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
+#define TA_PICK_PADDED_(c, item) TA_IF_OPTION_(name, item)(1 ? TA_PADDED_(TA_SECOND_ item) :)
+
+/* What every type brings with it. */
+
+#define TA_DEPTH_(T, flag) enum { TA_GEN_(deep, T) = (flag) };
+#define TA_DEEP_(T) ((int)TA_GEN_(deep, T))
+
+#define TA_DESCRIBE_(T, kind, flags, size, count, name, item, fields, interface, alias, packing)  \
+    TA_TABLE_(ta_type, TA_GEN_(type, T), sizeof(ta_type), kind, TA_DEEP_(T) | (flags), size,      \
+              count, name, item, fields, interface, alias, packing)
+
+#define TA_SIMPLE_(T, kind, deep, name, item)                                                     \
+    TA_DEPTH_(T, deep)                                                                            \
+    TA_DESCRIBE_(T, kind, 0, sizeof(T), 0, name, item, NULL, NULL, NULL, NULL)
+
+/* Only a future's id is ever set. The other members tell ta_wait the type, and its size plus 1. */
+#define TA_HANDLES_(T, size)                                                                      \
+    typedef struct ta_promise(T) { ta_handle id; } ta_promise(T);                                 \
+    typedef union ta_future(T) { ta_handle id; T *type_; char (*size_)[size + 1]; } ta_future(T); \
+    TA_SIMPLE_(ta_promise(T), TA_KIND_PROMISE, TA_FLAG_PROMISES, "promise", NULL)                 \
+    TA_INLINE_ ta_future(T) TA_GEN_(future, T)(ta_handle ta_id_)                                  \
+    {                                                                                             \
+        ta_future(T) ta_made_ = {ta_id_};                                                         \
+        return ta_made_;                                                                          \
+    }
+
+#define TA_RESULT_(T)                                                                             \
+    TA_HANDLES_(T, sizeof(T))                                                                     \
+    TA_INLINE_ int TA_GEN_(reply, T)(ta_ctx *ta_cx_, ta_promise(T) ta_to_, T ta_value_)           \
+    {                                                                                             \
+        return ta_raw_reply(ta_cx_, ta_to_.id, ta_typeof(T), &ta_value_);                         \
+    }                                                                                             \
+    TA_INLINE_ T *TA_GEN_(keep, T)(ta_ctx *ta_cx_, T ta_value_)                                   \
+    {                                                                                             \
+        return (T *)ta_raw_keep(ta_cx_, ta_typeof(T), &ta_value_);                                \
+    }                                                                                             \
+    TA_INLINE_ bool TA_GEN_(equal, T)(T const *ta_one_, T const *ta_other_)                       \
+    {                                                                                             \
+        return ta_raw_equal(ta_typeof(T), ta_one_, ta_other_);                                    \
+    }                                                                                             \
+    TA_INLINE_ void *TA_GEN_(address, T)(T const *ta_value_)                                      \
+    {                                                                                             \
+        return (void *)(uintptr_t)ta_value_;                                                      \
+    }
+
+/* The wrappers that need only T's name, and those that need its layout. */
+#define TA_WRAP_LIST_(T)                                                                          \
+    typedef struct ta_list(T) { T const *items; size_t count; } ta_list(T);                       \
+    TA_SIMPLE_(ta_list(T), TA_KIND_LIST, TA_FLAG_DEEP, "list", ta_typeof(T))                      \
+    TA_RESULT_(ta_list(T))
+
+#define TA_WRAP_EARLY_(T)                                                                         \
+    typedef T *ta_pointer(T);                                                                     \
+    TA_SIMPLE_(ta_pointer(T), TA_KIND_POINTER, TA_FLAG_DEEP, "pointer", ta_typeof(T))             \
+    TA_RESULT_(ta_pointer(T))                                                                     \
+    TA_WRAP_LIST_(T)                                                                              \
+    TA_WRAP_LIST_(ta_pointer(T))
+
+#define TA_WRAP_LATE_(T)                                                                          \
+    typedef struct ta_optional(T) { T value; bool present; } ta_optional(T);                      \
+    TA_SIMPLE_(ta_optional(T), TA_KIND_OPTIONAL, TA_DEEP_(T), "optional", ta_typeof(T))           \
+    TA_RESULT_(ta_optional(T))                                                                    \
+    TA_RESULT_(T)
+
+#define TA_BUILT_IN_(T, kind, deep, name)                                                         \
+    TA_SIMPLE_(T, kind, deep, name, NULL) TA_WRAP_EARLY_(T) TA_WRAP_LATE_(T)
+
+/* Fields, for structs, parameters and captures alike. */
+
+#define TA_MEMBER_(c, item) TA_IF_FIELD_(item)(TA_FIRST_ item TA_SECOND_ item;)
+#define TA_PARAMETER_(c, item) TA_IF_FIELD_(item)(, TA_FIRST_ item TA_SECOND_ item c)
+#define TA_PARAMETER_TYPE_(c, item) TA_IF_FIELD_(item)(, TA_FIRST_ item)
+#define TA_INITIALIZER_(c, item) TA_IF_FIELD_(item)(TA_SECOND_ item,)
+#define TA_ARGUMENT_(from, item) TA_IF_FIELD_(item)(, (from)->TA_SECOND_ item)
+#define TA_ONE_MORE_(c, item) TA_IF_FIELD_(item)(1 +)
+#define TA_FIELD_DEPTH_(c, item) TA_IF_FIELD_(item)(TA_DEEP_(TA_FIRST_ item) |)
+
+#define TA_FALLBACK_NAME_(S, item) TA_GEN_(fallback, TA_JOIN_(S, TA_SECOND_ item))
+#define TA_FALLBACK_(c, option) TA_IF_OPTION_(fallback, option)(                                  \
+    static TA_FIRST_ c const TA_SECOND_ c TA_UNUSED_ = TA_AFTER_ONE_ option;)
+#define TA_FALLBACKS_(S, item) TA_IF_FIELD_(item)(                                                \
+    TA_EACH_C_(TA_FALLBACK_, (TA_FIRST_ item, TA_FALLBACK_NAME_(S, item)), TA_AFTER_ONE_ item))
+
+#define TA_FIELD_(S, item) TA_IF_FIELD_(item)({                                                   \
+    TA_EACH_C_(TA_PICK_PADDED_, ~, TA_AFTER_ONE_ item) TA_PADDED_(TA_TEXT_(TA_SECOND_ item)),     \
+    TA_EACH_C_(TA_PICK_NAME_SIZE_, ~, TA_AFTER_ONE_ item) sizeof(TA_TEXT_(TA_SECOND_ item)) - 1,  \
+    offsetof(S, TA_SECOND_ item), ta_typeof(TA_FIRST_ item),                                      \
+    TA_EACH_C_(TA_PICK_FLAG_, ~, TA_AFTER_ONE_ item) 0,                                           \
+    TA_EACH_C_(TA_PICK_ALIAS_, ~, TA_AFTER_ONE_ item) NULL,                                       \
+    TA_EACH_C_(TA_PICK_FALLBACK_, TA_FALLBACK_NAME_(S, item), TA_AFTER_ONE_ item) NULL},)
+
+/* The tables of the C struct S. The skipped argument of the items is its name on the wire. */
+#define TA_FIELDS_(S, flags, ...)                                                                 \
+    TA_ASSERT_(TA_EACH_B_(TA_ONE_MORE_, ~, __VA_ARGS__) 0 <= TA_MAX_FIELDS,                       \
+               "a struct or method has room for 64 fields");                                      \
+    TA_EACH_B_(TA_FALLBACKS_, S, __VA_ARGS__)                                                     \
+    static const ta_field TA_GEN_(fields, S)[] TA_UNUSED_ = {                                     \
+        TA_EACH_B_(TA_FIELD_, S, __VA_ARGS__) TA_ZERO_};                                          \
+    TA_DEPTH_(S, TA_EACH_B_(TA_FIELD_DEPTH_, ~, __VA_ARGS__) 0)                                   \
+    TA_DESCRIBE_(S, TA_KIND_STRUCT, flags, sizeof(S), TA_EACH_B_(TA_ONE_MORE_, ~, __VA_ARGS__) 0, \
+                 TA_TYPE_NAME_(__VA_ARGS__), NULL, TA_GEN_(fields, S), NULL,                      \
+                 TA_TYPE_ALIAS_(__VA_ARGS__), NULL)
+
+/* A struct that users never see, and that may have no fields. */
+#define TA_BUNDLE_(S, flags, ...)                                                                 \
+    typedef struct S { TA_EACH_B_(TA_MEMBER_, ~, __VA_ARGS__) char ta_end_; } S;                  \
+    TA_FIELDS_(S, flags, __VA_ARGS__)
+
+/* The compiler names one of these constants when a variant's alternative has none. */
+#define TA_MUST_BE_STRUCT_(S) TA_GEN_(alternative_must_be_a_struct, S)
+#define TA_ANNOUNCE_(S)                                                                           \
+    TA_AHEAD_(ta_type, TA_GEN_(type, S)) TA_WRAP_EARLY_(S)                                        \
+    enum { TA_MUST_BE_STRUCT_(S), TA_MUST_BE_STRUCT_(ta_pointer(S)) };
+
+#define TA_DECLARE_(S) typedef struct S S; TA_ANNOUNCE_(S)
+
+#define TA_DEFINE_(S, ...)                                                                        \
+    struct S { TA_EACH_B_(TA_MEMBER_, ~, S, __VA_ARGS__) };                                       \
+    TA_FIELDS_(S, TA_EACH_B_(TA_PICK_FLAG_, ~, S, __VA_ARGS__) 0, S, __VA_ARGS__)                 \
+    TA_WRAP_LATE_(S)
+
+/* Types that exist already. An array is described by a struct that holds just that array. */
+
+#define TA_ALIGNED_(T)                                                                            \
+    TA_ASSERT_(__alignof__(T) <= 8, "a type may need an alignment of 8 at most");
+
+#define TA_CLASS_(T) __builtin_classify_type(*(T *)0)
+#define TA_FITS_(S, item) TA_IF_FIELD_(item)(                                                     \
+    TA_FITS_NOW_(TA_FIRST_ item, ((S *)0)->TA_SECOND_ item, TA_TEXT_(TA_SECOND_ item)))
+#define TA_FITS_NOW_(T, member, text)                                                             \
+    TA_ASSERT_(sizeof(T) == sizeof(member) &&                                                     \
+               (TA_CLASS_(T) == TA_CLASS_(ta_time) ||                                             \
+                (TA_CLASS_(T) == __builtin_classify_type(member) && !TA_IS_ARRAY_(member))),      \
+               "the member " text " is not of the type given for it");
+
+#define TA_DEFINE_EXISTING_(S, ...)                                                               \
+    TA_ALIGNED_(S)                                                                                \
+    TA_EACH_B_(TA_FITS_, S, S, __VA_ARGS__)                                                       \
+    TA_FIELDS_(S, TA_EACH_B_(TA_PICK_FLAG_, ~, S, __VA_ARGS__) TA_FLAG_PARTIAL, S, __VA_ARGS__)   \
+    TA_WRAP_LATE_(S)
+
+#define TA_CUSTOM_(T, W, to, from)                                                                \
+    TA_ALIGNED_(T)                                                                                \
+    TA_INLINE_ const char *TA_GEN_(pack, T)(ta_space *ta_in_, const void *ta_from_, void *ta_to_) \
+    {                                                                                             \
+        return to(ta_in_, (T const *)ta_from_, (W *)ta_to_);                                      \
+    }                                                                                             \
+    TA_INLINE_ const char *TA_GEN_(unpack, T)(ta_space *ta_in_, const void *ta_from_,             \
+                                              void *ta_to_)                                       \
+    {                                                                                             \
+        return from(ta_in_, *(W const *)ta_from_, (T *)ta_to_);                                   \
+    }                                                                                             \
+    TA_TABLE_(ta_packing, TA_GEN_(packing, T), TA_GEN_(pack, T), TA_GEN_(unpack, T))              \
+    TA_DEPTH_(T, TA_FLAG_DEEP)                                                                    \
+    TA_DESCRIBE_(T, TA_KIND_CUSTOM, 0, sizeof(T), 0, TA_TEXT_(T), ta_typeof(W), NULL, NULL, NULL, \
+                 &TA_GEN_(packing, T))                                                            \
+    TA_WRAP_EARLY_(T) TA_WRAP_LATE_(T)
+
+/* Variants. */
+
+#define TA_CASE_(V, item) TA_IF_FIELD_(item)(, TA_JOIN_(V, TA_SECOND_ item))
+#define TA_ALTERNATIVE_(V, item) TA_IF_FIELD_(item)({                                             \
+    TA_PADDED_(TA_TEXT_(TA_SECOND_ item)), sizeof(TA_TEXT_(TA_SECOND_ item)) - 1,                 \
+    offsetof(V, as), ta_typeof(TA_FIRST_ item), 0 * TA_MUST_BE_STRUCT_(TA_FIRST_ item), NULL,     \
+    NULL},)
+
+#define TA_DEFINE_VARIANT_(V, ...)                                                                \
+    typedef enum V##_kind { V##_none TA_EACH_B_(TA_CASE_, V, V, __VA_ARGS__) } V##_kind;          \
+    TA_ASSERT_(sizeof(V##_kind) == sizeof(int32_t), "an enum must be 32 bits wide");              \
+    struct V { V##_kind kind; union { TA_EACH_B_(TA_MEMBER_, ~, V, __VA_ARGS__) } as; };          \
+    static const ta_field TA_GEN_(fields, V)[] TA_UNUSED_ = {                                     \
+        TA_EACH_B_(TA_ALTERNATIVE_, V, V, __VA_ARGS__)};                                          \
+    TA_DEPTH_(V, TA_FLAG_DEEP)                                                                    \
+    TA_DESCRIBE_(V, TA_KIND_VARIANT, TA_EACH_B_(TA_PICK_FLAG_, ~, V, __VA_ARGS__) 0, sizeof(V),   \
+                 sizeof TA_GEN_(fields, V) / sizeof(ta_field), TA_TYPE_NAME_(V, __VA_ARGS__),     \
+                 NULL, TA_GEN_(fields, V), NULL, NULL, NULL)                                      \
+    TA_WRAP_LATE_(V)
+
+/* Enums. A bare name becomes (name), so that every value is (name[, number[, options...]]). */
+
+#define TA_PAREN_(...) TA_YES_
+#define TA_TUPLE_(x) TA_SECOND_(TA_PAREN_ x, TA_DROP_)(x)                                         \
+                     TA_THIRD_(TA_PAREN_ x, TA_KEEP_, TA_KEEP_)((x))
+#define TA_IS_zero_0 TA_YES_
+#define TA_IF_NUMBERED_(item) TA_UNLESS_(zero, TA_COUNT_ item)
+
+#define TA_CONSTANT_(E, x) TA_CONSTANT_NOW_(E, TA_TUPLE_(x))
+#define TA_CONSTANT_NOW_(E, item) TA_IF_FIELD_(item)(                                             \
+    TA_JOIN_(E, TA_FIRST_ item) TA_IF_NUMBERED_(item)(= TA_SECOND_ item),)
+#define TA_CONSTANT_OPTIONS_(pick, item)                                                          \
+    TA_IF_NUMBERED_(item)(TA_EACH_C_(pick, ~, TA_AFTER_ONE_ item))
+#define TA_CHOICE_(E, x) TA_CHOICE_NOW_(E, TA_TUPLE_(x))
+#define TA_CHOICE_NOW_(E, item) TA_IF_FIELD_(item)({                                              \
+    TA_CONSTANT_OPTIONS_(TA_PICK_PADDED_, item) TA_PADDED_(TA_TEXT_(TA_FIRST_ item)),             \
+    TA_CONSTANT_OPTIONS_(TA_PICK_NAME_SIZE_, item) sizeof(TA_TEXT_(TA_FIRST_ item)) - 1,          \
+    TA_JOIN_(E, TA_FIRST_ item), NULL, 0, TA_CONSTANT_OPTIONS_(TA_PICK_ALIAS_, item) NULL, NULL},)
+#define TA_ENUM_OPTION_(pick, x) pick(~, TA_TUPLE_(x))
+
+#define TA_ENUM_(E, ...)                                                                          \
+    typedef enum E { TA_EACH_B_(TA_CONSTANT_, E, ~, __VA_ARGS__) } E;                             \
+    TA_ASSERT_(sizeof(E) == sizeof(int32_t), "an enum must be 32 bits wide");                     \
+    static const ta_field TA_GEN_(fields, E)[] TA_UNUSED_ = {                                     \
+        TA_EACH_B_(TA_CHOICE_, E, ~, __VA_ARGS__)};                                               \
+    TA_DEPTH_(E, 0)                                                                               \
+    TA_DESCRIBE_(E, TA_KIND_ENUM, TA_EACH_B_(TA_ENUM_OPTION_, TA_PICK_FLAG_, ~, __VA_ARGS__) 0,   \
+                 sizeof(E), sizeof TA_GEN_(fields, E) / sizeof(ta_field),                         \
+                 TA_EACH_B_(TA_ENUM_OPTION_, TA_PICK_NAME_, ~, __VA_ARGS__) TA_TEXT_(E), NULL,    \
+                 TA_GEN_(fields, E), NULL, NULL, NULL)                                            \
+    TA_WRAP_EARLY_(E) TA_WRAP_LATE_(E)
+
+/* Containers with names of their own. */
+
+#define TA_HOLDER_(S, kind, deep, name, item, members)                                            \
+    typedef struct S { members } S;                                                               \
+    TA_SIMPLE_(S, kind, deep, name, item) TA_WRAP_EARLY_(S) TA_WRAP_LATE_(S)
+
+#define TA_MAP_(M, entry, K, V)                                                                   \
+    typedef struct entry { K key; V value; } entry;                                               \
+    TA_FIELDS_(entry, 0, entry, (K, key), (V, value))                                             \
+    TA_HOLDER_(M, TA_KIND_MAP, TA_FLAG_DEEP, "map", ta_typeof(entry),                             \
+               const entry *items; size_t count;)
+
+#define TA_SET_(S, T)                                                                             \
+    TA_HOLDER_(S, TA_KIND_SET, TA_FLAG_DEEP, "set", ta_typeof(T), T const *items; size_t count;)
+#define TA_ARRAY_(S, T, length)                                                                   \
+    TA_HOLDER_(S, TA_KIND_ARRAY, TA_DEEP_(T) & TA_FLAG_DEEP, "array", ta_typeof(T),               \
+               T items[length];)
+#define TA_CHARS_(S, size) TA_HOLDER_(S, TA_KIND_CHARS, 0, "string", NULL, char text[size];)
+
+/* A named wrapper takes its kind and its item from the TA_NAME_ macros. */
+#define TA_NAMED_(name, wrapper, kind, T)                                                         \
+    typedef wrapper name;                                                                         \
+    TA_SIMPLE_(name, kind, TA_DEEP_(wrapper), TA_TEXT_(name), ta_typeof(T))                       \
+    TA_WRAP_EARLY_(name) TA_WRAP_LATE_(name)
+#define TA_NAME_ta_list(T) ta_list(T), TA_KIND_LIST, T
+#define TA_NAME_ta_optional(T) ta_optional(T), TA_KIND_OPTIONAL, T
+#define TA_NAME_ta_pointer(T) ta_pointer(T), TA_KIND_POINTER, T
+#define TA_TYPEDEF_(name, ...) TA_NAMED_(name, __VA_ARGS__)
+
+/* clang-format on */
+
+#endif

@@ -1,0 +1,190 @@
+/*
+ * Many values in a row: from pieces that are fed in, and in files. Memory follows the largest.
+ */
+#include "codec/codec.h"
+#include "codec/json_text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+static bool is_text(const ta_codec *codec)
+{
+    return codec->decoder.format == TA_JSON;
+}
+
+static const uint8_t *front(const struct feed *feed)
+{
+    return feed->bytes.bytes ? feed->bytes.bytes + feed->used : (const uint8_t *)"";
+}
+
+static size_t unused(const struct feed *feed)
+{
+    return feed->bytes.size - feed->used;
+}
+
+static void use(const ta_codec *codec, struct feed *feed, size_t size)
+{
+    if (is_text(codec))
+        feed->position = tai_position_after(feed->position, front(feed), size);
+    else
+        feed->position.byte += size;
+    feed->used += size;
+    feed->msgpack = SCAN_START;
+    feed->json = (struct json_scan){0};
+}
+
+static void skip_space(const ta_codec *codec, struct feed *feed)
+{
+    while (tai_json_leading_space(front(feed), size_min(unused(feed), 3)) > 0) {
+        bool is_mark = !json_is_space(*front(feed));
+        use(codec, feed, is_mark ? 3 : 1);
+        feed->position.column -= is_mark;
+    }
+}
+
+/*
+ * These give TA_OK with the size of what to decode, or TA_LATER. If that is not a whole value,
+ * decoding it will say why.
+ */
+
+static int find_json(ta_codec *codec, struct feed *feed, size_t *size, bool *is_whole)
+{
+    if (feed->json.size == 0) {
+        skip_space(codec, feed);
+        if (unused(feed) < 3 && memcmp(front(feed), "\xef\xbb", unused(feed)) == 0 && !feed->ended)
+            return TA_LATER;
+    }
+    struct json_scan scan = feed->json;
+    enum json_scanned scanned = tai_json_scan(&scan, front(feed), unused(feed));
+    *size = scan.size;
+    *is_whole = scanned == JSON_WHOLE ||
+                (feed->ended && scanned == JSON_UNFINISHED && scan.depth == 0 && !scan.in_string);
+    if (scanned != JSON_UNFINISHED || feed->ended || scan.size > codec->encoder.max_bytes)
+        return TA_OK;
+    feed->json = scan;
+    return TA_LATER;
+}
+
+static int find_msgpack(ta_codec *codec, struct feed *feed, size_t *size, bool *is_whole)
+{
+    size_t limit = size_min(codec->encoder.max_bytes, SIZE_MAX / 4);
+    int status = tai_msgpack_scan(&feed->msgpack, front(feed), unused(feed), limit, &codec->error);
+    *is_whole = status == TA_OK;
+    *size = *is_whole ? feed->msgpack.size : unused(feed);
+    if (status == TA_ELIMIT)
+        return tai_error_prefix(&codec->error, "at byte %" PRIu64, feed->position.byte);
+    return status == TA_LATER && !feed->ended ? TA_LATER : TA_OK;
+}
+
+static int decode_next(ta_codec *codec, struct feed *feed, const ta_type *type, void *value)
+{
+    size_t size = 0;
+    bool is_whole = false;
+    int status = is_text(codec) ? find_json(codec, feed, &size, &is_whole)
+                                : find_msgpack(codec, feed, &size, &is_whole);
+    if (status == TA_OK && size == 0)
+        status = TA_END;
+    if (status != TA_OK) {
+        if (value)
+            memset(value, 0, type->size);
+        return status;
+    }
+    status = tai_codec_decode(codec, type, (ta_bytes){front(feed), size}, value, feed->position);
+    if (status < 0 && status != TA_EFORMAT && feed->position.byte > 0)
+        tai_error_prefix(&codec->error, "the value at %s %" PRIu64,
+                         is_text(codec) ? "line" : "byte",
+                         is_text(codec) ? feed->position.line + 1 : feed->position.byte);
+    if (is_whole && status != TA_ENOMEM)
+        use(codec, feed, size);
+    return status;
+}
+
+int ta_feed(ta_codec *codec, ta_bytes piece)
+{
+    struct feed *feed = &codec->feed;
+    if (feed->ended && piece.size > 0)
+        return tai_error_set(&codec->error, TA_EINVAL, "ta_feed was called after the input's end");
+    feed->ended = piece.size == 0;
+    if (feed->used > 0 && feed->used >= unused(feed)) {
+        memmove(feed->bytes.bytes, front(feed), unused(feed));
+        feed->bytes.size -= feed->used;
+        feed->used = 0;
+    }
+    return tai_buffer_append(&feed->bytes, piece.data, piece.size)
+               ? TA_OK
+               : tai_error_no_memory(&codec->error);
+}
+
+int ta_raw_decode_next(ta_codec *codec, const ta_type *type, void *value)
+{
+    return decode_next(codec, &codec->feed, type, value);
+}
+
+/* Files. These read only bytes that must be part of the value, or that can be put back. */
+
+#define MOST_AT_ONCE (4 * KIB)
+
+static size_t read_msgpack(const struct feed *feed, FILE *file, uint8_t *out)
+{
+    uint64_t least = feed->msgpack.size + feed->msgpack.wanted;
+    return fread(out, 1, least > unused(feed) ? size_min(least - unused(feed), MOST_AT_ONCE) : 1,
+                 file);
+}
+
+/* Up to the next byte at which the value could end. */
+static size_t read_json(const struct feed *feed, FILE *file, uint8_t *out)
+{
+    size_t most = feed->json.depth > 0 || feed->json.in_string ? MOST_AT_ONCE : 1;
+    uint64_t depth = feed->json.depth;
+    size_t size = 0;
+    flockfile(file);
+    for (int c; size < most && (c = getc_unlocked(file)) != EOF;) {
+        out[size++] = (uint8_t)c;
+        if (depth == 0 ? c == '"' : (c | 0x20) == '}' && --depth == 0)
+            break;
+    }
+    funlockfile(file);
+    return size;
+}
+
+int ta_raw_decode_file(ta_codec *codec, const ta_type *type, FILE *file, void *value)
+{
+    if (!file)
+        return tai_error_set(&codec->error, TA_EINVAL, "ta_decode_file was given no file");
+    struct feed feed = {.msgpack = SCAN_START};
+    int status;
+    while ((status = decode_next(codec, &feed, type, value)) == TA_LATER) {
+        if (unused(&feed) == 0)
+            feed.bytes.size = feed.used = 0;
+        if (!tai_buffer_reserve(&feed.bytes, MOST_AT_ONCE)) {
+            status = tai_error_no_memory(&codec->error);
+            break;
+        }
+        size_t size = (is_text(codec) ? read_json : read_msgpack)(
+            &feed, file, feed.bytes.bytes + feed.bytes.size);
+        feed.bytes.size += size;
+        feed.ended = size == 0;
+        if (feed.ended && ferror(file)) {
+            status = tai_error_set(&codec->error, TA_ESYSTEM, "cannot read: %s", strerror(errno));
+            break;
+        }
+    }
+    if (unused(&feed) == 1 && feed.used > 0)
+        ungetc(*front(&feed), file);
+    tai_buffer_free(&feed.bytes);
+    return status;
+}
+
+int ta_raw_encode_file(ta_codec *codec, const ta_type *type, const void *value, FILE *file)
+{
+    if (!file)
+        return tai_error_set(&codec->error, TA_EINVAL, "ta_encode_file was given no file");
+    ta_bytes encoded;
+    int status = ta_raw_encode(codec, type, value, &encoded);
+    if (status != TA_OK)
+        return status;
+    if (fwrite(encoded.data, 1, encoded.size, file) < encoded.size ||
+        (is_text(codec) && fputc('\n', file) == EOF) || fflush(file) != 0)
+        return tai_error_set(&codec->error, TA_ESYSTEM, "cannot write: %s", strerror(errno));
+    return TA_OK;
+}

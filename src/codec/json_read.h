@@ -1,0 +1,52 @@
+/*
+ * Parsing JSON, strictly to RFC 8259, into a tree.
+ *
+ * json_parse.h is the loop, compiled once for each width of vector. It keeps the values of all open
+ * containers on a stack, and moves a container's to the arena when it closes. What is rare, and
+ * what is wrong, it leaves to the functions here.
+ */
+#ifndef CODEC_JSON_READ_H
+#define CODEC_JSON_READ_H
+
+#include "codec/decoder.h"
+
+/* What a token of TOKEN_PATH points to. */
+struct json_path {
+    const char *text;
+    size_t size;
+    size_t offset; /* of its object's end, in the input */
+
+    /* For linking. */
+    ta_value *node;
+    ta_value *holders[2]; /* the container that it is in, and that one's */
+    const char *rest;     /* the steps still to take; NULL if none has been taken */
+    ta_value *reached;
+};
+
+typedef bool json_parse_fn(struct decoder *decoder, const uint8_t *in, struct tree *tree);
+json_parse_fn tai_json_parse_narrow;
+
+/* For a processor with AVX2, which tai_json_has_wide tells. */
+json_parse_fn tai_json_parse_wide;
+bool tai_json_has_wide(void);
+
+/* "line 3, column 14" */
+COLD struct phrase tai_json_place(const struct decoder *decoder, const uint8_t *at);
+COLD const uint8_t *tai_json_malformed(struct decoder *decoder, const uint8_t *at,
+                                       const char *what);
+
+/* A string, a number, true, false or null. */
+const uint8_t *tai_json_scalar(struct decoder *decoder, const uint8_t *in, ta_value *value);
+
+/* Makes room for more on the stack, which holds `used` values. */
+bool tai_json_grow_stack(struct decoder *decoder, size_t used);
+
+/* A container has opened past max_depth. */
+COLD bool tai_json_go_deeper(struct decoder *decoder, const uint8_t *at, size_t depth,
+                             struct tree *tree);
+
+/* An object of one pair, whose key begins with a dollar, has closed: it may be a reference. */
+bool tai_json_inspect(struct decoder *decoder, const uint8_t *at, ta_value *object,
+                      struct tree *tree);
+
+#endif

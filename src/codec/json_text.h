@@ -1,0 +1,92 @@
+/*
+ * The text inside JSON's strings: which bytes need a closer look, and escapes.
+ */
+#ifndef CODEC_JSON_TEXT_H
+#define CODEC_JSON_TEXT_H
+
+#include "base/text.h"
+
+static ALWAYS_INLINE bool json_is_space(unsigned c)
+{
+    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+}
+
+/* Quotes, backslashes, control characters, and all that is not ASCII. */
+static ALWAYS_INLINE lanes json_lanes_unusual(lanes block)
+{
+    return (block < ' ') | (block == '"') | (block == '\\');
+}
+
+/* The same, as word_unusual says it. */
+static ALWAYS_INLINE uint64_t json_word_unusual(uint64_t word)
+{
+    return word | ((word ^ EACH_BYTE(2)) - EACH_BYTE(0x21)) |
+           ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1));
+}
+
+/* Copies, and says whether no byte is unusual. */
+static ALWAYS_INLINE bool json_copy_is_plain(uint8_t *out, const uint8_t *in, size_t size)
+{
+    if (size < sizeof(lanes))
+        return text_copy_words(out, in, size, json_word_unusual);
+    lanes block = lanes_load(in + size - sizeof block);
+    memcpy(out + size - sizeof block, &block, sizeof block);
+    lanes unusual = json_lanes_unusual(block);
+    for (size_t i = 0; i + sizeof block < size; i += sizeof block) {
+        block = lanes_load(in + i);
+        memcpy(out + i, &block, sizeof block);
+        unusual |= json_lanes_unusual(block);
+    }
+    return lanes_bits(unusual) == 0;
+}
+
+/* How many leading bytes are no quote, backslash or control character. */
+static inline size_t json_unescaped_run(const uint8_t *in, size_t size)
+{
+    size_t run = 0;
+    for (; size - run >= sizeof(lanes); run += sizeof(lanes)) {
+        lanes block = lanes_load(in + run);
+        uint32_t stops = lanes_bits(json_lanes_unusual(block) & (block >= 0));
+        if (stops)
+            return run + (size_t)__builtin_ctz(stops);
+    }
+    while (run < size && in[run] >= ' ' && in[run] != '"' && in[run] != '\\')
+        run++;
+    return run;
+}
+
+static ALWAYS_INLINE uint8_t *json_put_raw(uint8_t *out, const void *bytes, size_t size)
+{
+    memcpy(out, bytes, size);
+    return out + size;
+}
+
+#define json_put_literal(out, text) json_put_raw(out, text, sizeof(text) - 1)
+
+enum { JSON_ESCAPE_BYTES = 6 };
+
+/* For a quote, a backslash or a control character. */
+uint8_t *tai_json_put_escape(uint8_t *out, uint8_t c);
+
+/* Any C string in quotes: cut to fit `room` bytes, 2 or more, with '?' for what is not UTF-8. */
+uint8_t *tai_json_put_text(uint8_t *out, size_t room, const char *text);
+
+/* Room for all of it, or else `most`. */
+static inline size_t json_text_room(const char *text, size_t most)
+{
+    return size_min(strnlen(text, most) * JSON_ESCAPE_BYTES + 2, most);
+}
+
+/* The closing quote of the string that `in` is inside; `end` if there is none. */
+const uint8_t *tai_json_string_end(const uint8_t *in, const uint8_t *end);
+
+struct unescaped {
+    size_t size;
+    const char *problem; /* NULL, or what was expected `at` that place */
+    const uint8_t *at;
+};
+
+/* The text between a string's quotes. It writes no more than it reads. */
+struct unescaped tai_json_unescape(uint8_t *out, const uint8_t *in, const uint8_t *end);
+
+#endif

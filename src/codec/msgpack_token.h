@@ -1,0 +1,21 @@
+/*
+ * MessagePack's tokens, with our marks understood: the general way, which reports every error.
+ */
+#ifndef CODEC_MSGPACK_TOKEN_H
+#define CODEC_MSGPACK_TOKEN_H
+
+#include "codec/decoder.h"
+
+/* A scalar, or a container's count. Strings point into the input. */
+const uint8_t *tai_msgpack_token(struct decoder *decoder, const uint8_t *in, ta_value *token);
+
+/* Reads and settles a dynamic value. In an envelope, `value` must stay where it is. */
+const uint8_t *tai_msgpack_dynamic(struct decoder *decoder, const uint8_t *in, ta_value *value);
+
+/* Reads while the top level is of FORM_ITEMS or FORM_PAIRS. Not in an envelope. */
+const uint8_t *tai_msgpack_dynamic_levels(struct decoder *decoder, const uint8_t *in);
+
+COLD const uint8_t *tai_msgpack_malformed(struct decoder *decoder, const uint8_t *at,
+                                          const char *what);
+
+#endif

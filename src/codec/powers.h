@@ -1,0 +1,33 @@
+/*
+ * Powers of ten in binary, for reading and writing doubles.
+ */
+#ifndef CODEC_POWERS_H
+#define CODEC_POWERS_H
+
+#include "base/compiler.h"
+
+struct wide {
+    uint64_t high;
+    uint64_t low;
+};
+
+/* From 10^0 to 10^LAST_EXACT_POWER, 128 bits hold all. */
+enum { LEAST_POWER = -342, MOST_POWER = 324, LAST_EXACT_POWER = 55 };
+
+/* The leading 128 bits of each, rounded down. */
+extern const struct wide tai_powers_of_ten[MOST_POWER - LEAST_POWER + 1]
+    __attribute__((visibility("hidden")));
+
+/* floor(log2(10^power)) */
+static ALWAYS_INLINE int power_in_bits(int power)
+{
+    return (power * 1741647) >> 19;
+}
+
+static ALWAYS_INLINE struct wide wide_product(uint64_t a, uint64_t b)
+{
+    __extension__ unsigned __int128 product = (unsigned __int128)a * b;
+    return (struct wide){(uint64_t)(product >> 64), (uint64_t)product};
+}
+
+#endif

@@ -1,0 +1,69 @@
+#include "codec/tracker.h"
+
+#define BITMAP_BYTES (REGION_WORDS * sizeof(uint64_t))
+
+static enum meeting watch(struct tracker *tracker, const char *address)
+{
+    /* The region's last byte, which is never NULL, is its key. */
+    const char *key = address + (~(uintptr_t)address & ((1U << REGION_SHIFT) - 1));
+    const size_t *known = table_find(&tracker->seen, key);
+    size_t at = known ? *known : tracker->bitmaps.size;
+    if (!known) {
+        void *bits = buffer_extend(&tracker->bitmaps, BITMAP_BYTES);
+        if (!bits || !tai_table_set(&tracker->seen, key, at))
+            return MEETING_NO_MEMORY;
+        memset(bits, 0, BITMAP_BYTES);
+    }
+    tracker->region = (uintptr_t)address >> REGION_SHIFT;
+    tracker->bits = (uint64_t *)(void *)(tracker->bitmaps.bytes + at);
+    return tracker_set_bit(tracker->bits, (uintptr_t)address) ? MEETING_PLAIN : MEETING_SUSPECT;
+}
+
+/* The steps vary, so that they cannot keep missing each other on the laps of a cycle. */
+static enum meeting sample(struct tracker *tracker, const void *address)
+{
+    tracker->dice = tracker->dice * 1664525 + 1013904223;
+    tracker->countdown = 1 + (tracker->dice >> 21);
+    if (table_find(&tracker->seen, address))
+        return MEETING_SUSPECT;
+    return tai_table_set(&tracker->seen, address, 0) ? MEETING_PLAIN : MEETING_NO_MEMORY;
+}
+
+enum meeting tai_tracker_meet(struct tracker *tracker, const struct identity *key,
+                              struct identity **entry)
+{
+    if (tracker->tracking == TRACK_WATCH)
+        return watch(tracker, key->address);
+    if (tracker->tracking == TRACK_SAMPLE)
+        return sample(tracker, key->address);
+
+    tracker->countdown = 1;
+    size_t count = tracker->identities.count;
+    size_t index = tai_identities_find(&tracker->identities, key);
+    if (index == SIZE_MAX)
+        index = tai_identities_meet(&tracker->identities, key);
+    if (index == SIZE_MAX)
+        return MEETING_NO_MEMORY;
+    *entry = identities_at(&tracker->identities, index);
+
+    /* What a custom type has just made was not in the census, and so may be shared. */
+    (*entry)->repeated |= index == count;
+    if (!(*entry)->repeated)
+        return MEETING_PLAIN;
+    return (*entry)->value == 0 ? MEETING_FIRST : MEETING_AGAIN;
+}
+
+void tai_tracker_end(struct tracker *tracker)
+{
+    tai_table_clear(&tracker->seen);
+    tracker->bitmaps.size = 0;
+    if (tracker->bitmaps.capacity > 64 * KIB)
+        tai_buffer_free(&tracker->bitmaps);
+    tai_identities_free(&tracker->identities);
+}
+
+void tai_tracker_free(struct tracker *tracker)
+{
+    tai_table_free(&tracker->seen);
+    tai_buffer_free(&tracker->bitmaps);
+}

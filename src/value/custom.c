@@ -1,0 +1,41 @@
+#include "value/custom.h"
+
+#include <tellask/declare.h>
+
+void *ta_space_alloc(ta_space *space, size_t size)
+{
+    void *block = space->alloc(space->owner, size_max(size, 1));
+    space->starved |= !block;
+    return block;
+}
+
+static void *from_arena(void *arena, size_t size)
+{
+    return arena_alloc(arena, size);
+}
+
+static bool judge(const ta_type *type, const char *problem, struct error *error)
+{
+    return !problem ||
+           !tai_error_set(error, TA_ETYPE, "not a valid %s: %.300s", type->name, problem);
+}
+
+void *tai_custom_pack(const ta_type *type, const void *value, struct arena *arena,
+                      struct error *error)
+{
+    ta_space space = {from_arena, arena, false};
+    void *packed = ta_space_alloc(&space, type->item->size);
+    const char *problem =
+        packed ? type->packing->pack(&space, value, memset(packed, 0, type->item->size)) : NULL;
+    if (!space.starved)
+        return judge(type, problem, error) ? packed : NULL;
+    tai_error_no_memory(error);
+    return NULL;
+}
+
+bool tai_custom_unpack(const ta_type *type, const void *packed, void *value, ta_space space,
+                       struct error *error)
+{
+    const char *problem = type->packing->unpack(&space, packed, memset(value, 0, type->size));
+    return !space.starved && judge(type, problem, error);
+}
