@@ -4,7 +4,7 @@ function(tellask_test target)
     target_include_directories(${target} PRIVATE . ../src)
 endfunction()
 
-add_library(test-shop OBJECT shop.c)
+add_library(test-shop OBJECT shop.c zoo.c)
 tellask_compile(test-shop)
 target_link_libraries(test-shop PRIVATE tellask::tellask)
 

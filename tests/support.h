@@ -64,6 +64,34 @@ extern char logged[16384];
 /* Bytes from hexadecimal digits, with anything else ignored. Valid until the next call. */
 ta_bytes unhex(const char *digits);
 
+static inline ta_bytes text_of(const char *text)
+{
+    return (ta_bytes){text, strlen(text)};
+}
+
+static inline ta_codec *open_codec(ta_format format)
+{
+    return ta_codec_open(&(ta_codec_options){.format = format});
+}
+
+/* The codec's call fails with this code, and a message that holds `part`. */
+#define assert_refused(codec, status, expected, part)         \
+    do {                                                      \
+        int status_ = (status);                               \
+        assert_contains(ta_codec_error(codec)->message, part); \
+        assert_int_equal(status_, expected);                  \
+    } while (0)
+
+/* The same for one that succeeds. */
+#define assert_coded(codec, status)                        \
+    do {                                                   \
+        if ((status) != TA_OK)                             \
+            fail_msg("%s", ta_codec_error(codec)->message); \
+    } while (0)
+
+#define for_each_format(format) \
+    for (ta_format format = TA_MSGPACK; (format) <= TA_JSON; (format)++)
+
 /* A file of the public test data, from malloc. Skips the test if TELLASK_TEST_DATA is not set. */
 ta_bytes test_data(const char *path);
 

@@ -115,7 +115,7 @@ static NOINLINE int decode_by_tree(struct decoder *decoder, const uint8_t *bytes
         *(ta_value *)value = *tree.top;
     else if (status == TA_OK)
         status = tai_decode_tree(decoder, &tree, type, value);
-    arena_sweep(&decoder->trees);
+    tai_arena_rewind(&decoder->trees);
     return status;
 }
 

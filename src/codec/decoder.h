@@ -35,7 +35,7 @@ struct position {
     uint64_t column;
 };
 
-/* A value that has been parsed and not yet decoded. It lasts until the decoder's trees are swept.
+/* A value that has been parsed and not yet decoded. It lasts until the decoder's trees are rewound.
  */
 struct tree {
     ta_value *top;

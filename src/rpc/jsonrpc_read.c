@@ -319,7 +319,7 @@ size_t tai_jsonrpc_read(struct channel *channel, const uint8_t *bytes, size_t si
         }
         size_t step = state->batch ? read_in_batch(channel, bytes + used)
                                    : read_message(channel, bytes + used, size - used);
-        arena_sweep(&channel->cx->hub->decoder.trees);
+        tai_arena_rewind(&channel->cx->hub->decoder.trees);
         if (step == 0 && !state->batch)
             break;
         used += step;
@@ -335,5 +335,5 @@ void tai_jsonrpc_read_remains(struct channel *channel, const uint8_t *bytes, siz
         read_parsed(channel, &message);
     else
         refuse_unparsed(channel, true);
-    arena_sweep(&hub->decoder.trees);
+    tai_arena_rewind(&hub->decoder.trees);
 }

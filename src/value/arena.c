@@ -69,6 +69,15 @@ void tai_arena_sweep(struct arena *arena)
     arena->needs_sweep = false;
 }
 
+void tai_arena_rewind(struct arena *arena)
+{
+    arena_sweep(arena);
+    if (!arena->current)
+        return;
+    arena->cursor = (char *)(arena->current + 1);
+    arena->room = (arena->current->size - sizeof(struct chunk)) & ~(size_t)7;
+}
+
 void tai_arena_free(struct arena *arena)
 {
     struct hold all = {arena->current, arena->unswept};

@@ -60,6 +60,9 @@ static inline void arena_sweep(struct arena *arena)
         tai_arena_sweep(arena);
 }
 
+/* The same, but it uses its last chunk again. Only for an arena that lends nothing to users. */
+void tai_arena_rewind(struct arena *arena);
+
 /* Holds what was allocated since `serial` was the arena's; 0 holds all that is alive. */
 struct hold tai_arena_hold(struct arena *arena, size_t serial);
 void tai_hold_release(struct hold *hold);

@@ -2,23 +2,13 @@
 
 #include <dirent.h>
 
-static ta_bytes text_of(const char *text)
-{
-    return (ta_bytes){text, strlen(text)};
-}
-
-static ta_codec *open_json(void)
-{
-    return ta_codec_open(&(ta_codec_options){.format = TA_JSON});
-}
-
 TEST(the_public_suite_is_accepted_and_refused_as_it_says)
 {
     free((void *)test_data("json/y_object.json").data);
     char path[4096];
     snprintf(path, sizeof path, "%s/json", getenv("TELLASK_TEST_DATA"));
     DIR *folder = opendir(path);
-    ta_codec *json = open_json();
+    ta_codec *json = open_codec(TA_JSON);
     size_t accepted = 0;
     size_t refused = 0;
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
@@ -59,7 +49,7 @@ TEST(numbers_are_exact_and_as_short_as_can_be)
         {"9007199254740993.0", "9007199254740992.0"},
         {"9007199254740993.00000000000000000000000001", "9007199254740994.0"},
     };
-    ta_codec *json = open_json();
+    ta_codec *json = open_codec(TA_JSON);
     for (size_t i = 0; i < COUNT(cases); i++) {
         ta_value value;
         assert_ok(ta_decode(json, ta_value, text_of(cases[i][0]), &value));
@@ -73,7 +63,7 @@ TEST(timestamps_survive_at_any_date)
 {
     assert_string_equal(json_of(ta_time, {951782400, 120000}), "\"2000-02-29T00:00:00.000120Z\"");
     assert_string_equal(json_of(ta_time, {-1, 999999999}), "\"1969-12-31T23:59:59.999999999Z\"");
-    ta_codec *json = open_json();
+    ta_codec *json = open_codec(TA_JSON);
     ta_time got;
     assert_ok(ta_decode(json, ta_time, text_of("\"1970-01-01T01:30:00.5+01:30\""), &got));
     assert_true(got.seconds == 0 && got.nanoseconds == 500000000);
@@ -91,7 +81,7 @@ TEST(timestamps_survive_at_any_date)
 
 TEST(an_error_gives_the_line_and_column)
 {
-    ta_codec *json = open_json();
+    ta_codec *json = open_codec(TA_JSON);
     ta_value value;
     assert_int_equal(ta_decode(json, ta_value, text_of("{\"\xc3\xa9\": [1,\r\n  2 3]}"), &value),
                      TA_EFORMAT);

@@ -117,7 +117,7 @@ TEST(unusual_values_come_through_unchanged)
     assert_round_trip("cb 7ff8000000000001", "\"NaN\"");
 }
 
-static void assert_refused(const char *hex, int code, const char *part)
+static void assert_malformed(const char *hex, int code, const char *part)
 {
     ta_codec *codec = ta_codec_open(NULL);
     ta_value value;
@@ -130,20 +130,20 @@ static void assert_refused(const char *hex, int code, const char *part)
 
 TEST(malformed_bytes_are_refused_with_their_place)
 {
-    assert_refused("", TA_EFORMAT, "cut off in the value at byte 0");
-    assert_refused("92 01 cd 00", TA_EFORMAT, "[1]: the message is cut off in the value at byte 2");
-    assert_refused("91 c1", TA_EFORMAT, "0xc1");
-    assert_refused("01 02", TA_EFORMAT, "more bytes follow the value at byte 1");
-    assert_refused("81 a161 a2 c328", TA_EFORMAT, "[\"a\"]: the string \"\\xc3(\" is not UTF-8");
-    assert_refused("a3 eda080", TA_EFORMAT, "not UTF-8");
-    assert_refused("d7 ff ffffffff 00000000", TA_EFORMAT, "timestamp");
+    assert_malformed("", TA_EFORMAT, "cut off in the value at byte 0");
+    assert_malformed("92 01 cd 00", TA_EFORMAT, "[1]: the message is cut off in the value at byte 2");
+    assert_malformed("91 c1", TA_EFORMAT, "0xc1");
+    assert_malformed("01 02", TA_EFORMAT, "more bytes follow the value at byte 1");
+    assert_malformed("81 a161 a2 c328", TA_EFORMAT, "[\"a\"]: the string \"\\xc3(\" is not UTF-8");
+    assert_malformed("a3 eda080", TA_EFORMAT, "not UTF-8");
+    assert_malformed("d7 ff ffffffff 00000000", TA_EFORMAT, "timestamp");
 }
 
 TEST(a_false_length_allocates_nothing)
 {
-    assert_refused("dd ffffffff", TA_EFORMAT, "claims 4294967295 items");
-    assert_refused("df ffffffff", TA_EFORMAT, "claims 4294967295 items");
-    assert_refused("db ffffffff", TA_EFORMAT, "cut off");
+    assert_malformed("dd ffffffff", TA_EFORMAT, "claims 4294967295 items");
+    assert_malformed("df ffffffff", TA_EFORMAT, "claims 4294967295 items");
+    assert_malformed("db ffffffff", TA_EFORMAT, "cut off");
 }
 
 TEST(nested_lengths_cannot_each_claim_the_whole_input)

@@ -55,6 +55,7 @@ def test_right_programs_compile_without_a_warning(compiler):
     methods = " ".join(f"TA_ASK(wide, m{i}, (int, x))" for i in range(64))
     largest = f"""
         #include "shop.h"
+        #include "zoo.h"
         #include "../examples/jobs/jobs.h"
         TA_STRUCT(wide, {fields}, TA_STRICT);
         #define many_METHODS {methods}

@@ -12,6 +12,8 @@ static const char *const routes[] = {
     "tcp://127.0.0.1:0",
     "tcp://:0?dialect=plain",
     "tcp://[::1]:0",
+    "inproc://shop?encoding=json",
+    "tcp://:0?encoding=json&dialect=plain",
     "unix://calls.sock",
     "unix://calls.sock?dialect=plain",
     "local",

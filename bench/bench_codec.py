@@ -1,0 +1,127 @@
+"""The codecs beside msgpack-c, simdjson and Jansson; sizes; tracking; and how they scale."""
+
+import os
+import statistics
+import sys
+from functools import partial
+from pathlib import Path
+
+from harness import (
+    BIN,
+    ROOT,
+    ROUNDS,
+    Command,
+    NoFigure,
+    Ratio,
+    at_least,
+    at_most,
+    figures_of,
+    interleave,
+    print_table,
+    running,
+    verdict,
+)
+
+Times = dict[str, list[float]]
+RACE_ROUNDS = str(ROUNDS * 3)
+GRAPHS = BIN / "codec-graphs"
+
+
+def race(command: Command) -> Times:
+    """Each task's seconds a run, round by round. The program checks its answers at its end."""
+    with running(command, 0) as process:
+        names, *rounds = (line.split(",") for line in process.communicate()[0].splitlines())
+    if process.returncode != 0:
+        raise NoFigure(command)
+    return {name: [float(row[i]) for row in rounds] for i, name in enumerate(names)}
+
+
+def speed(times: Times, way: str, ours: str, peer: str) -> Ratio:
+    return Ratio.of(times[f"{way} {peer}"], times[f"{way} {ours}"])
+
+
+def sizes() -> None:
+    typed, dynamic, text, _ = figures_of([GRAPHS, "sizes"])
+    print_table(
+        "One struct with a 300-character string, 200 times in a list",
+        [
+            ["", "bytes", "target", ""],
+            ["MessagePack, typed", f"{typed:.0f}", "under 686", verdict(typed < 686)],
+            ["MessagePack, dynamic", f"{dynamic:.0f}", "under 1000", verdict(dynamic < 1000)],
+            ["JSON", f"{text:.0f}", "", ""],
+        ],
+    )
+
+
+def structs() -> None:
+    times = race([BIN / "codec-typed", RACE_ROUNDS])
+    rows = [["", "ns a struct", "in JSON", "speed to msgpack-c", "target", ""]]
+    for way, target in (("read", 3), ("write", 2)):
+        each = (f"{statistics.median(times[f'{way} {f}']) * 1e6:.0f}" for f in ("msgpack", "json"))
+        rows.append([way, *each, *at_least(speed(times, way, "msgpack", "msgpack-c"), target)])
+    print_table("1,000 typed structs in MessagePack", rows)
+
+
+def documents(folder: Path) -> None:
+    paths = sorted(folder.glob("*.json"))
+    races = {path: race([BIN / "codec-documents", RACE_ROUNDS, path]) for path in paths}
+    rows = [["", "read", "target", "", "write", "target", ""]]
+    for path, times in races.items():
+        ratios = (speed(times, way, "msgpack", "msgpack-c") for way in ("read", "write"))
+        rows.append([path.stem, *(cell for ratio in ratios for cell in at_least(ratio, 2))])
+    print_table("Documents in MessagePack: speed to msgpack-c", rows)
+
+    columns = [(way, peer) for peer in ("simdjson", "Jansson") for way in ("read", "write")]
+    table = [[speed(times, way, "json", peer) for way, peer in columns] for times in races.values()]
+    means = [
+        Ratio([*map(statistics.geometric_mean, zip(*(r.values for r in column), strict=True))])
+        for column in zip(*table, strict=True)
+    ]
+    rows = [["", "read, MB/s", *(f"{way}, to {peer}" for way, peer in columns)]]
+    for (path, times), row in zip(races.items(), table, strict=True):
+        rate = path.stat().st_size / statistics.median(times["read json"]) / 1e6
+        rows.append([path.stem, f"{rate:.0f}", *map(str, row)])
+    rows.append(["geometric mean", "", *map(str, means)])
+    targets = (f"at least {t}: {verdict(means[i].median >= t)}" for i, t in enumerate((0.7, 1)))
+    print_table("Documents in JSON", [*rows, ["target", "", *targets, "", ""]])
+
+
+def tracking() -> None:
+    times = race([GRAPHS, "tracking", RACE_ROUNDS])
+    rows = [
+        [kind, *at_most(Ratio.of(times[f"{kind} on"], times[f"{kind} off"]), 1.3)]
+        for kind in ("typed", "dynamic")
+    ]
+    print_table("Writing a tree of pointers", [["", "time, to tracking off", "target", ""], *rows])
+
+
+def cost_a_byte(what: str, encoding: str, nodes: int) -> float:
+    cost, size = figures_of([GRAPHS, what, encoding, str(nodes)])
+    return cost / size
+
+
+def scaling() -> None:
+    rows = [["", "growth", "target", ""]]
+    for encoding in ("msgpack", "json"):
+        for what in ("time", "memory"):
+            runs = {str(n): partial(cost_a_byte, what, encoding, n) for n in (100_000, 1_000_000)}
+            small, large = interleave(runs, ROUNDS if what == "time" else 1).values()
+            growth = Ratio.of([10 * cost for cost in large], small)
+            rows.append([f"{encoding}, {what}", *at_most(growth, 11)])
+    print_table("A cyclic graph, written and read, for ten times the bytes", rows)
+
+
+def main() -> None:
+    sizes()
+    structs()
+    folder = Path(os.environ.get("TELLASK_TEST_DATA", ROOT.parent / "shared" / "data"), "documents")
+    if folder.is_dir():
+        documents(folder)
+    else:
+        print("\nThe documents were skipped: TELLASK_TEST_DATA is not set", file=sys.stderr)
+    tracking()
+    scaling()
+
+
+if __name__ == "__main__":
+    main()
