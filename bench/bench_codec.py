@@ -4,6 +4,7 @@ import os
 import statistics
 import sys
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from harness import (
@@ -95,20 +96,21 @@ def tracking() -> None:
     print_table("Writing a tree of pointers", [["", "time, to tracking off", "target", ""], *rows])
 
 
-def cost_a_byte(what: str, encoding: str, nodes: int) -> float:
-    cost, size = figures_of([GRAPHS, what, encoding, str(nodes)])
-    return cost / size
+def cost_a_byte(words: list[str], scale: int) -> float:
+    """Buffers and tables double, so this is the mean over three sizes that span one doubling."""
+    runs = (figures_of([GRAPHS, *words, str(scale * n)]) for n in (20_000, 25_200, 31_700))
+    return statistics.geometric_mean(cost / size for cost, size in runs)
 
 
 def scaling() -> None:
-    rows = [["", "growth", "target", ""]]
-    for encoding in ("msgpack", "json"):
-        for what in ("time", "memory"):
-            runs = {str(n): partial(cost_a_byte, what, encoding, n) for n in (100_000, 1_000_000)}
-            small, large = interleave(runs, ROUNDS if what == "time" else 1).values()
-            growth = Ratio.of([10 * cost for cost in large], small)
-            rows.append([f"{encoding}, {what}", *at_most(growth, 11)])
-    print_table("A cyclic graph, written and read, for ten times the bytes", rows)
+    rows = [["", "time", "target", "", "memory", "target", ""]]
+    for shape, encoding in product(("list", "graph"), ("msgpack", "json")):
+        rows.append([f"{shape}, {encoding}"])
+        for what, rounds in (("time", ROUNDS), ("memory", 1)):
+            runs = {str(n): partial(cost_a_byte, [what, shape, encoding], n) for n in (1, 10)}
+            small, large = interleave(runs, rounds).values()
+            rows[-1] += at_most(Ratio.of([10 * cost for cost in large], small), 11)
+    print_table("Ten times the bytes, written and read: a list of structs, a cyclic graph", rows)
 
 
 def main() -> None:

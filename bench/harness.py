@@ -85,7 +85,7 @@ class Ratio:
         return statistics.median(self.values)
 
     def __str__(self) -> str:
-        digits = 2 if self.median < 10 else 0
+        digits = 2 if self.median < 10 else 1 if self.median < 15 else 0
         low, high = min(self.values), max(self.values)
         return f"{self.median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 

@@ -4,6 +4,7 @@
  */
 #include "shop.h"
 #include "support.h"
+#include "zoo.h"
 
 static bool order_is_whole(const order *got)
 {
@@ -84,6 +85,27 @@ static bool convert(const char *unused)
     return status == TA_OK;
 }
 
+static bool convert_graph(const char *format)
+{
+    const ta_type *more[] = {ta_typeof(node), NULL};
+    ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = format ? TA_JSON : TA_MSGPACK,
+                                                        .filter = {"zoo.**", "sea.**", more}});
+    park sent = full_park();
+    park got;
+    ta_bytes bytes;
+    int status = codec ? ta_encode(codec, park, &sent, &bytes) : TA_ENOMEM;
+    status = status == TA_OK ? ta_feed(codec, bytes) : status;
+    status = status == TA_OK ? ta_decode_next(codec, park, &got) : status;
+    park *kept = status == TA_OK ? ta_keep(NULL, park, got) : NULL;
+    assert_true(status == TA_OK || status == TA_ENOMEM);
+    bool whole = kept && ta_equal(park, kept, &sent);
+    memory.fail_at = 0;
+    assert_true(!kept || strcmp(json_of(park, *kept), full_park_json) == 0);
+    ta_drop(NULL, kept);
+    ta_codec_close(codec);
+    return whole;
+}
+
 static void fail_each_allocation(bool (*scenario)(const char *), const char *url)
 {
     assert_true(scenario(url));
@@ -105,6 +127,13 @@ TEST(in_the_codec)
     fail_each_allocation(convert, NULL);
 }
 
+TEST(in_graphs)
+{
+    fail_each_allocation(convert_graph, NULL);
+    memory = (struct memory){0};
+    fail_each_allocation(convert_graph, "json");
+}
+
 TEST(in_local_calls)
 {
     fail_each_allocation(converse, NULL);
@@ -120,4 +149,11 @@ TEST(in_the_native_dialect)
 TEST(in_the_plain_dialect)
 {
     fail_each_allocation(converse, "unix://no_memory.sock?dialect=plain");
+}
+
+TEST(in_json)
+{
+    fail_each_allocation(converse, "inproc://shop?encoding=json");
+    memory = (struct memory){0};
+    fail_each_allocation(converse, "inproc://shop?encoding=json&dialect=plain");
 }

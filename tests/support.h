@@ -75,22 +75,21 @@ static inline ta_codec *open_codec(ta_format format)
 }
 
 /* The codec's call fails with this code, and a message that holds `part`. */
-#define assert_refused(codec, status, expected, part)         \
-    do {                                                      \
-        int status_ = (status);                               \
+#define assert_refused(codec, status, expected, part)          \
+    do {                                                       \
+        int status_ = (status);                                \
         assert_contains(ta_codec_error(codec)->message, part); \
-        assert_int_equal(status_, expected);                  \
+        assert_int_equal(status_, expected);                   \
     } while (0)
 
 /* The same for one that succeeds. */
-#define assert_coded(codec, status)                        \
-    do {                                                   \
-        if ((status) != TA_OK)                             \
+#define assert_coded(codec, status)                         \
+    do {                                                    \
+        if ((status) != TA_OK)                              \
             fail_msg("%s", ta_codec_error(codec)->message); \
     } while (0)
 
-#define for_each_format(format) \
-    for (ta_format format = TA_MSGPACK; (format) <= TA_JSON; (format)++)
+#define for_each_format(format) for (ta_format format = TA_MSGPACK; (format) <= TA_JSON; (format)++)
 
 /* A file of the public test data, from malloc. Skips the test if TELLASK_TEST_DATA is not set. */
 ta_bytes test_data(const char *path);

@@ -84,9 +84,8 @@ park full_park(void)
     static ta_value loop[2];
     loop[0] = ta_string("x");
     loop[1] = ta_array(loop, 2);
-    return (park){{animals, 3},  {flock, 2},   ta_object_of(dog, &rex),
-                  {words, 2},    {index, 2},   {years, 1},
-                  {255, 0, 127}, {0, {1, 2, 0.5}, "noon"}, {counters, 3}, loop[1]};
+    return (park){{animals, 3}, {flock, 2},    ta_object_of(dog, &rex),  {words, 2},    {index, 2},
+                  {years, 1},   {255, 0, 127}, {0, {1, 2, 0.5}, "noon"}, {counters, 3}, loop[1]};
 }
 
 const char full_park_json[] =

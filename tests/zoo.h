@@ -38,12 +38,12 @@ TA_STRUCT(park, (ta_list(animal), animals), (herd, flock), (ta_object, guest), (
           (directory, index), (ages, years), (colour, paint), (reading, last),
           (ta_list(ta_pointer(int64_t)), counters), (ta_value, extra), TA_NAME("zoo.Park"));
 
-#define zoo_METHODS                                                                        \
-    TA_ASK(park, visit, (park, place))                                                     \
-    TA_ASK(ta_pointer(node), follow, (ta_pointer(node), start))                            \
-    TA_ASK(bool, are_one, (ta_pointer(node), first), (ta_pointer(node), second))           \
-    TA_ASK(ta_object, admit, (ta_object, guest))                                           \
-    TA_ASK(ta_str, call, (cat, whom))                                                      \
+#define zoo_METHODS                                                              \
+    TA_ASK(park, visit, (park, place))                                           \
+    TA_ASK(ta_pointer(node), follow, (ta_pointer(node), start))                  \
+    TA_ASK(bool, are_one, (ta_pointer(node), first), (ta_pointer(node), second)) \
+    TA_ASK(ta_object, admit, (ta_object, guest))                                 \
+    TA_ASK(ta_str, call, (cat, whom))                                            \
     TA_ASK(ta_value, echo, (ta_value, value))
 TA_INTERFACE(zoo);
 

@@ -1,7 +1,7 @@
 /*
  * codec-graphs sizes: the bytes of a list that holds one struct 200 times.
  * codec-graphs tracking ROUNDS: a tree of pointers, written with tracking and without.
- * codec-graphs time|memory FORMAT NODES: what a cyclic graph's round trip takes, and its bytes.
+ * codec-graphs time|memory list|graph FORMAT NODES: what a round trip takes, and its bytes.
  */
 #include "race.h"
 
@@ -108,7 +108,29 @@ static void race_tracking(const char *rounds)
 
 static ta_format scale_format;
 
-static void round_trip(void)
+static ta_list(node) list;
+
+static ta_list(node) make_list(size_t count)
+{
+    node *items = calloc(count, sizeof *items);
+    bench_check(items, "memory");
+    for (size_t i = 0; i < count; i++)
+        items[i] = (node){.id = (int64_t)i, .label = "a node's label"};
+    return (ta_list(node)){items, count};
+}
+
+static void list_round_trip(void)
+{
+    ta_codec *codec = open_codec(scale_format);
+    ta_list(node) got;
+    bench_check(ta_encode(codec, ta_list(node), &list, &written[0]) == TA_OK &&
+                    ta_decode(codec, ta_list(node), written[0], &got) == TA_OK &&
+                    got.items[got.count - 1].id == (int64_t)list.count - 1,
+                "the list comes back");
+    ta_codec_close(codec);
+}
+
+static void graph_round_trip(void)
 {
     ta_codec *codec = open_codec(scale_format);
     ta_bytes bytes;
@@ -153,13 +175,17 @@ int main(int argc, char **argv)
     } else if (argc == 3) {
         race_tracking(argv[2]);
     } else {
-        bench_check(argc == 4, "usage");
+        bench_check(argc == 5, "usage");
         bool counts = strcmp(argv[1], "memory") == 0;
         if (counts)
             ta_set_allocator(&(ta_allocator){counted_alloc, counted_free, NULL});
-        scale_format = strcmp(argv[2], "json") == 0 ? TA_JSON : TA_MSGPACK;
-        tree = make_tree(strtoul(argv[3], NULL, 10), true);
-        double seconds = race_time(&(struct task){"", round_trip});
+        bool is_graph = strcmp(argv[2], "graph") == 0;
+        scale_format = strcmp(argv[3], "json") == 0 ? TA_JSON : TA_MSGPACK;
+        size_t count = strtoul(argv[4], NULL, 10);
+        tree = make_tree(is_graph ? count : 0, true);
+        list = make_list(is_graph ? 1 : count);
+        double seconds =
+            race_time(&(struct task){"", is_graph ? graph_round_trip : list_round_trip});
         printf("%.9g %zu\n", counts ? (double)peak_bytes : seconds, written[0].size);
     }
     return 0;

@@ -45,7 +45,7 @@ static inline void race(const struct task *tasks, size_t count, const char *roun
     }
 }
 
-#define RACE(rounds, ...)                      \
+#define RACE(rounds, ...)                    \
     race((const struct task[]){__VA_ARGS__}, \
          sizeof((const struct task[]){__VA_ARGS__}) / sizeof(struct task), rounds)
 

@@ -5,7 +5,8 @@
 
 #include <simdjson.h>
 
-namespace {
+namespace
+{
 simdjson::dom::parser parser;
 simdjson::padded_string input;
 simdjson::dom::element document;

@@ -133,15 +133,16 @@ static inline person person_of(const msgpack_object_union *map)
         tags[i] = text_of(&words.ptr[i].via);
     for (size_t i = 0; i < numbers.size; i++)
         scores[i] = (int32_t)numbers.ptr[i].via.i64;
-    return (person){NUMBER(map, 0, "id"),
-                    TEXT(map, 1, "name"),
-                    TEXT(map, 2, "email"),
-                    (int32_t)NUMBER(map, 3, "age"),
-                    field(map, 4, "active", MSGPACK_OBJECT_BOOLEAN)->boolean,
-                    field(map, 5, "balance", MSGPACK_OBJECT_FLOAT64)->f64,
-                    {TEXT(home, 0, "street"), TEXT(home, 1, "city"), (int32_t)NUMBER(home, 2, "zip")},
-                    {tags, words.size},
-                    {scores, numbers.size}};
+    return (person){
+        NUMBER(map, 0, "id"),
+        TEXT(map, 1, "name"),
+        TEXT(map, 2, "email"),
+        (int32_t)NUMBER(map, 3, "age"),
+        field(map, 4, "active", MSGPACK_OBJECT_BOOLEAN)->boolean,
+        field(map, 5, "balance", MSGPACK_OBJECT_FLOAT64)->f64,
+        {TEXT(home, 0, "street"), TEXT(home, 1, "city"), (int32_t)NUMBER(home, 2, "zip")},
+        {tags, words.size},
+        {scores, numbers.size}};
 }
 
 static void read_peer(void)

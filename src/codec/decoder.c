@@ -3,6 +3,8 @@
  */
 #include "codec/decoder.h"
 
+#include <inttypes.h>
+
 const ta_value tai_decoder_no_items[1] = {{0}};
 
 /* A short input is copied to where the quick loops may read past its end. */
@@ -17,6 +19,14 @@ const uint8_t *tai_decoder_refuse(struct decoder *decoder, int code, const char 
     tai_error_vset(decoder->walk.error, code, format, arguments);
     va_end(arguments);
     return NULL;
+}
+
+bool tai_decoder_blame_token(struct decoder *decoder)
+{
+    if (decoder->token)
+        tai_error_prefix(decoder->walk.error, "at byte %" PRIu64,
+                         decoder->origin.byte + (size_t)(decoder->token - decoder->start));
+    return false;
 }
 
 void *tai_decoder_starved(struct decoder *decoder, size_t size)
@@ -64,6 +74,7 @@ static int end_input(struct decoder *decoder, const uint8_t *bytes, size_t size,
     decoder->start = bytes;
     decoder->safe = bytes;
     decoder->end = bytes + size;
+    decoder->token = NULL;
     decoder->cursor = NULL;
     decoder->stack.size = 0;
     if (unlikely(decoder->stack.capacity > MIB))

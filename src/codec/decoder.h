@@ -61,7 +61,8 @@ struct decoder {
     const uint8_t *start;
     const uint8_t *end;
     const uint8_t *safe;   /* before this, DECODER_OVERREAD bytes can be loaded */
-    const uint8_t *cursor; /* after the token that is being settled */
+    const uint8_t *token;  /* the one that is being settled */
+    const uint8_t *cursor; /* after it */
     size_t bytes_left;     /* of max_decoded */
     size_t items_left;     /* each takes a byte of input, at least */
     bool in_envelope;
@@ -102,6 +103,9 @@ bool tai_tree_read(struct decoder *decoder, const struct tree *tree, const ta_ty
 
 COLD const uint8_t *tai_decoder_refuse(struct decoder *decoder, int code, const char *format, ...)
     PRINTF(3, 4);
+
+/* The error that has just been set is the fault of the token's bytes, so it says where they are. */
+COLD bool tai_decoder_blame_token(struct decoder *decoder);
 COLD void *tai_decoder_starved(struct decoder *decoder, size_t size);
 
 /* The position after these bytes of text. */

@@ -30,15 +30,20 @@ PIECE unsigned peek(const struct parser *parser, const uint8_t **cursor)
             return *in;
         if (*in == ' ' && in[1] > ' ')
             return *++*cursor;
-        do {
+
+        /* The usual run is the end of a line, and then spaces alone or tabs alone. */
+        while (likely(*in == '\n' || json_is_space(*in))) {
             vector bytes;
-            memcpy(&bytes, in, sizeof bytes);
-            uint32_t others = vector_bits(
-                ~((bytes == ' ') | (bytes == '\n') | (bytes == '\r') | (bytes == '\t')));
-            if (likely(others))
-                return *(*cursor = in + __builtin_ctz(others));
-            in += sizeof bytes;
-        } while (in < parser->safe);
+            memcpy(&bytes, in + 1, sizeof bytes);
+            uint64_t same = vector_bits(bytes == ' ');
+            if (unlikely(in[1] == '\t'))
+                same = vector_bits(bytes == '\t');
+            in += 1 + __builtin_ctzll(~same);
+            if (unlikely(in >= parser->safe))
+                break;
+            if (likely(*in > ' '))
+                return *(*cursor = in);
+        }
     }
     while (in < parser->decoder->end && json_is_space(*in))
         in++;
@@ -96,6 +101,10 @@ PIECE const uint8_t *get_scalar(struct parser *parser, const uint8_t *in, unsign
         return get_string(parser, in);
     if (unlikely(in >= parser->safe))
         return get_slowly(parser, in);
+    if (first - '0' < 10 && in[1] <= ',') {
+        value_set(parser->top++, TA_INT, 0, first - '0');
+        return in + 1;
+    }
     if (first <= '9') {
         const uint8_t *next = number_get_usual(in, parser->top);
         if (unlikely(!next))

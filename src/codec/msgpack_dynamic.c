@@ -5,17 +5,51 @@
 #include "base/text.h"
 #include "codec/msgpack_token.h"
 
-/* Its level's index is out of date while it lasts. */
+/* Where a run goes on after a container. That container is the value before `next`. */
+struct rest {
+    ta_value *next;
+    ta_value *last;
+};
+
+enum { MOST_RESTS = 32 };
+
+/* While it lasts, the top level's index is out of date, and what it has opened is not in the walk.
+ */
 struct run {
     ta_value *next;
     ta_value *last;
     struct lease lease;
+    size_t items_left;
+    struct rest *rest;
+    struct rest *rest_end;
 };
 
-static ALWAYS_INLINE void run_resume(struct run *run, const struct level *level)
+static ALWAYS_INLINE struct run run_begin(struct decoder *decoder, struct rest *rests)
 {
-    run->next = (ta_value *)(void *)level->base + level->index;
-    run->last = (ta_value *)(void *)level->base + level->count;
+    struct walk *walk = &decoder->walk;
+    const struct level *top = walk_top(walk);
+    ta_value *base = (ta_value *)(void *)top->base;
+    size_t room = walk->stop > walk->depth ? size_min(walk->stop - walk->depth, MOST_RESTS) : 0;
+    return (struct run){
+        base + top->index, base + top->count, lease_begin(decoder), decoder->items_left, rests,
+        rests + room};
+}
+
+static ALWAYS_INLINE void run_end(struct decoder *decoder, const struct run *run,
+                                  const struct rest *rests)
+{
+    struct walk *walk = &decoder->walk;
+    struct level *top = walk_top(walk);
+    for (; rests < run->rest; rests++) {
+        const ta_value *open = rests->next - 1;
+        bool is_list = open->kind == TA_LIST;
+        top->index = (size_t)(rests->next - (ta_value *)(void *)top->base);
+        top = walk_push(walk, is_list ? FORM_ITEMS : FORM_PAIRS, top->type, open->as.items,
+                        (size_t)open->count << !is_list);
+    }
+    top->index = (size_t)(run->next - (ta_value *)(void *)top->base);
+    decoder->items_left = run->items_left;
+    lease_end(decoder, run->lease);
 }
 
 static ALWAYS_INLINE const uint8_t *get_short_text(struct run *run, const uint8_t *in, size_t size)
@@ -46,13 +80,12 @@ static ALWAYS_INLINE const uint8_t *get_text(struct run *run, const uint8_t *in,
 }
 
 /* An array that begins with an extension may be a shaped struct. */
-static ALWAYS_INLINE const uint8_t *get_container(struct decoder *decoder, struct run *run,
-                                                  const uint8_t *in, bool is_list, size_t count)
+static ALWAYS_INLINE const uint8_t *get_container(struct run *run, const uint8_t *in, bool is_list,
+                                                  size_t count)
 {
-    struct walk *walk = &decoder->walk;
     size_t children = count << !is_list;
     unsigned kind = is_list ? TA_LIST : TA_DICT;
-    if (unlikely(walk->depth >= walk->stop || children > decoder->items_left))
+    if (unlikely(run->rest == run->rest_end || children > run->items_left))
         return NULL;
     if (count == 0) {
         value_set(run->next++, kind, 0, (uintptr_t)tai_decoder_no_items);
@@ -61,11 +94,9 @@ static ALWAYS_INLINE const uint8_t *get_container(struct decoder *decoder, struc
     ta_value *items = *in != MP_FIXEXT2 ? lease_take(&run->lease, children * sizeof *items) : NULL;
     if (unlikely(!items))
         return NULL;
-    decoder->items_left -= children;
+    run->items_left -= children;
     value_set(run->next++, kind, count, (uintptr_t)items);
-    struct level *top = walk_top(walk);
-    top->index = (size_t)(run->next - (ta_value *)(void *)top->base);
-    walk_push(walk, is_list ? FORM_ITEMS : FORM_PAIRS, top->type, items, children);
+    *run->rest++ = (struct rest){run->next, run->last};
     run->next = items;
     run->last = items + children;
     return in;
@@ -80,8 +111,8 @@ static ALWAYS_INLINE const uint8_t *get_scalar(struct run *run, unsigned kind, u
     return next;
 }
 
-static ALWAYS_INLINE const uint8_t *get_tagged(struct decoder *decoder, struct run *run,
-                                               const uint8_t *in, const uint8_t *end)
+static ALWAYS_INLINE const uint8_t *get_tagged(struct run *run, const uint8_t *in,
+                                               const uint8_t *end)
 {
     double real = 0;
     int64_t number = 0;
@@ -104,9 +135,8 @@ static ALWAYS_INLINE const uint8_t *get_tagged(struct decoder *decoder, struct r
         return in[1] + 2 <= end - in ? get_text(run, in + 2, in[1]) : NULL;
     case MP_ARRAY16:
     case MP_MAP16:
-        return end - in > 3
-                   ? get_container(decoder, run, in + 3, *in == MP_ARRAY16, load_be16(in + 1))
-                   : NULL;
+        return end - in > 3 ? get_container(run, in + 3, *in == MP_ARRAY16, load_be16(in + 1))
+                            : NULL;
     default:
         in = msgpack_get_int(in, in + 9, &number);
         return in ? get_scalar(run, TA_INT, (uint64_t)number, in, end) : NULL;
@@ -114,8 +144,7 @@ static ALWAYS_INLINE const uint8_t *get_tagged(struct decoder *decoder, struct r
 }
 
 /* On NULL it has changed nothing. */
-static ALWAYS_INLINE const uint8_t *run_on(struct decoder *decoder, struct run *run,
-                                           const uint8_t *in, const uint8_t *end)
+static ALWAYS_INLINE const uint8_t *run_on(struct run *run, const uint8_t *in, const uint8_t *end)
 {
     size_t tag = *in;
     if (tag < MP_FIXMAP) {
@@ -125,39 +154,50 @@ static ALWAYS_INLINE const uint8_t *run_on(struct decoder *decoder, struct run *
     if (tag == MP_FLOAT64)
         return get_scalar(run, TA_FLOAT, load_be64(in + 1), in + 9, end);
     if (tag < MP_FIXSTR)
-        return get_container(decoder, run, in + 1, tag >= MP_FIXARRAY, tag & 15);
+        return get_container(run, in + 1, tag >= MP_FIXARRAY, tag & 15);
     if (tag < MP_NIL)
         return likely(in + (tag - MP_FIXSTR) < end) ? get_short_text(run, in + 1, tag - MP_FIXSTR)
                                                     : NULL;
-    return get_tagged(decoder, run, in, end);
+    return get_tagged(run, in, end);
+}
+
+/* Reads on in the top level until it ends, or a value is not usual. */
+static NOINLINE const uint8_t *read_run(struct decoder *decoder, const uint8_t *in)
+{
+    const uint8_t *const safe = decoder->safe;
+    const uint8_t *const end = decoder->end;
+    struct rest rests[MOST_RESTS];
+    struct run run = run_begin(decoder, rests);
+    while (likely(in < safe)) {
+        if (run.next < run.last) {
+            const uint8_t *next = run_on(&run, in, end);
+            if (unlikely(!next))
+                break;
+            in = next;
+        } else if (likely(run.rest > rests)) {
+            run.rest--;
+            run.next = run.rest->next;
+            run.last = run.rest->last;
+        } else {
+            break;
+        }
+    }
+    run_end(decoder, &run, rests);
+    return in;
 }
 
 const uint8_t *tai_msgpack_dynamic_levels(struct decoder *decoder, const uint8_t *in)
 {
     struct walk *walk = &decoder->walk;
-    const uint8_t *const safe = decoder->safe;
-    const uint8_t *const end = decoder->end;
-    struct run run = {.lease = lease_begin(decoder)};
-    while (walk->depth > 0 &&
+    while (in && walk->depth > 0 &&
            (walk_top(walk)->form == FORM_ITEMS || walk_top(walk)->form == FORM_PAIRS)) {
-        run_resume(&run, walk_top(walk));
-        while (likely(run.next < run.last && in < safe)) {
-            const uint8_t *next = run_on(decoder, &run, in, end);
-            if (unlikely(!next))
-                break;
-            in = next;
-        }
-        if (likely(run.next == run.last)) {
-            walk->depth--;
-            continue;
-        }
+        in = read_run(decoder, in);
         struct level *top = walk_top(walk);
-        top->index = (size_t)(run.next - (ta_value *)(void *)top->base) + 1;
-        lease_end(decoder, run.lease);
-        if (!(in = tai_msgpack_dynamic(decoder, in, run.next)))
-            return NULL;
-        run.lease = lease_begin(decoder);
+        const ta_type *type;
+        if (top->index < top->count)
+            in = tai_msgpack_dynamic(decoder, in, (ta_value *)(void *)level_next(top, &type));
+        else
+            walk->depth--;
     }
-    lease_end(decoder, run.lease);
     return in;
 }

@@ -51,6 +51,7 @@ static const uint8_t *get_mark(struct decoder *decoder, const uint8_t *in, ta_va
 const uint8_t *tai_msgpack_token(struct decoder *decoder, const uint8_t *in, ta_value *token)
 {
     const uint8_t *next = tai_msgpack_get(in, decoder->end, token);
+    decoder->token = in;
     if (unlikely(!next)) {
         bool unused = in < decoder->end && *in == MP_NEVER;
         return tai_msgpack_malformed(decoder, in,

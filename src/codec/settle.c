@@ -22,6 +22,7 @@ static void *claim(struct decoder *decoder, size_t children, size_t count, size_
     if (unlikely(children > decoder->items_left)) {
         tai_decoder_refuse(decoder, TA_EFORMAT,
                            "a list or map claims %zu items, more than its message can hold", count);
+        tai_decoder_blame_token(decoder);
         return NULL;
     }
     decoder->items_left -= children;

@@ -4,6 +4,8 @@
  */
 #include "heap/heap.h"
 #include "heap/settings.h"
+#include "heap/sizes.h"
+#include "heap/system.h"
 
 #include <stdlib.h>
 #include <tellask/heap.h>
@@ -46,6 +48,12 @@ void *ta_alloc(size_t size)
         return NULL;
     size += size == 0;
     return custom.alloc ? custom.alloc(custom.user, size) : malloc(size);
+}
+
+void tai_alloc_will_fill(void *block, size_t size)
+{
+    if (size > LARGEST_SMALL && current_source() == SOURCE_HEAP)
+        tai_heap_populate(block, size);
 }
 
 void ta_free(void *block)

@@ -23,6 +23,9 @@ void *tai_heap_resize(void *block, size_t size);
 size_t tai_heap_usable_size(const void *block);
 void tai_heap_free(void *block);
 
+/* A hint, for a new block from ta_alloc: all of it is about to be written. */
+void tai_alloc_will_fill(void *block, size_t size);
+
 /* Scales the quarantine's default to a runtime's memory budget. */
 void tai_heap_suggest_budget(size_t memory_budget);
 

@@ -1,5 +1,7 @@
 #include "value/arena.h"
 
+#include "heap/heap.h"
+
 #include <tellask/heap.h>
 
 #define SMALLEST_CHUNK (1 * KIB)
@@ -22,6 +24,7 @@ void *tai_arena_grow(struct arena *arena, size_t size)
     struct chunk *chunk = ta_alloc(total);
     if (!chunk)
         return NULL;
+    tai_alloc_will_fill(chunk, total);
 
     *chunk = (struct chunk){.older = arena->current, .shares = 1, .size = total};
     arena->current = chunk;

@@ -20,7 +20,8 @@ static const char *outcome(ta_filter filter, const ta_type *type, const char *te
     ta_codec *json = open_codec(TA_JSON);
     ta_value dynamic;
     assert_coded(json, ta_decode(json, ta_value, text_of(text), &dynamic));
-    for_each_format (format) {
+    for_each_format(format)
+    {
         ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = format, .filter = filter});
         ta_bytes bytes;
         park room;
@@ -67,8 +68,10 @@ TEST(an_object_may_by_default_be_only_what_the_declarations_reach)
                     "tellask.denied: guest: the type \"sea.Fish\" is refused by the default rule");
     assert_contains(read_as(ta_object, CAT), "tellask.denied");
     const ta_type *more[] = {ta_typeof(fish), NULL};
-    assert_string_equal(filtered(ta_object, FISH, .types = more), "{\"@type\":\"sea.Fish\",\"depth\":0}");
-    assert_contains(filtered(ta_object, FISH, .types = more, .allow = "zoo.**"), "\"allow zoo.**\"");
+    assert_string_equal(filtered(ta_object, FISH, .types = more),
+                        "{\"@type\":\"sea.Fish\",\"depth\":0}");
+    assert_contains(filtered(ta_object, FISH, .types = more, .allow = "zoo.**"),
+                    "\"allow zoo.**\"");
 }
 
 TEST(rules_name_a_class_a_package_or_a_tree)
@@ -78,11 +81,16 @@ TEST(rules_name_a_class_a_package_or_a_tree)
         bool has_cat;
         bool has_lion;
     } cases[] = {
-        {"zoo.pets.Cat", true, false},  {"zoo.pets.*", true, false},
-        {"zoo.*", false, false},        {"zoo.**", true, true},
-        {"zoo.wild.*", false, false},   {"zoo.wild.**", false, true},
-        {"zoo.pets.Ca", false, false},  {"zo.**", false, false},
-        {"**", true, true},             {"a.B, zoo.wild.big.Lion", false, true},
+        {"zoo.pets.Cat", true, false},
+        {"zoo.pets.*", true, false},
+        {"zoo.*", false, false},
+        {"zoo.**", true, true},
+        {"zoo.wild.*", false, false},
+        {"zoo.wild.**", false, true},
+        {"zoo.pets.Ca", false, false},
+        {"zo.**", false, false},
+        {"**", true, true},
+        {"a.B, zoo.wild.big.Lion", false, true},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         assert_int_equal(*filtered(animal, CAT, .allow = cases[i].rule) == '{', cases[i].has_cat);

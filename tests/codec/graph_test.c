@@ -24,7 +24,8 @@ TEST(a_value_of_every_kind_keeps_its_shape)
 {
     park original = full_park();
     assert_park_is_whole(&original);
-    for_each_format (format) {
+    for_each_format(format)
+    {
         ta_codec *codec = open_codec(format);
         ta_bytes bytes;
         park got;
@@ -45,7 +46,8 @@ TEST(the_stored_form_is_fixed)
         "92 c70354544101 92c70054 83 a26964 01 a46e657874 92c70054 83 a26964 02 a46e657874 d45400"
         "a56c696e6b73 90 a56c696e6b73 99 c70354726566 01 00 01 c0 01 01 01 01";
     node two = {2, NULL, {NULL, 0}};
-    node one = {1, &two, ta_list_of(ta_pointer(node), &two, &one, &two, NULL, &two, &two, &two, &two)};
+    node one = {1, &two,
+                ta_list_of(ta_pointer(node), &two, &one, &two, NULL, &two, &two, &two, &two)};
     two.next = &one;
     ta_codec *codec = open_codec(TA_MSGPACK);
     ta_bytes bytes;
@@ -100,8 +102,9 @@ TEST(a_users_extension_with_our_code_comes_through)
 {
     ta_value inner[] = {ta_int(1)};
     ta_value envelope[] = {ta_ext(84, "TA\1", 3), ta_ext(84, "\0", 1)};
-    ta_value marks[] = {ta_ext(84, "ref", 3), ta_ext(84, "", 0),    ta_ext(84, "\0\0\0\0\0\0\0\0", 8),
-                        ta_int(0),            ta_array(inner, 1), ta_array(inner, 1)};
+    ta_value marks[] = {
+        ta_ext(84, "ref", 3), ta_ext(84, "", 0), ta_ext(84, "\0\0\0\0\0\0\0\0", 8), ta_int(0),
+        ta_array(inner, 1),   ta_array(inner, 1)};
     ta_value values[] = {ta_array(envelope, 2), ta_array(marks, 2), ta_array(marks, 6)};
     ta_codec *codec = open_codec(TA_MSGPACK);
     for (size_t i = 0; i < COUNT(values); i++) {
@@ -114,7 +117,8 @@ TEST(a_users_extension_with_our_code_comes_through)
     ta_codec_close(codec);
 }
 
-TA_STRUCT(newer, (ta_list(ta_pointer(node)), added), (ta_pointer(node), kept), (ta_pointer(node), too));
+TA_STRUCT(newer, (ta_list(ta_pointer(node)), added), (ta_pointer(node), kept),
+          (ta_pointer(node), too));
 TA_STRUCT(older, (ta_pointer(node), too), (ta_pointer(node), kept));
 TA_STRUCT(confused, (ta_pointer(node), kept), (ta_pointer(cat), too));
 TA_STRUCT(inlined, (foo, kept), (foo, too));
@@ -123,7 +127,8 @@ TEST(a_reference_into_a_skipped_field_resolves_but_not_to_another_type)
 {
     node lone = {5, &lone, {NULL, 0}};
     newer written = {ta_list_of(ta_pointer(node), &lone), &lone, &lone};
-    for_each_format (format) {
+    for_each_format(format)
+    {
         ta_codec *codec = open_codec(format);
         ta_bytes bytes;
         older got;
@@ -139,7 +144,8 @@ TEST(a_reference_into_a_skipped_field_resolves_but_not_to_another_type)
     }
     ta_codec *json = open_codec(TA_JSON);
     older got;
-    assert_refused(json, ta_decode(json, older, text_of("{\"x\":[1],\"kept\":{\"$ref\":\"$.x\"}}"), &got),
+    assert_refused(json,
+                   ta_decode(json, older, text_of("{\"x\":[1],\"kept\":{\"$ref\":\"$.x\"}}"), &got),
                    TA_ETYPE, "kept: expected");
     ta_codec_close(json);
 }
@@ -149,14 +155,16 @@ TEST(with_tracking_off_sharing_is_expanded_and_a_cycle_gives_its_path)
     node leaf = {3, NULL, {NULL, 0}};
     node middle = {2, &leaf, ta_list_of(ta_pointer(node), &leaf, &leaf)};
     node top = {1, &middle, {NULL, 0}};
-    for_each_format (format) {
+    for_each_format(format)
+    {
         ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = format, .expand_refs = true});
         ta_bytes bytes;
         node got;
         leaf.next = NULL;
         assert_ok(ta_encode(codec, node, &top, &bytes));
         assert_ok(ta_decode(codec, node, bytes, &got));
-        assert_true(got.next->next != got.next->links.items[0] && got.next->links.items[1]->id == 3);
+        assert_true(got.next->next != got.next->links.items[0] &&
+                    got.next->links.items[1]->id == 3);
         assert_false(ta_equal(node, &got, &top));
         leaf.next = &middle;
         assert_refused(codec, ta_encode(codec, node, &top, &bytes), TA_ETYPE,
@@ -175,7 +183,8 @@ TEST(sixty_doublings_stay_small_and_are_not_expanded)
         pairs[i][0] = pairs[i][1] = &levels[i + 1];
         levels[i].links = (ta_list(ta_pointer(node))){pairs[i], 2};
     }
-    for_each_format (format) {
+    for_each_format(format)
+    {
         ta_codec *codec = open_codec(format);
         ta_codec *flat = ta_codec_open(&(ta_codec_options){.format = format, .expand_refs = true});
         ta_bytes bytes;
@@ -187,9 +196,11 @@ TEST(sixty_doublings_stay_small_and_are_not_expanded)
         assert_in_range(bytes.size, 1, format == TA_JSON ? 20000 : 2000);
         assert_ok(ta_decode(codec, node, bytes, &got));
         assert_true(ta_equal(node, &got, levels));
-        assert_refused(flat, ta_encode(flat, node, &got, &never), TA_ELIMIT, "would add over 1 GiB");
+        assert_refused(flat, ta_encode(flat, node, &got, &never), TA_ELIMIT,
+                       "would add over 1 GiB");
         assert_ok(ta_decode(codec, ta_value, bytes, &dynamic));
-        assert_refused(flat, ta_encode(flat, ta_value, &dynamic, &never), TA_ELIMIT, "would add over");
+        assert_refused(flat, ta_encode(flat, ta_value, &dynamic, &never), TA_ELIMIT,
+                       "would add over");
         assert_refused(codec, ta_decode(codec, tree, bytes, &unfolded), TA_ELIMIT, "no pointer");
         ta_codec_close(codec);
         ta_codec_close(flat);
@@ -203,7 +214,8 @@ TEST(a_ring_of_a_million_goes_through_a_file)
     node *ring = calloc(NODES, sizeof *ring);
     for (int64_t i = 0; i < NODES; i++)
         ring[i] = (node){i, &ring[(i + 1) % NODES], {NULL, 0}};
-    for_each_format (format) {
+    for_each_format(format)
+    {
         ta_codec *codec = open_codec(format);
         FILE *file = tmpfile();
         node *got;
@@ -253,7 +265,8 @@ TEST(random_typed_graphs_keep_their_shape_through_dynamic_values_too)
         for (size_t i = 0; i < count; i++) {
             for (size_t k = 0; k < MOST_LINKS; k++)
                 links[i][k] = next_random(&seed) % 4 ? &nodes[next_random(&seed) % count] : NULL;
-            nodes[i] = (node){(int64_t)i, links[i][MOST_LINKS - 1],
+            nodes[i] = (node){(int64_t)i,
+                              links[i][MOST_LINKS - 1],
                               {links[i], next_random(&seed) % (round % 3 ? 3 : MOST_LINKS)}};
         }
         ta_codec *first = codecs[round % 2];
@@ -279,8 +292,9 @@ TEST(random_typed_graphs_keep_their_shape_through_dynamic_values_too)
 
 TEST(random_dynamic_graphs_keep_their_shape_under_odd_keys)
 {
-    static const char *const keys[] = {"a",  "$ref", "$$ref", "",  "a.b", "[0]", "it's", "\\",
-                                       "\"", "\n",   "7",     "@", "..",  "a/b", "$",    "\xc3\xa9 x"};
+    static const char *const keys[] = {"a",    "$ref", "$$ref", "",          "a.b", "[0]",
+                                       "it's", "\\",   "\"",    "\n",        "7",   "@",
+                                       "..",   "a/b",  "$",     "\xc3\xa9 x"};
     static ta_value containers[12];
     static ta_value slots[12][8];
     for (uint64_t seed = 2, round = 0; round < 3000; round++) {

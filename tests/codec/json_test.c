@@ -1,6 +1,33 @@
+#include "codec/codec.h"
+#include "codec/json_read.h"
 #include "support.h"
 
 #include <dirent.h>
+#include <math.h>
+
+/* The parser that this processor does not choose. The padding brings its vectors into play. */
+static void assert_both_parsers_agree(ta_bytes file)
+{
+    size_t size = file.size + (size_t)2 * DECODER_OVERREAD;
+    uint8_t *text = memset(malloc(size), ' ', size);
+    memcpy(text, file.data, file.size);
+    ta_codec *json = open_codec(TA_JSON);
+    struct decoder *decoder = &json->decoder;
+    struct tree chosen;
+    bool is_good = tai_decoder_parse_json(decoder, text, size, &chosen) == TA_OK;
+
+    ta_value top;
+    decoder->safe = decoder->end - DECODER_OVERREAD;
+    if (memcmp(text, "\xef\xbb\xbf", 3) != 0) {
+        assert_int_equal(tai_json_parse_narrow(decoder, text, &(struct tree){.top = &top}),
+                         is_good);
+        assert_true(!is_good || ta_equal(ta_value, &top, chosen.top));
+    }
+    ta_value unpadded;
+    assert_int_equal(ta_decode(json, ta_value, file, &unpadded) == TA_OK, is_good);
+    ta_codec_close(json);
+    free(text);
+}
 
 TEST(the_public_suite_is_accepted_and_refused_as_it_says)
 {
@@ -20,6 +47,7 @@ TEST(the_public_suite_is_accepted_and_refused_as_it_says)
         int status = ta_decode(json, ta_value, file, &value);
         if (entry->d_name[0] != 'i' && (status == TA_OK) != (entry->d_name[0] == 'y'))
             fail_msg("%s: %s", path, status == TA_OK ? "accepted" : ta_codec_error(json)->message);
+        assert_both_parsers_agree(file);
         accepted += entry->d_name[0] == 'y';
         refused += entry->d_name[0] == 'n';
         free((void *)file.data);
@@ -56,6 +84,67 @@ TEST(numbers_are_exact_and_as_short_as_can_be)
         assert_string_equal(json_of(ta_value, value), cases[i][cases[i][1] != NULL]);
     }
     assert_string_equal(json_of(float, 0.1F), "0.1");
+    ta_codec_close(json);
+}
+
+static int digits_of(const char *text)
+{
+    int count = 0;
+    for (int zeros = 0; *text && *text != 'e'; text++) {
+        zeros += *text == '0' && count > 0;
+        if (*text >= '1' && *text <= '9') {
+            count += zeros + 1;
+            zeros = 0;
+        }
+    }
+    return count;
+}
+
+TEST(random_doubles_agree_with_the_c_library)
+{
+    ta_codec *json = open_codec(TA_JSON);
+    for (uint64_t seed = 5, round = 0; round < 100000; round++) {
+        uint64_t bits = next_random(&seed) & (round % 5 ? UINT64_MAX : UINT64_MAX << 52);
+        double number;
+        memcpy(&number, &bits, sizeof number);
+        number = round % 2 ? number : (double)(bits >> round % 64) / pow(10, (double)(bits % 20));
+        if (!isfinite(number))
+            continue;
+        ta_bytes text;
+        char other[64];
+        assert_ok(ta_encode(json, double, &number, &text));
+        assert_true(strtod(text.data, NULL) == number);
+        snprintf(other, sizeof other, "%.*e", abs(digits_of(text.data) - 2), number);
+        assert_true(digits_of(text.data) < 2 || strtod(other, NULL) != number);
+
+        double got;
+        snprintf(other, sizeof other, round % 4 ? "%.*g" : "%.*f", (int)(bits % 24),
+                 round % 4 ? number / 2 : fmod(number, 1e15));
+        assert_coded(json, ta_decode(json, double, text_of(other), &got));
+        assert_true(got == strtod(other, NULL));
+
+        float narrow = (float)number;
+        float narrow_got;
+        assert_ok(ta_encode(json, float, &narrow, &text));
+        assert_ok(ta_decode(json, float, text, &narrow_got));
+        assert_true(narrow_got == narrow);
+    }
+    ta_codec_close(json);
+}
+
+TEST(what_json_lacks_is_spelled_as_the_manual_says)
+{
+    ta_pair pairs[] = {{ta_int(1), ta_float(NAN)},
+                       {ta_nil(), ta_float(-INFINITY)},
+                       {ta_bool(true), ta_binary("\xff", 1)},
+                       {ta_float(0.5), ta_ext(7, "a", 1)}};
+    assert_string_equal(json_of(ta_value, ta_dict(pairs, COUNT(pairs))),
+                        "{\"1\":\"NaN\",\"null\":\"-Infinity\",\"true\":\"/w==\","
+                        "\"0.5\":{\"ext\":7,\"data\":\"YQ==\"}}");
+    ta_codec *json = open_codec(TA_JSON);
+    ta_value bad = ta_dict(&(ta_pair){ta_array(NULL, 0), ta_nil()}, 1);
+    ta_bytes text;
+    assert_refused(json, ta_encode(json, ta_value, &bad, &text), TA_ETYPE, "as a key");
     ta_codec_close(json);
 }
 

@@ -131,10 +131,12 @@ static void assert_malformed(const char *hex, int code, const char *part)
 TEST(malformed_bytes_are_refused_with_their_place)
 {
     assert_malformed("", TA_EFORMAT, "cut off in the value at byte 0");
-    assert_malformed("92 01 cd 00", TA_EFORMAT, "[1]: the message is cut off in the value at byte 2");
+    assert_malformed("92 01 cd 00", TA_EFORMAT,
+                     "[1]: the message is cut off in the value at byte 2");
     assert_malformed("91 c1", TA_EFORMAT, "0xc1");
     assert_malformed("01 02", TA_EFORMAT, "more bytes follow the value at byte 1");
-    assert_malformed("81 a161 a2 c328", TA_EFORMAT, "[\"a\"]: the string \"\\xc3(\" is not UTF-8");
+    assert_malformed("81 a161 a2 c328", TA_EFORMAT,
+                     "[\"a\"]: at byte 3: the string \"\\xc3(\" is not UTF-8");
     assert_malformed("a3 eda080", TA_EFORMAT, "not UTF-8");
     assert_malformed("d7 ff ffffffff 00000000", TA_EFORMAT, "timestamp");
 }

@@ -33,7 +33,8 @@ static const char *fed(ta_format format, ta_bytes input, size_t step)
 
 TEST(input_may_be_cut_anywhere)
 {
-    ta_bytes text = text_of("\xef\xbb\xbf{\"a\\\"}\":\r\n[1]}\r\n\r\n12 \"\xc3\xa9\\\\\"[]true\n-0.5");
+    ta_bytes text =
+        text_of("\xef\xbb\xbf{\"a\\\"}\":\r\n[1]}\r\n\r\n12 \"\xc3\xa9\\\\\"[]true\n-0.5");
     for (size_t step = 1; step <= text.size; step++) {
         assert_string_equal(fed(TA_JSON, text, step),
                             "{\"a\\\"}\":[1]}|12|\"\xc3\xa9\\\\\"|[]|true|-0.5|");
@@ -50,7 +51,8 @@ TEST(an_error_counts_from_the_start_of_the_input)
         assert_contains(fed(TA_JSON, text_of("1\n[2,"), step),
                         "line 2, column 4, got the end of the text");
         assert_contains(fed(TA_MSGPACK, unhex("01 02 92 03 c1"), step), "at byte 4");
-        assert_contains(fed(TA_MSGPACK, unhex("01 92 03 a5 61"), step), "cut off in the value at byte 3");
+        assert_contains(fed(TA_MSGPACK, unhex("01 92 03 a5 61"), step),
+                        "cut off in the value at byte 3");
     }
 }
 
@@ -68,7 +70,8 @@ TEST(memory_follows_the_largest_value)
 
 TEST(a_file_is_read_one_value_at_a_time_and_no_further)
 {
-    for_each_format (format) {
+    for_each_format(format)
+    {
         ta_codec *codec = open_codec(format);
         FILE *file = tmpfile();
         park place = full_park();
@@ -90,7 +93,8 @@ TEST(a_file_is_read_one_value_at_a_time_and_no_further)
 
         file = fopen("/dev/full", "w");
         assert_non_null(file);
-        assert_refused(codec, ta_encode_file(codec, park, &place, file), TA_ESYSTEM, "cannot write");
+        assert_refused(codec, ta_encode_file(codec, park, &place, file), TA_ESYSTEM,
+                       "cannot write");
         assert_refused(codec, ta_decode_file(codec, park, file, &got), TA_ESYSTEM, "cannot read");
         fclose(file);
         ta_codec_close(codec);

@@ -5,6 +5,7 @@
 #define TESTS_FUZZ_H
 
 #include "shop.h"
+#include "zoo.h"
 
 #include <stdlib.h>
 
@@ -29,6 +30,7 @@ static inline void check_round_trip(ta_format format, const ta_type *type, ta_by
         require(ta_raw_decode(second, type, once, value) == TA_OK);
         void *kept = ta_raw_keep(NULL, type, value);
         require(ta_raw_encode(second, type, kept, &twice) == TA_OK);
+        require(ta_raw_equal(type, value, kept));
         require(once.size == twice.size && memcmp(once.data, twice.data, once.size) == 0);
         ta_drop(NULL, kept);
     } else {
@@ -39,11 +41,32 @@ static inline void check_round_trip(ta_format format, const ta_type *type, ta_by
     ta_codec_close(second);
 }
 
+/* Values that are fed in pieces are those that come of feeding them at once. */
+static inline size_t count_fed(ta_format format, ta_bytes input, size_t step)
+{
+    ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = format, .filter.deny = "a.*"});
+    size_t count = 0;
+    for (int status = TA_OK; status == TA_OK || status == TA_LATER; count += status == TA_OK) {
+        ta_bytes piece = {input.data, input.size < step ? input.size : step};
+        if (status == TA_LATER) {
+            require(ta_feed(codec, piece) == TA_OK);
+            input = (ta_bytes){(const char *)input.data + piece.size, input.size - piece.size};
+        }
+        ta_value value;
+        status = ta_decode_next(codec, ta_value, &value);
+    }
+    ta_codec_close(codec);
+    return count;
+}
+
 static inline void check_format(ta_format format, ta_bytes input)
 {
     check_round_trip(format, ta_typeof(ta_value), input);
     check_round_trip(format, ta_typeof(order), input);
     check_round_trip(format, ta_typeof(scalars), input);
+    check_round_trip(format, ta_typeof(park), input);
+    check_round_trip(format, ta_typeof(ta_pointer(node)), input);
+    require(count_fed(format, input, 3) == count_fed(format, input, SIZE_MAX));
 }
 
 #endif

@@ -68,19 +68,75 @@ def protocol_seeds():
     yield b"\3" + shape + b"".join(answers[:-1]) + failure + control
 
 
+def json_protocol_seeds():
+    def request(number, name, arguments):
+        return {"jsonrpc": "2.0", "id": number, "method": name, "params": arguments}
+
+    requests = [request(str(i) if i % 2 else i, *call) for i, call in enumerate(CALLS)]
+    yield b"\x08" + "\n".join(map(json.dumps, requests)).encode()
+    yield b"\x08" + json.dumps([1, *requests], indent=1).encode() + b'{"a":\n{}[]'
+    yield b"\x08" + json.dumps(request(1, "echo", [[{"$ref": "$.params[0]"}]])).encode()
+    error = {"code": -32000, "message": "m", "data": {"name": "a.b"}}
+    replies = [{"id": i, "result": value} for i, value in enumerate([None, *RESULTS[:-1]])]
+    yield b"\x09" + "".join(map(json.dumps, [*replies, {"id": 8, "error": error}])).encode()
+    yield b"\x0a" + wire.frame(wire.METHOD, body=b"sum") + wire.call(0, b"[1,2]", 1)
+    yield b"\x0b" + wire.frame(wire.ERROR, subject=1, body=b'[-1,"a.b","c"]')
+
+
+def graphs(define, refer):
+    """A park and a node, with each format's way of sharing."""
+    dog = {"@type": "zoo.pets.Dog", "name": "Rex", "pal": refer(0, "@")}
+    node = {"id": 1, "next": refer(1, "$.index['a b']"), "links": [refer(1, "..")]}
+    yield {
+        "animals": [define(dog), {"name": "Tom", "@type": "old.Kitten"}],
+        "flock": [refer(0, "$.animals[0]"), None],
+        "guest": refer(0, "$.animals[0]"),
+        "words": ["a", "b"],
+        "index": {"a b": define(node | {"links": []})},
+        "years": [{"key": {"name": "T"}, "value": 1}],
+        "paint": "#00ff7f",
+        "last": {"at": [1, 2, 3], "name": "n"},
+        "counters": [define(7), refer(2, "$.counters[0]")],
+        "extra": [refer(0, "$.guest"), {"$$ref": "$"}],
+    }
+    yield define({"id": 1, "next": {"next": refer(0, "..")}, "links": [refer(0, "$")]})
+
+
+def binary_graphs():
+    def ext(data):
+        return msgpack.ExtType(84, data)
+
+    made = graphs(lambda value: [ext(b""), value], lambda number, _: ext(bytes([number])))
+    links = [ext(b""), {"links": [ext(b"ref"), 0, None, [ext(b""), {}], 1]}]
+    return [msgpack.packb([ext(b"TA\1"), graph]) for graph in [*made, links]]
+
+
+def text_graphs():
+    return [json.dumps(g).encode() for g in graphs(lambda v: v, lambda _, path: {"$ref": path})]
+
+
 def seeds():
     timed = ORDER | {"placedAt": "2000-01-01T00:00:00.5+01:00", "places": {"-3": LINE}}
     packed = ORDER | {"placedAt": msgpack.Timestamp(1, 2), "places": {-3: LINE}}
     return {
-        "msgpack": [pack(packed), pack(SCALARS), pack([msgpack.ExtType(84, b"ab"), b"x"])],
-        "json": [json.dumps(timed).encode(), json.dumps(SCALARS, indent=1).encode()],
+        "msgpack": [
+            pack(packed),
+            pack(SCALARS),
+            pack([msgpack.ExtType(84, b"ab"), b"x"]),
+            *binary_graphs(),
+        ],
+        "json": [
+            json.dumps(timed).encode(),
+            json.dumps(SCALARS, indent=1).encode(),
+            *text_graphs(),
+        ],
         "url": [
             b"tcp://[::1%25lo]:80/?dialect=plain,unix:///a%20b",
             b"unix:a?mode=0660",
-            b"stdio:",
+            b"stdio:?encoding=json&refs=expand",
         ],
         "heap_settings": [b"budget=4MiB,erase=0, check=on", b"off"],
-        "protocol": list(protocol_seeds()),
+        "protocol": [*protocol_seeds(), *json_protocol_seeds()],
     }
 
 

@@ -26,9 +26,9 @@ static ta_ref(zoo) reach(ta_ctx *cx, const char *route, const char *listened, ta
 
 #define NO_FILTER ((ta_filter){0})
 
-#define assert_answered(cx, status)                    \
-    do {                                               \
-        if ((status) != TA_OK)                         \
+#define assert_answered(cx, status)                     \
+    do {                                                \
+        if ((status) != TA_OK)                          \
             fail_msg("%s", ta_last_error(cx)->message); \
     } while (0)
 
@@ -55,7 +55,9 @@ TEST(identity_spans_the_arguments_and_the_result)
             ta_value result;
             ta_value arguments[] = {ta_dict(&(ta_pair){ta_string("id"), ta_int(1)}, 1), ta_nil()};
             arguments[1] = arguments[0];
-            assert_answered(cx, ta_wait(cx, ta_ask_by_name(cx, zoo, "are_one", ta_array(arguments, 2)), &result));
+            assert_answered(
+                cx,
+                ta_wait(cx, ta_ask_by_name(cx, zoo, "are_one", ta_array(arguments, 2)), &result));
             assert_true(result.as.boolean);
         }
         ta_close(cx);
@@ -110,13 +112,17 @@ TEST(each_side_has_its_own_filter)
                                 (ta_filter){.deny = "zoo.wild.**"});
         for (int round = 0; round < 3; round++) {
             ta_object got;
-            assert_answered(cx, ta_wait(cx, zoo_admit(cx, zoo, ta_object_of(dog, (&(dog){"Rex", NULL}))), &got));
+            assert_answered(
+                cx,
+                ta_wait(cx, zoo_admit(cx, zoo, ta_object_of(dog, (&(dog){"Rex", NULL}))), &got));
             assert_string_equal(ta_as(dog, got)->name, "Rex");
-            assert_fails(cx, ta_wait(cx, zoo_admit(cx, zoo, ta_object_of(stranger, &(stranger){1})), &got),
-                         TA_EDENIED, "argument 1 (guest): the type \"far.Stranger\"");
+            assert_fails(
+                cx, ta_wait(cx, zoo_admit(cx, zoo, ta_object_of(stranger, &(stranger){1})), &got),
+                TA_EDENIED, "argument 1 (guest): the type \"far.Stranger\"");
             assert_fails(cx, ta_wait(cx, zoo_admit(cx, zoo, ta_object_of(lion, &(lion){1})), &got),
                          TA_EDENIED, "result: the type \"zoo.wild.big.Lion\"");
-            ta_future(ta_str) calls[] = {zoo_call(cx, zoo, (cat){"Tom"}), zoo_call(cx, zoo, (cat){"Tom"})};
+            ta_future(ta_str) calls[] = {zoo_call(cx, zoo, (cat){"Tom"}),
+                                         zoo_call(cx, zoo, (cat){"Tom"})};
             for (size_t k = 0; k < COUNT(calls); k++)
                 assert_fails(cx, ta_wait(cx, calls[k], NULL), TA_EDENIED, "deny zoo.pets.Cat");
         }
@@ -127,9 +133,12 @@ TEST(each_side_has_its_own_filter)
 TEST(a_bad_rule_or_disagreeing_urls_fail_at_once)
 {
     ta_ctx *cx = open_runtime(NULL);
-    assert_fails(cx, ta_listen_with(cx, "inproc://zoo", open_zoo(cx), &(ta_listen_options){.filter.allow = "a.*.b"}),
+    assert_fails(cx,
+                 ta_listen_with(cx, "inproc://zoo", open_zoo(cx),
+                                &(ta_listen_options){.filter.allow = "a.*.b"}),
                  TA_EINVAL, "bad filter rule \"a.*.b\"");
-    ta_ref(zoo) zoo = ta_connect_with(cx, zoo, "inproc://zoo", &(ta_connect_options){.filter.deny = "a."});
+    ta_ref(zoo) zoo =
+        ta_connect_with(cx, zoo, "inproc://zoo", &(ta_connect_options){.filter.deny = "a."});
     assert_fails(cx, ta_wait(cx, ta_ready(cx, zoo), NULL), TA_EINVAL, "bad filter rule");
     zoo = zoo_connect(cx, "inproc://a,inproc://b?encoding=json");
     assert_fails(cx, ta_wait(cx, ta_ready(cx, zoo), NULL), TA_EINVAL, "differs from the first");
@@ -145,7 +154,8 @@ TEST(a_pointer_is_a_level_of_nesting_for_a_peer_alone)
         ta_ctx *cx = open_runtime(NULL);
         ta_ref(zoo) zoo = reach(cx, routes[i], "", NO_FILTER, NO_FILTER);
         assert_answered(cx, ta_wait(cx, zoo_follow(cx, zoo, chain + 2000), NULL));
-        assert_int_equal(ta_wait(cx, zoo_follow(cx, zoo, chain), NULL), routes[i] ? TA_ELIMIT : TA_OK);
+        assert_int_equal(ta_wait(cx, zoo_follow(cx, zoo, chain), NULL),
+                         routes[i] ? TA_ELIMIT : TA_OK);
         ta_close(cx);
     }
 }
