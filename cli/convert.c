@@ -40,6 +40,8 @@ static bool guess_format(struct source *source, ta_format to, ta_format *from)
     bool is_text =
         start.size >= 2 && (is_printable(in[0]) ? is_printable(in[1]) || in[1] == 0 || in[0] == '"'
                                                 : in[0] == 0 && is_printable(in[1]));
+    if (ending && (strcmp(ending, ".msgpack") == 0 || strcmp(ending, ".mp") == 0))
+        has_mark = is_text = false;
     *from = has_mark || is_text || (ending && strstr(ending, "json")) ? TA_JSON : TA_MSGPACK;
     return true;
 }

@@ -16,7 +16,7 @@ typedef enum ta_format { TA_MSGPACK, TA_JSON } ta_format;
 typedef struct ta_codec_options {
     ta_format format;
     size_t max_message_bytes; /* one encoded value: no limit */
-    size_t max_decoded_bytes; /* what it decodes to: no limit */
+    size_t max_decoded_bytes; /* what it decodes to, or is parsed to on the way: no limit */
     size_t max_depth;         /* nesting: no limit */
     ta_filter filter;         /* a bad rule makes every decoding fail with TA_EINVAL */
 
@@ -61,7 +61,7 @@ TA_API void ta_codec_close(ta_codec *codec);
  *
  * A file holds any number of values, one after another; in JSON, each is written as a line. The
  * first writes and flushes one, and writes nothing if it cannot be encoded. The second reads the
- * next and no further, or gives TA_END. Its errors count lines and bytes from where it began.
+ * next and no further, or gives TA_END. Its errors count lines and bytes from the value's start.
  */
 #define ta_encode_file(codec, T, value, file) \
     ta_raw_encode_file(codec, ta_typeof(T), TA_GEN_(address, T)(value), file)
@@ -75,8 +75,8 @@ TA_API void ta_codec_close(ta_codec *codec);
  * int ta_decode_next(ta_codec *codec, T, T *value);
  *
  * Reads the next value; TA_LATER asks for more input, and TA_END says that all has been read. After
- * an error it goes on with the next value if it can tell where that begins, and otherwise gives the
- * error again. Lines and bytes are counted from the start of the input.
+ * an error it goes on with the next value, or line; if it cannot tell where that begins, it gives
+ * TA_END. Lines and bytes are counted from the start of the input.
  */
 TA_API int ta_feed(ta_codec *codec, ta_bytes piece);
 #define ta_decode_next(codec, T, value) \

@@ -26,7 +26,7 @@ void tai_text_repair(char *text, size_t size);
 
 static inline bool text_is(const void *bytes, size_t size, const char *text)
 {
-    return strlen(text) == size && memcmp(bytes, text, size) == 0;
+    return strlen(text) == size && (size == 0 || (bytes && memcmp(bytes, text, size) == 0));
 }
 
 /* An order in which the shorter comes first. */

@@ -16,6 +16,9 @@ struct feed {
     struct scan msgpack;
     struct json_scan json;
     bool ended;
+    bool skips_line;
+    bool is_lost; /* there is no telling where the next value begins */
+    bool counts_from_value;
 };
 
 struct ta_codec {

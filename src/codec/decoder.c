@@ -122,7 +122,7 @@ static NOINLINE int decode_by_tree(struct decoder *decoder, const uint8_t *bytes
                      !filter_has_rules(decoder->filter);
     struct tree tree;
     int status = parse(decoder, bytes, size, may_serve ? decoder->arena : &decoder->trees, &tree);
-    if (status == TA_OK && may_serve && !tree.has_paths && !tree.is_too_deep)
+    if (status == TA_OK && may_serve && tree.top && !tree.has_paths && !tree.is_too_deep)
         *(ta_value *)value = *tree.top;
     else if (status == TA_OK)
         status = tai_decode_tree(decoder, &tree, type, value);

@@ -48,12 +48,14 @@ static uint8_t *enter(struct encoder *encoder, uint8_t *out, enum form form, con
 static ALWAYS_INLINE uint8_t *leave(struct encoder *encoder, uint8_t *out)
 {
     struct walk *walk = &encoder->walk;
-    const struct level *level = &walk->levels[--walk->depth];
+    walk->depth--;
     if (!FORMAT_IS_TEXT)
         return out;
     out = encoder_room(encoder, out, 0);
     if (likely(out))
-        out = form_is_list(level->form) ? close_list(out) : close_dict(encoder, out, level);
+        out = form_is_list(walk->levels[walk->depth].form)
+                  ? close_list(out)
+                  : close_dict(encoder, out, &walk->levels[walk->depth]);
     return likely(out) && walk->depth > 0 ? end_value(out) : out;
 }
 

@@ -35,19 +35,30 @@ static void use(const ta_codec *codec, struct feed *feed, size_t size)
 
 static void skip_space(const ta_codec *codec, struct feed *feed)
 {
+    if (feed->skips_line) {
+        const uint8_t *end = memchr(front(feed), '\n', unused(feed));
+        feed->skips_line = !end;
+        use(codec, feed, end ? (size_t)(end - front(feed)) + 1 : unused(feed));
+    }
     while (tai_json_leading_space(front(feed), size_min(unused(feed), 3)) > 0) {
         bool is_mark = !json_is_space(*front(feed));
         use(codec, feed, is_mark ? 3 : 1);
         feed->position.column -= is_mark;
     }
+    if (feed->counts_from_value)
+        feed->position = (struct position){0};
 }
 
-/*
- * These give TA_OK with the size of what to decode, or TA_LATER. If that is not a whole value,
- * decoding it will say why.
- */
+/* What to decode. If it is not a whole value, decoding it will say why. */
+struct find {
+    size_t size;
+    size_t skipped; /* if it is malformed; 0 if the next value cannot be found */
+    bool skips_line;
+};
 
-static int find_json(ta_codec *codec, struct feed *feed, size_t *size, bool *is_whole)
+/* These give TA_OK or TA_LATER. */
+
+static int find_json(ta_codec *codec, struct feed *feed, struct find *find)
 {
     if (feed->json.size == 0) {
         skip_space(codec, feed);
@@ -56,21 +67,22 @@ static int find_json(ta_codec *codec, struct feed *feed, size_t *size, bool *is_
     }
     struct json_scan scan = feed->json;
     enum json_scanned scanned = tai_json_scan(&scan, front(feed), unused(feed));
-    *size = scan.size;
-    *is_whole = scanned == JSON_WHOLE ||
-                (feed->ended && scanned == JSON_UNFINISHED && scan.depth == 0 && !scan.in_string);
+    find->size = scan.size;
+    if (scanned != JSON_UNFINISHED)
+        find->skipped = tai_json_recover(front(feed), &scan, scanned, &find->skips_line);
     if (scanned != JSON_UNFINISHED || feed->ended || scan.size > codec->encoder.max_bytes)
         return TA_OK;
     feed->json = scan;
     return TA_LATER;
 }
 
-static int find_msgpack(ta_codec *codec, struct feed *feed, size_t *size, bool *is_whole)
+static int find_msgpack(ta_codec *codec, struct feed *feed, struct find *find)
 {
     size_t limit = size_min(codec->encoder.max_bytes, SIZE_MAX / 4);
     int status = tai_msgpack_scan(&feed->msgpack, front(feed), unused(feed), limit, &codec->error);
-    *is_whole = status == TA_OK;
-    *size = *is_whole ? feed->msgpack.size : unused(feed);
+    find->size = status == TA_OK ? feed->msgpack.size : unused(feed);
+    find->skipped = status == TA_OK ? find->size : 0;
+    feed->is_lost = status == TA_ELIMIT;
     if (status == TA_ELIMIT)
         return tai_error_prefix(&codec->error, "at byte %" PRIu64, feed->position.byte);
     return status == TA_LATER && !feed->ended ? TA_LATER : TA_OK;
@@ -78,24 +90,27 @@ static int find_msgpack(ta_codec *codec, struct feed *feed, size_t *size, bool *
 
 static int decode_next(ta_codec *codec, struct feed *feed, const ta_type *type, void *value)
 {
-    size_t size = 0;
-    bool is_whole = false;
-    int status = is_text(codec) ? find_json(codec, feed, &size, &is_whole)
-                                : find_msgpack(codec, feed, &size, &is_whole);
-    if (status == TA_OK && size == 0)
+    struct find find = {0};
+    int status =
+        feed->is_lost ? TA_END : (is_text(codec) ? find_json : find_msgpack)(codec, feed, &find);
+    if (status == TA_OK && find.size == 0)
         status = TA_END;
     if (status != TA_OK) {
         if (value)
             memset(value, 0, type->size);
         return status;
     }
-    status = tai_codec_decode(codec, type, (ta_bytes){front(feed), size}, value, feed->position);
+    status =
+        tai_codec_decode(codec, type, (ta_bytes){front(feed), find.size}, value, feed->position);
     if (status < 0 && status != TA_EFORMAT && feed->position.byte > 0)
         tai_error_prefix(&codec->error, "the value at %s %" PRIu64,
                          is_text(codec) ? "line" : "byte",
                          is_text(codec) ? feed->position.line + 1 : feed->position.byte);
-    if (is_whole && status != TA_ENOMEM)
-        use(codec, feed, size);
+    if (status == TA_ENOMEM)
+        return status;
+    feed->is_lost = status != TA_OK && find.skipped == 0;
+    feed->skips_line = status == TA_EFORMAT && find.skips_line;
+    use(codec, feed, status == TA_OK ? find.size : find.skipped);
     return status;
 }
 
@@ -105,6 +120,8 @@ int ta_feed(ta_codec *codec, ta_bytes piece)
     if (feed->ended && piece.size > 0)
         return tai_error_set(&codec->error, TA_EINVAL, "ta_feed was called after the input's end");
     feed->ended = piece.size == 0;
+    if (feed->is_lost)
+        return TA_OK;
     if (feed->used > 0 && feed->used >= unused(feed)) {
         memmove(feed->bytes.bytes, front(feed), unused(feed));
         feed->bytes.size -= feed->used;
@@ -131,16 +148,16 @@ static size_t read_msgpack(const struct feed *feed, FILE *file, uint8_t *out)
                  file);
 }
 
-/* Up to the next byte at which the value could end. */
+/* Up to the next byte at which the value could end, or turn out to be broken. */
 static size_t read_json(const struct feed *feed, FILE *file, uint8_t *out)
 {
     size_t most = feed->json.depth > 0 || feed->json.in_string ? MOST_AT_ONCE : 1;
-    uint64_t depth = feed->json.depth;
     size_t size = 0;
     flockfile(file);
     for (int c; size < most && (c = getc_unlocked(file)) != EOF;) {
         out[size++] = (uint8_t)c;
-        if (depth == 0 ? c == '"' : (c | 0x20) == '}' && --depth == 0)
+        if (c == '\n' || (c | 0x20) == '{' || (c | 0x20) == '}' ||
+            (c == '"' && feed->json.depth == 0))
             break;
     }
     funlockfile(file);
@@ -151,7 +168,7 @@ int ta_raw_decode_file(ta_codec *codec, const ta_type *type, FILE *file, void *v
 {
     if (!file)
         return tai_error_set(&codec->error, TA_EINVAL, "ta_decode_file was given no file");
-    struct feed feed = {.msgpack = SCAN_START};
+    struct feed feed = {.msgpack = SCAN_START, .counts_from_value = true};
     int status;
     while ((status = decode_next(codec, &feed, type, value)) == TA_LATER) {
         if (unused(&feed) == 0)
@@ -171,6 +188,8 @@ int ta_raw_decode_file(ta_codec *codec, const ta_type *type, FILE *file, void *v
     }
     if (unused(&feed) == 1 && feed.used > 0)
         ungetc(*front(&feed), file);
+    for (int c = 0; feed.skips_line && c != '\n' && c != EOF;)
+        c = getc(file);
     tai_buffer_free(&feed.bytes);
     return status;
 }

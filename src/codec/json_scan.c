@@ -79,3 +79,18 @@ enum json_scanned tai_json_scan(struct json_scan *state, const uint8_t *bytes, s
     *state = scan;
     return result;
 }
+
+size_t tai_json_recover(const uint8_t *in, const struct json_scan *scan, enum json_scanned scanned,
+                        bool *skips_line)
+{
+    const uint8_t *last = in + scan->size - 1;
+    if (scanned == JSON_WHOLE && (*in | 0x20) == '{')
+        return scan->size;
+    if (!scan->has_lines) {
+        *skips_line = *last != '\n';
+        return scan->size;
+    }
+    if (last[-1] != '\n')
+        return 0;
+    return *last == *in + 2 ? scan->size : *last == *in ? scan->size - 1 : 0;
+}

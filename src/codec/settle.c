@@ -217,6 +217,19 @@ static bool open_arguments(struct decoder *decoder, const ta_type *type, const t
     return open_level(decoder, FORM_FIELDS, type, value, count, token->as.items);
 }
 
+/* What a reference leads to may have been written as another struct, and never read as that. */
+static bool is_of_class(struct decoder *decoder, const ta_type *type, const ta_value *token)
+{
+    ta_value name = ta_nil();
+    if (!tai_tree_class(decoder, token, &name))
+        return false;
+    return !token_is_text(&name) || tai_type_is_named(type, name.as.bytes, name.count) ||
+           tai_type_field(type, CLASS_KEY, strlen(CLASS_KEY)) ||
+           tai_decoder_refuse(decoder, TA_ETYPE,
+                              "a reference has the wrong type: expected %s, got %s", type->name,
+                              tai_quote(name.as.bytes, name.count).text);
+}
+
 static bool open_struct(struct decoder *decoder, const ta_type *type, const ta_value *token,
                         void *value)
 {
@@ -227,7 +240,8 @@ static bool open_struct(struct decoder *decoder, const ta_type *type, const ta_v
         return complete(decoder, type, value, 0);
     if (token->kind != TA_DICT && token->kind != TOKEN_SHAPED)
         return tai_decoder_mismatch(decoder, type, token);
-    if (!may_build(decoder, type) || (token->is_shared && !recall(decoder, token, type)))
+    if (!may_build(decoder, type) ||
+        (token->is_shared && (!recall(decoder, token, type) || !is_of_class(decoder, type, token))))
         return false;
     if (type->flags & TA_FLAG_PARTIAL)
         memset(value, 0, type->size);

@@ -105,7 +105,7 @@ static bool read_call(struct channel *channel, const struct parsed *message)
     const ta_value none = ta_nil();
     const ta_value *params = ta_find(message->tree.top, "params");
     const char *fault = fault_of(message, params ? params : &none);
-    if (unlikely(fault))
+    if (unlikely(fault || !message->method))
         return refuse(channel, text_of_id(message), fault);
     if (unlikely(channel->phase == PHASE_PARTING))
         return true;
@@ -244,25 +244,6 @@ static size_t read_in_batch(struct channel *channel, const uint8_t *in)
     return size;
 }
 
-/*
- * How much of a malformed message to drop, so as to go on behind it; 0 if there is no telling. A
- * guess inside a message of many lines could run a part of it as a request.
- */
-static size_t recover(struct channel *channel, const uint8_t *in, const struct json_scan *scan,
-                      enum json_scanned scanned)
-{
-    const uint8_t *last = in + scan->size - 1;
-    if (scanned == JSON_WHOLE && (*in | 0x20) == '{')
-        return scan->size;
-    if (!scan->has_lines) {
-        channel->in.skips_line = *last != '\n';
-        return scan->size;
-    }
-    if (last[-1] == '\n' && *last == *in + 2)
-        return scan->size;
-    return last[-1] == '\n' && *last == '{' && *in == '{' ? scan->size - 1 : 0;
-}
-
 /* Reads the message at `in` if it is all there, and gives the bytes used. */
 static size_t read_message(struct channel *channel, const uint8_t *in, size_t size)
 {
@@ -288,7 +269,7 @@ static size_t read_message(struct channel *channel, const uint8_t *in, size_t si
     }
     if (!channel->options.dials && must_wait(channel))
         return 0;
-    size_t dropped = recover(channel, in, &scan, scanned);
+    size_t dropped = tai_json_recover(in, &scan, scanned, &channel->in.skips_line);
     refuse_unparsed(channel, dropped == 0);
     return dropped;
 }

@@ -319,7 +319,7 @@ bool tai_compare_check_unique(const ta_type *type, const void *value, struct err
 
     const void **sorted = tai_sort(all.items, all.count, size, order_keys, &comparer);
     bool unique = sorted || !tai_error_no_memory(error);
-    for (size_t i = 1; unique && i < all.count; i++) {
+    for (size_t i = 1; sorted && unique && i < all.count; i++) {
         unique = order_keys(&comparer, sorted[i - 1], sorted[i]) != 0;
         if (unique || comparer.failed)
             continue;

@@ -147,6 +147,9 @@ TEST(a_reference_into_a_skipped_field_resolves_but_not_to_another_type)
     assert_refused(json,
                    ta_decode(json, older, text_of("{\"x\":[1],\"kept\":{\"$ref\":\"$.x\"}}"), &got),
                    TA_ETYPE, "kept: expected");
+    ta_bytes other = text_of("{\"x\":{\"@type\":\"b.Q\"},\"kept\":{\"$ref\":\"$.x\"}}");
+    assert_refused(json, ta_decode(json, older, other, &got), TA_ETYPE,
+                   "expected zoo.Node, got \"b.Q\"");
     ta_codec_close(json);
 }
 
@@ -242,7 +245,7 @@ enum { MOST_NODES = 300, MOST_LINKS = 12 };
 static void assert_same_node(const node *original, const node *got, const node **found)
 {
     assert_true(!original == !got);
-    if (!original)
+    if (!original || !got)
         return;
     assert_int_equal(got->id, original->id);
     assert_true(!found[got->id] || found[got->id] == got);

@@ -56,6 +56,30 @@ TEST(an_error_counts_from_the_start_of_the_input)
     }
 }
 
+TEST(a_broken_line_costs_only_itself)
+{
+    static char text[] = "{\"id\":1}\n{\"id\":0\n{\"id\":2}\n{\"id:0}\n{\"id\":3}\noh no\n"
+                         "{\"id\":4}\n{\"id\":[}, 0\n{\"id\":\"a\"}\n{\"id\":5}\n{";
+    ta_codec *codec = open_codec(TA_JSON);
+    FILE *file = fmemopen(text, strlen(text), "r");
+    assert_ok(ta_feed(codec, text_of(text)));
+    assert_ok(ta_feed(codec, text_of("")));
+    for (int from_file = 0; from_file < 2; from_file++) {
+        char seen[32] = "";
+        for (size_t i = 0; i < sizeof seen - 1; i++) {
+            node got;
+            int status = from_file ? ta_decode_file(codec, node, file, &got)
+                                   : ta_decode_next(codec, node, &got);
+            if (status == TA_END)
+                break;
+            seen[i] = (char)(status == TA_OK ? '0' + got.id : '!');
+        }
+        assert_string_equal(seen, "1!2!3!4!!5!");
+    }
+    fclose(file);
+    ta_codec_close(codec);
+}
+
 TEST(memory_follows_the_largest_value)
 {
     ta_codec *codec = open_codec(TA_JSON);

@@ -111,7 +111,8 @@
     }                                                                                             \
     TA_INLINE_ void *TA_GEN_(address, T)(T const *ta_value_)                                      \
     {                                                                                             \
-        return (void *)(uintptr_t)ta_value_;                                                      \
+        union { T const *given; void *bare; } ta_both_ = {ta_value_};                             \
+        return ta_both_.bare;                                                                     \
     }
 
 /* The wrappers that need only T's name, and those that need its layout. */
