@@ -83,7 +83,7 @@ static bool store_integer(struct decoder *decoder, const ta_type *type, const ta
     if (token->kind == TA_FLOAT) {
         /* JavaScript and Lua send whole numbers this way. From 2^53 one may have been rounded. */
         double real = token->as.real;
-        if (fabs(real) >= 0x1p53 && fabs(real) < 0x1p64 && type->size == sizeof(int64_t))
+        if (fabs(real) >= 0x1p53 && fabs(real) < 0x1p63 && type->size == sizeof(int64_t))
             return tai_decoder_refuse(
                 decoder, TA_ETYPE,
                 "a float of 2^53 or more may have been rounded; write it as an integer");
