@@ -37,6 +37,20 @@ static inline double bench_median(double *values, size_t count)
     return values[count / 2];
 }
 
+/* A line of /proc/self/status that counts memory, such as "VmRSS:". */
+static inline double bench_status_bytes(const char *name)
+{
+    char line[256];
+    double bytes = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+    bench_check(status, "/proc/self/status");
+    while (fgets(line, sizeof line, status))
+        if (strncmp(line, name, strlen(name)) == 0)
+            bytes = strtod(line + strlen(name), NULL) * 1024;
+    fclose(status);
+    return bytes;
+}
+
 /* A figure for the harness, on a line of its own. */
 static inline void bench_report(double figure)
 {

@@ -13,6 +13,26 @@ static int ask(const struct target *target, const char *method, double timeout)
     return print_json(target->out, &result);
 }
 
+/* What has been printed is flushed before each wait, so that a slow stream shows as it comes. */
+static int follow(const struct target *target, const char *method, double timeout)
+{
+    ta_ctx *cx = ta_within(target->cx, (uint32_t)(timeout * 1000));
+    ta_stream(ta_value) items = ta_stream_by_name(cx, target->actor, method, *target->arguments);
+    int status = EXIT_DONE;
+    while (status == EXIT_DONE && !ferror(target->out)) {
+        ta_future(ta_value) next = ta_next(cx, items);
+        ta_value item;
+        if (ta_status(cx, next) == TA_LATER)
+            fflush(target->out);
+        int outcome = ta_wait(cx, next, &item);
+        if (outcome != TA_OK)
+            return outcome == TA_END ? EXIT_DONE : report_error(ta_last_error(cx));
+        status = print_json(target->out, &item);
+    }
+    ta_cancel(cx, items);
+    return status;
+}
+
 static int run_call(const struct invocation *invocation)
 {
     double timeout = 0;
@@ -21,7 +41,8 @@ static int run_call(const struct invocation *invocation)
     struct target target;
     int status = target_open_for_call(&target, invocation);
     if (status == EXIT_DONE)
-        status = ask(&target, invocation->operands[1], timeout);
+        status = (is_string(ta_find(target.method, "kind"), "stream") ? follow : ask)(
+            &target, invocation->operands[1], timeout);
     target_close(&target);
     return status;
 }
@@ -44,7 +65,8 @@ const struct command call_command = {
     .fewest = 2,
     .most = SIZE_MAX,
     .summary = "ask, and print the result as JSON",
-    .details = "Calls a method and prints its result as one line of JSON.\n\n" ARGUMENTS_HELP
+    .details = "Calls a method and prints its result as one line of JSON; a stream, one line an "
+               "item.\n\n" ARGUMENTS_HELP
                "\n  tellask call tcp://localhost:7000 subtract minuend=5 subtrahend=3\n",
     .options = {{"timeout", "SECONDS", "give up on the answer after this long (default: never)"}},
     .run = run_call,

@@ -77,9 +77,65 @@ TA_STEP(wake, player, void, (ta_promise(void), reply))
     return ta_done(cx, reply);
 }
 
+/* A timer knows of no cancel, so the race ends it when the caller gives up. */
 static int player_sleep(player *self, ta_ctx *cx, ta_promise(void) reply, uint32_t ms)
 {
-    return ta_then(self, cx, ta_after(cx, ms), wake, reply);
+    ta_future(void) ends[] = {ta_after(cx, ms), ta_canceled(cx, reply)};
+    return ta_then(self, cx, ta_race(cx, void, ends, 2), wake, reply);
+}
+
+TA_STEP(count_on, player, void, (ta_sink(int64_t), out), (int64_t, last), (int64_t, n))
+{
+    int status = error ? error->code : TA_OK;
+    while (status == TA_OK && last < n && (status = ta_push(cx, int64_t, out, last + 1)) == TA_OK)
+        last++;
+    return status == TA_EFULL ? ta_then(self, cx, ta_ready(cx, out), count_on, out, last, n)
+                              : TA_OK;
+}
+
+static int player_count(player *self, ta_ctx *cx, ta_sink(int64_t) out, int64_t n)
+{
+    return count_on(self, cx, NULL, out, 0, n);
+}
+
+typedef struct {
+    ta_str *name;
+} member;
+TA_ACTOR(member, account, TA_ON_START(member_start, (ta_str, name)), TA_ON_STOP(member_stop));
+
+static int member_start(member *self, ta_ctx *cx, ta_str name)
+{
+    self->name = ta_keep(cx, ta_str, name);
+    return self->name ? TA_OK : TA_ENOMEM;
+}
+
+static void member_stop(member *self, ta_ctx *cx)
+{
+    ta_drop(cx, self->name);
+}
+
+static int member_whoami(member *self, ta_ctx *cx, ta_promise(ta_str) reply)
+{
+    return ta_reply(cx, ta_str, reply, *self->name);
+}
+
+static int member_logout(member *self, ta_ctx *cx, ta_promise(void) reply)
+{
+    (void)self;
+    ta_stop(cx, ta_self(cx, account));
+    return ta_done(cx, reply);
+}
+
+static int player_login(player *self, ta_ctx *cx, ta_promise(ta_ref(account)) reply, ta_str user)
+{
+    (void)self;
+    if (strcmp(user, "admin") == 0)
+        return ta_fail(cx, reply, "playground.denied", "nobody may log in as admin");
+    if (strlen(user) > 256)
+        return ta_fail(cx, reply, "playground.denied", "a name has at most 256 bytes");
+    ta_ref(account) own = ta_spawn_with(cx, member, NULL, NULL, user);
+    int status = own.id ? ta_tie(cx, own) : TA_ENOMEM;
+    return status == TA_OK ? ta_reply(cx, ta_ref(account), reply, own) : status;
 }
 
 int main(int argc, char **argv)

@@ -1,8 +1,8 @@
 find_package(Threads REQUIRED)
 
-set(rooms base heap io value codec actor rpc net)
+set(rooms base heap io sim value codec actor rpc net)
 list(TRANSFORM rooms APPEND /*.c)
-file(GLOB sources CONFIGURE_DEPENDS ${rooms} open.c)
+file(GLOB sources CONFIGURE_DEPENDS ${rooms} open.c simulate.c)
 
 add_library(tellask-objects OBJECT ${sources})
 tellask_compile(tellask-objects)

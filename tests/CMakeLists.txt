@@ -4,14 +4,14 @@ function(tellask_test target)
     target_include_directories(${target} PRIVATE . ../src)
 endfunction()
 
-add_library(test-shop OBJECT shop.c zoo.c)
+add_library(test-shop OBJECT lab.c shop.c zoo.c)
 tellask_compile(test-shop)
 target_link_libraries(test-shop PRIVATE tellask::tellask)
 
 if(TELLASK_TESTS)
     find_package(PkgConfig REQUIRED)
     pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-    add_library(test-support OBJECT support.c)
+    add_library(test-support OBJECT distance.c support.c)
     tellask_compile(test-support)
     target_link_libraries(test-support PUBLIC tellask::tellask PkgConfig::cmocka)
 

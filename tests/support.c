@@ -69,8 +69,10 @@ void register_test(const char *name, CMUnitTestFunction test, const void *state)
 static void gather(void *user, const char *line)
 {
     (void)user;
+    pthread_mutex_lock(&lock);
     size_t used = strlen(logged);
     snprintf(logged + used, sizeof logged - used, "%s\n", line);
+    pthread_mutex_unlock(&lock);
 }
 
 ta_ctx *open_runtime(const ta_options *options)

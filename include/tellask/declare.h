@@ -1,5 +1,5 @@
 /*
- * Declaring types, interfaces, actors and steps. All of these stand at file scope.
+ * Declaring types, interfaces, actors, steps and tasks. All of these stand at file scope.
  *
  * A type in a macro is one identifier, one wrapper around one, or ta_list(ta_pointer(T)). Built in:
  * bool, int, size_t, int8_t to uint64_t, float, double, ta_str, ta_bytes, ta_time, ta_value,
@@ -17,6 +17,9 @@
 #define ta_pointer(T) TA_CAT_(ta_pointer_, T)   /* T *: NULL, shared or cyclic, and arrives so */
 #define ta_promise(T) TA_CAT_(ta_promise_, T)   /* the duty to answer an ask; T may be void */
 #define ta_future(T) TA_CAT_(ta_future_, T)     /* the answer to come; T may be void */
+#define ta_stream(T) TA_CAT_(ta_stream_, T)     /* values to come, one after another */
+#define ta_sink(T) TA_CAT_(ta_sink_, T)         /* the end of a stream that is written to */
+#define ta_topic(T) TA_CAT_(ta_topic_, T)       /* many sinks behind one */
 #define ta_ref(I) TA_CAT_(ta_ref_, I)           /* an actor, near or far; ta_ref(void) is any */
 
 /* The `const ta_type *` that describes T. */
@@ -135,24 +138,27 @@ TA_END_
 /* Interfaces. */
 
 /*
- * #define greeter_METHODS                   \
- *     TA_ASK(ta_str, greet, (ta_str, name)) \
- *     TA_TELL(publish, (post, entry))
+ * #define greeter_METHODS                     \
+ *     TA_ASK(ta_str, greet, (ta_str, name))   \
+ *     TA_TELL(publish, (post, entry))         \
+ *     TA_STREAM(post, feed, (int32_t, count))
  * TA_INTERFACE(greeter);
  *
  * Up to 64 methods. Declares ta_ref(greeter) and a stub for each method:
  *
  *     ta_future(ta_str) greeter_greet(ta_ctx *cx, ta_ref(greeter) to, ta_str name);
  *     int greeter_publish(ta_ctx *cx, ta_ref(greeter) to, post entry);
+ *     ta_stream(post) greeter_feed(ta_ctx *cx, ta_ref(greeter) to, int32_t count);
  *
  * A stub copies its arguments and never blocks or runs a handler. TA_OK from a tell means queued.
- * If the target has no room, a tell returns TA_EFULL and an ask's future has failed so.
+ * If the target has no room, a tell returns TA_EFULL and a future or stream has failed so.
  *
  * Unless a method is named `connect`, greeter_connect(cx, url) is short for
  * ta_connect(cx, greeter, url).
  */
 #define TA_ASK(result, ...) , (ta_ask_, result, __VA_ARGS__)
 #define TA_TELL(...) , (ta_tell_, void, __VA_ARGS__)
+#define TA_STREAM(item, ...) , (ta_flow_, item, __VA_ARGS__)
 #define TA_INTERFACE(...) \
     TA_DECLARE_INTERFACE_(TA_FIRST_(__VA_ARGS__)) TA_DEFINE_INTERFACE(__VA_ARGS__)
 
@@ -171,16 +177,31 @@ TA_END_
  *
  *     static int hello_greet(hello *self, ta_ctx *cx, ta_promise(ta_str) reply, ta_str name);
  *     static int hello_publish(hello *self, ta_ctx *cx, post entry);
+ *     static int hello_feed(hello *self, ta_ctx *cx, ta_sink(post) out, int32_t count);
  *
  * Arguments are valid until the handler returns. It returns TA_OK; or TA_LATER, to answer from a
- * later turn; or an error code, which fails an unanswered ask and is logged for a tell.
+ * later turn; or an error code, which fails an unanswered call and is logged for a tell. Unless it
+ * returns TA_LATER, its sink ends, and a stream among its arguments that it has neither given to
+ * ta_each nor passed on is canceled.
  *
  * Unless a method is named `spawn`, hello_spawn(cx) is short for ta_spawn(cx, hello, NULL).
  */
 #define TA_ACTOR(state, ...) TA_ACTOR_(state, TA_FIRST_(__VA_ARGS__), __VA_ARGS__) TA_SEMICOLON_
 
-/* An option of TA_ACTOR: `static void function(hello *self, ta_ctx *cx)` runs when it stops. */
+/* Options of TA_ACTOR. */
+
+/*
+ * TA_ON_START(hello_start, (ta_str, language)) has
+ * `static int hello_start(hello *self, ta_ctx *cx, ta_str language)` run before any call, and again
+ * after each restart, with what ta_spawn_with was given. If it fails, the actor crashes.
+ */
+#define TA_ON_START(...) (ta_option_start, __VA_ARGS__)
+
+/* `static void function(hello *self, ta_ctx *cx)` runs when it stops, and before a restart. */
 #define TA_ON_STOP(function) (ta_option_stop, function)
+
+/* It implements this interface too. ta_self and ta_cast give a reference of that type. */
+#define TA_ALSO(interface) (ta_option_also, interface)
 
 /*
  * TA_STEP(greeted, hello, ta_str, (ta_promise(ta_str), reply)) { ... }
@@ -188,9 +209,18 @@ TA_END_
  * Defines what ta_then continues with: its name, the type of `self`, the future's type, and the
  * captures. The body sees `self`, `cx`, `error` (NULL on success), `value` (absent for void; zero
  * on error) and the captures. It returns as a handler does: unless it returns TA_LATER, a captured
- * promise that is still unanswered fails.
+ * promise that is still unanswered fails, and a captured sink ends, with `error` if that is one.
  */
 #define TA_STEP(name, self_type, ...) TA_STEP_(name, self_type, TA_FIRST_(__VA_ARGS__), __VA_ARGS__)
+
+/*
+ * TA_TASK(digest, ta_str, (ta_str, path)) { ... }
+ *
+ * Defines what ta_offload runs on the blocking pool: its name, its result's type, and its
+ * parameters. The body sees `task`, `result` (absent for void), which it fills in, and the
+ * parameters. It returns TA_OK or an error code. It has no ta_ctx, and must touch no actor's state.
+ */
+#define TA_TASK(name, ...) TA_TASK_(name, TA_FIRST_(__VA_ARGS__), __VA_ARGS__)
 
 /* clang-format off */
 TA_BUILT_IN_(bool, TA_KIND_BOOL, 0, "bool")

@@ -1,9 +1,12 @@
 /*
  * Futures: answers to come.
  *
- * A future is consumed once, by ta_wait, ta_then, ta_defer or ta_cancel; after that it gives
- * TA_ESTALE. One that an actor's turn leaves unused is discarded. Elsewhere it lasts until it is
- * consumed or the runtime closes.
+ * A future belongs to its loop, and is consumed once, by any function here but ta_status; after
+ * that it gives TA_ESTALE. One that an actor's turn leaves unused is discarded. Elsewhere it lasts
+ * until it is consumed or the runtime closes.
+ *
+ * Until a call is answered, the asks, streams, tasks and ta_ready of its handler and their steps
+ * inherit its deadline and its cancel. Tells, timers, watches and spawns never do.
  */
 #ifndef TELLASK_FUTURE_H
 #define TELLASK_FUTURE_H
@@ -31,21 +34,92 @@ TA_BEGIN_
  * Returns TA_LATER, for a handler to return, or an error, and then the step never runs.
  */
 #define ta_then(self, cx, future, ...) \
-    TA_GEN_(then, TA_FIRST_(__VA_ARGS__))(self, cx, future, __VA_ARGS__)
+    TA_GEN_(then, TA_FIRST_(__VA_ARGS__))(self, cx, future, ta_raw_then, __VA_ARGS__)
 
 /* TA_LATER, TA_OK or the error that the future has ended with. It consumes nothing. */
 #define ta_status(cx, future) ta_raw_status(cx, (future).id)
 
-/* Gives up on a future. The call may still run, and counts toward max_asks until it is answered. */
+/*
+ * Gives up on a future or a stream, and tells whoever works on it. A call that has not started is
+ * then not run. If it has a step, that runs with TA_ECANCELED.
+ */
 #define ta_cancel(cx, future) ta_raw_cancel(cx, (future).id)
+
+/*
+ * ta_future(ta_list(T)) ta_all(ta_ctx *cx, T, const ta_future(T) *futures, size_t count);
+ * ta_future(T) ta_race(ta_ctx *cx, T, const ta_future(T) *futures, size_t count);
+ *
+ * All the values in order (for void, none), or the first error; and the first outcome of any kind.
+ * What is then still under way is canceled.
+ */
+#define ta_all(cx, T, futures, count) TA_JOINED_(ta_raw_all, cx, TA_ALL_(T), futures, count)
+#define ta_race(cx, T, futures, count) TA_JOINED_(ta_raw_race, cx, T, futures, count)
+#define TA_ALL_(T) TA_WHEN_(void, T)(void) TA_UNLESS_(void, T)(ta_list(T))
+#define TA_JOINED_(join, cx, R, futures, count) \
+    TA_GEN_(future, R)(join(cx, ta_typeof(R), futures, count))
+
+/*
+ * ta_future(T) ta_catch(ta_ctx *cx, ta_future(T) future, const char *name, T *fallback);
+ *
+ * Turns an error of this name, or any if that is NULL, into a copy of `*fallback`, or the type's
+ * zero if that is NULL. To do more about an error, look at `error` in a step.
+ */
+#define ta_catch(cx, future, name, ...)                                                  \
+    TA_WRAPPED_(__typeof__(future), ta_raw_catch(cx, (future).id, name,                  \
+                                                 TA_CHECKED_(__typeof__((future).type_), \
+                                                             (__VA_ARGS__), ta_wrong_catch_)))
 
 /* A ta_future(void) that ends after so many milliseconds. */
 #define ta_after(cx, milliseconds) TA_GEN_(future, void)(ta_raw_after(cx, milliseconds))
 
+/* A ta_stream(uint64_t) that counts periods from 1. A reader that is late gets only the latest. */
+#define ta_every(cx, milliseconds) TA_WRAPPED_(ta_stream(uint64_t), ta_raw_every(cx, milliseconds))
+
+/*
+ * int ta_debounce(self, ta_ctx *cx, ta_future(void) *timer, uint64_t ms, step, captures...);
+ *
+ * As ta_then on ta_after, but it first drops the step that `*timer`, zero at first, still waits
+ * for.
+ */
+#define ta_debounce(self, cx, timer, milliseconds, ...)                                       \
+    ta_then(self, cx, TA_GEN_(future, void)(ta_raw_debounce(cx, &(timer)->id, milliseconds)), \
+            __VA_ARGS__)
+
+enum { TA_READABLE = 1, TA_WRITABLE = 2 };
+
+/*
+ * A ta_future(int) that ends when a descriptor of yours is ready for any of the `events`, or is
+ * hung up, and gives those that it is ready for. Close the descriptor only once the future has
+ * ended.
+ */
+#define ta_when(cx, descriptor, events) TA_GEN_(future, int)(ta_raw_when(cx, descriptor, events))
+
+/*
+ * ta_future(T) ta_offload(ta_ctx *cx, task, arguments...);
+ *
+ * Runs a TA_TASK on the blocking pool, with deep copies of the arguments. Past max_tasks it fails
+ * with TA_EFULL. A task that has begun always runs to its end, even past ta_close.
+ */
+#define ta_offload(cx, ...) TA_GEN_(offload, TA_FIRST_(__VA_ARGS__))(cx, __VA_ARGS__)
+
+/* For a task's own thread. */
+
+/* Whether nobody waits for its result any more. */
+TA_API bool ta_task_canceled(const ta_task *task);
+
+/* Memory for the result to point to, which is copied after the task has returned; or NULL. */
+TA_API void *ta_task_alloc(ta_task *task, size_t size);
+
+/* Sets the task's error, and returns TA_EFAILED for it to return. */
+TA_API int ta_task_fail(ta_task *task, const char *name, const char *format, ...) TA_PRINTF_(3, 4);
+
+/* Frees the next ask, stream or task on `cx` from what it would inherit, and returns `cx`. */
+TA_API ta_ctx *ta_detached(ta_ctx *cx);
+
 /*
  * Gives the next ask on `cx` a deadline, after which it fails with TA_EDEADLINE, and returns `cx`:
- * greeter_greet(ta_within(cx, 500), to, "world"). It also bounds ta_ready
- * and ta_wait. Zero means none.
+ * greeter_greet(ta_within(cx, 500), to, "world"). It also bounds a whole stream, ta_wait, and any
+ * other future but a timer. Zero means none.
  */
 TA_API ta_ctx *ta_within(ta_ctx *cx, uint32_t milliseconds);
 

@@ -42,12 +42,27 @@ typedef struct ta_event {
     const ta_error *error; /* why a channel closed; NULL if it closed in good order */
 } ta_event;
 
-/* Runs as a turn of its own, outside any actor. Ignore kinds that you do not know. */
+/* Runs as a turn, outside any actor. Ignore kinds that you do not know. */
 typedef void ta_event_fn(void *user, ta_ctx *cx, const ta_event *event);
 
+/* A peer's call, as an interceptor sees it. */
+typedef struct ta_call {
+    const ta_peer *peer;
+    const char *interface;
+    const char *method;  /* as declared, whatever alias was used */
+    ta_object arguments; /* a struct of the parameters */
+    bool wants_answer;
+} ta_call;
+
+/* Runs as a turn, outside any actor. TA_OK lets the call in; refuse it by returning ta_raise. */
+typedef int ta_intercept_fn(void *user, ta_ctx *cx, const ta_call *call);
+
+/* Zero means the default. The callbacks run on the loop of the channel. */
 typedef struct ta_listen_options {
     ta_event_fn *on_event;
+    ta_intercept_fn *intercept; /* sees the calls to references that were handed out, too */
     void *user;
+    uint32_t loop;       /* TA_LOOP(n), for all its connections: each loop in turn */
     bool hide_interface; /* refuse rpc.describe */
     ta_filter filter;    /* for arguments */
 } ta_listen_options;
@@ -63,7 +78,9 @@ typedef struct ta_connect_options {
 /*
  * int ta_listen(ta_ctx *cx, const char *url, actor);
  *
- * Publishes a local actor until ta_unlisten or the runtime closes. A failure is also logged.
+ * Publishes an actor, with all its interfaces, until ta_unlisten or the runtime closes. It must be
+ * on this loop, or have been spawned onto another. Of a group, each connection gets one member, on
+ * its own loop if it can. A reference from ta_connect is relayed. A failure is also logged.
  * Looking up a host name blocks, so in a turn the host must be an address or "localhost".
  */
 #define ta_listen(cx, url, actor) ta_raw_listen(cx, url, (actor).id, NULL, 0)
@@ -98,8 +115,15 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
 #define ta_disconnect(cx, to) ta_raw_disconnect(cx, (to).id)
 
 /*
- * Who made the call that this handler serves; NULL for a local call, and outside a handler. Valid
- * until the turn ends. If the channel has closed since, the id is 0 and the address is "gone".
+ * In a handler: has an actor of this runtime stop, after the calls that it has, once the caller's
+ * channel ends or the caller has released its reference to it. For a local caller it does nothing.
+ */
+#define ta_tie(cx, actor) ta_raw_tie(cx, (actor).id)
+
+/*
+ * Who made the call that this handler, or a step that inherits from it, serves; otherwise, and for
+ * a local call, NULL. Valid until the turn ends. If the channel has closed, the id is 0 and the
+ * address is "gone".
  */
 TA_API const ta_peer *ta_caller(ta_ctx *cx);
 

@@ -1,9 +1,11 @@
 /*
  * Opening, running and closing a runtime.
  *
- * A ta_ctx and the handles that it gives out belong to the thread that opened it. Code runs in
- * turns: a handler, a step or a callback is one turn, and outside those a turn lasts until the
- * next ta_wait, ta_poll or ta_run. What a turn receives is valid until it ends.
+ * A runtime has one loop a thread, and a ta_ctx is one loop: only its own thread may use it.
+ * References and promises work on any loop of their runtime.
+ *
+ * Code runs in turns: a handler, a step or a callback is one turn, and outside those a turn lasts
+ * until the next ta_wait, ta_poll or ta_run. What a turn receives is valid until it ends.
  */
 #ifndef TELLASK_RUNTIME_H
 #define TELLASK_RUNTIME_H
@@ -18,21 +20,31 @@ typedef struct ta_limits {
     size_t max_decoded_bytes;    /* what one message decodes to: 512 MiB */
     size_t max_depth;            /* nesting to or from a peer: 1,024 */
     size_t max_mailbox_bytes;    /* calls waiting for one actor: 1 MiB */
-    size_t target_credit_bytes;  /* calls under way from one channel to one actor: 256 KiB */
+    size_t target_credit_bytes;  /* under way to an actor or a loop, or in a stream: 256 KiB */
     size_t channel_credit_bytes; /* calls under way on one channel: 16 MiB */
     size_t max_unacked_bytes;    /* a channel's output, before its calls must wait: 4 MiB */
-    size_t max_buffer_bytes;     /* all channels' buffers; past it the largest is ended: 1 GiB */
-    size_t max_asks;             /* in flight on one channel, each way: 65,536 */
+    size_t max_buffer_bytes;     /* all buffers of a loop; past it the largest is ended: 1 GiB */
+    size_t max_asks;             /* asks and streams in flight on one channel, each way: 65,536 */
+    size_t max_references;       /* handed out over one channel, each way: 65,536 */
+    size_t max_tasks;            /* of one loop, waiting or running on the pool: 1,024 */
 } ta_limits;
 
 /* Zero means the default. */
 typedef struct ta_options {
-    size_t memory_budget;  /* scales the limits but max_depth, and the heap's quarantine: 1 GiB */
-    uint32_t drain_ms;     /* how long closing and ta_flush may take: 5,000 */
-    uint32_t pool_threads; /* most threads for name lookups and file reads, started on need: 4 */
+    size_t memory_budget; /* scales the limits but max_depth, and the heap's quarantine: 1 GiB */
+    uint32_t drain_ms;    /* how long closing and ta_flush may take: 5,000 */
+    uint32_t threads;     /* loops, up to 256; the first is the opener's, and runs as it waits: 1 */
+    uint32_t pool_threads; /* most threads for tasks, name lookups and files, started on need: 4 */
+    uint32_t hog_ms;       /* a handler or step that takes longer is logged by name: 100 */
+
+    /* These two may be called on any loop's thread, at any time, and must not use the runtime. */
 
     /* Gets each warning as one line without control characters. The default writes to stderr. */
     void (*log)(void *user, const char *line);
+
+    /* Gets each tell that ta_undelivered counts. `method` may be a peer's text, or "" if unknown.
+     */
+    void (*on_undelivered)(void *user, const char *method, const ta_error *why);
     void *user;
 
     ta_limits limits;
@@ -47,9 +59,19 @@ TA_INLINE_ ta_ctx *ta_open(const ta_options *options)
 }
 
 /*
+ * Gives a thread of yours a loop of its own in the runtime of `cx`, to call from and wait on. Any
+ * thread may call this. ta_close ends that loop alone. NULL, with errno set, on failure.
+ */
+TA_API ta_ctx *ta_attach(ta_ctx *cx);
+
+/* The loop's number: 0 for the opener's, then the runtime's other threads, then attached ones. */
+TA_API uint32_t ta_loop(const ta_ctx *cx);
+
+/*
  * Drains for at most drain_ms, stops every actor and frees the runtime. Returns TA_OK, unless a
  * tell since the last ta_flush was not delivered (TA_ENOTSENT), may not have been (TA_ELOST) or was
- * refused by its peer; the log says which. In a turn it fails with TA_EDEADLOCK. NULL is ignored.
+ * refused by its peer; the log says which. In a turn it fails with TA_EDEADLOCK, and while threads
+ * are attached with TA_EINVAL. NULL is ignored.
  */
 TA_API int ta_close(ta_ctx *cx);
 
@@ -59,11 +81,12 @@ TA_API int ta_close(ta_ctx *cx);
  * every channel.
  * Returns an exit status: 0; ta_quit's; or 1 if it had nothing to do after ta_listen failed,
  * or if its only listener was stdio: and that ended in an error.
- * It handles those two signals only while it runs, and does not free the runtime.
+ * It handles those two signals only while it runs, and does not free the runtime. It is for the
+ * first loop alone.
  */
 TA_API int ta_run(ta_ctx *cx);
 
-/* Makes ta_run drain and return `status`. */
+/* Makes ta_run drain and return `status`, from any loop. */
 TA_API void ta_quit(ta_ctx *cx, int status);
 
 /*
@@ -71,6 +94,14 @@ TA_API void ta_quit(ta_ctx *cx, int status);
  * negative. In a turn it fails with TA_EDEADLOCK.
  */
 TA_API int ta_poll(ta_ctx *cx, int timeout_ms);
+
+/*
+ * To run inside another event loop: wait until ta_fd is readable, for at most ta_timeout, and then
+ * call ta_poll(cx, 0). Ask ta_timeout just before each wait: it also sends what is queued. It gives
+ * milliseconds, or -1 for no limit.
+ */
+TA_API int ta_fd(ta_ctx *cx);
+TA_API int ta_timeout(ta_ctx *cx);
 
 /*
  * Runs the loop until what was sent has reached its peers, for at most drain_ms; the caller's turn
@@ -81,6 +112,12 @@ TA_API int ta_flush(ta_ctx *cx);
 
 /* Why the last function that failed on `cx` did so. Never NULL; valid until the next failure. */
 TA_API const ta_error *ta_last_error(const ta_ctx *cx);
+
+/* Writes a line to the runtime's log, which withholds more than 20 a second from one loop. */
+TA_API void ta_log(ta_ctx *cx, const char *format, ...) TA_PRINTF_(2, 3);
+
+/* How many tells, sent or received by this runtime, are known not to have reached a handler. */
+TA_API uint64_t ta_undelivered(const ta_ctx *cx);
 
 /* The limits in force. */
 TA_API const ta_limits *ta_get_limits(const ta_ctx *cx);

@@ -12,6 +12,8 @@
 #include <tellask/heap.h>
 #include <tellask/net.h>
 #include <tellask/runtime.h>
+#include <tellask/sim.h>
+#include <tellask/stream.h>
 #include <tellask/types.h>
 #include <tellask/value.h>
 

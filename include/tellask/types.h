@@ -15,7 +15,7 @@ TA_BEGIN_
 /* One thread's view of the runtime. See runtime.h. */
 typedef struct ta_ctx ta_ctx;
 
-/* Names a reference, promise or future by loop, slot and generation. Zero names nothing. */
+/* Names a reference, promise, future, stream or topic within its runtime. Zero names nothing. */
 typedef uint64_t ta_handle;
 
 /* UTF-8 text without U+0000. NULL is sent as ""; what is received is never NULL. */
@@ -114,7 +114,8 @@ typedef enum ta_kind {
     TA_KIND_CUSTOM,  /* `packing` turns it into an `item` and back */
     TA_KIND_ANY,     /* a ta_value */
     TA_KIND_REF,
-    TA_KIND_PROMISE,
+    TA_KIND_STREAM,  /* of `item` */
+    TA_KIND_PROMISE, /* or a sink */
     TA_KIND_OPAQUE
 } ta_kind;
 
@@ -126,7 +127,9 @@ enum {
     TA_FLAG_IDEMPOTENT = 16, /* method: running it twice does no harm */
     TA_FLAG_PROMISES = 32,   /* type: it is a promise, or a struct that holds one */
     TA_FLAG_TOLERANT = 64,   /* enum, variant: an unknown name reads as the type's zero */
-    TA_FLAG_PARTIAL = 128    /* struct: it may have members besides its fields */
+    TA_FLAG_PARTIAL = 128,   /* struct: it may have members besides its fields */
+    TA_FLAG_HANDLES = 256,   /* type: it is a reference or a stream, or holds one in its bytes */
+    TA_FLAG_STREAMS = 512    /* type: it is a stream, or parameters with one among them */
 };
 
 enum { TA_MAX_FIELDS = 64, TA_MAX_METHODS = 64 };
@@ -179,7 +182,7 @@ typedef struct ta_filter {
     const ta_type *const *types; /* more that a ta_object may hold, ended by NULL; or NULL */
 } ta_filter;
 
-typedef enum ta_method_kind { TA_METHOD_TELL, TA_METHOD_ASK } ta_method_kind;
+typedef enum ta_method_kind { TA_METHOD_TELL, TA_METHOD_ASK, TA_METHOD_STREAM } ta_method_kind;
 
 typedef struct ta_method {
     uint16_t table_size; /* sizeof(ta_method) */
@@ -190,7 +193,7 @@ typedef struct ta_method {
     const char *name;
     const char *alias;
     const ta_type *arguments;
-    const ta_type *result;
+    const ta_type *result; /* for a stream, of each item */
     const struct ta_interface *interface;
 } ta_method;
 
@@ -211,6 +214,9 @@ typedef struct ta_behavior {
     const ta_interface *interface;
     ta_handler *const *handlers; /* one a method, in the interface's order */
     void (*on_stop)(void *self, ta_ctx *cx);
+    const ta_method *start; /* a tell with the start arguments, or NULL */
+    ta_handler *on_start;
+    const struct ta_behavior *const *also; /* for its other interfaces, ended by NULL; or NULL */
 } ta_behavior;
 
 /* What TA_STEP declares. */
@@ -222,6 +228,40 @@ typedef struct ta_step {
     int (*run)(void *self, ta_ctx *cx, const ta_error *error, const void *value,
                const void *captures);
 } ta_step;
+
+/* One run of a TA_TASK. See future.h. */
+typedef struct ta_task ta_task;
+
+/* What TA_TASK declares. */
+typedef struct ta_work {
+    uint16_t table_size; /* sizeof(ta_work) */
+    const char *name;
+    const ta_type *arguments;
+    const ta_type *result;
+    int (*run)(ta_task *task, void *result, const void *arguments);
+} ta_work;
+
+/* What a supervisor does when a child calls ta_crash. */
+typedef enum ta_restart {
+    TA_RESTART_NEVER, /* it stops */
+    TA_RESTART_ONE,
+    TA_RESTART_ALL /* with its parent's other children of this kind */
+} ta_restart;
+
+/* For an option `loop`: the runtime's n-th, counted from 0. */
+#define TA_LOOP(n) ((uint32_t)(n) + 1)
+
+/* Zero means the default. */
+typedef struct ta_spawn_options {
+    uint32_t loop;  /* TA_LOOP(n). In an actor, its own; elsewhere, and for a group, each in turn */
+    uint32_t group; /* so many actors, up to 4,095, behind one reference */
+    bool child;     /* it stops when the running actor stops or restarts; `restart` implies it */
+    ta_restart restart;
+    uint32_t max_restarts;   /* in a row; at the next crash it stops, and its parent crashes: 5 */
+    uint32_t steady_ms;      /* running this long ends the row: 10,000 */
+    uint32_t backoff_ms;     /* before the first restart of a row; then it doubles: 10 */
+    uint32_t max_backoff_ms; /* 10,000 */
+} ta_spawn_options;
 
 TA_END_
 

@@ -11,13 +11,14 @@ TA_BEGIN_
 
 /*
  * A deep copy of a value of type T, as a `T *` that is yours until ta_drop; NULL when memory runs
- * out. Outside a runtime, `cx` may be NULL. Sharing and cycles are copied; if something points to
+ * out. It retains the references in it, unless `cx` is NULL, as it may be outside a runtime.
+ * Sharing and cycles are copied; if something points to
  * the value itself, keep a ta_pointer(T) to it. Any thread may use and drop the copy.
  */
 #define ta_keep(cx, T, ...) TA_GEN_(keep, T)(cx, __VA_ARGS__)
 
 /* Frees what ta_keep returned. NULL is ignored. */
-TA_API void ta_drop(ta_ctx *cx, const void *kept);
+TA_API void ta_drop(ta_ctx *cx, const void *value);
 
 /*
  * bool ta_equal(T, const T *a, const T *b);

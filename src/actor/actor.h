@@ -1,71 +1,106 @@
 /*
- * Actors, and the references that name them or their stand-ins for other processes.
+ * Actors, and the proxies that stand for those of other processes.
  *
  * - A call from this loop always goes through the mailbox, so no handler runs inside a send.
- * - A call from a channel runs at once if the mailbox is empty, from where it was decoded.
+ * - A call from a channel or another loop runs at once if the mailbox is empty, from where it lies.
  */
 #ifndef ACTOR_ACTOR_H
 #define ACTOR_ACTOR_H
 
-#include "actor/mailbox.h"
+#include "actor/names.h"
 
 #include <stdalign.h>
+
+/* Why an actor takes no calls. */
+enum {
+    PAUSE_STOPPING = 1,
+    PAUSE_CRASHED = 2,  /* it is to be torn down */
+    PAUSE_BACKOFF = 4,  /* it has been, and waits for its restart */
+    PAUSE_DEFERRED = 8, /* the call at the head of the mailbox waits for a future */
+    PAUSES_OF_STEPS = PAUSE_STOPPING | PAUSE_CRASHED,
+};
+
+/* What most actors never need. */
+struct extras {
+    struct list waiting;  /* tasks that wait for room in the mailbox */
+    struct list watchers; /* promises */
+    ta_error *crash;
+    struct supervision *supervision;
+};
 
 struct actor {
     const ta_behavior *behavior;
     ta_handle handle;
     struct mailbox mailbox;
-    bool deferred; /* the call at the head of the mailbox waits for a future */
-    bool stopping;
     struct task task;
-    struct list futures;  /* that have one of its steps */
-    struct list promises; /* that it has put off */
-    struct list waiting;  /* tasks that wait for room in the mailbox */
+    struct list owned;
+    struct extras *extras; /* or NULL */
+    unsigned pauses;
     alignas(max_align_t) char state[];
 };
 
-/* A call on its way to a proxy. */
+/* A call in a mailbox. Its arguments follow it. */
+struct message {
+    struct record record;
+    const ta_method *method;
+    ta_handle who; /* its promise, if it has one; otherwise its origin's caller */
+};
+
+/* A call on its way out. */
 struct request {
     const ta_method *method; /* NULL for a call by name */
     const char *name;
     size_t name_size;
     const ta_type *type; /* of the arguments */
     const void *arguments;
-    ta_handle future; /* 0 for a tell */
-    uint32_t timeout_ms;
+    struct future *future; /* NULL for a tell */
+    uint64_t deadline;     /* 0 for none */
+    ta_handle peer;        /* whose call it is, if it is passed on */
+    bool is_forced;        /* within the runtime, it needs no room */
+};
+
+/* A call that has come in. */
+struct delivery {
+    const ta_method *method;
+    struct origin origin;
+    uint64_t deadline;
+    const ta_type *item; /* if the caller wants a stream, of this; otherwise NULL */
+    void *arguments;
 };
 
 struct proxy;
 typedef int proxy_call_fn(struct proxy *proxy, const ta_method *method, const void *arguments,
-                          ta_handle future);
+                          struct future *future);
 
 /* Makes a request of the call, and sends that. */
 proxy_call_fn tai_proxy_call;
 
-/* Stands for an actor elsewhere. A failure sets ta_last_error; nothing here runs users' code. */
-struct proxy {
+/* A failure sets ta_last_error; nothing here runs users' code. */
+struct proxy_ops {
     int (*send)(struct proxy *proxy, const struct request *request);
-    proxy_call_fn *call; /* for a typed call without a deadline: tai_proxy_call, or a quicker way */
 
-    /* TA_OK if a call would be taken now; TA_LATER, and then it wakes `waiting` when that changes.
-     */
-    int (*readiness)(struct proxy *proxy);
-    struct list waiting;
+    /* TA_OK if a call would be taken now. On TA_LATER, the task is queued when that may change. */
+    int (*readiness)(struct proxy *proxy, struct task *task);
+
+    /* Gives a stream this much credit; or, for 0, cancels the call. */
+    void (*signal)(struct proxy *proxy, const struct future *future, size_t credit);
+
+    /* Only for a counted one: nothing holds it any more. */
+    void (*release)(struct proxy *proxy);
 };
 
-/* Exactly one of the two is set. */
-struct reference {
-    struct slot slot;
-    struct actor *actor;
-    struct proxy *proxy;
+struct proxy {
+    proxy_call_fn *call; /* for a usual typed call: tai_proxy_call, or a quicker way */
+    const struct proxy_ops *ops;
+    const ta_interface *interface; /* or NULL */
 };
 
-/* The live actor, or NULL. */
+/* The live actor of this loop, or NULL. */
 static inline struct actor *actor_find(const ta_ctx *cx, ta_handle handle)
 {
-    const struct reference *reference = slots_find(&cx->references, handle);
-    struct actor *actor = reference ? reference->actor : NULL;
-    return actor && !actor->stopping ? actor : NULL;
+    const struct reference *reference = reference_find(cx, handle);
+    struct actor *actor = reference ? reference_actor(reference) : NULL;
+    return actor && !(actor->pauses & PAUSE_STOPPING) ? actor : NULL;
 }
 
 static inline bool actor_has_room(const ta_ctx *cx, const struct actor *actor)
@@ -73,18 +108,29 @@ static inline bool actor_has_room(const ta_ctx *cx, const struct actor *actor)
     return actor->mailbox.bytes < cx->options.limits.max_mailbox_bytes;
 }
 
-/* `method` is of the actor's own interface. On failure, ta_last_error is set. */
-int tai_actor_post(ta_ctx *cx, struct actor *actor, const ta_method *method, struct origin origin,
-                   const void *arguments);
+/* Gives it to this actor or, if that is NULL, to the loop. */
+static inline void owned_give(ta_ctx *cx, struct actor *actor, struct owned *owned)
+{
+    list_remove(&owned->link);
+    list_append(actor ? &actor->owned : &cx->unowned, &owned->link);
+}
 
-/* The same from outside a turn, for an actor that has room. A failure goes to the origin. */
-void tai_actor_deliver(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                       struct origin origin, const void *arguments);
+void tai_owned_end_all(ta_ctx *cx, struct list *list, const ta_error *why);
 
-/* Stops every actor. Their stop hooks can start no others. */
-void tai_actor_stop_all(ta_ctx *cx);
+/* NULL if memory runs out. */
+struct extras *tai_actor_extras(struct actor *actor);
 
-/* The reference; otherwise NULL, with ta_last_error set. */
-struct reference *tai_reference_claim(ta_ctx *cx, ta_handle handle);
+/* The task of an actor that has been given to this loop. */
+void tai_actor_run(ta_ctx *cx, struct task *task);
+
+/* `method` is the actor's own, and `who` as in a message. On failure, ta_last_error is set. */
+int tai_actor_post(ta_ctx *cx, struct actor *actor, enum mailbox_end end, const ta_method *method,
+                   ta_handle who, const void *arguments);
+
+/* Fails the call, and all that it was handed, for it will never run. */
+void tai_message_drop(ta_ctx *cx, const struct message *message, const ta_error *why);
+
+/* The same for the promises and streams among a call's arguments or a step's captures. */
+void tai_bundle_drop(ta_ctx *cx, const ta_type *bundle, const void *values, const ta_error *why);
 
 #endif

@@ -1,14 +1,17 @@
 #include "actor/future.h"
 
+#include "actor/bridge.h"
+#include "actor/promise.h"
 #include "actor/step.h"
-#include "value/copy.h"
+#include "actor/stream.h"
 #include "value/type.h"
 
 #include <tellask/future.h>
-#include <tellask/heap.h>
+#include <tellask/value.h>
 
-/* So many ta_waits may be served by local work alone before the host gets a look in. */
-enum { MAX_QUICK_PASSES = 64 };
+static const ta_error canceled = {TA_ECANCELED, "tellask.canceled", "it was canceled"};
+
+/* Ending. */
 
 void tai_future_clear_timer(ta_ctx *cx, struct future *future)
 {
@@ -21,68 +24,22 @@ static void stop_waiting(ta_ctx *cx, struct future *future)
     list_remove(&future->task.link);
     if (unlikely(timer_is_set(&future->timer)))
         tai_future_clear_timer(cx, future);
+    if (future->flags & FUTURE_INHERITS)
+        list_remove(&future->heir);
+    if (unlikely(future->flags & FUTURE_HELPED)) {
+        struct helper *helper = future->callee.helper;
+        future->flags &= (uint8_t)~FUTURE_HELPED;
+        future->callee.handle = 0;
+        helper->dismiss(cx, helper);
+    }
 }
 
 static void end(ta_ctx *cx, struct future *future, enum future_state state)
 {
-    stop_waiting(cx, future);
     future->state = (uint8_t)state;
+    stop_waiting(cx, future);
     if (future->step)
         tai_step_schedule(cx, future);
-}
-
-static struct future *future_of_timer(ta_ctx *cx, struct timer *timer)
-{
-    tai_timers_unreserve(&cx->timers);
-    return container_of(timer, struct future, timer);
-}
-
-static void fail_as_late(ta_ctx *cx, struct future *future)
-{
-    ta_error late = {TA_EDEADLINE, ta_error_name(TA_EDEADLINE), "no answer before the deadline"};
-    tai_future_fail(cx, future, &late);
-}
-
-static void on_deadline(ta_ctx *cx, struct timer *timer)
-{
-    fail_as_late(cx, future_of_timer(cx, timer));
-}
-
-static void on_time(ta_ctx *cx, struct timer *timer)
-{
-    end(cx, future_of_timer(cx, timer), FUTURE_DONE);
-}
-
-static NOINLINE struct future *set_timer(ta_ctx *cx, struct future *future, uint64_t milliseconds,
-                                         timer_fn *fire)
-{
-    cx->turn.timeout_ms = 0;
-    if (!tai_timers_reserve(&cx->timers)) {
-        tai_future_discard(cx, future);
-        return NULL;
-    }
-    tai_timers_set(&cx->timers, &future->timer, tai_loop_later(cx, milliseconds), fire);
-    return future;
-}
-
-struct future *tai_future_set_deadline(ta_ctx *cx, struct future *future)
-{
-    return set_timer(cx, future, cx->turn.timeout_ms, on_deadline);
-}
-
-ta_ctx *ta_within(ta_ctx *cx, uint32_t milliseconds)
-{
-    cx->turn.timeout_ms = milliseconds;
-    return cx;
-}
-
-ta_handle ta_raw_after(ta_ctx *cx, uint64_t milliseconds)
-{
-    cx->turn.timeout_ms = 0;
-    struct future *future = future_new(cx, ta_typeof(void));
-    if (future)
-        future = set_timer(cx, future, milliseconds, on_time);
-    return future ? future->slot.handle : FUTURE_OF_NO_MEMORY;
 }
 
 static int copy_to_arena(ta_ctx *cx, struct future *future, const void *value)
@@ -92,7 +49,7 @@ static int copy_to_arena(ta_ctx *cx, struct future *future, const void *value)
     int status = copy_measure(type, value, &plan, &cx->error);
     if (status != TA_OK)
         return status;
-    void *block = arena_alloc(&cx->arena, plan.size);
+    char *block = arena_alloc(&cx->arena, plan.size);
     if (!block)
         return tai_error_no_memory(&cx->error);
     status = copy_into(type, block, value, &plan, &cx->error);
@@ -100,18 +57,28 @@ static int copy_to_arena(ta_ctx *cx, struct future *future, const void *value)
         return status;
 
     future->hold = tai_arena_hold(&cx->arena, cx->arena.serial);
+    if (unlikely(plan.holds > 0)) {
+        future->flags |= FUTURE_HOLDS;
+        tai_names_retain_all(cx, future->holds = block + plan.size);
+    }
     future->result.pointer = block;
     if (type->size <= sizeof(union cell))
         memcpy(&future->result, block, type->size);
     return TA_OK;
 }
 
-int tai_future_resolve(ta_ctx *cx, struct future *future, const void *value)
+int tai_future_resolve(ta_ctx *cx, struct future *future, const ta_type *type, const void *value)
 {
     int status = TA_OK;
-    if (future_needs_hold(future))
+    ta_value dynamic;
+    if (unlikely(future->flags & FUTURE_BY_NAME) && !(future->flags & FUTURE_STREAM) &&
+        type->kind != TA_KIND_ANY) {
+        status = cx->converter->to_dynamic(cx, type, value, &dynamic);
+        value = &dynamic;
+    }
+    if (status == TA_OK && future_needs_hold(future))
         status = copy_to_arena(cx, future, value);
-    else if (value)
+    else if (status == TA_OK && value)
         memcpy(&future->result, value, future->type->size);
 
     if (likely(status == TA_OK))
@@ -143,27 +110,62 @@ void tai_future_fail_handle(ta_ctx *cx, ta_handle handle, const ta_error *error)
         tai_future_fail(cx, future, error);
 }
 
-void tai_future_fail_waiting(ta_ctx *cx, struct list *waiting, const ta_error *error)
+/* Canceling. */
+
+void tai_future_signal(ta_ctx *cx, struct future *future, size_t credit)
 {
-    while (!list_is_empty(waiting))
-        tai_future_fail(cx, container_of(waiting->next, struct future, task.link), error);
+    ta_handle callee = future->callee.handle;
+    const struct reference *reference = reference_find(cx, callee);
+    if (callee && !loop_owns(cx, callee))
+        tai_bridge_signal(cx, callee, future->slot.handle, credit);
+    else if (reference && reference_proxy(reference))
+        reference_proxy(reference)->ops->signal(reference_proxy(reference), future, credit);
+    else
+        tai_promise_signal(cx, callee, credit);
+}
+
+/* A long chain of calls is canceled a link a task, so that this does not recurse along it. */
+static void cancel_later(ta_ctx *cx, const struct parcel *parcel)
+{
+    tai_promise_signal(cx, parcel->target, 0);
+}
+
+static void cancel_callee(ta_ctx *cx, struct future *future)
+{
+    ta_handle callee = future->callee.handle;
+    const struct promise *promise = slots_find(&cx->promises, callee);
+    if (!promise || !(promise->flags & PROMISE_HEIRS) ||
+        !tai_bridge_errand(cx, (struct parcel){.open = cancel_later, .target = callee}))
+        tai_future_signal(cx, future, 0);
+}
+
+void tai_future_abort(ta_ctx *cx, struct future *future, const ta_error *error)
+{
+    tai_future_fail(cx, future, error);
+    cancel_callee(cx, future);
 }
 
 void tai_future_discard(ta_ctx *cx, struct future *future)
 {
+    bool cancels = unlikely(future->flags & FUTURE_CANCELS) && future->state == FUTURE_PENDING;
+    future->state = FUTURE_FAILED;
     stop_waiting(cx, future);
-    list_remove(&future->owned);
+    if (cancels)
+        cancel_callee(cx, future);
+    list_remove(&future->owned.link);
+    if (unlikely(future->flags & FUTURE_HOLDS))
+        tai_names_release_all(cx, future->holds);
     if (future->hold.count > 0)
         tai_hold_release(&future->hold);
-    if (future->step && future->captures_on_heap)
-        ta_free(future->captures.pointer);
+    if (future->flags & FUTURE_KEEPS_CAPTURES)
+        ta_drop(cx, future->captures.pointer);
     slots_release(&cx->futures, &future->slot);
 }
 
 void tai_future_discard_unused(ta_ctx *cx)
 {
     while (!list_is_empty(&cx->turn.unused))
-        tai_future_discard(cx, container_of(cx->turn.unused.next, struct future, owned));
+        tai_future_discard(cx, container_of(cx->turn.unused.next, struct future, owned.link));
 }
 
 void tai_future_discard_all(ta_ctx *cx)
@@ -173,10 +175,142 @@ void tai_future_discard_all(ta_ctx *cx)
             tai_future_discard(cx, (struct future *)slots_at(&cx->futures, i));
 }
 
+int ta_raw_cancel(ta_ctx *cx, ta_handle handle)
+{
+    if (handle_kind(handle) == HANDLE_STREAM)
+        return tai_stream_cancel(cx, handle);
+    struct future *future = future_pending(cx, handle);
+    if (future && future->step) {
+        tai_future_abort(cx, future, &canceled);
+        return TA_OK;
+    }
+    if (!(future = future_claim(cx, handle)))
+        return cx->error.view.code;
+    future->flags |= FUTURE_CANCELS;
+    tai_future_discard(cx, future);
+    return TA_OK;
+}
+
+/* Deadlines, and what is inherited. */
+
+void tai_future_inherit(struct future *future, struct promise *call)
+{
+    if (!(call->flags & PROMISE_HEIRS))
+        list_init(&call->heirs);
+    call->flags |= PROMISE_HEIRS;
+    future->flags |= FUTURE_INHERITS;
+    future->call = call->slot.handle;
+    list_append(&call->heirs, &future->heir);
+}
+
+void tai_future_cancel_heirs(ta_ctx *cx, struct promise *call)
+{
+    ta_handle handle = call->slot.handle;
+    while (call->slot.handle == handle && !list_is_empty(&call->heirs)) {
+        struct future *future = container_of(call->heirs.next, struct future, heir);
+        if (future->flags & FUTURE_AWAITS_CANCEL)
+            end(cx, future, FUTURE_DONE);
+        else
+            tai_future_abort(
+                cx, future,
+                &(ta_error){TA_ECANCELED, canceled.name, "the call that it served was canceled"});
+    }
+}
+
+void tai_future_free_heirs(ta_ctx *cx, struct promise *call)
+{
+    for (struct list *link; (link = list_take(&call->heirs));) {
+        struct future *future = container_of(link, struct future, heir);
+        if (future->flags & FUTURE_AWAITS_CANCEL)
+            tai_future_fail(
+                cx, future,
+                &(ta_error){TA_END, ta_error_name(TA_END), "the call has been answered"});
+    }
+}
+
+ta_handle ta_raw_canceled(ta_ctx *cx, ta_handle handle)
+{
+    struct promise *call = slots_find(&cx->promises, handle);
+    struct future *future = tai_future_open(cx, ta_typeof(void), false, NULL);
+    if (!future || future->state != FUTURE_PENDING)
+        return future_handle(future);
+    if (!call) {
+        tai_promise_stale(cx, handle);
+        tai_future_fail(cx, future, &cx->error.view);
+    } else if (call->flags & PROMISE_CANCELED) {
+        end(cx, future, FUTURE_DONE);
+    } else {
+        future->flags |= FUTURE_AWAITS_CANCEL;
+        tai_future_inherit(future, call);
+    }
+    return future->slot.handle;
+}
+
+static const ta_error late = {TA_EDEADLINE, "tellask.deadline", "no answer before the deadline"};
+
+static void on_deadline(ta_ctx *cx, struct timer *timer)
+{
+    tai_timers_unreserve(&cx->timers);
+    tai_future_abort(cx, container_of(timer, struct future, timer), &late);
+}
+
+bool tai_future_set_timer(ta_ctx *cx, struct future *future, uint64_t due, timer_fn *fire)
+{
+    bool has_room = tai_timers_reserve(&cx->timers);
+    if (has_room)
+        tai_timers_set(&cx->timers, &future->timer, due, fire);
+    else
+        tai_future_fail(cx, future, &tai_out_of_memory);
+    return has_room;
+}
+
+struct future *tai_future_open(ta_ctx *cx, const ta_type *type, bool inherits, uint64_t *deadline)
+{
+    struct turn *turn = &cx->turn;
+    uint64_t due = turn->timeout_ms ? tai_loop_later(cx, turn->timeout_ms) : 0;
+    struct promise *call = inherits && !(turn->marks & NEXT_DETACHED)
+                               ? slots_find_again(&cx->promises, turn->call)
+                               : NULL;
+    turn->timeout_ms = 0;
+    turn->marks &= (uint8_t)~NEXT_DETACHED;
+    struct future *future = future_new(cx, type);
+    if (unlikely(!future)) {
+        turn->marks = 0;
+        return NULL;
+    }
+    if (call && (call->flags & PROMISE_DEADLINE) && (!due || call->deadline < due))
+        due = call->deadline;
+    if (deadline)
+        *deadline = due;
+    if (call)
+        tai_future_inherit(future, call);
+    if (call && unlikely(call->flags & PROMISE_CANCELED))
+        tai_future_cancel_heirs(cx, call);
+    else if (due)
+        tai_future_set_timer(cx, future, due, on_deadline);
+    return future;
+}
+
+ta_ctx *ta_within(ta_ctx *cx, uint32_t milliseconds)
+{
+    cx->turn.timeout_ms = milliseconds;
+    return cx;
+}
+
+ta_ctx *ta_detached(ta_ctx *cx)
+{
+    cx->turn.marks |= NEXT_DETACHED;
+    return cx;
+}
+
+/* Waiting. */
+
 void tai_future_unclaimable(ta_ctx *cx, ta_handle handle)
 {
     if (handle == FUTURE_OF_NO_MEMORY)
         tai_error_no_memory(&cx->error);
+    else if (handle && !loop_owns(cx, handle))
+        loop_fail(cx, TA_ESTALE, "the future belongs to another loop");
     else
         loop_fail(cx, TA_ESTALE, "the future has been consumed, or was left unused by its turn");
 }
@@ -191,27 +325,18 @@ int ta_raw_status(ta_ctx *cx, ta_handle handle)
     return future->state == FUTURE_DONE ? TA_OK : TA_LATER;
 }
 
-int ta_raw_cancel(ta_ctx *cx, ta_handle handle)
-{
-    struct future *future = future_claim(cx, handle);
-    if (!future)
-        return cx->error.view.code;
-    tai_future_discard(cx, future);
-    return TA_OK;
-}
-
 /* Gives the future once it has ended. A step may consume it meanwhile, and then this is NULL. */
 static struct future *run_until_ended(ta_ctx *cx, ta_handle handle, uint64_t deadline)
 {
     struct future *future;
     while ((future = future_claim(cx, handle)) && future->state == FUTURE_PENDING) {
         if (deadline != UINT64_MAX && loop_now(cx) >= deadline) {
-            fail_as_late(cx, future);
-        } else if (deadline == UINT64_MAX && !loop_is_alive(cx)) {
+            tai_future_abort(cx, future, &late);
+        } else if (deadline == UINT64_MAX && !tai_loop_is_alive(cx)) {
             ta_error stuck = {TA_EDEADLOCK, ta_error_name(TA_EDEADLOCK),
                               "ta_wait would never end: no call, timer or channel is left that "
                               "could answer"};
-            tai_future_fail(cx, future, &stuck);
+            tai_future_abort(cx, future, &stuck);
         } else if (!list_is_empty(&cx->tasks) && cx->quick_passes++ < MAX_QUICK_PASSES) {
             tai_loop_run_tasks(cx);
         } else {
@@ -257,7 +382,8 @@ int ta_raw_wait(ta_ctx *cx, ta_handle handle, void *value, size_t size)
         memcpy(value, size <= sizeof(union cell) ? &future->result : future->result.pointer, size);
     }
     cx->waited = future->hold;
-    list_remove(&future->owned);
+    cx->waited_holds = future->flags & FUTURE_HOLDS ? future->holds : NULL;
+    list_remove(&future->owned.link);
     slots_release(&cx->futures, &future->slot);
     return status;
 }

@@ -4,6 +4,8 @@
  * - A future ends once. Whoever would end it looks it up by handle first, and finds nothing if it
  *   has ended or been consumed.
  * - A value lies in the future itself or in the arena, under the future's hold.
+ * - To cancel one is to tell its callee. Merely discarding one lets the call run, unless it has
+ *   FUTURE_CANCELS.
  */
 #ifndef ACTOR_FUTURE_H
 #define ACTOR_FUTURE_H
@@ -12,6 +14,17 @@
 
 enum future_state { FUTURE_PENDING, FUTURE_DONE, FUTURE_FAILED };
 
+enum {
+    FUTURE_KEEPS_CAPTURES = 1,
+    FUTURE_HOLDS = 2,    /* references, which are listed at `holds` */
+    FUTURE_INHERITS = 4, /* from `call` */
+    FUTURE_BY_NAME = 8,  /* its result, of whatever type, is made dynamic */
+    FUTURE_STREAM = 16,  /* `self` is a stream, which gets its items and then its outcome */
+    FUTURE_HELPED = 32,  /* it has a helper for a callee */
+    FUTURE_CANCELS = 64,
+    FUTURE_AWAITS_CANCEL = 128, /* of its call */
+};
+
 /* A value of up to 16 bytes, or a pointer to a larger one. */
 union cell {
     uint64_t words[2];
@@ -19,55 +32,88 @@ union cell {
     const ta_error *error;
 };
 
+/* What works on a future that is not a call's. It is told when the future no longer wants it. */
+struct helper {
+    void (*dismiss)(ta_ctx *cx, struct helper *helper);
+};
+
 struct future {
     struct slot slot;
     uint8_t state; /* a future_state */
-    bool captures_on_heap;
+    uint8_t flags;
     struct timer timer;
     const ta_type *type;
     union cell result;
     struct hold hold;
 
+    /* A promise of this loop, the reference that was called, or 0. */
+    union {
+        ta_handle handle;
+        struct helper *helper;
+    } callee;
+    uint32_t ask_id; /* a proxy's to use */
+
     const ta_step *step; /* NULL until ta_then */
     void *self;
     struct actor *owner;
     union cell captures;
-    struct list owned; /* in the turn's unused futures, or in its owner's */
-    struct task task;  /* waits for room at a target, or runs the step */
+    struct owned owned; /* by the turn while it is unused, and then by its step's actor */
+    struct task task;   /* waits for room at a target, or runs the step */
+
+    const void *holds;
+    ta_handle call;
+    struct list heir;
 };
 
 /* The future of a call that could not even be given one. It has failed with TA_ENOMEM. */
 #define FUTURE_OF_NO_MEMORY ((ta_handle)2)
 
-struct future *tai_future_set_deadline(ta_ctx *cx, struct future *future);
-
-/* NULL if memory runs out. It takes the deadline that ta_within left. */
+/* NULL if memory runs out. It has no deadline, and inherits nothing. */
 static ALWAYS_INLINE struct future *future_new(ta_ctx *cx, const ta_type *type)
 {
     struct future *future = slots_take(&cx->futures);
-    if (unlikely(!future)) {
-        cx->turn.timeout_ms = 0;
-        cx->turn.expands_next = false;
+    if (unlikely(!future))
         return NULL;
-    }
     future->state = FUTURE_PENDING;
+    future->flags = 0;
     future->timer.position = 0;
     future->type = type;
     future->hold.count = 0;
+    future->callee.handle = 0;
     future->step = NULL;
-    future->owned.next = NULL;
+    future->owned.link.next = NULL;
     future->task.link.next = NULL;
     if (cx->turn.actor)
-        list_append(&cx->turn.unused, &future->owned);
-    return likely(cx->turn.timeout_ms == 0) ? future : tai_future_set_deadline(cx, future);
+        list_append(&cx->turn.unused, &future->owned.link);
+    return future;
+}
+
+/*
+ * The same, with the deadline of ta_within and, if it `inherits`, all that the turn's call passes
+ * on; so it may have failed already. `deadline` may be NULL; 0 there is none.
+ */
+struct future *tai_future_open(ta_ctx *cx, const ta_type *type, bool inherits, uint64_t *deadline);
+
+static inline ta_handle future_handle(const struct future *future)
+{
+    return future ? future->slot.handle : FUTURE_OF_NO_MEMORY;
 }
 
 static inline bool future_needs_hold(const struct future *future)
 {
-    return future->type->size > sizeof(union cell) || (future->type->flags & TA_FLAG_DEEP);
+    return future->type->size > sizeof(union cell) ||
+           (future->type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES));
+}
+
+static inline void *future_value(struct future *future)
+{
+    return future->type->size <= sizeof(union cell) ? &future->result : future->result.pointer;
 }
 
 void tai_future_clear_timer(ta_ctx *cx, struct future *future);
+
+/* False, with the future failed, if memory runs out. */
+bool tai_future_set_timer(ta_ctx *cx, struct future *future, uint64_t due, timer_fn *fire);
 
 static inline struct future *future_pending(const ta_ctx *cx, ta_handle handle)
 {
@@ -83,15 +129,35 @@ static inline void *future_place(ta_ctx *cx, struct future *future)
     return future->result.pointer = arena_alloc(&cx->arena, future->type->size);
 }
 
-/* These copy what they are given, and leave the step to a task. A failed copy fails the future. */
-int tai_future_resolve(ta_ctx *cx, struct future *future, const void *value);
+static inline void future_give_helper(struct future *future, struct helper *helper)
+{
+    future->flags |= FUTURE_HELPED;
+    future->callee.helper = helper;
+}
+
+/*
+ * These copy what they are given, dismiss a helper, and leave the step to a task. A failed copy
+ * fails the future. `type` is the future's own, unless that is a call's by name.
+ */
+int tai_future_resolve(ta_ctx *cx, struct future *future, const ta_type *type, const void *value);
 void tai_future_fail(ta_ctx *cx, struct future *future, const ta_error *error);
 
 /* Fails the future if it is still pending. */
 void tai_future_fail_handle(ta_ctx *cx, ta_handle handle, const ta_error *error);
 
-/* Fails the futures whose tasks are in this list. */
-void tai_future_fail_waiting(ta_ctx *cx, struct list *waiting, const ta_error *error);
+/* Gives its callee this much credit; or, for 0, cancels the call. */
+void tai_future_signal(ta_ctx *cx, struct future *future, size_t credit);
+
+/* Cancels the call, and fails the future. */
+void tai_future_abort(ta_ctx *cx, struct future *future, const ta_error *error);
+
+/* In join.c: makes a new future, which may be NULL, that of ta_all. */
+void tai_join_all(ta_ctx *cx, struct future *future, const void *futures, size_t count);
+
+struct promise;
+void tai_future_inherit(struct future *future, struct promise *call);
+void tai_future_cancel_heirs(ta_ctx *cx, struct promise *call);
+void tai_future_free_heirs(ta_ctx *cx, struct promise *call);
 
 void tai_future_discard(ta_ctx *cx, struct future *future);
 void tai_future_discard_all(ta_ctx *cx);

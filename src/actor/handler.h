@@ -1,66 +1,80 @@
 /*
- * Running a handler as a turn. It is inline, so that a channel can run a batch of calls in one
- * loop.
+ * Running a handler as a turn. The usual way is inline, so that a channel can run a batch of calls
+ * in one loop.
  */
 #ifndef ACTOR_HANDLER_H
 #define ACTOR_HANDLER_H
 
 #include "actor/actor.h"
+#include "actor/builtins.h"
 #include "actor/promise.h"
+#include "value/type.h"
 
-/* What is left to do when a handler has done anything but finish. `promise` is NULL for a tell. */
+/* Whether handler_run alone can run it. */
+static inline bool method_is_usual(const ta_method *method)
+{
+    return method->kind != TA_METHOD_STREAM && !(method->arguments->flags & TA_FLAG_STREAMS);
+}
+
+/* For a method that is not of the actor's first interface. */
+ta_handler *tai_handler_find(const ta_behavior *behavior, const ta_method *method);
+
+/* What is left to do when a handler has done anything but finish. `promise` may be NULL. */
 void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *method,
                           struct promise *promise, int status);
 
-/* A call that ran straight from a channel has deferred, and needs a place in the mailbox. */
+/* Begins a turn, which the caller ends. `promise` is the origin's, or NULL if it has none yet. */
+static ALWAYS_INLINE int handler_run(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                                     struct origin origin, struct promise *promise,
+                                     const void *arguments)
+{
+    const ta_behavior *behavior = actor->behavior;
+    ta_handler *handler = likely(method->interface == behavior->interface)
+                              ? behavior->handlers[method->index]
+                              : tai_handler_find(behavior, method);
+    turn_begin(cx, actor, TURN_HANDLER, behavior->name, method->name);
+    cx->turn.caller = origin.caller;
+    if (!promise && origin.token == 0 && method->kind == TA_METHOD_TELL) {
+        int status = handler(actor->state, cx, 0, arguments);
+        if (unlikely(status < 0))
+            tai_handler_conclude(cx, actor, method, NULL, status);
+        return status;
+    }
+
+    if (!promise && unlikely(!(promise = promise_new(cx, method, origin))))
+        return tai_origin_fail(cx, origin, method, &tai_out_of_memory);
+    ta_handle reply = cx->turn.call = promise->slot.handle;
+    int status = handler(actor->state, cx, reply, arguments);
+    if (unlikely(promise->slot.handle == reply))
+        tai_handler_conclude(cx, actor, method, promise, status);
+    return status;
+}
+
+/* A whole turn, for any call. */
+void tai_handler_run_message(ta_ctx *cx, struct actor *actor, struct message *message);
+
+/* Whether a call from elsewhere can run at once, without passing through the mailbox. */
+static inline bool actor_is_idle(const ta_ctx *cx, const struct actor *actor)
+{
+    return !actor->mailbox.first && !(actor->pauses | cx->stopwatch.is_late);
+}
+
+/* A call that ran at once has deferred, and needs a place in the mailbox. */
 COLD void tai_handler_keep_deferred(ta_ctx *cx, struct actor *actor, const ta_method *method,
                                     const void *arguments);
 
-/* Begins a turn, which the caller ends. If the handler defers, the turn's origin is what is owed.
- */
-static ALWAYS_INLINE void handler_run(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                                      struct origin origin, const void *arguments)
-{
-    ta_handler *handler = actor->behavior->handlers[method->index];
-    turn_begin(cx, actor, TURN_HANDLER);
-    cx->turn.origin = origin;
-    if (method->kind == TA_METHOD_TELL) {
-        int status = handler(actor->state, cx, 0, arguments);
-        if (unlikely(status < 0 || origin.token))
-            tai_handler_conclude(cx, actor, method, NULL, status);
-        return;
-    }
-
-    struct promise *promise = slots_take(&cx->promises);
-    if (unlikely(!promise)) {
-        tai_origin_fail(cx, origin, method, &tai_out_of_memory);
-        return;
-    }
-    ta_handle reply = promise->slot.handle;
-    promise->origin = origin;
-    promise->method = method;
-    promise->owned.next = NULL;
-    int status = handler(actor->state, cx, reply, arguments);
-    if (likely(promise->slot.handle != reply))
-        cx->turn.origin.token = 0;
-    else
-        tai_handler_conclude(cx, actor, method, promise, status);
-}
-
-/* Whether a call from a channel can run at once, without passing through the mailbox. */
-static inline bool actor_is_idle(const struct actor *actor)
-{
-    return !actor->mailbox.first && !actor->stopping;
-}
-
-/* Runs a call on an idle actor, from outside a turn. */
+/* Runs a usual call on an idle actor, from outside a turn. */
 static ALWAYS_INLINE void handler_run_now(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                                          struct origin origin, const void *arguments)
+                                          struct origin origin, struct promise *promise,
+                                          const void *arguments)
 {
-    handler_run(cx, actor, method, origin, arguments);
-    if (unlikely(actor->deferred))
+    handler_run(cx, actor, method, origin, promise, arguments);
+    if (unlikely(actor->pauses & PAUSE_DEFERRED))
         tai_handler_keep_deferred(cx, actor, method, arguments);
     turn_end(cx);
 }
+
+/* Runs the call at the head again; or, given an error, fails it. */
+void tai_actor_end_deferring(ta_ctx *cx, struct actor *actor, const ta_error *error);
 
 #endif

@@ -1,31 +1,58 @@
 #include "actor/loop.h"
 
-#include "actor/actor.h"
+#include "actor/bridge.h"
 #include "actor/future.h"
 #include "actor/promise.h"
+#include "actor/stream.h"
+#include "actor/supervision.h"
+#include "actor/topic.h"
 
 #include <limits.h>
 #include <tellask/heap.h>
 
-enum { TASKS_A_PASS = 256 };
+enum { TASKS_A_PASS = 256, LONGEST_STRIDE = 32 };
 
-ta_ctx *tai_loop_open(struct host *host, const ta_options *options)
+/* Turns may run for this part of hog_ms before I/O and timers get their turn. */
+enum { SLICES_A_HOG = 50 };
+
+static uint64_t due_of(struct runner *runner)
+{
+    return tai_runtime_rest(container_of(runner, ta_ctx, runner));
+}
+
+ta_ctx *tai_loop_open(struct runtime *runtime, unsigned number, struct host *host)
 {
     uint32_t salt;
     ta_ctx *cx = host->random(host, &salt, sizeof salt) ? tai_alloc_zeroed(sizeof *cx) : NULL;
     if (!cx)
         return NULL;
 
+    cx->number = number;
+    cx->runtime = runtime;
     cx->host = host;
-    cx->options = *options;
-    cx->error.view = (ta_error){TA_OK, ta_error_name(TA_OK), ""};
+    cx->runner = (struct runner){tai_runtime_pass, due_of};
+    cx->options = runtime->options;
+    cx->error.view = error_of(TA_OK, "");
     list_init(&cx->turn.unused);
+    list_init(&cx->unowned);
     list_init(&cx->tasks);
     list_init(&cx->flushes);
-    tai_slots_init(&cx->references, sizeof(struct reference), 0, salt);
-    tai_slots_init(&cx->futures, sizeof(struct future), 0, salt);
-    tai_slots_init(&cx->promises, sizeof(struct promise), 0, salt);
-    tai_slots_init(&cx->callers, sizeof(struct caller), 0, salt);
+    const struct {
+        struct slots *slots;
+        size_t size;
+        enum handle_kind kind;
+    } tables[] = {
+        {&cx->references, sizeof(struct reference), HANDLE_REFERENCE},
+        {&cx->futures, sizeof(struct future), HANDLE_FUTURE},
+        {&cx->promises, sizeof(struct promise), HANDLE_PROMISE},
+        {&cx->callers, sizeof(struct caller), HANDLE_CALLER},
+        {&cx->streams, sizeof(struct stream), HANDLE_STREAM},
+        {&cx->topics, sizeof(struct topic), HANDLE_TOPIC},
+        {&cx->children, sizeof(struct child), HANDLE_CHILD},
+    };
+    for (size_t i = 0; i < count_of(tables); i++)
+        tai_slots_init(tables[i].slots, tables[i].size, handle_prefix(number, tables[i].kind),
+                       salt);
     return cx;
 }
 
@@ -43,6 +70,9 @@ bool tai_loop_keep_borrowed(ta_ctx *cx)
 
 static void return_borrowed(ta_ctx *cx)
 {
+    if (unlikely(cx->waited_holds))
+        tai_names_release_all(cx, cx->waited_holds);
+    cx->waited_holds = NULL;
     if (cx->waited.count > 0)
         tai_hold_release(&cx->waited);
     for (; unlikely(cx->borrowed.size > 0); cx->borrowed.size -= sizeof(struct hold))
@@ -50,20 +80,61 @@ static void return_borrowed(ta_ctx *cx)
                                        struct hold)[buffer_count(&cx->borrowed, struct hold) - 1]);
 }
 
+void tai_loop_forget_unowned(ta_ctx *cx)
+{
+    ta_error closed = error_of(TA_ENOACTOR, "its loop has closed");
+    tai_bridge_close_inlets(cx, &closed);
+    tai_owned_end_all(cx, &cx->unowned, &closed);
+    tai_promise_fail_all(cx, &closed);
+    tai_future_discard_all(cx);
+    return_borrowed(cx);
+}
+
 void tai_loop_close(ta_ctx *cx)
 {
-    tai_future_discard_all(cx);
+    tai_bridge_free_all(cx);
     tai_mailbox_free_spares(cx);
-    return_borrowed(cx);
     tai_buffer_free(&cx->borrowed);
     tai_arena_free(&cx->arena);
-    tai_slots_free(&cx->references);
-    tai_slots_free(&cx->futures);
-    tai_slots_free(&cx->promises);
-    tai_slots_free(&cx->callers);
+    struct slots *tables[] = {&cx->references, &cx->futures, &cx->promises, &cx->callers,
+                              &cx->streams,    &cx->topics,  &cx->children};
+    for (size_t i = 0; i < count_of(tables); i++)
+        tai_slots_free(tables[i]);
+    tai_table_free(&cx->names);
     tai_buffer_free(&cx->timers.heap);
     tai_buffer_free(&cx->error_text);
     ta_free(cx);
+}
+
+void tai_stopwatch_read(ta_ctx *cx, const char *owner, const char *name)
+{
+    struct stopwatch *watch = &cx->stopwatch;
+    uint64_t now = cx->host->tick(cx->host);
+    uint64_t took = now - watch->read_at;
+    if (!watch->name)
+        watch->slice_began = now;
+    else if (unlikely(took > cx->options.hog_ms * MILLISECOND))
+        ta_log(cx, "%s%s%s held its loop for %llu ms (option hog_ms); use ta_offload for long work",
+               watch->owner, *watch->owner ? "." : "", watch->name,
+               (unsigned long long)(took / MILLISECOND));
+    watch->is_late = now - watch->slice_began > cx->options.hog_ms * (MILLISECOND / SLICES_A_HOG);
+    watch->stride = name == watch->name && took == 0
+                        ? (unsigned)size_min((size_t)watch->stride * 2, LONGEST_STRIDE)
+                        : 1;
+    watch->countdown = watch->stride;
+    watch->read_at = now;
+    watch->owner = owner;
+    watch->name = name;
+}
+
+static void end_slice(ta_ctx *cx)
+{
+    if (!cx->stopwatch.name)
+        return;
+    tai_stopwatch_read(cx, NULL, NULL);
+    if (cx->stopwatch.is_late)
+        cx->quick_passes = MAX_QUICK_PASSES;
+    cx->stopwatch.is_late = false;
 }
 
 static void run_first(ta_ctx *cx, struct list *queue)
@@ -80,9 +151,20 @@ void tai_loop_flush(ta_ctx *cx)
 
 void tai_loop_run_tasks(ta_ctx *cx)
 {
-    for (unsigned i = 0; i < TASKS_A_PASS && !list_is_empty(&cx->tasks); i++)
+    if (unlikely(cx->post.is_resting))
+        tai_runtime_rouse(cx);
+    if (door_has_mail(&cx->door) ||
+        unlikely(atomic_load_explicit(&cx->door.lost_mail, memory_order_relaxed)))
+        tai_bridge_receive(cx);
+
+    /* However long the mail took, some task runs. */
+    for (unsigned i = 0; i < TASKS_A_PASS && !list_is_empty(&cx->tasks); i++) {
         run_first(cx, &cx->tasks);
+        if (unlikely(cx->stopwatch.is_late))
+            break;
+    }
     tai_loop_flush(cx);
+    end_slice(cx);
 }
 
 static int milliseconds_until(const ta_ctx *cx, uint64_t due)
@@ -94,15 +176,36 @@ static int milliseconds_until(const ta_ctx *cx, uint64_t due)
     return left < INT_MAX ? (int)left : INT_MAX;
 }
 
+/* Mail from another loop may be served without asking the host. */
+static void wait(ta_ctx *cx, uint64_t deadline)
+{
+    bool has_work = !list_is_empty(&cx->tasks);
+    bool has_mail = !has_work && deadline > 0 &&
+                    tai_runtime_spin(cx, size_min(deadline, tai_timers_next(&cx->timers)));
+    if (has_mail && cx->quick_passes++ < MAX_QUICK_PASSES)
+        return;
+    uint64_t due = has_work || has_mail || deadline == 0 ? 0 : tai_runtime_rest(cx);
+    cx->host->wait(cx->host, milliseconds_until(cx, due < deadline ? due : deadline));
+    tai_runtime_rouse(cx);
+    end_slice(cx);
+    cx->quick_passes = 0;
+}
+
 void tai_loop_pass(ta_ctx *cx, uint64_t deadline)
 {
     tai_loop_flush(cx);
-    uint64_t next = list_is_empty(&cx->tasks) ? tai_timers_next(&cx->timers) : 0;
-    cx->host->wait(cx->host, milliseconds_until(cx, next < deadline ? next : deadline));
-    cx->quick_passes = 0;
+    wait(cx, deadline);
     if (cx->timers.heap.size > 0)
         tai_timers_fire(&cx->timers, cx, loop_now(cx));
     tai_loop_run_tasks(cx);
+}
+
+bool tai_loop_is_alive(ta_ctx *cx)
+{
+    if (unlikely(cx->host->is_stuck) && !loop_has_work(cx))
+        return false;
+    return loop_has_prospects(cx) || !list_is_empty(&cx->flushes) || cx->number > 0 ||
+           !tai_runtime_others_are_idle(cx);
 }
 
 uint64_t tai_loop_later(const ta_ctx *cx, uint64_t milliseconds)
@@ -126,6 +229,7 @@ int tai_loop_yield(ta_ctx *cx, const char *function)
                          function);
     return_borrowed(cx);
     turn_end(cx);
+    cx->host->is_stuck = false;
     return TA_OK;
 }
 
@@ -138,13 +242,24 @@ int ta_poll(ta_ctx *cx, int timeout_ms)
         tai_loop_pass(cx, timeout_ms < 0 ? UINT64_MAX : 0);
     else
         tai_loop_pass(cx, tai_loop_later(cx, (uint64_t)timeout_ms));
+
+    /* So that the descriptor alone tells of all but timers. */
+    if (cx->post.is_embedded && tai_runtime_rest(cx) == 0)
+        cx->host->wake(cx->host);
     return TA_OK;
 }
 
-void ta_quit(ta_ctx *cx, int status)
+int ta_fd(ta_ctx *cx)
 {
-    cx->quitting = true;
-    cx->exit_status = status;
+    cx->post.is_embedded = true;
+    if (cx->turn.kind == TURN_OUTSIDE && tai_runtime_rest(cx) == 0)
+        cx->host->wake(cx->host);
+    return cx->host->descriptor(cx->host);
+}
+
+int ta_timeout(ta_ctx *cx)
+{
+    return cx->turn.kind == TURN_OUTSIDE ? milliseconds_until(cx, tai_runtime_rest(cx)) : 0;
 }
 
 uint64_t ta_now(ta_ctx *cx)

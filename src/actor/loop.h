@@ -3,49 +3,89 @@
  *
  * - Users' code runs only in a turn, and turns never nest.
  * - Whatever may run users' code or free a channel is a task, so that no send does either.
- * - A pass runs a bounded number of tasks, flushes output, and then waits for the host.
+ * - A pass waits for the host, runs tasks for a bounded number and time, and flushes output.
  */
 #ifndef ACTOR_LOOP_H
 #define ACTOR_LOOP_H
 
+#include "actor/mailbox.h"
+#include "actor/runtime.h"
 #include "actor/timers.h"
-#include "base/host.h"
 #include "base/slots.h"
 #include "value/arena.h"
 #include "value/copy.h"
 
-#include <tellask/runtime.h>
+#include <tellask/declare.h>
 
 struct task {
     struct list link;
     void (*run)(ta_ctx *cx, struct task *task);
 };
 
-/* Who made a call, and how to answer it. */
-struct origin {
-    ta_handle caller; /* 0 for this loop */
-    uint64_t token;   /* 0 if no answer is wanted; for this loop, the future */
+/* Something that ends when its actor stops or restarts. `end` unlinks it, and runs no turn. */
+struct owned {
+    struct list link;
+    void (*end)(ta_ctx *cx, struct owned *owned, const ta_error *why);
 };
 
-enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_OTHER };
+/*
+ * Who made a call, and how to answer it. The answer goes through `caller` if that is a handle.
+ * Otherwise `token` is a future of any loop, and `caller` is 0 or only says whose call this was.
+ */
+struct origin {
+    ta_handle caller;
+    uint64_t token; /* 0 if no answer is wanted */
+};
+
+static inline bool origin_has_caller(struct origin origin)
+{
+    return origin.caller & 1;
+}
+
+/* A caller's handle as one that only says who, and back. */
+static inline ta_handle caller_as_peer(ta_handle caller)
+{
+    return caller & ~(ta_handle)1;
+}
+
+static inline ta_handle caller_of_peer(ta_handle peer)
+{
+    return peer ? peer | 1 : 0;
+}
+
+enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_ITEM, TURN_OTHER };
+enum { NEXT_EXPANDS = 1, NEXT_DETACHED = 2, NEXT_BY_NAME = 4 };
 
 struct turn {
     /* These are zero between turns. */
     struct actor *actor; /* NULL outside an actor */
     uint8_t kind;        /* a turn_kind */
     bool starved;        /* ta_fmt ran out of memory */
-    bool expands_next;   /* from ta_expanding */
-    bool expands;        /* while that call or reply is being sent */
+    uint8_t marks;       /* for the next call or reply */
+    bool expands;        /* while one that was marked so is being sent */
     uint32_t timeout_ms; /* from ta_within */
+    ta_handle call;      /* the promise of the call that it serves, which may be stale */
 
-    struct origin origin;  /* in a handler */
+    ta_handle caller;      /* in a handler */
     ta_handle deferred_on; /* the future that ta_defer was given */
     struct list unused;    /* futures that the actor has made and not consumed */
 };
 
-/* A method of one copy of an interface, and the same method in another copy. */
+/* Times the turns. It reads the clock when their name changes, and then ever more seldom. */
+struct stopwatch {
+    const char *owner;
+    const char *name; /* NULL between slices */
+    unsigned countdown;
+    unsigned stride;
+    uint64_t read_at;
+    uint64_t slice_began;
+    bool is_late; /* the slice is spent, so nothing more is run at once */
+};
+
+/* A method of one copy of an interface, and the same method of an actor. */
 struct match {
     const ta_method *method;
+    const ta_behavior *behavior;
     const ta_method *own;
 };
 
@@ -55,53 +95,94 @@ struct log {
     size_t withheld;
 };
 
+struct request;
+
+/* What needs a codec, and so comes from the room above. A failure sets ta_last_error. */
+struct converter {
+    int (*call_by_name)(ta_ctx *cx, struct actor *actor, const struct request *request);
+    int (*to_dynamic)(ta_ctx *cx, const ta_type *type, const void *value, ta_value *dynamic);
+};
+
 struct ta_ctx {
     struct turn turn;
+    struct stopwatch stopwatch;
     struct arena arena;
-    struct hold waited;     /* what the last ta_wait returned */
-    struct buffer borrowed; /* holds on what else the driving code's turn was lent */
+    struct hold waited;       /* what the last ta_wait returned */
+    const void *waited_holds; /* and the end of that copy, if it holds references */
+    struct buffer borrowed;   /* holds on what else the driving code's turn was lent */
 
     struct slots references;
     struct slots futures;
     struct slots promises;
     struct slots callers;
+    struct slots streams;
+    struct slots topics;
+    struct slots children;
+    struct table names;  /* references that are named, not numbered by their slots */
+    struct list unowned; /* what would be an actor's, if an actor had made it */
 
     struct list tasks;
     struct list flushes; /* tasks that only write, and so may run at any time */
     struct timers timers;
     size_t sources;        /* listeners, channels and the like, from which work may yet come */
     unsigned quick_passes; /* since the host was last asked */
-    bool quitting;
     bool stopping_all;
-    int exit_status;
 
-    size_t mail; /* calls in all mailboxes */
+    size_t mail;         /* calls in all mailboxes */
+    size_t stream_bytes; /* items that wait for their readers */
+    size_t offloaded;
     struct match matches[32];
+    uint16_t group_turns[16];
+    unsigned next_place;
     struct segment *spare_segments;
     size_t spare_segment_count;
 
+    unsigned number;
+    struct runtime *runtime;
+    struct post post;
+    struct runner runner;
     struct host *host;
+    const struct converter *converter;
     struct hub *hub; /* the rooms above keep their state here */
     struct net *net;
     ta_options options;
     struct log log;
     struct error error;       /* ta_last_error */
     struct buffer error_text; /* its name and message, when they came from elsewhere */
+    struct door door;
 };
 
 /* NULL if memory runs out. The host stays the caller's. */
-ta_ctx *tai_loop_open(struct host *host, const ta_options *options);
+ta_ctx *tai_loop_open(struct runtime *runtime, unsigned number, struct host *host);
 void tai_loop_close(ta_ctx *cx);
+
+/* Lets go of all that the driving code has made and not ended. */
+void tai_loop_forget_unowned(ta_ctx *cx);
 
 /* Runs one pass, which waits at most until `deadline`. */
 void tai_loop_pass(ta_ctx *cx, uint64_t deadline);
 void tai_loop_run_tasks(ta_ctx *cx);
 void tai_loop_flush(ta_ctx *cx);
 
-/* Whether anything could still happen. */
-static inline bool loop_is_alive(const ta_ctx *cx)
+/* So many passes may be served by work at hand before the host gets a look in. */
+enum { MAX_QUICK_PASSES = 64 };
+
+static inline bool loop_has_work(ta_ctx *cx)
 {
-    return cx->sources > 0 || cx->timers.heap.size > 0 || !list_is_empty(&cx->tasks);
+    return !list_is_empty(&cx->tasks) || door_has_mail(&cx->door);
+}
+
+static inline bool loop_has_prospects(ta_ctx *cx)
+{
+    return cx->sources > 0 || cx->timers.heap.size > 0 || loop_has_work(cx);
+}
+
+/* Whether anything could still happen, here or on another loop. */
+bool tai_loop_is_alive(ta_ctx *cx);
+
+static inline bool loop_owns(const ta_ctx *cx, ta_handle handle)
+{
+    return handle_loop(handle) == cx->number;
 }
 
 static inline uint64_t loop_now(const ta_ctx *cx)
@@ -129,21 +210,34 @@ void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);
 
 void tai_future_discard_unused(ta_ctx *cx);
 
-static inline void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_kind kind)
+/* Reports the turns since the last reading if they took too long, and times those of this name. */
+void tai_stopwatch_read(ta_ctx *cx, const char *owner, const char *name);
+
+/* `owner` and `name` are static. */
+static ALWAYS_INLINE void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_kind kind,
+                                     const char *owner, const char *name)
 {
+    if (unlikely(name != cx->stopwatch.name || --cx->stopwatch.countdown == 0))
+        tai_stopwatch_read(cx, owner, name);
     cx->turn.actor = actor;
     cx->turn.kind = (uint8_t)kind;
 }
 
-static inline void turn_end(ta_ctx *cx)
+/* Leaves what is in the arena alive. */
+static ALWAYS_INLINE void turn_leave(ta_ctx *cx)
 {
     if (unlikely(!list_is_empty(&cx->turn.unused)))
         tai_future_discard_unused(cx);
-    memset(&cx->turn, 0, offsetof(struct turn, origin));
+    memset(&cx->turn, 0, offsetof(struct turn, caller));
+}
+
+static ALWAYS_INLINE void turn_end(ta_ctx *cx)
+{
+    turn_leave(cx);
     arena_sweep(&cx->arena);
 }
 
-/* For what is being sent to this loop. */
+/* For what is being sent within the runtime. */
 static inline struct copy_plan loop_copy_plan(const ta_ctx *cx)
 {
     return (struct copy_plan){.limit = cx->options.limits.max_decoded_bytes,
@@ -153,14 +247,14 @@ static inline struct copy_plan loop_copy_plan(const ta_ctx *cx)
 /* Whether the next call or reply has to take the long way. */
 static inline bool turn_is_unusual(const struct turn *turn)
 {
-    return turn->starved | turn->expands_next;
+    return turn->starved | turn->marks;
 }
 
 /* Around the sending of a call or reply that may have been marked by ta_expanding. */
 static inline void turn_begin_sending(struct turn *turn)
 {
-    turn->expands = turn->expands_next;
-    turn->expands_next = false;
+    turn->expands = turn->marks & NEXT_EXPANDS;
+    turn->marks = 0;
 }
 
 static inline int turn_end_sending(struct turn *turn, int status)
@@ -179,8 +273,14 @@ bool tai_loop_keep_borrowed(ta_ctx *cx);
 #define loop_fail(cx, ...) tai_error_set(&(cx)->error, __VA_ARGS__)
 int tai_loop_adopt_error(ta_ctx *cx, const ta_error *error);
 
-/* Escapes what it logs, and withholds lines that come too fast. */
-COLD void tai_loop_log(ta_ctx *cx, const char *format, ...) PRINTF(2, 3);
+static inline int loop_full(ta_ctx *cx, const char *message)
+{
+    cx->error.view = error_of(TA_EFULL, message);
+    return TA_EFULL;
+}
+
+/* Counts a tell that did not reach its handler. */
+COLD void tai_loop_undelivered(ta_ctx *cx, const char *method, const ta_error *why);
 
 /* Replaces the zeros in `options` with the defaults. */
 void tai_options_complete(ta_options *options);

@@ -1,6 +1,6 @@
 #include "actor/mailbox.h"
 
-#include "value/copy.h"
+#include "actor/names.h"
 
 #include <tellask/heap.h>
 
@@ -50,48 +50,70 @@ static void link_segment(struct mailbox *mailbox, enum mailbox_end end, struct s
     }
 }
 
-int tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
-                    const ta_method *method, struct origin origin, const void *arguments)
+static NOINLINE void *put_generally(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
+                                    size_t head_size, const ta_type *type, const void *value)
 {
-    const ta_type *type = method->arguments;
     struct copy_plan plan = loop_copy_plan(cx);
-    int status = copy_measure(type, arguments, &plan, &cx->error);
-    if (unlikely(status != TA_OK))
-        return status;
-    size_t size = plan.size + sizeof(struct message);
+    if (unlikely(copy_measure(type, value, &plan, &cx->error) != TA_OK))
+        return NULL;
+    size_t size = plan.size + head_size;
 
     struct segment *segment = mailbox->last;
     bool fits = end == MAILBOX_BACK && segment && segment->capacity - segment->written >= size;
     if (!fits) {
         size_t usual = size_max(size_min(mailbox->bytes, LARGEST_SEGMENT), SMALLEST_SEGMENT);
-        segment = segment_new(cx, size_max(size, usual));
-        if (!segment)
-            return tai_error_no_memory(&cx->error);
+        if (!(segment = segment_new(cx, size_max(size, usual)))) {
+            tai_error_no_memory(&cx->error);
+            return NULL;
+        }
     }
 
-    struct message *message = (struct message *)(void *)((char *)(segment + 1) + segment->written);
-    *message = (struct message){size, method, origin};
-    status = copy_into(type, message + 1, arguments, &plan, &cx->error);
-    if (unlikely(status != TA_OK)) {
+    char *head = (char *)(segment + 1) + segment->written;
+    if (unlikely(copy_into(type, head + head_size, value, &plan, &cx->error) != TA_OK)) {
         if (!fits)
             segment_free(cx, segment);
-        return status;
+        return NULL;
     }
     if (!fits)
         link_segment(mailbox, end, segment);
+    if (unlikely(plan.holds > 0))
+        tai_names_retain_all(cx, head + size);
+    ((struct record *)(void *)head)->size = size + (plan.holds > 0);
     segment->lent |= type->flags & TA_FLAG_DEEP;
     segment->written += size;
     mailbox->bytes += size;
-    cx->mail++;
-    return TA_OK;
+    return head;
+}
+
+/* The usual value is a few words without pointers. */
+void *tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end, size_t head_size,
+                      const ta_type *type, const void *value)
+{
+    size_t size = head_size + type->size;
+    struct segment *segment = mailbox->last;
+    if (unlikely(end != MAILBOX_BACK || size % 8 != 0 || size > SMALLEST_SEGMENT ||
+                 (type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)) ||
+                 (segment ? segment->capacity - segment->written < size : !cx->spare_segments)))
+        return put_generally(cx, mailbox, end, head_size, type, value);
+    if (!segment)
+        segment = mailbox->first = mailbox->last = segment_new(cx, SMALLEST_SEGMENT);
+    char *head = (char *)(segment + 1) + segment->written;
+    segment->written += size;
+    mailbox->bytes += size;
+    store_le64(head, size);
+    for (size_t at = head_size; at < size; at += 8)
+        store_le64(head + at, load_le64((const char *)value + (at - head_size)));
+    return head;
 }
 
 void tai_mailbox_remove_first(ta_ctx *cx, struct mailbox *mailbox)
 {
     struct segment *segment = mailbox->first;
-    size_t size = mailbox_first(mailbox)->size;
+    const struct record *record = mailbox_first(mailbox);
+    size_t size = record_size(record);
+    if (unlikely(record->size != size))
+        tai_names_release_all(cx, (const char *)record + size);
     mailbox->bytes -= size;
-    cx->mail--;
     segment->read += size;
     if (segment->read < segment->written)
         return;
@@ -99,6 +121,12 @@ void tai_mailbox_remove_first(ta_ctx *cx, struct mailbox *mailbox)
     if (!mailbox->first)
         mailbox->last = NULL;
     segment_free(cx, segment);
+}
+
+void tai_mailbox_clear(ta_ctx *cx, struct mailbox *mailbox)
+{
+    while (mailbox->first)
+        tai_mailbox_remove_first(cx, mailbox);
 }
 
 void tai_mailbox_free_spares(ta_ctx *cx)

@@ -1,20 +1,22 @@
 /*
- * The mailbox: calls waiting for one actor, each a deep copy of its arguments. All zeros is empty.
+ * The mailbox: a queue of records, each a head and a deep copy of a value. All zeros is empty. It
+ * holds an actor's calls, a stream's items, and what goes from one loop to another.
  *
- * - Messages lie one after another in segments, and never move.
- * - A segment that a handler could have pointed into is freed, never reused.
+ * - Records lie one after another in segments, and never move.
+ * - A record holds the counted references in its value.
+ * - A segment that users' code could have pointed into is freed, never reused.
  * - An empty mailbox owns no memory.
  */
 #ifndef ACTOR_MAILBOX_H
 #define ACTOR_MAILBOX_H
 
-#include "actor/loop.h"
+#include "base/compiler.h"
 
-/* The arguments follow it. */
-struct message {
-    size_t size; /* with them */
-    const ta_method *method;
-    struct origin origin;
+#include <tellask/types.h>
+
+/* The first member of every head. */
+struct record {
+    size_t size; /* with the value; one more if it holds references */
 };
 
 struct segment {
@@ -22,6 +24,7 @@ struct segment {
     size_t capacity;
     size_t read;
     size_t written;
+    uint32_t from; /* the loop that posted it, if one did */
     bool lent;
 };
 
@@ -33,17 +36,26 @@ struct mailbox {
 
 enum mailbox_end { MAILBOX_BACK, MAILBOX_FRONT };
 
-/* Takes the call whatever the mailbox holds. On failure, ta_last_error is set. */
-int tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
-                    const ta_method *method, struct origin origin, const void *arguments);
+static inline size_t record_size(const struct record *record)
+{
+    return record->size & ~(size_t)1;
+}
 
-static inline struct message *mailbox_first(const struct mailbox *mailbox)
+/*
+ * Takes the value whatever the mailbox holds, and gives the head to fill in, whose size is a
+ * multiple of 8. On failure it gives NULL, and ta_last_error is set.
+ */
+void *tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end, size_t head_size,
+                      const ta_type *type, const void *value);
+
+static inline void *mailbox_first(const struct mailbox *mailbox)
 {
     struct segment *segment = mailbox->first;
-    return segment ? (struct message *)(void *)((char *)(segment + 1) + segment->read) : NULL;
+    return segment ? (char *)(segment + 1) + segment->read : NULL;
 }
 
 void tai_mailbox_remove_first(ta_ctx *cx, struct mailbox *mailbox);
+void tai_mailbox_clear(ta_ctx *cx, struct mailbox *mailbox);
 void tai_mailbox_free_spares(ta_ctx *cx);
 
 #endif

@@ -1,6 +1,6 @@
 #include "actor/memory.h"
 
-#include "value/copy.h"
+#include "actor/names.h"
 
 #include <stdalign.h>
 #include <stdio.h>
@@ -51,20 +51,44 @@ ta_str ta_fmt(ta_ctx *cx, const char *format, ...)
     return "";
 }
 
+/* It stands before the value. */
+struct kept {
+    alignas(max_align_t) const void *holds; /* the end of the copy, if it holds references */
+};
+
+void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
+               struct error *error)
+{
+    struct copy_plan plan = {.limit = limit};
+    if (copy_measure(type, value, &plan, error) != TA_OK)
+        return NULL;
+    struct kept *kept = ta_alloc(size_add(sizeof *kept, plan.size));
+    if (!kept)
+        tai_error_no_memory(error);
+    if (!kept || copy_into(type, kept + 1, value, &plan, error) != TA_OK) {
+        ta_free(kept);
+        return NULL;
+    }
+    kept->holds = cx && plan.holds > 0 ? (char *)(kept + 1) + plan.size : NULL;
+    if (kept->holds)
+        tai_names_retain_all(cx, kept->holds);
+    return kept + 1;
+}
+
 void *ta_raw_keep(ta_ctx *cx, const ta_type *type, const void *value)
 {
     struct error unreported;
-    if (!cx)
-        return tai_copy_new(type, value, SIZE_MAX, &unreported);
-    if (cx->turn.starved) {
+    if (cx && cx->turn.starved) {
         tai_loop_starved(cx);
         return NULL;
     }
-    return tai_copy_new(type, value, SIZE_MAX, &cx->error);
+    return tai_keep(cx, type, value, SIZE_MAX, cx ? &cx->error : &unreported);
 }
 
-void ta_drop(ta_ctx *cx, const void *kept)
+void ta_drop(ta_ctx *cx, const void *value)
 {
-    (void)cx;
-    ta_free((void *)kept);
+    struct kept *kept = value ? (struct kept *)value - 1 : NULL;
+    if (cx && kept && kept->holds)
+        tai_names_release_all(cx, kept->holds);
+    ta_free(kept);
 }

@@ -24,6 +24,9 @@ void tai_options_complete(ta_options *options)
         options->drain_ms = 5000;
     if (options->pool_threads == 0)
         options->pool_threads = 4;
+    if (options->hog_ms == 0)
+        options->hog_ms = 100;
+    options->threads = (uint32_t)size_min(size_max(options->threads, 1), MAX_THREADS);
 
     ta_limits *limits = &options->limits;
     size_t budget = size_min(options->memory_budget, PTRDIFF_MAX / 2);
@@ -36,6 +39,8 @@ void tai_options_complete(ta_options *options)
     scale(&limits->max_unacked_bytes, budget, 4 * MIB, 16 * KIB);
     scale(&limits->max_buffer_bytes, budget, 1 * GIB, 1 * MIB);
     scale(&limits->max_asks, budget, 65536, 64);
+    scale(&limits->max_references, budget, 65536, 64);
+    scale(&limits->max_tasks, budget, 1024, 16);
 
     /* An error must always fit into a message. */
     limits->max_message_bytes = size_max(limits->max_message_bytes, KIB);
@@ -45,6 +50,7 @@ void tai_options_complete(ta_options *options)
     cap(&limits->target_credit_bytes, GIB);
     cap(&limits->channel_credit_bytes, GIB);
     cap(&limits->max_asks, (size_t)1 << HANDLE_SLOT_BITS);
+    cap(&limits->max_references, (size_t)1 << HANDLE_SLOT_BITS);
 }
 
 const ta_limits *ta_get_limits(const ta_ctx *cx)

@@ -1,22 +1,31 @@
 #include "actor/promise.h"
 
+#include "actor/bridge.h"
+#include "actor/builtins.h"
 #include "actor/future.h"
 #include "actor/memory.h"
+#include "actor/sink.h"
+#include "actor/supervision.h"
+#include "actor/topic.h"
 
 #include <tellask/actor.h>
-#include <tellask/net.h>
+
+/* The way back. */
 
 static COLD int nobody_waits(ta_ctx *cx, const ta_method *method)
 {
     return loop_fail(cx, TA_ECANCELED, "%s.%s: the caller no longer waits for an answer",
-                     method->interface->name, method->name);
+                     method_owner(method), method->name);
 }
 
-static NOINLINE int reply_locally(ta_ctx *cx, ta_handle handle, const ta_method *method,
-                                  const void *value)
+static NOINLINE int reply_to_future(ta_ctx *cx, ta_handle handle, const ta_method *method,
+                                    const void *value)
 {
+    const ta_type *type = value ? method->result : ta_typeof(void);
+    if (!loop_owns(cx, handle))
+        return tai_bridge_answer(cx, handle, type, value);
     struct future *future = future_pending(cx, handle);
-    return future ? tai_future_resolve(cx, future, value) : nobody_waits(cx, method);
+    return future ? tai_future_resolve(cx, future, type, value) : nobody_waits(cx, method);
 }
 
 static ALWAYS_INLINE int reply(ta_ctx *cx, struct origin origin, const ta_method *method,
@@ -24,13 +33,13 @@ static ALWAYS_INLINE int reply(ta_ctx *cx, struct origin origin, const ta_method
 {
     if (unlikely(origin.token == 0))
         return TA_OK;
-    if (origin.caller) {
+    if (origin_has_caller(origin)) {
         const struct caller *caller = slots_find_again(&cx->callers, origin.caller);
         if (unlikely(!caller))
             return nobody_waits(cx, method);
         return caller->reply(caller->owner, origin.token, method, value);
     }
-    return reply_locally(cx, origin.token, method, value);
+    return reply_to_future(cx, origin.token, method, value);
 }
 
 int tai_origin_reply(ta_ctx *cx, struct origin origin, const ta_method *method, const void *value)
@@ -42,60 +51,214 @@ int tai_origin_fail(ta_ctx *cx, struct origin origin, const ta_method *method,
                     const ta_error *error)
 {
     if (origin.token == 0) {
-        tai_loop_log(cx, "a tell to %s.%s failed: %s: %s", method->interface->name, method->name,
-                     error->name, error->message);
+        ta_log(cx, "a tell to %s.%s failed: %s: %s", method_owner(method), method->name,
+               error->name, error->message);
         return TA_OK;
     }
-    /* These two tell a caller that its call did not run. One passed on by a handler did. */
-    ta_error passed_on = {TA_EFAILED, ta_error_name(TA_EFAILED), error->message};
-    if (error->code == TA_ENOTSENT || error->code == TA_EFULL)
-        error = &passed_on;
-
+    if (!origin_has_caller(origin) && !loop_owns(cx, origin.token))
+        return tai_bridge_fail(cx, origin.token, error);
     const struct caller *caller = slots_find(&cx->callers, origin.caller);
-    struct future *future = origin.caller ? NULL : future_pending(cx, origin.token);
+    struct future *future = origin_has_caller(origin) ? NULL : future_pending(cx, origin.token);
     if (caller)
-        caller->fail(caller->owner, origin.token, error);
+        caller->ops->fail(caller->owner, origin.token, error);
     else if (future)
         tai_future_fail(cx, future, error);
     return caller || future ? TA_OK : nobody_waits(cx, method);
+}
+
+/* Tracking. A future of this loop knows its promise itself. */
+
+bool tai_promise_track(ta_ctx *cx, struct promise *promise)
+{
+    struct origin origin = promise->origin;
+    bool has_caller = origin_has_caller(origin);
+    if ((promise->flags & PROMISE_TRACKED) || !origin.token ||
+        (!has_caller && loop_owns(cx, origin.token)))
+        return true;
+    const struct caller *caller = slots_find(&cx->callers, origin.caller);
+    if (has_caller
+            ? caller && !caller->ops->track(caller->owner, origin.token, promise->slot.handle)
+            : !tai_table_set(&cx->post.owed, table_key(origin.token), promise->slot.handle))
+        return !tai_error_no_memory(&cx->error);
+    promise->flags |= PROMISE_TRACKED;
+    return true;
+}
+
+static void untrack(ta_ctx *cx, struct promise *promise)
+{
+    const struct caller *caller = slots_find(&cx->callers, promise->origin.caller);
+    if (!(promise->flags & PROMISE_TRACKED))
+        return;
+    promise->flags &= ~(unsigned)PROMISE_TRACKED;
+    if (caller)
+        caller->ops->untrack(caller->owner, promise->origin.token, promise->slot.handle);
+    else if (!origin_has_caller(promise->origin))
+        tai_table_remove(&cx->post.owed, table_key(promise->origin.token));
+}
+
+struct promise *tai_promise_open(ta_ctx *cx, const struct delivery *delivery)
+{
+    struct promise *promise = promise_new(cx, delivery->method, delivery->origin);
+    if (unlikely(!promise)) {
+        tai_error_no_memory(&cx->error);
+        return NULL;
+    }
+    promise->deadline = delivery->deadline;
+    promise->flags = delivery->deadline ? PROMISE_DEADLINE : 0;
+    if ((delivery->method->kind != TA_METHOD_STREAM ||
+         tai_sink_open(cx, promise, delivery->item)) &&
+        tai_promise_track(cx, promise))
+        return promise;
+    promise_release(cx, promise);
+    return NULL;
+}
+
+static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
+{
+    tai_promise_fail(cx, container_of(owned, struct promise, owned), why);
+}
+
+void tai_promise_put_off(ta_ctx *cx, struct promise *promise, struct actor *actor)
+{
+    if (!tai_promise_track(cx, promise)) {
+        tai_promise_fail(cx, promise, &tai_out_of_memory);
+        return;
+    }
+    if (promise->flags & PROMISE_OWNED)
+        return;
+    promise->flags |= PROMISE_OWNED;
+    promise->owned = (struct owned){.end = end_owned};
+    owned_give(cx, actor, &promise->owned);
+}
+
+void tai_promise_tidy(ta_ctx *cx, struct promise *promise)
+{
+    untrack(cx, promise);
+    if (promise->flags & PROMISE_OWNED)
+        list_remove(&promise->owned.link);
+    if (promise->flags & PROMISE_HEIRS)
+        tai_future_free_heirs(cx, promise);
+    if (promise->flags & PROMISE_FLOW)
+        tai_sink_free(cx, promise->flow);
+}
+
+/* Ending. */
+
+int tai_promise_answer(ta_ctx *cx, struct promise *promise, const void *value)
+{
+    if (promise->flags & PROMISE_FLOW)
+        return tai_sink_end(cx, promise);
+    struct origin origin = promise->origin;
+    const ta_method *method = promise->method;
+    promise_release(cx, promise);
+    return reply(cx, origin, method, value);
 }
 
 int tai_promise_fail(ta_ctx *cx, struct promise *promise, const ta_error *error)
 {
     struct origin origin = promise->origin;
     const ta_method *method = promise->method;
+    unsigned flags = promise->flags;
     promise_release(cx, promise);
-    return tai_origin_fail(cx, origin, method, error);
+    if (origin.token == 0 && ((flags & PROMISE_CANCELED) || error->code == TA_ECANCELED))
+        return nobody_waits(cx, method);
+
+    /* These tell a caller that its call did not run, or ended well. One from a handler did not. */
+    ta_error passed_on = error_of(TA_EFAILED, error->message);
+    bool misleads = error->code == TA_ENOTSENT || error->code == TA_EFULL || error->code >= 0;
+    return tai_origin_fail(cx, origin, method,
+                           misleads && !(flags & PROMISE_RELAYS) ? &passed_on : error);
 }
 
 ta_error tai_error_of_status(const ta_ctx *cx, int status)
 {
     if (cx->error.view.code == status)
         return cx->error.view;
-    return (ta_error){status, ta_error_name(status), "the handler returned this error"};
+    return error_of(status, "the handler returned this error");
 }
 
-void tai_promise_abandon(ta_ctx *cx, struct promise *promise, int status)
+void tai_promise_conclude(ta_ctx *cx, struct promise *promise, int status)
 {
+    if (status >= 0 && promise->method->kind != TA_METHOD_ASK) {
+        tai_promise_answer(cx, promise, NULL);
+        return;
+    }
     struct error silence;
     tai_error_set(&silence, TA_ENOREPLY, "%s.%s: the handler neither replied nor returned TA_LATER",
-                  promise->method->interface->name, promise->method->name);
+                  method_owner(promise->method), promise->method->name);
     ta_error error = status < 0 ? tai_error_of_status(cx, status) : silence.view;
     tai_promise_fail(cx, promise, &error);
 }
 
-static COLD int stale(ta_ctx *cx)
+int tai_promise_stale(ta_ctx *cx, ta_handle handle)
 {
-    return loop_fail(cx, TA_ESTALE, "the promise has been answered, or its actor has stopped");
+    if (handle && !loop_owns(cx, handle))
+        return loop_fail(cx, TA_EINVAL, "that can only be done on the loop of the promise or sink");
+    return loop_fail(cx, TA_ESTALE, "the promise or sink has been ended, or its actor has stopped");
 }
+
+int tai_promise_fail_anywhere(ta_ctx *cx, ta_handle handle, const ta_error *error)
+{
+    if (handle_kind(handle) == HANDLE_PROMISE && !loop_owns(cx, handle))
+        return tai_bridge_fail(cx, handle, error);
+    struct promise *promise = slots_find(&cx->promises, handle);
+    return promise ? tai_promise_fail(cx, promise, error) : TA_ESTALE;
+}
+
+void tai_promise_fail_all(ta_ctx *cx, const ta_error *error)
+{
+    for (size_t i = 0; i < cx->promises.capacity; i++)
+        if (slot_is_used(slots_at(&cx->promises, i)))
+            tai_promise_fail(cx, (struct promise *)slots_at(&cx->promises, i), error);
+}
+
+/* Canceling. */
+
+static const ta_error canceled = {TA_ECANCELED, "tellask.canceled", "the call was canceled"};
+
+const ta_error *tai_promise_given_up(ta_ctx *cx, const struct promise *promise)
+{
+    static const ta_error late = {TA_EDEADLINE, "tellask.deadline",
+                                  "the deadline passed while the call waited for its actor"};
+    if ((promise->flags & PROMISE_DEADLINE) && loop_now(cx) >= promise->deadline)
+        return &late;
+    return promise->flags & PROMISE_CANCELED ? &canceled : NULL;
+}
+
+/* A stream's reader gets its end at once. The sink stays until its writer has noticed. */
+void tai_promise_signal(ta_ctx *cx, ta_handle handle, size_t credit)
+{
+    struct promise *promise = slots_find(&cx->promises, handle);
+    if (!promise || (promise->flags & PROMISE_CANCELED))
+        return;
+    if (credit == 0 && promise->method == &tai_builtin_watch && !(promise->flags & PROMISE_HEIRS)) {
+        tai_promise_fail(cx, promise, &canceled);
+        return;
+    }
+    if (credit == 0)
+        promise->flags |= PROMISE_CANCELED;
+    if (promise->flags & PROMISE_FLOW)
+        tai_sink_signal(cx, promise->flow, credit);
+    if (credit == 0 && (promise->flags & PROMISE_FLOW) && promise->origin.token) {
+        struct origin origin = promise->origin;
+        untrack(cx, promise);
+        promise->origin.token = 0;
+        tai_origin_fail(cx, origin, promise->method, &canceled);
+    }
+    if (credit == 0 && (promise->flags & PROMISE_HEIRS))
+        tai_future_cancel_heirs(cx, promise);
+}
+
+/* For users. */
 
 static COLD int refuse_reply(ta_ctx *cx, struct promise *promise, const ta_type *type)
 {
     const ta_method *method = promise->method;
-    int status = cx->turn.starved ? tai_loop_starved(cx)
-                                  : loop_fail(cx, TA_ETYPE, "%s.%s: the reply is a %s, not a %s",
-                                              method->interface->name, method->name, type->name,
-                                              method->result->name);
+    int status = cx->turn.starved
+                     ? tai_loop_starved(cx)
+                     : loop_fail(cx, TA_ETYPE, "%s.%s: the reply is a %s, not a %s",
+                                 method_owner(method), method->name, type->name,
+                                 promise->flags & PROMISE_FLOW ? "stream" : method->result->name);
     tai_promise_fail(cx, promise, &cx->error.view);
     return status;
 }
@@ -111,33 +274,51 @@ static ALWAYS_INLINE int answer(ta_ctx *cx, struct promise *promise, const ta_ty
     return reply(cx, origin, method, value);
 }
 
-static NOINLINE int answer_unusually(ta_ctx *cx, struct promise *promise, const ta_type *type,
+static int answer_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
+{
+    struct promise *promise = slots_find(&cx->promises, handle);
+    if (!promise && (handle_kind(handle) != HANDLE_PROMISE || loop_owns(cx, handle)))
+        return tai_promise_stale(cx, 0);
+    if (!promise && cx->turn.starved) {
+        tai_loop_starved(cx);
+        tai_bridge_fail(cx, handle, &cx->error.view);
+        return TA_ENOMEM;
+    }
+    if (!promise)
+        return tai_bridge_answer(cx, handle, type, value);
+    if (cx->turn.starved || (promise->flags & PROMISE_FLOW))
+        return refuse_reply(cx, promise, type);
+    if (!(promise->flags & PROMISE_CANCELED))
+        return answer(cx, promise, type, value);
+    const ta_method *method = promise->method;
+    tai_promise_fail(cx, promise, &canceled);
+    return nobody_waits(cx, method);
+}
+
+static NOINLINE int answer_unusually(ta_ctx *cx, ta_handle handle, const ta_type *type,
                                      const void *value)
 {
     turn_begin_sending(&cx->turn);
-    if (!promise)
-        return turn_end_sending(&cx->turn, stale(cx));
-    return turn_end_sending(&cx->turn, cx->turn.starved ? refuse_reply(cx, promise, type)
-                                                        : answer(cx, promise, type, value));
+    return turn_end_sending(&cx->turn, answer_checked(cx, handle, type, value));
 }
 
 int ta_raw_reply(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
 {
     struct promise *promise = slots_find_again(&cx->promises, handle);
-    if (unlikely(!promise || turn_is_unusual(&cx->turn)))
-        return answer_unusually(cx, promise, type, value);
+    if (unlikely(!promise || promise->flags || turn_is_unusual(&cx->turn)))
+        return answer_unusually(cx, handle, type, value);
     return answer(cx, promise, type, value);
 }
 
 int ta_raw_reject(ta_ctx *cx, ta_handle handle, const ta_error *error)
 {
-    struct promise *promise = slots_find(&cx->promises, handle);
-    if (!promise)
-        return stale(cx);
     int code = error && error->code < 0 ? error->code : TA_EFAILED;
     ta_error whole = {code, error && error->name ? error->name : ta_error_name(code),
                       error && error->message ? error->message : ""};
-    return tai_promise_fail(cx, promise, &whole);
+    if (handle_kind(handle) == HANDLE_TOPIC)
+        return tai_topic_end(cx, handle, &whole);
+    int status = tai_promise_fail_anywhere(cx, handle, &whole);
+    return status == TA_ESTALE ? tai_promise_stale(cx, 0) : status;
 }
 
 PRINTF(3, 0)
@@ -166,22 +347,36 @@ int ta_raise(ta_ctx *cx, const char *name, const char *format, ...)
     return tai_loop_adopt_error(cx, &error);
 }
 
+int ta_crash(ta_ctx *cx, const char *name, const char *format, ...)
+{
+    if (!cx->turn.actor)
+        return loop_fail(cx, TA_EINVAL, "ta_crash is for an actor's own turn");
+    va_list arguments;
+    va_start(arguments, format);
+    ta_error error = own_error(cx, name, format, arguments);
+    va_end(arguments);
+    tai_actor_crash(cx, cx->turn.actor, &error);
+    return tai_loop_adopt_error(cx, &error);
+}
+
 bool ta_raw_awaited(ta_ctx *cx, ta_handle handle)
 {
     const struct promise *promise = slots_find(&cx->promises, handle);
-    if (!promise || promise->origin.token == 0)
+    if (!promise)
+        return handle_kind(handle) == HANDLE_PROMISE && !loop_owns(cx, handle);
+    struct origin origin = promise->origin;
+    if (origin.token == 0 || tai_promise_given_up(cx, promise))
         return false;
-    if (!promise->origin.caller)
-        return future_pending(cx, promise->origin.token) != NULL;
-    const struct caller *caller = slots_find(&cx->callers, promise->origin.caller);
+    if (!origin_has_caller(origin))
+        return !loop_owns(cx, origin.token) || future_pending(cx, origin.token);
+    const struct caller *caller = slots_find(&cx->callers, origin.caller);
     return caller && caller->listening;
 }
 
-const ta_peer *ta_caller(ta_ctx *cx)
+ta_handle tai_turn_caller(ta_ctx *cx)
 {
-    static const ta_peer gone = {0, "gone", -1, -1};
-    if (cx->turn.kind != TURN_HANDLER || !cx->turn.origin.caller)
-        return NULL;
-    const struct caller *caller = slots_find(&cx->callers, cx->turn.origin.caller);
-    return caller ? caller->peer : &gone;
+    if (cx->turn.kind == TURN_HANDLER)
+        return caller_of_peer(cx->turn.caller);
+    const struct promise *promise = slots_find(&cx->promises, cx->turn.call);
+    return promise ? caller_of_peer(promise->origin.caller) : 0;
 }

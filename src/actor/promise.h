@@ -1,66 +1,136 @@
 /*
- * Promises: the duty to answer one call, and the way back to whoever made it.
+ * Promises: the duty to answer one call, and the way back to whoever made it. A sink is a promise
+ * with a flow.
  *
  * - Answering releases the promise, so a call is answered once.
- * - A caller in another process is named by a handle too. When it goes, its promises stay valid
- *   and their answers go nowhere.
+ * - A caller in another process is named by a handle too. When it goes, its promises are canceled
+ *   but stay valid, and their answers go nowhere.
+ * - A promise that outlasts the arrival of its call is tracked: its origin can then find it, to
+ *   cancel it or give it credit.
  */
 #ifndef ACTOR_PROMISE_H
 #define ACTOR_PROMISE_H
 
-#include "actor/loop.h"
+#include "actor/actor.h"
 
 struct ta_peer;
 
 /* On failure the caller has been given the error, and ta_last_error is set. */
 typedef int caller_reply_fn(void *owner, uint64_t token, const ta_method *method,
                             const void *value);
-typedef void caller_fail_fn(void *owner, uint64_t token, const ta_error *error);
 
-/* Neither of its functions runs users' code. */
+/* Gives what the item cost; or an error, with ta_last_error set and nothing sent. */
+typedef ptrdiff_t caller_item_fn(void *owner, uint64_t token, const ta_type *type,
+                                 const void *value);
+
+struct caller_ops {
+    void (*fail)(void *owner, uint64_t token, const ta_error *error);
+
+    /* False if memory runs out. */
+    bool (*track)(void *owner, uint64_t token, ta_handle promise);
+    void (*untrack)(void *owner, uint64_t token, ta_handle promise);
+
+    /* Whether it takes items now. If not, the task is queued when it may. */
+    bool (*has_room)(void *owner, struct task *task);
+
+    /* On failure, ta_last_error is set. */
+    int (*tie)(void *owner, ta_handle actor);
+};
+
+/* None of its functions runs users' code. */
 struct caller {
     struct slot slot;
     caller_reply_fn *reply;
-    caller_fail_fn *fail;
+    caller_item_fn *item;
+    const struct caller_ops *ops;
     void *owner;
-    const struct ta_peer *peer; /* NULL if it is in this process */
-    bool listening;             /* whether an answer could still reach it */
+    const struct ta_peer *peer;
+    size_t window;  /* a stream's first credit */
+    bool listening; /* whether an answer could still reach it */
+};
+
+/* Each but the last two says that the member of that name is set. */
+enum {
+    PROMISE_DEADLINE = 1,
+    PROMISE_FLOW = 2,
+    PROMISE_OWNED = 4,
+    PROMISE_HEIRS = 8,
+    PROMISE_TRACKED = 16,
+    PROMISE_CANCELED = 32,
+    PROMISE_RELAYS = 64, /* no handler stands behind it, so it passes on any error as it is */
 };
 
 struct promise {
     struct slot slot;
     struct origin origin;
     const ta_method *method;
-    struct list owned; /* in its actor's promises, once the handler has put it off */
+    unsigned flags;
+
+    uint64_t deadline;
+    struct flow *flow;
+    struct owned owned; /* by its actor, once the handler has put it off; or among watchers */
+    struct list heirs;  /* futures that inherit from it */
 };
 
-int tai_origin_reply(ta_ctx *cx, struct origin origin, const ta_method *method, const void *value);
+static ALWAYS_INLINE struct promise *promise_new(ta_ctx *cx, const ta_method *method,
+                                                 struct origin origin)
+{
+    struct promise *promise = slots_take(&cx->promises);
+    if (likely(promise)) {
+        promise->origin = origin;
+        promise->method = method;
+        promise->flags = 0;
+    }
+    return promise;
+}
+
+/* For any call, and tracked. NULL, with ta_last_error set, if memory runs out. */
+struct promise *tai_promise_open(ta_ctx *cx, const struct delivery *delivery);
+
+/* False sets ta_last_error. */
+bool tai_promise_track(ta_ctx *cx, struct promise *promise);
+
+/* Its handler has returned TA_LATER. */
+void tai_promise_put_off(ta_ctx *cx, struct promise *promise, struct actor *actor);
+
+void tai_promise_tidy(ta_ctx *cx, struct promise *promise);
+
+static ALWAYS_INLINE void promise_release(ta_ctx *cx, struct promise *promise)
+{
+    if (unlikely(promise->flags))
+        tai_promise_tidy(cx, promise);
+    slots_release(&cx->promises, &promise->slot);
+}
 
 /* Where no answer is wanted, the error is logged. */
 int tai_origin_fail(ta_ctx *cx, struct origin origin, const ta_method *method,
                     const ta_error *error);
+int tai_origin_reply(ta_ctx *cx, struct origin origin, const ta_method *method, const void *value);
 
-static inline void promise_release(ta_ctx *cx, struct promise *promise)
-{
-    list_remove(&promise->owned);
-    slots_release(&cx->promises, &promise->slot);
-}
-
-/* The unanswered promise that this parameter or capture holds; otherwise NULL. */
-static inline struct promise *promise_in_field(ta_ctx *cx, const ta_field *field,
-                                               const void *values)
-{
-    if (field->type->kind != TA_KIND_PROMISE)
-        return NULL;
-    return slots_find(&cx->promises, load_le64((const char *)values + field->offset));
-}
-
+/* These end it. */
+int tai_promise_answer(ta_ctx *cx, struct promise *promise, const void *value);
 int tai_promise_fail(ta_ctx *cx, struct promise *promise, const ta_error *error);
 
-/* Fails a promise that a handler or step has left unanswered, with the status that it returned. */
-COLD void tai_promise_abandon(ta_ctx *cx, struct promise *promise, int status);
+/* For one that a handler or step has left open, with the status that it returned. */
+COLD void tai_promise_conclude(ta_ctx *cx, struct promise *promise, int status);
+
+/* For one of any loop, which may be stale. */
+int tai_promise_fail_anywhere(ta_ctx *cx, ta_handle handle, const ta_error *error);
+void tai_promise_fail_all(ta_ctx *cx, const ta_error *error);
+
+/* Gives a sink this much credit; or, for 0, cancels the call. The promise may be stale. */
+void tai_promise_signal(ta_ctx *cx, ta_handle handle, size_t credit);
+
+/* Why its caller no longer waits; NULL if it does. */
+const ta_error *tai_promise_given_up(ta_ctx *cx, const struct promise *promise);
+
+/* Sets ta_last_error. */
+COLD int tai_promise_stale(ta_ctx *cx, ta_handle handle);
 
 /* The error behind a code that users' code returned: the last one, if that has the code. */
 ta_error tai_error_of_status(const ta_ctx *cx, int status);
+
+/* Whose call the turn serves, as a caller's handle of any loop; or 0. */
+ta_handle tai_turn_caller(ta_ctx *cx);
 
 #endif

@@ -1,7 +1,11 @@
 #include "actor/send.h"
 
-#include "actor/future.h"
+#include "actor/bridge.h"
 #include "actor/memory.h"
+#include "actor/promise.h"
+#include "actor/sink.h"
+#include "actor/stream.h"
+#include "actor/topic.h"
 #include "value/type.h"
 
 #include <tellask/actor.h>
@@ -13,151 +17,368 @@ int tai_no_such_method(struct error *error, const ta_interface *interface, const
                          tai_quote(name, size).text);
 }
 
-int tai_send_check(ta_ctx *cx, const struct actor *actor)
+int tai_not_a_stream(ta_ctx *cx, const ta_method *method)
 {
-    if (unlikely(actor->stopping))
-        return loop_fail(cx, TA_ENOACTOR, "the actor %s has stopped", actor->behavior->name);
-    if (likely(actor_has_room(cx, actor)))
-        return TA_OK;
-    cx->error.view = (ta_error){TA_EFULL, ta_error_name(TA_EFULL),
-                                "the mailbox is full (limit max_mailbox_bytes); wait for ta_ready"};
-    return TA_EFULL;
+    return loop_fail(cx, TA_ETYPE, "%s.%s is not a stream", method_owner(method), method->name);
 }
 
-/* Each file has its own copy of an interface's tables, so the caller's is matched by content. */
-static const ta_method *own_method(ta_ctx *cx, const ta_interface *interface,
-                                   const ta_method *method)
+const ta_method *tai_request_method(const struct request *request, struct named_call *room,
+                                    const void **arguments)
 {
-    if (method->interface == interface)
+    *arguments = request->arguments;
+    if (request->method)
+        return request->method;
+    *room = (struct named_call){request->name, *(const ta_value *)request->arguments};
+    *arguments = room;
+    return future_stream(request->future) ? &tai_builtin_stream_by_name : &tai_builtin_ask_by_name;
+}
+
+/* To an actor of this loop. */
+
+/* Each file has its own copy of an interface's tables, so the caller's is matched by content. */
+const ta_method *tai_own_method(ta_ctx *cx, const ta_behavior *behavior, const ta_method *method)
+{
+    if (method->interface == behavior->interface || method == &tai_builtin_stop)
         return method;
     struct match *match = &cx->matches[(uintptr_t)method / 32 % count_of(cx->matches)];
-    if (likely(match->method == method && match->own->interface == interface))
+    if (likely(match->method == method && match->behavior == behavior))
         return match->own;
 
-    const ta_method *own = tai_interface_method(interface, method->name, method->name_size);
+    const ta_method *own = tai_behavior_method(behavior, method->name, method->name_size);
     if (!own) {
-        tai_no_such_method(&cx->error, interface, method->name, method->name_size);
+        tai_no_such_method(&cx->error, behavior->interface, method->name, method->name_size);
         return NULL;
     }
     if (!tai_type_equal(own->arguments, method->arguments) ||
-        !tai_type_equal(own->result, method->result)) {
+        !tai_type_equal(own->result, method->result) ||
+        (own->kind == TA_METHOD_STREAM) != (method->kind == TA_METHOD_STREAM)) {
         loop_fail(cx, TA_ETYPE, "%s.%s: the caller and the actor were built with different types",
-                  interface->name, own->name);
+                  own->interface->name, own->name);
         return NULL;
     }
-    *match = (struct match){method, own};
+    *match = (struct match){method, behavior, own};
     return own;
 }
 
-static NOINLINE int send_locally(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                                 const void *arguments, ta_handle future)
+static int has_stopped(ta_ctx *cx, const struct actor *actor)
 {
-    int status = tai_send_check(cx, actor);
-    if (unlikely(status != TA_OK))
-        return status;
-    method = own_method(cx, actor->behavior->interface, method);
-    if (unlikely(!method))
-        return cx->error.view.code;
-    return tai_actor_post(cx, actor, method, (struct origin){0, future}, arguments);
+    return loop_fail(cx, TA_ENOACTOR, "the actor %s has stopped", actor->behavior->name);
 }
 
-static int send_request(struct proxy *proxy, const ta_method *method, const void *arguments,
-                        ta_handle future, uint32_t timeout_ms)
+static int add_watcher(ta_ctx *cx, struct actor *actor, struct promise *promise)
 {
-    struct request request = {method,    method->name, method->name_size, method->arguments,
-                              arguments, future,       timeout_ms};
-    return proxy->send(proxy, &request);
+    if (!tai_actor_extras(actor))
+        return tai_error_no_memory(&cx->error);
+    promise->flags |= PROMISE_OWNED;
+    list_append(&actor->extras->watchers, &promise->owned.link);
+    return TA_OK;
+}
+
+int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct request *request)
+{
+    struct future *future = request->future;
+    bool is_watch = request->method == &tai_builtin_watch;
+    if (unlikely(actor->pauses & PAUSE_STOPPING) && !is_watch)
+        return has_stopped(cx, actor);
+    if (unlikely(!actor_has_room(cx, actor)) && !is_watch && !request->is_forced)
+        return loop_full(cx, "the mailbox is full (limit max_mailbox_bytes); wait for ta_ready");
+    const ta_method *method =
+        is_watch ? request->method : tai_own_method(cx, actor->behavior, request->method);
+    if (unlikely(!method))
+        return cx->error.view.code;
+    if (!future)
+        return is_watch ? TA_OK
+                        : tai_actor_post(cx, actor, MAILBOX_BACK, method, request->peer,
+                                         request->arguments);
+
+    const struct stream *stream = future_stream(future);
+    if (unlikely(stream) && method->kind != TA_METHOD_STREAM)
+        return tai_not_a_stream(cx, method);
+    struct delivery delivery = {method,
+                                {request->peer, future->slot.handle},
+                                request->deadline,
+                                stream ? stream->type : NULL,
+                                NULL};
+    struct promise *promise = tai_promise_open(cx, &delivery);
+    if (unlikely(!promise))
+        return TA_ENOMEM;
+    future->callee.handle = promise->slot.handle;
+    int status = is_watch ? add_watcher(cx, actor, promise)
+                          : tai_actor_post(cx, actor, MAILBOX_BACK, method, promise->slot.handle,
+                                           request->arguments);
+    if (unlikely(status != TA_OK))
+        promise_release(cx, promise);
+    return status;
+}
+
+/* To anywhere. */
+
+/* The next that has room; or else one that may come to have it. */
+static ta_handle next_member(ta_ctx *cx, ta_handle group, bool takes_turn)
+{
+    unsigned count = tai_group_count(group);
+    uint16_t *turn = group_turn(cx, group);
+    ta_handle fallback = tai_group_member(cx, group, 0);
+    for (unsigned i = 0; i < count; i++) {
+        unsigned index = (*turn + i) % count;
+        ta_handle member = tai_group_member(cx, group, index);
+        int status = tai_readiness(cx, member, NULL);
+        if (status == TA_OK && takes_turn)
+            *turn = (uint16_t)(index + 1);
+        if (status == TA_OK)
+            return member;
+        fallback = status == TA_LATER ? member : fallback;
+    }
+    return fallback;
+}
+
+static int watch_group(ta_ctx *cx, ta_handle group, struct future *future)
+{
+    size_t count = tai_group_count(group);
+    ta_handle *watches = arena_alloc(&cx->arena, count * sizeof *watches);
+    if (!watches)
+        return tai_error_no_memory(&cx->error);
+    for (unsigned i = 0; i < count; i++)
+        watches[i] = ta_raw_watch(cx, tai_group_member(cx, group, i));
+    tai_join_all(cx, future, watches, count);
+    return TA_OK;
+}
+
+static int route(ta_ctx *cx, ta_handle to, const struct request *request)
+{
+    if (request->future)
+        request->future->callee.handle = to;
+    if (to && !loop_owns(cx, to))
+        return tai_bridge_call(cx, to, request);
+    if (request->method == &tai_builtin_read && handle_kind(to) == HANDLE_STREAM)
+        return tai_stream_serve(cx, to, request);
+    const struct reference *reference = reference_find(cx, to);
+    if (!reference && to && request->method == &tai_builtin_watch && request->future)
+        return tai_future_resolve(cx, request->future, ta_typeof(void), NULL);
+    if (!reference)
+        return tai_reference_stale(cx, to);
+    struct proxy *proxy = reference_proxy(reference);
+    if (proxy)
+        return proxy->ops->send(proxy, request);
+    return (request->method ? tai_send_to_actor
+                            : cx->converter->call_by_name)(cx, reference_actor(reference), request);
+}
+
+int tai_send(ta_ctx *cx, ta_handle to, const struct request *request)
+{
+    if (unlikely(handle_is_name(to, NAME_GROUP)) && request->method == &tai_builtin_watch)
+        return request->future ? watch_group(cx, to, request->future) : TA_OK;
+    int status = route(
+        cx, unlikely(handle_is_name(to, NAME_GROUP)) ? next_member(cx, to, true) : to, request);
+    if (unlikely(request->type->flags & TA_FLAG_STREAMS) && status == TA_OK)
+        tai_stream_disown_all(cx, request->type, request->arguments);
+    return status;
+}
+
+int tai_send_marked(ta_ctx *cx, ta_handle to, const struct request *request)
+{
+    struct future *future = request->future;
+    turn_begin_sending(&cx->turn);
+    int status = TA_OK;
+    if (!future || future->state == FUTURE_PENDING)
+        status = cx->turn.starved ? tai_loop_starved(cx) : tai_send(cx, to, request);
+    if (status != TA_OK && future && future->state == FUTURE_PENDING)
+        tai_future_fail(cx, future, &cx->error.view);
+    if (!future && (status == TA_ESTALE || status == TA_ENOACTOR))
+        tai_loop_undelivered(cx, request->name, &cx->error.view);
+    return turn_end_sending(&cx->turn, status);
+}
+
+void tai_send_stop(ta_ctx *cx, ta_handle to)
+{
+    struct request request = request_of(&tai_builtin_stop, &(uint64_t){0}, NULL);
+    request.is_forced = true;
+    bool is_group = handle_is_name(to, NAME_GROUP);
+    for (unsigned i = 0; i < (is_group ? tai_group_count(to) : 1); i++) {
+        ta_handle one = is_group ? tai_group_member(cx, to, i) : to;
+        if (route(cx, one, &request) == TA_ENOMEM)
+            ta_raw_stop(cx, one);
+    }
 }
 
 int tai_proxy_call(struct proxy *proxy, const ta_method *method, const void *arguments,
-                   ta_handle future)
+                   struct future *future)
 {
-    return send_request(proxy, method, arguments, future, 0);
+    struct request request = request_of(method, arguments, future);
+    return proxy->ops->send(proxy, &request);
 }
 
-static int send_checked(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments,
-                        ta_handle future, uint32_t timeout_ms)
-{
-    const struct reference *reference = tai_reference_claim(cx, to);
-    if (!reference)
-        return TA_ESTALE;
-    if (cx->turn.starved)
-        return tai_loop_starved(cx);
-    if (reference->actor)
-        return send_locally(cx, reference->actor, method, arguments, future);
-    return send_request(reference->proxy, method, arguments, future, timeout_ms);
-}
-
-static NOINLINE int send_unusually(ta_ctx *cx, ta_handle to, const ta_method *method,
-                                   const void *arguments, ta_handle future, uint32_t timeout_ms)
-{
-    turn_begin_sending(&cx->turn);
-    return turn_end_sending(&cx->turn, send_checked(cx, to, method, arguments, future, timeout_ms));
-}
+/* The stubs. */
 
 ta_ctx *ta_expanding(ta_ctx *cx)
 {
-    cx->turn.expands_next = true;
+    cx->turn.marks |= NEXT_EXPANDS;
     return cx;
 }
 
-static ALWAYS_INLINE int send(ta_ctx *cx, ta_handle to, const ta_method *method,
-                              const void *arguments, ta_handle future, uint32_t timeout_ms)
+static NOINLINE int tell_generally(ta_ctx *cx, ta_handle to, const ta_method *method,
+                                   const void *arguments)
 {
+    struct request request = request_of(method, arguments, NULL);
+    return tai_send_marked(cx, to, &request);
+}
+
+static ALWAYS_INLINE const struct reference *usual_target(ta_ctx *cx, ta_handle to,
+                                                          const ta_method *method)
+{
+    bool is_usual = !turn_is_unusual(&cx->turn) && !(method->arguments->flags & TA_FLAG_STREAMS);
+    if (unlikely(!is_usual))
+        return NULL;
     const struct reference *reference = slots_find_again(&cx->references, to);
-    if (unlikely(!reference || turn_is_unusual(&cx->turn) || timeout_ms > 0))
-        return send_unusually(cx, to, method, arguments, future, timeout_ms);
-    if (reference->proxy)
-        return reference->proxy->call(reference->proxy, method, arguments, future);
-    return send_locally(cx, reference->actor, method, arguments, future);
+    return likely(reference) ? reference : table_get(&cx->names, table_key(to));
 }
 
 int ta_raw_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
 {
     cx->turn.timeout_ms = 0;
-    return send(cx, to, method, arguments, 0, 0);
+    const struct reference *reference = usual_target(cx, to, method);
+    if (unlikely(!reference))
+        return tell_generally(cx, to, method, arguments);
+    struct proxy *proxy = reference_proxy(reference);
+    if (proxy)
+        return proxy->call(proxy, method, arguments, NULL);
+    struct actor *actor = reference_actor(reference);
+    if (unlikely(actor->pauses || !actor_has_room(cx, actor) ||
+                 method->interface != actor->behavior->interface))
+        return tell_generally(cx, to, method, arguments);
+    return tai_actor_post(cx, actor, MAILBOX_BACK, method, 0, arguments);
+}
+
+static NOINLINE ta_handle ask_generally(ta_ctx *cx, ta_handle to, const ta_method *method,
+                                        const void *arguments)
+{
+    uint64_t deadline;
+    struct future *future = tai_future_open(cx, method->result, true, &deadline);
+    if (unlikely(!future))
+        return FUTURE_OF_NO_MEMORY;
+    struct request request = request_of(method, arguments, future);
+    request.deadline = deadline;
+    if (unlikely(method_is_by_name(method)))
+        future->flags |= FUTURE_BY_NAME;
+    tai_send_marked(cx, to, &request);
+    return future->slot.handle;
 }
 
 ta_handle ta_raw_ask(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
 {
-    uint32_t timeout_ms = cx->turn.timeout_ms;
-    struct future *future = future_new(cx, method->result);
-    if (unlikely(!future))
-        return FUTURE_OF_NO_MEMORY;
-    if (unlikely(send(cx, to, method, arguments, future->slot.handle, timeout_ms) != TA_OK))
+    const struct reference *reference = usual_target(cx, to, method);
+    struct proxy *proxy = reference ? reference_proxy(reference) : NULL;
+    struct future *future =
+        proxy && !(cx->turn.timeout_ms | cx->turn.call) ? future_new(cx, method->result) : NULL;
+    if (!future)
+        return ask_generally(cx, to, method, arguments);
+    future->callee.handle = to;
+    if (unlikely(proxy->call(proxy, method, arguments, future) != TA_OK))
         tai_future_fail(cx, future, &cx->error.view);
     return future->slot.handle;
 }
 
-/* While a future of ta_ready is pending, its result holds the target. */
+ta_handle ta_raw_stream(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
+{
+    struct request request = request_of(method, arguments, NULL);
+    struct stream *stream = tai_stream_open(cx, method->result, true, &request);
+    if (!stream)
+        return 0;
+    if (method_is_by_name(method))
+        request.future->flags |= FUTURE_BY_NAME;
+    tai_send_marked(cx, to, &request);
+    return stream->slot.handle;
+}
+
+/* Readiness. */
+
+int tai_readiness(ta_ctx *cx, ta_handle to, struct task *task)
+{
+    if (handle_kind(to) == HANDLE_PROMISE)
+        return tai_sink_readiness(cx, to, task);
+    if (handle_kind(to) == HANDLE_TOPIC)
+        return tai_topic_readiness(cx, to, task);
+    if (handle_is_name(to, NAME_GROUP))
+        to = next_member(cx, to, false);
+    if (to && !loop_owns(cx, to))
+        return tai_bridge_readiness(cx, to, task);
+    const struct reference *reference = reference_find(cx, to);
+    if (!reference)
+        return tai_reference_stale(cx, to);
+    struct proxy *proxy = reference_proxy(reference);
+    if (proxy)
+        return proxy->ops->readiness(proxy, task);
+
+    struct actor *actor = reference_actor(reference);
+    if (actor->pauses & PAUSE_STOPPING)
+        return has_stopped(cx, actor);
+    if (actor_has_room(cx, actor))
+        return TA_OK;
+    return wait_in(tai_actor_extras(actor) ? &actor->extras->waiting : &cx->tasks, task);
+}
+
+/* While a future of these is pending, its result holds the target. */
+
 static void check_readiness(ta_ctx *cx, struct task *task)
 {
     struct future *future = container_of(task, struct future, task);
-    const struct reference *reference = tai_reference_claim(cx, future->result.words[0]);
-    int status = TA_ESTALE;
-    if (reference && reference->proxy)
-        status = reference->proxy->readiness(reference->proxy);
-    else if (reference && !reference->actor->stopping && !actor_has_room(cx, reference->actor))
-        status = TA_LATER;
-    else if (reference)
-        status = tai_send_check(cx, reference->actor);
+    ta_handle handle = future->slot.handle;
+    int status = tai_readiness(cx, future->result.words[0], task);
+    if (status == TA_OK)
+        tai_future_resolve(cx, future, ta_typeof(void), NULL);
+    else if (status != TA_LATER)
+        tai_future_fail_handle(cx, handle, &cx->error.view);
+}
 
-    if (status == TA_LATER)
-        task_queue(reference->proxy ? &reference->proxy->waiting : &reference->actor->waiting,
-                   task);
-    else if (status == TA_OK)
-        tai_future_resolve(cx, future, NULL);
-    else
-        tai_future_fail(cx, future, &cx->error.view);
+/* A watch, or the reading of a stream. */
+static void send_when_ready(ta_ctx *cx, struct task *task)
+{
+    struct future *future = container_of(task, struct future, task);
+    ta_handle to = future->result.words[0];
+    const struct reference *reference = reference_find(cx, to);
+    int status = reference && reference_proxy(reference) ? tai_readiness(cx, to, task) : TA_OK;
+    struct request request = request_of(
+        future_stream(future) ? &tai_builtin_read : &tai_builtin_watch, &(uint64_t){0}, future);
+    request.is_forced = true;
+    if (status == TA_OK)
+        status = tai_send(cx, to, &request);
+    if (status >= 0)
+        return;
+    tai_future_fail_handle(cx, future->slot.handle, &cx->error.view);
+    if (future_stream(future))
+        tai_stream_drop(cx, to);
+}
+
+static ta_handle begin(ta_ctx *cx, struct future *future, ta_handle to,
+                       void (*run)(ta_ctx *, struct task *))
+{
+    if (future && future->state == FUTURE_PENDING) {
+        future->result.words[0] = to;
+        future->task.run = run;
+        run(cx, &future->task);
+    }
+    return future_handle(future);
 }
 
 ta_handle ta_raw_ready(ta_ctx *cx, ta_handle to)
 {
-    struct future *future = future_new(cx, ta_typeof(void));
-    if (!future)
-        return FUTURE_OF_NO_MEMORY;
-    future->result.words[0] = to;
-    future->task.run = check_readiness;
-    check_readiness(cx, &future->task);
-    return future->slot.handle;
+    return begin(cx, tai_future_open(cx, ta_typeof(void), true, NULL), to, check_readiness);
+}
+
+ta_handle ta_raw_watch(ta_ctx *cx, ta_handle to)
+{
+    struct future *future = tai_future_open(cx, ta_typeof(void), false, NULL);
+    if (future)
+        future->flags |= FUTURE_CANCELS;
+    return begin(cx, future, to, send_when_ready);
+}
+
+/* The future lists the stream as a copy would, in the room that its step has no use for. */
+void tai_send_read(ta_ctx *cx, struct future *future, ta_handle stream)
+{
+    future->captures = (union cell){.words = {stream, 1}};
+    future->holds = &future->captures + 1;
+    future->flags |= FUTURE_HOLDS;
+    tai_names_retain(cx, stream);
+    begin(cx, future, stream, send_when_ready);
 }

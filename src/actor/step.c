@@ -1,9 +1,7 @@
 #include "actor/step.h"
 
-#include "actor/actor.h"
 #include "actor/memory.h"
 #include "actor/promise.h"
-#include "value/copy.h"
 #include "value/type.h"
 
 #include <tellask/future.h>
@@ -19,17 +17,39 @@ void tai_step_schedule(ta_ctx *cx, struct future *future)
     loop_schedule(cx, &future->task);
 }
 
-static ALWAYS_INLINE int attach(void *self, ta_ctx *cx, struct future *future, const ta_step *step)
+static void drop(ta_ctx *cx, struct future *future, const ta_error *why)
+{
+    list_remove(&future->owned.link);
+    tai_bundle_drop(cx, future->step->captures, step_captures(future), why);
+    tai_future_discard(cx, future);
+}
+
+static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
+{
+    drop(cx, container_of(owned, struct future, owned), why);
+}
+
+static ALWAYS_INLINE int attach(ta_ctx *cx, struct future *future, const ta_step *step, void *self,
+                                struct actor *owner)
 {
     future->step = step;
     future->self = self;
-    future->owner = cx->turn.actor;
-    list_remove(&future->owned);
-    if (future->owner)
-        list_append(&future->owner->futures, &future->owned);
+    future->owner = owner;
+    list_remove(&future->owned.link);
+    if (owner) {
+        future->owned.end = end_owned;
+        list_append(&owner->owned, &future->owned.link);
+    }
     if (future->state != FUTURE_PENDING)
         tai_step_schedule(cx, future);
     return TA_LATER;
+}
+
+void tai_step_attach_own(ta_ctx *cx, struct future *future, const ta_step *step, void *self,
+                         uint64_t capture)
+{
+    future->captures.words[0] = capture;
+    attach(cx, future, step, self, NULL);
 }
 
 static NOINLINE int attach_with_copy(void *self, ta_ctx *cx, struct future *future,
@@ -37,15 +57,15 @@ static NOINLINE int attach_with_copy(void *self, ta_ctx *cx, struct future *futu
 {
     size_t limit = cx->options.limits.max_decoded_bytes;
     void *copy =
-        cx->turn.starved ? NULL : tai_copy_new(step->captures, captures, limit, &cx->error);
+        cx->turn.starved ? NULL : tai_keep(cx, step->captures, captures, limit, &cx->error);
     if (!copy) {
         tai_future_discard(cx, future);
         return cx->turn.starved ? tai_loop_starved(cx)
                                 : tai_error_prefix(&cx->error, "%s", step->name);
     }
     future->captures.pointer = copy;
-    future->captures_on_heap = true;
-    return attach(self, cx, future, step);
+    future->flags |= FUTURE_KEEPS_CAPTURES;
+    return attach(cx, future, step, self, cx->turn.actor);
 }
 
 int ta_raw_then(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, const void *captures)
@@ -54,48 +74,54 @@ int ta_raw_then(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, c
     if (unlikely(!future))
         return cx->error.view.code;
     const ta_type *type = step->captures;
-    if (unlikely(step->captures_size > sizeof(union cell) || (type->flags & TA_FLAG_DEEP) ||
-                 cx->turn.starved))
+    if (unlikely(step->captures_size > sizeof(union cell) ||
+                 (type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)) || cx->turn.starved))
         return attach_with_copy(self, cx, future, step, captures);
 
-    future->captures_on_heap = false;
     if (step->captures_size == sizeof(uint64_t))
         memcpy(&future->captures, captures, sizeof(uint64_t));
     else if (step->captures_size > 0)
         memcpy(&future->captures, captures, step->captures_size);
-    return attach(self, cx, future, step);
+    return attach(cx, future, step, self, cx->turn.actor);
 }
 
-void tai_step_conclude(ta_ctx *cx, const struct future *future, int status)
+void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, const ta_error *given,
+                       int status)
 {
-    const ta_step *step = future->step;
-    const char *captures = step_captures(future);
-    const ta_error *given = future->state == FUTURE_FAILED ? future->result.error : NULL;
+    ta_error error = given && given->code == status ? *given : tai_error_of_status(cx, status);
     bool answers = step->captures->flags & TA_FLAG_PROMISES;
     for (size_t i = 0; answers && i < step->captures->count; i++) {
-        struct promise *promise = promise_in_field(cx, &step->captures->fields[i], captures);
-        if (promise && given && given->code == status)
+        const ta_field *field = &step->captures->fields[i];
+        if (field->type->kind != TA_KIND_PROMISE)
+            continue;
+        ta_handle handle = load_le64((const char *)captures + field->offset);
+        struct promise *promise = slots_find(&cx->promises, handle);
+        if (status < 0)
+            tai_promise_fail_anywhere(cx, handle, &error);
+        else if (promise && (promise->flags & PROMISE_FLOW) && given && given->code != TA_END)
             tai_promise_fail(cx, promise, given);
         else if (promise)
-            tai_promise_abandon(cx, promise, status);
+            tai_promise_conclude(cx, promise, status);
+        else
+            tai_promise_fail_anywhere(cx, handle,
+                                      &(ta_error){TA_ENOREPLY, ta_error_name(TA_ENOREPLY),
+                                                  "a step neither replied nor returned TA_LATER"});
     }
-    if (unlikely(status < 0) && !answers)
-        tai_loop_log(cx, "the step %s failed: %s", step->name,
-                     given && given->code == status ? given->message
-                                                    : tai_error_of_status(cx, status).message);
+    const struct actor *actor = cx->turn.actor;
+    if (unlikely(status < 0) && !answers && !(actor && (actor->pauses & PAUSE_CRASHED)))
+        ta_log(cx, "the step %s failed: %s", step->name, error.message);
 }
 
 void tai_step_run(ta_ctx *cx, struct future *future)
 {
-    if (step_is_dropped(future))
+    if (actor_drops_steps(future->owner))
         return;
     const ta_error *error = future->state == FUTURE_FAILED ? future->result.error : NULL;
-    bool is_small = future->type->size <= sizeof(union cell);
-    void *value = is_small ? &future->result : future->result.pointer;
+    void *value = future_value(future);
 
     /* A failed future gives the step a zero, for which a large type needs room. */
     if (unlikely(error)) {
-        value = is_small ? value : arena_alloc(&cx->arena, future->type->size);
+        value = value == &future->result ? value : arena_alloc(&cx->arena, future->type->size);
         if (!value) {
             tai_step_schedule(cx, future);
             return;
@@ -104,4 +130,48 @@ void tai_step_run(ta_ctx *cx, struct future *future)
     }
     step_take_turn(cx, future, error, value);
     tai_future_discard(cx, future);
+}
+
+void tai_future_arrived_unusually(ta_ctx *cx, struct future *future, size_t serial)
+{
+    if (timer_is_set(&future->timer))
+        tai_future_clear_timer(cx, future);
+    if (future->flags & FUTURE_INHERITS)
+        list_remove(&future->heir);
+    future->state = FUTURE_DONE;
+    if (future->step && !cx->stopwatch.is_late) {
+        tai_step_run(cx, future);
+        return;
+    }
+    if (future_needs_hold(future))
+        future->hold = tai_arena_hold(&cx->arena, serial);
+    if (future->step)
+        tai_step_schedule(cx, future);
+    arena_sweep(&cx->arena);
+}
+
+/* Timers. */
+
+static void on_time(ta_ctx *cx, struct timer *timer)
+{
+    tai_timers_unreserve(&cx->timers);
+    tai_future_resolve(cx, container_of(timer, struct future, timer), ta_typeof(void), NULL);
+}
+
+ta_handle ta_raw_after(ta_ctx *cx, uint64_t milliseconds)
+{
+    cx->turn.timeout_ms = 0;
+    struct future *future = future_new(cx, ta_typeof(void));
+    if (future)
+        tai_future_set_timer(cx, future, tai_loop_later(cx, milliseconds), on_time);
+    return future_handle(future);
+}
+
+ta_handle ta_raw_debounce(ta_ctx *cx, ta_handle *timer, uint64_t milliseconds)
+{
+    struct future *last = future_pending(cx, *timer);
+    if (last && last->step)
+        drop(cx, last,
+             &(ta_error){TA_ECANCELED, ta_error_name(TA_ECANCELED), "a later call took its place"});
+    return *timer = ta_raw_after(cx, milliseconds);
 }

@@ -11,18 +11,29 @@
 void tai_step_run(ta_ctx *cx, struct future *future);
 void tai_step_schedule(ta_ctx *cx, struct future *future);
 
-/* Holds a step to the rule of handlers: what it neither answers nor puts off, fails. */
-void tai_step_conclude(ta_ctx *cx, const struct future *future, int status);
+/* Gives the future a step of the runtime's own, which belongs to no actor. Its capture is a word.
+ */
+void tai_step_attach_own(ta_ctx *cx, struct future *future, const ta_step *step, void *self,
+                         uint64_t capture);
+
+#define OWN_STEP(name, run)                            \
+    {                                                  \
+        sizeof(ta_step), 0, name, ta_typeof(void), run \
+    }
+
+/* Holds a step to the rule of handlers: what it neither answers nor puts off, ends. */
+void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, const ta_error *given,
+                       int status);
 
 static ALWAYS_INLINE const void *step_captures(const struct future *future)
 {
-    return future->captures_on_heap ? future->captures.pointer : &future->captures;
+    return future->flags & FUTURE_KEEPS_CAPTURES ? future->captures.pointer : &future->captures;
 }
 
-/* Such a step never runs. Its future stays with the actor, whose stop disposes of it. */
-static ALWAYS_INLINE bool step_is_dropped(const struct future *future)
+/* Such an actor's steps never run. They stay with it, and its fall disposes of them. */
+static ALWAYS_INLINE bool actor_drops_steps(const struct actor *owner)
 {
-    return future->owner && unlikely(future->owner->stopping);
+    return owner && unlikely(owner->pauses & PAUSES_OF_STEPS);
 }
 
 /* Runs the step as a turn, and leaves the future to its caller. */
@@ -30,38 +41,31 @@ static ALWAYS_INLINE void step_take_turn(ta_ctx *cx, struct future *future, cons
                                          const void *value)
 {
     const ta_step *step = future->step;
-    turn_begin(cx, future->owner, TURN_OTHER);
+    turn_begin(cx, future->owner, TURN_OTHER, "", step->name);
+    if (future->flags & FUTURE_INHERITS)
+        cx->turn.call = future->call;
     int status = step->run(future->self, cx, error, value, step_captures(future));
     if (status < 0 || (status != TA_LATER && (step->captures->flags & TA_FLAG_PROMISES)))
-        tai_step_conclude(cx, future, status);
+        tai_step_conclude(cx, step, step_captures(future), error, status);
     turn_end(cx);
 }
 
+void tai_future_arrived_unusually(ta_ctx *cx, struct future *future, size_t serial);
+
 /*
- * An ask's value is in its place, and was built since the arena's serial was `serial`. Outside a
- * turn alone, since the step runs at once.
+ * An ask's value is in its place, has no references in it, and was built since the arena's serial
+ * was `serial`. Outside a turn alone, since the step may run at once.
  */
 static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, size_t serial)
 {
-    if (unlikely(timer_is_set(&future->timer)))
-        tai_future_clear_timer(cx, future);
+    if (unlikely(future->flags || timer_is_set(&future->timer) || !future->step ||
+                 cx->stopwatch.is_late || actor_drops_steps(future->owner))) {
+        tai_future_arrived_unusually(cx, future, serial);
+        return;
+    }
     future->state = FUTURE_DONE;
-    if (!future->step) {
-        if (future_needs_hold(future))
-            future->hold = tai_arena_hold(&cx->arena, serial);
-        arena_sweep(&cx->arena);
-        return;
-    }
-    if (step_is_dropped(future))
-        return;
-    step_take_turn(cx, future, NULL,
-                   future->type->size <= sizeof(union cell) ? &future->result
-                                                            : future->result.pointer);
-    if (unlikely(future->captures_on_heap)) {
-        tai_future_discard(cx, future);
-        return;
-    }
-    list_remove(&future->owned);
+    step_take_turn(cx, future, NULL, future_value(future));
+    list_remove(&future->owned.link);
     slots_release(&cx->futures, &future->slot);
 }
 

@@ -25,6 +25,16 @@ COLD int tai_error_prefix(struct error *error, const char *format, ...) PRINTF(2
 COLD int tai_error_no_memory(struct error *error);
 extern const ta_error tai_out_of_memory;
 
+/* One of tellask's own, with a message that is static. */
+static inline ta_error error_of(int code, const char *message)
+{
+    return (ta_error){code, ta_error_name(code), message};
+}
+
+/* A copy that lasts until tai_error_free. If memory runs out, it is that error instead. */
+ta_error *tai_error_copy(const ta_error *error);
+void tai_error_free(ta_error *copy);
+
 /* The code that has this name; TA_EFAILED for an application's name. */
 int tai_error_code(const char *name, size_t size);
 

@@ -2,7 +2,8 @@
  * The host: everything that the core needs from a system, as one table.
  *
  * - A host belongs to one loop, and calls back only from inside `wait`.
- * - Nothing here blocks, but `wait` and `resolve`.
+ * - The hosts of one runtime are siblings: they share the pool and the locks.
+ * - Nothing here blocks, but `wait`, `join`, `lock` and `resolve`.
  * - A function that fails never calls back.
  */
 #ifndef BASE_HOST_H
@@ -20,6 +21,8 @@ struct span {
     const void *bytes;
     size_t size;
 };
+
+struct host;
 
 struct pipe_peer {
     char address[56];
@@ -50,6 +53,9 @@ struct pipe_ops {
     void (*shutdown)(struct pipe *pipe);
     void (*peer)(struct pipe *pipe, struct pipe_peer *peer);
     void (*close)(struct pipe *pipe);
+
+    /* For one that has just been accepted: from now on it belongs to this sibling. */
+    void (*move)(struct pipe *pipe, struct host *host);
 };
 
 /* A listening socket. `ready` is called for as long as it is wanted and a peer waits. */
@@ -66,6 +72,25 @@ struct acceptor_ops {
     int (*want)(struct acceptor *acceptor, bool wanted, struct error *error);
     void (*close)(struct acceptor *acceptor);
 };
+
+/* A watch on a descriptor of the program's. `ready` is called until it is closed. */
+struct lookout {
+    void (*ready)(void *owner, unsigned events);
+    void *owner;
+    void (*close)(struct lookout *lookout);
+};
+
+/* A loop, to whoever drives it. */
+struct runner {
+    /* One pass. False once the loop has ended. */
+    bool (*pass)(struct runner *runner, bool may_wait);
+
+    /* Readies it for a wait, and gives the time at which it next needs a pass, unless woken. */
+    uint64_t (*due)(struct runner *runner);
+};
+
+/* The second may be taken while the first is held. */
+enum host_lock { LOCK_PARKED, LOCK_TABLES, HOST_LOCKS };
 
 enum address_family { ADDRESS_IPV4, ADDRESS_IPV6, ADDRESS_UNIX };
 
@@ -86,6 +111,7 @@ struct addresses {
 /* Blocking work. After `submit`, exactly one of `done` and `abandon` is called. */
 struct job {
     struct list link;
+    struct host *host;                /* the pool's to set */
     void (*run)(struct job *job);     /* on a thread of the pool */
     void (*done)(struct job *job);    /* then on the loop */
     void (*abandon)(struct job *job); /* on any thread, if the host closes first */
@@ -99,6 +125,9 @@ struct host {
     /* Nanoseconds on a clock that never goes back. */
     uint64_t (*now)(struct host *host);
 
+    /* The same clock to a few milliseconds, but cheaper. */
+    uint64_t (*tick)(struct host *host);
+
     /* Bytes that no one can predict. */
     bool (*random)(struct host *host, void *bytes, size_t size);
 
@@ -107,6 +136,19 @@ struct host {
 
     /* Ends a `wait`, from any thread. */
     void (*wake)(struct host *host);
+
+    /* A descriptor that is readable when `wait` has events, or -1; and whether it has some anyway.
+     */
+    int (*descriptor)(struct host *host);
+    bool (*is_eager)(struct host *host);
+
+    /* From any thread. NULL, with errno set, on failure. */
+    struct host *(*open_sibling)(struct host *host);
+
+    /* Gives the runner passes, on a thread of its own, until it ends. False sets errno. */
+    bool (*start)(struct host *host, struct runner *runner);
+    void (*join)(struct host *host);
+    void (*lock)(struct host *host, enum host_lock lock, bool is_locked);
 
     /* While `handler` is not NULL, SIGINT and SIGTERM call it from `wait`. */
     void (*take_signals)(struct host *host, void (*handler)(void *owner), void *owner);
@@ -120,12 +162,17 @@ struct host {
     int (*connect)(struct host *host, const struct address *address, struct pipe **pipe,
                    struct error *error);
     int (*stdio)(struct host *host, struct pipe **pipe, struct error *error);
+    int (*look_out)(struct host *host, int descriptor, unsigned events, struct lookout **lookout,
+                    struct error *error);
 
     /* Writes a line where the operator will see it. */
     void (*log)(struct host *host, const char *line);
 
-    /* Every pipe and acceptor must be closed first. */
+    /* Every pipe, acceptor and lookout must be closed first; and the first of siblings last. */
     void (*close)(struct host *host);
+
+    bool may_spin; /* another thread can run while this one does */
+    bool is_stuck; /* `wait` has returned because nothing could ever end it */
 };
 
 #endif

@@ -2,13 +2,13 @@
 
 #include <tellask/heap.h>
 
-void tai_slots_init(struct slots *slots, size_t object_size, uint32_t loop, uint32_t salt)
+void tai_slots_init(struct slots *slots, size_t object_size, uint64_t prefix, uint32_t salt)
 {
     uint64_t generation = salt & (HANDLE_GENERATION_MASK >> 1) & ~(uint64_t)1;
     *slots = (struct slots){
         .object_size = size_max(object_size, sizeof(struct free_slot)),
         .recent = &slots->none,
-        .first_handle = (uint64_t)loop << (HANDLE_SLOT_BITS + HANDLE_GENERATION_BITS) | generation,
+        .first_handle = prefix | generation,
     };
 }
 

@@ -1,8 +1,8 @@
 /*
  * Slots: objects of one size, named by checked handles.
  *
- * - A handle is 10 bits of loop, 24 of slot and 30 of generation. The generation is odd while the
- *   slot is in use, so no handle is even, and 0 names nothing.
+ * - A handle is 9 bits of loop, 3 of kind, 24 of slot and 28 of generation. The generation is odd
+ *   while the slot is in use, so no handle is even, and 0 names nothing.
  * - No handle is issued twice: a slot whose generations have run out is retired.
  * - An object never moves.
  */
@@ -12,13 +12,56 @@
 #include "base/buffer.h"
 
 enum {
-    HANDLE_GENERATION_BITS = 30,
+    HANDLE_GENERATION_BITS = 28,
     HANDLE_SLOT_BITS = 24,
+    HANDLE_KIND_SHIFT = 52,
+    HANDLE_LOOP_SHIFT = 55,
+    MAX_LOOPS = 512,
     SLOTS_PAGE_BITS = 7,
     SLOTS_PAGE = 1 << SLOTS_PAGE_BITS,
 };
 
 #define HANDLE_GENERATION_MASK (((uint64_t)1 << HANDLE_GENERATION_BITS) - 1)
+
+enum handle_kind {
+    HANDLE_REFERENCE,
+    HANDLE_NAME, /* a reference that is no slot's: see actor/names.h */
+    HANDLE_FUTURE,
+    HANDLE_PROMISE,
+    HANDLE_CALLER,
+    HANDLE_STREAM,
+    HANDLE_TOPIC,
+    HANDLE_CHILD,
+};
+
+enum name_class { NAME_PLACED, NAME_COUNTED, NAME_GROUP, NAME_MEMBER };
+enum { NAME_CLASS_SHIFT = HANDLE_KIND_SHIFT - 2 };
+
+static inline uint64_t handle_prefix(unsigned loop, enum handle_kind kind)
+{
+    return (uint64_t)loop << HANDLE_LOOP_SHIFT | (uint64_t)kind << HANDLE_KIND_SHIFT;
+}
+
+static inline unsigned handle_loop(uint64_t handle)
+{
+    return (unsigned)(handle >> HANDLE_LOOP_SHIFT);
+}
+
+static inline enum handle_kind handle_kind(uint64_t handle)
+{
+    return (enum handle_kind)(handle >> HANDLE_KIND_SHIFT & 7);
+}
+
+static inline bool handle_is_name(uint64_t handle, enum name_class name_class)
+{
+    return (handle >> NAME_CLASS_SHIFT & 31) == (HANDLE_NAME << 2 | name_class);
+}
+
+/* Whether it lasts only while something holds it. */
+static inline bool handle_is_counted(uint64_t handle)
+{
+    return handle_is_name(handle, NAME_COUNTED);
+}
 
 /* The first member of every object. */
 struct slot {
@@ -41,7 +84,7 @@ struct slots {
 };
 
 /* `salt` picks the first generation, so that two runtimes are unlikely to share a handle. */
-void tai_slots_init(struct slots *slots, size_t object_size, uint32_t loop, uint32_t salt);
+void tai_slots_init(struct slots *slots, size_t object_size, uint64_t prefix, uint32_t salt);
 bool tai_slots_grow(struct slots *slots);
 void tai_slots_free(struct slots *slots);
 

@@ -34,6 +34,25 @@ bool tai_table_set(struct table *table, const void *key, size_t value)
     return true;
 }
 
+/* Later entries move up, so that no search stops short at the gap. */
+void tai_table_remove(struct table *table, const void *key)
+{
+    if (!table_find(table, key))
+        return;
+    struct table_entry *entries = table->entries;
+    size_t mask = table->mask;
+    size_t gap = (size_t)(table_probe(table, key) - entries);
+    for (size_t next = (gap + 1) & mask; entries[next].key; next = (next + 1) & mask) {
+        if (((next - table_home(entries[next].key)) & mask) < ((next - gap) & mask))
+            continue;
+        entries[gap] = entries[next];
+        gap = next;
+    }
+    entries[gap].key = NULL;
+    if (--table->count == 0 && mask >= 4096)
+        tai_table_free(table);
+}
+
 void tai_table_clear(struct table *table)
 {
     if (table->mask >= 32)

@@ -7,6 +7,7 @@
 #ifndef CODEC_ENCODER_H
 #define CODEC_ENCODER_H
 
+#include "codec/porter.h"
 #include "codec/shapes.h"
 #include "codec/tracker.h"
 #include "codec/trail.h"
@@ -29,6 +30,7 @@ struct encoder {
     struct sink *sink;
     size_t max_bytes;           /* counted from the sink's start */
     struct sent_shapes *shapes; /* NULL: structs carry their keys */
+    struct porter *porter;      /* or NULL */
     ta_format format;
     bool expands;     /* reference tracking is off */
     bool for_people;  /* what cannot leave the process is shown */

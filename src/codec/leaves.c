@@ -31,6 +31,8 @@ static const char *expectation(const ta_type *type)
         [TA_KIND_ARRAY] = "a list",
         [TA_KIND_VARIANT] = "a map of fields",
         [TA_KIND_OBJECT] = "a map of fields",
+        [TA_KIND_REF] = "a reference that was handed over a channel",
+        [TA_KIND_STREAM] = "a stream or a list",
     };
     if (type->flags & TA_FLAG_ARGUMENTS)
         return "a list of arguments";

@@ -399,6 +399,48 @@ static bool open_custom(struct decoder *decoder, const ta_type *type, const ta_v
            tai_settle(decoder, type->item, token, packed);
 }
 
+struct stand_in {
+    ta_type type;
+    union {
+        ta_value map;
+        struct sequence items;
+    } as;
+};
+
+/* A reference or a stream is first read as what stands for it. */
+static bool open_handle(struct decoder *decoder, const ta_type *type, const ta_value *token,
+                        void *value)
+{
+    store_le64(value, 0);
+    if (!decoder->porter)
+        return tai_decoder_store(decoder, type, token, value);
+    if (token->kind == TA_NIL)
+        return true;
+    bool is_list = token->kind == TA_LIST && type->kind == TA_KIND_STREAM;
+    if (!is_list && (token->kind != TA_DICT || token->count != 1))
+        return tai_decoder_mismatch(decoder, type, token);
+    struct stand_in *stand_in = decoder_alloc(decoder, sizeof *stand_in);
+    if (!stand_in || !walk_push_after(&decoder->walk, type, value, stand_in))
+        return false;
+    stand_in->type = is_list ? list_type_of(type->item) : *ta_typeof(ta_value);
+    return tai_settle(decoder, &stand_in->type, token, &stand_in->as);
+}
+
+static bool settle_handle(struct decoder *decoder, const struct level *level)
+{
+    const struct stand_in *stand_in = level->source;
+    struct porter *porter = decoder->porter;
+    ta_handle *handle = (ta_handle *)(void *)level->base;
+    if (stand_in->type.kind == TA_KIND_LIST)
+        return porter->fill(porter, level->type, stand_in->as.items, handle, decoder->walk.error);
+    const ta_value *number = ta_find(&stand_in->as.map, porter_key(level->type));
+    if (!number || number->kind != TA_INT || number->as.uinteger >= UINT32_MAX)
+        return tai_decoder_refuse(decoder, TA_ETYPE, "expected {\"%s\": its number}",
+                                  porter_key(level->type));
+    return porter->get(porter, level->type, (uint32_t)number->as.uinteger, handle,
+                       decoder->walk.error);
+}
+
 /* It recurses only through wrappers, which end where their declarations do. */
 bool tai_settle(struct decoder *decoder, const ta_type *type, const ta_value *token, void *value)
 {
@@ -428,6 +470,9 @@ bool tai_settle(struct decoder *decoder, const ta_type *type, const ta_value *to
         return open_custom(decoder, type, token, value);
     case TA_KIND_ANY:
         return settle_any(decoder, token, value);
+    case TA_KIND_REF:
+    case TA_KIND_STREAM:
+        return open_handle(decoder, type, token, value);
     default:
         return tai_decoder_store(decoder, type, token, value);
     }
@@ -447,6 +492,8 @@ bool tai_settle_level(struct decoder *decoder)
                complete(decoder, type, level->base, level->mark);
     if (level->form != FORM_AFTER)
         return true;
+    if (type->kind == TA_KIND_REF || type->kind == TA_KIND_STREAM)
+        return settle_handle(decoder, level);
     if (type->kind != TA_KIND_CUSTOM)
         return tai_compare_check_unique(type, level->base, decoder->walk.error);
     return tai_custom_unpack(type, level->source, level->base, (ta_space){allocate, decoder, false},

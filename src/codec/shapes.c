@@ -51,7 +51,7 @@ int tai_shapes_learn(struct known_shapes *shapes, size_t number, const ta_value 
 
     if (!tai_buffer_reserve(&shapes->shapes, sizeof(struct shape)))
         return tai_error_no_memory(error);
-    const ta_value *kept = tai_copy_new(ta_typeof(ta_value), names, SIZE_MAX, error);
+    const ta_value *kept = tai_copy_new(ta_typeof(ta_value), names, error);
     if (!kept)
         return error->view.code;
     struct shape shape = {.count = kept->count, .names = kept};

@@ -124,6 +124,11 @@ static void close_socket(struct pipe *pipe)
     ta_free(self);
 }
 
+static void move(struct pipe *pipe, struct host *host)
+{
+    socket_of(pipe)->watch.system = system_of(host);
+}
+
 /* We batch for ourselves; and a peer whose machine has vanished must be noticed. */
 static void tune_tcp(int descriptor)
 {
@@ -141,8 +146,8 @@ static void tune_tcp(int descriptor)
 int tai_socket_adopt(struct system *system, int descriptor, const struct endpoint *peer,
                      struct pipe **pipe, struct error *error)
 {
-    static const struct pipe_ops ops = {read_socket, write_socket,  want,        connected,
-                                        shut_down,   describe_peer, close_socket};
+    static const struct pipe_ops ops = {read_socket, write_socket,  want,         connected,
+                                        shut_down,   describe_peer, close_socket, move};
     struct socket_pipe *self = tai_alloc_zeroed(sizeof *self);
     if (!self) {
         close(descriptor);

@@ -206,8 +206,8 @@ static bool read_on_the_pool(struct stdio_pipe *self)
 
 int tai_stdio_open(struct host *host, struct pipe **pipe, struct error *error)
 {
-    static const struct pipe_ops ops = {read_stdio, write_stdio,   want,       NULL,
-                                        shut_down,  describe_peer, close_stdio};
+    static const struct pipe_ops ops = {read_stdio, write_stdio,   want,        NULL,
+                                        shut_down,  describe_peer, close_stdio, NULL};
     struct stdio_pipe *self = tai_alloc_zeroed(sizeof *self);
     if (!self)
         return tai_error_no_memory(error);

@@ -4,6 +4,7 @@
 #include "io/io.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/random.h>
 #include <tellask/heap.h>
@@ -112,12 +113,56 @@ static void on_wake(struct watch *watch, uint32_t events)
     tai_workers_deliver(watch->system);
 }
 
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
 static uint64_t now(struct host *host)
 {
     (void)host;
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+static uint64_t tick(struct host *host)
+{
+    (void)host;
+    return read_clock(CLOCK_MONOTONIC_COARSE);
+}
+
+static int descriptor_of(struct host *host)
+{
+    return system_of(host)->epoll;
+}
+
+static bool is_eager(struct host *host)
+{
+    return !list_is_empty(&system_of(host)->eager);
+}
+
+static void *run_passes(void *argument)
+{
+    struct runner *runner = argument;
+    while (runner->pass(runner, true))
+        continue;
+    return NULL;
+}
+
+static bool start(struct host *host, struct runner *runner)
+{
+    return tai_thread_start(&system_of(host)->thread, run_passes, runner);
+}
+
+static void join(struct host *host)
+{
+    pthread_join(system_of(host)->thread, NULL);
+}
+
+static void set_lock(struct host *host, enum host_lock lock, bool is_locked)
+{
+    (is_locked ? pthread_mutex_lock : pthread_mutex_unlock)(&system_of(host)->first->locks[lock]);
 }
 
 static bool fill_randomly(struct host *host, void *bytes, size_t size)
@@ -148,11 +193,22 @@ static void close_system(struct host *host)
         close(system->wake.descriptor);
     if (system->epoll >= 0)
         close(system->epoll);
+    for (size_t i = 0; i < HOST_LOCKS; i++)
+        pthread_mutex_destroy(&system->locks[i]);
     ta_free(system);
     errno = saved;
 }
 
-struct host *tai_io_open(size_t pool_threads)
+static bool has_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) > 1;
+}
+
+static struct host *open_sibling(struct host *host);
+
+/* It has no pool yet. */
+static struct system *open_system(void)
 {
     struct system *system = tai_alloc_zeroed(sizeof *system);
     if (!system) {
@@ -161,25 +217,60 @@ struct host *tai_io_open(size_t pool_threads)
     }
     system->host = (struct host){
         .now = now,
+        .tick = tick,
         .random = fill_randomly,
         .wait = wait_for_events,
         .wake = wake,
+        .descriptor = descriptor_of,
+        .is_eager = is_eager,
+        .open_sibling = open_sibling,
+        .start = start,
+        .join = join,
+        .lock = set_lock,
         .take_signals = tai_signals_take,
         .submit = tai_workers_submit,
         .resolve = tai_names_resolve,
         .listen = tai_sockets_listen,
         .connect = tai_sockets_connect,
         .stdio = tai_stdio_open,
+        .look_out = tai_lookout_open,
         .log = write_log,
         .close = close_system,
+        .may_spin = has_cores(),
     };
     list_init(&system->eager);
-    system->max_workers = pool_threads;
+    list_init(&system->finished);
+    system->first = system;
+    for (size_t i = 0; i < HOST_LOCKS; i++)
+        pthread_mutex_init(&system->locks[i], NULL);
     system->epoll = epoll_create1(EPOLL_CLOEXEC);
     system->wake = (struct watch){
         .system = system, .fire = on_wake, .descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     if (system->epoll >= 0 && system->wake.descriptor >= 0 && tai_watch_set(&system->wake, EPOLLIN))
+        return system;
+    close_system(&system->host);
+    return NULL;
+}
+
+static struct host *open_sibling(struct host *host)
+{
+    struct system *system = open_system();
+    if (!system)
+        return NULL;
+    system->first = system_of(host)->first;
+    system->workers = system->first->workers;
+    return &system->host;
+}
+
+struct host *tai_io_open(size_t pool_threads)
+{
+    struct system *system = open_system();
+    if (!system)
+        return NULL;
+    system->workers = tai_workers_open(pool_threads);
+    if (system->workers)
         return &system->host;
     close_system(&system->host);
+    errno = ENOMEM;
     return NULL;
 }

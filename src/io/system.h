@@ -6,6 +6,7 @@
 
 #include "base/host.h"
 
+#include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/uio.h>
 
@@ -25,8 +26,11 @@ struct system {
     int epoll;
     struct watch wake;
     struct list eager;
-    struct workers *workers; /* NULL until there is a job */
-    size_t max_workers;
+    struct system *first; /* of its siblings; it has their locks, and closes their pool */
+    pthread_mutex_t locks[HOST_LOCKS];
+    struct workers *workers;
+    struct list finished; /* jobs, under the pool's lock */
+    pthread_t thread;
     void (*on_signal)(void *owner);
     void *signal_owner;
 
@@ -72,9 +76,20 @@ void tai_signals_take(struct host *host, void (*handler)(void *owner), void *own
 void tai_signals_deliver(struct system *system);
 ssize_t tai_signals_write_quietly(int descriptor, const struct iovec *vectors, size_t count);
 
+/* lookout.c */
+int tai_lookout_open(struct host *host, int descriptor, unsigned events, struct lookout **lookout,
+                     struct error *error);
+
 /* workers.c */
+
+/* The thread blocks every signal, so that the program's own threads get them. False sets errno. */
+bool tai_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+struct workers *tai_workers_open(size_t most_threads);
 int tai_workers_submit(struct host *host, struct job *job, struct error *error);
 void tai_workers_deliver(struct system *system);
+
+/* Once none of the siblings waits any more, for each of them; the first's closes the pool. */
 void tai_workers_close(struct system *system);
 
 #endif

@@ -1,7 +1,8 @@
 /*
- * The pool for blocking work. Threads start when there is more work than idle threads.
+ * The pool for blocking work. Siblings share it. Threads start when there is more work than idle
+ * threads.
  *
- * Closing never waits for a job, since a name lookup can take long. A thread that is still busy is
+ * Closing never waits for a job, since one can take long. A thread that is still busy is
  * left behind, and the last one out frees the pool.
  */
 #include "base/buffer.h"
@@ -15,12 +16,12 @@
 struct workers {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
-    struct host *host; /* NULL once it has closed */
+    bool is_closing; /* no host may be touched */
     struct list waiting;
-    struct list finished;
     size_t unfinished; /* jobs waiting or running */
     size_t users;      /* threads, and the host */
     size_t started;
+    size_t most;
     pthread_t threads[];
 };
 
@@ -45,7 +46,7 @@ static void *work(void *argument)
 {
     struct workers *workers = argument;
     pthread_mutex_lock(&workers->lock);
-    while (workers->host) {
+    while (!workers->is_closing) {
         struct job *job = take_job(&workers->waiting);
         if (!job) {
             pthread_cond_wait(&workers->has_work, &workers->lock);
@@ -55,9 +56,9 @@ static void *work(void *argument)
         job->run(job);
         pthread_mutex_lock(&workers->lock);
         workers->unfinished--;
-        if (workers->host) {
-            list_append(&workers->finished, &job->link);
-            workers->host->wake(workers->host);
+        if (!workers->is_closing) {
+            list_append(&system_of(job->host)->finished, &job->link);
+            job->host->wake(job->host);
         } else {
             job->abandon(job);
         }
@@ -66,45 +67,42 @@ static void *work(void *argument)
     return NULL;
 }
 
-static struct workers *open_workers(struct system *system)
+struct workers *tai_workers_open(size_t most_threads)
 {
-    size_t threads_size = size_multiply(system->max_workers, sizeof(pthread_t));
+    size_t threads_size = size_multiply(most_threads, sizeof(pthread_t));
     struct workers *workers = tai_alloc_zeroed(size_add(sizeof *workers, threads_size));
     if (!workers)
         return NULL;
     pthread_mutex_init(&workers->lock, NULL);
     pthread_cond_init(&workers->has_work, NULL);
     list_init(&workers->waiting);
-    list_init(&workers->finished);
-    workers->host = &system->host;
+    workers->most = most_threads;
     workers->users = 1;
     return workers;
 }
 
-/* The thread blocks every signal, so that the program's own threads get them. */
-static void start_thread(struct workers *workers)
+bool tai_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&workers->threads[workers->started], NULL, work, workers);
+    int failure = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    workers->started += !failure;
-    workers->users += !failure;
     errno = failure;
+    return !failure;
 }
 
 int tai_workers_submit(struct host *host, struct job *job, struct error *error)
 {
-    struct system *system = system_of(host);
-    if (!system->workers && !(system->workers = open_workers(system)))
-        return tai_error_no_memory(error);
-
-    struct workers *workers = system->workers;
+    struct workers *workers = system_of(host)->workers;
+    job->host = host;
     pthread_mutex_lock(&workers->lock);
-    if (workers->unfinished >= workers->started && workers->started < system->max_workers)
-        start_thread(workers);
+    if (workers->unfinished >= workers->started && workers->started < workers->most &&
+        tai_thread_start(&workers->threads[workers->started], work, workers)) {
+        workers->started++;
+        workers->users++;
+    }
     int status = workers->started > 0 ? TA_OK : tai_system_error(error, "cannot start a thread");
     if (status == TA_OK) {
         list_append(&workers->waiting, &job->link);
@@ -118,11 +116,9 @@ int tai_workers_submit(struct host *host, struct job *job, struct error *error)
 void tai_workers_deliver(struct system *system)
 {
     struct workers *workers = system->workers;
-    if (!workers)
-        return;
     struct list finished;
     pthread_mutex_lock(&workers->lock);
-    list_move(&finished, &workers->finished);
+    list_move(&finished, &system->finished);
     pthread_mutex_unlock(&workers->lock);
     for (struct job *job; (job = take_job(&finished));)
         job->done(job);
@@ -134,14 +130,16 @@ void tai_workers_close(struct system *system)
     if (!workers)
         return;
     pthread_mutex_lock(&workers->lock);
-    workers->host = NULL;
+    workers->is_closing = true;
     for (struct job *job; (job = take_job(&workers->waiting)); workers->unfinished--)
         job->abandon(job);
-    for (struct job *job; (job = take_job(&workers->finished));)
+    for (struct job *job; (job = take_job(&system->finished));)
         job->abandon(job);
     bool idle = workers->unfinished == 0;
     pthread_cond_broadcast(&workers->has_work);
     pthread_mutex_unlock(&workers->lock);
+    if (system != system->first)
+        return;
 
     for (size_t i = 0; i < workers->started; i++) {
         if (idle)

@@ -249,11 +249,13 @@ static struct client *client_new(ta_ctx *cx, const ta_interface *interface, cons
     if (!client)
         return NULL;
     client->options = *options;
+    client->remote.proxy.interface = interface;
     client->text = tai_text_copy(urls, strlen(urls));
     int status = client->text ? parse_urls(client, urls) : TA_ENOMEM;
     if (status == TA_OK)
-        status = tai_filter_open_for(&client->filter, &options->filter, interface,
-                                     &client->remote.trouble);
+        status =
+            tai_filter_open_for(&client->filter, &options->filter,
+                                &(ta_behavior){.interface = interface}, &client->remote.trouble);
     if (status != TA_ENOMEM && open_remote(client, cx))
         return client;
     free_memory(client);
@@ -304,12 +306,13 @@ static void on_leaving(ta_ctx *cx, struct timer *timer)
 
 int ta_raw_disconnect(ta_ctx *cx, ta_handle to)
 {
-    const struct reference *reference = tai_reference_claim(cx, to);
-    if (!reference)
-        return TA_ESTALE;
-    if (!reference->proxy)
-        return loop_fail(cx, TA_EINVAL, "ta_disconnect is for a reference from ta_connect");
-    struct client *client = container_of(reference->proxy, struct client, remote.proxy);
+    const struct reference *reference = reference_find(cx, to);
+    if (!reference && (!to || loop_owns(cx, to)))
+        return tai_reference_stale(cx, to);
+    if (!reference || !reference_proxy(reference) || handle_is_counted(to))
+        return loop_fail(cx, TA_EINVAL,
+                         "ta_disconnect is for a reference from ta_connect on this loop");
+    struct client *client = container_of(reference_proxy(reference), struct client, remote.proxy);
     client->patient = true;
     tai_remote_retire(&client->remote);
     tai_timers_set(&cx->timers, &client->leaving, 0, on_leaving);

@@ -119,8 +119,8 @@ static void close_end(struct pipe *pipe)
 
 bool tai_inproc_pair(ta_ctx *cx, struct pipe **first, struct pipe **second)
 {
-    static const struct pipe_ops ops = {read_end,  write_end,     want,     NULL,
-                                        shut_down, describe_peer, close_end};
+    static const struct pipe_ops ops = {read_end,  write_end,     want,      NULL,
+                                        shut_down, describe_peer, close_end, NULL};
     struct end *ends[] = {ta_alloc(sizeof(struct end)), ta_alloc(sizeof(struct end))};
     if (!ends[0] || !ends[1]) {
         ta_free(ends[0]);

@@ -1,8 +1,11 @@
 /*
  * Listeners: a published actor, the sockets that lead to it, and the channels that they accepted.
  *
- * A listener that has stopped stays in memory until its last channel has closed.
+ * - A listener belongs to the loop that made it, but its channels may be on any. Those only read
+ * it.
+ * - One that has stopped stays in memory until its last channel has closed.
  */
+#include "actor/bridge.h"
 #include "net/inproc.h"
 #include "net/net.h"
 #include "net/pipe_link.h"
@@ -21,16 +24,22 @@ struct listener {
     ta_ctx *cx;
     struct list in_net; /* while it listens */
     struct url url;
-    char *shown; /* the URL with its port resolved */
+    char *shown;            /* the URL with its port resolved */
+    struct list in_runtime; /* for inproc, under its lock */
     ta_handle actor;
+    const ta_interface *interface; /* as in an export */
+    const ta_behavior *behavior;
     ta_listen_options options;
     struct filter filter;
 
     struct acceptor *acceptors[count_of(((struct addresses *)NULL)->items)];
     size_t acceptor_count;
     uint16_t port;
-    struct pipe *stdio; /* until it is served */
-    size_t users;       /* its channels, and itself while it listens */
+    struct pipe *stdio;  /* until it is served */
+    atomic_size_t users; /* its channels, errands about it, and itself while it listens */
+    atomic_bool has_stopped;
+    atomic_uint admitted;
+    unsigned next_loop;
     struct task start;
     struct timer pause;
 };
@@ -53,20 +62,9 @@ static void close_acceptors(struct listener *listener)
     }
 }
 
-static void stop(struct listener *listener)
+static void drain_channels(ta_ctx *cx, const struct parcel *parcel)
 {
-    ta_ctx *cx = listener->cx;
-    if (!list_is_linked(&listener->in_net))
-        return;
-    list_remove(&listener->in_net);
-    list_remove(&listener->start.link);
-    close_acceptors(listener);
-    if (listener->stdio)
-        listener->stdio->ops->close(listener->stdio);
-    tai_timers_clear(&cx->timers, &listener->pause);
-    tai_timers_unreserve(&cx->timers);
-    cx->sources -= listener->url.scheme != SCHEME_INPROC;
-
+    struct listener *listener = (struct listener *)parcel->table;
     list_each (node, &cx->hub->channels) {
         struct channel *channel = container_of(node, struct channel, in_hub);
         if (channel->owner == &listener->owner)
@@ -75,10 +73,45 @@ static void stop(struct listener *listener)
     release(listener);
 }
 
-static void announce(struct listener *listener, ta_event_kind kind, const ta_peer *peer,
+/* The errand counts among its users. */
+static bool send_errand(struct listener *listener, unsigned loop, struct parcel errand)
+{
+    errand.target = loop_as_target(loop);
+    errand.table = listener;
+    listener->users++;
+    bool is_sent = tai_bridge_errand(listener->cx, errand);
+    listener->users -= !is_sent;
+    return is_sent;
+}
+
+static void stop(struct listener *listener)
+{
+    ta_ctx *cx = listener->cx;
+    if (!list_is_linked(&listener->in_net))
+        return;
+    listener->has_stopped = true;
+    list_remove(&listener->in_net);
+    list_remove(&listener->start.link);
+    tai_runtime_lock(cx, true);
+    list_remove(&listener->in_runtime);
+    tai_runtime_lock(cx, false);
+    close_acceptors(listener);
+    if (listener->stdio)
+        listener->stdio->ops->close(listener->stdio);
+    tai_timers_clear(&cx->timers, &listener->pause);
+    tai_timers_unreserve(&cx->timers);
+    cx->sources -= listener->url.scheme != SCHEME_INPROC;
+
+    for (unsigned i = 0; runtime_loop(cx->runtime, i); i++)
+        if (i != cx->number)
+            send_errand(listener, i, (struct parcel){.open = drain_channels});
+    drain_channels(cx, &(struct parcel){.table = listener});
+}
+
+static void announce(ta_ctx *cx, struct listener *listener, ta_event_kind kind, const ta_peer *peer,
                      const ta_error *error)
 {
-    tai_net_announce(listener->cx, listener->options.on_event, listener->options.user,
+    tai_net_announce(cx, listener->options.on_event, listener->options.user,
                      (ta_event){kind, listener->shown, peer, error});
 }
 
@@ -87,40 +120,84 @@ static void end_stdio(struct listener *listener, const ta_error *error)
 {
     ta_ctx *cx = listener->cx;
     if (error && error->code == TA_ESYSTEM)
-        tai_loop_log(cx, "stdio: %s", error->message);
+        ta_log(cx, "stdio: %s", error->message);
     stop(listener);
-    if (list_is_empty(&cx->net->listeners) && !cx->quitting)
+    if (list_is_empty(&cx->net->listeners) && !atomic_load(&cx->runtime->quitting))
         ta_quit(cx, error && error->code != TA_ELOST);
 }
 
 static void closed(struct channel_owner *owner, struct channel *channel, const ta_error *error)
 {
     struct listener *listener = container_of(owner, struct listener, owner);
-    listener->cx->net->guests -= listener->url.scheme != SCHEME_INPROC;
-    announce(listener, TA_EVENT_DISCONNECTED, &channel->peer, error);
+    channel->cx->net->guests -= listener->url.scheme != SCHEME_INPROC;
+    announce(channel->cx, listener, TA_EVENT_DISCONNECTED, &channel->peer, error);
     if (listener->url.scheme == SCHEME_STDIO)
         end_stdio(listener, error);
     release(listener);
 }
 
+/* Of a group, the next live member on this loop; or else the next of all. */
+static ta_handle actor_for(ta_ctx *cx, struct listener *listener)
+{
+    if (!handle_is_name(listener->actor, NAME_GROUP))
+        return listener->actor;
+    unsigned count = tai_group_count(listener->actor);
+    unsigned turn = listener->admitted++ % count;
+    for (unsigned i = 0; i < count; i++) {
+        ta_handle member = tai_group_member(cx, listener->actor, (turn + i) % count);
+        if (actor_find(cx, member))
+            return member;
+    }
+    return tai_group_member(cx, listener->actor, turn);
+}
+
 /* The callback may stop the listener, so the caller must count among its users. */
-static bool admit(struct listener *listener, struct pipe *pipe)
+static bool admit(ta_ctx *cx, struct listener *listener, struct pipe *pipe)
 {
     const struct url *url = &listener->url;
     struct channel_options options = {.hides_interface = listener->options.hide_interface,
                                       .takes_either_encoding = !url->has_format,
                                       .dialect = url->dialect,
                                       .coding = {url->format, url->expands, &listener->filter},
-                                      .published = listener->actor};
-    struct channel *channel = tai_pipe_link_open(listener->cx, pipe, &listener->owner, options);
+                                      .intercept = listener->options.intercept,
+                                      .user = listener->options.user,
+                                      .interface = listener->interface,
+                                      .behavior = listener->behavior,
+                                      .published = actor_for(cx, listener)};
+    struct channel *channel = tai_pipe_link_open(cx, pipe, &listener->owner, options);
     if (!channel) {
-        tai_loop_log(listener->cx, "%s: a peer was turned away: out of memory", listener->shown);
+        ta_log(cx, "%s: a peer was turned away: out of memory", listener->shown);
         return false;
     }
     listener->users++;
-    listener->cx->net->guests += listener->url.scheme != SCHEME_INPROC;
-    announce(listener, TA_EVENT_CONNECTED, &channel->peer, NULL);
+    cx->net->guests += url->scheme != SCHEME_INPROC;
+    announce(cx, listener, TA_EVENT_CONNECTED, &channel->peer, NULL);
+    if (listener->has_stopped)
+        tai_channel_drain(channel, false);
     return true;
+}
+
+static void on_handed_over(ta_ctx *cx, const struct parcel *parcel)
+{
+    struct listener *listener = (struct listener *)parcel->table;
+    struct pipe *pipe = load_pointer(&parcel->number);
+    pipe->ops->move(pipe, cx->host);
+    if (cx->stopping_all)
+        pipe->ops->close(pipe);
+    else
+        admit(cx, listener, pipe);
+    release(listener);
+}
+
+static void spread(struct listener *listener, struct pipe *pipe)
+{
+    ta_ctx *cx = listener->cx;
+    unsigned loop = listener->options.loop ? listener->options.loop - 1
+                                           : listener->next_loop++ % cx->options.threads;
+    if (loop == cx->number ||
+        !send_errand(listener, loop,
+                     (struct parcel){.open = on_handed_over, .number = (uintptr_t)pipe}))
+        admit(cx, listener, pipe);
 }
 
 static void pause_accepting(struct listener *listener, const struct error *error);
@@ -144,7 +221,7 @@ static void on_pause_over(ta_ctx *cx, struct timer *timer)
 static void pause_accepting(struct listener *listener, const struct error *error)
 {
     ta_ctx *cx = listener->cx;
-    tai_loop_log(cx, "%s: cannot accept: %s", listener->shown, error->view.message);
+    ta_log(cx, "%s: cannot accept: %s", listener->shown, error->view.message);
     set_accepting(listener, false);
     tai_timers_set(&cx->timers, &listener->pause, tai_loop_later(cx, PAUSE_MS), on_pause_over);
 }
@@ -162,7 +239,7 @@ static void accept_peers(void *owner)
             break;
         }
         if (pipe)
-            admit(listener, pipe);
+            spread(listener, pipe);
         else
             i++;
     }
@@ -171,42 +248,57 @@ static void accept_peers(void *owner)
 
 static void start(ta_ctx *cx, struct task *task)
 {
-    (void)cx;
     struct listener *listener = container_of(task, struct listener, start);
     listener->users++;
-    announce(listener, TA_EVENT_LISTENING, NULL, NULL);
+    announce(cx, listener, TA_EVENT_LISTENING, NULL, NULL);
     if (list_is_linked(&listener->in_net)) {
         struct pipe *stdio = listener->stdio;
         listener->stdio = NULL;
         set_accepting(listener, true);
-        if (stdio && !admit(listener, stdio))
+        if (stdio && !admit(cx, listener, stdio))
             end_stdio(listener, &tai_out_of_memory);
     }
     release(listener);
 }
 
+/* The runtime is locked. */
 static struct listener *find_inproc(ta_ctx *cx, const char *name)
 {
-    list_each (node, &cx->net->listeners) {
-        struct listener *listener = container_of(node, struct listener, in_net);
-        if (listener->url.scheme == SCHEME_INPROC && strcmp(listener->url.place, name) == 0)
+    list_each (node, &cx->runtime->inprocs) {
+        struct listener *listener = container_of(node, struct listener, in_runtime);
+        if (strcmp(listener->url.place, name) == 0)
             return listener;
     }
     return NULL;
 }
 
+static int listen_inproc(struct listener *listener)
+{
+    ta_ctx *cx = listener->cx;
+    tai_runtime_lock(cx, true);
+    bool is_free = !find_inproc(cx, listener->url.place);
+    if (is_free)
+        list_append(&cx->runtime->inprocs, &listener->in_runtime);
+    tai_runtime_lock(cx, false);
+    return is_free ? TA_OK : loop_fail(cx, TA_EINVAL, "that name is already in use");
+}
+
+/* Both of its channels are on the dialer's loop. */
 int tai_listener_dial(ta_ctx *cx, const char *name, struct pipe **pipe, struct error *error)
 {
+    tai_runtime_lock(cx, true);
     struct listener *listener = find_inproc(cx, name);
+    if (listener)
+        listener->users++;
+    tai_runtime_lock(cx, false);
     if (!listener)
         return tai_error_set(error, TA_ENOTSENT, "nothing in this runtime listens there");
     struct pipe *theirs;
-    if (!tai_inproc_pair(cx, pipe, &theirs))
-        return tai_error_no_memory(error);
-    listener->users++;
-    admit(listener, theirs);
+    bool is_paired = tai_inproc_pair(cx, pipe, &theirs);
+    if (is_paired)
+        admit(cx, listener, theirs);
     release(listener);
-    return TA_OK;
+    return is_paired ? TA_OK : tai_error_no_memory(error);
 }
 
 static int listen_at(struct listener *listener, const struct address *address)
@@ -269,8 +361,6 @@ static int open_transport(struct listener *listener)
     case SCHEME_STDIO:
         return tai_net_stdio(cx, &listener->stdio, &cx->error);
     default:
-        if (find_inproc(cx, url->place) != listener)
-            return loop_fail(cx, TA_EINVAL, "that name is already in use");
         return TA_OK;
     }
 }
@@ -292,10 +382,35 @@ static int resolve_shown_url(struct listener *listener)
     return TA_OK;
 }
 
+/* What peers may call. */
+static int learn_methods(struct listener *listener)
+{
+    ta_ctx *cx = listener->cx;
+    ta_handle handle = listener->actor;
+    const struct reference *reference = reference_find(cx, handle);
+    const struct proxy *proxy =
+        reference && !handle_is_counted(handle) ? reference_proxy(reference) : NULL;
+    const struct actor *actor = actor_find(cx, handle);
+    listener->interface = proxy ? proxy->interface : NULL;
+    listener->behavior = actor ? actor->behavior
+                               : tai_names_behavior(cx, handle_is_name(handle, NAME_GROUP)
+                                                            ? tai_group_member(cx, handle, 0)
+                                                            : handle);
+    if (!proxy && !listener->behavior)
+        return loop_fail(
+            cx, TA_EINVAL,
+            "ta_listen needs a live actor of this loop, or one that was spawned onto another");
+    if (listener->options.loop > cx->options.threads &&
+        listener->options.loop != TA_LOOP(cx->number))
+        return loop_fail(cx, TA_EINVAL, "there is no loop %u (option threads)",
+                         listener->options.loop - 1);
+    return tai_filter_open_for(
+        &listener->filter, &listener->options.filter,
+        proxy ? &(ta_behavior){.interface = proxy->interface} : listener->behavior, &cx->error);
+}
+
 static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen_options *options)
 {
-    if (!actor_find(cx, actor))
-        return loop_fail(cx, TA_EINVAL, "ta_listen needs a live local actor");
     struct url url;
     int status = tai_url_parse(&url, text, strlen(text), &cx->error);
     if (status != TA_OK)
@@ -316,12 +431,13 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
     list_append(&cx->net->listeners, &listener->in_net);
     cx->sources += url.scheme != SCHEME_INPROC;
 
-    status = tai_filter_open_for(&listener->filter, &options->filter,
-                                 actor_find(cx, actor)->behavior->interface, &cx->error);
+    status = learn_methods(listener);
     if (status == TA_OK)
         status = open_transport(listener);
     if (status == TA_OK)
         status = resolve_shown_url(listener);
+    if (status == TA_OK && url.scheme == SCHEME_INPROC)
+        status = listen_inproc(listener);
     if (status == TA_OK) {
         task_queue(&cx->tasks, &listener->start);
         return TA_OK;
@@ -338,7 +454,7 @@ int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor, const ta_listen_
     int status = listen(cx, url ? url : "", actor, &options);
     if (status != TA_OK) {
         cx->net->listen_failed = true;
-        tai_loop_log(cx, "%s", cx->error.view.message);
+        ta_log(cx, "%s", cx->error.view.message);
     }
     return status;
 }

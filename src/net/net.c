@@ -3,6 +3,9 @@
  */
 #include "net/net.h"
 
+#include "actor/supervision.h"
+#include "actor/topic.h"
+
 #include <tellask/heap.h>
 
 bool tai_net_open(ta_ctx *cx)
@@ -25,7 +28,7 @@ void tai_net_announce(ta_ctx *cx, ta_event_fn *on_event, void *user, ta_event ev
 {
     if (!on_event)
         return;
-    turn_begin(cx, NULL, TURN_OTHER);
+    turn_begin(cx, NULL, TURN_OTHER, "", "on_event");
     on_event(user, cx, &event);
     turn_end(cx);
 }
@@ -42,7 +45,7 @@ int tai_net_stdio(ta_ctx *cx, struct pipe **pipe, struct error *error)
 static bool run_until(ta_ctx *cx, bool (*done)(ta_ctx *cx), uint64_t deadline)
 {
     while (!done(cx)) {
-        if (!loop_is_alive(cx) || loop_now(cx) >= deadline)
+        if (!tai_loop_is_alive(cx) || loop_now(cx) >= deadline)
             return false;
         tai_loop_pass(cx, deadline);
     }
@@ -69,9 +72,34 @@ int ta_flush(ta_ctx *cx)
     return loop_fail(cx, TA_EDEADLINE, "calls are still on their way (option drain_ms)");
 }
 
+/* Closing, stage by stage. */
+
+static void stop_listening(ta_ctx *cx)
+{
+    tai_listener_stop_all(cx, false);
+    tai_topic_dismiss_peers(
+        cx, &(ta_error){TA_ELOST, ta_error_name(TA_ELOST), "the server is closing"});
+}
+
 static bool work_is_done(ta_ctx *cx)
 {
-    return cx->net->guests == 0 && cx->mail == 0 && list_is_empty(&cx->tasks);
+    return cx->net->guests == 0 && cx->mail == 0 && !loop_has_work(cx) &&
+           list_is_empty(&cx->flushes);
+}
+
+/* Actors go before their channels, so that what they owe fails and their last words leave. */
+static void stop_actors(ta_ctx *cx)
+{
+    if (cx->mail > 0)
+        tai_hub_report_loss(cx, TA_ENOTSENT, "%zu calls were still in mailboxes at closing",
+                            cx->mail);
+    tai_actor_stop_all(cx);
+    tai_loop_flush(cx);
+}
+
+static void stop_inproc_too(ta_ctx *cx)
+{
+    tai_listener_stop_all(cx, true);
 }
 
 static bool all_is_closed(ta_ctx *cx)
@@ -81,7 +109,7 @@ static bool all_is_closed(ta_ctx *cx)
 }
 
 /* A callback may listen or connect anew while this goes on. */
-static void close_by_force(ta_ctx *cx)
+void tai_net_close_by_force(ta_ctx *cx)
 {
     ta_error late = {TA_EDEADLINE, "", "it did not finish in time for closing (option drain_ms)"};
     struct list *channels = &cx->hub->channels;
@@ -92,10 +120,38 @@ static void close_by_force(ta_ctx *cx)
         tai_listener_stop_all(cx, true);
     } while (!list_is_empty(channels));
     tai_client_free_all(cx);
+    tai_loop_flush(cx);
+}
+
+static bool is_always_done(ta_ctx *cx)
+{
+    (void)cx;
+    return true;
+}
+
+static bool all_are_done(ta_ctx *cx)
+{
+    return atomic_load(&cx->runtime->stage)->is_done(cx) && tai_runtime_others_are_done(cx);
+}
+
+/* An attached loop goes through the stages alone. The others all enter one, however late it is. */
+static void go_through(ta_ctx *cx, const struct stage *stage, uint64_t deadline)
+{
+    if (cx->number == 0)
+        tai_runtime_order(cx, stage);
+    stage->enter(cx);
+    while (cx->number == 0 && !tai_runtime_others_obeyed(cx))
+        tai_loop_pass(cx, UINT64_MAX);
+    run_until(cx, cx->number == 0 ? all_are_done : stage->is_done, deadline);
 }
 
 void tai_net_shut_down(ta_ctx *cx)
 {
+    static const struct stage finishing = {stop_listening, work_is_done};
+    static const struct stage stopping = {stop_actors, is_always_done};
+    static const struct stage closing = {stop_inproc_too, all_is_closed};
+    static const struct stage forcing = {tai_net_close_by_force, is_always_done};
+
     /* Each stage leaves some time to those after it. */
     uint64_t start = loop_now(cx);
     uint64_t tenth = cx->options.drain_ms * MILLISECOND / 10;
@@ -104,23 +160,18 @@ void tai_net_shut_down(ta_ctx *cx)
     /* A peer that has already connected and sent is served: one pass accepts, the next reads. */
     for (int i = 0; i < 2 && cx->sources > 0; i++)
         tai_loop_pass(cx, 0);
-    tai_listener_stop_all(cx, false);
-    run_until(cx, work_is_done, start + 9 * tenth);
-
-    /* Actors go before their channels, so that what they owe fails and their last words leave. */
-    if (cx->mail > 0)
-        tai_hub_report_loss(cx, TA_ENOTSENT, "%zu calls were still in mailboxes at closing",
-                            cx->mail);
-    tai_actor_stop_all(cx);
-    tai_listener_stop_all(cx, true);
-    run_until(cx, all_is_closed, start + 10 * tenth);
-    close_by_force(cx);
+    go_through(cx, &finishing, start + 9 * tenth);
+    go_through(cx, &stopping, 0);
+    go_through(cx, &closing, start + 10 * tenth);
+    go_through(cx, &forcing, 0);
+    if (cx->number == 0)
+        tai_runtime_order(cx, NULL);
 }
 
 static void on_signal(void *owner)
 {
     ta_ctx *cx = owner;
-    if (!cx->quitting)
+    if (!atomic_load(&cx->runtime->quitting))
         ta_quit(cx, 0);
 }
 
@@ -128,19 +179,22 @@ int ta_run(ta_ctx *cx)
 {
     if (!cx || tai_loop_yield(cx, "ta_run") != TA_OK)
         return 1;
-    if (cx->net->listen_failed && list_is_empty(&cx->net->listeners) && !cx->quitting)
+    if (cx->number > 0)
+        return loop_fail(cx, TA_EINVAL, "ta_run is for the loop of ta_open; call ta_poll here") !=
+               TA_OK;
+    struct runtime *runtime = cx->runtime;
+    if (cx->net->listen_failed && list_is_empty(&cx->net->listeners) &&
+        !atomic_load(&runtime->quitting))
         ta_quit(cx, 1);
 
     cx->host->take_signals(cx->host, on_signal, cx);
-    while (!cx->quitting && loop_is_alive(cx))
+    while (!atomic_load(&runtime->quitting) && tai_loop_is_alive(cx))
         tai_loop_pass(cx, UINT64_MAX);
-    cx->quitting = true;
+    atomic_store(&runtime->quitting, true);
     tai_net_shut_down(cx);
     cx->host->take_signals(cx->host, NULL, NULL);
 
-    int status = cx->exit_status;
-    cx->quitting = false;
-    cx->exit_status = 0;
+    atomic_store(&runtime->quitting, false);
     cx->net->listen_failed = false;
-    return status;
+    return atomic_exchange(&runtime->exit_status, 0);
 }

@@ -18,6 +18,7 @@ bool tai_net_open(ta_ctx *cx);
 
 /* Drains for at most drain_ms; then every actor has stopped and every channel is closed. */
 void tai_net_shut_down(ta_ctx *cx);
+void tai_net_close_by_force(ta_ctx *cx);
 void tai_net_close(ta_ctx *cx);
 
 /* Runs the callback, if there is one, as a turn. */

@@ -9,6 +9,7 @@
 #include "rpc/express.h"
 #include "rpc/hello.h"
 #include "rpc/outgoing.h"
+#include "rpc/owed.h"
 
 #include <tellask/heap.h>
 
@@ -37,22 +38,18 @@ void tai_channel_doom(struct channel *channel, const ta_error *error)
 
 /* Input. */
 
-static bool has_waiting_calls(const struct channel *channel)
-{
-    return channel->export.stalled;
-}
-
 static void set_format(struct channel *channel, ta_format format)
 {
     const struct filter *filter = channel->options.coding.filter;
     bool is_text = format == TA_JSON;
     channel->options.coding.format = format;
     channel->dialect = is_text ? &tai_jsonrpc_dialect : &tai_plain_dialect;
-    channel_caller(channel)->reply = is_text ? tai_dispatch_answer : tai_express_reply_plain;
+    channel_caller(channel)->reply = is_text ? tai_owed_reply : tai_express_reply_plain;
 
     /* The express lane asks no filter. A client may await types that its filter does not know. */
     channel->in.is_express =
-        !is_text && !(channel->options.dials ? filter->deny != NULL : filter->denies_known);
+        !is_text && !channel->options.intercept &&
+        !(channel->options.dials ? filter->deny != NULL : filter->denies_known);
 }
 
 static size_t skip_line(struct channel *channel, const uint8_t *bytes, size_t size)
@@ -86,7 +83,7 @@ static void read_frames(struct channel *channel)
     tai_input_consume(input, &channel->account, channel_is_reading(channel) ? used : size);
 }
 
-static void after_reading(struct channel *channel)
+void tai_channel_has_read(struct channel *channel)
 {
     if (channel_is_native(channel))
         tai_native_settle_accounts(channel);
@@ -99,7 +96,7 @@ void tai_channel_received(struct channel *channel, size_t size)
 {
     channel->in.bytes.block->size += size;
     read_frames(channel);
-    after_reading(channel);
+    tai_channel_has_read(channel);
     if (!channel_wants_input(channel))
         task_queue(&channel->cx->flushes, &channel->out.flush);
 }
@@ -109,10 +106,10 @@ static void resume(ta_ctx *cx, struct task *task)
     struct channel *channel = container_of(task, struct channel, export.resume);
     channel->export.stalled = false;
     if (channel_is_native(channel))
-        tai_dispatch_backlog(channel);
+        tai_dispatch_backlog(channel, &channel->export);
     else
         read_frames(channel);
-    after_reading(channel);
+    tai_channel_has_read(channel);
     task_queue(&cx->flushes, &channel->out.flush);
 }
 
@@ -165,7 +162,14 @@ void tai_channel_relieved(struct channel *channel)
     if (unlikely(channel->export.stalled) && !list_is_linked(&channel->export.resume.link) &&
         dispatch_has_room(channel))
         task_queue(&channel->cx->tasks, &channel->export.resume);
-    if (unlikely(channel->out.blocked) && outgoing_has_room(channel)) {
+    if (unlikely(!list_is_empty(&channel->in.waiting)) && dispatch_has_room(channel))
+        tai_loop_wake_all(channel->cx, &channel->in.waiting);
+    if (unlikely(!list_is_empty(&channel->out.streaming)) && owed_takes_items(channel))
+        tai_loop_wake_all(channel->cx, &channel->out.streaming);
+    if (unlikely(!list_is_empty(&channel->out.waiting)) &&
+        outgoing_has_room(channel, &(struct target){.credit = 1}))
+        tai_loop_wake_all(channel->cx, &channel->out.waiting);
+    if (unlikely(channel->out.blocked) && outgoing_has_room(channel, &channel->native.published)) {
         channel->out.blocked = false;
         channel->owner->has_room(channel->owner);
     }
@@ -238,18 +242,62 @@ static void fail_asks(struct channel *channel)
     tai_asks_free(asks);
 }
 
+void tai_channel_report_loss(struct channel *channel, int code, const char *format, ...)
+{
+    struct error loss;
+    va_list arguments;
+    va_start(arguments, format);
+    tai_error_vset(&loss, code, format, arguments);
+    va_end(arguments);
+    if (channel->options.dials)
+        tai_hub_report_loss(channel->cx, code, "%s", loss.view.message);
+    else
+        ta_log(channel->cx, "%s", loss.view.message);
+}
+
+static void set_peer_shared(struct channel *channel, bool is_shared)
+{
+    struct table *peers = &channel->cx->runtime->peers;
+    tai_runtime_lock(channel->cx, true);
+    channel->shares_peer =
+        is_shared && tai_table_set(peers, table_key(channel->caller), (uintptr_t)&channel->peer);
+    if (!is_shared)
+        tai_table_remove(peers, table_key(channel->caller));
+    tai_runtime_lock(channel->cx, false);
+}
+
+void tai_channel_share_peer(struct channel *channel)
+{
+    if (!channel->shares_peer)
+        set_peer_shared(channel, true);
+}
+
+/* Whatever waits for the channel is woken, to find it gone. */
+static void cut_off(struct channel *channel)
+{
+    ta_ctx *cx = channel->cx;
+    if (channel->shares_peer)
+        set_peer_shared(channel, false);
+    slots_release(&cx->callers, &channel_caller(channel)->slot);
+    tai_owed_cancel_all(channel);
+    tai_exports_free(channel);
+    tai_imports_free(channel);
+    tai_loop_wake_all(cx, &channel->out.waiting);
+    tai_loop_wake_all(cx, &channel->out.streaming);
+}
+
 void tai_channel_destroy(struct channel *channel, const ta_error *error)
 {
     ta_ctx *cx = channel->cx;
     remember_cause(channel, error);
     fail_asks(channel);
     if (confirmed(channel) < channel->out.last_tell_end)
-        tai_hub_report_loss(cx, TA_ELOST, "tells to %s may not have been delivered: %s",
-                            channel->peer.address, reason(channel));
+        tai_channel_report_loss(channel, TA_ELOST, "tells to %s may not have been delivered: %s",
+                                channel->peer.address, reason(channel));
 
     channel->doomed = true;
     list_remove(&channel->in_hub);
-    slots_release(&cx->callers, &channel_caller(channel)->slot);
+    cut_off(channel);
     channel->owner->closed(channel->owner, channel, channel->cause);
     channel->link->close(channel->link);
 
@@ -315,7 +363,7 @@ void tai_channel_reject(struct channel *channel, const ta_error *error)
         return;
     remember_cause(channel, error);
     if (!channel->options.dials)
-        tai_loop_log(channel->cx, "%s: %s; closing", channel->peer.address, error->message);
+        ta_log(channel->cx, "%s: %s; closing", channel->peer.address, error->message);
     channel->in.ignored = true;
     if (!channel->in.ended) {
         queue_clear(&channel->export.backlog);
@@ -352,14 +400,30 @@ static bool may_linger(const struct channel *channel)
     return channel_is_native(channel) || channel->out.last_tell_end == 0;
 }
 
+/* The table is looked through only when it may hold something new. */
+static void dismiss_the_endless(struct channel *channel)
+{
+    bool streams_too = channel_is_native(channel) && channel->in.ended;
+    if (channel->in.may_be_endless || (streams_too && !channel->in.has_dismissed_streams))
+        tai_owed_dismiss(channel, streams_too);
+    channel->in.may_be_endless = false;
+    channel->in.has_dismissed_streams = streams_too;
+}
+
 static void review(ta_ctx *cx, struct task *task)
 {
     struct channel *channel = container_of(task, struct channel, review);
-    bool all_read = channel->in.ended && !has_waiting_calls(channel);
+    bool all_read = channel->in.ended && !channel_has_waiting_calls(channel);
     if (all_read)
         finish_input(channel);
 
-    bool idle = !has_waiting_calls(channel) && (channel->in.owed == 0 || channel->out.lost);
+    /* No answer and no credit can come any more, and what we owe may be waiting for them. */
+    if (all_read || (channel->in.ended && channel_is_native(channel)))
+        fail_asks(channel);
+    if (channel->in.ended || channel->phase >= PHASE_DRAINING)
+        dismiss_the_endless(channel);
+
+    bool idle = !channel_has_waiting_calls(channel) && (channel->in.owed == 0 || channel->out.lost);
     bool all_said = channel->out.lost || channel_unwritten(channel) == 0;
     bool hopeless = channel->options.dials && channel->native.peer_parted;
     if (channel->doomed || hopeless || (all_read && idle && all_said)) {
@@ -399,7 +463,12 @@ static bool register_with_loop(struct channel *channel)
         tai_timers_unreserve(&cx->timers);
         return false;
     }
-    *caller = (struct caller){caller->slot, NULL, tai_dispatch_fail, channel, &channel->peer, true};
+    *caller = (struct caller){.slot = caller->slot,
+                              .item = tai_owed_item,
+                              .ops = &tai_owed_ops,
+                              .owner = channel,
+                              .peer = &channel->peer,
+                              .listening = true};
     channel->caller = caller->slot.handle;
     list_append(&cx->hub->channels, &channel->in_hub);
     cx->sources++;
@@ -423,13 +492,23 @@ struct channel *tai_channel_open(ta_ctx *cx, struct link *link, const struct pip
     list_init(&channel->jsonrpc.batches);
     channel->owner = owner;
     channel->link = link;
-    channel->peer = (ta_peer){++cx->hub->channels_opened, peer->address, peer->uid, peer->pid};
+    channel->peer = (ta_peer){atomic_fetch_add(&cx->runtime->next_peer, 1) + 1, peer->address,
+                              peer->uid, peer->pid};
     channel->account = (struct account){&cx->hub->pool, 0, true};
     channel->review.run = review;
     channel->in.scan = SCAN_START;
     channel->out.max_message_bytes = cx->options.limits.max_message_bytes;
     channel->out.flush.run = flush;
-    channel->export.resume.run = resume;
+    channel->export = (struct export){.channel = channel,
+                                      .handle = options.published,
+                                      .interface = options.interface,
+                                      .behavior = options.behavior,
+                                      .resume.run = resume};
+    channel->references.last_number = options.dials;
+    channel->references.most_exports = cx->options.limits.max_references;
+    list_init(&channel->in.waiting);
+    list_init(&channel->out.waiting);
+    list_init(&channel->out.streaming);
     tai_queue_init(&channel->out.queue, &channel->account);
     tai_queue_init(&channel->export.backlog, &channel->account);
     tai_account_charge(&channel->account, sizeof *channel);

@@ -18,6 +18,7 @@
 #include "rpc/jsonrpc.h"
 #include "rpc/native.h"
 #include "rpc/queue.h"
+#include "rpc/references.h"
 
 #include <tellask/net.h>
 
@@ -46,16 +47,13 @@ struct channel_options {
     bool takes_either_encoding; /* the peer's first byte then sets the coding's format */
     enum dialect_choice dialect;
     struct coding coding; /* its filter must outlive the channel */
-    ta_handle published;  /* 0 if the peer can call nothing */
-};
+    ta_intercept_fn *intercept;
+    void *user;
 
-/* An actor that the peer can call. */
-struct export
-{
-    struct allowance allowance;
-    struct queue backlog; /* native calls that wait, encoded */
-    struct task resume;
-    bool stalled; /* a call is waiting, in the backlog or at the front of the input */
+    /* As in an export. */
+    const ta_interface *interface;
+    const ta_behavior *behavior;
+    ta_handle published; /* 0 if the peer can call nothing */
 };
 
 enum phase {
@@ -73,15 +71,21 @@ struct outbound {
     size_t max_message_bytes; /* ours or the peer's, whichever is less */
     bool lost;                /* nothing more can be written */
     bool blocked;             /* a call has been refused for want of room */
+    struct list waiting;      /* tasks, for room to call an import */
+    struct list streaming;    /* and for room for items */
     struct task flush;
 };
 
 struct inbound {
     struct input bytes;
-    struct scan scan; /* of the MessagePack-RPC message at the front */
-    size_t owed;      /* asks that have not been answered */
-    bool is_express;  /* the express lane may read */
-    bool skips_line;  /* all up to the next line feed is dropped */
+    struct scan scan;      /* of the MessagePack-RPC message at the front */
+    size_t owed;           /* asks that have not been answered */
+    struct table promises; /* of those that have outlasted their arrival */
+    struct list waiting;   /* lanes, for room in the output */
+    bool is_express;       /* the express lane may read */
+    bool may_be_endless;   /* a watch or a stream has come since they were last dismissed */
+    bool has_dismissed_streams;
+    bool skips_line; /* all up to the next line feed is dropped */
     bool ended;
     bool ignored; /* the peer has broken the protocol, or said its last */
 };
@@ -93,7 +97,8 @@ struct channel {
     struct outbound out;
     struct inbound in;
     struct asks asks;
-    struct export export;
+    struct export export; /* the published one */
+    struct references references;
     struct native native;
     struct jsonrpc jsonrpc;
     struct account account;
@@ -109,6 +114,7 @@ struct channel {
     struct timer ending; /* bounds draining and parting */
     bool patient;        /* draining waits for the answers to our asks */
     bool lingering;
+    bool shares_peer;
     bool doomed;
     ta_error *cause; /* the first thing that went wrong */
 };
@@ -153,19 +159,62 @@ static inline bool channel_is_text(const struct channel *channel)
     return channel->options.coding.format == TA_JSON;
 }
 
-/* The hub's encoder, set to write a message of this channel into `queue`. */
+/* The hub's encoder, set to write a body of this channel into `queue`. */
 static inline struct encoder *channel_encoder(struct channel *channel, struct queue *queue,
                                               bool is_call)
 {
-    return hub_encoder(channel->cx, &channel->options.coding, &queue->sink,
-                       channel->out.max_message_bytes, is_call);
+    struct handles *handles = &channel->cx->hub->handles;
+    struct encoder *encoder = hub_encoder(channel->cx, &channel->options.coding, &queue->sink,
+                                          channel->out.max_message_bytes, is_call);
+    handles->channel = channel;
+    handles->is_call = is_call;
+    encoder->porter = &handles->porter;
+    return encoder;
 }
 
 static inline int channel_decode(struct channel *channel, const struct body *body,
                                  const ta_type *type, void *value)
 {
-    return hub_decode(channel->cx->hub, &channel->options.coding, body, type, value);
+    struct hub *hub = channel->cx->hub;
+    hub->handles.channel = channel;
+    hub->handles.is_call = body->is_call;
+    hub->handles.has_any = false;
+    return hub_decode(hub, &channel->options.coding, body, type, value);
 }
+
+static inline bool channel_owns_number(const struct channel *channel, uint32_t number)
+{
+    return number % 2 == channel->options.dials;
+}
+
+/* For a number that the peer has chosen. */
+static inline const void *channel_key(const struct channel *channel, uint64_t number)
+{
+    return table_secret_key(number, channel->cx->hub->secret);
+}
+
+/* These two give NULL if there is none. */
+static inline struct export *export_find(const struct channel *channel, uint32_t number)
+{
+    return number > 0 ? table_get(&channel->references.exports, table_key(number)) : NULL;
+}
+
+static inline struct import *import_find(const struct channel *channel, uint32_t number)
+{
+    return table_get(&channel->references.imports, channel_key(channel, number));
+}
+
+static inline bool channel_has_waiting_calls(const struct channel *channel)
+{
+    return channel->export.stalled || channel->references.stalled > 0;
+}
+
+/* Lets other loops learn who the peer is. */
+void tai_channel_share_peer(struct channel *channel);
+
+/* Logs that tells were lost. If the channel is a client's, ta_flush and ta_close will say so. */
+COLD void tai_channel_report_loss(struct channel *channel, int code, const char *format, ...)
+    PRINTF(3, 4);
 
 /* Whether a dialect should go on reading frames. */
 static inline bool channel_is_reading(const struct channel *channel)
@@ -218,6 +267,18 @@ static inline void channel_queued(struct channel *channel)
     if (unlikely(channel->out.queue.committed >= channel->out.flush_at))
         tai_channel_plan_flush(channel);
 }
+
+/* The same after a body from channel_encoder, which may have been given up. */
+static inline void channel_wrote_body(struct channel *channel, bool is_committed)
+{
+    if (unlikely(channel->cx->hub->handles.proposed.size > 0))
+        tai_handles_settle(&channel->cx->hub->handles, is_committed);
+    if (likely(is_committed))
+        channel_queued(channel);
+}
+
+/* After calls or answers have been read. */
+void tai_channel_has_read(struct channel *channel);
 
 /* Frees output, or credit has come: lets calls in and senders on that were waiting for it. */
 void tai_channel_relieved(struct channel *channel);

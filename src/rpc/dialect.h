@@ -9,6 +9,12 @@
 
 struct channel;
 
+/* An actor of the peer's. */
+struct target {
+    uint32_t number; /* 0 for the published one */
+    int64_t credit;  /* in the native dialect */
+};
+
 /* The writers add one whole frame to the output, or nothing; a failure sets ta_last_error. */
 struct dialect {
     /* Handles the whole frames at the front of `bytes`, and returns how many bytes it used. */
@@ -18,7 +24,8 @@ struct dialect {
     void (*read_remains)(struct channel *channel, const uint8_t *bytes, size_t size);
 
     /* `id` is used if the request has a future. */
-    int (*write_call)(struct channel *channel, const struct request *request, uint32_t id);
+    int (*write_call)(struct channel *channel, struct target *target, const struct request *request,
+                      uint32_t id);
     int (*write_reply)(struct channel *channel, uint64_t token, const ta_type *type,
                        const void *value);
 

@@ -1,226 +1,332 @@
 #include "rpc/dispatch.h"
 
+#include "actor/relay.h"
 #include "actor/send.h"
-#include "actor/step.h"
 #include "base/text.h"
+#include "rpc/owed.h"
 #include "value/describe.h"
 #include "value/type.h"
 
-/* Answers. */
+#include <tellask/value.h>
 
-static void send_error(struct channel *channel, uint64_t token, const ta_error *error,
-                       bool is_refusal)
+void tai_dispatch_refuse(struct channel *channel, const struct call *call, const ta_error *error)
 {
-    if (channel->out.lost || channel->phase == PHASE_PARTING)
-        return;
-    /* Every ask must end. If even the error cannot be sent, the end of the channel says it. */
-    if (channel->dialect->write_error(channel, token, error, is_refusal) != TA_OK)
-        tai_channel_doom(channel, &tai_out_of_memory);
-    channel_queued(channel);
+    if (call->token == 0) {
+        char name[MAX_NAME_BYTES + 1];
+        tai_text_escape(name, sizeof name, call->name.bytes, call->name.size, false);
+        ta_log(channel->cx, "%s: a tell was refused: %s", channel->peer.address, error->message);
+        tai_loop_undelivered(channel->cx, name, error);
+    }
+    tai_owed_send_error(channel, call->token, error, true);
 }
 
-static void answered(struct channel *channel)
+/* The two methods that are served here. */
+
+static const ta_method describing = {.kind = TA_METHOD_ASK,
+                                     .name = "rpc.describe",
+                                     .result = ta_typeof(ta_value),
+                                     .interface = &tai_builtins};
+
+TA_BUNDLE_(releasing_arguments, TA_FLAG_ARGUMENTS, ~, (uint32_t, number),
+           (size_t, count, TA_DEFAULT(SIZE_MAX)))
+static const ta_method releasing = {.name = "rpc.release",
+                                    .arguments = ta_typeof(releasing_arguments),
+                                    .result = ta_typeof(void),
+                                    .interface = &tai_builtins};
+
+/* `room` is used for one that has only an interface. NULL if nothing is known of it. */
+static const ta_behavior *behavior_of(const struct export *export, ta_behavior *room)
 {
-    channel->in.owed--;
-    if (unlikely(channel->phase >= PHASE_DRAINING || channel->out.lost))
-        channel_review(channel);
-    if (unlikely(channel->export.stalled))
-        tai_channel_relieved(channel);
+    *room = (ta_behavior){.interface = export->interface};
+    return export->interface ? room : export->behavior;
 }
 
-void tai_dispatch_fail(void *owner, uint64_t token, const ta_error *error)
+static int describe(struct channel *channel, const struct export *export, uint64_t token)
 {
-    answered(owner);
-    send_error(owner, token, error, false);
-}
-
-static COLD int reply_failed(struct channel *channel, uint64_t token, const ta_method *method)
-{
-    struct error *error = &channel->cx->error;
-    if (channel->out.lost)
-        tai_error_set(error, TA_ECANCELED, "the caller has gone");
-    int status = tai_error_prefix(error, "%s.%s: result", method->interface->name, method->name);
-    send_error(channel, token, &error->view, false);
-    return status;
-}
-
-int tai_dispatch_answer(void *owner, uint64_t token, const ta_method *method, const void *value)
-{
-    struct channel *channel = owner;
-    answered(channel);
-    if (unlikely(channel->out.lost ||
-                 channel->dialect->write_reply(channel, token, method->result, value) != TA_OK))
-        return reply_failed(channel, token, method);
-    channel_queued(channel);
+    ta_behavior room;
+    ta_value description;
+    if (token && !tai_describe(behavior_of(export, &room), &channel->cx->arena, &description))
+        return tai_error_no_memory(&channel->cx->hub->error);
+    channel->in.owed += token != 0;
+    if (token)
+        tai_owed_reply(channel, token, &describing, &description);
     return TA_OK;
 }
 
-void tai_dispatch_refuse(struct channel *channel, uint64_t token, const ta_error *error)
+static int release(struct channel *channel, const releasing_arguments *arguments, uint64_t token)
 {
-    if (token == 0)
-        tai_loop_log(channel->cx, "%s: a tell was refused: %s", channel->peer.address,
-                     error->message);
-    send_error(channel, token, error, true);
+    if (!tai_export_release(channel, arguments->number, arguments->count))
+        return tai_error_set(&channel->cx->hub->error, TA_ENOACTOR,
+                             "rpc.release: the number %u was not handed over, or not so often",
+                             arguments->number);
+    channel->in.owed += token != 0;
+    if (token)
+        tai_owed_reply(channel, token, &releasing, NULL);
+    return TA_OK;
 }
 
-/* Calls. */
+/* Finding the target and the method. */
 
-bool tai_is_describe(struct span name)
+/* "7.name" is a method of the reference 7. Gives NULL if there is no such target. */
+static struct export *find_target(struct channel *channel, const struct call *call,
+                                  struct span *name)
 {
-    return text_is(name.bytes, name.size, "rpc.describe");
-}
-
-static void describe(struct channel *channel, uint64_t token, const ta_interface *interface)
-{
-    static const ta_interface rpc = {.table_size = sizeof rpc, .name = "rpc"};
-    static const ta_method method = {
-        .name = "describe", .result = ta_typeof(ta_value), .interface = &rpc};
-    if (token == 0)
-        return;
-    ta_value description;
-    channel->in.owed++;
-    if (tai_describe(interface, &channel->cx->arena, &description))
-        tai_dispatch_answer(channel, token, &method, &description);
-    else
-        tai_dispatch_fail(channel, token, &tai_out_of_memory);
-    arena_sweep(&channel->cx->arena);
-}
-
-/* For a call that has no method to go to, or must not go there. */
-static COLD void divert(struct channel *channel, const struct call *call, const struct actor *actor)
-{
-    struct error *error = &channel->cx->hub->error;
-    if (!actor) {
-        bool stopped = call->target == 0 && channel->options.published;
-        tai_error_set(error, TA_ENOACTOR, "%s: %s",
-                      tai_quote(call->name.bytes, call->name.size).text,
-                      stopped ? "the actor has stopped" : "no such actor is offered here");
-    } else if (channel->phase >= PHASE_DRAINING) {
-        tai_error_set(error, TA_ENOTSENT, "the server is closing, and takes no more asks");
-    } else if (tai_is_describe(call->name) && !channel->options.hides_interface) {
-        describe(channel, call->token, actor->behavior->interface);
-        return;
-    } else {
-        tai_no_such_method(error, actor->behavior->interface, call->name.bytes, call->name.size);
+    const char *text = name->bytes;
+    uint64_t number = 0;
+    size_t digits = 0;
+    for (; call->target == 0 && digits < size_min(name->size, 10) && text[digits] >= '0' &&
+           text[digits] <= '9';
+         digits++)
+        number = number * 10 + (uint64_t)(text[digits] - '0');
+    if (digits > 0 && digits < name->size && text[digits] == '.' && !call->method) {
+        *name = (struct span){text + digits + 1, name->size - digits - 1};
+        struct export *export = number < UINT32_MAX ? export_find(channel, (uint32_t)number) : NULL;
+        return export && export->count > 0 ? export : NULL;
     }
-    tai_dispatch_refuse(channel, call->token, &error->view);
+    if (call->target > 0)
+        return export_find(channel, call->target);
+    return channel->export.handle || text_is(text, name->size, releasing.name) ? &channel->export
+                                                                               : NULL;
 }
 
-static COLD void refuse_arguments(struct channel *channel, const struct call *call)
+static const ta_method *find_method(const struct channel *channel, const struct export *export,
+                                    struct span name, bool wants_items)
 {
-    struct error *error = &channel->cx->hub->error;
-    tai_error_prefix(error, "%s.%s", call->method->interface->name, call->method->name);
-    tai_dispatch_refuse(channel, call->token, &error->view);
-    arena_sweep(&channel->cx->arena);
+    if (export->item)
+        return text_is(name.bytes, name.size, tai_builtin_read.name) && wants_items
+                   ? &tai_builtin_read
+                   : NULL;
+    ta_behavior room;
+    const ta_behavior *behavior = behavior_of(export, &room);
+    const ta_method *method =
+        behavior ? tai_behavior_method(behavior, name.bytes, name.size) : NULL;
+    if (likely(method))
+        return method;
+    if (text_is(name.bytes, name.size, tai_builtin_watch.name))
+        return &tai_builtin_watch;
+    if (text_is(name.bytes, name.size, releasing.name))
+        return &releasing;
+    bool describes = text_is(name.bytes, name.size, describing.name);
+    if (describes && (behavior || channel->options.hides_interface))
+        return channel->options.hides_interface ? NULL : &describing;
+
+    /* A number here would name a reference of the channel that the call is passed on to. */
+    const char *text = name.bytes;
+    if (behavior || name.size == 0 || name.size > MAX_NAME_BYTES || memchr(text, 0, name.size) ||
+        tai_utf8_valid_prefix(text, name.size) < name.size || (*text >= '0' && *text <= '9'))
+        return NULL;
+    return wants_items ? &tai_builtin_stream_by_name : &tai_builtin_ask_by_name;
 }
 
-static ALWAYS_INLINE void run(struct channel *channel, const struct call *call, struct actor *actor)
+/* Running it. These leave the hub's error set if they refuse. */
+
+/* `room` has ARGUMENTS_ON_STACK bytes. NULL on failure. */
+static void *decode_arguments(struct channel *channel, const struct call *call, struct span name,
+                              void *room)
 {
     ta_ctx *cx = channel->cx;
     const ta_type *type = call->method->arguments;
-    uint64_t room[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
     void *arguments =
-        likely(type->size <= sizeof room) ? room : arena_alloc(&cx->arena, type->size);
-    int status = likely(arguments) ? channel_decode(channel, &call->body, type, arguments)
-                                   : tai_error_no_memory(&cx->hub->error);
-    if (unlikely(status != TA_OK)) {
-        refuse_arguments(channel, call);
-        return;
+        likely(type->size <= ARGUMENTS_ON_STACK) ? room : arena_alloc(&cx->arena, type->size);
+    char *text =
+        unlikely(method_is_by_name(call->method)) ? arena_alloc(&cx->arena, name.size + 1) : NULL;
+    int status;
+    if (unlikely(!arguments || (method_is_by_name(call->method) && !text))) {
+        status = tai_error_no_memory(&cx->hub->error);
+    } else if (unlikely(text)) {
+        struct named_call *named = arguments;
+        text[name.size] = '\0';
+        named->name = memcpy(text, name.bytes, name.size);
+        status = channel_decode(channel, &call->body, ta_typeof(ta_value), &named->arguments);
+        named->arguments = named->arguments.kind == TA_NIL ? ta_array(NULL, 0) : named->arguments;
+    } else {
+        status = channel_decode(channel, &call->body, type, arguments);
     }
-    struct origin origin = {channel->caller, call->token};
-    channel->in.owed += call->token != 0;
-    tai_actor_deliver(cx, actor, call->method, origin, arguments);
+    if (unlikely(cx->hub->handles.streams.size > 0))
+        tai_handles_drop_strays(&cx->hub->handles, type, status == TA_OK ? arguments : NULL);
+    if (likely(status == TA_OK))
+        return arguments;
+    tai_error_prefix(&cx->hub->error, "%s.%s", call->method->interface->name, call->method->name);
+    return NULL;
 }
 
-bool tai_dispatch_call(struct channel *channel, struct call *call)
+/* It may refuse with a name of its own, so that error stays the loop's. */
+static NOINLINE bool intercept(struct channel *channel, const struct call *call, void *arguments)
 {
     ta_ctx *cx = channel->cx;
-    struct actor *actor = call->target == 0 ? actor_find(cx, channel->options.published) : NULL;
-    bool actor_is_full = actor && !actor_has_room(cx, actor);
-    if (unlikely(actor_is_full || !dispatch_has_room(channel))) {
-        channel->export.stalled = true;
-        if (actor_is_full)
-            task_queue(&actor->waiting, &channel->export.resume);
-        return false;
+    const ta_method *method = call->method;
+    ta_call seen = {&channel->peer,
+                    method->interface->name,
+                    method->name,
+                    {method->arguments, arguments},
+                    call->token != 0};
+    if (method_is_by_name(method)) {
+        seen.interface = "";
+        seen.method = ((const struct named_call *)arguments)->name;
     }
-    if (unlikely(!call->method) && actor)
-        call->method =
-            tai_interface_method(actor->behavior->interface, call->name.bytes, call->name.size);
+    turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
+    int status = channel->options.intercept(channel->options.user, cx, &seen);
+    turn_leave(cx);
+    if (status >= 0)
+        return true;
+    ta_error error = tai_error_of_status(cx, status);
+    tai_dispatch_refuse(channel, call, &error);
+    if (arguments)
+        tai_bundle_drop(cx, method->arguments, arguments, &tai_out_of_memory);
+    return false;
+}
+
+static int run(struct channel *channel, const struct export *export, const struct call *call,
+               struct span name)
+{
+    const ta_method *method = call->method;
+    uint64_t room[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
+    room[0] = 0;
+    void *arguments = method->arguments ? decode_arguments(channel, call, name, room) : NULL;
+    if (unlikely(method->arguments && !arguments))
+        return channel->cx->hub->error.view.code;
+    if (unlikely(method == &releasing) && arguments)
+        return release(channel, arguments, call->token);
+    if (unlikely(channel->options.intercept) && method != &tai_builtin_read &&
+        !intercept(channel, call, arguments))
+        return TA_OK;
+    if (unlikely(method == &describing))
+        return describe(channel, export, call->token);
+    if (unlikely(!actor_find(channel->cx, export->handle)))
+        tai_channel_share_peer(channel);
+
+    const ta_type *item = export->item ? export->item : method->result;
+    struct delivery delivery = {method,
+                                {channel->caller, call->token},
+                                call->deadline,
+                                call->wants_items ? item : NULL,
+                                arguments};
+    channel->in.owed += call->token != 0;
+    channel->in.may_be_endless |= call->wants_items || method == &tai_builtin_watch;
+    tai_deliver(channel->cx, export->handle, &delivery);
+    return TA_OK;
+}
+
+/* `readiness` is the target's, with ta_last_error set if it is an error. */
+static int check(struct channel *channel, const struct export *export, const struct call *call,
+                 struct span name, int readiness)
+{
+    struct error *error = &channel->cx->hub->error;
+    const ta_method *method = call->method;
+    bool has_stopped = readiness == TA_ESTALE || readiness == TA_ENOACTOR;
+    if (unlikely(!export || (has_stopped && method != &tai_builtin_watch && method != &releasing)))
+        return tai_error_set(error, TA_ENOACTOR, "%s: %s",
+                             tai_quote(call->name.bytes, call->name.size).text,
+                             export ? "the actor has stopped" : "no such actor is offered here");
+    if (unlikely(readiness < 0 && !has_stopped))
+        return tai_error_set(error, readiness, "%s", channel->cx->error.view.message);
 
     /* Asks that arrive once closing has begun are refused, so that it comes to an end. */
-    bool too_late = channel->phase >= PHASE_DRAINING && call->token && !channel->in.ignored;
-    if (unlikely(!actor || !call->method || too_late))
-        divert(channel, call, actor);
-    else
-        run(channel, call, actor);
+    if (unlikely(channel->phase >= PHASE_DRAINING) && call->token && !channel->in.ignored &&
+        method != &tai_builtin_read && (export == &channel->export || method == &tai_builtin_watch))
+        return tai_error_set(error, TA_ENOTSENT, "the server is closing, and takes no more asks");
+    ta_behavior room;
+    const ta_behavior *behavior = behavior_of(export, &room);
+    if (unlikely(!method))
+        return tai_no_such_method(error, behavior ? behavior->interface : &tai_builtins, name.bytes,
+                                  name.size);
+    if (unlikely(call->wants_items && method->kind != TA_METHOD_STREAM))
+        return tai_error_set(error, TA_ETYPE, "%s.%s is not a stream", method->interface->name,
+                             method->name);
+    return TA_OK;
+}
+
+static bool stall(struct channel *channel, struct export *lane)
+{
+    lane->stalled = true;
+    channel->references.stalled += lane != &channel->export;
+    if (lane != &channel->export)
+        task_queue(&channel->in.waiting, &lane->resume);
+    return false;
+}
+
+bool tai_dispatch_call(struct channel *channel, struct export *lane, struct call *call)
+{
+    ta_ctx *cx = channel->cx;
+    struct span name = call->name;
+    struct export *export = find_target(channel, call, &name);
+    if (unlikely(!dispatch_has_room(channel)))
+        return stall(channel, lane);
+    const struct actor *actor = export ? actor_find(cx, export->handle) : NULL;
+    int readiness = !export || export->item || likely(actor && actor_has_room(cx, actor))
+                        ? TA_OK
+                        : tai_readiness(cx, export->handle, &lane->resume);
+    if (unlikely(readiness == TA_LATER))
+        return stall(channel, lane);
+    if (unlikely(!call->method) && export)
+        call->method = find_method(channel, export, name, call->wants_items);
+    call->is_published =
+        export == &channel->export && call->method && call->method->interface != &tai_builtins;
+
+    if (unlikely(check(channel, export, call, name, readiness) != TA_OK ||
+                 run(channel, export, call, name) != TA_OK))
+        tai_dispatch_refuse(channel, call, &cx->hub->error.view);
+    arena_sweep(&cx->arena);
     return true;
 }
 
-/* In the backlog a call is its struct, then its name, then its body. */
-void tai_dispatch_postpone(struct channel *channel, const struct call *call)
+/* In the backlog a call is its struct, then its name, its numbers and its body. */
+
+void tai_dispatch_postpone(struct channel *channel, struct export *lane, const struct call *call)
 {
     struct call kept = *call;
     kept.name.size = call->method ? 0 : call->name.size;
-    struct queue *backlog = &channel->export.backlog;
-    uint8_t *out = queue_begin(backlog, sizeof kept + kept.name.size + kept.body.bytes.size);
-    if (!out) {
+    const struct span parts[] = {{&kept, sizeof kept}, kept.name, kept.handles, kept.body.bytes};
+    uint8_t *out = queue_begin(&lane->backlog, sizeof kept + kept.name.size + kept.handles.size +
+                                                   kept.body.bytes.size);
+    if (!out || !tai_owed_begin_waiting(channel, call->token)) {
         tai_channel_doom(channel, &tai_out_of_memory);
         return;
     }
-    memcpy(out, &kept, sizeof kept);
-    out += sizeof kept;
-    memcpy(out, kept.name.bytes, kept.name.size);
-    out += kept.name.size;
-    memcpy(out, kept.body.bytes.bytes, kept.body.bytes.size);
-    queue_commit(backlog, out + kept.body.bytes.size);
+    for (size_t i = 0; i < count_of(parts); out += parts[i++].size)
+        if (parts[i].size > 0)
+            memcpy(out, parts[i].bytes, parts[i].size);
+    queue_commit(&lane->backlog, out);
 }
 
-static bool dispatch_unless_late(struct channel *channel, struct call *call)
+static bool dispatch_unless_given_up(struct channel *channel, struct export *lane,
+                                     struct call *call)
 {
-    if (call->deadline == 0 || call->token == 0 || loop_now(channel->cx) < call->deadline ||
-        !dispatch_has_room(channel))
-        return tai_dispatch_call(channel, call);
-    ta_error late = {TA_EDEADLINE, ta_error_name(TA_EDEADLINE),
-                     "the deadline passed while the call waited for its actor"};
-    send_error(channel, call->token, &late, true);
+    if (!dispatch_has_room(channel))
+        return stall(channel, lane);
+    bool is_canceled = tai_owed_end_waiting(channel, call->token);
+    bool is_late = call->deadline && call->token && loop_now(channel->cx) >= call->deadline;
+    if (!is_canceled && !is_late) {
+        bool has_run = tai_dispatch_call(channel, lane, call);
+        if (!has_run && !tai_owed_begin_waiting(channel, call->token))
+            tai_channel_doom(channel, &tai_out_of_memory);
+        return has_run;
+    }
+    ta_error error =
+        is_late ? error_of(TA_EDEADLINE, "the deadline passed while the call waited for its actor")
+                : error_of(TA_ECANCELED, "the call was canceled");
+    tai_owed_send_error(channel, call->token, &error, true);
     return true;
 }
 
-void tai_dispatch_backlog(struct channel *channel)
+void tai_dispatch_backlog(struct channel *channel, struct export *lane)
 {
-    struct queue *backlog = &channel->export.backlog;
+    struct queue *backlog = &lane->backlog;
     while (queue_size(backlog) > 0 && !channel->doomed) {
         struct call call;
         const uint8_t *record = queue_front(backlog);
         memcpy(&call, record, sizeof call);
-        size_t size = sizeof call + call.name.size + call.body.bytes.size;
         call.name.bytes = record + sizeof call;
-        call.body.bytes.bytes = record + sizeof call + call.name.size;
+        call.handles.bytes = record + sizeof call + call.name.size;
+        call.body.bytes.bytes = record + sizeof call + call.name.size + call.handles.size;
+        size_t size = sizeof call + call.name.size + call.handles.size + call.body.bytes.size;
         if (call.method)
             call.name = (struct span){call.method->name, call.method->name_size};
 
-        if (!dispatch_unless_late(channel, &call))
+        if (!dispatch_unless_given_up(channel, lane, &call))
             return;
-        native_spend(&channel->native, &channel->export.allowance, call.target, call.cost);
+        tai_handles_unpin(channel, call.handles);
+        tai_native_spend(channel, call.target, call.cost);
         tai_queue_release(backlog, backlog->released + size);
     }
-}
-
-void tai_dispatch_reply(struct channel *channel, ta_handle handle, const struct body *body)
-{
-    ta_ctx *cx = channel->cx;
-    struct future *future = future_pending(cx, handle);
-    if (unlikely(!future))
-        return;
-    size_t serial = cx->arena.serial;
-    void *place = future_place(cx, future);
-    int status = likely(place) ? channel_decode(channel, body, future->type, place)
-                               : tai_error_no_memory(&cx->hub->error);
-    if (likely(status == TA_OK)) {
-        future_arrived(cx, future, serial);
-    } else {
-        tai_error_prefix(&cx->hub->error, "result");
-        tai_future_fail(cx, future, &cx->hub->error.view);
-    }
-    arena_sweep(&cx->arena);
 }

@@ -23,4 +23,7 @@ proxy_call_fn tai_express_call_plain;
 caller_reply_fn tai_express_reply_native;
 caller_reply_fn tai_express_reply_plain;
 
+/* A caller's `item`. */
+caller_item_fn tai_express_item;
+
 #endif

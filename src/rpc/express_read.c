@@ -5,7 +5,7 @@
  * either: that happens only in tasks.
  */
 #include "actor/handler.h"
-#include "actor/step.h"
+#include "actor/stream.h"
 #include "codec/quick.h"
 #include "rpc/dispatch.h"
 #include "rpc/express.h"
@@ -21,14 +21,15 @@ static ALWAYS_INLINE bool is_clear(const struct channel *channel)
 
 static ALWAYS_INLINE bool can_run(const struct channel *channel, const struct actor *actor)
 {
-    return is_clear(channel) && actor_is_idle(actor) && dispatch_has_room(channel);
+    return is_clear(channel) && actor_is_idle(channel->cx, actor) && dispatch_has_room(channel);
 }
 
 static ALWAYS_INLINE void run(struct channel *channel, struct actor *actor, const ta_method *method,
                               uint64_t token, const void *arguments)
 {
     channel->in.owed += token != 0;
-    handler_run_now(channel->cx, actor, method, (struct origin){channel->caller, token}, arguments);
+    handler_run_now(channel->cx, actor, method, (struct origin){channel->caller, token}, NULL,
+                    arguments);
 }
 
 /* What the quick reader makes is no larger than what it reads, so one bound serves both limits. */
@@ -46,7 +47,7 @@ static ALWAYS_INLINE const uint8_t *read_native_calls(struct channel *channel, c
     const struct known_method *known = native_known_method(native, load_le16(in + 6));
     const ta_method *method = known ? known->method : NULL;
     if (!actor || !method || method->arguments->size > ARGUMENTS_ON_STACK ||
-        channel->export.stalled)
+        !method_is_usual(method) || !channel->export.behavior || channel->export.stalled)
         return in;
 
     const uint64_t header = load_le64(in + 4);
@@ -79,7 +80,7 @@ static ALWAYS_INLINE const uint8_t *read_native_calls(struct channel *channel, c
     }
     native->allowance.balance -= cost;
     channel->export.allowance.balance -= cost;
-    native_spend(native, &channel->export.allowance, 0, (size_t)cost);
+    tai_native_spend(channel, 0, (size_t)cost);
     return in;
 }
 
@@ -105,7 +106,8 @@ static ALWAYS_INLINE const uint8_t *take_answer(struct channel *channel, uint32_
     struct ask *ask = asks_find(&channel->asks, id);
     struct future *future = likely(ask) ? future_pending(cx, ask->future) : NULL;
     size_t serial = cx->arena.serial;
-    void *place = likely(future) ? future_place(cx, future) : NULL;
+    void *place =
+        likely(future && !(future->flags & FUTURE_STREAM)) ? future_place(cx, future) : NULL;
     in = likely(place) ? quick_get(in, reader, future->type, place) : NULL;
     if (unlikely(fills_reader ? in != reader->end : !in || in > reader->end))
         return NULL;
@@ -137,6 +139,48 @@ static NOINLINE const uint8_t *read_native_replies(struct channel *channel, cons
     return in;
 }
 
+/* A step cannot free its stream, nor end its ask. */
+static NOINLINE const uint8_t *read_items(struct channel *channel, const uint8_t *in,
+                                          const uint8_t *end)
+{
+    ta_ctx *cx = channel->cx;
+    const struct ask *ask = asks_find(&channel->asks, load_le32(in + 8));
+    struct future *future = ask ? future_pending(cx, ask->future) : NULL;
+    struct stream *stream = future_stream(future);
+    if (!stream || stream->type->size > ARGUMENTS_ON_STACK)
+        return in;
+
+    const uint8_t *first = in;
+    const uint64_t header = load_le64(in + 4);
+    const size_t largest = largest_frame(channel);
+    struct quick_reader reader = {NULL, &cx->arena,
+                                  in[5] & FRAME_HAS_MARKS ? &channel->native.known_shapes : NULL};
+    uint64_t value[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
+    int64_t cost = 0;
+    while (end - in >= FRAME_HEADER_BYTES && load_le64(in + 4) == header &&
+           cost < stream->balance && stream_is_idle(cx, stream) &&
+           future->state == FUTURE_PENDING) {
+        size_t size = load_le32(in);
+        reader.end = in + size;
+        if (unlikely(size > (size_t)(end - in) || size > largest || size <= FRAME_HEADER_BYTES ||
+                     quick_get(in + FRAME_HEADER_BYTES, &reader, stream->type, value) != in + size))
+            break;
+        in += size;
+        if (likely(stream_run_step(cx, stream, value))) {
+            cost += (int64_t)size + CALL_CHARGE;
+        } else {
+            stream->balance -= (int64_t)size + CALL_CHARGE;
+            tai_stream_keep_deferred(cx, stream, value, size + CALL_CHARGE);
+        }
+        turn_end(cx);
+    }
+    channel->native.received += (size_t)(in - first);
+    channel->native.owes_ack |= in != first;
+    stream->balance -= cost;
+    tai_stream_spend(cx, stream, (size_t)cost);
+    return in;
+}
+
 const uint8_t *tai_express_read_native(struct channel *channel, const uint8_t *in,
                                        const uint8_t *end)
 {
@@ -145,6 +189,8 @@ const uint8_t *tai_express_read_native(struct channel *channel, const uint8_t *i
         before = in;
         if (in[4] == FRAME_REPLY && flags == 0)
             in = read_native_replies(channel, in, end);
+        else if (in[4] == FRAME_ITEM && flags == 0)
+            in = read_items(channel, in, end);
         else if (in[4] != FRAME_CALL || load_le32(in + 8) != 0)
             break;
         else if (flags == FRAME_HAS_ID)
@@ -169,8 +215,9 @@ static ALWAYS_INLINE const uint8_t *read_plain_call(struct channel *channel, str
     const ta_method *method = *last;
     if (unlikely(!method || method->name_size != name_size ||
                  !bytes_equal(method->name, in, name_size)))
-        method = *last = tai_interface_method(actor->behavior->interface, in, name_size);
-    if (unlikely(!method || method->arguments->size > ARGUMENTS_ON_STACK))
+        method = *last = tai_behavior_method(actor->behavior, in, name_size);
+    if (unlikely(!method || !method_is_usual(method) ||
+                 method->arguments->size > ARGUMENTS_ON_STACK))
         return NULL;
 
     uint64_t arguments[ARGUMENTS_ON_STACK / sizeof(uint64_t)];

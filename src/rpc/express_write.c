@@ -5,6 +5,7 @@
 #include "rpc/dispatch.h"
 #include "rpc/express.h"
 #include "rpc/outgoing.h"
+#include "rpc/owed.h"
 #include "rpc/remote.h"
 
 /* Enough for any header and a first field. */
@@ -31,24 +32,24 @@ static ALWAYS_INLINE int commit(struct channel *channel, uint8_t *out)
 }
 
 static ALWAYS_INLINE int commit_call(struct channel *channel, uint8_t *out, size_t size,
-                                     struct ask *ask, ta_handle future)
+                                     struct ask *ask, struct future *future)
 {
     uint64_t offset = channel->out.queue.committed;
     if (ask)
-        asks_commit(&channel->asks, ask, future, offset);
+        outgoing_note_ask(channel, ask, future, offset);
     else
         channel->out.last_tell_end = offset + size;
     return commit(channel, out);
 }
 
 static ALWAYS_INLINE int call_native(struct proxy *proxy, const ta_method *method,
-                                     const void *arguments, ta_handle future)
+                                     const void *arguments, struct future *future)
 {
     struct channel *channel = container_of(proxy, struct remote, proxy)->channel;
     struct native *native = &channel->native;
     const size_t *number = table_find(&native->method_numbers, method);
-    if (unlikely(!number || !outgoing_is_open(channel) || !native_has_room(channel) ||
-                 !has_block(channel)))
+    if (unlikely(!number || !outgoing_is_open(channel) ||
+                 !native_has_room(channel, &native->published) || !has_block(channel)))
         return tai_proxy_call(proxy, method, arguments, future);
 
     struct ask *ask = future ? asks_prepare_in_place(&channel->asks) : NULL;
@@ -67,12 +68,12 @@ static ALWAYS_INLINE int call_native(struct proxy *proxy, const ta_method *metho
     if (unlikely(size == 0))
         return tai_proxy_call(proxy, method, arguments, future);
     store_le32(sink->start, (uint32_t)size);
-    native_charge(native, size);
+    native_charge(native, &native->published, size);
     return commit_call(channel, out, size, ask, future);
 }
 
 static NOINLINE int ask_native(struct proxy *proxy, const ta_method *method, const void *arguments,
-                               ta_handle future)
+                               struct future *future)
 {
     if (!future)
         __builtin_unreachable();
@@ -81,24 +82,24 @@ static NOINLINE int ask_native(struct proxy *proxy, const ta_method *method, con
 
 static NOINLINE int tell_native(struct proxy *proxy, const ta_method *method, const void *arguments)
 {
-    return call_native(proxy, method, arguments, 0);
+    return call_native(proxy, method, arguments, NULL);
 }
 
 int tai_express_call_native(struct proxy *proxy, const ta_method *method, const void *arguments,
-                            ta_handle future)
+                            struct future *future)
 {
     return future ? ask_native(proxy, method, arguments, future)
                   : tell_native(proxy, method, arguments);
 }
 
 int tai_express_call_plain(struct proxy *proxy, const ta_method *method, const void *arguments,
-                           ta_handle future)
+                           struct future *future)
 {
     struct channel *channel = container_of(proxy, struct remote, proxy)->channel;
     size_t name_size = method->name_size;
     struct ask *ask = future ? asks_prepare_in_place(&channel->asks) : NULL;
     if (unlikely(name_size > 31 || (future && !ask) || !outgoing_is_open(channel) ||
-                 !outgoing_has_room(channel) || !has_block(channel)))
+                 !outgoing_has_room(channel, &channel->native.published) || !has_block(channel)))
         return tai_proxy_call(proxy, method, arguments, future);
 
     struct sink *sink = &channel->out.queue.sink;
@@ -115,8 +116,8 @@ int tai_express_call_plain(struct proxy *proxy, const ta_method *method, const v
 
 static ALWAYS_INLINE bool can_reply(const struct channel *channel)
 {
-    return !channel->out.lost && !channel->export.stalled && channel->phase == PHASE_OPEN &&
-           has_block(channel);
+    return !channel->out.lost && !channel_has_waiting_calls(channel) &&
+           channel->phase == PHASE_OPEN && has_block(channel);
 }
 
 int tai_express_reply_native(void *owner, uint64_t token, const ta_method *method,
@@ -130,7 +131,7 @@ int tai_express_reply_native(void *owner, uint64_t token, const ta_method *metho
                        : NULL;
     size_t size = frame_size(channel, out);
     if (unlikely(size == 0))
-        return tai_dispatch_answer(owner, token, method, value);
+        return tai_owed_reply(owner, token, method, value);
     store_le32(sink->start, (uint32_t)size);
     store_le64(sink->start + 4,
                native_header_word(FRAME_REPLY, FRAME_HAS_MARKS, 0, (uint32_t)id_of_token(token)));
@@ -138,17 +139,35 @@ int tai_express_reply_native(void *owner, uint64_t token, const ta_method *metho
     return commit(channel, out);
 }
 
+ptrdiff_t tai_express_item(void *owner, uint64_t token, const ta_type *type, const void *value)
+{
+    struct channel *channel = owner;
+    struct sink *sink = &channel->out.queue.sink;
+    uint8_t *out = likely(!channel->out.lost && has_block(channel) && owed_takes_items(channel))
+                       ? quick_put(sink->start + FRAME_HEADER_BYTES, sink->end, type, value,
+                                   &channel->native.sent_shapes)
+                       : NULL;
+    size_t size = frame_size(channel, out);
+    if (unlikely(size == 0))
+        return tai_owed_item(owner, token, type, value);
+    store_le32(sink->start, (uint32_t)size);
+    store_le64(sink->start + 4,
+               native_header_word(FRAME_ITEM, FRAME_HAS_MARKS, 0, (uint32_t)id_of_token(token)));
+    commit(channel, out);
+    return (ptrdiff_t)size + CALL_CHARGE;
+}
+
 int tai_express_reply_plain(void *owner, uint64_t token, const ta_method *method, const void *value)
 {
     struct channel *channel = owner;
     struct sink *sink = &channel->out.queue.sink;
     if (unlikely(!can_reply(channel)))
-        return tai_dispatch_answer(owner, token, method, value);
+        return tai_owed_reply(owner, token, method, value);
     uint8_t *out = plain_put_head(sink->start, PLAIN_RESPONSE, id_of_token(token));
     *out = MP_NIL;
     out = quick_put(out + 1, sink->end, method->result, value, NULL);
     if (unlikely(frame_size(channel, out) == 0))
-        return tai_dispatch_answer(owner, token, method, value);
+        return tai_owed_reply(owner, token, method, value);
     channel->in.owed--;
     return commit(channel, out);
 }

@@ -1,5 +1,6 @@
 #include "rpc/hello.h"
 
+#include "actor/future.h"
 #include "base/text.h"
 
 enum { VERSION = 1 };
@@ -9,7 +10,7 @@ TA_STRUCT(terms, (uint32_t, tellask), (uint64_t, max_message_bytes, TA_DEFAULT(6
           (uint32_t, target_credit_bytes, TA_DEFAULT(256 * KIB)),
           (uint32_t, channel_credit_bytes, TA_DEFAULT(16 * MIB)),
           (uint64_t, max_unacked_bytes, TA_DEFAULT(4 * MIB)),
-          (uint64_t, max_asks, TA_DEFAULT(65536)));
+          (uint64_t, max_asks, TA_DEFAULT(65536)), (uint64_t, max_references, TA_DEFAULT(65536)));
 
 static terms our_terms(const struct channel *channel)
 {
@@ -19,7 +20,8 @@ static terms our_terms(const struct channel *channel)
                    (uint32_t)limits->target_credit_bytes,
                    (uint32_t)limits->channel_credit_bytes,
                    limits->max_unacked_bytes,
-                   limits->max_asks};
+                   limits->max_asks,
+                   limits->max_references};
 }
 
 static void go_native(struct channel *channel, const terms *theirs)
@@ -30,7 +32,11 @@ static void go_native(struct channel *channel, const terms *theirs)
     }
     struct native *native = &channel->native;
     channel->in.skips_line = channel_is_text(channel);
-    native->target_credit = theirs->target_credit_bytes;
+    native->window = theirs->target_credit_bytes;
+    native->published.credit = native->window;
+    channel_caller(channel)->window = native->window;
+    channel->references.most_exports =
+        size_min(channel->references.most_exports, theirs->max_references);
     native->channel_credit = theirs->channel_credit_bytes;
     native->max_asks = (uint32_t)size_min(theirs->max_asks, channel->cx->options.limits.max_asks);
     native->ack_bytes = (uint32_t)size_min(theirs->max_unacked_bytes / 2, 64 * KIB);
@@ -43,13 +49,15 @@ void tai_hello_send(struct channel *channel)
 {
     terms ours = our_terms(channel);
     ta_list(terms) arguments = {&ours, 1};
+    struct future awaited;
+    memset(&awaited, 0, sizeof awaited);
     struct request request = {.name = "rpc.hello",
                               .name_size = strlen("rpc.hello"),
                               .type = ta_typeof(ta_list(terms)),
                               .arguments = &arguments,
-                              .future = 1};
+                              .future = &awaited};
     channel->asks.next_id = HELLO_ID + 1;
-    if (channel->dialect->write_call(channel, &request, HELLO_ID) != TA_OK)
+    if (channel->dialect->write_call(channel, NULL, &request, HELLO_ID) != TA_OK)
         tai_channel_doom(channel, &channel->cx->error.view);
 }
 
@@ -105,7 +113,7 @@ bool tai_hello_serve(struct channel *channel, const struct call *call)
 
     terms ours = our_terms(channel);
     if (status != TA_OK) {
-        tai_dispatch_refuse(channel, call->token, &hub->error.view);
+        tai_dispatch_refuse(channel, call, &hub->error.view);
         if (choice == DIALECT_NATIVE || status == TA_ENOMEM)
             tai_channel_reject(channel, &hub->error.view);
         tai_channel_opened(channel);

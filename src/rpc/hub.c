@@ -4,17 +4,6 @@
 
 #include <tellask/heap.h>
 
-const ta_type tai_encoded_type = {.table_size = sizeof(ta_type), .name = "encoded"};
-
-uint8_t *tai_hub_put_encoded(struct encoder *encoder, uint8_t *out, const struct span *body)
-{
-    out = encoder_room(encoder, out, body->size);
-    if (!out)
-        return NULL;
-    memcpy(out, body->bytes, body->size);
-    return encoder_check_size(encoder, out + body->size);
-}
-
 static void end_largest(ta_ctx *cx, struct task *task)
 {
     struct hub *hub = cx->hub;
@@ -32,7 +21,7 @@ static void end_largest(ta_ctx *cx, struct task *task)
     tai_error_set(&error, TA_ELIMIT,
                   "buffers are over %s (limit max_buffer_bytes), and this channel holds the most",
                   tai_size_phrase(limit).text);
-    tai_loop_log(cx, "%s: %s", largest->peer.address, error.view.message);
+    ta_log(cx, "%s: %s", largest->peer.address, error.view.message);
     tai_channel_destroy(largest, &error.view);
     if (hub->pool.counted_bytes > limit)
         task_queue(&cx->tasks, task);
@@ -41,8 +30,13 @@ static void end_largest(ta_ctx *cx, struct task *task)
 bool tai_hub_open(ta_ctx *cx)
 {
     struct hub *hub = tai_alloc_zeroed(sizeof *hub);
-    if (!hub)
+    if (!hub || !cx->host->random(cx->host, &hub->secret, sizeof hub->secret)) {
+        ta_free(hub);
         return false;
+    }
+    tai_handles_init(&hub->handles, cx);
+    hub->decoder.porter = &hub->handles.porter;
+    cx->converter = &tai_converter;
     const ta_limits *limits = &cx->options.limits;
     walk_init(&hub->encoder.walk, limits->max_depth, &cx->error);
     walk_init(&hub->decoder.walk, limits->max_depth, &hub->error);
@@ -62,6 +56,7 @@ void tai_hub_close(ta_ctx *cx)
     tai_pool_free(&cx->hub->pool);
     tai_encoder_free(&cx->hub->encoder);
     tai_decoder_free(&cx->hub->decoder);
+    tai_handles_free(&cx->hub->handles);
     tai_filter_close(&cx->hub->local_filter);
     ta_free(cx->hub);
     cx->hub = NULL;
@@ -73,7 +68,7 @@ void tai_hub_report_loss(ta_ctx *cx, int code, const char *format, ...)
     va_start(arguments, format);
     tai_error_vset(&cx->hub->undelivered, code, format, arguments);
     va_end(arguments);
-    tai_loop_log(cx, "%s", cx->hub->undelivered.view.message);
+    ta_log(cx, "%s", cx->hub->undelivered.view.message);
 }
 
 int tai_hub_take_loss(ta_ctx *cx)

@@ -7,6 +7,7 @@
 #include "codec/decoder.h"
 #include "codec/encoder.h"
 #include "rpc/blocks.h"
+#include "rpc/handles.h"
 
 /* How the values in a conversation are written and read. */
 struct coding {
@@ -20,6 +21,7 @@ struct body {
     struct span bytes;
     const struct tree *tree;           /* instead of bytes, if they have been parsed already */
     const struct known_shapes *shapes; /* NULL if it has no marks */
+    bool is_call;
 };
 
 struct hub {
@@ -27,10 +29,10 @@ struct hub {
     struct decoder decoder; /* fails into `error`, since the fault is the peer's */
     struct pool pool;
     struct list channels;
-    uint64_t channels_opened;
-    ta_handle converter;                 /* the caller behind calls by name to local actors */
-    struct filter local_filter;          /* for those calls: it has no rules */
-    const ta_interface *local_interface; /* whose types it knows */
+    struct handles handles;
+    uint64_t secret;                   /* for tables whose keys are a peer's */
+    struct filter local_filter;        /* for calls by name to local actors: it has no rules */
+    const ta_behavior *local_behavior; /* whose types it knows */
     struct error error;
     struct error undelivered; /* the latest tell lost since ta_flush; its code is TA_OK if none */
 };
@@ -60,6 +62,7 @@ static inline struct encoder *hub_encoder(ta_ctx *cx, const struct coding *codin
     encoder->sink = sink;
     encoder->max_bytes = max_bytes;
     encoder->shapes = NULL;
+    encoder->porter = NULL;
     encoder->format = coding->format;
     encoder->expands = coding->expands || cx->turn.expands;
     encoder->root = hub_root(is_call);
@@ -72,7 +75,7 @@ static inline int hub_decode(struct hub *hub, const struct coding *coding, const
                              const ta_type *type, void *value)
 {
     struct decoder *decoder = &hub->decoder;
-    bool is_call = type->flags & TA_FLAG_ARGUMENTS;
+    bool is_call = body->is_call;
     decoder->format = coding->format;
     decoder->filter = coding->filter;
     decoder->shapes = body->shapes;
@@ -83,17 +86,6 @@ static inline int hub_decode(struct hub *hub, const struct coding *coding, const
     return tai_decode(decoder, body->bytes.bytes, body->bytes.size, type, value);
 }
 
-/* The type of a value that is already encoded, without marks: a struct span. */
-extern const ta_type tai_encoded_type;
-
-uint8_t *tai_hub_put_encoded(struct encoder *encoder, uint8_t *out, const struct span *body);
-
-static inline uint8_t *hub_encode(struct encoder *encoder, uint8_t *out, const ta_type *type,
-                                  const void *value)
-{
-    if (unlikely(type == &tai_encoded_type))
-        return tai_hub_put_encoded(encoder, out, value);
-    return tai_encode(encoder, out, type, value);
-}
+extern const struct converter tai_converter;
 
 #endif

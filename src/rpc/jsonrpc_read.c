@@ -115,7 +115,7 @@ static bool read_call(struct channel *channel, const struct parsed *message)
         snprintf(root, sizeof root, "$[%zu].params", channel->jsonrpc.batch->index);
     struct tree tree = branch(message, params ? params : &none, root);
     struct call call = {.name = {message->method->as.string, message->method->count},
-                        .body.tree = &tree,
+                        .body = {.tree = &tree, .is_call = true},
                         .token = message->id ? token_for(channel, message) : 0};
     if (unlikely(message->id && !call.token)) {
         tai_channel_doom(channel, &tai_out_of_memory);
@@ -124,7 +124,7 @@ static bool read_call(struct channel *channel, const struct parsed *message)
     if (unlikely(channel->phase == PHASE_GREETING) && !channel->options.dials &&
         tai_hello_serve(channel, &call))
         return true;
-    if (likely(tai_dispatch_call(channel, &call)))
+    if (likely(tai_dispatch_call(channel, &channel->export, &call)))
         return true;
     tai_jsonrpc_return_ticket(channel, call.token);
     return false;

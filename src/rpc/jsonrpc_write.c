@@ -125,15 +125,18 @@ static int abandon(struct channel *channel, struct queue *queue)
 static uint8_t *put_last_value(struct encoder *encoder, uint8_t *out, const ta_type *type,
                                const void *value)
 {
-    out = hub_encode(encoder, out, type, value);
+    out = tai_encode(encoder, out, type, value);
     out = out ? encoder_room(encoder, out, 0) : NULL;
     return out ? encoder_check_size(encoder, json_put_literal(out, "}")) : NULL;
 }
 
-static int write_call(struct channel *channel, const struct request *request, uint32_t id)
+static int write_call(struct channel *channel, struct target *target, const struct request *request,
+                      uint32_t id)
 {
+    (void)target;
     struct queue *queue = &channel->out.queue;
-    size_t name_room = json_text_room(request->name, MAX_NAME_BYTES * JSON_ESCAPE_BYTES + 2);
+    size_t name_room =
+        json_text_room(request->name, (size_t)2 * MAX_NAME_BYTES * JSON_ESCAPE_BYTES);
     uint8_t *out = queue_begin(queue, WRAPPING + name_room);
     if (unlikely(!out))
         return tai_error_no_memory(&channel->cx->error);
@@ -261,7 +264,7 @@ static bool put_error(struct channel *channel, const struct answer *answer, int 
 
 static int number_of(int code, bool is_refusal)
 {
-    if (!is_refusal)
+    if (!is_refusal || code == TA_EFAILED)
         return code == TA_EFAILED ? JSONRPC_APPLICATION_ERROR : JSONRPC_INTERNAL_ERROR;
     switch (code) {
     case TA_ENOMETHOD:

@@ -19,8 +19,10 @@ bool tai_native_start(struct channel *channel)
     if (!tai_timers_reserve(&channel->cx->timers))
         return false;
     channel->dialect = &tai_native_dialect;
-    if (!channel_is_text(channel))
+    if (!channel_is_text(channel)) {
         channel_caller(channel)->reply = tai_express_reply_native;
+        channel_caller(channel)->item = tai_express_item;
+    }
     channel->native.base = channel->out.queue.committed;
     channel->native.confirmed = channel->native.base;
     channel->native.allowance.balance = (int64_t)limits->channel_credit_bytes;
@@ -111,6 +113,16 @@ void tai_native_input_ended(struct channel *channel)
     ack_after(channel, ACK_DELAY_MS);
 }
 
+void tai_native_send_number(struct channel *channel, enum frame_kind kind, uint32_t subject,
+                            uint32_t number)
+{
+    uint8_t body[4];
+    store_le32(body, number);
+    if (can_speak(channel) && !channel->in.ended)
+        sent_control(channel, tai_native_put(channel, kind, 0, subject, body,
+                                             kind == FRAME_CANCEL ? 0 : sizeof body));
+}
+
 static void grant(struct channel *channel, struct allowance *allowance, uint32_t subject,
                   size_t window)
 {
@@ -119,9 +131,17 @@ static void grant(struct channel *channel, struct allowance *allowance, uint32_t
     uint32_t amount = (uint32_t)size_min(allowance->spent, UINT32_MAX);
     allowance->spent -= amount;
     allowance->balance += amount;
-    uint8_t body[4];
-    store_le32(body, amount);
-    sent_control(channel, tai_native_put(channel, FRAME_CREDIT, 0, subject, body, sizeof body));
+    tai_native_send_number(channel, FRAME_CREDIT, subject, amount);
+}
+
+void tai_native_spend(struct channel *channel, uint32_t number, size_t cost)
+{
+    struct export *export = number == 0 ? &channel->export : export_find(channel, number);
+    channel->native.allowance.spent += cost;
+    if (export)
+        export->allowance.spent += cost;
+    if (export && number > 0)
+        grant(channel, &export->allowance, number, channel->cx->options.limits.target_credit_bytes);
 }
 
 void tai_native_settle_accounts(struct channel *channel)

@@ -6,6 +6,7 @@
 
 #include "actor/timers.h"
 #include "codec/shapes.h"
+#include "rpc/dialect.h"
 
 enum frame_kind {
     FRAME_CALL = 1,
@@ -17,6 +18,10 @@ enum frame_kind {
     FRAME_CREDIT,
     FRAME_ACK,
     FRAME_CLOSE,
+    FRAME_ITEM,
+    FRAME_MORE,
+    FRAME_CANCEL,
+    FRAME_RELEASE,
 };
 
 enum {
@@ -25,7 +30,8 @@ enum {
     FRAME_HAS_HANDLES = 4,
     FRAME_HAS_MARKS = 8,
     FRAME_WANTS_ACK = 16,
-    FRAME_KNOWN_FLAGS = 31,
+    FRAME_WANTS_ITEMS = 32,
+    FRAME_KNOWN_FLAGS = 63,
 
     FRAME_HEADER_BYTES = 12, /* size: 32 bits, kind: 8, flags: 8, number: 16, subject: 32 */
     CALL_CHARGE = 4,
@@ -50,7 +56,8 @@ struct known_method {
 
 struct native {
     /* What we may send. */
-    int64_t target_credit;
+    struct target published;
+    uint32_t window; /* the first credit for each target and each stream */
     int64_t channel_credit;
     uint32_t max_asks;
     struct table method_numbers;
@@ -83,9 +90,9 @@ static inline uint64_t native_header_word(enum frame_kind kind, unsigned flags, 
 }
 
 /* Pays for a call that we send. */
-static inline void native_charge(struct native *native, size_t size)
+static inline void native_charge(struct native *native, struct target *target, size_t size)
 {
-    native->target_credit -= (int64_t)(size + CALL_CHARGE);
+    target->credit -= (int64_t)(size + CALL_CHARGE);
     native->channel_credit -= (int64_t)(size + CALL_CHARGE);
 }
 
@@ -102,13 +109,16 @@ struct channel;
 bool tai_native_start(struct channel *channel);
 void tai_native_free(struct channel *channel);
 
-/* A call has left the channel for its actor, so its cost can be given back. */
-static inline void native_spend(struct native *native, struct allowance *target, uint32_t number,
-                                size_t cost)
-{
-    native->allowance.spent += cost;
-    target->spent += number == 0 ? cost : 0;
-}
+/* A call has left the channel for its target, so its cost can be given back. */
+void tai_native_spend(struct channel *channel, uint32_t number, size_t cost);
+
+/* A control frame whose body is one number, or for a cancel none. */
+void tai_native_send_number(struct channel *channel, enum frame_kind kind, uint32_t subject,
+                            uint32_t number);
+
+/* As a caller's `item`, on a channel that has room. */
+ptrdiff_t tai_native_put_item(struct channel *channel, uint64_t token, const ta_type *type,
+                              const void *value);
 
 /* After reading: grants credit and acknowledges, if enough of either has gathered. */
 void tai_native_settle_accounts(struct channel *channel);

@@ -7,6 +7,7 @@
 #include "rpc/dispatch.h"
 #include "rpc/express.h"
 #include "rpc/foreign.h"
+#include "rpc/owed.h"
 
 #include <tellask/heap.h>
 
@@ -18,6 +19,7 @@ struct frame {
     uint32_t subject;
     uint32_t id;
     uint32_t timeout_ms;
+    struct span handles;
     struct span body;
 };
 
@@ -35,7 +37,8 @@ static bool get_rare_extras(struct frame *frame)
     if (frame->flags & FRAME_HAS_HANDLES) {
         if (frame->body.size < size + 4)
             return false;
-        size += 4 + (uint64_t)load_le32(in + size) * 4;
+        frame->handles = (struct span){in + size + 4, (size_t)load_le32(in + size) * 4};
+        size += 4 + frame->handles.size;
     }
     if (size > frame->body.size || (frame->flags & ~(unsigned)FRAME_KNOWN_FLAGS))
         return false;
@@ -45,14 +48,12 @@ static bool get_rare_extras(struct frame *frame)
 
 static ALWAYS_INLINE bool get_header(const uint8_t *in, size_t size, struct frame *frame)
 {
-    *frame = (struct frame){size,
-                            in[4],
-                            in[5],
-                            load_le16(in + 6),
-                            load_le32(in + 8),
-                            0,
-                            0,
-                            {in + FRAME_HEADER_BYTES, size - FRAME_HEADER_BYTES}};
+    *frame = (struct frame){.size = size,
+                            .kind = in[4],
+                            .flags = in[5],
+                            .number = load_le16(in + 6),
+                            .subject = load_le32(in + 8),
+                            .body = {in + FRAME_HEADER_BYTES, size - FRAME_HEADER_BYTES}};
     if (frame->flags & FRAME_HAS_ID) {
         if (unlikely(frame->body.size < 4))
             return false;
@@ -70,7 +71,8 @@ static ALWAYS_INLINE bool get_header(const uint8_t *in, size_t size, struct fram
 static ALWAYS_INLINE struct body body_of(const struct channel *channel, const struct frame *frame)
 {
     bool has_marks = frame->flags & FRAME_HAS_MARKS;
-    return (struct body){frame->body, NULL, has_marks ? &channel->native.known_shapes : NULL};
+    return (struct body){frame->body, NULL, has_marks ? &channel->native.known_shapes : NULL,
+                         frame->kind == FRAME_CALL};
 }
 
 /* For frames whose body is the protocol's own. */
@@ -96,24 +98,36 @@ static ALWAYS_INLINE void read_call(struct channel *channel, const struct frame 
         return;
     }
     struct call call = {
-        .method = known->method,
+        .method = frame->subject == 0 ? known->method : NULL,
         .name = {known->name, known->name_size},
         .body = body_of(channel, frame),
         .token = frame->flags & FRAME_HAS_ID ? token_of_id(frame->id) : 0,
         .deadline =
             unlikely(frame->timeout_ms) ? tai_loop_later(channel->cx, frame->timeout_ms) : 0,
+        .handles = frame->handles,
         .target = frame->subject,
         .cost = (uint32_t)frame->size + CALL_CHARGE,
+        .wants_items = frame->flags & FRAME_WANTS_ITEMS,
     };
     native->allowance.balance -= call.cost;
     allowance->balance -= call.target == 0 ? call.cost : 0;
+    if (unlikely(call.handles.size > 0) && !tai_handles_pin(channel, call.handles))
+        return;
 
-    if (likely(!channel->export.stalled && tai_dispatch_call(channel, &call))) {
-        known->method = call.method;
-        native_spend(native, allowance, call.target, call.cost);
-    } else {
-        tai_dispatch_postpone(channel, &call);
+    /* A number that is not the peer's to call must not come to be so while the call waits. */
+    struct export *lane = call.target > 0 ? export_find(channel, call.target) : &channel->export;
+    if (unlikely(!lane || (call.target > 0 && lane->count == 0))) {
+        lane = &channel->export;
+        call.target = NO_TARGET;
     }
+    if (unlikely(lane->stalled || !tai_dispatch_call(channel, lane, &call))) {
+        tai_dispatch_postpone(channel, lane, &call);
+        return;
+    }
+    if (call.target == 0 && call.is_published)
+        known->method = call.method;
+    tai_handles_unpin(channel, call.handles);
+    tai_native_spend(channel, call.target, call.cost);
 }
 
 static ALWAYS_INLINE ta_handle take_ask(struct channel *channel, uint32_t id)
@@ -122,6 +136,23 @@ static ALWAYS_INLINE ta_handle take_ask(struct channel *channel, uint32_t id)
     if (unlikely(!future))
         tai_channel_violation(channel, "an answer has the id %u, which is not in flight", id);
     return future;
+}
+
+/* A caller by name gets the numbers as data, and they stay the peer's until it releases them. */
+static void read_answer(struct channel *channel, const struct frame *frame)
+{
+    const struct ask *ask = asks_find(&channel->asks, frame->subject);
+    const struct future *future = ask ? future_pending(channel->cx, ask->future) : NULL;
+    struct span handles =
+        future && (future->flags & FUTURE_BY_NAME) ? (struct span){0} : frame->handles;
+    if (unlikely(handles.size > 0) && !tai_handles_pin(channel, handles))
+        return;
+    struct body body = body_of(channel, frame);
+    if (frame->kind == FRAME_ITEM && ask)
+        tai_dispatch_item(channel, ask->future, &body, frame->size + CALL_CHARGE);
+    else
+        tai_dispatch_reply(channel, take_ask(channel, frame->subject), &body);
+    tai_handles_unpin(channel, handles);
 }
 
 static bool is_text(const ta_value *value)
@@ -155,8 +186,10 @@ static void read_error(struct channel *channel, const struct frame *frame)
 static void read_refusal(struct channel *channel, const struct frame *frame)
 {
     ta_error error = get_error(channel, frame);
-    if (channel->out.last_tell_end > 0)
-        tai_hub_report_loss(channel->cx, error.code, "%s refused a tell: %s", channel->peer.address,
+    if (channel->out.last_tell_end == 0)
+        return;
+    tai_loop_undelivered(channel->cx, "", &error);
+    tai_channel_report_loss(channel, error.code, "%s refused a tell: %s", channel->peer.address,
                             error.message);
 }
 
@@ -202,15 +235,42 @@ static void read_shape(struct channel *channel, const struct frame *frame)
     tai_account_charge(&channel->account, shapes->bytes - before + 2 * sizeof(struct shape));
 }
 
+/* Credit may still come for an import that has since been released, and made anew. */
 static void read_credit(struct channel *channel, const struct frame *frame)
 {
     struct native *native = &channel->native;
+    struct import *import = import_find(channel, frame->subject);
     int64_t *credit =
-        frame->subject == WHOLE_CHANNEL ? &native->channel_credit : &native->target_credit;
-    if (frame->body.size != 4 || *credit > INT64_MAX / 2)
+        frame->subject == WHOLE_CHANNEL ? &native->channel_credit : &native->published.credit;
+    if (frame->body.size != 4 || *credit > INT64_MAX / 2) {
         tai_channel_violation(channel, "a grant of credit is malformed");
-    else if (frame->subject == 0 || frame->subject == WHOLE_CHANNEL)
+    } else if (frame->subject == 0 || frame->subject == WHOLE_CHANNEL) {
         *credit += load_le32(frame->body.bytes);
+    } else if (import) {
+        int64_t sum = import->target.credit + load_le32(frame->body.bytes);
+        import->target.credit = sum < native->window ? sum : native->window;
+        tai_loop_wake_all(channel->cx, &import->waiting);
+    }
+}
+
+/* The call may have been answered meanwhile. */
+static void read_signal(struct channel *channel, const struct frame *frame)
+{
+    uint32_t credit = frame->body.size == 4 ? load_le32(frame->body.bytes) : 0;
+    if (frame->kind == FRAME_MORE && credit == 0)
+        tai_channel_violation(channel, "a grant of credit is malformed");
+    else
+        tai_owed_signal(channel, token_of_id(frame->subject),
+                        frame->kind == FRAME_MORE ? credit : 0);
+}
+
+static void read_release(struct channel *channel, const struct frame *frame)
+{
+    if (frame->body.size != 4 ||
+        !tai_export_release(channel, frame->subject, load_le32(frame->body.bytes)))
+        tai_channel_violation(channel,
+                              "a release of the number %u is malformed, or for more than was sent",
+                              frame->subject);
 }
 
 static void read_ack(struct channel *channel, const struct frame *frame)
@@ -240,9 +300,11 @@ static void read_close(struct channel *channel, const struct frame *frame)
 static NOINLINE void read_control(struct channel *channel, struct frame frame)
 {
     static void (*const readers[])(struct channel *, const struct frame *) = {
-        [FRAME_ERROR] = read_error, [FRAME_REFUSAL] = read_refusal, [FRAME_METHOD] = read_method,
-        [FRAME_SHAPE] = read_shape, [FRAME_CREDIT] = read_credit,   [FRAME_ACK] = read_ack,
-        [FRAME_CLOSE] = read_close,
+        [FRAME_ERROR] = read_error,   [FRAME_REFUSAL] = read_refusal,
+        [FRAME_METHOD] = read_method, [FRAME_SHAPE] = read_shape,
+        [FRAME_CREDIT] = read_credit, [FRAME_ACK] = read_ack,
+        [FRAME_CLOSE] = read_close,   [FRAME_MORE] = read_signal,
+        [FRAME_CANCEL] = read_signal, [FRAME_RELEASE] = read_release,
     };
     channel->native.ack_is_urgent |= (frame.flags & FRAME_WANTS_ACK) != 0;
     channel->native.owes_ack |= frame.kind != FRAME_ACK;
@@ -263,9 +325,8 @@ static ALWAYS_INLINE void read_frame(struct channel *channel, const uint8_t *in,
         if (likely(channel->phase != PHASE_PARTING))
             read_call(channel, &frame);
         channel->native.owes_ack = true;
-    } else if (frame.kind == FRAME_REPLY) {
-        struct body body = body_of(channel, &frame);
-        tai_dispatch_reply(channel, take_ask(channel, frame.subject), &body);
+    } else if (frame.kind == FRAME_REPLY || frame.kind == FRAME_ITEM) {
+        read_answer(channel, &frame);
         channel->native.owes_ack = true;
     } else {
         read_control(channel, frame);

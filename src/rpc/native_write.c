@@ -1,6 +1,7 @@
 /*
  * The native dialect: writing calls, answers and the definitions that they need.
  */
+#include "actor/stream.h"
 #include "base/text.h"
 #include "codec/json_text.h"
 #include "codec/number.h"
@@ -107,6 +108,21 @@ static COLD int define_shapes(struct channel *channel)
     return TA_OK;
 }
 
+/* They are known only now, and stand before the body. */
+static NOINLINE uint8_t *put_handles(struct encoder *encoder, size_t body_at, uint8_t *out,
+                                     const struct buffer *numbers)
+{
+    size_t size = sizeof(uint32_t) + numbers->size;
+    if (!(out = encoder_room(encoder, out, size)))
+        return NULL;
+    uint8_t *start = encoder->sink->start;
+    memmove(start + body_at + size, start + body_at, (size_t)(out - start) - body_at);
+    store_le32(start + body_at, (uint32_t)buffer_count(numbers, uint32_t));
+    memcpy(start + body_at + sizeof(uint32_t), numbers->bytes, numbers->size);
+    start[5] |= FRAME_HAS_HANDLES;
+    return encoder_check_size(encoder, out + size);
+}
+
 /*
  * Writes a frame with a value in it, and gives its size; 0 on failure. If the value turns out to
  * need new shapes, they are defined and it is written again behind them.
@@ -117,7 +133,7 @@ static ALWAYS_INLINE size_t put_value(struct channel *channel, struct header hea
 {
     struct queue *queue = &channel->out.queue;
     struct sent_shapes *shapes = &channel->native.sent_shapes;
-    bool has_marks = type != &tai_encoded_type && !channel_is_text(channel);
+    bool has_marks = !channel_is_text(channel);
     header.flags |= has_marks ? FRAME_HAS_MARKS : 0;
     for (;;) {
         uint8_t *out = begin(channel, header, 8 + ENCODER_SLACK);
@@ -130,7 +146,10 @@ static ALWAYS_INLINE size_t put_value(struct channel *channel, struct header hea
         }
         struct encoder *encoder = channel_encoder(channel, queue, header.kind == FRAME_CALL);
         encoder->shapes = has_marks ? shapes : NULL;
-        out = hub_encode(encoder, out, type, value);
+        size_t body_at = (size_t)(out - queue->sink.start);
+        out = tai_encode(encoder, out, type, value);
+        if (unlikely(channel->cx->hub->handles.proposed.size > 0) && out)
+            out = put_handles(encoder, body_at, out, &channel->cx->hub->handles.proposed);
         if (unlikely(!out)) {
             tai_queue_abandon(queue);
             return 0;
@@ -183,7 +202,15 @@ static NOINLINE int number_method(struct channel *channel, const struct request 
     return -1;
 }
 
-static int write_call(struct channel *channel, const struct request *request, uint32_t id)
+static uint32_t milliseconds_left(const ta_ctx *cx, uint64_t deadline)
+{
+    uint64_t now = loop_now(cx);
+    return (uint32_t)size_min((size_max(deadline, now + 1) - now - 1) / MILLISECOND + 1,
+                              UINT32_MAX);
+}
+
+static int write_call(struct channel *channel, struct target *target, const struct request *request,
+                      uint32_t id)
 {
     struct native *native = &channel->native;
     const size_t *known =
@@ -192,15 +219,16 @@ static int write_call(struct channel *channel, const struct request *request, ui
     if (unlikely(number < 0))
         return channel->cx->error.view.code;
 
-    unsigned flags = request->future ? FRAME_HAS_ID : 0;
-    if (unlikely(request->timeout_ms > 0))
-        flags |= FRAME_HAS_DEADLINE;
-    struct header header = {FRAME_CALL, flags, (size_t)number, 0};
-    size_t size = put_value(channel, header, (uint32_t[]){id, request->timeout_ms}, request->type,
-                            request->arguments);
+    unsigned flags = (request->future ? FRAME_HAS_ID : 0) |
+                     (request->deadline ? FRAME_HAS_DEADLINE : 0) |
+                     (future_stream(request->future) ? FRAME_WANTS_ITEMS : 0);
+    uint32_t extras[] = {id,
+                         request->deadline ? milliseconds_left(channel->cx, request->deadline) : 0};
+    struct header header = {FRAME_CALL, flags, (size_t)number, target->number};
+    size_t size = put_value(channel, header, extras, request->type, request->arguments);
     if (unlikely(size == 0))
         return channel->cx->error.view.code;
-    native_charge(native, size);
+    native_charge(native, target, size);
     return TA_OK;
 }
 
@@ -210,6 +238,14 @@ static int write_reply(struct channel *channel, uint64_t token, const ta_type *t
     struct header header = {FRAME_REPLY, 0, 0, (uint32_t)id_of_token(token)};
     return likely(put_value(channel, header, NULL, type, value)) ? TA_OK
                                                                  : channel->cx->error.view.code;
+}
+
+ptrdiff_t tai_native_put_item(struct channel *channel, uint64_t token, const ta_type *type,
+                              const void *value)
+{
+    struct header header = {FRAME_ITEM, 0, 0, (uint32_t)id_of_token(token)};
+    size_t size = put_value(channel, header, NULL, type, value);
+    return likely(size > 0) ? (ptrdiff_t)size + CALL_CHARGE : channel->cx->error.view.code;
 }
 
 static int write_error(struct channel *channel, uint64_t token, const ta_error *error,

@@ -1,21 +1,28 @@
 #include "rpc/outgoing.h"
 
-static const char *what_is_full(const struct channel *channel)
+static const char *what_is_full(const struct channel *channel, const struct target *target)
 {
     bool is_native = channel_is_native(channel);
     size_t max_asks = is_native ? channel->native.max_asks : channel->cx->options.limits.max_asks;
     if (channel->asks.count >= max_asks)
         return "too many asks are in flight (limit max_asks); wait for ta_ready";
-    if (is_native && channel->native.target_credit > 0)
+    if (is_native && target->credit > 0)
         return "the peer is behind (its limit channel_credit_bytes); wait for ta_ready";
     return "the actor is behind (limit target_credit_bytes); wait for ta_ready";
 }
 
-int tai_outgoing_refuse(struct channel *channel)
+int tai_outgoing_refuse(struct channel *channel, const struct target *target)
 {
-    channel->out.blocked = true;
-    channel->cx->error.view = (ta_error){TA_EFULL, ta_error_name(TA_EFULL), what_is_full(channel)};
-    return TA_EFULL;
+    channel->out.blocked |= target->number == 0;
+    return loop_full(channel->cx, what_is_full(channel, target));
+}
+
+void tai_outgoing_signal(struct channel *channel, const struct future *future, size_t credit)
+{
+    const struct ask *ask = asks_find(&channel->asks, future->ask_id);
+    if (ask && ask->future == future->slot.handle && channel_is_native(channel))
+        tai_native_send_number(channel, credit ? FRAME_MORE : FRAME_CANCEL, ask->id,
+                               (uint32_t)size_min(credit, UINT32_MAX));
 }
 
 int tai_outgoing_failed(ta_ctx *cx, const struct request *request)

@@ -8,6 +8,7 @@
 #ifndef RPC_OUTGOING_H
 #define RPC_OUTGOING_H
 
+#include "actor/future.h"
 #include "rpc/channel.h"
 
 /* Whether calls can go on this channel at all. */
@@ -17,46 +18,57 @@ static inline bool outgoing_is_open(const struct channel *channel)
            !(channel->in.ended | channel->out.lost | channel->doomed);
 }
 
-static inline bool native_has_room(const struct channel *channel)
+static inline bool native_has_room(const struct channel *channel, const struct target *target)
 {
     const struct native *native = &channel->native;
-    return native->target_credit > 0 && native->channel_credit > 0 &&
+    return target->credit > 0 && native->channel_credit > 0 &&
            channel->asks.count < native->max_asks;
 }
 
-static inline bool outgoing_has_room(const struct channel *channel)
+static inline bool outgoing_has_room(const struct channel *channel, const struct target *target)
 {
     const ta_limits *limits = &channel->cx->options.limits;
     if (channel_is_native(channel))
-        return native_has_room(channel);
+        return native_has_room(channel, target);
     return channel_unwritten(channel) < limits->target_credit_bytes &&
            channel->asks.count < limits->max_asks;
 }
 
-/* Fails with TA_EFULL, and has the owner told when there is room. */
-int tai_outgoing_refuse(struct channel *channel);
+/* Fails with TA_EFULL. For the published actor, it has the owner told when there is room. */
+int tai_outgoing_refuse(struct channel *channel, const struct target *target);
 
 COLD int tai_outgoing_failed(ta_ctx *cx, const struct request *request);
 
-/* On an open channel. A failure sets ta_last_error. */
-static ALWAYS_INLINE int outgoing_call(struct channel *channel, const struct request *request)
+/* As a proxy's `signal`. A plain peer is told nothing. */
+void tai_outgoing_signal(struct channel *channel, const struct future *future, size_t credit);
+
+static ALWAYS_INLINE void outgoing_note_ask(struct channel *channel, struct ask *ask,
+                                            struct future *future, uint64_t offset)
 {
-    if (unlikely(!outgoing_has_room(channel)))
-        return tai_outgoing_refuse(channel);
+    future->ask_id = ask->id;
+    asks_commit(&channel->asks, ask, future->slot.handle, offset);
+}
+
+/* On an open channel. A failure sets ta_last_error. */
+static ALWAYS_INLINE int outgoing_call(struct channel *channel, struct target *target,
+                                       const struct request *request)
+{
+    if (unlikely(!outgoing_has_room(channel, target)))
+        return tai_outgoing_refuse(channel, target);
     struct ask *ask = request->future ? asks_prepare(&channel->asks) : NULL;
     if (unlikely(request->future && !ask))
         return tai_error_no_memory(&channel->cx->error);
 
     struct outbound *out = &channel->out;
     uint64_t offset = out->queue.committed;
-    if (unlikely(channel->dialect->write_call(channel, request, ask ? ask->id : 0) != TA_OK))
-        return tai_outgoing_failed(channel->cx, request);
-    if (ask)
-        asks_commit(&channel->asks, ask, request->future, offset);
-    else
+    bool is_sent =
+        channel->dialect->write_call(channel, target, request, ask ? ask->id : 0) == TA_OK;
+    if (likely(is_sent) && ask)
+        outgoing_note_ask(channel, ask, request->future, offset);
+    else if (likely(is_sent))
         out->last_tell_end = out->queue.committed;
-    channel_queued(channel);
-    return TA_OK;
+    channel_wrote_body(channel, is_sent);
+    return likely(is_sent) ? TA_OK : tai_outgoing_failed(channel->cx, request);
 }
 
 #endif

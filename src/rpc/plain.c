@@ -26,7 +26,7 @@ static ALWAYS_INLINE int finish(struct channel *channel, uint8_t *out, const ta_
                                 const void *value, bool is_call)
 {
     struct queue *queue = &channel->out.queue;
-    out = hub_encode(channel_encoder(channel, queue, is_call), out, type, value);
+    out = tai_encode(channel_encoder(channel, queue, is_call), out, type, value);
     if (unlikely(!out)) {
         tai_queue_abandon(queue);
         return channel->cx->error.view.code;
@@ -35,8 +35,10 @@ static ALWAYS_INLINE int finish(struct channel *channel, uint8_t *out, const ta_
     return TA_OK;
 }
 
-static int write_call(struct channel *channel, const struct request *request, uint32_t id)
+static int write_call(struct channel *channel, struct target *target, const struct request *request,
+                      uint32_t id)
 {
+    (void)target;
     size_t size = request->name_size;
     uint8_t *out = begin(channel, request->future ? PLAIN_REQUEST : PLAIN_NOTIFICATION, id, size);
     if (unlikely(!out))
@@ -133,7 +135,7 @@ static COLD void reject(struct channel *channel, const uint8_t *in, size_t size,
 {
     struct head head = get_head(in, in + size);
     if (head.kind == PLAIN_REQUEST && head.token)
-        tai_dispatch_refuse(channel, head.token, error);
+        tai_dispatch_refuse(channel, &(struct call){.token = head.token}, error);
     if (head.kind == PLAIN_RESPONSE && head.token)
         tai_future_fail_handle(channel->cx,
                                asks_take(&channel->asks, (uint32_t)id_of_token(head.token)), error);
@@ -159,7 +161,7 @@ static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const uint8_t *e
 static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, const uint8_t *end)
 {
     static const uint8_t no_arguments[] = {MP_FIXARRAY};
-    struct call call = {.token = head.token};
+    struct call call = {.token = head.token, .body.is_call = true};
     size_t whole = head.kind == PLAIN_REQUEST ? 4 : 3;
     const uint8_t *body = get_name(head.rest, end, &call.name);
     if (unlikely(!body || head.count > whole)) {
@@ -170,7 +172,7 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
         ta_error error = {TA_EPROTOCOL, ta_error_name(TA_EPROTOCOL),
                           "a request is [0, id, method, params], and a notification is "
                           "[2, method, params], where the method is a string"};
-        tai_dispatch_refuse(channel, head.token, &error);
+        tai_dispatch_refuse(channel, &(struct call){.token = head.token}, &error);
         return true;
     }
     call.body.bytes = likely(head.count == whole) ? (struct span){body, (size_t)(end - body)}
@@ -180,7 +182,7 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
     if (unlikely(channel->phase == PHASE_GREETING) && !channel->options.dials &&
         tai_hello_serve(channel, &call))
         return true;
-    return tai_dispatch_call(channel, &call);
+    return tai_dispatch_call(channel, &channel->export, &call);
 }
 
 static COLD void read_error(struct channel *channel, ta_handle future, struct span whole)
@@ -262,7 +264,7 @@ static void read_remains(struct channel *channel, const uint8_t *bytes, size_t s
     tai_error_set(&error, TA_EFORMAT, "the input ended %zu bytes into a message", size);
     struct head head = get_head(bytes, bytes + size);
     if (head.kind == PLAIN_REQUEST && head.token)
-        tai_dispatch_refuse(channel, head.token, &error.view);
+        tai_dispatch_refuse(channel, &(struct call){.token = head.token}, &error.view);
     tai_channel_reject(channel, &error.view);
 }
 

@@ -1,6 +1,6 @@
 #include "rpc/remote.h"
 
-#include "actor/future.h"
+#include "actor/send.h"
 #include "rpc/express.h"
 #include "rpc/outgoing.h"
 
@@ -8,35 +8,34 @@
  * more. */
 enum { AWAY_MS = 250 };
 
-/* A waiting call is this, then its name with a NUL, then its arguments. */
-struct record {
+/* Its arguments follow it. */
+struct waiting_call {
+    struct record record;
     const ta_method *method;
     ta_handle future;
     uint64_t deadline;
-    uint32_t name_size;
-    uint32_t body_size;
+    size_t expands;
 };
 
-static struct record first_record(const struct remote *remote)
+/* `why` is NULL if it has been sent. */
+static void remove_first(struct remote *remote, const ta_error *why)
 {
-    struct record record;
-    memcpy(&record, queue_front(&remote->waiting), sizeof record);
-    return record;
-}
-
-static void drop_first(struct remote *remote, const struct record *record)
-{
-    size_t size = sizeof *record + record->name_size + 1 + record->body_size;
-    tai_queue_release(&remote->waiting, remote->waiting.released + size);
+    const struct waiting_call *call = mailbox_first(&remote->waiting);
+    if (why && call->future)
+        tai_future_fail_handle(remote->cx, call->future, why);
+    else if (why)
+        tai_loop_undelivered(remote->cx, request_of(call->method, call + 1, NULL).name, why);
+    if (why)
+        tai_bundle_drop(remote->cx, call->method->arguments, call + 1, why);
+    tai_mailbox_remove_first(remote->cx, &remote->waiting);
 }
 
 bool tai_remote_has_waiting(struct remote *remote)
 {
-    while (queue_size(&remote->waiting) > 0) {
-        struct record record = first_record(remote);
-        if (!record.future || future_pending(remote->cx, record.future))
+    for (const struct waiting_call *call; (call = mailbox_first(&remote->waiting));) {
+        if (!call->future || future_pending(remote->cx, call->future))
             return true;
-        drop_first(remote, &record);
+        remove_first(remote, &(ta_error){TA_ECANCELED, ta_error_name(TA_ECANCELED), ""});
         tai_remote_resume(remote);
     }
     return false;
@@ -62,18 +61,17 @@ void tai_remote_give_up(struct remote *remote)
     struct error error;
     not_sent(remote, &error);
     size_t tells = 0;
-    while (queue_size(&remote->waiting) > 0) {
-        struct record record = first_record(remote);
-        tai_future_fail_handle(cx, record.future, &error.view);
-        tells += record.future == 0;
-        drop_first(remote, &record);
+    for (const struct waiting_call *call; (call = mailbox_first(&remote->waiting));) {
+        tells += call->future == 0;
+        remove_first(remote, &error.view);
     }
     if (tells > 0)
         tai_hub_report_loss(cx, TA_ENOTSENT, "%zu tell%s not sent: %s", tells,
                             tells == 1 ? " was" : "s were", error.view.message);
-    tai_future_fail_waiting(cx, &remote->proxy.waiting, &error.view);
+    remote->has_given_up = !list_is_empty(&remote->awaiting);
+    tai_loop_wake_all(cx, &remote->awaiting);
     tai_timers_clear(&cx->timers, &remote->patience);
-    tai_remote_resume(remote);
+    loop_schedule(cx, &remote->pump);
 }
 
 static void on_patience_spent(ta_ctx *cx, struct timer *timer)
@@ -103,33 +101,36 @@ static void time_the_wait(struct remote *remote)
     tai_timers_set(&cx->timers, &remote->patience, remote->patience_ends, on_patience_spent);
 }
 
+/* What cannot be encoded fails now, as it would on a channel. That checks the size once more. */
+static bool can_be_encoded(struct remote *remote, const struct request *request)
+{
+    ta_ctx *cx = remote->cx;
+    struct buffer_sink sink = {0};
+    struct encoder *encoder =
+        hub_encoder(cx, &remote->coding, NULL, cx->options.limits.max_message_bytes, true);
+    cx->hub->handles.channel = NULL;
+    encoder->porter = &cx->hub->handles.porter;
+    uint8_t *out = tai_buffer_sink_begin(&sink, encoder);
+    out = out ? tai_encode(encoder, out, request->type, request->arguments) : NULL;
+    tai_buffer_free(&sink.buffer);
+    return out != NULL;
+}
+
 static int enqueue(struct remote *remote, const struct request *request)
 {
     ta_ctx *cx = remote->cx;
-    struct queue *queue = &remote->waiting;
-    size_t head_size = sizeof(struct record) + request->name_size + 1;
-    uint8_t *out = queue_begin(queue, head_size);
-    if (!out)
-        return tai_error_no_memory(&cx->error);
-    memcpy(out + sizeof(struct record), request->name, request->name_size + 1);
-
-    /* The frame's own head is not known yet, so the channel checks the size once more. */
-    size_t limit = cx->options.limits.max_message_bytes;
-    struct encoder *encoder = hub_encoder(cx, &remote->coding, &queue->sink, limit, true);
-    out = hub_encode(encoder, out + head_size, request->type, request->arguments);
-    if (!out) {
-        tai_queue_abandon(queue);
+    struct named_call room;
+    const void *arguments;
+    const ta_method *method = tai_request_method(request, &room, &arguments);
+    struct waiting_call *call = can_be_encoded(remote, request)
+                                    ? tai_mailbox_put(cx, &remote->waiting, MAILBOX_BACK,
+                                                      sizeof *call, method->arguments, arguments)
+                                    : NULL;
+    if (!call)
         return tai_outgoing_failed(cx, request);
-    }
-    struct record record = {
-        .method = request->method,
-        .future = request->future,
-        .deadline = request->timeout_ms ? tai_loop_later(cx, request->timeout_ms) : 0,
-        .name_size = (uint32_t)request->name_size,
-        .body_size = (uint32_t)((size_t)(out - queue->sink.start) - head_size),
-    };
-    memcpy(queue->sink.start, &record, sizeof record);
-    queue_commit(queue, out);
+    *call = (struct waiting_call){call->record, method,
+                                  request->future ? request->future->slot.handle : 0,
+                                  request->deadline, cx->turn.expands};
     begin_waiting(remote);
     return TA_OK;
 }
@@ -139,19 +140,17 @@ static NOINLINE int send_later(struct remote *remote, const struct request *requ
     ta_ctx *cx = remote->cx;
     if (remote->hopeless)
         return not_sent(remote, &cx->error);
-    if (queue_size(&remote->waiting) < cx->options.limits.target_credit_bytes)
+    if (remote->waiting.bytes < cx->options.limits.target_credit_bytes)
         return enqueue(remote, request);
-    cx->error.view = (ta_error){TA_EFULL, ta_error_name(TA_EFULL),
-                                "too many calls wait for a connection (limit target_credit_bytes); "
-                                "wait for ta_ready"};
-    return TA_EFULL;
+    return loop_full(
+        cx, "too many calls wait for a connection (limit target_credit_bytes); wait for ta_ready");
 }
 
 static int send(struct proxy *proxy, const struct request *request)
 {
     struct remote *remote = container_of(proxy, struct remote, proxy);
-    if (likely(is_connected(remote) && queue_size(&remote->waiting) == 0))
-        return outgoing_call(remote->channel, request);
+    if (likely(is_connected(remote) && !remote->waiting.first))
+        return outgoing_call(remote->channel, &remote->channel->native.published, request);
     return send_later(remote, request);
 }
 
@@ -159,57 +158,58 @@ static bool has_room(struct remote *remote)
 {
     if (!is_connected(remote))
         return false;
-    remote->channel->out.blocked = !outgoing_has_room(remote->channel);
+    remote->channel->out.blocked =
+        !outgoing_has_room(remote->channel, &remote->channel->native.published);
     return !remote->channel->out.blocked;
 }
 
-static int readiness(struct proxy *proxy)
+static int readiness(struct proxy *proxy, struct task *task)
 {
     struct remote *remote = container_of(proxy, struct remote, proxy);
-    if (remote->hopeless)
+    if (remote->hopeless || remote->has_given_up)
         return not_sent(remote, &remote->cx->error);
-    if (queue_size(&remote->waiting) == 0 && has_room(remote))
+    if (!remote->waiting.first && has_room(remote))
         return TA_OK;
     begin_waiting(remote);
-    return TA_LATER;
+    return wait_in(&remote->awaiting, task);
 }
 
-static void send_first(struct remote *remote, const struct record *record)
+static void signal(struct proxy *proxy, const struct future *future, size_t credit)
+{
+    struct remote *remote = container_of(proxy, struct remote, proxy);
+    if (remote->channel)
+        tai_outgoing_signal(remote->channel, future, credit);
+}
+
+static void send_first(struct remote *remote)
 {
     ta_ctx *cx = remote->cx;
-    const char *name = (const char *)queue_front(&remote->waiting) + sizeof *record;
-    struct span body = {name + record->name_size + 1, record->body_size};
-    struct request request = {record->method, name, record->name_size, &tai_encoded_type, &body,
-                              record->future, 0};
-    if (record->deadline) {
-        uint64_t now = loop_now(cx);
-        request.timeout_ms = (uint32_t)((size_max(record->deadline, now) - now) / MILLISECOND) + 1;
-    }
-    if (outgoing_call(remote->channel, &request) == TA_OK)
-        return;
-    if (record->future)
-        tai_future_fail_handle(cx, record->future, &cx->error.view);
-    else
+    const struct waiting_call *call = mailbox_first(&remote->waiting);
+    struct request request = request_of(call->method, call + 1, future_pending(cx, call->future));
+    request.deadline = call->deadline;
+    cx->turn.expands = call->expands;
+    int status = turn_end_sending(
+        &cx->turn, outgoing_call(remote->channel, &remote->channel->native.published, &request));
+    if (status != TA_OK && !call->future)
         tai_hub_report_loss(cx, TA_ENOTSENT, "a tell was not sent: %s", cx->error.view.message);
+    remove_first(remote, status == TA_OK ? NULL : &cx->error.view);
 }
 
 static void pump(ta_ctx *cx, struct task *task)
 {
     struct remote *remote = container_of(task, struct remote, pump);
-    while (tai_remote_has_waiting(remote) && has_room(remote)) {
-        struct record record = first_record(remote);
-        send_first(remote, &record);
-        drop_first(remote, &record);
-    }
-    if (queue_size(&remote->waiting) > 0 || !list_is_empty(&remote->proxy.waiting))
+    remote->has_given_up = false;
+    while (tai_remote_has_waiting(remote) && has_room(remote))
+        send_first(remote);
+    if (remote->waiting.first || !list_is_empty(&remote->awaiting))
         time_the_wait(remote);
-    if (queue_size(&remote->waiting) > 0)
+    if (remote->waiting.first)
         return;
     if (is_connected(remote) && !channel_is_text(remote->channel))
         remote->proxy.call =
             channel_is_native(remote->channel) ? tai_express_call_native : tai_express_call_plain;
     if (has_room(remote))
-        tai_loop_wake_all(cx, &remote->proxy.waiting);
+        tai_loop_wake_all(cx, &remote->awaiting);
     remote->emptied(remote);
 }
 
@@ -226,7 +226,7 @@ void tai_remote_attach(struct remote *remote, struct channel *channel)
         tai_timers_clear(&remote->cx->timers, &remote->patience);
         remote->extended = false;
         tai_remote_resume(remote);
-    } else if (queue_size(&remote->waiting) > 0 || !list_is_empty(&remote->proxy.waiting)) {
+    } else if (remote->waiting.first || !list_is_empty(&remote->awaiting)) {
         begin_waiting(remote);
     }
 }
@@ -235,22 +235,16 @@ bool tai_remote_open(struct remote *remote, ta_ctx *cx, const char *urls, uint32
 {
     if (!tai_timers_reserve(&cx->timers))
         return false;
-    struct reference *reference = slots_take(&cx->references);
-    if (!reference) {
+    static const struct proxy_ops ops = {send, readiness, signal, NULL};
+    remote->handle = tai_reference_open(cx, 0, NULL, &remote->proxy);
+    if (!remote->handle) {
         tai_timers_unreserve(&cx->timers);
         return false;
     }
-    reference->actor = NULL;
-    reference->proxy = &remote->proxy;
-
-    remote->proxy.send = send;
     remote->proxy.call = tai_proxy_call;
-    remote->proxy.readiness = readiness;
-    list_init(&remote->proxy.waiting);
+    remote->proxy.ops = &ops;
+    list_init(&remote->awaiting);
     remote->cx = cx;
-    remote->handle = reference->slot.handle;
-    remote->account = (struct account){&cx->hub->pool, 0, false};
-    tai_queue_init(&remote->waiting, &remote->account);
     remote->pump.run = pump;
     remote->timeout_ms = timeout_ms;
     remote->urls = urls;
@@ -262,9 +256,9 @@ void tai_remote_retire(struct remote *remote)
     ta_ctx *cx = remote->cx;
     if (!remote->handle)
         return;
-    slots_release(&cx->references, slots_find(&cx->references, remote->handle));
+    tai_reference_close(cx, remote->handle);
     remote->handle = 0;
-    tai_loop_wake_all(cx, &remote->proxy.waiting);
+    tai_loop_wake_all(cx, &remote->awaiting);
     tai_remote_resume(remote);
 }
 

@@ -1,7 +1,7 @@
 /*
  * A remote: what a reference from ta_connect names. It outlives its channels.
  *
- * - While there is no channel, calls wait here, encoded, up to target_credit_bytes.
+ * - While there is no channel, calls wait here, as copies, up to target_credit_bytes.
  * - They leave in order, and a later call never overtakes them.
  * - A call that has been handed to a channel is never sent again.
  */
@@ -17,13 +17,14 @@ struct remote {
     struct channel *channel; /* NULL between channels */
 
     struct coding coding; /* of the calls that wait, and of its channels */
-    struct queue waiting;
-    struct account account;
+    struct mailbox waiting;
+    struct list awaiting; /* tasks, for room */
     struct task pump;
     struct timer patience;
     uint64_t patience_ends;
     uint32_t timeout_ms;
     bool extended;
+    bool has_given_up; /* until those that awaited it have learnt so */
 
     void (*emptied)(struct remote *remote); /* from a task, when no call waits any more */
     const char *urls;

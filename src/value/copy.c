@@ -1,5 +1,6 @@
 #include "value/copy.h"
 
+#include "base/slots.h"
 #include "value/census.h"
 #include "value/custom.h"
 #include "value/traverse.h"
@@ -13,6 +14,8 @@ struct copier {
     char *block; /* NULL while measuring */
     size_t used;
     size_t limit;
+    size_t holds;
+    size_t most_holds;
     bool tracks;
     bool shares;
     struct identities identities; /* each one's value is its place in the block */
@@ -87,10 +90,41 @@ static bool unpack(struct traversal *traversal, const struct level *level)
                                       (ta_space){allocate, copier, false}, traversal->walk.error);
 }
 
+static bool hold(struct traversal *traversal, ta_handle handle)
+{
+    struct copier *copier = container_of(traversal, struct copier, traversal);
+    if (copier->block && copier->holds == copier->most_holds)
+        return reserve(copier, SIZE_MAX);
+    if (copier->block)
+        store_le64(copier->block + copier->limit + copier->holds * sizeof handle, handle);
+    copier->holds++;
+    return true;
+}
+
+bool tai_copy_may_hold(const ta_type *type, const void *value)
+{
+    if (type->kind == TA_KIND_REF || type->kind == TA_KIND_STREAM)
+        return handle_is_counted(load_le64(value));
+    if (type->kind != TA_KIND_STRUCT)
+        return true;
+    for (const ta_field *field = type->fields; field < type->fields + type->count; field++)
+        if ((field->type->flags & TA_FLAG_HANDLES) &&
+            tai_copy_may_hold(field->type, (const char *)value + field->offset))
+            return true;
+    return false;
+}
+
+static size_t size_of_holds(size_t holds)
+{
+    return holds > 0 ? (holds + 1) * sizeof(ta_handle) : 0;
+}
+
 static int run(struct copier *copier, const ta_type *type, void *value, struct error *error)
 {
     copier->traversal.reach = take;
     copier->traversal.after = unpack;
+    copier->traversal.hold = hold;
+    copier->holds = 0;
     copier->traversal.scratch = &copier->scratch;
     copier->scratch = (struct arena){0};
     copier->used = size_round_up(type->size, 8);
@@ -113,7 +147,8 @@ int tai_copy_measure_deep(const ta_type *type, const void *value, struct copy_pl
     copier.limit = size_min(plan->limit, PTRDIFF_MAX);
     copier.tracks = !plan->expands;
     int status = run(&copier, type, (void *)value, error);
-    plan->size = copier.used;
+    plan->size = size_add(copier.used, size_of_holds(copier.holds));
+    plan->holds = copier.holds;
     plan->shares = copier.shares;
     return status;
 }
@@ -123,22 +158,25 @@ int tai_copy_deep(const ta_type *type, void *block, const struct copy_plan *plan
 {
     struct copier copier;
     copier.block = block;
-    copier.limit = plan->size;
+    copier.limit = plan->size - size_of_holds(plan->holds);
+    copier.most_holds = plan->holds;
+    if (plan->holds > 0) {
+        memset(copier.block + copier.limit, 0, size_of_holds(plan->holds));
+        store_le64(copier.block + plan->size - sizeof(ta_handle), plan->holds);
+    }
     copier.tracks = plan->shares;
     return run(&copier, type, block, error);
 }
 
-void *tai_copy_new(const ta_type *type, const void *value, size_t limit, struct error *error)
+void *tai_copy_new(const ta_type *type, const void *value, struct error *error)
 {
-    struct copy_plan plan = {.limit = limit};
+    struct copy_plan plan = {.limit = SIZE_MAX};
     if (copy_measure(type, value, &plan, error) != TA_OK)
         return NULL;
     void *block = ta_alloc(plan.size);
-    if (!block) {
+    if (!block)
         tai_error_no_memory(error);
-        return NULL;
-    }
-    if (copy_into(type, block, value, &plan, error) == TA_OK)
+    if (block && copy_into(type, block, value, &plan, error) == TA_OK)
         return block;
     ta_free(block);
     return NULL;

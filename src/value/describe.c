@@ -105,6 +105,8 @@ static ta_value use_of(struct describer *describer, const ta_type *type)
         return DICT(describer, entry("optional", use_of(describer, type->item)));
     case TA_KIND_SET:
         return DICT(describer, entry("set", use_of(describer, type->item)));
+    case TA_KIND_STREAM:
+        return DICT(describer, entry("stream", use_of(describer, type->item)));
     case TA_KIND_POINTER:
         return DICT(describer, entry("pointer", use_of(describer, type->item)));
     case TA_KIND_ARRAY:
@@ -148,28 +150,40 @@ static ta_value fields_of(struct describer *describer, const ta_type *type)
     return ta_array(items, type->count);
 }
 
-static ta_value methods_of(struct describer *describer, const ta_interface *interface)
+static ta_value method_of(struct describer *describer, const ta_method *method)
 {
-    ta_value *items = allocate(describer, interface->count * sizeof *items);
+    static const char *const kinds[] = {"tell", "ask", "stream"};
+    ta_value params = fields_of(describer, method->arguments);
+    ta_value result = method->kind == TA_METHOD_TELL ? ta_nil() : use_of(describer, method->result);
+    return DICT(describer, entry("name", ta_string(method->name)),
+                entry("kind", ta_string(kinds[method->kind])), entry("params", params),
+                entry("result", result),
+                entry("idempotent", flag(method->flags, TA_FLAG_IDEMPOTENT)),
+                entry("alias", text_if_any(method->alias)));
+}
+
+static ta_value methods_of(struct describer *describer, const ta_behavior *behavior)
+{
+    size_t count = 0;
+    for (size_t i = 0; behavior_facet(behavior, i); i++)
+        count += behavior_facet(behavior, i)->interface->count;
+    ta_value *items = allocate(describer, count * sizeof *items);
     if (!items)
         return ta_nil();
-    for (size_t i = 0; i < interface->count; i++) {
-        const ta_method *method = interface->methods[i];
-        bool asks = method->kind == TA_METHOD_ASK;
-        ta_value params = fields_of(describer, method->arguments);
-        items[i] = DICT(describer, entry("name", ta_string(method->name)),
-                        entry("kind", ta_string(asks ? "ask" : "tell")), entry("params", params),
-                        entry("result", asks ? use_of(describer, method->result) : ta_nil()),
-                        entry("idempotent", flag(method->flags, TA_FLAG_IDEMPOTENT)),
-                        entry("alias", text_if_any(method->alias)));
+    for (size_t i = 0, done = 0; done < count; i++) {
+        const ta_interface *interface = behavior_facet(behavior, i)->interface;
+        for (size_t k = 0; k < interface->count; k++)
+            items[done++] = method_of(describer, interface->methods[k]);
     }
-    return ta_array(items, interface->count);
+    return ta_array(items, count);
 }
 
 static ta_value definition_of(struct describer *describer, struct mention what)
 {
     if (what.interface)
-        return DICT(describer, entry("methods", methods_of(describer, what.interface)));
+        return DICT(
+            describer,
+            entry("methods", methods_of(describer, &(ta_behavior){.interface = what.interface})));
     const ta_type *type = what.type;
     if (type->kind == TA_KIND_STRUCT)
         return DICT(describer, entry("kind", ta_string("struct")),
@@ -189,11 +203,12 @@ static ta_value dict_of_buffer(struct describer *describer, struct buffer *pairs
     return value;
 }
 
-bool tai_describe(const ta_interface *interface, struct arena *arena, ta_value *description)
+bool tai_describe(const ta_behavior *behavior, struct arena *arena, ta_value *description)
 {
+    const ta_interface *interface = behavior->interface;
     struct describer describer = {.arena = arena};
     mention(&describer, (struct mention){interface->name, NULL, interface});
-    ta_value methods = methods_of(&describer, interface);
+    ta_value methods = methods_of(&describer, behavior);
 
     /* Defining one may mention more, so the list grows while it is read. */
     struct buffer types = {0};

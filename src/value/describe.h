@@ -9,6 +9,6 @@
 #include <tellask/types.h>
 
 /* Builds the description in the arena. False if memory runs out. */
-bool tai_describe(const ta_interface *interface, struct arena *arena, ta_value *description);
+bool tai_describe(const ta_behavior *behavior, struct arena *arena, ta_value *description);
 
 #endif

@@ -121,6 +121,16 @@ struct search {
     bool failed;
 };
 
+static void reach(struct search *search, const ta_type *type);
+
+static void reach_interface(struct search *search, const ta_interface *interface)
+{
+    for (size_t i = 0; interface && i < interface->count; i++) {
+        reach(search, interface->methods[i]->arguments);
+        reach(search, interface->methods[i]->result);
+    }
+}
+
 static void reach(struct search *search, const ta_type *type)
 {
     if (!type || search->failed || table_find(&search->seen, type))
@@ -135,6 +145,7 @@ static void reach(struct search *search, const ta_type *type)
     for (size_t i = 0; i < holder->count; i++)
         reach(search, holder->fields[i].type);
     reach(search, holder->item);
+    reach_interface(search, type->interface);
 }
 
 static struct search begin_search(struct filter *filter)
@@ -156,13 +167,11 @@ bool tai_filter_reach(struct filter *filter, const ta_type *type)
     return end_search(&search);
 }
 
-bool tai_filter_reach_interface(struct filter *filter, const ta_interface *interface)
+bool tai_filter_reach_behavior(struct filter *filter, const ta_behavior *behavior)
 {
     struct search search = begin_search(filter);
-    for (size_t i = 0; interface && i < interface->count; i++) {
-        reach(&search, interface->methods[i]->arguments);
-        reach(&search, interface->methods[i]->result);
-    }
+    for (size_t i = 0; behavior_facet(behavior, i); i++)
+        reach_interface(&search, behavior_facet(behavior, i)->interface);
     return end_search(&search);
 }
 
@@ -202,11 +211,11 @@ int tai_filter_open(struct filter *filter, const ta_filter *given, struct error 
     return error->view.code;
 }
 
-int tai_filter_open_for(struct filter *filter, const ta_filter *given,
-                        const ta_interface *interface, struct error *error)
+int tai_filter_open_for(struct filter *filter, const ta_filter *given, const ta_behavior *behavior,
+                        struct error *error)
 {
     int status = tai_filter_open(filter, given, error);
-    if (status != TA_OK || tai_filter_reach_interface(filter, interface))
+    if (status != TA_OK || tai_filter_reach_behavior(filter, behavior))
         return status;
     tai_filter_close(filter);
     return tai_error_no_memory(error);

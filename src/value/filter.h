@@ -24,13 +24,13 @@ struct filter {
 
 /* On failure there is nothing to free. */
 int tai_filter_open(struct filter *filter, const ta_filter *given, struct error *error);
-int tai_filter_open_for(struct filter *filter, const ta_filter *given,
-                        const ta_interface *interface, struct error *error);
+int tai_filter_open_for(struct filter *filter, const ta_filter *given, const ta_behavior *behavior,
+                        struct error *error);
 void tai_filter_close(struct filter *filter);
 
 /* These set what the filter knows besides the types listed. False if memory runs out. */
 bool tai_filter_reach(struct filter *filter, const ta_type *type);
-bool tai_filter_reach_interface(struct filter *filter, const ta_interface *interface);
+bool tai_filter_reach_behavior(struct filter *filter, const ta_behavior *behavior);
 
 static inline bool filter_has_rules(const struct filter *filter)
 {

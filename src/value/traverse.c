@@ -1,5 +1,6 @@
 #include "value/traverse.h"
 
+#include "base/slots.h"
 #include "value/custom.h"
 #include "value/type.h"
 
@@ -42,7 +43,7 @@ static bool visit_sequence(struct traversal *traversal, const ta_type *type, cha
     struct reach reach = {value, size_multiply(count, type->item->size), 0, count, {0}};
     if (!traversal->reach(traversal, &reach))
         return false;
-    if (!(type->item->flags & TA_FLAG_DEEP))
+    if (!(type->item->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)))
         return true;
     if (type->kind == TA_KIND_MAP)
         return enter(traversal, FORM_MAP, type, load_pointer(value), size_multiply(count, 2));
@@ -75,7 +76,7 @@ static bool visit_custom(struct traversal *traversal, const ta_type *type, char 
 static bool visit(struct traversal *traversal, const ta_type *type, char *value, bool named)
 {
     const ta_field *held;
-    if (!(type->flags & TA_FLAG_DEEP))
+    if (!(type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)))
         return true;
     switch (type->kind) {
     case TA_KIND_STRING:
@@ -104,6 +105,10 @@ static bool visit(struct traversal *traversal, const ta_type *type, char *value,
         return !object->type || (tai_type_check_class(object->type, traversal->walk.error) &&
                                  visit_target(traversal, object->type, &object->value, true));
     }
+    case TA_KIND_REF:
+    case TA_KIND_STREAM:
+        return !traversal->hold || !handle_is_counted(load_le64(value)) ||
+               traversal->hold(traversal, load_le64(value));
     case TA_KIND_CUSTOM:
         return visit_custom(traversal, type, value);
     default:

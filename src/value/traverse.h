@@ -26,6 +26,9 @@ struct traversal {
     /* For a level that `reach` pushed; and for a custom value, whose packed form is the source. */
     bool (*after)(struct traversal *traversal, const struct level *level);
 
+    /* For each reference or stream that is counted; or NULL. */
+    bool (*hold)(struct traversal *traversal, ta_handle handle);
+
     struct arena *scratch; /* for packed forms */
     struct walk walk;
 };

@@ -121,6 +121,14 @@ const ta_method *tai_interface_method(const ta_interface *interface, const void 
     return NULL;
 }
 
+const ta_method *tai_behavior_method(const ta_behavior *behavior, const void *name, size_t size)
+{
+    const ta_method *method = NULL;
+    for (size_t i = 0; !method && behavior_facet(behavior, i); i++)
+        method = tai_interface_method(behavior_facet(behavior, i)->interface, name, size);
+    return method;
+}
+
 const ta_value *ta_find(const ta_value *dict, const char *key)
 {
     if (!dict || dict->kind != TA_DICT)

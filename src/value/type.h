@@ -38,5 +38,22 @@ static inline const ta_type *type_behind(const ta_type *type)
 /* Each finds by name or alias, and gives NULL if there is none. */
 const ta_field *tai_type_field(const ta_type *type, const void *name, size_t size);
 const ta_method *tai_interface_method(const ta_interface *interface, const void *name, size_t size);
+const ta_method *tai_behavior_method(const ta_behavior *behavior, const void *name, size_t size);
+
+/* The index-th of the tables that give an actor its interfaces; NULL just past the last. */
+static inline const ta_behavior *behavior_facet(const ta_behavior *behavior, size_t index)
+{
+    return index == 0 ? behavior : behavior->also ? behavior->also[index - 1] : NULL;
+}
+
+static inline ta_type list_type_of(const ta_type *item)
+{
+    return (ta_type){.table_size = sizeof(ta_type),
+                     .kind = TA_KIND_LIST,
+                     .flags = TA_FLAG_DEEP,
+                     .size = 2 * sizeof(size_t),
+                     .name = "list",
+                     .item = item};
+}
 
 #endif

@@ -104,12 +104,22 @@ TEST(a_stored_promise_is_answered_once)
 TEST(reply_after_deadline_or_cancel_is_dropped)
 {
     ta_ctx *cx = begin();
-    assert_int_equal(ta_wait(cx, shop_hold(ta_within(cx, 1), world.shop), NULL), TA_EDEADLINE);
+    assert_int_equal(ta_wait(cx, shop_hold(ta_within(cx, 200), world.shop), NULL), TA_EDEADLINE);
     assert_int_equal(ta_done(cx, world.keeper.held), TA_ECANCELED);
-    assert_ok(ta_cancel(cx, shop_hold(cx, world.shop)));
+    ta_future(void) held = shop_hold(cx, world.shop);
     poll_until(cx, world.keeper.holds == 2);
+    assert_ok(ta_cancel(cx, held));
     assert_false(ta_awaited(cx, world.keeper.held));
     assert_int_equal(ta_done(cx, world.keeper.held), TA_ECANCELED);
+    assert_ok(ta_close(cx));
+}
+
+TEST(a_call_that_is_canceled_in_the_mailbox_does_not_run)
+{
+    ta_ctx *cx = begin();
+    assert_ok(ta_cancel(cx, shop_hold(cx, world.shop)));
+    assert_ok(ta_wait(cx, shop_sum(cx, world.shop, 1, 2), NULL));
+    assert_int_equal(world.keeper.holds, 0);
     assert_ok(ta_close(cx));
 }
 
@@ -305,8 +315,8 @@ TEST(a_call_built_from_other_tables_is_checked_by_content)
 TEST(the_budget_scales_every_limit_but_depth)
 {
     ta_ctx *cx = open_runtime(&(ta_options){.memory_budget = 32 << 20, .limits.max_asks = 5});
-    ta_limits expected = {2 << 20,   16 << 20,  1024,     32 << 10, 8 << 10,
-                          512 << 10, 128 << 10, 32 << 20, 5};
+    ta_limits expected = {2 << 20,   16 << 20, 1024, 32 << 10, 8 << 10, 512 << 10,
+                          128 << 10, 32 << 20, 5,    2048,     32};
     assert_memory_equal(ta_get_limits(cx), &expected, sizeof expected);
     assert_ok(ta_close(cx));
 }

@@ -1,12 +1,13 @@
 /*
- * A stranger's bytes into a channel. The first byte picks the side, the dialect, the encoding
- * and the size of the reads. The link is a stand-in that takes all output, or none.
+ * A stranger's bytes into a channel. The first byte picks the side, the dialect, the encoding, the
+ * actor and the size of the reads. The link is a stand-in that takes all output, or none.
  */
-#include "actor/future.h"
+#include "actor/stream.h"
 #include "fuzz.h"
+#include "lab.h"
 #include "rpc/outgoing.h"
 
-enum { DIALS = 1, NATIVE = 2, NEVER_READS = 4, IN_JSON = 8 };
+enum { DIALS = 1, NATIVE = 2, NEVER_READS = 4, IN_JSON = 8, TO_LAB = 16 };
 
 struct stranger {
     struct link link;
@@ -32,8 +33,21 @@ static void send_ask(struct channel *channel, const ta_type *result)
     ta_value none = ta_array(NULL, 0);
     ta_ctx *cx = channel->cx;
     struct future *future = future_new(cx, result);
-    outgoing_call(channel, &(struct request){NULL, "m", 1, ta_typeof(ta_value), &none,
-                                             future->slot.handle, 0});
+    outgoing_call(channel, &channel->native.published,
+                  &(struct request){.name = "m",
+                                    .name_size = 1,
+                                    .type = ta_typeof(ta_value),
+                                    .arguments = &none,
+                                    .future = future});
+}
+
+static void open_stream(struct channel *channel, const ta_type *item)
+{
+    ta_value none = ta_array(NULL, 0);
+    struct request request = {
+        .name = "m", .name_size = 1, .type = ta_typeof(ta_value), .arguments = &none};
+    tai_stream_open(channel->cx, item, false, &request);
+    outgoing_call(channel, &channel->native.published, &request);
 }
 
 static void opened(struct channel_owner *owner, struct channel *channel)
@@ -41,9 +55,10 @@ static void opened(struct channel_owner *owner, struct channel *channel)
     (void)owner;
     const ta_type *results[] = {ta_typeof(int64_t), ta_typeof(int64_t), ta_typeof(scalars),
                                 ta_typeof(scalars), ta_typeof(order),   ta_typeof(ta_value),
-                                ta_typeof(ta_str),  ta_typeof(void)};
+                                ta_typeof(ta_str),  ta_typeof(void),    ta_typeof(ta_ref(lab))};
     for (size_t i = 0; i < count_of(results); i++)
         send_ask(channel, results[i]);
+    open_stream(channel, ta_typeof(int64_t));
 }
 
 static void has_room(struct channel_owner *owner)
@@ -97,6 +112,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
         return 0;
     ta_ctx *cx = ta_open(&(ta_options){.memory_budget = 1 << 20, .drain_ms = 1, .log = check_log});
     keeper_state keeper = {0};
+    lab_notes notes = {.most_items = 2000};
     struct stranger self = {{update, close_link}, {opened, has_room, closed}, NULL, data[0]};
     bool dials = self.choices & DIALS;
     struct filter filter = {0};
@@ -105,6 +121,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
         .takes_either_encoding = !dials,
         .coding = {self.choices & IN_JSON ? TA_JSON : TA_MSGPACK, false, &filter},
         .published = dials ? 0 : open_shop(cx, &keeper).id};
+    if (!dials && (self.choices & TO_LAB))
+        options.published = open_lab(cx, &notes, NULL).id;
+    if (!dials)
+        options.behavior = actor_find(cx, options.published)->behavior;
     self.channel = tai_channel_open(cx, &self.link, &peer, &self.owner, options);
     tai_loop_flush(cx);
 
@@ -112,7 +132,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     const char *first = greeting(self.choices, &greeting_size);
     if (self.choices & NATIVE)
         feed(cx, &self, (const uint8_t *)first, greeting_size, SIZE_MAX);
-    feed(cx, &self, data + 1, length - 1, data[0] >> 4 ? data[0] >> 4 : SIZE_MAX);
+    feed(cx, &self, data + 1, length - 1, data[0] >> 5 ? data[0] >> 5 : SIZE_MAX);
     if (self.channel)
         tai_channel_input_ended(self.channel, NULL);
     tai_loop_run_tasks(cx);

@@ -1,5 +1,5 @@
 /*
- * The machinery behind declare.h's interfaces, actors and steps. Not part of the API.
+ * The machinery behind declare.h's interfaces, actors, steps and tasks. Not part of the API.
  */
 #ifndef TELLASK_DETAIL_ACTOR_MACROS_H
 #define TELLASK_DETAIL_ACTOR_MACROS_H
@@ -8,14 +8,21 @@
 
 /* clang-format off */
 
-/* Interfaces. A method is (ta_ask_ or ta_tell_, result, name, items...). */
+/* Interfaces. A method is (ta_ask_, ta_tell_ or ta_flow_, result, name, items...). */
 
 #define TA_METHODS_(I) ~ I##_METHODS
 #define TA_ITEMS_(m) TA_AFTER_TWO_ m
 #define TA_MEMBER_OF_(I, m) TA_JOIN_(I, TA_THIRD_ m)
 #define TA_ARGUMENTS_(I, m) TA_GEN_(arguments, TA_MEMBER_OF_(I, m))
 #define TA_IF_ASK_(m) TA_WHEN_(ask, TA_FIRST_ m)
-#define TA_IF_TELL_(m) TA_UNLESS_(ask, TA_FIRST_ m)
+#define TA_IF_TELL_(m) TA_WHEN_(tell, TA_FIRST_ m)
+#define TA_IF_STREAM_(m) TA_WHEN_(flow, TA_FIRST_ m)
+#define TA_IF_ANSWERED_(m) TA_UNLESS_(tell, TA_FIRST_ m)
+
+/* What the caller gets, and what the handler answers through. */
+#define TA_RETURNED_(m) TA_IF_ASK_(m)(ta_future(TA_SECOND_ m)) TA_IF_TELL_(m)(int)                \
+                        TA_IF_STREAM_(m)(ta_stream(TA_SECOND_ m))
+#define TA_OWED_(m) TA_IF_ASK_(m)(ta_promise(TA_SECOND_ m)) TA_IF_STREAM_(m)(ta_sink(TA_SECOND_ m))
 
 /* TA_IF_FREE_(word, I)(code) keeps the code unless I has a method named `word`. */
 #define TA_TAKES_connect(c, m) TA_WHEN_(connect, TA_THIRD_ m)(, TA_DROP_)
@@ -24,7 +31,7 @@
 
 #define TA_REFERENCE_(I, interface)                                                               \
     typedef struct ta_ref(I) { ta_handle id; } ta_ref(I);                                         \
-    TA_DEPTH_(ta_ref(I), 0)                                                                       \
+    TA_DEPTH_(ta_ref(I), TA_FLAG_HANDLES)                                                         \
     TA_DESCRIBE_(ta_ref(I), TA_KIND_REF, 0, sizeof(ta_handle), 0, "ref", NULL, NULL, interface,   \
                  NULL, NULL)                                                                      \
     TA_WRAP_EARLY_(ta_ref(I)) TA_WRAP_LATE_(ta_ref(I))                                            \
@@ -43,19 +50,21 @@
 #define TA_METHOD_(I, m)                                                                          \
     TA_BUNDLE_(TA_ARGUMENTS_(I, m), TA_FLAG_ARGUMENTS, TA_ITEMS_(m))                              \
     TA_TABLE_(ta_method, TA_GEN_(method, TA_MEMBER_OF_(I, m)), sizeof(ta_method),                 \
-        TA_IF_ASK_(m)(TA_METHOD_ASK) TA_IF_TELL_(m)(TA_METHOD_TELL),                              \
+        TA_IF_ASK_(m)(TA_METHOD_ASK) TA_IF_TELL_(m)(TA_METHOD_TELL)                               \
+        TA_IF_STREAM_(m)(TA_METHOD_STREAM),                                                       \
         TA_EACH_B_(TA_PICK_FLAG_, ~, TA_ITEMS_(m)) 0, TA_GEN_(index, TA_MEMBER_OF_(I, m)),        \
         TA_EACH_B_(TA_PICK_NAME_SIZE_, ~, TA_ITEMS_(m)) sizeof(TA_TEXT_(TA_THIRD_ m)) - 1,        \
         TA_EACH_B_(TA_PICK_NAME_, ~, TA_ITEMS_(m)) TA_TEXT_(TA_THIRD_ m),                         \
         TA_EACH_B_(TA_PICK_ALIAS_, ~, TA_ITEMS_(m)) NULL, ta_typeof(TA_ARGUMENTS_(I, m)),         \
         ta_typeof(TA_SECOND_ m), &TA_GEN_(interface, I))                                          \
-    TA_INLINE_ TA_IF_ASK_(m)(ta_future(TA_SECOND_ m)) TA_IF_TELL_(m)(int)                         \
+    TA_INLINE_ TA_RETURNED_(m)                                                                    \
     TA_MEMBER_OF_(I, m)(ta_ctx *ta_cx_, ta_ref(I) ta_to_ TA_EACH_B_(TA_PARAMETER_, , TA_ITEMS_(m)))\
     {                                                                                             \
         TA_ARGUMENTS_(I, m) ta_all_ = {TA_EACH_B_(TA_INITIALIZER_, ~, TA_ITEMS_(m)) 0};           \
-        return TA_IF_ASK_(m)(TA_GEN_(future, TA_SECOND_ m))(                                      \
-            TA_IF_ASK_(m)(ta_raw_ask) TA_IF_TELL_(m)(ta_raw_tell)(                                \
-                ta_cx_, ta_to_.id, &TA_GEN_(method, TA_MEMBER_OF_(I, m)), &ta_all_));             \
+        TA_RETURNED_(m) ta_made_ = {                                                              \
+            TA_IF_ASK_(m)(ta_raw_ask) TA_IF_TELL_(m)(ta_raw_tell) TA_IF_STREAM_(m)(ta_raw_stream)(\
+                ta_cx_, ta_to_.id, &TA_GEN_(method, TA_MEMBER_OF_(I, m)), &ta_all_)};             \
+        return ta_made_;                                                                          \
     }
 
 #define TA_DEFINE_INTERFACE_(I, ...)                                                              \
@@ -86,14 +95,14 @@
 #define TA_HANDLER_(c, m) TA_HANDLER_NOW_(TA_FIRST_ c, TA_MEMBER_OF_(TA_FIRST_ c, m),             \
                                           TA_ARGUMENTS_(TA_SECOND_ c, m), m)
 #define TA_HANDLER_NOW_(A, handler, arguments, m)                                                 \
-    static int handler(A *, ta_ctx * TA_IF_ASK_(m)(, ta_promise(TA_SECOND_ m))                    \
+    static int handler(A *, ta_ctx * TA_IF_ANSWERED_(m)(, TA_OWED_(m))                            \
                        TA_EACH_B_(TA_PARAMETER_TYPE_, ~, TA_ITEMS_(m)));                          \
     TA_MUST_EXIST_(handler)                                                                       \
     static int TA_GEN_(run, handler)(void *ta_self_, ta_ctx *ta_cx_, ta_handle ta_id_ TA_UNUSED_, \
                                      const void *ta_all_ TA_UNUSED_)                              \
     {                                                                                             \
-        TA_IF_ASK_(m)(ta_promise(TA_SECOND_ m) ta_to_ = {ta_id_};)                                \
-        return handler((A *)ta_self_, ta_cx_ TA_IF_ASK_(m)(, ta_to_)                              \
+        TA_IF_ANSWERED_(m)(TA_OWED_(m) ta_to_ = {ta_id_};)                                        \
+        return handler((A *)ta_self_, ta_cx_ TA_IF_ANSWERED_(m)(, ta_to_)                         \
                        TA_EACH_B_(TA_ARGUMENT_, (const arguments *)ta_all_, TA_ITEMS_(m)));       \
     }
 #define TA_HANDLER_ADDRESS_(A, m) TA_GEN_(run, TA_MEMBER_OF_(A, m)),
@@ -106,17 +115,70 @@
     })
 #define TA_PICK_STOP_(A, item) TA_IF_OPTION_(stop, item)(1 ? &TA_GEN_(stop, A) :)
 
-#define TA_ACTOR_(A, I, ...)                                                                      \
+/* The skipped argument of the start's items is its function. */
+#define TA_START_(A, item)                                                                        \
+    TA_SECOND_(~ TA_IF_OPTION_(start, item)(, TA_START_NOW_), TA_DROP_)(                          \
+        A, TA_SECOND_ item, TA_AFTER_ONE_ item)
+#define TA_START_NOW_(A, function, ...)                                                           \
+    static int function(A *, ta_ctx * TA_EACH_B_(TA_PARAMETER_TYPE_, ~, __VA_ARGS__));            \
+    TA_BUNDLE_(TA_GEN_(start_arguments, A), TA_FLAG_ARGUMENTS, __VA_ARGS__)                       \
+    TA_TABLE_(ta_method, TA_GEN_(start, A), sizeof(ta_method), TA_METHOD_TELL, 0, 0,              \
+              sizeof(TA_TEXT_(function)) - 1, TA_TEXT_(function), NULL,                           \
+              ta_typeof(TA_GEN_(start_arguments, A)), ta_typeof(void), NULL)                      \
+    static int TA_GEN_(on_start, A)(void *ta_self_, ta_ctx *ta_cx_, ta_handle ta_id_ TA_UNUSED_,  \
+                                    const void *ta_all_ TA_UNUSED_)                               \
+    {                                                                                             \
+        return function((A *)ta_self_, ta_cx_ TA_EACH_B_(                                         \
+            TA_ARGUMENT_, (const TA_GEN_(start_arguments, A) *)ta_all_, __VA_ARGS__));            \
+    }
+#define TA_PICK_START_(what, item) TA_IF_OPTION_(start, item)(1 ? &what :)
+#define TA_START_PARAMETERS_(c, item)                                                             \
+    TA_IF_OPTION_(start, item)(TA_EACH_B_(TA_PARAMETER_, , TA_AFTER_ONE_ item))
+#define TA_START_ARGUMENTS_(A, item) TA_IF_OPTION_(start, item)(                                  \
+    TA_GEN_(start_arguments, A) ta_all_ = {TA_EACH_B_(TA_INITIALIZER_, ~, TA_AFTER_ONE_ item) 0};)
+
+#define TA_FACET_(A, I) TA_JOIN_(A, I)
+#define TA_HANDLERS_(A, I)                                                                        \
     TA_EACH_A_(TA_HANDLER_, (A, I), TA_METHODS_(I))                                               \
+    static ta_handler *const TA_GEN_(handlers, TA_FACET_(A, I))[] __attribute__((used)) = {       \
+        TA_EACH_A_(TA_HANDLER_ADDRESS_, A, TA_METHODS_(I)) NULL};
+#define TA_ALSO_(A, item)                                                                         \
+    TA_SECOND_(~ TA_IF_OPTION_(also, item)(, TA_ALSO_NOW_), TA_DROP_)(A, TA_SECOND_ item)
+#define TA_ALSO_NOW_(A, I)                                                                        \
+    TA_HANDLERS_(A, I)                                                                            \
+    TA_TABLE_(ta_behavior, TA_GEN_(facet, TA_FACET_(A, I)), sizeof(ta_behavior), sizeof(A),       \
+              TA_TEXT_(A), &TA_GEN_(interface, I), TA_GEN_(handlers, TA_FACET_(A, I)), NULL,      \
+              NULL, NULL, NULL)
+#define TA_ALSO_ADDRESS_(A, item)                                                                 \
+    TA_IF_OPTION_(also, item)(&TA_GEN_(facet, TA_FACET_(A, TA_SECOND_ item)),)
+
+#define TA_ACTOR_(A, I, ...)                                                                      \
+    TA_HANDLERS_(A, I)                                                                            \
     TA_EACH_C_(TA_STOP_HOOK_, A, __VA_ARGS__)                                                     \
-    static ta_handler *const TA_GEN_(handlers, A)[] __attribute__((used)) = {                     \
-        TA_EACH_A_(TA_HANDLER_ADDRESS_, A, TA_METHODS_(I)) NULL};                                 \
+    TA_EACH_A_(TA_START_, A, __VA_ARGS__)                                                         \
+    TA_EACH_C_(TA_ALSO_, A, __VA_ARGS__)                                                          \
+    static const ta_behavior *const TA_GEN_(also, A)[] TA_UNUSED_ = {                             \
+        TA_EACH_C_(TA_ALSO_ADDRESS_, A, __VA_ARGS__) NULL};                                       \
     TA_TABLE_(ta_behavior, TA_GEN_(behavior, A), sizeof(ta_behavior), sizeof(A), TA_TEXT_(A),     \
-              &TA_GEN_(interface, I), TA_GEN_(handlers, A),                                       \
-              TA_EACH_C_(TA_PICK_STOP_, A, __VA_ARGS__) NULL)                                     \
+              &TA_GEN_(interface, I), TA_GEN_(handlers, TA_FACET_(A, I)),                         \
+              TA_EACH_C_(TA_PICK_STOP_, A, __VA_ARGS__) NULL,                                     \
+              TA_EACH_C_(TA_PICK_START_, TA_GEN_(start, A), __VA_ARGS__) NULL,                    \
+              TA_EACH_C_(TA_PICK_START_, TA_GEN_(on_start, A), __VA_ARGS__) NULL,                 \
+              TA_GEN_(also, A))                                                                   \
     TA_INLINE_ ta_ref(I) TA_GEN_(spawn, A)(ta_ctx *ta_cx_, const A *ta_state_)                    \
     {                                                                                             \
-        return TA_GEN_(ref, I)(ta_raw_spawn(ta_cx_, &TA_GEN_(behavior, A), ta_state_));           \
+        return TA_GEN_(ref, I)(                                                                   \
+            ta_raw_spawn(ta_cx_, &TA_GEN_(behavior, A), ta_state_, NULL, NULL, 0));               \
+    }                                                                                             \
+    TA_INLINE_ ta_ref(I) TA_GEN_(spawn_with, A)(                                                  \
+        ta_ctx *ta_cx_, const A *ta_state_, const ta_spawn_options *ta_options_                   \
+        TA_EACH_C_(TA_START_PARAMETERS_, ~, __VA_ARGS__))                                         \
+    {                                                                                             \
+        TA_EACH_C_(TA_START_ARGUMENTS_, A, __VA_ARGS__)                                           \
+        return TA_GEN_(ref, I)(ta_raw_spawn(                                                      \
+            ta_cx_, &TA_GEN_(behavior, A), ta_state_,                                             \
+            TA_EACH_C_(TA_PICK_START_, ta_all_, __VA_ARGS__) NULL, ta_options_,                   \
+            sizeof *ta_options_));                                                                \
     }                                                                                             \
     TA_IF_FREE_(spawn, I)(                                                                        \
         TA_INLINE_ ta_ref(I) TA_JOIN_(A, spawn)(ta_ctx *ta_cx_)                                   \
@@ -146,13 +208,40 @@
               offsetof(TA_GEN_(captures, name), ta_end_), TA_TEXT_(name),                         \
               ta_typeof(TA_GEN_(captures, name)), TA_GEN_(resume, name))                          \
     TA_INLINE_ int TA_GEN_(then, name)(A *ta_self_, ta_ctx *ta_cx_, ta_future(T) ta_when_,        \
+                                       __typeof__(ta_raw_then) *ta_attach_,                       \
                                        __typeof__(name) *ta_step_ TA_UNUSED_                      \
                                        TA_EACH_B_(TA_PARAMETER_, , __VA_ARGS__))                  \
     {                                                                                             \
         TA_GEN_(captures, name) ta_all_ = {TA_EACH_B_(TA_INITIALIZER_, ~, __VA_ARGS__) 0};        \
-        return ta_raw_then(ta_self_, ta_cx_, ta_when_.id, &TA_GEN_(step, name), &ta_all_);        \
+        return ta_attach_(ta_self_, ta_cx_, ta_when_.id, &TA_GEN_(step, name), &ta_all_);         \
     }                                                                                             \
     static TA_STEP_HEAD_(name, A, T, __VA_ARGS__)
+
+/* Tasks. The items follow the result's type, which is the skipped argument. */
+
+#define TA_TASK_HEAD_(name, T, ...)                                                               \
+    int name(ta_task *task TA_UNUSED_ TA_UNLESS_(void, T)(, T *result TA_UNUSED_)                 \
+             TA_EACH_B_(TA_PARAMETER_, TA_UNUSED_, __VA_ARGS__))
+
+#define TA_TASK_(name, T, ...)                                                                    \
+    static TA_TASK_HEAD_(name, T, __VA_ARGS__);                                                   \
+    TA_BUNDLE_(TA_GEN_(inputs, name), 0, __VA_ARGS__)                                             \
+    static int TA_GEN_(perform, name)(ta_task *ta_run_, void *ta_to_ TA_UNUSED_,                  \
+                                      const void *ta_all_ TA_UNUSED_)                             \
+    {                                                                                             \
+        return name(ta_run_ TA_UNLESS_(void, T)(, (T *)ta_to_) TA_EACH_B_(                        \
+            TA_ARGUMENT_, (const TA_GEN_(inputs, name) *)ta_all_, __VA_ARGS__));                  \
+    }                                                                                             \
+    TA_TABLE_(ta_work, TA_GEN_(work, name), sizeof(ta_work), TA_TEXT_(name),                      \
+              ta_typeof(TA_GEN_(inputs, name)), ta_typeof(T), TA_GEN_(perform, name))             \
+    TA_INLINE_ ta_future(T) TA_GEN_(offload, name)(ta_ctx *ta_cx_,                                \
+                                                   __typeof__(name) *ta_which_ TA_UNUSED_         \
+                                                   TA_EACH_B_(TA_PARAMETER_, , __VA_ARGS__))      \
+    {                                                                                             \
+        TA_GEN_(inputs, name) ta_all_ = {TA_EACH_B_(TA_INITIALIZER_, ~, __VA_ARGS__) 0};          \
+        return TA_GEN_(future, T)(ta_raw_offload(ta_cx_, &TA_GEN_(work, name), &ta_all_));        \
+    }                                                                                             \
+    static TA_TASK_HEAD_(name, T, __VA_ARGS__)
 
 /* clang-format on */
 

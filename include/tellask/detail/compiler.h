@@ -29,12 +29,15 @@
 extern "C++" {
 template <class T> struct ta_same_ { typedef T type; };
 template <class P> inline P ta_checked_(typename ta_same_<P>::type pointer) { return pointer; }
+template <class T> inline T ta_wrapped_(uint64_t id) { return T{id}; }
 }
 #define TA_CHECKED_(P, pointer, wrong) ta_checked_<P>(pointer)
+#define TA_WRAPPED_(T, id) ta_wrapped_<T>(id)
 #else
 #define TA_BEGIN_
 #define TA_END_
 #define TA_ZERO_ {0}
+#define TA_WRAPPED_(T, id) ((T){id})
 #define TA_IS_ARRAY_(member) \
     (!__builtin_types_compatible_p(__typeof__(member), __typeof__(((void)0, member))))
 #define TA_ASSERT_(holds, message) _Static_assert(holds, message)
@@ -50,6 +53,8 @@ TA_INLINE_ void *ta_checked_(void *pointer) { return pointer; }
 
 void *ta_wrong_wait_(const void *pointer)
     __attribute__((error("ta_wait: the last argument must point to the type of the future")));
+void *ta_wrong_catch_(const void *pointer)
+    __attribute__((error("ta_catch: the last argument must point to the type of the future")));
 void *ta_wrong_decode_(const void *pointer)
     __attribute__((error("ta_decode: the last argument must point to the type given")));
 

@@ -14,13 +14,23 @@ struct ta_codec;
 struct ta_connect_options;
 struct ta_listen_options;
 
-TA_API ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state);
+TA_API ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state,
+                              const void *arguments, const ta_spawn_options *options,
+                              size_t options_size);
 TA_API ta_handle ta_raw_self(ta_ctx *cx, const ta_interface *interface);
 TA_API int ta_raw_stop(ta_ctx *cx, ta_handle actor);
+TA_API ta_handle ta_raw_watch(ta_ctx *cx, ta_handle actor);
+TA_API int ta_raw_retain(ta_ctx *cx, ta_handle actor);
+TA_API int ta_raw_release(ta_ctx *cx, ta_handle actor);
+TA_API int ta_raw_tie(ta_ctx *cx, ta_handle actor);
 
 TA_API int ta_raw_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments);
 TA_API ta_handle ta_raw_ask(ta_ctx *cx, ta_handle to, const ta_method *method,
                             const void *arguments);
+TA_API ta_handle ta_raw_stream(ta_ctx *cx, ta_handle to, const ta_method *method,
+                               const void *arguments);
+TA_API ta_handle ta_raw_stream_by_name(ta_ctx *cx, ta_handle to, const char *method,
+                                       ta_value arguments);
 TA_API int ta_raw_tell_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments);
 TA_API ta_handle ta_raw_ask_by_name(ta_ctx *cx, ta_handle to, const char *method,
                                     ta_value arguments);
@@ -32,6 +42,18 @@ TA_API int ta_raw_fail(ta_ctx *cx, ta_handle promise, const char *name, const ch
     TA_PRINTF_(4, 5);
 TA_API int ta_raw_reject(ta_ctx *cx, ta_handle promise, const ta_error *error);
 TA_API bool ta_raw_awaited(ta_ctx *cx, ta_handle promise);
+TA_API ta_handle ta_raw_canceled(ta_ctx *cx, ta_handle promise);
+TA_API int ta_raw_forward(ta_ctx *cx, ta_handle promise, ta_handle future);
+
+TA_API ta_handle ta_raw_stream_open(ta_ctx *cx, const ta_type *type, ta_handle *sink);
+TA_API int ta_raw_push(ta_ctx *cx, ta_handle sink, const ta_type *type, const void *value);
+TA_API int ta_raw_end(ta_ctx *cx, ta_handle sink);
+TA_API ta_handle ta_raw_next(ta_ctx *cx, ta_handle stream);
+TA_API int ta_raw_each(void *self, ta_ctx *cx, ta_handle stream, const ta_step *step,
+                       const void *captures);
+TA_API ta_handle ta_raw_every(ta_ctx *cx, uint64_t milliseconds);
+TA_API ta_handle ta_raw_topic_open(ta_ctx *cx, const ta_type *type, int when_slow, size_t backlog);
+TA_API int ta_raw_subscribe(ta_ctx *cx, ta_handle topic, ta_handle sink);
 
 TA_API int ta_raw_wait(ta_ctx *cx, ta_handle future, void *value, size_t value_size);
 TA_API int ta_raw_then(void *self, ta_ctx *cx, ta_handle future, const ta_step *step,
@@ -39,6 +61,14 @@ TA_API int ta_raw_then(void *self, ta_ctx *cx, ta_handle future, const ta_step *
 TA_API int ta_raw_status(ta_ctx *cx, ta_handle future);
 TA_API int ta_raw_cancel(ta_ctx *cx, ta_handle future);
 TA_API ta_handle ta_raw_after(ta_ctx *cx, uint64_t milliseconds);
+TA_API ta_handle ta_raw_debounce(ta_ctx *cx, ta_handle *timer, uint64_t milliseconds);
+TA_API ta_handle ta_raw_when(ta_ctx *cx, int descriptor, int events);
+TA_API ta_handle ta_raw_catch(ta_ctx *cx, ta_handle future, const char *name, const void *fallback);
+TA_API ta_handle ta_raw_offload(ta_ctx *cx, const ta_work *work, const void *arguments);
+
+/* `type` is the result's: for all, a list or void. */
+TA_API ta_handle ta_raw_all(ta_ctx *cx, const ta_type *type, const void *futures, size_t count);
+TA_API ta_handle ta_raw_race(ta_ctx *cx, const ta_type *type, const void *futures, size_t count);
 
 TA_API void *ta_raw_keep(ta_ctx *cx, const ta_type *type, const void *value);
 TA_API bool ta_raw_equal(const ta_type *type, const void *one, const void *other);

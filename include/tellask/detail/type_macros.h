@@ -40,6 +40,8 @@
 
 #define TA_IS_void_void TA_YES_
 #define TA_IS_ask_ta_ask_ TA_YES_
+#define TA_IS_tell_ta_tell_ TA_YES_
+#define TA_IS_flow_ta_flow_ TA_YES_
 #define TA_IS_connect_connect TA_YES_
 #define TA_IS_spawn_spawn TA_YES_
 #define TA_IS_name_ta_option_name TA_YES_
@@ -47,6 +49,8 @@
 #define TA_IS_fallback_ta_option_fallback TA_YES_
 #define TA_IS_flag_ta_option_flag TA_YES_
 #define TA_IS_stop_ta_option_stop TA_YES_
+#define TA_IS_start_ta_option_start TA_YES_
+#define TA_IS_also_ta_option_also TA_YES_
 #define TA_IS_option_ta_option_name TA_YES_
 #define TA_IS_option_ta_option_alias TA_YES_
 #define TA_IS_option_ta_option_fallback TA_YES_
@@ -95,8 +99,22 @@
         return ta_made_;                                                                          \
     }
 
+/* Likewise: the other members give the types that go with these. */
+#define TA_STREAMS_(T)                                                                            \
+    typedef struct ta_sink(T) { ta_handle id; } ta_sink(T);                                       \
+    typedef union ta_stream(T) { ta_handle id; ta_future(T) next_; } ta_stream(T);                \
+    typedef union ta_topic(T) { ta_handle id; ta_sink(T) sink_; } ta_topic(T);                    \
+    TA_SIMPLE_(ta_sink(T), TA_KIND_PROMISE, TA_FLAG_PROMISES, "sink", NULL)                       \
+    TA_SIMPLE_(ta_stream(T), TA_KIND_STREAM, TA_FLAG_HANDLES | TA_FLAG_STREAMS, "stream",         \
+               ta_typeof(T))                                                                      \
+    TA_INLINE_ int TA_GEN_(push, T)(ta_ctx *ta_cx_, ta_sink(T) ta_to_, T ta_value_)               \
+    {                                                                                             \
+        return ta_raw_push(ta_cx_, ta_to_.id, ta_typeof(T), &ta_value_);                          \
+    }
+
 #define TA_RESULT_(T)                                                                             \
     TA_HANDLES_(T, sizeof(T))                                                                     \
+    TA_STREAMS_(T)                                                                                \
     TA_INLINE_ int TA_GEN_(reply, T)(ta_ctx *ta_cx_, ta_promise(T) ta_to_, T ta_value_)           \
     {                                                                                             \
         return ta_raw_reply(ta_cx_, ta_to_.id, ta_typeof(T), &ta_value_);                         \
@@ -189,6 +207,7 @@
 #define TA_DEFINE_(S, ...)                                                                        \
     struct S { TA_EACH_B_(TA_MEMBER_, ~, S, __VA_ARGS__) };                                       \
     TA_FIELDS_(S, TA_EACH_B_(TA_PICK_FLAG_, ~, S, __VA_ARGS__) 0, S, __VA_ARGS__)                 \
+    TA_ASSERT_(!(TA_DEEP_(S) & TA_FLAG_STREAMS), "a stream can be a parameter, but no field");    \
     TA_WRAP_LATE_(S)
 
 /* Types that exist already. An array is described by a struct that holds just that array. */
@@ -295,8 +314,8 @@
 #define TA_SET_(S, T)                                                                             \
     TA_HOLDER_(S, TA_KIND_SET, TA_FLAG_DEEP, "set", ta_typeof(T), T const *items; size_t count;)
 #define TA_ARRAY_(S, T, length)                                                                   \
-    TA_HOLDER_(S, TA_KIND_ARRAY, TA_DEEP_(T) & TA_FLAG_DEEP, "array", ta_typeof(T),               \
-               T items[length];)
+    TA_HOLDER_(S, TA_KIND_ARRAY, TA_DEEP_(T) & (TA_FLAG_DEEP | TA_FLAG_HANDLES), "array",         \
+               ta_typeof(T), T items[length];)
 #define TA_CHARS_(S, size) TA_HOLDER_(S, TA_KIND_CHARS, 0, "string", NULL, char text[size];)
 
 /* A named wrapper takes its kind and its item from the TA_NAME_ macros. */

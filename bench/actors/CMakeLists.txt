@@ -1,0 +1,12 @@
+tellask_program(actors-tellask tellask.c)
+tellask_program(actors-streams streams.c)
+
+add_executable(actors-caf caf.cpp)
+target_link_libraries(actors-caf PRIVATE caf_core pthread)
+
+add_custom_command(
+    OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/actors_bench.beam
+    COMMAND erlc -Werror -o ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_SOURCE_DIR}/actors_bench.erl
+    DEPENDS actors_bench.erl)
+add_custom_target(bench-actors DEPENDS actors-tellask actors-streams actors-caf rpc-tellask
+                  ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/actors_bench.beam)

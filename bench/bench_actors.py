@@ -1,0 +1,110 @@
+"""Actors within one process, beside CAF and Erlang; and streams between two."""
+
+import statistics
+from collections.abc import Callable
+from functools import partial
+
+import bench_rpc
+from harness import (
+    BIN,
+    Ratio,
+    at_least,
+    figures_of,
+    interleave,
+    print_table,
+    read_figures,
+    running,
+    verdict,
+)
+
+MESSAGES = 1_000_000
+ITEMS = 30_000_000
+BLOCK = 64 * 1024
+BLOCKS = 4 * 2**30 // BLOCK
+APART = "Erlang, placed as tellask"
+NAMES = ["tellask", "CAF", "Erlang", APART]
+
+
+def rate(name: str, workload: str, threads: int, count: int = MESSAGES) -> float:
+    if name in ("tellask", "CAF"):
+        command = [str(BIN / f"actors-{name.lower()}"), workload, str(threads), str(count)]
+    else:
+        command = [
+            *("erl", "-noshell", "+S", f"{threads}:{threads}", "+P", "2000000", "-pa", str(BIN)),
+            *("-run", "actors_bench", "main", workload),
+            *("apart" if name == APART else "free", str(count)),
+        ]
+    return count / figures_of(command, 0 if threads == 1 else None)[0]
+
+
+def race(workload: str, threads: int) -> tuple[list[str], list[list[str]]]:
+    """The row of rates, and the rows of targets."""
+    names = NAMES if threads == 2 and workload != "tree" else NAMES[:-1]
+    figures = interleave({name: partial(rate, name, workload, threads) for name in names})
+    medians = {name: statistics.median(each) for name, each in figures.items()}
+    label = f"{workload}, {'one thread' if threads == 1 else 'two threads'}"
+    fastest = max(names[1:], key=lambda name: medians[name])
+    target = 2 if APART in names else 5
+    peers = dict.fromkeys([fastest, APART] if APART in names else [fastest])
+    checks = [
+        [f"{label}, to {peer}", *at_least(Ratio.of(figures["tellask"], figures[peer]), target)]
+        for peer in peers
+    ]
+    shown = (f"{medians[name] / 1e6:.2f} M/s" if name in medians else "" for name in NAMES)
+    return [label, *shown], checks
+
+
+def versus(
+    label: str, ours: Callable[[], float], theirs: Callable[[], float], target: float
+) -> list[str]:
+    figures = interleave({"ours": ours, "theirs": theirs})
+    return [label, *at_least(Ratio.of(figures["ours"], figures["theirs"]), target)]
+
+
+def stream(workload: str, count: int) -> list[float]:
+    """The seconds; and, for tellask, the most memory that the two processes held."""
+    program = BIN / "actors-streams"
+    with running([program, "server", workload], 0) as server:
+        port = int(read_figures(server)[0])
+        return figures_of([program, "client", workload, str(port), str(count)], 1)
+
+
+def stream_rate(workload: str, count: int) -> float:
+    return count / stream(workload, count)[0]
+
+
+def stream_checks() -> list[list[str]]:
+    tells = partial(bench_rpc.measure, bench_rpc.TELLASK, "sum", "tell")
+    ours, bare = (partial(stream_rate, each, BLOCKS) for each in ("bytes", "socket"))
+    short, long = (stream("bytes", count)[1] / 2**20 for count in (BLOCKS // 16, BLOCKS))
+    return [
+        versus("stream items, to tells", partial(stream_rate, "items", ITEMS), tells, 0.8),
+        versus("4 GiB of bytes, to a bare socket", ours, bare, 0.5),
+        [
+            "memory for 256 MiB, and for 4 GiB",
+            f"{short:.1f}, {long:.1f} MiB",
+            "flat",
+            verdict(long < short * 1.1),
+        ],
+    ]
+
+
+def main() -> None:
+    rates = [["", *NAMES]]
+    checks = [["", "measured", "target", ""]]
+    for threads in (1, 2):
+        for workload in ("ping-pong", "ring", "fan-in", "tree"):
+            row, rows = race(workload, threads)
+            rates.append(row)
+            checks += rows
+    one, two = (partial(rate, "tellask", "independent", n, 20 * MESSAGES) for n in (1, 2))
+    checks.append(versus("independent actors, two threads to one", two, one, 1.8))
+    idle = figures_of([BIN / "actors-tellask", "idle", "1", str(MESSAGES)])[0]
+    checks.append(["an idle actor, bytes", f"{idle:.0f}", "at most 128", verdict(idle <= 128)])
+    checks += stream_checks()
+    print_table("actors: messages, or a tree's leaves; medians", rates)
+    print_table("actors: targets; a ratio is the median of the rounds, with their range", checks)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,180 @@
+/*
+ * Futures that the host ends: tasks on the blocking pool, and descriptors that become ready.
+ */
+#include "actor/future.h"
+#include "actor/memory.h"
+#include "value/type.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <tellask/future.h>
+#include <tellask/heap.h>
+#include <tellask/value.h>
+
+/* The pool's thread has it from `submit` until the job is done, but for `is_canceled`. */
+struct ta_task {
+    struct job job;
+    struct helper helper;
+    ta_ctx *cx;
+    ta_handle future;
+    atomic_bool is_canceled;
+    const ta_work *work;
+    void *arguments; /* kept */
+    struct arena memory;
+    int status;
+    struct error error;
+    char error_name[128];
+    alignas(max_align_t) char result[];
+};
+
+bool ta_task_canceled(const ta_task *task)
+{
+    return atomic_load(&task->is_canceled);
+}
+
+void *ta_task_alloc(ta_task *task, size_t size)
+{
+    return arena_alloc(&task->memory, size_max(size, 1));
+}
+
+int ta_task_fail(ta_task *task, const char *name, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    tai_error_vset(&task->error, TA_EFAILED, format, arguments);
+    va_end(arguments);
+    snprintf(task->error_name, sizeof task->error_name, "%s", name ? name : task->error.view.name);
+    task->error.view.name = task->error_name;
+    return TA_EFAILED;
+}
+
+static void run(struct job *job)
+{
+    ta_task *task = container_of(job, ta_task, job);
+    task->status = ta_task_canceled(task) ? TA_ECANCELED
+                                          : task->work->run(task, task->result, task->arguments);
+}
+
+static void free_task(ta_ctx *cx, ta_task *task)
+{
+    ta_drop(cx, task->arguments);
+    tai_arena_free(&task->memory);
+    ta_free(task);
+}
+
+static void abandon(struct job *job)
+{
+    free_task(NULL, container_of(job, ta_task, job));
+}
+
+static void done(struct job *job)
+{
+    ta_task *task = container_of(job, ta_task, job);
+    ta_ctx *cx = task->cx;
+    struct future *future = future_pending(cx, task->future);
+    if (task->status < 0 && task->error.view.code != task->status)
+        tai_error_set(&task->error, task->status, "the task %s returned this error",
+                      task->work->name);
+    if (future && task->status < 0)
+        tai_future_fail(cx, future, &task->error.view);
+    else if (future)
+        tai_future_resolve(cx, future, future->type, task->result);
+    cx->offloaded--;
+    free_task(cx, task);
+}
+
+static void dismiss_task(ta_ctx *cx, struct helper *helper)
+{
+    atomic_store(&container_of(helper, ta_task, helper)->is_canceled, true);
+    cx->sources--;
+}
+
+static int submit(ta_ctx *cx, struct future *future, const ta_work *work, const void *arguments)
+{
+    if (cx->turn.starved)
+        return tai_loop_starved(cx);
+    if (cx->offloaded >= cx->options.limits.max_tasks)
+        return loop_full(cx, "too many tasks are under way (limit max_tasks)");
+    ta_task *task = tai_alloc_zeroed(size_add(sizeof *task, work->result->size));
+    if (!task)
+        return tai_error_no_memory(&cx->error);
+    task->job = (struct job){.run = run, .done = done, .abandon = abandon};
+    task->helper.dismiss = dismiss_task;
+    task->cx = cx;
+    task->future = future->slot.handle;
+    task->work = work;
+    tai_type_zero(work->result, task->result);
+    task->arguments =
+        tai_keep(cx, work->arguments, arguments, cx->options.limits.max_decoded_bytes, &cx->error);
+    if (!task->arguments || cx->host->submit(cx->host, &task->job, &cx->error) != TA_OK) {
+        free_task(cx, task);
+        return tai_error_prefix(&cx->error, "%s", work->name);
+    }
+    future_give_helper(future, &task->helper);
+    cx->offloaded++;
+    cx->sources++;
+    return TA_OK;
+}
+
+ta_handle ta_raw_offload(ta_ctx *cx, const ta_work *work, const void *arguments)
+{
+    struct future *future = tai_future_open(cx, work->result, true, NULL);
+    if (future && future->state == FUTURE_PENDING && submit(cx, future, work, arguments) != TA_OK)
+        tai_future_fail(cx, future, &cx->error.view);
+    return future_handle(future);
+}
+
+/* Descriptors. */
+
+_Static_assert((int)TA_READABLE == PIPE_READ && (int)TA_WRITABLE == PIPE_WRITE, "they are one");
+
+struct sentry {
+    struct helper helper;
+    ta_ctx *cx;
+    struct future *future;
+    struct lookout *lookout;
+};
+
+static void on_ready(void *owner, unsigned events)
+{
+    struct sentry *sentry = owner;
+    tai_future_resolve(sentry->cx, sentry->future, ta_typeof(int), &(int){(int)events});
+}
+
+static void dismiss_sentry(ta_ctx *cx, struct helper *helper)
+{
+    struct sentry *sentry = container_of(helper, struct sentry, helper);
+    sentry->lookout->close(sentry->lookout);
+    cx->sources--;
+    ta_free(sentry);
+}
+
+static int post_sentry(ta_ctx *cx, struct future *future, int descriptor, int events)
+{
+    if (events <= 0 || events > (TA_READABLE | TA_WRITABLE))
+        return loop_fail(cx, TA_EINVAL, "ta_when takes TA_READABLE, TA_WRITABLE or both");
+    struct sentry *sentry = ta_alloc(sizeof *sentry);
+    if (!sentry)
+        return tai_error_no_memory(&cx->error);
+    *sentry = (struct sentry){{dismiss_sentry}, cx, future, NULL};
+    int status =
+        cx->host->look_out(cx->host, descriptor, (unsigned)events, &sentry->lookout, &cx->error);
+    if (status != TA_OK) {
+        ta_free(sentry);
+        return status;
+    }
+    sentry->lookout->ready = on_ready;
+    sentry->lookout->owner = sentry;
+    future_give_helper(future, &sentry->helper);
+    cx->sources++;
+    return TA_OK;
+}
+
+ta_handle ta_raw_when(ta_ctx *cx, int descriptor, int events)
+{
+    struct future *future = tai_future_open(cx, ta_typeof(int), false, NULL);
+    if (future && future->state == FUTURE_PENDING &&
+        post_sentry(cx, future, descriptor, events) != TA_OK)
+        tai_future_fail(cx, future, &cx->error.view);
+    return future_handle(future);
+}

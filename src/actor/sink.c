@@ -1,0 +1,262 @@
+#include "actor/sink.h"
+
+#include "actor/bridge.h"
+#include "actor/memory.h"
+#include "actor/relay.h"
+#include "actor/send.h"
+#include "actor/stream.h"
+#include "actor/topic.h"
+#include "value/type.h"
+#include "value/walk.h"
+
+#include <tellask/heap.h>
+
+bool tai_sink_open(ta_ctx *cx, struct promise *promise, const ta_type *item)
+{
+    struct flow *flow = tai_alloc_zeroed(sizeof *flow);
+    if (!flow)
+        return !tai_error_no_memory(&cx->error);
+    const struct caller *caller = slots_find(&cx->callers, promise->origin.caller);
+    flow->type = promise->method == &tai_builtin_read && item ? item : promise->method->result;
+    flow->gathers = !item;
+    flow->window =
+        (int64_t)(caller && item ? caller->window : cx->options.limits.target_credit_bytes);
+    flow->credit = flow->window;
+    list_init(&flow->waiting);
+    promise->flow = flow;
+    promise->flags |= PROMISE_FLOW;
+    return true;
+}
+
+static void free_gathering(ta_ctx *cx, struct gathering *gathering)
+{
+    cx->stream_bytes -= gathering->bytes;
+    tai_buffer_free(&gathering->items);
+    tai_mailbox_clear(cx, &gathering->copies);
+}
+
+void tai_sink_signal(ta_ctx *cx, struct flow *flow, size_t credit)
+{
+    flow->credit = (int64_t)credit < flow->window - flow->credit ? flow->credit + (int64_t)credit
+                                                                 : flow->window;
+    tai_loop_wake_all(cx, &flow->waiting);
+    if (flow->pusher)
+        loop_schedule(cx, flow->pusher);
+}
+
+void tai_sink_free(ta_ctx *cx, struct flow *flow)
+{
+    tai_sink_signal(cx, flow, 0);
+    free_gathering(cx, &flow->gathering);
+    ta_free(flow);
+}
+
+struct promise *tai_sink_find(ta_ctx *cx, ta_handle handle)
+{
+    struct promise *promise = slots_find(&cx->promises, handle);
+    if (promise && (promise->flags & PROMISE_FLOW))
+        return promise;
+    if (promise)
+        loop_fail(cx, TA_ETYPE, "that is for a sink, not a promise");
+    else
+        tai_promise_stale(cx, handle);
+    return NULL;
+}
+
+int tai_sink_hand_over(ta_ctx *cx, ta_handle handle, const ta_type *type, struct task *pusher)
+{
+    struct promise *promise = tai_sink_find(cx, handle);
+    if (!promise)
+        return cx->error.view.code;
+    if (promise->flow->pusher)
+        return loop_fail(cx, TA_EINVAL, "the sink has been forwarded or subscribed already");
+    if (!tai_type_equal(promise->flow->type, type))
+        return loop_fail(cx, TA_ETYPE, "the sink takes a %s, not a %s", promise->flow->type->name,
+                         type->name);
+    tai_promise_disown(promise);
+    promise->flow->pusher = pusher;
+    loop_schedule(cx, pusher);
+    return TA_LATER;
+}
+
+/* Pushing. */
+
+static ptrdiff_t gather(ta_ctx *cx, struct flow *flow, const void *value)
+{
+    const ta_limits *limits = &cx->options.limits;
+    struct gathering *gathering = &flow->gathering;
+    size_t size = flow->type->size;
+    if (flow->type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)) {
+        const struct record *copy =
+            tai_mailbox_put(cx, &gathering->copies, MAILBOX_BACK, sizeof *copy, flow->type, value);
+        if (!copy)
+            return cx->error.view.code;
+        value = copy + 1;
+        size = record_size(copy);
+    }
+    if (!tai_buffer_append(&gathering->items, value, flow->type->size))
+        return tai_error_no_memory(&cx->error);
+    gathering->bytes += size;
+    cx->stream_bytes += size;
+    bool is_too_large = gathering->bytes > limits->max_message_bytes;
+    if (is_too_large || cx->stream_bytes > limits->max_buffer_bytes)
+        return loop_fail(cx, TA_ELIMIT,
+                         "the stream is too long to be sent as one list (limit %s); read it as a "
+                         "stream, in the native dialect",
+                         is_too_large ? "max_message_bytes" : "max_buffer_bytes");
+    return (ptrdiff_t)size;
+}
+
+static COLD int reader_has_gone(ta_ctx *cx, struct promise *promise)
+{
+    ta_error gone = error_of(TA_ECANCELED, "the stream's reader has gone");
+    tai_promise_fail(cx, promise, &gone);
+    return tai_loop_adopt_error(cx, &gone);
+}
+
+static bool is_unread(const struct promise *promise)
+{
+    return (promise->flags & PROMISE_CANCELED) || promise->origin.token == 0;
+}
+
+static ptrdiff_t send_item(ta_ctx *cx, const struct promise *promise, const void *value)
+{
+    struct origin origin = promise->origin;
+    struct flow *flow = promise->flow;
+    const struct caller *caller = slots_find(&cx->callers, origin.caller);
+    if (origin_has_caller(origin) && !caller)
+        return TA_ECANCELED;
+    if (flow->gathers)
+        return gather(cx, flow, value);
+    if (caller)
+        return caller->item(caller->owner, origin.token, flow->type, value);
+    if (!loop_owns(cx, origin.token))
+        return tai_bridge_item(cx, origin.token, flow->type, value);
+    struct stream *stream = future_stream(future_pending(cx, origin.token));
+    return stream ? tai_stream_put(cx, stream, flow->type, value, 0) : TA_ECANCELED;
+}
+
+static COLD int push_failed(ta_ctx *cx, struct promise *promise, int status)
+{
+    if (status == TA_EFULL)
+        return status;
+    if (status == TA_ECANCELED)
+        return reader_has_gone(cx, promise);
+    tai_error_prefix(&cx->error, "%s.%s: an item", method_owner(promise->method),
+                     promise->method->name);
+    tai_promise_fail(cx, promise, &cx->error.view);
+    return status;
+}
+
+int tai_sink_push(ta_ctx *cx, struct promise *promise, const void *value)
+{
+    struct flow *flow = promise->flow;
+    if (unlikely(is_unread(promise)))
+        return reader_has_gone(cx, promise);
+    if (unlikely(flow->credit <= 0))
+        return loop_full(cx, "the reader is behind (limit target_credit_bytes); wait for ta_ready");
+    ptrdiff_t cost = send_item(cx, promise, value);
+    if (unlikely(cost < 0))
+        return push_failed(cx, promise, (int)cost);
+    flow->credit -= cost;
+    return TA_OK;
+}
+
+static int push_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
+{
+    if (handle_kind(handle) == HANDLE_TOPIC)
+        return tai_topic_publish(cx, handle, type, value);
+    struct promise *promise = tai_sink_find(cx, handle);
+    if (!promise)
+        return cx->error.view.code;
+    const ta_type *wanted = promise->flow->type;
+    if (cx->turn.starved)
+        return push_failed(cx, promise, tai_loop_starved(cx));
+    if (type->kind != wanted->kind || type->size != wanted->size)
+        return push_failed(
+            cx, promise, loop_fail(cx, TA_ETYPE, "it is a %s, not a %s", type->name, wanted->name));
+    return tai_sink_push(cx, promise, value);
+}
+
+static NOINLINE int push_generally(ta_ctx *cx, ta_handle handle, const ta_type *type,
+                                   const void *value)
+{
+    turn_begin_sending(&cx->turn);
+    return turn_end_sending(&cx->turn, push_checked(cx, handle, type, value));
+}
+
+/* The usual one goes to a peer that has given credit. */
+int ta_raw_push(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
+{
+    struct promise *promise = slots_find_again(&cx->promises, handle);
+    if (unlikely(!promise || (promise->flags & (PROMISE_FLOW | PROMISE_CANCELED)) != PROMISE_FLOW))
+        return push_generally(cx, handle, type, value);
+    struct flow *flow = promise->flow;
+    const struct caller *caller = slots_find_again(&cx->callers, promise->origin.caller);
+    if (unlikely(!caller || flow->gathers || flow->credit <= 0 || turn_is_unusual(&cx->turn) ||
+                 type->kind != flow->type->kind || type->size != flow->type->size))
+        return push_generally(cx, handle, type, value);
+    ptrdiff_t cost = caller->item(caller->owner, promise->origin.token, flow->type, value);
+    if (unlikely(cost < 0))
+        return push_failed(cx, promise, (int)cost);
+    flow->credit -= cost;
+    return TA_OK;
+}
+
+/* Gathering needs no credit, but its writer should let others have a turn now and then. */
+int tai_sink_readiness(ta_ctx *cx, ta_handle handle, struct task *task)
+{
+    struct promise *promise = tai_sink_find(cx, handle);
+    if (!promise)
+        return cx->error.view.code;
+    if (is_unread(promise))
+        return reader_has_gone(cx, promise);
+    struct flow *flow = promise->flow;
+    if (flow->credit <= 0 && flow->gathers) {
+        flow->credit = flow->window;
+        return wait_in(&cx->tasks, task);
+    }
+    if (flow->credit <= 0)
+        return wait_in(&flow->waiting, task);
+    const struct caller *caller = slots_find(&cx->callers, promise->origin.caller);
+    return !caller || flow->gathers || caller->ops->has_room(caller->owner, task) ? TA_OK
+                                                                                  : TA_LATER;
+}
+
+/* Ending. */
+
+int tai_sink_end(ta_ctx *cx, struct promise *promise)
+{
+    struct origin origin = promise->origin;
+    struct flow *flow = promise->flow;
+    if (origin.token == 0)
+        return reader_has_gone(cx, promise);
+
+    /* Its writer may have left off because of the deadline, so this is no sign that all was sent.
+     */
+    if (tai_promise_given_up(cx, promise)) {
+        ta_error late = error_of(TA_EDEADLINE, "the stream's deadline has passed");
+        tai_promise_fail(cx, promise, &late);
+        return tai_loop_adopt_error(cx, &late);
+    }
+
+    struct gathering gathering = flow->gathering;
+    struct sequence all = {gathering.items.bytes, gathering.items.size / flow->type->size};
+    ta_type list = list_type_of(flow->type);
+    ta_method method = *promise->method;
+    bool gathers = flow->gathers;
+    method.result = gathers ? &list : ta_typeof(void);
+    flow->gathering = (struct gathering){0};
+    promise_release(cx, promise);
+    int status = tai_origin_reply(cx, origin, &method, gathers ? &all : NULL);
+    free_gathering(cx, &gathering);
+    return status;
+}
+
+int ta_raw_end(ta_ctx *cx, ta_handle handle)
+{
+    if (handle_kind(handle) == HANDLE_TOPIC)
+        return tai_topic_end(cx, handle, NULL);
+    struct promise *promise = tai_sink_find(cx, handle);
+    return promise ? tai_sink_end(cx, promise) : cx->error.view.code;
+}

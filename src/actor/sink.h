@@ -1,0 +1,48 @@
+/*
+ * Sinks: the promise of a stream, and the credit that its reader has given.
+ *
+ * - An item needs a positive balance, and may overdraw it.
+ * - For a caller that cannot take a stream, the items are gathered, and sent as one list at the
+ * end.
+ */
+#ifndef ACTOR_SINK_H
+#define ACTOR_SINK_H
+
+#include "actor/promise.h"
+
+struct gathering {
+    struct buffer items;
+    struct mailbox copies; /* of those that point to more */
+    size_t bytes;
+};
+
+struct flow {
+    const ta_type *type;
+    int64_t credit;
+    int64_t window; /* the credit when nothing is under way */
+    struct list waiting;
+    struct task *pusher; /* of a topic or a forward: it is run at any change */
+    bool gathers;
+    struct gathering gathering;
+};
+
+/* `item` as in a delivery. False sets ta_last_error. */
+bool tai_sink_open(ta_ctx *cx, struct promise *promise, const ta_type *item);
+void tai_sink_free(ta_ctx *cx, struct flow *flow);
+
+/* NULL, with ta_last_error set, if it is no sink of this loop. */
+struct promise *tai_sink_find(ta_ctx *cx, ta_handle handle);
+
+/* Gives it to a pusher, if it is of this type. Returns TA_LATER, or an error. */
+int tai_sink_hand_over(ta_ctx *cx, ta_handle handle, const ta_type *type, struct task *pusher);
+
+/* After any error but TA_EFULL, these have released the promise. */
+int tai_sink_push(ta_ctx *cx, struct promise *promise, const void *value);
+int tai_sink_readiness(ta_ctx *cx, ta_handle handle, struct task *task);
+
+int tai_sink_end(ta_ctx *cx, struct promise *promise);
+
+/* Credit has come; or, for 0, a cancel. */
+void tai_sink_signal(ta_ctx *cx, struct flow *flow, size_t credit);
+
+#endif

@@ -1,0 +1,489 @@
+#include "actor/stream.h"
+
+#include "actor/memory.h"
+#include "actor/relay.h"
+#include "actor/send.h"
+#include "actor/sink.h"
+#include "value/type.h"
+
+#include <tellask/value.h>
+
+enum { ITEMS_IN_A_ROW = 256 };
+
+static const ta_error ended = {TA_END, "tellask.end", "the stream has ended"};
+static const ta_error canceled = {TA_ECANCELED, "tellask.canceled", "the stream was canceled"};
+
+/* Items and credit. */
+
+static void grant(ta_ctx *cx, struct stream *stream)
+{
+    struct future *future = future_pending(cx, stream->future);
+    size_t credit = stream->spent;
+    stream->spent = 0;
+    stream->balance += (int64_t)credit;
+    if (future && credit > 0)
+        tai_future_signal(cx, future, credit);
+}
+
+void tai_stream_spend(ta_ctx *cx, struct stream *stream, size_t cost)
+{
+    stream->spent += cost;
+    if (stream->spent > cx->options.limits.target_credit_bytes / 4)
+        grant(cx, stream);
+    else if (!stream->items.first)
+        task_queue(&cx->tasks, &stream->task);
+}
+
+static void remove_first(ta_ctx *cx, struct stream *stream)
+{
+    const struct item *item = mailbox_first(&stream->items);
+    size_t cost = item->cost;
+    cx->stream_bytes -= record_size(&item->record);
+    tai_mailbox_remove_first(cx, &stream->items);
+    tai_stream_spend(cx, stream, cost);
+}
+
+static void clear_items(ta_ctx *cx, struct stream *stream)
+{
+    cx->stream_bytes -= stream->items.bytes;
+    tai_mailbox_clear(cx, &stream->items);
+}
+
+ptrdiff_t tai_stream_put(ta_ctx *cx, struct stream *stream, const ta_type *type, const void *value,
+                         size_t cost)
+{
+    ta_value dynamic;
+    if (unlikely(stream->type->kind == TA_KIND_ANY && type->kind != TA_KIND_ANY)) {
+        if (cx->converter->to_dynamic(cx, type, value, &dynamic) != TA_OK)
+            return cx->error.view.code;
+        value = &dynamic;
+    }
+    struct item *item =
+        tai_mailbox_put(cx, &stream->items, MAILBOX_BACK, sizeof *item, stream->type, value);
+    if (unlikely(!item))
+        return cx->error.view.code;
+    item->cost = cost ? cost : record_size(&item->record);
+    cx->stream_bytes += record_size(&item->record);
+    task_queue(&cx->tasks, &stream->task);
+    return (ptrdiff_t)item->cost;
+}
+
+int tai_stream_check_bytes(ta_ctx *cx)
+{
+    if (likely(cx->stream_bytes <= cx->options.limits.max_buffer_bytes))
+        return TA_OK;
+    return loop_fail(cx, TA_ELIMIT,
+                     "the items that wait in streams are over %s (limit max_buffer_bytes)",
+                     tai_size_phrase(cx->options.limits.max_buffer_bytes).text);
+}
+
+int tai_stream_put_all(ta_ctx *cx, struct stream *stream, const void *items, size_t count)
+{
+    const ta_type *type = stream->type;
+    for (size_t i = 0; i < count; i++)
+        if (tai_stream_put(cx, stream, type, (const char *)items + i * type->size, 0) < 0 ||
+            tai_stream_check_bytes(cx) != TA_OK)
+            return cx->error.view.code;
+    return TA_OK;
+}
+
+void tai_stream_keep_deferred(ta_ctx *cx, struct stream *stream, const void *value, size_t cost)
+{
+    struct future *future = future_pending(cx, stream->future);
+    if (tai_stream_put(cx, stream, stream->type, value, cost) < 0 && future)
+        tai_future_abort(cx, future, &cx->error.view);
+}
+
+void tai_stream_arrive(ta_ctx *cx, struct stream *stream, const void *value, size_t cost)
+{
+    if (!stream_is_idle(cx, stream)) {
+        tai_stream_keep_deferred(cx, stream, value, cost);
+        return;
+    }
+    if (stream_run_step(cx, stream, value))
+        tai_stream_spend(cx, stream, cost);
+    else
+        tai_stream_keep_deferred(cx, stream, value, cost);
+    turn_end(cx);
+}
+
+/* Ending. */
+
+static void set_outcome(ta_ctx *cx, struct stream *stream, const ta_error *outcome)
+{
+    if (stream->outcome != &ended && stream->outcome != &canceled)
+        tai_error_free((ta_error *)stream->outcome);
+    stream->outcome = outcome;
+    task_queue(&cx->tasks, &stream->task);
+}
+
+/* Lets go of whatever could still bring it anything. */
+static void shut(ta_ctx *cx, struct stream *stream)
+{
+    ta_handle futures[] = {stream->future, stream->deferred_on};
+    stream->future = 0;
+    stream->deferred_on = 0;
+    for (size_t i = 0; i < count_of(futures); i++)
+        if (slots_find(&cx->futures, futures[i]))
+            tai_future_discard(cx, slots_find(&cx->futures, futures[i]));
+    if (timer_is_set(&stream->ticker.timer)) {
+        tai_timers_clear(&cx->timers, &stream->ticker.timer);
+        tai_timers_unreserve(&cx->timers);
+    }
+    stream->is_canceled = true;
+    set_outcome(cx, stream, &canceled);
+}
+
+static void free_stream(ta_ctx *cx, struct stream *stream, const ta_error *why)
+{
+    tai_future_fail_handle(cx, stream->next, why);
+    tai_promise_fail_anywhere(cx, stream->sink, why);
+    if (stream->captures)
+        tai_bundle_drop(cx, stream->step->captures, stream->captures, why);
+    shut(cx, stream);
+    clear_items(cx, stream);
+    ta_drop(cx, stream->captures);
+    list_remove(&stream->owned.link);
+    list_remove(&stream->task.link);
+    slots_release(&cx->streams, &stream->slot);
+}
+
+static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
+{
+    free_stream(cx, container_of(owned, struct stream, owned), why);
+}
+
+static int stale(ta_ctx *cx, ta_handle handle)
+{
+    if (handle == 0)
+        return loop_fail(cx, TA_ESTALE, "the stream is empty: it was never set, or memory ran out");
+    return loop_fail(cx, TA_ESTALE, "the stream has ended, was passed on, or is another loop's");
+}
+
+/* A step may be running, so its stream is freed by the task. */
+int tai_stream_cancel(ta_ctx *cx, ta_handle handle)
+{
+    struct stream *stream = slots_find(&cx->streams, handle);
+    if (!stream)
+        return stale(cx, handle);
+    if (stream->step)
+        shut(cx, stream);
+    else
+        free_stream(cx, stream, &canceled);
+    return TA_OK;
+}
+
+void tai_stream_step_failed(ta_ctx *cx, struct stream *stream, int status)
+{
+    tai_step_conclude(cx, stream->step, stream->captures, NULL, status);
+    ta_drop(cx, stream->captures);
+    stream->captures = NULL;
+    shut(cx, stream);
+}
+
+/* The three readers. Each gives false once the stream has been freed. */
+
+static bool run_last_step(ta_ctx *cx, struct stream *stream)
+{
+    void *zero = arena_alloc(&cx->arena, stream->type->size);
+    if (!zero) {
+        task_queue(&cx->tasks, &stream->task);
+        return true;
+    }
+    tai_type_zero(stream->type, zero);
+    const ta_error *outcome = stream->outcome;
+    void *captures = stream->captures;
+    stream->captures = NULL;
+    stream->outcome = &ended;
+    turn_begin(cx, stream->owner, TURN_OTHER, "", stream->step->name);
+    cx->turn.call = stream->call;
+    int status = stream->step->run(stream->self, cx, outcome, zero, captures);
+    if (status != TA_LATER)
+        tai_step_conclude(cx, stream->step, captures, outcome, status);
+    turn_end(cx);
+    ta_drop(cx, captures);
+    stream->outcome = outcome;
+    free_stream(cx, stream, &canceled);
+    return false;
+}
+
+static bool feed_step(ta_ctx *cx, struct stream *stream)
+{
+    for (unsigned i = 0; !stream->deferred_on && !actor_drops_steps(stream->owner); i++) {
+        const struct item *item = stream->is_canceled ? NULL : mailbox_first(&stream->items);
+        if (!stream->captures) {
+            free_stream(cx, stream, &canceled);
+            return false;
+        }
+        if (!item)
+            return !stream->outcome || run_last_step(cx, stream);
+        if (i == ITEMS_IN_A_ROW || (i > 0 && cx->stopwatch.is_late)) {
+            task_queue(&cx->tasks, &stream->task);
+            break;
+        }
+        bool is_taken = stream_run_step(cx, stream, item + 1);
+        turn_end(cx);
+        if (is_taken)
+            remove_first(cx, stream);
+    }
+    return true;
+}
+
+static bool feed_sink(ta_ctx *cx, struct stream *stream)
+{
+    struct promise *promise = slots_find(&cx->promises, stream->sink);
+    int status = promise && !(promise->flags & PROMISE_CANCELED) ? TA_OK : TA_ECANCELED;
+    for (const struct item *item; status == TA_OK && (item = mailbox_first(&stream->items));) {
+        status = tai_sink_push(cx, promise, item + 1);
+        if (status == TA_OK)
+            remove_first(cx, stream);
+        else if (status == TA_EFULL)
+            status = tai_sink_readiness(cx, stream->sink, &stream->task);
+    }
+    if (status == TA_LATER || (status == TA_OK && !stream->outcome))
+        return true;
+    if (status == TA_OK && stream->outcome == &ended)
+        tai_sink_end(cx, promise);
+    else if (status == TA_OK)
+        tai_forward_failure(cx, stream->sink, stream->outcome);
+    free_stream(cx, stream, &canceled);
+    return false;
+}
+
+static bool feed_next(ta_ctx *cx, struct stream *stream)
+{
+    struct future *future = future_pending(cx, stream->next);
+    const struct item *item = mailbox_first(&stream->items);
+    if (future && item && tai_future_resolve(cx, future, stream->type, item + 1) == TA_OK)
+        remove_first(cx, stream);
+    if (!future || item || !stream->outcome)
+        return true;
+    free_stream(cx, stream, stream->outcome);
+    return false;
+}
+
+static void run(ta_ctx *cx, struct task *task)
+{
+    struct stream *stream = container_of(task, struct stream, task);
+    bool lives = (stream->step ? feed_step : stream->sink ? feed_sink : feed_next)(cx, stream);
+    if (lives && !stream->items.first)
+        grant(cx, stream);
+}
+
+/* Opening. */
+
+void tai_stream_give(ta_ctx *cx, struct stream *stream, struct actor *owner)
+{
+    stream->owner = owner;
+    owned_give(cx, owner, &stream->owned);
+}
+
+static struct stream *stream_new(ta_ctx *cx, const ta_type *type)
+{
+    struct stream *stream = slots_take(&cx->streams);
+    if (!stream) {
+        tai_error_no_memory(&cx->error);
+        return NULL;
+    }
+    *stream = (struct stream){.slot = stream->slot,
+                              .type = type,
+                              .balance = (int64_t)cx->options.limits.target_credit_bytes,
+                              .owned.end = end_owned,
+                              .task.run = run};
+    tai_stream_give(cx, stream, cx->turn.actor);
+    return stream;
+}
+
+static int on_end(void *self, ta_ctx *cx, const ta_error *error, const void *value,
+                  const void *captures)
+{
+    (void)value;
+    (void)captures;
+    struct stream *stream = self;
+    stream->future = 0;
+    set_outcome(cx, stream, error ? tai_error_copy(error) : &ended);
+    return TA_OK;
+}
+
+struct stream *tai_stream_open(ta_ctx *cx, const ta_type *type, bool inherits,
+                               struct request *request)
+{
+    static const ta_step step = OWN_STEP("a stream's end", on_end);
+    struct future *future = tai_future_open(cx, ta_typeof(void), inherits, &request->deadline);
+    struct stream *stream = future ? stream_new(cx, type) : NULL;
+    if (!stream) {
+        if (future)
+            tai_future_discard(cx, future);
+        tai_error_no_memory(&cx->error);
+        return NULL;
+    }
+    future->flags |= FUTURE_STREAM | FUTURE_CANCELS;
+    tai_step_attach_own(cx, future, &step, stream, 0);
+    stream->future = future->slot.handle;
+    request->future = future;
+    return stream;
+}
+
+ta_handle tai_stream_of_list(ta_ctx *cx, const ta_type *type, const void *items, size_t count)
+{
+    struct stream *stream = stream_new(cx, type);
+    if (stream && tai_stream_put_all(cx, stream, items, count) != TA_OK) {
+        free_stream(cx, stream, &canceled);
+        return 0;
+    }
+    if (!stream)
+        return 0;
+    stream->outcome = &ended;
+    tai_stream_give(cx, stream, NULL);
+    return stream->slot.handle;
+}
+
+ta_handle ta_raw_stream_open(ta_ctx *cx, const ta_type *type, ta_handle *sink)
+{
+    struct request request = {0};
+    struct stream *stream = tai_stream_open(cx, type, false, &request);
+    struct delivery delivery = {.method = &tai_builtin_read, .item = type};
+    delivery.origin.token = stream ? stream->future : 0;
+    struct promise *promise = stream ? tai_promise_open(cx, &delivery) : NULL;
+    *sink = promise ? promise->slot.handle : 0;
+    if (!promise) {
+        if (stream)
+            free_stream(cx, stream, &canceled);
+        return 0;
+    }
+    request.future->callee.handle = *sink;
+    tai_promise_put_off(cx, promise, cx->turn.actor);
+    return stream->slot.handle;
+}
+
+/* Reading. */
+
+struct stream *tai_stream_claim(ta_ctx *cx, ta_handle handle)
+{
+    struct stream *stream = slots_find(&cx->streams, handle);
+    if (!stream)
+        stale(cx, handle);
+    else if (stream_has_reader(cx, stream))
+        loop_fail(cx, TA_EINVAL, "the stream has a reader already");
+    else
+        return stream;
+    return NULL;
+}
+
+ta_handle ta_raw_next(ta_ctx *cx, ta_handle handle)
+{
+    const struct stream *found = slots_find(&cx->streams, handle);
+    struct future *future = tai_future_open(cx, found ? found->type : ta_typeof(void), true, NULL);
+    if (!future || future->state != FUTURE_PENDING)
+        return future_handle(future);
+    struct stream *stream = tai_stream_claim(cx, handle);
+    if (!stream) {
+        tai_future_fail(cx, future, &cx->error.view);
+        return future->slot.handle;
+    }
+    stream->next = future->slot.handle;
+    feed_next(cx, stream);
+    return future->slot.handle;
+}
+
+int ta_raw_each(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, const void *captures)
+{
+    struct stream *stream = tai_stream_claim(cx, handle);
+    if (!stream)
+        return cx->error.view.code;
+    size_t limit = cx->options.limits.max_decoded_bytes;
+    stream->captures =
+        cx->turn.starved ? NULL : tai_keep(cx, step->captures, captures, limit, &cx->error);
+    if (!stream->captures) {
+        free_stream(cx, stream, &canceled);
+        return cx->turn.starved ? tai_loop_starved(cx)
+                                : tai_error_prefix(&cx->error, "%s", step->name);
+    }
+    stream->step = step;
+    stream->self = self;
+    stream->call = stream->ticker.period ? 0 : cx->turn.call;
+    tai_stream_give(cx, stream, cx->turn.actor);
+    task_queue(&cx->tasks, &stream->task);
+    return TA_LATER;
+}
+
+static int on_deferring_over(void *self, ta_ctx *cx, const ta_error *error, const void *value,
+                             const void *captures)
+{
+    (void)value;
+    (void)captures;
+    struct stream *stream = self;
+    stream->deferred_on = 0;
+    task_queue(&cx->tasks, &stream->task);
+    if (error) {
+        shut(cx, stream);
+        set_outcome(cx, stream, tai_error_copy(error));
+    }
+    return TA_OK;
+}
+
+int tai_stream_defer(ta_ctx *cx, ta_handle handle)
+{
+    static const ta_step step = OWN_STEP("ta_defer", on_deferring_over);
+    struct stream *stream = slots_find(&cx->streams, cx->turn.caller);
+    struct future *future = future_claim(cx, handle);
+    if (!future)
+        return cx->error.view.code;
+    if (stream->deferred_on || stream->is_canceled) {
+        tai_future_discard(cx, future);
+        return stream->is_canceled ? TA_OK
+                                   : loop_fail(cx, TA_EINVAL, "the item is deferred already");
+    }
+    tai_step_attach_own(cx, future, &step, stream, 0);
+    stream->deferred_on = handle;
+    return TA_LATER;
+}
+
+int tai_stream_forward(ta_ctx *cx, ta_handle sink, ta_handle handle)
+{
+    struct stream *stream = tai_stream_claim(cx, handle);
+    if (!stream)
+        return cx->error.view.code;
+    int status = tai_sink_hand_over(cx, sink, stream->type, &stream->task);
+    if (status != TA_LATER) {
+        free_stream(cx, stream, &canceled);
+        return status;
+    }
+    stream->sink = sink;
+    tai_stream_give(cx, stream, NULL);
+    return TA_LATER;
+}
+
+/* Repeating timers. */
+
+static void on_tick(ta_ctx *cx, struct timer *timer)
+{
+    struct stream *stream = container_of(timer, struct stream, ticker.timer);
+    const struct ticker *ticker = &stream->ticker;
+    uint64_t count = (loop_now(cx) - ticker->began) / ticker->period;
+    struct item *unread = mailbox_first(&stream->items);
+    if (unread)
+        store_le64(unread + 1, count);
+    else
+        tai_stream_put(cx, stream, stream->type, &count, 0);
+    tai_timers_set(&cx->timers, timer, ticker->began + (count + 1) * ticker->period, on_tick);
+}
+
+ta_handle ta_raw_every(ta_ctx *cx, uint64_t milliseconds)
+{
+    cx->turn.timeout_ms = 0;
+    struct stream *stream = stream_new(cx, ta_typeof(uint64_t));
+    if (stream && !tai_timers_reserve(&cx->timers)) {
+        free_stream(cx, stream, &canceled);
+        tai_error_no_memory(&cx->error);
+        return 0;
+    }
+    if (!stream)
+        return 0;
+    struct ticker *ticker = &stream->ticker;
+    ticker->began = loop_now(cx);
+    ticker->period =
+        size_min(size_max(milliseconds, 1), UINT64_MAX / 4 / MILLISECOND) * MILLISECOND;
+    tai_timers_set(&cx->timers, &ticker->timer, ticker->began + ticker->period, on_tick);
+    return stream->slot.handle;
+}

@@ -1,0 +1,310 @@
+#include "actor/supervision.h"
+
+#include "actor/bridge.h"
+#include "actor/builtins.h"
+#include "actor/memory.h"
+#include "actor/promise.h"
+
+#include <tellask/actor.h>
+#include <tellask/heap.h>
+#include <tellask/value.h>
+
+static struct supervision *supervision_of(const struct actor *actor)
+{
+    return actor->extras ? actor->extras->supervision : NULL;
+}
+
+static void pause_for(ta_ctx *cx, struct actor *actor, unsigned pause)
+{
+    actor->pauses |= pause;
+    task_queue(&cx->tasks, &actor->task);
+}
+
+/* Stopping. */
+
+static void on_told_to_stop(ta_ctx *cx, const struct parcel *parcel)
+{
+    struct actor *actor = actor_find(cx, parcel->target);
+    if (actor)
+        pause_for(cx, actor, PAUSE_STOPPING);
+}
+
+/* False if it is stale. */
+static bool stop_one(ta_ctx *cx, ta_handle handle)
+{
+    struct parcel errand = {.open = on_told_to_stop, .target = handle};
+    if (!loop_owns(cx, handle))
+        return tai_bridge_errand(cx, errand);
+    on_told_to_stop(cx, &errand);
+    return reference_find(cx, handle) != NULL;
+}
+
+int ta_raw_stop(ta_ctx *cx, ta_handle handle)
+{
+    const struct reference *reference = reference_find(cx, handle);
+    if (handle_is_counted(handle) || (reference && !reference_actor(reference)))
+        return loop_fail(cx, TA_EINVAL,
+                         "ta_stop is for an actor of this runtime; see ta_disconnect");
+    bool is_group = handle_is_name(handle, NAME_GROUP);
+    bool found = !is_group && handle && stop_one(cx, handle);
+    for (unsigned i = 0; is_group && i < tai_group_count(handle); i++)
+        found |= stop_one(cx, tai_group_member(cx, handle, i));
+    return found ? TA_OK : tai_reference_stale(cx, handle);
+}
+
+/* The parent's side. */
+
+static void forget_child(ta_ctx *cx, struct child *child)
+{
+    list_remove(&child->owned.link);
+    slots_release(&cx->children, &child->slot);
+}
+
+static void end_child(ta_ctx *cx, struct owned *owned, const ta_error *why)
+{
+    (void)why;
+    struct child *child = container_of(owned, struct child, owned);
+    if (child->parent)
+        stop_one(cx, child->actor);
+    forget_child(cx, child);
+}
+
+/* Its table is the child's behavior if the child has crashed too often. */
+static void on_child_gone(ta_ctx *cx, const struct parcel *parcel)
+{
+    struct child *child = slots_find(&cx->children, parcel->target);
+    const ta_behavior *behavior = parcel->table;
+    if (child && child->parent && behavior) {
+        struct error error;
+        tai_error_set(&error, TA_EFAILED, "its child %s crashed too often (option max_restarts)",
+                      behavior->name);
+        tai_actor_crash(cx, child->parent, &error.view);
+    }
+    if (child)
+        forget_child(cx, child);
+}
+
+static void on_told_to_restart(ta_ctx *cx, const struct parcel *parcel)
+{
+    struct actor *actor = actor_find(cx, parcel->target);
+    if (!actor || (actor->pauses & (PAUSE_CRASHED | PAUSE_BACKOFF)))
+        return;
+    supervision_of(actor)->ordered_ms = (uint32_t)parcel->number + 1;
+    pause_for(cx, actor, PAUSE_CRASHED);
+}
+
+static void on_child_restarts_all(ta_ctx *cx, const struct parcel *parcel)
+{
+    const struct child *crashed = slots_find(&cx->children, parcel->target);
+    if (!crashed)
+        return;
+    list_each (node, crashed->parent ? &crashed->parent->owned : &cx->unowned) {
+        const struct child *child = container_of(node, struct child, owned.link);
+        if (container_of(node, struct owned, link)->end == end_child && child != crashed &&
+            child->restarts_with_all)
+            tai_bridge_errand(cx, (struct parcel){.open = on_told_to_restart,
+                                                  .target = child->actor,
+                                                  .number = parcel->number});
+    }
+}
+
+static uint32_t or_default(uint32_t given, uint32_t usual)
+{
+    return given ? given : usual;
+}
+
+bool tai_supervise(ta_ctx *cx, struct actor *actor, const ta_spawn_options *options,
+                   const void *arguments)
+{
+    const ta_behavior *behavior = actor->behavior;
+    size_t state_size = options->restart ? behavior->state_size : 0;
+    struct supervision *self =
+        tai_actor_extras(actor) ? tai_alloc_zeroed(size_add(sizeof *self, state_size)) : NULL;
+    struct child *child = self ? slots_take(&cx->children) : NULL;
+    if (!child) {
+        ta_free(self);
+        return !tai_error_no_memory(&cx->error);
+    }
+    *child = (struct child){.slot = child->slot,
+                            .owned.end = end_child,
+                            .parent = cx->turn.actor,
+                            .actor = actor->handle,
+                            .restarts_with_all = options->restart == TA_RESTART_ALL};
+    owned_give(cx, cx->turn.actor, &child->owned);
+
+    actor->extras->supervision = self;
+    self->actor = actor;
+    self->child = child->slot.handle;
+    self->options = *options;
+    self->options.max_restarts = or_default(options->max_restarts, 5);
+    self->options.steady_ms = or_default(options->steady_ms, 10000);
+    self->options.backoff_ms = or_default(options->backoff_ms, 10);
+    self->options.max_backoff_ms = or_default(options->max_backoff_ms, 10000);
+    self->started_at = loop_now(cx);
+    memcpy(self->first_state, actor->state, state_size);
+    if (!options->restart || !behavior->start)
+        return true;
+    self->arguments = tai_keep(cx, behavior->start->arguments, arguments, SIZE_MAX, &cx->error);
+    return self->arguments != NULL;
+}
+
+/* The actor's own side. */
+
+void tai_actor_crash(ta_ctx *cx, struct actor *actor, const ta_error *error)
+{
+    if (actor->pauses & (PAUSE_STOPPING | PAUSE_CRASHED | PAUSE_BACKOFF))
+        return;
+    ta_log(cx, "the actor %s crashed: %s: %s", actor->behavior->name, error->name, error->message);
+    if (tai_actor_extras(actor))
+        actor->extras->crash = tai_error_copy(error);
+    pause_for(cx, actor, actor->extras ? PAUSE_CRASHED : PAUSE_STOPPING);
+}
+
+void tai_actor_free(ta_ctx *cx, struct actor *actor)
+{
+    struct supervision *self = supervision_of(actor);
+    if (self) {
+        bool gave_up = self->restarts > self->options.max_restarts;
+        tai_bridge_errand(cx, (struct parcel){.open = on_child_gone,
+                                              .target = self->child,
+                                              .table = gave_up ? actor->behavior : NULL});
+        ta_drop(cx, self->arguments);
+        ta_free(self);
+    }
+    if (actor->extras)
+        tai_error_free(actor->extras->crash);
+    ta_free(actor->extras);
+    ta_free(actor);
+}
+
+static bool is_yet_to_start(const struct actor *actor)
+{
+    const struct message *first = mailbox_first(&actor->mailbox);
+    return first && first->method == actor->behavior->start && !(actor->pauses & PAUSE_DEFERRED);
+}
+
+static void tear_down(ta_ctx *cx, struct actor *actor, const ta_error *why)
+{
+    const ta_behavior *behavior = actor->behavior;
+    if (behavior->on_stop && !(actor->pauses & PAUSE_BACKOFF) && !is_yet_to_start(actor)) {
+        turn_begin(cx, actor, TURN_OTHER, behavior->name, "on_stop");
+        behavior->on_stop(actor->state, cx);
+        turn_end(cx);
+    }
+    tai_owned_end_all(cx, &actor->owned, why);
+}
+
+static void tell_watchers(ta_ctx *cx, struct extras *extras)
+{
+    while (!list_is_empty(&extras->watchers)) {
+        struct promise *promise = container_of(extras->watchers.next, struct promise, owned.link);
+        if (extras->crash)
+            tai_promise_fail(cx, promise, extras->crash);
+        else
+            tai_promise_answer(cx, promise, NULL);
+    }
+    tai_loop_wake_all(cx, &extras->waiting);
+}
+
+static NOINLINE void settle_debts(ta_ctx *cx, struct actor *actor)
+{
+    struct error stopped;
+    tai_error_set(&stopped, TA_ENOACTOR, "the actor %s has stopped", actor->behavior->name);
+    tear_down(cx, actor, &stopped.view);
+    size_t dropped = 0;
+    for (const struct message *message; (message = mailbox_first(&actor->mailbox)); cx->mail--) {
+        dropped += handle_kind(message->who) != HANDLE_PROMISE && message->method->interface &&
+                   message->method != &tai_builtin_stop;
+        tai_message_drop(cx, message, &stopped.view);
+        tai_mailbox_remove_first(cx, &actor->mailbox);
+    }
+    if (dropped > 0)
+        ta_log(cx, "%s; tells in its mailbox that did not run: %zu", stopped.view.message, dropped);
+
+    struct supervision *self = supervision_of(actor);
+    if (self && timer_is_set(&self->backoff)) {
+        tai_timers_clear(&cx->timers, &self->backoff);
+        tai_timers_unreserve(&cx->timers);
+    }
+    if (actor->extras)
+        tell_watchers(cx, actor->extras);
+}
+
+static void stop(ta_ctx *cx, struct actor *actor)
+{
+    actor->pauses |= PAUSE_STOPPING;
+    if (actor->behavior->on_stop || actor->mailbox.first || actor->extras ||
+        !list_is_empty(&actor->owned))
+        settle_debts(cx, actor);
+    list_remove(&actor->task.link);
+    tai_reference_close(cx, actor->handle);
+    tai_actor_free(cx, actor);
+}
+
+static void on_backoff_over(ta_ctx *cx, struct timer *timer)
+{
+    struct supervision *self = container_of(timer, struct supervision, backoff);
+    struct actor *actor = self->actor;
+    const ta_method *start = actor->behavior->start;
+    tai_timers_unreserve(&cx->timers);
+    if (start && !is_yet_to_start(actor) &&
+        tai_actor_post(cx, actor, MAILBOX_FRONT, start, 0, self->arguments) != TA_OK) {
+        actor->extras->crash = tai_error_copy(&cx->error.view);
+        pause_for(cx, actor, PAUSE_STOPPING);
+        return;
+    }
+    memcpy(actor->state, self->first_state, actor->behavior->state_size);
+    self->started_at = loop_now(cx);
+    actor->pauses &= ~(unsigned)PAUSE_BACKOFF;
+    task_queue(&cx->tasks, &actor->task);
+}
+
+/* False if it has crashed too often. */
+static bool count_crash(ta_ctx *cx, struct supervision *self, uint64_t *delay_ms)
+{
+    const ta_spawn_options *options = &self->options;
+    if (loop_now(cx) - self->started_at >= options->steady_ms * MILLISECOND)
+        self->restarts = 0;
+    *delay_ms = size_min((uint64_t)options->backoff_ms << size_min(self->restarts, 31),
+                         options->max_backoff_ms);
+    if (++self->restarts > options->max_restarts)
+        return false;
+    if (options->restart == TA_RESTART_ALL)
+        tai_bridge_errand(cx, (struct parcel){.open = on_child_restarts_all,
+                                              .target = self->child,
+                                              .number = *delay_ms});
+    return true;
+}
+
+void tai_actor_fall(ta_ctx *cx, struct actor *actor)
+{
+    struct supervision *self = supervision_of(actor);
+    uint64_t delay_ms = self && self->ordered_ms ? self->ordered_ms - 1 : 0;
+    if ((actor->pauses & PAUSE_STOPPING) || !self || !self->options.restart ||
+        (!self->ordered_ms && !count_crash(cx, self, &delay_ms)) ||
+        !tai_timers_reserve(&cx->timers)) {
+        stop(cx, actor);
+        return;
+    }
+    struct error restarted;
+    tai_error_set(&restarted, TA_ENOACTOR, "the actor %s has been restarted",
+                  actor->behavior->name);
+    tear_down(cx, actor, &restarted.view);
+    tai_error_free(actor->extras->crash);
+    actor->extras->crash = NULL;
+    self->ordered_ms = 0;
+    actor->pauses = (actor->pauses & PAUSE_STOPPING) | PAUSE_BACKOFF;
+    tai_timers_set(&cx->timers, &self->backoff, tai_loop_later(cx, delay_ms), on_backoff_over);
+}
+
+void tai_actor_stop_all(ta_ctx *cx)
+{
+    bool was_stopping = cx->stopping_all;
+    cx->stopping_all = true;
+    for (size_t i = 0; i < cx->references.capacity; i++) {
+        struct reference *reference = (struct reference *)slots_at(&cx->references, i);
+        if (slot_is_used(&reference->slot) && reference_actor(reference))
+            stop(cx, reference_actor(reference));
+    }
+    cx->stopping_all = was_stopping;
+}

@@ -1,0 +1,66 @@
+/*
+ * Watching a descriptor of the program's.
+ */
+#include "base/buffer.h"
+#include "io/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <tellask/heap.h>
+#include <unistd.h>
+
+struct system_lookout {
+    struct lookout lookout;
+    struct watch watch;
+    unsigned wanted;
+    bool is_duplicate;
+};
+
+static void fire(struct watch *watch, uint32_t fired)
+{
+    struct system_lookout *self = container_of(watch, struct system_lookout, watch);
+    unsigned events = (fired & EPOLLIN ? PIPE_READ : 0U) | (fired & EPOLLOUT ? PIPE_WRITE : 0U);
+    self->lookout.ready(self->lookout.owner, events ? events : self->wanted);
+}
+
+static void close_lookout(struct lookout *lookout)
+{
+    struct system_lookout *self = container_of(lookout, struct system_lookout, lookout);
+    tai_watch_stop(&self->watch);
+    if (self->is_duplicate)
+        close(self->watch.descriptor);
+    ta_free(self);
+}
+
+/* epoll takes a descriptor only once, and never a file's, which is always ready. */
+static bool start(struct system_lookout *self)
+{
+    uint32_t events =
+        (self->wanted & PIPE_READ ? EPOLLIN : 0U) | (self->wanted & PIPE_WRITE ? EPOLLOUT : 0U);
+    if (tai_watch_set(&self->watch, events))
+        return true;
+    if (errno == EPERM)
+        tai_watch_set_eager(&self->watch, true);
+    if (errno != EEXIST)
+        return errno == EPERM;
+    self->watch.descriptor = fcntl(self->watch.descriptor, F_DUPFD_CLOEXEC, 0);
+    self->is_duplicate = self->watch.descriptor >= 0;
+    return self->is_duplicate && tai_watch_set(&self->watch, events);
+}
+
+int tai_lookout_open(struct host *host, int descriptor, unsigned events, struct lookout **lookout,
+                     struct error *error)
+{
+    struct system_lookout *self = tai_alloc_zeroed(sizeof *self);
+    if (!self)
+        return tai_error_no_memory(error);
+    self->lookout.close = close_lookout;
+    self->watch = (struct watch){.system = system_of(host), .fire = fire, .descriptor = descriptor};
+    self->wanted = events;
+    *lookout = &self->lookout;
+    if (start(self))
+        return TA_OK;
+    int status = tai_system_error(error, "cannot watch the descriptor");
+    close_lookout(&self->lookout);
+    return status;
+}

@@ -1,0 +1,91 @@
+/*
+ * What comes back for our calls: replies, and the items of streams.
+ */
+#include "actor/stream.h"
+#include "rpc/dispatch.h"
+#include "value/type.h"
+
+/* Into the arena; NULL, with the hub's error set, on failure. */
+static void *decode_anew(struct channel *channel, const struct body *body, const ta_type *type)
+{
+    struct error *error = &channel->cx->hub->error;
+    void *value = arena_alloc(&channel->cx->arena, size_max(type->size, 1));
+    if (!value)
+        tai_error_no_memory(error);
+    return value && channel_decode(channel, body, type, value) == TA_OK ? value : NULL;
+}
+
+/* In a plain dialect all the items come now, as a list. */
+static void end_stream(struct channel *channel, struct future *future, const struct body *body)
+{
+    ta_ctx *cx = channel->cx;
+    struct stream *stream = future_stream(future);
+    ta_type list = list_type_of(stream->type);
+    const struct sequence *all =
+        channel_is_native(channel) ? &(struct sequence){0} : decode_anew(channel, body, &list);
+    if (!all) {
+        tai_error_prefix(&cx->hub->error, "result");
+        tai_future_fail(cx, future, &cx->hub->error.view);
+    } else if (tai_stream_put_all(cx, stream, all->items, all->count) != TA_OK) {
+        tai_future_fail(cx, future, &cx->error.view);
+    } else {
+        tai_future_resolve(cx, future, future->type, NULL);
+    }
+}
+
+/* A value with references in it is copied, since only a copy holds them. */
+static void resolve(struct channel *channel, struct future *future, const struct body *body)
+{
+    ta_ctx *cx = channel->cx;
+    size_t serial = cx->arena.serial;
+    void *place = future_place(cx, future);
+    int status = likely(place) ? channel_decode(channel, body, future->type, place)
+                               : tai_error_no_memory(&cx->hub->error);
+    if (unlikely(status != TA_OK)) {
+        tai_error_prefix(&cx->hub->error, "result");
+        tai_future_fail(cx, future, &cx->hub->error.view);
+    } else if (unlikely(cx->hub->handles.has_any)) {
+        union cell small = future->result;
+        tai_future_resolve(cx, future, future->type, place == &future->result ? &small : place);
+    } else {
+        future_arrived(cx, future, serial);
+    }
+}
+
+void tai_dispatch_reply(struct channel *channel, ta_handle handle, const struct body *body)
+{
+    ta_ctx *cx = channel->cx;
+    struct future *future = future_pending(cx, handle);
+    if (unlikely(!future))
+        return;
+    (future_stream(future) ? end_stream : resolve)(channel, future, body);
+    tai_handles_finish(&cx->hub->handles);
+    arena_sweep(&cx->arena);
+}
+
+void tai_dispatch_item(struct channel *channel, ta_handle handle, const struct body *body,
+                       size_t cost)
+{
+    ta_ctx *cx = channel->cx;
+    struct future *future = future_pending(cx, handle);
+    struct stream *stream = future_stream(future);
+    if (!future)
+        return;
+    if (!stream || stream->balance <= 0) {
+        tai_channel_violation(channel,
+                              stream ? "an item came without credit (limit target_credit_bytes)"
+                                     : "an item came for a call that is not a stream");
+        return;
+    }
+    stream->balance -= (int64_t)cost;
+    const void *value = decode_anew(channel, body, stream->type);
+    if (!value) {
+        tai_error_prefix(&cx->hub->error, "an item");
+        tai_future_abort(cx, future, &cx->hub->error.view);
+    } else if (stream->items.first && tai_stream_check_bytes(cx) != TA_OK) {
+        tai_future_abort(cx, future, &cx->error.view);
+    } else {
+        tai_stream_arrive(cx, stream, value, cost);
+    }
+    arena_sweep(&cx->arena);
+}

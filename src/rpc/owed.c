@@ -1,0 +1,148 @@
+#include "rpc/owed.h"
+
+#include "actor/send.h"
+
+/* In the table, instead of a promise. No handle is even. */
+enum { WAITING = 2, CANCELED = 4 };
+
+/* Answers. */
+
+void tai_owed_send_error(struct channel *channel, uint64_t token, const ta_error *error,
+                         bool is_refusal)
+{
+    if (channel->out.lost || channel->phase == PHASE_PARTING)
+        return;
+    /* Every ask must end. If even the error cannot be sent, the end of the channel says it. */
+    if (channel->dialect->write_error(channel, token, error, is_refusal) != TA_OK)
+        tai_channel_doom(channel, &tai_out_of_memory);
+    channel_queued(channel);
+}
+
+static void answered(struct channel *channel)
+{
+    channel->in.owed--;
+    if (unlikely(channel->phase >= PHASE_DRAINING || channel->out.lost || channel->in.ended))
+        channel_review(channel);
+    if (unlikely(channel_has_waiting_calls(channel)))
+        tai_channel_relieved(channel);
+}
+
+static void fail(void *owner, uint64_t token, const ta_error *error)
+{
+    answered(owner);
+    tai_owed_send_error(owner, token, error, false);
+}
+
+static COLD int reply_failed(struct channel *channel, uint64_t token, const ta_method *method)
+{
+    struct error *error = &channel->cx->error;
+    if (channel->out.lost)
+        tai_error_set(error, TA_ECANCELED, "the caller has gone");
+    int status = tai_error_prefix(error, "%s.%s: result", method->interface->name, method->name);
+    tai_owed_send_error(channel, token, &error->view, false);
+    return status;
+}
+
+int tai_owed_reply(void *owner, uint64_t token, const ta_method *method, const void *value)
+{
+    struct channel *channel = owner;
+    answered(channel);
+    bool is_sent = !channel->out.lost &&
+                   channel->dialect->write_reply(channel, token, method->result, value) == TA_OK;
+    channel_wrote_body(channel, is_sent);
+    return likely(is_sent) ? TA_OK : reply_failed(channel, token, method);
+}
+
+static bool has_room(void *owner, struct task *task)
+{
+    struct channel *channel = owner;
+    return owed_takes_items(channel) || channel->out.lost ||
+           !wait_in(&channel->out.streaming, task);
+}
+
+ptrdiff_t tai_owed_item(void *owner, uint64_t token, const ta_type *type, const void *value)
+{
+    struct channel *channel = owner;
+    if (channel->out.lost)
+        return TA_ECANCELED;
+    if (!owed_takes_items(channel))
+        return loop_full(channel->cx,
+                         "the peer is behind (limit max_unacked_bytes); wait for ta_ready");
+    ptrdiff_t cost = tai_native_put_item(channel, token, type, value);
+    channel_wrote_body(channel, cost > 0);
+    return cost;
+}
+
+/* Tracking. A plain peer may use one id twice; the second then goes under its promise. */
+
+static bool track(void *owner, uint64_t token, ta_handle promise)
+{
+    struct channel *channel = owner;
+    const void *key = channel_key(channel, token);
+    return tai_table_set(&channel->in.promises,
+                         table_find(&channel->in.promises, key) ? table_key(promise) : key,
+                         promise);
+}
+
+static void untrack(void *owner, uint64_t token, ta_handle promise)
+{
+    struct channel *channel = owner;
+    const void *key = channel_key(channel, token);
+    const size_t *known = table_find(&channel->in.promises, key);
+    tai_table_remove(&channel->in.promises, known && *known == promise ? key : table_key(promise));
+}
+
+const struct caller_ops tai_owed_ops = {fail, track, untrack, has_room, tai_export_tie};
+
+bool tai_owed_begin_waiting(struct channel *channel, uint64_t token)
+{
+    const void *key = channel_key(channel, token);
+    return !token || table_find(&channel->in.promises, key) ||
+           tai_table_set(&channel->in.promises, key, WAITING);
+}
+
+bool tai_owed_end_waiting(struct channel *channel, uint64_t token)
+{
+    const void *key = channel_key(channel, token);
+    const size_t *known = token ? table_find(&channel->in.promises, key) : NULL;
+    size_t mark = known ? *known : 0;
+    if (mark == WAITING || mark == CANCELED)
+        tai_table_remove(&channel->in.promises, key);
+    return mark == CANCELED;
+}
+
+void tai_owed_signal(struct channel *channel, uint64_t token, size_t credit)
+{
+    size_t *known = table_find(&channel->in.promises, channel_key(channel, token));
+    if (known && *known == WAITING && credit == 0)
+        *known = CANCELED;
+    else if (known)
+        tai_promise_signal(channel->cx, *known, credit);
+}
+
+/* Ending one removes its entry, and another may move into that place. */
+void tai_owed_dismiss(struct channel *channel, bool streams_too)
+{
+    ta_ctx *cx = channel->cx;
+    const struct table *table = &channel->in.promises;
+    ta_error closing = error_of(TA_ELOST, "the channel is closing");
+    for (size_t i = 0; table->entries && i <= table->mask;) {
+        struct promise *promise =
+            table->entries[i].key ? slots_find(&cx->promises, table->entries[i].value) : NULL;
+        if (promise && promise->method == &tai_builtin_watch) {
+            if (promise->flags & PROMISE_HEIRS)
+                tai_future_cancel_heirs(cx, promise);
+            tai_promise_fail(cx, promise, &closing);
+        } else if (promise && streams_too && (promise->flags & PROMISE_FLOW)) {
+            tai_promise_signal(cx, promise->slot.handle, 0);
+        } else {
+            i++;
+        }
+    }
+}
+
+void tai_owed_cancel_all(struct channel *channel)
+{
+    table_each(entry, &channel->in.promises) tai_promise_signal(channel->cx, entry->value, 0);
+    tai_table_free(&channel->in.promises);
+}

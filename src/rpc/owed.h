@@ -1,0 +1,37 @@
+/*
+ * What a channel owes its peer: the answers to its calls, as the channel's caller gives them.
+ */
+#ifndef RPC_OWED_H
+#define RPC_OWED_H
+
+#include "rpc/channel.h"
+
+/* Their owner is the channel. */
+extern const struct caller_ops tai_owed_ops;
+caller_reply_fn tai_owed_reply;
+caller_item_fn tai_owed_item;
+
+/* Streams leave half of the room for output to calls. */
+static inline bool owed_takes_items(const struct channel *channel)
+{
+    return queue_size(&channel->out.queue) < channel->cx->options.limits.max_unacked_bytes / 2;
+}
+
+/* For a call that is not counted as owed. A token of 0 is a tell's. */
+void tai_owed_send_error(struct channel *channel, uint64_t token, const ta_error *error,
+                         bool is_refusal);
+
+/* For a call that waits encoded. The second gives whether it has been canceled since the first. */
+bool tai_owed_begin_waiting(struct channel *channel, uint64_t token);
+bool tai_owed_end_waiting(struct channel *channel, uint64_t token);
+
+/* Gives a stream credit; or, for 0, cancels the call. */
+void tai_owed_signal(struct channel *channel, uint64_t token, size_t credit);
+
+/* Ends the watches, and perhaps the streams, which would keep the channel from ever ending. */
+void tai_owed_dismiss(struct channel *channel, bool streams_too);
+
+/* The caller has gone. */
+void tai_owed_cancel_all(struct channel *channel);
+
+#endif

@@ -1,0 +1,81 @@
+/*
+ * A channel's references: exports, which the peer can call, and imports, which we can.
+ *
+ * - A number is never given twice, and means nothing on any other channel.
+ * - Each side counts how often a number has crossed, and a release says how many it has seen. So
+ *   one that is sent again while its release is on the way stays.
+ */
+#ifndef RPC_REFERENCES_H
+#define RPC_REFERENCES_H
+
+#include "actor/actor.h"
+#include "rpc/native.h"
+#include "rpc/queue.h"
+
+struct export
+{
+    struct channel *channel;
+    uint32_t number;
+    ta_handle handle;
+
+    /* What may be called. If neither is known, calls are passed on by name. */
+    const ta_interface *interface;
+    const ta_behavior *behavior;
+    const ta_type *item; /* for a stream */
+
+    struct allowance allowance;
+    struct queue backlog; /* native calls that wait, encoded */
+    struct task resume;
+    bool stalled; /* a call is waiting, in the backlog or at the front of the input */
+
+    struct export *sibling; /* the same handle, as another interface */
+    size_t count;
+    size_t pins;
+    bool is_proposed;
+    bool was_sent;
+};
+
+struct import {
+    struct proxy proxy;
+    struct channel *channel;
+    struct target target;
+    ta_handle name;
+    uint32_t count;
+    struct list waiting; /* for its credit */
+    bool is_proposed;
+};
+
+struct references {
+    struct table exports; /* by number */
+    struct table handles; /* exports, by handle */
+    struct table tied;    /* handles */
+    struct table imports; /* by number */
+    struct proxy signaler;
+    ta_handle signals; /* its reference, once there has been an import */
+    uint32_t last_number;
+    size_t most_exports; /* our limit or the peer's, whichever is less */
+    size_t stalled;      /* exports, besides the published one */
+};
+
+/* Finds or makes one. NULL on failure. */
+struct export *tai_export_open(struct channel *channel, const ta_type *type, ta_handle handle,
+                               struct error *error);
+
+/* Frees it if nothing needs it. */
+void tai_export_collect(struct channel *channel, struct export *export);
+
+/* The peer lets go of a number that it has had so often. False if it has not. */
+bool tai_export_release(struct channel *channel, uint32_t number, size_t count);
+
+/* As a caller's `tie`. */
+int tai_export_tie(void *channel, ta_handle actor);
+void tai_exports_free(struct channel *channel);
+
+/* The number has come once more. It is held until tai_names_release. False if there is no room. */
+bool tai_import_pin(struct channel *channel, uint32_t number);
+
+/* NULL unless the handle is an import of this channel. */
+struct import *tai_import_named(struct channel *channel, ta_handle handle);
+void tai_imports_free(struct channel *channel);
+
+#endif

@@ -1,0 +1,368 @@
+#include "sim/world.h"
+
+#include "base/buffer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <tellask/heap.h>
+
+#define MICROSECOND ((uint64_t)1000)
+#define MILLISECOND (1000 * MICROSECOND)
+
+/* A pass takes this long, so that a busy loop cannot stop the clock. */
+#define PASS_NS 100
+
+/* Chance, and the trace. */
+
+static uint64_t mix(uint64_t number)
+{
+    number = (number ^ number >> 30) * 0xbf58476d1ce4e5b9U;
+    number = (number ^ number >> 27) * 0x94d049bb133111ebU;
+    return number ^ number >> 31;
+}
+
+uint64_t ta_sim_random(ta_sim *sim)
+{
+    return mix(sim->dice += 0x9e3779b97f4a7c15U);
+}
+
+uint64_t tai_sim_roll(ta_sim *sim, uint64_t most)
+{
+    return most > 0 ? ta_sim_random(sim) % (most + 1) : 0;
+}
+
+uint64_t tai_sim_later(ta_sim *sim, uint32_t least_us)
+{
+    return sim->now + least_us * MICROSECOND +
+           tai_sim_roll(sim, sim->options.jitter_us * MICROSECOND);
+}
+
+void tai_sim_note(ta_sim *sim, uint64_t what)
+{
+    sim->trace = mix(mix(sim->trace ^ sim->now) ^ what);
+}
+
+uint64_t tai_sim_digest(uint64_t digest, const void *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + at, size_min(size - at, sizeof word));
+        digest = mix(digest ^ word);
+    }
+    return mix(digest ^ size);
+}
+
+uint64_t ta_sim_trace(const ta_sim *sim)
+{
+    return sim->trace;
+}
+
+/* Partitions. */
+
+static void set_cut(ta_sim *sim, unsigned one, unsigned other, bool is_cut)
+{
+    uint64_t *since = &sim->machines[one].cut_since[other];
+    *since = !is_cut || one == other ? NEVER : *since == NEVER ? sim->now : *since;
+    sim->machines[other].cut_since[one] = *since;
+    tai_sim_note(sim, one << 16 | other << 8 | is_cut);
+}
+
+static unsigned machine_named(const ta_sim *sim, const char *name)
+{
+    unsigned index = 0;
+    while (index < sim->machine_count && (!name || strcmp(sim->machines[index].name, name) != 0))
+        index++;
+    return index;
+}
+
+int ta_sim_partition(ta_sim *sim, const char *one, const char *other, bool is_cut)
+{
+    unsigned machines[] = {machine_named(sim, one), machine_named(sim, other)};
+    if (machines[0] == sim->machine_count || machines[1] == sim->machine_count)
+        return TA_EINVAL;
+    set_cut(sim, machines[0], machines[1], is_cut);
+    return TA_OK;
+}
+
+static void plan_weather(ta_sim *sim)
+{
+    uint64_t usual = sim->options.partition_ms * MILLISECOND;
+    sim->weather_due = usual > 0 ? sim->now + 1 + tai_sim_roll(sim, 2 * usual) : NEVER;
+}
+
+static void change_weather(ta_sim *sim)
+{
+    sim->is_parted = !sim->is_parted;
+    for (size_t i = 0; sim->is_parted && i < count_of(sim->parted); i++)
+        sim->parted[i] = (unsigned)tai_sim_roll(sim, sim->machine_count - 1);
+    set_cut(sim, sim->parted[0], sim->parted[1], sim->is_parted);
+    plan_weather(sim);
+}
+
+/* Driving. */
+
+static uint64_t events_due(struct node *node)
+{
+    uint64_t job_due = list_is_empty(&node->jobs) ? NEVER : node->job_due;
+    return node->is_woken ? 0 : size_min(job_due, tai_sim_network_due(node));
+}
+
+static void fire_events(struct node *node)
+{
+    ta_sim *sim = node->sim;
+    node->is_woken = false;
+    if (!list_is_empty(&node->jobs) && node->job_due <= sim->now) {
+        struct job *job = container_of(list_take(&node->jobs), struct job, link);
+        node->job_due = tai_sim_later(sim, 0);
+        job->run(job);
+        job->done(job);
+    }
+    tai_sim_network_fire(node);
+}
+
+/* Picks one of the other nodes that have something to do now. Otherwise it lowers `*next`. */
+static struct node *pick(ta_sim *sim, uint64_t *next, size_t ready)
+{
+    struct node *chosen = NULL;
+    list_each (link, &sim->nodes) {
+        struct node *node = container_of(link, struct node, link);
+        if (!node->runner || node->is_waiting)
+            continue;
+        uint64_t due = node->runner->due(node->runner);
+        due = size_min(due, events_due(node));
+        *next = size_min(*next, due);
+        if (due <= sim->now && tai_sim_roll(sim, ready++) == 0)
+            chosen = node;
+    }
+    return chosen;
+}
+
+static void give_pass(struct node *node)
+{
+    node->is_waiting = true;
+    if (!node->runner->pass(node->runner, false))
+        node->runner = NULL;
+    node->is_waiting = false;
+}
+
+/* Asking one node when it is due may send to another, so a lull is believed at the second look. */
+static void drive(struct node *self, uint64_t until)
+{
+    ta_sim *sim = self->sim;
+    for (bool is_sure = false;;) {
+        if (sim->weather_due <= sim->now)
+            change_weather(sim);
+        uint64_t next = size_min(until, events_due(self));
+        bool is_ready = next <= sim->now;
+        struct node *other = pick(sim, &next, is_ready);
+        if (other)
+            give_pass(other);
+        else if (is_ready)
+            return;
+        is_sure = !other && !is_sure;
+        if (other || is_sure)
+            continue;
+        self->host.is_stuck = next == NEVER && !sim->is_parted;
+        if (self->host.is_stuck)
+            return;
+        sim->now = size_max(sim->now, size_min(next, sim->weather_due));
+    }
+}
+
+static void wait(struct host *host, int timeout_ms)
+{
+    struct node *self = node_of(host);
+    ta_sim *sim = self->sim;
+    if (!self->is_waiting) {
+        self->is_waiting = true;
+        drive(self, timeout_ms < 0 ? NEVER : sim->now + (uint64_t)timeout_ms * MILLISECOND);
+        self->is_waiting = false;
+    }
+    sim->now += PASS_NS;
+    tai_sim_note(sim, self->id);
+    fire_events(self);
+}
+
+static void join(struct host *host)
+{
+    while (node_of(host)->runner)
+        give_pass(node_of(host));
+}
+
+/* The rest of a host. */
+
+static uint64_t now(struct host *host)
+{
+    return node_of(host)->sim->now;
+}
+
+static bool fill_randomly(struct host *host, void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((uint8_t *)bytes)[i] = (uint8_t)ta_sim_random(node_of(host)->sim);
+    return true;
+}
+
+static void wake(struct host *host)
+{
+    node_of(host)->is_woken = true;
+}
+
+static int no_descriptor(struct host *host)
+{
+    (void)host;
+    return -1;
+}
+
+static bool is_eager(struct host *host)
+{
+    (void)host;
+    return false;
+}
+
+static bool start(struct host *host, struct runner *runner)
+{
+    node_of(host)->runner = runner;
+    return true;
+}
+
+static void set_lock(struct host *host, enum host_lock lock, bool is_locked)
+{
+    (void)host;
+    (void)lock;
+    (void)is_locked;
+}
+
+static void take_signals(struct host *host, void (*handler)(void *owner), void *owner)
+{
+    (void)host;
+    (void)handler;
+    (void)owner;
+}
+
+static int submit(struct host *host, struct job *job, struct error *error)
+{
+    (void)error;
+    struct node *self = node_of(host);
+    if (list_is_empty(&self->jobs))
+        self->job_due = tai_sim_later(self->sim, 0);
+    list_append(&self->jobs, &job->link);
+    return TA_OK;
+}
+
+static int no_stdio(struct host *host, struct pipe **pipe, struct error *error)
+{
+    (void)host;
+    (void)pipe;
+    return tai_error_set(error, TA_EINVAL, "a simulated host has no standard input");
+}
+
+static int no_lookout(struct host *host, int descriptor, unsigned events, struct lookout **lookout,
+                      struct error *error)
+{
+    (void)host;
+    (void)events;
+    (void)lookout;
+    return tai_error_set(error, TA_EINVAL, "a simulated host has no descriptor %d", descriptor);
+}
+
+static void write_log(struct host *host, const char *line)
+{
+    const struct node *self = node_of(host);
+    fprintf(stderr, "tellask: %s at %" PRIu64 " ms: %s\n", self->sim->machines[self->machine].name,
+            self->sim->now / MILLISECOND, line);
+}
+
+static void close_node(struct host *host)
+{
+    struct node *self = node_of(host);
+    for (struct list *link; (link = list_take(&self->jobs));)
+        container_of(link, struct job, link)->abandon(container_of(link, struct job, link));
+    self->sim->machines[self->machine].is_up &= !self->is_first;
+    list_remove(&self->link);
+    ta_free(self);
+}
+
+static struct host *open_sibling(struct host *host);
+
+static struct host *open_node(ta_sim *sim, unsigned machine, bool is_first)
+{
+    struct node *self = ta_alloc(sizeof *self);
+    if (!self) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    *self =
+        (struct node){.sim = sim, .machine = machine, .id = ++sim->last_id, .is_first = is_first};
+    self->host = (struct host){
+        .now = now,
+        .tick = now,
+        .random = fill_randomly,
+        .wait = wait,
+        .wake = wake,
+        .descriptor = no_descriptor,
+        .is_eager = is_eager,
+        .open_sibling = open_sibling,
+        .start = start,
+        .join = join,
+        .lock = set_lock,
+        .take_signals = take_signals,
+        .submit = submit,
+        .resolve = tai_sim_resolve,
+        .listen = tai_sim_listen,
+        .connect = tai_sim_connect,
+        .stdio = no_stdio,
+        .look_out = no_lookout,
+        .log = write_log,
+        .close = close_node,
+    };
+    list_init(&self->jobs);
+    list_init(&self->ends);
+    list_init(&self->acceptors);
+    list_append(&sim->nodes, &self->link);
+    sim->machines[machine].is_up = true;
+    return &self->host;
+}
+
+static struct host *open_sibling(struct host *host)
+{
+    return open_node(node_of(host)->sim, node_of(host)->machine, false);
+}
+
+struct host *tai_sim_open_host(ta_sim *sim, const char *name)
+{
+    unsigned index = machine_named(sim, name);
+    if (!name || !*name || strlen(name) >= NAME_BYTES || index == MAX_MACHINES ||
+        sim->machines[index].is_up) {
+        errno = EINVAL;
+        return NULL;
+    }
+    if (index == sim->machine_count) {
+        struct machine *machine = &sim->machines[sim->machine_count++];
+        memcpy(machine->name, name, strlen(name) + 1);
+        memset(machine->cut_since, 0xff, sizeof machine->cut_since);
+    }
+    return open_node(sim, index, true);
+}
+
+ta_sim *ta_sim_open_sized(const ta_sim_options *options, size_t options_size)
+{
+    ta_sim *sim = tai_alloc_zeroed(sizeof *sim);
+    if (!sim)
+        return NULL;
+    options_copy(&sim->options, sizeof sim->options, options, options_size);
+    sim->dice = mix(sim->options.seed);
+    sim->now = MILLISECOND;
+    list_init(&sim->nodes);
+    plan_weather(sim);
+    return sim;
+}
+
+int ta_sim_close(ta_sim *sim)
+{
+    if (sim && !list_is_empty(&sim->nodes))
+        return TA_EINVAL;
+    ta_free(sim);
+    return TA_OK;
+}

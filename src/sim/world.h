@@ -1,0 +1,81 @@
+/*
+ * What the files of this room share. A world has machines; a machine has one node for each loop.
+ *
+ * - All chance comes from one generator, and nothing depends on an address in memory.
+ * - The node that waits drives the world: it gives the others their passes, and moves the clock.
+ */
+#ifndef SIM_WORLD_H
+#define SIM_WORLD_H
+
+#include "sim/sim.h"
+
+enum { MAX_MACHINES = 64, NAME_BYTES = 64 };
+
+#define NEVER UINT64_MAX
+
+struct machine {
+    char name[NAME_BYTES];
+    bool is_up;
+    uint16_t last_port;
+    uint64_t cut_since[MAX_MACHINES]; /* from each other one; NEVER while they are joined */
+};
+
+struct node {
+    struct host host;
+    struct list link;
+    ta_sim *sim;
+    unsigned machine;
+    uint64_t id;
+    bool is_first;
+    struct runner *runner; /* NULL until it is started, and once it has ended */
+    bool is_waiting;       /* in `wait`, or being given a pass */
+    bool is_woken;
+    struct list jobs;
+    uint64_t job_due;
+    struct list ends;
+    struct list acceptors;
+};
+
+struct ta_sim {
+    ta_sim_options options;
+    uint64_t dice;
+    uint64_t now;
+    uint64_t trace;
+    uint64_t last_id;
+    struct list nodes;
+    struct machine machines[MAX_MACHINES];
+    unsigned machine_count;
+
+    /* The partition that the seed has made, or will. */
+    uint64_t weather_due;
+    unsigned parted[2];
+    bool is_parted;
+};
+
+static inline struct node *node_of(struct host *host)
+{
+    return container_of(host, struct node, host);
+}
+
+/* From 0 to `most`. */
+uint64_t tai_sim_roll(ta_sim *sim, uint64_t most);
+
+/* When something that begins now arrives. */
+uint64_t tai_sim_later(ta_sim *sim, uint32_t least_us);
+
+void tai_sim_note(ta_sim *sim, uint64_t what);
+uint64_t tai_sim_digest(uint64_t digest, const void *bytes, size_t size);
+
+/* In network.c. */
+
+host_resolve tai_sim_resolve;
+int tai_sim_listen(struct host *host, const struct address *address, struct acceptor **acceptor,
+                   struct error *error);
+int tai_sim_connect(struct host *host, const struct address *address, struct pipe **pipe,
+                    struct error *error);
+
+/* When the network next has something for the node; and calling back for what it has now. */
+uint64_t tai_sim_network_due(struct node *node);
+void tai_sim_network_fire(struct node *node);
+
+#endif

@@ -1,0 +1,18 @@
+/*
+ * Joins the core to the simulator.
+ */
+#include "net/lifetime.h"
+#include "sim/sim.h"
+
+ta_ctx *ta_sim_host_sized(ta_sim *sim, const char *name, const ta_options *given,
+                          size_t options_size)
+{
+    ta_options options;
+    options_copy(&options, sizeof options, given, options_size);
+    tai_options_complete(&options);
+    struct host *host = tai_sim_open_host(sim, name);
+    ta_ctx *cx = tai_runtime_open(host, &options);
+    if (cx)
+        host->start(host, &cx->runner);
+    return cx;
+}
