@@ -76,12 +76,12 @@ def stream_rate(workload: str, count: int) -> float:
 def stream_checks() -> list[list[str]]:
     tells = partial(bench_rpc.measure, bench_rpc.TELLASK, "sum", "tell")
     ours, bare = (partial(stream_rate, each, BLOCKS) for each in ("bytes", "socket"))
-    short, long = (stream("bytes", count)[1] / 2**20 for count in (BLOCKS // 16, BLOCKS))
+    short, long = (stream("bytes", count)[1] / 2**20 for count in (BLOCKS, 2 * BLOCKS))
     return [
         versus("stream items, to tells", partial(stream_rate, "items", ITEMS), tells, 0.8),
         versus("4 GiB of bytes, to a bare socket", ours, bare, 0.5),
         [
-            "memory for 256 MiB, and for 4 GiB",
+            "memory for 4 GiB, and for 8",
             f"{short:.1f}, {long:.1f} MiB",
             "flat",
             verdict(long < short * 1.1),

@@ -2,6 +2,7 @@
  * Each allocation of a whole conversation fails in turn, alone and then with those after it.
  * Nothing may crash, hang, leak or give a wrong answer.
  */
+#include "lab.h"
 #include "shop.h"
 #include "support.h"
 #include "zoo.h"
@@ -66,6 +67,57 @@ static bool converse(const char *url)
                                &(ta_connect_options){.timeout_ms = 2000});
     whole = whole && call_everything(cx, shop) == 8;
     ta_close(cx);
+    return whole;
+}
+
+static void ignore(void *user, const char *text)
+{
+    (void)user;
+    (void)text;
+}
+
+static bool gives(ta_ctx *cx, ta_future(int64_t) future, int64_t expected)
+{
+    int64_t value;
+    int status = ta_wait(cx, future, &value);
+    if (status == TA_EDEADLOCK || (status == TA_OK && value != expected))
+        fail_msg("allocation %zu: %s", memory.fail_at, status ? "a call hangs" : "a wrong answer");
+    return status == TA_OK;
+}
+
+static bool experiment(ta_ctx *cx, ta_ref(lab) to, ta_ref(lab) ours)
+{
+    int succeeded =
+        gives(cx, lab_total(cx, to, lab_doubled(cx, to, lab_count(cx, ours, 30, false))), 930);
+    succeeded += gives(cx, lab_twice_by(cx, to, ours, 4), 8);
+    ta_ref(lab) own;
+    succeeded +=
+        ta_wait(cx, lab_login(cx, to), &own) == TA_OK && gives(cx, lab_twice(cx, own, 2), 4);
+    ta_stream(int64_t) news = lab_news(cx, to);
+    succeeded += gives(cx, lab_twice(cx, to, 1), 2) &&
+                 ta_wait(cx, lab_announce(cx, to, 1, 1), NULL) == TA_OK &&
+                 gives(cx, ta_next(cx, news), 1);
+    ta_wait(cx, lab_crash(cx, to), NULL);
+    ta_future(int64_t) both[] = {lab_twice(cx, to, 3), lab_twice(cx, ours, 3)};
+    return succeeded + gives(cx, ta_race(cx, int64_t, both, 2), 6) == 5;
+}
+
+/* The simulator keeps the order of allocations the same, with two loops too. */
+static bool simulate(const char *url)
+{
+    lab_notes notes = {0};
+    ta_sim *sim = ta_sim_open(NULL);
+    ta_ctx *cx = sim ? ta_sim_host(sim, "host", &(ta_options){.threads = 2, .log = ignore}) : NULL;
+    bool whole = cx;
+    if (cx) {
+        ta_ref(lab) to = open_lab(
+            cx, &notes, &(ta_spawn_options){.loop = TA_LOOP(1), .restart = TA_RESTART_ONE});
+        whole = !url || ta_listen(cx, url, to) == TA_OK;
+        whole =
+            whole && experiment(cx, url ? lab_connect(cx, url) : to, open_lab(cx, &notes, NULL));
+    }
+    ta_close(cx);
+    ta_sim_close(sim);
     return whole;
 }
 
@@ -156,4 +208,11 @@ TEST(in_json)
     fail_each_allocation(converse, "inproc://shop?encoding=json");
     memory = (struct memory){0};
     fail_each_allocation(converse, "inproc://shop?encoding=json&dialect=plain");
+}
+
+TEST(in_streams_and_references)
+{
+    fail_each_allocation(simulate, NULL);
+    memory = (struct memory){0};
+    fail_each_allocation(simulate, "tcp://host:1");
 }

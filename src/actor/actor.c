@@ -56,7 +56,7 @@ void tai_message_drop(ta_ctx *cx, const struct message *message, const ta_error 
 
 static void remove_first(ta_ctx *cx, struct actor *actor)
 {
-    tai_mailbox_remove_first(cx, &actor->mailbox);
+    mailbox_remove_first(cx, &actor->mailbox);
     cx->mail--;
 }
 

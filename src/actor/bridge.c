@@ -9,6 +9,9 @@
 /* A batch leaves at this size, so that the other loop can work on it while we make the next. */
 #define BATCH_BYTES (16 * KIB)
 
+/* A batch lies in the other core's cache. */
+enum { PREFETCH_BYTES = 768 };
+
 TA_STRUCT(failure, (int, code), (ta_str, name), (ta_str, message));
 
 static struct bridge **bridges_of(const ta_ctx *cx, size_t *count)
@@ -153,9 +156,10 @@ void tai_bridge_receive(ta_ctx *cx)
         cx->post.expects_mail |= segment->from != cx->number;
     }
     for (const struct parcel *parcel; (parcel = mailbox_first(&arrived));) {
+        __builtin_prefetch((const char *)parcel + PREFETCH_BYTES);
         cx->post.from = arrived.first->from;
         parcel->open(cx, parcel);
-        tai_mailbox_remove_first(cx, &arrived);
+        mailbox_remove_first(cx, &arrived);
     }
     arena_sweep(&cx->arena);
     if (unlikely(has_lost))

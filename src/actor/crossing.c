@@ -42,6 +42,7 @@ static void on_credit(ta_ctx *cx, const struct parcel *parcel)
 {
     struct bridge *bridge = tai_bridge_to(cx, cx->post.from);
     bridge->credit += (int64_t)parcel->number;
+    tai_mailbox_take_spares(cx, (struct segment *)parcel->table);
     tai_loop_wake_all(cx, &bridge->waiting);
 }
 
@@ -107,7 +108,7 @@ static void take_first(ta_ctx *cx, struct inlet *inlet, const ta_error *why)
         tai_message_drop(cx, message, why);
     else
         tai_relay(cx, inlet->target, message, message + 1);
-    tai_mailbox_remove_first(cx, &inlet->calls);
+    mailbox_remove_first(cx, &inlet->calls);
     cx->mail--;
 }
 
@@ -184,6 +185,17 @@ static void park(ta_ctx *cx, struct inlet *inlet, const struct delivery *deliver
     tai_delivery_refuse(cx, delivery, &cx->error.view);
 }
 
+static void grant(ta_ctx *cx, size_t credit)
+{
+    struct segment *spares = tai_mailbox_give_spares(cx, credit);
+    struct parcel errand = {.open = on_credit,
+                            .target = loop_as_target(cx->post.from),
+                            .table = spares,
+                            .number = credit};
+    if (!tai_bridge_errand(cx, errand))
+        tai_mailbox_take_spares(cx, spares);
+}
+
 static bool must_wait(ta_ctx *cx, ta_handle to, const ta_method *method)
 {
     const struct actor *actor = actor_find(cx, to);
@@ -211,9 +223,7 @@ static void on_call(ta_ctx *cx, const struct parcel *parcel)
     size_t spent = record_size(&parcel->record) + (bridge ? bridge->spent : 0);
     bool grants = !bridge || spent > cx->options.limits.target_credit_bytes / 4;
     if (unlikely(grants))
-        tai_bridge_errand(cx, (struct parcel){.open = on_credit,
-                                              .target = loop_as_target(cx->post.from),
-                                              .number = spent});
+        grant(cx, spent);
     if (bridge)
         bridge->spent = grants ? 0 : spent;
 }

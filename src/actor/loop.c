@@ -176,15 +176,22 @@ static int milliseconds_until(const ta_ctx *cx, uint64_t due)
     return left < INT_MAX ? (int)left : INT_MAX;
 }
 
+/* It will spin before it asks whether the others are idle, and so must not sleep in that pass. */
+static bool is_hopeful(const ta_ctx *cx)
+{
+    return cx->number == 0 && cx->post.expects_mail && cx->host->may_spin;
+}
+
 /* Mail from another loop may be served without asking the host. */
 static void wait(ta_ctx *cx, uint64_t deadline)
 {
     bool has_work = !list_is_empty(&cx->tasks);
+    bool was_hopeful = is_hopeful(cx);
     bool has_mail = !has_work && deadline > 0 &&
                     tai_runtime_spin(cx, size_min(deadline, tai_timers_next(&cx->timers)));
     if (has_mail && cx->quick_passes++ < MAX_QUICK_PASSES)
         return;
-    uint64_t due = has_work || has_mail || deadline == 0 ? 0 : tai_runtime_rest(cx);
+    uint64_t due = has_work || has_mail || was_hopeful || deadline == 0 ? 0 : tai_runtime_rest(cx);
     cx->host->wait(cx->host, milliseconds_until(cx, due < deadline ? due : deadline));
     tai_runtime_rouse(cx);
     end_slice(cx);
@@ -205,7 +212,7 @@ bool tai_loop_is_alive(ta_ctx *cx)
     if (unlikely(cx->host->is_stuck) && !loop_has_work(cx))
         return false;
     return loop_has_prospects(cx) || !list_is_empty(&cx->flushes) || cx->number > 0 ||
-           !tai_runtime_others_are_idle(cx);
+           is_hopeful(cx) || !tai_runtime_others_are_idle(cx);
 }
 
 uint64_t tai_loop_later(const ta_ctx *cx, uint64_t milliseconds)

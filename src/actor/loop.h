@@ -134,8 +134,8 @@ struct ta_ctx {
     struct match matches[32];
     uint16_t group_turns[16];
     unsigned next_place;
-    struct segment *spare_segments;
-    size_t spare_segment_count;
+    struct spares small_spares;
+    struct spares roomy_spares;
 
     unsigned number;
     struct runtime *runtime;

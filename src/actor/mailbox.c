@@ -4,21 +4,37 @@
 
 #include <tellask/heap.h>
 
-/* A segment is as large as the backlog before it, within these. */
+/*
+ * A segment that users' code will point into is as large as the backlog before it, within the first
+ * two of these. The others are small or, behind a backlog, roomy; and are kept for reuse.
+ */
 #define SMALLEST_SEGMENT (256 - sizeof(struct segment))
 #define LARGEST_SEGMENT (32 * KIB - sizeof(struct segment))
+#define ROOMY_SEGMENT (8 * KIB - sizeof(struct segment))
 
-enum { MAX_SPARE_SEGMENTS = 1024 };
+enum { MAX_SMALL_SPARES = 1024, MAX_ROOMY_SPARES = 160, BACKLOG = 1024 };
+
+static struct spares *spares_for(ta_ctx *cx, size_t capacity)
+{
+    if (capacity == SMALLEST_SEGMENT)
+        return &cx->small_spares;
+    return capacity == ROOMY_SEGMENT ? &cx->roomy_spares : NULL;
+}
+
+static struct segment *take_spare(struct spares *spares)
+{
+    struct segment *segment = spares->first;
+    spares->first = segment->next;
+    spares->count--;
+    return segment;
+}
 
 static struct segment *segment_new(ta_ctx *cx, size_t capacity)
 {
-    struct segment *segment = cx->spare_segments;
-    if (segment && capacity == SMALLEST_SEGMENT) {
-        cx->spare_segments = segment->next;
-        cx->spare_segment_count--;
-    } else {
-        segment = ta_alloc(size_add(sizeof *segment, capacity));
-    }
+    struct spares *spares = spares_for(cx, capacity);
+    struct segment *segment = spares && spares->first
+                                  ? take_spare(spares)
+                                  : ta_alloc(size_add(sizeof *segment, capacity));
     if (segment)
         *segment = (struct segment){.capacity = capacity};
     return segment;
@@ -26,14 +42,22 @@ static struct segment *segment_new(ta_ctx *cx, size_t capacity)
 
 static void segment_free(ta_ctx *cx, struct segment *segment)
 {
-    if (segment->lent || segment->capacity != SMALLEST_SEGMENT ||
-        cx->spare_segment_count == MAX_SPARE_SEGMENTS) {
+    struct spares *spares = segment->lent ? NULL : spares_for(cx, segment->capacity);
+    if (!spares ||
+        spares->count >= (spares == &cx->small_spares ? MAX_SMALL_SPARES : MAX_ROOMY_SPARES)) {
         ta_free(segment);
         return;
     }
-    segment->next = cx->spare_segments;
-    cx->spare_segments = segment;
-    cx->spare_segment_count++;
+    segment->next = spares->first;
+    spares->first = segment;
+    spares->count++;
+}
+
+static size_t usual_capacity(const struct mailbox *mailbox, const ta_type *type)
+{
+    if (type->flags & TA_FLAG_DEEP)
+        return size_max(size_min(mailbox->bytes, LARGEST_SEGMENT), SMALLEST_SEGMENT);
+    return mailbox->bytes < BACKLOG ? SMALLEST_SEGMENT : ROOMY_SEGMENT;
 }
 
 static void link_segment(struct mailbox *mailbox, enum mailbox_end end, struct segment *segment)
@@ -61,8 +85,7 @@ static NOINLINE void *put_generally(ta_ctx *cx, struct mailbox *mailbox, enum ma
     struct segment *segment = mailbox->last;
     bool fits = end == MAILBOX_BACK && segment && segment->capacity - segment->written >= size;
     if (!fits) {
-        size_t usual = size_max(size_min(mailbox->bytes, LARGEST_SEGMENT), SMALLEST_SEGMENT);
-        if (!(segment = segment_new(cx, size_max(size, usual)))) {
+        if (!(segment = segment_new(cx, size_max(size, usual_capacity(mailbox, type))))) {
             tai_error_no_memory(&cx->error);
             return NULL;
         }
@@ -93,7 +116,7 @@ void *tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
     struct segment *segment = mailbox->last;
     if (unlikely(end != MAILBOX_BACK || size % 8 != 0 || size > SMALLEST_SEGMENT ||
                  (type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)) ||
-                 (segment ? segment->capacity - segment->written < size : !cx->spare_segments)))
+                 (segment ? segment->capacity - segment->written < size : !cx->small_spares.first)))
         return put_generally(cx, mailbox, end, head_size, type, value);
     if (!segment)
         segment = mailbox->first = mailbox->last = segment_new(cx, SMALLEST_SEGMENT);
@@ -106,7 +129,7 @@ void *tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
     return head;
 }
 
-void tai_mailbox_remove_first(ta_ctx *cx, struct mailbox *mailbox)
+void tai_mailbox_remove_generally(ta_ctx *cx, struct mailbox *mailbox)
 {
     struct segment *segment = mailbox->first;
     const struct record *record = mailbox_first(mailbox);
@@ -126,14 +149,32 @@ void tai_mailbox_remove_first(ta_ctx *cx, struct mailbox *mailbox)
 void tai_mailbox_clear(ta_ctx *cx, struct mailbox *mailbox)
 {
     while (mailbox->first)
-        tai_mailbox_remove_first(cx, mailbox);
+        mailbox_remove_first(cx, mailbox);
+}
+
+struct segment *tai_mailbox_give_spares(ta_ctx *cx, size_t bytes)
+{
+    struct segment *given = NULL;
+    for (size_t i = 0; i <= bytes / ROOMY_SEGMENT + 1 && cx->roomy_spares.first; i++) {
+        struct segment *segment = take_spare(&cx->roomy_spares);
+        segment->next = given;
+        given = segment;
+    }
+    return given;
+}
+
+void tai_mailbox_take_spares(ta_ctx *cx, struct segment *given)
+{
+    for (struct segment *next; given; given = next) {
+        next = given->next;
+        segment_free(cx, given);
+    }
 }
 
 void tai_mailbox_free_spares(ta_ctx *cx)
 {
-    while (cx->spare_segments) {
-        struct segment *segment = cx->spare_segments;
-        cx->spare_segments = segment->next;
-        ta_free(segment);
-    }
+    while (cx->small_spares.first)
+        ta_free(take_spare(&cx->small_spares));
+    while (cx->roomy_spares.first)
+        ta_free(take_spare(&cx->roomy_spares));
 }

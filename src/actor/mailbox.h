@@ -34,6 +34,11 @@ struct mailbox {
     size_t bytes;
 };
 
+struct spares {
+    struct segment *first;
+    size_t count;
+};
+
 enum mailbox_end { MAILBOX_BACK, MAILBOX_FRONT };
 
 static inline size_t record_size(const struct record *record)
@@ -54,7 +59,24 @@ static inline void *mailbox_first(const struct mailbox *mailbox)
     return segment ? (char *)(segment + 1) + segment->read : NULL;
 }
 
-void tai_mailbox_remove_first(ta_ctx *cx, struct mailbox *mailbox);
+void tai_mailbox_remove_generally(ta_ctx *cx, struct mailbox *mailbox);
+
+static ALWAYS_INLINE void mailbox_remove_first(ta_ctx *cx, struct mailbox *mailbox)
+{
+    struct segment *segment = mailbox->first;
+    size_t size = ((const struct record *)mailbox_first(mailbox))->size;
+    if (size % 2 != 0 || segment->read + size == segment->written) {
+        tai_mailbox_remove_generally(cx, mailbox);
+        return;
+    }
+    mailbox->bytes -= size;
+    segment->read += size;
+}
+
+/* Calls that cross take segments one way, so their credit brings about as many back. */
+struct segment *tai_mailbox_give_spares(ta_ctx *cx, size_t bytes);
+void tai_mailbox_take_spares(ta_ctx *cx, struct segment *given);
+
 void tai_mailbox_clear(ta_ctx *cx, struct mailbox *mailbox);
 void tai_mailbox_free_spares(ta_ctx *cx);
 

@@ -39,7 +39,7 @@ static void remove_first(ta_ctx *cx, struct stream *stream)
     const struct item *item = mailbox_first(&stream->items);
     size_t cost = item->cost;
     cx->stream_bytes -= record_size(&item->record);
-    tai_mailbox_remove_first(cx, &stream->items);
+    mailbox_remove_first(cx, &stream->items);
     tai_stream_spend(cx, stream, cost);
 }
 

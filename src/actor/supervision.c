@@ -216,7 +216,7 @@ static NOINLINE void settle_debts(ta_ctx *cx, struct actor *actor)
         dropped += handle_kind(message->who) != HANDLE_PROMISE && message->method->interface &&
                    message->method != &tai_builtin_stop;
         tai_message_drop(cx, message, &stopped.view);
-        tai_mailbox_remove_first(cx, &actor->mailbox);
+        mailbox_remove_first(cx, &actor->mailbox);
     }
     if (dropped > 0)
         ta_log(cx, "%s; tells in its mailbox that did not run: %zu", stopped.view.message, dropped);

@@ -127,13 +127,14 @@ static ALWAYS_INLINE void *decoder_alloc(struct decoder *decoder, size_t size)
 struct lease {
     char *cursor; /* not aligned */
     char *end;
+    size_t ahead;
 };
 
 static ALWAYS_INLINE struct lease lease_begin(const struct decoder *decoder)
 {
     size_t room = size_min(decoder->arena->room, decoder->bytes_left) & ~(size_t)7;
     char *cursor = decoder->arena->cursor;
-    return (struct lease){cursor, room > 0 ? cursor + room : cursor};
+    return (struct lease){cursor, room > 0 ? cursor + room : cursor, decoder->arena->ahead};
 }
 
 static ALWAYS_INLINE size_t lease_room(const struct lease *lease)

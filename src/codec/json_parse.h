@@ -77,6 +77,7 @@ PIECE const uint8_t *get_string(struct parser *parser, const uint8_t *quote)
         if (unlikely(in[size] != '"'))
             break;
         text[size] = '\0';
+        arena_fetch(parser->lease.ahead, text);
         parser->lease.cursor = text + size + 1;
         value_set(parser->top++, TA_STRING, size, (uintptr_t)text);
         return in + size + 1;
@@ -136,8 +137,10 @@ PIECE bool close_container(struct parser *parser, const uint8_t *at, struct tree
     if (children > 32)
         memcpy(items, open + 1, children * sizeof *items);
     else
-        for (size_t i = 0; i < children; i++)
+        for (size_t i = 0; i < children; i++) {
+            arena_fetch(parser->lease.ahead, &items[i]);
             value_move(&items[i], &open[1 + i]);
+        }
     bool is_dict = open->kind == TA_DICT;
     parser->open = open - open->count;
     parser->top = open + 1;

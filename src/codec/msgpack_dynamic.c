@@ -63,6 +63,7 @@ static ALWAYS_INLINE const uint8_t *get_short_text(struct run *run, const uint8_
     memcpy(text, &low, sizeof low);
     memcpy(text + 16, &high, sizeof high);
     text[size] = '\0';
+    arena_fetch(run->lease.ahead, text);
     run->lease.cursor += size + 1;
     value_set(run->next++, TA_STRING, size, (uintptr_t)text);
     return in + size;
@@ -74,6 +75,7 @@ static ALWAYS_INLINE const uint8_t *get_text(struct run *run, const uint8_t *in,
     if (unlikely(lease_room(&run->lease) <= size || !text_copy_is_plain(text, in, size)))
         return NULL;
     text[size] = '\0';
+    arena_fetch(run->lease.ahead, text);
     run->lease.cursor += size + 1;
     value_set(run->next++, TA_STRING, size, (uintptr_t)text);
     return in + size;
@@ -147,6 +149,7 @@ static ALWAYS_INLINE const uint8_t *get_tagged(struct run *run, const uint8_t *i
 static ALWAYS_INLINE const uint8_t *run_on(struct run *run, const uint8_t *in, const uint8_t *end)
 {
     size_t tag = *in;
+    arena_fetch(run->lease.ahead, run->next);
     if (tag < MP_FIXMAP) {
         value_set(run->next++, TA_INT, 0, tag);
         return in + 1;

@@ -177,7 +177,7 @@ const uint8_t *tai_msgpack_usual(struct decoder *decoder, const uint8_t *in, con
                           depth_allowed(decoder));
     if (!at.in || unlikely(at.in > bounds.end))
         return NULL;
-    lease_end(decoder, (struct lease){at.out, lease.end});
+    lease_end(decoder, (struct lease){at.out, lease.end, 0});
     return at.in;
 }
 
@@ -191,6 +191,6 @@ const uint8_t *tai_msgpack_usual_items(struct decoder *decoder, const uint8_t *i
     struct place at = get_items(&bounds, (struct place){in, lease.cursor}, type, &next,
                                 level->base + level->count * type->size, depth_allowed(decoder));
     level->index = (size_t)(next - level->base) / type->size;
-    lease_end(decoder, (struct lease){at.out, lease.end});
+    lease_end(decoder, (struct lease){at.out, lease.end, 0});
     return at.in;
 }

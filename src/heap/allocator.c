@@ -2,6 +2,7 @@
  * ta_alloc and ta_free: the user's allocator if there is one; malloc if a tool is watching that;
  * and otherwise the hardened heap.
  */
+#include "heap/cache.h"
 #include "heap/heap.h"
 #include "heap/settings.h"
 #include "heap/sizes.h"
@@ -48,6 +49,16 @@ void *ta_alloc(size_t size)
         return NULL;
     size += size == 0;
     return custom.alloc ? custom.alloc(custom.user, size) : malloc(size);
+}
+
+const void *tai_alloc_upcoming(size_t size)
+{
+    struct cache *cache = tai_cache;
+    if (current_source() != SOURCE_HEAP || !cache || size > LARGEST_SMALL)
+        return NULL;
+    const struct bin *bin = &cache->bins[class_of_size(size)];
+    bool has_one = bin->ready_count > 0 || tai_cache_refill(cache, class_of_size(size));
+    return has_one ? bin->ready[bin->ready_count - 1].block : NULL;
 }
 
 void tai_alloc_will_fill(void *block, size_t size)

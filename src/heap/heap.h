@@ -23,6 +23,9 @@ void *tai_heap_resize(void *block, size_t size);
 size_t tai_heap_usable_size(const void *block);
 void tai_heap_free(void *block);
 
+/* The block that this thread will probably get next for this size, to prefetch; or NULL. */
+const void *tai_alloc_upcoming(size_t size);
+
 /* A hint, for a new block from ta_alloc: all of it is about to be written. */
 void tai_alloc_will_fill(void *block, size_t size);
 

@@ -27,7 +27,7 @@ static void remove_first(struct remote *remote, const ta_error *why)
         tai_loop_undelivered(remote->cx, request_of(call->method, call + 1, NULL).name, why);
     if (why)
         tai_bundle_drop(remote->cx, call->method->arguments, call + 1, why);
-    tai_mailbox_remove_first(remote->cx, &remote->waiting);
+    mailbox_remove_first(remote->cx, &remote->waiting);
 }
 
 bool tai_remote_has_waiting(struct remote *remote)

@@ -21,9 +21,11 @@ void *tai_arena_grow(struct arena *arena, size_t size)
     size_t ordinary = size_max(arena->next_size, SMALLEST_CHUNK);
     size_t needed = size_add(size_round_up(size, 8), sizeof(struct chunk) + SLACK);
     size_t total = size_max(ordinary, needed);
-    struct chunk *chunk = ta_alloc(total);
+    struct chunk *chunk = total <= PTRDIFF_MAX ? ta_alloc(total) : NULL;
     if (!chunk)
         return NULL;
+    const void *upcoming = total == LARGEST_CHUNK ? tai_alloc_upcoming(total) : NULL;
+    arena->ahead = upcoming ? (uintptr_t)upcoming - (uintptr_t)chunk : 0;
     tai_alloc_will_fill(chunk, total);
 
     *chunk = (struct chunk){.older = arena->current, .shares = 1, .size = total};

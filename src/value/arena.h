@@ -19,6 +19,7 @@ struct arena {
     size_t serial;    /* of the current chunk */
     size_t unswept;   /* chunks, from the current one back, that the arena has a share in */
     size_t next_size; /* of an ordinary chunk */
+    size_t ahead;     /* from the current chunk to the one that will probably follow it */
     bool needs_sweep;
 };
 
@@ -49,6 +50,16 @@ static ALWAYS_INLINE void *arena_alloc(struct arena *arena, size_t size)
 static ALWAYS_INLINE void *arena_alloc_roomy(struct arena *arena, size_t size, size_t room)
 {
     return likely(arena->room >= room) ? arena_take(arena, size) : tai_arena_grow(arena, size);
+}
+
+/*
+ * The next chunk comes cold from the quarantine, and is checked whole before its first use. A loop
+ * that fills this one calls this as it goes, and so does not wait for that.
+ */
+static ALWAYS_INLINE void arena_fetch(size_t ahead, const void *written)
+{
+    uintptr_t line = (uintptr_t)written + ahead;
+    __builtin_prefetch((const void *)line, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 void tai_arena_sweep(struct arena *arena);

@@ -68,6 +68,37 @@ def protocol_seeds():
     yield b"\3" + shape + b"".join(answers[:-1]) + failure + control
 
 
+def lab_seeds():
+    """Streams and references, for each side."""
+    ours, stream = wire.listing(1), wire.listing(3)
+    calls = [
+        ("count", pack([900, False]), wire.WANTS_ITEMS, 0),
+        ("login", pack([]), 0, 0),
+        ("rpc.watch", pack([]), 0, 2),
+        ("meet", ours + pack([{"$actor": 1}]), wire.HAS_HANDLES, 0),
+        ("doubled", stream + pack([{"$stream": 3}]), wire.HAS_HANDLES | wire.WANTS_ITEMS, 2),
+        ("same", wire.listing(2) + pack([{"$actor": 2}]), wire.HAS_HANDLES, 0),
+        ("news", pack([]), wire.WANTS_ITEMS, 0),
+        ("announce", pack([1, 50]), 0, 0),
+        ("hang_on_other", pack([False]), 0, 0),
+        ("count_by_other", pack([5]), wire.WANTS_ITEMS, 0),
+        ("total", pack([[1, 2]]), 0, 0),
+        ("crash", pack([]), 0, 2),
+    ]
+    opening = b"".join(
+        wire.frame(wire.METHOD, number=i, body=name.encode()) + wire.call(i, body, i, flags, target)
+        for i, (name, body, flags, target) in enumerate(calls)
+    )
+    items = b"".join(wire.frame(wire.ITEM, subject=i, body=b"\5") for i in (10, 10))
+    ending = wire.amount(wire.MORE, 0, 99) + wire.frame(wire.CANCEL, subject=0)
+    yield b"\x12" + opening + items + ending + wire.amount(wire.RELEASE, 2, 1)
+    reference = wire.listing(2) + pack({"$actor": 2})
+    yield b"\3" + items + wire.frame(wire.REPLY, wire.HAS_HANDLES, subject=9, body=reference)
+    plain = [("login", []), ("2.count", [3, True]), ("same", [{"$actor": 2}]), ("total", [[1]])]
+    plain += [("2.rpc.watch", []), ("rpc.release", [2])]
+    yield b"\x10" + b"".join(pack([0, i, *each]) for i, each in enumerate(plain))
+
+
 def json_protocol_seeds():
     def request(number, name, arguments):
         return {"jsonrpc": "2.0", "id": number, "method": name, "params": arguments}
@@ -136,7 +167,7 @@ def seeds():
             b"stdio:?encoding=json&refs=expand",
         ],
         "heap_settings": [b"budget=4MiB,erase=0, check=on", b"off"],
-        "protocol": [*protocol_seeds(), *json_protocol_seeds()],
+        "protocol": [*protocol_seeds(), *lab_seeds(), *json_protocol_seeds()],
     }
 
 

@@ -57,7 +57,7 @@ def test_shapes_marks_and_the_optional_header(client):
     client.send(call(ECHO, packb([[wire.mark(0), 1, padded]]), 1, wire.HAS_MARKS))
     assert client.answer() == (REPLY, 1, {"x": 1, "y": padded})
 
-    extras = struct.pack("<4I", 60_000, 2, 11, 12)
+    extras = struct.pack("<4I", 60_000, 2, 11, 13)
     client.send(call(SUM, extras + packb([1, 2]), 2, wire.HAS_DEADLINE | wire.HAS_HANDLES))
     assert client.answer() == (REPLY, 2, 3)
     client.send(call(ECHO, packb([[wire.mark(1)]]), 3, wire.HAS_MARKS))

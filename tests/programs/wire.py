@@ -6,7 +6,8 @@ import struct
 import msgpack
 
 CALL, REPLY, ERROR, REFUSAL, METHOD, SHAPE, CREDIT, ACK, CLOSE = range(1, 10)
-HAS_ID, HAS_DEADLINE, HAS_HANDLES, HAS_MARKS, WANTS_ACK = 1, 2, 4, 8, 16
+ITEM, MORE, CANCEL, RELEASE = range(10, 14)
+HAS_ID, HAS_DEADLINE, HAS_HANDLES, HAS_MARKS, WANTS_ACK, WANTS_ITEMS = 1, 2, 4, 8, 16, 32
 WHOLE_CHANNEL = 0xFFFFFFFF
 CALL_CHARGE = 4
 HEADER = struct.Struct("<IBBHI")
@@ -20,6 +21,15 @@ def call(number, body, ask_id=None, flags=0, target=0):
     if ask_id is None:
         return frame(CALL, flags, number, target, body)
     return frame(CALL, flags | HAS_ID, number, target, struct.pack("<I", ask_id) + body)
+
+
+def listing(*numbers):
+    """What goes before a body that names references."""
+    return struct.pack(f"<{1 + len(numbers)}I", len(numbers), *numbers)
+
+
+def amount(kind, subject, number):
+    return frame(kind, subject=subject, body=struct.pack("<I", number))
 
 
 def ack(received, flags=0):
@@ -92,9 +102,12 @@ class Native(Plain):
         header = self.input.read(HEADER.size)
         if not header:
             return None
-        size, kind, _, _, subject = HEADER.unpack(header)
+        size, kind, flags, _, subject = HEADER.unpack(header)
         self.received += size
-        return kind, subject, self.input.read(size - HEADER.size)
+        body = self.input.read(size - HEADER.size)
+        if flags & HAS_HANDLES and kind != CALL:
+            body = body[4 + 4 * struct.unpack_from("<I", body)[0] :]
+        return kind, subject, body
 
     def answer(self):
         """The next frame that is not flow control, with its body decoded."""

@@ -65,6 +65,36 @@ def test_right_programs_compile_without_a_warning(compiler):
 
 
 @pytest.mark.parametrize("compiler", C + CXX, ids=ids)
+def test_streams_tasks_and_joins_compile(compiler):
+    program = """
+    #include <tellask/tellask.h>
+    #define side_METHODS TA_TELL(poke)
+    TA_INTERFACE(side);
+    #define pipe_METHODS TA_STREAM(int, copy, (ta_stream(int), from))
+    TA_INTERFACE(pipe);
+    typedef struct { ta_future(void) timer; ta_topic(int) news; } tube;
+    TA_ACTOR(tube, pipe, TA_ALSO(side), TA_ON_START(begin, (int, n)));
+    TA_TASK(square, int, (int, n)) { *result = n * n; return TA_OK; }
+    TA_STEP(pass, tube, int, (ta_sink(int), out)) { return ta_push(cx, int, out, value); }
+    TA_STEP(quiet, tube, void) { return ta_publish(cx, int, self->news, 1); }
+    static int tube_poke(tube *self, ta_ctx *cx) { return ta_debounce(self, cx, &self->timer, 5, quiet); }
+    static int tube_copy(tube *self, ta_ctx *cx, ta_sink(int) out, ta_stream(int) from)
+    { return ta_each(self, cx, from, pass, out); }
+    static int begin(tube *self, ta_ctx *cx, int n)
+    {
+        ta_sink(int) out;
+        ta_ref(pipe) other = ta_spawn_with(cx, tube, self, NULL, n);
+        ta_future(int) two[] = {ta_catch(cx, ta_offload(cx, square, n), NULL, &n),
+                                ta_next(cx, pipe_copy(cx, other, ta_stream_open(cx, int, &out)))};
+        self->news = ta_topic_open(cx, int, TA_SLOW_FAILS, 1);
+        return ta_cancel(cx, ta_all(cx, int, two, 2)) + ta_cancel(cx, ta_every(cx, 1));
+    }
+    """
+    done = build(compiler, program + "\n", *STRICT, "-fsyntax-only")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("compiler", C + CXX, ids=ids)
 def test_each_header_stands_alone(compiler):
     for header in (ROOT / "include" / "tellask").glob("*.h"):
         done = build(compiler, f"#include <tellask/{header.name}>\n", *STRICT, "-fsyntax-only")
