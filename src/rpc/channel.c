@@ -351,6 +351,8 @@ static void part(struct channel *channel)
 void tai_channel_drain(struct channel *channel, bool patient)
 {
     channel->patient = patient;
+    if (patient)
+        tai_outgoing_end_watches(channel);
     if (channel->phase < PHASE_DRAINING)
         channel->phase = PHASE_DRAINING;
     limit_ending(channel);

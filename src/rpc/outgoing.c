@@ -25,6 +25,18 @@ void tai_outgoing_signal(struct channel *channel, const struct future *future, s
                                (uint32_t)size_min(credit, UINT32_MAX));
 }
 
+void tai_outgoing_end_watches(struct channel *channel)
+{
+    ta_error closing = error_of(TA_ELOST, "the channel is closing");
+    for (size_t i = 0; i < channel->asks.capacity; i++) {
+        struct future *future = future_pending(channel->cx, channel->asks.places[i].future);
+        if (!future || (future->flags & (FUTURE_CANCELS | FUTURE_STREAM)) != FUTURE_CANCELS)
+            continue;
+        tai_outgoing_signal(channel, future, 0);
+        tai_future_fail(channel->cx, future, &closing);
+    }
+}
+
 int tai_outgoing_failed(ta_ctx *cx, const struct request *request)
 {
     if (request->method)

@@ -42,8 +42,8 @@ TEST_FROM_AFAR(the_end_of_a_channel_frees_its_references)
     ta_ref(lab) own = lab_of(cx, lab_login(cx, scene->lab));
     ta_future(void) gone = ta_watch(cx, own);
     assert_ok(ta_disconnect(cx, scene->lab));
+    assert_fails(cx, ta_wait(cx, gone, NULL), TA_ELOST, "is closing");
     poll_until(cx, scene->notes.stops == 1);
-    poll_until(cx, ta_status(cx, gone) != TA_LATER);
     assert_int_not_equal(ta_wait(cx, lab_noted(cx, own), NULL), TA_OK);
 }
 
