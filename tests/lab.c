@@ -141,6 +141,25 @@ static int chemist_total(chemist *self, ta_ctx *cx, ta_promise(int64_t) reply,
     return ta_each(self, cx, numbers, add_up, reply);
 }
 
+TA_STEP(catch_drop, chemist, int64_t)
+{
+    self->notes->poured += !error || error->code == TA_END;
+    return TA_OK;
+}
+
+static int chemist_pour(chemist *self, ta_ctx *cx, ta_stream(int64_t) numbers)
+{
+    return ta_each(self, cx, numbers, catch_drop);
+}
+
+static int chemist_crash_quietly(chemist *self, ta_ctx *cx, ta_sink(int64_t) out)
+{
+    (void)self;
+    ta_push(cx, int64_t, out, 1);
+    ta_crash(cx, "lab.boom", "it blew up");
+    return TA_OK;
+}
+
 TA_STEP(double_one, chemist, int64_t, (ta_sink(int64_t), out))
 {
     if (error)

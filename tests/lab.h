@@ -19,6 +19,8 @@ TA_DECLARE_INTERFACE(lab);
     TA_ASK(ta_str, who)                                                                          \
     TA_ASK(void, hang) /* until it is canceled */                                                \
     TA_ASK(void, crash)                                                                          \
+    TA_STREAM(int64_t, crash_quietly)                                                            \
+    TA_TELL(pour, (ta_stream(int64_t), numbers))                                                 \
     TA_ASK(void, quit)                                                                           \
     TA_STREAM(int64_t, count, (int64_t, n), (bool, then_fail))                                   \
     TA_ASK(int64_t, total, (ta_stream(int64_t), numbers))                                        \
@@ -41,6 +43,7 @@ typedef struct {
     _Atomic int64_t stops;
     _Atomic int64_t hanging;
     _Atomic int64_t pushed;
+    _Atomic int64_t poured;    /* items, and one more for a good end */
     _Atomic int64_t abandoned; /* streams of `count` whose reader went */
     _Atomic int64_t out_of_order;
     ta_when_slow when_slow;

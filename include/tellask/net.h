@@ -109,14 +109,15 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
     (ta_raw_connect(cx, ta_typeof(ta_ref(I)), urls, __VA_ARGS__, sizeof(ta_connect_options)))
 
 /*
- * Makes a reference from ta_connect stale. What was sent is still delivered, for at most
- * drain_ms; asks that have no answer by then fail. Its `on_event` is not called again.
+ * Makes a reference from ta_connect stale. What was sent is still delivered, streams too, for at
+ * most drain_ms; asks that have no answer by then fail. Its `on_event` is not called again.
  */
 #define ta_disconnect(cx, to) ta_raw_disconnect(cx, (to).id)
 
 /*
  * In a handler: has an actor of this runtime stop, after the calls that it has, once the caller's
  * channel ends or the caller has released its reference to it. For a local caller it does nothing.
+ * Call it before the reply. If it fails, the actor stops.
  */
 #define ta_tie(cx, actor) ta_raw_tie(cx, (actor).id)
 

@@ -17,7 +17,7 @@
  * ta_future(T) ta_next(ta_ctx *cx, ta_stream(T) stream);
  *
  * The next item; one at a time. After the last, it fails with TA_END or the stream's error, and
- * the stream is stale.
+ * the stream is stale. If this future is canceled, or loses a ta_race, the stream keeps the item.
  */
 #define ta_next(cx, stream) TA_WRAPPED_(__typeof__((stream).next_), ta_raw_next(cx, (stream).id))
 

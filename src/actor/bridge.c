@@ -89,6 +89,9 @@ void *tai_bridge_put(ta_ctx *cx, struct bridge *bridge, size_t head_size, const 
     if (unlikely(bridge->out.bytes >= BATCH_BYTES))
         post(cx, bridge);
     task_queue(&cx->flushes, &bridge->flush);
+    const struct segment *last = bridge->out.last;
+    if (last && last->written + PREFETCH_BYTES < last->capacity)
+        prefetch_to_write(last + 1, last->written + PREFETCH_BYTES);
     return tai_mailbox_put(cx, &bridge->out, MAILBOX_BACK, head_size, type, value);
 }
 
@@ -148,6 +151,9 @@ void tai_bridge_receive(ta_ctx *cx)
     bool has_lost = atomic_load_explicit(&cx->door.lost_mail, memory_order_relaxed) &&
                     atomic_exchange(&cx->door.lost_mail, false);
     struct mailbox arrived = {0};
+    const struct segment *newest = atomic_load_explicit(&cx->door.inbox, memory_order_relaxed);
+    for (size_t at = 0; newest && at < (size_t)3 * CACHE_LINE; at += CACHE_LINE)
+        prefetch_to_write(newest, at);
     for (struct segment *segment = atomic_exchange(&cx->door.inbox, NULL), *next; segment;
          segment = next) {
         next = segment->next;
@@ -156,8 +162,13 @@ void tai_bridge_receive(ta_ctx *cx)
         cx->post.expects_mail |= segment->from != cx->number;
     }
     for (const struct parcel *parcel; (parcel = mailbox_first(&arrived));) {
-        __builtin_prefetch((const char *)parcel + PREFETCH_BYTES);
-        cx->post.from = arrived.first->from;
+        const struct segment *segment = arrived.first;
+        size_t ahead = segment->read + PREFETCH_BYTES;
+        if (ahead < segment->written)
+            __builtin_prefetch((const char *)(segment + 1) + ahead);
+        else if (segment->next && ahead - segment->written < segment->next->written)
+            __builtin_prefetch((const char *)(segment->next + 1) + (ahead - segment->written));
+        cx->post.from = segment->from;
         parcel->open(cx, parcel);
         mailbox_remove_first(cx, &arrived);
     }

@@ -2,6 +2,7 @@
  * Calls over a bridge: their credit, and the inlets where they wait for a target that is full.
  */
 #include "actor/bridge.h"
+#include "actor/handler.h"
 #include "actor/relay.h"
 #include "actor/send.h"
 #include "actor/stream.h"
@@ -88,6 +89,22 @@ int tai_bridge_call(ta_ctx *cx, ta_handle to, const struct request *request)
     call->item = stream ? stream->type : NULL;
     bridge->credit -= (int64_t)record_size(&call->parcel.record);
     return TA_OK;
+}
+
+bool tai_bridge_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
+{
+    bool is_plain = !(method->arguments->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)) && to &&
+                    !handle_is_counted(to) && !handle_is_name(to, NAME_GROUP);
+    struct bridge *bridge = is_plain ? tai_bridge_to(cx, handle_loop(to)) : NULL;
+    struct call_parcel *call =
+        bridge && has_room(bridge, to)
+            ? tai_bridge_put(cx, bridge, sizeof *call, method->arguments, arguments)
+            : NULL;
+    if (!call)
+        return false;
+    *call = (struct call_parcel){{call->parcel.record, on_call, to, method, 0}, {0, 0}, NULL};
+    bridge->credit -= (int64_t)record_size(&call->parcel.record);
+    return true;
 }
 
 /* The receiver's side. */
@@ -204,12 +221,11 @@ static bool must_wait(ta_ctx *cx, ta_handle to, const ta_method *method)
     return tai_readiness(cx, to, NULL) == TA_LATER;
 }
 
-static void on_call(ta_ctx *cx, const struct parcel *parcel)
+static NOINLINE void take_call(ta_ctx *cx, struct bridge *bridge, struct call_parcel *call)
 {
-    struct call_parcel *call = (struct call_parcel *)parcel;
-    ta_handle to = parcel->target;
-    struct delivery delivery = {parcel->table, call->origin, parcel->number, call->item, call + 1};
-    struct bridge *bridge = tai_bridge_to(cx, cx->post.from);
+    ta_handle to = call->parcel.target;
+    struct delivery delivery = {call->parcel.table, call->origin, call->parcel.number, call->item,
+                                call + 1};
     struct inlet *inlet = bridge && unlikely(bridge->inlets.count > 0)
                               ? table_get(&bridge->inlets, table_key(to))
                               : NULL;
@@ -219,6 +235,20 @@ static void on_call(ta_ctx *cx, const struct parcel *parcel)
         park(cx, inlet || !bridge ? inlet : open_inlet(cx, bridge, to), &delivery);
     if (unlikely(handle_is_counted(to)))
         tai_names_release(cx, to);
+}
+
+static void on_call(ta_ctx *cx, const struct parcel *parcel)
+{
+    struct call_parcel *call = (struct call_parcel *)parcel;
+    const ta_method *method = parcel->table;
+    struct bridge *bridge = tai_bridge_to(cx, cx->post.from);
+    struct actor *actor = actor_find(cx, parcel->target);
+    if (likely(actor && bridge && bridge->inlets.count == 0 && actor_is_idle(cx, actor) &&
+               method->interface == actor->behavior->interface && method_is_usual(method) &&
+               !parcel->number))
+        handler_run_now(cx, actor, method, call->origin, NULL, call + 1);
+    else
+        take_call(cx, bridge, call);
 
     size_t spent = record_size(&parcel->record) + (bridge ? bridge->spent : 0);
     bool grants = !bridge || spent > cx->options.limits.target_credit_bytes / 4;

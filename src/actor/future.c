@@ -28,7 +28,7 @@ static void stop_waiting(ta_ctx *cx, struct future *future)
         list_remove(&future->heir);
     if (unlikely(future->flags & FUTURE_HELPED)) {
         struct helper *helper = future->callee.helper;
-        future->flags &= (uint8_t)~FUTURE_HELPED;
+        future->flags &= (uint16_t)~FUTURE_HELPED;
         future->callee.handle = 0;
         helper->dismiss(cx, helper);
     }
@@ -148,6 +148,8 @@ void tai_future_abort(ta_ctx *cx, struct future *future, const ta_error *error)
 void tai_future_discard(ta_ctx *cx, struct future *future)
 {
     bool cancels = unlikely(future->flags & FUTURE_CANCELS) && future->state == FUTURE_PENDING;
+    if (unlikely(future->flags & FUTURE_FED))
+        tai_stream_settle_next(cx, future);
     future->state = FUTURE_FAILED;
     stop_waiting(cx, future);
     if (cancels)
@@ -381,6 +383,8 @@ int ta_raw_wait(ta_ctx *cx, ta_handle handle, void *value, size_t size)
     } else if (value) {
         memcpy(value, size <= sizeof(union cell) ? &future->result : future->result.pointer, size);
     }
+    if (unlikely(future->flags & FUTURE_FED))
+        tai_stream_settle_next(cx, future);
     cx->waited = future->hold;
     cx->waited_holds = future->flags & FUTURE_HOLDS ? future->holds : NULL;
     list_remove(&future->owned.link);

@@ -23,6 +23,7 @@ enum {
     FUTURE_HELPED = 32,  /* it has a helper for a callee */
     FUTURE_CANCELS = 64,
     FUTURE_AWAITS_CANCEL = 128, /* of its call */
+    FUTURE_FED = 256,           /* `callee` is a stream, whose item or end it has */
 };
 
 /* A value of up to 16 bytes, or a pointer to a larger one. */
@@ -40,7 +41,7 @@ struct helper {
 struct future {
     struct slot slot;
     uint8_t state; /* a future_state */
-    uint8_t flags;
+    uint16_t flags;
     struct timer timer;
     const ta_type *type;
     union cell result;

@@ -2,6 +2,7 @@
  * The caller in another process, to a handler that may be on any loop.
  */
 #include "actor/bridge.h"
+#include "actor/future.h"
 #include "actor/promise.h"
 #include "actor/send.h"
 
@@ -40,9 +41,14 @@ static int tie(ta_ctx *cx, ta_handle handle, ta_handle actor)
     return status;
 }
 
+/* Its table is the future that waits here for the call, if one did. */
 static void on_tie(ta_ctx *cx, const struct parcel *parcel)
 {
-    tie(cx, parcel->target, parcel->number);
+    struct future *call = future_pending(cx, (uintptr_t)parcel->table);
+    if (parcel->table && !call)
+        tai_send_stop(cx, parcel->number);
+    else if (tie(cx, parcel->target, parcel->number) != TA_OK && call)
+        tai_future_abort(cx, call, &cx->error.view);
 }
 
 int ta_raw_tie(ta_ctx *cx, ta_handle actor)
@@ -54,7 +60,12 @@ int ta_raw_tie(ta_ctx *cx, ta_handle actor)
         return loop_fail(cx, TA_EINVAL, "ta_tie needs a live actor of this runtime");
     if (!caller || loop_owns(cx, caller))
         return caller ? tie(cx, caller, actor) : TA_OK;
-    if (tai_bridge_errand(cx, (struct parcel){.open = on_tie, .target = caller, .number = actor}))
+    const struct promise *call = slots_find(&cx->promises, cx->turn.call);
+    ta_handle future =
+        call && handle_loop(call->origin.token) == handle_loop(caller) ? call->origin.token : 0;
+    if (tai_bridge_errand(
+            cx, (struct parcel){
+                    .open = on_tie, .target = caller, .table = table_key(future), .number = actor}))
         return TA_OK;
     tai_send_stop(cx, actor);
     return tai_error_no_memory(&cx->error);

@@ -179,6 +179,11 @@ ta_error tai_error_of_status(const ta_ctx *cx, int status)
 
 void tai_promise_conclude(ta_ctx *cx, struct promise *promise, int status)
 {
+    const struct actor *actor = cx->turn.actor;
+    if (status >= 0 && actor && actor->extras && actor->extras->crash && promise->origin.token) {
+        tai_promise_fail(cx, promise, actor->extras->crash);
+        return;
+    }
     if (status >= 0 && promise->method->kind != TA_METHOD_ASK) {
         tai_promise_answer(cx, promise, NULL);
         return;

@@ -236,6 +236,9 @@ static ALWAYS_INLINE const struct reference *usual_target(ta_ctx *cx, ta_handle 
 int ta_raw_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
 {
     cx->turn.timeout_ms = 0;
+    if (!loop_owns(cx, to) && !turn_is_unusual(&cx->turn) &&
+        tai_bridge_tell(cx, to, method, arguments))
+        return TA_OK;
     const struct reference *reference = usual_target(cx, to, method);
     if (unlikely(!reference))
         return tell_generally(cx, to, method, arguments);

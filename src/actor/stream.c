@@ -254,12 +254,41 @@ static bool feed_next(ta_ctx *cx, struct stream *stream)
 {
     struct future *future = future_pending(cx, stream->next);
     const struct item *item = mailbox_first(&stream->items);
-    if (future && item && tai_future_resolve(cx, future, stream->type, item + 1) == TA_OK)
-        remove_first(cx, stream);
-    if (!future || item || !stream->outcome)
+    if (!future || (!item && !stream->outcome))
         return true;
-    free_stream(cx, stream, stream->outcome);
-    return false;
+    if (!item)
+        tai_future_fail(cx, future, stream->outcome);
+    else if (tai_future_resolve(cx, future, stream->type, item + 1) == TA_OK)
+        remove_first(cx, stream);
+    else
+        return true;
+    future->flags |= FUTURE_FED;
+    future->callee.handle = stream->slot.handle;
+    return true;
+}
+
+void tai_stream_settle_next(ta_ctx *cx, struct future *future)
+{
+    struct stream *stream = slots_find(&cx->streams, future->callee.handle);
+    bool is_unwanted = future->flags & FUTURE_CANCELS;
+    if (!stream || stream->next != future->slot.handle ||
+        is_unwanted == (future->state == FUTURE_FAILED))
+        return;
+    if (!is_unwanted) {
+        if (!stream_has_reader(cx, stream))
+            free_stream(cx, stream, &canceled);
+        return;
+    }
+    struct item *item = tai_mailbox_put(cx, &stream->items, MAILBOX_FRONT, sizeof *item,
+                                        stream->type, future_value(future));
+    if (item) {
+        item->cost = 0;
+        cx->stream_bytes += record_size(&item->record);
+        return;
+    }
+    shut(cx, stream);
+    set_outcome(cx, stream, tai_error_copy(&cx->error.view));
+    clear_items(cx, stream);
 }
 
 static void run(ta_ctx *cx, struct task *task)

@@ -103,6 +103,9 @@ COLD void tai_stream_keep_deferred(ta_ctx *cx, struct stream *stream, const void
 struct stream *tai_stream_claim(ta_ctx *cx, ta_handle handle);
 void tai_stream_give(ta_ctx *cx, struct stream *stream, struct actor *owner);
 
+/* A future of ta_next goes. If it was canceled, the stream keeps what it had given it. */
+void tai_stream_settle_next(ta_ctx *cx, struct future *future);
+
 /* These return as the public functions do. */
 int tai_stream_cancel(ta_ctx *cx, ta_handle handle);
 int tai_stream_defer(ta_ctx *cx, ta_handle future);

@@ -22,6 +22,7 @@ struct subscriber {
     ta_handle sink;
     struct entry *place; /* NULL if it is not behind */
     size_t behind;
+    const ta_error *dismissal; /* what ends it once it has caught up; or NULL */
 };
 
 static bool is_full(const struct subscriber *subscriber)
@@ -93,6 +94,11 @@ static void catch_up(ta_ctx *cx, struct task *task)
     while (status == TA_OK && subscriber->place &&
            (status = offer(cx, subscriber, subscriber->place->value)) == TA_OK)
         advance(cx, subscriber);
+    if (status == TA_OK && subscriber->dismissal) {
+        dismiss(cx, subscriber, subscriber->dismissal);
+        free_if_done(cx, topic);
+        return;
+    }
     if (status == TA_LATER || (status == TA_OK && !topic->is_ended))
         return;
     ta_error gone = error_of(TA_ECANCELED, "the stream's reader has gone");
@@ -198,18 +204,20 @@ static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
     free_if_done(cx, topic);
 }
 
-void tai_topic_dismiss_peers(ta_ctx *cx, const ta_error *why)
+void tai_topic_dismiss_peers(ta_ctx *cx)
 {
+    static const ta_error closing = {TA_ELOST, "tellask.lost", "the server is closing"};
     for (size_t i = 0; i < cx->topics.capacity; i++) {
         const struct topic *topic = (struct topic *)slots_at(&cx->topics, i);
-        if (!slot_is_used(&topic->slot))
+        if (!slot_is_used(&topic->slot) || topic->is_ended)
             continue;
         list_each (node, &topic->subscribers) {
-            struct promise *promise =
-                slots_find(&cx->promises, container_of(node, struct subscriber, link)->sink);
-            if (promise && promise->origin.caller &&
-                !container_of(node, struct subscriber, link)->place)
-                tai_promise_fail(cx, promise, why);
+            struct subscriber *subscriber = container_of(node, struct subscriber, link);
+            const struct promise *promise = slots_find(&cx->promises, subscriber->sink);
+            if (!promise || !promise->origin.caller)
+                continue;
+            subscriber->dismissal = &closing;
+            loop_schedule(cx, &subscriber->task);
         }
     }
 }

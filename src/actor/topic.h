@@ -29,6 +29,6 @@ int tai_topic_end(ta_ctx *cx, ta_handle handle, const ta_error *error);
 int tai_topic_readiness(ta_ctx *cx, ta_handle handle, struct task *task);
 
 /* Fails the subscribers that are peers, since a runtime that closes would wait for them in vain. */
-void tai_topic_dismiss_peers(ta_ctx *cx, const ta_error *why);
+void tai_topic_dismiss_peers(ta_ctx *cx);
 
 #endif

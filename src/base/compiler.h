@@ -43,6 +43,16 @@ static inline size_t size_round_up(size_t size, size_t unit)
     return size_add(size, unit - 1) & ~(unit - 1);
 }
 
+/* A hint for memory that another core may hold, and that is about to be written. */
+static ALWAYS_INLINE void prefetch_to_write(const void *block, size_t offset)
+{
+#if defined(__x86_64__)
+    __asm__("prefetchw (%0,%1)" : : "r"(block), "r"(offset));
+#else
+    __builtin_prefetch((const char *)block + offset, 1);
+#endif
+}
+
 static inline size_t size_min(size_t a, size_t b)
 {
     return a < b ? a : b;

@@ -77,8 +77,7 @@ int ta_flush(ta_ctx *cx)
 static void stop_listening(ta_ctx *cx)
 {
     tai_listener_stop_all(cx, false);
-    tai_topic_dismiss_peers(
-        cx, &(ta_error){TA_ELOST, ta_error_name(TA_ELOST), "the server is closing"});
+    tai_topic_dismiss_peers(cx);
 }
 
 static bool work_is_done(ta_ctx *cx)

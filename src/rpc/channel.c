@@ -211,7 +211,8 @@ static uint64_t confirmed(const struct channel *channel)
 
 bool tai_channel_is_flushed(const struct channel *channel)
 {
-    return channel_unwritten(channel) == 0 && confirmed(channel) >= channel->out.last_tell_end;
+    return channel_unwritten(channel) == 0 && confirmed(channel) >= channel->out.last_tell_end &&
+           (channel->phase == PHASE_PARTING || !tai_exports_have_unsent(channel, true));
 }
 
 /* Ending. */
@@ -293,6 +294,9 @@ void tai_channel_destroy(struct channel *channel, const ta_error *error)
     fail_asks(channel);
     if (confirmed(channel) < channel->out.last_tell_end)
         tai_channel_report_loss(channel, TA_ELOST, "tells to %s may not have been delivered: %s",
+                                channel->peer.address, reason(channel));
+    if (channel->options.dials && tai_exports_have_unsent(channel, false))
+        tai_channel_report_loss(channel, TA_ELOST, "a stream to %s was not sent whole: %s",
                                 channel->peer.address, reason(channel));
 
     channel->doomed = true;
@@ -435,7 +439,7 @@ static void review(ta_ctx *cx, struct task *task)
     if (channel->options.dials && (channel->in.ended || channel->out.lost))
         limit_ending(channel);
 
-    bool awaiting = channel->patient && channel->asks.count > 0;
+    bool awaiting = channel->patient && channel->asks.count + channel->references.streams > 0;
     if (channel->phase == PHASE_DRAINING && idle && !awaiting)
         part(channel);
     if (channel->phase == PHASE_PARTING && may_linger(channel)) {

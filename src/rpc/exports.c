@@ -71,6 +71,7 @@ struct export *tai_export_open(struct channel *channel, const ta_type *type, ta_
                               .resume.run = resume,
                               .sibling = first};
     learn_methods(channel->cx, export, type);
+    references->streams += export->item != NULL;
     tai_queue_init(&export->backlog, &channel->account);
     tai_names_retain(channel->cx, handle);
     tai_account_charge(&channel->account, EXPORT_BYTES);
@@ -79,6 +80,7 @@ struct export *tai_export_open(struct channel *channel, const ta_type *type, ta_
 
 static void free_export(struct channel *channel, struct export *export)
 {
+    channel->references.streams -= export->item != NULL;
     if (export->item && export->was_sent)
         tai_stream_drop(channel->cx, export->handle);
     tai_names_release(channel->cx, export->handle);
@@ -123,6 +125,23 @@ bool tai_export_release(struct channel *channel, uint32_t number, size_t count)
     export->count -= size_min(count, export->count);
     tai_export_collect(channel, export);
     return true;
+}
+
+bool tai_exports_have_unsent(const struct channel *channel, bool or_end)
+{
+    if (channel->references.streams == 0)
+        return false;
+    table_each(entry, &channel->references.exports)
+    {
+        const struct export *export = load_pointer(&entry->value);
+        if (!export->item || !loop_owns(channel->cx, export->handle))
+            continue;
+        const struct stream *stream = slots_find(&channel->cx->streams, export->handle);
+        if ((stream && stream->items.first) ||
+            (or_end && (!stream || !future_pending(channel->cx, stream->future))))
+            return true;
+    }
+    return false;
 }
 
 int tai_export_tie(void *channel, ta_handle actor)

@@ -55,6 +55,7 @@ struct references {
     uint32_t last_number;
     size_t most_exports; /* our limit or the peer's, whichever is less */
     size_t stalled;      /* exports, besides the published one */
+    size_t streams;      /* exports that are */
 };
 
 /* Finds or makes one. NULL on failure. */
@@ -66,6 +67,10 @@ void tai_export_collect(struct channel *channel, struct export *export);
 
 /* The peer lets go of a number that it has had so often. False if it has not. */
 bool tai_export_release(struct channel *channel, uint32_t number, size_t count);
+
+/* Whether a stream that was passed has items still to go; or, with `or_end`, an end not yet taken.
+ */
+bool tai_exports_have_unsent(const struct channel *channel, bool or_end);
 
 /* As a caller's `tie`. */
 int tai_export_tie(void *channel, ta_handle actor);

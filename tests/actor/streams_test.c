@@ -139,6 +139,83 @@ TEST_EVERYWHERE(a_stream_is_forwarded_with_its_cancel)
     poll_until(cx, scene->notes.abandoned == 1);
 }
 
+static ta_stream(int64_t) few_numbers(ta_ctx *cx, int64_t count)
+{
+    ta_sink(int64_t) out;
+    ta_stream(int64_t) numbers = ta_stream_open(cx, int64_t, &out);
+    for (int64_t n = 1; n <= count; n++)
+        assert_ok(ta_push(cx, int64_t, out, n));
+    assert_ok(ta_end(cx, out));
+    return numbers;
+}
+
+TEST_FROM_AFAR(a_flush_and_a_disconnect_deliver_a_stream_that_was_passed)
+{
+    ta_future(int64_t) total = lab_total(cx, scene->lab, few_numbers(cx, 100));
+    assert_ok(ta_flush(cx));
+    assert_ok(lab_pour(cx, scene->lab, many_numbers(cx)));
+    assert_ok(ta_disconnect(cx, scene->lab));
+    assert_int_equal(number_of(cx, total), 5050);
+    poll_until(cx, scene->notes.poured == MANY + 1);
+}
+
+TEST(closing_delivers_a_stream_that_was_passed)
+{
+    lab_notes notes = {0};
+    ta_sim *sim = ta_sim_open(&(ta_sim_options){.delay_us = 1000});
+    ta_ctx *server = ta_sim_host(sim, "server", NULL);
+    ta_ctx *cx = ta_sim_host(sim, "client", NULL);
+    assert_ok(ta_listen(server, "tcp://server:1", open_lab(server, &notes, NULL)));
+    assert_ok(lab_pour(cx, lab_connect(cx, "tcp://server:1"), few_numbers(cx, 100)));
+    assert_ok(ta_flush(cx));
+    assert_int_equal(notes.poured, 101);
+    assert_ok(ta_close(cx));
+    assert_ok(ta_close(server));
+    ta_sim_close(sim);
+}
+
+TEST_EVERYWHERE(the_loser_of_a_race_keeps_its_item_and_its_end)
+{
+    ta_stream(int64_t) near = few_numbers(cx, 5);
+    ta_stream(int64_t) far = lab_count(cx, scene->lab, 3, false);
+    assert_done(cx, lab_twice(cx, scene->lab, 0));
+    for (int64_t n = 1; n <= 4; n++) {
+        ta_future(int64_t) both[] = {ta_next(cx, near), ta_next(cx, far)};
+        assert_int_equal(number_of(cx, ta_race(cx, int64_t, both, 2)), n);
+    }
+    for (int64_t n = 1; n <= 3; n++)
+        assert_int_equal(number_of(cx, ta_next(cx, far)), n);
+    ta_future(int64_t) both[] = {ta_next(cx, near), ta_next(cx, far)};
+    assert_int_equal(number_of(cx, ta_race(cx, int64_t, both, 2)), 5);
+    assert_int_equal(read_all(cx, far, 1, TA_END), 0);
+}
+
+TEST_EVERYWHERE(a_crash_fails_a_stream_whatever_the_handler_returns)
+{
+    assert_int_equal(read_all(cx, lab_crash_quietly(cx, scene->lab), 1, TA_EFAILED), 1);
+}
+
+TEST(a_subscriber_that_is_behind_catches_up_and_lets_the_server_close)
+{
+    lab_notes notes = {0};
+    reader self = {.last = 0};
+    ta_sim *sim = ta_sim_open(&(ta_sim_options){.delay_us = 1000});
+    ta_ctx *server = ta_sim_host(sim, "server", NULL);
+    ta_ctx *cx = ta_sim_host(sim, "client", NULL);
+    assert_ok(ta_listen(server, "tcp://server:1", open_lab(server, &notes, NULL)));
+    ta_ref(lab) far = lab_connect(cx, "tcp://server:1");
+    ta_stream(int64_t) news = lab_news(cx, far);
+    assert_int_equal(number_of(cx, lab_announce(cx, far, 1, 2)), 2);
+    ta_each(&self, cx, news, take);
+    uint64_t began = ta_now(cx);
+    ta_close(server);
+    assert_true(ta_now(cx) - began < 1000000000);
+    assert_int_equal(self.last, 2);
+    assert_int_equal(self.outcome, TA_ELOST);
+    ta_close(cx);
+    ta_sim_close(sim);
+}
+
 TEST_EVERYWHERE(a_stream_is_called_by_name)
 {
     ta_value n[] = {ta_int(3), ta_bool(false)};

@@ -37,6 +37,15 @@ TEST_FROM_AFAR(a_tied_actor_stops_on_release)
     poll_until(cx, scene->notes.stops == 2);
 }
 
+TEST_FROM_AFAR(a_canceled_login_leaves_no_actor)
+{
+    for (int i = 0; i < 50; i++) {
+        assert_ok(ta_cancel(cx, lab_login(cx, scene->lab)));
+        assert_done(cx, lab_twice(cx, scene->lab, 0));
+    }
+    poll_until(cx, scene->notes.starts - scene->notes.stops == 1);
+}
+
 TEST_FROM_AFAR(the_end_of_a_channel_frees_its_references)
 {
     ta_ref(lab) own = lab_of(cx, lab_login(cx, scene->lab));
