@@ -89,6 +89,24 @@ def stream_checks() -> list[list[str]]:
     ]
 
 
+def two_processes(count: int) -> float:
+    """What the machine gives for a second core: half of the work in each of two processes."""
+    command = [str(BIN / "actors-tellask"), "independent", "1", str(count // 2)]
+    with running(command, 0) as one, running(command, 1) as other:
+        return count / max(read_figures(one)[0], read_figures(other)[0])
+
+
+def scaling_checks() -> list[list[str]]:
+    count = 20 * MESSAGES
+    one, two = (partial(rate, "tellask", "independent", n, count) for n in (1, 2))
+    figures = interleave({"one": one, "two": two, "apart": partial(two_processes, count)})
+    threads, processes = (Ratio.of(figures[name], figures["one"]) for name in ("two", "apart"))
+    return [
+        ["independent actors, two threads to one", *at_least(threads, 1.8)],
+        ["the same in two processes", str(processes), "", ""],
+    ]
+
+
 def main() -> None:
     rates = [["", *NAMES]]
     checks = [["", "measured", "target", ""]]
@@ -97,8 +115,7 @@ def main() -> None:
             row, rows = race(workload, threads)
             rates.append(row)
             checks += rows
-    one, two = (partial(rate, "tellask", "independent", n, 20 * MESSAGES) for n in (1, 2))
-    checks.append(versus("independent actors, two threads to one", two, one, 1.8))
+    checks += scaling_checks()
     idle = figures_of([BIN / "actors-tellask", "idle", "1", str(MESSAGES)])[0]
     checks.append(["an idle actor, bytes", f"{idle:.0f}", "at most 128", verdict(idle <= 128)])
     checks += stream_checks()

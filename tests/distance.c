@@ -1,11 +1,11 @@
 #include "distance.h"
 
 static const struct distance distances[] = {
-    {"on one loop", 1, NULL, TA_MSGPACK},
-    {"across threads", 2, NULL, TA_MSGPACK},
-    {"over TCP", 1, "tcp://127.0.0.1:0", TA_MSGPACK},
-    {"in JSON", 1, "tcp://127.0.0.1:0", TA_JSON},
-    {"over TCP and threads", 3, "tcp://127.0.0.1:0", TA_MSGPACK},
+    {"on one loop", NULL, 1, TA_MSGPACK},
+    {"across threads", NULL, 2, TA_MSGPACK},
+    {"over TCP", "tcp://127.0.0.1:0", 1, TA_MSGPACK},
+    {"in JSON", "tcp://127.0.0.1:0", 1, TA_JSON},
+    {"over TCP and threads", "tcp://127.0.0.1:0", 3, TA_MSGPACK},
 };
 
 struct entry {

@@ -9,8 +9,8 @@
 
 struct distance {
     const char *name;
-    uint32_t threads;
     const char *url; /* NULL for none */
+    uint32_t threads;
     ta_format format;
 };
 

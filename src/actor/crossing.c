@@ -66,7 +66,9 @@ static void on_call(ta_ctx *cx, const struct parcel *parcel);
 int tai_bridge_call(ta_ctx *cx, ta_handle to, const struct request *request)
 {
     struct bridge *bridge = tai_bridge_to(cx, handle_loop(to));
-    if (bridge && unlikely(!has_room(bridge, to)) && !request->is_forced)
+    if (unlikely(!bridge))
+        return cx->error.view.code;
+    if (unlikely(!has_room(bridge, to)) && !request->is_forced)
         return loop_full(
             cx, "the actor or its loop is behind (limit target_credit_bytes); wait for ta_ready");
     if (unlikely(handle_is_counted(to)) && !tai_names_retain(cx, to) &&
@@ -117,14 +119,8 @@ static void set_paused(ta_ctx *cx, const struct inlet *inlet, bool is_paused)
                                           .number = is_paused});
 }
 
-/* `why` is NULL to deliver it. */
-static void take_first(ta_ctx *cx, struct inlet *inlet, const ta_error *why)
+static void remove_first(ta_ctx *cx, struct inlet *inlet)
 {
-    const struct message *message = mailbox_first(&inlet->calls);
-    if (why)
-        tai_message_drop(cx, message, why);
-    else
-        tai_relay(cx, inlet->target, message, message + 1);
     mailbox_remove_first(cx, &inlet->calls);
     cx->mail--;
 }
@@ -146,7 +142,12 @@ static void drain(ta_ctx *cx, struct task *task)
         if (status == TA_LATER)
             return;
         bool is_gone = status == TA_ESTALE || status == TA_ENOACTOR;
-        take_first(cx, inlet, status == TA_OK || is_gone ? NULL : &cx->error.view);
+        const struct message *message = mailbox_first(&inlet->calls);
+        if (status == TA_OK || is_gone)
+            tai_relay(cx, inlet->target, message, message + 1);
+        else
+            tai_message_drop(cx, message, &cx->error.view);
+        remove_first(cx, inlet);
     }
     tai_table_remove(&inlet->bridge->inlets, table_key(inlet->target));
     close_inlet(cx, inlet);
@@ -161,8 +162,8 @@ void tai_bridge_close_inlets(ta_ctx *cx, const ta_error *why)
         table_each(entry, &bridge->inlets)
         {
             struct inlet *inlet = load_pointer(&entry->value);
-            while (inlet->calls.first)
-                take_first(cx, inlet, why);
+            for (; inlet->calls.first; remove_first(cx, inlet))
+                tai_message_drop(cx, mailbox_first(&inlet->calls), why);
             close_inlet(cx, inlet);
         }
         tai_table_free(&bridge->inlets);

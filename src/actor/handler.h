@@ -34,7 +34,7 @@ static ALWAYS_INLINE int handler_run(ta_ctx *cx, struct actor *actor, const ta_m
                               : tai_handler_find(behavior, method);
     turn_begin(cx, actor, TURN_HANDLER, behavior->name, method->name);
     cx->turn.caller = origin.caller;
-    if (!promise && origin.token == 0 && method->kind == TA_METHOD_TELL) {
+    if (!promise && origin.token == 0 && likely(method->kind == TA_METHOD_TELL)) {
         int status = handler(actor->state, cx, 0, arguments);
         if (unlikely(status < 0))
             tai_handler_conclude(cx, actor, method, NULL, status);
@@ -56,7 +56,7 @@ void tai_handler_run_message(ta_ctx *cx, struct actor *actor, struct message *me
 /* Whether a call from elsewhere can run at once, without passing through the mailbox. */
 static inline bool actor_is_idle(const ta_ctx *cx, const struct actor *actor)
 {
-    return !actor->mailbox.first && !(actor->pauses | cx->stopwatch.is_late);
+    return likely(!((uintptr_t)actor->mailbox.first | actor->pauses | cx->stopwatch.is_late));
 }
 
 /* A call that ran at once has deferred, and needs a place in the mailbox. */

@@ -105,7 +105,7 @@ static struct join *join_parts(ta_ctx *cx, struct future *future, enum rule rule
     }
     for (size_t i = 0; i < count; i++) {
         ta_handle handle = load_le64(handles + i * sizeof handle);
-        struct future *part = status == TA_OK ? future_claim(cx, handle) : NULL;
+        struct future *part = join && status == TA_OK ? future_claim(cx, handle) : NULL;
         const ta_type *type = !part                                    ? NULL
                               : rule == RULE_ALL && future->type->item ? future->type->item
                                                                        : future->type;

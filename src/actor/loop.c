@@ -111,13 +111,17 @@ void tai_stopwatch_read(ta_ctx *cx, const char *owner, const char *name)
     struct stopwatch *watch = &cx->stopwatch;
     uint64_t now = cx->host->tick(cx->host);
     uint64_t took = now - watch->read_at;
+    watch->ticks = watch->name ? watch->ticks + (took > 0) : 0;
     if (!watch->name)
         watch->slice_began = now;
     else if (unlikely(took > cx->options.hog_ms * MILLISECOND))
         ta_log(cx, "%s%s%s held its loop for %llu ms (option hog_ms); use ta_offload for long work",
                watch->owner, *watch->owner ? "." : "", watch->name,
                (unsigned long long)(took / MILLISECOND));
-    watch->is_late = now - watch->slice_began > cx->options.hog_ms * (MILLISECOND / SLICES_A_HOG);
+
+    /* The clock is coarse, and one step of it says nothing of the time that has passed. */
+    watch->is_late = watch->ticks > 1 &&
+                     now - watch->slice_began > cx->options.hog_ms * (MILLISECOND / SLICES_A_HOG);
     watch->stride = name == watch->name && took == 0
                         ? (unsigned)size_min((size_t)watch->stride * 2, LONGEST_STRIDE)
                         : 1;

@@ -77,6 +77,7 @@ struct stopwatch {
     const char *name; /* NULL between slices */
     unsigned countdown;
     unsigned stride;
+    unsigned ticks; /* readings of this slice that differed from the one before */
     uint64_t read_at;
     uint64_t slice_began;
     bool is_late; /* the slice is spent, so nothing more is run at once */
@@ -228,7 +229,13 @@ static ALWAYS_INLINE void turn_leave(ta_ctx *cx)
 {
     if (unlikely(!list_is_empty(&cx->turn.unused)))
         tai_future_discard_unused(cx);
-    memset(&cx->turn, 0, offsetof(struct turn, caller));
+
+    /* A word at a time: where gcc takes this for cold, a memset becomes a slow string instruction.
+     */
+    _Static_assert(offsetof(struct turn, caller) == 24, "these are all that is zero between turns");
+    cx->turn.actor = NULL;
+    store_le64(&cx->turn.kind, 0);
+    cx->turn.call = 0;
 }
 
 static ALWAYS_INLINE void turn_end(ta_ctx *cx)

@@ -21,6 +21,6 @@ void tai_delivery_refuse(ta_ctx *cx, const struct delivery *delivery, const ta_e
 void tai_promise_disown(struct promise *promise);
 
 /* Passes on the failure of what a promise, which may be stale, was forwarded to. */
-void tai_forward_failure(ta_ctx *cx, ta_handle promise, const ta_error *error);
+void tai_forward_failure(ta_ctx *cx, ta_handle handle, const ta_error *error);
 
 #endif

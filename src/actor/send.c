@@ -223,25 +223,23 @@ static NOINLINE int tell_generally(ta_ctx *cx, ta_handle to, const ta_method *me
     return tai_send_marked(cx, to, &request);
 }
 
+static ALWAYS_INLINE bool is_usual(const ta_ctx *cx, const ta_method *method)
+{
+    return !turn_is_unusual(&cx->turn) && !(method->arguments->flags & TA_FLAG_STREAMS);
+}
+
 static ALWAYS_INLINE const struct reference *usual_target(ta_ctx *cx, ta_handle to,
                                                           const ta_method *method)
 {
-    bool is_usual = !turn_is_unusual(&cx->turn) && !(method->arguments->flags & TA_FLAG_STREAMS);
-    if (unlikely(!is_usual))
+    if (unlikely(!is_usual(cx, method)))
         return NULL;
     const struct reference *reference = slots_find_again(&cx->references, to);
     return likely(reference) ? reference : table_get(&cx->names, table_key(to));
 }
 
-int ta_raw_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
+static ALWAYS_INLINE int tell(ta_ctx *cx, const struct reference *reference,
+                              const ta_method *method, const void *arguments, ta_handle to)
 {
-    cx->turn.timeout_ms = 0;
-    if (!loop_owns(cx, to) && !turn_is_unusual(&cx->turn) &&
-        tai_bridge_tell(cx, to, method, arguments))
-        return TA_OK;
-    const struct reference *reference = usual_target(cx, to, method);
-    if (unlikely(!reference))
-        return tell_generally(cx, to, method, arguments);
     struct proxy *proxy = reference_proxy(reference);
     if (proxy)
         return proxy->call(proxy, method, arguments, NULL);
@@ -250,6 +248,25 @@ int ta_raw_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *a
                  method->interface != actor->behavior->interface))
         return tell_generally(cx, to, method, arguments);
     return tai_actor_post(cx, actor, MAILBOX_BACK, method, 0, arguments);
+}
+
+static NOINLINE int tell_by_lookup(ta_ctx *cx, ta_handle to, const ta_method *method,
+                                   const void *arguments)
+{
+    if (!loop_owns(cx, to) && is_usual(cx, method) && tai_bridge_tell(cx, to, method, arguments))
+        return TA_OK;
+    const struct reference *reference = usual_target(cx, to, method);
+    return reference ? tell(cx, reference, method, arguments, to)
+                     : tell_generally(cx, to, method, arguments);
+}
+
+int ta_raw_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
+{
+    cx->turn.timeout_ms = 0;
+    const struct reference *reference = slots_find_again(&cx->references, to);
+    if (unlikely(!reference || !is_usual(cx, method)))
+        return tell_by_lookup(cx, to, method, arguments);
+    return tell(cx, reference, method, arguments, to);
 }
 
 static NOINLINE ta_handle ask_generally(ta_ctx *cx, ta_handle to, const ta_method *method,

@@ -35,9 +35,24 @@ static void settle_in(ta_ctx *cx, struct actor *actor)
     task_queue(&cx->tasks, &actor->task);
 }
 
+/* Where it was made, it shares cache lines with the actors of other loops. */
+static struct actor *move_here(struct actor *actor)
+{
+    size_t size = sizeof *actor + actor->behavior->state_size;
+    struct actor *moved = ta_alloc(size);
+    if (!moved)
+        return actor;
+    memcpy(moved, actor, size);
+    ta_free(actor);
+    list_init(&moved->owned);
+    if (moved->extras && moved->extras->supervision)
+        moved->extras->supervision->actor = moved;
+    return moved;
+}
+
 static void on_placed(ta_ctx *cx, const struct parcel *parcel)
 {
-    struct actor *actor = (struct actor *)parcel->table;
+    struct actor *actor = move_here((struct actor *)parcel->table);
     if (!cx->stopping_all && tai_reference_open(cx, actor->handle, actor, NULL)) {
         settle_in(cx, actor);
         return;

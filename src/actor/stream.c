@@ -138,7 +138,7 @@ static void free_stream(ta_ctx *cx, struct stream *stream, const ta_error *why)
 {
     tai_future_fail_handle(cx, stream->next, why);
     tai_promise_fail_anywhere(cx, stream->sink, why);
-    if (stream->captures)
+    if (stream->step && stream->captures)
         tai_bundle_drop(cx, stream->step->captures, stream->captures, why);
     shut(cx, stream);
     clear_items(cx, stream);

@@ -108,7 +108,7 @@ void tai_stream_settle_next(ta_ctx *cx, struct future *future);
 
 /* These return as the public functions do. */
 int tai_stream_cancel(ta_ctx *cx, ta_handle handle);
-int tai_stream_defer(ta_ctx *cx, ta_handle future);
+int tai_stream_defer(ta_ctx *cx, ta_handle handle);
 int tai_stream_forward(ta_ctx *cx, ta_handle sink, ta_handle handle);
 
 /* In passing.c: streams as arguments. */

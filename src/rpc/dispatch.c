@@ -160,7 +160,7 @@ static NOINLINE bool intercept(struct channel *channel, const struct call *call,
                     method->name,
                     {method->arguments, arguments},
                     call->token != 0};
-    if (method_is_by_name(method)) {
+    if (arguments && method_is_by_name(method)) {
         seen.interface = "";
         seen.method = ((const struct named_call *)arguments)->name;
     }
@@ -263,7 +263,7 @@ bool tai_dispatch_call(struct channel *channel, struct export *lane, struct call
     call->is_published =
         export == &channel->export && call->method && call->method->interface != &tai_builtins;
 
-    if (unlikely(check(channel, export, call, name, readiness) != TA_OK ||
+    if (unlikely(check(channel, export, call, name, readiness) != TA_OK || !call->method ||
                  run(channel, export, call, name) != TA_OK))
         tai_dispatch_refuse(channel, call, &cx->hub->error.view);
     arena_sweep(&cx->arena);

@@ -16,12 +16,13 @@ _Static_assert((int)BLOCK_OVERREAD >= (int)QUICK_OVERREAD + 16,
 
 static ALWAYS_INLINE bool is_clear(const struct channel *channel)
 {
-    return channel->phase == PHASE_OPEN && !channel->doomed;
+    return likely(channel->phase == PHASE_OPEN) && likely(!channel->doomed);
 }
 
 static ALWAYS_INLINE bool can_run(const struct channel *channel, const struct actor *actor)
 {
-    return is_clear(channel) && actor_is_idle(channel->cx, actor) && dispatch_has_room(channel);
+    return is_clear(channel) && actor_is_idle(channel->cx, actor) &&
+           likely(dispatch_has_room(channel));
 }
 
 static ALWAYS_INLINE void run(struct channel *channel, struct actor *actor, const ta_method *method,
@@ -61,7 +62,8 @@ static ALWAYS_INLINE const uint8_t *read_native_calls(struct channel *channel, c
     uint64_t arguments[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
     int64_t cost = 0;
 
-    while (load_le64(in + 4) == header && cost < balance && can_run(channel, actor)) {
+    while (likely(load_le64(in + 4) == header) && likely(cost < balance) &&
+           can_run(channel, actor)) {
         size_t size = load_le32(in);
         if (unlikely(size > (size_t)(end - in) || size > largest || size <= header_size))
             break;

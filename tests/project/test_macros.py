@@ -77,7 +77,8 @@ def test_streams_tasks_and_joins_compile(compiler):
     TA_TASK(square, int, (int, n)) { *result = n * n; return TA_OK; }
     TA_STEP(pass, tube, int, (ta_sink(int), out)) { return ta_push(cx, int, out, value); }
     TA_STEP(quiet, tube, void) { return ta_publish(cx, int, self->news, 1); }
-    static int tube_poke(tube *self, ta_ctx *cx) { return ta_debounce(self, cx, &self->timer, 5, quiet); }
+    static int tube_poke(tube *self, ta_ctx *cx)
+    { return ta_debounce(self, cx, &self->timer, 5, quiet); }
     static int tube_copy(tube *self, ta_ctx *cx, ta_sink(int) out, ta_stream(int) from)
     { return ta_each(self, cx, from, pass, out); }
     static int begin(tube *self, ta_ctx *cx, int n)

@@ -120,7 +120,7 @@ TEST(a_fast_producer_two_hops_away_runs_in_flat_memory)
     }
     assert_int_equal(self.outcome, TA_END);
     assert_int_equal(self.last, ITEMS);
-    assert_true(total / trips < usual * 11 / 10);
+    assert_true(total < trips * usual * 11 / 10);
     assert_true(memory.peak_bytes < early_peak * 11 / 10);
     ta_close(source);
     close_pair(&pair);
