@@ -44,6 +44,14 @@ static void counted_free(void *user, void *block)
     free(header);
 }
 
+bool all_is_freed(void)
+{
+    pthread_mutex_lock(&lock);
+    bool is_freed = memory.live_blocks == 0;
+    pthread_mutex_unlock(&lock);
+    return is_freed;
+}
+
 static int before_test(void **state)
 {
     (void)state;

@@ -52,6 +52,9 @@ struct memory {
 };
 extern struct memory memory;
 
+/* Safe while other threads allocate. */
+bool all_is_freed(void);
+
 /* A runtime whose warnings gather in `logged`. `options` may be NULL. */
 ta_ctx *open_runtime(const ta_options *options);
 extern char logged[16384];

@@ -141,12 +141,15 @@ TEST(the_pool_is_bounded_and_its_tasks_see_a_cancel)
     for (int i = 2; i >= 0; i--)
         assert_ok(ta_cancel(cx, tasks[i]));
     poll_until(cx, ended == 2);
-    assert_done(cx, ta_offload(cx, shout, "again"));
+    poll_until(cx, ta_wait(cx, ta_offload(cx, shout, "again"), NULL) == TA_OK);
     assert_int_equal(begun, 2);
 
-    ta_offload(cx, dawdle);
+    /* Closing cancels a task, and does not wait for it. */
+    poll_until(cx, ta_status(cx, ta_offload(cx, dawdle)) == TA_LATER);
     poll_until(cx, begun == 3);
     ta_close(cx);
+    for (int i = 0; i < 20000 && !all_is_freed(); i++)
+        usleep(1000);
     assert_int_equal(ended, 3);
 }
 
