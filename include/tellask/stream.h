@@ -70,7 +70,7 @@ typedef enum ta_when_slow {
  * all. The topic lasts until it is ended, or its actor stops. If memory runs out, it is zero.
  */
 #define ta_topic_open(cx, T, when_slow, backlog) \
-    TA_WRAPPED_(ta_topic(T), ta_raw_topic_open(cx, ta_typeof(T), when_slow, backlog))
+    TA_WRAPPED_(ta_topic(T), ta_raw_topic_open(cx, ta_typeof(T), (int)(when_slow), backlog))
 
 /* Has the sink get all that is published from now on. Returns TA_LATER, or an error. */
 #define ta_subscribe(cx, topic, sink) ta_raw_subscribe(cx, (topic).id, (sink).id)
