@@ -60,8 +60,7 @@ def test_shapes_marks_and_the_optional_header(client):
     extras = struct.pack("<4I", 60_000, 2, 11, 13)
     client.send(call(SUM, extras + packb([1, 2]), 2, wire.HAS_DEADLINE | wire.HAS_HANDLES))
     assert client.answer() == (REPLY, 2, 3)
-    once = struct.pack("<I", 1)
-    assert [client.next_frame() for _ in range(2)] == [(wire.RELEASE, n, once) for n in (11, 13)]
+    assert [client.answer() for _ in range(2)] == [(wire.RELEASE, 11, 1), (wire.RELEASE, 13, 1)]
     client.send(call(ECHO, packb([[wire.mark(1)]]), 3, wire.HAS_MARKS))
     assert "unknown shape" in client.answer()[2][2]
 

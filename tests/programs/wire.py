@@ -113,6 +113,8 @@ class Native(Plain):
         """The next frame that is not flow control, with its body decoded."""
         while got := self.next_frame():
             kind, subject, body = got
+            if kind in (MORE, RELEASE):
+                return kind, subject, struct.unpack("<I", body)[0]
             if kind not in (ACK, CREDIT):
                 return kind, subject, msgpack.unpackb(body) if body else None
         return None
