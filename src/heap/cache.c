@@ -124,14 +124,19 @@ static void lock_everything(bool locked)
     tai_large_lock(locked);
 }
 
+/* Keeps a fork from taking the other locks while they are being made. */
+static lock starting = {PTHREAD_MUTEX_INITIALIZER};
+
 static void before_fork(void)
 {
+    lock_take(&starting);
     lock_everything(true);
 }
 
 static void in_parent(void)
 {
     lock_everything(false);
+    lock_release(&starting);
 }
 
 /* The caches of the threads that the child lacks are lost to it, with the few blocks in them. */
@@ -144,11 +149,13 @@ static void in_child(void)
     shared.cache.dice.left = 0;
     tai_large_forget_dice();
     lock_everything(false);
+    lock_release(&starting);
 }
 
 /* Nothing here may allocate. */
 static void start(void)
 {
+    lock_take(&starting);
     tai_settings_start();
     tai_spans_start();
     tai_quarantine_start();
@@ -156,6 +163,7 @@ static void start(void)
     lock_init(&caches_lock);
     cache_init(&shared);
     has_key = pthread_key_create(&ending_key, on_thread_end) == 0;
+    lock_release(&starting);
 }
 
 static struct cache *take_own(void)
@@ -171,10 +179,17 @@ static struct cache *take_own(void)
     return stocked ? cache_init(stocked) : NULL;
 }
 
+/* At load too, since one thread may fork while another makes the first allocation. */
+__attribute__((constructor)) static void learn_of_forks(void)
+{
+    static atomic_flag knows = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&knows))
+        pthread_atfork(before_fork, in_parent, in_child);
+}
+
 struct cache *tai_cache_enter(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static atomic_flag knows_of_forks = ATOMIC_FLAG_INIT;
     if (likely(tai_cache))
         return tai_cache;
     pthread_once(&once, start);
@@ -187,8 +202,7 @@ struct cache *tai_cache_enter(void)
     /* These two may allocate, and by now they can. */
     tai_cache = cache;
     pthread_setspecific(ending_key, cache);
-    if (!atomic_flag_test_and_set(&knows_of_forks))
-        pthread_atfork(before_fork, in_parent, in_child);
+    learn_of_forks();
     return cache;
 }
 
