@@ -70,12 +70,6 @@ static bool converse(const char *url)
     return whole;
 }
 
-static void ignore(void *user, const char *text)
-{
-    (void)user;
-    (void)text;
-}
-
 static bool gives(ta_ctx *cx, ta_future(int64_t) future, int64_t expected)
 {
     int64_t value;
@@ -107,7 +101,8 @@ static bool simulate(const char *url)
 {
     lab_notes notes = {0};
     ta_sim *sim = ta_sim_open(NULL);
-    ta_ctx *cx = sim ? ta_sim_host(sim, "host", &(ta_options){.threads = 2, .log = ignore}) : NULL;
+    ta_ctx *cx =
+        sim ? ta_sim_host(sim, "host", &(ta_options){.threads = 2, .log = ignore_log}) : NULL;
     bool whole = cx;
     if (cx) {
         ta_ref(lab) to = open_lab(

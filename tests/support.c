@@ -83,6 +83,12 @@ static void gather(void *user, const char *line)
     pthread_mutex_unlock(&lock);
 }
 
+void ignore_log(void *user, const char *text)
+{
+    (void)user;
+    (void)text;
+}
+
 ta_ctx *open_runtime(const ta_options *options)
 {
     ta_options ours = options ? *options : (ta_options){0};

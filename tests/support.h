@@ -59,6 +59,9 @@ bool all_is_freed(void);
 ta_ctx *open_runtime(const ta_options *options);
 extern char logged[16384];
 
+/* For ta_options.log. */
+void ignore_log(void *user, const char *text);
+
 /* Polls until the condition holds, and fails after 20 s. */
 #define poll_until(cx, condition)                                                  \
     for (uint64_t end_ = ta_now(cx) + 20000000000U; !(condition); ta_poll(cx, 10)) \

@@ -39,17 +39,11 @@ struct household {
     ta_ref(lab) children[2];
 };
 
-static void ignore(void *user, const char *line)
-{
-    (void)user;
-    (void)line;
-}
-
 static ta_ctx *move_in(struct household *home, ta_restart restart)
 {
     home->sim = ta_sim_open(NULL);
     ta_ctx *cx = home->cx =
-        ta_sim_host(home->sim, "home", &(ta_options){.threads = 2, .log = ignore});
+        ta_sim_host(home->sim, "home", &(ta_options){.threads = 2, .log = ignore_log});
     home->parent = ta_spawn_with(cx, boss, &(boss){.notes = &home->notes}, NULL, (int)restart,
                                  ta_fmt(cx, "onward"));
     for (int i = 0; i < 2; i++) {

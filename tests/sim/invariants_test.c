@@ -114,15 +114,9 @@ static void act(side *self)
     }
 }
 
-static void ignore(void *user, const char *line)
-{
-    (void)user;
-    (void)line;
-}
-
 static void open_side(side *self, const char *name)
 {
-    ta_options options = {.threads = 1 + (uint32_t)draw(self, 2), .log = ignore};
+    ta_options options = {.threads = 1 + (uint32_t)draw(self, 2), .log = ignore_log};
     options.limits.target_credit_bytes = (size_t)256 << draw(self, 4);
     options.limits.channel_credit_bytes = (size_t)4096 << draw(self, 4);
     options.limits.max_mailbox_bytes = (size_t)128 << draw(self, 4);
