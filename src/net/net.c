@@ -76,6 +76,7 @@ int ta_flush(ta_ctx *cx)
 
 static void stop_listening(ta_ctx *cx)
 {
+    cx->hub->is_closing = true;
     tai_listener_stop_all(cx, false);
     tai_topic_dismiss_peers(cx);
 }
@@ -120,6 +121,7 @@ void tai_net_close_by_force(ta_ctx *cx)
     } while (!list_is_empty(channels));
     tai_client_free_all(cx);
     tai_loop_flush(cx);
+    cx->hub->is_closing = false;
 }
 
 static bool is_always_done(ta_ctx *cx)

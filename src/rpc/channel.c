@@ -330,9 +330,9 @@ static void on_lingered(ta_ctx *cx, struct timer *timer)
 
 static void on_overdue(ta_ctx *cx, struct timer *timer)
 {
-    (void)cx;
     ta_error late = {TA_EDEADLINE, "", "it did not finish in time for closing (option drain_ms)"};
-    tai_channel_doom(container_of(timer, struct channel, ending), &late);
+    if (!cx->hub->is_closing)
+        tai_channel_doom(container_of(timer, struct channel, ending), &late);
 }
 
 static void limit_ending(struct channel *channel)
