@@ -122,8 +122,9 @@ static int member_whoami(member *self, ta_ctx *cx, ta_promise(ta_str) reply)
 static int member_logout(member *self, ta_ctx *cx, ta_promise(void) reply)
 {
     (void)self;
+    int status = ta_logout(cx);
     ta_stop(cx, ta_self(cx, account));
-    return ta_done(cx, reply);
+    return status == TA_OK ? ta_done(cx, reply) : status;
 }
 
 static int player_login(player *self, ta_ctx *cx, ta_promise(ta_ref(account)) reply, ta_str user)
@@ -134,7 +135,7 @@ static int player_login(player *self, ta_ctx *cx, ta_promise(ta_ref(account)) re
     if (strlen(user) > 256)
         return ta_fail(cx, reply, "playground.denied", "a name has at most 256 bytes");
     ta_ref(account) own = ta_spawn_with(cx, member, NULL, NULL, user);
-    int status = own.id ? ta_tie(cx, own) : TA_ENOMEM;
+    int status = own.id ? ta_login(cx, user, own) : TA_ENOMEM;
     return status == TA_OK ? ta_reply(cx, ta_ref(account), reply, own) : status;
 }
 

@@ -2,21 +2,29 @@
 function(tellask_test target)
     tellask_program(${target} ${ARGN})
     target_include_directories(${target} PRIVATE . ../src)
+    target_link_libraries(${target} PRIVATE tellask-llhttp)
 endfunction()
 
-add_library(test-shop OBJECT lab.c shop.c zoo.c)
+add_library(test-shop OBJECT club.c lab.c shop.c zoo.c)
 tellask_compile(test-shop)
 target_link_libraries(test-shop PRIVATE tellask::tellask)
 
 if(TELLASK_TESTS)
     find_package(PkgConfig REQUIRED)
     pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-    add_library(test-support OBJECT distance.c support.c)
+    add_library(test-support OBJECT distance.c proxy.c support.c)
     tellask_compile(test-support)
     target_link_libraries(test-support PUBLIC tellask::tellask PkgConfig::cmocka)
 
     tellask_test(shop-server shop_server.c)
     target_link_libraries(shop-server PRIVATE test-shop)
+
+    tellask_test(club-server club_server.c)
+    target_link_libraries(club-server PRIVATE test-shop)
+
+    add_custom_command(OUTPUT certificates/own.pem DEPENDS certificates.sh
+        COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/certificates.sh certificates)
+    add_custom_target(test-certificates ALL DEPENDS certificates/own.pem)
 
     tellask_program(heap-api heap/scenarios.c)
     tellask_program(heap-preload heap/scenarios.c)

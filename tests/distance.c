@@ -6,6 +6,8 @@ static const struct distance distances[] = {
     {"over TCP", "tcp://127.0.0.1:0", 1, TA_MSGPACK},
     {"in JSON", "tcp://127.0.0.1:0", 1, TA_JSON},
     {"over TCP and threads", "tcp://127.0.0.1:0", 3, TA_MSGPACK},
+    {"over WebSocket and TLS", "https://127.0.0.1:0/lab?" AS("server") "|" TRUSTING, 1, TA_MSGPACK},
+    {"by long polling and threads", "http://127.0.0.1:0/lab|transport=poll", 3, TA_MSGPACK},
 };
 
 struct entry {
@@ -29,10 +31,12 @@ void open_scene(struct scene *scene, const struct distance *distance, ta_when_sl
     scene->lab = scene->own;
     if (!distance->url)
         return;
-    assert_ok(ta_listen_with(cx, distance->url, scene->own,
-                             &(ta_listen_options){.loop = TA_LOOP(distance->threads / 2)}));
+    const char *url = listen_at(cx, distance->url, scene->own,
+                                &(ta_listen_options){.loop = TA_LOOP(distance->threads / 2)});
     const char *query = distance->format == TA_JSON ? "?encoding=json" : "";
-    scene->lab = lab_connect(cx, ta_fmt(cx, "%s%s", ta_listener_url(cx, 0), query));
+    assert_non_null(url);
+    snprintf(scene->url, sizeof scene->url, "%s%s", url, query);
+    scene->lab = lab_connect(cx, scene->url);
     assert_done(cx, ta_ready(cx, scene->lab));
 }
 

@@ -17,6 +17,7 @@ struct distance {
 struct scene {
     ta_ctx *cx;
     const struct distance *distance;
+    char url[160];
     lab_notes notes;
     ta_ref(lab) own; /* the lab as it was spawned */
     ta_ref(lab) lab; /* and as it is reached */

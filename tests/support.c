@@ -96,6 +96,25 @@ ta_ctx *open_runtime(const ta_options *options)
     return ta_open(&ours);
 }
 
+const char *raw_listen_at(ta_ctx *cx, const char *route, ta_handle actor,
+                          const ta_listen_options *options)
+{
+    static char url[512];
+    size_t size = strcspn(route, "|");
+    snprintf(url, sizeof url, "%.*s", (int)size, route);
+    if (ta_raw_listen(cx, url, actor, options, options ? sizeof *options : 0) != TA_OK)
+        return NULL;
+    const char *shown = NULL;
+    for (size_t i = 0; ta_listener_url(cx, i); i++)
+        shown = ta_listener_url(cx, i);
+    snprintf(url, sizeof url, "%s%s%s", shown,
+             !route[size]         ? ""
+             : strchr(shown, '?') ? "&"
+                                  : "?",
+             route + size + (route[size] != '\0'));
+    return url;
+}
+
 ta_bytes unhex(const char *digits)
 {
     static uint8_t bytes[4096];

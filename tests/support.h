@@ -104,6 +104,15 @@ ta_bytes test_data(const char *path);
 #define json_of(T, ...) raw_json_of(ta_typeof(T), (T[]){__VA_ARGS__})
 const char *raw_json_of(const ta_type *type, const void *value);
 
+/* Options of a URL, with the files of certificates.sh. */
+#define AS(name) "cert=certificates/" name ".pem&key=certificates/" name ".key"
+#define TRUSTING "ca=certificates/ca.pem"
+
+/* Listens at "URL" or "URL|options for the client", and gives the client's URL; NULL on failure. */
+#define listen_at(cx, route, actor, ...) raw_listen_at(cx, route, (actor).id, __VA_ARGS__)
+const char *raw_listen_at(ta_ctx *cx, const char *route, ta_handle actor,
+                          const ta_listen_options *options);
+
 /* A seeded generator. */
 uint64_t next_random(uint64_t *seed);
 

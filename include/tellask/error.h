@@ -32,7 +32,7 @@ enum {
     TA_EDEADLOCK = -16, /* a function that blocks was called in a handler, step or callback */
     TA_EPROTOCOL = -17, /* the peer broke the protocol */
     TA_ESYSTEM = -18,   /* the operating system refused */
-    TA_EDENIED = -19    /* the class filter refused a type; the message names it and the rule */
+    TA_EDENIED = -19    /* refused by the class filter, or for want of a token or a session */
 };
 
 typedef struct ta_error {

@@ -1,16 +1,15 @@
 /*
  * Publishing an actor at a URL, and calling one.
  *
- *     tcp://host:port    a name, an IPv4 address or [an IPv6 address]; no host means loopback
- *     unix:///path       listeners take ?mode=0660; the default is 0600
- *     stdio:             standard input and output, which may be files
- *     inproc://name      inside this runtime
+ *     tcp://host:port          a name, an IPv4 or [an IPv6 address]; no host means loopback
+ *     tls://host:port          the same under TLS
+ *     http://host:port/path    WebSocket, long polling and POST; paths can share a port
+ *     https://host:port/path   the same under TLS
+ *     unix:///path
+ *     stdio:                   standard input and output, which may be files
+ *     inproc://name            inside this runtime
  *
- * Options follow a question mark, joined by &. Percent escapes work.
- *
- *     encoding=json      or msgpack, which a client speaks by default; a listener takes both
- *     dialect=plain      keeps to JSON-RPC or MessagePack-RPC; dialect=native refuses them
- *     refs=expand        sends what is shared anew each time, as ta_expanding does for one call
+ * Options follow a question mark, joined by &. Percent escapes work. docs/network.md lists them.
  *
  * Each function belongs to the thread of its `cx`. A failure also sets ta_last_error.
  */
@@ -23,23 +22,30 @@ TA_BEGIN_
 
 /* The other end of a channel. */
 typedef struct ta_peer {
-    uint64_t id;         /* no other channel of this runtime has it */
-    const char *address; /* "127.0.0.1:4711", "[::1]:4711", "unix", "stdio" or "inproc" */
-    int64_t uid;         /* over a Unix socket; otherwise -1 */
-    int64_t pid;         /* likewise */
+    uint64_t id;             /* no other channel has it; the POSTs of a session share one */
+    const char *address;     /* "127.0.0.1:4711", "[::1]:4711", "unix", "stdio" or "inproc" */
+    int64_t uid;             /* over a Unix socket; otherwise -1 */
+    int64_t pid;             /* likewise */
+    const char *user;        /* the name that ta_login was given; otherwise NULL */
+    const char *certificate; /* the checked subject, as in "CN=ada,O=Acme"; otherwise NULL */
 } ta_peer;
 
+/* A listener tells of a channel from its first message on, and not of single HTTP requests. */
 typedef enum ta_event_kind {
-    TA_EVENT_LISTENING,   /* the listener is being served */
-    TA_EVENT_CONNECTED,   /* a channel has opened; after a loss it is a new one, so log in again */
-    TA_EVENT_DISCONNECTED /* it has closed, and its asks have failed */
+    TA_EVENT_LISTENING,    /* the listener is being served */
+    TA_EVENT_CONNECTED,    /* a new channel has opened: references of an earlier one are stale */
+    TA_EVENT_DISCONNECTED, /* it has closed, and its asks have failed */
+    TA_EVENT_INTERRUPTED,  /* it has lost its link, and waits for another; nothing has failed */
+    TA_EVENT_RESUMED,      /* it goes on */
+    TA_EVENT_SESSION       /* a client has been given a session, or its session has ended */
 } ta_event_kind;
 
 typedef struct ta_event {
     ta_event_kind kind;
     const char *url;       /* a listener's has its port resolved */
-    const ta_peer *peer;   /* NULL for TA_EVENT_LISTENING */
-    const ta_error *error; /* why a channel closed; NULL if it closed in good order */
+    const ta_peer *peer;   /* NULL for TA_EVENT_LISTENING and TA_EVENT_SESSION */
+    const ta_error *error; /* why a channel closed or was interrupted; NULL if in good order */
+    const char *session;   /* the new id, which is a secret; NULL if the session has ended */
 } ta_event;
 
 /* Runs as a turn, outside any actor. Ignore kinds that you do not know. */
@@ -57,6 +63,14 @@ typedef struct ta_call {
 /* Runs as a turn, outside any actor. TA_OK lets the call in; refuse it by returning ta_raise. */
 typedef int ta_intercept_fn(void *user, ta_ctx *cx, const ta_call *call);
 
+/* As in ta_limits, for callers who have not logged in. Zero means no lower than the runtime's. */
+typedef struct ta_guest_limits {
+    size_t max_message_bytes;
+    size_t max_decoded_bytes;
+    size_t max_asks;
+    size_t max_references;
+} ta_guest_limits;
+
 /* Zero means the default. The callbacks run on the loop of the channel. */
 typedef struct ta_listen_options {
     ta_event_fn *on_event;
@@ -65,6 +79,8 @@ typedef struct ta_listen_options {
     uint32_t loop;       /* TA_LOOP(n), for all its connections: each loop in turn */
     bool hide_interface; /* refuse rpc.describe */
     ta_filter filter;    /* for arguments */
+    const char *token;   /* that every caller must show: 1 to 256 visible ASCII characters */
+    ta_guest_limits guests;
 } ta_listen_options;
 
 /* Zero means the default. */
@@ -73,6 +89,8 @@ typedef struct ta_connect_options {
     void *user;
     uint32_t timeout_ms; /* how long calls wait for a channel before TA_ENOTSENT: 10,000 */
     ta_filter filter;    /* for results */
+    const char *token;   /* for a listener that requires one */
+    const char *session; /* an id from TA_EVENT_SESSION, to go on with that login */
 } ta_connect_options;
 
 /*
@@ -99,8 +117,9 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
  * A reference to the actor at a URL, or at the first that answers of several separated by commas,
  * which must agree in `encoding` and `refs`.
  * It returns at once and connects behind the scenes, again with backoff whenever that fails or
- * the channel is lost. Calls wait meanwhile; ta_ready tells when it has connected. After a bad URL
- * every call fails with that error. Use `void` for I to call only by name.
+ * the link breaks. It resumes its channel if it can, and keeps its session. Calls wait meanwhile;
+ * ta_ready tells when it has connected. After a bad URL every call fails with that error. Use
+ * `void` for I to call only by name.
  */
 #define ta_connect(cx, I, urls) \
     TA_GEN_(ref, I)(ta_raw_connect(cx, ta_typeof(ta_ref(I)), urls, NULL, 0))
@@ -116,8 +135,8 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
 
 /*
  * In a handler: has an actor of this runtime stop, after the calls that it has, once the caller's
- * channel ends or the caller has released its reference to it. For a local caller it does nothing.
- * Call it before the reply. If it fails, the actor stops.
+ * session ends (without one, its channel) or the caller has released its reference to it. For a
+ * local caller it does nothing. Call it before the reply. If it fails, the actor stops.
  */
 #define ta_tie(cx, actor) ta_raw_tie(cx, (actor).id)
 
@@ -127,6 +146,31 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
  * address is "gone".
  */
 TA_API const ta_peer *ta_caller(ta_ctx *cx);
+
+/*
+ * int ta_login(ta_ctx *cx, const char *name, actor);
+ *
+ * In a handler, before the reply: gives the caller a session with a new id, under which its later
+ * calls have this name. The actor, which may be an empty reference, stops with the session; until
+ * then ta_session gives it back, as its first interface. An earlier session of the caller's ends,
+ * and passes on its references and ties unless it had another name.
+ * For a local caller it does nothing. If it fails, the actor stops.
+ */
+#define ta_login(cx, name, actor) ta_raw_login(cx, name, (actor).id)
+
+/* In a handler: ends the caller's session, its actors and its channels. The reply still leaves. */
+TA_API int ta_logout(ta_ctx *cx);
+
+/* Ends every session of this name, as ta_logout does. Gives how many there were. */
+TA_API size_t ta_revoke(ta_ctx *cx, const char *name);
+
+/*
+ * ta_future(ta_ref(I)) ta_session(ta_ctx *cx, I, remote);
+ *
+ * Asks a server for the actor of our login. The reference is empty if there is none.
+ */
+#define ta_session(cx, I, remote) \
+    TA_GEN_(future, ta_ref(I))(ta_raw_session(cx, ta_typeof(ta_ref(I)), (remote).id))
 
 TA_END_
 

@@ -27,15 +27,29 @@ typedef struct ta_limits {
     size_t max_asks;             /* asks and streams in flight on one channel, each way: 65,536 */
     size_t max_references;       /* handed out over one channel, each way: 65,536 */
     size_t max_tasks;            /* of one loop, waiting or running on the pool: 1,024 */
+    size_t max_head_bytes;       /* of an HTTP request or response: 64 KiB */
+    size_t max_sessions;         /* of the runtime: 2,000,000 */
+    size_t max_session_actors;   /* tied to one session, or handed to it over POST: 1,024 */
+
+    /* For one IPv4 address or IPv6 /64, unless it is a direct loopback peer. */
+    size_t max_address_connections; /* 256 */
+    size_t max_address_sessions;    /* new ones a minute: 120 */
 } ta_limits;
 
 /* Zero means the default. */
 typedef struct ta_options {
-    size_t memory_budget; /* scales the limits but max_depth, and the heap's quarantine: 1 GiB */
+    size_t memory_budget; /* scales the limits of memory, and the heap's quarantine: 1 GiB */
     uint32_t drain_ms;    /* how long closing and ta_flush may take: 5,000 */
     uint32_t threads;     /* loops, up to 256; the first is the opener's, and runs as it waits: 1 */
     uint32_t pool_threads; /* most threads for tasks, name lookups and files, started on need: 4 */
     uint32_t hog_ms;       /* a handler or step that takes longer is logged by name: 100 */
+
+    uint32_t
+        heartbeat_ms;    /* a silent link is probed after this, and dead after thrice this: 5,000 */
+    uint32_t resume_ms;  /* how long a channel waits for a new link: 30,000 */
+    uint32_t request_ms; /* for an HTTP head, a TLS handshake or a token: 10,000 */
+    uint32_t session_idle_s; /* a session lasts so long without a channel or a request: 1,800 */
+    uint32_t session_max_s;  /* and so long in all: 43,200 */
 
     /* These two may be called on any loop's thread, at any time, and must not use the runtime. */
 

@@ -10,6 +10,7 @@
 #include <tellask/error.h>
 #include <tellask/future.h>
 #include <tellask/heap.h>
+#include <tellask/http.h>
 #include <tellask/net.h>
 #include <tellask/runtime.h>
 #include <tellask/sim.h>

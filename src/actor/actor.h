@@ -117,6 +117,9 @@ static inline void owned_give(ta_ctx *cx, struct actor *actor, struct owned *own
 
 void tai_owned_end_all(ta_ctx *cx, struct list *list, const ta_error *why);
 
+/* Of an actor of this loop, one that was placed on another, or a group; otherwise NULL. */
+const ta_behavior *tai_actor_behavior(ta_ctx *cx, ta_handle handle);
+
 /* NULL if memory runs out. */
 struct extras *tai_actor_extras(struct actor *actor);
 

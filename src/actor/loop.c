@@ -30,6 +30,7 @@ ta_ctx *tai_loop_open(struct runtime *runtime, unsigned number, struct host *hos
     cx->number = number;
     cx->runtime = runtime;
     cx->host = host;
+    host->loop = cx;
     cx->runner = (struct runner){tai_runtime_pass, due_of};
     cx->options = runtime->options;
     cx->error.view = error_of(TA_OK, "");

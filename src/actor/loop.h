@@ -126,8 +126,10 @@ struct ta_ctx {
     struct list flushes; /* tasks that only write, and so may run at any time */
     struct timers timers;
     size_t sources;        /* listeners, channels and the like, from which work may yet come */
+    size_t chores;         /* timers that are set, but are no such thing */
     unsigned quick_passes; /* since the host was last asked */
     bool stopping_all;
+    bool is_running; /* in ta_run */
 
     size_t mail;         /* calls in all mailboxes */
     size_t stream_bytes; /* items that wait for their readers */
@@ -175,7 +177,7 @@ static inline bool loop_has_work(ta_ctx *cx)
 
 static inline bool loop_has_prospects(ta_ctx *cx)
 {
-    return cx->sources > 0 || cx->timers.heap.size > 0 || loop_has_work(cx);
+    return cx->sources > 0 || tai_timers_count(&cx->timers) > cx->chores || loop_has_work(cx);
 }
 
 /* Whether anything could still happen, here or on another loop. */
@@ -184,6 +186,13 @@ bool tai_loop_is_alive(ta_ctx *cx);
 static inline bool loop_owns(const ta_ctx *cx, ta_handle handle)
 {
     return handle_loop(handle) == cx->number;
+}
+
+/* Whether passes will keep coming, and not only while the program happens to wait. */
+static inline bool loop_is_steady(const ta_ctx *cx)
+{
+    return cx->is_running || cx->post.is_embedded ||
+           (cx->number > 0 && cx->number < cx->options.threads);
 }
 
 static inline uint64_t loop_now(const ta_ctx *cx)

@@ -79,6 +79,15 @@ const ta_behavior *tai_names_behavior(ta_ctx *cx, ta_handle name)
     return behavior;
 }
 
+const ta_behavior *tai_actor_behavior(ta_ctx *cx, ta_handle handle)
+{
+    const struct actor *actor = actor_find(cx, handle);
+    if (actor)
+        return actor->behavior;
+    return tai_names_behavior(
+        cx, handle_is_name(handle, NAME_GROUP) ? tai_group_member(cx, handle, 0) : handle);
+}
+
 /* Gives the holds after the change; SIZE_MAX if the name is stale, or had none to lose. */
 static size_t change_holds(ta_ctx *cx, ta_handle name, int change)
 {

@@ -11,6 +11,12 @@ static void scale(size_t *limit, size_t budget, size_t usual, size_t least)
         *limit = size_max((size_t)scaled, least);
 }
 
+static void fill(uint32_t *option, uint32_t usual)
+{
+    if (*option == 0)
+        *option = usual;
+}
+
 static void cap(size_t *limit, size_t most)
 {
     *limit = size_min(*limit, most);
@@ -20,12 +26,14 @@ void tai_options_complete(ta_options *options)
 {
     if (options->memory_budget == 0)
         options->memory_budget = GIB;
-    if (options->drain_ms == 0)
-        options->drain_ms = 5000;
-    if (options->pool_threads == 0)
-        options->pool_threads = 4;
-    if (options->hog_ms == 0)
-        options->hog_ms = 100;
+    fill(&options->drain_ms, 5000);
+    fill(&options->pool_threads, 4);
+    fill(&options->hog_ms, 100);
+    fill(&options->heartbeat_ms, 5000);
+    fill(&options->resume_ms, 30000);
+    fill(&options->request_ms, 10000);
+    fill(&options->session_idle_s, 30 * 60);
+    fill(&options->session_max_s, 12 * 60 * 60);
     options->threads = (uint32_t)size_min(size_max(options->threads, 1), MAX_THREADS);
 
     ta_limits *limits = &options->limits;
@@ -41,12 +49,18 @@ void tai_options_complete(ta_options *options)
     scale(&limits->max_asks, budget, 65536, 64);
     scale(&limits->max_references, budget, 65536, 64);
     scale(&limits->max_tasks, budget, 1024, 16);
+    scale(&limits->max_head_bytes, size_min(budget, GIB), 64 * KIB, 8 * KIB);
+    scale(&limits->max_sessions, budget, 2000000, 64);
+    scale(&limits->max_session_actors, size_min(budget, GIB), 1024, 64);
+    scale(&limits->max_address_connections, GIB, 256, 0);
+    scale(&limits->max_address_sessions, GIB, 120, 0);
 
     /* An error must always fit into a message. */
     limits->max_message_bytes = size_max(limits->max_message_bytes, KIB);
 
     /* The wire counts these in 32 bits. */
     cap(&limits->max_message_bytes, 2 * GIB);
+    cap(&limits->max_head_bytes, GIB);
     cap(&limits->target_credit_bytes, GIB);
     cap(&limits->channel_credit_bytes, GIB);
     cap(&limits->max_asks, (size_t)1 << HANDLE_SLOT_BITS);

@@ -23,6 +23,12 @@ typedef int caller_reply_fn(void *owner, uint64_t token, const ta_method *method
 typedef ptrdiff_t caller_item_fn(void *owner, uint64_t token, const ta_type *type,
                                  const void *value);
 
+struct login {
+    const char *name;
+    ta_handle actor; /* 0 for none */
+    const ta_interface *interface;
+};
+
 struct caller_ops {
     void (*fail)(void *owner, uint64_t token, const ta_error *error);
 
@@ -33,8 +39,9 @@ struct caller_ops {
     /* Whether it takes items now. If not, the task is queued when it may. */
     bool (*has_room)(void *owner, struct task *task);
 
-    /* On failure, ta_last_error is set. */
+    /* On failure, ta_last_error is set. A login without a name is a logout. */
     int (*tie)(void *owner, ta_handle actor);
+    int (*login)(void *owner, const struct login *login);
 };
 
 /* None of its functions runs users' code. */

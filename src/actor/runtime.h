@@ -38,9 +38,10 @@ struct runtime {
     atomic_uint order; /* counts the stages */
 
     /* Under LOCK_TABLES. */
-    struct table names;  /* a counted name's holds; a placed actor's behavior */
-    struct table peers;  /* of callers whose calls have gone to other loops */
-    struct list inprocs; /* listeners */
+    struct table names;        /* a counted name's holds; a placed actor's behavior */
+    struct table peers;        /* of callers whose calls have gone to other loops */
+    struct list inprocs;       /* listeners */
+    struct registry *registry; /* of the rooms above; NULL until it is needed */
 
     _Atomic uint64_t next_name;
     _Atomic uint64_t next_group;

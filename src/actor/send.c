@@ -9,6 +9,7 @@
 #include "value/type.h"
 
 #include <tellask/actor.h>
+#include <tellask/value.h>
 
 int tai_no_such_method(struct error *error, const ta_interface *interface, const void *name,
                        size_t size)
@@ -295,6 +296,25 @@ ta_handle ta_raw_ask(ta_ctx *cx, ta_handle to, const ta_method *method, const vo
     future->callee.handle = to;
     if (unlikely(proxy->call(proxy, method, arguments, future) != TA_OK))
         tai_future_fail(cx, future, &cx->error.view);
+    return future->slot.handle;
+}
+
+ta_handle ta_raw_session(ta_ctx *cx, const ta_type *reference, ta_handle to)
+{
+    uint64_t deadline;
+    struct future *future = tai_future_open(cx, reference, true, &deadline);
+    if (!future)
+        return FUTURE_OF_NO_MEMORY;
+    struct named_call call = {"rpc.session", ta_array(NULL, 0)};
+    struct request request = request_of(&tai_builtin_ask_by_name, &call, future);
+    request.deadline = deadline;
+    const struct reference *target = reference_find(cx, to);
+    if (target && reference_proxy(target))
+        tai_send_marked(cx, to, &request);
+    else if (future->state == FUTURE_PENDING)
+        tai_future_fail(cx, future,
+                        &(ta_error){TA_EINVAL, ta_error_name(TA_EINVAL),
+                                    "ta_session is for a reference from ta_connect on this loop"});
     return future->slot.handle;
 }
 

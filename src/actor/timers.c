@@ -12,7 +12,7 @@ static struct alarm *alarm_at(const struct timers *timers, size_t position)
     return &buffer_items(&timers->heap, struct alarm)[position - 1];
 }
 
-static size_t alarm_count(const struct timers *timers)
+size_t tai_timers_count(const struct timers *timers)
 {
     return buffer_count(&timers->heap, struct alarm);
 }
@@ -34,8 +34,8 @@ static void settle(struct timers *timers, size_t position, struct alarm alarm)
     for (; position > 1 && is_before(&alarm, alarm_at(timers, position / 2)); position /= 2)
         put(timers, position, alarm_at(timers, position / 2));
 
-    for (size_t child; (child = position * 2) <= alarm_count(timers); position = child) {
-        if (child < alarm_count(timers) &&
+    for (size_t child; (child = position * 2) <= tai_timers_count(timers); position = child) {
+        if (child < tai_timers_count(timers) &&
             is_before(alarm_at(timers, child + 1), alarm_at(timers, child)))
             child++;
         if (!is_before(alarm_at(timers, child), &alarm))
@@ -63,7 +63,7 @@ void tai_timers_set(struct timers *timers, struct timer *timer, uint64_t due, ti
 {
     if (!timer_is_set(timer)) {
         timers->heap.size += sizeof(struct alarm);
-        timer->position = (uint32_t)alarm_count(timers);
+        timer->position = (uint32_t)tai_timers_count(timers);
     }
     settle(timers, timer->position, (struct alarm){due, timers->serial++, timer, fire});
 }
@@ -72,7 +72,7 @@ void tai_timers_clear(struct timers *timers, struct timer *timer)
 {
     if (!timer_is_set(timer))
         return;
-    struct alarm last = *alarm_at(timers, alarm_count(timers));
+    struct alarm last = *alarm_at(timers, tai_timers_count(timers));
     timers->heap.size -= sizeof last;
     if (last.timer != timer)
         settle(timers, timer->position, last);

@@ -9,6 +9,7 @@
 #include <tellask/types.h>
 
 #define MILLISECOND ((uint64_t)1000000)
+#define SECOND (1000 * MILLISECOND)
 
 struct timer {
     uint32_t position; /* in the heap, from 1 */
@@ -34,6 +35,8 @@ void tai_timers_unreserve(struct timers *timers);
 /* Sets or moves a timer, which must have a place reserved. */
 void tai_timers_set(struct timers *timers, struct timer *timer, uint64_t due, timer_fn *fire);
 void tai_timers_clear(struct timers *timers, struct timer *timer);
+
+size_t tai_timers_count(const struct timers *timers);
 
 /* UINT64_MAX if none is set. */
 uint64_t tai_timers_next(const struct timers *timers);

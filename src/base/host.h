@@ -14,6 +14,9 @@
 
 enum { PIPE_READ = 1, PIPE_WRITE = 2, PIPE_BROKEN = 4 };
 
+/* What a read by messages says besides: that one has ended, and that more input is at hand. */
+enum { MESSAGE_ENDS = 1, MESSAGE_IS_FOLLOWED = 2 };
+
 /* What reading and writing return instead of a count. A read returns 0 at the end of input. */
 enum { PIPE_AGAIN = -1, PIPE_FAILED = -2 };
 
@@ -22,12 +25,20 @@ struct span {
     size_t size;
 };
 
+static inline struct span span_of(const char *text)
+{
+    return (struct span){text, text ? strlen(text) : 0};
+}
+
 struct host;
 
 struct pipe_peer {
     char address[56];
     int64_t uid;
     int64_t pid;
+    uint8_t ip[16];          /* an IPv4 address is mapped into IPv6 */
+    bool is_far;             /* neither loopback nor without an address */
+    const char *certificate; /* its subject, which lasts as long as the pipe; or NULL */
 };
 
 /*
@@ -49,13 +60,24 @@ struct pipe_ops {
     /* For a pipe from `connect`, once it is writable or broken: whether it did connect. */
     int (*connected)(struct pipe *pipe, struct error *error);
 
-    /* Ends the output. */
-    void (*shutdown)(struct pipe *pipe);
+    /* Ends the output. `cause` is NULL in good order. */
+    void (*shutdown)(struct pipe *pipe, const ta_error *cause);
     void (*peer)(struct pipe *pipe, struct pipe_peer *peer);
     void (*close)(struct pipe *pipe);
 
-    /* For one that has just been accepted: from now on it belongs to this sibling. */
-    void (*move)(struct pipe *pipe, struct host *host);
+    /*
+     * With NULL it leaves its host, and wants nothing. Then, on a sibling's thread, it joins that.
+     * After false it can only be closed.
+     */
+    bool (*move)(struct pipe *pipe, struct host *host);
+
+    /* A pipe that has messages also has these. A read never goes past the end of one. */
+    ptrdiff_t (*read_message)(struct pipe *pipe, void *bytes, size_t size, size_t limit,
+                              unsigned *marks, struct error *error);
+
+    /* `rest` is all that is left of one message. Output may be held back if another follows. */
+    ptrdiff_t (*write_message)(struct pipe *pipe, struct span rest, bool is_text, bool is_followed,
+                               struct error *error);
 };
 
 /* A listening socket. `ready` is called for as long as it is wanted and a peer waits. */
@@ -128,6 +150,9 @@ struct host {
     /* The same clock to a few milliseconds, but cheaper. */
     uint64_t (*tick)(struct host *host);
 
+    /* Seconds since 1970. */
+    int64_t (*date)(struct host *host);
+
     /* Bytes that no one can predict. */
     bool (*random)(struct host *host, void *bytes, size_t size);
 
@@ -171,6 +196,8 @@ struct host {
     /* Every pipe, acceptor and lookout must be closed first; and the first of siblings last. */
     void (*close)(struct host *host);
 
+    void *loop;    /* its owner's to set */
+    char name[72]; /* of the machine */
     bool may_spin; /* another thread can run while this one does */
     bool is_stuck; /* `wait` has returned because nothing could ever end it */
 };

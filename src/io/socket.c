@@ -89,8 +89,9 @@ static int connected(struct pipe *pipe, struct error *error)
     return errno ? tai_system_error(error, NULL) : TA_OK;
 }
 
-static void shut_down(struct pipe *pipe)
+static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
+    (void)cause;
     shutdown(socket_of(pipe)->watch.descriptor, SHUT_WR);
 }
 
@@ -98,12 +99,12 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
 {
     const struct socket_pipe *self = socket_of(pipe);
     const struct sockaddr_in6 *six = &self->peer;
-    *peer = (struct pipe_peer){"unix", -1, -1};
+    *peer = (struct pipe_peer){.address = "unix", .uid = -1, .pid = -1};
     if (six->sin6_family == AF_UNIX) {
         struct ucred who;
         socklen_t size = sizeof who;
         if (getsockopt(self->watch.descriptor, SOL_SOCKET, SO_PEERCRED, &who, &size) == 0)
-            *peer = (struct pipe_peer){"unix", who.uid, who.pid};
+            *peer = (struct pipe_peer){.address = "unix", .uid = who.uid, .pid = who.pid};
         return;
     }
     char ip[INET6_ADDRSTRLEN] = "";
@@ -114,6 +115,9 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
     inet_ntop(is_six ? AF_INET6 : AF_INET, is_six ? &six->sin6_addr : four, ip, sizeof ip);
     snprintf(peer->address, sizeof peer->address, is_six ? "[%s]:%u" : "%s:%u", ip,
              ntohs(six->sin6_port));
+    peer->ip[10] = peer->ip[11] = 0xff;
+    memcpy(peer->ip + (is_six ? 0 : 12), is_six ? &six->sin6_addr : four, is_six ? 16 : 4);
+    peer->is_far = is_six ? !IN6_IS_ADDR_LOOPBACK(&six->sin6_addr) : peer->ip[12] != 127;
 }
 
 static void close_socket(struct pipe *pipe)
@@ -124,9 +128,13 @@ static void close_socket(struct pipe *pipe)
     ta_free(self);
 }
 
-static void move(struct pipe *pipe, struct host *host)
+static bool move(struct pipe *pipe, struct host *host)
 {
-    socket_of(pipe)->watch.system = system_of(host);
+    struct socket_pipe *self = socket_of(pipe);
+    tai_watch_stop(&self->watch);
+    if (host)
+        self->watch.system = system_of(host);
+    return true;
 }
 
 /* We batch for ourselves; and a peer whose machine has vanished must be noticed. */
@@ -146,8 +154,14 @@ static void tune_tcp(int descriptor)
 int tai_socket_adopt(struct system *system, int descriptor, const struct endpoint *peer,
                      struct pipe **pipe, struct error *error)
 {
-    static const struct pipe_ops ops = {read_socket, write_socket,  want,         connected,
-                                        shut_down,   describe_peer, close_socket, move};
+    static const struct pipe_ops ops = {.read = read_socket,
+                                        .write = write_socket,
+                                        .want = want,
+                                        .connected = connected,
+                                        .shutdown = shut_down,
+                                        .peer = describe_peer,
+                                        .close = close_socket,
+                                        .move = move};
     struct socket_pipe *self = tai_alloc_zeroed(sizeof *self);
     if (!self) {
         close(descriptor);

@@ -151,8 +151,9 @@ static void let_go(struct watch *watch, int flags)
 }
 
 /* The reader of a pipe sees its end only when every descriptor for it is closed. */
-static void shut_down(struct pipe *pipe)
+static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
+    (void)cause;
     struct stdio_pipe *self = stdio_of(pipe);
     if (!self->out_is_watched || shutdown(self->out.descriptor, SHUT_WR) == 0 ||
         isatty(self->out.descriptor))
@@ -169,7 +170,7 @@ static void shut_down(struct pipe *pipe)
 static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
 {
     (void)pipe;
-    *peer = (struct pipe_peer){"stdio", -1, -1};
+    *peer = (struct pipe_peer){.address = "stdio", .uid = -1, .pid = -1};
 }
 
 static void close_stdio(struct pipe *pipe)
@@ -206,8 +207,12 @@ static bool read_on_the_pool(struct stdio_pipe *self)
 
 int tai_stdio_open(struct host *host, struct pipe **pipe, struct error *error)
 {
-    static const struct pipe_ops ops = {read_stdio, write_stdio,   want,        NULL,
-                                        shut_down,  describe_peer, close_stdio, NULL};
+    static const struct pipe_ops ops = {.read = read_stdio,
+                                        .write = write_stdio,
+                                        .want = want,
+                                        .shutdown = shut_down,
+                                        .peer = describe_peer,
+                                        .close = close_stdio};
     struct stdio_pipe *self = tai_alloc_zeroed(sizeof *self);
     if (!self)
         return tai_error_no_memory(error);

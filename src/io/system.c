@@ -132,6 +132,12 @@ static uint64_t tick(struct host *host)
     return read_clock(CLOCK_MONOTONIC_COARSE);
 }
 
+static int64_t date(struct host *host)
+{
+    (void)host;
+    return (int64_t)(read_clock(CLOCK_REALTIME_COARSE) / 1000000000);
+}
+
 static int descriptor_of(struct host *host)
 {
     return system_of(host)->epoll;
@@ -218,6 +224,7 @@ static struct system *open_system(void)
     system->host = (struct host){
         .now = now,
         .tick = tick,
+        .date = date,
         .random = fill_randomly,
         .wait = wait_for_events,
         .wake = wake,
@@ -238,6 +245,7 @@ static struct system *open_system(void)
         .close = close_system,
         .may_spin = has_cores(),
     };
+    gethostname(system->host.name, sizeof system->host.name - 1);
     list_init(&system->eager);
     list_init(&system->finished);
     system->first = system;

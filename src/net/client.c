@@ -2,13 +2,17 @@
  * Clients: keeping a remote connected to the first of its URLs that answers.
  *
  * A round tries each URL once. Rounds are spaced by a delay that doubles, with jitter so that the
- * clients of a server that has restarted do not all come at once.
+ * clients of a server that has restarted do not all come at once. While a channel is cut, rounds
+ * begin at the URL that it had.
  */
-#include "net/dial.h"
+#include "net/http_dial.h"
 #include "net/net.h"
 #include "net/pipe_link.h"
+#include "rpc/hello.h"
+#include "rpc/login.h"
 #include "rpc/remote.h"
 
+#include <stdio.h>
 #include <tellask/heap.h>
 
 enum {
@@ -23,14 +27,20 @@ struct client {
     struct remote remote;
     struct channel_owner owner;
     struct dial dial;
+    struct http_dial http_dial;
     struct list in_net;
     ta_connect_options options;
     struct filter filter;
     char *text;
     struct buffer urls;
-    size_t next_url;
+    char token[MAX_TOKEN_BYTES + 1];
+    size_t first_url; /* of this round */
+    size_t tried;
+    struct url *url; /* the last that was tried */
 
-    struct channel *channel; /* the remote has it too, once it is open */
+    struct channel *greeter; /* until its greeting is answered */
+    uint64_t progress;       /* of the remote's channel, when it was last cut */
+    uint64_t progressed_at;
     uint64_t opened_at;
     uint32_t delay_ms;
     bool patient; /* after disconnecting, it waits for the answers to its asks */
@@ -63,6 +73,7 @@ static void destroy(struct client *client)
 {
     ta_ctx *cx = client->remote.cx;
     tai_dial_cancel(&client->dial);
+    tai_http_dial_cancel(&client->http_dial);
     tai_remote_close(&client->remote);
     list_remove(&client->in_net);
     list_remove(&client->attempt.link);
@@ -81,12 +92,40 @@ static void lose_hope(struct client *client)
     tai_remote_give_up(&client->remote);
 }
 
-static void attempt(ta_ctx *cx, struct task *task)
+static void try_again(struct client *client, const ta_error *why);
+
+static void on_silence(ta_ctx *cx, struct timer *timer)
 {
     (void)cx;
+    struct client *client = container_of(timer, struct client, timer);
+    ta_error silent = {TA_EDEADLINE, "",
+                       "it accepted the connection but did not answer rpc.hello; for a server that "
+                       "ignores unknown methods, add ?dialect=plain"};
+    if (client->greeter) {
+        tai_channel_doom(client->greeter, &silent);
+        return;
+    }
+    tai_http_dial_cancel(&client->http_dial);
+    try_again(client, &(ta_error){TA_EDEADLINE, "", "no answer in time"});
+}
+
+static void await_answer(struct client *client)
+{
+    ta_ctx *cx = client->remote.cx;
+    tai_timers_set(&cx->timers, &client->timer, tai_loop_later(cx, attempt_ms(client)), on_silence);
+}
+
+static void attempt(ta_ctx *cx, struct task *task)
+{
     struct client *client = container_of(task, struct client, attempt);
-    const struct url *url = &buffer_items(&client->urls, struct url)[client->next_url++];
-    tai_dial_start(&client->dial, url, attempt_ms(client));
+    size_t index = (client->first_url + client->tried++) % url_count(client);
+    client->url = &buffer_items(&client->urls, struct url)[index];
+    if (client->url->scheme != SCHEME_HTTP) {
+        tai_dial_start(&client->dial, client->url, attempt_ms(client));
+        return;
+    }
+    await_answer(client);
+    tai_http_dial_start(&client->http_dial, cx, client->url, &client->owner, attempt_ms(client));
 }
 
 static void on_delay_over(ta_ctx *cx, struct timer *timer)
@@ -99,12 +138,17 @@ static void try_again(struct client *client, const ta_error *why)
     ta_ctx *cx = client->remote.cx;
     tai_error_set(&client->remote.trouble, why->code, "%s", why->message);
     tai_timers_clear(&cx->timers, &client->timer);
-    bool is_final = client->dial.url->scheme == SCHEME_STDIO || why->code == TA_EINVAL;
+    bool is_final = client->url->scheme == SCHEME_STDIO || why->code == TA_EINVAL;
     if (is_final && url_count(client) == 1) {
         lose_hope(client);
         return;
     }
-    if (client->next_url < url_count(client)) {
+    if (why->code == TA_EDENIED && url_count(client) == 1) {
+        if (client->remote.channel)
+            tai_resume_doom(client->remote.channel, why->message);
+        tai_remote_give_up(&client->remote);
+    }
+    if (client->tried < url_count(client)) {
         task_queue(&cx->tasks, &client->attempt);
         return;
     }
@@ -112,7 +156,7 @@ static void try_again(struct client *client, const ta_error *why)
     cx->host->random(cx->host, &jitter, sizeof jitter);
     uint32_t delay_ms = client->delay_ms - jitter % (client->delay_ms / 2);
     tai_timers_set(&cx->timers, &client->timer, tai_loop_later(cx, delay_ms), on_delay_over);
-    client->next_url = 0;
+    client->tried = 0;
 
     /* A waiting call should see several attempts before it gives up. */
     size_t longest = size_min(LONGEST_DELAY_MS, client->options.timeout_ms / 8);
@@ -120,22 +164,11 @@ static void try_again(struct client *client, const ta_error *why)
         (uint32_t)size_max(size_min((size_t)client->delay_ms * 2, longest), FIRST_DELAY_MS);
 }
 
-static void announce(struct client *client, ta_event_kind kind, const ta_peer *peer,
-                     const ta_error *error)
+static void announce(struct client *client, ta_event event)
 {
-    tai_net_announce(client->remote.cx, client->options.on_event, client->options.user,
-                     (ta_event){kind, client->dial.url->text, peer, error});
-}
-
-static void opened(struct channel_owner *owner, struct channel *channel)
-{
-    struct client *client = container_of(owner, struct client, owner);
-    tai_timers_clear(&channel->cx->timers, &client->timer);
-    client->opened_at = loop_now(channel->cx);
-    client->remote.trouble.view.code = TA_OK;
-    tai_remote_attach(&client->remote, channel);
+    event.url = client->url->text;
     if (client->remote.handle)
-        announce(client, TA_EVENT_CONNECTED, &channel->peer, NULL);
+        tai_net_announce(client->remote.cx, client->options.on_event, client->options.user, event);
 }
 
 static void has_room(struct channel_owner *owner)
@@ -143,51 +176,119 @@ static void has_room(struct channel_owner *owner)
     tai_remote_resume(&container_of(owner, struct client, owner)->remote);
 }
 
-static void closed(struct channel_owner *owner, struct channel *channel, const ta_error *error)
+static void keep_session(struct channel_owner *owner, struct span id)
 {
-    struct client *client = container_of(owner, struct client, owner);
-    bool was_open = client->remote.channel != NULL;
-    client->channel = NULL;
-    tai_remote_attach(&client->remote, NULL);
-    if (was_open) {
-        client->next_url = url_count(client);
-        if (loop_now(channel->cx) - client->opened_at > STEADY_MS * MILLISECOND)
-            client->delay_ms = FIRST_DELAY_MS;
-    }
-    try_again(client, error ? error : &(ta_error){TA_ELOST, "", "the peer closed the connection"});
-    if (!client->remote.handle)
-        tai_remote_resume(&client->remote);
-    else if (was_open)
-        announce(client, TA_EVENT_DISCONNECTED, &channel->peer, error);
+    struct secret secret;
+    bool is_id = secret_read(&secret, id);
+    if (!is_id && !*owner->session.text)
+        return;
+    owner->session = is_id ? tai_secret_text(&secret) : (struct secret_text){""};
+    announce(container_of(owner, struct client, owner),
+             (ta_event){.kind = TA_EVENT_SESSION, .session = is_id ? owner->session.text : NULL});
 }
 
-static void on_silence(ta_ctx *cx, struct timer *timer)
+static void take_up(struct client *client, struct channel *channel)
 {
-    (void)cx;
-    ta_error silent = {TA_EDEADLINE, "",
-                       "it accepted the connection but did not answer rpc.hello; for a server that "
-                       "ignores unknown methods, add ?dialect=plain"};
-    tai_channel_doom(container_of(timer, struct client, timer)->channel, &silent);
+    client->greeter = NULL;
+    tai_timers_clear(&channel->cx->timers, &client->timer);
+    client->opened_at = loop_now(channel->cx);
+    client->remote.trouble.view.code = TA_OK;
+    tai_remote_attach(&client->remote, channel);
+}
+
+/* A link that breaks again and again with nothing getting through counts as one long break. */
+static void seek_link(struct client *client, struct channel *channel, const ta_error *why)
+{
+    ta_ctx *cx = channel->cx;
+    uint64_t progress = channel->native.received + channel->native.confirmed;
+    bool is_moving = progress != client->progress || channel->resume.attempt == 0;
+    if (is_moving) {
+        client->progress = progress;
+        client->progressed_at = loop_now(cx);
+        client->delay_ms = FIRST_DELAY_MS;
+    } else if (loop_now(cx) - client->progressed_at > cx->options.resume_ms * MILLISECOND) {
+        tai_resume_doom(channel, "its new links break before anything gets through");
+    }
+    client->first_url = (size_t)(client->url - buffer_items(&client->urls, struct url));
+    client->tried = is_moving ? 0 : url_count(client);
+    tai_remote_attach(&client->remote, channel);
+    try_again(client, &(ta_error){TA_ELOST, "", why ? why->message : "the link has closed"});
+}
+
+/* If it was cut, the search for a link is under way; and if that was in vain, calls wait no more.
+ */
+static void lose_channel(struct client *client, struct channel *channel, const ta_error *why)
+{
+    bool is_seeking = channel->link == &tai_no_link;
+    tai_remote_attach(&client->remote, NULL);
+    client->first_url = 0;
+    if (is_seeking && !client->greeter)
+        tai_remote_give_up(&client->remote);
+    if (is_seeking)
+        return;
+    client->tried = url_count(client);
+    if (loop_now(channel->cx) - client->opened_at > STEADY_MS * MILLISECOND)
+        client->delay_ms = FIRST_DELAY_MS;
+    try_again(client, &(ta_error){TA_ELOST, "", why->message});
+}
+
+static void notice(struct channel_owner *owner, struct channel *channel, ta_event_kind kind,
+                   const ta_error *error)
+{
+    struct client *client = container_of(owner, struct client, owner);
+    const ta_error *why =
+        error ? error : &(ta_error){TA_ELOST, "", "the peer closed the connection"};
+    bool is_greeter = kind == TA_EVENT_DISCONNECTED && channel == client->greeter;
+    if (kind == TA_EVENT_CONNECTED || kind == TA_EVENT_RESUMED) {
+        take_up(client, channel);
+    } else if (kind == TA_EVENT_INTERRUPTED) {
+        seek_link(client, channel, error);
+    } else if (!is_greeter) {
+        lose_channel(client, channel, why);
+    } else {
+        client->greeter = NULL;
+        if (channel->link != &tai_no_link)
+            try_again(client, why);
+    }
+    if (!client->remote.handle)
+        tai_remote_resume(&client->remote);
+    if (!is_greeter)
+        announce(client, (ta_event){.kind = kind, .peer = &channel->peer, .error = error});
+}
+
+static void greet(struct client *client, struct pipe *pipe, const ta_error *error)
+{
+    const struct url *url = client->url;
+    struct channel_options options = {.dials = true,
+                                      .crosses_network = url->scheme < SCHEME_STDIO,
+                                      .may_resume = url->may_resume,
+                                      .dialect = url->dialect,
+                                      .coding = client->remote.coding};
+    struct pipe_peer peer;
+    if (pipe) {
+        pipe->ops->peer(pipe, &peer);
+        client->greeter =
+            tai_pipe_link_open(client->remote.cx, pipe, &peer, &client->owner, options);
+    }
+    if (!client->greeter) {
+        try_again(client, pipe ? &tai_out_of_memory : error);
+        return;
+    }
+    tai_error_set(&client->remote.trouble, TA_EDEADLINE,
+                  "it accepted the connection but did not answer rpc.hello");
+    if (url->scheme != SCHEME_STDIO)
+        await_answer(client);
+    tai_hello_send(client->greeter, client->remote.channel);
 }
 
 static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
 {
-    struct client *client = container_of(dial, struct client, dial);
-    ta_ctx *cx = dial->cx;
-    struct channel_options options = {
-        .dials = true, .dialect = dial->url->dialect, .coding = client->remote.coding};
-    client->channel = pipe ? tai_pipe_link_open(cx, pipe, &client->owner, options) : NULL;
-    if (!client->channel) {
-        try_again(client, pipe ? &tai_out_of_memory : error);
-    } else if (options.dialect == DIALECT_PLAIN) {
-        tai_channel_opened(client->channel);
-    } else {
-        tai_error_set(&client->remote.trouble, TA_EDEADLINE,
-                      "it accepted the connection but did not answer rpc.hello");
-        if (dial->url->scheme != SCHEME_STDIO)
-            tai_timers_set(&cx->timers, &client->timer, tai_loop_later(cx, attempt_ms(client)),
-                           on_silence);
-    }
+    greet(container_of(dial, struct client, dial), pipe, error);
+}
+
+static void dialed_http(struct http_dial *dial, struct pipe *pipe, const ta_error *error)
+{
+    greet(container_of(dial, struct client, http_dial), pipe, error);
 }
 
 /* A client that has been disconnected goes once its waiting calls have left. */
@@ -197,9 +298,9 @@ static void emptied(struct remote *remote)
     if (remote->handle)
         return;
     if (remote->channel)
-        tai_channel_drain(client->channel, client->patient);
-    else if (client->channel)
-        tai_channel_doom(client->channel, NULL);
+        tai_channel_drain(remote->channel, client->patient);
+    else if (client->greeter)
+        tai_channel_doom(client->greeter, NULL);
     else
         destroy(client);
 }
@@ -210,7 +311,7 @@ static int parse_urls(struct client *client, const char *list)
     for (;;) {
         struct url url;
         size_t size = tai_url_first(list);
-        int status = tai_url_parse(&url, list, size, trouble);
+        int status = tai_url_parse(&url, (struct span){list, size}, URL_TO_DIAL, trouble);
         if (status != TA_OK)
             return status;
         if (!tai_buffer_append(&client->urls, &url, sizeof url)) {
@@ -242,6 +343,25 @@ static bool open_remote(struct client *client, ta_ctx *cx)
     return false;
 }
 
+static int keep_credentials(struct client *client, const ta_connect_options *options)
+{
+    struct secret id;
+    int status = tai_login_check_token(options->token, &client->remote.trouble);
+    if (status != TA_OK)
+        return status;
+    if (options->session && !secret_read(&id, span_of(options->session)))
+        return tai_error_set(&client->remote.trouble, TA_EINVAL,
+                             "a session's id is 64 hexadecimal digits in lower case");
+    snprintf(client->token, sizeof client->token, "%s", options->token ? options->token : "");
+    client->owner = (struct channel_owner){.notice = notice,
+                                           .token = options->token ? client->token : NULL,
+                                           .has_room = has_room,
+                                           .keep_session = keep_session};
+    if (options->session)
+        client->owner.session = tai_secret_text(&id);
+    return TA_OK;
+}
+
 static struct client *client_new(ta_ctx *cx, const ta_interface *interface, const char *urls,
                                  const ta_connect_options *options)
 {
@@ -252,6 +372,8 @@ static struct client *client_new(ta_ctx *cx, const ta_interface *interface, cons
     client->remote.proxy.interface = interface;
     client->text = tai_text_copy(urls, strlen(urls));
     int status = client->text ? parse_urls(client, urls) : TA_ENOMEM;
+    if (status == TA_OK)
+        status = keep_credentials(client, options);
     if (status == TA_OK)
         status =
             tai_filter_open_for(&client->filter, &options->filter,
@@ -275,7 +397,7 @@ ta_handle ta_raw_connect(ta_ctx *cx, const ta_type *reference, const char *urls,
         return 0;
     }
     client->remote.emptied = emptied;
-    client->owner = (struct channel_owner){opened, has_room, closed};
+    client->http_dial.done = dialed_http;
     client->dial.cx = cx;
     client->dial.done = dialed;
     client->delay_ms = FIRST_DELAY_MS;

@@ -1,6 +1,7 @@
 #include "net/dial.h"
 
 #include "net/net.h"
+#include "net/tls.h"
 
 #include <tellask/heap.h>
 
@@ -12,7 +13,8 @@ struct lookup {
     int status;
     struct addresses addresses;
     struct error error;
-    char name[];
+    struct url url; /* a copy, which gets the certificates if they are wanted */
+    bool loads_tls;
 };
 
 void tai_dial_cancel(struct dial *dial)
@@ -24,6 +26,7 @@ void tai_dial_cancel(struct dial *dial)
         dial->pipe->ops->close(dial->pipe);
     dial->lookup = NULL;
     dial->pipe = NULL;
+    dial->is_secured = false;
 }
 
 static void try_next(struct dial *dial, struct error *error);
@@ -36,6 +39,25 @@ static void on_timeout(ta_ctx *cx, struct timer *timer)
     try_next(container_of(timer, struct dial, timer), &error);
 }
 
+static void on_connected(void *owner, unsigned events);
+
+static int wait_for_pipe(struct dial *dial, struct error *error)
+{
+    dial->pipe->ready = on_connected;
+    dial->pipe->owner = dial;
+    return dial->pipe->ops->want(dial->pipe, PIPE_WRITE, error);
+}
+
+/* TA_LATER if the handshake is under way. */
+static int secure(struct dial *dial, struct error *error)
+{
+    dial->is_secured = true;
+    dial->pipe = tai_tls_pipe(dial->cx, dial->pipe, dial->url->tls, dial->url->place);
+    if (!dial->pipe)
+        return tai_error_no_memory(error);
+    return wait_for_pipe(dial, error) == TA_OK ? TA_LATER : error->view.code;
+}
+
 static void on_connected(void *owner, unsigned events)
 {
     struct dial *dial = owner;
@@ -44,10 +66,14 @@ static void on_connected(void *owner, unsigned events)
     int status = pipe->ops->connected(pipe, &error);
     if (status == TA_OK && (events & PIPE_BROKEN))
         status = tai_error_set(&error, TA_ELOST, "the peer hung up at once");
-    if (status != TA_OK) {
+    if (status == TA_OK && dial->url->is_secure && !dial->is_secured)
+        status = secure(dial, &error);
+    if (status == TA_EDENIED)
+        dial->tried = dial->addresses.count;
+    if (status < 0)
         try_next(dial, &error);
+    if (status != TA_OK)
         return;
-    }
     dial->pipe = NULL;
     tai_dial_cancel(dial);
     dial->done(dial, pipe, NULL);
@@ -65,9 +91,7 @@ static void try_next(struct dial *dial, struct error *error)
         struct error passing;
         if (cx->host->connect(cx->host, address, &dial->pipe, dial->tried > 1 ? &passing : error))
             continue;
-        dial->pipe->ready = on_connected;
-        dial->pipe->owner = dial;
-        if (dial->pipe->ops->want(dial->pipe, PIPE_WRITE, error) != TA_OK)
+        if (wait_for_pipe(dial, error) != TA_OK)
             continue;
         uint64_t due = tai_loop_later(cx, dial->timeout_ms / dial->addresses.count);
         tai_timers_set(&cx->timers, &dial->timer, due, on_timeout);
@@ -79,18 +103,26 @@ static void try_next(struct dial *dial, struct error *error)
 static void look_up(struct job *job)
 {
     struct lookup *lookup = container_of(job, struct lookup, job);
-    lookup->status = lookup->resolve(lookup->name, true, &lookup->addresses, &lookup->error);
+    struct url *url = &lookup->url;
+    if (lookup->loads_tls && !(url->tls = tai_tls_open(url, false, &lookup->error)))
+        lookup->status = lookup->error.view.code;
+    else
+        lookup->status = lookup->resolve(url->place, true, &lookup->addresses, &lookup->error);
 }
 
 static void free_lookup(struct job *job)
 {
-    ta_free(container_of(job, struct lookup, job));
+    struct lookup *lookup = container_of(job, struct lookup, job);
+    tai_url_free(&lookup->url);
+    ta_free(lookup);
 }
 
 static void on_looked_up(struct job *job)
 {
     struct lookup *lookup = container_of(job, struct lookup, job);
     if (lookup->dial) {
+        if (!lookup->dial->url->tls)
+            tai_tls_retain(lookup->dial->url->tls = lookup->url.tls);
         if (lookup->status == TA_OK)
             lookup->dial->addresses = lookup->addresses;
         try_next(lookup->dial, &lookup->error);
@@ -102,18 +134,19 @@ static void on_looked_up(struct job *job)
 static int start_lookup(struct dial *dial, struct error *error)
 {
     struct host *host = dial->cx->host;
-    size_t size = strlen(dial->url->place) + 1;
-    struct lookup *lookup = tai_alloc_zeroed(sizeof *lookup + size);
+    struct lookup *lookup = tai_alloc_zeroed(sizeof *lookup);
     if (!lookup)
         return tai_error_no_memory(error);
     lookup->job = (struct job){.run = look_up, .done = on_looked_up, .abandon = free_lookup};
     lookup->dial = dial;
     lookup->resolve = host->resolve;
-    memcpy(lookup->name, dial->url->place, size);
+    lookup->loads_tls = dial->url->is_secure && !dial->url->tls;
 
-    int status = host->submit(host, &lookup->job, error);
+    int status = tai_url_parse(&lookup->url, span_of(dial->url->text), URL_TO_DIAL, error);
+    if (status == TA_OK)
+        status = host->submit(host, &lookup->job, error);
     if (status != TA_OK) {
-        ta_free(lookup);
+        free_lookup(&lookup->job);
         return status;
     }
     dial->lookup = lookup;
@@ -122,7 +155,7 @@ static int start_lookup(struct dial *dial, struct error *error)
     return TA_LATER;
 }
 
-void tai_dial_start(struct dial *dial, const struct url *url, uint32_t timeout_ms)
+void tai_dial_start(struct dial *dial, struct url *url, uint32_t timeout_ms)
 {
     ta_ctx *cx = dial->cx;
     struct error error;
@@ -140,7 +173,8 @@ void tai_dial_start(struct dial *dial, const struct url *url, uint32_t timeout_m
     }
     if (url->scheme == SCHEME_UNIX)
         dial->addresses = (struct addresses){1, {{.family = ADDRESS_UNIX, .path = url->place}}};
-    else if (cx->host->resolve(url->place, false, &dial->addresses, &error) == TA_LATER &&
+    else if (((url->is_secure && !url->tls) ||
+              cx->host->resolve(url->place, false, &dial->addresses, &error) == TA_LATER) &&
              start_lookup(dial, &error) == TA_LATER)
         return;
     try_next(dial, &error);

@@ -1,5 +1,6 @@
 /*
- * Dialing: from one URL to a connected pipe, by trying each of its addresses in turn.
+ * Dialing: from one URL to a connected pipe, by trying each of its addresses in turn. A secure
+ * one has done its handshake. What HTTP adds is in http_dial.h.
  */
 #ifndef NET_DIAL_H
 #define NET_DIAL_H
@@ -13,17 +14,18 @@ struct dial {
     /* Called once for each start, outside a turn. Without a pipe, `error` says why. */
     void (*done)(struct dial *dial, struct pipe *pipe, const ta_error *error);
 
-    const struct url *url;
+    struct url *url;
     uint32_t timeout_ms;
     struct lookup *lookup;
     struct addresses addresses;
     size_t tried;
     struct pipe *pipe;
+    bool is_secured;
     struct timer timer;
 };
 
 /* Outside a turn alone, since it may be done at once. */
-void tai_dial_start(struct dial *dial, const struct url *url, uint32_t timeout_ms);
+void tai_dial_start(struct dial *dial, struct url *url, uint32_t timeout_ms);
 void tai_dial_cancel(struct dial *dial);
 
 #endif

@@ -93,8 +93,9 @@ static int want(struct pipe *pipe, unsigned events, struct error *error)
     return TA_OK;
 }
 
-static void shut_down(struct pipe *pipe)
+static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
+    (void)cause;
     struct end *other = end_of(pipe)->other;
     if (other)
         other->ended = true;
@@ -104,7 +105,7 @@ static void shut_down(struct pipe *pipe)
 static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
 {
     (void)pipe;
-    *peer = (struct pipe_peer){"inproc", -1, -1};
+    *peer = (struct pipe_peer){.address = "inproc", .uid = -1, .pid = -1};
 }
 
 static void close_end(struct pipe *pipe)
@@ -112,15 +113,19 @@ static void close_end(struct pipe *pipe)
     struct end *end = end_of(pipe);
     if (end->other)
         end->other->other = NULL;
-    shut_down(pipe);
+    shut_down(pipe, NULL);
     list_remove(&end->notify.link);
     ta_free(end);
 }
 
 bool tai_inproc_pair(ta_ctx *cx, struct pipe **first, struct pipe **second)
 {
-    static const struct pipe_ops ops = {read_end,  write_end,     want,      NULL,
-                                        shut_down, describe_peer, close_end, NULL};
+    static const struct pipe_ops ops = {.read = read_end,
+                                        .write = write_end,
+                                        .want = want,
+                                        .shutdown = shut_down,
+                                        .peer = describe_peer,
+                                        .close = close_end};
     struct end *ends[] = {ta_alloc(sizeof(struct end)), ta_alloc(sizeof(struct end))};
     if (!ends[0] || !ends[1]) {
         ta_free(ends[0]);

@@ -61,6 +61,7 @@ static void free_runtime(struct runtime *runtime, unsigned started)
         free_loop(runtime->loops[i]);
         host->close(host);
     }
+    tai_registry_free(runtime);
     tai_table_free(&runtime->names);
     tai_table_free(&runtime->peers);
     ta_free(runtime);

@@ -1,65 +1,32 @@
-/*
- * Listeners: a published actor, the sockets that lead to it, and the channels that they accepted.
- *
- * - A listener belongs to the loop that made it, but its channels may be on any. Those only read
- * it.
- * - One that has stopped stays in memory until its last channel has closed.
- */
+#include "net/listener.h"
+
 #include "actor/bridge.h"
 #include "net/inproc.h"
 #include "net/net.h"
-#include "net/pipe_link.h"
+#include "net/visitor.h"
 
-#include <stdio.h>
 #include <tellask/heap.h>
 
-enum {
-    ACCEPTS_A_PASS = 64,
-    PAUSE_MS = 100,    /* after accepting failed, as it does when descriptors run out */
-    PORT_ATTEMPTS = 8, /* a port that is free on one address may be taken on the next */
-};
-
-struct listener {
-    struct channel_owner owner;
-    ta_ctx *cx;
-    struct list in_net; /* while it listens */
-    struct url url;
-    char *shown;            /* the URL with its port resolved */
-    struct list in_runtime; /* for inproc, under its lock */
-    ta_handle actor;
-    const ta_interface *interface; /* as in an export */
-    const ta_behavior *behavior;
-    ta_listen_options options;
-    struct filter filter;
-
-    struct acceptor *acceptors[count_of(((struct addresses *)NULL)->items)];
-    size_t acceptor_count;
-    uint16_t port;
-    struct pipe *stdio;  /* until it is served */
-    atomic_size_t users; /* its channels, errands about it, and itself while it listens */
-    atomic_bool has_stopped;
-    atomic_uint admitted;
-    unsigned next_loop;
-    struct task start;
-    struct timer pause;
-};
-
-static void release(struct listener *listener)
+/* The last use ends under the lock, since a gate may be giving out another. */
+void tai_listener_release(ta_ctx *cx, struct listener *listener)
 {
-    if (--listener->users > 0)
+    for (size_t users = listener->users; users > 1;)
+        if (atomic_compare_exchange_weak(&listener->users, &users, users - 1))
+            return;
+    tai_runtime_lock(cx, true);
+    bool is_last = --listener->users == 0;
+    if (is_last)
+        list_remove(&listener->in_gate);
+    tai_runtime_lock(cx, false);
+    if (!is_last)
         return;
+    if (listener->gate)
+        tai_gate_release(listener->gate);
     tai_url_free(&listener->url);
     tai_filter_close(&listener->filter);
+    tai_buffer_free(&listener->proxies);
     ta_free(listener->shown);
     ta_free(listener);
-}
-
-static void close_acceptors(struct listener *listener)
-{
-    for (; listener->acceptor_count > 0; listener->acceptor_count--) {
-        struct acceptor *acceptor = listener->acceptors[listener->acceptor_count - 1];
-        acceptor->ops->close(acceptor);
-    }
 }
 
 static void drain_channels(ta_ctx *cx, const struct parcel *parcel)
@@ -70,7 +37,9 @@ static void drain_channels(ta_ctx *cx, const struct parcel *parcel)
         if (channel->owner == &listener->owner)
             tai_channel_drain(channel, false);
     }
-    release(listener);
+    if (listener->gate && listener->gate->has_closed)
+        tai_visitor_dismiss_all(cx, listener->gate);
+    tai_listener_release(cx, listener);
 }
 
 /* The errand counts among its users. */
@@ -95,11 +64,10 @@ static void stop(struct listener *listener)
     tai_runtime_lock(cx, true);
     list_remove(&listener->in_runtime);
     tai_runtime_lock(cx, false);
-    close_acceptors(listener);
+    if (listener->gate)
+        tai_gate_stop(listener->gate);
     if (listener->stdio)
         listener->stdio->ops->close(listener->stdio);
-    tai_timers_clear(&cx->timers, &listener->pause);
-    tai_timers_unreserve(&cx->timers);
     cx->sources -= listener->url.scheme != SCHEME_INPROC;
 
     for (unsigned i = 0; runtime_loop(cx->runtime, i); i++)
@@ -108,15 +76,8 @@ static void stop(struct listener *listener)
     drain_channels(cx, &(struct parcel){.table = listener});
 }
 
-static void announce(ta_ctx *cx, struct listener *listener, ta_event_kind kind, const ta_peer *peer,
-                     const ta_error *error)
-{
-    tai_net_announce(cx, listener->options.on_event, listener->options.user,
-                     (ta_event){kind, listener->shown, peer, error});
-}
-
 /* A server on standard input alone is its parent's helper, and ends when the parent is done. */
-static void end_stdio(struct listener *listener, const ta_error *error)
+void tai_listener_end_stdio(struct listener *listener, const ta_error *error)
 {
     ta_ctx *cx = listener->cx;
     if (error && error->code == TA_ESYSTEM)
@@ -126,139 +87,27 @@ static void end_stdio(struct listener *listener, const ta_error *error)
         ta_quit(cx, error && error->code != TA_ELOST);
 }
 
-static void closed(struct channel_owner *owner, struct channel *channel, const ta_error *error)
+static bool admit_near(ta_ctx *cx, struct listener *listener, struct pipe *pipe)
 {
-    struct listener *listener = container_of(owner, struct listener, owner);
-    channel->cx->net->guests -= listener->url.scheme != SCHEME_INPROC;
-    announce(channel->cx, listener, TA_EVENT_DISCONNECTED, &channel->peer, error);
-    if (listener->url.scheme == SCHEME_STDIO)
-        end_stdio(listener, error);
-    release(listener);
-}
-
-/* Of a group, the next live member on this loop; or else the next of all. */
-static ta_handle actor_for(ta_ctx *cx, struct listener *listener)
-{
-    if (!handle_is_name(listener->actor, NAME_GROUP))
-        return listener->actor;
-    unsigned count = tai_group_count(listener->actor);
-    unsigned turn = listener->admitted++ % count;
-    for (unsigned i = 0; i < count; i++) {
-        ta_handle member = tai_group_member(cx, listener->actor, (turn + i) % count);
-        if (actor_find(cx, member))
-            return member;
-    }
-    return tai_group_member(cx, listener->actor, turn);
-}
-
-/* The callback may stop the listener, so the caller must count among its users. */
-static bool admit(ta_ctx *cx, struct listener *listener, struct pipe *pipe)
-{
-    const struct url *url = &listener->url;
-    struct channel_options options = {.hides_interface = listener->options.hide_interface,
-                                      .takes_either_encoding = !url->has_format,
-                                      .dialect = url->dialect,
-                                      .coding = {url->format, url->expands, &listener->filter},
-                                      .intercept = listener->options.intercept,
-                                      .user = listener->options.user,
-                                      .interface = listener->interface,
-                                      .behavior = listener->behavior,
-                                      .published = actor_for(cx, listener)};
-    struct channel *channel = tai_pipe_link_open(cx, pipe, &listener->owner, options);
-    if (!channel) {
-        ta_log(cx, "%s: a peer was turned away: out of memory", listener->shown);
-        return false;
-    }
-    listener->users++;
-    cx->net->guests += url->scheme != SCHEME_INPROC;
-    announce(cx, listener, TA_EVENT_CONNECTED, &channel->peer, NULL);
-    if (listener->has_stopped)
-        tai_channel_drain(channel, false);
-    return true;
-}
-
-static void on_handed_over(ta_ctx *cx, const struct parcel *parcel)
-{
-    struct listener *listener = (struct listener *)parcel->table;
-    struct pipe *pipe = load_pointer(&parcel->number);
-    pipe->ops->move(pipe, cx->host);
-    if (cx->stopping_all)
-        pipe->ops->close(pipe);
-    else
-        admit(cx, listener, pipe);
-    release(listener);
-}
-
-static void spread(struct listener *listener, struct pipe *pipe)
-{
-    ta_ctx *cx = listener->cx;
-    unsigned loop = listener->options.loop ? listener->options.loop - 1
-                                           : listener->next_loop++ % cx->options.threads;
-    if (loop == cx->number ||
-        !send_errand(listener, loop,
-                     (struct parcel){.open = on_handed_over, .number = (uintptr_t)pipe}))
-        admit(cx, listener, pipe);
-}
-
-static void pause_accepting(struct listener *listener, const struct error *error);
-
-static void set_accepting(struct listener *listener, bool wanted)
-{
-    struct error error;
-    for (size_t i = 0; i < listener->acceptor_count; i++) {
-        struct acceptor *acceptor = listener->acceptors[i];
-        if (acceptor->ops->want(acceptor, wanted, &error) != TA_OK && wanted)
-            pause_accepting(listener, &error);
-    }
-}
-
-static void on_pause_over(ta_ctx *cx, struct timer *timer)
-{
-    (void)cx;
-    set_accepting(container_of(timer, struct listener, pause), true);
-}
-
-static void pause_accepting(struct listener *listener, const struct error *error)
-{
-    ta_ctx *cx = listener->cx;
-    ta_log(cx, "%s: cannot accept: %s", listener->shown, error->view.message);
-    set_accepting(listener, false);
-    tai_timers_set(&cx->timers, &listener->pause, tai_loop_later(cx, PAUSE_MS), on_pause_over);
-}
-
-static void accept_peers(void *owner)
-{
-    struct listener *listener = owner;
-    listener->users++;
-    for (size_t i = 0, count = 0; i < listener->acceptor_count && count < ACCEPTS_A_PASS; count++) {
-        struct acceptor *acceptor = listener->acceptors[i];
-        struct error error;
-        struct pipe *pipe;
-        if (acceptor->ops->accept(acceptor, &pipe, &error) != TA_OK) {
-            pause_accepting(listener, &error);
-            break;
-        }
-        if (pipe)
-            spread(listener, pipe);
-        else
-            i++;
-    }
-    release(listener);
+    struct admission admission = {0};
+    pipe->ops->peer(pipe, &admission.peer);
+    return tai_listener_admit(cx, listener, pipe, &admission);
 }
 
 static void start(ta_ctx *cx, struct task *task)
 {
     struct listener *listener = container_of(task, struct listener, start);
     listener->users++;
-    announce(cx, listener, TA_EVENT_LISTENING, NULL, NULL);
+    tai_listener_announce(cx, listener, TA_EVENT_LISTENING, NULL, NULL);
     if (list_is_linked(&listener->in_net)) {
         struct pipe *stdio = listener->stdio;
         listener->stdio = NULL;
-        set_accepting(listener, true);
-        if (stdio && !admit(cx, listener, stdio))
-            end_stdio(listener, &tai_out_of_memory);
+        if (listener->gate)
+            tai_gate_start(listener->gate);
+        if (stdio && !admit_near(cx, listener, stdio))
+            tai_listener_end_stdio(listener, &tai_out_of_memory);
     }
-    release(listener);
+    tai_listener_release(cx, listener);
 }
 
 /* The runtime is locked. */
@@ -296,90 +145,24 @@ int tai_listener_dial(ta_ctx *cx, const char *name, struct pipe **pipe, struct e
     struct pipe *theirs;
     bool is_paired = tai_inproc_pair(cx, pipe, &theirs);
     if (is_paired)
-        admit(cx, listener, theirs);
-    release(listener);
+        admit_near(cx, listener, theirs);
+    tai_listener_release(cx, listener);
     return is_paired ? TA_OK : tai_error_no_memory(error);
-}
-
-static int listen_at(struct listener *listener, const struct address *address)
-{
-    ta_ctx *cx = listener->cx;
-    struct acceptor **acceptor = &listener->acceptors[listener->acceptor_count];
-    int status = cx->host->listen(cx->host, address, acceptor, &cx->error);
-    if (status != TA_OK)
-        return status;
-    (*acceptor)->ready = accept_peers;
-    (*acceptor)->owner = listener;
-    listener->port = (*acceptor)->port;
-    listener->acceptor_count++;
-    return TA_OK;
-}
-
-/* On one port at each of the addresses that this machine has. */
-static int listen_at_all(struct listener *listener, struct addresses *addresses)
-{
-    for (size_t i = 0; i < addresses->count; i++) {
-        struct address *address = &addresses->items[i];
-        address->port = listener->acceptor_count > 0 ? listener->port : listener->url.port;
-        int status = listen_at(listener, address);
-        if (status != TA_OK && status != TA_EINVAL) {
-            close_acceptors(listener);
-            return status;
-        }
-    }
-    return listener->acceptor_count > 0 ? TA_OK : TA_EINVAL;
-}
-
-static int listen_on_tcp(struct listener *listener)
-{
-    ta_ctx *cx = listener->cx;
-    struct addresses addresses;
-    int status = cx->host->resolve(listener->url.place, cx->turn.kind == TURN_OUTSIDE, &addresses,
-                                   &cx->error);
-    if (status == TA_LATER)
-        return loop_fail(cx, TA_EDEADLOCK, "looking up the name would block this turn");
-    if (status != TA_OK)
-        return status;
-    int attempts = listener->url.port == 0 ? PORT_ATTEMPTS : 1;
-    do
-        status = listen_at_all(listener, &addresses);
-    while (status == TA_ESYSTEM && --attempts > 0);
-    return status;
 }
 
 static int open_transport(struct listener *listener)
 {
     ta_ctx *cx = listener->cx;
-    const struct url *url = &listener->url;
-    switch (url->scheme) {
-    case SCHEME_TCP:
-        return listen_on_tcp(listener);
-    case SCHEME_UNIX:
-        return listen_at(
-            listener,
-            &(struct address){.family = ADDRESS_UNIX, .path = url->place, .mode = url->mode});
-    case SCHEME_STDIO:
-        return tai_net_stdio(cx, &listener->stdio, &cx->error);
-    default:
-        return TA_OK;
-    }
-}
-
-static int resolve_shown_url(struct listener *listener)
-{
-    const struct url *url = &listener->url;
-    size_t size = strlen(url->text) + sizeof "127.0.0.1:65535";
-    listener->shown = ta_alloc(size);
+    enum scheme scheme = listener->url.scheme;
+    int status = scheme == SCHEME_STDIO    ? tai_net_stdio(cx, &listener->stdio, &cx->error)
+                 : scheme == SCHEME_INPROC ? TA_OK
+                                           : tai_gate_open(listener);
+    if (status != TA_OK)
+        return status;
+    listener->shown = tai_url_show(&listener->url, listener->gate ? listener->gate->port : 0);
     if (!listener->shown)
-        return tai_error_no_memory(&listener->cx->error);
-    if (url->scheme != SCHEME_TCP) {
-        snprintf(listener->shown, size, "%s", url->text);
-        return TA_OK;
-    }
-    const char *port = url->text + url->port_at;
-    snprintf(listener->shown, size, "%.*s%s:%u%s", (int)url->port_at - 1, url->text,
-             *url->place ? "" : "127.0.0.1", listener->port, port + strspn(port, "0123456789"));
-    return TA_OK;
+        return tai_error_no_memory(&cx->error);
+    return scheme == SCHEME_INPROC ? listen_inproc(listener) : TA_OK;
 }
 
 /* What peers may call. */
@@ -390,12 +173,12 @@ static int learn_methods(struct listener *listener)
     const struct reference *reference = reference_find(cx, handle);
     const struct proxy *proxy =
         reference && !handle_is_counted(handle) ? reference_proxy(reference) : NULL;
-    const struct actor *actor = actor_find(cx, handle);
     listener->interface = proxy ? proxy->interface : NULL;
-    listener->behavior = actor ? actor->behavior
-                               : tai_names_behavior(cx, handle_is_name(handle, NAME_GROUP)
-                                                            ? tai_group_member(cx, handle, 0)
-                                                            : handle);
+    listener->behavior = tai_actor_behavior(cx, handle);
+    const ta_interface *first =
+        listener->behavior ? listener->behavior->interface : listener->interface;
+    listener->is_route =
+        listener->url.scheme == SCHEME_HTTP && first && strcmp(first->name, "ta_http") == 0;
     if (!proxy && !listener->behavior)
         return loop_fail(
             cx, TA_EINVAL,
@@ -412,16 +195,20 @@ static int learn_methods(struct listener *listener)
 static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen_options *options)
 {
     struct url url;
-    int status = tai_url_parse(&url, text, strlen(text), &cx->error);
+    int status = tai_url_parse(&url, span_of(text), URL_TO_LISTEN, &cx->error);
     if (status != TA_OK)
         return status;
     struct listener *listener = ta_alloc(sizeof *listener);
-    if (!listener || !tai_timers_reserve(&cx->timers)) {
-        ta_free(listener);
+    if (!listener) {
         tai_url_free(&url);
         return tai_error_no_memory(&cx->error);
     }
-    *listener = (struct listener){.owner.closed = closed,
+    *listener = (struct listener){.owner = {.notice = tai_listener_notice,
+                                            .pass_on = tai_listener_pass_on,
+                                            .intercept = options->intercept,
+                                            .user = options->user,
+                                            .hides_interface = options->hide_interface},
+                                  .path = url.path,
                                   .cx = cx,
                                   .url = url,
                                   .actor = actor,
@@ -431,13 +218,13 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
     list_append(&cx->net->listeners, &listener->in_net);
     cx->sources += url.scheme != SCHEME_INPROC;
 
+    if (url.path.size > 0 && span_text(url.path)[url.path.size - 1] == '/')
+        listener->path.size--;
     status = learn_methods(listener);
     if (status == TA_OK)
-        status = open_transport(listener);
+        status = tai_listener_read_terms(listener);
     if (status == TA_OK)
-        status = resolve_shown_url(listener);
-    if (status == TA_OK && url.scheme == SCHEME_INPROC)
-        status = listen_inproc(listener);
+        status = open_transport(listener);
     if (status == TA_OK) {
         task_queue(&cx->tasks, &listener->start);
         return TA_OK;

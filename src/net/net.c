@@ -5,6 +5,7 @@
 
 #include "actor/supervision.h"
 #include "actor/topic.h"
+#include "net/visitor.h"
 
 #include <tellask/heap.h>
 
@@ -15,11 +16,17 @@ bool tai_net_open(ta_ctx *cx)
         return false;
     list_init(&cx->net->listeners);
     list_init(&cx->net->clients);
+    list_init(&cx->net->visitors);
+    list_init(&cx->net->leavers);
     return true;
 }
 
 void tai_net_close(ta_ctx *cx)
 {
+    if (cx->net && cx->net->scratch) {
+        tai_deflater_close(cx->net->scratch->deflater);
+        ta_free(cx->net->scratch);
+    }
     ta_free(cx->net);
     tai_hub_close(cx);
 }
@@ -105,7 +112,10 @@ static void stop_inproc_too(ta_ctx *cx)
 static bool all_is_closed(ta_ctx *cx)
 {
     tai_client_disconnect_all(cx);
-    return list_is_empty(&cx->hub->channels) && list_is_empty(&cx->net->clients);
+    if (!list_is_empty(&cx->hub->channels) || !list_is_empty(&cx->net->clients))
+        return false;
+    tai_visitor_close_all(cx);
+    return tai_layer_all_have_left(cx);
 }
 
 /* A callback may listen or connect anew while this goes on. */
@@ -120,6 +130,10 @@ void tai_net_close_by_force(ta_ctx *cx)
         tai_listener_stop_all(cx, true);
     } while (!list_is_empty(channels));
     tai_client_free_all(cx);
+    tai_visitor_close_all(cx);
+    tai_layer_close_leavers(cx);
+    if (cx->number == 0)
+        tai_session_end_all(cx);
     tai_loop_flush(cx);
     cx->hub->is_closing = false;
 }
@@ -189,8 +203,10 @@ int ta_run(ta_ctx *cx)
         ta_quit(cx, 1);
 
     cx->host->take_signals(cx->host, on_signal, cx);
+    cx->is_running = true;
     while (!atomic_load(&runtime->quitting) && tai_loop_is_alive(cx))
         tai_loop_pass(cx, UINT64_MAX);
+    cx->is_running = false;
     atomic_store(&runtime->quitting, true);
     tai_net_shut_down(cx);
     cx->host->take_signals(cx->host, NULL, NULL);

@@ -1,17 +1,85 @@
 #include "net/url.h"
 
 #include "base/text.h"
+#include "net/tls.h"
 
 #include <stdlib.h>
 #include <strings.h>
 #include <tellask/heap.h>
 
-static const char *const prefixes[] = {
-    [SCHEME_TCP] = "tcp://",
-    [SCHEME_UNIX] = "unix:",
-    [SCHEME_STDIO] = "stdio:",
-    [SCHEME_INPROC] = "inproc://",
+static const struct {
+    const char *prefix;
+    enum scheme scheme;
+    bool is_secure;
+} prefixes[] = {
+    {"tcp://", SCHEME_TCP, false},       {"tls://", SCHEME_TCP, true},
+    {"http://", SCHEME_HTTP, false},     {"https://", SCHEME_HTTP, true},
+    {"ws://", SCHEME_HTTP, false},       {"wss://", SCHEME_HTTP, true},
+    {"unix:", SCHEME_UNIX, false},       {"stdio:", SCHEME_STDIO, false},
+    {"inproc://", SCHEME_INPROC, false},
 };
+
+enum {
+    FOR_BOTH = URL_TO_LISTEN | URL_TO_DIAL,
+    NEEDS_HTTP = 4,
+    NEEDS_TLS = 8,
+    NEEDS_UNIX = 16,
+    IS_PRIVATE = 32, /* a listener keeps it to itself */
+    REPEATS = 64,
+};
+
+static const struct rule {
+    const char *name;
+    const char *choices; /* NULL for any text */
+    unsigned flags;
+} rules[] = {
+    {"dialect", "plain|native", FOR_BOTH},
+    {"encoding", "msgpack|json", FOR_BOTH},
+    {"refs", "keep|expand", FOR_BOTH},
+    {"resume", "on|off", FOR_BOTH},
+    {"mode", NULL, FOR_BOTH | NEEDS_UNIX},
+    {"compress", "on|off", FOR_BOTH | NEEDS_HTTP},
+    {"transport", "websocket|poll|post", URL_TO_DIAL | NEEDS_HTTP},
+    {"token_file", NULL, URL_TO_LISTEN | IS_PRIVATE},
+    {"cert", NULL, FOR_BOTH | NEEDS_TLS | IS_PRIVATE},
+    {"key", NULL, FOR_BOTH | NEEDS_TLS | IS_PRIVATE},
+    {"ca", NULL, FOR_BOTH | NEEDS_TLS | IS_PRIVATE},
+    {"pin", NULL, URL_TO_DIAL | NEEDS_TLS},
+    {"client_cert", "required|optional", URL_TO_LISTEN | NEEDS_TLS | IS_PRIVATE},
+    {"host", NULL, URL_TO_LISTEN | NEEDS_HTTP | IS_PRIVATE | REPEATS},
+    {"origin", NULL, URL_TO_LISTEN | NEEDS_HTTP | IS_PRIVATE | REPEATS},
+    {"proxy", NULL, URL_TO_LISTEN | NEEDS_HTTP | IS_PRIVATE | REPEATS},
+    {"cookie", NULL, URL_TO_LISTEN | NEEDS_HTTP | IS_PRIVATE},
+};
+
+struct setting {
+    const struct rule *rule;
+    const char *value;
+};
+
+static const struct rule *rule_of(struct span name)
+{
+    for (size_t i = 0; i < count_of(rules); i++)
+        if (text_is(name.bytes, name.size, rules[i].name))
+            return &rules[i];
+    return NULL;
+}
+
+const char *tai_url_setting(const struct url *url, const char *name, size_t index)
+{
+    for (size_t i = 0; i < buffer_count(&url->settings, struct setting); i++) {
+        const struct setting *setting = &buffer_items(&url->settings, struct setting)[i];
+        if (strcmp(setting->rule->name, name) == 0 && index-- == 0)
+            return setting->value;
+    }
+    return NULL;
+}
+
+static bool is_set_to(const struct url *url, const char *name, const char *value)
+{
+    const char *given = tai_url_setting(url, name, 0);
+    return given && strcmp(given, value) == 0;
+}
 
 /* These return what is wrong, or NULL. */
 
@@ -41,56 +109,110 @@ static bool read_number(const char *text, int base, unsigned long most, unsigned
     return *text >= '0' && *text <= '9' && !*end && *number <= most;
 }
 
-static const char *parse_option(struct url *url, const char *option)
+static bool is_choice(const char *choices, const char *value)
 {
-    unsigned long mode;
-    if (strcmp(option, "dialect=plain") == 0)
-        url->dialect = DIALECT_PLAIN;
-    else if (strcmp(option, "dialect=native") == 0)
-        url->dialect = DIALECT_NATIVE;
-    else if (strcmp(option, "encoding=msgpack") == 0 || strcmp(option, "encoding=json") == 0)
-        url->format = strcmp(option, "encoding=json") == 0 ? TA_JSON : TA_MSGPACK;
-    else if (strcmp(option, "refs=keep") == 0 || strcmp(option, "refs=expand") == 0)
-        url->expands = strcmp(option, "refs=expand") == 0;
-    else if (url->scheme == SCHEME_UNIX && strncmp(option, "mode=", 5) == 0 &&
-             read_number(option + 5, 8, 0777, &mode))
-        url->mode = (unsigned)mode;
-    else
-        return "the options are dialect=plain|native, encoding=msgpack|json, refs=keep|expand "
-               "and, for unix, mode=0600";
-    url->has_format |= strncmp(option, "encoding=", 9) == 0;
-    return NULL;
+    for (struct span rest = span_of(choices); rest.size > 0;) {
+        struct span choice = tai_span_cut(&rest, '|');
+        if (text_is(choice.bytes, choice.size, value))
+            return true;
+    }
+    return false;
 }
 
-static const char *parse_query(struct url *url, char *query)
+static const char *misfit(const struct url *url, const struct rule *rule, enum url_use use)
 {
-    const char *problem = NULL;
-    char *rest;
-    for (char *option = strtok_r(query, "&", &rest); option && !problem;
-         option = strtok_r(NULL, "&", &rest))
-        problem = parse_option(url, option);
-    return problem;
+    if (!(rule->flags & use))
+        return use == URL_TO_DIAL ? "is for a listener" : "is for a client";
+    if ((rule->flags & NEEDS_HTTP) && url->scheme != SCHEME_HTTP)
+        return "is for http:// and https://";
+    if ((rule->flags & NEEDS_TLS) && !url->is_secure)
+        return "is for tls:// and https://";
+    if ((rule->flags & NEEDS_UNIX) && url->scheme != SCHEME_UNIX)
+        return "is for unix://";
+    return !(rule->flags & REPEATS) && tai_url_setting(url, rule->name, 0) ? "is given twice"
+                                                                           : NULL;
+}
+
+static int parse_option(struct url *url, char *option, enum url_use use, struct error *error)
+{
+    struct span name = {option, strcspn(option, "=")};
+    const struct rule *rule = rule_of(name);
+    char *value = option + name.size + (option[name.size] == '=');
+    if (!rule)
+        return tai_error_set(error, TA_EINVAL,
+                             "there is no option %s; the options are dialect, encoding, refs, "
+                             "resume, mode, compress, transport, token_file, cert, key, ca, pin, "
+                             "client_cert, host, origin, proxy and cookie",
+                             tai_quote(name.bytes, name.size).text);
+    if (misfit(url, rule, use))
+        return tai_error_set(error, TA_EINVAL, "%s %s", rule->name, misfit(url, rule, use));
+    const char *problem = unescape(value);
+    if (problem)
+        return tai_error_set(error, TA_EINVAL, "%s", problem);
+    if (!*value || (rule->choices && !is_choice(rule->choices, value)))
+        return tai_error_set(error, TA_EINVAL, "write %s=%s", rule->name,
+                             rule->choices ? rule->choices : "and its value");
+    return tai_buffer_append(&url->settings, &(struct setting){rule, value}, sizeof(struct setting))
+               ? TA_OK
+               : tai_error_no_memory(error);
+}
+
+static const char *apply_settings(struct url *url)
+{
+    const char *text = tai_url_setting(url, "mode", 0);
+    unsigned long mode = 0600;
+    if (text && !read_number(text, 8, 0777, &mode))
+        return "a mode is octal, as in mode=0600";
+    url->mode = (unsigned)mode;
+    url->has_format = tai_url_setting(url, "encoding", 0);
+    url->format = is_set_to(url, "encoding", "json") ? TA_JSON : TA_MSGPACK;
+    url->expands = is_set_to(url, "refs", "expand");
+    url->compresses = is_set_to(url, "compress", "on");
+    url->may_resume = !is_set_to(url, "resume", "off") && url->scheme < SCHEME_STDIO;
+    url->transport = is_set_to(url, "transport", "websocket") ? TRANSPORT_WEBSOCKET
+                     : is_set_to(url, "transport", "poll")    ? TRANSPORT_POLL
+                     : is_set_to(url, "transport", "post")    ? TRANSPORT_POST
+                                                              : TRANSPORT_ANY;
+    bool is_native = is_set_to(url, "dialect", "native");
+    bool is_plain = is_set_to(url, "dialect", "plain") || url->transport == TRANSPORT_POST;
+    url->dialect = is_plain ? DIALECT_PLAIN : is_native ? DIALECT_NATIVE : DIALECT_ANY;
+    return is_plain && is_native ? "transport=post has only the plain dialects" : NULL;
+}
+
+/* It goes into a request's head as it is. */
+static bool is_visible(struct span text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (span_text(text)[i] <= ' ' || span_text(text)[i] > '~' || span_text(text)[i] == '#')
+            return false;
+    return true;
 }
 
 static const char *parse_host(struct url *url, char **host, const char *start)
 {
     char *place = *host;
-    char *slash = strchr(place, '/');
-    if (slash && slash[1])
-        return "a tcp URL has no path";
-    if (slash)
-        *slash = '\0';
+    size_t size = strcspn(place, "/");
+    url->authority = (struct span){url->text + (place - start), size};
+    url->path = place[size] ? (struct span){span_text(url->authority) + size, strlen(place + size)}
+                            : span_of("/");
+    if (url->scheme == SCHEME_TCP && url->path.size > 1)
+        return "a tcp or tls URL has no path";
+    if (url->scheme == SCHEME_HTTP && (!is_visible(url->authority) || !is_visible(url->path)))
+        return "spaces, # and what is not ASCII need percent escapes";
+    if (memchr(place, '@', size))
+        return "it cannot hold a name or a password; use a token";
+    place[size] = '\0';
 
-    char *colon = strrchr(place, ':');
-    unsigned long port;
-    if (!colon || !read_number(colon + 1, 10, UINT16_MAX, &port))
+    char *colon = size > 0 && place[size - 1] == ']' ? NULL : strrchr(place, ':');
+    unsigned long port = url->is_secure ? 443 : 80;
+    if (colon ? !read_number(colon + 1, 10, UINT16_MAX, &port) : url->scheme == SCHEME_TCP)
         return "it needs a port from 0 to 65535, as in tcp://localhost:7000";
     url->port = (uint16_t)port;
-    url->port_at = (size_t)(colon + 1 - start);
-    *colon = '\0';
+    char *end = colon ? colon : place + size;
+    *end = '\0';
 
-    if (*place == '[' && colon - place > 2 && colon[-1] == ']') {
-        colon[-1] = '\0';
+    if (*place == '[' && end - place > 2 && end[-1] == ']') {
+        end[-1] = '\0';
         *host = place + 1;
         return NULL;
     }
@@ -98,25 +220,11 @@ static const char *parse_host(struct url *url, char **host, const char *start)
                                  : NULL;
 }
 
-static const char *parse(struct url *url, char *start)
+static const char *parse_place(struct url *url, char *place, const char *start)
 {
-    size_t scheme = 0;
-    while (strncasecmp(start, prefixes[scheme], strlen(prefixes[scheme])) != 0)
-        if (++scheme == count_of(prefixes))
-            return "it must begin with tcp://, unix://, stdio: or inproc://";
-    url->scheme = (enum scheme)scheme;
-
-    char *place = start + strlen(prefixes[scheme]);
-    char *query = strchr(place, '?');
-    if (query)
-        *query = '\0';
-    const char *problem = query ? parse_query(url, query + 1) : NULL;
-    if (problem)
-        return problem;
-
-    if (scheme == SCHEME_TCP)
-        problem = parse_host(url, &place, start);
-    else if (scheme != SCHEME_INPROC && strncmp(place, "//", 2) == 0)
+    enum scheme scheme = url->scheme;
+    const char *problem = scheme <= SCHEME_HTTP ? parse_host(url, &place, start) : NULL;
+    if ((scheme == SCHEME_UNIX || scheme == SCHEME_STDIO) && strncmp(place, "//", 2) == 0)
         place += 2;
     url->place = place;
     if (scheme == SCHEME_STDIO && *place)
@@ -126,24 +234,90 @@ static const char *parse(struct url *url, char *start)
     return problem ? problem : unescape(place);
 }
 
-int tai_url_parse(struct url *url, const char *text, size_t size, struct error *error)
+static int parse(struct url *url, char *start, enum url_use use, struct error *error)
 {
-    *url = (struct url){.mode = 0600, .text = ta_alloc(size_multiply(size_add(size, 1), 2))};
+    size_t kind = 0;
+    while (strncasecmp(start, prefixes[kind].prefix, strlen(prefixes[kind].prefix)) != 0)
+        if (++kind == count_of(prefixes))
+            return tai_error_set(error, TA_EINVAL,
+                                 "it must begin with tcp://, tls://, http://, https://, unix://, "
+                                 "stdio: or inproc://");
+    url->scheme = prefixes[kind].scheme;
+    url->is_secure = prefixes[kind].is_secure;
+
+    char *place = start + strlen(prefixes[kind].prefix);
+    char *query = place + strcspn(place, "?");
+    if (*query)
+        *query++ = '\0';
+    char *rest;
+    for (char *option = strtok_r(query, "&", &rest); option; option = strtok_r(NULL, "&", &rest))
+        if (parse_option(url, option, use, error) != TA_OK)
+            return error->view.code;
+    const char *problem = apply_settings(url);
+    problem = problem ? problem : parse_place(url, place, start);
+    return problem ? tai_error_set(error, TA_EINVAL, "%s", problem) : TA_OK;
+}
+
+int tai_url_parse(struct url *url, struct span text, enum url_use use, struct error *error)
+{
+    size_t size = text.size;
+    *url = (struct url){.text = ta_alloc(size_multiply(size_add(size, 1), 2))};
     if (!url->text)
         return tai_error_no_memory(error);
-    memcpy(url->text, text, size);
+    memcpy(url->text, text.bytes, size);
     url->text[size] = '\0';
-    const char *problem = parse(url, memcpy(url->text + size + 1, url->text, size + 1));
-    if (!problem)
+    int status = parse(url, memcpy(url->text + size + 1, url->text, size + 1), use, error);
+    if (status == TA_OK)
         return TA_OK;
     tai_url_free(url);
-    return tai_error_set(error, TA_EINVAL, "bad URL %s: %s", tai_quote(text, size).text, problem);
+    return tai_error_prefix(error, "bad URL %s", tai_quote(text.bytes, size).text);
 }
 
 void tai_url_free(struct url *url)
 {
+    tai_tls_release(url->tls);
+    url->tls = NULL;
+    tai_buffer_free(&url->settings);
     ta_free(url->text);
     url->text = NULL;
+}
+
+static void show_address(const struct url *url, uint16_t port, struct text *text, struct span *rest)
+{
+    const char *host = url->authority.bytes;
+    size_t size = *host == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":/?");
+    text_add_span(text, (struct span){url->text, (size_t)(host - url->text) + size});
+    text_add(text, *url->place ? "" : "127.0.0.1");
+    if (size < url->authority.size) {
+        text_add(text, ":");
+        tai_text_add_number(text, port, 10);
+    }
+    *rest = span_of(host + url->authority.size);
+}
+
+char *tai_url_show(const struct url *url, uint16_t port)
+{
+    struct span rest = span_of(url->text);
+    struct text text = {.capacity = rest.size + sizeof "127.0.0.1:65535"};
+    if (!(text.bytes = ta_alloc(text.capacity + 1)))
+        return NULL;
+    if (url->scheme <= SCHEME_HTTP)
+        show_address(url, port, &text, &rest);
+    struct span place = {rest.bytes, strcspn(rest.bytes, "?")};
+    text_add_span(&text, place);
+    rest = span_from(rest, size_min(place.size + 1, rest.size));
+    for (const char *joint = "?"; rest.size > 0;) {
+        struct span option = tai_span_cut(&rest, '&');
+        struct span value = option;
+        const struct rule *rule = rule_of(tai_span_cut(&value, '='));
+        if (!rule || (rule->flags & IS_PRIVATE))
+            continue;
+        text_add(&text, joint);
+        text_add_span(&text, option);
+        joint = "&";
+    }
+    text.bytes[text.size] = '\0';
+    return text.bytes;
 }
 
 size_t tai_url_first(const char *list)

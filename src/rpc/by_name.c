@@ -27,6 +27,7 @@ static int convert(ta_ctx *cx, const ta_type *from_type, const void *from, const
     struct body body = {.bytes = {sink.sink.start, out ? (size_t)(out - sink.sink.start) : 0},
                         .is_call = is_call};
     hub->handles.channel = NULL;
+    hub->decoder.max_decoded = cx->options.limits.max_decoded_bytes;
     if (out && hub_decode(hub, &coding, &body, to_type, to) != TA_OK)
         status = hub->error.view.code;
     tai_handles_drop_strays(&hub->handles, to_type, status == TA_OK ? to : NULL);

@@ -1,40 +1,17 @@
 /*
- * A channel's life: opening, moving bytes, and the ways to end.
+ * A channel's life: opening, and moving bytes.
  */
 #include "rpc/channel.h"
 
-#include "actor/future.h"
 #include "actor/promise.h"
 #include "rpc/dispatch.h"
 #include "rpc/express.h"
-#include "rpc/hello.h"
+#include "rpc/login.h"
 #include "rpc/outgoing.h"
 #include "rpc/owed.h"
+#include "rpc/quota.h"
 
 #include <tellask/heap.h>
-
-/* Closing a socket that has unread bytes can destroy our last words, so we read on for a while. */
-enum { LINGER_MS = 250 };
-
-static void remember_cause(struct channel *channel, const ta_error *error)
-{
-    if (!error || channel->cause)
-        return;
-    size_t size = strnlen(error->message, sizeof((struct error *)NULL)->text);
-    channel->cause = ta_alloc(sizeof(ta_error) + size + 1);
-    if (!channel->cause)
-        return;
-    char *message = memcpy(channel->cause + 1, error->message, size);
-    message[size] = '\0';
-    *channel->cause = (ta_error){error->code, ta_error_name(error->code), message};
-}
-
-void tai_channel_doom(struct channel *channel, const ta_error *error)
-{
-    remember_cause(channel, error);
-    channel->doomed = true;
-    channel_review(channel);
-}
 
 /* Input. */
 
@@ -48,7 +25,7 @@ static void set_format(struct channel *channel, ta_format format)
 
     /* The express lane asks no filter. A client may await types that its filter does not know. */
     channel->in.is_express =
-        !is_text && !channel->options.intercept &&
+        !is_text && !channel->owner->intercept &&
         !(channel->options.dials ? filter->deny != NULL : filter->denies_known);
 }
 
@@ -59,11 +36,29 @@ static size_t skip_line(struct channel *channel, const uint8_t *bytes, size_t si
     return end ? (size_t)(end - bytes) + 1 : size;
 }
 
+/* What a dialect leaves of a whole message is a fault, unless it has only to wait. */
+static size_t finish_message(struct channel *channel, const uint8_t *bytes, size_t size,
+                             size_t used)
+{
+    if (channel->export.stalled && !channel_is_native(channel))
+        return used;
+    if (used < size && channel_is_reading(channel))
+        channel->dialect->read_remains(channel, bytes + used, size - used);
+    channel->in.is_whole = false;
+    channel->in.skips_line = false;
+    return size;
+}
+
 static void read_frames(struct channel *channel)
 {
     struct input *input = &channel->in.bytes;
     size_t size = input_size(input);
     const uint8_t *bytes = size > 0 ? input->block->bytes + input->start : NULL;
+    if (unlikely(channel_reads_messages(channel)) && !channel->in.is_whole &&
+        channel_is_reading(channel)) {
+        tai_input_consume(input, &channel->account, 0);
+        return;
+    }
     if (unlikely(channel->options.takes_either_encoding) && size > 0) {
         channel->options.takes_either_encoding = false;
         set_format(channel, msgpack_is_array(*bytes) ? TA_MSGPACK : TA_JSON);
@@ -80,6 +75,8 @@ static void read_frames(struct channel *channel)
             break;
         }
     }
+    if (unlikely(channel->in.is_whole))
+        used = finish_message(channel, bytes, size, used);
     tai_input_consume(input, &channel->account, channel_is_reading(channel) ? used : size);
 }
 
@@ -94,16 +91,30 @@ void tai_channel_has_read(struct channel *channel)
 
 void tai_channel_received(struct channel *channel, size_t size)
 {
-    channel->in.bytes.block->size += size;
+    if (size > 0) {
+        channel->in.bytes.block->size += size;
+        channel->resume.heard_at = channel->cx->host->tick(channel->cx->host);
+    }
     read_frames(channel);
     tai_channel_has_read(channel);
     if (!channel_wants_input(channel))
         task_queue(&channel->cx->flushes, &channel->out.flush);
 }
 
+bool tai_channel_store(struct channel *channel, struct span bytes)
+{
+    if (!tai_input_append(&channel->in.bytes, &channel->account, bytes))
+        tai_channel_doom(channel, &tai_out_of_memory);
+    return !channel->doomed;
+}
+
 static void resume(ta_ctx *cx, struct task *task)
 {
     struct channel *channel = container_of(task, struct channel, export.resume);
+    if (channel->in.is_held)
+        return;
+    if (channel_admits_plain(channel))
+        tai_channel_opened(channel);
     channel->export.stalled = false;
     if (channel_is_native(channel))
         tai_dispatch_backlog(channel, &channel->export);
@@ -115,12 +126,16 @@ static void resume(ta_ctx *cx, struct task *task)
 
 void tai_channel_input_ended(struct channel *channel, const ta_error *error)
 {
-    if (channel->in.ended)
+    if (channel->in.ended || channel->resume.is_cut)
         return;
-    remember_cause(channel, error);
+    if (channel_can_resume(channel)) {
+        tai_resume_cut(channel, error ? error : &(ta_error){TA_ELOST, "", "the link has closed"});
+        return;
+    }
+    tai_channel_remember(channel, error);
     if (channel_is_native(channel) && !channel->native.peer_parted &&
         channel->phase != PHASE_PARTING)
-        remember_cause(channel, &(ta_error){TA_ELOST, "", "the peer went without a goodbye"});
+        tai_channel_remember(channel, &(ta_error){TA_ELOST, "", "the peer went without a goodbye"});
     channel->in.ended = true;
     if (channel_is_native(channel))
         tai_native_input_ended(channel);
@@ -133,6 +148,8 @@ void tai_channel_input_ended(struct channel *channel, const ta_error *error)
 
 static void flush_now(struct channel *channel)
 {
+    if (unlikely(channel->resume.is_cut))
+        return;
     if (channel_is_native(channel) && channel_unwritten(channel) > 0)
         tai_native_acknowledge(channel);
     if (channel->out.lost)
@@ -186,9 +203,23 @@ void tai_channel_wrote(struct channel *channel, size_t size)
     else if (out->queue.released < channel->native.base)
         tai_queue_release(&out->queue, size_min(out->written, channel->native.base));
 
-    if (channel->phase >= PHASE_DRAINING || channel->in.ended)
+    if (channel->phase >= PHASE_DRAINING || channel->in.ended || channel->in.is_held)
         channel_review(channel);
     tai_channel_relieved(channel);
+}
+
+static void do_nothing(struct link *link)
+{
+    (void)link;
+}
+
+struct link tai_no_link = {do_nothing, do_nothing, NULL};
+
+void tai_channel_lose_link(struct channel *channel)
+{
+    channel->link = &tai_no_link;
+    tai_channel_output_lost(channel, NULL);
+    tai_channel_doom(channel, NULL);
 }
 
 void tai_channel_output_lost(struct channel *channel, const ta_error *error)
@@ -196,267 +227,51 @@ void tai_channel_output_lost(struct channel *channel, const ta_error *error)
     if (channel->out.lost)
         return;
     if (channel->in.owed > 0 || (channel_unwritten(channel) > 0 && !channel->native.peer_parted))
-        remember_cause(channel, error);
+        tai_channel_remember(channel, error);
     channel->out.lost = true;
     channel_caller(channel)->listening = false;
     task_queue(&channel->cx->flushes, &channel->out.flush);
     channel_review(channel);
 }
 
-/* How far the peer is known to have got. Without acknowledgements, written is all that we know. */
-static uint64_t confirmed(const struct channel *channel)
-{
-    return channel_is_native(channel) ? channel->native.confirmed : channel->out.written;
-}
-
 bool tai_channel_is_flushed(const struct channel *channel)
 {
-    return channel_unwritten(channel) == 0 && confirmed(channel) >= channel->out.last_tell_end &&
+    return channel_unwritten(channel) == 0 &&
+           channel_confirmed(channel) >= channel->out.last_tell_end &&
            (channel->phase == PHASE_PARTING || !tai_exports_have_unsent(channel, true));
-}
-
-/* Ending. */
-
-static const char *reason(const struct channel *channel)
-{
-    return channel->cause ? channel->cause->message : "the channel has closed";
-}
-
-static void fail_asks(struct channel *channel)
-{
-    struct asks *asks = &channel->asks;
-    if (asks->count == 0)
-        return;
-    struct error unsent;
-    struct error lost;
-    const char *address = channel->peer.address;
-    tai_error_set(&unsent, TA_ENOTSENT, "%s did not get the call: %s", address, reason(channel));
-    tai_error_set(&lost, TA_ELOST, "%s went before it answered: %s", address, reason(channel));
-
-    uint64_t reached = channel->native.peer_parted ? confirmed(channel) : channel->out.written;
-    for (size_t i = 0; i < asks->capacity; i++) {
-        const struct ask *ask = &asks->places[i];
-        if (ask->future)
-            tai_future_fail_handle(channel->cx, ask->future,
-                                   ask->offset >= reached ? &unsent.view : &lost.view);
-    }
-    tai_asks_free(asks);
-}
-
-void tai_channel_report_loss(struct channel *channel, int code, const char *format, ...)
-{
-    struct error loss;
-    va_list arguments;
-    va_start(arguments, format);
-    tai_error_vset(&loss, code, format, arguments);
-    va_end(arguments);
-    if (channel->options.dials)
-        tai_hub_report_loss(channel->cx, code, "%s", loss.view.message);
-    else
-        ta_log(channel->cx, "%s", loss.view.message);
-}
-
-static void set_peer_shared(struct channel *channel, bool is_shared)
-{
-    struct table *peers = &channel->cx->runtime->peers;
-    tai_runtime_lock(channel->cx, true);
-    channel->shares_peer =
-        is_shared && tai_table_set(peers, table_key(channel->caller), (uintptr_t)&channel->peer);
-    if (!is_shared)
-        tai_table_remove(peers, table_key(channel->caller));
-    tai_runtime_lock(channel->cx, false);
-}
-
-void tai_channel_share_peer(struct channel *channel)
-{
-    if (!channel->shares_peer)
-        set_peer_shared(channel, true);
-}
-
-/* Whatever waits for the channel is woken, to find it gone. */
-static void cut_off(struct channel *channel)
-{
-    ta_ctx *cx = channel->cx;
-    if (channel->shares_peer)
-        set_peer_shared(channel, false);
-    slots_release(&cx->callers, &channel_caller(channel)->slot);
-    tai_owed_cancel_all(channel);
-    tai_exports_free(channel);
-    tai_imports_free(channel);
-    tai_loop_wake_all(cx, &channel->out.waiting);
-    tai_loop_wake_all(cx, &channel->out.streaming);
-}
-
-void tai_channel_destroy(struct channel *channel, const ta_error *error)
-{
-    ta_ctx *cx = channel->cx;
-    remember_cause(channel, error);
-    fail_asks(channel);
-    if (confirmed(channel) < channel->out.last_tell_end)
-        tai_channel_report_loss(channel, TA_ELOST, "tells to %s may not have been delivered: %s",
-                                channel->peer.address, reason(channel));
-    if (channel->options.dials && tai_exports_have_unsent(channel, false))
-        tai_channel_report_loss(channel, TA_ELOST, "a stream to %s was not sent whole: %s",
-                                channel->peer.address, reason(channel));
-
-    channel->doomed = true;
-    list_remove(&channel->in_hub);
-    cut_off(channel);
-    channel->owner->closed(channel->owner, channel, channel->cause);
-    channel->link->close(channel->link);
-
-    list_remove(&channel->review.link);
-    list_remove(&channel->out.flush.link);
-    list_remove(&channel->export.resume.link);
-    tai_timers_clear(&cx->timers, &channel->ending);
-    tai_timers_unreserve(&cx->timers);
-    tai_native_free(channel);
-    tai_jsonrpc_free(channel);
-    tai_asks_free(&channel->asks);
-    tai_block_return(&channel->account, channel->in.bytes.block);
-    queue_clear(&channel->out.queue);
-    queue_clear(&channel->export.backlog);
-    tai_account_refund(&channel->account, channel->account.bytes);
-    cx->sources--;
-    ta_free(channel->cause);
-    ta_free(channel);
-}
-
-static void on_lingered(ta_ctx *cx, struct timer *timer)
-{
-    (void)cx;
-    tai_channel_doom(container_of(timer, struct channel, ending), NULL);
-}
-
-static void on_overdue(ta_ctx *cx, struct timer *timer)
-{
-    ta_error late = {TA_EDEADLINE, "", "it did not finish in time for closing (option drain_ms)"};
-    if (!cx->hub->is_closing)
-        tai_channel_doom(container_of(timer, struct channel, ending), &late);
-}
-
-static void limit_ending(struct channel *channel)
-{
-    ta_ctx *cx = channel->cx;
-    if (!timer_is_set(&channel->ending))
-        tai_timers_set(&cx->timers, &channel->ending, tai_loop_later(cx, cx->options.drain_ms),
-                       on_overdue);
-}
-
-static void part(struct channel *channel)
-{
-    if (channel_is_native(channel))
-        tai_native_part(channel, channel->cause);
-    channel->phase = PHASE_PARTING;
-    task_queue(&channel->cx->flushes, &channel->out.flush);
-    limit_ending(channel);
-}
-
-void tai_channel_drain(struct channel *channel, bool patient)
-{
-    channel->patient = patient;
-    if (patient)
-        tai_outgoing_end_watches(channel);
-    if (channel->phase < PHASE_DRAINING)
-        channel->phase = PHASE_DRAINING;
-    limit_ending(channel);
-    channel_review(channel);
-}
-
-void tai_channel_reject(struct channel *channel, const ta_error *error)
-{
-    if (!channel_is_reading(channel))
-        return;
-    remember_cause(channel, error);
-    if (!channel->options.dials)
-        ta_log(channel->cx, "%s: %s; closing", channel->peer.address, error->message);
-    channel->in.ignored = true;
-    if (!channel->in.ended) {
-        queue_clear(&channel->export.backlog);
-        channel->export.stalled = false;
-    }
-    tai_channel_drain(channel, false);
-}
-
-void tai_channel_violation(struct channel *channel, const char *format, ...)
-{
-    struct error error;
-    va_list arguments;
-    va_start(arguments, format);
-    tai_error_vset(&error, TA_EPROTOCOL, format, arguments);
-    va_end(arguments);
-    tai_channel_reject(channel, &error.view);
-}
-
-static void finish_input(struct channel *channel)
-{
-    struct input *input = &channel->in.bytes;
-    size_t size = input_size(input);
-    if (size == 0)
-        return;
-    channel->dialect->read_remains(channel, input->block->bytes + input->start, size);
-    tai_input_consume(input, &channel->account, size);
-}
-
-/* A plain peer confirms our tells only by closing its end after it has read ours. */
-static bool may_linger(const struct channel *channel)
-{
-    if (channel->lingering || !tai_channel_is_flushed(channel))
-        return false;
-    return channel_is_native(channel) || channel->out.last_tell_end == 0;
-}
-
-/* The table is looked through only when it may hold something new. */
-static void dismiss_the_endless(struct channel *channel)
-{
-    bool streams_too = channel_is_native(channel) && channel->in.ended;
-    if (channel->in.may_be_endless || (streams_too && !channel->in.has_dismissed_streams))
-        tai_owed_dismiss(channel, streams_too);
-    channel->in.may_be_endless = false;
-    channel->in.has_dismissed_streams = streams_too;
-}
-
-static void review(ta_ctx *cx, struct task *task)
-{
-    struct channel *channel = container_of(task, struct channel, review);
-    bool all_read = channel->in.ended && !channel_has_waiting_calls(channel);
-    if (all_read)
-        finish_input(channel);
-
-    /* No answer and no credit can come any more, and what we owe may be waiting for them. */
-    if (all_read || (channel->in.ended && channel_is_native(channel)))
-        fail_asks(channel);
-    if (channel->in.ended || channel->phase >= PHASE_DRAINING)
-        dismiss_the_endless(channel);
-
-    bool idle = !channel_has_waiting_calls(channel) && (channel->in.owed == 0 || channel->out.lost);
-    bool all_said = channel->out.lost || channel_unwritten(channel) == 0;
-    bool hopeless = channel->options.dials && channel->native.peer_parted;
-    if (channel->doomed || hopeless || (all_read && idle && all_said)) {
-        tai_channel_destroy(channel, NULL);
-        return;
-    }
-    if (channel->options.dials && (channel->in.ended || channel->out.lost))
-        limit_ending(channel);
-
-    bool awaiting = channel->patient && channel->asks.count + channel->references.streams > 0;
-    if (channel->phase == PHASE_DRAINING && idle && !awaiting)
-        part(channel);
-    if (channel->phase == PHASE_PARTING && may_linger(channel)) {
-        channel->lingering = true;
-        tai_timers_set(&cx->timers, &channel->ending, tai_loop_later(cx, LINGER_MS), on_lingered);
-    }
 }
 
 /* Opening. */
 
 void tai_channel_opened(struct channel *channel)
 {
-    if (channel->phase != PHASE_GREETING)
+    if (channel->phase == PHASE_GREETING)
+        channel->phase = PHASE_OPEN;
+    if (channel->was_announced)
         return;
-    channel->phase = PHASE_OPEN;
-    if (channel->options.dials)
-        channel->owner->opened(channel->owner, channel);
+    channel->was_announced = true;
+    channel->owner->notice(channel->owner, channel, TA_EVENT_CONNECTED, NULL);
+}
+
+static void on_still_locked(ta_ctx *cx, struct timer *timer)
+{
+    (void)cx;
+    ta_error late = error_of(TA_EDENIED, "no token came in time (option request_ms)");
+    tai_channel_reject(container_of(timer, struct channel, timer), &late);
+}
+
+static bool learn_peer(struct channel *channel, const struct pipe_peer *peer)
+{
+    const char *subject = peer->certificate;
+    memcpy(channel->address, peer->address, sizeof channel->address);
+    channel->quota = tai_quota_of(channel->cx, peer);
+    channel->peer =
+        (ta_peer){.id = atomic_fetch_add(&channel->cx->runtime->next_peer, 1) + 1,
+                  .address = channel->address,
+                  .uid = peer->uid,
+                  .pid = peer->pid,
+                  .certificate = subject ? tai_text_copy(subject, strlen(subject)) : NULL};
+    return !subject || channel->peer.certificate;
 }
 
 static bool register_with_loop(struct channel *channel)
@@ -488,20 +303,21 @@ struct channel *tai_channel_open(ta_ctx *cx, struct link *link, const struct pip
     if (!channel)
         return NULL;
     channel->cx = cx;
-    if (!register_with_loop(channel)) {
+    if (!learn_peer(channel, peer) || !register_with_loop(channel)) {
+        ta_free((char *)channel->peer.certificate);
         ta_free(channel);
         return NULL;
     }
     channel->options = options;
+    channel->owner = owner;
+    tai_login_set_limits(channel);
     set_format(channel, options.coding.format);
     list_init(&channel->jsonrpc.tickets);
     list_init(&channel->jsonrpc.batches);
-    channel->owner = owner;
     channel->link = link;
-    channel->peer = (ta_peer){atomic_fetch_add(&cx->runtime->next_peer, 1) + 1, peer->address,
-                              peer->uid, peer->pid};
+    link->channel = channel;
     channel->account = (struct account){&cx->hub->pool, 0, true};
-    channel->review.run = review;
+    channel->review.run = tai_channel_review;
     channel->in.scan = SCAN_START;
     channel->out.max_message_bytes = cx->options.limits.max_message_bytes;
     channel->out.flush.run = flush;
@@ -520,7 +336,29 @@ struct channel *tai_channel_open(ta_ctx *cx, struct link *link, const struct pip
     tai_account_charge(&channel->account, sizeof *channel);
 
     task_queue(&cx->flushes, &channel->out.flush);
-    if (options.dials && options.dialect != DIALECT_PLAIN)
-        tai_hello_send(channel);
+    if (options.is_locked)
+        tai_timers_set(&cx->timers, &channel->timer, tai_loop_later(cx, cx->options.request_ms),
+                       on_still_locked);
     return channel;
+}
+
+void tai_channel_free(struct channel *channel)
+{
+    ta_ctx *cx = channel->cx;
+    list_remove(&channel->review.link);
+    list_remove(&channel->out.flush.link);
+    list_remove(&channel->export.resume.link);
+    tai_timers_clear(&cx->timers, &channel->timer);
+    tai_timers_unreserve(&cx->timers);
+    tai_native_free(channel);
+    tai_jsonrpc_free(channel);
+    tai_asks_free(&channel->asks);
+    tai_block_return(&channel->account, channel->in.bytes.block);
+    queue_clear(&channel->out.queue);
+    queue_clear(&channel->export.backlog);
+    tai_account_refund(&channel->account, channel->account.bytes);
+    cx->sources--;
+    ta_free(channel->cause);
+    ta_free((char *)channel->peer.certificate);
+    ta_free(channel);
 }

@@ -4,6 +4,7 @@
  * - Calls that have arrived are run even if the link has since gone.
  * - The end of input is not the peer's going: replies that are owed are still sent.
  * - Output is freed when the peer has acknowledged it or, where it never will, when it is written.
+ * - A channel that can resume outlives its link: see resume.h.
  * - A channel is freed only by a task, so it outlives any call into it.
  */
 #ifndef RPC_CHANNEL_H
@@ -19,6 +20,8 @@
 #include "rpc/native.h"
 #include "rpc/queue.h"
 #include "rpc/references.h"
+#include "rpc/resume.h"
+#include "rpc/session.h"
 
 #include <tellask/net.h>
 
@@ -27,28 +30,48 @@ struct link {
     /* Writes what it can, and acts on channel_wants_input and channel_output_is_over. */
     void (*update)(struct link *link);
     void (*close)(struct link *link);
+
+    struct channel *channel; /* which may change: see resume.h */
 };
 
-/* Whoever made the channel. */
-struct channel_owner {
-    /* Called only on a channel that dials. */
-    void (*opened)(struct channel_owner *owner, struct channel *channel);
-    void (*has_room)(struct channel_owner *owner);
+/* It does nothing. */
+extern struct link tai_no_link;
 
-    /* The channel is freed when this returns. `error` is NULL after an orderly end. */
-    void (*closed)(struct channel_owner *owner, struct channel *channel, const ta_error *error);
+/* Whoever made the channel. Its functions may run turns, but for `has_room`. */
+struct channel_owner {
+    /* The channel is freed when this returns after TA_EVENT_DISCONNECTED. */
+    void (*notice)(struct channel_owner *owner, struct channel *channel, ta_event_kind kind,
+                   const ta_error *error);
+
+    const char *token; /* to show, or to require; NULL for none */
+
+    /* For channels that dial. `id` is empty when the session has ended. */
+    void (*has_room)(struct channel_owner *owner);
+    void (*keep_session)(struct channel_owner *owner, struct span id);
+    struct secret_text session;
+
+    /* For the others. The first has a greeting read again on another loop, and takes its link. */
+    void (*pass_on)(struct channel_owner *owner, struct channel *channel, unsigned loop);
+    ta_intercept_fn *intercept;
+    void *user;
+    const ta_limits *guest_limits;
+    const ta_limits *locked_limits;
+    bool hides_interface;
 };
 
 enum dialect_choice { DIALECT_ANY, DIALECT_PLAIN, DIALECT_NATIVE };
 
 struct channel_options {
-    bool dials; /* we speak first */
-    bool hides_interface;
-    bool takes_either_encoding; /* the peer's first byte then sets the coding's format */
+    bool dials : 1;                 /* we speak first */
+    bool takes_either_encoding : 1; /* the peer's first byte then sets the coding's format */
+    bool is_locked : 1;             /* the peer has yet to show the token */
+    bool is_framed : 1;             /* the link says where each plain message ends */
+    bool is_exchange : 1;           /* it lasts for one HTTP request */
+    bool is_page : 1;               /* the peer is a script in a browser */
+    bool crosses_network : 1;       /* so its link needs heartbeats */
+    bool may_resume : 1;
     enum dialect_choice dialect;
     struct coding coding; /* its filter must outlive the channel */
-    ta_intercept_fn *intercept;
-    void *user;
 
     /* As in an export. */
     const ta_interface *interface;
@@ -86,6 +109,8 @@ struct inbound {
     bool may_be_endless;   /* a watch or a stream has come since they were last dismissed */
     bool has_dismissed_streams;
     bool skips_line; /* all up to the next line feed is dropped */
+    bool is_whole;   /* framed: the bytes are one message, and all of it */
+    bool is_held;    /* its greeting has shown that its link is meant for another channel */
     bool ended;
     bool ignored; /* the peer has broken the protocol, or said its last */
 };
@@ -93,7 +118,9 @@ struct inbound {
 struct channel {
     ta_ctx *cx;
     const struct dialect *dialect;
+    const ta_limits *limits; /* on what the peer sends */
     enum phase phase;
+    uint32_t quota;
     struct outbound out;
     struct inbound in;
     struct asks asks;
@@ -109,19 +136,37 @@ struct channel {
     struct list in_hub;
     ta_handle caller;
     ta_peer peer;
+    char address[sizeof((struct pipe_peer *)NULL)->address];
+    struct membership membership;
+    struct resumption resume;
 
-    struct task review;  /* sees whether it is time to part or to close */
-    struct timer ending; /* bounds draining and parting */
-    bool patient;        /* draining waits for the answers to our asks */
+    struct task review; /* sees whether it is time to part or to close */
+    struct timer timer; /* for the token, the heartbeat, a new link, and at last the end */
+    bool is_ending;     /* the timer bounds draining and parting */
+    bool patient;       /* draining waits for the answers to our asks */
     bool lingering;
     bool shares_peer;
+    bool was_announced;
+    bool has_new_session; /* and has had no ticket for it */
+    bool has_logged_out;
+    bool is_evicted;
     bool doomed;
     ta_error *cause; /* the first thing that went wrong */
 };
 
-/* NULL if memory runs out, and then the link is still the caller's. `peer` must outlive it. */
+/* NULL if memory runs out, and then the link is still the caller's. */
 struct channel *tai_channel_open(ta_ctx *cx, struct link *link, const struct pipe_peer *peer,
                                  struct channel_owner *owner, struct channel_options options);
+
+/* Sets the cause of its end, unless it has one. `error` may be NULL. */
+void tai_channel_remember(struct channel *channel, const ta_error *error);
+void tai_channel_review(ta_ctx *cx, struct task *task);
+
+/* Frees what tai_channel_open made. */
+void tai_channel_free(struct channel *channel);
+
+/* The link goes its own way. What the channel has not written is lost. */
+void tai_channel_lose_link(struct channel *channel);
 
 /* Finishes what is under way, within drain_ms, and then closes. */
 void tai_channel_drain(struct channel *channel, bool patient);
@@ -136,7 +181,7 @@ COLD void tai_channel_doom(struct channel *channel, const ta_error *error);
 /* Closes now. Only from a task or outside the loop, since it calls the owner. */
 void tai_channel_destroy(struct channel *channel, const ta_error *error);
 
-/* Ends the greeting. */
+/* Ends the greeting, and tells the owner, once. */
 void tai_channel_opened(struct channel *channel);
 
 static inline void channel_review(struct channel *channel)
@@ -152,6 +197,13 @@ static inline struct caller *channel_caller(const struct channel *channel)
 static inline bool channel_is_native(const struct channel *channel)
 {
     return channel->dialect == &tai_native_dialect;
+}
+
+/* Whether a client may do without a greeting. */
+static inline bool channel_admits_plain(const struct channel *channel)
+{
+    return !channel->options.dials && !channel->options.is_locked &&
+           channel->options.dialect != DIALECT_NATIVE;
 }
 
 static inline bool channel_is_text(const struct channel *channel)
@@ -179,6 +231,7 @@ static inline int channel_decode(struct channel *channel, const struct body *bod
     hub->handles.channel = channel;
     hub->handles.is_call = body->is_call;
     hub->handles.has_any = false;
+    hub->decoder.max_decoded = channel->limits->max_decoded_bytes;
     return hub_decode(hub, &channel->options.coding, body, type, value);
 }
 
@@ -226,7 +279,8 @@ static inline bool channel_is_reading(const struct channel *channel)
 
 static inline bool channel_wants_input(const struct channel *channel)
 {
-    return !channel->in.ended && (channel_is_native(channel) || !channel->export.stalled);
+    return !channel->in.ended && !channel->resume.is_cut &&
+           (channel_is_native(channel) || !channel->export.stalled);
 }
 
 static inline uint8_t *channel_input_space(struct channel *channel, size_t *size)
@@ -236,6 +290,24 @@ static inline uint8_t *channel_input_space(struct channel *channel, size_t *size
 
 /* `size` bytes, perhaps none, are now in that space. This runs handlers and steps. */
 void tai_channel_received(struct channel *channel, size_t size);
+
+/* Whether the link is to read by messages, and set `is_whole` at the end of each. */
+static inline bool channel_reads_messages(const struct channel *channel)
+{
+    return channel->options.is_framed && !channel_is_native(channel);
+}
+
+/* Adds to the input, and reads nothing yet. False if the channel is doomed. */
+bool tai_channel_store(struct channel *channel, struct span bytes);
+
+/* Whether it would wait for another link if this one ended now. */
+static inline bool channel_can_resume(const struct channel *channel)
+{
+    return channel->resume.is_agreed && !channel->native.peer_parted &&
+           channel_is_reading(channel) &&
+           (channel->phase == PHASE_OPEN ||
+            (channel->phase == PHASE_DRAINING && channel->options.dials));
+}
 
 /* `error` is NULL at an orderly end of input. */
 void tai_channel_input_ended(struct channel *channel, const ta_error *error);
@@ -282,6 +354,12 @@ void tai_channel_has_read(struct channel *channel);
 
 /* Frees output, or credit has come: lets calls in and senders on that were waiting for it. */
 void tai_channel_relieved(struct channel *channel);
+
+/* How far the peer is known to have got. Without acknowledgements, written is all that we know. */
+static inline uint64_t channel_confirmed(const struct channel *channel)
+{
+    return channel_is_native(channel) ? channel->native.confirmed : channel->out.written;
+}
 
 /* Whether every call written so far has reached the peer, as far as the dialect can tell. */
 bool tai_channel_is_flushed(const struct channel *channel);

@@ -3,6 +3,7 @@
 #include "actor/relay.h"
 #include "actor/send.h"
 #include "base/text.h"
+#include "rpc/login.h"
 #include "rpc/owed.h"
 #include "value/describe.h"
 #include "value/type.h"
@@ -80,7 +81,8 @@ static struct export *find_target(struct channel *channel, const struct call *ca
         number = number * 10 + (uint64_t)(text[digits] - '0');
     if (digits > 0 && digits < name->size && text[digits] == '.' && !call->method) {
         *name = (struct span){text + digits + 1, name->size - digits - 1};
-        struct export *export = number < UINT32_MAX ? export_find(channel, (uint32_t)number) : NULL;
+        struct export *export =
+            number < UINT32_MAX ? tai_export_look_up(channel, (uint32_t)number) : NULL;
         return export && export->count > 0 ? export : NULL;
     }
     if (call->target > 0)
@@ -106,9 +108,11 @@ static const ta_method *find_method(const struct channel *channel, const struct 
         return &tai_builtin_watch;
     if (text_is(name.bytes, name.size, releasing.name))
         return &releasing;
+    if (export == &channel->export && tai_login_method(name))
+        return tai_login_method(name);
     bool describes = text_is(name.bytes, name.size, describing.name);
-    if (describes && (behavior || channel->options.hides_interface))
-        return channel->options.hides_interface ? NULL : &describing;
+    if (describes && (behavior || channel->owner->hides_interface))
+        return channel->owner->hides_interface ? NULL : &describing;
 
     /* A number here would name a reference of the channel that the call is passed on to. */
     const char *text = name.bytes;
@@ -165,7 +169,7 @@ static NOINLINE bool intercept(struct channel *channel, const struct call *call,
         seen.method = ((const struct named_call *)arguments)->name;
     }
     turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
-    int status = channel->options.intercept(channel->options.user, cx, &seen);
+    int status = channel->owner->intercept(channel->owner->user, cx, &seen);
     turn_leave(cx);
     if (status >= 0)
         return true;
@@ -182,26 +186,34 @@ static int run(struct channel *channel, const struct export *export, const struc
     const ta_method *method = call->method;
     uint64_t room[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
     room[0] = 0;
-    void *arguments = method->arguments ? decode_arguments(channel, call, name, room) : NULL;
+    void *arguments = unlikely(call->arguments) || !method->arguments
+                          ? call->arguments
+                          : decode_arguments(channel, call, name, room);
     if (unlikely(method->arguments && !arguments))
         return channel->cx->hub->error.view.code;
     if (unlikely(method == &releasing) && arguments)
         return release(channel, arguments, call->token);
-    if (unlikely(channel->options.intercept) && method != &tai_builtin_read &&
+    if (unlikely(channel->owner->intercept) && method != &tai_builtin_read &&
         !intercept(channel, call, arguments))
         return TA_OK;
     if (unlikely(method == &describing))
         return describe(channel, export, call->token);
+    if (unlikely(!method->arguments))
+        return tai_login_serve(channel, method, call->token);
     if (unlikely(!actor_find(channel->cx, export->handle)))
         tai_channel_share_peer(channel);
 
     const ta_type *item = export->item ? export->item : method->result;
+    bool is_awaited = channel->options.is_exchange && method->kind == TA_METHOD_TELL;
+    uint64_t token = unlikely(is_awaited) && !call->token ? UNSPOKEN_TOKEN : call->token;
+    if (unlikely(call->takes_lines && call->wants_items))
+        channel->jsonrpc.lines = token;
     struct delivery delivery = {method,
-                                {channel->caller, call->token},
+                                {channel->caller, token},
                                 call->deadline,
                                 call->wants_items ? item : NULL,
                                 arguments};
-    channel->in.owed += call->token != 0;
+    channel->in.owed += token != 0;
     channel->in.may_be_endless |= call->wants_items || method == &tai_builtin_watch;
     tai_deliver(channel->cx, export->handle, &delivery);
     return TA_OK;
@@ -220,6 +232,10 @@ static int check(struct channel *channel, const struct export *export, const str
                              export ? "the actor has stopped" : "no such actor is offered here");
     if (unlikely(readiness < 0 && !has_stopped))
         return tai_error_set(error, readiness, "%s", channel->cx->error.view.message);
+
+    if (unlikely(channel->is_evicted))
+        return tai_error_set(error, TA_ENOTSENT, "%s",
+                             channel->cause ? channel->cause->message : "the session has ended");
 
     /* Asks that arrive once closing has begun are refused, so that it comes to an end. */
     if (unlikely(channel->phase >= PHASE_DRAINING) && call->token && !channel->in.ignored &&
@@ -260,6 +276,8 @@ bool tai_dispatch_call(struct channel *channel, struct export *lane, struct call
         return stall(channel, lane);
     if (unlikely(!call->method) && export)
         call->method = find_method(channel, export, name, call->wants_items);
+    call->wants_items |=
+        call->takes_lines && call->method && call->method->kind == TA_METHOD_STREAM;
     call->is_published =
         export == &channel->export && call->method && call->method->interface != &tai_builtins;
 

@@ -16,11 +16,13 @@ struct call {
     struct span name;
     struct span handles; /* its numbers, which are pinned */
     struct body body;
+    void *arguments;   /* instead of a body, if there is nothing to decode */
     uint64_t token;    /* 0 for a tell */
     uint64_t deadline; /* 0 for none */
     uint32_t target;
     uint32_t cost;
     bool wants_items;
+    bool takes_lines;  /* wants items if the method has them */
     bool is_published; /* dispatch has found it to be for a method of the published actor */
 };
 
@@ -31,7 +33,7 @@ enum { ARGUMENTS_ON_STACK = 512 };
 
 static inline bool dispatch_has_room(const struct channel *channel)
 {
-    const ta_limits *limits = &channel->cx->options.limits;
+    const ta_limits *limits = channel->limits;
     return likely(queue_size(&channel->out.queue) < limits->max_unacked_bytes &&
                   channel->in.owed < limits->max_asks) ||
            channel->out.lost;

@@ -1,6 +1,7 @@
 #include "actor/send.h"
 #include "actor/stream.h"
 #include "rpc/dispatch.h"
+#include "rpc/login.h"
 
 #include <tellask/heap.h>
 
@@ -17,15 +18,10 @@ static bool is_alike(const struct export *export, const ta_type *type)
 /* Only a ta_ref(void) gives all that its actor has. */
 static void learn_methods(ta_ctx *cx, struct export *export, const ta_type *type)
 {
-    ta_handle handle = export->handle;
-    const struct actor *actor = actor_find(cx, handle);
     export->item = type->kind == TA_KIND_STREAM ? type->item : NULL;
     export->interface = type->interface;
     if (!export->interface && !export->item)
-        export->behavior = actor ? actor->behavior
-                                 : tai_names_behavior(cx, handle_is_name(handle, NAME_GROUP)
-                                                              ? tai_group_member(cx, handle, 0)
-                                                              : handle);
+        export->behavior = tai_actor_behavior(cx, export->handle);
 }
 
 static void resume(ta_ctx *cx, struct task *task)
@@ -42,21 +38,11 @@ static void resume(ta_ctx *cx, struct task *task)
     tai_channel_has_read(channel);
 }
 
-struct export *tai_export_open(struct channel *channel, const ta_type *type, ta_handle handle,
-                               struct error *error)
+static struct export *open_numbered(struct channel *channel, const ta_type *type, ta_handle handle,
+                                    uint32_t number, struct error *error)
 {
     struct references *references = &channel->references;
     struct export *first = table_get(&references->handles, table_key(handle));
-    for (struct export *known = first; known; known = known->sibling)
-        if (is_alike(known, type))
-            return known;
-    if (references->exports.count >= references->most_exports ||
-        references->last_number >= UINT32_MAX - 4) {
-        tai_error_set(error, TA_ELIMIT,
-                      "the peer holds too many references (limit max_references)");
-        return NULL;
-    }
-    uint32_t number = references->last_number += 2;
     struct export *export = tai_alloc_zeroed(sizeof *export);
     if (!export || !tai_table_set(&references->exports, table_key(number), (uintptr_t) export) ||
         !tai_table_set(&references->handles, table_key(handle), (uintptr_t) export)) {
@@ -76,6 +62,71 @@ struct export *tai_export_open(struct channel *channel, const ta_type *type, ta_
     tai_names_retain(channel->cx, handle);
     tai_account_charge(&channel->account, EXPORT_BYTES);
     return export;
+}
+
+/* An exchange's numbers are its session's, so that they outlast it. */
+static uint32_t next_number(struct channel *channel, const ta_type *type, ta_handle handle,
+                            struct error *error)
+{
+    if (!channel->options.is_exchange)
+        return channel->references.last_number += 2;
+    struct session *session = tai_login_need_session(channel, error);
+    struct holding holding = {handle, type->interface, 0};
+    return session && tai_session_hold(channel->cx, session, &holding, true, error) == TA_OK
+               ? holding.number
+               : 0;
+}
+
+struct export *tai_export_open(struct channel *channel, const ta_type *type, ta_handle handle,
+                               struct error *error)
+{
+    struct references *references = &channel->references;
+    for (struct export *known = table_get(&references->handles, table_key(handle)); known;
+         known = known->sibling)
+        if (is_alike(known, type))
+            return known;
+    size_t most = size_min(references->most_exports, channel->limits->max_references);
+    if (references->exports.count >= most || references->last_number >= UINT32_MAX - 4) {
+        tai_error_set(error, TA_ELIMIT,
+                      "the peer holds too many references (limit max_references)");
+        return NULL;
+    }
+    uint32_t number = next_number(channel, type, handle, error);
+    return number ? open_numbered(channel, type, handle, number, error) : NULL;
+}
+
+struct export *tai_export_look_up(struct channel *channel, uint32_t number)
+{
+    struct export *export = export_find(channel, number);
+    struct session *session = channel->membership.session;
+    struct holding holding;
+    if (export || !channel->options.is_exchange || !session || number == 0 ||
+        !tai_session_find(channel->cx, session, number, &holding))
+        return export;
+    ta_type type = {.kind = TA_KIND_REF, .interface = holding.interface};
+    struct error ignored;
+    export = open_numbered(channel, &type, holding.handle, number, &ignored);
+    if (export) {
+        export->count = 1;
+        export->was_sent = true;
+    }
+    return export;
+}
+
+/* Whether the actor was tied, and is to stop now that the peer has let go of it. */
+static bool untie(struct channel *channel, const struct export *export)
+{
+    struct references *references = &channel->references;
+    struct session *session = channel->membership.session;
+    const void *key = table_key(export->handle);
+    if (channel->options.is_exchange)
+        return session && tai_session_let_go(channel->cx, session, export->handle, export->number);
+    const size_t *is_sessions = table_find(&references->tied, key);
+    if (!is_sessions || table_find(&references->handles, key))
+        return false;
+    bool stops = !*is_sessions || tai_session_let_go(channel->cx, session, export->handle, 0);
+    tai_table_remove(&references->tied, key);
+    return stops;
 }
 
 static void free_export(struct channel *channel, struct export *export)
@@ -108,18 +159,15 @@ void tai_export_collect(struct channel *channel, struct export *export)
     else
         tai_table_remove(&references->handles, key);
 
-    if (export->was_sent && !table_find(&references->handles, key) &&
-        table_find(&references->tied, key)) {
-        tai_table_remove(&references->tied, key);
+    if (export->was_sent && untie(channel, export))
         tai_send_stop(channel->cx, export->handle);
-    }
     tai_table_remove(&references->exports, table_key(export->number));
     free_export(channel, export);
 }
 
 bool tai_export_release(struct channel *channel, uint32_t number, size_t count)
 {
-    struct export *export = export_find(channel, number);
+    struct export *export = tai_export_look_up(channel, number);
     if (!export || export->count == 0 || (count > export->count && count != SIZE_MAX))
         return false;
     export->count -= size_min(count, export->count);
@@ -147,19 +195,31 @@ bool tai_exports_have_unsent(const struct channel *channel, bool or_end)
 int tai_export_tie(void *channel, ta_handle actor)
 {
     struct channel *self = channel;
-    if (self->references.tied.count >= self->cx->options.limits.max_references)
-        return loop_fail(self->cx, TA_ELIMIT,
+    ta_ctx *cx = self->cx;
+    if (self->references.tied.count >= self->limits->max_references)
+        return loop_fail(cx, TA_ELIMIT,
                          "too many actors are tied to the channel (limit max_references)");
-    return tai_table_set(&self->references.tied, table_key(actor), 0)
-               ? TA_OK
-               : tai_error_no_memory(&self->cx->error);
+    if (self->options.is_exchange && !tai_login_need_session(self, &cx->error))
+        return cx->error.view.code;
+    struct session *session = self->membership.session;
+    int status = session ? tai_session_hold(cx, session, &(struct holding){.handle = actor}, false,
+                                            &cx->error)
+                         : TA_OK;
+    if (status == TA_OK &&
+        !tai_table_set(&self->references.tied, table_key(actor), session != NULL))
+        return tai_error_no_memory(&cx->error);
+    return status;
 }
 
 void tai_exports_free(struct channel *channel)
 {
     struct references *references = &channel->references;
     table_each(entry, &references->exports) free_export(channel, load_pointer(&entry->value));
-    table_each(entry, &references->tied) tai_send_stop(channel->cx, (uintptr_t)entry->key);
+    table_each(entry, &references->tied)
+    {
+        if (!entry->value)
+            tai_send_stop(channel->cx, (uintptr_t)entry->key);
+    }
     tai_table_free(&references->exports);
     tai_table_free(&references->handles);
     tai_table_free(&references->tied);

@@ -36,7 +36,7 @@ static ALWAYS_INLINE void run(struct channel *channel, struct actor *actor, cons
 /* What the quick reader makes is no larger than what it reads, so one bound serves both limits. */
 static size_t largest_frame(const struct channel *channel)
 {
-    const ta_limits *limits = &channel->cx->options.limits;
+    const ta_limits *limits = channel->limits;
     return size_min(limits->max_message_bytes, limits->max_decoded_bytes);
 }
 

@@ -161,7 +161,7 @@ int tai_express_reply_plain(void *owner, uint64_t token, const ta_method *method
 {
     struct channel *channel = owner;
     struct sink *sink = &channel->out.queue.sink;
-    if (unlikely(!can_reply(channel)))
+    if (unlikely(!can_reply(channel) || channel->options.is_exchange))
         return tai_owed_reply(owner, token, method, value);
     uint8_t *out = plain_put_head(sink->start, PLAIN_RESPONSE, id_of_token(token));
     *out = MP_NIL;

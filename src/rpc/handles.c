@@ -63,7 +63,7 @@ void tai_handles_settle(struct handles *handles, bool is_committed)
 static bool get_own(struct channel *channel, const ta_type *type, uint32_t number,
                     ta_handle *handle, struct error *error)
 {
-    const struct export *export = export_find(channel, number);
+    const struct export *export = tai_export_look_up(channel, number);
     if (!export || (export->count == 0 && export->pins == 0) || export->item ||
         type->kind != TA_KIND_REF)
         return false;

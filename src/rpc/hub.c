@@ -30,7 +30,8 @@ static void end_largest(ta_ctx *cx, struct task *task)
 bool tai_hub_open(ta_ctx *cx)
 {
     struct hub *hub = tai_alloc_zeroed(sizeof *hub);
-    if (!hub || !cx->host->random(cx->host, &hub->secret, sizeof hub->secret)) {
+    if (!hub || !cx->host->random(cx->host, &hub->secret, sizeof hub->secret) ||
+        !tai_timers_reserve(&cx->timers)) {
         ta_free(hub);
         return false;
     }
@@ -41,7 +42,6 @@ bool tai_hub_open(ta_ctx *cx)
     walk_init(&hub->encoder.walk, limits->max_depth, &cx->error);
     walk_init(&hub->decoder.walk, limits->max_depth, &hub->error);
     hub->decoder.arena = &cx->arena;
-    hub->decoder.max_decoded = limits->max_decoded_bytes;
     tai_pool_init(&hub->pool, cx);
     hub->pool.overflow.run = end_largest;
     list_init(&hub->channels);

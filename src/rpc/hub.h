@@ -33,6 +33,9 @@ struct hub {
     uint64_t secret;                   /* for tables whose keys are a peer's */
     struct filter local_filter;        /* for calls by name to local actors: it has no rules */
     const ta_behavior *local_behavior; /* whose types it knows */
+    size_t cut_count;                  /* channels that wait for a link */
+    struct timer sweep;                /* of sessions */
+    uint64_t sweep_due;
     bool is_closing; /* the loop is, and will end the channels that are left after their actors */
     struct error error;
     struct error undelivered; /* the latest tell lost since ta_flush; its code is TA_OK if none */

@@ -98,7 +98,7 @@ static struct import *open_import(struct channel *channel, uint32_t number)
         !(references->signals = tai_reference_open(cx, 0, NULL, &references->signaler)))
         return NULL;
     struct import *import =
-        imports->count < cx->options.limits.max_references ? ta_alloc(sizeof *import) : NULL;
+        imports->count < channel->limits->max_references ? ta_alloc(sizeof *import) : NULL;
     if (!import)
         return NULL;
     *import = (struct import){.proxy = {tai_proxy_call, &ops, NULL},

@@ -30,6 +30,19 @@ uint8_t *tai_input_space(struct input *input, struct account *account, size_t *s
     return block->bytes + block->size;
 }
 
+bool tai_input_append(struct input *input, struct account *account, struct span bytes)
+{
+    size_t held = input_size(input);
+    if (bytes.size == 0)
+        return true;
+    if ((!input->block || input->block->capacity - input->block->size < bytes.size) &&
+        !move_to(input, account, size_max(size_multiply(held, 2), size_add(held, bytes.size))))
+        return false;
+    memcpy(input->block->bytes + input->block->size, bytes.bytes, bytes.size);
+    input->block->size += bytes.size;
+    return true;
+}
+
 void tai_input_consume(struct input *input, struct account *account, size_t size)
 {
     input->start += size;

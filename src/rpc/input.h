@@ -22,6 +22,9 @@ static inline size_t input_size(const struct input *input)
 /* Where to read to, and how much at most; NULL if memory runs out. */
 uint8_t *tai_input_space(struct input *input, struct account *account, size_t *size);
 
+/* False if memory runs out. */
+bool tai_input_append(struct input *input, struct account *account, struct span bytes);
+
 /* Drops the first `size` bytes, and the memory that the rest does not need. */
 void tai_input_consume(struct input *input, struct account *account, size_t size);
 

@@ -39,11 +39,23 @@ struct jsonrpc {
     struct list tickets;
     struct list batches;
     bool has_begun;
+
+    /* An exchange may take a stream as bare items, one a line. Then only an error follows them. */
+    bool takes_lines;
+    bool has_lines;
+    bool lines_failed;
+    uint64_t lines; /* the token of that call */
 };
 
 struct channel;
 
 void tai_jsonrpc_free(struct channel *channel);
+
+/* As a caller's `item`, on a channel that has room. */
+ptrdiff_t tai_jsonrpc_put_line(struct channel *channel, const ta_type *type, const void *value);
+
+/* Lines get their credit back from a task, so that a quick reader cannot keep the loop. */
+void tai_jsonrpc_credit_lines(struct channel *channel);
 
 /* Between the dialect's own files. */
 

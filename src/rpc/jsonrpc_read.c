@@ -121,10 +121,9 @@ static bool read_call(struct channel *channel, const struct parsed *message)
         tai_channel_doom(channel, &tai_out_of_memory);
         return true;
     }
-    if (unlikely(channel->phase == PHASE_GREETING) && !channel->options.dials &&
-        tai_hello_serve(channel, &call))
-        return true;
-    if (likely(tai_dispatch_call(channel, &channel->export, &call)))
+    call.takes_lines = channel->jsonrpc.takes_lines && call.token && !channel->jsonrpc.batch;
+    if (unlikely(channel_is_greeted(channel)) ? tai_hello_serve(channel, &call)
+                                              : tai_dispatch_call(channel, &channel->export, &call))
         return true;
     tai_jsonrpc_return_ticket(channel, call.token);
     return false;
@@ -145,6 +144,8 @@ static COLD void read_error(struct channel *channel, const struct parsed *messag
             : tai_foreign_unreadable_error(cx);
     if (future)
         tai_future_fail_handle(cx, future, &error);
+    else if (channel->phase == PHASE_GREETING)
+        tai_hello_refused(channel, &error);
     else
         tai_channel_violation(channel, "the peer could not read a message: %s", error.message);
     arena_sweep(&cx->arena);
@@ -162,7 +163,10 @@ static void read_response(struct channel *channel, const struct parsed *message,
     struct body body = {.tree = &tree};
     if (unlikely(channel->phase == PHASE_GREETING) && channel->options.dials &&
         (id == HELLO_ID || is_vague) && !channel->jsonrpc.batch) {
-        tai_hello_answered(channel, failed ? NULL : &body);
+        if (failed)
+            read_error(channel, message, error, 0);
+        else
+            tai_hello_answered(channel, &body);
         return;
     }
     ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
@@ -203,6 +207,7 @@ static COLD void refuse_unparsed(struct channel *channel, bool closes)
 static bool parse(struct channel *channel, struct span text, struct parsed *message)
 {
     message->text = text;
+    channel->cx->hub->decoder.max_decoded = channel->limits->max_decoded_bytes;
     return tai_decoder_parse_json(&channel->cx->hub->decoder, text.bytes, text.size,
                                   &message->tree) == TA_OK;
 }
@@ -212,14 +217,16 @@ static bool begin_batch(struct channel *channel, const struct parsed *message)
     size_t count = message->tree.top->count;
     if (count == 0)
         return refuse(channel, NO_ID, "a batch must hold a request");
-    if (count > channel->cx->options.limits.max_asks)
+    if (count > channel->limits->max_asks)
         return refuse(channel, NO_ID, "a batch has too many requests (limit max_asks)");
-    if (channel->phase == PHASE_GREETING && channel->options.dialect == DIALECT_NATIVE) {
-        tai_channel_violation(channel, "expected rpc.hello, got a batch");
-        return true;
+    if (channel_is_greeted(channel)) {
+        struct call first = {.name = span_of("a batch"),
+                             .token = tai_jsonrpc_take_ticket(channel, NO_ID)};
+        bool is_refused = tai_hello_serve(channel, &first);
+        if (!is_refused)
+            tai_jsonrpc_return_ticket(channel, first.token);
+        return is_refused;
     }
-    if (!channel->options.dials)
-        tai_channel_opened(channel);
     if (tai_jsonrpc_begin_batch(channel, message->text.size, count))
         return false;
     tai_channel_doom(channel, &tai_out_of_memory);
@@ -247,16 +254,18 @@ static size_t read_in_batch(struct channel *channel, const uint8_t *in)
 /* Reads the message at `in` if it is all there, and gives the bytes used. */
 static size_t read_message(struct channel *channel, const uint8_t *in, size_t size)
 {
-    size_t limit = channel->cx->options.limits.max_message_bytes;
+    size_t limit = channel->limits->max_message_bytes;
     struct json_scan *state = &channel->jsonrpc.scan;
-    enum json_scanned scanned = tai_json_scan(state, in, size);
+    bool is_whole = channel->in.is_whole;
+    enum json_scanned scanned = is_whole ? JSON_UNFINISHED : tai_json_scan(state, in, size);
+    state->size = is_whole ? size : state->size;
     if (unlikely(state->size > limit)) {
         tai_error_set(&channel->cx->hub->error, TA_ELIMIT,
                       "message is over %s (limit max_message_bytes)", tai_size_phrase(limit).text);
         refuse_unparsed(channel, true);
         return 0;
     }
-    if (scanned == JSON_UNFINISHED)
+    if (scanned == JSON_UNFINISHED && !is_whole)
         return 0;
     struct json_scan scan = *state;
     *state = (struct json_scan){0};
@@ -269,7 +278,8 @@ static size_t read_message(struct channel *channel, const uint8_t *in, size_t si
     }
     if (!channel->options.dials && must_wait(channel))
         return 0;
-    size_t dropped = tai_json_recover(in, &scan, scanned, &channel->in.skips_line);
+    size_t dropped =
+        is_whole ? size : tai_json_recover(in, &scan, scanned, &channel->in.skips_line);
     refuse_unparsed(channel, dropped == 0);
     return dropped;
 }
@@ -293,7 +303,9 @@ size_t tai_jsonrpc_read(struct channel *channel, const uint8_t *bytes, size_t si
     size_t used = 0;
     while (channel_is_reading(channel) && !channel->export.stalled && !channel->in.skips_line &&
            !channel_is_native(channel)) {
-        if (!state->batch && state->scan.size == 0) {
+        if (channel->in.is_whole && used == size)
+            break;
+        if (!channel->in.is_whole && !state->batch && state->scan.size == 0) {
             used += tai_json_leading_space(bytes + used, size - used);
             if (used == size || !may_begin(channel, bytes + used, size - used))
                 break;
@@ -312,6 +324,8 @@ void tai_jsonrpc_read_remains(struct channel *channel, const uint8_t *bytes, siz
 {
     struct hub *hub = channel->cx->hub;
     struct parsed message;
+    if (channel_admits_plain(channel))
+        tai_channel_opened(channel);
     if (parse(channel, (struct span){bytes, size}, &message))
         read_parsed(channel, &message);
     else

@@ -3,7 +3,7 @@
  */
 #include "codec/json_text.h"
 #include "codec/number.h"
-#include "rpc/channel.h"
+#include "rpc/owed.h"
 
 #include <tellask/heap.h>
 
@@ -207,6 +207,8 @@ static size_t room_for(const struct channel *channel, const struct answer *answe
 static int write_reply(struct channel *channel, uint64_t token, const ta_type *type,
                        const void *value)
 {
+    if (unlikely(token == channel->jsonrpc.lines))
+        return TA_OK;
     struct answer answer;
     address_token(&answer, channel, token);
     uint8_t *out = begin_answer(&answer, 0);
@@ -230,6 +232,27 @@ static int write_reply(struct channel *channel, uint64_t token, const ta_type *t
     commit_answer(&answer, out);
     tai_jsonrpc_return_ticket(channel, token);
     return TA_OK;
+}
+
+ptrdiff_t tai_jsonrpc_put_line(struct channel *channel, const ta_type *type, const void *value)
+{
+    struct queue *queue = &channel->out.queue;
+    uint8_t *out = queue_begin(queue, WRAPPING);
+    if (!out)
+        return tai_error_no_memory(&channel->cx->error);
+    struct encoder *encoder = channel_encoder(channel, queue, false);
+    encoder->root = "$";
+    out = tai_encode(encoder, out, type, value);
+    out = out ? encoder_room(encoder, out, 0) : NULL;
+    channel->jsonrpc.has_lines |= out != NULL;
+    return out ? (ptrdiff_t)queue_commit(queue, json_put_literal(out, "\n"))
+               : abandon(channel, queue);
+}
+
+void tai_jsonrpc_credit_lines(struct channel *channel)
+{
+    if (channel_unwritten(channel) == 0)
+        tai_owed_signal(channel, channel->jsonrpc.lines, (size_t)INT64_MAX);
 }
 
 /* The specification's own words, where it has examples that show them. */
@@ -286,6 +309,7 @@ static int write_error(struct channel *channel, uint64_t token, const ta_error *
 {
     if (token == 0)
         return TA_OK;
+    channel->jsonrpc.lines_failed |= token == channel->jsonrpc.lines;
     struct answer answer;
     address_token(&answer, channel, token);
     if (!put_error(channel, &answer, number_of(error->code, is_refusal), error))

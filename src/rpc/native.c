@@ -69,7 +69,8 @@ static void send_ack(struct channel *channel, unsigned flags)
     native->reported = native->received;
     native->owes_ack = false;
     native->ack_is_urgent = false;
-    if (!tai_native_put(channel, FRAME_ACK, flags, 0, body, sizeof body))
+    bool is_steady = !channel->options.dials || loop_is_steady(channel->cx);
+    if (!tai_native_put(channel, FRAME_ACK, flags, is_steady, body, sizeof body))
         tai_channel_doom(channel, &tai_out_of_memory);
 }
 
@@ -86,6 +87,19 @@ void tai_native_prompt(struct channel *channel)
     channel->native.prompted = channel->out.last_tell_end;
     send_ack(channel, FRAME_WANTS_ACK);
     sent_control(channel, true);
+}
+
+void tai_native_beat(struct channel *channel, bool is_probe)
+{
+    send_ack(channel, is_probe ? FRAME_WANTS_ACK : 0);
+    sent_control(channel, true);
+}
+
+void tai_native_send_session(struct channel *channel, bool is_logged_in, struct span id)
+{
+    if (can_speak(channel))
+        sent_control(channel,
+                     tai_native_put(channel, FRAME_SESSION, 0, is_logged_in, id.bytes, id.size));
 }
 
 static void on_ack_due(ta_ctx *cx, struct timer *timer)

@@ -22,6 +22,7 @@ enum frame_kind {
     FRAME_MORE,
     FRAME_CANCEL,
     FRAME_RELEASE,
+    FRAME_SESSION,
 };
 
 enum {
@@ -128,6 +129,11 @@ void tai_native_acknowledge(struct channel *channel);
 
 /* Asks the peer to acknowledge our tells at once. */
 void tai_native_prompt(struct channel *channel);
+
+/* Shows that we are here; and a probe asks the peer to do so. */
+void tai_native_beat(struct channel *channel, bool is_probe);
+
+void tai_native_send_session(struct channel *channel, bool is_logged_in, struct span id);
 
 void tai_native_input_ended(struct channel *channel);
 

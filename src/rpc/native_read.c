@@ -282,11 +282,20 @@ static void read_ack(struct channel *channel, const struct frame *frame)
                               "an acknowledgement is malformed, or for more than was sent");
         return;
     }
+    channel->resume.peer_is_steady = frame->subject & 1;
     uint64_t offset = native->base + load_le64(frame->body.bytes);
     if (offset > native->confirmed) {
         native->confirmed = offset;
         tai_queue_release(&channel->out.queue, offset);
     }
+}
+
+static void read_session(struct channel *channel, const struct frame *frame)
+{
+    if (channel->options.dials)
+        channel->owner->keep_session(channel->owner, frame->body);
+    else
+        tai_channel_violation(channel, "only a server gives out sessions");
 }
 
 static void read_close(struct channel *channel, const struct frame *frame)
@@ -300,11 +309,12 @@ static void read_close(struct channel *channel, const struct frame *frame)
 static NOINLINE void read_control(struct channel *channel, struct frame frame)
 {
     static void (*const readers[])(struct channel *, const struct frame *) = {
-        [FRAME_ERROR] = read_error,   [FRAME_REFUSAL] = read_refusal,
-        [FRAME_METHOD] = read_method, [FRAME_SHAPE] = read_shape,
-        [FRAME_CREDIT] = read_credit, [FRAME_ACK] = read_ack,
-        [FRAME_CLOSE] = read_close,   [FRAME_MORE] = read_signal,
-        [FRAME_CANCEL] = read_signal, [FRAME_RELEASE] = read_release,
+        [FRAME_ERROR] = read_error,     [FRAME_REFUSAL] = read_refusal,
+        [FRAME_METHOD] = read_method,   [FRAME_SHAPE] = read_shape,
+        [FRAME_CREDIT] = read_credit,   [FRAME_ACK] = read_ack,
+        [FRAME_CLOSE] = read_close,     [FRAME_MORE] = read_signal,
+        [FRAME_CANCEL] = read_signal,   [FRAME_RELEASE] = read_release,
+        [FRAME_SESSION] = read_session,
     };
     channel->native.ack_is_urgent |= (frame.flags & FRAME_WANTS_ACK) != 0;
     channel->native.owes_ack |= frame.kind != FRAME_ACK;
@@ -351,10 +361,10 @@ static COLD bool allow_size(struct channel *channel, const uint8_t *in, size_t s
 
 size_t tai_native_read(struct channel *channel, const uint8_t *bytes, size_t size)
 {
-    size_t limit = channel->cx->options.limits.max_message_bytes;
     size_t used = 0;
     while (size - used > 4 && channel_is_reading(channel)) {
         const uint8_t *in = bytes + used;
+        size_t limit = channel->limits->max_message_bytes;
         size_t frame_size = load_le32(in);
         if (unlikely(frame_size < FRAME_HEADER_BYTES || frame_size > limit) &&
             !allow_size(channel, in, frame_size, limit))

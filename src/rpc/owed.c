@@ -1,6 +1,7 @@
 #include "rpc/owed.h"
 
 #include "actor/send.h"
+#include "rpc/login.h"
 
 /* In the table, instead of a promise. No handle is even. */
 enum { WAITING = 2, CANCELED = 4 };
@@ -29,8 +30,12 @@ static void answered(struct channel *channel)
 
 static void fail(void *owner, uint64_t token, const ta_error *error)
 {
-    answered(owner);
-    tai_owed_send_error(owner, token, error, false);
+    struct channel *channel = owner;
+    answered(channel);
+    if (token == UNSPOKEN_TOKEN)
+        ta_log(channel->cx, "a tell failed: %s: %s", error->name, error->message);
+    else
+        tai_owed_send_error(channel, token, error, false);
 }
 
 static COLD int reply_failed(struct channel *channel, uint64_t token, const ta_method *method)
@@ -47,6 +52,8 @@ int tai_owed_reply(void *owner, uint64_t token, const ta_method *method, const v
 {
     struct channel *channel = owner;
     answered(channel);
+    if (unlikely(token == UNSPOKEN_TOKEN))
+        return TA_OK;
     bool is_sent = !channel->out.lost &&
                    channel->dialect->write_reply(channel, token, method->result, value) == TA_OK;
     channel_wrote_body(channel, is_sent);
@@ -68,7 +75,8 @@ ptrdiff_t tai_owed_item(void *owner, uint64_t token, const ta_type *type, const 
     if (!owed_takes_items(channel))
         return loop_full(channel->cx,
                          "the peer is behind (limit max_unacked_bytes); wait for ta_ready");
-    ptrdiff_t cost = tai_native_put_item(channel, token, type, value);
+    ptrdiff_t cost = channel_is_native(channel) ? tai_native_put_item(channel, token, type, value)
+                                                : tai_jsonrpc_put_line(channel, type, value);
     channel_wrote_body(channel, cost > 0);
     return cost;
 }
@@ -92,7 +100,7 @@ static void untrack(void *owner, uint64_t token, ta_handle promise)
     tai_table_remove(&channel->in.promises, known && *known == promise ? key : table_key(promise));
 }
 
-const struct caller_ops tai_owed_ops = {fail, track, untrack, has_room, tai_export_tie};
+const struct caller_ops tai_owed_ops = {fail, track, untrack, has_room, tai_export_tie, tai_login};
 
 bool tai_owed_begin_waiting(struct channel *channel, uint64_t token)
 {

@@ -6,6 +6,9 @@
 
 #include "rpc/channel.h"
 
+/* An exchange waits for its tells, so that they run while their caller is still known. */
+enum { UNSPOKEN_TOKEN = 2 };
+
 /* Their owner is the channel. */
 extern const struct caller_ops tai_owed_ops;
 caller_reply_fn tai_owed_reply;

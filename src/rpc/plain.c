@@ -179,12 +179,12 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
                                                   : (struct span){no_arguments, 1};
     if (unlikely(channel->phase == PHASE_PARTING))
         return true;
-    if (unlikely(channel->phase == PHASE_GREETING) && !channel->options.dials &&
-        tai_hello_serve(channel, &call))
-        return true;
+    if (unlikely(channel_is_greeted(channel)))
+        return tai_hello_serve(channel, &call);
     return tai_dispatch_call(channel, &channel->export, &call);
 }
 
+/* Without a future, it is the answer to our hello. */
 static COLD void read_error(struct channel *channel, ta_handle future, struct span whole)
 {
     ta_ctx *cx = channel->cx;
@@ -193,7 +193,11 @@ static COLD void read_error(struct channel *channel, ta_handle future, struct sp
                                     &response) == TA_OK
                          ? tai_foreign_plain_error(cx, response.as.items[2])
                          : tai_foreign_unreadable_error(cx);
-    tai_future_fail_handle(cx, future, &error);
+    if (future)
+        tai_future_fail_handle(cx, future, &error);
+    else
+        tai_hello_refused(channel, &error);
+    arena_sweep(&cx->arena);
 }
 
 /* A response to an id that is not in flight is ignored. */
@@ -205,16 +209,17 @@ static ALWAYS_INLINE void read_response(struct channel *channel, struct head hea
     bool succeeded = *head.rest == MP_NIL;
     int64_t id = id_of_token(head.token);
     if (unlikely(channel->phase == PHASE_GREETING) && channel->options.dials && id == HELLO_ID) {
-        tai_hello_answered(channel, succeeded ? &result : NULL);
+        if (succeeded)
+            tai_hello_answered(channel, &result);
+        else
+            read_error(channel, 0, whole);
         return;
     }
     ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
-    if (likely(succeeded)) {
+    if (likely(succeeded))
         tai_dispatch_reply(channel, future, &result);
-    } else if (future) {
+    else if (future)
         read_error(channel, future, whole);
-        arena_sweep(&channel->cx->arena);
-    }
 }
 
 /* False if the message must wait. */
@@ -234,7 +239,6 @@ static ALWAYS_INLINE bool read_message(struct channel *channel, const uint8_t *i
 static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
 {
     struct error *error = &channel->cx->hub->error;
-    size_t limit = channel->cx->options.limits.max_message_bytes;
     struct scan *scan = &channel->in.scan;
     size_t used = 0;
     while (used < size && channel_is_reading(channel) && !channel->export.stalled &&
@@ -245,7 +249,8 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
                                   tai_quote(in, size_min(size - used, 16)).text);
             break;
         }
-        int status = tai_msgpack_scan(scan, in, size - used, limit, error);
+        int status =
+            tai_msgpack_scan(scan, in, size - used, channel->limits->max_message_bytes, error);
         if (unlikely(status < 0))
             reject(channel, in, size - used, &error->view);
         if (status != TA_OK || !read_message(channel, in, scan->size))

@@ -48,7 +48,7 @@ struct import {
 struct references {
     struct table exports; /* by number */
     struct table handles; /* exports, by handle */
-    struct table tied;    /* handles */
+    struct table tied;    /* handles; 1 for those that are the session's */
     struct table imports; /* by number */
     struct proxy signaler;
     ta_handle signals; /* its reference, once there has been an import */
@@ -61,6 +61,9 @@ struct references {
 /* Finds or makes one. NULL on failure. */
 struct export *tai_export_open(struct channel *channel, const ta_type *type, ta_handle handle,
                                struct error *error);
+
+/* As export_find; but an exchange also has what its session was given. */
+struct export *tai_export_look_up(struct channel *channel, uint32_t number);
 
 /* Frees it if nothing needs it. */
 void tai_export_collect(struct channel *channel, struct export *export);

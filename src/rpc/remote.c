@@ -43,7 +43,7 @@ bool tai_remote_has_waiting(struct remote *remote)
 
 static bool is_connected(const struct remote *remote)
 {
-    return remote->channel && outgoing_is_open(remote->channel);
+    return remote->channel && outgoing_is_open(remote->channel) && !remote->channel->resume.is_cut;
 }
 
 static int not_sent(const struct remote *remote, struct error *error)
@@ -95,7 +95,8 @@ static void begin_waiting(struct remote *remote)
 static void time_the_wait(struct remote *remote)
 {
     ta_ctx *cx = remote->cx;
-    if (is_connected(remote) || timer_is_set(&remote->patience))
+    bool may_resume = remote->channel && remote->channel->resume.is_cut;
+    if (is_connected(remote) || may_resume || timer_is_set(&remote->patience))
         return;
     remote->patience_ends = tai_loop_later(cx, remote->timeout_ms);
     tai_timers_set(&cx->timers, &remote->patience, remote->patience_ends, on_patience_spent);

@@ -2,6 +2,7 @@
  * A remote: what a reference from ta_connect names. It outlives its channels.
  *
  * - While there is no channel, calls wait here, as copies, up to target_credit_bytes.
+ * - So they do while the channel is cut, for as long as it may resume.
  * - They leave in order, and a later call never overtakes them.
  * - A call that has been handed to a channel is never sent again.
  */
@@ -39,7 +40,7 @@ bool tai_remote_open(struct remote *remote, ta_ctx *cx, const char *urls, uint32
 void tai_remote_retire(struct remote *remote);
 void tai_remote_close(struct remote *remote);
 
-/* Takes an open channel, or NULL when that has gone. */
+/* Takes an open channel, again when it is cut or resumed; or NULL when that has gone. */
 void tai_remote_attach(struct remote *remote, struct channel *channel);
 
 /* The channel has room again. */

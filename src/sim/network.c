@@ -280,23 +280,26 @@ static int connected(struct pipe *pipe, struct error *error)
                                     : TA_OK;
 }
 
-static void shut_down(struct pipe *pipe)
+static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
+    (void)cause;
     send_packet(end_of(pipe), 0);
 }
 
 static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
 {
     const struct end *end = end_of(pipe);
-    *peer = (struct pipe_peer){"", -1, -1};
+    *peer = (struct pipe_peer){.address = "", .uid = -1, .pid = -1};
     snprintf(peer->address, sizeof peer->address, "%.48s:%u",
              end->node->sim->machines[end->peer].name, end->peer_port);
+    peer->ip[0] = (uint8_t)end->peer;
+    peer->is_far = end->peer != end->node->machine;
 }
 
 static void close_end(struct pipe *pipe)
 {
     struct end *end = end_of(pipe);
-    shut_down(pipe);
+    shut_down(pipe, NULL);
     if (end->other) {
         end->other->broken_at = end->other->last_due;
         end->other->other = NULL;
@@ -306,18 +309,28 @@ static void close_end(struct pipe *pipe)
     ta_free(end);
 }
 
-static void move(struct pipe *pipe, struct host *host)
+static bool move(struct pipe *pipe, struct host *host)
 {
     struct end *end = end_of(pipe);
-    end->node = node_of(host);
+    end->wanted = 0;
     list_remove(&end->link);
-    list_append(&end->node->ends, &end->link);
+    if (host) {
+        end->node = node_of(host);
+        list_append(&end->node->ends, &end->link);
+    }
+    return true;
 }
 
 static struct end *open_end(struct node *node, struct list *list, unsigned peer, uint16_t peer_port)
 {
-    static const struct pipe_ops ops = {read_end,  write_end,     want,      connected,
-                                        shut_down, describe_peer, close_end, move};
+    static const struct pipe_ops ops = {.read = read_end,
+                                        .write = write_end,
+                                        .want = want,
+                                        .connected = connected,
+                                        .shutdown = shut_down,
+                                        .peer = describe_peer,
+                                        .close = close_end,
+                                        .move = move};
     struct end *end = ta_alloc(sizeof *end);
     if (!end)
         return NULL;

@@ -197,6 +197,11 @@ static uint64_t now(struct host *host)
     return node_of(host)->sim->now;
 }
 
+static int64_t date(struct host *host)
+{
+    return (int64_t)(now(host) / (1000 * MILLISECOND));
+}
+
 static bool fill_randomly(struct host *host, void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
@@ -298,6 +303,7 @@ static struct host *open_node(ta_sim *sim, unsigned machine, bool is_first)
     self->host = (struct host){
         .now = now,
         .tick = now,
+        .date = date,
         .random = fill_randomly,
         .wait = wait,
         .wake = wake,
@@ -317,6 +323,7 @@ static struct host *open_node(ta_sim *sim, unsigned machine, bool is_first)
         .log = write_log,
         .close = close_node,
     };
+    snprintf(self->host.name, sizeof self->host.name, "%.64s", sim->machines[machine].name);
     list_init(&self->jobs);
     list_init(&self->ends);
     list_init(&self->acceptors);

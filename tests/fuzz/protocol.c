@@ -5,6 +5,7 @@
 #include "actor/stream.h"
 #include "fuzz.h"
 #include "lab.h"
+#include "rpc/hello.h"
 #include "rpc/outgoing.h"
 
 enum { DIALS = 1, NATIVE = 2, NEVER_READS = 4, IN_JSON = 8, TO_LAB = 16 };
@@ -50,9 +51,8 @@ static void open_stream(struct channel *channel, const ta_type *item)
     outgoing_call(channel, &channel->native.published, &request);
 }
 
-static void opened(struct channel_owner *owner, struct channel *channel)
+static void opened(struct channel *channel)
 {
-    (void)owner;
     const ta_type *results[] = {ta_typeof(int64_t), ta_typeof(int64_t), ta_typeof(scalars),
                                 ta_typeof(scalars), ta_typeof(order),   ta_typeof(ta_value),
                                 ta_typeof(ta_str),  ta_typeof(void),    ta_typeof(ta_ref(lab))};
@@ -66,11 +66,19 @@ static void has_room(struct channel_owner *owner)
     (void)owner;
 }
 
-static void closed(struct channel_owner *owner, struct channel *channel, const ta_error *error)
+static void keep_session(struct channel_owner *owner, struct span id)
 {
     (void)owner;
-    (void)channel;
+    require(id.bytes || id.size == 0);
+}
+
+static void notice(struct channel_owner *owner, struct channel *channel, ta_event_kind kind,
+                   const ta_error *error)
+{
+    (void)owner;
     require(!error || *error->message);
+    if (kind == TA_EVENT_CONNECTED && channel->options.dials)
+        opened(channel);
 }
 
 static void feed(ta_ctx *cx, struct stranger *self, const uint8_t *bytes, size_t length,
@@ -107,13 +115,16 @@ static const char *greeting(unsigned choices, size_t *size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
 {
-    static const struct pipe_peer peer = {"stranger", -1, -1};
+    static const struct pipe_peer peer = {.address = "stranger"};
     if (length == 0)
         return 0;
     ta_ctx *cx = ta_open(&(ta_options){.memory_budget = 1 << 20, .drain_ms = 1, .log = check_log});
     keeper_state keeper = {0};
     lab_notes notes = {.most_items = 2000};
-    struct stranger self = {{update, close_link}, {opened, has_room, closed}, NULL, data[0]};
+    struct stranger self = {{update, close_link, NULL},
+                            {.notice = notice, .has_room = has_room, .keep_session = keep_session},
+                            NULL,
+                            data[0]};
     bool dials = self.choices & DIALS;
     struct filter filter = {0};
     struct channel_options options = {
@@ -126,6 +137,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     if (!dials)
         options.behavior = actor_find(cx, options.published)->behavior;
     self.channel = tai_channel_open(cx, &self.link, &peer, &self.owner, options);
+    if (dials)
+        tai_hello_send(self.channel, NULL);
     tai_loop_flush(cx);
 
     size_t greeting_size;

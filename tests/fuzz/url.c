@@ -8,8 +8,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     struct error error;
     size_t first = tai_url_first(text);
     require(first <= strlen(text));
-    if (tai_url_parse(&url, text, first, &error) == TA_OK) {
-        require(strlen(url.text) == first && url.port_at <= first && url.mode <= 0777);
+    for (enum url_use use = URL_TO_LISTEN; use <= URL_TO_DIAL; use++) {
+        if (tai_url_parse(&url, (struct span){text, first}, use, &error) != TA_OK)
+            continue;
+        char *shown = tai_url_show(&url, UINT16_MAX);
+        require(strlen(url.text) == first && url.mode <= 0777 && !strstr(shown, "?token_file="));
+        ta_free(shown);
         tai_url_free(&url);
     }
     free(text);

@@ -16,12 +16,13 @@
 
 static keeper_state keeper;
 
-/* Notes each event as a letter: Listening, Connected, Disconnected. */
+/* Notes each event as a letter: Listening, Connected, Disconnected, Interrupted, Resumed, Session.
+ */
 static void note(void *user, ta_ctx *cx, const ta_event *event)
 {
     (void)cx;
     char *events = user;
-    events[strlen(events)] = "LCD"[event->kind];
+    events[strlen(events)] = "LCDIRS"[event->kind];
 }
 
 static ta_ctx *open_server(const char *url, char *events)
@@ -192,7 +193,13 @@ TEST(a_bad_url_says_what_is_wrong)
         {"tcp://::1:80", "in brackets"},
         {"tcp://:1/x", "no path"},
         {"tcp://:1?dialekt=plain", "the options are"},
-        {"unix://a?mode=999", "the options"},
+        {"unix://a?mode=999", "a mode is octal"},
+        {"tcp://:1?dialect=old", "write dialect=plain|native"},
+        {"tcp://:1?compress=on", "is for http:// and https://"},
+        {"http://:1?ca=x", "is for tls:// and https://"},
+        {"http://:1?refs=keep&refs=expand", "given twice"},
+        {"http://:1/a b", "percent escapes"},
+        {"http://ada:secret@localhost/", "use a token"},
         {"unix://a%0", "hexadecimal"},
         {"inproc://", "needs a path or a name"},
         {"", "must begin with"},

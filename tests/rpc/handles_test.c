@@ -63,7 +63,7 @@ TEST_FROM_AFAR(a_reference_to_a_third_peer_is_relayed)
     assert_done(cx, lab_noted(cx, scene->lab));
 
     ta_ctx *third = cx;
-    ta_ref(lab) again = lab_connect(third, ta_listener_url(cx, 0));
+    ta_ref(lab) again = lab_connect(third, scene->url);
     ta_ref(lab) relayed = lab_of(cx, lab_other(third, again));
     assert_int_not_equal(relayed.id, first.id);
     for (int64_t n = 1; n <= 3000; n++)

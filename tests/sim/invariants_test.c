@@ -41,7 +41,8 @@ static int begin(side *self)
     return self->asks++;
 }
 
-/* On a network that loses nothing, only we or a want of room end a call early. */
+/* Where channels resume or the network loses nothing, only we or a want of room end a call early.
+ */
 static int end(side *self, int number, const ta_error *error)
 {
     int code = error ? error->code : TA_OK;
@@ -125,26 +126,33 @@ static void open_side(side *self, const char *name)
     self->own =
         open_lab(cx, &self->notes, &(ta_spawn_options){.loop = TA_LOOP(options.threads - 1)});
     check(ta_listen(cx, ta_fmt(cx, "tcp://%s:1", name), self->own) == TA_OK);
+    check(ta_listen(cx, ta_fmt(cx, "http://%s:2", name), self->own) == TA_OK);
 }
 
 static uint64_t run(void)
 {
     uint64_t state = seed;
     bool is_lossy = next_random(&state) % 3 == 0;
+    bool resumes = next_random(&state) % 2 == 0;
     ta_sim *sim = ta_sim_open(&(ta_sim_options){.seed = seed,
                                                 .delay_us = (uint32_t)(next_random(&state) % 3000),
                                                 .jitter_us = (uint32_t)(next_random(&state) % 3000),
                                                 .drop_one_in = is_lossy ? 40 : 0,
                                                 .splits_reads = next_random(&state) % 2,
                                                 .partition_ms = is_lossy ? 50 : 0});
-    side sides[2] = {{.sim = sim, .is_lossy = is_lossy}, {.sim = sim, .is_lossy = is_lossy}};
+    side sides[2] = {{.sim = sim, .is_lossy = is_lossy && !resumes}};
+    sides[1] = sides[0];
     const char *names[] = {"east", "west"};
     for (int i = 0; i < 2; i++)
         open_side(&sides[i], names[i]);
     for (int i = 0; i < 2; i++) {
         ta_ctx *cx = sides[i].cx;
-        const char *query = draw(sides, 4) ? "" : "?encoding=json";
-        sides[i].peer = lab_connect(cx, ta_fmt(cx, "tcp://%s:1%s", names[1 - i], query));
+        const char *encoding = draw(sides, 4) ? "msgpack" : "json";
+        int64_t way = draw(sides, 4);
+        sides[i].peer = lab_connect(cx, ta_fmt(cx, "%s://%s:%d?encoding=%s&resume=%s%s",
+                                               way < 2 ? "tcp" : "http", names[1 - i],
+                                               way < 2 ? 1 : 2, encoding, resumes ? "on" : "off",
+                                               way == 3 ? "&transport=poll" : ""));
     }
 
     ta_ctx *cx = sides[0].cx;

@@ -89,6 +89,8 @@ TA_API int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor,
 TA_API ta_handle ta_raw_connect(ta_ctx *cx, const ta_type *reference, const char *urls,
                                 const struct ta_connect_options *options, size_t options_size);
 TA_API int ta_raw_disconnect(ta_ctx *cx, ta_handle to);
+TA_API int ta_raw_login(ta_ctx *cx, const char *name, ta_handle actor);
+TA_API ta_handle ta_raw_session(ta_ctx *cx, const ta_type *reference, ta_handle to);
 
 TA_END_
 

@@ -1,0 +1,32 @@
+# llhttp: its library, or else its C source, which is how Debian 12 ships it. That is compiled in
+# under our own prefix, so that it cannot collide with a copy of the user's.
+
+add_library(tellask-llhttp INTERFACE)
+find_library(LLHTTP_LIBRARY llhttp)
+find_path(LLHTTP_INCLUDE_DIR llhttp.h PATHS /usr/share/include/llhttp REQUIRED)
+target_include_directories(tellask-llhttp SYSTEM INTERFACE ${LLHTTP_INCLUDE_DIR})
+if(LLHTTP_LIBRARY)
+    set(llhttp_libraries ${LLHTTP_LIBRARY})
+    return()
+endif()
+
+find_path(LLHTTP_SOURCE_DIR llhttp.c PATHS /usr/share/llhttp REQUIRED)
+set(llhttp_sources llhttp.c api.c http.c)
+list(TRANSFORM llhttp_sources PREPEND ${LLHTTP_SOURCE_DIR}/)
+foreach(source ${llhttp_sources})
+    file(READ ${source} text)
+    string(REGEX MATCHALL "llhttp_[a-z0-9_]+\\(" found "${text}")
+    list(APPEND functions ${found})
+endforeach()
+list(REMOVE_DUPLICATES functions)
+list(TRANSFORM functions REPLACE "(.*)\\(" "#define \\1 tai_\\1\n")
+string(JOIN "" renames ${functions})
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/llhttp_names.h CONTENT "${renames}")
+target_compile_options(tellask-llhttp INTERFACE "SHELL:-include ${PROJECT_BINARY_DIR}/llhttp_names.h")
+
+add_library(tellask-llhttp-objects OBJECT ${llhttp_sources})
+target_link_libraries(tellask-llhttp-objects PRIVATE tellask-llhttp)
+target_compile_definitions(tellask-llhttp-objects PRIVATE LLHTTP_STRICT_MODE=1)
+set_target_properties(tellask-llhttp-objects PROPERTIES
+    C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+set(llhttp_objects $<TARGET_OBJECTS:tellask-llhttp-objects>)

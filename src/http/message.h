@@ -1,0 +1,102 @@
+/*
+ * Reading HTTP/1 requests and responses, over llhttp.
+ *
+ * - A head is gathered whole, and then checked. It stays until the reader is reset.
+ * - A body comes in pieces, without its chunks and its compression, and never past its limit.
+ * - Where two parsers could disagree on the length of a message, it is refused.
+ */
+#ifndef HTTP_MESSAGE_H
+#define HTTP_MESSAGE_H
+
+#include "base/buffer.h"
+#include "http/fields.h"
+#include "http/zip.h"
+
+#include <llhttp.h>
+
+/* Those up to FIELD_TICKET may come once. Of the others, the last counts. */
+enum http_field {
+    FIELD_HOST,
+    FIELD_ORIGIN,
+    FIELD_AUTHORIZATION,
+    FIELD_CONTENT_ENCODING,
+    FIELD_TRANSFER_ENCODING,
+    FIELD_SOCKET_KEY,
+    FIELD_SESSION,
+    FIELD_LINK,
+    FIELD_OFFSET,
+    FIELD_TICKET,
+    FIELD_CONTENT_TYPE,
+    FIELD_COOKIE,
+    FIELD_ACCEPT,
+    FIELD_ACCEPT_ENCODING,
+    FIELD_EXPECT,
+    FIELD_UPGRADE,
+    FIELD_SOCKET_VERSION,
+    FIELD_SOCKET_EXTENSIONS,
+    FIELD_SOCKET_ACCEPT,
+    FIELD_FORWARDED_FOR,
+    FIELD_FORWARDED_PROTO,
+    FIELD_FORWARDED_HOST,
+    FIELD_ASKED_METHOD,
+    FIELD_ASKED_HEADERS,
+    HTTP_FIELDS
+};
+
+enum http_event { READ_MORE, READ_HEAD, READ_END, READ_FAULT };
+
+/* All zeros is a reader of requests, once `max_head` and `take_body` are set. */
+struct http_reader {
+    llhttp_t parser;
+    bool reads_responses;
+    size_t max_head;
+
+    /* False if memory runs out. */
+    bool (*take_body)(struct http_reader *reader, struct span piece);
+
+    struct buffer head;
+    struct {
+        uint32_t at;
+        uint32_t size;
+    } fields[HTTP_FIELDS];
+    struct span method;
+    struct span target;
+    struct span lines;
+    unsigned status; /* of a response */
+    bool has_head;
+    bool is_old; /* HTTP/1.0 */
+    bool keeps_alive;
+    bool upgrades;
+    bool is_complete;
+
+    size_t body_room;
+    size_t framing; /* bytes since the last that were body */
+    struct inflater *inflater;
+    bool is_inflated;
+
+    /* After a fault, the status to answer with. */
+    unsigned fault;
+    const char *problem;
+};
+
+/* Takes what it needs of `in`. After READ_HEAD, call tai_http_allow_body before it again. */
+enum http_event tai_http_read(struct http_reader *reader, struct span *in);
+
+/* False after a fault. */
+bool tai_http_allow_body(struct http_reader *reader, size_t most, bool may_inflate);
+
+/* Whether the end of input completes the message. */
+bool tai_http_finish(struct http_reader *reader);
+
+/* For the next message. */
+void tai_http_reset(struct http_reader *reader);
+void tai_http_free(struct http_reader *reader);
+
+/* Its bytes are NULL if the message has no such field. */
+static inline struct span http_field(const struct http_reader *reader, enum http_field field)
+{
+    uint32_t at = reader->fields[field].at;
+    return (struct span){at > 0 ? reader->head.bytes + at : NULL, reader->fields[field].size};
+}
+
+#endif

@@ -1,0 +1,45 @@
+/*
+ * A gate: the sockets at which one or more listeners accept, and their TLS.
+ *
+ * - Over HTTP, the listeners of one loop that name the same host and port share a gate.
+ * - It belongs to the loop that opened it, and spreads its connections over all.
+ * - One that has closed stays in memory while a listener or a connection has it.
+ */
+#ifndef NET_GATE_H
+#define NET_GATE_H
+
+#include "net/tls.h"
+
+struct listener;
+
+struct gate {
+    ta_ctx *cx;
+    struct url url; /* its first listener's */
+    struct tls_watch *tls;
+    struct list listeners; /* under the runtime's lock; also those that are still draining */
+    size_t listening;
+    atomic_size_t users;
+    atomic_bool has_closed;
+
+    struct acceptor *acceptors[count_of(((struct addresses *)NULL)->items)];
+    size_t acceptor_count;
+    uint16_t port;
+    uint32_t loop; /* as the option */
+    unsigned next_loop;
+    struct timer pause;
+};
+
+/* Gives the listener a gate. A failure sets ta_last_error. */
+int tai_gate_open(struct listener *listener);
+void tai_gate_start(struct gate *gate);
+
+/* One of its listeners has stopped. */
+void tai_gate_stop(struct gate *gate);
+void tai_gate_release(struct gate *gate);
+
+/* The listener that scores highest, and above 0, with a use for the caller to release; or NULL. */
+struct listener *tai_gate_choose(ta_ctx *cx, struct gate *gate,
+                                 size_t (*score)(const struct listener *listener, const void *what),
+                                 const void *what);
+
+#endif

@@ -1,0 +1,199 @@
+/*
+ * Who makes an HTTP request, and whether they may: proxies, hosts, origins, tokens and cookies.
+ */
+#include "net/visitor.h"
+#include "rpc/quota.h"
+
+static struct span last_item(struct span *list)
+{
+    size_t start = list->size;
+    while (start > 0 && span_text(*list)[start - 1] != ',')
+        start--;
+    struct span item = span_from(*list, start);
+    list->size = start - (start > 0);
+    return tai_span_cut(&item, ',');
+}
+
+/* Each proxy adds its own peer at the end; what is before the last that we trust is hearsay. */
+static struct span believe_proxy(struct visitor *visitor, struct span host)
+{
+    struct visit *visit = &visitor->visit;
+    struct pipe_peer *peer = &visit->admission.peer;
+    struct span addresses = http_field(&visitor->request, FIELD_FORWARDED_FOR);
+    struct span schemes = http_field(&visitor->request, FIELD_FORWARDED_PROTO);
+    struct span hosts = http_field(&visitor->request, FIELD_FORWARDED_HOST);
+    while (tai_peer_read(visitor->io.cx->host, last_item(&addresses), peer) &&
+           tai_listener_trusts(visit->listener, peer))
+        continue;
+    if (schemes.size > 0)
+        visit->is_secure = span_is(last_item(&schemes), "https");
+    return hosts.size > 0 ? last_item(&hosts) : host;
+}
+
+static bool is_listed(const struct listener *listener, const char *option, struct span value)
+{
+    const char *listed;
+    for (size_t i = 0; (listed = tai_url_setting(&listener->url, option, i)); i++)
+        if (span_is(value, listed))
+            return true;
+    return false;
+}
+
+/* A page of a stranger's whose name has been pointed at us is stopped here. */
+static bool is_our_host(const struct visitor *visitor, struct span host)
+{
+    const struct listener *listener = visitor->visit.listener;
+    struct span port = host;
+    struct span name = tai_span_cut(&port, ':');
+    size_t digits = 0;
+    while (digits < name.size &&
+           (span_text(name)[digits] == '.' || (unsigned)(span_text(name)[digits] - '0') < 10))
+        digits++;
+    return digits == name.size || *span_text(name) == '[' || span_is(name, "localhost") ||
+           span_is(name, visitor->io.cx->host->name) || span_is(name, listener->url.place) ||
+           is_listed(listener, "host", name) || is_listed(listener, "host", host) ||
+           is_listed(listener, "host", span_of("*"));
+}
+
+/* Behind a proxy that we do not know of, a secure page reaches us without TLS. */
+static bool is_own_origin(const struct visit *visit, struct span origin, struct span host)
+{
+    bool is_secure = tai_span_begins(origin, "https://");
+    const char *usual = is_secure ? ":443" : ":80";
+    if (!is_secure && (visit->is_secure || !tai_span_begins(origin, "http://")))
+        return false;
+    if (host.size > strlen(usual) && span_is(span_from(host, host.size - strlen(usual)), usual))
+        host.size -= strlen(usual);
+    return tai_span_alike(span_from(origin, strlen("http://") + is_secure), host);
+}
+
+static bool learn_peer(struct visitor *visitor, struct span *host)
+{
+    ta_ctx *cx = visitor->io.cx;
+    struct visit *visit = &visitor->visit;
+    struct admission *admission = &visit->admission;
+    visit->is_secure = visitor->gate->url.is_secure;
+    if (visit->is_secure && !visitor->peer.certificate)
+        tai_layer_peer(&visitor->io.pipe, &visitor->peer);
+    admission->peer = visitor->peer;
+    if (!tai_listener_trusts(visit->listener, &visitor->peer))
+        return true;
+    *host = believe_proxy(visitor, *host);
+    uint32_t quota = tai_quota_of(cx, &admission->peer);
+    struct error error;
+    if (tai_quota_enter(cx, quota, &error) == TA_OK) {
+        admission->quota = quota;
+        return true;
+    }
+    tai_response_refuse(visitor, 429, "%s", error.view.message);
+    return false;
+}
+
+bool tai_guard_check_origin(struct visitor *visitor)
+{
+    struct visit *visit = &visitor->visit;
+    struct span host = http_field(&visitor->request, FIELD_HOST);
+    struct span origin = http_field(&visitor->request, FIELD_ORIGIN);
+    if (!learn_peer(visitor, &host))
+        return false;
+    if (!is_our_host(visitor, host)) {
+        tai_response_refuse(visitor, 403, "the host %s is not this server's (option host)",
+                            tai_quote(host.bytes, host.size).text);
+        return false;
+    }
+    visit->admission.is_page = origin.bytes && is_own_origin(visit, origin, host);
+    visit->takes_cookies = !origin.bytes || visit->admission.is_page ||
+                           (!span_is(origin, "*") && is_listed(visit->listener, "origin", origin));
+    visit->is_foreign =
+        origin.bytes && !visit->admission.is_page && origin.size < KIB &&
+        (visit->takes_cookies || is_listed(visit->listener, "origin", span_of("*")));
+    if (!origin.bytes || visit->admission.is_page || visit->is_foreign)
+        return true;
+    tai_response_refuse(visitor, 403, "the origin %s may not call here (option origin)",
+                        tai_quote(origin.bytes, origin.size).text);
+    return false;
+}
+
+void tai_guard_add_cors(const struct visitor *visitor, struct text *head)
+{
+    const struct visit *visit = &visitor->visit;
+    if (visit->listener && tai_url_setting(&visit->listener->url, "origin", 0))
+        text_add(head, "Vary: Origin\r\n");
+    if (!visit->is_foreign)
+        return;
+    tai_http_add_field(head, "Access-Control-Allow-Origin",
+                       http_field(&visitor->request, FIELD_ORIGIN));
+    text_add(head, "Access-Control-Expose-Headers: Tellask-Link, Tellask-Session\r\n");
+    if (visit->takes_cookies)
+        text_add(head, "Access-Control-Allow-Credentials: true\r\n");
+}
+
+/* Cookies. A browser lets no other host, and no page without TLS, set one with this prefix. */
+
+static const char *cookie_prefix(const struct visit *visit)
+{
+    return visit->is_secure ? "__Host-" : "";
+}
+
+static const char *cookie_name(const struct visit *visit)
+{
+    const char *name = tai_url_setting(&visit->listener->url, "cookie", 0);
+    return name ? name : "tellask_session";
+}
+
+void tai_guard_add_session(const struct visitor *visitor, struct text *head,
+                           const struct secret *id)
+{
+    const struct visit *visit = &visitor->visit;
+    struct secret_text text = id ? tai_secret_text(id) : (struct secret_text){""};
+    if (!visit->admission.is_page)
+        tai_http_add_field(head, "Tellask-Session", span_of(id ? text.text : "none"));
+    if (!visit->takes_cookies)
+        return;
+    text_add(head, "Set-Cookie: ");
+    text_add(head, cookie_prefix(visit));
+    text_add(head, cookie_name(visit));
+    text_add(head, "=");
+    text_add(head, text.text);
+    text_add(head, "; Path=/; HttpOnly; SameSite=Lax; Max-Age=");
+    tai_text_add_number(head, id ? visitor->io.cx->options.session_max_s : 0, 10);
+    text_add(head, visit->is_secure ? "; Secure\r\n" : "\r\n");
+}
+
+/* A cookie that is no good is only ignored, since a browser could not log in without sending it. */
+static bool check_session(struct visitor *visitor, struct span named)
+{
+    struct visit *visit = &visitor->visit;
+    struct span cookies = http_field(&visitor->request, FIELD_COOKIE);
+    visit->admission.session = named;
+    if (!named.bytes && visit->takes_cookies && cookies.bytes)
+        visit->admission.session =
+            tai_http_cookie(cookies, cookie_prefix(visit), cookie_name(visit));
+    if (!named.bytes || tai_session_exists(visitor->io.cx, named))
+        return true;
+    struct text head = tai_response_open(visitor, 401);
+    text_add(&head,
+             "WWW-Authenticate: Bearer error=\"invalid_token\"\r\nTellask-Session: none\r\n");
+    tai_response_end(visitor, &head, "the session has ended, or was never begun here");
+    return false;
+}
+
+/* A bearer token that is neither the listener's nor like an id may be the application's own. */
+bool tai_guard_check_credentials(struct visitor *visitor, bool may_wait_for_token)
+{
+    struct visit *visit = &visitor->visit;
+    const char *token = visit->listener->owner.token;
+    struct span rest = http_field(&visitor->request, FIELD_AUTHORIZATION);
+    struct span named = http_field(&visitor->request, FIELD_SESSION);
+    struct span bearer =
+        span_is(tai_span_cut(&rest, ' '), "Bearer") ? tai_span_cut(&rest, '\n') : (struct span){0};
+    struct secret id;
+    visit->admission.has_token = token && tai_secret_matches(span_of(token), bearer);
+    if (token && !visit->admission.has_token && (bearer.bytes || !may_wait_for_token)) {
+        tai_response_refuse(visitor, 401, "%s",
+                            bearer.bytes ? "the token is wrong" : "this listener requires a token");
+        return false;
+    }
+    return check_session(visitor,
+                         !named.bytes && !token && secret_read(&id, bearer) ? bearer : named);
+}

@@ -1,0 +1,308 @@
+/*
+ * Long polling, on the server: a pipe whose input is POSTs and whose output answers GETs.
+ *
+ * - Each request says how many bytes came before it. If one was lost or repeated the pipe breaks,
+ *   and a native channel then resumes on another.
+ * - A request may reach any loop; its connection then moves to the pipe's.
+ */
+#include "net/poll.h"
+#include "net/visitor.h"
+#include "rpc/quota.h"
+
+#include <tellask/heap.h>
+
+enum { BEATS_A_WAIT = 4, BEATS_TO_DEATH = 3, ON_ITS_WAY = MAX_LOOPS };
+
+struct poll {
+    struct layer layer;
+    struct secret id;
+    unsigned loop; /* under the runtime's lock */
+    struct pipe_peer peer;
+    struct visitor *getter;
+    struct visitor *poster; /* waits until its bytes have been read */
+    uint64_t sent;
+    uint64_t received;
+    bool has_ended;
+    bool is_shut;
+};
+
+static struct poll *self_of(struct pipe *pipe)
+{
+    return container_of(pipe, struct poll, layer.pipe);
+}
+
+static void answer(struct visitor **waiting, unsigned status)
+{
+    struct visitor *visitor = *waiting;
+    if (!visitor)
+        return;
+    *waiting = NULL;
+    struct text head = tai_response_open(visitor, status);
+    tai_response_end(visitor, &head, status == 410 ? "the link has ended" : NULL);
+}
+
+static void fail(struct poll *self, const char *why)
+{
+    self->layer.has_input = true;
+    tai_layer_break(&self->layer, &(ta_error){TA_ELOST, "", why});
+}
+
+static void on_timer(ta_ctx *cx, struct timer *timer);
+
+static void settle(struct poll *self)
+{
+    ta_ctx *cx = self->layer.cx;
+    uint64_t beats = self->getter ? BEATS_A_WAIT : BEATS_TO_DEATH;
+    self->layer.is_busy = !self->getter;
+    tai_timers_set(&cx->timers, &self->layer.timer,
+                   tai_loop_later(cx, beats * cx->options.heartbeat_ms), on_timer);
+    tai_layer_settle(&self->layer);
+}
+
+static void on_timer(ta_ctx *cx, struct timer *timer)
+{
+    (void)cx;
+    struct poll *self = container_of(timer, struct poll, layer.timer);
+    if (!self->getter) {
+        fail(self, "the peer has stopped polling (option heartbeat_ms)");
+        return;
+    }
+    answer(&self->getter, 204);
+    settle(self);
+}
+
+/* As a pipe. */
+
+static ptrdiff_t read_posts(struct pipe *pipe, void *bytes, size_t room, struct error *error)
+{
+    struct poll *self = self_of(pipe);
+    struct span in = backlog_bytes(&self->layer.unread);
+    size_t size = tai_spans_gather(&in, 1, 0, bytes, room);
+    tai_backlog_drop(&self->layer.unread, size);
+    if (size == in.size)
+        answer(&self->poster, 204);
+    if (size > 0)
+        return (ptrdiff_t)size;
+    if (self->layer.is_broken)
+        return tai_layer_failure(&self->layer, error);
+    return self->has_ended ? 0 : PIPE_AGAIN;
+}
+
+static ptrdiff_t write_answer(struct pipe *pipe, const struct span *spans, size_t count,
+                              struct error *error)
+{
+    struct poll *self = self_of(pipe);
+    struct visitor *getter = self->getter;
+    if (self->layer.is_broken || !getter)
+        return self->layer.is_broken ? tai_layer_failure(&self->layer, error) : PIPE_AGAIN;
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size = size_min(size + spans[i].size, poll_body_bytes(self->sent));
+    self->getter = NULL;
+    self->sent += size;
+    struct text head = tai_response_open(getter, 200);
+    text_add(&head, "Content-Type: application/octet-stream\r\nCache-Control: no-store\r\n");
+    tai_response_frame(getter, &head, size, true);
+    tai_response_write(getter, &head, spans, count, size, true);
+    settle(self);
+    return (ptrdiff_t)size;
+}
+
+static void shut_down(struct pipe *pipe, const ta_error *cause)
+{
+    (void)cause;
+    self_of(pipe)->is_shut = true;
+    answer(&self_of(pipe)->getter, 410);
+}
+
+static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
+{
+    *peer = self_of(pipe)->peer;
+}
+
+static void close_poll(struct pipe *pipe)
+{
+    struct poll *self = self_of(pipe);
+    ta_ctx *cx = self->layer.cx;
+    answer(&self->getter, 410);
+    answer(&self->poster, 410);
+    tai_runtime_lock(cx, true);
+    if (cx->runtime->registry)
+        tai_vault_remove(cx, &cx->runtime->registry->polls, &self->id);
+    tai_runtime_lock(cx, false);
+    tai_layer_close(&self->layer, false);
+    ta_free((char *)self->peer.certificate);
+    ta_free(self);
+}
+
+static bool move(struct pipe *pipe, struct host *host)
+{
+    struct poll *self = self_of(pipe);
+    answer(&self->getter, 204);
+    answer(&self->poster, 204);
+    bool has_moved = tai_layer_move(pipe, host);
+    tai_runtime_lock(self->layer.cx, true);
+    self->loop = host ? self->layer.cx->number : ON_ITS_WAY;
+    tai_runtime_lock(self->layer.cx, false);
+    if (host && has_moved)
+        settle(self);
+    return has_moved;
+}
+
+/* Requests. */
+
+static bool enlist(struct poll *self, const struct pipe_peer *peer)
+{
+    ta_ctx *cx = self->layer.cx;
+    const char *subject = peer->certificate;
+    self->loop = cx->number;
+    self->peer = *peer;
+    self->peer.certificate = subject ? tai_text_copy(subject, strlen(subject)) : NULL;
+    tai_runtime_lock(cx, true);
+    bool is_issued = tai_registry(cx) && tai_vault_issue(cx, &tai_registry(cx)->polls, &self->id);
+    tai_runtime_lock(cx, false);
+    return is_issued && (!subject || self->peer.certificate);
+}
+
+static struct poll *open_poll(ta_ctx *cx, const struct pipe_peer *peer)
+{
+    static const struct pipe_ops ops = {.read = read_posts,
+                                        .write = write_answer,
+                                        .want = tai_layer_want,
+                                        .shutdown = shut_down,
+                                        .peer = describe_peer,
+                                        .close = close_poll,
+                                        .move = move};
+    struct poll *self = tai_alloc_zeroed(sizeof *self);
+    if (!self || !tai_layer_open(&self->layer, cx, NULL)) {
+        ta_free(self);
+        return NULL;
+    }
+    self->layer.pipe.ops = &ops;
+    settle(self);
+    if (enlist(self, peer))
+        return self;
+    close_poll(&self->layer.pipe);
+    return NULL;
+}
+
+/* A link counts as a connection, besides those that its requests come by. */
+static void open_link(struct visitor *visitor)
+{
+    ta_ctx *cx = visitor->io.cx;
+    struct admission admission = visitor->visit.admission;
+    struct error error;
+    admission.quota = tai_quota_of(cx, &admission.peer);
+    if (tai_quota_enter(cx, admission.quota, &error) != TA_OK) {
+        tai_response_refuse(visitor, 429, "%s", error.view.message);
+        return;
+    }
+    struct poll *self = open_poll(cx, &admission.peer);
+    if (!self)
+        tai_quota_leave(cx, admission.quota);
+    if (!self || !tai_listener_admit(cx, visitor->visit.listener, &self->layer.pipe, &admission)) {
+        tai_response_refuse(visitor, 503, "out of memory");
+        return;
+    }
+    struct text head = tai_response_open(visitor, 204);
+    tai_http_add_field(&head, "Tellask-Link", span_of(tai_secret_text(&self->id).text));
+    tai_response_end(visitor, &head, NULL);
+}
+
+static void take_post(struct poll *self, struct visitor *visitor)
+{
+    struct buffer *body = &visitor->visit.bytes;
+    self->received += body->size;
+    self->poster = visitor;
+    self->layer.unread = (struct backlog){*body, 0};
+    *body = (struct buffer){0};
+    if (backlog_size(&self->layer.unread) == 0)
+        answer(&self->poster, 204);
+    tai_layer_settle(&self->layer);
+}
+
+static void serve(struct poll *self, struct visitor *visitor)
+{
+    const struct http_reader *request = &visitor->request;
+    bool is_get = span_is(request->method, "GET");
+    uint64_t offset;
+    visitor->visit.poll = self;
+    if (span_is(request->method, "DELETE")) {
+        self->has_ended = self->layer.has_input = true;
+        tai_layer_settle(&self->layer);
+        answer(&visitor, 204);
+    } else if (self->layer.is_broken || (is_get ? self->is_shut : self->has_ended)) {
+        answer(&visitor, 410);
+    } else if (!tai_span_number(http_field(request, FIELD_OFFSET), &offset)) {
+        tai_response_refuse(visitor, 400, "a poll needs Tellask-Offset, the bytes before it");
+    } else if (is_get ? offset != self->sent
+                      : offset != self->received || backlog_size(&self->layer.unread) > 0) {
+        fail(self, "a poll was lost or repeated");
+        tai_response_refuse(visitor, 409, "a poll was lost or repeated; the link has ended");
+    } else if (is_get) {
+        answer(&self->getter, 204);
+        self->getter = visitor;
+        settle(self);
+    } else {
+        take_post(self, visitor);
+    }
+}
+
+static void run(struct visitor *visitor)
+{
+    ta_ctx *cx = visitor->io.cx;
+    struct span id = http_field(&visitor->request, FIELD_LINK);
+    if (span_is(id, "new")) {
+        open_link(visitor);
+        return;
+    }
+    tai_runtime_lock(cx, true);
+    struct registry *registry = cx->runtime->registry;
+    struct secret *found = registry ? tai_vault_find(cx, &registry->polls, id) : NULL;
+    struct poll *self = found ? container_of(found, struct poll, id) : NULL;
+    unsigned loop = self ? self->loop : cx->number;
+    tai_runtime_lock(cx, false);
+    if (loop != cx->number)
+        tai_visitor_move(visitor, loop == ON_ITS_WAY ? cx->number : loop);
+    else if (self)
+        serve(self, visitor);
+    else
+        answer(&visitor, 410);
+}
+
+static bool take_body(struct visitor *visitor, struct span piece)
+{
+    return tai_buffer_append(&visitor->visit.bytes, piece.bytes, piece.size);
+}
+
+static void abandon(struct visitor *visitor)
+{
+    struct poll *self = visitor->visit.poll;
+    if (self && self->poster == visitor)
+        self->poster = NULL;
+    if (self && self->getter == visitor) {
+        self->getter = NULL;
+        settle(self);
+    }
+}
+
+static void hang_up(struct visitor *visitor)
+{
+    abandon(visitor);
+    visitor->visit.poll = NULL;
+    tai_visitor_close(visitor);
+}
+
+void tai_poll_begin(struct visitor *visitor)
+{
+    static const struct service service = {take_body, run, abandon, NULL, hang_up};
+    const struct http_reader *request = &visitor->request;
+    bool is_new = span_is(http_field(request, FIELD_LINK), "new");
+    bool is_post = span_is(request->method, "POST");
+    visitor->has_polled = true;
+    if (!is_post &&
+        (is_new || !(span_is(request->method, "GET") || span_is(request->method, "DELETE"))))
+        tai_response_refuse(visitor, 405, "POST opens a link; it takes GET, POST and DELETE");
+    else if (!is_new || tai_guard_check_credentials(visitor, false))
+        tai_visitor_serve(visitor, &service, is_post && !is_new ? POLL_BODY_BYTES : 0);
+}

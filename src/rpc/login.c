@@ -1,0 +1,149 @@
+#include "rpc/login.h"
+
+#include "actor/builtins.h"
+#include "base/text.h"
+#include "rpc/owed.h"
+
+void tai_login_set_limits(struct channel *channel)
+{
+    const struct channel_owner *owner = channel->owner;
+    channel->limits = channel->options.is_locked                   ? owner->locked_limits
+                      : owner->guest_limits && !channel->peer.user ? owner->guest_limits
+                                                                   : &channel->cx->options.limits;
+}
+
+bool tai_login_unlock(struct channel *channel, struct span token)
+{
+    if (channel->options.is_locked && tai_secret_matches(span_of(channel->owner->token), token)) {
+        channel->options.is_locked = false;
+        if (channel->phase == PHASE_GREETING)
+            tai_timers_clear(&channel->cx->timers, &channel->timer);
+        tai_login_set_limits(channel);
+    }
+    return !channel->options.is_locked;
+}
+
+void tai_login_present(struct channel *channel, struct span id)
+{
+    if (!channel->membership.session && tai_session_join(channel, id))
+        tai_login_set_limits(channel);
+}
+
+int tai_login_check_token(const char *token, struct error *error)
+{
+    size_t size = 0;
+    while (token && token[size] > ' ' && token[size] <= '~')
+        size++;
+    if (!token || (size > 0 && size <= MAX_TOKEN_BYTES && !token[size]))
+        return TA_OK;
+    return tai_error_set(error, TA_EINVAL, "a token has 1 to %d visible ASCII characters",
+                         MAX_TOKEN_BYTES);
+}
+
+/* A page's script is never told the id. It asks for a ticket, and that becomes a cookie. */
+static void tell_peer(struct channel *channel, bool is_logged_in)
+{
+    struct secret_text id = tai_secret_text(&channel->membership.session->id);
+    if (channel_is_native(channel))
+        tai_native_send_session(channel, is_logged_in,
+                                span_of(is_logged_in && !channel->options.is_page ? id.text : ""));
+}
+
+int tai_login(void *owner, const struct login *login)
+{
+    struct channel *channel = owner;
+    ta_ctx *cx = channel->cx;
+    if (!login->name) {
+        channel->has_logged_out = true;
+        if (channel->membership.session)
+            tai_session_end(cx, channel->membership.session, "its user has logged out");
+        return TA_OK;
+    }
+    if (channel->is_evicted)
+        return loop_fail(cx, TA_EDENIED, "the caller's channel has ended with its session");
+    int status = tai_session_begin(channel, login, &cx->error);
+    if (status != TA_OK)
+        return status;
+    channel->has_new_session = true;
+    tai_login_set_limits(channel);
+    tell_peer(channel, true);
+    tai_channel_relieved(channel);
+    return TA_OK;
+}
+
+struct session *tai_login_need_session(struct channel *channel, struct error *error)
+{
+    if (!channel->membership.session &&
+        tai_session_begin(channel, &(struct login){0}, error) == TA_OK)
+        channel->has_new_session = true;
+    return channel->membership.session;
+}
+
+/* It stays a member until it is freed, since a callback may be looking at the name. */
+void tai_login_evict(struct channel *channel, const char *why)
+{
+    struct error ended;
+    tai_error_set(&ended, TA_EDENIED, "the session has ended: %s", why);
+    tai_runtime_lock(channel->cx, true);
+    channel->peer.user = NULL;
+    tai_runtime_lock(channel->cx, false);
+    channel->is_evicted = true;
+    channel->in.may_be_endless = true;
+    tell_peer(channel, false);
+    tai_channel_remember(channel, &ended.view);
+    tai_channel_drain(channel, false);
+}
+
+/* The two methods. */
+
+static const ta_method asking_for_actor = {.kind = TA_METHOD_ASK,
+                                           .name = "rpc.session",
+                                           .result = ta_typeof(ta_ref(void)),
+                                           .interface = &tai_builtins};
+
+static const ta_method asking_for_ticket = {.kind = TA_METHOD_ASK,
+                                            .name = "rpc.ticket",
+                                            .result = ta_typeof(ta_str),
+                                            .interface = &tai_builtins};
+
+const ta_method *tai_login_method(struct span name)
+{
+    if (text_is(name.bytes, name.size, asking_for_actor.name))
+        return &asking_for_actor;
+    return text_is(name.bytes, name.size, asking_for_ticket.name) ? &asking_for_ticket : NULL;
+}
+
+static int give_actor(struct channel *channel, uint64_t token)
+{
+    const struct session *session = channel->membership.session;
+    ta_handle actor = tai_session_actor(channel->cx, session);
+    ta_type type = *asking_for_actor.result;
+    ta_method method = asking_for_actor;
+    type.interface = actor ? session->interface : NULL;
+    method.result = &type;
+    channel->in.owed++;
+    tai_owed_reply(channel, token, &method, &actor);
+    return TA_OK;
+}
+
+/* Only the channel that logged in gets one, once; else a script could turn a cookie into an id. */
+static int give_ticket(struct channel *channel, uint64_t token)
+{
+    struct error *error = &channel->cx->hub->error;
+    struct secret ticket;
+    if (!channel->has_new_session || channel->options.is_exchange)
+        return tai_error_set(error, TA_EDENIED,
+                             "rpc.ticket: there is one for each login over this channel");
+    if (!tai_session_give_ticket(channel->cx, channel->membership.session, &ticket))
+        return tai_error_no_memory(error);
+    struct secret_text text = tai_secret_text(&ticket);
+    channel->has_new_session = false;
+    channel->in.owed++;
+    tai_owed_reply(channel, token, &asking_for_ticket, &(ta_str){text.text});
+    return TA_OK;
+}
+
+int tai_login_serve(struct channel *channel, const ta_method *method, uint64_t token)
+{
+    return token ? (method == &asking_for_actor ? give_actor : give_ticket)(channel, token) : TA_OK;
+}

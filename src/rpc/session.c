@@ -1,0 +1,401 @@
+#include "rpc/session.h"
+
+#include "actor/bridge.h"
+#include "actor/send.h"
+#include "rpc/login.h"
+#include "rpc/quota.h"
+
+#include <tellask/heap.h>
+
+enum { ENDS_A_PASS = 64, TICKET_SECONDS = 30 };
+
+struct ticket {
+    struct secret secret;
+    struct session *session;
+    uint64_t expires_at;
+};
+
+/* With the runtime locked. */
+
+static const void *name_key(const ta_ctx *cx, const char *name)
+{
+    return tai_registry_key(cx, span_of(name));
+}
+
+static bool list_by_name(ta_ctx *cx, struct registry *registry, struct session *session)
+{
+    const void *key = name_key(cx, session->name);
+    struct table *shard = vault_shard(&registry->names, key);
+    struct session *namesake = table_get(shard, key);
+    if (namesake)
+        list_append(&namesake->namesakes, &session->namesakes);
+    else
+        list_init(&session->namesakes);
+    return namesake || tai_table_set(shard, key, (uintptr_t)session);
+}
+
+static void unlist_by_name(ta_ctx *cx, struct registry *registry, struct session *session)
+{
+    const void *key = name_key(cx, session->name);
+    struct table *shard = vault_shard(&registry->names, key);
+    if (list_is_empty(&session->namesakes))
+        tai_table_remove(shard, key);
+    else
+        *table_find(shard, key) =
+            (uintptr_t)container_of(session->namesakes.next, struct session, namesakes);
+    list_remove(&session->namesakes);
+}
+
+static void drop_ticket(ta_ctx *cx, struct session *session)
+{
+    if (session->ticket)
+        tai_vault_remove(cx, &cx->runtime->registry->tickets, &session->ticket->secret);
+    ta_free(session->ticket);
+    session->ticket = NULL;
+}
+
+/* Whoever calls this must then dissolve it. */
+static void unlist(ta_ctx *cx, struct session *session)
+{
+    struct registry *registry = cx->runtime->registry;
+    tai_vault_remove(cx, &registry->sessions, &session->id);
+    if (session->has_name)
+        unlist_by_name(cx, registry, session);
+    drop_ticket(cx, session);
+    list_remove(&session->by_age);
+    list_remove(&session->by_idleness);
+    registry->session_count--;
+    session->has_ended = true;
+}
+
+static uint64_t expiry_of(const ta_ctx *cx, const struct session *session)
+{
+    uint64_t at_latest = session->born_at + cx->options.session_max_s * SECOND;
+    return list_is_linked(&session->by_idleness)
+               ? size_min(at_latest, session->idle_at + cx->options.session_idle_s * SECOND)
+               : at_latest;
+}
+
+static struct session *first_to_expire(const ta_ctx *cx)
+{
+    struct registry *registry = cx->runtime->registry;
+    if (!registry || list_is_empty(&registry->by_age))
+        return NULL;
+    struct session *oldest = container_of(registry->by_age.next, struct session, by_age);
+    if (list_is_empty(&registry->by_idleness))
+        return oldest;
+    struct session *idlest = container_of(registry->by_idleness.next, struct session, by_idleness);
+    return expiry_of(cx, idlest) < expiry_of(cx, oldest) ? idlest : oldest;
+}
+
+static void enter(struct channel *channel, struct session *session)
+{
+    list_remove(&session->by_idleness);
+    list_append(&session->members, &channel->membership.link);
+    session->users++;
+    channel->membership.session = session;
+    channel->peer.user = session->has_name ? session->name : NULL;
+    if (channel->options.is_exchange)
+        channel->peer.id = session->peer_id;
+}
+
+static void release(struct session *session)
+{
+    if (--session->users == 0)
+        ta_free(session);
+}
+
+static void leave(struct channel *channel)
+{
+    struct session *session = channel->membership.session;
+    if (!session)
+        return;
+    list_remove(&channel->membership.link);
+    if (!session->has_ended && list_is_empty(&session->members)) {
+        session->idle_at = loop_now(channel->cx);
+        list_append(&channel->cx->runtime->registry->by_idleness, &session->by_idleness);
+    }
+    channel->membership.session = NULL;
+    channel->peer.user = NULL;
+    release(session);
+}
+
+/* Ending. */
+
+/* The channel may have logged in again meanwhile. */
+static void on_ended(ta_ctx *cx, const struct parcel *parcel)
+{
+    const struct caller *caller = slots_find(&cx->callers, parcel->target);
+    struct channel *channel = caller ? caller->owner : NULL;
+    if (channel && (uintptr_t)channel->membership.session == parcel->number)
+        tai_login_evict(channel, parcel->table);
+}
+
+static void dissolve(ta_ctx *cx, struct session *session, const char *why)
+{
+    for (;;) {
+        tai_runtime_lock(cx, true);
+        struct list *link = list_take(&session->members);
+        ta_handle caller = link ? container_of(link, struct channel, membership.link)->caller : 0;
+        tai_runtime_lock(cx, false);
+        struct parcel errand = {
+            .open = on_ended, .target = caller, .table = why, .number = (uintptr_t)session};
+        if (!caller)
+            break;
+        if (loop_owns(cx, caller))
+            on_ended(cx, &errand);
+        else
+            tai_bridge_errand(cx, errand);
+    }
+    tai_session_drop_holdings(cx, session);
+    if (session->actor)
+        tai_send_stop(cx, session->actor);
+    tai_runtime_lock(cx, true);
+    release(session);
+    tai_runtime_lock(cx, false);
+}
+
+void tai_session_end(ta_ctx *cx, struct session *session, const char *why)
+{
+    tai_runtime_lock(cx, true);
+    bool is_live = !session->has_ended;
+    if (is_live)
+        unlist(cx, session);
+    tai_runtime_lock(cx, false);
+    if (is_live)
+        dissolve(cx, session, why);
+}
+
+/* Ends the first to expire, if that is due by `now`. Gives when it is due. */
+static uint64_t end_first(ta_ctx *cx, uint64_t now, const char *why)
+{
+    tai_runtime_lock(cx, true);
+    struct session *session = first_to_expire(cx);
+    uint64_t due = session ? expiry_of(cx, session) : UINT64_MAX;
+    if (session && due <= now)
+        unlist(cx, session);
+    tai_runtime_lock(cx, false);
+    if (session && due <= now)
+        dissolve(cx, session, why);
+    return due;
+}
+
+void tai_session_end_all(ta_ctx *cx)
+{
+    while (end_first(cx, UINT64_MAX, "the server is closing") != UINT64_MAX)
+        continue;
+}
+
+size_t ta_revoke(ta_ctx *cx, const char *name)
+{
+    const void *key = name_key(cx, name);
+    for (size_t count = 0;; count++) {
+        tai_runtime_lock(cx, true);
+        struct registry *registry = cx->runtime->registry;
+        struct session *first =
+            registry && name ? table_get(vault_shard(&registry->names, key), key) : NULL;
+        struct session *session = first;
+        while (session && strcmp(session->name, name) != 0) {
+            session = container_of(session->namesakes.next, struct session, namesakes);
+            session = session == first ? NULL : session;
+        }
+        if (session)
+            unlist(cx, session);
+        tai_runtime_lock(cx, false);
+        if (!session)
+            return count;
+        dissolve(cx, session, "it was revoked");
+    }
+}
+
+/* Expiry. Each loop that has touched a session watches for the first of all. */
+
+static void sweep(ta_ctx *cx, struct timer *timer);
+
+static void plan_sweep(ta_ctx *cx, uint64_t due)
+{
+    struct hub *hub = cx->hub;
+    if (due == UINT64_MAX || (timer_is_set(&hub->sweep) && hub->sweep_due <= due))
+        return;
+    cx->chores += !timer_is_set(&hub->sweep);
+    hub->sweep_due = due;
+    tai_timers_set(&cx->timers, &hub->sweep, due, sweep);
+}
+
+static void sweep(ta_ctx *cx, struct timer *timer)
+{
+    (void)timer;
+    uint64_t now = loop_now(cx);
+    uint64_t due = 0;
+    cx->chores--;
+    for (int i = 0; i < ENDS_A_PASS && due <= now; i++)
+        due = end_first(cx, now, "it has expired");
+    plan_sweep(cx, due);
+}
+
+/* Members. */
+
+static struct session *find(ta_ctx *cx, struct span id)
+{
+    struct registry *registry = cx->runtime->registry;
+    struct secret *found = registry ? tai_vault_find(cx, &registry->sessions, id) : NULL;
+    struct session *session = found ? container_of(found, struct session, id) : NULL;
+    return session && loop_now(cx) < expiry_of(cx, session) ? session : NULL;
+}
+
+bool tai_session_exists(ta_ctx *cx, struct span id)
+{
+    tai_runtime_lock(cx, true);
+    bool exists = find(cx, id);
+    tai_runtime_lock(cx, false);
+    return exists;
+}
+
+bool tai_session_join(struct channel *channel, struct span id)
+{
+    if (id.size == 0)
+        return false;
+    tai_runtime_lock(channel->cx, true);
+    struct session *session = find(channel->cx, id);
+    if (session)
+        enter(channel, session);
+    tai_runtime_lock(channel->cx, false);
+    return session;
+}
+
+void tai_session_leave(struct channel *channel)
+{
+    ta_ctx *cx = channel->cx;
+    struct session *session = channel->membership.session;
+    if (!session)
+        return;
+    tai_runtime_lock(cx, true);
+    bool is_live = !session->has_ended;
+    leave(channel);
+    uint64_t due = is_live ? expiry_of(cx, session) : UINT64_MAX;
+    tai_runtime_lock(cx, false);
+    plan_sweep(cx, due);
+}
+
+static int enlist(struct channel *channel, struct session *session, bool replaces,
+                  struct error *error)
+{
+    ta_ctx *cx = channel->cx;
+    struct registry *registry = tai_registry(cx);
+    if (!registry)
+        return tai_error_no_memory(error);
+    if (registry->session_count - replaces >= cx->options.limits.max_sessions)
+        return tai_error_set(error, TA_ELIMIT, "there are %zu sessions (limit max_sessions)",
+                             registry->session_count);
+    int status = tai_quota_spend(cx, channel->quota, error);
+    if (status != TA_OK)
+        return status;
+    if (!tai_vault_issue(cx, &registry->sessions, &session->id))
+        return tai_error_no_memory(error);
+    if (session->has_name && !list_by_name(cx, registry, session)) {
+        tai_vault_remove(cx, &registry->sessions, &session->id);
+        return tai_error_no_memory(error);
+    }
+    session->born_at = loop_now(cx);
+    list_append(&registry->by_age, &session->by_age);
+    registry->session_count++;
+    return TA_OK;
+}
+
+/* Numbers go on in any case, so that an old one never comes to mean something else. */
+static void inherit(struct session *heir, struct session *old)
+{
+    heir->last_number = old->last_number;
+    if (old->actor == heir->actor)
+        old->actor = 0;
+    if (old->has_name && strcmp(old->name, heir->name) != 0)
+        return;
+    heir->peer_id = old->peer_id;
+    heir->holdings = old->holdings;
+    heir->holding_count = old->holding_count;
+    old->holdings = NULL;
+    old->holding_count = 0;
+}
+
+int tai_session_begin(struct channel *channel, const struct login *login, struct error *error)
+{
+    ta_ctx *cx = channel->cx;
+    const char *name = login->name;
+    size_t size = span_of(name).size;
+    struct session *session = tai_alloc_zeroed(offsetof(struct session, name) + size + 1);
+    if (!session)
+        return tai_error_no_memory(error);
+    list_init(&session->members);
+    session->peer_id = atomic_fetch_add(&cx->runtime->next_peer, 1) + 1;
+    session->actor = login->actor;
+    session->interface = login->interface;
+    session->users = 1;
+    session->has_name = name != NULL;
+    memcpy(session->name, name ? name : "", size);
+
+    tai_runtime_lock(cx, true);
+    struct session *old = channel->membership.session;
+    old = old && !old->has_ended ? old : NULL;
+    int status = enlist(channel, session, old != NULL, error);
+    if (status == TA_OK && old) {
+        unlist(cx, old);
+        inherit(session, old);
+    }
+    if (status == TA_OK) {
+        leave(channel);
+        enter(channel, session);
+    }
+    tai_runtime_lock(cx, false);
+    if (status != TA_OK) {
+        ta_free(session);
+        return status;
+    }
+    if (old)
+        dissolve(cx, old, "a new login has replaced it");
+    plan_sweep(cx, session->born_at + cx->options.session_max_s * SECOND);
+    return TA_OK;
+}
+
+ta_handle tai_session_actor(ta_ctx *cx, const struct session *session)
+{
+    tai_runtime_lock(cx, true);
+    ta_handle actor = session && !session->has_ended ? session->actor : 0;
+    tai_runtime_lock(cx, false);
+    return actor;
+}
+
+/* Tickets. */
+
+bool tai_session_give_ticket(ta_ctx *cx, struct session *session, struct secret *given)
+{
+    struct ticket *ticket = ta_alloc(sizeof *ticket);
+    tai_runtime_lock(cx, true);
+    bool is_issued = ticket && !session->has_ended &&
+                     tai_vault_issue(cx, &cx->runtime->registry->tickets, &ticket->secret);
+    if (is_issued) {
+        drop_ticket(cx, session);
+        ticket->session = session;
+        ticket->expires_at = loop_now(cx) + TICKET_SECONDS * SECOND;
+        session->ticket = ticket;
+        *given = ticket->secret;
+    }
+    tai_runtime_lock(cx, false);
+    if (!is_issued)
+        ta_free(ticket);
+    return is_issued;
+}
+
+bool tai_session_redeem(ta_ctx *cx, struct span text, struct secret *id)
+{
+    tai_runtime_lock(cx, true);
+    struct registry *registry = cx->runtime->registry;
+    struct secret *found = registry ? tai_vault_find(cx, &registry->tickets, text) : NULL;
+    const struct ticket *ticket = found ? container_of(found, struct ticket, secret) : NULL;
+    bool is_good = ticket && loop_now(cx) < ticket->expires_at;
+    if (ticket) {
+        *id = ticket->session->id;
+        drop_ticket(cx, ticket->session);
+    }
+    tai_runtime_lock(cx, false);
+    return is_good;
+}

@@ -1,0 +1,79 @@
+/*
+ * Sessions: identities, each with an id, an expiry and the actors that go with it.
+ *
+ * - A session belongs to the runtime, and is used from any loop under its lock. Its id and its name
+ *   never change: a login makes a new one, so whoever knew the old id is left with nothing.
+ * - One that has ended is in no table, and stays in memory until its last member has left.
+ * - It holds no channel. The references that its POSTs were given are a list of numbers here.
+ */
+#ifndef RPC_SESSION_H
+#define RPC_SESSION_H
+
+#include "rpc/registry.h"
+
+/* A channel's place in a session. */
+struct membership {
+    struct session *session; /* NULL for none */
+    struct list link;        /* until it has been told of the end */
+};
+
+struct holding {
+    ta_handle handle;
+    const ta_interface *interface;
+    uint32_t number; /* 0 for a tie */
+};
+
+struct session {
+    struct secret id;
+    struct list members;
+    struct list by_age;
+    struct list by_idleness;
+    struct list namesakes; /* a ring without a head */
+    uint64_t born_at;
+    uint64_t idle_at;
+    uint64_t peer_id;
+    ta_handle actor;
+    const ta_interface *interface; /* as which the actor is given back */
+    struct ticket *ticket;
+    struct holding *holdings;
+    uint32_t holding_count;
+    uint32_t last_number;
+    uint32_t users; /* its members, and itself until it has ended */
+    bool has_ended;
+    bool has_name;
+    char name[];
+};
+
+struct channel;
+struct login;
+
+/* These make the channel a member. One that fails sets `error`, and changes nothing. */
+bool tai_session_join(struct channel *channel, struct span id);
+int tai_session_begin(struct channel *channel, const struct login *login, struct error *error);
+
+bool tai_session_exists(ta_ctx *cx, struct span id);
+void tai_session_leave(struct channel *channel);
+
+/* Tells its members, and stops its actors. `why` is static. */
+void tai_session_end(ta_ctx *cx, struct session *session, const char *why);
+void tai_session_end_all(ta_ctx *cx);
+
+/* The actor of the login; 0 if there is none, or no more. */
+ta_handle tai_session_actor(ta_ctx *cx, const struct session *session);
+
+/* A ticket is good once, for 30 s, and replaces the one before. */
+bool tai_session_give_ticket(ta_ctx *cx, struct session *session, struct secret *ticket);
+bool tai_session_redeem(ta_ctx *cx, struct span ticket, struct secret *id);
+
+/* In holdings.c. A holding has a number if `is_lent`, and is otherwise a tie. */
+int tai_session_hold(ta_ctx *cx, struct session *session, struct holding *holding, bool is_lent,
+                     struct error *error);
+bool tai_session_find(ta_ctx *cx, struct session *session, uint32_t number, struct holding *found);
+
+/* Forgets a number, or for 0 a tie. True if the actor was tied, and now has no number. */
+bool tai_session_let_go(ta_ctx *cx, struct session *session, ta_handle handle, uint32_t number);
+
+/* The runtime is not locked, and the session has ended. */
+void tai_session_drop_holdings(ta_ctx *cx, struct session *session);
+
+#endif
