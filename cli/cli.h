@@ -9,7 +9,7 @@
 
 enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_NOT_SENT, EXIT_UNKNOWN };
 
-enum { MAX_OPTIONS = 8 };
+enum { MAX_OPTIONS = 12 };
 
 struct option {
     const char *name;  /* without its dashes */
@@ -17,12 +17,18 @@ struct option {
     const char *help;
 };
 
+struct given_option {
+    const struct option *option;
+    const char *value;
+};
+
 /* A command line, with its options taken out. */
 struct invocation {
     const struct command *command;
     char **operands;
     size_t count;
-    const char *values[MAX_OPTIONS];
+    struct given_option *given;
+    size_t given_count;
 };
 
 struct command {
@@ -42,8 +48,11 @@ extern const struct command describe_command;
 extern const struct command convert_command;
 extern const struct command load_command;
 
-/* The option's value, "" if it takes none, or NULL if it was not given. */
+/* The option's last value, "" if it takes none, or NULL if it was not given. */
 const char *option_value(const struct invocation *invocation, const char *name);
+
+/* For an option that may be repeated: each value in turn, and then NULL. */
+const char *option_at(const struct invocation *invocation, const char *name, size_t index);
 
 /* Leaves `*number` alone if the option was not given. False, after saying why, if it is wrong. */
 bool option_number(const struct invocation *invocation, const char *name, double least, double most,

@@ -42,8 +42,18 @@ static const struct option *find_option(const struct command *command, const cha
 
 const char *option_value(const struct invocation *invocation, const char *name)
 {
-    const struct option *option = find_option(invocation->command, name, strlen(name));
-    return option ? invocation->values[option - invocation->command->options] : NULL;
+    for (size_t i = invocation->given_count; i-- > 0;)
+        if (strcmp(invocation->given[i].option->name, name) == 0)
+            return invocation->given[i].value;
+    return NULL;
+}
+
+const char *option_at(const struct invocation *invocation, const char *name, size_t index)
+{
+    for (size_t i = 0; i < invocation->given_count; i++)
+        if (strcmp(invocation->given[i].option->name, name) == 0 && index-- == 0)
+            return invocation->given[i].value;
+    return NULL;
 }
 
 bool option_number(const struct invocation *invocation, const char *name, double least, double most,
@@ -88,13 +98,14 @@ static int take_option(struct invocation *invocation, char ***words)
         value = *++*words;
     if (!option->value != !value)
         return complain(EXIT_USAGE, "--%s takes %s", option->name, value ? "no value" : "a value");
-    invocation->values[option - command->options] = value ? value : "";
+    invocation->given[invocation->given_count++] =
+        (struct given_option){option, value ? value : ""};
     return EXIT_DONE;
 }
 
-static int run(const struct command *command, char **words)
+static int run(const struct command *command, char **words, struct given_option *given)
 {
-    struct invocation invocation = {.command = command, .operands = words};
+    struct invocation invocation = {.command = command, .operands = words, .given = given};
     for (bool options_end = false; *words; words++) {
         if (!options_end && (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0)) {
             print_help(command);
@@ -113,7 +124,8 @@ static int run(const struct command *command, char **words)
     return command->run(&invocation);
 }
 
-static int dispatch(char **words)
+/* `given` has room for an option in every word. */
+static int dispatch(char **words, struct given_option *given)
 {
     if (!*words) {
         print_overview(stderr);
@@ -132,12 +144,16 @@ static int dispatch(char **words)
     }
     for (size_t i = 0; commands[i]; i++)
         if (strcmp(name, commands[i]->name) == 0)
-            return run(commands[i], wants_help ? (char *[]){"--help", NULL} : words + 1);
+            return run(commands[i], wants_help ? (char *[]){"--help", NULL} : words + 1, given);
     return complain(EXIT_USAGE, "there is no command \"%s\"; see tellask --help", name);
 }
 
 int main(int argc, char **argv)
 {
-    int status = dispatch(argv + (argc > 0));
+    struct given_option *given = calloc((size_t)argc + 1, sizeof *given);
+    if (!given)
+        return complain(EXIT_FAILED, "out of memory");
+    int status = dispatch(argv + (argc > 0), given);
+    free(given);
     return status == EXIT_DONE && !flush_output() ? EXIT_FAILED : status;
 }
