@@ -1,0 +1,28 @@
+/*
+ * The checks, and how they record their tests.
+ */
+#ifndef AUDIT_CHECKS_H
+#define AUDIT_CHECKS_H
+
+#include "audit.h"
+
+struct test {
+    enum check_kind kind;
+    double chance;
+    size_t first_column; /* of those that are to blame if it fails */
+    size_t column_count;
+};
+
+/* Counts a test. The text says what is wrong if it fails. */
+void record_test(struct audit *audit, struct test test, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* In this order: a later one may ask what an earlier one found. */
+void check_bias(struct audit *audit);
+void check_repeats(struct audit *audit);
+void check_counters(struct audit *audit);
+void check_timestamps(struct audit *audit, time_t now);
+void check_congruence(struct audit *audit);
+void check_correlation(struct audit *audit);
+
+#endif

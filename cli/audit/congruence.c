@@ -1,0 +1,100 @@
+/*
+ * Linear congruential generators that show their whole state, whatever their constants.
+ *
+ * If y = (a x + c) mod m, any three points (x, y) have a determinant of 0 mod m. So determinants
+ * share a divisor that is larger than any output, as those of random numbers almost never do.
+ * With a modulus that is a power of two, the other checks see the low bits too; with a prime, not.
+ */
+#include "checks.h"
+
+#include <math.h>
+
+__extension__ typedef __int128 wide;
+
+enum { POINTS = 6, STARTS = 4, FEWEST_BITS = 24, MOST_BITS = 62 };
+
+static wide common_divisor(wide a, wide b)
+{
+    while (b != 0) {
+        wide rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a < 0 ? -a : a;
+}
+
+/* False if a number does not fit. `*largest` only grows. */
+static bool read_numbers(const struct column *columns, size_t size, size_t row,
+                         wide numbers[POINTS], wide *largest)
+{
+    for (size_t i = 0; i < POINTS; i++) {
+        numbers[i] = 0;
+        for (size_t j = 0; j < size; j++) {
+            numbers[i] = numbers[i] * columns->field->alphabet.radix +
+                         (columns[j].cells[row + i] & CELL_DIGIT);
+            if (numbers[i] >> MOST_BITS)
+                return false;
+        }
+        *largest = numbers[i] > *largest ? numbers[i] : *largest;
+    }
+    return true;
+}
+
+static double chance_of_points(const wide x[POINTS], const wide y[POINTS], wide largest)
+{
+    wide divisor = 0;
+    for (size_t i = 2; i < POINTS; i++) {
+        wide determinant =
+            (x[i - 1] - x[i - 2]) * (y[i] - y[i - 2]) - (x[i] - x[i - 2]) * (y[i - 1] - y[i - 2]);
+        divisor = common_divisor(divisor, determinant);
+        if (determinant == 0 || divisor <= largest)
+            return 1;
+    }
+    /* Four numbers share a divisor over d about once in d^3; this leaves a wide margin. */
+    return pow((double)largest, -2);
+}
+
+/*
+ * The next output is in the next id, or later in the same; that shows however the ids were ordered.
+ * False if the numbers are too large.
+ */
+static bool test_numbers(struct audit *audit, size_t first, size_t size, size_t row)
+{
+    const struct column *columns = &audit->layout.columns[first];
+    wide x[POINTS];
+    wide y[POINTS];
+    wide largest = 0;
+    if (!read_numbers(columns, size, row, x, &largest) ||
+        !read_numbers(columns, size, row + 1, y, &largest))
+        return false;
+    if (!(largest >> FEWEST_BITS))
+        return true;
+    record_test(
+        audit, (struct test){CHECK_SERIAL, chance_of_points(x, y, largest), first, size},
+        "positions %zu to %zu follow from the id before, as in a linear congruential generator",
+        columns[0].position, columns[size - 1].position);
+
+    if (first + 2 * size <= audit->layout.column_count &&
+        read_numbers(columns + size, size, row, y, &largest))
+        record_test(
+            audit, (struct test){CHECK_LINKS, chance_of_points(x, y, largest), first + size, size},
+            "positions %zu to %zu follow from those before, as in a linear congruential generator",
+            columns[size].position, columns[2 * size - 1].position);
+    return true;
+}
+
+void check_congruence(struct audit *audit)
+{
+    const struct layout *layout = &audit->layout;
+    size_t stride = layout->rows / STARTS;
+    for (size_t start = 0; stride > POINTS && start < STARTS; start++) {
+        for (size_t first = 0; first < layout->column_count; first++) {
+            const struct field *field = layout->columns[first].field;
+            size_t most = field->first_column + field->column_count - first;
+            size_t size = 1;
+            while (size <= most && size <= MOST_BITS &&
+                   test_numbers(audit, first, size, start * stride))
+                size++;
+        }
+    }
+}
