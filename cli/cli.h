@@ -47,6 +47,7 @@ extern const struct command tell_command;
 extern const struct command describe_command;
 extern const struct command convert_command;
 extern const struct command load_command;
+extern const struct command audit_command;
 
 /* The option's last value, "" if it takes none, or NULL if it was not given. */
 const char *option_value(const struct invocation *invocation, const char *name);

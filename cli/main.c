@@ -5,8 +5,9 @@
 
 #include <stdlib.h>
 
-static const struct command *const commands[] = {&call_command,    &tell_command, &describe_command,
-                                                 &convert_command, &load_command, NULL};
+static const struct command *const commands[] = {
+    &call_command,  &tell_command, &describe_command, &convert_command, &load_command,
+    &audit_command, NULL};
 
 static void print_overview(FILE *out)
 {

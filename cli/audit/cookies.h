@@ -1,0 +1,14 @@
+/*
+ * Finding the session's cookie in a response. What fails says why, and gives an exit status.
+ */
+#ifndef AUDIT_COOKIES_H
+#define AUDIT_COOKIES_H
+
+#include "gather.h"
+
+#include <curl/curl.h>
+
+/* Adds the response's id to the sample, first choosing the cookie if none is chosen yet. */
+int take_cookie(struct gathering *gathering, CURL *response, struct sample *sample);
+
+#endif

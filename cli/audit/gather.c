@@ -1,0 +1,217 @@
+#include "gather.h"
+
+#include "../cli.h"
+#include "cookies.h"
+#include "memory.h"
+
+#include <math.h>
+
+enum { CONNECT_MILLISECONDS = 5000, MAX_BODY_BYTES = 1 << 20 };
+
+struct client {
+    CURL *request; /* NULL while it is idle */
+    size_t body_bytes;
+};
+
+struct crowd {
+    struct gathering *gathering;
+    struct sample *sample;
+    CURLM *multi;
+    struct curl_slist *headers;
+    struct client *clients;
+    size_t busy;
+    size_t failures_in_a_row;
+};
+
+/* A password, a query or a path parameter such as ";jsessionid=" stays out of what is printed. */
+static int check_url(struct gathering *gathering)
+{
+    CURLU *url = needed(curl_url());
+    CURLUcode code = curl_url_set(url, CURLUPART_URL, gathering->url, 0);
+    char *text = NULL;
+    if (code == CURLUE_OK) {
+        curl_url_set(url, CURLUPART_USER, NULL, 0);
+        curl_url_set(url, CURLUPART_PASSWORD, NULL, 0);
+        code = curl_url_get(url, CURLUPART_URL, &text, 0);
+    }
+    if (code == CURLUE_OK)
+        gathering->shown_url = needed(strndup(text, strcspn(text, ";?#")));
+    curl_free(text);
+    curl_url_cleanup(url);
+    return code == CURLUE_OK ? EXIT_DONE
+                             : complain(EXIT_USAGE, "bad URL: %s", curl_url_strerror(code));
+}
+
+static bool is_json(const char *data, size_t size)
+{
+    ta_codec *json = needed(ta_codec_open(&(ta_codec_options){.format = TA_JSON}));
+    ta_value value;
+    bool is_document = ta_decode(json, ta_value, ((ta_bytes){data, size}), &value) == TA_OK &&
+                       (value.kind == TA_DICT || value.kind == TA_LIST);
+    ta_codec_close(json);
+    return is_document;
+}
+
+static struct curl_slist *list_headers(const struct gathering *gathering)
+{
+    /* Without this, a long body waits a second for servers that never send "100 Continue". */
+    struct curl_slist *list = needed(curl_slist_append(NULL, "Expect:"));
+    bool has_type = false;
+    for (size_t i = 0; i < gathering->header_count; i++) {
+        list = needed(curl_slist_append(list, gathering->headers[i]));
+        has_type |= strncasecmp(gathering->headers[i], "Content-Type:", 13) == 0;
+    }
+    if (gathering->data && !has_type && is_json(gathering->data, gathering->data_size))
+        list = needed(curl_slist_append(list, "Content-Type: application/json"));
+    return list;
+}
+
+/* The cookie came before the body, so a body without end is cut off. */
+static size_t drop_body(char *bytes, size_t size, size_t count, void *context)
+{
+    (void)bytes;
+    struct client *client = context;
+    client->body_bytes += size * count;
+    return client->body_bytes > MAX_BODY_BYTES ? 0 : size * count;
+}
+
+/* With a folder of authorities beside the file, libcurl parses the file for each connection. */
+static void set_authorities(CURL *request, const char *file)
+{
+    char *system_file = NULL;
+    curl_easy_getinfo(request, CURLINFO_CAINFO, &system_file);
+    if (file)
+        curl_easy_setopt(request, CURLOPT_CAINFO, file);
+    if (file || system_file)
+        curl_easy_setopt(request, CURLOPT_CAPATH, NULL);
+}
+
+static void start_request(struct crowd *crowd, struct client *client)
+{
+    const struct gathering *gathering = crowd->gathering;
+    CURL *request = needed(curl_easy_init());
+    *client = (struct client){.request = request};
+    curl_easy_setopt(request, CURLOPT_PRIVATE, client);
+    curl_easy_setopt(request, CURLOPT_URL, gathering->url);
+    curl_easy_setopt(request, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(request, CURLOPT_PROXY, "");
+    curl_easy_setopt(request, CURLOPT_FRESH_CONNECT, 1L);
+    curl_easy_setopt(request, CURLOPT_FORBID_REUSE, 1L);
+    curl_easy_setopt(request, CURLOPT_SSL_SESSIONID_CACHE, 0L);
+    curl_easy_setopt(request, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MILLISECONDS);
+    curl_easy_setopt(request, CURLOPT_TIMEOUT_MS, lround(gathering->timeout * 1000));
+    curl_easy_setopt(request, CURLOPT_USERAGENT, "tellask/" TA_VERSION);
+    curl_easy_setopt(request, CURLOPT_HTTPHEADER, crowd->headers);
+    curl_easy_setopt(request, CURLOPT_WRITEFUNCTION, drop_body);
+    curl_easy_setopt(request, CURLOPT_WRITEDATA, client);
+    set_authorities(request, gathering->ca_file);
+    if (gathering->data) {
+        curl_easy_setopt(request, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)gathering->data_size);
+        curl_easy_setopt(request, CURLOPT_POSTFIELDS, gathering->data);
+    }
+    if (curl_multi_add_handle(crowd->multi, request) != CURLM_OK)
+        needed(NULL);
+    crowd->busy++;
+}
+
+static void end_request(struct crowd *crowd, struct client *client)
+{
+    curl_multi_remove_handle(crowd->multi, client->request);
+    curl_easy_cleanup(client->request);
+    client->request = NULL;
+    crowd->busy--;
+}
+
+/* A server that has answered once may drop some of a crowd, so those are made up for. */
+static int take_failure(struct crowd *crowd, CURL *request, CURLcode code)
+{
+    struct gathering *gathering = crowd->gathering;
+    size_t gathered = crowd->sample->count;
+    if (gathered > 0 && ++crowd->failures_in_a_row <= gathering->clients &&
+        ++gathering->failures <= gathering->count)
+        return EXIT_DONE;
+    if (code == CURLE_SSL_CACERT_BADFILE)
+        return complain(EXIT_FAILED, "cannot read certificates from %s",
+                        gathering->ca_file ? gathering->ca_file : "the system's list; use --ca");
+
+    char advice[80] = "";
+    if (gathered > 0)
+        snprintf(advice, sizeof advice, ", after %zu ids; try fewer --clients", gathered);
+    else if (code == CURLE_PEER_FAILED_VERIFICATION)
+        snprintf(advice, sizeof advice, "; check the host's name, or name its authority with --ca");
+    long sent = 0;
+    curl_easy_getinfo(request, CURLINFO_REQUEST_SIZE, &sent);
+    return complain(sent > 0 || gathered > 0 ? EXIT_UNKNOWN : EXIT_NOT_SENT, "%s %s: %s%s",
+                    sent > 0 ? "no answer from" : "cannot reach", gathering->shown_url,
+                    curl_easy_strerror(code), advice);
+}
+
+static int take_responses(struct crowd *crowd)
+{
+    int status = EXIT_DONE;
+    int left;
+    for (CURLMsg *done; !status && (done = curl_multi_info_read(crowd->multi, &left));) {
+        void *context = NULL;
+        curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &context);
+        struct client *client = context;
+        if (done->data.result == CURLE_OK || client->body_bytes > 0) {
+            crowd->failures_in_a_row = 0;
+            status = take_cookie(crowd->gathering, client->request, crowd->sample);
+        } else {
+            status = take_failure(crowd, client->request, done->data.result);
+        }
+        end_request(crowd, client);
+    }
+    return status;
+}
+
+static int drive(struct crowd *crowd)
+{
+    const struct gathering *gathering = crowd->gathering;
+    const struct sample *sample = crowd->sample;
+    int status = EXIT_DONE;
+    while (status == EXIT_DONE && sample->count < gathering->count) {
+        /* The first goes alone, so that a wrong URL or password costs the server one request. */
+        size_t clients = sample->count > 0 ? gathering->clients : 1;
+        for (size_t i = 0; i < clients && sample->count + crowd->busy < gathering->count; i++)
+            if (!crowd->clients[i].request)
+                start_request(crowd, &crowd->clients[i]);
+
+        int running;
+        CURLMcode code = curl_multi_poll(crowd->multi, NULL, 0, 1000, NULL);
+        if (code == CURLM_OK)
+            code = curl_multi_perform(crowd->multi, &running);
+        status = code == CURLM_OK
+                     ? take_responses(crowd)
+                     : complain(EXIT_FAILED, "cannot gather ids: %s", curl_multi_strerror(code));
+    }
+    return status;
+}
+
+int gather(struct gathering *gathering, struct sample *sample)
+{
+    int status = check_url(gathering);
+    if (status != EXIT_DONE)
+        return status;
+    CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
+    if (code != CURLE_OK)
+        return complain(EXIT_FAILED, "cannot start libcurl: %s", curl_easy_strerror(code));
+
+    struct crowd crowd = {
+        .gathering = gathering,
+        .sample = sample,
+        .multi = needed(curl_multi_init()),
+        .headers = list_headers(gathering),
+        .clients = allocate(gathering->clients, sizeof *crowd.clients),
+    };
+    curl_multi_setopt(crowd.multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
+    status = drive(&crowd);
+    for (size_t i = 0; i < gathering->clients; i++)
+        if (crowd.clients[i].request)
+            end_request(&crowd, &crowd.clients[i]);
+    free(crowd.clients);
+    curl_slist_free_all(crowd.headers);
+    curl_multi_cleanup(crowd.multi);
+    curl_global_cleanup();
+    return status;
+}
