@@ -40,4 +40,10 @@ if(TELLASK_FUZZ)
         target_link_libraries(fuzz-${name} PRIVATE test-shop)
         target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
     endforeach()
+
+    # The audit is the command's, not the library's. This is all of it that needs no network.
+    file(GLOB audit_sources CONFIGURE_DEPENDS ../cli/audit/*.c)
+    list(FILTER audit_sources EXCLUDE REGEX "/(command|cookies|gather|read)\\.c$")
+    target_sources(fuzz-ids PRIVATE ${audit_sources} ../cli/output.c)
+    target_link_libraries(fuzz-ids PRIVATE m)
 endif()

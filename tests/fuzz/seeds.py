@@ -4,10 +4,12 @@ import json
 import struct
 import sys
 from pathlib import Path
+from random import Random
 
 import msgpack
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "programs"))
+import id_shapes
 import wire
 
 LINE = {"item": "tea", "quantity": 2, "fit": "L"}
@@ -146,6 +148,12 @@ def text_graphs():
     return [json.dumps(g).encode() for g in graphs(lambda v: v, lambda _, path: {"$ref": path})]
 
 
+def id_seeds():
+    for shape, _ in [*id_shapes.SOUND.values(), *id_shapes.FLAWED.values()]:
+        yield "\n".join(id_shapes.sample(shape, Random(1), 3)).encode()
+    yield "\r\n".join(f"{n * 37 % 251:x}.n{n % 2} " for n in range(120)).encode("utf-8-sig")
+
+
 def seeds():
     timed = ORDER | {"placedAt": "2000-01-01T00:00:00.5+01:00", "places": {"-3": LINE}}
     packed = ORDER | {"placedAt": msgpack.Timestamp(1, 2), "places": {-3: LINE}}
@@ -167,6 +175,7 @@ def seeds():
             b"stdio:?encoding=json&refs=expand",
         ],
         "heap_settings": [b"budget=4MiB,erase=0, check=on", b"off"],
+        "ids": list(id_seeds()),
         "protocol": [*protocol_seeds(), *lab_seeds(), *json_protocol_seeds()],
     }
 
