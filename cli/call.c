@@ -42,21 +42,19 @@ static int run_call(const struct invocation *invocation)
     int status = target_open_for_call(&target, invocation);
     if (status == EXIT_DONE)
         status = (is_string(ta_find(target.method, "kind"), "stream") ? follow : ask)(
-            &target, invocation->operands[1], timeout);
-    target_close(&target);
-    return status;
+            &target, target.name, timeout);
+    return target_close(&target, status);
 }
 
 static int run_tell(const struct invocation *invocation)
 {
     struct target target;
     int status = target_open_for_call(&target, invocation);
-    if (status == EXIT_DONE && (ta_tell_by_name(target.cx, target.actor, invocation->operands[1],
-                                                *target.arguments) != TA_OK ||
-                                ta_flush(target.cx) != TA_OK))
+    if (status == EXIT_DONE &&
+        (ta_tell_by_name(target.cx, target.actor, target.name, *target.arguments) != TA_OK ||
+         ta_flush(target.cx) != TA_OK))
         status = report_error(ta_last_error(target.cx));
-    target_close(&target);
-    return status;
+    return target_close(&target, status);
 }
 
 const struct command call_command = {
@@ -68,7 +66,8 @@ const struct command call_command = {
     .details = "Calls a method and prints its result as one line of JSON; a stream, one line an "
                "item.\n\n" ARGUMENTS_HELP
                "\n  tellask call tcp://localhost:7000 subtract minuend=5 subtrahend=3\n",
-    .options = {{"timeout", "SECONDS", "give up on the answer after this long (default: never)"}},
+    .options = {{"timeout", "SECONDS", "give up on the answer after this long (default: never)"},
+                ACCESS_OPTIONS},
     .run = run_call,
 };
 
@@ -80,5 +79,6 @@ const struct command tell_command = {
     .summary = "send a call that has no answer",
     .details = "Sends a call without asking for a result, and waits until it has "
                "arrived.\n\n" ARGUMENTS_HELP "\n  tellask tell tcp://localhost:7000 add 1 2\n",
+    .options = {ACCESS_OPTIONS},
     .run = run_tell,
 };

@@ -116,11 +116,10 @@ static int run(const struct invocation *invocation)
     if (!option_choice(invocation, "format", "text", "json", &as_json))
         return EXIT_USAGE;
     struct target target;
-    int status = target_open(&target, invocation->operands[0]);
+    int status = target_open(&target, invocation);
     if (status == EXIT_DONE)
         status = show(&target, invocation->operands[0], as_json);
-    target_close(&target);
-    return status;
+    return target_close(&target, status);
 }
 
 const struct command describe_command = {
@@ -130,6 +129,7 @@ const struct command describe_command = {
     .most = 1,
     .summary = "list an actor's methods and types",
     .details = "Prints the interface of the actor at a URL, with the types that it uses.\n",
-    .options = {{"format", "text|json", "for people or for programs (default: text)"}},
+    .options = {{"format", "text|json", "for people or for programs (default: text)"},
+                ACCESS_OPTIONS},
     .run = run,
 };

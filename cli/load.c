@@ -205,7 +205,7 @@ static int run(const struct invocation *invocation)
     load *self = status == EXIT_DONE ? calloc(1, sizeof *self) : NULL;
     if (self) {
         self->target = &target;
-        self->method = invocation->operands[1];
+        self->method = target.name;
         self->tells =
             option_value(invocation, "tell") || is_string(ta_find(target.method, "kind"), "tell");
         self->most_calls = (uint64_t)calls;
@@ -220,7 +220,7 @@ static int run(const struct invocation *invocation)
     } else if (status == EXIT_DONE) {
         status = complain(EXIT_FAILED, "out of memory");
     }
-    target_close(&target);
+    status = target_close(&target, status);
     free(self);
     return status;
 }
@@ -240,6 +240,7 @@ const struct command load_command = {
                 {"count", "N", "stop after this many calls"},
                 {"in-flight", "N", "asks under way at once (default: 1000)"},
                 {"tell", NULL, "send tells (the default for a method that is one)"},
-                {"json", NULL, "report as one line of JSON"}},
+                {"json", NULL, "report as one line of JSON"},
+                ACCESS_OPTIONS},
     .run = run,
 };

@@ -15,7 +15,9 @@ static void print_overview(FILE *out)
     for (size_t i = 0; commands[i]; i++)
         fprintf(out, "  %-9s %-22s %s\n", commands[i]->name, commands[i]->operands,
                 commands[i]->summary);
-    fputs("\nA URL is tcp://host:port, unix:///path or stdio:, or several separated by commas.\n"
+    fputs("\nA URL is tcp://host:port, tls://host:port, http(s)://host/path, unix:///path or "
+          "stdio:,\n"
+          "or several separated by commas.\n"
           "Exit status: 0 done; 1 failed; 2 usage; 3 not sent; 4 sent, outcome unknown.\n"
           "See also: tellask COMMAND --help, tellask --version\n",
           out);

@@ -3,6 +3,7 @@
 #include "arguments.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <strings.h>
 
 bool is_string(const ta_value *value, const char *text)
@@ -49,25 +50,20 @@ static bool is_small_tree(ta_ctx *cx, const ta_value *description)
     return fits;
 }
 
-int target_open(struct target *target, const char *url)
+/* Replaces the description with that of the reference whose methods have this prefix. */
+static int ask_for_description(struct target *target, const char *prefix)
 {
-    ta_ctx *cx = ta_open(&(ta_options){.log = stay_silent});
-    *target =
-        (struct target){.cx = cx, .out = strncasecmp(url, "stdio:", 6) == 0 ? stderr : stdout};
-    if (!cx)
-        return complain(EXIT_FAILED, "cannot start: %s", strerror(errno));
-
-    target->actor = ta_connect_with(cx, void, url, &(ta_connect_options){.timeout_ms = CONNECT_MS});
-    int status = ta_wait(cx, ta_ready(cx, target->actor), NULL);
-    if (status != TA_OK)
-        return complain(status == TA_EINVAL ? EXIT_USAGE : EXIT_NOT_SENT, "%s",
-                        ta_last_error(cx)->message);
-
+    ta_ctx *cx = target->cx;
     ta_value description;
+    const char *name = ta_fmt(cx, "%srpc.describe", prefix);
+    ta_drop(cx, target->description);
+    target->description = NULL;
     ta_within(cx, CONNECT_MS);
-    status = ta_wait(cx, ta_ask_by_name(cx, target->actor, "rpc.describe", ta_nil()), &description);
+    int status = ta_wait(cx, ta_ask_by_name(cx, target->actor, name, ta_nil()), &description);
     if (status == TA_ENOTSENT)
         return report_error(ta_last_error(cx));
+    if (status == TA_EDENIED)
+        return complain(EXIT_NOT_SENT, "%s", ta_last_error(cx)->message);
     if (status != TA_OK || !list_under(&description, "methods").items ||
         !is_small_tree(cx, &description))
         return EXIT_DONE;
@@ -75,29 +71,86 @@ int target_open(struct target *target, const char *url)
     return target->description ? EXIT_DONE : report_error(ta_last_error(cx));
 }
 
-int target_open_for_call(struct target *target, const struct invocation *invocation)
+int target_open(struct target *target, const struct invocation *invocation)
 {
-    int status = target_open(target, invocation->operands[0]);
+    const char *url = invocation->operands[0];
+    ta_ctx *cx = ta_open(&(ta_options){.log = stay_silent, .resume_ms = CONNECT_MS});
+    *target =
+        (struct target){.cx = cx, .out = strncasecmp(url, "stdio:", 6) == 0 ? stderr : stdout};
+    if (!cx)
+        return complain(EXIT_FAILED, "cannot start: %s", strerror(errno));
+
+    int status = access_connect(&target->access, cx, invocation, CONNECT_MS, &target->actor);
     if (status != EXIT_DONE)
         return status;
-    const char *name = invocation->operands[1];
+    status = ta_wait(cx, ta_ready(cx, target->actor), NULL);
+    if (status != TA_OK)
+        return complain(status == TA_EINVAL ? EXIT_USAGE : EXIT_NOT_SENT, "%s",
+                        ta_last_error(cx)->message);
+    return ask_for_description(target, "");
+}
+
+static void find_method(struct target *target, const char *name)
+{
     ta_list(ta_value) methods = list_under(target->description, "methods");
     for (size_t i = 0; i < methods.count; i++) {
         const ta_value *method = &methods.items[i];
         if (is_string(ta_find(method, "name"), name) || is_string(ta_find(method, "alias"), name))
             target->method = method;
     }
-    if (target->description && !target->method && strncmp(name, "rpc.", 4) != 0)
-        return complain(EXIT_FAILED, "%s: the actor has no method \"%s\"; see tellask describe %s",
-                        ta_error_name(TA_ENOMETHOD), name, invocation->operands[0]);
+}
+
+/* A method that the published actor lacks may be the login's actor's, or "N.name" of a reference.
+ */
+static int look_in_session(struct target *target, const char *name)
+{
+    ta_ctx *cx = target->cx;
+    ta_value actor;
+    int status = ta_wait(cx, ta_ask_by_name(cx, target->actor, "rpc.session", ta_nil()), &actor);
+    const ta_value *number = status == TA_OK ? ta_find(&actor, "$actor") : NULL;
+    size_t digits = strspn(name, "0123456789");
+    char prefix[32];
+    if (digits > 0 && digits < 11 && name[digits] == '.')
+        name += snprintf(prefix, sizeof prefix, "%.*s", (int)digits + 1, name);
+    else if (number && number->kind == TA_INT)
+        snprintf(prefix, sizeof prefix, "%" PRId64 ".", number->as.integer);
+    else
+        return EXIT_DONE;
+    snprintf(target->full_name, sizeof target->full_name, "%s%s", prefix, name);
+    target->name = target->full_name;
+    status = ask_for_description(target, prefix);
+    find_method(target, name);
+    return status;
+}
+
+int target_open_for_call(struct target *target, const struct invocation *invocation)
+{
+    int status = target_open(target, invocation);
+    if (status != EXIT_DONE)
+        return status;
+    const char *name = target->name = invocation->operands[1];
+    bool is_builtin = strncmp(name, "rpc.", 4) == 0;
+    find_method(target, name);
+    if (target->description && !target->method && !is_builtin && target->access.has_session &&
+        (status = look_in_session(target, name)) != EXIT_DONE)
+        return status;
+    if (target->description && !target->method && !is_builtin)
+        return complain(EXIT_FAILED,
+                        "%s: the actor has no method \"%s\"%s; see tellask describe %s",
+                        ta_error_name(TA_ENOMETHOD), name,
+                        target->access.session_file && !target->access.has_session
+                            ? ", and you are not logged in"
+                            : "",
+                        invocation->operands[0]);
 
     target->arguments = read_arguments(target, invocation->operands + 2, invocation->count - 2);
     return target->arguments ? EXIT_DONE : EXIT_FAILED;
 }
 
-void target_close(struct target *target)
+int target_close(struct target *target, int status)
 {
     ta_drop(target->cx, target->description);
     ta_drop(target->cx, target->arguments);
     ta_close(target->cx);
+    return status == EXIT_DONE && target->access.has_failed ? EXIT_FAILED : status;
 }

@@ -4,7 +4,7 @@
 #ifndef CLI_TARGET_H
 #define CLI_TARGET_H
 
-#include "cli.h"
+#include "access.h"
 
 /* How long a command tries to connect. */
 enum { CONNECT_MS = 5000 };
@@ -16,10 +16,13 @@ struct target {
     ta_value *description; /* NULL if the actor gives none */
     ta_value *arguments;
     const ta_value *method; /* its entry in the description, or NULL */
+    const char *name;       /* by which to call it */
+    char full_name[320];
+    struct access access;
 };
 
 /* Connects, and asks for the description. These return an exit status. */
-int target_open(struct target *target, const char *url);
+int target_open(struct target *target, const struct invocation *invocation);
 
 /* The same, for URL METHOD ARG...; it also reads the arguments. */
 int target_open_for_call(struct target *target, const struct invocation *invocation);
@@ -27,8 +30,8 @@ int target_open_for_call(struct target *target, const struct invocation *invocat
 /* Says why a call failed, and gives the exit status for that. */
 int report_error(const ta_error *error);
 
-/* Also after a failed open. */
-void target_close(struct target *target);
+/* Also after a failed open. Gives the command's exit status, which was this so far. */
+int target_close(struct target *target, int status);
 
 /* Whether a value, which may be NULL, is this string. */
 bool is_string(const ta_value *value, const char *text);

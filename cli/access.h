@@ -1,0 +1,29 @@
+/*
+ * How a command gets in: tokens, certificates, and a login that is kept in a file.
+ */
+#ifndef CLI_ACCESS_H
+#define CLI_ACCESS_H
+
+#include "cli.h"
+
+/* clang-format off */
+#define ACCESS_OPTIONS                                                                   \
+    {"session", "FILE", "keep a login in this file, from one command to the next"},     \
+    {"token", "TEXT|@FILE", "the server's token (default: $TELLASK_TOKEN)"},            \
+    {"ca", "FILE", "trust these certificates instead of the system's"},                 \
+    {"pin", "SHA256", "trust only the certificate with this fingerprint"},              \
+    {"cert", "FILE", "show this certificate"},                                          \
+    {"key", "FILE", "its key, unless that is in the same file"}
+/* clang-format on */
+
+struct access {
+    const char *session_file; /* or NULL */
+    bool has_session;
+    bool has_failed; /* to write that file */
+};
+
+/* As ta_connect, by the command's first operand and its options. Returns an exit status. */
+int access_connect(struct access *access, ta_ctx *cx, const struct invocation *invocation,
+                   uint32_t timeout_ms, ta_ref(void) *actor);
+
+#endif
