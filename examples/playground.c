@@ -84,12 +84,12 @@ static int player_sleep(player *self, ta_ctx *cx, ta_promise(void) reply, uint32
     return ta_then(self, cx, ta_race(cx, void, ends, 2), wake, reply);
 }
 
-TA_STEP(count_on, player, void, (ta_sink(int64_t), out), (int64_t, last), (int64_t, n))
+TA_STEP(count_on, player, void, (ta_sink(int64_t), out), (int64_t, next), (int64_t, n))
 {
     int status = error ? error->code : TA_OK;
-    while (status == TA_OK && last < n && (status = ta_push(cx, int64_t, out, last + 1)) == TA_OK)
-        last++;
-    return status == TA_EFULL ? ta_then(self, cx, ta_ready(cx, out), count_on, out, last, n)
+    while (status == TA_OK && next < n && (status = ta_push(cx, int64_t, out, next)) == TA_OK)
+        next++;
+    return status == TA_EFULL ? ta_then(self, cx, ta_ready(cx, out), count_on, out, next, n)
                               : TA_OK;
 }
 

@@ -64,18 +64,18 @@ def test_a_stream_keeps_to_its_credit_and_ends_on_cancel(playground):
     cost = wire.HEADER.size + 1 + wire.CALL_CHARGE
     with native(playground.url, target_credit_bytes=100 * cost) as link:
         link.send(call(COUNT, packb([10**15]), 1, wire.WANTS_ITEMS))
-        assert [link.answer() for _ in range(100)] == [(ITEM, 1, n + 1) for n in range(100)]
+        assert [link.answer() for _ in range(100)] == [(ITEM, 1, n) for n in range(100)]
         link.send(call(SUM, packb([1, 2]), 2))
         assert link.answer() == (REPLY, 2, 3)
         link.send(amount(MORE, 1, 2 * cost))
-        assert [link.answer()[2] for _ in range(2)] == [101, 102]
+        assert [link.answer()[2] for _ in range(2)] == [100, 101]
         link.send(wire.frame(CANCEL, subject=1))
         assert link.answer()[2][1] == "tellask.canceled"
         link.send(call(COUNT, packb([1]), 3, wire.WANTS_ITEMS), call(COUNT, packb([2]), 4))
         assert [link.answer() for _ in range(3)] == [
-            (ITEM, 3, 1),
+            (ITEM, 3, 0),
             (REPLY, 3, None),
-            (REPLY, 4, [1, 2]),
+            (REPLY, 4, [0, 1]),
         ]
 
 
@@ -87,7 +87,7 @@ def test_a_canceled_ask_is_still_answered(playground):
 
 def test_plain_clients(playground):
     with Plain(playground.url) as ann, Plain(playground.url) as eve:
-        assert ann.ask("count", 3) == [1, 2, 3]
+        assert ann.ask("count", 3) == [0, 1, 2]
         assert "max_message_bytes" in ann.ask("count", 10**15)[1]
         assert "playground.denied" in ann.ask("login", "admin")[1]
         number = ann.ask("login", "ann")["$actor"]
@@ -101,7 +101,7 @@ def test_plain_clients(playground):
 def test_the_command_prints_a_line_an_item(playground, query):
     done = tellask("call", playground.url + query, "count", "30000")
     assert (done.returncode, done.stderr) == (0, "")
-    assert [json.loads(line) for line in done.stdout.splitlines()] == list(range(1, 30001))
+    assert [json.loads(line) for line in done.stdout.splitlines()] == list(range(30000))
 
 
 def test_the_command_describes_streams_and_references(playground):
@@ -114,6 +114,6 @@ def test_the_command_describes_streams_and_references(playground):
 def test_the_command_ends_when_its_reader_does(playground):
     command = [BUILD / "tellask", "call", playground.url, "count", str(10**15)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        assert process.stdout.readline() == b"1\n"
+        assert process.stdout.readline() == b"0\n"
         process.stdout.close()
         process.wait(20)
