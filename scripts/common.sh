@@ -26,6 +26,13 @@ need_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Installs these NAME@VERSION into build/tools/node_modules, unless they are there.
+need_node_packages() {
+    command -v npm >/dev/null || need_packages nodejs npm
+    npm ls --prefix build/tools "$@" >/dev/null 2>&1 ||
+        npm install --prefix build/tools --silent --no-audit --no-fund --ignore-scripts "$@"
+}
+
 # build PRESET DIRECTORY [TARGET...]; it shows its output only if it fails.
 build() {
     local preset=$1 directory=$2 output

@@ -133,9 +133,9 @@ static int say(ta_ctx *cx, ta_promise(ta_http_response) reply, ta_str text)
     return ta_reply(cx, ta_http_response, reply, (ta_http_response){.body = {text, strlen(text)}});
 }
 
-TA_STEP(say_later, site, void, (ta_promise(ta_http_response), reply))
+TA_STEP(say_later, site, void, (ta_promise(ta_http_response), reply), (ta_str, user))
 {
-    return say(cx, reply, ta_fmt(cx, "at last, %s", user_of(cx)));
+    return say(cx, reply, ta_fmt(cx, "at last, %s", user));
 }
 
 static int mirror(ta_ctx *cx, ta_promise(ta_http_response) reply, ta_http_request request)
@@ -162,7 +162,7 @@ static int site_serve(site *self, ta_ctx *cx, ta_promise(ta_http_response) reply
     if (strcmp(request.path, "/site/fail") == 0)
         return ta_fail(cx, reply, "site.broken", "<b>oops</b>");
     if (strcmp(request.path, "/site/later") == 0)
-        return ta_then(self, cx, ta_after(cx, 20), say_later, reply);
+        return ta_then(self, cx, ta_after(cx, 20), say_later, reply, user_of(cx));
     if (strcmp(request.path, "/site/empty") == 0)
         return say(cx, reply, "");
     if (strcmp(request.path, "/site/large") == 0)

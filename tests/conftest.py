@@ -9,6 +9,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TELLASK_BUILD", ROOT / "build")).resolve()
 PLAYGROUND = BUILD / "examples" / "playground"
+CERTIFICATES = BUILD / "tests" / "certificates"
 
 
 class Server:
@@ -55,6 +56,19 @@ def serve(tmp_path):
 @pytest.fixture
 def playground(serve):
     return serve("tcp://127.0.0.1:0")
+
+
+@pytest.fixture
+def web(serve):
+    return serve("http://127.0.0.1:0/api")
+
+
+@pytest.fixture
+def club(serve):
+    """tests/club_server.c, with these options."""
+    return lambda options="", scheme="http": serve(
+        f"{scheme}://127.0.0.1:0/club{options}", program=BUILD / "tests" / "club-server"
+    )
 
 
 def tellask(*words, **options):

@@ -1,9 +1,10 @@
 /*
  * The simulator: several hosts in one thread, on a virtual clock, over a network drawn from a seed.
  *
- * A host is an ordinary runtime, and listens and connects at tcp://its-name:port. Waiting on any of
- * them runs them all, and so ends the turn of the driving code on all. Time passes only when none
- * has anything to do. The same program with the same seed does just the same.
+ * A host is an ordinary runtime, and listens and connects at tcp:// or http://its-name:port.
+ * Waiting on any of them runs them all, and so ends the turn of the driving code on all. Time
+ * passes only when none has anything to do. The same program with the same seed does just the same.
+ * Heartbeats never cease, so bound with ta_within a wait for a peer that may never answer.
  */
 #ifndef TELLASK_SIM_H
 #define TELLASK_SIM_H

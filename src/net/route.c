@@ -56,14 +56,17 @@ static bool copy_request(const struct visitor *visitor, struct span body, ta_htt
 /* The input is the body, and one byte more. */
 static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
 {
-    ta_http_request request;
+    union {
+        ta_http_request request;
+        char room[ARGUMENTS_ON_STACK]; /* a list of arguments is larger than its members */
+    } arguments = {0};
     if (channel->doomed)
         return size;
-    if (!copy_request(visitor_of(channel), (struct span){bytes, size - 1}, &request)) {
+    if (!copy_request(visitor_of(channel), (struct span){bytes, size - 1}, &arguments.request)) {
         tai_channel_doom(channel, &tai_out_of_memory);
         return size;
     }
-    struct call call = {.name = span_of("serve"), .arguments = &request, .token = token_of_id(0)};
+    struct call call = {.name = span_of("serve"), .arguments = &arguments, .token = token_of_id(0)};
     return tai_dispatch_call(channel, &channel->export, &call) ? size : 0;
 }
 

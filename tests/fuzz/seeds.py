@@ -9,6 +9,7 @@ from random import Random
 import msgpack
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "programs"))
+import http_seeds
 import id_shapes
 import wire
 
@@ -172,9 +173,12 @@ def seeds():
         "url": [
             b"tcp://[::1%25lo]:80/?dialect=plain,unix:///a%20b",
             b"unix:a?mode=0660",
+            b"https://[::1]/a/b?cert=a%26b&origin=*&origin=http://a&compress=on",
             b"stdio:?encoding=json&refs=expand",
         ],
         "heap_settings": [b"budget=4MiB,erase=0, check=on", b"off"],
+        "http": [*http_seeds.to_listeners(), *http_seeds.to_clients()],
+        "websocket": http_seeds.frames(),
         "ids": list(id_seeds()),
         "protocol": [*protocol_seeds(), *lab_seeds(), *json_protocol_seeds()],
     }

@@ -215,6 +215,33 @@ TEST(a_bad_url_says_what_is_wrong)
     assert_ok(ta_close(cx));
 }
 
+TEST(actors_share_a_port_by_path)
+{
+    keeper_state other = {.next = 7};
+    ta_ctx *cx = open_server("http://:0/a?origin=*&encoding=json", NULL);
+    char base[64];
+    snprintf(base, sizeof base, "%.*s", (int)strcspn(ta_listener_url(cx, 0), "a"),
+             ta_listener_url(cx, 0));
+    assert_string_equal(ta_listener_url(cx, 0), ta_fmt(cx, "%sa?encoding=json", base));
+    ta_ref(shop) second = open_shop(cx, &other);
+    assert_ok(ta_listen(cx, ta_fmt(cx, "%sa/b", base), second));
+    assert_fails(cx, ta_listen(cx, ta_fmt(cx, "%sa/", base), second), TA_EINVAL, "already in use");
+    assert_fails(cx, ta_listen(cx, ta_fmt(cx, "https%sc?" AS("server"), base + 4), second),
+                 TA_EINVAL, "its TLS or its loop differs");
+
+    ta_ref(shop) shops[] = {shop_connect(cx, ta_listener_url(cx, 0)),
+                            shop_connect(cx, ta_listener_url(cx, 1))};
+    int64_t count;
+    assert_ok(ta_wait(cx, shop_counted(cx, shops[0]), &count));
+    assert_int_equal(count, 0);
+    assert_ok(ta_unlisten(cx, ta_listener_url(cx, 0)));
+    assert_ok(ta_wait(cx, shop_counted(cx, shops[1]), &count));
+    assert_int_equal(count, 7);
+    assert_ok(ta_wait(cx, shop_counted(cx, shop_connect(cx, ta_listener_url(cx, 0))), &count));
+    assert_int_equal(count, 7);
+    assert_ok(ta_close(cx));
+}
+
 static unsigned mode_of(const char *path)
 {
     struct stat file;

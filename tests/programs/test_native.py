@@ -26,7 +26,7 @@ def test_the_example_in_the_specification(playground):
         link.send(bytes.fromhex("0f000000 05 00 0100 00000000 73756d"))
         link.send(bytes.fromhex("13000000 01 01 0100 00000000 07000000 922802"))
         assert link.input.read(13) == bytes.fromhex("0d000000 02 08 0000 07000000 2a")
-        assert link.next_frame() == (ACK, 0, struct.pack("<Q", 34))
+        assert link.next_frame() == (ACK, 1, struct.pack("<Q", 34))
 
 
 def test_hello_is_a_plain_call_anywhere_but_first(playground):

@@ -2,11 +2,12 @@
 
 import socket
 import struct
+from urllib.parse import urlsplit
 
 import msgpack
 
 CALL, REPLY, ERROR, REFUSAL, METHOD, SHAPE, CREDIT, ACK, CLOSE = range(1, 10)
-ITEM, MORE, CANCEL, RELEASE = range(10, 14)
+ITEM, MORE, CANCEL, RELEASE, SESSION = range(10, 15)
 HAS_ID, HAS_DEADLINE, HAS_HANDLES, HAS_MARKS, WANTS_ACK, WANTS_ITEMS = 1, 2, 4, 8, 16, 32
 WHOLE_CHANNEL = 0xFFFFFFFF
 CALL_CHARGE = 4
@@ -45,7 +46,7 @@ def connect(url):
         link = socket.socket(socket.AF_UNIX)
         link.connect(url.removeprefix("unix://"))
     else:
-        link = socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])))
+        link = socket.create_connection(("127.0.0.1", urlsplit(url).port))
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     link.settimeout(20)
     return link
@@ -115,6 +116,6 @@ class Native(Plain):
             kind, subject, body = got
             if kind in (MORE, RELEASE):
                 return kind, subject, struct.unpack("<I", body)[0]
-            if kind not in (ACK, CREDIT):
+            if kind not in (ACK, CREDIT, SESSION):
                 return kind, subject, msgpack.unpackb(body) if body else None
         return None

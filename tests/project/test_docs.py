@@ -35,6 +35,7 @@ def build_programs(page, folder, edit=str):
             *os.environ.get("TELLASK_CFLAGS", "").split(),
         ]
         command += [f"-I{ROOT}/include", f"{name}.c", BUILD / "libtellask.a", "-o", name]
+        command += ["-lssl", "-lcrypto", "-lz"]
         subprocess.run(command, cwd=folder, check=True)
     return programs
 
