@@ -135,18 +135,22 @@ def resident_bytes(pid: int) -> int:
     return int(found[1]) * 1024 if found else 0
 
 
-def idle_connection() -> list[str]:
+def idle_bytes(contestant: Contestant, connections: int) -> float:
     """The server's growth, from before the first connection until each has made a call."""
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    server_command, client_command = commands(TELLASK)
-    with running(server_command, 0) as server:
+    server_command, client_command = commands(contestant)
+    with running(server_command, 0, contestant.env) as server:
         port = int(read_figures(server)[0])
         before = resident_bytes(server.pid)
-        arguments = [str(port), "sum", "idle", "0", str(IDLE_CONNECTIONS)]
-        with running(client_command + arguments, 1) as client:
+        arguments = [str(port), "sum", "idle", "0", str(connections)]
+        with running(client_command + arguments, 1, contestant.env) as client:
             count = read_figures(client)[0]
-            each = (resident_bytes(server.pid) - before) / count
+            return (resident_bytes(server.pid) - before) / count
+
+
+def idle_connection() -> list[str]:
+    each = idle_bytes(TELLASK, IDLE_CONNECTIONS)
     return ["an idle connection, bytes", f"{each:.0f}", "at most 2048", verdict(each <= 2048)]
 
 

@@ -17,7 +17,7 @@ START_SECONDS = 60
 SERVER_XML = """\
 <Server port="-1">
   <Service name="Catalina">
-    <Connector address="127.0.0.1" port="0" protocol="HTTP/1.1"/>
+    <Connector address="127.0.0.1" port="0" protocol="HTTP/1.1" {connector}/>
     <Engine name="Catalina" defaultHost="localhost">
       <Host name="localhost" appBase="webapps" autoDeploy="false"/>
     </Engine>
@@ -26,9 +26,9 @@ SERVER_XML = """\
 """
 
 
-def _lay_out(base: Path, pages: Mapping[str, str]) -> None:
+def _lay_out(base: Path, pages: Mapping[str, str], connector: str) -> None:
     shutil.copytree(HOME / "skel" / "conf", base / "conf")
-    (base / "conf" / "server.xml").write_text(SERVER_XML)
+    (base / "conf" / "server.xml").write_text(SERVER_XML.format(connector=connector))
     for folder in ("logs", "temp", "webapps/ROOT"):
         (base / folder).mkdir(parents=True)
     for name, source in pages.items():
@@ -48,14 +48,15 @@ def _wait_for_port(process: subprocess.Popen[bytes], log: Path) -> int:
 
 
 @contextmanager
-def tomcat(pages: Mapping[str, str], java_options: str = "") -> Iterator[str]:
+def tomcat(pages: Mapping[str, str], java_options: str = "", connector: str = "") -> Iterator[str]:
     """Serves JSP sources by file name, and gives the base URL, without a slash at its end.
 
+    `connector` holds further XML attributes for the Connector.
     A page is compiled on its first request, so a benchmark should warm it up.
     """
     with tempfile.TemporaryDirectory(prefix="tomcat-") as folder:
         base = Path(folder)
-        _lay_out(base, pages)
+        _lay_out(base, pages, connector)
         log = base / "logs" / "console.log"
         environment = os.environ | {
             "CATALINA_HOME": str(HOME),

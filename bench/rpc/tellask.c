@@ -1,7 +1,9 @@
 /*
  * tellask, as shipped. Besides the modes of workload.h:
  *
+ *     BENCH_SCHEME=http            replaces tcp in both URLs
  *     BENCH_QUERY=?dialect=plain   is added to the client's URL
+ *     BENCH_LISTEN_QUERY=?cert=F   is added to the server's
  *     BENCH_ALLOCATIONS=1          the figure is allocations a call, both sides together
  *     the mode "idle"              opens WINDOW connections, and holds them until its input ends
  */
@@ -230,6 +232,15 @@ static void hold_connections(client *self, const char *url)
     _Exit(0);
 }
 
+static const char *url_of(int port, const char *query)
+{
+    static char url[8192];
+    const char *scheme = getenv("BENCH_SCHEME");
+    snprintf(url, sizeof url, "%s://127.0.0.1:%d%s", scheme ? scheme : "tcp", port,
+             query ? query : "");
+    return url;
+}
+
 int main(int argc, char **argv)
 {
     bool counts = getenv("BENCH_ALLOCATIONS");
@@ -238,17 +249,16 @@ int main(int argc, char **argv)
     ta_ctx *cx = ta_open(NULL);
     bench_check(cx, "ta_open");
     if (is_server(argc, argv)) {
-        bench_check(ta_listen(cx, "tcp://127.0.0.1:0", server_spawn(cx)) == TA_OK, "ta_listen");
+        const char *url = url_of(0, getenv("BENCH_LISTEN_QUERY"));
+        bench_check(ta_listen(cx, url, server_spawn(cx)) == TA_OK, "ta_listen");
         bench_report(strtod(strrchr(ta_listener_url(cx, 0), ':') + 1, NULL));
         return ta_run(cx);
     }
 
     static client self;
-    char url[64];
-    const char *query = getenv("BENCH_QUERY");
     self.cx = cx;
     self.plan = plan_of(argv);
-    snprintf(url, sizeof url, "tcp://127.0.0.1:%d%s", self.plan.port, query ? query : "");
+    const char *url = url_of(self.plan.port, getenv("BENCH_QUERY"));
     if (strcmp(argv[4], "idle") == 0)
         hold_connections(&self, url);
     self.server = bench_connect(cx, url);
