@@ -39,7 +39,7 @@ from web_peers import Server, nginx_server, tellask_server, tomcat_server
 
 SOURCES = ROOT / "bench" / "web"
 SECONDS = 2
-WARM_UP_SECONDS = 30
+MOST_WARM_UP_SECONDS = 120
 SESSIONS = int(os.environ.get("BENCH_SESSIONS", "1000000"))
 TLS_CONNECTIONS = 2000
 SUM = '{"jsonrpc":"2.0","id":1,"method":"sum","params":[40,2]}'
@@ -74,6 +74,7 @@ def race(
         before = server.cpu_seconds()
         work = drive()
         spent = server.cpu_seconds() - before
+        server.settle()
         costs[name].append(spent / work.count * 1e6)
         loads[name].append(spent / work.seconds * 100)
         return work.count / work.seconds
@@ -159,14 +160,23 @@ def load(mode: str, port: int, *arguments: object) -> Work:
     return Work(*figures_of([BIN / "web-load", mode, str(port), *map(str, arguments)], 1))
 
 
+def warm_up(server: Server, drive: Callable[[float], Work]) -> None:
+    """Until the JIT compiler is done. Under load it gets little of the core, so it needs rests."""
+    deadline = time.monotonic() + MOST_WARM_UP_SECONDS
+    calm_runs = 0
+    while calm_runs < 4:
+        if time.monotonic() > deadline:
+            raise NoFigure("the JIT compiler is still busy")
+        drive(SECONDS)
+        calm_runs = calm_runs + 1 if server.settle() < 0.1 else 0
+
+
 def cycle() -> Rows:
     with tellask_server() as ours, tomcat_server() as tomcat:
         on_ours = partial(load, "cycle", ours.port, "/rpc", "/rpc")
         on_tomcat = partial(load, "cycle", tomcat.port, "/login.jsp", "/logout.jsp")
         on_ours(SECONDS)
-        # In short runs, so that the JIT compiler also sees connections come and go.
-        for _ in range(WARM_UP_SECONDS // SECONDS):
-            on_tomcat(SECONDS)
+        warm_up(tomcat, on_tomcat)
         entrants = {
             "tellask": (ours, partial(on_ours, SECONDS)),
             "Tomcat": (tomcat, partial(on_tomcat, SECONDS)),

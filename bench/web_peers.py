@@ -73,6 +73,16 @@ class Server:
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
+    def settle(self) -> float:
+        """Waits, at most 30 s, until it leaves the core alone. Gives the CPU time that it took."""
+        first = last = self.cpu_seconds()
+        for _ in range(150):
+            time.sleep(0.2)
+            before, last = last, self.cpu_seconds()
+            if last - before < 0.015:
+                break
+        return last - first
+
     def fetch(self, path: str, body: str = "") -> str:
         connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
         try:
