@@ -8,6 +8,7 @@
 /* So many free spans keep their memory, for the next size that needs one. */
 enum { WARM_SPARES = 8 };
 
+#define PURGE_SLICE_BYTES (4 * MIB)
 #define RECORDS_MAPPING (256 * KIB)
 
 /* The spans of one size. */
@@ -17,6 +18,8 @@ struct shelf {
     size_t spans_made;
     size_t free_blocks;
     atomic_size_t idle_blocks; /* of those, about how many still have memory */
+    uint32_t slice;       /* counts the calls to purge */
+    uint32_t round_began; /* after this one */
 };
 
 /* Its lock is taken after a shelf's. */
@@ -269,11 +272,15 @@ size_t tai_spans_idle_bytes(unsigned size_class)
     return relaxed_load(&shelves[size_class].idle_blocks) * size_of_class(size_class);
 }
 
-static void flip_free_bits(char *const *blocks, size_t count)
+static void flip_free_bits(char *const *blocks, size_t count, uint32_t slice, bool checks)
 {
     for (size_t i = 0; i < count; i++) {
         struct span *span = span_of(blocks[i]);
+        if (span->purged_in != slice)
+            continue;
         size_t index = span_index(span, blocks[i]);
+        if (checks && relaxed_load(&span->states[index]) == BLOCK_ERASED)
+            tai_block_check(blocks[i], span->block_size);
         span->free_bits[index / 64] ^= (uint64_t)1 << index % 64;
     }
 }
@@ -309,19 +316,28 @@ static void mark_free_as_fresh(struct span *span)
 
 void tai_spans_purge(unsigned size_class, char *const *held, size_t count)
 {
-    for (size_t i = 0; setting(checks) && i < count; i++)
-        if (relaxed_load(spare_block_at(held[i]).state) == BLOCK_ERASED)
-            tai_block_check(held[i], size_of_class(size_class));
-
     struct shelf *shelf = &shelves[size_class];
+    struct span *chosen[PURGE_SLICE_BYTES / SPAN_BYTES];
+    size_t chosen_count = 0;
     lock_take(&shelf->lock);
-    list_each (node, &shelf->partial)
-        mark_free_as_fresh((struct span *)node);
-    flip_free_bits(held, count);
-    list_each (node, &shelf->partial)
-        purge_free_pages((const struct span *)node);
-    flip_free_bits(held, count);
-    relaxed_store(&shelf->idle_blocks, 0);
+    uint32_t slice = ++shelf->slice;
+    list_each (node, &shelf->partial) {
+        struct span *span = (struct span *)node;
+        if (span->purged_in - shelf->round_began - 1 < slice - shelf->round_began - 1)
+            continue;
+        span->purged_in = slice;
+        mark_free_as_fresh(chosen[chosen_count++] = span);
+        if (chosen_count == count_of(chosen))
+            break;
+    }
+    flip_free_bits(held, count, slice, setting(checks));
+    for (size_t i = 0; i < chosen_count; i++)
+        purge_free_pages(chosen[i]);
+    flip_free_bits(held, count, slice, false);
+    if (chosen_count < count_of(chosen)) {
+        shelf->round_began = slice;
+        relaxed_store(&shelf->idle_blocks, 0);
+    }
     lock_release(&shelf->lock);
 }
 
