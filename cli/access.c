@@ -131,6 +131,9 @@ int access_connect(struct access *access, ta_ctx *cx, const struct invocation *i
     else if (usual && *usual)
         options.token = usual;
     *access = (struct access){.session_file = option_value(invocation, "session")};
+    const char *urls = invocation->operands[0];
+    if (access->session_file && strstr(urls, "dialect=plain") && !strstr(urls, "transport=post"))
+        return complain(EXIT_USAGE, "--session needs the native dialect, or ?transport=post");
     int status = token && !options.token ? EXIT_FAILED
                  : access->session_file  ? read_session(access, cx, &options.session)
                                          : EXIT_DONE;

@@ -54,6 +54,13 @@ static int run_tell(const struct invocation *invocation)
         (ta_tell_by_name(target.cx, target.actor, target.name, *target.arguments) != TA_OK ||
          ta_flush(target.cx) != TA_OK))
         status = report_error(ta_last_error(target.cx));
+
+    /* The answer comes after any change to the session. */
+    if (status == EXIT_DONE && target.access.session_file)
+        ta_wait(
+            target.cx,
+            ta_ask_by_name(ta_within(target.cx, CONNECT_MS), target.actor, "rpc.session", ta_nil()),
+            NULL);
     return target_close(&target, status);
 }
 

@@ -107,6 +107,18 @@ static int doorman_ticks(doorman *self, ta_ctx *cx, ta_sink(int64_t) out, int64_
     return tick(self, cx, NULL, out, 0, fail_after);
 }
 
+TA_STEP(log_in_now, doorman, void, (ta_sink(int64_t), out))
+{
+    int status = ta_login(cx, "late", (ta_ref(void)){0});
+    return status == TA_OK ? ta_end(cx, out) : status;
+}
+
+static int doorman_log_in_late(doorman *self, ta_ctx *cx, ta_sink(int64_t) out)
+{
+    ta_push(cx, int64_t, out, 1);
+    return ta_then(self, cx, ta_after(cx, 700), log_in_now, out);
+}
+
 static int doorman_tickers(doorman *self, ta_ctx *cx, ta_promise(int64_t) reply)
 {
     return ta_reply(cx, int64_t, reply, self->notes->tickers);
@@ -133,9 +145,9 @@ static int say(ta_ctx *cx, ta_promise(ta_http_response) reply, ta_str text)
     return ta_reply(cx, ta_http_response, reply, (ta_http_response){.body = {text, strlen(text)}});
 }
 
-TA_STEP(say_later, site, void, (ta_promise(ta_http_response), reply), (ta_str, user))
+TA_STEP(say_later, site, void, (ta_promise(ta_http_response), reply))
 {
-    return say(cx, reply, ta_fmt(cx, "at last, %s", user));
+    return say(cx, reply, ta_fmt(cx, "at last, %s", user_of(cx)));
 }
 
 static int mirror(ta_ctx *cx, ta_promise(ta_http_response) reply, ta_http_request request)
@@ -162,7 +174,7 @@ static int site_serve(site *self, ta_ctx *cx, ta_promise(ta_http_response) reply
     if (strcmp(request.path, "/site/fail") == 0)
         return ta_fail(cx, reply, "site.broken", "<b>oops</b>");
     if (strcmp(request.path, "/site/later") == 0)
-        return ta_then(self, cx, ta_after(cx, 20), say_later, reply, user_of(cx));
+        return ta_then(self, cx, ta_after(cx, 20), say_later, reply);
     if (strcmp(request.path, "/site/empty") == 0)
         return say(cx, reply, "");
     if (strcmp(request.path, "/site/large") == 0)

@@ -20,6 +20,7 @@ TA_DECLARE_INTERFACE(club);
     TA_TELL(sign) /* notes who */                                              \
     TA_ASK(ta_str, signer)                                                     \
     TA_STREAM(int64_t, ticks, (int64_t, fail_after)) /* 1, 2, ... each 5 ms */ \
+    TA_STREAM(int64_t, log_in_late)                  /* after an item */       \
     TA_ASK(int64_t, tickers)                                                   \
     TA_ASK(int64_t, actors)
 TA_DEFINE_INTERFACE(club);

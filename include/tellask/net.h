@@ -141,24 +141,27 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
 #define ta_tie(cx, actor) ta_raw_tie(cx, (actor).id)
 
 /*
- * Who made the call that this handler, or a step that inherits from it, serves; otherwise, and for
- * a local call, NULL. Valid until the turn ends. If the channel has closed, the id is 0 and the
- * address is "gone".
+ * Who made the call that this handler, or a step that inherits from it or has captured its promise,
+ * serves; otherwise, and for a local call, NULL. Valid until the turn ends. If the channel has
+ * closed, the id is 0 and the address is "gone".
  */
 TA_API const ta_peer *ta_caller(ta_ctx *cx);
 
 /*
  * int ta_login(ta_ctx *cx, const char *name, actor);
- *
- * In a handler, before the reply: gives the caller a session with a new id, under which its later
- * calls have this name. The actor, which may be an empty reference, stops with the session; until
- * then ta_session gives it back, as its first interface. An earlier session of the caller's ends,
- * and passes on its references and ties unless it had another name.
+ * In a handler, before the reply or the first item: gives the caller a session with a new id. From
+ * then on ta_caller has this name, also in calls that are under way. The actor, which may be an
+ * empty reference, stops with the session; until then ta_session gives it back, as its first
+ * interface. An earlier session of the caller's ends, and passes on its ties and the references of
+ * its POSTs unless it had another name. A channel keeps the references that it was handed.
  * For a local caller it does nothing. If it fails, the actor stops.
  */
 #define ta_login(cx, name, actor) ta_raw_login(cx, name, (actor).id)
 
-/* In a handler: ends the caller's session, its actors and its channels. The reply still leaves. */
+/*
+ * In a handler: ends the caller's session, its actors and its channels. The reply still leaves.
+ * TA_ECANCELED if the caller has already gone, and then the session stays.
+ */
 TA_API int ta_logout(ta_ctx *cx);
 
 /* Ends every session of this name, as ta_logout does. Gives how many there were. */

@@ -53,7 +53,7 @@ static inline ta_handle caller_of_peer(ta_handle peer)
     return peer ? peer | 1 : 0;
 }
 
-enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_ITEM, TURN_OTHER };
+enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_STEP, TURN_ITEM, TURN_OTHER };
 enum { NEXT_EXPANDS = 1, NEXT_DETACHED = 2, NEXT_BY_NAME = 4 };
 
 struct turn {
@@ -66,9 +66,10 @@ struct turn {
     uint32_t timeout_ms; /* from ta_within */
     ta_handle call;      /* the promise of the call that it serves, which may be stale */
 
-    ta_handle caller;      /* in a handler */
-    ta_handle deferred_on; /* the future that ta_defer was given */
-    struct list unused;    /* futures that the actor has made and not consumed */
+    ta_handle caller;            /* in a handler */
+    const struct future *future; /* in a step: the one that it follows */
+    ta_handle deferred_on;       /* the future that ta_defer was given */
+    struct list unused;          /* futures that the actor has made and not consumed */
 };
 
 /* Times the turns. It reads the clock when their name changes, and then ever more seldom. */

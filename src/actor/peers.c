@@ -84,16 +84,27 @@ static void on_petition(ta_ctx *cx, const struct parcel *parcel)
     ta_free(petition);
 }
 
+int tai_turn_need_caller(ta_ctx *cx, ta_handle *caller)
+{
+    *caller = tai_turn_caller(cx);
+    if (cx->turn.kind == TURN_HANDLER || tai_turn_promise(cx))
+        return TA_OK;
+    return loop_fail(
+        cx, TA_EINVAL,
+        "there is no caller here: ta_login, ta_logout and ta_tie are for a handler, or "
+        "a step that has its promise");
+}
+
 static int submit(ta_ctx *cx, struct petition petition)
 {
-    ta_handle caller = tai_turn_caller(cx);
+    ta_handle caller;
+    if (tai_turn_need_caller(cx, &caller) != TA_OK)
+        return refuse(cx, &petition, TA_EINVAL);
     if (!caller || loop_owns(cx, caller))
         return caller ? grant(cx, caller, &petition) : TA_OK;
 
-    /* A logout holds even if its call has been given up. */
-    const struct promise *call = slots_find(&cx->promises, cx->turn.call);
-    if ((petition.is_tie || petition.login.name) && call &&
-        handle_loop(call->origin.token) == handle_loop(caller))
+    const struct promise *call = tai_turn_promise(cx);
+    if (call && handle_loop(call->origin.token) == handle_loop(caller))
         petition.future = call->origin.token;
     size_t size = petition.login.name ? strlen(petition.login.name) + 1 : 0;
     struct petition *copy = ta_alloc(sizeof *copy + size);
@@ -135,9 +146,4 @@ int ta_raw_login(ta_ctx *cx, const char *name, ta_handle actor)
         return name ? tai_loop_starved(cx) : loop_fail(cx, TA_EINVAL, "ta_login needs a name");
     }
     return submit(cx, petition);
-}
-
-int ta_logout(ta_ctx *cx)
-{
-    return submit(cx, (struct petition){0});
 }

@@ -5,6 +5,7 @@
 #include "actor/future.h"
 #include "actor/memory.h"
 #include "actor/sink.h"
+#include "actor/step.h"
 #include "actor/supervision.h"
 #include "actor/topic.h"
 
@@ -378,10 +379,25 @@ bool ta_raw_awaited(ta_ctx *cx, ta_handle handle)
     return caller && caller->listening;
 }
 
+/* A step that inherits nothing, as after a timer, may have captured the promise. */
+struct promise *tai_turn_promise(ta_ctx *cx)
+{
+    struct promise *promise = slots_find(&cx->promises, cx->turn.call);
+    if (promise || cx->turn.kind != TURN_STEP)
+        return promise;
+    const ta_type *captures = cx->turn.future->step->captures;
+    for (size_t i = 0; (captures->flags & TA_FLAG_PROMISES) && i < captures->count; i++)
+        if (captures->fields[i].type->kind == TA_KIND_PROMISE)
+            return slots_find(&cx->promises,
+                              load_le64((const char *)step_captures(cx->turn.future) +
+                                        captures->fields[i].offset));
+    return NULL;
+}
+
 ta_handle tai_turn_caller(ta_ctx *cx)
 {
     if (cx->turn.kind == TURN_HANDLER)
         return caller_of_peer(cx->turn.caller);
-    const struct promise *promise = slots_find(&cx->promises, cx->turn.call);
+    const struct promise *promise = tai_turn_promise(cx);
     return promise ? caller_of_peer(promise->origin.caller) : 0;
 }

@@ -39,7 +39,7 @@ struct caller_ops {
     /* Whether it takes items now. If not, the task is queued when it may. */
     bool (*has_room)(void *owner, struct task *task);
 
-    /* On failure, ta_last_error is set. A login without a name is a logout. */
+    /* On failure, ta_last_error is set. */
     int (*tie)(void *owner, ta_handle actor);
     int (*login)(void *owner, const struct login *login);
 };
@@ -137,7 +137,13 @@ COLD int tai_promise_stale(ta_ctx *cx, ta_handle handle);
 /* The error behind a code that users' code returned: the last one, if that has the code. */
 ta_error tai_error_of_status(const ta_ctx *cx, int status);
 
+/* Of the call that the turn serves; or NULL. */
+struct promise *tai_turn_promise(ta_ctx *cx);
+
 /* Whose call the turn serves, as a caller's handle of any loop; or 0. */
 ta_handle tai_turn_caller(ta_ctx *cx);
+
+/* The same, but it fails in a turn that serves no call at all. */
+int tai_turn_need_caller(ta_ctx *cx, ta_handle *caller);
 
 #endif

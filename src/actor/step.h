@@ -41,7 +41,8 @@ static ALWAYS_INLINE void step_take_turn(ta_ctx *cx, struct future *future, cons
                                          const void *value)
 {
     const ta_step *step = future->step;
-    turn_begin(cx, future->owner, TURN_OTHER, "", step->name);
+    turn_begin(cx, future->owner, TURN_STEP, "", step->name);
+    cx->turn.future = future;
     if (future->flags & FUTURE_INHERITS)
         cx->turn.call = future->call;
     int status = step->run(future->self, cx, error, value, step_captures(future));

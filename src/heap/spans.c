@@ -18,8 +18,8 @@ struct shelf {
     size_t spans_made;
     size_t free_blocks;
     atomic_size_t idle_blocks; /* of those, about how many still have memory */
-    uint32_t slice;       /* counts the calls to purge */
-    uint32_t round_began; /* after this one */
+    uint32_t slice;            /* counts the calls to purge */
+    uint32_t round_began;      /* after this one */
 };
 
 /* Its lock is taken after a shelf's. */

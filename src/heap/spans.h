@@ -85,7 +85,8 @@ size_t tai_spans_idle_bytes(unsigned size_class);
 /*
  * Gives back each page on which every block is free or among the `count` in `held`, which nobody
  * may release meanwhile. Those are checked first, since purging would hide a write to them.
- * A call does a slice of the spans, so that it is short; the bytes count as idle until all are done.
+ * A call does a slice of the spans, so that it is short; the bytes count as idle until all are
+ * done.
  */
 void tai_spans_purge(unsigned size_class, char *const *held, size_t count);
 

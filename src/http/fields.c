@@ -12,7 +12,8 @@ bool tai_span_alike(struct span one, struct span other)
     if (one.size != other.size)
         return false;
     for (size_t i = 0; i < one.size; i++)
-        if (lower(span_text(one)[i]) != lower(span_text(other)[i]))
+        if (span_text(one)[i] != span_text(other)[i] &&
+            lower(span_text(one)[i]) != lower(span_text(other)[i]))
             return false;
     return true;
 }

@@ -195,7 +195,7 @@ static enum http_event index_fields(struct http_reader *reader)
             return fail(reader, 400, "a field is folded over two lines");
         if (!tai_http_next_field(&lines, &name, &value))
             break;
-        if (!tai_http_is_token(name) || span_text(name)[name.size] != ':')
+        if (span_text(name)[name.size] != ':' || memchr(name.bytes, ' ', name.size))
             return fail(reader, 400, "a field's name is malformed");
         size_t field = 0;
         while (field < HTTP_FIELDS &&

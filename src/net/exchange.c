@@ -63,10 +63,9 @@ static void let_go(struct visitor *visitor)
 
 /* After items, an error is the last line, and the body is left unfinished so that no one misses it.
  */
-static bool is_broken_off(const struct visitor *visitor, const struct channel *channel)
+static bool is_broken_off(const struct channel *channel)
 {
-    return channel->jsonrpc.lines_failed &&
-           (channel->jsonrpc.has_lines || visitor->visit.has_begun);
+    return channel->jsonrpc.lines_failed && channel->jsonrpc.has_lines;
 }
 
 static void write_piece(struct visitor *visitor, struct channel *channel)
@@ -77,13 +76,14 @@ static void write_piece(struct visitor *visitor, struct channel *channel)
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size = size_min(size + spans[i].size, PIECE_BYTES);
-    bool is_sized = has_said_all(channel) && !is_broken_off(visitor, channel);
+    bool is_sized = has_said_all(channel) && !is_broken_off(channel);
     bool is_last = is_sized && size == channel_unwritten(channel);
     bool is_first = !visitor->visit.has_begun;
     struct text head;
     if (is_first)
         head = begin_response(visitor, channel,
                               is_sized ? channel_unwritten(channel) : UNKNOWN_LENGTH);
+    channel->has_responded = true;
     if (is_last)
         let_go(visitor);
     tai_response_write(visitor, is_first ? &head : NULL, spans, count, size, is_last);
@@ -98,7 +98,7 @@ static bool has_output(const struct visitor *visitor, const struct channel *chan
         return size > 0 || (has_said_all(channel) && !channel->jsonrpc.lines_failed);
     if (has_said_all(channel))
         return size > 0 || visit->status || channel->jsonrpc.lines;
-    return channel->jsonrpc.lines ||
+    return channel->jsonrpc.has_lines ||
            size >= size_min(PIECE_BYTES, channel->limits->max_unacked_bytes);
 }
 

@@ -146,7 +146,11 @@ void tai_guard_add_session(const struct visitor *visitor, struct text *head,
 {
     const struct visit *visit = &visitor->visit;
     struct secret_text text = id ? tai_secret_text(id) : (struct secret_text){""};
-    if (!visit->admission.is_page)
+
+    /* A page's GET has no Origin, so it could be a script's. */
+    bool is_safe =
+        span_is(visitor->request.method, "GET") || span_is(visitor->request.method, "HEAD");
+    if (!visit->admission.is_page && !is_safe)
         tai_http_add_field(head, "Tellask-Session", span_of(id ? text.text : "none"));
     if (!visit->takes_cookies)
         return;

@@ -109,6 +109,17 @@ static void set_limits(struct listener *listener)
     listener->owner.locked_limits = &listener->locked_limits;
 }
 
+static void name_guard(struct listener *listener)
+{
+    struct channel_owner *owner = &listener->owner;
+    const uintptr_t parts[] = {(uintptr_t)tai_registry_key(listener->cx, span_of(owner->token)),
+                               (uintptr_t)owner->intercept,
+                               owner->intercept ? (uintptr_t)owner->user : 0};
+    if (owner->token || owner->intercept)
+        owner->guard =
+            (uint32_t)(uintptr_t)tai_registry_key(listener->cx, (struct span){parts, sizeof parts});
+}
+
 int tai_listener_read_terms(struct listener *listener)
 {
     const struct url *url = &listener->url;
@@ -123,6 +134,7 @@ int tai_listener_read_terms(struct listener *listener)
                 listener->cx, TA_EINVAL,
                 "an origin is *, or has a scheme and no path, as in https://a.example");
     int status = read_token(listener);
+    name_guard(listener);
     for (size_t i = 0; status == TA_OK && (text = tai_url_setting(url, "proxy", i)); i++)
         status = read_proxy(listener, text);
     return status;

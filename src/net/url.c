@@ -269,8 +269,10 @@ int tai_url_parse(struct url *url, struct span text, enum url_use use, struct er
     int status = parse(url, memcpy(url->text + size + 1, url->text, size + 1), use, error);
     if (status == TA_OK)
         return TA_OK;
+    bool may_be_secret = strchr(url->text, '@') || strstr(url->text, "token=");
     tai_url_free(url);
-    return tai_error_prefix(error, "bad URL %s", tai_quote(text.bytes, size).text);
+    return may_be_secret ? tai_error_prefix(error, "bad URL")
+                         : tai_error_prefix(error, "bad URL %s", tai_quote(text.bytes, size).text);
 }
 
 void tai_url_free(struct url *url)

@@ -171,7 +171,7 @@ void tai_visitor_finish(struct visitor *visitor)
 {
     if (visitor->visit.closes) {
         visitor->lingers = !visitor->request.is_complete || backlog_size(&visitor->io.unread) > 0 ||
-                           visitor->request.keeps_alive;
+                           visitor->request.keeps_alive || !visitor->visit.is_running;
         tai_visitor_close(visitor);
     }
     end_visit(visitor, false);
@@ -213,6 +213,14 @@ static bool get_input(struct visitor *visitor, struct span *in)
     return size > 0;
 }
 
+/* Some clients send a line's end after a body. Kept, it would hide their hanging up. */
+static void keep_ahead(struct visitor *visitor, struct span in)
+{
+    while (in.size > 0 && (*span_text(in) == '\r' || *span_text(in) == '\n'))
+        in = span_from(in, 1);
+    tai_layer_keep(&visitor->io, in);
+}
+
 static void read_request(struct visitor *visitor)
 {
     struct http_reader *request = &visitor->request;
@@ -225,7 +233,16 @@ static void read_request(struct visitor *visitor)
         return;
     }
     enum http_event event = tai_http_read(request, &in);
-    tai_layer_keep(&visitor->io, in);
+
+    /* The body usually comes with the head, and need not be put aside. */
+    if (event == READ_HEAD && !request->upgrades) {
+        tai_request_begin(visitor);
+        event = visitor->visit.service ? tai_http_read(request, &in) : READ_MORE;
+    }
+    if (event == READ_END)
+        keep_ahead(visitor, in);
+    else
+        tai_layer_keep(&visitor->io, in);
     if (event == READ_HEAD) {
         tai_request_begin(visitor);
     } else if (event == READ_END) {
@@ -241,7 +258,7 @@ static void look_for_hang_up(struct visitor *visitor)
     const struct service *service = visitor->visit.service;
     struct span in;
     if (get_input(visitor, &in))
-        tai_layer_keep(&visitor->io, in);
+        keep_ahead(visitor, in);
     else if (visitor->has_ended && service->hang_up)
         service->hang_up(visitor);
 }

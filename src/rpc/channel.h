@@ -56,6 +56,7 @@ struct channel_owner {
     void *user;
     const ta_limits *guest_limits;
     const ta_limits *locked_limits;
+    uint32_t guard; /* alike for those with the same token and interceptor; 0 with neither */
     bool hides_interface;
 };
 
@@ -149,6 +150,7 @@ struct channel {
     bool was_announced;
     bool has_new_session; /* and has had no ticket for it */
     bool has_logged_out;
+    bool has_responded; /* an exchange has sent its head */
     bool is_evicted;
     bool doomed;
     ta_error *cause; /* the first thing that went wrong */

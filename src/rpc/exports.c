@@ -71,7 +71,7 @@ static uint32_t next_number(struct channel *channel, const ta_type *type, ta_han
     if (!channel->options.is_exchange)
         return channel->references.last_number += 2;
     struct session *session = tai_login_need_session(channel, error);
-    struct holding holding = {handle, type->interface, 0};
+    struct holding holding = {handle, type->interface, 0, channel->owner->guard};
     return session && tai_session_hold(channel->cx, session, &holding, true, error) == TA_OK
                ? holding.number
                : 0;
@@ -101,7 +101,8 @@ struct export *tai_export_look_up(struct channel *channel, uint32_t number)
     struct session *session = channel->membership.session;
     struct holding holding;
     if (export || !channel->options.is_exchange || !session || number == 0 ||
-        !tai_session_find(channel->cx, session, number, &holding))
+        !tai_session_find(channel->cx, session, number, &holding) ||
+        !guard_admits(holding.guard, channel->owner->guard))
         return export;
     ta_type type = {.kind = TA_KIND_REF, .interface = holding.interface};
     struct error ignored;

@@ -40,7 +40,8 @@ static bool make_room(struct session *session)
 
 static bool is_alike(const struct holding *known, const struct holding *wanted, bool is_lent)
 {
-    if (known->handle != wanted->handle || (known->number > 0) != is_lent)
+    if (known->handle != wanted->handle || known->guard != wanted->guard ||
+        (known->number > 0) != is_lent)
         return false;
     return known->interface && wanted->interface ? strcmp(known->interface->name,
                                                           wanted->interface->name) == 0

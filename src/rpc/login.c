@@ -49,22 +49,26 @@ static void tell_peer(struct channel *channel, bool is_logged_in)
                                 span_of(is_logged_in && !channel->options.is_page ? id.text : ""));
 }
 
+static int begin_session(struct channel *channel, const struct login *login, struct error *error)
+{
+    if (channel->has_responded)
+        return tai_error_set(
+            error, TA_EINVAL,
+            "the HTTP response has begun, so the caller could not be given a session");
+    int status = tai_session_begin(channel, login, error);
+    channel->has_new_session |= status == TA_OK;
+    return status;
+}
+
 int tai_login(void *owner, const struct login *login)
 {
     struct channel *channel = owner;
     ta_ctx *cx = channel->cx;
-    if (!login->name) {
-        channel->has_logged_out = true;
-        if (channel->membership.session)
-            tai_session_end(cx, channel->membership.session, "its user has logged out");
-        return TA_OK;
-    }
     if (channel->is_evicted)
         return loop_fail(cx, TA_EDENIED, "the caller's channel has ended with its session");
-    int status = tai_session_begin(channel, login, &cx->error);
+    int status = begin_session(channel, login, &cx->error);
     if (status != TA_OK)
         return status;
-    channel->has_new_session = true;
     tai_login_set_limits(channel);
     tell_peer(channel, true);
     tai_channel_relieved(channel);
@@ -73,10 +77,21 @@ int tai_login(void *owner, const struct login *login)
 
 struct session *tai_login_need_session(struct channel *channel, struct error *error)
 {
-    if (!channel->membership.session &&
-        tai_session_begin(channel, &(struct login){0}, error) == TA_OK)
-        channel->has_new_session = true;
+    if (!channel->membership.session)
+        begin_session(channel, &(struct login){0}, error);
     return channel->membership.session;
+}
+
+static const char logged_out[] = "its user has logged out";
+
+/* It does not wait for the caller's loop, where the channel might go first. */
+int ta_logout(ta_ctx *cx)
+{
+    ta_handle caller;
+    int status = tai_turn_need_caller(cx, &caller);
+    if (status != TA_OK || !caller || tai_session_end_of(cx, caller, logged_out))
+        return status;
+    return loop_fail(cx, TA_ECANCELED, "the caller has gone, and its session is not known");
 }
 
 /* It stays a member until it is freed, since a callback may be looking at the name. */
@@ -88,6 +103,7 @@ void tai_login_evict(struct channel *channel, const char *why)
     channel->peer.user = NULL;
     tai_runtime_lock(channel->cx, false);
     channel->is_evicted = true;
+    channel->has_logged_out = why == logged_out;
     channel->in.may_be_endless = true;
     tell_peer(channel, false);
     tai_channel_remember(channel, &ended.view);
@@ -117,6 +133,8 @@ static int give_actor(struct channel *channel, uint64_t token)
 {
     const struct session *session = channel->membership.session;
     ta_handle actor = tai_session_actor(channel->cx, session);
+    if (actor && !guard_admits(session->guard, channel->owner->guard))
+        actor = 0;
     ta_type type = *asking_for_actor.result;
     ta_method method = asking_for_actor;
     type.interface = actor ? session->interface : NULL;

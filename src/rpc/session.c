@@ -155,15 +155,20 @@ static void dissolve(ta_ctx *cx, struct session *session, const char *why)
     tai_runtime_lock(cx, false);
 }
 
-void tai_session_end(ta_ctx *cx, struct session *session, const char *why)
+bool tai_session_end_of(ta_ctx *cx, ta_handle handle, const char *why)
 {
+    const struct caller *caller = slots_find(&cx->callers, handle);
     tai_runtime_lock(cx, true);
-    bool is_live = !session->has_ended;
+    const ta_peer *peer = caller ? caller->peer : table_get(&cx->runtime->peers, table_key(handle));
+    struct session *session =
+        peer ? container_of(peer, struct channel, peer)->membership.session : NULL;
+    bool is_live = session && !session->has_ended;
     if (is_live)
         unlist(cx, session);
     tai_runtime_lock(cx, false);
     if (is_live)
         dissolve(cx, session, why);
+    return peer != NULL;
 }
 
 /* Ends the first to expire, if that is due by `now`. Gives when it is due. */
@@ -228,7 +233,7 @@ static void sweep(ta_ctx *cx, struct timer *timer)
     uint64_t now = loop_now(cx);
     uint64_t due = 0;
     cx->chores--;
-    for (int i = 0; i < ENDS_A_PASS && due <= now; i++)
+    for (int i = 0; i < ENDS_A_PASS && due <= now && loop_now(cx) - now < MILLISECOND; i++)
         due = end_first(cx, now, "it has expired");
     plan_sweep(cx, due);
 }
@@ -329,6 +334,7 @@ int tai_session_begin(struct channel *channel, const struct login *login, struct
     session->peer_id = atomic_fetch_add(&cx->runtime->next_peer, 1) + 1;
     session->actor = login->actor;
     session->interface = login->interface;
+    session->guard = channel->owner->guard;
     session->users = 1;
     session->has_name = name != NULL;
     memcpy(session->name, name ? name : "", size);

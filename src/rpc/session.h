@@ -21,6 +21,7 @@ struct holding {
     ta_handle handle;
     const ta_interface *interface;
     uint32_t number; /* 0 for a tie */
+    uint32_t guard;  /* of the listener that handed it out */
 };
 
 struct session {
@@ -38,11 +39,18 @@ struct session {
     struct holding *holdings;
     uint32_t holding_count;
     uint32_t last_number;
+    uint32_t guard; /* of the listener of the login */
     uint32_t users; /* its members, and itself until it has ended */
     bool has_ended;
     bool has_name;
     char name[];
 };
+
+/* What was got behind a token or an interceptor is of no use at a listener without them. */
+static inline bool guard_admits(uint32_t given_behind, uint32_t guard)
+{
+    return given_behind == 0 || given_behind == guard;
+}
 
 struct channel;
 struct login;
@@ -54,8 +62,9 @@ int tai_session_begin(struct channel *channel, const struct login *login, struct
 bool tai_session_exists(ta_ctx *cx, struct span id);
 void tai_session_leave(struct channel *channel);
 
-/* Tells its members, and stops its actors. `why` is static. */
-void tai_session_end(ta_ctx *cx, struct session *session, const char *why);
+/* Ends the session of a caller of any loop: tells its members, and stops its actors. `why` is
+ * static. False if the caller has gone. */
+bool tai_session_end_of(ta_ctx *cx, ta_handle caller, const char *why);
 void tai_session_end_all(ta_ctx *cx);
 
 /* The actor of the login; 0 if there is none, or no more. */

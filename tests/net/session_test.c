@@ -90,6 +90,7 @@ OVER_EACH(a_login_outlasts_its_channel_and_gives_its_actor_back)
     ta_ctx *cx = begin(route, (ta_limits){0}, NULL);
     ta_ref(club) first = visit(cx, NULL);
     ta_ref(club) own;
+    assert_fails(cx, ta_logout(cx), TA_EINVAL, "there is no caller here");
     assert_user(cx, first, "");
     assert_ok(ta_wait(cx, ta_session(cx, club, first), &own));
     assert_int_equal(own.id, 0);
@@ -275,6 +276,26 @@ OVER_EACH(new_sessions_are_limited_in_all_and_by_address)
     assert_int_equal(ta_revoke(world.server, "ada"), 4);
     for (int i = 0; i < 4; i++)
         assert_done(world.server, club_login(world.server, visit(world.server, NULL), "near"));
+    end(cx);
+}
+
+TEST(what_was_got_behind_a_token_is_of_no_use_without_it)
+{
+    ta_ctx *cx = begin(routes[3], (ta_limits){0}, NULL);
+    const char *url = listen_at(world.server, "http://server:1/admin|transport=post",
+                                open_club(world.server, &world.notes, 0),
+                                &(ta_listen_options){.token = "sesame"});
+    ta_ref(club) admin =
+        ta_connect_with(cx, club, url, &(ta_connect_options){.on_event = note, .token = "sesame"});
+    assert_user(cx, club_of(cx, club_login(cx, admin, "ada")), "ada");
+    assert_user(cx, club_of(cx, ta_session(cx, club, admin)), "ada");
+
+    ta_ref(club) open = visit(cx, world.id);
+    ta_ref(club) own;
+    assert_user(cx, open, "ada");
+    assert_int_equal(ta_wait(cx, ta_ask_by_name(cx, open, "2.who", ta_nil()), NULL), TA_ENOACTOR);
+    assert_ok(ta_wait(cx, ta_session(cx, club, open), &own));
+    assert_int_equal(own.id, 0);
     end(cx);
 }
 

@@ -189,7 +189,7 @@ def test_an_endless_stream_holds_neither_memory_nor_the_loop(web):
 def test_hanging_up_cancels_a_stream_and_a_failure_breaks_it_off(club):
     url = club().url
     with Raw(url) as link:
-        link.send(call(url, rpc("ticks", -1), "Accept: application/x-ndjson"))
+        link.send(call(url, rpc("ticks", -1), "Accept: application/x-ndjson") + b"\r\n")
         assert link.response()[0] == 200
         assert link.input.readline() and link.input.readline() == b"1\n"
         assert ask(url, "tickers") == 1

@@ -9,7 +9,7 @@ import pytest
 import wire
 from conftest import tellask
 from test_http import eventually
-from web import BINARY, CLOSE, TEXT, Raw, Socket, ask, frame, post, request, rpc, upgrade
+from web import BINARY, CLOSE, TEXT, Raw, Socket, ask, call, frame, post, request, rpc, upgrade
 
 OWN = {"Origin": "http://localhost:1", "Host": "localhost:1"}
 
@@ -118,7 +118,13 @@ def test_a_wrong_key_or_a_late_attempt_leaves_a_channel_alone(playground):
 def test_handlers_interceptors_and_routes_read_who_calls(club):
     url = club().url
     site = url.replace("/club", "/site")
-    cookie = {"Cookie": request(site + "/login?ada", "GET").headers["Set-Cookie"].split(";")[0]}
+    given = request(site + "/login?ada", "GET").headers
+    assert "Tellask-Session" not in given
+    cookie = {"Cookie": given["Set-Cookie"].split(";")[0]}
+    with Raw(url) as link:
+        lines = ["Accept: application/x-ndjson", f"Cookie: {cookie['Cookie']}", "Connection: close"]
+        link.send(call(url, rpc("log_in_late"), *lines))
+        assert b"response has begun" in link.input.read()
     for _ in range(2):
         assert ask(url, "who", headers=cookie) == "ada"
         assert request(site + "/later", "GET", headers=cookie).data == b"at last, ada"
@@ -230,8 +236,8 @@ def test_the_command_keeps_a_login_in_a_file(serve, tmp_path, url):
     listened, _, query = url.partition("|")
     url, path = serve(listened).url + query, tmp_path / "session"
 
-    def run(*words):
-        done = tellask("call", url, *words, "--session", path)
+    def run(*words, command="call"):
+        done = tellask(command, url, *words, "--session", path)
         return done.returncode, done.stdout or done.stderr
 
     assert run("login", "ada") == (0, '{"$actor":2}\n')
@@ -242,6 +248,7 @@ def test_the_command_keeps_a_login_in_a_file(serve, tmp_path, url):
     path.write_text(session)
     status, text = run("whoami")
     assert status == 1 and "not logged in" in text and path.read_text() == ""
+    assert run("login", "bob", command="tell") == (0, "") and run("whoami") == (0, '"bob"\n')
     path.write_text("my notes\n")
     assert run("login", "ada")[0] == 1 and path.read_text() == "my notes\n"
 
