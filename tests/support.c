@@ -104,7 +104,7 @@ const char *raw_listen_at(ta_ctx *cx, const char *route, ta_handle actor,
     snprintf(url, sizeof url, "%.*s", (int)size, route);
     if (ta_raw_listen(cx, url, actor, options, options ? sizeof *options : 0) != TA_OK)
         return NULL;
-    const char *shown = NULL;
+    const char *shown = "";
     for (size_t i = 0; ta_listener_url(cx, i); i++)
         shown = ta_listener_url(cx, i);
     snprintf(url, sizeof url, "%s%s%s", shown,

@@ -52,7 +52,7 @@ struct text {
 static inline void text_add_span(struct text *text, struct span span)
 {
     size_t size = size_min(span.size, text->capacity - text->size);
-    if (size > 0)
+    if (size > 0 && span.bytes)
         memcpy(text->bytes + text->size, span.bytes, size);
     text->size += size;
 }

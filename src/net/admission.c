@@ -172,7 +172,8 @@ void tai_listener_pass_on(struct channel_owner *owner, struct channel *channel, 
                           .admission = {.has_token = true, .is_page = channel->options.is_page},
                           .sessions_quota = channel->quota,
                           .size = input_size(input)};
-    memcpy(transfer->greeting, input->block->bytes + input->start, transfer->size);
+    if (transfer->size > 0)
+        memcpy(transfer->greeting, input->block->bytes + input->start, transfer->size);
     if (session)
         transfer->session = tai_secret_text(&session->id);
     struct admission *admission = &transfer->admission;

@@ -31,13 +31,13 @@ struct fetcher {
 /* NULL if memory runs out. */
 struct fetcher *tai_fetcher_open(ta_ctx *cx, struct url *url, struct channel_owner *client,
                                  uint32_t timeout_ms);
-void tai_fetcher_close(struct fetcher *fetcher);
+void tai_fetcher_close(struct fetcher *self);
 
 /* `fields` are whole lines. False if memory runs out. */
-bool tai_fetch(struct fetcher *fetcher, const char *method, const char *fields,
+bool tai_fetch(struct fetcher *self, const char *method, const char *fields,
                const struct span *spans, size_t count, size_t size);
 
 /* Why the response is not the one hoped for; TA_EDENIED if asking again would not help. */
-int tai_fetcher_refusal(const struct fetcher *fetcher, struct error *error);
+int tai_fetcher_refusal(const struct fetcher *self, struct error *error);
 
 #endif

@@ -106,7 +106,8 @@ static void nudge(ta_ctx *cx, struct task *task)
 static size_t write_below(struct layer *layer, struct span bytes)
 {
     struct error error;
-    ptrdiff_t written = layer->below->ops->write(layer->below, &bytes, 1, &error);
+    ptrdiff_t written =
+        layer->below ? layer->below->ops->write(layer->below, &bytes, 1, &error) : PIPE_AGAIN;
     if (written == PIPE_FAILED)
         tai_layer_break(layer, &error.view);
     return written > 0 ? (size_t)written : 0;

@@ -45,7 +45,7 @@ static void read_target(struct visitor *visitor)
     struct span path = tai_span_cut(&rest, '?');
     if (tai_span_begins(path, "http://") || tai_span_begins(path, "https://")) {
         path = span_from(path, strlen("https://"));
-        const char *slash = memchr(path.bytes, '/', path.size);
+        const char *slash = path.bytes ? memchr(path.bytes, '/', path.size) : NULL;
         path = slash ? span_from(path, (size_t)(slash - span_text(path))) : span_of("/");
     }
     visitor->visit.path = path;

@@ -64,16 +64,11 @@ static void read_frames(struct channel *channel)
         set_format(channel, msgpack_is_array(*bytes) ? TA_MSGPACK : TA_JSON);
     }
     size_t used = 0;
-    for (const struct dialect *dialect = NULL; used < size;) {
-        if (unlikely(channel->in.skips_line)) {
-            used += skip_line(channel, bytes + used, size - used);
-            dialect = NULL;
-        } else if (dialect != channel->dialect) {
-            dialect = channel->dialect;
-            used += dialect->read(channel, bytes + used, size - used);
-        } else {
-            break;
-        }
+    for (bool has_changed = true; used < size && (has_changed || channel->in.skips_line);) {
+        const struct dialect *dialect = channel->dialect;
+        bool skips = unlikely(channel->in.skips_line);
+        used += (skips ? skip_line : dialect->read)(channel, bytes + used, size - used);
+        has_changed = skips || dialect != channel->dialect;
     }
     if (unlikely(channel->in.is_whole))
         used = finish_message(channel, bytes, size, used);

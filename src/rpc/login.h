@@ -9,7 +9,7 @@
 enum { MAX_TOKEN_BYTES = 256 };
 
 /* As a caller's `login`. */
-int tai_login(void *channel, const struct login *login);
+int tai_login(void *owner, const struct login *login);
 
 /* Goes on with the session of this id, if there is one and the channel has none. */
 void tai_login_present(struct channel *channel, struct span id);

@@ -110,9 +110,11 @@ def test_jayson(serve):
         const { client } = require("jayson/promise");
         (async () => {
             const [web, port] = process.argv.slice(1);
-            const http = client.http(web), socket = client.websocket({ url: web.replace("http", "ws") });
+            const http = client.http(web);
+            const socket = client.websocket({ url: web.replace("http", "ws") });
             await new Promise((resolve) => socket.ws.on("open", resolve));
-            const batch = [http.request("sum", [1, 2], undefined, false), http.request("total", [], undefined, false)];
+            const batch = [["sum", [1, 2]], ["total", []]].map((call) =>
+                http.request(...call, undefined, false));
             await http.request("add", [1, 1], null);
             console.log(JSON.stringify([
                 (await http.request("subtract", { minuend: 5, subtrahend: 3 })).result,
