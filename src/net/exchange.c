@@ -4,6 +4,7 @@
  * - Nothing runs until the body is whole.
  * - The head waits for the last answer, so that it can give the length and a login's cookie; only
  *   output that is long or a stream leaves before.
+ * - Responses leave together at the end of the pass, so that a client of many is woken once.
  */
 #include "net/visitor.h"
 
@@ -163,7 +164,6 @@ static void run(struct visitor *visitor)
     channel->in.is_whole = true;
     tai_channel_received(channel, 0);
     tai_channel_input_ended(channel, NULL);
-    channel->link->update(channel->link);
 }
 
 static void abandon(struct visitor *visitor)
