@@ -9,6 +9,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TELLASK_BUILD", ROOT / "build")).resolve()
 PLAYGROUND = BUILD / "examples" / "playground"
+LIBRARIES = ["-lssl", "-lcrypto", "-lz"]
 CERTIFICATES = BUILD / "tests" / "certificates"
 
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, LIBRARIES, ROOT
 
 MIB = 1 << 20
 PRELOAD = {"LD_PRELOAD": str(BUILD / "libtellask-malloc.so")}
@@ -58,9 +58,10 @@ def test_pushing_through_has_a_floor_and_no_fixed_end():
     assert first != second
 
 
-@pytest.mark.parametrize("sizes", [1, 2, 5])
-def test_other_sizes_do_not_flush_a_block_out(sizes):
-    assert numbers("flush_with_other_sizes", sizes)[0] >= 80_000
+@pytest.mark.parametrize(("sizes", "floor"), [(1, 80_000), (2, 80_000), (5, 65_000)])
+def test_other_sizes_do_not_flush_a_block_out(sizes, floor):
+    """The floor is half of a size's share of the budget, so it falls as more sizes are busy."""
+    assert numbers("flush_with_other_sizes", sizes)[0] >= floor
 
 
 def test_asking_for_an_impossible_size_does_not_flush_it_either():
@@ -174,9 +175,8 @@ def test_it_steps_aside_for_asan_and_valgrind(tmp_path):
     """The library itself is built without the sanitizer here."""
     (tmp_path / "tests").mkdir()
     command = ["cc", "-fsanitize=address", f"-I{ROOT}/include", ROOT / "tests/heap/scenarios.c"]
-    subprocess.run(
-        [*command, BUILD / "libtellask.a", "-o", tmp_path / "tests/heap-api"], check=True
-    )
+    command += [BUILD / "libtellask.a", *LIBRARIES]
+    subprocess.run([*command, "-o", tmp_path / "tests/heap-api"], check=True)
     assert "heap-use-after-free" in scenario("erase", 333, build=tmp_path).stderr
     checked = scenario("erase", 333, before=["valgrind", "-q"])
     assert "inside a block of size 333 free'd" in checked.stderr

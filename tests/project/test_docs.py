@@ -9,7 +9,7 @@ import socket
 import subprocess
 
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, LIBRARIES, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -35,7 +35,7 @@ def build_programs(page, folder, edit=str):
             *os.environ.get("TELLASK_CFLAGS", "").split(),
         ]
         command += [f"-I{ROOT}/include", f"{name}.c", BUILD / "libtellask.a", "-o", name]
-        command += ["-lssl", "-lcrypto", "-lz"]
+        command += LIBRARIES
         subprocess.run(command, cwd=folder, check=True)
     return programs
 
