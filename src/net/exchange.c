@@ -74,9 +74,7 @@ static void write_piece(struct visitor *visitor, struct channel *channel)
     struct span spans[16];
     size_t count =
         tai_queue_read(&channel->out.queue, channel->out.written, spans, count_of(spans));
-    size_t size = 0;
-    for (size_t i = 0; i < count; i++)
-        size = size_min(size + spans[i].size, PIECE_BYTES);
+    size_t size = tai_spans_size(spans, count, PIECE_BYTES);
     bool is_sized = has_said_all(channel) && !is_broken_off(channel);
     bool is_last = is_sized && size == channel_unwritten(channel);
     bool is_first = !visitor->visit.has_begun;

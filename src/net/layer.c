@@ -1,11 +1,19 @@
 #include "net/layer.h"
 
+#include "http/zip.h"
 #include "net/net.h"
 #include "rpc/quota.h"
 
 #include <tellask/heap.h>
 
 enum { LINGER_MS = 1000 };
+
+struct deflater *tai_scratch_deflater(struct scratch *scratch)
+{
+    if (!scratch->deflater)
+        scratch->deflater = tai_deflater_open();
+    return scratch->deflater;
+}
 
 void tai_backlog_drop(struct backlog *backlog, size_t size)
 {
@@ -14,6 +22,22 @@ void tai_backlog_drop(struct backlog *backlog, size_t size)
         return;
     tai_buffer_free(&backlog->buffer);
     backlog->start = 0;
+}
+
+size_t tai_backlog_take(struct backlog *backlog, void *out, size_t room)
+{
+    struct span held = backlog_bytes(backlog);
+    size_t size = tai_spans_gather(&held, 1, 0, out, room);
+    tai_backlog_drop(backlog, size);
+    return size;
+}
+
+size_t tai_spans_size(const struct span *spans, size_t count, size_t most)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size = size_min(size + spans[i].size, most);
+    return size;
 }
 
 size_t tai_spans_gather(const struct span *spans, size_t count, size_t skipped, uint8_t *out,
@@ -79,6 +103,13 @@ ptrdiff_t tai_layer_failure(const struct layer *layer, struct error *error)
     tai_error_set(error, why ? why->code : TA_ELOST, "%s",
                   why ? why->message : "the peer has gone");
     return PIPE_FAILED;
+}
+
+ptrdiff_t tai_layer_stalled(const struct layer *layer, bool has_ended, struct error *error)
+{
+    if (layer->is_broken)
+        return tai_layer_failure(layer, error);
+    return has_ended ? 0 : PIPE_AGAIN;
 }
 
 /* The owner may close the layer, so the next look at its input is queued first. */

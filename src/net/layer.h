@@ -24,6 +24,9 @@ struct scratch {
     struct phrase date;
 };
 
+/* Opened when it is first needed. NULL if memory runs out. */
+struct deflater *tai_scratch_deflater(struct scratch *scratch);
+
 struct backlog {
     struct buffer buffer;
     size_t start;
@@ -68,6 +71,9 @@ static inline struct span backlog_bytes(const struct backlog *backlog)
 
 void tai_backlog_drop(struct backlog *backlog, size_t size);
 
+/* Moves what fits out of it, and gives how much. */
+size_t tai_backlog_take(struct backlog *backlog, void *out, size_t room);
+
 static inline struct layer *layer_of(struct pipe *pipe)
 {
     return container_of(pipe, struct layer, pipe);
@@ -100,6 +106,9 @@ void tai_layer_break(struct layer *layer, const ta_error *why);
 /* PIPE_FAILED, with the reason for which it is broken. */
 ptrdiff_t tai_layer_failure(const struct layer *layer, struct error *error);
 
+/* What a read or a write gives when no byte has moved. */
+ptrdiff_t tai_layer_stalled(const struct layer *layer, bool has_ended, struct error *error);
+
 /* The input at hand, or else that of one read; it returns as a read does. Then use tai_layer_keep.
  */
 ptrdiff_t tai_layer_peek(struct layer *layer, struct span *in, struct error *error);
@@ -108,6 +117,9 @@ void tai_layer_keep(struct layer *layer, struct span rest);
 /* With `holds_back`, it leaves with the next that is sent without. */
 void tai_layer_send(struct layer *layer, struct span bytes, bool holds_back);
 void tai_layer_shut_down(struct layer *layer);
+
+/* Their size in all, but at most `most`. */
+size_t tai_spans_size(const struct span *spans, size_t count, size_t most);
 
 /* Copies from the spans, after `skipped` bytes, and gives how many. */
 size_t tai_spans_gather(const struct span *spans, size_t count, size_t skipped, uint8_t *out,

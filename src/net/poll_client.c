@@ -79,15 +79,9 @@ static void on_answered(struct fetcher *fetcher, const ta_error *error)
 static ptrdiff_t read_answers(struct pipe *pipe, void *bytes, size_t room, struct error *error)
 {
     struct poller *self = self_of(pipe);
-    struct span in = backlog_bytes(&self->layer.unread);
-    size_t size = tai_spans_gather(&in, 1, 0, bytes, room);
-    tai_backlog_drop(&self->layer.unread, size);
+    size_t size = tai_backlog_take(&self->layer.unread, bytes, room);
     go_on(self);
-    if (size > 0)
-        return (ptrdiff_t)size;
-    if (self->layer.is_broken)
-        return tai_layer_failure(&self->layer, error);
-    return self->has_ended ? 0 : PIPE_AGAIN;
+    return size > 0 ? (ptrdiff_t)size : tai_layer_stalled(&self->layer, self->has_ended, error);
 }
 
 static ptrdiff_t write_post(struct pipe *pipe, const struct span *spans, size_t count,
@@ -95,10 +89,8 @@ static ptrdiff_t write_post(struct pipe *pipe, const struct span *spans, size_t 
 {
     struct poller *self = self_of(pipe);
     if (self->layer.is_broken || self->poster->is_busy)
-        return self->layer.is_broken ? tai_layer_failure(&self->layer, error) : PIPE_AGAIN;
-    size_t size = 0;
-    for (size_t i = 0; i < count; i++)
-        size = size_min(size + spans[i].size, poll_body_bytes(self->sent));
+        return tai_layer_stalled(&self->layer, false, error);
+    size_t size = tai_spans_size(spans, count, poll_body_bytes(self->sent));
     request(self, "POST", spans, count, size);
     self->sent += size;
     go_on(self);

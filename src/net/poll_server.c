@@ -76,16 +76,10 @@ static void on_timer(ta_ctx *cx, struct timer *timer)
 static ptrdiff_t read_posts(struct pipe *pipe, void *bytes, size_t room, struct error *error)
 {
     struct poll *self = self_of(pipe);
-    struct span in = backlog_bytes(&self->layer.unread);
-    size_t size = tai_spans_gather(&in, 1, 0, bytes, room);
-    tai_backlog_drop(&self->layer.unread, size);
-    if (size == in.size)
+    size_t size = tai_backlog_take(&self->layer.unread, bytes, room);
+    if (backlog_size(&self->layer.unread) == 0)
         answer(&self->poster, 204);
-    if (size > 0)
-        return (ptrdiff_t)size;
-    if (self->layer.is_broken)
-        return tai_layer_failure(&self->layer, error);
-    return self->has_ended ? 0 : PIPE_AGAIN;
+    return size > 0 ? (ptrdiff_t)size : tai_layer_stalled(&self->layer, self->has_ended, error);
 }
 
 static ptrdiff_t write_answer(struct pipe *pipe, const struct span *spans, size_t count,
@@ -94,10 +88,8 @@ static ptrdiff_t write_answer(struct pipe *pipe, const struct span *spans, size_
     struct poll *self = self_of(pipe);
     struct visitor *getter = self->getter;
     if (self->layer.is_broken || !getter)
-        return self->layer.is_broken ? tai_layer_failure(&self->layer, error) : PIPE_AGAIN;
-    size_t size = 0;
-    for (size_t i = 0; i < count; i++)
-        size = size_min(size + spans[i].size, poll_body_bytes(self->sent));
+        return tai_layer_stalled(&self->layer, false, error);
+    size_t size = tai_spans_size(spans, count, poll_body_bytes(self->sent));
     self->getter = NULL;
     self->sent += size;
     struct text head = tai_response_open(getter, 200);

@@ -67,16 +67,11 @@ static ptrdiff_t read_answer(struct pipe *pipe, void *bytes, size_t room, size_t
 {
     (void)limit;
     struct poster *self = self_of(pipe);
-    struct span in = backlog_bytes(&self->layer.unread);
-    size_t size = tai_spans_gather(&in, 1, 0, bytes, room);
-    tai_backlog_drop(&self->layer.unread, size);
-    *marks = size > 0 && size == in.size ? MESSAGE_ENDS : 0;
+    size_t size = tai_backlog_take(&self->layer.unread, bytes, room);
+    *marks = size > 0 && backlog_size(&self->layer.unread) == 0 ? MESSAGE_ENDS : 0;
     settle(self);
-    if (size > 0)
-        return (ptrdiff_t)size;
-    if (self->layer.is_broken)
-        return tai_layer_failure(&self->layer, error);
-    return self->layer.has_input ? 0 : PIPE_AGAIN;
+    return size > 0 ? (ptrdiff_t)size
+                    : tai_layer_stalled(&self->layer, self->layer.has_input, error);
 }
 
 static ptrdiff_t write_request(struct pipe *pipe, struct span message, bool is_text,
@@ -86,7 +81,7 @@ static ptrdiff_t write_request(struct pipe *pipe, struct span message, bool is_t
     (void)is_followed;
     struct poster *self = self_of(pipe);
     if (self->layer.is_broken || self->layer.is_busy)
-        return self->layer.is_broken ? tai_layer_failure(&self->layer, error) : PIPE_AGAIN;
+        return tai_layer_stalled(&self->layer, false, error);
     if (!tai_fetch(self->fetcher, "POST", tai_post_type(self->fetcher->url), &message, 1,
                    message.size))
         tai_layer_break(&self->layer, &tai_out_of_memory);

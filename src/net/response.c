@@ -32,7 +32,7 @@ static bool is_worth_zipping(const struct visitor *visitor, size_t length)
     struct scratch *scratch = visitor->io.cx->net->scratch;
     return length >= LEAST_ZIPPED && !visitor->request.is_old &&
            tai_http_lists(http_field(&visitor->request, FIELD_ACCEPT_ENCODING), "gzip") &&
-           (scratch->deflater || (scratch->deflater = tai_deflater_open()));
+           tai_scratch_deflater(scratch);
 }
 
 void tai_response_frame(struct visitor *visitor, struct text *head, size_t length, bool may_zip)

@@ -173,7 +173,7 @@ static ptrdiff_t write_tls(struct pipe *pipe, const struct span *spans, size_t c
     tai_layer_settle(&self->layer);
     if (taken > 0)
         return (ptrdiff_t)taken;
-    return self->layer.is_broken ? tai_layer_failure(&self->layer, error) : PIPE_AGAIN;
+    return tai_layer_stalled(&self->layer, false, error);
 }
 
 static void say_goodbye(struct tls_pipe *self)

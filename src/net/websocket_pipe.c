@@ -98,11 +98,11 @@ static void send_piece(struct websocket *self, size_t size, enum ws_opcode opcod
     uint8_t *payload = payload_room(self);
     unsigned first_byte = is_last ? WS_FINAL : 0;
     if (!self->in_message) {
-        self->is_deflating = self->reader.may_inflate && size >= LEAST_COMPRESSED &&
-                             (scratch->deflater || (scratch->deflater = tai_deflater_open()));
+        self->is_deflating =
+            self->reader.may_inflate && size >= LEAST_COMPRESSED && tai_scratch_deflater(scratch);
         first_byte |= opcode | (self->is_deflating ? WS_DEFLATED : 0U);
     }
-    if (self->is_deflating && !scratch->deflater && !(scratch->deflater = tai_deflater_open())) {
+    if (self->is_deflating && !tai_scratch_deflater(scratch)) {
         tai_layer_break(&self->layer, &tai_out_of_memory);
         return;
     }

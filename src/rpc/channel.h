@@ -196,6 +196,13 @@ static inline struct caller *channel_caller(const struct channel *channel)
     return slots_find(&channel->cx->callers, channel->caller);
 }
 
+/* The channel of this loop whose caller has this handle; or NULL. */
+static inline struct channel *channel_find(const ta_ctx *cx, ta_handle handle)
+{
+    const struct caller *caller = slots_find(&cx->callers, handle);
+    return caller ? caller->owner : NULL;
+}
+
 static inline bool channel_is_native(const struct channel *channel)
 {
     return channel->dialect == &tai_native_dialect;

@@ -103,15 +103,9 @@ void tai_hello_send(struct channel *channel, struct channel *old)
     ask(channel, "rpc.hello", ta_typeof(ta_list(terms)), &(ta_list(terms)){&ours, 1});
 }
 
-static struct channel *find_channel(ta_ctx *cx, ta_handle name)
-{
-    const struct caller *caller = slots_find(&cx->callers, name);
-    return caller ? caller->owner : NULL;
-}
-
 static void go_on(struct channel *channel, const terms *theirs)
 {
-    struct channel *old = find_channel(channel->cx, channel->resume.name);
+    struct channel *old = channel_find(channel->cx, channel->resume.name);
     const char *obstacle = old ? tai_resume_obstacle(old, theirs->received) : "it has ended here";
     if (!obstacle) {
         tai_resume_hold(channel, old->caller, theirs->received);
@@ -126,7 +120,7 @@ static void go_on(struct channel *channel, const terms *theirs)
 static void begin_anew(struct channel *channel, const terms *theirs)
 {
     struct channel_owner *owner = channel->owner;
-    struct channel *old = find_channel(channel->cx, channel->resume.name);
+    struct channel *old = channel_find(channel->cx, channel->resume.name);
     char why[128];
     tai_text_escape(why, sizeof why, theirs->lost, strlen(theirs->lost), false);
     channel->resume.attempt = 0;
@@ -141,7 +135,7 @@ static void begin_anew(struct channel *channel, const terms *theirs)
 
 static void stay_plain(struct channel *channel)
 {
-    struct channel *old = find_channel(channel->cx, channel->resume.name);
+    struct channel *old = channel_find(channel->cx, channel->resume.name);
     if (old)
         tai_resume_give_up(old, "the server does not speak the native dialect");
     if (channel->options.dialect == DIALECT_NATIVE)
@@ -229,7 +223,7 @@ static bool is_same_certificate(const char *one, const char *other)
 /* Gives why the channel of the key that `channel` has read cannot resume; or NULL. */
 static const char *claim(struct channel *channel, const terms *theirs, terms *ours)
 {
-    struct channel *old = find_channel(channel->cx, channel->resume.name);
+    struct channel *old = channel_find(channel->cx, channel->resume.name);
     if (!old || !old->resume.is_agreed || old->options.dials ||
         !secret_equal(&old->resume.secret, &channel->resume.secret))
         return "the server does not know it: it has restarted, or has waited long enough";

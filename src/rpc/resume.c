@@ -186,8 +186,7 @@ void tai_resume_hand_over(struct channel *channel)
     if (is_sound && !loop_owns(cx, name))
         channel->owner->pass_on(channel->owner, channel, handle_loop(name));
 
-    const struct caller *caller = is_sound ? slots_find(&cx->callers, name) : NULL;
-    struct channel *heir = caller ? caller->owner : NULL;
+    struct channel *heir = is_sound ? channel_find(cx, name) : NULL;
     if (heir && heir->resume.is_cut)
         tai_resume_detach(heir);
     bool goes_on = heir && heir->resume.is_cut && channel_can_resume(heir) &&

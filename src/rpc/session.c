@@ -125,8 +125,7 @@ static void leave(struct channel *channel)
 /* The channel may have logged in again meanwhile. */
 static void on_ended(ta_ctx *cx, const struct parcel *parcel)
 {
-    const struct caller *caller = slots_find(&cx->callers, parcel->target);
-    struct channel *channel = caller ? caller->owner : NULL;
+    struct channel *channel = channel_find(cx, parcel->target);
     if (channel && (uintptr_t)channel->membership.session == parcel->number)
         tai_login_evict(channel, parcel->table);
 }
