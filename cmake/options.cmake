@@ -22,7 +22,9 @@ function(tellask_program target)
     target_link_libraries(${target} PRIVATE tellask::tellask)
 endfunction()
 
+# The sanitizers' presets say -g1: a report needs only lines, and variables add a third to a build.
 if(TELLASK_SANITIZE)
+    add_compile_definitions(TELLASK_SANITIZED)
     add_compile_options(-fsanitize=${TELLASK_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${TELLASK_SANITIZE})
