@@ -1,0 +1,101 @@
+/*
+ * Links in a page or a worker.
+ */
+import { utf8 } from "./codec/text.js";
+import { piecesOf } from "./codec/stream.js";
+import { fault } from "./error.js";
+import {
+  MOST_PIECE,
+  addressOf,
+  bearer,
+  isWeb,
+  type Link,
+  type LinkEvents,
+  type Platform,
+  type Way,
+} from "./link.js";
+import { poll, type Request } from "./poll.js";
+import type { ConnectOptions } from "./types.js";
+
+function webSocket(url: URL, isText: boolean, events: LinkEvents): Link {
+  const socket = new WebSocket(addressOf(url, "ws"));
+  let isFirst = true;
+  socket.binaryType = "arraybuffer";
+  socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
+    events.data(
+      typeof data === "string"
+        ? new TextEncoder().encode(data.trim() + "\n")
+        : new Uint8Array(data),
+    );
+  };
+  socket.onclose = ({ code, reason }) => {
+    events.end(fault("lost", `the WebSocket has closed (${code} ${reason}`.trim() + ")"));
+  };
+  return {
+    send(bytes) {
+      if (isFirst)
+        socket.onopen = () => {
+          socket.send(isText ? utf8.decode(bytes) : bytes);
+        };
+      else
+        for (let at = 0; at < bytes.length; at += MOST_PIECE)
+          socket.send(bytes.subarray(at, at + MOST_PIECE));
+      isFirst = false;
+    },
+    close: () => {
+      socket.close();
+    },
+  };
+}
+
+function fetcher(url: URL, options: ConnectOptions, credentials: RequestCredentials): Request {
+  return async (method, headers, signal, body) => {
+    const response = await fetch(addressOf(url, "http"), {
+      method,
+      headers: { ...headers, ...bearer(options) },
+      body,
+      signal,
+      credentials,
+      cache: "no-store",
+    });
+    return {
+      status: response.status,
+      link: response.headers.get("Tellask-Link"),
+      pieces: response.body ? piecesOf(response.body) : [],
+    };
+  };
+}
+
+const tasks: (() => void)[] = [];
+let port: MessagePort | undefined;
+
+export const BROWSER: Platform = {
+  ways(url, options) {
+    if (!isWeb(url)) return [];
+    const polling = (credentials: RequestCredentials): Way => ({
+      transport: "poll",
+      dial: (events) => poll(fetcher(url, options, credentials), events),
+    });
+    // A listener that is open to every origin takes no cookies.
+    const isForeign = url.host !== (globalThis.location as Location | undefined)?.host;
+    return [
+      {
+        transport: "websocket",
+        dial: (events) => webSocket(url, options.encoding === "json", events),
+      },
+      polling("include"),
+      ...(isForeign ? [polling("omit")] : []),
+    ];
+  },
+
+  // A timer would wait 4 ms, and a second in a hidden tab.
+  defer(task) {
+    if (!port) {
+      const channel = new MessageChannel();
+      channel.port1.onmessage = () => tasks.shift()?.();
+      port = channel.port2;
+    }
+    tasks.push(task);
+    port.postMessage(0);
+  },
+};

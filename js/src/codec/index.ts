@@ -1,0 +1,7 @@
+export { TellaskError } from "../error.js";
+export { allowEval } from "./compile.js";
+export { decode } from "./decode.js";
+export { encode } from "./encode.js";
+export type { EncodeOptions } from "./outline.js";
+export { decodeStream, type StreamOptions } from "./stream.js";
+export { Extension, type Limits } from "./values.js";

@@ -1,0 +1,45 @@
+/*
+ * The encoded form of keys that have been written, each with a guess at the key that comes next.
+ */
+import { viewOf } from "./values.js";
+
+const MOST_KEYS = 4096;
+
+export class Key {
+  /** The bytes, head included and padded. There are none for a key that is long or not ASCII. */
+  readonly words: number[] = [];
+  readonly size: number;
+  /** What followed it last time, and what came first in its value. */
+  next: Key = this;
+  first: Key = this;
+
+  constructor(readonly text: string) {
+    this.size = text.length + 1;
+    if (!/^[ -~]{0,31}$/.test(text)) return;
+    const view = viewOf(new Uint8Array(32));
+    view.setUint8(0, 0xa0 + text.length);
+    for (let i = 0; i < text.length; i++) view.setUint8(i + 1, text.charCodeAt(i));
+    for (let at = 0; at < this.size; at += 4) this.words.push(view.getInt32(at, true));
+  }
+}
+
+const keys = new Map<string, Key>();
+let strangers = 0;
+
+/** Stands for any key that has no place in the table. */
+export const STRANGER = new Key("\0");
+
+/** A full table takes no more, until it has been of no use for long. */
+export function keyOf(text: string): Key {
+  let key = keys.get(text);
+  if (key) return key;
+  if (text.length > 31) return STRANGER;
+  if (keys.size >= MOST_KEYS) {
+    if (++strangers < 256 * MOST_KEYS) return STRANGER;
+    strangers = 0;
+    keys.clear();
+    STRANGER.next = STRANGER.first = STRANGER;
+  }
+  keys.set(text, (key = new Key(text)));
+  return key;
+}

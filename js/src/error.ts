@@ -1,0 +1,50 @@
+/** tellask's own errors, in the order of their codes from −1. */
+const NAMES = (
+  "failed no_memory invalid stale full limit format type no_method no_actor no_reply not_sent " +
+  "lost deadline canceled deadlock protocol system denied"
+).split(" ");
+
+/** An error as C and the command know it. An application's has the code −1 and a name of its own. */
+export class TellaskError extends Error {
+  /** In input that could not be decoded, the byte where the fault is. */
+  declare offset?: number;
+
+  constructor(
+    /** A dotted name, such as `"tellask.deadline"` or `"shop.sold_out"`. */
+    override name: string,
+    message: string,
+    readonly code: number = -1,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export type Fault =
+  | "failed"
+  | "invalid"
+  | "stale"
+  | "full"
+  | "limit"
+  | "format"
+  | "type"
+  | "no_method"
+  | "no_actor"
+  | "not_sent"
+  | "lost"
+  | "deadline"
+  | "canceled"
+  | "protocol"
+  | "denied";
+
+export function fault(name: Fault, message: string, options?: ErrorOptions): TellaskError {
+  return new TellaskError("tellask." + name, message, -1 - NAMES.indexOf(name), options);
+}
+
+export function faultAt(name: Fault, message: string, offset: number): TellaskError {
+  return Object.assign(fault(name, `${message} at byte ${offset}`), { offset });
+}
+
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}

@@ -1,0 +1,86 @@
+/*
+ * The frames of the native dialect; see docs/protocol.md.
+ */
+import { fault, type TellaskError } from "./error.js";
+
+export const CALL = 1;
+export const REPLY = 2;
+export const ERROR = 3;
+export const REFUSAL = 4;
+export const METHOD = 5;
+export const SHAPE = 6;
+export const CREDIT = 7;
+export const ACK = 8;
+export const CLOSE = 9;
+export const ITEM = 10;
+export const MORE = 11;
+export const CANCEL = 12;
+export const RELEASE = 13;
+export const SESSION = 14;
+
+export const HAS_ID = 1;
+export const HAS_DEADLINE = 2;
+export const HAS_HANDLES = 4;
+export const HAS_MARKS = 8;
+export const WANTS_ACK = 16;
+export const WANTS_ITEMS = 32;
+
+export const HEADER_BYTES = 12;
+/** What a call or an item costs besides its size. */
+export const CHARGE = 4;
+export const WHOLE_CHANNEL = 0xffffffff;
+
+/** The protocol's defaults, which are also our terms. */
+export const TARGET_CREDIT = 1 << 18;
+export const CHANNEL_CREDIT = 1 << 24;
+export const MOST_UNACKED = 1 << 22;
+export const MOST_HANDLES = 1 << 16;
+
+export const NONE: readonly number[] = [];
+
+/** One that has come. Its body is from `start` to `end` of the channel's input. */
+export interface Frame {
+  kind: number;
+  flags: number;
+  number: number;
+  subject: number;
+  id: number;
+  timeout: number;
+  handles: readonly number[];
+  start: number;
+  end: number;
+  cost: number;
+}
+
+export function violation(message: string): TellaskError {
+  return fault("protocol", "the server broke the protocol: " + message);
+}
+
+export function readFrame(view: DataView, at: number, end: number): Frame {
+  const flags = view.getUint8(at + 5);
+  let start = at + HEADER_BYTES;
+  const next = () => {
+    if (start + 4 > end) throw violation("a frame is shorter than its header");
+    return view.getUint32((start += 4) - 4, true);
+  };
+  if (flags > 63) throw violation("a frame has an unknown flag");
+  const id = flags & HAS_ID ? next() : -1;
+  const timeout = flags & HAS_DEADLINE ? next() : 0;
+  let handles = NONE;
+  if (flags & HAS_HANDLES) {
+    const numbers = (handles = [] as number[]);
+    for (let count = next(); count > 0; count--) numbers.push(next());
+  }
+  return {
+    kind: view.getUint8(at + 4),
+    flags,
+    number: view.getUint16(at + 6, true),
+    subject: view.getUint32(at + 8, true),
+    id,
+    timeout,
+    handles,
+    start,
+    end,
+    cost: end - at + CHARGE,
+  };
+}

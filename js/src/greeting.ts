@@ -1,0 +1,113 @@
+/*
+ * Opening a link and greeting the server on it.
+ */
+import { Backlog } from "./codec/backlog.js";
+import { decode } from "./codec/decode.js";
+import { decodeJson } from "./codec/json_read.js";
+import { scan } from "./codec/scan.js";
+import { MAX_BYTES, isObject, type Fields } from "./codec/values.js";
+import { fault, messageOf, TellaskError } from "./error.js";
+import type { Format } from "./format.js";
+import { CHANNEL_CREDIT, MOST_HANDLES, MOST_UNACKED, TARGET_CREDIT } from "./frames.js";
+import type { Link, LinkEvents, Way } from "./link.js";
+
+export const DEFAULT_TERMS = {
+  max_message_bytes: MAX_BYTES,
+  target_credit_bytes: TARGET_CREDIT,
+  channel_credit_bytes: CHANNEL_CREDIT,
+  max_asks: MOST_HANDLES,
+  max_references: MOST_HANDLES,
+  max_unacked_bytes: MOST_UNACKED,
+  steady: false,
+  in_session: false,
+  channel: "",
+  attempt: 0,
+  received: 0,
+  lost: "",
+};
+
+export type Terms = typeof DEFAULT_TERMS;
+
+const MOST_ANSWER = 1 << 16;
+
+/** Takes the answer off the input, once it is whole. */
+function readAnswer(input: Backlog, isText: boolean): Terms | undefined {
+  const { bytes } = input;
+  const state = { at: isText ? bytes.indexOf(10) + 1 : 0, owed: 1 };
+  const isWhole = isText ? state.at > 0 : scan(state, bytes, bytes.length, 0);
+  if (!isWhole && bytes.length < MOST_ANSWER) return undefined;
+  const message = bytes.subarray(0, (input.at = state.at));
+  const answer = (isText ? decodeJson(message, "$", {}) : decode(message)) as Fields | null;
+  const [error, result] = isText ? [answer?.error, answer?.result] : [answer?.[2], answer?.[3]];
+  const why = isObject(error)
+    ? String(error.message ?? error[1]).replace("tellask.denied: ", "")
+    : "";
+  if (isObject(error) && /"tellask\.denied/.test(JSON.stringify(error))) throw fault("denied", why);
+  if (!isObject(result) || result.tellask !== 1)
+    throw fault("invalid", `the server does not speak the native dialect${why && ": " + why}`);
+
+  const terms: Fields = { ...DEFAULT_TERMS };
+  for (const name in terms) {
+    const value = typeof result[name] === "bigint" ? Number(result[name]) : result[name];
+    if (typeof value === typeof terms[name]) terms[name] = value;
+  }
+  return terms as Terms;
+}
+
+/**
+ * Is settled when the server has answered, or when the signal is aborted. `adopt` takes the link in
+ * the very event that brings the answer, and gives where its events go from then on.
+ */
+export function greet(
+  way: Way,
+  format: Format,
+  offer: Fields,
+  signal: AbortSignal,
+  adopt: (link: Link, terms: Terms) => LinkEvents,
+): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const input = new Backlog();
+    const fail = (error: unknown) => {
+      events = { data: () => undefined, end: () => undefined };
+      link.close();
+      reject(error instanceof TellaskError ? error : fault("lost", messageOf(error)));
+    };
+    let events: LinkEvents = {
+      data(bytes) {
+        try {
+          input.add(bytes);
+          const terms = readAnswer(input, format.isText);
+          if (!terms) {
+            input.keep();
+            return;
+          }
+          signal.onabort = null;
+          events = adopt(link, terms);
+        } catch (error) {
+          fail(error);
+          return;
+        }
+        resolve();
+        events.data(input.bytes.subarray(input.at));
+      },
+      end: fail,
+    };
+    const link = way.dial({
+      data: (bytes) => {
+        events.data(bytes);
+      },
+      end: (cause) => {
+        events.end(cause);
+      },
+    });
+    signal.onabort = () => {
+      fail("the server did not answer in time");
+    };
+
+    const [method, params] = ["rpc.hello", [offer]];
+    const hello = format.isText
+      ? new TextEncoder().encode(JSON.stringify({ jsonrpc: "2.0", id: 0, method, params }) + "\n")
+      : format.write([0, 0, method, params], "$", {}).slice();
+    link.send(hello);
+  });
+}

@@ -1,0 +1,32 @@
+/*
+ * The package, for browsers and workers. Node gets node/index.ts, whose types are the same.
+ */
+import { BROWSER } from "./browser.js";
+import { connectOn } from "./client.js";
+import type { ConnectOptions, Remote, Untyped } from "./types.js";
+
+export * from "./codec/index.js";
+export type {
+  Awaitable,
+  CallOptions,
+  ConnectOptions,
+  Connection,
+  Int64,
+  Reference,
+  Remote,
+  Source,
+  State,
+  Stream,
+  Untyped,
+} from "./types.js";
+
+/**
+ * Connects to the actor at a URL, which in a page may be relative. `T` is the type that
+ * `tellask describe --format ts` writes for it.
+ */
+export function connect<T = Untyped>(
+  url: string | URL,
+  options: ConnectOptions = {},
+): Promise<Remote<T>> {
+  return connectOn(BROWSER, url, options) as Promise<Remote<T>>;
+}

@@ -1,0 +1,58 @@
+/*
+ * A link is one pipe of bytes to the server.
+ */
+import { fault, type TellaskError } from "./error.js";
+import type { ConnectOptions, Connection } from "./types.js";
+
+export interface Link {
+  /** It may keep the bytes. The first are the greeting, which in JSON is text. */
+  send(bytes: Uint8Array): void;
+  /** With `isGentle`, what has been sent still goes out. */
+  close(isGentle?: boolean): void;
+}
+
+/** Neither is called during the dial itself. The bytes are good until `data` returns, and `end` may come more than once. */
+export interface LinkEvents {
+  data(bytes: Uint8Array): void;
+  end(cause: TellaskError): void;
+}
+
+export interface Way {
+  transport: Connection["transport"];
+  dial(events: LinkEvents): Link;
+}
+
+/** What a browser and Node do differently. */
+export interface Platform {
+  /** The ways to reach a URL, best first. */
+  ways(url: URL, options: ConnectOptions): Way[];
+  /** Runs it after the present tick, and the promises that it settles. */
+  defer(task: () => void): void;
+}
+
+/** The most in one WebSocket message or one POST. */
+export const MOST_PIECE = 1 << 18;
+
+export function isWeb(url: URL): boolean {
+  return /^(http|ws)s?:$/.test(url.protocol);
+}
+
+/** `scheme` is "http" or "ws". */
+export function addressOf(url: URL, scheme: string): string {
+  return url.href.replace(/^(http|ws)/, scheme).replace(/#.*/, "");
+}
+
+export function bearer({ token }: ConnectOptions): Record<string, string> {
+  return token ? { Authorization: "Bearer " + token } : {};
+}
+
+/** Trying again is of no use after `denied`, and at first after `invalid`. */
+export function refusalOf(status: number, text: string): TellaskError {
+  const name =
+    status === 401 || status === 403
+      ? "denied"
+      : status === 404 || status === 405
+        ? "invalid"
+        : "lost";
+  return fault(name, `HTTP ${status}: ${JSON.stringify(text.trim().slice(0, 200))}`);
+}

@@ -1,0 +1,10 @@
+/*
+ * The package, for Node.
+ */
+import { connectOn } from "../client.js";
+import type { connect as declared } from "../index.js";
+import { NODE } from "./links.js";
+
+export * from "../codec/index.js";
+
+export const connect = ((url, options = {}) => connectOn(NODE, url, options)) as typeof declared;

@@ -1,0 +1,174 @@
+/*
+ * Links in Node: sockets, WebSocket and long polling, all with the same options for TLS.
+ */
+import { createHash, randomBytes } from "node:crypto";
+import http from "node:http";
+import https from "node:https";
+import net from "node:net";
+import tls from "node:tls";
+import { bytesOf } from "../codec/decode.js";
+import { fault, type TellaskError } from "../error.js";
+import {
+  MOST_PIECE,
+  addressOf,
+  bearer,
+  isWeb,
+  refusalOf,
+  type Link,
+  type LinkEvents,
+  type Platform,
+} from "../link.js";
+import { poll, type Request } from "../poll.js";
+import type { ConnectOptions } from "../types.js";
+import { BINARY, CLOSE, PING, PONG, TEXT, Unframer, frame } from "./websocket.js";
+
+const PARTING_MS = 2000;
+
+function causeOf(error: Error & { code?: string }): TellaskError {
+  const isUntrusted = /CERT|UNABLE_TO_VERIFY|UNKNOWN_CA/.test(error.code ?? "");
+  return fault(isUntrusted ? "denied" : "lost", error.message.trim() || String(error.code), {
+    cause: error,
+  });
+}
+
+function watch(socket: net.Socket, events: LinkEvents, onData: (bytes: Uint8Array) => void): void {
+  socket.setNoDelay(true);
+  socket.on("data", (bytes) => {
+    onData(bytesOf(bytes));
+  });
+  socket.on("error", (error) => {
+    events.end(causeOf(error));
+  });
+  socket.on("close", () => {
+    events.end(fault("lost", "the server has closed the link"));
+  });
+}
+
+function hangUp(socket: net.Socket, isGentle?: boolean): void {
+  if (!isGentle) socket.destroy();
+  else setTimeout(() => socket.destroy(), PARTING_MS).unref();
+  if (isGentle) socket.end();
+}
+
+function plainSocket(url: URL, options: ConnectOptions, events: LinkEvents): Link {
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const place = { host, port: +url.port };
+  const socket =
+    url.protocol === "unix:"
+      ? net.connect(decodeURIComponent(url.pathname))
+      : url.protocol === "tcp:"
+        ? net.connect(place)
+        : tls.connect({ ...place, servername: net.isIP(host) ? undefined : host, ...options.tls });
+  watch(socket, events, (bytes) => {
+    events.data(bytes);
+  });
+  return {
+    send: (bytes) => socket.write(bytes),
+    close: (isGentle) => {
+      hangUp(socket, isGentle);
+    },
+  };
+}
+
+function request(url: URL, options: ConnectOptions, more: http.RequestOptions): http.ClientRequest {
+  const address = addressOf(url, "http");
+  const headers = { ...bearer(options), ...(more.headers as Record<string, string>) };
+  return (address.startsWith("https") ? https : http).request(address, {
+    ...options.tls,
+    ...more,
+    headers,
+  });
+}
+
+function webSocket(url: URL, options: ConnectOptions, events: LinkEvents): Link {
+  const key = randomBytes(16).toString("base64");
+  const accept = createHash("sha1")
+    .update(key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11")
+    .digest("base64");
+  const headers = {
+    Connection: "Upgrade",
+    Upgrade: "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": key,
+  };
+  const upgrade = request(url, options, { headers, agent: false }).end();
+  let socket: net.Socket | undefined;
+  let greeting: Uint8Array | undefined;
+
+  const unframer = new Unframer({
+    data: (bytes) => {
+      events.data(bytes);
+    },
+    control(opcode, payload) {
+      if (opcode === PING && !socket?.writableNeedDrain) socket?.write(frame(PONG, payload));
+      if (opcode === CLOSE) events.end(fault("lost", "the server has closed the WebSocket"));
+    },
+  });
+  const onData = (bytes: Uint8Array) => {
+    try {
+      unframer.add(bytes);
+    } catch (error) {
+      events.end(causeOf(error as Error));
+    }
+  };
+  upgrade.on("error", (error) => {
+    events.end(causeOf(error));
+  });
+  upgrade.on("response", ({ statusCode = 0, statusMessage = "" }) => {
+    events.end(refusalOf(statusCode, statusMessage));
+  });
+  upgrade.on("upgrade", (response, opened, rest) => {
+    watch((socket = opened), events, onData);
+    if (response.headers["sec-websocket-accept"] !== accept)
+      events.end(fault("lost", "the upgrade is malformed"));
+    else if (greeting) socket.write(greeting);
+    onData(bytesOf(rest));
+  });
+  return {
+    send(bytes) {
+      if (!socket) greeting = frame(options.encoding === "json" ? TEXT : BINARY, bytes);
+      else
+        for (let at = 0; at < bytes.length; at += MOST_PIECE)
+          socket.write(frame(BINARY, bytes.subarray(at, at + MOST_PIECE)));
+    },
+    close(isGentle) {
+      if (isGentle) socket?.write(frame(CLOSE, Uint8Array.of(3, 232)));
+      if (socket) hangUp(socket, isGentle);
+      else upgrade.destroy();
+    },
+  };
+}
+
+function requester(url: URL, options: ConnectOptions): Request {
+  return (method, headers, signal, body) =>
+    new Promise((resolve, reject) => {
+      request(url, options, { method, headers, signal })
+        .on("error", (error) => {
+          reject(causeOf(error));
+        })
+        .on("response", (response) => {
+          const link = response.headers["tellask-link"] as string | undefined;
+          resolve({ status: response.statusCode ?? 0, link, pieces: piecesOf(response) });
+        })
+        .end(body);
+    });
+}
+
+async function* piecesOf(response: AsyncIterable<Buffer>): AsyncGenerator<Uint8Array> {
+  for await (const piece of response) yield bytesOf(piece);
+}
+
+export const NODE: Platform = {
+  ways(url, options) {
+    if (isWeb(url))
+      return [
+        { transport: "websocket", dial: (events) => webSocket(url, options, events) },
+        { transport: "poll", dial: (events) => poll(requester(url, options), events) },
+      ];
+    const isSocket = url.protocol === "unix:" || (/^(tcp|tls):$/.test(url.protocol) && url.port);
+    return isSocket
+      ? [{ transport: "socket", dial: (events) => plainSocket(url, options, events) }]
+      : [];
+  },
+  defer: (task) => setImmediate(task),
+};

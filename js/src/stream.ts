@@ -1,0 +1,126 @@
+/*
+ * A stream that is being read. Credit goes back only for items that the program has taken.
+ */
+import { Call } from "./calls.js";
+import { MORE, TARGET_CREDIT, violation } from "./frames.js";
+import { Queue } from "./queue.js";
+import { ASYNC_DISPOSE, type Hold } from "./remote.js";
+import { UNKNOWN, type Typing } from "./schema.js";
+import type { CallOptions, Stream } from "./types.js";
+
+type Result = IteratorResult<unknown>;
+
+const DONE: Result = Object.freeze({ done: true, value: undefined });
+
+export class Inflow implements Stream<unknown> {
+  /** Each item, and then its cost. */
+  #items = new Queue<unknown>();
+  readonly #readers = new Queue<(result: Result | Promise<Result>) => void>();
+  #credit = TARGET_CREDIT;
+  #taken = 0;
+  #hasEnded = false;
+  #error: Error | undefined;
+  /** For a stream that is asked for only when it is first read. */
+  #start: ((isWanted: boolean) => void) | undefined;
+  readonly #call: Call;
+
+  declare [Symbol.asyncDispose]: () => Promise<void>;
+
+  constructor(typing: Typing, start: (call: Call | undefined) => void, isLazy = false) {
+    this.#call = new Call(
+      typing,
+      () => {
+        this.#end();
+      },
+      (error) => {
+        this.#end(error);
+      },
+      this,
+    );
+    this.#start = (isWanted) => {
+      this.#start = undefined;
+      start(isWanted ? this.#call : undefined);
+    };
+    Object.defineProperty(this, ASYNC_DISPOSE, { value: async () => void (await this.return()) });
+    if (!isLazy) this.#start(true);
+  }
+
+  charge(cost: number): void {
+    if (this.#credit <= 0) throw violation("an item came without credit");
+    this.#credit -= cost;
+  }
+
+  push(value: unknown, cost: number): void {
+    const reader = this.#readers.shift();
+    if (reader) {
+      reader(this.#take(value, cost));
+    } else {
+      this.#items.push(value);
+      this.#items.push(cost);
+    }
+  }
+
+  /** What has come is dropped, so that the end is the next thing to be seen. */
+  clear(): void {
+    this.#items = new Queue();
+  }
+
+  #take(value: unknown, cost: number): Result {
+    if ((this.#taken += cost) > TARGET_CREDIT / 4 && !this.#hasEnded) {
+      this.#call.target?.channel.put(MORE, this.#call.id, [this.#taken]);
+      this.#credit += this.#taken;
+      this.#taken = 0;
+    }
+    return { done: false, value };
+  }
+
+  #end(error?: Error): void {
+    this.#hasEnded = true;
+    this.#error = error;
+    while (this.#readers.size > 0) this.#readers.shift()?.(this.next());
+  }
+
+  next(): Promise<Result> {
+    this.#start?.(true);
+    const items = this.#items;
+    if (items.size > 0) return Promise.resolve(this.#take(items.shift(), items.shift() as number));
+    if (!this.#hasEnded)
+      return new Promise((resolve) => {
+        this.#readers.push(resolve);
+      });
+    const error = this.#error;
+    this.#error = undefined;
+    return error ? Promise.reject(error) : Promise.resolve(DONE);
+  }
+
+  return(): Promise<Result> {
+    this.#start?.(false);
+    this.#call.cancel();
+    this.clear();
+    this.#end();
+    return Promise.resolve(DONE);
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+}
+
+export function callStream(
+  hold: Hold,
+  name: string,
+  args: unknown[],
+  options: CallOptions,
+  { params, result } = UNKNOWN,
+): Inflow {
+  return new Inflow(result, (call) => call?.start(hold, name, args, params, options));
+}
+
+/** One that the server has passed to us. */
+export function readStream(hold: Hold, items: Typing): Inflow {
+  const start = (call?: Call) => {
+    call?.start(hold, "rpc.read", [], UNKNOWN.params, {});
+    hold.letGo();
+  };
+  return new Inflow(items, start, true);
+}

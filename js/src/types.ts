@@ -1,0 +1,97 @@
+/*
+ * The types that a user of the client sees.
+ */
+/// <reference lib="esnext.disposable" preserve="true" />
+import type { EncodeOptions } from "./codec/outline.js";
+import type { Limits } from "./codec/values.js";
+import type { TellaskError } from "./error.js";
+
+/** A 64-bit integer arrives as a number if that is exact, and otherwise as a bigint. */
+export type Int64 = number | bigint;
+
+export type Awaitable<T> = T | PromiseLike<T>;
+
+/** What can be sent as a stream. It is read only as fast as the peer takes it. */
+export type Source<T> = AsyncIterable<T> | Iterable<T>;
+
+/** Leaving a loop over it, or disposing of it, cancels it. */
+export interface Stream<T> extends AsyncIterableIterator<T>, AsyncDisposable {
+  return(): Promise<IteratorResult<T>>;
+}
+
+export interface CallOptions {
+  /** Cancels the call, here and at the server. */
+  signal?: AbortSignal;
+  /** Milliseconds after which an ask, or a whole stream, fails with `tellask.deadline`. */
+  timeout?: number;
+}
+
+/** What every reference has, besides the methods of its actor. */
+export interface Reference<T> extends Disposable, AsyncDisposable {
+  /** The same reference, with these options on each call. Closing either closes both. */
+  $with(options: CallOptions): Remote<T>;
+  $ask<Result = unknown>(method: string, ...args: unknown[]): Promise<Result>;
+  /** It is settled once the call is queued to be sent; so awaiting it holds a sender back. */
+  $tell(method: string, ...args: unknown[]): Promise<void>;
+  $stream<Item = unknown>(method: string, ...args: unknown[]): Stream<Item>;
+  /** The actor of this caller's login, such as one from before the page was loaded. */
+  $session<Actor = Untyped>(): Promise<Remote<Actor> | null>;
+  /**
+   * Lets go of the actor. The reference that `connect` gave closes the connection instead: that
+   * cancels streams, waits up to 5 s for other calls, and fails if a tell may not have arrived.
+   */
+  $close(): Promise<void>;
+  readonly $connection: Connection;
+}
+
+export type Remote<T> = T & Reference<T>;
+
+/** An actor whose types are not known. */
+// eslint-disable-next-line @typescript-eslint/no-explicit-any
+export type Untyped = Record<string, (...args: any[]) => any>;
+
+/**
+ * - `open`: there is a link.
+ * - `interrupted`: it broke. If another comes in time, all goes on with nothing lost.
+ * - `lost`: none did, or the server ended the channel. Calls under way have failed, and references
+ *   but the first are stale. A new channel is being opened.
+ * - `closed`: by `$close`, or because the server turned the client away.
+ */
+export type State = "open" | "interrupted" | "lost" | "closed";
+
+export interface Connection {
+  readonly state: State;
+  /** Of the last link. */
+  readonly transport: "websocket" | "poll" | "socket";
+  /** The id of the session, to give to another `connect`. A page has a cookie instead. */
+  readonly session: string | undefined;
+  /** Calls the listener at each change of state, until the function that it gives is called. */
+  subscribe(listener: (state: State, cause?: TellaskError) => void): () => void;
+}
+
+export interface ConnectOptions extends Limits, EncodeOptions {
+  /** The default is the URL's `?encoding=`, or MessagePack. */
+  encoding?: "msgpack" | "json";
+  /** The default is the URL's `?transport=`, or WebSocket with long polling to fall back on. */
+  transport?: "websocket" | "poll";
+  /** The listener's token. */
+  token?: string;
+  /** The id of a session to go on with. */
+  session?: string;
+  /** With `false` the interface is not asked for, as if its publisher had hidden it. */
+  describe?: boolean;
+  /** Gives up connecting. */
+  signal?: AbortSignal;
+  /** The deadline of each ask that has no other, in milliseconds. There is none by default. */
+  timeout?: number;
+  /** How long `connect`, or a call after a loss, waits for a channel. The default is 10,000. */
+  connectTimeout?: number;
+  /** How long a broken channel waits for a link. The default is 30,000, and 0 never resumes. */
+  resumeTimeout?: number;
+  /** A link that is silent this long is probed, and is dead after three times that. The default is 5,000. */
+  heartbeat?: number;
+  /** Gets what no call can report, such as a refused tell. The default is `console.error`. */
+  onError?: (error: unknown) => void;
+  /** In Node, options of `tls.connect`, such as `ca`, `cert` and `key`. */
+  tls?: object;
+}
