@@ -26,11 +26,25 @@ need_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+need_node() {
+    command -v npm >/dev/null || need_packages nodejs npm
+    [ "$(node -p 'parseInt(process.versions.node)')" -ge 20 ] ||
+        { echo "This needs Node.js 20 or later, and $(node --version) is on the path" >&2 && return 1; }
+}
+
 # Installs these NAME@VERSION into build/tools/node_modules, unless they are there.
 need_node_packages() {
-    command -v npm >/dev/null || need_packages nodejs npm
+    need_node
     npm ls --prefix build/tools "$@" >/dev/null 2>&1 ||
         npm install --prefix build/tools --silent --no-audit --no-fund --ignore-scripts "$@"
+}
+
+# Installs the tools of js/, unless they are there, and builds js/dist.
+build_js() {
+    need_node
+    [ js/node_modules/.package-lock.json -nt js/package-lock.json ] ||
+        npm ci --prefix js --silent --no-audit --no-fund --ignore-scripts
+    node js/build.js
 }
 
 # build PRESET DIRECTORY [TARGET...]; it shows its output only if it fails.

@@ -19,6 +19,9 @@ if(TELLASK_TESTS)
     tellask_test(shop-server shop_server.c)
     target_link_libraries(shop-server PRIVATE test-shop)
 
+    tellask_test(actors-server actors_server.c)
+    target_link_libraries(actors-server PRIVATE test-shop)
+
     tellask_test(club-server club_server.c)
     target_link_libraries(club-server PRIVATE test-shop)
 

@@ -32,6 +32,7 @@ static const struct span names[HTTP_FIELDS] = {
     [FIELD_FORWARDED_HOST] = NAME("x-forwarded-host"),
     [FIELD_ASKED_METHOD] = NAME("access-control-request-method"),
     [FIELD_ASKED_HEADERS] = NAME("access-control-request-headers"),
+    [FIELD_IF_NONE_MATCH] = NAME("if-none-match"),
 };
 
 /* The first fault stands. */

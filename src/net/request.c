@@ -21,6 +21,13 @@ static bool wants_websocket(const struct visitor *visitor)
     return tai_http_lists(http_field(&visitor->request, FIELD_UPGRADE), "websocket");
 }
 
+static bool wants_script(const struct visitor *visitor, const struct listener *listener)
+{
+    struct span rest = span_from(visitor->visit.path, listener->path.size);
+    return text_is(rest.bytes, rest.size, "/tellask.js") &&
+           (is_method(visitor, "GET") || is_method(visitor, "HEAD"));
+}
+
 /* A page can have the path of an actor, and gets the requests that are not calls. */
 static size_t score(const struct listener *listener, const void *what)
 {
@@ -34,6 +41,8 @@ static size_t score(const struct listener *listener, const void *what)
         return 0;
     if (listener->is_route)
         return 4 * size + 2;
+    if (wants_script(visitor, listener))
+        return 4 * size + 3;
     bool is_call = is_polled || is_method(visitor, "POST") || is_method(visitor, "OPTIONS") ||
                    wants_websocket(visitor);
     return path.size > size + 1 ? 0 : is_call ? 4 * size + 4 - listener->has_stopped : 1;
@@ -146,6 +155,8 @@ static void choose_way(struct visitor *visitor)
     } else if (is_route) {
         if (tai_guard_check_credentials(visitor, false))
             tai_exchange_begin(visitor, TA_MSGPACK);
+    } else if (wants_script(visitor, visitor->visit.listener)) {
+        tai_script_serve(visitor);
     } else if (has_field(visitor, FIELD_LINK)) {
         tai_poll_begin(visitor);
     } else if (wants_websocket(visitor)) {

@@ -124,6 +124,7 @@ COLD void tai_response_refuse(struct visitor *visitor, unsigned status, const ch
 /* The services. */
 void tai_exchange_begin(struct visitor *visitor, ta_format format);
 void tai_poll_begin(struct visitor *visitor);
+void tai_script_serve(struct visitor *visitor);
 
 /* In route.c: makes an exchange's channel take its request as one call to ta_http.serve. */
 void tai_route_adopt(struct channel *channel);

@@ -76,7 +76,7 @@ export function setField(object: Fields, key: string, value: unknown): void {
   } else {
     // An engine makes room for every index below a small one: 12 kB for {"1023": 0}. An object
     // that has had a huge index stays sparse.
-    if (key.length < 7 && !(SPARSE in object)) {
+    if (key.length < 5 && !(key in object)) {
       object[SPARSE] = 0;
       Reflect.deleteProperty(object, SPARSE);
     }

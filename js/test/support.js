@@ -1,0 +1,102 @@
+// Servers, and a proxy that cuts links. TELLASK_BUILD names the build that the tests run.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import net from "node:net";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { createInterface } from "node:readline";
+
+export const ROOT = path.resolve(import.meta.dirname, "../..");
+export const BUILD = path.resolve(ROOT, process.env.TELLASK_BUILD ?? "build/debug");
+export const DATA = process.env.TELLASK_TEST_DATA;
+export const PLAYGROUND = `${BUILD}/examples/playground`;
+export const ACTORS = `${BUILD}/tests/actors-server`;
+
+export function folder(t) {
+  const made = mkdtempSync(path.join(tmpdir(), "tellask-"));
+  t.after(() => rmSync(made, { recursive: true }));
+  return made;
+}
+
+/** Starts a program that prints one "listening on" line a word. It must end well on SIGTERM. */
+export async function serve(t, program, ...words) {
+  const child = spawn(program, words, { stdio: ["ignore", "pipe", "pipe"] });
+  const exited = once(child, "close");
+  let log = "";
+  child.stderr.on("data", (text) => (log += text));
+  const stop = async (signal = "SIGTERM") => {
+    if (child.killed) return;
+    child.kill(signal);
+    const [status] = await exited;
+    if (signal === "SIGTERM") assert.equal(status, 0, log);
+  };
+  t.after(() => stop());
+  const urls = [];
+  for await (const line of createInterface(child.stdout)) {
+    if (urls.push(line.replace("listening on ", "")) === words.length) break;
+  }
+  assert.equal(urls.length, words.length, log);
+  return { urls, url: urls[0], stop, child };
+}
+
+/** Passes bytes to a server. `admit` sees the first bytes of each link, and may answer instead. */
+export async function proxy(t, target, admit = () => true) {
+  const url = new URL(target);
+  const isUnix = url.protocol === "unix:";
+  const there = isUnix ? { path: url.pathname } : { host: url.hostname, port: url.port };
+  const sockets = new Set();
+  const control = { isDown: false, isMute: false, pieces: [] };
+  const server = net.createServer({ noDelay: true }, (near) => {
+    const far = net.connect({ ...there, noDelay: true });
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
+      sockets.add(from);
+      from.on("error", () => to.destroy());
+      from.on("close", () => sockets.delete(from) && to.end());
+    }
+    let isAdmitted;
+    near.on("data", (bytes) => {
+      isAdmitted ??= admit(bytes, near);
+      control.pieces.push(bytes.length);
+      if (isAdmitted && !control.isMute) far.write(bytes);
+    });
+    far.on("data", (bytes) => control.isMute || near.write(bytes));
+    if (control.isDown) near.destroy();
+  });
+  control.cut = () => sockets.forEach((socket) => socket.destroy());
+  server.listen(isUnix ? { path: (url.pathname += ".proxy") } : { host: "127.0.0.1", port: 0 });
+  await once(server, "listening");
+  t.after(() => {
+    server.close();
+    control.cut();
+  });
+  if (!isUnix) url.port = server.address().port;
+  return Object.assign(control, { url: url.href });
+}
+
+export function randomOf(seed) {
+  return (below) => {
+    seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0;
+    return Math.floor((seed / 2 ** 32) * below);
+  };
+}
+
+export const unhex = (text) => new Uint8Array(Buffer.from(text.replace(/[\s-]/g, ""), "hex"));
+export const hex = (bytes) => Buffer.from(bytes).toString("hex");
+
+/** The actors of the scenarios, at the URLs that `place` gives for their names. */
+export async function stage(t, place) {
+  const names = ["lab", "shop", "zoo", "witness"];
+  const playground = await serve(t, PLAYGROUND, place("playground"));
+  const actors = await serve(t, ACTORS, ...names.map((name) => `${name}=${place(name)}`));
+  const proxies = [await proxy(t, playground.url), await proxy(t, actors.url)];
+  const urls = Object.fromEntries(names.map((name, i) => [name, actors.urls[i]]));
+  return {
+    urls: { ...urls, playground: proxies[0].url, lab: proxies[1].url },
+    cut: () => proxies.forEach((each) => each.cut()),
+  };
+}
