@@ -187,6 +187,7 @@ static ta_value definition_of(struct describer *describer, struct mention what)
     const ta_type *type = what.type;
     if (type->kind == TA_KIND_STRUCT)
         return DICT(describer, entry("kind", ta_string("struct")),
+                    entry("name", text_if_any(what.name == type->name ? NULL : type->name)),
                     entry("fields", fields_of(describer, type)),
                     entry("strict", flag(type->flags, TA_FLAG_STRICT)),
                     entry("alias", text_if_any(type->alias)));

@@ -324,3 +324,32 @@ EVERY_LINK(what_a_turn_borrowed_outlives_a_flush)
     assert_string_equal(borrowed, "still here");
     assert_ok(ta_close(cx));
 }
+
+TA_STRUCT(old_point, (int32_t, x), TA_NAME("Point"));
+TA_STRUCT(new_point, (double, x), TA_NAME("Point"));
+#define plotter_METHODS TA_TELL(plot, (old_point, from), (new_point, to))
+TA_INTERFACE(plotter);
+
+typedef struct {
+    int plots;
+} pen;
+TA_ACTOR(pen, plotter);
+
+static int pen_plot(pen *self, ta_ctx *cx, old_point from, new_point to)
+{
+    (void)cx, (void)from, (void)to;
+    self->plots++;
+    return TA_OK;
+}
+
+TEST(a_struct_that_is_described_under_a_number_still_gives_its_name)
+{
+    ta_ctx *cx = open_runtime(NULL);
+    ta_ref(plotter) actor = ta_spawn(cx, pen, NULL);
+    ta_value description;
+    assert_ok(ta_wait(cx, ta_ask_by_name(cx, actor, "rpc.describe", ta_nil()), &description));
+    const char *types = json_of(ta_value, *ta_find(&description, "types"));
+    assert_contains(types, "\"Point\":{\"kind\":\"struct\",\"fields\":");
+    assert_contains(types, "\"Point_2\":{\"kind\":\"struct\",\"name\":\"Point\",\"fields\":");
+    ta_close(cx);
+}
