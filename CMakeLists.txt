@@ -12,7 +12,7 @@ include(cmake/options.cmake)
 add_subdirectory(src)
 
 if(TELLASK_PROGRAMS)
-    file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c cli/audit/*.c)
+    file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c cli/audit/*.c cli/typescript/*.c)
     find_package(CURL 7.85 REQUIRED)
     tellask_program(tellask-cli ${cli_sources})
     target_link_libraries(tellask-cli PRIVATE CURL::libcurl m)

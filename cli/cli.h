@@ -59,9 +59,9 @@ const char *option_at(const struct invocation *invocation, const char *name, siz
 bool option_number(const struct invocation *invocation, const char *name, double least, double most,
                    double *number);
 
-/* The same for one of two words, which give 0 and 1. */
-bool option_choice(const struct invocation *invocation, const char *name, const char *first,
-                   const char *second, int *choice);
+/* The same for one of some words, as in "text|json", which count from 0. */
+bool option_choice(const struct invocation *invocation, const char *name, const char *words,
+                   int *choice);
 
 /* False, after saying why, if standard output could not be written. */
 bool flush_output(void);

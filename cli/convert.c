@@ -107,9 +107,9 @@ static int run(const struct invocation *invocation)
     int to = -1;
     int from = -1;
     int expands = 0;
-    if (!option_choice(invocation, "to", "msgpack", "json", &to) ||
-        !option_choice(invocation, "from", "msgpack", "json", &from) ||
-        !option_choice(invocation, "refs", "keep", "expand", &expands))
+    if (!option_choice(invocation, "to", "msgpack|json", &to) ||
+        !option_choice(invocation, "from", "msgpack|json", &from) ||
+        !option_choice(invocation, "refs", "keep|expand", &expands))
         return EXIT_USAGE;
     if (to < 0)
         return complain(EXIT_USAGE, "convert needs --to json or --to msgpack");

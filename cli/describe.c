@@ -2,8 +2,12 @@
  * tellask describe. The description is a peer's, so any part of it may be missing or odd.
  */
 #include "target.h"
+#include "typescript/module.h"
 
 #include <inttypes.h>
+
+#define FORMATS "text|json|ts"
+enum { AS_TEXT, AS_JSON, AS_TYPESCRIPT };
 
 static void put_name(FILE *out, const ta_value *name)
 {
@@ -95,15 +99,17 @@ static void put_each(FILE *out, const ta_value *dict,
     }
 }
 
-static int show(const struct target *target, const char *url, bool as_json)
+static int show(const struct target *target, const char *url, int format)
 {
     const ta_value *description = target->description;
     if (!description)
         return complain(EXIT_FAILED, "%s does not describe itself: %s", url,
                         ta_last_error(target->cx)->code ? ta_last_error(target->cx)->message
                                                         : "its answer lists no methods");
-    if (as_json)
+    if (format == AS_JSON)
         return print_json(target->out, description);
+    if (format == AS_TYPESCRIPT)
+        return print_typescript(target->out, description);
     put_interface(target->out, ta_find(description, "name"), description);
     put_each(target->out, ta_find(description, "interfaces"), put_interface);
     put_each(target->out, ta_find(description, "types"), put_definition);
@@ -112,13 +118,13 @@ static int show(const struct target *target, const char *url, bool as_json)
 
 static int run(const struct invocation *invocation)
 {
-    int as_json = 0;
-    if (!option_choice(invocation, "format", "text", "json", &as_json))
+    int format = AS_TEXT;
+    if (!option_choice(invocation, "format", FORMATS, &format))
         return EXIT_USAGE;
     struct target target;
     int status = target_open(&target, invocation);
     if (status == EXIT_DONE)
-        status = show(&target, invocation->operands[0], as_json);
+        status = show(&target, invocation->operands[0], format);
     return target_close(&target, status);
 }
 
@@ -128,8 +134,9 @@ const struct command describe_command = {
     .fewest = 1,
     .most = 1,
     .summary = "list an actor's methods and types",
-    .details = "Prints the interface of the actor at a URL, with the types that it uses.\n",
-    .options = {{"format", "text|json", "for people or for programs (default: text)"},
+    .details = "Prints the interface of the actor at a URL, with the types that it uses.\n"
+               "\n  tellask describe http://localhost:8080/api --format ts > api.ts\n",
+    .options = {{"format", FORMATS, "for people, for programs, or as TypeScript (default: text)"},
                 ACCESS_OPTIONS},
     .run = run,
 };

@@ -74,15 +74,21 @@ bool option_number(const struct invocation *invocation, const char *name, double
     return false;
 }
 
-bool option_choice(const struct invocation *invocation, const char *name, const char *first,
-                   const char *second, int *choice)
+bool option_choice(const struct invocation *invocation, const char *name, const char *words,
+                   int *choice)
 {
     const char *text = option_value(invocation, name);
     if (!text)
         return true;
-    *choice = strcmp(text, second) == 0;
-    return *choice || strcmp(text, first) == 0 ||
-           !complain(EXIT_USAGE, "--%s takes %s or %s, not \"%s\"", name, first, second, text);
+    *choice = 0;
+    for (const char *word = words; *word; ++*choice) {
+        size_t size = strcspn(word, "|");
+        if (strlen(text) == size && strncmp(text, word, size) == 0)
+            return true;
+        word += size + (word[size] == '|');
+    }
+    complain(EXIT_USAGE, "--%s takes %s, not \"%s\"", name, words, text);
+    return false;
 }
 
 /* `words` is at the option, and is left at its last word. */
