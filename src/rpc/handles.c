@@ -146,24 +146,34 @@ void tai_handles_finish(struct handles *handles)
 
 /* Lists. */
 
-bool tai_handles_pin(struct channel *channel, struct span numbers)
+bool tai_handles_check(struct channel *channel, struct span numbers)
 {
     for (size_t at = 0; at < numbers.size; at += sizeof(uint32_t)) {
         uint32_t number = load_le32((const char *)numbers.bytes + at);
-        struct export *export = export_find(channel, number);
-        bool is_ours = channel_owns_number(channel, number);
-        if (is_ours ? export && export->count > 0 : number > 0 && tai_import_pin(channel, number)) {
-            if (is_ours)
-                export->pins++;
+        const struct export *export = export_find(channel, number);
+        if (channel_owns_number(channel, number) ? export && export->count > 0 : number > 0)
             continue;
-        }
-        tai_handles_unpin(channel, (struct span){numbers.bytes, at});
-        tai_channel_violation(channel,
-                              is_ours || number == 0
-                                  ? "a frame lists the number %u, which is not the peer's to use"
-                                  : "no room for the reference %u (limit max_references)",
-                              number);
+        tai_channel_violation(
+            channel, "a frame lists the number %u, which is not the peer's to use", number);
         return false;
+    }
+    return true;
+}
+
+bool tai_handles_pin(struct channel *channel, struct span numbers)
+{
+    if (!tai_handles_check(channel, numbers))
+        return false;
+    for (size_t at = 0; at < numbers.size; at += sizeof(uint32_t)) {
+        uint32_t number = load_le32((const char *)numbers.bytes + at);
+        if (channel_owns_number(channel, number)) {
+            export_find(channel, number)->pins++;
+        } else if (!tai_import_pin(channel, number)) {
+            tai_handles_unpin(channel, (struct span){numbers.bytes, at});
+            tai_channel_violation(channel, "no room for the reference %u (limit max_references)",
+                                  number);
+            return false;
+        }
     }
     return true;
 }

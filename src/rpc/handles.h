@@ -42,4 +42,7 @@ void tai_handles_drop_strays(struct handles *handles, const ta_type *type, const
 bool tai_handles_pin(struct channel *channel, struct span numbers);
 void tai_handles_unpin(struct channel *channel, struct span numbers);
 
+/* Only checks that the peer may list them. False if it may not, which closes the channel. */
+bool tai_handles_check(struct channel *channel, struct span numbers);
+
 #endif

@@ -143,9 +143,10 @@ static void read_answer(struct channel *channel, const struct frame *frame)
 {
     const struct ask *ask = asks_find(&channel->asks, frame->subject);
     const struct future *future = ask ? future_pending(channel->cx, ask->future) : NULL;
-    struct span handles =
-        future && (future->flags & FUTURE_BY_NAME) ? (struct span){0} : frame->handles;
-    if (unlikely(handles.size > 0) && !tai_handles_pin(channel, handles))
+    bool is_by_name = future && (future->flags & FUTURE_BY_NAME);
+    struct span handles = is_by_name ? (struct span){0} : frame->handles;
+    if (unlikely(frame->handles.size > 0) &&
+        !(is_by_name ? tai_handles_check : tai_handles_pin)(channel, frame->handles))
         return;
     struct body body = body_of(channel, frame);
     if (frame->kind == FRAME_ITEM && ask)
