@@ -41,6 +41,10 @@ if(TELLASK_TESTS)
         add_test(NAME ${name} COMMAND ${name})
         set_tests_properties(${name} PROPERTIES TIMEOUT 300)
     endforeach()
+
+    file(GLOB vector_runner CONFIGURE_DEPENDS rpc/vectors/*.c)
+    target_sources(vectors_test PRIVATE ${vector_runner})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/vectors ${CMAKE_CURRENT_BINARY_DIR}/vectors SYMBOLIC)
 endif()
 
 if(TELLASK_FUZZ)
