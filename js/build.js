@@ -12,6 +12,7 @@ run("tsc");
 
 // The entries share their code, so that there is one TellaskError and one Extension.
 buildSync({
+  absWorkingDir: import.meta.dirname,
   entryPoints: ["src/index.ts", "src/node/index.ts", "src/codec/index.ts"],
   bundle: true,
   splitting: true,

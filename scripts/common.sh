@@ -32,11 +32,16 @@ need_node() {
         { echo "This needs Node.js 20 or later, and $(node --version) is on the path" >&2 && return 1; }
 }
 
-# Installs these NAME@VERSION into build/tools/node_modules, unless they are there.
+# need_node_packages FOLDER NAME@VERSION...: installs them into FOLDER/node_modules, unless they are there.
 need_node_packages() {
+    local folder=$1 package
+    shift
     need_node
-    npm ls --prefix build/tools "$@" >/dev/null 2>&1 ||
-        npm install --prefix build/tools --silent --no-audit --no-fund --ignore-scripts "$@"
+    for package in "$@"; do
+        grep -qsF "\"version\": \"${package##*@}\"" "$folder/node_modules/${package%@*}/package.json" ||
+            npm install --prefix "$folder" --silent --save-exact --no-audit --no-fund \
+                --ignore-scripts "$@"
+    done
 }
 
 # Installs the tools of js/, unless they are there, and builds js/dist.

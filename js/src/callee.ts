@@ -6,7 +6,7 @@
  */
 import type { Channel } from "./channel.js";
 import { utf8 } from "./codec/text.js";
-import { MAX_ITEMS, type Fields } from "./codec/values.js";
+import { MAX_ITEMS, isObject, type Fields } from "./codec/values.js";
 import { lateness, MOST_DELAY } from "./calls.js";
 import { fault } from "./error.js";
 import {
@@ -40,6 +40,13 @@ interface Debt {
 }
 
 type Handler = (...args: unknown[]) => unknown;
+
+function isGenerator(value: unknown): boolean {
+  return (
+    isObject(value) &&
+    (Symbol.asyncIterator in value || (Symbol.iterator in value && "next" in value))
+  );
+}
 
 /** The server reaches nothing that every object or function has. */
 function handlerOf(own: Export, name: string): Handler {
@@ -110,9 +117,9 @@ export class Callee {
       const method = own.items
         ? { ...UNKNOWN, kind: "stream", result: own.items }
         : (own.methods?.get(name) ?? UNKNOWN);
+      const handler = handlerOf(own, name);
       const args = references.read(frame, "$.params", method.params) ?? [];
       if (!Array.isArray(args)) throw fault("type", "the arguments are not a list");
-      const handler = handlerOf(own, name);
       this.#waiting.push(() =>
         this.#run(frame, own, debt, method, () => handler(...(args as unknown[]))),
       );
@@ -154,7 +161,8 @@ export class Callee {
     try {
       let value = isOwed() && (await handle());
       let typing = method.result;
-      if (isOwed() && (flags & WANTS_ITEMS || method.kind === "stream")) {
+      const isStream = method === UNKNOWN ? isGenerator(value) : method.kind === "stream";
+      if (isOwed() && (flags & WANTS_ITEMS || isStream)) {
         const items = flags & WANTS_ITEMS ? undefined : [];
         await this.#pour(id, debt, value as Source<unknown>, typing, items);
         value = items;

@@ -19,7 +19,7 @@ import {
 } from "./frames.js";
 import { Queue } from "./queue.js";
 import { Hold, holdOf, makeRemote } from "./remote.js";
-import type { Composite, Interface, Typing } from "./schema.js";
+import type { Composite, Interface, Typing, Visitor } from "./schema.js";
 import type { Call } from "./calls.js";
 import { readStream } from "./stream.js";
 
@@ -184,7 +184,8 @@ export class References {
     if (isPlain || (!type && handles.length === 0)) return value;
 
     const listed = new Set<unknown>(handles);
-    return schema.walk(value, type, true, (part, type) => {
+    const holds: Hold[] = [];
+    const visit: Visitor = (part, type) => {
       const { $actor, $stream } = part as Fields;
       const number = ($actor ?? $stream) as number;
       if (!listed.has(number) || (!type && Object.keys(part).length > 1)) {
@@ -194,8 +195,15 @@ export class References {
       const target = this.targets.get(number);
       if (!target) return this.exports.get(number)?.value;
       const hold = new Hold(channel.owner, target);
+      holds.push(hold);
       if ($actor === undefined) return readStream(hold, schema.typing(type?.stream));
       return makeRemote(hold, type?.ref ? schema.interfaceOf(type.ref) : undefined);
-    });
+    };
+    try {
+      return schema.walk(value, type, true, visit);
+    } catch (error) {
+      for (const hold of holds) hold.letGo();
+      throw error;
+    }
   }
 }

@@ -117,12 +117,19 @@ static uint8_t *put_list(struct encoder *encoder, uint8_t *out, const ta_type *t
     return out;
 }
 
+static ALWAYS_INLINE int number_shape(struct encoder *encoder, const ta_type *type, bool has_class)
+{
+    return encoder->shapes && !FORMAT_IS_TEXT
+               ? shapes_number(encoder->shapes, (struct sent_shape){type, has_class})
+               : -1;
+}
+
 static NOINLINE uint8_t *enter_struct(struct encoder *encoder, uint8_t *out, const ta_type *type,
                                       const void *value)
 {
     if (type->flags & TA_FLAG_ARGUMENTS)
         return enter(encoder, out, FORM_FIELDS, type, value, type->count);
-    int number = encoder->shapes && !FORMAT_IS_TEXT ? shapes_number(encoder->shapes, type) : -1;
+    int number = number_shape(encoder, type, false);
     if (number < 0)
         return enter(encoder, out, FORM_NAMED, type, value, type->count);
     if (unlikely(!push(encoder, out, FORM_FIELDS, type, value, type->count)))
@@ -156,9 +163,13 @@ static uint8_t *put_name(struct encoder *encoder, uint8_t *out, const char *name
 static uint8_t *enter_class(struct encoder *encoder, uint8_t *out, const ta_type *type,
                             const void *value)
 {
-    if (!push(encoder, out, FORM_NAMED, type, value, type->count))
+    int number = number_shape(encoder, type, true);
+    if (!push(encoder, out, number < 0 ? FORM_NAMED : FORM_FIELDS, type, value, type->count))
         return NULL;
-    out = put_name(encoder, open_dict(out, type->count + 1), CLASS_KEY, strlen(CLASS_KEY));
+    if (number < 0)
+        out = put_name(encoder, open_dict(out, type->count + 1), CLASS_KEY, strlen(CLASS_KEY));
+    else
+        out = open_shaped(out, type->count + 1, (uint16_t)number);
     out = out ? put_string(encoder, out, type->name, strlen(type->name)) : NULL;
     return out ? end_value(out) : NULL;
 }

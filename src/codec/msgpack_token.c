@@ -70,10 +70,17 @@ const uint8_t *tai_msgpack_token(struct decoder *decoder, const uint8_t *in, ta_
     return next;
 }
 
-bool tai_msgpack_class(struct decoder *decoder, ta_value *name)
+bool tai_msgpack_class(struct decoder *decoder, const ta_value *token, ta_value *name)
 {
     ta_value key;
-    const uint8_t *in = tai_msgpack_get(decoder->cursor, decoder->end, &key);
+    const uint8_t *in = decoder->cursor;
+    const struct shape *shape = token->kind == TOKEN_SHAPED ? token->as.bytes : NULL;
+    if ((shape ? shape->count : token->count) == 0)
+        return false;
+    if (shape)
+        key = shape->names->as.items[0];
+    else
+        in = tai_msgpack_get(in, decoder->end, &key);
     return in && token_is_class_key(&key) && tai_msgpack_get(in, decoder->end, name);
 }
 

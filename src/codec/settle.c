@@ -298,8 +298,7 @@ static bool find_class(struct decoder *decoder, const ta_type *type, const ta_va
         return tai_decoder_mismatch(decoder, type, token);
     if (decoder->from_tree && !tai_tree_class(decoder, token, name))
         return false;
-    if (!decoder->from_tree &&
-        (token->kind != TA_DICT || token->count == 0 || !tai_msgpack_class(decoder, name))) {
+    if (!decoder->from_tree && !tai_msgpack_class(decoder, token, name)) {
         decoder->needs_tree = true;
         return false;
     }

@@ -24,7 +24,7 @@ bool tai_settle_key(struct decoder *decoder, struct level *level, const ta_value
 
 /* The name that a map gives under "@type", or nil. From bytes, this may need a tree instead. */
 bool tai_tree_class(struct decoder *decoder, const ta_value *map, ta_value *name);
-bool tai_msgpack_class(struct decoder *decoder, ta_value *name);
+bool tai_msgpack_class(struct decoder *decoder, const ta_value *token, ta_value *name);
 
 static inline const ta_value *tree_follow(const ta_value *node)
 {

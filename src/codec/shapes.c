@@ -6,18 +6,18 @@
 #include <tellask/declare.h>
 #include <tellask/heap.h>
 
-int tai_shapes_add(struct sent_shapes *shapes, const ta_type *type)
+int tai_shapes_add(struct sent_shapes *shapes, struct sent_shape shape)
 {
-    size_t number = buffer_count(&shapes->types, const ta_type *);
-    size_t bytes = shapes->bytes;
-    for (size_t i = 0; i < type->count; i++)
-        bytes += type->fields[i].name_size + SHAPE_NAME_CHARGE;
+    size_t number = buffer_count(&shapes->types, struct sent_shape);
+    size_t bytes = shapes->bytes + (shape.has_class ? strlen(CLASS_KEY) + SHAPE_NAME_CHARGE : 0);
+    for (size_t i = 0; i < shape.type->count; i++)
+        bytes += shape.type->fields[i].name_size + SHAPE_NAME_CHARGE;
 
     if (number == MAX_SHAPES || bytes > MAX_SHAPE_BYTES ||
-        !tai_buffer_reserve(&shapes->types, sizeof(const ta_type *)) ||
-        !tai_table_set(&shapes->numbers, type, number))
+        !tai_buffer_reserve(&shapes->types, sizeof shape) ||
+        !tai_table_set(&shapes->numbers, shape_key(shape), number))
         return -1;
-    tai_buffer_append(&shapes->types, (const void *)&type, sizeof(const ta_type *));
+    tai_buffer_append(&shapes->types, &shape, sizeof shape);
     shapes->bytes = bytes;
     return (int)number;
 }

@@ -21,10 +21,16 @@ enum {
     SHAPE_NAME_CHARGE = 16,
 };
 
+/* A struct that stands for a variant or an object has a shape of its own, with CLASS_KEY first. */
+struct sent_shape {
+    const ta_type *type;
+    bool has_class;
+};
+
 /* The shapes that we write. All zeros is none. */
 struct sent_shapes {
     struct table numbers;
-    struct buffer types; /* by number */
+    struct buffer types; /* of struct sent_shape, by number */
     size_t defined;      /* how many of them the peer has been told of */
     size_t bytes;
 };
@@ -53,21 +59,26 @@ static ALWAYS_INLINE bool shape_is_mark(const uint8_t *in)
     return load_be16(in) == (MP_FIXEXT2 << 8 | MARK_EXT);
 }
 
-int tai_shapes_add(struct sent_shapes *shapes, const ta_type *type);
-
-/* The type's number, new if need be; -1 if there is no room, and the struct must carry its keys. */
-static inline int shapes_number(struct sent_shapes *shapes, const ta_type *type)
+static inline const void *shape_key(struct sent_shape shape)
 {
-    const size_t *number = table_find(&shapes->numbers, type);
-    return likely(number) ? (int)*number : tai_shapes_add(shapes, type);
+    return (const char *)shape.type + shape.has_class;
 }
 
-/* The first type that has a number and is not yet defined, or NULL. */
-static inline const ta_type *shapes_undefined(const struct sent_shapes *shapes)
+int tai_shapes_add(struct sent_shapes *shapes, struct sent_shape shape);
+
+/* Its number, new if need be; -1 if there is no room, and the struct must carry its keys. */
+static inline int shapes_number(struct sent_shapes *shapes, struct sent_shape shape)
 {
-    if (likely(shapes->defined == buffer_count(&shapes->types, const ta_type *)))
+    const size_t *number = table_find(&shapes->numbers, shape_key(shape));
+    return likely(number) ? (int)*number : tai_shapes_add(shapes, shape);
+}
+
+/* The first that has a number and is not yet defined, or NULL. */
+static inline const struct sent_shape *shapes_undefined(const struct sent_shapes *shapes)
+{
+    if (likely(shapes->defined == buffer_count(&shapes->types, struct sent_shape)))
         return NULL;
-    return buffer_items(&shapes->types, const ta_type *)[shapes->defined];
+    return &buffer_items(&shapes->types, struct sent_shape)[shapes->defined];
 }
 
 /* Takes a peer's definition: a list of strings, under the next number. */

@@ -83,15 +83,18 @@ bool tai_native_put_error(struct channel *channel, enum frame_kind kind, uint32_
     return true;
 }
 
-static bool define_shape(struct channel *channel, const ta_type *type, size_t number)
+static bool define_shape(struct channel *channel, struct sent_shape shape, size_t number)
 {
-    size_t room = ENCODER_SLACK;
+    const ta_type *type = shape.type;
+    size_t room = ENCODER_SLACK + sizeof CLASS_KEY;
     for (size_t i = 0; i < type->count; i++)
         room += type->fields[i].name_size + 5;
     uint8_t *out = begin(channel, (struct header){FRAME_SHAPE, 0, number, 0}, room);
     if (!out)
         return false;
-    out = msgpack_put_array(out, type->count);
+    out = msgpack_put_array(out, type->count + shape.has_class);
+    if (shape.has_class)
+        out = put_text(out, CLASS_KEY, strlen(CLASS_KEY));
     for (size_t i = 0; i < type->count; i++)
         out = put_text(out, type->fields[i].name, type->fields[i].name_size);
     commit(channel, out);
@@ -102,8 +105,8 @@ static COLD int define_shapes(struct channel *channel)
 {
     struct sent_shapes *shapes = &channel->native.sent_shapes;
     tai_queue_abandon(&channel->out.queue);
-    for (const ta_type *type; (type = shapes_undefined(shapes)); shapes->defined++)
-        if (!define_shape(channel, type, shapes->defined))
+    for (const struct sent_shape *shape; (shape = shapes_undefined(shapes)); shapes->defined++)
+        if (!define_shape(channel, *shape, shapes->defined))
             return TA_ENOMEM;
     return TA_OK;
 }

@@ -1,8 +1,8 @@
 /*
  * Writing MessagePack. Every value takes its shortest form, as it does from C.
  *
- * A first pass writes the value as a tree and notes what it meets twice. Only if there is any does
- * a second write it again, in an envelope.
+ * A value is first written as if it were a tree. If it may not be one, a second pass notes what it
+ * meets twice; and if there is any, a third writes it in an envelope.
  */
 import { STRANGER, keyOf, type Key } from "./keys.js";
 import {
@@ -16,6 +16,7 @@ import {
   type EncodeOptions,
   type Replacer,
 } from "./outline.js";
+import { Sightings } from "./sharing.js";
 import {
   Extension,
   MARK,
@@ -26,12 +27,13 @@ import {
   TOO_LARGE,
   hasEnvelope,
   viewOf,
-  type Fields,
   type Timestamp,
 } from "./values.js";
 
 /** `write` may put this much behind the room that it checks for. */
 const SLACK = 64;
+/** A value that is deeper is taken for a cycle. */
+const TREE_DEPTH = 24;
 const FIRST_ROOM = 1 << 14;
 const MOST_KEPT_ROOM = 1 << 22;
 
@@ -45,10 +47,12 @@ class Writer {
   limit = 0;
   most = 0;
   replace: Replacer | undefined;
+  keepsSharing = true;
+  readonly sightings = new Sightings();
   seen: Set<object> | undefined;
-  /** What was met twice; in the second pass, with the number of its definition. */
+  /** What was met twice; in the third pass, with the number of its definition. */
   shared = new Map<object, number>();
-  /** In the second pass, how many there are; in the first, −1. */
+  /** In the third pass, how many there are; before it, −1. */
   definitions = -1;
 
   room(end: number): void {
@@ -74,7 +78,7 @@ class Writer {
 
   long(value: bigint, at: number): number {
     checkInteger(value);
-    if (value >= -(2n ** 31n) && value < 2n ** 32n) return this.number(Number(value), at);
+    if (Number.isSafeInteger(Number(value))) return this.integer(Number(value), at);
     this.bytes[at] = value < 0 ? 0xd3 : 0xcf;
     this.view.setBigUint64(at + 1, value);
     return at + 9;
@@ -82,25 +86,8 @@ class Writer {
 
   number(value: number, at: number): number {
     const { bytes, view } = this;
-    if (value >>> 0 === value && (value > 0 || 1 / value > 0)) {
-      if (value > 0x7f) return this.head(0xcc, value >>> 0, at);
-      bytes[at] = value;
-      return at + 1;
-    }
-    if (Number.isSafeInteger(value) && value !== 0) {
-      if (value >= -32 && value < 0) {
-        bytes[at] = value;
-        return at + 1;
-      }
-      if (value >= -(2 ** 31) && value < 0) {
-        const step = value < -0x8000 ? 2 : value < -0x80 ? 1 : 0;
-        return this.head(0xd0, value, at, step);
-      }
-      bytes[at] = value < 0 ? 0xd3 : 0xcf;
-      view.setInt32(at + 1, Math.floor(value / 2 ** 32));
-      view.setUint32(at + 5, value);
-      return at + 9;
-    }
+    if (Math.floor(value) === value && Math.abs(value) < 2 ** 53 && !Object.is(value, -0))
+      return this.integer(value, at);
     if (Math.fround(value) === value) {
       bytes[at] = 0xca;
       view.setFloat32(at + 1, value);
@@ -111,10 +98,25 @@ class Writer {
     return at + 9;
   }
 
+  integer(value: number, at: number): number {
+    const { bytes, view } = this;
+    if (value >= -32 && value < 0x80) {
+      bytes[at] = value;
+      return at + 1;
+    }
+    if (value > 0 && value < 2 ** 32) return this.head(0xcc, value >>> 0, at);
+    if (value < 0 && value >= -(2 ** 31))
+      return this.head(0xd0, value | 0, at, value < -0x8000 ? 2 : value < -0x80 ? 1 : 0);
+    bytes[at] = value < 0 ? 0xd3 : 0xcf;
+    view.setInt32(at + 1, Math.floor(value / 2 ** 32));
+    view.setUint32(at + 5, value);
+    return at + 9;
+  }
+
   string(text: string, at: number): number {
     const { length } = text;
     if (at + length > this.limit) this.room(at + length);
-    if (length < 128) {
+    if (length < 80) {
       const { bytes } = this;
       const start = at + (length < 32 ? 1 : 2);
       let bits = 0;
@@ -214,29 +216,32 @@ class Writer {
     return at;
   }
 
-  fields(object: Fields, start: number, depth: number, parent: Key): number {
-    let at = start + 1;
-    let count = 0;
-    let last = parent;
-    for (const name in object) {
-      if (!Object.prototype.hasOwnProperty.call(object, name)) continue;
-      const value = object[name];
-      if (value === undefined) continue;
-      let key = count > 0 ? last.next : last.first;
-      if (key.text !== name) {
-        key = keyOf(name);
-        if (count > 0) last.next = key;
-        else last.first = key;
-      }
-      last = key;
-      count++;
-      try {
-        at = this.write(value, this.key(key, name, at), depth, key);
-      } catch (error) {
-        throw under(error, name);
-      }
+  fields(object: object, at: number, depth: number, parent: Key): number {
+    // These two are fast whatever objects have come before, which a for-in is not.
+    let names = Object.keys(object);
+    let values: unknown[] = Object.values(object);
+    if (values.includes(undefined)) {
+      names = names.filter((_, i) => values[i] !== undefined);
+      values = values.filter((value) => value !== undefined);
     }
-    return count > 15 ? this.widen(start, at, count) : (this.open(0x80, count, start), at);
+    at = this.open(0x80, names.length, at);
+    let last = parent;
+    let i = 0;
+    try {
+      for (; i < names.length; i++) {
+        const name = names[i];
+        let key = i > 0 ? last.next : last.first;
+        if (key.text !== name) {
+          key = keyOf(name);
+          if (i > 0) last.next = key;
+          else last.first = key;
+        }
+        at = this.write(values[i], this.key(key, name, at), depth, (last = key));
+      }
+    } catch (error) {
+      throw under(error, names[i]);
+    }
+    return at;
   }
 
   key({ words, size }: Key, name: string, at: number): number {
@@ -244,17 +249,6 @@ class Writer {
     const { view } = this;
     for (let i = 0; i < words.length; i++) view.setInt32(at + 4 * i, words[i], true);
     return at + size;
-  }
-
-  /** Makes room for the long head of a map that was begun with a short one. */
-  widen(start: number, end: number, count: number): number {
-    const more = count > 0xffff ? 4 : 2;
-    this.room(end + more);
-    this.bytes.copyWithin(start + 1 + more, start + 1, end);
-    this.bytes[start] = 0xdd + more / 2;
-    if (more > 2) this.view.setUint32(start + 1, count);
-    else this.view.setUint16(start + 1, count);
-    return end + more;
   }
 
   object(value: object, at: number, depth: number, key: Key): number {
@@ -269,11 +263,14 @@ class Writer {
     if (depth <= 0) throw new Refusal("limit", TOO_DEEP);
     return Array.isArray(value)
       ? this.list(value, at, depth - 1, key)
-      : this.fields(value as Fields, at, depth - 1, key);
+      : this.fields(value, at, depth - 1, key);
   }
 
-  /** In the second pass. */
-  sharedObject(value: object, at: number, depth: number, key: Key): number {
+  trackedObject(seen: Set<object>, value: object, at: number, depth: number, key: Key): number {
+    if (this.definitions < 0 && seen.size === seen.add(value).size) {
+      this.shared.set(value, -1);
+      return at;
+    }
     const number = this.shared.get(value);
     if (number === undefined) return this.object(value, at, depth, key);
     if (number < 0) {
@@ -293,11 +290,11 @@ class Writer {
     if (typeof value === "number") return this.number(value, at);
     if (typeof value === "object" ? value !== null : typeof value === "function") {
       const object = this.replace ? this.replace(value as object) : (value as object);
-      const { seen } = this;
-      if (this.definitions >= 0) return this.sharedObject(object, at, depth, key);
-      if (!seen || seen.size < seen.add(object).size) return this.object(object, at, depth, key);
-      this.shared.set(object, -1);
-      return at;
+      if (this.seen) return this.trackedObject(this.seen, object, at, depth, key);
+      const end = this.object(object, at, depth, key);
+      if (this.keepsSharing && !this.sightings.add(object, this.view, at, end))
+        throw new Refusal("limit", "");
+      return end;
     }
     if (typeof value === "bigint") return this.long(value, at);
     if (typeof value === "symbol") cannotWrite("a symbol");
@@ -305,9 +302,24 @@ class Writer {
     return at + 1;
   }
 
+  /** Gives −1 if the value may not be a tree. */
+  tree(value: unknown, depth: number): number {
+    try {
+      const end = this.write(value, 0, Math.min(depth, TREE_DEPTH), STRANGER);
+      return this.sightings.areDistinct() ? end : -1;
+    } catch (error) {
+      if (error instanceof Refusal && error.fault === "limit") return -1;
+      throw error;
+    }
+  }
+
   whole(value: unknown, depth: number): number {
     this.room(0);
-    const end = this.write(value, 0, depth, STRANGER);
+    let end = this.keepsSharing ? this.tree(value, depth) : this.write(value, 0, depth, STRANGER);
+    if (end < 0) {
+      this.seen = new Set();
+      end = this.write(value, 0, depth, STRANGER);
+    }
     if (this.shared.size === 0 && !hasEnvelope(this.view, 0, end)) return end;
     this.definitions = 0;
     this.bytes.set([0x92, 0xc7, 3, MARK, 0x54, 0x41, 1]);
@@ -332,7 +344,7 @@ export function encodeBriefly(
   idle = undefined;
   writer.most = options.maxBytes ?? MAX_BYTES;
   writer.replace = replace;
-  writer.seen = options.refs === "expand" ? undefined : new Set();
+  writer.keepsSharing = options.refs !== "expand";
   try {
     const end = writer.whole(value, options.maxDepth ?? MAX_DEPTH);
     if (end > writer.most) throw new Refusal("limit", TOO_LARGE);
@@ -341,6 +353,7 @@ export function encodeBriefly(
     throw explain(error);
   } finally {
     writer.replace = writer.seen = undefined;
+    writer.sightings.clear();
     writer.definitions = -1;
     if (writer.shared.size > 0) writer.shared.clear();
     if (writer.bytes.length <= MOST_KEPT_ROOM) idle = writer;

@@ -45,13 +45,16 @@ function prepare(bytes: Uint8Array, limits: Limits): string {
       if (++items > (limits.maxItems ?? MAX_ITEMS)) throw faultAt("limit", TOO_MANY, at);
     } else if (byte > 44 && byte < 58) {
       const start = at;
-      while (
-        (bytes[at + 1] > 44 && bytes[at + 1] < 58) ||
-        bytes[at + 1] === 43 ||
-        (bytes[at + 1] | 32) === 101
+      let hasExponent = false;
+      for (
+        let next;
+        ((next = bytes[at + 1]) > 42 && next < 58 && next !== 44) || (next | 32) === 101;
+        at++
       )
-        at++;
-      const number = at - start > 14 && utf8.decode(bytes.subarray(start, at + 1));
+        hasExponent ||= next > 57;
+      const mayBeLarge = hasExponent || at - start > 14;
+      const number = mayBeLarge && utf8.decode(bytes.subarray(start, at + 1));
+      if (Math.abs(+number) === Infinity) throw faultAt("format", "a number is too large", start);
       if (!number || !/^-?[1-9]\d{15,19}$/.test(number)) continue;
       text += `${utf8.decode(bytes.subarray(copied, start))}"${LONG}${number}"`;
       copied = at + 1;

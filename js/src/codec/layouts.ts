@@ -10,7 +10,7 @@ import { read, readPairs } from "./read.js";
 import type { Fields } from "./values.js";
 
 const MOST_KEYS = 64;
-const MOST_FORKS = 16;
+const MOST_FORKS = 12;
 const MOST_LAYOUTS = 512;
 const SIGHTINGS = 16;
 
@@ -24,6 +24,12 @@ const hashes = new Int32Array(1024);
 const sightings = new Uint8Array(1024);
 let layouts = 0;
 let strangers = 0;
+
+/** One of 16, by the look of the key at hand. */
+function keySlot(): number {
+  const { bytes, at } = input;
+  return bytes[at] === 0xa0 ? 0 : (bytes[at] * 5 + bytes[at + 1]) & 15;
+}
 
 function isDue(hash: number): boolean {
   const slot = Math.imul(hash, 0x9e3779b1) >>> 22;
@@ -54,13 +60,17 @@ function learn(
   if (keys.length < count || readers[index]) return map;
 
   const others: Readers = [];
-  const other = (at: number): Reader =>
-    others[at] ??
-    ((depth, ...values) => {
-      const object: Fields = {};
-      for (let i = 0; i < at; i++) object[keys[i]] = values[i];
-      return learn(others, at, forks + 1, object, at, count, depth);
-    });
+  const other = (at: number): Reader => {
+    const fork = at * 16 + keySlot();
+    return (
+      others[fork] ??
+      ((depth, ...values) => {
+        const object: Fields = {};
+        for (let i = 0; i < at; i++) object[keys[i]] = values[i];
+        return learn(others, fork, forks + 1, object, at, count, depth);
+      })
+    );
+  };
   readers[index] = compile(keys, Object.values(begun), read, known, other);
   if (readers[index]) layouts++;
   return map;
@@ -68,8 +78,7 @@ function learn(
 
 export function readLayout(count: number, depth: number): unknown {
   if (count > MOST_KEYS || !canCompile()) return readPairs({}, count, depth);
-  const { bytes, at } = input;
-  const index = (count - 1) * 16 + (bytes[at] === 0xa0 ? 0 : (bytes[at] * 5 + bytes[at + 1]) & 15);
+  const index = (count - 1) * 16 + keySlot();
   const reader = roots[index];
   return reader ? reader(depth) : learn(roots, index, 0, {}, 0, count, depth);
 }

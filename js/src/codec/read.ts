@@ -84,36 +84,31 @@ function readShaped(shape: Shape, depth: number): Fields {
   return object;
 }
 
-/** It has lists of its own making, which hold numbers unboxed for as long as it sees no other. */
-function readNumbers(count: number, depth: number): unknown[] {
-  const { bytes, view } = input;
-  let at = input.at;
-  if (count === 2 && bytes[at] === 0xcb && bytes[at + 9] === 0xcb) {
-    input.at = at + 18;
-    return [view.getFloat64(at + 1), view.getFloat64(at + 10)];
+/*
+ * Lists of small integers, of numbers and of anything are each made in a place of their own. The
+ * engine learns from the place what a list will hold, and then keeps numbers unboxed.
+ */
+
+/** `last` has been read, and follows the first `from` items of `begun`. */
+function goOn(begun: unknown[], from: number, last: unknown, depth: number): unknown[] {
+  const count = begun.length;
+  if (typeof last === "number") {
+    const numbers = new Array<number>(count);
+    for (let i = 0; i < from; i++) numbers[i] = begun[i] as number;
+    numbers[from] = last;
+    return readNumbers(numbers, from + 1, depth);
   }
-  const list = new Array<number>(count);
-  for (let i = 0; i < count; i++) {
-    if (bytes[at] === 0xcb) {
-      list[i] = view.getFloat64(at + 1);
-      at += 9;
-    } else {
-      input.at = at;
-      const value = read(depth);
-      if (typeof value !== "number")
-        return readItems([...list.slice(0, i), value], i + 1, count, depth);
-      list[i] = value;
-      at = input.at;
-    }
-  }
-  input.at = at;
-  return list;
+  const list = new Array<unknown>(count);
+  for (let i = 0; i < from; i++) list[i] = begun[i];
+  list[from] = last;
+  return readItems(list, from + 1, depth);
 }
 
-function readItems(list: unknown[], from: number, count: number, depth: number): unknown[] {
+function readIntegers(count: number, depth: number): unknown[] {
+  const list = new Array<number>(count);
   const { bytes } = input;
   let at = input.at;
-  for (let i = from; i < count; i++) {
+  for (let i = 0; i < count; i++) {
     const type = bytes[at];
     if (type < 0x80) {
       list[i] = type;
@@ -123,7 +118,10 @@ function readItems(list: unknown[], from: number, count: number, depth: number):
       at += 3;
     } else {
       input.at = at;
-      list[i] = read(depth);
+      const value = read(depth);
+      if (typeof value !== "number" || !Object.is((value << 1) >> 1, value))
+        return goOn(list, i, value, depth);
+      list[i] = value | 0;
       at = input.at;
     }
   }
@@ -131,14 +129,45 @@ function readItems(list: unknown[], from: number, count: number, depth: number):
   return list;
 }
 
+function readNumbers(list: number[], from: number, depth: number): unknown[] {
+  const { bytes, view } = input;
+  let at = input.at;
+  for (let i = from; i < list.length; i++) {
+    if (bytes[at] === 0xcb) {
+      list[i] = view.getFloat64(at + 1);
+      at += 9;
+    } else {
+      input.at = at;
+      const value = read(depth);
+      if (typeof value !== "number") return goOn(list, i, value, depth);
+      list[i] = value;
+      at = input.at;
+    }
+  }
+  input.at = at;
+  return list;
+}
+
+function readItems(list: unknown[], from: number, depth: number): unknown[] {
+  for (let i = from; i < list.length; i++) list[i] = read(depth);
+  return list;
+}
+
 function readList(count: number, depth: number): unknown {
   depth = enter(count, depth);
   if (count === 0) return [];
-  const first = input.bytes[input.at];
-  if (first === 0xcb || first === 0xca || first === 0xce) return readNumbers(count, depth);
+  const { bytes, view, at } = input;
+  const first = bytes[at];
+  if (first === 0xcb && count === 2 && bytes[at + 9] === 0xcb) {
+    input.at = at + 18;
+    return [view.getFloat64(at + 1), view.getFloat64(at + 10)];
+  }
+  if (first === 0xcb) return readNumbers(new Array<number>(count), 0, depth);
+  if (first < 0x80 || first >= 0xe0 || (first >= 0xca && first <= 0xd3))
+    return readIntegers(count, depth);
   const shape = first === 0xd5 ? readMark(count) : undefined;
   if (shape) return shape.read ? shape.read(depth) : readShaped(shape, depth);
-  return readItems(new Array<unknown>(count), 0, count, depth);
+  return readItems(new Array<unknown>(count), 0, depth);
 }
 
 /** Adds to the object; or, from the first key that is no string, to a Map. It sets `keyHash`. */

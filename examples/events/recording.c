@@ -1,0 +1,143 @@
+/*
+ * Makes up events. It reads each kind's own descriptor, and fills a field by its type and its name.
+ */
+#include "recording.h"
+
+#include <stdio.h>
+
+enum { MOST_FIELDS = 12, TEXT_BYTES = 96, COMMON_NUMBERS = 2 };
+
+static const struct {
+    const char *field;
+    const char *words;
+} vocabularies[] = {
+    {"level", "info info info info debug debug warning error"},
+    {"host", "web-1 web-2 web-3 api-1 api-2 db-1 jobs-1"},
+    {"user", "ada alan barbara claude donald edsger frances grace józef ken linus margaret"},
+    {"browser", "Chrome Edge Firefox Safari"},
+    {"referrer", "direct newsletter search.example social.example"},
+    {"sort_order", "newest price rating relevance"},
+    {"element", "banner buy-now card filter menu"},
+    {"button", "left middle right"},
+    {"provider", "password passkey magic-link"},
+    {"country", "BR CA DE FR IN JP NG US"},
+    {"currency", "EUR GBP JPY USD"},
+    {"carrier", "bicycle courier post pickup"},
+    {"coupon", "none none SPRING10 WELCOME"},
+    {"card_brand", "credit debit prepaid"},
+    {"outcome", "accepted accepted declined pending"},
+    {"warehouse", "north south harbour airport"},
+    {"language", "de en es fr ja"},
+    {"verb", "GET GET POST PUT DELETE"},
+    {"table", "carts orders products reviews users"},
+    {"operation", "select select insert update"},
+    {"tier", "memory disk edge"},
+    {"queue", "email exports images invoices"},
+    {"worker", "worker-1 worker-2 worker-3 worker-4"},
+    {"collector", "young old full"},
+    {"trigger", "allocation idle pressure"},
+    {"service", "catalog checkout gateway search"},
+    {"stage", "canary staging production"},
+    {"strategy", "rolling blue-green recreate"},
+    {"error_kind", "timeout refused overflow missing"},
+};
+
+static const char nouns[] = "kettle lamp rucksack notebook teapot bicycle blanket compass easel "
+                            "hammock lantern mirror pillow radio scarf telescope";
+static const char adjectives[] = "blue small sturdy folding wooden quiet bright woollen spare old";
+
+static uint64_t draw(uint64_t *state)
+{
+    uint64_t bits = *state += 0x9e3779b97f4a7c15U;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+    return bits ^ bits >> 31;
+}
+
+/* Appends one of the words, and then `after`. */
+static char *add_word(char *out, const char *words, const char *after, uint64_t *state)
+{
+    size_t count = 1;
+    for (const char *c = words; *c; c++)
+        count += *c == ' ';
+    for (size_t skipped = draw(state) % count; skipped > 0; skipped--)
+        words += strcspn(words, " ") + 1;
+    size_t size = strcspn(words, " ");
+    memcpy(out, words, size);
+    memcpy(out + size, after, strlen(after) + 1);
+    return out + size + strlen(after);
+}
+
+static void make_text(char out[TEXT_BYTES], const char *field, uint64_t *state)
+{
+    for (size_t i = 0; i < sizeof vocabularies / sizeof *vocabularies; i++) {
+        if (strcmp(vocabularies[i].field, field) == 0) {
+            add_word(out, vocabularies[i].words, "", state);
+            return;
+        }
+    }
+    if (strstr(field, "_id")) {
+        snprintf(out, TEXT_BYTES, "%016llx", (unsigned long long)draw(state));
+    } else if (strstr(field, "path")) {
+        out[0] = '/';
+        char *end =
+            add_word(add_word(out + 1, "api/v2 shop help account", "/", state), nouns, "/", state);
+        snprintf(end, 8, "%u", (unsigned)(draw(state) % 100000));
+    } else {
+        bool is_prose = strcmp(field, "comment") == 0 || strcmp(field, "message") == 0;
+        for (uint64_t more = is_prose ? 1 + draw(state) % 3 : 0; more > 0; more--)
+            out = add_word(add_word(out, adjectives, " ", state), nouns, ", ", state);
+        add_word(add_word(out, adjectives, " ", state), nouns, "", state);
+    }
+}
+
+static event make_event(uint32_t number, char texts[MOST_FIELDS][TEXT_BYTES])
+{
+    uint64_t state = number * 0x2545f4914f6cdd1dU;
+    uint32_t choice = (uint32_t)(draw(&state) % ta_typeof(event)->count);
+    const ta_type *kind = ta_typeof(event)->fields[choice].type;
+
+    /* Every kind begins with the same fields. */
+    event made = {(event_kind)(choice + 1), {.click = {number, number * 7 + choice % 7}}};
+    for (uint32_t i = COMMON_NUMBERS; i < kind->count; i++) {
+        const ta_field *field = &kind->fields[i];
+        void *value = (char *)&made.as + field->offset;
+        uint64_t bits = draw(&state);
+        if (field->type->kind == TA_KIND_STRING) {
+            make_text(texts[i], field->name, &state);
+            *(ta_str *)value = texts[i];
+        } else if (field->type->kind == TA_KIND_DOUBLE) {
+            *(double *)value = (double)(bits % 18000) / 100;
+        } else if (field->type->kind == TA_KIND_BOOL) {
+            *(bool *)value = bits % 4 == 0;
+        } else {
+            *(int32_t *)value = (int32_t)(bits % (2U << field->name_size * 3 / 2));
+        }
+    }
+    return made;
+}
+
+typedef struct {
+    char texts[MOST_FIELDS][TEXT_BYTES];
+} recorder;
+TA_ACTOR(recorder, recording);
+
+TA_STEP(replay_on, recorder, void, (ta_sink(event), out), (uint32_t, next), (uint32_t, count))
+{
+    int status = error ? error->code : TA_OK;
+    while (status == TA_OK && next < count &&
+           (status = ta_push(cx, event, out, make_event(next, self->texts))) == TA_OK)
+        next++;
+    return status == TA_EFULL ? ta_then(self, cx, ta_ready(cx, out), replay_on, out, next, count)
+                              : TA_OK;
+}
+
+static int recorder_replay(recorder *self, ta_ctx *cx, ta_sink(event) out, uint32_t count)
+{
+    return replay_on(self, cx, NULL, out, 0, count);
+}
+
+ta_ref(recording) open_recording(ta_ctx *cx)
+{
+    return recorder_spawn(cx);
+}

@@ -1,0 +1,65 @@
+/*
+ * Tells whether any object was written twice, mostly without a Set, which would cost more than the
+ * writing. An object gives the same bytes each time, so only those that look alike are compared.
+ */
+
+/** A first look at this count ends a tree that doubles at each level, before it is large. */
+const FIRST_LOOK = 512;
+
+/** It keeps its room from one value to the next. */
+export class Sightings {
+  readonly #objects: unknown[] = [];
+  #hashes = new Int32Array(2 * FIRST_LOOK);
+  #firsts = new Int32Array(4 * FIRST_LOOK);
+  #count = 0;
+
+  /** For an object that is written from `start` to `end`. False once a repeat has been found. */
+  add(object: object, view: DataView, start: number, end: number): boolean {
+    const step = (end - start - 4) >> 2;
+    let hash = Math.imul(end - start, 0x85ebca6b);
+    for (let i = step < 0 ? 0 : 4, at = end - 4; i > 0; i--, at -= step)
+      hash = Math.imul(hash ^ (hash >>> 15) ^ view.getInt32(at, true), 0x9e3779b1);
+    const count = this.#count++;
+    if (count === this.#hashes.length) {
+      const old = this.#hashes;
+      (this.#hashes = new Int32Array(2 * count)).set(old);
+      this.#firsts = new Int32Array(4 * count);
+    }
+    this.#objects[count] = object;
+    this.#hashes[count] = hash;
+    return count !== FIRST_LOOK || this.areDistinct();
+  }
+
+  areDistinct(): boolean {
+    const count = this.#count;
+    const objects = this.#objects;
+    const hashes = this.#hashes;
+    if (count < 2) return true;
+    const shift = Math.clz32(count - 1) - 1;
+    const mask = -1 >>> shift;
+    const firsts = this.#firsts.fill(-1, 0, mask + 1);
+    let alike: Set<unknown> | undefined;
+    for (let i = 0; i < count; i++) {
+      let slot = hashes[i] >>> shift;
+      // Input that crowds the table must not take quadratic time.
+      for (
+        let left = 8;
+        left > 0 && firsts[slot] >= 0 && hashes[firsts[slot]] !== hashes[i];
+        left--
+      )
+        slot = (slot + 1) & mask;
+      if (firsts[slot] < 0) firsts[slot] = i;
+      else if (
+        objects[firsts[slot]] === objects[i] ||
+        (alike ??= new Set()).size === alike.add(objects[i]).size
+      )
+        return false;
+    }
+    return true;
+  }
+
+  clear(): void {
+    const objects = this.#objects;
+    while (this.#count > 0) objects[--this.#count] = undefined;
+  }
+}
