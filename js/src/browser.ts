@@ -14,7 +14,7 @@ import {
   type Platform,
   type Way,
 } from "./link.js";
-import { poll, type Request } from "./poll.js";
+import { Poller, type Request } from "./poll.js";
 import type { ConnectOptions } from "./types.js";
 
 function webSocket(url: URL, isText: boolean, events: LinkEvents): Link {
@@ -70,11 +70,12 @@ const tasks: (() => void)[] = [];
 let port: MessagePort | undefined;
 
 export const BROWSER: Platform = {
+  hasCookies: true,
   ways(url, options) {
     if (!isWeb(url)) return [];
     const polling = (credentials: RequestCredentials): Way => ({
       transport: "poll",
-      dial: (events) => poll(fetcher(url, options, credentials), events),
+      dial: (events) => new Poller(fetcher(url, options, credentials), events),
     });
     // A listener that is open to every origin takes no cookies.
     const isForeign = url.host !== (globalThis.location as Location | undefined)?.host;

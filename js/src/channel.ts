@@ -65,7 +65,7 @@ export class Channel {
     if (this.hasEnded) return 0;
     const { outbox } = this;
     const size = outbox.put(kind, flags, number, subject, words, body);
-    if (outbox.end - outbox.sent >= BATCH_BYTES) this.link?.send(outbox.takeUnsent());
+    if (outbox.end - outbox.sent >= BATCH_BYTES) this.#flush();
     this.#flushSoon();
     return size;
   }

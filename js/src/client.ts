@@ -289,7 +289,7 @@ export class Client implements Connection {
 
   keepSession(isLoggedIn: boolean, id: string): void {
     this.session = id || undefined;
-    if (!isLoggedIn || id) return;
+    if (!isLoggedIn || !this.platform.hasCookies) return;
     const earlier = this.#ticket;
     const ticket = makeRemote(new Hold(this))
       .$ask<string>("rpc.ticket")
@@ -304,7 +304,8 @@ export class Client implements Connection {
         if (!response.ok) throw fault("denied", await response.text());
       })
       .catch((cause: unknown) => {
-        this.report(fault("failed", "the session's cookie was not set", { cause }));
+        // A page of another origin is given the id, and its listener may take no cookies.
+        if (!id) this.report(fault("failed", "the session's cookie was not set", { cause }));
       })
       .then(() => {
         if (this.#ticket === ticket) this.#ticket = undefined;
@@ -340,7 +341,8 @@ export async function connectOn(
     transport: option("transport"),
     refs: option("refs"),
   } as ConnectOptions;
-  const { signal } = options;
+  const { signal, token } = options;
+  if (token && !/^[!-~]+$/.test(token)) throw fault("invalid", "a token is visible ASCII");
   if (signal?.aborted) throw abortion(signal);
   const client = new Client(url, options, platform);
   const abort = () => void client.close();

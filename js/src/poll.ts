@@ -21,83 +21,89 @@ export type Request = (
 /** A gentle close is cut short after this. */
 const PARTING_MS = 2000;
 
-export function poll(request: Request, events: LinkEvents): Link {
-  const output = new Backlog();
-  const requests = new Set<AbortController>();
-  let link = "new";
-  let sent = 0;
-  let received = 0;
-  let isBusy = true;
-  let isParting = false;
-  let isOver = false;
+export class Poller implements Link {
+  readonly #output = new Backlog();
+  readonly #requests = new Set<AbortController>();
+  #link = "new";
+  #sent = 0;
+  #received = 0;
+  #isBusy = false;
+  #isParting = false;
+  #isOver = false;
 
-  function abort(): void {
-    isOver = true;
-    for (const controller of requests) controller.abort();
+  constructor(
+    readonly request: Request,
+    readonly events: LinkEvents,
+  ) {}
+
+  send(bytes: Uint8Array): void {
+    this.#output.add(bytes);
+    if (!this.#isBusy) this.#post().catch(this.#fail);
   }
 
-  function fail(error: unknown): void {
-    abort();
-    events.end(error instanceof TellaskError ? error : fault("lost", messageOf(error)));
+  close(isGentle = false): void {
+    this.#isParting = true;
+    if (isGentle) AbortSignal.timeout(PARTING_MS).onabort = this.#abort;
+    else this.#abort();
+    if (isGentle && !this.#isBusy) this.#post().catch(this.#fail);
   }
+
+  readonly #abort = (): void => {
+    this.#isOver = true;
+    for (const controller of this.#requests) controller.abort();
+  };
+
+  readonly #fail = (error: unknown): void => {
+    this.#abort();
+    this.events.end(error instanceof TellaskError ? error : fault("lost", messageOf(error)));
+  };
 
   /** False if the link has ended. */
-  async function exchange(
+  async #exchange(
     method: string,
     offset: number,
     body?: Uint8Array<ArrayBuffer>,
   ): Promise<boolean> {
     const controller = new AbortController();
-    requests.add(controller);
-    const headers = { "Tellask-Link": link, "Tellask-Offset": String(offset) };
-    const { status, link: id, pieces } = await request(method, headers, controller.signal, body);
+    this.#requests.add(controller);
+    const headers = { "Tellask-Link": this.#link, "Tellask-Offset": String(offset) };
+    const { status, link, pieces } = await this.request(method, headers, controller.signal, body);
     const isInput = status === 200 && method === "GET";
     let text = "";
     for await (const piece of pieces) {
       if (isInput) {
-        received += piece.length;
-        events.data(piece);
+        this.#received += piece.length;
+        this.events.data(piece);
       } else if ((text += new TextDecoder().decode(piece)).length > 200) {
         break;
       }
     }
-    requests.delete(controller);
-    if (link === "new" && id) link = id;
-    if (link === "new" || !(isInput || status === 204 || status === 410))
+    this.#requests.delete(controller);
+    if (this.#link === "new" && link) this.#link = link;
+    if (this.#link === "new" || !(isInput || status === 204 || status === 410))
       throw refusalOf(status, text);
-    return status !== 410 && !isOver;
+    return status !== 410 && !this.#isOver;
   }
 
-  async function receive(): Promise<void> {
-    while (await exchange("GET", received));
+  async #receive(): Promise<void> {
+    while (await this.#exchange("GET", this.#received));
     throw fault("lost", "the server has closed the link");
   }
 
   /** When a POST finds the link gone, a GET may still be bringing the last of it. */
-  async function post(): Promise<void> {
-    isBusy = true;
-    if (link === "new" && (await exchange("POST", 0))) receive().catch(fail);
-    while (output.size > 0 && !isOver) {
+  async #post(): Promise<void> {
+    const output = this.#output;
+    this.#isBusy = true;
+    if (this.#link === "new" && (await this.#exchange("POST", 0)))
+      this.#receive().catch(this.#fail);
+    while (output.size > 0 && !this.#isOver) {
       const body = output.bytes.slice(output.at, output.at + MOST_PIECE);
       output.at += body.length;
-      if (!(await exchange("POST", sent, body))) return;
-      sent += body.length;
+      if (!(await this.#exchange("POST", this.#sent, body))) return;
+      this.#sent += body.length;
     }
-    isBusy = false;
-    if (isParting && !isOver) await exchange("DELETE", sent).finally(abort);
+    this.#isBusy = false;
+    if (this.#isParting && !this.#isOver)
+      await this.#exchange("DELETE", this.#sent).finally(this.#abort);
   }
-
-  post().catch(fail);
-  return {
-    send(bytes) {
-      output.add(bytes);
-      if (!isBusy) post().catch(fail);
-    },
-    close(isGentle) {
-      isParting = true;
-      if (isGentle) AbortSignal.timeout(PARTING_MS).onabort = abort;
-      else abort();
-      if (isGentle && !isBusy) post().catch(fail);
-    },
-  };
 }

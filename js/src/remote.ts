@@ -6,7 +6,7 @@ import { setField, type Fields } from "./codec/values.js";
 import type { Client } from "./client.js";
 import { fault, type TellaskError } from "./error.js";
 import type { Target } from "./references.js";
-import { Schema, UNKNOWN, type Description, type Interface } from "./schema.js";
+import { Schema, UNKNOWN, type Description, type Interface, type Method } from "./schema.js";
 import { callStream } from "./stream.js";
 import type { CallOptions, Remote, Untyped } from "./types.js";
 
@@ -72,6 +72,18 @@ export async function describe(hold: Hold, options: CallOptions = {}): Promise<R
   }
 }
 
+/** With a `then`, an `await` would take a reference for a promise. */
+function isFree(name: string): boolean {
+  return name !== "then" && name[0] !== "$";
+}
+
+async function sessionOf(client: Client, options: CallOptions): Promise<Remote<Untyped> | null> {
+  const root = makeRemote(new Hold(client), undefined, options);
+  const actor = await root.$ask<object | null>("rpc.session");
+  const hold = actor && holdOf(actor);
+  return hold ? describe(hold, options) : null;
+}
+
 export function makeRemote(
   hold: Hold,
   methods?: Interface,
@@ -80,21 +92,11 @@ export function makeRemote(
   const { client } = hold;
   const askOptions = { ...options, timeout: options.timeout ?? client.options.timeout };
 
-  const call = (
-    name: string,
-    args: unknown[],
-    isAsk: boolean,
-    method = methods?.get(name) ?? UNKNOWN,
-  ) =>
+  const call = (name: string, args: unknown[], isAsk: boolean, given?: Method) =>
     new Promise((resolve, reject) => {
-      const result = isAsk ? method.result : undefined;
-      new Call(result, resolve, reject).start(
-        hold,
-        name,
-        args,
-        method.params,
-        isAsk ? askOptions : options,
-      );
+      const { params, result } = given ?? methods?.get(name) ?? UNKNOWN;
+      const made = new Call(isAsk ? result : undefined, resolve, reject);
+      made.start(hold, name, args, params, isAsk ? askOptions : options);
     });
   const stream = (name: string, args: unknown[]) =>
     callStream(hold, name, args, options, methods?.get(name));
@@ -110,13 +112,7 @@ export function makeRemote(
       call(name, args, true, methods?.get(name)?.kind === "stream" ? UNKNOWN : undefined),
     $tell: (name: string, ...args: unknown[]) => call(name, args, false),
     $stream: (name: string, ...args: unknown[]) => stream(name, args),
-    async $session() {
-      const actor = await makeRemote(new Hold(client), undefined, options).$ask<object | null>(
-        "rpc.session",
-      );
-      const found = actor && holdOf(actor);
-      return found ? describe(found, options) : null;
-    },
+    $session: () => sessionOf(client, options),
     $close: close,
     $connection: client,
     [ASYNC_DISPOSE]: close,
@@ -125,8 +121,6 @@ export function makeRemote(
   };
   Object.setPrototypeOf(remote, own);
 
-  // With a `then`, an `await` would take the reference for a promise.
-  const isFree = (name: string) => name !== "then" && name[0] !== "$";
   for (const [name, method] of methods ?? []) {
     const isAsk = method.kind !== "tell";
     if (isFree(name))

@@ -111,14 +111,13 @@ export class Schema {
   }
 
   #isPlain(type: Type, seen: Set<unknown>): boolean {
-    if (!isObject(type as unknown))
+    if (typeof type !== "object")
       return (
-        !!type &&
-        !(this.#isText ? /ref|object|bytes|time|float|double/ : /ref|object/).test(type as string)
+        !!type && !(this.#isText ? /ref|object|bytes|time|float|double/ : /ref|object/).test(type)
       );
-    const { params, map, key, type: name } = type as Composite;
+    const { params, map, key, type: name } = type;
     if (map) return this.#isName(key) && this.#isPlain(map, seen);
-    if (!params && name === undefined) return this.#isPlain(innerOf(type as Composite), seen);
+    if (!params && name === undefined) return this.#isPlain(innerOf(type), seen);
     if (seen.size === seen.add(name).size) return true;
     const definition = this.#description.types?.[name ?? ""];
     const fields = params ?? definition?.fields ?? definition?.alternatives ?? [];

@@ -41,7 +41,7 @@ export class Inflow implements Stream<unknown> {
       this.#start = undefined;
       start(isWanted ? this.#call : undefined);
     };
-    Object.defineProperty(this, ASYNC_DISPOSE, { value: async () => void (await this.return()) });
+    Object.defineProperty(this, ASYNC_DISPOSE, { value: () => this.return() });
     if (!isLazy) this.#start(true);
   }
 

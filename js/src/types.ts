@@ -63,7 +63,7 @@ export interface Connection {
   readonly state: State;
   /** Of the last link. */
   readonly transport: "websocket" | "poll" | "socket";
-  /** The id of the session, to give to another `connect`. A page has a cookie instead. */
+  /** The id of the session, to give to another `connect`. A page of the server's has only a cookie. */
   readonly session: string | undefined;
   /** Calls the listener at each change of state, until the function that it gives is called. */
   subscribe(listener: (state: State, cause?: TellaskError) => void): () => void;

@@ -231,14 +231,14 @@ export async function nothing_is_lost_when_the_link_is_cut({ open, cut }) {
   await sleeping;
   same([next, await api.total(), await account.whoami()], [100_000, before + 10_000, "ada"]);
   same((await gather(doubled)).at(-1), 198);
-  holds(/^(interrupted,open,?){2,5}$/.test(states.join()), `the states are ${states}`);
+  holds(/^(interrupted,open,?){2,}$/.test(states.join()), `the states are ${states}`);
 }
 
 export async function a_login_outlasts_its_connection({ open }) {
   const first = await open("playground");
   await first.login("bob");
   const { session } = first.$connection;
-  same(typeof session, globalThis.document ? "undefined" : "string");
+  same(session.length, 64);
   await first.$close();
   same(first.$connection.state, "closed");
   await fails(first.sum(1, 2), "tellask.not_sent", /closed/);

@@ -7,6 +7,7 @@ import net from "node:net";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
+import { pause } from "./checks.js";
 
 export const ROOT = path.resolve(import.meta.dirname, "../..");
 export const BUILD = path.resolve(ROOT, process.env.TELLASK_BUILD ?? "build/debug");
@@ -97,6 +98,11 @@ export async function stage(t, place) {
   const urls = Object.fromEntries(names.map((name, i) => [name, actors.urls[i]]));
   return {
     urls: { ...urls, playground: proxies[0].url, lab: proxies[1].url },
-    cut: () => proxies.forEach((each) => each.cut()),
+    // A browser repeats a request whose connection breaks, so the way stays shut for a moment.
+    async cut() {
+      for (const each of proxies) Object.assign(each, { isDown: true }).cut();
+      await pause(100);
+      for (const each of proxies) each.isDown = false;
+    },
   };
 }

@@ -1,11 +1,14 @@
 """HTTP itself, calls by POST, and plain handlers."""
 
+import contextlib
 import gzip
+import http.client
 import json
 import socket
 import time
 import zlib
 from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
 
 import msgpack
 import pytest
@@ -261,3 +264,22 @@ def test_a_closing_server_answers_what_is_under_way(web):
         web.process.terminate()
         assert idle.has_ended()
         assert (busy.response()[0], busy.has_ended(), web.process.wait(20)) == (200, True, 0)
+
+
+def test_a_listener_offers_the_client_without_its_token(serve, tmp_path):
+    (tmp_path / "token").write_text("sesame\n")
+    for path in ("/api", ""):
+        url = serve(f"http://127.0.0.1:0{path}?token_file={tmp_path}/token").url
+        with contextlib.closing(http.client.HTTPConnection(urlsplit(url).netloc)) as link:
+
+            def get(name, headers, link=link, path=path):
+                link.request("GET", path + name, headers=headers)
+                response = link.getresponse()
+                return response.status, response.headers, response.read()
+
+            status, headers, script = get("/tellask.js", {})
+            assert (status, headers.get_content_type()) == (200, "text/javascript")
+            assert b"var tellask=" in script[:40]
+            assert gzip.decompress(get("/tellask.js", {"Accept-Encoding": "gzip"})[2]) == script
+            assert get("/tellask.js", {"If-None-Match": headers["ETag"]})[::2] == (304, b"")
+            assert get("/tellask.js/more", {})[0] == 404

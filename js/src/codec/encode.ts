@@ -293,7 +293,7 @@ class Writer {
       if (this.seen) return this.trackedObject(this.seen, object, at, depth, key);
       const end = this.object(object, at, depth, key);
       if (this.keepsSharing && !this.sightings.add(object, this.view, at, end))
-        throw new Refusal("limit", "");
+        throw new Refusal("limit", "an object comes twice");
       return end;
     }
     if (typeof value === "bigint") return this.long(value, at);

@@ -53,6 +53,22 @@ function stepTo(key: string): string {
   return /^[a-z_]\w*$/i.test(key) ? "." + key : `['${key.replace(/['\\]/g, "\\$&")}']`;
 }
 
+/** A container's keys or indexes with their values, and its brackets. */
+function partsOf(value: object): [[string | number, unknown][], string] {
+  if (Array.isArray(value)) return [[...(value as unknown[]).entries()], "[]"];
+  const entries: [unknown, unknown][] =
+    value instanceof Map
+      ? [...value]
+      : Object.entries(value).filter((pair) => pair[1] !== undefined);
+  if (entries.some(([key]) => isObject(spell(key))))
+    return partsOf(entries.map(([key, item]) => ({ key, value: item })));
+  const pairs = entries.map(([key, item]): [string, unknown] => [String(spell(key)), item]);
+  const [key, item] = pairs.length === 1 ? pairs[0] : [""];
+  if (typeof item === "string" && REFERENCE_KEY.test(key) && PATH.test(item))
+    pairs[0][0] = "$" + key;
+  return [pairs, "{}"];
+}
+
 /** `root` is the path of the value itself. */
 export function encodeJson(
   whole: unknown,
@@ -64,7 +80,10 @@ export function encodeJson(
   const paths = new Map<object, string>();
   let text = "";
 
-  function writeEach(pairs: [string | number, unknown][], path: string, depth: number): void {
+  function writeContainer(value: object, path: string, depth: number): void {
+    if (depth <= 0) throw new Refusal("limit", TOO_DEEP);
+    const [pairs, brackets] = partsOf(value);
+    text += brackets[0];
     pairs.forEach(([key, value], i) => {
       try {
         const isField = typeof key === "string";
@@ -74,29 +93,7 @@ export function encodeJson(
         throw under(error, key);
       }
     });
-  }
-
-  function writeContainer(value: object, path: string, depth: number): void {
-    if (depth <= 0) throw new Refusal("limit", TOO_DEEP);
-    let pairs: [string | number, unknown][];
-    if (value instanceof Map) {
-      const entries = [...(value as Map<unknown, unknown>)];
-      pairs = entries.map(([key, item]) => [String(spell(key)), item]);
-      if (entries.some(([key]) => isObject(spell(key))))
-        value = entries.map(([key, item]) => ({ key, value: item }));
-    } else {
-      pairs = Array.isArray(value)
-        ? []
-        : Object.entries(value).filter((pair) => pair[1] !== undefined);
-    }
-    const isList = Array.isArray(value);
-    if (isList) pairs = [...(value as unknown[]).entries()];
-    const [key, item] = pairs.length === 1 ? pairs[0] : [];
-    if (typeof item === "string" && REFERENCE_KEY.test(String(key)) && PATH.test(item))
-      pairs[0][0] = "$" + String(key);
-    text += isList ? "[" : "{";
-    writeEach(pairs, path, depth);
-    text += isList ? "]" : "}";
+    text += brackets[1];
   }
 
   function write(value: unknown, path: string, depth: number): void {

@@ -7,4 +7,4 @@ import { NODE } from "./links.js";
 
 export * from "../codec/index.js";
 
-export const connect = ((url, options = {}) => connectOn(NODE, url, options)) as typeof declared;
+export const connect = ((url, options) => connectOn(NODE, url, options ?? {})) as typeof declared;

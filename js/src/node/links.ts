@@ -18,7 +18,7 @@ import {
   type LinkEvents,
   type Platform,
 } from "../link.js";
-import { poll, type Request } from "../poll.js";
+import { Poller, type Request } from "../poll.js";
 import type { ConnectOptions } from "../types.js";
 import { BINARY, CLOSE, PING, PONG, TEXT, Unframer, frame } from "./websocket.js";
 
@@ -159,11 +159,12 @@ async function* piecesOf(response: AsyncIterable<Buffer>): AsyncGenerator<Uint8A
 }
 
 export const NODE: Platform = {
+  hasCookies: false,
   ways(url, options) {
     if (isWeb(url))
       return [
         { transport: "websocket", dial: (events) => webSocket(url, options, events) },
-        { transport: "poll", dial: (events) => poll(requester(url, options), events) },
+        { transport: "poll", dial: (events) => new Poller(requester(url, options), events) },
       ];
     const isSocket = url.protocol === "unix:" || (/^(tcp|tls):$/.test(url.protocol) && url.port);
     return isSocket

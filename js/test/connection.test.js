@@ -1,0 +1,304 @@
+// Connecting, falling back, losing the server, and what a connection holds on to.
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import net from "node:net";
+import test from "node:test";
+import { promisify } from "node:util";
+import { connect, decode } from "tellask";
+import { eventually, fails, gather, pause, reaches } from "./checks.js";
+import { ACTORS, BUILD, PLAYGROUND, folder, proxy, serve } from "./support.js";
+
+const WEB = "http://127.0.0.1:0/api";
+const TCP = "tcp://127.0.0.1:0";
+
+async function open(t, url, options) {
+  const api = await connect(url, options);
+  t.after(() => api.$close().catch(() => {}));
+  return api;
+}
+
+function statesOf(api) {
+  const states = [];
+  api.$connection.subscribe((state) => states.push(state));
+  return states;
+}
+
+async function inNode(script) {
+  const words = [
+    "--expose-gc",
+    "--input-type=module",
+    "-e",
+    `import { connect } from "tellask"; ${script}`,
+  ];
+  const options = { cwd: import.meta.dirname, timeout: 60_000 };
+  return (await promisify(execFile)(process.execPath, words, options)).stdout.trim();
+}
+
+test("it falls back to polling when a WebSocket is refused, dropped or ignored", async (t) => {
+  const { url } = await serve(t, PLAYGROUND, WEB);
+  for (const refuse of [
+    (socket) => socket.end("HTTP/1.1 403 Forbidden\r\n\r\n"),
+    (socket) => socket.destroy(),
+    () => {},
+  ]) {
+    const between = await proxy(
+      t,
+      url,
+      (head, socket) => !/upgrade/i.test(head) || !!void refuse(socket),
+    );
+    const api = await open(t, between.url, { heartbeat: 300 });
+    assert.deepEqual([await api.sum(1, 2), api.$connection.transport], [3, "poll"]);
+  }
+});
+
+test("a channel resumes on another transport", async (t) => {
+  let mayUpgrade = true;
+  const { url } = await serve(t, PLAYGROUND, WEB);
+  const between = await proxy(
+    t,
+    url,
+    (head, socket) => mayUpgrade || !/upgrade/i.test(head) || !socket.destroy(),
+  );
+  const api = await open(t, between.url);
+  const account = await api.login("ada");
+  for (const transport of ["poll", "websocket"]) {
+    mayUpgrade = transport === "websocket";
+    between.cut();
+    assert.deepEqual([await account.whoami(), api.$connection.transport], ["ada", transport]);
+  }
+});
+
+test("the URL's options are taken", async (t) => {
+  const { url } = await serve(t, PLAYGROUND, `${WEB}?encoding=json`);
+  const api = await open(t, new URL(url.replace("http", "ws") + "&transport=poll"));
+  assert.deepEqual([await api.echo(Uint8Array.of(1)), api.$connection.transport], ["AQ==", "poll"]);
+});
+
+test("the calls of one tick leave in one piece", async (t) => {
+  const between = await proxy(t, (await serve(t, PLAYGROUND, WEB)).url);
+  const api = await open(t, between.url);
+  await api.add(0, 0);
+  await api.total();
+  await pause(150);
+  between.pieces.length = 0;
+  for (let i = 0; i < 100; i++) await api.add(1, 0);
+  assert.equal(await api.total(), 100);
+  assert.equal(between.pieces.length, 1);
+});
+
+test("a connection that cannot be made says why", async (t) => {
+  const secrets = folder(t);
+  const certificates = `${BUILD}/tests/certificates`;
+  writeFileSync(`${secrets}/token`, "sesame\n");
+  const { urls } = await serve(
+    t,
+    PLAYGROUND,
+    WEB,
+    `${TCP}?dialect=plain`,
+    `${WEB}?token_file=${secrets}/token`,
+    `${TCP}?token_file=${secrets}/token`,
+    `tls://127.0.0.1:0?cert=${certificates}/server.pem&key=${certificates}/server.key&ca=${certificates}/ca.pem`,
+  );
+  const [web, plain, lockedWeb, locked, secure] = urls;
+  await fails(
+    connect(web + "/wrong"),
+    "tellask.not_sent",
+    /api\/wrong: HTTP 404.*nothing is published/,
+  );
+  await fails(connect(plain), "tellask.not_sent", /native dialect/);
+  await fails(
+    connect(`unix://${secrets}/none`, { connectTimeout: 100 }),
+    "tellask.not_sent",
+    /ENOENT/,
+  );
+  for (const url of ["/api", "ftp://127.0.0.1/", "tcp://127.0.0.1"])
+    await fails(connect(url), "tellask.invalid");
+  await fails(connect(web, { encoding: "xml" }), "tellask.invalid");
+  await fails(connect(web, { token: "a\nb" }), "tellask.invalid", /token/);
+  await fails(
+    connect(`unix://${secrets}/none`, { signal: AbortSignal.timeout(30) }),
+    "tellask.deadline",
+  );
+
+  for (const [url, options] of [
+    [locked],
+    [locked, { encoding: "json" }],
+    [lockedWeb],
+    [lockedWeb, { transport: "poll" }],
+  ]) {
+    await fails(connect(url, { ...options, token: "wrong" }), "tellask.denied", /token/);
+    assert.equal(await (await open(t, url, { ...options, token: "sesame" })).sum(1, 1), 2);
+  }
+  const [ca, cert, key] = ["ca.pem", "ada.pem", "ada.key"].map((name) =>
+    readFileSync(`${certificates}/${name}`),
+  );
+  await fails(connect(secure), "tellask.denied", /certificate/);
+  assert.equal(await (await open(t, secure, { tls: { ca, cert, key } })).sum(1, 1), 2);
+});
+
+test("it waits for a server to start, and goes on with one that has restarted", async (t) => {
+  const url = `unix://${folder(t)}/socket`;
+  const errors = [];
+  const connecting = open(t, url, { onError: (error) => errors.push(error.message) });
+  const first = await serve(t, PLAYGROUND, url);
+  const api = await connecting;
+  const states = statesOf(api);
+  const account = await api.login("ada");
+  const sleeping = fails(api.sleep(60_000), "tellask.lost", /restarted/);
+  await api.total();
+  await first.stop("SIGKILL");
+  await reaches(api, "interrupted");
+  const unsent = fails(api.sum(1, 2), "tellask.not_sent");
+  await api.add(1, 1);
+
+  await serve(t, PLAYGROUND, url);
+  await Promise.all([sleeping, unsent]);
+  assert.equal(await api.total(), 0);
+  await fails(account.whoami(), "tellask.stale");
+  assert.deepEqual(states, ["interrupted", "lost", "open"]);
+  assert.match(errors.join(), /tells may not have arrived/);
+});
+
+test("calls fail when the server stays away, and work when it is back", async (t) => {
+  const between = await proxy(t, (await serve(t, PLAYGROUND, TCP)).url);
+  const api = await open(t, between.url, { resumeTimeout: 100, connectTimeout: 1000 });
+  await api.login("ada");
+  const stream = api.count(1e12);
+  await stream.next();
+  between.isDown = true;
+  between.cut();
+  await fails(gather(stream), "tellask.lost", /resumeTimeout/);
+  await fails(api.sum(1, 2), "tellask.not_sent");
+  between.isDown = false;
+  await reaches(api, "open");
+  assert.equal(await (await api.$session()).whoami(), "ada");
+});
+
+test("a link that falls silent is given up, and an idle one is not", async (t) => {
+  const between = await proxy(t, (await serve(t, PLAYGROUND, TCP)).url);
+  const api = await open(t, between.url, { heartbeat: 200 });
+  const states = statesOf(api);
+  await pause(1200);
+  assert.deepEqual(states, []);
+  between.isMute = true;
+  const sum = api.sum(1, 2);
+  await reaches(api, "interrupted");
+  between.isMute = false;
+  assert.deepEqual([await sum, states], [3, ["interrupted", "open"]]);
+});
+
+test("closing says so if a tell may not have arrived", async (t) => {
+  const between = await proxy(t, (await serve(t, PLAYGROUND, TCP)).url);
+  const api = await open(t, between.url, { resumeTimeout: 50 });
+  between.isDown = true;
+  between.cut();
+  await api.add(1, 1);
+  await fails(api.$close(), "tellask.lost", /tells/);
+});
+
+test("a refused tell is reported, and a message over a limit fails alone", async (t) => {
+  const errors = [];
+  const { url } = await serve(t, `${BUILD}/tests/club-server`, "http://127.0.0.1:0/club");
+  const club = await open(t, url, { onError: (error) => errors.push(error.name) });
+  await club.$tell("nothing");
+  await eventually(() => errors.length > 0);
+  assert.deepEqual(errors, ["tellask.no_method"]);
+  await fails(club.weigh("a".repeat(11 << 20)), "tellask.limit", /max_message_bytes/);
+  assert.equal(await club.weigh("abc"), 3);
+
+  const shop = await open(t, (await serve(t, ACTORS, `shop=${TCP}`)).url, { maxBytes: 10_000 });
+  await fails(shop.inflate(10_000), "tellask.limit");
+  await fails(shop.weigh(new Uint8Array(10_000)), "tellask.limit");
+  assert.equal((await shop.inflate(9000)).length, 9000);
+});
+
+test("a call that waits for credit has its arguments copied, and can be given up", async (t) => {
+  const between = await proxy(t, (await serve(t, ACTORS, `shop=${TCP}`)).url);
+  const shop = await open(t, between.url);
+  const controller = new AbortController();
+  const value = ["before"];
+  const first = shop.weigh(new Uint8Array(300_000));
+  const dropped = shop.$with({ signal: controller.signal }).count(5);
+  const echoed = shop.echo(value);
+  value[0] = "after";
+  controller.abort();
+  await fails(dropped, "tellask.canceled");
+  assert.deepEqual([await first, await echoed, await shop.counted()], [300_000, ["before"], 0]);
+
+  const blob = new Uint8Array(30 << 20);
+  const impatient = new AbortController();
+  const calls = Array.from({ length: 7 }, () =>
+    shop.$with({ signal: impatient.signal }).weigh(blob),
+  );
+  impatient.abort();
+  const names = (await Promise.allSettled(calls)).map((result) => result.reason.name);
+  assert.deepEqual(names, [...Array(6).fill("tellask.canceled"), "tellask.full"]);
+});
+
+test("a server reaches nothing that all objects have", async (t) => {
+  const answers = [];
+  const frame = (kind, flags, subject, ...body) => {
+    const bytes = Buffer.concat([Buffer.alloc(12), ...body.map((part) => Buffer.from(part))]);
+    bytes.writeUInt32LE(bytes.length);
+    bytes.set([kind, flags, 0, 0, subject], 4);
+    return bytes;
+  };
+  const names = ["constructor", "__proto__", "__defineGetter__", "toString", "secret", "hello"];
+  const server = net.createServer({ allowHalfOpen: true }, async (socket) => {
+    await once(socket, "data");
+    socket.write(Buffer.from("940100c081a774656c6c61736b01", "hex"));
+    await once(socket, "data");
+    names.forEach((name, id) =>
+      socket.write(Buffer.concat([frame(5, 0, 0, name), frame(1, 1, 1, [id, 0, 0, 0, 0x90])])),
+    );
+    let bytes = Buffer.alloc(0);
+    for await (const piece of socket) {
+      for (
+        bytes = Buffer.concat([bytes, piece]);
+        bytes.length >= 12;
+        bytes = bytes.subarray(bytes[0])
+      )
+        if (bytes[4] === 2 || bytes[4] === 3)
+          answers[bytes[8]] = decode(bytes.subarray(12, bytes[0]));
+      if (answers[5]) break;
+    }
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close());
+  const api = await open(t, `tcp://127.0.0.1:${server.address().port}`, {
+    describe: false,
+    onError() {},
+  });
+  await api.$tell("meet", { secret: "not a function", hello: () => "hi" });
+  await reaches(api, "lost");
+  assert.deepEqual(
+    answers.map((answer) => (answer === "hi" ? answer : answer[1])),
+    [...Array(5).fill("tellask.no_method"), "hi"],
+  );
+});
+
+test("what the program forgets is released, and a closed connection lets it end", async (t) => {
+  const { urls } = await serve(t, ACTORS, `lab=${TCP}`, `lab=${WEB}`);
+  for (const url of [...urls, urls[1] + "?transport=poll"]) {
+    const printed = await inNode(`
+      const lab = await connect(${JSON.stringify(url)}, { timeout: 100000 });
+      const kept = [];
+      for (let i = 0; i < 10; i++) {
+        const helper = (n) => n;
+        kept.push(new WeakRef(helper));
+        await lab.twice_by(helper, 1);
+      }
+      // The server holds 65,536 at most for one channel.
+      for (let round = 0; round < ${url === urls[0] ? 14 : 1}; round++) {
+        await Promise.all(Array.from({ length: 5000 }, () => lab.login().then((own) => own.quit())));
+        gc();
+      }
+      await lab.twice(1);
+      gc();
+      console.log(kept.filter((each) => each.deref()).length <= 1);
+      await lab.$close();`);
+    assert.equal(printed, "true");
+  }
+});
