@@ -50,14 +50,11 @@ function isGenerator(value: unknown): boolean {
 
 /** The server reaches nothing that every object or function has. */
 function handlerOf(own: Export, name: string): Handler {
-  const { value, methods, items } = own;
+  const { value, methods, items, isOpen } = own;
   if (name === "rpc.watch") return () => new Promise(() => undefined);
   if (items && name === "rpc.read") return ((own.items = undefined), () => value);
   const isOffered =
-    own.isActor &&
-    !(name in Object.prototype) &&
-    !/^(\$|rpc\.)/.test(name) &&
-    (methods?.has(name) ?? true);
+    !(name in Object.prototype) && !/^(\$|rpc\.)/.test(name) && (isOpen || methods?.has(name));
   const handler = isOffered && (typeof value === "function" ? value : (value as Fields)[name]);
   if (typeof handler !== "function")
     throw fault("no_method", `there is no method ${JSON.stringify(name)}`);
@@ -68,7 +65,7 @@ export class Callee {
   readonly #channel: Channel;
   readonly #names: (string | undefined)[] = [];
   readonly #debts = new Map<number, Debt>();
-  readonly #waiting = new Queue<() => Promise<void>>();
+  readonly #waiting = new Queue<() => unknown>();
   readonly #account = { number: WHOLE_CHANNEL, credit: CHANNEL_CREDIT, owed: 0 };
 
   constructor(channel: Channel) {
@@ -89,6 +86,13 @@ export class Callee {
       account.credit += account.owed;
       account.owed = 0;
     }
+  }
+
+  /** Else a server that never acknowledges could have us keep refusals without end. */
+  #repayInTurn(own: Export | undefined, cost: number): void {
+    this.#waiting.push(() => {
+      this.#repay(own, cost);
+    });
   }
 
   accept(frame: Frame): void {
@@ -124,7 +128,7 @@ export class Callee {
         this.#run(frame, own, debt, method, () => handler(...(args as unknown[]))),
       );
     } catch (error) {
-      this.#repay(own, cost);
+      this.#repayInTurn(own, cost);
       if (id >= 0) this.refuse(id, error);
       else this.#channel.putError(REFUSAL, 0, error);
     }
@@ -139,7 +143,7 @@ export class Callee {
       !channel.hasEnded &&
       outbox.end - outbox.confirmed < MOST_UNACKED
     )
-      void this.#waiting.shift()?.();
+      this.#waiting.shift()?.();
   }
 
   async #run(

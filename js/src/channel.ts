@@ -22,6 +22,8 @@ const ACK_DELAY_MS = 50;
 /** This much output leaves at once, so that the server can work on it meanwhile. */
 const BATCH_BYTES = 1 << 16;
 const MOST_SHAPE_BYTES = 1 << 18;
+/** Either side takes a frame of this size, whatever its terms say. */
+const LEAST_MESSAGE_BYTES = 1024;
 
 export class Channel {
   readonly format: Format;
@@ -80,7 +82,7 @@ export class Channel {
     number = 0,
   ): number {
     if (handles.length > 0) words = [...words, handles.length, ...handles];
-    const most = Math.max(this.terms.max_message_bytes, 1024);
+    const most = Math.max(this.terms.max_message_bytes, LEAST_MESSAGE_BYTES);
     const fits = F.HEADER_BYTES + 4 * words.length + bytes.length <= most;
     const size = fits
       ? this.put(
@@ -108,7 +110,7 @@ export class Channel {
     const error = [
       code,
       clean(name, 80),
-      clean(messageOf(thrown), Math.max(this.terms.max_message_bytes, 1024) / 16),
+      clean(messageOf(thrown), Math.max(this.terms.max_message_bytes, LEAST_MESSAGE_BYTES) / 16),
     ];
     this.put(kind, subject, F.NONE, this.format.write(error, "$", {}));
   }
@@ -224,7 +226,10 @@ export class Channel {
       if (!this.outbox.confirm(this.#numberIn(frame, 8)))
         throw F.violation("it acknowledges more than was sent");
       this.terms.steady = subject % 2 > 0;
-      if (frame.flags & F.WANTS_ACK) this.acknowledge();
+      if (frame.flags & F.WANTS_ACK) {
+        this.#owesAck = true;
+        this.#flushSoon();
+      }
     } else if (kind === F.RELEASE) {
       if (!this.references.release(subject, this.#numberIn(frame, 4)))
         throw F.violation("it releases more than was sent");
@@ -246,7 +251,7 @@ export class Channel {
 
   #readFrames(): void {
     const input = this.#input;
-    const most = this.options.maxBytes ?? MAX_BYTES;
+    const most = Math.max(this.options.maxBytes ?? MAX_BYTES, LEAST_MESSAGE_BYTES);
     while (input.size > 4 && input === this.#input) {
       const { at, view } = input;
       const size = view.getUint32(at, true);

@@ -18,6 +18,9 @@ const MOST_PAUSE_MS = 2000;
 
 type Timer = ReturnType<typeof setTimeout>;
 
+/** An option as the greeting can state it. */
+const wholeOf = (amount: number) => Math.min(Math.max(amount, 0), MOST_DELAY) | 0;
+
 export class Client implements Connection {
   readonly format: Format;
   channel: Channel;
@@ -59,9 +62,11 @@ export class Client implements Connection {
       );
     if (!/^(json|msgpack)$/.test(encoding))
       throw fault("invalid", "the encoding is msgpack or json");
-    this.#beat = options.heartbeat ?? 5000;
+    for (const name of ["heartbeat", "maxBytes"] as const)
+      if (!((options[name] ?? 1) > 0)) throw fault("invalid", `the option ${name} must be over 0`);
+    this.#beat = Math.min(options.heartbeat ?? 5000, MOST_DELAY / 3) | 0;
     this.format = encoding === "json" ? JSON_TEXT : MSGPACK;
-    this.session = options.session;
+    this.session = options.session ?? undefined;
     this.channel = new Channel(this);
     this.#awaitChannel();
   }
@@ -150,9 +155,9 @@ export class Client implements Connection {
     const offer = {
       tellask: 1,
       steady: true,
-      max_message_bytes: options.maxBytes ?? MAX_BYTES,
-      resume_ms: Math.min(options.resumeTimeout ?? 30000, MOST_DELAY) | 0,
-      token: options.token,
+      max_message_bytes: wholeOf(options.maxBytes ?? MAX_BYTES),
+      resume_ms: wholeOf(options.resumeTimeout ?? 30000),
+      token: options.token ?? undefined,
       session: this.session,
       ...(key && { channel: key, attempt, received: channel.received }),
     };

@@ -14,7 +14,7 @@ export class TellaskError extends Error {
     override name: string,
     message: string,
     readonly code: number = -1,
-    options?: ErrorOptions,
+    options?: { cause?: unknown },
   ) {
     super(message, options);
   }
@@ -37,7 +37,7 @@ export type Fault =
   | "protocol"
   | "denied";
 
-export function fault(name: Fault, message: string, options?: ErrorOptions): TellaskError {
+export function fault(name: Fault, message: string, options?: { cause?: unknown }): TellaskError {
   return new TellaskError("tellask." + name, message, -1 - NAMES.indexOf(name), options);
 }
 

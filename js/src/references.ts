@@ -6,8 +6,8 @@
  */
 import type { Channel } from "./channel.js";
 import type { Replacer } from "./codec/outline.js";
-import type { Fields } from "./codec/values.js";
-import { fault } from "./error.js";
+import { TOO_DEEP, type Fields } from "./codec/values.js";
+import { fault, messageOf } from "./error.js";
 import {
   HAS_MARKS,
   MOST_HANDLES,
@@ -45,7 +45,9 @@ export interface Export {
   credit: number;
   /** Of its calls that are done, what has not been granted again. */
   owed: number;
-  isActor: boolean;
+  /** It was passed where no interface is known, so any method may be called. */
+  isOpen: boolean;
+  /** Of all the interfaces that it was passed as. */
   methods: Interface | undefined;
   /** For a stream that has not been read. */
   items: Typing | undefined;
@@ -119,7 +121,13 @@ export class References {
     if (isStream && !(Symbol.asyncIterator in value || Symbol.iterator in value))
       throw fault("type", "a stream must be iterable");
     let own = isStream ? undefined : this.#exportsByValue.get(value);
-    if (own) return (own.listings++, own);
+    const methods = type.ref ? schema.interfaceOf(type.ref) : undefined;
+    if (own) {
+      own.listings++;
+      if (!methods) own.isOpen = true;
+      else if (methods !== own.methods) own.methods = new Map([...(own.methods ?? []), ...methods]);
+      return own;
+    }
     if (this.exports.size >= this.#channel.terms.max_references)
       throw fault("limit", "the server holds too many references (limit max_references)");
     own = {
@@ -128,8 +136,8 @@ export class References {
       listings: 1,
       credit: TARGET_CREDIT,
       owed: 0,
-      isActor: !isStream,
-      methods: type.ref ? schema.interfaceOf(type.ref) : undefined,
+      isOpen: !isStream && !methods,
+      methods,
       items: isStream ? schema.typing(type.stream) : undefined,
     };
     this.exports.set(own.number, own);
@@ -173,7 +181,8 @@ export class References {
       return { bytes: format.write(value, root, options, replace), handles };
     } catch (error) {
       this.letGo(handles, true);
-      throw error;
+      const isOverflow = /call stack|recursion/.test(messageOf(error));
+      throw isOverflow ? fault("limit", TOO_DEEP, { cause: error }) : error;
     }
   }
 

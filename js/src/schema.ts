@@ -165,7 +165,10 @@ export class Schema {
 
       if (type?.map && (object instanceof Map || !this.#isName(type.key)))
         return walkMap(object, type);
-      if (object instanceof Map) {
+      if (object instanceof Map && !hasArrived) {
+        // It stands for a struct.
+        walk(Object.fromEntries(object), type);
+      } else if (object instanceof Map) {
         for (const [key, item] of object as Map<unknown, unknown>)
           object.set(key, walk(item, undefined));
       } else if (object instanceof Set) {

@@ -41,7 +41,7 @@ export class Inflow implements Stream<unknown> {
       this.#start = undefined;
       start(isWanted ? this.#call : undefined);
     };
-    Object.defineProperty(this, ASYNC_DISPOSE, { value: () => this.return() });
+    Object.defineProperty(this, ASYNC_DISPOSE, { value: this.return, configurable: true });
     if (!isLazy) this.#start(true);
   }
 
@@ -80,7 +80,8 @@ export class Inflow implements Stream<unknown> {
     while (this.#readers.size > 0) this.#readers.shift()?.(this.next());
   }
 
-  next(): Promise<Result> {
+  // These two are bound, since a framework's proxy as `this` has no private fields.
+  readonly next = (): Promise<Result> => {
     this.#start?.(true);
     const items = this.#items;
     if (items.size > 0) return Promise.resolve(this.#take(items.shift(), items.shift() as number));
@@ -91,15 +92,15 @@ export class Inflow implements Stream<unknown> {
     const error = this.#error;
     this.#error = undefined;
     return error ? Promise.reject(error) : Promise.resolve(DONE);
-  }
+  };
 
-  return(): Promise<Result> {
+  readonly return = (): Promise<Result> => {
     this.#start?.(false);
     this.#call.cancel();
     this.clear();
     this.#end();
     return Promise.resolve(DONE);
-  }
+  };
 
   [Symbol.asyncIterator](): this {
     return this;

@@ -21,9 +21,9 @@ export interface Stream<T> extends AsyncIterableIterator<T>, AsyncDisposable {
 
 export interface CallOptions {
   /** Cancels the call, here and at the server. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
   /** Milliseconds after which an ask, or a whole stream, fails with `tellask.deadline`. */
-  timeout?: number;
+  timeout?: number | undefined;
 }
 
 /** What every reference has, besides the methods of its actor. */
@@ -71,27 +71,27 @@ export interface Connection {
 
 export interface ConnectOptions extends Limits, EncodeOptions {
   /** The default is the URL's `?encoding=`, or MessagePack. */
-  encoding?: "msgpack" | "json";
+  encoding?: "msgpack" | "json" | undefined;
   /** The default is the URL's `?transport=`, or WebSocket with long polling to fall back on. */
-  transport?: "websocket" | "poll";
+  transport?: "websocket" | "poll" | undefined;
   /** The listener's token. */
-  token?: string;
+  token?: string | null | undefined;
   /** The id of a session to go on with. */
-  session?: string;
+  session?: string | null | undefined;
   /** With `false` the interface is not asked for, as if its publisher had hidden it. */
-  describe?: boolean;
+  describe?: boolean | undefined;
   /** Gives up connecting. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
   /** The deadline of each ask that has no other, in milliseconds. There is none by default. */
-  timeout?: number;
+  timeout?: number | undefined;
   /** How long `connect`, or a call after a loss, waits for a channel. The default is 10,000. */
-  connectTimeout?: number;
+  connectTimeout?: number | undefined;
   /** How long a broken channel waits for a link. The default is 30,000, and 0 never resumes. */
-  resumeTimeout?: number;
+  resumeTimeout?: number | undefined;
   /** A link that is silent this long is probed, and is dead after three times that. The default is 5,000. */
-  heartbeat?: number;
+  heartbeat?: number | undefined;
   /** Gets what no call can report, such as a refused tell. The default is `console.error`. */
-  onError?: (error: unknown) => void;
+  onError?: ((error: unknown) => void) | undefined;
   /** In Node, options of `tls.connect`, such as `ca`, `cert` and `key`. */
-  tls?: object;
+  tls?: object | undefined;
 }

@@ -16,7 +16,7 @@ const pages = http.createServer((request, response) => {
   response.setHeader("Content-Type", isScript ? "text/javascript" : "text/html");
   response.setHeader(
     "Content-Security-Policy",
-    `script-src http://127.0.0.1:* ${search && `'${search.slice(1)}'`}`,
+    `script-src http://127.0.0.1:* ${search && `'${search.slice(1)}'`}; worker-src blob: 'self'`,
   );
   response.end(isScript ? readFileSync(file) : "<!doctype html>");
 });
@@ -123,4 +123,28 @@ test("the codec alone reads a response as it comes, where eval is forbidden", as
     return [last, refusals];
   });
   assert.deepEqual(seen, [{ n: 999, key4: 2n ** 63n }, ["eval"]]);
+});
+
+test("a worker connects, with the script or with the module", async (t) => {
+  const { url } = await serve(t, PLAYGROUND, web);
+  const page = await browser.newPage();
+  t.after(() => page.close());
+  await page.goto(origin);
+  for (const [type, load, transport] of [
+    ["classic", `importScripts("${url}/tellask.js");`, "websocket"],
+    ["module", `import * as tellask from "${origin}/dist/index.js";`, "poll"],
+  ]) {
+    const source = `${load}
+      tellask.connect("${url}", { transport: "${transport}" })
+        .then(async (api) => (await api.login("ada")).whoami())
+        .catch(String)
+        .then(postMessage);`;
+    const inPage = ([source, type]) =>
+      new Promise((resolve) => {
+        const script = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
+        const worker = new Worker(script, { type });
+        worker.onmessage = worker.onerror = (event) => resolve(event.data ?? event.message);
+      });
+    assert.equal(await page.evaluate(inPage, [source, type]), "ada");
+  }
 });

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync, readdirSync } from "node:fs";
 import test from "node:test";
+import { runInNewContext } from "node:vm";
 import { Extension, TellaskError, allowEval, decode, decodeStream, encode } from "tellask/codec";
 import { gather } from "./checks.js";
 import { BUILD, DATA, hex, randomOf, unhex } from "./support.js";
@@ -300,4 +301,24 @@ test("a stream's faults come after its good values, with offsets in the whole", 
     }, error);
     assert.deepEqual(seen, [1, 2]);
   }
+});
+
+test("values of another realm are written as ours are", () => {
+  const source = `[Uint8Array.of(1), new ArrayBuffer(1), new Date(5), new Map([[1, {}]]), new Set([2])]`;
+  assert.equal(hex(encode(runInNewContext(source))), hex(encode((0, eval)(source))));
+  assert.throws(() => encode(runInNewContext("new Date(NaN)")), /invalid Date/);
+  assert.deepEqual(decode(encode(Uint8ClampedArray.of(1, 2))), [1, 2]);
+});
+
+test("sharing that begins late in a value is found before it is expanded", () => {
+  let reads = 0;
+  let graph = {
+    get leaf() {
+      return (reads++, 0);
+    },
+  };
+  for (let i = 0; i < 12; i++) graph = [graph, graph, graph];
+  const [, copy] = decode(encode([Array.from({ length: 600 }, (_, i) => ({ i })), graph]));
+  assert.equal(copy[0], copy[2]);
+  assert.ok(reads < 2000, `${reads} reads`);
 });

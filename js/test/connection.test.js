@@ -6,7 +6,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import net from "node:net";
 import test from "node:test";
 import { promisify } from "node:util";
-import { connect, decode } from "tellask";
+import { connect, decode, encode } from "tellask";
 import { eventually, fails, gather, pause, reaches } from "./checks.js";
 import { ACTORS, BUILD, PLAYGROUND, folder, proxy, serve } from "./support.js";
 
@@ -34,6 +34,33 @@ async function inNode(script) {
   ];
   const options = { cwd: import.meta.dirname, timeout: 60_000 };
   return (await promisify(execFile)(process.execPath, words, options)).stdout.trim();
+}
+
+const frame = (kind, flags, subject, ...body) => {
+  const bytes = Buffer.concat([Buffer.alloc(12), ...body.map((part) => Buffer.from(part))]);
+  bytes.writeUInt32LE(bytes.length);
+  bytes.set([kind, flags, 0, 0, subject], 4);
+  return bytes;
+};
+
+/** A server that greets, and then gives `hear` each frame that comes. */
+async function mock(t, hear) {
+  const server = net.createServer(async (socket) => {
+    socket.on("error", () => {});
+    await once(socket, "data");
+    socket.write(encode([1, 0, null, { tellask: 1 }]));
+    let bytes = Buffer.alloc(0);
+    socket.on("data", (piece) => {
+      bytes = Buffer.concat([bytes, piece]);
+      for (let size; bytes.length > 4 && (size = bytes.readUInt32LE()) <= bytes.length;) {
+        hear(bytes.subarray(0, size), socket);
+        bytes = bytes.subarray(size);
+      }
+    });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close());
+  return `tcp://127.0.0.1:${server.address().port}`;
 }
 
 test("it falls back to polling when a WebSocket is refused, dropped or ignored", async (t) => {
@@ -239,12 +266,6 @@ test("a call that waits for credit has its arguments copied, and can be given up
 
 test("a server reaches nothing that all objects have", async (t) => {
   const answers = [];
-  const frame = (kind, flags, subject, ...body) => {
-    const bytes = Buffer.concat([Buffer.alloc(12), ...body.map((part) => Buffer.from(part))]);
-    bytes.writeUInt32LE(bytes.length);
-    bytes.set([kind, flags, 0, 0, subject], 4);
-    return bytes;
-  };
   const names = ["constructor", "__proto__", "__defineGetter__", "toString", "secret", "hello"];
   const server = net.createServer({ allowHalfOpen: true }, async (socket) => {
     await once(socket, "data");
@@ -301,4 +322,92 @@ test("what the program forgets is released, and a closed connection lets it end"
       await lab.$close();`);
     assert.equal(printed, "true");
   }
+});
+
+test("giving up a poll whose answer has just come does not end the process", async (t) => {
+  const { url } = await serve(t, PLAYGROUND, WEB);
+  const printed = await inNode(`
+    for (let i = 0; i < 5; i++)
+      await connect("${url}?transport=poll", { session: 7 }).catch((error) => error);
+    console.log("alive");`);
+  assert.equal(printed, "alive");
+});
+
+test("options that are null, infinite or out of range", async (t) => {
+  const { url } = await serve(t, PLAYGROUND, TCP);
+  for (const options of [
+    { token: null, session: null },
+    { heartbeat: Infinity, maxBytes: Infinity, resumeTimeout: Infinity },
+    { maxBytes: 1e6 + 0.5, resumeTimeout: -1 },
+    { maxBytes: 500 },
+  ])
+    assert.equal(await (await open(t, url, options)).sum(1, 2), 3);
+  await fails(connect(url, { heartbeat: 0 }), "tellask.invalid", /heartbeat/);
+  await fails(connect(url, { maxBytes: NaN }), "tellask.invalid", /maxBytes/);
+});
+
+test("a stream works through a framework's proxy", async (t) => {
+  const api = await open(t, (await serve(t, PLAYGROUND, TCP)).url);
+  assert.deepEqual(await gather(new Proxy(api.count(2), {})), [0, 1]);
+  assert.equal((await new Proxy(api.count(2), {}).return()).done, true);
+});
+
+test("a Map that stands for a struct is not changed, and a deep struct is over a limit", async (t) => {
+  const shop = await open(t, (await serve(t, ACTORS, `shop=${TCP}`)).url);
+  const lines = [{ item: "tea" }];
+  const order = new Map([["lines", lines]]);
+  assert.equal((await shop.place(order)).lines[0].item, "tea");
+  assert.equal(order.get("lines"), lines);
+
+  let deep = {};
+  for (let i = 0; i < 100_000; i++) deep = { parts: [deep] };
+  await fails(shop.place(deep), "tellask.limit", /maxDepth/);
+});
+
+test("an object that is passed as two interfaces has the methods of both", async (t) => {
+  const ask = (name) => ({ name, kind: "ask", result: "string" });
+  const params = ["Left", "Right"].map((ref) => ({ name: ref, type: { ref } }));
+  const description = {
+    methods: params.map((param) => ({ name: "meet" + param.name, kind: "tell", params: [param] })),
+    interfaces: { Left: { methods: [ask("left")] }, Right: { methods: [ask("right")] } },
+  };
+  const answers = [];
+  let calls = 0;
+  const url = await mock(t, (bytes, socket) => {
+    if (bytes[4] === 1 && ++calls === 1) socket.write(frame(2, 0, bytes[12], encode(description)));
+    else if (bytes[4] === 1 && calls === 3)
+      ["left", "right", "other"].forEach((name, id) =>
+        socket.write(Buffer.concat([frame(5, 0, 0, name), frame(1, 1, 1, [id, 0, 0, 0, 0x90])])),
+      );
+    else if (bytes[4] === 2 || bytes[4] === 3) answers[bytes[8]] = decode(bytes.subarray(12));
+    if (Object.keys(answers).length === 3) socket.end();
+  });
+  const api = await open(t, url, { onError() {} });
+  const both = { left: () => "L", right: () => "R", other: () => "O" };
+  await Promise.all([api.meetLeft(both), api.meetRight(both)]);
+  await eventually(() => Object.keys(answers).length === 3);
+  assert.deepEqual([answers[0], answers[1], answers[2][1]], ["L", "R", "tellask.no_method"]);
+});
+
+test("a server that acknowledges nothing cannot have its answers kept without end", async (t) => {
+  const many = (count, bytes) => Buffer.concat(Array(count).fill(bytes));
+  let acks = 0;
+  let calls = 0;
+  const url = await mock(t, (bytes, socket) => {
+    if (bytes[4] === 8) acks++;
+    if (bytes[4] !== 1) return;
+    if (++calls === 1) {
+      socket.write(many(10_000, frame(8, 16, 1, Buffer.alloc(8))));
+      socket.write(frame(2, 0, bytes[12], [0xc0]));
+    } else {
+      socket.write(frame(5, 0, 0, "nothing"));
+      socket.write(many(100_000, frame(1, 0, 99, [0x90])));
+      socket.write(many(300, frame(1, 0, 99, Buffer.alloc(1 << 16))));
+      socket.write(frame(2, 0, bytes[12], [0xc0]));
+    }
+  });
+  const api = await open(t, url, { describe: false });
+  await api.probe();
+  await fails(api.flood(), "tellask.lost", /without credit/);
+  assert.ok(acks < 1000, `${acks} acknowledgements`);
 });

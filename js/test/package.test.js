@@ -41,6 +41,17 @@ test("the packed package works from JavaScript and from TypeScript", async (t) =
   const tsc = [`${ROOT}/js/node_modules/.bin/tsc`, "--strict", "--target", "es2022", "typed.ts"];
   run(app, ...tsc, "--module", "preserve", "--noEmit");
   run(app, ...tsc, "--module", "nodenext");
+  write(
+    "options.ts",
+    `import { connect } from "tellask";
+    import { decode } from "tellask/codec";
+    export const open = (signal?: AbortSignal, maxDepth?: number) =>
+      connect("/api", { signal, session: localStorage.getItem("session") }).then((api) =>
+        api.$with({ signal }).$tell("put", decode(Uint8Array.of(1), { maxDepth })),
+      );`,
+  );
+  const older = "--strict --exactOptionalPropertyTypes --target es2020 --module commonjs --noEmit";
+  run(app, tsc[0], ...older.split(" "), "options.ts");
   printed.push(run(app, process.execPath, "typed.js"));
   assert.deepEqual(printed, blocks("output"));
 });

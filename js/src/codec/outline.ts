@@ -6,7 +6,7 @@ import { Extension, type Limits } from "./values.js";
 
 export interface EncodeOptions extends Omit<Limits, "maxItems"> {
   /** With `"expand"`, what is shared is repeated and a cycle is an error. That is faster. */
-  refs?: "keep" | "expand";
+  refs?: "keep" | "expand" | undefined;
 }
 
 /** Gives what is written in place of an object or a function; mostly, that itself. */
@@ -54,8 +54,13 @@ export function checkText(text: string): void {
 export function outline(value: object): object {
   if (value instanceof Date && isNaN(value.getTime())) cannotWrite("an invalid Date");
   if ([Uint8Array, Date, Map, Extension].some((kind) => value instanceof kind)) return value;
-  if (value instanceof ArrayBuffer) return new Uint8Array(value);
+
+  // What comes from a frame or a test runner's sandbox is no instance of our classes.
   const kind = Object.prototype.toString.call(value).slice(8, -1);
-  if (/^Set$|\d+Array$/.test(kind)) return [...(value as Iterable<unknown>)];
-  return kind === "Object" ? value : cannotWrite(`a value of the kind ${kind}`);
+  if (kind === "Object") return value;
+  if (kind === "Uint8Array" || kind === "ArrayBuffer") return new Uint8Array(value as ArrayBuffer);
+  if (kind === "Date") return outline(new Date(value as Date));
+  if (kind === "Map") return new Map(value as Map<unknown, unknown>);
+  if (/^Set$|\d(Clamped)?Array$/.test(kind)) return [...(value as Iterable<unknown>)];
+  return cannotWrite(`a value of the kind ${kind}`);
 }

@@ -3,7 +3,10 @@
  * writing. An object gives the same bytes each time, so only those that look alike are compared.
  */
 
-/** A first look at this count ends a tree that doubles at each level, before it is large. */
+/**
+ * At this count it looks at all the objects, and each time that the count has doubled at the latest
+ * eighth of them. That ends a tree that doubles at each level, before it is large.
+ */
 const FIRST_LOOK = 512;
 
 /** It keeps its room from one value to the next. */
@@ -27,19 +30,23 @@ export class Sightings {
     }
     this.#objects[count] = object;
     this.#hashes[count] = hash;
-    return count !== FIRST_LOOK || this.areDistinct();
+    return (
+      (count & (count - 1)) !== 0 ||
+      count < FIRST_LOOK ||
+      this.areDistinct(count > FIRST_LOOK ? count - (count >> 3) : 0)
+    );
   }
 
-  areDistinct(): boolean {
+  areDistinct(from = 0): boolean {
     const count = this.#count;
     const objects = this.#objects;
     const hashes = this.#hashes;
     if (count < 2) return true;
-    const shift = Math.clz32(count - 1) - 1;
+    const shift = Math.clz32(count - from - 1) - 1;
     const mask = -1 >>> shift;
     const firsts = this.#firsts.fill(-1, 0, mask + 1);
     let alike: Set<unknown> | undefined;
-    for (let i = 0; i < count; i++) {
+    for (let i = from; i < count; i++) {
       let slot = hashes[i] >>> shift;
       // Input that crowds the table must not take quadratic time.
       for (

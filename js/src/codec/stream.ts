@@ -10,7 +10,7 @@ import { MAX_BYTES, TOO_LARGE, hasEnvelope, type Limits } from "./values.js";
 
 export interface StreamOptions extends Limits {
   /** Each value is a list, and its items are given one by one. The limits then hold for an item. */
-  items?: boolean;
+  items?: boolean | undefined;
 }
 
 type Piece = ArrayBufferView | ArrayBufferLike;

@@ -12,11 +12,11 @@ export class Extension {
 
 export interface Limits {
   /** The largest value, encoded. The default is 64 MiB. */
-  maxBytes?: number;
+  maxBytes?: number | undefined;
   /** The most list items and map entries in one decoded value. The default is 16,777,216. */
-  maxItems?: number;
+  maxItems?: number | undefined;
   /** The deepest nesting. The default is 1,024. */
-  maxDepth?: number;
+  maxDepth?: number | undefined;
 }
 
 export const MAX_BYTES = 1 << 26;

@@ -142,7 +142,10 @@ function webSocket(url: URL, options: ConnectOptions, events: LinkEvents): Link 
 function requester(url: URL, options: ConnectOptions): Request {
   return (method, headers, signal, body) =>
     new Promise((resolve, reject) => {
-      request(url, options, { method, headers, signal })
+      const made = request(url, options, { method, headers });
+      // Given the signal itself, Node 20 may raise the abort on a socket that has no listener.
+      signal.onabort = () => made.destroy();
+      made
         .on("error", (error) => {
           reject(causeOf(error));
         })
