@@ -48,6 +48,8 @@ extern const struct command describe_command;
 extern const struct command convert_command;
 extern const struct command load_command;
 extern const struct command audit_command;
+extern const struct command serve_command;
+extern const struct command pack_command;
 
 /* The option's last value, "" if it takes none, or NULL if it was not given. */
 const char *option_value(const struct invocation *invocation, const char *name);

@@ -5,9 +5,17 @@
 
 #include <stdlib.h>
 
-static const struct command *const commands[] = {
-    &call_command,  &tell_command, &describe_command, &convert_command, &load_command,
-    &audit_command, NULL};
+static const struct command *const commands[] = {&call_command,
+                                                 &tell_command,
+                                                 &describe_command,
+                                                 &convert_command,
+                                                 &load_command,
+                                                 &audit_command,
+#ifdef HAS_WEB
+                                                 &serve_command,
+                                                 &pack_command,
+#endif
+                                                 NULL};
 
 static void print_overview(FILE *out)
 {
@@ -95,7 +103,7 @@ bool option_choice(const struct invocation *invocation, const char *name, const 
 static int take_option(struct invocation *invocation, char ***words)
 {
     const struct command *command = invocation->command;
-    const char *name = **words + 2;
+    const char *name = strcmp(**words, "-o") == 0 ? "output" : **words + 2;
     size_t size = strcspn(name, "=");
     const struct option *option = find_option(command, name, size);
     if (!option)
@@ -120,9 +128,10 @@ static int run(const struct command *command, char **words, struct given_option 
             print_help(command);
             return EXIT_DONE;
         }
-        if (options_end || strncmp(*words, "--", 2) != 0)
+        bool is_short = strcmp(*words, "-o") == 0 && find_option(command, "output", 6);
+        if (options_end || (strncmp(*words, "--", 2) != 0 && !is_short))
             invocation.operands[invocation.count++] = *words;
-        else if (!(*words)[2])
+        else if (strcmp(*words, "--") == 0)
             options_end = true;
         else if (take_option(&invocation, &words) != EXIT_DONE)
             return EXIT_USAGE;

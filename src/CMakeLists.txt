@@ -45,3 +45,5 @@ if(NOT TELLASK_SANITIZE)
     target_link_options(tellask-malloc PRIVATE LINKER:-z,nodelete,-Bsymbolic-functions,--as-needed)
     set_target_properties(tellask-malloc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
+
+add_subdirectory(web)

@@ -18,9 +18,10 @@ class Server:
 
     def __init__(self, program, urls, log, **options):
         self.log_path = log
+        words = program if isinstance(program, list) else [program]
         with log.open("w") as errors:
             self.process = subprocess.Popen(
-                [program, *urls], stdout=subprocess.PIPE, stderr=errors, text=True, **options
+                [*words, *urls], stdout=subprocess.PIPE, stderr=errors, text=True, **options
             )
         lines = [self.process.stdout.readline() for _ in urls]
         assert all(line.startswith("listening on ") for line in lines), self.log

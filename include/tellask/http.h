@@ -22,17 +22,24 @@ TA_STRUCT(ta_http_header, (ta_str, name), (ta_str, value));
 
 /*
  * `path` and `query` are as they were sent, escapes and dots included, without the question mark.
- * Names of headers are in lower case. A byte that is not UTF-8 has become '?'.
+ * `rest` is what follows the listener's own path. Names of headers are in lower case. A byte that
+ * is not UTF-8 has become '?'. `more` and `offset` are 0 but for a body in pieces.
  */
 TA_STRUCT(ta_http_request, (ta_str, method), (ta_str, path), (ta_str, query),
-          (ta_list(ta_http_header), headers), (ta_bytes, body));
+          (ta_list(ta_http_header), headers), (ta_bytes, body), (ta_str, rest), (uint64_t, more),
+          (uint64_t, offset));
 
 /*
  * A status of 0 is 200. Without a Content-Type it is UTF-8 text. The length, the date and what
  * concerns the connection are added. A header that could break the response makes it a 500.
+ *
+ * A body can go in pieces. If `more` is not 0, then once this piece has left you get the request
+ * again, without its body, with that `more` and with the `offset` reached. Of those answers only
+ * `body` and `more` count, and an error cuts the response off. The first may give the whole
+ * `length`.
  */
 TA_STRUCT(ta_http_response, (uint16_t, status), (ta_list(ta_http_header), headers),
-          (ta_bytes, body));
+          (ta_bytes, body), (uint64_t, length), (uint64_t, more));
 
 #define ta_http_METHODS TA_ASK(ta_http_response, serve, (ta_http_request, request))
 TA_INTERFACE(ta_http);

@@ -69,19 +69,32 @@ static bool is_broken_off(const struct channel *channel)
     return channel->jsonrpc.lines_failed && channel->jsonrpc.has_lines;
 }
 
+static bool has_failed(const struct visitor *visitor, const struct channel *channel)
+{
+    return channel->jsonrpc.lines_failed || visitor->visit.pieces.has_failed;
+}
+
+static size_t length_of(const struct visitor *visitor, const struct channel *channel, bool is_sized)
+{
+    const struct pieces *pieces = &visitor->visit.pieces;
+    if (pieces->length > 0)
+        return (size_t)pieces->length;
+    return is_sized && !pieces->more ? channel_unwritten(channel) : UNKNOWN_LENGTH;
+}
+
 static void write_piece(struct visitor *visitor, struct channel *channel)
 {
     struct span spans[16];
     size_t count =
         tai_queue_read(&channel->out.queue, channel->out.written, spans, count_of(spans));
     size_t size = tai_spans_size(spans, count, PIECE_BYTES);
-    bool is_sized = has_said_all(channel) && !is_broken_off(channel);
+    bool is_sized =
+        has_said_all(channel) && !is_broken_off(channel) && !visitor->visit.pieces.has_failed;
     bool is_last = is_sized && size == channel_unwritten(channel);
     bool is_first = !visitor->visit.has_begun;
     struct text head;
     if (is_first)
-        head = begin_response(visitor, channel,
-                              is_sized ? channel_unwritten(channel) : UNKNOWN_LENGTH);
+        head = begin_response(visitor, channel, length_of(visitor, channel, is_sized));
     channel->has_responded = true;
     if (is_last)
         let_go(visitor);
@@ -94,10 +107,10 @@ static bool has_output(const struct visitor *visitor, const struct channel *chan
     const struct visit *visit = &visitor->visit;
     size_t size = channel_unwritten(channel);
     if (visit->has_begun)
-        return size > 0 || (has_said_all(channel) && !channel->jsonrpc.lines_failed);
+        return size > 0 || (has_said_all(channel) && !has_failed(visitor, channel));
     if (has_said_all(channel))
         return size > 0 || visit->status || channel->jsonrpc.lines;
-    return channel->jsonrpc.has_lines ||
+    return channel->jsonrpc.has_lines || visit->pieces.is_due ||
            size >= size_min(PIECE_BYTES, channel->limits->max_unacked_bytes);
 }
 
@@ -109,6 +122,9 @@ static void update(struct link *link)
            !visitor->io.is_broken && !layer_is_congested(&visitor->io) &&
            has_output(visitor, channel))
         write_piece(visitor, channel);
+    if (channel->link == link && visitor->visit.pieces.is_due && visitor->visit.has_begun &&
+        channel_unwritten(channel) == 0 && !layer_is_congested(&visitor->io))
+        tai_route_ask_again(channel);
 }
 
 /* The channel has ended with nothing more to say. */
@@ -121,13 +137,13 @@ static void close_link(struct link *link)
     link->channel = NULL;
     if (visitor->is_leaving)
         return;
-    if (visitor->visit.has_begun && is_whole && !channel->jsonrpc.lines_failed) {
+    if (visitor->visit.has_begun && is_whole && !has_failed(visitor, channel)) {
         tai_response_write(visitor, NULL, NULL, 0, 0, true);
     } else if (visitor->visit.has_begun) {
         tai_visitor_close(visitor);
     } else if (is_whole && !cause) {
         struct text head = channel->jsonrpc.lines || visitor->visit.status
-                               ? begin_response(visitor, channel, 0)
+                               ? begin_response(visitor, channel, length_of(visitor, channel, true))
                                : open_head(visitor, channel, 204);
         if (channel->jsonrpc.lines || visitor->visit.status)
             tai_response_write(visitor, &head, NULL, 0, 0, true);
@@ -180,7 +196,8 @@ static void write_more(struct visitor *visitor)
 static void hang_up(struct visitor *visitor)
 {
     const struct channel *channel = visitor->visit.link.channel;
-    if (channel->jsonrpc.lines && !has_said_all(channel))
+    const struct pieces *pieces = &visitor->visit.pieces;
+    if ((channel->jsonrpc.lines || (pieces->more && !pieces->length)) && !has_said_all(channel))
         tai_visitor_close(visitor);
 }
 

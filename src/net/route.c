@@ -43,6 +43,9 @@ static bool copy_request(const struct visitor *visitor, struct span body, ta_htt
     *request = (ta_http_request){.headers = {headers, count}, .body = {room.bytes, body.size}};
     request->method = copy_text(&room, reader->method);
     request->path = copy_text(&room, visitor->visit.path);
+    request->rest = request->path + visitor->visit.listener->path.size;
+    request->more = visitor->visit.pieces.more;
+    request->offset = visitor->visit.pieces.offset;
     request->query = copy_text(&room, visitor->visit.query);
     for (struct span lines = reader->lines; tai_http_next_field(&lines, &name, &value); headers++) {
         char *lowered = copy_text(&room, name);
@@ -68,6 +71,15 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
     }
     struct call call = {.name = span_of("serve"), .arguments = &arguments, .token = token_of_id(0)};
     return tai_dispatch_call(channel, &channel->export, &call) ? size : 0;
+}
+
+void tai_route_ask_again(struct channel *channel)
+{
+    visitor_of(channel)->visit.pieces.is_due = false;
+    channel->in.owed--;
+    channel->in.is_whole = channel->export.stalled = true;
+    tai_channel_store(channel, span_of(" "));
+    tai_channel_relieved(channel);
 }
 
 /* The response. */
@@ -107,7 +119,7 @@ static int add_header(struct visitor *visitor, ta_http_header header)
 
 static int set_headers(struct visitor *visitor, const ta_http_response *response)
 {
-    bool has_type = response->body.size == 0;
+    bool has_type = response->body.size == 0 && !response->more;
     int status = TA_OK;
     visitor->visit.bytes.size = 0;
     for (size_t i = 0; status == TA_OK && i < response->headers.count; i++) {
@@ -121,6 +133,19 @@ static int set_headers(struct visitor *visitor, const ta_http_response *response
                : status;
 }
 
+static void count_piece(struct channel *channel, const ta_http_response *response)
+{
+    struct visitor *visitor = visitor_of(channel);
+    struct visit *visit = &visitor->visit;
+    struct pieces *pieces = &visit->pieces;
+    bool has_body =
+        !span_is(visitor->request.method, "HEAD") && visit->status != 204 && visit->status != 304;
+    pieces->offset += response->body.size;
+    pieces->more = response->more;
+    pieces->is_due = response->more && has_body;
+    channel->in.owed += pieces->is_due;
+}
+
 static int write_reply(struct channel *channel, uint64_t token, const ta_type *type,
                        const void *value)
 {
@@ -129,26 +154,40 @@ static int write_reply(struct channel *channel, uint64_t token, const ta_type *t
     ta_ctx *cx = channel->cx;
     const ta_http_response *response = value;
     struct visitor *visitor = visitor_of(channel);
+    struct visit *visit = &visitor->visit;
     size_t size = response->body.size;
+    bool is_first = !visit->status;
+    uint64_t length = is_first ? response->length : visit->pieces.length;
+    uint64_t end = visit->pieces.offset + size;
     if (response->status != 0 && (response->status < 200 || response->status > 599))
         return loop_fail(cx, TA_EINVAL, "a status is from 200 to 599, not %u", response->status);
     if (size > channel->out.max_message_bytes)
         return loop_fail(cx, TA_ELIMIT, "the body is over %s (limit max_message_bytes)",
                          tai_size_phrase(channel->out.max_message_bytes).text);
-    if (set_headers(visitor, response) != TA_OK)
+    if (length > 0 && (end > length || (end < length && !response->more)))
+        return loop_fail(cx, TA_EINVAL, "the body does not have the length that was given");
+    if (is_first && set_headers(visitor, response) != TA_OK)
         return cx->error.view.code;
     uint8_t *out = size > 0 ? queue_begin(&channel->out.queue, size) : NULL;
     if (size > 0 && !out)
         return tai_error_no_memory(&cx->error);
     if (out)
         queue_commit(&channel->out.queue, (uint8_t *)memcpy(out, response->body.data, size) + size);
-    visitor->visit.status = response->status ? response->status : 200;
+    if (is_first)
+        visit->status = response->status ? response->status : 200;
+    visit->pieces.length = length;
+    count_piece(channel, response);
     return TA_OK;
 }
 
 static int write_error(struct channel *channel, uint64_t token, const ta_error *error,
                        bool is_refusal)
 {
+    struct visit *visit = &visitor_of(channel)->visit;
+    if (visit->status) {
+        visit->pieces.has_failed = true;
+        return TA_OK;
+    }
     char text[KIB];
     snprintf(text, sizeof text, "%.255s: %.700s\n", error->name, error->message);
     bool is_away = error->code == TA_ENOACTOR || error->code == TA_ENOTSENT;

@@ -24,6 +24,15 @@ struct service {
     void (*hang_up)(struct visitor *visitor); /* the input has ended */
 };
 
+/* A route's body, as its handler has given it so far. */
+struct pieces {
+    uint64_t length; /* 0 if it is not known */
+    uint64_t offset;
+    uint64_t more;
+    bool is_due; /* the next has yet to be asked for, and counts as an answer that is owed */
+    bool has_failed;
+};
+
 /* One request's state. All zeros is none. */
 struct visit {
     struct listener *listener;
@@ -50,6 +59,7 @@ struct visit {
     struct buffer bytes;
     unsigned status; /* that a route has given; `bytes` are then its fields */
     bool is_encoded; /* by the route */
+    struct pieces pieces;
     struct poll *poll;
 };
 
@@ -128,5 +138,6 @@ void tai_script_serve(struct visitor *visitor);
 
 /* In route.c: makes an exchange's channel take its request as one call to ta_http.serve. */
 void tai_route_adopt(struct channel *channel);
+void tai_route_ask_again(struct channel *channel);
 
 #endif

@@ -50,7 +50,11 @@ def test_the_readme_example(tmp_path):
     assert (client.returncode, client.stdout, server.returncode) == (0, "Hello, world!\n", 0)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES[1:] if blocks(p, "c")], ids=lambda p: p.name)
+# tests/programs/test_site.py runs that of web.md.
+WITH_PROGRAMS = [page for page in PAGES[1:] if blocks(page, "c") and page.name != "web.md"]
+
+
+@pytest.mark.parametrize("page", WITH_PROGRAMS, ids=lambda p: p.name)
 def test_programs_print_what_the_page_shows(page, tmp_path):
     programs = build_programs(page, tmp_path)
     printed = [subprocess.check_output([tmp_path / p], text=True, timeout=60) for p in programs]

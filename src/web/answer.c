@@ -1,0 +1,189 @@
+#include "web/answer.h"
+
+#include "base/error.h"
+#include "http/fields.h"
+#include "web/resources.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <tellask/tellask.h>
+
+static struct span header_of(const ta_http_request *request, const char *name)
+{
+    return span_of(ta_http_find(request, name));
+}
+
+static void add(struct answer *answer, const char *name, const char *value)
+{
+    answer->headers[answer->header_count++] = (ta_http_header){name, value};
+}
+
+/* A range is of the plain form, so that a player can ask for any. */
+static const char *choose_form(struct answer *answer, const ta_http_request *request,
+                               const asset *served)
+{
+    struct span accepted = header_of(request, "accept-encoding");
+    bool is_whole = !ta_http_find(request, "range");
+    if (is_whole && served->brotli.size > 0 && tai_http_lists(accepted, "br")) {
+        answer->form = served->brotli;
+        return "br";
+    }
+    bool is_zipped = is_whole && served->gzip.size > 0 && tai_http_lists(accepted, "gzip");
+    answer->form = is_zipped ? served->gzip : served->plain;
+    return is_zipped ? "gzip" : NULL;
+}
+
+static bool is_unchanged(const struct answer *answer, const ta_http_request *request)
+{
+    const char *tags = ta_http_find(request, "if-none-match");
+    const char *since = ta_http_find(request, "if-modified-since");
+    if (tags)
+        return strcmp(tags, "*") == 0 || strstr(tags, answer->tag);
+    return since && *answer->date && strcmp(since, answer->date) == 0;
+}
+
+/* One that is malformed, or is several, is ignored. */
+static void take_range(struct answer *answer, struct span range)
+{
+    uint64_t whole = answer->size;
+    uint64_t first = 0;
+    uint64_t last = UINT64_MAX;
+    if (!tai_span_begins(range, "bytes=") || !memchr(range.bytes, '-', range.size))
+        return;
+    range = span_from(range, strlen("bytes="));
+    struct span from = tai_span_cut(&range, '-');
+    if ((from.size > 0 && !tai_span_number(from, &first)) ||
+        ((range.size > 0 || from.size == 0) && !tai_span_number(range, &last)) || last < first)
+        return;
+    if (from.size == 0) {
+        first = last < whole ? whole - last : 0;
+        last = UINT64_MAX;
+    }
+    answer->status = first < whole ? 206 : 416;
+    answer->start = first < whole ? first : 0;
+    answer->size = first < whole ? (last < whole ? last + 1 : whole) - first : 0;
+    if (answer->status == 416)
+        snprintf(answer->range, sizeof answer->range, "bytes */%" PRIu64, whole);
+    else
+        snprintf(answer->range, sizeof answer->range, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64,
+                 first, first + answer->size - 1, whole);
+    add(answer, "Content-Range", answer->range);
+}
+
+void tai_answer_plan(struct answer *answer, const ta_http_request *request, const asset *served,
+                     const struct file_facts *facts)
+{
+    *answer = (struct answer){.status = 200, .most_piece = SITE_PIECE_BYTES};
+    const char *encoding = choose_form(answer, request, served);
+    struct text tag = {answer->tag, 0, sizeof answer->tag - 1};
+    const char *const parts[] = {"\"", served->tag, encoding ? "-" : "", encoding, "\""};
+    for (size_t i = 0; i < count_of(parts); i++)
+        text_add(&tag, parts[i]);
+    add(answer, "ETag", answer->tag);
+    add(answer, "Cache-Control", "no-cache");
+    if (served->brotli.size > 0 || served->gzip.size > 0)
+        add(answer, "Vary", "Accept-Encoding");
+    if (facts) {
+        snprintf(answer->date, sizeof answer->date, "%.31s", tai_http_date(facts->modified).text);
+        add(answer, "Last-Modified", answer->date);
+    }
+    if (*served->policy)
+        add(answer, "Content-Security-Policy", served->policy);
+    if (is_unchanged(answer, request)) {
+        answer->status = 304;
+        return;
+    }
+    answer->size = facts ? facts->size : answer->form.size;
+    add(answer, "Content-Type", served->type);
+    add(answer, encoding ? "Content-Encoding" : "Accept-Ranges", encoding ? encoding : "bytes");
+    const char *condition = ta_http_find(request, "if-range");
+    if (!condition || strcmp(condition, answer->tag) == 0 ||
+        (facts && strcmp(condition, answer->date) == 0))
+        take_range(answer, header_of(request, "range"));
+}
+
+size_t tai_answer_piece(const struct answer *answer, const ta_http_request *request)
+{
+    bool has_none = strcmp(request->method, "HEAD") == 0 || request->offset >= answer->size;
+    return has_none ? 0 : size_min(answer->size - request->offset, answer->most_piece);
+}
+
+int tai_answer_send(ta_ctx *cx, http_promise reply, const ta_http_request *request,
+                    const struct answer *answer, const void *piece, uint64_t version)
+{
+    size_t size = tai_answer_piece(answer, request);
+    if (request->more && request->more != version)
+        return ta_fail(cx, reply, "web.changed", "the file has changed while it was being sent");
+    return ta_reply(
+        cx, ta_http_response, reply,
+        (ta_http_response){.status = answer->status,
+                           .headers = {answer->headers, answer->header_count},
+                           .body = {piece, size},
+                           .length = answer->size,
+                           .more = request->offset + size < answer->size ? version : 0});
+}
+
+int tai_answer_asset(ta_ctx *cx, http_promise reply, const ta_http_request *request,
+                     const asset *served, bool is_whole)
+{
+    struct answer answer;
+    tai_answer_plan(&answer, request, served, NULL);
+    answer.most_piece = is_whole ? SIZE_MAX : answer.most_piece;
+    const char *piece = tai_answer_piece(&answer, request) > 0
+                            ? (const char *)answer.form.data + answer.start + request->offset
+                            : "";
+    return tai_answer_send(cx, reply, request, &answer, piece, load_le64(answer.tag) | 1);
+}
+
+int tai_answer_text(ta_ctx *cx, http_promise reply, uint16_t status, const char *type,
+                    const char *text)
+{
+    const ta_http_header headers[] = {
+        {"Content-Type", type}, {"Cache-Control", "no-store"}, {"Allow", "GET, HEAD"}};
+    return ta_reply(cx, ta_http_response, reply,
+                    (ta_http_response){.status = status,
+                                       .headers = {headers, status == 405 ? 3 : 2},
+                                       .body = {text, strlen(text)}});
+}
+
+int tai_answer_missing(ta_ctx *cx, http_promise reply)
+{
+    return tai_answer_text(cx, reply, 404, PLAIN_TEXT, "there is no such file\n");
+}
+
+/* The address is relative, so that it cannot name another host, and holds behind a proxy. */
+int tai_answer_folder(ta_ctx *cx, http_promise reply, const ta_http_request *request)
+{
+    const char *name = strrchr(request->path, '/');
+    const ta_http_header headers[] = {
+        {"Location",
+         ta_fmt(cx, ".%s/%s%s", name ? name : "", *request->query ? "?" : "", request->query)},
+        {"Cache-Control", "no-cache"}};
+    return ta_reply(cx, ta_http_response, reply,
+                    (ta_http_response){.status = 301, .headers = {headers, count_of(headers)}});
+}
+
+bool tai_answer_begin(ta_ctx *cx, http_promise reply, const ta_http_request *request,
+                      char path[PATH_BYTES])
+{
+    if (strcmp(request->method, "GET") != 0 && strcmp(request->method, "HEAD") != 0) {
+        tai_answer_text(cx, reply, 405, PLAIN_TEXT, "a file is asked for with GET or HEAD\n");
+    } else if (!*request->rest) {
+        tai_answer_folder(cx, reply, request);
+    } else if (!tai_path_of_url(path, span_of(request->rest + 1))) {
+        tai_answer_missing(cx, reply);
+    } else {
+        size_t size = strlen(path);
+        if (size == 0 || path[size - 1] == '/')
+            memcpy(path + size, INDEX_NAME, sizeof INDEX_NAME);
+        return true;
+    }
+    return false;
+}
+
+bool tai_answer_may_fall_back(const ta_http_request *request)
+{
+    const char *name = strrchr(request->rest, '/');
+    return !strchr(name ? name : "", '.') ||
+           tai_http_lists(header_of(request, "accept"), "text/html");
+}

@@ -1,0 +1,28 @@
+/*
+ * Finds the URLs and the imports in CSS. All else is passed over, and nothing is an error.
+ */
+#ifndef WEB_CSS_H
+#define WEB_CSS_H
+
+#include "web/job.h"
+
+/* It begins with `at` at the text, and the rest zero. */
+struct css_reader {
+    const char *at;
+    bool has_rules;     /* an import counts only before any */
+    bool is_statement;  /* in an @charset or an @layer, which may come before an import */
+    unsigned set_depth; /* of the brackets in an image-set(), where a bare string is a URL */
+};
+
+struct css_link {
+    const char *start; /* of the url() or the string; or of the whole rule, for an import */
+    const char *end;
+    const char *url;
+    const char *conditions; /* NULL unless it is an import */
+};
+
+bool tai_css_next(struct web_job *job, struct css_reader *reader, struct css_link *link);
+
+const char *tai_css_url(struct web_job *job, const char *url);
+
+#endif

@@ -1,0 +1,195 @@
+/*
+ * What becomes of a link, a style and a script.
+ */
+#include "web/document.h"
+#include "web/urls.h"
+
+static bool is_production(const struct document *document)
+{
+    return document->page->job->recipe->is_production;
+}
+
+/* An element that listens for its own loading needs a request. */
+static bool must_stay(const struct element *element)
+{
+    return tai_tag_attribute(element, "no-inline") || tai_tag_attribute(element, "onload") ||
+           tai_tag_attribute(element, "onerror");
+}
+
+/* NULL if the URL is not the site's. */
+static const char *path_of(struct document *document, const struct element *element,
+                           const char *url)
+{
+    struct web_job *job = document->page->job;
+    return url && *url
+               ? tai_address_path(job, tai_url_resolve(job, document->base, url), element->place)
+               : NULL;
+}
+
+/* The text of a script or a style. `end` is set past its end tag. */
+static const char *text_of(struct document *document, const struct element *element,
+                           const char **end)
+{
+    GumboStringPiece closing = element->gumbo->original_end_tag;
+    const char *last =
+        closing.length > 0 ? closing.data : element->inside + strlen(element->inside);
+    *end = last + closing.length;
+    return tai_job_copy(document->page->job,
+                        (struct span){element->inside, (size_t)(last - element->inside)});
+}
+
+static struct place place_inside(const struct element *element)
+{
+    unsigned lines = tai_lines_in(element->start, (size_t)(element->inside - element->start));
+    return (struct place){element->place.path, element->place.line + lines};
+}
+
+static struct sheet sheet_of(struct document *document, const struct element *element,
+                             const char *left_out)
+{
+    const char *media = tai_tag_attribute(element, "media");
+    return (struct sheet){.attributes = tai_tag_attributes_but(document, element, left_out),
+                          .media = media ? tai_tag_spell(document->page->job, "media", media) : "",
+                          .is_scoped = element->is_inert};
+}
+
+static const char *inline_sheet(struct document *document, const struct element *element,
+                                const char *path)
+{
+    struct web_job *job = document->page->job;
+    struct sheet sheet =
+        sheet_of(document, element, " rel href type integrity crossorigin referrerpolicy as ");
+    sheet.text = tai_job_read_text(job, path, element->place);
+    sheet.base = tai_address_of_path(job, path);
+    sheet.place = (struct place){path, 1};
+    sheet.is_file = true;
+    tai_styles_add(document->page, sheet);
+    return element->inside;
+}
+
+static bool is_preload(const struct element *element)
+{
+    return tai_tag_has_word(element, "rel", "modulepreload") ||
+           (tai_tag_has_word(element, "rel", "preload") &&
+            (tai_tag_has_word(element, "as", "script") ||
+             tai_tag_has_word(element, "as", "style")));
+}
+
+const char *tai_inline_link(struct document *document, const struct element *element)
+{
+    struct page *page = document->page;
+    const char *url = tai_tag_attribute(element, "href");
+    bool is_import = tai_tag_has_word(element, "rel", "import");
+    bool is_sheet = tai_tag_has_word(element, "rel", "stylesheet");
+    bool is_optional =
+        tai_tag_has_word(element, "rel", "alternate") || tai_tag_attribute(element, "disabled");
+    bool is_wanted = is_import ? !tai_tag_attribute(element, "no-inline")
+                               : is_production(document) && !must_stay(element) && !is_optional &&
+                                     (is_sheet || is_preload(element));
+    const char *path = is_wanted ? path_of(document, element, url) : NULL;
+    if (!path && is_sheet && url)
+        tai_policy_allow_url(page, &page->style_sources, url);
+    if (!path)
+        return NULL;
+    if (is_import ? tai_tag_has_word(element, "type", "css") : is_sheet)
+        return inline_sheet(document, element, path);
+    if (is_import)
+        tai_markup_read(page, path, element->place, document->depth + 1,
+                        element->is_in_head || document->is_hidden);
+    return element->inside;
+}
+
+const char *tai_inline_style(struct document *document, const struct element *element)
+{
+    const char *end;
+    const char *type = tai_tag_attribute(element, "type");
+    struct sheet sheet = sheet_of(document, element, " ");
+    sheet.text = text_of(document, element, &end);
+    if (tai_tag_attribute(element, "no-inline") ||
+        (type && *type && !span_is(span_of(type), "text/css"))) {
+        tai_policy_allow_text(document->page, &document->page->style_sources, sheet.text, false);
+        return NULL;
+    }
+    if (!is_production(document) && document->depth == 0)
+        return NULL;
+    sheet.base = document->base;
+    sheet.place = place_inside(element);
+    sheet.keeps_urls = element->is_in_polymer;
+    tai_styles_add(document->page, sheet);
+    return end;
+}
+
+static bool is_classic(const struct element *element)
+{
+    struct span rest = span_of(tai_tag_attribute(element, "type"));
+    struct span type = tai_span_cut(&rest, '\0');
+    return type.size == 0 || span_is(type, "text/javascript") ||
+           span_is(type, "application/javascript") || span_is(type, "application/x-javascript") ||
+           span_is(type, "text/ecmascript");
+}
+
+static void leave_script(struct document *document, const struct element *element, const char *text)
+{
+    struct page *page = document->page;
+    const char *url = tai_tag_attribute(element, "src");
+    bool is_map = tai_tag_has_word(element, "type", "importmap");
+    if (url)
+        tai_policy_allow_url(page, &page->script_sources, url);
+    else if (is_map || is_classic(element) || tai_tag_has_word(element, "type", "module") ||
+             tai_tag_has_word(element, "type", "speculationrules"))
+        tai_policy_allow_text(page, &page->script_sources, text, false);
+    if (is_map && !page->import_map) {
+        page->import_map = text;
+        page->import_map_place = place_inside(element);
+    }
+}
+
+static void add_module(struct document *document, const struct element *element, struct part part,
+                       bool is_file)
+{
+    struct web_job *job = document->page->job;
+    part.kind = PART_MODULE;
+    part.is_async = tai_tag_attribute(element, "async");
+    part.tag = tai_job_format(job, "%s%s</script>", tai_tag_moved(document, element),
+                              is_file ? "" : part.text);
+    part.base = is_file ? NULL : document->base;
+    tai_page_add(document->page, part);
+}
+
+const char *tai_inline_script(struct document *document, const struct element *element)
+{
+    struct page *page = document->page;
+    const char *end;
+    const char *url = tai_tag_attribute(element, "src");
+    struct part part = {.kind = PART_SCRIPT,
+                        .text = text_of(document, element, &end),
+                        .place = place_inside(element)};
+    bool is_module = tai_tag_has_word(element, "type", "module");
+    bool is_ours = (is_module ? !element->is_inert && document->base : is_classic(element)) &&
+                   !must_stay(element) &&
+                   !(url && (element->is_inert || tai_tag_attribute(element, "nomodule")));
+    const char *path = is_ours ? path_of(document, element, url) : NULL;
+    if (!is_ours || (url && !path)) {
+        leave_script(document, element, part.text);
+        return NULL;
+    }
+    if (path && !tai_job_list(page->job, &page->scripts, path))
+        return end;
+    if (!is_module && !is_production(document))
+        return NULL;
+    if (path) {
+        part.text = tai_job_read_text(page->job, path, element->place);
+        part.place = (struct place){path, 1};
+    }
+    if (is_module) {
+        add_module(document, element, part, path);
+        return end;
+    }
+    part.attributes = tai_tag_attributes_but(
+        document, element, " src type defer async charset integrity crossorigin referrerpolicy ");
+    part.is_async = path && tai_tag_attribute(element, "async");
+    if (part.is_async || (path && tai_tag_attribute(element, "defer")))
+        part.kind = part.is_async ? PART_ASYNC : PART_DEFERRED;
+    tai_page_add(page, part);
+    return end;
+}

@@ -1,0 +1,92 @@
+#include "web/make.h"
+
+#include "web/esbuild.h"
+#include "web/media.h"
+#include "web/page.h"
+
+#include <brotli/encode.h>
+#include <inttypes.h>
+#include <openssl/sha.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+/* Brotli's best takes about two seconds for this much. */
+#define MOST_FOR_BEST (2 * MIB)
+
+/* A form that saves less than this is not worth its header. */
+enum { LEAST_SAVED = 32 };
+
+static ta_bytes keep_if_smaller(struct web_job *job, struct buffer *form, ta_bytes plain)
+{
+    size_t size = form->size;
+    if (size == 0 || size + LEAST_SAVED > plain.size) {
+        tai_buffer_free(form);
+        return (ta_bytes){0};
+    }
+    const char *kept = tai_job_keep(job, form);
+    return (ta_bytes){kept, job->has_failed ? 0 : size};
+}
+
+static ta_bytes with_brotli(struct web_job *job, ta_bytes plain)
+{
+    struct buffer form = {0};
+    size_t size = plain.size;
+    if (tai_buffer_reserve(&form, size + 1) &&
+        BrotliEncoderCompress(plain.size <= MOST_FOR_BEST ? BROTLI_MAX_QUALITY : 9,
+                              BROTLI_DEFAULT_WINDOW, BROTLI_MODE_GENERIC, plain.size, plain.data,
+                              &size, form.bytes))
+        form.size = size;
+    return keep_if_smaller(job, &form, plain);
+}
+
+static ta_bytes with_gzip(struct web_job *job, ta_bytes plain)
+{
+    struct buffer form = {0};
+    z_stream stream = {
+        .next_in = plain.data, .avail_in = (uInt)plain.size, .avail_out = (uInt)plain.size};
+    if (tai_buffer_reserve(&form, plain.size + 1) &&
+        deflateInit2(&stream, Z_BEST_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, MAX_MEM_LEVEL,
+                     Z_DEFAULT_STRATEGY) == Z_OK) {
+        stream.next_out = form.bytes;
+        form.size = deflate(&stream, Z_FINISH) == Z_STREAM_END ? stream.total_out : 0;
+        deflateEnd(&stream);
+    }
+    return keep_if_smaller(job, &form, plain);
+}
+
+static const char *minified(struct web_job *job, const char *path, bool is_script)
+{
+    const char *text = tai_job_read_text(job, path, (struct place){0});
+    tai_esbuild_minify(job, &(struct piece){&text, {path, 1}, is_script}, 1);
+    return text;
+}
+
+asset tai_make(struct web_job *job, const char *path, struct buffer *imports)
+{
+    const struct media *media = tai_media_of(path);
+    struct resource found;
+    tai_resource_find(&found, job->recipe->folders, path);
+    bool is_refined = job->recipe->is_production &&
+                      (found.facts.size <= MOST_MADE_BYTES || media->kind == MEDIA_PAGE);
+    asset made = {.path = path, .type = media->type, .policy = ""};
+    struct span bytes;
+    if (media->kind == MEDIA_PAGE) {
+        struct finished_page page = tai_page_make(job, path, imports);
+        bytes = span_of(page.text);
+        made.policy = page.policy;
+    } else if (is_refined && media->kind >= MEDIA_SCRIPT) {
+        bytes = span_of(minified(job, path, media->kind == MEDIA_SCRIPT));
+    } else {
+        bytes = tai_job_read(job, path, (struct place){0});
+    }
+    made.plain = (ta_bytes){bytes.bytes, bytes.size};
+    if (is_refined && media->kind != MEDIA_DENSE && !job->has_failed) {
+        made.brotli = with_brotli(job, made.plain);
+        made.gzip = with_gzip(job, made.plain);
+    }
+    unsigned char digest[SHA256_DIGEST_LENGTH] = {0};
+    if (!SHA256(bytes.bytes, bytes.size, digest))
+        tai_job_fail(job, (struct place){0}, "OpenSSL has no SHA-256");
+    made.tag = tai_job_format(job, "%016" PRIx64, load_be64(digest));
+    return made;
+}

@@ -1,0 +1,275 @@
+/*
+ * Copying an HTML file into a page: its imports are expanded, and in production its comments and
+ * spare white space are left out.
+ */
+#include "web/document.h"
+#include "web/urls.h"
+
+#include <stdlib.h>
+
+#define SPACES " \t\n\f"
+
+enum { MOST_IMPORT_DEPTH = 200, MOST_NESTING = 1024 };
+
+/* A place in the text where something is done: an element begins, or else a stretch is left out. */
+struct stop {
+    struct element element;
+    bool is_comment;
+};
+
+struct survey {
+    struct document *document;
+    struct buffer stops;
+    bool shows_anything;
+};
+
+static void add_gap(struct survey *survey, GumboStringPiece gap, bool is_comment)
+{
+    struct stop stop = {{.start = gap.data, .inside = gap.data + gap.length}, is_comment};
+    if (gap.length > 0)
+        tai_job_put(survey->document->page->job, &survey->stops, &stop, sizeof stop);
+}
+
+static bool is_frame(GumboTag tag)
+{
+    return tag == GUMBO_TAG_HTML || tag == GUMBO_TAG_HEAD || tag == GUMBO_TAG_BODY;
+}
+
+static void survey_text(struct survey *survey, const GumboNode *node, struct element around)
+{
+    GumboStringPiece text = node->v.text.original_text;
+    bool is_production = survey->document->page->job->recipe->is_production;
+    bool is_spare = node->type == GUMBO_NODE_WHITESPACE && around.gumbo && text.data &&
+                    (around.gumbo->tag == GUMBO_TAG_HEAD || around.gumbo->tag == GUMBO_TAG_HTML) &&
+                    strspn(text.data, SPACES) >= text.length;
+    if (is_production && (is_spare || (node->type == GUMBO_NODE_COMMENT &&
+                                       strncmp(node->v.text.text, "[if ", 4) != 0)))
+        add_gap(survey, text, !is_spare);
+    survey->shows_anything |=
+        node->type == GUMBO_NODE_TEXT && around.gumbo && around.gumbo->tag == GUMBO_TAG_BODY;
+}
+
+static void survey_node(struct survey *survey, const GumboNode *node, struct element around,
+                        unsigned nesting)
+{
+    struct document *document = survey->document;
+    if (node->type != GUMBO_NODE_ELEMENT && node->type != GUMBO_NODE_TEMPLATE) {
+        survey_text(survey, node, around);
+        return;
+    }
+    const GumboElement *gumbo = &node->v.element;
+    GumboTag tag = gumbo->tag;
+    struct stop stop = {around, false};
+    struct element *element = &stop.element;
+    element->gumbo = gumbo;
+    element->start = gumbo->original_tag.data;
+    element->inside = element->start ? element->start + gumbo->original_tag.length : NULL;
+    element->place = (struct place){document->path, gumbo->start_pos.line};
+    if (nesting > MOST_NESTING)
+        tai_job_fail(document->page->job, element->place, "elements are nested over %d deep",
+                     MOST_NESTING);
+
+    /* gumbo counts a "</>" that it passes over as part of the next tag. */
+    while (gumbo->original_tag.length > 0 && strncmp(element->start, "</>", 3) == 0)
+        element->start += 3;
+    bool is_written = gumbo->original_tag.length > 0 && element->start < element->inside;
+    if (is_written)
+        tai_job_put(document->page->job, &survey->stops, &stop, sizeof stop);
+    if (document->depth > 0 && is_frame(tag))
+        add_gap(survey, gumbo->original_end_tag, false);
+    survey->shows_anything |= around.gumbo && around.gumbo->tag == GUMBO_TAG_BODY &&
+                              tag != GUMBO_TAG_SCRIPT && tag != GUMBO_TAG_STYLE &&
+                              tag != GUMBO_TAG_LINK && tag != GUMBO_TAG_TEMPLATE;
+
+    element->is_inert |= tag == GUMBO_TAG_TEMPLATE || tag == GUMBO_TAG_NOSCRIPT;
+    element->is_in_head |= tag == GUMBO_TAG_HEAD && document->depth == 0;
+    element->is_in_polymer |= is_written && tai_tag_is(element, "dom-module");
+    for (unsigned i = 0; i < gumbo->children.length && nesting <= MOST_NESTING; i++)
+        survey_node(survey, gumbo->children.data[i], *element, nesting + 1);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const char *one = ((const struct stop *)left)->element.start;
+    const char *other = ((const struct stop *)right)->element.start;
+    return (one > other) - (one < other);
+}
+
+/* White space is cut to one character, since between words or inline elements it shows. */
+static void copy_until(struct document *document, const char *end)
+{
+    struct web_job *job = document->page->job;
+    struct buffer *out = &document->page->markup;
+    while (document->copied < end) {
+        const char *in = document->copied;
+        size_t most = (size_t)(end - in);
+        size_t size = !job->recipe->is_production ? most
+                      : in < document->verbatim_end
+                          ? size_min((size_t)(document->verbatim_end - in), most)
+                          : 0;
+        if (size == 0)
+            while (size < most && !strchr(SPACES, in[size]))
+                size++;
+        tai_job_put(job, out, in, size);
+        if (size == 0 && (out->size == 0 || out->bytes[out->size - 1] != ' '))
+            job_add(job, out, " ");
+        document->copied += size > 0 ? size : 1;
+    }
+}
+
+static bool keeps_spaces(const struct element *element)
+{
+    static const char *const names[] = {"pre",     "textarea", "script",   "style",
+                                        "listing", "xmp",      "plaintext"};
+    const char *style = tai_tag_attribute(element, "style");
+    for (size_t i = 0; i < count_of(names); i++)
+        if (tai_tag_is(element, names[i]))
+            return true;
+    return tai_tag_attribute(element, "no-inline") || tai_tag_attribute(element, "space") ||
+           tai_tag_attribute(element, "xml:space") || (style && strcasestr(style, "white-space"));
+}
+
+static const char *end_of(const struct document *document, const struct element *element)
+{
+    GumboStringPiece closing = element->gumbo->original_end_tag;
+    const char *end = closing.length > 0 ? closing.data + closing.length
+                                         : document->text + element->gumbo->end_pos.offset;
+    return end > element->inside ? end : element->inside;
+}
+
+/* Inside SVG a script or a style is left as it is, and its text is the parser's. */
+static void allow_foreign(struct page *page, const GumboElement *gumbo)
+{
+    struct buffer text = {0};
+    for (unsigned i = 0; i < gumbo->children.length; i++) {
+        const GumboNode *child = gumbo->children.data[i];
+        if (child->type == GUMBO_NODE_TEXT || child->type == GUMBO_NODE_CDATA ||
+            child->type == GUMBO_NODE_WHITESPACE)
+            job_add(page->job, &text, child->v.text.text);
+    }
+    tai_policy_allow_text(
+        page, gumbo->tag == GUMBO_TAG_STYLE ? &page->style_sources : &page->script_sources,
+        tai_job_keep(page->job, &text), false);
+}
+
+/* Gives where the copying goes on, or NULL if the element stays. */
+static const char *replace(struct document *document, const struct element *element)
+{
+    GumboTag tag = element->gumbo->tag;
+    if (element->gumbo->tag_namespace != GUMBO_NAMESPACE_HTML) {
+        if (tag == GUMBO_TAG_SCRIPT || tag == GUMBO_TAG_STYLE)
+            allow_foreign(document->page, element->gumbo);
+        return NULL;
+    }
+    if (document->depth > 0 && !element->is_inert) {
+        if (tag == GUMBO_TAG_TITLE)
+            return end_of(document, element);
+        if (is_frame(tag) || tag == GUMBO_TAG_BASE ||
+            (tag == GUMBO_TAG_META && tai_tag_attribute(element, "charset")))
+            return element->inside;
+    }
+    return tag == GUMBO_TAG_LINK     ? tai_inline_link(document, element)
+           : tag == GUMBO_TAG_STYLE  ? tai_inline_style(document, element)
+           : tag == GUMBO_TAG_SCRIPT ? tai_inline_script(document, element)
+                                     : NULL;
+}
+
+/* Polymer resolves a module's URLs from its assetpath. */
+static void copy_element(struct document *document, const struct element *element)
+{
+    struct page *page = document->page;
+    const char *next = replace(document, element);
+    document->copied = next ? next : element->inside;
+    if (next)
+        return;
+    const char *tag = tai_tag_moved(document, element);
+    if (document->depth > 0 && tai_tag_is(element, "dom-module") &&
+        !tai_tag_attribute(element, "assetpath") && *tag) {
+        const char *folder = tai_url_move(page->job, "./", document->base, page->base);
+        tag = tai_job_format(page->job, "%.*s%s>", (int)strlen(tag) - 1, tag,
+                             tai_tag_spell(page->job, "assetpath", folder));
+    }
+    job_add(page->job, &page->markup, tag);
+    if (keeps_spaces(element) && end_of(document, element) > document->verbatim_end)
+        document->verbatim_end = end_of(document, element);
+}
+
+static void take_base(struct document *document, const struct stop *stops, size_t count)
+{
+    struct web_job *job = document->page->job;
+    for (size_t i = 0; i < count; i++) {
+        const struct element *element = &stops[i].element;
+        bool is_base =
+            element->gumbo && element->gumbo->tag == GUMBO_TAG_BASE && !element->is_inert;
+        if (is_base && tai_tag_attribute(element, "href")) {
+            document->base =
+                tai_url_resolve(job, document->base, tai_tag_attribute(element, "href"));
+            break;
+        }
+    }
+    if (document->depth == 0)
+        document->page->base = document->base;
+}
+
+static void copy_all(struct document *document, struct stop *stops, size_t count)
+{
+    if (count > 0)
+        qsort(stops, count, sizeof *stops, by_start);
+    take_base(document, stops, count);
+    for (size_t i = 0; i < count && !document->page->job->has_failed; i++) {
+        const struct element *element = &stops[i].element;
+        if (element->start < document->copied ||
+            (stops[i].is_comment && element->start < document->verbatim_end))
+            continue;
+        copy_until(document, element->start);
+        if (element->gumbo)
+            copy_element(document, element);
+        else
+            document->copied = element->inside;
+    }
+    copy_until(document, document->copied + strlen(document->copied));
+}
+
+/* gumbo does not say where the doctype is. Only white space and comments come before it. */
+static void drop_doctype(struct survey *survey, const GumboDocument *top)
+{
+    const char *in = survey->document->text;
+    for (in += strspn(in, SPACES); strncmp(in, "<!--", 4) == 0 && strstr(in, "-->");
+         in += strspn(in, SPACES))
+        in = strstr(in, "-->") + 3;
+    const char *end = strchr(in, '>');
+    if (top->has_doctype && end && tai_span_begins(span_of(in), "<!doctype"))
+        add_gap(survey, (GumboStringPiece){in, (size_t)(end + 1 - in)}, false);
+}
+
+/* A file counts as imported before its own imports are, which ends a cycle. */
+void tai_markup_read(struct page *page, const char *path, struct place from, unsigned depth,
+                     bool is_hidden)
+{
+    struct web_job *job = page->job;
+    if (depth > MOST_IMPORT_DEPTH)
+        tai_job_fail(job, from, "imports are nested over %d deep", MOST_IMPORT_DEPTH);
+    if (!tai_job_list(job, &page->imports, path))
+        return;
+    const char *text = tai_job_read_text(job, path, from);
+    struct document document = {page,  path,     tai_address_of_path(job, path), text, text, text,
+                                depth, is_hidden};
+    GumboOptions options = kGumboDefaultOptions;
+    options.max_errors = 0;
+    GumboOutput *output = gumbo_parse_with_options(&options, text, strlen(text));
+    const GumboDocument *top = &output->document->v.document;
+
+    struct survey survey = {.document = &document};
+    for (unsigned i = 0; i < top->children.length; i++)
+        survey_node(&survey, top->children.data[i], (struct element){0}, 0);
+    if (depth > 0)
+        drop_doctype(&survey, top);
+    bool needs_cover = is_hidden && survey.shows_anything;
+    document.is_hidden = is_hidden && !needs_cover;
+    job_add(job, &page->markup, needs_cover ? "<div hidden>" : "");
+    copy_all(&document, buffer_items(&survey.stops, struct stop),
+             buffer_count(&survey.stops, struct stop));
+    job_add(job, &page->markup, needs_cover ? "</div>" : "");
+    tai_buffer_free(&survey.stops);
+    gumbo_destroy_output(&options, output);
+}

@@ -1,0 +1,299 @@
+/*
+ * Bundling a page's ES modules.
+ *
+ * - They become one bundle, since they share what they import.
+ * - esbuild says which files it has read, and the bundle is used only if each may be served.
+ * - In development the tags stay as they are if a browser can follow every import by itself.
+ */
+#include "web/esbuild.h"
+#include "web/stage.h"
+#include "web/urls.h"
+
+#include <stdlib.h>
+#include <tellask/tellask.h>
+
+/* A module that is written in a page becomes a file of this name, which no other can have. */
+#define INLINE_NAME ".inline-"
+#define OWN_URL "TELLASK_URL_OF_THIS_MODULE"
+
+struct bundling {
+    struct page *page;
+    size_t first; /* of the parts that are modules */
+    size_t last;
+    struct buffer words;
+    const char *packages;
+    bool is_needed;
+    bool is_async;
+};
+
+static const char *after(const char *text, const char *prefix)
+{
+    return text && strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static const char *name_in(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Where an inline module is written, so that its imports resolve as from its page. */
+static const char *folder_of(struct web_job *job, const struct part *part)
+{
+    const char *path = tai_address_path(job, part->base, part->place);
+    path = path ? path : part->place.path;
+    return tai_job_copy(job, (struct span){path, (size_t)(name_in(path) - path)});
+}
+
+static const char *file_of(struct page *page, size_t index)
+{
+    struct web_job *job = page->job;
+    struct part *part = &parts_of(page)[index];
+    if (part->kind == PART_MODULE && !part->base)
+        return tai_job_format(job, "site/%s", part->place.path);
+    bool is_module = part->kind == PART_MODULE;
+    const char *name = tai_job_format(job, "site/%s" INLINE_NAME "%zu.js",
+                                      is_module ? folder_of(job, part) : "", index);
+    part->is_run_by_bundle = !is_module;
+    tai_workshop_write(job, name, is_module ? part->text : tai_page_runner(page, index));
+    return name;
+}
+
+/* A deferred script between two modules must run between them. */
+static void prepare(struct bundling *bundling)
+{
+    struct page *page = bundling->page;
+    struct web_job *job = page->job;
+    struct buffer folders = {0};
+    struct buffer entry = {0};
+    for (size_t i = bundling->first; i <= bundling->last; i++) {
+        const struct part *part = &parts_of(page)[i];
+        if (part->kind == PART_MODULE && part->base)
+            tai_job_list(job, &folders, folder_of(job, part));
+    }
+    bundling->packages = tai_stage(page, &folders, &bundling->words);
+    tai_buffer_free(&folders);
+    for (size_t i = bundling->first; i <= bundling->last; i++) {
+        const struct part *part = &parts_of(page)[i];
+        if (part->kind != PART_MODULE && part->kind != PART_DEFERRED)
+            continue;
+        const char *url = tai_stage_quote(job, tai_job_format(job, "./%s", file_of(page, i)));
+        job_add(job, &entry, tai_job_format(job, "import %s;\n", url));
+        bundling->is_async &= part->is_async;
+        bundling->is_needed |= part->base && part->base != page->base;
+    }
+    tai_workshop_write(job, "entry.js", tai_job_keep(job, &entry));
+}
+
+static const struct part *inline_part(const struct bundling *bundling, const char *file)
+{
+    const char *number = after(file, "site/") ? after(name_in(file), INLINE_NAME) : NULL;
+    char *end = NULL;
+    size_t index = number ? strtoul(number, &end, 10) : SIZE_MAX;
+    bool is_ours =
+        index >= bundling->first && index <= bundling->last && end && strcmp(end, ".js") == 0;
+    return is_ours ? &parts_of(bundling->page)[index] : NULL;
+}
+
+/* Gives the name under which the user knows a file of the workshop; NULL if it may not be used. */
+static const char *admit(const struct bundling *bundling, const char *file)
+{
+    struct resource found = {0};
+    const char *path = after(file, "site/");
+    if (strcmp(file, "entry.js") == 0 || strcmp(file, "own/tellask/index.js") == 0)
+        return "tellask";
+    if (path)
+        tai_job_find(bundling->page->job, &found, path);
+    else if (bundling->packages && after(file, "node_modules/"))
+        tai_resource_find(&found, (folder_list){&bundling->packages, 1},
+                          after(file, "node_modules/"));
+    return found.facts.kind == FILE_REGULAR ? path ? path : file : NULL;
+}
+
+static struct place place_of(const struct bundling *bundling, struct place place)
+{
+    const struct part *part = inline_part(bundling, place.path);
+    if (part)
+        return (struct place){part->place.path,
+                              part->place.line + (place.line ? place.line - 1 : 0)};
+    return (struct place){admit(bundling, place.path), place.line};
+}
+
+/* esbuild's words may quote a file, so they are passed on only for one that may be served. */
+static void complain(struct bundling *bundling, struct complaint complaint)
+{
+    struct web_job *job = bundling->page->job;
+    const char *file = complaint.place.path;
+    struct place place = file ? place_of(bundling, complaint.place) : (struct place){0};
+    if (file && !place.path)
+        tai_job_fail(job, parts_of(bundling->page)[bundling->first].place,
+                     "an import leads out of the resource path, or to a dotfile");
+    const char *text = file && !job->has_failed ? tai_workshop_read(job, file) : NULL;
+    if (text && (after(text, "\xff\xfe") || after(text, "\xfe\xff")))
+        tai_job_fail(job, place, "a module must be UTF-8, and this is UTF-16; save it as UTF-8");
+    tai_job_fail(job, place, "%s", complaint.message);
+}
+
+static const char *string_at(const ta_value *dict, const char *key)
+{
+    const ta_value *value = ta_find(dict, key);
+    return value && value->kind == TA_STRING ? value->as.string : NULL;
+}
+
+static bool browser_can_follow(const struct page *page, const char *written, const char *file)
+{
+    bool is_url = *written == '/' || after(written, "./") || after(written, "../");
+    if (!after(file, "site/") ||
+        (!tai_path_has_ending(file, ".js") && !tai_path_has_ending(file, ".mjs")))
+        return false;
+    return is_url
+               ? strcmp(name_in(written), name_in(file)) == 0
+               : page->import_map && strstr(page->import_map, tai_stage_quote(page->job, written));
+}
+
+static void check_imports(struct bundling *bundling, const char *importer, const ta_value *imports)
+{
+    struct page *page = bundling->page;
+    for (size_t i = 0; imports && imports->kind == TA_LIST && i < imports->count; i++) {
+        const ta_value *import = &imports->as.items[i];
+        const char *file = string_at(import, "path");
+        const char *written = string_at(import, "original");
+        if (!file || ta_find(import, "external") || after(file, "<data:") ||
+            after(file, "(disabled):")) {
+            tai_policy_allow_url(page, &page->script_sources, file ? file : "");
+            continue;
+        }
+        written = written ? written : file;
+        bundling->is_needed |= !browser_can_follow(page, written, file);
+        if (place_of(bundling, (struct place){file, 0}).path)
+            continue;
+        const char *text = tai_workshop_read(page->job, importer);
+        const char *found = text ? strstr(text, written) : NULL;
+        struct place place = place_of(
+            bundling,
+            (struct place){importer, found ? 1 + tai_lines_in(text, (size_t)(found - text)) : 0});
+        if (place.path)
+            tai_job_fail(page->job, place, "%s leads out of the resource path, or to a dotfile",
+                         tai_quote(written, strlen(written)).text);
+    }
+}
+
+static void check_inputs(struct bundling *bundling)
+{
+    struct web_job *job = bundling->page->job;
+    const char *text = tai_workshop_read(job, "inputs.json");
+    ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = TA_JSON});
+    ta_value all = ta_nil();
+    if (text && codec)
+        ta_decode(codec, ta_value, ((ta_bytes){text, strlen(text)}), &all);
+    const ta_value *inputs = ta_find(&all, "inputs");
+    size_t count = inputs && inputs->kind == TA_DICT ? inputs->count : 0;
+    if (count == 0)
+        tai_job_fail(job, (struct place){0}, "esbuild did not say which files it read");
+    for (size_t i = 0; i < count; i++)
+        check_imports(bundling, inputs->as.pairs[i].key.as.string,
+                      ta_find(&inputs->as.pairs[i].value, "imports"));
+    ta_codec_close(codec);
+}
+
+/* NULL on failure; and in development if there is no esbuild, where the browser may manage. */
+static const char *run(struct bundling *bundling, const char *style)
+{
+    static const char *const always[] = {"entry.js",
+                                         "--bundle",
+                                         "--format=esm",
+                                         "--outfile=bundle.js",
+                                         "--metafile=inputs.json",
+                                         ("--define:import.meta.url=" OWN_URL)};
+    struct web_job *job = bundling->page->job;
+    struct buffer words = {0};
+    tai_job_put(job, &words, (const void *)always, sizeof always);
+    tai_job_put(job, &words, bundling->words.bytes, bundling->words.size);
+    if (style)
+        tai_job_list(job, &words, style);
+    struct complaint complaint = tai_esbuild_run(job, &words);
+    if (complaint.is_absent && !job->recipe->is_production)
+        return NULL;
+    if (complaint.message)
+        complain(bundling, complaint);
+    else
+        check_inputs(bundling);
+    const char *text = tai_workshop_read(job, "bundle.js");
+    if (!text)
+        tai_job_fail(job, (struct place){0}, "esbuild ended without a result");
+    return job->has_failed ? NULL : text;
+}
+
+/* Before it is minified, a bundle has a comment with its file's name above each module. */
+static const char *give_urls(struct bundling *bundling, const char *text)
+{
+    struct page *page = bundling->page;
+    struct web_job *job = page->job;
+    struct buffer out = {0};
+    const char *url = "import.meta.url";
+    for (const char *in = text; *in;) {
+        const char *path = in == text || in[-1] == '\n' ? after(in, "// site/") : NULL;
+        if (path) {
+            path = tai_job_copy(job, (struct span){path, strcspn(path, "\n")});
+            const char *moved = tai_url_move(job, name_in(tai_address_of_path(job, path)),
+                                             tai_address_of_path(job, path), page->base);
+            url = after(name_in(path), INLINE_NAME) && strcmp(moved, name_in(path)) == 0
+                      ? "import.meta.url"
+                      : tai_job_format(job, "(new URL(%s,document.baseURI).href)",
+                                       tai_stage_quote(job, moved));
+        }
+        bool is_url = after(in, OWN_URL);
+        tai_job_put(job, &out, is_url ? url : in, is_url ? strlen(url) : 1);
+        in += is_url ? strlen(OWN_URL) : 1;
+    }
+    return tai_job_keep(job, &out);
+}
+
+static const char *make_bundle(struct bundling *bundling)
+{
+    struct web_job *job = bundling->page->job;
+    bool is_production = job->recipe->is_production;
+    const char *text = run(bundling, is_production ? "--minify" : "--sourcemap=inline");
+    if (!text || !strstr(text, OWN_URL))
+        return text;
+    if (is_production && !(text = run(bundling, NULL)))
+        return NULL;
+    text = give_urls(bundling, text);
+    if (!is_production)
+        return text;
+    struct buffer words = {0};
+    const char *const again[] = {"placed.js", "--minify", "--format=esm", "--outfile=small.js"};
+    tai_workshop_write(job, "placed.js", text);
+    tai_job_put(job, &words, (const void *)again, sizeof again);
+    struct complaint complaint = tai_esbuild_run(job, &words);
+    if (!(text = tai_workshop_read(job, "small.js")))
+        tai_job_fail(job, (struct place){0}, "%s",
+                     complaint.message ? complaint.message : "esbuild ended without a result");
+    return text;
+}
+
+void tai_modules_bundle(struct page *page)
+{
+    struct web_job *job = page->job;
+    struct bundling bundling = {page, SIZE_MAX, .is_needed = job->recipe->is_production,
+                                .is_async = true};
+    for (size_t i = 0; i < part_count(page); i++) {
+        if (parts_of(page)[i].kind == PART_MODULE) {
+            bundling.first = size_min(bundling.first, i);
+            bundling.last = i;
+        }
+    }
+    if (bundling.first == SIZE_MAX)
+        return;
+    prepare(&bundling);
+    const char *text = job->has_failed ? NULL : make_bundle(&bundling);
+    tai_buffer_free(&bundling.words);
+    if (!text || !bundling.is_needed)
+        return;
+    for (size_t i = bundling.first; i < bundling.last; i++)
+        if (parts_of(page)[i].kind == PART_MODULE)
+            parts_of(page)[i].kind = PART_GONE;
+    const char *styles = tai_workshop_read(job, "bundle.css");
+    parts_of(page)[bundling.last] = (struct part){PART_BUNDLE, text, .tag = styles ? styles : "",
+                                                  .is_async = bundling.is_async};
+}

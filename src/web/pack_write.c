@@ -1,0 +1,195 @@
+/*
+ * Writing a pack. The same files give the same bytes.
+ *
+ * It holds every file but those under node_modules, which it holds only if a page names them; and
+ * but the HTML files that other pages import.
+ */
+#include "web/make.h"
+#include "web/media.h"
+#include "web/pack.h"
+#include "web/publish.h"
+
+#include <openssl/evp.h>
+
+struct packer {
+    struct web_job job; /* for what lasts to the end */
+    ta_ctx *cx;
+    char output[PATH_BYTES]; /* real, if it exists */
+    struct buffer paths;
+    struct buffer imports;
+    struct shelf shelf;
+};
+
+/* A link that leads back to a folder above it. */
+struct ancestor {
+    const char *real;
+    const struct ancestor *above;
+};
+
+static bool is_packaged(const struct packer *packer, const char *real)
+{
+    folder_list folders = packer->job.recipe->folders;
+    for (size_t i = 0; i < folders.count; i++) {
+        size_t size = strlen(folders.items[i]);
+        if (strncmp(real, folders.items[i], size) == 0 && real[size] == '/' &&
+            !tai_path_has_ending(folders.items[i], "/node_modules"))
+            return strstr(real + size, "/node_modules/") ||
+                   tai_path_has_ending(real, "/node_modules");
+    }
+    return true;
+}
+
+static void gather(struct packer *packer, const char *folder, const struct ancestor *above)
+{
+    struct web_job *job = &packer->job;
+    struct buffer names = {0};
+    tai_job_list_folder(job, folder, &names);
+    for (size_t i = 0; i < list_count(&names) && !job->has_failed; i++) {
+        const char *path = tai_job_format(job, "%s%s", folder, list_items(&names)[i]);
+        struct resource found;
+        tai_resource_find(&found, job->recipe->folders, path);
+        if (found.facts.kind == FILE_NONE || is_packaged(packer, found.real) ||
+            strcmp(found.real, packer->output) == 0)
+            continue;
+        const struct ancestor *same = above;
+        while (same && strcmp(same->real, found.real) != 0)
+            same = same->above;
+        if (found.facts.kind == FILE_REGULAR)
+            tai_job_put(job, &packer->paths, (const void *)&path, sizeof path);
+        else if (!same)
+            gather(packer, tai_job_format(job, "%s/", path), &(struct ancestor){found.real, above});
+    }
+    tai_buffer_free(&names);
+}
+
+static void note_named(struct packer *packer, const char *path)
+{
+    struct resource found;
+    tai_resource_find(&found, packer->job.recipe->folders, path);
+    if ((found.facts.kind == FILE_REGULAR && strcmp(found.real, packer->output) != 0) ||
+        (found.facts.kind == FILE_NONE && tai_is_client_script(path)))
+        tai_job_list(&packer->job, &packer->paths, tai_job_copy(&packer->job, span_of(path)));
+}
+
+static void add(struct packer *packer, const char *path)
+{
+    struct web_job job = {.recipe = packer->job.recipe};
+    struct buffer imports = {0};
+    asset made = tai_make(&job, path, &imports);
+    const asset *kept = job.has_failed ? NULL : ta_keep(packer->cx, asset, made);
+    if (!kept || !tai_shelf_add(&packer->shelf, kept)) {
+        tai_job_fail(&packer->job, (struct place){0}, "%s",
+                     job.has_failed ? job.error.view.message : "out of memory");
+        ta_drop(packer->cx, kept);
+    }
+    for (size_t i = 0; i < list_count(&imports); i++)
+        tai_job_list(&packer->job, &packer->imports,
+                     tai_job_copy(&packer->job, span_of(list_items(&imports)[i])));
+    for (size_t i = 0; i < list_count(&job.named); i++)
+        note_named(packer, list_items(&job.named)[i]);
+    tai_buffer_free(&imports);
+    tai_job_free(&job);
+}
+
+/* An index, the fallback, or a file with a doctype is a page even if another imports it. */
+static bool is_whole_page(const struct packer *packer, const char *path)
+{
+    struct web_job job = {.recipe = packer->job.recipe};
+    bool is_whole =
+        tai_media_of(path)->kind == MEDIA_PAGE &&
+        (tai_path_has_ending(path, INDEX_NAME) || strcmp(path, job.recipe->fallback) == 0 ||
+         strcasestr(tai_job_read_text(&job, path, (struct place){0}), "<!doctype"));
+    tai_job_free(&job);
+    return is_whole;
+}
+
+/* The list grows while it is read. */
+static void add_all(struct packer *packer)
+{
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < list_count(&packer->paths) && !packer->job.has_failed; i++) {
+            const char *path = list_items(&packer->paths)[i];
+            if (!tai_shelf_find(&packer->shelf, path) &&
+                (round == 0 ? is_whole_page(packer, path) : !tai_list_has(&packer->imports, path)))
+                add(packer, path);
+        }
+    }
+}
+
+static bool seal(uint8_t head[PACK_HEAD_BYTES], const struct span *spans, size_t count)
+{
+    EVP_MD_CTX *digest = EVP_MD_CTX_new();
+    bool is_sealed =
+        digest && EVP_DigestInit_ex(digest, EVP_sha256(), NULL) &&
+        EVP_DigestUpdate(digest, head + PACK_INDEX_SIZE_AT, PACK_HEAD_BYTES - PACK_INDEX_SIZE_AT);
+    for (size_t i = 1; i < count; i++)
+        is_sealed = is_sealed && EVP_DigestUpdate(digest, spans[i].bytes, spans[i].size);
+    is_sealed = is_sealed && EVP_DigestFinal_ex(digest, head + PACK_DIGEST_AT, NULL);
+    EVP_MD_CTX_free(digest);
+    return is_sealed;
+}
+
+static void write_out(struct packer *packer, const char *file)
+{
+    struct web_job *job = &packer->job;
+    uint8_t head[PACK_HEAD_BYTES] = PACK_MAGIC;
+    struct buffer entries = {0};
+    struct buffer spans = {0};
+    tai_job_put(job, &spans, (struct span[]){{head, sizeof head}, {NULL, 0}},
+                2 * sizeof(struct span));
+    for (size_t i = 0; i < shelf_count(&packer->shelf); i++) {
+        const asset *each = shelf_assets(&packer->shelf)[i];
+        pack_entry entry = {each->path,       each->type,        each->tag,      each->policy,
+                            each->plain.size, each->brotli.size, each->gzip.size};
+        struct span forms[] = {{each->plain.data, each->plain.size},
+                               {each->brotli.data, each->brotli.size},
+                               {each->gzip.data, each->gzip.size}};
+        tai_job_put(job, &entries, &entry, sizeof entry);
+        tai_job_put(job, &spans, forms, sizeof forms);
+    }
+    pack_index index = {job->recipe->fallback,
+                        {buffer_items(&entries, pack_entry), buffer_count(&entries, pack_entry)}};
+    ta_codec *codec = ta_codec_open(NULL);
+    ta_bytes encoded = {0};
+    if (!codec || ta_encode(codec, pack_index, &index, &encoded) != TA_OK)
+        tai_job_fail(job, (struct place){0}, "%s",
+                     codec ? ta_codec_error(codec)->message : "out of memory");
+    if (!job->has_failed) {
+        struct span *all = buffer_items(&spans, struct span);
+        size_t count = buffer_count(&spans, struct span);
+        all[1] = (struct span){encoded.data, encoded.size};
+        store_le32(head + PACK_VERSION_AT, PACK_VERSION);
+        store_le64(head + PACK_INDEX_SIZE_AT, encoded.size);
+        int problem = seal(head, all, count) ? tai_file_replace(file, all, count) : -1;
+        if (problem)
+            tai_job_fail(job, (struct place){file, 0}, "%s",
+                         problem > 0 ? strerror(problem) : "OpenSSL has no SHA-256");
+    }
+    ta_codec_close(codec);
+    tai_buffer_free(&entries);
+    tai_buffer_free(&spans);
+}
+
+int ta_raw_pack(ta_ctx *cx, const char *file, const char *prefix, const ta_site_options *options,
+                size_t options_size)
+{
+    struct packer packer = {.cx = cx};
+    recipe production = tai_recipe_of(&packer.job, options, options_size, prefix);
+    production.is_production = true;
+    packer.job.recipe = &production;
+    if (tai_file_real_path(file, packer.output) != 0)
+        packer.output[0] = '\0';
+    gather(&packer, "", NULL);
+    add_all(&packer);
+    if (!packer.job.has_failed)
+        write_out(&packer, file);
+    int status = packer.job.has_failed ? tai_site_refuse(cx, packer.job.error.view.message) : TA_OK;
+
+    for (size_t i = 0; i < shelf_count(&packer.shelf); i++)
+        ta_drop(cx, shelf_assets(&packer.shelf)[i]);
+    tai_buffer_free(&packer.shelf.assets);
+    tai_buffer_free(&packer.paths);
+    tai_buffer_free(&packer.imports);
+    tai_job_free(&packer.job);
+    return status;
+}

@@ -1,0 +1,141 @@
+/*
+ * Joining a page's parts.
+ */
+#include "web/page.h"
+
+#include "web/esbuild.h"
+
+static void end_markup(struct page *page)
+{
+    if (page->markup.size == 0)
+        return;
+    struct part part = {.kind = PART_MARKUP, .text = tai_job_keep(page->job, &page->markup)};
+    tai_job_put(page->job, &page->parts, &part, sizeof part);
+}
+
+void tai_page_add(struct page *page, struct part part)
+{
+    end_markup(page);
+    for (size_t i = 0; part.key && i < part_count(page); i++)
+        if (parts_of(page)[i].key && strcmp(parts_of(page)[i].key, part.key) == 0)
+            parts_of(page)[i] = (struct part){.kind = PART_GONE};
+    tai_job_put(page->job, &page->parts, &part, sizeof part);
+}
+
+/*
+ * A script with its text inside runs at once, whatever its attributes. So a deferred one waits in
+ * an element of no known type, and a module, which does run late, puts a real one in its place.
+ */
+const char *tai_page_runner(struct page *page, size_t index)
+{
+    return tai_job_format(page->job,
+                          "{let o=document.querySelector('[type=\"later/%zu\"]'),s=o.cloneNode(!0);"
+                          "s.removeAttribute(\"type\");o.replaceWith(s)}",
+                          index);
+}
+
+/*
+ * Nothing in the text may end its element; nor, in a script, may "<!--" and "<script" together hide
+ * the end. A minifier leaves these only in strings, patterns and comments, where an escape is the
+ * same.
+ */
+static const char *make_safe(struct web_job *job, const char *text, bool is_script)
+{
+    struct buffer safe = {0};
+    const char *opening = is_script ? strstr(text, "<!--") : NULL;
+    bool may_hide_end = opening && strcasestr(opening, "<script");
+    for (const char *in = text; *in;) {
+        size_t size = strcspn(in, "<");
+        tai_job_put(job, &safe, in, size);
+        if (!*(in += size))
+            break;
+        struct span ahead = {in, strnlen(in, 8)};
+        bool is_end = tai_span_begins(ahead, is_script ? "</script" : "</style");
+        bool is_opening = may_hide_end && tai_span_begins(ahead, "<!--");
+        job_add(job, &safe, is_end ? "<\\/" : is_opening ? "<\\x21" : "<");
+        in += is_end || is_opening ? 2 : 1;
+    }
+    while (job->recipe->is_production && safe.size > 0 && safe.bytes[safe.size - 1] == '\n')
+        safe.size--;
+    return tai_job_keep(job, &safe);
+}
+
+static void put_element(struct page *page, const char *attributes, const char *text, bool is_script)
+{
+    struct web_job *job = page->job;
+    const char *name = is_script ? "script" : "style";
+    text = make_safe(job, text, is_script);
+    if (!*text && !*attributes)
+        return;
+    tai_policy_allow_text(page, is_script ? &page->script_sources : &page->style_sources, text,
+                          false);
+    job_add(job, &page->markup, tai_job_format(job, "<%s%s>", name, attributes));
+    job_add(job, &page->markup, text);
+    job_add(job, &page->markup, tai_job_format(job, "</%s>", name));
+}
+
+static void put_part(struct page *page, size_t index)
+{
+    const struct part *part = &parts_of(page)[index];
+    const char *module = part->is_async ? " type=\"module\" async" : " type=\"module\"";
+    switch (part->kind) {
+    case PART_MARKUP:
+    case PART_MODULE:
+        job_add(page->job, &page->markup, part->kind == PART_MODULE ? part->tag : part->text);
+        break;
+    case PART_STYLE:
+    case PART_SCRIPT:
+        put_element(page, part->attributes, part->text, part->kind == PART_SCRIPT);
+        break;
+    case PART_DEFERRED:
+    case PART_ASYNC:
+        put_element(page,
+                    tai_job_format(page->job, " type=\"later/%zu\"%s", index, part->attributes),
+                    part->text, true);
+        if (!part->is_run_by_bundle)
+            put_element(page, module, tai_page_runner(page, index), true);
+        break;
+    case PART_BUNDLE:
+        put_element(page, "", part->tag, false);
+        put_element(page, module, part->text, true);
+        break;
+    case PART_GONE:
+        break;
+    }
+}
+
+static void minify(struct page *page)
+{
+    struct buffer pieces = {0};
+    for (size_t i = 0; i < part_count(page); i++) {
+        struct part *part = &parts_of(page)[i];
+        struct piece piece = {&part->text, part->place, part->kind != PART_STYLE};
+        if (part->kind >= PART_STYLE && part->kind <= PART_ASYNC)
+            tai_job_put(page->job, &pieces, &piece, sizeof piece);
+    }
+    tai_esbuild_minify(page->job, buffer_items(&pieces, struct piece),
+                       buffer_count(&pieces, struct piece));
+    tai_buffer_free(&pieces);
+}
+
+struct finished_page tai_page_make(struct web_job *job, const char *path, struct buffer *imports)
+{
+    struct page page = {.job = job};
+    tai_markup_read(&page, path, (struct place){0}, 0, false);
+    end_markup(&page);
+    if (!job->has_failed)
+        tai_modules_bundle(&page);
+    if (!job->has_failed && job->recipe->is_production)
+        minify(&page);
+    for (size_t i = 0; i < part_count(&page) && !job->has_failed; i++)
+        put_part(&page, i);
+    struct finished_page finished = {tai_job_keep(job, &page.markup), tai_policy_of(&page)};
+
+    for (size_t i = 1; imports && i < list_count(&page.imports); i++)
+        tai_job_list(job, imports, list_items(&page.imports)[i]);
+    struct buffer *const lists[] = {&page.parts, &page.imports, &page.scripts, &page.script_sources,
+                                    &page.style_sources};
+    for (size_t i = 0; i < count_of(lists); i++)
+        tai_buffer_free(lists[i]);
+    return finished;
+}

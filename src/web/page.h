@@ -1,0 +1,98 @@
+/*
+ * A page that is being made. Its files are read into a row of parts; then its modules are bundled,
+ * its scripts and styles minified, and the parts joined.
+ */
+#ifndef WEB_PAGE_H
+#define WEB_PAGE_H
+
+#include "web/job.h"
+
+enum part_kind {
+    PART_MARKUP,
+    PART_STYLE,
+    PART_SCRIPT,
+    PART_DEFERRED, /* a script that had `defer`, and one that had `async` */
+    PART_ASYNC,
+    PART_MODULE,
+    PART_BUNDLE, /* the modules, in the place of the last */
+    PART_GONE,
+};
+
+struct part {
+    enum part_kind kind;
+    const char *text;
+    const char *attributes; /* each with a space before it */
+    struct place place;     /* where the text begins */
+    const char *key;        /* of a style sheet, which stays only where it comes last */
+
+    /*
+     * A module is the file of `place`, unless it has a base; its `tag` stands if none is bundled.
+     * For the bundle, that is the CSS which the modules import.
+     */
+    const char *base;
+    const char *tag;
+    bool is_async;
+    bool is_run_by_bundle;
+};
+
+struct page {
+    struct web_job *job;
+    const char *base; /* the address that its URLs are resolved from */
+    struct buffer parts;
+    struct buffer markup;  /* since the last part */
+    struct buffer imports; /* the paths of the HTML files that are in it, and of the scripts */
+    struct buffer scripts;
+    const char *import_map;
+    struct place import_map_place;
+    struct buffer script_sources; /* for its policy */
+    struct buffer style_sources;
+};
+
+#define parts_of(page) buffer_items(&(page)->parts, struct part)
+#define part_count(page) buffer_count(&(page)->parts, struct part)
+
+struct finished_page {
+    const char *text;
+    const char *policy;
+};
+
+/* Adds the paths of the files that it imports to `imports`, if that is not NULL. */
+struct finished_page tai_page_make(struct web_job *job, const char *path, struct buffer *imports);
+
+void tai_page_add(struct page *page, struct part part);
+
+/* The JavaScript that runs the deferred or async script which is this part. */
+const char *tai_page_runner(struct page *page, size_t index);
+
+/* In markup.c. With `is_hidden`, what the file would show is not shown. */
+void tai_markup_read(struct page *page, const char *path, struct place from, unsigned depth,
+                     bool is_hidden);
+
+/* In styles.c. */
+struct sheet {
+    const char *text;
+    const char *base;
+    struct place place;
+    const char *attributes;
+    const char *media; /* as an attribute, for the sheets that it imports */
+    bool is_file;
+    bool is_scoped;  /* in a template, where each use needs its own copy */
+    bool keeps_urls; /* a library will resolve them */
+};
+
+/* Adds the parts of a sheet. In production, those that it imports come before it. */
+void tai_styles_add(struct page *page, struct sheet sheet);
+
+/* For an attribute. */
+const char *tai_styles_move(struct page *page, const char *text, const char *base);
+
+/* In modules.c. */
+void tai_modules_bundle(struct page *page);
+
+/* In policy.c. `sources` is one of the page's two lists. */
+void tai_policy_allow_text(struct page *page, struct buffer *sources, const char *text,
+                           bool is_attribute);
+void tai_policy_allow_url(struct page *page, struct buffer *sources, const char *url);
+const char *tai_policy_of(struct page *page);
+
+#endif

@@ -1,0 +1,63 @@
+/*
+ * A page's Content Security Policy: the hashes of what is in it, and the hosts that it names.
+ */
+#include "web/page.h"
+
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+static bool has_policy(const struct page *page)
+{
+    return page->job->recipe->is_production && *page->job->recipe->policy;
+}
+
+void tai_policy_allow_text(struct page *page, struct buffer *sources, const char *text,
+                           bool is_attribute)
+{
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    unsigned char spelled[2 * SHA256_DIGEST_LENGTH];
+    if (!has_policy(page))
+        return;
+    if (!SHA256((const unsigned char *)text, strlen(text), digest))
+        tai_job_fail(page->job, (struct place){0}, "OpenSSL has no SHA-256");
+    EVP_EncodeBlock(spelled, digest, sizeof digest);
+    if (is_attribute)
+        tai_job_list(page->job, sources, "'unsafe-hashes'");
+    tai_job_list(page->job, sources, tai_job_format(page->job, "'sha256-%s'", spelled));
+}
+
+/* Only what a host's name can have is taken, so a URL cannot add to the policy. */
+void tai_policy_allow_url(struct page *page, struct buffer *sources, const char *url)
+{
+    struct span text = span_of(url += strspn(url, " \t\n"));
+    size_t scheme = tai_span_begins(text, "https://")  ? 8
+                    : tai_span_begins(text, "http://") ? 7
+                                                       : 0;
+    if (!has_policy(page) || (!scheme && !tai_span_begins(text, "//")))
+        return;
+    url += scheme ? 0 : 2;
+    size_t host =
+        strspn(url + scheme, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-.:");
+    if (host > 0)
+        tai_job_list(page->job, sources,
+                     tai_job_copy(page->job, (struct span){url, scheme + host}));
+}
+
+const char *tai_policy_of(struct page *page)
+{
+    struct web_job *job = page->job;
+    struct buffer policy = {0};
+    for (const char *in = has_policy(page) ? job->recipe->policy : ""; *in;) {
+        const struct buffer *sources =
+            tai_span_begins(span_of(in), "{scripts}")  ? &page->script_sources
+            : tai_span_begins(span_of(in), "{styles}") ? &page->style_sources
+                                                       : NULL;
+        tai_job_put(job, &policy, in, !sources);
+        for (size_t i = 0; sources && i < list_count(sources); i++) {
+            job_add(job, &policy, i > 0 ? " " : "");
+            job_add(job, &policy, list_items(sources)[i]);
+        }
+        in += sources ? strcspn(in, "}") + 1 : 1;
+    }
+    return tai_job_keep(job, &policy);
+}

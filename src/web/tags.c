@@ -1,0 +1,160 @@
+/*
+ * Start tags and their attributes.
+ */
+#include "web/document.h"
+#include "web/urls.h"
+
+#define SPACES " \t\n\f"
+
+const char *tai_tag_attribute(const struct element *element, const char *name)
+{
+    const GumboAttribute *found = gumbo_get_attribute(&element->gumbo->attributes, name);
+    return found ? found->value : NULL;
+}
+
+bool tai_tag_has_word(const struct element *element, const char *name, const char *word)
+{
+    const char *in = tai_tag_attribute(element, name);
+    for (size_t size = 0; in && *(in += strspn(in, SPACES)); in += size)
+        if (span_is((struct span){in, size = strcspn(in, SPACES)}, word))
+            return true;
+    return false;
+}
+
+bool tai_tag_is(const struct element *element, const char *name)
+{
+    return span_is((struct span){element->start + 1, strcspn(element->start + 1, SPACES "/>")},
+                   name);
+}
+
+static void put_quoted(struct web_job *job, struct buffer *out, const char *value)
+{
+    job_add(job, out, "\"");
+    for (const char *c = value; *c; c++) {
+        if (*c == '"' || *c == '&')
+            job_add(job, out, *c == '"' ? "&quot;" : "&amp;");
+        else
+            tai_job_put(job, out, c, 1);
+    }
+    job_add(job, out, "\"");
+}
+
+const char *tai_tag_spell(struct web_job *job, const char *name, const char *value)
+{
+    struct buffer out = {0};
+    job_add(job, &out, " ");
+    job_add(job, &out, name);
+    job_add(job, &out, *value ? "=" : "");
+    if (*value)
+        put_quoted(job, &out, value);
+    return tai_job_keep(job, &out);
+}
+
+static bool is_among(const char *name, const char *names)
+{
+    size_t size = strlen(name);
+    for (const char *at = names; size > 0 && (at = strstr(at + 1, name));)
+        if (at[-1] == ' ' && at[size] == ' ')
+            return true;
+    return false;
+}
+
+const char *tai_tag_attributes_but(struct document *document, const struct element *element,
+                                   const char *names)
+{
+    struct web_job *job = document->page->job;
+    const GumboVector *all = &element->gumbo->attributes;
+    struct buffer out = {0};
+    for (unsigned i = 0; i < all->length; i++) {
+        const GumboAttribute *attribute = all->data[i];
+        if (!is_among(attribute->name, names))
+            job_add(job, &out, tai_tag_spell(job, attribute->name, attribute->value));
+    }
+    return tai_job_keep(job, &out);
+}
+
+/* "a.png 1x, b.png 2x" */
+static const char *move_candidates(struct document *document, const char *in)
+{
+    struct web_job *job = document->page->job;
+    struct buffer out = {0};
+    while (*in) {
+        size_t gap = strspn(in, SPACES ",");
+        size_t size = strcspn(in + gap, SPACES);
+        while (size > 0 && in[gap + size - 1] == ',')
+            size--;
+        size_t rest = strcspn(in + gap + size, ",");
+        const char *url = tai_job_copy(job, (struct span){in + gap, size});
+        tai_job_put(job, &out, in, gap);
+        job_add(job, &out, tai_url_move(job, url, document->base, document->page->base));
+        tai_job_put(job, &out, in + gap + size, rest);
+        in += gap + size + rest;
+    }
+    return tai_job_keep(job, &out);
+}
+
+/* A value with a binding in it is a library's to resolve. */
+static const char *move_value(struct document *document, const struct element *element,
+                              const GumboAttribute *attribute)
+{
+    struct page *page = document->page;
+    const char *name = attribute->name;
+    const char *value = attribute->value;
+    GumboTag tag = element->gumbo->tag;
+    bool is_url =
+        is_among(name, tag == GUMBO_TAG_UNKNOWN ? " href src "
+                                                : " href src action formaction poster cite ") ||
+        (tag == GUMBO_TAG_OBJECT && strcmp(name, "data") == 0);
+    if (strstr(value, "{{") || strstr(value, "[[") || tag == GUMBO_TAG_BASE)
+        return value;
+    if (is_url)
+        return tai_url_move(page->job, value, document->base, page->base);
+    if (is_among(name, " srcset imagesrcset "))
+        return move_candidates(document, value);
+    return strcmp(name, "style") == 0 ? tai_styles_move(page, value, document->base) : value;
+}
+
+static void allow(struct page *page, const char *name, const char *value)
+{
+    if (strcmp(name, "style") == 0)
+        tai_policy_allow_text(page, &page->style_sources, value, true);
+    else if (strncmp(name, "on", 2) == 0 && strlen(name) > 4 && !strchr(name, '-'))
+        tai_policy_allow_text(page, &page->script_sources, value, true);
+}
+
+/* What is between values has no quotes, so its white space can be cut to one. */
+static void put_between(struct web_job *job, struct buffer *out, const char *in, const char *end)
+{
+    bool is_plain = job->recipe->is_production && !memchr(in, '"', (size_t)(end - in)) &&
+                    !memchr(in, '\'', (size_t)(end - in));
+    for (; in < end; in++) {
+        bool is_space = is_plain && strchr(SPACES, *in);
+        if (!is_space || !strchr(SPACES ">", in[1]))
+            tai_job_put(job, out, is_space ? " " : in, 1);
+    }
+}
+
+const char *tai_tag_moved(struct document *document, const struct element *element)
+{
+    struct web_job *job = document->page->job;
+    const GumboVector *all = &element->gumbo->attributes;
+    const char *copied = element->start;
+    struct buffer out = {0};
+    for (unsigned i = 0; i < all->length; i++) {
+        const GumboAttribute *attribute = all->data[i];
+        GumboStringPiece spelled = attribute->original_value;
+        if (!*attribute->value || spelled.data < copied ||
+            spelled.data + spelled.length > element->inside)
+            continue;
+        const char *value = move_value(document, element, attribute);
+        allow(document->page, attribute->name, value);
+        put_between(job, &out, copied, spelled.data);
+        if (strcmp(value, attribute->value) == 0)
+            tai_job_put(job, &out, spelled.data, spelled.length);
+        else
+            put_quoted(job, &out, value);
+        copied = spelled.data + spelled.length;
+    }
+    put_between(job, &out, copied, element->inside);
+    return tai_job_keep(job, &out);
+}
