@@ -1,4 +1,4 @@
-"""WebSocket, POST, sessions and TLS on loopback, beside Socket.IO, nginx and Tomcat.
+"""WebSocket, POST, sessions, TLS and pages on loopback, beside Socket.IO, nginx and Tomcat.
 
     bench_web.py [PART...]
 
@@ -25,6 +25,7 @@ from harness import (
     BIN,
     BUILD,
     ROOT,
+    ROUNDS,
     NoFigure,
     Ratio,
     at_least,
@@ -35,6 +36,15 @@ from harness import (
     running,
     verdict,
 )
+from web_pages import (
+    MODULES,
+    SUM,
+    calls_during_a_build,
+    page_of,
+    site_server,
+    size_by_hand,
+    zipped_page,
+)
 from web_peers import Server, nginx_server, tellask_server, tomcat_server
 
 SOURCES = ROOT / "bench" / "web"
@@ -42,7 +52,6 @@ SECONDS = 2
 MOST_WARM_UP_SECONDS = 120
 SESSIONS = int(os.environ.get("BENCH_SESSIONS", "1000000"))
 TLS_CONNECTIONS = 2000
-SUM = '{"jsonrpc":"2.0","id":1,"method":"sum","params":[40,2]}'
 
 Rows = list[list[str]]
 
@@ -117,10 +126,13 @@ def websocket() -> Rows:
     ]
 
 
-def wrk(server: Server, answer: str | None) -> tuple[Work, float]:
+def wrk(server: Server, answer: str | None, is_page: bool = False) -> tuple[Work, float]:
     """Also gives the bytes of a response. Each body is compared with `answer`, if there is one."""
     command = ["wrk", "-t1", "-c100", f"-d{SECONDS}s", "-s", str(SOURCES / "post.lua")]
-    command += [f"http://127.0.0.1:{server.port}/rpc", "--", SUM, *([answer] if answer else [])]
+    if is_page:
+        command += ["-H", "Accept-Encoding: gzip", f"http://127.0.0.1:{server.port}/"]
+    else:
+        command += [f"http://127.0.0.1:{server.port}/rpc", "--", SUM, *([answer] if answer else [])]
     with running(command, 1) as process:
         output = process.communicate(timeout=SECONDS + 30)[0]
     count, seconds, size, right, errors = map(float, output.splitlines()[-1].split())
@@ -245,7 +257,46 @@ def tls() -> Rows:
     return rows
 
 
-PARTS = {part.__name__: part for part in (websocket, post, sessions, cycle, tls)}
+def cached_page(app: str) -> Rows:
+    """nginx has the same gzipped bytes as a file, and the faster of its two ways to send one."""
+
+    def drive(server: Server) -> Work:
+        work, size = wrk(server, None, is_page=True)
+        if not len(page) < size < len(page) + 512:
+            raise NoFigure(f"responses have {size} bytes, and the page {len(page)}")
+        return work
+
+    with site_server(app) as ours, ExitStack() as stack:
+        page = zipped_page(ours)
+        both = [stack.enter_context(nginx_server(page=page, sendfile=way)) for way in ("on", "off")]
+        if any(page_of(each, "gzip") != page for each in both):
+            raise NoFigure("nginx has another page")
+        nginx = max(both, key=lambda each: drive(each).count)
+        servers = {"tellask": ours, "nginx": nginx}
+        entrants = {name: (each, partial(drive, each)) for name, each in servers.items()}
+        return race(f"a cached page of {len(page):,} bytes", entrants, 0.9)
+
+
+def pages() -> Rows:
+    rows = []
+    for app in MODULES:
+        rows += cached_page(app)
+        with site_server(app) as server:
+            size, by_hand = len(page_of(server, "br")), size_by_hand(app)
+        rows.append(
+            within(f"the app on {app}, {size:,} bytes, to by hand", size / by_hand, 1.03, 3)
+        )
+    builds = [calls_during_a_build("polymer") for _ in range(ROUNDS)]
+    seconds, counts, slowest = (list(each) for each in zip(*builds, strict=True))
+    return [
+        *rows,
+        ["building the app on polymer, s", spread(seconds, 2), "", ""],
+        ["calls answered meanwhile, one at a time", spread(counts), "", ""],
+        ["the slowest of them, ms", spread([1000 * each for each in slowest], 1), "", ""],
+    ]
+
+
+PARTS = {part.__name__: part for part in (websocket, post, sessions, cycle, tls, pages)}
 
 
 def main() -> None:

@@ -32,6 +32,17 @@ http {{
     uwsgi_temp_path temp;
     server {{
         listen 127.0.0.1:{port};
+        location = / {{
+            root .;
+            try_files /page.gz =404;
+            types {{ text/html gz; }}
+            add_header Content-Encoding gzip;
+            add_header Cache-Control no-cache;
+            add_header Vary Accept-Encoding;
+            open_file_cache max=10;
+            sendfile {sendfile};
+            tcp_nopush on;
+        }}
         location = /rpc {{
             default_type application/json;
             return 200 '{answer}';
@@ -99,11 +110,13 @@ def tellask_server() -> Iterator[Server]:
 
 
 @contextmanager
-def nginx_server(answer: str) -> Iterator[Server]:
+def nginx_server(answer: str = "", page: bytes = b"", sendfile: str = "on") -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory(prefix="nginx-") as folder:
-        Path(folder, "nginx.conf").write_text(NGINX_CONF.format(port=port, answer=answer))
+        settings = NGINX_CONF.format(port=port, answer=answer, sendfile=sendfile)
+        Path(folder, "nginx.conf").write_text(settings)
+        Path(folder, "page.gz").write_bytes(page)
         program = shutil.which("nginx") or "/usr/sbin/nginx"
         command = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
         with running(command, 0) as process:

@@ -1,6 +1,7 @@
 #include "club.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 typedef struct {
     club_notes *notes;
@@ -161,6 +162,18 @@ static int mirror(ta_ctx *cx, ta_promise(ta_http_response) reply, ta_http_reques
     return status;
 }
 
+/* Three of them. The query is the length to give, or "fail" for the last to fail. */
+static int say_piece(ta_ctx *cx, ta_promise(ta_http_response) reply, ta_http_request request)
+{
+    ta_str text = ta_fmt(cx, "%u@%u;", (unsigned)request.more, (unsigned)request.offset);
+    if (request.more == 2 && strcmp(request.query, "fail") == 0)
+        return ta_fail(cx, reply, "site.broken", "oops");
+    return ta_reply(cx, ta_http_response, reply,
+                    (ta_http_response){.body = {text, strlen(text)},
+                                       .length = strtoul(request.query, NULL, 10),
+                                       .more = (request.more + 1) % 3});
+}
+
 static int site_serve(site *self, ta_ctx *cx, ta_promise(ta_http_response) reply,
                       ta_http_request request)
 {
@@ -179,6 +192,8 @@ static int site_serve(site *self, ta_ctx *cx, ta_promise(ta_http_response) reply
         return say(cx, reply, "");
     if (strcmp(request.path, "/site/large") == 0)
         return say(cx, reply, ta_fmt(cx, "%08000000d", 7));
+    if (strcmp(request.rest, "/pieces") == 0)
+        return say_piece(cx, reply, request);
     if (strcmp(request.path, "/site/header") == 0)
         return ta_reply(cx, ta_http_response, reply, (ta_http_response){.headers = {&given, 1}});
     return mirror(cx, reply, request);

@@ -34,8 +34,8 @@ typedef struct {
 ta_ref(club) open_club(ta_ctx *cx, club_notes *notes, uint32_t loop);
 
 /*
- * Under /site: /login?NAME, /who, /fail, /later, /empty, /large, and /header, which gives its
- * body as a header. Any other path gives the request back as JSON.
+ * Under /site: /login?NAME, /who, /fail, /later, /empty, /large, /pieces, and /header, which gives
+ * its body as a header. Any other path gives the request back as JSON.
  */
 ta_ref(ta_http) open_site(ta_ctx *cx);
 

@@ -1,6 +1,6 @@
--- wrk -s post.lua URL -- REQUEST [ANSWER]
--- Posts REQUEST, and compares every body with ANSWER. Its last line holds the responses, the
--- seconds, the bytes read, the right answers, and the errors of sockets and of status.
+-- wrk -s post.lua URL [-- REQUEST [ANSWER]]
+-- Posts REQUEST, or else gets, and compares every body with ANSWER. Its last line holds the responses,
+-- the seconds, the bytes read, the right answers, and the errors of sockets and of status.
 
 local threads = {}
 right = 0
@@ -10,6 +10,9 @@ function setup(thread)
 end
 
 function init(arguments)
+    if not arguments[1] then
+        return
+    end
     wrk.method = "POST"
     wrk.headers["Content-Type"] = "application/json"
     wrk.body = arguments[1]

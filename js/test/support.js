@@ -23,7 +23,8 @@ export function folder(t) {
 
 /** Starts a program that prints one "listening on" line a word. It must end well on SIGTERM. */
 export async function serve(t, program, ...words) {
-  const child = spawn(program, words, { stdio: ["ignore", "pipe", "pipe"] });
+  const [name, ...first] = [program].flat();
+  const child = spawn(name, [...first, ...words], { stdio: ["ignore", "pipe", "pipe"] });
   const exited = once(child, "close");
   let log = "";
   child.stderr.on("data", (text) => (log += text));

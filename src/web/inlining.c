@@ -144,18 +144,6 @@ static void leave_script(struct document *document, const struct element *elemen
     }
 }
 
-static void add_module(struct document *document, const struct element *element, struct part part,
-                       bool is_file)
-{
-    struct web_job *job = document->page->job;
-    part.kind = PART_MODULE;
-    part.is_async = tai_tag_attribute(element, "async");
-    part.tag = tai_job_format(job, "%s%s</script>", tai_tag_moved(document, element),
-                              is_file ? "" : part.text);
-    part.base = is_file ? NULL : document->base;
-    tai_page_add(document->page, part);
-}
-
 const char *tai_inline_script(struct document *document, const struct element *element)
 {
     struct page *page = document->page;
@@ -175,21 +163,24 @@ const char *tai_inline_script(struct document *document, const struct element *e
     }
     if (path && !tai_job_list(page->job, &page->scripts, path))
         return end;
-    if (!is_module && !is_production(document))
+    part.is_async = (path || is_module) && tai_tag_attribute(element, "async");
+    bool is_deferred = path && !part.is_async && tai_tag_attribute(element, "defer");
+    if (!is_module && !is_deferred && !is_production(document))
         return NULL;
+    if (is_module || is_deferred)
+        part.tag = tai_job_format(page->job, "%s%s</script>", tai_tag_moved(document, element),
+                                  path ? "" : part.text);
     if (path) {
         part.text = tai_job_read_text(page->job, path, element->place);
         part.place = (struct place){path, 1};
     }
-    if (is_module) {
-        add_module(document, element, part, path);
-        return end;
-    }
+    part.base = path ? NULL : document->base;
     part.attributes = tai_tag_attributes_but(
         document, element, " src type defer async charset integrity crossorigin referrerpolicy ");
-    part.is_async = path && tai_tag_attribute(element, "async");
-    if (part.is_async || (path && tai_tag_attribute(element, "defer")))
-        part.kind = part.is_async ? PART_ASYNC : PART_DEFERRED;
+    part.kind = is_module       ? PART_MODULE
+                : part.is_async ? PART_ASYNC
+                : is_deferred   ? PART_DEFERRED
+                                : PART_SCRIPT;
     tai_page_add(page, part);
     return end;
 }

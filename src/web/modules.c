@@ -48,13 +48,12 @@ static const char *folder_of(struct web_job *job, const struct part *part)
 static const char *file_of(struct page *page, size_t index)
 {
     struct web_job *job = page->job;
-    struct part *part = &parts_of(page)[index];
+    const struct part *part = &parts_of(page)[index];
     if (part->kind == PART_MODULE && !part->base)
         return tai_job_format(job, "site/%s", part->place.path);
     bool is_module = part->kind == PART_MODULE;
     const char *name = tai_job_format(job, "site/%s" INLINE_NAME "%zu.js",
                                       is_module ? folder_of(job, part) : "", index);
-    part->is_run_by_bundle = !is_module;
     tai_workshop_write(job, name, is_module ? part->text : tai_page_runner(page, index));
     return name;
 }
@@ -80,7 +79,7 @@ static void prepare(struct bundling *bundling)
         const char *url = tai_stage_quote(job, tai_job_format(job, "./%s", file_of(page, i)));
         job_add(job, &entry, tai_job_format(job, "import %s;\n", url));
         bundling->is_async &= part->is_async;
-        bundling->is_needed |= part->base && part->base != page->base;
+        bundling->is_needed |= part->base && part->base != page->base; /* it is an import's */
     }
     tai_workshop_write(job, "entry.js", tai_job_keep(job, &entry));
 }
@@ -290,9 +289,11 @@ void tai_modules_bundle(struct page *page)
     tai_buffer_free(&bundling.words);
     if (!text || !bundling.is_needed)
         return;
-    for (size_t i = bundling.first; i < bundling.last; i++)
-        if (parts_of(page)[i].kind == PART_MODULE)
-            parts_of(page)[i].kind = PART_GONE;
+    for (size_t i = bundling.first; i < bundling.last; i++) {
+        struct part *part = &parts_of(page)[i];
+        part->is_run_by_bundle = part->kind == PART_DEFERRED;
+        part->kind = part->kind == PART_MODULE ? PART_GONE : part->kind;
+    }
     const char *styles = tai_workshop_read(job, "bundle.css");
     parts_of(page)[bundling.last] = (struct part){PART_BUNDLE, text, .tag = styles ? styles : "",
                                                   .is_async = bundling.is_async};

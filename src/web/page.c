@@ -78,6 +78,11 @@ static void put_part(struct page *page, size_t index)
 {
     const struct part *part = &parts_of(page)[index];
     const char *module = part->is_async ? " type=\"module\" async" : " type=\"module\"";
+    if (part->kind == PART_DEFERRED && !part->is_run_by_bundle &&
+        !page->job->recipe->is_production) {
+        job_add(page->job, &page->markup, part->tag);
+        return;
+    }
     switch (part->kind) {
     case PART_MARKUP:
     case PART_MODULE:
@@ -118,6 +123,14 @@ static void minify(struct page *page)
     tai_buffer_free(&pieces);
 }
 
+void tai_page_free(struct page *page)
+{
+    struct buffer *const all[] = {&page->parts,   &page->markup,         &page->imports,
+                                  &page->scripts, &page->script_sources, &page->style_sources};
+    for (size_t i = 0; i < count_of(all); i++)
+        tai_buffer_free(all[i]);
+}
+
 struct finished_page tai_page_make(struct web_job *job, const char *path, struct buffer *imports)
 {
     struct page page = {.job = job};
@@ -133,9 +146,6 @@ struct finished_page tai_page_make(struct web_job *job, const char *path, struct
 
     for (size_t i = 1; imports && i < list_count(&page.imports); i++)
         tai_job_list(job, imports, list_items(&page.imports)[i]);
-    struct buffer *const lists[] = {&page.parts, &page.imports, &page.scripts, &page.script_sources,
-                                    &page.style_sources};
-    for (size_t i = 0; i < count_of(lists); i++)
-        tai_buffer_free(lists[i]);
+    tai_page_free(&page);
     return finished;
 }

@@ -26,8 +26,9 @@ struct part {
     const char *key;        /* of a style sheet, which stays only where it comes last */
 
     /*
-     * A module is the file of `place`, unless it has a base; its `tag` stands if none is bundled.
-     * For the bundle, that is the CSS which the modules import.
+     * A module is the file of `place`, unless it has a base; its `tag` stands if none is bundled,
+     * as does that of a deferred script in development. For the bundle, that is the CSS which the
+     * modules import.
      */
     const char *base;
     const char *tag;
@@ -59,6 +60,7 @@ struct finished_page {
 /* Adds the paths of the files that it imports to `imports`, if that is not NULL. */
 struct finished_page tai_page_make(struct web_job *job, const char *path, struct buffer *imports);
 
+void tai_page_free(struct page *page);
 void tai_page_add(struct page *page, struct part part);
 
 /* The JavaScript that runs the deferred or async script which is this part. */

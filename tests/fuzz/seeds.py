@@ -155,6 +155,22 @@ def id_seeds():
     yield "\r\n".join(f"{n * 37 % 251:x}.n{n % 2} " for n in range(120)).encode("utf-8-sig")
 
 
+def site_seeds():
+    index = pack({"files": [{"path": path, "type": "", "tag": "", "plain": 1} for path in "ab"]})
+    css = b'@layer a; @import url(a.html) layer(b) supports(a:b) print; a{b:url( "c\\41 ") image-set("d")}'
+    html = (
+        b"<!doctype html><html><head><base href=b/><title>a</title><link rel=import href=/app/a.html>"
+        b"<style>"
+        + css
+        + b"</style><script type=module>a</script><script src=/app/a.html defer></script>"
+        b"</head><body onload=a><pre> <!--a--></pre><dom-module><template><img src=a srcset='b 1x,c'"
+        b" style='a:url(b)'></template></dom-module><table><b>a<tr><td></table><svg><style>a</style>"
+    )
+    yield from (b"\0../x/%2e/y%20z?a#b", b"\1bytes=2-5", b"\2" + css)
+    yield b"\3" + len(index).to_bytes(8, "little") + index + b"xy"
+    yield from (b"\4" + html, b"\5" + html, b"\x15" + html.decode().encode("utf-16"))
+
+
 def seeds():
     timed = ORDER | {"placedAt": "2000-01-01T00:00:00.5+01:00", "places": {"-3": LINE}}
     packed = ORDER | {"placedAt": msgpack.Timestamp(1, 2), "places": {-3: LINE}}
@@ -179,6 +195,7 @@ def seeds():
         "heap_settings": [b"budget=4MiB,erase=0, check=on", b"off"],
         "http": [*http_seeds.to_listeners(), *http_seeds.to_clients()],
         "websocket": http_seeds.frames(),
+        "site": list(site_seeds()),
         "ids": list(id_seeds()),
         "protocol": [*protocol_seeds(), *lab_seeds(), *json_protocol_seeds()],
     }

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import msgpack
 import pytest
+
 from web import JSON, Raw, ask, call, head, post, request, rpc
 
 SUM = rpc("sum", 1, 2)
@@ -283,3 +284,21 @@ def test_a_listener_offers_the_client_without_its_token(serve, tmp_path):
             assert gzip.decompress(get("/tellask.js", {"Accept-Encoding": "gzip"})[2]) == script
             assert get("/tellask.js", {"If-None-Match": headers["ETag"]})[::2] == (304, b"")
             assert get("/tellask.js/more", {})[0] == 404
+
+
+def test_a_handlers_body_in_pieces(club):
+    with contextlib.closing(http.client.HTTPConnection(urlsplit(club().url).netloc)) as link:
+
+        def get(query, method="GET"):
+            link.request(method, "/site/pieces?" + query)
+            response = link.getresponse()
+            return response.status, response.headers["Content-Length"], response.read()
+
+        assert get("") == (200, None, b"0@0;1@4;2@8;")
+        assert get("12", "HEAD") == (200, "12", b"")
+        assert get("12") == (200, "12", b"0@0;1@4;2@8;")
+        assert get("3")[0] == 500
+        for query in ("fail", "13", "11"):
+            with pytest.raises(http.client.IncompleteRead):
+                get(query)
+            link.close()
