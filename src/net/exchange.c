@@ -4,9 +4,12 @@
  * - Nothing runs until the body is whole.
  * - The head waits for the last answer, so that it can give the length and a login's cookie; only
  *   output that is long or a stream leaves before.
- * - Responses leave together at the end of the pass, so that a client of many is woken once.
+ * - Short responses leave together at the end of the pass, so that a client of many is woken once.
  */
 #include "net/visitor.h"
+
+/* A response of this size leaves at once, while it is still in the processor's cache. */
+enum { LEAST_PROMPT = 4096 };
 
 static struct visitor *visitor_of(struct link *link)
 {
@@ -178,6 +181,8 @@ static void run(struct visitor *visitor)
     channel->in.is_whole = true;
     tai_channel_received(channel, 0);
     tai_channel_input_ended(channel, NULL);
+    if (channel_unwritten(channel) >= LEAST_PROMPT)
+        update(&visitor->visit.link);
 }
 
 static void abandon(struct visitor *visitor)

@@ -209,6 +209,22 @@ void tai_layer_send(struct layer *layer, struct span bytes, bool holds_back)
         flush(layer);
 }
 
+void tai_layer_send_all(struct layer *layer, const struct span *spans, size_t count)
+{
+    struct error error;
+    bool is_clear = layer->below && !layer->is_broken && backlog_size(&layer->unwritten) == 0;
+    ptrdiff_t written =
+        is_clear ? layer->below->ops->write(layer->below, spans, count, &error) : PIPE_AGAIN;
+    if (written == PIPE_FAILED)
+        tai_layer_break(layer, &error.view);
+    size_t taken = written > 0 ? (size_t)written : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (taken < spans[i].size)
+            tai_layer_send(layer, span_from(spans[i], taken), false);
+        taken -= size_min(taken, spans[i].size);
+    }
+}
+
 void tai_layer_shut_down(struct layer *layer)
 {
     layer->shuts = layer->below != NULL;

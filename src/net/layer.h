@@ -116,6 +116,7 @@ void tai_layer_keep(struct layer *layer, struct span rest);
 
 /* With `holds_back`, it leaves with the next that is sent without. */
 void tai_layer_send(struct layer *layer, struct span bytes, bool holds_back);
+void tai_layer_send_all(struct layer *layer, const struct span *spans, size_t count);
 void tai_layer_shut_down(struct layer *layer);
 
 /* Their size in all, but at most `most`. */

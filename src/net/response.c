@@ -4,7 +4,7 @@
 #include "net/net.h"
 #include "net/visitor.h"
 
-enum { LEAST_ZIPPED = 1024 };
+enum { LEAST_ZIPPED = 1024, LEAST_UNCOPIED = 4096 };
 
 struct text tai_response_open(struct visitor *visitor, unsigned status)
 {
@@ -94,6 +94,14 @@ void tai_response_write(struct visitor *visitor, const struct text *head, const 
 {
     struct scratch *scratch = visitor->io.cx->net->scratch;
     struct text out = {(char *)scratch->out, head ? head->size : 0, sizeof scratch->out};
+    const struct visit *visit = &visitor->visit;
+    if (size >= LEAST_UNCOPIED && size <= spans[0].size && !visit->is_chunked &&
+        !visit->is_zipped && !visit->has_no_body) {
+        tai_layer_send_all(&visitor->io,
+                           (struct span[]){{out.bytes, out.size}, {spans[0].bytes, size}}, 2);
+        (is_last ? tai_visitor_finish : tai_visitor_settle)(visitor);
+        return;
+    }
     size_t done = 0;
     do {
         size_t piece = size_min(size - done, PIECE_BYTES);
