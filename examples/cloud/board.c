@@ -1,0 +1,101 @@
+/*
+ * The one actor that holds what everyone shares, and tells the watchers when it changes.
+ *
+ * - However fast votes come, a view goes out at most once in PAUSE_MS.
+ * - Each view is whole, so a watcher who is out of credit skips to the newest and holds nobody up.
+ */
+#include "tally.h"
+
+enum { PAUSE_MS = 50 };
+
+typedef struct {
+    struct tally *tally;
+    ta_topic(view) views;
+    bool is_view_due;
+} keeper;
+TA_ACTOR(keeper, board, TA_ON_START(keeper_start), TA_ON_STOP(keeper_stop));
+
+static int keeper_start(keeper *self, ta_ctx *cx)
+{
+    self->tally = ta_alloc(sizeof *self->tally);
+    self->views = ta_topic_open(cx, view, TA_SLOW_LATEST, 1);
+    if (!self->tally || !self->views.id)
+        return TA_ENOMEM;
+    tally_init(self->tally);
+    return TA_OK;
+}
+
+static void keeper_stop(keeper *self, ta_ctx *cx)
+{
+    (void)cx;
+    ta_free(self->tally);
+}
+
+TA_STEP(publish, keeper, void)
+{
+    score words[MOST_WORDS];
+    ta_str names[MOST_NAMES_SHOWN];
+    self->is_view_due = false;
+    return ta_publish(cx, view, self->views, tally_view(self->tally, words, names));
+}
+
+static void note_change(keeper *self, ta_ctx *cx)
+{
+    if (!self->is_view_due)
+        self->is_view_due = ta_then(self, cx, ta_after(cx, PAUSE_MS), publish) == TA_LATER;
+}
+
+static int keeper_votes(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta_str name)
+{
+    score words[MOST_WORDS];
+    return ta_reply(cx, ballot, reply, tally_ballot(self->tally, name, words));
+}
+
+static int keeper_vote(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta_str name, ta_str word)
+{
+    if (tally_vote(self->tally, cx, name, word) != TA_OK)
+        return TA_EFAILED;
+    note_change(self, cx);
+    return keeper_votes(self, cx, reply, name);
+}
+
+static int keeper_retract(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta_str name,
+                          ta_str word)
+{
+    if (tally_retract(self->tally, cx, name, word) != TA_OK)
+        return TA_EFAILED;
+    note_change(self, cx);
+    return keeper_votes(self, cx, reply, name);
+}
+
+TA_STEP(leave, keeper, void, (ta_str, name))
+{
+    tally_leave(self->tally, name);
+    if (name[0])
+        note_change(self, cx);
+    return TA_OK;
+}
+
+/* To be online is to watch: the stream ends with a logout, a closed page or a lost channel. */
+static int keeper_watch(keeper *self, ta_ctx *cx, ta_sink(view) out, ta_str name)
+{
+    if (tally_arrive(self->tally, cx, name) != TA_OK)
+        return TA_EFAILED;
+    int status = ta_then(self, cx, ta_canceled(cx, out), leave, name);
+    if (status != TA_LATER) {
+        tally_leave(self->tally, name);
+        return status;
+    }
+    if (name[0])
+        note_change(self, cx);
+
+    score words[MOST_WORDS];
+    ta_str names[MOST_NAMES_SHOWN];
+    status = ta_push(cx, view, out, tally_view(self->tally, words, names));
+    return status == TA_OK ? ta_subscribe(cx, self->views, out) : status;
+}
+
+ta_ref(board) start_board(ta_ctx *cx)
+{
+    return keeper_spawn(cx);
+}

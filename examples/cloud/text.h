@@ -1,0 +1,18 @@
+/*
+ * Tidying what people type.
+ */
+#ifndef TEXT_H
+#define TEXT_H
+
+#include <tellask/tellask.h>
+
+/* Room for so many letters of UTF-8. */
+#define TEXT_BYTES(letters) (4 * (letters) + 1)
+
+/*
+ * Copies `typed` without the spaces at its ends, and with one for each run of them. It fails with
+ * "cloud.invalid" if that is empty, too long or has a control character. `what` is for the message.
+ */
+int tidy_text(ta_ctx *cx, const char *what, ta_str typed, char *out, size_t most_letters);
+
+#endif

@@ -1,0 +1,70 @@
+#include "demo.h"
+
+#include "announce.h"
+
+#include <tellask/web.h>
+
+#ifndef EXAMPLES_FOLDER
+#define EXAMPLES_FOLDER "examples"
+#endif
+
+/* Anyone may call, and no call needs much. */
+static const ta_options modest = {
+    .memory_budget = (size_t)256 << 20,
+    .limits = {.max_message_bytes = (size_t)256 << 10, .max_asks = 64, .max_sessions = 10000},
+};
+
+static const ta_listen_options announced = {.on_event = announce};
+
+static int serve_pages(ta_ctx *cx, const struct demo *demo, const char *url, bool develops)
+{
+    if (!develops)
+        return ta_serve_packed(cx, url, demo->pack, &announced);
+
+    ta_str own = ta_fmt(cx, "%s/%s/web", EXAMPLES_FOLDER, demo->name);
+    ta_site_options site = {.folders = ta_list_of(ta_str, own, EXAMPLES_FOLDER "/shared"),
+                            .listen = &announced};
+    return ta_serve(cx, url, &site);
+}
+
+/* The page's listener knows the port, and only the URL that was given has all the options. */
+static ta_str api_url(ta_ctx *cx, const char *given)
+{
+    const char *page = ta_listener_url(cx, 0);
+    size_t size = strcspn(page, "?");
+    size -= page[size - 1] == '/';
+    return ta_fmt(cx, "%.*s/api%s", (int)size, page, given + strcspn(given, "?"));
+}
+
+static int serve(const struct demo *demo, const char *url, bool develops)
+{
+    ta_ctx *cx = ta_open(&modest);
+    if (!cx) {
+        perror(demo->name);
+        return 1;
+    }
+    int status = serve_pages(cx, demo, url, develops);
+    if (status == TA_OK)
+        status = ta_listen_with(cx, api_url(cx, url), demo->start(cx), &announced);
+    status = status == TA_OK ? ta_run(cx) : 1; /* a failure has been logged */
+    ta_close(cx);
+    return status;
+}
+
+int run_demo(const struct demo *demo, int argc, char **argv)
+{
+    const char *url = NULL;
+    bool develops = false;
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--develop") == 0) {
+            develops = true;
+        } else if (!url && argv[i][0] != '-') {
+            url = argv[i];
+        } else {
+            bool asked = strcmp(argv[i], "--help") == 0;
+            fprintf(asked ? stdout : stderr, "usage: %s [URL] [--develop]\n", demo->name);
+            return asked ? 0 : 2;
+        }
+    }
+    return serve(demo, url ? url : "http://localhost:8080/", develops);
+}
