@@ -8,7 +8,7 @@
 #define EXAMPLES_FOLDER "examples"
 #endif
 
-/* Anyone may call, and no call needs much. */
+/* Anyone may call, and no call needs much. A page that is not minified would not fit. */
 static const ta_options modest = {
     .memory_budget = (size_t)256 << 20,
     .limits = {.max_message_bytes = (size_t)256 << 10, .max_asks = 64, .max_sessions = 10000},
@@ -38,7 +38,7 @@ static ta_str api_url(ta_ctx *cx, const char *given)
 
 static int serve(const struct demo *demo, const char *url, bool develops)
 {
-    ta_ctx *cx = ta_open(&modest);
+    ta_ctx *cx = ta_open(develops ? NULL : &modest);
     if (!cx) {
         perror(demo->name);
         return 1;

@@ -105,7 +105,9 @@ test("hostile and long words and names show as text, and fit a phone", async (t)
   await enter(page.getByLabel("Add a buzzword"), HOSTILE);
   await see(page.locator("word-cloud"), HOSTILE);
   await see(page.locator("ballot-list"), HOSTILE);
-  for (let i = 0; i < 15; i++) await enter(page.getByLabel("Add a buzzword"), "W".repeat(40));
+  await enter(page.getByLabel("Add a buzzword"), "W".repeat(40));
+  await button(page, `${"W".repeat(40)}, 1 vote`).focus();
+  for (let i = 1; i < 15; i++) await page.keyboard.press("Enter");
   await button(page, `${"W".repeat(40)}, 15 votes`).waitFor();
   await enter(page.getByLabel("Add a buzzword"), "W".repeat(41));
   await see(page, "a word has at most 40 characters");
