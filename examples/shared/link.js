@@ -15,10 +15,6 @@ export async function connectToApi() {
   }
   indicator.setAttribute("state", "open");
   api.$connection.subscribe((state) => indicator.setAttribute("state", state));
-
-  // Without a goodbye, the server would keep the channel for 30 s in case the link came back.
-  addEventListener("pagehide", () => api.$close());
-  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
   return api;
 }
 

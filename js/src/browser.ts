@@ -70,7 +70,7 @@ const tasks: (() => void)[] = [];
 let port: MessagePort | undefined;
 
 export const BROWSER: Platform = {
-  hasCookies: true,
+  isBrowser: true,
   ways(url, options) {
     if (!isWeb(url)) return [];
     const polling = (credentials: RequestCredentials): Way => ({

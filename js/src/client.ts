@@ -69,7 +69,17 @@ export class Client implements Connection {
     this.session = options.session ?? undefined;
     this.channel = new Channel(this);
     this.#awaitChannel();
+    if (platform.isBrowser) addEventListener("pagehide", this.#leave);
   }
+
+  /** Without a goodbye, the server would keep the channel in case its link came back. */
+  readonly #leave = ({ persisted }: PageTransitionEvent): void => {
+    if (persisted) return;
+    const cause = fault("canceled", "the page is going");
+    this.#closing ??= Promise.resolve();
+    this.channel.calls.cancelStreams();
+    this.#shut(cause);
+  };
 
   readonly subscribe: Connection["subscribe"] = (listener) => {
     this.#listeners.add(listener);
@@ -258,6 +268,7 @@ export class Client implements Connection {
     if (this.state === "closed") return;
     const loss = this.#endChannel(cause, isAgreed);
     if (loss && !this.#closing) this.report(loss);
+    if (this.platform.isBrowser) removeEventListener("pagehide", this.#leave);
     this.#become("closed", cause);
     this.#dialing?.abort();
   }
@@ -294,7 +305,7 @@ export class Client implements Connection {
 
   keepSession(isLoggedIn: boolean, id: string): void {
     this.session = id || undefined;
-    if (!isLoggedIn || !this.platform.hasCookies) return;
+    if (!isLoggedIn || !this.platform.isBrowser) return;
     const earlier = this.#ticket;
     const ticket = makeRemote(new Hold(this))
       .$ask<string>("rpc.ticket")

@@ -24,7 +24,7 @@ export interface Way {
 
 /** What a browser and Node do differently. */
 export interface Platform {
-  hasCookies: boolean;
+  isBrowser: boolean;
   /** The ways to reach a URL, best first. */
   ways(url: URL, options: ConnectOptions): Way[];
   /** Runs it after the present tick, and the promises that it settles. */

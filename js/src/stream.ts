@@ -65,12 +65,15 @@ export class Inflow implements Stream<unknown> {
     this.#items = new Queue();
   }
 
+  #grant(): void {
+    if (this.#taken === 0 || this.#hasEnded) return;
+    this.#call.target?.channel.put(MORE, this.#call.id, [this.#taken]);
+    this.#credit += this.#taken;
+    this.#taken = 0;
+  }
+
   #take(value: unknown, cost: number): Result {
-    if ((this.#taken += cost) > TARGET_CREDIT / 4 && !this.#hasEnded) {
-      this.#call.target?.channel.put(MORE, this.#call.id, [this.#taken]);
-      this.#credit += this.#taken;
-      this.#taken = 0;
-    }
+    if ((this.#taken += cost) > TARGET_CREDIT / 4) this.#grant();
     return { done: false, value };
   }
 
@@ -85,6 +88,8 @@ export class Inflow implements Stream<unknown> {
     this.#start?.(true);
     const items = this.#items;
     if (items.size > 0) return Promise.resolve(this.#take(items.shift(), items.shift() as number));
+    // A writer that sends only the latest value waits to hear that the reader has caught up.
+    this.#grant();
     if (!this.#hasEnded)
       return new Promise((resolve) => {
         this.#readers.push(resolve);

@@ -4,9 +4,11 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import test, { after } from "node:test";
+import { connect } from "tellask";
+import { eventually } from "./checks.js";
 import { launch } from "./chromium.js";
 import { NAMES } from "./run.js";
-import { PLAYGROUND, ROOT, folder, proxy, serve, stage } from "./support.js";
+import { ACTORS, PLAYGROUND, ROOT, folder, proxy, serve, stage } from "./support.js";
 
 /** At `/?POLICY` is an empty page with that policy for scripts, and below it the files of js/. */
 const pages = http.createServer((request, response) => {
@@ -82,6 +84,18 @@ for (const isOwn of [true, false]) {
     assert.equal(await inNewPage(goOn), "ada");
   });
 }
+
+test("a page that goes says goodbye, so its calls are canceled", async (t) => {
+  const { urls } = await serve(t, ACTORS, `lab=${web}`, "witness=tcp://127.0.0.1:0");
+  const witness = await connect(urls[1]);
+  t.after(() => witness.$close());
+  const page = await openPage(t, urls[0]);
+  const hang = async (url) => void (await window.tellask.connect(url)).hang().catch(() => {});
+  await page.evaluate(hang, urls[0]);
+  await eventually(async () => (await witness.labs()).hanging === 1);
+  await page.reload();
+  await eventually(async () => (await witness.labs()).hanging === 0);
+});
 
 test("the ES module works in a page", async (t) => {
   const { url } = await serve(t, PLAYGROUND, web);

@@ -60,6 +60,15 @@ export async function a_stream_goes_no_faster_than_it_is_read({ open }) {
   await eventually(async () => (await witness.labs()).abandoned === before.abandoned + 1);
 }
 
+export async function a_topic_of_the_latest_value_keeps_coming({ open }) {
+  const lab = await (await open("lab")).login();
+  const news = lab.news();
+  for (let n = 1; n <= 5; n++) {
+    await lab.announce(n, n);
+    same((await news.next()).value, n);
+  }
+}
+
 export async function streams_go_to_the_server_too({ open }) {
   const lab = await (await open("lab")).login();
   same(await lab.total([1, 2, 3]), 6);

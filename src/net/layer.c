@@ -149,7 +149,7 @@ static void flush(struct layer *layer)
     layer->holds_back = false;
     if (backlog_size(&layer->unwritten) > 0)
         tai_backlog_drop(&layer->unwritten, write_below(layer, backlog_bytes(&layer->unwritten)));
-    if (layer->shuts && backlog_size(&layer->unwritten) == 0) {
+    if (layer->shuts && layer->below && backlog_size(&layer->unwritten) == 0) {
         layer->shuts = false;
         layer->below->ops->shutdown(layer->below, NULL);
     }

@@ -25,9 +25,10 @@ struct survey {
 
 static void add_gap(struct survey *survey, GumboStringPiece gap, bool is_comment)
 {
+    if (gap.length == 0)
+        return;
     struct stop stop = {{.start = gap.data, .inside = gap.data + gap.length}, is_comment};
-    if (gap.length > 0)
-        tai_job_put(survey->document->page->job, &survey->stops, &stop, sizeof stop);
+    tai_job_put(survey->document->page->job, &survey->stops, &stop, sizeof stop);
 }
 
 static bool is_frame(GumboTag tag)
@@ -70,9 +71,10 @@ static void survey_node(struct survey *survey, const GumboNode *node, struct ele
                      MOST_NESTING);
 
     /* gumbo counts a "</>" that it passes over as part of the next tag. */
-    while (gumbo->original_tag.length > 0 && strncmp(element->start, "</>", 3) == 0)
+    while (element->start && element->start < element->inside &&
+           strncmp(element->start, "</>", 3) == 0)
         element->start += 3;
-    bool is_written = gumbo->original_tag.length > 0 && element->start < element->inside;
+    bool is_written = element->start && element->start < element->inside;
     if (is_written)
         tai_job_put(document->page->job, &survey->stops, &stop, sizeof stop);
     if (document->depth > 0 && is_frame(tag))

@@ -261,7 +261,8 @@ int ta_raw_serve(ta_ctx *cx, const char *url, const ta_site_options *given, size
 {
     ta_site_options options;
     options_copy(&options, sizeof options, given, options_size);
-    const char *host = url ? strstr(url, "//") : NULL;
+    url = url ? url : "";
+    const char *host = strstr(url, "//");
     const char *path = host ? host + 2 + strcspn(host + 2, "/?") : "";
     struct web_job job = {0};
     recipe made = tai_recipe_of(&job, given, options_size,

@@ -18,7 +18,7 @@
 struct watch;
 
 /* Publishes the watcher under the site's URL, which has its port resolved. NULL on failure. */
-struct watch *tai_watch_open(ta_ctx *cx, const recipe *recipe, const char *url, const char *query);
+struct watch *tai_watch_open(ta_ctx *cx, const recipe *given, const char *url, const char *query);
 void tai_watch_close(struct watch *watch, ta_ctx *cx);
 
 /* For NULL it does nothing. */

@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 
 import msgpack
 import pytest
-
 from web import JSON, Raw, ask, call, head, post, request, rpc
 
 SUM = rpc("sum", 1, 2)

@@ -162,7 +162,7 @@ async function* piecesOf(response: AsyncIterable<Buffer>): AsyncGenerator<Uint8A
 }
 
 export const NODE: Platform = {
-  hasCookies: false,
+  isBrowser: false,
   ways(url, options) {
     if (isWeb(url))
       return [
