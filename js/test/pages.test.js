@@ -150,3 +150,102 @@ test("in development a page follows its files, through faults and a restart", as
   await serveSite(t, [app, library], first.url);
   await page.getByText("restarted").waitFor();
 });
+
+const HEAD = "<!doctype html><link rel=icon href=data:,><script>var seen</script>";
+const MODULE = "<script type=module src=lib/a.js></script>";
+const COLOR = "<p id=p><script>onload = () => (seen = getComputedStyle(p).color)</script>";
+const RED = "rgb(255, 0, 0)";
+for (const [what, wanted, markup, files] of [
+  [
+    "layers keep their order when a sheet comes twice",
+    RED,
+    `<link rel=stylesheet href=a.css><link rel=stylesheet href=order.css>${COLOR}`,
+    {
+      "order.css": "@layer one, two;",
+      "a.css":
+        '@import "order.css"; @layer two { p { color: red } } @layer one { p { color: blue } }',
+    },
+  ],
+  [
+    "a script imports what is beside it",
+    "b",
+    "<script src=lib/a.js></script>",
+    { "lib/a.js": 'import("./b.js")', "lib/b.js": 'seen = "b"' },
+  ],
+  [
+    "a script reads its own URL",
+    "/app/lib/a.js",
+    "<script src=lib/a.js></script>",
+    { "lib/a.js": "seen = new URL(document.currentScript.src).pathname" },
+  ],
+  [
+    "a module runs in a package that claims no side effects",
+    "a",
+    MODULE,
+    { "lib/a.js": 'seen = "a"', "package.json": '{"sideEffects": false}' },
+  ],
+  [
+    "a module's import has a query",
+    "/app/lib/b.js",
+    MODULE,
+    { "lib/a.js": 'import "./b.js?v=2"', "lib/b.js": "seen = new URL(import.meta.url).pathname" },
+  ],
+  [
+    "a worker loads the client",
+    "function",
+    MODULE,
+    {
+      "lib/a.js": 'new Worker(new URL("w.js", import.meta.url)).onmessage = (e) => (seen = e.data)',
+      "lib/w.js": 'importScripts("tellask.js"); postMessage(typeof tellask.connect)',
+    },
+  ],
+  [
+    "a deferred script runs after another has emptied the body",
+    "b",
+    "<body><script defer src=a.js></script><script defer src=b.js></script>",
+    { "a.js": "document.body.replaceChildren()", "b.js": 'seen = "b"' },
+  ],
+  [
+    "a pattern looks like a comment",
+    "--x a<script>",
+    "<script src=a.js></script>",
+    { "a.js": 'seen = "--x ax".replace(/(?<!--)x/, "<script>")' },
+  ],
+  [
+    "an import in a pre keeps its white space",
+    "a\n  b",
+    "<pre id=p><link rel=import href=a.html></pre><script>seen = p.textContent</script>",
+    { "a.html": "a\n  b" },
+  ],
+  [
+    "a package's sheet that stays outside imports another",
+    RED,
+    `<link rel=stylesheet href=node_modules/a/a.css no-inline>${COLOR}`,
+    { "node_modules/a/a.css": '@import "b.css";', "node_modules/a/b.css": "p { color: red }" },
+  ],
+  [
+    "the body has a style, after an image in the head's noscript",
+    RED,
+    `<noscript><img src=a.png></noscript></head><body style="color: red">${COLOR}`,
+    {},
+  ],
+]) {
+  test(`in development and from a pack, ${what}`, async (t) => {
+    const root = write(folder(t), { "index.html": HEAD + markup, ...files });
+    const pack = `${folder(t)}/site.pack`;
+    execFileSync(`${BUILD}/tellask`, ["pack", root, "--csp", "--prefix", "/app", "-o", pack]);
+    for (const site of [root, pack]) {
+      const { page, faults } = await visit(t, (await serveSite(t, [site])).url);
+      await page.waitForFunction(() => globalThis.seen);
+      assert.deepEqual([await page.evaluate("seen"), faults], [wanted, []]);
+    }
+  });
+}
+
+test("in development a page reloads when the module that it lacks appears", async (t) => {
+  const root = write(folder(t), { "index.html": MODULE, "lib/a.js": 'import "./b.js"' });
+  const { page } = await visit(t, (await serveSite(t, [root])).url);
+  await page.getByText("Could not resolve").waitFor();
+  write(root, { "lib/b.js": 'document.body.append("mended")' });
+  await page.getByText("mended").waitFor();
+});

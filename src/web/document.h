@@ -41,6 +41,9 @@ bool tai_tag_is(const struct element *element, const char *name);
 /* The start tag, with its URLs moved to the page. */
 const char *tai_tag_moved(struct document *document, const struct element *element);
 
+/* Adds its style and its handlers, as they are written, to the page's policy. */
+void tai_tag_allow(struct page *page, const struct element *element);
+
 /* Its attributes but for these, which are named with a space on each side. */
 const char *tai_tag_attributes_but(struct document *document, const struct element *element,
                                    const char *names);

@@ -93,9 +93,11 @@ const char *tai_inline_link(struct document *document, const struct element *ele
         return NULL;
     if (is_import ? tai_tag_has_word(element, "type", "css") : is_sheet)
         return inline_sheet(document, element, path);
-    if (is_import)
+    if (is_import) {
+        page->is_verbatim = element->start < document->verbatim_end;
         tai_markup_read(page, path, element->place, document->depth + 1,
                         element->is_in_head || document->is_hidden);
+    }
     return element->inside;
 }
 
@@ -144,6 +146,23 @@ static void leave_script(struct document *document, const struct element *elemen
     }
 }
 
+/* In a page, a script has no src, and what it imports is looked for beside the page. */
+static bool needs_own_url(struct page *page, const char *path, const char *text)
+{
+    struct web_job *job = page->job;
+    bool imports = false;
+    if (tai_is_client_script(path))
+        return false;
+    for (const char *in = text; !imports && (in = strstr(in, "import("));) {
+        in += strlen("import(");
+        in += strspn(in, " \t\n");
+        imports = *in && strchr("\"'`", *in) && in[1] == '.';
+    }
+    return strstr(text, "currentScript.src") || strstr(text, "currentScript?.src") ||
+           (imports &&
+            strcmp(tai_url_move(job, "./", tai_address_of_path(job, path), page->base), "./") != 0);
+}
+
 const char *tai_inline_script(struct document *document, const struct element *element)
 {
     struct page *page = document->page;
@@ -173,6 +192,8 @@ const char *tai_inline_script(struct document *document, const struct element *e
     if (path) {
         part.text = tai_job_read_text(page->job, path, element->place);
         part.place = (struct place){path, 1};
+        if (!is_module && needs_own_url(page, path, part.text))
+            return NULL;
     }
     part.base = path ? NULL : document->base;
     part.attributes = tai_tag_attributes_but(

@@ -1,8 +1,10 @@
 #include "web/make.h"
 
+#include "web/css.h"
 #include "web/esbuild.h"
 #include "web/media.h"
 #include "web/page.h"
+#include "web/urls.h"
 
 #include <brotli/encode.h>
 #include <inttypes.h>
@@ -54,10 +56,27 @@ static ta_bytes with_gzip(struct web_job *job, ta_bytes plain)
     return keep_if_smaller(job, &form, plain);
 }
 
+/* So that a pack holds what a sheet links to, and the client that a worker loads. */
+static void note_links(struct web_job *job, const char *path, const char *text, bool is_script)
+{
+    const char *address = tai_address_of_path(job, path);
+    struct css_reader reader = {.at = text};
+    for (struct css_link link; !is_script && tai_css_next(job, &reader, &link);)
+        tai_url_move(job, link.url, address, address);
+    for (const char *in = text; is_script && (in = strstr(in, "tellask.js")); in++) {
+        const char *start = in;
+        while (start > text && in - start < PATH_BYTES && !strchr("\"'`", start[-1]))
+            start--;
+        struct span url = {start, (size_t)(in - start) + strlen("tellask.js")};
+        tai_url_move(job, tai_job_copy(job, url), address, address);
+    }
+}
+
 static const char *minified(struct web_job *job, const char *path, bool is_script)
 {
     const char *text = tai_job_read_text(job, path, (struct place){0});
     tai_esbuild_minify(job, &(struct piece){&text, {path, 1}, is_script}, 1);
+    note_links(job, path, text, is_script);
     return text;
 }
 

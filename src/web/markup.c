@@ -77,6 +77,9 @@ static void survey_node(struct survey *survey, const GumboNode *node, struct ele
     bool is_written = element->start && element->start < element->inside;
     if (is_written)
         tai_job_put(document->page->job, &survey->stops, &stop, sizeof stop);
+    /* A body that has begun before its tag, as gumbo has it after an image in a noscript. */
+    if (document->depth == 0 && is_frame(tag) && !is_written)
+        tai_tag_allow(document->page, element);
     if (document->depth > 0 && is_frame(tag))
         add_gap(survey, gumbo->original_end_tag, false);
     survey->shows_anything |= around.gumbo && around.gumbo->tag == GUMBO_TAG_BODY &&
@@ -256,6 +259,7 @@ void tai_markup_read(struct page *page, const char *path, struct place from, uns
     const char *text = tai_job_read_text(job, path, from);
     struct document document = {page,  path,     tai_address_of_path(job, path), text, text, text,
                                 depth, is_hidden};
+    document.verbatim_end += page->is_verbatim ? strlen(text) : 0;
     GumboOptions options = kGumboDefaultOptions;
     options.max_errors = 0;
     GumboOutput *output = gumbo_parse_with_options(&options, text, strlen(text));

@@ -24,6 +24,7 @@ struct bundling {
     const char *packages;
     bool is_needed;
     bool is_async;
+    bool has_stray_map; /* a file names a source map that may not be served */
 };
 
 static const char *after(const char *text, const char *prefix)
@@ -94,10 +95,20 @@ static const struct part *inline_part(const struct bundling *bundling, const cha
     return is_ours ? &parts_of(bundling->page)[index] : NULL;
 }
 
+/* esbuild keeps an import's query in the name of its file. */
+static const char *without_query(struct web_job *job, const char *file)
+{
+    size_t size = strcspn(file, "?#");
+    return file[size] && tai_file_facts(tai_workshop_path(job, file)).kind == FILE_NONE
+               ? tai_job_copy(job, (struct span){file, size})
+               : file;
+}
+
 /* Gives the name under which the user knows a file of the workshop; NULL if it may not be used. */
 static const char *admit(const struct bundling *bundling, const char *file)
 {
     struct resource found = {0};
+    file = without_query(bundling->page->job, file);
     const char *path = after(file, "site/");
     if (strcmp(file, "entry.js") == 0 || strcmp(file, "own/tellask/index.js") == 0)
         return "tellask";
@@ -118,6 +129,22 @@ static struct place place_of(const struct bundling *bundling, struct place place
     return (struct place){admit(bundling, place.path), place.line};
 }
 
+/* The file that a complaint is about is watched, so that the page reloads once it is mended. */
+static void watch_culprit(struct web_job *job, const char *message, const char *importer)
+{
+    const char *quote = strchr(message, '"');
+    if (!quote || !importer)
+        return;
+    const char *name = tai_job_copy(job, (struct span){quote + 1, strcspn(quote + 1, "\"")});
+    const char *address = tai_url_resolve(job, tai_address_of_path(job, importer), name);
+    const char *rest = after(name, "site/") ? after(name, "site/")
+                                            : after(after(address, job->recipe->prefix), "/");
+    char path[PATH_BYTES];
+    struct resource found;
+    if (rest && tai_path_of_url(path, (struct span){rest, strcspn(rest, "?#")}))
+        tai_job_find(job, &found, path);
+}
+
 /* esbuild's words may quote a file, so they are passed on only for one that may be served. */
 static void complain(struct bundling *bundling, struct complaint complaint)
 {
@@ -130,6 +157,7 @@ static void complain(struct bundling *bundling, struct complaint complaint)
     const char *text = file && !job->has_failed ? tai_workshop_read(job, file) : NULL;
     if (text && (after(text, "\xff\xfe") || after(text, "\xfe\xff")))
         tai_job_fail(job, place, "a module must be UTF-8, and this is UTF-16; save it as UTF-8");
+    watch_culprit(job, complaint.message, place.path);
     tai_job_fail(job, place, "%s", complaint.message);
 }
 
@@ -142,6 +170,9 @@ static const char *string_at(const ta_value *dict, const char *key)
 static bool browser_can_follow(const struct page *page, const char *written, const char *file)
 {
     bool is_url = *written == '/' || after(written, "./") || after(written, "../");
+    file = without_query(page->job, file);
+    if (is_url)
+        written = tai_job_copy(page->job, (struct span){written, strcspn(written, "?#")});
     if (!after(file, "site/") ||
         (!tai_path_has_ending(file, ".js") && !tai_path_has_ending(file, ".mjs")))
         return false;
@@ -177,6 +208,22 @@ static void check_imports(struct bundling *bundling, const char *importer, const
     }
 }
 
+/* esbuild takes in the source map that a file names, and does not say so. */
+static bool names_stray_map(const struct bundling *bundling, const char *file)
+{
+    struct web_job *job = bundling->page->job;
+    const char *in = tai_workshop_read(job, file = without_query(job, file));
+    while (in && (in = strstr(in, "sourceMappingURL="))) {
+        in += strlen("sourceMappingURL=");
+        const char *name = tai_job_copy(job, (struct span){in, strcspn(in, " \t\r\n*")});
+        const char *map = tai_job_format(job, "%.*s%s", (int)(name_in(file) - file), file, name);
+        bool is_there = tai_file_facts(tai_workshop_path(job, map)).kind == FILE_REGULAR;
+        if (!after(name, "data:") && (strpbrk(name, "/%:?#") || is_there) && !admit(bundling, map))
+            return true;
+    }
+    return false;
+}
+
 static void check_inputs(struct bundling *bundling)
 {
     struct web_job *job = bundling->page->job;
@@ -189,9 +236,11 @@ static void check_inputs(struct bundling *bundling)
     size_t count = inputs && inputs->kind == TA_DICT ? inputs->count : 0;
     if (count == 0)
         tai_job_fail(job, (struct place){0}, "esbuild did not say which files it read");
-    for (size_t i = 0; i < count; i++)
-        check_imports(bundling, inputs->as.pairs[i].key.as.string,
-                      ta_find(&inputs->as.pairs[i].value, "imports"));
+    for (size_t i = 0; i < count; i++) {
+        const char *file = inputs->as.pairs[i].key.as.string;
+        check_imports(bundling, file, ta_find(&inputs->as.pairs[i].value, "imports"));
+        bundling->has_stray_map |= !job->recipe->is_production && names_stray_map(bundling, file);
+    }
     ta_codec_close(codec);
 }
 
@@ -203,6 +252,7 @@ static const char *run(struct bundling *bundling, const char *style)
                                          "--format=esm",
                                          "--outfile=bundle.js",
                                          "--metafile=inputs.json",
+                                         "--log-override:ignored-bare-import=error",
                                          ("--define:import.meta.url=" OWN_URL)};
     struct web_job *job = bundling->page->job;
     struct buffer words = {0};
@@ -211,6 +261,10 @@ static const char *run(struct bundling *bundling, const char *style)
     if (style)
         tai_job_list(job, &words, style);
     struct complaint complaint = tai_esbuild_run(job, &words);
+    /* A browser runs a module even if a package.json says that it has no effects. */
+    if (after(complaint.message, "Ignoring this import") &&
+        tai_job_list(job, &bundling->words, "--ignore-annotations"))
+        return run(bundling, style);
     if (complaint.is_absent && !job->recipe->is_production)
         return NULL;
     if (complaint.message)
@@ -231,9 +285,10 @@ static const char *give_urls(struct bundling *bundling, const char *text)
     struct buffer out = {0};
     const char *url = "import.meta.url";
     for (const char *in = text; *in;) {
-        const char *path = in == text || in[-1] == '\n' ? after(in, "// site/") : NULL;
-        if (path) {
-            path = tai_job_copy(job, (struct span){path, strcspn(path, "\n")});
+        if ((in == text || in[-1] == '\n') && after(in, "// site/")) {
+            const char *file = tai_job_copy(job, (struct span){in + 3, strcspn(in + 3, "\n")});
+            file = without_query(job, file);
+            const char *path = after(file, "site/") ? after(file, "site/") : "";
             const char *moved = tai_url_move(job, name_in(tai_address_of_path(job, path)),
                                              tai_address_of_path(job, path), page->base);
             url = after(name_in(path), INLINE_NAME) && strcmp(moved, name_in(path)) == 0
@@ -253,6 +308,8 @@ static const char *make_bundle(struct bundling *bundling)
     struct web_job *job = bundling->page->job;
     bool is_production = job->recipe->is_production;
     const char *text = run(bundling, is_production ? "--minify" : "--sourcemap=inline");
+    if (text && bundling->has_stray_map && bundling->is_needed)
+        text = run(bundling, NULL);
     if (!text || !strstr(text, OWN_URL))
         return text;
     if (is_production && !(text = run(bundling, NULL)))

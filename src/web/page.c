@@ -13,31 +13,41 @@ static void end_markup(struct page *page)
     tai_job_put(page->job, &page->parts, &part, sizeof part);
 }
 
+/* Layers take their order from where they are first named, so such a sheet stays there too. */
 void tai_page_add(struct page *page, struct part part)
 {
+    bool keeps_first = part.key && strcasestr(part.text, "@layer");
     end_markup(page);
-    for (size_t i = 0; part.key && i < part_count(page); i++)
-        if (parts_of(page)[i].key && strcmp(parts_of(page)[i].key, part.key) == 0)
+    for (size_t i = 0; part.key && i < part_count(page); i++) {
+        if (!parts_of(page)[i].key || strcmp(parts_of(page)[i].key, part.key) != 0)
+            continue;
+        if (!keeps_first)
             parts_of(page)[i] = (struct part){.kind = PART_GONE};
+        keeps_first = false;
+    }
     tai_job_put(page->job, &page->parts, &part, sizeof part);
 }
 
 /*
  * A script with its text inside runs at once, whatever its attributes. So a deferred one waits in
  * an element of no known type, and a module, which does run late, puts a real one in its place.
+ * The element is noted as it is parsed, since it must run even if an earlier script removes it.
  */
+#define NOTE_LATER "{let o=document.currentScript.previousSibling;document[o.type]=o}"
+
 const char *tai_page_runner(struct page *page, size_t index)
 {
     return tai_job_format(page->job,
-                          "{let o=document.querySelector('[type=\"later/%zu\"]'),s=o.cloneNode(!0);"
-                          "s.removeAttribute(\"type\");o.replaceWith(s)}",
+                          "{let o=document[\"later/%zu\"],s=o.cloneNode(!0);"
+                          "s.removeAttribute(\"type\");"
+                          "o.isConnected?o.replaceWith(s):document.head.append(s)}",
                           index);
 }
 
 /*
  * Nothing in the text may end its element; nor, in a script, may "<!--" and "<script" together hide
  * the end. A minifier leaves these only in strings, patterns and comments, where an escape is the
- * same.
+ * same. It is the last hyphen that is escaped, since "(?<!" is a pattern's syntax.
  */
 static const char *make_safe(struct web_job *job, const char *text, bool is_script)
 {
@@ -52,8 +62,8 @@ static const char *make_safe(struct web_job *job, const char *text, bool is_scri
         struct span ahead = {in, strnlen(in, 8)};
         bool is_end = tai_span_begins(ahead, is_script ? "</script" : "</style");
         bool is_opening = may_hide_end && tai_span_begins(ahead, "<!--");
-        job_add(job, &safe, is_end ? "<\\/" : is_opening ? "<\\x21" : "<");
-        in += is_end || is_opening ? 2 : 1;
+        job_add(job, &safe, is_end ? "<\\/" : is_opening ? "<!-\\x2d" : "<");
+        in += is_end ? 2 : is_opening ? 4 : 1;
     }
     while (job->recipe->is_production && safe.size > 0 && safe.bytes[safe.size - 1] == '\n')
         safe.size--;
@@ -97,6 +107,7 @@ static void put_part(struct page *page, size_t index)
         put_element(page,
                     tai_job_format(page->job, " type=\"later/%zu\"%s", index, part->attributes),
                     part->text, true);
+        put_element(page, "", NOTE_LATER, true);
         if (!part->is_run_by_bundle)
             put_element(page, module, tai_page_runner(page, index), true);
         break;

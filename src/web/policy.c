@@ -6,6 +6,9 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
+/* A response's headers have room for this, and the rest. */
+enum { MOST_POLICY_KIB = 59 };
+
 static bool has_policy(const struct page *page)
 {
     return page->job->recipe->is_production && *page->job->recipe->policy;
@@ -59,5 +62,10 @@ const char *tai_policy_of(struct page *page)
         }
         in += sources ? strcspn(in, "}") + 1 : 1;
     }
+    if (policy.size > MOST_POLICY_KIB * KIB && list_count(&page->imports) > 0)
+        tai_job_fail(job, (struct place){list_items(&page->imports)[0], 0},
+                     "its policy would be over %d KiB; use fewer style attributes and handlers, "
+                     "or a policy with 'unsafe-inline' in the place of their hashes",
+                     MOST_POLICY_KIB);
     return tai_job_keep(job, &policy);
 }

@@ -122,6 +122,15 @@ static void allow(struct page *page, const char *name, const char *value)
         tai_policy_allow_text(page, &page->script_sources, value, true);
 }
 
+void tai_tag_allow(struct page *page, const struct element *element)
+{
+    const GumboVector *all = &element->gumbo->attributes;
+    for (unsigned i = 0; i < all->length; i++) {
+        const GumboAttribute *attribute = all->data[i];
+        allow(page, attribute->name, attribute->value);
+    }
+}
+
 /* What is between values has no quotes, so its white space can be cut to one. */
 static void put_between(struct web_job *job, struct buffer *out, const char *in, const char *end)
 {

@@ -5,6 +5,7 @@ import hashlib
 import re
 
 import pytest
+from conftest import tellask
 from sites import get, site, write
 
 __all__ = ["site"]
@@ -105,7 +106,7 @@ def test_scripts_are_inlined_once_and_some_stay(site):
     }
     made = page(site, "production", files, path="/app/")
     assert re.fullmatch(
-        r'<script data-x="1">function shared\((\w)\){return \1\+"<\\/script><\\x21--<script>"}</script>'
+        r'<script data-x="1">function shared\((\w)\){return \1\+"<\\/script><!-\\x2d<script>"}</script>'
         + re.escape(staying),
         made,
     )
@@ -261,3 +262,37 @@ def test_in_development_modules_that_a_browser_can_load_are_left_to_it(site):
         "b.js": "",
     }
     assert page(site, "development", files) == files["index.html"]
+
+
+def test_a_source_map_from_outside_is_not_inlined(site, tmp_path):
+    text = '{"version":3,"sources":["a.ts"],"sourcesContent":["%s"],"mappings":"AAAA","names":[]}'
+    write(tmp_path, {"out.map": text % "SECRET"})
+    folder = write(tmp_path / "folder0", {"a/.dot.map": text % "SECRET", "a/ok.map": text % "OWN"})
+    (folder / "a/link.map").symlink_to("../../out.map")
+    names = ["ok.map", "link.map", ".dot.map", "../" * 12 + f"{tmp_path}/out.map"[1:]]
+    files = {}
+    for i, name in enumerate(names):
+        files[f"{i}.html"] = f"<script type=module src=a/{i}.js></script>"
+        files[f"a/{i}.js"] = f'console.log(1); import "tellask"\n//# sourceMappingURL={name}\n'
+    url = site("development", files)
+    for i, name in enumerate(names):
+        made = get(f"{url}{i}.html").body
+        maps = b"".join(map(base64.b64decode, re.findall(rb"json;base64,([\w+/=]+)", made)))
+        assert b"console.log(1)" in made and b"SECRET" not in maps, name
+        assert (b'"OWN"' in maps) == (name == "ok.map")
+
+
+def test_a_query_does_not_hide_an_import_from_outside(site, tmp_path):
+    write(tmp_path, {"out.js": "SECRET()"})
+    folder = write(tmp_path / "folder0", {"a/b.js": ""})
+    (folder / "a/b.js?x.js").symlink_to("../../out.js")
+    (folder / "a/c.js").symlink_to("../../out.js")
+    for name in ("b.js?x.js", "c.js?v=1"):
+        files = {"index.html": f'<script type=module>import "./a/{name}"</script>'}
+        assert "leads out of the resource path" in failure(site, "production", files)
+
+
+def test_a_policy_that_no_response_can_carry_is_refused(tmp_path):
+    write(tmp_path, {"a.html": "".join(f'<i style="top:{i}px"></i>' for i in range(1500))})
+    result = tellask("pack", tmp_path, "--csp", "-o", tmp_path / "site.pack")
+    assert result.returncode == 1 and "a.html: its policy would be over 59 KiB" in result.stderr
