@@ -144,7 +144,11 @@ test("in development a page follows its files, through faults and a restart", as
   write(app, { "new.html": "<b>mended</b>" });
   await page.getByText("mended").waitFor();
 
+  // An open page does not keep the server waiting out its five seconds.
+  await page.waitForTimeout(1500);
+  const began = performance.now();
   await first.stop();
+  assert.ok(performance.now() - began < 3000);
   rmSync(`${app}/new.html`);
   write(app, { "part.html": "<b>restarted</b>" });
   await serveSite(t, [app, library], first.url);

@@ -6,9 +6,14 @@
   const listen = () => {
     const socket = new WebSocket(new URL(".", script).href.replace("http", "ws"));
     const call = { jsonrpc: "2.0", id: 1, method: "changed", params: [version] };
-    socket.onopen = () => socket.send(JSON.stringify(call));
-    socket.onmessage = ({ data }) =>
-      "result" in JSON.parse(data) ? location.reload() : socket.close();
+    const ask = () => socket.send(JSON.stringify(call));
+    socket.onopen = ask;
+    socket.onmessage = ({ data }) => {
+      const { result } = JSON.parse(data);
+      if (result) location.reload();
+      else if (result === false) ask();
+      else socket.close();
+    };
     socket.onclose = () => setTimeout(listen, 500);
   };
 

@@ -2,7 +2,7 @@
 
 #include <tellask/heap.h>
 
-enum { PERIOD_MS = 150, MOST_WATCHED = 4096 };
+enum { PERIOD_MS = 150, LOOKS_AN_ASK = 4, MOST_WATCHED = 4096 };
 
 /* From src/web/CMakeLists.txt. A NUL follows each. */
 extern const unsigned char tai_web_explorer[], tai_web_reload[];
@@ -15,11 +15,15 @@ struct watch {
     struct buffer sightings;
     size_t oldest;
     struct buffer waiters;
+    unsigned looks;
     bool is_looking;
 };
 
-/* It is answered when that version is not, or no longer, the latest. */
-#define watcher_METHODS TA_ASK(void, changed, (uint32_t, version))
+/*
+ * True once that version is not, or no longer, the latest. After a moment it is false, and the page
+ * asks again, since a server that is told to end waits for the asks that are under way.
+ */
+#define watcher_METHODS TA_ASK(bool, changed, (uint32_t, version))
 TA_INTERFACE(watcher);
 
 typedef struct {
@@ -48,18 +52,12 @@ static void stop(lookout *self, ta_ctx *cx)
     tai_watch_close(self->watch, cx);
 }
 
-/* Those that have gone are forgotten either way. */
 static void wake(struct watch *watch, ta_ctx *cx, bool has_changed)
 {
-    ta_promise(void) *waiters = buffer_items(&watch->waiters, ta_promise(void));
-    size_t kept = 0;
-    for (size_t i = 0; i < buffer_count(&watch->waiters, ta_promise(void)); i++) {
-        if (has_changed || !ta_awaited(cx, waiters[i]))
-            ta_done(cx, waiters[i]);
-        else
-            waiters[kept++] = waiters[i];
-    }
-    watch->waiters.size = kept * sizeof *waiters;
+    ta_promise(bool) *waiters = buffer_items(&watch->waiters, ta_promise(bool));
+    for (size_t i = 0; i < buffer_count(&watch->waiters, ta_promise(bool)); i++)
+        ta_reply(cx, bool, waiters[i], has_changed);
+    watch->waiters.size = 0;
 }
 
 /* A page that is loading gets the file as it is now, so only those that wait are told. */
@@ -70,7 +68,8 @@ void tai_watch_note(struct watch *watch, ta_ctx *cx, sighting seen)
     for (size_t i = 0; i < sighting_count(watch); i++) {
         sighting *known = &sightings_of(watch)[i];
         if (strcmp(known->path, seen.path) == 0) {
-            wake(watch, cx, known->stamp != seen.stamp);
+            if (known->stamp != seen.stamp)
+                wake(watch, cx, true);
             known->stamp = seen.stamp;
             return;
         }
@@ -112,7 +111,8 @@ TA_STEP(looked, lookout, ta_list(sighting))
     for (size_t i = 0; i < value.count; i++)
         tai_watch_note(watch, cx, value.items[i]);
     watch->version += value.count > 0;
-    wake(watch, cx, false);
+    if (++watch->looks % LOOKS_AN_ASK == 0)
+        wake(watch, cx, false);
     watch->is_looking = false;
     look_soon(self, cx);
     return TA_OK;
@@ -135,10 +135,10 @@ static void look_soon(lookout *self, ta_ctx *cx)
         self->watch->is_looking = ta_then(self, cx, ta_after(cx, PERIOD_MS), look) == TA_LATER;
 }
 
-static int lookout_changed(lookout *self, ta_ctx *cx, ta_promise(void) reply, uint32_t version)
+static int lookout_changed(lookout *self, ta_ctx *cx, ta_promise(bool) reply, uint32_t version)
 {
     if (version != self->watch->version)
-        return ta_done(cx, reply);
+        return ta_reply(cx, bool, reply, true);
     if (!tai_buffer_append(&self->watch->waiters, &reply, sizeof reply))
         return TA_ENOMEM;
     look_soon(self, cx);
