@@ -62,22 +62,28 @@ def test_what_the_head_imports_is_not_shown(site, mode):
 def test_an_imports_urls_are_moved(site, mode):
     part = (
         '<img src="i.png?a&amp;b" srcset="i.png 1x, ../j.png 2x" style="background:url(i.png)">'
-        '<a href="#top"></a><a href="/root"></a><a href="mailto:a@b"></a><a href="[[bound]]"></a><a href=./></a>'
+        '<a href="#top"></a><a href="/root"></a><a href="mailto:a@b"></a>'
+        '<a href="[[bound]]"></a><a href=./></a>'
     )
     files = {"pages/index.html": "<body>" + imports("../my lib/a.html"), "my lib/a.html": part}
     assert page(site, mode, files, name="pages/") == (
         '<body><img src="../my%20lib/i.png?a&amp;b" srcset="../my%20lib/i.png 1x, ../j.png 2x" '
         'style="background:url(&quot;../my%20lib/i.png&quot;)">'
-        '<a href="#top"></a><a href="/root"></a><a href="mailto:a@b"></a><a href="[[bound]]"></a><a href="../my%20lib/"></a>'
+        '<a href="#top"></a><a href="/root"></a><a href="mailto:a@b"></a>'
+        '<a href="[[bound]]"></a><a href="../my%20lib/"></a>'
     )
 
 
 def test_style_sheets_are_inlined_where_they_come_last(site):
     files = {
-        "index.html": '<link rel=stylesheet href="css/a.css"><link rel="stylesheet" href="css/b.css" id="b">',
-        "css/a.css": '@charset "utf-8"; /* @import "no.css"; */ @import "base.css"; a { background: URL( "../img/a b.png#x" ) }',
-        "css/b.css": "@import url(//fonts.example/f); @import url(base.css); @import 'p.css' layer(x) supports(display:grid) print;"
-        ' b { content: "url(text) </style>"; mask: url(#m), url(data:,x), image-set("i.png" 1x) } @import "late.css";',
+        "index.html": '<link rel=stylesheet href="css/a.css">'
+        '<link rel="stylesheet" href="css/b.css" id="b">',
+        "css/a.css": '@charset "utf-8"; /* @import "no.css"; */ @import "base.css"; '
+        'a { background: URL( "../img/a b.png#x" ) }',
+        "css/b.css": "@import url(//fonts.example/f); @import url(base.css); "
+        "@import 'p.css' layer(x) supports(display:grid) print;"
+        ' b { content: "url(text) </style>"; '
+        'mask: url(#m), url(data:,x), image-set("i.png" 1x) } @import "late.css";',
         "css/base.css": '@import "base.css"; i { color: #ff0000 }',
         "css/p.css": "p { margin: 0px }",
     }
@@ -96,27 +102,35 @@ def test_scripts_are_inlined_once_and_some_stay(site):
     staying = (
         '<script src="https://cdn.example/a.js"></script><script src="a.js" no-inline></script>'
         '<script src="/elsewhere.js"></script><script src="a.js" onload="go()"></script>'
-        '<script type="application/json">{ "a":  1 }</script><link rel="stylesheet" href="a.css" no-inline>'
+        '<script type="application/json">{ "a":  1 }</script>'
+        '<link rel="stylesheet" href="a.css" no-inline>'
         '<link rel="import" href="//cdn.example/a.html"><script no-inline>let  b</script>'
     )
     files = {
-        "index.html": '<link rel=modulepreload href=a.js><SCRIPT SRC="a.js" data-x="1"></SCRIPT><script src="/app/a.js"></script>'
-        + staying,
+        "index.html": '<link rel=modulepreload href=a.js><SCRIPT SRC="a.js" data-x="1"></SCRIPT>'
+        '<script src="/app/a.js"></script>' + staying,
         "a.js": "// why\nfunction shared(argument) { return argument + '</script><!--<script>' }",
     }
     made = page(site, "production", files, path="/app/")
     assert re.fullmatch(
-        r'<script data-x="1">function shared\((\w)\){return \1\+"<\\/script><!-\\x2d<script>"}</script>'
-        + re.escape(staying),
+        r'<script data-x="1">function shared\((\w)\){'
+        r'return \1\+"<\\/script><!-\\x2d<script>"}</script>' + re.escape(staying),
         made,
     )
 
 
 def test_markup_is_minified_where_that_does_not_show(site):
-    kept = '<PRE>\n a  <b>b  <!-- c --></b>\n</PRE><textarea>  t  </textarea><i style="white-space:pre">  </i><u no-inline>  </u>'
-    text = f'<!doctype html>\n<html>\n<head>\n  <title>T</title>\n</head>\n<body>\n  <p\n   title="a  b"\n>one  <!-- gone -->\n <b>two</b>\u00a0\u00a0</p>{kept}'
+    kept = (
+        "<PRE>\n a  <b>b  <!-- c --></b>\n</PRE><textarea>  t  </textarea>"
+        '<i style="white-space:pre">  </i><u no-inline>  </u>'
+    )
+    text = (
+        "<!doctype html>\n<html>\n<head>\n  <title>T</title>\n</head>\n<body>\n"
+        f'  <p\n   title="a  b"\n>one  <!-- gone -->\n <b>two</b>\u00a0\u00a0</p>{kept}'
+    )
     assert page(site, "production", {"index.html": text}) == (
-        f'<!doctype html> <html> <head><title>T</title></head><body> <p title="a  b">one <b>two</b>\u00a0\u00a0</p>{kept}'
+        "<!doctype html> <html> <head><title>T</title></head>"
+        f'<body> <p title="a  b">one <b>two</b>\u00a0\u00a0</p>{kept}'
     )
     assert page(site, "development", {"index.html": text}) == text
 
@@ -138,7 +152,10 @@ def test_a_fallback_page_has_urls_that_hold_at_any_address(site):
 
 
 def test_the_policy_has_the_hashes_of_what_is_inlined(site):
-    text = '<script src="https://cdn.example:8/a;b"></script><script src=a.js></script><style>a { top: 0 }</style><a onclick="go()">'
+    text = (
+        '<script src="https://cdn.example:8/a;b"></script><script src=a.js></script>'
+        '<style>a { top: 0 }</style><a onclick="go()">'
+    )
     response = get(site("production", {"index.html": text, "a.js": "go( )"}, options=["--csp"]))
     script, style, handler = (
         f"'sha256-{base64.b64encode(hashlib.sha256(part).digest()).decode()}'"
@@ -241,10 +258,15 @@ def test_nothing_outside_and_no_dotfile_is_inlined(site, tmp_path, tag):
 
 def test_modules_follow_the_resource_path_and_find_packages(site, tmp_path):
     write(tmp_path, {"node_modules/near/index.js": "console.log('package')"})
-    text = '<script type="importmap">{"imports": {"mapped/": "./lib/", "far": "https://cdn.example/far.js"}}</script><script type="module" src="lib/main.js"></script>'
+    text = (
+        '<script type="importmap">{"imports": {"mapped/": "./lib/", '
+        '"far": "https://cdn.example/far.js"}}</script>'
+        '<script type="module" src="lib/main.js"></script>'
+    )
     app = {"index.html": text, "lib/part.js": "console.log('app')"}
     library = {
-        "lib/main.js": 'import "./part.js"; import "/app/root.js"; import "mapped/m.js"; import "near"; import "far"',
+        "lib/main.js": 'import "./part.js"; import "/app/root.js"; import "mapped/m.js"; '
+        'import "near"; import "far"',
         "lib/part.js": "console.log('library')",
         "lib/m.js": "console.log('mapped')",
         "root.js": "console.log('root')",

@@ -257,7 +257,10 @@ def test_a_pack_is_the_same_each_time_and_has_no_more_than_is_used(site, tmp_pat
 
 
 # Version 1 of the format. These bytes must open in every later release.
-INDEX = b"\x82\xa8fallback\xa5a.txt\xa5files\x91\x84\xa4path\xa5a.txt\xa4type\xaatext/plain\xa3tag\xa11\xa5plain\x05"
+INDEX = (
+    b"\x82\xa8fallback\xa5a.txt\xa5files"
+    b"\x91\x84\xa4path\xa5a.txt\xa4type\xaatext/plain\xa3tag\xa11\xa5plain\x05"
+)
 
 
 def sealed(index=INDEX, rest=b"hello", version=1, size=None):
