@@ -41,7 +41,7 @@ def zipped_page(server: Server) -> bytes:
 
 
 def size_by_hand(app: str) -> int:
-    """The page with its indentation taken off and the two bundles pasted in, under brotli's best."""
+    """The page without its indentation and with the two bundles pasted in, under brotli."""
 
     def bundled(path: Path, *options: str) -> str:
         command: Command = ["esbuild", "--bundle", "--minify", "--charset=utf8", *options, path]

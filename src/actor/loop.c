@@ -206,6 +206,7 @@ static void wait(ta_ctx *cx, uint64_t deadline)
 void tai_loop_pass(ta_ctx *cx, uint64_t deadline)
 {
     tai_loop_flush(cx);
+    end_slice(cx); /* a turn may have run outside a pass, and must not be blamed for the wait */
     wait(cx, deadline);
     if (cx->timers.heap.size > 0)
         tai_timers_fire(&cx->timers, cx, loop_now(cx));

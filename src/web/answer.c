@@ -73,7 +73,7 @@ static void take_range(struct answer *answer, struct span range)
 void tai_answer_plan(struct answer *answer, const ta_http_request *request, const asset *served,
                      const struct file_facts *facts)
 {
-    *answer = (struct answer){.status = 200, .most_piece = SITE_PIECE_BYTES};
+    *answer = (struct answer){.status = 200, .most_piece = SIZE_MAX};
     const char *encoding = choose_form(answer, request, served);
     struct text tag = {answer->tag, 0, sizeof answer->tag - 1};
     const char *const parts[] = {"\"", served->tag, encoding ? "-" : "", encoding, "\""};
@@ -128,7 +128,7 @@ int tai_answer_asset(ta_ctx *cx, http_promise reply, const ta_http_request *requ
 {
     struct answer answer;
     tai_answer_plan(&answer, request, served, NULL);
-    answer.most_piece = is_whole ? SIZE_MAX : answer.most_piece;
+    answer.most_piece = is_whole ? SIZE_MAX : site_piece_bytes(cx);
     const char *piece = tai_answer_piece(&answer, request) > 0
                             ? (const char *)answer.form.data + answer.start + request->offset
                             : "";

@@ -7,9 +7,7 @@
 #include "io/files.h"
 
 #include <tellask/http.h>
-
-/* A long body leaves in pieces of this size. */
-#define SITE_PIECE_BYTES (256 * KIB)
+#include <tellask/runtime.h>
 
 #define INDEX_NAME "index.html"
 #define PLAIN_TEXT "text/plain; charset=utf-8"
@@ -33,6 +31,12 @@ struct answer {
     char range[80];
     char date[32];
 };
+
+/* A long body leaves in pieces of this size. */
+static inline size_t site_piece_bytes(const ta_ctx *cx)
+{
+    return size_min(256 * KIB, ta_get_limits(cx)->max_message_bytes);
+}
 
 /* `facts` is for a file on disk, and otherwise NULL. */
 void tai_answer_plan(struct answer *answer, const ta_http_request *request, const asset *served,

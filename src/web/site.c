@@ -170,6 +170,7 @@ static void plan_file(struct answer *answer, ta_ctx *cx, const order *asked, fin
                   .policy = ""};
     tai_answer_plan(answer, &asked->request, &file,
                     &(struct file_facts){FILE_REGULAR, found.size, found.modified, found.stamp});
+    answer->most_piece = site_piece_bytes(cx);
 }
 
 TA_STEP(has_read, site, ta_bytes, (ta_promise(ta_http_response), reply), (ta_http_request, request),

@@ -157,15 +157,14 @@ def id_seeds():
 
 def site_seeds():
     index = pack({"files": [{"path": path, "type": "", "tag": "", "plain": 1} for path in "ab"]})
-    css = b'@layer a; @import url(a.html) layer(b) supports(a:b) print; a{b:url( "c\\41 ") image-set("d")}'
-    html = (
-        b"<!doctype html><html><head><base href=b/><title>a</title><link rel=import href=/app/a.html>"
-        b"<style>"
-        + css
-        + b"</style><script type=module>a</script><script src=/app/a.html defer></script>"
-        b"</head><body onload=a><pre> <!--a--></pre><dom-module><template><img src=a srcset='b 1x,c'"
-        b" style='a:url(b)'></template></dom-module><table><b>a<tr><td></table><svg><style>a</style>"
-    )
+    css = b"@layer a; @import url(a.html) layer(b) supports(a:b) print;"
+    css += b'a{b:url( "c\\41 ") image-set("d")}'
+    html = b"<!doctype html><html><head><base href=b/><title>a</title>"
+    html += b"<link rel=import href=/app/a.html><style>" + css + b"</style>"
+    html += b"<script type=module>a</script><script src=/app/a.html defer></script></head>"
+    html += b"<body onload=a><pre> <!--a--></pre><dom-module><template>"
+    html += b"<img src=a srcset='b 1x,c' style='a:url(b)'></template></dom-module>"
+    html += b"<table><b>a<tr><td></table><svg><style>a</style>"
     yield from (b"\0../x/%2e/y%20z?a#b", b"\1bytes=2-5", b"\2" + css)
     yield b"\3" + len(index).to_bytes(8, "little") + index + b"xy"
     yield from (b"\4" + html, b"\5" + html, b"\x15" + html.decode().encode("utf-16"))

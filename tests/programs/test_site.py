@@ -163,6 +163,16 @@ def test_a_large_file_goes_in_pieces_and_holds_nobody_up(site, tmp_path, query):
     assert (gzip.decompress(whole.body) if query else whole.body) == data
 
 
+def test_a_stalled_reader_does_not_keep_the_server_or_get_a_handler_blamed(site):
+    url = site("production", {"large.bin": bytes(50 << 20)})
+    with contextlib.closing(http.client.HTTPConnection(url.split("/")[2], timeout=60)) as link:
+        link.request("GET", "/large.bin")
+        assert link.getresponse().status == 200
+        site.server.process.terminate()
+        assert site.server.process.wait(30) == 0
+    assert "on_stop held" not in site.server.log
+
+
 def test_development_keeps_nothing_and_production_keeps_what_it_made(site, tmp_path):
     files = {"index.html": "<p>one", "a.js": "let  a; // why"}
     development, production = site("development", files), site("production", files)
