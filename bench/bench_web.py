@@ -274,7 +274,8 @@ def cached_page(app: str) -> Rows:
         nginx = max(both, key=lambda each: drive(each).count)
         servers = {"tellask": ours, "nginx": nginx}
         entrants = {name: (each, partial(drive, each)) for name, each in servers.items()}
-        return race(f"a cached page of {len(page):,} bytes", entrants, 0.9)
+        rows = race(f"a cached page of {len(page):,} bytes", entrants, 0.9)
+    return rows
 
 
 def pages() -> Rows:

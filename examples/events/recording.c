@@ -13,7 +13,7 @@ static const struct {
 } vocabularies[] = {
     {"level", "info info info info debug debug warning error"},
     {"host", "web-1 web-2 web-3 api-1 api-2 db-1 jobs-1"},
-    {"user", "ada alan barbara claude donald edsger frances grace józef ken linus margaret"},
+    {"user", "ada alan barbara dennis donald edsger frances grace józef ken linus margaret"},
     {"browser", "Chrome Edge Firefox Safari"},
     {"referrer", "direct newsletter search.example social.example"},
     {"sort_order", "newest price rating relevance"},
@@ -98,7 +98,8 @@ static event make_event(uint32_t number, char texts[MOST_FIELDS][TEXT_BYTES])
     const ta_type *kind = ta_typeof(event)->fields[choice].type;
 
     /* Every kind begins with the same fields. */
-    event made = {(event_kind)(choice + 1), {.click = {number, number * 7 + choice % 7}}};
+    event made = {(event_kind)(choice + 1),
+                  {.click = {.number = number, .time = number * 7 + choice % 7}}};
     for (uint32_t i = COMMON_NUMBERS; i < kind->count; i++) {
         const ta_field *field = &kind->fields[i];
         void *value = (char *)&made.as + field->offset;

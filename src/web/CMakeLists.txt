@@ -29,6 +29,7 @@ add_library(tellask::web-shared ALIAS tellask-web-shared)
 # The shared core hides its helpers, which hold no state; so those come from the archive behind it.
 target_link_libraries(tellask-web PUBLIC tellask::tellask)
 target_link_libraries(tellask-web-shared PUBLIC tellask::shared PRIVATE tellask::tellask)
+target_link_options(tellask-web-shared PRIVATE LINKER:--exclude-libs,libtellask.a)
 
 foreach(library tellask-web tellask-web-shared)
     tellask_compile(${library})
