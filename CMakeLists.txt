@@ -3,6 +3,7 @@ project(tellask VERSION 0.1.0 LANGUAGES C)
 
 option(TELLASK_PROGRAMS "Build the command-line tool and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TELLASK_WEB "Build tellask-web, if gumbo and brotli are found" ON)
+option(TELLASK_SPORE "Build tellask-spore, if Lua 5.4 is found" ON)
 option(TELLASK_TESTS "Build the tests (needs cmocka)" OFF)
 option(TELLASK_FUZZ "Build the fuzz targets (needs clang)" OFF)
 option(TELLASK_WERROR "Treat warnings as errors" OFF)

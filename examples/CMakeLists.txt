@@ -1,7 +1,13 @@
 tellask_program(hello hello.c)
-tellask_program(playground playground.c)
 tellask_program(playground-client playground_client.c)
 tellask_program(jobs jobs/main.c jobs/queue.c jobs/worker.c)
+
+if(TARGET tellask::spore)
+    tellask_program(playground playground.c)
+    tellask_program(census census/main.c census/shard.c)
+    target_link_libraries(playground PRIVATE tellask::spore)
+    target_link_libraries(census PRIVATE tellask::spore)
+endif()
 
 # A program whose pages, from NAME/web and shared, are packed and linked into its main.c.
 function(tellask_demo name)

@@ -9,6 +9,10 @@
 
 #include <inttypes.h>
 
+TA_STRUCT(person, (ta_str, name), (ta_list(int64_t), salaries));
+
+static const person people[] = {{"Heinz", {(const int64_t[]){4000, 5000, 6000}, 3}}};
+
 typedef struct {
     int64_t total;
 } player;
@@ -137,6 +141,32 @@ static int player_login(player *self, ta_ctx *cx, ta_promise(ta_ref(account)) re
     ta_ref(account) own = ta_spawn_with(cx, member, NULL, NULL, user);
     int status = own.id ? ta_login(cx, user, own) : TA_ENOMEM;
     return status == TA_OK ? ta_reply(cx, ta_ref(account), reply, own) : status;
+}
+
+TA_RECORDS(only, player, person, (size_t, index))
+{
+    return *at == 0 ? &people[index] : NULL;
+}
+
+/* The spore {"name": "average"}, which is C. */
+static int average(ta_spore_job *job)
+{
+    ta_list(int64_t) salaries = ((const person *)job->record)->salaries;
+    double sum = 0;
+    for (size_t i = 0; i < salaries.count; i++)
+        sum += (double)salaries.items[i];
+    return ta_spore_emit(job, ta_float(sum / (double)salaries.count));
+}
+
+static int player_with_person(player *self, ta_ctx *cx, ta_sink(ta_value) out, ta_str name,
+                              ta_spore spore)
+{
+    static const ta_spore_native natives[] = {{.name = "average", .each = average}, {0}};
+    static const ta_spore_options options = {.natives = natives};
+    for (size_t i = 0; i < sizeof people / sizeof *people; i++)
+        if (strcmp(people[i].name, name) == 0)
+            return ta_spore_run(self, cx, out, spore, &options, only, i);
+    return ta_fail(cx, out, "playground.unknown", "there is nobody of that name; try Heinz");
 }
 
 int main(int argc, char **argv)

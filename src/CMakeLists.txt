@@ -46,4 +46,6 @@ if(NOT TELLASK_SANITIZE)
     set_target_properties(tellask-malloc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
 
+include(../cmake/component.cmake)
 add_subdirectory(web)
+add_subdirectory(spore)

@@ -12,7 +12,7 @@ enum { MAX_NAME_BYTES = 255 };
 static const char *const taken[] = {
     "Awaitable", "Date",    "DictionaryInit", "EnumMapInit", "Int64",      "Map",
     "Partial",   "Promise", "ReadonlyMap",    "ReadonlySet", "Record",     "Reference",
-    "Remote",    "SetInit", "Source",         "Stream",      "Uint8Array", NULL};
+    "Remote",    "SetInit", "Source", "Spore",         "Stream",      "Uint8Array", NULL};
 
 static int compare_names(const void *one, const void *other)
 {

@@ -16,6 +16,7 @@ static const struct {
     [HELPER_REFERENCE] = {"Reference", NULL},
     [HELPER_REMOTE] = {"Remote", NULL},
     [HELPER_SOURCE] = {"Source", NULL},
+    [HELPER_SPORE] = {"Spore", NULL},
     [HELPER_STREAM] = {"Stream", NULL},
     [HELPER_DICTIONARY] = {"DictionaryInit", "<V> = Record<string, V> | ReadonlyMap<string, V>"},
     [HELPER_ENUM_MAP] = {"EnumMapInit",
@@ -66,6 +67,8 @@ static void put_scalar(struct module *module, const ta_value *type)
         i++;
     if (is_string(type, "int64") || is_string(type, "uint64"))
         put_helper(module, HELPER_INT64);
+    else if (is_string(type, "spore"))
+        put_helper(module, HELPER_SPORE);
     else
         fputs(scalars[i][1], module->out);
 }

@@ -14,6 +14,7 @@
 #include <tellask/net.h>
 #include <tellask/runtime.h>
 #include <tellask/sim.h>
+#include <tellask/spore.h>
 #include <tellask/stream.h>
 #include <tellask/types.h>
 #include <tellask/value.h>

@@ -6,6 +6,7 @@ import { connectOn } from "./client.js";
 import type { ConnectOptions, Remote, Untyped } from "./types.js";
 
 export * from "./codec/index.js";
+export * from "./spore.js";
 export type {
   Awaitable,
   CallOptions,

@@ -149,6 +149,7 @@ struct ta_ctx {
     const struct converter *converter;
     struct hub *hub; /* the rooms above keep their state here */
     struct net *net;
+    struct spores *spores;
     ta_options options;
     struct log log;
     struct error error;       /* ta_last_error */

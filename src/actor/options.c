@@ -49,6 +49,7 @@ void tai_options_complete(ta_options *options)
     scale(&limits->max_asks, budget, 65536, 64);
     scale(&limits->max_references, budget, 65536, 64);
     scale(&limits->max_tasks, budget, 1024, 16);
+    scale(&limits->max_spore_bytes, budget, 256 * MIB, 4 * MIB);
     scale(&limits->max_head_bytes, size_min(budget, GIB), 64 * KIB, 8 * KIB);
     scale(&limits->max_sessions, budget, 2000000, 64);
     scale(&limits->max_session_actors, size_min(budget, GIB), 1024, 64);

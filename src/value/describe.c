@@ -113,7 +113,8 @@ static ta_value use_of(struct describer *describer, const ta_type *type)
         return DICT(describer, entry("list", use_of(describer, type->item)),
                     entry("length", ta_uint(type->size / type->item->size)));
     case TA_KIND_CUSTOM:
-        return use_of(describer, type->item);
+        return strcmp(type->name, "ta_spore") == 0 ? ta_string("spore")
+                                                   : use_of(describer, type->item);
     case TA_KIND_MAP:
         return use_of_map(describer, type);
     case TA_KIND_STRUCT:

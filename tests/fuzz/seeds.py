@@ -170,6 +170,17 @@ def site_seeds():
     yield from (b"\4" + html, b"\5" + html, b"\x15" + html.decode().encode("utf-16"))
 
 
+def spore_seeds():
+    yield b"\0local r = ... for k, v in pairs(r) do emit({k, v, tostring(v)}) end emit(r.words.one)"
+    yield b"\0local t = {3, 1, n} table.sort(t, function(a, b) return a > b end) emit(table.concat(t))"
+    yield b"\0emit({pcall(string.gsub, ('a b'):rep(n), '(%w)', '%1%1')}) emit(('%5q'):format(1))"
+    yield b"\1local e = (...).entries deposit(e[1]) emit(echo({e, e})) close_accounts() emit(#e)"
+    yield b"\1for i = 1, 999 do emit(table.move((...).entries, 1, 3, i, {})) end crash()"
+    yield b"\2state.done = function() emit(utf8.char(state.n)) end state.n = ... finish()"
+    yield b"\2local x <const> = string.pack('i4z', ..., 'a') while x:find('.-b') or n do end"
+    yield from (b"\3a (b) c\n(%a+)%s*%b()()\n%1%%", b"\3aab-\n^[^b-d%]]-(.?)%1%f[%W]$\n%0")
+
+
 def seeds():
     timed = ORDER | {"placedAt": "2000-01-01T00:00:00.5+01:00", "places": {"-3": LINE}}
     packed = ORDER | {"placedAt": msgpack.Timestamp(1, 2), "places": {-3: LINE}}
@@ -195,6 +206,7 @@ def seeds():
         "http": [*http_seeds.to_listeners(), *http_seeds.to_clients()],
         "websocket": http_seeds.frames(),
         "site": list(site_seeds()),
+        "spore": list(spore_seeds()),
         "ids": list(id_seeds()),
         "protocol": [*protocol_seeds(), *lab_seeds(), *json_protocol_seeds()],
     }

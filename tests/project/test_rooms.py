@@ -56,10 +56,10 @@ def defined_symbols(*arguments):
 
 
 def test_no_symbol_can_collide_with_a_users():
-    libraries = [BUILD / "libtellask", BUILD / "libtellask-web"]
+    libraries = [BUILD / f"libtellask{part}" for part in ("", "-web", "-spore")]
     archives = [library.with_suffix(".a") for library in libraries]
     assert all(name.startswith(("ta_", "tai_")) for name in defined_symbols(*archives))
     headers = "".join(path.read_text() for path in sources("include"))
     declared = set(re.findall(r"^TA_API [^(]*?(\w+)\(", headers, re.MULTILINE))
-    core, web = (defined_symbols("-D", library.with_suffix(".so")) for library in libraries)
-    assert core | web == declared and not core & web
+    shared = [defined_symbols("-D", library.with_suffix(".so")) for library in libraries]
+    assert sorted(name for names in shared for name in names) == sorted(declared)

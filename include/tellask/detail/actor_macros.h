@@ -217,6 +217,34 @@
     }                                                                                             \
     static TA_STEP_HEAD_(name, A, T, __VA_ARGS__)
 
+/* A spore's records. The items follow the record's type, which is the skipped argument. */
+
+#define TA_RECORDS_HEAD_(name, A, T, ...)                                                         \
+    T const *name(A *self TA_UNUSED_, size_t *at TA_UNUSED_                                       \
+                  TA_EACH_B_(TA_PARAMETER_, TA_UNUSED_, __VA_ARGS__))
+
+#define TA_RECORDS_(name, A, T, ...)                                                              \
+    static TA_RECORDS_HEAD_(name, A, T, __VA_ARGS__);                                             \
+    TA_BUNDLE_(TA_GEN_(choice, name), 0, __VA_ARGS__)                                             \
+    static const void *TA_GEN_(find, name)(void *ta_self_, size_t *ta_at_,                        \
+                                           const void *ta_all_ TA_UNUSED_)                        \
+    {                                                                                             \
+        return name((A *)ta_self_, ta_at_ TA_EACH_B_(                                             \
+            TA_ARGUMENT_, (const TA_GEN_(choice, name) *)ta_all_, __VA_ARGS__));                  \
+    }                                                                                             \
+    TA_TABLE_(ta_records, TA_GEN_(records, name), sizeof(ta_records), TA_TEXT_(name),             \
+              ta_typeof(T), ta_typeof(TA_GEN_(choice, name)), TA_GEN_(find, name))                \
+    TA_INLINE_ int TA_GEN_(sow, name)(A *ta_self_, ta_ctx *ta_cx_, ta_sink(ta_value) ta_out_,     \
+                                      ta_spore ta_spore_, const ta_spore_options *ta_options_,    \
+                                      __typeof__(name) *ta_which_ TA_UNUSED_                      \
+                                      TA_EACH_B_(TA_PARAMETER_, , __VA_ARGS__))                   \
+    {                                                                                             \
+        TA_GEN_(choice, name) ta_all_ = {TA_EACH_B_(TA_INITIALIZER_, ~, __VA_ARGS__) 0};          \
+        return ta_raw_spore_run(ta_self_, ta_cx_, ta_out_.id, &ta_spore_, ta_options_,            \
+                                sizeof *ta_options_, &TA_GEN_(records, name), &ta_all_);          \
+    }                                                                                             \
+    static TA_RECORDS_HEAD_(name, A, T, __VA_ARGS__)
+
 /* Tasks. The items follow the result's type, which is the skipped argument. */
 
 #define TA_TASK_HEAD_(name, T, ...)                                                               \

@@ -1,0 +1,6 @@
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+tellask_program(spore-tellask tellask.c)
+target_link_libraries(spore-tellask PRIVATE tellask::spore)
+tellask_program(spore-redis redis.c)
+target_link_libraries(spore-redis PRIVATE PkgConfig::hiredis)
+add_custom_target(bench-spore DEPENDS spore-tellask spore-redis)

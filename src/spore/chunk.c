@@ -1,0 +1,261 @@
+#include "spore/chunk.h"
+
+#include "spore/convert.h"
+#include "spore/library.h"
+
+/* The main thread's stack, for the machine's whole life. The first three are the spore's too. */
+enum { CHUNK = 1, GLOBALS, STATE, THREAD };
+
+/* Some sources take quadratic time to compile, and that cannot pause. */
+enum { PIECE_BYTES = 256, MAX_COMPILING_MS = 100 };
+
+/* Compiling. */
+
+struct feed {
+    struct spore_job *job;
+    const char *rest;
+    size_t size;
+    uint64_t began;
+};
+
+static const char *next_piece(lua_State *lua, void *data, size_t *size)
+{
+    (void)lua;
+    struct feed *feed = data;
+    if (ta_now(feed->job->shown.cx) - feed->began > MAX_COMPILING_MS * MILLISECOND)
+        tai_job_failf(feed->job, TA_ELIMIT, NULL, "the spore takes over %d ms to compile",
+                      MAX_COMPILING_MS);
+    *size = feed->job->failure ? 0 : size_min(feed->size, PIECE_BYTES);
+    feed->rest += *size;
+    feed->size -= *size;
+    return feed->rest - *size;
+}
+
+static void fail_with_message(struct spore_job *job, const char *name, const char *where, lua_State *lua)
+{
+    size_t size;
+    const char *message = lua_tolstring(lua, -1, &size);
+    char shown[480];
+    size_t taken = tai_text_escape(shown, sizeof shown, message, size, false);
+    tai_job_failf(job, TA_EFAILED, name, "%s%s%s", strncmp(message, "spore:", 6) == 0 ? "" : where,
+                  shown, taken < size ? "..." : "");
+}
+
+static int set_up(lua_State *lua)
+{
+    lua_settop(lua, CHUNK);
+    tai_views_open(lua);
+    lua_createtable(lua, 0, 4);
+    lua_createtable(lua, 0, 1);
+    tai_library_push(lua);
+    lua_setfield(lua, -2, "__index");
+    lua_setmetatable(lua, GLOBALS);
+    lua_newtable(lua);
+    lua_pushnil(lua);
+    return THREAD;
+}
+
+void tai_chunk_compile(struct machine *machine)
+{
+    lua_State *lua = machine->main;
+    struct spore_job *job = machine->job;
+    size_t mark = machine->source_size >= 3 && memcmp(machine->source, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    struct feed feed = {job, machine->source + mark, machine->source_size - mark,
+                        ta_now(job->shown.cx)};
+    lua_pushcfunction(lua, set_up);
+    int status = lua_load(lua, next_piece, &feed, "=spore", "t");
+    if (status == LUA_OK && !job->failure)
+        status = lua_pcall(lua, 1, THREAD, 0);
+    if (status == LUA_ERRMEM)
+        tai_machine_explain_refusal(machine, NULL);
+    else if (status != LUA_OK)
+        fail_with_message(job, "spore.syntax", "", lua);
+    machine->meter.least_interval = machine->meter.interval;
+}
+
+/* What runs on the spore's thread. */
+
+static int concluded(lua_State *lua, int status, lua_KContext context)
+{
+    (void)status;
+    (void)context;
+    machine_of(lua)->job->phase = JOB_ENDED;
+    return 0;
+}
+
+static int conclude(lua_State *lua)
+{
+    struct machine *machine = machine_of(lua);
+    machine->job->phase = JOB_CONCLUDING;
+    machine->job->shown.record = NULL;
+    machine_begin_run(machine);
+    if (lua_getfield(lua, GLOBALS, "state") == LUA_TTABLE &&
+        lua_getfield(lua, -1, "done") == LUA_TFUNCTION)
+        lua_callk(lua, 0, 0, 0, concluded);
+    return concluded(lua, LUA_OK, 0);
+}
+
+static int run_records(lua_State *lua, int status, lua_KContext context)
+{
+    (void)status;
+    (void)context;
+    struct machine *machine = machine_of(lua);
+    struct spore_job *job = machine->job;
+    while (likely(!job_should_rest(job))) {
+        if (!job_advance(job))
+            return conclude(lua);
+        machine_begin_run(machine);
+        lua_pushvalue(lua, CHUNK);
+        tai_views_push_record(lua);
+        lua_callk(lua, 1, 0, 0, run_records);
+    }
+    job->shown.record = NULL;
+    return lua_yieldk(lua, 0, 0, run_records);
+}
+
+static bool is_reserved(const struct spore_job *job, const ta_value *name)
+{
+    static const char *const words[] = {"emit", "finish", "state"};
+    for (size_t i = 0; i < count_of(words); i++)
+        if (text_is(name->as.string, name->count, words[i]))
+            return true;
+    for (const ta_spore_function *given = job->options.functions; given && given->name; given++)
+        if (text_is(name->as.string, name->count, given->name))
+            return true;
+    return false;
+}
+
+static void set_captures(lua_State *lua, const ta_value *captures)
+{
+    lua_pushnil(lua);
+    for (size_t i = 0; captures->kind == TA_DICT && i < captures->count; i++) {
+        const ta_pair *pair = &captures->as.pairs[i];
+        if (pair->key.kind == TA_STRING && is_reserved(machine_of(lua)->job, &pair->key))
+            luaL_error(lua, "a capture cannot be named %s",
+                       tai_quote(pair->key.as.string, pair->key.count).text);
+        machine_spend(lua, 8);
+        tai_convert_push_leaf(lua, &pair->key);
+        tai_convert_push(lua, &pair->value, STATE + 1);
+        lua_rawset(lua, GLOBALS);
+    }
+    lua_pop(lua, 1);
+}
+
+static int begin(lua_State *lua)
+{
+    struct machine *machine = machine_of(lua);
+    machine_begin_run(machine);
+    lua_pushvalue(lua, GLOBALS);
+    lua_setupvalue(lua, CHUNK, 1);
+    lua_pushvalue(lua, STATE);
+    lua_setfield(lua, GLOBALS, "state");
+    tai_library_hand_functions(lua, GLOBALS);
+    set_captures(lua, machine->captures);
+    machine->job->phase = JOB_RECORDS;
+    return run_records(lua, LUA_OK, 0);
+}
+
+/* Driving that thread. */
+
+static int new_thread(lua_State *lua)
+{
+    lua_newthread(lua);
+    return 1;
+}
+
+/* Gives the number of arguments to resume with, or -1 if the job has failed. */
+static int prepare(struct machine *machine, lua_CFunction function)
+{
+    lua_State *lua = machine->main;
+    if (!machine->thread) {
+        lua_pushcfunction(lua, new_thread);
+        if (lua_pcall(lua, 0, 1, 0) != LUA_OK) {
+            tai_machine_explain_refusal(machine, NULL);
+            return -1;
+        }
+        machine->thread = lua_tothread(lua, -1);
+        lua_replace(lua, THREAD);
+    }
+    lua_pushcfunction(lua, function);
+    for (int i = CHUNK; i <= STATE; i++)
+        lua_pushvalue(lua, i);
+    lua_xmove(lua, machine->thread, 1 + STATE);
+    return STATE;
+}
+
+/* The error of a ta_spore_function keeps its name, unless the spore has caught and changed it. */
+static void explain_error(struct machine *machine, lua_State *lua)
+{
+    struct spore_job *job = machine->job;
+    struct phrase where = tai_machine_where(lua);
+    if (lua_type(lua, -1) == LUA_TNUMBER) {
+        tai_job_failf(job, TA_EFAILED, "spore.runtime", "%s%.17g", where.text, lua_tonumber(lua, -1));
+    } else if (lua_type(lua, -1) != LUA_TSTRING) {
+        tai_job_failf(job, TA_EFAILED, "spore.runtime", "%sthe error is a %s, not a message",
+                      where.text, luaL_typename(lua, -1));
+    } else {
+        const ta_error *raised = machine->raised;
+        bool is_raised = raised && strcmp(raised->message, lua_tostring(lua, -1)) == 0;
+        fail_with_message(job, is_raised ? raised->name : "spore.runtime", where.text, lua);
+    }
+}
+
+static void resume(struct machine *machine, lua_CFunction function)
+{
+    int count = machine->is_paused ? 0 : prepare(machine, function);
+    if (count < 0)
+        return;
+    lua_State *thread = machine->thread;
+    tai_machine_wake(machine);
+    int status = lua_resume(thread, NULL, count, &count);
+    if (status == LUA_YIELD)
+        tai_machine_rest(machine);
+    if (status == LUA_OK || status == LUA_YIELD)
+        return;
+
+    /* Resetting a thread would not do: one that failed in a hook runs no hook again. */
+    machine->thread = NULL;
+    if (machine->job->failure || machine->is_finishing)
+        return;
+    if (status == LUA_ERRMEM && machine->meter.refusal)
+        tai_machine_explain_refusal(machine, thread);
+    else
+        explain_error(machine, thread);
+}
+
+void tai_chunk_run(struct spore_job *job, const ta_value *captures)
+{
+    struct machine *machine = job->machine;
+    machine->captures = captures;
+    machine->views.epoch++;
+    tai_job_find_again(job);
+    resume(machine, begin);
+    if (machine->is_finishing && job->phase == JOB_RECORDS) {
+        machine->is_finishing = false;
+        resume(machine, conclude);
+    }
+    if (machine->is_finishing)
+        job->phase = JOB_ENDED;
+}
+
+/* Setting a field to nil allocates nothing, and so cannot raise an error. */
+static void empty(lua_State *lua, int table)
+{
+    for (lua_pushnil(lua); lua_next(lua, table);) {
+        lua_copy(lua, -2, -1);
+        lua_pushnil(lua);
+        lua_rawset(lua, table);
+    }
+}
+
+bool tai_chunk_clear(struct machine *machine)
+{
+    const ta_error *failure = machine->job->failure;
+    lua_State *lua = machine->main;
+    if (!lua || lua_gettop(lua) != THREAD || machine->is_paused ||
+        (failure && failure->code != TA_EFAILED))
+        return false;
+    empty(lua, GLOBALS);
+    empty(lua, STATE);
+    return true;
+}

@@ -1,0 +1,273 @@
+#include "spore/convert.h"
+
+#include "spore/machine.h"
+
+#include <stdlib.h>
+
+enum { MAX_DEPTH = 1024, WORK_A_VALUE = 4 };
+
+static void descend(lua_State *lua, unsigned depth)
+{
+    if (depth > MAX_DEPTH)
+        luaL_error(lua, "a value is nested over %d deep", MAX_DEPTH);
+    if (!lua_checkstack(lua, 8))
+        tai_machine_refuse(lua, REFUSED_MEMORY);
+}
+
+/* Into Lua. */
+
+void tai_convert_push_leaf(lua_State *lua, const ta_value *leaf)
+{
+    switch (leaf->kind) {
+    case TA_BOOL:
+        lua_pushboolean(lua, leaf->as.boolean);
+        break;
+    case TA_INT:
+        lua_pushinteger(lua, leaf->as.integer);
+        break;
+    case TA_UINT:
+        lua_pushnumber(lua, (lua_Number)leaf->as.uinteger);
+        break;
+    case TA_FLOAT:
+        lua_pushnumber(lua, leaf->as.real);
+        break;
+    case TA_TIME:
+        if (leaf->count == 0)
+            lua_pushinteger(lua, leaf->as.seconds);
+        else
+            lua_pushnumber(lua, (lua_Number)leaf->as.seconds + leaf->count / 1e9);
+        break;
+    case TA_STRING:
+    case TA_BYTES:
+    case TA_EXT:
+        lua_pushlstring(lua, leaf->as.string, leaf->count);
+        break;
+    default:
+        lua_pushnil(lua);
+    }
+}
+
+static void push(lua_State *lua, const ta_value *value, int met, unsigned depth)
+{
+    if (value->kind < TA_LIST) {
+        tai_convert_push_leaf(lua, value);
+        return;
+    }
+    descend(lua, depth);
+    if (lua_isnil(lua, met)) {
+        lua_newtable(lua);
+        lua_replace(lua, met);
+    }
+    bool is_list = value->kind == TA_LIST;
+    uint64_t shape = (uint64_t)value->count * 2 + is_list;
+    lua_Integer key = (lua_Integer)((uintptr_t)value->as.items ^ shape << 47);
+    if (lua_rawgeti(lua, met, key) != LUA_TNIL)
+        return;
+    lua_pop(lua, 1);
+    int room = (int)size_min(value->count, INT32_MAX / 2);
+    lua_createtable(lua, is_list ? room : 0, is_list ? 0 : room);
+    if (value->count > 0 || value->is_shared) {
+        lua_pushvalue(lua, -1);
+        lua_rawseti(lua, met, key);
+    }
+    for (size_t i = 0; i < value->count; i++) {
+        machine_spend(lua, WORK_A_VALUE);
+        if (is_list)
+            lua_pushinteger(lua, (lua_Integer)i + 1);
+        else
+            push(lua, &value->as.pairs[i].key, met, depth + 1);
+        push(lua, is_list ? &value->as.items[i] : &value->as.pairs[i].value, met, depth + 1);
+        lua_rawset(lua, -3);
+    }
+}
+
+void tai_convert_push(lua_State *lua, const ta_value *value, int met)
+{
+    push(lua, value, met, 0);
+}
+
+/* Out of Lua. */
+
+struct reading {
+    lua_State *lua;
+    struct machine *machine;
+    size_t bytes;
+};
+
+/* A container that has been read, or is being. */
+struct known {
+    ta_value value;
+    struct holder holder;
+};
+
+static void count_bytes(struct reading *reading, size_t bytes)
+{
+    size_t limit = reading->machine->job->options.max_memory_bytes;
+    reading->bytes = size_add(reading->bytes, bytes);
+    if (reading->bytes > limit)
+        tai_machine_exceed(reading->lua, "a value is over %s (limit max_memory_bytes)",
+                           tai_size_phrase(limit).text);
+    machine_spend(reading->lua, bytes / sizeof(ta_value) * WORK_A_VALUE);
+}
+
+static void *scratch(struct reading *reading, size_t size)
+{
+    void *block = ta_scratch(reading->machine->job->shown.cx, size);
+    if (!block)
+        tai_machine_refuse(reading->lua, REFUSED_SYSTEM);
+    return block;
+}
+
+static const struct known *open_container(struct reading *reading, const void *key, bool is_list,
+                                          size_t count, const struct holder *holder)
+{
+    size_t size = size_multiply(count, is_list ? sizeof(ta_value) : sizeof(ta_pair));
+    count_bytes(reading, size);
+    struct known *known = scratch(reading, sizeof *known + size);
+    known->value = ta_sized_(is_list ? TA_LIST : TA_DICT, known + 1, count);
+    known->holder = holder ? *holder : (struct holder){0};
+    if (count > 0 && !tai_table_set(&reading->machine->exported, key, (uintptr_t)known))
+        tai_machine_refuse(reading->lua, REFUSED_SYSTEM);
+    return known;
+}
+
+static ta_value read_holder(struct reading *reading, const struct holder *holder, unsigned depth);
+
+/* Text is copied, since a function that is given it may change the record. */
+static ta_value read_step(struct reading *reading, const struct holder *holder, size_t step,
+                          unsigned depth)
+{
+    union seen seen;
+    if (tai_views_look(reading->lua, tai_holder_step(holder, step), &seen))
+        return read_holder(reading, &seen.holder, depth + 1);
+    if (seen.leaf.kind >= TA_STRING) {
+        size_t size = seen.leaf.count;
+        count_bytes(reading, size);
+        char *copy = scratch(reading, size + 1);
+        if (size > 0)
+            memcpy(copy, seen.leaf.as.string, size);
+        copy[size] = '\0';
+        seen.leaf.as.string = copy;
+    }
+    return seen.leaf;
+}
+
+static ta_value read_holder(struct reading *reading, const struct holder *holder, unsigned depth)
+{
+    const void *key = table_key(holder_key(holder));
+    const struct known *known = table_get(&reading->machine->exported, key);
+    if (known && holder_same(&known->holder, holder))
+        return known->value;
+    descend(reading->lua, depth);
+    known = open_container(reading, key, holder->kind == HOLDER_LIST, holder->count, holder);
+    ta_value *items = (ta_value *)known->value.as.items;
+    ta_pair *pairs = (ta_pair *)known->value.as.pairs;
+    for (size_t i = 0; i < holder->count; i++) {
+        /* As on the wire, "@type" comes first. */
+        size_t step = holder->kind == HOLDER_NAMED ? (i + holder->count - 1) % holder->count : i;
+        if (holder->kind == HOLDER_LIST) {
+            items[i] = read_step(reading, holder, step, depth);
+            continue;
+        }
+        pairs[i].key = holder->kind == HOLDER_MAP
+                           ? read_step(reading, holder, step | STEP_KEY, depth)
+                           : ta_string(holder_field_name(holder, step));
+        pairs[i].value = read_step(reading, holder, step, depth);
+    }
+    return known->value;
+}
+
+/* Numbers in their order, and then strings in theirs. */
+static int order_pairs(const void *left, const void *right)
+{
+    const ta_value *a = &((const ta_pair *)left)->key;
+    const ta_value *b = &((const ta_pair *)right)->key;
+    if (a->kind != b->kind)
+        return a->kind - b->kind;
+    if (a->kind == TA_INT)
+        return (a->as.integer > b->as.integer) - (a->as.integer < b->as.integer);
+    if (a->kind != TA_STRING)
+        return 0;
+    int order = memcmp(a->as.string, b->as.string, size_min(a->count, b->count));
+    return order ? order : (a->count > b->count) - (a->count < b->count);
+}
+
+static ta_value read_value(struct reading *reading, int index, unsigned depth);
+
+/* A table whose keys are 1 to n is a list, and so is an empty one. */
+static ta_value read_table(struct reading *reading, int index, unsigned depth)
+{
+    lua_State *lua = reading->lua;
+    const void *key = lua_topointer(lua, index);
+    const struct known *known = table_get(&reading->machine->exported, key);
+    if (known)
+        return known->value;
+    descend(lua, depth);
+    size_t count = 0;
+    lua_Unsigned last = 0;
+    for (lua_pushnil(lua); lua_next(lua, index); lua_pop(lua, 1), count++)
+        last = lua_isinteger(lua, -2) && lua_tointeger(lua, -2) > 0
+                   ? size_max(last, (lua_Unsigned)lua_tointeger(lua, -2))
+                   : SIZE_MAX;
+    bool is_list = last == count;
+    known = open_container(reading, key, is_list, count, NULL);
+    ta_value *items = (ta_value *)known->value.as.items;
+    ta_pair *pairs = (ta_pair *)known->value.as.pairs;
+    int top = lua_gettop(lua);
+    lua_pushnil(lua);
+    for (size_t i = 0; lua_next(lua, index); lua_pop(lua, 1), i++) {
+        if (is_list) {
+            items[lua_tointeger(lua, -2) - 1] = read_value(reading, top + 2, depth + 1);
+        } else {
+            pairs[i].key = read_value(reading, top + 1, depth + 1);
+            pairs[i].value = read_value(reading, top + 2, depth + 1);
+        }
+    }
+    if (!is_list)
+        qsort(pairs, count, sizeof *pairs, order_pairs);
+    return known->value;
+}
+
+static ta_value read_value(struct reading *reading, int index, unsigned depth)
+{
+    lua_State *lua = reading->lua;
+    size_t size;
+    const char *text;
+    switch (lua_type(lua, index)) {
+    case LUA_TNIL:
+        return ta_nil();
+    case LUA_TBOOLEAN:
+        return ta_bool(lua_toboolean(lua, index));
+    case LUA_TNUMBER:
+        return lua_isinteger(lua, index) ? ta_int(lua_tointeger(lua, index))
+                                         : ta_float(lua_tonumber(lua, index));
+    case LUA_TSTRING:
+        text = lua_tolstring(lua, index, &size);
+        count_bytes(reading, size);
+        return tai_utf8_valid_prefix(text, size) == size ? ta_text(text, size)
+                                                         : ta_binary(text, size);
+    case LUA_TTABLE:
+        return read_table(reading, index, depth);
+    case LUA_TUSERDATA:
+    case LUA_TLIGHTUSERDATA:
+        return read_holder(reading, tai_views_holder(lua, index), depth);
+    default:
+        luaL_error(lua, "a %s cannot leave a spore", luaL_typename(lua, index));
+        return ta_nil();
+    }
+}
+
+size_t tai_convert_read(lua_State *lua, ta_value *values, int count)
+{
+    struct reading reading = {lua, machine_of(lua), (size_t)count * sizeof *values};
+    struct table *exported = &reading.machine->exported;
+
+    /* An error may have cut the last reading short. */
+    if (exported->count > 0)
+        tai_table_clear(exported);
+    for (int i = 0; i < count; i++)
+        values[i] = read_value(&reading, i + 1, 0);
+    if (exported->count > 0)
+        tai_table_clear(exported);
+    return reading.bytes;
+}

@@ -1,0 +1,79 @@
+/*
+ * A job's results: straight into the sink while it has credit, and else into the backlog.
+ */
+#include "spore/job.h"
+
+#include <tellask/tellask.h>
+
+struct result {
+    ta_value *value;
+    size_t bytes;
+};
+
+/* What a kept copy takes beyond its content. */
+enum { KEEPING_BYTES = 96 };
+
+/* The reader has gone, or has been given the error; so the rest has nowhere to go. */
+static int give_up(struct spore_job *job)
+{
+    int status = tai_job_fail(job, ta_last_error(job->shown.cx));
+    tai_output_free(job);
+    return status;
+}
+
+static int keep(struct spore_job *job, const ta_value *value, size_t bytes)
+{
+    struct backlog *backlog = &job->backlog;
+    struct result result = {ta_keep(NULL, ta_value, *value), bytes + KEEPING_BYTES};
+    if (!result.value || !tai_buffer_append(&backlog->kept, &result, sizeof result)) {
+        ta_drop(NULL, result.value);
+        return tai_job_fail(job, &tai_out_of_memory);
+    }
+    backlog->bytes += result.bytes;
+    job->spores->bytes += result.bytes;
+    return TA_OK;
+}
+
+int tai_output_send(struct spore_job *job, const ta_value *value, size_t bytes)
+{
+    job->output_bytes += bytes;
+    int status = job->backlog.bytes > 0 ? TA_EFULL
+                                        : ta_push(job->shown.cx, ta_value, job->sink, *value);
+    if (likely(status == TA_OK))
+        return TA_OK;
+    return status == TA_EFULL ? keep(job, value, bytes) : give_up(job);
+}
+
+static void drop_first(struct spore_job *job)
+{
+    struct backlog *backlog = &job->backlog;
+    const struct result *first = &buffer_items(&backlog->kept, struct result)[backlog->sent++];
+    ta_drop(NULL, first->value);
+    backlog->bytes -= first->bytes;
+    job->spores->bytes -= first->bytes;
+    if (backlog->bytes == 0) {
+        tai_buffer_free(&backlog->kept);
+        backlog->sent = 0;
+    }
+}
+
+void tai_output_flush(struct spore_job *job)
+{
+    struct backlog *backlog = &job->backlog;
+    while (backlog->bytes > 0) {
+        const struct result *first = &buffer_items(&backlog->kept, struct result)[backlog->sent];
+        int status = ta_push(job->shown.cx, ta_value, job->sink, *first->value);
+        if (status == TA_EFULL)
+            return;
+        if (status == TA_OK)
+            drop_first(job);
+        else
+            give_up(job);
+    }
+}
+
+void tai_output_free(struct spore_job *job)
+{
+    while (job->backlog.bytes > 0)
+        drop_first(job);
+}

@@ -1,0 +1,65 @@
+/*
+ * Lua's patterns, matched a bounded number of steps at a time.
+ *
+ * Lua's own matcher recurses in C and can take exponential time, where no hook can reach it. This one
+ * keeps all its state in the `match`, so it can be metered and paused. Classes are those of ASCII,
+ * whatever the locale. A malformed pattern is refused even if no match would reach the fault.
+ */
+#ifndef SPORE_PATTERN_H
+#define SPORE_PATTERN_H
+
+#include "base/compiler.h"
+
+enum { MAX_CAPTURES = 32 };
+
+struct pattern_item {
+    uint64_t set[4];
+    uint8_t kind;
+    uint8_t first; /* of a balanced pair; or the capture that is repeated */
+    uint8_t second;
+    size_t start; /* where the attempt under way has reached it */
+    size_t count; /* and how much it has taken */
+};
+
+struct search {
+    const uint8_t *subject;
+    size_t size;
+    size_t start; /* of the attempt under way, or of what was found */
+    size_t end;
+    size_t refused_end;
+    size_t next; /* item */
+    bool backs_up;
+    bool is_anchored;
+    unsigned capture_count;
+    uint32_t opens[MAX_CAPTURES];
+    uint32_t closes[MAX_CAPTURES];
+    size_t item_count;
+    struct pattern_item items[];
+};
+
+static inline size_t match_bytes(size_t pattern_size)
+{
+    return sizeof(struct search) + pattern_size * sizeof(struct pattern_item);
+}
+
+/* Gives NULL, or what is wrong with the pattern. */
+const char *tai_pattern_compile(struct search *match, const char *pattern, size_t size,
+                                bool may_anchor);
+
+/* Looks from `start` on, for a match that does not end at `refused_end`. */
+void tai_pattern_begin(struct search *match, size_t start, size_t refused_end);
+
+enum match_outcome { MATCH_FOUND, MATCH_NONE, MATCH_UNDECIDED };
+
+/* Takes about `steps`, and one pass over the subject at most beyond them. It adds them to `work`. */
+enum match_outcome tai_pattern_run(struct search *match, size_t steps, size_t *work);
+
+struct capture {
+    size_t start;
+    size_t size;
+    bool is_position;
+};
+
+struct capture tai_pattern_capture(const struct search *match, unsigned index);
+
+#endif
