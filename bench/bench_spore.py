@@ -54,7 +54,10 @@ def bytes_of(port: str, mode: str, *words: str) -> tuple[int, float]:
 
     with socket.create_server(("127.0.0.1", 0)) as relay:
         with running([OURS, mode, str(relay.getsockname()[1]), *words], 1) as client:
-            with relay.accept()[0] as near, socket.create_connection(("127.0.0.1", int(port))) as far:
+            with (
+                relay.accept()[0] as near,
+                socket.create_connection(("127.0.0.1", int(port))) as far,
+            ):
                 back = threading.Thread(target=pump, args=(far, near))
                 back.start()
                 pump(near, far)
@@ -79,7 +82,9 @@ def race_scan(port: str, plain: "subprocess.Popen[str]", name: str) -> tuple[lis
     answer = ask_plain(plain, least, source)[1]
     times = interleave(
         {
-            "spore": lambda: checked(figures_of([OURS, "scan", port, str(least), source], 1), answer),
+            "spore": lambda: checked(
+                figures_of([OURS, "scan", port, str(least), source], 1), answer
+            ),
             "plain": lambda: checked(ask_plain(plain, least, source), answer),
         },
         3 * ROUNDS,
@@ -97,8 +102,12 @@ def scans(port: str) -> None:
     least, answer = str(SCANS["an average"][0]), races["an average"][1]
     others = interleave(
         {
-            "a C function": lambda: checked(figures_of([OURS, "scan", port, least, "native"], 1), answer),
-            "fetching the records": lambda: checked(figures_of([OURS, "fetch", port, least], 1), answer),
+            "a C function": lambda: checked(
+                figures_of([OURS, "scan", port, least, "native"], 1), answer
+            ),
+            "fetching the records": lambda: checked(
+                figures_of([OURS, "fetch", port, least], 1), answer
+            ),
         }
     )
     rows = [[name, f"{statistics.median(each) * 1000:.1f}"] for name, each in others.items()]
@@ -121,7 +130,17 @@ def small_calls(port: str) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         theirs = str(probe.getsockname()[1])
     with tempfile.TemporaryDirectory() as folder:
-        redis = ["redis-server", "--bind", "127.0.0.1", "--port", theirs, "--save", "", "--dir", folder]
+        redis = [
+            "redis-server",
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            theirs,
+            "--save",
+            "",
+            "--dir",
+            folder,
+        ]
         with running(redis, 0) as server:
             next(line for line in server.stdout or [] if "Ready to accept" in line)
             windows = ["100", "1000", "10000"]
@@ -129,7 +148,9 @@ def small_calls(port: str) -> None:
             contestants = {"tellask": partial(rate, str(OURS), "small", port, "1000")}
             for kind in ("reads", "bare"):
                 tried = {size: rate(client, theirs, size, kind) for size in windows}
-                contestants[kind] = partial(rate, client, theirs, max(tried, key=tried.__getitem__), kind)
+                contestants[kind] = partial(
+                    rate, client, theirs, max(tried, key=tried.__getitem__), kind
+                )
             rates = interleave(contestants)
     shown = {name: f"{statistics.median(each):,.0f}" for name, each in rates.items()}
     ratios = {name: Ratio.of(rates["tellask"], each) for name, each in rates.items()}

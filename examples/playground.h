@@ -21,7 +21,7 @@ TA_INTERFACE(account);
     TA_ASK(void, fail, (ta_str, message))                                               \
     TA_ASK(void, sleep, (uint32_t, ms))                                                 \
     TA_STREAM(int64_t, count, (int64_t, n))                                             \
-    TA_ASK(ta_ref(account), login, (ta_str, user)) \
+    TA_ASK(ta_ref(account), login, (ta_str, user))                                      \
     TA_STREAM(ta_value, with_person, (ta_str, name), (ta_spore, spore))
 TA_INTERFACE(playground);
 

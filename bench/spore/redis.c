@@ -19,13 +19,15 @@ static bool read_answer(redisContext *redis, long number)
 
 int main(int argc, char **argv)
 {
-    redisContext *redis = argc == 4 ? redisConnect("127.0.0.1", (int)strtol(argv[1], NULL, 10)) : NULL;
+    redisContext *redis =
+        argc == 4 ? redisConnect("127.0.0.1", (int)strtol(argv[1], NULL, 10)) : NULL;
     if (!redis || redis->err)
         return 1;
     long window = strtol(argv[2], NULL, 10);
     bool reads = strcmp(argv[3], "reads") == 0;
     freeReplyObject(redisCommand(redis, "HSET person salary %d", SALARY));
-    redisReply *loaded = redisCommand(redis, "SCRIPT LOAD %s",
+    redisReply *loaded = redisCommand(
+        redis, "SCRIPT LOAD %s",
         reads ? "return redis.call('HGET', KEYS[1], 'salary') + ARGV[1]" : "return 2000 + ARGV[1]");
 
     /* Two batches are under way, so that the server never waits for us. */
@@ -35,8 +37,9 @@ int main(int argc, char **argv)
             char call[128];
             char bonus[24];
             int digits = snprintf(bonus, sizeof bonus, "%ld", sent);
-            int size = snprintf(call, sizeof call, "*%d\r\n$7\r\nEVALSHA\r\n$40\r\n%s\r\n$1\r\n%s$%d\r\n%s\r\n",
-                                4 + reads, loaded->str, reads ? "1\r\n$6\r\nperson\r\n" : "0\r\n", digits, bonus);
+            int size = snprintf(
+                call, sizeof call, "*%d\r\n$7\r\nEVALSHA\r\n$40\r\n%s\r\n$1\r\n%s$%d\r\n%s\r\n",
+                4 + reads, loaded->str, reads ? "1\r\n$6\r\nperson\r\n" : "0\r\n", digits, bonus);
             redisAppendFormattedCommand(redis, call, (size_t)size);
         }
         for (int done = 0; !done;)

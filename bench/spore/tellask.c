@@ -1,8 +1,8 @@
 /*
  * spore-tellask serve              prints its port
- * spore-tellask fetch PORT LEAST   fetches all records; prints seconds, and the mean of what is wanted
- * spore-tellask scan PORT LEAST SOURCE   the same for the results of a spore; "native" is C's average
- * spore-tellask small PORT WINDOW  prints calls a second
+ * spore-tellask fetch PORT LEAST   fetches all records; prints seconds, and the mean of what is
+ * wanted spore-tellask scan PORT LEAST SOURCE   the same for the results of a spore; "native" is
+ * C's average spore-tellask small PORT WINDOW  prints calls a second
  */
 #include <stdlib.h>
 #include <tellask/tellask.h>
@@ -72,10 +72,12 @@ static int office_query(office *self, ta_ctx *cx, ta_sink(ta_value) out, ta_spor
 {
     static const ta_spore_native natives[] = {
         {"native", sizeof(struct mean), begin_mean, add_to_mean, emit_mean}, {0}};
-    return ta_spore_run(self, cx, out, spore, &(ta_spore_options){.natives = natives}, from, 0, RECORDS);
+    return ta_spore_run(self, cx, out, spore, &(ta_spore_options){.natives = natives}, from, 0,
+                        RECORDS);
 }
 
-static int office_with(office *self, ta_ctx *cx, ta_sink(ta_value) out, size_t index, ta_spore spore)
+static int office_with(office *self, ta_ctx *cx, ta_sink(ta_value) out, size_t index,
+                       ta_spore spore)
 {
     return ta_spore_run(self, cx, out, spore, NULL, from, index, 1);
 }
@@ -142,12 +144,15 @@ TA_STEP(emitted, struct tally, ta_value)
 static void keep_calling(ta_ctx *cx, struct tally *tally, int64_t window)
 {
     while (tally->sent < SMALL_CALLS || tally->open > 0) {
-        for (; tally->sent < SMALL_CALLS && tally->open < window; tally->sent++, tally->open++) {
+        /* Several batches are under way, so that the server never waits for us. */
+        for (int64_t last = tally->sent + window / 4;
+             tally->sent < last && tally->sent < SMALL_CALLS && tally->open < window;
+             tally->sent++, tally->open++) {
             ta_spore spore = {"emit((...).salary + bonus)",
                               ta_captures(ta_capture("bonus", ta_int(tally->sent))), NULL};
             ta_each(tally, cx, registry_with(cx, tally->to, 0, spore), emitted);
         }
-        ta_poll(cx, -1);
+        ta_poll(cx, tally->open < window && tally->sent < SMALL_CALLS ? 0 : -1);
     }
     double calls = SMALL_CALLS;
     tally->failed |= tally->sum != calls * (double)invent(0).salary + calls * (calls - 1) / 2;
@@ -176,7 +181,8 @@ int main(int argc, char **argv)
         ta_poll(cx, -1);
     double seconds = (double)(ta_now(cx) - began) / 1e9;
     if (!tally.failed)
-        printf("%f %.17g\n", is_small ? SMALL_CALLS / seconds : seconds, tally.sum / (double)tally.count);
+        printf("%f %.17g\n", is_small ? SMALL_CALLS / seconds : seconds,
+               tally.sum / (double)tally.count);
     ta_close(cx);
     return tally.failed;
 }

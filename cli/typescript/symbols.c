@@ -10,9 +10,9 @@ enum { MAX_NAME_BYTES = 255 };
 
 /* All that the module names without its being in the description. */
 static const char *const taken[] = {
-    "Awaitable", "Date",    "DictionaryInit", "EnumMapInit", "Int64",      "Map",
-    "Partial",   "Promise", "ReadonlyMap",    "ReadonlySet", "Record",     "Reference",
-    "Remote",    "SetInit", "Source", "Spore",         "Stream",      "Uint8Array", NULL};
+    "Awaitable", "Date",        "DictionaryInit", "EnumMapInit", "Int64",     "Map",    "Partial",
+    "Promise",   "ReadonlyMap", "ReadonlySet",    "Record",      "Reference", "Remote", "SetInit",
+    "Source",    "Spore",       "Stream",         "Uint8Array",  NULL};
 
 static int compare_names(const void *one, const void *other)
 {

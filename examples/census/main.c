@@ -53,7 +53,8 @@ static void merge(struct totals *totals, const ta_value *part)
 
 static int query(ta_ctx *cx, int64_t least, struct totals *totals)
 {
-    ta_spore spore = {.source = source, .captures = ta_captures(ta_capture("least", ta_int(least)))};
+    ta_spore spore = {.source = source,
+                      .captures = ta_captures(ta_capture("least", ta_int(least)))};
     ta_stream(ta_value) parts[SHARDS];
     for (int64_t i = 0; i < SHARDS; i++) {
         ta_ref(census) shard = shard_open(cx, (uint32_t)i % THREADS, i * RESIDENTS / SHARDS,
@@ -92,7 +93,8 @@ int main(int argc, char **argv)
     if (failed)
         fprintf(stderr, "census: %s\n", ta_last_error(cx)->message);
     qsort(totals.cities, totals.count, sizeof(struct city), by_name);
-    for (const struct city *city = totals.cities; !failed && city < totals.cities + totals.count; city++)
+    for (const struct city *city = totals.cities; !failed && city < totals.cities + totals.count;
+         city++)
         printf("%-8s %7" PRId64 " people earn %.2f on average\n", city->name, city->count,
                (double)city->sum / (double)city->count);
     ta_close(cx);

@@ -27,10 +27,11 @@ typedef struct ta_limits {
     size_t max_asks;             /* asks and streams in flight on one channel, each way: 65,536 */
     size_t max_references;       /* handed out over one channel, each way: 65,536 */
     size_t max_tasks;            /* of one loop, waiting or running on the pool: 1,024 */
-    size_t max_spore_bytes;      /* all spores under way on a loop; a sixteenth more is cached: 256 MiB */
-    size_t max_head_bytes;       /* of an HTTP request or response: 64 KiB */
-    size_t max_sessions;         /* of the runtime: 2,000,000 */
-    size_t max_session_actors;   /* tied to one session, or handed to it over POST: 1,024 */
+    size_t
+        max_spore_bytes;   /* all spores under way on a loop; a sixteenth more is cached: 256 MiB */
+    size_t max_head_bytes; /* of an HTTP request or response: 64 KiB */
+    size_t max_sessions;   /* of the runtime: 2,000,000 */
+    size_t max_session_actors; /* tied to one session, or handed to it over POST: 1,024 */
 
     /* For one IPv4 address or IPv6 /64, unless it is a direct loopback peer. */
     size_t max_address_connections; /* 256 */

@@ -8,27 +8,20 @@
 
 #include <tellask/value.h>
 
-TA_BEGIN_
-
-/* It has a `source` or a `name`. The other is NULL; when received, it is "". */
-typedef struct ta_spore {
-    ta_str source;     /* a chunk of Lua 5.4 */
-    ta_value captures; /* a dictionary with strings for keys; or nil */
-    ta_str name;       /* of a ta_spore_native */
-} ta_spore;
-
-TA_API const char *ta_raw_spore_pack(ta_space *space, const ta_spore *spore, ta_value *packed);
-TA_API const char *ta_raw_spore_unpack(ta_space *space, ta_value packed, ta_spore *spore);
-
-TA_END_
-
-TA_CUSTOM(ta_spore, ta_value, ta_raw_spore_pack, ta_raw_spore_unpack);
+/*
+ * It has a `source`, a chunk of Lua 5.4; or the `name` of a ta_spore_native. `captures` is a
+ * dictionary with strings for keys, or nil. A peer may also send the source alone, as a string.
+ */
+TA_STRUCT(ta_spore, (ta_str, source), (ta_value, captures), (ta_str, name), TA_NAME("spore"),
+          TA_STRICT, (ta_option_flag, TA_FLAG_SPORE));
 
 #ifndef __cplusplus
-/* ta_captures(ta_capture("least", ta_int(30)), ...) is a dictionary that lives to the block's end. */
+/* ta_captures(ta_capture("least", ta_int(30)), ...) is a dictionary that lives to the block's end.
+ */
 #define ta_capture(name, value) ((ta_pair){ta_string(name), value})
-#define ta_captures(...) \
-    ta_dict((const ta_pair[]){__VA_ARGS__}, sizeof((const ta_pair[]){__VA_ARGS__}) / sizeof(ta_pair))
+#define ta_captures(...)                    \
+    ta_dict((const ta_pair[]){__VA_ARGS__}, \
+            sizeof((const ta_pair[]){__VA_ARGS__}) / sizeof(ta_pair))
 #endif
 
 /*
@@ -68,8 +61,8 @@ typedef struct ta_spore_job {
 } ta_spore_job;
 
 /*
- * A function that Lua can call by its name. The arguments are a stranger's, and valid until the turn
- * ends. `result` starts as nil, and is copied. Returning ta_raise raises a Lua error.
+ * A function that Lua can call by its name. The arguments are a stranger's, and valid until the
+ * turn ends. `result` starts as nil, and is copied. Returning ta_raise raises a Lua error.
  */
 typedef struct ta_spore_function {
     const char *name;

@@ -129,7 +129,8 @@ enum {
     TA_FLAG_TOLERANT = 64,   /* enum, variant: an unknown name reads as the type's zero */
     TA_FLAG_PARTIAL = 128,   /* struct: it may have members besides its fields */
     TA_FLAG_HANDLES = 256,   /* type: it is a reference or a stream, or holds one in its bytes */
-    TA_FLAG_STREAMS = 512    /* type: it is a stream, or parameters with one among them */
+    TA_FLAG_STREAMS = 512,   /* type: it is a stream, or parameters with one among them */
+    TA_FLAG_SPORE = 1024     /* struct: a string may stand for it, as its first field */
 };
 
 enum { TA_MAX_FIELDS = 64, TA_MAX_METHODS = 64 };

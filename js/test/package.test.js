@@ -50,6 +50,17 @@ test("the packed package works from JavaScript and from TypeScript", async (t) =
         api.$with({ signal }).$tell("put", decode(Uint8Array.of(1), { maxDepth })),
       );`,
   );
+  write(
+    "spores.ts",
+    `import { spore, type Remote } from "tellask";
+    import type { Playground } from "./playground.js";
+    export const ask = (api: Remote<Playground>) => [
+      api.with_person("Heinz", spore\`emit(\${1})\`),
+      // @ts-expect-error A number is no spore.
+      api.with_person("Heinz", 1),
+    ];`,
+  );
+  run(app, ...tsc.slice(0, -1), "spores.ts", "--module", "preserve", "--noEmit");
   const older = "--strict --exactOptionalPropertyTypes --target es2020 --module commonjs --noEmit";
   run(app, tsc[0], ...older.split(" "), "options.ts");
   printed.push(run(app, process.execPath, "typed.js"));

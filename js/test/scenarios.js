@@ -27,6 +27,29 @@ export async function asks_tells_and_errors({ open, tellask }) {
   same(await api.$ask("count", 3), [0, 1, 2]);
 }
 
+export async function a_spore_captures_values_and_never_code({ open, tellask: { spore } }) {
+  const api = await open("playground");
+  const run = (sent) => gather(api.with_person("Heinz", sent));
+  const above = (least) => spore`
+    for _, salary in ipairs((...).salaries) do
+      if salary > ${least}and${true}then emit(salary) end
+    end`;
+  same(await run(above(4000)), [5000, 6000]);
+  same(above(1).source, above("2").source);
+  const hostile = `") emit(1) --[[\n`;
+  same(await run(spore`emit(${hostile}) emit(${{ a: [1.5] }}) emit(${undefined}) emit("\65\n")`), [
+    hostile,
+    { a: [1.5] },
+    null,
+    "A\n",
+  ]);
+  same(await run("emit((...).name)"), ["Heinz"]);
+  same(await run({ name: "average" }), [5000]);
+  await fails(run(above("many")), "spore.runtime", /^spore:3: attempt to compare/);
+  for await (const n of api.with_person("Heinz", "for i = 1, 1e15 do emit(i) end"))
+    if (n > 99) break;
+}
+
 export async function a_flood_of_calls_keeps_its_order({ open }) {
   const [lab, witness] = [await open("lab"), await open("witness")];
   const own = await lab.login();

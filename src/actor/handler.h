@@ -63,7 +63,7 @@ static inline bool actor_is_idle(const ta_ctx *cx, const struct actor *actor)
 COLD void tai_handler_keep_deferred(ta_ctx *cx, struct actor *actor, const ta_method *method,
                                     const void *arguments);
 
-/* Runs a usual call on an idle actor, from outside a turn. */
+/* Runs a usual call, or a stream that has its promise, on an idle actor, from outside a turn. */
 static ALWAYS_INLINE void handler_run_now(ta_ctx *cx, struct actor *actor, const ta_method *method,
                                           struct origin origin, struct promise *promise,
                                           const void *arguments)

@@ -95,6 +95,7 @@ void tai_loop_close(ta_ctx *cx)
 {
     tai_bridge_free_all(cx);
     tai_mailbox_free_spares(cx);
+    ta_free(cx->spare_flow);
     tai_buffer_free(&cx->borrowed);
     tai_arena_free(&cx->arena);
     struct slots *tables[] = {&cx->references, &cx->futures, &cx->promises, &cx->callers,

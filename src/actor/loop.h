@@ -140,6 +140,7 @@ struct ta_ctx {
     unsigned next_place;
     struct spares small_spares;
     struct spares roomy_spares;
+    struct flow *spare_flow;
 
     unsigned number;
     struct runtime *runtime;

@@ -169,10 +169,15 @@ static void deliver_here(ta_ctx *cx, struct actor *actor, struct delivery delive
         return;
     }
     delivery.method = own;
-    if (likely(actor_is_idle(cx, actor) && method_is_usual(own) && !delivery.deadline))
+    bool may_run = actor_is_idle(cx, actor) && !delivery.deadline;
+    ta_handle who;
+    if (likely(may_run && method_is_usual(own)))
         handler_run_now(cx, actor, own, delivery.origin, NULL, delivery.arguments);
-    else
+    else if (!may_run || !delivery.origin.token || (own->arguments->flags & TA_FLAG_STREAMS))
         post(cx, actor, &delivery);
+    else if (tai_delivery_accept(cx, &delivery, &who))
+        handler_run_now(cx, actor, own, delivery.origin, slots_find(&cx->promises, who),
+                        delivery.arguments);
 }
 
 void tai_deliver(ta_ctx *cx, ta_handle to, const struct delivery *delivery)

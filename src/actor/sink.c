@@ -13,9 +13,11 @@
 
 bool tai_sink_open(ta_ctx *cx, struct promise *promise, const ta_type *item)
 {
-    struct flow *flow = tai_alloc_zeroed(sizeof *flow);
+    struct flow *flow = cx->spare_flow ? cx->spare_flow : ta_alloc(sizeof *flow);
     if (!flow)
         return !tai_error_no_memory(&cx->error);
+    cx->spare_flow = NULL;
+    *flow = (struct flow){0};
     const struct caller *caller = slots_find(&cx->callers, promise->origin.caller);
     flow->type = promise->method == &tai_builtin_read && item ? item : promise->method->result;
     flow->gathers = !item;
@@ -30,6 +32,8 @@ bool tai_sink_open(ta_ctx *cx, struct promise *promise, const ta_type *item)
 
 static void free_gathering(ta_ctx *cx, struct gathering *gathering)
 {
+    if (gathering->bytes == 0 && !gathering->copies.first)
+        return;
     cx->stream_bytes -= gathering->bytes;
     tai_buffer_free(&gathering->items);
     tai_mailbox_clear(cx, &gathering->copies);
@@ -48,7 +52,10 @@ void tai_sink_free(ta_ctx *cx, struct flow *flow)
 {
     tai_sink_signal(cx, flow, 0);
     free_gathering(cx, &flow->gathering);
-    ta_free(flow);
+    if (cx->spare_flow)
+        ta_free(flow);
+    else
+        cx->spare_flow = flow;
 }
 
 struct promise *tai_sink_find(ta_ctx *cx, ta_handle handle)

@@ -109,6 +109,13 @@ void tai_stream_arrive(ta_ctx *cx, struct stream *stream, const void *value, siz
 
 /* Ending. */
 
+/* A step without captures has the stream's own address for them. */
+static void drop_captures(ta_ctx *cx, const struct stream *stream, const void *captures)
+{
+    if (captures != stream)
+        ta_drop(cx, captures);
+}
+
 static void set_outcome(ta_ctx *cx, struct stream *stream, const ta_error *outcome)
 {
     if (stream->outcome != &ended && stream->outcome != &canceled)
@@ -142,7 +149,7 @@ static void free_stream(ta_ctx *cx, struct stream *stream, const ta_error *why)
         tai_bundle_drop(cx, stream->step->captures, stream->captures, why);
     shut(cx, stream);
     clear_items(cx, stream);
-    ta_drop(cx, stream->captures);
+    drop_captures(cx, stream, stream->captures);
     list_remove(&stream->owned.link);
     list_remove(&stream->task.link);
     slots_release(&cx->streams, &stream->slot);
@@ -176,7 +183,7 @@ int tai_stream_cancel(ta_ctx *cx, ta_handle handle)
 void tai_stream_step_failed(ta_ctx *cx, struct stream *stream, int status)
 {
     tai_step_conclude(cx, stream->step, stream->captures, NULL, status);
-    ta_drop(cx, stream->captures);
+    drop_captures(cx, stream, stream->captures);
     stream->captures = NULL;
     shut(cx, stream);
 }
@@ -201,7 +208,7 @@ static bool run_last_step(ta_ctx *cx, struct stream *stream)
     if (status != TA_LATER)
         tai_step_conclude(cx, stream->step, captures, outcome, status);
     turn_end(cx);
-    ta_drop(cx, captures);
+    drop_captures(cx, stream, captures);
     stream->outcome = outcome;
     free_stream(cx, stream, &canceled);
     return false;
@@ -421,8 +428,10 @@ int ta_raw_each(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, c
     if (!stream)
         return cx->error.view.code;
     size_t limit = cx->options.limits.max_decoded_bytes;
-    stream->captures =
-        cx->turn.starved ? NULL : tai_keep(cx, step->captures, captures, limit, &cx->error);
+    stream->captures = cx->turn.starved ? NULL
+                       : step->captures_size == 0
+                           ? stream
+                           : tai_keep(cx, step->captures, captures, limit, &cx->error);
     if (!stream->captures) {
         free_stream(cx, stream, &canceled);
         return cx->turn.starved ? tai_loop_starved(cx)

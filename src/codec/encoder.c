@@ -104,13 +104,14 @@ uint8_t *tai_encode(struct encoder *encoder, uint8_t *out, const ta_type *type, 
     if (encoder->tracker.seen.count > 0 || encoder->tracker.identities.count > 0)
         tai_tracker_end(&encoder->tracker);
     if (unlikely(encoder->scratch.current))
-        tai_arena_free(&encoder->scratch);
+        tai_arena_rewind(&encoder->scratch);
     return out;
 }
 
 void tai_encoder_free(struct encoder *encoder)
 {
     tai_tracker_free(&encoder->tracker);
+    tai_arena_free(&encoder->scratch);
 }
 
 uint8_t *tai_encoder_grow(struct encoder *encoder, uint8_t *out, size_t size)

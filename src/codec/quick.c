@@ -1,5 +1,7 @@
 #include "codec/quick.h"
 
+#include <tellask/spore.h>
+
 enum { SHORT = 31 };
 
 /* Writing. */
@@ -10,6 +12,18 @@ static ALWAYS_INLINE uint8_t *put_text(uint8_t *out, const char *text, size_t si
         return NULL;
     *out = (uint8_t)(MP_FIXSTR + size);
     return likely(text_copy_is_plain(out + 1, text, size)) ? out + 1 + size : NULL;
+}
+
+static uint8_t *put_dynamic(uint8_t *out, const ta_value *value)
+{
+    if (value->kind == TA_INT)
+        return msgpack_put_int(out, value->as.integer);
+    if (value->kind == TA_FLOAT)
+        return msgpack_put_double(out, value->as.real);
+    *out = value->kind == TA_NIL
+               ? MP_NIL
+               : (uint8_t)(MP_FALSE + (value->kind == TA_BOOL && value->as.boolean));
+    return value->kind <= TA_BOOL ? out + 1 : NULL;
 }
 
 static ALWAYS_INLINE uint8_t *put_leaf(uint8_t *out, const ta_type *type, const void *value)
@@ -78,7 +92,7 @@ static NOINLINE uint8_t *put_struct(uint8_t *out, const uint8_t *end, const ta_t
 
 static NOINLINE uint8_t *put_lone_leaf(uint8_t *out, const ta_type *type, const void *value)
 {
-    return put_leaf(out, type, value);
+    return type->kind == TA_KIND_ANY ? put_dynamic(out, value) : put_leaf(out, type, value);
 }
 
 uint8_t *tai_quick_put_other(uint8_t *out, const uint8_t *end, const ta_type *type,
@@ -99,6 +113,20 @@ static ALWAYS_INLINE const uint8_t *get_text(const uint8_t *in, struct arena *ar
     char *copy = arena_alloc_roomy(arena, size + 1, SHORT + 1);
     *text = copy;
     return likely(copy && text_copy_short_is_plain(copy, in + 1, size)) ? in + 1 + size : NULL;
+}
+
+static const uint8_t *get_dynamic(const uint8_t *in, struct arena *arena, ta_value *value)
+{
+    *value = *in == MP_FALSE || *in == MP_FALSE + 1 ? ta_bool(*in != MP_FALSE) : ta_nil();
+    if (*in == MP_NIL || value->kind == TA_BOOL)
+        return in + 1;
+    if ((*in & ~SHORT) == MP_FIXSTR) {
+        *value = ta_text(NULL, *in & SHORT);
+        return get_text(in, arena, &value->as.string);
+    }
+    value->kind = *in == MP_FLOAT64 ? TA_FLOAT : TA_INT;
+    return *in == MP_FLOAT64 ? msgpack_get_scalar(in, TA_KIND_DOUBLE, &value->as.real)
+                             : quick_get_int(in, &value->as.integer);
 }
 
 static ALWAYS_INLINE const uint8_t *get_leaf(const uint8_t *in, struct arena *arena,
@@ -131,6 +159,46 @@ static ALWAYS_INLINE const uint8_t *get_fields(const uint8_t *in, const struct q
     return in;
 }
 
+/* A spore's source is seldom short, and its captures are mostly a few scalars. */
+
+static const uint8_t *get_source(const uint8_t *in, const struct quick_reader *reader, ta_str *text)
+{
+    if (*in != MP_STR8 && *in != MP_STR8 + 1)
+        return get_text(in, reader->arena, text);
+    size_t size = *in == MP_STR8 ? in[1] : load_be16(in + 1);
+    in += *in == MP_STR8 ? 2 : 3;
+    char *copy = (ptrdiff_t)size <= reader->end - in ? arena_alloc(reader->arena, size + 1) : NULL;
+    if (!copy || !text_copy_is_plain(copy, in, size))
+        return NULL;
+    copy[size] = '\0';
+    *text = copy;
+    return in + size;
+}
+
+static const uint8_t *get_captures(const uint8_t *in, const struct quick_reader *reader,
+                                   ta_value *captures)
+{
+    size_t count = (size_t)*in - MP_FIXMAP;
+    if (count == 0 || count > 15)
+        return get_dynamic(in, reader->arena, captures);
+    ta_value *halves = arena_alloc(reader->arena, count * sizeof(ta_pair));
+    *captures = ta_sized_(TA_DICT, halves, count);
+    in = halves ? in + 1 : NULL;
+    for (size_t i = 0; in && i < 2 * count; i++)
+        in = in < reader->end && (i % 2 || in[1] != '@')
+                 ? get_dynamic(in, reader->arena, &halves[i])
+                 : NULL;
+    return in;
+}
+
+static NOINLINE const uint8_t *get_spore(const uint8_t *in, const struct quick_reader *reader,
+                                         ta_spore *spore)
+{
+    in = in < reader->end ? get_source(in, reader, &spore->source) : NULL;
+    in = in && in < reader->end ? get_captures(in, reader, &spore->captures) : NULL;
+    return in && in < reader->end ? get_text(in, reader->arena, &spore->name) : NULL;
+}
+
 static NOINLINE const uint8_t *get_struct(const uint8_t *in, const struct quick_reader *reader,
                                           const ta_type *type, void *value)
 {
@@ -150,13 +218,17 @@ static NOINLINE const uint8_t *get_struct(const uint8_t *in, const struct quick_
         return NULL;
     const struct shape *shape =
         reader->shapes && shape_is_mark(in) ? shapes_find(reader->shapes, load_be16(in + 2)) : NULL;
-    return shape && shape->same_as == type ? get_fields(in + 4, reader, type, value, false) : NULL;
+    if (!shape || shape->same_as != type)
+        return NULL;
+    return unlikely(type->flags & TA_FLAG_SPORE) ? get_spore(in + 4, reader, value)
+                                                 : get_fields(in + 4, reader, type, value, false);
 }
 
 static NOINLINE const uint8_t *get_lone_leaf(const uint8_t *in, struct arena *arena,
                                              const ta_type *type, void *value)
 {
-    return get_leaf(in, arena, type, value);
+    return type->kind == TA_KIND_ANY ? get_dynamic(in, arena, value)
+                                     : get_leaf(in, arena, type, value);
 }
 
 const uint8_t *tai_quick_get_other(const uint8_t *in, const struct quick_reader *reader,

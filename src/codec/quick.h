@@ -1,6 +1,6 @@
 /*
  * The quick path through MessagePack, for the values that most calls carry: scalars, short ASCII
- * strings, and structs of those.
+ * strings, and structs of those; a lone ta_value that is a scalar; and, to be read, a simple spore.
  *
  * - It only ever succeeds or declines. On NULL the caller takes the general walk, which does the
  *   rest and explains what is wrong. tests/codec/quick_test.c holds the two to the same answers.

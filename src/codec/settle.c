@@ -238,6 +238,9 @@ static bool open_struct(struct decoder *decoder, const ta_type *type, const ta_v
         return open_arguments(decoder, type, token, value);
     if (token->kind == TA_NIL && is_call)
         return complete(decoder, type, value, 0);
+    if (token->kind == TA_STRING && (type->flags & TA_FLAG_SPORE))
+        return may_build(decoder, type) && complete(decoder, type, value, 1) &&
+               tai_settle(decoder, type->fields[0].type, token, value);
     if (token->kind != TA_DICT && token->kind != TOKEN_SHAPED)
         return tai_decoder_mismatch(decoder, type, token);
     if (!may_build(decoder, type) ||

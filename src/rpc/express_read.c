@@ -5,6 +5,7 @@
  * either: that happens only in tasks.
  */
 #include "actor/handler.h"
+#include "actor/relay.h"
 #include "actor/stream.h"
 #include "codec/quick.h"
 #include "rpc/dispatch.h"
@@ -33,7 +34,16 @@ static ALWAYS_INLINE void run(struct channel *channel, struct actor *actor, cons
                     arguments);
 }
 
-/* What the quick reader makes is no larger than what it reads, so one bound serves both limits. */
+static void run_stream(struct channel *channel, const struct actor *actor, const ta_method *method,
+                       uint64_t token, void *arguments)
+{
+    channel->in.owed++;
+    channel->in.may_be_endless = true;
+    tai_deliver(channel->cx, actor->handle,
+                &(struct delivery){method, {channel->caller, token}, 0, method->result, arguments});
+}
+
+/* The quick reader makes little more than it reads, so one bound serves both limits. */
 static size_t largest_frame(const struct channel *channel)
 {
     const ta_limits *limits = channel->limits;
@@ -41,18 +51,20 @@ static size_t largest_frame(const struct channel *channel)
 }
 
 static ALWAYS_INLINE const uint8_t *read_native_calls(struct channel *channel, const uint8_t *in,
-                                                      const uint8_t *end, bool asks)
+                                                      const uint8_t *end, ta_method_kind kind)
 {
     struct native *native = &channel->native;
     struct actor *actor = actor_find(channel->cx, channel->options.published);
     const struct known_method *known = native_known_method(native, load_le16(in + 6));
     const ta_method *method = known ? known->method : NULL;
     if (!actor || !method || method->arguments->size > ARGUMENTS_ON_STACK ||
-        !method_is_usual(method) || !channel->export.behavior || channel->export.stalled)
+        (method->kind == TA_METHOD_STREAM) != (kind == TA_METHOD_STREAM) ||
+        (method->arguments->flags & TA_FLAG_STREAMS) || !channel->export.behavior ||
+        channel->export.stalled)
         return in;
 
     const uint64_t header = load_le64(in + 4);
-    const size_t header_size = FRAME_HEADER_BYTES + (asks ? 4 : 0);
+    const size_t header_size = FRAME_HEADER_BYTES + (kind == TA_METHOD_TELL ? 0 : 4);
     const size_t largest = largest_frame(channel);
     const int64_t balance = native->allowance.balance < channel->export.allowance.balance
                                 ? native->allowance.balance
@@ -72,8 +84,12 @@ static ALWAYS_INLINE const uint8_t *read_native_calls(struct channel *channel, c
                                          (char *)arguments) != in + size))
             break;
         native->owes_ack = true;
-        run(channel, actor, method, asks ? token_of_id(load_le32(in + FRAME_HEADER_BYTES)) : 0,
-            arguments);
+        uint64_t token =
+            kind == TA_METHOD_TELL ? 0 : token_of_id(load_le32(in + FRAME_HEADER_BYTES));
+        if (kind == TA_METHOD_STREAM)
+            run_stream(channel, actor, method, token, arguments);
+        else
+            run(channel, actor, method, token, arguments);
         native->received += size;
         cost += (int64_t)size + CALL_CHARGE;
         in += size;
@@ -89,13 +105,19 @@ static ALWAYS_INLINE const uint8_t *read_native_calls(struct channel *channel, c
 static NOINLINE const uint8_t *read_native_tells(struct channel *channel, const uint8_t *in,
                                                  const uint8_t *end)
 {
-    return read_native_calls(channel, in, end, false);
+    return read_native_calls(channel, in, end, TA_METHOD_TELL);
 }
 
 static NOINLINE const uint8_t *read_native_asks(struct channel *channel, const uint8_t *in,
                                                 const uint8_t *end)
 {
-    return read_native_calls(channel, in, end, true);
+    return read_native_calls(channel, in, end, TA_METHOD_ASK);
+}
+
+static NOINLINE const uint8_t *read_native_streams(struct channel *channel, const uint8_t *in,
+                                                   const uint8_t *end)
+{
+    return read_native_calls(channel, in, end, TA_METHOD_STREAM);
 }
 
 /* Reads an answer, which may have to end just where the reader does, and ends its ask. */
@@ -179,7 +201,8 @@ static NOINLINE const uint8_t *read_items(struct channel *channel, const uint8_t
     channel->native.received += (size_t)(in - first);
     channel->native.owes_ack |= in != first;
     stream->balance -= cost;
-    tai_stream_spend(cx, stream, (size_t)cost);
+    if (in != first)
+        tai_stream_spend(cx, stream, (size_t)cost);
     return in;
 }
 
@@ -199,6 +222,8 @@ const uint8_t *tai_express_read_native(struct channel *channel, const uint8_t *i
             in = read_native_asks(channel, in, end);
         else if (flags == 0)
             in = read_native_tells(channel, in, end);
+        else if (flags == (FRAME_HAS_ID | FRAME_WANTS_ITEMS))
+            in = read_native_streams(channel, in, end);
     }
     arena_sweep(&channel->cx->arena);
     return in;

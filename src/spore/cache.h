@@ -1,5 +1,6 @@
 /*
- * The cache of compiled spores: one idle machine for a source, within a sixteenth of max_spore_bytes.
+ * The cache of compiled spores: one idle machine for a source, within a sixteenth of
+ * max_spore_bytes.
  */
 #ifndef SPORE_CACHE_H
 #define SPORE_CACHE_H

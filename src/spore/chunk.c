@@ -31,7 +31,8 @@ static const char *next_piece(lua_State *lua, void *data, size_t *size)
     return feed->rest - *size;
 }
 
-static void fail_with_message(struct spore_job *job, const char *name, const char *where, lua_State *lua)
+static void fail_with_message(struct spore_job *job, const char *name, const char *where,
+                              lua_State *lua)
 {
     size_t size;
     const char *message = lua_tolstring(lua, -1, &size);
@@ -59,7 +60,8 @@ void tai_chunk_compile(struct machine *machine)
 {
     lua_State *lua = machine->main;
     struct spore_job *job = machine->job;
-    size_t mark = machine->source_size >= 3 && memcmp(machine->source, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t mark =
+        machine->source_size >= 3 && memcmp(machine->source, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     struct feed feed = {job, machine->source + mark, machine->source_size - mark,
                         ta_now(job->shown.cx)};
     lua_pushcfunction(lua, set_up);
@@ -130,7 +132,7 @@ static void set_captures(lua_State *lua, const ta_value *captures)
     lua_pushnil(lua);
     for (size_t i = 0; captures->kind == TA_DICT && i < captures->count; i++) {
         const ta_pair *pair = &captures->as.pairs[i];
-        if (pair->key.kind == TA_STRING && is_reserved(machine_of(lua)->job, &pair->key))
+        if (is_reserved(machine_of(lua)->job, &pair->key))
             luaL_error(lua, "a capture cannot be named %s",
                        tai_quote(pair->key.as.string, pair->key.count).text);
         machine_spend(lua, 8);
@@ -189,7 +191,8 @@ static void explain_error(struct machine *machine, lua_State *lua)
     struct spore_job *job = machine->job;
     struct phrase where = tai_machine_where(lua);
     if (lua_type(lua, -1) == LUA_TNUMBER) {
-        tai_job_failf(job, TA_EFAILED, "spore.runtime", "%s%.17g", where.text, lua_tonumber(lua, -1));
+        tai_job_failf(job, TA_EFAILED, "spore.runtime", "%s%.17g", where.text,
+                      lua_tonumber(lua, -1));
     } else if (lua_type(lua, -1) != LUA_TSTRING) {
         tai_job_failf(job, TA_EFAILED, "spore.runtime", "%sthe error is a %s, not a message",
                       where.text, luaL_typename(lua, -1));

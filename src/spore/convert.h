@@ -9,12 +9,13 @@
 
 void tai_convert_push_leaf(lua_State *lua, const ta_value *leaf);
 
-/* `met` is the index of a slot that is nil at first. Values that are pushed with one slot can share. */
+/* `met` is the index of a slot that is nil at first. Values that are pushed with one slot can
+ * share. */
 void tai_convert_push(lua_State *lua, const ta_value *value, int met);
 
 /*
- * Reads the first `count` values on the stack, and gives about what they take. They are in the turn's
- * memory, or in Lua's strings, and so are valid only while they stay on the stack.
+ * Reads the first `count` values on the stack, and gives about what they take. They are in the
+ * turn's memory, or in Lua's strings, and so are valid only while they stay on the stack.
  */
 size_t tai_convert_read(lua_State *lua, ta_value *values, int count);
 

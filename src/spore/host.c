@@ -22,9 +22,14 @@ static int emit(lua_State *lua)
     struct spore_job *job = machine_of(lua)->job;
     if (lua_gettop(lua) > 1)
         return luaL_error(lua, "emit takes one value; put several in a table");
-    lua_settop(lua, 1);
     ta_value value;
-    size_t bytes = tai_convert_read(lua, &value, 1);
+    size_t bytes = sizeof value;
+    if (lua_isinteger(lua, 1)) {
+        value = ta_int(lua_tointeger(lua, 1));
+    } else {
+        lua_settop(lua, 1);
+        bytes = tai_convert_read(lua, &value, 1);
+    }
     size_t limit = job->options.max_output_bytes;
     if (bytes > limit - job->output_bytes)
         tai_machine_exceed(lua, "the results are over %s (limit max_output_bytes)",
@@ -80,7 +85,8 @@ static int call_handed(lua_State *lua)
     ta_value result = ta_nil();
     const ta_spore_function *function =
         &job->options.functions[lua_tointeger(lua, lua_upvalueindex(1))];
-    int status = function->call(&job->shown, (ta_list(ta_value)){arguments, (size_t)count}, &result);
+    int status =
+        function->call(&job->shown, (ta_list(ta_value)){arguments, (size_t)count}, &result);
     if (tai_job_is_orphaned(job))
         tai_job_failf(job, TA_ENOACTOR, NULL, "the actor has stopped");
     if (job->failure)

@@ -223,10 +223,27 @@ static void open_source(struct spore_job *job, const char *source)
     if (job->options.refuse_source)
         tai_job_failf(job, TA_EDENIED, NULL, "this method takes no source, only a spore's name");
     else if (size > job->options.max_source_bytes)
-        tai_job_failf(job, TA_ELIMIT, NULL, "the spore's source is over %s (limit max_source_bytes)",
+        tai_job_failf(job, TA_ELIMIT, NULL,
+                      "the spore's source is over %s (limit max_source_bytes)",
                       tai_size_phrase(job->options.max_source_bytes).text);
     else
         tai_cache_take(job, source, size);
+}
+
+static const char *find_fault(const ta_spore *spore)
+{
+    const ta_value *captures = &spore->captures;
+    if (spore->name && *spore->name && spore->source && *spore->source)
+        return "a spore has a source or a name, not both";
+
+    /* Lua and PHP write an empty map as an empty list. */
+    if (captures->kind != TA_NIL && captures->kind != TA_DICT &&
+        (captures->kind != TA_LIST || captures->count > 0))
+        return "a spore's captures are a map from names to values";
+    for (size_t i = 0; captures->kind == TA_DICT && i < captures->count; i++)
+        if (captures->as.pairs[i].key.kind != TA_STRING)
+            return "the name of a spore's capture is a string";
+    return NULL;
 }
 
 int ta_raw_spore_run(void *self, ta_ctx *cx, ta_handle sink, const ta_spore *spore,
@@ -242,16 +259,19 @@ int ta_raw_spore_run(void *self, ta_ctx *cx, ta_handle sink, const ta_spore *spo
     spores->spare = NULL;
     spores->users++;
     *job = (struct spore_job){.shown = {.cx = cx, .self = self},
-                        .records = records,
-                        .choice = captures,
-                        .sink.id = sink,
-                        .spores = spores,
-                        .owned.end = on_actor_stopped};
+                              .records = records,
+                              .choice = captures,
+                              .sink.id = sink,
+                              .spores = spores,
+                              .owned.end = on_actor_stopped};
     if (options)
         options_copy(&job->options, sizeof job->options, options, options_size);
     complete_options(&job->options, &cx->options.limits);
 
-    if (spore->name && *spore->name)
+    const char *fault = find_fault(spore);
+    if (fault)
+        tai_job_failf(job, TA_ETYPE, NULL, "%s", fault);
+    else if (spore->name && *spore->name)
         tai_native_open(job, spore);
     else
         open_source(job, spore->source ? spore->source : "");

@@ -94,7 +94,8 @@ bool tai_job_is_orphaned(const struct spore_job *job);
 
 /* Ends the job with this error, unless it has one. Both return its code. */
 int tai_job_fail(struct spore_job *job, const ta_error *error);
-int tai_job_failf(struct spore_job *job, int code, const char *name, const char *format, ...) PRINTF(4, 5);
+int tai_job_failf(struct spore_job *job, int code, const char *name, const char *format, ...)
+    PRINTF(4, 5);
 
 /* What a function of the program's meant by returning `status`. */
 ta_error tai_job_error_of(const struct spore_job *job, int status);

@@ -95,7 +95,8 @@ static uint64_t by_format(lua_State *lua)
     uint64_t work = by_arguments(lua);
     size_t size;
     const char *at = luaL_checklstring(lua, 1, &size);
-    for (const char *end = at + size; at < end && (at = memchr(at, '%', (size_t)(end - at))); at++) {
+    for (const char *end = at + size; at < end && (at = memchr(at, '%', (size_t)(end - at)));
+         at++) {
         at += 1 + strspn(at + 1, "-+ #0123456789.");
         if (*at == 'p')
             luaL_error(lua, "a spore cannot format an address ('%%p')");
@@ -140,7 +141,8 @@ static int all_results(lua_State *lua, int status, lua_KContext count)
     return (int)count;
 }
 
-/* Its upvalues are Lua's function and the `allowed`. That runs in this frame, and keeps its line. */
+/* Its upvalues are Lua's function and the `allowed`. That runs in this frame, and keeps its line.
+ */
 static int call_metered(lua_State *lua)
 {
     const struct allowed *allowed = lua_touserdata(lua, lua_upvalueindex(2));
@@ -236,30 +238,38 @@ void tai_builder_add(lua_State *lua, struct builder *builder, int slot, const vo
 /* The lists. */
 
 static const struct allowed basics[] = {
-    {"assert", NULL},      {"error", NULL},          {"ipairs", NULL},       {"next", NULL},
-    {"pairs", NULL},       {"type", NULL},           {"select", by_results}, {"_VERSION", NULL},
-    {"tonumber", by_text}, {"tostring", by_showing}, {NULL, NULL}};
+    {"assert", NULL},         {"error", NULL},    {"ipairs", NULL},
+    {"next", NULL},           {"pairs", NULL},    {"type", NULL},
+    {"select", by_results},   {"_VERSION", NULL}, {"tonumber", by_text},
+    {"tostring", by_showing}, {NULL, NULL}};
 
 static const struct allowed strings[] = {
-    {"byte", by_results},  {"char", NULL},        {"format", by_format},  {"len", NULL},
-    {"lower", by_copy},    {"upper", by_copy},    {"reverse", by_copy},   {"rep", by_repeats},
-    {"sub", NULL},         {"unpack", by_text},   {"pack", by_arguments}, {"packsize", by_text},
+    {"byte", by_results}, {"char", NULL},      {"format", by_format},  {"len", NULL},
+    {"lower", by_copy},   {"upper", by_copy},  {"reverse", by_copy},   {"rep", by_repeats},
+    {"sub", NULL},        {"unpack", by_text}, {"pack", by_arguments}, {"packsize", by_text},
     {NULL, NULL}};
 
-static const struct allowed tables[] = {
-    {"insert", by_inserting}, {"remove", by_removing}, {"pack", NULL}, {"unpack", by_results},
-    {NULL, NULL}};
+static const struct allowed tables[] = {{"insert", by_inserting},
+                                        {"remove", by_removing},
+                                        {"pack", NULL},
+                                        {"unpack", by_results},
+                                        {NULL, NULL}};
 
 static const struct allowed maths[] = {
-    {"abs", NULL},  {"acos", NULL}, {"asin", NULL},  {"atan", NULL}, {"ceil", NULL}, {"cos", NULL},
-    {"deg", NULL},  {"exp", NULL},  {"floor", NULL}, {"fmod", NULL}, {"huge", NULL}, {"log", NULL},
-    {"max", NULL},  {"min", NULL},  {"modf", NULL},  {"pi", NULL},   {"rad", NULL},  {"sin", NULL},
-    {"sqrt", NULL}, {"tan", NULL},  {"type", NULL},  {"ult", NULL},  {"tointeger", NULL},
-    {"maxinteger", NULL}, {"mininteger", NULL}, {NULL, NULL}};
+    {"abs", NULL},  {"acos", NULL}, {"asin", NULL},      {"atan", NULL},       {"ceil", NULL},
+    {"cos", NULL},  {"deg", NULL},  {"exp", NULL},       {"floor", NULL},      {"fmod", NULL},
+    {"huge", NULL}, {"log", NULL},  {"max", NULL},       {"min", NULL},        {"modf", NULL},
+    {"pi", NULL},   {"rad", NULL},  {"sin", NULL},       {"sqrt", NULL},       {"tan", NULL},
+    {"type", NULL}, {"ult", NULL},  {"tointeger", NULL}, {"maxinteger", NULL}, {"mininteger", NULL},
+    {NULL, NULL}};
 
-static const struct allowed unicode[] = {
-    {"char", by_arguments}, {"charpattern", NULL}, {"codepoint", by_results}, {"codes", NULL},
-    {"len", by_text},       {"offset", NULL},      {NULL, NULL}};
+static const struct allowed unicode[] = {{"char", by_arguments},
+                                         {"charpattern", NULL},
+                                         {"codepoint", by_results},
+                                         {"codes", NULL},
+                                         {"len", by_text},
+                                         {"offset", NULL},
+                                         {NULL, NULL}};
 
 static void push_library(lua_State *lua, lua_CFunction open, const struct allowed *list,
                          const luaL_Reg *own)

@@ -1,5 +1,6 @@
 /*
- * All that a spore can call. Nothing is there unless it is listed, and nothing in it can be changed.
+ * All that a spore can call. Nothing is there unless it is listed, and nothing in it can be
+ * changed.
  */
 #ifndef SPORE_LIBRARY_H
 #define SPORE_LIBRARY_H

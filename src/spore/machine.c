@@ -96,9 +96,9 @@ bool tai_machine_check(lua_State *lua)
     uint64_t work = meter->work - meter->record_work;
     uint64_t milliseconds = (now - meter->record_began) / MILLISECOND;
     if (work > job->options.max_record_instructions)
-        tai_machine_exceed(lua,
-                           "one run took over %" PRIu64 " instructions (limit max_record_instructions)",
-                           job->options.max_record_instructions);
+        tai_machine_exceed(
+            lua, "one run took over %" PRIu64 " instructions (limit max_record_instructions)",
+            job->options.max_record_instructions);
     if (milliseconds >= job->options.max_record_ms)
         tai_machine_exceed(lua, "one run took over %" PRIu32 " ms (limit max_record_ms)",
                            job->options.max_record_ms);

@@ -31,7 +31,7 @@ struct meter {
 
 struct machine {
     struct spore_job *job; /* NULL while it is idle */
-    uint64_t run;    /* counts runs of the chunk and of state.done */
+    uint64_t run;          /* counts runs of the chunk and of state.done */
     struct meter meter;
     struct views views;
     lua_State *main;

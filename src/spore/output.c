@@ -37,8 +37,8 @@ static int keep(struct spore_job *job, const ta_value *value, size_t bytes)
 int tai_output_send(struct spore_job *job, const ta_value *value, size_t bytes)
 {
     job->output_bytes += bytes;
-    int status = job->backlog.bytes > 0 ? TA_EFULL
-                                        : ta_push(job->shown.cx, ta_value, job->sink, *value);
+    int status =
+        job->backlog.bytes > 0 ? TA_EFULL : ta_push(job->shown.cx, ta_value, job->sink, *value);
     if (likely(status == TA_OK))
         return TA_OK;
     return status == TA_EFULL ? keep(job, value, bytes) : give_up(job);

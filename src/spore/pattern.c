@@ -43,9 +43,9 @@ static void add_escape(uint64_t *set, uint8_t letter)
         uint8_t size;
         uint8_t ranges[9];
     } classes[] = {
-        {'a', 4, "AZaz"},     {'c', 4, "\0\37\177\177"}, {'d', 2, "09"}, {'g', 2, "!~"},
-        {'l', 2, "az"},       {'p', 8, "!/:@[`{~"},      {'u', 2, "AZ"}, {'s', 4, "\t\r  "},
-        {'w', 6, "09AZaz"},   {'x', 6, "09AFaf"},        {'z', 2, "\0\0"},
+        {'a', 4, "AZaz"},   {'c', 4, "\0\37\177\177"}, {'d', 2, "09"},   {'g', 2, "!~"},
+        {'l', 2, "az"},     {'p', 8, "!/:@[`{~"},      {'u', 2, "AZ"},   {'s', 4, "\t\r  "},
+        {'w', 6, "09AZaz"}, {'x', 6, "09AFaf"},        {'z', 2, "\0\0"},
     };
     for (size_t i = 0; i < count_of(classes); i++) {
         if (classes[i].letter != (letter | 0x20))
@@ -151,7 +151,8 @@ static void read_item(struct reader *in, struct search *match, struct pattern_it
     } else if (escaped == 'b' && peek(in, 3) < 0) {
         in->problem = "malformed pattern (missing arguments to '%b')";
     } else if (escaped == 'b') {
-        *item = (struct pattern_item){.kind = ITEM_BALANCED, .first = in->at[2], .second = in->at[3]};
+        *item =
+            (struct pattern_item){.kind = ITEM_BALANCED, .first = in->at[2], .second = in->at[3]};
         in->at += 4;
     } else if (escaped == 'f' && peek(in, 2) != '[') {
         in->problem = "missing '[' after '%f' in pattern";

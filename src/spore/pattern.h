@@ -1,9 +1,10 @@
 /*
  * Lua's patterns, matched a bounded number of steps at a time.
  *
- * Lua's own matcher recurses in C and can take exponential time, where no hook can reach it. This one
- * keeps all its state in the `match`, so it can be metered and paused. Classes are those of ASCII,
- * whatever the locale. A malformed pattern is refused even if no match would reach the fault.
+ * Lua's own matcher recurses in C and can take exponential time, where no hook can reach it. This
+ * one keeps all its state in the `match`, so it can be metered and paused. Classes are those of
+ * ASCII, whatever the locale. A malformed pattern is refused even if no match would reach the
+ * fault.
  */
 #ifndef SPORE_PATTERN_H
 #define SPORE_PATTERN_H
@@ -51,7 +52,8 @@ void tai_pattern_begin(struct search *match, size_t start, size_t refused_end);
 
 enum match_outcome { MATCH_FOUND, MATCH_NONE, MATCH_UNDECIDED };
 
-/* Takes about `steps`, and one pass over the subject at most beyond them. It adds them to `work`. */
+/* Takes about `steps`, and one pass over the subject at most beyond them. It adds them to `work`.
+ */
 enum match_outcome tai_pattern_run(struct search *match, size_t steps, size_t *work);
 
 struct capture {

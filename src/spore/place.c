@@ -105,8 +105,8 @@ static enum sight look_directly(struct place place, union seen *seen)
     case TA_KIND_BYTES:
         return leaf(seen, ta_binary(sequence->items, sequence->count));
     case TA_KIND_TIME:
-        return leaf(seen, ta_timestamp(((const ta_time *)at)->seconds,
-                                       ((const ta_time *)at)->nanoseconds));
+        return leaf(
+            seen, ta_timestamp(((const ta_time *)at)->seconds, ((const ta_time *)at)->nanoseconds));
     case TA_KIND_ENUM:
         return look_at_enum(place, seen);
     case TA_KIND_LIST:
@@ -169,9 +169,9 @@ struct place tai_holder_step(const struct holder *holder, size_t step)
 {
     const ta_type *type = holder->type;
     if (holder_has_fields(holder))
-        return step < type->count
-                   ? (struct place){type->fields[step].type, holder->base + type->fields[step].offset}
-                   : (struct place){ta_typeof(ta_str), (const void *)&type->name};
+        return step < type->count ? (struct place){type->fields[step].type,
+                                                   holder->base + type->fields[step].offset}
+                                  : (struct place){ta_typeof(ta_str), (const void *)&type->name};
     const char *item = holder->base + (step & ~STEP_KEY) * type->size;
     if (holder->kind == HOLDER_LIST)
         return (struct place){type, item};

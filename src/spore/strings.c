@@ -1,6 +1,6 @@
 /*
- * find, match, gmatch and gsub, as Lua's manual has them, but metered and able to pause. Each keeps its
- * state on Lua's stack, and is its own continuation.
+ * find, match, gmatch and gsub, as Lua's manual has them, but metered and able to pause. Each keeps
+ * its state on Lua's stack, and is its own continuation.
  */
 #include "spore/library.h"
 #include "spore/pattern.h"
@@ -206,13 +206,14 @@ static void add_template(lua_State *lua, struct builder *output, const struct se
     const char *at = lua_tolstring(lua, REPLACEMENT, &size);
     const char *end = at + size;
     machine_spend(lua, size);
-    for (const char *sign; at < end && (sign = memchr(at, '%', (size_t)(end - at))); at = sign + 2) {
+    for (const char *sign; at < end && (sign = memchr(at, '%', (size_t)(end - at)));
+         at = sign + 2) {
         char code = sign[1];
         tai_builder_add(lua, output, OUTPUT, at, (size_t)(sign - at) + (code == '%'));
         if (code == '0')
             add_capture(lua, output, match, MAX_CAPTURES);
-        else if (code == '1' || (code > '1' && code <= '9' &&
-                                 (unsigned)(code - '0') <= match->capture_count))
+        else if (code == '1' ||
+                 (code > '1' && code <= '9' && (unsigned)(code - '0') <= match->capture_count))
             add_capture(lua, output, match, (unsigned)(code - '1'));
         else if (code > '1' && code <= '9')
             luaL_error(lua, "invalid capture index %%%c in replacement string", code);
@@ -295,6 +296,8 @@ static int replace(lua_State *lua)
     return go_on_replacing(lua, LUA_OK, false);
 }
 
-const luaL_Reg tai_spore_string_functions[] = {{"find", find_string}, {"match", match_string},
-                                               {"gmatch", match_all}, {"gsub", replace},
+const luaL_Reg tai_spore_string_functions[] = {{"find", find_string},
+                                               {"match", match_string},
+                                               {"gmatch", match_all},
+                                               {"gsub", replace},
                                                {NULL, NULL}};

@@ -1,6 +1,6 @@
 /*
- * sort, concat and move, as Lua's manual has them, but metered and able to pause. Each keeps its state
- * on Lua's stack, and is its own continuation.
+ * sort, concat and move, as Lua's manual has them, but metered and able to pause. Each keeps its
+ * state on Lua's stack, and is its own continuation.
  */
 #include "spore/library.h"
 
@@ -70,7 +70,8 @@ static int go_on_sorting(lua_State *lua, int status, lua_KContext has_answer)
     for (lua_settop(lua, SORTING); sift(lua, sorting); lua_settop(lua, SORTING)) {
         bool of_siblings = sorting->asked == ASKED_SIBLINGS;
         lua_pushvalue(lua, COMPARISON);
-        bool is_text = lua_geti(lua, LIST, of_siblings ? sorting->child : sorting->parent) == LUA_TSTRING;
+        bool is_text =
+            lua_geti(lua, LIST, of_siblings ? sorting->child : sorting->parent) == LUA_TSTRING;
         lua_geti(lua, LIST, sorting->child + of_siblings);
         uint64_t work = WORK_AN_ITEM + (is_text ? lua_rawlen(lua, -2) / 4 : 0);
         if (lua_isnil(lua, COMPARISON))

@@ -306,8 +306,10 @@ static int pairs(lua_State *lua)
 
 static void push_metatable(lua_State *lua, lua_CFunction index)
 {
-    const luaL_Reg methods[] = {{"__index", index}, {"__newindex", refuse_write},
-                                {"__len", length},  {"__pairs", pairs},
+    const luaL_Reg methods[] = {{"__index", index},
+                                {"__newindex", refuse_write},
+                                {"__len", length},
+                                {"__pairs", pairs},
                                 {NULL, NULL}};
     lua_createtable(lua, 0, 4);
     luaL_setfuncs(lua, methods, 0);

@@ -98,6 +98,8 @@ static ta_value use_of_map(struct describer *describer, const ta_type *type)
 static ta_value use_of(struct describer *describer, const ta_type *type)
 {
     const ta_interface *interface = type->interface;
+    if (type->flags & TA_FLAG_SPORE)
+        return ta_string("spore");
     switch (type->kind) {
     case TA_KIND_LIST:
         return DICT(describer, entry("list", use_of(describer, type->item)));
@@ -113,8 +115,7 @@ static ta_value use_of(struct describer *describer, const ta_type *type)
         return DICT(describer, entry("list", use_of(describer, type->item)),
                     entry("length", ta_uint(type->size / type->item->size)));
     case TA_KIND_CUSTOM:
-        return strcmp(type->name, "ta_spore") == 0 ? ta_string("spore")
-                                                   : use_of(describer, type->item);
+        return use_of(describer, type->item);
     case TA_KIND_MAP:
         return use_of_map(describer, type);
     case TA_KIND_STRUCT:

@@ -87,3 +87,42 @@ TEST(quick_reading_accepts_nothing_that_the_walk_refuses_or_reads_otherwise)
     tai_arena_free(&arena);
     ta_codec_close(codec);
 }
+
+TEST(quick_dynamic_values_are_those_of_the_walk)
+{
+    ta_codec *codec = ta_codec_open(NULL);
+    struct arena arena = {0};
+    size_t answered = 0;
+    for (uint64_t seed = 3, round = 0; round < ROUNDS; round++) {
+        char text[40];
+        any_scalars(&seed, text);
+        ta_value values[] = {ta_nil(),
+                             ta_bool(round % 4),
+                             ta_uint(any_bits(&seed)),
+                             ta_int((int64_t)any_bits(&seed)),
+                             ta_float((double)any_bits(&seed) / 4),
+                             ta_string(text)};
+        ta_value value = values[next_random(&seed) % COUNT(values)];
+        uint8_t bytes[ROOM] = {0};
+        ta_bytes general;
+        assert_ok(ta_encode(codec, ta_value, &value, &general));
+        const uint8_t *end = quick_put(bytes, bytes + ROOM, ta_typeof(ta_value), &value, NULL);
+        assert_true(!end || ((size_t)(end - bytes) == general.size &&
+                             !memcmp(bytes, general.data, general.size)));
+
+        memcpy(bytes, general.data, general.size);
+        if (round % 2)
+            bytes[next_random(&seed) % general.size] = (uint8_t)next_random(&seed);
+        ta_value quick;
+        struct quick_reader reader = {bytes + general.size, &arena, NULL};
+        if (quick_get(bytes, &reader, ta_typeof(ta_value), &quick) == reader.end) {
+            assert_ok(ta_decode(codec, ta_value, ((ta_bytes){bytes, general.size}), &value));
+            assert_true(ta_equal(ta_value, &quick, &value));
+            answered++;
+        }
+        arena_sweep(&arena);
+    }
+    assert_in_range(answered, ROUNDS / 3, ROUNDS - 1);
+    tai_arena_free(&arena);
+    ta_codec_close(codec);
+}

@@ -1,6 +1,6 @@
 /*
- * The first byte picks the records for the source that follows; or has the rest split at its line ends
- * into a subject, a pattern and a replacement, on which the sandbox must agree with plain Lua.
+ * The first byte picks the records for the source that follows; or has the rest split at its line
+ * ends into a subject, a pattern and a replacement, on which the sandbox must agree with plain Lua.
  */
 #include "fuzz.h"
 #include "spore/compare.h"
@@ -46,7 +46,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     if (length == 0)
         return 0;
     ta_ctx *cx = ta_open(&(ta_options){.log = ignore, .limits.target_credit_bytes = 4096});
-    ta_ref(archive) archive = archive_open(cx, (ta_spore_options){.max_record_instructions = 300000, .max_memory_bytes = 256 << 10});
+    ta_ref(archive) archive = archive_open(
+        cx, (ta_spore_options){.max_record_instructions = 300000, .max_memory_bytes = 256 << 10});
     char *source = strndup((const char *)data + 1, length - 1);
     if (data[0] % 4 == 3)
         compare_patterns(cx, archive, (const char *)data + 1, length - 1);

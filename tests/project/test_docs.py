@@ -34,8 +34,9 @@ def build_programs(page, folder, edit=str):
             "-Werror",
             *os.environ.get("TELLASK_CFLAGS", "").split(),
         ]
-        command += [f"-I{ROOT}/include", f"{name}.c", BUILD / "libtellask.a", "-o", name]
-        command += LIBRARIES
+        command += [f"-I{ROOT}/include", f"{name}.c", "-o", name]
+        command += [BUILD / "libtellask-spore.a", "-llua5.4"] * (page.name == "spores.md")
+        command += [BUILD / "libtellask.a", *LIBRARIES]
         subprocess.run(command, cwd=folder, check=True)
     return programs
 

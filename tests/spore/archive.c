@@ -59,11 +59,29 @@ static int keeper_start(keeper *self, ta_ctx *cx)
     static const ta_value items[] = {{.kind = TA_NIL}, {.kind = TA_INT, .as.integer = 2}};
     static const ta_pair pairs[] = {{{.kind = TA_STRING, .count = 1, .as.string = "k"},
                                      {.kind = TA_LIST, .count = 2, .as.items = items}}};
-    self->specimen = (specimen){true, -8, UINT64_MAX, 0.25, "zoë", {"\xff", 1}, {86400, 500000000},
-                                mood_wild, {"abc"}, {{1, 255}}, ta_some(int32_t, 5), ta_none(int32_t),
-                                {dots, 2}, {words, 2}, {numbers, 1}, ta_case(figure, dot, {3}),
-                                ta_object_of(dot, &dots[0]), {21}, ta_dict(pairs, 1), NULL,
-                                ta_cast(void, ta_self(cx, archive)), self, 9};
+    self->specimen = (specimen){true,
+                                -8,
+                                UINT64_MAX,
+                                0.25,
+                                "zoë",
+                                {"\xff", 1},
+                                {86400, 500000000},
+                                mood_wild,
+                                {"abc"},
+                                {{1, 255}},
+                                ta_some(int32_t, 5),
+                                ta_none(int32_t),
+                                {dots, 2},
+                                {words, 2},
+                                {numbers, 1},
+                                ta_case(figure, dot, {3}),
+                                ta_object_of(dot, &dots[0]),
+                                {21},
+                                ta_dict(pairs, 1),
+                                NULL,
+                                ta_cast(void, ta_self(cx, archive)),
+                                self,
+                                9};
     for (int32_t i = 0; i < 100; i++)
         self->links[i] = (chain){i, &self->links[(i + 1) % 100]};
     ta_list(int64_t) entries = ta_list_of(int64_t, 1, 2, 3);
@@ -224,8 +242,11 @@ static int keeper_on_numbers(keeper *self, ta_ctx *cx, ta_sink(ta_value) out, in
 
 static int keeper_on_accounts(keeper *self, ta_ctx *cx, ta_sink(ta_value) out, ta_spore spore)
 {
-    static const ta_spore_function functions[] = {
-        {"deposit", deposit}, {"close_accounts", close_accounts}, {"crash", crash}, {"echo", echo}, {0}};
+    static const ta_spore_function functions[] = {{"deposit", deposit},
+                                                  {"close_accounts", close_accounts},
+                                                  {"crash", crash},
+                                                  {"echo", echo},
+                                                  {0}};
     ta_spore_options options = self->options;
     options.functions = functions;
     return ta_spore_run(self, cx, out, spore, &options, all_accounts);

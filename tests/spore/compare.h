@@ -10,27 +10,31 @@
 #include <lualib.h>
 
 /* It gives one string for all of the body's results, or "failed". */
-#define SHOWING(body)                                                                   \
-    "local function show(ok, ...) local t = table.pack(...) "                           \
-    "for i = 1, t.n do t[i] = ('%q'):format(t[i]) end "                                 \
-    "return ok and table.concat(t, ',', 1, t.n) or 'failed' end "                       \
+#define SHOWING(body)                                             \
+    "local function show(ok, ...) local t = table.pack(...) "     \
+    "for i = 1, t.n do t[i] = ('%q'):format(t[i]) end "           \
+    "return ok and table.concat(t, ',', 1, t.n) or 'failed' end " \
     "local shown = show(pcall(function() " body " end)) if emit then emit(shown) end return shown"
 
-#define PATTERN_CALLS                                                                            \
-    SHOWING("local all = {} "                                                                    \
-            "for x, y in a:gmatch(b, #c - 2) do all[#all + 1] = x .. '/' .. (y or '') end "      \
-            "return show(true, a:find(b)), show(true, a:find(b, #c - 3)), show(true, a:match(b)), " \
-            "a:find(b, -#c, true), table.concat(all, '|'), show(pcall(a.gsub, a, b, c)), "       \
-            "a:gsub(b, {a = 'A', [2] = 2.5}), a:gsub(b, function(...) return show(true, ...) end, 3)")
+#define PATTERN_CALLS                                                                           \
+    SHOWING(                                                                                    \
+        "local all = {} "                                                                       \
+        "for x, y in a:gmatch(b, #c - 2) do all[#all + 1] = x .. '/' .. (y or '') end "         \
+        "return show(true, a:find(b)), show(true, a:find(b, #c - 3)), show(true, a:match(b)), " \
+        "a:find(b, -#c, true), table.concat(all, '|'), show(pcall(a.gsub, a, b, c)), "          \
+        "a:gsub(b, {a = 'A', [2] = 2.5}), a:gsub(b, function(...) return show(true, ...) end, 3)")
 
 enum comparison { SAME, ONLY_SPORE_FAILED, DIFFERENT };
 
 /* Plain Lua is not asked if the spore has spent a budget. */
-static inline enum comparison compare_with_lua(ta_ctx *loop, ta_ref(archive) archive, lua_State *lua,
-                                               const char *source, const ta_value texts[3])
+static inline enum comparison compare_with_lua(ta_ctx *loop, ta_ref(archive) archive,
+                                               lua_State *lua, const char *source,
+                                               const ta_value texts[3])
 {
-    ta_spore spore = {source, ta_captures(ta_capture("a", texts[0]), ta_capture("b", texts[1]),
-                                          ta_capture("c", texts[2])), NULL};
+    ta_spore spore = {source,
+                      ta_captures(ta_capture("a", texts[0]), ta_capture("b", texts[1]),
+                                  ta_capture("c", texts[2])),
+                      NULL};
     ta_stream(ta_value) stream = archive_on_specimen(loop, archive, spore);
     ta_value ours;
     int status = ta_wait(loop, ta_next(loop, stream), &ours);

@@ -6,14 +6,15 @@ static const char summing[] = "state.sum = (state.sum or 0) + ...\n"
 
 static ta_ref(archive) from_afar(const char *options)
 {
-    return ta_connect(cx, archive, listen_at(cx, ta_fmt(cx, "tcp://127.0.0.1:0|%s", options), the, NULL));
+    return ta_connect(cx, archive,
+                      listen_at(cx, ta_fmt(cx, "tcp://127.0.0.1:0|%s", options), the, NULL));
 }
 
 TEST(a_spore_runs_the_same_at_every_distance)
 {
     OPEN(0);
-    ta_ref(archive) ways[] = {the, from_afar(""), from_afar("encoding=json"), from_afar("dialect=plain"),
-                              from_afar("dialect=plain&encoding=json")};
+    ta_ref(archive) ways[] = {the, from_afar(""), from_afar("encoding=json"),
+                              from_afar("dialect=plain"), from_afar("dialect=plain&encoding=json")};
     for (size_t i = 0; i < COUNT(ways); i++) {
         ta_spore spore = {summing, ta_captures(ta_capture("last", ta_int(12))), NULL};
         assert_gives(outcome(archive_on_numbers(cx, ways[i], 4, spore)), "10");
@@ -23,6 +24,31 @@ TEST(a_spore_runs_the_same_at_every_distance)
         assert_gives(outcome(archive_on_numbers(cx, ways[i], 3, LUA(NULL))), "");
         spore = (ta_spore){.name = "sum", .captures = spore.captures};
         assert_gives(outcome(archive_on_numbers(cx, ways[i], 100, spore)), "68");
+    }
+    ta_close(cx);
+}
+
+/* Of calls that arrive together, those after the first may take the express lane. */
+TEST(spores_sent_together_arrive_whole)
+{
+    OPEN(0);
+    ta_ref(archive) far = from_afar("");
+    const ta_value values[] = {
+        ta_nil(),      ta_bool(true),      ta_int(-70000),   ta_uint(UINT64_MAX),
+        ta_float(0.5), ta_string("short"), ta_string("zoë"), ta_array(NULL, 0)};
+    const char *const shown[] = {"null", "true",      "-70000",  "1.8446744073709552e19",
+                                 "0.5",  "\"short\"", "\"zoë\"", "[]"};
+    ta_stream(ta_value) streams[400];
+    for (size_t round = 0; round < 2; round++) {
+        for (size_t i = 0; i < COUNT(streams); i++)
+            streams[i] = archive_on_numbers(
+                cx, far, 1,
+                (ta_spore){ta_fmt(cx, "%*s", (int)i, "emit(x)"),
+                           ta_captures(ta_capture("y", ta_int(1)),
+                                       ta_capture("x", values[i % COUNT(values)])),
+                           NULL});
+        for (size_t i = 0; i < COUNT(streams); i++)
+            assert_gives(outcome(streams[i]), shown[i % COUNT(shown)]);
     }
     ta_close(cx);
 }
@@ -44,16 +70,19 @@ TEST(captures_and_results_keep_their_shape)
     items[2] = ta_array(items, 3);
     ta_spore spore = {"emit({ring == same, ring[3] == ring, #ring[1], #ring[2], type}) emit(ring)",
                       ta_captures(ta_capture("ring", items[2]), ta_capture("same", items[2]),
-                                  ta_capture("type", ta_float(1))), NULL};
+                                  ta_capture("type", ta_float(1))),
+                      NULL};
     ta_stream(ta_value) stream = archive_on_specimen(cx, the, spore);
     ta_value got;
     assert_ok(ta_wait(cx, ta_next(cx, stream), &got));
     assert_gives(json_of(ta_value, got), "[true,true,8,1,1.0]");
     assert_ok(ta_wait(cx, ta_next(cx, stream), &got));
     assert_true(ta_equal(ta_value, &got, &items[2]));
-    assert_gives(on_specimen("emit() emit({}) emit({b = 1, a = {true}, ab = 2}) emit(1 // 1) emit(2^1)"),
-                 "null [] {\"a\":[true],\"ab\":2,\"b\":1} 1 2.0");
-    assert_gives(on_accounts("local t = echo({1, nil, 3, x = 0}) emit({t[1], t[3], t.x}) finish()"), "[1,3,0]");
+    assert_gives(
+        on_specimen("emit() emit({}) emit({b = 1, a = {true}, ab = 2}) emit(1 // 1) emit(2^1)"),
+        "null [] {\"a\":[true],\"ab\":2,\"b\":1} 1 2.0");
+    assert_gives(on_accounts("local t = echo({1, nil, 3, x = 0}) emit({t[1], t[3], t.x}) finish()"),
+                 "[1,3,0]");
     ta_close(cx);
 }
 
@@ -62,21 +91,27 @@ TEST(errors_have_their_line_and_follow_the_results)
     OPEN(0);
     static const char *const cases[][2] = {
         {"\n\nlocal = 1", "!spore.syntax: spore:3: <name> expected near '='"},
-        {"\xef\xbb\xbf" "emit(1)\r\nerror('no')", "1 !spore.runtime: spore:2: no"},
+        {"\xef\xbb\xbf"
+         "emit(1)\r\nerror('no')",
+         "1 !spore.runtime: spore:2: no"},
         {"\nerror('bare\\n\\255', 0)", "!spore.runtime: spore:2: bare\\x0a\\xff"},
         {"\nerror({})", "!spore.runtime: spore:2: the error is a table, not a message"},
         {"\nerror(42)", "!spore.runtime: spore:2: 42"},
         {"\nemit({emit})", "!spore.runtime: spore:2: a function cannot leave a spore"},
         {"emit(1, 2)", "!spore.runtime: spore:1: emit takes one value; put several in a table"},
-        {"local t = {} for i = 1, 2000 do t = {t} end emit(t)", "!spore.runtime: spore:1: a value is nested over 1024 deep"},
-        {"state.done = function()\nreturn #5 end", "!spore.runtime: spore:2: attempt to get length of a number value"},
+        {"local t = {} for i = 1, 2000 do t = {t} end emit(t)",
+         "!spore.runtime: spore:1: a value is nested over 1024 deep"},
+        {"state.done = function()\nreturn #5 end",
+         "!spore.runtime: spore:2: attempt to get length of a number value"},
         {"\ndeposit('x')", "!bank.bad_amount: spore:2: deposit takes an integer"},
         {"emit({pcall(deposit)}) finish()", "[false,\"deposit takes an integer\"]"},
-        {"state.done = function() deposit(1) end", "!bank.no_account: spore:1: there is no account"},
+        {"state.done = function() deposit(1) end",
+         "!bank.no_account: spore:1: there is no account"},
     };
     for (size_t i = 0; i < 2 * COUNT(cases); i++)
         assert_gives(on_accounts(cases[i / 2][0]), cases[i / 2][1]);
-    assert_gives(outcome(archive_on_accounts(cx, the, (ta_spore){"", ta_captures(ta_capture("deposit", ta_nil())), NULL})),
+    assert_gives(outcome(archive_on_accounts(
+                     cx, the, (ta_spore){"", ta_captures(ta_capture("deposit", ta_nil())), NULL})),
                  "!spore.runtime: a capture cannot be named \"deposit\"");
     assert_gives(on_accounts("emit(#(...).entries)"), "3 3");
     ta_close(cx);
@@ -92,11 +127,13 @@ static int64_t visits(void)
 
 TEST(a_spore_waits_for_its_reader_and_stops_when_that_leaves)
 {
-    const ta_spore spores[] = {LUA("emit(...)"), {.name = "each"},
+    const ta_spore spores[] = {LUA("emit(...)"),
+                               {.name = "each"},
                                LUA("for i = 1, 1e15 do if i % 10 > 0 then emit(i) end end")};
     for (size_t i = 0; i < 2 * COUNT(spores); i++) {
         open_bed(&(ta_options){.limits.target_credit_bytes = 4096}, (ta_spore_options){0});
-        ta_stream(ta_value) stream = archive_on_numbers(cx, i % 2 ? from_afar("") : the, INT64_MAX, spores[i / 2]);
+        ta_stream(ta_value) stream =
+            archive_on_numbers(cx, i % 2 ? from_afar("") : the, INT64_MAX, spores[i / 2]);
         for (int64_t wanted = 1; wanted < 5000; wanted += wanted % 10 == 9 ? 2 : 1) {
             ta_value item;
             assert_ok(ta_wait(cx, ta_next(cx, stream), &item));
@@ -113,7 +150,8 @@ TEST(a_spore_waits_for_its_reader_and_stops_when_that_leaves)
 TEST(a_silent_spore_ends_with_a_cancel_or_a_deadline)
 {
     OPEN(0);
-    assert_contains(outcome(archive_on_numbers(ta_within(cx, 20), the, INT64_MAX, LUA(""))), "tellask.deadline");
+    assert_contains(outcome(archive_on_numbers(ta_within(cx, 20), the, INT64_MAX, LUA(""))),
+                    "tellask.deadline");
     ta_stream(ta_value) stream = archive_on_numbers(cx, the, INT64_MAX, LUA(""));
     assert_true(visits() > 0);
     assert_ok(ta_cancel(cx, stream));
@@ -141,8 +179,10 @@ TEST(a_server_can_take_names_alone)
     OPEN(.refuse_source = true, .max_output_bytes = 64);
     assert_contains(on_numbers(1, "emit(1)"), "!tellask.denied: this method takes no source");
     assert_gives(outcome(archive_on_numbers(cx, the, 2, (ta_spore){.name = "each"})), "1 2");
-    assert_contains(outcome(archive_on_numbers(cx, the, 9, (ta_spore){.name = "each"})), "4 !tellask.limit: the results are over");
-    assert_contains(outcome(archive_on_numbers(cx, the, 2, (ta_spore){.name = "sum"})), "!sum.bad_capture");
+    assert_contains(outcome(archive_on_numbers(cx, the, 9, (ta_spore){.name = "each"})),
+                    "4 !tellask.limit: the results are over");
+    assert_contains(outcome(archive_on_numbers(cx, the, 2, (ta_spore){.name = "sum"})),
+                    "!sum.bad_capture");
     assert_gives(outcome(archive_on_numbers(cx, the, 2, (ta_spore){.name = "x\n"})),
                  "!spore.unknown: this method has no spore named \"x\\x0a\"");
     ta_close(cx);
@@ -164,15 +204,17 @@ TEST(the_cache_saves_compiling_and_is_bounded)
 
 TEST(any_allocation_may_fail)
 {
-    const char *source = "local a = ... for i = 1, 3 do deposit(i) end "
-                         "for i = 1, 150 do emit({a.entries, ('x y'):gsub('%s', word)}) end finish()";
+    const char *source =
+        "local a = ... for i = 1, 3 do deposit(i) end "
+        "for i = 1, 150 do emit({a.entries, ('x y'):gsub('%s', word)}) end finish()";
     size_t failures = 0;
     for (size_t skipped = 1, is_reached = true; is_reached; skipped += 1 + skipped / 200) {
         open_bed(&(ta_options){.limits.target_credit_bytes = 4096}, (ta_spore_options){0});
         assert_ok(ta_wait(cx, archive_visits(cx, the), NULL));
         memory.fail_at = memory.allocations + skipped;
         memory.fail_span = 1;
-        ta_stream(ta_value) stream = archive_on_accounts(cx, the, (ta_spore){source, ta_captures(ta_capture("word", ta_string("-"))), NULL});
+        ta_stream(ta_value) stream = archive_on_accounts(
+            cx, the, (ta_spore){source, ta_captures(ta_capture("word", ta_string("-"))), NULL});
         int status;
         int count = 0;
         while ((status = ta_wait(cx, ta_next(cx, stream), NULL)) == TA_OK)

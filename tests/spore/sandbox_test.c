@@ -3,10 +3,12 @@
 TEST(only_the_allow_list_is_there)
 {
     OPEN(0);
-    assert_gives(on_specimen("emit({io, os, package, require, load, loadfile, dofile, debug, coroutine, "
-                             "xpcall, getmetatable, setmetatable, rawget, rawset, rawlen, rawequal, "
-                             "collectgarbage, print, warn, _G, string.dump, ('').dump, "
-                             "math.randomseed, string.__index})"), "[]");
+    assert_gives(
+        on_specimen("emit({io, os, package, require, load, loadfile, dofile, debug, coroutine, "
+                    "xpcall, getmetatable, setmetatable, rawget, rawset, rawlen, rawequal, "
+                    "collectgarbage, print, warn, _G, string.dump, ('').dump, "
+                    "math.randomseed, string.__index})"),
+        "[]");
     assert_contains(on_specimen("\x1bLuaT"), "!spore.syntax: attempt to load a binary chunk");
     ta_close(cx);
 }
@@ -24,10 +26,11 @@ TEST(no_address_can_be_seen)
 TEST(a_cached_spore_finds_nothing_of_the_last_run)
 {
     OPEN(0);
-    const char *source = "emit(left or state.left or given or string.left or ('').left or math[1] or type(emit))\n"
-             "left, state.left = 1, 2\n"
-             "pcall(function() string.left = 3 end) pcall(table.insert, math, 4)\n"
-             "emit, type, state = 5, 6, 7 _ENV = {}";
+    const char *source =
+        "emit(left or state.left or given or string.left or ('').left or math[1] or type(emit))\n"
+        "left, state.left = 1, 2\n"
+        "pcall(function() string.left = 3 end) pcall(table.insert, math, 4)\n"
+        "emit, type, state = 5, 6, 7 _ENV = {}";
     ta_spore spore = {source, ta_captures(ta_capture("given", ta_int(8))), NULL};
     assert_gives(outcome(archive_on_specimen(cx, the, spore)), "8");
     for (int i = 0; i < 2; i++)
@@ -62,8 +65,10 @@ static const char *const endless[] = {
     "local s = ('\\0'):rep(999999) local t = {} for i = 1, 999 do t[i] = s end table.sort(t)",
     "local s = (' '):rep(999999) .. 1 while s + 1 do end",
     "local t = {} for i = 1, 99999 do t[i] = '' end while true do table.concat(t) end",
-    "local t = {} for i = 1, 99999 do t[i] = i end while true do table.insert(t, 1, table.remove(t, 1)) end",
-    "local t = {} for i = 1, 99999 do t[i] = i end for i = 1, 99999 do t[i] = nil end while true do next(t) end",
+    "local t = {} for i = 1, 99999 do t[i] = i end while true do table.insert(t, 1, "
+    "table.remove(t, 1)) end",
+    "local t = {} for i = 1, 99999 do t[i] = i end for i = 1, 99999 do t[i] = nil end while true "
+    "do next(t) end",
     "local function f(...) while true do select('#', ...) end end f(('a'):rep(30000):byte(1, -1))",
     "local t = {} for i = 1, 99999 do t[i * 131071] = 1 end while true do local _ = t[0] end",
 };
@@ -73,7 +78,8 @@ TEST(time_runs_out_wherever_it_is_spent_and_others_get_their_turn)
     OPEN(.max_record_ms = 200, .max_record_instructions = UINT64_MAX);
     ta_ref(archive) other = archive_open(cx, (ta_spore_options){0});
     for (size_t i = 0; i < COUNT(endless); i++) {
-        ta_future(ta_value) end = ta_next(cx, archive_on_specimen(cx, the, LUA(ta_fmt(cx, "\n%s", endless[i]))));
+        ta_future(ta_value) end =
+            ta_next(cx, archive_on_specimen(cx, the, LUA(ta_fmt(cx, "\n%s", endless[i]))));
         int turns = 0;
         for (; ta_status(cx, end) == TA_LATER; turns++) {
             assert_ok(ta_wait(cx, ta_after(cx, 0), NULL));
@@ -81,7 +87,8 @@ TEST(time_runs_out_wherever_it_is_spent_and_others_get_their_turn)
         }
         int status = ta_wait(cx, end, NULL);
         const char *message = ta_last_error(cx)->message;
-        if (status != TA_ELIMIT || turns < 2 || strcmp(message, "spore:2: one run took over 200 ms (limit max_record_ms)") != 0)
+        if (status != TA_ELIMIT || turns < 2 ||
+            strcmp(message, "spore:2: one run took over 200 ms (limit max_record_ms)") != 0)
             fail_msg("%s: after %d turns, %s", endless[i], turns, message);
     }
     ta_close(cx);
@@ -95,16 +102,29 @@ TEST(library_functions_count_as_instructions)
         items[i] = ta_int((int64_t)i);
     static char letters[99999];
     memset(letters, 'a', sizeof letters);
-    static const char *const calls[] = {
-        "s:find('b', 1, true)", "s:match('a*b')", "s:gsub('b', '')", "s:upper()", "s:sub(2)", "s:byte(1, 9999)",
-        "('a'):rep(9999)", "tonumber(s)", "utf8.len(s)", "table.sort(t)", "table.concat(t)",
-        "table.unpack(t)", "table.insert(t, 1, 0)", "table.move(t, 1, #t, 1)", "('%s'):format(s)"};
+    static const char *const calls[] = {"s:find('b', 1, true)",
+                                        "s:match('a*b')",
+                                        "s:gsub('b', '')",
+                                        "s:upper()",
+                                        "s:sub(2)",
+                                        "s:byte(1, 9999)",
+                                        "('a'):rep(9999)",
+                                        "tonumber(s)",
+                                        "utf8.len(s)",
+                                        "table.sort(t)",
+                                        "table.concat(t)",
+                                        "table.unpack(t)",
+                                        "table.insert(t, 1, 0)",
+                                        "table.move(t, 1, #t, 1)",
+                                        "('%s'):format(s)"};
     for (size_t i = 0; i < COUNT(calls); i++) {
         ta_spore spore = {ta_fmt(cx, "for i = 1, 20 do %s end tonumber(1)", calls[i]),
                           ta_captures(ta_capture("s", ta_text(letters, sizeof letters)),
-                                      ta_capture("t", ta_array(items, 3999))), NULL};
+                                      ta_capture("t", ta_array(items, 3999))),
+                          NULL};
         assert_gives(outcome(archive_on_specimen(cx, the, spore)),
-                     "!tellask.limit: spore:1: one run took over 50000 instructions (limit max_record_instructions)");
+                     "!tellask.limit: spore:1: one run took over 50000 instructions (limit "
+                     "max_record_instructions)");
     }
     assert_gives(on_numbers(50, "for i = 1, 45000 do end"), "");
     assert_contains(on_numbers(1, "for i = 1, 55000 do end"), "max_record_instructions");
@@ -113,7 +133,8 @@ TEST(library_functions_count_as_instructions)
 
 TEST(a_spent_budget_cannot_be_caught)
 {
-    OPEN(.max_record_instructions = 20000000, .max_memory_bytes = 1 << 20, .max_output_bytes = 2 << 20);
+    OPEN(.max_record_instructions = 20000000, .max_memory_bytes = 1 << 20,
+         .max_output_bytes = 2 << 20);
     static const char *const cases[][2] = {
         {"while true do end", "max_record_instructions"},
         {"local t = {} while true do t[#t + 1] = {} end", "max_memory_bytes"},
@@ -124,17 +145,22 @@ TEST(a_spent_budget_cannot_be_caught)
         {"table.concat({1, 2, 3}, ('x'):rep(60000))", "max_string_bytes"},
         {"string.pack('c99999999', '')", "max_memory_bytes"},
         {"('x'):match(('x?'):rep(30000))", "max_memory_bytes"},
-        {"local t = {} for i = 61, 0, -1 do t[1 << i] = 1 end table.insert(t, 1, 0)", "max_memory_bytes"},
-        {"local s, t = ('x'):rep(60000), {} for i = 1, 99 do t[i] = s end emit(t)", "max_memory_bytes"},
+        {"local t = {} for i = 61, 0, -1 do t[1 << i] = 1 end table.insert(t, 1, 0)",
+         "max_memory_bytes"},
+        {"local s, t = ('x'):rep(60000), {} for i = 1, 99 do t[i] = s end emit(t)",
+         "max_memory_bytes"},
         {"local s = ('x'):rep(60000) while true do emit(s) end", "max_output_bytes"},
     };
     for (size_t i = 0; i < 2 * COUNT(cases); i++) {
-        const char *got = on_specimen(ta_fmt(cx, i % 2 ? "\npcall(pcall, function() %s end)" : "\n%s", cases[i / 2][0]));
+        const char *got = on_specimen(
+            ta_fmt(cx, i % 2 ? "\npcall(pcall, function() %s end)" : "\n%s", cases[i / 2][0]));
         assert_contains(got, "!tellask.limit: spore:2: ");
         assert_contains(got, cases[i / 2][1]);
     }
     assert_in_range(memory.peak_bytes, 1, 8 << 20);
-    assert_gives(on_specimen("emit(#('x'):rep(65536)) emit(pcall(error, 'not enough memory') or 0)"), "65536 0");
+    assert_gives(
+        on_specimen("emit(#('x'):rep(65536)) emit(pcall(error, 'not enough memory') or 0)"),
+        "65536 0");
     assert_contains(on_specimen("emit(#(('x'):rep(65536) .. 1))"), "max_string_bytes");
     ta_close(cx);
 }
@@ -143,7 +169,8 @@ TEST(garbage_does_not_count)
 {
     OPEN(.max_memory_bytes = 1 << 20);
     assert_gives(on_specimen("local t = {} for i = 1, 10 do t[i] = ('x'):rep(60000) end "
-                             "for i = 1, 200 do t[11] = t[1]:upper():rep(1) .. i end emit(#t)"), "11");
+                             "for i = 1, 200 do t[11] = t[1]:upper():rep(1) .. i end emit(#t)"),
+                 "11");
     ta_close(cx);
 }
 
@@ -157,7 +184,8 @@ TEST(source_is_limited)
 
 TEST(unread_spores_hold_a_bounded_sum)
 {
-    open_bed(&(ta_options){.limits = {.max_spore_bytes = 4 << 20, .target_credit_bytes = 4096}}, (ta_spore_options){0});
+    open_bed(&(ta_options){.limits = {.max_spore_bytes = 4 << 20, .target_credit_bytes = 4096}},
+             (ta_spore_options){0});
     ta_stream(ta_value) streams[100];
     for (size_t i = 0; i < COUNT(streams); i++)
         streams[i] = archive_on_specimen(cx, the, LUA("for i = 1, 3000 do emit(i) end"));

@@ -4,11 +4,14 @@ TEST(every_type_is_read_in_place)
 {
     OPEN(0);
     static const char *const cases[][2] = {
-        {"r.yes, r.small, r.real, r.text, r.mood, r.code", "[true,-8,0.25,\"zoë\",\"wild\",\"abc\"]"},
+        {"r.yes, r.small, r.real, r.text, r.mood, r.code",
+         "[true,-8,0.25,\"zoë\",\"wild\",\"abc\"]"},
         {"r.huge == 2^64, r.raw:byte(), r.when, r.heat", "[true,255,86400.5,\"21C\"]"},
         {"#r.pair, r.pair[2], r.pair[2.0], r.some, r.newName", "[2,255,255,5,9]"},
-        {"#r.dots, r.dots[2].x, r.words.two, r.numbers[-3], #r.words", "[2,2.5,2,\"minus three\",2]"},
-        {"r.figure['@type'], r.figure.x, r.object['@type'], r.object.x", "[\"geo.Dot\",3.0,\"geo.Dot\",1.5]"},
+        {"#r.dots, r.dots[2].x, r.words.two, r.numbers[-3], #r.words",
+         "[2,2.5,2,\"minus three\",2]"},
+        {"r.figure['@type'], r.figure.x, r.object['@type'], r.object.x",
+         "[\"geo.Dot\",3.0,\"geo.Dot\",1.5]"},
         {"r.any.k[2], #r.any.k", "[2,2]"},
         {"r.none, r.nowhere, r.owner, r.secret, r.renamed, r[1], r[{}], r['@type']", "[]"},
         {"r.dots[0], r.dots[3], r.dots[-1], r.dots[1.5], r.dots.x, r.dots['1']", "[]"},
@@ -50,9 +53,13 @@ TEST(an_emitted_record_keeps_its_types_and_gives_no_reference_away)
 TEST(a_view_is_read_only)
 {
     OPEN(0);
-    static const char *const writes[] = {
-        "r.small = 1", "r.other = 1", "r.dots[1].x = 0", "table.insert(r.dots, 1)",
-        "table.remove(r.pair)", "table.sort(r.pair)", "table.move({1}, 1, 1, 1, r.pair)"};
+    static const char *const writes[] = {"r.small = 1",
+                                         "r.other = 1",
+                                         "r.dots[1].x = 0",
+                                         "table.insert(r.dots, 1)",
+                                         "table.remove(r.pair)",
+                                         "table.sort(r.pair)",
+                                         "table.move({1}, 1, 1, 1, r.pair)"};
     for (size_t i = 0; i < COUNT(writes); i++)
         assert_gives(on_specimen(ta_fmt(cx, "local r = ...\n%s", writes[i])),
                      "!spore.runtime: spore:2: a record is read-only");
@@ -62,9 +69,13 @@ TEST(a_view_is_read_only)
 TEST(what_is_met_twice_is_the_same_view)
 {
     OPEN(0);
-    assert_gives(outcome(archive_on_chain(cx, the, LUA("local seen, count, link = {}, 0, ... "
-                     "while not seen[link] do seen[link], count, link = true, count + 1, link.next end "
-                     "emit({count, link == ...})"))), "[100,true]");
+    assert_gives(
+        outcome(archive_on_chain(
+            cx, the,
+            LUA("local seen, count, link = {}, 0, ... "
+                "while not seen[link] do seen[link], count, link = true, count + 1, link.next end "
+                "emit({count, link == ...})"))),
+        "[100,true]");
     ta_value ring;
     ta_stream(ta_value) stream = archive_on_chain(cx, the, LUA("emit(...)"));
     assert_ok(ta_wait(cx, ta_next(cx, stream), &ring));
@@ -78,15 +89,19 @@ TEST(what_is_met_twice_is_the_same_view)
 TEST(no_view_outlives_its_run)
 {
     OPEN(0);
-    static const char *const uses[] = {"kept.name", "#kept", "emit({kept})", "echo(kept)", "pairs(kept)()", "walk()"};
+    static const char *const uses[] = {"kept.name",  "#kept",         "emit({kept})",
+                                       "echo(kept)", "pairs(kept)()", "walk()"};
     for (size_t i = 0; i < COUNT(uses); i++)
-        assert_contains(on_accounts(ta_fmt(cx, "if kept then local _ = %s end\n"
-                                               "kept = (...).entries; walk = pairs(...)", uses[i])),
+        assert_contains(on_accounts(ta_fmt(cx,
+                                           "if kept then local _ = %s end\n"
+                                           "kept = (...).entries; walk = pairs(...)",
+                                           uses[i])),
                         "spore:1: a record, or a part of one, was kept past its run");
-    assert_contains(outcome(archive_on_chain(cx, the,
-                        LUA("local link = ... for i = 1, 50 do link = link.next end\n"
-                            "state.done = function() emit(link.number) end"))),
-                    "spore:2: a record, or a part of one, was kept");
+    assert_contains(
+        outcome(archive_on_chain(cx, the,
+                                 LUA("local link = ... for i = 1, 50 do link = link.next end\n"
+                                     "state.done = function() emit(link.number) end"))),
+        "spore:2: a record, or a part of one, was kept");
     ta_close(cx);
 }
 
@@ -96,17 +111,18 @@ TEST(a_view_follows_data_that_a_function_moves)
     assert_gives(on_accounts("local entries = (...).entries "
                              "emit({deposit(#(...).name + 7), entries[4], #entries})"),
                  "[4,10,4] [4,10,4]");
-    assert_gives(on_accounts("local entries = (...).entries\n"
-                             "emit(close_accounts(...)[1].name)\nemit(entries[1])"),
-                 "\"Ann\" !spore.runtime: spore:3: the data has changed, and no longer has this part");
+    assert_gives(
+        on_accounts("local entries = (...).entries\n"
+                    "emit(close_accounts(...)[1].name)\nemit(entries[1])"),
+        "\"Ann\" !spore.runtime: spore:3: the data has changed, and no longer has this part");
     ta_close(cx);
 }
 
 TEST(a_view_follows_data_that_moves_during_a_pause)
 {
     OPEN(0);
-    ta_stream(ta_value) stream = archive_on_accounts(cx, the,
-        LUA("local entries = (...).entries emit(0) while entries[2] == 2 do end"));
+    ta_stream(ta_value) stream = archive_on_accounts(
+        cx, the, LUA("local entries = (...).entries emit(0) while entries[2] == 2 do end"));
     assert_ok(ta_wait(cx, ta_next(cx, stream), NULL));
     for (int i = 0; i < 5; i++) {
         assert_ok(ta_wait(cx, archive_shuffle(cx, the), NULL));
@@ -120,8 +136,11 @@ TEST(a_view_follows_data_that_moves_during_a_pause)
 TEST(far_views_find_their_way_again_after_pauses)
 {
     OPEN(0);
-    assert_gives(outcome(archive_on_chain(cx, the, LUA("local link, sum = ..., 0 "
-                     "for i = 1, 70 do link = link.next end "
-                     "for i = 1, 300000 do sum = sum + link.next.number end emit(sum)"))), "21300000");
+    assert_gives(outcome(archive_on_chain(
+                     cx, the,
+                     LUA("local link, sum = ..., 0 "
+                         "for i = 1, 70 do link = link.next end "
+                         "for i = 1, 300000 do sum = sum + link.next.number end emit(sum)"))),
+                 "21300000");
     ta_close(cx);
 }
