@@ -77,7 +77,7 @@ static ALWAYS_INLINE struct future *future_new(ta_ctx *cx, const ta_type *type)
         return NULL;
     future->state = FUTURE_PENDING;
     future->flags = 0;
-    future->timer.position = 0;
+    future->timer = (struct timer){0};
     future->type = type;
     future->hold.count = 0;
     future->callee.handle = 0;

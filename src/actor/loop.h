@@ -127,7 +127,6 @@ struct ta_ctx {
     struct list flushes; /* tasks that only write, and so may run at any time */
     struct timers timers;
     size_t sources;        /* listeners, channels and the like, from which work may yet come */
-    size_t chores;         /* timers that are set, but are no such thing */
     unsigned quick_passes; /* since the host was last asked */
     bool stopping_all;
     bool is_running; /* in ta_run */
@@ -180,7 +179,8 @@ static inline bool loop_has_work(ta_ctx *cx)
 
 static inline bool loop_has_prospects(ta_ctx *cx)
 {
-    return cx->sources > 0 || tai_timers_count(&cx->timers) > cx->chores || loop_has_work(cx);
+    return cx->sources > 0 || tai_timers_count(&cx->timers) > cx->timers.chores ||
+           loop_has_work(cx);
 }
 
 /* Whether anything could still happen, here or on another loop. */

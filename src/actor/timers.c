@@ -25,7 +25,7 @@ static bool is_before(const struct alarm *a, const struct alarm *b)
 static void put(struct timers *timers, size_t position, const struct alarm *alarm)
 {
     *alarm_at(timers, position) = *alarm;
-    alarm->timer->position = (uint32_t)position;
+    alarm->timer->position = position & INT32_MAX;
 }
 
 /* Fills the gap at `position`, moving it up or down to where the alarm belongs. */
@@ -63,7 +63,8 @@ void tai_timers_set(struct timers *timers, struct timer *timer, uint64_t due, ti
 {
     if (!timer_is_set(timer)) {
         timers->heap.size += sizeof(struct alarm);
-        timer->position = (uint32_t)tai_timers_count(timers);
+        timers->chores += timer->is_chore;
+        timer->position = tai_timers_count(timers) & INT32_MAX;
     }
     settle(timers, timer->position, (struct alarm){due, timers->serial++, timer, fire});
 }
@@ -74,6 +75,7 @@ void tai_timers_clear(struct timers *timers, struct timer *timer)
         return;
     struct alarm last = *alarm_at(timers, tai_timers_count(timers));
     timers->heap.size -= sizeof last;
+    timers->chores -= timer->is_chore;
     if (last.timer != timer)
         settle(timers, timer->position, last);
     timer->position = 0;

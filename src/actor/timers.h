@@ -12,7 +12,8 @@
 #define SECOND (1000 * MILLISECOND)
 
 struct timer {
-    uint32_t position; /* in the heap, from 1 */
+    uint32_t position : 31; /* in the heap, from 1 */
+    uint32_t is_chore : 1;  /* it keeps no loop alive; change this only while it is not set */
 };
 
 typedef void timer_fn(ta_ctx *cx, struct timer *timer);
@@ -20,6 +21,7 @@ typedef void timer_fn(ta_ctx *cx, struct timer *timer);
 struct timers {
     struct buffer heap;
     size_t reserved; /* places promised to those who cannot cope with failure */
+    size_t chores;   /* how many of those that are set are such */
     uint64_t serial; /* keeps timers that are due together in the order set */
 };
 

@@ -392,6 +392,7 @@ static void leave_slowly(struct layer *layer, bool lingers)
     }
     tai_layer_pass_on(layer, &self->layer);
     self->layer.pipe = (struct pipe){.ready = on_leaver, .owner = self};
+    self->layer.timer.is_chore = layer->timer.is_chore;
     self->lingers = lingers;
     list_append(&cx->net->leavers, &self->in_net);
     tai_timers_set(&cx->timers, &self->layer.timer, tai_loop_later(cx, cx->options.request_ms),

@@ -221,7 +221,7 @@ static void plan_sweep(ta_ctx *cx, uint64_t due)
     struct hub *hub = cx->hub;
     if (due == UINT64_MAX || (timer_is_set(&hub->sweep) && hub->sweep_due <= due))
         return;
-    cx->chores += !timer_is_set(&hub->sweep);
+    hub->sweep.is_chore = true;
     hub->sweep_due = due;
     tai_timers_set(&cx->timers, &hub->sweep, due, sweep);
 }
@@ -231,7 +231,6 @@ static void sweep(ta_ctx *cx, struct timer *timer)
     (void)timer;
     uint64_t now = loop_now(cx);
     uint64_t due = 0;
-    cx->chores--;
     for (int i = 0; i < ENDS_A_PASS && due <= now && loop_now(cx) - now < MILLISECOND; i++)
         due = end_first(cx, now, "it has expired");
     plan_sweep(cx, due);
