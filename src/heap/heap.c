@@ -228,6 +228,15 @@ void ta_heap_drain(void)
     tai_cache_leave(cache);
 }
 
+size_t tai_heap_taken_bytes(void)
+{
+    tai_cache_leave(tai_cache_enter()); /* which starts the heap, if nothing has */
+    size_t bytes = tai_large_live_bytes();
+    for (unsigned size_class = 0; size_class < CLASSES; size_class++)
+        bytes += tai_spans_taken_bytes(size_class);
+    return bytes;
+}
+
 size_t ta_heap_statistics(ta_heap_stats *total, ta_heap_stats *by_size, size_t capacity)
 {
     struct cache *cache = tai_cache_enter();

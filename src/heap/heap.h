@@ -29,6 +29,9 @@ const void *tai_alloc_upcoming(size_t size);
 /* A hint, for a new block from ta_alloc: all of it is about to be written. */
 void tai_alloc_will_fill(void *block, size_t size);
 
+/* Of the blocks that are allocated, in a thread's cache or in quarantine. */
+size_t tai_heap_taken_bytes(void);
+
 /* Scales the quarantine's default to a runtime's memory budget. */
 void tai_heap_suggest_budget(size_t memory_budget);
 

@@ -227,6 +227,16 @@ void tai_large_drain(void)
     lock_release(&large.lock);
 }
 
+size_t tai_large_live_bytes(void)
+{
+    size_t bytes = 0;
+    lock_take(&large.lock);
+    for (size_t i = 0; i < large.capacity; i++)
+        bytes += large.table[i].block && !large.table[i].freed ? large.table[i].size : 0;
+    lock_release(&large.lock);
+    return bytes;
+}
+
 ta_heap_stats tai_large_statistics(void)
 {
     lock_take(&large.lock);

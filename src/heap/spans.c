@@ -16,6 +16,7 @@ struct shelf {
     alignas(64) lock lock;
     struct list partial;
     size_t spans_made;
+    size_t taken_blocks;
     size_t free_blocks;
     atomic_size_t idle_blocks; /* of those, about how many still have memory */
     uint32_t slice;            /* counts the calls to purge */
@@ -229,6 +230,7 @@ size_t tai_spans_take(unsigned size_class, struct spare_block *blocks, size_t mo
     for (size_t left = count; left > 0;)
         left -= take_from((struct span *)shelf->partial.next, blocks + left, left);
     shelf->free_blocks -= count;
+    shelf->taken_blocks += count;
     reduce_idle(shelf, count);
     lock_release(&shelf->lock);
     return count;
@@ -262,9 +264,19 @@ void tai_spans_return(unsigned size_class, const struct spare_block *blocks, siz
     struct shelf *shelf = &shelves[size_class];
     lock_take(&shelf->lock);
     relaxed_store(&shelf->idle_blocks, relaxed_load(&shelf->idle_blocks) + count);
+    shelf->taken_blocks -= count;
     for (size_t i = 0; i < count; i++)
         put_back(shelf, blocks[i]);
     lock_release(&shelf->lock);
+}
+
+size_t tai_spans_taken_bytes(unsigned size_class)
+{
+    struct shelf *shelf = &shelves[size_class];
+    lock_take(&shelf->lock);
+    size_t blocks = shelf->taken_blocks;
+    lock_release(&shelf->lock);
+    return blocks * size_of_class(size_class);
 }
 
 size_t tai_spans_idle_bytes(unsigned size_class)

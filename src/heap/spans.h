@@ -79,6 +79,9 @@ size_t tai_spans_take(unsigned size_class, struct spare_block *blocks, size_t mo
 /* Checks blocks that have left the quarantine, and puts them back. */
 void tai_spans_return(unsigned size_class, const struct spare_block *blocks, size_t count);
 
+/* Of the blocks that have been taken, and not returned. */
+size_t tai_spans_taken_bytes(unsigned size_class);
+
 /* Free bytes of this size that the system has not got back since they last changed hands. */
 size_t tai_spans_idle_bytes(unsigned size_class);
 
