@@ -46,10 +46,11 @@ void tai_bundle_drop(ta_ctx *cx, const ta_type *bundle, const void *values, cons
 void tai_message_drop(ta_ctx *cx, const struct message *message, const ta_error *why)
 {
     struct promise *promise = slots_find(&cx->promises, message->who);
+    if (promise && (promise->flags & PROMISE_UNRUN))
+        tai_ledger_mishap(cx, MISHAP_DROPPED);
     if (promise)
         tai_promise_fail(cx, promise, why);
-    else if (handle_kind(message->who) != HANDLE_PROMISE && message->method->interface &&
-             message->method->interface != &tai_builtins)
+    else if (handle_kind(message->who) != HANDLE_PROMISE && method_is_users(message->method))
         tai_loop_undelivered(cx, message->method->name, why);
     tai_bundle_drop(cx, message->method->arguments, message + 1, why);
 }

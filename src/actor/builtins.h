@@ -32,6 +32,12 @@ static inline bool method_is_by_name(const ta_method *method)
     return method == &tai_builtin_ask_by_name || method == &tai_builtin_stream_by_name;
 }
 
+/* Neither one of these, nor a start. */
+static inline bool method_is_users(const ta_method *method)
+{
+    return method->interface && method->interface != &tai_builtins;
+}
+
 /* A start has no interface. */
 static inline const char *method_owner(const ta_method *method)
 {

@@ -29,6 +29,8 @@ ta_handler *tai_handler_find(const ta_behavior *behavior, const ta_method *metho
 void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *method,
                           struct promise *promise, int status)
 {
+    if (!promise && !(actor->pauses & PAUSE_DEFERRED))
+        tai_ledger_outcome(cx, method, OUTCOME_ERROR);
     if (actor->pauses & PAUSE_DEFERRED) {
         /* A message that had no promise gets none: it has no caller that waits. */
         if (promise && promise->origin.token == 0)
@@ -44,6 +46,19 @@ void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *meth
         ta_error error = tai_error_of_status(cx, status);
         tai_origin_fail(cx, (struct origin){0}, method, &error);
     }
+}
+
+int tai_handler_starve(ta_ctx *cx, const ta_method *method, struct origin origin)
+{
+    tai_ledger_outcome(cx, method, OUTCOME_ERROR);
+    return tai_origin_fail(cx, origin, method, &tai_out_of_memory);
+}
+
+int tai_handler_enter_timed(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                            struct origin origin, struct promise *promise, const void *arguments,
+                            uint32_t weight)
+{
+    return handler_enter(cx, actor, method, origin, promise, arguments, weight);
 }
 
 void tai_handler_run_message(ta_ctx *cx, struct actor *actor, struct message *message)
@@ -76,7 +91,11 @@ static int resume(void *self, ta_ctx *cx, const ta_error *error, const void *val
 {
     (void)value;
     (void)captures;
-    tai_actor_end_deferring(cx, self, error);
+    struct actor *actor = self;
+    const struct message *deferred = mailbox_first(&actor->mailbox);
+    if (!error)
+        tai_ledger_repeat(&cx->ledger, deferred->method);
+    tai_actor_end_deferring(cx, actor, error);
     return TA_OK;
 }
 

@@ -23,31 +23,62 @@ ta_handler *tai_handler_find(const ta_behavior *behavior, const ta_method *metho
 void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *method,
                           struct promise *promise, int status);
 
-/* Begins a turn, which the caller ends. `promise` is the origin's, or NULL if it has none yet. */
-static ALWAYS_INLINE int handler_run(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                                     struct origin origin, struct promise *promise,
-                                     const void *arguments)
+/* Fails a call for whose promise there is no memory. */
+COLD int tai_handler_starve(ta_ctx *cx, const ta_method *method, struct origin origin);
+
+/* Once the stopwatch has been seen to. `weight` is 0 for a call that is not timed. */
+static ALWAYS_INLINE int handler_enter(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                                       struct origin origin, struct promise *promise,
+                                       const void *arguments, uint32_t weight)
 {
     const ta_behavior *behavior = actor->behavior;
     ta_handler *handler = likely(method->interface == behavior->interface)
                               ? behavior->handlers[method->index]
                               : tai_handler_find(behavior, method);
-    turn_begin(cx, actor, TURN_HANDLER, behavior->name, method->name);
+    struct timing timing = {weight ? loop_now(cx) : 0, weight};
+    cx->turn.actor = actor;
+    cx->turn.kind = TURN_HANDLER;
     cx->turn.caller = origin.caller;
     if (!promise && origin.token == 0 && likely(method->kind == TA_METHOD_TELL)) {
         int status = handler(actor->state, cx, 0, arguments);
+        if (weight)
+            tai_ledger_record(cx, method, timing);
         if (unlikely(status < 0))
             tai_handler_conclude(cx, actor, method, NULL, status);
         return status;
     }
 
-    if (!promise && unlikely(!(promise = promise_new(cx, method, origin))))
-        return tai_origin_fail(cx, origin, method, &tai_out_of_memory);
+    if (promise)
+        promise->flags &= ~(unsigned)PROMISE_UNRUN;
+    else if (unlikely(!(promise = promise_new(cx, method, origin))))
+        return tai_handler_starve(cx, method, origin);
+    if (weight) {
+        promise->timing = timing;
+        promise->flags |= PROMISE_TIMED;
+    }
     ta_handle reply = cx->turn.call = promise->slot.handle;
     int status = handler(actor->state, cx, reply, arguments);
     if (unlikely(promise->slot.handle == reply))
         tai_handler_conclude(cx, actor, method, promise, status);
     return status;
+}
+
+/* The same out of line, so that only a call that is timed pays for that. */
+int tai_handler_enter_timed(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                            struct origin origin, struct promise *promise, const void *arguments,
+                            uint32_t weight);
+
+/* Begins a turn, which the caller ends. `promise` is the origin's, or NULL if it has none yet. */
+static ALWAYS_INLINE int handler_run(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                                     struct origin origin, struct promise *promise,
+                                     const void *arguments)
+{
+    if (stopwatch_is_due(&cx->stopwatch, method)) {
+        uint32_t weight = tai_stopwatch_read_call(cx, actor->behavior, method);
+        if (unlikely(weight))
+            return tai_handler_enter_timed(cx, actor, method, origin, promise, arguments, weight);
+    }
+    return handler_enter(cx, actor, method, origin, promise, arguments, 0);
 }
 
 /* A whole turn, for any call. */

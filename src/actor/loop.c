@@ -10,10 +10,7 @@
 #include <limits.h>
 #include <tellask/heap.h>
 
-enum { TASKS_A_PASS = 256, LONGEST_STRIDE = 32 };
-
-/* Turns may run for this part of hog_ms before I/O and timers get their turn. */
-enum { SLICES_A_HOG = 50 };
+enum { TASKS_A_PASS = 256 };
 
 static uint64_t due_of(struct runner *runner)
 {
@@ -103,39 +100,15 @@ void tai_loop_close(ta_ctx *cx)
     for (size_t i = 0; i < count_of(tables); i++)
         tai_slots_free(tables[i]);
     tai_table_free(&cx->names);
+    tai_ledger_free(&cx->ledger);
     tai_buffer_free(&cx->timers.heap);
     tai_buffer_free(&cx->error_text);
     ta_free(cx);
 }
 
-void tai_stopwatch_read(ta_ctx *cx, const char *owner, const char *name)
-{
-    struct stopwatch *watch = &cx->stopwatch;
-    uint64_t now = cx->host->tick(cx->host);
-    uint64_t took = now - watch->read_at;
-    watch->ticks = watch->name ? watch->ticks + (took > 0) : 0;
-    if (!watch->name)
-        watch->slice_began = now;
-    else if (unlikely(took > cx->options.hog_ms * MILLISECOND))
-        ta_log(cx, "%s%s%s held its loop for %llu ms (option hog_ms); use ta_offload for long work",
-               watch->owner, *watch->owner ? "." : "", watch->name,
-               (unsigned long long)(took / MILLISECOND));
-
-    /* The clock is coarse, and one step of it says nothing of the time that has passed. */
-    watch->is_late = watch->ticks > 1 &&
-                     now - watch->slice_began > cx->options.hog_ms * (MILLISECOND / SLICES_A_HOG);
-    watch->stride = name == watch->name && took == 0
-                        ? (unsigned)size_min((size_t)watch->stride * 2, LONGEST_STRIDE)
-                        : 1;
-    watch->countdown = watch->stride;
-    watch->read_at = now;
-    watch->owner = owner;
-    watch->name = name;
-}
-
 static void end_slice(ta_ctx *cx)
 {
-    if (!cx->stopwatch.name)
+    if (!cx->stopwatch.key)
         return;
     tai_stopwatch_read(cx, NULL, NULL);
     if (cx->stopwatch.is_late)
@@ -169,6 +142,8 @@ void tai_loop_run_tasks(ta_ctx *cx)
         if (unlikely(cx->stopwatch.is_late))
             break;
     }
+    if (loop_has_metrics(cx))
+        tai_ledger_publish(cx);
     tai_loop_flush(cx);
     end_slice(cx);
 }

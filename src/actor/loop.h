@@ -8,6 +8,7 @@
 #ifndef ACTOR_LOOP_H
 #define ACTOR_LOOP_H
 
+#include "actor/ledger.h"
 #include "actor/mailbox.h"
 #include "actor/runtime.h"
 #include "actor/timers.h"
@@ -72,10 +73,11 @@ struct turn {
     struct list unused;          /* futures that the actor has made and not consumed */
 };
 
-/* Times the turns. It reads the clock when their name changes, and then ever more seldom. */
+/* Times the turns. It reads the clock when their key changes, and then ever more seldom. */
 struct stopwatch {
+    const void *key; /* a handler's method, or another turn's name; NULL between slices */
     const char *owner;
-    const char *name; /* NULL between slices */
+    const char *name;
     unsigned countdown;
     unsigned stride;
     unsigned ticks; /* readings of this slice that differed from the one before */
@@ -152,6 +154,7 @@ struct ta_ctx {
     struct spores *spores;
     ta_options options;
     struct log log;
+    struct ledger ledger;
     struct error error;       /* ta_last_error */
     struct buffer error_text; /* its name and message, when they came from elsewhere */
     struct door door;
@@ -198,6 +201,11 @@ static inline bool loop_is_steady(const ta_ctx *cx)
            (cx->number > 0 && cx->number < cx->options.threads);
 }
 
+static inline bool loop_has_metrics(const ta_ctx *cx)
+{
+    return atomic_load_explicit(&cx->runtime->has_metrics, memory_order_relaxed);
+}
+
 static inline uint64_t loop_now(const ta_ctx *cx)
 {
     return cx->host->now(cx->host);
@@ -226,11 +234,19 @@ void tai_future_discard_unused(ta_ctx *cx);
 /* Reports the turns since the last reading if they took too long, and times those of this name. */
 void tai_stopwatch_read(ta_ctx *cx, const char *owner, const char *name);
 
+/* The same for a handler. Gives the weight of a call that is to be timed, and otherwise 0. */
+uint32_t tai_stopwatch_read_call(ta_ctx *cx, const ta_behavior *behavior, const ta_method *method);
+
+static ALWAYS_INLINE bool stopwatch_is_due(struct stopwatch *watch, const void *key)
+{
+    return unlikely(--watch->countdown == 0 || key != watch->key);
+}
+
 /* `owner` and `name` are static. */
 static ALWAYS_INLINE void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_kind kind,
                                      const char *owner, const char *name)
 {
-    if (unlikely(name != cx->stopwatch.name || --cx->stopwatch.countdown == 0))
+    if (stopwatch_is_due(&cx->stopwatch, name))
         tai_stopwatch_read(cx, owner, name);
     cx->turn.actor = actor;
     cx->turn.kind = (uint8_t)kind;

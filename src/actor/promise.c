@@ -23,10 +23,13 @@ static NOINLINE int reply_to_future(ta_ctx *cx, ta_handle handle, const ta_metho
                                     const void *value)
 {
     const ta_type *type = value ? method->result : ta_typeof(void);
-    if (!loop_owns(cx, handle))
-        return tai_bridge_answer(cx, handle, type, value);
-    struct future *future = future_pending(cx, handle);
-    return future ? tai_future_resolve(cx, future, type, value) : nobody_waits(cx, method);
+    struct future *future = loop_owns(cx, handle) ? future_pending(cx, handle) : NULL;
+    int status = !loop_owns(cx, handle) ? tai_bridge_answer(cx, handle, type, value)
+                 : future               ? tai_future_resolve(cx, future, type, value)
+                                        : nobody_waits(cx, method);
+    if (unlikely(status != TA_OK))
+        tai_ledger_outcome(cx, method, status == TA_ECANCELED ? OUTCOME_CANCEL : OUTCOME_ERROR);
+    return status;
 }
 
 static ALWAYS_INLINE int reply(ta_ctx *cx, struct origin origin, const ta_method *method,
@@ -105,7 +108,7 @@ struct promise *tai_promise_open(ta_ctx *cx, const struct delivery *delivery)
         return NULL;
     }
     promise->deadline = delivery->deadline;
-    promise->flags = delivery->deadline ? PROMISE_DEADLINE : 0;
+    promise->flags = PROMISE_UNRUN | (delivery->deadline ? PROMISE_DEADLINE : 0);
     if ((delivery->method->kind != TA_METHOD_STREAM ||
          tai_sink_open(cx, promise, delivery->item)) &&
         tai_promise_track(cx, promise))
@@ -134,6 +137,8 @@ void tai_promise_put_off(ta_ctx *cx, struct promise *promise, struct actor *acto
 
 void tai_promise_tidy(ta_ctx *cx, struct promise *promise)
 {
+    if (promise->flags & PROMISE_TIMED)
+        tai_ledger_record(cx, promise->method, promise->timing);
     untrack(cx, promise);
     if (promise->flags & PROMISE_OWNED)
         list_remove(&promise->owned.link);
@@ -155,8 +160,18 @@ int tai_promise_answer(ta_ctx *cx, struct promise *promise, const void *value)
     return reply(cx, origin, method, value);
 }
 
+/* A handler may pass on a cancel that it got, and for a caller who still waits that is an error. */
+static enum outcome outcome_of(ta_ctx *cx, const struct promise *promise, const ta_error *error)
+{
+    bool is_given_up = promise->origin.token ? !ta_raw_awaited(cx, promise->slot.handle)
+                                             : error->code == TA_ECANCELED;
+    return is_given_up || (promise->flags & PROMISE_CANCELED) ? OUTCOME_CANCEL : OUTCOME_ERROR;
+}
+
 int tai_promise_fail(ta_ctx *cx, struct promise *promise, const ta_error *error)
 {
+    if (loop_has_metrics(cx) && !(promise->flags & PROMISE_UNRUN))
+        tai_ledger_outcome(cx, promise->method, outcome_of(cx, promise, error));
     struct origin origin = promise->origin;
     const ta_method *method = promise->method;
     unsigned flags = promise->flags;

@@ -56,15 +56,17 @@ struct caller {
     bool listening; /* whether an answer could still reach it */
 };
 
-/* Each but the last two says that the member of that name is set. */
+/* Each of the first five says that its member is set. */
 enum {
     PROMISE_DEADLINE = 1,
     PROMISE_FLOW = 2,
     PROMISE_OWNED = 4,
     PROMISE_HEIRS = 8,
-    PROMISE_TRACKED = 16,
-    PROMISE_CANCELED = 32,
-    PROMISE_RELAYS = 64, /* no handler stands behind it, so it passes on any error as it is */
+    PROMISE_TIMED = 16,
+    PROMISE_TRACKED = 32,
+    PROMISE_CANCELED = 64,
+    PROMISE_RELAYS = 128, /* no handler stands behind it, so it passes on any error as it is */
+    PROMISE_UNRUN = 256,  /* no handler has had it, so its end is not its method's to count */
 };
 
 struct promise {
@@ -77,6 +79,7 @@ struct promise {
     struct flow *flow;
     struct owned owned; /* by its actor, once the handler has put it off; or among watchers */
     struct list heirs;  /* futures that inherit from it */
+    struct timing timing;
 };
 
 static ALWAYS_INLINE struct promise *promise_new(ta_ctx *cx, const ta_method *method,

@@ -26,6 +26,7 @@ struct stage {
 
 struct runtime {
     ta_options options;
+    atomic_bool has_metrics; /* set once; it lies among what is only read */
     ta_ctx *loops[MAX_LOOPS];
     atomic_uint loop_count;
     atomic_uint attached;

@@ -154,6 +154,7 @@ void tai_actor_crash(ta_ctx *cx, struct actor *actor, const ta_error *error)
 {
     if (actor->pauses & (PAUSE_STOPPING | PAUSE_CRASHED | PAUSE_BACKOFF))
         return;
+    tai_ledger_mishap(cx, MISHAP_CRASH);
     ta_log(cx, "the actor %s crashed: %s: %s", actor->behavior->name, error->name, error->message);
     if (tai_actor_extras(actor))
         actor->extras->crash = tai_error_copy(error);

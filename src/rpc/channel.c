@@ -288,6 +288,7 @@ static bool register_with_loop(struct channel *channel)
     channel->caller = caller->slot.handle;
     list_append(&cx->hub->channels, &channel->in_hub);
     cx->sources++;
+    ledger_add(&cx->ledger.channels, 1);
     return true;
 }
 
@@ -353,6 +354,7 @@ void tai_channel_free(struct channel *channel)
     queue_clear(&channel->export.backlog);
     tai_account_refund(&channel->account, channel->account.bytes);
     cx->sources--;
+    ledger_add(&cx->ledger.channels, -1);
     ta_free(channel->cause);
     ta_free((char *)channel->peer.certificate);
     ta_free(channel);

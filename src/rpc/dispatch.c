@@ -12,6 +12,7 @@
 
 void tai_dispatch_refuse(struct channel *channel, const struct call *call, const ta_error *error)
 {
+    tai_ledger_mishap(channel->cx, MISHAP_REFUSED);
     if (call->token == 0) {
         char name[MAX_NAME_BYTES + 1];
         tai_text_escape(name, sizeof name, call->name.bytes, call->name.size, false);

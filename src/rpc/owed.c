@@ -41,6 +41,7 @@ static void fail(void *owner, uint64_t token, const ta_error *error)
 static COLD int reply_failed(struct channel *channel, uint64_t token, const ta_method *method)
 {
     struct error *error = &channel->cx->error;
+    tai_ledger_outcome(channel->cx, method, channel->out.lost ? OUTCOME_CANCEL : OUTCOME_ERROR);
     if (channel->out.lost)
         tai_error_set(error, TA_ECANCELED, "the caller has gone");
     int status = tai_error_prefix(error, "%s.%s: result", method->interface->name, method->name);
