@@ -26,6 +26,21 @@ need_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Unpacks promtool alone into build/tools/bin: installing its package would start a Prometheus server.
+need_promtool() {
+    if command -v promtool >/dev/null || [ -x build/tools/bin/promtool ]; then return; fi
+    if ! command -v apt-get >/dev/null; then
+        need_packages promtool
+        return
+    fi
+    local folder
+    folder=$(mktemp -d)
+    as_root apt-get update -qq
+    (cd "$folder" && apt-get download -qq prometheus && dpkg-deb --extract ./*.deb .)
+    install -D "$folder/usr/bin/promtool" build/tools/bin/promtool
+    rm -rf "$folder"
+}
+
 need_node() {
     command -v npm >/dev/null || need_packages nodejs npm
     [ "$(node -p 'parseInt(process.versions.node)')" -ge 20 ] ||

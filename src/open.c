@@ -4,6 +4,9 @@
 #include "heap/heap.h"
 #include "io/io.h"
 #include "net/lifetime.h"
+#include "net/net.h"
+
+#include <stdlib.h>
 
 ta_ctx *ta_open_sized(const ta_options *given, size_t options_size)
 {
@@ -12,5 +15,8 @@ ta_ctx *ta_open_sized(const ta_options *given, size_t options_size)
     if (options.memory_budget > 0)
         tai_heap_suggest_budget(options.memory_budget);
     tai_options_complete(&options);
-    return tai_runtime_open(tai_io_open(options.pool_threads), &options);
+    ta_ctx *cx = tai_runtime_open(tai_io_open(options.pool_threads), &options);
+    if (cx)
+        cx->net->variable = secure_getenv;
+    return cx;
 }

@@ -98,7 +98,7 @@ TA_API int ta_close(ta_ctx *cx);
  * Returns an exit status: 0; ta_quit's; or 1 if it had nothing to do after ta_listen failed,
  * or if its only listener was stdio: and that ended in an error.
  * It handles those two signals only while it runs, and does not free the runtime. It is for the
- * first loop alone.
+ * first loop alone. If TELLASK_METRICS is set, it serves what metrics.h describes.
  */
 TA_API int ta_run(ta_ctx *cx);
 

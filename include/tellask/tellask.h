@@ -11,6 +11,7 @@
 #include <tellask/future.h>
 #include <tellask/heap.h>
 #include <tellask/http.h>
+#include <tellask/metrics.h>
 #include <tellask/net.h>
 #include <tellask/runtime.h>
 #include <tellask/sim.h>

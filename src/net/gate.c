@@ -289,7 +289,7 @@ int tai_gate_open(struct listener *listener)
 {
     ta_ctx *cx = listener->cx;
     const struct url *url = &listener->url;
-    struct gate *gate = find_shared(cx, url);
+    struct gate *gate = listener->is_monitor ? NULL : find_shared(cx, url);
     if (gate) {
         int status = check_sharing(gate, listener);
         if (status == TA_OK)
@@ -303,6 +303,8 @@ int tai_gate_open(struct listener *listener)
     }
     gate->cx = cx;
     gate->loop = listener->options.loop;
+    gate->is_monitors = listener->is_monitor;
+    gate->pause.is_chore = true;
     list_init(&gate->listeners);
     join(gate, listener);
     if (tai_url_parse(&gate->url, span_of(url->text), URL_TO_LISTEN, &cx->error) != TA_OK ||

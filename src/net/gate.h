@@ -20,6 +20,7 @@ struct gate {
     size_t listening;
     atomic_size_t users;
     atomic_bool has_closed;
+    bool is_monitors;
 
     struct acceptor *acceptors[count_of(((struct addresses *)NULL)->items)];
     size_t acceptor_count;

@@ -30,7 +30,8 @@ struct listener {
     ta_handle actor;
     const ta_interface *interface; /* as in an export */
     const ta_behavior *behavior;
-    bool is_route; /* the actor takes plain HTTP */
+    bool is_route;   /* the actor takes plain HTTP */
+    bool is_monitor; /* it has no actor: see monitor.h */
     ta_listen_options options;
     struct filter filter;
     ta_limits guest_limits;

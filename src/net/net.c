@@ -5,6 +5,7 @@
 
 #include "actor/supervision.h"
 #include "actor/topic.h"
+#include "net/monitor.h"
 #include "net/visitor.h"
 
 #include <tellask/heap.h>
@@ -130,6 +131,7 @@ void tai_net_close_by_force(ta_ctx *cx)
         tai_listener_stop_all(cx, true);
     } while (!list_is_empty(channels));
     tai_client_free_all(cx);
+    tai_monitor_close(cx);
     tai_visitor_close_all(cx);
     tai_layer_close_leavers(cx);
     if (cx->number == 0)
@@ -203,6 +205,7 @@ int ta_run(ta_ctx *cx)
         ta_quit(cx, 1);
 
     cx->host->take_signals(cx->host, on_signal, cx);
+    tai_monitor_open_if_asked(cx);
     cx->is_running = true;
     while (!atomic_load(&runtime->quitting) && tai_loop_is_alive(cx))
         tai_loop_pass(cx, UINT64_MAX);

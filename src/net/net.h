@@ -9,10 +9,12 @@
 struct net {
     struct list listeners;
     struct list clients;
-    struct list visitors;    /* connections that are not a channel's link */
-    struct list leavers;     /* pipes that wait to be closed */
-    struct scratch *scratch; /* once there has been a layer */
-    size_t guests;           /* accepted channels, but for those from inside this runtime */
+    struct list visitors;                /* connections that are not a channel's link */
+    struct list leavers;                 /* pipes that wait to be closed */
+    struct scratch *scratch;             /* once there has been a layer */
+    struct listener *monitor;            /* or NULL */
+    char *(*variable)(const char *name); /* reads the environment; NULL in the simulator */
+    size_t guests; /* accepted channels, but for those from inside this runtime */
     bool has_stdio;
     bool listen_failed;
 };

@@ -3,6 +3,7 @@
  */
 #include "base/text.h"
 #include "http/websocket.h"
+#include "net/monitor.h"
 #include "net/visitor.h"
 #include "net/websocket_pipe.h"
 
@@ -150,7 +151,9 @@ static void post(struct visitor *visitor)
 static void choose_way(struct visitor *visitor)
 {
     bool is_route = visitor->visit.listener->is_route;
-    if (is_method(visitor, "OPTIONS") && (!is_route || visitor->visit.is_foreign)) {
+    if (visitor->visit.listener->is_monitor) {
+        tai_monitor_serve(visitor);
+    } else if (is_method(visitor, "OPTIONS") && (!is_route || visitor->visit.is_foreign)) {
         allow(visitor);
     } else if (is_route) {
         if (tai_guard_check_credentials(visitor, false))

@@ -325,6 +325,7 @@ void tai_visitor_open(ta_ctx *cx, struct gate *gate, struct pipe *pipe,
     visitor->gate = gate;
     visitor->peer = admission->peer;
     visitor->io.quota = admission->quota;
+    visitor->io.timer.is_chore = gate->is_monitors;
     visitor->io.pipe = (struct pipe){.ready = on_http, .owner = visitor};
     visitor->request.max_head = cx->options.limits.max_head_bytes;
     visitor->request.take_body = take_body;

@@ -1,0 +1,182 @@
+#include "net/monitor.h"
+
+#include "base/text.h"
+#include "net/exposition.h"
+#include "net/net.h"
+
+#include <stdio.h>
+#include <tellask/heap.h>
+#include <tellask/metrics.h>
+
+/* A loop is stuck once a turn has held it for so many times hog_ms. */
+enum { HOGS_UNTIL_STUCK = 50 };
+
+/* Who may ask. */
+
+static bool tells_of_a_stranger(struct span name, struct span value)
+{
+    return tai_span_begins(name, "X-Forwarded-") || span_is(name, "Forwarded") ||
+           span_is(name, "X-Real-IP") || span_is(name, "Via") ||
+           (span_is(name, "Sec-Fetch-Site") && !span_is(value, "none")) || span_is(name, "Origin");
+}
+
+/* An nginx that is told nothing adds no field, but it does speak HTTP/1.0. */
+static bool is_neighbour(const struct visitor *visitor)
+{
+    struct span name;
+    struct span value;
+    for (struct span lines = visitor->request.lines; tai_http_next_field(&lines, &name, &value);)
+        if (tells_of_a_stranger(name, value))
+            return false;
+    return !visitor->peer.is_far && !visitor->request.is_old;
+}
+
+/* False once it has refused the request. */
+static bool admit(struct visitor *visitor)
+{
+    if (visitor->visit.listener->owner.token)
+        return tai_guard_check_credentials(visitor, false);
+    if (is_neighbour(visitor))
+        return true;
+    tai_response_refuse(visitor, 403,
+                        "without a token, this is only for a program on the same machine, in "
+                        "HTTP/1.1 and through no proxy (option token_file)");
+    return false;
+}
+
+/* The two routes. */
+
+static void serve_health(struct visitor *visitor)
+{
+    ta_ctx *cx = visitor->io.cx;
+    if (atomic_load(&cx->runtime->quitting) || cx->hub->is_closing) {
+        tai_response_refuse(visitor, 503, "draining");
+        return;
+    }
+    uint64_t now = cx->host->tick(cx->host);
+    uint64_t patience = (uint64_t)cx->options.hog_ms * HOGS_UNTIL_STUCK;
+
+    /* An attached loop is its thread's to run or not, and this one is running. */
+    for (unsigned i = 0; i < cx->options.threads; i++) {
+        uint64_t since = ledger_get(&cx->runtime->loops[i]->ledger.busy_since);
+        unsigned long long held = since && since < now ? (now - since) / MILLISECOND : 0;
+        if (i != cx->number && held > patience) {
+            tai_response_refuse(visitor, 503, "loop %u has been stuck for %llu ms", i, held);
+            return;
+        }
+    }
+    struct text head = tai_response_open(visitor, 200);
+    tai_response_end(visitor, &head, "ok");
+}
+
+static void serve_metrics(struct visitor *visitor)
+{
+    struct buffer page = {0};
+    if (tai_exposition_write(visitor->io.cx, &page)) {
+        struct text head = tai_response_open(visitor, 200);
+        text_add(&head, "Content-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
+                        "X-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\n");
+        tai_response_frame(visitor, &head, page.size, true);
+        tai_response_write(visitor, &head, &(struct span){page.bytes, page.size}, 1, page.size,
+                           true);
+    } else {
+        tai_response_refuse(visitor, 503, "%s", tai_out_of_memory.message);
+    }
+    tai_buffer_free(&page);
+}
+
+void tai_monitor_serve(struct visitor *visitor)
+{
+    struct span rest = span_from(visitor->visit.path, visitor->visit.listener->path.size);
+    struct span method = visitor->request.method;
+    bool wants_metrics = text_is(rest.bytes, rest.size, "/metrics");
+    if (!admit(visitor))
+        return;
+    if (!wants_metrics && !text_is(rest.bytes, rest.size, "/health")) {
+        tai_response_refuse(visitor, 404, "there are only /metrics and /health here");
+    } else if (!span_is(method, "GET") && !span_is(method, "HEAD")) {
+        struct text head = tai_response_open(visitor, 405);
+        text_add(&head, "Allow: GET, HEAD\r\n");
+        tai_response_end(visitor, &head, "this can only be read");
+    } else {
+        (wants_metrics ? serve_metrics : serve_health)(visitor);
+    }
+}
+
+/* Opening and closing. */
+
+void tai_monitor_close(ta_ctx *cx)
+{
+    struct listener *listener = cx->net->monitor;
+    if (!listener)
+        return;
+    cx->net->monitor = NULL;
+    listener->has_stopped = true;
+    if (listener->gate)
+        tai_gate_stop(listener->gate);
+    tai_listener_release(cx, listener);
+}
+
+static int open_port(struct listener *listener, const char *text)
+{
+    ta_ctx *cx = listener->cx;
+    struct url url;
+    if (tai_url_parse(&url, span_of(text), URL_TO_LISTEN, &cx->error) != TA_OK)
+        return cx->error.view.code;
+    listener->url = url;
+    if (url.scheme != SCHEME_HTTP)
+        return loop_fail(cx, TA_EINVAL, "the URL must begin with http:// or https://");
+    listener->path = url.path;
+    listener->path.size -= span_text(url.path)[url.path.size - 1] == '/';
+    if (tai_listener_read_terms(listener) != TA_OK || tai_gate_open(listener) != TA_OK)
+        return cx->error.view.code;
+    listener->shown = tai_url_show(&listener->url, listener->gate->port);
+    return listener->shown ? TA_OK : tai_error_no_memory(&cx->error);
+}
+
+static int open_monitor(ta_ctx *cx, const char *url, const char *token)
+{
+    if (cx->net->monitor)
+        return loop_fail(cx, TA_EINVAL, "they are at %s already", cx->net->monitor->shown);
+    struct listener *listener = cx->net->monitor = ta_alloc(sizeof *listener);
+    if (!listener)
+        return tai_error_no_memory(&cx->error);
+    *listener = (struct listener){.cx = cx,
+                                  .is_route = true,
+                                  .is_monitor = true,
+                                  .options = {.loop = TA_LOOP(cx->number), .token = token},
+                                  .users = 1};
+    int status = open_port(listener, url);
+    if (status != TA_OK) {
+        tai_monitor_close(cx);
+        return status;
+    }
+    atomic_store(&cx->runtime->has_metrics, true);
+    tai_gate_start(listener->gate);
+    return TA_OK;
+}
+
+int ta_serve_metrics(ta_ctx *cx, const char *url, const char *token)
+{
+    url = url ? url : "";
+    if (open_monitor(cx, url, token) == TA_OK)
+        return TA_OK;
+    int status = tai_error_prefix(&cx->error, "cannot serve metrics at %s", url);
+    ta_log(cx, "%s", cx->error.view.message);
+    return status;
+}
+
+const char *ta_metrics_url(ta_ctx *cx)
+{
+    return cx->net->monitor ? cx->net->monitor->shown : NULL;
+}
+
+/* A child inherits the variable and finds the port taken, and must still do its work. */
+void tai_monitor_open_if_asked(ta_ctx *cx)
+{
+    const char *url = cx->net->variable ? cx->net->variable("TELLASK_METRICS") : NULL;
+    if (!url || !*url || cx->net->monitor || ta_serve_metrics(cx, url, NULL) != TA_OK)
+        return;
+    if (cx->net->monitor->url.port == 0)
+        ta_log(cx, "metrics and health are under %s", ta_metrics_url(cx));
+}
