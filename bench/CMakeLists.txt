@@ -5,6 +5,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 find_package(PkgConfig REQUIRED)
 
 tellask_program(rpc-tellask rpc/tellask.c)
+tellask_program(metrics-calls metrics/calls.c)
 
 foreach(name ${TELLASK_BENCH})
     add_subdirectory(${name})
