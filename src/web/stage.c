@@ -10,7 +10,7 @@ enum { MOST_DEPTH = 64 };
 
 #define CLIENT_EXPORTS \
     "\nexport const "  \
-    "{connect,encode,decode,decodeStream,allowEval,TellaskError,Extension}=tellask;"
+    "{connect,spore,encode,decode,decodeStream,allowEval,TellaskError,Extension}=tellask;"
 
 const char *tai_stage_quote(struct web_job *job, const char *text)
 {
