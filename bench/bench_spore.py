@@ -52,18 +52,17 @@ def bytes_of(port: str, mode: str, *words: str) -> tuple[int, float]:
                 counts.append(len(piece))
                 target.sendall(piece)
 
-    with socket.create_server(("127.0.0.1", 0)) as relay:
-        with running([OURS, mode, str(relay.getsockname()[1]), *words], 1) as client:
-            with (
-                relay.accept()[0] as near,
-                socket.create_connection(("127.0.0.1", int(port))) as far,
-            ):
-                back = threading.Thread(target=pump, args=(far, near))
-                back.start()
-                pump(near, far)
-                far.shutdown(socket.SHUT_RDWR)
-                back.join()
-            return sum(counts), read_figures(client)[1]
+    with (
+        socket.create_server(("127.0.0.1", 0)) as relay,
+        running([OURS, mode, str(relay.getsockname()[1]), *words], 1) as client,
+    ):
+        with relay.accept()[0] as near, socket.create_connection(("127.0.0.1", int(port))) as far:
+            back = threading.Thread(target=pump, args=(far, near))
+            back.start()
+            pump(near, far)
+            far.shutdown(socket.SHUT_RDWR)
+            back.join()
+        return sum(counts), read_figures(client)[1]
 
 
 def checked(figures: list[float], answer: float) -> float:

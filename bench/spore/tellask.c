@@ -1,8 +1,8 @@
 /*
- * spore-tellask serve              prints its port
- * spore-tellask fetch PORT LEAST   fetches all records; prints seconds, and the mean of what is
- * wanted spore-tellask scan PORT LEAST SOURCE   the same for the results of a spore; "native" is
- * C's average spore-tellask small PORT WINDOW  prints calls a second
+ * spore-tellask serve                   prints its port
+ * spore-tellask fetch PORT LEAST        fetches all; prints seconds, and the mean of what is wanted
+ * spore-tellask scan PORT LEAST SOURCE  the same for a spore's results; "native" is C's average
+ * spore-tellask small PORT WINDOW       prints calls a second
  */
 #include <stdlib.h>
 #include <tellask/tellask.h>
