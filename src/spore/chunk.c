@@ -3,8 +3,8 @@
 #include "spore/convert.h"
 #include "spore/library.h"
 
-/* The main thread's stack, for the machine's whole life. The first three are the spore's too. */
-enum { CHUNK = 1, GLOBALS, STATE, THREAD };
+/* The main thread's stack, for the machine's whole life. The first two are the spore's too. */
+enum { CHUNK = 1, GLOBALS, THREAD };
 
 /* Some sources take quadratic time to compile, and that cannot pause. */
 enum { PIECE_BYTES = 256, MAX_COMPILING_MS = 100 };
@@ -51,9 +51,16 @@ static int set_up(lua_State *lua)
     tai_library_push(lua);
     lua_setfield(lua, -2, "__index");
     lua_setmetatable(lua, GLOBALS);
-    lua_newtable(lua);
+    lua_pushvalue(lua, GLOBALS);
+    lua_setupvalue(lua, CHUNK, 1);
     lua_pushnil(lua);
     return THREAD;
+}
+
+/* A name has only one spelling, so a source without these letters cannot use it. */
+static bool mentions(const struct machine *machine, const char *name)
+{
+    return memmem(machine->source, machine->source_size, name, strlen(name)) != NULL;
 }
 
 void tai_chunk_compile(struct machine *machine)
@@ -73,6 +80,8 @@ void tai_chunk_compile(struct machine *machine)
     else if (status != LUA_OK)
         fail_with_message(job, "spore.syntax", "", lua);
     machine->meter.least_interval = machine->meter.interval;
+    machine->sees_globals = mentions(machine, "_ENV");
+    machine->sees_state = machine->sees_globals || mentions(machine, "state");
 }
 
 /* What runs on the spore's thread. */
@@ -91,7 +100,7 @@ static int conclude(lua_State *lua)
     machine->job->phase = JOB_CONCLUDING;
     machine->job->shown.record = NULL;
     machine_begin_run(machine);
-    if (lua_getfield(lua, GLOBALS, "state") == LUA_TTABLE &&
+    if (machine->sees_state && lua_getfield(lua, GLOBALS, "state") == LUA_TTABLE &&
         lua_getfield(lua, -1, "done") == LUA_TFUNCTION)
         lua_callk(lua, 0, 0, 0, concluded);
     return concluded(lua, LUA_OK, 0);
@@ -137,20 +146,38 @@ static void set_captures(lua_State *lua, const ta_value *captures)
                        tai_quote(pair->key.as.string, pair->key.count).text);
         machine_spend(lua, 8);
         tai_convert_push_leaf(lua, &pair->key);
-        tai_convert_push(lua, &pair->value, STATE + 1);
+        tai_convert_push(lua, &pair->value, GLOBALS + 1);
         lua_rawset(lua, GLOBALS);
     }
     lua_pop(lua, 1);
+}
+
+/* An emptied table would not do where a spore can hold it: `next` and `#` show what it once had. */
+static void renew_tables(lua_State *lua, const struct machine *machine)
+{
+    if (machine->sees_globals) {
+        lua_createtable(lua, 0, 4);
+        lua_getmetatable(lua, GLOBALS);
+        lua_setmetatable(lua, -2);
+        lua_copy(lua, -1, GLOBALS);
+
+        /* After finish(), another thread looks there for state.done. */
+        lua_pushvalue(lua, -1);
+        lua_xmove(lua, machine->main, 1);
+        lua_replace(machine->main, GLOBALS);
+        lua_setupvalue(lua, CHUNK, 1);
+    }
+    if (machine->sees_state) {
+        lua_createtable(lua, 0, 4);
+        lua_setfield(lua, GLOBALS, "state");
+    }
 }
 
 static int begin(lua_State *lua)
 {
     struct machine *machine = machine_of(lua);
     machine_begin_run(machine);
-    lua_pushvalue(lua, GLOBALS);
-    lua_setupvalue(lua, CHUNK, 1);
-    lua_pushvalue(lua, STATE);
-    lua_setfield(lua, GLOBALS, "state");
+    renew_tables(lua, machine);
     tai_library_hand_functions(lua, GLOBALS);
     set_captures(lua, machine->captures);
     machine->job->phase = JOB_RECORDS;
@@ -179,10 +206,10 @@ static int prepare(struct machine *machine, lua_CFunction function)
         lua_replace(lua, THREAD);
     }
     lua_pushcfunction(lua, function);
-    for (int i = CHUNK; i <= STATE; i++)
-        lua_pushvalue(lua, i);
-    lua_xmove(lua, machine->thread, 1 + STATE);
-    return STATE;
+    lua_pushvalue(lua, CHUNK);
+    lua_pushvalue(lua, GLOBALS);
+    lua_xmove(lua, machine->thread, 1 + GLOBALS);
+    return GLOBALS;
 }
 
 /* The error of a ta_spore_function keeps its name, unless the spore has caught and changed it. */
@@ -190,8 +217,11 @@ static void explain_error(struct machine *machine, lua_State *lua)
 {
     struct spore_job *job = machine->job;
     struct phrase where = tai_machine_where(lua);
-    if (lua_type(lua, -1) == LUA_TNUMBER) {
-        tai_job_failf(job, TA_EFAILED, "spore.runtime", "%s%.17g", where.text,
+    if (lua_isinteger(lua, -1)) {
+        tai_job_failf(job, TA_EFAILED, "spore.runtime", "%s" LUA_INTEGER_FMT, where.text,
+                      lua_tointeger(lua, -1));
+    } else if (lua_type(lua, -1) == LUA_TNUMBER) {
+        tai_job_failf(job, TA_EFAILED, "spore.runtime", "%s" LUA_NUMBER_FMT, where.text,
                       lua_tonumber(lua, -1));
     } else if (lua_type(lua, -1) != LUA_TSTRING) {
         tai_job_failf(job, TA_EFAILED, "spore.runtime", "%sthe error is a %s, not a message",
@@ -259,6 +289,5 @@ bool tai_chunk_clear(struct machine *machine)
         (failure && failure->code != TA_EFAILED))
         return false;
     empty(lua, GLOBALS);
-    empty(lua, STATE);
     return true;
 }

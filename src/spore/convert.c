@@ -126,7 +126,7 @@ static const struct known *open_container(struct reading *reading, const void *k
     struct known *known = scratch(reading, sizeof *known + size);
     known->value = ta_sized_(is_list ? TA_LIST : TA_DICT, known + 1, count);
     known->holder = holder ? *holder : (struct holder){0};
-    if (count > 0 && !tai_table_set(&reading->machine->exported, key, (uintptr_t)known))
+    if (!tai_table_set(&reading->machine->exported, key, (uintptr_t)known))
         tai_machine_refuse(reading->lua, REFUSED_SYSTEM);
     return known;
 }
@@ -154,6 +154,8 @@ static ta_value read_step(struct reading *reading, const struct holder *holder, 
 
 static ta_value read_holder(struct reading *reading, const struct holder *holder, unsigned depth)
 {
+    if (holder->count == 0)
+        return ta_sized_(holder->kind == HOLDER_LIST ? TA_LIST : TA_DICT, NULL, 0);
     const void *key = table_key(holder_key(holder));
     const struct known *known = table_get(&reading->machine->exported, key);
     if (known && holder_same(&known->holder, holder))
@@ -177,16 +179,33 @@ static ta_value read_holder(struct reading *reading, const struct holder *holder
     return known->value;
 }
 
-/* Numbers in their order, and then strings in theirs. */
+/* A double cannot hold every integer. A key is never NaN, nor a float that equals an integer. */
+static int order_numbers(const ta_value *a, const ta_value *b)
+{
+    if (a->kind == TA_INT && b->kind == TA_INT)
+        return (a->as.integer > b->as.integer) - (a->as.integer < b->as.integer);
+    double left = a->kind == TA_INT ? (double)a->as.integer : a->as.real;
+    double right = b->kind == TA_INT ? (double)b->as.integer : b->as.real;
+    return left != right ? (left > right) - (left < right) : a->kind - b->kind;
+}
+
+static bool is_number(const ta_value *value)
+{
+    return value->kind == TA_INT || value->kind == TA_FLOAT;
+}
+
+/* Booleans, numbers, strings and bytes, each in their order; and then containers, in none. */
 static int order_pairs(const void *left, const void *right)
 {
     const ta_value *a = &((const ta_pair *)left)->key;
     const ta_value *b = &((const ta_pair *)right)->key;
+    if (is_number(a) && is_number(b))
+        return order_numbers(a, b);
     if (a->kind != b->kind)
         return a->kind - b->kind;
-    if (a->kind == TA_INT)
-        return (a->as.integer > b->as.integer) - (a->as.integer < b->as.integer);
-    if (a->kind != TA_STRING)
+    if (a->kind == TA_BOOL)
+        return a->as.boolean - b->as.boolean;
+    if (a->kind != TA_STRING && a->kind != TA_BYTES)
         return 0;
     int order = memcmp(a->as.string, b->as.string, size_min(a->count, b->count));
     return order ? order : (a->count > b->count) - (a->count < b->count);
@@ -209,6 +228,8 @@ static ta_value read_table(struct reading *reading, int index, unsigned depth)
         last = lua_isinteger(lua, -2) && lua_tointeger(lua, -2) > 0
                    ? size_max(last, (lua_Unsigned)lua_tointeger(lua, -2))
                    : SIZE_MAX;
+    if (count == 0)
+        return ta_array(NULL, 0);
     bool is_list = last == count;
     known = open_container(reading, key, is_list, count, NULL);
     ta_value *items = (ta_value *)known->value.as.items;

@@ -52,11 +52,11 @@ void tai_job_find_again(struct spore_job *job)
 uint64_t tai_job_check(struct spore_job *job)
 {
     struct slice *slice = &job->slice;
-    slice->checked = ta_now(job->shown.cx);
+    uint64_t now = ta_now(job->shown.cx);
     if (slice->checks++ == 0)
-        slice->began = slice->checked;
-    slice->is_over = slice->checks >= CHECKS_A_SLICE || slice->checked - slice->began >= SLICE_NS;
-    return slice->checked;
+        slice->began = now;
+    slice->is_over = slice->checks >= CHECKS_A_SLICE || now - slice->began >= SLICE_NS;
+    return now;
 }
 
 bool tai_job_is_orphaned(const struct spore_job *job)
@@ -80,8 +80,11 @@ static void on_loop_closed(ta_ctx *cx, struct owned *owned, const ta_error *why)
 {
     (void)why;
     list_remove(&owned->link);
+    struct spores *spores = container_of(owned, struct spores, owned);
+    tai_timers_clear(&cx->timers, &spores->usher);
+    tai_timers_unreserve(&cx->timers);
     cx->spores = NULL;
-    leave(container_of(owned, struct spores, owned));
+    leave(spores);
 }
 
 static struct spores *spores_of(ta_ctx *cx)
@@ -91,9 +94,12 @@ static struct spores *spores_of(ta_ctx *cx)
     uint64_t secret;
     struct spores *spores =
         cx->host->random(cx->host, &secret, sizeof secret) ? ta_alloc(sizeof *spores) : NULL;
-    if (!spores)
+    if (!spores || !tai_timers_reserve(&cx->timers)) {
+        ta_free(spores);
         return NULL;
+    }
     *spores = (struct spores){.owned.end = on_loop_closed, .users = 1, .secret = secret};
+    list_init(&spores->line);
     list_init(&spores->idle);
     owned_give(cx, NULL, &spores->owned);
     return cx->spores = spores;
@@ -103,6 +109,7 @@ static void free_job(ta_ctx *cx, struct spore_job *job)
 {
     struct spores *spores = job->spores;
     list_remove(&job->owned.link);
+    list_remove(&job->in_line);
     if (job->machine)
         tai_cache_put(spores, job->machine);
     tai_output_free(job);
@@ -163,28 +170,44 @@ static void run_slice(struct spore_job *job, const ta_value *captures)
 TA_STEP(a_spore, void, void, (ta_sink(ta_value), out))
 {
     struct spore_job *job = self;
-    if (error || !ta_awaited(cx, out)) {
+    bool is_let_go = job->wait.id && error && error->code == TA_ECANCELED;
+    job->wait.id = 0;
+    list_remove(&job->in_line);
+    if ((error && !is_let_go) || !ta_awaited(cx, out)) {
         free_job(cx, job);
         return TA_OK;
     }
     tai_output_flush(job);
-    job->slice = (struct slice){0};
     if (job->phase != JOB_ENDED && job->backlog.bytes == 0)
         run_slice(job, NULL);
     return go_on(job);
 }
 
 /*
- * Jobs that give way stand in one line, so that other work waits for one slice at a time and not
- * for one of each job. A job books as much of the line as its last slice took.
+ * Jobs that give way stand in one line, and each pass of the loop takes one. So other work waits
+ * for one slice at a time, and not for one of each job.
+ *
+ * A job's wait ends by being canceled, since a shared library can call only the core's public API
+ * for whatever has state.
  */
-static uint64_t wait_in_line(struct spore_job *job)
+static void let_first_go(ta_ctx *cx, struct timer *usher)
 {
+    struct spores *spores = container_of(usher, struct spores, usher);
+    struct list *first = list_take(&spores->line);
+    if (first)
+        ta_cancel(cx, container_of(first, struct spore_job, in_line)->wait);
+    if (!list_is_empty(&spores->line))
+        tai_timers_set(&cx->timers, usher, ta_now(cx), let_first_go);
+}
+
+static ta_future(void) wait_in_line(struct spore_job *job)
+{
+    ta_ctx *cx = job->shown.cx;
     struct spores *spores = job->spores;
-    uint64_t now = ta_now(job->shown.cx);
-    uint64_t wait = spores->line_end > now ? spores->line_end - now : 0;
-    spores->line_end = now + wait + (job->slice.checks > 0 ? now - job->slice.began : 0);
-    return wait / MILLISECOND;
+    list_append(&spores->line, &job->in_line);
+    if (!timer_is_set(&spores->usher))
+        tai_timers_set(&cx->timers, &spores->usher, ta_now(cx), let_first_go);
+    return job->wait = ta_after(cx, UINT32_MAX);
 }
 
 static int suspend(struct spore_job *job)
@@ -196,8 +219,7 @@ static int suspend(struct spore_job *job)
             return TA_ENOMEM;
         owned_give(cx, cx->turn.actor, &job->owned);
     }
-    ta_future(void) when =
-        job->backlog.bytes > 0 ? ta_ready(cx, job->sink) : ta_after(cx, wait_in_line(job));
+    ta_future(void) when = job->backlog.bytes > 0 ? ta_ready(cx, job->sink) : wait_in_line(job);
     return ta_then(job, cx, when, a_spore, job->sink);
 }
 

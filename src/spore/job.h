@@ -18,7 +18,9 @@ struct spores {
     size_t users;
     size_t bytes; /* that jobs hold */
     struct spore_job *spare;
-    uint64_t line_end; /* when all the jobs that gave way will have had their next slice */
+
+    struct list line;   /* of jobs that have given way */
+    struct timer usher; /* lets the first of them go on */
 
     struct table cached; /* idle machines, by the hash of their source */
     struct list idle;    /* the same, least recently used first */
@@ -36,7 +38,6 @@ struct backlog {
 /* The clock is first read at the first check, so a small spore never reads it. */
 struct slice {
     uint64_t began;
-    uint64_t checked;
     unsigned checks;
     bool is_over;
 };
@@ -57,6 +58,8 @@ struct spore_job {
     const ta_spore_native *native;
 
     struct slice slice;
+    struct list in_line;
+    ta_future(void) wait; /* while it is in line */
     ta_sink(ta_value) sink;
     struct backlog backlog;
     size_t output_bytes;

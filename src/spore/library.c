@@ -211,7 +211,8 @@ static int random_number(lua_State *lua)
     uint64_t drawn = 0;
     while (span > 0 && (drawn = next_random(lua) >> __builtin_clzll(span)) > span)
         continue;
-    lua_pushinteger(lua, (lua_Integer)(drawn + (uint64_t)low));
+    drawn += (uint64_t)low;
+    lua_pushinteger(lua, (lua_Integer)drawn);
     return 1;
 }
 
@@ -237,11 +238,11 @@ void tai_builder_add(lua_State *lua, struct builder *builder, int slot, const vo
 
 /* The lists. */
 
-static const struct allowed basics[] = {
-    {"assert", NULL},         {"error", NULL},    {"ipairs", NULL},
-    {"next", NULL},           {"pairs", NULL},    {"type", NULL},
-    {"select", by_results},   {"_VERSION", NULL}, {"tonumber", by_text},
-    {"tostring", by_showing}, {NULL, NULL}};
+static const struct allowed basics[] = {{"assert", NULL},         {"error", NULL},
+                                        {"ipairs", NULL},         {"pairs", NULL},
+                                        {"type", NULL},           {"select", by_results},
+                                        {"_VERSION", NULL},       {"tonumber", by_text},
+                                        {"tostring", by_showing}, {NULL, NULL}};
 
 static const struct allowed strings[] = {
     {"byte", by_results}, {"char", NULL},      {"format", by_format},  {"len", NULL},
@@ -310,7 +311,8 @@ static void add_sealed(lua_State *lua, const char *name)
 
 void tai_library_push(lua_State *lua)
 {
-    static const luaL_Reg own_basics[] = {{"pcall", protected_call}, {NULL, NULL}};
+    static const luaL_Reg own_basics[] = {
+        {"pcall", protected_call}, {"next", tai_views_next}, {NULL, NULL}};
     static const luaL_Reg own_maths[] = {{"random", random_number}, {NULL, NULL}};
     push_library(lua, luaopen_base, basics, own_basics);
     luaL_setfuncs(lua, tai_spore_functions, 0);

@@ -45,7 +45,11 @@ void tai_machine_explain_refusal(struct machine *machine, lua_State *lua)
                           job->shown.cx->options.limits.max_spore_bytes},
     };
     enum refusal refusal = machine->meter.refusal;
-    if (refusal < REFUSED_MEMORY)
+    if (refusal == REFUSED_CROWDING)
+        tai_job_failf(job, TA_ELIMIT, NULL,
+                      "%stoo many of a table's keys have the same hash; make strings of them",
+                      tai_machine_where(lua).text);
+    else if (refusal < REFUSED_MEMORY)
         tai_job_fail(job, &tai_out_of_memory);
     else
         tai_job_failf(job, TA_ELIMIT, NULL, "%s%s over %s (limit %s)", tai_machine_where(lua).text,
@@ -82,7 +86,7 @@ void tai_machine_exceed(lua_State *lua, const char *format, ...)
 
 /* Instructions and time. */
 
-bool tai_machine_check(lua_State *lua)
+static bool check_budgets(lua_State *lua)
 {
     struct machine *machine = machine_of(lua);
     struct meter *meter = &machine->meter;
@@ -107,6 +111,25 @@ bool tai_machine_check(lua_State *lua)
     return pauses;
 }
 
+static void on_count(lua_State *lua, lua_Debug *frame);
+
+/* This starts the count anew, so it must not happen at every turn of a loop, except to hurry. */
+static void set_hook(struct machine *machine, bool is_hurried)
+{
+    machine->meter.is_hurried = is_hurried;
+    if (machine->thread)
+        lua_sethook(machine->thread, on_count, LUA_MASKCOUNT,
+                    is_hurried ? 1 : machine->meter.interval);
+}
+
+bool tai_machine_check(lua_State *lua)
+{
+    bool pauses = check_budgets(lua);
+    if (pauses && !machine_of(lua)->meter.is_hurried)
+        set_hook(machine_of(lua), true);
+    return pauses;
+}
+
 /* The instructions before a run's first hook may have been those of earlier runs. */
 static void on_count(lua_State *lua, lua_Debug *frame)
 {
@@ -116,23 +139,18 @@ static void on_count(lua_State *lua, lua_Debug *frame)
     if (meter->hooked == machine->run)
         meter->work += (uint64_t)meter->interval;
     meter->hooked = machine->run;
-    if (tai_machine_check(lua))
+    if (meter->is_hurried)
+        set_hook(machine, false);
+    if (check_budgets(lua))
         lua_yield(lua, 0);
-}
-
-static void set_interval(struct machine *machine, int interval)
-{
-    machine->meter.interval = interval;
-    if (machine->thread)
-        lua_sethook(machine->thread, on_count, LUA_MASKCOUNT, interval);
 }
 
 void tai_machine_wake(struct machine *machine)
 {
     if (machine->is_paused)
         machine->meter.record_began += ta_now(machine->job->shown.cx);
-    else
-        set_interval(machine, machine->meter.interval);
+    if (!machine->is_paused || machine->meter.is_hurried)
+        set_hook(machine, false);
     machine->is_paused = false;
     machine->meter.owes_pause = false;
 }
@@ -157,25 +175,41 @@ static enum refusal judge(const struct machine *machine, size_t size, size_t gro
     return REFUSED_NOTHING;
 }
 
+static NOINLINE enum refusal watch(struct machine *machine, void *block, size_t size)
+{
+    if (tai_crowding_forbids(&machine->crowding, block, size, &machine->meter.work))
+        return REFUSED_CROWDING;
+
+    /* Looking has taken time, and so will growing. */
+    set_hook(machine, true);
+    return tai_crowding_add(&machine->crowding, block, size) ? REFUSED_NOTHING : REFUSED_SYSTEM;
+}
+
 static void *grant(struct machine *machine, size_t size, size_t old_size, bool is_string)
 {
     struct meter *meter = &machine->meter;
     enum refusal refusal =
         size > old_size ? judge(machine, size, size - old_size, is_string) : REFUSED_NOTHING;
     void *block = refusal ? NULL : ta_alloc(size);
-    if (unlikely(!block)) {
+    if (unlikely(crowding_watches(size)) && block && !is_string)
+        refusal = watch(machine, block, size);
+    if (unlikely(!block || refusal)) {
+        ta_free(block);
+
         /* Lua now collects all garbage and tries again, which any later instruction may repeat. */
         meter->refusal = refusal ? refusal : REFUSED_SYSTEM;
         meter->work += machine->bytes / BYTES_AN_INSTRUCTION;
-        set_interval(machine, (int)size_min((size_t)meter->interval, 4));
+        set_hook(machine, true);
         return NULL;
     }
     meter->work += size / BYTES_AN_INSTRUCTION;
     int interval = meter->interval;
     while (interval > 2 && size > (is_string ? STRING_SPAN : BLOCK_SPAN) / (size_t)interval)
         interval /= 2;
-    if (unlikely(interval != meter->interval))
-        set_interval(machine, interval);
+    if (unlikely(interval != meter->interval)) {
+        meter->interval = interval;
+        set_hook(machine, meter->is_hurried);
+    }
     return block;
 }
 
@@ -192,6 +226,8 @@ static void *allocate(void *owner, void *old, size_t old_size, size_t size)
         if (old)
             memcpy(block, old, size_min(before, size));
     }
+    if (unlikely(crowding_watches(before)))
+        tai_crowding_remove(&machine->crowding, old);
     ta_free(old);
     size_t change = (block ? size + BLOCK_OVERHEAD : 0) - (old ? before + BLOCK_OVERHEAD : 0);
     machine->bytes += change;
@@ -250,5 +286,6 @@ void tai_machine_close(struct machine *machine)
     if (machine->main)
         lua_close(machine->main);
     tai_table_free(&machine->exported);
+    tai_buffer_free(&machine->crowding.blocks);
     ta_free(machine);
 }

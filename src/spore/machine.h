@@ -9,12 +9,20 @@
 #ifndef SPORE_MACHINE_H
 #define SPORE_MACHINE_H
 
+#include "spore/crowding.h"
 #include "spore/job.h"
 #include "spore/views.h"
 
 #include <lauxlib.h>
 
-enum refusal { REFUSED_NOTHING, REFUSED_SYSTEM, REFUSED_MEMORY, REFUSED_STRING, REFUSED_LOOP };
+enum refusal {
+    REFUSED_NOTHING,
+    REFUSED_SYSTEM,
+    REFUSED_CROWDING,
+    REFUSED_MEMORY,
+    REFUSED_STRING,
+    REFUSED_LOOP
+};
 
 struct meter {
     uint64_t work;         /* in instructions, over the machine's life */
@@ -27,6 +35,7 @@ struct meter {
     int least_interval;    /* for the compiled source alone */
     enum refusal refusal;
     bool owes_pause; /* not every caller of a check can pause */
+    bool is_hurried; /* the hook fires at the next instruction */
 };
 
 struct machine {
@@ -37,6 +46,11 @@ struct machine {
     lua_State *main;
     lua_State *thread; /* on which the spore runs; NULL if it needs a new one */
     size_t bytes;
+    struct crowding crowding;
+
+    /* Whether the source has a way to reach the table of globals, and `state`. */
+    bool sees_globals;
+    bool sees_state;
 
     bool is_finishing; /* finish() was called */
     bool is_paused;

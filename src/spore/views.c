@@ -221,20 +221,30 @@ static size_t find_entry(lua_State *lua, const struct holder *map, int index)
     return step;
 }
 
+static ALWAYS_INLINE size_t find_field(lua_State *lua, const struct holder *holder, int index)
+{
+    size_t size;
+    const char *name = lua_tolstring(lua, index, &size);
+    return name ? holder_field(holder, name, size) : holder->count;
+}
+
+static ALWAYS_INLINE size_t find_item(lua_State *lua, int index)
+{
+    return lua_type(lua, index) == LUA_TNUMBER ? (size_t)lua_tointeger(lua, index) - 1 : SIZE_MAX;
+}
+
 static ALWAYS_INLINE int index_view(lua_State *lua, struct view *view)
 {
     const struct holder *holder = &view->holder;
     size_t step;
     if (likely(holder_has_fields(holder))) {
-        size_t size;
-        const char *name = lua_tolstring(lua, 2, &size);
-        step = name ? holder_field(holder, name, size) : holder->count;
+        step = find_field(lua, holder, 2);
         const ta_field *fields = holder->type->fields;
         if (likely(step < holder->type->count) &&
             push_quickly(lua, fields[step].type, holder->base + fields[step].offset))
             return 1;
     } else if (holder->kind == HOLDER_LIST) {
-        step = lua_type(lua, 2) == LUA_TNUMBER ? (size_t)lua_tointeger(lua, 2) - 1 : SIZE_MAX;
+        step = find_item(lua, 2);
         if (step < holder->count &&
             push_quickly(lua, holder->type, holder->base + step * holder->type->size))
             return 1;
@@ -269,15 +279,14 @@ static int length(lua_State *lua)
     return 1;
 }
 
-/* Its upvalues are the view and the next step. As in a table, what is nil is not there. */
-static int next_pair(lua_State *lua)
+/*
+ * Pushes the first key and value from this step on, of the view at index 1, and gives the step
+ * after them; or 0 if there are none. As in a table, what is nil is not there.
+ */
+static size_t push_pair(lua_State *lua, struct view *view, size_t step)
 {
-    lua_settop(lua, 0);
-    lua_pushvalue(lua, lua_upvalueindex(1));
-    struct view *view = view_at(lua, 1);
     const struct holder *holder = &view->holder;
-    for (size_t step = (size_t)lua_tointeger(lua, lua_upvalueindex(2)); step < holder->count;
-         step++) {
+    for (; step < holder->count; step++) {
         if (holder->kind == HOLDER_MAP)
             push_generally(lua, view, 1, step | STEP_KEY);
         else if (holder->kind == HOLDER_LIST)
@@ -285,15 +294,50 @@ static int next_pair(lua_State *lua)
         else
             lua_pushstring(lua, holder_field_name(holder, step));
         push_generally(lua, view, 1, step);
-        if (!lua_isnil(lua, -1) && !lua_isnil(lua, -2)) {
-            lua_pushinteger(lua, (lua_Integer)step + 1);
-            lua_replace(lua, lua_upvalueindex(2));
-            return 2;
-        }
+        if (!lua_isnil(lua, -1) && !lua_isnil(lua, -2))
+            return step + 1;
         lua_pop(lua, 2);
         machine_spend(lua, 4);
     }
     return 0;
+}
+
+/* Its upvalues are the view and the next step. */
+static int next_pair(lua_State *lua)
+{
+    lua_settop(lua, 0);
+    lua_pushvalue(lua, lua_upvalueindex(1));
+    size_t step = push_pair(lua, view_at(lua, 1), (size_t)lua_tointeger(lua, lua_upvalueindex(2)));
+    if (step == 0)
+        return 0;
+    lua_pushinteger(lua, (lua_Integer)step);
+    lua_replace(lua, lua_upvalueindex(2));
+    return 2;
+}
+
+static bool push_next(lua_State *lua, struct view *view)
+{
+    const struct holder *holder = &view->holder;
+    if (lua_isnil(lua, 2))
+        return push_pair(lua, view, 0) > 0;
+    size_t step = holder_has_fields(holder)     ? find_field(lua, holder, 2)
+                  : holder->kind == HOLDER_LIST ? find_item(lua, 2)
+                                                : find_entry(lua, holder, 2);
+    if (step >= holder->count)
+        luaL_error(lua, "invalid key to 'next'");
+    return push_pair(lua, view, step + 1) > 0;
+}
+
+int tai_views_next(lua_State *lua)
+{
+    bool is_view = lua_isuserdata(lua, 1);
+    if (!is_view)
+        luaL_checktype(lua, 1, LUA_TTABLE);
+    lua_settop(lua, 2);
+    if (is_view ? push_next(lua, view_at(lua, 1)) : lua_next(lua, 1))
+        return 2;
+    lua_pushnil(lua);
+    return 1;
 }
 
 static int pairs(lua_State *lua)

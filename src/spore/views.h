@@ -35,6 +35,9 @@ void tai_views_open(lua_State *lua);
 
 void tai_views_push_record(lua_State *lua);
 
+/* Lua's `next`, for views as well as tables. */
+int tai_views_next(lua_State *lua);
+
 /* What the view at this index shows now; NULL if that is no view. It may raise an error. */
 const struct holder *tai_views_holder(lua_State *lua, int index);
 

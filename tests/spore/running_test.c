@@ -36,7 +36,7 @@ TEST(spores_sent_together_arrive_whole)
     const ta_value values[] = {
         ta_nil(),      ta_bool(true),      ta_int(-70000),   ta_uint(UINT64_MAX),
         ta_float(0.5), ta_string("short"), ta_string("zoë"), ta_array(NULL, 0)};
-    const char *const shown[] = {"null", "true",      "-70000",  "1.8446744073709552e19",
+    const char *const shown[] = {"null", "true",      "-70000",  "18446744073709552000.0",
                                  "0.5",  "\"short\"", "\"zoë\"", "[]"};
     ta_stream(ta_value) streams[400];
     for (size_t round = 0; round < 2; round++) {
@@ -59,6 +59,9 @@ TEST(finish_cannot_be_caught_and_ends_done_too)
     assert_gives(on_numbers(9, "state = {done = function() emit('done') finish() emit(0) end} "
                                "emit(...) pcall(pcall, table.sort, {1, 2}, finish) emit(0)"),
                  "1 \"done\"");
+    for (int i = 0; i < 2; i++)
+        assert_gives(on_numbers(9, "_ENV.state.done = function() emit('done') end finish()"),
+                     "\"done\"");
     assert_gives(on_numbers(2, "state.done = true emit(...)"), "1 2");
     ta_close(cx);
 }
@@ -86,6 +89,23 @@ TEST(captures_and_results_keep_their_shape)
     ta_close(cx);
 }
 
+TEST(a_map_is_emitted_in_the_order_of_its_keys)
+{
+    OPEN(0);
+    ta_stream(ta_value) stream = archive_on_specimen(
+        cx, the,
+        LUA("local t = {} for i, key in ipairs({false, true, -1 / 0, -7.5, -7, 0.5, 1, 1.5, 3, "
+            "(1 << 63) - 2, (1 << 63) - 1, 2^63, '', 'a', 'ab', '\\252', '\\253', '\\254', "
+            "'\\255'}) "
+            "do t[key] = i end emit(t)"));
+    ta_value map;
+    assert_ok(ta_wait(cx, ta_next(cx, stream), &map));
+    assert_int_equal(map.count, 19);
+    for (size_t i = 0; i < map.count; i++)
+        assert_int_equal(map.as.pairs[i].value.as.integer, i + 1);
+    ta_close(cx);
+}
+
 TEST(errors_have_their_line_and_follow_the_results)
 {
     OPEN(0);
@@ -97,6 +117,8 @@ TEST(errors_have_their_line_and_follow_the_results)
         {"\nerror('bare\\n\\255', 0)", "!spore.runtime: spore:2: bare\\x0a\\xff"},
         {"\nerror({})", "!spore.runtime: spore:2: the error is a table, not a message"},
         {"\nerror(42)", "!spore.runtime: spore:2: 42"},
+        {"error(0.1)", "!spore.runtime: spore:1: 0.1"},
+        {"error(math.maxinteger)", "!spore.runtime: spore:1: 9223372036854775807"},
         {"\nemit({emit})", "!spore.runtime: spore:2: a function cannot leave a spore"},
         {"emit(1, 2)", "!spore.runtime: spore:1: emit takes one value; put several in a table"},
         {"local t = {} for i = 1, 2000 do t = {t} end emit(t)",
@@ -171,6 +193,14 @@ TEST(a_spore_ends_with_its_actor)
     assert_ok(ta_wait(cx, ta_next(cx, endless), NULL));
     ta_stop(cx, the);
     assert_contains(outcome(endless), "!tellask.");
+    ta_close(cx);
+}
+
+TEST(a_function_can_crash_the_actor_after_a_pause)
+{
+    OPEN(0);
+    assert_contains(on_accounts("emit(1) for i = 1, 2e6 do end pcall(crash) emit(2)"), "1 !");
+    assert_gives(on_accounts("emit((...).name)"), "\"Ann\" \"Bob\"");
     ta_close(cx);
 }
 

@@ -41,6 +41,24 @@ TEST(a_cached_spore_finds_nothing_of_the_last_run)
     ta_close(cx);
 }
 
+/* A table remembers keys that are nil again, and how long it has been. */
+TEST(a_cached_spore_finds_no_trace_in_its_tables)
+{
+    OPEN(0);
+    static const char *const tables[] = {"state", "_ENV", "_ENV['st' .. 'ate']"};
+    for (size_t i = 0; i < 3 * COUNT(tables); i++)
+        assert_gives(on_specimen(ta_fmt(cx,
+                                        "local t = %s t[8] = 1 emit({#t, (pcall(next, t, 'key'))}) "
+                                        "for i = 1, 8 do t[i] = i end t.key = 1 t.key = nil",
+                                        tables[i / 3])),
+                     "[0,false]");
+    for (size_t i = 0; i < 2; i++)
+        assert_gives(on_numbers(2, "emit(left or type(emit)) left = ... "
+                                   "if left == 2 then emit = nil end"),
+                     "\"function\" 1");
+    ta_close(cx);
+}
+
 /* Each would run for minutes or more. */
 static const char *const endless[] = {
     "while true do end",
@@ -65,12 +83,10 @@ static const char *const endless[] = {
     "local s = ('\\0'):rep(999999) local t = {} for i = 1, 999 do t[i] = s end table.sort(t)",
     "local s = (' '):rep(999999) .. 1 while s + 1 do end",
     "local t = {} for i = 1, 99999 do t[i] = '' end while true do table.concat(t) end",
-    "local t = {} for i = 1, 99999 do t[i] = i end while true do table.insert(t, 1, "
-    "table.remove(t, 1)) end",
-    "local t = {} for i = 1, 99999 do t[i] = i end for i = 1, 99999 do t[i] = nil end while true "
-    "do next(t) end",
+    "t = {} for i = 1, 99999 do t[i] = i end while 1 do table.insert(t, 1, table.remove(t, 1)) end",
+    "t = {} for i = 1, 99999 do t[i] = i end for i = 1, #t do t[i] = x end while 1 do next(t) end",
     "local function f(...) while true do select('#', ...) end end f(('a'):rep(30000):byte(1, -1))",
-    "local t = {} for i = 1, 99999 do t[i * 131071] = 1 end while true do local _ = t[0] end",
+    "local t = {} for i = 1, 4000 do t[i * 4095] = 1 end while true do local _ = t[0] end",
 };
 
 TEST(time_runs_out_wherever_it_is_spent_and_others_get_their_turn)
@@ -91,6 +107,52 @@ TEST(time_runs_out_wherever_it_is_spent_and_others_get_their_turn)
             strcmp(message, "spore:2: one run took over 200 ms (limit max_record_ms)") != 0)
             fail_msg("%s: after %d turns, %s", endless[i], turns, message);
     }
+    ta_close(cx);
+}
+
+TEST(long_spores_take_one_slice_a_pass_between_them)
+{
+    OPEN(0);
+    ta_stream(ta_value) streams[20];
+    for (size_t i = 0; i < COUNT(streams); i++)
+        streams[i] = archive_on_numbers(cx, the, INT64_MAX, LUA("for i = 1, 1e6 do end"));
+    int64_t before;
+    int64_t after;
+    assert_ok(ta_wait(cx, archive_visits(cx, the), &before));
+    for (int pass = 0; pass < 10; pass++)
+        assert_ok(ta_poll(cx, 0));
+    assert_ok(ta_wait(cx, archive_visits(cx, the), &after));
+
+    /* A slice looks for its record again, and perhaps for the next. */
+    assert_in_range(after - before, 5, 2 * 12);
+    for (size_t i = 0; i < COUNT(streams); i += 2)
+        assert_ok(ta_cancel(cx, streams[i]));
+    assert_gives(on_numbers(2, "for i = 1, 1e6 do end emit(...)"), "1 2");
+    ta_close(cx);
+}
+
+static const char *fill_table(const char *key)
+{
+    return on_specimen(
+        ta_fmt(cx,
+               "local t = {}\npcall(function() for i = 1, 70000 do t[%s] = i end end) "
+               "local count = 0 for _ in pairs(t) do count = count + 1 end emit(count)",
+               key));
+}
+
+TEST(a_table_does_not_grow_if_its_keys_would_collide)
+{
+    OPEN(.max_record_instructions = UINT64_MAX);
+    static const char *const crowded[] = {"i * 131071", "-i * 32767", "(2^30 + i * 32767) / 2^31",
+                                          "1 + i * 2^-52"};
+    for (size_t i = 0; i < COUNT(crowded); i++)
+        assert_gives(fill_table(crowded[i]),
+                     "!tellask.limit: spore:2: too many of a table's keys have the same hash; "
+                     "make strings of them");
+    static const char *const usual[] = {"70001 - i", "i * 1000",       "i << 32",    "-i",
+                                        "i / 7",     "1.7e9 + i / 50", "'key' .. i", "{}"};
+    for (size_t i = 0; i < COUNT(usual); i++)
+        assert_gives(fill_table(usual[i]), "70000");
     ta_close(cx);
 }
 
@@ -162,6 +224,34 @@ TEST(a_spent_budget_cannot_be_caught)
         on_specimen("emit(#('x'):rep(65536)) emit(pcall(error, 'not enough memory') or 0)"),
         "65536 0");
     assert_contains(on_specimen("emit(#(('x'):rep(65536) .. 1))"), "max_string_bytes");
+    ta_close(cx);
+}
+
+/* With room for only one more table, each turn of the loop has all garbage collected. */
+TEST(a_spore_at_the_edge_of_its_memory_is_still_metered)
+{
+    OPEN(.max_record_instructions = 100000, .max_memory_bytes = 64 << 10,
+         .max_string_bytes = 64 << 10);
+    static const char padding[56 << 10];
+    const char *got = "max_memory_bytes";
+    for (size_t size = sizeof padding; strstr(got, "max_memory_bytes"); size -= 24) {
+        ta_spore spore = {"for i = 1, 5000 do local t = {} end",
+                          ta_captures(ta_capture("padding", ta_binary(padding, size))), NULL};
+        got = outcome(archive_on_specimen(cx, the, spore));
+    }
+    assert_contains(got, "max_record_instructions");
+    ta_close(cx);
+}
+
+/* What is read for emit stays in the turn's memory, even if the reading fails. */
+TEST(a_pause_that_is_owed_comes_at_the_next_instruction)
+{
+    OPEN(.max_record_instructions = 20000000);
+    assert_contains(
+        on_specimen("local t = {} for i = 1, 200 do t[i] = {('x'):rep(512):byte(1, -1)} end "
+                    "t[#t + 1] = emit while true do pcall(emit, t) end"),
+        "max_record_instructions");
+    assert_in_range(memory.peak_bytes, 1, 16 << 20);
     ta_close(cx);
 }
 

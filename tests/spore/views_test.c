@@ -34,6 +34,28 @@ TEST(pairs_and_ipairs_walk_a_view)
     ta_close(cx);
 }
 
+TEST(next_walks_a_view_as_it_does_a_table)
+{
+    OPEN(0);
+    static const char *const cases[][2] = {{"r.words", "[\"one\",1] [\"two\",2]"},
+                                           {"r.figure", "[\"x\",3.0] [\"@type\",\"geo.Dot\"]"},
+                                           {"r.any.k", "[2,2]"},
+                                           {"r.pair", "[1,1] [2,255]"},
+                                           {"{7, x = 8}", "[1,7] [\"x\",8]"},
+                                           {"{}", ""}};
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_gives(
+            on_specimen(
+                ta_fmt(cx, "local r = ... for k, v in next, %s do emit({k, v}) end", cases[i][0])),
+            cases[i][1]);
+    assert_gives(on_specimen("emit(type(next((...).pair, 2))) emit(type(next({})))"),
+                 "\"nil\" \"nil\"");
+    assert_contains(on_specimen("next((...).pair, 3)"), "invalid key to 'next'");
+    assert_contains(on_specimen("next(..., 'other')"), "invalid key to 'next'");
+    assert_contains(on_specimen("next(7)"), "table expected, got number");
+    ta_close(cx);
+}
+
 TEST(an_emitted_record_keeps_its_types_and_gives_no_reference_away)
 {
     OPEN(0);
@@ -89,8 +111,8 @@ TEST(what_is_met_twice_is_the_same_view)
 TEST(no_view_outlives_its_run)
 {
     OPEN(0);
-    static const char *const uses[] = {"kept.name",  "#kept",         "emit({kept})",
-                                       "echo(kept)", "pairs(kept)()", "walk()"};
+    static const char *const uses[] = {"kept.name",     "#kept",  "emit({kept})", "echo(kept)",
+                                       "pairs(kept)()", "walk()", "next(kept)"};
     for (size_t i = 0; i < COUNT(uses); i++)
         assert_contains(on_accounts(ta_fmt(cx,
                                            "if kept then local _ = %s end\n"
