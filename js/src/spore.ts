@@ -8,15 +8,28 @@ export type Spore =
   | { source: string; captures?: Record<string, unknown> }
   | { name: string; captures?: Record<string, unknown> };
 
+// Lua's comments and strings, each from its start to its end.
+const commentOrString = /(?:--)?\[(=*)\[[^]*?\]\1\]|--.*|(["'])(?:\\[^]|[^\\])*?\2/g;
+
+/** Within quotes, Lua would take the capture's name for text, and nothing would fail. */
+function quotesAValue(parts: readonly string[]): boolean {
+  const pieces = parts.join("\0").match(commentOrString) ?? [];
+  return pieces.some((piece) => piece.includes("\0") && !piece.startsWith("--"));
+}
+
 /**
  * A tag for templates: spore`if (...).age > ${least} then emit(...) end`. Each value becomes a
  * capture and never source, so it cannot be taken for code, and the server compiles the source once
- * for all values. Backslashes reach Lua as they were written.
+ * for all values. Backslashes reach Lua as they were written. A value within a Lua string is a
+ * TypeError.
  */
 export function spore(
   parts: TemplateStringsArray,
   ...values: unknown[]
 ): { source: string; captures: Record<string, unknown> } {
+  if (values.length > 0 && quotesAValue(parts.raw)) {
+    throw new TypeError("a spore's value cannot stand within quotes; leave them out, or use ..");
+  }
   const captures: Record<string, unknown> = {};
   const source = parts.raw.reduce((before, part, number) => {
     const name = `_capture${String(number)}`;

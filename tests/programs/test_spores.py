@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 import wire
-from conftest import BUILD, tellask
+from conftest import BUILD, ROOT, tellask
 
 AVERAGE = "local sum = 0\nfor _, s in ipairs((...).salaries) do sum = sum + s end\nemit(sum / 3)"
 ABOVE = {
@@ -83,3 +83,31 @@ def test_the_census_merges_its_shards():
     assert [(line.split()[1], line.split()[4]) for line in printed.splitlines()] == [
         (str(len(each)), f"{sum(each) / len(each):.2f}") for _, each in sorted(cities.items())
     ]
+
+
+def test_the_tag_refuses_a_value_within_quotes():
+    script = r"""
+        import { spore } from "./js/dist/index.js";
+        const tries = [
+            () => spore`emit(p.name == "${1}")`,
+            () => spore`emit('it\'s ${1}')`,
+            () => spore`emit([=[ ]] ${1} ]=])`,
+            () => spore`emit("a" .. ${1} .. '"' .. ${2} .. "\\" .. ${3} .. [[']] .. t[t[${4}]])`,
+            () => spore`-- it's ${1}
+                emit(${2}) --[[ " ${3}
+                ]] emit(${4}, "--", '')`,
+        ];
+        for (const each of tries) {
+            try { console.log(Object.keys(each().captures).length); }
+            catch (error) { console.log(error.name); }
+        }
+    """
+    command = ["node", "--input-type=module", "-e", script]
+    printed = subprocess.check_output(command, cwd=ROOT, text=True, timeout=60)
+    assert printed.split() == ["TypeError"] * 3 + ["4", "4"]
+
+
+def test_the_shared_library_has_no_heap_or_runtime_of_its_own():
+    listed = subprocess.check_output(["nm", BUILD / "libtellask-spore.so"], text=True, timeout=60)
+    kinds = {line.split()[-1]: line.split()[-2] for line in listed.splitlines()}
+    assert [kinds[name] for name in ("ta_alloc", "ta_now", "ta_raw_cancel")] == ["U"] * 3
