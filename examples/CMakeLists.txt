@@ -9,6 +9,12 @@ if(TARGET tellask::spore)
     target_link_libraries(census PRIVATE tellask::spore)
 endif()
 
+foreach(example hello playground playground-client)
+    if(TARGET tellask::nats AND TARGET ${example})
+        target_link_libraries(${example} PRIVATE tellask::nats)
+    endif()
+endforeach()
+
 # A program whose pages, from NAME/web and shared, are packed and linked into its main.c.
 function(tellask_demo name)
     set(folders ${CMAKE_CURRENT_SOURCE_DIR}/${name}/web ${CMAKE_CURRENT_SOURCE_DIR}/shared)

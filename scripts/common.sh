@@ -77,4 +77,6 @@ build() {
 
 # Debian's own Python, which sees Debian's packages, whatever else is on the path.
 if [ -x /usr/bin/python3 ]; then PYTHON=/usr/bin/python3; else PYTHON=python3; fi
+# Debian puts nats-server and ip there.
+PATH=$PATH:/usr/sbin
 export PYTHON PYTHONDONTWRITEBYTECODE=1

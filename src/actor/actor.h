@@ -73,7 +73,7 @@ typedef int proxy_call_fn(struct proxy *proxy, const ta_method *method, const vo
                           struct future *future);
 
 /* Makes a request of the call, and sends that. */
-proxy_call_fn tai_proxy_call;
+SHARED proxy_call_fn tai_proxy_call;
 
 /* A failure sets ta_last_error; nothing here runs users' code. */
 struct proxy_ops {
@@ -87,6 +87,13 @@ struct proxy_ops {
 
     /* Only for a counted one: nothing holds it any more. */
     void (*release)(struct proxy *proxy);
+
+    /* For ta_disconnect, and for ta_end of a topic; or NULL. */
+    void (*close)(struct proxy *proxy);
+
+    /* Only for one that stands for a topic. They return as the public functions do. */
+    int (*publish)(struct proxy *proxy, const ta_type *type, const void *value);
+    int (*subscribe)(struct proxy *proxy, ta_handle sink);
 };
 
 struct proxy {
@@ -94,6 +101,20 @@ struct proxy {
     const struct proxy_ops *ops;
     const ta_interface *interface; /* or NULL */
 };
+
+/* The proxy of this loop, or NULL. */
+static inline struct proxy *proxy_find(const ta_ctx *cx, ta_handle handle)
+{
+    const struct reference *reference = reference_find(cx, handle);
+    return reference ? reference_proxy(reference) : NULL;
+}
+
+/* The same, if it stands for a topic. */
+static inline struct proxy *far_topic_find(const ta_ctx *cx, ta_handle handle)
+{
+    struct proxy *proxy = proxy_find(cx, handle);
+    return proxy && proxy->ops->publish ? proxy : NULL;
+}
 
 /* The live actor of this loop, or NULL. */
 static inline struct actor *actor_find(const ta_ctx *cx, ta_handle handle)

@@ -24,6 +24,9 @@ enum {
     FUTURE_CANCELS = 64,
     FUTURE_AWAITS_CANCEL = 128, /* of its call */
     FUTURE_FED = 256,           /* `callee` is a stream, whose item or end it has */
+    FUTURE_GATHERS = 512,       /* its type is a list, for the answers of all instances */
+    FUTURE_RETRY = 1024,        /* two bits that count how often its call was sent again */
+    FUTURE_RETRIES = 3 * FUTURE_RETRY,
 };
 
 /* A value of up to 16 bytes, or a pointer to a larger one. */
@@ -93,7 +96,8 @@ static ALWAYS_INLINE struct future *future_new(ta_ctx *cx, const ta_type *type)
  * The same, with the deadline of ta_within and, if it `inherits`, all that the turn's call passes
  * on; so it may have failed already. `deadline` may be NULL; 0 there is none.
  */
-struct future *tai_future_open(ta_ctx *cx, const ta_type *type, bool inherits, uint64_t *deadline);
+SHARED struct future *tai_future_open(ta_ctx *cx, const ta_type *type, bool inherits,
+                                      uint64_t *deadline);
 
 static inline ta_handle future_handle(const struct future *future)
 {
@@ -140,8 +144,9 @@ static inline void future_give_helper(struct future *future, struct helper *help
  * These copy what they are given, dismiss a helper, and leave the step to a task. A failed copy
  * fails the future. `type` is the future's own, unless that is a call's by name.
  */
-int tai_future_resolve(ta_ctx *cx, struct future *future, const ta_type *type, const void *value);
-void tai_future_fail(ta_ctx *cx, struct future *future, const ta_error *error);
+SHARED int tai_future_resolve(ta_ctx *cx, struct future *future, const ta_type *type,
+                              const void *value);
+SHARED void tai_future_fail(ta_ctx *cx, struct future *future, const ta_error *error);
 
 /* Fails the future if it is still pending. */
 void tai_future_fail_handle(ta_ctx *cx, ta_handle handle, const ta_error *error);
@@ -160,10 +165,10 @@ void tai_future_inherit(struct future *future, struct promise *call);
 void tai_future_cancel_heirs(ta_ctx *cx, struct promise *call);
 void tai_future_free_heirs(ta_ctx *cx, struct promise *call);
 
-void tai_future_discard(ta_ctx *cx, struct future *future);
+SHARED void tai_future_discard(ta_ctx *cx, struct future *future);
 void tai_future_discard_all(ta_ctx *cx);
 
-COLD void tai_future_unclaimable(ta_ctx *cx, ta_handle handle);
+SHARED COLD void tai_future_unclaimable(ta_ctx *cx, ta_handle handle);
 
 /* The future, if it can still be consumed; otherwise NULL, with ta_last_error set. */
 static ALWAYS_INLINE struct future *future_claim(ta_ctx *cx, ta_handle handle)

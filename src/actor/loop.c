@@ -177,6 +177,7 @@ static void wait(ta_ctx *cx, uint64_t deadline)
     tai_runtime_rouse(cx);
     end_slice(cx);
     cx->quick_passes = 0;
+    cx->polled_at = cx->host->tick(cx->host);
 }
 
 void tai_loop_pass(ta_ctx *cx, uint64_t deadline)

@@ -130,6 +130,7 @@ struct ta_ctx {
     struct timers timers;
     size_t sources;        /* listeners, channels and the like, from which work may yet come */
     unsigned quick_passes; /* since the host was last asked */
+    uint64_t polled_at;    /* when that was, by its tick */
     bool stopping_all;
     bool is_running; /* in ta_run */
 
@@ -201,6 +202,18 @@ static inline bool loop_is_steady(const ta_ctx *cx)
            (cx->number > 0 && cx->number < cx->options.threads);
 }
 
+/* The period at which peers on NATS are watched. */
+static inline uint64_t loop_tick_length(const ta_ctx *cx)
+{
+    return size_max(cx->options.heartbeat_ms / 20, 1) * MILLISECOND;
+}
+
+/* Whether the program has been away for so long that its peers may have gone meanwhile. */
+static inline bool loop_was_away(const ta_ctx *cx)
+{
+    return !loop_is_steady(cx) && cx->host->tick(cx->host) - cx->polled_at > loop_tick_length(cx);
+}
+
 static inline bool loop_has_metrics(const ta_ctx *cx)
 {
     return atomic_load_explicit(&cx->runtime->has_metrics, memory_order_relaxed);
@@ -211,7 +224,7 @@ static inline uint64_t loop_now(const ta_ctx *cx)
     return cx->host->now(cx->host);
 }
 
-uint64_t tai_loop_later(const ta_ctx *cx, uint64_t milliseconds);
+SHARED uint64_t tai_loop_later(const ta_ctx *cx, uint64_t milliseconds);
 
 /* Does nothing to a task that is already queued or waiting. */
 static inline void task_queue(struct list *queue, struct task *task)
@@ -227,7 +240,7 @@ static inline void loop_schedule(ta_ctx *cx, struct task *task)
     list_append(&cx->tasks, &task->link);
 }
 
-void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);
+SHARED void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);
 
 void tai_future_discard_unused(ta_ctx *cx);
 
@@ -306,7 +319,7 @@ bool tai_loop_keep_borrowed(ta_ctx *cx);
 
 /* These set ta_last_error and return its code. */
 #define loop_fail(cx, ...) tai_error_set(&(cx)->error, __VA_ARGS__)
-int tai_loop_adopt_error(ta_ctx *cx, const ta_error *error);
+SHARED int tai_loop_adopt_error(ta_ctx *cx, const ta_error *error);
 
 static inline int loop_full(ta_ctx *cx, const char *message)
 {

@@ -146,6 +146,16 @@ void tai_mailbox_remove_generally(ta_ctx *cx, struct mailbox *mailbox)
     segment_free(cx, segment);
 }
 
+void tai_mailbox_append(struct mailbox *to, struct mailbox *from)
+{
+    if (!from->first)
+        return;
+    *(to->last ? &to->last->next : &to->first) = from->first;
+    to->last = from->last;
+    to->bytes += from->bytes;
+    *from = (struct mailbox){0};
+}
+
 void tai_mailbox_clear(ta_ctx *cx, struct mailbox *mailbox)
 {
     while (mailbox->first)

@@ -77,6 +77,9 @@ static ALWAYS_INLINE void mailbox_remove_first(ta_ctx *cx, struct mailbox *mailb
 struct segment *tai_mailbox_give_spares(ta_ctx *cx, size_t bytes);
 void tai_mailbox_take_spares(ta_ctx *cx, struct segment *given);
 
+/* Moves all of `from` to the back of `to`. */
+void tai_mailbox_append(struct mailbox *to, struct mailbox *from);
+
 void tai_mailbox_clear(ta_ctx *cx, struct mailbox *mailbox);
 void tai_mailbox_free_spares(ta_ctx *cx);
 

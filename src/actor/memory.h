@@ -10,8 +10,8 @@
 char *tai_loop_format(ta_ctx *cx, const char *format, va_list arguments) PRINTF(2, 0);
 
 /* A copy that holds the references in it, unless `cx` is NULL. NULL on failure. */
-void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
-               struct error *error);
+SHARED void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
+                      struct error *error);
 
 /* The failure of a send in a turn whose ta_fmt ran out of memory. */
 COLD int tai_loop_starved(ta_ctx *cx);

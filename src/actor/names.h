@@ -36,8 +36,9 @@ static inline struct reference *reference_find(const ta_ctx *cx, ta_handle handl
 }
 
 /* Gives the handle, which is `name` unless that is 0; or 0 if memory runs out. */
-ta_handle tai_reference_open(ta_ctx *cx, ta_handle name, struct actor *actor, struct proxy *proxy);
-void tai_reference_close(ta_ctx *cx, ta_handle handle);
+SHARED ta_handle tai_reference_open(ta_ctx *cx, ta_handle name, struct actor *actor,
+                                    struct proxy *proxy);
+SHARED void tai_reference_close(ta_ctx *cx, ta_handle handle);
 
 /* Sets ta_last_error. */
 COLD int tai_reference_stale(ta_ctx *cx, ta_handle handle);

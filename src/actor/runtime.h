@@ -31,6 +31,7 @@ struct runtime {
     atomic_uint loop_count;
     atomic_uint attached;
 
+    atomic_uint unreachable; /* listeners on NATS that have no server */
     atomic_bool quitting;
     atomic_int exit_status;
     atomic_bool is_closing;

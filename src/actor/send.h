@@ -32,7 +32,7 @@ const ta_method *tai_request_method(const struct request *request, struct named_
                                     const void **arguments);
 
 /* These set ta_last_error on failure, and leave the future to their caller. */
-int tai_send(ta_ctx *cx, ta_handle to, const struct request *request);
+SHARED int tai_send(ta_ctx *cx, ta_handle to, const struct request *request);
 int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct request *request);
 
 /* A call of users': it takes the turn's marks, and a failure goes to its future or is counted. */
@@ -48,7 +48,7 @@ void tai_send_stop(ta_ctx *cx, ta_handle to);
  * Whether a reference, a sink or a topic has room: TA_OK; an error, with ta_last_error set; or
  * TA_LATER, and then the task, unless it is NULL, is queued when that may have changed.
  */
-int tai_readiness(ta_ctx *cx, ta_handle to, struct task *task);
+SHARED int tai_readiness(ta_ctx *cx, ta_handle to, struct task *task);
 
 static inline int wait_in(struct list *waiting, struct task *task)
 {

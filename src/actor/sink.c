@@ -173,6 +173,9 @@ static int push_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, const
 {
     if (handle_kind(handle) == HANDLE_TOPIC)
         return tai_topic_publish(cx, handle, type, value);
+    struct proxy *far = far_topic_find(cx, handle);
+    if (far)
+        return cx->turn.starved ? tai_loop_starved(cx) : far->ops->publish(far, type, value);
     struct promise *promise = tai_sink_find(cx, handle);
     if (!promise)
         return cx->error.view.code;
@@ -264,6 +267,11 @@ int ta_raw_end(ta_ctx *cx, ta_handle handle)
 {
     if (handle_kind(handle) == HANDLE_TOPIC)
         return tai_topic_end(cx, handle, NULL);
+    struct proxy *far = far_topic_find(cx, handle);
+    if (far) {
+        far->ops->close(far);
+        return TA_OK;
+    }
     struct promise *promise = tai_sink_find(cx, handle);
     return promise ? tai_sink_end(cx, promise) : cx->error.view.code;
 }

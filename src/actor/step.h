@@ -13,8 +13,8 @@ void tai_step_schedule(ta_ctx *cx, struct future *future);
 
 /* Gives the future a step of the runtime's own, which belongs to no actor. Its capture is a word.
  */
-void tai_step_attach_own(ta_ctx *cx, struct future *future, const ta_step *step, void *self,
-                         uint64_t capture);
+SHARED void tai_step_attach_own(ta_ctx *cx, struct future *future, const ta_step *step, void *self,
+                                uint64_t capture);
 
 #define OWN_STEP(name, run)                            \
     {                                                  \

@@ -31,12 +31,13 @@ static inline bool timer_is_set(const struct timer *timer)
 }
 
 /* Promises one place until tai_timers_unreserve. False if memory runs out. */
-bool tai_timers_reserve(struct timers *timers);
-void tai_timers_unreserve(struct timers *timers);
+SHARED bool tai_timers_reserve(struct timers *timers);
+SHARED void tai_timers_unreserve(struct timers *timers);
 
 /* Sets or moves a timer, which must have a place reserved. */
-void tai_timers_set(struct timers *timers, struct timer *timer, uint64_t due, timer_fn *fire);
-void tai_timers_clear(struct timers *timers, struct timer *timer);
+SHARED void tai_timers_set(struct timers *timers, struct timer *timer, uint64_t due,
+                           timer_fn *fire);
+SHARED void tai_timers_clear(struct timers *timers, struct timer *timer);
 
 size_t tai_timers_count(const struct timers *timers);
 

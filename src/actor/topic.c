@@ -242,6 +242,9 @@ ta_handle ta_raw_topic_open(ta_ctx *cx, const ta_type *type, int when_slow, size
 
 int ta_raw_subscribe(ta_ctx *cx, ta_handle handle, ta_handle sink)
 {
+    struct proxy *far = far_topic_find(cx, handle);
+    if (far)
+        return far->ops->subscribe(far, sink);
     struct topic *topic = find(cx, handle);
     if (!topic)
         return TA_ESTALE;

@@ -24,8 +24,8 @@ struct topic {
 };
 
 /* These return as the public functions do. `error` may be NULL. */
-int tai_topic_publish(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value);
-int tai_topic_end(ta_ctx *cx, ta_handle handle, const ta_error *error);
+SHARED int tai_topic_publish(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value);
+SHARED int tai_topic_end(ta_ctx *cx, ta_handle handle, const ta_error *error);
 int tai_topic_readiness(ta_ctx *cx, ta_handle handle, struct task *task);
 
 /* Fails the subscribers that are peers, since a runtime that closes would wait for them in vain. */

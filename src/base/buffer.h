@@ -13,7 +13,7 @@ struct buffer {
 };
 
 /* Makes room for `more` bytes past the size. False, with nothing changed, if memory runs out. */
-bool tai_buffer_reserve(struct buffer *buffer, size_t more);
+SHARED bool tai_buffer_reserve(struct buffer *buffer, size_t more);
 
 /* Adds `size` bytes, which is not 0, and returns them for the caller to fill; or NULL. */
 static inline void *buffer_extend(struct buffer *buffer, size_t size)
@@ -24,14 +24,14 @@ static inline void *buffer_extend(struct buffer *buffer, size_t size)
     return buffer->bytes + buffer->size - size;
 }
 
-bool tai_buffer_append(struct buffer *buffer, const void *bytes, size_t size);
-void tai_buffer_free(struct buffer *buffer);
+SHARED bool tai_buffer_append(struct buffer *buffer, const void *bytes, size_t size);
+SHARED void tai_buffer_free(struct buffer *buffer);
 
 #define buffer_items(buffer, type) ((type *)(void *)(buffer)->bytes)
 #define buffer_count(buffer, type) ((buffer)->size / sizeof(type))
 
 /* A zeroed block from ta_alloc, and a NUL-terminated copy in one. NULL if memory runs out. */
-void *tai_alloc_zeroed(size_t size);
-char *tai_text_copy(const char *text, size_t size);
+SHARED void *tai_alloc_zeroed(size_t size);
+SHARED char *tai_text_copy(const char *text, size_t size);
 
 #endif

@@ -11,6 +11,9 @@
 
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
+/* Exported from the shared core for its own components, which must be of the same release. */
+#define SHARED __attribute__((visibility("default")))
+
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))

@@ -15,15 +15,15 @@ struct error {
 };
 
 /* Both return the error's code, for `return tai_error_set(...)`. No argument may be its text. */
-COLD int tai_error_set(struct error *error, int code, const char *format, ...) PRINTF(3, 4);
+SHARED COLD int tai_error_set(struct error *error, int code, const char *format, ...) PRINTF(3, 4);
 COLD int tai_error_vset(struct error *error, int code, const char *format, va_list arguments)
     PRINTF(3, 0);
 
 /* Says where: the message becomes "<context>: <message>". */
-COLD int tai_error_prefix(struct error *error, const char *format, ...) PRINTF(2, 3);
+SHARED COLD int tai_error_prefix(struct error *error, const char *format, ...) PRINTF(2, 3);
 
-COLD int tai_error_no_memory(struct error *error);
-extern const ta_error tai_out_of_memory;
+SHARED COLD int tai_error_no_memory(struct error *error);
+extern SHARED const ta_error tai_out_of_memory;
 
 /* One of tellask's own, with a message that is static. */
 static inline ta_error error_of(int code, const char *message)
@@ -32,8 +32,8 @@ static inline ta_error error_of(int code, const char *message)
 }
 
 /* A copy that lasts until tai_error_free. If memory runs out, it is that error instead. */
-ta_error *tai_error_copy(const ta_error *error);
-void tai_error_free(ta_error *copy);
+SHARED ta_error *tai_error_copy(const ta_error *error);
+SHARED void tai_error_free(ta_error *copy);
 
 /* The code that has this name; TA_EFAILED for an application's name. */
 int tai_error_code(const char *name, size_t size);
@@ -44,9 +44,9 @@ struct phrase {
 };
 
 /* A peer's bytes in quotes, escaped and cut short. */
-struct phrase tai_quote(const void *bytes, size_t size);
+SHARED struct phrase tai_quote(const void *bytes, size_t size);
 
 /* "64 MiB", "1000 bytes". */
-struct phrase tai_size_phrase(size_t bytes);
+SHARED struct phrase tai_size_phrase(size_t bytes);
 
 #endif

@@ -150,7 +150,7 @@ struct host {
     /* The same clock to a few milliseconds, but cheaper. */
     uint64_t (*tick)(struct host *host);
 
-    /* Seconds since 1970. */
+    /* Milliseconds since 1970. */
     int64_t (*date)(struct host *host);
 
     /* Bytes that no one can predict. */

@@ -24,8 +24,8 @@ static inline bool secret_draw(struct secret *secret, struct host *host)
 struct secret_text tai_secret_text(const struct secret *secret);
 
 /* False unless the text is `size` bytes in lower-case hexadecimal. */
-bool tai_hex_read(struct span text, void *bytes, size_t size);
-void tai_hex_write(char *out, const void *bytes, size_t size);
+SHARED bool tai_hex_read(struct span text, void *bytes, size_t size);
+SHARED void tai_hex_write(char *out, const void *bytes, size_t size);
 
 static inline bool secret_read(struct secret *secret, struct span text)
 {
@@ -33,7 +33,7 @@ static inline bool secret_read(struct secret *secret, struct span text)
 }
 
 /* Its time depends only on the size of `given`. `known` is not empty. */
-bool tai_secret_matches(struct span known, struct span given);
+SHARED bool tai_secret_matches(struct span known, struct span given);
 
 static inline bool secret_equal(const struct secret *known, const struct secret *given)
 {

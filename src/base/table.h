@@ -70,13 +70,13 @@ static inline void *table_get(const struct table *table, const void *key)
         if ((entry)->key)
 
 /* A key that is not there is ignored. A large table that becomes empty frees its memory. */
-void tai_table_remove(struct table *table, const void *key);
+SHARED void tai_table_remove(struct table *table, const void *key);
 
 /* Adds or replaces. False, with nothing changed, if memory runs out. */
-bool tai_table_set(struct table *table, const void *key, size_t value);
+SHARED bool tai_table_set(struct table *table, const void *key, size_t value);
 
 /* Empties the table, and keeps its memory if that is little. */
 void tai_table_clear(struct table *table);
-void tai_table_free(struct table *table);
+SHARED void tai_table_free(struct table *table);
 
 #endif

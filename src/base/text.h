@@ -10,7 +10,7 @@
 size_t tai_utf8_character(const uint8_t *bytes, size_t size);
 
 /* How many leading bytes are valid UTF-8. */
-size_t tai_utf8_valid_prefix(const void *bytes, size_t size);
+SHARED size_t tai_utf8_valid_prefix(const void *bytes, size_t size);
 
 /* Writes a code point, in at most 4 bytes, and returns the end. */
 uint8_t *tai_utf8_put(uint8_t *out, uint32_t code_point);
@@ -19,7 +19,8 @@ uint8_t *tai_utf8_put(uint8_t *out, uint32_t code_point);
  * Copies as much as fits, NUL-terminated, with \xNN for control characters and for bytes that are
  * not UTF-8; if `quoted`, quotes and backslashes are escaped too. Returns the bytes consumed.
  */
-size_t tai_text_escape(char *out, size_t capacity, const void *bytes, size_t size, bool quoted);
+SHARED size_t tai_text_escape(char *out, size_t capacity, const void *bytes, size_t size,
+                              bool quoted);
 
 /* Replaces U+0000 and each byte that is not UTF-8 with '?'. */
 void tai_text_repair(char *text, size_t size);

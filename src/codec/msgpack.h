@@ -257,8 +257,8 @@ struct scan {
 #define SCAN_START ((struct scan){0, 1})
 
 /* TA_OK when the value is whole; TA_LATER; TA_ELIMIT as soon as it must outgrow `limit`. */
-int tai_msgpack_scan(struct scan *scan, const uint8_t *bytes, size_t size, size_t limit,
-                     struct error *error);
+SHARED int tai_msgpack_scan(struct scan *scan, const uint8_t *bytes, size_t size, size_t limit,
+                            struct error *error);
 
 static inline bool msgpack_is_array(uint8_t first)
 {

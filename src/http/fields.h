@@ -17,8 +17,8 @@ static inline struct span span_from(struct span span, size_t offset)
 }
 
 /* These two ignore the case of letters. */
-bool tai_span_alike(struct span one, struct span other);
-bool tai_span_begins(struct span span, const char *prefix);
+SHARED bool tai_span_alike(struct span one, struct span other);
+SHARED bool tai_span_begins(struct span span, const char *prefix);
 
 static inline bool span_is(struct span span, const char *text)
 {
@@ -26,10 +26,10 @@ static inline bool span_is(struct span span, const char *text)
 }
 
 /* Takes what comes before the separator, or all, and gives it without the spaces around it. */
-struct span tai_span_cut(struct span *rest, char separator);
+SHARED struct span tai_span_cut(struct span *rest, char separator);
 
 /* False unless it is all digits, and fits. */
-bool tai_span_number(struct span span, uint64_t *number);
+SHARED bool tai_span_number(struct span span, uint64_t *number);
 
 /* Whether a list has this item, with any parameters but q=0. */
 bool tai_http_lists(struct span list, const char *item);
@@ -62,7 +62,7 @@ static inline void text_add(struct text *text, const char *part)
     text_add_span(text, span_of(part));
 }
 
-void tai_text_add_number(struct text *text, uint64_t number, unsigned base);
+SHARED void tai_text_add_number(struct text *text, uint64_t number, unsigned base);
 void tai_http_add_field(struct text *text, const char *name, struct span value);
 
 const char *tai_http_reason(unsigned status);

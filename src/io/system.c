@@ -135,7 +135,7 @@ static uint64_t tick(struct host *host)
 static int64_t date(struct host *host)
 {
     (void)host;
-    return (int64_t)(read_clock(CLOCK_REALTIME_COARSE) / 1000000000);
+    return (int64_t)(read_clock(CLOCK_REALTIME_COARSE) / 1000000);
 }
 
 static int descriptor_of(struct host *host)

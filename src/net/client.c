@@ -5,63 +5,27 @@
  * clients of a server that has restarted do not all come at once. While a channel is cut, rounds
  * begin at the URL that it had.
  */
-#include "net/http_dial.h"
+#include "net/client.h"
+
 #include "net/net.h"
 #include "net/pipe_link.h"
 #include "rpc/hello.h"
-#include "rpc/login.h"
-#include "rpc/remote.h"
 
-#include <stdio.h>
 #include <tellask/heap.h>
 
 enum {
-    DEFAULT_TIMEOUT_MS = 10000,
-    FIRST_DELAY_MS = 20,
     LONGEST_DELAY_MS = 2000,
     STEADY_MS = 1000, /* a channel that lasted this long resets the delay */
-    CLIENT_TIMERS = 3,
 };
-
-struct client {
-    struct remote remote;
-    struct channel_owner owner;
-    struct dial dial;
-    struct http_dial http_dial;
-    struct list in_net;
-    ta_connect_options options;
-    struct filter filter;
-    char *text;
-    struct buffer urls;
-    char token[MAX_TOKEN_BYTES + 1];
-    size_t first_url; /* of this round */
-    size_t tried;
-    struct url *url; /* the last that was tried */
-
-    struct channel *greeter; /* until its greeting is answered */
-    uint64_t progress;       /* of the remote's channel, when it was last cut */
-    uint64_t progressed_at;
-    uint64_t opened_at;
-    uint32_t delay_ms;
-    bool patient; /* after disconnecting, it waits for the answers to its asks */
-    struct task attempt;
-    struct timer timer;   /* the delay, or the wait for a greeting */
-    struct timer leaving; /* bounds the time after disconnecting */
-};
-
-static size_t url_count(const struct client *client)
-{
-    return buffer_count(&client->urls, struct url);
-}
 
 static uint32_t attempt_ms(const struct client *client)
 {
-    return (uint32_t)(client->options.timeout_ms / url_count(client));
+    return (uint32_t)(client->options.timeout_ms / client_url_count(client));
 }
 
-static void free_memory(struct client *client)
+void tai_client_free_memory(struct client *client)
 {
-    for (size_t i = 0; i < url_count(client); i++)
+    for (size_t i = 0; i < client_url_count(client); i++)
         tai_url_free(&buffer_items(&client->urls, struct url)[i]);
     tai_buffer_free(&client->urls);
     tai_filter_close(&client->filter);
@@ -74,6 +38,8 @@ static void destroy(struct client *client)
     ta_ctx *cx = client->remote.cx;
     tai_dial_cancel(&client->dial);
     tai_http_dial_cancel(&client->http_dial);
+    if (client->passage.way)
+        client->carrier->hang_up(&client->passage);
     tai_remote_close(&client->remote);
     list_remove(&client->in_net);
     list_remove(&client->attempt.link);
@@ -82,7 +48,7 @@ static void destroy(struct client *client)
     for (int i = 0; i < CLIENT_TIMERS; i++)
         tai_timers_unreserve(&cx->timers);
     cx->sources -= !client->remote.hopeless;
-    free_memory(client);
+    tai_client_free_memory(client);
 }
 
 static void lose_hope(struct client *client)
@@ -118,8 +84,12 @@ static void await_answer(struct client *client)
 static void attempt(ta_ctx *cx, struct task *task)
 {
     struct client *client = container_of(task, struct client, attempt);
-    size_t index = (client->first_url + client->tried++) % url_count(client);
+    size_t index = (client->first_url + client->tried++) % client_url_count(client);
     client->url = &buffer_items(&client->urls, struct url)[index];
+    if (client->carrier) {
+        tai_client_dial_passage(client);
+        return;
+    }
     if (client->url->scheme != SCHEME_HTTP) {
         tai_dial_start(&client->dial, client->url, attempt_ms(client));
         return;
@@ -139,16 +109,16 @@ static void try_again(struct client *client, const ta_error *why)
     tai_error_set(&client->remote.trouble, why->code, "%s", why->message);
     tai_timers_clear(&cx->timers, &client->timer);
     bool is_final = client->url->scheme == SCHEME_STDIO || why->code == TA_EINVAL;
-    if (is_final && url_count(client) == 1) {
+    if (is_final && client_url_count(client) == 1) {
         lose_hope(client);
         return;
     }
-    if (why->code == TA_EDENIED && url_count(client) == 1) {
+    if (why->code == TA_EDENIED && client_url_count(client) == 1) {
         if (client->remote.channel)
             tai_resume_doom(client->remote.channel, why->message);
         tai_remote_give_up(&client->remote);
     }
-    if (client->tried < url_count(client)) {
+    if (client->tried < client_url_count(client)) {
         task_queue(&cx->tasks, &client->attempt);
         return;
     }
@@ -210,7 +180,7 @@ static void seek_link(struct client *client, struct channel *channel, const ta_e
         tai_resume_doom(channel, "its new links break before anything gets through");
     }
     client->first_url = (size_t)(client->url - buffer_items(&client->urls, struct url));
-    client->tried = is_moving ? 0 : url_count(client);
+    client->tried = is_moving ? 0 : client_url_count(client);
     tai_remote_attach(&client->remote, channel);
     try_again(client, &(ta_error){TA_ELOST, "", why ? why->message : "the link has closed"});
 }
@@ -222,11 +192,11 @@ static void lose_channel(struct client *client, struct channel *channel, const t
     bool is_seeking = channel->link == &tai_no_link;
     tai_remote_attach(&client->remote, NULL);
     client->first_url = 0;
-    if (is_seeking && !client->greeter)
+    if (is_seeking && !client->greeter && !client->moves_on)
         tai_remote_give_up(&client->remote);
     if (is_seeking)
         return;
-    client->tried = url_count(client);
+    client->tried = client_url_count(client);
     if (loop_now(channel->cx) - client->opened_at > STEADY_MS * MILLISECOND)
         client->delay_ms = FIRST_DELAY_MS;
     try_again(client, &(ta_error){TA_ELOST, "", why->message});
@@ -238,6 +208,10 @@ static void notice(struct channel_owner *owner, struct channel *channel, ta_even
     struct client *client = container_of(owner, struct client, owner);
     const ta_error *why =
         error ? error : &(ta_error){TA_ELOST, "", "the peer closed the connection"};
+    if (tai_failover_forget(&client->remote, channel)) {
+        tai_remote_resume(&client->remote);
+        return;
+    }
     bool is_greeter = kind == TA_EVENT_DISCONNECTED && channel == client->greeter;
     if (kind == TA_EVENT_CONNECTED || kind == TA_EVENT_RESUMED) {
         take_up(client, channel);
@@ -256,7 +230,7 @@ static void notice(struct channel_owner *owner, struct channel *channel, ta_even
         announce(client, (ta_event){.kind = kind, .peer = &channel->peer, .error = error});
 }
 
-static void greet(struct client *client, struct pipe *pipe, const ta_error *error)
+void tai_client_greet(struct client *client, struct pipe *pipe, const ta_error *error)
 {
     const struct url *url = client->url;
     struct channel_options options = {.dials = true,
@@ -283,12 +257,12 @@ static void greet(struct client *client, struct pipe *pipe, const ta_error *erro
 
 static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
 {
-    greet(container_of(dial, struct client, dial), pipe, error);
+    tai_client_greet(container_of(dial, struct client, dial), pipe, error);
 }
 
 static void dialed_http(struct http_dial *dial, struct pipe *pipe, const ta_error *error)
 {
-    greet(container_of(dial, struct client, http_dial), pipe, error);
+    tai_client_greet(container_of(dial, struct client, http_dial), pipe, error);
 }
 
 /* A client that has been disconnected goes once its waiting calls have left. */
@@ -301,117 +275,8 @@ static void emptied(struct remote *remote)
         tai_channel_drain(remote->channel, client->patient);
     else if (client->greeter)
         tai_channel_doom(client->greeter, NULL);
-    else
+    else if (!tai_failover_leaver(remote, 0))
         destroy(client);
-}
-
-static int parse_urls(struct client *client, const char *list)
-{
-    struct error *trouble = &client->remote.trouble;
-    for (;;) {
-        struct url url;
-        size_t size = tai_url_first(list);
-        int status = tai_url_parse(&url, (struct span){list, size}, URL_TO_DIAL, trouble);
-        if (status != TA_OK)
-            return status;
-        if (!tai_buffer_append(&client->urls, &url, sizeof url)) {
-            tai_url_free(&url);
-            return tai_error_no_memory(trouble);
-        }
-        const struct url *first = buffer_items(&client->urls, struct url);
-        client->remote.coding = (struct coding){first->format, first->expands, &client->filter};
-        if (url.format != first->format || url.expands != first->expands)
-            return tai_error_set(trouble, TA_EINVAL,
-                                 "bad URL %s: it differs from the first in encoding or refs",
-                                 tai_quote(list, size).text);
-        if (!list[size])
-            return TA_OK;
-        list += size + 1 + strspn(list + size + 1, " ");
-    }
-}
-
-static bool open_remote(struct client *client, ta_ctx *cx)
-{
-    int reserved = 0;
-    while (reserved < CLIENT_TIMERS && tai_timers_reserve(&cx->timers))
-        reserved++;
-    if (reserved == CLIENT_TIMERS &&
-        tai_remote_open(&client->remote, cx, client->text, client->options.timeout_ms))
-        return true;
-    while (reserved-- > 0)
-        tai_timers_unreserve(&cx->timers);
-    return false;
-}
-
-static int keep_credentials(struct client *client, const ta_connect_options *options)
-{
-    struct secret id;
-    int status = tai_login_check_token(options->token, &client->remote.trouble);
-    if (status != TA_OK)
-        return status;
-    if (options->session && !secret_read(&id, span_of(options->session)))
-        return tai_error_set(&client->remote.trouble, TA_EINVAL,
-                             "a session's id is 64 hexadecimal digits in lower case");
-    snprintf(client->token, sizeof client->token, "%s", options->token ? options->token : "");
-    client->owner = (struct channel_owner){.notice = notice,
-                                           .token = options->token ? client->token : NULL,
-                                           .has_room = has_room,
-                                           .keep_session = keep_session};
-    if (options->session)
-        client->owner.session = tai_secret_text(&id);
-    return TA_OK;
-}
-
-static struct client *client_new(ta_ctx *cx, const ta_interface *interface, const char *urls,
-                                 const ta_connect_options *options)
-{
-    struct client *client = tai_alloc_zeroed(sizeof *client);
-    if (!client)
-        return NULL;
-    client->options = *options;
-    client->remote.proxy.interface = interface;
-    client->text = tai_text_copy(urls, strlen(urls));
-    int status = client->text ? parse_urls(client, urls) : TA_ENOMEM;
-    if (status == TA_OK)
-        status = keep_credentials(client, options);
-    if (status == TA_OK)
-        status =
-            tai_filter_open_for(&client->filter, &options->filter,
-                                &(ta_behavior){.interface = interface}, &client->remote.trouble);
-    if (status != TA_ENOMEM && open_remote(client, cx))
-        return client;
-    free_memory(client);
-    return NULL;
-}
-
-ta_handle ta_raw_connect(ta_ctx *cx, const ta_type *reference, const char *urls,
-                         const ta_connect_options *given, size_t options_size)
-{
-    ta_connect_options options;
-    options_copy(&options, sizeof options, given, options_size);
-    if (options.timeout_ms == 0)
-        options.timeout_ms = DEFAULT_TIMEOUT_MS;
-    struct client *client = client_new(cx, reference->interface, urls ? urls : "", &options);
-    if (!client) {
-        tai_error_no_memory(&cx->error);
-        return 0;
-    }
-    client->remote.emptied = emptied;
-    client->http_dial.done = dialed_http;
-    client->dial.cx = cx;
-    client->dial.done = dialed;
-    client->delay_ms = FIRST_DELAY_MS;
-    client->attempt.run = attempt;
-    list_append(&cx->net->clients, &client->in_net);
-    cx->sources++;
-
-    if (client->remote.trouble.view.code == TA_OK) {
-        task_queue(&cx->tasks, &client->attempt);
-    } else {
-        lose_hope(client);
-        tai_loop_adopt_error(cx, &client->remote.trouble.view);
-    }
-    return client->remote.handle;
 }
 
 static void on_left_too_long(ta_ctx *cx, struct timer *timer)
@@ -426,30 +291,62 @@ static void on_leaving(ta_ctx *cx, struct timer *timer)
     tai_timers_set(&cx->timers, timer, tai_loop_later(cx, cx->options.drain_ms), on_left_too_long);
 }
 
+static void disconnect(struct remote *remote)
+{
+    struct client *client = container_of(remote, struct client, remote);
+    client->patient = true;
+    tai_remote_retire(remote);
+    tai_timers_set(&remote->cx->timers, &client->leaving, 0, on_leaving);
+}
+
+void tai_client_start(struct client *client)
+{
+    ta_ctx *cx = client->remote.cx;
+    client->remote.emptied = emptied;
+    client->remote.disconnect = disconnect;
+    client->owner.notice = notice;
+    client->owner.has_room = has_room;
+    client->owner.keep_session = keep_session;
+    client->dial = (struct dial){.cx = cx, .done = dialed};
+    client->http_dial.done = dialed_http;
+    client->delay_ms = FIRST_DELAY_MS;
+    client->attempt.run = attempt;
+    if (client->carrier)
+        tai_client_prepare_passage(client);
+    list_append(&cx->net->clients, &client->in_net);
+    cx->sources++;
+
+    if (client->remote.trouble.view.code == TA_OK) {
+        task_queue(&cx->tasks, &client->attempt);
+    } else {
+        lose_hope(client);
+        tai_loop_adopt_error(cx, &client->remote.trouble.view);
+    }
+}
+
 int ta_raw_disconnect(ta_ctx *cx, ta_handle to)
 {
-    const struct reference *reference = reference_find(cx, to);
-    if (!reference && (!to || loop_owns(cx, to)))
+    if (!reference_find(cx, to) && (!to || loop_owns(cx, to)))
         return tai_reference_stale(cx, to);
-    if (!reference || !reference_proxy(reference) || handle_is_counted(to))
+    struct proxy *proxy = proxy_find(cx, to);
+    if (!proxy || !proxy->ops->close)
         return loop_fail(cx, TA_EINVAL,
                          "ta_disconnect is for a reference from ta_connect on this loop");
-    struct client *client = container_of(reference_proxy(reference), struct client, remote.proxy);
-    client->patient = true;
-    tai_remote_retire(&client->remote);
-    tai_timers_set(&cx->timers, &client->leaving, 0, on_leaving);
+    proxy->ops->close(proxy);
     return TA_OK;
 }
 
 bool tai_client_flush_all(ta_ctx *cx)
 {
-    bool flushed = true;
+    bool flushed = !cx->net->carrier || cx->net->carrier->is_flushed(cx);
     list_each (node, &cx->net->clients) {
         struct remote *remote = &container_of(node, struct client, in_net)->remote;
         struct channel *channel = remote->channel;
         if (channel && channel_is_native(channel) && !tai_channel_is_flushed(channel))
             tai_native_prompt(channel);
         flushed &= !tai_remote_has_waiting(remote) && (!channel || tai_channel_is_flushed(channel));
+        for (size_t i = 0; (channel = tai_failover_leaver(remote, i)); i++)
+            flushed &= tai_channel_is_flushed(channel);
     }
     return flushed;
 }

@@ -25,7 +25,7 @@ struct dial {
 };
 
 /* Outside a turn alone, since it may be done at once. */
-void tai_dial_start(struct dial *dial, struct url *url, uint32_t timeout_ms);
-void tai_dial_cancel(struct dial *dial);
+SHARED void tai_dial_start(struct dial *dial, struct url *url, uint32_t timeout_ms);
+SHARED void tai_dial_cancel(struct dial *dial);
 
 #endif

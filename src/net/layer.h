@@ -69,10 +69,10 @@ static inline struct span backlog_bytes(const struct backlog *backlog)
                          backlog_size(backlog)};
 }
 
-void tai_backlog_drop(struct backlog *backlog, size_t size);
+SHARED void tai_backlog_drop(struct backlog *backlog, size_t size);
 
 /* Moves what fits out of it, and gives how much. */
-size_t tai_backlog_take(struct backlog *backlog, void *out, size_t room);
+SHARED size_t tai_backlog_take(struct backlog *backlog, void *out, size_t room);
 
 static inline struct layer *layer_of(struct pipe *pipe)
 {
@@ -86,28 +86,28 @@ static inline bool layer_is_congested(const struct layer *layer)
 }
 
 /* False if memory runs out, and then `below` is still the caller's. */
-bool tai_layer_open(struct layer *layer, ta_ctx *cx, struct pipe *below);
+SHARED bool tai_layer_open(struct layer *layer, ta_ctx *cx, struct pipe *below);
 
 /* Forgets all about the pipe below, which is gone, and goes on over this one or none. */
-void tai_layer_restart(struct layer *layer, struct pipe *below);
+SHARED void tai_layer_restart(struct layer *layer, struct pipe *below);
 
 /* Gives one layer what another has below it, with its backlogs and its quota. */
 void tai_layer_pass_on(struct layer *from, struct layer *to);
 
 /* `lingers` waits a moment for the peer to close, so that unread input cannot cause a reset. */
-void tai_layer_close(struct layer *layer, bool lingers);
+SHARED void tai_layer_close(struct layer *layer, bool lingers);
 
 /* Call it after any change: sees to what is asked of the pipe below, and told to the owner. */
-void tai_layer_settle(struct layer *layer);
+SHARED void tai_layer_settle(struct layer *layer);
 
 /* `why` may be NULL. */
-void tai_layer_break(struct layer *layer, const ta_error *why);
+SHARED void tai_layer_break(struct layer *layer, const ta_error *why);
 
 /* PIPE_FAILED, with the reason for which it is broken. */
-ptrdiff_t tai_layer_failure(const struct layer *layer, struct error *error);
+SHARED ptrdiff_t tai_layer_failure(const struct layer *layer, struct error *error);
 
 /* What a read or a write gives when no byte has moved. */
-ptrdiff_t tai_layer_stalled(const struct layer *layer, bool has_ended, struct error *error);
+SHARED ptrdiff_t tai_layer_stalled(const struct layer *layer, bool has_ended, struct error *error);
 
 /* The input at hand, or else that of one read; it returns as a read does. Then use tai_layer_keep.
  */
@@ -115,20 +115,20 @@ ptrdiff_t tai_layer_peek(struct layer *layer, struct span *in, struct error *err
 void tai_layer_keep(struct layer *layer, struct span rest);
 
 /* With `holds_back`, it leaves with the next that is sent without. */
-void tai_layer_send(struct layer *layer, struct span bytes, bool holds_back);
+SHARED void tai_layer_send(struct layer *layer, struct span bytes, bool holds_back);
 void tai_layer_send_all(struct layer *layer, const struct span *spans, size_t count);
 void tai_layer_shut_down(struct layer *layer);
 
 /* Their size in all, but at most `most`. */
-size_t tai_spans_size(const struct span *spans, size_t count, size_t most);
+SHARED size_t tai_spans_size(const struct span *spans, size_t count, size_t most);
 
 /* Copies from the spans, after `skipped` bytes, and gives how many. */
-size_t tai_spans_gather(const struct span *spans, size_t count, size_t skipped, uint8_t *out,
-                        size_t room);
+SHARED size_t tai_spans_gather(const struct span *spans, size_t count, size_t skipped, uint8_t *out,
+                               size_t room);
 
 /* For a layer's pipe_ops. */
-int tai_layer_want(struct pipe *pipe, unsigned events, struct error *error);
-int tai_layer_connected(struct pipe *pipe, struct error *error);
+SHARED int tai_layer_want(struct pipe *pipe, unsigned events, struct error *error);
+SHARED int tai_layer_connected(struct pipe *pipe, struct error *error);
 void tai_layer_peer(struct pipe *pipe, struct pipe_peer *peer);
 bool tai_layer_move(struct pipe *pipe, struct host *host);
 

@@ -1,6 +1,7 @@
 #include "net/listener.h"
 
 #include "actor/bridge.h"
+#include "net/carrier.h"
 #include "net/inproc.h"
 #include "net/net.h"
 #include "net/visitor.h"
@@ -26,6 +27,7 @@ void tai_listener_release(ta_ctx *cx, struct listener *listener)
     tai_filter_close(&listener->filter);
     tai_buffer_free(&listener->proxies);
     ta_free(listener->shown);
+    ta_free(listener->upstream);
     ta_free(listener);
 }
 
@@ -53,6 +55,15 @@ static bool send_errand(struct listener *listener, unsigned loop, struct parcel 
     return is_sent;
 }
 
+void tai_listener_drain(struct listener *listener)
+{
+    ta_ctx *cx = listener->cx;
+    for (unsigned i = 0; runtime_loop(cx->runtime, i); i++)
+        if (i != cx->number)
+            send_errand(listener, i, (struct parcel){.open = drain_channels});
+    drain_channels(cx, &(struct parcel){.table = listener});
+}
+
 static void stop(struct listener *listener)
 {
     ta_ctx *cx = listener->cx;
@@ -69,11 +80,23 @@ static void stop(struct listener *listener)
     if (listener->stdio)
         listener->stdio->ops->close(listener->stdio);
     cx->sources -= listener->url.scheme != SCHEME_INPROC;
+    if (listener->upstream && proxy_find(cx, listener->actor))
+        ta_raw_disconnect(cx, listener->actor);
+    if (listener->instance)
+        cx->net->carrier->unlisten(listener);
+    else
+        tai_listener_drain(listener);
+}
 
-    for (unsigned i = 0; runtime_loop(cx->runtime, i); i++)
-        if (i != cx->number)
-            send_errand(listener, i, (struct parcel){.open = drain_channels});
-    drain_channels(cx, &(struct parcel){.table = listener});
+void tai_listener_fail(struct listener *listener, const ta_error *why)
+{
+    ta_ctx *cx = listener->cx;
+    ta_log(cx, "cannot listen on %s: %s", listener->shown, why->message);
+    cx->net->listen_failed = true;
+    stop(listener);
+    if (cx->is_running && list_is_empty(&cx->net->listeners) &&
+        !atomic_load(&cx->runtime->quitting))
+        ta_quit(cx, 1);
 }
 
 /* A server on standard input alone is its parent's helper, and ends when the parent is done. */
@@ -154,15 +177,18 @@ static int open_transport(struct listener *listener)
 {
     ta_ctx *cx = listener->cx;
     enum scheme scheme = listener->url.scheme;
-    int status = scheme == SCHEME_STDIO    ? tai_net_stdio(cx, &listener->stdio, &cx->error)
-                 : scheme == SCHEME_INPROC ? TA_OK
-                                           : tai_gate_open(listener);
+    int status = scheme == SCHEME_STDIO ? tai_net_stdio(cx, &listener->stdio, &cx->error)
+                 : scheme == SCHEME_INPROC || scheme == SCHEME_NATS ? TA_OK
+                                                                    : tai_gate_open(listener);
     if (status != TA_OK)
         return status;
     listener->shown = tai_url_show(&listener->url, listener->gate ? listener->gate->port : 0);
     if (!listener->shown)
         return tai_error_no_memory(&cx->error);
-    return scheme == SCHEME_INPROC ? listen_inproc(listener) : TA_OK;
+    if (scheme != SCHEME_NATS)
+        return scheme == SCHEME_INPROC ? listen_inproc(listener) : TA_OK;
+    const struct carrier *carrier = tai_carrier(&cx->error);
+    return carrier ? carrier->listen(listener) : TA_EINVAL;
 }
 
 /* What peers may call. */
@@ -226,11 +252,13 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
     if (status == TA_OK)
         status = open_transport(listener);
     if (status == TA_OK) {
-        task_queue(&cx->tasks, &listener->start);
+        if (!listener->instance)
+            task_queue(&cx->tasks, &listener->start);
         return TA_OK;
     }
+    tai_error_prefix(&cx->error, "cannot listen on %s", url.text);
     stop(listener);
-    return tai_error_prefix(&cx->error, "cannot listen on %s", text);
+    return status;
 }
 
 int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor, const ta_listen_options *given,
@@ -244,6 +272,11 @@ int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor, const ta_listen_
         ta_log(cx, "%s", cx->error.view.message);
     }
     return status;
+}
+
+struct listener *tai_listener_newest(ta_ctx *cx)
+{
+    return container_of(cx->net->listeners.previous, struct listener, in_net);
 }
 
 const char *ta_listener_url(ta_ctx *cx, size_t index)

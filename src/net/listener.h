@@ -39,6 +39,9 @@ struct listener {
     char token[MAX_TOKEN_BYTES + 4];
     struct buffer proxies; /* networks */
 
+    struct instance *instance; /* the carrier's, on NATS */
+    struct reach
+        *upstream; /* a gateway's service; `actor` is then the listener's own reference to it */
     struct pipe *stdio;  /* until it is served */
     atomic_size_t users; /* its channels, errands about it, and itself while it listens */
     atomic_bool has_stopped;
@@ -55,11 +58,19 @@ struct admission {
     bool is_page;
 };
 
-void tai_listener_release(ta_ctx *cx, struct listener *listener);
+/* The last that was made on this loop, and still listens. */
+SHARED struct listener *tai_listener_newest(ta_ctx *cx);
+
+/* For the carrier: ends its channels and its own use; and stops one that cannot be served at all.
+ */
+SHARED void tai_listener_drain(struct listener *listener);
+SHARED void tai_listener_fail(struct listener *listener, const ta_error *why);
+
+SHARED void tai_listener_release(ta_ctx *cx, struct listener *listener);
 
 /* These take the pipe and its place in the quota. The caller counts among the listener's users. */
-struct channel *tai_listener_admit(ta_ctx *cx, struct listener *listener, struct pipe *pipe,
-                                   const struct admission *admission);
+SHARED struct channel *tai_listener_admit(ta_ctx *cx, struct listener *listener, struct pipe *pipe,
+                                          const struct admission *admission);
 void tai_listener_admit_at(ta_ctx *cx, struct gate *gate, struct pipe *pipe,
                            const struct admission *admission);
 
@@ -68,8 +79,8 @@ struct channel *tai_listener_exchange(ta_ctx *cx, struct listener *listener, str
                                       ta_format format, const struct admission *admission);
 
 /* In admission.c: as a channel_owner's. */
-void tai_listener_notice(struct channel_owner *owner, struct channel *channel, ta_event_kind kind,
-                         const ta_error *error);
+SHARED void tai_listener_notice(struct channel_owner *owner, struct channel *channel,
+                                ta_event_kind kind, const ta_error *error);
 void tai_listener_pass_on(struct channel_owner *owner, struct channel *channel, unsigned loop);
 
 void tai_listener_announce(ta_ctx *cx, struct listener *listener, ta_event_kind kind,

@@ -53,6 +53,10 @@ static void serve_health(struct visitor *visitor)
         tai_response_refuse(visitor, 503, "draining");
         return;
     }
+    if (atomic_load(&cx->runtime->unreachable) > 0) {
+        tai_response_refuse(visitor, 503, "not connected to NATS");
+        return;
+    }
     uint64_t now = cx->host->tick(cx->host);
     uint64_t patience = (uint64_t)cx->options.hog_ms * HOGS_UNTIL_STUCK;
 

@@ -5,6 +5,7 @@
 
 #include "actor/supervision.h"
 #include "actor/topic.h"
+#include "net/carrier.h"
 #include "net/monitor.h"
 #include "net/visitor.h"
 
@@ -112,8 +113,12 @@ static void stop_inproc_too(ta_ctx *cx)
 
 static bool all_is_closed(ta_ctx *cx)
 {
+    const struct carrier *carrier = cx->net->carrier;
+    if (carrier && !carrier->is_flushed(cx))
+        return false;
+    bool is_wound_down = !carrier || carrier->wind_down(cx);
     tai_client_disconnect_all(cx);
-    if (!list_is_empty(&cx->hub->channels) || !list_is_empty(&cx->net->clients))
+    if (!list_is_empty(&cx->hub->channels) || !list_is_empty(&cx->net->clients) || !is_wound_down)
         return false;
     tai_visitor_close_all(cx);
     return tai_layer_all_have_left(cx);
@@ -131,6 +136,8 @@ void tai_net_close_by_force(ta_ctx *cx)
         tai_listener_stop_all(cx, true);
     } while (!list_is_empty(channels));
     tai_client_free_all(cx);
+    if (cx->net->carrier)
+        cx->net->carrier->close(cx);
     tai_monitor_close(cx);
     tai_visitor_close_all(cx);
     tai_layer_close_leavers(cx);

@@ -14,6 +14,8 @@ struct net {
     struct scratch *scratch;             /* once there has been a layer */
     struct listener *monitor;            /* or NULL */
     char *(*variable)(const char *name); /* reads the environment; NULL in the simulator */
+    const struct carrier *carrier;       /* while it has `cluster` here */
+    struct cluster *cluster;
     size_t guests; /* accepted channels, but for those from inside this runtime */
     bool has_stdio;
     bool listen_failed;

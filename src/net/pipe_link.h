@@ -14,6 +14,6 @@ struct channel *tai_pipe_link_open(ta_ctx *cx, struct pipe *pipe, const struct p
 void tai_pipe_link_count(struct channel *channel, uint32_t quota);
 
 /* Takes the pipe, and its place in a quota, back from a channel that is about to go. */
-struct pipe *tai_pipe_link_take(struct channel *channel, uint32_t *quota);
+SHARED struct pipe *tai_pipe_link_take(struct channel *channel, uint32_t *quota);
 
 #endif

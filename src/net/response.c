@@ -12,7 +12,7 @@ struct text tai_response_open(struct visitor *visitor, unsigned status)
     struct scratch *scratch = visitor->io.cx->net->scratch;
     struct text head = {(char *)scratch->out, 0,
                         sizeof scratch->out - sizeof scratch->packed - KIB};
-    int64_t date = host->date(host);
+    int64_t date = host->date(host) / 1000;
     if (date != scratch->date_of)
         scratch->date = tai_http_date(scratch->date_of = date);
     text_add(&head, "HTTP/1.1 ");

@@ -10,9 +10,9 @@
 struct tls;
 
 /* It reads files, so it blocks. NULL on failure. */
-struct tls *tai_tls_open(const struct url *url, bool is_server, struct error *error);
+SHARED struct tls *tai_tls_open(const struct url *url, bool is_server, struct error *error);
 void tai_tls_retain(struct tls *tls);
-void tai_tls_release(struct tls *tls);
+SHARED void tai_tls_release(struct tls *tls);
 
 /* Keeps a listener's fresh: its files are read on the pool each second, and used if they changed.
  */
@@ -25,6 +25,6 @@ void tai_tls_unwatch(struct tls_watch *watch);
  * It is writable once the handshake is done. `host` is the server's name, or NULL on a server.
  * If memory runs out: NULL, and `below` is closed.
  */
-struct pipe *tai_tls_pipe(ta_ctx *cx, struct pipe *below, struct tls *tls, const char *host);
+SHARED struct pipe *tai_tls_pipe(ta_ctx *cx, struct pipe *below, struct tls *tls, const char *host);
 
 #endif

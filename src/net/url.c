@@ -16,7 +16,7 @@ static const struct {
     {"http://", SCHEME_HTTP, false},     {"https://", SCHEME_HTTP, true},
     {"ws://", SCHEME_HTTP, false},       {"wss://", SCHEME_HTTP, true},
     {"unix:", SCHEME_UNIX, false},       {"stdio:", SCHEME_STDIO, false},
-    {"inproc://", SCHEME_INPROC, false},
+    {"inproc://", SCHEME_INPROC, false}, {"nats://", SCHEME_NATS, false},
 };
 
 enum {
@@ -26,6 +26,7 @@ enum {
     NEEDS_UNIX = 16,
     IS_PRIVATE = 32, /* a listener keeps it to itself */
     REPEATS = 64,
+    NEEDS_NATS = 128,
 };
 
 static const struct rule {
@@ -50,6 +51,12 @@ static const struct rule {
     {"origin", NULL, URL_TO_LISTEN | NEEDS_HTTP | IS_PRIVATE | REPEATS},
     {"proxy", NULL, URL_TO_LISTEN | NEEDS_HTTP | IS_PRIVATE | REPEATS},
     {"cookie", NULL, URL_TO_LISTEN | NEEDS_HTTP | IS_PRIVATE},
+    {"creds", NULL, FOR_BOTH | NEEDS_NATS | IS_PRIVATE},
+    {"tls", "on", FOR_BOTH | NEEDS_NATS},
+    {"inbox", NULL, FOR_BOTH | NEEDS_NATS | IS_PRIVATE},
+    {"route", "spread|key|standby|first|all", URL_TO_DIAL | NEEDS_NATS},
+    {"by", NULL, URL_TO_DIAL | NEEDS_NATS},
+    {"instance", NULL, URL_TO_DIAL | NEEDS_NATS},
 };
 
 struct setting {
@@ -83,7 +90,7 @@ static bool is_set_to(const struct url *url, const char *name, const char *value
 
 /* These return what is wrong, or NULL. */
 
-static const char *unescape(char *text)
+const char *tai_url_unescape(char *text)
 {
     char *out = text;
     for (const char *in = text; *in; in++) {
@@ -121,11 +128,16 @@ static bool is_choice(const char *choices, const char *value)
 
 static const char *misfit(const struct url *url, const struct rule *rule, enum url_use use)
 {
+    bool is_nats = url->scheme == SCHEME_NATS;
+    if (is_nats && (rule->flags & NEEDS_TLS))
+        use = URL_TO_DIAL; /* to its server, an instance is a client too */
+    if ((rule->flags & NEEDS_NATS) && !is_nats)
+        return "is for nats://";
     if (!(rule->flags & use))
         return use == URL_TO_DIAL ? "is for a listener" : "is for a client";
     if ((rule->flags & NEEDS_HTTP) && url->scheme != SCHEME_HTTP)
         return "is for http:// and https://";
-    if ((rule->flags & NEEDS_TLS) && !url->is_secure)
+    if ((rule->flags & NEEDS_TLS) && !url->is_secure && !is_nats)
         return "is for tls:// and https://";
     if ((rule->flags & NEEDS_UNIX) && url->scheme != SCHEME_UNIX)
         return "is for unix://";
@@ -139,14 +151,15 @@ static int parse_option(struct url *url, char *option, enum url_use use, struct 
     const struct rule *rule = rule_of(name);
     char *value = option + name.size + (option[name.size] == '=');
     if (!rule)
-        return tai_error_set(error, TA_EINVAL,
-                             "there is no option %s; the options are dialect, encoding, refs, "
-                             "resume, mode, compress, transport, token_file, cert, key, ca, pin, "
-                             "client_cert, host, origin, proxy and cookie",
-                             tai_quote(name.bytes, name.size).text);
+        return tai_error_set(
+            error, TA_EINVAL,
+            "there is no option %s; the options are dialect, encoding, refs, "
+            "resume, mode, compress, transport, token_file, cert, key, ca, pin, "
+            "client_cert, host, origin, proxy, cookie, creds, tls, inbox, route, by and instance",
+            tai_quote(name.bytes, name.size).text);
     if (misfit(url, rule, use))
         return tai_error_set(error, TA_EINVAL, "%s %s", rule->name, misfit(url, rule, use));
-    const char *problem = unescape(value);
+    const char *problem = tai_url_unescape(value);
     if (problem)
         return tai_error_set(error, TA_EINVAL, "%s", problem);
     if (!*value || (rule->choices && !is_choice(rule->choices, value)))
@@ -220,9 +233,47 @@ static const char *parse_host(struct url *url, char **host, const char *start)
                                  : NULL;
 }
 
+static const char *check_servers(struct span servers)
+{
+    do {
+        char text[MAX_SERVER_URL];
+        struct url one = {.scheme = SCHEME_TCP, .text = text};
+        char *host = text + strlen("tcp://");
+        if (!tai_url_next_server(&servers, text) || parse_host(&one, &host, text) || one.port == 0)
+            return "a server is a host and perhaps a port, as in "
+                   "nats://localhost:4222,[::1]/orders";
+    } while (servers.size > 0);
+    return NULL;
+}
+
+static const char *parse_service(struct url *url, const char *place, const char *start)
+{
+    size_t size = strcspn(place, "/");
+    url->authority = (struct span){url->text + (place - start), size};
+    url->place = place + size + (place[size] == '/');
+    url->is_secure = tai_url_setting(url, "tls", 0) || tai_url_setting(url, "ca", 0) ||
+                     tai_url_setting(url, "pin", 0) || tai_url_setting(url, "cert", 0);
+    const char *inbox = tai_url_setting(url, "inbox", 0);
+    const char *instance = tai_url_setting(url, "instance", 0);
+    if ((*url->place && !tai_url_is_name(url->place, true)) ||
+        (inbox && !tai_url_is_name(inbox, true)))
+        return "a name on NATS has up to 200 letters, digits, - and _";
+    if (instance && !tai_hex_read(span_of(instance), &(uint64_t){0}, sizeof(uint64_t)))
+        return "an instance is 16 hexadecimal digits, as tellask services shows them";
+    if (instance ? tai_url_setting(url, "route", 0) || tai_url_setting(url, "by", 0)
+                 : tai_url_setting(url, "by", 0) && !is_set_to(url, "route", "key"))
+        return "by goes with route=key, and instance with neither";
+    if (url->login && tai_url_setting(url, "creds", 0))
+        return "give a login or creds, not both";
+    return is_visible(url->authority) ? check_servers(url->authority)
+                                      : "a server's name is ASCII, without spaces";
+}
+
 static const char *parse_place(struct url *url, char *place, const char *start)
 {
     enum scheme scheme = url->scheme;
+    if (scheme == SCHEME_NATS)
+        return parse_service(url, place, start);
     const char *problem = scheme <= SCHEME_HTTP ? parse_host(url, &place, start) : NULL;
     if ((scheme == SCHEME_UNIX || scheme == SCHEME_STDIO) && strncmp(place, "//", 2) == 0)
         place += 2;
@@ -231,7 +282,7 @@ static const char *parse_place(struct url *url, char *place, const char *start)
         return "nothing but options may follow stdio:";
     if ((scheme == SCHEME_UNIX || scheme == SCHEME_INPROC) && !*place)
         return "it needs a path or a name, as in unix:///run/app.sock or inproc://app";
-    return problem ? problem : unescape(place);
+    return problem ? problem : tai_url_unescape(place);
 }
 
 static int parse(struct url *url, char *start, enum url_use use, struct error *error)
@@ -241,7 +292,7 @@ static int parse(struct url *url, char *start, enum url_use use, struct error *e
         if (++kind == count_of(prefixes))
             return tai_error_set(error, TA_EINVAL,
                                  "it must begin with tcp://, tls://, http://, https://, unix://, "
-                                 "stdio: or inproc://");
+                                 "stdio:, inproc:// or nats://");
     url->scheme = prefixes[kind].scheme;
     url->is_secure = prefixes[kind].is_secure;
 
@@ -261,15 +312,24 @@ static int parse(struct url *url, char *start, enum url_use use, struct error *e
 int tai_url_parse(struct url *url, struct span text, enum url_use use, struct error *error)
 {
     size_t size = text.size;
-    *url = (struct url){.text = ta_alloc(size_multiply(size_add(size, 1), 2))};
+    *url = (struct url){.text = ta_alloc(size_multiply(size_add(size, 1), 2 + url_is_nats(text)))};
     if (!url->text)
         return tai_error_no_memory(error);
     memcpy(url->text, text.bytes, size);
     url->text[size] = '\0';
-    int status = parse(url, memcpy(url->text + size + 1, url->text, size + 1), use, error);
+    bool may_be_secret = strchr(url->text, '@') || strstr(url->text, "token=");
+    char *copy = url->text + size + 1;
+    const char *problem = NULL;
+    if (url_is_nats(text)) {
+        char *login = copy + size + 1;
+        problem = tai_url_join_nats(text, url->text, login);
+        url->login = !problem && *login ? login : NULL;
+        problem = problem ? problem : tai_url_unescape(memcpy(copy, login, size + 1));
+    }
+    int status = problem ? tai_error_set(error, TA_EINVAL, "%s", problem)
+                         : parse(url, memcpy(copy, url->text, size + 1), use, error);
     if (status == TA_OK)
         return TA_OK;
-    bool may_be_secret = strchr(url->text, '@') || strstr(url->text, "token=");
     tai_url_free(url);
     return may_be_secret ? tai_error_prefix(error, "bad URL")
                          : tai_error_prefix(error, "bad URL %s", tai_quote(text.bytes, size).text);
@@ -324,10 +384,14 @@ char *tai_url_show(const struct url *url, uint16_t port)
 
 size_t tai_url_first(const char *list)
 {
+    bool is_nats = url_is_nats(span_of(list));
     for (const char *comma = list; (comma = strchr(comma, ',')); comma++) {
         const char *next = comma + 1 + strspn(comma + 1, " ");
         size_t letters = strspn(next, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
-        if (letters > 0 && next[letters] == ':')
+        bool is_server =
+            is_nats && (url_is_nats(span_of(next)) ||
+                        (next[letters] == ':' && next[letters + 1] && next[letters + 1] != '/'));
+        if (letters > 0 && next[letters] == ':' && !is_server)
             return (size_t)(comma - list);
     }
     return strlen(list);

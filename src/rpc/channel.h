@@ -48,6 +48,7 @@ struct channel_owner {
     /* For channels that dial. `id` is empty when the session has ended. */
     void (*has_room)(struct channel_owner *owner);
     void (*keep_session)(struct channel_owner *owner, struct span id);
+    void (*spare_asks)(struct channel_owner *owner, struct channel *channel); /* or NULL */
     struct secret_text session;
 
     /* For the others. The first has a greeting read again on another loop, and takes its link. */
@@ -58,6 +59,9 @@ struct channel_owner {
     const ta_limits *locked_limits;
     uint32_t guard; /* alike for those with the same token and interceptor; 0 with neither */
     bool hides_interface;
+    bool passes_all_on; /* it is a gateway, which serves no native channel itself */
+    uint64_t
+        instance; /* unless 0, it begins each channel's secret, so a gateway can find it again */
 };
 
 enum dialect_choice { DIALECT_ANY, DIALECT_PLAIN, DIALECT_NATIVE };
@@ -178,7 +182,7 @@ COLD void tai_channel_reject(struct channel *channel, const ta_error *error);
 COLD void tai_channel_violation(struct channel *channel, const char *format, ...) PRINTF(2, 3);
 
 /* Closes from a task, without a word to the peer. */
-COLD void tai_channel_doom(struct channel *channel, const ta_error *error);
+SHARED COLD void tai_channel_doom(struct channel *channel, const ta_error *error);
 
 /* Closes now. Only from a task or outside the loop, since it calls the owner. */
 void tai_channel_destroy(struct channel *channel, const ta_error *error);

@@ -38,6 +38,8 @@ static const char *reason(const struct channel *channel)
 static void fail_asks(struct channel *channel)
 {
     struct asks *asks = &channel->asks;
+    if (asks->count > 0 && channel->owner->spare_asks)
+        channel->owner->spare_asks(channel->owner, channel);
     if (asks->count == 0)
         return;
     struct error unsent;

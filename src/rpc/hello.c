@@ -252,8 +252,9 @@ static bool serve_hello(struct channel *channel, const struct call *call)
         return true;
     }
     bool has_key = channel->options.may_resume && tai_resume_read_key(resume, theirs.channel);
-    if (has_key && !loop_owns(cx, resume->name) &&
-        handle_loop(resume->name) < cx->options.threads) {
+    uint64_t instance = channel->owner->instance;
+    if (channel->owner->passes_all_on || (has_key && !instance && !loop_owns(cx, resume->name) &&
+                                          handle_loop(resume->name) < cx->options.threads)) {
         tai_resume_hold(channel, resume->name, 0);
         return false;
     }
@@ -267,6 +268,8 @@ static bool serve_hello(struct channel *channel, const struct call *call)
     resume->name = channel->caller;
     resume->is_agreed = channel->options.may_resume && theirs.resume_ms > 0 &&
                         secret_draw(&resume->secret, cx->host);
+    if (instance)
+        store_be64(resume->secret.bytes, instance);
     struct resume_key key = tai_resume_key(channel);
     ours.channel = resume->is_agreed ? key.text : "";
     ours.lost = lost;

@@ -47,7 +47,7 @@ bool tai_hub_open(ta_ctx *cx);
 void tai_hub_close(ta_ctx *cx);
 
 /* Logs that tells were lost, and remembers it for ta_flush and ta_close. */
-COLD void tai_hub_report_loss(ta_ctx *cx, int code, const char *format, ...) PRINTF(3, 4);
+SHARED COLD void tai_hub_report_loss(ta_ctx *cx, int code, const char *format, ...) PRINTF(3, 4);
 
 /* The loss reported since the last call, as ta_last_error; or TA_OK. */
 int tai_hub_take_loss(ta_ctx *cx);

@@ -86,16 +86,35 @@ static void release(struct proxy *proxy)
     free_import(import);
 }
 
-static const struct proxy_ops ops = {send, readiness, signal, release};
+static const struct proxy_ops ops = {
+    .send = send, .readiness = readiness, .signal = signal, .release = release};
+
+static bool open_signaler(struct channel *channel)
+{
+    struct references *references = &channel->references;
+    references->signaler.ops = &ops;
+    if (!references->signals)
+        references->signals = tai_reference_open(channel->cx, 0, NULL, &references->signaler);
+    return references->signals != 0;
+}
+
+bool tai_imports_take_signals(struct channel *channel)
+{
+    if (!open_signaler(channel))
+        return false;
+    for (size_t i = 0; i < channel->asks.capacity; i++) {
+        struct future *future = future_pending(channel->cx, channel->asks.places[i].future);
+        if (future)
+            future->callee.handle = channel->references.signals;
+    }
+    return true;
+}
 
 static struct import *open_import(struct channel *channel, uint32_t number)
 {
     ta_ctx *cx = channel->cx;
-    struct references *references = &channel->references;
-    struct table *imports = &references->imports;
-    references->signaler.ops = &ops;
-    if (!references->signals &&
-        !(references->signals = tai_reference_open(cx, 0, NULL, &references->signaler)))
+    struct table *imports = &channel->references.imports;
+    if (!open_signaler(channel))
         return NULL;
     struct import *import =
         imports->count < channel->limits->max_references ? ta_alloc(sizeof *import) : NULL;

@@ -15,7 +15,7 @@ int tai_login(void *owner, const struct login *login);
 void tai_login_present(struct channel *channel, struct span id);
 
 /* Whether it could travel in a header. NULL is fine. */
-int tai_login_check_token(const char *token, struct error *error);
+SHARED int tai_login_check_token(const char *token, struct error *error);
 
 /* Lets a locked channel run calls, if this is its listener's token. */
 bool tai_login_unlock(struct channel *channel, struct span token);

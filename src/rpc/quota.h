@@ -12,7 +12,7 @@ uint32_t tai_quota_of(const ta_ctx *cx, const struct pipe_peer *peer);
 
 /* Counts a connection, or says why not. */
 int tai_quota_enter(ta_ctx *cx, uint32_t number, struct error *error);
-void tai_quota_leave(ta_ctx *cx, uint32_t number);
+SHARED void tai_quota_leave(ta_ctx *cx, uint32_t number);
 
 /* Counts a new session, or says why not. The runtime is locked. */
 int tai_quota_spend(ta_ctx *cx, uint32_t number, struct error *error);

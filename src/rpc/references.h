@@ -86,4 +86,7 @@ bool tai_import_pin(struct channel *channel, uint32_t number);
 struct import *tai_import_named(struct channel *channel, ta_handle handle);
 void tai_imports_free(struct channel *channel);
 
+/* Lets the asks in flight outlast their reference, as an import's do. False if memory runs out. */
+bool tai_imports_take_signals(struct channel *channel);
+
 #endif

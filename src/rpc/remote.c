@@ -3,42 +3,17 @@
 #include "actor/send.h"
 #include "rpc/express.h"
 #include "rpc/outgoing.h"
+#include "rpc/waiting.h"
 
 /* A wait that ends this late was spent away from the loop, with nothing tried. It is given once
  * more. */
 enum { AWAY_MS = 250 };
 
-/* Its arguments follow it. */
-struct waiting_call {
-    struct record record;
-    const ta_method *method;
-    ta_handle future;
-    uint64_t deadline;
-    size_t expands;
-};
-
-/* `why` is NULL if it has been sent. */
-static void remove_first(struct remote *remote, const ta_error *why)
-{
-    const struct waiting_call *call = mailbox_first(&remote->waiting);
-    if (why && call->future)
-        tai_future_fail_handle(remote->cx, call->future, why);
-    else if (why)
-        tai_loop_undelivered(remote->cx, request_of(call->method, call + 1, NULL).name, why);
-    if (why)
-        tai_bundle_drop(remote->cx, call->method->arguments, call + 1, why);
-    mailbox_remove_first(remote->cx, &remote->waiting);
-}
-
 bool tai_remote_has_waiting(struct remote *remote)
 {
-    for (const struct waiting_call *call; (call = mailbox_first(&remote->waiting));) {
-        if (!call->future || future_pending(remote->cx, call->future))
-            return true;
-        remove_first(remote, &(ta_error){TA_ECANCELED, ta_error_name(TA_ECANCELED), ""});
+    if (tai_waiting_skip_ended(remote->cx, &remote->waiting))
         tai_remote_resume(remote);
-    }
-    return false;
+    return remote->waiting.first != NULL;
 }
 
 static bool is_connected(const struct remote *remote)
@@ -60,14 +35,7 @@ void tai_remote_give_up(struct remote *remote)
     ta_ctx *cx = remote->cx;
     struct error error;
     not_sent(remote, &error);
-    size_t tells = 0;
-    for (const struct waiting_call *call; (call = mailbox_first(&remote->waiting));) {
-        tells += call->future == 0;
-        remove_first(remote, &error.view);
-    }
-    if (tells > 0)
-        tai_hub_report_loss(cx, TA_ENOTSENT, "%zu tell%s not sent: %s", tells,
-                            tells == 1 ? " was" : "s were", error.view.message);
+    tai_waiting_fail_all(cx, &remote->waiting, &error.view);
     remote->has_given_up = !list_is_empty(&remote->awaiting);
     tai_loop_wake_all(cx, &remote->awaiting);
     tai_timers_clear(&cx->timers, &remote->patience);
@@ -120,18 +88,13 @@ static bool can_be_encoded(struct remote *remote, const struct request *request)
 static int enqueue(struct remote *remote, const struct request *request)
 {
     ta_ctx *cx = remote->cx;
-    struct named_call room;
-    const void *arguments;
-    const ta_method *method = tai_request_method(request, &room, &arguments);
-    struct waiting_call *call = can_be_encoded(remote, request)
-                                    ? tai_mailbox_put(cx, &remote->waiting, MAILBOX_BACK,
-                                                      sizeof *call, method->arguments, arguments)
-                                    : NULL;
-    if (!call)
+    if (!can_be_encoded(remote, request) || !tai_waiting_put(cx, &remote->waiting, request))
         return tai_outgoing_failed(cx, request);
-    *call = (struct waiting_call){call->record, method,
-                                  request->future ? request->future->slot.handle : 0,
-                                  request->deadline, cx->turn.expands};
+    if (remote->failover) {
+        remote->failover->lets_news_in |= loop_was_away(cx);
+        remote->proxy.call = tai_proxy_call;
+        tai_remote_resume(remote);
+    }
     begin_waiting(remote);
     return TA_OK;
 }
@@ -147,11 +110,19 @@ static NOINLINE int send_later(struct remote *remote, const struct request *requ
         cx, "too many calls wait for a connection (limit target_credit_bytes); wait for ta_ready");
 }
 
+static int send_now(struct remote *remote, const struct request *request)
+{
+    int status = outgoing_call(remote->channel, &remote->channel->native.published, request);
+    if (unlikely(remote->failover) && status == TA_OK)
+        tai_failover_note(remote, request);
+    return status;
+}
+
 static int send(struct proxy *proxy, const struct request *request)
 {
     struct remote *remote = container_of(proxy, struct remote, proxy);
-    if (likely(is_connected(remote) && !remote->waiting.first))
-        return outgoing_call(remote->channel, &remote->channel->native.published, request);
+    if (likely(is_connected(remote) && !remote->waiting.first && !remote_is_behind_on_news(remote)))
+        return send_now(remote, request);
     return send_later(remote, request);
 }
 
@@ -182,23 +153,39 @@ static void signal(struct proxy *proxy, const struct future *future, size_t cred
         tai_outgoing_signal(remote->channel, future, credit);
 }
 
+static void disconnect(struct proxy *proxy)
+{
+    struct remote *remote = container_of(proxy, struct remote, proxy);
+    remote->disconnect(remote);
+}
+
 static void send_first(struct remote *remote)
 {
     ta_ctx *cx = remote->cx;
-    const struct waiting_call *call = mailbox_first(&remote->waiting);
-    struct request request = request_of(call->method, call + 1, future_pending(cx, call->future));
-    request.deadline = call->deadline;
-    cx->turn.expands = call->expands;
-    int status = turn_end_sending(
-        &cx->turn, outgoing_call(remote->channel, &remote->channel->native.published, &request));
-    if (status != TA_OK && !call->future)
+    struct request request = tai_waiting_begin_sending(cx, mailbox_first(&remote->waiting));
+    int status = turn_end_sending(&cx->turn, send_now(remote, &request));
+    if (status != TA_OK && !request.future)
         tai_hub_report_loss(cx, TA_ENOTSENT, "a tell was not sent: %s", cx->error.view.message);
-    remove_first(remote, status == TA_OK ? NULL : &cx->error.view);
+    tai_waiting_remove(cx, &remote->waiting, status == TA_OK ? NULL : &cx->error.view);
+}
+
+static proxy_call_fn *quickest_call(const struct remote *remote)
+{
+    if (!is_connected(remote) || channel_is_text(remote->channel))
+        return tai_proxy_call;
+    if (remote->failover)
+        return channel_is_native(remote->channel) ? tai_failover_call : tai_proxy_call;
+    return channel_is_native(remote->channel) ? tai_express_call_native : tai_express_call_plain;
 }
 
 static void pump(ta_ctx *cx, struct task *task)
 {
     struct remote *remote = container_of(task, struct remote, pump);
+    if (unlikely(remote->failover) && remote->failover->lets_news_in) {
+        remote->failover->lets_news_in = false;
+        task_queue(&cx->tasks, task);
+        return;
+    }
     remote->has_given_up = false;
     while (tai_remote_has_waiting(remote) && has_room(remote))
         send_first(remote);
@@ -206,9 +193,7 @@ static void pump(ta_ctx *cx, struct task *task)
         time_the_wait(remote);
     if (remote->waiting.first)
         return;
-    if (is_connected(remote) && !channel_is_text(remote->channel))
-        remote->proxy.call =
-            channel_is_native(remote->channel) ? tai_express_call_native : tai_express_call_plain;
+    remote->proxy.call = quickest_call(remote);
     if (has_room(remote))
         tai_loop_wake_all(cx, &remote->awaiting);
     remote->emptied(remote);
@@ -236,7 +221,8 @@ bool tai_remote_open(struct remote *remote, ta_ctx *cx, const char *urls, uint32
 {
     if (!tai_timers_reserve(&cx->timers))
         return false;
-    static const struct proxy_ops ops = {send, readiness, signal, NULL};
+    static const struct proxy_ops ops = {
+        .send = send, .readiness = readiness, .signal = signal, .close = disconnect};
     remote->handle = tai_reference_open(cx, 0, NULL, &remote->proxy);
     if (!remote->handle) {
         tai_timers_unreserve(&cx->timers);
@@ -267,6 +253,8 @@ void tai_remote_close(struct remote *remote)
 {
     tai_remote_retire(remote);
     tai_remote_give_up(remote);
+    if (remote->failover)
+        tai_failover_free(remote);
     list_remove(&remote->pump.link);
     tai_timers_unreserve(&remote->cx->timers);
 }

@@ -4,12 +4,12 @@
  * - While there is no channel, calls wait here, as copies, up to target_credit_bytes.
  * - So they do while the channel is cut, for as long as it may resume.
  * - They leave in order, and a later call never overtakes them.
- * - A call that has been handed to a channel is never sent again.
+ * - A call that has been handed to a channel is never sent again, but as failover.h says.
  */
 #ifndef RPC_REMOTE_H
 #define RPC_REMOTE_H
 
-#include "rpc/channel.h"
+#include "rpc/failover.h"
 
 struct remote {
     struct proxy proxy;
@@ -27,11 +27,20 @@ struct remote {
     bool extended;
     bool has_given_up; /* until those that awaited it have learnt so */
 
+    struct failover *failover; /* NULL unless it calls a service */
+    void (*disconnect)(struct remote *remote);
     void (*emptied)(struct remote *remote); /* from a task, when no call waits any more */
     const char *urls;
     struct error trouble; /* why there is no channel */
     bool hopeless;        /* and there never will be one */
 };
+
+/* After a time away from the loop, a call waits for one pass: its instance may have left meanwhile.
+ */
+static inline bool remote_is_behind_on_news(const struct remote *remote)
+{
+    return remote->failover && loop_was_away(remote->cx);
+}
 
 /* Gives the remote a reference. False if memory runs out. The rest of it must be zero. */
 bool tai_remote_open(struct remote *remote, ta_ctx *cx, const char *urls, uint32_t timeout_ms);

@@ -183,10 +183,11 @@ void tai_resume_hand_over(struct channel *channel)
                     !channel->in.ended;
     if (is_sound && channel_unwritten(channel) > 0)
         return;
-    if (is_sound && !loop_owns(cx, name))
+    bool is_passed = channel->owner->passes_all_on || !loop_owns(cx, name);
+    if (is_sound && is_passed)
         channel->owner->pass_on(channel->owner, channel, handle_loop(name));
 
-    struct channel *heir = is_sound ? channel_find(cx, name) : NULL;
+    struct channel *heir = is_sound && !is_passed ? channel_find(cx, name) : NULL;
     if (heir && heir->resume.is_cut)
         tai_resume_detach(heir);
     bool goes_on = heir && heir->resume.is_cut && channel_can_resume(heir) &&

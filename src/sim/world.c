@@ -199,7 +199,7 @@ static uint64_t now(struct host *host)
 
 static int64_t date(struct host *host)
 {
-    return (int64_t)(now(host) / (1000 * MILLISECOND));
+    return (int64_t)(now(host) / MILLISECOND);
 }
 
 static bool fill_randomly(struct host *host, void *bytes, size_t size)

@@ -29,7 +29,7 @@ struct hold {
     size_t count;
 };
 
-void *tai_arena_grow(struct arena *arena, size_t size);
+SHARED void *tai_arena_grow(struct arena *arena, size_t size);
 
 static ALWAYS_INLINE void *arena_take(struct arena *arena, size_t size)
 {
@@ -62,7 +62,7 @@ static ALWAYS_INLINE void arena_fetch(size_t ahead, const void *written)
     __builtin_prefetch((const void *)line, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-void tai_arena_sweep(struct arena *arena);
+SHARED void tai_arena_sweep(struct arena *arena);
 
 /* Ends the life of all that was allocated and is not held. */
 static inline void arena_sweep(struct arena *arena)

@@ -15,7 +15,7 @@ void tai_type_zero(const ta_type *type, void *value);
 void tai_field_default(const ta_field *field, void *base);
 
 /* Whether two tables describe the same C type. */
-bool tai_type_equal(const ta_type *a, const ta_type *b);
+SHARED bool tai_type_equal(const ta_type *a, const ta_type *b);
 
 /* Whether they also have the same name, if they are of a kind that is declared under one. */
 bool tai_type_same(const ta_type *a, const ta_type *b);

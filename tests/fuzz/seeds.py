@@ -172,13 +172,22 @@ def site_seeds():
 
 def spore_seeds():
     yield b"\0local r = ... for k, v in pairs(r) do emit({k, v, tostring(v)}) end emit(r.words.one)"
-    yield b"\0local t = {3, 1, n} table.sort(t, function(a, b) return a > b end) emit(table.concat(t))"
+    yield b"\0t = {3, 1, n} table.sort(t, function(a, b) return a > b end) emit(table.concat(t))"
     yield b"\0emit({pcall(string.gsub, ('a b'):rep(n), '(%w)', '%1%1')}) emit(('%5q'):format(1))"
     yield b"\1local e = (...).entries deposit(e[1]) emit(echo({e, e})) close_accounts() emit(#e)"
     yield b"\1for i = 1, 999 do emit(table.move((...).entries, 1, 3, i, {})) end crash()"
     yield b"\2state.done = function() emit(utf8.char(state.n)) end state.n = ... finish()"
     yield b"\2local x <const> = string.pack('i4z', ..., 'a') while x:find('.-b') or n do end"
     yield from (b"\3a (b) c\n(%a+)%s*%b()()\n%1%%", b"\3aab-\n^[^b-d%]]-(.?)%1%f[%W]$\n%0")
+
+
+def nats_seeds():
+    info = {"max_payload": 4096, "headers": True, "nonce": "n", "connect_urls": ["[::1]:1", "b"]}
+    yield b"INFO %s\r\nPONG\r\nPING\r\n+OK\r\n" % json.dumps(info).encode()
+    yield b"MSG a.b 1 _INBOX.c 2\r\nhi\r\nHMSG a 2 16 16\r\nNATS/1.0 503\r\n\r\n\r\nMSG a 3 999\r\n"
+    yield b"-ERR 'Permissions Violation for Publish to \"_INBOX.%s\"'\r\n" % (b"0a" * 16)
+    seed = b"SUAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+    yield from (seed, b"\xef\xbb\xbfada:word\r\n", b"-----BEGIN NATS USER JWT-----\neyJ0\n" + seed)
 
 
 def seeds():
@@ -201,7 +210,10 @@ def seeds():
             b"unix:a?mode=0660",
             b"https://[::1]/a/b?cert=a%26b&origin=*&origin=http://a&compress=on",
             b"stdio:?encoding=json&refs=expand",
+            b"nats://ada:p%40ss@a:1,[::1]/orders?route=key&by=id",
+            b"nats://a/orders?creds=x&tls=on, nats://b:2/orders?creds=x&tls=on,tcp://c:1",
         ],
+        "nats": list(nats_seeds()),
         "heap_settings": [b"budget=4MiB,erase=0, check=on", b"off"],
         "http": [*http_seeds.to_listeners(), *http_seeds.to_clients()],
         "websocket": http_seeds.frames(),

@@ -12,7 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
         if (tai_url_parse(&url, (struct span){text, first}, use, &error) != TA_OK)
             continue;
         char *shown = tai_url_show(&url, UINT16_MAX);
-        require(strlen(url.text) == first && url.mode <= 0777 && !strstr(shown, "?token_file="));
+        require(url.scheme == SCHEME_NATS ? strlen(url.text) <= first : strlen(url.text) == first);
+        require(url.mode <= 0777 && !strstr(shown, "?token_file=") && !strstr(shown, "?creds="));
+        require(url.authority.size == 0 || !memchr(url.authority.bytes, '@', url.authority.size));
         ta_free(shown);
         tai_url_free(&url);
     }

@@ -56,10 +56,22 @@ def defined_symbols(*arguments):
 
 
 def test_no_symbol_can_collide_with_a_users():
-    libraries = [BUILD / f"libtellask{part}" for part in ("", "-web", "-spore")]
+    libraries = [BUILD / f"libtellask{part}" for part in ("", "-web", "-spore", "-nats")]
     archives = [library.with_suffix(".a") for library in libraries]
     assert all(name.startswith(("ta_", "tai_")) for name in defined_symbols(*archives))
     headers = "".join(path.read_text() for path in sources("include"))
     declared = set(re.findall(r"^TA_API [^(]*?(\w+)\(", headers, re.MULTILINE))
     shared = [defined_symbols("-D", library.with_suffix(".so")) for library in libraries]
+    inner = "".join(path.read_text() for path in sources("src"))
+    declared |= set(re.findall(r"^(?:extern )?SHARED [^(;]*?(tai_\w+)[(;]", inner, re.MULTILINE))
     assert sorted(name for names in shared for name in names) == sorted(declared)
+
+
+def test_the_shared_nats_library_holds_no_copy_of_the_core():
+    def functions(library):
+        listing = subprocess.check_output(
+            ["nm", "--defined-only", "-j", BUILD / library], text=True
+        )
+        return {name for name in listing.split() if name.startswith(("ta_", "tai_"))}
+
+    assert not functions("libtellask-nats.so") & functions("libtellask.so")

@@ -225,7 +225,7 @@ static int keeper_on_specimen(keeper *self, ta_ctx *cx, ta_sink(ta_value) out, t
 
 static int keeper_on_chain(keeper *self, ta_ctx *cx, ta_sink(ta_value) out, ta_spore spore)
 {
-    return ta_spore_run(self, cx, out, spore, NULL, the_chain);
+    return ta_spore_run(self, cx, out, spore, &self->options, the_chain);
 }
 
 static int keeper_on_numbers(keeper *self, ta_ctx *cx, ta_sink(ta_value) out, int64_t n,

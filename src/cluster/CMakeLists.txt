@@ -1,0 +1,10 @@
+if(NOT TELLASK_NATS)
+    return()
+endif()
+
+file(GLOB cluster_sources CONFIGURE_DEPENDS *.c)
+tellask_component(nats SOURCES ${cluster_sources} LIBRARIES OpenSSL::Crypto tellask-llhttp)
+
+# A program that only changes its URL names nothing in this library, and the linker would drop it.
+target_link_options(tellask-nats INTERFACE LINKER:-u,ta_raw_nats)
+target_link_options(tellask-nats-shared INTERFACE LINKER:--no-as-needed)

@@ -1,0 +1,302 @@
+#include "cluster/connection.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#define READ_BYTES (64 * KIB)
+#define KEPT_BYTES (256 * KIB)
+
+/* Past this, even small messages are dropped. Whoever needs them to arrive sends them again. */
+#define MOST_UNWRITTEN (2 * MIB)
+
+enum { PING_TICKS = 4, DEAD_TICKS = 12, READS_AFTER_ABSENCE = 16 };
+
+static bool has_pipe(const struct connection *connection)
+{
+    return connection->stage >= STAGE_LISTENING;
+}
+
+/* Output. */
+
+static void write_out(struct connection *connection)
+{
+    struct layer *layer = &connection->layer;
+    tai_layer_send(layer, (struct span){connection->out.bytes, connection->out.size}, false);
+    connection->out.size = 0;
+    if (connection->out.capacity > KEPT_BYTES)
+        tai_buffer_free(&connection->out);
+    if (backlog_size(&layer->unwritten) > 0)
+        tai_layer_want(&layer->pipe, PIPE_READ | PIPE_WRITE, NULL);
+}
+
+static void flush(ta_ctx *cx, struct task *task)
+{
+    (void)cx;
+    struct connection *connection = container_of(task, struct connection, flush);
+    if (connection->out.size > 0)
+        write_out(connection);
+}
+
+void tai_connection_hurry(struct connection *connection)
+{
+    if (connection->out.size >= PIECE_BYTES)
+        write_out(connection);
+}
+
+static char *extend(struct connection *connection, size_t size)
+{
+    if (connection->stage != STAGE_OPEN)
+        return NULL;
+    char *room = buffer_extend(&connection->out, size);
+    if (room)
+        task_queue(&connection->cx->flushes, &connection->flush);
+    else
+        tai_layer_break(&connection->layer, &tai_out_of_memory);
+    return room;
+}
+
+uint8_t *tai_connection_publish(struct connection *connection, struct span subject,
+                                struct span reply, size_t size)
+{
+    if (connection->layer.unwritten.buffer.size > MOST_UNWRITTEN)
+        return NULL;
+    size_t most = subject.size + reply.size + size + sizeof "PUB   18446744073709551615\r\n\r\n";
+    struct text text = {extend(connection, most), 0, most};
+    if (!text.bytes)
+        return NULL;
+    text_add(&text, "PUB ");
+    text_add_span(&text, subject);
+    text_add(&text, " ");
+    text_add_span(&text, reply);
+    text_add(&text, reply.size > 0 ? " " : "");
+    tai_text_add_number(&text, size, 10);
+    text_add(&text, "\r\n");
+    uint8_t *payload = (uint8_t *)text.bytes + text.size;
+    text.size += size;
+    text_add(&text, "\r\n");
+    connection->out.size -= most - text.size;
+    return payload;
+}
+
+void tai_connection_say(struct connection *connection, const char *format, ...)
+{
+    char line[2 * MAX_SUBJECT_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size =
+        size_min((size_t)vsnprintf(line, sizeof line, format, arguments), sizeof line - 1);
+    va_end(arguments);
+    char *room = extend(connection, size);
+    if (room)
+        memcpy(room, line, size);
+}
+
+uint64_t tai_connection_ping(struct connection *connection)
+{
+    tai_connection_say(connection, "PING\r\n");
+    return connection->pings += connection->stage == STAGE_OPEN;
+}
+
+/* Ending. */
+
+static void drop_pipe(struct connection *connection, bool in_good_order)
+{
+    if (!has_pipe(connection))
+        return;
+    if (in_good_order && connection->out.size > 0)
+        write_out(connection);
+    connection->layer.is_broken |= !in_good_order;
+    tai_layer_close(&connection->layer, in_good_order);
+    connection->layer = (struct layer){0};
+    tai_buffer_free(&connection->in);
+    tai_buffer_free(&connection->out);
+    connection->stage = STAGE_RESTING;
+}
+
+static void lose(struct connection *connection, const ta_error *why, bool in_good_order)
+{
+    bool was_open = connection->stage == STAGE_OPEN;
+    drop_pipe(connection, in_good_order);
+    tai_rounds_go_on(connection, was_open, why);
+}
+
+/* Input. These return as tai_greeting_hear does. */
+
+/* A server closes the connection after any error but those about one subject. */
+static int hear_error(struct connection *connection, const struct operation *operation,
+                      struct error *error)
+{
+    struct span text = operation->body;
+    if (tai_nats_forbidden_subject(text).size > 0 || tai_span_begins(text, "Invalid Subject") ||
+        tai_span_begins(text, "Invalid Publish Subject") ||
+        tai_span_begins(text, "Maximum Subscriptions")) {
+        connection->receive(connection, operation);
+        return TA_OK;
+    }
+    char shown[200];
+    tai_nats_scrub(shown, sizeof shown, text);
+    bool is_denial = strcasestr(shown, "auth") && !strcasestr(shown, "timeout");
+    return tai_error_set(error, is_denial ? TA_EDENIED : TA_ELOST, "it says \"%s\"%s", shown,
+                         is_denial ? "; check the login, or creds=FILE" : "");
+}
+
+static void hear_pong(struct connection *connection, const struct operation *operation)
+{
+    if (connection->stage == STAGE_OPEN) {
+        connection->pongs += connection->pongs < connection->pings;
+        connection->receive(connection, operation);
+        return;
+    }
+    connection->stage = STAGE_OPEN;
+    connection->pongs = connection->pings;
+    connection->open_ticks = 0;
+    connection->trouble.view.code = TA_OK;
+    connection->notice(connection, NEWS_OPENED);
+}
+
+static int hear(struct connection *connection, const struct operation *operation,
+                struct error *error)
+{
+    if (operation->kind == OPERATION_INFO)
+        return tai_greeting_hear(connection, operation->body, error);
+    if (operation->kind == OPERATION_ERROR)
+        return hear_error(connection, operation, error);
+    if (connection->stage == STAGE_LISTENING)
+        return tai_error_set(error, TA_EPROTOCOL,
+                             "it does not speak NATS: it did not begin with INFO");
+    connection->skipped = operation->skipped;
+    if (operation->kind == OPERATION_PONG)
+        hear_pong(connection, operation);
+    else if (operation->kind == OPERATION_PING &&
+             connection->layer.unwritten.buffer.size <= MOST_UNWRITTEN)
+        tai_connection_say(connection, "PONG\r\n");
+    else if (operation->kind <= OPERATION_OVERSIZED && connection->stage == STAGE_OPEN)
+        connection->receive(connection, operation);
+    return TA_OK;
+}
+
+static int hear_all(struct connection *connection, struct error *error)
+{
+    struct buffer *in = &connection->in;
+    size_t max_payload = size_max(connection->cx->options.limits.max_message_bytes, READ_BYTES);
+    size_t used = 0;
+    while (used < in->size) {
+        struct operation operation;
+        struct span rest = {in->bytes + used, in->size - used};
+        ptrdiff_t size = connection->skipped > 0
+                             ? (ptrdiff_t)size_min(connection->skipped, rest.size)
+                             : tai_nats_parse(rest, max_payload, &operation, error);
+        if (size == 0)
+            break;
+        if (size < 0)
+            return (int)size;
+        used += (size_t)size;
+        if (connection->skipped > 0) {
+            connection->skipped -= (size_t)size;
+            continue;
+        }
+        int status = hear(connection, &operation, error);
+        if (status != TA_OK)
+            return status;
+    }
+    in->size -= size_min(used, in->size);
+    if (used > 0 && in->size > 0)
+        memmove(in->bytes, in->bytes + used, in->size);
+    if (in->size == 0 && in->capacity > KEPT_BYTES)
+        tai_buffer_free(in);
+    return TA_OK;
+}
+
+/* True if there may be more to read. */
+static bool read_once(struct connection *connection)
+{
+    struct buffer *in = &connection->in;
+    struct pipe *pipe = connection->layer.below;
+    struct error error;
+    if (!tai_buffer_reserve(in, READ_BYTES)) {
+        lose(connection, &tai_out_of_memory, false);
+        return false;
+    }
+    ptrdiff_t size = pipe->ops->read(pipe, in->bytes + in->size,
+                                     size_min(in->capacity - in->size, KEPT_BYTES), &error);
+    if (size == PIPE_AGAIN)
+        return false;
+    if (size == 0)
+        tai_error_set(&error, TA_ELOST, "it closed the connection");
+    in->size += size > 0 ? (size_t)size : 0;
+    connection->silent_ticks = 0;
+    int status = size > 0 ? hear_all(connection, &error) : error.view.code;
+    if (status == TA_LATER) {
+        lose(connection, &(ta_error){TA_ELOST, "", "it is about to shut down"}, true);
+    } else if (status == TA_END) {
+        drop_pipe(connection, false);
+        tai_rounds_add_tls(connection);
+    } else if (status != TA_OK) {
+        lose(connection, &error.view, false);
+    }
+    return status == TA_OK;
+}
+
+/* A server's last words say why it has hung up. */
+static void on_ready(void *owner, unsigned events)
+{
+    struct connection *connection = owner;
+    struct layer *layer = &connection->layer;
+    int reads = (events & PIPE_BROKEN) || loop_was_away(connection->cx) ? READS_AFTER_ABSENCE
+                                                                        : (events & PIPE_READ) != 0;
+    while (reads-- > 0 && read_once(connection))
+        continue;
+    if (has_pipe(connection) && layer->is_broken) {
+        struct error error;
+        tai_layer_failure(layer, &error);
+        lose(connection, &error.view, false);
+    } else if (has_pipe(connection) && (events & PIPE_WRITE) && !layer_is_congested(layer)) {
+        tai_layer_want(&layer->pipe, PIPE_READ, NULL);
+        connection->notice(connection, NEWS_ROOM);
+    }
+}
+
+void tai_connection_take(struct connection *connection, struct pipe *pipe)
+{
+    struct layer *layer = &connection->layer;
+    *layer =
+        (struct layer){.pipe = {.ready = on_ready, .owner = connection}, .timer.is_chore = true};
+    if (!tai_layer_open(layer, connection->cx, pipe)) {
+        pipe->ops->close(pipe);
+        tai_rounds_go_on(connection, false, &tai_out_of_memory);
+        return;
+    }
+    connection->stage = STAGE_LISTENING;
+    connection->silent_ticks = 0;
+    connection->skipped = 0;
+    tai_layer_want(&layer->pipe, PIPE_READ, NULL);
+}
+
+void tai_connection_tick(struct connection *connection)
+{
+    if (!has_pipe(connection))
+        return;
+    connection->open_ticks += connection->open_ticks < UINT_MAX;
+    if (++connection->silent_ticks == PING_TICKS)
+        tai_connection_ping(connection);
+    else if (connection->silent_ticks > DEAD_TICKS)
+        lose(connection,
+             &(ta_error){TA_ELOST, "",
+                         connection->stage == STAGE_LISTENING
+                             ? "it sent no INFO; is it a NATS server?"
+                             : "it has fallen silent (option heartbeat_ms)"},
+             false);
+}
+
+bool tai_connection_open(struct connection *connection, char *source)
+{
+    connection->flush.run = flush;
+    return tai_rounds_begin(connection, source);
+}
+
+void tai_connection_close(struct connection *connection)
+{
+    drop_pipe(connection, connection->stage == STAGE_OPEN);
+    list_remove(&connection->flush.link);
+    tai_rounds_end(connection);
+}

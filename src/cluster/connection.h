@@ -1,0 +1,126 @@
+/*
+ * A connection to NATS: to one server at a time, and to another when that is lost or says it will
+ * go.
+ *
+ * - A round tries each server once: those of the URL, then those that the cluster has named.
+ * - Time is counted in ticks, so that a program's absence from its loop blames no server.
+ * - Credentials leave only under TLS if either side has asked for that, and a server that was only
+ *   heard of must show a certificate for the name of the one that was given.
+ * - What was published is lost with the connection.
+ */
+#ifndef CLUSTER_CONNECTION_H
+#define CLUSTER_CONNECTION_H
+
+#include "cluster/credentials.h"
+#include "cluster/protocol.h"
+#include "net/dial.h"
+#include "net/layer.h"
+
+enum connection_stage {
+    STAGE_RESTING,
+    STAGE_DIALING,
+    STAGE_LISTENING, /* for the server's INFO */
+    STAGE_GREETING,
+    STAGE_OPEN,
+};
+
+enum connection_news {
+    NEWS_OPENED,
+    NEWS_LOST,
+    NEWS_FAILED, /* a whole round has; `trouble` says why */
+    NEWS_ROOM,
+};
+
+struct servers {
+    struct url url; /* with only the options that concern a server */
+    char *source;   /* that as a text, with its login */
+    char *heard_of; /* "host:port,host:port"; or NULL */
+    size_t next;
+    size_t tried;              /* in this round */
+    struct url current;        /* as tcp:// */
+    char name[MAX_SERVER_URL]; /* that a certificate must have */
+
+    struct credentials credentials;
+    struct loading *loading;
+    bool is_loaded;
+};
+
+struct connection {
+    ta_ctx *cx;
+    ta_codec *json;
+
+    /* These run no turn, and do not close it. The second gets messages, errors and PONGs. */
+    void (*notice)(struct connection *connection, enum connection_news news);
+    void (*receive)(struct connection *connection, const struct operation *operation);
+
+    enum connection_stage stage;
+    struct servers servers;
+    struct dial dial;
+    struct task attempt;
+    struct timer delay;
+    uint32_t delay_ms;
+    struct error trouble;
+
+    struct layer layer; /* from STAGE_LISTENING on */
+    struct buffer in;
+    uint64_t skipped;
+    struct buffer out;
+    struct task flush;
+    size_t max_payload;
+    uint64_t pings;
+    uint64_t pongs;
+    unsigned silent_ticks;
+    unsigned open_ticks;
+};
+
+/* Set the first four, and zero the rest. It takes `source`. False if memory runs out. */
+bool tai_connection_open(struct connection *connection, char *source);
+void tai_connection_close(struct connection *connection);
+void tai_connection_tick(struct connection *connection);
+
+/* Whether it takes bulk now. If not, NEWS_ROOM or NEWS_OPENED will come. */
+static inline bool connection_has_room(const struct connection *connection)
+{
+    return connection->stage == STAGE_OPEN && !connection->layer.is_broken &&
+           backlog_size(&connection->layer.unwritten) == 0;
+}
+
+/* These do nothing unless it is open; and if memory runs out, it is lost. */
+
+/* Gives room for the payload, to be filled in at once; or NULL, also if far too much is unwritten.
+ */
+uint8_t *tai_connection_publish(struct connection *connection, struct span subject,
+                                struct span reply, size_t size);
+
+/* Call it after bulk, so that it leaves before more gathers. */
+void tai_connection_hurry(struct connection *connection);
+
+void tai_connection_say(struct connection *connection, const char *format, ...) PRINTF(2, 3);
+
+/* Gives the number that `pongs` reaches once the server has dealt with all that was said before. */
+uint64_t tai_connection_ping(struct connection *connection);
+
+/* In rounds.c: choosing servers. */
+
+bool tai_rounds_begin(struct connection *connection, char *source);
+void tai_rounds_end(struct connection *connection);
+
+/* The attempt has failed, or the open connection has ended. It has no pipe any more. */
+void tai_rounds_go_on(struct connection *connection, bool was_open, const ta_error *why);
+
+/* The server demands TLS, which is not set up yet. */
+void tai_rounds_add_tls(struct connection *connection);
+
+void tai_rounds_hear_of(struct connection *connection, const char *const *servers, size_t count);
+size_t tai_rounds_count(const struct connection *connection);
+
+/* For the rounds: takes the pipe. */
+void tai_connection_take(struct connection *connection, struct pipe *pipe);
+
+/*
+ * In greeting.c: an INFO, of which the first is answered. TA_LATER says that the server is about to
+ * go, and there is another; TA_END, that it demands TLS.
+ */
+int tai_greeting_hear(struct connection *connection, struct span json, struct error *error);
+
+#endif

@@ -1,0 +1,93 @@
+/*
+ * A gateway: a listener whose callers each get a channel of their own to a service, so that no two
+ * share a login. A native caller is spliced. A plain one's calls are relayed, by name.
+ */
+#include "cluster/cluster.h"
+#include "cluster/reach.h"
+#include "cluster/splice.h"
+#include "net/listener.h"
+
+#include <tellask/heap.h>
+#include <tellask/nats.h>
+
+static ta_handle connect_to(ta_ctx *cx, const struct reach *reach)
+{
+    return ta_raw_connect(cx, ta_typeof(ta_ref(void)), reach->text, &reach->options,
+                          sizeof reach->options);
+}
+
+static void notice(struct channel_owner *owner, struct channel *channel, ta_event_kind kind,
+                   const ta_error *error)
+{
+    struct listener *listener = container_of(owner, struct listener, owner);
+    struct export *published = &channel->export;
+    if (kind == TA_EVENT_CONNECTED &&
+        !(published->handle = connect_to(channel->cx, listener->upstream)))
+        tai_channel_doom(channel, &tai_out_of_memory);
+    if (kind == TA_EVENT_DISCONNECTED && channel->was_announced &&
+        proxy_find(channel->cx, published->handle))
+        ta_raw_disconnect(channel->cx, published->handle);
+    tai_listener_notice(owner, channel, kind, error);
+}
+
+static const char *misfit(const char *text, const struct url *service,
+                          const ta_listen_options *options)
+{
+    static const ta_guest_limits unlimited;
+    if (url_is_nats(span_of(text)))
+        return "a gateway cannot listen on NATS";
+    if (!tai_url_is_name(service->place, false))
+        return "a gateway needs a service's name, without dots, as in nats://localhost/orders";
+    if (tai_url_setting(service, "route", 0))
+        return "a gateway gives each caller one instance, so it takes no route";
+    if (options->intercept || options->hide_interface || options->filter.allow ||
+        options->filter.deny || options->filter.types ||
+        memcmp(&options->guests, &unlimited, sizeof unlimited) != 0)
+        return "calls pass through a gateway unread; set intercept, filter, guests and "
+               "hide_interface on the instances";
+    return NULL;
+}
+
+static int check(ta_ctx *cx, const char *text, const char *service, const char *token,
+                 const ta_listen_options *options)
+{
+    struct url url;
+    int status = tai_cluster_parse(cx, &url, service);
+    if (status != TA_OK)
+        return status;
+    const char *problem = misfit(text, &url, options);
+    tai_url_free(&url);
+    return problem ? loop_fail(cx, TA_EINVAL, "%s", problem)
+                   : tai_login_check_token(token, &cx->error);
+}
+
+int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const char *service_token,
+                        const ta_listen_options *given, size_t options_size)
+{
+    ta_listen_options options;
+    options_copy(&options, sizeof options, given, options_size);
+    int status = check(cx, url, service, service_token, &options);
+    struct reach *reach =
+        status == TA_OK ? tai_reach_keep(service, &(ta_connect_options){.token = service_token})
+                        : NULL;
+
+    /* This one keeps the connection to NATS open between callers. */
+    ta_handle own = reach ? connect_to(cx, reach) : 0;
+    if (!own) {
+        status = status == TA_OK ? tai_error_no_memory(&cx->error) : status;
+        cx->net->listen_failed = true;
+        ta_log(cx, "%s", cx->error.view.message);
+    } else if ((status = ta_raw_listen(cx, url, own, &options, sizeof options)) != TA_OK) {
+        ta_raw_disconnect(cx, own);
+    }
+    if (status != TA_OK) {
+        ta_free(reach);
+        return status;
+    }
+    struct listener *listener = tai_listener_newest(cx);
+    listener->upstream = reach;
+    listener->owner.passes_all_on = true;
+    listener->owner.pass_on = tai_splice_open;
+    listener->owner.notice = notice;
+    return TA_OK;
+}

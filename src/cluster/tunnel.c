@@ -1,0 +1,453 @@
+#include "cluster/tunnel.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <tellask/heap.h>
+
+/* Each side begins with the least. The budget is a quarter of a server's default max_pending. */
+#define LEAST_WINDOW (8 * KIB)
+#define MOST_WINDOW (512 * KIB)
+#define BUDGET (16 * MIB)
+
+enum { HALF_OPEN_TICKS = 20, IDLE_TICKS = 40, LONGEST_DOUBT_TICKS = 32 };
+
+struct tunnel {
+    struct layer layer;
+    struct patron patron;
+    struct pigeonhole hole;
+    struct keeper *keeper; /* or NULL */
+    struct list in_keeper;
+    struct task retry;
+    char *peer; /* its subject; NULL while it is half open */
+    size_t peer_size;
+    uint64_t instance; /* at the far end; or 0 */
+
+    uint64_t sent;
+    uint64_t arrived; /* of that */
+    uint64_t may_send;
+    uint8_t flags;
+
+    uint64_t received;
+    uint64_t granted;
+    uint64_t received_by_tick;
+    size_t window;
+    bool has_ended;
+    bool has_heard;
+    bool is_reset; /* the peer need not be told */
+
+    unsigned silent_ticks;
+    unsigned doubtful_ticks;
+};
+
+static struct tunnel *tunnel_of(struct pipe *pipe)
+{
+    return container_of(pipe, struct tunnel, layer.pipe);
+}
+
+/* Messages. */
+
+bool tai_header_read(const struct operation *message, struct header *header)
+{
+    const uint8_t *in = message->body.bytes;
+    if (message->body.size < HEADER_BYTES || !in)
+        return false;
+    *header =
+        (struct header){in[0], in[1], load_be64(in + 2), load_be64(in + 10), load_be64(in + 18)};
+    return true;
+}
+
+uint8_t *tai_header_write(uint8_t *out, struct header header)
+{
+    if (!out)
+        return NULL;
+    out[0] = header.kind;
+    out[1] = header.flags;
+    store_be64(out + 2, header.offset);
+    store_be64(out + 10, header.received);
+    store_be64(out + 18, header.limit);
+    return out + HEADER_BYTES;
+}
+
+static uint64_t consumed(const struct tunnel *tunnel)
+{
+    return tunnel->received - backlog_size(&tunnel->layer.unread);
+}
+
+/* Gives room for so many bytes of the stream; or NULL. */
+static uint8_t *say(struct tunnel *tunnel, uint8_t kind, size_t size)
+{
+    uint8_t *out =
+        tai_broker_publish(tunnel->patron.broker, (struct span){tunnel->peer, tunnel->peer_size},
+                           kind == KIND_RESET ? NULL : &tunnel->hole, HEADER_BYTES + size);
+    bool is_starved = size > 0 && tunnel->sent + size == tunnel->may_send;
+    tunnel->granted = size_max(tunnel->granted, consumed(tunnel) + tunnel->window);
+    return tai_header_write(
+        out, (struct header){kind, (uint8_t)(tunnel->flags | (is_starved ? FLAG_STARVED : 0)),
+                             tunnel->sent, tunnel->received, tunnel->granted});
+}
+
+void tai_tunnel_turn_away(struct broker *broker, const struct operation *message)
+{
+    struct header header;
+    if (message->reply.size > 0 && tai_header_read(message, &header) && header.kind != KIND_RESET)
+        tai_header_write(tai_broker_publish(broker, message->reply, NULL, HEADER_BYTES),
+                         (struct header){.kind = KIND_RESET});
+}
+
+/* Credit. */
+
+static size_t fair_share(const struct broker *broker)
+{
+    size_t budget = size_min(BUDGET, broker->connection.cx->options.limits.max_buffer_bytes / 8);
+    return size_min(budget / (broker->wide_tunnels + 1), MOST_WINDOW);
+}
+
+static void set_window(struct tunnel *tunnel, size_t window)
+{
+    struct broker *broker = tunnel->patron.broker;
+    broker->wide_tunnels -= tunnel->window > LEAST_WINDOW;
+    tunnel->window = size_max(size_min(window, fair_share(broker)), LEAST_WINDOW);
+    broker->wide_tunnels += tunnel->window > LEAST_WINDOW;
+}
+
+static void review_room(struct tunnel *tunnel)
+{
+    struct broker *broker = tunnel->patron.broker;
+    bool has_room = connection_has_room(&broker->connection);
+    if (!has_room)
+        task_queue(&broker->waiting, &tunnel->retry);
+    tunnel->layer.is_busy = !has_room || tunnel->sent == tunnel->may_send;
+    tai_layer_settle(&tunnel->layer);
+}
+
+static void retry(ta_ctx *cx, struct task *task)
+{
+    (void)cx;
+    review_room(container_of(task, struct tunnel, retry));
+}
+
+/* As a pipe. */
+
+static ptrdiff_t read_bytes(struct pipe *pipe, void *bytes, size_t room, struct error *error)
+{
+    struct tunnel *tunnel = tunnel_of(pipe);
+    size_t size = tai_backlog_take(&tunnel->layer.unread, bytes, room);
+    if (size == 0)
+        return tunnel->has_ended ? 0 : tai_layer_stalled(&tunnel->layer, false, error);
+    tunnel->patron.broker->held_bytes -= size;
+    if (tunnel->granted - consumed(tunnel) < tunnel->window / 2 && !tunnel->layer.is_broken)
+        say(tunnel, KIND_DATA, 0);
+    return (ptrdiff_t)size;
+}
+
+static ptrdiff_t write_bytes(struct pipe *pipe, const struct span *spans, size_t count,
+                             struct error *error)
+{
+    struct tunnel *tunnel = tunnel_of(pipe);
+    struct connection *connection = &tunnel->patron.broker->connection;
+    if (tunnel->layer.is_broken)
+        return tai_layer_failure(&tunnel->layer, error);
+    size_t total =
+        tai_spans_size(spans, count, size_min(tunnel->may_send - tunnel->sent, PTRDIFF_MAX));
+    size_t done = 0;
+    while (done < total && connection_has_room(connection)) {
+        size_t size =
+            size_min(total - done, size_min(connection->max_payload - HEADER_BYTES, PIECE_BYTES));
+        uint8_t *out = say(tunnel, KIND_DATA, size);
+        if (!out)
+            break;
+        done += tai_spans_gather(spans, count, done, out, size);
+        tunnel->sent += size;
+        tunnel->doubtful_ticks = 0;
+        tai_connection_hurry(connection);
+    }
+    review_room(tunnel);
+    return done > 0 ? (ptrdiff_t)done : PIPE_AGAIN;
+}
+
+static void raise_flag(struct tunnel *tunnel, uint8_t flag)
+{
+    tunnel->flags |= flag;
+    tunnel->doubtful_ticks = 0;
+    if (!tunnel->layer.is_broken)
+        say(tunnel, KIND_DATA, 0);
+}
+
+static void shut_down(struct pipe *pipe, const ta_error *cause)
+{
+    (void)cause;
+    raise_flag(tunnel_of(pipe), FLAG_ENDED);
+}
+
+static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
+{
+    uint64_t instance = tunnel_of(pipe)->instance;
+    *peer = (struct pipe_peer){.address = "nats", .uid = -1, .pid = -1};
+    if (instance)
+        snprintf(peer->address, sizeof peer->address, "instance %016" PRIx64, instance);
+}
+
+static void release(struct tunnel *tunnel)
+{
+    if (!tunnel->keeper)
+        return;
+    tunnel->keeper->count--;
+    tunnel->keeper->half_open -= !tunnel->peer;
+    tunnel->keeper = NULL;
+    list_remove(&tunnel->in_keeper);
+}
+
+static void close_tunnel(struct pipe *pipe)
+{
+    struct tunnel *tunnel = tunnel_of(pipe);
+    struct broker *broker = tunnel->patron.broker;
+    if (tunnel->peer && !tunnel->is_reset)
+        say(tunnel, KIND_RESET, 0);
+    broker->held_bytes -= backlog_size(&tunnel->layer.unread);
+    set_window(tunnel, 0);
+    release(tunnel);
+    list_remove(&tunnel->retry.link);
+    tai_broker_close_hole(broker, &tunnel->hole);
+    tai_broker_leave(&tunnel->patron);
+    tai_layer_close(&tunnel->layer, false);
+    ta_free(tunnel->peer);
+    ta_free(tunnel);
+}
+
+static bool refuse_to_move(struct pipe *pipe, struct host *host)
+{
+    (void)pipe;
+    (void)host;
+    return false;
+}
+
+/* What arrives. */
+
+static void break_down(struct tunnel *tunnel, const char *why)
+{
+    tunnel->layer.has_input = true;
+    tai_layer_break(&tunnel->layer, &(ta_error){TA_ELOST, "", why});
+}
+
+/* These give what breaks the tunnel, or NULL. */
+
+static const char *take_bytes(struct tunnel *tunnel, struct span bytes)
+{
+    struct broker *broker = tunnel->patron.broker;
+    struct backlog *unread = &tunnel->layer.unread;
+    if (bytes.size > tunnel->granted - tunnel->received || tunnel->has_ended)
+        return "the peer sent without credit";
+    if (backlog_size(unread) > 0 &&
+        broker->held_bytes > patron_cx(&tunnel->patron)->options.limits.max_buffer_bytes / 2)
+        return "too much input is unread (limit max_buffer_bytes)";
+    if (unread->start > backlog_size(unread)) {
+        memmove(unread->buffer.bytes, unread->buffer.bytes + unread->start, backlog_size(unread));
+        unread->buffer.size -= unread->start;
+        unread->start = 0;
+    }
+    if (!tai_buffer_append(&unread->buffer, bytes.bytes, bytes.size))
+        return tai_out_of_memory.message;
+    tunnel->received += bytes.size;
+    broker->held_bytes += bytes.size;
+    return NULL;
+}
+
+static const char *take_in(struct tunnel *tunnel, const struct header *header, struct span bytes)
+{
+    if (header->kind == KIND_RESET) {
+        tunnel->is_reset = true;
+        tunnel->has_ended |= header->limit > 0 && header->offset == tunnel->received;
+        return "the peer has closed the link";
+    }
+    if (header->offset != tunnel->received)
+        return "NATS has lost a message";
+    const char *trouble = bytes.size > 0 ? take_bytes(tunnel, bytes) : NULL;
+    if (trouble)
+        return trouble;
+    tunnel->may_send = size_max(tunnel->may_send, header->limit);
+    tunnel->arrived = header->received;
+    tunnel->has_ended |= (header->flags & FLAG_ENDED) != 0;
+    tunnel->layer.has_input = tunnel->has_ended;
+    if (header->flags & FLAG_STARVED)
+        set_window(tunnel, 4 * tunnel->window);
+    if (header->kind == KIND_PROBE)
+        say(tunnel, KIND_DATA, 0);
+    review_room(tunnel);
+    return NULL;
+}
+
+static bool learn_peer(struct tunnel *tunnel, struct span subject)
+{
+    tunnel->peer_size = subject.size;
+    tunnel->peer = subject.size > 0 ? tai_text_copy(subject.bytes, subject.size) : NULL;
+    return tunnel->peer != NULL;
+}
+
+static void receive(struct pigeonhole *hole, const struct operation *message)
+{
+    struct tunnel *tunnel = container_of(hole, struct tunnel, hole);
+    struct keeper *keeper = tunnel->keeper;
+    struct header header;
+    bool is_ours =
+        tai_header_read(message, &header) &&
+        (header.kind == KIND_DATA || header.kind == KIND_PROBE || header.kind == KIND_RESET);
+    bool begins = !tunnel->peer;
+    if (tunnel->layer.is_broken || (!is_ours && message->status != STATUS_NO_RESPONDERS))
+        return;
+    if (begins && !(is_ours && learn_peer(tunnel, message->reply))) {
+        close_tunnel(&tunnel->layer.pipe);
+        return;
+    }
+    const char *trouble = is_ours ? take_in(tunnel, &header, span_from(message->body, HEADER_BYTES))
+                                  : "the peer is no longer on NATS";
+    if (trouble)
+        break_down(tunnel, trouble);
+    tunnel->has_heard = true;
+    tunnel->silent_ticks = 0;
+    if (begins) {
+        keeper->half_open--;
+        keeper->begin(keeper, &tunnel->layer.pipe);
+    } else if (!trouble && (header.flags & FLAG_LEAVING) && keeper && keeper->peer_leaves) {
+        release(tunnel);
+        keeper->peer_leaves(keeper);
+    }
+}
+
+/* Watching the peer. */
+
+static bool is_in_doubt(const struct tunnel *tunnel)
+{
+    return tunnel->arrived < tunnel->sent || tunnel->sent == tunnel->may_send || tunnel->flags ||
+           !tunnel->has_heard;
+}
+
+/* A peer that is away from its loop is asked ever more seldom. */
+static bool wants_probe(struct tunnel *tunnel)
+{
+    struct keeper *keeper = tunnel->keeper;
+    unsigned doubt = tunnel->doubtful_ticks = is_in_doubt(tunnel) ? tunnel->doubtful_ticks + 1 : 0;
+    if (doubt > 1 && ((doubt & (doubt - 1)) == 0 || doubt % LONGEST_DOUBT_TICKS == 0))
+        return true;
+    return tunnel->silent_ticks % IDLE_TICKS == 0 ||
+           (tunnel->silent_ticks > 1 && keeper && keeper->awaits && keeper->awaits(keeper));
+}
+
+static void tick(struct patron *patron)
+{
+    struct tunnel *tunnel = container_of(patron, struct tunnel, patron);
+    tunnel->silent_ticks++;
+    if (!tunnel->peer) {
+        if (tunnel->silent_ticks > HALF_OPEN_TICKS)
+            close_tunnel(&tunnel->layer.pipe);
+        return;
+    }
+    bool is_quiet = tunnel->received - tunnel->received_by_tick < tunnel->window / 4;
+    set_window(tunnel, is_quiet ? tunnel->window / 2 : tunnel->window);
+    tunnel->received_by_tick = tunnel->received;
+    if (!tunnel->layer.is_broken && wants_probe(tunnel))
+        say(tunnel, KIND_PROBE, 0);
+}
+
+static void on_opened(struct patron *patron)
+{
+    struct tunnel *tunnel = container_of(patron, struct tunnel, patron);
+    if (tunnel->peer && !tunnel->layer.is_broken)
+        say(tunnel, KIND_PROBE, 0);
+}
+
+static void on_lost(struct patron *patron)
+{
+    struct tunnel *tunnel = container_of(patron, struct tunnel, patron);
+    struct error why;
+    tai_error_set(&why, TA_ELOST, "lost %s", patron->broker->connection.trouble.view.message);
+    if (tunnel->keeper && tunnel->keeper->resumes)
+        break_down(tunnel, why.view.message);
+}
+
+/* Opening. */
+
+static void ignore_events(void *owner, unsigned events)
+{
+    (void)owner;
+    (void)events;
+}
+
+static struct tunnel *open_tunnel(struct broker *broker, struct keeper *keeper)
+{
+    static const struct pipe_ops pipe_ops = {.read = read_bytes,
+                                             .write = write_bytes,
+                                             .want = tai_layer_want,
+                                             .connected = tai_layer_connected,
+                                             .shutdown = shut_down,
+                                             .peer = describe_peer,
+                                             .close = close_tunnel,
+                                             .move = refuse_to_move};
+    static const struct patron_ops patron_ops = {
+        .opened = on_opened, .lost = on_lost, .tick = tick};
+    struct tunnel *tunnel = tai_alloc_zeroed(sizeof *tunnel);
+    if (!tunnel || !tai_layer_open(&tunnel->layer, broker->connection.cx, NULL)) {
+        ta_free(tunnel);
+        return NULL;
+    }
+    tunnel->layer.pipe = (struct pipe){.ops = &pipe_ops, .ready = ignore_events};
+    tunnel->hole.receive = receive;
+    tunnel->retry.run = retry;
+    tunnel->may_send = tunnel->granted = tunnel->window = LEAST_WINDOW;
+    tunnel->keeper = keeper;
+    keeper->count++;
+    keeper->half_open++;
+    list_append(&keeper->tunnels, &tunnel->in_keeper);
+    tai_broker_join(broker, &tunnel->patron, &patron_ops);
+    if (tai_broker_open_hole(broker, &tunnel->hole))
+        return tunnel;
+    close_tunnel(&tunnel->layer.pipe);
+    return NULL;
+}
+
+void tai_tunnel_accept(struct broker *broker, struct keeper *keeper, struct span caller,
+                       uint64_t instance)
+{
+    struct tunnel *tunnel = open_tunnel(broker, keeper);
+    if (tunnel)
+        tai_header_write(tai_broker_publish(broker, caller, &tunnel->hole, HEADER_BYTES),
+                         (struct header){.kind = KIND_ACCEPT, .offset = instance});
+}
+
+struct pipe *tai_tunnel_enter(struct broker *broker, struct keeper *keeper, struct span peer,
+                              uint64_t instance)
+{
+    struct tunnel *tunnel = open_tunnel(broker, keeper);
+    if (!tunnel)
+        return NULL;
+    if (!learn_peer(tunnel, peer)) {
+        close_tunnel(&tunnel->layer.pipe);
+        return NULL;
+    }
+    keeper->half_open--;
+    tunnel->instance = instance;
+    return &tunnel->layer.pipe;
+}
+
+static void part_with_all(struct keeper *keeper, bool is_leaving)
+{
+    for (struct list *node = keeper->tunnels.next; node != &keeper->tunnels;) {
+        struct tunnel *tunnel = container_of(node, struct tunnel, in_keeper);
+        node = node->next;
+        if (!tunnel->peer)
+            close_tunnel(&tunnel->layer.pipe);
+        else if (is_leaving)
+            raise_flag(tunnel, FLAG_LEAVING);
+        else
+            release(tunnel);
+    }
+}
+
+void tai_tunnel_take_leave(struct keeper *keeper)
+{
+    part_with_all(keeper, true);
+}
+
+void tai_tunnel_release_all(struct keeper *keeper)
+{
+    part_with_all(keeper, false);
+}

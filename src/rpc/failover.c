@@ -1,0 +1,161 @@
+#include "rpc/failover.h"
+
+#include "rpc/express.h"
+#include "rpc/remote.h"
+#include "rpc/waiting.h"
+
+#define LEAST_SIFTED (256 * KIB)
+
+/* Copies of asks. */
+
+/* A stream may have given items already, and a reference means nothing to another instance. */
+static bool may_repeat(const ta_method *method, const struct future *future)
+{
+    return future && method && (method->flags & TA_FLAG_IDEMPOTENT) &&
+           method->kind == TA_METHOD_ASK &&
+           !(method->arguments->flags & (TA_FLAG_HANDLES | TA_FLAG_STREAMS)) &&
+           (future->flags & FUTURE_RETRIES) != FUTURE_RETRIES;
+}
+
+/* Takes the first copy out of `from`. If its ask is still in flight, it goes to the back of `to`.
+ */
+static void move_first(ta_ctx *cx, struct mailbox *from, struct mailbox *to)
+{
+    struct request request = tai_waiting_begin_sending(cx, mailbox_first(from));
+    if (request.future)
+        tai_waiting_put(cx, to, &request);
+    turn_end_sending(&cx->turn, TA_OK);
+    mailbox_remove_first(cx, from);
+}
+
+/* One slow ask at the front would hold on to all those behind it. */
+static NOINLINE void sift(ta_ctx *cx, struct failover *failover)
+{
+    struct mailbox all = failover->sent;
+    failover->sent = (struct mailbox){0};
+    while (all.first)
+        move_first(cx, &all, &failover->sent);
+    failover->sift_at = 2 * failover->sent.bytes + LEAST_SIFTED;
+}
+
+void tai_failover_note(struct remote *remote, const struct request *request)
+{
+    ta_ctx *cx = remote->cx;
+    struct failover *failover = remote->failover;
+    if (!may_repeat(request->method, request->future) || (failover->is_posted && !failover->heir) ||
+        failover->last == request->future->slot.handle)
+        return;
+    failover->last = request->future->slot.handle;
+    for (const struct waiting_call *call;
+         (call = mailbox_first(&failover->sent)) && !future_pending(cx, call->future);)
+        mailbox_remove_first(cx, &failover->sent);
+    if (failover->sent.bytes < cx->options.limits.channel_credit_bytes)
+        tai_waiting_put(cx, &failover->sent, request);
+    else
+        failover->sift_at -= size_min(failover->sift_at, KIB);
+    if (unlikely(failover->sent.bytes > size_max(failover->sift_at, LEAST_SIFTED)))
+        sift(cx, failover);
+}
+
+int tai_failover_call(struct proxy *proxy, const ta_method *method, const void *arguments,
+                      struct future *future)
+{
+    struct remote *remote = container_of(proxy, struct remote, proxy);
+    if (unlikely(remote_is_behind_on_news(remote)))
+        return tai_proxy_call(proxy, method, arguments, future);
+    int status = tai_express_call_native(proxy, method, arguments, future);
+    if (status == TA_OK && may_repeat(method, future)) {
+        struct request request = request_of(method, arguments, future);
+        tai_failover_note(remote, &request);
+    }
+    return status;
+}
+
+static void bequeath(struct remote *remote, struct mailbox *calls)
+{
+    ta_ctx *cx = remote->cx;
+    for (tai_waiting_skip_ended(cx, calls); calls->first; tai_waiting_skip_ended(cx, calls)) {
+        struct request request = tai_waiting_begin_sending(cx, mailbox_first(calls));
+        request.is_forced = true;
+        if (turn_end_sending(&cx->turn, tai_send(cx, remote->failover->heir, &request)) != TA_OK)
+            break;
+        tai_waiting_remove(cx, calls, NULL);
+    }
+}
+
+void tai_failover_hand_over(struct remote *remote)
+{
+    if (remote->failover->heir)
+        bequeath(remote, &remote->waiting);
+    tai_remote_give_up(remote);
+}
+
+void tai_failover_rescue(struct remote *remote, struct channel *channel)
+{
+    ta_ctx *cx = remote->cx;
+    struct failover *failover = remote->failover;
+    if (failover->is_posted ? !proxy_find(cx, failover->heir) : !remote->handle)
+        return;
+    struct mailbox all = failover->sent;
+    struct mailbox orphans = {0};
+    failover->sent = (struct mailbox){0};
+    failover->last = 0;
+    for (const struct waiting_call *call; (call = mailbox_first(&all));) {
+        struct future *future = future_pending(cx, call->future);
+        struct ask *ask = future ? asks_find(&channel->asks, future->ask_id) : NULL;
+        bool is_orphan = ask && ask->future == call->future && may_repeat(call->method, future);
+        size_t before = orphans.bytes;
+        move_first(cx, &all, is_orphan ? &orphans : &failover->sent);
+        if (is_orphan && orphans.bytes > before) {
+            future->flags += FUTURE_RETRY;
+            asks_remove(&channel->asks, ask);
+        }
+    }
+    if (failover->is_posted)
+        bequeath(remote, &orphans);
+    tai_mailbox_append(&orphans, &remote->waiting);
+    remote->waiting = orphans;
+    remote->proxy.call = tai_proxy_call;
+    tai_remote_resume(remote);
+}
+
+/* Leavers. */
+
+bool tai_failover_leave(struct remote *remote)
+{
+    struct channel *channel = remote->channel;
+    if (!tai_imports_take_signals(channel) ||
+        !tai_buffer_append(&remote->failover->leavers, (const void *)&channel, sizeof(void *)))
+        return false;
+    channel->resume.is_agreed = false;
+    tai_channel_drain(channel, true);
+    tai_remote_attach(remote, NULL);
+    return true;
+}
+
+struct channel *tai_failover_leaver(const struct remote *remote, size_t index)
+{
+    const struct buffer *leavers = remote->failover ? &remote->failover->leavers : NULL;
+    return leavers && index < buffer_count(leavers, void *) ? buffer_items(leavers, void *)[index]
+                                                            : NULL;
+}
+
+bool tai_failover_forget(struct remote *remote, const struct channel *channel)
+{
+    for (size_t i = 0; tai_failover_leaver(remote, i); i++) {
+        struct buffer *leavers = &remote->failover->leavers;
+        void **all = buffer_items(leavers, void *);
+        if (all[i] != channel)
+            continue;
+        all[i] = all[buffer_count(leavers, void *) - 1];
+        leavers->size -= sizeof(void *);
+        return true;
+    }
+    return false;
+}
+
+void tai_failover_free(struct remote *remote)
+{
+    tai_mailbox_clear(remote->cx, &remote->failover->sent);
+    tai_buffer_free(&remote->failover->leavers);
+}

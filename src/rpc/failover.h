@@ -1,0 +1,52 @@
+/*
+ * What a remote needs whose next channel may lead to another instance of a service.
+ *
+ * - It keeps a copy of each idempotent ask that is in flight, up to channel_credit_bytes, and sends
+ *   that again if its channel is lost: three times at most, since the call may be what kills.
+ * - A channel whose instance is leaving finishes its calls beside the next one.
+ */
+#ifndef RPC_FAILOVER_H
+#define RPC_FAILOVER_H
+
+#include "rpc/channel.h"
+
+struct remote;
+
+struct failover {
+    struct mailbox sent;   /* of waiting calls; some have been answered */
+    size_t sift_at;        /* its size at which those are cleared out */
+    ta_handle last;        /* the future of the newest */
+    struct buffer leavers; /* channels */
+
+    /* A remote that is posted at one instance hands its calls to `heir`; or, if that is 0, fails
+     * them. */
+    bool is_posted;
+    ta_handle heir;
+
+    bool lets_news_in; /* the calls that wait go after the tasks that the next pass brings */
+};
+
+/* After a call has been sent. */
+void tai_failover_note(struct remote *remote, const struct request *request);
+
+/* As a proxy's `call`, for a channel that has the express lane. */
+proxy_call_fn tai_failover_call;
+
+/* Before a channel fails its asks: takes out those that can be sent again. */
+void tai_failover_rescue(struct remote *remote, struct channel *channel);
+
+/* Gives the calls that wait to the heir. */
+void tai_failover_hand_over(struct remote *remote);
+
+/* Makes the remote's channel a leaver. False if memory runs out. */
+bool tai_failover_leave(struct remote *remote);
+
+/* The index-th leaver; or NULL. */
+struct channel *tai_failover_leaver(const struct remote *remote, size_t index);
+
+/* True if it was a leaver. */
+bool tai_failover_forget(struct remote *remote, const struct channel *channel);
+
+void tai_failover_free(struct remote *remote);
+
+#endif
