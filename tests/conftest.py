@@ -1,7 +1,10 @@
 """The tests of whole programs. TELLASK_BUILD names the build that they run."""
 
 import os
+import re
+import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -71,6 +74,69 @@ def club(serve):
     return lambda options="", scheme="http": serve(
         f"{scheme}://127.0.0.1:0/club{options}", program=BUILD / "tests" / "club-server"
     )
+
+
+def wait_until(condition, seconds=30):
+    """Gives the condition's first true value."""
+    end = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < end, "it did not happen in time"
+        time.sleep(0.02)
+    return value
+
+
+class Nats:
+    """A nats-server with this text for its configuration. It keeps its ports when it is restarted."""
+
+    def __init__(self, folder, config, host, under):
+        self.folder, self.config, self.host, self.under = folder, config, host, under
+        self.port = self.route_port = -1
+        folder.mkdir()
+        self.start()
+
+    def start(self):
+        file = self.folder / "nats.conf"
+        config = self.config.replace("ROUTE_PORT", str(self.route_port))
+        file.write_text(f'listen: "{self.host}:{self.port}"\n{config}')
+        with (self.folder / "log").open("w") as log:
+            program = shutil.which("nats-server", path=os.environ["PATH"] + ":/usr/sbin")
+            self.process = subprocess.Popen([*self.under, program, "-c", file], stderr=log)
+        wait_until(lambda: self.process.poll() is not None or "Server is ready" in self.log)
+        assert self.process.poll() is None, self.log
+        self.port = self.port_for("client")
+        self.route_port = self.port_for("route") if "cluster" in config else -1
+        self.address = f"{self.host}:{self.port}"
+        self.url = f"nats://{self.address}"
+
+    def port_for(self, kind):
+        pattern = rf"Listening for {kind} connections on \S+:(\d+)"
+        return int(wait_until(lambda: re.search(pattern, self.log))[1])
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@pytest.fixture
+def nats(tmp_path):
+    """Starts NATS servers. With `joins`, a list of others, it is one of a cluster."""
+    servers = []
+
+    def start(config="", joins=None, host="127.0.0.1", under=()):
+        if joins is not None:
+            routes = ",".join(f'"nats://{other.host}:{other.route_port}"' for other in joins)
+            config += f'\ncluster {{ name: test, listen: "{host}:ROUTE_PORT", routes: [{routes}] }}'
+        servers.append(Nats(tmp_path / f"nats{len(servers)}", config, host, under))
+        wait_until(lambda: servers[-1].log.count("Route connection created") >= len(joins or []))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.kill()
 
 
 def tellask(*words, **options):

@@ -8,6 +8,7 @@
  *     unix:///path
  *     stdio:                   standard input and output, which may be files
  *     inproc://name            inside this runtime
+ *     nats://host:port/name    a service on NATS, with the library of nats.h
  *
  * Options follow a question mark, joined by &. Percent escapes work. docs/network.md lists them.
  *
@@ -23,7 +24,7 @@ TA_BEGIN_
 /* The other end of a channel. */
 typedef struct ta_peer {
     uint64_t id;             /* no other channel has it; the POSTs of a session share one */
-    const char *address;     /* "127.0.0.1:4711", "[::1]:4711", "unix", "stdio" or "inproc" */
+    const char *address;     /* "127.0.0.1:4711", "[::1]:4711", "unix", "stdio", "inproc", "nats" */
     int64_t uid;             /* over a Unix socket; otherwise -1 */
     int64_t pid;             /* likewise */
     const char *user;        /* the name that ta_login was given; otherwise NULL */

@@ -36,6 +36,7 @@ def build_programs(page, folder, edit=str):
         ]
         command += [f"-I{ROOT}/include", f"{name}.c", "-o", name]
         command += [BUILD / "libtellask-spore.a", "-llua5.4"] * (page.name == "spores.md")
+        command += ["-Wl,-u,ta_raw_nats", BUILD / "libtellask-nats.a"] * (page.name == "cluster.md")
         command += [BUILD / "libtellask.a", *LIBRARIES]
         subprocess.run(command, cwd=folder, check=True)
     return programs
@@ -56,8 +57,9 @@ WITH_PROGRAMS = [page for page in PAGES[1:] if blocks(page, "c") and page.name !
 
 
 @pytest.mark.parametrize("page", WITH_PROGRAMS, ids=lambda p: p.name)
-def test_programs_print_what_the_page_shows(page, tmp_path):
-    programs = build_programs(page, tmp_path)
+def test_programs_print_what_the_page_shows(page, tmp_path, nats):
+    servers = nats().url if page.name == "cluster.md" else ""
+    programs = build_programs(page, tmp_path, lambda code: code.replace("nats://localhost", servers))
     printed = [subprocess.check_output([tmp_path / p], text=True, timeout=60) for p in programs]
     assert printed == blocks(page, "output")
 
