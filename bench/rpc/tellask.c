@@ -2,10 +2,12 @@
  * tellask, as shipped. Besides the modes of workload.h:
  *
  *     BENCH_SCHEME=http            replaces tcp in both URLs
+ *     BENCH_URL=nats://host/name   replaces both URLs
  *     BENCH_QUERY=?dialect=plain   is added to the client's URL
  *     BENCH_LISTEN_QUERY=?cert=F   is added to the server's
  *     BENCH_ALLOCATIONS=1          the figure is allocations a call, both sides together
  *     the mode "idle"              opens WINDOW connections, and holds them until its input ends
+ *     BENCH_STEADY=1               or answers their heartbeats until it is ended
  */
 #include "workload.h"
 
@@ -228,7 +230,10 @@ static void hold_connections(client *self, const char *url)
     }
     ta_wait(self->cx, ta_after(self->cx, 200), NULL);
     bench_report((double)self->plan.window);
-    getchar();
+    if (getenv("BENCH_STEADY"))
+        ta_run(self->cx);
+    else
+        getchar();
     _Exit(0);
 }
 
@@ -236,6 +241,8 @@ static const char *url_of(int port, const char *query)
 {
     static char url[8192];
     const char *scheme = getenv("BENCH_SCHEME");
+    if (getenv("BENCH_URL"))
+        return getenv("BENCH_URL");
     snprintf(url, sizeof url, "%s://127.0.0.1:%d%s", scheme ? scheme : "tcp", port,
              query ? query : "");
     return url;

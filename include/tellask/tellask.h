@@ -12,6 +12,7 @@
 #include <tellask/heap.h>
 #include <tellask/http.h>
 #include <tellask/metrics.h>
+#include <tellask/nats.h>
 #include <tellask/net.h>
 #include <tellask/runtime.h>
 #include <tellask/sim.h>

@@ -208,10 +208,16 @@ static inline uint64_t loop_tick_length(const ta_ctx *cx)
     return size_max(cx->options.heartbeat_ms / 20, 1) * MILLISECOND;
 }
 
-/* Whether the program has been away for so long that its peers may have gone meanwhile. */
-static inline bool loop_was_away(const ta_ctx *cx)
+/*
+ * Whether the program has been away for so long that its peers may have gone meanwhile. If so, the
+ * host is asked before any more tasks run.
+ */
+static inline bool loop_was_away(ta_ctx *cx)
 {
-    return !loop_is_steady(cx) && cx->host->tick(cx->host) - cx->polled_at > loop_tick_length(cx);
+    if (loop_is_steady(cx) || cx->host->tick(cx->host) - cx->polled_at <= loop_tick_length(cx))
+        return false;
+    cx->quick_passes = MAX_QUICK_PASSES;
+    return true;
 }
 
 static inline bool loop_has_metrics(const ta_ctx *cx)

@@ -260,6 +260,7 @@ bool tai_broker_open(struct broker *broker, char *source)
     const char *prefix = tai_url_setting(&connection->servers.url, "inbox", 0);
     broker->inbox_size = (size_t)snprintf(broker->inbox, sizeof broker->inbox, "%s.%016" PRIx64 ".",
                                           prefix ? prefix : "_INBOX", name);
+    broker->budget = tai_budget_of(cx->options.limits.max_buffer_bytes);
     broker->last_number = INBOX_NUMBER;
     list_init(&broker->patrons);
     list_init(&broker->confirming);

@@ -11,6 +11,7 @@
 #define CLUSTER_BROKER_H
 
 #include "cluster/connection.h"
+#include "cluster/window.h"
 
 struct patron;
 
@@ -73,7 +74,7 @@ struct broker {
     /* A message for a pigeonhole that is not there. */
     void (*stray)(struct broker *broker, const struct operation *message);
 
-    size_t wide_tunnels;
+    struct budget budget;
     size_t held_bytes; /* by its tunnels */
     struct timer ticker;
     struct task review;

@@ -4,11 +4,6 @@
 #include <stdio.h>
 #include <tellask/heap.h>
 
-/* Each side begins with the least. The budget is a quarter of a server's default max_pending. */
-#define LEAST_WINDOW (8 * KIB)
-#define MOST_WINDOW (512 * KIB)
-#define BUDGET (16 * MIB)
-
 enum { HALF_OPEN_TICKS = 20, IDLE_TICKS = 40, LONGEST_DOUBT_TICKS = 32 };
 
 struct tunnel {
@@ -28,9 +23,7 @@ struct tunnel {
     uint8_t flags;
 
     uint64_t received;
-    uint64_t granted;
-    uint64_t received_by_tick;
-    size_t window;
+    struct window window;
     bool has_ended;
     bool has_heard;
     bool is_reset; /* the peer need not be told */
@@ -68,22 +61,18 @@ uint8_t *tai_header_write(uint8_t *out, struct header header)
     return out + HEADER_BYTES;
 }
 
-static uint64_t consumed(const struct tunnel *tunnel)
-{
-    return tunnel->received - backlog_size(&tunnel->layer.unread);
-}
-
 /* Gives room for so many bytes of the stream; or NULL. */
 static uint8_t *say(struct tunnel *tunnel, uint8_t kind, size_t size)
 {
     uint8_t *out =
         tai_broker_publish(tunnel->patron.broker, (struct span){tunnel->peer, tunnel->peer_size},
                            kind == KIND_RESET ? NULL : &tunnel->hole, HEADER_BYTES + size);
-    bool is_starved = size > 0 && tunnel->sent + size == tunnel->may_send;
-    tunnel->granted = size_max(tunnel->granted, consumed(tunnel) + tunnel->window);
+    uint64_t left = tunnel->may_send - tunnel->sent - size;
+    unsigned flags = tunnel->flags | (size > 0 && left == 0 ? FLAG_STARVED : 0U) |
+                     (left <= LEAST_WINDOW ? FLAG_LOW : 0U);
+    uint64_t limit = tai_window_grant(&tunnel->window, &tunnel->patron.broker->budget);
     return tai_header_write(
-        out, (struct header){kind, (uint8_t)(tunnel->flags | (is_starved ? FLAG_STARVED : 0)),
-                             tunnel->sent, tunnel->received, tunnel->granted});
+        out, (struct header){kind, (uint8_t)flags, tunnel->sent, tunnel->received, limit});
 }
 
 void tai_tunnel_turn_away(struct broker *broker, const struct operation *message)
@@ -94,21 +83,7 @@ void tai_tunnel_turn_away(struct broker *broker, const struct operation *message
                          (struct header){.kind = KIND_RESET});
 }
 
-/* Credit. */
-
-static size_t fair_share(const struct broker *broker)
-{
-    size_t budget = size_min(BUDGET, broker->connection.cx->options.limits.max_buffer_bytes / 8);
-    return size_min(budget / (broker->wide_tunnels + 1), MOST_WINDOW);
-}
-
-static void set_window(struct tunnel *tunnel, size_t window)
-{
-    struct broker *broker = tunnel->patron.broker;
-    broker->wide_tunnels -= tunnel->window > LEAST_WINDOW;
-    tunnel->window = size_max(size_min(window, fair_share(broker)), LEAST_WINDOW);
-    broker->wide_tunnels += tunnel->window > LEAST_WINDOW;
-}
+/* Room to write. */
 
 static void review_room(struct tunnel *tunnel)
 {
@@ -135,7 +110,8 @@ static ptrdiff_t read_bytes(struct pipe *pipe, void *bytes, size_t room, struct 
     if (size == 0)
         return tunnel->has_ended ? 0 : tai_layer_stalled(&tunnel->layer, false, error);
     tunnel->patron.broker->held_bytes -= size;
-    if (tunnel->granted - consumed(tunnel) < tunnel->window / 2 && !tunnel->layer.is_broken)
+    if (tai_window_consume(&tunnel->window, &tunnel->patron.broker->budget, size) &&
+        !tunnel->layer.is_broken)
         say(tunnel, KIND_DATA, 0);
     return (ptrdiff_t)size;
 }
@@ -204,7 +180,7 @@ static void close_tunnel(struct pipe *pipe)
     if (tunnel->peer && !tunnel->is_reset)
         say(tunnel, KIND_RESET, 0);
     broker->held_bytes -= backlog_size(&tunnel->layer.unread);
-    set_window(tunnel, 0);
+    tai_window_close(&tunnel->window, &broker->budget);
     release(tunnel);
     list_remove(&tunnel->retry.link);
     tai_broker_close_hole(broker, &tunnel->hole);
@@ -235,7 +211,7 @@ static const char *take_bytes(struct tunnel *tunnel, struct span bytes)
 {
     struct broker *broker = tunnel->patron.broker;
     struct backlog *unread = &tunnel->layer.unread;
-    if (bytes.size > tunnel->granted - tunnel->received || tunnel->has_ended)
+    if (bytes.size > tunnel->window.highest - tunnel->received || tunnel->has_ended)
         return "the peer sent without credit";
     if (backlog_size(unread) > 0 &&
         broker->held_bytes > patron_cx(&tunnel->patron)->options.limits.max_buffer_bytes / 2)
@@ -264,12 +240,14 @@ static const char *take_in(struct tunnel *tunnel, const struct header *header, s
     const char *trouble = bytes.size > 0 ? take_bytes(tunnel, bytes) : NULL;
     if (trouble)
         return trouble;
-    tunnel->may_send = size_max(tunnel->may_send, header->limit);
+    tunnel->may_send = size_max(tunnel->sent, header->limit);
     tunnel->arrived = header->received;
     tunnel->has_ended |= (header->flags & FLAG_ENDED) != 0;
     tunnel->layer.has_input = tunnel->has_ended;
     if (header->flags & FLAG_STARVED)
-        set_window(tunnel, 4 * tunnel->window);
+        tai_window_widen(&tunnel->window);
+    if (header->flags & FLAG_LOW)
+        tai_window_hear_low(&tunnel->window, &tunnel->patron.broker->budget, tunnel->received);
     if (header->kind == KIND_PROBE)
         say(tunnel, KIND_DATA, 0);
     review_room(tunnel);
@@ -318,7 +296,7 @@ static void receive(struct pigeonhole *hole, const struct operation *message)
 static bool is_in_doubt(const struct tunnel *tunnel)
 {
     return tunnel->arrived < tunnel->sent || tunnel->sent == tunnel->may_send || tunnel->flags ||
-           !tunnel->has_heard;
+           !tunnel->has_heard || window_is_owed(&tunnel->window);
 }
 
 /* A peer that is away from its loop is asked ever more seldom. */
@@ -341,9 +319,7 @@ static void tick(struct patron *patron)
             close_tunnel(&tunnel->layer.pipe);
         return;
     }
-    bool is_quiet = tunnel->received - tunnel->received_by_tick < tunnel->window / 4;
-    set_window(tunnel, is_quiet ? tunnel->window / 2 : tunnel->window);
-    tunnel->received_by_tick = tunnel->received;
+    tai_window_tick(&tunnel->window);
     if (!tunnel->layer.is_broken && wants_probe(tunnel))
         say(tunnel, KIND_PROBE, 0);
 }
@@ -392,7 +368,8 @@ static struct tunnel *open_tunnel(struct broker *broker, struct keeper *keeper)
     tunnel->layer.pipe = (struct pipe){.ops = &pipe_ops, .ready = ignore_events};
     tunnel->hole.receive = receive;
     tunnel->retry.run = retry;
-    tunnel->may_send = tunnel->granted = tunnel->window = LEAST_WINDOW;
+    tunnel->may_send = LEAST_WINDOW;
+    tunnel->window = tai_window_new();
     tunnel->keeper = keeper;
     keeper->count++;
     keeper->half_open++;

@@ -4,8 +4,7 @@
  * - Each message says where in the stream it lies. A gap breaks the tunnel, and the channel
  * resumes.
  * - A message that is lost at the end shows when a probe follows it.
- * - Nothing is sent without credit, and a broker's tunnels share what it gives, so that the server
- *   never holds more for us than it will stand for.
+ * - Nothing is sent without credit: see window.h.
  */
 #ifndef CLUSTER_TUNNEL_H
 #define CLUSTER_TUNNEL_H
@@ -20,6 +19,7 @@ enum {
     FLAG_ENDED = 1,   /* no more bytes will follow */
     FLAG_LEAVING = 2, /* the instance is about to drain */
     FLAG_STARVED = 4, /* this has used up the credit */
+    FLAG_LOW = 8,     /* no more than the least window of it is left */
 };
 
 struct header {

@@ -59,7 +59,9 @@ WITH_PROGRAMS = [page for page in PAGES[1:] if blocks(page, "c") and page.name !
 @pytest.mark.parametrize("page", WITH_PROGRAMS, ids=lambda p: p.name)
 def test_programs_print_what_the_page_shows(page, tmp_path, nats):
     servers = nats().url if page.name == "cluster.md" else ""
-    programs = build_programs(page, tmp_path, lambda code: code.replace("nats://localhost", servers))
+    programs = build_programs(
+        page, tmp_path, lambda code: code.replace("nats://localhost", servers)
+    )
     printed = [subprocess.check_output([tmp_path / p], text=True, timeout=60) for p in programs]
     assert printed == blocks(page, "output")
 

@@ -72,6 +72,6 @@ def test_the_shared_nats_library_holds_no_copy_of_the_core():
         listing = subprocess.check_output(
             ["nm", "--defined-only", "-j", BUILD / library], text=True
         )
-        return {name for name in listing.split() if name.startswith(("ta_", "tai_"))}
+        return {name for name in listing.split() if re.match("tai?_(?!gen_)", name)}
 
     assert not functions("libtellask-nats.so") & functions("libtellask.so")

@@ -1,0 +1,8 @@
+pkg_check_modules(libnats REQUIRED IMPORTED_TARGET libnats)
+tellask_program(cluster-tellask ../rpc/tellask.c)
+tellask_program(cluster-failover failover.c)
+tellask_program(cluster-natsc natsc.c)
+target_link_libraries(cluster-tellask PRIVATE tellask::nats)
+target_link_libraries(cluster-failover PRIVATE tellask::nats)
+target_link_libraries(cluster-natsc PRIVATE PkgConfig::libnats)
+add_custom_target(bench-cluster DEPENDS cluster-tellask cluster-failover cluster-natsc metrics-calls)

@@ -1,0 +1,187 @@
+/*
+ * References that choose an instance for each call.
+ */
+#include "rig.h"
+
+#include <signal.h>
+
+static struct nats nats;
+static pid_t clerks[3];
+static ta_ctx *cx;
+
+static ta_ref(clerk) begin(const char *route)
+{
+    nats = start_nats("", 0);
+    for (size_t i = 0; i < COUNT(clerks); i++)
+        clerks[i] = start_clerk(&nats, (char[]){(char)('a' + i), '\0'});
+    cx = open_runtime(NULL);
+
+    /* On a busy machine, an instance may answer the first census late. */
+    ta_ref(clerk) all = clerk_connect(cx, nats_url(&nats, "clerks?route=all"));
+    for (ta_list(ta_str) names = {0}; names.count < COUNT(clerks);)
+        assert_ok(ta_wait(cx, ta_every_answer(cx, ta_str, clerk_name(cx, all)), &names));
+    ta_disconnect(cx, all);
+    return clerk_connect(cx, nats_url(&nats, route));
+}
+
+static void kill_clerk(size_t index)
+{
+    stop_clerk(clerks[index], SIGKILL);
+    clerks[index] = 0;
+}
+
+static void end(void)
+{
+    ta_close(cx);
+    for (size_t i = 0; i < COUNT(clerks); i++)
+        if (clerks[i])
+            assert_int_equal(stop_clerk(clerks[i], SIGTERM), 0);
+    stop_nats(&nats);
+}
+
+static void await_answer(ta_ref(clerk) far, const char *name)
+{
+    poll_until(cx, strcmp(answer_of(cx, clerk_name(cx, far)), name) == 0);
+}
+
+TEST(spread_takes_each_in_turn_and_passes_over_the_dead)
+{
+    ta_ref(clerk) far = begin("clerks?route=spread");
+    for (const char *name = "a\0b\0c\0"; *name; name += 2)
+        await_answer(far, name);
+    int counts[3] = {0};
+    for (int i = 0; i < 30; i++)
+        counts[*answer_of(cx, clerk_name(cx, far)) - 'a']++;
+    assert_true(counts[0] == 10 && counts[1] == 10 && counts[2] == 10);
+
+    kill_clerk(1);
+    ta_future(ta_str) asked[30];
+    for (size_t i = 0; i < COUNT(asked); i++)
+        asked[i] = clerk_dawdle_safely(cx, far, "", 1);
+    for (size_t i = 0; i < COUNT(asked); i++)
+        assert_non_null(strchr("ac", *answer_of(cx, asked[i])));
+    clerks[1] = start_clerk(&nats, "d");
+    await_answer(far, "d");
+    end();
+}
+
+TEST(a_key_has_one_owner_and_moves_only_with_it)
+{
+    ta_ref(clerk) far = begin("clerks?route=key");
+    ta_ref(clerk) by_field =
+        clerk_connect(cx, nats_url(&nats, "clerks?route=key&by=form.customer"));
+    char owners[121] = "";
+    for (int i = 0; i < 120; i++) {
+        char key[16];
+        snprintf(key, sizeof key, "%d", i - 60);
+        owners[i] = *answer_of(cx, clerk_by_text(cx, far, key));
+        assert_int_equal(*answer_of(cx, clerk_by_number(cx, far, (int16_t)(i - 60))), owners[i]);
+        assert_int_equal(*answer_of(cx, clerk_by_form(cx, by_field, i, (parcel_form){i, key})),
+                         owners[i]);
+        ta_value named;
+        assert_ok(ta_wait(
+            cx, ta_ask_by_name(cx, far, "by_number", ta_array((ta_value[]){ta_int(i - 60)}, 1)),
+            &named));
+        assert_int_equal(*named.as.string, owners[i]);
+    }
+    assert_true(strchr(owners, 'a') && strchr(owners, 'b') && strchr(owners, 'c'));
+    assert_fails(cx, ta_wait(cx, clerk_name(cx, far), NULL), TA_EINVAL,
+                 "as the first argument, or ?by=NAME");
+    assert_fails(cx, ta_wait(cx, clerk_by_text(cx, by_field, "x"), NULL), TA_EINVAL,
+                 "the argument \"form.customer\"");
+
+    kill(clerks[1], SIGTERM);
+    poll_until(cx, *answer_of(cx, clerk_by_number(cx, far,
+                                                  (int16_t)(strchr(owners, 'b') - owners - 60))) !=
+                       'b');
+    for (int i = 0; i < 120; i++) {
+        char owner = *answer_of(cx, clerk_by_number(cx, far, (int16_t)(i - 60)));
+        assert_true(owners[i] == 'b' ? owner == 'a' || owner == 'c' : owner == owners[i]);
+    }
+    ta_disconnect(cx, by_field);
+    end();
+}
+
+TEST(a_standby_takes_over_from_the_oldest)
+{
+    ta_ref(clerk) far = begin("clerks?route=standby");
+    for (int i = 0; i < 10; i++)
+        assert_string_equal(answer_of(cx, clerk_name(cx, far)), "a");
+    kill_clerk(0);
+    ta_future(ta_str) once = clerk_name(cx, far);
+    assert_string_equal(answer_of(cx, clerk_dawdle_safely(cx, far, "", 1)), "b");
+    assert_string_equal(answer_of(cx, once), "!tellask.lost");
+    clerks[0] = start_clerk(&nats, "a");
+    for (int i = 0; i < 10; i++)
+        assert_string_equal(answer_of(cx, clerk_name(cx, far)), "b");
+    end();
+}
+
+TEST(the_first_answer_counts_and_failures_do_not)
+{
+    ta_ref(clerk) far = begin("clerks?route=first");
+    assert_non_null(strchr("bc", *answer_of(cx, clerk_dawdle(cx, far, "a", 600000))));
+    assert_string_equal(answer_of(cx, clerk_refuse(cx, far, "c")), "c");
+    assert_string_equal(answer_of(cx, clerk_refuse(cx, far, "")), "!clerk.refused");
+    assert_string_equal(answer_of(cx, clerk_dawdle(ta_within(cx, 30), far, "", 600000)),
+                        "!tellask.deadline");
+    assert_fails(cx, ta_wait(cx, ta_next(cx, clerk_count(cx, far, 1)), NULL), TA_EINVAL,
+                 "take none");
+    assert_fails(cx, ta_wait(cx, ta_every_answer(cx, ta_str, clerk_name(cx, far)), NULL), TA_EINVAL,
+                 "route=all");
+    kill_clerk(0);
+    assert_non_null(strchr("bc", *answer_of(cx, clerk_name(cx, far))));
+    for (size_t i = 1; i < COUNT(clerks); i++)
+        kill_clerk(i);
+    assert_string_equal(answer_of(cx, clerk_name(cx, far)), "!tellask.lost");
+    end();
+}
+
+TEST(all_are_told_and_all_answer)
+{
+    ta_ref(clerk) far = begin("clerks?route=all");
+    ta_list(ta_str) names;
+    assert_ok(ta_wait(cx, ta_every_answer(cx, ta_str, clerk_dawdle(cx, far, "a", 20)), &names));
+    assert_string_equal(json_of(ta_list(ta_str), names), "[\"a\",\"b\",\"c\"]");
+    assert_string_equal(answer_of(cx, clerk_name(cx, far)), "a");
+    assert_string_equal(answer_of(cx, clerk_refuse(cx, far, "a")), "!clerk.refused");
+    assert_fails(cx, ta_wait(cx, ta_every_answer(cx, int64_t, clerk_name(cx, far)), NULL), TA_ETYPE,
+                 "not int64");
+
+    for (int64_t told = 0; told < 50000;) {
+        int status = clerk_file(cx, far, 0, told);
+        told += status == TA_OK;
+        assert_ok(status == TA_EFULL ? ta_wait(cx, ta_ready(cx, far), NULL) : status);
+    }
+    assert_ok(ta_wait(cx, ta_ready(cx, far), NULL));
+    ta_value filed;
+    assert_ok(ta_wait(cx, ta_ask_by_name(cx, far, "filed", ta_nil()), &filed));
+    assert_string_equal(json_of(ta_value, filed), "[50000,50000,50000]");
+    ta_list(ta_value) list;
+    assert_ok(ta_wait(cx, ta_every_answer(cx, ta_value, ta_ask_by_name(cx, far, "name", ta_nil())),
+                      &list));
+    assert_string_equal(json_of(ta_list(ta_value), list), "[\"a\",\"b\",\"c\"]");
+
+    kill_clerk(1);
+    assert_string_equal(answer_of(cx, clerk_name(cx, far)), "!tellask.lost");
+    assert_ok(ta_wait(cx, ta_every_answer(cx, ta_str, clerk_name(cx, far)), &names));
+    assert_string_equal(json_of(ta_list(ta_str), names), "[\"a\",\"c\"]");
+    end();
+}
+
+TEST(what_waits_is_bounded_and_leaves_after_a_disconnect)
+{
+    ta_ref(clerk) far = begin("clerks?route=standby");
+    int64_t told = 0;
+    while (clerk_file(cx, far, 0, told) == TA_OK)
+        told++;
+    assert_contains(ta_last_error(cx)->message, "limit target_credit_bytes");
+    assert_ok(ta_disconnect(cx, far));
+    assert_int_equal(clerk_file(cx, far, 0, 0), TA_ESTALE);
+    assert_ok(ta_flush(cx));
+    int64_t filed;
+    assert_ok(ta_wait(
+        cx, clerk_filed(cx, clerk_connect(cx, nats_url(&nats, "clerks?route=standby"))), &filed));
+    assert_int_equal(filed, told);
+    end();
+}
