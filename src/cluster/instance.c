@@ -16,7 +16,7 @@
 /* The part of max_buffer_bytes that one tunnel stands for. */
 #define TUNNEL_BYTES (16 * KIB)
 
-enum { GRACE_TICKS = 4, MOST_HALF_OPEN = 4096 };
+enum { GRACE_TICKS = 4 };
 enum { FOR_ANY, FOR_THIS, CENSUS_OF_ALL, CENSUS_OF_SERVICE, SUBSCRIPTIONS };
 
 struct instance {
@@ -89,8 +89,7 @@ static void on_open(struct subscription *subscription, const struct operation *m
     struct header header;
     if (!tai_header_read(message, &header) || header.kind != KIND_OPEN || message->reply.size == 0)
         return;
-    if (keeper->half_open >= MOST_HALF_OPEN ||
-        keeper->count >= cx->options.limits.max_buffer_bytes / TUNNEL_BYTES)
+    if (keeper->count - keeper->half_open >= cx->options.limits.max_buffer_bytes / TUNNEL_BYTES)
         ta_log(cx, "%s: a peer was turned away: too many channels (limit max_buffer_bytes)",
                instance->listener->shown);
     else
@@ -246,7 +245,7 @@ int tai_instance_listen(struct listener *listener)
     instance->started_ms = cx->host->date(cx->host);
     instance->quit.run = quit;
     instance->keeper.begin = admit;
-    list_init(&instance->keeper.tunnels);
+    keeper_init(&instance->keeper);
     listener->instance = instance;
     listener->owner.instance = instance->id;
     atomic_fetch_add(&cx->runtime->unreachable, 1);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <tellask/heap.h>
 
-enum { HALF_OPEN_TICKS = 20, IDLE_TICKS = 40, LONGEST_DOUBT_TICKS = 32 };
+enum { MOST_HALF_OPEN = 4096, HALF_OPEN_TICKS = 20, IDLE_TICKS = 40, LONGEST_DOUBT_TICKS = 32 };
 
 struct tunnel {
     struct layer layer;
@@ -258,7 +258,12 @@ static bool learn_peer(struct tunnel *tunnel, struct span subject)
 {
     tunnel->peer_size = subject.size;
     tunnel->peer = subject.size > 0 ? tai_text_copy(subject.bytes, subject.size) : NULL;
-    return tunnel->peer != NULL;
+    if (!tunnel->peer)
+        return false;
+    tunnel->keeper->half_open--;
+    list_remove(&tunnel->in_keeper);
+    list_append(&tunnel->keeper->tunnels, &tunnel->in_keeper);
+    return true;
 }
 
 static void receive(struct pigeonhole *hole, const struct operation *message)
@@ -283,7 +288,6 @@ static void receive(struct pigeonhole *hole, const struct operation *message)
     tunnel->has_heard = true;
     tunnel->silent_ticks = 0;
     if (begins) {
-        keeper->half_open--;
         keeper->begin(keeper, &tunnel->layer.pipe);
     } else if (!trouble && (header.flags & FLAG_LEAVING) && keeper && keeper->peer_leaves) {
         release(tunnel);
@@ -373,7 +377,7 @@ static struct tunnel *open_tunnel(struct broker *broker, struct keeper *keeper)
     tunnel->keeper = keeper;
     keeper->count++;
     keeper->half_open++;
-    list_append(&keeper->tunnels, &tunnel->in_keeper);
+    list_append(&keeper->unbegun, &tunnel->in_keeper);
     tai_broker_join(broker, &tunnel->patron, &patron_ops);
     if (tai_broker_open_hole(broker, &tunnel->hole))
         return tunnel;
@@ -381,9 +385,16 @@ static struct tunnel *open_tunnel(struct broker *broker, struct keeper *keeper)
     return NULL;
 }
 
+static struct tunnel *first_in(struct list *tunnels)
+{
+    return container_of(tunnels->next, struct tunnel, in_keeper);
+}
+
 void tai_tunnel_accept(struct broker *broker, struct keeper *keeper, struct span caller,
                        uint64_t instance)
 {
+    if (keeper->half_open == MOST_HALF_OPEN)
+        close_tunnel(&first_in(&keeper->unbegun)->layer.pipe);
     struct tunnel *tunnel = open_tunnel(broker, keeper);
     if (tunnel)
         tai_header_write(tai_broker_publish(broker, caller, &tunnel->hole, HEADER_BYTES),
@@ -400,31 +411,26 @@ struct pipe *tai_tunnel_enter(struct broker *broker, struct keeper *keeper, stru
         close_tunnel(&tunnel->layer.pipe);
         return NULL;
     }
-    keeper->half_open--;
     tunnel->instance = instance;
     return &tunnel->layer.pipe;
 }
 
-static void part_with_all(struct keeper *keeper, bool is_leaving)
+static void close_unbegun(struct keeper *keeper)
 {
-    for (struct list *node = keeper->tunnels.next; node != &keeper->tunnels;) {
-        struct tunnel *tunnel = container_of(node, struct tunnel, in_keeper);
-        node = node->next;
-        if (!tunnel->peer)
-            close_tunnel(&tunnel->layer.pipe);
-        else if (is_leaving)
-            raise_flag(tunnel, FLAG_LEAVING);
-        else
-            release(tunnel);
-    }
+    for (struct list *node; (node = list_take(&keeper->unbegun));)
+        close_tunnel(&container_of(node, struct tunnel, in_keeper)->layer.pipe);
 }
 
 void tai_tunnel_take_leave(struct keeper *keeper)
 {
-    part_with_all(keeper, true);
+    close_unbegun(keeper);
+    list_each (node, &keeper->tunnels)
+        raise_flag(container_of(node, struct tunnel, in_keeper), FLAG_LEAVING);
 }
 
 void tai_tunnel_release_all(struct keeper *keeper)
 {
-    part_with_all(keeper, false);
+    close_unbegun(keeper);
+    while (!list_is_empty(&keeper->tunnels))
+        release(first_in(&keeper->tunnels));
 }

@@ -41,7 +41,8 @@ struct tunnel;
 /* Who has opened tunnels. Its functions run no turn, and any may be NULL. */
 struct keeper {
     struct list tunnels;
-    size_t count;
+    struct list unbegun; /* those that are half open, oldest first */
+    size_t count;        /* of both */
     size_t half_open;
 
     /* One that was accepted has heard from its peer. This takes its pipe. */
@@ -52,7 +53,13 @@ struct keeper {
     bool resumes; /* so a tunnel ends with the connection, before more is written into it in vain */
 };
 
-/* Answers an OPEN. */
+static inline void keeper_init(struct keeper *keeper)
+{
+    list_init(&keeper->tunnels);
+    list_init(&keeper->unbegun);
+}
+
+/* Answers an OPEN. If too many are half open, the oldest makes room. */
 void tai_tunnel_accept(struct broker *broker, struct keeper *keeper, struct span caller,
                        uint64_t instance);
 

@@ -147,7 +147,7 @@ static struct way *open_way(struct passage *passage, const struct url *url)
     way->keeper.peer_leaves = peer_leaves;
     way->keeper.awaits = awaits;
     way->keeper.resumes = url->may_resume && url->dialect != DIALECT_PLAIN;
-    list_init(&way->keeper.tunnels);
+    keeper_init(&way->keeper);
     snprintf(way->service, sizeof way->service, "%s", url->place);
     way->patron.subject = way->subject;
     tai_broker_join(broker, &way->patron, &ops);

@@ -427,12 +427,21 @@ def test_a_peer_that_breaks_the_tunnels_rules_loses_only_its_tunnel(nats, serve)
         for size in range(60):
             for subject in ("tellask.svc.play", "tellask.who"):
                 raw.publish(subject, dice.choice(["", "a.*", "raw.9"]), dice.randbytes(size))
-        for _ in range(10_000):
-            raw.publish("tellask.svc.play", "nobody", HEADER.pack(b"O", 0, 1, 0, 0))
-        raw.say("PING")
-        while raw.receive() != "PONG":
-            pass
     assert_sums(instance.url)
+
+
+def test_tunnels_that_never_begin_keep_nobody_out(nats, serve):
+    server = nats()
+    serve(f"{server.url}/play")
+    with RawClient(server) as flooder, RawClient(server) as raw:
+        flooder.subscribe("flood")
+        for _ in range(6000):
+            flooder.publish("tellask.svc.play", "flood", HEADER.pack(b"O", 0, 1, 0, 0))
+        ends = [flooder.receive()[1] for _ in range(6000)]
+        tunnel = Tunnel(raw, "raw.1")
+        assert tunnel.ask("sum", 1, 2) == 3
+        raw.publish(ends[0], tunnel.inbox, HEADER.pack(b"P", 0, 0, 0, 0))
+        assert tunnel.receive()[0] == b"R"
 
 
 def test_credit_that_lies_unused_is_taken_back(nats, serve):
