@@ -107,7 +107,10 @@ def compare(nats: Nats, runs: Mapping[str, Run], mode: str) -> dict[str, list[li
         return figure
 
     figures = interleave({name: partial(once, name) for name in runs})
-    return {name: [figures[name], *map(list, zip(*costs[name], strict=True))] for name in runs}
+    return {
+        name: [figures[name], *(list(each) for each in zip(*costs[name], strict=True))]
+        for name in runs
+    }
 
 
 def pipelined(nats: Nats) -> None:
@@ -170,7 +173,8 @@ def failover(nats: Nats, query: str) -> float:
                     running([BIN / "cluster-failover", "server", f"{nats.url}/ids"], None)
                 )
             )
-        return figures_of([BIN / "cluster-failover", "client", f"{nats.url}/ids{query}"], None)[0]
+        figures = figures_of([BIN / "cluster-failover", "client", f"{nats.url}/ids{query}"], None)
+    return figures[0]
 
 
 def failovers(nats: Nats) -> None:

@@ -86,7 +86,7 @@ def wait_until(condition, seconds=30):
 
 
 class Nats:
-    """A nats-server with this text for its configuration. It keeps its ports when it is restarted."""
+    """A nats-server with this text for its configuration. A restart keeps its ports."""
 
     def __init__(self, folder, config, host, under):
         self.folder, self.config, self.host, self.under = folder, config, host, under

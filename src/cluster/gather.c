@@ -80,7 +80,7 @@ static int on_part(void *owner, ta_ctx *cx, const ta_error *error, const void *v
     }
     if (!error && self->type->kind != TA_KIND_VOID &&
         !(part->answer = tai_keep(cx, self->type, value, SIZE_MAX, &cx->error)))
-        error = &cx->error.view;
+        error = &tai_out_of_memory;
     if (error && !self->takes_first && error->code != TA_ENOTSENT) {
         tai_future_fail(cx, self->future, error);
         return TA_OK;

@@ -32,16 +32,16 @@ static void stop_if_done(caller *self, ta_ctx *cx)
 
 TA_STEP(on_end, caller, int64_t, (int64_t, serial))
 {
-    char outcome = !error                       ? 'o'
-                   : error->code == TA_ENOTSENT ? 'n'
-                   : error->code == TA_ELOST    ? 'l'
-                                                : 0;
+    int outcome = !error                       ? 'o'
+                  : error->code == TA_ENOTSENT ? 'n'
+                  : error->code == TA_ELOST    ? 'l'
+                                               : 0;
     if (!outcome || (!error && value != -serial) || self->outcomes[serial] != '?') {
         fprintf(stderr, "call %lld ended wrongly or twice: %s\n", (long long)serial,
                 error ? error->message : "");
         abort();
     }
-    self->outcomes[serial] = outcome;
+    self->outcomes[serial] = (char)outcome;
     self->ended++;
     stop_if_done(self, cx);
     return TA_OK;

@@ -105,6 +105,13 @@ def test_a_last_message_that_is_dropped_is_found_by_a_probe(nats, serve):
             assert caller.wait(30) == 0
 
 
+def test_a_spore_runs_at_the_instance(nats, serve):
+    url = serve(f"{nats().url}/play").url
+    assert (
+        tellask("call", url, "with_person", "Heinz", "emit((...).salaries[2])").stdout == "5000\n"
+    )
+
+
 def test_a_list_may_begin_with_dead_servers(nats, serve):
     address = nats().address
     serve(f"nats://127.0.0.1:1,{address}/play")
