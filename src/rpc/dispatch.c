@@ -80,7 +80,8 @@ static struct export *find_target(struct channel *channel, const struct call *ca
            text[digits] <= '9';
          digits++)
         number = number * 10 + (uint64_t)(text[digits] - '0');
-    if (digits > 0 && digits < name->size && text[digits] == '.' && !call->method) {
+    if (digits > 0 && digits < name->size && text[digits] == '.' && !call->method &&
+        !channel->owner->passes_all_on) {
         *name = (struct span){text + digits + 1, name->size - digits - 1};
         struct export *export =
             number < UINT32_MAX ? tai_export_look_up(channel, (uint32_t)number) : NULL;
@@ -107,9 +108,12 @@ static const ta_method *find_method(const struct channel *channel, const struct 
         return method;
     if (text_is(name.bytes, name.size, tai_builtin_watch.name))
         return &tai_builtin_watch;
-    if (text_is(name.bytes, name.size, releasing.name))
+
+    /* A gateway's caller has the next channel to itself, with its references and its session. */
+    bool is_gateway = channel->owner->passes_all_on;
+    if (!is_gateway && text_is(name.bytes, name.size, releasing.name))
         return &releasing;
-    if (export == &channel->export && tai_login_method(name))
+    if (!is_gateway && export == &channel->export && tai_login_method(name))
         return tai_login_method(name);
     bool describes = text_is(name.bytes, name.size, describing.name);
     if (describes && (behavior || channel->owner->hides_interface))
@@ -118,7 +122,8 @@ static const ta_method *find_method(const struct channel *channel, const struct 
     /* A number here would name a reference of the channel that the call is passed on to. */
     const char *text = name.bytes;
     if (behavior || name.size == 0 || name.size > MAX_NAME_BYTES || memchr(text, 0, name.size) ||
-        tai_utf8_valid_prefix(text, name.size) < name.size || (*text >= '0' && *text <= '9'))
+        tai_utf8_valid_prefix(text, name.size) < name.size ||
+        (!is_gateway && *text >= '0' && *text <= '9'))
         return NULL;
     return wants_items ? &tai_builtin_stream_by_name : &tai_builtin_ask_by_name;
 }
