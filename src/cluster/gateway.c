@@ -10,10 +10,21 @@
 #include <tellask/heap.h>
 #include <tellask/nats.h>
 
-static ta_handle connect_to(ta_ctx *cx, const struct reach *reach)
+/* A plain caller's references and login end with its instance's channel, and so its link does. */
+static void on_upstream(void *user, ta_ctx *cx, const ta_event *event)
 {
-    return ta_raw_connect(cx, ta_typeof(ta_ref(void)), reach->text, &reach->options,
-                          sizeof reach->options);
+    (void)cx;
+    if (event->kind == TA_EVENT_DISCONNECTED)
+        tai_channel_drain(user, false);
+}
+
+/* `caller` is NULL for the listener's own reference. */
+static ta_handle connect_to(ta_ctx *cx, const struct reach *reach, struct channel *caller)
+{
+    ta_connect_options options = reach->options;
+    options.on_event = caller ? on_upstream : NULL;
+    options.user = caller;
+    return ta_raw_connect(cx, ta_typeof(ta_ref(void)), reach->text, &options, sizeof options);
 }
 
 static void notice(struct channel_owner *owner, struct channel *channel, ta_event_kind kind,
@@ -22,7 +33,7 @@ static void notice(struct channel_owner *owner, struct channel *channel, ta_even
     struct listener *listener = container_of(owner, struct listener, owner);
     struct export *published = &channel->export;
     if (kind == TA_EVENT_CONNECTED &&
-        !(published->handle = connect_to(channel->cx, listener->upstream)))
+        !(published->handle = connect_to(channel->cx, listener->upstream, channel)))
         tai_channel_doom(channel, &tai_out_of_memory);
     if (kind == TA_EVENT_DISCONNECTED && channel->was_announced &&
         proxy_find(channel->cx, published->handle))
@@ -72,7 +83,7 @@ int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const 
                         : NULL;
 
     /* This one keeps the connection to NATS open between callers. */
-    ta_handle own = reach ? connect_to(cx, reach) : 0;
+    ta_handle own = reach ? connect_to(cx, reach, NULL) : 0;
     if (!own) {
         status = status == TA_OK ? tai_error_no_memory(&cx->error) : status;
         cx->net->listen_failed = true;

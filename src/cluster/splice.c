@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cluster/cluster.h"
 #include "cluster/reach.h"
+#include "codec/json_scan.h"
 #include "net/listener.h"
 #include "net/pipe_link.h"
 #include "rpc/quota.h"
@@ -71,7 +72,7 @@ static bool write_rest(struct end *end)
     return written != PIPE_FAILED;
 }
 
-static size_t size_of_answer(const struct splice *splice, struct span bytes)
+static size_t size_of_message(const struct splice *splice, struct span bytes)
 {
     struct scan scan = SCAN_START;
     struct error error;
@@ -89,7 +90,7 @@ static bool write_to_caller(struct splice *splice)
 {
     struct end *caller = &splice->caller;
     struct span bytes = backlog_bytes(&caller->out);
-    if (splice->awaits_answer && (splice->answer_left = size_of_answer(splice, bytes)) == 0)
+    if (splice->awaits_answer && (splice->answer_left = size_of_message(splice, bytes)) == 0)
         return bytes.size < MAX_GREETING_BYTES && !splice->instance.has_ended;
     splice->awaits_answer = false;
     if (splice->answer_left > 0) {
@@ -249,26 +250,49 @@ static bool show_token(ta_ctx *cx, const ta_value *terms, const char *token)
     return true;
 }
 
-/* The caller's token is for the gateway if that requires one; otherwise it goes on. */
+/* It has been read once, so it is whole. */
+static struct span cut_greeting(const struct splice *splice, struct span *input)
+{
+    if (!splice->is_text) {
+        struct span greeting = {input->bytes, size_of_message(splice, *input)};
+        *input = span_from(*input, greeting.size);
+        return greeting;
+    }
+    struct span text = span_from(*input, tai_json_leading_space(input->bytes, input->size));
+    struct json_scan scan = {0};
+    tai_json_scan(&scan, text.bytes, text.size);
+    *input = span_from(text, scan.size);
+    return (struct span){text.bytes, scan.size};
+}
+
+/*
+ * A caller's token is for the gateway alone. After JSON, frames begin at the next line; a caller
+ * whose link has no messages ends the line itself, perhaps only later.
+ */
 static bool restate_greeting(struct splice *splice, const struct channel *channel)
 {
     const struct input *input = &channel->in.bytes;
+    if (input_size(input) == 0)
+        return false;
+    struct span rest = {input->block->bytes + input->start, input_size(input)};
+    struct span greeting = cut_greeting(splice, &rest);
+    if (channel->options.is_framed)
+        rest = span_of(splice->is_text ? "\n" : "");
+
     const char *token = splice->listener->upstream->options.token;
     struct buffer *out = &splice->instance.out.buffer;
-    token = token ? token : channel->owner->token ? "" : NULL;
     ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = channel->options.coding.format,
                                                         .max_message_bytes = MAX_GREETING_BYTES,
                                                         .max_depth = 32});
     ta_value hello;
     ta_bytes restated;
-    bool is_done = codec && input_size(input) > 0 &&
-                   ta_decode(codec, ta_value,
-                             ((ta_bytes){input->block->bytes + input->start, input_size(input)}),
-                             &hello) == TA_OK &&
-                   (!token || show_token(channel->cx, terms_in(&hello), token)) &&
-                   ta_encode(codec, ta_value, &hello, &restated) == TA_OK &&
-                   tai_buffer_append(out, restated.data, restated.size) &&
-                   (!splice->is_text || tai_buffer_append(out, "\n", 1));
+    bool is_done =
+        codec &&
+        ta_decode(codec, ta_value, ((ta_bytes){greeting.bytes, greeting.size}), &hello) == TA_OK &&
+        show_token(channel->cx, terms_in(&hello), token ? token : "") &&
+        ta_encode(codec, ta_value, &hello, &restated) == TA_OK &&
+        tai_buffer_append(out, restated.data, restated.size) &&
+        (rest.size == 0 || tai_buffer_append(out, rest.bytes, rest.size));
     ta_codec_close(codec);
     arena_sweep(&channel->cx->arena);
     return is_done;
