@@ -94,7 +94,12 @@ static const char *with_certificates(ta_ctx *cx, const struct invocation *invoca
     return url;
 }
 
-/* As in ta_connect, a comma ends a URL only if a scheme follows it. */
+static bool is_nats(const char *url)
+{
+    return strncasecmp(url, "nats://", 7) == 0;
+}
+
+/* As in ta_connect, a comma ends a URL only if a scheme follows it, and no further NATS server. */
 static size_t size_of_first(const char *list)
 {
     for (const char *comma = list; (comma = strchr(comma, ',')); comma++) {
@@ -102,22 +107,48 @@ static size_t size_of_first(const char *list)
         const char *end = word;
         while (isalpha((unsigned char)*end))
             end++;
-        if (end > word && *end == ':')
+        if (end == word || *end != ':')
+            continue;
+        if (!is_nats(list) || !(is_nats(word) || (end[1] && end[1] != '/')))
             return (size_t)(comma - list);
     }
     return strlen(list);
 }
 
-static const char *urls_of(ta_ctx *cx, const struct invocation *invocation)
+/* Those of a list's servers that have options must all have the same. */
+static const char *with_certificates_on_nats(ta_ctx *cx, const struct invocation *invocation,
+                                             const char *servers)
+{
+    if (!strchr(servers, '?'))
+        return with_certificates(cx, invocation, servers);
+    const char *result = "";
+    for (const char *rest = servers;; rest++) {
+        size_t size = strcspn(rest, ",");
+        const char *server = ta_fmt(cx, "%.*s", (int)size, rest);
+        result = ta_fmt(cx, "%s%s%s", result, rest == servers ? "" : ",",
+                        strchr(server, '?') ? with_certificates(cx, invocation, server) : server);
+        if (!*(rest += size))
+            return result;
+    }
+}
+
+const char *access_urls(ta_ctx *cx, const struct invocation *invocation)
 {
     const char *urls = "";
     for (const char *rest = invocation->operands[0];; rest++) {
+        rest += *urls ? strspn(rest, " ") : 0;
         size_t size = size_of_first(rest);
-        urls = ta_fmt(cx, "%s%s%s", urls, *urls ? "," : "",
-                      with_certificates(cx, invocation, ta_fmt(cx, "%.*s", (int)size, rest)));
+        const char *url = ta_fmt(cx, "%.*s", (int)size, rest);
+        url = (is_nats(url) ? with_certificates_on_nats : with_certificates)(cx, invocation, url);
+        urls = ta_fmt(cx, "%s%s%s", urls, *urls ? "," : "", url);
         if (!*(rest += size))
             return urls;
     }
+}
+
+const char *access_token(ta_ctx *cx, const char *given)
+{
+    return *given == '@' ? read_line(cx, given + 1) : given;
 }
 
 int access_connect(struct access *access, ta_ctx *cx, const struct invocation *invocation,
@@ -127,7 +158,7 @@ int access_connect(struct access *access, ta_ctx *cx, const struct invocation *i
     const char *usual = getenv("TELLASK_TOKEN");
     ta_connect_options options = {.on_event = on_event, .user = access, .timeout_ms = timeout_ms};
     if (token)
-        options.token = *token == '@' ? read_line(cx, token + 1) : token;
+        options.token = access_token(cx, token);
     else if (usual && *usual)
         options.token = usual;
     *access = (struct access){.session_file = option_value(invocation, "session")};
@@ -138,6 +169,6 @@ int access_connect(struct access *access, ta_ctx *cx, const struct invocation *i
                  : access->session_file  ? read_session(access, cx, &options.session)
                                          : EXIT_DONE;
     if (status == EXIT_DONE)
-        *actor = ta_connect_with(cx, void, urls_of(cx, invocation), &options);
+        *actor = ta_connect_with(cx, void, access_urls(cx, invocation), &options);
     return status;
 }

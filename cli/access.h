@@ -10,6 +10,8 @@
 #define ACCESS_OPTIONS                                                                   \
     {"session", "FILE", "keep a login in this file, from one command to the next"},     \
     {"token", "TEXT|@FILE", "the server's token (default: $TELLASK_TOKEN)"},            \
+    CERTIFICATE_OPTIONS
+#define CERTIFICATE_OPTIONS                                                              \
     {"ca", "FILE", "trust these certificates instead of the system's"},                 \
     {"pin", "SHA256", "trust only the certificate with this fingerprint"},              \
     {"cert", "FILE", "show this certificate"},                                          \
@@ -21,6 +23,12 @@ struct access {
     bool has_session;
     bool has_failed; /* to write that file */
 };
+
+/* The token that an option's TEXT or @FILE gives. NULL, after saying why, on failure. */
+const char *access_token(ta_ctx *cx, const char *given);
+
+/* The command's first operand, with its CERTIFICATE_OPTIONS as options of each URL. */
+const char *access_urls(ta_ctx *cx, const struct invocation *invocation);
 
 /* As ta_connect, by the command's first operand and its options. Returns an exit status. */
 int access_connect(struct access *access, ta_ctx *cx, const struct invocation *invocation,

@@ -153,19 +153,24 @@ static bool adapt(struct reader *reader, const ta_value *type, ta_value *value, 
     return going;
 }
 
-/* An empty file is more likely an export that failed than the empty string. */
-static bool looks_like_json(ta_bytes text)
+/* The first byte that is not white space, or EOF. */
+static int first_mark(ta_bytes text)
 {
     const char *bytes = text.data;
     size_t at = 0;
     while (at < text.size && bytes[at] && strchr(" \t\r\n", bytes[at]))
         at++;
-    return at == text.size || bytes[at] == '{' || bytes[at] == '[';
+    return at == text.size ? EOF : (unsigned char)bytes[at];
 }
 
 static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text, const char *file,
                       ta_value *value)
 {
+    /* That is more likely an export that failed than the empty string. */
+    int mark = first_mark(text);
+    if (file && mark == EOF)
+        return !complain(EXIT_FAILED, "%s is empty", strcmp(file, "-") ? file : "standard input");
+
     int status = ta_decode(reader->json, ta_value, text, value);
     if (status == TA_OK) {
         ta_value *kept = ta_keep(NULL, ta_value, *value);
@@ -176,7 +181,8 @@ static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text
         return true;
     }
     /* Broken JSON must not pass for a string where JSON was plainly meant. */
-    if (status == TA_ENOMEM || (type && type->kind == TA_DICT) || (file && looks_like_json(text)))
+    if (status == TA_ENOMEM || (type && type->kind == TA_DICT) ||
+        (file && (mark == '{' || mark == '[')))
         return !complain(EXIT_FAILED, "%s: %s", file ? file : "an argument is not JSON",
                          ta_codec_error(reader->json)->message);
     *value = ta_text(text.data, text.size);
@@ -241,7 +247,7 @@ static bool place_words(ta_ctx *cx, ta_list(ta_value) parameters, char **words, 
     return true;
 }
 
-/* Arguments go as a list, unless one is left out before another. Then they go by name. */
+/* Arguments go as a list, unless one is left out before another, or a route needs their names. */
 static bool read_all(struct reader *reader, char **words, size_t count, ta_value *arguments)
 {
     ta_ctx *cx = reader->target->cx;
@@ -256,7 +262,11 @@ static bool read_all(struct reader *reader, char **words, size_t count, ta_value
     if (!place_words(cx, parameters, words, count, placed))
         return false;
 
-    *arguments = ta_array(items, count);
+    bool are_named = reader->target->names_arguments;
+    if (are_named && count > parameters.count)
+        return !complain(EXIT_FAILED, "%s takes at most %zu arguments", reader->target->name,
+                         parameters.count);
+    *arguments = are_named ? ta_dict(pairs, count) : ta_array(items, count);
     for (size_t place = 0, done = 0; done < count; place++) {
         if (!placed[place]) {
             *arguments = ta_dict(pairs, count);

@@ -9,7 +9,8 @@
 #define ARGUMENTS_HELP                                                                     \
     "Each ARG is read as the type that the actor gives for it; where it gives none, as\n"  \
     "JSON, or else as a string. name=ARG sets a parameter by name. @FILE stands for the\n" \
-    "contents of a file, @- for standard input, and @@text for @text.\n"
+    "contents of a file, @- for standard input, and @@text for @text. Put -- before\n"     \
+    "an ARG that begins with --, as a Lua comment does.\n"
 
 /* The arguments, for ta_drop; NULL, after saying why, on failure. */
 ta_value *read_arguments(const struct target *target, char **words, size_t count);

@@ -71,7 +71,8 @@ const struct command call_command = {
     .most = SIZE_MAX,
     .summary = "ask, and print the result as JSON",
     .details = "Calls a method and prints its result as one line of JSON; a stream, one line an "
-               "item.\n\n" ARGUMENTS_HELP
+               "item.\nWith ?route=all on NATS, the result is a list of each "
+               "instance's.\n\n" ARGUMENTS_HELP
                "\n  tellask call tcp://localhost:7000 subtract minuend=5 subtrahend=3\n",
     .options = {{"timeout", "SECONDS", "give up on the answer after this long (default: never)"},
                 ACCESS_OPTIONS},

@@ -50,6 +50,8 @@ extern const struct command load_command;
 extern const struct command audit_command;
 extern const struct command serve_command;
 extern const struct command pack_command;
+extern const struct command gateway_command;
+extern const struct command services_command;
 
 /* The option's last value, "" if it takes none, or NULL if it was not given. */
 const char *option_value(const struct invocation *invocation, const char *name);
@@ -68,11 +70,17 @@ bool option_choice(const struct invocation *invocation, const char *name, const 
 /* False, after saying why, if standard output could not be written. */
 bool flush_output(void);
 
-/* Writes "tellask: ..." to standard error, and returns `status`. */
+/* Writes "tellask: ..." to standard error, without the login of a nats:// URL. Returns `status`. */
 int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Writes text that may be a peer's, with control characters escaped. */
 void put_safely(FILE *out, const char *text, size_t size);
+
+/* As a listener's `on_event`: prints "listening on URL". */
+void announce(void *user, ta_ctx *cx, const ta_event *event);
+
+/* As a runtime's `log`, for a command that reports what the log would repeat. */
+void stay_silent(void *user, const char *line);
 
 /* Writes a value as one line of JSON, and returns an exit status. */
 int print_json(FILE *out, const ta_value *value);

@@ -234,7 +234,8 @@ const struct command load_command = {
     .details =
         "Repeats one call over one connection, and reports the rate and latency percentiles.\n"
         "Latency includes the wait behind other calls in flight; over 64 in flight, it is\n"
-        "sampled. Ctrl-C ends the run early.\n\n" ARGUMENTS_HELP
+        "sampled. Ctrl-C ends the run early. On NATS it calls one instance, unless the URL has a\n"
+        "route, such as ?route=spread.\n\n" ARGUMENTS_HELP
         "\n  tellask load --in-flight 1 tcp://localhost:7000 sum 1 2\n",
     .options = {{"duration", "SECONDS", "how long to run (default: 3, or until --count)"},
                 {"count", "N", "stop after this many calls"},

@@ -15,6 +15,10 @@ static const struct command *const commands[] = {&call_command,
                                                  &serve_command,
                                                  &pack_command,
 #endif
+#ifdef HAS_NATS
+                                                 &gateway_command,
+                                                 &services_command,
+#endif
                                                  NULL};
 
 static void print_overview(FILE *out)
@@ -26,6 +30,10 @@ static void print_overview(FILE *out)
     fputs("\nA URL is tcp://host:port, tls://host:port, http(s)://host/path, unix:///path or "
           "stdio:,\n"
           "or several separated by commas.\n"
+#ifdef HAS_NATS
+          "A service on NATS is nats://host,host/service, and may end in ?instance=ID or\n"
+          "?route=spread|key|standby|first|all.\n"
+#endif
           "Exit status: 0 done; 1 failed; 2 usage; 3 not sent; 4 sent, outcome unknown.\n"
           "See also: tellask COMMAND --help, tellask --version\n",
           out);
@@ -107,8 +115,10 @@ static int take_option(struct invocation *invocation, char ***words)
     size_t size = strcspn(name, "=");
     const struct option *option = find_option(command, name, size);
     if (!option)
-        return complain(EXIT_USAGE, "%s has no option %s; see tellask %s --help", command->name,
-                        **words, command->name);
+        return complain(EXIT_USAGE,
+                        "%s has no option --%.*s; see tellask %s --help, or put -- before an "
+                        "argument that begins with --",
+                        command->name, (int)strcspn(name, "=\r\n"), name, command->name);
 
     const char *value = name[size] ? name + size + 1 : NULL;
     if (option->value && !value)

@@ -20,6 +20,18 @@ void put_safely(FILE *out, const char *text, size_t size)
     }
 }
 
+/* A login that lacks its percent escapes may hold anything, so all up to the last @ goes. */
+static void cut_logins(char *text)
+{
+    for (char *place = text; (place = strcasestr(place, "nats://"));) {
+        place += strlen("nats://");
+        const char *next = strcasestr(place, "nats://");
+        const char *sign = memrchr(place, '@', next ? (size_t)(next - place) : strlen(place));
+        if (sign)
+            memmove(place, sign + 1, strlen(sign + 1) + 1);
+    }
+}
+
 int complain(int status, const char *format, ...)
 {
     char *text = NULL;
@@ -30,11 +42,28 @@ int complain(int status, const char *format, ...)
 
     fputs("tellask: ", stderr);
     if (size >= 0) {
-        put_safely(stderr, text, (size_t)size);
+        cut_logins(text);
+        put_safely(stderr, text, strlen(text));
         free(text);
     }
     fputs(size >= 0 ? "\n" : "out of memory\n", stderr);
     return status;
+}
+
+void announce(void *user, ta_ctx *cx, const ta_event *event)
+{
+    (void)user;
+    (void)cx;
+    if (event->kind != TA_EVENT_LISTENING)
+        return;
+    printf("listening on %s\n", event->url);
+    fflush(stdout);
+}
+
+void stay_silent(void *user, const char *line)
+{
+    (void)user;
+    (void)line;
 }
 
 bool flush_output(void)

@@ -30,13 +30,6 @@ int report_error(const ta_error *error)
     return complain(status, "%s: %s", error->name, error->message);
 }
 
-/* The commands report what the log would repeat. */
-static void stay_silent(void *user, const char *line)
-{
-    (void)user;
-    (void)line;
-}
-
 /* The commands follow a description as a tree, so one with a cycle, or a bomb, counts as none. */
 static bool is_small_tree(ta_ctx *cx, const ta_value *description)
 {
@@ -143,6 +136,8 @@ int target_open_for_call(struct target *target, const struct invocation *invocat
                             : "",
                         invocation->operands[0]);
 
+    const char *url = invocation->operands[0];
+    target->names_arguments = target->method && (strstr(url, "?by=") || strstr(url, "&by="));
     target->arguments = read_arguments(target, invocation->operands + 2, invocation->count - 2);
     return target->arguments ? EXIT_DONE : EXIT_FAILED;
 }

@@ -17,6 +17,7 @@ struct target {
     ta_value *arguments;
     const ta_value *method; /* its entry in the description, or NULL */
     const char *name;       /* by which to call it */
+    bool names_arguments;   /* because the URL's ?by= looks for one by its name */
     char full_name[320];
     struct access access;
 };

@@ -23,16 +23,6 @@ static ta_site_options site_of(const struct invocation *invocation)
                                                                                   : TA_SITE_POLICY};
 }
 
-static void announce(void *user, ta_ctx *cx, const ta_event *event)
-{
-    (void)user;
-    (void)cx;
-    if (event->kind != TA_EVENT_LISTENING)
-        return;
-    printf("listening on %s\n", event->url);
-    fflush(stdout);
-}
-
 static bool is_pack(const struct invocation *invocation)
 {
     struct stat status;

@@ -1,0 +1,140 @@
+/*
+ * tellask services. What an instance says of itself is a stranger's text.
+ */
+#include "../target.h"
+
+#include <inttypes.h>
+#include <tellask/nats.h>
+#include <time.h>
+
+#define FORMATS "text|json"
+enum { AS_TEXT, AS_JSON };
+
+enum { COLUMNS = 6, WIDEST_COLUMN = 40 };
+
+struct row {
+    const char *cells[COLUMNS];
+};
+
+/* Names are ASCII, and other characters could turn a line around or upset its columns. */
+static const char *escaped(ta_ctx *cx, ta_str text)
+{
+    char *result = ta_scratch(cx, 4 * strlen(text) + 1);
+    if (!result || !*text)
+        return "-";
+    char *out = result;
+    for (const unsigned char *in = (const unsigned char *)text; *in; in++)
+        out += snprintf(out, 5, *in > ' ' && *in <= '~' && *in != '\\' ? "%c" : "\\x%02x", *in);
+    return result;
+}
+
+static const char *date_of(ta_ctx *cx, ta_time when)
+{
+    struct tm parts;
+    char text[40];
+    return gmtime_r(&(time_t){when.seconds}, &parts) &&
+                   strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts) > 0
+               ? ta_fmt(cx, "%s", text)
+               : "-";
+}
+
+static struct row row_of(ta_ctx *cx, const ta_instance *instance)
+{
+    return (struct row){{escaped(cx, instance->service), escaped(cx, instance->id),
+                         escaped(cx, instance->interface), escaped(cx, instance->host),
+                         date_of(cx, instance->started),
+                         ta_fmt(cx, "%" PRIu64, instance->channels)}};
+}
+
+static int print_table(ta_ctx *cx, ta_list(ta_instance) instances)
+{
+    struct row *rows = ta_scratch(cx, (instances.count + 1) * sizeof *rows);
+    if (!rows)
+        return complain(EXIT_FAILED, "out of memory");
+    rows[0] = (struct row){{"SERVICE", "INSTANCE", "INTERFACE", "HOST", "STARTED", "CHANNELS"}};
+    for (size_t i = 0; i < instances.count; i++)
+        rows[i + 1] = row_of(cx, &instances.items[i]);
+
+    size_t widths[COLUMNS] = {0};
+    for (size_t i = 0; i <= instances.count; i++) {
+        for (size_t column = 0; column + 1 < COLUMNS; column++) {
+            size_t width = strnlen(rows[i].cells[column], WIDEST_COLUMN);
+            widths[column] = width > widths[column] ? width : widths[column];
+        }
+    }
+    for (size_t i = 0; i <= instances.count; i++)
+        for (size_t column = 0; column < COLUMNS; column++)
+            printf("%-*s%s", (int)widths[column], rows[i].cells[column],
+                   column + 1 < COLUMNS ? "  " : "\n");
+    return EXIT_DONE;
+}
+
+/* JSON leaves DEL and the controls above it as they are. They can stand only in its strings. */
+static void put_json_safely(ta_bytes json)
+{
+    const unsigned char *bytes = json.data;
+    for (size_t i = 0; i < json.size; i++) {
+        bool is_high_control = bytes[i] == 0xc2 && i + 1 < json.size && bytes[i + 1] < 0xa0;
+        i += is_high_control;
+        printf(is_high_control || bytes[i] == 0x7f ? "\\u%04x" : "%c", bytes[i]);
+    }
+    putchar('\n');
+}
+
+static int print_lines(ta_list(ta_instance) instances)
+{
+    ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = TA_JSON});
+    int status = codec ? EXIT_DONE : complain(EXIT_FAILED, "out of memory");
+    for (size_t i = 0; status == EXIT_DONE && i < instances.count; i++) {
+        ta_bytes json;
+        if (ta_encode(codec, ta_instance, &instances.items[i], &json) == TA_OK)
+            put_json_safely(json);
+        else
+            status = complain(EXIT_FAILED, "%s", ta_codec_error(codec)->message);
+    }
+    ta_codec_close(codec);
+    return status;
+}
+
+static int list(ta_ctx *cx, const char *url, int format)
+{
+    ta_list(ta_instance) instances;
+    ta_future(ta_list(ta_instance)) asked = ta_nats_instances(cx, url);
+    int status = ta_wait(ta_within(cx, CONNECT_MS), asked, &instances);
+    if (status == TA_EDEADLINE)
+        return complain(EXIT_NOT_SENT, "cannot list the instances: no NATS server answers");
+    if (status != TA_OK)
+        return complain(status == TA_EINVAL     ? EXIT_USAGE
+                        : status == TA_ENOTSENT ? EXIT_NOT_SENT
+                                                : EXIT_FAILED,
+                        "%s", ta_last_error(cx)->message);
+    return format == AS_JSON ? print_lines(instances) : print_table(cx, instances);
+}
+
+static int run(const struct invocation *invocation)
+{
+    int format = AS_TEXT;
+    if (!option_choice(invocation, "format", FORMATS, &format))
+        return EXIT_USAGE;
+    ta_ctx *cx = ta_open(&(ta_options){.log = stay_silent});
+    if (!cx)
+        return complain(EXIT_FAILED, "the runtime cannot be started");
+    int status = list(cx, access_urls(cx, invocation), format);
+    ta_close(cx);
+    return status;
+}
+
+const struct command services_command = {
+    .name = "services",
+    .operands = "NATS_URL",
+    .fewest = 1,
+    .most = 1,
+    .summary = "list the instances of services on NATS",
+    .details =
+        "Lists the instances of the URL's service or, if it names none, of all; by service,\n"
+        "and oldest first. To call one of them, end its service's URL in ?instance=ID.\n"
+        "\n  tellask services nats://localhost\n",
+    .options = {{"format", FORMATS, "a table, or one line of JSON an instance (default: text)"},
+                CERTIFICATE_OPTIONS},
+    .run = run,
+};
