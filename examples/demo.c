@@ -2,6 +2,7 @@
 
 #include "announce.h"
 
+#include <strings.h>
 #include <tellask/web.h>
 
 #ifndef EXAMPLES_FOLDER
@@ -36,16 +37,21 @@ static ta_str api_url(ta_ctx *cx, const char *given)
     return ta_fmt(cx, "%.*s/api%s", (int)size, page, given + strcspn(given, "?"));
 }
 
-static int serve(const struct demo *demo, const char *url, bool develops)
+static int serve(const struct demo *demo, const char *url, const char *service, bool develops)
 {
     ta_ctx *cx = ta_open(develops ? NULL : &modest);
     if (!cx) {
         perror(demo->name);
         return 1;
     }
-    int status = serve_pages(cx, demo, url, develops);
-    if (status == TA_OK)
-        status = ta_listen_with(cx, api_url(cx, url), demo->start(cx), &announced);
+    ta_ref(void) actor = demo->start(cx, service);
+    int status = actor.id ? TA_OK : TA_EFAILED;
+    if (status != TA_OK)
+        ta_log(cx, "cannot start: %s", ta_last_error(cx)->message);
+    if (status == TA_OK && url && (status = serve_pages(cx, demo, url, develops)) == TA_OK)
+        status = ta_listen_with(cx, api_url(cx, url), actor, &announced);
+    if (status == TA_OK && service)
+        status = ta_listen_with(cx, service, actor, &announced);
     status = status == TA_OK ? ta_run(cx) : 1; /* a failure has been logged */
     ta_close(cx);
     return status;
@@ -54,17 +60,20 @@ static int serve(const struct demo *demo, const char *url, bool develops)
 int run_demo(const struct demo *demo, int argc, char **argv)
 {
     const char *url = NULL;
+    const char *service = NULL;
     bool develops = false;
     for (int i = 1; i < argc; i++) {
+        const char **place = strncasecmp(argv[i], "nats://", 7) == 0 ? &service : &url;
         if (strcmp(argv[i], "--develop") == 0) {
             develops = true;
-        } else if (!url && argv[i][0] != '-') {
-            url = argv[i];
+        } else if (!*place && argv[i][0] != '-') {
+            *place = argv[i];
         } else {
             bool asked = strcmp(argv[i], "--help") == 0;
-            fprintf(asked ? stdout : stderr, "usage: %s [URL] [--develop]\n", demo->name);
+            fprintf(asked ? stdout : stderr, "usage: %s [URL] [nats://host/service] [--develop]\n",
+                    demo->name);
             return asked ? 0 : 2;
         }
     }
-    return serve(demo, url ? url : "http://localhost:8080/", develops);
+    return serve(demo, url || service ? url : "http://localhost:8080/", service, develops);
 }

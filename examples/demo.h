@@ -1,7 +1,10 @@
 /*
  * What the web demos share: their command line, and serving a page with an actor at `api` under it.
  *
- *     NAME [URL] [--develop]
+ *     NAME [URL] [NATS_URL] [--develop]
+ *
+ * With a NATS_URL the actor is an instance of that service, and there is a page only if it has a
+ * URL.
  */
 #ifndef DEMO_H
 #define DEMO_H
@@ -11,7 +14,7 @@
 struct demo {
     const char *name; /* of the program, and of its folder in examples/ */
     ta_bytes pack;    /* its pages, as production serves them */
-    ta_ref(void) (*start)(ta_ctx *cx);
+    ta_ref(void) (*start)(ta_ctx *cx, const char *service); /* the NATS_URL, or NULL */
 };
 
 /* Serves until SIGINT or SIGTERM, and gives the exit status. */

@@ -4,32 +4,17 @@
  * - However fast votes come, a view goes out at most once in PAUSE_MS.
  * - Each view is whole, so a watcher who is out of credit skips to the newest and holds nobody up.
  */
-#include "tally.h"
+#include "gossip.h"
 
 enum { PAUSE_MS = 50 };
 
 typedef struct {
     struct tally *tally;
+    struct gossip gossip;
     ta_topic(view) views;
     bool is_view_due;
 } keeper;
 TA_ACTOR(keeper, board, TA_ON_START(keeper_start), TA_ON_STOP(keeper_stop));
-
-static int keeper_start(keeper *self, ta_ctx *cx)
-{
-    self->tally = ta_alloc(sizeof *self->tally);
-    self->views = ta_topic_open(cx, view, TA_SLOW_LATEST, 1);
-    if (!self->tally || !self->views.id)
-        return TA_ENOMEM;
-    tally_init(self->tally);
-    return TA_OK;
-}
-
-static void keeper_stop(keeper *self, ta_ctx *cx)
-{
-    (void)cx;
-    ta_free(self->tally);
-}
 
 TA_STEP(publish, keeper, void)
 {
@@ -45,6 +30,59 @@ static void note_change(keeper *self, ta_ctx *cx)
         self->is_view_due = ta_then(self, cx, ta_after(cx, PAUSE_MS), publish) == TA_LATER;
 }
 
+static int listen_to_others(keeper *self, ta_ctx *cx);
+
+/* What is missed by falling behind will be said again. */
+TA_STEP(hear, keeper, news)
+{
+    if (!error && gossip_hear(&self->gossip, cx, value))
+        note_change(self, cx);
+    if (error && error->code == TA_ELIMIT)
+        return listen_to_others(self, cx);
+    if (error && error->code == TA_EDENIED) {
+        ta_log(cx, "cannot hear the other instances: %s", error->message);
+        ta_quit(cx, 1);
+    }
+    return TA_OK;
+}
+
+static int listen_to_others(keeper *self, ta_ctx *cx)
+{
+    ta_sink(news) sink;
+    ta_stream(news) heard = ta_stream_open(cx, news, &sink);
+    int status = ta_subscribe(cx, self->gossip.others, sink);
+    return status < 0 ? status : ta_each(self, cx, heard, hear);
+}
+
+TA_STEP(tick, keeper, uint64_t)
+{
+    if (!error && gossip_tick(&self->gossip, cx))
+        note_change(self, cx);
+    return TA_OK;
+}
+
+static int keeper_start(keeper *self, ta_ctx *cx)
+{
+    self->tally = ta_alloc(sizeof *self->tally);
+    self->views = ta_topic_open(cx, view, TA_SLOW_LATEST, 1);
+    if (!self->tally || !self->views.id)
+        return TA_ENOMEM;
+    tally_init(self->tally);
+    if (!self->gossip.others.id)
+        return TA_OK;
+    gossip_init(&self->gossip, self->tally);
+    int status = listen_to_others(self, cx);
+    if (status >= 0)
+        status = ta_each(self, cx, ta_every(cx, TICK_MS), tick);
+    return status < 0 ? status : TA_OK;
+}
+
+static void keeper_stop(keeper *self, ta_ctx *cx)
+{
+    (void)cx;
+    ta_free(self->tally);
+}
+
 static int keeper_votes(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta_str name)
 {
     score words[MOST_WORDS];
@@ -55,6 +93,7 @@ static int keeper_vote(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta_st
 {
     if (tally_vote(self->tally, cx, name, word) != TA_OK)
         return TA_EFAILED;
+    gossip_tell_change(&self->gossip, cx, name);
     note_change(self, cx);
     return keeper_votes(self, cx, reply, name);
 }
@@ -64,6 +103,7 @@ static int keeper_retract(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta
 {
     if (tally_retract(self->tally, cx, name, word) != TA_OK)
         return TA_EFAILED;
+    gossip_tell_change(&self->gossip, cx, name);
     note_change(self, cx);
     return keeper_votes(self, cx, reply, name);
 }
@@ -95,7 +135,7 @@ static int keeper_watch(keeper *self, ta_ctx *cx, ta_sink(view) out, ta_str name
     return status == TA_OK ? ta_subscribe(cx, self->views, out) : status;
 }
 
-ta_ref(board) start_board(ta_ctx *cx)
+ta_ref(board) start_board(ta_ctx *cx, ta_topic(news) others)
 {
-    return keeper_spawn(cx);
+    return ta_spawn(cx, keeper, &(keeper){.gossip.others = others});
 }

@@ -27,6 +27,11 @@ TA_STRUCT(view, (ta_list(score), words), (ta_list(ta_str), names), (uint32_t, on
 /* Where one name's votes have gone. */
 TA_STRUCT(ballot, (ta_str, name), (ta_list(score), words), (uint32_t, votes_left));
 
+/* What instances tell each other; see gossip.h. */
+TA_STRUCT(record, (ta_str, name), (ta_list(score), words), (uint64_t, version),
+          (uint64_t, last_seen));
+TA_STRUCT(news, (uint32_t, from), (ta_list(record), records), (ta_list(ta_str), online));
+
 /* `vote` adds the word if it is new. `watch` gives the view now, and the newest after a change. */
 #define member_METHODS                      \
     TA_ASK(ballot, vote, (ta_str, word))    \
@@ -49,7 +54,8 @@ TA_INTERFACE(cloud);
     TA_STREAM(view, watch, (ta_str, name))
 TA_INTERFACE(board);
 
-ta_ref(board) start_board(ta_ctx *cx);
+/* `others` is shared with the other instances, or zero if this is the only one. */
+ta_ref(board) start_board(ta_ctx *cx, ta_topic(news) others);
 ta_ref(cloud) start_cloud(ta_ctx *cx, ta_ref(board) shared);
 
 #endif

@@ -28,7 +28,7 @@ static size_t find_word(const struct tally *tally, ta_str text)
     return row;
 }
 
-static struct voter *find_voter(struct tally *tally, ta_str name)
+struct voter *tally_find(struct tally *tally, ta_str name)
 {
     for (size_t i = 0; i < MOST_VOTERS; i++)
         if (strcasecmp(tally->voters[i].name, name) == 0)
@@ -45,31 +45,66 @@ static void take_back(struct tally *tally, struct voter *voter, size_t row)
         entry->text[0] = '\0';
 }
 
-/* Lower for one who would be missed less. */
-static uint64_t claim_of(const struct voter *voter)
+static void take_all_back(struct tally *tally, struct voter *voter)
 {
-    return voter->tabs > 0 ? UINT64_MAX : voter->spent > 0 ? voter->last_seen : 0;
+    for (size_t row = 0; row < MOST_WORDS; row++)
+        while (voter->given[row] > 0)
+            take_back(tally, voter, row);
 }
 
-static struct voter *make_room(struct tally *tally)
+/* False if the word is new and the cloud is full. */
+static bool give(struct tally *tally, struct voter *voter, ta_str text)
 {
-    struct voter *least = tally->voters;
+    size_t row = find_word(tally, text);
+    if (row == MOST_WORDS) {
+        if ((row = find_word(tally, "")) == MOST_WORDS)
+            return false;
+        snprintf(tally->entries[row].text, sizeof tally->entries[row].text, "%s", text);
+    }
+    tally->entries[row].votes++;
+    voter->given[row]++;
+    voter->spent++;
+    return true;
+}
+
+/* Lower for one who would be missed less. An empty ballot's version keeps older ones out. */
+static uint64_t claim_of(const struct voter *voter)
+{
+    if (voter->tabs > 0 || voter->elsewhere > 0)
+        return UINT64_MAX - (voter->tabs == 0);
+    return voter->spent > 0 ? voter->last_seen : voter->version > 0;
+}
+
+struct voter *tally_meet(struct tally *tally, const struct voter *stranger)
+{
+    struct voter *least = tally_find(tally, stranger->name);
+    if (least)
+        return least;
+    least = tally->voters;
     for (size_t i = 1; i < MOST_VOTERS; i++)
         if (claim_of(&tally->voters[i]) < claim_of(least))
             least = &tally->voters[i];
-    for (size_t row = 0; row < MOST_WORDS; row++)
-        while (least->given[row] > 0)
-            take_back(tally, least, row);
+    if (claim_of(least) >= claim_of(stranger))
+        return NULL;
+    take_all_back(tally, least);
+    *least = (struct voter){0};
+    memcpy(least->name, stranger->name, sizeof least->name);
     return least;
 }
 
+uint64_t tally_stamp_after(const struct tally *tally, uint64_t stamp)
+{
+    return ((stamp >> MARK_BITS) + 1) << MARK_BITS | tally->mark;
+}
+
+/* One who is here always finds room, since there are fewer watchers than rows. */
 static struct voter *admit_voter(struct tally *tally, ta_str name)
 {
-    struct voter *voter = find_voter(tally, name);
-    if (!voter)
-        voter = make_room(tally);
-    snprintf(voter->name, sizeof voter->name, "%s", name);
-    voter->last_seen = ++tally->clock;
+    struct voter visitor = {.tabs = 1};
+    snprintf(visitor.name, sizeof visitor.name, "%s", name);
+    struct voter *voter = tally_meet(tally, &visitor);
+    memcpy(voter->name, visitor.name, sizeof voter->name);
+    voter->last_seen = tally->clock = tally_stamp_after(tally, tally->clock);
     return voter;
 }
 
@@ -82,21 +117,23 @@ int tally_vote(struct tally *tally, ta_ctx *cx, ta_str name, ta_str text)
     if (voter->spent == MOST_VOTES)
         return ta_raise(cx, "cloud.no_votes_left", "all your %d votes are cast; take one back",
                         MOST_VOTES);
-
-    size_t row = find_word(tally, text);
-    if (row == MOST_WORDS) {
-        row = find_word(tally, "");
-        snprintf(tally->entries[row].text, sizeof tally->entries[row].text, "%s", text);
-    }
-    tally->entries[row].votes++;
-    voter->given[row]++;
-    voter->spent++;
+    give(tally, voter, text);
     return TA_OK;
+}
+
+bool tally_recast(struct tally *tally, struct voter *voter, ta_list(score) words)
+{
+    bool all_fit = true;
+    take_all_back(tally, voter);
+    for (size_t i = 0; i < words.count; i++)
+        for (uint32_t vote = 0; vote < words.items[i].votes; vote++)
+            all_fit &= give(tally, voter, words.items[i].text);
+    return all_fit;
 }
 
 int tally_retract(struct tally *tally, ta_ctx *cx, ta_str name, ta_str text)
 {
-    struct voter *voter = find_voter(tally, name);
+    struct voter *voter = tally_find(tally, name);
     size_t row = find_word(tally, text);
     if (!voter || row == MOST_WORDS || voter->given[row] == 0)
         return ta_raise(cx, "cloud.no_vote", "you have no vote on that word");
@@ -137,14 +174,15 @@ view tally_view(const struct tally *tally, score words[MOST_WORDS], ta_str names
         if (tally->entries[row].text[0])
             words[now.words.count++] = (score){tally->entries[row].text, tally->entries[row].votes};
     for (size_t i = 0; i < MOST_VOTERS; i++)
-        if (tally->voters[i].tabs > 0 && now.online++ < MOST_NAMES_SHOWN)
+        if (tally->voters[i].tabs + tally->voters[i].elsewhere > 0 &&
+            now.online++ < MOST_NAMES_SHOWN)
             names[now.names.count++] = tally->voters[i].name;
     return now;
 }
 
 ballot tally_ballot(struct tally *tally, ta_str name, score words[MOST_WORDS])
 {
-    const struct voter *voter = find_voter(tally, name);
+    const struct voter *voter = tally_find(tally, name);
     ballot own = {name, {words, 0}, MOST_VOTES - (voter ? voter->spent : 0)};
     for (size_t row = 0; voter && row < MOST_WORDS; row++)
         if (voter->given[row] > 0)

@@ -12,6 +12,8 @@
 #include "cloud.h"
 #include "text.h"
 
+enum { MARK_BITS = 24 };
+
 /* In both tables, a row with an empty text is free. */
 struct entry {
     char text[TEXT_BYTES(MOST_WORD_LETTERS)];
@@ -25,6 +27,8 @@ struct voter {
     uint32_t spent;
     uint32_t tabs;
     uint64_t last_seen;
+    uint64_t version;   /* of `given`, among instances */
+    uint32_t elsewhere; /* ticks for which it counts as online at another instance */
 };
 
 struct tally {
@@ -33,6 +37,7 @@ struct tally {
     uint32_t watchers;
     uint32_t guests;
     uint64_t clock;
+    uint32_t mark; /* of this instance, below 2^MARK_BITS */
 };
 
 void tally_init(struct tally *tally);
@@ -44,6 +49,18 @@ int tally_arrive(struct tally *tally, ta_ctx *cx, ta_str name);
 
 /* Once for each tally_arrive that succeeded. */
 void tally_leave(struct tally *tally, ta_str name);
+
+/* A higher stamp than this one, which no other instance makes. */
+uint64_t tally_stamp_after(const struct tally *tally, uint64_t stamp);
+
+/* NULL if there is none. */
+struct voter *tally_find(struct tally *tally, ta_str name);
+
+/* The row of this voter's name; or a blank one, unless all others have a better claim; or NULL. */
+struct voter *tally_meet(struct tally *tally, const struct voter *stranger);
+
+/* Replaces a voter's votes with at most MOST_VOTES. False if a word found no room. */
+bool tally_recast(struct tally *tally, struct voter *voter, ta_list(score) words);
 
 /* The results point into the tally and the arrays. */
 view tally_view(const struct tally *tally, score words[MOST_WORDS], ta_str names[MOST_NAMES_SHOWN]);

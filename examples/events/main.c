@@ -1,7 +1,7 @@
 /*
  * Streams a recording of 250,000 events to a page, which is in web/.
  *
- *     events [URL] [--develop]
+ *     events [URL] [NATS_URL] [--develop]
  */
 #include "../demo.h"
 #include "recording.h"
@@ -10,8 +10,9 @@
 
 TA_EMBED(pages, "events.pack");
 
-static ta_ref(void) start(ta_ctx *cx)
+static ta_ref(void) start(ta_ctx *cx, const char *service)
 {
+    (void)service;
     return ta_cast(void, open_recording(cx));
 }
 

@@ -1,0 +1,33 @@
+/*
+ * How several instances come to show one cloud, over a topic that may lose any message.
+ *
+ * - They send each other a name's whole ballot, never a vote, so no vote can count twice. The
+ *   highest version wins. Of two changes that one name makes at two instances at once, one is lost.
+ * - A ballot is sent when it changes, and again in turn by every instance that has it. That mends
+ *   losses, fills in a newcomer, and lets a vote outlive the instance that took it.
+ * - A name is online while some instance keeps saying so.
+ * - If instances together overfill the cloud, the votes that find no room go back to their voters.
+ */
+#ifndef GOSSIP_H
+#define GOSSIP_H
+
+#include "tally.h"
+
+enum { TICK_MS = 250 };
+
+struct gossip {
+    ta_topic(news) others;
+    struct tally *tally; /* NULL if there are no others */
+    size_t next_row;     /* to be sent again */
+};
+
+void gossip_init(struct gossip *gossip, struct tally *tally);
+
+/* After a vote of this name's has been cast or taken back here. */
+void gossip_tell_change(struct gossip *gossip, ta_ctx *cx, ta_str name);
+
+/* These say whether the view has changed. */
+bool gossip_tick(struct gossip *gossip, ta_ctx *cx);
+bool gossip_hear(struct gossip *gossip, ta_ctx *cx, news heard);
+
+#endif
