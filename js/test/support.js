@@ -43,6 +43,23 @@ export async function serve(t, program, ...words) {
   return { urls, url: urls[0], stop, child };
 }
 
+/** Starts a NATS server, and gives its URL. `after` is given what stops it. */
+export async function nats(after) {
+  const child = spawn("nats-server", ["-a", "127.0.0.1", "-p", "-1"], {
+    env: { PATH: `${process.env.PATH}:/usr/sbin` },
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  after(() => child.kill("SIGKILL"));
+  let address;
+  for await (const line of createInterface(child.stderr)) {
+    address ??= /Listening for client connections on (\S+)/.exec(line)?.[1];
+    if (address) break;
+  }
+  assert.ok(address, "nats-server did not start");
+  child.stderr.resume();
+  return `nats://${address}`;
+}
+
 /** Passes bytes to a server. `admit` sees the first bytes of each link, and may answer instead. */
 export async function proxy(t, target, admit = () => true) {
   const url = new URL(target);
