@@ -162,5 +162,5 @@ test("browsers on two instances of the cloud see each other's votes", options, a
   const api = await tellask.connect((await gateway(t, service, WEB)).url);
   await (await api.login("ADA")).retract("quantum");
   await Promise.all([grace, alan].map((page) => button(page, "quantum, 2 votes").waitFor()));
-  await api.$close();
+  await Promise.all([api.$close(), ada.close(), grace.close(), alan.close()]);
 });

@@ -5,24 +5,36 @@
 #include "cluster/cluster.h"
 #include "cluster/reach.h"
 #include "cluster/splice.h"
+#include "net/client.h"
 #include "net/listener.h"
 
-#include <tellask/heap.h>
 #include <tellask/nats.h>
+#include <tellask/tellask.h>
 
-/* A plain caller's references and login end with its instance's channel, and so its link does. */
-static void on_upstream(void *user, ta_ctx *cx, const ta_event *event)
+/*
+ * A plain caller's references are numbers of its instance's channel, so its link ends with that.
+ * One that drains is replaced without a TA_EVENT_DISCONNECTED.
+ */
+static void on_later_event(void *user, ta_ctx *cx, const ta_event *event)
 {
     (void)cx;
-    if (event->kind == TA_EVENT_DISCONNECTED)
+    if (event->kind == TA_EVENT_DISCONNECTED || event->kind == TA_EVENT_CONNECTED)
         tai_channel_drain(user, false);
+}
+
+static void on_first_event(void *user, ta_ctx *cx, const ta_event *event)
+{
+    const struct channel *caller = user;
+    struct proxy *proxy = proxy_find(cx, caller->export.handle);
+    if (proxy && event->kind == TA_EVENT_CONNECTED)
+        container_of(proxy, struct client, remote.proxy)->options.on_event = on_later_event;
 }
 
 /* `caller` is NULL for the listener's own reference. */
 static ta_handle connect_to(ta_ctx *cx, const struct reach *reach, struct channel *caller)
 {
     ta_connect_options options = reach->options;
-    options.on_event = caller ? on_upstream : NULL;
+    options.on_event = caller ? on_first_event : NULL;
     options.user = caller;
     return ta_raw_connect(cx, ta_typeof(ta_ref(void)), reach->text, &options, sizeof options);
 }
@@ -72,6 +84,14 @@ static int check(ta_ctx *cx, const char *text, const char *service, const char *
                    : tai_login_check_token(token, &cx->error);
 }
 
+/* So that a wrong login or token shows before the first caller comes. */
+TA_STEP(report, void, void)
+{
+    if (error && (error->code == TA_ENOTSENT || error->code == TA_EDENIED))
+        ta_log(cx, "the gateway is not ready: %s", error->message);
+    return TA_OK;
+}
+
 int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const char *service_token,
                         const ta_listen_options *given, size_t options_size)
 {
@@ -100,5 +120,6 @@ int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const 
     listener->owner.passes_all_on = true;
     listener->owner.pass_on = tai_splice_open;
     listener->owner.notice = notice;
+    ta_then(NULL, cx, ta_ready(cx, (ta_ref(void)){own}), report);
     return TA_OK;
 }

@@ -76,7 +76,7 @@ def test_tell_has_arrived_when_it_exits(playground):
         (["call", "URL", "sum", "b=1"], 1, "argument 1 (a) is missing"),
         (["call", "URL", "echo", "@/nowhere"], 1, "cannot read /nowhere"),
         (["call", "URL", "echo", "@-"], 1, "line 1, column 4"),
-        (["call", "URL", "echo", "@/dev/null"], 1, "got the end of the text"),
+        (["call", "URL", "echo", "@/dev/null"], 1, "/dev/null is empty"),
         (["tell", "URL", "nope"], 1, 'no method "nope"'),
         (["tell", "URL", "add", "1"], 1, "argument 2 (b) is missing"),
         (["load", "URL", "fail", "x", "--count", "5"], 1, "playground.failed: x"),

@@ -1,15 +1,13 @@
-"""Services on NATS from the outside: the command, its gateway, and the cloud on several instances."""
+"""Services on NATS from the outside: the command, its gateway, and several clouds as one."""
 
 import contextlib
 import json
-import os
-import socket
 import subprocess
 
 import msgpack
 import pytest
 import wire
-from conftest import BUILD, CERTIFICATES, PLAYGROUND, Server, tellask, wait_until
+from conftest import BUILD, CERTIFICATES, PLAYGROUND, tellask, wait_until
 from test_cli import result_of
 from web import BINARY, TEXT, Socket, ask, frame, post, rpc
 from wire import Native, Plain
@@ -361,6 +359,7 @@ def test_tokens_on_either_side(broker, service, serve, gateway, tmp_path, query)
     assert gets_in(both.urls[1], "outer-secret")
     assert not gets_in(both.urls[1]) and not gets_in(both.urls[1], "inner-secret")
     assert not any(gets_in(url, "inner-secret") for url in neither.urls)
+    assert "not ready" in neither.log and "requires a token" in neither.log
     assert "secret" not in both.log + neither.log
 
 
@@ -406,6 +405,18 @@ def test_when_an_instance_dies_its_asks_fail_and_another_takes_over(service, ser
         assert plain.result() == "tellask.lost"
         assert plain.close_code()
     assert result_of("call", web, "sum", "1", "2") == 3
+
+
+def test_a_plain_link_ends_in_good_order_when_its_instance_drains(service, serve, gateway):
+    first = serve(service)
+    with Socket(gateway(WEB).url) as plain:
+        plain.send(frame(TEXT, rpc("sleep", 300, ask_id=2)))
+        assert plain.ask("total") == 0
+        serve(service)
+        first.process.terminate()
+        assert plain.result() is None
+        assert plain.close_code()
+    assert first.process.wait(20) == 0
 
 
 def test_without_an_instance_callers_are_turned_away_or_wait(service, serve, gateway):
