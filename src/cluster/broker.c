@@ -46,7 +46,7 @@ static void sort_into_hole(struct broker *broker, const struct operation *messag
 {
     if (message->subject.size != broker->inbox_size + HOLE_DIGITS)
         return;
-    struct span digits = span_from(message->subject, broker->inbox_size);
+    struct span digits = {span_text(message->subject) + broker->inbox_size, HOLE_DIGITS};
     const void *key = key_of(broker, digits.bytes);
     struct pigeonhole *hole = key ? table_get(&broker->holes, key) : NULL;
     if (hole && tai_secret_matches((struct span){hole->digits, HOLE_DIGITS}, digits))

@@ -135,14 +135,10 @@ static bool watch(struct splice *splice, struct end *end, const struct end *othe
 }
 
 /* An instance ends its output last, so the splice is over once that has been passed on. */
-static void go_on(struct splice *splice, struct end *readable)
+static void go_on(struct splice *splice)
 {
     struct end *caller = &splice->caller;
     struct end *instance = &splice->instance;
-    if (readable && !read_for(splice, readable, readable == caller ? instance : caller)) {
-        destroy(splice, NULL);
-        return;
-    }
     if (!write_rest(instance)) {
         tai_backlog_drop(&instance->out, backlog_size(&instance->out));
         caller->has_ended = true;
@@ -150,6 +146,14 @@ static void go_on(struct splice *splice, struct end *readable)
     if (!write_to_caller(splice) || !watch(splice, caller, instance) ||
         !watch(splice, instance, caller) || caller->is_shut)
         destroy(splice, NULL);
+}
+
+static void read_and_go_on(struct splice *splice, unsigned events, struct end *from, struct end *to)
+{
+    if ((events & PIPE_READ) && !read_for(splice, from, to))
+        destroy(splice, NULL);
+    else
+        go_on(splice);
 }
 
 static void on_caller(void *owner, unsigned events)
@@ -161,13 +165,13 @@ static void on_caller(void *owner, unsigned events)
     if (events & PIPE_BROKEN)
         destroy(splice, NULL);
     else if (splice->instance.pipe)
-        go_on(splice, events & PIPE_READ ? &splice->caller : NULL);
+        read_and_go_on(splice, events, &splice->caller, &splice->instance);
 }
 
 static void on_instance(void *owner, unsigned events)
 {
     struct splice *splice = owner;
-    go_on(splice, events & PIPE_READ ? &splice->instance : NULL);
+    read_and_go_on(splice, events, &splice->instance, &splice->caller);
 }
 
 /* Reaching the instance. */
@@ -187,7 +191,7 @@ static void dialed(struct passage *passage, struct pipe *pipe, const ta_error *e
         splice->instance.pipe = pipe;
         pipe->ready = on_instance;
         pipe->owner = splice;
-        go_on(splice, NULL);
+        go_on(splice);
     } else if (error->code == TA_ENOACTOR && passage->instance != pinned_instance(&splice->url)) {
         passage->instance = pinned_instance(&splice->url);
         tai_way_dial(passage, &splice->url);
