@@ -37,6 +37,6 @@ function(tellask_demo name)
 endfunction()
 
 if(TARGET tellask::web AND TELLASK_ESBUILD)
-    tellask_demo(cloud cloud/board.c cloud/cloud.c cloud/gossip.c cloud/tally.c cloud/text.c)
+    tellask_demo(cloud cloud/board.c cloud/cloud.c cloud/sharing.c cloud/tally.c cloud/text.c)
     tellask_demo(events events/recording.c)
 endif()

@@ -4,13 +4,13 @@
  * - However fast votes come, a view goes out at most once in PAUSE_MS.
  * - Each view is whole, so a watcher who is out of credit skips to the newest and holds nobody up.
  */
-#include "gossip.h"
+#include "sharing.h"
 
 enum { PAUSE_MS = 50 };
 
 typedef struct {
     struct tally *tally;
-    struct gossip gossip;
+    struct sharing sharing;
     ta_topic(view) views;
     bool is_view_due;
 } keeper;
@@ -35,7 +35,7 @@ static int listen_to_others(keeper *self, ta_ctx *cx);
 /* What is missed by falling behind will be said again. */
 TA_STEP(hear, keeper, news)
 {
-    if (!error && gossip_hear(&self->gossip, cx, value))
+    if (!error && sharing_hear(&self->sharing, cx, value))
         note_change(self, cx);
     if (error && error->code == TA_ELIMIT)
         return listen_to_others(self, cx);
@@ -50,13 +50,13 @@ static int listen_to_others(keeper *self, ta_ctx *cx)
 {
     ta_sink(news) sink;
     ta_stream(news) heard = ta_stream_open(cx, news, &sink);
-    int status = ta_subscribe(cx, self->gossip.others, sink);
+    int status = ta_subscribe(cx, self->sharing.others, sink);
     return status < 0 ? status : ta_each(self, cx, heard, hear);
 }
 
 TA_STEP(tick, keeper, uint64_t)
 {
-    if (!error && gossip_tick(&self->gossip, cx))
+    if (!error && sharing_tick(&self->sharing, cx))
         note_change(self, cx);
     return TA_OK;
 }
@@ -68,9 +68,9 @@ static int keeper_start(keeper *self, ta_ctx *cx)
     if (!self->tally || !self->views.id)
         return TA_ENOMEM;
     tally_init(self->tally);
-    if (!self->gossip.others.id)
+    if (!self->sharing.others.id)
         return TA_OK;
-    gossip_init(&self->gossip, self->tally);
+    sharing_init(&self->sharing, self->tally);
     int status = listen_to_others(self, cx);
     if (status >= 0)
         status = ta_each(self, cx, ta_every(cx, TICK_MS), tick);
@@ -93,7 +93,7 @@ static int keeper_vote(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta_st
 {
     if (tally_vote(self->tally, cx, name, word) != TA_OK)
         return TA_EFAILED;
-    gossip_tell_change(&self->gossip, cx, name);
+    sharing_tell_change(&self->sharing, cx, name);
     note_change(self, cx);
     return keeper_votes(self, cx, reply, name);
 }
@@ -103,7 +103,7 @@ static int keeper_retract(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta
 {
     if (tally_retract(self->tally, cx, name, word) != TA_OK)
         return TA_EFAILED;
-    gossip_tell_change(&self->gossip, cx, name);
+    sharing_tell_change(&self->sharing, cx, name);
     note_change(self, cx);
     return keeper_votes(self, cx, reply, name);
 }
@@ -137,5 +137,5 @@ static int keeper_watch(keeper *self, ta_ctx *cx, ta_sink(view) out, ta_str name
 
 ta_ref(board) start_board(ta_ctx *cx, ta_topic(news) others)
 {
-    return ta_spawn(cx, keeper, &(keeper){.gossip.others = others});
+    return ta_spawn(cx, keeper, &(keeper){.sharing.others = others});
 }

@@ -27,7 +27,7 @@ TA_STRUCT(view, (ta_list(score), words), (ta_list(ta_str), names), (uint32_t, on
 /* Where one name's votes have gone. */
 TA_STRUCT(ballot, (ta_str, name), (ta_list(score), words), (uint32_t, votes_left));
 
-/* What instances tell each other; see gossip.h. */
+/* What instances tell each other; see sharing.h. */
 TA_STRUCT(record, (ta_str, name), (ta_list(score), words), (uint64_t, version),
           (uint64_t, last_seen));
 TA_STRUCT(news, (uint32_t, from), (ta_list(record), records), (ta_list(ta_str), online));

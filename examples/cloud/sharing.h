@@ -8,26 +8,26 @@
  * - A name is online while some instance keeps saying so.
  * - If instances together overfill the cloud, the votes that find no room go back to their voters.
  */
-#ifndef GOSSIP_H
-#define GOSSIP_H
+#ifndef SHARING_H
+#define SHARING_H
 
 #include "tally.h"
 
 enum { TICK_MS = 250 };
 
-struct gossip {
+struct sharing {
     ta_topic(news) others;
     struct tally *tally; /* NULL if there are no others */
     size_t next_row;     /* to be sent again */
 };
 
-void gossip_init(struct gossip *gossip, struct tally *tally);
+void sharing_init(struct sharing *sharing, struct tally *tally);
 
 /* After a vote of this name's has been cast or taken back here. */
-void gossip_tell_change(struct gossip *gossip, ta_ctx *cx, ta_str name);
+void sharing_tell_change(struct sharing *sharing, ta_ctx *cx, ta_str name);
 
 /* These say whether the view has changed. */
-bool gossip_tick(struct gossip *gossip, ta_ctx *cx);
-bool gossip_hear(struct gossip *gossip, ta_ctx *cx, news heard);
+bool sharing_tick(struct sharing *sharing, ta_ctx *cx);
+bool sharing_hear(struct sharing *sharing, ta_ctx *cx, news heard);
 
 #endif

@@ -1,4 +1,4 @@
-#include "gossip.h"
+#include "sharing.h"
 
 #include <unistd.h>
 
@@ -7,9 +7,9 @@ enum {
     ONLINE_TICKS = 10,
 };
 
-void gossip_init(struct gossip *gossip, struct tally *tally)
+void sharing_init(struct sharing *sharing, struct tally *tally)
 {
-    gossip->tally = tally;
+    sharing->tally = tally;
     if (getentropy(&tally->mark, sizeof tally->mark) != 0)
         tally->mark = (uint32_t)getpid();
     tally->mark &= (1U << MARK_BITS) - 1;
@@ -18,11 +18,11 @@ void gossip_init(struct gossip *gossip, struct tally *tally)
 /* Telling. */
 
 /* Nothing waits for a server that is behind or away, since all will be said again. */
-static void say(struct gossip *gossip, ta_ctx *cx, news said)
+static void say(struct sharing *sharing, ta_ctx *cx, news said)
 {
-    said.from = gossip->tally->mark;
-    if (ta_status(cx, ta_ready(cx, gossip->others)) == TA_OK &&
-        ta_publish(cx, news, gossip->others, said) != TA_OK)
+    said.from = sharing->tally->mark;
+    if (ta_status(cx, ta_ready(cx, sharing->others)) == TA_OK &&
+        ta_publish(cx, news, sharing->others, said) != TA_OK)
         ta_log(cx, "%s", ta_last_error(cx)->message);
 }
 
@@ -32,26 +32,26 @@ static record record_of(struct tally *tally, const struct voter *voter, score wo
                     voter->last_seen};
 }
 
-void gossip_tell_change(struct gossip *gossip, ta_ctx *cx, ta_str name)
+void sharing_tell_change(struct sharing *sharing, ta_ctx *cx, ta_str name)
 {
-    struct voter *voter = gossip->tally ? tally_find(gossip->tally, name) : NULL;
+    struct voter *voter = sharing->tally ? tally_find(sharing->tally, name) : NULL;
     if (!voter)
         return;
-    voter->version = tally_stamp_after(gossip->tally, voter->version);
+    voter->version = tally_stamp_after(sharing->tally, voter->version);
     score words[MOST_WORDS];
-    record changed = record_of(gossip->tally, voter, words);
-    say(gossip, cx, (news){.records = {&changed, 1}});
+    record changed = record_of(sharing->tally, voter, words);
+    say(sharing, cx, (news){.records = {&changed, 1}});
 }
 
-bool gossip_tick(struct gossip *gossip, ta_ctx *cx)
+bool sharing_tick(struct sharing *sharing, ta_ctx *cx)
 {
-    struct tally *tally = gossip->tally;
+    struct tally *tally = sharing->tally;
     score words[RECORDS_A_TICK][MOST_WORDS];
     record records[RECORDS_A_TICK];
     size_t count = 0;
     for (size_t i = 0; i < MOST_VOTERS && count < RECORDS_A_TICK; i++) {
-        const struct voter *voter = &tally->voters[gossip->next_row];
-        gossip->next_row = (gossip->next_row + 1) % MOST_VOTERS;
+        const struct voter *voter = &tally->voters[sharing->next_row];
+        sharing->next_row = (sharing->next_row + 1) % MOST_VOTERS;
         if (voter->version > 0) {
             records[count] = record_of(tally, voter, words[count]);
             count++;
@@ -67,7 +67,7 @@ bool gossip_tick(struct gossip *gossip, ta_ctx *cx)
         has_anyone_left |= voter->elsewhere > 0 && --voter->elsewhere == 0;
     }
     if (said.records.count + said.online.count > 0)
-        say(gossip, cx, said);
+        say(sharing, cx, said);
     return has_anyone_left;
 }
 
@@ -79,9 +79,9 @@ static bool is_tidy(ta_ctx *cx, ta_str text, size_t most_letters)
     return tidy_text(cx, "text", text, tidied, most_letters) == TA_OK && strcmp(text, tidied) == 0;
 }
 
-static bool hear_record(struct gossip *gossip, ta_ctx *cx, const record *heard)
+static bool hear_record(struct sharing *sharing, ta_ctx *cx, const record *heard)
 {
-    struct tally *tally = gossip->tally;
+    struct tally *tally = sharing->tally;
     struct voter stranger = {.version = heard->version, .last_seen = heard->last_seen};
     for (size_t i = 0; i < heard->words.count; i++) {
         const score *word = &heard->words.items[i];
@@ -103,7 +103,7 @@ static bool hear_record(struct gossip *gossip, ta_ctx *cx, const record *heard)
         return false;
     voter->version = heard->version;
     if (!tally_recast(tally, voter, heard->words))
-        gossip_tell_change(gossip, cx, voter->name);
+        sharing_tell_change(sharing, cx, voter->name);
     return true;
 }
 
@@ -119,14 +119,14 @@ static bool hear_of_watcher(struct tally *tally, ta_ctx *cx, ta_str name)
     return is_new;
 }
 
-bool gossip_hear(struct gossip *gossip, ta_ctx *cx, news heard)
+bool sharing_hear(struct sharing *sharing, ta_ctx *cx, news heard)
 {
     bool has_changed = false;
-    if (heard.from == gossip->tally->mark)
+    if (heard.from == sharing->tally->mark)
         return false;
     for (size_t i = 0; i < heard.online.count && i < MOST_WATCHERS; i++)
-        has_changed |= hear_of_watcher(gossip->tally, cx, heard.online.items[i]);
+        has_changed |= hear_of_watcher(sharing->tally, cx, heard.online.items[i]);
     for (size_t i = 0; i < heard.records.count && i < RECORDS_A_TICK; i++)
-        has_changed |= hear_record(gossip, cx, &heard.records.items[i]);
+        has_changed |= hear_record(sharing, cx, &heard.records.items[i]);
     return has_changed;
 }
