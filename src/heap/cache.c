@@ -116,16 +116,20 @@ static void on_thread_end(void *own)
     lock_release(&caches_lock);
 }
 
+/* Keeps a fork from taking the other locks while they are being made. */
+static lock starting = {PTHREAD_MUTEX_INITIALIZER};
+static bool has_started;
+
+/* An unused heap takes none: ThreadSanitizer stops a program that holds more than 64. */
 static void lock_everything(bool locked)
 {
+    if (!has_started)
+        return;
     lock_set(&caches_lock, locked);
     tai_quarantine_lock_all(locked);
     tai_spans_lock_all(locked);
     tai_large_lock(locked);
 }
-
-/* Keeps a fork from taking the other locks while they are being made. */
-static lock starting = {PTHREAD_MUTEX_INITIALIZER};
 
 static void before_fork(void)
 {
@@ -163,6 +167,7 @@ static void start(void)
     lock_init(&caches_lock);
     cache_init(&shared);
     has_key = pthread_key_create(&ending_key, on_thread_end) == 0;
+    has_started = true;
     lock_release(&starting);
 }
 
