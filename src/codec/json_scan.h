@@ -23,7 +23,7 @@ struct json_scan {
 enum json_scanned { JSON_UNFINISHED, JSON_WHOLE, JSON_BROKEN };
 
 /* A number or a word is whole only when a byte follows that is no part of it. */
-enum json_scanned tai_json_scan(struct json_scan *state, const uint8_t *bytes, size_t size);
+SHARED enum json_scanned tai_json_scan(struct json_scan *state, const uint8_t *bytes, size_t size);
 
 /*
  * How much of a malformed value to drop, so as to go on behind it, and whether the rest of the line
@@ -33,6 +33,6 @@ size_t tai_json_recover(const uint8_t *in, const struct json_scan *scan, enum js
                         bool *skips_line);
 
 /* How many leading bytes are white space or byte-order marks. */
-size_t tai_json_leading_space(const uint8_t *bytes, size_t size);
+SHARED size_t tai_json_leading_space(const uint8_t *bytes, size_t size);
 
 #endif

@@ -175,7 +175,7 @@ void tai_channel_free(struct channel *channel);
 void tai_channel_lose_link(struct channel *channel);
 
 /* Finishes what is under way, within drain_ms, and then closes. */
-void tai_channel_drain(struct channel *channel, bool patient);
+SHARED void tai_channel_drain(struct channel *channel, bool patient);
 
 /* The peer broke the protocol: logs why, tells it if the dialect can, and closes. */
 COLD void tai_channel_reject(struct channel *channel, const ta_error *error);

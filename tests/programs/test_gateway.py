@@ -598,5 +598,5 @@ def test_past_1000_voters_those_seen_last_are_kept(broker, cloud):
             "cloud",
             msgpack.packb({"records": [told | {"name": "n500", "version": 2, "words": []}]}),
         )
-    with watching(server) as see:
-        see({"new": 999})
+        with watching(server) as see:
+            see({"new": 999})
