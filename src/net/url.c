@@ -159,6 +159,12 @@ static int parse_option(struct url *url, char *option, enum url_use use, struct 
             tai_quote(name.bytes, name.size).text);
     if (misfit(url, rule, use))
         return tai_error_set(error, TA_EINVAL, "%s %s", rule->name, misfit(url, rule, use));
+
+    /* What follows it would be taken for part of this value, even a demand for a token or TLS. */
+    if (strchr(value, '?'))
+        return tai_error_set(error, TA_EINVAL,
+                             "a second ? follows %s; join options with &, or write %%3F",
+                             rule->name);
     const char *problem = tai_url_unescape(value);
     if (problem)
         return tai_error_set(error, TA_EINVAL, "%s", problem);
