@@ -200,7 +200,7 @@ TEST(a_bad_url_says_what_is_wrong)
         {"http://:1?refs=keep&refs=expand", "given twice"},
         {"http://:1/a b", "percent escapes"},
         {"http://ada:secret@localhost/", "bad URL: it cannot hold a name or a password"},
-        {"http://:1?cookie=c?token_file=t", "a second ? follows cookie"},
+        {"https://:1?cert=c?ca=a", "a second ? follows cert"},
         {"unix://a%0", "hexadecimal"},
         {"inproc://", "needs a path or a name"},
         {"", "must begin with"},
