@@ -128,6 +128,10 @@ static int read_file(struct credentials *credentials, const char *name, struct e
     if (file)
         fclose(file);
     OPENSSL_cleanse(text, size);
+
+    /* That may be the secret itself, given by mistake. */
+    if (!file && (!strchr(name, '/') || strchr(name, ':')))
+        return tai_error_prefix(error, "cannot open the file that creds= names");
     return status == TA_OK ? TA_OK : tai_error_prefix(error, "cannot use creds=%.200s", name);
 }
 

@@ -89,9 +89,10 @@ static struct client *client_new(ta_ctx *cx, const ta_interface *interface, cons
     client->remote.proxy.interface = interface;
     client->text = tai_text_copy(urls, strlen(urls));
     int status = client->text ? parse_urls(client, urls) : TA_ENOMEM;
-    if (client->carrier) /* that text has no login */
-        snprintf(client->text, strlen(urls) + 1, "%s",
-                 buffer_items(&client->urls, struct url)->text);
+    if (client->carrier) {
+        const struct url *url = buffer_items(&client->urls, struct url);
+        snprintf(client->text, strlen(urls) + 1, "%.*s", url_size_to_report(url), url->text);
+    }
     if (status == TA_OK)
         status = keep_credentials(client, options);
     if (status == TA_OK)

@@ -323,7 +323,8 @@ int tai_url_parse(struct url *url, struct span text, enum url_use use, struct er
         return tai_error_no_memory(error);
     memcpy(url->text, text.bytes, size);
     url->text[size] = '\0';
-    bool may_be_secret = strchr(url->text, '@') || strstr(url->text, "token=");
+    bool may_be_secret = strchr(url->text, '@') || strstr(url->text, "token=") ||
+                         (url_is_nats(text) && strchr(url->text, '?'));
     char *copy = url->text + size + 1;
     const char *problem = NULL;
     if (url_is_nats(text)) {

@@ -73,4 +73,10 @@ SHARED bool tai_url_is_name(const char *name, bool has_dots);
  */
 SHARED size_t tai_url_first(const char *list);
 
+/* How much of its text an error may show. On NATS, an option may hold a login by mistake. */
+static inline int url_size_to_report(const struct url *url)
+{
+    return (int)size_min(strcspn(url->text, url->scheme == SCHEME_NATS ? "?" : ""), 200);
+}
+
 #endif

@@ -56,9 +56,8 @@ const char *tai_url_join_nats(struct span list, char *joined, char *login)
     text_add_span(&out, query);
     joined[out.size] = '\0';
     snprintf(login, list.size + 1, "%.*s", (int)user.size, user.size > 0 ? span_text(user) : "");
-    return memchr(joined, '@', out.size - query.size) ||
-                   (query.size > 0 && path.size == 0 && strchr(joined, '@'))
-               ? "a / ? or , in a login needs a percent escape"
+    return strchr(joined, '@')
+               ? "a / ? or , in a login needs a percent escape, as does an @ after it"
                : NULL;
 }
 
