@@ -34,6 +34,7 @@ struct far_topic {
     bool has_unconfirmed; /* values have left since the last PING */
     bool has_published;
     bool was_served;
+    bool has_complained;
     unsigned closing_ticks;
     ta_error *refusal; /* or NULL */
 };
@@ -279,6 +280,7 @@ static void on_lost(struct patron *patron)
 static void on_confirmed(struct patron *patron)
 {
     topic_of(patron)->is_confirmed = topic_of(patron)->was_served = true;
+    topic_of(patron)->has_complained = false;
     tai_loop_wake_all(patron_cx(patron), &topic_of(patron)->awaiting);
 }
 
@@ -286,9 +288,15 @@ static void on_confirmed(struct patron *patron)
 static void on_failed(struct patron *patron, const ta_error *why)
 {
     struct far_topic *topic = topic_of(patron);
-    if (why->code != TA_EDENIED || topic->refusal ||
-        (topic->was_served && !broker_is_open(patron->broker)))
+    if (topic->refusal)
         return;
+    if (why->code != TA_EDENIED || (topic->was_served && !broker_is_open(patron->broker))) {
+        if (!topic->has_complained)
+            ta_log(patron_cx(patron), "the topic %s has no server: %s; trying again",
+                   topic->subject, why->message);
+        topic->has_complained = true;
+        return;
+    }
     topic->refusal = tai_error_copy(why);
     if (topic->has_published)
         tai_hub_report_loss(patron_cx(patron), TA_EDENIED, "values for %s may have been refused",

@@ -21,6 +21,19 @@ static int64_t next_cents(ta_ctx *cx, ta_stream(price) heard)
     return status == TA_OK ? next.cents : status;
 }
 
+TEST(a_topic_without_a_server_says_so_and_waits_for_one)
+{
+    struct nats nats = start_nats("", 0);
+    stop_nats(&nats);
+    ta_ctx *cx = open_runtime(NULL);
+    ta_topic(price) prices = ta_nats_topic(cx, price, nats_url(&nats, "prices"), TA_SLOW_FAILS, 1);
+    poll_until(cx, strstr(logged, "the topic prices has no server"));
+    nats = start_nats("", nats.port);
+    assert_ok(ta_wait(ta_within(cx, 20000), ta_ready(cx, prices), NULL));
+    assert_ok(ta_close(cx));
+    stop_nats(&nats);
+}
+
 TEST(each_subscriber_gets_a_publishers_values_in_order)
 {
     enum { VALUES = 20000 };
