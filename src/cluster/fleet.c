@@ -116,7 +116,8 @@ static int not_sent(const struct fleet *fleet, struct error *error)
     const ta_error *trouble = &fleet->trouble.view;
     if (trouble->code == TA_ENOTSENT)
         return tai_error_set(error, TA_ENOTSENT, "%s", trouble->message);
-    return tai_error_set(error, TA_ENOTSENT, "cannot reach %.200s: %s", fleet->url.text,
+    return tai_error_set(error, TA_ENOTSENT, "cannot reach %.*s: %s",
+                         url_size_to_report(&fleet->url), fleet->url.text,
                          trouble->code           ? trouble->message
                          : fleet_size(fleet) > 0 ? "no answer in time"
                                                  : "the service has no instance");
@@ -197,9 +198,13 @@ static void pump(ta_ctx *cx, struct task *task)
 
 /* Its roster. */
 
+/* Callers that make only one call must not all begin with the same instance. */
 static void on_settled(struct roster *roster)
 {
-    stir(roster_fleet(roster));
+    struct fleet *fleet = roster_fleet(roster);
+    fleet->cx->host->random(fleet->cx->host, &fleet->turn, sizeof fleet->turn);
+    fleet->turn %= size_max(fleet_size(fleet), 1);
+    stir(fleet);
 }
 
 static void on_failed(struct roster *roster, const ta_error *why)

@@ -127,13 +127,11 @@ int tai_route_check(struct fleet *fleet, const struct request *request)
 int tai_route_send(struct fleet *fleet, const struct request *request)
 {
     uint64_t key;
-    if (fleet->route == ROUTE_SPREAD)
-        return hand_to(next_ready(fleet, true), request);
     if (!fleet->roster.is_settled)
         return TA_LATER;
     if (fleet->route == ROUTE_STANDBY)
         return hand_to(oldest(fleet), request);
-    if (is_for_runtime(request))
+    if (fleet->route == ROUTE_SPREAD || is_for_runtime(request))
         return hand_to(next_ready(fleet, true), request);
     if (fleet->route != ROUTE_KEY)
         return send_to_many(fleet, request);
@@ -143,7 +141,7 @@ int tai_route_send(struct fleet *fleet, const struct request *request)
 
 bool tai_route_has_room(struct fleet *fleet)
 {
-    if (fleet->route != ROUTE_SPREAD && !fleet->roster.is_settled)
+    if (!fleet->roster.is_settled)
         return false;
     if (fleet->route == ROUTE_STANDBY)
         return oldest(fleet) && is_ready(oldest(fleet));
