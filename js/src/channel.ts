@@ -235,6 +235,7 @@ export class Channel {
         throw F.violation("it releases more than was sent");
     } else if (kind === F.CLOSE) {
       this.owner.lose(
+        this,
         bytes.length ? this.errorIn(frame) : fault("lost", "the server has closed the channel"),
         true,
       );
@@ -245,7 +246,8 @@ export class Channel {
     else if (kind === F.METHOD) this.callee.define(frame, bytes);
     else if (kind === F.SHAPE) this.#learnShape(frame);
     else if (kind === F.REFUSAL) this.owner.report(this.errorIn(frame));
-    else if (kind === F.SESSION) this.owner.keepSession(subject > 0, utf8.decode(bytes));
+    else if (kind === F.SESSION) this.owner.keepSession(this, subject > 0, utf8.decode(bytes));
+    else if (kind === F.LEAVING) this.owner.moveOn(this);
     else throw F.violation(`a frame has the unknown kind ${kind}`);
   }
 
@@ -277,7 +279,7 @@ export class Channel {
     try {
       this.#readFrames();
     } catch (error) {
-      this.owner.lose(error instanceof TellaskError ? error : F.violation(messageOf(error)));
+      this.owner.lose(this, error instanceof TellaskError ? error : F.violation(messageOf(error)));
     }
     setInput();
     if (this.hasEnded) return;

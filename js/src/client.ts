@@ -1,6 +1,6 @@
 /*
  * A connection: it keeps a channel on a link. When the link breaks it dials again and resumes; when
- * the channel is lost it opens another.
+ * the channel is lost, or its server is leaving, it opens another.
  */
 import { abortion, MOST_DELAY, type Call } from "./calls.js";
 import { Channel } from "./channel.js";
@@ -21,6 +21,11 @@ type Timer = ReturnType<typeof setTimeout>;
 /** An option as the greeting can state it. */
 const wholeOf = (amount: number) => Math.min(Math.max(amount, 0), MOST_DELAY) | 0;
 
+const LEAVING = "the server is leaving";
+
+const isDelivered = ({ calls, outbox }: Channel) => calls.lastTell <= outbox.confirmed;
+const isDone = (channel: Channel) => channel.calls.isIdle && isDelivered(channel);
+
 export class Client implements Connection {
   readonly format: Format;
   channel: Channel;
@@ -31,6 +36,8 @@ export class Client implements Connection {
   readonly #url: URL;
   readonly #ways: Way[];
   readonly #listeners = new Set<(state: State, cause?: TellaskError) => void>();
+  /** Earlier channels that are finishing their calls, with their heartbeats. */
+  readonly #leavers = new Map<Channel, Timer | undefined>();
   readonly #beat: number;
   #attempts = 0;
   #hasOpened = false;
@@ -38,6 +45,7 @@ export class Client implements Connection {
   /** Ends the attempt or the pause that is under way. While it is set, one loop is dialing. */
   #dialing: AbortController | undefined;
   #pause = 0;
+  #linkedAt = 0;
   #patience: Timer | undefined;
   #heartbeat: Timer | undefined;
   /** While a page's cookie is being set, answers wait; else it could leave before it has one. */
@@ -113,7 +121,7 @@ export class Client implements Connection {
 
   #awaitChannel(): void {
     this.#bePatient(this.options.connectTimeout ?? 10000, () => {
-      if (this.#hasOpened) this.lose(this.#cause);
+      if (this.#hasOpened) this.lose(this.channel, this.#cause);
       else this.#shut(this.#cause);
     });
   }
@@ -180,7 +188,7 @@ export class Client implements Connection {
   #adopt(link: Link, terms: Terms, hasResumed: boolean): LinkEvents {
     if (!hasResumed) {
       if (this.state === "interrupted")
-        this.lose(fault("lost", "the channel cannot resume: " + terms.lost));
+        this.lose(this.channel, fault("lost", "the channel cannot resume: " + terms.lost));
       if (this.state === "closed") throw this.#cause;
       if (!terms.in_session) this.session = undefined;
       this.channel.terms = terms;
@@ -188,6 +196,7 @@ export class Client implements Connection {
     const { channel } = this;
     if (!channel.attach(link, hasResumed ? terms.received : 0)) {
       this.lose(
+        this.channel,
         fault("lost", "the channel cannot resume: the two sides disagree on what has arrived"),
       );
       throw this.#cause;
@@ -197,11 +206,11 @@ export class Client implements Connection {
     this.#become("open");
 
     let silence = 0;
-    const since = performance.now();
+    this.#linkedAt = performance.now();
     const end = (cause: TellaskError) => {
       if (channel.link !== link) return;
-      if (performance.now() - since > MOST_PAUSE_MS / 20) this.#pause = 0;
-      this.#cut(cause);
+      if (channel === this.channel) this.#cut(cause);
+      else this.lose(channel, cause);
     };
     clearInterval(this.#heartbeat);
     this.#heartbeat = setInterval(() => {
@@ -214,6 +223,8 @@ export class Client implements Connection {
       data: (bytes) => {
         silence = 0;
         if (channel.link === link) channel.receive(bytes);
+        if (this.#leavers.has(channel) && isDone(channel))
+          this.lose(channel, fault("lost", LEAVING));
         this.#checkClosing?.();
       },
       end,
@@ -222,41 +233,45 @@ export class Client implements Connection {
 
   // Losing a link or a channel.
 
+  /** Only links that end at once make the pauses grow. */
+  #reviewPause(): void {
+    if (performance.now() - this.#linkedAt > MOST_PAUSE_MS / 20) this.#pause = 0;
+  }
+
   #cut(cause: TellaskError): void {
+    this.#reviewPause();
     const patience = this.options.resumeTimeout ?? 30000;
     clearInterval(this.#heartbeat);
     this.#cause = cause;
     this.channel.detach();
     if (!this.channel.terms.channel || patience <= 0) {
-      this.lose(cause);
+      this.lose(this.channel, cause);
       return;
     }
     this.#become("interrupted", cause);
     this.#bePatient(patience, () => {
       this.lose(
+        this.channel,
         fault("lost", `${cause.message}, and no new link came in time (option resumeTimeout)`),
       );
     });
   }
 
   /** Gives why a tell may be lost, if one may. */
-  #endChannel(cause: TellaskError, isAgreed?: boolean): TellaskError | undefined {
-    const { calls, outbox } = this.channel;
-    this.#cause = cause;
-    clearInterval(this.#heartbeat);
-    clearTimeout(this.#patience);
-    this.channel.end(cause, isAgreed);
-    if (calls.lastTell <= outbox.confirmed) return undefined;
+  #endChannel(channel: Channel, cause: TellaskError, isAgreed?: boolean): TellaskError | undefined {
+    if (channel === this.channel) {
+      this.#cause = cause;
+      clearInterval(this.#heartbeat);
+      clearTimeout(this.#patience);
+    }
+    clearInterval(this.#leavers.get(channel));
+    this.#leavers.delete(channel);
+    channel.end(cause, isAgreed);
+    if (isDelivered(channel)) return undefined;
     return fault("lost", "the last tells may not have arrived: " + cause.message, { cause });
   }
 
-  lose(cause: TellaskError, isAgreed?: boolean): void {
-    if (this.#closing || this.state === "closed") {
-      this.#shut(cause, isAgreed);
-      return;
-    }
-    const loss = this.#endChannel(cause, isAgreed);
-    if (loss) this.report(loss);
+  #replaceChannel(cause: TellaskError): void {
     // A greeting that is under way would resume the old channel.
     if (this.state === "interrupted") this.#dialing?.abort();
     this.channel = new Channel(this);
@@ -264,9 +279,30 @@ export class Client implements Connection {
     this.#awaitChannel();
   }
 
+  lose(channel: Channel, cause: TellaskError, isAgreed?: boolean): void {
+    const isCurrent = channel === this.channel;
+    if (isCurrent && (this.#closing || this.state === "closed")) {
+      this.#shut(cause, isAgreed);
+      return;
+    }
+    const loss = this.#endChannel(channel, cause, isAgreed);
+    if (loss) this.report(loss);
+    if (isCurrent) this.#replaceChannel(cause);
+    else this.#checkClosing?.();
+  }
+
+  moveOn(channel: Channel): void {
+    if (channel !== this.channel || this.#closing) return;
+    this.#leavers.set(channel, this.#heartbeat);
+    this.#heartbeat = undefined;
+    this.#reviewPause();
+    this.#replaceChannel((this.#cause = fault("lost", LEAVING)));
+  }
+
   #shut(cause: TellaskError, isAgreed?: boolean): void {
     if (this.state === "closed") return;
-    const loss = this.#endChannel(cause, isAgreed);
+    for (const leaver of this.#leavers.keys()) this.lose(leaver, cause);
+    const loss = this.#endChannel(this.channel, cause, isAgreed);
     if (loss && !this.#closing) this.report(loss);
     if (this.platform.isBrowser) removeEventListener("pagehide", this.#leave);
     this.#become("closed", cause);
@@ -279,31 +315,31 @@ export class Client implements Connection {
 
   async #drain(): Promise<void> {
     const { channel } = this;
-    const { calls, outbox } = channel;
+    const { calls } = channel;
     const cause = fault("canceled", "the connection was closed");
-    const isDelivered = () => calls.lastTell <= outbox.confirmed;
     if (this.state === "closed") return;
     channel.refusal = () => fault("not_sent", cause.message);
-    calls.cancelStreams();
+    for (const each of [channel, ...this.#leavers.keys()]) each.calls.cancelStreams();
     let timer: Timer | undefined;
     let probed = 0;
     await new Promise<void>((resolve) => {
       timer = setTimeout(resolve, CLOSING_MS);
       this.#checkClosing = () => {
-        if (channel.hasEnded || (calls.isIdle && isDelivered())) resolve();
+        if (channel.hasEnded || (isDone(channel) && this.#leavers.size === 0)) resolve();
         else if (probed < (probed = calls.lastTell)) channel.acknowledge(WANTS_ACK);
       };
       this.#checkClosing();
     });
     clearTimeout(timer);
     this.#shut(cause);
-    if (!isDelivered())
+    if (!isDelivered(channel))
       throw fault("lost", "the last tells may not have arrived", { cause: this.#cause });
   }
 
   // Sessions.
 
-  keepSession(isLoggedIn: boolean, id: string): void {
+  keepSession(channel: Channel, isLoggedIn: boolean, id: string): void {
+    if (channel !== this.channel) return;
     this.session = id || undefined;
     if (!isLoggedIn || !this.platform.isBrowser) return;
     const earlier = this.#ticket;

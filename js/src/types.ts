@@ -54,7 +54,8 @@ export type Untyped = Record<string, (...args: any[]) => any>;
  * - `open`: there is a link.
  * - `interrupted`: it broke. If another comes in time, all goes on with nothing lost.
  * - `lost`: none did, or the server ended the channel. Calls under way have failed, and references
- *   but the first are stale. A new channel is being opened.
+ *   but the first are stale. A new channel is being opened. If the server has only said that it
+ *   is leaving, the calls under way can still finish.
  * - `closed`: by `$close`, or because the server turned the client away.
  */
 export type State = "open" | "interrupted" | "lost" | "closed";

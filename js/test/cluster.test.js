@@ -130,6 +130,24 @@ for (const signal of ["SIGKILL", "SIGTERM"]) {
   });
 }
 
+for (const transport of ["websocket", "poll"]) {
+  test(`no call fails while an instance is replaced, by ${transport}`, options, async (t) => {
+    const { service, instance, door } = await start(t, WEB);
+    const onError = t.mock.fn();
+    const api = await tellask.connect(door.url, { transport, onError });
+    t.after(() => api.$close());
+    const slow = api.sleep(2000);
+    await serve(t, PLAYGROUND, service);
+    let hasStopped = false;
+    const stopping = instance.stop("SIGTERM").then(() => (hasStopped = true));
+    const keepCalling = async () => {
+      for (let i = 0; !hasStopped; i++) assert.equal(await api.sum(i, 1), i + 1);
+    };
+    await Promise.all([keepCalling(), keepCalling(), slow, stopping]);
+    assert.equal(onError.mock.callCount(), 0);
+  });
+}
+
 test("browsers on two instances of the cloud see each other's votes", options, async (t) => {
   const button = (page, name) => page.getByRole("button", { name, exact: true });
   const online = (page, name) => page.locator("online-list").getByText(name, { exact: true });

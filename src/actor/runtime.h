@@ -31,7 +31,7 @@ struct runtime {
     atomic_uint loop_count;
     atomic_uint attached;
 
-    atomic_uint unreachable; /* listeners on NATS that have no server */
+    atomic_uint unreachable; /* instances and gateways without a NATS server */
     atomic_bool quitting;
     atomic_int exit_status;
     atomic_bool is_closing;

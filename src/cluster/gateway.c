@@ -84,6 +84,53 @@ static int check(ta_ctx *cx, const char *text, const char *service, const char *
                    : tai_login_check_token(token, &cx->error);
 }
 
+/* A sentry tells the health route whether the gateway has a NATS server. */
+struct sentry {
+    struct patron patron;
+    struct listener *listener;
+};
+
+static struct listener *listener_of(struct patron *patron)
+{
+    return container_of(patron, struct sentry, patron)->listener;
+}
+
+static void look(struct patron *patron)
+{
+    tai_listener_set_reachable(listener_of(patron), broker_is_open(patron->broker));
+}
+
+static void dismiss(struct patron *patron)
+{
+    tai_listener_release(patron_cx(patron), listener_of(patron));
+    tai_broker_leave(patron);
+    ta_free(container_of(patron, struct sentry, patron));
+}
+
+static void tick(struct patron *patron)
+{
+    (listener_of(patron)->has_stopped ? dismiss : look)(patron);
+}
+
+static int post_sentry(ta_ctx *cx, struct listener *listener)
+{
+    static const struct patron_ops ops = {.opened = look, .tick = tick, .end = dismiss};
+    struct url url;
+    int status = tai_cluster_parse(cx, &url, listener->upstream->text);
+    if (status != TA_OK)
+        return status;
+    struct broker *broker = tai_cluster_broker(cx, &url, false);
+    struct sentry *sentry = broker ? tai_alloc_zeroed(sizeof *sentry) : NULL;
+    tai_url_free(&url);
+    if (!sentry)
+        return tai_error_no_memory(&cx->error);
+    sentry->listener = listener;
+    listener->users++;
+    tai_broker_join(broker, &sentry->patron, &ops);
+    look(&sentry->patron);
+    return TA_OK;
+}
+
 /* So that a wrong login or token shows before the first caller comes. */
 TA_STEP(report, void, void)
 {
@@ -120,6 +167,9 @@ int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const 
     listener->owner.passes_all_on = true;
     listener->owner.pass_on = tai_splice_open;
     listener->owner.notice = notice;
-    ta_then(NULL, cx, ta_ready(cx, (ta_ref(void)){own}), report);
-    return TA_OK;
+    if ((status = post_sentry(cx, listener)) == TA_OK)
+        ta_then(NULL, cx, ta_ready(cx, (ta_ref(void)){own}), report);
+    else
+        tai_listener_fail(listener, &cx->error.view);
+    return status;
 }

@@ -2,16 +2,17 @@
  * An instance: a listener on NATS. It accepts tunnels, and says who it is.
  *
  * To leave, it stops accepting and tells its callers, who move on. Only after a grace does it drain
- * the channels of those who have not.
+ * the channels of those who have not. It tells them in their tunnels, whatever their dialect, and
+ * in their channels, for those behind a gateway.
  */
 #include "cluster/cluster.h"
 #include "cluster/tunnel.h"
 #include "net/listener.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <tellask/heap.h>
 #include <tellask/nats.h>
+#include <tellask/tellask.h>
 
 /* The part of max_buffer_bytes that one tunnel stands for. */
 #define TUNNEL_BYTES (16 * KIB)
@@ -28,7 +29,7 @@ struct instance {
     struct subscription subscriptions[SUBSCRIPTIONS];
     char subjects[SUBSCRIPTIONS][SUBJECT_ROOM];
 
-    bool is_reachable;
+    ta_handle watch; /* a future, on its actor */
     bool was_served;
     bool has_complained;
     unsigned grace; /* ticks, once it is leaving */
@@ -39,14 +40,6 @@ struct instance {
 static struct instance *instance_of(struct patron *patron)
 {
     return container_of(patron, struct instance, patron);
-}
-
-static void set_reachable(struct instance *instance, bool is_reachable)
-{
-    if (is_reachable != instance->is_reachable)
-        atomic_fetch_add(&instance->listener->cx->runtime->unreachable,
-                         is_reachable ? UINT_MAX : 1);
-    instance->is_reachable = is_reachable;
 }
 
 /* What it is asked. */
@@ -128,13 +121,12 @@ static void on_confirmed(struct patron *patron)
                patron->broker->connection.servers.current.text + strlen("tcp://"));
     instance->was_served = true;
     instance->has_complained = false;
-    set_reachable(instance, true);
+    tai_listener_set_reachable(listener, true);
 }
 
 static void on_lost(struct patron *patron)
 {
-    struct instance *instance = instance_of(patron);
-    set_reachable(instance, instance->listener->has_stopped);
+    tai_listener_set_reachable(instance_of(patron)->listener, false);
 }
 
 static void quit(ta_ctx *cx, struct task *task)
@@ -158,7 +150,7 @@ static void on_failed(struct patron *patron, const ta_error *why)
         ta_log(listener->cx, "%s is not served: %s; trying again", listener->shown, why->message);
     }
     instance->has_complained = true;
-    set_reachable(instance, false);
+    tai_listener_set_reachable(listener, false);
 }
 
 /* Leaving. */
@@ -176,9 +168,28 @@ static void finish(struct patron *patron)
     tai_listener_drain(listener);
 }
 
+/* One without its actor would fail its share of all calls. A far actor may come back. */
+static void watch_actor(struct instance *instance)
+{
+    ta_ctx *cx = instance->listener->cx;
+    ta_handle actor = instance->listener->actor;
+    if (!instance->watch && !proxy_find(cx, actor))
+        instance->watch = ta_raw_watch(cx, actor);
+    if (!instance->watch || ta_raw_status(cx, instance->watch) == TA_LATER)
+        return;
+    tai_error_set(&instance->refusal, TA_ENOACTOR, "its actor has stopped");
+    task_queue(&cx->tasks, &instance->quit);
+}
+
 static void tick(struct patron *patron)
 {
     struct instance *instance = instance_of(patron);
+
+    /* A caller that was still being greeted has not been told. */
+    if (instance->listener->has_stopped)
+        tai_listener_take_leave(instance->listener);
+    else
+        watch_actor(instance);
     if (instance->grace > 0 && (--instance->grace == 0 || instance->keeper.count == 0))
         finish(patron);
 }
@@ -190,8 +201,10 @@ void tai_instance_unlisten(struct listener *listener)
     for (size_t i = 0; i < SUBSCRIPTIONS; i++)
         tai_broker_unsubscribe(&instance->subscriptions[i]);
     list_remove(&instance->quit.link);
-    set_reachable(instance, true);
+    if (instance->watch)
+        ta_raw_cancel(cx, instance->watch);
     tai_tunnel_take_leave(&instance->keeper);
+    tai_listener_take_leave(listener);
     instance->grace = (unsigned)size_min(GRACE_TICKS, cx->options.drain_ms * MILLISECOND / 4 /
                                                           loop_tick_length(cx));
     if (instance->grace == 0 || instance->keeper.count == 0)
@@ -248,7 +261,7 @@ int tai_instance_listen(struct listener *listener)
     keeper_init(&instance->keeper);
     listener->instance = instance;
     listener->owner.instance = instance->id;
-    atomic_fetch_add(&cx->runtime->unreachable, 1);
+    tai_listener_set_reachable(listener, false);
     tai_broker_join(broker, &instance->patron, &ops);
     return subscribe(instance) ? TA_OK : tai_error_no_memory(&cx->error);
 }

@@ -185,6 +185,25 @@ static void seek_link(struct client *client, struct channel *channel, const ta_e
     try_again(client, &(ta_error){TA_ELOST, "", why ? why->message : "the link has closed"});
 }
 
+static void replace_channel(struct client *client, const char *why)
+{
+    client->first_url = 0;
+    client->tried = client_url_count(client);
+    if (loop_now(client->remote.cx) - client->opened_at > STEADY_MS * MILLISECOND)
+        client->delay_ms = FIRST_DELAY_MS;
+    try_again(client, &(ta_error){TA_ELOST, "", why});
+}
+
+/* A client on NATS has been told by its tunnel. */
+static void move_on(struct channel_owner *owner, struct channel *channel)
+{
+    struct client *client = container_of(owner, struct client, owner);
+    struct remote *remote = &client->remote;
+    if (channel == remote->channel && remote->handle && !client->carrier &&
+        client->url->scheme != SCHEME_STDIO && tai_failover_leave(remote))
+        replace_channel(client, "the server is leaving");
+}
+
 /* If it was cut, the search for a link is under way; and if that was in vain, calls wait no more.
  */
 static void lose_channel(struct client *client, struct channel *channel, const ta_error *why)
@@ -194,12 +213,8 @@ static void lose_channel(struct client *client, struct channel *channel, const t
     client->first_url = 0;
     if (is_seeking && !client->greeter && !client->moves_on)
         tai_remote_give_up(&client->remote);
-    if (is_seeking)
-        return;
-    client->tried = client_url_count(client);
-    if (loop_now(channel->cx) - client->opened_at > STEADY_MS * MILLISECOND)
-        client->delay_ms = FIRST_DELAY_MS;
-    try_again(client, &(ta_error){TA_ELOST, "", why->message});
+    if (!is_seeking)
+        replace_channel(client, why->message);
 }
 
 static void notice(struct channel_owner *owner, struct channel *channel, ta_event_kind kind,
@@ -307,6 +322,7 @@ void tai_client_start(struct client *client)
     client->owner.notice = notice;
     client->owner.has_room = has_room;
     client->owner.keep_session = keep_session;
+    client->owner.move_on = move_on;
     client->dial = (struct dial){.cx = cx, .done = dialed};
     client->http_dial.done = dialed_http;
     client->delay_ms = FIRST_DELAY_MS;

@@ -64,12 +64,29 @@ void tai_listener_drain(struct listener *listener)
     drain_channels(cx, &(struct parcel){.table = listener});
 }
 
+void tai_listener_take_leave(struct listener *listener)
+{
+    list_each (node, &listener->cx->hub->channels) {
+        struct channel *channel = container_of(node, struct channel, in_hub);
+        if (channel->owner == &listener->owner)
+            tai_native_take_leave(channel);
+    }
+}
+
+void tai_listener_set_reachable(struct listener *listener, bool is_reachable)
+{
+    bool was_unreachable = listener->is_unreachable;
+    listener->is_unreachable = !is_reachable && !listener->has_stopped;
+    listener->cx->runtime->unreachable += (unsigned)(listener->is_unreachable - was_unreachable);
+}
+
 static void stop(struct listener *listener)
 {
     ta_ctx *cx = listener->cx;
     if (!list_is_linked(&listener->in_net))
         return;
     listener->has_stopped = true;
+    tai_listener_set_reachable(listener, true);
     list_remove(&listener->in_net);
     list_remove(&listener->start.link);
     tai_runtime_lock(cx, true);
@@ -256,7 +273,7 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
             task_queue(&cx->tasks, &listener->start);
         return TA_OK;
     }
-    tai_error_prefix(&cx->error, "cannot listen on %s", url.text);
+    tai_error_prefix(&cx->error, "cannot listen on %.*s", url_size_to_report(&url), url.text);
     stop(listener);
     return status;
 }

@@ -45,6 +45,7 @@ struct listener {
     struct pipe *stdio;  /* until it is served */
     atomic_size_t users; /* its channels, errands about it, and itself while it listens */
     atomic_bool has_stopped;
+    bool is_unreachable;
     atomic_uint admitted;
     struct task start;
 };
@@ -65,6 +66,12 @@ SHARED struct listener *tai_listener_newest(ta_ctx *cx);
  */
 SHARED void tai_listener_drain(struct listener *listener);
 SHARED void tai_listener_fail(struct listener *listener, const ta_error *why);
+
+/* For the carrier: tells the native clients on this loop that it is about to drain. */
+SHARED void tai_listener_take_leave(struct listener *listener);
+
+/* For the health route: whether it has the NATS server that it needs. */
+SHARED void tai_listener_set_reachable(struct listener *listener, bool is_reachable);
 
 SHARED void tai_listener_release(ta_ctx *cx, struct listener *listener);
 

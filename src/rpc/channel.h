@@ -49,6 +49,7 @@ struct channel_owner {
     void (*has_room)(struct channel_owner *owner);
     void (*keep_session)(struct channel_owner *owner, struct span id);
     void (*spare_asks)(struct channel_owner *owner, struct channel *channel); /* or NULL */
+    void (*move_on)(struct channel_owner *owner, struct channel *channel);    /* or NULL */
     struct secret_text session;
 
     /* For the others. The first has a greeting read again on another loop, and takes its link. */

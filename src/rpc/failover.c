@@ -125,7 +125,7 @@ bool tai_failover_leave(struct remote *remote)
 {
     struct channel *channel = remote->channel;
     if (!tai_imports_take_signals(channel) ||
-        !tai_buffer_append(&remote->failover->leavers, (const void *)&channel, sizeof(void *)))
+        !tai_buffer_append(&remote->leavers, (const void *)&channel, sizeof(void *)))
         return false;
     channel->resume.is_agreed = false;
     tai_channel_drain(channel, true);
@@ -135,15 +135,14 @@ bool tai_failover_leave(struct remote *remote)
 
 struct channel *tai_failover_leaver(const struct remote *remote, size_t index)
 {
-    const struct buffer *leavers = remote->failover ? &remote->failover->leavers : NULL;
-    return leavers && index < buffer_count(leavers, void *) ? buffer_items(leavers, void *)[index]
-                                                            : NULL;
+    const struct buffer *leavers = &remote->leavers;
+    return index < buffer_count(leavers, void *) ? buffer_items(leavers, void *)[index] : NULL;
 }
 
 bool tai_failover_forget(struct remote *remote, const struct channel *channel)
 {
     for (size_t i = 0; tai_failover_leaver(remote, i); i++) {
-        struct buffer *leavers = &remote->failover->leavers;
+        struct buffer *leavers = &remote->leavers;
         void **all = buffer_items(leavers, void *);
         if (all[i] != channel)
             continue;
@@ -157,5 +156,4 @@ bool tai_failover_forget(struct remote *remote, const struct channel *channel)
 void tai_failover_free(struct remote *remote)
 {
     tai_mailbox_clear(remote->cx, &remote->failover->sent);
-    tai_buffer_free(&remote->failover->leavers);
 }

@@ -3,7 +3,8 @@
  *
  * - It keeps a copy of each idempotent ask that is in flight, up to channel_credit_bytes, and sends
  *   that again if its channel is lost: three times at most, since the call may be what kills.
- * - A channel whose instance is leaving finishes its calls beside the next one.
+ * - A channel whose server is leaving finishes its calls beside the next one. That holds for any
+ *   remote, since a gateway may lead to a service.
  */
 #ifndef RPC_FAILOVER_H
 #define RPC_FAILOVER_H
@@ -13,10 +14,9 @@
 struct remote;
 
 struct failover {
-    struct mailbox sent;   /* of waiting calls; some have been answered */
-    size_t sift_at;        /* its size at which those are cleared out */
-    ta_handle last;        /* the future of the newest */
-    struct buffer leavers; /* channels */
+    struct mailbox sent; /* of waiting calls; some have been answered */
+    size_t sift_at;      /* its size at which those are cleared out */
+    ta_handle last;      /* the future of the newest */
 
     /* A remote that is posted at one instance hands its calls to `heir`; or, if that is 0, fails
      * them. */

@@ -102,6 +102,14 @@ void tai_native_send_session(struct channel *channel, bool is_logged_in, struct 
                      tai_native_put(channel, FRAME_SESSION, 0, is_logged_in, id.bytes, id.size));
 }
 
+void tai_native_take_leave(struct channel *channel)
+{
+    if (!channel_is_native(channel) || channel->native.is_leaving || !can_speak(channel))
+        return;
+    channel->native.is_leaving = true;
+    sent_control(channel, tai_native_put(channel, FRAME_LEAVING, 0, 0, "", 0));
+}
+
 static void on_ack_due(ta_ctx *cx, struct timer *timer)
 {
     struct channel *channel = container_of(timer, struct channel, native.ack_timer);

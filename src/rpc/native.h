@@ -23,6 +23,7 @@ enum frame_kind {
     FRAME_CANCEL,
     FRAME_RELEASE,
     FRAME_SESSION,
+    FRAME_LEAVING,
 };
 
 enum {
@@ -69,6 +70,7 @@ struct native {
     struct allowance allowance;
     struct buffer known_methods;
     struct known_shapes known_shapes;
+    bool is_leaving; /* the server has said that it will close */
     bool peer_parted;
 
     /* Acknowledgement. On the wire, bytes are counted from the start of the dialect. */
@@ -134,6 +136,9 @@ void tai_native_prompt(struct channel *channel);
 void tai_native_beat(struct channel *channel, bool is_probe);
 
 void tai_native_send_session(struct channel *channel, bool is_logged_in, struct span id);
+
+/* Tells a native client, once, that its new calls should go elsewhere. */
+void tai_native_take_leave(struct channel *channel);
 
 void tai_native_input_ended(struct channel *channel);
 

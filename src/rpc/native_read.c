@@ -291,12 +291,25 @@ static void read_ack(struct channel *channel, const struct frame *frame)
     }
 }
 
+/* What a server that is leaving says of its sessions must not undo a login at the next. */
 static void read_session(struct channel *channel, const struct frame *frame)
 {
-    if (channel->options.dials)
-        channel->owner->keep_session(channel->owner, frame->body);
-    else
+    if (!channel->options.dials)
         tai_channel_violation(channel, "only a server gives out sessions");
+    else if (!channel->native.is_leaving)
+        channel->owner->keep_session(channel->owner, frame->body);
+}
+
+static void read_leaving(struct channel *channel, const struct frame *frame)
+{
+    (void)frame;
+    if (!channel->options.dials) {
+        tai_channel_violation(channel, "only a server takes leave");
+        return;
+    }
+    channel->native.is_leaving = true;
+    if (channel->owner->move_on)
+        channel->owner->move_on(channel->owner, channel);
 }
 
 static void read_close(struct channel *channel, const struct frame *frame)
@@ -315,7 +328,7 @@ static NOINLINE void read_control(struct channel *channel, struct frame frame)
         [FRAME_CREDIT] = read_credit,   [FRAME_ACK] = read_ack,
         [FRAME_CLOSE] = read_close,     [FRAME_MORE] = read_signal,
         [FRAME_CANCEL] = read_signal,   [FRAME_RELEASE] = read_release,
-        [FRAME_SESSION] = read_session,
+        [FRAME_SESSION] = read_session, [FRAME_LEAVING] = read_leaving,
     };
     channel->native.ack_is_urgent |= (frame.flags & FRAME_WANTS_ACK) != 0;
     channel->native.owes_ack |= frame.kind != FRAME_ACK;

@@ -255,6 +255,7 @@ void tai_remote_close(struct remote *remote)
     tai_remote_give_up(remote);
     if (remote->failover)
         tai_failover_free(remote);
+    tai_buffer_free(&remote->leavers);
     list_remove(&remote->pump.link);
     tai_timers_unreserve(&remote->cx->timers);
 }

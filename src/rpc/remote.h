@@ -16,6 +16,7 @@ struct remote {
     ta_ctx *cx;
     ta_handle handle;        /* 0 once the reference is stale */
     struct channel *channel; /* NULL between channels */
+    struct buffer leavers;   /* earlier channels; see failover.h */
 
     struct coding coding; /* of the calls that wait, and of its channels */
     struct mailbox waiting;

@@ -65,6 +65,39 @@ TEST(spread_takes_each_in_turn_and_passes_over_the_dead)
     end();
 }
 
+TEST(spread_does_not_always_begin_with_the_same_instance)
+{
+    ta_ref(clerk) unused = begin("clerks");
+    ta_disconnect(cx, unused);
+    unsigned seen = 0;
+    for (int i = 0; i < 100 && seen != 7; i++) {
+        ta_ref(clerk) far = clerk_connect(cx, nats_url(&nats, "clerks?route=spread"));
+        seen |= 1U << (*answer_of(cx, clerk_name(cx, far)) - 'a');
+        ta_disconnect(cx, far);
+    }
+    assert_int_equal(seen, 7);
+    end();
+}
+
+TEST(an_instance_whose_actor_has_stopped_leaves_the_service)
+{
+    nats = start_nats("", 0);
+    cx = open_runtime(NULL);
+    ta_ref(clerk) older = open_clerk(cx, "a", -1);
+    assert_ok(ta_listen(cx, nats_url(&nats, "clerks"), older));
+    ta_ref(clerk) far = clerk_connect(cx, nats_url(&nats, "clerks?route=standby"));
+    await_answer(far, "a");
+    assert_ok(ta_listen(cx, nats_url(&nats, "clerks"), open_clerk(cx, "b", -1)));
+    ta_stop(cx, older);
+    await_answer(far, "b");
+    assert_contains(logged, "its actor has stopped");
+    ta_list(ta_instance) left;
+    assert_ok(ta_wait(cx, ta_nats_instances(cx, nats_url(&nats, "clerks")), &left));
+    assert_int_equal(left.count, 1);
+    ta_close(cx);
+    stop_nats(&nats);
+}
+
 TEST(a_key_has_one_owner_and_moves_only_with_it)
 {
     ta_ref(clerk) far = begin("clerks?route=key");

@@ -419,6 +419,24 @@ def test_a_plain_link_ends_in_good_order_when_its_instance_drains(service, serve
     assert first.process.wait(20) == 0
 
 
+@pytest.mark.parametrize(
+    ("url", "query"), [(TCP, ""), (WEB, "?encoding=json"), (WEB, "?transport=poll")]
+)
+def test_no_ask_through_a_gateway_fails_in_a_rolling_restart(service, serve, gateway, url, query):
+    old = serve(service)
+    door = gateway(url)
+    with running("load", door.url + query, "sleep", "5", "--duration", "4") as load:
+        for _ in range(2):
+            wait_until(lambda: instances(service)[0]["channels"] > 1)
+            new = serve(service)
+            old.process.terminate()
+            assert old.process.wait(20) == 0
+            old = new
+            if load.poll() is not None:
+                break
+        assert (load.communicate(timeout=30)[1], load.returncode) == ("", 0)
+
+
 def test_without_an_instance_callers_are_turned_away_or_wait(service, serve, gateway):
     server = gateway(WEB)
     with Socket(server.url) as native, Socket(server.url) as plain:

@@ -128,11 +128,16 @@ def test_lame_duck_moves_an_instance_to_a_server_that_it_has_only_heard_of(nats,
     assert_sums(f"{second.url}/play")
 
 
-def test_health_follows_the_connection(nats, serve):
+@pytest.mark.parametrize("role", ["instance", "gateway"])
+def test_health_follows_the_connection(nats, serve, role):
     server = nats()
     with socket.create_server(("127.0.0.1", 0)) as probe:
         monitor = f"http://127.0.0.1:{probe.getsockname()[1]}"
-    serve(f"{server.url}/play", env={"TELLASK_METRICS": monitor})
+    service, env = f"{server.url}/play", {"TELLASK_METRICS": monitor}
+    if role == "instance":
+        serve(service, env=env)
+    else:
+        serve("tcp://127.0.0.1:0", program=[BUILD / "tellask", "gateway", service], env=env)
 
     def health():
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -141,7 +146,7 @@ def test_health_follows_the_connection(nats, serve):
         except urllib.error.HTTPError as refusal:
             return refusal.code
 
-    assert health() == 200
+    wait_until(lambda: health() == 200)
     server.kill()
     wait_until(lambda: health() == 503)
     server.start()
@@ -152,6 +157,24 @@ def test_what_is_no_nats_server_is_named(serve):
     port = serve("http://127.0.0.1:0/api").url.split(":")[2].split("/")[0]
     done = tellask("call", f"nats://127.0.0.1:{port}/play", "sum", "1", "2")
     assert done.returncode == 3 and "is it a NATS server?" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("rest", "cause"),
+    [
+        ("bob:12/hush?hush@127.0.0.1:1/play", "needs a percent escape"),
+        ("127.0.0.1:1/play?pass=hush", 'there is no option "pass"'),
+        ("127.0.0.1:1/play?creds=bob:hush", "the file that creds= names"),
+        ("127.0.0.1:1/play?creds=hush", "the file that creds= names"),
+    ],
+)
+def test_a_login_in_the_wrong_place_is_not_shown(rest, cause):
+    url = f"nats://{rest}"
+    for words in ["call", url, "total"], ["call", f"{url}&route=all", "total"], ["services", url]:
+        said = tellask(*words).stderr
+        assert cause in said and "hush" not in said
+    done = subprocess.run([PLAYGROUND, url], capture_output=True, text=True, timeout=20)
+    assert cause in done.stderr and "hush" not in done.stderr
 
 
 # Logins.

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { assertSame, unhex, valueOf } from "./notation.js";
 
 const KINDS =
-  "END CALL REPLY ERROR REFUSAL METHOD SHAPE CREDIT ACK CLOSE ITEM MORE CANCEL RELEASE SESSION".split(
+  "END CALL REPLY ERROR REFUSAL METHOD SHAPE CREDIT ACK CLOSE ITEM MORE CANCEL RELEASE SESSION LEAVING".split(
     " ",
   );
 const SIGNALS = ["CREDIT", "MORE", "CANCEL", "RELEASE"];

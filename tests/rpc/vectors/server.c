@@ -28,9 +28,9 @@ enum {
     WANTS_ITEMS = 32
 };
 
-static const char *const kinds[] = {"END",    "CALL",  "REPLY",  "ERROR",   "REFUSAL",
-                                    "METHOD", "SHAPE", "CREDIT", "ACK",     "CLOSE",
-                                    "ITEM",   "MORE",  "CANCEL", "RELEASE", "SESSION"};
+static const char *const kinds[] = {"END",    "CALL",    "REPLY",   "ERROR",  "REFUSAL", "METHOD",
+                                    "SHAPE",  "CREDIT",  "ACK",     "CLOSE",  "ITEM",    "MORE",
+                                    "CANCEL", "RELEASE", "SESSION", "LEAVING"};
 
 struct frame {
     unsigned kind;
