@@ -112,11 +112,11 @@ static void tick(struct patron *patron)
     (listener_of(patron)->has_stopped ? dismiss : look)(patron);
 }
 
-static int post_sentry(ta_ctx *cx, struct listener *listener)
+static int post_sentry(ta_ctx *cx, struct listener *listener, const char *service)
 {
     static const struct patron_ops ops = {.opened = look, .tick = tick, .end = dismiss};
     struct url url;
-    int status = tai_cluster_parse(cx, &url, listener->upstream->text);
+    int status = tai_cluster_parse(cx, &url, service);
     if (status != TA_OK)
         return status;
     struct broker *broker = tai_cluster_broker(cx, &url, false);
@@ -167,7 +167,7 @@ int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const 
     listener->owner.passes_all_on = true;
     listener->owner.pass_on = tai_splice_open;
     listener->owner.notice = notice;
-    if ((status = post_sentry(cx, listener)) == TA_OK)
+    if ((status = post_sentry(cx, listener, service)) == TA_OK)
         ta_then(NULL, cx, ta_ready(cx, (ta_ref(void)){own}), report);
     else
         tai_listener_fail(listener, &cx->error.view);
