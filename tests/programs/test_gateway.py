@@ -7,6 +7,7 @@ import subprocess
 import msgpack
 import pytest
 import wire
+from cluster import RawClient
 from conftest import BUILD, CERTIFICATES, PLAYGROUND, tellask, wait_until
 from test_cli import result_of
 from web import BINARY, TEXT, Socket, ask, frame, post, rpc
@@ -55,27 +56,11 @@ def running(*words):
             process.kill()
 
 
-class Stranger:
-    """A NATS client that is not tellask."""
-
-    def __init__(self, broker, subject):
-        self.link = wire.connect(broker.url)
-        self.input = self.link.makefile("rb")
-        self.link.sendall(f'CONNECT {{"verbose":false}}\r\nSUB {subject} 1\r\nPING\r\n'.encode())
-        self.line(b"PONG")
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.input.close()
-        self.link.close()
-
-    def line(self, start):
-        return next(line for line in self.input if line.startswith(start)).decode().split()
-
-    def publish(self, subject, body):
-        self.link.sendall(f"PUB {subject} {len(body)}\r\n".encode() + body + b"\r\n")
+@contextlib.contextmanager
+def overhearing(broker, subject):
+    with RawClient(broker) as stranger:
+        stranger.subscribe(subject)
+        yield stranger
 
 
 # tellask services.
@@ -109,10 +94,10 @@ def test_what_an_instance_says_cannot_steer_the_terminal(broker, format):
     hostile = "a\x1b[2J\nb\x7f\u009b c"
     told = {"service": "play", "id": "1" * 16, "interface": "", "host": hostile}
     with (
-        Stranger(broker, "tellask.who") as stranger,
+        overhearing(broker, "tellask.who") as stranger,
         running("services", broker.url, "--format", format) as command,
     ):
-        stranger.publish(stranger.line(b"MSG")[3], json.dumps(told).encode())
+        stranger.publish(stranger.receive()[1], "", json.dumps(told).encode())
         line = command.communicate(timeout=20)[0].split("\n")[-2]
     assert line.isascii() and line.isprintable()
     if format == "json":
@@ -578,10 +563,10 @@ def test_news_that_is_repeated_stale_or_odd_changes_nothing(broker, cloud):
         return msgpack.packb({"records": [told]})
 
     server = cloud()
-    with Stranger(broker, "cloud") as stranger, watching(server) as see:
+    with overhearing(broker, "cloud") as stranger, watching(server) as see:
         with Member(server, "ada") as ada:
             ada.call("vote", "own")
-        stranger.line(b"MSG")
+        assert stranger.receive()[0] == "cloud"
         for body in (
             record("a", 2, x=2),
             record("a", 2, x=2),
@@ -596,24 +581,25 @@ def test_news_that_is_repeated_stale_or_odd_changes_nothing(broker, cloud):
             b"\xc1",
             record("c", 1, last=1),
         ):
-            stranger.publish("cloud", body)
+            stranger.publish("cloud", "", body)
         see({"own": 1, "x": 2, "last": 1})
 
 
 def test_past_1000_voters_those_seen_last_are_kept(broker, cloud):
     server = cloud()
-    with Stranger(broker, "cloud") as stranger, Member(server, "ada") as ada:
+    with overhearing(broker, "cloud") as stranger, Member(server, "ada") as ada:
         ada.call("vote", "forgotten")
-        stranger.line(b"MSG")
+        assert stranger.receive()[0] == "cloud"
         for i in reversed(range(1200)):
             words = [{"text": "new" if i >= 200 else "old", "votes": 1}]
             told = {"name": f"n{i}", "version": 1, "last_seen": (1 << 40) + i, "words": words}
-            stranger.publish("cloud", msgpack.packb({"records": [told]}))
+            stranger.publish("cloud", "", msgpack.packb({"records": [told]}))
             if i % 50 == 0 and i >= 200:
                 with watching(server) as see:
                     see({"new": 1200 - i} | ({"forgotten": 1} if i > 200 else {}))
         stranger.publish(
             "cloud",
+            "",
             msgpack.packb({"records": [told | {"name": "n500", "version": 2, "words": []}]}),
         )
         with watching(server) as see:
