@@ -1,19 +1,10 @@
 /*
- * Text: checking UTF-8, and making a stranger's bytes safe to show.
+ * Text: comparing and copying it, and making a stranger's bytes safe to show.
  */
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
-#include "base/compiler.h"
-
-/* The size of the character at `bytes`; 0 if it is malformed, overlong, a surrogate or cut off. */
-size_t tai_utf8_character(const uint8_t *bytes, size_t size);
-
-/* How many leading bytes are valid UTF-8. */
-SHARED size_t tai_utf8_valid_prefix(const void *bytes, size_t size);
-
-/* Writes a code point, in at most 4 bytes, and returns the end. */
-uint8_t *tai_utf8_put(uint8_t *out, uint32_t code_point);
+#include "base/utf8.h"
 
 /*
  * Copies as much as fits, NUL-terminated, with \xNN for control characters and for bytes that are
@@ -64,6 +55,12 @@ static ALWAYS_INLINE bool bytes_equal(const void *left, const void *right, size_
 
 #define EACH_BYTE(byte) (0x0101010101010101U * (uint64_t)(byte))
 
+/* For text that is known to hold no 0. */
+static ALWAYS_INLINE uint64_t word_itself(uint64_t word)
+{
+    return word;
+}
+
 /* The top bit of a byte is set if it, or one before it, is 0 or above 127. */
 static ALWAYS_INLINE uint64_t word_unusual(uint64_t word)
 {
@@ -113,8 +110,6 @@ static ALWAYS_INLINE bool text_copy_short_is_plain(char *to, const void *from, s
     return lanes_all(((low > 0) == masks[0]) & ((high > 0) == masks[1]));
 }
 
-bool tai_text_copy_long(uint8_t *out, const uint8_t *in, size_t size);
-
 /* Copies a word at a time, and says whether `unusual` set the top bit of no byte. */
 static ALWAYS_INLINE bool text_copy_words(uint8_t *out, const uint8_t *in, size_t size,
                                           uint64_t (*unusual)(uint64_t))
@@ -147,11 +142,11 @@ static ALWAYS_INLINE bool text_copy_words(uint8_t *out, const uint8_t *in, size_
     return !(seen & EACH_BYTE(0x80));
 }
 
-/* Copies, and says whether every byte is from 1 to 127, so that no further check is needed. */
+/* Copies. True means UTF-8 without U+0000; after false, the text needs a closer look. */
 static ALWAYS_INLINE bool text_copy_is_plain(void *to, const void *from, size_t size)
 {
     if (unlikely(size > 64))
-        return tai_text_copy_long(to, from, size);
+        return tai_utf8_copy(to, from, size);
     return text_copy_words(to, from, size, word_unusual);
 }
 

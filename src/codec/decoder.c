@@ -54,17 +54,18 @@ struct position tai_position_after(struct position from, const uint8_t *text, si
     return from;
 }
 
+/* `padded` is NULL if the input has slack of its own. */
 static void begin_input(struct decoder *decoder, const uint8_t *bytes, size_t size,
                         struct padded *padded)
 {
-    bool is_short = size <= sizeof padded->bytes - DECODER_OVERREAD;
+    bool is_short = padded && size <= sizeof padded->bytes - DECODER_OVERREAD;
     if (is_short) {
         bytes = memcpy(padded->bytes, bytes, size);
         memset(padded->bytes + size, 0, DECODER_OVERREAD);
     }
     decoder->start = bytes;
     decoder->end = bytes + size;
-    decoder->safe = is_short ? decoder->end : decoder->end - DECODER_OVERREAD;
+    decoder->safe = is_short || !padded ? decoder->end : decoder->end - DECODER_OVERREAD;
     decoder->bytes_left = decoder->max_decoded;
     decoder->items_left = size;
 }
@@ -130,21 +131,38 @@ static NOINLINE int decode_by_tree(struct decoder *decoder, const uint8_t *bytes
     return status;
 }
 
-int tai_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, const ta_type *type,
-               void *value)
+int tai_decode_generally(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                         const ta_type *type, void *value)
 {
     if (decoder->format == TA_JSON || unlikely(marks_have_envelope(bytes, size)))
         return decode_by_tree(decoder, bytes, size, type, value);
     struct padded padded;
-    begin_input(decoder, bytes, size, &padded);
+    begin_input(decoder, bytes, size, decoder->has_slack ? NULL : &padded);
     decoder->needs_tree = false;
     int status = end_input(decoder, bytes, size, tai_msgpack_read(decoder, type, value));
     return unlikely(decoder->needs_tree) ? decode_by_tree(decoder, bytes, size, type, value)
                                          : status;
 }
 
+/* No plan reads an envelope's mark, so one that met it stopped within the first bytes. */
+int tai_decode_rest(struct decoder *decoder, const uint8_t *in, const ta_type *type, void *value)
+{
+    const uint8_t *bytes = decoder->start;
+    size_t size = (size_t)(decoder->safe - bytes);
+    decoder->end = decoder->safe;
+    decoder->needs_tree = marks_have_envelope(bytes, size);
+    if (decoder->needs_tree) {
+        plan_hand_over(&decoder->walk);
+        walk_finish(&decoder->walk);
+    }
+    bool is_read = decoder->needs_tree || tai_msgpack_read_rest(decoder, in, type, value);
+    int status = end_input(decoder, bytes, size, is_read);
+    return decoder->needs_tree ? decode_by_tree(decoder, bytes, size, type, value) : status;
+}
+
 void tai_decoder_free(struct decoder *decoder)
 {
     tai_buffer_free(&decoder->stack);
     tai_arena_free(&decoder->trees);
+    tai_plans_free(&decoder->plans);
 }

@@ -1,9 +1,10 @@
 /*
  * Decoding: bytes in, a typed value out, with all that it points to in an arena.
  *
- * MessagePack is read straight into its type. JSON, and MessagePack that holds references or has
- * to be looked at out of order, first becomes a tree of dynamic values in which a reference is a
- * link; the tree is then read into the type. Both ways go through settle.h.
+ * MessagePack is read straight into its type: by the type's plan for as long as the input has the
+ * expected form, and token by token from where it has not. JSON, and MessagePack that holds
+ * references or has to be looked at out of order, first becomes a tree of dynamic values in which a
+ * reference is a link; the tree is then read into the type. Both ways go through settle.h.
  *
  * - Nothing in the result points into the input.
  * - A declared count is believed only as far as the input could hold it, so memory follows the
@@ -18,7 +19,7 @@
 #include "value/arena.h"
 #include "value/filter.h"
 #include "value/identity.h"
-#include "value/walk.h"
+#include "value/plan.h"
 
 #include <tellask/codec.h>
 
@@ -57,14 +58,15 @@ struct decoder {
     const ta_type *unreached; /* a type whose reach the filter is still to learn */
     const char *root;         /* as in a tree */
     bool top_stays;           /* the value may be pointed to where it is */
+    bool has_slack;           /* DECODER_OVERREAD bytes can be loaded after every input */
     struct position origin;   /* of the first byte, for errors */
 
     /* While bytes are being read. */
     const uint8_t *start;
     const uint8_t *end;
-    const uint8_t *safe;   /* before this, DECODER_OVERREAD bytes can be loaded */
+    const uint8_t *safe;   /* up to here, DECODER_OVERREAD bytes can be loaded */
     const uint8_t *token;  /* the one that is being settled */
-    const uint8_t *cursor; /* after it */
+    const uint8_t *cursor; /* after it; or where a plan has stopped */
     size_t bytes_left;     /* of max_decoded */
     size_t items_left;     /* each takes a byte of input, at least */
     bool in_envelope;
@@ -78,13 +80,43 @@ struct decoder {
 
     struct arena trees;
     struct walk walk;
+    struct plans plans;
 };
 
 enum { DECODER_OVERREAD = 64 };
 
-/* Each reads exactly one value. On failure, `value` holds nothing usable. */
-int tai_decode(struct decoder *decoder, const uint8_t *bytes, size_t size, const ta_type *type,
-               void *value);
+/* An operation of a plan. It runs the rest of its plan too. NULL means that the plan stopped. */
+typedef const uint8_t *read_fn(const struct op *op, const uint8_t *in, char *base,
+                               struct decoder *decoder, size_t depth);
+
+static ALWAYS_INLINE const uint8_t *op_read(const struct op *op, const uint8_t *in, char *base,
+                                            struct decoder *decoder, size_t depth)
+{
+    return ((read_fn *)op->run)(op, in, base, decoder, depth);
+}
+
+int tai_decode_generally(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                         const ta_type *type, void *value);
+
+/* Goes on from where a plan got to, which is `in` if it ended. */
+int tai_decode_rest(struct decoder *decoder, const uint8_t *in, const ta_type *type, void *value);
+
+/* This and the next read exactly one value. On failure, `value` holds nothing usable. */
+static ALWAYS_INLINE int tai_decode(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                                    const ta_type *type, void *value)
+{
+    if (!plans_is_recent(&decoder->plans, type) || unlikely(decoder->format != TA_MSGPACK) ||
+        unlikely(!decoder->has_slack))
+        return tai_decode_generally(decoder, bytes, size, type, value);
+    decoder->start = bytes;
+    decoder->safe = bytes + size;
+    decoder->bytes_left = decoder->max_decoded;
+    decoder->items_left = size;
+    const uint8_t *in =
+        op_read(plans_recent(&decoder->plans, type), bytes, value, decoder, decoder->walk.stop);
+    return likely(in == decoder->safe) ? TA_OK : tai_decode_rest(decoder, in, type, value);
+}
+
 int tai_decode_tree(struct decoder *decoder, const struct tree *tree, const ta_type *type,
                     void *value);
 
@@ -96,7 +128,11 @@ void tai_decoder_free(struct decoder *decoder);
 
 /* Between the decoder's own files. */
 
+extern const struct backend tai_msgpack_reader __attribute__((visibility("hidden")));
+
 bool tai_msgpack_read(struct decoder *decoder, const ta_type *type, void *value);
+bool tai_msgpack_read_rest(struct decoder *decoder, const uint8_t *in, const ta_type *type,
+                           void *value);
 bool tai_msgpack_read_tree(struct decoder *decoder, ta_value *top);
 bool tai_json_parse(struct decoder *decoder, struct tree *tree);
 bool tai_json_link(struct decoder *decoder, const struct tree *tree);

@@ -298,10 +298,18 @@ static NOINLINE uint8_t *put_rare(struct encoder *encoder, uint8_t *out, const t
     }
 }
 
-/* Writes a value whole, or opens it as the top of the walk. */
+/* Writes a value whole, or leaves the levels that are open in it on the walk. */
 static NOINLINE uint8_t *put_value(struct encoder *encoder, uint8_t *out, const ta_type *type,
                                    const void *value)
 {
+#if !FORMAT_IS_TEXT
+    if (kind_has_plan(type->kind)) {
+        uint8_t *planned = put_by_plan(encoder, out, type, value);
+        if (likely(planned))
+            return planned;
+        out = encoder->cursor;
+    }
+#endif
     if (type->kind == TA_KIND_STRUCT)
         return put_struct(encoder, out, type, value);
     if (type->kind == TA_KIND_LIST)

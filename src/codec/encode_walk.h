@@ -12,6 +12,7 @@
  *     put_empty                         a list or a dictionary without items
  *     end_key, put_colon, end_value     punctuation
  *     put_first, put_again              for what is shared
+ *     put_by_plan                       only where the format is not text
  *
  * Leaves are written in runs that keep their state in registers. A run stops at whatever is not
  * usual, and leaves that to the general path, which alone reports errors.
@@ -90,18 +91,24 @@ static ALWAYS_INLINE uint8_t *put_text_if_plain(uint8_t *out, const uint8_t *lim
 #include "codec/encode_dynamic.h"
 #include "codec/encode_typed.h"
 
-static ALWAYS_INLINE uint8_t *encode(struct encoder *encoder, uint8_t *out, const ta_type *type,
-                                     const void *value)
+static ALWAYS_INLINE uint8_t *put_top(struct encoder *encoder, uint8_t *out, const ta_type *type,
+                                      const void *value)
 {
-    struct walk *walk = &encoder->walk;
     out = encoder_room(encoder, out, 0);
     if (unlikely(!out))
         return NULL;
     if (unlikely(encoder->tracker.tracking == TRACK_GRAPH) && type->kind == TA_KIND_STRUCT)
-        out = put_target(encoder, out, type, value, false);
-    else
-        out = put_value(encoder, out, type, value);
+        return put_target(encoder, out, type, value, false);
+    return put_value(encoder, out, type, value);
+}
 
+/* If the walk has levels, a plan has begun the value, and this goes on from there. */
+static ALWAYS_INLINE uint8_t *encode(struct encoder *encoder, uint8_t *out, const ta_type *type,
+                                     const void *value)
+{
+    struct walk *walk = &encoder->walk;
+    if (walk->depth == 0)
+        out = put_top(encoder, out, type, value);
     while (walk->depth > 0 && likely(out)) {
         enum form form = walk_top(walk)->form;
         if (form == FORM_NAMED || form == FORM_FIELDS)

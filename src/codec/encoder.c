@@ -22,9 +22,6 @@ uint8_t *tai_encoder_too_large(struct encoder *encoder)
         tai_size_phrase(encoder->max_bytes).text);
 }
 
-/* With tracking off, a value this large is looked at even if no sample has come up twice. */
-#define SUSPECT_BYTES (64 * MIB)
-
 static bool check_expansion(struct encoder *encoder)
 {
     tracker_begin(&encoder->tracker, TRACK_NOTHING);
@@ -81,10 +78,11 @@ static NOINLINE uint8_t *write_enveloped(struct encoder *encoder, uint8_t *out)
     return out;
 }
 
-uint8_t *tai_encode(struct encoder *encoder, uint8_t *out, const ta_type *type, const void *value)
+static uint8_t *write_from(struct encoder *encoder, uint8_t *out, const ta_type *type,
+                           const void *value)
 {
     struct sink *sink = encoder->sink;
-    size_t start = (size_t)(out - sink->start);
+    size_t start = encoder->start;
     encoder->type = type;
     encoder->value = value;
     out = write_once(encoder, out, encoder->expands ? TRACK_SAMPLE : TRACK_WATCH);
@@ -108,8 +106,22 @@ uint8_t *tai_encode(struct encoder *encoder, uint8_t *out, const ta_type *type, 
     return out;
 }
 
+uint8_t *tai_encode_generally(struct encoder *encoder, uint8_t *out, const ta_type *type,
+                              const void *value)
+{
+    encoder->start = (size_t)(out - encoder->sink->start);
+    return write_from(encoder, out, type, value);
+}
+
+uint8_t *tai_encode_rest(struct encoder *encoder, const ta_type *type, const void *value)
+{
+    plan_hand_over(&encoder->walk);
+    return write_from(encoder, encoder->cursor, type, value);
+}
+
 void tai_encoder_free(struct encoder *encoder)
 {
+    tai_plans_free(&encoder->plans);
     tai_tracker_free(&encoder->tracker);
     tai_arena_free(&encoder->scratch);
 }

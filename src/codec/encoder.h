@@ -1,6 +1,9 @@
 /*
  * Encoding: a typed value in, bytes out, straight into a sink.
  *
+ * MessagePack is written by the type's plan. The general walk writes JSON, and goes on from where a
+ * plan stops: at what may be shared, and at every error.
+ *
  * Functions take the cursor and return it moved on; NULL means failure, with the error set. The
  * size and depth limits are checked on the way, so an oversized value costs no more than the limit.
  */
@@ -12,7 +15,7 @@
 #include "codec/tracker.h"
 #include "codec/trail.h"
 #include "value/arena.h"
-#include "value/walk.h"
+#include "value/plan.h"
 
 #include <tellask/codec.h>
 
@@ -37,6 +40,9 @@ struct encoder {
     const char *root; /* for JSON: the value's path in its text; NULL for "$" */
 
     /* While a value is being written. */
+    const uint8_t *limit; /* while a plan runs: encoder_limit */
+    uint8_t *cursor;      /* where a plan has stopped */
+    size_t start;         /* of the value, from the sink's start */
     const ta_type *type;
     const void *value;
     bool interrupted; /* by the tracker, and not by an error */
@@ -46,6 +52,7 @@ struct encoder {
     struct trail trail;
     struct arena scratch;
     struct walk walk;
+    struct plans plans;
 };
 
 /* Room for a short key, and any scalar or header with its punctuation. */
@@ -54,8 +61,9 @@ enum { ENCODER_SLACK = 96 };
 /* What sharing may add to a text or an expansion, where no limit has been set. */
 #define MOST_GROWTH GIB
 
-/* There is room for two more bytes after what it writes. */
-uint8_t *tai_encode(struct encoder *encoder, uint8_t *out, const ta_type *type, const void *value);
+/* With tracking off, a value this large is looked at even if no sample has come up twice. */
+#define SUSPECT_BYTES (64 * MIB)
+
 void tai_encoder_free(struct encoder *encoder);
 
 uint8_t *tai_encoder_grow(struct encoder *encoder, uint8_t *out, size_t size);
@@ -92,6 +100,36 @@ const ta_field *tai_encoder_choice(struct encoder *encoder, const ta_type *type,
 static ALWAYS_INLINE const uint8_t *encoder_limit(const struct encoder *encoder)
 {
     return encoder->sink->end - ENCODER_SLACK;
+}
+
+/* An operation of a plan. It runs the rest of its plan too. NULL means that the plan stopped. */
+typedef uint8_t *write_fn(struct op *op, uint8_t *out, const char *base, struct encoder *encoder,
+                          size_t depth);
+
+static ALWAYS_INLINE uint8_t *op_write(struct op *op, uint8_t *out, const char *base,
+                                       struct encoder *encoder, size_t depth)
+{
+    return ((write_fn *)op->run)(op, out, base, encoder, depth);
+}
+
+extern const struct backend tai_msgpack_writer __attribute__((visibility("hidden")));
+
+uint8_t *tai_encode_generally(struct encoder *encoder, uint8_t *out, const ta_type *type,
+                              const void *value);
+
+/* Goes on from where a plan has stopped. */
+uint8_t *tai_encode_rest(struct encoder *encoder, const ta_type *type, const void *value);
+
+/* Writes one value. There is room for two more bytes after it. */
+static ALWAYS_INLINE uint8_t *tai_encode(struct encoder *encoder, uint8_t *out, const ta_type *type,
+                                         const void *value)
+{
+    if (!plans_is_recent(&encoder->plans, type) || unlikely(encoder->format != TA_MSGPACK))
+        return tai_encode_generally(encoder, out, type, value);
+    encoder->start = (size_t)(out - encoder->sink->start);
+    encoder->limit = encoder_limit(encoder);
+    out = op_write(plans_recent(&encoder->plans, type), out, value, encoder, encoder->walk.stop);
+    return likely(out) ? encoder_check_size(encoder, out) : tai_encode_rest(encoder, type, value);
 }
 
 /* Deals with all that tai_tracker_meet can say but MEETING_FIRST and MEETING_AGAIN. */

@@ -147,3 +147,29 @@ int tai_msgpack_scan(struct scan *scan, const uint8_t *bytes, size_t size, size_
     *scan = (struct scan){(size_t)at, wanted};
     return wanted == 0 && at <= size ? TA_OK : TA_LATER;
 }
+
+uint8_t *tai_msgpack_put_ext(uint8_t *out, int type, uint32_t size)
+{
+    if (size > 0 && size <= 16 && (size & (size - 1)) == 0)
+        *out++ = (uint8_t)(MP_FIXEXT1 + __builtin_ctz(size));
+    else
+        out = msgpack_put_sized(out, MP_EXT8, size);
+    *out = (uint8_t)type;
+    return out + 1;
+}
+
+uint8_t *tai_msgpack_put_time(uint8_t *out, ta_time time)
+{
+    uint64_t seconds = (uint64_t)time.seconds;
+    if (seconds >> 34 != 0) {
+        out = tai_msgpack_put_ext(out, MP_TIMESTAMP_EXT, 12);
+        store_be32(out, time.nanoseconds);
+        store_be64(out + 4, seconds);
+        return out + 12;
+    }
+    uint64_t packed = (uint64_t)time.nanoseconds << 34 | seconds;
+    uint32_t size = packed > UINT32_MAX ? 8 : 4;
+    out = tai_msgpack_put_ext(out, MP_TIMESTAMP_EXT, size);
+    store_be64(out, packed << (64 - 8 * size));
+    return out + size;
+}

@@ -124,6 +124,36 @@ static ALWAYS_INLINE uint8_t *msgpack_put_double(uint8_t *out, double value)
     return out + 9;
 }
 
+/* A bool or a number of this ta_kind. */
+static ALWAYS_INLINE uint8_t *msgpack_put_scalar(uint8_t *out, unsigned kind, const void *value)
+{
+    switch (kind) {
+    case TA_KIND_BOOL:
+        *out = (uint8_t)(MP_FALSE + *(const bool *)value);
+        return out + 1;
+    case TA_KIND_INT8:
+        return msgpack_put_int(out, *(const int8_t *)value);
+    case TA_KIND_INT16:
+        return msgpack_put_int(out, (int16_t)load_le16(value));
+    case TA_KIND_INT32:
+        return msgpack_put_int(out, (int32_t)load_le32(value));
+    case TA_KIND_INT64:
+        return msgpack_put_int(out, (int64_t)load_le64(value));
+    case TA_KIND_UINT8:
+        return msgpack_put_uint(out, *(const uint8_t *)value);
+    case TA_KIND_UINT16:
+        return msgpack_put_uint(out, load_le16(value));
+    case TA_KIND_UINT32:
+        return msgpack_put_uint(out, load_le32(value));
+    case TA_KIND_UINT64:
+        return msgpack_put_uint(out, load_le64(value));
+    case TA_KIND_FLOAT:
+        return msgpack_put_float(out, *(const float *)value);
+    default:
+        return msgpack_put_double(out, *(const double *)value);
+    }
+}
+
 static ALWAYS_INLINE uint8_t *msgpack_put_array(uint8_t *out, uint32_t count)
 {
     if (count > 15)
@@ -147,6 +177,18 @@ static ALWAYS_INLINE uint8_t *msgpack_put_str(uint8_t *out, uint32_t size)
     out[0] = (uint8_t)(MP_FIXSTR + size);
     return out + 1;
 }
+
+/* The bytes that a string takes, with its header. */
+static inline size_t msgpack_str_bytes(uint32_t size)
+{
+    return (size_t)size + (size < 32 ? 1 : size <= UINT8_MAX ? 2 : size <= UINT16_MAX ? 3 : 5);
+}
+
+/* An extension's header. */
+uint8_t *tai_msgpack_put_ext(uint8_t *out, int type, uint32_t size);
+
+/* It needs 15 bytes of room. */
+uint8_t *tai_msgpack_put_time(uint8_t *out, ta_time time);
 
 /* An integer that fits int64_t. To stay quick it may also give NULL within 9 bytes of the end. */
 static ALWAYS_INLINE const uint8_t *msgpack_get_int(const uint8_t *in, const uint8_t *end,
@@ -192,6 +234,20 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_ranged(const uint8_t *in, const 
     return in;
 }
 
+/* From the bits of a float to those of a double. */
+static ALWAYS_INLINE uint64_t msgpack_widen(uint32_t bits)
+{
+    union {
+        uint32_t bits;
+        float real;
+    } narrow = {bits};
+    union {
+        double real;
+        uint64_t bits;
+    } wide = {narrow.real};
+    return wide.bits;
+}
+
 static ALWAYS_INLINE const uint8_t *msgpack_get_real(const uint8_t *in, const uint8_t *end,
                                                      double *real)
 {
@@ -200,9 +256,7 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_real(const uint8_t *in, const ui
         return in + 9;
     }
     if (end - in >= 5 && *in == MP_FLOAT32) {
-        float narrow;
-        store_le32(&narrow, load_be32(in + 1));
-        *real = narrow;
+        store_le64(real, msgpack_widen(load_be32(in + 1)));
         return in + 5;
     }
     return NULL;

@@ -1,9 +1,8 @@
 /*
- * The decoding walk over MessagePack. Each value is first offered to msgpack_usual.c. What that
- * declines goes token by token through settle.c, which alone reports errors.
+ * The decoding walk over MessagePack. Each value is first offered to its plan. Where that
+ * stops, the input goes token by token through settle.c, which alone reports errors.
  */
 #include "codec/msgpack_token.h"
-#include "codec/msgpack_usual.h"
 #include "codec/settle.h"
 
 static NOINLINE const uint8_t *get_generally(struct decoder *decoder, const uint8_t *in,
@@ -14,12 +13,19 @@ static NOINLINE const uint8_t *get_generally(struct decoder *decoder, const uint
     return likely(in) && tai_settle(decoder, type, &token, value) ? in : NULL;
 }
 
-/* Reads a value whole, or opens it as the top of the walk. */
-static const uint8_t *get_value(struct decoder *decoder, const uint8_t *in, const ta_type *type,
-                                void *value)
+/* Reads a value whole, or leaves the levels that are open in it on the walk. */
+static ALWAYS_INLINE const uint8_t *get_value(struct decoder *decoder, const uint8_t *in,
+                                              const ta_type *type, void *value)
 {
-    const uint8_t *next = tai_msgpack_usual(decoder, in, type, value);
-    return likely(next) ? next : get_generally(decoder, in, type, value);
+    const struct op *plan = plans_find(&decoder->plans, &tai_msgpack_reader, type);
+    if (plan && likely(in <= decoder->safe)) {
+        const uint8_t *next = op_read(plan, in, value, decoder, plan_depth(&decoder->walk));
+        if (likely(next))
+            return next;
+        if (plan_hand_over(&decoder->walk))
+            return decoder->cursor;
+    }
+    return get_generally(decoder, in, type, value);
 }
 
 /* These read the top level's children until it ends, or one of them opens a level of its own. */
@@ -35,6 +41,18 @@ static NOINLINE const uint8_t *get_key(struct decoder *decoder, const uint8_t *i
     return in && tai_settle_key(decoder, level, &key) ? in : NULL;
 }
 
+/* Passes the field's name, if that stands here. It begins before `safe`, and may end past `end`. */
+static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const ta_field *field)
+{
+    size_t size = field->name_size;
+    if (unlikely(*in != MP_FIXSTR + size))
+        return NULL;
+    if (likely(size - 1 < 8))
+        return (load_le64(in + 1) ^ load_le64(field->name)) << (64 - 8 * size) ? NULL
+                                                                               : in + 1 + size;
+    return size < 31 && bytes_equal(in + 1, field->name, size) ? in + 1 + size : NULL;
+}
+
 /* Takes the next key if it is the field after the last. */
 static ALWAYS_INLINE const uint8_t *get_key_in_order(struct decoder *decoder, const uint8_t *in,
                                                      struct level *level)
@@ -42,7 +60,7 @@ static ALWAYS_INLINE const uint8_t *get_key_in_order(struct decoder *decoder, co
     const ta_field *fields = level->type->fields;
     const ta_field *next = level->field ? level->field + 1 : fields;
     if (level->source || next == fields + level->type->count || in >= decoder->safe ||
-        !(in = msgpack_get_name(in, next)) || in > decoder->end)
+        !(in = get_name(in, next)) || in > decoder->end)
         return NULL;
     level->index++;
     level->mark |= (uint64_t)1 << (next - fields);
@@ -68,20 +86,6 @@ static ALWAYS_INLINE const uint8_t *get_named(struct decoder *decoder, const uin
     return tai_settle_level(decoder) ? in : NULL;
 }
 
-static ALWAYS_INLINE const uint8_t *get_items(struct decoder *decoder, const uint8_t *in)
-{
-    struct level *level = walk_top(&decoder->walk);
-    if (level->index < level->count)
-        in = tai_msgpack_usual_items(decoder, in, level);
-    if (level->index == level->count) {
-        decoder->walk.depth--;
-        return in;
-    }
-    const ta_type *type;
-    void *item = level_next(level, &type);
-    return get_generally(decoder, in, type, item);
-}
-
 static NOINLINE const uint8_t *get_other_level(struct decoder *decoder, const uint8_t *in)
 {
     struct walk *walk = &decoder->walk;
@@ -90,7 +94,8 @@ static NOINLINE const uint8_t *get_other_level(struct decoder *decoder, const ui
     if ((level->form == FORM_ITEMS || level->form == FORM_PAIRS) && !decoder->in_envelope)
         return tai_msgpack_dynamic_levels(decoder, in);
 
-    bool is_typed = level->form == FORM_FIELDS || level->form == FORM_MAP;
+    bool is_typed =
+        level->form == FORM_FIELDS || level->form == FORM_LIST || level->form == FORM_MAP;
     while (level->index < level->count) {
         const ta_type *type;
         void *value = level_next(level, &type);
@@ -105,15 +110,9 @@ static NOINLINE const uint8_t *get_other_level(struct decoder *decoder, const ui
 static bool finish(struct decoder *decoder, const uint8_t *in)
 {
     struct walk *walk = &decoder->walk;
-    while (walk->depth > 0 && likely(in)) {
-        enum form form = walk_top(walk)->form;
-        if (form == FORM_NAMED)
-            in = get_named(decoder, in);
-        else if (form == FORM_LIST)
-            in = get_items(decoder, in);
-        else
-            in = get_other_level(decoder, in);
-    }
+    while (walk->depth > 0 && likely(in))
+        in = walk_top(walk)->form == FORM_NAMED ? get_named(decoder, in)
+                                                : get_other_level(decoder, in);
     if (unlikely(!in) && !decoder->needs_tree)
         tai_walk_locate(walk);
     if (unlikely(in && in != decoder->end))
@@ -125,6 +124,15 @@ static bool finish(struct decoder *decoder, const uint8_t *in)
 bool tai_msgpack_read(struct decoder *decoder, const ta_type *type, void *value)
 {
     return finish(decoder, get_value(decoder, decoder->start, type, value));
+}
+
+bool tai_msgpack_read_rest(struct decoder *decoder, const uint8_t *in, const ta_type *type,
+                           void *value)
+{
+    if (!in)
+        in = plan_hand_over(&decoder->walk) ? decoder->cursor
+                                            : get_generally(decoder, decoder->start, type, value);
+    return finish(decoder, in);
 }
 
 bool tai_msgpack_read_tree(struct decoder *decoder, ta_value *top)

@@ -11,7 +11,7 @@ const uint8_t *tai_msgpack_malformed(struct decoder *decoder, const uint8_t *at,
                               decoder->origin.byte + (size_t)(at - decoder->start));
 }
 
-static bool unpack_time(ta_value *token)
+bool tai_msgpack_unpack_time(ta_value *token)
 {
     const uint8_t *bytes = token->as.bytes;
     if (token->count == 4)
@@ -62,7 +62,7 @@ const uint8_t *tai_msgpack_token(struct decoder *decoder, const uint8_t *in, ta_
         return get_mark(decoder, next, token);
     if (token->kind != TA_EXT)
         return next;
-    if (token->ext_type == MP_TIMESTAMP_EXT && !unpack_time(token))
+    if (token->ext_type == MP_TIMESTAMP_EXT && !tai_msgpack_unpack_time(token))
         return tai_msgpack_malformed(decoder, in, "a malformed timestamp stands");
     bool has_marks = decoder->shapes || decoder->in_envelope;
     if (token->ext_type == MARK_EXT && has_marks && !unpad_ext(token))

@@ -9,6 +9,9 @@
 /* A scalar, or a container's count. Strings point into the input. */
 const uint8_t *tai_msgpack_token(struct decoder *decoder, const uint8_t *in, ta_value *token);
 
+/* Turns the token of extension -1 into a timestamp; false if it is malformed. */
+bool tai_msgpack_unpack_time(ta_value *token);
+
 /* Reads and settles a dynamic value. In an envelope, `value` must stay where it is. */
 const uint8_t *tai_msgpack_dynamic(struct decoder *decoder, const uint8_t *in, ta_value *value);
 

@@ -13,6 +13,7 @@
 #define put_uint msgpack_put_uint
 #define put_float msgpack_put_float
 #define put_double msgpack_put_double
+#define put_time tai_msgpack_put_time
 #define open_shaped shape_put_head
 #define open_list msgpack_put_array
 #define open_dict msgpack_put_map
@@ -42,32 +43,6 @@ static ALWAYS_INLINE uint8_t *put_bool(uint8_t *out, bool value)
 {
     *out = (uint8_t)(MP_FALSE + value);
     return out + 1;
-}
-
-static uint8_t *put_ext_header(uint8_t *out, int type, uint32_t size)
-{
-    if (size > 0 && size <= 16 && (size & (size - 1)) == 0)
-        *out++ = (uint8_t)(MP_FIXEXT1 + __builtin_ctz(size));
-    else
-        out = msgpack_put_sized(out, MP_EXT8, size);
-    *out = (uint8_t)type;
-    return out + 1;
-}
-
-static uint8_t *put_time(uint8_t *out, ta_time time)
-{
-    uint64_t seconds = (uint64_t)time.seconds;
-    if (seconds >> 34 != 0) {
-        out = put_ext_header(out, MP_TIMESTAMP_EXT, 12);
-        store_be32(out, time.nanoseconds);
-        store_be64(out + 4, seconds);
-        return out + 12;
-    }
-    uint64_t packed = (uint64_t)time.nanoseconds << 34 | seconds;
-    uint32_t size = packed > UINT32_MAX ? 8 : 4;
-    out = put_ext_header(out, MP_TIMESTAMP_EXT, size);
-    store_be64(out, packed << (64 - 8 * size));
-    return out + size;
 }
 
 static ALWAYS_INLINE uint8_t *room_for_payload(struct encoder *encoder, uint8_t *out, size_t size)
@@ -132,7 +107,7 @@ static uint8_t *put_ext(struct encoder *encoder, uint8_t *out, const ta_value *v
     out = room_for_payload(encoder, out, padding + value->count);
     if (!out)
         return NULL;
-    out = put_ext_header(out, value->ext_type, (uint32_t)padding + value->count);
+    out = tai_msgpack_put_ext(out, value->ext_type, (uint32_t)padding + value->count);
     memset(out, 0, padding);
     return put_payload(out + padding, value->as.bytes, value->count);
 }
@@ -158,6 +133,19 @@ static uint8_t *put_again(struct encoder *encoder, uint8_t *out, const struct id
     if (encoder->walk.depth > 0 && walk_top(&encoder->walk)->mark == 1)
         return put_uint(out, entry->value - 1);
     return marks_put_reference(out, (uint32_t)entry->value - 1);
+}
+
+/* NULL if no plan did anything; `cursor` then stands for `out`, which may have moved. */
+static ALWAYS_INLINE uint8_t *put_by_plan(struct encoder *encoder, uint8_t *out,
+                                          const ta_type *type, const void *value)
+{
+    struct op *plan = plans_find(&encoder->plans, &tai_msgpack_writer, type);
+    encoder->cursor = out;
+    if (!plan)
+        return NULL;
+    encoder->limit = encoder_limit(encoder);
+    out = op_write(plan, out, value, encoder, plan_depth(&encoder->walk));
+    return likely(out) || !plan_hand_over(&encoder->walk) ? out : encoder->cursor;
 }
 
 #include "codec/encode_walk.h"

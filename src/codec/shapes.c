@@ -60,16 +60,17 @@ int tai_shapes_learn(struct known_shapes *shapes, size_t number, const ta_value 
     return TA_OK;
 }
 
-bool tai_shape_compare(struct shape *shape, const ta_type *type)
+bool tai_shape_compare(struct shape *shape, const ta_type *type, bool has_class)
 {
-    if (shape->count != type->count)
+    if (shape->count != type->count + has_class)
         return false;
     for (size_t i = 0; i < shape->count; i++) {
         const ta_value *name = &shape->names->as.items[i];
-        if (!text_is(name->as.string, name->count, type->fields[i].name))
+        const char *wanted = has_class && i == 0 ? CLASS_KEY : type->fields[i - has_class].name;
+        if (!text_is(name->as.string, name->count, wanted))
             return false;
     }
-    shape->same_as = type;
+    *(has_class ? &shape->class_of : &shape->same_as) = type;
     return true;
 }
 

@@ -36,7 +36,8 @@ struct sent_shapes {
 };
 
 struct shape {
-    const ta_type *same_as; /* a cache: the last type found to have exactly these fields */
+    const ta_type *same_as;  /* a cache: the last type found to have exactly these fields */
+    const ta_type *class_of; /* likewise, after CLASS_KEY */
     size_t count;
     const ta_value *names;
 };
@@ -73,6 +74,16 @@ static inline int shapes_number(struct sent_shapes *shapes, struct sent_shape sh
     return likely(number) ? (int)*number : tai_shapes_add(shapes, shape);
 }
 
+/* Checks a guess at the number of a struct without its class, which is quicker than a lookup. */
+static ALWAYS_INLINE bool shapes_is_number(const struct sent_shapes *shapes, size_t number,
+                                           const ta_type *type)
+{
+    if (number * sizeof(struct sent_shape) >= shapes->types.size)
+        return false;
+    const struct sent_shape *shape = &buffer_items(&shapes->types, struct sent_shape)[number];
+    return shape->type == type && !shape->has_class;
+}
+
 /* The first that has a number and is not yet defined, or NULL. */
 static inline const struct sent_shape *shapes_undefined(const struct sent_shapes *shapes)
 {
@@ -87,16 +98,21 @@ int tai_shapes_learn(struct known_shapes *shapes, size_t number, const ta_value 
 
 static inline struct shape *shapes_find(const struct known_shapes *shapes, size_t number)
 {
-    if (number >= buffer_count(&shapes->shapes, struct shape))
+    if (number * sizeof(struct shape) >= shapes->shapes.size)
         return NULL;
     return &buffer_items(&shapes->shapes, struct shape)[number];
 }
 
-bool tai_shape_compare(struct shape *shape, const ta_type *type);
+bool tai_shape_compare(struct shape *shape, const ta_type *type, bool has_class);
 
 static inline bool shape_matches(struct shape *shape, const ta_type *type)
 {
-    return likely(shape->same_as == type) || tai_shape_compare(shape, type);
+    return likely(shape->same_as == type) || tai_shape_compare(shape, type, false);
+}
+
+static inline bool shape_matches_class(struct shape *shape, const ta_type *type)
+{
+    return likely(shape->class_of == type) || tai_shape_compare(shape, type, true);
 }
 
 void tai_shapes_free(struct sent_shapes *sent, struct known_shapes *known);

@@ -308,7 +308,32 @@ bool ta_raw_equal(const ta_type *type, const void *one, const void *other)
     return order == 0;
 }
 
-bool tai_compare_check_unique(const ta_type *type, const void *value, struct error *error)
+static int order_leaf_keys(void *context, const void *a, const void *b)
+{
+    return order_leaves(((const struct comparer *)context)->key, a, b);
+}
+
+/* Up to this many keys are compared in pairs, which needs no memory. */
+enum { FEW_KEYS = 8 };
+
+static ALWAYS_INLINE bool leaves_differ(const ta_type *key, const void *a, const void *b)
+{
+    const char *left = key->kind == TA_KIND_STRING ? load_pointer(a) : NULL;
+    const char *right = left ? load_pointer(b) : NULL;
+    return (right && *left != *right) || order_leaves(key, a, b) != 0;
+}
+
+static bool few_leaves_differ(const ta_type *key, struct sequence all, size_t size)
+{
+    const char *first = all.items;
+    for (const char *one = first + size; one < first + all.count * size; one += size)
+        for (const char *other = first; other < one; other += size)
+            if (!leaves_differ(key, one, other))
+                return false;
+    return true;
+}
+
+static NOINLINE bool check_by_sorting(const ta_type *type, const void *value, struct error *error)
 {
     struct sequence all = sequence_of(value);
     size_t size = type->item->size;
@@ -316,11 +341,12 @@ bool tai_compare_check_unique(const ta_type *type, const void *value, struct err
     struct comparer comparer;
     begin(&comparer, BY_ADDRESS, error);
     comparer.key = is_map ? type->item->fields[0].type : type->item;
+    order_fn *order = comparer.key->kind <= TA_KIND_ENUM ? order_leaf_keys : order_keys;
 
-    const void **sorted = tai_sort(all.items, all.count, size, order_keys, &comparer);
+    const void **sorted = tai_sort(all.items, all.count, size, order, &comparer);
     bool unique = sorted || !tai_error_no_memory(error);
     for (size_t i = 1; sorted && unique && i < all.count; i++) {
-        unique = order_keys(&comparer, sorted[i - 1], sorted[i]) != 0;
+        unique = order(&comparer, sorted[i - 1], sorted[i]) != 0;
         if (unique || comparer.failed)
             continue;
         ta_str text = comparer.key->kind == TA_KIND_STRING ? load_pointer(sorted[i]) : NULL;
@@ -333,4 +359,13 @@ bool tai_compare_check_unique(const ta_type *type, const void *value, struct err
     ta_free((void *)sorted);
     end(&comparer);
     return unique && !comparer.failed;
+}
+
+bool tai_compare_check_unique(const ta_type *type, const void *value, struct error *error)
+{
+    struct sequence all = sequence_of(value);
+    const ta_type *key = type->kind == TA_KIND_MAP ? type->item->fields[0].type : type->item;
+    return (all.count <= FEW_KEYS && key->kind <= TA_KIND_ENUM &&
+            few_leaves_differ(key, all, type->item->size)) ||
+           check_by_sorting(type, value, error);
 }

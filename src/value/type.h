@@ -46,11 +46,14 @@ static inline const ta_behavior *behavior_facet(const ta_behavior *behavior, siz
     return index == 0 ? behavior : behavior->also ? behavior->also[index - 1] : NULL;
 }
 
+/* A flag of our own, for a list whose table does not last. Its address must not be kept. */
+enum { TYPE_TEMPORARY = 1 << 30 };
+
 static inline ta_type list_type_of(const ta_type *item)
 {
     return (ta_type){.table_size = sizeof(ta_type),
                      .kind = TA_KIND_LIST,
-                     .flags = TA_FLAG_DEEP,
+                     .flags = TA_FLAG_DEEP | TYPE_TEMPORARY,
                      .size = 2 * sizeof(size_t),
                      .name = "list",
                      .item = item};

@@ -23,6 +23,12 @@ static inline struct sequence sequence_of(const void *value)
     return sequence;
 }
 
+static inline void sequence_set(void *value, const void *items, size_t count)
+{
+    store_pointer((char *)value + offsetof(struct sequence, items), items);
+    __builtin_memcpy((char *)value + offsetof(struct sequence, count), &count, sizeof count);
+}
+
 static inline bool *optional_flag(const ta_type *type, const void *value)
 {
     return (bool *)((char *)value + type->item->size);
@@ -58,16 +64,19 @@ struct level {
     size_t at;             /* for JSON: where its text begins */
 };
 
+enum { WALK_FIRST_LEVELS = 12 };
+
 struct walk {
     struct level *levels;
     size_t depth;
     size_t stop; /* the depth at which a push needs a closer look */
     size_t capacity;
     size_t max_depth;
-    size_t unseen; /* outer levels that do not count as nesting */
-    size_t afters; /* nor do those of FORM_AFTER */
+    size_t unseen;    /* outer levels that do not count as nesting */
+    size_t afters;    /* nor do those of FORM_AFTER */
+    size_t suspended; /* levels that a plan has left, innermost first, until it hands over */
     struct error *error;
-    struct level first[12];
+    struct level first[WALK_FIRST_LEVELS];
 };
 
 static inline void walk_init(struct walk *walk, size_t max_depth, struct error *error)
@@ -79,6 +88,7 @@ static inline void walk_init(struct walk *walk, size_t max_depth, struct error *
     walk->stop = size_min(walk->capacity, max_depth);
     walk->unseen = 0;
     walk->afters = 0;
+    walk->suspended = 0;
     walk->error = error;
 }
 

@@ -1,0 +1,51 @@
+/*
+ * UTF-8: checking it, and writing a character.
+ *
+ * The checks use AVX2 if the processor has it, and otherwise portable code. Both give the same
+ * answers: no overlong form, no surrogate, and nothing above U+10FFFF.
+ */
+#ifndef BASE_UTF8_H
+#define BASE_UTF8_H
+
+#include "base/compiler.h"
+
+/* The size of the character at `bytes`; 0 if it is malformed, overlong, a surrogate or cut off. */
+size_t tai_utf8_character(const uint8_t *bytes, size_t size);
+
+/* Writes a code point, in at most 4 bytes, and returns the end. */
+uint8_t *tai_utf8_put(uint8_t *out, uint32_t code_point);
+
+/* How many leading bytes are valid UTF-8. */
+SHARED size_t tai_utf8_valid_prefix(const void *bytes, size_t size);
+
+/* Copies all the bytes, and says whether they are UTF-8 without U+0000. */
+bool tai_utf8_copy(void *to, const void *from, size_t size);
+
+enum { UTF8_BLOCK = 32 };
+
+/* The implementations. */
+
+size_t tai_utf8_valid_prefix_portable(const uint8_t *in, size_t size);
+bool tai_utf8_copy_portable(uint8_t *out, const uint8_t *in, size_t size);
+bool tai_utf8_check_portable(const uint8_t *in, size_t size);
+
+#ifdef __x86_64__
+#define UTF8_HAS_AVX2 1
+
+/* The first two need UTF8_BLOCK bytes or more. */
+size_t tai_utf8_valid_prefix_avx2(const uint8_t *in, size_t size);
+bool tai_utf8_copy_avx2(uint8_t *out, const uint8_t *in, size_t size);
+bool tai_utf8_check_short_avx2(const uint8_t *in, size_t size);
+#endif
+
+/* Whether under UTF8_BLOCK bytes are UTF-8 without U+0000. It may load UTF8_BLOCK bytes. */
+static ALWAYS_INLINE bool utf8_check_short(const uint8_t *in, size_t size)
+{
+#ifdef UTF8_HAS_AVX2
+    if (likely(__builtin_cpu_supports("avx2")))
+        return tai_utf8_check_short_avx2(in, size);
+#endif
+    return tai_utf8_check_portable(in, size);
+}
+
+#endif

@@ -1,0 +1,187 @@
+/*
+ * Checking UTF-8 with AVX2, 32 bytes at a time.
+ *
+ * The method is that of Keiser and Lemire, "Validating UTF-8 In Less Than One Instruction Per
+ * Byte". Nearly every fault shows in the first 12 bits of two adjacent bytes. Each of those three
+ * nibbles selects the faults that it is consistent with, and a fault that all three select is real.
+ */
+#include "base/utf8.h"
+
+#ifdef UTF8_HAS_AVX2
+
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2")))
+
+enum {
+    CUT_OFF = 1 << 0,    /* a lead, and then no continuation */
+    NO_LEAD = 1 << 1,    /* ASCII, and then a continuation */
+    OVERLONG_2 = 1 << 2, /* C0 or C1 */
+    OVERLONG_3 = 1 << 3, /* E0, and then 80 to 9F */
+    SURROGATE = 1 << 4,  /* ED, and then A0 to BF */
+    BAD_4_LOW = 1 << 5,  /* F0 or F5 to FF, and then 80 to 8F */
+    BAD_4_HIGH = 1 << 6, /* F4 to FF, and then 90 to BF */
+    CONTINUES = 1 << 7,  /* two continuations: right only as a third or a fourth byte */
+
+    ANY_LOW = CUT_OFF | NO_LEAD | CONTINUES,
+    TRAILING = NO_LEAD | OVERLONG_2 | CONTINUES,
+    BAD_4 = BAD_4_LOW | BAD_4_HIGH,
+};
+
+#define TWICE(...) __VA_ARGS__, __VA_ARGS__
+#define FOUR(...) TWICE(TWICE(__VA_ARGS__))
+#define ALL(byte) FOUR(FOUR(TWICE(byte)))
+
+static const struct constants {
+    _Alignas(UTF8_BLOCK) uint8_t first_high[UTF8_BLOCK];
+    uint8_t first_low[UTF8_BLOCK];
+    uint8_t second_high[UTF8_BLOCK];
+    uint8_t nibble[UTF8_BLOCK];
+    uint8_t below_3[UTF8_BLOCK]; /* taken from a byte, these leave the top bit of such a lead */
+    uint8_t below_4[UTF8_BLOCK];
+    uint8_t top_bit[UTF8_BLOCK];
+    uint8_t edge[2 * UTF8_BLOCK];
+} constants = {
+    {TWICE(TWICE(FOUR(NO_LEAD)), FOUR(CONTINUES), CUT_OFF | OVERLONG_2, CUT_OFF,
+           CUT_OFF | OVERLONG_3 | SURROGATE, CUT_OFF | BAD_4)},
+    {TWICE(ANY_LOW | OVERLONG_2 | OVERLONG_3 | BAD_4_LOW, ANY_LOW | OVERLONG_2, TWICE(ANY_LOW),
+           ANY_LOW | BAD_4_HIGH, TWICE(FOUR(ANY_LOW | BAD_4)), ANY_LOW | BAD_4 | SURROGATE,
+           TWICE(ANY_LOW | BAD_4))},
+    {TWICE(TWICE(FOUR(CUT_OFF)), TRAILING | OVERLONG_3 | BAD_4_LOW,
+           TRAILING | OVERLONG_3 | BAD_4_HIGH, TWICE(TRAILING | SURROGATE | BAD_4_HIGH),
+           FOUR(CUT_OFF))},
+    {ALL(0x0f)},
+    {ALL(0xe0 - 0x80)},
+    {ALL(0xf0 - 0x80)},
+    {ALL(0x80)},
+    {ALL(0xff)},
+};
+
+/* The compiler would build each repeated byte in three instructions, where a load is free. */
+static ALWAYS_INLINE const struct constants *opaque_constants(void)
+{
+    const struct constants *address = &constants;
+    __asm__("" : "+r"(address));
+    return address;
+}
+
+AVX2 static ALWAYS_INLINE __m256i load(const uint8_t *from)
+{
+    return _mm256_loadu_si256((const __m256i_u *)from);
+}
+
+AVX2 static ALWAYS_INLINE uint32_t top_bits(__m256i block)
+{
+    return (uint32_t)_mm256_movemask_epi8(block);
+}
+
+AVX2 static ALWAYS_INLINE uint32_t zero_bits(__m256i block)
+{
+    return top_bits(_mm256_cmpeq_epi8(block, _mm256_setzero_si256()));
+}
+
+/* Not zero in each lane that shows a fault. `back_n` has the bytes that stand n places earlier. */
+AVX2 static ALWAYS_INLINE __m256i faults(const struct constants *table, __m256i block,
+                                         __m256i back_1, __m256i back_2, __m256i back_3)
+{
+    __m256i nibble = load(table->nibble);
+    __m256i pairs =
+        _mm256_shuffle_epi8(load(table->first_high), _mm256_srli_epi16(back_1, 4) & nibble) &
+        _mm256_shuffle_epi8(load(table->first_low), back_1 & nibble) &
+        _mm256_shuffle_epi8(load(table->second_high), _mm256_srli_epi16(block, 4) & nibble);
+    __m256i must_continue = _mm256_subs_epu8(back_2, load(table->below_3)) |
+                            _mm256_subs_epu8(back_3, load(table->below_4));
+    return pairs ^ (must_continue & load(table->top_bit));
+}
+
+/* The same, as if ASCII came before the block. */
+AVX2 static ALWAYS_INLINE __m256i faults_alone(const struct constants *table, __m256i block)
+{
+    __m256i before = _mm256_permute2x128_si256(block, block, 0x08);
+    return faults(table, block, _mm256_alignr_epi8(block, before, 15),
+                  _mm256_alignr_epi8(block, before, 14), _mm256_alignr_epi8(block, before, 13));
+}
+
+AVX2 static ALWAYS_INLINE bool is_zero(__m256i block)
+{
+    return _mm256_testz_si256(block, block);
+}
+
+/* Checks the block at `at`, which is 3 or more. With `out`, it copies too, and refuses U+0000. */
+AVX2 static ALWAYS_INLINE bool pass_block(const struct constants *table, uint8_t *out,
+                                          const uint8_t *in, size_t at, bool copies)
+{
+    __m256i block = load(in + at);
+    __m256i back_3 = load(in + at - 3);
+    __m256i zeros = _mm256_setzero_si256();
+    if (copies) {
+        _mm256_storeu_si256((__m256i_u *)(out + at), block);
+        zeros = _mm256_cmpeq_epi8(block, zeros);
+    }
+    return top_bits(block | back_3 | zeros) == 0 ||
+           is_zero(faults(table, block, load(in + at - 1), load(in + at - 2), back_3) | zeros);
+}
+
+/* The same for a block with nothing before it. Its first `skipped` lanes were checked already. */
+AVX2 static ALWAYS_INLINE bool pass_alone(const struct constants *table, uint8_t *out,
+                                          const uint8_t *in, size_t at, bool copies,
+                                          unsigned skipped)
+{
+    __m256i block = load(in + at);
+    __m256i zeros = _mm256_setzero_si256();
+    if (copies) {
+        _mm256_storeu_si256((__m256i_u *)(out + at), block);
+        zeros = _mm256_cmpeq_epi8(block, zeros);
+    }
+    return top_bits(block | zeros) == 0 ||
+           ~zero_bits(faults_alone(table, block) | zeros) >> skipped == 0;
+}
+
+/* Gives `size` if all is well. Otherwise no fault shows before the offset that it gives. */
+AVX2 static ALWAYS_INLINE size_t scan(uint8_t *out, const uint8_t *in, size_t size, bool copies)
+{
+    const struct constants *table = opaque_constants();
+    if (!pass_alone(table, out, in, 0, copies, 0))
+        return 0;
+    size_t last = size - UTF8_BLOCK;
+    for (size_t at = UTF8_BLOCK; at < last; at += UTF8_BLOCK)
+        if (unlikely(!pass_block(table, out, in, at, copies)))
+            return at;
+    if (last >= 3 ? !pass_block(table, out, in, last, copies)
+                  : !pass_alone(table, out, in, last, copies, 3))
+        return last;
+    bool is_cut_off = in[size - 1] >= 0xc0 || in[size - 2] >= 0xe0 || in[size - 3] >= 0xf0;
+    return is_cut_off ? last : size;
+}
+
+AVX2 size_t tai_utf8_valid_prefix_avx2(const uint8_t *in, size_t size)
+{
+    size_t at = scan(NULL, in, size, false);
+    if (at == size)
+        return size;
+
+    /* The exact place is found from the start of the character before. */
+    while (at > 0 && (in[--at] & 0xc0) == 0x80)
+        continue;
+    return at + tai_utf8_valid_prefix_portable(in + at, size - at);
+}
+
+AVX2 bool tai_utf8_copy_avx2(uint8_t *out, const uint8_t *in, size_t size)
+{
+    if (likely(scan(out, in, size, true) == size))
+        return true;
+    memcpy(out, in, size);
+    return false;
+}
+
+/* The zeros after the text show a character that is cut off. */
+AVX2 bool tai_utf8_check_short_avx2(const uint8_t *in, size_t size)
+{
+    const struct constants *table = opaque_constants();
+    __m256i inside = load(table->edge + UTF8_BLOCK - size);
+    __m256i block = load(in) & inside;
+    __m256i zeros = _mm256_cmpeq_epi8(block, _mm256_setzero_si256()) & inside;
+    return is_zero(faults_alone(table, block) | zeros);
+}
+
+#endif

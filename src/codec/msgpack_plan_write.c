@@ -1,0 +1,429 @@
+/*
+ * The operations that write MessagePack by a plan. Each ends by jumping to the next.
+ *
+ * - An operation that begins at or before `limit` has ENCODER_SLACK bytes of room.
+ * - One that meets an error, or a value that may be shared, declines: the plan stops before it.
+ * - `depth` is how many more levels may be entered. Only entering one uses the C stack.
+ */
+#include "base/text.h"
+#include "codec/encoder.h"
+#include "codec/msgpack_plan.h"
+
+#define OPERATION(name)                                                          \
+    static NOINLINE uint8_t *name(struct op *op, uint8_t *out, const char *base, \
+                                  struct encoder *encoder, size_t depth)
+#define JUMP(name) name(op, out, base, encoder, depth)
+#define NEXT(out) op_write(op + 1, out, base, encoder, depth)
+
+/* Stopping, and making room. */
+
+/* The plan has stopped at or inside the operation's value, and the cursor says where. */
+static NOINLINE uint8_t *unwind(const struct op *op, const char *base, struct encoder *encoder)
+{
+    if (!op->owner)
+        return NULL;
+    if (op->is_keyed && op->code != OP_KEY && encoder->walk.suspended == 0)
+        encoder->cursor -= msgpack_str_bytes(op->owner->fields[op->index].name_size);
+    plan_suspend_owner(&encoder->walk, op, base);
+    return NULL;
+}
+
+OPERATION(decline)
+{
+    (void)depth;
+    encoder->cursor = out;
+    return unwind(op, base, encoder);
+}
+
+/* Makes room for `size` bytes that will certainly be written, and runs the operation again. */
+static COLD uint8_t *grow(struct op *op, uint8_t *out, const char *base, struct encoder *encoder,
+                          size_t depth, size_t size)
+{
+    struct sink *sink = encoder->sink;
+    size_t needed = size_add((size_t)(out - sink->start), size);
+    bool may_grow = size < UINT32_MAX && needed <= encoder->max_bytes &&
+                    (!encoder->expands || needed <= SUSPECT_BYTES);
+    uint8_t *moved = may_grow ? sink->grow(sink, out, size + ENCODER_SLACK) : NULL;
+    if (!moved)
+        return JUMP(decline);
+    encoder->limit = encoder_limit(encoder);
+    return op_write(op, moved, base, encoder, depth);
+}
+
+#define GROW(size) grow(op, out, base, encoder, depth, size)
+
+static ALWAYS_INLINE bool lacks_slack(const struct encoder *encoder, const uint8_t *out)
+{
+    return unlikely(out > encoder->limit);
+}
+
+static ALWAYS_INLINE bool lacks_room(const struct encoder *encoder, const uint8_t *out, size_t size)
+{
+    return lacks_slack(encoder, out) || unlikely(size > (size_t)(encoder->limit - out));
+}
+
+OPERATION(write_end)
+{
+    (void)op, (void)base, (void)encoder, (void)depth;
+    return out;
+}
+
+/* Leaves. */
+
+#define DEFINE_SCALAR(KIND, type)                                                \
+    OPERATION(write_##KIND)                                                      \
+    {                                                                            \
+        if (lacks_slack(encoder, out))                                           \
+            return GROW(0);                                                      \
+        return NEXT(msgpack_put_scalar(out, TA_KIND_##KIND, base + op->offset)); \
+    }
+
+SCALARS(DEFINE_SCALAR)
+
+/* The string has room. NULL if it is not UTF-8. */
+static ALWAYS_INLINE uint8_t *put_text(uint8_t *out, const char *text, size_t size)
+{
+    if (likely(size < 32)) {
+        *out++ = (uint8_t)(MP_FIXSTR + size);
+        bool is_plain = text_copy_words(out, (const uint8_t *)text, size, word_itself);
+        return likely(is_plain) || utf8_check_short(out, size) ? out + size : NULL;
+    }
+    if (unlikely(size >= UINT32_MAX))
+        return NULL;
+    out = msgpack_put_sized(out, MP_STR8, (uint32_t)size);
+    return likely(tai_utf8_copy(out, text, size)) ? out + size : NULL;
+}
+
+OPERATION(write_text)
+{
+    const char *text = load_pointer(base + op->offset);
+    size_t size = likely(text) ? strlen(text) : 0;
+    if (lacks_room(encoder, out, size))
+        return GROW(size);
+    uint8_t *end = put_text(out, load_pointer(base + op->offset), size);
+    return likely(end) ? NEXT(end) : JUMP(decline);
+}
+
+OPERATION(write_chars)
+{
+    size_t size = strnlen(base + op->offset, op->type->size);
+    if (unlikely(size == op->type->size))
+        return JUMP(decline);
+    if (lacks_room(encoder, out, size))
+        return GROW(size);
+    uint8_t *end = put_text(out, base + op->offset, size);
+    return likely(end) ? NEXT(end) : JUMP(decline);
+}
+
+OPERATION(write_bytes)
+{
+    const ta_bytes *bytes = (const void *)(base + op->offset);
+    size_t size = bytes->size;
+    if (unlikely(size >= UINT32_MAX))
+        return JUMP(decline);
+    if (lacks_room(encoder, out, size))
+        return GROW(size);
+    out = msgpack_put_sized(out, MP_BIN8, (uint32_t)size);
+    if (size > 0)
+        memcpy(out, bytes->data, size);
+    return NEXT(out + size);
+}
+
+OPERATION(write_time)
+{
+    const ta_time *time = (const void *)(base + op->offset);
+    if (unlikely(time->nanoseconds >= 1000000000))
+        return JUMP(decline);
+    return lacks_slack(encoder, out) ? GROW(0) : NEXT(tai_msgpack_put_time(out, *time));
+}
+
+OPERATION(write_enum)
+{
+    const ta_field *choice = op->type->fields;
+    const ta_field *last = choice + op->type->count;
+    while (choice < last && (uint32_t)choice->offset != load_le32(base + op->offset))
+        choice++;
+    if (unlikely(choice == last))
+        return JUMP(decline);
+    if (lacks_room(encoder, out, choice->name_size))
+        return GROW(choice->name_size);
+    uint8_t *end = put_text(out, choice->name, choice->name_size);
+    return likely(end) ? NEXT(end) : JUMP(decline);
+}
+
+/* `memo` of the values are numbered from 0, and have short names that are UTF-8. */
+OPERATION(write_dense_enum)
+{
+    uint32_t number = load_le32(base + op->offset);
+    if (unlikely(number >= op->memo) || lacks_slack(encoder, out))
+        return JUMP(write_enum);
+    const ta_field *choice = &op->type->fields[number];
+    size_t size = choice->name_size;
+    __builtin_memcpy(out + 1, choice->name, 16);
+    *out = (uint8_t)(MP_FIXSTR + size);
+    return NEXT(out + 1 + size);
+}
+
+/* What may be nil. */
+
+OPERATION(write_nil)
+{
+    if (lacks_slack(encoder, out))
+        return GROW(0);
+    *out = MP_NIL;
+    return op_write(op + op->length, out + 1, base, encoder, depth);
+}
+
+OPERATION(write_optional)
+{
+    return *optional_flag(op->type, base + op->offset) ? NEXT(out) : JUMP(write_nil);
+}
+
+/* A pointer, or an object, which begins with the pointer to its type. */
+OPERATION(write_pointer)
+{
+    return load_pointer(base + op->offset) ? JUMP(decline) : JUMP(write_nil);
+}
+
+/* Lists, sets, maps and arrays. */
+
+struct progress {
+    uint8_t *out;
+    const char *item;
+};
+
+static ALWAYS_INLINE struct progress put_scalars_of(struct progress at, const char *last,
+                                                    const uint8_t *limit, unsigned kind,
+                                                    size_t size)
+{
+    /* Four take 36 bytes at most, which the slack covers. */
+    for (size_t fours = (size_t)(last - at.item) / size / 4;
+         kind == TA_KIND_DOUBLE && fours > 0 && at.out <= limit; fours--, at.item += 4 * size) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++)
+            at.out = msgpack_put_scalar(at.out, kind, at.item + i * size);
+    }
+    for (; at.item < last && likely(at.out <= limit); at.item += size)
+        at.out = msgpack_put_scalar(at.out, kind, at.item);
+    return at;
+}
+
+#define PUT_SCALARS(KIND, type) \
+    case TA_KIND_##KIND:        \
+        return put_scalars_of(at, last, limit, TA_KIND_##KIND, sizeof(type));
+
+/* It stops where the room ends. */
+static NOINLINE struct progress put_scalars(struct progress at, const char *last,
+                                            const uint8_t *limit, unsigned kind)
+{
+    switch (kind) {
+        SCALARS(PUT_SCALARS)
+    default:
+        return at;
+    }
+}
+
+/* A list, a set, or an array, whose length is `memo`. */
+OPERATION(write_list)
+{
+    const char *value = base + op->offset;
+    struct sequence list =
+        op->code == TA_KIND_ARRAY ? (struct sequence){value, op->memo} : sequence_of(value);
+    if (unlikely(depth == 0 || list.count >= UINT32_MAX - 1))
+        return JUMP(decline);
+    if (lacks_slack(encoder, out))
+        return GROW(0);
+    struct progress at = {msgpack_put_array(out, (uint32_t)list.count), list.items};
+    if (list.count == 0)
+        return NEXT(at.out);
+
+    struct op *plan = op->inner;
+    const size_t size = op->type->item->size;
+    for (const char *last = at.item + list.count * size; at.item < last; at.item += size) {
+        if (plan->code < TA_KIND_STRING &&
+            (at = put_scalars(at, last, encoder->limit, plan->code)).item == last)
+            break;
+        at.out = op_write(plan, at.out, at.item, encoder, depth - 1);
+        if (unlikely(!at.out)) {
+            plan_suspend(&encoder->walk, FORM_LIST, op->type, list.items,
+                         (size_t)(at.item - (const char *)list.items) / size, list.count);
+            return unwind(op, base, encoder);
+        }
+    }
+    return NEXT(at.out);
+}
+
+OPERATION(write_map)
+{
+    struct sequence map = sequence_of(base + op->offset);
+    if (unlikely(depth == 0 || map.count >= UINT32_MAX - 1))
+        return JUMP(decline);
+    if (lacks_slack(encoder, out))
+        return GROW(0);
+    out = msgpack_put_map(out, (uint32_t)map.count);
+
+    const ta_type *entry = op->type->item;
+    for (size_t i = 0; i < map.count; i++) {
+        const char *item = (const char *)map.items + i * entry->size;
+        uint8_t *key_end =
+            op_write(op->inner, out, item + entry->fields[0].offset, encoder, depth - 1);
+        out = likely(key_end) ? op_write(op->second, key_end, item + entry->fields[1].offset,
+                                         encoder, depth - 1)
+                              : NULL;
+        if (unlikely(!out)) {
+            plan_suspend(&encoder->walk, FORM_MAP, op->type, map.items, 2 * i + (key_end != NULL),
+                         2 * map.count);
+            return unwind(op, base, encoder);
+        }
+    }
+    return NEXT(out);
+}
+
+/* Structs and variants. */
+
+OPERATION(write_nested)
+{
+    out = op_write(op->inner, out, base + op->offset, encoder, depth);
+    return likely(out) ? NEXT(out) : unwind(op, base, encoder);
+}
+
+/* `memo` is the key's size, with its header. */
+OPERATION(write_key)
+{
+    if (lacks_slack(encoder, out))
+        return GROW(0);
+    size_t size = op->memo;
+    __builtin_memcpy(out, op->key, sizeof op->key);
+    return NEXT(out + size);
+}
+
+OPERATION(write_long_key)
+{
+    const ta_field *field = &op->owner->fields[op->index];
+    if (lacks_room(encoder, out, field->name_size))
+        return GROW(field->name_size);
+    uint8_t *end = put_text(out, field->name, field->name_size);
+    return likely(end) ? NEXT(end) : JUMP(decline);
+}
+
+/* `memo` is their number. */
+OPERATION(write_arguments)
+{
+    if (unlikely(depth == 0))
+        return JUMP(decline);
+    if (lacks_slack(encoder, out))
+        return GROW(0);
+    return op_write(op + 1, msgpack_put_array(out, op->memo), base, encoder, depth - 1);
+}
+
+/* Finds the shape's number, and leaves it in `memo` as the guess for next time. */
+OPERATION(write_struct_by_lookup)
+{
+    int number = shapes_number(encoder->shapes, (struct sent_shape){op->type, false});
+    uint32_t count = op->type->count;
+    if (unlikely(number < 0))
+        return op_write(op->second, msgpack_put_map(out, count), base, encoder, depth - 1);
+    op->memo = (uint32_t)number;
+    return op_write(op + 1, shape_put_head(out, count, (uint16_t)number), base, encoder, depth - 1);
+}
+
+OPERATION(write_struct)
+{
+    if (unlikely(depth == 0))
+        return JUMP(decline);
+    if (lacks_slack(encoder, out))
+        return GROW(0);
+    const ta_type *type = op->type;
+    if (!encoder->shapes)
+        return op_write(op->second, msgpack_put_map(out, type->count), base, encoder, depth - 1);
+    if (unlikely(!shapes_is_number(encoder->shapes, op->memo, type)))
+        return JUMP(write_struct_by_lookup);
+    out = shape_put_head(out, type->count, (uint16_t)op->memo);
+    return op_write(op + 1, out, base, encoder, depth - 1);
+}
+
+/* It goes on in the plan of the alternative, whose end is the variant's. */
+OPERATION(write_variant)
+{
+    uint32_t kind = load_le32(base);
+    if (lacks_slack(encoder, out))
+        return GROW(0);
+    if (kind == 0) {
+        *out = MP_NIL;
+        return out + 1;
+    }
+    if (unlikely(kind > op->type->count || depth == 0 || !op[kind].memo))
+        return JUMP(decline);
+    const struct op *held = op + kind;
+    const ta_type *type = held->type;
+    size_t size = held->memo - 1;
+    if (lacks_room(encoder, out, size))
+        return GROW(size);
+
+    int number =
+        encoder->shapes ? shapes_number(encoder->shapes, (struct sent_shape){type, true}) : -1;
+    if (number < 0)
+        out = put_text(msgpack_put_map(out, type->count + 1), CLASS_KEY, strlen(CLASS_KEY));
+    else
+        out = shape_put_head(out, type->count + 1, (uint16_t)number);
+    out = msgpack_put_str(out, (uint32_t)size);
+    memcpy(out, type->name, size);
+    return op_write(number < 0 ? held->inner->second : held->inner + 1, out + size,
+                    base + held->offset, encoder, depth - 1);
+}
+
+/* Binding. */
+
+static uint32_t count_dense(const ta_type *type)
+{
+    uint32_t count = 0;
+    for (const ta_field *choice = type->fields; count < type->count; choice++, count++)
+        if ((uint32_t)choice->offset != count || choice->name_size > 16 ||
+            tai_utf8_valid_prefix(choice->name, choice->name_size) < choice->name_size)
+            break;
+    return count;
+}
+
+#define BIND_SCALAR(KIND, type) [TA_KIND_##KIND] = write_##KIND,
+
+static void bind(struct op *op)
+{
+    static write_fn *const by_code[OP_CODES] = {[TA_KIND_VOID] = write_nil,
+                                                [TA_KIND_STRING] = write_text,
+                                                [TA_KIND_BYTES] = write_bytes,
+                                                [TA_KIND_TIME] = write_time,
+                                                [TA_KIND_CHARS] = write_chars,
+                                                [TA_KIND_ENUM] = write_dense_enum,
+                                                [TA_KIND_OPTIONAL] = write_optional,
+                                                [TA_KIND_LIST] = write_list,
+                                                [TA_KIND_SET] = write_list,
+                                                [TA_KIND_MAP] = write_map,
+                                                [TA_KIND_ARRAY] = write_list,
+                                                [TA_KIND_STRUCT] = write_struct,
+                                                [TA_KIND_POINTER] = write_pointer,
+                                                [TA_KIND_VARIANT] = write_variant,
+                                                [TA_KIND_OBJECT] = write_pointer,
+                                                [OP_NESTED] = write_nested,
+                                                [OP_END] = write_end,
+                                                SCALARS(BIND_SCALAR)};
+    write_fn *run = by_code[op->code] ? by_code[op->code] : decline;
+    if (op->code == TA_KIND_STRUCT && (op->type->flags & TA_FLAG_ARGUMENTS)) {
+        run = write_arguments;
+        op->memo = op->type->count;
+    } else if (op->code == OP_KEY) {
+        run = msgpack_bind_key(op) ? write_key : write_long_key;
+    } else if (op->code == TA_KIND_ENUM) {
+        op->memo = count_dense(op->type);
+    } else if (op->code == TA_KIND_ARRAY) {
+        op->memo = (uint32_t)array_length(op->type);
+    } else if (op->code == OP_NESTED) {
+        op->memo = msgpack_class_size(op->type);
+    }
+
+    /* In a graph, a list of pointers has a form of its own. */
+    if (run == write_list && op->type->item->kind == TA_KIND_POINTER)
+        run = decline;
+    op->run = (void (*)(void))run;
+}
+
+const struct backend tai_msgpack_writer = {.bind = bind, .has_keys = true};
