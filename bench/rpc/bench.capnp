@@ -1,6 +1,6 @@
 @0xc4a1f0d3b2e59677;
 
-struct Order {
+struct Flat {
   id @0 :Int64;
   quantity @1 :Int32;
   flags @2 :UInt32;
@@ -15,8 +15,8 @@ struct Order {
 
 interface Bench {
   sum @0 (a :Int64, b :Int64) -> (answer :Int64);
-  digest @1 (entry :Order) -> (answer :Int64);
+  digest @1 (entry :Flat) -> (answer :Int64);
   add @2 (a :Int64, b :Int64) -> ();
-  file @3 (entry :Order) -> ();
+  file @3 (entry :Flat) -> ();
   total @4 () -> (answer :Int64);
 }

@@ -15,26 +15,26 @@
 namespace
 {
 
-struct order {
-    ORDER_NUMBERS(DECLARE_FIELD)
+struct flat {
+    FLAT_NUMBERS(DECLARE_FIELD)
     std::string item;
     std::string note;
 };
 
 template <class Inspector>
-typename Inspector::result_type inspect(Inspector &visit, order &entry)
+typename Inspector::result_type inspect(Inspector &visit, flat &entry)
 {
-    return visit(ORDER_NUMBERS(LIST_FIELD) entry.item, entry.note);
+    return visit(FLAT_NUMBERS(LIST_FIELD) entry.item, entry.note);
 }
 
-order order_of(int64_t n)
+flat flat_of(int64_t n)
 {
-    return {ORDER_NUMBERS(SET_FIELD) ORDER_ITEM, ORDER_NOTE};
+    return {FLAT_NUMBERS(SET_FIELD) FLAT_ITEM, FLAT_NOTE};
 }
 
-int64_t digest_of(const order &entry)
+int64_t digest_of(const flat &entry)
 {
-    return static_cast<int64_t>(entry.item.size() + entry.note.size()) ORDER_NUMBERS(ADD_FIELD);
+    return static_cast<int64_t>(entry.item.size() + entry.note.size()) FLAT_NUMBERS(ADD_FIELD);
 }
 
 template <class Self>
@@ -43,9 +43,9 @@ caf::behavior serve(Self *)
     auto total = std::make_shared<int64_t>(0);
     return {
         [](int64_t a, int64_t b) { return a + b; },
-        [](const order &entry) { return digest_of(entry); },
+        [](const flat &entry) { return digest_of(entry); },
         [total](caf::add_atom, int64_t a, int64_t b) { add_wrapping(total.get(), a + b); },
-        [total](caf::add_atom, const order &entry) { add_wrapping(total.get(), digest_of(entry)); },
+        [total](caf::add_atom, const flat &entry) { add_wrapping(total.get(), digest_of(entry)); },
         [total](caf::get_atom) { return *total; },
     };
 }
@@ -80,7 +80,7 @@ void ask(Self *self, progress *run)
     if (run->plan.workload == WORK_SUM)
         self->send(run->server, n, int64_t{ADDEND});
     else
-        self->send(run->server, order_of(n));
+        self->send(run->server, flat_of(n));
 }
 
 // CAF has no backpressure, so each window of tells ends with an ask, and two are under way.
@@ -92,7 +92,7 @@ void tell_window(Self *self, progress *run)
         if (run->plan.workload == WORK_SUM)
             self->send(run->server, caf::add_atom::value, n, int64_t{ADDEND});
         else
-            self->send(run->server, caf::add_atom::value, order_of(n));
+            self->send(run->server, caf::add_atom::value, flat_of(n));
     }
     run->open_windows++;
     self->send(run->server, caf::get_atom::value);
@@ -141,7 +141,7 @@ caf::behavior drive(Self *self, progress *run)
 int main(int argc, char **argv)
 {
     caf::actor_system_config config;
-    config.load<caf::io::middleman>().add_message_type<order>("order");
+    config.load<caf::io::middleman>().add_message_type<flat>("flat");
     config.set("scheduler.max-threads", 1);
     config.set("scheduler.policy", caf::atom("sharing"));
     config.set("middleman.workers", 0);

@@ -11,9 +11,9 @@ namespace
 
 #define SET_FIELD(type, name, value) auto name = static_cast<type>(value);
 
-void fill(Order::Builder entry, int64_t n)
+void fill(Flat::Builder entry, int64_t n)
 {
-    ORDER_NUMBERS(SET_FIELD)
+    FLAT_NUMBERS(SET_FIELD)
     entry.setId(id);
     entry.setQuantity(quantity);
     entry.setFlags(flags);
@@ -22,11 +22,11 @@ void fill(Order::Builder entry, int64_t n)
     entry.setWeight(weight);
     entry.setPlaced(placed);
     entry.setShelf(shelf);
-    entry.setItem(ORDER_ITEM);
-    entry.setNote(ORDER_NOTE);
+    entry.setItem(FLAT_ITEM);
+    entry.setNote(FLAT_NOTE);
 }
 
-int64_t digest_of(Order::Reader entry)
+int64_t digest_of(Flat::Reader entry)
 {
     return entry.getId() + entry.getQuantity() + entry.getFlags() + entry.getUrgent() +
            static_cast<int64_t>(entry.getPrice()) + static_cast<int64_t>(entry.getWeight()) +
@@ -93,7 +93,7 @@ struct Driver {
     }
 
     template <class Request>
-    static Request with_order(Request request, int64_t n)
+    static Request with_flat(Request request, int64_t n)
     {
         fill(request.initEntry(), n);
         return request;
@@ -104,7 +104,7 @@ struct Driver {
         auto answer_of = [](auto &&response) { return response.getAnswer(); };
         if (plan.workload == WORK_SUM)
             return with_sum(server.sumRequest(small), n).send().then(answer_of);
-        return with_order(server.digestRequest(large), n).send().then(answer_of);
+        return with_flat(server.digestRequest(large), n).send().then(answer_of);
     }
 
     kj::Promise<void> call(int64_t n)
@@ -115,7 +115,7 @@ struct Driver {
             });
         if (plan.workload == WORK_SUM)
             return with_sum(server.addRequest(small), n).send().ignoreResult();
-        return with_order(server.fileRequest(large), n).send().ignoreResult();
+        return with_flat(server.fileRequest(large), n).send().ignoreResult();
     }
 
     kj::Promise<void> keep_calling()

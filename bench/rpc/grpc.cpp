@@ -15,8 +15,8 @@ int64_t answer_to(const bench::Call &call)
 {
     if (!call.has_entry())
         return call.a() + call.b();
-    const bench::Order &entry = call.entry();
-    return static_cast<int64_t>(entry.item().size() + entry.note().size()) ORDER_NUMBERS(ADD_FIELD);
+    const bench::Flat &entry = call.entry();
+    return static_cast<int64_t>(entry.item().size() + entry.note().size()) FLAT_NUMBERS(ADD_FIELD);
 }
 
 grpc::WriteOptions hint(bool more)
@@ -67,10 +67,10 @@ struct Driver {
             call.set_b(ADDEND);
             return call;
         }
-        bench::Order *entry = call.mutable_entry();
-        ORDER_NUMBERS(SET_FIELD)
-        entry->set_item(ORDER_ITEM);
-        entry->set_note(ORDER_NOTE);
+        bench::Flat *entry = call.mutable_entry();
+        FLAT_NUMBERS(SET_FIELD)
+        entry->set_item(FLAT_ITEM);
+        entry->set_note(FLAT_NOTE);
         return call;
     }
 

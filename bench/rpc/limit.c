@@ -119,9 +119,9 @@ HOT uint8_t *put_call(uint8_t *out, int method, bool asks, int64_t n)
     }
     *out++ = 0x91;
     *out++ = 0x9a;
-    ORDER_NUMBERS(PUT_FIELD)
-    out = put_text(out, ORDER_ITEM, sizeof ORDER_ITEM - 1);
-    return put_text(out, ORDER_NOTE, sizeof ORDER_NOTE - 1);
+    FLAT_NUMBERS(PUT_FIELD)
+    out = put_text(out, FLAT_ITEM, sizeof FLAT_ITEM - 1);
+    return put_text(out, FLAT_NOTE, sizeof FLAT_NOTE - 1);
 }
 
 HOT int64_t get_answer_to(const uint8_t **in, int method)
@@ -133,7 +133,7 @@ HOT int64_t get_answer_to(const uint8_t **in, int method)
         return answer + get_number(in);
     }
     *in += 2;
-    ORDER_NUMBERS(GET_FIELD)
+    FLAT_NUMBERS(GET_FIELD)
     answer += get_text_size(in);
     return answer + get_text_size(in);
 }

@@ -9,102 +9,7 @@
  *     the mode "idle"              opens WINDOW connections, and holds them until its input ends
  *     BENCH_STEADY=1               or answers their heartbeats until it is ended
  */
-#include "workload.h"
-
-#include <tellask/tellask.h>
-
-#define DECLARE_FIELD(type, name, value) (type, name),
-#define DECLARE(...) TA_STRUCT(__VA_ARGS__)
-DECLARE(order, ORDER_NUMBERS(DECLARE_FIELD)(ta_str, item), (ta_str, note));
-
-#define bench_METHODS                                \
-    TA_ASK(int64_t, sum, (int64_t, a), (int64_t, b)) \
-    TA_TELL(add, (int64_t, a), (int64_t, b))         \
-    TA_ASK(int64_t, digest, (order, entry))          \
-    TA_TELL(file, (order, entry))                    \
-    TA_ASK(int64_t, weigh, (ta_bytes, blob))         \
-    TA_TELL(store, (ta_bytes, blob))                 \
-    TA_ASK(int64_t, total)                           \
-    TA_ASK(int64_t, allocations)
-TA_INTERFACE(bench);
-
-typedef struct {
-    int64_t total;
-} server;
-TA_ACTOR(server, bench);
-
-static int64_t allocations;
-
-static void *count_alloc(void *user, size_t size)
-{
-    (void)user;
-    allocations++;
-    return malloc(size);
-}
-
-static void count_free(void *user, void *block)
-{
-    (void)user;
-    free(block);
-}
-
-#define ADD_FIELD(type, name, value) +(int64_t)entry->name
-
-static int64_t digest_of(const order *entry)
-{
-    return (int64_t)(strlen(entry->item) + strlen(entry->note)) ORDER_NUMBERS(ADD_FIELD);
-}
-
-static int64_t weight_of(ta_bytes blob)
-{
-    return (int64_t)blob.size + (blob.size > 0 ? ((const uint8_t *)blob.data)[blob.size - 1] : 0);
-}
-
-static int server_sum(server *self, ta_ctx *cx, ta_promise(int64_t) reply, int64_t a, int64_t b)
-{
-    (void)self;
-    return ta_reply(cx, int64_t, reply, a + b);
-}
-
-static int server_digest(server *self, ta_ctx *cx, ta_promise(int64_t) reply, order entry)
-{
-    (void)self;
-    return ta_reply(cx, int64_t, reply, digest_of(&entry));
-}
-
-static int server_weigh(server *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_bytes blob)
-{
-    (void)self;
-    return ta_reply(cx, int64_t, reply, weight_of(blob));
-}
-
-static int server_add(server *self, ta_ctx *cx, int64_t a, int64_t b)
-{
-    (void)cx;
-    add_wrapping(&self->total, a + b);
-    return TA_OK;
-}
-
-static int server_file(server *self, ta_ctx *cx, order entry)
-{
-    return server_add(self, cx, digest_of(&entry), 0);
-}
-
-static int server_store(server *self, ta_ctx *cx, ta_bytes blob)
-{
-    return server_add(self, cx, weight_of(blob), 0);
-}
-
-static int server_total(server *self, ta_ctx *cx, ta_promise(int64_t) reply)
-{
-    return ta_reply(cx, int64_t, reply, self->total);
-}
-
-static int server_allocations(server *self, ta_ctx *cx, ta_promise(int64_t) reply)
-{
-    (void)self;
-    return ta_reply(cx, int64_t, reply, allocations);
-}
+#include "service.h"
 
 typedef struct {
     ta_ctx *cx;
@@ -114,13 +19,6 @@ typedef struct {
     int64_t answered;
     uint8_t blob[BLOB_BYTES];
 } client;
-
-#define SET_FIELD(type, name, value) .name = (type)(value),
-
-static order order_of(int64_t n)
-{
-    return (order){ORDER_NUMBERS(SET_FIELD).item = ORDER_ITEM, .note = ORDER_NOTE};
-}
 
 static ta_bytes blob_of(client *self, int64_t n)
 {
@@ -133,7 +31,7 @@ static inline ta_future(int64_t) ask(client *self, int64_t n)
     if (self->plan.workload == WORK_SUM)
         return bench_sum(self->cx, self->server, n, ADDEND);
     if (self->plan.workload == WORK_STRUCT)
-        return bench_digest(self->cx, self->server, order_of(n));
+        return bench_digest(self->cx, self->server, flat_of(n, FLAT_ITEM));
     return bench_weigh(self->cx, self->server, blob_of(self, n));
 }
 
@@ -142,7 +40,7 @@ static inline int tell(client *self, int64_t n)
     if (self->plan.workload == WORK_SUM)
         return bench_add(self->cx, self->server, n, ADDEND);
     if (self->plan.workload == WORK_STRUCT)
-        return bench_file(self->cx, self->server, order_of(n));
+        return bench_file(self->cx, self->server, flat_of(n, FLAT_ITEM));
     return bench_store(self->cx, self->server, blob_of(self, n));
 }
 
@@ -212,13 +110,19 @@ static double run_for(client *self, double seconds)
     return rate;
 }
 
+static int64_t allocations_so_far(const client *self)
+{
+    int64_t servers = answer_of(self, bench_allocations(self->cx, self->server));
+    return servers + service_allocations();
+}
+
 static double allocations_a_call(client *self)
 {
     run_for(self, self->plan.seconds / 4);
     int64_t calls = self->sent;
-    int64_t before = answer_of(self, bench_allocations(self->cx, self->server)) + allocations;
+    int64_t before = allocations_so_far(self);
     run_for(self, self->plan.seconds);
-    int64_t after = answer_of(self, bench_allocations(self->cx, self->server)) + allocations;
+    int64_t after = allocations_so_far(self);
     return (double)(after - before) / (double)(self->sent - calls);
 }
 
@@ -252,12 +156,12 @@ int main(int argc, char **argv)
 {
     bool counts = getenv("BENCH_ALLOCATIONS");
     if (counts)
-        ta_set_allocator(&(ta_allocator){count_alloc, count_free, NULL});
+        service_count_allocations();
     ta_ctx *cx = ta_open(NULL);
     bench_check(cx, "ta_open");
     if (is_server(argc, argv)) {
         const char *url = url_of(0, getenv("BENCH_LISTEN_QUERY"));
-        bench_check(ta_listen(cx, url, server_spawn(cx)) == TA_OK, "ta_listen");
+        bench_check(ta_listen(cx, url, service_spawn(cx)) == TA_OK, "ta_listen");
         bench_report(strtod(strrchr(ta_listener_url(cx, 0), ':') + 1, NULL));
         return ta_run(cx);
     }

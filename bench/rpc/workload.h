@@ -44,7 +44,7 @@ static inline struct plan plan_of(char **argv)
 }
 
 /* X(C type, name, value for call n). The two strings follow these. */
-#define ORDER_NUMBERS(X)                  \
+#define FLAT_NUMBERS(X)                   \
     X(int64_t, id, n)                     \
     X(int32_t, quantity, n % 1000)        \
     X(uint32_t, flags, 0x10203)           \
@@ -53,10 +53,10 @@ static inline struct plan plan_of(char **argv)
     X(double, weight, (double)n + 0.1)    \
     X(int64_t, placed, 1700000000000 + n) \
     X(int32_t, shelf, -12)
-#define ORDER_ITEM "blue widget"
-#define ORDER_NOTE "leave at the back door"
+#define FLAT_ITEM "blue widget"
+#define FLAT_NOTE "leave at the back door"
 
-#define ORDER_ADD_VALUE(type, name, value) +(int64_t)(type)(value)
+#define FLAT_ADD_VALUE(type, name, value) +(int64_t)(type)(value)
 
 static inline int64_t expected_answer(enum workload workload, int64_t n)
 {
@@ -64,7 +64,7 @@ static inline int64_t expected_answer(enum workload workload, int64_t n)
         return n + ADDEND;
     if (workload == WORK_BLOB)
         return BLOB_BYTES + (n & 0xff);
-    return (int64_t)(sizeof ORDER_ITEM + sizeof ORDER_NOTE - 2) ORDER_NUMBERS(ORDER_ADD_VALUE);
+    return (int64_t)(sizeof FLAT_ITEM + sizeof FLAT_NOTE - 2) FLAT_NUMBERS(FLAT_ADD_VALUE);
 }
 
 /* What the total must be after calls 0 to count - 1, modulo 2^64. */
