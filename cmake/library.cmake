@@ -1,9 +1,12 @@
 # Our libraries, each static and shared.
 
-# Public symbols keep one version for good. The inner ones that tellask-nats takes from the core have
-# the release's, so the loader refuses to mix releases.
+# The binary interface may change in any release, and this number is raised with it.
+set(abi_version 2)
+
+# The inner symbols that tellask-nats takes from the core have the release's version, so the loader
+# refuses to mix releases.
 set(symbol_versions ${PROJECT_BINARY_DIR}/symbols.map)
-file(CONFIGURE OUTPUT ${symbol_versions} CONTENT "TELLASK_${PROJECT_VERSION_MAJOR} { global: ta_*; };
+file(CONFIGURE OUTPUT ${symbol_versions} CONTENT "TELLASK_${abi_version} { global: ta_*; };
 TELLASK_INNER_${PROJECT_VERSION} { global: tai_*; };\n")
 
 # Makes the targets `library` and `library`-shared, which users know as tellask::`static` and `shared`.
@@ -15,7 +18,7 @@ function(tellask_library library static shared)
     add_library(tellask::${shared} ALIAS ${library}-shared)
     set_target_properties(${library} PROPERTIES EXPORT_NAME ${static})
     set_target_properties(${library}-shared PROPERTIES EXPORT_NAME ${shared}
-        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+        VERSION ${abi_version}.${PROJECT_VERSION} SOVERSION ${abi_version}
         EXCLUDE_FROM_ALL $<OR:$<BOOL:${TELLASK_STATIC}>,$<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>>)
     target_link_options(${library}-shared PRIVATE "LINKER:--version-script=${symbol_versions}")
 

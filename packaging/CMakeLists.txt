@@ -54,7 +54,7 @@ install(FILES tellask.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES completion/tellask.bash DESTINATION ${data}/bash-completion/completions RENAME tellask)
 install(FILES completion/tellask.fish DESTINATION ${data}/fish/vendor_completions.d)
 install(FILES completion/tellask.zsh DESTINATION ${data}/zsh/site-functions RENAME _tellask)
-install(FILES ../README.md TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 install(FILES ../LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY ../docs TYPE DOC)
 

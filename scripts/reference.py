@@ -24,11 +24,7 @@ language may call the `ta_raw_` functions.
 
 # The API reference.
 
-NOISE = re.compile(
-    r"^(#(if|else|endif|include).*|#define TELLASK_\w+_H|TA_BEGIN_|TA_END_"
-    r"|\s*size_t reserved_.*)\n",
-    re.M,
-)
+NOISE = re.compile(r"^(#(if|else|endif|include).*|#define TELLASK_\w+_H|TA_BEGIN_|TA_END_)\n", re.M)
 
 # In prose: code that is marked, braces, a name with its arguments, or a sign that Markdown knows.
 NAME = re.compile(
@@ -38,7 +34,7 @@ NAME = re.compile(
 
 
 def is_inner(name: str) -> bool:
-    return name.endswith(("_", "_sized")) or name.startswith("ta_raw_")
+    return name.endswith("_") or name.startswith("ta_raw_")
 
 
 def marked(match: re.Match[str]) -> str:

@@ -3,7 +3,7 @@
     scripts/surface.py BUILD
 
 No fact is ever taken out of tests/compat/surface.txt; tests/compat/test_surface.py holds the
-build to it. Layouts are those of 64-bit Linux.
+build to it. The facts are what the manual shows, so the binary interface is not among them.
 """
 
 import hashlib
@@ -19,10 +19,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 RECORD = ROOT / "tests" / "compat" / "surface.txt"
 
-# These may gain fields at their end: a size goes with each, or the library alone makes them.
-GROWING = re.compile(
-    r"ta_(\w*options|peer|event|call|error|spore_job|type|method|interface|behavior|step|work|records)"
-)
+# Programs fill these in by name. In any other struct, the order of the fields is a fact too.
+FILLED_BY_NAME = re.compile(r"ta_\w*(options|limits)")
 
 # Every type has the same wrappers, so those of ta_str stand for all.
 WRAPPER = re.compile(
@@ -37,7 +35,8 @@ def output(*command: str | Path, text: str | None = None) -> str:
 
 
 def is_public(name: str) -> bool:
-    return name.lower().startswith("ta_") and not name.endswith("_") and not WRAPPER.match(name)
+    is_inner = name.endswith("_") or name.startswith("ta_raw_") or WRAPPER.match(name)
+    return name.lower().startswith("ta_") and not is_inner
 
 
 def spelling(node: Node) -> str:
@@ -53,13 +52,13 @@ def measure(includes: str, headers: Path, facts: list[tuple[str, str]]) -> list[
         return output(f"{folder}/measure").splitlines()
 
 
-def layout(record: Node) -> Iterator[tuple[str, str]]:
+def fields(record: Node) -> Iterator[str]:
     name = record["name"]
-    yield f"size {name} %lld", f"sizeof({name})"
-    for field in record["inner"]:
-        if field["kind"] == "FieldDecl" and not field["name"].endswith("_"):
-            text = f"field {name}.{field['name']} at %lld: {spelling(field)}"
-            yield text, f"offsetof({name}, {field['name']})"
+    members = [node for node in record["inner"] if node["kind"] == "FieldDecl"]
+    for index, field in enumerate(members):
+        place = "" if FILLED_BY_NAME.fullmatch(name) else f" #{index}"
+        if not field["name"].endswith("_"):
+            yield f"field {name}.{field['name']}{place}: {spelling(field)}"
 
 
 def declarations(headers: Path) -> Iterator[str]:
@@ -77,7 +76,7 @@ def declarations(headers: Path) -> Iterator[str]:
             names = [item["name"] for item in node["inner"] if is_public(item.get("name", ""))]
             measured += [(f"constant {name} %lld", name) for name in names]
         elif kind == "RecordDecl" and is_public(name) and "inner" in node:
-            measured += layout(node)
+            yield from fields(node)
         elif kind in ("FunctionDecl", "TypedefDecl") and is_public(name):
             yield f"{kind.removesuffix('Decl').lower()} {name}: {spelling(node)}"
     yield from measure(includes, headers, [*measured, ("constant TA_LOOP(0) %lld", "TA_LOOP(0)")])
@@ -87,14 +86,6 @@ def declarations(headers: Path) -> Iterator[str]:
         for name, parameters in re.findall(r"^#define ((?:ta|TA)_\w+)(\(.*?\))?", text, re.M):
             if not name.endswith("_"):
                 yield f"macro {name}{re.sub(r'[a-zA-Z_]+', '_', parameters)}"
-
-
-def symbols(build: Path) -> Iterator[str]:
-    for library in sorted(build.glob("libtellask*.so")):
-        soname = re.findall(r"SONAME +(\S+)", output("objdump", "-p", library))[0]
-        for name in output("nm", "-Dj", "--defined-only", library).split():
-            if name.startswith("ta_") and "@" in name:
-                yield f"symbol {soname} {name}"
 
 
 def commands(build: Path) -> Iterator[str]:
@@ -128,7 +119,6 @@ def samples() -> Iterator[str]:
 def facts(build: Path) -> set[str]:
     return {
         *declarations(ROOT / "include"),
-        *symbols(build),
         *commands(build),
         *script_exports(),
         *samples(),
@@ -139,28 +129,9 @@ def recorded() -> set[str]:
     return set(RECORD.read_text().splitlines())
 
 
-def sizes(lines: set[str]) -> dict[str, int]:
-    """The largest that each struct has had."""
-    found = [line.split() for line in lines if line.startswith("size ")]
-    return {name: int(size) for _, name, size in sorted(found, key=lambda words: int(words[2]))}
-
-
 def breaks(before: set[str], now: set[str]) -> list[str]:
-    """What would harm a program that was built when `before` held."""
-    old, new = sizes(before), sizes(now)
-    found = []
-    for line in sorted(before - now):
-        name = line.split()[1]
-        if not (
-            line.startswith("size ") and GROWING.fullmatch(name) and new.get(name, 0) >= old[name]
-        ):
-            found.append(f"no longer holds: {line}")
-    for line in sorted(now - before):
-        field = re.match(r"field (\w+)\.\w+ at (\d+)", line)
-        # An older program leaves padding unset. Only a reserve is known to be zero.
-        if field and int(field[2]) < old.get(field[1], 0) and not field[1].endswith("_limits"):
-            found.append(f"lies within what older programs know: {line}")
-    return found
+    """What would harm a program that was written when `before` held."""
+    return [f"no longer holds: {line}" for line in sorted(before - now)]
 
 
 if __name__ == "__main__":

@@ -22,10 +22,9 @@ static const char *read_budget(ta_options *options)
     return NULL;
 }
 
-ta_ctx *ta_open_sized(const ta_options *given, size_t options_size)
+ta_ctx *ta_open(const ta_options *given)
 {
-    ta_options options;
-    options_copy(&options, sizeof options, given, options_size);
+    ta_options options = given ? *given : (ta_options){0};
     const char *wrong = read_budget(&options);
     if (options.memory_budget > 0)
         tai_heap_suggest_budget(options.memory_budget);

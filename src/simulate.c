@@ -4,11 +4,9 @@
 #include "net/lifetime.h"
 #include "sim/sim.h"
 
-ta_ctx *ta_sim_host_sized(ta_sim *sim, const char *name, const ta_options *given,
-                          size_t options_size)
+ta_ctx *ta_sim_host(ta_sim *sim, const char *name, const ta_options *given)
 {
-    ta_options options;
-    options_copy(&options, sizeof options, given, options_size);
+    ta_options options = given ? *given : (ta_options){0};
     tai_options_complete(&options);
     struct host *host = tai_sim_open_host(sim, name);
     ta_ctx *cx = tai_runtime_open(host, &options);

@@ -102,7 +102,7 @@ const char *raw_listen_at(ta_ctx *cx, const char *route, ta_handle actor,
     static char url[512];
     size_t size = strcspn(route, "|");
     snprintf(url, sizeof url, "%.*s", (int)size, route);
-    if (ta_raw_listen(cx, url, actor, options, options ? sizeof *options : 0) != TA_OK)
+    if (ta_raw_listen(cx, url, actor, options) != TA_OK)
         return NULL;
     const char *shown = "";
     for (size_t i = 0; ta_listener_url(cx, i); i++)

@@ -27,13 +27,8 @@ typedef struct ta_codec_options {
     bool expand_refs;
 } ta_codec_options;
 
-TA_API ta_codec *ta_codec_open_sized(const ta_codec_options *options, size_t options_size);
-
 /* `options` may be NULL. Returns NULL when memory runs out or the format is unknown. */
-TA_INLINE_ ta_codec *ta_codec_open(const ta_codec_options *options)
-{
-    return ta_codec_open_sized(options, sizeof *options);
-}
+TA_API ta_codec *ta_codec_open(const ta_codec_options *options);
 
 /* Frees the codec and all that it lent. NULL is ignored. */
 TA_API void ta_codec_close(ta_codec *codec);

@@ -29,17 +29,12 @@ typedef struct ta_heap_options {
     bool no_check; /* for writes to freed blocks; double and invalid frees are always found */
 } ta_heap_options;
 
-TA_API void ta_heap_configure_sized(const ta_heap_options *options, size_t options_size);
-
 /*
  * Sets the heap's options, best before anything is allocated; NULL restores the defaults. What
  * TELLASK_HEAP sets in the environment overrides them: "off", or any of
  * "budget=4M,erase=0,check=0".
  */
-TA_INLINE_ void ta_heap_configure(const ta_heap_options *options)
-{
-    ta_heap_configure_sized(options, sizeof *options);
-}
+TA_API void ta_heap_configure(const ta_heap_options *options);
 
 typedef struct ta_heap_stats {
     size_t block_size; /* 0 in the total; SIZE_MAX for large blocks */

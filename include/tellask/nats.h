@@ -56,7 +56,7 @@ TA_STRUCT(ta_instance, (ta_str, service), (ta_str, id), (ta_str, interface), (ta
  * `intercept`, `filter`, `guests` or `hide_interface`: set those on the instances.
  */
 #define ta_nats_gateway(cx, url, service, options, service_token) \
-    ta_raw_nats_gateway(cx, url, service, service_token, options, sizeof(ta_listen_options))
+    ta_raw_nats_gateway(cx, url, service, service_token, options)
 
 TA_BEGIN_
 
@@ -66,8 +66,7 @@ TA_API ta_handle ta_raw_every_answer(ta_ctx *cx, const ta_type *list, ta_handle 
 TA_API ta_handle ta_raw_nats_topic(ta_ctx *cx, const ta_type *type, const char *url, int when_slow,
                                    size_t backlog);
 TA_API int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service,
-                               const char *service_token, const ta_listen_options *options,
-                               size_t options_size);
+                               const char *service_token, const ta_listen_options *options);
 
 /* How the core finds this library. Linking with -Wl,-u,ta_raw_nats brings it in. */
 TA_API const void *ta_raw_nats(void);

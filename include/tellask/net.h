@@ -70,7 +70,6 @@ typedef struct ta_guest_limits {
     size_t max_decoded_bytes;
     size_t max_asks;
     size_t max_references;
-    size_t reserved_[4]; /* for later limits; leave it zero */
 } ta_guest_limits;
 
 /* Zero means the default. The callbacks run on the loop of the channel. */
@@ -104,9 +103,9 @@ typedef struct ta_connect_options {
  * its own loop if it can. A reference from ta_connect is relayed. A failure is also logged.
  * Looking up a host name blocks, so in a turn the host must be an address or "localhost".
  */
-#define ta_listen(cx, url, actor) ta_raw_listen(cx, url, (actor).must_be_a_ref_, NULL, 0)
+#define ta_listen(cx, url, actor) ta_raw_listen(cx, url, (actor).must_be_a_ref_, NULL)
 #define ta_listen_with(cx, url, actor, ...) \
-    ta_raw_listen(cx, url, (actor).must_be_a_ref_, __VA_ARGS__, sizeof(ta_listen_options))
+    ta_raw_listen(cx, url, (actor).must_be_a_ref_, __VA_ARGS__)
 
 /* The URL of the index-th listener, oldest first, with port 0 resolved; NULL past the last. */
 TA_API const char *ta_listener_url(ta_ctx *cx, size_t index);
@@ -126,10 +125,10 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
  * `void` for I to call only by name.
  */
 #define ta_connect(cx, I, urls) \
-    TA_GEN_(ref, I)(ta_raw_connect(cx, ta_typeof(ta_ref(I)), urls, NULL, 0))
+    TA_GEN_(ref, I)(ta_raw_connect(cx, ta_typeof(ta_ref(I)), urls, NULL))
 #define ta_connect_with(cx, I, urls, ...) \
     TA_GEN_(ref, I)                       \
-    (ta_raw_connect(cx, ta_typeof(ta_ref(I)), urls, __VA_ARGS__, sizeof(ta_connect_options)))
+    (ta_raw_connect(cx, ta_typeof(ta_ref(I)), urls, __VA_ARGS__))
 
 /*
  * Makes a reference from ta_connect stale. What was sent is still delivered, streams too, for at

@@ -35,8 +35,6 @@ typedef struct ta_limits {
     /* For one IPv4 address or IPv6 /64, unless it is a direct loopback peer. */
     size_t max_address_connections; /* 256 */
     size_t max_address_sessions;    /* new ones a minute: 120 */
-
-    size_t reserved_[15]; /* for later limits; leave it zero */
 } ta_limits;
 
 /*
@@ -71,8 +69,6 @@ typedef struct ta_options {
     ta_limits limits;
 } ta_options;
 
-TA_API ta_ctx *ta_open_sized(const ta_options *options, size_t options_size);
-
 /*
  * `options` may be NULL. Returns NULL, with errno set, when memory or descriptors run out.
  *
@@ -80,10 +76,7 @@ TA_API ta_ctx *ta_open_sized(const ta_options *options, size_t options_size);
  * "32M". Limits that the program has set stay as they are. Any other value is logged and ignored.
  * A set-user-id program does not read it.
  */
-TA_INLINE_ ta_ctx *ta_open(const ta_options *options)
-{
-    return ta_open_sized(options, sizeof *options);
-}
+TA_API ta_ctx *ta_open(const ta_options *options);
 
 /*
  * Gives a thread of yours a loop of its own in the runtime of `cx`, to call from and wait on. Any

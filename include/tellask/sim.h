@@ -27,24 +27,14 @@ typedef struct ta_sim_options {
     uint32_t partition_ms;
 } ta_sim_options;
 
-TA_API ta_sim *ta_sim_open_sized(const ta_sim_options *options, size_t options_size);
-TA_API ta_ctx *ta_sim_host_sized(ta_sim *sim, const char *name, const ta_options *options,
-                                 size_t options_size);
-
 /* `options` may be NULL. Returns NULL when memory runs out. */
-TA_INLINE_ ta_sim *ta_sim_open(const ta_sim_options *options)
-{
-    return ta_sim_open_sized(options, sizeof *options);
-}
+TA_API ta_sim *ta_sim_open(const ta_sim_options *options);
 
 /*
  * As ta_open, for one of at most 64 hosts; end it with ta_close, after which the name may be used
  * again. Its `threads` are simulated too. It has no descriptors, signals or standard input.
  */
-TA_INLINE_ ta_ctx *ta_sim_host(ta_sim *sim, const char *name, const ta_options *options)
-{
-    return ta_sim_host_sized(sim, name, options, sizeof *options);
-}
+TA_API ta_ctx *ta_sim_host(ta_sim *sim, const char *name, const ta_options *options);
 
 /*
  * Cuts two hosts off from each other, or joins them again. Bytes between them wait meanwhile, and

@@ -100,7 +100,6 @@ typedef struct ta_spore_options {
 
 /* What TA_RECORDS declares. */
 typedef struct ta_records {
-    uint16_t table_size; /* sizeof(ta_records) */
     const char *name;
     const ta_type *type;
     const ta_type *captures;
@@ -108,8 +107,8 @@ typedef struct ta_records {
 } ta_records;
 
 TA_API int ta_raw_spore_run(void *self, ta_ctx *cx, ta_handle sink, const ta_spore *spore,
-                            const ta_spore_options *options, size_t options_size,
-                            const ta_records *records, const void *captures);
+                            const ta_spore_options *options, const ta_records *records,
+                            const void *captures);
 
 TA_END_
 

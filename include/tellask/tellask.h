@@ -19,6 +19,6 @@
 #include <tellask/types.h>
 #include <tellask/value.h>
 
-#define TA_VERSION "1.0.0"
+#define TA_VERSION "1.1.0"
 
 #endif

@@ -155,8 +155,7 @@ typedef struct ta_field {
 } ta_field;
 
 typedef struct ta_type {
-    uint16_t table_size; /* sizeof(ta_type) */
-    uint16_t kind;       /* a ta_kind */
+    uint16_t kind; /* a ta_kind */
     uint32_t flags;
     uint32_t size;  /* of the C type */
     uint32_t count; /* of fields */
@@ -186,8 +185,7 @@ typedef struct ta_filter {
 typedef enum ta_method_kind { TA_METHOD_TELL, TA_METHOD_ASK, TA_METHOD_STREAM } ta_method_kind;
 
 typedef struct ta_method {
-    uint16_t table_size; /* sizeof(ta_method) */
-    uint16_t kind;       /* a ta_method_kind */
+    uint16_t kind; /* a ta_method_kind */
     uint32_t flags;
     uint32_t index; /* in its interface */
     uint32_t name_size;
@@ -199,7 +197,6 @@ typedef struct ta_method {
 } ta_method;
 
 typedef struct ta_interface {
-    uint16_t table_size; /* sizeof(ta_interface) */
     uint32_t count;
     const char *name;
     const ta_method *const *methods;
@@ -209,7 +206,6 @@ typedef int ta_handler(void *self, ta_ctx *cx, ta_handle reply, const void *argu
 
 /* What TA_ACTOR declares. */
 typedef struct ta_behavior {
-    uint16_t table_size; /* sizeof(ta_behavior) */
     size_t state_size;
     const char *name;
     const ta_interface *interface;
@@ -222,7 +218,6 @@ typedef struct ta_behavior {
 
 /* What TA_STEP declares. */
 typedef struct ta_step {
-    uint16_t table_size;    /* sizeof(ta_step) */
     uint32_t captures_size; /* up to the end of the last capture */
     const char *name;
     const ta_type *captures;
@@ -235,7 +230,6 @@ typedef struct ta_task ta_task;
 
 /* What TA_TASK declares. */
 typedef struct ta_work {
-    uint16_t table_size; /* sizeof(ta_work) */
     const char *name;
     const ta_type *arguments;
     const ta_type *result;

@@ -46,8 +46,7 @@ typedef struct ta_site_options {
  *
  * Serves the folders at an http:// or https:// URL, until ta_unlisten or ta_close.
  */
-#define ta_serve(cx, url, ...) \
-    ta_raw_serve(cx, url, __VA_ARGS__, sizeof(ta_site_options), sizeof(ta_listen_options))
+#define ta_serve(cx, url, ...) ta_raw_serve(cx, url, __VA_ARGS__)
 
 /*
  * int ta_pack(ta_ctx *cx, const char *file, const char *prefix, const ta_site_options *options);
@@ -56,8 +55,7 @@ typedef struct ta_site_options {
  * the path of the URL that it is meant for, or NULL for "/"; it matters only with a fallback, or if
  * the pages have URLs that begin with a slash.
  */
-#define ta_pack(cx, file, prefix, ...) \
-    ta_raw_pack(cx, file, prefix, __VA_ARGS__, sizeof(ta_site_options))
+#define ta_pack(cx, file, prefix, ...) ta_raw_pack(cx, file, prefix, __VA_ARGS__)
 
 /*
  * int ta_serve_pack(ta_ctx *cx, const char *url, const char *file,
@@ -68,10 +66,8 @@ typedef struct ta_site_options {
  * Serve a pack, from a file or from bytes that outlive the runtime. They need no esbuild, and link
  * nothing that builds pages. A damaged pack is refused. `listen` may be NULL.
  */
-#define ta_serve_pack(cx, url, file, ...) \
-    ta_raw_serve_pack(cx, url, file, __VA_ARGS__, sizeof(ta_listen_options))
-#define ta_serve_packed(cx, url, ...) \
-    ta_raw_serve_packed(cx, url, __VA_ARGS__, sizeof(ta_listen_options))
+#define ta_serve_pack(cx, url, file, ...) ta_raw_serve_pack(cx, url, file, __VA_ARGS__)
+#define ta_serve_packed(cx, url, ...) ta_raw_serve_packed(cx, url, __VA_ARGS__)
 
 /*
  * TA_EMBED(app, "app.pack");
@@ -94,15 +90,14 @@ typedef struct ta_site_options {
     }                                                                                          \
     TA_SEMICOLON_
 
-/* For the macros above. The sizes let the options grow. */
-TA_API int ta_raw_serve(ta_ctx *cx, const char *url, const ta_site_options *options,
-                        size_t options_size, size_t listen_size);
+/* For the macros above. */
+TA_API int ta_raw_serve(ta_ctx *cx, const char *url, const ta_site_options *options);
 TA_API int ta_raw_pack(ta_ctx *cx, const char *file, const char *prefix,
-                       const ta_site_options *options, size_t options_size);
+                       const ta_site_options *options);
 TA_API int ta_raw_serve_pack(ta_ctx *cx, const char *url, const char *file,
-                             const ta_listen_options *listen, size_t listen_size);
+                             const ta_listen_options *listen);
 TA_API int ta_raw_serve_packed(ta_ctx *cx, const char *url, ta_bytes pack,
-                               const ta_listen_options *listen, size_t listen_size);
+                               const ta_listen_options *listen);
 
 TA_END_
 

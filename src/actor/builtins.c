@@ -2,8 +2,7 @@
 
 #include <tellask/declare.h>
 
-static const ta_type nothing = {.table_size = sizeof(ta_type),
-                                .kind = TA_KIND_STRUCT,
+static const ta_type nothing = {.kind = TA_KIND_STRUCT,
                                 .flags = TA_FLAG_ARGUMENTS,
                                 .size = sizeof(uint64_t),
                                 .name = "arguments",
@@ -15,18 +14,16 @@ static const ta_field named_fields[] = {
      NULL, NULL},
 };
 
-static const ta_type named = {.table_size = sizeof(ta_type),
-                              .kind = TA_KIND_STRUCT,
+static const ta_type named = {.kind = TA_KIND_STRUCT,
                               .flags = TA_FLAG_DEEP,
                               .size = sizeof(struct named_call),
                               .count = count_of(named_fields),
                               .name = "call",
                               .fields = named_fields};
 
-#define BUILTIN(kind, name, arguments, result)                                     \
-    {                                                                              \
-        sizeof(ta_method), kind, 0, 0, sizeof(name) - 1, name, NULL, &(arguments), \
-            ta_typeof(result), &tai_builtins                                       \
+#define BUILTIN(kind, name, arguments, result)                                                   \
+    {                                                                                            \
+        kind, 0, 0, sizeof(name) - 1, name, NULL, &(arguments), ta_typeof(result), &tai_builtins \
     }
 
 const ta_method tai_builtin_watch = BUILTIN(TA_METHOD_ASK, "rpc.watch", nothing, void);
@@ -35,4 +32,4 @@ const ta_method tai_builtin_stop = BUILTIN(TA_METHOD_TELL, "stop", nothing, void
 const ta_method tai_builtin_ask_by_name = BUILTIN(TA_METHOD_ASK, "call", named, ta_value);
 const ta_method tai_builtin_stream_by_name = BUILTIN(TA_METHOD_STREAM, "call", named, ta_value);
 
-const ta_interface tai_builtins = {sizeof(ta_interface), 0, "rpc", NULL};
+const ta_interface tai_builtins = {0, "rpc", NULL};

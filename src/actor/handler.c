@@ -103,7 +103,7 @@ static int resume(void *self, ta_ctx *cx, const ta_error *error, const void *val
 
 int ta_raw_defer(ta_ctx *cx, ta_handle future)
 {
-    static const ta_step step = {sizeof step, 0, "ta_defer", ta_typeof(void), resume};
+    static const ta_step step = {0, "ta_defer", ta_typeof(void), resume};
     struct actor *actor = cx->turn.actor;
     if (cx->turn.kind == TURN_ITEM)
         return tai_stream_defer(cx, future);

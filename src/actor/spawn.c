@@ -169,11 +169,11 @@ static NOINLINE int check(ta_ctx *cx, struct order *order)
 }
 
 ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state,
-                       const void *arguments, const ta_spawn_options *options, size_t options_size)
+                       const void *arguments, const ta_spawn_options *options)
 {
     struct order order = {behavior, state, arguments, {0}};
     if (options)
-        options_copy(&order.options, sizeof order.options, options, options_size);
+        order.options = *options;
     if (unlikely(options || behavior->start || cx->stopping_all) && check(cx, &order) != TA_OK)
         return 0;
     if (unlikely(order.options.group > 0))

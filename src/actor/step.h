@@ -16,9 +16,9 @@ void tai_step_schedule(ta_ctx *cx, struct future *future);
 SHARED void tai_step_attach_own(ta_ctx *cx, struct future *future, const ta_step *step, void *self,
                                 uint64_t capture);
 
-#define OWN_STEP(name, run)                            \
-    {                                                  \
-        sizeof(ta_step), 0, name, ta_typeof(void), run \
+#define OWN_STEP(name, run)           \
+    {                                 \
+        0, name, ta_typeof(void), run \
     }
 
 /* Holds a step to the rule of handlers: what it neither answers nor puts off, ends. */

@@ -72,14 +72,6 @@ static inline size_t size_max(size_t a, size_t b)
     return a > b ? a : b;
 }
 
-/* Reads an options struct from a program that may have been built with a shorter one. */
-static inline void options_copy(void *ours, size_t our_size, const void *theirs, size_t their_size)
-{
-    memset(ours, 0, our_size);
-    if (theirs)
-        memcpy(ours, theirs, size_min(our_size, their_size));
-}
-
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tellask needs a little-endian machine");
 
 /* A store is one instruction. Fortified, memcpy would be a call at an offset that varies. */

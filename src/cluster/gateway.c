@@ -36,7 +36,7 @@ static ta_handle connect_to(ta_ctx *cx, const struct reach *reach, struct channe
     ta_connect_options options = reach->options;
     options.on_event = caller ? on_first_event : NULL;
     options.user = caller;
-    return ta_raw_connect(cx, ta_typeof(ta_ref(void)), reach->text, &options, sizeof options);
+    return ta_raw_connect(cx, ta_typeof(ta_ref(void)), reach->text, &options);
 }
 
 static void notice(struct channel_owner *owner, struct channel *channel, ta_event_kind kind,
@@ -140,10 +140,9 @@ TA_STEP(report, void, void)
 }
 
 int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const char *service_token,
-                        const ta_listen_options *given, size_t options_size)
+                        const ta_listen_options *given)
 {
-    ta_listen_options options;
-    options_copy(&options, sizeof options, given, options_size);
+    ta_listen_options options = given ? *given : (ta_listen_options){0};
     int status = check(cx, url, service, service_token, &options);
     struct reach *reach =
         status == TA_OK ? tai_reach_keep(service, &(ta_connect_options){.token = service_token})
@@ -155,7 +154,7 @@ int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const 
         status = status == TA_OK ? tai_error_no_memory(&cx->error) : status;
         cx->net->listen_failed = true;
         ta_log(cx, "%s", cx->error.view.message);
-    } else if ((status = ta_raw_listen(cx, url, own, &options, sizeof options)) != TA_OK) {
+    } else if ((status = ta_raw_listen(cx, url, own, &options)) != TA_OK) {
         ta_raw_disconnect(cx, own);
     }
     if (status != TA_OK) {

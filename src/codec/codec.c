@@ -7,10 +7,9 @@ static size_t or_unlimited(size_t limit)
     return limit ? limit : SIZE_MAX;
 }
 
-ta_codec *ta_codec_open_sized(const ta_codec_options *given, size_t options_size)
+ta_codec *ta_codec_open(const ta_codec_options *given)
 {
-    ta_codec_options options;
-    options_copy(&options, sizeof options, given, options_size);
+    ta_codec_options options = given ? *given : (ta_codec_options){0};
     if (options.format != TA_MSGPACK && options.format != TA_JSON)
         return NULL;
     ta_codec *codec = tai_alloc_zeroed(sizeof *codec);

@@ -97,10 +97,9 @@ void tai_settings_start(void)
     pthread_once(&once, read_environment);
 }
 
-void ta_heap_configure_sized(const ta_heap_options *given, size_t options_size)
+void ta_heap_configure(const ta_heap_options *given)
 {
-    ta_heap_options options;
-    options_copy(&options, sizeof options, given, options_size);
+    ta_heap_options options = given ? *given : (ta_heap_options){0};
     tai_settings_start();
     apply(&options);
 }

@@ -276,11 +276,9 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
     return status;
 }
 
-int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor, const ta_listen_options *given,
-                  size_t options_size)
+int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor, const ta_listen_options *given)
 {
-    ta_listen_options options;
-    options_copy(&options, sizeof options, given, options_size);
+    ta_listen_options options = given ? *given : (ta_listen_options){0};
     int status = listen(cx, url ? url : "", actor, &options);
     if (status != TA_OK) {
         cx->net->listen_failed = true;

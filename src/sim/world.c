@@ -353,12 +353,13 @@ struct host *tai_sim_open_host(ta_sim *sim, const char *name)
     return open_node(sim, index, true);
 }
 
-ta_sim *ta_sim_open_sized(const ta_sim_options *options, size_t options_size)
+ta_sim *ta_sim_open(const ta_sim_options *options)
 {
     ta_sim *sim = tai_alloc_zeroed(sizeof *sim);
     if (!sim)
         return NULL;
-    options_copy(&sim->options, sizeof sim->options, options, options_size);
+    if (options)
+        sim->options = *options;
     sim->dice = mix(sim->options.seed);
     sim->now = MILLISECOND;
     list_init(&sim->nodes);

@@ -269,8 +269,8 @@ static const char *find_fault(const ta_spore *spore)
 }
 
 int ta_raw_spore_run(void *self, ta_ctx *cx, ta_handle sink, const ta_spore *spore,
-                     const ta_spore_options *options, size_t options_size,
-                     const ta_records *records, const void *captures)
+                     const ta_spore_options *options, const ta_records *records,
+                     const void *captures)
 {
     struct spores *spores = spores_of(cx);
     struct spore_job *job = !spores ? NULL : spores->spare ? spores->spare : ta_alloc(sizeof *job);
@@ -287,7 +287,7 @@ int ta_raw_spore_run(void *self, ta_ctx *cx, ta_handle sink, const ta_spore *spo
                               .spores = spores,
                               .owned.end = on_actor_stopped};
     if (options)
-        options_copy(&job->options, sizeof job->options, options, options_size);
+        job->options = *options;
     complete_options(&job->options, &cx->options.limits);
 
     const char *fault = find_fault(spore);

@@ -48,8 +48,7 @@ static inline const ta_behavior *behavior_facet(const ta_behavior *behavior, siz
 
 static inline ta_type list_type_of(const ta_type *item)
 {
-    return (ta_type){.table_size = sizeof(ta_type),
-                     .kind = TA_KIND_LIST,
+    return (ta_type){.kind = TA_KIND_LIST,
                      .flags = TA_FLAG_DEEP,
                      .size = 2 * sizeof(size_t),
                      .name = "list",

@@ -17,7 +17,6 @@
 asset tai_make(struct web_job *job, const char *path, struct buffer *imports);
 
 /* Checks the options. Its strings are those of `job`, whose error says what is wrong. */
-recipe tai_recipe_of(struct web_job *job, const ta_site_options *given, size_t size,
-                     const char *prefix);
+recipe tai_recipe_of(struct web_job *job, const ta_site_options *given, const char *prefix);
 
 #endif

@@ -172,11 +172,10 @@ static void write_out(struct packer *packer, const char *file)
     tai_buffer_free(&spans);
 }
 
-int ta_raw_pack(ta_ctx *cx, const char *file, const char *prefix, const ta_site_options *options,
-                size_t options_size)
+int ta_raw_pack(ta_ctx *cx, const char *file, const char *prefix, const ta_site_options *options)
 {
     struct packer packer = {.cx = cx};
-    recipe production = tai_recipe_of(&packer.job, options, options_size, prefix);
+    recipe production = tai_recipe_of(&packer.job, options, prefix);
     production.is_production = true;
     packer.job.recipe = &production;
     if (tai_file_real_path(file, packer.output) != 0)

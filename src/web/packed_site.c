@@ -36,31 +36,29 @@ static int packed_site_serve(packed_site *self, ta_ctx *cx, http_promise reply,
 }
 
 static int serve(ta_ctx *cx, const char *url, packed_site *site, const char *name, ta_bytes bytes,
-                 const ta_listen_options *listen, size_t listen_size)
+                 const ta_listen_options *listen)
 {
     const char *problem = tai_pack_open(&site->pack, bytes);
     ta_ref(ta_http) actor = problem ? (ta_ref(ta_http)){0} : ta_spawn(cx, packed_site, site);
     if (actor.id)
-        return tai_site_publish(cx, url, actor, listen, listen_size);
+        return tai_site_publish(cx, url, actor, listen);
     stop(site, cx);
     return problem ? tai_site_refuse(cx, ta_fmt(cx, "%s: %s", name, problem))
                    : ta_last_error(cx)->code;
 }
 
-int ta_raw_serve_packed(ta_ctx *cx, const char *url, ta_bytes pack, const ta_listen_options *listen,
-                        size_t listen_size)
+int ta_raw_serve_packed(ta_ctx *cx, const char *url, ta_bytes pack, const ta_listen_options *listen)
 {
-    return serve(cx, url, &(packed_site){0}, "the pack in memory", pack, listen, listen_size);
+    return serve(cx, url, &(packed_site){0}, "the pack in memory", pack, listen);
 }
 
 int ta_raw_serve_pack(ta_ctx *cx, const char *url, const char *file,
-                      const ta_listen_options *listen, size_t listen_size)
+                      const ta_listen_options *listen)
 {
     packed_site site = {0};
     int problem = tai_file_read(file, 0, 0, SIZE_MAX, &site.file);
     if (!problem)
-        return serve(cx, url, &site, file, (ta_bytes){site.file.bytes, site.file.size}, listen,
-                     listen_size);
+        return serve(cx, url, &site, file, (ta_bytes){site.file.bytes, site.file.size}, listen);
     stop(&site, cx);
     return tai_site_refuse(cx, ta_fmt(cx, "%s: %s", file, strerror(problem)));
 }

@@ -18,11 +18,11 @@ static inline int tai_site_refuse(ta_ctx *cx, const char *message)
 
 /* If it fails, the actor is stopped. */
 static inline int tai_site_publish(ta_ctx *cx, const char *url, ta_ref(ta_http) actor,
-                                   const ta_listen_options *listen, size_t listen_size)
+                                   const ta_listen_options *listen)
 {
     bool is_web =
         tai_span_begins(span_of(url), "http://") || tai_span_begins(span_of(url), "https://");
-    int status = is_web ? ta_raw_listen(cx, url, actor.id, listen, listen_size)
+    int status = is_web ? ta_raw_listen(cx, url, actor.id, listen)
                         : tai_site_refuse(cx, "a site is served at an http:// or https:// URL");
     if (status != TA_OK)
         ta_stop(cx, actor);

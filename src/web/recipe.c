@@ -36,11 +36,9 @@ static const char *esbuild_of(struct web_job *job, const char *given)
         job, span_of(strchr(given, '/') && tai_file_real_path(given, real) == 0 ? real : given));
 }
 
-recipe tai_recipe_of(struct web_job *job, const ta_site_options *given, size_t size,
-                     const char *prefix)
+recipe tai_recipe_of(struct web_job *job, const ta_site_options *given, const char *prefix)
 {
-    ta_site_options options;
-    options_copy(&options, sizeof options, given, size);
+    ta_site_options options = given ? *given : (ta_site_options){0};
     size_t prefix_size = prefix ? strlen(prefix) : 0;
     while (prefix_size > 0 && prefix[prefix_size - 1] == '/')
         prefix_size--;

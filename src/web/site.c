@@ -257,17 +257,15 @@ static int open_watch(ta_ctx *cx, const site *opened, const char *url)
     return tai_site_refuse(cx, "the site's watcher cannot be published");
 }
 
-int ta_raw_serve(ta_ctx *cx, const char *url, const ta_site_options *given, size_t options_size,
-                 size_t listen_size)
+int ta_raw_serve(ta_ctx *cx, const char *url, const ta_site_options *given)
 {
-    ta_site_options options;
-    options_copy(&options, sizeof options, given, options_size);
+    ta_site_options options = given ? *given : (ta_site_options){0};
     url = url ? url : "";
     const char *host = strstr(url, "//");
     const char *path = host ? host + 2 + strcspn(host + 2, "/?") : "";
     struct web_job job = {0};
-    recipe made = tai_recipe_of(&job, given, options_size,
-                                tai_web_job_copy(&job, (struct span){path, strcspn(path, "?")}));
+    recipe made =
+        tai_recipe_of(&job, given, tai_web_job_copy(&job, (struct span){path, strcspn(path, "?")}));
     int status = job.has_failed ? tai_site_refuse(cx, job.error.view.message) : TA_OK;
     site opened = {.recipe = status == TA_OK ? ta_keep(cx, recipe, made) : NULL,
                    .watch = (struct watch **)tai_alloc_zeroed(sizeof(struct watch *))};
@@ -279,6 +277,6 @@ int ta_raw_serve(ta_ctx *cx, const char *url, const ta_site_options *given, size
         stop(&opened, cx);
         return status == TA_OK ? tai_site_refuse(cx, "out of memory") : status;
     }
-    status = tai_site_publish(cx, url, actor, options.listen, listen_size);
+    status = tai_site_publish(cx, url, actor, options.listen);
     return status == TA_OK && !options.production ? open_watch(cx, &opened, url) : status;
 }

@@ -22,15 +22,10 @@ def before():
     ("header", "old", "new", "said"),
     [
         ("runtime.h", "    ta_limits limits;\n", "    ta_limits limits;\n    int more;\n", None),
-        ("runtime.h", "size_t reserved_[15];", "size_t more, reserved_[14];", None),
-        (
-            "runtime.h",
-            "    uint32_t drain_ms;",
-            "    uint32_t more, drain_ms;",
-            "ta_options.drain_ms",
-        ),
-        ("heap.h", "} ta_heap_options;", "bool more; } ta_heap_options;", "ta_heap_options.more"),
-        ("types.h", "} ta_field;", "size_t more; } ta_field;", "size ta_field"),
+        ("runtime.h", "    size_t max_depth; ", "    size_t more, max_depth; ", None),
+        ("runtime.h", "    uint32_t drain_ms;", "    uint32_t grace_ms;", "ta_options.drain_ms"),
+        ("heap.h", "size_t quarantine_bytes;", "int quarantine_bytes;", "quarantine_bytes"),
+        ("types.h", "    const void *data;", "    int more; const void *data;", "ta_bytes.data"),
         ("error.h", "TA_EFULL = -5", "TA_EFULL = -50", "constant TA_EFULL"),
         ("runtime.h", "int timeout_ms)", "long timeout_ms)", "function ta_poll"),
         (

@@ -33,7 +33,7 @@ def test_the_cmake_package_static_and_shared(prefix, tmp_path, nats):
     url = nats().url + "/shelf"
     assert run(build / "static", url) == run(build / "shared", url) == "42\n"
     assert not [name for name in needed(build / "static") if "tellask" in name]
-    assert {f"libtellask{part}.so.1" for part in PARTS} <= set(needed(build / "shared"))
+    assert {f"libtellask{part}.so.2" for part in PARTS} <= set(needed(build / "shared"))
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_plain_cc_line_with_pkg_config(prefix, tmp_path, nats, is_static):
         link = "-static-pie" if is_static else "-Wl,--as-needed"
         run("cc", "main.c", link, *shlex.split(flags), cwd=tmp_path)
         assert run(tmp_path / "a.out", url, env=env) == "42\n"
-        assert ("libtellask.so.1" in needed(tmp_path / "a.out")) != is_static
+        assert ("libtellask.so.2" in needed(tmp_path / "a.out")) != is_static
 
 
 def test_the_version_is_one(prefix):
@@ -68,7 +68,7 @@ def test_the_version_is_one(prefix):
     assert run(prefix / "bin/tellask", "--version") == f"tellask {VERSION}\n"
     assert json.loads((ROOT / "js/package.json").read_text())["version"] == VERSION
     for part in PARTS:
-        assert (prefix / f"lib/libtellask{part}.so").resolve().name.endswith(f".so.{VERSION}")
+        assert (prefix / f"lib/libtellask{part}.so").resolve().name.endswith(f".so.2.{VERSION}")
     assert f"TELLASK_INNER_{VERSION}" in run("objdump", "-p", prefix / "lib/libtellask-nats.so")
 
 

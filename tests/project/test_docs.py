@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from conftest import BUILD, ROOT, compile_program
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):

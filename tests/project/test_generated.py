@@ -21,6 +21,6 @@ def test_the_plots_show_the_tables():
 def test_the_api_reference_has_every_public_name():
     facts = "\n".join(surface.recorded())
     names = set(re.findall(r"^(?:macro|function|typedef|constant) (\w+)", facts, re.MULTILINE))
-    made_by_macros = r"ta_raw_.*|.*_sized|.*_(ta_str|void)|ta_http_(connect|serve)"
+    made_by_macros = r".*_(ta_str|void)|ta_http_(connect|serve)"
     words = set(re.findall(r"\w+", (ROOT / "docs/api.md").read_text()))
     assert {name for name in names - words if not re.fullmatch(made_by_macros, name)} == set()

@@ -51,7 +51,7 @@
 
 #define TA_METHOD_(I, m)                                                                          \
     TA_BUNDLE_(TA_ARGUMENTS_(I, m), TA_FLAG_ARGUMENTS, TA_ITEMS_(m))                              \
-    TA_TABLE_(ta_method, TA_GEN_(method, TA_MEMBER_OF_(I, m)), sizeof(ta_method),                 \
+    TA_TABLE_(ta_method, TA_GEN_(method, TA_MEMBER_OF_(I, m)),                                    \
         TA_IF_ASK_(m)(TA_METHOD_ASK) TA_IF_TELL_(m)(TA_METHOD_TELL)                               \
         TA_IF_STREAM_(m)(TA_METHOD_STREAM),                                                       \
         TA_EACH_B_(TA_PICK_FLAG_, ~, TA_ITEMS_(m)) 0, TA_GEN_(index, TA_MEMBER_OF_(I, m)),        \
@@ -74,13 +74,13 @@
     TA_EACH_A_(TA_METHOD_, I, TA_METHODS_(I))                                                     \
     static const ta_method *const TA_GEN_(methods, I)[] TA_UNUSED_ = {                            \
         TA_EACH_A_(TA_METHOD_ADDRESS_, I, TA_METHODS_(I)) NULL};                                  \
-    TA_TABLE_(ta_interface, TA_GEN_(interface, I), sizeof(ta_interface), TA_GEN_(count, I),       \
+    TA_TABLE_(ta_interface, TA_GEN_(interface, I), TA_GEN_(count, I),                             \
               TA_EACH_C_(TA_PICK_NAME_, ~, __VA_ARGS__) TA_TEXT_(I), TA_GEN_(methods, I))         \
     TA_IF_FREE_(connect, I)(                                                                      \
         TA_INLINE_ ta_ref(I) TA_JOIN_(I, connect)(ta_ctx *ta_cx_, const char *ta_urls_)           \
         {                                                                                         \
             return TA_GEN_(ref, I)(                                                               \
-                ta_raw_connect(ta_cx_, ta_typeof(ta_ref(I)), ta_urls_, NULL, 0));                 \
+                ta_raw_connect(ta_cx_, ta_typeof(ta_ref(I)), ta_urls_, NULL));                    \
         })
 
 /* Actors. The context `c` is (actor, interface). */
@@ -124,7 +124,7 @@
 #define TA_START_NOW_(A, function, ...)                                                           \
     static int function(A *, ta_ctx * TA_EACH_B_(TA_PARAMETER_TYPE_, ~, __VA_ARGS__));            \
     TA_BUNDLE_(TA_GEN_(start_arguments, A), TA_FLAG_ARGUMENTS, __VA_ARGS__)                       \
-    TA_TABLE_(ta_method, TA_GEN_(start, A), sizeof(ta_method), TA_METHOD_TELL, 0, 0,              \
+    TA_TABLE_(ta_method, TA_GEN_(start, A), TA_METHOD_TELL, 0, 0,                                 \
               sizeof(TA_TEXT_(function)) - 1, TA_TEXT_(function), NULL,                           \
               ta_typeof(TA_GEN_(start_arguments, A)), ta_typeof(void), NULL)                      \
     static int TA_GEN_(on_start, A)(void *ta_self_, ta_ctx *ta_cx_, ta_handle ta_id_ TA_UNUSED_,  \
@@ -148,7 +148,7 @@
     TA_SECOND_(~ TA_IF_OPTION_(also, item)(, TA_ALSO_NOW_), TA_DROP_)(A, TA_SECOND_ item)
 #define TA_ALSO_NOW_(A, I)                                                                        \
     TA_HANDLERS_(A, I)                                                                            \
-    TA_TABLE_(ta_behavior, TA_GEN_(facet, TA_FACET_(A, I)), sizeof(ta_behavior), sizeof(A),       \
+    TA_TABLE_(ta_behavior, TA_GEN_(facet, TA_FACET_(A, I)), sizeof(A),                            \
               TA_TEXT_(A), &TA_GEN_(interface, I), TA_GEN_(handlers, TA_FACET_(A, I)), NULL,      \
               NULL, NULL, NULL)
 #define TA_ALSO_ADDRESS_(A, item)                                                                 \
@@ -161,7 +161,7 @@
     TA_EACH_C_(TA_ALSO_, A, __VA_ARGS__)                                                          \
     static const ta_behavior *const TA_GEN_(also, A)[] TA_UNUSED_ = {                             \
         TA_EACH_C_(TA_ALSO_ADDRESS_, A, __VA_ARGS__) NULL};                                       \
-    TA_TABLE_(ta_behavior, TA_GEN_(behavior, A), sizeof(ta_behavior), sizeof(A), TA_TEXT_(A),     \
+    TA_TABLE_(ta_behavior, TA_GEN_(behavior, A), sizeof(A), TA_TEXT_(A),                          \
               &TA_GEN_(interface, I), TA_GEN_(handlers, TA_FACET_(A, I)),                         \
               TA_EACH_C_(TA_PICK_STOP_, A, __VA_ARGS__) NULL,                                     \
               TA_EACH_C_(TA_PICK_START_, TA_GEN_(start, A), __VA_ARGS__) NULL,                    \
@@ -170,7 +170,7 @@
     TA_INLINE_ ta_ref(I) TA_GEN_(spawn, A)(ta_ctx *ta_cx_, const A *ta_state_)                    \
     {                                                                                             \
         return TA_GEN_(ref, I)(                                                                   \
-            ta_raw_spawn(ta_cx_, &TA_GEN_(behavior, A), ta_state_, NULL, NULL, 0));               \
+            ta_raw_spawn(ta_cx_, &TA_GEN_(behavior, A), ta_state_, NULL, NULL));                  \
     }                                                                                             \
     TA_INLINE_ ta_ref(I) TA_GEN_(spawn_with, A)(                                                  \
         ta_ctx *ta_cx_, const A *ta_state_, const ta_spawn_options *ta_options_                   \
@@ -179,8 +179,7 @@
         TA_EACH_C_(TA_START_ARGUMENTS_, A, __VA_ARGS__)                                           \
         return TA_GEN_(ref, I)(ta_raw_spawn(                                                      \
             ta_cx_, &TA_GEN_(behavior, A), ta_state_,                                             \
-            TA_EACH_C_(TA_PICK_START_, ta_all_, __VA_ARGS__) NULL, ta_options_,                   \
-            sizeof *ta_options_));                                                                \
+            TA_EACH_C_(TA_PICK_START_, ta_all_, __VA_ARGS__) NULL, ta_options_));                 \
     }                                                                                             \
     TA_IF_FREE_(spawn, I)(                                                                        \
         TA_INLINE_ ta_ref(I) TA_JOIN_(A, spawn)(ta_ctx *ta_cx_)                                   \
@@ -216,7 +215,7 @@ TA_INLINE_ int ta_passed_on_(const ta_error *error, const ta_type *captures)
                     TA_EACH_B_(TA_ARGUMENT_, (const TA_GEN_(captures, name) *)ta_all_,            \
                                __VA_ARGS__));                                                     \
     }                                                                                             \
-    TA_TABLE_(ta_step, TA_GEN_(step, name), sizeof(ta_step),                                      \
+    TA_TABLE_(ta_step, TA_GEN_(step, name),                                                       \
               offsetof(TA_GEN_(captures, name), ta_end_), TA_TEXT_(name),                         \
               ta_typeof(TA_GEN_(captures, name)), TA_GEN_(resume, name))                          \
     TA_INLINE_ int TA_GEN_(then, name)(A *ta_self_, ta_ctx *ta_cx_, ta_future(T) ta_when_,        \
@@ -244,7 +243,7 @@ TA_INLINE_ int ta_passed_on_(const ta_error *error, const ta_type *captures)
         return name((A *)ta_self_, ta_at_ TA_EACH_B_(                                             \
             TA_ARGUMENT_, (const TA_GEN_(choice, name) *)ta_all_, __VA_ARGS__));                  \
     }                                                                                             \
-    TA_TABLE_(ta_records, TA_GEN_(records, name), sizeof(ta_records), TA_TEXT_(name),             \
+    TA_TABLE_(ta_records, TA_GEN_(records, name), TA_TEXT_(name),                                 \
               ta_typeof(T), ta_typeof(TA_GEN_(choice, name)), TA_GEN_(find, name))                \
     TA_INLINE_ int TA_GEN_(sow, name)(A *ta_self_, ta_ctx *ta_cx_, ta_sink(ta_value) ta_out_,     \
                                       ta_spore ta_spore_, const ta_spore_options *ta_options_,    \
@@ -253,7 +252,7 @@ TA_INLINE_ int ta_passed_on_(const ta_error *error, const ta_type *captures)
     {                                                                                             \
         TA_GEN_(choice, name) ta_all_ = {TA_EACH_B_(TA_INITIALIZER_, ~, __VA_ARGS__) 0};          \
         return ta_raw_spore_run(ta_self_, ta_cx_, ta_out_.id, &ta_spore_, ta_options_,            \
-                                sizeof *ta_options_, &TA_GEN_(records, name), &ta_all_);          \
+                                &TA_GEN_(records, name), &ta_all_);                               \
     }                                                                                             \
     static TA_RECORDS_HEAD_(name, A, T, __VA_ARGS__)
 
@@ -272,7 +271,7 @@ TA_INLINE_ int ta_passed_on_(const ta_error *error, const ta_type *captures)
         return name(ta_run_ TA_UNLESS_(void, T)(, (T *)ta_to_) TA_EACH_B_(                        \
             TA_ARGUMENT_, (const TA_GEN_(inputs, name) *)ta_all_, __VA_ARGS__));                  \
     }                                                                                             \
-    TA_TABLE_(ta_work, TA_GEN_(work, name), sizeof(ta_work), TA_TEXT_(name),                      \
+    TA_TABLE_(ta_work, TA_GEN_(work, name), TA_TEXT_(name),                                       \
               ta_typeof(TA_GEN_(inputs, name)), ta_typeof(T), TA_GEN_(perform, name))             \
     TA_INLINE_ ta_future(T) TA_GEN_(offload, name)(ta_ctx *ta_cx_,                                \
                                                    __typeof__(name) *ta_which_ TA_UNUSED_         \

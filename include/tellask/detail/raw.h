@@ -15,8 +15,7 @@ struct ta_connect_options;
 struct ta_listen_options;
 
 TA_API ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state,
-                              const void *arguments, const ta_spawn_options *options,
-                              size_t options_size);
+                              const void *arguments, const ta_spawn_options *options);
 TA_API ta_handle ta_raw_self(ta_ctx *cx, const ta_interface *interface);
 TA_API int ta_raw_stop(ta_ctx *cx, ta_handle actor);
 TA_API ta_handle ta_raw_watch(ta_ctx *cx, ta_handle actor);
@@ -86,9 +85,9 @@ TA_API int ta_raw_decode_next(struct ta_codec *codec, const ta_type *type, void 
 TA_API int ta_raw_print(const ta_type *type, const void *value, FILE *file);
 
 TA_API int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor,
-                         const struct ta_listen_options *options, size_t options_size);
+                         const struct ta_listen_options *options);
 TA_API ta_handle ta_raw_connect(ta_ctx *cx, const ta_type *reference, const char *urls,
-                                const struct ta_connect_options *options, size_t options_size);
+                                const struct ta_connect_options *options);
 TA_API int ta_raw_disconnect(ta_ctx *cx, ta_handle to);
 TA_API int ta_raw_login(ta_ctx *cx, const char *name, ta_handle actor);
 TA_API ta_handle ta_raw_session(ta_ctx *cx, const ta_type *reference, ta_handle to);

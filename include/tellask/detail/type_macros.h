@@ -81,7 +81,7 @@
 #define TA_DEEP_(T) ((int)TA_GEN_(deep, T))
 
 #define TA_DESCRIBE_(T, kind, flags, size, count, name, item, fields, interface, alias, packing)  \
-    TA_TABLE_(ta_type, TA_GEN_(type, T), sizeof(ta_type), kind, TA_DEEP_(T) | (flags), size,      \
+    TA_TABLE_(ta_type, TA_GEN_(type, T), kind, TA_DEEP_(T) | (flags), size,                       \
               count, name, item, fields, interface, alias, packing)
 
 #define TA_SIMPLE_(T, kind, deep, name, item)                                                     \
@@ -92,7 +92,7 @@
 #define TA_HANDLES_(T, size)                                                                      \
     typedef union ta_future(T) {                                                                  \
         ta_handle id, must_be_a_future_, must_be_a_future_or_stream_;                             \
-        T *must_be_a_future_of_;                                                                                 \
+        T *must_be_a_future_of_;                                                                  \
         T const *fallback_;                                                                       \
         char (*size_)[size + 1];                                                                  \
     } ta_future(T);                                                                               \
