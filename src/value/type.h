@@ -51,8 +51,7 @@ enum { TYPE_TEMPORARY = 1 << 30 };
 
 static inline ta_type list_type_of(const ta_type *item)
 {
-    return (ta_type){.table_size = sizeof(ta_type),
-                     .kind = TA_KIND_LIST,
+    return (ta_type){.kind = TA_KIND_LIST,
                      .flags = TA_FLAG_DEEP | TYPE_TEMPORARY,
                      .size = 2 * sizeof(size_t),
                      .name = "list",
