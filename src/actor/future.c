@@ -45,21 +45,15 @@ static void end(ta_ctx *cx, struct future *future, enum future_state state)
 static int copy_to_arena(ta_ctx *cx, struct future *future, const void *value)
 {
     const ta_type *type = future->type;
-    struct copy_plan plan = loop_copy_plan(cx);
-    int status = copy_measure(type, value, &plan, &cx->error);
-    if (status != TA_OK)
-        return status;
-    char *block = arena_alloc(&cx->arena, plan.size);
+    struct copy copy = loop_copy(cx);
+    char *block = tai_copy_to_arena(type, &cx->arena, value, &copy, &cx->error);
     if (!block)
-        return tai_error_no_memory(&cx->error);
-    status = copy_into(type, block, value, &plan, &cx->error);
-    if (status != TA_OK)
-        return status;
+        return cx->error.view.code;
 
     future->hold = tai_arena_hold(&cx->arena, cx->arena.serial);
-    if (unlikely(plan.holds > 0)) {
+    if (unlikely(copy.holds > 0)) {
         future->flags |= FUTURE_HOLDS;
-        tai_names_retain_all(cx, future->holds = block + plan.size);
+        tai_names_retain_all(cx, future->holds = block + copy.size);
     }
     future->result.pointer = block;
     if (type->size <= sizeof(union cell))

@@ -94,6 +94,7 @@ void tai_loop_close(ta_ctx *cx)
 {
     tai_bridge_free_all(cx);
     tai_mailbox_free_spares(cx);
+    tai_plans_free(&cx->copy_plans);
     ta_free(cx->spare_flow);
     tai_buffer_free(&cx->borrowed);
     tai_arena_free(&cx->arena);

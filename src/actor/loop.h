@@ -164,6 +164,7 @@ struct ta_ctx {
     struct error error;       /* ta_last_error */
     struct buffer error_text; /* its name and message, when they came from elsewhere */
     struct door door;
+    struct plans copy_plans;
 };
 
 /* NULL if memory runs out. The host stays the caller's. */
@@ -297,10 +298,11 @@ static ALWAYS_INLINE void turn_end(ta_ctx *cx)
 }
 
 /* For what is being sent within the runtime. */
-static inline struct copy_plan loop_copy_plan(const ta_ctx *cx)
+static inline struct copy loop_copy(ta_ctx *cx)
 {
-    return (struct copy_plan){.limit = cx->options.limits.max_decoded_bytes,
-                              .expands = cx->turn.expands};
+    return (struct copy){.plans = &cx->copy_plans,
+                         .limit = cx->options.limits.max_decoded_bytes,
+                         .expands = cx->turn.expands};
 }
 
 /* Whether the next call or reply has to take the long way. */

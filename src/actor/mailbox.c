@@ -74,34 +74,58 @@ static void link_segment(struct mailbox *mailbox, enum mailbox_end end, struct s
     }
 }
 
-static NOINLINE void *put_generally(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
-                                    size_t head_size, const ta_type *type, const void *value)
+static size_t room_of(const struct segment *segment)
 {
-    struct copy_plan plan = loop_copy_plan(cx);
-    if (unlikely(copy_measure(type, value, &plan, &cx->error) != TA_OK))
+    return segment ? segment->capacity - segment->written : 0;
+}
+
+static char *next_head(struct segment *segment)
+{
+    return (char *)(segment + 1) + segment->written;
+}
+
+/* Measures the value, and copies it after the next head of the segment that it gives; or NULL. */
+static struct segment *copy_measured(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
+                                     size_t head_size, const ta_type *type, const void *value,
+                                     struct copy *copy)
+{
+    if (unlikely(copy_measure(type, value, copy, &cx->error) != TA_OK))
         return NULL;
-    size_t size = plan.size + head_size;
-
-    struct segment *segment = mailbox->last;
-    bool fits = end == MAILBOX_BACK && segment && segment->capacity - segment->written >= size;
-    if (!fits) {
-        if (!(segment = segment_new(cx, size_max(size, usual_capacity(mailbox, type))))) {
-            tai_error_no_memory(&cx->error);
-            return NULL;
-        }
+    size_t size = copy->size + head_size;
+    bool fits = end == MAILBOX_BACK && room_of(mailbox->last) >= size;
+    struct segment *segment =
+        fits ? mailbox->last : segment_new(cx, size_max(size, usual_capacity(mailbox, type)));
+    if (unlikely(!segment)) {
+        tai_error_no_memory(&cx->error);
+        return NULL;
     }
-
-    char *head = (char *)(segment + 1) + segment->written;
-    if (unlikely(copy_into(type, head + head_size, value, &plan, &cx->error) != TA_OK)) {
+    if (unlikely(copy_into(type, next_head(segment) + head_size, value, copy, &cx->error) !=
+                 TA_OK)) {
         if (!fits)
             segment_free(cx, segment);
         return NULL;
     }
     if (!fits)
         link_segment(mailbox, end, segment);
-    if (unlikely(plan.holds > 0))
+    return segment;
+}
+
+static NOINLINE void *put_generally(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
+                                    size_t head_size, const ta_type *type, const void *value)
+{
+    struct copy copy = loop_copy(cx);
+    struct segment *segment = mailbox->last;
+    bool is_copied =
+        end == MAILBOX_BACK && room_of(segment) > head_size &&
+        copy_try(type, next_head(segment) + head_size, room_of(segment) - head_size, value, &copy);
+    if (!is_copied && !(segment = copy_measured(cx, mailbox, end, head_size, type, value, &copy)))
+        return NULL;
+
+    char *head = next_head(segment);
+    size_t size = copy.size + head_size;
+    if (unlikely(copy.holds > 0))
         tai_names_retain_all(cx, head + size);
-    ((struct record *)(void *)head)->size = size + (plan.holds > 0);
+    ((struct record *)(void *)head)->size = size + (copy.holds > 0);
     segment->lent |= type->flags & TA_FLAG_DEEP;
     segment->written += size;
     mailbox->bytes += size;
@@ -120,7 +144,7 @@ void *tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
         return put_generally(cx, mailbox, end, head_size, type, value);
     if (!segment)
         segment = mailbox->first = mailbox->last = segment_new(cx, SMALLEST_SEGMENT);
-    char *head = (char *)(segment + 1) + segment->written;
+    char *head = next_head(segment);
     segment->written += size;
     mailbox->bytes += size;
     store_le64(head, size);

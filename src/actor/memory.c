@@ -59,17 +59,17 @@ struct kept {
 void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
                struct error *error)
 {
-    struct copy_plan plan = {.limit = limit};
-    if (copy_measure(type, value, &plan, error) != TA_OK)
+    struct copy copy = {.plans = cx ? &cx->copy_plans : NULL, .limit = limit};
+    if (copy_measure(type, value, &copy, error) != TA_OK)
         return NULL;
-    struct kept *kept = ta_alloc(size_add(sizeof *kept, plan.size));
+    struct kept *kept = ta_alloc(size_add(sizeof *kept, copy.size));
     if (!kept)
         tai_error_no_memory(error);
-    if (!kept || copy_into(type, kept + 1, value, &plan, error) != TA_OK) {
+    if (!kept || copy_into(type, kept + 1, value, &copy, error) != TA_OK) {
         ta_free(kept);
         return NULL;
     }
-    kept->holds = cx && plan.holds > 0 ? (char *)(kept + 1) + plan.size : NULL;
+    kept->holds = cx && copy.holds > 0 ? (char *)(kept + 1) + copy.size : NULL;
     if (kept->holds)
         tai_names_retain_all(cx, kept->holds);
     return kept + 1;

@@ -53,6 +53,32 @@ static ALWAYS_INLINE bool bytes_equal(const void *left, const void *right, size_
     return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
 }
 
+static ALWAYS_INLINE void bytes_copy_ends(uint8_t *to, const uint8_t *from, size_t size,
+                                          size_t piece)
+{
+    __builtin_memcpy(to, from, piece);
+    __builtin_memcpy(to + size - piece, from + size - piece, piece);
+}
+
+/* memcpy, quicker on short text. `from` may be NULL if `size` is 0. */
+static ALWAYS_INLINE void bytes_copy(void *to, const void *from, size_t size)
+{
+    if (size >= 16) {
+        if (size > 32)
+            memcpy(to, from, size);
+        else
+            bytes_copy_ends(to, from, size, 16);
+    } else if (size >= 8) {
+        bytes_copy_ends(to, from, size, 8);
+    } else if (size >= 4) {
+        bytes_copy_ends(to, from, size, 4);
+    } else if (size >= 2) {
+        bytes_copy_ends(to, from, size, 2);
+    } else if (size > 0) {
+        bytes_copy_ends(to, from, 1, 1);
+    }
+}
+
 #define EACH_BYTE(byte) (0x0101010101010101U * (uint64_t)(byte))
 
 /* For text that is known to hold no 0. */

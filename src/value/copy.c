@@ -1,3 +1,6 @@
+/*
+ * Measuring and copying by the traversal, which keeps sharing and cycles, and reports errors.
+ */
 #include "value/copy.h"
 
 #include "base/slots.h"
@@ -114,11 +117,6 @@ bool tai_copy_may_hold(const ta_type *type, const void *value)
     return false;
 }
 
-static size_t size_of_holds(size_t holds)
-{
-    return holds > 0 ? (holds + 1) * sizeof(ta_handle) : 0;
-}
-
 static int run(struct copier *copier, const ta_type *type, void *value, struct error *error)
 {
     copier->traversal.reach = take;
@@ -136,47 +134,66 @@ static int run(struct copier *copier, const ta_type *type, void *value, struct e
     return status;
 }
 
-int tai_copy_measure_deep(const ta_type *type, const void *value, struct copy_plan *plan,
+int tai_copy_measure_deep(const ta_type *type, const void *value, struct copy *copy,
                           struct error *error)
 {
-    if (plan->expands &&
-        tai_census_check_expansion(type, value, plan->limit, "max_decoded_bytes", error) != TA_OK)
+    if (likely(tai_copy_by_plan(type, NULL, PTRDIFF_MAX, value, copy)))
+        return TA_OK;
+    copy->plans = NULL;
+    if (copy->expands &&
+        tai_census_check_expansion(type, value, copy->limit, "max_decoded_bytes", error) != TA_OK)
         return error->view.code;
     struct copier copier;
     copier.block = NULL;
-    copier.limit = size_min(plan->limit, PTRDIFF_MAX);
-    copier.tracks = !plan->expands;
+    copier.limit = size_min(copy->limit, PTRDIFF_MAX);
+    copier.tracks = !copy->expands;
     int status = run(&copier, type, (void *)value, error);
-    plan->size = size_add(copier.used, size_of_holds(copier.holds));
-    plan->holds = copier.holds;
-    plan->shares = copier.shares;
+    copy->size = size_add(copier.used, copy_size_of_holds(copier.holds));
+    copy->holds = copier.holds;
+    copy->shares = copier.shares;
     return status;
 }
 
-int tai_copy_deep(const ta_type *type, void *block, const struct copy_plan *plan,
+int tai_copy_deep(const ta_type *type, void *block, const void *value, struct copy *copy,
                   struct error *error)
 {
+    if (likely(tai_copy_by_plan(type, block, copy->size, value, copy)))
+        return TA_OK;
+    memcpy(block, value, type->size);
     struct copier copier;
     copier.block = block;
-    copier.limit = plan->size - size_of_holds(plan->holds);
-    copier.most_holds = plan->holds;
-    if (plan->holds > 0) {
-        memset(copier.block + copier.limit, 0, size_of_holds(plan->holds));
-        store_le64(copier.block + plan->size - sizeof(ta_handle), plan->holds);
+    copier.limit = copy->size - copy_size_of_holds(copy->holds);
+    copier.most_holds = copy->holds;
+    if (copy->holds > 0) {
+        memset(copier.block + copier.limit, 0, copy_size_of_holds(copy->holds));
+        store_le64(copier.block + copy->size - sizeof(ta_handle), copy->holds);
     }
-    copier.tracks = plan->shares;
+    copier.tracks = copy->shares;
     return run(&copier, type, block, error);
+}
+
+void *tai_copy_to_arena(const ta_type *type, struct arena *arena, const void *value,
+                        struct copy *copy, struct error *error)
+{
+    if (likely(copy_try(type, arena->cursor, arena->room, value, copy)))
+        return arena_take(arena, copy->size);
+    if (copy_measure(type, value, copy, error) != TA_OK)
+        return NULL;
+    void *block = arena_alloc(arena, copy->size);
+    if (!block)
+        tai_error_no_memory(error);
+    return block && copy_into(type, block, value, copy, error) == TA_OK ? block : NULL;
 }
 
 void *tai_copy_new(const ta_type *type, const void *value, struct error *error)
 {
-    struct copy_plan plan = {.limit = SIZE_MAX};
-    if (copy_measure(type, value, &plan, error) != TA_OK)
+    struct copy copy = {.limit = SIZE_MAX};
+    if (copy_measure(type, value, &copy, error) != TA_OK)
         return NULL;
-    void *block = ta_alloc(plan.size);
+    void *block = ta_alloc(copy.size);
     if (!block)
         tai_error_no_memory(error);
-    if (block && copy_into(type, block, value, &plan, error) == TA_OK)
+    if (block && copy_into(type, block, value, &copy, error) == TA_OK)
         return block;
     ta_free(block);
     return NULL;
