@@ -23,8 +23,8 @@ set_source_files_properties(codec/quick.c rpc/express_read.c rpc/express_write.c
     COMPILE_OPTIONS "$<$<CONFIG:Release,RelWithDebInfo>:-O3;-fno-jump-tables>")
 
 # An operation of a plan ends by calling the next, which should be a jump in every kind of build.
-set_source_files_properties(codec/msgpack_plan_read.c codec/msgpack_plan_write.c PROPERTIES
-    COMPILE_OPTIONS -foptimize-sibling-calls)
+set_source_files_properties(codec/msgpack_plan_read.c codec/msgpack_plan_write.c value/copy_plan.c
+    PROPERTIES COMPILE_OPTIONS -foptimize-sibling-calls)
 
 tellask_library(tellask tellask shared
     OBJECTS $<TARGET_OBJECTS:tellask-objects> ${llhttp_objects}

@@ -45,7 +45,8 @@ static void end(ta_ctx *cx, struct future *future, enum future_state state)
 static int copy_to_arena(ta_ctx *cx, struct future *future, const void *value)
 {
     const ta_type *type = future->type;
-    struct copy copy = loop_copy(cx);
+    struct copy copy;
+    loop_copy_init(cx, &copy);
     char *block = tai_copy_to_arena(type, &cx->arena, value, &copy, &cx->error);
     if (!block)
         return cx->error.view.code;

@@ -298,11 +298,9 @@ static ALWAYS_INLINE void turn_end(ta_ctx *cx)
 }
 
 /* For what is being sent within the runtime. */
-static inline struct copy loop_copy(ta_ctx *cx)
+static inline void loop_copy_init(ta_ctx *cx, struct copy *copy)
 {
-    return (struct copy){.plans = &cx->copy_plans,
-                         .limit = cx->options.limits.max_decoded_bytes,
-                         .expands = cx->turn.expands};
+    copy_init(copy, &cx->copy_plans, cx->options.limits.max_decoded_bytes, cx->turn.expands);
 }
 
 /* Whether the next call or reply has to take the long way. */

@@ -113,7 +113,8 @@ static struct segment *copy_measured(ta_ctx *cx, struct mailbox *mailbox, enum m
 static NOINLINE void *put_generally(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
                                     size_t head_size, const ta_type *type, const void *value)
 {
-    struct copy copy = loop_copy(cx);
+    struct copy copy;
+    loop_copy_init(cx, &copy);
     struct segment *segment = mailbox->last;
     bool is_copied =
         end == MAILBOX_BACK && room_of(segment) > head_size &&

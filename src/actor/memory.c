@@ -59,7 +59,8 @@ struct kept {
 void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
                struct error *error)
 {
-    struct copy copy = {.plans = cx ? &cx->copy_plans : NULL, .limit = limit};
+    struct copy copy;
+    copy_init(&copy, cx ? &cx->copy_plans : NULL, limit, false);
     if (copy_measure(type, value, &copy, error) != TA_OK)
         return NULL;
     struct kept *kept = ta_alloc(size_add(sizeof *kept, copy.size));

@@ -60,23 +60,19 @@ static ALWAYS_INLINE void bytes_copy_ends(uint8_t *to, const uint8_t *from, size
     __builtin_memcpy(to + size - piece, from + size - piece, piece);
 }
 
-/* memcpy, quicker on short text. `from` may be NULL if `size` is 0. */
-static ALWAYS_INLINE void bytes_copy(void *to, const void *from, size_t size)
+/* memcpy for 1 to 32 bytes. */
+static ALWAYS_INLINE void bytes_copy_short(void *to, const void *from, size_t size)
 {
-    if (size >= 16) {
-        if (size > 32)
-            memcpy(to, from, size);
-        else
-            bytes_copy_ends(to, from, size, 16);
-    } else if (size >= 8) {
+    if (size >= 16)
+        bytes_copy_ends(to, from, size, 16);
+    else if (size >= 8)
         bytes_copy_ends(to, from, size, 8);
-    } else if (size >= 4) {
+    else if (size >= 4)
         bytes_copy_ends(to, from, size, 4);
-    } else if (size >= 2) {
+    else if (size >= 2)
         bytes_copy_ends(to, from, size, 2);
-    } else if (size > 0) {
+    else
         bytes_copy_ends(to, from, 1, 1);
-    }
 }
 
 #define EACH_BYTE(byte) (0x0101010101010101U * (uint64_t)(byte))
@@ -117,10 +113,46 @@ static ALWAYS_INLINE uint32_t lanes_bits(lanes truths)
 #endif
 }
 
+/* How many of the lowest bits are set. */
+static ALWAYS_INLINE unsigned count_low_ones(uint32_t bits)
+{
+    return (unsigned)__builtin_ctzll((uint64_t)bits + 1);
+}
+
 static ALWAYS_INLINE bool lanes_all(lanes truths)
 {
     return lanes_bits(truths) == 0xffff;
 }
+
+#ifdef __SSE2__
+
+/*
+ * strlen without a call, for text of under 32 bytes; for longer text, some number above 31. As the
+ * C library does, it loads whole aligned blocks, each of which has a byte of the text in it.
+ */
+__attribute__((no_sanitize("address", "thread"))) static inline size_t
+text_short_size(const char *text)
+{
+    typedef int8_t __attribute__((vector_size(16), may_alias)) block;
+    size_t before = (uintptr_t)text % 16;
+    const block *blocks = (const block *)(const void *)(text - before);
+    uint32_t zeros = lanes_bits(blocks[0] == 0) >> before;
+    if (zeros)
+        return (unsigned)__builtin_ctz(zeros);
+    zeros = lanes_bits(blocks[1] == 0);
+    if (zeros)
+        return (unsigned)__builtin_ctz(zeros) + 16 - before;
+    return (unsigned)__builtin_ctz(lanes_bits(blocks[2] == 0) | 1U << 16) + 32 - before;
+}
+
+#else
+
+static inline size_t text_short_size(const char *text)
+{
+    return strnlen(text, 32);
+}
+
+#endif
 
 /* As text_copy_is_plain, for under 32 bytes. It loads 32, and stores 32 with zeros after the text.
  */
@@ -166,6 +198,25 @@ static ALWAYS_INLINE bool text_copy_words(uint8_t *out, const uint8_t *in, size_
         seen = unusual(first | middle << 8 | last << 16) & 0xffffff;
     }
     return !(seen & EACH_BYTE(0x80));
+}
+
+/* Copies under 32 bytes, and says whether all are ASCII. */
+static ALWAYS_INLINE bool text_copy_short_is_ascii(uint8_t *out, const uint8_t *in, size_t size)
+{
+    if (size >= 16) {
+        lanes first = lanes_load(in);
+        lanes last = lanes_load(in + size - 16);
+        __builtin_memcpy(out, &first, sizeof first);
+        __builtin_memcpy(out + size - 16, &last, sizeof last);
+        return lanes_bits((first | last) < 0) == 0;
+    }
+    if (size < 8)
+        return text_copy_words(out, in, size, word_itself);
+    uint64_t first = load_le64(in);
+    uint64_t last = load_le64(in + size - 8);
+    store_le64(out, first);
+    store_le64(out + size - 8, last);
+    return !((first | last) & EACH_BYTE(0x80));
 }
 
 /* Copies. True means UTF-8 without U+0000; after false, the text needs a closer look. */

@@ -80,25 +80,36 @@ AVX2 static ALWAYS_INLINE uint32_t zero_bits(__m256i block)
     return top_bits(_mm256_cmpeq_epi8(block, _mm256_setzero_si256()));
 }
 
-/* Not zero in each lane that shows a fault. `back_n` has the bytes that stand n places earlier. */
-AVX2 static ALWAYS_INLINE __m256i faults(const struct constants *table, __m256i block,
-                                         __m256i back_1, __m256i back_2, __m256i back_3)
+struct tables {
+    __m256i first_high, first_low, second_high, nibble, below_3, below_4, top_bit;
+};
+
+AVX2 static ALWAYS_INLINE struct tables load_tables(void)
 {
-    __m256i nibble = load(table->nibble);
-    __m256i pairs =
-        _mm256_shuffle_epi8(load(table->first_high), _mm256_srli_epi16(back_1, 4) & nibble) &
-        _mm256_shuffle_epi8(load(table->first_low), back_1 & nibble) &
-        _mm256_shuffle_epi8(load(table->second_high), _mm256_srli_epi16(block, 4) & nibble);
-    __m256i must_continue = _mm256_subs_epu8(back_2, load(table->below_3)) |
-                            _mm256_subs_epu8(back_3, load(table->below_4));
-    return pairs ^ (must_continue & load(table->top_bit));
+    const struct constants *from = opaque_constants();
+    return (struct tables){load(from->first_high), load(from->first_low), load(from->second_high),
+                           load(from->nibble),     load(from->below_3),   load(from->below_4),
+                           load(from->top_bit)};
+}
+
+/* Not zero in each lane that shows a fault. `back_n` has the bytes that stand n places earlier. */
+AVX2 static ALWAYS_INLINE __m256i faults(const struct tables *tables, __m256i block, __m256i back_1,
+                                         __m256i back_2, __m256i back_3)
+{
+    __m256i nibble = tables->nibble;
+    __m256i pairs = _mm256_shuffle_epi8(tables->first_high, _mm256_srli_epi16(back_1, 4) & nibble) &
+                    _mm256_shuffle_epi8(tables->first_low, back_1 & nibble) &
+                    _mm256_shuffle_epi8(tables->second_high, _mm256_srli_epi16(block, 4) & nibble);
+    __m256i must_continue =
+        _mm256_subs_epu8(back_2, tables->below_3) | _mm256_subs_epu8(back_3, tables->below_4);
+    return pairs ^ (must_continue & tables->top_bit);
 }
 
 /* The same, as if ASCII came before the block. */
-AVX2 static ALWAYS_INLINE __m256i faults_alone(const struct constants *table, __m256i block)
+AVX2 static ALWAYS_INLINE __m256i faults_alone(const struct tables *tables, __m256i block)
 {
     __m256i before = _mm256_permute2x128_si256(block, block, 0x08);
-    return faults(table, block, _mm256_alignr_epi8(block, before, 15),
+    return faults(tables, block, _mm256_alignr_epi8(block, before, 15),
                   _mm256_alignr_epi8(block, before, 14), _mm256_alignr_epi8(block, before, 13));
 }
 
@@ -107,51 +118,66 @@ AVX2 static ALWAYS_INLINE bool is_zero(__m256i block)
     return _mm256_testz_si256(block, block);
 }
 
-/* Checks the block at `at`, which is 3 or more. With `out`, it copies too, and refuses U+0000. */
-AVX2 static ALWAYS_INLINE bool pass_block(const struct constants *table, uint8_t *out,
-                                          const uint8_t *in, size_t at, bool copies)
+/* Loads the block at `at`. With `copies`, it stores it too. */
+AVX2 static ALWAYS_INLINE __m256i take(uint8_t *out, const uint8_t *in, size_t at, bool copies)
 {
     __m256i block = load(in + at);
-    __m256i back_3 = load(in + at - 3);
-    __m256i zeros = _mm256_setzero_si256();
-    if (copies) {
+    if (copies)
         _mm256_storeu_si256((__m256i_u *)(out + at), block);
-        zeros = _mm256_cmpeq_epi8(block, zeros);
-    }
-    return top_bits(block | back_3 | zeros) == 0 ||
-           is_zero(faults(table, block, load(in + at - 1), load(in + at - 2), back_3) | zeros);
+    return block;
 }
 
-/* The same for a block with nothing before it. Its first `skipped` lanes were checked already. */
-AVX2 static ALWAYS_INLINE bool pass_alone(const struct constants *table, uint8_t *out,
-                                          const uint8_t *in, size_t at, bool copies,
-                                          unsigned skipped)
+/* A copy refuses U+0000 too. */
+AVX2 static ALWAYS_INLINE __m256i refused(__m256i block, bool copies)
 {
-    __m256i block = load(in + at);
-    __m256i zeros = _mm256_setzero_si256();
-    if (copies) {
-        _mm256_storeu_si256((__m256i_u *)(out + at), block);
-        zeros = _mm256_cmpeq_epi8(block, zeros);
-    }
-    return top_bits(block | zeros) == 0 ||
-           ~zero_bits(faults_alone(table, block) | zeros) >> skipped == 0;
+    return copies ? _mm256_cmpeq_epi8(block, _mm256_setzero_si256()) : _mm256_setzero_si256();
+}
+
+AVX2 static ALWAYS_INLINE bool is_plain(__m256i block, bool copies)
+{
+    return top_bits(block | refused(block, copies)) == 0;
+}
+
+/* Checks the block at `at`, which is 3 or more. */
+AVX2 static ALWAYS_INLINE bool pass(const struct tables *tables, uint8_t *out, const uint8_t *in,
+                                    size_t at, bool copies)
+{
+    __m256i back_1 = load(in + at - 1);
+    __m256i back_2 = load(in + at - 2);
+    __m256i back_3 = load(in + at - 3);
+    __m256i block = take(out, in, at, copies);
+    return is_zero(faults(tables, block, back_1, back_2, back_3) | refused(block, copies));
+}
+
+/* The same nearer the start. Unless `at` is 0, the first three lanes have been checked already. */
+AVX2 static ALWAYS_INLINE bool pass_early(const struct tables *tables, uint8_t *out,
+                                          const uint8_t *in, size_t at, bool copies)
+{
+    __m256i block = take(out, in, at, copies);
+    return ~zero_bits(faults_alone(tables, block) | refused(block, copies)) >> (at > 0 ? 3 : 0) ==
+           0;
 }
 
 /* Gives `size` if all is well. Otherwise no fault shows before the offset that it gives. */
 AVX2 static ALWAYS_INLINE size_t scan(uint8_t *out, const uint8_t *in, size_t size, bool copies)
 {
-    const struct constants *table = opaque_constants();
-    if (!pass_alone(table, out, in, 0, copies, 0))
+    const size_t last = size - UTF8_BLOCK;
+    size_t at = 0;
+    while (at < last && is_plain(take(out, in, at, copies), copies))
+        at += UTF8_BLOCK;
+    if (at >= last && is_plain(take(out, in, last, copies), copies))
+        return size;
+
+    const struct tables tables = load_tables();
+    if (at == 0 && !pass_early(&tables, out, in, 0, copies))
         return 0;
-    size_t last = size - UTF8_BLOCK;
-    for (size_t at = UTF8_BLOCK; at < last; at += UTF8_BLOCK)
-        if (unlikely(!pass_block(table, out, in, at, copies)))
+    for (at = size_max(at, UTF8_BLOCK); at < last; at += UTF8_BLOCK)
+        if (unlikely(!pass(&tables, out, in, at, copies)))
             return at;
-    if (last >= 3 ? !pass_block(table, out, in, last, copies)
-                  : !pass_alone(table, out, in, last, copies, 3))
-        return last;
     bool is_cut_off = in[size - 1] >= 0xc0 || in[size - 2] >= 0xe0 || in[size - 3] >= 0xf0;
-    return is_cut_off ? last : size;
+    bool passes = last < 3 ? pass_early(&tables, out, in, last, copies)
+                           : pass(&tables, out, in, last, copies);
+    return passes && !is_cut_off ? size : last;
 }
 
 AVX2 size_t tai_utf8_valid_prefix_avx2(const uint8_t *in, size_t size)
@@ -177,11 +203,11 @@ AVX2 bool tai_utf8_copy_avx2(uint8_t *out, const uint8_t *in, size_t size)
 /* The zeros after the text show a character that is cut off. */
 AVX2 bool tai_utf8_check_short_avx2(const uint8_t *in, size_t size)
 {
-    const struct constants *table = opaque_constants();
-    __m256i inside = load(table->edge + UTF8_BLOCK - size);
+    const struct tables tables = load_tables();
+    __m256i inside = load(constants.edge + UTF8_BLOCK - size);
     __m256i block = load(in) & inside;
     __m256i zeros = _mm256_cmpeq_epi8(block, _mm256_setzero_si256()) & inside;
-    return is_zero(faults_alone(table, block) | zeros);
+    return is_zero(faults_alone(&tables, block) | zeros);
 }
 
 #endif

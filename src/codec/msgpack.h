@@ -50,6 +50,7 @@ enum {
     MP_NEGATIVE,
 
     MP_TIMESTAMP_EXT = -1,
+    MP_BITS_BEYOND_FLOAT = 0x1fffffff, /* a double with any of these set is no float */
 };
 
 /* `tag16` and the tag after it carry a 16-bit and a 32-bit number. */
@@ -90,18 +91,29 @@ static ALWAYS_INLINE uint8_t *msgpack_put_uint(uint8_t *out, uint64_t number)
 
 static ALWAYS_INLINE uint8_t *msgpack_put_int(uint8_t *out, int64_t number)
 {
-    if (number >= 0)
+    if (likely(number >= 0))
         return msgpack_put_uint(out, (uint64_t)number);
     if (number >= -32) {
         out[0] = (uint8_t)number;
         return out + 1;
     }
-    unsigned step = (unsigned)(number < INT8_MIN) + (unsigned)(number < INT16_MIN) +
-                    (unsigned)(number < INT32_MIN);
-    unsigned size = 1U << step;
-    out[0] = (uint8_t)(MP_INT8 + step);
-    store_be64(out + 1, (uint64_t)number << (64 - 8 * size));
-    return out + 1 + size;
+    if (number >= INT8_MIN) {
+        store_be16(out, (uint16_t)(MP_INT8 << 8 | (uint8_t)number));
+        return out + 2;
+    }
+    if (number >= INT16_MIN) {
+        out[0] = MP_INT16;
+        store_be16(out + 1, (uint16_t)number);
+        return out + 3;
+    }
+    if (number >= INT32_MIN) {
+        out[0] = MP_INT32;
+        store_be32(out + 1, (uint32_t)number);
+        return out + 5;
+    }
+    out[0] = MP_INT64;
+    store_be64(out + 1, (uint64_t)number);
+    return out + 9;
 }
 
 static ALWAYS_INLINE uint8_t *msgpack_put_float(uint8_t *out, float value)
@@ -114,7 +126,7 @@ static ALWAYS_INLINE uint8_t *msgpack_put_float(uint8_t *out, float value)
 static ALWAYS_INLINE uint8_t *msgpack_put_double(uint8_t *out, double value)
 {
     uint64_t bits = load_le64(&value);
-    if (!(bits & 0x1fffffff)) {
+    if (unlikely(!(bits & MP_BITS_BEYOND_FLOAT))) {
         double narrowed = (float)value;
         if (load_le64(&narrowed) == bits)
             return msgpack_put_float(out, (float)value);
@@ -216,9 +228,13 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_int(const uint8_t *in, const uin
     }
     if (tag < MP_UINT64 || tag > MP_INT64 || room < 9)
         return NULL;
-    unsigned size = tag == MP_UINT64 ? 8 : 1U << (tag - MP_INT8);
-    *number = (int64_t)load_be64(in + 1) >> (64 - 8 * size);
-    return tag == MP_UINT64 && *number < 0 ? NULL : in + 1 + size;
+    int64_t bits = (int64_t)load_be64(in + 1);
+    if (tag == MP_UINT64 || tag == MP_INT64) {
+        *number = bits;
+        return tag == MP_UINT64 && bits < 0 ? NULL : in + 9;
+    }
+    *number = tag == MP_INT32 ? bits >> 32 : tag == MP_INT16 ? bits >> 48 : bits >> 56;
+    return in + (tag == MP_INT32 ? 5 : tag == MP_INT16 ? 3 : 2);
 }
 
 /* The same, stored in `size` bytes; NULL too if it is out of the range. */

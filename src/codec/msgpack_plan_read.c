@@ -6,6 +6,7 @@
  * - One that does not find its expected form declines: the plan stops before that value.
  * - `depth` is how many more levels may be entered. Only entering one uses the C stack.
  */
+#include "codec/msgpack_doubles.h"
 #include "codec/msgpack_plan.h"
 #include "codec/msgpack_token.h"
 #include "codec/settle.h"
@@ -15,13 +16,14 @@
     static NOINLINE const uint8_t *name(const struct op *op, const uint8_t *in, char *base, \
                                         struct decoder *decoder, size_t depth)
 #define JUMP(name) name(op, in, base, decoder, depth)
-#define NEXT(in) op_read(op + 1, in, base, decoder, depth)
+#define NEXT(in) op_read(op_next(op), in, base, decoder, depth)
 
 /* Stopping. */
 
 /* The plan has stopped at or inside the operation's value, and the cursor says where. */
 static NOINLINE const uint8_t *unwind(const struct op *op, char *base, struct decoder *decoder)
 {
+    decoder->walk.half = op->index;
     if (!op->owner)
         return NULL;
     if (op->is_keyed && op->code != OP_KEY && decoder->walk.suspended == 0)
@@ -79,19 +81,18 @@ OPERATION(read_leaf)
 SCALARS(DEFINE_SCALAR)
 
 /* Whether a string can go straight into the arena, which must have `room` to write in. */
-static ALWAYS_INLINE bool text_fits(const struct decoder *decoder, const uint8_t *text, size_t size,
-                                    size_t room)
+static ALWAYS_INLINE bool text_fits(const struct decoder *decoder, size_t size, size_t room)
 {
-    return likely((ptrdiff_t)size <= decoder->safe - text && size < decoder->bytes_left &&
-                  room <= decoder->arena->room);
+    return likely(size < decoder->bytes_left && room <= decoder->arena->room);
 }
 
-static ALWAYS_INLINE void keep_text(struct decoder *decoder, size_t size, void *value)
+/* The string has been copied to the arena's cursor. */
+static ALWAYS_INLINE void keep_text(struct decoder *decoder, char *text, size_t size, void *value)
 {
-    char *text = arena_take(decoder->arena, size + 1);
-    decoder->bytes_left -= size + 1;
     text[size] = '\0';
     store_pointer(value, text);
+    decoder->bytes_left -= size + 1;
+    arena_take(decoder->arena, size + 1);
 }
 
 OPERATION(read_long_text)
@@ -99,37 +100,49 @@ OPERATION(read_long_text)
     bool is_wide = *in == MP_STR16;
     size_t size = is_wide ? load_be16(in + 1) : in[1];
     const uint8_t *text = in + 2 + is_wide;
-    if (unlikely((!is_wide && *in != MP_STR8) || !text_fits(decoder, text, size, size + 1) ||
+    if (unlikely((!is_wide && *in != MP_STR8) || (ptrdiff_t)size > decoder->safe - text ||
+                 !text_fits(decoder, size, size + 1) ||
                  !tai_utf8_copy(decoder->arena->cursor, text, size)))
         return JUMP(read_leaf);
-    keep_text(decoder, size, base + op->offset);
+    keep_text(decoder, decoder->arena->cursor, size, base + op->offset);
     return NEXT(text + size);
 }
 
-/* The string has been copied, and has more than ASCII in it. */
+/* A short string that has been copied, and has more than ASCII in it. */
 OPERATION(read_accented_text)
 {
     if (unlikely(!utf8_check_short(in + 1, *in & 31)))
         return JUMP(decline);
     size_t size = *in & 31;
-    keep_text(decoder, size, base + op->offset);
+    keep_text(decoder, decoder->arena->cursor, size, base + op->offset);
     return NEXT(in + 1 + size);
+}
+
+/* Copies one or two blocks to the arena's cursor, and says whether the string in them is plain. */
+static ALWAYS_INLINE bool copy_blocks(char *to, const uint8_t *text, size_t size, bool both)
+{
+    lanes low = lanes_load(text);
+    __builtin_memcpy(to, &low, sizeof low);
+    uint32_t plain = lanes_bits(low > 0);
+    if (both) {
+        lanes high = lanes_load(text + 16);
+        __builtin_memcpy(to + 16, &high, sizeof high);
+        plain |= lanes_bits(high > 0) << 16;
+    }
+    return likely(count_low_ones(plain) >= (unsigned)size);
 }
 
 OPERATION(read_text)
 {
     size_t size = (size_t)*in - MP_FIXSTR;
-    if (size > 31 || !text_fits(decoder, in + 1, size, 32))
+    if (size > 31)
         return JUMP(read_long_text);
-    char *text = decoder->arena->cursor;
-    lanes low = lanes_load(in + 1);
-    lanes high = lanes_load(in + 17);
-    __builtin_memcpy(text, &low, sizeof low);
-    __builtin_memcpy(text + 16, &high, sizeof high);
-    uint32_t plain = lanes_bits(low > 0) | lanes_bits(high > 0) << 16;
-    if (unlikely((size_t)__builtin_ctz(~plain | 1U << 31) < size))
+    if (unlikely(in + size >= decoder->safe) || !text_fits(decoder, size, 32))
+        return JUMP(read_leaf);
+    char *to = decoder->arena->cursor;
+    if (size < 16 ? !copy_blocks(to, in + 1, size, false) : !copy_blocks(to, in + 1, size, true))
         return JUMP(read_accented_text);
-    keep_text(decoder, size, base + op->offset);
+    keep_text(decoder, to, size, base + op->offset);
     return NEXT(in + 1 + size);
 }
 
@@ -142,7 +155,7 @@ OPERATION(read_enum)
     const ta_field *choice = op->type->fields;
     for (const ta_field *last = choice + op->type->count; choice < last; choice++) {
         if (choice->name_size == size &&
-            (size_t)__builtin_ctz(~lanes_bits(name == lanes_load(choice->name))) >= size) {
+            count_low_ones(lanes_bits(name == lanes_load(choice->name))) >= choice->name_size) {
             store_le32(base + op->offset, (uint32_t)choice->offset);
             return NEXT(in + 1 + size);
         }
@@ -175,6 +188,8 @@ OPERATION(read_optional)
 }
 
 /* Lists, sets, maps and arrays. */
+
+enum { UNUSUAL_STRUCT = TA_FLAG_ARGUMENTS | TA_FLAG_PARTIAL | TA_FLAG_SPORE };
 
 struct header {
     const uint8_t *next; /* NULL if something else stands there */
@@ -221,37 +236,30 @@ struct progress {
     char *item;
 };
 
-/* Four at a time, for as long as all have the same tag. */
-static ALWAYS_INLINE struct progress get_doubles(struct progress at, const char *last,
-                                                 const uint8_t *safe, unsigned tag, size_t step)
-{
-    size_t count =
-        size_min((size_t)(last - at.item) / sizeof(double), (size_t)(safe - at.in) / step);
-    for (count /= 4; count > 0; count--, at.in += 4 * step, at.item += 4 * sizeof(double)) {
-        if (at.in[0] != tag || at.in[step] != tag || at.in[2 * step] != tag ||
-            at.in[3 * step] != tag)
-            break;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < 4; i++) {
-            const uint8_t *bits = at.in + i * step + 1;
-            store_le64(at.item + i * sizeof(double),
-                       tag == MP_FLOAT64 ? load_be64(bits) : msgpack_widen(load_be32(bits)));
-        }
-    }
-    return at;
-}
-
 static ALWAYS_INLINE struct progress get_scalars_of(struct progress at, const char *last,
                                                     const uint8_t *safe, unsigned kind, size_t size)
 {
-    if (kind == TA_KIND_DOUBLE && last - at.item >= 64)
-        at = *at.in == MP_FLOAT64 ? get_doubles(at, last, safe, MP_FLOAT64, 9)
-                                  : get_doubles(at, last, safe, MP_FLOAT32, 5);
     for (; at.item < last; at.item += size) {
         const uint8_t *next = msgpack_get_scalar(at.in, kind, at.item);
         if (unlikely(!next || next > safe))
             break;
         at.in = next;
+    }
+    return at;
+}
+
+/* Where the vector code stops, a batch goes one at a time before it is tried again. */
+static NOINLINE struct progress get_many_doubles(struct progress at, const char *last,
+                                                 const uint8_t *safe)
+{
+    for (const char *pause = at.item; at.item == pause && at.item < last;) {
+        size_t groups = size_min((size_t)(last - at.item) / DOUBLES_DECODED,
+                                 (size_t)(safe - at.in) / DOUBLES_ENCODED);
+        groups = tai_msgpack_get_doubles(at.item, at.in, groups);
+        at.in += groups * DOUBLES_ENCODED;
+        at.item += groups * DOUBLES_DECODED;
+        pause = at.item + size_min((size_t)(last - at.item), DOUBLES_BATCH);
+        at = get_scalars_of(at, pause, safe, TA_KIND_DOUBLE, sizeof(double));
     }
     return at;
 }
@@ -264,11 +272,77 @@ static ALWAYS_INLINE struct progress get_scalars_of(struct progress at, const ch
 static NOINLINE struct progress get_scalars(struct progress at, const char *last,
                                             const uint8_t *safe, unsigned kind)
 {
+    if (kind == TA_KIND_DOUBLE && last - at.item > DOUBLES_BATCH)
+        return get_many_doubles(at, last, safe);
     switch (kind) {
         SCALARS(GET_SCALARS)
     default:
         return at;
     }
+}
+
+/* Whether the class filter has to be asked about a struct before its memory is taken. */
+static ALWAYS_INLINE bool may_be_denied(const struct decoder *decoder, const ta_type *type)
+{
+    return unlikely(decoder->filter->deny) && type->kind == TA_KIND_STRUCT &&
+           !tai_filter_check_declared(decoder->filter, type, decoder->walk.error);
+}
+
+struct opening {
+    const uint8_t *next; /* NULL if no struct begins there */
+    size_t count;        /* of values */
+    struct shape *shape; /* NULL if it has keys */
+};
+
+static ALWAYS_INLINE struct opening get_opening(const struct decoder *decoder, const uint8_t *in)
+{
+    struct header list = get_header(in, MP_FIXARRAY, MP_ARRAY16);
+    if (!list.next) {
+        struct header map = get_header(in, MP_FIXMAP, MP_MAP16);
+        return (struct opening){map.next && map.next <= decoder->safe ? map.next : NULL, map.count,
+                                NULL};
+    }
+    struct shape *shape =
+        list.next + 4 <= decoder->safe && shape_is_mark(list.next) && decoder->shapes
+            ? shapes_find(decoder->shapes, load_be16(list.next + 2))
+            : NULL;
+    if (unlikely(!shape || shape->count + 1 != list.count))
+        return (struct opening){NULL, 0, NULL};
+    return (struct opening){list.next + 4, shape->count, shape};
+}
+
+/* The fields' operations if a struct of this plan begins here, and may be read; otherwise NULL. */
+static ALWAYS_INLINE const struct op *fields_at(const struct op *plan, struct opening opening,
+                                                const struct decoder *decoder, size_t depth)
+{
+    if (unlikely(!opening.next || opening.count != plan->type->count || depth == 0 ||
+                 (opening.shape && !shape_matches(opening.shape, plan->type)) ||
+                 may_be_denied(decoder, plan->type)))
+        return NULL;
+    return opening.shape ? plan + 1 : plan->second;
+}
+
+/* Reads structs for as long as each begins as the first does, which is then checked only once. */
+static ALWAYS_INLINE struct progress get_structs(const struct op *plan, struct progress at,
+                                                 const char *last, struct decoder *decoder,
+                                                 size_t depth)
+{
+    struct opening opening = get_opening(decoder, at.in);
+    const struct op *fields = fields_at(plan, opening, decoder, depth);
+    if (unlikely(!fields || opening.next - at.in > 7))
+        return at;
+    const size_t header = (size_t)(opening.next - at.in);
+    const uint64_t mask = ((uint64_t)1 << 8 * header) - 1;
+    const uint64_t first = load_le64(at.in) & mask;
+    const size_t size = plan->type->size;
+    do {
+        at.in = op_read(fields, at.in + header, at.item, decoder, depth - 1);
+        if (unlikely(!at.in))
+            break;
+        at.item += size;
+    } while (at.item < last &&
+             likely((load_le64(at.in) & mask) == first && at.in + header <= decoder->safe));
+    return at;
 }
 
 static COLD const uint8_t *suspend_items(struct decoder *decoder, const ta_type *type, char *items,
@@ -280,50 +354,48 @@ static COLD const uint8_t *suspend_items(struct decoder *decoder, const ta_type 
     return NULL;
 }
 
+static NOINLINE struct progress get_each(const struct op *plan, struct progress at,
+                                         const char *last, struct decoder *decoder, size_t depth)
+{
+    const size_t size = plan->type->size;
+    while (at.item < last && likely(at.in = op_read(plan, at.in, at.item, decoder, depth))) {
+        at.item += size;
+        if (plan->code < TA_KIND_STRING)
+            at = get_scalars(at, last, decoder->safe, plan->code);
+    }
+    return at;
+}
+
 static ALWAYS_INLINE const uint8_t *get_items(const struct op *op, struct header list, char *items,
                                               struct decoder *decoder, size_t depth)
 {
     const struct op *plan = op->inner;
-    const size_t size = op->type->item->size;
-    const char *last = items + list.count * size;
+    const char *last = items + list.count * plan->type->size;
     struct progress at = {list.next, items};
-    for (; at.item < last; at.item += size) {
-        if (plan->code < TA_KIND_STRING &&
-            (at = get_scalars(at, last, decoder->safe, plan->code)).item == last)
-            break;
-        at.in = op_read(plan, at.in, at.item, decoder, depth);
-        if (unlikely(!at.in))
-            return suspend_items(decoder, op->type, items, at.item, last);
-    }
-    return at.in;
+    if (plan->code < TA_KIND_STRING)
+        at = get_scalars(at, last, decoder->safe, plan->code);
+    else if (plan->code == TA_KIND_STRUCT && !(plan->type->flags & UNUSUAL_STRUCT) &&
+             list.count > 1)
+        at = get_structs(plan, at, last, decoder, depth);
+    if (at.item < last && at.in)
+        at = get_each(plan, at, last, decoder, depth);
+    return likely(at.in) ? at.in : suspend_items(decoder, op->type, items, at.item, last);
 }
 
 static ALWAYS_INLINE const uint8_t *get_entries(const struct op *op, struct header map, char *items,
                                                 struct decoder *decoder, size_t depth)
 {
-    const ta_type *entry = op->type->item;
+    const size_t size = op->type->item->size;
     const uint8_t *in = map.next;
-    for (size_t i = 0; i < map.count; i++) {
-        char *item = items + i * entry->size;
-        const uint8_t *key_end =
-            op_read(op->inner, in, item + entry->fields[0].offset, decoder, depth);
-        in = likely(key_end)
-                 ? op_read(op->second, key_end, item + entry->fields[1].offset, decoder, depth)
-                 : NULL;
+    for (char *item = items, *last = items + map.count * size; item < last; item += size) {
+        in = op_read(op->inner, in, item, decoder, depth);
         if (unlikely(!in)) {
-            plan_suspend(&decoder->walk, FORM_MAP, op->type, items, 2 * i + (key_end != NULL),
-                         2 * map.count);
+            size_t index = (size_t)(item - items) / size * 2 + decoder->walk.half;
+            plan_suspend(&decoder->walk, FORM_MAP, op->type, items, index, 2 * map.count);
             break;
         }
     }
     return in;
-}
-
-/* Whether the class filter has to be asked about a struct before its memory is taken. */
-static ALWAYS_INLINE bool may_be_denied(const struct decoder *decoder, const ta_type *type)
-{
-    return unlikely(decoder->filter->deny) && type->kind == TA_KIND_STRUCT &&
-           !tai_filter_check_declared(decoder->filter, type, decoder->walk.error);
 }
 
 OPERATION(read_list)
@@ -389,7 +461,7 @@ OPERATION(read_key)
 {
     uint32_t same = lanes_bits(lanes_load(in) == lanes_load(op->key));
     const uint8_t *next = in + op->memo;
-    if (unlikely((uint32_t)__builtin_ctz(~same) < op->memo || next > decoder->safe))
+    if (unlikely(count_low_ones(same) < op->memo || next > decoder->safe))
         return JUMP(decline);
     return NEXT(next);
 }
@@ -417,7 +489,7 @@ OPERATION(read_few_arguments)
 {
     if (unlikely(*in != op->memo || in >= decoder->safe || shape_is_mark(in + 1) || depth == 0))
         return JUMP(decline);
-    return op_read(op + 1, in + 1, base, decoder, depth - 1);
+    return op_read(op_next(op), in + 1, base, decoder, depth - 1);
 }
 
 OPERATION(read_arguments)
@@ -425,43 +497,18 @@ OPERATION(read_arguments)
     struct header list = get_list(decoder, in);
     if (unlikely(!list.next || list.count != op->type->count || depth == 0))
         return JUMP(decline);
-    return op_read(op + 1, list.next, base, decoder, depth - 1);
-}
-
-struct opening {
-    const uint8_t *next; /* NULL if no struct begins there */
-    size_t count;        /* of values */
-    struct shape *shape; /* NULL if it has keys */
-};
-
-static ALWAYS_INLINE struct opening get_opening(const struct decoder *decoder, const uint8_t *in)
-{
-    struct header list = get_header(in, MP_FIXARRAY, MP_ARRAY16);
-    if (!list.next) {
-        struct header map = get_header(in, MP_FIXMAP, MP_MAP16);
-        return (struct opening){map.next && map.next <= decoder->safe ? map.next : NULL, map.count,
-                                NULL};
-    }
-    struct shape *shape =
-        list.next + 4 <= decoder->safe && shape_is_mark(list.next) && decoder->shapes
-            ? shapes_find(decoder->shapes, load_be16(list.next + 2))
-            : NULL;
-    if (unlikely(!shape || shape->count + 1 != list.count))
-        return (struct opening){NULL, 0, NULL};
-    return (struct opening){list.next + 4, shape->count, shape};
+    return op_read(op_next(op), list.next, base, decoder, depth - 1);
 }
 
 OPERATION(read_struct)
 {
-    const ta_type *type = op->type;
     struct opening opening = get_opening(decoder, in);
-    if (unlikely(!opening.next || opening.count != type->count || depth == 0 ||
-                 (opening.shape && !shape_matches(opening.shape, type)) ||
-                 may_be_denied(decoder, type)))
+    const struct op *fields = fields_at(op, opening, decoder, depth);
+    if (unlikely(!fields))
         return JUMP(decline);
-    if (type->flags & TA_FLAG_PARTIAL)
-        memset(base, 0, type->size);
-    return op_read(opening.shape ? op + 1 : op->second, opening.next, base, decoder, depth - 1);
+    if (op->type->flags & TA_FLAG_PARTIAL)
+        memset(base, 0, op->type->size);
+    return op_read(fields, opening.next, base, decoder, depth - 1);
 }
 
 /* The same with less to ask, for under 15 fields. `memo` is the first 3 bytes of the shaped form.
@@ -473,7 +520,7 @@ OPERATION(read_small_struct)
     if ((load_le32(in) & 0xffffff) == op->memo && likely(decoder->shapes)) {
         const struct shape *shape = shapes_find(decoder->shapes, load_be16(in + 3));
         if (likely(shape && shape->same_as == op->type && in + 5 <= decoder->safe))
-            return op_read(op + 1, in + 5, base, decoder, depth - 1);
+            return op_read(op_next(op), in + 5, base, decoder, depth - 1);
     } else if (likely(*in == MP_FIXMAP + op->type->count && in < decoder->safe)) {
         return op_read(op->second, in + 1, base, decoder, depth - 1);
     }

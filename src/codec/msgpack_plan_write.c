@@ -7,19 +7,21 @@
  */
 #include "base/text.h"
 #include "codec/encoder.h"
+#include "codec/msgpack_doubles.h"
 #include "codec/msgpack_plan.h"
 
 #define OPERATION(name)                                                          \
     static NOINLINE uint8_t *name(struct op *op, uint8_t *out, const char *base, \
                                   struct encoder *encoder, size_t depth)
 #define JUMP(name) name(op, out, base, encoder, depth)
-#define NEXT(out) op_write(op + 1, out, base, encoder, depth)
+#define NEXT(out) op_write(op_next(op), out, base, encoder, depth)
 
 /* Stopping, and making room. */
 
 /* The plan has stopped at or inside the operation's value, and the cursor says where. */
 static NOINLINE uint8_t *unwind(const struct op *op, const char *base, struct encoder *encoder)
 {
+    encoder->walk.half = op->index;
     if (!op->owner)
         return NULL;
     if (op->is_keyed && op->code != OP_KEY && encoder->walk.suspended == 0)
@@ -85,7 +87,7 @@ static ALWAYS_INLINE uint8_t *put_text(uint8_t *out, const char *text, size_t si
 {
     if (likely(size < 32)) {
         *out++ = (uint8_t)(MP_FIXSTR + size);
-        bool is_plain = text_copy_words(out, (const uint8_t *)text, size, word_itself);
+        bool is_plain = text_copy_short_is_ascii(out, (const uint8_t *)text, size);
         return likely(is_plain) || utf8_check_short(out, size) ? out + size : NULL;
     }
     if (unlikely(size >= UINT32_MAX))
@@ -94,7 +96,7 @@ static ALWAYS_INLINE uint8_t *put_text(uint8_t *out, const char *text, size_t si
     return likely(tai_utf8_copy(out, text, size)) ? out + size : NULL;
 }
 
-OPERATION(write_text)
+OPERATION(write_any_text)
 {
     const char *text = load_pointer(base + op->offset);
     size_t size = likely(text) ? strlen(text) : 0;
@@ -102,6 +104,27 @@ OPERATION(write_text)
         return GROW(size);
     uint8_t *end = put_text(out, load_pointer(base + op->offset), size);
     return likely(end) ? NEXT(end) : JUMP(decline);
+}
+
+/* A short string has been written at `out`, and has more than ASCII in it. */
+OPERATION(check_accented_text)
+{
+    return likely(utf8_check_short(out + 1, *out & 31)) ? NEXT(out + 1 + (*out & 31))
+                                                        : JUMP(decline);
+}
+
+OPERATION(write_text)
+{
+    const char *text = load_pointer(base + op->offset);
+    if (unlikely(!text) || lacks_slack(encoder, out))
+        return JUMP(write_any_text);
+    size_t size = text_short_size(text);
+    if (unlikely(size > 31))
+        return JUMP(write_any_text);
+    *out = (uint8_t)(MP_FIXSTR + size);
+    if (unlikely(!text_copy_short_is_ascii(out + 1, (const uint8_t *)text, size)))
+        return JUMP(check_accented_text);
+    return NEXT(out + 1 + size);
 }
 
 OPERATION(write_chars)
@@ -196,15 +219,24 @@ static ALWAYS_INLINE struct progress put_scalars_of(struct progress at, const ch
                                                     const uint8_t *limit, unsigned kind,
                                                     size_t size)
 {
-    /* Four take 36 bytes at most, which the slack covers. */
-    for (size_t fours = (size_t)(last - at.item) / size / 4;
-         kind == TA_KIND_DOUBLE && fours > 0 && at.out <= limit; fours--, at.item += 4 * size) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < 4; i++)
-            at.out = msgpack_put_scalar(at.out, kind, at.item + i * size);
-    }
     for (; at.item < last && likely(at.out <= limit); at.item += size)
         at.out = msgpack_put_scalar(at.out, kind, at.item);
+    return at;
+}
+
+/* Where the vector code stops, a batch goes one at a time before it is tried again. */
+static NOINLINE struct progress put_many_doubles(struct progress at, const char *last,
+                                                 const uint8_t *limit)
+{
+    while (at.item < last && at.out <= limit) {
+        size_t groups = size_min((size_t)(last - at.item) / DOUBLES_DECODED,
+                                 (size_t)(limit - at.out) / DOUBLES_ENCODED);
+        groups = tai_msgpack_put_doubles(at.out, at.item, groups);
+        at.out += groups * DOUBLES_ENCODED;
+        at.item += groups * DOUBLES_DECODED;
+        const char *pause = at.item + size_min((size_t)(last - at.item), DOUBLES_BATCH);
+        at = put_scalars_of(at, pause, limit, TA_KIND_DOUBLE, sizeof(double));
+    }
     return at;
 }
 
@@ -216,6 +248,8 @@ static ALWAYS_INLINE struct progress put_scalars_of(struct progress at, const ch
 static NOINLINE struct progress put_scalars(struct progress at, const char *last,
                                             const uint8_t *limit, unsigned kind)
 {
+    if (kind == TA_KIND_DOUBLE && last - at.item > DOUBLES_BATCH)
+        return put_many_doubles(at, last, limit);
     switch (kind) {
         SCALARS(PUT_SCALARS)
     default:
@@ -223,12 +257,66 @@ static NOINLINE struct progress put_scalars(struct progress at, const char *last
     }
 }
 
-/* A list, a set, or an array, whose length is `memo`. */
-OPERATION(write_list)
+/* Writes structs for as long as there is room. Their header is worked out only once. */
+static ALWAYS_INLINE struct progress put_structs(struct op *plan, struct progress at,
+                                                 const char *last, struct encoder *encoder,
+                                                 size_t depth)
+{
+    const ta_type *type = plan->type;
+    struct sent_shapes *shapes = encoder->shapes;
+    if (unlikely(depth == 0 || (shapes && !shapes_is_number(shapes, plan->memo, type))))
+        return at;
+    struct op *fields = shapes ? plan + 1 : plan->second;
+    uint8_t *end = shapes ? shape_put_head(at.out, type->count, (uint16_t)plan->memo)
+                          : msgpack_put_map(at.out, type->count);
+    const size_t header = (size_t)(end - at.out);
+    const uint64_t first = load_le64(at.out);
+    const size_t size = type->size;
+    do {
+        store_le64(at.out, first);
+        at.out = op_write(fields, at.out + header, at.item, encoder, depth - 1);
+        if (unlikely(!at.out))
+            break;
+        at.item += size;
+    } while (at.item < last && !lacks_slack(encoder, at.out));
+    return at;
+}
+
+static NOINLINE struct progress put_each(struct op *plan, struct progress at, const char *last,
+                                         struct encoder *encoder, size_t depth)
+{
+    const size_t size = plan->type->size;
+    while (at.item < last && likely(at.out = op_write(plan, at.out, at.item, encoder, depth))) {
+        at.item += size;
+        if (plan->code < TA_KIND_STRING)
+            at = put_scalars(at, last, encoder->limit, plan->code);
+    }
+    return at;
+}
+
+static COLD uint8_t *suspend_items(const struct op *op, const char *base, struct encoder *encoder,
+                                   struct sequence all, const char *item)
+{
+    size_t index = (size_t)(item - (const char *)all.items) / op->type->item->size;
+    if (op->code == TA_KIND_MAP)
+        plan_suspend(&encoder->walk, FORM_MAP, op->type, all.items, 2 * index + encoder->walk.half,
+                     2 * all.count);
+    else
+        plan_suspend(&encoder->walk, FORM_LIST, op->type, all.items, index, all.count);
+    return unwind(op, base, encoder);
+}
+
+/* For an array, `memo` is its length. */
+static ALWAYS_INLINE struct sequence items_of(const struct op *op, const char *base)
 {
     const char *value = base + op->offset;
-    struct sequence list =
-        op->code == TA_KIND_ARRAY ? (struct sequence){value, op->memo} : sequence_of(value);
+    return op->code == TA_KIND_ARRAY ? (struct sequence){value, op->memo} : sequence_of(value);
+}
+
+/* A list, a set or an array. */
+OPERATION(write_list)
+{
+    struct sequence list = items_of(op, base);
     if (unlikely(depth == 0 || list.count >= UINT32_MAX - 1))
         return JUMP(decline);
     if (lacks_slack(encoder, out))
@@ -238,19 +326,15 @@ OPERATION(write_list)
         return NEXT(at.out);
 
     struct op *plan = op->inner;
-    const size_t size = op->type->item->size;
-    for (const char *last = at.item + list.count * size; at.item < last; at.item += size) {
-        if (plan->code < TA_KIND_STRING &&
-            (at = put_scalars(at, last, encoder->limit, plan->code)).item == last)
-            break;
-        at.out = op_write(plan, at.out, at.item, encoder, depth - 1);
-        if (unlikely(!at.out)) {
-            plan_suspend(&encoder->walk, FORM_LIST, op->type, list.items,
-                         (size_t)(at.item - (const char *)list.items) / size, list.count);
-            return unwind(op, base, encoder);
-        }
-    }
-    return NEXT(at.out);
+    const char *last = at.item + list.count * plan->type->size;
+    if (plan->code < TA_KIND_STRING)
+        at = put_scalars(at, last, encoder->limit, plan->code);
+    else if (plan->code == TA_KIND_STRUCT && !(plan->type->flags & TA_FLAG_ARGUMENTS))
+        at = put_structs(plan, at, last, encoder, depth - 1);
+    if (at.item < last && at.out)
+        at = put_each(plan, at, last, encoder, depth - 1);
+    return likely(at.out) ? NEXT(at.out)
+                          : suspend_items(op, base, encoder, items_of(op, base), at.item);
 }
 
 OPERATION(write_map)
@@ -261,20 +345,11 @@ OPERATION(write_map)
     if (lacks_slack(encoder, out))
         return GROW(0);
     out = msgpack_put_map(out, (uint32_t)map.count);
-
-    const ta_type *entry = op->type->item;
-    for (size_t i = 0; i < map.count; i++) {
-        const char *item = (const char *)map.items + i * entry->size;
-        uint8_t *key_end =
-            op_write(op->inner, out, item + entry->fields[0].offset, encoder, depth - 1);
-        out = likely(key_end) ? op_write(op->second, key_end, item + entry->fields[1].offset,
-                                         encoder, depth - 1)
-                              : NULL;
-        if (unlikely(!out)) {
-            plan_suspend(&encoder->walk, FORM_MAP, op->type, map.items, 2 * i + (key_end != NULL),
-                         2 * map.count);
-            return unwind(op, base, encoder);
-        }
+    const char *item = map.items;
+    for (size_t left = map.count; left > 0; left--, item += op->type->item->size) {
+        out = op_write(op->inner, out, item, encoder, depth - 1);
+        if (unlikely(!out))
+            return suspend_items(op, base, encoder, sequence_of(base + op->offset), item);
     }
     return NEXT(out);
 }
@@ -313,7 +388,7 @@ OPERATION(write_arguments)
         return JUMP(decline);
     if (lacks_slack(encoder, out))
         return GROW(0);
-    return op_write(op + 1, msgpack_put_array(out, op->memo), base, encoder, depth - 1);
+    return op_write(op_next(op), msgpack_put_array(out, op->memo), base, encoder, depth - 1);
 }
 
 /* Finds the shape's number, and leaves it in `memo` as the guess for next time. */
@@ -324,7 +399,8 @@ OPERATION(write_struct_by_lookup)
     if (unlikely(number < 0))
         return op_write(op->second, msgpack_put_map(out, count), base, encoder, depth - 1);
     op->memo = (uint32_t)number;
-    return op_write(op + 1, shape_put_head(out, count, (uint16_t)number), base, encoder, depth - 1);
+    return op_write(op_next(op), shape_put_head(out, count, (uint16_t)number), base, encoder,
+                    depth - 1);
 }
 
 OPERATION(write_struct)
@@ -339,7 +415,7 @@ OPERATION(write_struct)
     if (unlikely(!shapes_is_number(encoder->shapes, op->memo, type)))
         return JUMP(write_struct_by_lookup);
     out = shape_put_head(out, type->count, (uint16_t)op->memo);
-    return op_write(op + 1, out, base, encoder, depth - 1);
+    return op_write(op_next(op), out, base, encoder, depth - 1);
 }
 
 /* It goes on in the plan of the alternative, whose end is the variant's. */

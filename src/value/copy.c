@@ -157,8 +157,12 @@ int tai_copy_measure_deep(const ta_type *type, const void *value, struct copy *c
 int tai_copy_deep(const ta_type *type, void *block, const void *value, struct copy *copy,
                   struct error *error)
 {
-    if (likely(tai_copy_by_plan(type, block, copy->size, value, copy)))
+    const size_t size = copy->size;
+    const size_t holds = copy->holds;
+    if (likely(tai_copy_by_plan(type, block, size, value, copy) && copy->size == size))
         return TA_OK;
+    copy->size = size;
+    copy->holds = holds;
     memcpy(block, value, type->size);
     struct copier copier;
     copier.block = block;
@@ -187,7 +191,8 @@ void *tai_copy_to_arena(const ta_type *type, struct arena *arena, const void *va
 
 void *tai_copy_new(const ta_type *type, const void *value, struct error *error)
 {
-    struct copy copy = {.limit = SIZE_MAX};
+    struct copy copy;
+    copy_init(&copy, NULL, SIZE_MAX, false);
     if (copy_measure(type, value, &copy, error) != TA_OK)
         return NULL;
     void *block = ta_alloc(copy.size);

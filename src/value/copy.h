@@ -26,7 +26,22 @@ struct copy {
     bool shares;
     size_t size; /* a multiple of 8 */
     size_t holds;
+
+    /* While a plan runs. */
+    char *block; /* NULL while it measures */
+    size_t room; /* a multiple of 8 */
+    size_t depth;
+    ta_handle handles[16];
 };
+
+static inline void copy_init(struct copy *copy, struct plans *plans, size_t limit, bool expands)
+{
+    copy->plans = plans;
+    copy->limit = limit;
+    copy->expands = expands;
+    copy->shares = false;
+    copy->holds = 0;
+}
 
 static inline size_t copy_size_of_holds(size_t holds)
 {

@@ -1,214 +1,253 @@
 /*
- * Measuring and copying by a plan, which lists only the fields that point to something.
+ * The operations that measure and copy by a plan, which lists only the fields that point to
+ * something. Each ends by jumping to the next.
  *
+ * - An operation takes how many bytes are used, and gives the new number; 0 stops the pass.
  * - Each block takes a multiple of 8 bytes, as it does in the traversal.
  * - Copying walks the copy and redirects its pointers. Measuring walks the original.
- * - It gives up at anything that has identity, at a custom type, and below PLAN_MAX_DEPTH.
+ * - A pass gives up at anything that has identity, at a custom type, and past PLAN_MAX_DEPTH.
  */
 #include "base/slots.h"
 #include "base/text.h"
 #include "value/copy.h"
 
-enum { MOST_HOLDS = 16 };
+typedef size_t copy_fn(const struct op *op, size_t used, char *base, struct copy *copy);
 
-/* The functions below take how many bytes are used, and give the new number; 0 stops the pass. */
-struct pass {
-    char *block;
-    size_t room;  /* a multiple of 8 */
-    bool gave_up; /* for another reason than room */
-    size_t holds;
-    ta_handle handles[MOST_HOLDS];
-};
+#define OPERATION(name) \
+    static NOINLINE size_t name(const struct op *op, size_t used, char *base, struct copy *copy)
+#define JUMP(name) name(op, used, base, copy)
+#define NEXT(used) op_copy(op_next(op), used, base, copy)
 
-static const struct backend copier = {.only = TA_FLAG_DEEP | TA_FLAG_HANDLES};
+enum { POINTS = TA_FLAG_DEEP | TA_FLAG_HANDLES };
 
-static size_t measure_items(struct pass *pass, size_t used, const struct op *plan, char *items,
-                            size_t count, size_t depth);
-static size_t copy_items(struct pass *pass, size_t used, const struct op *plan, char *items,
-                         size_t count, size_t depth);
-
-static size_t give_up(struct pass *pass)
+static ALWAYS_INLINE size_t op_copy(const struct op *op, size_t used, char *base, struct copy *copy)
 {
-    pass->gave_up = true;
+    return ((copy_fn *)op->run)(op, used, base, copy);
+}
+
+/* The first operation of a struct's plan only opens it, which a copy has no need of. */
+static ALWAYS_INLINE const struct op *body_of(const struct op *plan)
+{
+    return plan->code == TA_KIND_STRUCT ? plan + 1 : plan;
+}
+
+OPERATION(give_up)
+{
+    (void)op, (void)used, (void)base;
+    copy->plans = NULL;
     return 0;
 }
 
-static ALWAYS_INLINE size_t take(struct pass *pass, size_t used, void *pointer, const void *from,
-                                 size_t size, bool copies)
+OPERATION(copy_end)
 {
-    if (unlikely(size > pass->room - used))
+    (void)op, (void)base, (void)copy;
+    return used;
+}
+
+/* Takes room for what `pointer` points to, and redirects it. */
+static ALWAYS_INLINE size_t take(struct copy *copy, size_t used, void *pointer, const void *from,
+                                 size_t size)
+{
+    if (unlikely(size > copy->room - used))
         return 0;
-    if (copies) {
-        char *to = pass->block + used;
+    if (copy->block) {
+        char *to = copy->block + used;
         store_pointer(pointer, to);
-        bytes_copy(to, from, size);
+        if (size > 0)
+            memcpy(to, from, size);
     }
     return used + ((size + 7) & ~(size_t)7);
 }
 
-static ALWAYS_INLINE size_t take_text(struct pass *pass, size_t used, char *value, bool copies)
+OPERATION(copy_any_text)
 {
-    const char *text = load_pointer(value);
-    if (unlikely(!text))
-        text = "";
-    return take(pass, used, value, text, strlen(text) + 1, copies);
+    const char *text = load_pointer(base + op->offset);
+    text = text ? text : "";
+    used = take(copy, used, base + op->offset, text, strlen(text) + 1);
+    return likely(used) ? NEXT(used) : 0;
 }
 
-static ALWAYS_INLINE size_t enter(struct pass *pass, size_t used, const struct op *plan,
-                                  char *items, size_t count, size_t depth, bool copies)
+OPERATION(copy_text)
 {
-    return (copies ? copy_items : measure_items)(pass, used, plan, items, count, depth);
-}
-
-static ALWAYS_INLINE size_t take_sequence(struct pass *pass, size_t used, const struct op *op,
-                                          char *value, size_t depth, bool copies)
-{
-    struct sequence all = sequence_of(value);
-    const ta_type *item = op->type->item;
-    used = take(pass, used, value, all.items, size_multiply(all.count, item->size), copies);
-    if (!used || all.count == 0 || !(item->flags & copier.only))
-        return used;
-    return enter(pass, used, op->inner, load_pointer(value), all.count, depth, copies);
-}
-
-static size_t take_dynamic(struct pass *pass, size_t used, ta_value *value, bool copies)
-{
-    if (value->kind < TA_STRING)
-        return used;
-    if (value->kind >= TA_LIST || value->count == UINT32_MAX)
-        return give_up(pass);
-    size_t size = (size_t)value->count + (value->kind == TA_STRING);
-    if (size > pass->room - used)
+    const char *text = load_pointer(base + op->offset);
+    size_t size = likely(text) ? text_short_size(text) : SIZE_MAX;
+    if (unlikely(size > 31))
+        return JUMP(copy_any_text);
+    if (unlikely(used + size >= copy->room))
         return 0;
-    if (copies) {
-        char *to = pass->block + used;
-        bytes_copy(to, value->as.bytes, value->count);
-        memset(to + value->count, 0, size - value->count);
-        value->as.bytes = to;
+    if (likely(copy->block)) {
+        char *to = copy->block + used;
+        store_pointer(base + op->offset, to);
+        bytes_copy_short(to, text, size + 1);
     }
-    return used + size_round_up(size, 8);
+    return NEXT((used + size + 8) & ~(size_t)7);
 }
 
-static size_t hold(struct pass *pass, size_t used, ta_handle handle)
+OPERATION(copy_bytes)
 {
+    ta_bytes *bytes = (void *)(base + op->offset);
+    used = take(copy, used, (void *)&bytes->data, bytes->data, bytes->size);
+    return likely(used) ? NEXT(used) : 0;
+}
+
+OPERATION(copy_dynamic)
+{
+    ta_value *value = (void *)(base + op->offset);
+    if (value->kind < TA_STRING)
+        return NEXT(used);
+    if (value->kind >= TA_LIST || value->count == UINT32_MAX)
+        return JUMP(give_up);
+    size_t end = used + value->count;
+    used = take(copy, used, &value->as, value->as.bytes, value->count);
+    if (!used || value->kind != TA_STRING)
+        return used ? NEXT(used) : 0;
+
+    /* A NUL follows a string, though the original need not have one. */
+    if (end == copy->room)
+        return 0;
+    if (copy->block)
+        copy->block[end] = '\0';
+    return NEXT((end + 8) & ~(size_t)7);
+}
+
+OPERATION(copy_optional)
+{
+    if (*optional_flag(op->type, base + op->offset))
+        return NEXT(used);
+    return op_copy(op + op->length, used, base, copy);
+}
+
+/* A pointer, or an object, which begins with the pointer to its type. */
+OPERATION(copy_pointer)
+{
+    return load_pointer(base + op->offset) ? JUMP(give_up) : NEXT(used);
+}
+
+OPERATION(copy_handle)
+{
+    ta_handle handle = load_le64(base + op->offset);
     if (!handle_is_counted(handle))
+        return NEXT(used);
+    if (copy->holds == count_of(copy->handles))
+        return JUMP(give_up);
+    copy->handles[copy->holds++] = handle;
+    return NEXT(used);
+}
+
+/* Runs a plan one level down, and so on the C stack, for each item of `memo` bytes. */
+static ALWAYS_INLINE size_t copy_items(const struct op *op, size_t used, char *item, size_t count,
+                                       struct copy *copy)
+{
+    if (unlikely(copy->depth++ == PLAN_MAX_DEPTH))
+        return give_up(op, used, item, copy);
+    const struct op *plan = body_of(op->inner);
+    for (; count > 0 && likely(used); count--, item += op->memo)
+        used = op_copy(plan, used, item, copy);
+    copy->depth--;
+    return used;
+}
+
+/* A list, a set or a map whose items point to nothing. */
+OPERATION(copy_flat_items)
+{
+    struct sequence all = sequence_of(base + op->offset);
+    used = take(copy, used, base + op->offset, all.items, size_multiply(all.count, op->memo));
+    return likely(used) ? NEXT(used) : 0;
+}
+
+OPERATION(copy_sequence)
+{
+    struct sequence all = sequence_of(base + op->offset);
+    used = take(copy, used, base + op->offset, all.items, size_multiply(all.count, op->memo));
+    used = copy_items(op, used, load_pointer(base + op->offset), all.count, copy);
+    return likely(used) ? NEXT(used) : 0;
+}
+
+OPERATION(copy_array)
+{
+    used = copy_items(op, used, base + op->offset, array_length(op->type), copy);
+    return likely(used) ? NEXT(used) : 0;
+}
+
+OPERATION(copy_nested)
+{
+    used = copy_items(op, used, base + op->offset, 1, copy);
+    return likely(used) ? NEXT(used) : 0;
+}
+
+/* The same where nothing follows. It is no level: no struct holds itself by value. */
+OPERATION(copy_nested_last)
+{
+    return op_copy(body_of(op->inner), used, base + op->offset, copy);
+}
+
+/* It goes on in the plan of the alternative, whose end is the variant's. */
+OPERATION(copy_variant)
+{
+    uint32_t kind = load_le32(base);
+    if (kind == 0)
         return used;
-    if (pass->holds == MOST_HOLDS)
-        return give_up(pass);
-    pass->handles[pass->holds++] = handle;
-    return used;
+    if (kind > op->type->count || op[kind].code != OP_NESTED)
+        return JUMP(give_up);
+    return copy_nested_last(op + kind, used, base, copy);
 }
 
-static NOINLINE size_t take_rare(struct pass *pass, size_t used, const struct op *op, char *value,
-                                 size_t depth)
+static void bind(struct op *op)
 {
-    const bool copies = pass->block;
-    switch (op->code) {
-    case TA_KIND_BYTES:
-        return take(pass, used, value, load_pointer(value), ((ta_bytes *)(void *)value)->size,
-                    copies);
-    case TA_KIND_ARRAY:
-        return enter(pass, used, op->inner, value, array_length(op->type), depth, copies);
-    case TA_KIND_VARIANT: {
-        uint32_t kind = load_le32(value);
-        if (kind == 0)
-            return used;
-        if (kind > op->type->count || op[kind].code != OP_NESTED)
-            return give_up(pass);
-        return enter(pass, used, op[kind].inner, value + op[kind].offset, 1, depth, copies);
+    static copy_fn *const by_code[OP_CODES] = {
+        [TA_KIND_STRING] = copy_text,
+        [TA_KIND_BYTES] = copy_bytes,
+        [TA_KIND_OPTIONAL] = copy_optional,
+        [TA_KIND_LIST] = copy_sequence,
+        [TA_KIND_SET] = copy_sequence,
+        [TA_KIND_MAP] = copy_sequence,
+        [TA_KIND_ARRAY] = copy_array,
+        [TA_KIND_POINTER] = copy_pointer,
+        [TA_KIND_VARIANT] = copy_variant,
+        [TA_KIND_OBJECT] = copy_pointer,
+        [TA_KIND_ANY] = copy_dynamic,
+        [TA_KIND_REF] = copy_handle,
+        [TA_KIND_STREAM] = copy_handle,
+        [OP_NESTED] = copy_nested,
+        [OP_END] = copy_end,
+    };
+    copy_fn *run = by_code[op->code] ? by_code[op->code] : give_up;
+    if (run == copy_sequence || run == copy_array)
+        op->memo = op->type->item->size;
+    if (run == copy_sequence && !(op->type->item->flags & POINTS))
+        run = copy_flat_items;
+    if (run == copy_nested && op[1].code == OP_END)
+        run = copy_nested_last;
+    op->run = (void (*)(void))run;
+}
+
+static const struct backend copier = {.bind = bind, .only = POINTS};
+
+static NOINLINE bool append_holds(struct copy *copy, size_t room)
+{
+    size_t used = copy->size;
+    copy->size += copy_size_of_holds(copy->holds);
+    if (copy->size > room)
+        return false;
+    if (copy->block) {
+        memcpy(copy->block + used, copy->handles, copy->holds * sizeof(ta_handle));
+        store_le64(copy->block + copy->size - sizeof(ta_handle), copy->holds);
     }
-    case TA_KIND_POINTER:
-    case TA_KIND_OBJECT:
-        return load_pointer(value) ? give_up(pass) : used;
-    case TA_KIND_ANY:
-        return take_dynamic(pass, used, (ta_value *)(void *)value, copies);
-    case TA_KIND_REF:
-    case TA_KIND_STREAM:
-        return hold(pass, used, load_le64(value));
-    default:
-        return give_up(pass);
-    }
-}
-
-static ALWAYS_INLINE size_t run(struct pass *pass, size_t used, const struct op *op, char *base,
-                                size_t depth, bool copies)
-{
-    for (;; op++) {
-        char *value = base + op->offset;
-        if (op->code == TA_KIND_STRING)
-            used = take_text(pass, used, value, copies);
-        else if (op->code == OP_END)
-            return used;
-        else if (op->code >= TA_KIND_LIST && op->code <= TA_KIND_MAP)
-            used = take_sequence(pass, used, op, value, depth, copies);
-        else if (op->code == OP_NESTED)
-            used = enter(pass, used, op->inner, value, 1, depth, copies);
-        else if (op->code == TA_KIND_OPTIONAL)
-            op += *optional_flag(op->type, value) ? 0 : op->length - 1;
-        else if (op->code == TA_KIND_VARIANT)
-            return take_rare(pass, used, op, value, depth);
-        else
-            used = take_rare(pass, used, op, value, depth);
-        if (unlikely(!used))
-            return 0;
-    }
-}
-
-/* `count` is not 0. */
-static ALWAYS_INLINE size_t run_each(struct pass *pass, size_t used, const struct op *plan,
-                                     char *items, size_t count, size_t depth, bool copies)
-{
-    if (unlikely(depth == 0))
-        return give_up(pass);
-    const size_t size = plan->type->size;
-    plan += plan->code == TA_KIND_STRUCT;
-    do {
-        used = run(pass, used, plan, items, depth - 1, copies);
-        items += size;
-    } while (likely(used) && --count > 0);
-    return used;
-}
-
-static NOINLINE size_t measure_items(struct pass *pass, size_t used, const struct op *plan,
-                                     char *items, size_t count, size_t depth)
-{
-    return run_each(pass, used, plan, items, count, depth, false);
-}
-
-static NOINLINE size_t copy_items(struct pass *pass, size_t used, const struct op *plan,
-                                  char *items, size_t count, size_t depth)
-{
-    return run_each(pass, used, plan, items, count, depth, true);
+    return true;
 }
 
 bool tai_copy_by_plan(const ta_type *type, void *block, size_t room, const void *value,
                       struct copy *copy)
 {
-    const struct op *plan = copy->plans ? plans_find(copy->plans, &copier, type) : NULL;
-    if (unlikely(!plan))
-        return false;
-    struct pass pass;
-    pass.block = block;
-    pass.room = size_min(room, copy->limit) & ~(size_t)7;
-    pass.gave_up = false;
-    pass.holds = 0;
+    const struct op *plan = likely(copy->plans) ? plans_find(copy->plans, &copier, type) : NULL;
     size_t used = (type->size + (size_t)7) & ~(size_t)7;
-    if (unlikely(used > pass.room))
+    copy->block = block;
+    copy->room = size_min(room, copy->limit) & ~(size_t)7;
+    if (unlikely(!plan || used > copy->room))
         return false;
-    if (block)
-        bytes_copy(block, value, type->size);
-    used = block ? copy_items(&pass, used, plan, block, 1, PLAN_MAX_DEPTH)
-                 : measure_items(&pass, used, plan, (char *)value, 1, PLAN_MAX_DEPTH);
-    if (unlikely(pass.gave_up))
-        copy->plans = NULL;
-    size_t size = used + copy_size_of_holds(pass.holds);
-    if (unlikely(!used || size > room))
-        return false;
-    if (unlikely(pass.holds > 0) && block) {
-        memcpy(pass.block + used, pass.handles, pass.holds * sizeof(ta_handle));
-        store_le64(pass.block + size - sizeof(ta_handle), pass.holds);
-    }
-    copy->size = size;
-    copy->holds = pass.holds;
-    return true;
+    copy->holds = 0;
+    copy->depth = 0;
+    char *base = block ? memcpy(block, value, type->size) : (char *)value;
+    copy->size = op_copy(body_of(plan), used, base, copy);
+    return copy->size > 0 && (likely(copy->holds == 0) || append_holds(copy, room));
 }

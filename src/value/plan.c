@@ -19,7 +19,21 @@ struct compiler {
     bool failed;
 };
 
-static struct op *compile(struct compiler *compiler, const ta_type *type);
+/* What a plan is made for. Each has a key of its own, a few bytes into a table. */
+enum role { FOR_VALUE, FOR_TEMPORARY_LIST, FOR_ENTRY };
+
+static struct op *compile_for(struct compiler *compiler, const ta_type *type, enum role role);
+
+static struct op *compile(struct compiler *compiler, const ta_type *type)
+{
+    return compile_for(compiler, type,
+                       type->flags & TYPE_TEMPORARY ? FOR_TEMPORARY_LIST : FOR_VALUE);
+}
+
+static bool is_wanted(const struct compiler *compiler, const ta_type *field)
+{
+    return !compiler->backend->only || (field->flags & compiler->backend->only);
+}
 
 static size_t length_of_value(const ta_type *type)
 {
@@ -62,10 +76,7 @@ static struct op *emit_value(struct compiler *compiler, struct op *next, struct 
         next->inner = compile(compiler, type->item);
         break;
     case TA_KIND_MAP:
-        next->inner = compile(compiler, compiler->backend->has_keys ? type->item->fields[0].type
-                                                                    : type->item);
-        if (compiler->backend->has_keys)
-            next->second = compile(compiler, type->item->fields[1].type);
+        next->inner = compile_for(compiler, type->item, FOR_ENTRY);
         break;
     default:
         break;
@@ -82,7 +93,6 @@ static struct op *emit_end(struct op *next)
 static struct op *emit_fields(struct compiler *compiler, struct op *next, const ta_type *type,
                               bool is_keyed)
 {
-    uint32_t only = compiler->backend->only;
     for (size_t i = 0; i < type->count; i++) {
         const ta_field *field = &type->fields[i];
         struct op place = {.offset = (uint32_t)field->offset,
@@ -92,7 +102,7 @@ static struct op *emit_fields(struct compiler *compiler, struct op *next, const 
                            .owner = type};
         if (is_keyed)
             *next++ = place;
-        if (!only || (field->type->flags & only))
+        if (is_wanted(compiler, field->type))
             next = emit_value(compiler, next, place, field->type);
     }
     return emit_end(next);
@@ -126,35 +136,42 @@ static struct op *emit_plan(struct compiler *compiler, struct op *first, const t
     return emit_fields(compiler, next, type, true);
 }
 
-/* A temporary list is known by its item's table. */
-static const void *key_of(const ta_type *type)
+static struct op *emit_entry(struct compiler *compiler, struct op *next, const ta_type *type)
 {
-    return type->flags & TYPE_TEMPORARY ? (const char *)type->item + 1 : (const char *)type;
+    for (uint8_t i = 0; i < 2; i++) {
+        const ta_field *half = &type->fields[i];
+        if (is_wanted(compiler, half->type))
+            next =
+                emit_value(compiler, next,
+                           (struct op){.offset = (uint32_t)half->offset, .index = i}, half->type);
+    }
+    return emit_end(next);
 }
 
 /* A plan is in the cache before it is filled, so that a recursive type finds itself there. */
-static struct op *compile(struct compiler *compiler, const ta_type *type)
+static struct op *compile_for(struct compiler *compiler, const ta_type *type, enum role role)
 {
     struct plans *plans = compiler->plans;
-    struct plan *plan = table_get(&plans->by_type, key_of(type));
+    const void *key = (const char *)(role == FOR_TEMPORARY_LIST ? type->item : type) + role;
+    struct plan *plan = table_get(&plans->by_type, key);
     if (plan || compiler->failed)
         return plan ? plan->ops : NULL;
 
     size_t length = length_of_plan(compiler->backend, type);
     plan = tai_alloc_zeroed(sizeof *plan + length * sizeof(struct op));
-    if (!plan || !tai_table_set(&plans->by_type, key_of(type), (uintptr_t)plan)) {
+    if (!plan || !tai_table_set(&plans->by_type, key, (uintptr_t)plan)) {
         ta_free(plan);
         compiler->failed = true;
         return NULL;
     }
     plan->older = plans->newest;
-    plan->key = key_of(type);
+    plan->key = key;
     plans->newest = plan;
-    if (type->flags & TYPE_TEMPORARY) {
+    if (role == FOR_TEMPORARY_LIST) {
         plan->list = *type;
         type = &plan->list;
     }
-    struct op *end = emit_plan(compiler, plan->ops, type);
+    struct op *end = (role == FOR_ENTRY ? emit_entry : emit_plan)(compiler, plan->ops, type);
     for (struct op *op = plan->ops; compiler->backend->bind && op < end; op++)
         compiler->backend->bind(op);
     return plan->ops;

@@ -12,6 +12,7 @@
  *
  *     struct     STRUCT, a value for each field, END; then a KEY and a value for each field, END
  *     variant    VARIANT, one operation for each alternative, END
+ *     entry      a map's key, its value, END; the two have an index, but no owner
  *     any other  the value, END
  */
 #ifndef VALUE_PLAN_H
@@ -43,8 +44,8 @@ struct op {
     const ta_type *owner; /* the struct that has the value as a field, or NULL */
     union {
         struct {
-            struct op *inner;  /* the plan of what is nested, of the items, or of a map's keys */
-            struct op *second; /* the plan of a map's values; a struct's fields with their keys */
+            struct op *inner;  /* the plan of what is nested, of the items, or of a map's entry */
+            struct op *second; /* a struct's fields with their keys */
         };
         uint8_t key[16]; /* the backend's, for a KEY */
     };
@@ -55,6 +56,14 @@ struct backend {
     bool has_keys;               /* without it, a struct's plan has no second part */
     uint32_t only;               /* if not 0, fields whose types lack these flags are left out */
 };
+
+/* The operation after this one. Told nothing about it, gcc reaches it in two instructions. */
+static ALWAYS_INLINE struct op *op_next(const struct op *op)
+{
+    struct op *next = (struct op *)op + 1;
+    __asm__("" : "+r"(next));
+    return next;
+}
 
 enum { RECENT_PLANS = 64 };
 

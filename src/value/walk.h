@@ -75,6 +75,7 @@ struct walk {
     size_t unseen;    /* outer levels that do not count as nesting */
     size_t afters;    /* nor do those of FORM_AFTER */
     size_t suspended; /* levels that a plan has left, innermost first, until it hands over */
+    size_t half;      /* where a plan has stopped in a map's entry: 0 is the key */
     struct error *error;
     struct level first[WALK_FIRST_LEVELS];
 };

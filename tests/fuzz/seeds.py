@@ -200,6 +200,8 @@ def seeds():
             pack([msgpack.ExtType(84, b"ab"), b"x"]),
             *binary_graphs(),
         ],
+        "plans": [bytes([seed, 0, seed % 2 * 2, 0, 0, 3, 1]) for seed in range(256)]
+        + [bytes([seed, 0, 1]) + pack([1, "é", [0.5], None]) for seed in range(16)],
         "json": [
             json.dumps(timed).encode(),
             json.dumps(SCALARS, indent=1).encode(),
