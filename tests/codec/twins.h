@@ -87,12 +87,20 @@ static inline void twins_close(struct twins *twins)
     tai_arena_free(&twins->generator.memory);
 }
 
+/* The path before "message is over" only says where the sink happened to be full. */
+static inline const char *message_of(const struct error *error)
+{
+    const char *too_large = strstr(error->view.message, "message is over");
+    return too_large ? too_large : error->view.message;
+}
+
 static inline void require_same_error(const struct error *planned, const struct error *general)
 {
-    if (strcmp(planned->view.message, general->view.message) != 0)
+    bool is_same = planned->view.code == general->view.code &&
+                   strcmp(message_of(planned), message_of(general)) == 0;
+    if (!is_same)
         fprintf(stderr, "planned: %s\ngeneral: %s\n", planned->view.message, general->view.message);
-    require(planned->view.code == general->view.code &&
-            strcmp(planned->view.message, general->view.message) == 0);
+    require(is_same);
 }
 
 static inline void begin_walk(struct walk *walk, const ta_type *type, size_t max_depth,
