@@ -71,11 +71,17 @@ OPERATION(read_leaf)
     return likely(next) ? NEXT(next) : JUMP(decline);
 }
 
+/* The second form is for the last value of a plan, and saves the jump to its end. */
 #define DEFINE_SCALAR(KIND, type)                                                        \
     OPERATION(read_##KIND)                                                               \
     {                                                                                    \
         const uint8_t *next = msgpack_get_scalar(in, TA_KIND_##KIND, base + op->offset); \
         return likely(next && next <= decoder->safe) ? NEXT(next) : JUMP(read_leaf);     \
+    }                                                                                    \
+    OPERATION(read_last_##KIND)                                                          \
+    {                                                                                    \
+        const uint8_t *next = msgpack_get_scalar(in, TA_KIND_##KIND, base + op->offset); \
+        return likely(next && next <= decoder->safe) ? next : JUMP(read_leaf);           \
     }
 
 SCALARS(DEFINE_SCALAR)
@@ -606,6 +612,7 @@ static read_fn *bind_struct(struct op *op)
 }
 
 #define BIND_SCALAR(KIND, type) [TA_KIND_##KIND] = read_##KIND,
+#define BIND_LAST(KIND, type) [TA_KIND_##KIND] = read_last_##KIND,
 
 static void bind(struct op *op)
 {
@@ -626,7 +633,10 @@ static void bind(struct op *op)
                                                [OP_NESTED] = read_nested,
                                                [OP_END] = read_end,
                                                SCALARS(BIND_SCALAR)};
+    static read_fn *const last_by_code[OP_CODES] = {SCALARS(BIND_LAST)};
     read_fn *run = by_code[op->code] ? by_code[op->code] : decline;
+    if (last_by_code[op->code] && op[1].code == OP_END)
+        run = last_by_code[op->code];
     if (op->code == TA_KIND_STRUCT)
         run = bind_struct(op);
     else if (op->code == OP_KEY)

@@ -54,6 +54,11 @@ static COLD uint8_t *grow(struct op *op, uint8_t *out, const char *base, struct 
 
 #define GROW(size) grow(op, out, base, encoder, depth, size)
 
+OPERATION(make_slack)
+{
+    return GROW(0);
+}
+
 static ALWAYS_INLINE bool lacks_slack(const struct encoder *encoder, const uint8_t *out)
 {
     return unlikely(out > encoder->limit);
@@ -72,12 +77,19 @@ OPERATION(write_end)
 
 /* Leaves. */
 
+/* The second form is for the last value of a plan, and saves the jump to its end. */
 #define DEFINE_SCALAR(KIND, type)                                                \
     OPERATION(write_##KIND)                                                      \
     {                                                                            \
         if (lacks_slack(encoder, out))                                           \
-            return GROW(0);                                                      \
+            return JUMP(make_slack);                                             \
         return NEXT(msgpack_put_scalar(out, TA_KIND_##KIND, base + op->offset)); \
+    }                                                                            \
+    OPERATION(write_last_##KIND)                                                 \
+    {                                                                            \
+        if (lacks_slack(encoder, out))                                           \
+            return JUMP(make_slack);                                             \
+        return msgpack_put_scalar(out, TA_KIND_##KIND, base + op->offset);       \
     }
 
 SCALARS(DEFINE_SCALAR)
@@ -157,7 +169,7 @@ OPERATION(write_time)
     const ta_time *time = (const void *)(base + op->offset);
     if (unlikely(time->nanoseconds >= 1000000000))
         return JUMP(decline);
-    return lacks_slack(encoder, out) ? GROW(0) : NEXT(tai_msgpack_put_time(out, *time));
+    return lacks_slack(encoder, out) ? JUMP(make_slack) : NEXT(tai_msgpack_put_time(out, *time));
 }
 
 OPERATION(write_enum)
@@ -192,7 +204,7 @@ OPERATION(write_dense_enum)
 OPERATION(write_nil)
 {
     if (lacks_slack(encoder, out))
-        return GROW(0);
+        return JUMP(make_slack);
     *out = MP_NIL;
     return op_write(op + op->length, out + 1, base, encoder, depth);
 }
@@ -320,7 +332,7 @@ OPERATION(write_list)
     if (unlikely(depth == 0 || list.count >= UINT32_MAX - 1))
         return JUMP(decline);
     if (lacks_slack(encoder, out))
-        return GROW(0);
+        return JUMP(make_slack);
     struct progress at = {msgpack_put_array(out, (uint32_t)list.count), list.items};
     if (list.count == 0)
         return NEXT(at.out);
@@ -343,7 +355,7 @@ OPERATION(write_map)
     if (unlikely(depth == 0 || map.count >= UINT32_MAX - 1))
         return JUMP(decline);
     if (lacks_slack(encoder, out))
-        return GROW(0);
+        return JUMP(make_slack);
     out = msgpack_put_map(out, (uint32_t)map.count);
     const char *item = map.items;
     for (size_t left = map.count; left > 0; left--, item += op->type->item->size) {
@@ -366,7 +378,7 @@ OPERATION(write_nested)
 OPERATION(write_key)
 {
     if (lacks_slack(encoder, out))
-        return GROW(0);
+        return JUMP(make_slack);
     size_t size = op->memo;
     __builtin_memcpy(out, op->key, sizeof op->key);
     return NEXT(out + size);
@@ -387,7 +399,7 @@ OPERATION(write_arguments)
     if (unlikely(depth == 0))
         return JUMP(decline);
     if (lacks_slack(encoder, out))
-        return GROW(0);
+        return JUMP(make_slack);
     return op_write(op_next(op), msgpack_put_array(out, op->memo), base, encoder, depth - 1);
 }
 
@@ -408,7 +420,7 @@ OPERATION(write_struct)
     if (unlikely(depth == 0))
         return JUMP(decline);
     if (lacks_slack(encoder, out))
-        return GROW(0);
+        return JUMP(make_slack);
     const ta_type *type = op->type;
     if (!encoder->shapes)
         return op_write(op->second, msgpack_put_map(out, type->count), base, encoder, depth - 1);
@@ -423,7 +435,7 @@ OPERATION(write_variant)
 {
     uint32_t kind = load_le32(base);
     if (lacks_slack(encoder, out))
-        return GROW(0);
+        return JUMP(make_slack);
     if (kind == 0) {
         *out = MP_NIL;
         return out + 1;
@@ -461,6 +473,7 @@ static uint32_t count_dense(const ta_type *type)
 }
 
 #define BIND_SCALAR(KIND, type) [TA_KIND_##KIND] = write_##KIND,
+#define BIND_LAST(KIND, type) [TA_KIND_##KIND] = write_last_##KIND,
 
 static void bind(struct op *op)
 {
@@ -482,7 +495,10 @@ static void bind(struct op *op)
                                                 [OP_NESTED] = write_nested,
                                                 [OP_END] = write_end,
                                                 SCALARS(BIND_SCALAR)};
+    static write_fn *const last_by_code[OP_CODES] = {SCALARS(BIND_LAST)};
     write_fn *run = by_code[op->code] ? by_code[op->code] : decline;
+    if (last_by_code[op->code] && op[1].code == OP_END)
+        run = last_by_code[op->code];
     if (op->code == TA_KIND_STRUCT && (op->type->flags & TA_FLAG_ARGUMENTS)) {
         run = write_arguments;
         op->memo = op->type->count;
