@@ -18,10 +18,6 @@ target_link_libraries(tellask-objects PRIVATE tellask-llhttp OpenSSL::SSL ZLIB::
 # Pairing up neighbouring counters in vector registers makes each call wait on the one before.
 target_compile_options(tellask-objects PRIVATE -fno-tree-slp-vectorize)
 
-# For a field's kind, a few comparisons are a little quicker than an indirect jump.
-set_source_files_properties(codec/quick.c rpc/express_read.c rpc/express_write.c PROPERTIES
-    COMPILE_OPTIONS "$<$<CONFIG:Release,RelWithDebInfo>:-O3;-fno-jump-tables>")
-
 tellask_library(tellask tellask shared
     OBJECTS $<TARGET_OBJECTS:tellask-objects> ${llhttp_objects}
     LIBRARIES OpenSSL::SSL ZLIB::ZLIB ${llhttp_libraries})

@@ -82,6 +82,7 @@ typedef struct ta_listen_options {
     ta_filter filter;    /* for arguments */
     const char *token;   /* that every caller must show: 1 to 256 visible ASCII characters */
     ta_guest_limits guests;
+    bool pass_metadata; /* a call that is relayed to another peer takes its metadata along */
 } ta_listen_options;
 
 /* Zero means the default. */
@@ -151,6 +152,9 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
  * closed, the id is 0 and the address is "gone".
  */
 TA_API const ta_peer *ta_caller(ta_ctx *cx);
+
+/* The same on the thread of a task, for the call that started it, as its caller was then. */
+TA_API const ta_peer *ta_task_caller(const ta_task *task);
 
 /*
  * int ta_login(ta_ctx *cx, const char *name, actor);

@@ -35,6 +35,8 @@ typedef struct ta_limits {
     /* For one IPv4 address or IPv6 /64, unless it is a direct loopback peer. */
     size_t max_address_connections; /* 256 */
     size_t max_address_sessions;    /* new ones a minute: 120 */
+
+    size_t max_metadata_bytes; /* the keys and values of one call, up to 1 MiB: 8 KiB */
 } ta_limits;
 
 /*

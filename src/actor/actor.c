@@ -45,21 +45,14 @@ void tai_bundle_drop(ta_ctx *cx, const ta_type *bundle, const void *values, cons
 
 void tai_message_drop(ta_ctx *cx, const struct message *message, const ta_error *why)
 {
-    struct promise *promise = slots_find(&cx->promises, message->who);
+    struct promise *promise = slots_find(&cx->promises, message->promise);
     if (promise && (promise->flags & PROMISE_UNRUN))
         tai_ledger_mishap(cx, MISHAP_DROPPED);
     if (promise)
         tai_promise_fail(cx, promise, why);
-    else if (handle_kind(message->who) != HANDLE_PROMISE && method_is_users(message->method))
+    else if (!message->promise && method_is_users(message->method))
         tai_loop_undelivered(cx, message->method->name, why);
     tai_bundle_drop(cx, message->method->arguments, message + 1, why);
-}
-
-static void remove_first(ta_ctx *cx, struct actor *actor)
-{
-    cx->mail_bytes -= record_size(mailbox_first(&actor->mailbox));
-    mailbox_remove_first(cx, &actor->mailbox);
-    cx->mail--;
 }
 
 void tai_actor_end_deferring(ta_ctx *cx, struct actor *actor, const ta_error *error)
@@ -67,10 +60,10 @@ void tai_actor_end_deferring(ta_ctx *cx, struct actor *actor, const ta_error *er
     actor->pauses &= ~(unsigned)PAUSE_DEFERRED;
     if (error) {
         const struct message *message = mailbox_first(&actor->mailbox);
-        if (handle_kind(message->who) != HANDLE_PROMISE)
+        if (!message->promise)
             tai_origin_fail(cx, (struct origin){0}, message->method, error);
         tai_message_drop(cx, message, error);
-        remove_first(cx, actor);
+        actor_remove_first(cx, actor);
     }
     task_queue(&cx->tasks, &actor->task);
 }
@@ -78,15 +71,20 @@ void tai_actor_end_deferring(ta_ctx *cx, struct actor *actor, const ta_error *er
 static ALWAYS_INLINE void run_first(ta_ctx *cx, struct actor *actor)
 {
     struct message *message = mailbox_first(&actor->mailbox);
-    const ta_method *method = message->method;
-    if (likely(handle_kind(message->who) != HANDLE_PROMISE && method_is_usual(method))) {
-        handler_run(cx, actor, method, (struct origin){message->who, 0}, NULL, message + 1);
-        turn_end(cx);
+    struct promise *promise = message->promise ? slots_find(&cx->promises, message->promise) : NULL;
+    const ta_error *given_up = promise && (promise->flags & (PROMISE_DEADLINE | PROMISE_CANCELED))
+                                   ? tai_promise_given_up(cx, promise)
+                                   : NULL;
+    if (unlikely(given_up)) {
+        tai_message_drop(cx, message, given_up);
     } else {
-        tai_handler_run_message(cx, actor, message);
+        struct delivery call = {
+            .method = message->method, .context = message->context, .arguments = message + 1};
+        handler_run(cx, actor, &call, promise);
+        turn_end(cx);
     }
     if (likely(!(actor->pauses & PAUSE_DEFERRED)))
-        remove_first(cx, actor);
+        actor_remove_first(cx, actor);
 }
 
 static bool is_runnable(const struct actor *actor)
@@ -114,24 +112,9 @@ void tai_actor_run(ta_ctx *cx, struct task *task)
         tai_loop_wake_all(cx, &actor->extras->waiting);
 }
 
-int tai_actor_post(ta_ctx *cx, struct actor *actor, enum mailbox_end end, const ta_method *method,
-                   ta_handle who, const void *arguments)
-{
-    struct message *message =
-        tai_mailbox_put(cx, &actor->mailbox, end, sizeof *message, method->arguments, arguments);
-    if (unlikely(!message))
-        return tai_error_prefix(&cx->error, "%s.%s", method_owner(method), method->name);
-    message->method = method;
-    message->who = who;
-    cx->mail++;
-    cx->mail_bytes += record_size(&message->record);
-    if (likely(!actor->pauses))
-        task_queue(&cx->tasks, &actor->task);
-    return TA_OK;
-}
-
 ta_handle ta_raw_self(ta_ctx *cx, const ta_interface *interface)
 {
+    cx = loop_of(cx);
     const struct actor *actor = cx->turn.actor;
     for (size_t i = 0; actor && behavior_facet(actor->behavior, i); i++) {
         const ta_interface *own = behavior_facet(actor->behavior, i)->interface;

@@ -7,6 +7,7 @@
 #ifndef ACTOR_ACTOR_H
 #define ACTOR_ACTOR_H
 
+#include "actor/builtins.h"
 #include "actor/names.h"
 
 #include <stdalign.h>
@@ -47,7 +48,8 @@ struct actor {
 struct message {
     struct record record;
     const ta_method *method;
-    ta_handle who; /* its promise, if it has one; otherwise its origin's caller */
+    ta_handle promise;           /* 0 for a tell */
+    struct call_context context; /* held */
 };
 
 /* A call on its way out. */
@@ -58,26 +60,22 @@ struct request {
     const ta_type *type; /* of the arguments */
     const void *arguments;
     struct future *future; /* NULL for a tell */
-    uint64_t deadline;     /* 0 for none */
-    ta_handle peer;        /* whose call it is, if it is passed on */
-    bool is_forced;        /* within the runtime, it needs no room */
+    struct call_context context;
+    struct deadline deadline;
+    bool is_forced; /* within the runtime, it needs no room */
 };
 
 /* A call that has come in. */
 struct delivery {
     const ta_method *method;
     struct origin origin;
-    uint64_t deadline;
+    struct call_context context;
+    uint64_t deadline;   /* 0 for none */
     const ta_type *item; /* if the caller wants a stream, of this; otherwise NULL */
     void *arguments;
 };
 
 struct proxy;
-typedef int proxy_call_fn(struct proxy *proxy, const ta_method *method, const void *arguments,
-                          struct future *future);
-
-/* Makes a request of the call, and sends that. */
-SHARED proxy_call_fn tai_proxy_call;
 
 /* A failure sets ta_last_error; nothing here runs users' code. */
 struct proxy_ops {
@@ -101,7 +99,6 @@ struct proxy_ops {
 };
 
 struct proxy {
-    proxy_call_fn *call; /* for a usual typed call: tai_proxy_call, or a quicker way */
     const struct proxy_ops *ops;
     const ta_interface *interface; /* or NULL */
 };
@@ -121,9 +118,9 @@ static inline struct proxy *far_topic_find(const ta_ctx *cx, ta_handle handle)
 }
 
 /* The live actor of this loop, or NULL. */
-static inline struct actor *actor_find(const ta_ctx *cx, ta_handle handle)
+static ALWAYS_INLINE struct actor *actor_find(ta_ctx *cx, ta_handle handle)
 {
-    const struct reference *reference = reference_find(cx, handle);
+    const struct reference *reference = reference_find_again(cx, handle);
     struct actor *actor = reference ? reference_actor(reference) : NULL;
     return actor && !(actor->pauses & PAUSE_STOPPING) ? actor : NULL;
 }
@@ -156,9 +153,58 @@ struct extras *tai_actor_extras(struct actor *actor);
 /* The task of an actor that has been given to this loop. */
 void tai_actor_run(ta_ctx *cx, struct task *task);
 
-/* `method` is the actor's own, and `who` as in a message. On failure, ta_last_error is set. */
-int tai_actor_post(ta_ctx *cx, struct actor *actor, enum mailbox_end end, const ta_method *method,
-                   ta_handle who, const void *arguments);
+/* What a message counts for in its queue. */
+static inline size_t message_weight(const struct message *message)
+{
+    return record_size(&message->record) + context_weight(message->context.shared);
+}
+
+/* Adds a call to a queue of messages. NULL, with ta_last_error set, on failure. */
+static ALWAYS_INLINE const struct message *messages_put(ta_ctx *cx, struct mailbox *messages,
+                                                        enum mailbox_end end,
+                                                        const struct message *head,
+                                                        const void *arguments)
+{
+    struct message *message =
+        tai_mailbox_put(cx, messages, end, sizeof *message, head->method->arguments, arguments);
+    if (unlikely(!message))
+        return NULL;
+    message->method = head->method;
+    message->promise = head->promise;
+    message->context = call_context_retain(head->context);
+    messages->bytes += context_weight(head->context.shared);
+    cx->mail++;
+    return message;
+}
+
+static ALWAYS_INLINE void messages_remove_first(ta_ctx *cx, struct mailbox *messages)
+{
+    struct context *context = ((const struct message *)mailbox_first(messages))->context.shared;
+    messages->bytes -= context_weight(context);
+    context_release(context);
+    mailbox_remove_first(cx, messages);
+    cx->mail--;
+}
+
+/* The method is the actor's own. On failure, ta_last_error is set. */
+static ALWAYS_INLINE int actor_post(ta_ctx *cx, struct actor *actor, enum mailbox_end end,
+                                    const struct message *head, const void *arguments)
+{
+    const struct message *message = messages_put(cx, &actor->mailbox, end, head, arguments);
+    if (unlikely(!message))
+        return tai_error_prefix(&cx->error, "%s.%s", method_owner(head->method),
+                                head->method->name);
+    cx->mail_bytes += message_weight(message);
+    if (likely(!actor->pauses))
+        task_queue(&cx->tasks, &actor->task);
+    return TA_OK;
+}
+
+static ALWAYS_INLINE void actor_remove_first(ta_ctx *cx, struct actor *actor)
+{
+    cx->mail_bytes -= message_weight(mailbox_first(&actor->mailbox));
+    messages_remove_first(cx, &actor->mailbox);
+}
 
 /* Fails the call, and all that it was handed, for it will never run. */
 void tai_message_drop(ta_ctx *cx, const struct message *message, const ta_error *why);

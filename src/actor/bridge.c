@@ -189,7 +189,7 @@ void tai_bridge_free_all(ta_ctx *cx)
         ta_free(bridges[i]);
     }
     tai_buffer_free(&cx->post.bridges);
-    tai_table_free(&cx->post.owed);
+    tai_table_free(&cx->post.pending.index);
 }
 
 /* Answers. */
@@ -247,9 +247,10 @@ ptrdiff_t tai_bridge_item(ta_ctx *cx, ta_handle future, const ta_type *type, con
 
 static void on_signal(ta_ctx *cx, const struct parcel *parcel)
 {
-    const size_t *promise = table_find(&cx->post.owed, parcel->table);
+    struct promise *promise =
+        tai_pending_find(&cx->post.pending, load_le64((const void *)&parcel->table), 0);
     if (promise)
-        tai_promise_signal(cx, *promise, parcel->number);
+        tai_promise_signal(cx, promise->slot.handle, parcel->number);
 }
 
 void tai_bridge_signal(ta_ctx *cx, ta_handle callee, ta_handle future, size_t credit)

@@ -69,9 +69,6 @@ void tai_bridge_signal(ta_ctx *cx, ta_handle callee, ta_handle future, size_t cr
 int tai_bridge_call(ta_ctx *cx, ta_handle to, const struct request *request);
 int tai_bridge_readiness(ta_ctx *cx, ta_handle to, struct task *task);
 
-/* A quicker way for a tell of plain values to a plain actor. It can only succeed or decline. */
-bool tai_bridge_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments);
-
 /* Fails the calls that wait in the loop's inlets. */
 void tai_bridge_close_inlets(ta_ctx *cx, const ta_error *why);
 

@@ -2,7 +2,7 @@
  * Calls over a bridge: their credit, and the inlets where they wait for a target that is full.
  */
 #include "actor/bridge.h"
-#include "actor/handler.h"
+#include "actor/deliver.h"
 #include "actor/relay.h"
 #include "actor/send.h"
 #include "actor/stream.h"
@@ -14,9 +14,15 @@ enum { CALLS_IN_A_ROW = 256 };
 /* Its table is the method, and its number the deadline. It holds its target. */
 struct call_parcel {
     struct parcel parcel;
-    struct origin origin;
+    ta_handle future;            /* 0 for a tell */
+    struct call_context context; /* held */
     const ta_type *item;
 };
+
+static size_t cost_of(const struct call_parcel *call)
+{
+    return record_size(&call->parcel.record) + context_weight(call->context.shared);
+}
 
 /* It holds its target too. */
 struct inlet {
@@ -85,28 +91,12 @@ int tai_bridge_call(ta_ctx *cx, ta_handle to, const struct request *request)
         return tai_error_prefix(&cx->error, "%s.%s", method_owner(method), method->name);
     }
     const struct stream *stream = future_stream(request->future);
-    call->parcel = (struct parcel){call->parcel.record, on_call, to, method, request->deadline};
-    call->origin =
-        (struct origin){request->peer, request->future ? request->future->slot.handle : 0};
+    call->parcel = (struct parcel){call->parcel.record, on_call, to, method, request->deadline.due};
+    call->future = request->future ? request->future->slot.handle : 0;
+    call->context = call_context_retain(request->context);
     call->item = stream ? stream->type : NULL;
-    bridge->credit -= (int64_t)record_size(&call->parcel.record);
+    bridge->credit -= (int64_t)cost_of(call);
     return TA_OK;
-}
-
-bool tai_bridge_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
-{
-    bool is_plain = !(method->arguments->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)) && to &&
-                    !handle_is_counted(to) && !handle_is_name(to, NAME_GROUP);
-    struct bridge *bridge = is_plain ? tai_bridge_to(cx, handle_loop(to)) : NULL;
-    struct call_parcel *call =
-        bridge && has_room(bridge, to)
-            ? tai_bridge_put(cx, bridge, sizeof *call, method->arguments, arguments)
-            : NULL;
-    if (!call)
-        return false;
-    *call = (struct call_parcel){{call->parcel.record, on_call, to, method, 0}, {0, 0}, NULL};
-    bridge->credit -= (int64_t)record_size(&call->parcel.record);
-    return true;
 }
 
 /* The receiver's side. */
@@ -117,12 +107,6 @@ static void set_paused(ta_ctx *cx, const struct inlet *inlet, bool is_paused)
                                           .target = loop_as_target(inlet->bridge->to),
                                           .table = table_key(inlet->target),
                                           .number = is_paused});
-}
-
-static void remove_first(ta_ctx *cx, struct inlet *inlet)
-{
-    mailbox_remove_first(cx, &inlet->calls);
-    cx->mail--;
 }
 
 static void close_inlet(ta_ctx *cx, struct inlet *inlet)
@@ -147,7 +131,7 @@ static void drain(ta_ctx *cx, struct task *task)
             tai_relay(cx, inlet->target, message, message + 1);
         else
             tai_message_drop(cx, message, &cx->error.view);
-        remove_first(cx, inlet);
+        messages_remove_first(cx, &inlet->calls);
     }
     tai_table_remove(&inlet->bridge->inlets, table_key(inlet->target));
     close_inlet(cx, inlet);
@@ -162,7 +146,7 @@ void tai_bridge_close_inlets(ta_ctx *cx, const ta_error *why)
         table_each(entry, &bridge->inlets)
         {
             struct inlet *inlet = load_pointer(&entry->value);
-            for (; inlet->calls.first; remove_first(cx, inlet))
+            for (; inlet->calls.first; messages_remove_first(cx, &inlet->calls))
                 tai_message_drop(cx, mailbox_first(&inlet->calls), why);
             close_inlet(cx, inlet);
         }
@@ -184,23 +168,13 @@ static struct inlet *open_inlet(ta_ctx *cx, struct bridge *bridge, ta_handle tar
     return inlet;
 }
 
-static void park(ta_ctx *cx, struct inlet *inlet, const struct delivery *delivery)
+static NOINLINE void park(ta_ctx *cx, struct bridge *bridge, ta_handle to, struct delivery call)
 {
-    ta_handle who;
-    if (!inlet)
-        tai_delivery_refuse(cx, delivery, &tai_out_of_memory);
-    if (!inlet || !tai_delivery_accept(cx, delivery, &who))
-        return;
-    struct message *message = tai_mailbox_put(cx, &inlet->calls, MAILBOX_BACK, sizeof *message,
-                                              delivery->method->arguments, delivery->arguments);
-    if (message) {
-        *message = (struct message){message->record, delivery->method, who};
-        cx->mail++;
-        return;
-    }
-    if (delivery->origin.token)
-        promise_release(cx, slots_find(&cx->promises, who));
-    tai_delivery_refuse(cx, delivery, &cx->error.view);
+    struct inlet *inlet = bridge ? table_get(&bridge->inlets, table_key(to)) : NULL;
+    if (inlet || (bridge && (inlet = open_inlet(cx, bridge, to))))
+        tai_delivery_queue(cx, NULL, &inlet->calls, &call);
+    else
+        tai_delivery_refuse(cx, &call, &tai_out_of_memory);
 }
 
 static void grant(ta_ctx *cx, size_t credit)
@@ -214,44 +188,46 @@ static void grant(ta_ctx *cx, size_t credit)
         tai_mailbox_take_spares(cx, spares);
 }
 
-static bool must_wait(ta_ctx *cx, ta_handle to, const ta_method *method)
+static ALWAYS_INLINE bool must_wait(ta_ctx *cx, const struct bridge *bridge, ta_handle to,
+                                    const struct actor *actor, const ta_method *method)
 {
-    const struct actor *actor = actor_find(cx, to);
+    if (unlikely(!bridge) ||
+        (unlikely(bridge->inlets.count > 0) && table_find(&bridge->inlets, table_key(to))))
+        return true;
     if (likely(actor))
         return !actor_has_room(cx, actor) && method != &tai_builtin_watch;
     return tai_readiness(cx, to, NULL) == TA_LATER;
 }
 
-static NOINLINE void take_call(ta_ctx *cx, struct bridge *bridge, struct call_parcel *call)
+static COLD void refuse_late(ta_ctx *cx, struct delivery call)
 {
-    ta_handle to = call->parcel.target;
-    struct delivery delivery = {call->parcel.table, call->origin, call->parcel.number, call->item,
-                                call + 1};
-    struct inlet *inlet = bridge && unlikely(bridge->inlets.count > 0)
-                              ? table_get(&bridge->inlets, table_key(to))
-                              : NULL;
-    if (likely(bridge && !inlet && !must_wait(cx, to, delivery.method)))
-        tai_deliver(cx, to, &delivery);
-    else
-        park(cx, inlet || !bridge ? inlet : open_inlet(cx, bridge, to), &delivery);
-    if (unlikely(handle_is_counted(to)))
-        tai_names_release(cx, to);
+    tai_ledger_mishap(cx, MISHAP_DROPPED);
+    tai_delivery_refuse(cx, &call, &tai_call_waited_too_long);
 }
 
 static void on_call(ta_ctx *cx, const struct parcel *parcel)
 {
-    struct call_parcel *call = (struct call_parcel *)parcel;
-    const ta_method *method = parcel->table;
+    struct call_parcel *sent = (struct call_parcel *)parcel;
     struct bridge *bridge = tai_bridge_to(cx, cx->post.from);
-    struct actor *actor = actor_find(cx, parcel->target);
-    if (likely(actor && bridge && bridge->inlets.count == 0 && actor_is_idle(cx, actor) &&
-               method->interface == actor->behavior->interface && method_is_usual(method) &&
-               !parcel->number))
-        handler_run_now(cx, actor, method, call->origin, NULL, call + 1);
+    ta_handle to = parcel->target;
+    struct actor *actor = actor_find(cx, to);
+    struct delivery call = {.method = parcel->table,
+                            .origin.token = sent->future,
+                            .context = sent->context,
+                            .deadline = parcel->number,
+                            .item = sent->item,
+                            .arguments = sent + 1};
+    if (unlikely(must_wait(cx, bridge, to, actor, call.method)))
+        park(cx, bridge, to, call);
+    else if (call.deadline && unlikely(loop_now(cx) >= call.deadline))
+        refuse_late(cx, call);
     else
-        take_call(cx, bridge, call);
+        deliver(cx, to, actor, call);
+    if (unlikely(handle_is_counted(to)))
+        tai_names_release(cx, to);
 
-    size_t spent = record_size(&parcel->record) + (bridge ? bridge->spent : 0);
+    size_t spent = cost_of(sent) + (bridge ? bridge->spent : 0);
+    context_release(sent->context.shared);
     bool grants = !bridge || spent > cx->options.limits.target_credit_bytes / 4;
     if (unlikely(grants))
         grant(cx, spent);

@@ -13,17 +13,20 @@ static const ta_error canceled = {TA_ECANCELED, "tellask.canceled", "it was canc
 
 /* Ending. */
 
-void tai_future_clear_timer(ta_ctx *cx, struct future *future)
+static void clear_deadline(ta_ctx *cx, struct future *future)
 {
-    tai_timers_clear(&cx->timers, &future->timer);
-    tai_timers_unreserve(&cx->timers);
+    if (future->flags & FUTURE_QUEUED)
+        tai_deadline_dequeue(cx, future);
+    if (unlikely(timer_is_set(&future->timer))) {
+        tai_timers_clear(&cx->timers, &future->timer);
+        tai_timers_unreserve(&cx->timers);
+    }
 }
 
-static void stop_waiting(ta_ctx *cx, struct future *future)
+void tai_future_stop_waiting(ta_ctx *cx, struct future *future)
 {
     list_remove(&future->task.link);
-    if (unlikely(timer_is_set(&future->timer)))
-        tai_future_clear_timer(cx, future);
+    clear_deadline(cx, future);
     if (future->flags & FUTURE_INHERITS)
         list_remove(&future->heir);
     if (unlikely(future->flags & FUTURE_HELPED)) {
@@ -34,12 +37,13 @@ static void stop_waiting(ta_ctx *cx, struct future *future)
     }
 }
 
-static void end(ta_ctx *cx, struct future *future, enum future_state state)
+static ALWAYS_INLINE void end(ta_ctx *cx, struct future *future, enum future_state state)
 {
     future->state = (uint8_t)state;
-    stop_waiting(cx, future);
+    if (future->flags || timer_is_set(&future->timer) || list_is_linked(&future->task.link))
+        tai_future_stop_waiting(cx, future);
     if (future->step)
-        tai_step_schedule(cx, future);
+        step_schedule(cx, future);
 }
 
 static int copy_to_arena(ta_ctx *cx, struct future *future, const void *value)
@@ -145,29 +149,29 @@ void tai_future_abort(ta_ctx *cx, struct future *future, const ta_error *error)
     cancel_callee(cx, future);
 }
 
-void tai_future_discard(ta_ctx *cx, struct future *future)
+void tai_future_let_go(ta_ctx *cx, struct future *future)
 {
-    bool cancels = unlikely(future->flags & FUTURE_CANCELS) && future->state == FUTURE_PENDING;
     if (unlikely(future->flags & FUTURE_FED))
         tai_stream_settle_next(cx, future);
-    future->state = FUTURE_FAILED;
-    stop_waiting(cx, future);
-    if (cancels)
-        cancel_callee(cx, future);
-    list_remove(&future->owned.link);
     if (unlikely(future->flags & FUTURE_HOLDS))
         tai_names_release_all(cx, future->holds);
     if (future->hold.count > 0)
         tai_hold_release(&future->hold);
     if (future->flags & FUTURE_KEEPS_CAPTURES)
         ta_drop(cx, future->captures.pointer);
-    slots_release(&cx->futures, &future->slot);
+    if (future->flags & FUTURE_CONTEXT)
+        context_release(future->context.shared);
 }
 
-void tai_future_discard_unused(ta_ctx *cx)
+void tai_future_discard(ta_ctx *cx, struct future *future)
 {
-    while (!list_is_empty(&cx->turn.unused))
-        tai_future_discard(cx, container_of(cx->turn.unused.next, struct future, owned.link));
+    bool is_pending = future->state == FUTURE_PENDING;
+    if (is_pending)
+        future->state = FUTURE_FAILED;
+    tai_future_stop_waiting(cx, future);
+    if (is_pending && (future->flags & FUTURE_CANCELS))
+        cancel_callee(cx, future);
+    future_release(cx, future);
 }
 
 void tai_future_discard_all(ta_ctx *cx)
@@ -179,6 +183,7 @@ void tai_future_discard_all(ta_ctx *cx)
 
 int ta_raw_cancel(ta_ctx *cx, ta_handle handle)
 {
+    cx = loop_of(cx);
     if (handle_kind(handle) == HANDLE_STREAM)
         return tai_stream_cancel(cx, handle);
     struct future *future = future_pending(cx, handle);
@@ -230,10 +235,11 @@ void tai_future_free_heirs(ta_ctx *cx, struct promise *call)
     }
 }
 
-ta_handle ta_raw_canceled(ta_ctx *cx, ta_handle handle)
+ta_handle ta_raw_canceled(ta_ctx *given, ta_handle handle)
 {
+    ta_ctx *cx = loop_of(given);
     struct promise *call = slots_find(&cx->promises, handle);
-    struct future *future = tai_future_open(cx, ta_typeof(void), false, NULL);
+    struct future *future = tai_future_open(given, ta_typeof(void), false);
     if (!future || future->state != FUTURE_PENDING)
         return future_handle(future);
     if (!call) {
@@ -248,14 +254,6 @@ ta_handle ta_raw_canceled(ta_ctx *cx, ta_handle handle)
     return future->slot.handle;
 }
 
-static const ta_error late = {TA_EDEADLINE, "tellask.deadline", "no answer before the deadline"};
-
-static void on_deadline(ta_ctx *cx, struct timer *timer)
-{
-    tai_timers_unreserve(&cx->timers);
-    tai_future_abort(cx, container_of(timer, struct future, timer), &late);
-}
-
 bool tai_future_set_timer(ta_ctx *cx, struct future *future, uint64_t due, timer_fn *fire)
 {
     bool has_room = tai_timers_reserve(&cx->timers);
@@ -266,43 +264,51 @@ bool tai_future_set_timer(ta_ctx *cx, struct future *future, uint64_t due, timer
     return has_room;
 }
 
-struct future *tai_future_open(ta_ctx *cx, const ta_type *type, bool inherits, uint64_t *deadline)
+static ALWAYS_INLINE struct deadline bind(ta_ctx *cx, struct future *future, bool inherits,
+                                          struct option_values options)
 {
-    struct turn *turn = &cx->turn;
-    uint64_t due = turn->timeout_ms ? tai_loop_later(cx, turn->timeout_ms) : 0;
-    struct promise *call = inherits && !(turn->marks & NEXT_DETACHED)
-                               ? slots_find_again(&cx->promises, turn->call)
+    struct deadline deadline = {0};
+    if ((options.marks & MARK_WITHIN) && options.timeout_ms)
+        deadline =
+            (struct deadline){loop_now(cx) + options.timeout_ms * MILLISECOND, options.timeout_ms};
+    struct promise *call = inherits && cx->turn.call && !(options.marks & MARK_DETACHED)
+                               ? slots_find_again(&cx->promises, cx->turn.call)
                                : NULL;
-    turn->timeout_ms = 0;
-    turn->marks &= (uint8_t)~NEXT_DETACHED;
-    struct future *future = future_new(cx, type);
-    if (unlikely(!future)) {
-        turn->marks = 0;
-        return NULL;
-    }
-    if (call && (call->flags & PROMISE_DEADLINE) && (!due || call->deadline < due))
-        due = call->deadline;
-    if (deadline)
-        *deadline = due;
+    if (call && (call->flags & PROMISE_DEADLINE) &&
+        (!deadline.due || call->deadline < deadline.due))
+        deadline = (struct deadline){call->deadline, 0};
     if (call)
         tai_future_inherit(future, call);
     if (call && unlikely(call->flags & PROMISE_CANCELED))
         tai_future_cancel_heirs(cx, call);
-    else if (due)
-        tai_future_set_timer(cx, future, due, on_deadline);
-    return future;
+    else if (deadline.due)
+        tai_deadline_set(cx, future, deadline.due, deadline.timeout_ms);
+    return deadline;
 }
 
-ta_ctx *ta_within(ta_ctx *cx, uint32_t milliseconds)
+struct deadline tai_future_bind(ta_ctx *cx, struct future *future, bool inherits)
 {
-    cx->turn.timeout_ms = milliseconds;
-    return cx;
+    unsigned marks = cx->turn.marks;
+    cx->turn.marks &= (uint8_t) ~(MARKS_OF_FUTURES | MARK_BORROWED);
+    if (unlikely(marks & MARK_BORROWED))
+        tai_options_note_borrower(cx, future->slot.handle, inherits);
+    return bind(cx, future, inherits, (struct option_values){marks, cx->call_options.timeout_ms});
 }
 
-ta_ctx *ta_detached(ta_ctx *cx)
+void tai_future_bind_again(ta_ctx *cx, struct future *future, bool inherits,
+                           struct option_values options)
 {
-    cx->turn.marks |= NEXT_DETACHED;
-    return cx;
+    clear_deadline(cx, future);
+    bool is_heir = (future->flags & FUTURE_INHERITS) && list_is_linked(&future->heir);
+    if (inherits && is_heir)
+        list_remove(&future->heir);
+    bind(cx, future, inherits, options);
+}
+
+struct future *tai_future_open(ta_ctx *given, const ta_type *type, bool inherits)
+{
+    struct deadline unused;
+    return future_open(take_options(given, MARKS_OF_FUTURES), type, inherits, &unused);
 }
 
 /* Waiting. */
@@ -319,6 +325,7 @@ void tai_future_unclaimable(ta_ctx *cx, ta_handle handle)
 
 int ta_raw_status(ta_ctx *cx, ta_handle handle)
 {
+    cx = loop_of(cx);
     const struct future *future = future_claim(cx, handle);
     if (!future)
         return cx->error.view.code;
@@ -333,7 +340,7 @@ static struct future *run_until_ended(ta_ctx *cx, ta_handle handle, uint64_t dea
     struct future *future;
     while ((future = future_claim(cx, handle)) && future->state == FUTURE_PENDING) {
         if (deadline != UINT64_MAX && loop_now(cx) >= deadline) {
-            tai_future_abort(cx, future, &late);
+            tai_future_abort(cx, future, &tai_deadline_passed);
         } else if (deadline == UINT64_MAX && !tai_loop_is_alive(cx)) {
             ta_error stuck = {TA_EDEADLOCK, ta_error_name(TA_EDEADLOCK),
                               "ta_wait would never end: no call, timer or channel is left that "
@@ -357,10 +364,12 @@ static COLD int fail_wait(ta_ctx *cx, const struct future *future, void *value, 
     return cx->error.view.code;
 }
 
-int ta_raw_wait(ta_ctx *cx, ta_handle handle, void *value, size_t size)
+int ta_raw_wait(ta_ctx *given, ta_handle handle, void *value, size_t size)
 {
+    ta_ctx *cx = take_options(given, MARK_WITHIN);
     struct future *future = future_claim(cx, handle);
-    uint32_t timeout_ms = cx->turn.timeout_ms;
+    uint32_t timeout_ms = cx->turn.marks ? cx->call_options.timeout_ms : 0;
+    cx->turn.marks = 0;
     if (unlikely(tai_loop_yield(cx, "ta_wait") != TA_OK))
         return fail_wait(cx, future, value, size);
     if (!list_is_empty(&cx->flushes))

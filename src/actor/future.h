@@ -16,17 +16,20 @@ enum future_state { FUTURE_PENDING, FUTURE_DONE, FUTURE_FAILED };
 
 enum {
     FUTURE_KEEPS_CAPTURES = 1,
-    FUTURE_HOLDS = 2,    /* references, which are listed at `holds` */
-    FUTURE_INHERITS = 4, /* from `call` */
-    FUTURE_BY_NAME = 8,  /* its result, of whatever type, is made dynamic */
-    FUTURE_STREAM = 16,  /* `self` is a stream, which gets its items and then its outcome */
-    FUTURE_HELPED = 32,  /* it has a helper for a callee */
+    FUTURE_HOLDS = 2, /* references, which are listed at `holds` */
+    FUTURE_INHERITS =
+        4, /* its step serves `call`; and it shares that one's cancel if it is an heir */
+    FUTURE_BY_NAME = 8, /* its result, of whatever type, is made dynamic */
+    FUTURE_STREAM = 16, /* `self` is a stream, which gets its items and then its outcome */
+    FUTURE_HELPED = 32, /* it has a helper for a callee */
     FUTURE_CANCELS = 64,
     FUTURE_AWAITS_CANCEL = 128, /* of its call */
     FUTURE_FED = 256,           /* `callee` is a stream, whose item or end it has */
     FUTURE_GATHERS = 512,       /* its type is a list, for the answers of all instances */
     FUTURE_RETRY = 1024,        /* two bits that count how often its call was sent again */
     FUTURE_RETRIES = 3 * FUTURE_RETRY,
+    FUTURE_QUEUED = 4096,  /* by its `deadline` */
+    FUTURE_CONTEXT = 8192, /* it holds `context` for its step */
 };
 
 /* A value of up to 16 bytes, or a pointer to a larger one. */
@@ -67,6 +70,9 @@ struct future {
     const void *holds;
     ta_handle call;
     struct list heir;
+    struct call_context context;
+    uint64_t deadline;
+    struct list by_deadline;
 };
 
 /* The future of a call that could not even be given one. It has failed with TA_ENOMEM. */
@@ -93,11 +99,29 @@ static ALWAYS_INLINE struct future *future_new(ta_ctx *cx, const ta_type *type)
 }
 
 /*
- * The same, with the deadline of ta_within and, if it `inherits`, all that the turn's call passes
- * on; so it may have failed already. `deadline` may be NULL; 0 there is none.
+ * Gives a new future the options that the turn has taken and, if it `inherits`, the deadline and
+ * the cancel of the turn's call. So it may fail at once.
  */
-SHARED struct future *tai_future_open(ta_ctx *cx, const ta_type *type, bool inherits,
-                                      uint64_t *deadline);
+struct deadline tai_future_bind(ta_ctx *cx, struct future *future, bool inherits);
+
+/* The same with other options, for a future that is still pending. */
+void tai_future_bind_again(ta_ctx *cx, struct future *future, bool inherits,
+                           struct option_values options);
+
+/* A future that has been bound; NULL if memory runs out. */
+static ALWAYS_INLINE struct future *future_open(ta_ctx *cx, const ta_type *type, bool inherits,
+                                                struct deadline *deadline)
+{
+    struct future *future = future_new(cx, type);
+    if (unlikely(!future))
+        cx->turn.marks = 0;
+    else if (cx->turn.call || cx->turn.marks)
+        *deadline = tai_future_bind(cx, future, inherits);
+    return future;
+}
+
+/* The same for a public function, with the options that it was given. */
+SHARED struct future *tai_future_open(ta_ctx *given, const ta_type *type, bool inherits);
 
 static inline ta_handle future_handle(const struct future *future)
 {
@@ -115,7 +139,8 @@ static inline void *future_value(struct future *future)
     return future->type->size <= sizeof(union cell) ? &future->result : future->result.pointer;
 }
 
-void tai_future_clear_timer(ta_ctx *cx, struct future *future);
+/* Takes it out of whatever it waits in: a queue of tasks, its deadline, its call's heirs. */
+void tai_future_stop_waiting(ta_ctx *cx, struct future *future);
 
 /* False, with the future failed, if memory runs out. */
 bool tai_future_set_timer(ta_ctx *cx, struct future *future, uint64_t due, timer_fn *fire);
@@ -167,6 +192,18 @@ void tai_future_free_heirs(ta_ctx *cx, struct promise *call);
 
 SHARED void tai_future_discard(ta_ctx *cx, struct future *future);
 void tai_future_discard_all(ta_ctx *cx);
+
+/* Frees what it holds. */
+void tai_future_let_go(ta_ctx *cx, struct future *future);
+
+/* Discards one that has ended. */
+static ALWAYS_INLINE void future_release(ta_ctx *cx, struct future *future)
+{
+    if (future->flags || future->hold.count)
+        tai_future_let_go(cx, future);
+    list_remove(&future->owned.link);
+    slots_release(&cx->futures, &future->slot);
+}
 
 SHARED COLD void tai_future_unclaimable(ta_ctx *cx, ta_handle handle);
 

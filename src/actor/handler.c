@@ -1,7 +1,6 @@
 #include "actor/handler.h"
 
-#include "actor/step.h"
-#include "actor/stream.h"
+#include "actor/deliver.h"
 #include "actor/supervision.h"
 
 #include <tellask/declare.h>
@@ -26,9 +25,26 @@ ta_handler *tai_handler_find(const ta_behavior *behavior, const ta_method *metho
     return (*facet)->handlers[method->index];
 }
 
+void tai_handler_time(ta_ctx *cx, const ta_behavior *behavior, const ta_method *method,
+                      struct promise *promise)
+{
+    uint32_t weight = tai_stopwatch_read_call(cx, behavior, method);
+    if (likely(weight == 0))
+        return;
+    *(promise ? &promise->timing : &cx->stopwatch.timing) = (struct timing){loop_now(cx), weight};
+    if (promise)
+        promise->flags |= PROMISE_TIMED;
+}
+
 void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *method,
                           struct promise *promise, int status)
 {
+    if (unlikely(cx->stopwatch.timing.weight)) {
+        tai_ledger_record(cx, method, cx->stopwatch.timing);
+        cx->stopwatch.timing.weight = 0;
+    }
+    if (!promise && status >= 0)
+        return;
     if (!promise && !(actor->pauses & PAUSE_DEFERRED))
         tai_ledger_outcome(cx, method, OUTCOME_ERROR);
     if (actor->pauses & PAUSE_DEFERRED) {
@@ -38,7 +54,7 @@ void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *meth
     } else if (promise && status == TA_LATER && method->kind != TA_METHOD_TELL) {
         if (actor_is_serial(actor) && method->kind == TA_METHOD_ASK)
             tai_promise_occupy(cx, promise, actor);
-        tai_promise_put_off(cx, promise, actor);
+        tai_promise_put_off(cx, promise, actor, cx->turn.context);
     } else if (promise) {
         tai_promise_conclude(cx, promise, status);
     } else if (method == actor->behavior->start) {
@@ -50,42 +66,18 @@ void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *meth
     }
 }
 
-int tai_handler_starve(ta_ctx *cx, const ta_method *method, struct origin origin)
+void tai_handler_starve(ta_ctx *cx, struct delivery call)
 {
-    tai_ledger_outcome(cx, method, OUTCOME_ERROR);
-    return tai_origin_fail(cx, origin, method, &tai_out_of_memory);
+    tai_ledger_mishap(cx, MISHAP_DROPPED);
+    tai_delivery_refuse(cx, &call, &tai_out_of_memory);
 }
 
-int tai_handler_enter_timed(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                            struct origin origin, struct promise *promise, const void *arguments,
-                            uint32_t weight)
+struct promise *tai_handler_open_sink(ta_ctx *cx, struct delivery call)
 {
-    return handler_enter(cx, actor, method, origin, promise, arguments, weight);
-}
-
-void tai_handler_run_message(ta_ctx *cx, struct actor *actor, struct message *message)
-{
-    const ta_method *method = message->method;
-    struct promise *promise = slots_find(&cx->promises, message->who);
-    const ta_error *given_up = promise ? tai_promise_given_up(cx, promise) : NULL;
-    if (given_up) {
-        tai_message_drop(cx, message, given_up);
-        return;
-    }
-    struct origin origin = {handle_kind(message->who) == HANDLE_PROMISE ? 0 : message->who, 0};
-    if (!promise && method->kind == TA_METHOD_STREAM &&
-        !(promise = tai_promise_open(cx, &(struct delivery){.method = method, .origin = origin}))) {
-        tai_message_drop(cx, message, &tai_out_of_memory);
-        return;
-    }
-    bool has_streams = method->arguments->flags & TA_FLAG_STREAMS;
-    if (has_streams)
-        tai_stream_adopt_all(cx, actor, method->arguments, message + 1);
-    int status =
-        handler_run(cx, actor, method, promise ? promise->origin : origin, promise, message + 1);
-    if (has_streams && status != TA_LATER)
-        tai_stream_drop_unread(cx, actor, method->arguments, message + 1);
-    turn_end(cx);
+    struct promise *promise = tai_promise_open(cx, &call);
+    if (promise)
+        promise->flags &= ~(unsigned)PROMISE_UNRUN;
+    return promise;
 }
 
 static int resume(void *self, ta_ctx *cx, const ta_error *error, const void *value,
@@ -103,6 +95,7 @@ static int resume(void *self, ta_ctx *cx, const ta_error *error, const void *val
 
 int ta_raw_defer(ta_ctx *cx, ta_handle future)
 {
+    cx = loop_of(cx);
     static const ta_step step = {0, "ta_defer", ta_typeof(void), resume};
     struct actor *actor = cx->turn.actor;
     if (cx->turn.kind == TURN_ITEM)
@@ -116,20 +109,4 @@ int ta_raw_defer(ta_ctx *cx, ta_handle future)
         cx->turn.deferred_on = future;
     }
     return status;
-}
-
-void tai_handler_keep_deferred(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                               const void *arguments)
-{
-    struct promise *promise = slots_find(&cx->promises, cx->turn.call);
-    ta_handle who = promise ? cx->turn.call : cx->turn.caller;
-    if ((!promise || tai_promise_track(cx, promise)) &&
-        tai_actor_post(cx, actor, MAILBOX_FRONT, method, who, arguments) == TA_OK)
-        return;
-    tai_future_discard(cx, slots_find(&cx->futures, cx->turn.deferred_on));
-    tai_actor_end_deferring(cx, actor, NULL);
-    if (promise)
-        tai_promise_fail(cx, promise, &cx->error.view);
-    else
-        tai_origin_fail(cx, (struct origin){0}, method, &cx->error.view);
 }

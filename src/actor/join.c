@@ -130,16 +130,18 @@ void tai_join_all(ta_ctx *cx, struct future *future, const void *futures, size_t
         finish_all(cx, future, NULL, 0);
 }
 
-ta_handle ta_raw_all(ta_ctx *cx, const ta_type *type, const void *futures, size_t count)
+ta_handle ta_raw_all(ta_ctx *given, const ta_type *type, const void *futures, size_t count)
 {
-    struct future *future = tai_future_open(cx, type, false, NULL);
+    ta_ctx *cx = loop_of(given);
+    struct future *future = tai_future_open(given, type, false);
     tai_join_all(cx, future, futures, count);
     return future_handle(future);
 }
 
-ta_handle ta_raw_race(ta_ctx *cx, const ta_type *type, const void *futures, size_t count)
+ta_handle ta_raw_race(ta_ctx *given, const ta_type *type, const void *futures, size_t count)
 {
-    struct future *future = tai_future_open(cx, type, false, NULL);
+    ta_ctx *cx = loop_of(given);
+    struct future *future = tai_future_open(given, type, false);
     if (join_parts(cx, future, RULE_RACE, futures, count) && count == 0)
         tai_future_fail(cx, future,
                         &(ta_error){TA_EINVAL, ta_error_name(TA_EINVAL),
@@ -147,12 +149,13 @@ ta_handle ta_raw_race(ta_ctx *cx, const ta_type *type, const void *futures, size
     return future_handle(future);
 }
 
-ta_handle ta_raw_catch(ta_ctx *cx, ta_handle handle, const char *name, const void *fallback)
+ta_handle ta_raw_catch(ta_ctx *given, ta_handle handle, const char *name, const void *fallback)
 {
+    ta_ctx *cx = loop_of(given);
     const struct future *part = future_claim(cx, handle);
     if (!part)
         return handle;
-    struct future *future = tai_future_open(cx, part->type, false, NULL);
+    struct future *future = tai_future_open(given, part->type, false);
     struct join *join = join_parts(cx, future, RULE_CATCH, (const char *)&handle, 1);
     if (join && name && !(join->name = tai_text_copy(name, strlen(name))))
         tai_future_fail(cx, future, &tai_out_of_memory);

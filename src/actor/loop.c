@@ -37,6 +37,9 @@ ta_ctx *tai_loop_open(struct runtime *runtime, unsigned number, struct host *hos
     list_init(&cx->flushes);
     list_init(&cx->drain_watchers);
     list_init(&cx->offloads);
+    list_init(&cx->post.pending.promises);
+    for (size_t i = 0; i < DEADLINE_QUEUES; i++)
+        list_init(&cx->deadlines[i].futures);
     const struct {
         struct slots *slots;
         size_t size;
@@ -95,6 +98,9 @@ void tai_loop_close(ta_ctx *cx)
     tai_bridge_free_all(cx);
     tai_mailbox_free_spares(cx);
     ta_free(cx->spare_flow);
+    tai_options_free(&cx->call_options);
+    context_release(cx->sent_context);
+    context_release(cx->received_context);
     tai_buffer_free(&cx->borrowed);
     tai_arena_free(&cx->arena);
     struct slots *tables[] = {&cx->references, &cx->futures, &cx->promises, &cx->callers,
@@ -106,6 +112,15 @@ void tai_loop_close(ta_ctx *cx)
     tai_buffer_free(&cx->timers.heap);
     tai_buffer_free(&cx->error_text);
     ta_free(cx);
+}
+
+void tai_turn_tidy(ta_ctx *cx)
+{
+    struct turn *turn = &cx->turn;
+    while (!list_is_empty(&turn->unused))
+        tai_future_discard(cx, container_of(turn->unused.next, struct future, owned.link));
+    context_release(turn->after_login);
+    turn->after_login = NULL;
 }
 
 static void end_slice(ta_ctx *cx)
@@ -227,6 +242,7 @@ int tai_loop_yield(ta_ctx *cx, const char *function)
 
 int ta_poll(ta_ctx *cx, int timeout_ms)
 {
+    cx = loop_of(cx);
     int status = tai_loop_yield(cx, "ta_poll");
     if (status != TA_OK)
         return status;
@@ -243,6 +259,7 @@ int ta_poll(ta_ctx *cx, int timeout_ms)
 
 int ta_fd(ta_ctx *cx)
 {
+    cx = loop_of(cx);
     cx->post.is_embedded = true;
     if (cx->turn.kind == TURN_OUTSIDE && tai_runtime_rest(cx) == 0)
         cx->host->wake(cx->host);
@@ -251,11 +268,13 @@ int ta_fd(ta_ctx *cx)
 
 int ta_timeout(ta_ctx *cx)
 {
+    cx = loop_of(cx);
     return cx->turn.kind == TURN_OUTSIDE ? milliseconds_until(cx, tai_runtime_rest(cx)) : 0;
 }
 
 ta_time ta_date(ta_ctx *cx)
 {
+    cx = loop_of(cx);
     int64_t milliseconds = cx->host->date(cx->host);
     int64_t rest = (milliseconds % 1000 + 1000) % 1000;
     return (ta_time){(milliseconds - rest) / 1000, (uint32_t)rest * 1000000};
@@ -263,5 +282,5 @@ ta_time ta_date(ta_ctx *cx)
 
 uint64_t ta_now(ta_ctx *cx)
 {
-    return loop_now(cx);
+    return loop_now(loop_of(cx));
 }

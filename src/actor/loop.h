@@ -8,6 +8,9 @@
 #ifndef ACTOR_LOOP_H
 #define ACTOR_LOOP_H
 
+#include "actor/call_options.h"
+#include "actor/context.h"
+#include "actor/deadlines.h"
 #include "actor/ledger.h"
 #include "actor/mailbox.h"
 #include "actor/runtime.h"
@@ -29,46 +32,28 @@ struct owned {
     void (*end)(ta_ctx *cx, struct owned *owned, const ta_error *why);
 };
 
-/*
- * Who made a call, and how to answer it. The answer goes through `caller` if that is a handle.
- * Otherwise `token` is a future of any loop, and `caller` is 0 or only says whose call this was.
- */
+/* Where a call's answer goes: through `caller`; or, if that is 0, to the future `token`. */
 struct origin {
     ta_handle caller;
     uint64_t token; /* 0 if no answer is wanted */
 };
 
-static inline bool origin_has_caller(struct origin origin)
-{
-    return origin.caller & 1;
-}
-
-/* A caller's handle as one that only says who, and back. */
-static inline ta_handle caller_as_peer(ta_handle caller)
-{
-    return caller & ~(ta_handle)1;
-}
-
-static inline ta_handle caller_of_peer(ta_handle peer)
-{
-    return peer ? peer | 1 : 0;
-}
-
 enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_STEP, TURN_ITEM, TURN_OTHER };
-enum { NEXT_EXPANDS = 1, NEXT_DETACHED = 2, NEXT_BY_NAME = 4 };
 
 struct turn {
     /* These are zero between turns. */
     struct actor *actor; /* NULL outside an actor */
-    uint8_t kind;        /* a turn_kind */
     bool starved;        /* ta_fmt ran out of memory */
-    uint8_t marks;       /* for the next call or reply */
-    bool expands;        /* while one that was marked so is being sent */
-    uint32_t timeout_ms; /* from ta_within */
-    ta_handle call;      /* the promise of the call that it serves, which may be stale */
+    uint8_t marks;       /* of the call or reply that is being made */
+    uint8_t set_options; /* slots of call_options.h, a bit each */
+    uint8_t lent_options;
+    uint8_t kind;                /* a turn_kind */
+    bool expands;                /* while one that was marked so is being sent */
+    ta_handle call;              /* the promise of the call that it serves, which may be stale */
+    struct call_context context; /* of that call, which holds it; the serial is not cleared */
 
-    ta_handle caller;            /* in a handler */
-    const struct future *future; /* in a step: the one that it follows */
+    struct context *after_login; /* the same, if the turn has logged in and so holds it itself */
+    ta_handle stream;            /* in a step of ta_each */
     ta_handle deferred_on;       /* the future that ta_defer was given */
     struct list unused;          /* futures that the actor has made and not consumed */
 };
@@ -83,7 +68,8 @@ struct stopwatch {
     unsigned ticks; /* readings of this slice that differed from the one before */
     uint64_t read_at;
     uint64_t slice_began;
-    bool is_late; /* the slice is spent, so nothing more is run at once */
+    struct timing timing; /* of a tell whose handler is running; otherwise its weight is 0 */
+    bool is_late;         /* the slice is spent, so nothing more is run at once */
 };
 
 /* A method of one copy of an interface, and the same method of an actor. */
@@ -128,6 +114,7 @@ struct ta_ctx {
     struct list tasks;
     struct list flushes; /* tasks that only write, and so may run at any time */
     struct timers timers;
+    struct deadline_queue deadlines[DEADLINE_QUEUES];
     size_t sources;        /* listeners, channels and the like, from which work may yet come */
     unsigned quick_passes; /* since the host was last asked */
     uint64_t polled_at;    /* when that was, by its tick */
@@ -148,6 +135,9 @@ struct ta_ctx {
     struct spares small_spares;
     struct spares roomy_spares;
     struct flow *spare_flow;
+    struct call_options call_options;
+    struct context *sent_context; /* the last with metadata that was made here, and that came */
+    struct context *received_context;
 
     unsigned number;
     struct runtime *runtime;
@@ -253,7 +243,8 @@ static inline void loop_schedule(ta_ctx *cx, struct task *task)
 
 SHARED void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);
 
-void tai_future_discard_unused(ta_ctx *cx);
+/* Lets go of the futures that the turn has left unused, and of its context. */
+void tai_turn_tidy(ta_ctx *cx);
 
 /* Reports the turns since the last reading if they took too long, and times those of this name. */
 void tai_stopwatch_read(ta_ctx *cx, const char *owner, const char *name);
@@ -279,15 +270,14 @@ static ALWAYS_INLINE void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_
 /* Leaves what is in the arena alive. */
 static ALWAYS_INLINE void turn_leave(ta_ctx *cx)
 {
-    if (unlikely(!list_is_empty(&cx->turn.unused)))
-        tai_future_discard_unused(cx);
+    if (unlikely(!list_is_empty(&cx->turn.unused) || cx->turn.after_login))
+        tai_turn_tidy(cx);
 
-    /* A word at a time: where gcc takes this for cold, a memset becomes a slow string instruction.
-     */
-    _Static_assert(offsetof(struct turn, caller) == 24, "these are all that is zero between turns");
-    cx->turn.actor = NULL;
-    store_le64(&cx->turn.kind, 0);
-    cx->turn.call = 0;
+    /* Where gcc takes this for cold, a memset becomes a slow string instruction. */
+    typedef uint64_t two_words __attribute__((vector_size(16), aligned(8), may_alias));
+    _Static_assert(offsetof(struct turn, context.serial) == 32, "so much is zero between turns");
+    two_words *zeroed = (two_words *)(void *)&cx->turn;
+    zeroed[0] = zeroed[1] = (two_words){0};
 }
 
 static ALWAYS_INLINE void turn_end(ta_ctx *cx)
@@ -303,16 +293,26 @@ static inline struct copy_plan loop_copy_plan(const ta_ctx *cx)
                               .expands = cx->turn.expands};
 }
 
-/* Whether the next call or reply has to take the long way. */
-static inline bool turn_is_unusual(const struct turn *turn)
+/* Whether the turn has options, or is starved. */
+static ALWAYS_INLINE bool turn_is_unusual(const struct turn *turn)
 {
-    return turn->starved | turn->marks;
+    _Static_assert(offsetof(struct turn, kind) == offsetof(struct turn, starved) + 4, "one load");
+    return unlikely(load_le32(&turn->starved) != 0);
+}
+
+/* For a public function that takes options of these marks. Gives the loop. */
+static ALWAYS_INLINE ta_ctx *take_options(ta_ctx *given, unsigned wanted)
+{
+    ta_ctx *cx = loop_of(given);
+    if (turn_is_unusual(&cx->turn))
+        tai_options_take(cx, option_slot_of(given), wanted);
+    return cx;
 }
 
 /* Around the sending of a call or reply that may have been marked by ta_expanding. */
 static inline void turn_begin_sending(struct turn *turn)
 {
-    turn->expands = turn->marks & NEXT_EXPANDS;
+    turn->expands = turn->marks & MARK_EXPANDS;
     turn->marks = 0;
 }
 

@@ -9,6 +9,7 @@
 
 void *ta_scratch(ta_ctx *cx, size_t size)
 {
+    cx = loop_of(cx);
     const size_t unit = alignof(max_align_t);
     char *block = arena_alloc(&cx->arena, size_add(size, unit));
     if (!block) {
@@ -40,6 +41,7 @@ int tai_loop_starved(ta_ctx *cx)
 
 ta_str ta_fmt(ta_ctx *cx, const char *format, ...)
 {
+    cx = loop_of(cx);
     va_list arguments;
     va_start(arguments, format);
     const char *text = tai_loop_format(cx, format, arguments);
@@ -77,6 +79,7 @@ void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
 
 void *ta_raw_keep(ta_ctx *cx, const ta_type *type, const void *value)
 {
+    cx = loop_of(cx);
     struct error unreported;
     if (cx && cx->turn.starved) {
         tai_loop_starved(cx);
@@ -87,6 +90,7 @@ void *ta_raw_keep(ta_ctx *cx, const ta_type *type, const void *value)
 
 void ta_drop(ta_ctx *cx, const void *value)
 {
+    cx = loop_of(cx);
     struct kept *kept = value ? (struct kept *)value - 1 : NULL;
     if (cx && kept && kept->holds)
         tai_names_release_all(cx, kept->holds);

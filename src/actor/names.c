@@ -138,11 +138,13 @@ void tai_names_release_all(ta_ctx *cx, const void *end)
 
 int ta_raw_retain(ta_ctx *cx, ta_handle actor)
 {
+    cx = loop_of(cx);
     return tai_names_retain(cx, actor) ? TA_OK : tai_reference_stale(cx, actor);
 }
 
 int ta_raw_release(ta_ctx *cx, ta_handle actor)
 {
+    cx = loop_of(cx);
     return tai_names_release(cx, actor) ? TA_OK : tai_reference_stale(cx, actor);
 }
 

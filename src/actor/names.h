@@ -35,6 +35,15 @@ static inline struct reference *reference_find(const ta_ctx *cx, ta_handle handl
     return slots_find(&cx->references, handle);
 }
 
+/* The same, for one that is likely to have been the last. */
+static ALWAYS_INLINE struct reference *reference_find_again(ta_ctx *cx, ta_handle handle)
+{
+    struct reference *reference = slots_find_again(&cx->references, handle);
+    if (likely(reference) || handle_kind(handle) != HANDLE_NAME)
+        return reference;
+    return table_get(&cx->names, table_key(handle));
+}
+
 /* Gives the handle, which is `name` unless that is 0; or 0 if memory runs out. */
 SHARED ta_handle tai_reference_open(ta_ctx *cx, ta_handle name, struct actor *actor,
                                     struct proxy *proxy);

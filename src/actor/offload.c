@@ -5,12 +5,14 @@
 
 #include "actor/future.h"
 #include "actor/memory.h"
+#include "actor/metadata.h"
 #include "value/type.h"
 
 #include <stdalign.h>
 #include <stdio.h>
 #include <tellask/future.h>
 #include <tellask/heap.h>
+#include <tellask/metadata.h>
 #include <tellask/value.h>
 
 /* The pool's thread has it from `submit` until the job is done, but for what closing looks at. */
@@ -25,7 +27,8 @@ struct ta_task {
     atomic_bool is_canceled;
     atomic_bool has_ended;
     const ta_work *work;
-    void *arguments; /* kept */
+    struct call_context context; /* held */
+    void *arguments;             /* kept */
     struct arena memory;
     int status;
     struct error error;
@@ -36,6 +39,17 @@ struct ta_task {
 bool ta_task_canceled(const ta_task *task)
 {
     return atomic_load(&task->is_canceled);
+}
+
+const ta_peer *ta_task_caller(const ta_task *task)
+{
+    const struct peer_identity *identity = context_identity(task->context);
+    return identity ? &identity->peer : NULL;
+}
+
+ta_str ta_task_metadata(const ta_task *task, const char *key)
+{
+    return tai_metadata_find(context_metadata(task->context.shared), span_of(key));
 }
 
 void *ta_task_alloc(ta_task *task, size_t size)
@@ -65,6 +79,7 @@ static void run(struct job *job)
 static void free_task(ta_ctx *cx, ta_task *task)
 {
     ta_drop(cx, task->arguments);
+    context_release(task->context.shared);
     tai_arena_free(&task->memory);
     ta_free(task);
 }
@@ -148,6 +163,7 @@ static int submit(ta_ctx *cx, struct future *future, const ta_work *work, const 
     task->cx = cx;
     task->future = future->slot.handle;
     task->work = work;
+    task->context = call_context_retain(cx->turn.context);
     tai_type_zero(work->result, task->result);
     task->arguments =
         tai_keep(cx, work->arguments, arguments, cx->options.limits.max_decoded_bytes, &cx->error);
@@ -162,9 +178,10 @@ static int submit(ta_ctx *cx, struct future *future, const ta_work *work, const 
     return TA_OK;
 }
 
-ta_handle ta_raw_offload(ta_ctx *cx, const ta_work *work, const void *arguments)
+ta_handle ta_raw_offload(ta_ctx *given, const ta_work *work, const void *arguments)
 {
-    struct future *future = tai_future_open(cx, work->result, true, NULL);
+    ta_ctx *cx = loop_of(given);
+    struct future *future = tai_future_open(given, work->result, true);
     if (future && future->state == FUTURE_PENDING && submit(cx, future, work, arguments) != TA_OK)
         tai_future_fail(cx, future, &cx->error.view);
     return future_handle(future);
@@ -216,9 +233,10 @@ static int post_sentry(ta_ctx *cx, struct future *future, int descriptor, int ev
     return TA_OK;
 }
 
-ta_handle ta_raw_when(ta_ctx *cx, int descriptor, int events)
+ta_handle ta_raw_when(ta_ctx *given, int descriptor, int events)
 {
-    struct future *future = tai_future_open(cx, ta_typeof(int), false, NULL);
+    ta_ctx *cx = loop_of(given);
+    struct future *future = tai_future_open(given, ta_typeof(int), false);
     if (future && future->state == FUTURE_PENDING &&
         post_sentry(cx, future, descriptor, events) != TA_OK)
         tai_future_fail(cx, future, &cx->error.view);

@@ -64,6 +64,7 @@ void tai_options_complete(ta_options *options)
     scale(&limits->max_tasks, budget, 1024, 16);
     scale(&limits->max_spore_bytes, budget, 256 * MIB, 4 * MIB);
     scale(&limits->max_head_bytes, size_min(budget, GIB), 64 * KIB, 8 * KIB);
+    scale(&limits->max_metadata_bytes, size_min(budget, GIB), 8 * KIB, 1 * KIB);
     scale(&limits->max_sessions, has_budget ? budget / 16 : budget, 2000000, 64);
     scale(&limits->max_session_actors, size_min(budget, GIB), 1024, 64);
     scale(&limits->max_address_connections, GIB, 256, 0);
@@ -75,6 +76,7 @@ void tai_options_complete(ta_options *options)
     /* The wire counts these in 32 bits. */
     cap(&limits->max_message_bytes, 2 * GIB);
     cap(&limits->max_head_bytes, GIB);
+    cap(&limits->max_metadata_bytes, MIB);
     cap(&limits->target_credit_bytes, GIB);
     cap(&limits->channel_credit_bytes, GIB);
     cap(&limits->max_asks, (size_t)1 << HANDLE_SLOT_BITS);
@@ -97,5 +99,5 @@ int tai_options_choose_loop(ta_ctx *cx, uint32_t *loop)
 
 const ta_limits *ta_get_limits(const ta_ctx *cx)
 {
-    return &cx->options.limits;
+    return &loop_of(cx)->options.limits;
 }

@@ -88,7 +88,7 @@ int tai_stream_serve(ta_ctx *cx, ta_handle handle, const struct request *request
     if (!reader)
         return loop_fail(cx, TA_ETYPE, "rpc.read is a stream");
     struct delivery delivery = {.method = &tai_builtin_read,
-                                .origin = {request->peer, request->future->slot.handle},
+                                .origin.token = request->future->slot.handle,
                                 .item = reader->type};
     struct promise *promise = tai_promise_open(cx, &delivery);
     if (!promise)

@@ -1,54 +1,54 @@
 /*
- * The caller in another process, to a handler that may be on any loop.
+ * What a handler, on any loop, can learn of its call's context, and ask of its caller.
  */
 #include "actor/bridge.h"
 #include "actor/future.h"
 #include "actor/memory.h"
+#include "actor/metadata.h"
 #include "actor/promise.h"
 #include "actor/send.h"
 
 #include <tellask/heap.h>
+#include <tellask/metadata.h>
 #include <tellask/net.h>
 
-/* Into the arena; NULL if memory runs out. */
-static const ta_peer *copy_peer(ta_ctx *cx, const ta_peer *peer)
+static bool has_gone(ta_ctx *cx, ta_handle caller)
 {
-    size_t size = sizeof *peer + strlen(peer->address) + span_of(peer->user).size +
-                  span_of(peer->certificate).size + 3;
-    ta_peer *copy = arena_alloc(&cx->arena, size);
-    if (!copy)
-        return NULL;
-    *copy = *peer;
-    char *out = (char *)(copy + 1);
-    const char **texts[] = {&copy->address, &copy->user, &copy->certificate};
-    for (size_t i = 0; i < count_of(texts); i++) {
-        if (!*texts[i])
-            continue;
-        size = strlen(*texts[i]) + 1;
-        *texts[i] = memcpy(out, *texts[i], size);
-        out += size;
-    }
-    return copy;
+    if (loop_owns(cx, caller))
+        return !slots_find_again(&cx->callers, caller);
+    tai_runtime_lock(cx, true);
+    bool is_known = table_find(&cx->runtime->peers, table_key(caller));
+    tai_runtime_lock(cx, false);
+    return !is_known;
 }
 
-/* A name is copied even on its own loop, since the handler may end its session. */
 const ta_peer *ta_caller(ta_ctx *cx)
 {
-    static const ta_peer gone = {.address = "gone", .uid = -1, .pid = -1};
-    ta_handle handle = tai_turn_caller(cx);
-    if (!handle)
+    cx = loop_of(cx);
+    const struct peer_identity *identity = context_identity(cx->turn.context);
+    if (!identity)
         return NULL;
-    const struct caller *caller = slots_find(&cx->callers, handle);
-    const ta_peer *peer = caller ? caller->peer : NULL;
-    if (peer && peer->user) {
-        peer = copy_peer(cx, peer);
-    } else if (!loop_owns(cx, handle)) {
-        tai_runtime_lock(cx, true);
-        peer = table_get(&cx->runtime->peers, table_key(handle));
-        peer = peer ? copy_peer(cx, peer) : NULL;
-        tai_runtime_lock(cx, false);
-    }
-    return peer ? peer : &gone;
+    ta_peer *gone = has_gone(cx, identity->caller) ? arena_alloc(&cx->arena, sizeof *gone) : NULL;
+    if (!gone)
+        return &identity->peer;
+    *gone = identity->peer;
+    gone->id = 0;
+    gone->address = "gone";
+    return gone;
+}
+
+ta_str ta_metadata(ta_ctx *cx, const char *key)
+{
+    return tai_metadata_find(context_metadata(loop_of(cx)->turn.context.shared), span_of(key));
+}
+
+ta_str ta_metadata_key(ta_ctx *cx, size_t index)
+{
+    struct span rest = context_metadata(loop_of(cx)->turn.context.shared);
+    for (struct metadata_entry entry; tai_metadata_next(&rest, &entry); index--)
+        if (index == 0)
+            return entry.key.bytes;
+    return NULL;
 }
 
 /* What a handler wants done to its caller, on the caller's loop. */
@@ -77,6 +77,11 @@ static int grant(ta_ctx *cx, ta_handle handle, const struct petition *petition)
 static void on_petition(ta_ctx *cx, const struct parcel *parcel)
 {
     struct petition *petition = (struct petition *)parcel->table;
+    const struct caller *caller = slots_find(&cx->callers, parcel->target);
+
+    /* Earlier calls have taken the name on trust. If it is refused, later ones must not. */
+    if (caller && !petition->is_tie)
+        caller->ops->renew_context(caller->owner);
     if (petition->future && !future_pending(cx, petition->future))
         refuse(cx, petition, TA_ECANCELED);
     else if (grant(cx, parcel->target, petition) != TA_OK && future_pending(cx, petition->future))
@@ -86,8 +91,8 @@ static void on_petition(ta_ctx *cx, const struct parcel *parcel)
 
 int tai_turn_need_caller(ta_ctx *cx, ta_handle *caller)
 {
-    *caller = tai_turn_caller(cx);
-    if (cx->turn.kind == TURN_HANDLER || tai_turn_promise(cx))
+    *caller = context_caller(cx->turn.context);
+    if (cx->turn.kind == TURN_HANDLER || slots_find(&cx->promises, cx->turn.call))
         return TA_OK;
     return loop_fail(
         cx, TA_EINVAL,
@@ -95,16 +100,10 @@ int tai_turn_need_caller(ta_ctx *cx, ta_handle *caller)
         "a step that has its promise");
 }
 
-static int submit(ta_ctx *cx, struct petition petition)
+static int send_petition(ta_ctx *cx, ta_handle caller, struct petition petition)
 {
-    ta_handle caller;
-    if (tai_turn_need_caller(cx, &caller) != TA_OK)
-        return refuse(cx, &petition, TA_EINVAL);
-    if (!caller || loop_owns(cx, caller))
-        return caller ? grant(cx, caller, &petition) : TA_OK;
-
-    const struct promise *call = tai_turn_promise(cx);
-    if (call && handle_loop(call->origin.token) == handle_loop(caller))
+    const struct promise *call = slots_find(&cx->promises, cx->turn.call);
+    if (call && !call->origin.caller && handle_loop(call->origin.token) == handle_loop(caller))
         petition.future = call->origin.token;
     size_t size = petition.login.name ? strlen(petition.login.name) + 1 : 0;
     struct petition *copy = ta_alloc(sizeof *copy + size);
@@ -120,7 +119,52 @@ static int submit(ta_ctx *cx, struct petition petition)
     return tai_error_no_memory(&cx->error);
 }
 
-static bool is_own_actor(const ta_ctx *cx, ta_handle actor)
+/* The turn takes the context, which holds the one before it. */
+static void switch_context(ta_ctx *cx, struct context *context)
+{
+    struct promise *call = slots_find(&cx->promises, cx->turn.call);
+    context_release(cx->turn.after_login);
+    cx->turn.context.shared = cx->turn.after_login = context;
+    if (call && (call->flags & PROMISE_CONTEXT))
+        tai_promise_set_context(cx, call, cx->turn.context);
+}
+
+/*
+ * The call goes on as the peer that it has made of its caller: with the name of its login, and over
+ * POST with the id of the session that may have begun.
+ */
+static int submit(ta_ctx *cx, struct petition petition)
+{
+    ta_handle handle;
+    if (tai_turn_need_caller(cx, &handle) != TA_OK)
+        return refuse(cx, &petition, TA_EINVAL);
+    if (!handle)
+        return TA_OK;
+    ta_peer peer = context_identity(cx->turn.context)->peer;
+    peer.user = petition.is_tie ? peer.user : petition.login.name;
+    struct context *context = tai_context_for_peer(&peer, handle, cx->turn.context.shared);
+    struct peer_identity *login = petition.is_tie ? NULL : tai_identity_new(&peer, handle);
+    int status = !context || (!login && !petition.is_tie)
+                     ? refuse(cx, &petition, tai_error_no_memory(&cx->error))
+                 : loop_owns(cx, handle) ? grant(cx, handle, &petition)
+                                         : send_petition(cx, handle, petition);
+    const struct caller *caller = slots_find(&cx->callers, handle);
+    uint64_t id = caller ? caller->peer->id : peer.id;
+    if (status != TA_OK || (!login && id == peer.id)) {
+        context_release(context);
+        ta_free(login);
+        return status;
+    }
+    context->identity->peer.id = id;
+    if (login) {
+        login->peer.id = id;
+        tai_context_note_login(cx->turn.context, login);
+    }
+    switch_context(cx, context);
+    return TA_OK;
+}
+
+static bool is_own_actor(ta_ctx *cx, ta_handle actor)
 {
     return actor && !handle_is_counted(actor) &&
            (!loop_owns(cx, actor) || handle_is_name(actor, NAME_GROUP) || actor_find(cx, actor));
@@ -128,6 +172,7 @@ static bool is_own_actor(const ta_ctx *cx, ta_handle actor)
 
 int ta_raw_tie(ta_ctx *cx, ta_handle actor)
 {
+    cx = loop_of(cx);
     if (!is_own_actor(cx, actor))
         return loop_fail(cx, TA_EINVAL, "ta_tie needs a live actor of this runtime");
     return submit(cx, (struct petition){.is_tie = true, .login.actor = actor});
@@ -135,6 +180,7 @@ int ta_raw_tie(ta_ctx *cx, ta_handle actor)
 
 int ta_raw_login(ta_ctx *cx, const char *name, ta_handle actor)
 {
+    cx = loop_of(cx);
     const ta_behavior *behavior = tai_actor_behavior(cx, actor);
     if (actor && !behavior)
         return loop_fail(cx, TA_EINVAL,

@@ -37,11 +37,11 @@ static ALWAYS_INLINE int reply(ta_ctx *cx, struct origin origin, const ta_method
 {
     if (unlikely(origin.token == 0))
         return TA_OK;
-    if (origin_has_caller(origin)) {
+    if (origin.caller) {
         const struct caller *caller = slots_find_again(&cx->callers, origin.caller);
         if (unlikely(!caller))
             return nobody_waits(cx, method);
-        return caller->reply(caller->owner, origin.token, method, value);
+        return caller->ops->reply(caller->owner, origin.token, method, value);
     }
     return reply_to_future(cx, origin.token, method, value);
 }
@@ -59,10 +59,10 @@ int tai_origin_fail(ta_ctx *cx, struct origin origin, const ta_method *method,
                error->name, error->message);
         return TA_OK;
     }
-    if (!origin_has_caller(origin) && !loop_owns(cx, origin.token))
+    if (!origin.caller && !loop_owns(cx, origin.token))
         return tai_bridge_fail(cx, origin.token, error);
     const struct caller *caller = slots_find(&cx->callers, origin.caller);
-    struct future *future = origin_has_caller(origin) ? NULL : future_pending(cx, origin.token);
+    struct future *future = origin.caller ? NULL : future_pending(cx, origin.token);
     if (caller)
         caller->ops->fail(caller->owner, origin.token, error);
     else if (future)
@@ -72,49 +72,70 @@ int tai_origin_fail(ta_ctx *cx, struct origin origin, const ta_method *method,
 
 /* Tracking. A future of this loop knows its promise itself. */
 
-bool tai_promise_track(ta_ctx *cx, struct promise *promise)
+void tai_promise_track(ta_ctx *cx, struct promise *promise)
 {
     struct origin origin = promise->origin;
-    bool has_caller = origin_has_caller(origin);
-    if ((promise->flags & PROMISE_TRACKED) || !origin.token ||
-        (!has_caller && loop_owns(cx, origin.token)))
-        return true;
-    const struct caller *caller = slots_find(&cx->callers, origin.caller);
-    if (has_caller
-            ? caller && !caller->ops->track(caller->owner, origin.token, promise->slot.handle)
-            : !tai_table_set(&cx->post.owed, table_key(origin.token), promise->slot.handle))
-        return !tai_error_no_memory(&cx->error);
+    if ((promise->flags & PROMISE_TRACKED) || !origin.token)
+        return;
+    const struct caller *caller =
+        origin.caller ? slots_find_again(&cx->callers, origin.caller) : NULL;
+    if (caller)
+        caller->ops->track(caller->owner, promise);
+    else if (!origin.caller && !loop_owns(cx, origin.token))
+        list_append(&cx->post.pending.promises, &promise->pending);
+    else
+        return;
     promise->flags |= PROMISE_TRACKED;
-    return true;
 }
 
-static void untrack(ta_ctx *cx, struct promise *promise)
+/* A caller that has gone has emptied its list. */
+static ALWAYS_INLINE void untrack(ta_ctx *cx, struct promise *promise)
 {
-    const struct caller *caller = slots_find(&cx->callers, promise->origin.caller);
     if (!(promise->flags & PROMISE_TRACKED))
         return;
+    const struct caller *caller = slots_find_again(&cx->callers, promise->origin.caller);
     promise->flags &= ~(unsigned)PROMISE_TRACKED;
+    list_remove(&promise->pending);
     if (caller)
-        caller->ops->untrack(caller->owner, promise->origin.token, promise->slot.handle);
-    else if (!origin_has_caller(promise->origin))
-        tai_table_remove(&cx->post.owed, table_key(promise->origin.token));
+        caller->ops->untrack(caller->owner, promise);
+    else if (!promise->origin.caller && (promise->flags & PROMISE_INDEXED))
+        tai_pending_unindex(&cx->post.pending, promise, 0);
 }
 
 struct promise *tai_promise_open(ta_ctx *cx, const struct delivery *delivery)
 {
-    struct promise *promise = promise_new(cx, delivery->method, delivery->origin);
+    struct promise *promise = promise_new(cx, delivery);
     if (unlikely(!promise)) {
         tai_error_no_memory(&cx->error);
         return NULL;
     }
-    promise->deadline = delivery->deadline;
-    promise->flags = PROMISE_UNRUN | (delivery->deadline ? PROMISE_DEADLINE : 0);
-    if ((delivery->method->kind != TA_METHOD_STREAM ||
-         tai_sink_open(cx, promise, delivery->item)) &&
-        tai_promise_track(cx, promise))
-        return promise;
-    promise_release(cx, promise);
-    return NULL;
+    promise->flags |= PROMISE_UNRUN;
+    if (unlikely(delivery->method->kind == TA_METHOD_STREAM) &&
+        !tai_sink_open(cx, promise, delivery->item)) {
+        promise_release(cx, promise);
+        return NULL;
+    }
+    tai_promise_track(cx, promise);
+    return promise;
+}
+
+/* Its metadata counts against its caller. */
+static ALWAYS_INLINE void weigh_context(ta_ctx *cx, const struct promise *promise, size_t before,
+                                        size_t now)
+{
+    const struct caller *caller =
+        unlikely(before != now) ? slots_find(&cx->callers, promise->origin.caller) : NULL;
+    if (caller)
+        caller->ops->bear(caller->owner, before, now);
+}
+
+void tai_promise_set_context(ta_ctx *cx, struct promise *promise, struct call_context context)
+{
+    struct context *old = promise->flags & PROMISE_CONTEXT ? promise->context.shared : NULL;
+    weigh_context(cx, promise, context_weight(old), context_weight(context.shared));
+    promise->flags |= PROMISE_CONTEXT;
+    promise->context = call_context_retain(context);
+    context_release(old);
 }
 
 static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
@@ -122,12 +143,12 @@ static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
     tai_promise_fail(cx, container_of(owned, struct promise, owned), why);
 }
 
-void tai_promise_put_off(ta_ctx *cx, struct promise *promise, struct actor *actor)
+void tai_promise_put_off(ta_ctx *cx, struct promise *promise, struct actor *actor,
+                         struct call_context context)
 {
-    if (!tai_promise_track(cx, promise)) {
-        tai_promise_fail(cx, promise, &tai_out_of_memory);
-        return;
-    }
+    tai_promise_track(cx, promise);
+    if (context.shared)
+        tai_promise_set_context(cx, promise, context);
     if (promise->flags & PROMISE_OWNED)
         return;
     promise->flags |= PROMISE_OWNED;
@@ -168,6 +189,10 @@ void tai_promise_tidy(ta_ctx *cx, struct promise *promise)
         tai_future_free_heirs(cx, promise);
     if (promise->flags & PROMISE_FLOW)
         tai_sink_free(cx, promise);
+    if (promise->flags & PROMISE_CONTEXT) {
+        weigh_context(cx, promise, context_weight(promise->context.shared), 0);
+        context_release(promise->context.shared);
+    }
 }
 
 /* Ending. */
@@ -266,10 +291,8 @@ static const ta_error canceled = {TA_ECANCELED, "tellask.canceled", "the call wa
 
 const ta_error *tai_promise_given_up(ta_ctx *cx, const struct promise *promise)
 {
-    static const ta_error late = {TA_EDEADLINE, "tellask.deadline",
-                                  "the deadline passed while the call waited for its actor"};
     if ((promise->flags & PROMISE_DEADLINE) && loop_now(cx) >= promise->deadline)
-        return &late;
+        return &tai_call_waited_too_long;
     return promise->flags & PROMISE_CANCELED ? &canceled : NULL;
 }
 
@@ -343,23 +366,27 @@ static int answer_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, con
     return nobody_waits(cx, method);
 }
 
-static NOINLINE int answer_unusually(ta_ctx *cx, ta_handle handle, const ta_type *type,
+static NOINLINE int answer_unusually(ta_ctx *given, ta_handle handle, const ta_type *type,
                                      const void *value)
 {
+    ta_ctx *cx = take_options(given, MARK_EXPANDS);
     turn_begin_sending(&cx->turn);
     return turn_end_sending(&cx->turn, answer_checked(cx, handle, type, value));
 }
 
-int ta_raw_reply(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
+int ta_raw_reply(ta_ctx *given, ta_handle handle, const ta_type *type, const void *value)
 {
+    ta_ctx *cx = loop_of(given);
     struct promise *promise = slots_find_again(&cx->promises, handle);
-    if (unlikely(!promise || promise->flags || turn_is_unusual(&cx->turn)))
-        return answer_unusually(cx, handle, type, value);
+    if (unlikely(!promise || (promise->flags & (PROMISE_FLOW | PROMISE_CANCELED)) ||
+                 turn_is_unusual(&cx->turn)))
+        return answer_unusually(given, handle, type, value);
     return answer(cx, promise, type, value);
 }
 
 int ta_raw_reject(ta_ctx *cx, ta_handle handle, const ta_error *error)
 {
+    cx = loop_of(cx);
     int code = error && error->code < 0 ? error->code : TA_EFAILED;
     ta_error whole = {code, error && error->name ? error->name : ta_error_name(code),
                       error && error->message ? error->message : ""};
@@ -379,6 +406,7 @@ static ta_error own_error(ta_ctx *cx, const char *name, const char *format, va_l
 
 int ta_raw_fail(ta_ctx *cx, ta_handle handle, const char *name, const char *format, ...)
 {
+    cx = loop_of(cx);
     va_list arguments;
     va_start(arguments, format);
     ta_error error = own_error(cx, name, format, arguments);
@@ -388,6 +416,7 @@ int ta_raw_fail(ta_ctx *cx, ta_handle handle, const char *name, const char *form
 
 int ta_raise(ta_ctx *cx, const char *name, const char *format, ...)
 {
+    cx = loop_of(cx);
     va_list arguments;
     va_start(arguments, format);
     ta_error error = own_error(cx, name, format, arguments);
@@ -397,6 +426,7 @@ int ta_raise(ta_ctx *cx, const char *name, const char *format, ...)
 
 int ta_crash(ta_ctx *cx, const char *name, const char *format, ...)
 {
+    cx = loop_of(cx);
     if (!cx->turn.actor)
         return loop_fail(cx, TA_EINVAL, "ta_crash is for an actor's own turn");
     va_list arguments;
@@ -409,37 +439,15 @@ int ta_crash(ta_ctx *cx, const char *name, const char *format, ...)
 
 bool ta_raw_awaited(ta_ctx *cx, ta_handle handle)
 {
+    cx = loop_of(cx);
     const struct promise *promise = slots_find(&cx->promises, handle);
     if (!promise)
         return handle_kind(handle) == HANDLE_PROMISE && !loop_owns(cx, handle);
     struct origin origin = promise->origin;
     if (origin.token == 0 || tai_promise_given_up(cx, promise))
         return false;
-    if (!origin_has_caller(origin))
+    if (!origin.caller)
         return !loop_owns(cx, origin.token) || future_pending(cx, origin.token);
     const struct caller *caller = slots_find(&cx->callers, origin.caller);
     return caller && caller->listening;
-}
-
-/* A step that inherits nothing, as after a timer, may have captured the promise. */
-struct promise *tai_turn_promise(ta_ctx *cx)
-{
-    struct promise *promise = slots_find(&cx->promises, cx->turn.call);
-    if (promise || cx->turn.kind != TURN_STEP)
-        return promise;
-    const ta_type *captures = cx->turn.future->step->captures;
-    for (size_t i = 0; (captures->flags & TA_FLAG_PROMISES) && i < captures->count; i++)
-        if (captures->fields[i].type->kind == TA_KIND_PROMISE)
-            return slots_find(&cx->promises,
-                              load_le64((const char *)step_captures(cx->turn.future) +
-                                        captures->fields[i].offset));
-    return NULL;
-}
-
-ta_handle tai_turn_caller(ta_ctx *cx)
-{
-    if (cx->turn.kind == TURN_HANDLER)
-        return caller_of_peer(cx->turn.caller);
-    const struct promise *promise = tai_turn_promise(cx);
-    return promise ? caller_of_peer(promise->origin.caller) : 0;
 }

@@ -13,53 +13,52 @@
 
 #include "actor/actor.h"
 
-struct ta_peer;
-
-/* On failure the caller has been given the error, and ta_last_error is set. */
-typedef int caller_reply_fn(void *owner, uint64_t token, const ta_method *method,
-                            const void *value);
-
-/* Gives what the item cost; or an error, with ta_last_error set and nothing sent. */
-typedef ptrdiff_t caller_item_fn(void *owner, uint64_t token, const ta_type *type,
-                                 const void *value);
-
 struct login {
     const char *name;
     ta_handle actor; /* 0 for none */
     const ta_interface *interface;
 };
 
+struct promise;
+
 struct caller_ops {
+    /* On failure the caller has been given the error, and ta_last_error is set. */
+    int (*reply)(void *owner, uint64_t token, const ta_method *method, const void *value);
     void (*fail)(void *owner, uint64_t token, const ta_error *error);
 
-    /* False if memory runs out. */
-    bool (*track)(void *owner, uint64_t token, ta_handle promise);
-    void (*untrack)(void *owner, uint64_t token, ta_handle promise);
+    /* Gives what the item cost; or an error, with ta_last_error set and nothing sent. */
+    ptrdiff_t (*item)(void *owner, uint64_t token, const ta_type *type, const void *value);
+
+    /* The promise joins its pending replies, and leaves them. */
+    void (*track)(void *owner, struct promise *promise);
+    void (*untrack)(void *owner, struct promise *promise);
 
     /* Whether it takes items now. If not, the task is queued when it may. */
     bool (*has_room)(void *owner, struct task *task);
 
-    /* The items that wait here for one of its streams have changed in size. */
+    /* What waits here for one of its calls has changed in size. */
     void (*bear)(void *owner, size_t before, size_t now);
 
     /* On failure, ta_last_error is set. */
     int (*tie)(void *owner, ta_handle actor);
     int (*login)(void *owner, const struct login *login);
+
+    /* Its calls from now on get a new context. */
+    void (*renew_context)(void *owner);
 };
 
 /* None of its functions runs users' code. */
 struct caller {
     struct slot slot;
-    caller_reply_fn *reply;
-    caller_item_fn *item;
     const struct caller_ops *ops;
     void *owner;
-    const struct ta_peer *peer;
-    size_t window;  /* a stream's first credit */
-    bool listening; /* whether an answer could still reach it */
+    const ta_peer *peer; /* as it is now */
+    size_t window;       /* a stream's first credit */
+    bool listening;      /* whether an answer could still reach it */
 };
 
-/* Each of the first five, and the last, says that its member is set. */
+/* DEADLINE, FLOW, OWNED, HEIRS, TIMED, OCCUPIES and CONTEXT each mark the matching field as valid.
+ */
 enum {
     PROMISE_DEADLINE = 1,
     PROMISE_FLOW = 2,
@@ -71,6 +70,8 @@ enum {
     PROMISE_RELAYS = 128, /* no handler stands behind it, so it passes on any error as it is */
     PROMISE_UNRUN = 256,  /* no handler has had it, so its end is not its method's to count */
     PROMISE_OCCUPIES = 512,
+    PROMISE_CONTEXT = 1024,
+    PROMISE_INDEXED = 2048, /* among its pending replies */
 };
 
 struct promise {
@@ -85,16 +86,19 @@ struct promise {
     struct list heirs;  /* futures that inherit from it */
     struct timing timing;
     ta_handle occupied; /* the serial actor that waits for its end */
+    struct list pending;
+    struct call_context context; /* held, once the handler has put it off */
 };
 
-static ALWAYS_INLINE struct promise *promise_new(ta_ctx *cx, const ta_method *method,
-                                                 struct origin origin)
+/* Not for a stream. NULL if memory runs out. */
+static ALWAYS_INLINE struct promise *promise_new(ta_ctx *cx, const struct delivery *delivery)
 {
     struct promise *promise = slots_take(&cx->promises);
     if (likely(promise)) {
-        promise->origin = origin;
-        promise->method = method;
-        promise->flags = 0;
+        promise->origin = delivery->origin;
+        promise->method = delivery->method;
+        promise->deadline = delivery->deadline;
+        promise->flags = delivery->deadline ? PROMISE_DEADLINE : 0;
     }
     return promise;
 }
@@ -102,11 +106,14 @@ static ALWAYS_INLINE struct promise *promise_new(ta_ctx *cx, const ta_method *me
 /* For any call, and tracked. NULL, with ta_last_error set, if memory runs out. */
 struct promise *tai_promise_open(ta_ctx *cx, const struct delivery *delivery);
 
-/* False sets ta_last_error. */
-bool tai_promise_track(ta_ctx *cx, struct promise *promise);
+void tai_promise_track(ta_ctx *cx, struct promise *promise);
 
 /* Its handler has returned TA_LATER. */
-void tai_promise_put_off(ta_ctx *cx, struct promise *promise, struct actor *actor);
+void tai_promise_put_off(ta_ctx *cx, struct promise *promise, struct actor *actor,
+                         struct call_context context);
+
+/* Holds this context in place of any other. */
+void tai_promise_set_context(ta_ctx *cx, struct promise *promise, struct call_context context);
 
 /* The same for a serial actor, which then takes no call until the promise has ended. */
 void tai_promise_occupy(ta_ctx *cx, struct promise *promise, struct actor *actor);
@@ -115,7 +122,7 @@ void tai_promise_tidy(ta_ctx *cx, struct promise *promise);
 
 static ALWAYS_INLINE void promise_release(ta_ctx *cx, struct promise *promise)
 {
-    if (unlikely(promise->flags))
+    if (unlikely(promise->flags & ~(unsigned)PROMISE_DEADLINE))
         tai_promise_tidy(cx, promise);
     slots_release(&cx->promises, &promise->slot);
 }
@@ -148,13 +155,7 @@ COLD int tai_promise_stale(ta_ctx *cx, ta_handle handle);
 /* The error behind a code that users' code returned: the last one, if that has the code. */
 ta_error tai_error_of_status(const ta_ctx *cx, int status);
 
-/* Of the call that the turn serves; or NULL. */
-struct promise *tai_turn_promise(ta_ctx *cx);
-
-/* Whose call the turn serves, as a caller's handle of any loop; or 0. */
-ta_handle tai_turn_caller(ta_ctx *cx);
-
-/* The same, but it fails in a turn that serves no call at all. */
+/* The caller of the turn's call, or 0. It fails in a turn that serves no call at all. */
 int tai_turn_need_caller(ta_ctx *cx, ta_handle *caller);
 
 #endif

@@ -1,10 +1,10 @@
 #include "actor/relay.h"
 
-#include "actor/handler.h"
 #include "actor/send.h"
 #include "actor/sink.h"
 #include "actor/step.h"
 #include "actor/stream.h"
+#include "value/type.h"
 
 /* Forwarding. */
 
@@ -21,7 +21,7 @@ void tai_forward_failure(ta_ctx *cx, ta_handle handle, const ta_error *error)
     /* A peer's own reference is not stale. */
     const struct promise *promise = slots_find(&cx->promises, handle);
     bool is_gone = error->code == TA_ESTALE && promise && (promise->flags & PROMISE_RELAYS) &&
-                   origin_has_caller(promise->origin);
+                   promise->origin.caller;
     ta_error gone = error_of(TA_ENOACTOR, "the actor has stopped, or its channel has ended");
     tai_promise_fail_anywhere(cx, handle, is_gone ? &gone : error);
 }
@@ -55,6 +55,7 @@ static void forward(ta_ctx *cx, ta_handle handle, struct future *future)
 
 int ta_raw_forward(ta_ctx *cx, ta_handle handle, ta_handle from)
 {
+    cx = loop_of(cx);
     struct promise *promise = slots_find(&cx->promises, handle);
     if (handle_kind(from) == HANDLE_STREAM || (promise && (promise->flags & PROMISE_FLOW)))
         return tai_stream_forward(cx, handle, from);
@@ -93,15 +94,16 @@ static void relay_ask(ta_ctx *cx, ta_handle to, struct request *request, struct 
                                 ? tai_stream_open(cx, promise->flow->type, true, request)
                                 : NULL;
     if (!(promise->flags & PROMISE_FLOW))
-        request->future = tai_future_open(cx, promise->method->result, true, &request->deadline);
+        request->future = future_open(cx, promise->method->result, true, &request->deadline);
     cx->turn.call = 0;
     promise->flags |= PROMISE_RELAYS;
 
     struct future *future = request->future;
     if (future && !request->method)
         future->flags |= FUTURE_BY_NAME;
-    bool is_sent =
-        future && future->state == FUTURE_PENDING && tai_send_marked(cx, to, request) == TA_OK;
+    bool is_sent = future && future->state == FUTURE_PENDING && tai_send(cx, to, request) == TA_OK;
+    if (!is_sent && future && future->state == FUTURE_PENDING)
+        tai_future_fail(cx, future, &cx->error.view);
     if (!is_sent && request->method)
         tai_bundle_drop(cx, request->type, request->arguments,
                         future ? &cx->error.view : &tai_out_of_memory);
@@ -115,77 +117,13 @@ static void relay_ask(ta_ctx *cx, ta_handle to, struct request *request, struct 
 
 void tai_relay(ta_ctx *cx, ta_handle to, const struct message *head, const void *arguments)
 {
-    struct promise *promise = slots_find(&cx->promises, head->who);
+    struct promise *promise = slots_find(&cx->promises, head->promise);
     struct request request = request_of(head->method, arguments, NULL);
-    request.peer = caller_as_peer(promise                                   ? promise->origin.caller
-                                  : handle_kind(head->who) == HANDLE_CALLER ? head->who
-                                                                            : 0);
+    request.context = head->context;
     request.is_forced =
         head->method->interface == &tai_builtins && !method_is_by_name(head->method);
     if (promise)
         relay_ask(cx, to, &request, promise);
-    else if (handle_kind(head->who) != HANDLE_PROMISE)
+    else if (!head->promise)
         relay_tell(cx, to, &request);
-}
-
-/* Delivering. */
-
-void tai_delivery_refuse(ta_ctx *cx, const struct delivery *delivery, const ta_error *why)
-{
-    if (delivery->origin.token)
-        tai_origin_fail(cx, delivery->origin, delivery->method, why);
-    else
-        tai_loop_undelivered(cx, delivery->method->name, why);
-    tai_bundle_drop(cx, delivery->method->arguments, delivery->arguments, why);
-}
-
-bool tai_delivery_accept(ta_ctx *cx, const struct delivery *delivery, ta_handle *who)
-{
-    const struct promise *promise = delivery->origin.token ? tai_promise_open(cx, delivery) : NULL;
-    *who = promise ? promise->slot.handle : delivery->origin.caller;
-    if (promise || !delivery->origin.token)
-        return true;
-    tai_delivery_refuse(cx, delivery, &tai_out_of_memory);
-    return false;
-}
-
-static void post(ta_ctx *cx, struct actor *actor, const struct delivery *delivery)
-{
-    ta_handle who;
-    if (!tai_delivery_accept(cx, delivery, &who) ||
-        tai_actor_post(cx, actor, MAILBOX_BACK, delivery->method, who, delivery->arguments) ==
-            TA_OK)
-        return;
-    if (delivery->origin.token)
-        promise_release(cx, slots_find(&cx->promises, who));
-    tai_delivery_refuse(cx, delivery, &cx->error.view);
-}
-
-static void deliver_here(ta_ctx *cx, struct actor *actor, struct delivery delivery)
-{
-    const ta_method *own = tai_own_method(cx, actor->behavior, delivery.method);
-    if (unlikely(!own)) {
-        tai_delivery_refuse(cx, &delivery, &cx->error.view);
-        return;
-    }
-    delivery.method = own;
-    bool may_run = actor_is_idle(cx, actor) && !delivery.deadline;
-    ta_handle who;
-    if (likely(may_run && method_is_usual(own)))
-        handler_run_now(cx, actor, own, delivery.origin, NULL, delivery.arguments);
-    else if (!may_run || !delivery.origin.token || (own->arguments->flags & TA_FLAG_STREAMS))
-        post(cx, actor, &delivery);
-    else if (tai_delivery_accept(cx, &delivery, &who))
-        handler_run_now(cx, actor, own, delivery.origin, slots_find(&cx->promises, who),
-                        delivery.arguments);
-}
-
-void tai_deliver(ta_ctx *cx, ta_handle to, const struct delivery *delivery)
-{
-    struct actor *actor = delivery->method->interface != &tai_builtins ? actor_find(cx, to) : NULL;
-    struct message head = {.method = delivery->method};
-    if (likely(actor))
-        deliver_here(cx, actor, *delivery);
-    else if (tai_delivery_accept(cx, delivery, &head.who))
-        tai_relay(cx, to, &head, delivery->arguments);
 }

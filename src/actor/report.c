@@ -11,7 +11,7 @@ enum { LINES_A_SECOND = 20 };
 
 const ta_error *ta_last_error(const ta_ctx *cx)
 {
-    return &cx->error.view;
+    return &loop_of(cx)->error.view;
 }
 
 int tai_loop_adopt_error(ta_ctx *cx, const ta_error *error)
@@ -55,6 +55,7 @@ static void emit(ta_ctx *cx, const char *text)
 
 void ta_log(ta_ctx *cx, const char *format, ...)
 {
+    cx = loop_of(cx);
     char text[1024];
     struct log *log = &cx->log;
     uint64_t second = loop_now(cx) / (1000 * MILLISECOND);
@@ -86,5 +87,5 @@ void tai_loop_undelivered(ta_ctx *cx, const char *method, const ta_error *why)
 
 uint64_t ta_undelivered(const ta_ctx *cx)
 {
-    return atomic_load(&cx->runtime->undelivered);
+    return atomic_load(&loop_of(cx)->runtime->undelivered);
 }

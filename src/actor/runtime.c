@@ -189,6 +189,7 @@ bool tai_runtime_others_are_idle(ta_ctx *cx)
 
 void ta_quit(ta_ctx *cx, int status)
 {
+    cx = loop_of(cx);
     struct host *first = cx->runtime->loops[0]->host;
     atomic_store(&cx->runtime->exit_status, status);
     atomic_store(&cx->runtime->quitting, true);
@@ -198,5 +199,5 @@ void ta_quit(ta_ctx *cx, int status)
 
 uint32_t ta_loop(const ta_ctx *cx)
 {
-    return cx->number;
+    return loop_of(cx)->number;
 }

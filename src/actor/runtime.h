@@ -9,6 +9,7 @@
 #define ACTOR_RUNTIME_H
 
 #include "actor/mailbox.h"
+#include "actor/pending.h"
 #include "base/host.h"
 #include "base/slots.h"
 #include "base/table.h"
@@ -67,9 +68,9 @@ struct door {
 
 /* A loop's own side of the traffic between loops. */
 struct post {
-    struct buffer bridges; /* by the other loop's number; some are NULL */
-    struct table owed;     /* promises, by the futures of other loops that they answer */
-    unsigned from;         /* the loop whose parcel is being opened */
+    struct buffer bridges;          /* by the other loop's number; some are NULL */
+    struct pending_replies pending; /* to the futures of other loops */
+    unsigned from;                  /* the loop whose parcel is being opened */
     bool is_resting;
     bool is_embedded; /* something other than tai_loop_pass waits for it */
     bool expects_mail;

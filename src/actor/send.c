@@ -1,7 +1,6 @@
 #include "actor/send.h"
 
 #include "actor/bridge.h"
-#include "actor/memory.h"
 #include "actor/promise.h"
 #include "actor/sink.h"
 #include "actor/stream.h"
@@ -9,7 +8,6 @@
 #include "value/type.h"
 
 #include <tellask/actor.h>
-#include <tellask/value.h>
 
 int tai_no_such_method(struct error *error, const ta_interface *interface, const void *name,
                        size_t size)
@@ -36,15 +34,8 @@ const ta_method *tai_request_method(const struct request *request, struct named_
 
 /* To an actor of this loop. */
 
-/* Each file has its own copy of an interface's tables, so the caller's is matched by content. */
-const ta_method *tai_own_method(ta_ctx *cx, const ta_behavior *behavior, const ta_method *method)
+const ta_method *tai_match_method(ta_ctx *cx, const ta_behavior *behavior, const ta_method *method)
 {
-    if (method->interface == behavior->interface || method == &tai_builtin_stop)
-        return method;
-    struct match *match = &cx->matches[(uintptr_t)method / 32 % count_of(cx->matches)];
-    if (likely(match->method == method && match->behavior == behavior))
-        return match->own;
-
     const ta_method *own = tai_behavior_method(behavior, method->name, method->name_size);
     if (!own) {
         tai_no_such_method(&cx->error, behavior->interface, method->name, method->name_size);
@@ -57,7 +48,7 @@ const ta_method *tai_own_method(ta_ctx *cx, const ta_behavior *behavior, const t
                   own->interface->name, own->name);
         return NULL;
     }
-    *match = (struct match){method, behavior, own};
+    *match_for(cx, method) = (struct match){method, behavior, own};
     return own;
 }
 
@@ -66,52 +57,84 @@ static int has_stopped(ta_ctx *cx, const struct actor *actor)
     return loop_fail(cx, TA_ENOACTOR, "the actor %s has stopped", actor->behavior->name);
 }
 
-static int add_watcher(ta_ctx *cx, struct actor *actor, struct promise *promise)
+static int watch_actor(ta_ctx *cx, struct actor *actor, const struct request *request)
 {
-    if (!tai_actor_extras(actor))
+    struct future *future = request->future;
+    if (!future)
+        return TA_OK;
+    if (future_stream(future))
+        return tai_not_a_stream(cx, request->method);
+    struct delivery call = {.method = request->method,
+                            .origin.token = future->slot.handle,
+                            .deadline = request->deadline.due};
+    struct promise *promise = tai_actor_extras(actor) ? tai_promise_open(cx, &call) : NULL;
+    if (!promise)
         return tai_error_no_memory(&cx->error);
+    future->callee.handle = promise->slot.handle;
     promise->flags |= PROMISE_OWNED;
     list_append(&actor->extras->watchers, &promise->owned.link);
     return TA_OK;
 }
 
-int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct request *request)
+static int stop_after_mail(ta_ctx *cx, struct actor *actor, const struct request *request)
 {
-    struct future *future = request->future;
-    bool is_watch = request->method == &tai_builtin_watch;
-    if (unlikely(actor->pauses & PAUSE_STOPPING) && !is_watch)
+    if (actor->pauses & PAUSE_STOPPING)
         return has_stopped(cx, actor);
-    if (unlikely(!actor_has_room(cx, actor)) && !is_watch && !request->is_forced)
-        return loop_full(cx, "the mailbox is full (limit max_mailbox_bytes); wait for ta_ready");
-    const ta_method *method =
-        is_watch ? request->method : tai_own_method(cx, actor->behavior, request->method);
-    if (unlikely(!method))
-        return cx->error.view.code;
-    if (unlikely(method == &tai_builtin_stop) && actor_is_serial(actor)) {
+    if (actor_is_serial(actor)) {
         actor->extras->is_untied = true;
         if (actor->pauses & PAUSE_BUSY)
             return ta_raw_stop(cx, actor->handle);
     }
-    if (!future)
-        return is_watch ? TA_OK
-                        : tai_actor_post(cx, actor, MAILBOX_BACK, method, request->peer,
-                                         request->arguments);
+    return actor_post(cx, actor, MAILBOX_BACK, &(struct message){.method = request->method},
+                      request->arguments);
+}
 
-    const struct stream *stream = future_stream(future);
-    if (unlikely(stream) && method->kind != TA_METHOD_STREAM)
-        return tai_not_a_stream(cx, method);
-    struct delivery delivery = {method,
-                                {request->peer, future->slot.handle},
-                                request->deadline,
-                                stream ? stream->type : NULL,
-                                NULL};
-    struct promise *promise = tai_promise_open(cx, &delivery);
+/* The future of this loop knows its promise, so that need not be tracked. */
+static ALWAYS_INLINE struct promise *promise_for(ta_ctx *cx, const ta_method *method,
+                                                 const struct request *request)
+{
+    const struct stream *stream = future_stream(request->future);
+    struct delivery call = {.method = method,
+                            .origin.token = request->future->slot.handle,
+                            .deadline = request->deadline.due};
+    if (unlikely(method->kind == TA_METHOD_STREAM)) {
+        struct delivery copy = call;
+        copy.item = stream ? stream->type : NULL;
+        return tai_promise_open(cx, &copy);
+    }
+    struct promise *promise = likely(!stream) ? promise_new(cx, &call) : NULL;
+    if (likely(promise))
+        promise->flags |= PROMISE_UNRUN;
+    else if (stream)
+        tai_not_a_stream(cx, method);
+    else
+        tai_error_no_memory(&cx->error);
+    return promise;
+}
+
+int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct request *request)
+{
+    const ta_method *method = request->method;
+    if (unlikely(!method))
+        return cx->converter->call_by_name(cx, actor, request);
+    if (unlikely(method->interface == &tai_builtins) && method != &tai_builtin_read)
+        return (method == &tai_builtin_watch ? watch_actor : stop_after_mail)(cx, actor, request);
+    if (unlikely(actor->pauses & PAUSE_STOPPING))
+        return has_stopped(cx, actor);
+    if (unlikely(!actor_has_room(cx, actor)) && !request->is_forced)
+        return loop_full(cx, "the mailbox is full (limit max_mailbox_bytes); wait for ta_ready");
+    struct message head = {.method = own_method(cx, actor->behavior, method),
+                           .context = request->context};
+    if (unlikely(!head.method))
+        return cx->error.view.code;
+    if (!request->future)
+        return actor_post(cx, actor, MAILBOX_BACK, &head, request->arguments);
+
+    struct promise *promise = promise_for(cx, head.method, request);
     if (unlikely(!promise))
-        return TA_ENOMEM;
-    future->callee.handle = promise->slot.handle;
-    int status = is_watch ? add_watcher(cx, actor, promise)
-                          : tai_actor_post(cx, actor, MAILBOX_BACK, method, promise->slot.handle,
-                                           request->arguments);
+        return cx->error.view.code;
+    request->future->callee.handle = head.promise = promise->slot.handle;
+    int status = actor_post(cx, actor, MAILBOX_BACK, &head, request->arguments);
     if (unlikely(status != TA_OK))
         promise_release(cx, promise);
     return status;
@@ -168,49 +191,34 @@ static int watch_group(ta_ctx *cx, ta_handle group, struct future *future)
     return TA_OK;
 }
 
-static int route(ta_ctx *cx, ta_handle to, const struct request *request)
+int tai_send_elsewhere(ta_ctx *cx, ta_handle to, const struct request *request)
 {
+    if (unlikely(handle_is_name(to, NAME_GROUP)) && request->method == &tai_builtin_watch)
+        return request->future ? watch_group(cx, to, request->future) : TA_OK;
+    if (unlikely(handle_is_name(to, NAME_GROUP)))
+        to = next_member(cx, to, true);
     if (request->future)
         request->future->callee.handle = to;
     if (to && !loop_owns(cx, to))
         return tai_bridge_call(cx, to, request);
+    const struct reference *reference = reference_find(cx, to);
+    struct proxy *proxy = reference ? reference_proxy(reference) : NULL;
+    if (likely(reference))
+        return proxy ? proxy->ops->send(proxy, request)
+                     : tai_send_to_actor(cx, reference_actor(reference), request);
     if (request->method == &tai_builtin_read && handle_kind(to) == HANDLE_STREAM)
         return tai_stream_serve(cx, to, request);
-    const struct reference *reference = reference_find(cx, to);
-    if (!reference && to && request->method == &tai_builtin_watch && request->future)
+    if (to && request->method == &tai_builtin_watch && request->future)
         return tai_future_resolve(cx, request->future, ta_typeof(void), NULL);
-    if (!reference)
-        return tai_reference_stale(cx, to);
-    struct proxy *proxy = reference_proxy(reference);
-    if (proxy)
-        return proxy->ops->send(proxy, request);
-    return (request->method ? tai_send_to_actor
-                            : cx->converter->call_by_name)(cx, reference_actor(reference), request);
+    return tai_reference_stale(cx, to);
 }
 
 int tai_send(ta_ctx *cx, ta_handle to, const struct request *request)
 {
-    if (unlikely(handle_is_name(to, NAME_GROUP)) && request->method == &tai_builtin_watch)
-        return request->future ? watch_group(cx, to, request->future) : TA_OK;
-    int status = route(
-        cx, unlikely(handle_is_name(to, NAME_GROUP)) ? next_member(cx, to, true) : to, request);
+    int status = send_request(cx, to, request);
     if (unlikely(request->type->flags & TA_FLAG_STREAMS) && status == TA_OK)
         tai_stream_disown_all(cx, request->type, request->arguments);
     return status;
-}
-
-int tai_send_marked(ta_ctx *cx, ta_handle to, const struct request *request)
-{
-    struct future *future = request->future;
-    turn_begin_sending(&cx->turn);
-    int status = TA_OK;
-    if (!future || future->state == FUTURE_PENDING)
-        status = cx->turn.starved ? tai_loop_starved(cx) : tai_send(cx, to, request);
-    if (status != TA_OK && future && future->state == FUTURE_PENDING)
-        tai_future_fail(cx, future, &cx->error.view);
-    if (!future && (status == TA_ESTALE || status == TA_ENOACTOR))
-        tai_loop_undelivered(cx, request->name, &cx->error.view);
-    return turn_end_sending(&cx->turn, status);
 }
 
 void tai_send_stop(ta_ctx *cx, ta_handle to)
@@ -220,137 +228,9 @@ void tai_send_stop(ta_ctx *cx, ta_handle to)
     bool is_group = handle_is_name(to, NAME_GROUP);
     for (unsigned i = 0; i < (is_group ? tai_group_count(to) : 1); i++) {
         ta_handle one = is_group ? tai_group_member(cx, to, i) : to;
-        if (route(cx, one, &request) == TA_ENOMEM)
+        if (tai_send(cx, one, &request) == TA_ENOMEM)
             ta_raw_stop(cx, one);
     }
-}
-
-int tai_proxy_call(struct proxy *proxy, const ta_method *method, const void *arguments,
-                   struct future *future)
-{
-    struct request request = request_of(method, arguments, future);
-    return proxy->ops->send(proxy, &request);
-}
-
-/* The stubs. */
-
-ta_ctx *ta_expanding(ta_ctx *cx)
-{
-    cx->turn.marks |= NEXT_EXPANDS;
-    return cx;
-}
-
-static NOINLINE int tell_generally(ta_ctx *cx, ta_handle to, const ta_method *method,
-                                   const void *arguments)
-{
-    struct request request = request_of(method, arguments, NULL);
-    return tai_send_marked(cx, to, &request);
-}
-
-static ALWAYS_INLINE bool is_usual(const ta_ctx *cx, const ta_method *method)
-{
-    return !turn_is_unusual(&cx->turn) && !(method->arguments->flags & TA_FLAG_STREAMS);
-}
-
-static ALWAYS_INLINE const struct reference *usual_target(ta_ctx *cx, ta_handle to,
-                                                          const ta_method *method)
-{
-    if (unlikely(!is_usual(cx, method)))
-        return NULL;
-    const struct reference *reference = slots_find_again(&cx->references, to);
-    return likely(reference) ? reference : table_get(&cx->names, table_key(to));
-}
-
-static ALWAYS_INLINE int tell(ta_ctx *cx, const struct reference *reference,
-                              const ta_method *method, const void *arguments, ta_handle to)
-{
-    struct proxy *proxy = reference_proxy(reference);
-    if (proxy)
-        return proxy->call(proxy, method, arguments, NULL);
-    struct actor *actor = reference_actor(reference);
-    if (unlikely(actor->pauses || !actor_has_room(cx, actor) ||
-                 method->interface != actor->behavior->interface))
-        return tell_generally(cx, to, method, arguments);
-    return tai_actor_post(cx, actor, MAILBOX_BACK, method, 0, arguments);
-}
-
-static NOINLINE int tell_by_lookup(ta_ctx *cx, ta_handle to, const ta_method *method,
-                                   const void *arguments)
-{
-    if (!loop_owns(cx, to) && is_usual(cx, method) && tai_bridge_tell(cx, to, method, arguments))
-        return TA_OK;
-    const struct reference *reference = usual_target(cx, to, method);
-    return reference ? tell(cx, reference, method, arguments, to)
-                     : tell_generally(cx, to, method, arguments);
-}
-
-int ta_raw_tell(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
-{
-    cx->turn.timeout_ms = 0;
-    const struct reference *reference = slots_find_again(&cx->references, to);
-    if (unlikely(!reference || !is_usual(cx, method)))
-        return tell_by_lookup(cx, to, method, arguments);
-    return tell(cx, reference, method, arguments, to);
-}
-
-static NOINLINE ta_handle ask_generally(ta_ctx *cx, ta_handle to, const ta_method *method,
-                                        const void *arguments)
-{
-    uint64_t deadline;
-    struct future *future = tai_future_open(cx, method->result, true, &deadline);
-    if (unlikely(!future))
-        return FUTURE_OF_NO_MEMORY;
-    struct request request = request_of(method, arguments, future);
-    request.deadline = deadline;
-    if (unlikely(method_is_by_name(method)))
-        future->flags |= FUTURE_BY_NAME;
-    tai_send_marked(cx, to, &request);
-    return future->slot.handle;
-}
-
-ta_handle ta_raw_ask(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
-{
-    const struct reference *reference = usual_target(cx, to, method);
-    struct proxy *proxy = reference ? reference_proxy(reference) : NULL;
-    struct future *future =
-        proxy && !(cx->turn.timeout_ms | cx->turn.call) ? future_new(cx, method->result) : NULL;
-    if (!future)
-        return ask_generally(cx, to, method, arguments);
-    future->callee.handle = to;
-    if (unlikely(proxy->call(proxy, method, arguments, future) != TA_OK))
-        tai_future_fail(cx, future, &cx->error.view);
-    return future->slot.handle;
-}
-
-ta_handle ta_raw_session(ta_ctx *cx, const ta_type *reference, ta_handle to)
-{
-    uint64_t deadline;
-    struct future *future = tai_future_open(cx, reference, true, &deadline);
-    if (!future)
-        return FUTURE_OF_NO_MEMORY;
-    struct named_call call = {"rpc.session", ta_array(NULL, 0)};
-    struct request request = request_of(&tai_builtin_ask_by_name, &call, future);
-    request.deadline = deadline;
-    const struct reference *target = reference_find(cx, to);
-    if (target && reference_proxy(target))
-        tai_send_marked(cx, to, &request);
-    else if (future->state == FUTURE_PENDING)
-        tai_future_fail(cx, future,
-                        &(ta_error){TA_EINVAL, ta_error_name(TA_EINVAL),
-                                    "ta_session is for a reference from ta_connect on this loop"});
-    return future->slot.handle;
-}
-
-ta_handle ta_raw_stream(ta_ctx *cx, ta_handle to, const ta_method *method, const void *arguments)
-{
-    struct request request = request_of(method, arguments, NULL);
-    struct stream *stream = tai_stream_open(cx, method->result, true, &request);
-    if (!stream)
-        return 0;
-    if (method_is_by_name(method))
-        request.future->flags |= FUTURE_BY_NAME;
-    tai_send_marked(cx, to, &request);
-    return stream->slot.handle;
 }
 
 /* Readiness. */
@@ -423,9 +303,10 @@ static ta_handle begin(ta_ctx *cx, struct future *future, ta_handle to,
     return future_handle(future);
 }
 
-ta_handle ta_raw_ready(ta_ctx *cx, ta_handle to)
+ta_handle ta_raw_ready(ta_ctx *given, ta_handle to)
 {
-    return begin(cx, tai_future_open(cx, ta_typeof(void), true, NULL), to, check_readiness);
+    ta_ctx *cx = loop_of(given);
+    return begin(cx, tai_future_open(given, ta_typeof(void), true), to, check_readiness);
 }
 
 static void check_draining(ta_ctx *cx, struct task *task)
@@ -436,14 +317,16 @@ static void check_draining(ta_ctx *cx, struct task *task)
         wait_in(&cx->drain_watchers, task);
 }
 
-ta_handle ta_raw_closing(ta_ctx *cx)
+ta_handle ta_raw_closing(ta_ctx *given)
 {
-    return begin(cx, tai_future_open(cx, ta_typeof(void), false, NULL), 0, check_draining);
+    ta_ctx *cx = loop_of(given);
+    return begin(cx, tai_future_open(given, ta_typeof(void), false), 0, check_draining);
 }
 
-ta_handle ta_raw_watch(ta_ctx *cx, ta_handle to)
+ta_handle ta_raw_watch(ta_ctx *given, ta_handle to)
 {
-    struct future *future = tai_future_open(cx, ta_typeof(void), false, NULL);
+    ta_ctx *cx = loop_of(given);
+    struct future *future = tai_future_open(given, ta_typeof(void), false);
     if (future)
         future->flags |= FUTURE_CANCELS;
     return begin(cx, future, to, send_when_ready);

@@ -154,12 +154,12 @@ static ptrdiff_t send_item(ta_ctx *cx, const struct promise *promise, const void
     struct origin origin = promise->origin;
     struct flow *flow = promise->flow;
     const struct caller *caller = slots_find(&cx->callers, origin.caller);
-    if (origin_has_caller(origin) && !caller)
+    if (origin.caller && !caller)
         return TA_ECANCELED;
     if (flow->gathers)
         return gather(cx, promise, value);
     if (caller)
-        return caller->item(caller->owner, origin.token, flow->type, value);
+        return caller->ops->item(caller->owner, origin.token, flow->type, value);
     if (!loop_owns(cx, origin.token))
         return tai_bridge_item(cx, origin.token, flow->type, value);
     struct stream *stream = future_stream(future_pending(cx, origin.token));
@@ -220,8 +220,9 @@ static NOINLINE int push_generally(ta_ctx *cx, ta_handle handle, const ta_type *
 }
 
 /* The usual one goes to a peer that has given credit. */
-int ta_raw_push(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
+int ta_raw_push(ta_ctx *given, ta_handle handle, const ta_type *type, const void *value)
 {
+    ta_ctx *cx = take_options(given, MARK_EXPANDS);
     struct promise *promise = slots_find_again(&cx->promises, handle);
     if (unlikely(!promise || (promise->flags & (PROMISE_FLOW | PROMISE_CANCELED)) != PROMISE_FLOW))
         return push_generally(cx, handle, type, value);
@@ -230,7 +231,7 @@ int ta_raw_push(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *v
     if (unlikely(!caller || flow->gathers || flow->credit <= 0 || turn_is_unusual(&cx->turn) ||
                  type->kind != flow->type->kind || type->size != flow->type->size))
         return push_generally(cx, handle, type, value);
-    ptrdiff_t cost = caller->item(caller->owner, promise->origin.token, flow->type, value);
+    ptrdiff_t cost = caller->ops->item(caller->owner, promise->origin.token, flow->type, value);
     if (unlikely(cost < 0))
         return push_failed(cx, promise, (int)cost);
     flow->credit -= cost;
@@ -291,6 +292,7 @@ int tai_sink_end(ta_ctx *cx, struct promise *promise)
 
 int ta_raw_end(ta_ctx *cx, ta_handle handle)
 {
+    cx = loop_of(cx);
     if (handle_kind(handle) == HANDLE_TOPIC)
         return tai_topic_end(cx, handle, NULL);
     struct proxy *far = far_topic_find(cx, handle);

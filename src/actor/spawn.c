@@ -73,8 +73,7 @@ static ALWAYS_INLINE bool equip(ta_ctx *cx, struct actor *actor, const struct or
             cx, &actor->mailbox, MAILBOX_BACK, sizeof *message, start->arguments, order->arguments);
         if (!message)
             return false;
-        message->method = start;
-        message->who = 0;
+        *message = (struct message){.record = message->record, .method = start};
     }
     if (unlikely(order->options.serial)) {
         if (!tai_actor_extras(actor))
@@ -171,6 +170,7 @@ static NOINLINE int check(ta_ctx *cx, struct order *order)
 ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state,
                        const void *arguments, const ta_spawn_options *options)
 {
+    cx = loop_of(cx);
     struct order order = {behavior, state, arguments, {0}};
     if (options)
         order.options = *options;

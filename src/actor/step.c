@@ -6,17 +6,6 @@
 
 #include <tellask/future.h>
 
-static void run_task(ta_ctx *cx, struct task *task)
-{
-    tai_step_run(cx, container_of(task, struct future, task));
-}
-
-void tai_step_schedule(ta_ctx *cx, struct future *future)
-{
-    future->task.run = run_task;
-    loop_schedule(cx, &future->task);
-}
-
 static void drop(ta_ctx *cx, struct future *future, const ta_error *why)
 {
     list_remove(&future->owned.link);
@@ -41,7 +30,7 @@ static ALWAYS_INLINE int attach(ta_ctx *cx, struct future *future, const ta_step
         list_append(&owner->owned, &future->owned.link);
     }
     if (future->state != FUTURE_PENDING)
-        tai_step_schedule(cx, future);
+        step_schedule(cx, future);
     return TA_LATER;
 }
 
@@ -50,6 +39,49 @@ void tai_step_attach_own(ta_ctx *cx, struct future *future, const ta_step *step,
 {
     future->captures.words[0] = capture;
     attach(cx, future, step, self, NULL);
+}
+
+/* The turn's own promise comes before any other. */
+static struct promise *captured_promise(ta_ctx *cx, const ta_type *type, const char *captures)
+{
+    struct promise *first = NULL;
+    for (size_t i = 0; (type->flags & TA_FLAG_PROMISES) && i < type->count; i++) {
+        if (type->fields[i].type->kind != TA_KIND_PROMISE)
+            continue;
+        ta_handle handle = load_le64(captures + type->fields[i].offset);
+        struct promise *promise = slots_find(&cx->promises, handle);
+        if (promise && (!first || handle == cx->turn.call))
+            first = promise;
+    }
+    return first;
+}
+
+struct served tai_step_served(ta_ctx *cx, ta_handle inherited, const ta_step *step,
+                              const void *captures)
+{
+    const struct promise *promise = inherited ? slots_find_again(&cx->promises, inherited) : NULL;
+    if (!promise)
+        promise = captured_promise(cx, step->captures, captures);
+    if (!promise || promise->slot.handle == cx->turn.call)
+        return (struct served){promise ? cx->turn.call : 0, cx->turn.context};
+    return (struct served){promise->slot.handle, promise->flags & PROMISE_CONTEXT
+                                                     ? promise->context
+                                                     : (struct call_context){0}};
+}
+
+static void serve(ta_ctx *cx, struct future *future, const ta_step *step, const void *captures)
+{
+    bool inherits = future->flags & FUTURE_INHERITS;
+    struct served served = tai_step_served(cx, inherits ? future->call : 0, step, captures);
+    if (served.call) {
+        future->heir.next = inherits ? future->heir.next : NULL;
+        future->flags |= FUTURE_INHERITS;
+        future->call = served.call;
+    }
+    if (served.context.shared) {
+        future->flags |= FUTURE_CONTEXT;
+        future->context = call_context_retain(served.context);
+    }
 }
 
 static NOINLINE int attach_with_copy(void *self, ta_ctx *cx, struct future *future,
@@ -70,10 +102,14 @@ static NOINLINE int attach_with_copy(void *self, ta_ctx *cx, struct future *futu
 
 int ta_raw_then(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, const void *captures)
 {
+    cx = loop_of(cx);
     struct future *future = future_claim(cx, handle);
     if (unlikely(!future))
         return cx->error.view.code;
     const ta_type *type = step->captures;
+    if (cx->turn.context.shared || (future->flags & FUTURE_INHERITS) ||
+        (type->flags & TA_FLAG_PROMISES))
+        serve(cx, future, step, captures);
     if (unlikely(step->captures_size > sizeof(union cell) ||
                  (type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)) || cx->turn.starved))
         return attach_with_copy(self, cx, future, step, captures);
@@ -117,8 +153,9 @@ void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, co
         ta_log(cx, "the step %s failed: %s", step->name, error.message);
 }
 
-void tai_step_run(ta_ctx *cx, struct future *future)
+void tai_step_run(ta_ctx *cx, struct task *task)
 {
+    struct future *future = container_of(task, struct future, task);
     if (actor_drops_steps(future->owner))
         return;
     const ta_error *error = future->state == FUTURE_FAILED ? future->result.error : NULL;
@@ -128,30 +165,21 @@ void tai_step_run(ta_ctx *cx, struct future *future)
     if (unlikely(error)) {
         value = value == &future->result ? value : arena_alloc(&cx->arena, future->type->size);
         if (!value) {
-            tai_step_schedule(cx, future);
+            step_schedule(cx, future);
             return;
         }
         tai_type_zero(future->type, value);
     }
     step_take_turn(cx, future, error, value);
-    tai_future_discard(cx, future);
+    future_release(cx, future);
 }
 
-void tai_future_arrived_unusually(ta_ctx *cx, struct future *future, size_t serial)
+void tai_future_keep_arrived(ta_ctx *cx, struct future *future, size_t serial)
 {
-    if (timer_is_set(&future->timer))
-        tai_future_clear_timer(cx, future);
-    if (future->flags & FUTURE_INHERITS)
-        list_remove(&future->heir);
-    future->state = FUTURE_DONE;
-    if (future->step && !cx->stopwatch.is_late) {
-        tai_step_run(cx, future);
-        return;
-    }
     if (future_needs_hold(future))
         future->hold = tai_arena_hold(&cx->arena, serial);
     if (future->step)
-        tai_step_schedule(cx, future);
+        step_schedule(cx, future);
     arena_sweep(&cx->arena);
 }
 
@@ -163,20 +191,22 @@ static void on_time(ta_ctx *cx, struct timer *timer)
     tai_future_resolve(cx, container_of(timer, struct future, timer), ta_typeof(void), NULL);
 }
 
-ta_handle ta_raw_after(ta_ctx *cx, uint64_t milliseconds)
+ta_handle ta_raw_after(ta_ctx *given, uint64_t milliseconds)
 {
-    cx->turn.timeout_ms = 0;
+    ta_ctx *cx = take_options(given, MARK_WITHIN);
+    cx->turn.marks = 0;
     struct future *future = future_new(cx, ta_typeof(void));
     if (future)
         tai_future_set_timer(cx, future, tai_loop_later(cx, milliseconds), on_time);
     return future_handle(future);
 }
 
-ta_handle ta_raw_debounce(ta_ctx *cx, ta_handle *timer, uint64_t milliseconds)
+ta_handle ta_raw_debounce(ta_ctx *given, ta_handle *timer, uint64_t milliseconds)
 {
+    ta_ctx *cx = loop_of(given);
     struct future *last = future_pending(cx, *timer);
     if (last && last->step)
         drop(cx, last,
              &(ta_error){TA_ECANCELED, ta_error_name(TA_ECANCELED), "a later call took its place"});
-    return *timer = ta_raw_after(cx, milliseconds);
+    return *timer = ta_raw_after(given, milliseconds);
 }

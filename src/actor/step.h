@@ -8,8 +8,26 @@
 #include "actor/future.h"
 
 /* For a future that has ended and has a step. Running it consumes the future. */
-void tai_step_run(ta_ctx *cx, struct future *future);
-void tai_step_schedule(ta_ctx *cx, struct future *future);
+void tai_step_run(ta_ctx *cx, struct task *task);
+
+static inline void step_schedule(ta_ctx *cx, struct future *future)
+{
+    future->task.run = tai_step_run;
+    loop_schedule(cx, &future->task);
+}
+
+/* The call that a step serves. */
+struct served {
+    ta_handle call; /* its promise; or 0 */
+    struct call_context context;
+};
+
+/*
+ * For a step that is being attached. It serves the call that it has `inherited`, which may be 0 or
+ * stale; or else one whose promise it has captured. Failing both, it has the turn's context alone.
+ */
+struct served tai_step_served(ta_ctx *cx, ta_handle inherited, const ta_step *step,
+                              const void *captures);
 
 /* Gives the future a step of the runtime's own, which belongs to no actor. Its capture is a word.
  */
@@ -42,16 +60,20 @@ static ALWAYS_INLINE void step_take_turn(ta_ctx *cx, struct future *future, cons
 {
     const ta_step *step = future->step;
     turn_begin(cx, future->owner, TURN_STEP, "", step->name);
-    cx->turn.future = future;
-    if (future->flags & FUTURE_INHERITS)
-        cx->turn.call = future->call;
+    if (future->flags & (FUTURE_INHERITS | FUTURE_CONTEXT)) {
+        if (future->flags & FUTURE_INHERITS)
+            cx->turn.call = future->call;
+        if (future->flags & FUTURE_CONTEXT)
+            cx->turn.context = future->context;
+    }
     int status = step->run(future->self, cx, error, value, step_captures(future));
     if (status < 0 || (status != TA_LATER && (step->captures->flags & TA_FLAG_PROMISES)))
         tai_step_conclude(cx, step, step_captures(future), error, status);
     turn_end(cx);
 }
 
-void tai_future_arrived_unusually(ta_ctx *cx, struct future *future, size_t serial);
+/* For an answer whose step cannot run now, or that has none yet. */
+void tai_future_keep_arrived(ta_ctx *cx, struct future *future, size_t serial);
 
 /*
  * An ask's value is in its place, has no references in it, and was built since the arena's serial
@@ -59,15 +81,15 @@ void tai_future_arrived_unusually(ta_ctx *cx, struct future *future, size_t seri
  */
 static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, size_t serial)
 {
-    if (unlikely(future->flags || timer_is_set(&future->timer) || !future->step ||
-                 cx->stopwatch.is_late || actor_drops_steps(future->owner))) {
-        tai_future_arrived_unusually(cx, future, serial);
+    future->state = FUTURE_DONE;
+    if (future->flags || timer_is_set(&future->timer))
+        tai_future_stop_waiting(cx, future);
+    if (unlikely(!future->step || cx->stopwatch.is_late || actor_drops_steps(future->owner))) {
+        tai_future_keep_arrived(cx, future, serial);
         return;
     }
-    future->state = FUTURE_DONE;
     step_take_turn(cx, future, NULL, future_value(future));
-    list_remove(&future->owned.link);
-    slots_release(&cx->futures, &future->slot);
+    future_release(cx, future);
 }
 
 #endif

@@ -152,6 +152,7 @@ static void free_stream(ta_ctx *cx, struct stream *stream, const ta_error *why)
     shut(cx, stream);
     clear_items(cx, stream);
     drop_captures(cx, stream, stream->captures);
+    context_release(stream->served.context.shared);
     list_remove(&stream->owned.link);
     list_remove(&stream->task.link);
     slots_release(&cx->streams, &stream->slot);
@@ -205,7 +206,8 @@ static bool run_last_step(ta_ctx *cx, struct stream *stream)
     stream->captures = NULL;
     stream->outcome = &ended;
     turn_begin(cx, stream->owner, TURN_OTHER, "", stream->step->name);
-    cx->turn.call = stream->call;
+    cx->turn.call = stream->served.call;
+    cx->turn.context = stream->served.context;
     int status = stream->step->run(stream->self, cx, outcome, zero, captures);
     if (status != TA_LATER)
         tai_step_conclude(cx, stream->step, captures, outcome, status);
@@ -348,7 +350,7 @@ struct stream *tai_stream_open(ta_ctx *cx, const ta_type *type, bool inherits,
                                struct request *request)
 {
     static const ta_step step = OWN_STEP("a stream's end", on_end);
-    struct future *future = tai_future_open(cx, ta_typeof(void), inherits, &request->deadline);
+    struct future *future = future_open(cx, ta_typeof(void), inherits, &request->deadline);
     struct stream *stream = future ? stream_new(cx, type) : NULL;
     if (!stream) {
         if (future)
@@ -377,8 +379,9 @@ ta_handle tai_stream_of_list(ta_ctx *cx, const ta_type *type, const void *items,
     return stream->slot.handle;
 }
 
-ta_handle ta_raw_stream_open(ta_ctx *cx, const ta_type *type, ta_handle *sink)
+ta_handle ta_raw_stream_open(ta_ctx *given, const ta_type *type, ta_handle *sink)
 {
+    ta_ctx *cx = take_options(given, MARKS_OF_FUTURES);
     struct request request = {0};
     struct stream *stream = tai_stream_open(cx, type, false, &request);
     struct delivery delivery = {.method = &tai_builtin_read, .item = type};
@@ -391,7 +394,7 @@ ta_handle ta_raw_stream_open(ta_ctx *cx, const ta_type *type, ta_handle *sink)
         return 0;
     }
     request.future->callee.handle = *sink;
-    tai_promise_put_off(cx, promise, cx->turn.actor);
+    tai_promise_put_off(cx, promise, cx->turn.actor, (struct call_context){0});
     return stream->slot.handle;
 }
 
@@ -409,10 +412,11 @@ struct stream *tai_stream_claim(ta_ctx *cx, ta_handle handle)
     return NULL;
 }
 
-ta_handle ta_raw_next(ta_ctx *cx, ta_handle handle)
+ta_handle ta_raw_next(ta_ctx *given, ta_handle handle)
 {
+    ta_ctx *cx = loop_of(given);
     const struct stream *found = slots_find(&cx->streams, handle);
-    struct future *future = tai_future_open(cx, found ? found->type : ta_typeof(void), true, NULL);
+    struct future *future = tai_future_open(given, found ? found->type : ta_typeof(void), true);
     if (!future || future->state != FUTURE_PENDING)
         return future_handle(future);
     struct stream *stream = tai_stream_claim(cx, handle);
@@ -427,6 +431,7 @@ ta_handle ta_raw_next(ta_ctx *cx, ta_handle handle)
 
 int ta_raw_each(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, const void *captures)
 {
+    cx = loop_of(cx);
     struct stream *stream = tai_stream_claim(cx, handle);
     if (!stream)
         return cx->error.view.code;
@@ -442,7 +447,10 @@ int ta_raw_each(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, c
     }
     stream->step = step;
     stream->self = self;
-    stream->call = stream->ticker.period ? 0 : cx->turn.call;
+    struct served served =
+        tai_step_served(cx, stream->ticker.period ? 0 : cx->turn.call, step, captures);
+    if (served.call || !stream->ticker.period)
+        stream->served = (struct served){served.call, call_context_retain(served.context)};
     tai_stream_give(cx, stream, cx->turn.actor);
     task_queue(&cx->tasks, &stream->task);
     return TA_LATER;
@@ -466,7 +474,7 @@ static int on_deferring_over(void *self, ta_ctx *cx, const ta_error *error, cons
 int tai_stream_defer(ta_ctx *cx, ta_handle handle)
 {
     static const ta_step step = OWN_STEP("ta_defer", on_deferring_over);
-    struct stream *stream = slots_find(&cx->streams, cx->turn.caller);
+    struct stream *stream = slots_find(&cx->streams, cx->turn.stream);
     struct future *future = future_claim(cx, handle);
     if (!future)
         return cx->error.view.code;
@@ -510,9 +518,10 @@ static void on_tick(ta_ctx *cx, struct timer *timer)
     tai_timers_set(&cx->timers, timer, ticker->began + (count + 1) * ticker->period, on_tick);
 }
 
-ta_handle ta_raw_every(ta_ctx *cx, uint64_t milliseconds)
+ta_handle ta_raw_every(ta_ctx *given, uint64_t milliseconds)
 {
-    cx->turn.timeout_ms = 0;
+    ta_ctx *cx = take_options(given, MARK_WITHIN);
+    cx->turn.marks = 0;
     struct stream *stream = stream_new(cx, ta_typeof(uint64_t));
     if (stream && !tai_timers_reserve(&cx->timers)) {
         free_stream(cx, stream, &canceled);

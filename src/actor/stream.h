@@ -40,8 +40,8 @@ struct stream {
 
     const ta_step *step;
     void *self;
-    void *captures; /* kept; NULL once the step is to run no more */
-    ta_handle call;
+    void *captures;       /* kept; NULL once the step is to run no more */
+    struct served served; /* it holds the context */
     ta_handle deferred_on;
     ta_handle next;
     ta_handle sink;
@@ -84,8 +84,9 @@ COLD void tai_stream_step_failed(ta_ctx *cx, struct stream *stream, int status);
 static ALWAYS_INLINE bool stream_run_step(ta_ctx *cx, struct stream *stream, const void *value)
 {
     turn_begin(cx, stream->owner, TURN_ITEM, "", stream->step->name);
-    cx->turn.call = stream->call;
-    cx->turn.caller = stream->slot.handle;
+    cx->turn.call = stream->served.call;
+    cx->turn.context = stream->served.context;
+    cx->turn.stream = stream->slot.handle;
     int status = stream->step->run(stream->self, cx, NULL, value, stream->captures);
     if (unlikely(status < 0))
         tai_stream_step_failed(cx, stream, status);

@@ -41,6 +41,7 @@ static bool stop_one(ta_ctx *cx, ta_handle handle)
 
 int ta_raw_stop(ta_ctx *cx, ta_handle handle)
 {
+    cx = loop_of(cx);
     const struct reference *reference = reference_find(cx, handle);
     if (handle_is_counted(handle) || (reference && !reference_actor(reference)))
         return loop_fail(cx, TA_EINVAL,
@@ -213,12 +214,11 @@ static NOINLINE void settle_debts(ta_ctx *cx, struct actor *actor)
     tai_error_set(&stopped, TA_ENOACTOR, "the actor %s has stopped", actor->behavior->name);
     tear_down(cx, actor, &stopped.view);
     size_t dropped = 0;
-    for (const struct message *message; (message = mailbox_first(&actor->mailbox)); cx->mail--) {
-        dropped += handle_kind(message->who) != HANDLE_PROMISE && message->method->interface &&
-                   message->method != &tai_builtin_stop;
+    for (const struct message *message; (message = mailbox_first(&actor->mailbox));) {
+        dropped +=
+            !message->promise && message->method->interface && message->method != &tai_builtin_stop;
         tai_message_drop(cx, message, &stopped.view);
-        cx->mail_bytes -= record_size(&message->record);
-        mailbox_remove_first(cx, &actor->mailbox);
+        actor_remove_first(cx, actor);
     }
     if (dropped > 0)
         ta_log(cx, "%s; tells in its mailbox that did not run: %zu", stopped.view.message, dropped);
@@ -250,7 +250,8 @@ static void on_backoff_over(ta_ctx *cx, struct timer *timer)
     const ta_method *start = actor->behavior->start;
     tai_timers_unreserve(&cx->timers);
     if (start && !is_yet_to_start(actor) &&
-        tai_actor_post(cx, actor, MAILBOX_FRONT, start, 0, self->arguments) != TA_OK) {
+        actor_post(cx, actor, MAILBOX_FRONT, &(struct message){.method = start}, self->arguments) !=
+            TA_OK) {
         actor->extras->crash = tai_error_copy(&cx->error.view);
         pause_for(cx, actor, PAUSE_STOPPING);
         return;

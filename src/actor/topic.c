@@ -224,6 +224,7 @@ void tai_topic_dismiss_peers(ta_ctx *cx)
 
 ta_handle ta_raw_topic_open(ta_ctx *cx, const ta_type *type, int when_slow, size_t backlog)
 {
+    cx = loop_of(cx);
     struct topic *topic = slots_take(&cx->topics);
     if (!topic) {
         tai_error_no_memory(&cx->error);
@@ -242,6 +243,7 @@ ta_handle ta_raw_topic_open(ta_ctx *cx, const ta_type *type, int when_slow, size
 
 int ta_raw_subscribe(ta_ctx *cx, ta_handle handle, ta_handle sink)
 {
+    cx = loop_of(cx);
     struct proxy *far = far_topic_find(cx, handle);
     if (far)
         return far->ops->subscribe(far, sink);

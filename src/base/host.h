@@ -79,6 +79,9 @@ struct pipe_ops {
     ptrdiff_t (*write_message)(struct pipe *pipe, struct span rest, bool is_text, bool is_followed,
                                struct error *error);
 
+    /* A pipe on which a message can have metadata has this: it is for the next message alone. */
+    bool (*set_metadata)(struct pipe *pipe, struct span metadata);
+
     /*
      * The memory that it holds, with the pipes below it; NULL for one without buffers. If that
      * grows other than by its owner's call, `ready` is called, perhaps with no event.

@@ -136,9 +136,10 @@ static int begin(ta_ctx *cx, struct future *future, const struct url *url)
     return TA_OK;
 }
 
-ta_handle ta_raw_nats_instances(ta_ctx *cx, const char *text)
+ta_handle ta_raw_nats_instances(ta_ctx *given, const char *text)
 {
-    struct future *future = tai_future_open(cx, ta_typeof(ta_list(ta_instance)), true, NULL);
+    ta_ctx *cx = loop_of(given);
+    struct future *future = tai_future_open(given, ta_typeof(ta_list(ta_instance)), true);
     if (!future || future->state != FUTURE_PENDING)
         return future_handle(future);
     struct url url;

@@ -325,7 +325,7 @@ ta_handle tai_fleet_connect(ta_ctx *cx, const ta_interface *interface, const cha
     }
     cx->sources++;
     fleet->cx = cx;
-    fleet->proxy = (struct proxy){tai_proxy_call, &proxy_ops, interface};
+    fleet->proxy = (struct proxy){&proxy_ops, interface};
     fleet->route = route_named(tai_url_setting(&fleet->url, "route", 0));
     fleet->by = tai_url_setting(&fleet->url, "by", 0);
     fleet->pump.run = pump;

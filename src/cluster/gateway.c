@@ -142,6 +142,7 @@ TA_STEP(report, void, void)
 int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const char *service_token,
                         const ta_listen_options *given)
 {
+    cx = loop_of(cx);
     ta_listen_options options = given ? *given : (ta_listen_options){0};
     int status = check(cx, url, service, service_token, &options);
     struct reach *reach =
@@ -164,6 +165,7 @@ int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const 
     struct listener *listener = tai_listener_newest(cx);
     listener->upstream = reach;
     listener->owner.passes_all_on = true;
+    listener->owner.passes_metadata = true;
     listener->owner.pass_on = tai_splice_open;
     listener->owner.notice = notice;
     if ((status = post_sentry(cx, listener, service)) == TA_OK)

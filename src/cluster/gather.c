@@ -139,6 +139,7 @@ static bool is_asked_of_all(ta_ctx *cx, const struct future *future)
 
 ta_handle ta_raw_every_answer(ta_ctx *cx, const ta_type *list, ta_handle handle)
 {
+    cx = loop_of(cx);
     struct future *future = future_claim(cx, handle);
     if (!future)
         return handle;

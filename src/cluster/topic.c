@@ -336,7 +336,7 @@ static struct far_topic *open_topic(ta_ctx *cx, const ta_type *type, const struc
     cx->sources++;
     tai_broker_join(broker, &topic->patron, &ops);
     list_init(&topic->awaiting);
-    topic->proxy = (struct proxy){tai_proxy_call, &proxy_ops, NULL};
+    topic->proxy = (struct proxy){&proxy_ops, NULL};
     topic->type = type;
     topic->pump.run = pump;
     topic->owned.end = end_with_actor;
@@ -375,6 +375,7 @@ static const char *misfit(const struct url *url, int when_slow)
 ta_handle ta_raw_nats_topic(ta_ctx *cx, const ta_type *type, const char *text, int when_slow,
                             size_t backlog)
 {
+    cx = loop_of(cx);
     struct url url;
     if (tai_cluster_parse(cx, &url, text) != TA_OK)
         return 0;

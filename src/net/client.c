@@ -342,6 +342,7 @@ void tai_client_start(struct client *client)
 
 int ta_raw_disconnect(ta_ctx *cx, ta_handle to)
 {
+    cx = loop_of(cx);
     if (!reference_find(cx, to) && (!to || loop_owns(cx, to)))
         return tai_reference_stale(cx, to);
     struct proxy *proxy = proxy_find(cx, to);

@@ -6,6 +6,7 @@
  *   output that is long or a stream leaves before.
  * - Short responses leave together at the end of the pass, so that a client of many is woken once.
  */
+#include "net/metadata_headers.h"
 #include "net/visitor.h"
 
 /* A response of this size leaves at once, while it is still in the processor's cache. */
@@ -206,13 +207,38 @@ static void hang_up(struct visitor *visitor)
         tai_visitor_close(visitor);
 }
 
+/* A route's handler has the headers themselves. False if the request has been refused. */
+static bool read_metadata(struct visitor *visitor, struct buffer *metadata)
+{
+    struct error error;
+    size_t limit = visitor->io.cx->options.limits.max_metadata_bytes;
+    if (visitor->visit.listener->is_route ||
+        tai_metadata_from_headers(visitor->request.lines, limit, metadata, &error) == TA_OK)
+        return true;
+    int code = error.view.code;
+    tai_response_refuse(visitor,
+                        code == TA_ELIMIT   ? 431
+                        : code == TA_ENOMEM ? 503
+                                            : 400,
+                        "%s", error.view.message);
+    return false;
+}
+
 void tai_exchange_begin(struct visitor *visitor, ta_format format)
 {
     static const struct service service = {take_body, run, abandon, write_more, hang_up};
     struct visit *visit = &visitor->visit;
+    struct buffer metadata = {0};
+    if (!read_metadata(visitor, &metadata)) {
+        tai_buffer_free(&metadata);
+        return;
+    }
     visit->link = (struct link){update, close_link, NULL};
     struct channel *channel = tai_listener_exchange(visitor->io.cx, visit->listener, &visit->link,
                                                     format, &visit->admission);
+    if (channel && metadata.size > 0)
+        tai_channel_set_metadata(channel, metadata_in(&metadata));
+    tai_buffer_free(&metadata);
     if (!channel) {
         tai_response_refuse(visitor, 503, "out of memory");
         return;

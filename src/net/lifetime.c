@@ -98,6 +98,7 @@ ta_ctx *tai_runtime_open(struct host *host, const ta_options *options)
 
 ta_ctx *ta_attach(ta_ctx *cx)
 {
+    cx = loop_of(cx);
     struct runtime *runtime = cx->runtime;
     struct host *first = runtime->loops[0]->host;
     first->lock(first, LOCK_PARKED, true);
@@ -136,6 +137,7 @@ static void park(ta_ctx *cx)
 
 int ta_close(ta_ctx *cx)
 {
+    cx = loop_of(cx);
     if (!cx)
         return TA_OK;
     int status = tai_loop_yield(cx, "ta_close");

@@ -248,7 +248,8 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
                                             .pass_on = tai_listener_pass_on,
                                             .intercept = options->intercept,
                                             .user = options->user,
-                                            .hides_interface = options->hide_interface},
+                                            .hides_interface = options->hide_interface,
+                                            .passes_metadata = options->pass_metadata},
                                   .path = url.path,
                                   .cx = cx,
                                   .url = url,
@@ -278,6 +279,7 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
 
 int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor, const ta_listen_options *given)
 {
+    cx = loop_of(cx);
     ta_listen_options options = given ? *given : (ta_listen_options){0};
     int status = listen(cx, url ? url : "", actor, &options);
     if (status != TA_OK) {
@@ -294,6 +296,7 @@ struct listener *tai_listener_newest(ta_ctx *cx)
 
 const char *ta_listener_url(ta_ctx *cx, size_t index)
 {
+    cx = loop_of(cx);
     list_each (node, &cx->net->listeners)
         if (index-- == 0)
             return container_of(node, struct listener, in_net)->shown;
@@ -302,6 +305,7 @@ const char *ta_listener_url(ta_ctx *cx, size_t index)
 
 int ta_unlisten(ta_ctx *cx, const char *url)
 {
+    cx = loop_of(cx);
     list_each (node, &cx->net->listeners) {
         struct listener *listener = container_of(node, struct listener, in_net);
         if (url && strcmp(listener->shown, url) == 0) {

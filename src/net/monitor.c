@@ -162,6 +162,7 @@ static int open_monitor(ta_ctx *cx, const char *url, const char *token)
 
 int ta_serve_metrics(ta_ctx *cx, const char *url, const char *token)
 {
+    cx = loop_of(cx);
     url = url ? url : "";
     if (open_monitor(cx, url, token) == TA_OK)
         return TA_OK;
@@ -172,6 +173,7 @@ int ta_serve_metrics(ta_ctx *cx, const char *url, const char *token)
 
 const char *ta_metrics_url(ta_ctx *cx)
 {
+    cx = loop_of(cx);
     return cx->net->monitor ? cx->net->monitor->shown : NULL;
 }
 

@@ -66,6 +66,7 @@ static bool run_until(ta_ctx *cx, bool (*done)(ta_ctx *cx), uint64_t deadline)
 
 int ta_flush(ta_ctx *cx)
 {
+    cx = loop_of(cx);
     tai_loop_flush(cx);
     if (cx->turn.kind != TURN_OUTSIDE)
         return TA_OK;
@@ -211,6 +212,7 @@ static void on_signal(void *owner)
 
 int ta_run(ta_ctx *cx)
 {
+    cx = loop_of(cx);
     if (!cx || tai_loop_yield(cx, "ta_run") != TA_OK)
         return 1;
     if (cx->number > 0)

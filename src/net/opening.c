@@ -122,6 +122,7 @@ ta_handle tai_client_post(ta_ctx *cx, const ta_interface *interface, const char 
 ta_handle ta_raw_connect(ta_ctx *cx, const ta_type *reference, const char *urls,
                          const ta_connect_options *given)
 {
+    cx = loop_of(cx);
     ta_connect_options options = given ? *given : (ta_connect_options){0};
     if (options.timeout_ms == 0)
         options.timeout_ms = DEFAULT_TIMEOUT_MS;

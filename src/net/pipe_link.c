@@ -1,5 +1,6 @@
 #include "net/pipe_link.h"
 
+#include "rpc/outgoing.h"
 #include "rpc/quota.h"
 
 #include <tellask/heap.h>
@@ -47,6 +48,15 @@ static size_t size_of_message(const struct channel *channel, struct span bytes)
     return scan.size;
 }
 
+static ptrdiff_t pass_metadata(struct pipe *pipe, const uint8_t *record, struct error *error)
+{
+    struct span metadata = {record + METADATA_RECORD_BYTES, load_le32(record + 1)};
+    if (pipe->ops->set_metadata(pipe, metadata))
+        return (ptrdiff_t)(METADATA_RECORD_BYTES + metadata.size);
+    tai_error_no_memory(error);
+    return PIPE_FAILED;
+}
+
 static ptrdiff_t write_once(struct pipe_link *self, size_t *offered, struct error *error)
 {
     struct channel *channel = self->link.channel;
@@ -59,6 +69,8 @@ static ptrdiff_t write_once(struct pipe_link *self, size_t *offered, struct erro
             *offered += spans[i].size;
         return self->pipe->ops->write(self->pipe, spans, count, error);
     }
+    if (self->message_left == 0 && *(const uint8_t *)spans->bytes == METADATA_RECORD)
+        return pass_metadata(self->pipe, spans->bytes, error);
     if (self->message_left == 0)
         self->message_left = (uint32_t)size_of_message(channel, spans[0]);
     *offered = self->message_left;
@@ -171,6 +183,7 @@ struct channel *tai_pipe_link_open(ta_ctx *cx, struct pipe *pipe, const struct p
     pipe->ready = ready;
     pipe->owner = self;
     options.is_framed = pipe->ops->read_message != NULL;
+    options.link_takes_metadata = pipe->ops->set_metadata != NULL;
     if (self && tai_channel_open(cx, &self->link, peer, owner, options))
         return self->link.channel;
     pipe->ops->close(pipe);

@@ -3,6 +3,7 @@
  * that keeps their order.
  */
 #include "net/http_dial.h"
+#include "net/metadata_headers.h"
 
 #include <tellask/heap.h>
 
@@ -10,7 +11,8 @@ struct poster {
     struct layer layer;
     struct fetcher *fetcher;
     struct pipe_peer peer;
-    bool has_ended; /* the output; or the session, and with it the references */
+    struct buffer fields; /* of the next request, with a NUL, if it has metadata */
+    bool has_ended;       /* the output; or the session, and with it the references */
 };
 
 static struct poster *self_of(struct pipe *pipe)
@@ -74,6 +76,15 @@ static ptrdiff_t read_answer(struct pipe *pipe, void *bytes, size_t room, size_t
                     : tai_layer_stalled(&self->layer, self->layer.has_input, error);
 }
 
+static bool set_metadata(struct pipe *pipe, struct span metadata)
+{
+    struct poster *self = self_of(pipe);
+    const char *type = tai_post_type(self->fetcher->url);
+    self->fields.size = 0;
+    return tai_metadata_to_headers(metadata, &self->fields) &&
+           tai_buffer_append(&self->fields, type, strlen(type) + 1);
+}
+
 static ptrdiff_t write_request(struct pipe *pipe, struct span message, bool is_text,
                                bool is_followed, struct error *error)
 {
@@ -82,9 +93,11 @@ static ptrdiff_t write_request(struct pipe *pipe, struct span message, bool is_t
     struct poster *self = self_of(pipe);
     if (self->layer.is_broken || self->layer.is_busy)
         return tai_layer_stalled(&self->layer, false, error);
-    if (!tai_fetch(self->fetcher, "POST", tai_post_type(self->fetcher->url), &message, 1,
-                   message.size))
+    const char *fields = self->fields.size > 0 ? (const char *)self->fields.bytes
+                                               : tai_post_type(self->fetcher->url);
+    if (!tai_fetch(self->fetcher, "POST", fields, &message, 1, message.size))
         tai_layer_break(&self->layer, &tai_out_of_memory);
+    self->fields.size = 0;
     settle(self);
     return self->layer.is_broken ? tai_layer_failure(&self->layer, error) : (ptrdiff_t)message.size;
 }
@@ -106,6 +119,7 @@ static void close_poster(struct pipe *pipe)
     struct poster *self = self_of(pipe);
     tai_fetcher_close(self->fetcher);
     tai_layer_close(&self->layer, false);
+    tai_buffer_free(&self->fields);
     ta_free(self);
 }
 
@@ -116,7 +130,8 @@ struct pipe *tai_post_pipe(struct fetcher *fetcher)
                                         .peer = describe_peer,
                                         .close = close_poster,
                                         .read_message = read_answer,
-                                        .write_message = write_request};
+                                        .write_message = write_request,
+                                        .set_metadata = set_metadata};
     struct poster *self = tai_alloc_zeroed(sizeof *self);
     if (!self || !tai_layer_open(&self->layer, fetcher->io.cx, NULL)) {
         ta_free(self);

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "net/visitor.h"
 #include "rpc/dispatch.h"
-#include "rpc/owed.h"
 
 #include <tellask/http.h>
 
@@ -70,7 +69,9 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
         return size;
     }
     struct call call = {.name = span_of("serve"), .arguments = &arguments, .token = token_of_id(0)};
-    return tai_dispatch_call(channel, &channel->export, &call) ? size : 0;
+    return !call_arrive(channel, &call) || tai_dispatch_call(channel, &channel->export, &call)
+               ? size
+               : 0;
 }
 
 void tai_route_ask_again(struct channel *channel)
@@ -203,5 +204,4 @@ void tai_route_adopt(struct channel *channel)
     static const struct dialect dialect = {
         .read = read, .write_reply = write_reply, .write_error = write_error};
     channel->dialect = &dialect;
-    channel_caller(channel)->reply = tai_owed_reply;
 }

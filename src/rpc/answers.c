@@ -1,8 +1,5 @@
-/*
- * What comes back for our calls: replies, and the items of streams.
- */
-#include "actor/stream.h"
-#include "rpc/dispatch.h"
+#include "rpc/answers.h"
+
 #include "value/type.h"
 
 /* Into the arena; NULL, with the hub's error set, on failure. */
@@ -16,13 +13,13 @@ static void *decode_anew(struct channel *channel, const struct body *body, const
 }
 
 /* In a plain dialect all the items come now, as a list. */
-static void end_stream(struct channel *channel, struct future *future, const struct body *body)
+void tai_answer_end_stream(struct channel *channel, struct future *future, struct body body)
 {
     ta_ctx *cx = channel->cx;
     struct stream *stream = future_stream(future);
     ta_type list = list_type_of(stream->type);
     const struct sequence *all =
-        channel_is_native(channel) ? &(struct sequence){0} : decode_anew(channel, body, &list);
+        channel_is_native(channel) ? &(struct sequence){0} : decode_anew(channel, &body, &list);
     if (!all) {
         tai_error_prefix(&cx->hub->error, "result");
         tai_future_fail(cx, future, &cx->hub->error.view);
@@ -31,40 +28,33 @@ static void end_stream(struct channel *channel, struct future *future, const str
     } else {
         tai_future_resolve(cx, future, future->type, NULL);
     }
-}
-
-/* A value with references in it is copied, since only a copy holds them. */
-static void resolve(struct channel *channel, struct future *future, const struct body *body)
-{
-    ta_ctx *cx = channel->cx;
-    size_t serial = cx->arena.serial;
-    void *place = future_place(cx, future);
-    int status = likely(place) ? channel_decode(channel, body, future->type, place)
-                               : tai_error_no_memory(&cx->hub->error);
-    if (unlikely(status != TA_OK)) {
-        tai_error_prefix(&cx->hub->error, "result");
-        tai_future_fail(cx, future, &cx->hub->error.view);
-    } else if (unlikely(cx->hub->handles.has_any)) {
-        union cell small = future->result;
-        tai_future_resolve(cx, future, future->type, place == &future->result ? &small : place);
-    } else {
-        future_arrived(cx, future, serial);
-    }
-}
-
-void tai_dispatch_reply(struct channel *channel, ta_handle handle, const struct body *body)
-{
-    ta_ctx *cx = channel->cx;
-    struct future *future = future_pending(cx, handle);
-    if (unlikely(!future))
-        return;
-    (future_stream(future) ? end_stream : resolve)(channel, future, body);
     tai_handles_finish(&cx->hub->handles);
     arena_sweep(&cx->arena);
 }
 
-void tai_dispatch_item(struct channel *channel, ta_handle handle, const struct body *body,
-                       size_t cost)
+/* A value with references in it is copied, since only a copy holds them. */
+void tai_answer_conclude(struct channel *channel, struct future *future, void *place, int status)
+{
+    ta_ctx *cx = channel->cx;
+    union cell small = future->result;
+    if (status != TA_OK) {
+        tai_error_prefix(&cx->hub->error, "result");
+        tai_future_fail(cx, future, &cx->hub->error.view);
+    } else {
+        tai_future_resolve(cx, future, future->type, place == &future->result ? &small : place);
+    }
+    tai_handles_finish(&cx->hub->handles);
+    arena_sweep(&cx->arena);
+}
+
+void tai_answer_take(struct channel *channel, ta_handle handle, struct body body)
+{
+    struct future *future = future_pending(channel->cx, handle);
+    if (likely(future))
+        answer_take(channel, future, body);
+}
+
+void tai_answer_take_item(struct channel *channel, ta_handle handle, struct body body, size_t cost)
 {
     ta_ctx *cx = channel->cx;
     struct future *future = future_pending(cx, handle);
@@ -78,7 +68,7 @@ void tai_dispatch_item(struct channel *channel, ta_handle handle, const struct b
         return;
     }
     stream->balance -= (int64_t)cost;
-    const void *value = decode_anew(channel, body, stream->type);
+    const void *value = decode_anew(channel, &body, stream->type);
     if (!value) {
         tai_error_prefix(&cx->hub->error, "an item");
         tai_future_abort(cx, future, &cx->hub->error.view);

@@ -31,30 +31,20 @@ void tai_pool_free(struct pool *pool)
     list_remove(&pool->overflow.link);
 }
 
-void tai_account_charge(struct account *account, size_t bytes)
+void tai_pool_overflow(struct pool *pool)
 {
-    struct pool *pool = account->pool;
-    ta_ctx *cx = pool->cx;
-    account->bytes += bytes;
-    pool->counted_bytes += account->counted ? bytes : 0;
-    if (unlikely(pool->counted_bytes > cx->options.limits.max_buffer_bytes) && !cx->is_overfull) {
-        cx->is_overfull = true;
-        list_append(cx->tasks.next, &pool->overflow.link);
-    }
-}
-
-void tai_account_refund(struct account *account, size_t bytes)
-{
-    account->bytes -= bytes;
-    account->pool->counted_bytes -= account->counted ? bytes : 0;
+    if (pool->cx->is_overfull)
+        return;
+    pool->cx->is_overfull = true;
+    list_append(pool->cx->tasks.next, &pool->overflow.link);
 }
 
 void tai_account_reweigh(struct account *account, size_t bytes)
 {
-    tai_account_refund(account, account->weight);
+    account_refund(account, account->weight);
     account->weight = (uint32_t)size_min(bytes, UINT32_MAX);
     if (account->weight > 0)
-        tai_account_charge(account, account->weight);
+        account_charge(account, account->weight);
 }
 
 struct block *tai_block_take(struct account *account, size_t capacity)
@@ -74,7 +64,7 @@ struct block *tai_block_take(struct account *account, size_t capacity)
     block->link.next = NULL;
     block->capacity = capacity;
     block->size = 0;
-    tai_account_charge(account, capacity);
+    account_charge(account, capacity);
     return block;
 }
 
@@ -84,7 +74,7 @@ void tai_block_return(struct account *account, struct block *block)
         return;
     struct pool *pool = account->pool;
     list_remove(&block->link);
-    tai_account_refund(account, block->capacity);
+    account_refund(account, block->capacity);
 
     size_t class = class_of(block->capacity);
     size_t most = size_max(pool->cx->options.limits.max_buffer_bytes / SPARE_FRACTION, 512 * KIB);

@@ -51,9 +51,23 @@ struct block *tai_block_take(struct account *account, size_t capacity);
 /* Also takes it out of any list. NULL is ignored. */
 void tai_block_return(struct account *account, struct block *block);
 
+SHARED COLD void tai_pool_overflow(struct pool *pool);
+
 /* Counts memory that is not in blocks. */
-void tai_account_charge(struct account *account, size_t bytes);
-void tai_account_refund(struct account *account, size_t bytes);
+static inline void account_charge(struct account *account, size_t bytes)
+{
+    struct pool *pool = account->pool;
+    account->bytes += bytes;
+    pool->counted_bytes += account->counted ? bytes : 0;
+    if (unlikely(pool->counted_bytes > pool->cx->options.limits.max_buffer_bytes))
+        tai_pool_overflow(pool);
+}
+
+static inline void account_refund(struct account *account, size_t bytes)
+{
+    account->bytes -= bytes;
+    account->pool->counted_bytes -= account->counted ? bytes : 0;
+}
 
 /* Says what the owner's connection holds now, in place of what it held before. */
 void tai_account_reweigh(struct account *account, size_t bytes);

@@ -89,47 +89,53 @@ static int call_by_name(ta_ctx *cx, struct actor *actor, const struct request *r
 
 const struct converter tai_converter = {call_by_name, to_dynamic};
 
-/* Readies the turn for the call; or else sets ta_last_error. */
-static bool prepare(ta_ctx *cx, struct named_call *call)
+/* False sets ta_last_error, and uses up the call's options. */
+static bool prepare(ta_ctx *given, struct named_call *call, struct request *request)
 {
+    ta_ctx *cx = loop_of(given);
     size_t size = call->name ? strlen(call->name) : 0;
     if (call->arguments.kind == TA_NIL)
         call->arguments = ta_array(NULL, 0);
-    if (size == 0 || size > MAX_NAME_BYTES || tai_utf8_valid_prefix(call->name, size) < size)
+    if (size == 0 || size > MAX_NAME_BYTES || tai_utf8_valid_prefix(call->name, size) < size) {
         loop_fail(cx, TA_EINVAL, "a method's name has 1 to %d bytes of UTF-8", MAX_NAME_BYTES);
-    else if (call->arguments.kind != TA_LIST && call->arguments.kind != TA_DICT)
+    } else if (call->arguments.kind != TA_LIST && call->arguments.kind != TA_DICT) {
         loop_fail(cx, TA_EINVAL, "the arguments of %s must be a list, a dictionary or nil",
                   tai_quote(call->name, size).text);
-    else
-        return cx->turn.marks |= NEXT_BY_NAME;
-    cx->turn.marks = 0;
-    cx->turn.timeout_ms = 0;
+    } else {
+        *request = request_of(&tai_builtin_ask_by_name, call, NULL);
+        return true;
+    }
+    take_options(given, MARKS_OF_CALLS)->turn.marks = 0;
     return false;
 }
 
-int ta_raw_tell_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments)
+int ta_raw_tell_by_name(ta_ctx *given, ta_handle to, const char *method, ta_value arguments)
 {
     struct named_call call = {method, arguments};
-    return prepare(cx, &call) ? ta_raw_tell(cx, to, &tai_builtin_ask_by_name, &call) : TA_EINVAL;
+    struct request request;
+    return prepare(given, &call, &request) ? tai_tell(given, to, &request) : TA_EINVAL;
 }
 
-ta_handle ta_raw_ask_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments)
+ta_handle ta_raw_ask_by_name(ta_ctx *given, ta_handle to, const char *method, ta_value arguments)
 {
+    ta_ctx *cx = loop_of(given);
     struct named_call call = {method, arguments};
-    if (prepare(cx, &call))
-        return ta_raw_ask(cx, to, &tai_builtin_ask_by_name, &call);
+    struct request request;
+    if (prepare(given, &call, &request))
+        return tai_ask(given, to, &request, ta_typeof(ta_value));
     struct future *future = future_new(cx, ta_typeof(ta_value));
     if (future)
         tai_future_fail(cx, future, &cx->error.view);
     return future_handle(future);
 }
 
-ta_handle ta_raw_stream_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments)
+ta_handle ta_raw_stream_by_name(ta_ctx *given, ta_handle to, const char *method, ta_value arguments)
 {
+    ta_ctx *cx = loop_of(given);
     struct named_call call = {method, arguments};
-    if (prepare(cx, &call))
-        return ta_raw_stream(cx, to, &tai_builtin_stream_by_name, &call);
     struct request request = {0};
+    if (prepare(given, &call, &request))
+        return tai_ask_stream(given, to, &request, ta_typeof(ta_value));
     const struct stream *stream = tai_stream_open(cx, ta_typeof(ta_value), false, &request);
     if (stream)
         tai_future_fail(cx, request.future, &cx->error.view);

@@ -5,7 +5,6 @@
 
 #include "actor/promise.h"
 #include "rpc/dispatch.h"
-#include "rpc/express.h"
 #include "rpc/login.h"
 #include "rpc/outgoing.h"
 #include "rpc/owed.h"
@@ -17,16 +16,9 @@
 
 static void set_format(struct channel *channel, ta_format format)
 {
-    const struct filter *filter = channel->options.coding.filter;
     bool is_text = format == TA_JSON;
     channel->options.coding.format = format;
     channel->dialect = is_text ? &tai_jsonrpc_dialect : &tai_plain_dialect;
-    channel_caller(channel)->reply = is_text ? tai_owed_reply : tai_express_reply_plain;
-
-    /* The express lane asks no filter. A client may await types that its filter does not know. */
-    channel->in.is_express =
-        !is_text && !channel->owner->intercept &&
-        !(channel->options.dials ? filter->deny != NULL : filter->denies_known);
 }
 
 static size_t skip_line(struct channel *channel, const uint8_t *bytes, size_t size)
@@ -281,7 +273,6 @@ static bool register_with_loop(struct channel *channel)
         return false;
     }
     *caller = (struct caller){.slot = caller->slot,
-                              .item = tai_owed_item,
                               .ops = &tai_owed_ops,
                               .owner = channel,
                               .peer = &channel->peer,
@@ -327,11 +318,12 @@ struct channel *tai_channel_open(ta_ctx *cx, struct link *link, const struct pip
     channel->references.last_number = options.dials;
     channel->references.most_exports = cx->options.limits.max_references;
     list_init(&channel->in.waiting);
+    list_init(&channel->in.pending.promises);
     list_init(&channel->out.waiting);
     list_init(&channel->out.streaming);
     tai_queue_init(&channel->out.queue, &channel->account);
     tai_queue_init(&channel->export.backlog, &channel->account);
-    tai_account_charge(&channel->account, sizeof *channel);
+    account_charge(&channel->account, sizeof *channel);
 
     task_queue(&cx->flushes, &channel->out.flush);
     if (options.is_locked)
@@ -353,8 +345,9 @@ void tai_channel_free(struct channel *channel)
     tai_asks_free(&channel->asks);
     tai_block_return(&channel->account, channel->in.bytes.block);
     queue_clear(&channel->out.queue);
-    queue_clear(&channel->export.backlog);
-    tai_account_refund(&channel->account, channel->account.bytes);
+    tai_dispatch_drop_backlog(&channel->export);
+    context_release(channel->in.context);
+    account_refund(&channel->account, channel->account.bytes);
     cx->sources--;
     ledger_add(&cx->ledger.channels, -1);
     ta_free(channel->cause);

@@ -60,6 +60,7 @@ struct channel_owner {
     const ta_limits *locked_limits;
     uint32_t guard; /* alike for those with the same token and interceptor; 0 with neither */
     bool hides_interface;
+    bool passes_metadata;
     bool passes_all_on; /* it is a gateway, which serves no native channel itself */
     uint64_t
         instance; /* unless 0, it begins each channel's secret, so a gateway can find it again */
@@ -72,6 +73,7 @@ struct channel_options {
     bool takes_either_encoding : 1; /* the peer's first byte then sets the coding's format */
     bool is_locked : 1;             /* the peer has yet to show the token */
     bool is_framed : 1;             /* the link says where each plain message ends */
+    bool link_takes_metadata : 1;   /* each message is an HTTP request: see outgoing.h */
     bool is_exchange : 1;           /* it lasts for one HTTP request */
     bool is_page : 1;               /* the peer is a script in a browser */
     bool crosses_network : 1;       /* so its link needs heartbeats */
@@ -97,22 +99,25 @@ struct outbound {
     uint64_t written;
     uint64_t flush_at; /* the offset at which a commit must see to flushing; 0 for the next */
     uint64_t last_tell_end;
-    size_t max_message_bytes; /* ours or the peer's, whichever is less */
-    bool lost;                /* nothing more can be written */
-    bool blocked;             /* a call has been refused for want of room */
-    struct list waiting;      /* tasks, for room to call an import */
-    struct list streaming;    /* and for room for items */
+    size_t max_message_bytes;  /* ours or the peer's, whichever is less */
+    bool lost;                 /* nothing more can be written */
+    bool has_dropped_metadata; /* and has logged that */
+    bool blocked;              /* a call has been refused for want of room */
+    struct list waiting;       /* tasks, for room to call an import */
+    struct list streaming;     /* and for room for items */
     struct task flush;
 };
 
 struct inbound {
     struct input bytes;
-    struct scan scan;      /* of the MessagePack-RPC message at the front */
-    size_t owed;           /* asks that have not been answered */
-    struct table promises; /* of those that have outlasted their arrival */
-    struct list waiting;   /* lanes, for room in the output */
-    bool is_express;       /* the express lane may read */
-    bool may_be_endless;   /* a watch or a stream has come since they were last dismissed */
+    struct scan scan;               /* of the MessagePack-RPC message at the front */
+    size_t owed;                    /* asks that have not been answered */
+    struct pending_replies pending; /* those that have outlasted their arrival */
+    uint64_t serial;                /* of the last call */
+    struct context *context;        /* of its calls; NULL before the first */
+    struct list waiting;            /* lanes, for room in the output */
+    bool context_is_current;        /* the peer has not changed since that was made */
+    bool may_be_endless; /* a watch or a stream has come since they were last dismissed */
     bool has_dismissed_streams;
     bool skips_line; /* all up to the next line feed is dropped */
     bool is_whole;   /* framed: the bytes are one message, and all of it */
@@ -277,7 +282,13 @@ static inline bool channel_has_waiting_calls(const struct channel *channel)
     return channel->export.stalled || channel->references.stalled > 0;
 }
 
-/* Lets other loops learn who the peer is. */
+/* Makes the context of its calls anew. False if memory runs out, which dooms the channel. */
+bool tai_channel_renew_context(struct channel *channel);
+
+/* Gives all its calls this metadata, which has been checked. False as above. */
+bool tai_channel_set_metadata(struct channel *channel, struct span metadata);
+
+/* Lets other loops learn that the peer is still there, and end its session. */
 void tai_channel_share_peer(struct channel *channel);
 
 /* Logs that tells were lost. If the channel is a client's, ta_flush and ta_close will say so. */
@@ -362,6 +373,18 @@ static inline void channel_wrote_body(struct channel *channel, bool is_committed
         tai_handles_settle(&channel->cx->hub->handles, is_committed);
     if (likely(is_committed))
         channel_queued(channel);
+}
+
+/* A native call has left the channel for its target, which may be NULL: its cost can go back. */
+static ALWAYS_INLINE void native_spend(struct channel *channel, struct export *export, size_t cost)
+{
+    channel->native.allowance.spent += cost;
+    if (unlikely(!export))
+        return;
+    export->allowance.spent += cost;
+    if (export->number > 0 &&
+        export->allowance.spent > channel->cx->options.limits.target_credit_bytes / 4)
+        tai_native_grant(channel, export);
 }
 
 /* After calls or answers have been read. */

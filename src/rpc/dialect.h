@@ -42,16 +42,6 @@ extern const struct dialect tai_native_dialect;
 /* Names are cut to this, so that every error fits the smallest message limit. */
 enum { MAX_NAME_BYTES = 255, ERROR_OVERHEAD = MAX_NAME_BYTES + 64 };
 
-enum { PLAIN_REQUEST, PLAIN_RESPONSE, PLAIN_NOTIFICATION };
-
-/* The start of a plain message, up to its id if it has one. */
-static ALWAYS_INLINE uint8_t *plain_put_head(uint8_t *out, int kind, int64_t id)
-{
-    out[0] = kind == PLAIN_NOTIFICATION ? MP_FIXARRAY + 3 : MP_FIXARRAY + 4;
-    out[1] = (uint8_t)kind;
-    return kind == PLAIN_NOTIFICATION ? out + 2 : msgpack_put_int(out + 2, id);
-}
-
 /* A call's id as a token, which is never 0. */
 static inline uint64_t token_of_id(int64_t id)
 {

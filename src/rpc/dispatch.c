@@ -1,7 +1,6 @@
 #include "rpc/dispatch.h"
 
-#include "actor/relay.h"
-#include "actor/send.h"
+#include "actor/metadata.h"
 #include "base/text.h"
 #include "rpc/login.h"
 #include "rpc/owed.h"
@@ -69,28 +68,45 @@ static int release(struct channel *channel, const releasing_arguments *arguments
 
 /* Finding the target and the method. */
 
-/* "7.name" is a method of the reference 7. Gives NULL if there is no such target. */
+/* "7.name" is a method of the reference 7. Gives the method's name, and sets that number if any. */
+static struct span split_name(const struct channel *channel, const struct call *call,
+                              uint64_t *number)
+{
+    const char *text = call->name.bytes;
+    size_t size = call->name.size;
+    size_t digits = 0;
+    *number = 0;
+    for (; call->target == 0 && digits < size_min(size, 10) && text[digits] >= '0' &&
+           text[digits] <= '9';
+         digits++)
+        *number = *number * 10 + (uint64_t)(text[digits] - '0');
+    if (digits > 0 && digits < size && text[digits] == '.' && !channel->owner->passes_all_on)
+        return (struct span){text + digits + 1, size - digits - 1};
+    return call->name;
+}
+
+static struct span method_name(const struct channel *channel, const struct call *call)
+{
+    uint64_t number;
+    return split_name(channel, call, &number);
+}
+
+/* NULL if there is no such target. */
 static struct export *find_target(struct channel *channel, const struct call *call,
                                   struct span *name)
 {
-    const char *text = name->bytes;
-    uint64_t number = 0;
-    size_t digits = 0;
-    for (; call->target == 0 && digits < size_min(name->size, 10) && text[digits] >= '0' &&
-           text[digits] <= '9';
-         digits++)
-        number = number * 10 + (uint64_t)(text[digits] - '0');
-    if (digits > 0 && digits < name->size && text[digits] == '.' && !call->method &&
-        !channel->owner->passes_all_on) {
-        *name = (struct span){text + digits + 1, name->size - digits - 1};
+    uint64_t number;
+    *name = split_name(channel, call, &number);
+    if (name->size < call->name.size) {
         struct export *export =
             number < UINT32_MAX ? tai_export_look_up(channel, (uint32_t)number) : NULL;
         return export && export->count > 0 ? export : NULL;
     }
     if (call->target > 0)
         return export_find(channel, call->target);
-    return channel->export.handle || text_is(text, name->size, releasing.name) ? &channel->export
-                                                                               : NULL;
+    return channel->export.handle || text_is(name->bytes, name->size, releasing.name)
+               ? &channel->export
+               : NULL;
 }
 
 static const ta_method *find_method(const struct channel *channel, const struct export *export,
@@ -128,106 +144,26 @@ static const ta_method *find_method(const struct channel *channel, const struct 
     return wants_items ? &tai_builtin_stream_by_name : &tai_builtin_ask_by_name;
 }
 
-/* Running it. These leave the hub's error set if they refuse. */
-
-/* `room` has ARGUMENTS_ON_STACK bytes. NULL on failure. */
-static void *decode_arguments(struct channel *channel, const struct call *call, struct span name,
-                              void *room)
+struct export *tai_dispatch_look_up(struct channel *channel, const struct export *lane,
+                                    struct call *call)
 {
-    ta_ctx *cx = channel->cx;
-    const ta_type *type = call->method->arguments;
-    void *arguments =
-        likely(type->size <= ARGUMENTS_ON_STACK) ? room : arena_alloc(&cx->arena, type->size);
-    char *text =
-        unlikely(method_is_by_name(call->method)) ? arena_alloc(&cx->arena, name.size + 1) : NULL;
-    int status;
-    if (unlikely(!arguments || (method_is_by_name(call->method) && !text))) {
-        status = tai_error_no_memory(&cx->hub->error);
-    } else if (unlikely(text)) {
-        struct named_call *named = arguments;
-        text[name.size] = '\0';
-        named->name = memcpy(text, name.bytes, name.size);
-        status = channel_decode(channel, &call->body, ta_typeof(ta_value), &named->arguments);
-        named->arguments = named->arguments.kind == TA_NIL ? ta_array(NULL, 0) : named->arguments;
-    } else {
-        status = channel_decode(channel, &call->body, type, arguments);
-    }
-    if (unlikely(cx->hub->handles.streams.size > 0))
-        tai_handles_drop_strays(&cx->hub->handles, type, status == TA_OK ? arguments : NULL);
-    if (likely(status == TA_OK))
-        return arguments;
-    tai_error_prefix(&cx->hub->error, "%s.%s", call->method->interface->name, call->method->name);
-    return NULL;
+    struct span name;
+    struct export *export = find_target(channel, call, &name);
+    const ta_method *method = export ? find_method(channel, export, name, call->wants_items) : NULL;
+    bool is_stream = method && method->kind == TA_METHOD_STREAM;
+    call->method = method;
+    call->wants_items |= call->takes_lines && is_stream;
+    call->is_ordinary = method && method_is_users(method) && export == lane &&
+                        (is_stream || !call->wants_items) && !channel->options.is_exchange &&
+                        method->arguments->size <= ARGUMENTS_ON_STACK;
+    return export;
 }
 
-/* It may refuse with a name of its own, so that error stays the loop's. */
-static NOINLINE bool intercept(struct channel *channel, const struct call *call, void *arguments)
-{
-    ta_ctx *cx = channel->cx;
-    const ta_method *method = call->method;
-    ta_call seen = {&channel->peer,
-                    method->interface->name,
-                    method->name,
-                    {method->arguments, arguments},
-                    call->token != 0};
-    if (arguments && method_is_by_name(method)) {
-        seen.interface = "";
-        seen.method = ((const struct named_call *)arguments)->name;
-    }
-    turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
-    int status = channel->owner->intercept(channel->owner->user, cx, &seen);
-    turn_leave(cx);
-    if (status >= 0)
-        return true;
-    ta_error error = tai_error_of_status(cx, status);
-    tai_dispatch_refuse(channel, call, &error);
-    if (arguments)
-        tai_bundle_drop(cx, method->arguments, arguments, &tai_out_of_memory);
-    return false;
-}
-
-static int run(struct channel *channel, const struct export *export, const struct call *call,
-               struct span name)
-{
-    const ta_method *method = call->method;
-    uint64_t room[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
-    room[0] = 0;
-    void *arguments = unlikely(call->arguments) || !method->arguments
-                          ? call->arguments
-                          : decode_arguments(channel, call, name, room);
-    if (unlikely(method->arguments && !arguments))
-        return channel->cx->hub->error.view.code;
-    if (unlikely(method == &releasing) && arguments)
-        return release(channel, arguments, call->token);
-    if (unlikely(channel->owner->intercept) && method != &tai_builtin_read &&
-        !intercept(channel, call, arguments))
-        return TA_OK;
-    if (unlikely(method == &describing))
-        return describe(channel, export, call->token);
-    if (unlikely(!method->arguments))
-        return tai_login_serve(channel, method, call->token);
-    if (unlikely(!actor_find(channel->cx, export->handle)))
-        tai_channel_share_peer(channel);
-
-    const ta_type *item = export->item ? export->item : method->result;
-    bool is_awaited = channel->options.is_exchange && method->kind == TA_METHOD_TELL;
-    uint64_t token = unlikely(is_awaited) && !call->token ? UNSPOKEN_TOKEN : call->token;
-    if (unlikely(call->takes_lines && call->wants_items))
-        channel->jsonrpc.lines = token;
-    struct delivery delivery = {method,
-                                {channel->caller, token},
-                                call->deadline,
-                                call->wants_items ? item : NULL,
-                                arguments};
-    channel->in.owed += token != 0;
-    channel->in.may_be_endless |= call->wants_items || method == &tai_builtin_watch;
-    tai_deliver(channel->cx, export->handle, &delivery);
-    return TA_OK;
-}
+/* Admitting it. */
 
 /* `readiness` is the target's, with ta_last_error set if it is an error. */
 static int check(struct channel *channel, const struct export *export, const struct call *call,
-                 struct span name, int readiness)
+                 int readiness)
 {
     struct error *error = &channel->cx->hub->error;
     const ta_method *method = call->method;
@@ -249,6 +185,7 @@ static int check(struct channel *channel, const struct export *export, const str
         return tai_error_set(error, TA_ENOTSENT, "the server is closing, and takes no more asks");
     ta_behavior room;
     const ta_behavior *behavior = behavior_of(export, &room);
+    struct span name = method_name(channel, call);
     if (unlikely(!method))
         return tai_no_such_method(error, behavior ? behavior->interface : &tai_builtins, name.bytes,
                                   name.size);
@@ -258,7 +195,7 @@ static int check(struct channel *channel, const struct export *export, const str
     return TA_OK;
 }
 
-static bool stall(struct channel *channel, struct export *lane)
+bool tai_dispatch_stall(struct channel *channel, struct export *lane)
 {
     lane->stalled = true;
     channel->references.stalled += lane != &channel->export;
@@ -284,87 +221,140 @@ static int readiness_of(struct channel *channel, const struct export *export, st
     return tai_actor_extras(actor) ? wait_in(&actor->extras->waiting, task) : TA_OK;
 }
 
-bool tai_dispatch_call(struct channel *channel, struct export *lane, struct call *call)
+int tai_dispatch_admit(struct channel *channel, struct export *lane, const struct export *export,
+                       struct call *call)
+{
+    int status = !dispatch_has_room(channel) ? TA_LATER
+                 : !export || export->item   ? TA_OK
+                                             : readiness_of(channel, export, &lane->resume);
+    if (status == TA_LATER) {
+        tai_dispatch_stall(channel, lane);
+        return TA_LATER;
+    }
+    status = check(channel, export, call, status);
+    if (status != TA_OK)
+        tai_dispatch_refuse(channel, call, &channel->cx->hub->error.view);
+    else if (export && !actor_find(channel->cx, export->handle))
+        tai_channel_share_peer(channel);
+    return status;
+}
+
+/* Running it. */
+
+struct context *tai_dispatch_context(struct channel *channel, const struct call *call)
 {
     ta_ctx *cx = channel->cx;
-    struct span name = call->name;
-    struct export *export = find_target(channel, call, &name);
-    if (unlikely(!dispatch_has_room(channel)))
-        return stall(channel, lane);
-    int readiness = !export || export->item ? TA_OK : readiness_of(channel, export, &lane->resume);
-    if (unlikely(readiness == TA_LATER))
-        return stall(channel, lane);
-    if (unlikely(!call->method) && export)
-        call->method = find_method(channel, export, name, call->wants_items);
-    call->wants_items |=
-        call->takes_lines && call->method && call->method->kind == TA_METHOD_STREAM;
-    call->is_published =
-        export == &channel->export && call->method && call->method->interface != &tai_builtins;
+    struct error *error = &cx->hub->error;
+    size_t own_size = channel->owner->passes_metadata ? call->metadata.size : 0;
+    size_t limit = channel->limits->max_metadata_bytes;
+    if (tai_metadata_check(call->metadata, limit, TA_EFORMAT, error) != TA_OK) {
+        tai_dispatch_refuse(channel, call, &error->view);
+        return NULL;
+    }
+    struct context *context = tai_context_for_metadata(call->metadata, own_size,
+                                                       call->context.shared, &cx->received_context);
+    if (!context)
+        tai_dispatch_refuse(channel, call, &tai_out_of_memory);
+    context_release(context);
+    return context ? cx->received_context : NULL;
+}
 
-    if (unlikely(check(channel, export, call, name, readiness) != TA_OK || !call->method ||
-                 run(channel, export, call, name) != TA_OK))
-        tai_dispatch_refuse(channel, call, &cx->hub->error.view);
-    arena_sweep(&cx->arena);
+bool tai_dispatch_decoded(struct channel *channel, const struct call *call, void *arguments,
+                          int status)
+{
+    struct hub *hub = channel->cx->hub;
+    const ta_method *method = call->method;
+    if (hub->handles.streams.size > 0)
+        tai_handles_drop_strays(&hub->handles, method->arguments,
+                                status == TA_OK ? arguments : NULL);
+    if (status == TA_OK)
+        return true;
+    tai_error_prefix(&hub->error, "%s.%s", method->interface->name, method->name);
+    tai_dispatch_refuse(channel, call, &hub->error.view);
+    return false;
+}
+
+static int decode_named(struct channel *channel, const struct call *call, struct named_call *named)
+{
+    struct span name = method_name(channel, call);
+    char *text = arena_alloc(&channel->cx->arena, name.size + 1);
+    if (!text)
+        return tai_error_no_memory(&channel->cx->hub->error);
+    text[name.size] = '\0';
+    named->name = memcpy(text, name.bytes, name.size);
+    int status = channel_decode(channel, &call->body, ta_typeof(ta_value), &named->arguments);
+    if (status == TA_OK && named->arguments.kind == TA_NIL)
+        named->arguments = ta_array(NULL, 0);
+    return status;
+}
+
+void *tai_dispatch_decode(struct channel *channel, const struct call *call, void *room)
+{
+    ta_ctx *cx = channel->cx;
+    const ta_type *type = call->method->arguments;
+    store_le64(room, 0);
+    if (call->arguments || !type)
+        return call->arguments ? call->arguments : room;
+    void *arguments = type->size <= ARGUMENTS_ON_STACK ? room : arena_alloc(&cx->arena, type->size);
+    int status = !arguments ? tai_error_no_memory(&cx->hub->error)
+                 : method_is_by_name(call->method)
+                     ? decode_named(channel, call, arguments)
+                     : channel_decode(channel, &call->body, type, arguments);
+    return tai_dispatch_decoded(channel, call, arguments, status) ? arguments : NULL;
+}
+
+/* It may refuse with a name of its own, so that error stays the loop's. */
+bool tai_dispatch_intercept(struct channel *channel, const struct call *call,
+                            struct context *context, void *arguments)
+{
+    ta_ctx *cx = channel->cx;
+    const ta_method *method = call->method;
+    struct call_context whose = {context, call->context.serial};
+    ta_call seen = {&context_identity(whose)->peer,
+                    method->interface->name,
+                    method->name,
+                    {method->arguments, method->arguments ? arguments : NULL},
+                    call->token != 0};
+    if (unlikely(!call->is_ordinary) && (method == &releasing || method == &tai_builtin_read))
+        return true;
+    if (unlikely(!call->is_ordinary) && method_is_by_name(method)) {
+        seen.interface = "";
+        seen.method = ((const struct named_call *)arguments)->name;
+    }
+    turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
+    cx->turn.context = whose;
+    int status = channel->owner->intercept(channel->owner->user, cx, &seen);
+    turn_leave(cx);
+    if (likely(status >= 0))
+        return true;
+    ta_error error = tai_error_of_status(cx, status);
+    tai_dispatch_refuse(channel, call, &error);
+    if (method->arguments)
+        tai_bundle_drop(cx, method->arguments, arguments, &tai_out_of_memory);
+    return false;
+}
+
+bool tai_dispatch_serve(struct channel *channel, const struct export *export, struct call *call,
+                        const void *arguments)
+{
+    const ta_method *method = call->method;
+    if (method->arguments && method != &releasing) {
+        if (channel->options.is_exchange && method->kind == TA_METHOD_TELL && !call->token)
+            call->token = UNSPOKEN_TOKEN;
+        if (call->takes_lines && call->wants_items)
+            channel->jsonrpc.lines = call->token;
+        channel->in.may_be_endless |= method == &tai_builtin_watch;
+        return false;
+    }
+    int status = method == &releasing    ? release(channel, arguments, call->token)
+                 : method == &describing ? describe(channel, export, call->token)
+                                         : tai_login_serve(channel, method, call->token);
+    if (status != TA_OK)
+        tai_dispatch_refuse(channel, call, &channel->cx->hub->error.view);
     return true;
 }
 
-/* In the backlog a call is its struct, then its name, its numbers and its body. */
-
-void tai_dispatch_postpone(struct channel *channel, struct export *lane, const struct call *call)
+bool tai_dispatch_call(struct channel *channel, struct export *lane, struct call *call)
 {
-    struct call kept = *call;
-    kept.name.size = call->method ? 0 : call->name.size;
-    const struct span parts[] = {{&kept, sizeof kept}, kept.name, kept.handles, kept.body.bytes};
-    uint8_t *out = queue_begin(&lane->backlog, sizeof kept + kept.name.size + kept.handles.size +
-                                                   kept.body.bytes.size);
-    if (!out || !tai_owed_begin_waiting(channel, call->token)) {
-        tai_channel_doom(channel, &tai_out_of_memory);
-        return;
-    }
-    for (size_t i = 0; i < count_of(parts); out += parts[i++].size)
-        if (parts[i].size > 0)
-            memcpy(out, parts[i].bytes, parts[i].size);
-    queue_commit(&lane->backlog, out);
-}
-
-static bool dispatch_unless_given_up(struct channel *channel, struct export *lane,
-                                     struct call *call)
-{
-    if (!dispatch_has_room(channel))
-        return stall(channel, lane);
-    bool is_canceled = tai_owed_end_waiting(channel, call->token);
-    bool is_late = call->deadline && call->token && loop_now(channel->cx) >= call->deadline;
-    if (!is_canceled && !is_late) {
-        bool has_run = tai_dispatch_call(channel, lane, call);
-        if (!has_run && !tai_owed_begin_waiting(channel, call->token))
-            tai_channel_doom(channel, &tai_out_of_memory);
-        return has_run;
-    }
-    ta_error error =
-        is_late ? error_of(TA_EDEADLINE, "the deadline passed while the call waited for its actor")
-                : error_of(TA_ECANCELED, "the call was canceled");
-    tai_owed_send_error(channel, call->token, &error, true);
-    return true;
-}
-
-void tai_dispatch_backlog(struct channel *channel, struct export *lane)
-{
-    struct queue *backlog = &lane->backlog;
-    while (queue_size(backlog) > 0 && !channel->doomed) {
-        struct call call;
-        const uint8_t *record = queue_front(backlog);
-        memcpy(&call, record, sizeof call);
-        call.name.bytes = record + sizeof call;
-        call.handles.bytes = record + sizeof call + call.name.size;
-        call.body.bytes.bytes = record + sizeof call + call.name.size + call.handles.size;
-        size_t size = sizeof call + call.name.size + call.handles.size + call.body.bytes.size;
-        if (call.method)
-            call.name = (struct span){call.method->name, call.method->name_size};
-
-        if (!dispatch_unless_given_up(channel, lane, &call))
-            return;
-        tai_handles_unpin(channel, call.handles);
-        tai_native_spend(channel, call.target, call.cost);
-        tai_queue_release(backlog, backlog->released + size);
-    }
+    return dispatch_call(channel, lane, call);
 }

@@ -2,6 +2,7 @@
  * The ways in which a channel ends.
  */
 #include "actor/future.h"
+#include "rpc/dispatch.h"
 #include "rpc/outgoing.h"
 #include "rpc/owed.h"
 
@@ -186,7 +187,7 @@ void tai_channel_reject(struct channel *channel, const ta_error *error)
         ta_log(channel->cx, "%s: %s; closing", channel->peer.address, error->message);
     channel->in.ignored = true;
     if (!channel->in.ended) {
-        queue_clear(&channel->export.backlog);
+        tai_dispatch_drop_backlog(&channel->export);
         channel->export.stalled = false;
     }
     tai_channel_drain(channel, false);

@@ -60,7 +60,7 @@ static struct export *open_numbered(struct channel *channel, const ta_type *type
     references->streams += export->item != NULL;
     tai_queue_init(&export->backlog, &channel->account);
     tai_names_retain(channel->cx, handle);
-    tai_account_charge(&channel->account, EXPORT_BYTES);
+    account_charge(&channel->account, EXPORT_BYTES);
     return export;
 }
 
@@ -137,8 +137,8 @@ static void free_export(struct channel *channel, struct export *export)
         tai_stream_drop(channel->cx, export->handle);
     tai_names_release(channel->cx, export->handle);
     list_remove(&export->resume.link);
-    queue_clear(&export->backlog);
-    tai_account_refund(&channel->account, EXPORT_BYTES);
+    tai_dispatch_drop_backlog(export);
+    account_refund(&channel->account, EXPORT_BYTES);
     ta_free(export);
 }
 

@@ -1,6 +1,5 @@
 #include "rpc/failover.h"
 
-#include "rpc/express.h"
 #include "rpc/remote.h"
 #include "rpc/waiting.h"
 
@@ -25,7 +24,7 @@ static void move_first(ta_ctx *cx, struct mailbox *from, struct mailbox *to)
     if (request.future)
         tai_waiting_put(cx, to, &request);
     turn_end_sending(&cx->turn, TA_OK);
-    mailbox_remove_first(cx, from);
+    tai_waiting_remove(cx, from, NULL);
 }
 
 /* One slow ask at the front would hold on to all those behind it. */
@@ -48,27 +47,13 @@ void tai_failover_note(struct remote *remote, const struct request *request)
     failover->last = request->future->slot.handle;
     for (const struct waiting_call *call;
          (call = mailbox_first(&failover->sent)) && !future_pending(cx, call->future);)
-        mailbox_remove_first(cx, &failover->sent);
+        tai_waiting_remove(cx, &failover->sent, NULL);
     if (failover->sent.bytes < cx->options.limits.channel_credit_bytes)
         tai_waiting_put(cx, &failover->sent, request);
     else
         failover->sift_at -= size_min(failover->sift_at, KIB);
     if (unlikely(failover->sent.bytes > size_max(failover->sift_at, LEAST_SIFTED)))
         sift(cx, failover);
-}
-
-int tai_failover_call(struct proxy *proxy, const ta_method *method, const void *arguments,
-                      struct future *future)
-{
-    struct remote *remote = container_of(proxy, struct remote, proxy);
-    if (unlikely(remote_is_behind_on_news(remote)))
-        return tai_proxy_call(proxy, method, arguments, future);
-    int status = tai_express_call_native(proxy, method, arguments, future);
-    if (status == TA_OK && may_repeat(method, future)) {
-        struct request request = request_of(method, arguments, future);
-        tai_failover_note(remote, &request);
-    }
-    return status;
 }
 
 static void bequeath(struct remote *remote, struct mailbox *calls)
@@ -115,7 +100,6 @@ void tai_failover_rescue(struct remote *remote, struct channel *channel)
         bequeath(remote, &orphans);
     tai_mailbox_append(&orphans, &remote->waiting);
     remote->waiting = orphans;
-    remote->proxy.call = tai_proxy_call;
     tai_remote_resume(remote);
 }
 
@@ -155,5 +139,6 @@ bool tai_failover_forget(struct remote *remote, const struct channel *channel)
 
 void tai_failover_free(struct remote *remote)
 {
-    tai_mailbox_clear(remote->cx, &remote->failover->sent);
+    while (remote->failover->sent.first)
+        tai_waiting_remove(remote->cx, &remote->failover->sent, NULL);
 }

@@ -29,9 +29,6 @@ struct failover {
 /* After a call has been sent. */
 void tai_failover_note(struct remote *remote, const struct request *request);
 
-/* As a proxy's `call`, for a channel that has the express lane. */
-proxy_call_fn tai_failover_call;
-
 /* Before a channel fails its asks: takes out those that can be sent again. */
 void tai_failover_rescue(struct remote *remote, struct channel *channel);
 

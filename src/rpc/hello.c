@@ -14,7 +14,8 @@ TA_STRUCT(terms, (uint32_t, tellask), (uint64_t, max_message_bytes, TA_DEFAULT(6
           (uint64_t, max_asks, TA_DEFAULT(65536)), (uint64_t, max_references, TA_DEFAULT(65536)),
           (bool, steady), (uint32_t, resume_ms), (ta_str, channel, TA_DEFAULT("")),
           (uint32_t, attempt), (uint64_t, received), (ta_str, lost, TA_DEFAULT("")),
-          (ta_str, token, TA_DEFAULT("")), (ta_str, session, TA_DEFAULT("")), (bool, in_session));
+          (ta_str, token, TA_DEFAULT("")), (ta_str, session, TA_DEFAULT("")), (bool, in_session),
+          (uint32_t, max_metadata_bytes));
 
 static terms our_terms(const struct channel *channel)
 {
@@ -27,6 +28,7 @@ static terms our_terms(const struct channel *channel)
                    .max_unacked_bytes = limits->max_unacked_bytes,
                    .max_asks = limits->max_asks,
                    .max_references = limits->max_references,
+                   .max_metadata_bytes = (uint32_t)limits->max_metadata_bytes,
                    .steady = !channel->options.dials || loop_is_steady(cx),
                    .resume_ms = channel->options.may_resume ? cx->options.resume_ms : 0,
                    .channel = "",
@@ -49,6 +51,7 @@ static void go_native(struct channel *channel, const terms *theirs)
     channel_caller(channel)->window = native->window;
     channel->references.most_exports =
         size_min(channel->references.most_exports, theirs->max_references);
+    native->max_metadata_bytes = theirs->max_metadata_bytes;
     native->channel_credit = theirs->channel_credit_bytes;
     native->max_asks = (uint32_t)size_min(theirs->max_asks, channel->cx->options.limits.max_asks);
     native->ack_bytes = (uint32_t)size_min(theirs->max_unacked_bytes / 2, 64 * KIB);

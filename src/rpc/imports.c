@@ -66,7 +66,7 @@ static void free_import(struct import *import)
     struct channel *channel = import->channel;
     tai_loop_wake_all(channel->cx, &import->waiting);
     tai_reference_close(channel->cx, import->name);
-    tai_account_refund(&channel->account, IMPORT_BYTES);
+    account_refund(&channel->account, IMPORT_BYTES);
     ta_free(import);
 }
 
@@ -120,7 +120,7 @@ static struct import *open_import(struct channel *channel, uint32_t number)
         imports->count < channel->limits->max_references ? ta_alloc(sizeof *import) : NULL;
     if (!import)
         return NULL;
-    *import = (struct import){.proxy = {tai_proxy_call, &ops, NULL},
+    *import = (struct import){.proxy = {&ops, NULL},
                               .channel = channel,
                               .target = {number, channel->native.window},
                               .name = tai_names_new(cx, cx->number, NAME_COUNTED)};
@@ -129,7 +129,7 @@ static struct import *open_import(struct channel *channel, uint32_t number)
         ta_free(import);
         return NULL;
     }
-    tai_account_charge(&channel->account, IMPORT_BYTES);
+    account_charge(&channel->account, IMPORT_BYTES);
     if (tai_names_record(cx, import->name, 0) &&
         tai_table_set(imports, channel_key(channel, number), (uintptr_t)import))
         return import;

@@ -6,6 +6,7 @@
  */
 #include "actor/future.h"
 #include "codec/json_text.h"
+#include "rpc/answers.h"
 #include "rpc/dispatch.h"
 #include "rpc/foreign.h"
 #include "rpc/hello.h"
@@ -122,8 +123,9 @@ static bool read_call(struct channel *channel, const struct parsed *message)
         return true;
     }
     call.takes_lines = channel->jsonrpc.takes_lines && call.token && !channel->jsonrpc.batch;
-    if (unlikely(channel_is_greeted(channel)) ? tai_hello_serve(channel, &call)
-                                              : tai_dispatch_call(channel, &channel->export, &call))
+    if (unlikely(channel_is_greeted(channel))
+            ? tai_hello_serve(channel, &call)
+            : !call_arrive(channel, &call) || tai_dispatch_call(channel, &channel->export, &call))
         return true;
     tai_jsonrpc_return_ticket(channel, call.token);
     return false;
@@ -171,7 +173,7 @@ static void read_response(struct channel *channel, const struct parsed *message,
     }
     ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
     if (likely(!failed))
-        tai_dispatch_reply(channel, future, &body);
+        tai_answer_take(channel, future, body);
     else if (future || (is_vague && channel->asks.count > 0))
         read_error(channel, message, error, future);
 }

@@ -26,7 +26,7 @@ bool tai_jsonrpc_begin_batch(struct channel *channel, size_t size, size_t count)
         return false;
     *batch = (struct batch){.users = 1, .size = size, .count = count};
     tai_queue_init(&batch->answers, &channel->account);
-    tai_account_charge(&channel->account, sizeof *batch);
+    account_charge(&channel->account, sizeof *batch);
     list_append(&channel->jsonrpc.batches, &batch->link);
     channel->jsonrpc.batch = batch;
     return true;
@@ -36,7 +36,7 @@ static void free_batch(struct channel *channel, struct batch *batch)
 {
     list_remove(&batch->link);
     queue_clear(&batch->answers);
-    tai_account_refund(&channel->account, sizeof *batch);
+    account_refund(&channel->account, sizeof *batch);
     ta_free(batch);
 }
 
@@ -89,7 +89,7 @@ uint64_t tai_jsonrpc_take_ticket(struct channel *channel, struct span id)
     if (ticket->batch)
         ticket->batch->users++;
     list_append(&channel->jsonrpc.tickets, &ticket->link);
-    tai_account_charge(&channel->account, sizeof *ticket + id.size);
+    account_charge(&channel->account, sizeof *ticket + id.size);
     return (uintptr_t)ticket;
 }
 
@@ -101,7 +101,7 @@ void tai_jsonrpc_return_ticket(struct channel *channel, uint64_t token)
     if (ticket->batch)
         release_batch(channel, ticket->batch);
     list_remove(&ticket->link);
-    tai_account_refund(&channel->account, sizeof *ticket + ticket->id_size);
+    account_refund(&channel->account, sizeof *ticket + ticket->id_size);
     ta_free(ticket);
 }
 

@@ -4,6 +4,35 @@
 #include "base/text.h"
 #include "rpc/owed.h"
 
+bool tai_channel_renew_context(struct channel *channel)
+{
+    struct context *old = channel->in.context;
+    struct context *base = context_weight(old) > 0 ? old : NULL;
+    struct context *context = tai_context_for_peer(&channel->peer, channel->caller, base);
+    if (!context) {
+        tai_channel_doom(channel, &tai_out_of_memory);
+        return false;
+    }
+    channel->in.context = context;
+    channel->in.context_is_current = true;
+    context_release(old);
+    return true;
+}
+
+bool tai_channel_set_metadata(struct channel *channel, struct span metadata)
+{
+    struct context *context =
+        tai_context_for_metadata(metadata, channel->owner->passes_metadata ? metadata.size : 0,
+                                 NULL, &channel->cx->received_context);
+    context_release(channel->in.context);
+    channel->in.context = context;
+    channel->in.context_is_current = false;
+    account_charge(&channel->account, metadata.size);
+    if (!context)
+        tai_channel_doom(channel, &tai_out_of_memory);
+    return context != NULL;
+}
+
 void tai_login_set_limits(struct channel *channel)
 {
     const struct channel_owner *owner = channel->owner;
@@ -87,6 +116,7 @@ static const char logged_out[] = "its user has logged out";
 /* It does not wait for the caller's loop, where the channel might go first. */
 int ta_logout(ta_ctx *cx)
 {
+    cx = loop_of(cx);
     ta_handle caller;
     int status = tai_turn_need_caller(cx, &caller);
     if (status != TA_OK || !caller || tai_session_end_of(cx, caller, logged_out))
@@ -99,9 +129,8 @@ void tai_login_evict(struct channel *channel, const char *why)
 {
     struct error ended;
     tai_error_set(&ended, TA_EDENIED, "the session has ended: %s", why);
-    tai_runtime_lock(channel->cx, true);
     channel->peer.user = NULL;
-    tai_runtime_lock(channel->cx, false);
+    channel->in.context_is_current = false;
     channel->is_evicted = true;
     channel->has_logged_out = why == logged_out;
     channel->in.may_be_endless = true;

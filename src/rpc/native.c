@@ -1,7 +1,7 @@
 /*
  * The native dialect: starting and ending it, and the credit and acknowledgements that we owe.
  */
-#include "rpc/express.h"
+#include "rpc/channel.h"
 
 #include <tellask/heap.h>
 
@@ -19,10 +19,6 @@ bool tai_native_start(struct channel *channel)
     if (!tai_timers_reserve(&channel->cx->timers))
         return false;
     channel->dialect = &tai_native_dialect;
-    if (!channel_is_text(channel)) {
-        channel_caller(channel)->reply = tai_express_reply_native;
-        channel_caller(channel)->item = tai_express_item;
-    }
     channel->native.base = channel->out.queue.committed;
     channel->native.confirmed = channel->native.base;
     channel->native.allowance.balance = (int64_t)limits->channel_credit_bytes;
@@ -156,14 +152,10 @@ static void grant(struct channel *channel, struct allowance *allowance, uint32_t
     tai_native_send_number(channel, FRAME_CREDIT, subject, amount);
 }
 
-void tai_native_spend(struct channel *channel, uint32_t number, size_t cost)
+void tai_native_grant(struct channel *channel, struct export *export)
 {
-    struct export *export = number == 0 ? &channel->export : export_find(channel, number);
-    channel->native.allowance.spent += cost;
-    if (export)
-        export->allowance.spent += cost;
-    if (export && number > 0)
-        grant(channel, &export->allowance, number, channel->cx->options.limits.target_credit_bytes);
+    grant(channel, &export->allowance, export->number,
+          channel->cx->options.limits.target_credit_bytes);
 }
 
 void tai_native_settle_accounts(struct channel *channel)

@@ -33,7 +33,8 @@ enum {
     FRAME_HAS_MARKS = 8,
     FRAME_WANTS_ACK = 16,
     FRAME_WANTS_ITEMS = 32,
-    FRAME_KNOWN_FLAGS = 63,
+    FRAME_HAS_METADATA = 64,
+    FRAME_KNOWN_FLAGS = 127,
 
     FRAME_HEADER_BYTES = 12, /* size: 32 bits, kind: 8, flags: 8, number: 16, subject: 32 */
     CALL_CHARGE = 4,
@@ -51,7 +52,8 @@ struct allowance {
 
 /* A method that the peer has numbered. */
 struct known_method {
-    const ta_method *method; /* the published actor's, once a call has found it */
+    const ta_method *method; /* once a call has found it to be ordinary */
+    const void *found_in;    /* that target's interface or behavior */
     char *name;              /* NULL if the number is undefined */
     size_t name_size;
 };
@@ -62,6 +64,7 @@ struct native {
     uint32_t window; /* the first credit for each target and each stream */
     int64_t channel_credit;
     uint32_t max_asks;
+    uint32_t max_metadata_bytes; /* 0 if the peer takes none */
     struct table method_numbers;
     char *loose_name; /* what number 0, which serves calls by name, means at present */
     struct sent_shapes sent_shapes;
@@ -112,8 +115,10 @@ struct channel;
 bool tai_native_start(struct channel *channel);
 void tai_native_free(struct channel *channel);
 
-/* A call has left the channel for its target, so its cost can be given back. */
-void tai_native_spend(struct channel *channel, uint32_t number, size_t cost);
+struct export;
+
+/* Gives back what a reference has spent of its credit, if that is enough. */
+void tai_native_grant(struct channel *channel, struct export *export);
 
 /* A control frame whose body is one number, or for a cancel none. */
 void tai_native_send_number(struct channel *channel, enum frame_kind kind, uint32_t subject,

@@ -4,8 +4,8 @@
  */
 #include "actor/future.h"
 #include "base/text.h"
+#include "rpc/answers.h"
 #include "rpc/dispatch.h"
-#include "rpc/express.h"
 #include "rpc/foreign.h"
 #include "rpc/owed.h"
 
@@ -19,60 +19,93 @@ struct frame {
     uint32_t subject;
     uint32_t id;
     uint32_t timeout_ms;
+    struct span metadata;
     struct span handles;
     struct span body;
 };
 
-/* Takes the header's optional parts off the front of the body. False if it is too short. */
-static bool get_rare_extras(struct frame *frame)
+/* These take the optional parts of the header off the front of the body. False if it is too short.
+ */
+
+static ALWAYS_INLINE bool take_number(struct span *body, uint32_t *number)
 {
-    const uint8_t *in = frame->body.bytes;
-    uint64_t size = 0;
-    if (frame->flags & FRAME_HAS_DEADLINE) {
-        if (frame->body.size < 4)
-            return false;
-        frame->timeout_ms = load_le32(in);
-        size = 4;
-    }
-    if (frame->flags & FRAME_HAS_HANDLES) {
-        if (frame->body.size < size + 4)
-            return false;
-        frame->handles = (struct span){in + size + 4, (size_t)load_le32(in + size) * 4};
-        size += 4 + frame->handles.size;
-    }
-    if (size > frame->body.size || (frame->flags & ~(unsigned)FRAME_KNOWN_FLAGS))
+    if (unlikely(body->size < 4))
         return false;
-    frame->body = (struct span){in + size, frame->body.size - (size_t)size};
+    *number = load_le32(body->bytes);
+    *body = (struct span){(const uint8_t *)body->bytes + 4, body->size - 4};
+    return true;
+}
+
+static ALWAYS_INLINE bool take_counted(struct span *body, size_t unit, struct span *part)
+{
+    uint32_t count;
+    if (unlikely(!take_number(body, &count) || count > body->size / unit))
+        return false;
+    *part = (struct span){body->bytes, count * unit};
+    *body = (struct span){(const uint8_t *)body->bytes + part->size, body->size - part->size};
     return true;
 }
 
 static ALWAYS_INLINE bool get_header(const uint8_t *in, size_t size, struct frame *frame)
 {
+    unsigned flags = in[5];
+    struct span *body = &frame->body;
     *frame = (struct frame){.size = size,
                             .kind = in[4],
-                            .flags = in[5],
+                            .flags = flags,
                             .number = load_le16(in + 6),
                             .subject = load_le32(in + 8),
                             .body = {in + FRAME_HEADER_BYTES, size - FRAME_HEADER_BYTES}};
-    if (frame->flags & FRAME_HAS_ID) {
-        if (unlikely(frame->body.size < 4))
-            return false;
-        frame->id = load_le32(frame->body.bytes);
-        frame->body = (struct span){in + FRAME_HEADER_BYTES + 4, frame->body.size - 4};
-    }
-    if (likely(!(frame->flags & ~(unsigned)(FRAME_HAS_ID | FRAME_HAS_MARKS))))
+    if ((flags & FRAME_HAS_ID) && !take_number(body, &frame->id))
+        return false;
+    if (likely(!(flags & ~(unsigned)(FRAME_HAS_ID | FRAME_HAS_MARKS))))
         return true;
-    struct frame rare = *frame;
-    bool whole = get_rare_extras(&rare);
-    *frame = rare;
-    return whole;
+    return !(flags & ~(unsigned)FRAME_KNOWN_FLAGS) &&
+           (!(flags & FRAME_HAS_DEADLINE) || take_number(body, &frame->timeout_ms)) &&
+           (!(flags & FRAME_HAS_METADATA) || take_counted(body, 1, &frame->metadata)) &&
+           (!(flags & FRAME_HAS_HANDLES) || take_counted(body, 4, &frame->handles));
+}
+
+static COLD void reject_header(struct channel *channel)
+{
+    tai_channel_violation(channel, "a frame has an unknown flag, or is shorter than its header");
+}
+
+/* A shape's definition has a limit of its own, so that a small message limit cannot forbid it. */
+static COLD bool allow_size(struct channel *channel, const uint8_t *in, size_t size, size_t limit)
+{
+    if (size >= FRAME_HEADER_BYTES && size <= MAX_SHAPE_BYTES && in[4] == FRAME_SHAPE)
+        return true;
+    struct error error;
+    if (size < FRAME_HEADER_BYTES)
+        tai_error_set(&error, TA_EPROTOCOL, "a frame claims %zu bytes, less than its header", size);
+    else
+        tai_error_set(&error, TA_ELIMIT,
+                      "a frame claims %zu bytes, over %s (limit max_message_bytes)", size,
+                      tai_size_phrase(limit).text);
+    tai_channel_reject(channel, &error.view);
+    return false;
+}
+
+/* The size of the frame that is to be read next; 0 if there is none, or not all of it. */
+static ALWAYS_INLINE size_t next_frame(struct channel *channel, const uint8_t *in,
+                                       const uint8_t *end)
+{
+    if (unlikely(end - in <= 4 || !channel_is_reading(channel)))
+        return 0;
+    size_t limit = channel->limits->max_message_bytes;
+    size_t size = load_le32(in);
+    if (unlikely(size < FRAME_HEADER_BYTES || size > limit) &&
+        !allow_size(channel, in, size, limit))
+        return 0;
+    return likely(size <= (size_t)(end - in)) ? size : 0;
 }
 
 static ALWAYS_INLINE struct body body_of(const struct channel *channel, const struct frame *frame)
 {
     bool has_marks = frame->flags & FRAME_HAS_MARKS;
     return (struct body){frame->body, NULL, has_marks ? &channel->native.known_shapes : NULL,
-                         frame->kind == FRAME_CALL};
+                         false};
 }
 
 /* For frames whose body is the protocol's own. */
@@ -81,54 +114,119 @@ static int get_list(struct channel *channel, const struct frame *frame, ta_value
     return channel_decode(channel, &(struct body){.bytes = frame->body}, ta_typeof(ta_value), list);
 }
 
-static ALWAYS_INLINE void read_call(struct channel *channel, const struct frame *frame)
+/* Calls. Those that follow each other with the same header share a target and a method. */
+
+static const void *methods_of(const struct export *export)
 {
-    struct native *native = &channel->native;
-    struct allowance *allowance = &channel->export.allowance;
-    struct known_method *known = native_known_method(native, frame->number);
+    return export->interface ? (const void *)export->interface : export->behavior;
+}
+
+/* Fills in what the header says, and gives the lane; NULL if the channel is to close. */
+static ALWAYS_INLINE struct export *begin_calls(struct channel *channel, const uint8_t *in,
+                                                struct call *call)
+{
+    const struct known_method *known = native_known_method(&channel->native, load_le16(in + 6));
     if (unlikely(!known || !known->name)) {
-        tai_channel_violation(channel, "a call names method %zu, which is undefined",
-                              frame->number);
-        return;
+        tai_channel_violation(channel, "a call names method %u, which is undefined",
+                              load_le16(in + 6));
+        return NULL;
     }
-    if (unlikely(native->allowance.balance <= 0 ||
-                 (frame->subject == 0 && allowance->balance <= 0))) {
-        tai_channel_violation(channel, "a call came without credit (limit %s_credit_bytes)",
-                              native->allowance.balance <= 0 ? "channel" : "target");
-        return;
-    }
-    struct call call = {
-        .method = frame->subject == 0 ? known->method : NULL,
-        .name = {known->name, known->name_size},
-        .body = body_of(channel, frame),
-        .token = frame->flags & FRAME_HAS_ID ? token_of_id(frame->id) : 0,
-        .deadline =
-            unlikely(frame->timeout_ms) ? tai_loop_later(channel->cx, frame->timeout_ms) : 0,
-        .handles = frame->handles,
-        .target = frame->subject,
-        .cost = (uint32_t)frame->size + CALL_CHARGE,
-        .wants_items = frame->flags & FRAME_WANTS_ITEMS,
-    };
-    native->allowance.balance -= call.cost;
-    allowance->balance -= call.target == 0 ? call.cost : 0;
-    if (unlikely(call.handles.size > 0) && !tai_handles_pin(channel, call.handles))
-        return;
+    call->name = (struct span){known->name, known->name_size};
+    call->target = load_le32(in + 8);
+    call->wants_items = in[5] & FRAME_WANTS_ITEMS;
+    call->takes_lines = false;
+    call->arguments = NULL;
+    call->body.tree = NULL;
+    call->body.shapes = in[5] & FRAME_HAS_MARKS ? &channel->native.known_shapes : NULL;
+    call->body.is_call = true;
 
     /* A number that is not the peer's to call must not come to be so while the call waits. */
-    struct export *lane = call.target > 0 ? export_find(channel, call.target) : &channel->export;
-    if (unlikely(!lane || (call.target > 0 && lane->count == 0))) {
+    struct export *lane = call->target > 0 ? export_find(channel, call->target) : &channel->export;
+    if (unlikely(!lane || (call->target > 0 && lane->count == 0))) {
         lane = &channel->export;
-        call.target = NO_TARGET;
+        call->target = NO_TARGET;
     }
-    if (unlikely(lane->stalled || !tai_dispatch_call(channel, lane, &call))) {
-        tai_dispatch_postpone(channel, lane, &call);
+    call->method = known->method;
+    call->is_ordinary = known->method && known->found_in == methods_of(lane) &&
+                        call->target != NO_TARGET &&
+                        (!call->wants_items || known->method->kind == TA_METHOD_STREAM);
+    return lane;
+}
+
+static ALWAYS_INLINE bool charge(struct channel *channel, const struct call *call)
+{
+    struct allowance *whole = &channel->native.allowance;
+    struct allowance *published = &channel->export.allowance;
+    if (unlikely(whole->balance <= 0 || (call->target == 0 && published->balance <= 0))) {
+        tai_channel_violation(channel, "a call came without credit (limit %s_credit_bytes)",
+                              whole->balance <= 0 ? "channel" : "target");
+        return false;
+    }
+    whole->balance -= call->cost;
+    if (call->target == 0)
+        published->balance -= call->cost;
+    return true;
+}
+
+/* `*now` is 0 until a deadline needs it: the calls of one read have all come at that time. */
+static ALWAYS_INLINE void read_call(struct channel *channel, struct export *lane, struct call *call,
+                                    const struct frame *frame, uint64_t *now)
+{
+    if (frame->timeout_ms && !*now)
+        *now = loop_now(channel->cx);
+    call->deadline = frame->timeout_ms ? *now + frame->timeout_ms * MILLISECOND : 0;
+    call->token = frame->flags & FRAME_HAS_ID ? token_of_id(frame->id) : 0;
+    call->metadata = frame->metadata;
+    call->handles = frame->handles;
+    call->body.bytes = frame->body;
+    call->cost = (uint32_t)frame->size + CALL_CHARGE;
+    if (!charge(channel, call) || !call_arrive(channel, call) ||
+        (unlikely(frame->handles.size > 0) && !tai_handles_pin(channel, call->handles)))
+        return;
+    if (unlikely(lane->stalled || !dispatch_call(channel, lane, call))) {
+        tai_dispatch_postpone(channel, lane, call);
         return;
     }
-    if (call.target == 0 && call.is_published)
-        known->method = call.method;
-    tai_handles_unpin(channel, call.handles);
-    tai_native_spend(channel, call.target, call.cost);
+    if (unlikely(call->handles.size > 0))
+        tai_handles_unpin(channel, call->handles);
+
+    /* rpc.release may have ended the lane. */
+    if (unlikely(!call->is_ordinary) && call->target > 0)
+        lane = export_find(channel, call->target);
+    native_spend(channel, lane, call->cost);
 }
+
+/* Reads a whole call of this size, and those like it that follow. Gives where they end. */
+static NOINLINE const uint8_t *read_calls(struct channel *channel, const uint8_t *in, size_t size,
+                                          const uint8_t *end, uint64_t *now)
+{
+    struct native *native = &channel->native;
+    const uint8_t *first = in;
+    struct call call;
+    struct export *lane = begin_calls(channel, in, &call);
+    if (unlikely(!lane))
+        return end;
+    bool was_known = call.is_ordinary;
+    do {
+        struct frame frame;
+        if (likely(get_header(in, size, &frame)))
+            read_call(channel, lane, &call, &frame, now);
+        else
+            reject_header(channel);
+        native->owes_ack = true;
+        native->received += size;
+        in += size;
+    } while (likely(call.is_ordinary) && channel->phase != PHASE_PARTING &&
+             (size = next_frame(channel, in, end)) && load_le64(in + 4) == load_le64(first + 4));
+    if (unlikely(call.is_ordinary && !was_known)) {
+        struct known_method *known = native_known_method(native, load_le16(first + 6));
+        known->method = call.method;
+        known->found_in = methods_of(lane);
+    }
+    return in;
+}
+
+/* Answers. */
 
 static ALWAYS_INLINE ta_handle take_ask(struct channel *channel, uint32_t id)
 {
@@ -139,22 +237,34 @@ static ALWAYS_INLINE ta_handle take_ask(struct channel *channel, uint32_t id)
 }
 
 /* A caller by name gets the numbers as data, and they stay the peer's until it releases them. */
-static void read_answer(struct channel *channel, const struct frame *frame)
+static ALWAYS_INLINE void read_answer(struct channel *channel, const struct frame *frame)
 {
-    const struct ask *ask = asks_find(&channel->asks, frame->subject);
-    const struct future *future = ask ? future_pending(channel->cx, ask->future) : NULL;
-    bool is_by_name = future && (future->flags & FUTURE_BY_NAME);
-    struct span handles = is_by_name ? (struct span){0} : frame->handles;
-    if (unlikely(frame->handles.size > 0) &&
-        !(is_by_name ? tai_handles_check : tai_handles_pin)(channel, frame->handles))
+    struct ask *ask = asks_find(&channel->asks, frame->subject);
+    if (unlikely(!ask)) {
+        take_ask(channel, frame->subject);
         return;
-    struct body body = body_of(channel, frame);
-    if (frame->kind == FRAME_ITEM && ask)
-        tai_dispatch_item(channel, ask->future, &body, frame->size + CALL_CHARGE);
-    else
-        tai_dispatch_reply(channel, take_ask(channel, frame->subject), &body);
-    tai_handles_unpin(channel, handles);
+    }
+    struct future *future = future_pending(channel->cx, ask->future);
+    struct span pinned = {0};
+    if (unlikely(frame->handles.size > 0)) {
+        bool is_by_name = future && (future->flags & FUTURE_BY_NAME);
+        if (!(is_by_name ? tai_handles_check : tai_handles_pin)(channel, frame->handles))
+            return;
+        pinned = is_by_name ? pinned : frame->handles;
+    }
+    if (frame->kind == FRAME_ITEM) {
+        tai_answer_take_item(channel, ask->future, body_of(channel, frame),
+                             frame->size + CALL_CHARGE);
+    } else {
+        asks_remove(&channel->asks, ask);
+        if (likely(future))
+            answer_take(channel, future, body_of(channel, frame));
+    }
+    if (unlikely(pinned.size > 0))
+        tai_handles_unpin(channel, pinned);
 }
+
+/* Control frames. */
 
 static bool is_text(const ta_value *value)
 {
@@ -207,7 +317,7 @@ static void read_method(struct channel *channel, const struct frame *frame)
     const struct known_method undefined = {0};
     while (!native_known_method(native, frame->number) &&
            tai_buffer_append(&native->known_methods, &undefined, sizeof undefined))
-        tai_account_charge(&channel->account, sizeof undefined);
+        account_charge(&channel->account, sizeof undefined);
 
     struct known_method *known = native_known_method(native, frame->number);
     char *name = known ? tai_text_copy(frame->body.bytes, size) : NULL;
@@ -215,10 +325,10 @@ static void read_method(struct channel *channel, const struct frame *frame)
         tai_channel_doom(channel, &tai_out_of_memory);
         return;
     }
-    tai_account_refund(&channel->account, known->name_size);
-    tai_account_charge(&channel->account, size);
+    account_refund(&channel->account, known->name_size);
+    account_charge(&channel->account, size);
     ta_free(known->name);
-    *known = (struct known_method){NULL, name, size};
+    *known = (struct known_method){.name = name, .name_size = size};
 }
 
 static void read_shape(struct channel *channel, const struct frame *frame)
@@ -233,7 +343,7 @@ static void read_shape(struct channel *channel, const struct frame *frame)
         tai_channel_reject(channel, &hub->error.view);
         return;
     }
-    tai_account_charge(&channel->account, shapes->bytes - before + 2 * sizeof(struct shape));
+    account_charge(&channel->account, shapes->bytes - before + 2 * sizeof(struct shape));
 }
 
 /* Credit may still come for an import that has since been released, and made anew. */
@@ -320,7 +430,7 @@ static void read_close(struct channel *channel, const struct frame *frame)
     tai_channel_input_ended(channel, error.code ? &error : NULL);
 }
 
-static NOINLINE void read_control(struct channel *channel, struct frame frame)
+static NOINLINE void read_control(struct channel *channel, const uint8_t *in, size_t size)
 {
     static void (*const readers[])(struct channel *, const struct frame *) = {
         [FRAME_ERROR] = read_error,     [FRAME_REFUSAL] = read_refusal,
@@ -330,68 +440,42 @@ static NOINLINE void read_control(struct channel *channel, struct frame frame)
         [FRAME_CANCEL] = read_signal,   [FRAME_RELEASE] = read_release,
         [FRAME_SESSION] = read_session, [FRAME_LEAVING] = read_leaving,
     };
+    struct frame frame;
+    if (!get_header(in, size, &frame)) {
+        reject_header(channel);
+        return;
+    }
     channel->native.ack_is_urgent |= (frame.flags & FRAME_WANTS_ACK) != 0;
     channel->native.owes_ack |= frame.kind != FRAME_ACK;
     if (frame.kind < count_of(readers) && readers[frame.kind])
         readers[frame.kind](channel, &frame);
-    else
+    else if (frame.kind != FRAME_CALL)
         tai_channel_violation(channel, "a frame has the unknown kind %u", frame.kind);
     arena_sweep(&channel->cx->arena);
 }
 
-static ALWAYS_INLINE void read_frame(struct channel *channel, const uint8_t *in, size_t size)
-{
-    struct frame frame;
-    if (unlikely(!get_header(in, size, &frame))) {
-        tai_channel_violation(channel,
-                              "a frame has an unknown flag, or is shorter than its header");
-    } else if (frame.kind == FRAME_CALL) {
-        if (likely(channel->phase != PHASE_PARTING))
-            read_call(channel, &frame);
-        channel->native.owes_ack = true;
-    } else if (frame.kind == FRAME_REPLY || frame.kind == FRAME_ITEM) {
-        read_answer(channel, &frame);
-        channel->native.owes_ack = true;
-    } else {
-        read_control(channel, frame);
-    }
-}
-
-/* A shape's definition has a limit of its own, so that a small message limit cannot forbid it. */
-static COLD bool allow_size(struct channel *channel, const uint8_t *in, size_t size, size_t limit)
-{
-    if (size >= FRAME_HEADER_BYTES && size <= MAX_SHAPE_BYTES && in[4] == FRAME_SHAPE)
-        return true;
-    struct error error;
-    if (size < FRAME_HEADER_BYTES)
-        tai_error_set(&error, TA_EPROTOCOL, "a frame claims %zu bytes, less than its header", size);
-    else
-        tai_error_set(&error, TA_ELIMIT,
-                      "a frame claims %zu bytes, over %s (limit max_message_bytes)", size,
-                      tai_size_phrase(limit).text);
-    tai_channel_reject(channel, &error.view);
-    return false;
-}
-
+/* A call that comes when the channel is parting is only counted, as a control frame is. */
 size_t tai_native_read(struct channel *channel, const uint8_t *bytes, size_t size)
 {
-    size_t used = 0;
-    while (size - used > 4 && channel_is_reading(channel)) {
-        const uint8_t *in = bytes + used;
-        size_t limit = channel->limits->max_message_bytes;
-        size_t frame_size = load_le32(in);
-        if (unlikely(frame_size < FRAME_HEADER_BYTES || frame_size > limit) &&
-            !allow_size(channel, in, frame_size, limit))
-            break;
-        if (frame_size > size - used)
-            break;
-        read_frame(channel, in, frame_size);
-        channel->native.received += frame_size;
-        used += frame_size;
-        if (channel_is_reading(channel) && channel->in.is_express)
-            used = (size_t)(tai_express_read_native(channel, bytes + used, bytes + size) - bytes);
+    const uint8_t *in = bytes;
+    const uint8_t *end = bytes + size;
+    uint64_t now = 0;
+    while ((size = next_frame(channel, in, end))) {
+        struct frame frame;
+        if (in[4] == FRAME_CALL && likely(channel->phase != PHASE_PARTING)) {
+            in = read_calls(channel, in, size, end, &now);
+            continue;
+        }
+        if ((in[4] == FRAME_REPLY || in[4] == FRAME_ITEM) && likely(get_header(in, size, &frame))) {
+            read_answer(channel, &frame);
+            channel->native.owes_ack = true;
+        } else {
+            read_control(channel, in, size);
+        }
+        channel->native.received += size;
+        in += size;
     }
-    return used;
+    return (size_t)(in - bytes);
 }
 
 void tai_native_read_remains(struct channel *channel, const uint8_t *bytes, size_t size)

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "codec/json_text.h"
 #include "codec/number.h"
-#include "rpc/channel.h"
+#include "rpc/outgoing.h"
 
 #include <tellask/heap.h>
 
@@ -126,12 +126,35 @@ static NOINLINE uint8_t *put_handles(struct encoder *encoder, size_t body_at, ui
     return encoder_check_size(encoder, out + size);
 }
 
+/* The optional parts of a call's header, where its flags have them. */
+struct extras_of_call {
+    uint32_t id;
+    uint32_t timeout_ms;
+    struct span metadata;
+};
+
+static ALWAYS_INLINE uint8_t *put_extras(uint8_t *out, unsigned flags,
+                                         const struct extras_of_call *extras)
+{
+    if (flags & FRAME_HAS_ID) {
+        store_le32(out, extras->id);
+        store_le32(out + 4, extras->timeout_ms);
+        out += flags & FRAME_HAS_DEADLINE ? 8 : 4;
+    }
+    if (flags & FRAME_HAS_METADATA) {
+        store_le32(out, (uint32_t)extras->metadata.size);
+        memcpy(out + 4, extras->metadata.bytes, extras->metadata.size);
+        out += 4 + extras->metadata.size;
+    }
+    return out;
+}
+
 /*
  * Writes a frame with a value in it, and gives its size; 0 on failure. If the value turns out to
  * need new shapes, they are defined and it is written again behind them.
  */
 static ALWAYS_INLINE size_t put_value(struct channel *channel, struct header header,
-                                      const uint32_t extras[2], const ta_type *type,
+                                      struct extras_of_call extras, const ta_type *type,
                                       const void *value)
 {
     struct queue *queue = &channel->out.queue;
@@ -139,14 +162,10 @@ static ALWAYS_INLINE size_t put_value(struct channel *channel, struct header hea
     bool has_marks = !channel_is_text(channel);
     header.flags |= has_marks ? FRAME_HAS_MARKS : 0;
     for (;;) {
-        uint8_t *out = begin(channel, header, 8 + ENCODER_SLACK);
+        uint8_t *out = begin(channel, header, 12 + extras.metadata.size + ENCODER_SLACK);
         if (unlikely(!out))
             return 0;
-        if (header.flags & FRAME_HAS_ID) {
-            store_le32(out, extras[0]);
-            store_le32(out + 4, extras[1]);
-            out += header.flags & FRAME_HAS_DEADLINE ? 8 : 4;
-        }
+        out = put_extras(out, header.flags, &extras);
         struct encoder *encoder = channel_encoder(channel, queue, header.kind == FRAME_CALL);
         encoder->shapes = has_marks ? shapes : NULL;
         size_t body_at = (size_t)(out - queue->sink.start);
@@ -205,10 +224,12 @@ static NOINLINE int number_method(struct channel *channel, const struct request 
     return -1;
 }
 
-static uint32_t milliseconds_left(const ta_ctx *cx, uint64_t deadline)
+static uint32_t milliseconds_left(const ta_ctx *cx, struct deadline deadline)
 {
+    if (deadline.timeout_ms)
+        return deadline.timeout_ms;
     uint64_t now = loop_now(cx);
-    return (uint32_t)size_min((size_max(deadline, now + 1) - now - 1) / MILLISECOND + 1,
+    return (uint32_t)size_min((size_max(deadline.due, now + 1) - now - 1) / MILLISECOND + 1,
                               UINT32_MAX);
 }
 
@@ -222,11 +243,18 @@ static int write_call(struct channel *channel, struct target *target, const stru
     if (unlikely(number < 0))
         return channel->cx->error.view.code;
 
-    unsigned flags = (request->future ? FRAME_HAS_ID : 0) |
-                     (request->deadline ? FRAME_HAS_DEADLINE : 0) |
-                     (future_stream(request->future) ? FRAME_WANTS_ITEMS : 0);
-    uint32_t extras[] = {id,
-                         request->deadline ? milliseconds_left(channel->cx, request->deadline) : 0};
+    struct extras_of_call extras = {.id = id};
+    unsigned flags = 0;
+    if (request->future)
+        flags = future_stream(request->future) ? FRAME_HAS_ID | FRAME_WANTS_ITEMS : FRAME_HAS_ID;
+    if (request->deadline.due) {
+        flags |= FRAME_HAS_DEADLINE;
+        extras.timeout_ms = milliseconds_left(channel->cx, request->deadline);
+    }
+    if (request->context.serial && native->max_metadata_bytes) {
+        extras.metadata = context_metadata_to_send(request->context);
+        flags |= extras.metadata.size > 0 ? FRAME_HAS_METADATA : 0;
+    }
     struct header header = {FRAME_CALL, flags, (size_t)number, target->number};
     size_t size = put_value(channel, header, extras, request->type, request->arguments);
     if (unlikely(size == 0))
@@ -239,15 +267,16 @@ static int write_reply(struct channel *channel, uint64_t token, const ta_type *t
                        const void *value)
 {
     struct header header = {FRAME_REPLY, 0, 0, (uint32_t)id_of_token(token)};
-    return likely(put_value(channel, header, NULL, type, value)) ? TA_OK
-                                                                 : channel->cx->error.view.code;
+    return likely(put_value(channel, header, (struct extras_of_call){0}, type, value))
+               ? TA_OK
+               : channel->cx->error.view.code;
 }
 
 ptrdiff_t tai_native_put_item(struct channel *channel, uint64_t token, const ta_type *type,
                               const void *value)
 {
     struct header header = {FRAME_ITEM, 0, 0, (uint32_t)id_of_token(token)};
-    size_t size = put_value(channel, header, NULL, type, value);
+    size_t size = put_value(channel, header, (struct extras_of_call){0}, type, value);
     return likely(size > 0) ? (ptrdiff_t)size + CALL_CHARGE : channel->cx->error.view.code;
 }
 

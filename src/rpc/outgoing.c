@@ -56,3 +56,43 @@ int tai_outgoing_failed(ta_ctx *cx, const struct request *request)
                                 request->method->name);
     return tai_error_prefix(&cx->error, "%s", tai_quote(request->name, request->name_size).text);
 }
+
+/* Metadata. */
+
+static bool put_record(struct channel *channel, struct span metadata)
+{
+    uint8_t *out = queue_begin(&channel->out.queue, METADATA_RECORD_BYTES + metadata.size);
+    if (!out)
+        return false;
+    out[0] = METADATA_RECORD;
+    store_le32(out + 1, (uint32_t)metadata.size);
+    memcpy(out + METADATA_RECORD_BYTES, metadata.bytes, metadata.size);
+    queue_commit(&channel->out.queue, out + METADATA_RECORD_BYTES + metadata.size);
+    return true;
+}
+
+int tai_outgoing_begin_metadata(struct channel *channel, const struct request *request)
+{
+    ta_ctx *cx = channel->cx;
+    struct span metadata = context_metadata_to_send(request->context);
+    size_t limit = channel->native.max_metadata_bytes;
+    if (metadata.size == 0)
+        return TA_OK;
+    if (channel->options.link_takes_metadata)
+        return put_record(channel, metadata) ? TA_OK : tai_error_no_memory(&cx->error);
+    if (limit > 0 && metadata.size > limit)
+        return loop_fail(cx, TA_ELIMIT,
+                         "the metadata is over %s (the peer's limit max_metadata_bytes)",
+                         tai_size_phrase(limit).text);
+    if (limit == 0 && !channel->out.has_dropped_metadata) {
+        channel->out.has_dropped_metadata = true;
+        ta_log(cx, "%s takes no metadata, so calls go to it without theirs", channel->peer.address);
+    }
+    return TA_OK;
+}
+
+void tai_outgoing_take_back_metadata(struct channel *channel)
+{
+    if (channel->options.link_takes_metadata && !put_record(channel, span_of("")))
+        tai_channel_doom(channel, &tai_out_of_memory);
+}

@@ -4,6 +4,8 @@
  * - A native call needs a positive balance, for its target and for the channel, and may overdraw
  *   it. Replies and control frames cost nothing, so two full peers cannot deadlock.
  * - A plain peer gives no credit, so what the link has not yet taken stands in for it.
+ * - Metadata goes in a native frame, if the peer takes it, or in the headers of a POST. No other
+ *   way has a place for it.
  */
 #ifndef RPC_OUTGOING_H
 #define RPC_OUTGOING_H
@@ -53,6 +55,19 @@ static ALWAYS_INLINE void outgoing_note_ask(struct channel *channel, struct ask 
 void tai_outgoing_end_watches(struct channel *channel);
 void tai_outgoing_end_streams(struct channel *channel);
 
+/*
+ * For a link that takes metadata, this byte begins a record in the output that is no message: a
+ * size in 32 bits, and the metadata of the next message. Neither MessagePack nor JSON can begin
+ * with it.
+ */
+enum { METADATA_RECORD = 0xc1, METADATA_RECORD_BYTES = 5 };
+
+/* Before a call that may have metadata is written. A failure sets ta_last_error. */
+int tai_outgoing_begin_metadata(struct channel *channel, const struct request *request);
+
+/* The call could not be written after all. */
+void tai_outgoing_take_back_metadata(struct channel *channel);
+
 /* On an open channel. A failure sets ta_last_error. */
 static ALWAYS_INLINE int outgoing_call(struct channel *channel, struct target *target,
                                        const struct request *request)
@@ -63,6 +78,9 @@ static ALWAYS_INLINE int outgoing_call(struct channel *channel, struct target *t
     if (unlikely(request->future && !ask))
         return tai_error_no_memory(&channel->cx->error);
 
+    if (request->context.serial && tai_outgoing_begin_metadata(channel, request) != TA_OK)
+        return tai_outgoing_failed(channel->cx, request);
+
     struct outbound *out = &channel->out;
     uint64_t offset = out->queue.committed;
     bool is_sent =
@@ -71,6 +89,8 @@ static ALWAYS_INLINE int outgoing_call(struct channel *channel, struct target *t
         outgoing_note_ask(channel, ask, request->future, offset);
     else if (likely(is_sent))
         out->last_tell_end = out->queue.committed;
+    else if (request->context.serial)
+        tai_outgoing_take_back_metadata(channel);
     channel_wrote_body(channel, is_sent);
     return likely(is_sent) ? TA_OK : tai_outgoing_failed(channel->cx, request);
 }

@@ -3,8 +3,8 @@
 #include "actor/send.h"
 #include "rpc/login.h"
 
-/* In the table, instead of a promise. No handle is even. */
-enum { WAITING = 2, CANCELED = 4 };
+/* What has become of a call that waits encoded. */
+enum { WAITING = 1, CANCELED };
 
 /*
  * What is counted for an ask that has outlasted its arrival. Its promise and what waits on that
@@ -25,7 +25,7 @@ void tai_owed_send_error(struct channel *channel, uint64_t token, const ta_error
     channel_queued(channel);
 }
 
-static void answered(struct channel *channel)
+static ALWAYS_INLINE void answered(struct channel *channel)
 {
     channel->in.owed--;
     if (unlikely(channel->phase >= PHASE_DRAINING || channel->out.lost || channel->in.ended))
@@ -74,7 +74,7 @@ static bool has_room(void *owner, struct task *task)
            !wait_in(&channel->out.streaming, task);
 }
 
-ptrdiff_t tai_owed_item(void *owner, uint64_t token, const ta_type *type, const void *value)
+static ptrdiff_t item(void *owner, uint64_t token, const ta_type *type, const void *value)
 {
     struct channel *channel = owner;
     if (channel->out.lost)
@@ -88,96 +88,122 @@ ptrdiff_t tai_owed_item(void *owner, uint64_t token, const ta_type *type, const 
     return cost;
 }
 
-/* Tracking. A plain peer may use one id twice; the second then goes under its promise. */
+/* Tracking. */
 
-/* The table never shrinks, so its room is counted for good. */
-static bool note(struct channel *channel, const void *key, size_t value)
-{
-    struct table *table = &channel->in.promises;
-    size_t mask = table->mask;
-    bool is_set = tai_table_set(table, key, value);
-    if (table->mask > mask)
-        tai_account_charge(&channel->account, (table->mask - mask) * sizeof *table->entries);
-    return is_set;
-}
-
-static bool track(void *owner, uint64_t token, ta_handle promise)
+static void track(void *owner, struct promise *promise)
 {
     struct channel *channel = owner;
-    const void *key = channel_key(channel, token);
-    if (!note(channel, table_find(&channel->in.promises, key) ? table_key(promise) : key, promise))
-        return false;
-    tai_account_charge(&channel->account, TRACKED_BYTES);
-    return true;
+    list_append(&channel->in.pending.promises, &promise->pending);
+    account_charge(&channel->account, TRACKED_BYTES);
 }
 
-static void untrack(void *owner, uint64_t token, ta_handle promise)
+static void untrack(void *owner, struct promise *promise)
 {
     struct channel *channel = owner;
-    const void *key = channel_key(channel, token);
-    const size_t *known = table_find(&channel->in.promises, key);
-    tai_table_remove(&channel->in.promises, known && *known == promise ? key : table_key(promise));
-    tai_account_refund(&channel->account, TRACKED_BYTES);
+    account_refund(&channel->account, TRACKED_BYTES);
+    if (unlikely(promise->flags & PROMISE_INDEXED))
+        tai_pending_unindex(&channel->in.pending, promise, channel->cx->hub->secret);
 }
 
 static void bear(void *owner, size_t before, size_t now)
 {
     struct channel *channel = owner;
-    tai_account_refund(&channel->account, before);
-    tai_account_charge(&channel->account, now);
+    account_refund(&channel->account, before);
+    account_charge(&channel->account, now);
 }
 
-const struct caller_ops tai_owed_ops = {fail, track,          untrack,  has_room,
-                                        bear, tai_export_tie, tai_login};
+static void renew_context(void *owner)
+{
+    struct channel *channel = owner;
+    channel->in.context_is_current = false;
+}
+
+const struct caller_ops tai_owed_ops = {.reply = tai_owed_reply,
+                                        .fail = fail,
+                                        .item = item,
+                                        .track = track,
+                                        .untrack = untrack,
+                                        .has_room = has_room,
+                                        .bear = bear,
+                                        .tie = tai_export_tie,
+                                        .login = tai_login,
+                                        .renew_context = renew_context};
+
+/* The index never shrinks, so its room is counted for good. `mask` is what it had before. */
+static void count_index(struct channel *channel, size_t mask)
+{
+    const struct table *index = &channel->in.pending.index;
+    if (index->mask > mask)
+        account_charge(&channel->account, (index->mask - mask) * sizeof *index->entries);
+}
+
+/* A call that waits encoded has no promise yet. The index marks it under a key that no token has.
+ */
+static const void *waiting_key(const struct channel *channel, uint64_t token)
+{
+    return channel_key(channel, ~token);
+}
 
 bool tai_owed_begin_waiting(struct channel *channel, uint64_t token)
 {
-    const void *key = channel_key(channel, token);
-    return !token || table_find(&channel->in.promises, key) || note(channel, key, WAITING);
+    struct table *index = &channel->in.pending.index;
+    const void *key = waiting_key(channel, token);
+    size_t mask = index->mask;
+    bool is_marked = !token || table_find(index, key) || tai_table_set(index, key, WAITING);
+    count_index(channel, mask);
+    return is_marked;
 }
 
 bool tai_owed_end_waiting(struct channel *channel, uint64_t token)
 {
-    const void *key = channel_key(channel, token);
-    const size_t *known = token ? table_find(&channel->in.promises, key) : NULL;
-    size_t mark = known ? *known : 0;
-    if (mark == WAITING || mark == CANCELED)
-        tai_table_remove(&channel->in.promises, key);
-    return mark == CANCELED;
+    struct table *index = &channel->in.pending.index;
+    const void *key = waiting_key(channel, token);
+    const size_t *mark = token ? table_find(index, key) : NULL;
+    bool is_canceled = mark && *mark == CANCELED;
+    if (mark)
+        tai_table_remove(index, key);
+    return is_canceled;
 }
 
 void tai_owed_signal(struct channel *channel, uint64_t token, size_t credit)
 {
-    size_t *known = table_find(&channel->in.promises, channel_key(channel, token));
-    if (known && *known == WAITING && credit == 0)
-        *known = CANCELED;
-    else if (known)
-        tai_promise_signal(channel->cx, *known, credit);
+    struct pending_replies *pending = &channel->in.pending;
+    size_t *mark = table_find(&pending->index, waiting_key(channel, token));
+    if (mark) {
+        *mark = credit == 0 ? CANCELED : *mark;
+        return;
+    }
+    size_t mask = pending->index.mask;
+    const struct promise *promise = tai_pending_find(pending, token, channel->cx->hub->secret);
+    count_index(channel, mask);
+    if (promise)
+        tai_promise_signal(channel->cx, promise->slot.handle, credit);
 }
 
-/* Ending one removes its entry, and another may move into that place. */
+/* Ending one may end others, so each goes back into the list before it is looked at. */
 void tai_owed_dismiss(struct channel *channel, bool streams_too)
 {
     ta_ctx *cx = channel->cx;
-    const struct table *table = &channel->in.promises;
     ta_error closing = error_of(TA_ELOST, "the channel is closing");
-    for (size_t i = 0; table->entries && i <= table->mask;) {
-        struct promise *promise =
-            table->entries[i].key ? slots_find(&cx->promises, table->entries[i].value) : NULL;
-        if (promise && promise->method == &tai_builtin_watch) {
+    struct list unseen;
+    list_move(&unseen, &channel->in.pending.promises);
+    for (struct list *link; (link = list_take(&unseen));) {
+        struct promise *promise = container_of(link, struct promise, pending);
+        list_append(&channel->in.pending.promises, link);
+        if (promise->method == &tai_builtin_watch) {
             if (promise->flags & PROMISE_HEIRS)
                 tai_future_cancel_heirs(cx, promise);
             tai_promise_fail(cx, promise, &closing);
-        } else if (promise && streams_too && (promise->flags & PROMISE_FLOW)) {
+        } else if (streams_too && (promise->flags & PROMISE_FLOW)) {
             tai_promise_signal(cx, promise->slot.handle, 0);
-        } else {
-            i++;
         }
     }
 }
 
 void tai_owed_cancel_all(struct channel *channel)
 {
-    table_each(entry, &channel->in.promises) tai_promise_signal(channel->cx, entry->value, 0);
-    tai_table_free(&channel->in.promises);
+    for (struct list *link; (link = list_take(&channel->in.pending.promises));)
+        tai_promise_signal(channel->cx, container_of(link, struct promise, pending)->slot.handle,
+                           0);
+    tai_table_free(&channel->in.pending.index);
 }

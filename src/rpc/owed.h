@@ -11,8 +11,7 @@ enum { UNSPOKEN_TOKEN = 2 };
 
 /* Their owner is the channel. */
 extern const struct caller_ops tai_owed_ops;
-caller_reply_fn tai_owed_reply;
-caller_item_fn tai_owed_item;
+int tai_owed_reply(void *owner, uint64_t token, const ta_method *method, const void *value);
 
 /* Streams leave half of the room for output to calls. */
 static inline bool owed_takes_items(const struct channel *channel)

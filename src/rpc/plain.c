@@ -5,10 +5,12 @@
  */
 #include "actor/future.h"
 #include "base/text.h"
+#include "rpc/answers.h"
 #include "rpc/dispatch.h"
-#include "rpc/express.h"
 #include "rpc/foreign.h"
 #include "rpc/hello.h"
+
+enum { PLAIN_REQUEST, PLAIN_RESPONSE, PLAIN_NOTIFICATION };
 
 /* Writing. */
 
@@ -19,7 +21,9 @@ static ALWAYS_INLINE uint8_t *begin(struct channel *channel, int kind, int64_t i
         tai_error_no_memory(&channel->cx->error);
         return NULL;
     }
-    return plain_put_head(out, kind, id);
+    out[0] = kind == PLAIN_NOTIFICATION ? MP_FIXARRAY + 3 : MP_FIXARRAY + 4;
+    out[1] = (uint8_t)kind;
+    return kind == PLAIN_NOTIFICATION ? out + 2 : msgpack_put_int(out + 2, id);
 }
 
 static ALWAYS_INLINE int finish(struct channel *channel, uint8_t *out, const ta_type *type,
@@ -157,8 +161,9 @@ static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const uint8_t *e
     return in;
 }
 
-/* False if the call must wait. */
-static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, const uint8_t *end)
+/* False if the call must wait. `*last` is the last ordinary method of this read, or NULL. */
+static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, const uint8_t *end,
+                                    const ta_method **last)
 {
     static const uint8_t no_arguments[] = {MP_FIXARRAY};
     struct call call = {.token = head.token, .body.is_call = true};
@@ -181,7 +186,12 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
         return true;
     if (unlikely(channel_is_greeted(channel)))
         return tai_hello_serve(channel, &call);
-    return tai_dispatch_call(channel, &channel->export, &call);
+    call.method = *last;
+    call.is_ordinary = *last && (*last)->name_size == call.name.size &&
+                       bytes_equal((*last)->name, call.name.bytes, call.name.size);
+    bool is_taken = !call_arrive(channel, &call) || dispatch_call(channel, &channel->export, &call);
+    *last = call.is_ordinary ? call.method : NULL;
+    return is_taken;
 }
 
 /* Without a future, it is the answer to our hello. */
@@ -217,17 +227,18 @@ static ALWAYS_INLINE void read_response(struct channel *channel, struct head hea
     }
     ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
     if (likely(succeeded))
-        tai_dispatch_reply(channel, future, &result);
+        tai_answer_take(channel, future, result);
     else if (future)
         read_error(channel, future, whole);
 }
 
 /* False if the message must wait. */
-static ALWAYS_INLINE bool read_message(struct channel *channel, const uint8_t *in, size_t size)
+static ALWAYS_INLINE bool read_message(struct channel *channel, const uint8_t *in, size_t size,
+                                       const ta_method **last)
 {
     struct head head = get_head(in, in + size);
     if ((head.kind == PLAIN_REQUEST && head.token) || head.kind == PLAIN_NOTIFICATION)
-        return read_call(channel, head, in + size);
+        return read_call(channel, head, in + size, last);
     if (head.kind == PLAIN_RESPONSE && head.token && head.count == 4)
         read_response(channel, head, (struct span){in, size});
     else
@@ -240,6 +251,7 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
 {
     struct error *error = &channel->cx->hub->error;
     struct scan *scan = &channel->in.scan;
+    const ta_method *last = NULL;
     size_t used = 0;
     while (used < size && channel_is_reading(channel) && !channel->export.stalled &&
            !channel_is_native(channel)) {
@@ -253,12 +265,10 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
             tai_msgpack_scan(scan, in, size - used, channel->limits->max_message_bytes, error);
         if (unlikely(status < 0))
             reject(channel, in, size - used, &error->view);
-        if (status != TA_OK || !read_message(channel, in, scan->size))
+        if (status != TA_OK || !read_message(channel, in, scan->size, &last))
             break;
         used += scan->size;
         *scan = SCAN_START;
-        if (!channel_is_native(channel) && channel->in.is_express)
-            used = (size_t)(tai_express_read_plain(channel, bytes + used, bytes + size) - bytes);
     }
     return used;
 }

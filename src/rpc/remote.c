@@ -1,7 +1,6 @@
 #include "rpc/remote.h"
 
 #include "actor/send.h"
-#include "rpc/express.h"
 #include "rpc/outgoing.h"
 #include "rpc/waiting.h"
 
@@ -16,7 +15,7 @@ bool tai_remote_has_waiting(struct remote *remote)
     return remote->waiting.first != NULL;
 }
 
-static bool is_connected(const struct remote *remote)
+static ALWAYS_INLINE bool is_connected(const struct remote *remote)
 {
     return remote->channel && outgoing_is_open(remote->channel) && !remote->channel->resume.is_cut;
 }
@@ -92,7 +91,6 @@ static int enqueue(struct remote *remote, const struct request *request)
         return tai_outgoing_failed(cx, request);
     if (remote->failover) {
         remote->failover->lets_news_in |= loop_was_away(cx);
-        remote->proxy.call = tai_proxy_call;
         tai_remote_resume(remote);
     }
     begin_waiting(remote);
@@ -110,7 +108,7 @@ static NOINLINE int send_later(struct remote *remote, const struct request *requ
         cx, "too many calls wait for a connection (limit target_credit_bytes); wait for ta_ready");
 }
 
-static int send_now(struct remote *remote, const struct request *request)
+static ALWAYS_INLINE int send_now(struct remote *remote, const struct request *request)
 {
     int status = outgoing_call(remote->channel, &remote->channel->native.published, request);
     if (unlikely(remote->failover) && status == TA_OK)
@@ -169,15 +167,6 @@ static void send_first(struct remote *remote)
     tai_waiting_remove(cx, &remote->waiting, status == TA_OK ? NULL : &cx->error.view);
 }
 
-static proxy_call_fn *quickest_call(const struct remote *remote)
-{
-    if (!is_connected(remote) || channel_is_text(remote->channel))
-        return tai_proxy_call;
-    if (remote->failover)
-        return channel_is_native(remote->channel) ? tai_failover_call : tai_proxy_call;
-    return channel_is_native(remote->channel) ? tai_express_call_native : tai_express_call_plain;
-}
-
 static void pump(ta_ctx *cx, struct task *task)
 {
     struct remote *remote = container_of(task, struct remote, pump);
@@ -193,7 +182,6 @@ static void pump(ta_ctx *cx, struct task *task)
         time_the_wait(remote);
     if (remote->waiting.first)
         return;
-    remote->proxy.call = quickest_call(remote);
     if (has_room(remote))
         tai_loop_wake_all(cx, &remote->awaiting);
     remote->emptied(remote);
@@ -207,7 +195,6 @@ void tai_remote_resume(struct remote *remote)
 void tai_remote_attach(struct remote *remote, struct channel *channel)
 {
     remote->channel = channel;
-    remote->proxy.call = tai_proxy_call;
     if (channel) {
         tai_timers_clear(&remote->cx->timers, &remote->patience);
         remote->extended = false;
@@ -228,7 +215,6 @@ bool tai_remote_open(struct remote *remote, ta_ctx *cx, const char *urls, uint32
         tai_timers_unreserve(&cx->timers);
         return false;
     }
-    remote->proxy.call = tai_proxy_call;
     remote->proxy.ops = &ops;
     list_init(&remote->awaiting);
     remote->cx = cx;

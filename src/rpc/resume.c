@@ -143,12 +143,11 @@ void tai_resume_hold(struct channel *channel, ta_handle heir, uint64_t received)
 
 static void take_peer(struct channel *heir, const struct channel *channel)
 {
-    tai_runtime_lock(heir->cx, true);
     memcpy(heir->address, channel->address, sizeof heir->address);
     heir->peer.uid = channel->peer.uid;
     heir->peer.pid = channel->peer.pid;
-    tai_runtime_lock(heir->cx, false);
     heir->quota = channel->quota;
+    heir->in.context_is_current = false;
 }
 
 /* The first frames may have come with the greeting. */

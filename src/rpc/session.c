@@ -94,6 +94,7 @@ static void enter(struct channel *channel, struct session *session)
     list_append(&session->members, &channel->membership.link);
     session->users++;
     channel->membership.session = session;
+    channel->in.context_is_current = false;
     channel->peer.user = session->has_name ? session->name : NULL;
     if (channel->options.is_exchange)
         channel->peer.id = session->peer_id;
@@ -192,6 +193,7 @@ void tai_session_end_all(ta_ctx *cx)
 
 size_t ta_revoke(ta_ctx *cx, const char *name)
 {
+    cx = loop_of(cx);
     const void *key = name_key(cx, name);
     for (size_t count = 0;; count++) {
         tai_runtime_lock(cx, true);

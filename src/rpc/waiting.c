@@ -9,17 +9,23 @@ bool tai_waiting_put(ta_ctx *cx, struct mailbox *calls, const struct request *re
     const ta_method *method = tai_request_method(request, &room, &arguments);
     struct waiting_call *call =
         tai_mailbox_put(cx, calls, MAILBOX_BACK, sizeof *call, method->arguments, arguments);
-    if (call)
-        *call = (struct waiting_call){call->record, method,
-                                      request->future ? request->future->slot.handle : 0,
-                                      request->deadline, cx->turn.expands};
-    return call != NULL;
+    if (!call)
+        return false;
+    *call = (struct waiting_call){.record = call->record,
+                                  .method = method,
+                                  .future = request->future ? request->future->slot.handle : 0,
+                                  .context = call_context_retain(request->context),
+                                  .deadline = request->deadline.due,
+                                  .expands = cx->turn.expands};
+    calls->bytes += context_weight(call->context.shared);
+    return true;
 }
 
 struct request tai_waiting_begin_sending(ta_ctx *cx, const struct waiting_call *call)
 {
     struct request request = request_of(call->method, call + 1, future_pending(cx, call->future));
-    request.deadline = call->deadline;
+    request.context = call->context;
+    request.deadline.due = call->deadline;
     cx->turn.expands = call->expands;
     return request;
 }
@@ -33,6 +39,8 @@ void tai_waiting_remove(ta_ctx *cx, struct mailbox *calls, const ta_error *why)
         tai_loop_undelivered(cx, request_of(call->method, call + 1, NULL).name, why);
     if (why)
         tai_bundle_drop(cx, call->method->arguments, call + 1, why);
+    calls->bytes -= context_weight(call->context.shared);
+    context_release(call->context.shared);
     mailbox_remove_first(cx, calls);
 }
 

@@ -11,6 +11,7 @@ struct waiting_call {
     struct record record;
     const ta_method *method;
     ta_handle future;
+    struct call_context context; /* held */
     uint64_t deadline;
     size_t expands;
 };

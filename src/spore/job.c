@@ -272,6 +272,7 @@ int ta_raw_spore_run(void *self, ta_ctx *cx, ta_handle sink, const ta_spore *spo
                      const ta_spore_options *options, const ta_records *records,
                      const void *captures)
 {
+    cx = loop_of(cx);
     struct spores *spores = spores_of(cx);
     struct spore_job *job = !spores ? NULL : spores->spare ? spores->spare : ta_alloc(sizeof *job);
     if (!job) {

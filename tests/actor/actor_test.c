@@ -317,7 +317,7 @@ TEST(the_budget_scales_the_limits_of_memory)
     ta_ctx *cx = open_runtime(&(ta_options){.memory_budget = 32 << 20, .limits.max_asks = 5});
     ta_limits expected = {2 << 20,   8 << 20, 1024, 32 << 10, 8 << 10, 512 << 10,
                           128 << 10, 8 << 20, 5,    2048,     32,      8 << 20,
-                          8 << 10,   3906,    64,   256,      120,     {0}};
+                          8 << 10,   3906,    64,   256,      120,     1 << 10};
     assert_memory_equal(ta_get_limits(cx), &expected, sizeof expected);
     assert_ok(ta_close(cx));
 }

@@ -1,0 +1,62 @@
+#include "actor/deadlines.h"
+
+#include "actor/future.h"
+
+const ta_error tai_deadline_passed = {TA_EDEADLINE, "tellask.deadline",
+                                      "no answer before the deadline"};
+
+const ta_error tai_call_waited_too_long = {
+    TA_EDEADLINE, "tellask.deadline", "the deadline passed while the call waited for its actor"};
+
+static void on_own_timer(ta_ctx *cx, struct timer *timer)
+{
+    tai_timers_unreserve(&cx->timers);
+    tai_future_abort(cx, container_of(timer, struct future, timer), &tai_deadline_passed);
+}
+
+static void on_queue_timer(ta_ctx *cx, struct timer *timer)
+{
+    struct deadline_queue *queue = container_of(timer, struct deadline_queue, timer);
+    uint64_t now = loop_now(cx);
+    while (!list_is_empty(&queue->futures)) {
+        struct future *first = container_of(queue->futures.next, struct future, by_deadline);
+        if (first->deadline > now) {
+            tai_timers_set(&cx->timers, timer, first->deadline, on_queue_timer);
+            return;
+        }
+        tai_future_abort(cx, first, &tai_deadline_passed);
+    }
+}
+
+static NOINLINE bool start_queue(ta_ctx *cx, struct deadline_queue *queue, uint64_t due)
+{
+    if (!tai_timers_reserve(&cx->timers))
+        return false;
+    tai_timers_set(&cx->timers, &queue->timer, due, on_queue_timer);
+    return true;
+}
+
+void tai_deadline_set(ta_ctx *cx, struct future *future, uint64_t due, uint32_t timeout_ms)
+{
+    _Static_assert(DEADLINE_QUEUES == 8, "the hash has three bits");
+    struct deadline_queue *queue = &cx->deadlines[timeout_ms * 0x9e3779b1U >> 29];
+    if (unlikely(list_is_empty(&queue->futures) ? !start_queue(cx, queue, due)
+                                                : due < queue->last_due)) {
+        tai_future_set_timer(cx, future, due, on_own_timer);
+        return;
+    }
+    queue->last_due = future->deadline = due;
+    future->flags |= FUTURE_QUEUED;
+    list_append(&queue->futures, &future->by_deadline);
+}
+
+void tai_deadline_dequeue(ta_ctx *cx, struct future *future)
+{
+    struct list *next = future->by_deadline.next;
+    future->flags &= (uint16_t)~FUTURE_QUEUED;
+    list_remove(&future->by_deadline);
+    if (likely(!list_is_empty(next)))
+        return;
+    tai_timers_clear(&cx->timers, &container_of(next, struct deadline_queue, futures)->timer);
+    tai_timers_unreserve(&cx->timers);
+}

@@ -1,0 +1,43 @@
+/*
+ * Deadlines: the futures that must end by a certain time. Most end long before it, so setting and
+ * clearing one must be cheap.
+ *
+ * Calls with the same timeout fall due in the order in which they were made. So each timeout has a
+ * queue, and only a queue has a place in the heap of timers. A deadline that would break the order
+ * of its queue gets a timer of its own.
+ */
+#ifndef ACTOR_DEADLINES_H
+#define ACTOR_DEADLINES_H
+
+#include "actor/timers.h"
+#include "base/list.h"
+
+enum { DEADLINE_QUEUES = 8 };
+
+struct deadline {
+    uint64_t due;        /* 0 for none */
+    uint32_t timeout_ms; /* the time until then, if that has just been worked out; or 0 */
+};
+
+struct deadline_queue {
+    struct list futures;
+    uint64_t last_due;
+    struct timer timer; /* set, for no later than the first is due, while there is one */
+};
+
+struct future;
+
+/* As the caller and the callee put it. */
+extern const ta_error tai_deadline_passed;
+extern const ta_error tai_call_waited_too_long;
+
+/*
+ * Has the future aborted at `due`. `timeout_ms` chooses the queue, and is 0 for a deadline that was
+ * inherited. If memory runs out, the future fails.
+ */
+SHARED void tai_deadline_set(ta_ctx *cx, struct future *future, uint64_t due, uint32_t timeout_ms);
+
+/* For a future with FUTURE_QUEUED. */
+void tai_deadline_dequeue(ta_ctx *cx, struct future *future);
+
+#endif

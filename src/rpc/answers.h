@@ -1,0 +1,40 @@
+/*
+ * What comes back for our calls: replies, and the items of streams. Taking one is inline, so that a
+ * dialect runs a batch of steps in one loop.
+ */
+#ifndef RPC_ANSWERS_H
+#define RPC_ANSWERS_H
+
+#include "actor/stream.h"
+#include "rpc/channel.h"
+
+void tai_answer_end_stream(struct channel *channel, struct future *future, struct body body);
+
+/* For a result that could not be read, or that has references in it. */
+void tai_answer_conclude(struct channel *channel, struct future *future, void *place, int status);
+
+/* Ends the future, which is pending. */
+static ALWAYS_INLINE void answer_take(struct channel *channel, struct future *future,
+                                      struct body body)
+{
+    ta_ctx *cx = channel->cx;
+    if (unlikely(future->flags & FUTURE_STREAM)) {
+        tai_answer_end_stream(channel, future, body);
+        return;
+    }
+    size_t serial = cx->arena.serial;
+    void *place = future_place(cx, future);
+    int status = likely(place) ? channel_decode(channel, &body, future->type, place)
+                               : tai_error_no_memory(&cx->hub->error);
+    if (unlikely(status != TA_OK || cx->hub->handles.has_any))
+        tai_answer_conclude(channel, future, place, status);
+    else
+        future_arrived(cx, future, serial);
+}
+
+/* The same, out of line, for a future that may have ended. */
+void tai_answer_take(struct channel *channel, ta_handle handle, struct body body);
+
+void tai_answer_take_item(struct channel *channel, ta_handle handle, struct body body, size_t cost);
+
+#endif
