@@ -18,6 +18,10 @@ target_link_libraries(tellask-objects PRIVATE tellask-llhttp OpenSSL::SSL ZLIB::
 # Pairing up neighbouring counters in vector registers makes each call wait on the one before.
 target_compile_options(tellask-objects PRIVATE -fno-tree-slp-vectorize)
 
+# An operation of a plan ends by calling the next, which should be a jump in every kind of build.
+set_source_files_properties(codec/msgpack_plan_read.c codec/msgpack_plan_write.c PROPERTIES
+    COMPILE_OPTIONS -foptimize-sibling-calls)
+
 tellask_library(tellask tellask shared
     OBJECTS $<TARGET_OBJECTS:tellask-objects> ${llhttp_objects}
     LIBRARIES OpenSSL::SSL ZLIB::ZLIB ${llhttp_libraries})

@@ -97,6 +97,7 @@ void tai_loop_close(ta_ctx *cx)
 {
     tai_bridge_free_all(cx);
     tai_mailbox_free_spares(cx);
+    tai_plans_free(&cx->copy_plans);
     ta_free(cx->spare_flow);
     tai_options_free(&cx->call_options);
     context_release(cx->sent_context);

@@ -15,6 +15,7 @@
 static int convert(ta_ctx *cx, const ta_type *from_type, const void *from, const ta_type *to_type,
                    void *to)
 {
+    _Static_assert((int)ENCODER_SLACK >= (int)DECODER_OVERREAD, "the body has room after it");
     struct hub *hub = cx->hub;
     struct buffer_sink sink = {0};
     struct coding coding = {TA_MSGPACK, false, &hub->local_filter};
@@ -23,6 +24,7 @@ static int convert(ta_ctx *cx, const ta_type *from_type, const void *from, const
         hub_encoder(cx, &coding, NULL, cx->options.limits.max_message_bytes, is_call);
     uint8_t *out = tai_buffer_sink_begin(&sink, encoder);
     out = out ? tai_encode(encoder, out, from_type, from) : NULL;
+    out = out ? encoder_room(encoder, out, 0) : NULL;
     int status = out ? TA_OK : cx->error.view.code;
     struct body body = {.bytes = {sink.sink.start, out ? (size_t)(out - sink.sink.start) : 0},
                         .is_call = is_call};

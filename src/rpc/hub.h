@@ -16,7 +16,7 @@ struct coding {
     struct filter *filter;
 };
 
-/* A value that has arrived. */
+/* A value that has arrived. DECODER_OVERREAD bytes can be loaded after it. */
 struct body {
     struct span bytes;
     const struct tree *tree;           /* instead of bytes, if they have been parsed already */

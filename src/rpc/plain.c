@@ -165,7 +165,7 @@ static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const uint8_t *e
 static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, const uint8_t *end,
                                     const ta_method **last)
 {
-    static const uint8_t no_arguments[] = {MP_FIXARRAY};
+    static const uint8_t no_arguments[1 + DECODER_OVERREAD] = {MP_FIXARRAY};
     struct call call = {.token = head.token, .body.is_call = true};
     size_t whole = head.kind == PLAIN_REQUEST ? 4 : 3;
     const uint8_t *body = get_name(head.rest, end, &call.name);
