@@ -80,7 +80,8 @@ static ALWAYS_INLINE void run_first(ta_ctx *cx, struct actor *actor)
     } else {
         struct delivery call = {
             .method = message->method, .context = message->context, .arguments = message + 1};
-        handler_run(cx, actor, &call, promise);
+        struct entry entry = entry_of(actor->behavior, message->method);
+        handler_run(cx, actor, &entry, &call, promise);
         turn_end(cx);
     }
     if (likely(!(actor->pauses & PAUSE_DEFERRED)))

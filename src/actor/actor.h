@@ -75,6 +75,18 @@ struct delivery {
     void *arguments;
 };
 
+/* A copy for a function that is not inline, so that the original can stay in registers. */
+static ALWAYS_INLINE struct delivery delivery_as(const struct delivery *call,
+                                                 const ta_method *method)
+{
+    return (struct delivery){method,
+                             {call->origin.caller, call->origin.token},
+                             {call->context.shared, call->context.serial},
+                             call->deadline,
+                             call->item,
+                             call->arguments};
+}
+
 struct proxy;
 
 /* A failure sets ta_last_error; nothing here runs users' code. */

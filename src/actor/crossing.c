@@ -195,8 +195,9 @@ static ALWAYS_INLINE bool must_wait(ta_ctx *cx, const struct bridge *bridge, ta_
         (unlikely(bridge->inlets.count > 0) && table_find(&bridge->inlets, table_key(to))))
         return true;
     if (likely(actor))
-        return !actor_has_room(cx, actor) && method != &tai_builtin_watch;
-    return tai_readiness(cx, to, NULL) == TA_LATER;
+        return !actor_has_room(cx, actor);
+    return tai_readiness(cx, to, NULL) == TA_LATER &&
+           (method != &tai_builtin_watch || !actor_find(cx, to));
 }
 
 static COLD void refuse_late(ta_ctx *cx, struct delivery call)
@@ -210,19 +211,19 @@ static void on_call(ta_ctx *cx, const struct parcel *parcel)
     struct call_parcel *sent = (struct call_parcel *)parcel;
     struct bridge *bridge = tai_bridge_to(cx, cx->post.from);
     ta_handle to = parcel->target;
-    struct actor *actor = actor_find(cx, to);
+    struct recipient recipient = recipient_of(cx, to, parcel->table);
     struct delivery call = {.method = parcel->table,
                             .origin.token = sent->future,
                             .context = sent->context,
                             .deadline = parcel->number,
                             .item = sent->item,
                             .arguments = sent + 1};
-    if (unlikely(must_wait(cx, bridge, to, actor, call.method)))
-        park(cx, bridge, to, call);
+    if (unlikely(must_wait(cx, bridge, to, recipient.actor, call.method)))
+        park(cx, bridge, to, delivery_as(&call, call.method));
     else if (call.deadline && unlikely(loop_now(cx) >= call.deadline))
-        refuse_late(cx, call);
+        refuse_late(cx, delivery_as(&call, call.method));
     else
-        deliver(cx, to, actor, call);
+        deliver(cx, &recipient, &call);
     if (unlikely(handle_is_counted(to)))
         tai_names_release(cx, to);
 

@@ -11,11 +11,6 @@ void tai_delivery_refuse(ta_ctx *cx, const struct delivery *call, const ta_error
     tai_bundle_drop(cx, call->method->arguments, call->arguments, why);
 }
 
-void tai_delivery_mismatch(ta_ctx *cx, struct delivery call)
-{
-    tai_delivery_refuse(cx, &call, &cx->error.view);
-}
-
 /* Gives the call a promise, if it wants an answer. False if it has been refused instead. */
 static bool accept(ta_ctx *cx, const struct delivery *call, struct message *head)
 {
@@ -45,6 +40,7 @@ void tai_delivery_queue(ta_ctx *cx, struct actor *actor, struct mailbox *queue,
 void tai_delivery_post(ta_ctx *cx, struct actor *actor, struct delivery call)
 {
     tai_delivery_queue(cx, actor, &actor->mailbox, &call);
+    arena_sweep(&cx->arena);
 }
 
 void tai_delivery_relay(ta_ctx *cx, ta_handle to, struct delivery call)
@@ -52,6 +48,7 @@ void tai_delivery_relay(ta_ctx *cx, ta_handle to, struct delivery call)
     struct message head;
     if (accept(cx, &call, &head))
         tai_relay(cx, to, &head, call.arguments);
+    arena_sweep(&cx->arena);
 }
 
 void tai_delivery_keep_deferred(ta_ctx *cx, struct actor *actor, const ta_method *method,

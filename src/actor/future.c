@@ -39,8 +39,9 @@ void tai_future_stop_waiting(ta_ctx *cx, struct future *future)
 
 static ALWAYS_INLINE void end(ta_ctx *cx, struct future *future, enum future_state state)
 {
+    bool is_bare = future_is_bare(future);
     future->state = (uint8_t)state;
-    if (future->flags || timer_is_set(&future->timer) || list_is_linked(&future->task.link))
+    if (!is_bare || list_is_linked(&future->task.link))
         tai_future_stop_waiting(cx, future);
     if (future->step)
         step_schedule(cx, future);
@@ -307,22 +308,21 @@ struct future *tai_future_open(ta_ctx *given, const ta_type *type, bool inherits
 
 /* Waiting. */
 
-void tai_future_unclaimable(ta_ctx *cx, ta_handle handle)
+int tai_future_unclaimable(ta_ctx *cx, ta_handle handle)
 {
     if (handle == FUTURE_OF_NO_MEMORY)
-        tai_error_no_memory(&cx->error);
-    else if (handle && !loop_owns(cx, handle))
-        loop_fail(cx, TA_ESTALE, "the future belongs to another loop");
-    else
-        loop_fail(cx, TA_ESTALE, "the future has been consumed, or was left unused by its turn");
+        return tai_error_no_memory(&cx->error);
+    if (handle && !loop_owns(cx, handle))
+        return loop_fail(cx, TA_ESTALE, "the future belongs to another loop");
+    return loop_fail(cx, TA_ESTALE, "the future has been consumed, or was left unused by its turn");
 }
 
 int ta_raw_status(ta_ctx *cx, ta_handle handle)
 {
     cx = loop_of(cx);
-    const struct future *future = future_claim(cx, handle);
-    if (!future)
-        return cx->error.view.code;
+    const struct future *future = slots_find_again(&cx->futures, handle);
+    if (unlikely(!future || future->step))
+        return tai_future_unclaimable(cx, handle);
     if (future->state == FUTURE_FAILED)
         return tai_loop_adopt_error(cx, future->result.error);
     return future->state == FUTURE_DONE ? TA_OK : TA_LATER;
@@ -390,7 +390,6 @@ int ta_raw_wait(ta_ctx *given, ta_handle handle, void *value, size_t size)
         tai_stream_settle_next(cx, future);
     cx->waited = future->hold;
     cx->waited_holds = future->flags & FUTURE_HOLDS ? future->holds : NULL;
-    list_remove(&future->owned.link);
-    slots_release(&cx->futures, &future->slot);
+    future_free(cx, future);
     return status;
 }

@@ -75,6 +75,14 @@ struct future {
     struct list by_deadline;
 };
 
+_Static_assert(offsetof(struct future, type) == offsetof(struct future, state) + 8, "one word");
+
+/* Whether it is pending, with no flag and no timer. */
+static ALWAYS_INLINE bool future_is_bare(const struct future *future)
+{
+    return load_le64(&future->state) == FUTURE_PENDING;
+}
+
 /* The future of a call that could not even be given one. It has failed with TA_ENOMEM. */
 #define FUTURE_OF_NO_MEMORY ((ta_handle)2)
 
@@ -84,9 +92,7 @@ static ALWAYS_INLINE struct future *future_new(ta_ctx *cx, const ta_type *type)
     struct future *future = slots_take(&cx->futures);
     if (unlikely(!future))
         return NULL;
-    future->state = FUTURE_PENDING;
-    future->flags = 0;
-    future->timer = (struct timer){0};
+    store_le64(&future->state, FUTURE_PENDING); /* and no flags, and no timer */
     future->type = type;
     future->hold.count = 0;
     future->callee.handle = 0;
@@ -196,16 +202,23 @@ void tai_future_discard_all(ta_ctx *cx);
 /* Frees what it holds. */
 void tai_future_let_go(ta_ctx *cx, struct future *future);
 
+/* The same for its slot. */
+static ALWAYS_INLINE void future_free(ta_ctx *cx, struct future *future)
+{
+    list_remove(&future->owned.link);
+    slots_release(&cx->futures, &future->slot);
+}
+
 /* Discards one that has ended. */
 static ALWAYS_INLINE void future_release(ta_ctx *cx, struct future *future)
 {
     if (future->flags || future->hold.count)
         tai_future_let_go(cx, future);
-    list_remove(&future->owned.link);
-    slots_release(&cx->futures, &future->slot);
+    future_free(cx, future);
 }
 
-SHARED COLD void tai_future_unclaimable(ta_ctx *cx, ta_handle handle);
+/* Sets ta_last_error, and gives its code. */
+SHARED COLD int tai_future_unclaimable(ta_ctx *cx, ta_handle handle);
 
 /* The future, if it can still be consumed; otherwise NULL, with ta_last_error set. */
 static ALWAYS_INLINE struct future *future_claim(ta_ctx *cx, ta_handle handle)

@@ -12,6 +12,22 @@
 /* For a method that is not of the actor's first interface. */
 ta_handler *tai_handler_find(const ta_behavior *behavior, const ta_method *method);
 
+/* An actor's own table of a method, and its handler. */
+struct entry {
+    const ta_method *method;
+    ta_handler *handler;
+    bool has_streams; /* among its arguments */
+};
+
+static ALWAYS_INLINE struct entry entry_of(const ta_behavior *behavior, const ta_method *method)
+{
+    return (struct entry){method,
+                          likely(method->interface == behavior->interface)
+                              ? behavior->handlers[method->index]
+                              : tai_handler_find(behavior, method),
+                          method->arguments->flags & TA_FLAG_STREAMS};
+}
+
 /* Reads the stopwatch, and starts timing the call if the ledger wants that. */
 void tai_handler_time(ta_ctx *cx, const ta_behavior *behavior, const ta_method *method,
                       struct promise *promise);
@@ -26,44 +42,37 @@ COLD void tai_handler_starve(ta_ctx *cx, struct delivery call);
 /* The promise of a stream. NULL if memory runs out. */
 struct promise *tai_handler_open_sink(ta_ctx *cx, struct delivery call);
 
-/*
- * Begins a turn, which the caller ends. The method is the actor's own. `promise` is the call's, or
- * NULL if it has none yet.
- */
-static ALWAYS_INLINE void handler_run(ta_ctx *cx, struct actor *actor, const struct delivery *call,
-                                      struct promise *promise)
+/* Begins a turn, which the caller ends. `promise` is the call's, or NULL if it has none yet. */
+static ALWAYS_INLINE void handler_run(ta_ctx *cx, struct actor *actor, const struct entry *entry,
+                                      const struct delivery *call, struct promise *promise)
 {
-    const ta_behavior *behavior = actor->behavior;
-    const ta_method *method = call->method;
-    if (!promise && (call->origin.token || method->kind != TA_METHOD_TELL)) {
-        promise = likely(method->kind != TA_METHOD_STREAM) ? promise_new(cx, call)
-                                                           : tai_handler_open_sink(cx, *call);
+    const ta_method *method = entry->method;
+    if (promise) {
+        promise->flags &= ~(unsigned)PROMISE_UNRUN;
+    } else if (call->origin.token || method->kind != TA_METHOD_TELL) {
+        promise = likely(method->kind != TA_METHOD_STREAM)
+                      ? promise_new(cx, method, call->origin, call->deadline)
+                      : tai_handler_open_sink(cx, delivery_as(call, method));
         if (unlikely(!promise)) {
-            tai_handler_starve(cx, *call);
+            tai_handler_starve(cx, delivery_as(call, method));
             return;
         }
-    } else if (promise) {
-        promise->flags &= ~(unsigned)PROMISE_UNRUN;
     }
     if (stopwatch_is_due(&cx->stopwatch, method))
-        tai_handler_time(cx, behavior, method, promise);
-    bool has_streams = unlikely(method->arguments->flags & TA_FLAG_STREAMS);
-    if (has_streams)
+        tai_handler_time(cx, actor->behavior, method, promise);
+    if (unlikely(entry->has_streams))
         tai_stream_adopt_all(cx, actor, method->arguments, call->arguments);
 
-    ta_handler *handler = likely(method->interface == behavior->interface)
-                              ? behavior->handlers[method->index]
-                              : tai_handler_find(behavior, method);
     ta_handle reply = promise ? promise->slot.handle : 0;
     cx->turn.actor = actor;
     cx->turn.kind = TURN_HANDLER;
     cx->turn.call = reply;
     cx->turn.context = call->context;
-    int status = handler(actor->state, cx, reply, call->arguments);
+    int status = entry->handler(actor->state, cx, reply, call->arguments);
     if (unlikely(promise ? promise->slot.handle == reply
                          : status < 0 || cx->stopwatch.timing.weight))
         tai_handler_conclude(cx, actor, method, promise, status);
-    if (has_streams && status != TA_LATER)
+    if (unlikely(entry->has_streams) && status != TA_LATER)
         tai_stream_drop_unread(cx, actor, method->arguments, call->arguments);
 }
 

@@ -41,7 +41,7 @@ static ALWAYS_INLINE int reply(ta_ctx *cx, struct origin origin, const ta_method
         const struct caller *caller = slots_find_again(&cx->callers, origin.caller);
         if (unlikely(!caller))
             return nobody_waits(cx, method);
-        return caller->ops->reply(caller->owner, origin.token, method, value);
+        return caller->reply(caller->owner, origin.token, method, value);
     }
     return reply_to_future(cx, origin.token, method, value);
 }
@@ -104,7 +104,8 @@ static ALWAYS_INLINE void untrack(ta_ctx *cx, struct promise *promise)
 
 struct promise *tai_promise_open(ta_ctx *cx, const struct delivery *delivery)
 {
-    struct promise *promise = promise_new(cx, delivery);
+    struct promise *promise =
+        promise_new(cx, delivery->method, delivery->origin, delivery->deadline);
     if (unlikely(!promise)) {
         tai_error_no_memory(&cx->error);
         return NULL;
@@ -338,7 +339,8 @@ static ALWAYS_INLINE int answer(ta_ctx *cx, struct promise *promise, const ta_ty
                                 const void *value)
 {
     const ta_method *method = promise->method;
-    if (unlikely(type->kind != method->result->kind || type->size != method->result->size))
+    if (type != method->result &&
+        unlikely(type->kind != method->result->kind || type->size != method->result->size))
         return refuse_reply(cx, promise, type);
     struct origin origin = promise->origin;
     promise_release(cx, promise);
@@ -374,14 +376,24 @@ static NOINLINE int answer_unusually(ta_ctx *given, ta_handle handle, const ta_t
     return turn_end_sending(&cx->turn, answer_checked(cx, handle, type, value));
 }
 
+/* Apart, so that a reply from the handler itself calls nothing but its caller. */
+static NOINLINE int answer_later(ta_ctx *cx, struct promise *promise, const ta_type *type,
+                                 const void *value)
+{
+    return answer(cx, promise, type, value);
+}
+
 int ta_raw_reply(ta_ctx *given, ta_handle handle, const ta_type *type, const void *value)
 {
     ta_ctx *cx = loop_of(given);
     struct promise *promise = slots_find_again(&cx->promises, handle);
-    if (unlikely(!promise || (promise->flags & (PROMISE_FLOW | PROMISE_CANCELED)) ||
-                 turn_is_unusual(&cx->turn)))
+    if (unlikely(!promise || turn_is_unusual(&cx->turn)))
         return answer_unusually(given, handle, type, value);
-    return answer(cx, promise, type, value);
+    if (!(promise->flags & ~(unsigned)PROMISE_DEADLINE))
+        return answer(cx, promise, type, value);
+    if (unlikely(promise->flags & (PROMISE_FLOW | PROMISE_CANCELED)))
+        return answer_unusually(given, handle, type, value);
+    return answer_later(cx, promise, type, value);
 }
 
 int ta_raw_reject(ta_ctx *cx, ta_handle handle, const ta_error *error)

@@ -13,6 +13,10 @@
 
 #include "actor/actor.h"
 
+/* On failure the caller has been given the error, and ta_last_error is set. */
+typedef int caller_reply_fn(void *owner, uint64_t token, const ta_method *method,
+                            const void *value);
+
 struct login {
     const char *name;
     ta_handle actor; /* 0 for none */
@@ -22,8 +26,6 @@ struct login {
 struct promise;
 
 struct caller_ops {
-    /* On failure the caller has been given the error, and ta_last_error is set. */
-    int (*reply)(void *owner, uint64_t token, const ta_method *method, const void *value);
     void (*fail)(void *owner, uint64_t token, const ta_error *error);
 
     /* Gives what the item cost; or an error, with ta_last_error set and nothing sent. */
@@ -50,6 +52,7 @@ struct caller_ops {
 /* None of its functions runs users' code. */
 struct caller {
     struct slot slot;
+    caller_reply_fn *reply;
     const struct caller_ops *ops;
     void *owner;
     const ta_peer *peer; /* as it is now */
@@ -91,14 +94,15 @@ struct promise {
 };
 
 /* Not for a stream. NULL if memory runs out. */
-static ALWAYS_INLINE struct promise *promise_new(ta_ctx *cx, const struct delivery *delivery)
+static ALWAYS_INLINE struct promise *promise_new(ta_ctx *cx, const ta_method *method,
+                                                 struct origin origin, uint64_t deadline)
 {
     struct promise *promise = slots_take(&cx->promises);
     if (likely(promise)) {
-        promise->origin = delivery->origin;
-        promise->method = delivery->method;
-        promise->deadline = delivery->deadline;
-        promise->flags = delivery->deadline ? PROMISE_DEADLINE : 0;
+        promise->origin = origin;
+        promise->method = method;
+        promise->deadline = deadline;
+        promise->flags = deadline ? PROMISE_DEADLINE : 0;
     }
     return promise;
 }

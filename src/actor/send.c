@@ -94,15 +94,14 @@ static ALWAYS_INLINE struct promise *promise_for(ta_ctx *cx, const ta_method *me
                                                  const struct request *request)
 {
     const struct stream *stream = future_stream(request->future);
-    struct delivery call = {.method = method,
-                            .origin.token = request->future->slot.handle,
-                            .deadline = request->deadline.due};
-    if (unlikely(method->kind == TA_METHOD_STREAM)) {
-        struct delivery copy = call;
-        copy.item = stream ? stream->type : NULL;
-        return tai_promise_open(cx, &copy);
-    }
-    struct promise *promise = likely(!stream) ? promise_new(cx, &call) : NULL;
+    struct origin origin = {0, request->future->slot.handle};
+    if (unlikely(method->kind == TA_METHOD_STREAM))
+        return tai_promise_open(cx, &(struct delivery){.method = method,
+                                                       .origin = origin,
+                                                       .deadline = request->deadline.due,
+                                                       .item = stream ? stream->type : NULL});
+    struct promise *promise =
+        likely(!stream) ? promise_new(cx, method, origin, request->deadline.due) : NULL;
     if (likely(promise))
         promise->flags |= PROMISE_UNRUN;
     else if (stream)

@@ -56,8 +56,8 @@ static struct promise *captured_promise(ta_ctx *cx, const ta_type *type, const c
     return first;
 }
 
-struct served tai_step_served(ta_ctx *cx, ta_handle inherited, const ta_step *step,
-                              const void *captures)
+static ALWAYS_INLINE struct served served_by(ta_ctx *cx, ta_handle inherited, const ta_step *step,
+                                             const void *captures)
 {
     const struct promise *promise = inherited ? slots_find_again(&cx->promises, inherited) : NULL;
     if (!promise)
@@ -69,19 +69,29 @@ struct served tai_step_served(ta_ctx *cx, ta_handle inherited, const ta_step *st
                                                      : (struct call_context){0}};
 }
 
-static void serve(ta_ctx *cx, struct future *future, const ta_step *step, const void *captures)
+struct served tai_step_served(ta_ctx *cx, ta_handle inherited, const ta_step *step,
+                              const void *captures)
 {
-    bool inherits = future->flags & FUTURE_INHERITS;
-    struct served served = tai_step_served(cx, inherits ? future->call : 0, step, captures);
-    if (served.call) {
-        future->heir.next = inherits ? future->heir.next : NULL;
-        future->flags |= FUTURE_INHERITS;
-        future->call = served.call;
-    }
-    if (served.context.shared) {
-        future->flags |= FUTURE_CONTEXT;
-        future->context = call_context_retain(served.context);
-    }
+    return served_by(cx, inherited, step, captures);
+}
+
+static ALWAYS_INLINE bool fits_in_future(const ta_step *step)
+{
+    return step->captures_size <= sizeof(union cell) &&
+           !(step->captures->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES));
+}
+
+/* It calls nothing, so that ta_then saves no registers. */
+static ALWAYS_INLINE void store_captures(struct future *future, const ta_step *step,
+                                         const char *captures)
+{
+    if (step->captures_size == sizeof(uint64_t))
+        future->captures.words[0] = load_le64(captures);
+    else if (step->captures_size == sizeof(union cell))
+        memcpy(&future->captures, captures, sizeof(union cell));
+    else
+        for (size_t i = 0; i < step->captures_size; i++)
+            ((volatile char *)&future->captures)[i] = captures[i];
 }
 
 static NOINLINE int attach_with_copy(void *self, ta_ctx *cx, struct future *future,
@@ -100,25 +110,42 @@ static NOINLINE int attach_with_copy(void *self, ta_ctx *cx, struct future *futu
     return attach(cx, future, step, self, cx->turn.actor);
 }
 
+static ALWAYS_INLINE int attach_users(void *self, ta_ctx *cx, struct future *future,
+                                      const ta_step *step, const void *captures)
+{
+    if (unlikely(!fits_in_future(step) || cx->turn.starved))
+        return attach_with_copy(self, cx, future, step, captures);
+    store_captures(future, step, captures);
+    return attach(cx, future, step, self, cx->turn.actor);
+}
+
+static NOINLINE int attach_serving(void *self, ta_ctx *cx, struct future *future,
+                                   const ta_step *step, const void *captures)
+{
+    bool inherits = future->flags & FUTURE_INHERITS;
+    struct served served = served_by(cx, inherits ? future->call : 0, step, captures);
+    if (served.call) {
+        future->heir.next = inherits ? future->heir.next : NULL;
+        future->flags |= FUTURE_INHERITS;
+        future->call = served.call;
+    }
+    if (served.context.shared) {
+        future->flags |= FUTURE_CONTEXT;
+        future->context = call_context_retain(served.context);
+    }
+    return attach_users(self, cx, future, step, captures);
+}
+
 int ta_raw_then(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, const void *captures)
 {
     cx = loop_of(cx);
-    struct future *future = future_claim(cx, handle);
-    if (unlikely(!future))
-        return cx->error.view.code;
-    const ta_type *type = step->captures;
+    struct future *future = slots_find_again(&cx->futures, handle);
+    if (unlikely(!future || future->step))
+        return tai_future_unclaimable(cx, handle);
     if (cx->turn.context.shared || (future->flags & FUTURE_INHERITS) ||
-        (type->flags & TA_FLAG_PROMISES))
-        serve(cx, future, step, captures);
-    if (unlikely(step->captures_size > sizeof(union cell) ||
-                 (type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)) || cx->turn.starved))
-        return attach_with_copy(self, cx, future, step, captures);
-
-    if (step->captures_size == sizeof(uint64_t))
-        memcpy(&future->captures, captures, sizeof(uint64_t));
-    else if (step->captures_size > 0)
-        memcpy(&future->captures, captures, step->captures_size);
-    return attach(cx, future, step, self, cx->turn.actor);
+        (step->captures->flags & TA_FLAG_PROMISES))
+        return attach_serving(self, cx, future, step, captures);
+    return attach_users(self, cx, future, step, captures);
 }
 
 void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, const ta_error *given,
@@ -127,7 +154,9 @@ void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, co
     static const ta_error unanswered_at_end = {
         TA_ENOREPLY, "tellask.no_reply",
         "a stream has ended, and the step that read it gave no answer"};
-    ta_error error = given && given->code == status ? *given : tai_error_of_status(cx, status);
+    ta_error error = status >= 0                      ? (ta_error){0}
+                     : given && given->code == status ? *given
+                                                      : tai_error_of_status(cx, status);
     bool answers = step->captures->flags & TA_FLAG_PROMISES;
     for (size_t i = 0; answers && i < step->captures->count; i++) {
         const ta_field *field = &step->captures->fields[i];
@@ -143,7 +172,7 @@ void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, co
             tai_promise_fail(cx, promise, &unanswered_at_end);
         else if (promise)
             tai_promise_conclude(cx, promise, status);
-        else
+        else if (!loop_owns(cx, handle))
             tai_promise_fail_anywhere(cx, handle,
                                       &(ta_error){TA_ENOREPLY, ta_error_name(TA_ENOREPLY),
                                                   "a step neither replied nor returned TA_LATER"});
@@ -170,7 +199,7 @@ void tai_step_run(ta_ctx *cx, struct task *task)
         }
         tai_type_zero(future->type, value);
     }
-    step_take_turn(cx, future, error, value);
+    step_take_turn(cx, future, error, value, false);
     future_release(cx, future);
 }
 

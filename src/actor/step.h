@@ -54,21 +54,25 @@ static ALWAYS_INLINE bool actor_drops_steps(const struct actor *owner)
     return owner && unlikely(owner->pauses & PAUSES_OF_STEPS);
 }
 
-/* Runs the step as a turn, and leaves the future to its caller. */
+/*
+ * Runs the step as a turn, and leaves the future to its caller. `is_bare` is a constant, true only
+ * if future_is_bare.
+ */
 static ALWAYS_INLINE void step_take_turn(ta_ctx *cx, struct future *future, const ta_error *error,
-                                         const void *value)
+                                         const void *value, bool is_bare)
 {
     const ta_step *step = future->step;
     turn_begin(cx, future->owner, TURN_STEP, "", step->name);
-    if (future->flags & (FUTURE_INHERITS | FUTURE_CONTEXT)) {
-        if (future->flags & FUTURE_INHERITS)
-            cx->turn.call = future->call;
-        if (future->flags & FUTURE_CONTEXT)
-            cx->turn.context = future->context;
-    }
-    int status = step->run(future->self, cx, error, value, step_captures(future));
-    if (status < 0 || (status != TA_LATER && (step->captures->flags & TA_FLAG_PROMISES)))
-        tai_step_conclude(cx, step, step_captures(future), error, status);
+    unsigned flags = is_bare ? 0 : future->flags;
+    const void *captures =
+        flags & FUTURE_KEEPS_CAPTURES ? future->captures.pointer : &future->captures;
+    if (flags & FUTURE_INHERITS)
+        cx->turn.call = future->call;
+    if (flags & FUTURE_CONTEXT)
+        cx->turn.context = future->context;
+    int status = step->run(future->self, cx, error, value, captures);
+    if (unlikely(status < 0) || ((step->captures->flags & TA_FLAG_PROMISES) && status != TA_LATER))
+        tai_step_conclude(cx, step, captures, error, status);
     turn_end(cx);
 }
 
@@ -79,17 +83,20 @@ void tai_future_keep_arrived(ta_ctx *cx, struct future *future, size_t serial);
  * An ask's value is in its place, has no references in it, and was built since the arena's serial
  * was `serial`. Outside a turn alone, since the step may run at once.
  */
-static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, size_t serial)
+static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, const void *place,
+                                         size_t serial, bool is_bare)
 {
     future->state = FUTURE_DONE;
-    if (future->flags || timer_is_set(&future->timer))
+    if (!is_bare)
         tai_future_stop_waiting(cx, future);
     if (unlikely(!future->step || cx->stopwatch.is_late || actor_drops_steps(future->owner))) {
         tai_future_keep_arrived(cx, future, serial);
         return;
     }
-    step_take_turn(cx, future, NULL, future_value(future));
-    future_release(cx, future);
+    step_take_turn(cx, future, NULL, place, is_bare);
+    if (!is_bare)
+        tai_future_let_go(cx, future);
+    future_free(cx, future);
 }
 
 #endif

@@ -8,37 +8,38 @@
 
 #include <tellask/value.h>
 
-static NOINLINE int send_with_options(ta_ctx *cx, ta_handle to, struct request *request)
+static int send_with_metadata(ta_ctx *cx, ta_handle to, struct request *request)
 {
-    bool has_metadata = cx->turn.marks & MARK_METADATA;
-    turn_begin_sending(&cx->turn);
-    if (cx->turn.starved)
-        return turn_end_sending(&cx->turn, tai_loop_starved(cx));
-    if (!has_metadata)
-        return turn_end_sending(&cx->turn, tai_send(cx, to, request));
-
     request->context = (struct call_context){tai_options_context(cx), 1};
     int status = request->context.shared ? tai_send(cx, to, request) : cx->error.view.code;
     context_release(request->context.shared);
-    return turn_end_sending(&cx->turn, status);
+    return status;
 }
 
 static ALWAYS_INLINE int send(ta_ctx *cx, ta_handle to, struct request *request)
 {
+    bool has_metadata = cx->turn.marks & MARK_METADATA;
     if (context_weight(cx->turn.context.shared) > 0)
         request->context.shared = cx->turn.context.shared;
-    if (turn_is_unusual(&cx->turn) || unlikely(request->type->flags & TA_FLAG_STREAMS))
-        return send_with_options(cx, to, request);
-    return send_request(cx, to, request);
+    turn_begin_sending(&cx->turn);
+    return turn_end_sending(&cx->turn, unlikely(cx->turn.starved) ? tai_loop_starved(cx)
+                                       : has_metadata ? send_with_metadata(cx, to, request)
+                                                      : tai_send(cx, to, request));
 }
 
-static ALWAYS_INLINE int tell(ta_ctx *given, ta_handle to, struct request *request)
+/* These two take the status of the sending. */
+
+static ALWAYS_INLINE int told(ta_ctx *cx, const struct request *request, int status)
 {
-    ta_ctx *cx = take_options(given, MARKS_OF_CALLS);
-    int status = send(cx, to, request);
     if (unlikely(status != TA_OK) && (status == TA_ESTALE || status == TA_ENOACTOR))
         tai_loop_undelivered(cx, request->name, &cx->error.view);
     return status;
+}
+
+static ALWAYS_INLINE void asked(ta_ctx *cx, struct future *future, int status)
+{
+    if (unlikely(status != TA_OK) && future->state == FUTURE_PENDING)
+        tai_future_fail(cx, future, &cx->error.view);
 }
 
 /* The future has failed already if the call that it would serve was canceled. */
@@ -47,14 +48,20 @@ static ALWAYS_INLINE void send_for(ta_ctx *cx, ta_handle to, struct request *req
     struct future *future = request->future;
     if (!request->method && (future_stream(future) || future->type->kind == TA_KIND_ANY))
         future->flags |= FUTURE_BY_NAME;
-    if (unlikely(future->state != FUTURE_PENDING))
+    if (likely(future->state == FUTURE_PENDING))
+        asked(cx, future, send(cx, to, request));
+    else
         cx->turn.marks = 0;
-    else if (unlikely(send(cx, to, request) != TA_OK) && future->state == FUTURE_PENDING)
-        tai_future_fail(cx, future, &cx->error.view);
 }
 
-static ALWAYS_INLINE ta_handle ask(ta_ctx *given, ta_handle to, struct request *request,
-                                   const ta_type *type)
+NOINLINE int tai_tell(ta_ctx *given, ta_handle to, struct request *request)
+{
+    ta_ctx *cx = take_options(given, MARKS_OF_CALLS);
+    return told(cx, request, send(cx, to, request));
+}
+
+NOINLINE ta_handle tai_ask(ta_ctx *given, ta_handle to, struct request *request,
+                           const ta_type *type)
 {
     ta_ctx *cx = take_options(given, MARKS_OF_CALLS);
     struct future *future = request->future = future_open(cx, type, true, &request->deadline);
@@ -62,16 +69,6 @@ static ALWAYS_INLINE ta_handle ask(ta_ctx *given, ta_handle to, struct request *
         return FUTURE_OF_NO_MEMORY;
     send_for(cx, to, request);
     return future->slot.handle;
-}
-
-int tai_tell(ta_ctx *given, ta_handle to, struct request *request)
-{
-    return tell(given, to, request);
-}
-
-ta_handle tai_ask(ta_ctx *given, ta_handle to, struct request *request, const ta_type *type)
-{
-    return ask(given, to, request, type);
 }
 
 /*
@@ -93,16 +90,36 @@ ta_handle tai_ask_stream(ta_ctx *given, ta_handle to, struct request *request, c
     return stream->slot.handle;
 }
 
+/* Whether a call takes nothing from its turn, and passes no stream. */
+static ALWAYS_INLINE bool is_bare(const ta_ctx *cx, const ta_method *method)
+{
+    return !turn_is_unusual(&cx->turn) && context_weight(cx->turn.context.shared) == 0 &&
+           likely(!(method->arguments->flags & TA_FLAG_STREAMS));
+}
+
 int ta_raw_tell(ta_ctx *given, ta_handle to, const ta_method *method, const void *arguments)
 {
+    ta_ctx *cx = loop_of(given);
+    bool takes_nothing = is_bare(cx, method);
     struct request request = typed_request(method, arguments);
-    return tell(given, to, &request);
+    return takes_nothing ? told(cx, &request, send_request(cx, to, &request))
+                         : tai_tell(given, to, &request);
 }
 
 ta_handle ta_raw_ask(ta_ctx *given, ta_handle to, const ta_method *method, const void *arguments)
 {
+    ta_ctx *cx = loop_of(given);
+    bool takes_nothing = is_bare(cx, method);
     struct request request = typed_request(method, arguments);
-    return ask(given, to, &request, method->result);
+    if (!takes_nothing)
+        return tai_ask(given, to, &request, method->result);
+    struct future *future = future_open(cx, method->result, true, &request.deadline);
+    if (unlikely(!future))
+        return FUTURE_OF_NO_MEMORY;
+    request.future = future;
+    if (likely(future->state == FUTURE_PENDING))
+        asked(cx, future, send_request(cx, to, &request));
+    return future->slot.handle;
 }
 
 ta_handle ta_raw_stream(ta_ctx *given, ta_handle to, const ta_method *method, const void *arguments)

@@ -11,6 +11,8 @@
 
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
+#define assume(x) ((x) ? (void)0 : __builtin_unreachable())
+
 /* Exported from the shared core for its own components, which must be of the same release. */
 #define SHARED __attribute__((visibility("default")))
 

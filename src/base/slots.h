@@ -135,11 +135,10 @@ static inline void *slots_take(struct slots *slots)
 
 static inline void slots_release(struct slots *slots, struct slot *slot)
 {
-    if (unlikely((slot->handle & HANDLE_GENERATION_MASK) == HANDLE_GENERATION_MASK)) {
+    if (unlikely((++slot->handle & HANDLE_GENERATION_MASK) == 0)) {
         slot->handle = 0;
         return;
     }
-    slot->handle++;
     struct free_slot *released = (struct free_slot *)slot;
     memcpy((void *)&released->next, (const void *)&slots->free, sizeof(void *));
     slots->free = released;

@@ -19,7 +19,7 @@ static struct visitor *visitor_of(struct link *link)
 
 static bool has_said_all(const struct channel *channel)
 {
-    return channel->in.ended && channel->in.owed == 0 && !channel_has_waiting_calls(channel);
+    return channel->input_ended && channel->in.owed == 0 && !channel_has_waiting_calls(channel);
 }
 
 /* An error that comes before any item is an ordinary answer. */
@@ -122,8 +122,8 @@ static void update(struct link *link)
 {
     struct visitor *visitor = visitor_of(link);
     struct channel *channel = link->channel;
-    while (channel->link == link && channel->in.ended && !channel->doomed && !visitor->is_leaving &&
-           !visitor->io.is_broken && !layer_is_congested(&visitor->io) &&
+    while (channel->link == link && channel->input_ended && !channel->doomed &&
+           !visitor->is_leaving && !visitor->io.is_broken && !layer_is_congested(&visitor->io) &&
            has_output(visitor, channel))
         write_piece(visitor, channel);
     if (channel->link == link && visitor->visit.pieces.is_due && visitor->visit.has_begun &&
@@ -155,7 +155,7 @@ static void close_link(struct link *link)
             tai_response_end(visitor, &head, NULL);
     } else {
         int code = cause ? cause->code : TA_ENOTSENT;
-        bool is_theirs = code == TA_EPROTOCOL || code == TA_EFORMAT || channel->in.ignored;
+        bool is_theirs = code == TA_EPROTOCOL || code == TA_EFORMAT || channel->input_ignored;
         tai_response_refuse(visitor,
                             code == TA_EDENIED ? 401
                             : is_theirs        ? 400

@@ -15,7 +15,7 @@ static void quit_post(struct remote *remote, const char *why)
     tai_error_set(&remote->trouble, TA_ENOTSENT, "%s", why);
     if (remote->handle)
         remote->disconnect(remote);
-    if (remote->channel && remote->channel->resume.is_cut)
+    if (remote->channel && remote->channel->is_cut)
         tai_failover_rescue(remote, remote->channel);
     tai_failover_hand_over(remote);
 }
@@ -42,8 +42,7 @@ static void instance_leaves(struct passage *passage)
     struct remote *remote = &client->remote;
     if (client->greeter)
         tai_channel_doom(client->greeter, &(ta_error){TA_ELOST, "", "the instance is leaving"});
-    bool has_left =
-        remote->channel && !remote->channel->resume.is_cut && tai_failover_leave(remote);
+    bool has_left = remote->channel && !remote->channel->is_cut && tai_failover_leave(remote);
     if (client->failover.is_posted) {
         quit_post(remote, "the instance is leaving");
     } else if (has_left) {

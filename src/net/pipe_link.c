@@ -85,7 +85,7 @@ static void write_some(struct pipe_link *self)
 {
     struct channel *channel = self->link.channel;
     while (channel_unwritten(channel) > 0 && !self->congested && !self->broken &&
-           !channel->out.lost) {
+           !channel->output_lost) {
         size_t offered = 0;
         struct error error;
         ptrdiff_t written = write_once(self, &offered, &error);

@@ -50,7 +50,7 @@ static uint64_t silence_of_channel(const struct channel *channel, uint64_t now)
     uint64_t since_probe = channel->cx->options.heartbeat_ms * MILLISECOND * resume->silent_beats;
     uint64_t heard_at = resume->heard_at > 0 ? resume->heard_at : now - size_min(since_probe, now);
     uint64_t favor = 1 + (heard_at - size_min(channel->opened_at, heard_at)) / FAVOR_STEP;
-    return silence_since(heard_at, now) / (resume->is_cut ? 1 : size_min(favor, MOST_FAVOR));
+    return silence_since(heard_at, now) / (channel->is_cut ? 1 : size_min(favor, MOST_FAVOR));
 }
 
 static struct holder describe_channel(struct list *node, uint64_t now)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "net/visitor.h"
 #include "rpc/dispatch.h"
+#include "rpc/owed.h"
 
 #include <tellask/http.h>
 
@@ -201,7 +202,9 @@ static int write_error(struct channel *channel, uint64_t token, const ta_error *
 
 void tai_route_adopt(struct channel *channel)
 {
-    static const struct dialect dialect = {
-        .read = read, .write_reply = write_reply, .write_error = write_error};
-    channel->dialect = &dialect;
+    static const struct dialect dialect = {.read = read,
+                                           .reply = tai_owed_reply,
+                                           .write_reply = write_reply,
+                                           .write_error = write_error};
+    tai_channel_set_dialect(channel, &dialect);
 }

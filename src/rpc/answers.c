@@ -51,7 +51,7 @@ void tai_answer_take(struct channel *channel, ta_handle handle, struct body body
 {
     struct future *future = future_pending(channel->cx, handle);
     if (likely(future))
-        answer_take(channel, future, body);
+        answer_take(channel, future, &body, false);
 }
 
 void tai_answer_take_item(struct channel *channel, ta_handle handle, struct body body, size_t cost)

@@ -13,23 +13,25 @@ void tai_answer_end_stream(struct channel *channel, struct future *future, struc
 /* For a result that could not be read, or that has references in it. */
 void tai_answer_conclude(struct channel *channel, struct future *future, void *place, int status);
 
-/* Ends the future, which is pending. */
+/* Ends the future, which is pending. `is_bare` is a constant, true only if future_is_bare. */
 static ALWAYS_INLINE void answer_take(struct channel *channel, struct future *future,
-                                      struct body body)
+                                      const struct body *body, bool is_bare)
 {
     ta_ctx *cx = channel->cx;
-    if (unlikely(future->flags & FUTURE_STREAM)) {
-        tai_answer_end_stream(channel, future, body);
+    struct hub *hub = cx->hub;
+    if (!is_bare && unlikely(future->flags & FUTURE_STREAM)) {
+        tai_answer_end_stream(channel, future, *body);
         return;
     }
     size_t serial = cx->arena.serial;
+    hub->handles.has_any = false;
     void *place = future_place(cx, future);
-    int status = likely(place) ? channel_decode(channel, &body, future->type, place)
-                               : tai_error_no_memory(&cx->hub->error);
-    if (unlikely(status != TA_OK || cx->hub->handles.has_any))
+    int status = likely(place) ? channel_decode(channel, body, future->type, place)
+                               : tai_error_no_memory(&hub->error);
+    if (unlikely(status != TA_OK || hub->handles.has_any))
         tai_answer_conclude(channel, future, place, status);
     else
-        future_arrived(cx, future, serial);
+        future_arrived(cx, future, place, serial, is_bare);
 }
 
 /* The same, out of line, for a future that may have ended. */

@@ -7,13 +7,12 @@
 #ifndef RPC_ASKS_H
 #define RPC_ASKS_H
 
-#include "base/compiler.h"
-
-#include <tellask/types.h>
+#include "actor/future.h"
 
 struct ask {
-    ta_handle future; /* 0 if the place is free */
-    uint64_t offset;  /* where its frame begins in the output */
+    ta_handle future;     /* 0 if the place is free */
+    struct future *place; /* where that lay, and still does if the handle there is the same */
+    uint64_t offset;      /* where its frame begins in the output */
     uint32_t id;
 };
 
@@ -27,10 +26,10 @@ struct asks {
 bool tai_asks_grow(struct asks *asks);
 void tai_asks_free(struct asks *asks);
 
-/* A free place with its id set, which asks_commit fills; NULL if the table must grow first. */
-static inline struct ask *asks_prepare_in_place(struct asks *asks)
+/* A free place with its id set, which asks_commit fills; NULL if memory runs out. */
+static ALWAYS_INLINE struct ask *asks_prepare(struct asks *asks)
 {
-    if (unlikely(asks->count >= asks->capacity / 2))
+    if (unlikely(asks->count >= asks->capacity / 2) && !tai_asks_grow(asks))
         return NULL;
     for (;; asks->next_id++) {
         struct ask *ask = &asks->places[asks->next_id & (asks->capacity - 1)];
@@ -41,21 +40,20 @@ static inline struct ask *asks_prepare_in_place(struct asks *asks)
     }
 }
 
-/* The same; NULL if memory runs out. */
-static inline struct ask *asks_prepare(struct asks *asks)
+static ALWAYS_INLINE void asks_commit(struct asks *asks, struct ask *ask, struct future *future)
 {
-    if (unlikely(asks->count >= asks->capacity / 2) && !tai_asks_grow(asks))
-        return NULL;
-    return asks_prepare_in_place(asks);
-}
-
-static inline void asks_commit(struct asks *asks, struct ask *ask, ta_handle future,
-                               uint64_t offset)
-{
-    ask->future = future;
-    ask->offset = offset;
+    ask->future = future->slot.handle;
+    ask->place = future;
     asks->count++;
     asks->next_id++;
+}
+
+/* Its future, if that is still pending. */
+static ALWAYS_INLINE struct future *ask_pending(const struct ask *ask)
+{
+    struct future *future = ask->place;
+    return likely(future->slot.handle == ask->future && future->state == FUTURE_PENDING) ? future
+                                                                                         : NULL;
 }
 
 static inline struct ask *asks_find(const struct asks *asks, uint32_t id)

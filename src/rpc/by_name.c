@@ -26,11 +26,11 @@ static int convert(ta_ctx *cx, const ta_type *from_type, const void *from, const
     out = out ? tai_encode(encoder, out, from_type, from) : NULL;
     out = out ? encoder_room(encoder, out, 0) : NULL;
     int status = out ? TA_OK : cx->error.view.code;
-    struct body body = {.bytes = {sink.sink.start, out ? (size_t)(out - sink.sink.start) : 0},
-                        .is_call = is_call};
-    hub->handles.channel = NULL;
-    hub->decoder.max_decoded = cx->options.limits.max_decoded_bytes;
-    if (out && hub_decode(hub, &coding, &body, to_type, to) != TA_OK)
+    struct decoder *decoder =
+        hub_decoder(hub, &coding, cx->options.limits.max_decoded_bytes, is_call);
+    hub_set_handles(hub, NULL);
+    if (out &&
+        tai_decode(decoder, sink.sink.start, (size_t)(out - sink.sink.start), to_type, to) != TA_OK)
         status = hub->error.view.code;
     tai_handles_drop_strays(&hub->handles, to_type, status == TA_OK ? to : NULL);
     tai_buffer_free(&sink.buffer);

@@ -12,13 +12,50 @@
 
 #include <tellask/heap.h>
 
+/* Coding. */
+
+void tai_channel_set_dialect(struct channel *channel, const struct dialect *dialect)
+{
+    channel->dialect = dialect;
+    channel_caller(channel)->reply = dialect->reply;
+    hub_unbind(channel->cx->hub);
+}
+
+struct encoder *tai_channel_encoder(struct channel *channel, struct queue *queue, bool is_call)
+{
+    struct hub *hub = channel->cx->hub;
+    struct encoder *encoder = hub_encoder(channel->cx, &channel->options.coding, &queue->sink,
+                                          channel->out.max_message_bytes, is_call);
+    hub_set_handles(hub, channel);
+    hub->handles.writes_call = is_call;
+    encoder->porter = &hub->handles.porter;
+    return encoder;
+}
+
+void tai_channel_bind_encoder(struct channel *channel, uintptr_t key, bool is_call)
+{
+    struct encoder *encoder = tai_channel_encoder(channel, &channel->out.queue, is_call);
+    encoder->shapes = channel->native.marks ? &channel->native.sent_shapes : NULL;
+    channel->cx->hub->encoder_key = key;
+}
+
+void tai_channel_bind_decoder(struct channel *channel, uintptr_t key, bool is_call, bool has_marks)
+{
+    struct hub *hub = channel->cx->hub;
+    struct decoder *decoder =
+        hub_decoder(hub, &channel->options.coding, channel->limits->max_decoded_bytes, is_call);
+    hub_set_handles(hub, channel);
+    hub->handles.reads_call = is_call;
+    decoder->shapes = has_marks ? &channel->native.known_shapes : NULL;
+    hub->decoder_key = key;
+}
+
 /* Input. */
 
 static void set_format(struct channel *channel, ta_format format)
 {
-    bool is_text = format == TA_JSON;
     channel->options.coding.format = format;
-    channel->dialect = is_text ? &tai_jsonrpc_dialect : &tai_plain_dialect;
+    tai_channel_set_dialect(channel, format == TA_JSON ? &tai_jsonrpc_dialect : &tai_plain_dialect);
 }
 
 static size_t skip_line(struct channel *channel, const uint8_t *bytes, size_t size)
@@ -71,7 +108,7 @@ void tai_channel_has_read(struct channel *channel)
 {
     if (channel_is_native(channel))
         tai_native_settle_accounts(channel);
-    if (channel->phase >= PHASE_DRAINING || channel->in.ended)
+    if (channel->phase >= PHASE_DRAINING || channel->input_ended)
         channel_review(channel);
     tai_channel_relieved(channel);
 }
@@ -114,7 +151,7 @@ static void resume(ta_ctx *cx, struct task *task)
 
 void tai_channel_input_ended(struct channel *channel, const ta_error *error)
 {
-    if (channel->in.ended || channel->resume.is_cut)
+    if (channel->input_ended || channel->is_cut)
         return;
     if (channel_can_resume(channel)) {
         tai_resume_cut(channel, error ? error : &(ta_error){TA_ELOST, "", "the link has closed"});
@@ -124,7 +161,7 @@ void tai_channel_input_ended(struct channel *channel, const ta_error *error)
     if (channel_is_native(channel) && !channel->native.peer_parted &&
         channel->phase != PHASE_PARTING)
         tai_channel_remember(channel, &(ta_error){TA_ELOST, "", "the peer went without a goodbye"});
-    channel->in.ended = true;
+    channel->input_ended = true;
     if (channel_is_native(channel))
         tai_native_input_ended(channel);
     task_queue(&channel->cx->flushes, &channel->out.flush);
@@ -136,11 +173,11 @@ void tai_channel_input_ended(struct channel *channel, const ta_error *error)
 
 static void flush_now(struct channel *channel)
 {
-    if (unlikely(channel->resume.is_cut))
+    if (unlikely(channel->is_cut))
         return;
     if (channel_is_native(channel) && channel_unwritten(channel) > 0)
         tai_native_acknowledge(channel);
-    if (channel->out.lost)
+    if (channel->output_lost)
         tai_channel_wrote(channel, 0);
     channel->link->update(channel->link);
 }
@@ -184,14 +221,14 @@ void tai_channel_wrote(struct channel *channel, size_t size)
 {
     struct outbound *out = &channel->out;
     out->written += size;
-    if (out->lost)
+    if (channel->output_lost)
         queue_clear(&out->queue);
-    else if (!channel_is_native(channel) || channel->in.ended)
+    else if (!channel_is_native(channel) || channel->input_ended)
         tai_queue_release(&out->queue, out->written);
     else if (out->queue.released < channel->native.base)
         tai_queue_release(&out->queue, size_min(out->written, channel->native.base));
 
-    if (channel->phase >= PHASE_DRAINING || channel->in.ended || channel->in.is_held)
+    if (channel->phase >= PHASE_DRAINING || channel->input_ended || channel->in.is_held)
         channel_review(channel);
     tai_channel_relieved(channel);
 }
@@ -212,11 +249,11 @@ void tai_channel_lose_link(struct channel *channel)
 
 void tai_channel_output_lost(struct channel *channel, const ta_error *error)
 {
-    if (channel->out.lost)
+    if (channel->output_lost)
         return;
     if (channel->in.owed > 0 || (channel_unwritten(channel) > 0 && !channel->native.peer_parted))
         tai_channel_remember(channel, error);
-    channel->out.lost = true;
+    channel->output_lost = true;
     channel_caller(channel)->listening = false;
     task_queue(&channel->cx->flushes, &channel->out.flush);
     channel_review(channel);

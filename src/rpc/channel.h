@@ -100,7 +100,6 @@ struct outbound {
     uint64_t flush_at; /* the offset at which a commit must see to flushing; 0 for the next */
     uint64_t last_tell_end;
     size_t max_message_bytes;  /* ours or the peer's, whichever is less */
-    bool lost;                 /* nothing more can be written */
     bool has_dropped_metadata; /* and has logged that */
     bool blocked;              /* a call has been refused for want of room */
     struct list waiting;       /* tasks, for room to call an import */
@@ -122,16 +121,25 @@ struct inbound {
     bool skips_line; /* all up to the next line feed is dropped */
     bool is_whole;   /* framed: the bytes are one message, and all of it */
     bool is_held;    /* its greeting has shown that its link is meant for another channel */
-    bool ended;
-    bool ignored; /* the peer has broken the protocol, or said its last */
 };
 
 struct channel {
     ta_ctx *cx;
     const struct dialect *dialect;
     const ta_limits *limits; /* on what the peer sends */
-    enum phase phase;
-    uint32_t quota;
+
+    /* These lie in one word, so that channel_is_sound is one comparison. */
+    union {
+        struct {
+            uint8_t phase; /* an enum phase */
+            bool doomed;
+            bool input_ended;
+            bool input_ignored; /* the peer has broken the protocol, or said its last */
+            bool output_lost;   /* nothing more can be written */
+            bool is_cut;        /* it waits for another link */
+        };
+        uint64_t condition;
+    };
     struct outbound out;
     struct inbound in;
     struct asks asks;
@@ -154,8 +162,9 @@ struct channel {
 
     struct task review; /* sees whether it is time to part or to close */
     struct timer timer; /* for the token, the heartbeat, a new link, and at last the end */
-    bool is_ending;     /* the timer bounds draining and parting */
-    bool patient;       /* draining waits for the answers to our asks */
+    uint32_t quota;
+    bool is_ending; /* the timer bounds draining and parting */
+    bool patient;   /* draining waits for the answers to our asks */
     bool lingering;
     bool shares_peer;
     bool was_announced;
@@ -163,7 +172,6 @@ struct channel {
     bool has_logged_out;
     bool has_responded; /* an exchange has sent its head */
     bool is_evicted;
-    bool doomed;
     ta_error *cause; /* the first thing that went wrong */
 };
 
@@ -196,6 +204,12 @@ void tai_channel_destroy(struct channel *channel, const ta_error *error);
 
 /* Ends the greeting, and tells the owner, once. */
 void tai_channel_opened(struct channel *channel);
+
+/* Whether it is open, with nothing amiss. */
+static ALWAYS_INLINE bool channel_is_sound(const struct channel *channel)
+{
+    return likely(channel->condition == PHASE_OPEN);
+}
 
 static inline void channel_review(struct channel *channel)
 {
@@ -231,28 +245,37 @@ static inline bool channel_is_text(const struct channel *channel)
     return channel->options.coding.format == TA_JSON;
 }
 
+void tai_channel_set_dialect(struct channel *channel, const struct dialect *dialect);
+
 /* The hub's encoder, set to write a body of this channel into `queue`. */
-static inline struct encoder *channel_encoder(struct channel *channel, struct queue *queue,
-                                              bool is_call)
+struct encoder *tai_channel_encoder(struct channel *channel, struct queue *queue, bool is_call);
+
+/* These two set the hub's encoder and decoder for the channel, and note the key. */
+void tai_channel_bind_encoder(struct channel *channel, uintptr_t key, bool is_call);
+void tai_channel_bind_decoder(struct channel *channel, uintptr_t key, bool is_call, bool has_marks);
+
+/* As tai_channel_encoder, for its output and with its shapes. The caller must not change it. */
+static ALWAYS_INLINE struct encoder *channel_encoder(struct channel *channel, bool is_call)
 {
-    struct handles *handles = &channel->cx->hub->handles;
-    struct encoder *encoder = hub_encoder(channel->cx, &channel->options.coding, &queue->sink,
-                                          channel->out.max_message_bytes, is_call);
-    handles->channel = channel;
-    handles->is_call = is_call;
-    encoder->porter = &handles->porter;
-    return encoder;
+    ta_ctx *cx = channel->cx;
+    struct hub *hub = cx->hub;
+    uintptr_t key = (uintptr_t)channel + (is_call ? 2 : 0) + cx->turn.expands;
+    if (unlikely(hub->encoder_key != key))
+        tai_channel_bind_encoder(channel, key, is_call);
+    return &hub->encoder;
 }
 
-static inline int channel_decode(struct channel *channel, const struct body *body,
-                                 const ta_type *type, void *value)
+static ALWAYS_INLINE int channel_decode(struct channel *channel, const struct body *body,
+                                        const ta_type *type, void *value)
 {
     struct hub *hub = channel->cx->hub;
-    hub->handles.channel = channel;
-    hub->handles.is_call = body->is_call;
-    hub->handles.has_any = false;
-    hub->decoder.max_decoded = channel->limits->max_decoded_bytes;
-    return hub_decode(hub, &channel->options.coding, body, type, value);
+    uintptr_t key = (uintptr_t)channel + (body->is_call ? 2 : 0) + body->has_marks;
+    if (unlikely(hub->decoder_key != key))
+        tai_channel_bind_decoder(channel, key, body->is_call, body->has_marks);
+    assume(hub->decoder.has_slack && (!body->has_marks || hub->decoder.format == TA_MSGPACK));
+    if (body->tree)
+        return tai_decode_tree(&hub->decoder, body->tree, type, value);
+    return tai_decode(&hub->decoder, body->bytes.bytes, body->bytes.size, type, value);
 }
 
 static inline bool channel_owns_number(const struct channel *channel, uint32_t number)
@@ -298,14 +321,14 @@ COLD void tai_channel_report_loss(struct channel *channel, int code, const char 
 /* Whether a dialect should go on reading frames. */
 static inline bool channel_is_reading(const struct channel *channel)
 {
-    return !channel->doomed && !channel->in.ignored;
+    return channel_is_sound(channel) || (!channel->doomed && !channel->input_ignored);
 }
 
 /* For links: the two ends of a channel. */
 
 static inline bool channel_wants_input(const struct channel *channel)
 {
-    return !channel->in.ended && !channel->resume.is_cut &&
+    return !channel->input_ended && !channel->is_cut &&
            (channel_is_native(channel) || !channel->export.stalled);
 }
 
@@ -366,13 +389,11 @@ static inline void channel_queued(struct channel *channel)
         tai_channel_plan_flush(channel);
 }
 
-/* The same after a body from channel_encoder, which may have been given up. */
+/* A writer calls this once a body from the channel's encoder has been committed, or given up. */
 static inline void channel_wrote_body(struct channel *channel, bool is_committed)
 {
     if (unlikely(channel->cx->hub->handles.proposed.size > 0))
         tai_handles_settle(&channel->cx->hub->handles, is_committed);
-    if (likely(is_committed))
-        channel_queued(channel);
 }
 
 /* A native call has left the channel for its target, which may be NULL: its cost can go back. */

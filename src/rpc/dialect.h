@@ -4,7 +4,7 @@
 #ifndef RPC_DIALECT_H
 #define RPC_DIALECT_H
 
-#include "actor/actor.h"
+#include "actor/promise.h"
 #include "codec/msgpack.h"
 
 struct channel;
@@ -15,6 +15,11 @@ struct target {
     int64_t credit;  /* in the native dialect */
 };
 
+typedef int write_call_fn(struct channel *channel, struct target *target,
+                          const struct request *request, uint32_t id);
+typedef int write_reply_fn(struct channel *channel, uint64_t token, const ta_type *type,
+                           const void *value);
+
 /* The writers add one whole frame to the output, or nothing; a failure sets ta_last_error. */
 struct dialect {
     /* Handles the whole frames at the front of `bytes`, and returns how many bytes it used. */
@@ -23,11 +28,12 @@ struct dialect {
     /* The input has ended after these bytes, which are not a whole frame. */
     void (*read_remains)(struct channel *channel, const uint8_t *bytes, size_t size);
 
-    /* `id` is used if the request has a future. */
-    int (*write_call)(struct channel *channel, struct target *target, const struct request *request,
-                      uint32_t id);
-    int (*write_reply)(struct channel *channel, uint64_t token, const ta_type *type,
-                       const void *value);
+    /* outgoing_call and owed_reply, perhaps compiled together with the dialect's writers. */
+    int (*call)(struct channel *channel, struct target *target, const struct request *request);
+    caller_reply_fn *reply;
+
+    write_call_fn *write_call; /* `id` is used if the request has a future */
+    write_reply_fn *write_reply;
 
     /* A refusal is of a call that did not run. A token of 0 refuses a tell, if there is a way to.
      */

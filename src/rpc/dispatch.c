@@ -69,41 +69,40 @@ static int release(struct channel *channel, const releasing_arguments *arguments
 /* Finding the target and the method. */
 
 /* "7.name" is a method of the reference 7. Gives the method's name, and sets that number if any. */
-static struct span split_name(const struct channel *channel, const struct call *call,
+static struct span split_name(const struct channel *channel, struct span name, uint32_t target,
                               uint64_t *number)
 {
-    const char *text = call->name.bytes;
-    size_t size = call->name.size;
+    const char *text = name.bytes;
+    size_t size = name.size;
     size_t digits = 0;
     *number = 0;
-    for (; call->target == 0 && digits < size_min(size, 10) && text[digits] >= '0' &&
-           text[digits] <= '9';
+    for (; target == 0 && digits < size_min(size, 10) && text[digits] >= '0' && text[digits] <= '9';
          digits++)
         *number = *number * 10 + (uint64_t)(text[digits] - '0');
     if (digits > 0 && digits < size && text[digits] == '.' && !channel->owner->passes_all_on)
         return (struct span){text + digits + 1, size - digits - 1};
-    return call->name;
+    return name;
 }
 
 static struct span method_name(const struct channel *channel, const struct call *call)
 {
     uint64_t number;
-    return split_name(channel, call, &number);
+    return split_name(channel, call->name, call->target, &number);
 }
 
 /* NULL if there is no such target. */
-static struct export *find_target(struct channel *channel, const struct call *call,
-                                  struct span *name)
+static struct export *find_target(struct channel *channel, uint32_t target, struct span *name)
 {
     uint64_t number;
-    *name = split_name(channel, call, &number);
-    if (name->size < call->name.size) {
+    size_t size = name->size;
+    *name = split_name(channel, *name, target, &number);
+    if (name->size < size) {
         struct export *export =
             number < UINT32_MAX ? tai_export_look_up(channel, (uint32_t)number) : NULL;
         return export && export->count > 0 ? export : NULL;
     }
-    if (call->target > 0)
-        return export_find(channel, call->target);
+    if (target > 0)
+        return export_find(channel, target);
     return channel->export.handle || text_is(name->bytes, name->size, releasing.name)
                ? &channel->export
                : NULL;
@@ -144,29 +143,39 @@ static const ta_method *find_method(const struct channel *channel, const struct 
     return wants_items ? &tai_builtin_stream_by_name : &tai_builtin_ask_by_name;
 }
 
-struct export *tai_dispatch_look_up(struct channel *channel, const struct export *lane,
-                                    struct call *call)
+static bool is_ordinary(const struct channel *channel, const ta_method *method)
 {
-    struct span name;
-    struct export *export = find_target(channel, call, &name);
-    const ta_method *method = export ? find_method(channel, export, name, call->wants_items) : NULL;
-    bool is_stream = method && method->kind == TA_METHOD_STREAM;
-    call->method = method;
-    call->wants_items |= call->takes_lines && is_stream;
-    call->is_ordinary = method && method_is_users(method) && export == lane &&
-                        (is_stream || !call->wants_items) && !channel->options.is_exchange &&
-                        method->arguments->size <= ARGUMENTS_ON_STACK;
-    return export;
+    const ta_type *arguments = method->arguments;
+    return method_is_users(method) && !channel->options.is_exchange &&
+           arguments->size <= ARGUMENTS_ON_STACK && !(arguments->flags & TA_FLAG_STREAMS);
+}
+
+struct destination tai_dispatch_find(struct channel *channel, const struct export *lane,
+                                     struct span name, uint32_t target, bool wants_items,
+                                     const ta_method *known)
+{
+    struct destination to = {.export = lane, .method = known};
+    if (!known) {
+        to.export = find_target(channel, target, &name);
+        to.method = to.export ? find_method(channel, to.export, name, wants_items) : NULL;
+    }
+    if (!to.method || !to.export)
+        return to;
+    to.is_ordinary = (known || (to.export == lane && is_ordinary(channel, to.method))) &&
+                     (!wants_items || to.method->kind == TA_METHOD_STREAM);
+    to.recipient = recipient_of(channel->cx, to.export->handle, to.method);
+    return to;
 }
 
 /* Admitting it. */
 
 /* `readiness` is the target's, with ta_last_error set if it is an error. */
-static int check(struct channel *channel, const struct export *export, const struct call *call,
+static int check(struct channel *channel, const struct destination *to, const struct call *call,
                  int readiness)
 {
     struct error *error = &channel->cx->hub->error;
-    const ta_method *method = call->method;
+    const struct export *export = to->export;
+    const ta_method *method = to->method;
     bool has_stopped = readiness == TA_ESTALE || readiness == TA_ENOACTOR;
     if (unlikely(!export || (has_stopped && method != &tai_builtin_watch && method != &releasing)))
         return tai_error_set(error, TA_ENOACTOR, "%s: %s",
@@ -180,15 +189,16 @@ static int check(struct channel *channel, const struct export *export, const str
                              channel->cause ? channel->cause->message : "the session has ended");
 
     /* Asks that arrive once closing has begun are refused, so that it comes to an end. */
-    if (unlikely(channel->phase >= PHASE_DRAINING) && call->token && !channel->in.ignored &&
+    if (unlikely(channel->phase >= PHASE_DRAINING) && call->token && !channel->input_ignored &&
         method != &tai_builtin_read && (export == &channel->export || method == &tai_builtin_watch))
         return tai_error_set(error, TA_ENOTSENT, "the server is closing, and takes no more asks");
     ta_behavior room;
     const ta_behavior *behavior = behavior_of(export, &room);
-    struct span name = method_name(channel, call);
-    if (unlikely(!method))
+    if (unlikely(!method)) {
+        struct span name = method_name(channel, call);
         return tai_no_such_method(error, behavior ? behavior->interface : &tai_builtins, name.bytes,
                                   name.size);
+    }
     if (unlikely(call->wants_items && method->kind != TA_METHOD_STREAM))
         return tai_error_set(error, TA_ETYPE, "%s.%s is not a stream", method->interface->name,
                              method->name);
@@ -204,26 +214,22 @@ bool tai_dispatch_stall(struct channel *channel, struct export *lane)
     return false;
 }
 
-/*
- * Peers can have many actors made for them, and fill a mailbox for each. So when there is much mail
- * in all, a call to a busy one waits in its channel, where it is counted.
- */
 static int readiness_of(struct channel *channel, const struct export *export, struct task *task)
 {
-    enum { MAIL_FRACTION = 8 }; /* of max_buffer_bytes */
     ta_ctx *cx = channel->cx;
     struct actor *actor = actor_find(cx, export->handle);
     if (unlikely(!actor || !actor_has_room(cx, actor)))
         return tai_readiness(cx, export->handle, task);
     if (likely(!actor->mailbox.first) || export == &channel->export ||
-        cx->mail_bytes <= cx->options.limits.max_buffer_bytes / MAIL_FRACTION)
+        cx->mail_bytes <= most_mail(cx))
         return TA_OK;
     return tai_actor_extras(actor) ? wait_in(&actor->extras->waiting, task) : TA_OK;
 }
 
-int tai_dispatch_admit(struct channel *channel, struct export *lane, const struct export *export,
-                       struct call *call)
+int tai_dispatch_admit(struct channel *channel, struct export *lane, const struct destination *to,
+                       const struct call *call)
 {
+    const struct export *export = to->export;
     int status = !dispatch_has_room(channel) ? TA_LATER
                  : !export || export->item   ? TA_OK
                                              : readiness_of(channel, export, &lane->resume);
@@ -231,10 +237,10 @@ int tai_dispatch_admit(struct channel *channel, struct export *lane, const struc
         tai_dispatch_stall(channel, lane);
         return TA_LATER;
     }
-    status = check(channel, export, call, status);
+    status = check(channel, to, call, status);
     if (status != TA_OK)
         tai_dispatch_refuse(channel, call, &channel->cx->hub->error.view);
-    else if (export && !actor_find(channel->cx, export->handle))
+    else if (!to->recipient.actor && export && !actor_find(channel->cx, export->handle))
         tai_channel_share_peer(channel);
     return status;
 }
@@ -259,11 +265,10 @@ struct context *tai_dispatch_context(struct channel *channel, const struct call 
     return context ? cx->received_context : NULL;
 }
 
-bool tai_dispatch_decoded(struct channel *channel, const struct call *call, void *arguments,
-                          int status)
+bool tai_dispatch_decoded(struct channel *channel, const ta_method *method, const struct call *call,
+                          void *arguments, int status)
 {
     struct hub *hub = channel->cx->hub;
-    const ta_method *method = call->method;
     if (hub->handles.streams.size > 0)
         tai_handles_drop_strays(&hub->handles, method->arguments,
                                 status == TA_OK ? arguments : NULL);
@@ -271,6 +276,7 @@ bool tai_dispatch_decoded(struct channel *channel, const struct call *call, void
         return true;
     tai_error_prefix(&hub->error, "%s.%s", method->interface->name, method->name);
     tai_dispatch_refuse(channel, call, &hub->error.view);
+    arena_sweep(&channel->cx->arena);
     return false;
 }
 
@@ -288,73 +294,84 @@ static int decode_named(struct channel *channel, const struct call *call, struct
     return status;
 }
 
-void *tai_dispatch_decode(struct channel *channel, const struct call *call, void *room)
+void *tai_dispatch_decode(struct channel *channel, const ta_method *method, const struct call *call,
+                          void *room)
 {
     ta_ctx *cx = channel->cx;
-    const ta_type *type = call->method->arguments;
+    const ta_type *type = method->arguments;
     store_le64(room, 0);
     if (call->arguments || !type)
         return call->arguments ? call->arguments : room;
     void *arguments = type->size <= ARGUMENTS_ON_STACK ? room : arena_alloc(&cx->arena, type->size);
     int status = !arguments ? tai_error_no_memory(&cx->hub->error)
-                 : method_is_by_name(call->method)
+                 : method_is_by_name(method)
                      ? decode_named(channel, call, arguments)
                      : channel_decode(channel, &call->body, type, arguments);
-    return tai_dispatch_decoded(channel, call, arguments, status) ? arguments : NULL;
+    return tai_dispatch_decoded(channel, method, call, arguments, status) ? arguments : NULL;
 }
 
-/* It may refuse with a name of its own, so that error stays the loop's. */
-bool tai_dispatch_intercept(struct channel *channel, const struct call *call,
-                            struct context *context, void *arguments)
+/* The interceptor may refuse with a name of its own, so that error stays the loop's. */
+static COLD bool turn_away(struct channel *channel, const ta_method *method,
+                           const struct call *call, const void *arguments, int status)
+{
+    ta_error error = tai_error_of_status(channel->cx, status);
+    tai_dispatch_refuse(channel, call, &error);
+    if (method->arguments)
+        tai_bundle_drop(channel->cx, method->arguments, arguments, &tai_out_of_memory);
+    arena_sweep(&channel->cx->arena);
+    return false;
+}
+
+bool tai_dispatch_intercept(struct channel *channel, const ta_method *method,
+                            const struct call *call, struct context *context, void *arguments)
 {
     ta_ctx *cx = channel->cx;
-    const ta_method *method = call->method;
     struct call_context whose = {context, call->context.serial};
     ta_call seen = {&context_identity(whose)->peer,
                     method->interface->name,
                     method->name,
-                    {method->arguments, method->arguments ? arguments : NULL},
+                    {method->arguments, arguments},
                     call->token != 0};
-    if (unlikely(!call->is_ordinary) && (method == &releasing || method == &tai_builtin_read))
-        return true;
-    if (unlikely(!call->is_ordinary) && method_is_by_name(method)) {
-        seen.interface = "";
-        seen.method = ((const struct named_call *)arguments)->name;
+    if (unlikely(method->interface == &tai_builtins)) {
+        if (method == &releasing || method == &tai_builtin_read)
+            return true;
+        seen.arguments.value = method->arguments ? arguments : NULL;
+        if (method_is_by_name(method)) {
+            seen.interface = "";
+            seen.method = ((const struct named_call *)arguments)->name;
+        }
     }
     turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
     cx->turn.context = whose;
     int status = channel->owner->intercept(channel->owner->user, cx, &seen);
     turn_leave(cx);
-    if (likely(status >= 0))
-        return true;
-    ta_error error = tai_error_of_status(cx, status);
-    tai_dispatch_refuse(channel, call, &error);
-    if (method->arguments)
-        tai_bundle_drop(cx, method->arguments, arguments, &tai_out_of_memory);
-    return false;
+    return likely(status >= 0) || turn_away(channel, method, call, arguments, status);
 }
 
-bool tai_dispatch_serve(struct channel *channel, const struct export *export, struct call *call,
-                        const void *arguments)
+uint64_t tai_dispatch_serve(struct channel *channel, const struct destination *to,
+                            const struct call *call, const void *arguments)
 {
-    const ta_method *method = call->method;
+    const ta_method *method = to->method;
     if (method->arguments && method != &releasing) {
-        if (channel->options.is_exchange && method->kind == TA_METHOD_TELL && !call->token)
-            call->token = UNSPOKEN_TOKEN;
         if (call->takes_lines && call->wants_items)
             channel->jsonrpc.lines = call->token;
         channel->in.may_be_endless |= method == &tai_builtin_watch;
-        return false;
+        bool is_awaited = channel->options.is_exchange && method->kind == TA_METHOD_TELL;
+        return is_awaited && !call->token ? UNSPOKEN_TOKEN : call->token;
     }
     int status = method == &releasing    ? release(channel, arguments, call->token)
-                 : method == &describing ? describe(channel, export, call->token)
+                 : method == &describing ? describe(channel, to->export, call->token)
                                          : tai_login_serve(channel, method, call->token);
     if (status != TA_OK)
         tai_dispatch_refuse(channel, call, &channel->cx->hub->error.view);
-    return true;
+    arena_sweep(&channel->cx->arena);
+    return SERVED;
 }
 
 bool tai_dispatch_call(struct channel *channel, struct export *lane, struct call *call)
 {
-    return dispatch_call(channel, lane, call);
+    struct destination to =
+        tai_dispatch_find(channel, lane, call->name, call->target, call->wants_items, NULL);
+    call->wants_items |= call->takes_lines && to.method && to.method->kind == TA_METHOD_STREAM;
+    return dispatch_call(channel, lane, &to, call, ANY_CALL);
 }

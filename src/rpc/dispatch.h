@@ -5,8 +5,9 @@
  * than max_asks unanswered. Otherwise it waits, encoded, and so do the calls behind it in its lane:
  * in the native dialect each target has one, and otherwise all share the published one's.
  *
- * dispatch_call is inline, so that a dialect runs a batch of calls in one loop. What few calls need
- * is in dispatch.c.
+ * Calls come in batches, of one or more for the same method of the same target. The method, the
+ * actor and its handler are found once for a batch. Running a call is inline, so that a dialect has
+ * one tight loop; what few calls need is in dispatch.c.
  */
 #ifndef RPC_DISPATCH_H
 #define RPC_DISPATCH_H
@@ -20,13 +21,6 @@ struct call {
     bool wants_items;
     bool takes_lines; /* wants items if the method has them */
 
-    /*
-     * Dispatch finds the method. It is `is_ordinary` if it is a user's, of the lane's own target,
-     * and can take this kind of call. Then a dialect may set both for the next call of that name.
-     */
-    bool is_ordinary;
-    const ta_method *method;
-
     uint64_t token;              /* 0 for a tell */
     uint64_t deadline;           /* 0 for none */
     struct call_context context; /* from call_arrive */
@@ -35,6 +29,19 @@ struct call {
     struct body body;
     void *arguments; /* instead of a body, if there is nothing to decode */
     uint32_t cost;
+};
+
+/* Where the calls of a batch go. No handler can free any of it: only tasks do that. */
+struct destination {
+    const struct export *export; /* NULL if there is no such target */
+    const ta_method *method;     /* NULL if it has no such method */
+
+    /*
+     * Whether the method is a user's, of the lane's own target, with arguments that need no special
+     * care. Only then may a batch have more than one call.
+     */
+    bool is_ordinary;
+    struct recipient recipient;
 };
 
 #define NO_TARGET UINT32_MAX
@@ -56,7 +63,7 @@ static inline bool dispatch_has_room(const struct channel *channel)
     const ta_limits *limits = channel->limits;
     return likely(queue_size(&channel->out.queue) < limits->max_unacked_bytes &&
                   channel->in.owed < limits->max_asks) ||
-           channel->out.lost;
+           channel->output_lost;
 }
 
 /* Has the lane wait. Gives false. */
@@ -66,89 +73,135 @@ bool tai_dispatch_stall(struct channel *channel, struct export *lane);
 COLD void tai_dispatch_refuse(struct channel *channel, const struct call *call,
                               const ta_error *error);
 
+/* `known` is the method, if a call of this name has been ordinary for such a target; or NULL. */
+struct destination tai_dispatch_find(struct channel *channel, const struct export *lane,
+                                     struct span name, uint32_t target, bool wants_items,
+                                     const ta_method *known);
+
 /* The stages of dispatch_call. One that fails has refused the call. */
 
-/* Sets the method, and gives the target. Either may be NULL. */
-struct export *tai_dispatch_look_up(struct channel *channel, const struct export *lane,
-                                    struct call *call);
-
 /* TA_OK if the call can run now; TA_LATER if the lane is stalled. */
-int tai_dispatch_admit(struct channel *channel, struct export *lane, const struct export *export,
-                       struct call *call);
+int tai_dispatch_admit(struct channel *channel, struct export *lane, const struct destination *to,
+                       const struct call *call);
 
 /* The call's context with its metadata, which lasts until the next call; or NULL. */
 struct context *tai_dispatch_context(struct channel *channel, const struct call *call);
 
-/* For a method that is not ordinary. Gives the arguments, perhaps in `room`; or NULL. */
-void *tai_dispatch_decode(struct channel *channel, const struct call *call, void *room);
+/* For a destination that is not ordinary. Gives the arguments, perhaps in `room`; or NULL. */
+void *tai_dispatch_decode(struct channel *channel, const ta_method *method, const struct call *call,
+                          void *room);
 
 /* After decoding that has failed, or has made streams. */
-bool tai_dispatch_decoded(struct channel *channel, const struct call *call, void *arguments,
-                          int status);
+bool tai_dispatch_decoded(struct channel *channel, const ta_method *method, const struct call *call,
+                          void *arguments, int status);
 
-bool tai_dispatch_intercept(struct channel *channel, const struct call *call,
-                            struct context *context, void *arguments);
+bool tai_dispatch_intercept(struct channel *channel, const ta_method *method,
+                            const struct call *call, struct context *context, void *arguments);
 
-/* For a method that is not ordinary. True if it is the channel's own, and has been served. */
-bool tai_dispatch_serve(struct channel *channel, const struct export *export, struct call *call,
-                        const void *arguments);
+/*
+ * For a destination that is not ordinary. Serves a method of the channel's own, and gives SERVED.
+ * For any other it gives the token under which the call is to be answered.
+ */
+uint64_t tai_dispatch_serve(struct channel *channel, const struct destination *to,
+                            const struct call *call, const void *arguments);
 
-static ALWAYS_INLINE void dispatch_run(struct channel *channel, const struct export *export,
-                                       struct actor *actor, struct call *call)
+enum { SERVED = 4 }; /* no token is even, but UNSPOKEN_TOKEN */
+
+/*
+ * What a dialect knows of a whole batch, as a constant, so that the compiler drops the tests for
+ * it. A bare call is ordinary and for an actor of this loop. It has a body of bytes with marks, and
+ * neither metadata nor a wish for items.
+ */
+enum call_form { ANY_CALL, BARE_CALL };
+
+/* Gives the arguments, perhaps in `room`; or NULL. */
+static ALWAYS_INLINE void *dispatch_decode(struct channel *channel, const struct destination *to,
+                                           const struct call *call, void *room, enum call_form form)
 {
-    ta_ctx *cx = channel->cx;
-    struct context *context = call->context.shared;
-    if (call->metadata.size > 0 && !(context = tai_dispatch_context(channel, call)))
-        return;
+    const struct hub *hub = channel->cx->hub;
+    if (form == ANY_CALL && unlikely(!to->is_ordinary))
+        return tai_dispatch_decode(channel, to->method, call, room);
+    struct body body = {call->body.bytes, form == BARE_CALL ? NULL : call->body.tree,
+                        form == BARE_CALL || call->body.has_marks, true};
+    int status = channel_decode(channel, &body, to->method->arguments, room);
+    if (unlikely(status != TA_OK || hub->handles.streams.size > 0) &&
+        !tai_dispatch_decoded(channel, to->method, call, room, status))
+        return NULL;
+    return room;
+}
 
+/* `delivery` has the call's token, context and deadline. */
+static ALWAYS_INLINE void dispatch_run(struct channel *channel, const struct destination *to,
+                                       const struct call *call, struct delivery delivery,
+                                       enum call_form form)
+{
+    bool is_any = form == ANY_CALL;
+    if (is_any && call->metadata.size > 0 &&
+        !(delivery.context.shared = tai_dispatch_context(channel, call)))
+        return;
     uint64_t room[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
-    void *arguments = room;
-    if (likely(call->is_ordinary)) {
-        int status = channel_decode(channel, &call->body, call->method->arguments, room);
-        if (unlikely(status != TA_OK || cx->hub->handles.streams.size > 0) &&
-            !tai_dispatch_decoded(channel, call, room, status))
-            return;
-    } else if (!(arguments = tai_dispatch_decode(channel, call, room))) {
+    if (!(delivery.arguments = dispatch_decode(channel, to, call, room, form)))
         return;
-    }
-    if (channel->owner->intercept && !tai_dispatch_intercept(channel, call, context, arguments))
+    if (unlikely(channel->owner->intercept) &&
+        !tai_dispatch_intercept(channel, to->method, call, delivery.context.shared,
+                                delivery.arguments))
         return;
-    if (unlikely(!call->is_ordinary) && tai_dispatch_serve(channel, export, call, arguments))
+    if (is_any && unlikely(!to->is_ordinary) &&
+        (delivery.origin.token = tai_dispatch_serve(channel, to, call, delivery.arguments)) ==
+            SERVED)
         return;
-
-    const ta_type *item = NULL;
-    if (unlikely(call->wants_items)) {
-        item = export->item ? export->item : call->method->result;
+    if (is_any && unlikely(call->wants_items)) {
+        delivery.item = to->export->item ? to->export->item : to->method->result;
         channel->in.may_be_endless = true;
     }
-    channel->in.owed += call->token != 0;
-    deliver(cx, export->handle, actor,
-            (struct delivery){.method = call->method,
-                              .origin = {channel->caller, call->token},
-                              .context = {context, call->context.serial},
-                              .deadline = call->deadline,
-                              .item = item,
-                              .arguments = arguments});
+    delivery.origin.caller = channel->caller;
+    channel->in.owed += delivery.origin.token != 0;
+    struct recipient recipient = to->recipient;
+    recipient.entry.has_streams &= is_any;
+    assume(is_any || recipient.actor);
+    deliver(channel->cx, &recipient, &delivery);
+}
+
+/*
+ * Peers can have many actors made for them, and fill a mailbox for each. So when a loop has more
+ * mail than this, a call to a busy one waits in its channel, where it is counted.
+ */
+static inline size_t most_mail(const ta_ctx *cx)
+{
+    return cx->options.limits.max_buffer_bytes / 8;
+}
+
+/* Whether tai_dispatch_admit would certainly let an ordinary call in. */
+static ALWAYS_INLINE bool dispatch_is_clear(const struct channel *channel,
+                                            const struct actor *actor)
+{
+    return channel_is_sound(channel) && dispatch_has_room(channel) &&
+           (likely(!((uintptr_t)actor->mailbox.first | actor->pauses)) ||
+            (!(actor->pauses & PAUSE_STOPPING) && actor_has_room(channel->cx, actor) &&
+             channel->cx->mail_bytes <= most_mail(channel->cx)));
 }
 
 /* Runs or refuses a call that has arrived. False if it must wait: the lane is then stalled. */
 static ALWAYS_INLINE bool dispatch_call(struct channel *channel, struct export *lane,
-                                        struct call *call)
+                                        const struct destination *to, const struct call *call,
+                                        enum call_form form)
 {
-    const struct export *export =
-        likely(call->is_ordinary) ? lane : tai_dispatch_look_up(channel, lane, call);
-    struct actor *actor = likely(export) ? actor_find(channel->cx, export->handle) : NULL;
-    int status = TA_OK;
-    if (unlikely(!call->is_ordinary || !actor || actor->mailbox.first ||
-                 channel->phase != PHASE_OPEN || !dispatch_has_room(channel)))
-        status = tai_dispatch_admit(channel, lane, export, call);
-    if (likely(status == TA_OK))
-        dispatch_run(channel, export, actor, call);
-    arena_sweep(&channel->cx->arena);
-    return status != TA_LATER;
+    const struct actor *actor = to->recipient.actor;
+    struct delivery delivery = {.method = to->method,
+                                .origin.token = call->token,
+                                .context = call->context,
+                                .deadline = call->deadline};
+    if (unlikely((form == ANY_CALL && (!to->is_ordinary || !actor)) ||
+                 !dispatch_is_clear(channel, actor))) {
+        int status = tai_dispatch_admit(channel, lane, to, call);
+        if (status != TA_OK)
+            return status != TA_LATER;
+    }
+    dispatch_run(channel, to, call, delivery, form);
+    return true;
 }
 
-/* The same, out of line. */
+/* The same for a batch of one, whose destination it finds. */
 bool tai_dispatch_call(struct channel *channel, struct export *lane, struct call *call);
 
 /* In backlog.c: native calls that wait, encoded. */

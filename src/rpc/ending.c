@@ -122,7 +122,7 @@ void tai_channel_destroy(struct channel *channel, const ta_error *error)
     channel->owner->notice(channel->owner, channel, TA_EVENT_DISCONNECTED, channel->cause);
     channel->link->close(channel->link);
     tai_session_leave(channel);
-    cx->hub->cut_count -= channel->resume.is_cut;
+    cx->hub->cut_count -= channel->is_cut;
     tai_channel_free(channel);
 }
 
@@ -185,8 +185,8 @@ void tai_channel_reject(struct channel *channel, const ta_error *error)
     tai_channel_remember(channel, error);
     if (!channel->options.dials)
         ta_log(channel->cx, "%s: %s; closing", channel->peer.address, error->message);
-    channel->in.ignored = true;
-    if (!channel->in.ended) {
+    channel->input_ignored = true;
+    if (!channel->input_ended) {
         tai_dispatch_drop_backlog(&channel->export);
         channel->export.stalled = false;
     }
@@ -224,7 +224,7 @@ static bool may_linger(const struct channel *channel)
 /* The table is looked through only when it may hold something new. */
 static void dismiss_the_endless(struct channel *channel)
 {
-    bool streams_too = (channel_is_native(channel) && channel->in.ended) || channel->is_evicted;
+    bool streams_too = (channel_is_native(channel) && channel->input_ended) || channel->is_evicted;
     if (channel->in.may_be_endless || (streams_too && !channel->in.has_dismissed_streams))
         tai_owed_dismiss(channel, streams_too);
     channel->in.may_be_endless = false;
@@ -251,30 +251,31 @@ static void review_cut(struct channel *channel)
 void tai_channel_review(ta_ctx *cx, struct task *task)
 {
     struct channel *channel = container_of(task, struct channel, review);
-    if (channel->resume.is_cut || channel->in.is_held) {
+    if (channel->is_cut || channel->in.is_held) {
         (channel->in.is_held ? tai_resume_hand_over : review_cut)(channel);
         return;
     }
     if (channel->jsonrpc.lines)
         tai_jsonrpc_credit_lines(channel);
-    bool all_read = channel->in.ended && !channel_has_waiting_calls(channel);
+    bool all_read = channel->input_ended && !channel_has_waiting_calls(channel);
     if (all_read)
         finish_input(channel);
 
     /* No answer and no credit can come any more, and what we owe may be waiting for them. */
-    if (all_read || (channel->in.ended && channel_is_native(channel)))
+    if (all_read || (channel->input_ended && channel_is_native(channel)))
         fail_asks(channel);
-    if (channel->in.ended || channel->phase >= PHASE_DRAINING)
+    if (channel->input_ended || channel->phase >= PHASE_DRAINING)
         dismiss_the_endless(channel);
 
-    bool idle = !channel_has_waiting_calls(channel) && (channel->in.owed == 0 || channel->out.lost);
-    bool all_said = channel->out.lost || channel_unwritten(channel) == 0;
+    bool idle =
+        !channel_has_waiting_calls(channel) && (channel->in.owed == 0 || channel->output_lost);
+    bool all_said = channel->output_lost || channel_unwritten(channel) == 0;
     bool hopeless = channel->options.dials && channel->native.peer_parted;
     if (channel->doomed || hopeless || (all_read && idle && all_said)) {
         tai_channel_destroy(channel, NULL);
         return;
     }
-    if (channel->options.dials && (channel->in.ended || channel->out.lost))
+    if (channel->options.dials && (channel->input_ended || channel->output_lost))
         limit_ending(channel);
 
     if (channel->phase == PHASE_DRAINING && idle && !is_awaiting(channel))

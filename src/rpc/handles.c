@@ -28,7 +28,7 @@ static bool put(struct porter *porter, const ta_type *type, ta_handle handle, ui
     struct import *import = type->kind == TA_KIND_REF ? tai_import_named(channel, handle) : NULL;
     if (import)
         return propose(handles, *number = import->target.number, &import->is_proposed, error);
-    if (!channel_is_native(channel) && (handles->is_call || type->kind == TA_KIND_STREAM))
+    if (!channel_is_native(channel) && (handles->writes_call || type->kind == TA_KIND_STREAM))
         return !tai_error_set(error, TA_ETYPE,
                               "only the native dialect can pass a %s of ours to a peer",
                               type->kind == TA_KIND_REF ? "reference" : "stream");
@@ -79,7 +79,8 @@ static bool get_peers(struct handles *handles, const ta_type *type, uint32_t num
                       ta_handle *handle, struct error *error)
 {
     struct channel *channel = handles->channel;
-    bool has_no_list = !channel_is_native(channel) && !handles->is_call && channel->options.dials;
+    bool has_no_list =
+        !channel_is_native(channel) && !handles->reads_call && channel->options.dials;
     if (has_no_list &&
         (!tai_buffer_reserve(&handles->pinned, sizeof number) || !tai_import_pin(channel, number)))
         return !tai_error_set(error, TA_ELIMIT,

@@ -19,7 +19,8 @@ struct handles {
     struct porter porter;
     ta_ctx *cx;
     struct channel *channel; /* NULL where no number has a meaning */
-    bool is_call;
+    bool writes_call;
+    bool reads_call;
     bool has_any;           /* that has been read */
     struct buffer proposed; /* numbers */
     struct buffer pinned;   /* numbers, which a plain body brings without a list */

@@ -57,6 +57,7 @@ static void go_native(struct channel *channel, const terms *theirs)
     native->ack_bytes = (uint32_t)size_min(theirs->max_unacked_bytes / 2, 64 * KIB);
     channel->out.max_message_bytes =
         size_min(channel->out.max_message_bytes, size_max(theirs->max_message_bytes, KIB));
+    hub_unbind(channel->cx->hub);
     channel->resume.peer_is_steady = theirs->steady;
     tai_resume_start_heartbeat(channel);
     tai_channel_opened(channel);

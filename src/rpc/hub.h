@@ -19,14 +19,19 @@ struct coding {
 /* A value that has arrived. DECODER_OVERREAD bytes can be loaded after it. */
 struct body {
     struct span bytes;
-    const struct tree *tree;           /* instead of bytes, if they have been parsed already */
-    const struct known_shapes *shapes; /* NULL if it has no marks */
+    const struct tree *tree; /* instead of bytes, if they have been parsed already */
+    bool has_marks;          /* of the channel's shapes */
     bool is_call;
 };
 
 struct hub {
     struct encoder encoder; /* fails into ta_last_error, since our user is the one sending */
     struct decoder decoder; /* fails into `error`, since the fault is the peer's */
+
+    /* Say which channel and kind of body each was last set for; 0 if it must be set again. */
+    uintptr_t encoder_key;
+    uintptr_t decoder_key;
+
     struct pool pool;
     struct list channels;
     struct handles handles;
@@ -63,6 +68,7 @@ static inline struct encoder *hub_encoder(ta_ctx *cx, const struct coding *codin
                                           struct sink *sink, size_t max_bytes, bool is_call)
 {
     struct encoder *encoder = &cx->hub->encoder;
+    cx->hub->encoder_key = 0;
     encoder->sink = sink;
     encoder->max_bytes = max_bytes;
     encoder->shapes = NULL;
@@ -74,20 +80,37 @@ static inline struct encoder *hub_encoder(ta_ctx *cx, const struct coding *codin
     return encoder;
 }
 
-/* Decodes into the loop's arena. */
-static inline int hub_decode(struct hub *hub, const struct coding *coding, const struct body *body,
-                             const ta_type *type, void *value)
+/* The hub's decoder, set to read one message into the loop's arena. */
+static inline struct decoder *hub_decoder(struct hub *hub, const struct coding *coding,
+                                          size_t max_decoded, bool is_call)
 {
     struct decoder *decoder = &hub->decoder;
-    bool is_call = body->is_call;
+    hub->decoder_key = 0;
+    decoder->max_decoded = max_decoded;
     decoder->format = coding->format;
     decoder->filter = coding->filter;
-    decoder->shapes = body->shapes;
+    decoder->shapes = NULL;
     decoder->root = hub_root(is_call);
     decoder->walk.unseen = is_call;
-    if (body->tree)
-        return tai_decode_tree(decoder, body->tree, type, value);
-    return tai_decode(decoder, body->bytes.bytes, body->bytes.size, type, value);
+    return decoder;
+}
+
+/* After any change to what a channel's bodies are written or read by. */
+static inline void hub_unbind(struct hub *hub)
+{
+    hub->encoder_key = 0;
+    hub->decoder_key = 0;
+}
+
+/*
+ * Says whose numbers the next body has. The encoder and the decoder share that, so whichever is not
+ * being set must be set again, unless it is for the same.
+ */
+static inline void hub_set_handles(struct hub *hub, struct channel *channel)
+{
+    if (hub->handles.channel != channel)
+        hub_unbind(hub);
+    hub->handles.channel = channel;
 }
 
 extern const struct converter tai_converter;

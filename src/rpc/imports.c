@@ -17,30 +17,34 @@ static struct import *import_of(struct proxy *proxy)
 static int check_channel(const struct channel *channel)
 {
     if (channel->phase < PHASE_PARTING &&
-        !(channel->in.ended | channel->out.lost | channel->doomed))
+        !(channel->input_ended | channel->output_lost | channel->doomed))
         return TA_OK;
     return loop_fail(channel->cx, TA_ENOTSENT, "the channel to %s is closing",
                      channel->peer.address);
+}
+
+static NOINLINE int send_plain(struct import *import, const struct request *request)
+{
+    struct channel *channel = import->channel;
+    char name[MAX_NAME_BYTES + 16];
+    struct request plain = *request;
+    snprintf(name, sizeof name, "%" PRIu32 ".%s", import->target.number, request->name);
+    plain.name = name;
+    plain.name_size = strlen(name);
+    return channel->dialect->call(channel, &import->target, &plain);
 }
 
 static int send(struct proxy *proxy, const struct request *request)
 {
     struct import *import = import_of(proxy);
     struct channel *channel = import->channel;
-    if (unlikely(check_channel(channel) != TA_OK))
+    if (!channel_is_sound(channel) && check_channel(channel) != TA_OK)
         return TA_ENOTSENT;
-    if (channel_is_native(channel)) {
-        if (request->future)
-            request->future->callee.handle = channel->references.signals;
-        return outgoing_call(channel, &import->target, request);
-    }
-
-    char name[MAX_NAME_BYTES + 16];
-    struct request plain = *request;
-    snprintf(name, sizeof name, "%" PRIu32 ".%s", import->target.number, request->name);
-    plain.name = name;
-    plain.name_size = strlen(name);
-    return outgoing_call(channel, &import->target, &plain);
+    if (unlikely(!channel_is_native(channel)))
+        return send_plain(import, request);
+    if (request->future)
+        request->future->callee.handle = channel->references.signals;
+    return channel->dialect->call(channel, &import->target, request);
 }
 
 static int readiness(struct proxy *proxy, struct task *task)

@@ -96,7 +96,7 @@ static uint64_t token_for(struct channel *channel, const struct parsed *message)
 {
     int64_t number = message->id->as.integer;
     bool is_small = message->id->kind == TA_INT && id_of_token(token_of_id(number)) == number;
-    if ((is_small && !channel->jsonrpc.batch) || channel->out.lost)
+    if ((is_small && !channel->jsonrpc.batch) || channel->output_lost)
         return token_of_id(number);
     return tai_jsonrpc_take_ticket(channel, text_of_id(message));
 }
@@ -209,6 +209,7 @@ static COLD void refuse_unparsed(struct channel *channel, bool closes)
 static bool parse(struct channel *channel, struct span text, struct parsed *message)
 {
     message->text = text;
+    channel->cx->hub->decoder_key = 0;
     channel->cx->hub->decoder.max_decoded = channel->limits->max_decoded_bytes;
     return tai_decoder_parse_json(&channel->cx->hub->decoder, text.bytes, text.size,
                                   &message->tree) == TA_OK;

@@ -3,6 +3,7 @@
  */
 #include "codec/json_text.h"
 #include "codec/number.h"
+#include "rpc/outgoing.h"
 #include "rpc/owed.h"
 
 #include <tellask/heap.h>
@@ -60,7 +61,7 @@ static void release_batch(struct channel *channel, struct batch *batch)
 {
     if (--batch->users > 0)
         return;
-    if (batch->answer_count > 0 && !channel->out.lost && channel->phase != PHASE_PARTING)
+    if (batch->answer_count > 0 && !channel->output_lost && channel->phase != PHASE_PARTING)
         send_batch(channel, &batch->answers);
     free_batch(channel, batch);
 }
@@ -118,6 +119,7 @@ void tai_jsonrpc_free(struct channel *channel)
 static int abandon(struct channel *channel, struct queue *queue)
 {
     tai_queue_abandon(queue);
+    channel_wrote_body(channel, false);
     return channel->cx->error.view.code;
 }
 
@@ -144,11 +146,12 @@ static int write_call(struct channel *channel, struct target *target, const stru
     if (request->future)
         out = number_put_uint(json_put_literal(out, ",\"id\":"), id);
     out = tai_json_put_text(json_put_literal(out, ",\"method\":"), name_room, request->name);
-    out = put_last_value(channel_encoder(channel, queue, true),
+    out = put_last_value(tai_channel_encoder(channel, queue, true),
                          json_put_literal(out, ",\"params\":"), request->type, request->arguments);
     if (unlikely(!out))
         return abandon(channel, queue);
     queue_commit(queue, json_put_literal(out, "\n"));
+    channel_wrote_body(channel, true);
     return TA_OK;
 }
 
@@ -216,7 +219,7 @@ static int write_reply(struct channel *channel, uint64_t token, const ta_type *t
         return tai_error_no_memory(&channel->cx->error);
 
     char root[48];
-    struct encoder *encoder = channel_encoder(channel, answer.queue, false);
+    struct encoder *encoder = tai_channel_encoder(channel, answer.queue, false);
     if (answer.batch) {
         snprintf(root, sizeof root, "$[%zu].result", answer.batch->answer_count);
         encoder->root = root;
@@ -231,6 +234,7 @@ static int write_reply(struct channel *channel, uint64_t token, const ta_type *t
         return abandon(channel, answer.queue);
     commit_answer(&answer, out);
     tai_jsonrpc_return_ticket(channel, token);
+    channel_wrote_body(channel, true);
     return TA_OK;
 }
 
@@ -240,13 +244,16 @@ ptrdiff_t tai_jsonrpc_put_line(struct channel *channel, const ta_type *type, con
     uint8_t *out = queue_begin(queue, WRAPPING);
     if (!out)
         return tai_error_no_memory(&channel->cx->error);
-    struct encoder *encoder = channel_encoder(channel, queue, false);
+    struct encoder *encoder = tai_channel_encoder(channel, queue, false);
     encoder->root = "$";
     out = tai_encode(encoder, out, type, value);
     out = out ? encoder_room(encoder, out, 0) : NULL;
-    channel->jsonrpc.has_lines |= out != NULL;
-    return out ? (ptrdiff_t)queue_commit(queue, json_put_literal(out, "\n"))
-               : abandon(channel, queue);
+    if (!out)
+        return abandon(channel, queue);
+    channel->jsonrpc.has_lines = true;
+    size_t size = queue_commit(queue, json_put_literal(out, "\n"));
+    channel_wrote_body(channel, true);
+    return (ptrdiff_t)size;
 }
 
 void tai_jsonrpc_credit_lines(struct channel *channel)
@@ -320,7 +327,7 @@ static int write_error(struct channel *channel, uint64_t token, const ta_error *
 
 void tai_jsonrpc_refuse(struct channel *channel, struct span id, int number, const ta_error *error)
 {
-    if (channel->out.lost || channel->phase == PHASE_PARTING)
+    if (channel->output_lost || channel->phase == PHASE_PARTING)
         return;
     struct answer answer;
     address(&answer, channel, channel->jsonrpc.batch, id);
@@ -329,5 +336,10 @@ void tai_jsonrpc_refuse(struct channel *channel, struct span id, int number, con
     channel_queued(channel);
 }
 
-const struct dialect tai_jsonrpc_dialect = {tai_jsonrpc_read, tai_jsonrpc_read_remains, write_call,
-                                            write_reply, write_error};
+const struct dialect tai_jsonrpc_dialect = {.read = tai_jsonrpc_read,
+                                            .read_remains = tai_jsonrpc_read_remains,
+                                            .call = tai_outgoing_call,
+                                            .reply = tai_owed_reply,
+                                            .write_call = write_call,
+                                            .write_reply = write_reply,
+                                            .write_error = write_error};

@@ -39,6 +39,7 @@ void tai_login_set_limits(struct channel *channel)
     channel->limits = channel->options.is_locked                   ? owner->locked_limits
                       : owner->guest_limits && !channel->peer.user ? owner->guest_limits
                                                                    : &channel->cx->options.limits;
+    hub_unbind(channel->cx->hub);
 }
 
 bool tai_login_unlock(struct channel *channel, struct span token)

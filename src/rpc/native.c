@@ -18,7 +18,8 @@ bool tai_native_start(struct channel *channel)
     const ta_limits *limits = &channel->cx->options.limits;
     if (!tai_timers_reserve(&channel->cx->timers))
         return false;
-    channel->dialect = &tai_native_dialect;
+    tai_channel_set_dialect(channel, &tai_native_dialect);
+    channel->native.marks = channel_is_text(channel) ? 0 : FRAME_HAS_MARKS;
     channel->native.base = channel->out.queue.committed;
     channel->native.confirmed = channel->native.base;
     channel->native.allowance.balance = (int64_t)limits->channel_credit_bytes;
@@ -43,7 +44,7 @@ void tai_native_free(struct channel *channel)
 
 static bool can_speak(const struct channel *channel)
 {
-    return channel->phase != PHASE_PARTING && !channel->out.lost;
+    return channel->phase != PHASE_PARTING && !channel->output_lost;
 }
 
 /* The peer would wait for ever on a control frame that was left out. */
@@ -109,12 +110,12 @@ void tai_native_take_leave(struct channel *channel)
 static void on_ack_due(ta_ctx *cx, struct timer *timer)
 {
     struct channel *channel = container_of(timer, struct channel, native.ack_timer);
-    bool probing = channel->in.ended && channel_unwritten(channel) == 0;
+    bool probing = channel->input_ended && channel_unwritten(channel) == 0;
     if (channel->native.owes_ack || probing) {
         send_ack(channel, 0);
         sent_control(channel, true);
     }
-    if (channel->in.ended)
+    if (channel->input_ended)
         tai_timers_set(&cx->timers, timer, tai_loop_later(cx, PROBE_MS), on_ack_due);
 }
 
@@ -136,7 +137,7 @@ void tai_native_send_number(struct channel *channel, enum frame_kind kind, uint3
 {
     uint8_t body[4];
     store_le32(body, number);
-    if (can_speak(channel) && !channel->in.ended)
+    if (can_speak(channel) && !channel->input_ended)
         sent_control(channel, tai_native_put(channel, kind, 0, subject, body,
                                              kind == FRAME_CANCEL ? 0 : sizeof body));
 }
@@ -144,7 +145,7 @@ void tai_native_send_number(struct channel *channel, enum frame_kind kind, uint3
 static void grant(struct channel *channel, struct allowance *allowance, uint32_t subject,
                   size_t window)
 {
-    if (allowance->spent <= window / 4 || !can_speak(channel) || channel->in.ended)
+    if (allowance->spent <= window / 4 || !can_speak(channel) || channel->input_ended)
         return;
     uint32_t amount = (uint32_t)size_min(allowance->spent, UINT32_MAX);
     allowance->spent -= amount;
@@ -165,11 +166,14 @@ void tai_native_settle_accounts(struct channel *channel)
     grant(channel, &channel->export.allowance, 0, limits->target_credit_bytes);
     grant(channel, &native->allowance, WHOLE_CHANNEL, limits->channel_credit_bytes);
 
+    /* Then the acknowledgement goes with that output. */
+    bool is_about_to_write =
+        list_is_linked(&channel->out.flush.link) && channel_unwritten(channel) > 0;
     if (native->ack_is_urgent ||
         (native->owes_ack && native->received - native->reported >= native->ack_bytes)) {
         send_ack(channel, 0);
         sent_control(channel, true);
-    } else if (native->owes_ack && !timer_is_set(&native->ack_timer)) {
+    } else if (native->owes_ack && !timer_is_set(&native->ack_timer) && !is_about_to_write) {
         ack_after(channel, ACK_DELAY_MS);
     }
 }

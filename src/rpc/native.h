@@ -66,6 +66,9 @@ struct native {
     uint32_t max_asks;
     uint32_t max_metadata_bytes; /* 0 if the peer takes none */
     struct table method_numbers;
+    const ta_method *last_method; /* and its number, to spare the table */
+    uint16_t last_number;
+    uint8_t marks;    /* FRAME_HAS_MARKS, if our bodies have shapes; or 0 */
     char *loose_name; /* what number 0, which serves calls by name, means at present */
     struct sent_shapes sent_shapes;
 
@@ -88,18 +91,12 @@ struct native {
     struct timer ack_timer;
 };
 
-/* The 8 bytes of a header that follow its size. */
-static inline uint64_t native_header_word(enum frame_kind kind, unsigned flags, size_t number,
-                                          uint32_t subject)
-{
-    return (uint64_t)subject << 32 | number << 16 | flags << 8 | kind;
-}
-
 /* Pays for a call that we send. */
 static inline void native_charge(struct native *native, struct target *target, size_t size)
 {
-    target->credit -= (int64_t)(size + CALL_CHARGE);
-    native->channel_credit -= (int64_t)(size + CALL_CHARGE);
+    int64_t cost = (uint32_t)(size + CALL_CHARGE);
+    target->credit -= cost;
+    native->channel_credit -= cost;
 }
 
 static inline struct known_method *native_known_method(struct native *native, size_t number)

@@ -46,9 +46,22 @@ static ALWAYS_INLINE bool take_counted(struct span *body, size_t unit, struct sp
     return true;
 }
 
-static ALWAYS_INLINE bool get_header(const uint8_t *in, size_t size, struct frame *frame)
+/*
+ * JSON has no marks, whatever a frame says. Metadata is an unknown flag but on a call, from a peer
+ * that has greeted with its term.
+ */
+static ALWAYS_INLINE unsigned flags_of(const struct channel *channel, const uint8_t *in)
 {
-    unsigned flags = in[5];
+    unsigned flags = in[5] & (~(unsigned)FRAME_HAS_MARKS | channel->native.marks);
+    bool is_unknown = unlikely(flags & FRAME_HAS_METADATA) &&
+                      (in[4] != FRAME_CALL || channel->native.max_metadata_bytes == 0);
+    return is_unknown ? flags | ~(unsigned)FRAME_KNOWN_FLAGS : flags;
+}
+
+/* `flags` are the frame's: where they are a constant, the compiler drops what they lack. */
+static ALWAYS_INLINE bool get_header(const uint8_t *in, size_t size, unsigned flags,
+                                     struct frame *frame)
+{
     struct span *body = &frame->body;
     *frame = (struct frame){.size = size,
                             .kind = in[4],
@@ -101,11 +114,19 @@ static ALWAYS_INLINE size_t next_frame(struct channel *channel, const uint8_t *i
     return likely(size <= (size_t)(end - in)) ? size : 0;
 }
 
-static ALWAYS_INLINE struct body body_of(const struct channel *channel, const struct frame *frame)
+/* The same if it has this header, as far as the mask goes. A block can be read past its end. */
+static ALWAYS_INLINE size_t next_alike(const struct channel *channel, const uint8_t *in,
+                                       const uint8_t *end, uint64_t header, uint64_t mask)
 {
-    bool has_marks = frame->flags & FRAME_HAS_MARKS;
-    return (struct body){frame->body, NULL, has_marks ? &channel->native.known_shapes : NULL,
-                         false};
+    size_t size = load_le32(in);
+    bool is_alike = ((load_le64(in + 4) ^ header) & mask) == 0 && size <= (size_t)(end - in) &&
+                    size >= FRAME_HEADER_BYTES && size <= channel->limits->max_message_bytes;
+    return likely(is_alike) && channel_is_sound(channel) ? size : 0;
+}
+
+static ALWAYS_INLINE struct body body_of(const struct frame *frame, bool is_call)
+{
+    return (struct body){frame->body, NULL, frame->flags & FRAME_HAS_MARKS, is_call};
 }
 
 /* For frames whose body is the protocol's own. */
@@ -114,116 +135,151 @@ static int get_list(struct channel *channel, const struct frame *frame, ta_value
     return channel_decode(channel, &(struct body){.bytes = frame->body}, ta_typeof(ta_value), list);
 }
 
-/* Calls. Those that follow each other with the same header share a target and a method. */
+/* Calls. Those that follow each other with the same header are a batch. */
+
+struct call_batch {
+    struct export *lane;
+    struct destination to;
+    struct call call; /* the one at hand */
+    int64_t credit;   /* at the start */
+    size_t waiting;   /* the cost of those that wait */
+};
 
 static const void *methods_of(const struct export *export)
 {
     return export->interface ? (const void *)export->interface : export->behavior;
 }
 
-/* Fills in what the header says, and gives the lane; NULL if the channel is to close. */
-static ALWAYS_INLINE struct export *begin_calls(struct channel *channel, const uint8_t *in,
-                                                struct call *call)
+/* False if the channel is to close. */
+static ALWAYS_INLINE bool begin_batch(struct channel *channel, const uint8_t *in,
+                                      struct call_batch *batch)
 {
-    const struct known_method *known = native_known_method(&channel->native, load_le16(in + 6));
+    struct known_method *known = native_known_method(&channel->native, load_le16(in + 6));
+    uint32_t target = load_le32(in + 8);
+    int64_t whole = channel->native.allowance.balance;
+    int64_t own = target == 0 ? channel->export.allowance.balance : whole;
     if (unlikely(!known || !known->name)) {
         tai_channel_violation(channel, "a call names method %u, which is undefined",
                               load_le16(in + 6));
-        return NULL;
-    }
-    call->name = (struct span){known->name, known->name_size};
-    call->target = load_le32(in + 8);
-    call->wants_items = in[5] & FRAME_WANTS_ITEMS;
-    call->takes_lines = false;
-    call->arguments = NULL;
-    call->body.tree = NULL;
-    call->body.shapes = in[5] & FRAME_HAS_MARKS ? &channel->native.known_shapes : NULL;
-    call->body.is_call = true;
-
-    /* A number that is not the peer's to call must not come to be so while the call waits. */
-    struct export *lane = call->target > 0 ? export_find(channel, call->target) : &channel->export;
-    if (unlikely(!lane || (call->target > 0 && lane->count == 0))) {
-        lane = &channel->export;
-        call->target = NO_TARGET;
-    }
-    call->method = known->method;
-    call->is_ordinary = known->method && known->found_in == methods_of(lane) &&
-                        call->target != NO_TARGET &&
-                        (!call->wants_items || known->method->kind == TA_METHOD_STREAM);
-    return lane;
-}
-
-static ALWAYS_INLINE bool charge(struct channel *channel, const struct call *call)
-{
-    struct allowance *whole = &channel->native.allowance;
-    struct allowance *published = &channel->export.allowance;
-    if (unlikely(whole->balance <= 0 || (call->target == 0 && published->balance <= 0))) {
-        tai_channel_violation(channel, "a call came without credit (limit %s_credit_bytes)",
-                              whole->balance <= 0 ? "channel" : "target");
         return false;
     }
-    whole->balance -= call->cost;
-    if (call->target == 0)
-        published->balance -= call->cost;
+    if (unlikely(whole <= 0 || own <= 0)) {
+        tai_channel_violation(channel, "a call came without credit (limit %s_credit_bytes)",
+                              whole <= 0 ? "channel" : "target");
+        return false;
+    }
+
+    /* A number that is not the peer's to call must not come to be so while the call waits. */
+    struct export *lane = target > 0 ? export_find(channel, target) : &channel->export;
+    if (unlikely(!lane || (target > 0 && lane->count == 0))) {
+        lane = &channel->export;
+        target = NO_TARGET;
+    }
+    struct span name = {known->name, known->name_size};
+    bool is_known = known->found_in == methods_of(lane) && target != NO_TARGET;
+    batch->lane = lane;
+    batch->to = tai_dispatch_find(channel, lane, name, target, in[5] & FRAME_WANTS_ITEMS,
+                                  is_known ? known->method : NULL);
+    batch->credit = own < whole ? own : whole;
+    batch->waiting = 0;
+    struct call *call = &batch->call;
+    call->name = name;
+    call->target = target;
+    call->wants_items = in[5] & FRAME_WANTS_ITEMS;
+    call->takes_lines = false;
+    call->metadata = call->handles = (struct span){0};
+    call->body = (struct body){.has_marks = in[5] & channel->native.marks, .is_call = true};
+    call->arguments = NULL;
+    if (batch->to.is_ordinary) {
+        known->method = batch->to.method;
+        known->found_in = methods_of(lane);
+    }
     return true;
 }
 
-/* `*now` is 0 until a deadline needs it: the calls of one read have all come at that time. */
-static ALWAYS_INLINE void read_call(struct channel *channel, struct export *lane, struct call *call,
-                                    const struct frame *frame, uint64_t *now)
-{
-    if (frame->timeout_ms && !*now)
-        *now = loop_now(channel->cx);
-    call->deadline = frame->timeout_ms ? *now + frame->timeout_ms * MILLISECOND : 0;
-    call->token = frame->flags & FRAME_HAS_ID ? token_of_id(frame->id) : 0;
-    call->metadata = frame->metadata;
-    call->handles = frame->handles;
-    call->body.bytes = frame->body;
-    call->cost = (uint32_t)frame->size + CALL_CHARGE;
-    if (!charge(channel, call) || !call_arrive(channel, call) ||
-        (unlikely(frame->handles.size > 0) && !tai_handles_pin(channel, call->handles)))
-        return;
-    if (unlikely(lane->stalled || !dispatch_call(channel, lane, call))) {
-        tai_dispatch_postpone(channel, lane, call);
-        return;
-    }
-    if (unlikely(call->handles.size > 0))
-        tai_handles_unpin(channel, call->handles);
-
-    /* rpc.release may have ended the lane. */
-    if (unlikely(!call->is_ordinary) && call->target > 0)
-        lane = export_find(channel, call->target);
-    native_spend(channel, lane, call->cost);
-}
-
-/* Reads a whole call of this size, and those like it that follow. Gives where they end. */
-static NOINLINE const uint8_t *read_calls(struct channel *channel, const uint8_t *in, size_t size,
-                                          const uint8_t *end, uint64_t *now)
+/* Its frames had this size, and this cost. */
+static ALWAYS_INLINE void end_batch(struct channel *channel, const struct call_batch *batch,
+                                    size_t size, size_t cost)
 {
     struct native *native = &channel->native;
+    uint32_t target = batch->call.target;
+    native->owes_ack = true;
+    native->received += size;
+    native->allowance.balance -= (int64_t)cost;
+    if (target == 0)
+        channel->export.allowance.balance -= (int64_t)cost;
+
+    /* rpc.release may have ended the lane. */
+    bool has_lane = target == 0 || batch->to.is_ordinary;
+    native_spend(channel, has_lane ? batch->lane : export_find(channel, target),
+                 cost - batch->waiting);
+}
+
+/* `*now` is 0 until a deadline needs it: the calls of one read have all come at that time. */
+static ALWAYS_INLINE void read_call(struct channel *channel, struct call_batch *batch,
+                                    const struct frame *frame, enum call_form form, uint64_t *now)
+{
+    struct call *call = &batch->call;
+    if (frame->timeout_ms && !*now)
+        *now = loop_now(channel->cx);
+    if (form == ANY_CALL) {
+        call->metadata = frame->metadata;
+        call->handles = frame->handles;
+    }
+    if (!call_arrive(channel, call) ||
+        (unlikely(frame->handles.size > 0) && !tai_handles_pin(channel, frame->handles)))
+        return;
+    call->token = frame->flags & FRAME_HAS_ID ? token_of_id(frame->id) : 0;
+    call->deadline = frame->timeout_ms ? *now + frame->timeout_ms * MILLISECOND : 0;
+    call->body.bytes = frame->body;
+    if (unlikely(batch->lane->stalled ||
+                 !dispatch_call(channel, batch->lane, &batch->to, call, form))) {
+        call->cost = (uint32_t)frame->size + CALL_CHARGE;
+        batch->waiting += call->cost;
+        tai_dispatch_postpone(channel, batch->lane, call);
+    } else if (unlikely(frame->handles.size > 0)) {
+        tai_handles_unpin(channel, frame->handles);
+    }
+}
+
+/* Reads the batch that begins with a whole call, and gives where it ends. */
+static ALWAYS_INLINE const uint8_t *read_batch(struct channel *channel, struct call_batch *batch,
+                                               const uint8_t *in, const uint8_t *end,
+                                               unsigned flags, enum call_form form, uint64_t *now)
+{
     const uint8_t *first = in;
-    struct call call;
-    struct export *lane = begin_calls(channel, in, &call);
-    if (unlikely(!lane))
-        return end;
-    bool was_known = call.is_ordinary;
+    const uint64_t header = load_le64(in + 4);
+    int64_t credit = batch->credit;
+    size_t size = load_le32(in);
     do {
         struct frame frame;
-        if (likely(get_header(in, size, &frame)))
-            read_call(channel, lane, &call, &frame, now);
+        if (likely(get_header(in, size, flags, &frame)))
+            read_call(channel, batch, &frame, form, now);
         else
             reject_header(channel);
-        native->owes_ack = true;
-        native->received += size;
         in += size;
-    } while (likely(call.is_ordinary) && channel->phase != PHASE_PARTING &&
-             (size = next_frame(channel, in, end)) && load_le64(in + 4) == load_le64(first + 4));
-    if (unlikely(call.is_ordinary && !was_known)) {
-        struct known_method *known = native_known_method(native, load_le16(first + 6));
-        known->method = call.method;
-        known->found_in = methods_of(lane);
-    }
+        credit -= (int64_t)size + CALL_CHARGE;
+    } while (likely(credit > 0) && (form == BARE_CALL || batch->to.is_ordinary) &&
+             (size = next_alike(channel, in, end, header, UINT64_MAX)));
+    end_batch(channel, batch, (size_t)(in - first), (size_t)(batch->credit - credit));
     return in;
+}
+
+/* The loop is compiled three times: for bare asks, for bare tells, and for any call. */
+static NOINLINE const uint8_t *read_calls(struct channel *channel, const uint8_t *in,
+                                          const uint8_t *end, uint64_t *now)
+{
+    enum { TELL = FRAME_HAS_MARKS, ASK = TELL | FRAME_HAS_ID };
+    struct call_batch batch;
+    if (unlikely(!begin_batch(channel, in, &batch)))
+        return end;
+    unsigned flags = flags_of(channel, in);
+    bool is_bare = batch.to.is_ordinary && batch.to.recipient.actor;
+    if (is_bare && flags == ASK)
+        return read_batch(channel, &batch, in, end, ASK, BARE_CALL, now);
+    if (is_bare && flags == TELL)
+        return read_batch(channel, &batch, in, end, TELL, BARE_CALL, now);
+    return read_batch(channel, &batch, in, end, flags, ANY_CALL, now);
 }
 
 /* Answers. */
@@ -244,7 +300,7 @@ static ALWAYS_INLINE void read_answer(struct channel *channel, const struct fram
         take_ask(channel, frame->subject);
         return;
     }
-    struct future *future = future_pending(channel->cx, ask->future);
+    struct future *future = ask_pending(ask);
     struct span pinned = {0};
     if (unlikely(frame->handles.size > 0)) {
         bool is_by_name = future && (future->flags & FUTURE_BY_NAME);
@@ -253,15 +309,48 @@ static ALWAYS_INLINE void read_answer(struct channel *channel, const struct fram
         pinned = is_by_name ? pinned : frame->handles;
     }
     if (frame->kind == FRAME_ITEM) {
-        tai_answer_take_item(channel, ask->future, body_of(channel, frame),
+        tai_answer_take_item(channel, ask->future, body_of(frame, false),
                              frame->size + CALL_CHARGE);
     } else {
         asks_remove(&channel->asks, ask);
-        if (likely(future))
-            answer_take(channel, future, body_of(channel, frame));
+        struct body body = body_of(frame, false);
+        if (likely(future && future_is_bare(future)))
+            answer_take(channel, future, &body, true);
+        else if (future)
+            answer_take(channel, future, &body, false);
     }
     if (unlikely(pinned.size > 0))
         tai_handles_unpin(channel, pinned);
+}
+
+/* Reads the answers of this kind and these flags that follow each other, and gives their end. */
+static ALWAYS_INLINE const uint8_t *read_answers_with(struct channel *channel, const uint8_t *in,
+                                                      size_t size, const uint8_t *end,
+                                                      unsigned kind, unsigned flags)
+{
+    const uint8_t *first = in;
+    do {
+        struct frame frame;
+        bool is_whole = get_header(in, size, flags, &frame);
+        frame.kind = kind;
+        if (likely(is_whole))
+            read_answer(channel, &frame);
+        else
+            reject_header(channel);
+        in += size;
+    } while ((size = next_alike(channel, in, end, flags << 8 | kind, UINT16_MAX)));
+    channel->native.owes_ack = true;
+    channel->native.received += (size_t)(in - first);
+    return in;
+}
+
+static NOINLINE const uint8_t *read_answers(struct channel *channel, const uint8_t *in, size_t size,
+                                            const uint8_t *end)
+{
+    unsigned flags = flags_of(channel, in);
+    if (in[4] == FRAME_REPLY && flags == FRAME_HAS_MARKS)
+        return read_answers_with(channel, in, size, end, FRAME_REPLY, FRAME_HAS_MARKS);
+    return read_answers_with(channel, in, size, end, in[4], flags);
 }
 
 /* Control frames. */
@@ -426,7 +515,7 @@ static void read_close(struct channel *channel, const struct frame *frame)
 {
     ta_error error = frame->body.size > 0 ? get_error(channel, frame) : (ta_error){0};
     channel->native.peer_parted = true;
-    channel->in.ignored = true;
+    channel->input_ignored = true;
     tai_channel_input_ended(channel, error.code ? &error : NULL);
 }
 
@@ -441,7 +530,7 @@ static NOINLINE void read_control(struct channel *channel, const uint8_t *in, si
         [FRAME_SESSION] = read_session, [FRAME_LEAVING] = read_leaving,
     };
     struct frame frame;
-    if (!get_header(in, size, &frame)) {
+    if (!get_header(in, size, flags_of(channel, in), &frame)) {
         reject_header(channel);
         return;
     }
@@ -461,19 +550,15 @@ size_t tai_native_read(struct channel *channel, const uint8_t *bytes, size_t siz
     const uint8_t *end = bytes + size;
     uint64_t now = 0;
     while ((size = next_frame(channel, in, end))) {
-        struct frame frame;
         if (in[4] == FRAME_CALL && likely(channel->phase != PHASE_PARTING)) {
-            in = read_calls(channel, in, size, end, &now);
-            continue;
-        }
-        if ((in[4] == FRAME_REPLY || in[4] == FRAME_ITEM) && likely(get_header(in, size, &frame))) {
-            read_answer(channel, &frame);
-            channel->native.owes_ack = true;
+            in = read_calls(channel, in, end, &now);
+        } else if (in[4] == FRAME_REPLY || in[4] == FRAME_ITEM) {
+            in = read_answers(channel, in, size, end);
         } else {
             read_control(channel, in, size);
+            channel->native.received += size;
+            in += size;
         }
-        channel->native.received += size;
-        in += size;
     }
     return (size_t)(in - bytes);
 }

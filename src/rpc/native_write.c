@@ -6,6 +6,7 @@
 #include "codec/json_text.h"
 #include "codec/number.h"
 #include "rpc/outgoing.h"
+#include "rpc/owed.h"
 
 #include <tellask/heap.h>
 
@@ -19,21 +20,27 @@ struct header {
 /* Writes the header but for its size. */
 static ALWAYS_INLINE uint8_t *begin(struct channel *channel, struct header header, size_t room)
 {
-    uint8_t *out = queue_begin(&channel->out.queue, size_add(FRAME_HEADER_BYTES, room));
-    if (unlikely(!out)) {
+    struct queue *queue = &channel->out.queue;
+    uint8_t *out = queue->sink.start;
+    room = size_add(FRAME_HEADER_BYTES, room);
+    if (unlikely(queue_room(queue) < room) && !(out = queue_begin(queue, room))) {
         tai_error_no_memory(&channel->cx->error);
         return NULL;
     }
-    store_le64(out + 4,
-               native_header_word(header.kind, header.flags, header.number, header.subject));
+    out[4] = (uint8_t)header.kind;
+    out[5] = (uint8_t)header.flags;
+    store_le16(out + 6, (uint16_t)header.number);
+    store_le32(out + 8, header.subject);
     return out + FRAME_HEADER_BYTES;
 }
 
 static ALWAYS_INLINE size_t commit(struct channel *channel, uint8_t *end)
 {
     uint8_t *start = channel->out.queue.sink.start;
-    store_le32(start, (uint32_t)(end - start));
-    return queue_commit(&channel->out.queue, end);
+    size_t size = queue_commit(&channel->out.queue, end);
+    store_le32(start, (uint32_t)size);
+    assume(size > 0 && size <= PTRDIFF_MAX);
+    return size;
 }
 
 static bool put_whole(struct channel *channel, struct header header, const void *body, size_t size)
@@ -101,87 +108,81 @@ static bool define_shape(struct channel *channel, struct sent_shape shape, size_
     return true;
 }
 
-static COLD int define_shapes(struct channel *channel)
+/* The frame that ends at `out` has new shapes. It is moved behind their definitions. */
+static uint8_t *define_shapes(struct channel *channel, const uint8_t *out)
 {
+    struct queue *queue = &channel->out.queue;
     struct sent_shapes *shapes = &channel->native.sent_shapes;
-    tai_queue_abandon(&channel->out.queue);
-    for (const struct sent_shape *shape; (shape = shapes_undefined(shapes)); shapes->defined++)
-        if (!define_shape(channel, *shape, shapes->defined))
-            return TA_ENOMEM;
-    return TA_OK;
+    size_t size = (size_t)(out - queue->sink.start);
+    uint8_t *frame = ta_alloc(size);
+    if (frame)
+        memcpy(frame, queue->sink.start, size);
+    tai_queue_abandon(queue);
+    for (const struct sent_shape *shape; frame && (shape = shapes_undefined(shapes)) &&
+                                         define_shape(channel, *shape, shapes->defined);)
+        shapes->defined++;
+    uint8_t *start = frame && !shapes_undefined(shapes) ? queue_begin(queue, size) : NULL;
+    if (start)
+        memcpy(start, frame, size);
+    else
+        tai_error_no_memory(&channel->cx->error);
+    ta_free(frame);
+    return start ? start + size : NULL;
+}
+
+/* Where the body of the frame that is being written begins. */
+static size_t body_offset(const uint8_t *start)
+{
+    size_t offset = FRAME_HEADER_BYTES + (start[5] & FRAME_HAS_ID ? 4U : 0U) +
+                    (start[5] & FRAME_HAS_DEADLINE ? 4U : 0U);
+    return start[5] & FRAME_HAS_METADATA ? offset + 4 + load_le32(start + offset) : offset;
 }
 
 /* They are known only now, and stand before the body. */
-static NOINLINE uint8_t *put_handles(struct encoder *encoder, size_t body_at, uint8_t *out,
-                                     const struct buffer *numbers)
+static uint8_t *put_handles(struct encoder *encoder, uint8_t *out, const struct buffer *numbers)
 {
     size_t size = sizeof(uint32_t) + numbers->size;
     if (!(out = encoder_room(encoder, out, size)))
         return NULL;
     uint8_t *start = encoder->sink->start;
-    memmove(start + body_at + size, start + body_at, (size_t)(out - start) - body_at);
-    store_le32(start + body_at, (uint32_t)buffer_count(numbers, uint32_t));
-    memcpy(start + body_at + sizeof(uint32_t), numbers->bytes, numbers->size);
+    uint8_t *body = start + body_offset(start);
+    memmove(body + size, body, (size_t)(out - body));
+    store_le32(body, (uint32_t)buffer_count(numbers, uint32_t));
+    memcpy(body + sizeof(uint32_t), numbers->bytes, numbers->size);
     start[5] |= FRAME_HAS_HANDLES;
     return encoder_check_size(encoder, out + size);
 }
 
-/* The optional parts of a call's header, where its flags have them. */
-struct extras_of_call {
-    uint32_t id;
-    uint32_t timeout_ms;
-    struct span metadata;
-};
-
-static ALWAYS_INLINE uint8_t *put_extras(uint8_t *out, unsigned flags,
-                                         const struct extras_of_call *extras)
+/* For a value that has failed, or has references or new shapes. */
+static NOINLINE ptrdiff_t finish_value(struct channel *channel, uint8_t *out)
 {
-    if (flags & FRAME_HAS_ID) {
-        store_le32(out, extras->id);
-        store_le32(out + 4, extras->timeout_ms);
-        out += flags & FRAME_HAS_DEADLINE ? 8 : 4;
+    struct hub *hub = channel->cx->hub;
+    if (out && hub->handles.proposed.size > 0)
+        out = put_handles(&hub->encoder, out, &hub->handles.proposed);
+    if (out && shapes_undefined(&channel->native.sent_shapes))
+        out = define_shapes(channel, out);
+    if (!out) {
+        tai_queue_abandon(&channel->out.queue);
+        channel_wrote_body(channel, false);
+        return channel->cx->error.view.code;
     }
-    if (flags & FRAME_HAS_METADATA) {
-        store_le32(out, (uint32_t)extras->metadata.size);
-        memcpy(out + 4, extras->metadata.bytes, extras->metadata.size);
-        out += 4 + extras->metadata.size;
-    }
-    return out;
+    size_t size = commit(channel, out);
+    channel_wrote_body(channel, true);
+    return (ptrdiff_t)size;
 }
 
-/*
- * Writes a frame with a value in it, and gives its size; 0 on failure. If the value turns out to
- * need new shapes, they are defined and it is written again behind them.
- */
-static ALWAYS_INLINE size_t put_value(struct channel *channel, struct header header,
-                                      struct extras_of_call extras, const ta_type *type,
-                                      const void *value)
+/* Ends the frame that has been begun with a value. Gives its size, or an error. */
+static ALWAYS_INLINE ptrdiff_t put_value(struct channel *channel, struct encoder *encoder,
+                                         uint8_t *out, const ta_type *type, const void *value)
 {
-    struct queue *queue = &channel->out.queue;
-    struct sent_shapes *shapes = &channel->native.sent_shapes;
-    bool has_marks = !channel_is_text(channel);
-    header.flags |= has_marks ? FRAME_HAS_MARKS : 0;
-    for (;;) {
-        uint8_t *out = begin(channel, header, 12 + extras.metadata.size + ENCODER_SLACK);
-        if (unlikely(!out))
-            return 0;
-        out = put_extras(out, header.flags, &extras);
-        struct encoder *encoder = channel_encoder(channel, queue, header.kind == FRAME_CALL);
-        encoder->shapes = has_marks ? shapes : NULL;
-        size_t body_at = (size_t)(out - queue->sink.start);
-        out = tai_encode(encoder, out, type, value);
-        if (unlikely(channel->cx->hub->handles.proposed.size > 0) && out)
-            out = put_handles(encoder, body_at, out, &channel->cx->hub->handles.proposed);
-        if (unlikely(!out)) {
-            tai_queue_abandon(queue);
-            return 0;
-        }
-        if (likely(!shapes_undefined(shapes)))
-            return commit(channel, out);
-        if (define_shapes(channel) != TA_OK)
-            return 0;
-    }
+    out = tai_encode(encoder, out, type, value);
+    if (unlikely(!out || container_of(encoder, struct hub, encoder)->handles.proposed.size > 0 ||
+                 shapes_undefined(&channel->native.sent_shapes)))
+        return finish_value(channel, out);
+    return (ptrdiff_t)commit(channel, out);
 }
+
+/* Calls. */
 
 static bool define_method(struct channel *channel, const struct request *request, size_t number)
 {
@@ -204,24 +205,23 @@ static bool define_loosely(struct channel *channel, const struct request *reques
     return true;
 }
 
-/* Defines the method, and gives its number; or -1. */
-static NOINLINE int number_method(struct channel *channel, const struct request *request)
+/* Makes the method the last, and defines it if need be. False sets ta_last_error. */
+static NOINLINE bool number_method(struct channel *channel, const struct request *request)
 {
-    struct table *numbers = &channel->native.method_numbers;
-    size_t number = numbers->count + 1;
-    if (request->name_size == 0 || request->name_size > MAX_NAME_BYTES) {
-        loop_fail(channel->cx, TA_EINVAL, "a method's name has 1 to %d bytes", MAX_NAME_BYTES);
-        return -1;
-    }
-    if (!request->method || number == MAX_METHODS) {
-        if (define_loosely(channel, request))
-            return 0;
-    } else if (define_method(channel, request, number) &&
-               tai_table_set(numbers, request->method, number)) {
-        return (int)number;
-    }
-    tai_error_no_memory(&channel->cx->error);
-    return -1;
+    struct native *native = &channel->native;
+    struct table *numbers = &native->method_numbers;
+    const size_t *known = request->method ? table_find(numbers, request->method) : NULL;
+    size_t number = known ? *known : request->method ? (numbers->count + 1) % MAX_METHODS : 0;
+    if (request->name_size == 0 || request->name_size > MAX_NAME_BYTES)
+        return !loop_fail(channel->cx, TA_EINVAL, "a method's name has 1 to %d bytes",
+                          MAX_NAME_BYTES);
+    if (!known && !(number == 0 ? define_loosely(channel, request)
+                                : define_method(channel, request, number) &&
+                                      tai_table_set(numbers, request->method, number)))
+        return !tai_error_no_memory(&channel->cx->error);
+    native->last_method = number > 0 ? request->method : NULL;
+    native->last_number = (uint16_t)number;
+    return true;
 }
 
 static uint32_t milliseconds_left(const ta_ctx *cx, struct deadline deadline)
@@ -233,51 +233,93 @@ static uint32_t milliseconds_left(const ta_ctx *cx, struct deadline deadline)
                               UINT32_MAX);
 }
 
-static int write_call(struct channel *channel, struct target *target, const struct request *request,
-                      uint32_t id)
+/* The parts of a header that only some calls have. */
+static uint8_t *put_deadline_and_metadata(struct channel *channel, uint8_t *out,
+                                          const struct request *request)
+{
+    struct sink *sink = &channel->out.queue.sink;
+    if (request->deadline.due) {
+        sink->start[5] |= FRAME_HAS_DEADLINE;
+        store_le32(out, milliseconds_left(channel->cx, request->deadline));
+        out += 4;
+    }
+    struct span metadata = context_metadata_to_send(request->context);
+    if (metadata.size == 0 || channel->native.max_metadata_bytes == 0)
+        return out;
+    if (!(out = encoder_room(&channel->cx->hub->encoder, out, 4 + metadata.size)))
+        return NULL;
+    sink->start[5] |= FRAME_HAS_METADATA;
+    store_le32(out, (uint32_t)metadata.size);
+    return (uint8_t *)memcpy(out + 4, metadata.bytes, metadata.size) + metadata.size;
+}
+
+static ALWAYS_INLINE int write_call(struct channel *channel, struct target *target,
+                                    const struct request *request, uint32_t id)
 {
     struct native *native = &channel->native;
-    const size_t *known =
-        request->method ? table_find(&native->method_numbers, request->method) : NULL;
-    int number = likely(known) ? (int)*known : number_method(channel, request);
-    if (unlikely(number < 0))
+    if (unlikely(!request->method || request->method != native->last_method) &&
+        !number_method(channel, request))
         return channel->cx->error.view.code;
 
-    struct extras_of_call extras = {.id = id};
-    unsigned flags = 0;
-    if (request->future)
-        flags = future_stream(request->future) ? FRAME_HAS_ID | FRAME_WANTS_ITEMS : FRAME_HAS_ID;
-    if (request->deadline.due) {
-        flags |= FRAME_HAS_DEADLINE;
-        extras.timeout_ms = milliseconds_left(channel->cx, request->deadline);
+    struct encoder *encoder = channel_encoder(channel, true);
+    struct header header = {FRAME_CALL, native->marks, native->last_number, target->number};
+    uint8_t *out = begin(channel, header, 8 + ENCODER_SLACK);
+    if (unlikely(!out))
+        return TA_ENOMEM;
+    if (request->future) {
+        out[5 - FRAME_HEADER_BYTES] |=
+            future_stream(request->future) ? FRAME_HAS_ID | FRAME_WANTS_ITEMS : FRAME_HAS_ID;
+        store_le32(out, id);
+        out += 4;
     }
-    if (request->context.serial && native->max_metadata_bytes) {
-        extras.metadata = context_metadata_to_send(request->context);
-        flags |= extras.metadata.size > 0 ? FRAME_HAS_METADATA : 0;
-    }
-    struct header header = {FRAME_CALL, flags, (size_t)number, target->number};
-    size_t size = put_value(channel, header, extras, request->type, request->arguments);
-    if (unlikely(size == 0))
-        return channel->cx->error.view.code;
-    native_charge(native, target, size);
+    if ((request->deadline.due | request->context.serial) &&
+        unlikely(!(out = put_deadline_and_metadata(channel, out, request))))
+        return (int)finish_value(channel, NULL);
+
+    ptrdiff_t size = put_value(channel, encoder, out, request->type, request->arguments);
+    if (unlikely(size < 0))
+        return (int)size;
+    native_charge(native, target, (size_t)size);
     return TA_OK;
 }
 
-static int write_reply(struct channel *channel, uint64_t token, const ta_type *type,
-                       const void *value)
+static int call(struct channel *channel, struct target *target, const struct request *request)
 {
-    struct header header = {FRAME_REPLY, 0, 0, (uint32_t)id_of_token(token)};
-    return likely(put_value(channel, header, (struct extras_of_call){0}, type, value))
-               ? TA_OK
-               : channel->cx->error.view.code;
+    if (unlikely(!native_has_room(channel, target)))
+        return tai_outgoing_refuse(channel, target);
+    return request->future ? outgoing_call(channel, target, request, request->future, write_call)
+                           : outgoing_call(channel, target, request, NULL, write_call);
+}
+
+/* Answers. */
+
+/* Gives the size of the frame, or an error. */
+static ALWAYS_INLINE ptrdiff_t put_answer(struct channel *channel, enum frame_kind kind,
+                                          uint64_t token, const ta_type *type, const void *value)
+{
+    struct encoder *encoder = channel_encoder(channel, false);
+    struct header header = {kind, channel->native.marks, 0, (uint32_t)id_of_token(token)};
+    uint8_t *out = begin(channel, header, ENCODER_SLACK);
+    return likely(out) ? put_value(channel, encoder, out, type, value) : TA_ENOMEM;
+}
+
+static ALWAYS_INLINE int write_reply(struct channel *channel, uint64_t token, const ta_type *type,
+                                     const void *value)
+{
+    ptrdiff_t size = put_answer(channel, FRAME_REPLY, token, type, value);
+    return likely(size > 0) ? TA_OK : (int)size;
+}
+
+static int reply(void *owner, uint64_t token, const ta_method *method, const void *value)
+{
+    return owed_reply(owner, token, method, value, write_reply);
 }
 
 ptrdiff_t tai_native_put_item(struct channel *channel, uint64_t token, const ta_type *type,
                               const void *value)
 {
-    struct header header = {FRAME_ITEM, 0, 0, (uint32_t)id_of_token(token)};
-    size_t size = put_value(channel, header, (struct extras_of_call){0}, type, value);
-    return likely(size > 0) ? (ptrdiff_t)size + CALL_CHARGE : channel->cx->error.view.code;
+    ptrdiff_t size = put_answer(channel, FRAME_ITEM, token, type, value);
+    return likely(size > 0) ? size + CALL_CHARGE : size;
 }
 
 static int write_error(struct channel *channel, uint64_t token, const ta_error *error,
@@ -289,5 +331,10 @@ static int write_error(struct channel *channel, uint64_t token, const ta_error *
                                                                                     : TA_ENOMEM;
 }
 
-const struct dialect tai_native_dialect = {tai_native_read, tai_native_read_remains, write_call,
-                                           write_reply, write_error};
+const struct dialect tai_native_dialect = {.read = tai_native_read,
+                                           .read_remains = tai_native_read_remains,
+                                           .call = call,
+                                           .reply = reply,
+                                           .write_call = write_call,
+                                           .write_reply = write_reply,
+                                           .write_error = write_error};

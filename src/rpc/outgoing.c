@@ -91,8 +91,20 @@ int tai_outgoing_begin_metadata(struct channel *channel, const struct request *r
     return TA_OK;
 }
 
-void tai_outgoing_take_back_metadata(struct channel *channel)
+/* Writing. */
+
+/* An empty record takes back the call's metadata. */
+int tai_outgoing_not_written(struct channel *channel, const struct request *request)
 {
-    if (channel->options.link_takes_metadata && !put_record(channel, span_of("")))
+    if (request->context.serial && channel->options.link_takes_metadata &&
+        !put_record(channel, span_of("")))
         tai_channel_doom(channel, &tai_out_of_memory);
+    return tai_outgoing_failed(channel->cx, request);
+}
+
+int tai_outgoing_call(struct channel *channel, struct target *target, const struct request *request)
+{
+    if (unlikely(!outgoing_has_room(channel, target)))
+        return tai_outgoing_refuse(channel, target);
+    return outgoing_call(channel, target, request, request->future, channel->dialect->write_call);
 }

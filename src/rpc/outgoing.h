@@ -13,13 +13,6 @@
 #include "actor/future.h"
 #include "rpc/channel.h"
 
-/* Whether calls can go on this channel at all. */
-static inline bool outgoing_is_open(const struct channel *channel)
-{
-    return channel->phase == PHASE_OPEN &&
-           !(channel->in.ended | channel->out.lost | channel->doomed);
-}
-
 static inline bool native_has_room(const struct channel *channel, const struct target *target)
 {
     const struct native *native = &channel->native;
@@ -44,13 +37,6 @@ COLD int tai_outgoing_failed(ta_ctx *cx, const struct request *request);
 /* As a proxy's `signal`. A plain peer is told nothing. */
 void tai_outgoing_signal(struct channel *channel, const struct future *future, size_t credit);
 
-static ALWAYS_INLINE void outgoing_note_ask(struct channel *channel, struct ask *ask,
-                                            struct future *future, uint64_t offset)
-{
-    future->ask_id = ask->id;
-    asks_commit(&channel->asks, ask, future->slot.handle, offset);
-}
-
 /* Cancels our watches, for whose answers a drain would wait in vain. */
 void tai_outgoing_end_watches(struct channel *channel);
 void tai_outgoing_end_streams(struct channel *channel);
@@ -65,34 +51,39 @@ enum { METADATA_RECORD = 0xc1, METADATA_RECORD_BYTES = 5 };
 /* Before a call that may have metadata is written. A failure sets ta_last_error. */
 int tai_outgoing_begin_metadata(struct channel *channel, const struct request *request);
 
-/* The call could not be written after all. */
-void tai_outgoing_take_back_metadata(struct channel *channel);
+/* The call could not be written. Gives the error. */
+COLD int tai_outgoing_not_written(struct channel *channel, const struct request *request);
 
-/* On an open channel. A failure sets ta_last_error. */
+/*
+ * On an open channel that has room, with the dialect's writer. `future` is the request's. A failure
+ * sets ta_last_error.
+ */
 static ALWAYS_INLINE int outgoing_call(struct channel *channel, struct target *target,
-                                       const struct request *request)
+                                       const struct request *request, struct future *future,
+                                       write_call_fn *write)
 {
-    if (unlikely(!outgoing_has_room(channel, target)))
-        return tai_outgoing_refuse(channel, target);
-    struct ask *ask = request->future ? asks_prepare(&channel->asks) : NULL;
-    if (unlikely(request->future && !ask))
+    struct ask *ask = future ? asks_prepare(&channel->asks) : NULL;
+    if (unlikely(future && !ask))
         return tai_error_no_memory(&channel->cx->error);
-
     if (request->context.serial && tai_outgoing_begin_metadata(channel, request) != TA_OK)
         return tai_outgoing_failed(channel->cx, request);
 
-    struct outbound *out = &channel->out;
-    uint64_t offset = out->queue.committed;
-    bool is_sent =
-        channel->dialect->write_call(channel, target, request, ask ? ask->id : 0) == TA_OK;
-    if (likely(is_sent) && ask)
-        outgoing_note_ask(channel, ask, request->future, offset);
-    else if (likely(is_sent))
-        out->last_tell_end = out->queue.committed;
-    else if (request->context.serial)
-        tai_outgoing_take_back_metadata(channel);
-    channel_wrote_body(channel, is_sent);
-    return likely(is_sent) ? TA_OK : tai_outgoing_failed(channel->cx, request);
+    if (ask) {
+        ask->offset = channel->out.queue.committed;
+        future->ask_id = ask->id;
+    }
+    if (unlikely(write(channel, target, request, ask ? ask->id : 0) != TA_OK))
+        return tai_outgoing_not_written(channel, request);
+    if (ask)
+        asks_commit(&channel->asks, ask, future);
+    else
+        channel->out.last_tell_end = channel->out.queue.committed;
+    channel_queued(channel);
+    return TA_OK;
 }
+
+/* As a dialect's `call`. It checks for room first. */
+int tai_outgoing_call(struct channel *channel, struct target *target,
+                      const struct request *request);
 
 #endif

@@ -17,7 +17,7 @@ enum { TRACKED_BYTES = 1024 };
 void tai_owed_send_error(struct channel *channel, uint64_t token, const ta_error *error,
                          bool is_refusal)
 {
-    if (channel->out.lost || channel->phase == PHASE_PARTING)
+    if (channel->output_lost || channel->phase == PHASE_PARTING)
         return;
     /* Every ask must end. If even the error cannot be sent, the end of the channel says it. */
     if (channel->dialect->write_error(channel, token, error, is_refusal) != TA_OK)
@@ -25,10 +25,9 @@ void tai_owed_send_error(struct channel *channel, uint64_t token, const ta_error
     channel_queued(channel);
 }
 
-static ALWAYS_INLINE void answered(struct channel *channel)
+void tai_owed_wake(struct channel *channel)
 {
-    channel->in.owed--;
-    if (unlikely(channel->phase >= PHASE_DRAINING || channel->out.lost || channel->in.ended))
+    if (unlikely(channel->phase >= PHASE_DRAINING || channel->output_lost || channel->input_ended))
         channel_review(channel);
     if (unlikely(channel_has_waiting_calls(channel)))
         tai_channel_relieved(channel);
@@ -37,18 +36,18 @@ static ALWAYS_INLINE void answered(struct channel *channel)
 static void fail(void *owner, uint64_t token, const ta_error *error)
 {
     struct channel *channel = owner;
-    answered(channel);
+    owed_answered(channel);
     if (token == UNSPOKEN_TOKEN)
         ta_log(channel->cx, "a tell failed: %s: %s", error->name, error->message);
     else
         tai_owed_send_error(channel, token, error, false);
 }
 
-static COLD int reply_failed(struct channel *channel, uint64_t token, const ta_method *method)
+int tai_owed_reply_failed(struct channel *channel, uint64_t token, const ta_method *method)
 {
     struct error *error = &channel->cx->error;
-    tai_ledger_outcome(channel->cx, method, channel->out.lost ? OUTCOME_CANCEL : OUTCOME_ERROR);
-    if (channel->out.lost)
+    tai_ledger_outcome(channel->cx, method, channel->output_lost ? OUTCOME_CANCEL : OUTCOME_ERROR);
+    if (channel->output_lost)
         tai_error_set(error, TA_ECANCELED, "the caller has gone");
     int status = tai_error_prefix(error, "%s.%s: result", method->interface->name, method->name);
     tai_owed_send_error(channel, token, &error->view, false);
@@ -58,33 +57,31 @@ static COLD int reply_failed(struct channel *channel, uint64_t token, const ta_m
 int tai_owed_reply(void *owner, uint64_t token, const ta_method *method, const void *value)
 {
     struct channel *channel = owner;
-    answered(channel);
-    if (unlikely(token == UNSPOKEN_TOKEN))
-        return TA_OK;
-    bool is_sent = !channel->out.lost &&
-                   channel->dialect->write_reply(channel, token, method->result, value) == TA_OK;
-    channel_wrote_body(channel, is_sent);
-    return likely(is_sent) ? TA_OK : reply_failed(channel, token, method);
+    if (likely(token != UNSPOKEN_TOKEN))
+        return owed_reply(channel, token, method, value, channel->dialect->write_reply);
+    owed_answered(channel);
+    return TA_OK;
 }
 
 static bool has_room(void *owner, struct task *task)
 {
     struct channel *channel = owner;
-    return owed_takes_items(channel) || channel->out.lost ||
+    return owed_takes_items(channel) || channel->output_lost ||
            !wait_in(&channel->out.streaming, task);
 }
 
 static ptrdiff_t item(void *owner, uint64_t token, const ta_type *type, const void *value)
 {
     struct channel *channel = owner;
-    if (channel->out.lost)
+    if (channel->output_lost)
         return TA_ECANCELED;
     if (!owed_takes_items(channel))
         return loop_full(channel->cx,
                          "the peer is behind (limit max_unacked_bytes); wait for ta_ready");
     ptrdiff_t cost = channel_is_native(channel) ? tai_native_put_item(channel, token, type, value)
                                                 : tai_jsonrpc_put_line(channel, type, value);
-    channel_wrote_body(channel, cost > 0);
+    if (likely(cost > 0))
+        channel_queued(channel);
     return cost;
 }
 
@@ -118,8 +115,7 @@ static void renew_context(void *owner)
     channel->in.context_is_current = false;
 }
 
-const struct caller_ops tai_owed_ops = {.reply = tai_owed_reply,
-                                        .fail = fail,
+const struct caller_ops tai_owed_ops = {.fail = fail,
                                         .item = item,
                                         .track = track,
                                         .untrack = untrack,

@@ -11,12 +11,36 @@ enum { UNSPOKEN_TOKEN = 2 };
 
 /* Their owner is the channel. */
 extern const struct caller_ops tai_owed_ops;
-int tai_owed_reply(void *owner, uint64_t token, const ta_method *method, const void *value);
+caller_reply_fn tai_owed_reply;
 
 /* Streams leave half of the room for output to calls. */
 static inline bool owed_takes_items(const struct channel *channel)
 {
     return queue_size(&channel->out.queue) < channel->cx->options.limits.max_unacked_bytes / 2;
+}
+
+/* An answer may be what the channel's end or its waiting calls were waiting for. */
+void tai_owed_wake(struct channel *channel);
+
+static ALWAYS_INLINE void owed_answered(struct channel *channel)
+{
+    channel->in.owed--;
+    if (!channel_is_sound(channel) || unlikely(channel_has_waiting_calls(channel)))
+        tai_owed_wake(channel);
+}
+
+COLD int tai_owed_reply_failed(struct channel *channel, uint64_t token, const ta_method *method);
+
+/* As a caller's `reply`, with the dialect's writer. */
+static ALWAYS_INLINE int owed_reply(struct channel *channel, uint64_t token,
+                                    const ta_method *method, const void *value,
+                                    write_reply_fn *write)
+{
+    owed_answered(channel);
+    if (unlikely(channel->output_lost || write(channel, token, method->result, value) != TA_OK))
+        return tai_owed_reply_failed(channel, token, method);
+    channel_queued(channel);
+    return TA_OK;
 }
 
 /* For a call that is not counted as owed. A token of 0 is a tell's. */

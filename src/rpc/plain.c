@@ -9,6 +9,8 @@
 #include "rpc/dispatch.h"
 #include "rpc/foreign.h"
 #include "rpc/hello.h"
+#include "rpc/outgoing.h"
+#include "rpc/owed.h"
 
 enum { PLAIN_REQUEST, PLAIN_RESPONSE, PLAIN_NOTIFICATION };
 
@@ -30,12 +32,14 @@ static ALWAYS_INLINE int finish(struct channel *channel, uint8_t *out, const ta_
                                 const void *value, bool is_call)
 {
     struct queue *queue = &channel->out.queue;
-    out = tai_encode(channel_encoder(channel, queue, is_call), out, type, value);
+    out = tai_encode(channel_encoder(channel, is_call), out, type, value);
     if (unlikely(!out)) {
         tai_queue_abandon(queue);
+        channel_wrote_body(channel, false);
         return channel->cx->error.view.code;
     }
     queue_commit(queue, out);
+    channel_wrote_body(channel, true);
     return TA_OK;
 }
 
@@ -161,9 +165,9 @@ static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const uint8_t *e
     return in;
 }
 
-/* False if the call must wait. `*last` is the last ordinary method of this read, or NULL. */
+/* False if the call must wait. `*to` is that of the last call of this read. */
 static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, const uint8_t *end,
-                                    const ta_method **last)
+                                    struct destination *to)
 {
     static const uint8_t no_arguments[1 + DECODER_OVERREAD] = {MP_FIXARRAY};
     struct call call = {.token = head.token, .body.is_call = true};
@@ -186,12 +190,11 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
         return true;
     if (unlikely(channel_is_greeted(channel)))
         return tai_hello_serve(channel, &call);
-    call.method = *last;
-    call.is_ordinary = *last && (*last)->name_size == call.name.size &&
-                       bytes_equal((*last)->name, call.name.bytes, call.name.size);
-    bool is_taken = !call_arrive(channel, &call) || dispatch_call(channel, &channel->export, &call);
-    *last = call.is_ordinary ? call.method : NULL;
-    return is_taken;
+    if (!to->is_ordinary || to->method->name_size != call.name.size ||
+        !bytes_equal(to->method->name, call.name.bytes, call.name.size))
+        *to = tai_dispatch_find(channel, &channel->export, call.name, 0, false, NULL);
+    return !call_arrive(channel, &call) ||
+           dispatch_call(channel, &channel->export, to, &call, ANY_CALL);
 }
 
 /* Without a future, it is the answer to our hello. */
@@ -234,11 +237,11 @@ static ALWAYS_INLINE void read_response(struct channel *channel, struct head hea
 
 /* False if the message must wait. */
 static ALWAYS_INLINE bool read_message(struct channel *channel, const uint8_t *in, size_t size,
-                                       const ta_method **last)
+                                       struct destination *to)
 {
     struct head head = get_head(in, in + size);
     if ((head.kind == PLAIN_REQUEST && head.token) || head.kind == PLAIN_NOTIFICATION)
-        return read_call(channel, head, in + size, last);
+        return read_call(channel, head, in + size, to);
     if (head.kind == PLAIN_RESPONSE && head.token && head.count == 4)
         read_response(channel, head, (struct span){in, size});
     else
@@ -251,7 +254,7 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
 {
     struct error *error = &channel->cx->hub->error;
     struct scan *scan = &channel->in.scan;
-    const ta_method *last = NULL;
+    struct destination to = {0};
     size_t used = 0;
     while (used < size && channel_is_reading(channel) && !channel->export.stalled &&
            !channel_is_native(channel)) {
@@ -265,7 +268,7 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
             tai_msgpack_scan(scan, in, size - used, channel->limits->max_message_bytes, error);
         if (unlikely(status < 0))
             reject(channel, in, size - used, &error->view);
-        if (status != TA_OK || !read_message(channel, in, scan->size, &last))
+        if (status != TA_OK || !read_message(channel, in, scan->size, &to))
             break;
         used += scan->size;
         *scan = SCAN_START;
@@ -283,4 +286,10 @@ static void read_remains(struct channel *channel, const uint8_t *bytes, size_t s
     tai_channel_reject(channel, &error.view);
 }
 
-const struct dialect tai_plain_dialect = {read, read_remains, write_call, write_reply, write_error};
+const struct dialect tai_plain_dialect = {.read = read,
+                                          .read_remains = read_remains,
+                                          .call = tai_outgoing_call,
+                                          .reply = tai_owed_reply,
+                                          .write_call = write_call,
+                                          .write_reply = write_reply,
+                                          .write_error = write_error};

@@ -28,11 +28,16 @@ static inline size_t queue_size(const struct queue *queue)
     return (size_t)(queue->committed - queue->released);
 }
 
+static inline size_t queue_room(const struct queue *queue)
+{
+    return (uintptr_t)queue->sink.end - (uintptr_t)queue->sink.start;
+}
+
 /* Begins a record with room for `size` bytes; NULL if memory runs out. */
 static inline uint8_t *queue_begin(struct queue *queue, size_t size)
 {
     struct sink *sink = &queue->sink;
-    if (likely((uintptr_t)sink->end - (uintptr_t)sink->start >= size))
+    if (likely(queue_room(queue) >= size))
         return sink->start;
     return sink->grow(sink, sink->start, size);
 }

@@ -17,7 +17,7 @@ bool tai_remote_has_waiting(struct remote *remote)
 
 static ALWAYS_INLINE bool is_connected(const struct remote *remote)
 {
-    return remote->channel && outgoing_is_open(remote->channel) && !remote->channel->resume.is_cut;
+    return remote->channel && channel_is_sound(remote->channel);
 }
 
 static int not_sent(const struct remote *remote, struct error *error)
@@ -62,7 +62,7 @@ static void begin_waiting(struct remote *remote)
 static void time_the_wait(struct remote *remote)
 {
     ta_ctx *cx = remote->cx;
-    bool may_resume = remote->channel && remote->channel->resume.is_cut;
+    bool may_resume = remote->channel && remote->channel->is_cut;
     if (is_connected(remote) || may_resume || timer_is_set(&remote->patience))
         return;
     remote->patience_ends = tai_loop_later(cx, remote->timeout_ms);
@@ -76,7 +76,7 @@ static bool can_be_encoded(struct remote *remote, const struct request *request)
     struct buffer_sink sink = {0};
     struct encoder *encoder =
         hub_encoder(cx, &remote->coding, NULL, cx->options.limits.max_message_bytes, true);
-    cx->hub->handles.channel = NULL;
+    hub_set_handles(cx->hub, NULL);
     encoder->porter = &cx->hub->handles.porter;
     uint8_t *out = tai_buffer_sink_begin(&sink, encoder);
     out = out ? tai_encode(encoder, out, request->type, request->arguments) : NULL;
@@ -108,20 +108,31 @@ static NOINLINE int send_later(struct remote *remote, const struct request *requ
         cx, "too many calls wait for a connection (limit target_credit_bytes); wait for ta_ready");
 }
 
-static ALWAYS_INLINE int send_now(struct remote *remote, const struct request *request)
+static int call(const struct remote *remote, const struct request *request)
 {
-    int status = outgoing_call(remote->channel, &remote->channel->native.published, request);
-    if (unlikely(remote->failover) && status == TA_OK)
+    struct channel *channel = remote->channel;
+    return channel->dialect->call(channel, &channel->native.published, request);
+}
+
+static int send_now(struct remote *remote, const struct request *request)
+{
+    int status = call(remote, request);
+    if (remote->failover && status == TA_OK)
         tai_failover_note(remote, request);
     return status;
+}
+
+static NOINLINE int send_to_service(struct remote *remote, const struct request *request)
+{
+    return (remote_is_behind_on_news(remote) ? send_later : send_now)(remote, request);
 }
 
 static int send(struct proxy *proxy, const struct request *request)
 {
     struct remote *remote = container_of(proxy, struct remote, proxy);
-    if (likely(is_connected(remote) && !remote->waiting.first && !remote_is_behind_on_news(remote)))
-        return send_now(remote, request);
-    return send_later(remote, request);
+    if (unlikely(!is_connected(remote) || remote->waiting.first))
+        return send_later(remote, request);
+    return remote->failover ? send_to_service(remote, request) : call(remote, request);
 }
 
 static bool has_room(struct remote *remote)

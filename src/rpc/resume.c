@@ -45,7 +45,7 @@ static void on_beat(ta_ctx *cx, struct timer *timer)
     struct resumption *resume = &channel->resume;
     uint64_t beat = cx->options.heartbeat_ms * MILLISECOND;
     uint64_t now = loop_now(cx);
-    if (channel->in.ended)
+    if (channel->input_ended)
         return;
     if (resume->heard_at > 0 && (resume->silent_beats > 0 || resume->heard_at + beat > now)) {
         /* While a long frame comes in, the peer's probe is behind it. */
@@ -95,9 +95,9 @@ static void on_waited(ta_ctx *cx, struct timer *timer)
 void tai_resume_cut(struct channel *channel, const ta_error *why)
 {
     ta_ctx *cx = channel->cx;
-    if (channel->resume.is_cut)
+    if (channel->is_cut)
         return;
-    channel->resume.is_cut = true;
+    channel->is_cut = true;
     tai_channel_remember(channel, why);
     channel_review(channel);
     if (!channel->is_ending)
@@ -167,7 +167,7 @@ static void take_link(struct channel *heir, struct channel *channel)
     heir->native.reported = heir->native.received;
     heir->native.prompted = 0;
     tai_queue_release(&heir->out.queue, heir->out.written);
-    heir->resume.is_cut = false;
+    heir->is_cut = false;
     heir->cx->hub->cut_count--;
     ta_free(heir->cause);
     heir->cause = NULL;
@@ -179,8 +179,8 @@ void tai_resume_hand_over(struct channel *channel)
 {
     ta_ctx *cx = channel->cx;
     ta_handle name = channel->resume.name;
-    bool is_sound = channel->phase == PHASE_GREETING && !channel->doomed && !channel->out.lost &&
-                    !channel->in.ended;
+    bool is_sound = channel->phase == PHASE_GREETING && !channel->doomed && !channel->output_lost &&
+                    !channel->input_ended;
     if (is_sound && channel_unwritten(channel) > 0)
         return;
     bool is_passed = channel->owner->passes_all_on || !loop_owns(cx, name);
@@ -188,9 +188,9 @@ void tai_resume_hand_over(struct channel *channel)
         channel->owner->pass_on(channel->owner, channel, handle_loop(name));
 
     struct channel *heir = is_sound && !is_passed ? channel_find(cx, name) : NULL;
-    if (heir && heir->resume.is_cut)
+    if (heir && heir->is_cut)
         tai_resume_detach(heir);
-    bool goes_on = heir && heir->resume.is_cut && channel_can_resume(heir) &&
+    bool goes_on = heir && heir->is_cut && channel_can_resume(heir) &&
                    heir->resume.attempt == channel->resume.attempt;
     if (goes_on) {
         take_peer(heir, channel);

@@ -21,7 +21,6 @@ struct resumption {
     uint32_t attempt;
     uint8_t silent_beats; /* since the probe, and counting it */
     bool is_agreed;
-    bool is_cut;
     bool peer_is_steady; /* it would answer a probe */
 };
 

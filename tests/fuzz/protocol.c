@@ -20,7 +20,7 @@ struct stranger {
 static void update(struct link *link)
 {
     struct stranger *self = container_of(link, struct stranger, link);
-    if (!(self->choices & NEVER_READS) && !self->channel->out.lost)
+    if (!(self->choices & NEVER_READS) && !self->channel->output_lost)
         tai_channel_wrote(self->channel, channel_unwritten(self->channel));
 }
 
