@@ -1,6 +1,7 @@
 /*
  * actors-server NAME=URL...: publishes the tests' actors for the JavaScript client. A name is lab,
- * shop, zoo or witness. The witness tells what the labs have seen, and makes and checks graphs.
+ * shop, zoo or witness. The witness tells what the labs have seen, makes and checks graphs, and
+ * tells what metadata it gets.
  */
 #include "../examples/announce.h"
 #include "lab.h"
@@ -12,6 +13,15 @@ enum { PARTS = 40, MOST_ITEMS = 12 };
 TA_STRUCT(sightings, (int64_t, alive), (int64_t, hanging), (int64_t, pushed), (int64_t, poured),
           (int64_t, abandoned), (int64_t, out_of_order));
 
+/* A call's metadata, as each key and then its value. */
+TA_TYPEDEF(entries, ta_list(ta_str));
+
+#define reader_METHODS        \
+    TA_ASK(entries, metadata) \
+    TA_TELL(note_metadata)    \
+    TA_STREAM(ta_str, metadata_items)
+TA_INTERFACE(reader);
+
 #define witness_METHODS                                                          \
     TA_ASK(sightings, labs)                                                      \
     TA_ASK(ta_value, graph, (uint32_t, seed), (bool, is_text))                   \
@@ -21,7 +31,14 @@ TA_STRUCT(sightings, (int64_t, alive), (int64_t, hanging), (int64_t, pushed), (i
     TA_ASK(park, park)                                                           \
     TA_ASK(bool, is_park, (park, place))                                         \
     TA_ASK(order, order)                                                         \
-    TA_ASK(bool, is_order, (order, goods))
+    TA_ASK(bool, is_order, (order, goods))                                       \
+    TA_ASK(entries, metadata)                                                    \
+    TA_TELL(note_metadata)                                                       \
+    TA_ASK(entries, noted_metadata)                                              \
+    TA_STREAM(ta_str, metadata_items)                                            \
+    TA_ASK(entries, ask_back, (ta_ref(reader), to), (entries, metadata))         \
+    TA_TELL(tell_back, (ta_ref(reader), to), (entries, metadata))                \
+    TA_STREAM(ta_str, stream_back, (ta_ref(reader), to), (entries, metadata))
 TA_INTERFACE(witness);
 
 typedef struct {
@@ -32,8 +49,15 @@ typedef struct {
     ta_value items[PARTS][MOST_ITEMS];
     node nodes[PARTS];
     node *links[PARTS][MOST_ITEMS];
+    ta_str texts[2 * 64];
+    entries *noted;
 } judge;
-TA_ACTOR(judge, witness);
+TA_ACTOR(judge, witness, TA_ON_STOP(judge_stop));
+
+static void judge_stop(judge *self, ta_ctx *cx)
+{
+    ta_drop(cx, self->noted);
+}
 
 static uint64_t draw(judge *self)
 {
@@ -167,6 +191,71 @@ static int judge_is_order(judge *self, ta_ctx *cx, ta_promise(bool) reply, order
     (void)self;
     order full = full_order();
     return ta_reply(cx, bool, reply, ta_equal(order, &full, &goods));
+}
+
+/* Metadata. */
+
+static entries read_metadata(judge *self, ta_ctx *cx)
+{
+    size_t count = 0;
+    for (ta_str key; (key = ta_metadata_key(cx, count / 2));) {
+        self->texts[count++] = key;
+        self->texts[count++] = ta_metadata(cx, key);
+    }
+    return (entries){self->texts, count};
+}
+
+static ta_ctx *with_metadata(ta_ctx *cx, entries metadata)
+{
+    for (size_t i = 0; i + 1 < metadata.count; i += 2)
+        cx = ta_with_metadata(cx, metadata.items[i], metadata.items[i + 1]);
+    return cx;
+}
+
+static int judge_metadata(judge *self, ta_ctx *cx, ta_promise(entries) reply)
+{
+    return ta_reply(cx, entries, reply, read_metadata(self, cx));
+}
+
+static int judge_note_metadata(judge *self, ta_ctx *cx)
+{
+    ta_drop(cx, self->noted);
+    self->noted = ta_keep(cx, entries, read_metadata(self, cx));
+    return self->noted ? TA_OK : TA_ENOMEM;
+}
+
+static int judge_noted_metadata(judge *self, ta_ctx *cx, ta_promise(entries) reply)
+{
+    return ta_reply(cx, entries, reply, self->noted ? *self->noted : (entries){0});
+}
+
+static int judge_metadata_items(judge *self, ta_ctx *cx, ta_sink(ta_str) out)
+{
+    entries metadata = read_metadata(self, cx);
+    int status = TA_OK;
+    for (size_t i = 0; i < metadata.count && status == TA_OK; i++)
+        status = ta_push(cx, ta_str, out, metadata.items[i]);
+    return status;
+}
+
+static int judge_ask_back(judge *self, ta_ctx *cx, ta_promise(entries) reply, ta_ref(reader) to,
+                          entries metadata)
+{
+    (void)self;
+    return ta_forward(cx, reply, reader_metadata(with_metadata(cx, metadata), to));
+}
+
+static int judge_tell_back(judge *self, ta_ctx *cx, ta_ref(reader) to, entries metadata)
+{
+    (void)self;
+    return reader_note_metadata(with_metadata(cx, metadata), to);
+}
+
+static int judge_stream_back(judge *self, ta_ctx *cx, ta_sink(ta_str) out, ta_ref(reader) to,
+                             entries metadata)
+{
+    (void)self;
+    return ta_forward(cx, out, reader_metadata_items(with_metadata(cx, metadata), to));
 }
 
 int main(int argc, char **argv)

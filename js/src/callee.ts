@@ -25,14 +25,16 @@ import {
   violation,
   type Frame,
 } from "./frames.js";
+import { NO_METADATA, runWithMetadata } from "./metadata.js";
 import { Queue } from "./queue.js";
 import type { Export } from "./references.js";
 import { UNKNOWN, type Method, type Typing } from "./schema.js";
-import type { Source } from "./types.js";
+import type { Metadata, Source } from "./types.js";
 
 /** An ask that has not been answered. */
 interface Debt {
   credit: number;
+  metadata: Metadata;
   /** Tells it of more credit, or that it is over. */
   wake?: () => void;
   iterator?: Iterator<unknown> | AsyncIterator<unknown>;
@@ -107,7 +109,7 @@ export class Callee {
     this.#account.credit -= cost;
     if (own) own.credit -= cost;
 
-    const debt: Debt = { credit: terms.target_credit_bytes };
+    const debt: Debt = { credit: terms.target_credit_bytes, metadata: NO_METADATA };
     if (id >= 0) this.#debts.set(id, debt);
     if (id >= 0 && frame.timeout)
       debt.timer = setTimeout(
@@ -122,6 +124,7 @@ export class Callee {
         ? { ...UNKNOWN, kind: "stream", result: own.items }
         : (own.methods?.get(name) ?? UNKNOWN);
       const handler = handlerOf(own, name);
+      debt.metadata = this.#channel.metadataIn(frame);
       const args = references.read(frame, "$.params", method.params) ?? [];
       if (!Array.isArray(args)) throw fault("type", "the arguments are not a list");
       this.#waiting.push(() =>
@@ -156,14 +159,14 @@ export class Callee {
     const isOwed = () => this.#debts.get(id) === debt;
     if (id < 0) {
       try {
-        await handle();
+        await runWithMetadata(debt.metadata, handle);
       } catch (error) {
         this.#channel.owner.report(error);
       }
     }
     this.#repay(own, cost);
     try {
-      let value = isOwed() && (await handle());
+      let value = isOwed() && (await runWithMetadata(debt.metadata, handle));
       let typing = method.result;
       const isStream = method === UNKNOWN ? isGenerator(value) : method.kind === "stream";
       if (isOwed() && (flags & WANTS_ITEMS || isStream)) {
@@ -196,13 +199,15 @@ export class Callee {
     const iterator =
       Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : source[Symbol.iterator]();
     const isOwed = () => this.#debts.get(id) === debt;
+    // A generator's code does not start before its first item is asked for.
+    const step = () => iterator.next();
     debt.iterator = iterator;
     while (isOwed()) {
       if (debt.credit <= 0) {
         await new Promise<void>((resolve) => (debt.wake = resolve));
         continue;
       }
-      const next = await iterator.next();
+      const next = await runWithMetadata(debt.metadata, step);
       if (next.done) debt.iterator = undefined;
       if (next.done || !isOwed()) return;
       if (!items) debt.credit -= this.#put(ITEM, id, next.value, typing) + CHARGE;

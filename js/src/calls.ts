@@ -14,6 +14,7 @@ import {
   ERROR,
   HAS_DEADLINE,
   HAS_ID,
+  HAS_METADATA,
   ITEM,
   METHOD,
   NONE,
@@ -22,6 +23,7 @@ import {
   violation,
   type Frame,
 } from "./frames.js";
+import { encodeMetadata } from "./metadata.js";
 import type { Body, Target } from "./references.js";
 import type { Hold } from "./remote.js";
 import type { Typing } from "./schema.js";
@@ -33,6 +35,10 @@ const MOST_METHODS = 4096;
 /** Of calls that wait for credit. Each counts for at least WAITING_CHARGE, which its objects take. */
 const MOST_WAITING = 1 << 27;
 const WAITING_CHARGE = 128;
+
+function weightOf({ metadata }: Call, { bytes }: Body): number {
+  return bytes.length + (metadata?.length ?? 0) + WAITING_CHARGE;
+}
 
 /** A signal gets one listener, however many calls it serves. */
 const watchers = new WeakMap<AbortSignal, Set<Call>>();
@@ -71,6 +77,7 @@ export class Call {
   /** The offset of its frame's end, once it has one. */
   end = Infinity;
   deadline = 0;
+  metadata: Uint8Array | undefined;
   isOver = false;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #watchers: Set<Call> | undefined;
@@ -88,11 +95,12 @@ export class Call {
     name: string,
     args: unknown[],
     params: Typing,
-    { signal, timeout }: CallOptions,
+    { signal, timeout, metadata }: CallOptions,
   ): void {
     try {
       if (signal?.aborted) throw abortion(signal);
       if (timeout !== undefined && !(timeout > 0)) throw lateness();
+      if (metadata) this.metadata = encodeMetadata(metadata);
       const { channel } = (this.target = hold.target());
       if (timeout && timeout < MOST_DELAY) {
         this.deadline = performance.now() + timeout;
@@ -184,10 +192,23 @@ export class Calls {
       throw fault("full", "too many calls wait to be sent; await them");
     }
     call.body = { bytes: body.bytes.slice(), handles: body.handles };
-    this.#waitingBytes += body.bytes.length + WAITING_CHARGE;
+    this.#waitingBytes += weightOf(call, body);
     target.holds++;
     target.waiting.push(call);
     this.#held.add(target);
+  }
+
+  /** Nothing if the server takes none. If it throws, it has let go of the body's handles. */
+  #metadataToSend(metadata: Uint8Array, body: Body): Uint8Array | undefined {
+    const { terms, references } = this.#channel;
+    const most = terms.max_metadata_bytes;
+    if (!(most > 0 && metadata.length > 0)) return undefined;
+    if (metadata.length <= most) return metadata;
+    references.letGo(body.handles, true);
+    throw fault(
+      "limit",
+      `the metadata is over ${most} bytes (the server's limit max_metadata_bytes)`,
+    );
   }
 
   #send(call: Call, target: Target, body: Body): void {
@@ -202,7 +223,10 @@ export class Calls {
       if (call.deadline) words.push(Math.max(Math.ceil(call.deadline - performance.now()), 1));
     }
     try {
-      const cost = channel.putValue(CALL, target.number, words, body, flags, call.method) + CHARGE;
+      const metadata = call.metadata && this.#metadataToSend(call.metadata, body);
+      if (metadata) flags |= HAS_METADATA;
+      const cost =
+        channel.putValue(CALL, target.number, words, body, flags, call.method, metadata) + CHARGE;
       target.spent += cost;
       this.#spent += cost;
     } catch (error) {
@@ -224,7 +248,7 @@ export class Calls {
     if (!body) return;
     const { references } = this.#channel;
     call.body = undefined;
-    this.#waitingBytes -= body.bytes.length + WAITING_CHARGE;
+    this.#waitingBytes -= weightOf(call, body);
     if (isSent) this.#send(call, target, body);
     else references.letGo(body.handles, true);
     references.letGo([target.number]);

@@ -8,15 +8,16 @@ import type { Client } from "./client.js";
 import { Backlog } from "./codec/backlog.js";
 import { setInput, type Shape } from "./codec/input.js";
 import { utf8 } from "./codec/text.js";
-import { MAX_BYTES } from "./codec/values.js";
+import { MAX_BYTES, viewOf } from "./codec/values.js";
 import { TellaskError, fault, faultAt, messageOf } from "./error.js";
 import type { Format } from "./format.js";
 import * as F from "./frames.js";
 import { DEFAULT_TERMS } from "./greeting.js";
 import type { Link } from "./link.js";
+import { decodeMetadata, NO_METADATA } from "./metadata.js";
 import { Outbox } from "./outbox.js";
 import { References, Target, type Body } from "./references.js";
-import type { ConnectOptions } from "./types.js";
+import type { ConnectOptions, Metadata } from "./types.js";
 
 const ACK_DELAY_MS = 50;
 /** This much output leaves at once, so that the server can work on it meanwhile. */
@@ -24,6 +25,19 @@ const BATCH_BYTES = 1 << 16;
 const MOST_SHAPE_BYTES = 1 << 18;
 /** Either side takes a frame of this size, whatever its terms say. */
 const LEAST_MESSAGE_BYTES = 1024;
+
+/** What follows a call's deadline, if it has metadata. */
+function joinParts(metadata: Uint8Array, handles: readonly number[], body: Uint8Array): Uint8Array {
+  const list = handles.length > 0 ? [handles.length, ...handles] : F.NONE;
+  let at = 4 + metadata.length;
+  const bytes = new Uint8Array(at + 4 * list.length + body.length);
+  const view = viewOf(bytes);
+  view.setUint32(0, metadata.length, true);
+  bytes.set(metadata, 4);
+  for (const word of list) view.setUint32((at += 4) - 4, word, true);
+  bytes.set(body, at);
+  return bytes;
+}
 
 export class Channel {
   readonly format: Format;
@@ -80,8 +94,10 @@ export class Channel {
     { bytes, handles }: Body,
     flags = 0,
     number = 0,
+    metadata?: Uint8Array,
   ): number {
-    if (handles.length > 0) words = [...words, handles.length, ...handles];
+    if (metadata) bytes = joinParts(metadata, handles, bytes);
+    else if (handles.length > 0) words = [...words, handles.length, ...handles];
     const most = Math.max(this.terms.max_message_bytes, LEAST_MESSAGE_BYTES);
     const fits = F.HEADER_BYTES + 4 * words.length + bytes.length <= most;
     const size = fits
@@ -187,6 +203,13 @@ export class Channel {
     return this.format.read(this.#input, start, end, root, this.options, shapes);
   }
 
+  metadataIn({ metadataAt }: F.Frame): Metadata {
+    if (!metadataAt) return NO_METADATA;
+    const { bytes, view } = this.#input;
+    const start = metadataAt + 4;
+    return decodeMetadata(bytes.subarray(start, start + view.getUint32(metadataAt, true)));
+  }
+
   errorIn(frame: F.Frame): TellaskError {
     try {
       const [code, name, message] = this.body(frame, "$") as unknown[];
@@ -261,7 +284,7 @@ export class Channel {
       if (size > most && (input.bytes[at + 4] !== F.SHAPE || size > MOST_SHAPE_BYTES))
         throw faultAt("limit", `a frame claims ${size} bytes (limit maxBytes)`, this.received);
       if (size > input.size) return;
-      const frame = F.readFrame(view, at, at + size);
+      const frame = F.readFrame(view, at, at + size, this.terms.max_metadata_bytes > 0);
       const { kind, handles } = frame;
       input.at += size;
       this.received += size;

@@ -10,6 +10,7 @@ import { JSON_TEXT, MSGPACK, type Format } from "./format.js";
 import { WANTS_ACK } from "./frames.js";
 import { greet, type Terms } from "./greeting.js";
 import { addressOf, bearer, type Link, type LinkEvents, type Platform, type Way } from "./link.js";
+import { MAX_METADATA_BYTES } from "./metadata.js";
 import { describe, Hold, makeRemote } from "./remote.js";
 import type { ConnectOptions, Connection, Remote, State, Untyped } from "./types.js";
 
@@ -174,6 +175,7 @@ export class Client implements Connection {
       tellask: 1,
       steady: true,
       max_message_bytes: wholeOf(options.maxBytes ?? MAX_BYTES),
+      max_metadata_bytes: MAX_METADATA_BYTES,
       resume_ms: wholeOf(options.resumeTimeout ?? 30000),
       token: options.token ?? undefined,
       session: this.session,

@@ -25,6 +25,7 @@ export const HAS_HANDLES = 4;
 export const HAS_MARKS = 8;
 export const WANTS_ACK = 16;
 export const WANTS_ITEMS = 32;
+export const HAS_METADATA = 64;
 
 export const HEADER_BYTES = 12;
 /** What a call or an item costs besides its size. */
@@ -47,6 +48,8 @@ export interface Frame {
   subject: number;
   id: number;
   timeout: number;
+  /** Where the size of its metadata stands in the input; 0 if it has none. */
+  metadataAt: number;
   handles: readonly number[];
   start: number;
   end: number;
@@ -57,28 +60,37 @@ export function violation(message: string): TellaskError {
   return fault("protocol", "the server broke the protocol: " + message);
 }
 
-export function readFrame(view: DataView, at: number, end: number): Frame {
+/** Metadata is known only on a call, and only if the server has offered to take it too. */
+export function readFrame(view: DataView, at: number, end: number, knowsMetadata: boolean): Frame {
+  const kind = view.getUint8(at + 4);
   const flags = view.getUint8(at + 5);
   let start = at + HEADER_BYTES;
   const next = () => {
     if (start + 4 > end) throw violation("a frame is shorter than its header");
     return view.getUint32((start += 4) - 4, true);
   };
-  if (flags > 63) throw violation("a frame has an unknown flag");
+  if (flags > 63 && (flags > 127 || kind !== CALL || !knowsMetadata))
+    throw violation("a frame has an unknown flag");
   const id = flags & HAS_ID ? next() : -1;
   const timeout = flags & HAS_DEADLINE ? next() : 0;
+  const metadataAt = flags & HAS_METADATA ? start : 0;
+  if (metadataAt) {
+    const size = next();
+    if ((start += size) > end) throw violation("a frame is shorter than its header");
+  }
   let handles = NONE;
   if (flags & HAS_HANDLES) {
     const numbers = (handles = [] as number[]);
     for (let count = next(); count > 0; count--) numbers.push(next());
   }
   return {
-    kind: view.getUint8(at + 4),
+    kind,
     flags,
     number: view.getUint16(at + 6, true),
     subject: view.getUint32(at + 8, true),
     id,
     timeout,
+    metadataAt,
     handles,
     start,
     end,

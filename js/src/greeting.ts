@@ -18,6 +18,7 @@ export const DEFAULT_TERMS = {
   max_asks: MOST_HANDLES,
   max_references: MOST_HANDLES,
   max_unacked_bytes: MOST_UNACKED,
+  max_metadata_bytes: 0,
   steady: false,
   in_session: false,
   channel: "",

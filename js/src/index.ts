@@ -6,6 +6,7 @@ import { connectOn } from "./client.js";
 import type { ConnectOptions, Remote, Untyped } from "./types.js";
 
 export * from "./codec/index.js";
+export { callMetadata } from "./metadata.js";
 export * from "./spore.js";
 export type {
   Awaitable,
@@ -13,6 +14,7 @@ export type {
   ConnectOptions,
   Connection,
   Int64,
+  Metadata,
   Reference,
   Remote,
   Source,

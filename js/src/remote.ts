@@ -5,6 +5,7 @@ import { Call } from "./calls.js";
 import { setField, type Fields } from "./codec/values.js";
 import type { Client } from "./client.js";
 import { fault, type TellaskError } from "./error.js";
+import { mergeMetadata } from "./metadata.js";
 import type { Target } from "./references.js";
 import { Schema, UNKNOWN, type Description, type Interface, type Method } from "./schema.js";
 import { callStream } from "./stream.js";
@@ -84,6 +85,13 @@ async function sessionOf(client: Client, options: CallOptions): Promise<Remote<U
   return hold ? describe(hold, options) : null;
 }
 
+function mergeOptions(earlier: CallOptions, later: CallOptions | undefined): CallOptions {
+  const metadata = later?.metadata
+    ? mergeMetadata(earlier.metadata, later.metadata)
+    : earlier.metadata;
+  return { ...earlier, ...later, metadata };
+}
+
 export function makeRemote(
   hold: Hold,
   methods?: Interface,
@@ -107,7 +115,7 @@ export function makeRemote(
 
   let remote: Fields = {};
   const own: Record<PropertyKey, unknown> = {
-    $with: (more: CallOptions) => makeRemote(hold, methods, { ...options, ...more }),
+    $with: (more: CallOptions) => makeRemote(hold, methods, mergeOptions(options, more)),
     $ask: (name: string, ...args: unknown[]) =>
       call(name, args, true, methods?.get(name)?.kind === "stream" ? UNKNOWN : undefined),
     $tell: (name: string, ...args: unknown[]) => call(name, args, false),

@@ -19,11 +19,22 @@ export interface Stream<T> extends AsyncIterableIterator<T>, AsyncDisposable {
   return(): Promise<IteratorResult<T>>;
 }
 
+/** What came with a call beside its arguments. The keys are in lower case. */
+export type Metadata = Readonly<Record<string, string | undefined>>;
+
 export interface CallOptions {
   /** Cancels the call, here and at the server. */
   signal?: AbortSignal | undefined;
   /** Milliseconds after which an ask, or a whole stream, fails with `tellask.deadline`. */
   timeout?: number | undefined;
+  /**
+   * Strings that go with each call, such as a trace id. They are copied, and added to those of an
+   * earlier `$with`; a value of `null` or `undefined` removes its key.
+   */
+  metadata?:
+    | Readonly<Record<string, string | null | undefined>>
+    | ReadonlyMap<string, string | null | undefined>
+    | undefined;
 }
 
 /** What every reference has, besides the methods of its actor. */

@@ -87,10 +87,12 @@ function conversation() {
     [encode({ $actor: 2 }), encode({ a: { $stream: 2 } }), unhex("92d554000001"), encode(drawn(2))][
       random(4)
     ];
+  const metadata = Buffer.from("k\0é\0__proto__\0\0");
   const frames = [
     frame(6, 0, 0, 0, [], encode(["a"])),
     frame(5, 0, 0, 0, [], [109]),
     frame(1, 1 + 32 * random(2), 0, 1, [9], [0x91, ...body()]),
+    frame(1, 65, 0, 1, [8, metadata.length], [...metadata, 0x91, ...body()]),
     frame(10, 12, 0, 3, [1, 2], body()),
     frame(2, 12, 0, 2, [1, 2], body()),
     frame(3, 0, 0, 3, [], encode([-1, "a.b", "c"])),
@@ -98,7 +100,7 @@ function conversation() {
     frame(8, 16, 0, 1, [12, 0]),
   ];
   return [
-    ...encode([1, 0, null, { tellask: 1 }]),
+    ...encode([1, 0, null, { tellask: 1, max_metadata_bytes: 8192 }]),
     ...frame(2, 0, 0, 1, [], encode(description)),
     ...frames.flat(),
   ];

@@ -43,12 +43,18 @@ test("the packed package works from JavaScript and from TypeScript", async (t) =
   run(app, ...tsc, "--module", "nodenext");
   write(
     "options.ts",
-    `import { connect } from "tellask";
+    `import { callMetadata, connect, type Metadata, type Reference } from "tellask";
     import { decode } from "tellask/codec";
     export const open = (signal?: AbortSignal, maxDepth?: number) =>
       connect("/api", { signal, session: localStorage.getItem("session") }).then((api) =>
         api.$with({ signal }).$tell("put", decode(Uint8Array.of(1), { maxDepth })),
-      );`,
+      );
+    export const passOn = (api: Reference<object>, metadata: Metadata = callMetadata()) => [
+      api.$with({ metadata }).$with({ metadata: { user: localStorage.getItem("user") } }),
+      api.$with({ metadata: new Map([["k", "v"]]) }),
+      // @ts-expect-error A value is a string.
+      api.$with({ metadata: { n: 1 } }),
+    ];`,
   );
   write(
     "spores.ts",

@@ -196,6 +196,80 @@ export async function the_server_calls_functions_and_objects({ open, tellask }) 
   await fails(lab.$with({ timeout: 20 }).hang_on_other(false), "tellask.deadline");
 }
 
+const flat = (metadata) => Object.entries(metadata).flat();
+const numbered = (count) => new Map(Array.from({ length: count }, (_, i) => [`k${i}`, ""]));
+
+export async function metadata_goes_with_asks_tells_and_streams({ open }) {
+  const witness = await open("witness");
+  const given = { Tenant: "acme", ["__proto__"]: "x", name: "Zoë 😀", empty: "", no: undefined };
+  const sent = ["tenant", "acme", "__proto__", "x", "name", "Zoë 😀", "empty", ""];
+  const tagged = witness.$with({ metadata: given });
+  given.Tenant = "changed later";
+  await tagged.note_metadata();
+  same(await witness.noted_metadata(), sent);
+  same([await tagged.metadata(), await gather(tagged.metadata_items())], [sent, sent]);
+  same([await witness.metadata(), await witness.$with({ metadata: {} }).metadata()], [[], []]);
+
+  same(await tagged.$with({ timeout: 60_000, metadata: undefined }).metadata(), sent);
+  const more = tagged.$with({
+    metadata: { TENANT: "other", name: null, empty: undefined, a: "b" },
+  });
+  same(await more.metadata(), ["tenant", "other", "__proto__", "x", "a", "b"]);
+  same(await tagged.$ask("metadata"), sent);
+
+  // These outrun the server's credit, so most of them wait.
+  const padded = witness.$with({ metadata: { pad: "x".repeat(8000) } });
+  const ids = Array.from({ length: 200 }, (_, i) => `${i}`);
+  const asks = ids.map(async (id) => (await padded.$with({ metadata: { id } }).metadata())[3]);
+  same(await Promise.all(asks), ids);
+}
+
+export async function bad_metadata_fails_its_own_call({ open }) {
+  const witness = await open("witness");
+  const send = (metadata) => witness.$with({ metadata }).metadata();
+  for (const key of ["", "a b", "k\n", "é", "\u212a", "k".repeat(65)])
+    await fails(send({ [key]: "v" }), "tellask.invalid", /a key has/);
+  for (const value of [1, {}, "a\0b", "a\n", "\x7f", " a", "a ", "\ud800"])
+    await fails(send({ k: value }), "tellask.invalid", /"k": a value/);
+  await fails(send(numbered(65)), "tellask.limit", /64 entries/);
+  await fails(send({ k: "é".repeat(4095) }), "tellask.limit", /8192 bytes.*max_metadata_bytes/);
+  const large = witness.$with({ metadata: { k: "x".repeat(8190) } });
+  await fails(large.note_metadata(), "tellask.limit");
+  await fails(gather(large.metadata_items()), "tellask.limit");
+  await fails(large.ask_back({}, []), "tellask.limit");
+  same((await send(numbered(64))).length, 128);
+  same((await send({ k: "x".repeat(8189) }))[1].length, 8189);
+}
+
+export async function a_callback_reads_the_metadata_of_its_call({ open, tellask }) {
+  const { callMetadata } = tellask;
+  const witness = await open("witness");
+  const sent = ["tenant", "acme", "__proto__", "x", "name", "Zoë 😀"];
+  const noted = [];
+  const reader = {
+    metadata: () => flat(callMetadata()),
+    note_metadata: (...args) => noted.push(args, flat(callMetadata())),
+    async *metadata_items() {
+      const metadata = callMetadata();
+      await pause(1);
+      yield* flat(metadata);
+    },
+  };
+  const tagged = witness.$with({ metadata: { secret: "not passed on" } });
+  same(await Promise.all([tagged.ask_back(reader, sent), tagged.ask_back(reader, [])]), [sent, []]);
+  const streams = [sent, ["k", "v"]].map((each) => gather(witness.stream_back(reader, each)));
+  same(await Promise.all(streams), [sent, ["k", "v"]]);
+  await witness.tell_back(reader, sent);
+  await eventually(() => noted.length > 0);
+  same(noted, [[], sent]);
+
+  same(await witness.ask_back(() => witness.metadata(), sent), []);
+  const passOn = () => witness.$with({ metadata: callMetadata() }).metadata();
+  same(await witness.ask_back(passOn, sent), sent);
+  const late = () => pause(1).then(callMetadata);
+  await fails(witness.ask_back(late, sent), "tellask.invalid", /before its first await/);
+}
+
 export async function a_hidden_interface_is_called_by_name({ open }) {
   const lab = await open("lab", { describe: false });
   const own = await lab.login();

@@ -9,6 +9,7 @@ import msgpack
 CALL, REPLY, ERROR, REFUSAL, METHOD, SHAPE, CREDIT, ACK, CLOSE = range(1, 10)
 ITEM, MORE, CANCEL, RELEASE, SESSION = range(10, 15)
 HAS_ID, HAS_DEADLINE, HAS_HANDLES, HAS_MARKS, WANTS_ACK, WANTS_ITEMS = 1, 2, 4, 8, 16, 32
+HAS_METADATA = 64
 WHOLE_CHANNEL = 0xFFFFFFFF
 CALL_CHARGE = 4
 HEADER = struct.Struct("<IBBHI")
@@ -22,6 +23,12 @@ def call(number, body, ask_id=None, flags=0, target=0):
     if ask_id is None:
         return frame(CALL, flags, number, target, body)
     return frame(CALL, flags | HAS_ID, number, target, struct.pack("<I", ask_id) + body)
+
+
+def metadata(entries):
+    """What goes before the listing or the body of a call with HAS_METADATA."""
+    texts = "".join(f"{key}\0{value}\0" for key, value in entries.items()).encode()
+    return struct.pack("<I", len(texts)) + texts
 
 
 def listing(*numbers):

@@ -1,6 +1,6 @@
 // The steps of a vector that use the client under test, through the public API.
 import assert from "node:assert/strict";
-import { TellaskError } from "tellask";
+import { TellaskError, callMetadata } from "tellask";
 import { assertSame, valueOf } from "./notation.js";
 
 function makeHelper() {
@@ -14,6 +14,7 @@ function makeHelper() {
     },
     // The client answers for it when it is canceled.
     hang: () => new Promise(() => {}),
+    lookup: (key) => callMetadata()[key],
     async *count(n) {
       for (let i = 0; i < n; i++) yield i;
     },
@@ -58,8 +59,9 @@ export class Client {
     });
     const canceler = new AbortController();
     const target = step.on ? this.#calls.get(step.on).held : this.#remote;
-    if (step.tell) return void settle(target.$tell(step.tell, ...args));
-    const to = target.$with({ signal: canceler.signal, timeout: step.timeout });
+    const metadata = valueOf(step.metadata);
+    if (step.tell) return void settle(target.$with({ metadata }).$tell(step.tell, ...args));
+    const to = target.$with({ signal: canceler.signal, timeout: step.timeout, metadata });
     if (step.ask)
       return this.#calls.set(step.as, { canceler, outcome: settle(to.$ask(step.ask, ...args)) });
     return this.#calls.set(step.as, { canceler, items: to.$stream(step.stream, ...args) });

@@ -10,14 +10,17 @@ const KINDS =
 const SIGNALS = ["CREDIT", "MORE", "CANCEL", "RELEASE"];
 const UNORDERED = [...SIGNALS, "ACK", "METHOD", "SHAPE"];
 const [HAS_ID, HAS_DEADLINE, HAS_LIST, HAS_MARKS, WANTS_ACK, WANTS_ITEMS] = [1, 2, 4, 8, 16, 32];
+const HAS_METADATA = 64;
 
 const words = (...numbers) => Buffer.from(new Uint32Array(numbers).buffer);
+const metadataOf = (texts) => Buffer.from([...valueOf(texts), ""].join("\0"));
 
 function parse(bytes) {
   let at = 8;
   const word = () => bytes.readUInt32LE((at += 4) - 4);
+  const take = (size) => bytes.subarray(at, (at += size));
   const flags = bytes[5];
-  assert.ok(bytes[4] >= 1 && bytes[4] <= 13 && flags < 64, "the kind or a flag is unknown");
+  assert.ok(bytes[4] >= 1 && bytes[4] <= 13 && flags < 128, "the kind or a flag is unknown");
   return {
     kind: KINDS[bytes[4]],
     flags,
@@ -25,6 +28,7 @@ function parse(bytes) {
     subject: word(),
     id: flags & HAS_ID ? word() : undefined,
     deadline: flags & HAS_DEADLINE ? word() : 0,
+    metadata: flags & HAS_METADATA ? take(word()) : undefined,
     list: flags & HAS_LIST ? Array.from({ length: word() }, word) : [],
     body: bytes.subarray(at),
   };
@@ -76,10 +80,17 @@ export class Server {
       (step.flags ?? 0) |
       ("id" in step && HAS_ID) |
       (deadline && HAS_DEADLINE) |
+      (step.metadata && HAS_METADATA) |
       (lists && HAS_LIST);
-    const extras = [id, deadline, lists?.length, ...(lists ?? [])].filter((n) => n !== undefined);
+    const metadata = step.metadata && metadataOf(step.metadata);
+    const extras = [id, deadline, metadata?.length].filter((n) => n !== undefined);
     const head = [0, kind | (flags << 8) | (step.number << 16), step.subject, ...extras];
-    const frame = Buffer.concat([words(...head.map((n) => this.#number(n))), this.#body(step)]);
+    const frame = Buffer.concat([
+      words(...head.map(this.#number)),
+      metadata ?? words(),
+      lists ? words(lists.length, ...lists.map(this.#number)) : words(),
+      this.#body(step),
+    ]);
     frame.writeUInt32LE(frame.length);
     link.write(frame.subarray(0, step.part));
     if (!step.part) link.sent += frame.length;
@@ -159,6 +170,7 @@ export class Server {
       frame = await this.#read();
     assert.deepEqual([frame.kind, frame.subject], [step.expect, this.#number(step.subject)]);
     if (frame.kind === "CALL") this.#checkCall(step, frame);
+    assert.deepEqual(frame.metadata, step.metadata && metadataOf(step.metadata));
     assert.equal(frame.list.length, step.lists?.length ?? 0, "it lists other numbers");
     for (const [i, number] of frame.list.entries()) {
       this.#bind(step.lists[i], number);
