@@ -97,6 +97,22 @@ test("a channel resumes on another transport", async (t) => {
   }
 });
 
+test("a call that waits for a link or for a new channel keeps its metadata", async (t) => {
+  const between = await proxy(t, (await serve(t, ACTORS, `witness=${TCP}`)).url);
+  for (const [state, resumeTimeout] of [
+    ["interrupted", 30_000],
+    ["lost", 0],
+  ]) {
+    const witness = await open(t, between.url, { resumeTimeout });
+    Object.assign(between, { isDown: true }).cut();
+    await reaches(witness, state);
+    const send = (value) => witness.$with({ metadata: { key: value } }).metadata();
+    const asks = Promise.all([send(state), fails(send("x".repeat(9000)), "tellask.limit")]);
+    between.isDown = false;
+    assert.deepEqual((await asks)[0], ["key", state]);
+  }
+});
+
 test("the URL's options are taken", async (t) => {
   const { url } = await serve(t, PLAYGROUND, `${WEB}?encoding=json`);
   const api = await open(t, new URL(url.replace("http", "ws") + "&transport=poll"));

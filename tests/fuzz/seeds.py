@@ -67,7 +67,9 @@ def protocol_seeds():
         + wire.frame(wire.CLOSE)
     )
     tagged = wire.metadata({"tenant": "acme", "name": "é", "k": ""}) + pack([SCALARS])
-    yield b"\2" + mirror + b"".join(wire.call(0, tagged, i, wire.HAS_METADATA) for i in (1, 2, None))
+    yield (
+        b"\2" + mirror + b"".join(wire.call(0, tagged, i, wire.HAS_METADATA) for i in (1, 2, None))
+    )
     answers = [wire.frame(wire.REPLY, subject=i + 1, body=pack(v)) for i, v in enumerate(RESULTS)]
     failure = wire.frame(wire.ERROR, subject=8, body=pack([-1, "a.b", "c"]))
     yield b"\3" + shape + b"".join(answers[:-1]) + failure + control
