@@ -6,6 +6,7 @@
     TA_ASK(ta_value, noted)                   \
     TA_ASK(void, fail, (ta_str, message))     \
     TA_ASK(void, hang)                        \
+    TA_ASK(ta_value, lookup, (ta_str, key))   \
     TA_STREAM(int64_t, count, (int64_t, n))
 TA_INTERFACE(helper);
 
@@ -59,6 +60,13 @@ TA_STEP(give_up, assistant, void, (ta_promise(void), reply))
 static int assistant_hang(assistant *self, ta_ctx *cx, ta_promise(void) reply)
 {
     return ta_then(self, cx, ta_canceled(cx, reply), give_up, reply);
+}
+
+static int assistant_lookup(assistant *self, ta_ctx *cx, ta_promise(ta_value) reply, ta_str key)
+{
+    (void)self;
+    ta_str value = ta_metadata(cx, key);
+    return ta_reply(cx, ta_value, reply, value ? ta_string(value) : ta_nil());
 }
 
 TA_STEP(count_on, assistant, void, (ta_sink(int64_t), out), (int64_t, next), (int64_t, n))
@@ -138,9 +146,20 @@ static ta_stream(int64_t) source_of(const ta_value *numbers)
     return stream;
 }
 
+static ta_ctx *with_metadata(const ta_value *step)
+{
+    ta_ctx *cx = client.cx;
+    const ta_value *entries = ta_find(step, "metadata");
+    for (size_t i = 0; entries && i < entries->count; i++) {
+        const ta_pair *entry = &entries->as.pairs[i];
+        cx = ta_with_metadata(cx, entry->key.as.string, value_of(&entry->value).as.string);
+    }
+    return cx;
+}
+
 static int ask(struct call *call, ta_ref(peer) to)
 {
-    ta_ctx *cx = ta_within(client.cx, number_at(call->step, "timeout"));
+    ta_ctx *cx = ta_within(with_metadata(call->step), number_at(call->step, "timeout"));
     const char *method = text_at(call->step, "ask");
     const ta_value *first = call->arguments.count > 0 ? call->arguments.as.items : NULL;
     if (strcmp(method, "open") == 0) {
@@ -166,8 +185,9 @@ static int try_call(struct call *call)
     if (ta_find(step, "ask"))
         return ask(call, to);
     if (ta_find(step, "tell"))
-        return ta_tell_by_name(client.cx, to, text_at(step, "tell"), call->arguments);
-    call->items = ta_stream_by_name(client.cx, to, text_at(step, "stream"), call->arguments);
+        return ta_tell_by_name(with_metadata(step), to, text_at(step, "tell"), call->arguments);
+    call->items =
+        ta_stream_by_name(with_metadata(step), to, text_at(step, "stream"), call->arguments);
     return TA_OK;
 }
 

@@ -25,7 +25,8 @@ enum {
     HAS_LIST = 4,
     HAS_MARKS = 8,
     WANTS_ACK = 16,
-    WANTS_ITEMS = 32
+    WANTS_ITEMS = 32,
+    HAS_METADATA = 64
 };
 
 static const char *const kinds[] = {"END",    "CALL",    "REPLY",   "ERROR",  "REFUSAL", "METHOD",
@@ -39,6 +40,7 @@ struct frame {
     uint32_t subject;
     uint32_t id;
     uint32_t deadline;
+    ta_bytes metadata;
     ta_bytes list;
     ta_bytes body;
 };
@@ -94,6 +96,41 @@ static ta_bytes body_of(const ta_value *step, unsigned kind)
     return bytes;
 }
 
+/* The bytes last until the next call. */
+static ta_bytes metadata_of(const ta_value *step)
+{
+    static char bytes[9000];
+    const ta_value *texts = ta_find(step, "metadata");
+    size_t size = 0;
+    for (size_t i = 0; texts && i < texts->count; i++) {
+        ta_value text = value_of(&texts->as.items[i]);
+        check(text.count < sizeof bytes - size, "the vector's metadata is too large");
+        memcpy(bytes + size, text.as.string, text.count);
+        size += text.count;
+        bytes[size++] = '\0';
+    }
+    return (ta_bytes){bytes, size};
+}
+
+struct draft {
+    uint8_t bytes[10000];
+    size_t size;
+};
+
+static void add(struct draft *frame, ta_bytes bytes)
+{
+    check(bytes.size <= sizeof frame->bytes - frame->size, "the vector's frame is too large");
+    memcpy(frame->bytes + frame->size, bytes.data, bytes.size);
+    frame->size += bytes.size;
+}
+
+static void add_word(struct draft *frame, size_t number)
+{
+    uint8_t word[4];
+    store_le32(word, (uint32_t)number);
+    add(frame, (ta_bytes){word, sizeof word});
+}
+
 void server_send(const ta_value *step)
 {
     if (says(step, "send", "BYTES")) {
@@ -104,25 +141,29 @@ void server_send(const ta_value *step)
     const ta_value *list = ta_find(step, "lists");
     unsigned kind = kind_of(step, "send");
     unsigned flags = number_at(step, "flags") | (ta_find(step, "id") ? HAS_ID : 0) |
-                     (ta_find(step, "deadline") ? HAS_DEADLINE : 0) | (list ? HAS_LIST : 0);
-    uint32_t words[512] = {0, kind | flags << 8 | number_at(step, "number") << 16,
-                           number_at(step, "subject")};
-    size_t count = 3;
+                     (ta_find(step, "deadline") ? HAS_DEADLINE : 0) | (list ? HAS_LIST : 0) |
+                     (ta_find(step, "metadata") ? HAS_METADATA : 0);
+    struct draft frame = {.size = 4};
+    add_word(&frame, kind | flags << 8 | number_at(step, "number") << 16);
+    add_word(&frame, number_at(step, "subject"));
     if (ta_find(step, "id"))
-        words[count++] = number_at(step, "id");
+        add_word(&frame, number_at(step, "id"));
     if (ta_find(step, "deadline"))
-        words[count++] = number_at(step, "deadline");
+        add_word(&frame, number_at(step, "deadline"));
+    if (ta_find(step, "metadata")) {
+        ta_bytes metadata = metadata_of(step);
+        add_word(&frame, metadata.size);
+        add(&frame, metadata);
+    }
     if (list)
-        words[count++] = list->count;
+        add_word(&frame, list->count);
     for (size_t i = 0; list && i < list->count; i++)
-        words[count++] = number_for(&list->as.items[i]);
-    ta_bytes body = body_of(step, kind);
-    check(4 * count + body.size <= sizeof words, "the vector's frame is too large");
-    memcpy(words + count, body.data, body.size);
-    words[0] = (uint32_t)(4 * count + body.size);
+        add_word(&frame, number_for(&list->as.items[i]));
+    add(&frame, body_of(step, kind));
+    store_le32(frame.bytes, (uint32_t)frame.size);
 
-    link_write(words, ta_find(step, "part") ? number_at(step, "part") : words[0]);
-    link_state.sent += ta_find(step, "part") ? 0 : words[0];
+    link_write(frame.bytes, ta_find(step, "part") ? number_at(step, "part") : frame.size);
+    link_state.sent += ta_find(step, "part") ? 0 : frame.size;
     server.owed = kind == ACK ? server.owed : link_state.sent;
 }
 
@@ -146,10 +187,12 @@ static struct frame parse(ta_bytes rest)
     take_word(&rest);
     uint32_t word = take_word(&rest);
     struct frame frame = {.kind = word & 0xff, .flags = word >> 8 & 0xff, .number = word >> 16};
-    check(frame.kind >= CALL && frame.kind <= RELEASE && frame.flags < 64, "a header has %x", word);
+    check(frame.kind >= CALL && frame.kind <= RELEASE && frame.flags < 128, "a header has %x",
+          word);
     frame.subject = take_word(&rest);
     frame.id = frame.flags & HAS_ID ? take_word(&rest) : 0;
     frame.deadline = frame.flags & HAS_DEADLINE ? take_word(&rest) : 0;
+    frame.metadata = take(&rest, frame.flags & HAS_METADATA ? take_word(&rest) : 0);
     frame.list = take(&rest, frame.flags & HAS_LIST ? (size_t)4 * take_word(&rest) : 0);
     frame.body = rest;
     return frame;
@@ -250,6 +293,17 @@ static void check_call(const ta_value *step, const struct frame *frame)
           "the deadline is %u", frame->deadline);
 }
 
+static void check_metadata(const ta_value *step, const struct frame *frame)
+{
+    ta_bytes expected = metadata_of(step);
+    check(!ta_find(step, "metadata") == !(frame->flags & HAS_METADATA), "the flags are %u",
+          frame->flags);
+    check(
+        expected.size == frame->metadata.size &&
+            (expected.size == 0 || memcmp(expected.data, frame->metadata.data, expected.size) == 0),
+        "the metadata has %zu other bytes", frame->metadata.size);
+}
+
 static void check_list(const ta_value *expected, ta_bytes list)
 {
     check(list.size / 4 == (expected ? expected->count : 0), "it lists %zu numbers", list.size / 4);
@@ -291,6 +345,7 @@ static void expect_in_order(const ta_value *step, unsigned kind)
     check(frame.subject == number_at(step, "subject"), "the subject is %u", frame.subject);
     if (kind == CALL)
         check_call(step, &frame);
+    check_metadata(step, &frame);
     check_list(ta_find(step, "lists"), frame.list);
     check_body(step, &frame);
 }
