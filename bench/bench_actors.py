@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 
-import bench_rpc
+import rpc_contestants
 from harness import (
     BIN,
     Ratio,
@@ -74,7 +74,7 @@ def stream_rate(workload: str, count: int) -> float:
 
 
 def stream_checks() -> list[list[str]]:
-    tells = partial(bench_rpc.measure, bench_rpc.TELLASK, "sum", "tell")
+    tells = partial(rpc_contestants.measure, rpc_contestants.TELLASK, "sum", "tell")
     ours, bare = (partial(stream_rate, each, BLOCKS) for each in ("bytes", "socket"))
     short, long = (stream("bytes", count)[1] / 2**20 for count in (BLOCKS, 2 * BLOCKS))
     return [

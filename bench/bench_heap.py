@@ -11,7 +11,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from bench_rpc import MODES, TELLASK, measure
 from harness import (
     BIN,
     BUILD,
@@ -25,6 +24,7 @@ from harness import (
     verdict,
 )
 from heap_programs import programs
+from rpc_contestants import MODES, TELLASK, measure
 
 Environment = dict[str, str]
 Rows = list[list[str]]

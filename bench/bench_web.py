@@ -20,7 +20,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from urllib.parse import quote
 
-from bench_rpc import TELLASK, WINDOW, idle_bytes, measure, resident_bytes
+from bench_rpc import idle_bytes, resident_bytes
 from harness import (
     BIN,
     BUILD,
@@ -36,6 +36,7 @@ from harness import (
     running,
     verdict,
 )
+from rpc_contestants import TELLASK, WINDOW, measure
 from web_pages import (
     MODULES,
     SUM,

@@ -95,7 +95,7 @@ def verdict(met: bool) -> str:
 
 
 def at_least(ratio: Ratio, target: float) -> list[str]:
-    return [str(ratio), f"at least {target:g}", verdict(ratio.median >= target)]
+    return [str(ratio), f"at least {target:.3g}", verdict(ratio.median >= target)]
 
 
 def at_most(ratio: Ratio, target: float) -> list[str]:

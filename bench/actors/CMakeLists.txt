@@ -1,6 +1,10 @@
 tellask_program(actors-tellask tellask.c)
 tellask_program(actors-streams streams.c)
 
+if(NOT with_peers)
+    return()
+endif()
+
 add_executable(actors-caf caf.cpp)
 target_link_libraries(actors-caf PRIVATE caf_core pthread)
 

@@ -1,5 +1,5 @@
 pkg_check_modules(libnats REQUIRED IMPORTED_TARGET libnats)
-tellask_program(cluster-tellask ../rpc/tellask.c ../rpc/service.c)
+tellask_program(cluster-tellask ../rpc/tellask.c $<TARGET_OBJECTS:rpc-service>)
 tellask_program(cluster-failover failover.c)
 tellask_program(cluster-natsc natsc.c)
 target_link_libraries(cluster-tellask PRIVATE tellask::nats)

@@ -1,4 +1,5 @@
 // Cap'n Proto. A tell is a method without a result, which is quicker than a streaming one.
+#include "order.h"
 #include "workload.h"
 
 #include "bench.capnp.h"
@@ -34,6 +35,54 @@ int64_t digest_of(Flat::Reader entry)
            static_cast<int64_t>(entry.getItem().size() + entry.getNote().size());
 }
 
+void fill(Order::Builder entry, int64_t n)
+{
+    entry.setId(n);
+    entry.setCustomer(ORDER_CUSTOMER);
+    entry.setPriority(static_cast<Order::Priority>(order_priority(n)));
+    entry.setCoupon(ORDER_COUPON);
+    auto attributes = entry.initAttributes(ORDER_ATTRIBUTES);
+    for (int i = 0; i < ORDER_ATTRIBUTES; i++) {
+        attributes[i].setKey(order_attributes[i].key);
+        attributes[i].setValue(order_attributes[i].value);
+    }
+    auto lines = entry.initLines(ORDER_LINES);
+    for (int i = 0; i < ORDER_LINES; i++) {
+        auto line = lines[i];
+        line.setSku(order_lines[i].sku);
+        line.setTitle(order_lines[i].title);
+        line.setQuantity(order_quantity(n, i));
+        line.setPrice(order_lines[i].price);
+    }
+}
+
+void fill(Bench::PlaceResults::Builder receipt, Order::Reader entry)
+{
+    double total = static_cast<int>(entry.getPriority()) + entry.getCustomer()[0];
+    if (entry.hasCoupon())
+        total += entry.getCoupon()[0];
+    for (auto attribute : entry.getAttributes())
+        total += attribute.getKey()[0] + attribute.getValue()[0];
+    auto amounts = receipt.initAmounts(entry.getLines().size());
+    unsigned count = 0;
+    for (auto line : entry.getLines()) {
+        double amount = line.getQuantity() * line.getPrice();
+        amounts.set(count++, amount);
+        total += amount + line.getSku()[0] + line.getTitle()[0];
+    }
+    receipt.setId(entry.getId());
+    receipt.setTotal(total);
+}
+
+void check(Bench::PlaceResults::Reader receipt, int64_t n)
+{
+    auto list = receipt.getAmounts();
+    double amounts[ORDER_LINES];
+    for (unsigned i = 0; i < ORDER_LINES && i < list.size(); i++)
+        amounts[i] = list[i];
+    check_receipt(n, receipt.getId(), receipt.getTotal(), amounts, list.size());
+}
+
 class Service final : public Bench::Server
 {
     int64_t sum_so_far = 0;
@@ -53,6 +102,12 @@ class Service final : public Bench::Server
     kj::Promise<void> digest(DigestContext context) override
     {
         return answer(context, digest_of(context.getParams().getEntry()));
+    }
+
+    kj::Promise<void> place(PlaceContext context) override
+    {
+        fill(context.getResults(capnp::MessageSize{12, 0}), context.getParams().getEntry());
+        return kj::READY_NOW;
     }
 
     kj::Promise<void> add(AddContext context) override
@@ -76,6 +131,7 @@ class Service final : public Bench::Server
 // Size hints spare it from zeroing 8 KiB for each message.
 const capnp::MessageSize small{4, 0};
 const capnp::MessageSize large{24, 0};
+const capnp::MessageSize order_size{80, 0};
 
 struct Driver {
     Bench::Client server;
@@ -107,8 +163,17 @@ struct Driver {
         return with_flat(server.digestRequest(large), n).send().then(answer_of);
     }
 
+    kj::Promise<void> place(int64_t n)
+    {
+        auto request = server.placeRequest(order_size);
+        fill(request.initEntry(), n);
+        return request.send().then([n](auto &&receipt) { check(receipt, n); });
+    }
+
     kj::Promise<void> call(int64_t n)
     {
+        if (plan.workload == WORK_ORDER)
+            return place(n);
         if (plan.mode == MODE_ASK)
             return ask(n).then([this, n](int64_t answer) {
                 bench_check(answer == expected_answer(plan.workload, n), "an answer");

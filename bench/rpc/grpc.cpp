@@ -1,4 +1,5 @@
 // gRPC, on streams with the buffer hint, which is several times quicker than its unary calls.
+#include "order.h"
 #include "workload.h"
 
 #include "bench.grpc.pb.h"
@@ -19,6 +20,44 @@ int64_t answer_to(const bench::Call &call)
     return static_cast<int64_t>(entry.item().size() + entry.note().size()) FLAT_NUMBERS(ADD_FIELD);
 }
 
+// Both keep the memory of the message that they fill.
+
+void fill(bench::Order *entry, int64_t n)
+{
+    entry->Clear();
+    entry->set_id(n);
+    entry->set_customer(ORDER_CUSTOMER);
+    entry->set_priority(static_cast<bench::Order::Priority>(order_priority(n)));
+    entry->set_coupon(ORDER_COUPON);
+    for (const order_attribute &from : order_attributes) {
+        bench::Attribute *attribute = entry->add_attributes();
+        attribute->mutable_key()->assign(from.key);
+        attribute->mutable_value()->assign(from.value);
+    }
+    for (int i = 0; i < ORDER_LINES; i++) {
+        bench::Line *line = entry->add_lines();
+        line->mutable_sku()->assign(order_lines[i].sku);
+        line->mutable_title()->assign(order_lines[i].title);
+        line->set_quantity(order_quantity(n, i));
+        line->set_price(order_lines[i].price);
+    }
+}
+
+void fill(bench::Receipt *receipt, const bench::Order &entry)
+{
+    double total = entry.priority() + entry.customer()[0] + entry.coupon()[0];
+    for (const bench::Attribute &attribute : entry.attributes())
+        total += attribute.key()[0] + attribute.value()[0];
+    receipt->clear_amounts();
+    for (const bench::Line &line : entry.lines()) {
+        double amount = line.quantity() * line.price();
+        receipt->add_amounts(amount);
+        total += amount + line.sku()[0] + line.title()[0];
+    }
+    receipt->set_id(entry.id());
+    receipt->set_total(total);
+}
+
 grpc::WriteOptions hint(bool more)
 {
     return more ? grpc::WriteOptions().set_buffer_hint() : grpc::WriteOptions();
@@ -35,6 +74,19 @@ class Service final : public bench::Bench::Service
         while (stream->Read(&call)) {
             answer.set_value(answer_to(call));
             stream->Write(answer, hint(call.more()));
+        }
+        return grpc::Status::OK;
+    }
+
+    grpc::Status Place(grpc::ServerContext *,
+                       grpc::ServerReaderWriter<bench::Receipt, bench::Order> *stream) override
+    {
+        bench::Order entry;
+        bench::Receipt receipt;
+        stream->SendInitialMetadata();
+        while (stream->Read(&entry)) {
+            fill(&receipt, entry);
+            stream->Write(receipt, hint(entry.more()));
         }
         return grpc::Status::OK;
     }
@@ -95,7 +147,8 @@ struct Driver {
     }
 
     // Two half windows are under way, so that both sides stay busy.
-    double run_asks()
+    template <class Send, class Check>
+    double pipeline(Send send, Check check)
     {
         double start = bench_now();
         int64_t sent = 0;
@@ -103,11 +156,37 @@ struct Driver {
         for (bool going = true; going || answered < sent;) {
             going = going && bench_now() - start < plan.seconds;
             for (int64_t left = plan.window / 2; going && left-- > 0; sent++)
-                bench_check(asks->Write(call_of(sent, left > 0), hint(left > 0)), "Write");
+                bench_check(send(sent, left > 0), "Write");
             for (; sent - answered > (going ? plan.window / 2 : 0); answered++)
-                bench_check(read_answer() == expected_answer(plan.workload, answered), "an answer");
+                check(answered);
         }
         return static_cast<double>(sent) / (bench_now() - start);
+    }
+
+    double run_asks()
+    {
+        auto send = [&](int64_t n, bool more) { return asks->Write(call_of(n, more), hint(more)); };
+        return pipeline(send, [&](int64_t n) {
+            bench_check(read_answer() == expected_answer(plan.workload, n), "an answer");
+        });
+    }
+
+    double run_orders()
+    {
+        auto orders = stub->Place(&context);
+        orders->WaitForInitialMetadata();
+        bench::Order entry;
+        bench::Receipt receipt;
+        auto send = [&](int64_t n, bool more) {
+            fill(&entry, n);
+            entry.set_more(more);
+            return orders->Write(entry, hint(more));
+        };
+        return pipeline(send, [&](int64_t n) {
+            bench_check(orders->Read(&receipt), "Read");
+            check_receipt(n, receipt.id(), receipt.total(), receipt.amounts().data(),
+                          static_cast<size_t>(receipt.amounts_size()));
+        });
     }
 };
 
@@ -144,6 +223,8 @@ int main(int argc, char **argv)
                                   grpc::InsecureChannelCredentials(), arguments));
     if (driver.plan.mode == MODE_TELL) {
         bench_report(driver.run_tells());
+    } else if (driver.plan.workload == WORK_ORDER) {
+        bench_report(driver.run_orders());
     } else {
         driver.asks = driver.stub->Ask(&driver.context);
         driver.asks->WaitForInitialMetadata();

@@ -5,70 +5,15 @@
  * The wire is MessagePack-RPC with a number for the method and an array for the struct. Integers
  * take their shortest form. Each side knows what to expect, and strings are read in place.
  */
-#include "workload.h"
+#include "limit.h"
 
-#include <arpa/inet.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <netinet/tcp.h>
-#include <sys/epoll.h>
-#include <unistd.h>
-
-/* A decoder may run this far past the bytes that have arrived, and then finds that it has. */
-enum { BATCH = 64 * 1024, SLACK = 512, TOTAL = 9 };
-
-#define HOT static inline __attribute__((always_inline))
-
-struct side {
-    int socket;
-    int epoll;
-    size_t held;
-    uint8_t in[BATCH + 2 * SLACK];
-    uint8_t out[BATCH * 3];
-};
-
-HOT uint8_t *put_wide(uint8_t *out, uint8_t tag, uint64_t value, unsigned size)
-{
-    value = __builtin_bswap64(value << (64 - 8 * size));
-    out[0] = tag;
-    memcpy(out + 1, &value, 8);
-    return out + 1 + size;
-}
-
-HOT uint8_t *put_int64_t(uint8_t *out, int64_t value)
-{
-    if (value >= -32 && value < 128) {
-        *out = (uint8_t)value;
-        return out + 1;
-    }
-    if (value < 0 || value > UINT32_MAX)
-        return put_wide(out, 0xd3, (uint64_t)value, 8);
-    if (value > UINT16_MAX)
-        return put_wide(out, 0xce, (uint64_t)value, 4);
-    return value > UINT8_MAX ? put_wide(out, 0xcd, (uint64_t)value, 2)
-                             : put_wide(out, 0xcc, (uint64_t)value, 1);
-}
-
-HOT uint8_t *put_double(uint8_t *out, double value)
-{
-    uint64_t bits;
-    memcpy(&bits, &value, 8);
-    return put_wide(out, 0xcb, bits, 8);
-}
+enum { TOTAL = 9 };
 
 HOT uint8_t *put_text(uint8_t *out, const char *text, size_t size)
 {
     *out = (uint8_t)(0xa0 + size);
     memcpy(out + 1, text, size);
     return out + 1 + size;
-}
-
-HOT uint64_t get_wide(const uint8_t **in, unsigned size)
-{
-    uint64_t value;
-    memcpy(&value, *in, 8);
-    *in += size;
-    return __builtin_bswap64(value) >> (64 - 8 * size);
 }
 
 /* Any number or boolean of the workload, as the integer that the digest counts. */
@@ -136,54 +81,6 @@ HOT int64_t get_answer_to(const uint8_t **in, int method)
     FLAT_NUMBERS(GET_FIELD)
     answer += get_text_size(in);
     return answer + get_text_size(in);
-}
-
-static void start(struct side *side, int socket)
-{
-    bench_check(socket >= 0, "a socket");
-    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    fcntl(socket, F_SETFL, O_NONBLOCK);
-    side->socket = socket;
-    side->held = 0;
-    side->epoll = epoll_create1(0);
-    epoll_ctl(side->epoll, EPOLL_CTL_ADD, socket, &(struct epoll_event){.events = EPOLLIN});
-}
-
-static void wait_for(const struct side *side, uint32_t events)
-{
-    struct epoll_event event = {.events = events};
-    if (events != EPOLLIN)
-        epoll_ctl(side->epoll, EPOLL_CTL_MOD, side->socket, &event);
-    epoll_wait(side->epoll, &event, 1, -1);
-    if (events != EPOLLIN)
-        epoll_ctl(side->epoll, EPOLL_CTL_MOD, side->socket,
-                  &(struct epoll_event){.events = EPOLLIN});
-}
-
-static void send_all(const struct side *side, const uint8_t *end)
-{
-    for (const uint8_t *at = side->out; at < end;) {
-        ssize_t sent = send(side->socket, at, (size_t)(end - at), MSG_NOSIGNAL);
-        bench_check(sent > 0 || errno == EAGAIN, "send");
-        if (sent > 0)
-            at += sent;
-        else
-            wait_for(side, EPOLLOUT);
-    }
-}
-
-/* The end of what has arrived; NULL once the peer has gone. */
-static const uint8_t *receive(struct side *side)
-{
-    wait_for(side, EPOLLIN);
-    ssize_t got = recv(side->socket, side->in + side->held, BATCH, 0);
-    return got > 0 ? side->in + side->held + got : NULL;
-}
-
-static void hold_rest(struct side *side, const uint8_t *in, const uint8_t *end)
-{
-    side->held = (size_t)(end - in);
-    memmove(side->in, in, side->held);
 }
 
 static void serve(struct side *side)
@@ -297,22 +194,13 @@ static double run_client(struct plan *plan)
 
 int main(int argc, char **argv)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    int first = socket(AF_INET, SOCK_STREAM, 0);
-    if (!is_server(argc, argv)) {
-        struct plan plan = plan_of(argv);
-        address.sin_port = htons((uint16_t)plan.port);
-        bench_check(connect(first, (struct sockaddr *)&address, size) == 0, "connect");
-        start(&side, first);
-        bench_report(run_client(&plan));
+    if (is_server(argc, argv)) {
+        accept_one(&side);
+        serve(&side);
         return 0;
     }
-    bench_check(bind(first, (struct sockaddr *)&address, size) == 0 && listen(first, 1) == 0,
-                "listen");
-    getsockname(first, (struct sockaddr *)&address, &size);
-    bench_report(ntohs(address.sin_port));
-    start(&side, accept(first, NULL, NULL));
-    serve(&side);
+    struct plan plan = plan_of(argv);
+    connect_to(&side, plan.port);
+    bench_report(run_client(&plan));
     return 0;
 }

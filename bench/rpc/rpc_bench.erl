@@ -30,12 +30,47 @@ serve(Total) ->
 call(sum, N) -> {N, ?ADDEND};
 call(struct, N) ->
     {N, N rem 1000, 16#10203, N band 1, 19.99, N + 0.1, 1700000000000 + N, -12,
-     <<"blue widget">>, <<"leave at the back door">>}.
+     <<"blue widget">>, <<"leave at the back door">>};
+call(order, N) ->
+    Base = N band 7,
+    {N, <<"Zoë Müller-Lindström"/utf8>>, element(N band 1 + 1, {standard, express}),
+     <<"WINTER-15">>,
+     #{<<"channel">> => <<"web">>, <<"currency">> => <<"EUR">>,
+       <<"warehouse">> => <<"rotterdam-2">>},
+     [{<<"KB-1042-BLK">>, <<"Mechanical keyboard">>, Base + 1, 89.99},
+      {<<"MS-2210-GRY">>, <<"Wireless mouse">>, Base + 2, 24.95},
+      {<<"CB-0307-2M">>, <<"USB-C cable, braided, 2 m">>, Base + 3, 9.49},
+      {<<"MN-2701-QHD">>, <<"27-inch monitor with adjustable stand">>, Base + 4, 279.01},
+      {<<"LP-0088-WHT">>, <<"Desk lamp">>, Base + 5, 34.9}]}.
 
 answer({A, B}) -> A + B;
+answer({Id, Customer, Priority, Coupon, Attributes, Lines}) ->
+    Fee = maps:fold(fun(Key, Value, Sum) -> Sum + first(Key) + first(Value) end,
+                    rank(Priority) + first(Customer) + first(Coupon), Attributes),
+    Amounts = [Quantity * Price || {_, _, Quantity, Price} <- Lines],
+    {Id, lists:sum(Amounts) + add_first_bytes(Lines, Fee), Amounts};
 answer({Id, Quantity, Flags, Urgent, Price, Weight, Placed, Shelf, Item, Note}) ->
     Id + Quantity + Flags + Urgent + trunc(Price) + trunc(Weight) + Placed + Shelf +
         byte_size(Item) + byte_size(Note).
+
+rank(standard) -> 0;
+rank(express) -> 1;
+rank(overnight) -> 2.
+
+first(undefined) -> 0;
+first(Text) -> binary:first(Text).
+
+add_first_bytes([], Sum) -> Sum;
+add_first_bytes([{Sku, Title, _, _} | Rest], Sum) ->
+    add_first_bytes(Rest, Sum + first(Sku) + first(Title)).
+
+%% Receipts repeat every eight orders, but for the id, so the client works out each only once.
+expected(order, N) ->
+    case get(N band 7) of
+        undefined -> put(N band 7, answer(call(order, N))), expected(order, N);
+        {_, Total, Amounts} -> {N, Total, Amounts}
+    end;
+expected(Workload, N) -> answer(call(Workload, N)).
 
 now_ns() -> erlang:monotonic_time(nanosecond).
 
@@ -67,7 +102,7 @@ tell({_, _, End} = Plan, Window, N) ->
 
 ask(_, Sent, Sent, false) -> Sent;
 ask({Server, Workload, End} = Plan, Sent, N, Going) ->
-    Expected = answer(call(Workload, N)),
+    Expected = expected(Workload, N),
     receive Answer -> Expected = Answer end,
     case Going andalso (N rem 64 =/= 0 orelse now_ns() < End) of
         true -> Server ! {self(), call(Workload, Sent)}, ask(Plan, Sent + 1, N + 1, true);

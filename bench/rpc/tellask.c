@@ -17,6 +17,7 @@ typedef struct {
     struct plan plan;
     int64_t sent;
     int64_t answered;
+    struct order_parts parts;
     uint8_t blob[BLOB_BYTES];
 } client;
 
@@ -69,6 +70,14 @@ TA_STEP(answered, client, int64_t, (int64_t, n))
     return TA_OK;
 }
 
+TA_STEP(placed, client, receipt, (int64_t, n))
+{
+    bench_check(!error, "a receipt");
+    check_receipt(n, value.id, value.total, value.amounts.items, value.amounts.count);
+    self->answered++;
+    return TA_OK;
+}
+
 /* Each sends until it has to wait, and waits. */
 
 static void send_asks(client *self)
@@ -85,6 +94,21 @@ static void send_asks(client *self)
     ta_poll(cx, -1);
 }
 
+static void send_orders(client *self)
+{
+    ta_ctx *cx = self->cx;
+    for (; self->sent - self->answered < self->plan.window; self->sent++) {
+        ta_future(receipt) answer =
+            bench_place(cx, self->server, order_of(self->sent, &self->parts));
+        if (ta_status(cx, answer) == TA_EFULL) {
+            ta_cancel(cx, answer);
+            break;
+        }
+        bench_check(ta_then(self, cx, answer, placed, self->sent) == TA_LATER, "ta_then");
+    }
+    ta_poll(cx, -1);
+}
+
 static void send_tells(client *self)
 {
     int status = TA_OK;
@@ -97,10 +121,11 @@ static void send_tells(client *self)
 static double run_for(client *self, double seconds)
 {
     bool tells = self->plan.mode == MODE_TELL;
+    void (*asks)(client *) = self->plan.workload == WORK_ORDER ? send_orders : send_asks;
     int64_t first = self->sent;
     double start = bench_now();
     while (bench_now() - start < seconds)
-        (tells ? send_tells : send_asks)(self);
+        (tells ? send_tells : asks)(self);
     while (!tells && self->answered < self->sent)
         ta_poll(self->cx, -1);
     wait_for_room(self);

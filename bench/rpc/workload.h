@@ -7,13 +7,15 @@
  * Call number n is sum(n, 7), or a struct made from n whose answer is its digest. A tell adds the
  * answer to a total, which is asked for at the end. The figure is calls a second; for the mode
  * "rtt" it is the median round trip in microseconds. WINDOW is the most asks in flight.
+ *
+ * The workload "order" is in order.h, and has only the mode "ask".
  */
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 
 #include "../bench.h"
 
-enum workload { WORK_SUM, WORK_STRUCT, WORK_BLOB };
+enum workload { WORK_SUM, WORK_STRUCT, WORK_BLOB, WORK_ORDER };
 enum mode { MODE_TELL, MODE_ASK, MODE_RTT };
 
 enum { ADDEND = 7, BLOB_BYTES = 64 * 1024, MOST_ROUND_TRIPS = 200000 };
@@ -36,10 +38,13 @@ static inline struct plan plan_of(char **argv)
 {
     struct plan plan = {(int)strtol(argv[2], NULL, 10), WORK_SUM, MODE_ASK, strtod(argv[5], NULL),
                         strtol(argv[6], NULL, 10)};
-    if (strcmp(argv[3], "sum") != 0)
+    if (strcmp(argv[3], "order") == 0)
+        plan.workload = WORK_ORDER;
+    else if (strcmp(argv[3], "sum") != 0)
         plan.workload = strcmp(argv[3], "struct") == 0 ? WORK_STRUCT : WORK_BLOB;
     if (strcmp(argv[4], "ask") != 0)
         plan.mode = strcmp(argv[4], "tell") == 0 ? MODE_TELL : MODE_RTT;
+    bench_check(plan.workload != WORK_ORDER || plan.mode == MODE_ASK, "the order's mode");
     return plan;
 }
 
