@@ -1,6 +1,6 @@
 """Instructions an ask, in user space, counted by Cachegrind. It needs rpc-asks and no peer.
 
-Each row runs twice, with few asks and with many. The difference leaves out the start and the end.
+Each row runs with few asks and with many. The difference leaves out the start and the end.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from harness import BIN, Command, NoFigure, print_table, read_figures, running, 
 
 PROGRAM = BIN / "rpc-asks"
 PATIENCE = 300
+REPEATS = 2
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,12 @@ class Row:
 
 
 ROWS = {
-    "sum": Row("sum", "sum", 200_000, (Target(950),)),
+    "sum": Row("sum", "sum", 600_000, (Target(950),)),
     "deadline": Row("sum with a deadline", "deadline", 100_000, (Target(1.4, "sum"),)),
     "interceptor": Row("sum through an interceptor", "interceptor", 100_000, (Target(1.4, "sum"),)),
     "reference": Row("sum to a reference handed out", "reference", 100_000, (Target(1.15, "sum"),)),
     "delegate": Row("a handler that asks another actor", "delegate", 100_000, (Target(2, "sum"),)),
-    "struct": Row("the flat struct", "struct", 80_000),
+    "struct": Row("the flat struct", "struct", 200_000),
     "uuid": Row("the flat struct with a UUID", "uuid", 80_000, (Target(1.15, "struct"),)),
     "accent": Row("the flat struct with an accent", "accent", 80_000, (Target(1.15, "struct"),)),
     "order": Row("the order", "order", 20_000, (Target(6000),)),
@@ -93,10 +94,16 @@ def count_run(program: Path, row: Row, asks: int, stem: Path) -> Counts:
     }
 
 
-def count_row(program: Path, name: str, folder: Path) -> Counts:
+def least_of_runs(program: Path, row: Row, asks: int, stem: Path, repeats: int) -> Counts:
+    """The loop's time slices go by the clock, so a process that loses its core does extra work."""
+    runs = [count_run(program, row, asks, stem) for _ in range(repeats)]
+    return {side: min(run[side] for run in runs) for side in row.sides}
+
+
+def count_row(program: Path, name: str, folder: Path, repeats: int) -> Counts:
     row = ROWS[name]
-    few = count_run(program, row, row.asks // 4, folder / f"{name}.few")
-    many = count_run(program, row, row.asks // 4 + row.asks, folder / f"{name}.many")
+    few = least_of_runs(program, row, row.asks // 4, folder / f"{name}.few", repeats)
+    many = least_of_runs(program, row, row.asks // 4 + row.asks, folder / f"{name}.many", repeats)
     return {side: (many[side] - few[side]) / row.asks for side in row.sides}
 
 
@@ -113,13 +120,18 @@ def judged(name: str, totals: dict[str, float]) -> list[str]:
     ]
 
 
-def report(names: Iterable[str] = ROWS, program: Path = PROGRAM, keep: Path | None = None) -> None:
+def report(
+    names: Iterable[str] = ROWS,
+    program: Path = PROGRAM,
+    keep: Path | None = None,
+    repeats: int = REPEATS,
+) -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with tempfile.TemporaryDirectory() as scratch:
         folder = keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        counts = {name: count_row(program, name, folder) for name in names}
+        counts = {name: count_row(program, name, folder, repeats) for name in names}
     totals = {name: sum(sides.values()) for name, sides in counts.items()}
     table = [["row", "ask", "client", "server", "in all", "ratio", "at most", ""]]
     for name, sides in counts.items():
@@ -137,12 +149,15 @@ def main() -> None:
     parser.add_argument(
         "--keep", type=Path, metavar="DIR", help="leave Cachegrind's files as DIR/ROW.RUN.SIDE"
     )
+    parser.add_argument(
+        "--repeats", type=int, default=REPEATS, help="of each run; the least counts"
+    )
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:
         parser.error(f"there is no row {unknown[0]}; there are: {', '.join(ROWS)}")
     if not options.program.exists():
         sys.exit(f"{options.program} is missing; build the target rpc-asks")
-    report(options.rows or ROWS, options.program, options.keep)
+    report(options.rows or ROWS, options.program, options.keep, options.repeats)
 
 
 if __name__ == "__main__":
