@@ -8,8 +8,26 @@
 #include "actor/future.h"
 
 /* For a future that has ended and has a step. Running it consumes the future. */
-void tai_step_run(ta_ctx *cx, struct future *future);
-void tai_step_schedule(ta_ctx *cx, struct future *future);
+void tai_step_run(ta_ctx *cx, struct task *task);
+
+static inline void step_schedule(ta_ctx *cx, struct future *future)
+{
+    future->task.run = tai_step_run;
+    loop_schedule(cx, &future->task);
+}
+
+/* The call that a step serves. */
+struct served {
+    ta_handle call; /* its promise; or 0 */
+    struct call_context context;
+};
+
+/*
+ * For a step that is being attached. It serves the call that it has `inherited`, which may be 0 or
+ * stale; or else one whose promise it has captured. Failing both, it has the turn's context alone.
+ */
+struct served tai_step_served(ta_ctx *cx, ta_handle inherited, const ta_step *step,
+                              const void *captures);
 
 /* Gives the future a step of the runtime's own, which belongs to no actor. Its capture is a word.
  */
@@ -36,38 +54,49 @@ static ALWAYS_INLINE bool actor_drops_steps(const struct actor *owner)
     return owner && unlikely(owner->pauses & PAUSES_OF_STEPS);
 }
 
-/* Runs the step as a turn, and leaves the future to its caller. */
+/*
+ * Runs the step as a turn, and leaves the future to its caller. `is_bare` is a constant, true only
+ * if future_is_bare.
+ */
 static ALWAYS_INLINE void step_take_turn(ta_ctx *cx, struct future *future, const ta_error *error,
-                                         const void *value)
+                                         const void *value, bool is_bare)
 {
     const ta_step *step = future->step;
     turn_begin(cx, future->owner, TURN_STEP, "", step->name);
-    cx->turn.future = future;
-    if (future->flags & FUTURE_INHERITS)
+    unsigned flags = is_bare ? 0 : future->flags;
+    const void *captures =
+        flags & FUTURE_KEEPS_CAPTURES ? future->captures.pointer : &future->captures;
+    if (flags & FUTURE_INHERITS)
         cx->turn.call = future->call;
-    int status = step->run(future->self, cx, error, value, step_captures(future));
-    if (status < 0 || (status != TA_LATER && (step->captures->flags & TA_FLAG_PROMISES)))
-        tai_step_conclude(cx, step, step_captures(future), error, status);
+    if (flags & FUTURE_CONTEXT)
+        cx->turn.context = future->context;
+    int status = step->run(future->self, cx, error, value, captures);
+    if (unlikely(status < 0) || ((step->captures->flags & TA_FLAG_PROMISES) && status != TA_LATER))
+        tai_step_conclude(cx, step, captures, error, status);
     turn_end(cx);
 }
 
-void tai_future_arrived_unusually(ta_ctx *cx, struct future *future, size_t serial);
+/* For an answer whose step cannot run now, or that has none yet. */
+void tai_future_keep_arrived(ta_ctx *cx, struct future *future, size_t serial);
 
 /*
  * An ask's value is in its place, has no references in it, and was built since the arena's serial
  * was `serial`. Outside a turn alone, since the step may run at once.
  */
-static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, size_t serial)
+static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, const void *place,
+                                         size_t serial, bool is_bare)
 {
-    if (unlikely(future->flags || timer_is_set(&future->timer) || !future->step ||
-                 cx->stopwatch.is_late || actor_drops_steps(future->owner))) {
-        tai_future_arrived_unusually(cx, future, serial);
+    future->state = FUTURE_DONE;
+    if (!is_bare)
+        tai_future_stop_waiting(cx, future);
+    if (unlikely(!future->step || cx->stopwatch.is_late || actor_drops_steps(future->owner))) {
+        tai_future_keep_arrived(cx, future, serial);
         return;
     }
-    future->state = FUTURE_DONE;
-    step_take_turn(cx, future, NULL, future_value(future));
-    list_remove(&future->owned.link);
-    slots_release(&cx->futures, &future->slot);
+    step_take_turn(cx, future, NULL, place, is_bare);
+    if (!is_bare)
+        tai_future_let_go(cx, future);
+    future_free(cx, future);
 }
 
 #endif

@@ -6,6 +6,7 @@
  *   output that is long or a stream leaves before.
  * - Short responses leave together at the end of the pass, so that a client of many is woken once.
  */
+#include "net/metadata_headers.h"
 #include "net/visitor.h"
 
 /* A response of this size leaves at once, while it is still in the processor's cache. */
@@ -18,7 +19,7 @@ static struct visitor *visitor_of(struct link *link)
 
 static bool has_said_all(const struct channel *channel)
 {
-    return channel->in.ended && channel->in.owed == 0 && !channel_has_waiting_calls(channel);
+    return channel->input_ended && channel->in.owed == 0 && !channel_has_waiting_calls(channel);
 }
 
 /* An error that comes before any item is an ordinary answer. */
@@ -121,8 +122,8 @@ static void update(struct link *link)
 {
     struct visitor *visitor = visitor_of(link);
     struct channel *channel = link->channel;
-    while (channel->link == link && channel->in.ended && !channel->doomed && !visitor->is_leaving &&
-           !visitor->io.is_broken && !layer_is_congested(&visitor->io) &&
+    while (channel->link == link && channel->input_ended && !channel->doomed &&
+           !visitor->is_leaving && !visitor->io.is_broken && !layer_is_congested(&visitor->io) &&
            has_output(visitor, channel))
         write_piece(visitor, channel);
     if (channel->link == link && visitor->visit.pieces.is_due && visitor->visit.has_begun &&
@@ -154,7 +155,7 @@ static void close_link(struct link *link)
             tai_response_end(visitor, &head, NULL);
     } else {
         int code = cause ? cause->code : TA_ENOTSENT;
-        bool is_theirs = code == TA_EPROTOCOL || code == TA_EFORMAT || channel->in.ignored;
+        bool is_theirs = code == TA_EPROTOCOL || code == TA_EFORMAT || channel->input_ignored;
         tai_response_refuse(visitor,
                             code == TA_EDENIED ? 401
                             : is_theirs        ? 400
@@ -206,13 +207,38 @@ static void hang_up(struct visitor *visitor)
         tai_visitor_close(visitor);
 }
 
+/* A route's handler has the headers themselves. False if the request has been refused. */
+static bool read_metadata(struct visitor *visitor, struct buffer *metadata)
+{
+    struct error error;
+    size_t limit = visitor->io.cx->options.limits.max_metadata_bytes;
+    if (visitor->visit.listener->is_route ||
+        tai_metadata_from_headers(visitor->request.lines, limit, metadata, &error) == TA_OK)
+        return true;
+    int code = error.view.code;
+    tai_response_refuse(visitor,
+                        code == TA_ELIMIT   ? 431
+                        : code == TA_ENOMEM ? 503
+                                            : 400,
+                        "%s", error.view.message);
+    return false;
+}
+
 void tai_exchange_begin(struct visitor *visitor, ta_format format)
 {
     static const struct service service = {take_body, run, abandon, write_more, hang_up};
     struct visit *visit = &visitor->visit;
+    struct buffer metadata = {0};
+    if (!read_metadata(visitor, &metadata)) {
+        tai_buffer_free(&metadata);
+        return;
+    }
     visit->link = (struct link){update, close_link, NULL};
     struct channel *channel = tai_listener_exchange(visitor->io.cx, visit->listener, &visit->link,
                                                     format, &visit->admission);
+    if (channel && metadata.size > 0)
+        tai_channel_set_metadata(channel, metadata_in(&metadata));
+    tai_buffer_free(&metadata);
     if (!channel) {
         tai_response_refuse(visitor, 503, "out of memory");
         return;

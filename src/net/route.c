@@ -70,7 +70,9 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
         return size;
     }
     struct call call = {.name = span_of("serve"), .arguments = &arguments, .token = token_of_id(0)};
-    return tai_dispatch_call(channel, &channel->export, &call) ? size : 0;
+    return !call_arrive(channel, &call) || tai_dispatch_call(channel, &channel->export, &call)
+               ? size
+               : 0;
 }
 
 void tai_route_ask_again(struct channel *channel)
@@ -200,8 +202,9 @@ static int write_error(struct channel *channel, uint64_t token, const ta_error *
 
 void tai_route_adopt(struct channel *channel)
 {
-    static const struct dialect dialect = {
-        .read = read, .write_reply = write_reply, .write_error = write_error};
-    channel->dialect = &dialect;
-    channel_caller(channel)->reply = tai_owed_reply;
+    static const struct dialect dialect = {.read = read,
+                                           .reply = tai_owed_reply,
+                                           .write_reply = write_reply,
+                                           .write_error = write_error};
+    tai_channel_set_dialect(channel, &dialect);
 }

@@ -15,6 +15,7 @@
 static int convert(ta_ctx *cx, const ta_type *from_type, const void *from, const ta_type *to_type,
                    void *to)
 {
+    _Static_assert((int)ENCODER_SLACK >= (int)DECODER_OVERREAD, "the body has room after it");
     struct hub *hub = cx->hub;
     struct buffer_sink sink = {0};
     struct coding coding = {TA_MSGPACK, false, &hub->local_filter};
@@ -23,12 +24,13 @@ static int convert(ta_ctx *cx, const ta_type *from_type, const void *from, const
         hub_encoder(cx, &coding, NULL, cx->options.limits.max_message_bytes, is_call);
     uint8_t *out = tai_buffer_sink_begin(&sink, encoder);
     out = out ? tai_encode(encoder, out, from_type, from) : NULL;
+    out = out ? encoder_room(encoder, out, 0) : NULL;
     int status = out ? TA_OK : cx->error.view.code;
-    struct body body = {.bytes = {sink.sink.start, out ? (size_t)(out - sink.sink.start) : 0},
-                        .is_call = is_call};
-    hub->handles.channel = NULL;
-    hub->decoder.max_decoded = cx->options.limits.max_decoded_bytes;
-    if (out && hub_decode(hub, &coding, &body, to_type, to) != TA_OK)
+    struct decoder *decoder =
+        hub_decoder(hub, &coding, cx->options.limits.max_decoded_bytes, is_call);
+    hub_set_handles(hub, NULL);
+    if (out &&
+        tai_decode(decoder, sink.sink.start, (size_t)(out - sink.sink.start), to_type, to) != TA_OK)
         status = hub->error.view.code;
     tai_handles_drop_strays(&hub->handles, to_type, status == TA_OK ? to : NULL);
     tai_buffer_free(&sink.buffer);
@@ -89,47 +91,53 @@ static int call_by_name(ta_ctx *cx, struct actor *actor, const struct request *r
 
 const struct converter tai_converter = {call_by_name, to_dynamic};
 
-/* Readies the turn for the call; or else sets ta_last_error. */
-static bool prepare(ta_ctx *cx, struct named_call *call)
+/* False sets ta_last_error, and uses up the call's options. */
+static bool prepare(ta_ctx *given, struct named_call *call, struct request *request)
 {
+    ta_ctx *cx = loop_of(given);
     size_t size = call->name ? strlen(call->name) : 0;
     if (call->arguments.kind == TA_NIL)
         call->arguments = ta_array(NULL, 0);
-    if (size == 0 || size > MAX_NAME_BYTES || tai_utf8_valid_prefix(call->name, size) < size)
+    if (size == 0 || size > MAX_NAME_BYTES || tai_utf8_valid_prefix(call->name, size) < size) {
         loop_fail(cx, TA_EINVAL, "a method's name has 1 to %d bytes of UTF-8", MAX_NAME_BYTES);
-    else if (call->arguments.kind != TA_LIST && call->arguments.kind != TA_DICT)
+    } else if (call->arguments.kind != TA_LIST && call->arguments.kind != TA_DICT) {
         loop_fail(cx, TA_EINVAL, "the arguments of %s must be a list, a dictionary or nil",
                   tai_quote(call->name, size).text);
-    else
-        return cx->turn.marks |= NEXT_BY_NAME;
-    cx->turn.marks = 0;
-    cx->turn.timeout_ms = 0;
+    } else {
+        *request = request_of(&tai_builtin_ask_by_name, call, NULL);
+        return true;
+    }
+    take_options(given, MARKS_OF_CALLS)->turn.marks = 0;
     return false;
 }
 
-int ta_raw_tell_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments)
+int ta_raw_tell_by_name(ta_ctx *given, ta_handle to, const char *method, ta_value arguments)
 {
     struct named_call call = {method, arguments};
-    return prepare(cx, &call) ? ta_raw_tell(cx, to, &tai_builtin_ask_by_name, &call) : TA_EINVAL;
+    struct request request;
+    return prepare(given, &call, &request) ? tai_tell(given, to, &request) : TA_EINVAL;
 }
 
-ta_handle ta_raw_ask_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments)
+ta_handle ta_raw_ask_by_name(ta_ctx *given, ta_handle to, const char *method, ta_value arguments)
 {
+    ta_ctx *cx = loop_of(given);
     struct named_call call = {method, arguments};
-    if (prepare(cx, &call))
-        return ta_raw_ask(cx, to, &tai_builtin_ask_by_name, &call);
+    struct request request;
+    if (prepare(given, &call, &request))
+        return tai_ask(given, to, &request, ta_typeof(ta_value));
     struct future *future = future_new(cx, ta_typeof(ta_value));
     if (future)
         tai_future_fail(cx, future, &cx->error.view);
     return future_handle(future);
 }
 
-ta_handle ta_raw_stream_by_name(ta_ctx *cx, ta_handle to, const char *method, ta_value arguments)
+ta_handle ta_raw_stream_by_name(ta_ctx *given, ta_handle to, const char *method, ta_value arguments)
 {
+    ta_ctx *cx = loop_of(given);
     struct named_call call = {method, arguments};
-    if (prepare(cx, &call))
-        return ta_raw_stream(cx, to, &tai_builtin_stream_by_name, &call);
     struct request request = {0};
+    if (prepare(given, &call, &request))
+        return tai_ask_stream(given, to, &request, ta_typeof(ta_value));
     const struct stream *stream = tai_stream_open(cx, ta_typeof(ta_value), false, &request);
     if (stream)
         tai_future_fail(cx, request.future, &cx->error.view);

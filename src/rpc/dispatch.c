@@ -1,7 +1,6 @@
 #include "rpc/dispatch.h"
 
-#include "actor/relay.h"
-#include "actor/send.h"
+#include "actor/metadata.h"
 #include "base/text.h"
 #include "rpc/login.h"
 #include "rpc/owed.h"
@@ -69,28 +68,44 @@ static int release(struct channel *channel, const releasing_arguments *arguments
 
 /* Finding the target and the method. */
 
-/* "7.name" is a method of the reference 7. Gives NULL if there is no such target. */
-static struct export *find_target(struct channel *channel, const struct call *call,
-                                  struct span *name)
+/* "7.name" is a method of the reference 7. Gives the method's name, and sets that number if any. */
+static struct span split_name(const struct channel *channel, struct span name, uint32_t target,
+                              uint64_t *number)
 {
-    const char *text = name->bytes;
-    uint64_t number = 0;
+    const char *text = name.bytes;
+    size_t size = name.size;
     size_t digits = 0;
-    for (; call->target == 0 && digits < size_min(name->size, 10) && text[digits] >= '0' &&
-           text[digits] <= '9';
+    *number = 0;
+    for (; target == 0 && digits < size_min(size, 10) && text[digits] >= '0' && text[digits] <= '9';
          digits++)
-        number = number * 10 + (uint64_t)(text[digits] - '0');
-    if (digits > 0 && digits < name->size && text[digits] == '.' && !call->method &&
-        !channel->owner->passes_all_on) {
-        *name = (struct span){text + digits + 1, name->size - digits - 1};
+        *number = *number * 10 + (uint64_t)(text[digits] - '0');
+    if (digits > 0 && digits < size && text[digits] == '.' && !channel->owner->passes_all_on)
+        return (struct span){text + digits + 1, size - digits - 1};
+    return name;
+}
+
+static struct span method_name(const struct channel *channel, const struct call *call)
+{
+    uint64_t number;
+    return split_name(channel, call->name, call->target, &number);
+}
+
+/* NULL if there is no such target. */
+static struct export *find_target(struct channel *channel, uint32_t target, struct span *name)
+{
+    uint64_t number;
+    size_t size = name->size;
+    *name = split_name(channel, *name, target, &number);
+    if (name->size < size) {
         struct export *export =
             number < UINT32_MAX ? tai_export_look_up(channel, (uint32_t)number) : NULL;
         return export && export->count > 0 ? export : NULL;
     }
-    if (call->target > 0)
-        return export_find(channel, call->target);
-    return channel->export.handle || text_is(text, name->size, releasing.name) ? &channel->export
-                                                                               : NULL;
+    if (target > 0)
+        return export_find(channel, target);
+    return channel->export.handle || text_is(name->bytes, name->size, releasing.name)
+               ? &channel->export
+               : NULL;
 }
 
 static const ta_method *find_method(const struct channel *channel, const struct export *export,
@@ -128,109 +143,39 @@ static const ta_method *find_method(const struct channel *channel, const struct 
     return wants_items ? &tai_builtin_stream_by_name : &tai_builtin_ask_by_name;
 }
 
-/* Running it. These leave the hub's error set if they refuse. */
-
-/* `room` has ARGUMENTS_ON_STACK bytes. NULL on failure. */
-static void *decode_arguments(struct channel *channel, const struct call *call, struct span name,
-                              void *room)
+static bool is_ordinary(const struct channel *channel, const ta_method *method)
 {
-    ta_ctx *cx = channel->cx;
-    const ta_type *type = call->method->arguments;
-    void *arguments =
-        likely(type->size <= ARGUMENTS_ON_STACK) ? room : arena_alloc(&cx->arena, type->size);
-    char *text =
-        unlikely(method_is_by_name(call->method)) ? arena_alloc(&cx->arena, name.size + 1) : NULL;
-    int status;
-    if (unlikely(!arguments || (method_is_by_name(call->method) && !text))) {
-        status = tai_error_no_memory(&cx->hub->error);
-    } else if (unlikely(text)) {
-        struct named_call *named = arguments;
-        text[name.size] = '\0';
-        named->name = memcpy(text, name.bytes, name.size);
-        status = channel_decode(channel, &call->body, ta_typeof(ta_value), &named->arguments);
-        named->arguments = named->arguments.kind == TA_NIL ? ta_array(NULL, 0) : named->arguments;
-    } else {
-        status = channel_decode(channel, &call->body, type, arguments);
+    const ta_type *arguments = method->arguments;
+    return method_is_users(method) && !channel->options.is_exchange &&
+           arguments->size <= ARGUMENTS_ON_STACK && !(arguments->flags & TA_FLAG_STREAMS);
+}
+
+struct destination tai_dispatch_find(struct channel *channel, const struct export *lane,
+                                     struct span name, uint32_t target, bool wants_items,
+                                     const ta_method *known)
+{
+    struct destination to = {.export = lane, .method = known};
+    if (!known) {
+        to.export = find_target(channel, target, &name);
+        to.method = to.export ? find_method(channel, to.export, name, wants_items) : NULL;
     }
-    if (unlikely(cx->hub->handles.streams.size > 0))
-        tai_handles_drop_strays(&cx->hub->handles, type, status == TA_OK ? arguments : NULL);
-    if (likely(status == TA_OK))
-        return arguments;
-    tai_error_prefix(&cx->hub->error, "%s.%s", call->method->interface->name, call->method->name);
-    return NULL;
+    if (!to.method || !to.export)
+        return to;
+    to.is_ordinary = (known || (to.export == lane && is_ordinary(channel, to.method))) &&
+                     (!wants_items || to.method->kind == TA_METHOD_STREAM);
+    to.recipient = recipient_of(channel->cx, to.export->handle, to.method);
+    return to;
 }
 
-/* It may refuse with a name of its own, so that error stays the loop's. */
-static NOINLINE bool intercept(struct channel *channel, const struct call *call, void *arguments)
-{
-    ta_ctx *cx = channel->cx;
-    const ta_method *method = call->method;
-    ta_call seen = {&channel->peer,
-                    method->interface->name,
-                    method->name,
-                    {method->arguments, arguments},
-                    call->token != 0};
-    if (arguments && method_is_by_name(method)) {
-        seen.interface = "";
-        seen.method = ((const struct named_call *)arguments)->name;
-    }
-    turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
-    int status = channel->owner->intercept(channel->owner->user, cx, &seen);
-    turn_leave(cx);
-    if (status >= 0)
-        return true;
-    ta_error error = tai_error_of_status(cx, status);
-    tai_dispatch_refuse(channel, call, &error);
-    if (arguments)
-        tai_bundle_drop(cx, method->arguments, arguments, &tai_out_of_memory);
-    return false;
-}
-
-static int run(struct channel *channel, const struct export *export, const struct call *call,
-               struct span name)
-{
-    const ta_method *method = call->method;
-    uint64_t room[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
-    room[0] = 0;
-    void *arguments = unlikely(call->arguments) || !method->arguments
-                          ? call->arguments
-                          : decode_arguments(channel, call, name, room);
-    if (unlikely(method->arguments && !arguments))
-        return channel->cx->hub->error.view.code;
-    if (unlikely(method == &releasing) && arguments)
-        return release(channel, arguments, call->token);
-    if (unlikely(channel->owner->intercept) && method != &tai_builtin_read &&
-        !intercept(channel, call, arguments))
-        return TA_OK;
-    if (unlikely(method == &describing))
-        return describe(channel, export, call->token);
-    if (unlikely(!method->arguments))
-        return tai_login_serve(channel, method, call->token);
-    if (unlikely(!actor_find(channel->cx, export->handle)))
-        tai_channel_share_peer(channel);
-
-    const ta_type *item = export->item ? export->item : method->result;
-    bool is_awaited = channel->options.is_exchange && method->kind == TA_METHOD_TELL;
-    uint64_t token = unlikely(is_awaited) && !call->token ? UNSPOKEN_TOKEN : call->token;
-    if (unlikely(call->takes_lines && call->wants_items))
-        channel->jsonrpc.lines = token;
-    struct delivery delivery = {method,
-                                {channel->caller, token},
-                                call->deadline,
-                                call->wants_items ? item : NULL,
-                                arguments};
-    channel->in.owed += token != 0;
-    channel->in.may_be_endless |= call->wants_items || method == &tai_builtin_watch;
-    tai_deliver(channel->cx, export->handle, &delivery);
-    return TA_OK;
-}
+/* Admitting it. */
 
 /* `readiness` is the target's, with ta_last_error set if it is an error. */
-static int check(struct channel *channel, const struct export *export, const struct call *call,
-                 struct span name, int readiness)
+static int check(struct channel *channel, const struct destination *to, const struct call *call,
+                 int readiness)
 {
     struct error *error = &channel->cx->hub->error;
-    const ta_method *method = call->method;
+    const struct export *export = to->export;
+    const ta_method *method = to->method;
     bool has_stopped = readiness == TA_ESTALE || readiness == TA_ENOACTOR;
     if (unlikely(!export || (has_stopped && method != &tai_builtin_watch && method != &releasing)))
         return tai_error_set(error, TA_ENOACTOR, "%s: %s",
@@ -244,21 +189,23 @@ static int check(struct channel *channel, const struct export *export, const str
                              channel->cause ? channel->cause->message : "the session has ended");
 
     /* Asks that arrive once closing has begun are refused, so that it comes to an end. */
-    if (unlikely(channel->phase >= PHASE_DRAINING) && call->token && !channel->in.ignored &&
+    if (unlikely(channel->phase >= PHASE_DRAINING) && call->token && !channel->input_ignored &&
         method != &tai_builtin_read && (export == &channel->export || method == &tai_builtin_watch))
         return tai_error_set(error, TA_ENOTSENT, "the server is closing, and takes no more asks");
     ta_behavior room;
     const ta_behavior *behavior = behavior_of(export, &room);
-    if (unlikely(!method))
+    if (unlikely(!method)) {
+        struct span name = method_name(channel, call);
         return tai_no_such_method(error, behavior ? behavior->interface : &tai_builtins, name.bytes,
                                   name.size);
+    }
     if (unlikely(call->wants_items && method->kind != TA_METHOD_STREAM))
         return tai_error_set(error, TA_ETYPE, "%s.%s is not a stream", method->interface->name,
                              method->name);
     return TA_OK;
 }
 
-static bool stall(struct channel *channel, struct export *lane)
+bool tai_dispatch_stall(struct channel *channel, struct export *lane)
 {
     lane->stalled = true;
     channel->references.stalled += lane != &channel->export;
@@ -267,104 +214,164 @@ static bool stall(struct channel *channel, struct export *lane)
     return false;
 }
 
-/*
- * Peers can have many actors made for them, and fill a mailbox for each. So when there is much mail
- * in all, a call to a busy one waits in its channel, where it is counted.
- */
 static int readiness_of(struct channel *channel, const struct export *export, struct task *task)
 {
-    enum { MAIL_FRACTION = 8 }; /* of max_buffer_bytes */
     ta_ctx *cx = channel->cx;
     struct actor *actor = actor_find(cx, export->handle);
     if (unlikely(!actor || !actor_has_room(cx, actor)))
         return tai_readiness(cx, export->handle, task);
     if (likely(!actor->mailbox.first) || export == &channel->export ||
-        cx->mail_bytes <= cx->options.limits.max_buffer_bytes / MAIL_FRACTION)
+        cx->mail_bytes <= most_mail(cx))
         return TA_OK;
     return tai_actor_extras(actor) ? wait_in(&actor->extras->waiting, task) : TA_OK;
 }
 
-bool tai_dispatch_call(struct channel *channel, struct export *lane, struct call *call)
+int tai_dispatch_admit(struct channel *channel, struct export *lane, const struct destination *to,
+                       const struct call *call)
+{
+    const struct export *export = to->export;
+    int status = !dispatch_has_room(channel) ? TA_LATER
+                 : !export || export->item   ? TA_OK
+                                             : readiness_of(channel, export, &lane->resume);
+    if (status == TA_LATER) {
+        tai_dispatch_stall(channel, lane);
+        return TA_LATER;
+    }
+    status = check(channel, to, call, status);
+    if (status != TA_OK)
+        tai_dispatch_refuse(channel, call, &channel->cx->hub->error.view);
+    else if (!to->recipient.actor && export && !actor_find(channel->cx, export->handle))
+        tai_channel_share_peer(channel);
+    return status;
+}
+
+/* Running it. */
+
+struct context *tai_dispatch_context(struct channel *channel, const struct call *call)
 {
     ta_ctx *cx = channel->cx;
-    struct span name = call->name;
-    struct export *export = find_target(channel, call, &name);
-    if (unlikely(!dispatch_has_room(channel)))
-        return stall(channel, lane);
-    int readiness = !export || export->item ? TA_OK : readiness_of(channel, export, &lane->resume);
-    if (unlikely(readiness == TA_LATER))
-        return stall(channel, lane);
-    if (unlikely(!call->method) && export)
-        call->method = find_method(channel, export, name, call->wants_items);
-    call->wants_items |=
-        call->takes_lines && call->method && call->method->kind == TA_METHOD_STREAM;
-    call->is_published =
-        export == &channel->export && call->method && call->method->interface != &tai_builtins;
-
-    if (unlikely(check(channel, export, call, name, readiness) != TA_OK || !call->method ||
-                 run(channel, export, call, name) != TA_OK))
-        tai_dispatch_refuse(channel, call, &cx->hub->error.view);
-    arena_sweep(&cx->arena);
-    return true;
+    struct error *error = &cx->hub->error;
+    size_t own_size = channel->owner->passes_metadata ? call->metadata.size : 0;
+    size_t limit = channel->limits->max_metadata_bytes;
+    if (tai_metadata_check(call->metadata, limit, TA_EFORMAT, error) != TA_OK) {
+        tai_dispatch_refuse(channel, call, &error->view);
+        return NULL;
+    }
+    struct context *context = tai_context_for_metadata(call->metadata, own_size,
+                                                       call->context.shared, &cx->received_context);
+    if (!context)
+        tai_dispatch_refuse(channel, call, &tai_out_of_memory);
+    context_release(context);
+    return context ? cx->received_context : NULL;
 }
 
-/* In the backlog a call is its struct, then its name, its numbers and its body. */
-
-void tai_dispatch_postpone(struct channel *channel, struct export *lane, const struct call *call)
+bool tai_dispatch_decoded(struct channel *channel, const ta_method *method, const struct call *call,
+                          void *arguments, int status)
 {
-    struct call kept = *call;
-    kept.name.size = call->method ? 0 : call->name.size;
-    const struct span parts[] = {{&kept, sizeof kept}, kept.name, kept.handles, kept.body.bytes};
-    uint8_t *out = queue_begin(&lane->backlog, sizeof kept + kept.name.size + kept.handles.size +
-                                                   kept.body.bytes.size);
-    if (!out || !tai_owed_begin_waiting(channel, call->token)) {
-        tai_channel_doom(channel, &tai_out_of_memory);
-        return;
-    }
-    for (size_t i = 0; i < count_of(parts); out += parts[i++].size)
-        if (parts[i].size > 0)
-            memcpy(out, parts[i].bytes, parts[i].size);
-    queue_commit(&lane->backlog, out);
+    struct hub *hub = channel->cx->hub;
+    if (hub->handles.streams.size > 0)
+        tai_handles_drop_strays(&hub->handles, method->arguments,
+                                status == TA_OK ? arguments : NULL);
+    if (status == TA_OK)
+        return true;
+    tai_error_prefix(&hub->error, "%s.%s", method->interface->name, method->name);
+    tai_dispatch_refuse(channel, call, &hub->error.view);
+    arena_sweep(&channel->cx->arena);
+    return false;
 }
 
-static bool dispatch_unless_given_up(struct channel *channel, struct export *lane,
-                                     struct call *call)
+static int decode_named(struct channel *channel, const struct call *call, struct named_call *named)
 {
-    if (!dispatch_has_room(channel))
-        return stall(channel, lane);
-    bool is_canceled = tai_owed_end_waiting(channel, call->token);
-    bool is_late = call->deadline && call->token && loop_now(channel->cx) >= call->deadline;
-    if (!is_canceled && !is_late) {
-        bool has_run = tai_dispatch_call(channel, lane, call);
-        if (!has_run && !tai_owed_begin_waiting(channel, call->token))
-            tai_channel_doom(channel, &tai_out_of_memory);
-        return has_run;
-    }
-    ta_error error =
-        is_late ? error_of(TA_EDEADLINE, "the deadline passed while the call waited for its actor")
-                : error_of(TA_ECANCELED, "the call was canceled");
-    tai_owed_send_error(channel, call->token, &error, true);
-    return true;
+    struct span name = method_name(channel, call);
+    char *text = arena_alloc(&channel->cx->arena, name.size + 1);
+    if (!text)
+        return tai_error_no_memory(&channel->cx->hub->error);
+    text[name.size] = '\0';
+    named->name = memcpy(text, name.bytes, name.size);
+    int status = channel_decode(channel, &call->body, ta_typeof(ta_value), &named->arguments);
+    if (status == TA_OK && named->arguments.kind == TA_NIL)
+        named->arguments = ta_array(NULL, 0);
+    return status;
 }
 
-void tai_dispatch_backlog(struct channel *channel, struct export *lane)
+void *tai_dispatch_decode(struct channel *channel, const ta_method *method, const struct call *call,
+                          void *room)
 {
-    struct queue *backlog = &lane->backlog;
-    while (queue_size(backlog) > 0 && !channel->doomed) {
-        struct call call;
-        const uint8_t *record = queue_front(backlog);
-        memcpy(&call, record, sizeof call);
-        call.name.bytes = record + sizeof call;
-        call.handles.bytes = record + sizeof call + call.name.size;
-        call.body.bytes.bytes = record + sizeof call + call.name.size + call.handles.size;
-        size_t size = sizeof call + call.name.size + call.handles.size + call.body.bytes.size;
-        if (call.method)
-            call.name = (struct span){call.method->name, call.method->name_size};
+    ta_ctx *cx = channel->cx;
+    const ta_type *type = method->arguments;
+    store_le64(room, 0);
+    if (call->arguments || !type)
+        return call->arguments ? call->arguments : room;
+    void *arguments = type->size <= ARGUMENTS_ON_STACK ? room : arena_alloc(&cx->arena, type->size);
+    int status = !arguments ? tai_error_no_memory(&cx->hub->error)
+                 : method_is_by_name(method)
+                     ? decode_named(channel, call, arguments)
+                     : channel_decode(channel, &call->body, type, arguments);
+    return tai_dispatch_decoded(channel, method, call, arguments, status) ? arguments : NULL;
+}
 
-        if (!dispatch_unless_given_up(channel, lane, &call))
-            return;
-        tai_handles_unpin(channel, call.handles);
-        tai_native_spend(channel, call.target, call.cost);
-        tai_queue_release(backlog, backlog->released + size);
+/* The interceptor may refuse with a name of its own, so that error stays the loop's. */
+static COLD bool turn_away(struct channel *channel, const ta_method *method,
+                           const struct call *call, const void *arguments, int status)
+{
+    ta_error error = tai_error_of_status(channel->cx, status);
+    tai_dispatch_refuse(channel, call, &error);
+    if (method->arguments)
+        tai_bundle_drop(channel->cx, method->arguments, arguments, &tai_out_of_memory);
+    arena_sweep(&channel->cx->arena);
+    return false;
+}
+
+bool tai_dispatch_intercept(struct channel *channel, const ta_method *method,
+                            const struct call *call, struct context *context, void *arguments)
+{
+    ta_ctx *cx = channel->cx;
+    struct call_context whose = {context, call->context.serial};
+    ta_call seen = {&context_identity(whose)->peer,
+                    method->interface->name,
+                    method->name,
+                    {method->arguments, arguments},
+                    call->token != 0};
+    if (unlikely(method->interface == &tai_builtins)) {
+        if (method == &releasing || method == &tai_builtin_read)
+            return true;
+        seen.arguments.value = method->arguments ? arguments : NULL;
+        if (method_is_by_name(method)) {
+            seen.interface = "";
+            seen.method = ((const struct named_call *)arguments)->name;
+        }
     }
+    turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
+    cx->turn.context = whose;
+    int status = channel->owner->intercept(channel->owner->user, cx, &seen);
+    turn_leave(cx);
+    return likely(status >= 0) || turn_away(channel, method, call, arguments, status);
+}
+
+uint64_t tai_dispatch_serve(struct channel *channel, const struct destination *to,
+                            const struct call *call, const void *arguments)
+{
+    const ta_method *method = to->method;
+    if (method->arguments && method != &releasing) {
+        if (call->takes_lines && call->wants_items)
+            channel->jsonrpc.lines = call->token;
+        channel->in.may_be_endless |= method == &tai_builtin_watch;
+        bool is_awaited = channel->options.is_exchange && method->kind == TA_METHOD_TELL;
+        return is_awaited && !call->token ? UNSPOKEN_TOKEN : call->token;
+    }
+    int status = method == &releasing    ? release(channel, arguments, call->token)
+                 : method == &describing ? describe(channel, to->export, call->token)
+                                         : tai_login_serve(channel, method, call->token);
+    if (status != TA_OK)
+        tai_dispatch_refuse(channel, call, &channel->cx->hub->error.view);
+    arena_sweep(&channel->cx->arena);
+    return SERVED;
+}
+
+bool tai_dispatch_call(struct channel *channel, struct export *lane, struct call *call)
+{
+    struct destination to =
+        tai_dispatch_find(channel, lane, call->name, call->target, call->wants_items, NULL);
+    call->wants_items |= call->takes_lines && to.method && to.method->kind == TA_METHOD_STREAM;
+    return dispatch_call(channel, lane, &to, call, ANY_CALL);
 }

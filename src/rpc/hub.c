@@ -4,6 +4,8 @@
 
 #include <tellask/heap.h>
 
+_Static_assert((int)BLOCK_OVERREAD >= (int)DECODER_OVERREAD, "a body may end where its block does");
+
 bool tai_hub_open(ta_ctx *cx)
 {
     struct hub *hub = tai_alloc_zeroed(sizeof *hub);
@@ -19,6 +21,7 @@ bool tai_hub_open(ta_ctx *cx)
     walk_init(&hub->encoder.walk, limits->max_depth, &cx->error);
     walk_init(&hub->decoder.walk, limits->max_depth, &hub->error);
     hub->decoder.arena = &cx->arena;
+    hub->decoder.has_slack = true;
     tai_pool_init(&hub->pool, cx);
     list_init(&hub->channels);
     cx->hub = hub;

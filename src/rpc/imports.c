@@ -17,30 +17,34 @@ static struct import *import_of(struct proxy *proxy)
 static int check_channel(const struct channel *channel)
 {
     if (channel->phase < PHASE_PARTING &&
-        !(channel->in.ended | channel->out.lost | channel->doomed))
+        !(channel->input_ended | channel->output_lost | channel->doomed))
         return TA_OK;
     return loop_fail(channel->cx, TA_ENOTSENT, "the channel to %s is closing",
                      channel->peer.address);
+}
+
+static NOINLINE int send_plain(struct import *import, const struct request *request)
+{
+    struct channel *channel = import->channel;
+    char name[MAX_NAME_BYTES + 16];
+    struct request plain = *request;
+    snprintf(name, sizeof name, "%" PRIu32 ".%s", import->target.number, request->name);
+    plain.name = name;
+    plain.name_size = strlen(name);
+    return channel->dialect->call(channel, &import->target, &plain);
 }
 
 static int send(struct proxy *proxy, const struct request *request)
 {
     struct import *import = import_of(proxy);
     struct channel *channel = import->channel;
-    if (unlikely(check_channel(channel) != TA_OK))
+    if (!channel_is_sound(channel) && check_channel(channel) != TA_OK)
         return TA_ENOTSENT;
-    if (channel_is_native(channel)) {
-        if (request->future)
-            request->future->callee.handle = channel->references.signals;
-        return outgoing_call(channel, &import->target, request);
-    }
-
-    char name[MAX_NAME_BYTES + 16];
-    struct request plain = *request;
-    snprintf(name, sizeof name, "%" PRIu32 ".%s", import->target.number, request->name);
-    plain.name = name;
-    plain.name_size = strlen(name);
-    return outgoing_call(channel, &import->target, &plain);
+    if (unlikely(!channel_is_native(channel)))
+        return send_plain(import, request);
+    if (request->future)
+        request->future->callee.handle = channel->references.signals;
+    return channel->dialect->call(channel, &import->target, request);
 }
 
 static int readiness(struct proxy *proxy, struct task *task)
@@ -66,7 +70,7 @@ static void free_import(struct import *import)
     struct channel *channel = import->channel;
     tai_loop_wake_all(channel->cx, &import->waiting);
     tai_reference_close(channel->cx, import->name);
-    tai_account_refund(&channel->account, IMPORT_BYTES);
+    account_refund(&channel->account, IMPORT_BYTES);
     ta_free(import);
 }
 
@@ -120,7 +124,7 @@ static struct import *open_import(struct channel *channel, uint32_t number)
         imports->count < channel->limits->max_references ? ta_alloc(sizeof *import) : NULL;
     if (!import)
         return NULL;
-    *import = (struct import){.proxy = {tai_proxy_call, &ops, NULL},
+    *import = (struct import){.proxy = {&ops, NULL},
                               .channel = channel,
                               .target = {number, channel->native.window},
                               .name = tai_names_new(cx, cx->number, NAME_COUNTED)};
@@ -129,7 +133,7 @@ static struct import *open_import(struct channel *channel, uint32_t number)
         ta_free(import);
         return NULL;
     }
-    tai_account_charge(&channel->account, IMPORT_BYTES);
+    account_charge(&channel->account, IMPORT_BYTES);
     if (tai_names_record(cx, import->name, 0) &&
         tai_table_set(imports, channel_key(channel, number), (uintptr_t)import))
         return import;

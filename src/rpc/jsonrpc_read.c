@@ -6,6 +6,7 @@
  */
 #include "actor/future.h"
 #include "codec/json_text.h"
+#include "rpc/answers.h"
 #include "rpc/dispatch.h"
 #include "rpc/foreign.h"
 #include "rpc/hello.h"
@@ -95,7 +96,7 @@ static uint64_t token_for(struct channel *channel, const struct parsed *message)
 {
     int64_t number = message->id->as.integer;
     bool is_small = message->id->kind == TA_INT && id_of_token(token_of_id(number)) == number;
-    if ((is_small && !channel->jsonrpc.batch) || channel->out.lost)
+    if ((is_small && !channel->jsonrpc.batch) || channel->output_lost)
         return token_of_id(number);
     return tai_jsonrpc_take_ticket(channel, text_of_id(message));
 }
@@ -122,8 +123,9 @@ static bool read_call(struct channel *channel, const struct parsed *message)
         return true;
     }
     call.takes_lines = channel->jsonrpc.takes_lines && call.token && !channel->jsonrpc.batch;
-    if (unlikely(channel_is_greeted(channel)) ? tai_hello_serve(channel, &call)
-                                              : tai_dispatch_call(channel, &channel->export, &call))
+    if (unlikely(channel_is_greeted(channel))
+            ? tai_hello_serve(channel, &call)
+            : !call_arrive(channel, &call) || tai_dispatch_call(channel, &channel->export, &call))
         return true;
     tai_jsonrpc_return_ticket(channel, call.token);
     return false;
@@ -171,7 +173,7 @@ static void read_response(struct channel *channel, const struct parsed *message,
     }
     ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
     if (likely(!failed))
-        tai_dispatch_reply(channel, future, &body);
+        tai_answer_take(channel, future, body);
     else if (future || (is_vague && channel->asks.count > 0))
         read_error(channel, message, error, future);
 }
@@ -207,6 +209,7 @@ static COLD void refuse_unparsed(struct channel *channel, bool closes)
 static bool parse(struct channel *channel, struct span text, struct parsed *message)
 {
     message->text = text;
+    channel->cx->hub->decoder_key = 0;
     channel->cx->hub->decoder.max_decoded = channel->limits->max_decoded_bytes;
     return tai_decoder_parse_json(&channel->cx->hub->decoder, text.bytes, text.size,
                                   &message->tree) == TA_OK;

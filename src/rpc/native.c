@@ -1,7 +1,7 @@
 /*
  * The native dialect: starting and ending it, and the credit and acknowledgements that we owe.
  */
-#include "rpc/express.h"
+#include "rpc/channel.h"
 
 #include <tellask/heap.h>
 
@@ -18,11 +18,8 @@ bool tai_native_start(struct channel *channel)
     const ta_limits *limits = &channel->cx->options.limits;
     if (!tai_timers_reserve(&channel->cx->timers))
         return false;
-    channel->dialect = &tai_native_dialect;
-    if (!channel_is_text(channel)) {
-        channel_caller(channel)->reply = tai_express_reply_native;
-        channel_caller(channel)->item = tai_express_item;
-    }
+    tai_channel_set_dialect(channel, &tai_native_dialect);
+    channel->native.marks = channel_is_text(channel) ? 0 : FRAME_HAS_MARKS;
     channel->native.base = channel->out.queue.committed;
     channel->native.confirmed = channel->native.base;
     channel->native.allowance.balance = (int64_t)limits->channel_credit_bytes;
@@ -47,7 +44,7 @@ void tai_native_free(struct channel *channel)
 
 static bool can_speak(const struct channel *channel)
 {
-    return channel->phase != PHASE_PARTING && !channel->out.lost;
+    return channel->phase != PHASE_PARTING && !channel->output_lost;
 }
 
 /* The peer would wait for ever on a control frame that was left out. */
@@ -113,12 +110,12 @@ void tai_native_take_leave(struct channel *channel)
 static void on_ack_due(ta_ctx *cx, struct timer *timer)
 {
     struct channel *channel = container_of(timer, struct channel, native.ack_timer);
-    bool probing = channel->in.ended && channel_unwritten(channel) == 0;
+    bool probing = channel->input_ended && channel_unwritten(channel) == 0;
     if (channel->native.owes_ack || probing) {
         send_ack(channel, 0);
         sent_control(channel, true);
     }
-    if (channel->in.ended)
+    if (channel->input_ended)
         tai_timers_set(&cx->timers, timer, tai_loop_later(cx, PROBE_MS), on_ack_due);
 }
 
@@ -140,7 +137,7 @@ void tai_native_send_number(struct channel *channel, enum frame_kind kind, uint3
 {
     uint8_t body[4];
     store_le32(body, number);
-    if (can_speak(channel) && !channel->in.ended)
+    if (can_speak(channel) && !channel->input_ended)
         sent_control(channel, tai_native_put(channel, kind, 0, subject, body,
                                              kind == FRAME_CANCEL ? 0 : sizeof body));
 }
@@ -148,7 +145,7 @@ void tai_native_send_number(struct channel *channel, enum frame_kind kind, uint3
 static void grant(struct channel *channel, struct allowance *allowance, uint32_t subject,
                   size_t window)
 {
-    if (allowance->spent <= window / 4 || !can_speak(channel) || channel->in.ended)
+    if (allowance->spent <= window / 4 || !can_speak(channel) || channel->input_ended)
         return;
     uint32_t amount = (uint32_t)size_min(allowance->spent, UINT32_MAX);
     allowance->spent -= amount;
@@ -156,14 +153,10 @@ static void grant(struct channel *channel, struct allowance *allowance, uint32_t
     tai_native_send_number(channel, FRAME_CREDIT, subject, amount);
 }
 
-void tai_native_spend(struct channel *channel, uint32_t number, size_t cost)
+void tai_native_grant(struct channel *channel, struct export *export)
 {
-    struct export *export = number == 0 ? &channel->export : export_find(channel, number);
-    channel->native.allowance.spent += cost;
-    if (export)
-        export->allowance.spent += cost;
-    if (export && number > 0)
-        grant(channel, &export->allowance, number, channel->cx->options.limits.target_credit_bytes);
+    grant(channel, &export->allowance, export->number,
+          channel->cx->options.limits.target_credit_bytes);
 }
 
 void tai_native_settle_accounts(struct channel *channel)
@@ -173,11 +166,14 @@ void tai_native_settle_accounts(struct channel *channel)
     grant(channel, &channel->export.allowance, 0, limits->target_credit_bytes);
     grant(channel, &native->allowance, WHOLE_CHANNEL, limits->channel_credit_bytes);
 
+    /* Then the acknowledgement goes with that output. */
+    bool is_about_to_write =
+        list_is_linked(&channel->out.flush.link) && channel_unwritten(channel) > 0;
     if (native->ack_is_urgent ||
         (native->owes_ack && native->received - native->reported >= native->ack_bytes)) {
         send_ack(channel, 0);
         sent_control(channel, true);
-    } else if (native->owes_ack && !timer_is_set(&native->ack_timer)) {
+    } else if (native->owes_ack && !timer_is_set(&native->ack_timer) && !is_about_to_write) {
         ack_after(channel, ACK_DELAY_MS);
     }
 }

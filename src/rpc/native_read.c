@@ -4,8 +4,8 @@
  */
 #include "actor/future.h"
 #include "base/text.h"
+#include "rpc/answers.h"
 #include "rpc/dispatch.h"
-#include "rpc/express.h"
 #include "rpc/foreign.h"
 #include "rpc/owed.h"
 
@@ -19,60 +19,114 @@ struct frame {
     uint32_t subject;
     uint32_t id;
     uint32_t timeout_ms;
+    struct span metadata;
     struct span handles;
     struct span body;
 };
 
-/* Takes the header's optional parts off the front of the body. False if it is too short. */
-static bool get_rare_extras(struct frame *frame)
+/* These take the optional parts of the header off the front of the body. False if it is too short.
+ */
+
+static ALWAYS_INLINE bool take_number(struct span *body, uint32_t *number)
 {
-    const uint8_t *in = frame->body.bytes;
-    uint64_t size = 0;
-    if (frame->flags & FRAME_HAS_DEADLINE) {
-        if (frame->body.size < 4)
-            return false;
-        frame->timeout_ms = load_le32(in);
-        size = 4;
-    }
-    if (frame->flags & FRAME_HAS_HANDLES) {
-        if (frame->body.size < size + 4)
-            return false;
-        frame->handles = (struct span){in + size + 4, (size_t)load_le32(in + size) * 4};
-        size += 4 + frame->handles.size;
-    }
-    if (size > frame->body.size || (frame->flags & ~(unsigned)FRAME_KNOWN_FLAGS))
+    if (unlikely(body->size < 4))
         return false;
-    frame->body = (struct span){in + size, frame->body.size - (size_t)size};
+    *number = load_le32(body->bytes);
+    *body = (struct span){(const uint8_t *)body->bytes + 4, body->size - 4};
     return true;
 }
 
-static ALWAYS_INLINE bool get_header(const uint8_t *in, size_t size, struct frame *frame)
+static ALWAYS_INLINE bool take_counted(struct span *body, size_t unit, struct span *part)
 {
+    uint32_t count;
+    if (unlikely(!take_number(body, &count) || count > body->size / unit))
+        return false;
+    *part = (struct span){body->bytes, count * unit};
+    *body = (struct span){(const uint8_t *)body->bytes + part->size, body->size - part->size};
+    return true;
+}
+
+/*
+ * JSON has no marks, whatever a frame says. Metadata is an unknown flag but on a call, from a peer
+ * that has greeted with its term.
+ */
+static ALWAYS_INLINE unsigned flags_of(const struct channel *channel, const uint8_t *in)
+{
+    unsigned flags = in[5] & (~(unsigned)FRAME_HAS_MARKS | channel->native.marks);
+    bool is_unknown = unlikely(flags & FRAME_HAS_METADATA) &&
+                      (in[4] != FRAME_CALL || channel->native.max_metadata_bytes == 0);
+    return is_unknown ? flags | ~(unsigned)FRAME_KNOWN_FLAGS : flags;
+}
+
+/* `flags` are the frame's: where they are a constant, the compiler drops what they lack. */
+static ALWAYS_INLINE bool get_header(const uint8_t *in, size_t size, unsigned flags,
+                                     struct frame *frame)
+{
+    struct span *body = &frame->body;
     *frame = (struct frame){.size = size,
                             .kind = in[4],
-                            .flags = in[5],
+                            .flags = flags,
                             .number = load_le16(in + 6),
                             .subject = load_le32(in + 8),
                             .body = {in + FRAME_HEADER_BYTES, size - FRAME_HEADER_BYTES}};
-    if (frame->flags & FRAME_HAS_ID) {
-        if (unlikely(frame->body.size < 4))
-            return false;
-        frame->id = load_le32(frame->body.bytes);
-        frame->body = (struct span){in + FRAME_HEADER_BYTES + 4, frame->body.size - 4};
-    }
-    if (likely(!(frame->flags & ~(unsigned)(FRAME_HAS_ID | FRAME_HAS_MARKS))))
+    if ((flags & FRAME_HAS_ID) && !take_number(body, &frame->id))
+        return false;
+    if (likely(!(flags & ~(unsigned)(FRAME_HAS_ID | FRAME_HAS_MARKS))))
         return true;
-    struct frame rare = *frame;
-    bool whole = get_rare_extras(&rare);
-    *frame = rare;
-    return whole;
+    return !(flags & ~(unsigned)FRAME_KNOWN_FLAGS) &&
+           (!(flags & FRAME_HAS_DEADLINE) || take_number(body, &frame->timeout_ms)) &&
+           (!(flags & FRAME_HAS_METADATA) || take_counted(body, 1, &frame->metadata)) &&
+           (!(flags & FRAME_HAS_HANDLES) || take_counted(body, 4, &frame->handles));
 }
 
-static ALWAYS_INLINE struct body body_of(const struct channel *channel, const struct frame *frame)
+static COLD void reject_header(struct channel *channel)
 {
-    bool has_marks = frame->flags & FRAME_HAS_MARKS;
-    return (struct body){frame->body, NULL, has_marks ? &channel->native.known_shapes : NULL,
-                         frame->kind == FRAME_CALL};
+    tai_channel_violation(channel, "a frame has an unknown flag, or is shorter than its header");
+}
+
+/* A shape's definition has a limit of its own, so that a small message limit cannot forbid it. */
+static COLD bool allow_size(struct channel *channel, const uint8_t *in, size_t size, size_t limit)
+{
+    if (size >= FRAME_HEADER_BYTES && size <= MAX_SHAPE_BYTES && in[4] == FRAME_SHAPE)
+        return true;
+    struct error error;
+    if (size < FRAME_HEADER_BYTES)
+        tai_error_set(&error, TA_EPROTOCOL, "a frame claims %zu bytes, less than its header", size);
+    else
+        tai_error_set(&error, TA_ELIMIT,
+                      "a frame claims %zu bytes, over %s (limit max_message_bytes)", size,
+                      tai_size_phrase(limit).text);
+    tai_channel_reject(channel, &error.view);
+    return false;
+}
+
+/* The size of the frame that is to be read next; 0 if there is none, or not all of it. */
+static ALWAYS_INLINE size_t next_frame(struct channel *channel, const uint8_t *in,
+                                       const uint8_t *end)
+{
+    if (unlikely(end - in <= 4 || !channel_is_reading(channel)))
+        return 0;
+    size_t limit = channel->limits->max_message_bytes;
+    size_t size = load_le32(in);
+    if (unlikely(size < FRAME_HEADER_BYTES || size > limit) &&
+        !allow_size(channel, in, size, limit))
+        return 0;
+    return likely(size <= (size_t)(end - in)) ? size : 0;
+}
+
+/* The same if it has this header, as far as the mask goes. A block can be read past its end. */
+static ALWAYS_INLINE size_t next_alike(const struct channel *channel, const uint8_t *in,
+                                       const uint8_t *end, uint64_t header, uint64_t mask)
+{
+    size_t size = load_le32(in);
+    bool is_alike = ((load_le64(in + 4) ^ header) & mask) == 0 && size <= (size_t)(end - in) &&
+                    size >= FRAME_HEADER_BYTES && size <= channel->limits->max_message_bytes;
+    return likely(is_alike) && channel_is_sound(channel) ? size : 0;
+}
+
+static ALWAYS_INLINE struct body body_of(const struct frame *frame, bool is_call)
+{
+    return (struct body){frame->body, NULL, frame->flags & FRAME_HAS_MARKS, is_call};
 }
 
 /* For frames whose body is the protocol's own. */
@@ -81,54 +135,154 @@ static int get_list(struct channel *channel, const struct frame *frame, ta_value
     return channel_decode(channel, &(struct body){.bytes = frame->body}, ta_typeof(ta_value), list);
 }
 
-static ALWAYS_INLINE void read_call(struct channel *channel, const struct frame *frame)
+/* Calls. Those that follow each other with the same header are a batch. */
+
+struct call_batch {
+    struct export *lane;
+    struct destination to;
+    struct call call; /* the one at hand */
+    int64_t credit;   /* at the start */
+    size_t waiting;   /* the cost of those that wait */
+};
+
+static const void *methods_of(const struct export *export)
 {
-    struct native *native = &channel->native;
-    struct allowance *allowance = &channel->export.allowance;
-    struct known_method *known = native_known_method(native, frame->number);
+    return export->interface ? (const void *)export->interface : export->behavior;
+}
+
+/* False if the channel is to close. */
+static ALWAYS_INLINE bool begin_batch(struct channel *channel, const uint8_t *in,
+                                      struct call_batch *batch)
+{
+    struct known_method *known = native_known_method(&channel->native, load_le16(in + 6));
+    uint32_t target = load_le32(in + 8);
+    int64_t whole = channel->native.allowance.balance;
+    int64_t own = target == 0 ? channel->export.allowance.balance : whole;
     if (unlikely(!known || !known->name)) {
-        tai_channel_violation(channel, "a call names method %zu, which is undefined",
-                              frame->number);
-        return;
+        tai_channel_violation(channel, "a call names method %u, which is undefined",
+                              load_le16(in + 6));
+        return false;
     }
-    if (unlikely(native->allowance.balance <= 0 ||
-                 (frame->subject == 0 && allowance->balance <= 0))) {
+    if (unlikely(whole <= 0 || own <= 0)) {
         tai_channel_violation(channel, "a call came without credit (limit %s_credit_bytes)",
-                              native->allowance.balance <= 0 ? "channel" : "target");
-        return;
+                              whole <= 0 ? "channel" : "target");
+        return false;
     }
-    struct call call = {
-        .method = frame->subject == 0 ? known->method : NULL,
-        .name = {known->name, known->name_size},
-        .body = body_of(channel, frame),
-        .token = frame->flags & FRAME_HAS_ID ? token_of_id(frame->id) : 0,
-        .deadline =
-            unlikely(frame->timeout_ms) ? tai_loop_later(channel->cx, frame->timeout_ms) : 0,
-        .handles = frame->handles,
-        .target = frame->subject,
-        .cost = (uint32_t)frame->size + CALL_CHARGE,
-        .wants_items = frame->flags & FRAME_WANTS_ITEMS,
-    };
-    native->allowance.balance -= call.cost;
-    allowance->balance -= call.target == 0 ? call.cost : 0;
-    if (unlikely(call.handles.size > 0) && !tai_handles_pin(channel, call.handles))
-        return;
 
     /* A number that is not the peer's to call must not come to be so while the call waits. */
-    struct export *lane = call.target > 0 ? export_find(channel, call.target) : &channel->export;
-    if (unlikely(!lane || (call.target > 0 && lane->count == 0))) {
+    struct export *lane = target > 0 ? export_find(channel, target) : &channel->export;
+    if (unlikely(!lane || (target > 0 && lane->count == 0))) {
         lane = &channel->export;
-        call.target = NO_TARGET;
+        target = NO_TARGET;
     }
-    if (unlikely(lane->stalled || !tai_dispatch_call(channel, lane, &call))) {
-        tai_dispatch_postpone(channel, lane, &call);
-        return;
+    struct span name = {known->name, known->name_size};
+    bool is_known = known->found_in == methods_of(lane) && target != NO_TARGET;
+    batch->lane = lane;
+    batch->to = tai_dispatch_find(channel, lane, name, target, in[5] & FRAME_WANTS_ITEMS,
+                                  is_known ? known->method : NULL);
+    batch->credit = own < whole ? own : whole;
+    batch->waiting = 0;
+    struct call *call = &batch->call;
+    call->name = name;
+    call->target = target;
+    call->wants_items = in[5] & FRAME_WANTS_ITEMS;
+    call->takes_lines = false;
+    call->metadata = call->handles = (struct span){0};
+    call->body = (struct body){.has_marks = in[5] & channel->native.marks, .is_call = true};
+    call->arguments = NULL;
+    if (batch->to.is_ordinary) {
+        known->method = batch->to.method;
+        known->found_in = methods_of(lane);
     }
-    if (call.target == 0 && call.is_published)
-        known->method = call.method;
-    tai_handles_unpin(channel, call.handles);
-    tai_native_spend(channel, call.target, call.cost);
+    return true;
 }
+
+/* Its frames had this size, and this cost. */
+static ALWAYS_INLINE void end_batch(struct channel *channel, const struct call_batch *batch,
+                                    size_t size, size_t cost)
+{
+    struct native *native = &channel->native;
+    uint32_t target = batch->call.target;
+    native->owes_ack = true;
+    native->received += size;
+    native->allowance.balance -= (int64_t)cost;
+    if (target == 0)
+        channel->export.allowance.balance -= (int64_t)cost;
+
+    /* rpc.release may have ended the lane. */
+    bool has_lane = target == 0 || batch->to.is_ordinary;
+    native_spend(channel, has_lane ? batch->lane : export_find(channel, target),
+                 cost - batch->waiting);
+}
+
+/* `*now` is 0 until a deadline needs it: the calls of one read have all come at that time. */
+static ALWAYS_INLINE void read_call(struct channel *channel, struct call_batch *batch,
+                                    const struct frame *frame, enum call_form form, uint64_t *now)
+{
+    struct call *call = &batch->call;
+    if (frame->timeout_ms && !*now)
+        *now = loop_now(channel->cx);
+    if (form == ANY_CALL) {
+        call->metadata = frame->metadata;
+        call->handles = frame->handles;
+    }
+    if (!call_arrive(channel, call) ||
+        (unlikely(frame->handles.size > 0) && !tai_handles_pin(channel, frame->handles)))
+        return;
+    call->token = frame->flags & FRAME_HAS_ID ? token_of_id(frame->id) : 0;
+    call->deadline = frame->timeout_ms ? *now + frame->timeout_ms * MILLISECOND : 0;
+    call->body.bytes = frame->body;
+    if (unlikely(batch->lane->stalled ||
+                 !dispatch_call(channel, batch->lane, &batch->to, call, form))) {
+        call->cost = (uint32_t)frame->size + CALL_CHARGE;
+        batch->waiting += call->cost;
+        tai_dispatch_postpone(channel, batch->lane, call);
+    } else if (unlikely(frame->handles.size > 0)) {
+        tai_handles_unpin(channel, frame->handles);
+    }
+}
+
+/* Reads the batch that begins with a whole call, and gives where it ends. */
+static ALWAYS_INLINE const uint8_t *read_batch(struct channel *channel, struct call_batch *batch,
+                                               const uint8_t *in, const uint8_t *end,
+                                               unsigned flags, enum call_form form, uint64_t *now)
+{
+    const uint8_t *first = in;
+    const uint64_t header = load_le64(in + 4);
+    int64_t credit = batch->credit;
+    size_t size = load_le32(in);
+    do {
+        struct frame frame;
+        if (likely(get_header(in, size, flags, &frame)))
+            read_call(channel, batch, &frame, form, now);
+        else
+            reject_header(channel);
+        in += size;
+        credit -= (int64_t)size + CALL_CHARGE;
+    } while (likely(credit > 0) && (form == BARE_CALL || batch->to.is_ordinary) &&
+             (size = next_alike(channel, in, end, header, UINT64_MAX)));
+    end_batch(channel, batch, (size_t)(in - first), (size_t)(batch->credit - credit));
+    return in;
+}
+
+/* The loop is compiled three times: for bare asks, for bare tells, and for any call. */
+static NOINLINE const uint8_t *read_calls(struct channel *channel, const uint8_t *in,
+                                          const uint8_t *end, uint64_t *now)
+{
+    enum { TELL = FRAME_HAS_MARKS, ASK = TELL | FRAME_HAS_ID };
+    struct call_batch batch;
+    if (unlikely(!begin_batch(channel, in, &batch)))
+        return end;
+    unsigned flags = flags_of(channel, in);
+    bool is_bare = batch.to.is_ordinary && batch.to.recipient.actor;
+    if (is_bare && flags == ASK)
+        return read_batch(channel, &batch, in, end, ASK, BARE_CALL, now);
+    if (is_bare && flags == TELL)
+        return read_batch(channel, &batch, in, end, TELL, BARE_CALL, now);
+    return read_batch(channel, &batch, in, end, flags, ANY_CALL, now);
+}
+
+/* Answers. */
 
 static ALWAYS_INLINE ta_handle take_ask(struct channel *channel, uint32_t id)
 {
@@ -139,22 +293,67 @@ static ALWAYS_INLINE ta_handle take_ask(struct channel *channel, uint32_t id)
 }
 
 /* A caller by name gets the numbers as data, and they stay the peer's until it releases them. */
-static void read_answer(struct channel *channel, const struct frame *frame)
+static ALWAYS_INLINE void read_answer(struct channel *channel, const struct frame *frame)
 {
-    const struct ask *ask = asks_find(&channel->asks, frame->subject);
-    const struct future *future = ask ? future_pending(channel->cx, ask->future) : NULL;
-    bool is_by_name = future && (future->flags & FUTURE_BY_NAME);
-    struct span handles = is_by_name ? (struct span){0} : frame->handles;
-    if (unlikely(frame->handles.size > 0) &&
-        !(is_by_name ? tai_handles_check : tai_handles_pin)(channel, frame->handles))
+    struct ask *ask = asks_find(&channel->asks, frame->subject);
+    if (unlikely(!ask)) {
+        take_ask(channel, frame->subject);
         return;
-    struct body body = body_of(channel, frame);
-    if (frame->kind == FRAME_ITEM && ask)
-        tai_dispatch_item(channel, ask->future, &body, frame->size + CALL_CHARGE);
-    else
-        tai_dispatch_reply(channel, take_ask(channel, frame->subject), &body);
-    tai_handles_unpin(channel, handles);
+    }
+    struct future *future = ask_pending(ask);
+    struct span pinned = {0};
+    if (unlikely(frame->handles.size > 0)) {
+        bool is_by_name = future && (future->flags & FUTURE_BY_NAME);
+        if (!(is_by_name ? tai_handles_check : tai_handles_pin)(channel, frame->handles))
+            return;
+        pinned = is_by_name ? pinned : frame->handles;
+    }
+    if (frame->kind == FRAME_ITEM) {
+        tai_answer_take_item(channel, ask->future, body_of(frame, false),
+                             frame->size + CALL_CHARGE);
+    } else {
+        asks_remove(&channel->asks, ask);
+        struct body body = body_of(frame, false);
+        if (likely(future && future_is_bare(future)))
+            answer_take(channel, future, &body, true);
+        else if (future)
+            answer_take(channel, future, &body, false);
+    }
+    if (unlikely(pinned.size > 0))
+        tai_handles_unpin(channel, pinned);
 }
+
+/* Reads the answers of this kind and these flags that follow each other, and gives their end. */
+static ALWAYS_INLINE const uint8_t *read_answers_with(struct channel *channel, const uint8_t *in,
+                                                      size_t size, const uint8_t *end,
+                                                      unsigned kind, unsigned flags)
+{
+    const uint8_t *first = in;
+    do {
+        struct frame frame;
+        bool is_whole = get_header(in, size, flags, &frame);
+        frame.kind = kind;
+        if (likely(is_whole))
+            read_answer(channel, &frame);
+        else
+            reject_header(channel);
+        in += size;
+    } while ((size = next_alike(channel, in, end, flags << 8 | kind, UINT16_MAX)));
+    channel->native.owes_ack = true;
+    channel->native.received += (size_t)(in - first);
+    return in;
+}
+
+static NOINLINE const uint8_t *read_answers(struct channel *channel, const uint8_t *in, size_t size,
+                                            const uint8_t *end)
+{
+    unsigned flags = flags_of(channel, in);
+    if (in[4] == FRAME_REPLY && flags == FRAME_HAS_MARKS)
+        return read_answers_with(channel, in, size, end, FRAME_REPLY, FRAME_HAS_MARKS);
+    return read_answers_with(channel, in, size, end, in[4], flags);
+}
+
+/* Control frames. */
 
 static bool is_text(const ta_value *value)
 {
@@ -207,7 +406,7 @@ static void read_method(struct channel *channel, const struct frame *frame)
     const struct known_method undefined = {0};
     while (!native_known_method(native, frame->number) &&
            tai_buffer_append(&native->known_methods, &undefined, sizeof undefined))
-        tai_account_charge(&channel->account, sizeof undefined);
+        account_charge(&channel->account, sizeof undefined);
 
     struct known_method *known = native_known_method(native, frame->number);
     char *name = known ? tai_text_copy(frame->body.bytes, size) : NULL;
@@ -215,10 +414,10 @@ static void read_method(struct channel *channel, const struct frame *frame)
         tai_channel_doom(channel, &tai_out_of_memory);
         return;
     }
-    tai_account_refund(&channel->account, known->name_size);
-    tai_account_charge(&channel->account, size);
+    account_refund(&channel->account, known->name_size);
+    account_charge(&channel->account, size);
     ta_free(known->name);
-    *known = (struct known_method){NULL, name, size};
+    *known = (struct known_method){.name = name, .name_size = size};
 }
 
 static void read_shape(struct channel *channel, const struct frame *frame)
@@ -233,7 +432,7 @@ static void read_shape(struct channel *channel, const struct frame *frame)
         tai_channel_reject(channel, &hub->error.view);
         return;
     }
-    tai_account_charge(&channel->account, shapes->bytes - before + 2 * sizeof(struct shape));
+    account_charge(&channel->account, shapes->bytes - before + 2 * sizeof(struct shape));
 }
 
 /* Credit may still come for an import that has since been released, and made anew. */
@@ -316,11 +515,11 @@ static void read_close(struct channel *channel, const struct frame *frame)
 {
     ta_error error = frame->body.size > 0 ? get_error(channel, frame) : (ta_error){0};
     channel->native.peer_parted = true;
-    channel->in.ignored = true;
+    channel->input_ignored = true;
     tai_channel_input_ended(channel, error.code ? &error : NULL);
 }
 
-static NOINLINE void read_control(struct channel *channel, struct frame frame)
+static NOINLINE void read_control(struct channel *channel, const uint8_t *in, size_t size)
 {
     static void (*const readers[])(struct channel *, const struct frame *) = {
         [FRAME_ERROR] = read_error,     [FRAME_REFUSAL] = read_refusal,
@@ -330,68 +529,38 @@ static NOINLINE void read_control(struct channel *channel, struct frame frame)
         [FRAME_CANCEL] = read_signal,   [FRAME_RELEASE] = read_release,
         [FRAME_SESSION] = read_session, [FRAME_LEAVING] = read_leaving,
     };
+    struct frame frame;
+    if (!get_header(in, size, flags_of(channel, in), &frame)) {
+        reject_header(channel);
+        return;
+    }
     channel->native.ack_is_urgent |= (frame.flags & FRAME_WANTS_ACK) != 0;
     channel->native.owes_ack |= frame.kind != FRAME_ACK;
     if (frame.kind < count_of(readers) && readers[frame.kind])
         readers[frame.kind](channel, &frame);
-    else
+    else if (frame.kind != FRAME_CALL)
         tai_channel_violation(channel, "a frame has the unknown kind %u", frame.kind);
     arena_sweep(&channel->cx->arena);
 }
 
-static ALWAYS_INLINE void read_frame(struct channel *channel, const uint8_t *in, size_t size)
-{
-    struct frame frame;
-    if (unlikely(!get_header(in, size, &frame))) {
-        tai_channel_violation(channel,
-                              "a frame has an unknown flag, or is shorter than its header");
-    } else if (frame.kind == FRAME_CALL) {
-        if (likely(channel->phase != PHASE_PARTING))
-            read_call(channel, &frame);
-        channel->native.owes_ack = true;
-    } else if (frame.kind == FRAME_REPLY || frame.kind == FRAME_ITEM) {
-        read_answer(channel, &frame);
-        channel->native.owes_ack = true;
-    } else {
-        read_control(channel, frame);
-    }
-}
-
-/* A shape's definition has a limit of its own, so that a small message limit cannot forbid it. */
-static COLD bool allow_size(struct channel *channel, const uint8_t *in, size_t size, size_t limit)
-{
-    if (size >= FRAME_HEADER_BYTES && size <= MAX_SHAPE_BYTES && in[4] == FRAME_SHAPE)
-        return true;
-    struct error error;
-    if (size < FRAME_HEADER_BYTES)
-        tai_error_set(&error, TA_EPROTOCOL, "a frame claims %zu bytes, less than its header", size);
-    else
-        tai_error_set(&error, TA_ELIMIT,
-                      "a frame claims %zu bytes, over %s (limit max_message_bytes)", size,
-                      tai_size_phrase(limit).text);
-    tai_channel_reject(channel, &error.view);
-    return false;
-}
-
+/* A call that comes when the channel is parting is only counted, as a control frame is. */
 size_t tai_native_read(struct channel *channel, const uint8_t *bytes, size_t size)
 {
-    size_t used = 0;
-    while (size - used > 4 && channel_is_reading(channel)) {
-        const uint8_t *in = bytes + used;
-        size_t limit = channel->limits->max_message_bytes;
-        size_t frame_size = load_le32(in);
-        if (unlikely(frame_size < FRAME_HEADER_BYTES || frame_size > limit) &&
-            !allow_size(channel, in, frame_size, limit))
-            break;
-        if (frame_size > size - used)
-            break;
-        read_frame(channel, in, frame_size);
-        channel->native.received += frame_size;
-        used += frame_size;
-        if (channel_is_reading(channel) && channel->in.is_express)
-            used = (size_t)(tai_express_read_native(channel, bytes + used, bytes + size) - bytes);
+    const uint8_t *in = bytes;
+    const uint8_t *end = bytes + size;
+    uint64_t now = 0;
+    while ((size = next_frame(channel, in, end))) {
+        if (in[4] == FRAME_CALL && likely(channel->phase != PHASE_PARTING)) {
+            in = read_calls(channel, in, end, &now);
+        } else if (in[4] == FRAME_REPLY || in[4] == FRAME_ITEM) {
+            in = read_answers(channel, in, size, end);
+        } else {
+            read_control(channel, in, size);
+            channel->native.received += size;
+            in += size;
+        }
     }
-    return used;
+    return (size_t)(in - bytes);
 }
 
 void tai_native_read_remains(struct channel *channel, const uint8_t *bytes, size_t size)

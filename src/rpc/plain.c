@@ -5,10 +5,14 @@
  */
 #include "actor/future.h"
 #include "base/text.h"
+#include "rpc/answers.h"
 #include "rpc/dispatch.h"
-#include "rpc/express.h"
 #include "rpc/foreign.h"
 #include "rpc/hello.h"
+#include "rpc/outgoing.h"
+#include "rpc/owed.h"
+
+enum { PLAIN_REQUEST, PLAIN_RESPONSE, PLAIN_NOTIFICATION };
 
 /* Writing. */
 
@@ -19,19 +23,23 @@ static ALWAYS_INLINE uint8_t *begin(struct channel *channel, int kind, int64_t i
         tai_error_no_memory(&channel->cx->error);
         return NULL;
     }
-    return plain_put_head(out, kind, id);
+    out[0] = kind == PLAIN_NOTIFICATION ? MP_FIXARRAY + 3 : MP_FIXARRAY + 4;
+    out[1] = (uint8_t)kind;
+    return kind == PLAIN_NOTIFICATION ? out + 2 : msgpack_put_int(out + 2, id);
 }
 
 static ALWAYS_INLINE int finish(struct channel *channel, uint8_t *out, const ta_type *type,
                                 const void *value, bool is_call)
 {
     struct queue *queue = &channel->out.queue;
-    out = tai_encode(channel_encoder(channel, queue, is_call), out, type, value);
+    out = tai_encode(channel_encoder(channel, is_call), out, type, value);
     if (unlikely(!out)) {
         tai_queue_abandon(queue);
+        channel_wrote_body(channel, false);
         return channel->cx->error.view.code;
     }
     queue_commit(queue, out);
+    channel_wrote_body(channel, true);
     return TA_OK;
 }
 
@@ -157,10 +165,11 @@ static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const uint8_t *e
     return in;
 }
 
-/* False if the call must wait. */
-static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, const uint8_t *end)
+/* False if the call must wait. `*to` is that of the last call of this read. */
+static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, const uint8_t *end,
+                                    struct destination *to)
 {
-    static const uint8_t no_arguments[] = {MP_FIXARRAY};
+    static const uint8_t no_arguments[1 + DECODER_OVERREAD] = {MP_FIXARRAY};
     struct call call = {.token = head.token, .body.is_call = true};
     size_t whole = head.kind == PLAIN_REQUEST ? 4 : 3;
     const uint8_t *body = get_name(head.rest, end, &call.name);
@@ -181,7 +190,11 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
         return true;
     if (unlikely(channel_is_greeted(channel)))
         return tai_hello_serve(channel, &call);
-    return tai_dispatch_call(channel, &channel->export, &call);
+    if (!to->is_ordinary || to->method->name_size != call.name.size ||
+        !bytes_equal(to->method->name, call.name.bytes, call.name.size))
+        *to = tai_dispatch_find(channel, &channel->export, call.name, 0, false, NULL);
+    return !call_arrive(channel, &call) ||
+           dispatch_call(channel, &channel->export, to, &call, ANY_CALL);
 }
 
 /* Without a future, it is the answer to our hello. */
@@ -217,17 +230,18 @@ static ALWAYS_INLINE void read_response(struct channel *channel, struct head hea
     }
     ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
     if (likely(succeeded))
-        tai_dispatch_reply(channel, future, &result);
+        tai_answer_take(channel, future, result);
     else if (future)
         read_error(channel, future, whole);
 }
 
 /* False if the message must wait. */
-static ALWAYS_INLINE bool read_message(struct channel *channel, const uint8_t *in, size_t size)
+static ALWAYS_INLINE bool read_message(struct channel *channel, const uint8_t *in, size_t size,
+                                       struct destination *to)
 {
     struct head head = get_head(in, in + size);
     if ((head.kind == PLAIN_REQUEST && head.token) || head.kind == PLAIN_NOTIFICATION)
-        return read_call(channel, head, in + size);
+        return read_call(channel, head, in + size, to);
     if (head.kind == PLAIN_RESPONSE && head.token && head.count == 4)
         read_response(channel, head, (struct span){in, size});
     else
@@ -240,6 +254,7 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
 {
     struct error *error = &channel->cx->hub->error;
     struct scan *scan = &channel->in.scan;
+    struct destination to = {0};
     size_t used = 0;
     while (used < size && channel_is_reading(channel) && !channel->export.stalled &&
            !channel_is_native(channel)) {
@@ -253,12 +268,10 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
             tai_msgpack_scan(scan, in, size - used, channel->limits->max_message_bytes, error);
         if (unlikely(status < 0))
             reject(channel, in, size - used, &error->view);
-        if (status != TA_OK || !read_message(channel, in, scan->size))
+        if (status != TA_OK || !read_message(channel, in, scan->size, &to))
             break;
         used += scan->size;
         *scan = SCAN_START;
-        if (!channel_is_native(channel) && channel->in.is_express)
-            used = (size_t)(tai_express_read_plain(channel, bytes + used, bytes + size) - bytes);
     }
     return used;
 }
@@ -273,4 +286,10 @@ static void read_remains(struct channel *channel, const uint8_t *bytes, size_t s
     tai_channel_reject(channel, &error.view);
 }
 
-const struct dialect tai_plain_dialect = {read, read_remains, write_call, write_reply, write_error};
+const struct dialect tai_plain_dialect = {.read = read,
+                                          .read_remains = read_remains,
+                                          .call = tai_outgoing_call,
+                                          .reply = tai_owed_reply,
+                                          .write_call = write_call,
+                                          .write_reply = write_reply,
+                                          .write_error = write_error};

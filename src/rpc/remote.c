@@ -1,7 +1,6 @@
 #include "rpc/remote.h"
 
 #include "actor/send.h"
-#include "rpc/express.h"
 #include "rpc/outgoing.h"
 #include "rpc/waiting.h"
 
@@ -16,9 +15,9 @@ bool tai_remote_has_waiting(struct remote *remote)
     return remote->waiting.first != NULL;
 }
 
-static bool is_connected(const struct remote *remote)
+static ALWAYS_INLINE bool is_connected(const struct remote *remote)
 {
-    return remote->channel && outgoing_is_open(remote->channel) && !remote->channel->resume.is_cut;
+    return remote->channel && channel_is_sound(remote->channel);
 }
 
 static int not_sent(const struct remote *remote, struct error *error)
@@ -63,7 +62,7 @@ static void begin_waiting(struct remote *remote)
 static void time_the_wait(struct remote *remote)
 {
     ta_ctx *cx = remote->cx;
-    bool may_resume = remote->channel && remote->channel->resume.is_cut;
+    bool may_resume = remote->channel && remote->channel->is_cut;
     if (is_connected(remote) || may_resume || timer_is_set(&remote->patience))
         return;
     remote->patience_ends = tai_loop_later(cx, remote->timeout_ms);
@@ -77,7 +76,7 @@ static bool can_be_encoded(struct remote *remote, const struct request *request)
     struct buffer_sink sink = {0};
     struct encoder *encoder =
         hub_encoder(cx, &remote->coding, NULL, cx->options.limits.max_message_bytes, true);
-    cx->hub->handles.channel = NULL;
+    hub_set_handles(cx->hub, NULL);
     encoder->porter = &cx->hub->handles.porter;
     uint8_t *out = tai_buffer_sink_begin(&sink, encoder);
     out = out ? tai_encode(encoder, out, request->type, request->arguments) : NULL;
@@ -92,7 +91,6 @@ static int enqueue(struct remote *remote, const struct request *request)
         return tai_outgoing_failed(cx, request);
     if (remote->failover) {
         remote->failover->lets_news_in |= loop_was_away(cx);
-        remote->proxy.call = tai_proxy_call;
         tai_remote_resume(remote);
     }
     begin_waiting(remote);
@@ -110,20 +108,31 @@ static NOINLINE int send_later(struct remote *remote, const struct request *requ
         cx, "too many calls wait for a connection (limit target_credit_bytes); wait for ta_ready");
 }
 
+static int call(const struct remote *remote, const struct request *request)
+{
+    struct channel *channel = remote->channel;
+    return channel->dialect->call(channel, &channel->native.published, request);
+}
+
 static int send_now(struct remote *remote, const struct request *request)
 {
-    int status = outgoing_call(remote->channel, &remote->channel->native.published, request);
-    if (unlikely(remote->failover) && status == TA_OK)
+    int status = call(remote, request);
+    if (remote->failover && status == TA_OK)
         tai_failover_note(remote, request);
     return status;
+}
+
+static NOINLINE int send_to_service(struct remote *remote, const struct request *request)
+{
+    return (remote_is_behind_on_news(remote) ? send_later : send_now)(remote, request);
 }
 
 static int send(struct proxy *proxy, const struct request *request)
 {
     struct remote *remote = container_of(proxy, struct remote, proxy);
-    if (likely(is_connected(remote) && !remote->waiting.first && !remote_is_behind_on_news(remote)))
-        return send_now(remote, request);
-    return send_later(remote, request);
+    if (unlikely(!is_connected(remote) || remote->waiting.first))
+        return send_later(remote, request);
+    return remote->failover ? send_to_service(remote, request) : call(remote, request);
 }
 
 static bool has_room(struct remote *remote)
@@ -169,15 +178,6 @@ static void send_first(struct remote *remote)
     tai_waiting_remove(cx, &remote->waiting, status == TA_OK ? NULL : &cx->error.view);
 }
 
-static proxy_call_fn *quickest_call(const struct remote *remote)
-{
-    if (!is_connected(remote) || channel_is_text(remote->channel))
-        return tai_proxy_call;
-    if (remote->failover)
-        return channel_is_native(remote->channel) ? tai_failover_call : tai_proxy_call;
-    return channel_is_native(remote->channel) ? tai_express_call_native : tai_express_call_plain;
-}
-
 static void pump(ta_ctx *cx, struct task *task)
 {
     struct remote *remote = container_of(task, struct remote, pump);
@@ -193,7 +193,6 @@ static void pump(ta_ctx *cx, struct task *task)
         time_the_wait(remote);
     if (remote->waiting.first)
         return;
-    remote->proxy.call = quickest_call(remote);
     if (has_room(remote))
         tai_loop_wake_all(cx, &remote->awaiting);
     remote->emptied(remote);
@@ -207,7 +206,6 @@ void tai_remote_resume(struct remote *remote)
 void tai_remote_attach(struct remote *remote, struct channel *channel)
 {
     remote->channel = channel;
-    remote->proxy.call = tai_proxy_call;
     if (channel) {
         tai_timers_clear(&remote->cx->timers, &remote->patience);
         remote->extended = false;
@@ -228,7 +226,6 @@ bool tai_remote_open(struct remote *remote, ta_ctx *cx, const char *urls, uint32
         tai_timers_unreserve(&cx->timers);
         return false;
     }
-    remote->proxy.call = tai_proxy_call;
     remote->proxy.ops = &ops;
     list_init(&remote->awaiting);
     remote->cx = cx;
