@@ -154,20 +154,6 @@ static inline size_t text_short_size(const char *text)
 
 #endif
 
-/* As text_copy_is_plain, for under 32 bytes. It loads 32, and stores 32 with zeros after the text.
- */
-static ALWAYS_INLINE bool text_copy_short_is_plain(char *to, const void *from, size_t size)
-{
-    static const uint64_t edge[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    const char *inside = (const char *)edge + 32 - size;
-    lanes masks[] = {lanes_load(inside), lanes_load(inside + 16)};
-    lanes low = lanes_load(from) & masks[0];
-    lanes high = lanes_load((const char *)from + 16) & masks[1];
-    memcpy(to, &low, sizeof low);
-    memcpy(to + 16, &high, sizeof high);
-    return lanes_all(((low > 0) == masks[0]) & ((high > 0) == masks[1]));
-}
-
 /* Copies a word at a time, and says whether `unusual` set the top bit of no byte. */
 static ALWAYS_INLINE bool text_copy_words(uint8_t *out, const uint8_t *in, size_t size,
                                           uint64_t (*unusual)(uint64_t))

@@ -46,12 +46,6 @@ static ALWAYS_INLINE void *arena_alloc(struct arena *arena, size_t size)
     return likely(size <= arena->room) ? arena_take(arena, size) : tai_arena_grow(arena, size);
 }
 
-/* The same, where the `room` bytes from its start may all be written; `room` is at most 256. */
-static ALWAYS_INLINE void *arena_alloc_roomy(struct arena *arena, size_t size, size_t room)
-{
-    return likely(arena->room >= room) ? arena_take(arena, size) : tai_arena_grow(arena, size);
-}
-
 /*
  * The next chunk comes cold from the quarantine, and is checked whole before its first use. A loop
  * that fills this one calls this as it goes, and so does not wait for that.
