@@ -71,7 +71,8 @@ void tai_actor_end_deferring(ta_ctx *cx, struct actor *actor, const ta_error *er
 static ALWAYS_INLINE void run_first(ta_ctx *cx, struct actor *actor)
 {
     struct message *message = mailbox_first(&actor->mailbox);
-    struct promise *promise = message->promise ? slots_find(&cx->promises, message->promise) : NULL;
+    struct promise *promise =
+        message->promise ? slots_find_again(&cx->promises, message->promise) : NULL;
     const ta_error *given_up = promise && (promise->flags & (PROMISE_DEADLINE | PROMISE_CANCELED))
                                    ? tai_promise_given_up(cx, promise)
                                    : NULL;

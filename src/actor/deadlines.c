@@ -28,26 +28,33 @@ static void on_queue_timer(ta_ctx *cx, struct timer *timer)
     }
 }
 
-static NOINLINE bool start_queue(ta_ctx *cx, struct deadline_queue *queue, uint64_t due)
+static void enqueue(struct deadline_queue *queue, struct future *future, uint64_t due)
 {
-    if (!tai_timers_reserve(&cx->timers))
-        return false;
-    tai_timers_set(&cx->timers, &queue->timer, due, on_queue_timer);
-    return true;
-}
-
-void tai_deadline_set(ta_ctx *cx, struct future *future, uint64_t due, uint32_t timeout_ms)
-{
-    _Static_assert(DEADLINE_QUEUES == 8, "the hash has three bits");
-    struct deadline_queue *queue = &cx->deadlines[timeout_ms * 0x9e3779b1U >> 29];
-    if (unlikely(list_is_empty(&queue->futures) ? !start_queue(cx, queue, due)
-                                                : due < queue->last_due)) {
-        tai_future_set_timer(cx, future, due, on_own_timer);
-        return;
-    }
     queue->last_due = future->deadline = due;
     future->flags |= FUTURE_QUEUED;
     list_append(&queue->futures, &future->by_deadline);
+}
+
+static NOINLINE void set_timer(ta_ctx *cx, struct deadline_queue *queue, struct future *future,
+                               uint64_t due)
+{
+    if (!list_is_empty(&queue->futures) || !tai_timers_reserve(&cx->timers)) {
+        tai_future_set_timer(cx, future, due, on_own_timer);
+        return;
+    }
+    tai_timers_set(&cx->timers, &queue->timer, due, on_queue_timer);
+    enqueue(queue, future, due);
+}
+
+/* Those that were inherited have no timeout, and share a queue. */
+void tai_deadline_set(ta_ctx *cx, struct future *future, struct deadline deadline)
+{
+    _Static_assert(DEADLINE_QUEUES == 8, "the hash has three bits");
+    struct deadline_queue *queue = &cx->deadlines[deadline.timeout_ms * 0x9e3779b1U >> 29];
+    if (unlikely(list_is_empty(&queue->futures) || deadline.due < queue->last_due))
+        set_timer(cx, queue, future, deadline.due);
+    else
+        enqueue(queue, future, deadline.due);
 }
 
 void tai_deadline_dequeue(ta_ctx *cx, struct future *future)

@@ -31,11 +31,8 @@ struct future;
 extern const ta_error tai_deadline_passed;
 extern const ta_error tai_call_waited_too_long;
 
-/*
- * Has the future aborted at `due`. `timeout_ms` chooses the queue, and is 0 for a deadline that was
- * inherited. If memory runs out, the future fails.
- */
-SHARED void tai_deadline_set(ta_ctx *cx, struct future *future, uint64_t due, uint32_t timeout_ms);
+/* Has the future aborted when that is due. If memory runs out, it fails now. */
+void tai_deadline_set(ta_ctx *cx, struct future *future, struct deadline deadline);
 
 /* For a future with FUTURE_QUEUED. */
 void tai_deadline_dequeue(ta_ctx *cx, struct future *future);

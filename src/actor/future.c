@@ -37,16 +37,6 @@ void tai_future_stop_waiting(ta_ctx *cx, struct future *future)
     }
 }
 
-static ALWAYS_INLINE void end(ta_ctx *cx, struct future *future, enum future_state state)
-{
-    bool is_bare = future_is_bare(future);
-    future->state = (uint8_t)state;
-    if (!is_bare || list_is_linked(&future->task.link))
-        tai_future_stop_waiting(cx, future);
-    if (future->step)
-        step_schedule(cx, future);
-}
-
 static int copy_to_arena(ta_ctx *cx, struct future *future, const void *value)
 {
     const ta_type *type = future->type;
@@ -82,7 +72,7 @@ int tai_future_resolve(ta_ctx *cx, struct future *future, const ta_type *type, c
         memcpy(&future->result, value, future->type->size);
 
     if (likely(status == TA_OK))
-        end(cx, future, FUTURE_DONE);
+        future_end(cx, future, FUTURE_DONE);
     else
         tai_future_fail(cx, future, &cx->error.view);
     return status;
@@ -100,7 +90,7 @@ void tai_future_fail(ta_ctx *cx, struct future *future, const ta_error *error)
                            memcpy(text + name_size, error->message, message_size)};
         future->hold = tai_arena_hold(&cx->arena, cx->arena.serial);
     }
-    end(cx, future, FUTURE_FAILED);
+    future_end(cx, future, FUTURE_FAILED);
 }
 
 void tai_future_fail_handle(ta_ctx *cx, ta_handle handle, const ta_error *error)
@@ -212,7 +202,7 @@ void tai_future_cancel_heirs(ta_ctx *cx, struct promise *call)
     while (call->slot.handle == handle && !list_is_empty(&call->heirs)) {
         struct future *future = container_of(call->heirs.next, struct future, heir);
         if (future->flags & FUTURE_AWAITS_CANCEL)
-            end(cx, future, FUTURE_DONE);
+            future_end(cx, future, FUTURE_DONE);
         else
             tai_future_abort(
                 cx, future,
@@ -242,7 +232,7 @@ ta_handle ta_raw_canceled(ta_ctx *given, ta_handle handle)
         tai_promise_stale(cx, handle);
         tai_future_fail(cx, future, &cx->error.view);
     } else if (call->flags & PROMISE_CANCELED) {
-        end(cx, future, FUTURE_DONE);
+        future_end(cx, future, FUTURE_DONE);
     } else {
         future->flags |= FUTURE_AWAITS_CANCEL;
         tai_future_inherit(future, call);
@@ -260,34 +250,48 @@ bool tai_future_set_timer(ta_ctx *cx, struct future *future, uint64_t due, timer
     return has_room;
 }
 
-static ALWAYS_INLINE struct deadline bind(ta_ctx *cx, struct future *future, bool inherits,
-                                          struct option_values options)
+static NOINLINE struct deadline set_deadline(ta_ctx *cx, struct future *future,
+                                             struct promise *call, uint32_t timeout_ms)
 {
-    struct deadline deadline = {0};
-    if ((options.marks & MARK_WITHIN) && options.timeout_ms)
-        deadline =
-            (struct deadline){loop_now(cx) + options.timeout_ms * MILLISECOND, options.timeout_ms};
-    struct promise *call = inherits && cx->turn.call && !(options.marks & MARK_DETACHED)
-                               ? slots_find_again(&cx->promises, cx->turn.call)
-                               : NULL;
+    struct deadline deadline = {timeout_ms ? loop_now(cx) + timeout_ms * MILLISECOND : 0,
+                                timeout_ms};
     if (call && (call->flags & PROMISE_DEADLINE) &&
         (!deadline.due || call->deadline < deadline.due))
         deadline = (struct deadline){call->deadline, 0};
-    if (call)
-        tai_future_inherit(future, call);
     if (call && unlikely(call->flags & PROMISE_CANCELED))
         tai_future_cancel_heirs(cx, call);
-    else if (deadline.due)
-        tai_deadline_set(cx, future, deadline.due, deadline.timeout_ms);
+    else
+        tai_deadline_set(cx, future, deadline);
     return deadline;
+}
+
+static ALWAYS_INLINE struct deadline bind(ta_ctx *cx, struct future *future, bool inherits,
+                                          struct option_values options)
+{
+    uint32_t timeout_ms = options.marks & MARK_WITHIN ? options.timeout_ms : 0;
+    struct promise *call = inherits && cx->turn.call && !(options.marks & MARK_DETACHED)
+                               ? slots_find_again(&cx->promises, cx->turn.call)
+                               : NULL;
+    if (call)
+        tai_future_inherit(future, call);
+    if (timeout_ms || (call && (call->flags & (PROMISE_DEADLINE | PROMISE_CANCELED))))
+        return set_deadline(cx, future, call, timeout_ms);
+    return (struct deadline){0};
+}
+
+static NOINLINE struct deadline bind_borrower(ta_ctx *cx, struct future *future, bool inherits)
+{
+    tai_options_note_borrower(cx, future->slot.handle, inherits);
+    cx->turn.marks &= (uint8_t)~MARK_BORROWED;
+    return tai_future_bind(cx, future, inherits);
 }
 
 struct deadline tai_future_bind(ta_ctx *cx, struct future *future, bool inherits)
 {
     unsigned marks = cx->turn.marks;
-    cx->turn.marks &= (uint8_t) ~(MARKS_OF_FUTURES | MARK_BORROWED);
     if (unlikely(marks & MARK_BORROWED))
-        tai_options_note_borrower(cx, future->slot.handle, inherits);
+        return bind_borrower(cx, future, inherits);
+    cx->turn.marks &= (uint8_t)~MARKS_OF_FUTURES;
     return bind(cx, future, inherits, (struct option_values){marks, cx->call_options.timeout_ms});
 }
 

@@ -145,6 +145,9 @@ static inline void *future_value(struct future *future)
     return future->type->size <= sizeof(union cell) ? &future->result : future->result.pointer;
 }
 
+/* The task of a future that has ended and has a step. Running it consumes the future. */
+void tai_step_run(ta_ctx *cx, struct task *task);
+
 /* Takes it out of whatever it waits in: a queue of tasks, its deadline, its call's heirs. */
 void tai_future_stop_waiting(ta_ctx *cx, struct future *future);
 
@@ -179,6 +182,33 @@ SHARED int tai_future_resolve(ta_ctx *cx, struct future *future, const ta_type *
                               const void *value);
 SHARED void tai_future_fail(ta_ctx *cx, struct future *future, const ta_error *error);
 
+/* For one whose result is in its place. Its step, if it has one, is left to a task. */
+static ALWAYS_INLINE void future_end(ta_ctx *cx, struct future *future, enum future_state state)
+{
+    future->state = (uint8_t)state;
+    if (unlikely((future->flags & (FUTURE_QUEUED | FUTURE_HELPED)) ||
+                 timer_is_set(&future->timer) || list_is_linked(&future->task.link)))
+        tai_future_stop_waiting(cx, future);
+    else if (future->flags & FUTURE_INHERITS)
+        list_remove(&future->heir);
+    if (future->step) {
+        future->task.run = tai_step_run;
+        list_append(&cx->tasks, &future->task.link);
+    }
+}
+
+/* tai_future_resolve, with the copy of one word inline. */
+static ALWAYS_INLINE int future_resolve(ta_ctx *cx, struct future *future, const ta_type *type,
+                                        const void *value)
+{
+    const ta_type *own = future->type;
+    if (own->size != sizeof(uint64_t) || (own->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)) || !value)
+        return tai_future_resolve(cx, future, type, value);
+    future->result.words[0] = load_le64(value);
+    future_end(cx, future, FUTURE_DONE);
+    return TA_OK;
+}
+
 /* Fails the future if it is still pending. */
 void tai_future_fail_handle(ta_ctx *cx, ta_handle handle, const ta_error *error);
 
@@ -212,8 +242,12 @@ static ALWAYS_INLINE void future_free(ta_ctx *cx, struct future *future)
 /* Discards one that has ended. */
 static ALWAYS_INLINE void future_release(ta_ctx *cx, struct future *future)
 {
-    if (future->flags || future->hold.count)
+    if (!(future->flags & ~(FUTURE_INHERITS | FUTURE_CONTEXT)) && future->hold.count == 0) {
+        if (future->flags & FUTURE_CONTEXT)
+            context_release(future->context.shared);
+    } else {
         tai_future_let_go(cx, future);
+    }
     future_free(cx, future);
 }
 

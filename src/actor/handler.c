@@ -36,8 +36,8 @@ void tai_handler_time(ta_ctx *cx, const ta_behavior *behavior, const ta_method *
         promise->flags |= PROMISE_TIMED;
 }
 
-void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *method,
-                          struct promise *promise, int status)
+static NOINLINE void conclude(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                              struct promise *promise, int status)
 {
     if (unlikely(cx->stopwatch.timing.weight)) {
         tai_ledger_record(cx, method, cx->stopwatch.timing);
@@ -54,7 +54,7 @@ void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *meth
     } else if (promise && status == TA_LATER && method->kind != TA_METHOD_TELL) {
         if (actor_is_serial(actor) && method->kind == TA_METHOD_ASK)
             tai_promise_occupy(cx, promise, actor);
-        tai_promise_put_off(cx, promise, actor, cx->turn.context);
+        tai_promise_put_off(cx, promise, actor, &cx->turn.context);
     } else if (promise) {
         tai_promise_conclude(cx, promise, status);
     } else if (method == actor->behavior->start) {
@@ -64,6 +64,15 @@ void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *meth
         ta_error error = tai_error_of_status(cx, status);
         tai_origin_fail(cx, (struct origin){0}, method, &error);
     }
+}
+
+void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *method,
+                          struct promise *promise, int status)
+{
+    if (status == TA_LATER && method->kind == TA_METHOD_ASK && !actor->pauses && !actor->extras)
+        tai_promise_put_off(cx, promise, actor, &cx->turn.context);
+    else
+        conclude(cx, actor, method, promise, status);
 }
 
 void tai_handler_starve(ta_ctx *cx, struct delivery call)

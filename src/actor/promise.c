@@ -19,17 +19,21 @@ static COLD int nobody_waits(ta_ctx *cx, const ta_method *method)
                      method_owner(method), method->name);
 }
 
+static COLD int count_failure(ta_ctx *cx, const ta_method *method, int status)
+{
+    tai_ledger_outcome(cx, method, status == TA_ECANCELED ? OUTCOME_CANCEL : OUTCOME_ERROR);
+    return status;
+}
+
 static NOINLINE int reply_to_future(ta_ctx *cx, ta_handle handle, const ta_method *method,
                                     const void *value)
 {
     const ta_type *type = value ? method->result : ta_typeof(void);
-    struct future *future = loop_owns(cx, handle) ? future_pending(cx, handle) : NULL;
-    int status = !loop_owns(cx, handle) ? tai_bridge_answer(cx, handle, type, value)
-                 : future               ? tai_future_resolve(cx, future, type, value)
-                                        : nobody_waits(cx, method);
-    if (unlikely(status != TA_OK))
-        tai_ledger_outcome(cx, method, status == TA_ECANCELED ? OUTCOME_CANCEL : OUTCOME_ERROR);
-    return status;
+    struct future *future = future_pending(cx, handle);
+    int status = likely(future)          ? future_resolve(cx, future, type, value)
+                 : loop_owns(cx, handle) ? nobody_waits(cx, method)
+                                         : tai_bridge_answer(cx, handle, type, value);
+    return likely(status == TA_OK) ? TA_OK : count_failure(cx, method, status);
 }
 
 static ALWAYS_INLINE int reply(ta_ctx *cx, struct origin origin, const ta_method *method,
@@ -72,20 +76,26 @@ int tai_origin_fail(ta_ctx *cx, struct origin origin, const ta_method *method,
 
 /* Tracking. A future of this loop knows its promise itself. */
 
-void tai_promise_track(ta_ctx *cx, struct promise *promise)
+/* A caller in another process is charged for it. */
+static ALWAYS_INLINE void track(ta_ctx *cx, struct promise *promise)
 {
     struct origin origin = promise->origin;
     if ((promise->flags & PROMISE_TRACKED) || !origin.token)
         return;
     const struct caller *caller =
         origin.caller ? slots_find_again(&cx->callers, origin.caller) : NULL;
-    if (caller)
-        caller->ops->track(caller->owner, promise);
-    else if (!origin.caller && !loop_owns(cx, origin.token))
-        list_append(&cx->post.pending.promises, &promise->pending);
-    else
+    if (origin.caller ? !caller : loop_owns(cx, origin.token))
         return;
     promise->flags |= PROMISE_TRACKED;
+    if (caller)
+        caller->ops->track(caller->owner, promise);
+    else
+        list_append(&cx->post.pending.promises, &promise->pending);
+}
+
+void tai_promise_track(ta_ctx *cx, struct promise *promise)
+{
+    track(cx, promise);
 }
 
 /* A caller that has gone has emptied its list. */
@@ -145,16 +155,20 @@ static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
 }
 
 void tai_promise_put_off(ta_ctx *cx, struct promise *promise, struct actor *actor,
-                         struct call_context context)
+                         const struct call_context *context)
 {
-    tai_promise_track(cx, promise);
-    if (context.shared)
-        tai_promise_set_context(cx, promise, context);
-    if (promise->flags & PROMISE_OWNED)
-        return;
-    promise->flags |= PROMISE_OWNED;
-    promise->owned = (struct owned){.end = end_owned};
-    owned_give(cx, actor, &promise->owned);
+    if (!(promise->flags & PROMISE_OWNED)) {
+        promise->flags |= PROMISE_OWNED;
+        promise->owned = (struct owned){.end = end_owned};
+        owned_give(cx, actor, &promise->owned);
+    }
+    if (context->shared && context->shared->size == 0 && !(promise->flags & PROMISE_CONTEXT)) {
+        promise->flags |= PROMISE_CONTEXT;
+        promise->context = call_context_retain(*context);
+    } else if (context->shared) {
+        tai_promise_set_context(cx, promise, *context);
+    }
+    track(cx, promise);
 }
 
 void tai_promise_occupy(ta_ctx *cx, struct promise *promise, struct actor *actor)
@@ -177,16 +191,16 @@ static void vacate(ta_ctx *cx, const struct promise *promise)
     task_queue(&cx->tasks, &actor->task);
 }
 
-void tai_promise_tidy(ta_ctx *cx, struct promise *promise)
+static ALWAYS_INLINE void tidy(ta_ctx *cx, struct promise *promise)
 {
-    if (promise->flags & PROMISE_OCCUPIES)
+    if (unlikely(promise->flags & PROMISE_OCCUPIES))
         vacate(cx, promise);
-    if (promise->flags & PROMISE_TIMED)
+    if (unlikely(promise->flags & PROMISE_TIMED))
         tai_ledger_record(cx, promise->method, promise->timing);
     untrack(cx, promise);
     if (promise->flags & PROMISE_OWNED)
         list_remove(&promise->owned.link);
-    if (promise->flags & PROMISE_HEIRS)
+    if ((promise->flags & PROMISE_HEIRS) && !list_is_empty(&promise->heirs))
         tai_future_free_heirs(cx, promise);
     if (promise->flags & PROMISE_FLOW)
         tai_sink_free(cx, promise);
@@ -194,6 +208,11 @@ void tai_promise_tidy(ta_ctx *cx, struct promise *promise)
         weigh_context(cx, promise, context_weight(promise->context.shared), 0);
         context_release(promise->context.shared);
     }
+}
+
+void tai_promise_tidy(ta_ctx *cx, struct promise *promise)
+{
+    tidy(cx, promise);
 }
 
 /* Ending. */
@@ -335,13 +354,15 @@ static COLD int refuse_reply(ta_ctx *cx, struct promise *promise, const ta_type 
     return status;
 }
 
-static ALWAYS_INLINE int answer(ta_ctx *cx, struct promise *promise, const ta_type *type,
-                                const void *value)
+static ALWAYS_INLINE bool fits(const struct promise *promise, const ta_type *type)
+{
+    const ta_type *result = promise->method->result;
+    return type == result || (type->kind == result->kind && type->size == result->size);
+}
+
+static ALWAYS_INLINE int answer(ta_ctx *cx, struct promise *promise, const void *value)
 {
     const ta_method *method = promise->method;
-    if (type != method->result &&
-        unlikely(type->kind != method->result->kind || type->size != method->result->size))
-        return refuse_reply(cx, promise, type);
     struct origin origin = promise->origin;
     promise_release(cx, promise);
     return reply(cx, origin, method, value);
@@ -359,10 +380,10 @@ static int answer_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, con
     }
     if (!promise)
         return tai_bridge_answer(cx, handle, type, value);
-    if (cx->turn.starved || (promise->flags & PROMISE_FLOW))
+    if (cx->turn.starved || (promise->flags & PROMISE_FLOW) || !fits(promise, type))
         return refuse_reply(cx, promise, type);
     if (!(promise->flags & PROMISE_CANCELED))
-        return answer(cx, promise, type, value);
+        return answer(cx, promise, value);
     const ta_method *method = promise->method;
     tai_promise_fail(cx, promise, &canceled);
     return nobody_waits(cx, method);
@@ -380,7 +401,13 @@ static NOINLINE int answer_unusually(ta_ctx *given, ta_handle handle, const ta_t
 static NOINLINE int answer_later(ta_ctx *cx, struct promise *promise, const ta_type *type,
                                  const void *value)
 {
-    return answer(cx, promise, type, value);
+    if (unlikely(!fits(promise, type)))
+        return refuse_reply(cx, promise, type);
+    if (cx->turn.call == promise->slot.handle)
+        cx->turn.call = 0;
+    tidy(cx, promise);
+    promise->flags = 0;
+    return answer(cx, promise, value);
 }
 
 int ta_raw_reply(ta_ctx *given, ta_handle handle, const ta_type *type, const void *value)
@@ -389,8 +416,8 @@ int ta_raw_reply(ta_ctx *given, ta_handle handle, const ta_type *type, const voi
     struct promise *promise = slots_find_again(&cx->promises, handle);
     if (unlikely(!promise || turn_is_unusual(&cx->turn)))
         return answer_unusually(given, handle, type, value);
-    if (!(promise->flags & ~(unsigned)PROMISE_DEADLINE))
-        return answer(cx, promise, type, value);
+    if (!(promise->flags & ~(unsigned)PROMISE_DEADLINE) && likely(fits(promise, type)))
+        return answer(cx, promise, value);
     if (unlikely(promise->flags & (PROMISE_FLOW | PROMISE_CANCELED)))
         return answer_unusually(given, handle, type, value);
     return answer_later(cx, promise, type, value);

@@ -114,7 +114,7 @@ void tai_promise_track(ta_ctx *cx, struct promise *promise);
 
 /* Its handler has returned TA_LATER. */
 void tai_promise_put_off(ta_ctx *cx, struct promise *promise, struct actor *actor,
-                         struct call_context context);
+                         const struct call_context *context);
 
 /* Holds this context in place of any other. */
 void tai_promise_set_context(ta_ctx *cx, struct promise *promise, struct call_context context);

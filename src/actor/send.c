@@ -52,12 +52,12 @@ const ta_method *tai_match_method(ta_ctx *cx, const ta_behavior *behavior, const
     return own;
 }
 
-static int has_stopped(ta_ctx *cx, const struct actor *actor)
+static COLD int has_stopped(ta_ctx *cx, const struct actor *actor)
 {
     return loop_fail(cx, TA_ENOACTOR, "the actor %s has stopped", actor->behavior->name);
 }
 
-static int watch_actor(ta_ctx *cx, struct actor *actor, const struct request *request)
+static NOINLINE int watch_actor(ta_ctx *cx, struct actor *actor, const struct request *request)
 {
     struct future *future = request->future;
     if (!future)
@@ -76,7 +76,7 @@ static int watch_actor(ta_ctx *cx, struct actor *actor, const struct request *re
     return TA_OK;
 }
 
-static int stop_after_mail(ta_ctx *cx, struct actor *actor, const struct request *request)
+static NOINLINE int stop_after_mail(ta_ctx *cx, struct actor *actor, const struct request *request)
 {
     if (actor->pauses & PAUSE_STOPPING)
         return has_stopped(cx, actor);
@@ -89,6 +89,16 @@ static int stop_after_mail(ta_ctx *cx, struct actor *actor, const struct request
                       request->arguments);
 }
 
+static NOINLINE struct promise *sink_for(ta_ctx *cx, const ta_method *method,
+                                         const struct request *request)
+{
+    const struct stream *stream = future_stream(request->future);
+    return tai_promise_open(cx, &(struct delivery){.method = method,
+                                                   .origin.token = request->future->slot.handle,
+                                                   .deadline = request->deadline.due,
+                                                   .item = stream ? stream->type : NULL});
+}
+
 /* The future of this loop knows its promise, so that need not be tracked. */
 static ALWAYS_INLINE struct promise *promise_for(ta_ctx *cx, const ta_method *method,
                                                  const struct request *request)
@@ -96,18 +106,17 @@ static ALWAYS_INLINE struct promise *promise_for(ta_ctx *cx, const ta_method *me
     const struct stream *stream = future_stream(request->future);
     struct origin origin = {0, request->future->slot.handle};
     if (unlikely(method->kind == TA_METHOD_STREAM))
-        return tai_promise_open(cx, &(struct delivery){.method = method,
-                                                       .origin = origin,
-                                                       .deadline = request->deadline.due,
-                                                       .item = stream ? stream->type : NULL});
-    struct promise *promise =
-        likely(!stream) ? promise_new(cx, method, origin, request->deadline.due) : NULL;
-    if (likely(promise))
-        promise->flags |= PROMISE_UNRUN;
-    else if (stream)
+        return sink_for(cx, method, request);
+    if (unlikely(stream)) {
         tai_not_a_stream(cx, method);
-    else
+        return NULL;
+    }
+    struct promise *promise = promise_new(cx, method, origin, request->deadline.due);
+    if (unlikely(!promise)) {
         tai_error_no_memory(&cx->error);
+        return NULL;
+    }
+    promise->flags |= PROMISE_UNRUN;
     return promise;
 }
 

@@ -56,10 +56,10 @@ static struct promise *captured_promise(ta_ctx *cx, const ta_type *type, const c
     return first;
 }
 
-static ALWAYS_INLINE struct served served_by(ta_ctx *cx, ta_handle inherited, const ta_step *step,
-                                             const void *captures)
+struct served tai_step_served(ta_ctx *cx, ta_handle inherited, const ta_step *step,
+                              const void *captures)
 {
-    const struct promise *promise = inherited ? slots_find_again(&cx->promises, inherited) : NULL;
+    const struct promise *promise = inherited ? slots_find(&cx->promises, inherited) : NULL;
     if (!promise)
         promise = captured_promise(cx, step->captures, captures);
     if (!promise || promise->slot.handle == cx->turn.call)
@@ -67,12 +67,6 @@ static ALWAYS_INLINE struct served served_by(ta_ctx *cx, ta_handle inherited, co
     return (struct served){promise->slot.handle, promise->flags & PROMISE_CONTEXT
                                                      ? promise->context
                                                      : (struct call_context){0}};
-}
-
-struct served tai_step_served(ta_ctx *cx, ta_handle inherited, const ta_step *step,
-                              const void *captures)
-{
-    return served_by(cx, inherited, step, captures);
 }
 
 static ALWAYS_INLINE bool fits_in_future(const ta_step *step)
@@ -119,20 +113,26 @@ static ALWAYS_INLINE int attach_users(void *self, ta_ctx *cx, struct future *fut
     return attach(cx, future, step, self, cx->turn.actor);
 }
 
+static ALWAYS_INLINE void hold_context(struct future *future, struct call_context context)
+{
+    if (!context.shared)
+        return;
+    future->flags |= FUTURE_CONTEXT;
+    future->context = call_context_retain(context);
+}
+
+/* For a step that may serve another call than its future does, or than the turn. */
 static NOINLINE int attach_serving(void *self, ta_ctx *cx, struct future *future,
                                    const ta_step *step, const void *captures)
 {
     bool inherits = future->flags & FUTURE_INHERITS;
-    struct served served = served_by(cx, inherits ? future->call : 0, step, captures);
+    struct served served = tai_step_served(cx, inherits ? future->call : 0, step, captures);
     if (served.call) {
         future->heir.next = inherits ? future->heir.next : NULL;
         future->flags |= FUTURE_INHERITS;
         future->call = served.call;
     }
-    if (served.context.shared) {
-        future->flags |= FUTURE_CONTEXT;
-        future->context = call_context_retain(served.context);
-    }
+    hold_context(future, served.context);
     return attach_users(self, cx, future, step, captures);
 }
 
@@ -142,9 +142,10 @@ int ta_raw_then(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, c
     struct future *future = slots_find_again(&cx->futures, handle);
     if (unlikely(!future || future->step))
         return tai_future_unclaimable(cx, handle);
-    if (cx->turn.context.shared || (future->flags & FUTURE_INHERITS) ||
-        (step->captures->flags & TA_FLAG_PROMISES))
+    if (future->flags & FUTURE_INHERITS ? future->call != cx->turn.call
+                                        : step->captures->flags & TA_FLAG_PROMISES)
         return attach_serving(self, cx, future, step, captures);
+    hold_context(future, cx->turn.context);
     return attach_users(self, cx, future, step, captures);
 }
 
@@ -182,24 +183,32 @@ void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, co
         ta_log(cx, "the step %s failed: %s", step->name, error.message);
 }
 
+/* A failed future gives the step a zero, for which a large type needs room. */
+static NOINLINE void run_failed(ta_ctx *cx, struct future *future)
+{
+    const ta_error *error = future->result.error;
+    void *zero = future->type->size <= sizeof(union cell)
+                     ? &future->result
+                     : arena_alloc(&cx->arena, future->type->size);
+    if (!zero) {
+        step_schedule(cx, future);
+        return;
+    }
+    tai_type_zero(future->type, zero);
+    step_take_turn(cx, future, error, zero, false);
+    future_release(cx, future);
+}
+
 void tai_step_run(ta_ctx *cx, struct task *task)
 {
     struct future *future = container_of(task, struct future, task);
     if (actor_drops_steps(future->owner))
         return;
-    const ta_error *error = future->state == FUTURE_FAILED ? future->result.error : NULL;
-    void *value = future_value(future);
-
-    /* A failed future gives the step a zero, for which a large type needs room. */
-    if (unlikely(error)) {
-        value = value == &future->result ? value : arena_alloc(&cx->arena, future->type->size);
-        if (!value) {
-            step_schedule(cx, future);
-            return;
-        }
-        tai_type_zero(future->type, value);
+    if (unlikely(future->state == FUTURE_FAILED)) {
+        run_failed(cx, future);
+        return;
     }
-    step_take_turn(cx, future, error, value, false);
+    step_take_turn(cx, future, NULL, future_value(future), false);
     future_release(cx, future);
 }
 

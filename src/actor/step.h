@@ -7,9 +7,7 @@
 #include "actor/actor.h"
 #include "actor/future.h"
 
-/* For a future that has ended and has a step. Running it consumes the future. */
-void tai_step_run(ta_ctx *cx, struct task *task);
-
+/* For a future that has ended and has a step. */
 static inline void step_schedule(ta_ctx *cx, struct future *future)
 {
     future->task.run = tai_step_run;
@@ -54,6 +52,20 @@ static ALWAYS_INLINE bool actor_drops_steps(const struct actor *owner)
     return owner && unlikely(owner->pauses & PAUSES_OF_STEPS);
 }
 
+/* Whether it has captured no promise but that of its call, and its turn has answered that. */
+static ALWAYS_INLINE bool step_has_answered(const ta_ctx *cx, const struct future *future,
+                                            const char *captures)
+{
+    const ta_type *type = future->step->captures;
+    if (!(future->flags & FUTURE_INHERITS) || cx->turn.call)
+        return false;
+    for (const ta_field *field = type->fields; field < type->fields + type->count; field++)
+        if (field->type->kind == TA_KIND_PROMISE &&
+            load_le64(captures + field->offset) != future->call)
+            return false;
+    return true;
+}
+
 /*
  * Runs the step as a turn, and leaves the future to its caller. `is_bare` is a constant, true only
  * if future_is_bare.
@@ -71,7 +83,8 @@ static ALWAYS_INLINE void step_take_turn(ta_ctx *cx, struct future *future, cons
     if (flags & FUTURE_CONTEXT)
         cx->turn.context = future->context;
     int status = step->run(future->self, cx, error, value, captures);
-    if (unlikely(status < 0) || ((step->captures->flags & TA_FLAG_PROMISES) && status != TA_LATER))
+    if (unlikely(status < 0) || ((step->captures->flags & TA_FLAG_PROMISES) && status != TA_LATER &&
+                                 !step_has_answered(cx, future, captures)))
         tai_step_conclude(cx, step, captures, error, status);
     turn_end(cx);
 }
@@ -94,7 +107,7 @@ static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, cons
         return;
     }
     step_take_turn(cx, future, NULL, place, is_bare);
-    if (!is_bare)
+    if (!is_bare && future->flags)
         tai_future_let_go(cx, future);
     future_free(cx, future);
 }

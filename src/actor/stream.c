@@ -394,7 +394,7 @@ ta_handle ta_raw_stream_open(ta_ctx *given, const ta_type *type, ta_handle *sink
         return 0;
     }
     request.future->callee.handle = *sink;
-    tai_promise_put_off(cx, promise, cx->turn.actor, (struct call_context){0});
+    tai_promise_put_off(cx, promise, cx->turn.actor, &(struct call_context){0});
     return stream->slot.handle;
 }
 

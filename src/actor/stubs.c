@@ -21,6 +21,8 @@ static ALWAYS_INLINE int send(ta_ctx *cx, ta_handle to, struct request *request)
     bool has_metadata = cx->turn.marks & MARK_METADATA;
     if (context_weight(cx->turn.context.shared) > 0)
         request->context.shared = cx->turn.context.shared;
+    if (!turn_is_unusual(&cx->turn) && likely(!(request->type->flags & TA_FLAG_STREAMS)))
+        return send_request(cx, to, request);
     turn_begin_sending(&cx->turn);
     return turn_end_sending(&cx->turn, unlikely(cx->turn.starved) ? tai_loop_starved(cx)
                                        : has_metadata ? send_with_metadata(cx, to, request)

@@ -19,7 +19,7 @@ struct pipe_link {
 
 static const ta_error gone = {TA_ELOST, "", "the peer has gone"};
 
-static void weigh(const struct pipe_link *self)
+static ALWAYS_INLINE void weigh(const struct pipe_link *self)
 {
     struct account *account = &self->link.channel->account;
     size_t weight = pipe_weight(self->pipe);

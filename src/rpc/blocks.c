@@ -8,12 +8,12 @@ enum { SPARE_FRACTION = 128 };
 static const size_t capacities[BLOCK_CLASSES] = {TINY_BLOCK, SMALL_BLOCK, MEDIUM_BLOCK,
                                                  LARGE_BLOCK};
 
-static size_t class_of(size_t capacity)
+/* The commonest is tried first: a link reads into a medium block. */
+static ALWAYS_INLINE size_t class_of(size_t capacity)
 {
-    size_t class = 0;
-    while (class < BLOCK_CLASSES && capacities[class] < capacity)
-        class += 1;
-    return class;
+    if (capacity > SMALL_BLOCK)
+        return capacity <= MEDIUM_BLOCK ? 2 : capacity <= LARGE_BLOCK ? 3 : BLOCK_CLASSES;
+    return capacity > TINY_BLOCK;
 }
 
 void tai_pool_init(struct pool *pool, ta_ctx *cx)

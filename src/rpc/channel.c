@@ -199,7 +199,7 @@ void tai_channel_plan_flush(struct channel *channel)
     out->flush_at = out->queue.committed + FLUSH_BYTES - channel_unwritten(channel) % FLUSH_BYTES;
 }
 
-void tai_channel_relieved(struct channel *channel)
+static NOINLINE void wake_waiting(struct channel *channel)
 {
     if (unlikely(channel->export.stalled) && !list_is_linked(&channel->export.resume.link) &&
         dispatch_has_room(channel))
@@ -215,6 +215,14 @@ void tai_channel_relieved(struct channel *channel)
         channel->out.blocked = false;
         channel->owner->has_room(channel->owner);
     }
+}
+
+void tai_channel_relieved(struct channel *channel)
+{
+    if (unlikely((channel->export.stalled | channel->out.blocked) ||
+                 !list_is_empty(&channel->in.waiting) || !list_is_empty(&channel->out.streaming) ||
+                 !list_is_empty(&channel->out.waiting)))
+        wake_waiting(channel);
 }
 
 void tai_channel_wrote(struct channel *channel, size_t size)

@@ -150,21 +150,17 @@ static bool is_ordinary(const struct channel *channel, const ta_method *method)
            arguments->size <= ARGUMENTS_ON_STACK && !(arguments->flags & TA_FLAG_STREAMS);
 }
 
-struct destination tai_dispatch_find(struct channel *channel, const struct export *lane,
-                                     struct span name, uint32_t target, bool wants_items,
-                                     const ta_method *known)
+void tai_dispatch_find(struct channel *channel, const struct export *lane, struct span name,
+                       uint32_t target, bool wants_items, struct destination *to)
 {
-    struct destination to = {.export = lane, .method = known};
-    if (!known) {
-        to.export = find_target(channel, target, &name);
-        to.method = to.export ? find_method(channel, to.export, name, wants_items) : NULL;
-    }
-    if (!to.method || !to.export)
-        return to;
-    to.is_ordinary = (known || (to.export == lane && is_ordinary(channel, to.method))) &&
-                     (!wants_items || to.method->kind == TA_METHOD_STREAM);
-    to.recipient = recipient_of(channel->cx, to.export->handle, to.method);
-    return to;
+    const struct export *export = find_target(channel, target, &name);
+    const ta_method *method = export ? find_method(channel, export, name, wants_items) : NULL;
+    *to = (struct destination){.export = export, .method = method};
+    if (!method)
+        return;
+    to->is_ordinary = export == lane && is_ordinary(channel, method) &&
+                      (!wants_items || method->kind == TA_METHOD_STREAM);
+    to->recipient = recipient_of(channel->cx, export->handle, method);
 }
 
 /* Admitting it. */
@@ -370,8 +366,8 @@ uint64_t tai_dispatch_serve(struct channel *channel, const struct destination *t
 
 bool tai_dispatch_call(struct channel *channel, struct export *lane, struct call *call)
 {
-    struct destination to =
-        tai_dispatch_find(channel, lane, call->name, call->target, call->wants_items, NULL);
+    struct destination to;
+    tai_dispatch_find(channel, lane, call->name, call->target, call->wants_items, &to);
     call->wants_items |= call->takes_lines && to.method && to.method->kind == TA_METHOD_STREAM;
     return dispatch_call(channel, lane, &to, call, ANY_CALL);
 }

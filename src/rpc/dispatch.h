@@ -73,10 +73,18 @@ bool tai_dispatch_stall(struct channel *channel, struct export *lane);
 COLD void tai_dispatch_refuse(struct channel *channel, const struct call *call,
                               const ta_error *error);
 
-/* `known` is the method, if a call of this name has been ordinary for such a target; or NULL. */
-struct destination tai_dispatch_find(struct channel *channel, const struct export *lane,
-                                     struct span name, uint32_t target, bool wants_items,
-                                     const ta_method *known);
+void tai_dispatch_find(struct channel *channel, const struct export *lane, struct span name,
+                       uint32_t target, bool wants_items, struct destination *to);
+
+/* The same, where that has found this method to be ordinary for a target like this one. */
+static ALWAYS_INLINE void dispatch_find_again(struct channel *channel, const struct export *lane,
+                                              const ta_method *method, struct destination *to)
+{
+    to->export = lane;
+    to->method = method;
+    to->is_ordinary = true;
+    to->recipient = recipient_of(channel->cx, lane->handle, method);
+}
 
 /* The stages of dispatch_call. One that fails has refused the call. */
 

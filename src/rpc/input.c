@@ -11,7 +11,8 @@ static bool move_to(struct input *input, struct account *account, size_t capacit
     block->size = input_size(input);
     if (block->size > 0)
         memcpy(block->bytes, input->block->bytes + input->start, block->size);
-    tai_block_return(account, input->block);
+    if (input->block)
+        tai_block_return(account, input->block);
     *input = (struct input){block, 0};
     return true;
 }
@@ -20,7 +21,12 @@ uint8_t *tai_input_space(struct input *input, struct account *account, size_t *s
 {
     size_t held = input_size(input);
     struct block *block = input->block;
-    if (!block || block->capacity - block->size < SMALL_BLOCK + 1) {
+    if (!block) {
+        block = input->block = tai_block_take(account, USUAL_READ);
+        *size = USUAL_READ;
+        return block ? block->bytes : NULL;
+    }
+    if (block->capacity - block->size < SMALL_BLOCK + 1) {
         if (!move_to(input, account, size_max(size_multiply(held, 2), held + USUAL_READ)))
             return NULL;
         block = input->block;

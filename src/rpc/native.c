@@ -61,13 +61,11 @@ static void send_ack(struct channel *channel, unsigned flags)
     struct native *native = &channel->native;
     if (!can_speak(channel))
         return;
-    uint8_t body[8];
-    store_le64(body, native->received);
     native->reported = native->received;
     native->owes_ack = false;
     native->ack_is_urgent = false;
     bool is_steady = !channel->options.dials || loop_is_steady(channel->cx);
-    if (!tai_native_put(channel, FRAME_ACK, flags, is_steady, body, sizeof body))
+    if (!tai_native_put_ack(channel, flags, is_steady))
         tai_channel_doom(channel, &tai_out_of_memory);
 }
 
@@ -142,15 +140,22 @@ void tai_native_send_number(struct channel *channel, enum frame_kind kind, uint3
                                              kind == FRAME_CANCEL ? 0 : sizeof body));
 }
 
-static void grant(struct channel *channel, struct allowance *allowance, uint32_t subject,
-                  size_t window)
+static NOINLINE void grant_now(struct channel *channel, struct allowance *allowance,
+                               uint32_t subject)
 {
-    if (allowance->spent <= window / 4 || !can_speak(channel) || channel->input_ended)
+    if (!can_speak(channel) || channel->input_ended)
         return;
     uint32_t amount = (uint32_t)size_min(allowance->spent, UINT32_MAX);
     allowance->spent -= amount;
     allowance->balance += amount;
     tai_native_send_number(channel, FRAME_CREDIT, subject, amount);
+}
+
+static ALWAYS_INLINE void grant(struct channel *channel, struct allowance *allowance,
+                                uint32_t subject, size_t window)
+{
+    if (unlikely(allowance->spent > window / 4))
+        grant_now(channel, allowance, subject);
 }
 
 void tai_native_grant(struct channel *channel, struct export *export)

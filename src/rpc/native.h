@@ -61,15 +61,15 @@ struct known_method {
 struct native {
     /* What we may send. */
     struct target published;
-    uint32_t window; /* the first credit for each target and each stream */
+    uint32_t window;      /* the first credit for each target and each stream */
+    uint16_t last_number; /* of `last_method` */
+    uint8_t marks;        /* FRAME_HAS_MARKS, if our bodies have shapes; or 0 */
     int64_t channel_credit;
     uint32_t max_asks;
     uint32_t max_metadata_bytes; /* 0 if the peer takes none */
     struct table method_numbers;
-    const ta_method *last_method; /* and its number, to spare the table */
-    uint16_t last_number;
-    uint8_t marks;    /* FRAME_HAS_MARKS, if our bodies have shapes; or 0 */
-    char *loose_name; /* what number 0, which serves calls by name, means at present */
+    const ta_method *last_method; /* that was called, to spare the table */
+    char *loose_name;             /* what number 0, which serves calls by name, means at present */
     struct sent_shapes sent_shapes;
 
     /* What the peer has sent. */
@@ -155,6 +155,7 @@ void tai_native_read_remains(struct channel *channel, const uint8_t *bytes, size
 /* Adds a whole frame. False if memory runs out. */
 bool tai_native_put(struct channel *channel, enum frame_kind kind, unsigned flags, uint32_t subject,
                     const void *body, size_t size);
+bool tai_native_put_ack(struct channel *channel, unsigned flags, bool is_steady);
 bool tai_native_put_error(struct channel *channel, enum frame_kind kind, uint32_t subject,
                           const ta_error *error);
 

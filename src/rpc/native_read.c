@@ -176,10 +176,16 @@ static ALWAYS_INLINE bool begin_batch(struct channel *channel, const uint8_t *in
         target = NO_TARGET;
     }
     struct span name = {known->name, known->name_size};
-    bool is_known = known->found_in == methods_of(lane) && target != NO_TARGET;
+    bool is_known = known->method && known->found_in == methods_of(lane) && target != NO_TARGET;
     batch->lane = lane;
-    batch->to = tai_dispatch_find(channel, lane, name, target, in[5] & FRAME_WANTS_ITEMS,
-                                  is_known ? known->method : NULL);
+    if (likely(is_known &&
+               (!(in[5] & FRAME_WANTS_ITEMS) || known->method->kind == TA_METHOD_STREAM))) {
+        dispatch_find_again(channel, lane, known->method, &batch->to);
+    } else {
+        tai_dispatch_find(channel, lane, name, target, in[5] & FRAME_WANTS_ITEMS, &batch->to);
+        known->method = batch->to.is_ordinary ? batch->to.method : NULL;
+        known->found_in = methods_of(lane);
+    }
     batch->credit = own < whole ? own : whole;
     batch->waiting = 0;
     struct call *call = &batch->call;
@@ -188,12 +194,10 @@ static ALWAYS_INLINE bool begin_batch(struct channel *channel, const uint8_t *in
     call->wants_items = in[5] & FRAME_WANTS_ITEMS;
     call->takes_lines = false;
     call->metadata = call->handles = (struct span){0};
-    call->body = (struct body){.has_marks = in[5] & channel->native.marks, .is_call = true};
+    call->body.tree = NULL;
+    call->body.has_marks = in[5] & channel->native.marks;
+    call->body.is_call = true;
     call->arguments = NULL;
-    if (batch->to.is_ordinary) {
-        known->method = batch->to.method;
-        known->found_in = methods_of(lane);
-    }
     return true;
 }
 
@@ -265,11 +269,11 @@ static ALWAYS_INLINE const uint8_t *read_batch(struct channel *channel, struct c
     return in;
 }
 
-/* The loop is compiled three times: for bare asks, for bare tells, and for any call. */
+/* The loop is compiled for bare tells, bare asks, bare asks with a deadline, and any call. */
 static NOINLINE const uint8_t *read_calls(struct channel *channel, const uint8_t *in,
                                           const uint8_t *end, uint64_t *now)
 {
-    enum { TELL = FRAME_HAS_MARKS, ASK = TELL | FRAME_HAS_ID };
+    enum { TELL = FRAME_HAS_MARKS, ASK = TELL | FRAME_HAS_ID, TIMED = ASK | FRAME_HAS_DEADLINE };
     struct call_batch batch;
     if (unlikely(!begin_batch(channel, in, &batch)))
         return end;
@@ -277,6 +281,8 @@ static NOINLINE const uint8_t *read_calls(struct channel *channel, const uint8_t
     bool is_bare = batch.to.is_ordinary && batch.to.recipient.actor;
     if (is_bare && flags == ASK)
         return read_batch(channel, &batch, in, end, ASK, BARE_CALL, now);
+    if (is_bare && flags == TIMED)
+        return read_batch(channel, &batch, in, end, TIMED, BARE_CALL, now);
     if (is_bare && flags == TELL)
         return read_batch(channel, &batch, in, end, TELL, BARE_CALL, now);
     return read_batch(channel, &batch, in, end, flags, ANY_CALL, now);
@@ -473,21 +479,33 @@ static void read_release(struct channel *channel, const struct frame *frame)
                               frame->subject);
 }
 
-static void read_ack(struct channel *channel, const struct frame *frame)
+static COLD void reject_ack(struct channel *channel)
+{
+    tai_channel_violation(channel, "an acknowledgement is malformed, or for more than was sent");
+}
+
+static ALWAYS_INLINE void take_ack(struct channel *channel, uint32_t subject, uint64_t bytes)
 {
     struct native *native = &channel->native;
     uint64_t sent = channel->out.written > native->base ? channel->out.written - native->base : 0;
-    if (frame->body.size != 8 || load_le64(frame->body.bytes) > sent) {
-        tai_channel_violation(channel,
-                              "an acknowledgement is malformed, or for more than was sent");
+    if (unlikely(bytes > sent)) {
+        reject_ack(channel);
         return;
     }
-    channel->resume.peer_is_steady = frame->subject & 1;
-    uint64_t offset = native->base + load_le64(frame->body.bytes);
+    channel->resume.peer_is_steady = subject & 1;
+    uint64_t offset = native->base + bytes;
     if (offset > native->confirmed) {
         native->confirmed = offset;
         tai_queue_release(&channel->out.queue, offset);
     }
+}
+
+static void read_ack(struct channel *channel, const struct frame *frame)
+{
+    if (frame->body.size == 8)
+        take_ack(channel, frame->subject, load_le64(frame->body.bytes));
+    else
+        reject_ack(channel);
 }
 
 /* What a server that is leaving says of its sessions must not undo a login at the next. */
@@ -555,7 +573,10 @@ size_t tai_native_read(struct channel *channel, const uint8_t *bytes, size_t siz
         } else if (in[4] == FRAME_REPLY || in[4] == FRAME_ITEM) {
             in = read_answers(channel, in, size, end);
         } else {
-            read_control(channel, in, size);
+            if (load_le32(in + 4) == FRAME_ACK && size == FRAME_HEADER_BYTES + 8)
+                take_ack(channel, load_le32(in + 8), load_le64(in + FRAME_HEADER_BYTES));
+            else
+                read_control(channel, in, size);
             channel->native.received += size;
             in += size;
         }

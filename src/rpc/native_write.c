@@ -59,6 +59,16 @@ bool tai_native_put(struct channel *channel, enum frame_kind kind, unsigned flag
     return put_whole(channel, (struct header){kind, flags, 0, subject}, body, size);
 }
 
+bool tai_native_put_ack(struct channel *channel, unsigned flags, bool is_steady)
+{
+    uint8_t *out = begin(channel, (struct header){FRAME_ACK, flags, 0, is_steady}, 8);
+    if (unlikely(!out))
+        return false;
+    store_le64(out, channel->native.received);
+    commit(channel, out + 8);
+    return true;
+}
+
 static uint8_t *put_text(uint8_t *out, const char *text, size_t size)
 {
     out = msgpack_put_str(out, (uint32_t)size);

@@ -16,6 +16,9 @@ struct export
 {
     struct channel *channel;
     uint32_t number;
+    bool stalled; /* a call is waiting, in the backlog or at the front of the input */
+    bool is_proposed;
+    bool was_sent;
     ta_handle handle;
 
     /* What may be called. If neither is known, calls are passed on by name. */
@@ -26,13 +29,10 @@ struct export
     struct allowance allowance;
     struct queue backlog; /* native calls that wait, encoded */
     struct task resume;
-    bool stalled; /* a call is waiting, in the backlog or at the front of the input */
 
     struct export *sibling; /* the same handle, as another interface */
     size_t count;
     size_t pins;
-    bool is_proposed;
-    bool was_sent;
 };
 
 struct import {

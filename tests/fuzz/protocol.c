@@ -103,11 +103,13 @@ static void check_log(void *user, const char *text)
 
 static const char *greeting(unsigned choices, size_t *size)
 {
-    static const char hello[] = "\x94\x00\x00\xa9rpc.hello\x91\x81\xa7tellask\x01";
-    static const char welcome[] = "\x94\x01\x00\xc0\x81\xa7tellask\x01";
-    const char *text = choices & DIALS ? "{\"id\":0,\"result\":{\"tellask\":1}}\n"
-                                       : "{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"rpc.hello\","
-                                         "\"params\":[{\"tellask\":1}]}\n";
+    static const char hello[] = "\x94\x00\x00\xa9rpc.hello\x91\x82\xa7tellask\x01"
+                                "\xb2max_metadata_bytes\x7f";
+    static const char welcome[] = "\x94\x01\x00\xc0\x82\xa7tellask\x01\xb2max_metadata_bytes\x7f";
+    const char *text = choices & DIALS
+                           ? "{\"id\":0,\"result\":{\"tellask\":1,\"max_metadata_bytes\":127}}\n"
+                           : "{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"rpc.hello\","
+                             "\"params\":[{\"tellask\":1,\"max_metadata_bytes\":127}]}\n";
     *size =
         choices & IN_JSON ? strlen(text) : (choices & DIALS ? sizeof welcome : sizeof hello) - 1;
     return choices & IN_JSON ? text : choices & DIALS ? welcome : hello;
