@@ -1,9 +1,10 @@
 /*
  * actors-server NAME=URL...: publishes the tests' actors for the JavaScript client. A name is lab,
- * shop, zoo or witness. The witness tells what the labs have seen, makes and checks graphs, and
- * tells what metadata it gets.
+ * shop, zoo, desk or witness. The witness tells what the labs have seen, makes and checks graphs,
+ * and tells what metadata it gets.
  */
 #include "../examples/announce.h"
+#include "desk.h"
 #include "lab.h"
 #include "shop.h"
 #include "zoo.h"
@@ -261,6 +262,7 @@ static int judge_stream_back(judge *self, ta_ctx *cx, ta_sink(ta_str) out, ta_re
 int main(int argc, char **argv)
 {
     lab_notes notes = {0};
+    desk_notes reports = {0};
     keeper_state keeper = {0};
     ta_ctx *cx = ta_open(&(ta_options){.hog_ms = 60000});
     const ta_listen_options options = {.on_event = announce};
@@ -273,6 +275,9 @@ int main(int argc, char **argv)
             status = ta_listen_with(cx, url, open_lab(cx, &notes, NULL), &options);
         else if (argv[i][0] == 's')
             status = ta_listen_with(cx, url, open_shop(cx, &keeper), &options);
+        else if (argv[i][0] == 'd')
+            status = ta_listen_with(cx, url, open_desk(cx, &reports, ta_cast(desk, ta_nobody), 0),
+                                    &options);
         else if (argv[i][0] == 'z')
             status = ta_listen_with(cx, url, open_zoo(cx), &options);
         else

@@ -31,7 +31,8 @@ static int call_everything(ta_ctx *cx, ta_ref(shop) shop)
     order got;
     statuses[0] = ta_wait(cx, shop_place(cx, shop, full_order()), &got);
     assert_true(statuses[0] != TA_OK || order_is_whole(&got));
-    statuses[1] = ta_wait(cx, shop_place(ta_within(cx, 60000), shop, full_order()), &got);
+    statuses[1] = ta_wait(
+        cx, shop_place(ta_within(ta_with_metadata(cx, "k", "v"), 60000), shop, full_order()), &got);
     assert_true(statuses[1] != TA_OK || order_is_whole(&got));
 
     ta_str who;
@@ -232,7 +233,9 @@ static bool log_in(const char *route)
         ta_ref(club) club = club_connect(cx, url);
         ta_str name;
         succeeded += ta_wait(cx, club_cart(ta_within(cx, 99000), club), NULL) == TA_OK;
-        succeeded += ta_wait(cx, club_login(ta_within(cx, 99000), club, "ada"), NULL) == TA_OK;
+        succeeded +=
+            ta_wait(cx, club_login(ta_within(ta_with_metadata(cx, "k", "v"), 99000), club, "ada"),
+                    NULL) == TA_OK;
         succeeded += ta_wait(cx, club_who(ta_within(cx, 99000), club), &name) == TA_OK &&
                      strcmp(name, "ada") == 0;
         succeeded += ta_wait(cx, ta_session(ta_within(cx, 99000), club, club), NULL) == TA_OK;

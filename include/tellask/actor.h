@@ -105,7 +105,7 @@ TA_API int ta_crash(ta_ctx *cx, const char *name, const char *format, ...) TA_PR
 TA_API int ta_raise(ta_ctx *cx, const char *name, const char *format, ...) TA_PRINTF_(3, 4);
 
 /*
- * Turns reference tracking off for the next call or ta_reply on `cx`, and returns `cx`:
+ * Turns reference tracking off for one call or ta_reply, in the way of ta_detached:
  * store_put(ta_expanding(cx), to, graph). What is shared arrives once for each pointer to it, and a
  * cycle is TA_ETYPE, with its path.
  */

@@ -5,8 +5,9 @@
  * that it gives TA_ESTALE. One that an actor's turn leaves unused is discarded. Elsewhere it lasts
  * until it is consumed or the runtime closes.
  *
- * Until a call is answered, the asks, streams, tasks and ta_ready of its handler and their steps
- * inherit its deadline and its cancel. Tells, timers, watches and spawns never do.
+ * Until a call is answered, the asks, streams, tasks and ta_ready of its handler inherit its
+ * deadline and its cancel. So do those of their steps, and of any step that has captured the call's
+ * promise, even after a timer. Tells, timers, watches and spawns never do.
  */
 #ifndef TELLASK_FUTURE_H
 #define TELLASK_FUTURE_H
@@ -129,11 +130,19 @@ TA_API void *ta_task_alloc(ta_task *task, size_t size);
 /* Sets the task's error, and returns TA_EFAILED for it to return. */
 TA_API int ta_task_fail(ta_task *task, const char *name, const char *format, ...) TA_PRINTF_(3, 4);
 
-/* Frees the next ask, stream or task on `cx` from what it would inherit, and returns `cx`. */
+/*
+ * The options of one call: this, ta_within, ta_expanding and ta_with_metadata. Pass what an option
+ * returns in place of `cx`. It then applies to that call, and not to a call among its arguments.
+ * Options may be nested. Written as a statement of its own, any but ta_with_metadata applies to the
+ * next call of the turn. What an option returns is another address than `cx`, for the same loop.
+ *
+ * ta_detached frees an ask, a stream or a task from the deadline and the cancel that it would
+ * inherit.
+ */
 TA_API ta_ctx *ta_detached(ta_ctx *cx);
 
 /*
- * Gives the next ask on `cx` a deadline, after which it fails with TA_EDEADLINE, and returns `cx`:
+ * Gives an ask a deadline, after which it fails with TA_EDEADLINE:
  * greeter_greet(ta_within(cx, 500), to, "world"). It also bounds a whole stream, ta_wait, and any
  * other future but a timer. Zero means none.
  */

@@ -147,9 +147,12 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
 #define ta_tie(cx, actor) ta_raw_tie(cx, (actor).must_be_a_ref_)
 
 /*
- * Who made the call that this handler, or a step that inherits from it or has captured its promise,
- * serves; otherwise, and for a local call, NULL. Valid until the turn ends. If the channel has
- * closed, the id is 0 and the address is "gone".
+ * Who made the call that this handler, step or interceptor serves; otherwise, and for a local call,
+ * NULL. Valid until the turn ends.
+ *
+ * It is the caller as it was when the call arrived, whoever has logged in or out since. But a
+ * guest's call gains the name of a login that came before it on its connection. If the channel has
+ * closed, the id is 0 and the address is "gone"; the user and the certificate remain.
  */
 TA_API const ta_peer *ta_caller(ta_ctx *cx);
 
@@ -160,8 +163,8 @@ TA_API const ta_peer *ta_task_caller(const ta_task *task);
  * int ta_login(ta_ctx *cx, const char *name, actor);
  *
  * In a handler, before the reply or the first item: gives the caller a session with a new id. From
- * then on ta_caller has this name, also in calls that are under way. The actor, which may be
- * ta_nobody, stops with the session; until then ta_session gives it back, as its first
+ * then on ta_caller has this name, in this call and in those that come after it. The actor, which
+ * may be ta_nobody, stops with the session; until then ta_session gives it back, as its first
  * interface. An earlier session of the caller's ends, and passes on its ties and the references of
  * its POSTs unless it had another name. A channel keeps the references that it was handed.
  * For a local caller it does nothing. If it fails, the actor stops.

@@ -219,6 +219,10 @@ def seeds():
             b"nats://ada:p%40ss@a:1,[::1]/orders?route=key&by=id",
             b"nats://a/orders?creds=x&tls=on, nats://b:2/orders?creds=x&tls=on,tcp://c:1",
         ],
+        "metadata": [
+            b"tenant\0acme\0traceparent\x0000-1\0empty\0\0",
+            b"Tellask-Meta-A: 1\r\nHost: a\r\ntracestate: a=1\r\nTraceState: \xc3\xa9\r\n",
+        ],
         "nats": list(nats_seeds()),
         "heap_settings": [b"budget=4MiB,erase=0, check=on", b"off"],
         "http": [*http_seeds.to_listeners(), *http_seeds.to_clients()],

@@ -78,3 +78,21 @@ def test_the_shared_nats_library_holds_no_copy_of_the_core():
         return {name for name in names if re.match("tai?_(?!gen_)", name)}
 
     assert not functions("libtellask-nats.so") & functions("libtellask.so")
+
+
+def test_each_public_function_finds_its_loop_first():
+    """The options of a call give a ta_ctx that is not the loop's own address."""
+    definition = r"^\w[^\n(]*\b(ta_\w+)\([^{;]*ta_ctx \*(\w+)[^{;]*\)\n\{\n(.*?)^\}"
+    found = [
+        function
+        for file in (ROOT / "src").glob("*/*.c")
+        if file.parent.name != "web"
+        for function in re.findall(definition, file.read_text(), re.M | re.S)
+    ]
+    assert len(found) > 70
+    for name, given, body in found:
+        if given == "given":
+            assert "given->" not in body, name
+        else:
+            first_use = next(line for line in body.splitlines() if re.search(r"\bcx\b", line))
+            assert "loop_of(cx)" in first_use, name

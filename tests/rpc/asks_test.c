@@ -7,7 +7,7 @@
 static uint32_t add(struct asks *asks, ta_handle future)
 {
     struct ask *ask = asks_prepare(asks);
-    asks_commit(asks, ask, future, 0);
+    asks_commit(asks, ask, &(struct future){.slot.handle = future});
     return ask->id;
 }
 
