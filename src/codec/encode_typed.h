@@ -303,12 +303,8 @@ static NOINLINE uint8_t *put_value(struct encoder *encoder, uint8_t *out, const 
                                    const void *value)
 {
 #if !FORMAT_IS_TEXT
-    if (kind_has_plan(type->kind)) {
-        uint8_t *planned = put_by_plan(encoder, out, type, value);
-        if (likely(planned))
-            return planned;
-        out = encoder->cursor;
-    }
+    if (kind_has_plan(type->kind) && put_by_plan(encoder, &out, type, value))
+        return out;
 #endif
     if (type->kind == TA_KIND_STRUCT)
         return put_struct(encoder, out, type, value);

@@ -135,17 +135,17 @@ static uint8_t *put_again(struct encoder *encoder, uint8_t *out, const struct id
     return marks_put_reference(out, (uint32_t)entry->value - 1);
 }
 
-/* NULL if no plan did anything; `cursor` then stands for `out`, which may have moved. */
-static ALWAYS_INLINE uint8_t *put_by_plan(struct encoder *encoder, uint8_t *out,
-                                          const ta_type *type, const void *value)
+/* Says whether a plan wrote or began the value. `*out` may move even if none did. */
+static ALWAYS_INLINE bool put_by_plan(struct encoder *encoder, uint8_t **out, const ta_type *type,
+                                      const void *value)
 {
     struct op *plan = plans_find(&encoder->plans, &tai_msgpack_writer, type);
-    encoder->cursor = out;
     if (!plan)
-        return NULL;
+        return false;
     encoder->limit = encoder_limit(encoder);
-    out = op_write(plan, out, value, encoder, plan_depth(&encoder->walk));
-    return likely(out) || !plan_hand_over(&encoder->walk) ? out : encoder->cursor;
+    uint8_t *end = op_write(plan, *out, value, encoder, plan_depth(&encoder->walk));
+    *out = likely(end) ? end : encoder->cursor;
+    return end || plan_hand_over(&encoder->walk);
 }
 
 #include "codec/encode_walk.h"
