@@ -36,8 +36,10 @@ bool tai_walk_grow(struct walk *walk)
 
 void tai_walk_shrink(struct walk *walk)
 {
+    size_t unseen = walk->unseen;
     ta_free(walk->levels);
     walk_init(walk, walk->max_depth, walk->error);
+    walk->unseen = unseen;
 }
 
 struct path {
