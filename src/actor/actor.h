@@ -178,7 +178,7 @@ static ALWAYS_INLINE const struct message *messages_put(ta_ctx *cx, struct mailb
                                                         const void *arguments)
 {
     struct message *message =
-        tai_mailbox_put(cx, messages, end, sizeof *message, head->method->arguments, arguments);
+        mailbox_put(cx, messages, end, sizeof *message, head->method->arguments, arguments);
     if (unlikely(!message))
         return NULL;
     message->method = head->method;

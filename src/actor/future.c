@@ -289,6 +289,8 @@ static NOINLINE struct deadline bind_borrower(ta_ctx *cx, struct future *future,
 struct deadline tai_future_bind(ta_ctx *cx, struct future *future, bool inherits)
 {
     unsigned marks = cx->turn.marks;
+    if (likely(!marks))
+        return bind(cx, future, inherits, (struct option_values){0});
     if (unlikely(marks & MARK_BORROWED))
         return bind_borrower(cx, future, inherits);
     cx->turn.marks &= (uint8_t)~MARKS_OF_FUTURES;

@@ -8,7 +8,6 @@
  * A segment that users' code will point into is as large as the backlog before it, within the first
  * two of these. The others are small or, behind a backlog, roomy; and are kept for reuse.
  */
-#define SMALLEST_SEGMENT (256 - sizeof(struct segment))
 #define LARGEST_SEGMENT (32 * KIB - sizeof(struct segment))
 #define ROOMY_SEGMENT (8 * KIB - sizeof(struct segment))
 
@@ -133,25 +132,16 @@ static NOINLINE void *put_generally(ta_ctx *cx, struct mailbox *mailbox, enum ma
     return head;
 }
 
-/* The usual value is a few words without pointers. */
 void *tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end, size_t head_size,
                       const ta_type *type, const void *value)
 {
-    size_t size = head_size + type->size;
-    struct segment *segment = mailbox->last;
-    if (unlikely(end != MAILBOX_BACK || size % 8 != 0 || size > SMALLEST_SEGMENT ||
-                 (type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)) ||
-                 (segment ? segment->capacity - segment->written < size : !cx->small_spares.first)))
+    const struct segment *last = mailbox->last;
+    if (unlikely(end != MAILBOX_BACK || !record_is_flat(head_size, type) ||
+                 (last ? room_of(last) < head_size + type->size : !cx->small_spares.first)))
         return put_generally(cx, mailbox, end, head_size, type, value);
-    if (!segment)
-        segment = mailbox->first = mailbox->last = segment_new(cx, SMALLEST_SEGMENT);
-    char *head = next_head(segment);
-    segment->written += size;
-    mailbox->bytes += size;
-    store_le64(head, size);
-    for (size_t at = head_size; at < size; at += 8)
-        store_le64(head + at, load_le64((const char *)value + (at - head_size)));
-    return head;
+    if (!last)
+        mailbox->first = mailbox->last = segment_new(cx, SMALLEST_SEGMENT);
+    return mailbox_put_flat(mailbox, head_size, type, value);
 }
 
 void tai_mailbox_remove_generally(ta_ctx *cx, struct mailbox *mailbox)

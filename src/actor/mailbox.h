@@ -28,6 +28,8 @@ struct segment {
     bool lent;
 };
 
+#define SMALLEST_SEGMENT (256 - sizeof(struct segment))
+
 struct mailbox {
     struct segment *first;
     struct segment *last;
@@ -52,6 +54,39 @@ static inline size_t record_size(const struct record *record)
  */
 void *tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end, size_t head_size,
                       const ta_type *type, const void *value);
+
+/* The usual value is a few words without pointers. */
+static ALWAYS_INLINE bool record_is_flat(size_t head_size, const ta_type *type)
+{
+    return type->size % 8 == 0 && head_size + type->size <= SMALLEST_SEGMENT &&
+           !(type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES));
+}
+
+/* For such a value, where the last segment has room for it. */
+static ALWAYS_INLINE void *mailbox_put_flat(struct mailbox *mailbox, size_t head_size,
+                                            const ta_type *type, const void *value)
+{
+    size_t size = head_size + type->size;
+    struct segment *segment = mailbox->last;
+    char *head = (char *)(segment + 1) + segment->written;
+    segment->written += size;
+    mailbox->bytes += size;
+    store_le64(head, size);
+    for (size_t at = head_size; at < size; at += 8)
+        store_le64(head + at, load_le64((const char *)value + (at - head_size)));
+    return head;
+}
+
+/* tai_mailbox_put, with the usual case inline. */
+static ALWAYS_INLINE void *mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
+                                       size_t head_size, const ta_type *type, const void *value)
+{
+    const struct segment *last = mailbox->last;
+    if (end == MAILBOX_BACK && last && record_is_flat(head_size, type) &&
+        likely(last->capacity - last->written >= head_size + type->size))
+        return mailbox_put_flat(mailbox, head_size, type, value);
+    return tai_mailbox_put(cx, mailbox, end, head_size, type, value);
+}
 
 static inline void *mailbox_first(const struct mailbox *mailbox)
 {

@@ -193,10 +193,12 @@ static void vacate(ta_ctx *cx, const struct promise *promise)
 
 static ALWAYS_INLINE void tidy(ta_ctx *cx, struct promise *promise)
 {
-    if (unlikely(promise->flags & PROMISE_OCCUPIES))
-        vacate(cx, promise);
-    if (unlikely(promise->flags & PROMISE_TIMED))
-        tai_ledger_record(cx, promise->method, promise->timing);
+    if (unlikely(promise->flags & (PROMISE_OCCUPIES | PROMISE_TIMED))) {
+        if (promise->flags & PROMISE_OCCUPIES)
+            vacate(cx, promise);
+        if (promise->flags & PROMISE_TIMED)
+            tai_ledger_record(cx, promise->method, promise->timing);
+    }
     untrack(cx, promise);
     if (promise->flags & PROMISE_OWNED)
         list_remove(&promise->owned.link);

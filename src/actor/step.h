@@ -59,6 +59,8 @@ static ALWAYS_INLINE bool step_has_answered(const ta_ctx *cx, const struct futur
     const ta_type *type = future->step->captures;
     if (!(future->flags & FUTURE_INHERITS) || cx->turn.call)
         return false;
+    if (type->count == 1)
+        return load_le64(captures) == future->call;
     for (const ta_field *field = type->fields; field < type->fields + type->count; field++)
         if (field->type->kind == TA_KIND_PROMISE &&
             load_le64(captures + field->offset) != future->call)

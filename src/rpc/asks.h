@@ -58,7 +58,7 @@ static ALWAYS_INLINE struct future *ask_pending(const struct ask *ask)
 
 static inline struct ask *asks_find(const struct asks *asks, uint32_t id)
 {
-    if (unlikely(asks->count == 0))
+    if (unlikely(!asks->places))
         return NULL;
     struct ask *ask = &asks->places[id & (asks->capacity - 1)];
     return likely(ask->future && ask->id == id) ? ask : NULL;

@@ -114,13 +114,23 @@ static ALWAYS_INLINE size_t next_frame(struct channel *channel, const uint8_t *i
     return likely(size <= (size_t)(end - in)) ? size : 0;
 }
 
-/* The same if it has this header, as far as the mask goes. A block can be read past its end. */
+/* A batch reaches no further than one frame may, so none in it can be too large. */
+static ALWAYS_INLINE const uint8_t *batch_end(const struct channel *channel, const uint8_t *in,
+                                              const uint8_t *end)
+{
+    return in + size_min((size_t)(end - in), channel->limits->max_message_bytes);
+}
+
+/*
+ * The size of the next frame of a batch, if it is whole and has this header as far as the mask
+ * goes; or 0. A block can be read past its end.
+ */
 static ALWAYS_INLINE size_t next_alike(const struct channel *channel, const uint8_t *in,
                                        const uint8_t *end, uint64_t header, uint64_t mask)
 {
     size_t size = load_le32(in);
-    bool is_alike = ((load_le64(in + 4) ^ header) & mask) == 0 && size <= (size_t)(end - in) &&
-                    size >= FRAME_HEADER_BYTES && size <= channel->limits->max_message_bytes;
+    bool is_alike = ((load_le64(in + 4) ^ header) & mask) == 0 && (ptrdiff_t)size <= end - in &&
+                    size >= FRAME_HEADER_BYTES;
     return likely(is_alike) && channel_is_sound(channel) ? size : 0;
 }
 
@@ -277,6 +287,7 @@ static NOINLINE const uint8_t *read_calls(struct channel *channel, const uint8_t
     struct call_batch batch;
     if (unlikely(!begin_batch(channel, in, &batch)))
         return end;
+    end = batch_end(channel, in, end);
     unsigned flags = flags_of(channel, in);
     bool is_bare = batch.to.is_ordinary && batch.to.recipient.actor;
     if (is_bare && flags == ASK)
@@ -335,6 +346,7 @@ static ALWAYS_INLINE const uint8_t *read_answers_with(struct channel *channel, c
                                                       unsigned kind, unsigned flags)
 {
     const uint8_t *first = in;
+    end = batch_end(channel, in, end);
     do {
         struct frame frame;
         bool is_whole = get_header(in, size, flags, &frame);
