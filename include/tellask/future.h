@@ -2,8 +2,8 @@
  * Futures: answers to come.
  *
  * A future belongs to its loop, and is consumed once, by any function here but ta_status; after
- * that it gives TA_ESTALE. One that an actor's turn leaves unused is discarded. Elsewhere it lasts
- * until it is consumed or the runtime closes.
+ * that it gives TA_ESTALE. One that an actor's turn leaves unused is discarded: its call runs on,
+ * and a failure is logged. Elsewhere it lasts until it is consumed or the runtime closes.
  *
  * Until a call is answered, the asks, streams, tasks and ta_ready of its handler inherit its
  * deadline and its cancel. So do those of their steps, and of any step that has captured the call's

@@ -101,7 +101,8 @@ typedef struct ta_connect_options {
  *
  * Publishes an actor, with all its interfaces, until ta_unlisten or the runtime closes. It must be
  * on this loop, or have been spawned onto another. Of a group, each connection gets one member, on
- * its own loop if it can. A reference from ta_connect is relayed. A failure is also logged.
+ * its own loop if it can. A reference from ta_connect is relayed: each caller gets a connection of
+ * its own, with that one's URLs and options but not its login. A failure is also logged.
  * Looking up a host name blocks, so in a turn the host must be an address or "localhost".
  */
 #define ta_listen(cx, url, actor) ta_raw_listen(cx, url, (actor).must_be_a_ref_, NULL)
@@ -139,10 +140,11 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
 #define ta_disconnect(cx, to) ta_raw_disconnect(cx, (to).must_be_a_ref_)
 
 /*
- * In a handler: has an actor of this runtime stop, after the calls that it has, once the caller's
- * session ends (without one, its channel) or the caller has released its reference to it. For a
- * local caller it does nothing. A serial actor stops as soon as it is busy then. Call it before the
- * reply. If it fails, the actor stops.
+ * In a handler: has an actor of this runtime stop once the caller has released its reference to it,
+ * or the caller's channel or session has ended. If several channels of a session were handed the
+ * actor, the last one counts; if none was, it lasts as long as the session. The actor first runs
+ * the calls in its mailbox, and has drain_ms to finish those under way. For a local caller it does
+ * nothing. Call it before the reply. If it fails, the actor stops.
  */
 #define ta_tie(cx, actor) ta_raw_tie(cx, (actor).must_be_a_ref_)
 
@@ -165,15 +167,16 @@ TA_API const ta_peer *ta_task_caller(const ta_task *task);
  * In a handler, before the reply or the first item: gives the caller a session with a new id. From
  * then on ta_caller has this name, in this call and in those that come after it. The actor, which
  * may be ta_nobody, stops with the session; until then ta_session gives it back, as its first
- * interface. An earlier session of the caller's ends, and passes on its ties and the references of
- * its POSTs unless it had another name. A channel keeps the references that it was handed.
- * For a local caller it does nothing. If it fails, the actor stops.
+ * interface. An earlier session of the caller's ends. If that had this name or none, the caller
+ * keeps its ties, references and streams; if it had another, they end too. TA_EDENIED if a later
+ * call has already logged in or out, or if a peer has relayed this one over a connection that it
+ * shares. For a local caller it does nothing. If it fails, the actor stops.
  */
 #define ta_login(cx, name, actor) ta_raw_login(cx, name, (actor).must_be_a_ref_)
 
 /*
- * In a handler: ends the caller's session, its actors and its channels. The reply still leaves.
- * TA_ECANCELED if the caller has already gone, and then the session stays.
+ * In a handler: ends the caller's session, its actors and its channels, even if the caller has
+ * gone. The reply still leaves. It fails for a relayed call as ta_login does.
  */
 TA_API int ta_logout(ta_ctx *cx);
 

@@ -92,7 +92,7 @@ TA_API uint32_t ta_loop(const ta_ctx *cx);
 /*
  * Drains for at most drain_ms, stops every actor and frees the runtime. Returns TA_OK, unless a
  * tell since the last ta_flush was not delivered (TA_ENOTSENT), may not have been (TA_ELOST) or was
- * refused by its peer, or a task is still running on the pool (TA_EDEADLINE); the log says which.
+ * not run by its peer, or a task is still running on the pool (TA_EDEADLINE); the log says which.
  * In a turn it fails with TA_EDEADLOCK, and while threads are attached with TA_EINVAL. After ta_run
  * there is usually nothing left to drain. NULL is ignored.
  */
@@ -102,11 +102,12 @@ TA_API int ta_close(ta_ctx *cx);
  * Serves until SIGINT, SIGTERM or ta_quit, or until nothing is left that could make work. Then it
  * stops listening, finishes the calls under way for at most drain_ms, stops every actor and closes
  * every channel.
- * Returns an exit status: 0; ta_quit's; or 1 if it had nothing to do after ta_listen failed,
- * or if its only listener was stdio: and that ended in an error.
- * It handles those two signals only while it runs; but one that follows the last within a second
- * does not kill the program in its cleanup. It does not free the runtime, and is for the first loop
- * alone. If TELLASK_METRICS is set, it serves what metrics.h describes.
+ * Returns an exit status: 0, or ta_quit's. In place of 0 it gives 1 if calls were still in
+ * mailboxes when the time was up, if it had nothing to do after ta_listen failed, or if its only
+ * listener was stdio: and that ended in an error. It handles those two signals only while it runs;
+ * but one that follows the last within a second does not kill the program in its cleanup. It does
+ * not free the runtime, and is for the first loop alone. If TELLASK_METRICS is set, it serves what
+ * metrics.h describes.
  */
 TA_API int ta_run(ta_ctx *cx);
 

@@ -51,7 +51,7 @@ void tai_message_drop(ta_ctx *cx, const struct message *message, const ta_error 
     if (promise)
         tai_promise_fail(cx, promise, why);
     else if (!message->promise && method_is_users(message->method))
-        tai_loop_undelivered(cx, message->method->name, why);
+        tai_loop_lose_tell(cx, message->context, message->method->name, why);
     tai_bundle_drop(cx, message->method->arguments, message + 1, why);
 }
 

@@ -31,6 +31,7 @@ struct extras {
     bool is_serial;
     bool is_untied; /* a stop is in its mailbox, and must not wait for an answer that never comes */
     ta_handle busy_with; /* the promise behind PAUSE_BUSY */
+    uint64_t retires_by; /* 0 unless it is retiring */
 };
 
 struct actor {
@@ -113,6 +114,7 @@ struct proxy_ops {
 struct proxy {
     const struct proxy_ops *ops;
     const ta_interface *interface; /* or NULL */
+    const struct reach *reach;     /* what ta_connect was given; NULL for any other proxy */
 };
 
 /* The proxy of this loop, or NULL. */

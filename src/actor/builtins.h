@@ -15,7 +15,7 @@ extern const ta_interface tai_builtins;
 extern const ta_method tai_builtin_watch;
 extern const ta_method tai_builtin_read; /* of a stream that was passed as an argument */
 
-/* Stops an actor after the calls that it has. */
+/* Has an actor retire, after the calls in its mailbox. */
 extern const ta_method tai_builtin_stop;
 
 /* A call by name, in the form of a typed one. */

@@ -198,8 +198,8 @@ struct context *tai_options_context(ta_ctx *cx)
     }
     struct context *context = NULL;
     if (!slot->is_starved && add_inherited(metadata, context_metadata(cx->turn.context.shared)))
-        context =
-            tai_context_for_metadata(metadata_in(metadata), own_size, NULL, &cx->sent_context);
+        context = tai_context_for_metadata(metadata_in(metadata), own_size, false, NULL,
+                                           &cx->sent_context);
     if (!context)
         tai_error_no_memory(&cx->error);
     return context;

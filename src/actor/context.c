@@ -14,6 +14,9 @@ static struct peer_identity *fill_identity(struct peer_identity *identity, const
     identity->peer = *peer;
     identity->caller = caller;
     identity->since = 0;
+    identity->own_record = (struct login_record){0};
+    identity->record = &identity->own_record;
+    identity->has_own_upstream = false;
     atomic_init(&identity->login, NULL);
     char *out = identity->texts;
     ta_peer *copy = &identity->peer;
@@ -45,6 +48,7 @@ static struct context *context_new(size_t own_bytes, struct context *base)
     context->metadata = base ? base->metadata : NULL;
     context->size = base ? base->size : 0;
     context->own_size = base ? base->own_size : 0;
+    context->is_relayed = base && base->is_relayed;
     context->base = context_retain(base);
     return context;
 }
@@ -52,17 +56,20 @@ static struct context *context_new(size_t own_bytes, struct context *base)
 struct context *tai_context_for_peer(const ta_peer *peer, ta_handle caller, struct context *base)
 {
     struct context *context = context_new(size_of_identity(peer), base);
-    if (context)
-        context->identity = fill_identity((struct peer_identity *)(context + 1), peer, caller);
+    if (!context)
+        return NULL;
+    context->identity = fill_identity((struct peer_identity *)(context + 1), peer, caller);
+    if (base && base->identity)
+        context->identity->record = base->identity->record;
     return context;
 }
 
-struct context *tai_context_for_metadata(struct span metadata, size_t own_size,
+struct context *tai_context_for_metadata(struct span metadata, size_t own_size, bool is_relayed,
                                          struct context *base, struct context **recent)
 {
     struct context *context = *recent;
     if (context && context->base == base && context->size == metadata.size &&
-        context->own_size == own_size &&
+        context->own_size == own_size && context->is_relayed == is_relayed &&
         memcmp(context->metadata, metadata.bytes, metadata.size) == 0)
         return context_retain(context);
     if (!(context = context_new(metadata.size, base)))
@@ -70,6 +77,7 @@ struct context *tai_context_for_metadata(struct span metadata, size_t own_size,
     context->metadata = memcpy(context + 1, metadata.bytes, metadata.size);
     context->size = (uint32_t)metadata.size;
     context->own_size = (uint32_t)own_size;
+    context->is_relayed = is_relayed;
     context_release(*recent);
     return *recent = context_retain(context);
 }

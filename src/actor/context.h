@@ -16,12 +16,21 @@
 #include <stdatomic.h>
 #include <tellask/net.h>
 
+/* What all the calls of a connection share, even after it has gone. Under the runtime's lock. */
+struct login_record {
+    const void *session; /* the key of its latest; or NULL */
+    uint64_t since;      /* the serial of the last call that has logged in or out */
+};
+
 /* A peer as it was at one moment. */
 struct peer_identity {
     ta_peer peer;
     ta_handle caller;
     _Atomic(struct peer_identity *) login; /* for a guest: who it became; or NULL */
     uint64_t since;                        /* of such a login: the serial of its call */
+    struct login_record *record;           /* that of its connection's first identity */
+    struct login_record own_record;
+    bool has_own_upstream; /* whatever it can reach lies behind a connection that is its alone */
     char texts[];
 };
 
@@ -30,7 +39,8 @@ struct context {
     struct peer_identity *identity; /* NULL for a call from this runtime */
     const char *metadata;
     uint32_t size;
-    uint32_t own_size;    /* the leading part of the metadata, which a peer may be sent */
+    uint32_t own_size; /* the leading part of the metadata, which a peer may be sent */
+    bool is_relayed;   /* the caller has passed it on for another, over a connection of its own */
     struct context *base; /* held, for the identity or the metadata that is its; or NULL */
 };
 
@@ -98,6 +108,13 @@ static inline const struct peer_identity *context_identity(struct call_context c
     return login && context.serial >= login->since ? login : identity;
 }
 
+/* For a call that goes to a peer: whether the connection is not that of whoever first made it. */
+static inline bool context_relays(struct call_context context)
+{
+    const struct peer_identity *identity = context_first_identity(context);
+    return identity && (!identity->has_own_upstream || context.shared->is_relayed);
+}
+
 /* The handle of its caller, of any loop; or 0. */
 static inline ta_handle context_caller(struct call_context context)
 {
@@ -105,16 +122,26 @@ static inline ta_handle context_caller(struct call_context context)
     return identity ? identity->caller : 0;
 }
 
+/* Of a connection's context: the first that it had, which each later one holds. */
+static inline struct context *context_first(struct context *context)
+{
+    if (!context || !context->identity)
+        return context;
+    return (struct context *)container_of(context->identity->record, struct peer_identity,
+                                          own_record) -
+           1;
+}
+
 /* These two give a reference, or NULL if memory runs out. `base` may be NULL. */
 
-/* A copy of the peer, with the metadata of `base`. */
+/* A copy of the peer, with the metadata and the record of `base`. */
 struct context *tai_context_for_peer(const ta_peer *peer, ta_handle caller, struct context *base);
 
 /*
  * A copy of the metadata, with the identity of `base`. `*recent` holds the last one made, which
  * serves again if it is equal.
  */
-struct context *tai_context_for_metadata(struct span metadata, size_t own_size,
+struct context *tai_context_for_metadata(struct span metadata, size_t own_size, bool is_relayed,
                                          struct context *base, struct context **recent);
 
 /* From ta_alloc; NULL if memory runs out. */

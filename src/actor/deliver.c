@@ -7,7 +7,7 @@ void tai_delivery_refuse(ta_ctx *cx, const struct delivery *call, const ta_error
     if (call->origin.token)
         tai_origin_fail(cx, call->origin, call->method, why);
     else
-        tai_loop_undelivered(cx, call->method->name, why);
+        tai_loop_lose_tell(cx, call->context, call->method->name, why);
     tai_bundle_drop(cx, call->method->arguments, call->arguments, why);
 }
 

@@ -327,12 +327,13 @@ int tai_future_unclaimable(ta_ctx *cx, ta_handle handle)
 int ta_raw_status(ta_ctx *cx, ta_handle handle)
 {
     cx = loop_of(cx);
-    const struct future *future = slots_find_again(&cx->futures, handle);
+    struct future *future = slots_find_again(&cx->futures, handle);
     if (unlikely(!future || future->step))
         return tai_future_unclaimable(cx, handle);
-    if (future->state == FUTURE_FAILED)
-        return tai_loop_adopt_error(cx, future->result.error);
-    return future->state == FUTURE_DONE ? TA_OK : TA_LATER;
+    if (future->state != FUTURE_FAILED)
+        return future->state == FUTURE_DONE ? TA_OK : TA_LATER;
+    future->flags |= FUTURE_SEEN;
+    return tai_loop_adopt_error(cx, future->result.error);
 }
 
 /* Gives the future once it has ended. A step may consume it meanwhile, and then this is NULL. */

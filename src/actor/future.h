@@ -30,6 +30,7 @@ enum {
     FUTURE_RETRIES = 3 * FUTURE_RETRY,
     FUTURE_QUEUED = 4096,  /* by its `deadline` */
     FUTURE_CONTEXT = 8192, /* it holds `context` for its step */
+    FUTURE_SEEN = 16384,   /* ta_status has shown its failure */
 };
 
 /* A value of up to 16 bytes, or a pointer to a larger one. */
@@ -227,6 +228,10 @@ void tai_future_cancel_heirs(ta_ctx *cx, struct promise *call);
 void tai_future_free_heirs(ta_ctx *cx, struct promise *call);
 
 SHARED void tai_future_discard(ta_ctx *cx, struct future *future);
+
+/* In step.c: for one that an actor's turn has not consumed. If it is a call that fails, that is
+ * logged. */
+void tai_future_leave_unused(ta_ctx *cx, struct future *future);
 void tai_future_discard_all(ta_ctx *cx);
 
 /* Frees what it holds. */

@@ -1,6 +1,7 @@
 #include "actor/handler.h"
 
 #include "actor/deliver.h"
+#include "actor/retirement.h"
 #include "actor/supervision.h"
 
 #include <tellask/declare.h>
@@ -10,7 +11,8 @@ static int stop_self(void *self, ta_ctx *cx, ta_handle reply, const void *argume
     (void)self;
     (void)reply;
     (void)arguments;
-    return ta_raw_stop(cx, cx->turn.actor->handle);
+    tai_actor_retire(cx, cx->turn.actor);
+    return TA_OK;
 }
 
 ta_handler *tai_handler_find(const ta_behavior *behavior, const ta_method *method)

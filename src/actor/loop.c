@@ -37,6 +37,7 @@ ta_ctx *tai_loop_open(struct runtime *runtime, unsigned number, struct host *hos
     list_init(&cx->flushes);
     list_init(&cx->drain_watchers);
     list_init(&cx->offloads);
+    list_init(&cx->abandoned.calls);
     list_init(&cx->post.pending.promises);
     for (size_t i = 0; i < DEADLINE_QUEUES; i++)
         list_init(&cx->deadlines[i].futures);
@@ -119,7 +120,7 @@ void tai_turn_tidy(ta_ctx *cx)
 {
     struct turn *turn = &cx->turn;
     while (!list_is_empty(&turn->unused))
-        tai_future_discard(cx, container_of(turn->unused.next, struct future, owned.link));
+        tai_future_leave_unused(cx, container_of(turn->unused.next, struct future, owned.link));
     context_release(turn->after_login);
     turn->after_login = NULL;
 }

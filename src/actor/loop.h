@@ -85,6 +85,21 @@ struct log {
     size_t withheld;
 };
 
+/* See abandoned.h. */
+struct abandoned {
+    struct list calls; /* promises, the oldest first */
+    size_t bytes;
+    struct task trimming;
+};
+
+/* Tells of one peer that will never run, and of which it has yet to be told. */
+struct lost_tells {
+    struct task report;
+    ta_handle caller;
+    uint32_t count;
+    struct error why; /* of the first */
+};
+
 struct request;
 
 /* What needs a codec, and so comes from the room above. A failure sets ta_last_error. */
@@ -150,6 +165,8 @@ struct ta_ctx {
     struct spores *spores;
     ta_options options;
     struct log log;
+    struct abandoned abandoned;
+    struct lost_tells lost_tells;
     struct ledger ledger;
     struct error error;       /* ta_last_error */
     struct buffer error_text; /* its name and message, when they came from elsewhere */
@@ -340,6 +357,10 @@ static inline int loop_full(ta_ctx *cx, const char *message)
 
 /* Counts a tell that did not reach its handler. */
 COLD void tai_loop_undelivered(ta_ctx *cx, const char *method, const ta_error *why);
+
+/* The same for one that had been accepted. If a peer sent it, that is told. */
+COLD void tai_loop_lose_tell(ta_ctx *cx, struct call_context context, const char *method,
+                             const ta_error *why);
 
 /* Turns an option `loop` from TA_LOOP(n) into n + 1; 0 stays. A failure sets ta_last_error. */
 int tai_options_choose_loop(ta_ctx *cx, uint32_t *loop);

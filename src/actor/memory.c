@@ -56,6 +56,7 @@ ta_str ta_fmt(ta_ctx *cx, const char *format, ...)
 /* It stands before the value. */
 struct kept {
     alignas(max_align_t) const void *holds; /* the end of the copy, if it holds references */
+    size_t size;
 };
 
 void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
@@ -72,10 +73,16 @@ void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
         ta_free(kept);
         return NULL;
     }
+    kept->size = copy.size;
     kept->holds = cx && copy.holds > 0 ? (char *)(kept + 1) + copy.size : NULL;
     if (kept->holds)
         tai_names_retain_all(cx, kept->holds);
     return kept + 1;
+}
+
+size_t tai_kept_size(const void *value)
+{
+    return ((const struct kept *)value - 1)->size;
 }
 
 void *ta_raw_keep(ta_ctx *cx, const ta_type *type, const void *value)

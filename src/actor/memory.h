@@ -13,6 +13,8 @@ char *tai_loop_format(ta_ctx *cx, const char *format, va_list arguments) PRINTF(
 SHARED void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
                       struct error *error);
 
+size_t tai_kept_size(const void *value);
+
 /* The failure of a send in a turn whose ta_fmt ran out of memory. */
 COLD int tai_loop_starved(ta_ctx *cx);
 

@@ -54,8 +54,8 @@ ta_str ta_metadata_key(ta_ctx *cx, size_t index)
 /* What a handler wants done to its caller, on the caller's loop. */
 struct petition {
     bool is_tie;
-    struct login login; /* of a tie, only the actor */
-    ta_handle future;   /* that waits there for the call, if one does */
+    struct login login;
+    ta_handle future; /* that waits there for the call, if one does */
 };
 
 static int refuse(ta_ctx *cx, const struct petition *petition, int status)
@@ -69,7 +69,7 @@ static int grant(ta_ctx *cx, ta_handle handle, const struct petition *petition)
 {
     const struct caller *caller = slots_find(&cx->callers, handle);
     int status = !caller            ? loop_fail(cx, TA_ECANCELED, "the caller has gone")
-                 : petition->is_tie ? caller->ops->tie(caller->owner, petition->login.actor)
+                 : petition->is_tie ? caller->ops->tie(caller->owner, &petition->login)
                                     : caller->ops->login(caller->owner, &petition->login);
     return status == TA_OK ? TA_OK : refuse(cx, petition, status);
 }
@@ -82,7 +82,9 @@ static void on_petition(ta_ctx *cx, const struct parcel *parcel)
     /* Earlier calls have taken the name on trust. If it is refused, later ones must not. */
     if (caller && !petition->is_tie)
         caller->ops->renew_context(caller->owner);
-    if (petition->future && !future_pending(cx, petition->future))
+    const struct future *relayed = future_pending(cx, petition->future);
+    petition->login.call = relayed && (relayed->flags & FUTURE_INHERITS) ? relayed->call : 0;
+    if (petition->future && !relayed)
         refuse(cx, petition, TA_ECANCELED);
     else if (grant(cx, parcel->target, petition) != TA_OK && future_pending(cx, petition->future))
         tai_future_abort(cx, future_pending(cx, petition->future), &cx->error.view);
@@ -98,6 +100,13 @@ int tai_turn_need_caller(ta_ctx *cx, ta_handle *caller)
         cx, TA_EINVAL,
         "there is no caller here: ta_login, ta_logout and ta_tie are for a handler, or "
         "a step that has its promise");
+}
+
+int tai_refuse_relayed(struct error *error)
+{
+    return tai_error_set(error, TA_EDENIED,
+                         "the call came through a reference that a peer has passed on, and the "
+                         "session is that peer's; connect directly to log in or out");
 }
 
 static int send_petition(ta_ctx *cx, ta_handle caller, struct petition petition)
@@ -140,6 +149,10 @@ static int submit(ta_ctx *cx, struct petition petition)
         return refuse(cx, &petition, TA_EINVAL);
     if (!handle)
         return TA_OK;
+    if (!petition.is_tie && cx->turn.context.shared->is_relayed)
+        return refuse(cx, &petition, tai_refuse_relayed(&cx->error));
+    petition.login.serial = cx->turn.context.serial;
+    petition.login.call = cx->turn.call;
     ta_peer peer = context_identity(cx->turn.context)->peer;
     peer.user = petition.is_tie ? peer.user : petition.login.name;
     struct context *context = tai_context_for_peer(&peer, handle, cx->turn.context.shared);
@@ -186,7 +199,9 @@ int ta_raw_login(ta_ctx *cx, const char *name, ta_handle actor)
         return loop_fail(cx, TA_EINVAL,
                          "ta_login needs a live actor of this loop, one that was spawned onto "
                          "another, or none");
-    struct petition petition = {.login = {name, actor, behavior ? behavior->interface : NULL}};
+    struct petition petition = {.login = {.name = name,
+                                          .actor = actor,
+                                          .interface = behavior ? behavior->interface : NULL}};
     if (!name || cx->turn.starved) {
         refuse(cx, &petition, TA_EINVAL);
         return name ? tai_loop_starved(cx) : loop_fail(cx, TA_EINVAL, "ta_login needs a name");

@@ -1,9 +1,11 @@
 #include "actor/promise.h"
 
+#include "actor/abandoned.h"
 #include "actor/bridge.h"
 #include "actor/builtins.h"
 #include "actor/future.h"
 #include "actor/memory.h"
+#include "actor/retirement.h"
 #include "actor/sink.h"
 #include "actor/step.h"
 #include "actor/supervision.h"
@@ -154,6 +156,11 @@ static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
     tai_promise_fail(cx, container_of(owned, struct promise, owned), why);
 }
 
+struct promise *tai_owned_promise(struct owned *owned)
+{
+    return owned->end == end_owned ? container_of(owned, struct promise, owned) : NULL;
+}
+
 void tai_promise_put_off(ta_ctx *cx, struct promise *promise, struct actor *actor,
                          const struct call_context *context)
 {
@@ -178,7 +185,7 @@ void tai_promise_occupy(ta_ctx *cx, struct promise *promise, struct actor *actor
     actor->extras->busy_with = promise->slot.handle;
     actor->pauses |= PAUSE_BUSY;
     if (actor->extras->is_untied)
-        ta_raw_stop(cx, actor->handle);
+        tai_actor_retire(cx, actor);
 }
 
 /* One that was forwarded may outlast a restart, and then the actor is busy with another. */
@@ -193,7 +200,10 @@ static void vacate(ta_ctx *cx, const struct promise *promise)
 
 static ALWAYS_INLINE void tidy(ta_ctx *cx, struct promise *promise)
 {
-    if (unlikely(promise->flags & (PROMISE_OCCUPIES | PROMISE_TIMED))) {
+    if (unlikely(promise->flags &
+                 (PROMISE_OCCUPIES | PROMISE_TIMED | PROMISE_STEPS | PROMISE_ABANDONED))) {
+        if (promise->flags & (PROMISE_STEPS | PROMISE_ABANDONED))
+            tai_abandoned_forget(cx, promise);
         if (promise->flags & PROMISE_OCCUPIES)
             vacate(cx, promise);
         if (promise->flags & PROMISE_TIMED)
@@ -318,7 +328,7 @@ const ta_error *tai_promise_given_up(ta_ctx *cx, const struct promise *promise)
     return promise->flags & PROMISE_CANCELED ? &canceled : NULL;
 }
 
-/* A stream's reader gets its end at once. The sink stays until its writer has noticed. */
+/* A peer, or a stream's reader, gets its answer at once. The promise stays until it is answered. */
 void tai_promise_signal(ta_ctx *cx, ta_handle handle, size_t credit)
 {
     struct promise *promise = slots_find(&cx->promises, handle);
@@ -332,13 +342,17 @@ void tai_promise_signal(ta_ctx *cx, ta_handle handle, size_t credit)
         promise->flags |= PROMISE_CANCELED;
     if (promise->flags & PROMISE_FLOW)
         tai_sink_signal(cx, promise->flow, credit);
-    if (credit == 0 && (promise->flags & PROMISE_FLOW) && promise->origin.token) {
-        struct origin origin = promise->origin;
+    if (credit > 0)
+        return;
+    struct origin origin = promise->origin;
+    if (origin.token && (origin.caller || (promise->flags & PROMISE_FLOW))) {
         untrack(cx, promise);
         promise->origin.token = 0;
         tai_origin_fail(cx, origin, promise->method, &canceled);
     }
-    if (credit == 0 && (promise->flags & PROMISE_HEIRS))
+    if (!(promise->flags & PROMISE_UNRUN))
+        tai_abandoned_add(cx, promise);
+    if (promise->flags & PROMISE_HEIRS)
         tai_future_cancel_heirs(cx, promise);
 }
 
@@ -370,6 +384,17 @@ static ALWAYS_INLINE int answer(ta_ctx *cx, struct promise *promise, const void 
     return reply(cx, origin, method, value);
 }
 
+static int answer_without_references(ta_ctx *cx, struct promise *promise, const void *value)
+{
+    struct caller *caller = slots_find(&cx->callers, promise->origin.caller);
+    if (caller)
+        caller->gets_no_references = true;
+    int status = answer(cx, promise, value);
+    if (caller)
+        caller->gets_no_references = false;
+    return status;
+}
+
 static int answer_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
 {
     struct promise *promise = slots_find(&cx->promises, handle);
@@ -385,7 +410,8 @@ static int answer_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, con
     if (cx->turn.starved || (promise->flags & PROMISE_FLOW) || !fits(promise, type))
         return refuse_reply(cx, promise, type);
     if (!(promise->flags & PROMISE_CANCELED))
-        return answer(cx, promise, value);
+        return promise->flags & PROMISE_OUTLIVED ? answer_without_references(cx, promise, value)
+                                                 : answer(cx, promise, value);
     const ta_method *method = promise->method;
     tai_promise_fail(cx, promise, &canceled);
     return nobody_waits(cx, method);
@@ -420,7 +446,7 @@ int ta_raw_reply(ta_ctx *given, ta_handle handle, const ta_type *type, const voi
         return answer_unusually(given, handle, type, value);
     if (!(promise->flags & ~(unsigned)PROMISE_DEADLINE) && likely(fits(promise, type)))
         return answer(cx, promise, value);
-    if (unlikely(promise->flags & (PROMISE_FLOW | PROMISE_CANCELED)))
+    if (unlikely(promise->flags & (PROMISE_FLOW | PROMISE_CANCELED | PROMISE_OUTLIVED)))
         return answer_unusually(given, handle, type, value);
     return answer_later(cx, promise, type, value);
 }

@@ -17,16 +17,22 @@
 typedef int caller_reply_fn(void *owner, uint64_t token, const ta_method *method,
                             const void *value);
 
+/* Of a tie too, which has no name. */
 struct login {
     const char *name;
     ta_handle actor; /* 0 for none */
     const ta_interface *interface;
+    uint64_t serial; /* of the call that makes it */
+    ta_handle call;  /* that call's promise on the caller's loop; or 0 */
 };
 
 struct promise;
 
 struct caller_ops {
     void (*fail)(void *owner, uint64_t token, const ta_error *error);
+
+    /* So many of its tells will never run. */
+    void (*lose_tells)(void *owner, uint32_t count, const ta_error *why);
 
     /* Gives what the item cost; or an error, with ta_last_error set and nothing sent. */
     ptrdiff_t (*item)(void *owner, uint64_t token, const ta_type *type, const void *value);
@@ -42,7 +48,7 @@ struct caller_ops {
     void (*bear)(void *owner, size_t before, size_t now);
 
     /* On failure, ta_last_error is set. */
-    int (*tie)(void *owner, ta_handle actor);
+    int (*tie)(void *owner, const struct login *tie);
     int (*login)(void *owner, const struct login *login);
 
     /* Its calls from now on get a new context. */
@@ -55,12 +61,15 @@ struct caller {
     caller_reply_fn *reply;
     const struct caller_ops *ops;
     void *owner;
-    const ta_peer *peer; /* as it is now */
-    size_t window;       /* a stream's first credit */
-    bool listening;      /* whether an answer could still reach it */
+    const ta_peer *peer;     /* as it is now */
+    size_t window;           /* a stream's first credit */
+    bool listening;          /* whether an answer could still reach it */
+    bool gets_no_references; /* while a call with PROMISE_OUTLIVED is being answered */
 };
 
-/* DEADLINE, FLOW, OWNED, HEIRS, TIMED, OCCUPIES and CONTEXT each mark the matching field as valid.
+/*
+ * DEADLINE, FLOW, OWNED, HEIRS, TIMED, OCCUPIES, CONTEXT, STEPS and ABANDONED each mark the
+ * matching field as valid.
  */
 enum {
     PROMISE_DEADLINE = 1,
@@ -75,6 +84,9 @@ enum {
     PROMISE_OCCUPIES = 512,
     PROMISE_CONTEXT = 1024,
     PROMISE_INDEXED = 2048, /* among its pending replies */
+    PROMISE_STEPS = 4096,
+    PROMISE_ABANDONED = 8192,
+    PROMISE_OUTLIVED = 16384, /* the login under which it came has ended */
 };
 
 struct promise {
@@ -91,6 +103,9 @@ struct promise {
     ta_handle occupied; /* the serial actor that waits for its end */
     struct list pending;
     struct call_context context; /* held, once the handler has put it off */
+    struct list steps;           /* futures whose steps serve it, but that are not its heirs */
+    struct list abandoned;       /* see abandoned.h */
+    size_t weight;
 };
 
 /* Not for a stream. NULL if memory runs out. */
@@ -121,6 +136,9 @@ void tai_promise_set_context(ta_ctx *cx, struct promise *promise, struct call_co
 
 /* The same for a serial actor, which then takes no call until the promise has ended. */
 void tai_promise_occupy(ta_ctx *cx, struct promise *promise, struct actor *actor);
+
+/* The promise that this is part of; NULL if it is something else. */
+struct promise *tai_owned_promise(struct owned *owned);
 
 void tai_promise_tidy(ta_ctx *cx, struct promise *promise);
 
@@ -161,5 +179,8 @@ ta_error tai_error_of_status(const ta_ctx *cx, int status);
 
 /* The caller of the turn's call, or 0. It fails in a turn that serves no call at all. */
 int tai_turn_need_caller(ta_ctx *cx, ta_handle *caller);
+
+/* For a relayed call that would touch its connection's session. */
+COLD int tai_refuse_relayed(struct error *error);
 
 #endif

@@ -82,7 +82,7 @@ static void relay_tell(ta_ctx *cx, ta_handle to, const struct request *request)
     if (tai_send(cx, to, request) == TA_OK)
         return;
     if (request->method != &tai_builtin_stop)
-        tai_loop_undelivered(cx, request->name, &cx->error.view);
+        tai_loop_lose_tell(cx, request->context, request->name, &cx->error.view);
     if (request->method)
         tai_bundle_drop(cx, request->type, request->arguments, &cx->error.view);
 }

@@ -1,5 +1,5 @@
 /*
- * What a loop tells its user: the last error, the log, and tells that were lost.
+ * What a loop tells its user: the last error and the log.
  */
 #include "actor/loop.h"
 #include "base/text.h"
@@ -76,16 +76,4 @@ void ta_log(ta_ctx *cx, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     emit(cx, text);
-}
-
-void tai_loop_undelivered(ta_ctx *cx, const char *method, const ta_error *why)
-{
-    atomic_fetch_add(&cx->runtime->undelivered, 1);
-    if (cx->options.on_undelivered)
-        cx->options.on_undelivered(cx->options.user, method, why);
-}
-
-uint64_t ta_undelivered(const ta_ctx *cx)
-{
-    return atomic_load(&loop_of(cx)->runtime->undelivered);
 }

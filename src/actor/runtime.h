@@ -35,7 +35,8 @@ struct runtime {
     atomic_uint unreachable; /* instances and gateways without a NATS server */
     atomic_bool quitting;
     atomic_int exit_status;
-    struct list overdue_tasks; /* of the pool, for which closing waits no more; under the lock */
+    atomic_size_t dropped_mail; /* by this closing */
+    struct list overdue_tasks;  /* of the pool, for which closing waits no more; under the lock */
     atomic_bool is_closing;
     atomic_bool first_watches; /* loop 0 wants to be woken when another comes to rest */
     _Atomic(const struct stage *) stage;

@@ -2,6 +2,7 @@
 
 #include "actor/bridge.h"
 #include "actor/promise.h"
+#include "actor/retirement.h"
 #include "actor/sink.h"
 #include "actor/stream.h"
 #include "actor/topic.h"
@@ -83,7 +84,7 @@ static NOINLINE int stop_after_mail(ta_ctx *cx, struct actor *actor, const struc
     if (actor_is_serial(actor)) {
         actor->extras->is_untied = true;
         if (actor->pauses & PAUSE_BUSY)
-            return ta_raw_stop(cx, actor->handle);
+            tai_actor_retire(cx, actor);
     }
     return actor_post(cx, actor, MAILBOX_BACK, &(struct message){.method = request->method},
                       request->arguments);

@@ -1,5 +1,6 @@
 #include "actor/step.h"
 
+#include "actor/abandoned.h"
 #include "actor/memory.h"
 #include "actor/promise.h"
 #include "value/type.h"
@@ -16,6 +17,11 @@ static void drop(ta_ctx *cx, struct future *future, const ta_error *why)
 static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
 {
     drop(cx, container_of(owned, struct future, owned), why);
+}
+
+struct future *tai_owned_step(struct owned *owned)
+{
+    return owned->end == end_owned ? container_of(owned, struct future, owned) : NULL;
 }
 
 static ALWAYS_INLINE int attach(ta_ctx *cx, struct future *future, const ta_step *step, void *self,
@@ -39,6 +45,33 @@ void tai_step_attach_own(ta_ctx *cx, struct future *future, const ta_step *step,
 {
     future->captures.words[0] = capture;
     attach(cx, future, step, self, NULL);
+}
+
+static int log_failure(void *owner, ta_ctx *cx, const ta_error *error, const void *value,
+                       const void *captures)
+{
+    (void)value;
+    (void)captures;
+    if (error)
+        ta_log(cx, "the actor %s left a future unused, and it has failed: %s: %s",
+               (const char *)owner, error->name, error->message);
+    return TA_OK;
+}
+
+void tai_future_leave_unused(ta_ctx *cx, struct future *future)
+{
+    static const ta_step step = OWN_STEP("an unused future", log_failure);
+    bool is_call = future->state == FUTURE_PENDING && future->callee.handle &&
+                   !(future->flags & (FUTURE_HELPED | FUTURE_CANCELS | FUTURE_STREAM | FUTURE_FED));
+    bool has_failed_unseen =
+        future->state == FUTURE_FAILED && !(future->flags & (FUTURE_SEEN | FUTURE_FED));
+    if (!cx->turn.actor || (!is_call && !has_failed_unseen)) {
+        tai_future_discard(cx, future);
+        return;
+    }
+    /* The call runs on, whatever becomes of the one that the turn served. */
+    tai_future_stop_waiting(cx, future);
+    tai_step_attach_own(cx, future, &step, (void *)cx->turn.actor->behavior->name, 0);
 }
 
 /* The turn's own promise comes before any other. */
@@ -133,7 +166,11 @@ static NOINLINE int attach_serving(void *self, ta_ctx *cx, struct future *future
         future->call = served.call;
     }
     hold_context(future, served.context);
-    return attach_users(self, cx, future, step, captures);
+    int status = attach_users(self, cx, future, step, captures);
+    struct promise *call = status == TA_LATER ? slots_find(&cx->promises, served.call) : NULL;
+    if (call)
+        tai_abandoned_note_step(cx, call, future);
+    return status;
 }
 
 int ta_raw_then(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, const void *captures)
@@ -229,14 +266,19 @@ static void on_time(ta_ctx *cx, struct timer *timer)
     tai_future_resolve(cx, container_of(timer, struct future, timer), ta_typeof(void), NULL);
 }
 
+struct future *tai_step_timer(ta_ctx *cx, uint64_t milliseconds)
+{
+    struct future *future = future_new(cx, ta_typeof(void));
+    if (future)
+        tai_future_set_timer(cx, future, tai_loop_later(cx, milliseconds), on_time);
+    return future;
+}
+
 ta_handle ta_raw_after(ta_ctx *given, uint64_t milliseconds)
 {
     ta_ctx *cx = take_options(given, MARK_WITHIN);
     cx->turn.marks = 0;
-    struct future *future = future_new(cx, ta_typeof(void));
-    if (future)
-        tai_future_set_timer(cx, future, tai_loop_later(cx, milliseconds), on_time);
-    return future_handle(future);
+    return future_handle(tai_step_timer(cx, milliseconds));
 }
 
 ta_handle ta_raw_debounce(ta_ctx *given, ta_handle *timer, uint64_t milliseconds)

@@ -32,6 +32,12 @@ struct served tai_step_served(ta_ctx *cx, ta_handle inherited, const ta_step *st
 SHARED void tai_step_attach_own(ta_ctx *cx, struct future *future, const ta_step *step, void *self,
                                 uint64_t capture);
 
+/* A future that ends after so long, and takes no option of the turn's. NULL if memory runs out. */
+struct future *tai_step_timer(ta_ctx *cx, uint64_t milliseconds);
+
+/* The future whose step this is; NULL if it is something else. */
+struct future *tai_owned_step(struct owned *owned);
+
 #define OWN_STEP(name, run)           \
     {                                 \
         0, name, ta_typeof(void), run \

@@ -325,12 +325,12 @@ ta_handle tai_fleet_connect(ta_ctx *cx, const ta_interface *interface, const cha
     }
     cx->sources++;
     fleet->cx = cx;
-    fleet->proxy = (struct proxy){&proxy_ops, interface};
+    fleet->proxy = (struct proxy){.ops = &proxy_ops, .interface = interface};
     fleet->route = route_named(tai_url_setting(&fleet->url, "route", 0));
     fleet->by = tai_url_setting(&fleet->url, "by", 0);
     fleet->pump.run = pump;
     list_init(&fleet->awaiting);
-    if ((fleet->reach = tai_reach_keep(text, options)) &&
+    if ((fleet->proxy.reach = fleet->reach = tai_reach_keep(text, options)) &&
         (fleet->handle = tai_reference_open(cx, 0, NULL, &fleet->proxy)))
         return fleet->handle;
     destroy(&fleet->roster);

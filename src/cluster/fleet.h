@@ -10,8 +10,8 @@
 #define CLUSTER_FLEET_H
 
 #include "actor/send.h"
-#include "cluster/reach.h"
 #include "cluster/roster.h"
+#include "net/reach.h"
 
 enum { MOST_MEMBERS = 1024 };
 

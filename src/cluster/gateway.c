@@ -3,55 +3,11 @@
  * share a login. A native caller is spliced. A plain one's calls are relayed, by name.
  */
 #include "cluster/cluster.h"
-#include "cluster/reach.h"
 #include "cluster/splice.h"
-#include "net/client.h"
 #include "net/listener.h"
 
 #include <tellask/nats.h>
 #include <tellask/tellask.h>
-
-/*
- * A plain caller's references are numbers of its instance's channel, so its link ends with that.
- * One that drains is replaced without a TA_EVENT_DISCONNECTED.
- */
-static void on_later_event(void *user, ta_ctx *cx, const ta_event *event)
-{
-    (void)cx;
-    if (event->kind == TA_EVENT_DISCONNECTED || event->kind == TA_EVENT_CONNECTED)
-        tai_channel_drain(user, false);
-}
-
-static void on_first_event(void *user, ta_ctx *cx, const ta_event *event)
-{
-    const struct channel *caller = user;
-    struct proxy *proxy = proxy_find(cx, caller->export.handle);
-    if (proxy && event->kind == TA_EVENT_CONNECTED)
-        container_of(proxy, struct client, remote.proxy)->options.on_event = on_later_event;
-}
-
-/* `caller` is NULL for the listener's own reference. */
-static ta_handle connect_to(ta_ctx *cx, const struct reach *reach, struct channel *caller)
-{
-    ta_connect_options options = reach->options;
-    options.on_event = caller ? on_first_event : NULL;
-    options.user = caller;
-    return ta_raw_connect(cx, ta_typeof(ta_ref(void)), reach->text, &options);
-}
-
-static void notice(struct channel_owner *owner, struct channel *channel, ta_event_kind kind,
-                   const ta_error *error)
-{
-    struct listener *listener = container_of(owner, struct listener, owner);
-    struct export *published = &channel->export;
-    if (kind == TA_EVENT_CONNECTED &&
-        !(published->handle = connect_to(channel->cx, listener->upstream, channel)))
-        tai_channel_doom(channel, &tai_out_of_memory);
-    if (kind == TA_EVENT_DISCONNECTED && channel->was_announced &&
-        proxy_find(channel->cx, published->handle))
-        ta_raw_disconnect(channel->cx, published->handle);
-    tai_listener_notice(owner, channel, kind, error);
-}
 
 static const char *misfit(const char *text, const struct url *service,
                           const ta_listen_options *options)
@@ -145,12 +101,11 @@ int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const 
     cx = loop_of(cx);
     ta_listen_options options = given ? *given : (ta_listen_options){0};
     int status = check(cx, url, service, service_token, &options);
-    struct reach *reach =
-        status == TA_OK ? tai_reach_keep(service, &(ta_connect_options){.token = service_token})
-                        : NULL;
 
     /* This one keeps the connection to NATS open between callers. */
-    ta_handle own = reach ? connect_to(cx, reach, NULL) : 0;
+    ta_handle own = status == TA_OK ? ta_raw_connect(cx, ta_typeof(ta_ref(void)), service,
+                                                     &(ta_connect_options){.token = service_token})
+                                    : 0;
     if (!own) {
         status = status == TA_OK ? tai_error_no_memory(&cx->error) : status;
         cx->net->listen_failed = true;
@@ -158,16 +113,12 @@ int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const 
     } else if ((status = ta_raw_listen(cx, url, own, &options)) != TA_OK) {
         ta_raw_disconnect(cx, own);
     }
-    if (status != TA_OK) {
-        ta_free(reach);
+    if (status != TA_OK)
         return status;
-    }
     struct listener *listener = tai_listener_newest(cx);
-    listener->upstream = reach;
     listener->owner.passes_all_on = true;
     listener->owner.passes_metadata = true;
     listener->owner.pass_on = tai_splice_open;
-    listener->owner.notice = notice;
     if ((status = post_sentry(cx, listener, service)) == TA_OK)
         ta_then(NULL, cx, ta_ready(cx, (ta_ref(void)){own}), report);
     else

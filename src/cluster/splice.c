@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "cluster/cluster.h"
-#include "cluster/reach.h"
 #include "codec/json_scan.h"
 #include "net/listener.h"
 #include "net/pipe_link.h"
+#include "net/reach.h"
 #include "rpc/quota.h"
 
 #include <tellask/heap.h>

@@ -336,7 +336,7 @@ static struct far_topic *open_topic(ta_ctx *cx, const ta_type *type, const struc
     cx->sources++;
     tai_broker_join(broker, &topic->patron, &ops);
     list_init(&topic->awaiting);
-    topic->proxy = (struct proxy){&proxy_ops, NULL};
+    topic->proxy = (struct proxy){.ops = &proxy_ops};
     topic->type = type;
     topic->pump.run = pump;
     topic->owned.end = end_with_actor;

@@ -29,6 +29,7 @@ void tai_client_free_memory(struct client *client)
         tai_url_free(&buffer_items(&client->urls, struct url)[i]);
     tai_buffer_free(&client->urls);
     tai_filter_close(&client->filter);
+    ta_free(client->reach);
     ta_free(client->text);
     ta_free(client);
 }
@@ -225,6 +226,8 @@ static void notice(struct channel_owner *owner, struct channel *channel, ta_even
         error ? error : &(ta_error){TA_ELOST, "", "the peer closed the connection"};
     if (tai_failover_forget(&client->remote, channel)) {
         tai_remote_resume(&client->remote);
+        if (channel->native.has_tells && !client->remote.channel)
+            announce(client, (ta_event){.kind = kind, .peer = &channel->peer, .error = error});
         return;
     }
     bool is_greeter = kind == TA_EVENT_DISCONNECTED && channel == client->greeter;

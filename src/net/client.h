@@ -22,6 +22,7 @@ struct client {
     struct list in_net;
     ta_connect_options options;
     struct filter filter;
+    struct reach *reach;
     char *text;
     struct buffer urls;
     char token[MAX_TOKEN_BYTES + 1];

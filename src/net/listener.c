@@ -4,6 +4,7 @@
 #include "net/carrier.h"
 #include "net/inproc.h"
 #include "net/net.h"
+#include "net/upstream.h"
 #include "net/visitor.h"
 
 #include <tellask/heap.h>
@@ -69,7 +70,7 @@ void tai_listener_take_leave(struct listener *listener)
     list_each (node, &listener->cx->hub->channels) {
         struct channel *channel = container_of(node, struct channel, in_hub);
         if (channel->owner == &listener->owner)
-            tai_native_take_leave(channel);
+            tai_native_take_leave(channel, false);
     }
 }
 
@@ -97,7 +98,7 @@ static void stop(struct listener *listener)
     if (listener->stdio)
         listener->stdio->ops->close(listener->stdio);
     cx->sources -= listener->url.scheme != SCHEME_INPROC;
-    if (listener->upstream && proxy_find(cx, listener->actor))
+    if (listener->owner.passes_all_on && proxy_find(cx, listener->actor))
         ta_raw_disconnect(cx, listener->actor);
     if (listener->instance)
         cx->net->carrier->unlisten(listener);
@@ -228,6 +229,8 @@ static int learn_methods(struct listener *listener)
             "ta_listen needs a live actor of this loop, or one that was spawned onto another");
     if (tai_options_choose_loop(cx, &listener->options.loop) != TA_OK)
         return TA_EINVAL;
+    if (proxy && proxy->reach && tai_upstream_open(listener, proxy->reach) != TA_OK)
+        return cx->error.view.code;
     return tai_filter_open_for(
         &listener->filter, &listener->options.filter,
         proxy ? &(ta_behavior){.interface = proxy->interface} : listener->behavior, &cx->error);

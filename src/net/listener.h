@@ -41,7 +41,7 @@ struct listener {
 
     struct instance *instance; /* the carrier's, on NATS */
     struct reach
-        *upstream; /* a gateway's service; `actor` is then the listener's own reference to it */
+        *upstream;       /* see upstream.h; a gateway's `actor` is the listener's own reference */
     struct pipe *stdio;  /* until it is served */
     atomic_size_t users; /* its channels, errands about it, and itself while it listens */
     atomic_bool has_stopped;

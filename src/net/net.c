@@ -89,25 +89,45 @@ int ta_flush(ta_ctx *cx)
 
 static void stop_listening(ta_ctx *cx)
 {
-    cx->hub->is_closing = true;
+    cx->hub->is_closing = cx->hub->runs_mail = true;
     tai_listener_stop_all(cx, false);
     tai_topic_dismiss_peers(cx);
     cx->is_draining = true;
     tai_loop_wake_all(cx, &cx->drain_watchers);
 }
 
+static bool mail_has_run(ta_ctx *cx)
+{
+    return cx->mail == 0 && !loop_has_work(cx) && list_is_empty(&cx->flushes);
+}
+
+static void let_channels_part(ta_ctx *cx)
+{
+    cx->hub->runs_mail = false;
+    list_each (node, &cx->hub->channels) {
+        struct channel *channel = container_of(node, struct channel, in_hub);
+        if (channel->native.is_leaving)
+            channel_review(channel);
+    }
+}
+
 static bool work_is_done(ta_ctx *cx)
 {
-    return cx->net->guests == 0 && cx->mail == 0 && !loop_has_work(cx) &&
-           list_is_empty(&cx->flushes);
+    return cx->net->guests == 0 && mail_has_run(cx);
+}
+
+static void report_dropped_mail(ta_ctx *cx, size_t count)
+{
+    tai_hub_report_loss(cx, TA_ENOTSENT, "%zu calls were still in mailboxes at closing", count);
 }
 
 /* Actors go before their channels, so that what they owe fails and their last words leave. */
 static void stop_actors(ta_ctx *cx)
 {
-    if (cx->mail > 0)
-        tai_hub_report_loss(cx, TA_ENOTSENT, "%zu calls were still in mailboxes at closing",
-                            cx->mail);
+    if (cx->number >= cx->options.threads && cx->mail > 0)
+        report_dropped_mail(cx, cx->mail);
+    else
+        cx->runtime->dropped_mail += cx->mail;
     tai_actor_stop_all(cx);
     tai_offload_cancel_all(cx);
     tai_loop_flush(cx);
@@ -115,6 +135,7 @@ static void stop_actors(ta_ctx *cx)
 
 static void stop_inproc_too(ta_ctx *cx)
 {
+    let_channels_part(cx);
     tai_listener_stop_all(cx, true);
 }
 
@@ -167,20 +188,22 @@ static bool all_are_done(ta_ctx *cx)
 }
 
 /* An attached loop goes through the stages alone. The others all enter one, however late it is. */
-static void go_through(ta_ctx *cx, const struct stage *stage, uint64_t deadline)
+static bool go_through(ta_ctx *cx, const struct stage *stage, uint64_t deadline)
 {
     if (cx->number == 0)
         tai_runtime_order(cx, stage);
     stage->enter(cx);
     while (cx->number == 0 && !tai_runtime_others_obeyed(cx))
         tai_loop_pass(cx, UINT64_MAX);
-    run_until(cx, cx->number == 0 ? all_are_done : stage->is_done, deadline);
+    return run_until(cx, cx->number == 0 ? all_are_done : stage->is_done, deadline);
 }
 
-void tai_net_shut_down(ta_ctx *cx)
+bool tai_net_shut_down(ta_ctx *cx)
 {
-    static const struct stage finishing = {stop_listening, work_is_done};
+    static const struct stage running = {stop_listening, mail_has_run};
+    static const struct stage finishing = {let_channels_part, work_is_done};
     static const struct stage stopping = {stop_actors, is_always_done};
+    static const struct stage refusing = {tai_loop_flush, mail_has_run}; /* what waited for room */
     static const struct stage closing = {stop_inproc_too, all_is_closed};
     static const struct stage forcing = {tai_net_close_by_force, is_always_done};
 
@@ -192,8 +215,14 @@ void tai_net_shut_down(ta_ctx *cx)
     /* A peer that has already connected and sent is served: one pass accepts, the next reads. */
     for (int i = 0; i < 2 && cx->sources > 0; i++)
         tai_loop_pass(cx, 0);
-    go_through(cx, &finishing, start + 9 * tenth);
+    if (go_through(cx, &running, start + 9 * tenth) || loop_now(cx) < start + 9 * tenth)
+        go_through(cx, &finishing, start + 9 * tenth);
     go_through(cx, &stopping, 0);
+    size_t dropped = cx->number == 0 ? atomic_exchange(&cx->runtime->dropped_mail, 0) : 0;
+    if (dropped > 0) {
+        report_dropped_mail(cx, dropped);
+        go_through(cx, &refusing, loop_now(cx) + tenth / 2);
+    }
 
     /* However late it is, goodbyes leave; without them peers would wait to resume. */
     tai_loop_pass(cx, 0);
@@ -201,6 +230,7 @@ void tai_net_shut_down(ta_ctx *cx)
     go_through(cx, &forcing, 0);
     if (cx->number == 0)
         tai_runtime_order(cx, NULL);
+    return dropped == 0;
 }
 
 static void on_signal(void *owner)
@@ -230,10 +260,11 @@ int ta_run(ta_ctx *cx)
         tai_loop_pass(cx, UINT64_MAX);
     cx->is_running = false;
     atomic_store(&runtime->quitting, true);
-    tai_net_shut_down(cx);
+    bool has_run_all = tai_net_shut_down(cx);
     cx->host->take_signals(cx->host, NULL, NULL);
 
     atomic_store(&runtime->quitting, false);
     cx->net->listen_failed = false;
-    return atomic_exchange(&runtime->exit_status, 0);
+    int status = atomic_exchange(&runtime->exit_status, 0);
+    return status != 0 ? status : !has_run_all;
 }

@@ -23,8 +23,11 @@ struct net {
 
 bool tai_net_open(ta_ctx *cx);
 
-/* Drains for at most drain_ms; then every actor has stopped and every channel is closed. */
-void tai_net_shut_down(ta_ctx *cx);
+/*
+ * Drains for at most drain_ms; then every actor has stopped and every channel is closed. False if
+ * calls were dropped from the mailboxes of the runtime's own loops.
+ */
+bool tai_net_shut_down(ta_ctx *cx);
 void tai_net_close_by_force(ta_ctx *cx);
 void tai_net_close(ta_ctx *cx);
 

@@ -2,6 +2,7 @@
  * ta_connect: from URLs and options to a client.
  */
 #include "net/client.h"
+#include "net/reach.h"
 
 #include <stdio.h>
 #include <tellask/heap.h>
@@ -88,7 +89,8 @@ static struct client *client_new(ta_ctx *cx, const ta_interface *interface, cons
     client->options = *options;
     client->remote.proxy.interface = interface;
     client->text = tai_text_copy(urls, strlen(urls));
-    int status = client->text ? parse_urls(client, urls) : TA_ENOMEM;
+    client->remote.proxy.reach = client->reach = tai_reach_keep(urls, options);
+    int status = client->text && client->reach ? parse_urls(client, urls) : TA_ENOMEM;
     if (client->carrier) {
         const struct url *url = buffer_items(&client->urls, struct url);
         snprintf(client->text, strlen(urls) + 1, "%.*s", url_size_to_report(url), url->text);

@@ -63,15 +63,19 @@ static bool dispatch_unless_given_up(struct channel *channel, struct export *lan
         return tai_dispatch_stall(channel, lane);
     bool is_canceled = tai_owed_end_waiting(channel, call->token);
     bool is_late = call->deadline && call->token && loop_now(channel->cx) >= call->deadline;
-    if (!is_canceled && !is_late) {
+    bool is_forfeited = call->token && call->context.serial <= channel->references.renamed_at;
+    if (!is_canceled && !is_late && !is_forfeited) {
         bool has_run = tai_dispatch_call(channel, lane, call);
         if (!has_run && !tai_owed_begin_waiting(channel, call->token))
             tai_channel_doom(channel, &tai_out_of_memory);
         return has_run;
     }
     ta_error canceled = error_of(TA_ECANCELED, "the call was canceled");
-    tai_owed_send_error(channel, call->token, is_late ? &tai_call_waited_too_long : &canceled,
-                        true);
+    ta_error forfeited = error_of(TA_ENOTSENT, "the caller has logged in as another user since");
+    const ta_error *why = is_late       ? &tai_call_waited_too_long
+                          : is_canceled ? &canceled
+                                        : &forfeited;
+    tai_owed_send_error(channel, call->token, why, true);
     return true;
 }
 

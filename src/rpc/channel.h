@@ -61,7 +61,8 @@ struct channel_owner {
     uint32_t guard; /* alike for those with the same token and interceptor; 0 with neither */
     bool hides_interface;
     bool passes_metadata;
-    bool passes_all_on; /* it is a gateway, which serves no native channel itself */
+    bool gives_upstreams; /* see net/upstream.h */
+    bool passes_all_on;   /* it is a gateway, which serves no native channel itself */
     uint64_t
         instance; /* unless 0, it begins each channel's secret, so a gateway can find it again */
 };

@@ -128,8 +128,8 @@ static const ta_method *find_method(const struct channel *channel, const struct 
     bool is_gateway = channel->owner->passes_all_on;
     if (!is_gateway && text_is(name.bytes, name.size, releasing.name))
         return &releasing;
-    if (!is_gateway && export == &channel->export && tai_login_method(name))
-        return tai_login_method(name);
+    if (!is_gateway && tai_login_method(name))
+        return export == &channel->export ? tai_login_method(name) : NULL;
     bool describes = text_is(name.bytes, name.size, describing.name);
     if (describes && (behavior || channel->owner->hides_interface))
         return channel->owner->hides_interface ? NULL : &describing;
@@ -176,7 +176,9 @@ static int check(struct channel *channel, const struct destination *to, const st
     if (unlikely(!export || (has_stopped && method != &tai_builtin_watch && method != &releasing)))
         return tai_error_set(error, TA_ENOACTOR, "%s: %s",
                              tai_quote(call->name.bytes, call->name.size).text,
-                             export ? "the actor has stopped" : "no such actor is offered here");
+                             !export          ? "no such actor is offered here"
+                             : export->handle ? "the actor has stopped"
+                                              : "the reference has ended with its login");
     if (unlikely(readiness < 0 && !has_stopped))
         return tai_error_set(error, readiness, "%s", channel->cx->error.view.message);
 
@@ -253,7 +255,8 @@ struct context *tai_dispatch_context(struct channel *channel, const struct call 
         tai_dispatch_refuse(channel, call, &error->view);
         return NULL;
     }
-    struct context *context = tai_context_for_metadata(call->metadata, own_size,
+    struct span metadata = call->metadata.size > 0 ? call->metadata : span_of("");
+    struct context *context = tai_context_for_metadata(metadata, own_size, call->is_relayed,
                                                        call->context.shared, &cx->received_context);
     if (!context)
         tai_dispatch_refuse(channel, call, &tai_out_of_memory);
@@ -357,6 +360,7 @@ uint64_t tai_dispatch_serve(struct channel *channel, const struct destination *t
     }
     int status = method == &releasing    ? release(channel, arguments, call->token)
                  : method == &describing ? describe(channel, to->export, call->token)
+                 : call->is_relayed      ? tai_refuse_relayed(&channel->cx->hub->error)
                                          : tai_login_serve(channel, method, call->token);
     if (status != TA_OK)
         tai_dispatch_refuse(channel, call, &channel->cx->hub->error.view);

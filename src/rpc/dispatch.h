@@ -19,6 +19,7 @@ struct call {
     struct span name;
     uint32_t target;
     bool wants_items;
+    bool is_relayed;
     bool takes_lines; /* wants items if the method has them */
 
     uint64_t token;              /* 0 for a tell */
@@ -92,7 +93,7 @@ static ALWAYS_INLINE void dispatch_find_again(struct channel *channel, const str
 int tai_dispatch_admit(struct channel *channel, struct export *lane, const struct destination *to,
                        const struct call *call);
 
-/* The call's context with its metadata, which lasts until the next call; or NULL. */
+/* The context of a call that has metadata or is relayed. It lasts until the next; or is NULL. */
 struct context *tai_dispatch_context(struct channel *channel, const struct call *call);
 
 /* For a destination that is not ordinary. Gives the arguments, perhaps in `room`; or NULL. */
@@ -118,7 +119,7 @@ enum { SERVED = 4 }; /* no token is even, but UNSPOKEN_TOKEN */
 /*
  * What a dialect knows of a whole batch, as a constant, so that the compiler drops the tests for
  * it. A bare call is ordinary and for an actor of this loop. It has a body of bytes with marks, and
- * neither metadata nor a wish for items.
+ * no metadata, no wish for items, and is not relayed.
  */
 enum call_form { ANY_CALL, BARE_CALL };
 
@@ -144,7 +145,7 @@ static ALWAYS_INLINE void dispatch_run(struct channel *channel, const struct des
                                        enum call_form form)
 {
     bool is_any = form == ANY_CALL;
-    if (is_any && call->metadata.size > 0 &&
+    if (is_any && (call->metadata.size > 0 || call->is_relayed) &&
         !(delivery.context.shared = tai_dispatch_context(channel, call)))
         return;
     uint64_t room[ARGUMENTS_ON_STACK / sizeof(uint64_t)];

@@ -233,7 +233,26 @@ static void dismiss_the_endless(struct channel *channel)
 
 static bool is_awaiting(const struct channel *channel)
 {
-    return channel->patient && channel->asks.count + channel->references.streams > 0;
+    bool awaits_tells = channel->native.has_tells && channel->out.last_tell_end > 0;
+    return channel->patient &&
+           (channel->asks.count + channel->references.streams > 0 || awaits_tells);
+}
+
+/* Whatever keeps a call holds its context, and a later context holds the first. */
+static bool has_calls_in_runtime(const struct channel *channel)
+{
+    struct context *context = channel->in.context;
+    return context && (context->references > 1 || context_first(context)->references > 1);
+}
+
+/* While closing may yet drop a client's tells, its channel stays, so that it can be told. */
+static void part_or_take_leave(struct channel *channel)
+{
+    if (channel->cx->hub->runs_mail && channel_is_native(channel) && !channel->options.dials &&
+        !channel->input_ended && !channel->cause && has_calls_in_runtime(channel))
+        tai_native_take_leave(channel, true);
+    else
+        part(channel);
 }
 
 /* A client that is closing waits for a new link only if it has something to wait for. */
@@ -279,7 +298,7 @@ void tai_channel_review(ta_ctx *cx, struct task *task)
         limit_ending(channel);
 
     if (channel->phase == PHASE_DRAINING && idle && !is_awaiting(channel))
-        part(channel);
+        part_or_take_leave(channel);
     if (channel->phase == PHASE_PARTING && may_linger(channel)) {
         channel->lingering = true;
         tai_timers_set(&cx->timers, &channel->timer, tai_loop_later(cx, LINGER_MS), on_lingered);

@@ -2,6 +2,7 @@
 #include "actor/stream.h"
 #include "rpc/dispatch.h"
 #include "rpc/login.h"
+#include "rpc/ties.h"
 
 #include <tellask/heap.h>
 
@@ -54,6 +55,7 @@ static struct export *open_numbered(struct channel *channel, const ta_type *type
     *export = (struct export){.channel = channel,
                               .number = number,
                               .handle = handle,
+                              .serial = channel->in.serial,
                               .resume.run = resume,
                               .sibling = first};
     learn_methods(channel->cx, export, type);
@@ -61,6 +63,7 @@ static struct export *open_numbered(struct channel *channel, const ta_type *type
     tai_queue_init(&export->backlog, &channel->account);
     tai_names_retain(channel->cx, handle);
     account_charge(&channel->account, EXPORT_BYTES);
+    tai_ties_share(channel, handle);
     return export;
 }
 
@@ -71,7 +74,8 @@ static uint32_t next_number(struct channel *channel, const ta_type *type, ta_han
     if (!channel->options.is_exchange)
         return channel->references.last_number += 2;
     struct session *session = tai_login_need_session(channel, error);
-    struct holding holding = {handle, type->interface, 0, channel->owner->guard};
+    struct holding holding = {
+        .handle = handle, .interface = type->interface, .guard = channel->owner->guard};
     return session && tai_session_hold(channel->cx, session, &holding, true, error) == TA_OK
                ? holding.number
                : 0;
@@ -81,6 +85,10 @@ struct export *tai_export_open(struct channel *channel, const ta_type *type, ta_
                                struct error *error)
 {
     struct references *references = &channel->references;
+    if (channel_caller(channel)->gets_no_references) {
+        tai_error_set(error, TA_EDENIED, "the caller has logged in as another user since");
+        return NULL;
+    }
     for (struct export *known = table_get(&references->handles, table_key(handle)); known;
          known = known->sibling)
         if (is_alike(known, type))
@@ -114,38 +122,27 @@ struct export *tai_export_look_up(struct channel *channel, uint32_t number)
     return export;
 }
 
-/* Whether the actor was tied, and is to stop now that the peer has let go of it. */
-static bool untie(struct channel *channel, const struct export *export)
+static void let_go(const struct channel *channel, struct export *export)
 {
-    struct references *references = &channel->references;
-    struct session *session = channel->membership.session;
-    const void *key = table_key(export->handle);
-    if (channel->options.is_exchange)
-        return session && tai_session_let_go(channel->cx, session, export->handle, export->number);
-    const size_t *is_sessions = table_find(&references->tied, key);
-    if (!is_sessions || table_find(&references->handles, key))
-        return false;
-    bool stops = !*is_sessions || tai_session_let_go(channel->cx, session, export->handle, 0);
-    tai_table_remove(&references->tied, key);
-    return stops;
+    if (export->handle && export->item && export->was_sent)
+        tai_stream_drop(channel->cx, export->handle);
+    tai_names_release(channel->cx, export->handle);
+    export->handle = 0;
 }
 
 static void free_export(struct channel *channel, struct export *export)
 {
     channel->references.streams -= export->item != NULL;
-    if (export->item && export->was_sent)
-        tai_stream_drop(channel->cx, export->handle);
-    tai_names_release(channel->cx, export->handle);
+    let_go(channel, export);
     list_remove(&export->resume.link);
     tai_dispatch_drop_backlog(export);
     account_refund(&channel->account, EXPORT_BYTES);
     ta_free(export);
 }
 
-void tai_export_collect(struct channel *channel, struct export *export)
+void tai_export_revoke(struct channel *channel, struct export *export)
 {
-    if (export->count > 0 || export->pins > 0 || export->stalled || export->is_proposed ||
-        export->number == 0)
+    if (!export->handle)
         return;
     struct references *references = &channel->references;
     const void *key = table_key(export->handle);
@@ -160,9 +157,18 @@ void tai_export_collect(struct channel *channel, struct export *export)
     else
         tai_table_remove(&references->handles, key);
 
-    if (export->was_sent && untie(channel, export))
-        tai_send_stop(channel->cx, export->handle);
-    tai_table_remove(&references->exports, table_key(export->number));
+    if (export->was_sent)
+        tai_ties_release(channel, export);
+    let_go(channel, export);
+}
+
+void tai_export_collect(struct channel *channel, struct export *export)
+{
+    if (export->count > 0 || export->pins > 0 || export->stalled || export->is_proposed ||
+        export->number == 0)
+        return;
+    tai_export_revoke(channel, export);
+    tai_table_remove(&channel->references.exports, table_key(export->number));
     free_export(channel, export);
 }
 
@@ -183,7 +189,7 @@ bool tai_exports_have_unsent(const struct channel *channel, bool or_end)
     table_each(entry, &channel->references.exports)
     {
         const struct export *export = load_pointer(&entry->value);
-        if (!export->item || !loop_owns(channel->cx, export->handle))
+        if (!export->item || !export->handle || !loop_owns(channel->cx, export->handle))
             continue;
         const struct stream *stream = slots_find(&channel->cx->streams, export->handle);
         if ((stream && stream->items.first) ||
@@ -193,35 +199,11 @@ bool tai_exports_have_unsent(const struct channel *channel, bool or_end)
     return false;
 }
 
-int tai_export_tie(void *channel, ta_handle actor)
-{
-    struct channel *self = channel;
-    ta_ctx *cx = self->cx;
-    if (self->references.tied.count >= self->limits->max_references)
-        return loop_fail(cx, TA_ELIMIT,
-                         "too many actors are tied to the channel (limit max_references)");
-    if (self->options.is_exchange && !tai_login_need_session(self, &cx->error))
-        return cx->error.view.code;
-    struct session *session = self->membership.session;
-    int status = session ? tai_session_hold(cx, session, &(struct holding){.handle = actor}, false,
-                                            &cx->error)
-                         : TA_OK;
-    if (status == TA_OK &&
-        !tai_table_set(&self->references.tied, table_key(actor), session != NULL))
-        return tai_error_no_memory(&cx->error);
-    return status;
-}
-
 void tai_exports_free(struct channel *channel)
 {
     struct references *references = &channel->references;
+    tai_ties_end(channel);
     table_each(entry, &references->exports) free_export(channel, load_pointer(&entry->value));
-    table_each(entry, &references->tied)
-    {
-        if (!entry->value)
-            tai_send_stop(channel->cx, (uintptr_t)entry->key);
-    }
     tai_table_free(&references->exports);
     tai_table_free(&references->handles);
-    tai_table_free(&references->tied);
 }

@@ -188,7 +188,7 @@ void tai_handles_unpin(struct channel *channel, struct span numbers)
             export->pins--;
             tai_export_collect(channel, export);
         } else if (import_find(channel, number)) {
-            tai_names_release(channel->cx, import_find(channel, number)->name);
+            tai_import_unpin(import_find(channel, number));
         }
     }
 }

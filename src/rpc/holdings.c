@@ -108,14 +108,29 @@ static bool take(struct session *session, ta_handle handle, uint32_t number)
     return false;
 }
 
+bool tai_session_share_tie(ta_ctx *cx, struct session *session, ta_handle handle, int change)
+{
+    bool is_tied = false;
+    tai_runtime_lock(cx, true);
+    for (size_t i = 0; !is_tied && !session->has_ended && i < session->holding_count; i++) {
+        struct holding *holding = &session->holdings[i];
+        is_tied = holding->handle == handle && holding->number == 0;
+        holding->channels += is_tied ? (uint32_t)change : 0;
+    }
+    tai_runtime_lock(cx, false);
+    return is_tied;
+}
+
 bool tai_session_let_go(ta_ctx *cx, struct session *session, ta_handle handle, uint32_t number)
 {
     tai_runtime_lock(cx, true);
     bool was_lent = number > 0 && take(session, handle, number);
-    bool is_lent = false;
-    for (size_t i = 0; !session->has_ended && i < session->holding_count; i++)
-        is_lent |= session->holdings[i].handle == handle && session->holdings[i].number > 0;
-    bool is_untied = !is_lent && take(session, handle, 0) && handle != session->actor;
+    bool is_held = false;
+    for (size_t i = 0; !session->has_ended && i < session->holding_count; i++) {
+        const struct holding *holding = &session->holdings[i];
+        is_held |= holding->handle == handle && (holding->number > 0 || holding->channels > 0);
+    }
+    bool is_untied = !is_held && take(session, handle, 0) && handle != session->actor;
     tai_runtime_lock(cx, false);
     if (was_lent)
         tai_names_release(cx, handle);

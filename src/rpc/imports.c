@@ -74,9 +74,8 @@ static void free_import(struct import *import)
     ta_free(import);
 }
 
-static void release(struct proxy *proxy)
+void tai_import_release(struct import *import)
 {
-    struct import *import = import_of(proxy);
     struct channel *channel = import->channel;
     ta_value numbers[] = {ta_int(import->target.number), ta_int(import->count)};
     struct named_call call = {"rpc.release", ta_array(numbers, count_of(numbers))};
@@ -88,6 +87,11 @@ static void release(struct proxy *proxy)
         channel_queued(channel);
     tai_table_remove(&channel->references.imports, channel_key(channel, import->target.number));
     free_import(import);
+}
+
+static void release(struct proxy *proxy)
+{
+    tai_import_release(import_of(proxy));
 }
 
 static const struct proxy_ops ops = {
@@ -124,7 +128,7 @@ static struct import *open_import(struct channel *channel, uint32_t number)
         imports->count < channel->limits->max_references ? ta_alloc(sizeof *import) : NULL;
     if (!import)
         return NULL;
-    *import = (struct import){.proxy = {&ops, NULL},
+    *import = (struct import){.proxy.ops = &ops,
                               .channel = channel,
                               .target = {number, channel->native.window},
                               .name = tai_names_new(cx, cx->number, NAME_COUNTED)};
@@ -152,7 +156,15 @@ bool tai_import_pin(struct channel *channel, uint32_t number)
         tai_native_send_number(channel, FRAME_RELEASE, number, UINT32_MAX - 1);
         import->count = 1;
     }
+    import->pins++;
+    import->serial = channel->in.serial;
     return tai_names_retain(channel->cx, import->name);
+}
+
+void tai_import_unpin(struct import *import)
+{
+    import->pins--;
+    tai_names_release(import->channel->cx, import->name);
 }
 
 struct import *tai_import_named(struct channel *channel, ta_handle handle)

@@ -1,18 +1,24 @@
 #include "rpc/login.h"
 
+#include "actor/bridge.h"
 #include "actor/builtins.h"
 #include "base/text.h"
+#include "rpc/forfeit.h"
 #include "rpc/owed.h"
 
 bool tai_channel_renew_context(struct channel *channel)
 {
     struct context *old = channel->in.context;
-    struct context *base = context_weight(old) > 0 ? old : NULL;
-    struct context *context = tai_context_for_peer(&channel->peer, channel->caller, base);
+    struct context *context =
+        tai_context_for_peer(&channel->peer, channel->caller, context_first(old));
     if (!context) {
         tai_channel_doom(channel, &tai_out_of_memory);
         return false;
     }
+    if (context == context_first(context) && channel->membership.session)
+        context->identity->record->session =
+            tai_session_key(channel->cx, channel->membership.session);
+    context->identity->has_own_upstream = channel->owner->gives_upstreams;
     channel->in.context = context;
     channel->in.context_is_current = true;
     context_release(old);
@@ -23,7 +29,7 @@ bool tai_channel_set_metadata(struct channel *channel, struct span metadata)
 {
     struct context *context =
         tai_context_for_metadata(metadata, channel->owner->passes_metadata ? metadata.size : 0,
-                                 NULL, &channel->cx->received_context);
+                                 false, NULL, &channel->cx->received_context);
     context_release(channel->in.context);
     channel->in.context = context;
     channel->in.context_is_current = false;
@@ -96,9 +102,15 @@ int tai_login(void *owner, const struct login *login)
     ta_ctx *cx = channel->cx;
     if (channel->is_evicted)
         return loop_fail(cx, TA_EDENIED, "the caller's channel has ended with its session");
+    bool was_guest = !channel->peer.user;
+    bool is_another = !was_guest && strcmp(channel->peer.user, login->name) != 0;
     int status = begin_session(channel, login, &cx->error);
     if (status != TA_OK)
         return status;
+    if (is_another)
+        tai_forfeit(channel, login);
+    if (was_guest || is_another)
+        channel->references.named_since = login->serial;
     tai_login_set_limits(channel);
     tell_peer(channel, true);
     tai_channel_relieved(channel);
@@ -114,15 +126,33 @@ struct session *tai_login_need_session(struct channel *channel, struct error *er
 
 static const char logged_out[] = "its user has logged out";
 
-/* It does not wait for the caller's loop, where the channel might go first. */
+static void on_logout(ta_ctx *cx, const struct parcel *parcel)
+{
+    struct context *context = (struct context *)parcel->table;
+    tai_session_end_for(cx, context->identity->record, parcel->number, logged_out);
+    context_release(context);
+}
+
+/* It is done again on the caller's loop, since a login may still be on its way there. */
 int ta_logout(ta_ctx *cx)
 {
     cx = loop_of(cx);
     ta_handle caller;
     int status = tai_turn_need_caller(cx, &caller);
-    if (status != TA_OK || !caller || tai_session_end_of(cx, caller, logged_out))
+    if (status != TA_OK || !caller)
         return status;
-    return loop_fail(cx, TA_ECANCELED, "the caller has gone, and its session is not known");
+    if (cx->turn.context.shared->is_relayed)
+        return tai_refuse_relayed(&cx->error);
+    struct call_context context = cx->turn.context;
+    tai_session_end_for(cx, context.shared->identity->record, context.serial, logged_out);
+    if (loop_owns(cx, caller) ||
+        tai_bridge_errand(cx, (struct parcel){.open = on_logout,
+                                              .target = caller,
+                                              .table = context_retain(context.shared),
+                                              .number = context.serial}))
+        return TA_OK;
+    context_release(context.shared);
+    return tai_error_no_memory(&cx->error);
 }
 
 /* It stays a member until it is freed, since a callback may be looking at the name. */

@@ -34,7 +34,8 @@ enum {
     FRAME_WANTS_ACK = 16,
     FRAME_WANTS_ITEMS = 32,
     FRAME_HAS_METADATA = 64,
-    FRAME_KNOWN_FLAGS = 127,
+    FRAME_IS_RELAYED = 128,
+    FRAME_KNOWN_FLAGS = 255,
 
     FRAME_HEADER_BYTES = 12, /* size: 32 bits, kind: 8, flags: 8, number: 16, subject: 32 */
     CALL_CHARGE = 4,
@@ -77,12 +78,14 @@ struct native {
     struct buffer known_methods;
     struct known_shapes known_shapes;
     bool is_leaving; /* the server has said that it will close */
+    bool has_tells;  /* and that it had calls of ours to run first */
     bool peer_parted;
 
     /* Acknowledgement. On the wire, bytes are counted from the start of the dialect. */
-    uint64_t base;      /* the offset in our output where it starts */
-    uint64_t confirmed; /* the offset that the peer has acknowledged */
-    uint64_t prompted;  /* the offset that we have asked it to acknowledge at once */
+    uint64_t base;       /* the offset in our output where it starts */
+    uint64_t confirmed;  /* the offset that the peer has acknowledged */
+    uint64_t prompted;   /* the offset that we have asked it to acknowledge at once */
+    uint64_t lost_tells; /* of ours, as the peer has reported */
     uint64_t received;
     uint64_t reported; /* how much of that we have acknowledged */
     uint32_t ack_bytes;
@@ -139,8 +142,14 @@ void tai_native_beat(struct channel *channel, bool is_probe);
 
 void tai_native_send_session(struct channel *channel, bool is_logged_in, struct span id);
 
-/* Tells a native client, once, that its new calls should go elsewhere. */
-void tai_native_take_leave(struct channel *channel);
+/* So many tells that were acknowledged will never run. */
+void tai_native_refuse_tells(struct channel *channel, uint32_t count, const ta_error *why);
+
+/*
+ * Tells a native client, once, that its new calls should go elsewhere. If `has_tells`, it is to
+ * stay and hear what becomes of those.
+ */
+void tai_native_take_leave(struct channel *channel, bool has_tells);
 
 void tai_native_input_ended(struct channel *channel);
 

@@ -47,13 +47,13 @@ static ALWAYS_INLINE bool take_counted(struct span *body, size_t unit, struct sp
 }
 
 /*
- * JSON has no marks, whatever a frame says. Metadata is an unknown flag but on a call, from a peer
- * that has greeted with its term.
+ * JSON has no marks, whatever a frame says. The last two flags are unknown but on a call, from a
+ * peer that has greeted with the term for metadata.
  */
 static ALWAYS_INLINE unsigned flags_of(const struct channel *channel, const uint8_t *in)
 {
     unsigned flags = in[5] & (~(unsigned)FRAME_HAS_MARKS | channel->native.marks);
-    bool is_unknown = unlikely(flags & FRAME_HAS_METADATA) &&
+    bool is_unknown = unlikely(flags & (FRAME_HAS_METADATA | FRAME_IS_RELAYED)) &&
                       (in[4] != FRAME_CALL || channel->native.max_metadata_bytes == 0);
     return is_unknown ? flags | ~(unsigned)FRAME_KNOWN_FLAGS : flags;
 }
@@ -202,6 +202,7 @@ static ALWAYS_INLINE bool begin_batch(struct channel *channel, const uint8_t *in
     call->name = name;
     call->target = target;
     call->wants_items = in[5] & FRAME_WANTS_ITEMS;
+    call->is_relayed = in[5] & FRAME_IS_RELAYED;
     call->takes_lines = false;
     call->metadata = call->handles = (struct span){0};
     call->body.tree = NULL;
@@ -406,9 +407,19 @@ static void read_refusal(struct channel *channel, const struct frame *frame)
     ta_error error = get_error(channel, frame);
     if (channel->out.last_tell_end == 0)
         return;
-    tai_loop_undelivered(channel->cx, "", &error);
-    tai_channel_report_loss(channel, error.code, "%s refused a tell: %s", channel->peer.address,
-                            error.message);
+
+    /* No more can be lost than were sent, so a peer cannot make this loop long. */
+    uint64_t most = channel->out.last_tell_end / FRAME_HEADER_BYTES - channel->native.lost_tells;
+    size_t count = size_min((size_t)frame->subject + 1, most);
+    channel->native.lost_tells += count;
+    for (size_t i = 0; i < count; i++)
+        tai_loop_undelivered(channel->cx, "", &error);
+    if (count == 1)
+        tai_channel_report_loss(channel, error.code, "%s refused a tell: %s", channel->peer.address,
+                                error.message);
+    else if (count > 1)
+        tai_channel_report_loss(channel, error.code, "%s did not run %zu tells: %s",
+                                channel->peer.address, count, error.message);
 }
 
 static void read_method(struct channel *channel, const struct frame *frame)
@@ -531,12 +542,12 @@ static void read_session(struct channel *channel, const struct frame *frame)
 
 static void read_leaving(struct channel *channel, const struct frame *frame)
 {
-    (void)frame;
     if (!channel->options.dials) {
         tai_channel_violation(channel, "only a server takes leave");
         return;
     }
     channel->native.is_leaving = true;
+    channel->native.has_tells = frame->subject & 1;
     if (channel->owner->move_on)
         channel->owner->move_on(channel->owner, channel);
 }

@@ -254,7 +254,11 @@ static uint8_t *put_deadline_and_metadata(struct channel *channel, uint8_t *out,
         out += 4;
     }
     struct span metadata = context_metadata_to_send(request->context);
-    if (metadata.size == 0 || channel->native.max_metadata_bytes == 0)
+    if (channel->native.max_metadata_bytes == 0)
+        return out;
+    if (channel->options.dials && context_relays(request->context))
+        sink->start[5] |= FRAME_IS_RELAYED;
+    if (metadata.size == 0)
         return out;
     if (!(out = encoder_room(&channel->cx->hub->encoder, out, 4 + metadata.size)))
         return NULL;

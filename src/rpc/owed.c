@@ -2,6 +2,7 @@
 
 #include "actor/send.h"
 #include "rpc/login.h"
+#include "rpc/ties.h"
 
 /* What has become of a call that waits encoded. */
 enum { WAITING = 1, CANCELED };
@@ -41,6 +42,13 @@ static void fail(void *owner, uint64_t token, const ta_error *error)
         ta_log(channel->cx, "a tell failed: %s: %s", error->name, error->message);
     else
         tai_owed_send_error(channel, token, error, false);
+}
+
+static void lose_tells(void *owner, uint32_t count, const ta_error *why)
+{
+    struct channel *channel = owner;
+    if (channel_is_native(channel))
+        tai_native_refuse_tells(channel, count, why);
 }
 
 int tai_owed_reply_failed(struct channel *channel, uint64_t token, const ta_method *method)
@@ -116,12 +124,13 @@ static void renew_context(void *owner)
 }
 
 const struct caller_ops tai_owed_ops = {.fail = fail,
+                                        .lose_tells = lose_tells,
                                         .item = item,
                                         .track = track,
                                         .untrack = untrack,
                                         .has_room = has_room,
                                         .bear = bear,
-                                        .tie = tai_export_tie,
+                                        .tie = tai_ties_add,
                                         .login = tai_login,
                                         .renew_context = renew_context};
 
@@ -196,10 +205,13 @@ void tai_owed_dismiss(struct channel *channel, bool streams_too)
     }
 }
 
+/* A tell of a POST has a promise too, and is run all the same. */
 void tai_owed_cancel_all(struct channel *channel)
 {
-    for (struct list *link; (link = list_take(&channel->in.pending.promises));)
-        tai_promise_signal(channel->cx, container_of(link, struct promise, pending)->slot.handle,
-                           0);
+    for (struct list *link; (link = list_take(&channel->in.pending.promises));) {
+        const struct promise *promise = container_of(link, struct promise, pending);
+        if (promise->origin.token != UNSPOKEN_TOKEN)
+            tai_promise_signal(channel->cx, promise->slot.handle, 0);
+    }
     tai_table_free(&channel->in.pending.index);
 }

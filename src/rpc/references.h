@@ -19,7 +19,8 @@ struct export
     bool stalled; /* a call is waiting, in the backlog or at the front of the input */
     bool is_proposed;
     bool was_sent;
-    ta_handle handle;
+    ta_handle handle; /* 0 once it has been revoked */
+    uint64_t serial;  /* of the last call that had come when it was made */
 
     /* What may be called. If neither is known, calls are passed on by name. */
     const ta_interface *interface;
@@ -41,6 +42,8 @@ struct import {
     struct target target;
     ta_handle name;
     uint32_t count;
+    uint32_t pins;
+    uint64_t serial;     /* of the last call that had come when it was last pinned */
     struct list waiting; /* for its credit */
     bool is_proposed;
 };
@@ -56,6 +59,10 @@ struct references {
     size_t most_exports; /* our limit or the peer's, whichever is less */
     size_t stalled;      /* exports, besides the published one */
     size_t streams;      /* exports that are */
+
+    /* Serials of calls, for forfeit.h. */
+    uint64_t named_since; /* the login that gave the peer its name; 0 if it came with that */
+    uint64_t renamed_at;  /* the last that had come when its name last changed; or 0 */
 };
 
 /* Finds or makes one. NULL on failure. */
@@ -75,12 +82,17 @@ bool tai_export_release(struct channel *channel, uint32_t number, size_t count);
  */
 bool tai_exports_have_unsent(const struct channel *channel, bool or_end);
 
-/* As a caller's `tie`. */
-int tai_export_tie(void *channel, ta_handle actor);
+/* Its number stays until the peer releases it, but stands for nothing. */
+void tai_export_revoke(struct channel *channel, struct export *export);
 void tai_exports_free(struct channel *channel);
 
-/* The number has come once more. It is held until tai_names_release. False if there is no room. */
+/* The number has come once more. It is held until it is unpinned. False if there is no room. */
 bool tai_import_pin(struct channel *channel, uint32_t number);
+
+void tai_import_unpin(struct import *import);
+
+/* Gives it back to the peer, whoever holds it. It must not be pinned. */
+void tai_import_release(struct import *import);
 
 /* NULL unless the handle is an import of this channel. */
 struct import *tai_import_named(struct channel *channel, ta_handle handle);

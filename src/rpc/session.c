@@ -155,20 +155,24 @@ static void dissolve(ta_ctx *cx, struct session *session, const char *why)
     tai_runtime_lock(cx, false);
 }
 
-bool tai_session_end_of(ta_ctx *cx, ta_handle handle, const char *why)
+const void *tai_session_key(const ta_ctx *cx, const struct session *session)
 {
-    const struct caller *caller = slots_find(&cx->callers, handle);
+    return tai_registry_key(cx, (struct span){&session->id, sizeof session->id});
+}
+
+void tai_session_end_for(ta_ctx *cx, struct login_record *record, uint64_t serial, const char *why)
+{
     tai_runtime_lock(cx, true);
-    const ta_peer *peer = caller ? caller->peer : table_get(&cx->runtime->peers, table_key(handle));
-    struct session *session =
-        peer ? container_of(peer, struct channel, peer)->membership.session : NULL;
-    bool is_live = session && !session->has_ended;
-    if (is_live)
+    const void *key = serial >= record->since ? record->session : NULL;
+    struct secret *id =
+        key ? table_get(vault_shard(&cx->runtime->registry->sessions, key), key) : NULL;
+    struct session *session = id ? container_of(id, struct session, id) : NULL;
+    record->since = size_max(record->since, serial);
+    if (session)
         unlist(cx, session);
     tai_runtime_lock(cx, false);
-    if (is_live)
+    if (session)
         dissolve(cx, session, why);
-    return peer != NULL;
 }
 
 /* Ends the first to expire, if that is due by `now`. Gives when it is due. */
@@ -322,6 +326,13 @@ static void inherit(struct session *heir, struct session *old)
     old->holding_count = 0;
 }
 
+/* NULL until the channel has had a call. */
+static struct login_record *record_of(const struct channel *channel)
+{
+    const struct context *context = channel->in.context;
+    return context && context->identity ? context->identity->record : NULL;
+}
+
 int tai_session_begin(struct channel *channel, const struct login *login, struct error *error)
 {
     ta_ctx *cx = channel->cx;
@@ -342,7 +353,11 @@ int tai_session_begin(struct channel *channel, const struct login *login, struct
     tai_runtime_lock(cx, true);
     struct session *old = channel->membership.session;
     old = old && !old->has_ended ? old : NULL;
-    int status = enlist(channel, session, old != NULL, error);
+    struct login_record *record = record_of(channel);
+    int status = name && record && login->serial < record->since
+                     ? tai_error_set(error, TA_EDENIED,
+                                     "the caller has logged in or out since it sent this call")
+                     : enlist(channel, session, old != NULL, error);
     if (status == TA_OK && old) {
         unlist(cx, old);
         inherit(session, old);
@@ -351,6 +366,9 @@ int tai_session_begin(struct channel *channel, const struct login *login, struct
         leave(channel);
         enter(channel, session);
     }
+    if (status == TA_OK && record)
+        *record = (struct login_record){tai_session_key(cx, session),
+                                        size_max(record->since, login->serial)};
     tai_runtime_lock(cx, false);
     if (status != TA_OK) {
         ta_free(session);

@@ -20,8 +20,9 @@ struct membership {
 struct holding {
     ta_handle handle;
     const ta_interface *interface;
-    uint32_t number; /* 0 for a tie */
-    uint32_t guard;  /* of the listener that handed it out */
+    uint32_t number;   /* 0 for a tie */
+    uint32_t guard;    /* of the listener that handed it out */
+    uint32_t channels; /* that share a tie, exchanges apart */
 };
 
 struct session {
@@ -54,6 +55,7 @@ static inline bool guard_admits(uint32_t given_behind, uint32_t guard)
 
 struct channel;
 struct login;
+struct login_record;
 
 /* These make the channel a member. One that fails sets `error`, and changes nothing. */
 bool tai_session_join(struct channel *channel, struct span id);
@@ -62,9 +64,14 @@ int tai_session_begin(struct channel *channel, const struct login *login, struct
 bool tai_session_exists(ta_ctx *cx, struct span id);
 void tai_session_leave(struct channel *channel);
 
-/* Ends the session of a caller of any loop: tells its members, and stops its actors. `why` is
- * static. False if the caller has gone. */
-bool tai_session_end_of(ta_ctx *cx, ta_handle caller, const char *why);
+/* As a login record has it. */
+const void *tai_session_key(const ta_ctx *cx, const struct session *session);
+
+/*
+ * For the call of this serial, on any loop: ends its connection's session, unless a later call has
+ * logged in. That tells the members, and stops the actors. `why` is static.
+ */
+void tai_session_end_for(ta_ctx *cx, struct login_record *record, uint64_t serial, const char *why);
 void tai_session_end_all(ta_ctx *cx);
 
 /* The actor of the login; 0 if there is none, or no more. */
@@ -79,7 +86,13 @@ int tai_session_hold(ta_ctx *cx, struct session *session, struct holding *holdin
                      struct error *error);
 bool tai_session_find(ta_ctx *cx, struct session *session, uint32_t number, struct holding *found);
 
-/* Forgets a number, or for 0 a tie. True if the actor was tied, and now has no number. */
+/* One more channel shares the tie of this actor, or one fewer. False if it is not tied. */
+bool tai_session_share_tie(ta_ctx *cx, struct session *session, ta_handle handle, int change);
+
+/*
+ * Forgets a number, unless that is 0. True if the actor was tied, and now has neither a number nor
+ * a channel; the tie is then forgotten too.
+ */
 bool tai_session_let_go(ta_ctx *cx, struct session *session, ta_handle handle, uint32_t number);
 
 /* The runtime is not locked, and the session has ended. */

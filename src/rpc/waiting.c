@@ -36,7 +36,7 @@ void tai_waiting_remove(ta_ctx *cx, struct mailbox *calls, const ta_error *why)
     if (why && call->future)
         tai_future_fail_handle(cx, call->future, why);
     else if (why)
-        tai_loop_undelivered(cx, request_of(call->method, call + 1, NULL).name, why);
+        tai_loop_lose_tell(cx, call->context, request_of(call->method, call + 1, NULL).name, why);
     if (why)
         tai_bundle_drop(cx, call->method->arguments, call + 1, why);
     calls->bytes -= context_weight(call->context.shared);

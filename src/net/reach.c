@@ -1,6 +1,4 @@
-#include "cluster/reach.h"
-
-#include "base/compiler.h"
+#include "net/reach.h"
 
 #include <tellask/heap.h>
 

@@ -1,0 +1,72 @@
+#include "actor/retirement.h"
+
+#include "actor/promise.h"
+#include "actor/step.h"
+
+#include <tellask/actor.h>
+
+enum { LOOK_MS = 5 };
+
+/* Streams and watches have no end of their own to wait for. */
+static bool is_under_way(const ta_ctx *cx, struct owned *owned)
+{
+    const struct promise *promise = tai_owned_promise(owned);
+    if (promise)
+        return !(promise->flags & (PROMISE_FLOW | PROMISE_CANCELED));
+    const struct future *step = tai_owned_step(owned);
+    if (!step || (step->flags & (FUTURE_AWAITS_CANCEL | FUTURE_CANCELS | FUTURE_STREAM)))
+        return false;
+    const struct promise *call =
+        step->flags & FUTURE_INHERITS ? slots_find(&cx->promises, step->call) : NULL;
+    return call ? !(call->flags & PROMISE_FLOW) : step->flags & FUTURE_CONTEXT;
+}
+
+static bool has_calls_under_way(const ta_ctx *cx, const struct actor *actor)
+{
+    list_each (node, &actor->owned)
+        if (is_under_way(cx, container_of(node, struct owned, link)))
+            return true;
+    return false;
+}
+
+static void look_later(ta_ctx *cx, const struct actor *actor);
+
+static int look(void *self, ta_ctx *cx, const ta_error *error, const void *value,
+                const void *handle)
+{
+    (void)self;
+    (void)value;
+    const struct actor *actor = actor_find(cx, load_le64(handle));
+    if (!actor)
+        return TA_OK;
+    bool has_mail_to_run = actor->mailbox.first && !actor->pauses;
+    if (!error && loop_now(cx) < actor->extras->retires_by &&
+        (has_mail_to_run || has_calls_under_way(cx, actor)))
+        look_later(cx, actor);
+    else
+        ta_raw_stop(cx, actor->handle);
+    return TA_OK;
+}
+
+static void look_later(ta_ctx *cx, const struct actor *actor)
+{
+    static const ta_step step = OWN_STEP("retirement", look);
+    struct future *timer = tai_step_timer(cx, LOOK_MS);
+    if (timer)
+        tai_step_attach_own(cx, timer, &step, NULL, actor->handle);
+    else
+        ta_raw_stop(cx, actor->handle);
+}
+
+void tai_actor_retire(ta_ctx *cx, struct actor *actor)
+{
+    if (actor->extras && actor->extras->retires_by)
+        return;
+    bool is_busy = (actor->pauses & PAUSE_BUSY) || has_calls_under_way(cx, actor);
+    if (!is_busy || !tai_actor_extras(actor)) {
+        ta_raw_stop(cx, actor->handle);
+        return;
+    }
+    actor->extras->retires_by = tai_loop_later(cx, cx->options.drain_ms);
+    look_later(cx, actor);
+}

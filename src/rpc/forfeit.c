@@ -1,0 +1,92 @@
+#include "rpc/forfeit.h"
+
+#include "actor/step.h"
+#include "rpc/ties.h"
+
+static void revoke_exports(struct channel *channel)
+{
+    table_each(entry, &channel->references.exports)
+    {
+        struct export *export = load_pointer(&entry->value);
+        if (export->serial >= channel->references.named_since)
+            tai_export_revoke(channel, export);
+    }
+}
+
+/* One that the login itself or a later call has brought is the new name's. */
+static void release_imports(struct channel *channel, const struct login *login)
+{
+    struct buffer forfeited = {0};
+    table_each(entry, &channel->references.imports)
+    {
+        const struct import *import = load_pointer(&entry->value);
+        if (import->pins == 0 && import->serial >= channel->references.named_since &&
+            import->serial < login->serial &&
+            !tai_buffer_append(&forfeited, &entry->value, sizeof(void *)))
+            tai_channel_doom(channel, &tai_out_of_memory);
+    }
+    for (size_t i = 0; i < buffer_count(&forfeited, void *); i++)
+        tai_import_release(buffer_items(&forfeited, void *)[i]);
+    tai_buffer_free(&forfeited);
+}
+
+/* Ending one may end others, so each goes back into the list before it is looked at. */
+static void cancel_outlived(struct channel *channel, bool asks_too)
+{
+    struct list unseen;
+    list_move(&unseen, &channel->in.pending.promises);
+    for (struct list *link; (link = list_take(&unseen));) {
+        const struct promise *promise = container_of(link, struct promise, pending);
+        list_append(&channel->in.pending.promises, link);
+        if ((promise->flags & PROMISE_OUTLIVED) && (asks_too || (promise->flags & PROMISE_FLOW)))
+            tai_promise_signal(channel->cx, promise->slot.handle, 0);
+    }
+}
+
+static int on_overdue(void *self, ta_ctx *cx, const ta_error *error, const void *value,
+                      const void *caller)
+{
+    (void)self;
+    (void)error;
+    (void)value;
+    struct channel *channel = channel_find(cx, load_le64(caller));
+    if (channel)
+        cancel_outlived(channel, true);
+    return TA_OK;
+}
+
+static bool is_forfeited(const struct channel *channel, const struct promise *promise,
+                         const struct login *login)
+{
+    bool is_guests = (promise->flags & PROMISE_CONTEXT) &&
+                     promise->context.serial < channel->references.named_since;
+    return !is_guests && promise->slot.handle != login->call &&
+           promise->method != &tai_builtin_watch && promise->method->kind != TA_METHOD_TELL;
+}
+
+static void outlive_calls(struct channel *channel, const struct login *login)
+{
+    static const ta_step step = OWN_STEP("the end of a login", on_overdue);
+    ta_ctx *cx = channel->cx;
+    bool has_asks = false;
+    list_each (node, &channel->in.pending.promises) {
+        struct promise *promise = container_of(node, struct promise, pending);
+        if (!is_forfeited(channel, promise, login))
+            continue;
+        promise->flags |= PROMISE_OUTLIVED;
+        has_asks |= !(promise->flags & PROMISE_FLOW);
+    }
+    struct future *timer = has_asks ? tai_step_timer(cx, cx->options.drain_ms) : NULL;
+    if (timer)
+        tai_step_attach_own(cx, timer, &step, NULL, channel->caller);
+    cancel_outlived(channel, !timer);
+}
+
+void tai_forfeit(struct channel *channel, const struct login *login)
+{
+    channel->references.renamed_at = channel->in.serial;
+    tai_ties_forget_session(channel);
+    revoke_exports(channel);
+    release_imports(channel, login);
+    outlive_calls(channel, login);
+}

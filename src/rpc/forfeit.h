@@ -1,0 +1,18 @@
+/*
+ * What a channel forfeits when its peer logs in under another name: all that the first name got.
+ *
+ * - References that were handed over under that name, in either direction, are revoked.
+ * - Its streams end. Its asks that have begun or are in mailboxes have drain_ms to be answered, as
+ *   after a logout, but no answer hands out a reference. Those that wait in the channel are
+ * refused.
+ * - What the peer got as a guest, before any login, stays.
+ */
+#ifndef RPC_FORFEIT_H
+#define RPC_FORFEIT_H
+
+#include "rpc/channel.h"
+
+/* After this login has been granted, and before `named_since` is set for it. */
+void tai_forfeit(struct channel *channel, const struct login *login);
+
+#endif
