@@ -5,7 +5,7 @@ function(tellask_test target)
     target_link_libraries(${target} PRIVATE tellask-llhttp)
 endfunction()
 
-add_library(test-shop OBJECT club.c desk.c lab.c shop.c zoo.c)
+add_library(test-shop OBJECT bank.c club.c desk.c lab.c shop.c zoo.c)
 tellask_compile(test-shop)
 target_link_libraries(test-shop PRIVATE tellask::tellask)
 

@@ -127,7 +127,7 @@ TEST(a_canceled_call_holds_a_serial_actor_until_it_is_answered)
     close_host(cx);
 }
 
-TEST(a_tied_serial_actor_stops_though_it_is_busy)
+TEST(a_tied_serial_actor_that_stays_busy_stops_after_drain_ms)
 {
     for (int queued = 0; queued < 3; queued++) {
         ta_ctx *cx = open_host(1);
@@ -137,7 +137,7 @@ TEST(a_tied_serial_actor_stops_though_it_is_busy)
         for (int i = 0; i < queued; i++)
             work_take(cx, far, 3600000, false);
         ta_future(void) gone = ta_watch(cx, hired);
-        assert_ok(ta_wait(ta_within(cx, 1000), gone, NULL));
+        assert_ok(ta_wait(ta_within(cx, queued > 0 ? 5100 : 100), gone, NULL));
         close_host(cx);
     }
 }

@@ -1,10 +1,9 @@
 /*
  * The runtime's rules, over many seeds. Two hosts flood each other with tells, asks, streams and
  * references, on little credit and a bad network.
- *
- * TELLASK_SEEDS=1000000 runs more; TELLASK_SEED=n begins at that one.
  */
 #include "distance.h"
+#include "sim/seeds.h"
 
 enum { MAX_ASKS = 400 };
 
@@ -21,14 +20,6 @@ struct side {
     int64_t items[MAX_ASKS];
 };
 typedef struct side side;
-
-static uint64_t seed;
-
-#define check(condition)                                                     \
-    do {                                                                     \
-        if (!(condition))                                                    \
-            fail_msg("seed %llu: %s", (unsigned long long)seed, #condition); \
-    } while (0)
 
 static int64_t draw(const side *self, uint64_t below)
 {
@@ -179,17 +170,9 @@ static uint64_t run(void)
     return trace;
 }
 
-static uint64_t from_environment(const char *name, uint64_t usual)
-{
-    const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 10) : usual;
-}
-
 TEST(the_rules_hold)
 {
-    uint64_t first = from_environment("TELLASK_SEED", 1);
-    for (seed = first; seed < first + from_environment("TELLASK_SEEDS", 2000); seed++)
-        run();
+    run_seeds(run);
 }
 
 TEST(one_seed_gives_one_trace)
