@@ -64,6 +64,14 @@ static inline struct ask *asks_find(const struct asks *asks, uint32_t id)
     return likely(ask->future && ask->id == id) ? ask : NULL;
 }
 
+/* Answers mostly come in order, and by then their futures have left the processor's cache. */
+static ALWAYS_INLINE void asks_fetch_after(const struct asks *asks, uint32_t id)
+{
+    const struct future *future = asks->places[(id + 4) & (asks->capacity - 1)].place;
+    __builtin_prefetch(future);
+    __builtin_prefetch((const void *)((uintptr_t)future + 96)); /* NOLINT(*int-to-ptr) */
+}
+
 static inline void asks_remove(struct asks *asks, struct ask *ask)
 {
     ask->future = 0;
