@@ -11,9 +11,9 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 PLOTS = [
     (
         "calls",
-        "Calls between two processes, in millions a second",
-        ["tellask", "the limit", "CAF", "Cap'n Proto", "gRPC", "Erlang"],
-        ["tells, sum", "tells, struct", "asks, sum", "asks, struct"],
+        "Pipelined asks between two processes, in millions a second",
+        ["tellask", "the limit", "tarpc", "Kontraktor", "gRPC", "CAF", "Erlang", "Cap'n Proto"],
+        ["asks, the order", "asks, sum"],
     ),
     (
         "latency",
