@@ -26,6 +26,12 @@ static inline void keep_session(void *user, ta_ctx *cx, const ta_event *event)
         snprintf(branch->session, sizeof branch->session, "%s", event->session);
 }
 
+static inline void connect_to_branch(struct branch *branch)
+{
+    ta_connect_options options = {.on_event = keep_session, .user = branch};
+    branch->bank = ta_connect_with(branch->cx, bank, branch->url, &options);
+}
+
 static inline ta_ctx *open_branch(struct branch *branch, const struct layout *layout,
                                   ta_limits limits)
 {
@@ -39,9 +45,7 @@ static inline ta_ctx *open_branch(struct branch *branch, const struct layout *la
     assert_non_null(url);
     snprintf(branch->url, sizeof branch->url, "%s", url);
     branch->cx = ta_sim_host(branch->sim, "client", &(ta_options){.log = keep_log});
-    branch->bank =
-        ta_connect_with(branch->cx, bank, branch->url,
-                        (&(ta_connect_options){.on_event = keep_session, .user = branch}));
+    connect_to_branch(branch);
     return branch->cx;
 }
 

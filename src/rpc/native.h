@@ -72,6 +72,8 @@ struct native {
     const ta_method *last_method; /* that was called, to spare the table */
     char *loose_name;             /* what number 0, which serves calls by name, means at present */
     struct sent_shapes sent_shapes;
+    uint64_t lost_tells;  /* as the peer has reported */
+    ta_handle downstream; /* at a relay: the caller whose upstream this is */
 
     /* What the peer has sent. */
     struct allowance allowance;
@@ -82,10 +84,9 @@ struct native {
     bool peer_parted;
 
     /* Acknowledgement. On the wire, bytes are counted from the start of the dialect. */
-    uint64_t base;       /* the offset in our output where it starts */
-    uint64_t confirmed;  /* the offset that the peer has acknowledged */
-    uint64_t prompted;   /* the offset that we have asked it to acknowledge at once */
-    uint64_t lost_tells; /* of ours, as the peer has reported */
+    uint64_t base;      /* the offset in our output where it starts */
+    uint64_t confirmed; /* the offset that the peer has acknowledged */
+    uint64_t prompted;  /* the offset that we have asked it to acknowledge at once */
     uint64_t received;
     uint64_t reported; /* how much of that we have acknowledged */
     uint32_t ack_bytes;

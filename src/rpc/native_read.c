@@ -415,6 +415,9 @@ static void read_refusal(struct channel *channel, const struct frame *frame)
     channel->native.lost_tells += count;
     for (size_t i = 0; i < count; i++)
         tai_loop_undelivered(channel->cx, "", &error);
+    const struct caller *sender = slots_find(&channel->cx->callers, channel->native.downstream);
+    if (sender && count > 0)
+        sender->ops->lose_tells(sender->owner, (uint32_t)count, &error);
     if (count == 1)
         tai_channel_report_loss(channel, error.code, "%s refused a tell: %s", channel->peer.address,
                                 error.message);

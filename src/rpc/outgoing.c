@@ -71,11 +71,14 @@ static bool put_record(struct channel *channel, struct span metadata)
     return true;
 }
 
-int tai_outgoing_begin_metadata(struct channel *channel, const struct request *request)
+int tai_outgoing_begin_context(struct channel *channel, const struct request *request)
 {
     ta_ctx *cx = channel->cx;
     struct span metadata = context_metadata_to_send(request->context);
     size_t limit = channel->native.max_metadata_bytes;
+    const struct peer_identity *identity = context_first_identity(request->context);
+    if (identity && identity->has_own_upstream && channel->options.dials)
+        channel->native.downstream = identity->caller;
     if (metadata.size == 0)
         return TA_OK;
     if (channel->options.link_takes_metadata)

@@ -48,8 +48,8 @@ void tai_outgoing_end_streams(struct channel *channel);
  */
 enum { METADATA_RECORD = 0xc1, METADATA_RECORD_BYTES = 5 };
 
-/* Before a call that may have metadata is written. A failure sets ta_last_error. */
-int tai_outgoing_begin_metadata(struct channel *channel, const struct request *request);
+/* Before a call that has a context of its own is written. A failure sets ta_last_error. */
+int tai_outgoing_begin_context(struct channel *channel, const struct request *request);
 
 /* The call could not be written. Gives the error. */
 COLD int tai_outgoing_not_written(struct channel *channel, const struct request *request);
@@ -65,7 +65,7 @@ static ALWAYS_INLINE int outgoing_call(struct channel *channel, struct target *t
     struct ask *ask = future ? asks_prepare(&channel->asks) : NULL;
     if (unlikely(future && !ask))
         return tai_error_no_memory(&channel->cx->error);
-    if (request->context.serial && tai_outgoing_begin_metadata(channel, request) != TA_OK)
+    if (request->context.serial && tai_outgoing_begin_context(channel, request) != TA_OK)
         return tai_outgoing_failed(channel->cx, request);
 
     if (ask) {

@@ -88,8 +88,17 @@ static struct session *first_to_expire(const ta_ctx *cx)
     return expiry_of(cx, idlest) < expiry_of(cx, oldest) ? idlest : oldest;
 }
 
+/* NULL until the channel has had a call. */
+static struct login_record *record_of(const struct channel *channel)
+{
+    const struct context *context = channel->in.context;
+    return context && context->identity ? context->identity->record : NULL;
+}
+
 static void enter(struct channel *channel, struct session *session)
 {
+    if (record_of(channel))
+        record_of(channel)->session = tai_session_key(channel->cx, session);
     list_remove(&session->by_idleness);
     list_append(&session->members, &channel->membership.link);
     session->users++;
@@ -326,13 +335,6 @@ static void inherit(struct session *heir, struct session *old)
     old->holding_count = 0;
 }
 
-/* NULL until the channel has had a call. */
-static struct login_record *record_of(const struct channel *channel)
-{
-    const struct context *context = channel->in.context;
-    return context && context->identity ? context->identity->record : NULL;
-}
-
 int tai_session_begin(struct channel *channel, const struct login *login, struct error *error)
 {
     ta_ctx *cx = channel->cx;
@@ -367,8 +369,7 @@ int tai_session_begin(struct channel *channel, const struct login *login, struct
         enter(channel, session);
     }
     if (status == TA_OK && record)
-        *record = (struct login_record){tai_session_key(cx, session),
-                                        size_max(record->since, login->serial)};
+        record->since = size_max(record->since, login->serial);
     tai_runtime_lock(cx, false);
     if (status != TA_OK) {
         ta_free(session);

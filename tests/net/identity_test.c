@@ -149,12 +149,18 @@ TEST(a_logout_ends_the_session_of_a_caller_who_has_hung_up)
     each_layout(layout, native_layouts)
     {
         ta_ctx *cx = begin_as_alice(layout, (ta_limits){0});
-        assert_ok(bank_work(cx, branch.bank, 1000));
-        assert_ok(bank_logout(cx, branch.bank));
-        assert_ok(ta_disconnect(cx, branch.bank));
-        let_pass(cx, 2000);
-        assert_text(cx, bank_who(cx, another_tab(&branch)), "");
-        assert_int_equal(branch.notes.accounts, 0);
+        for (int has_joined = 0; has_joined < 2; has_joined++) {
+            ta_ref(bank) tab = has_joined ? another_tab(&branch) : branch.bank;
+            assert_text(cx, bank_who(cx, tab), "alice");
+            assert_ok(bank_work(cx, tab, 1000));
+            assert_ok(bank_logout(cx, tab));
+            assert_ok(ta_disconnect(cx, tab));
+            let_pass(cx, 2000);
+            assert_text(cx, bank_who(cx, another_tab(&branch)), "");
+            assert_int_equal(branch.notes.accounts, 0);
+            connect_to_branch(&branch);
+            assert_done(cx, bank_login(cx, branch.bank, "alice"));
+        }
         close_branch(&branch);
     }
 }

@@ -167,7 +167,7 @@ static ta_ref(agent) open_user(user *own, char letter)
     const char *direct = ta_fmt(cx, "tcp://server:%u", 1 + draw(PORTS));
     *own = (user){.letter = letter,
                   .bank = bank_connect(cx, draw(3) == 0 ? "tcp://relay:1" : direct),
-                  .courier = bank_connect(cx, direct)};
+                  .courier = bank_connect(cx, draw(3) == 0 ? "tcp://relay:1" : direct)};
     return ta_spawn(cx, deputy, &(deputy){own});
 }
 
@@ -207,7 +207,7 @@ static uint64_t run(void)
         let_pass(100 + 100 * (uint64_t)i);
     check(world.open == 0);
     drain_server();
-    let_pass(12000);
+    let_pass(60000);
 
     int64_t known = world.notes.worked + (int64_t)ta_undelivered(world.client) - world.refused;
     check(known <= world.tells);
