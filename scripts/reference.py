@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-HEADERS = """declare runtime actor future stream net metadata error value codec http metrics heap web spore
-nats sim types"""
+HEADERS = """declare runtime actor future stream net metadata error value codec http metrics heap
+web spore nats sim types"""
 
 INTRODUCTION = """# API reference
 
