@@ -81,6 +81,13 @@ static int load_pin(struct tls *tls, const char *pin, struct error *error)
     return TA_OK;
 }
 
+/* A resumed session skips the check of the client's certificate, which may have expired since. */
+static void forbid_resumption(SSL_CTX *context)
+{
+    SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
+    SSL_CTX_set_num_tickets(context, 0);
+}
+
 static int load_trust(struct tls *tls, const struct url *url, bool is_server, struct error *error)
 {
     const char *authority = tai_url_setting(url, "ca", 0);
@@ -97,8 +104,10 @@ static int load_trust(struct tls *tls, const struct url *url, bool is_server, st
         return load_pin(tls, pin, error);
     if (authority && !SSL_CTX_load_verify_file(tls->context, authority))
         return cannot_use("ca", authority, error);
-    if (authority && is_server)
+    if (authority && is_server) {
         SSL_CTX_set_client_CA_list(tls->context, SSL_load_client_CA_file(authority));
+        forbid_resumption(tls->context);
+    }
     if (!authority && !is_server)
         SSL_CTX_set_default_verify_paths(tls->context);
     ERR_clear_error();

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import ssl
 import subprocess
+import time
 
 import pytest
 import wire
@@ -77,6 +78,61 @@ def test_a_handler_sees_the_clients_certificate(club):
     assert certificate(url) == certificate(url, "own") == 3
     url = club(f"?{as_('server')}&ca={CA}&client_cert=optional", "https").url
     assert [certificate(url, name) for name in (None, "bob", "own")] == ['""', '"CN=bob,O=Acme"', 3]
+
+
+def issue_for_seconds(folder, seconds):
+    """Makes brief.pem and brief.key, and gives the time at which they expire."""
+    end = int(time.time()) + seconds
+    (folder / "index").touch()
+    (folder / "ca.conf").write_text(
+        "[ca]\ndefault_ca=own\n[own]\ndatabase=index\nnew_certs_dir=.\nrand_serial=yes\n"
+        "default_md=sha256\npolicy=any\n[any]\ncommonName=supplied\n"
+    )
+    shutil.copy(CERTIFICATES / "ada.key", folder / "brief.key")
+    request = ["req", "-new", "-key", "brief.key", "-subj", "/CN=brief", "-out", "brief.csr"]
+    sign = ["ca", "-batch", "-config", "ca.conf", "-cert", CA, "-keyfile", CERTIFICATES / "ca.key"]
+    sign += ["-in", "brief.csr", "-out", "brief.pem"]
+    sign += ["-enddate", time.strftime("%y%m%d%H%M%SZ", time.gmtime(end))]
+    for words in (request, sign):
+        subprocess.run(["openssl", *words], cwd=folder, check=True, capture_output=True)
+    return end
+
+
+def test_an_expired_certificate_does_not_get_in_by_resuming_its_session(serve, tmp_path):
+    url = serve(f"tls://127.0.0.1:0?{as_('server')}&ca={CA}").url
+    end = issue_for_seconds(tmp_path, 8)
+
+    def call(context, session=None):
+        link = wire.connect(url)
+        with context.wrap_socket(link, server_hostname="localhost", session=session) as secured:
+            secured.sendall(rpc("sum", 1, 2))
+            assert b'"result":3' in secured.recv(100)
+            return secured.session
+
+    sessions = []
+    for version in (ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3):
+        context = ssl.create_default_context(cafile=CA)
+        context.minimum_version = context.maximum_version = version
+        context.load_cert_chain(tmp_path / "brief.pem", tmp_path / "brief.key")
+        sessions.append((context, call(context)))
+    eventually(lambda: time.time() > end + 1)
+    for context, session in sessions:
+        with pytest.raises(ssl.SSLError, match="CERTIFICATE_EXPIRED"):
+            call(context, session)
+
+
+@pytest.mark.parametrize("version", ["-tls1_2", "-tls1_3"])
+def test_a_missing_client_certificate_is_final(version):
+    command = ["openssl", "s_server", "-accept", "127.0.0.1:0", version, "-Verify", "1"]
+    command += ["-cert", CERTIFICATES / "server.pem", "-key", CERTIFICATES / "server.key"]
+    command += ["-CAfile", CA]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as server:
+        address = next(line for line in server.stdout if line.startswith("ACCEPT")).split()[1]
+        done = tellask("call", f"tls://{address}", "sum", "1", "2", "--ca", CA)
+        server.kill()
+        assert done.returncode == 3 and "alert" in done.stderr
+        assert server.stderr.read().count("peer did not return a certificate") <= 2
 
 
 def test_curl_gets_a_secure_cookie(serve):
