@@ -33,8 +33,12 @@ class Server:
 
     @property
     def log(self):
-        """Without the warnings of slow turns, which a busy machine causes in any program."""
-        lines = self.log_path.read_text().splitlines(keepends=True)
+        return self.log_path.read_text()
+
+    @property
+    def log_without_slow_turns(self):
+        """For a test that wants no other line: a busy machine makes any program's turns slow."""
+        lines = self.log.splitlines(keepends=True)
         return "".join(line for line in lines if "(option hog_ms)" not in line)
 
     def status(self, name):
@@ -76,6 +80,16 @@ def club(serve):
     return lambda options="", scheme="http": serve(
         f"{scheme}://127.0.0.1:0/club{options}", program=BUILD / "tests" / "club-server"
     )
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Adds what was skipped to the list that scripts/test prints at its end."""
+    path = os.environ.get("TELLASK_SKIPPED")
+    if path and not os.environ.get("PYTEST_XDIST_WORKER"):
+        with open(path, "a") as skipped:
+            for report in terminalreporter.stats.get("skipped", []):
+                reason = report.longrepr[2].removeprefix("Skipped: ")
+                print(f"{report.nodeid.split('::')[0]}: {reason}", file=skipped)
 
 
 def wait_until(condition, seconds=30):
@@ -153,3 +167,55 @@ def compile_program(source, program, *more):
     command += [f"-I{ROOT}/include", source, "-o", program, *more, BUILD / "libtellask.a"]
     subprocess.run([*command, *LIBRARIES], check=True)
     return program
+
+
+class Client:
+    """programs/driven.c: a C client that a test drives line by line."""
+
+    def __init__(self, command):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(command, text=True, **pipes)
+
+    def send(self, *words):
+        print(*words, file=self.process.stdin, flush=True)
+
+    def outcome(self):
+        """A number, or the error as "name: message"."""
+        line = self.process.stdout.readline().strip()
+        return int(line) if line.isdigit() else line
+
+    def start(self, method, *numbers, timeout_ms=60_000):
+        self.send("start", method, timeout_ms, *numbers)
+
+    def wait(self):
+        self.send("wait")
+        return self.outcome()
+
+    def ask(self, method, *numbers, **options):
+        self.start(method, *numbers, **options)
+        return self.wait()
+
+    def tell(self, method, *numbers):
+        self.send("tell", method, 0, *numbers)
+        return self.outcome()
+
+
+@pytest.fixture(scope="session")
+def driven_program(tmp_path_factory):
+    source = ROOT / "tests" / "programs" / "driven.c"
+    return compile_program(source, tmp_path_factory.mktemp("driven") / "driven")
+
+
+@pytest.fixture
+def drive(driven_program):
+    """Starts clients. Each must exit 0 at the end of its input."""
+    clients = []
+
+    def start(url, under=()):
+        clients.append(Client([*under, driven_program, url]))
+        return clients[-1]
+
+    yield start
+    for client in clients:
+        client.process.communicate(timeout=60)
+        assert client.process.returncode == 0

@@ -39,6 +39,12 @@ struct pipe_peer {
     uint8_t ip[16];          /* an IPv4 address is mapped into IPv6 */
     bool is_far;             /* neither loopback nor without an address */
     const char *certificate; /* its subject, which lasts as long as the pipe; or NULL */
+
+    /*
+     * The port of the end that dialed or, on a Unix socket, its process; 0 if there is none. The
+     * two ends of a pipe disagree on it if a proxy is between them.
+     */
+    uint32_t source;
 };
 
 /*
@@ -65,6 +71,9 @@ struct pipe_ops {
     void (*peer)(struct pipe *pipe, struct pipe_peer *peer);
     void (*close)(struct pipe *pipe);
 
+    /* Whether the end of input has arrived, behind whatever is still unread. It may be NULL. */
+    bool (*has_hung_up)(struct pipe *pipe);
+
     /*
      * With NULL it leaves its host, and wants nothing. Then, on a sibling's thread, it joins that.
      * After false it can only be closed.
@@ -79,9 +88,6 @@ struct pipe_ops {
     ptrdiff_t (*write_message)(struct pipe *pipe, struct span rest, bool is_text, bool is_followed,
                                struct error *error);
 
-    /* A pipe on which a message can have metadata has this: it is for the next message alone. */
-    bool (*set_metadata)(struct pipe *pipe, struct span metadata);
-
     /*
      * The memory that it holds, with the pipes below it; NULL for one without buffers. If that
      * grows other than by its owner's call, `ready` is called, perhaps with no event.
@@ -95,6 +101,11 @@ static inline size_t pipe_weight(const struct pipe *pipe)
     return !pipe ? 0 : pipe->ops->weigh ? pipe->ops->weigh(pipe) : BARE_PIPE_BYTES;
 }
 
+static inline bool pipe_has_hung_up(struct pipe *pipe)
+{
+    return pipe && pipe->ops->has_hung_up && pipe->ops->has_hung_up(pipe);
+}
+
 /* A listening socket. `ready` is called for as long as it is wanted and a peer waits. */
 struct acceptor {
     const struct acceptor_ops *ops;
@@ -104,7 +115,7 @@ struct acceptor {
 };
 
 struct acceptor_ops {
-    /* TA_OK with `*pipe` NULL if no peer waits. */
+    /* TA_OK with `*pipe` NULL if no peer waits; TA_ELIMIT if descriptors have run out. */
     int (*accept)(struct acceptor *acceptor, struct pipe **pipe, struct error *error);
     int (*want)(struct acceptor *acceptor, bool wanted, struct error *error);
     void (*close)(struct acceptor *acceptor);
@@ -199,14 +210,17 @@ struct host {
     /* Gives TA_EINVAL if this machine has no such address. */
     int (*listen)(struct host *host, const struct address *address, struct acceptor **acceptor,
                   struct error *error);
+
+    /* This and the pipe's `connected` give TA_ENOTSENT if nothing listens there. */
     int (*connect)(struct host *host, const struct address *address, struct pipe **pipe,
                    struct error *error);
     int (*stdio)(struct host *host, struct pipe **pipe, struct error *error);
     int (*look_out)(struct host *host, int descriptor, unsigned events, struct lookout **lookout,
                     struct error *error);
 
-    /* Writes a line where the operator will see it. */
+    /* Writes a line where the operator will see it, or counts it as dropped. */
     void (*log)(struct host *host, const char *line);
+    _Atomic uint64_t dropped_log_lines;
 
     /* Every pipe, acceptor and lookout must be closed first; and the first of siblings last. */
     void (*close)(struct host *host);

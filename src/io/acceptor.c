@@ -28,10 +28,13 @@ static int accept_peer(struct acceptor *acceptor, struct pipe **pipe, struct err
     memset(&peer, 0, sizeof peer);
     peer.size = sizeof peer.as;
     *pipe = NULL;
-    int descriptor =
-        accept4(watch->descriptor, &peer.as.any, &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int descriptor = tai_descriptor_above_standard(
+        accept4(watch->descriptor, &peer.as.any, &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (descriptor >= 0)
-        return tai_socket_adopt(watch->system, descriptor, &peer, pipe, error);
+        return tai_socket_adopt(watch->system, descriptor, &peer, false, pipe, error);
+    if (errno == EMFILE || errno == ENFILE)
+        return tai_error_set(error, TA_ELIMIT, "Too many open files; raise %s",
+                             errno == EMFILE ? "ulimit -n" : "fs.file-max");
     bool passing = errno == EAGAIN || errno == EINTR || errno == ECONNABORTED;
     return passing ? TA_OK : tai_system_error(error, NULL);
 }

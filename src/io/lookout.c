@@ -43,7 +43,7 @@ static bool start(struct system_lookout *self)
         tai_watch_set_eager(&self->watch, true);
     if (errno != EEXIST)
         return errno == EPERM;
-    self->watch.descriptor = fcntl(self->watch.descriptor, F_DUPFD_CLOEXEC, 0);
+    self->watch.descriptor = fcntl(self->watch.descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     self->is_duplicate = self->watch.descriptor >= 0;
     return self->is_duplicate && tai_watch_set(&self->watch, events);
 }

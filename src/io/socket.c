@@ -8,6 +8,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdio.h>
 #include <tellask/heap.h>
 #include <unistd.h>
@@ -16,8 +17,11 @@ struct socket_pipe {
     struct pipe pipe;
     struct watch watch;
     struct sockaddr_in6 peer; /* or a sockaddr_in; it cannot be asked for once the peer has gone */
+    struct liveness liveness;
     unsigned wanted;
     bool hung_up;
+    bool has_dialed;
+    bool is_far;
 };
 
 static struct socket_pipe *socket_of(struct pipe *pipe)
@@ -30,10 +34,17 @@ static ptrdiff_t read_socket(struct pipe *pipe, void *bytes, size_t size, struct
     return tai_system_result(recv(socket_of(pipe)->watch.descriptor, bytes, size, 0), error);
 }
 
+static void watch_liveness(struct socket_pipe *self)
+{
+    if (self->is_far && !list_is_linked(&self->liveness.link))
+        tai_liveness_watch(self->watch.system, &self->liveness);
+}
+
 static ptrdiff_t write_socket(struct pipe *pipe, const struct span *spans, size_t count,
                               struct error *error)
 {
     int descriptor = socket_of(pipe)->watch.descriptor;
+    watch_liveness(socket_of(pipe));
     if (count == 1)
         return tai_system_result(send(descriptor, spans->bytes, spans->size, MSG_NOSIGNAL), error);
     struct iovec vectors[SPANS_A_WRITE];
@@ -79,6 +90,14 @@ static bool is_own_peer(const struct socket_pipe *self)
            memcmp(&own, &self->peer, sizeof own) == 0;
 }
 
+static int connecting_error(struct error *error)
+{
+    char room[128];
+    if (errno == ECONNREFUSED || errno == ENOENT)
+        return tai_error_set(error, TA_ENOTSENT, "%s", strerror_r(errno, room, sizeof room));
+    return tai_system_error(error, NULL);
+}
+
 static int connected(struct pipe *pipe, struct error *error)
 {
     struct socket_pipe *self = socket_of(pipe);
@@ -86,13 +105,37 @@ static int connected(struct pipe *pipe, struct error *error)
     socklen_t size = sizeof failure;
     getsockopt(self->watch.descriptor, SOL_SOCKET, SO_ERROR, &failure, &size);
     errno = !failure && is_own_peer(self) ? ECONNREFUSED : failure;
-    return errno ? tai_system_error(error, NULL) : TA_OK;
+    return errno ? connecting_error(error) : TA_OK;
 }
 
 static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
     (void)cause;
     shutdown(socket_of(pipe)->watch.descriptor, SHUT_WR);
+}
+
+static bool has_hung_up(struct pipe *pipe)
+{
+    return poll(&(struct pollfd){socket_of(pipe)->watch.descriptor, POLLRDHUP, 0}, 1, 0) > 0;
+}
+
+static bool is_far(const struct endpoint *peer)
+{
+    const struct in6_addr *six = &peer->as.six.sin6_addr;
+    if (peer->as.any.sa_family == AF_INET)
+        return ntohl(peer->as.four.sin_addr.s_addr) >> 24 != IN_LOOPBACKNET;
+    if (peer->as.any.sa_family != AF_INET6)
+        return false;
+    return IN6_IS_ADDR_V4MAPPED(six) ? six->s6_addr[12] != IN_LOOPBACKNET
+                                     : !IN6_IS_ADDR_LOOPBACK(six);
+}
+
+static uint16_t own_port(const struct socket_pipe *self)
+{
+    struct sockaddr_in6 own = {0};
+    socklen_t size = sizeof own;
+    getsockname(self->watch.descriptor, (struct sockaddr *)&own, &size);
+    return ntohs(own.sin6_port);
 }
 
 static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
@@ -105,6 +148,7 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
         socklen_t size = sizeof who;
         if (getsockopt(self->watch.descriptor, SOL_SOCKET, SO_PEERCRED, &who, &size) == 0)
             *peer = (struct pipe_peer){.address = "unix", .uid = who.uid, .pid = who.pid};
+        peer->source = (uint32_t)(self->has_dialed ? getpid() : peer->pid > 0 ? peer->pid : 0);
         return;
     }
     char ip[INET6_ADDRSTRLEN] = "";
@@ -117,13 +161,15 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
              ntohs(six->sin6_port));
     peer->ip[10] = peer->ip[11] = 0xff;
     memcpy(peer->ip + (is_six ? 0 : 12), is_six ? &six->sin6_addr : four, is_six ? 16 : 4);
-    peer->is_far = is_six ? !IN6_IS_ADDR_LOOPBACK(&six->sin6_addr) : peer->ip[12] != 127;
+    peer->is_far = self->is_far;
+    peer->source = self->has_dialed ? own_port(self) : ntohs(six->sin6_port);
 }
 
 static void close_socket(struct pipe *pipe)
 {
     struct socket_pipe *self = socket_of(pipe);
     tai_watch_stop(&self->watch);
+    list_remove(&self->liveness.link);
     close(self->watch.descriptor);
     ta_free(self);
 }
@@ -132,8 +178,11 @@ static bool move(struct pipe *pipe, struct host *host)
 {
     struct socket_pipe *self = socket_of(pipe);
     tai_watch_stop(&self->watch);
-    if (host)
+    list_remove(&self->liveness.link);
+    if (host) {
         self->watch.system = system_of(host);
+        watch_liveness(self);
+    }
     return true;
 }
 
@@ -152,7 +201,7 @@ static void tune_tcp(int descriptor)
 }
 
 int tai_socket_adopt(struct system *system, int descriptor, const struct endpoint *peer,
-                     struct pipe **pipe, struct error *error)
+                     bool has_dialed, struct pipe **pipe, struct error *error)
 {
     static const struct pipe_ops ops = {.read = read_socket,
                                         .write = write_socket,
@@ -160,6 +209,7 @@ int tai_socket_adopt(struct system *system, int descriptor, const struct endpoin
                                         .connected = connected,
                                         .shutdown = shut_down,
                                         .peer = describe_peer,
+                                        .has_hung_up = has_hung_up,
                                         .close = close_socket,
                                         .move = move};
     struct socket_pipe *self = tai_alloc_zeroed(sizeof *self);
@@ -171,7 +221,10 @@ int tai_socket_adopt(struct system *system, int descriptor, const struct endpoin
         tune_tcp(descriptor);
     self->pipe.ops = &ops;
     self->watch = (struct watch){.system = system, .fire = fire, .descriptor = descriptor};
+    self->liveness.descriptor = descriptor;
     self->peer = peer->as.six;
+    self->has_dialed = has_dialed;
+    self->is_far = is_far(peer);
     *pipe = &self->pipe;
     return TA_OK;
 }
@@ -199,8 +252,8 @@ int tai_socket_for(const struct address *address, struct endpoint *endpoint, str
                       sizeof endpoint->as.local.sun_path - 1);
         return -1;
     }
-    int descriptor =
-        socket(endpoint->as.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int descriptor = tai_descriptor_above_standard(
+        socket(endpoint->as.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (descriptor < 0)
         tai_system_error(error, NULL);
     return descriptor;
@@ -214,8 +267,8 @@ int tai_sockets_connect(struct host *host, const struct address *address, struct
     if (descriptor < 0)
         return error->view.code;
     if (connect(descriptor, &endpoint.as.any, endpoint.size) == 0 || errno == EINPROGRESS)
-        return tai_socket_adopt(system_of(host), descriptor, &endpoint, pipe, error);
-    int status = tai_system_error(error, NULL);
+        return tai_socket_adopt(system_of(host), descriptor, &endpoint, true, pipe, error);
+    int status = connecting_error(error);
     close(descriptor);
     return status;
 }

@@ -25,6 +25,6 @@ int tai_socket_for(const struct address *address, struct endpoint *endpoint, str
 
 /* Makes a pipe of a connected socket, or closes the socket. */
 int tai_socket_adopt(struct system *system, int descriptor, const struct endpoint *peer,
-                     struct pipe **pipe, struct error *error);
+                     bool has_dialed, struct pipe **pipe, struct error *error);
 
 #endif

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/random.h>
+#include <sys/timerfd.h>
 #include <tellask/heap.h>
 #include <time.h>
 #include <unistd.h>
@@ -183,18 +184,14 @@ static bool fill_randomly(struct host *host, void *bytes, size_t size)
     return true;
 }
 
-static void write_log(struct host *host, const char *line)
-{
-    (void)host;
-    struct iovec parts[] = {{"tellask: ", 9}, {(void *)line, strlen(line)}, {"\n", 1}};
-    tai_signals_write_quietly(STDERR_FILENO, parts, count_of(parts));
-}
-
 static void close_system(struct host *host)
 {
     struct system *system = system_of(host);
     int saved = errno;
     tai_workers_close(system);
+    tai_log_stop_watching(system);
+    if (system->ticker.descriptor >= 0)
+        close(system->ticker.descriptor);
     if (system->wake.descriptor >= 0)
         close(system->wake.descriptor);
     if (system->epoll >= 0)
@@ -209,6 +206,20 @@ static bool has_cores(void)
 {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) > 1;
+}
+
+static bool open_descriptors(struct system *system)
+{
+    tai_descriptors_reserve_standard();
+    system->epoll = epoll_create1(EPOLL_CLOEXEC);
+    system->wake = (struct watch){
+        .system = system, .fire = on_wake, .descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    system->ticker =
+        (struct watch){.system = system,
+                       .fire = tai_liveness_tick,
+                       .descriptor = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
+    return system->epoll >= 0 && system->wake.descriptor >= 0 && system->ticker.descriptor >= 0 &&
+           tai_watch_set(&system->wake, EPOLLIN) && tai_watch_set(&system->ticker, EPOLLIN);
 }
 
 static struct host *open_sibling(struct host *host);
@@ -241,20 +252,18 @@ static struct system *open_system(void)
         .connect = tai_sockets_connect,
         .stdio = tai_stdio_open,
         .look_out = tai_lookout_open,
-        .log = write_log,
+        .log = tai_log_write,
         .close = close_system,
         .may_spin = has_cores(),
     };
     gethostname(system->host.name, sizeof system->host.name - 1);
     list_init(&system->eager);
+    list_init(&system->senders);
     list_init(&system->finished);
     system->first = system;
     for (size_t i = 0; i < HOST_LOCKS; i++)
         pthread_mutex_init(&system->locks[i], NULL);
-    system->epoll = epoll_create1(EPOLL_CLOEXEC);
-    system->wake = (struct watch){
-        .system = system, .fire = on_wake, .descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-    if (system->epoll >= 0 && system->wake.descriptor >= 0 && tai_watch_set(&system->wake, EPOLLIN))
+    if (open_descriptors(system))
         return system;
     close_system(&system->host);
     return NULL;

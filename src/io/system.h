@@ -21,10 +21,22 @@ struct watch {
     bool registered;
 };
 
+/* A TCP socket, in its system's `senders` while some of its data may be unacknowledged. */
+struct liveness {
+    struct list link;
+    uint64_t due_tick;
+    int descriptor;
+    bool has_timeout;
+};
+
 struct system {
     struct host host;
     int epoll;
     struct watch wake;
+    struct watch log_room; /* registered while log lines wait for standard error */
+    struct watch ticker;   /* fires each second while there are senders */
+    uint64_t ticks;
+    struct list senders;
     struct list eager;
     struct system *first; /* of its siblings; it has their locks, and closes their pool */
     pthread_mutex_t locks[HOST_LOCKS];
@@ -67,6 +79,22 @@ int tai_sockets_listen(struct host *host, const struct address *address, struct 
 int tai_sockets_connect(struct host *host, const struct address *address, struct pipe **pipe,
                         struct error *error);
 host_resolve tai_names_resolve;
+
+/* descriptors.c */
+
+/* Puts a placeholder at each of 0 to 2 that is closed. */
+void tai_descriptors_reserve_standard(void);
+
+/* Moves a new descriptor of ours above 2. It passes -1 on, and gives that on failure. */
+int tai_descriptor_above_standard(int descriptor);
+
+/* liveness.c */
+void tai_liveness_watch(struct system *system, struct liveness *liveness);
+void tai_liveness_tick(struct watch *ticker, uint32_t events);
+
+/* log.c */
+void tai_log_write(struct host *host, const char *line);
+void tai_log_stop_watching(struct system *system);
 
 /* stdio.c */
 int tai_stdio_open(struct host *host, struct pipe **pipe, struct error *error);

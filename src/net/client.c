@@ -15,7 +15,8 @@
 
 enum {
     LONGEST_DELAY_MS = 2000,
-    STEADY_MS = 1000, /* a channel that lasted this long resets the delay */
+    STEADY_MS = 1000,  /* a channel that lasted this long resets the delay */
+    REFUSED_MS = 1000, /* a server that refuses connections for this long has gone */
 };
 
 static uint32_t attempt_ms(const struct client *client)
@@ -162,6 +163,8 @@ static void take_up(struct client *client, struct channel *channel)
     client->greeter = NULL;
     tai_timers_clear(&channel->cx->timers, &client->timer);
     client->opened_at = loop_now(channel->cx);
+    client->linked_url = client->url;
+    client->refused_since = 0;
     client->remote.trouble.view.code = TA_OK;
     tai_remote_attach(&client->remote, channel);
 }
@@ -245,39 +248,83 @@ static void notice(struct channel_owner *owner, struct channel *channel, ta_even
         announce(client, (ta_event){.kind = kind, .peer = &channel->peer, .error = error});
 }
 
-void tai_client_greet(struct client *client, struct pipe *pipe, const ta_error *error)
+static struct channel_options options_of(const struct client *client)
 {
     const struct url *url = client->url;
-    struct channel_options options = {.dials = true,
-                                      .crosses_network = url->scheme < SCHEME_STDIO,
-                                      .may_resume = url->may_resume,
-                                      .dialect = url->dialect,
-                                      .coding = client->remote.coding};
-    struct pipe_peer peer;
-    if (pipe) {
-        pipe->ops->peer(pipe, &peer);
-        client->greeter =
-            tai_pipe_link_open(client->remote.cx, pipe, &peer, &client->owner, options);
-    }
-    if (!client->greeter) {
-        try_again(client, pipe ? &tai_out_of_memory : error);
+    return (struct channel_options){.dials = true,
+                                    .crosses_network = url->scheme < SCHEME_STDIO,
+                                    .may_resume = url->may_resume,
+                                    .dialect = url->dialect,
+                                    .coding = client->remote.coding};
+}
+
+/* `channel` is NULL if memory has run out. */
+static void greet(struct client *client, struct channel *channel)
+{
+    client->greeter = channel;
+    if (!channel) {
+        try_again(client, &tai_out_of_memory);
         return;
     }
     tai_error_set(&client->remote.trouble, TA_EDEADLINE,
                   "it accepted the connection but did not answer rpc.hello");
-    if (url->scheme != SCHEME_STDIO)
+    if (client->url->scheme != SCHEME_STDIO)
         await_answer(client);
-    tai_hello_send(client->greeter, client->remote.channel);
+    tai_hello_send(channel, client->remote.channel);
+}
+
+void tai_client_greet(struct client *client, struct pipe *pipe, const ta_error *error)
+{
+    if (!pipe) {
+        try_again(client, error);
+        return;
+    }
+    struct pipe_peer peer;
+    pipe->ops->peer(pipe, &peer);
+    greet(client,
+          tai_pipe_link_open(client->remote.cx, pipe, &peer, &client->owner, options_of(client)));
+}
+
+/*
+ * A channel does not outlive its listener. So if the server's own port refuses connections, there
+ * is nothing to resume. A proxy's port says nothing about the server behind it.
+ */
+static void check_for_dead_server(struct client *client, bool is_refused)
+{
+    struct channel *channel = client->remote.channel;
+    if (!channel || !channel->is_cut || !channel->resume.is_direct ||
+        client->url != client->linked_url)
+        return;
+    uint64_t now = loop_now(channel->cx);
+    if (!is_refused || client->refused_since == 0) {
+        client->refused_since = is_refused ? now : 0;
+    } else if (now - client->refused_since >= REFUSED_MS * MILLISECOND) {
+        client->moves_on = true;
+        tai_resume_give_up(channel, "the server has gone, and nothing listens at its address");
+        client->moves_on = false;
+    }
+}
+
+static void end_attempt(struct client *client, struct pipe *pipe, const ta_error *error)
+{
+    check_for_dead_server(client, !pipe && error->code == TA_ENOTSENT);
+    tai_client_greet(client, pipe, error);
 }
 
 static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
 {
-    tai_client_greet(container_of(dial, struct client, dial), pipe, error);
+    end_attempt(container_of(dial, struct client, dial), pipe, error);
 }
 
 static void dialed_http(struct http_dial *dial, struct pipe *pipe, const ta_error *error)
 {
-    tai_client_greet(container_of(dial, struct client, http_dial), pipe, error);
+    end_attempt(container_of(dial, struct client, http_dial), pipe, error);
+}
+
+static void dialed_for_post(struct http_dial *dial, struct fetcher *fetcher)
+{
+    struct client *client = container_of(dial, struct client, http_dial);
+    greet(client, tai_post_link_open(fetcher, options_of(client)));
 }
 
 /* A client that has been disconnected goes once its waiting calls have left. */
@@ -325,6 +372,7 @@ void tai_client_start(struct client *client)
     client->owner.move_on = move_on;
     client->dial = (struct dial){.cx = cx, .done = dialed};
     client->http_dial.done = dialed_http;
+    client->http_dial.done_for_post = dialed_for_post;
     client->delay_ms = FIRST_DELAY_MS;
     client->attempt.run = attempt;
     if (client->carrier)

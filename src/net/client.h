@@ -27,7 +27,9 @@ struct client {
     char token[MAX_TOKEN_BYTES + 1];
     size_t first_url; /* of this round */
     size_t tried;
-    struct url *url; /* the last that was tried */
+    struct url *url;              /* the last that was tried */
+    const struct url *linked_url; /* the last that gave a link */
+    uint64_t refused_since;       /* when that began to refuse connections; or 0 */
 
     struct channel *greeter; /* until its greeting is answered */
     uint64_t progress;       /* of the remote's channel, when it was last cut */
@@ -35,7 +37,7 @@ struct client {
     uint64_t opened_at;
     uint32_t delay_ms;
     bool patient;  /* after disconnecting, it waits for the answers to its asks */
-    bool moves_on; /* its instance has gone, and another may take the calls that wait */
+    bool moves_on; /* its server has gone, and another may take the calls that wait */
     struct task attempt;
     struct timer timer;   /* the delay, or the wait for a greeting */
     struct timer leaving; /* bounds the time after disconnecting */

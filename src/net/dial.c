@@ -83,6 +83,7 @@ static void on_connected(void *owner, unsigned events)
 static void try_next(struct dial *dial, struct error *error)
 {
     ta_ctx *cx = dial->cx;
+    dial->may_be_listening |= dial->tried > 0 && error->view.code != TA_ENOTSENT;
     for (tai_dial_cancel(dial); dial->tried < dial->addresses.count; tai_dial_cancel(dial)) {
         struct address *address = &dial->addresses.items[dial->tried++];
         address->port = dial->url->port;
@@ -97,6 +98,8 @@ static void try_next(struct dial *dial, struct error *error)
         tai_timers_set(&cx->timers, &dial->timer, due, on_timeout);
         return;
     }
+    if (dial->may_be_listening && error->view.code == TA_ENOTSENT)
+        error->view.code = TA_ESYSTEM;
     dial->done(dial, NULL, &error->view);
 }
 
@@ -162,6 +165,7 @@ void tai_dial_start(struct dial *dial, struct url *url, uint32_t timeout_ms)
     dial->url = url;
     dial->timeout_ms = timeout_ms;
     dial->tried = 0;
+    dial->may_be_listening = false;
     dial->addresses.count = 0;
 
     if (url->scheme == SCHEME_STDIO || url->scheme == SCHEME_INPROC) {

@@ -11,7 +11,8 @@
 struct dial {
     ta_ctx *cx;
 
-    /* Called once for each start, outside a turn. Without a pipe, `error` says why. */
+    /* Called once for each start, outside a turn. Without a pipe, `error` says why: it is
+     * TA_ENOTSENT only if nothing listens at any of the addresses. */
     void (*done)(struct dial *dial, struct pipe *pipe, const ta_error *error);
 
     struct url *url;
@@ -19,6 +20,7 @@ struct dial {
     struct lookup *lookup;
     struct addresses addresses;
     size_t tried;
+    bool may_be_listening; /* at an address that has failed other than by a refusal */
     struct pipe *pipe;
     bool is_secured;
     struct timer timer;

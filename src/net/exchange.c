@@ -233,7 +233,7 @@ void tai_exchange_begin(struct visitor *visitor, ta_format format)
         tai_buffer_free(&metadata);
         return;
     }
-    visit->link = (struct link){update, close_link, NULL};
+    visit->link = (struct link){.update = update, .close = close_link};
     struct channel *channel = tai_listener_exchange(visitor->io.cx, visit->listener, &visit->link,
                                                     format, &visit->admission);
     if (channel && metadata.size > 0)

@@ -214,6 +214,7 @@ static void put_methods(struct page *page, struct runtime *runtime)
 static void put_loops(struct page *page, struct runtime *runtime)
 {
     uint64_t channels = 0;
+    uint64_t dropped_lines = 0;
     uint64_t mishaps[MISHAPS] = {0};
     const ta_ctx *loop;
     put_family(page, "mailbox_calls", "Calls that wait in the mailboxes of a loop's actors.");
@@ -221,6 +222,7 @@ static void put_loops(struct page *page, struct runtime *runtime)
         put(page, "tellask_mailbox_calls{loop=\"%u\"} %" PRIu64 "\n", i,
             ledger_get(&loop->ledger.mail));
         channels += ledger_get(&loop->ledger.channels);
+        dropped_lines += loop->host->dropped_log_lines;
         for (size_t k = 0; k < MISHAPS; k++)
             mishaps[k] += ledger_get(&loop->ledger.mishaps[k]);
     }
@@ -230,6 +232,8 @@ static void put_loops(struct page *page, struct runtime *runtime)
     put_single(page, "dropped_asks_total", mishaps[MISHAP_DROPPED],
                "Asks and streams that ended while they waited in a mailbox.");
     put_single(page, "crashes_total", mishaps[MISHAP_CRASH], "Crashes of actors.");
+    put_single(page, "dropped_log_lines_total", dropped_lines,
+               "Log lines that were dropped because standard error was not read.");
 }
 
 static size_t count_sessions(ta_ctx *cx)

@@ -148,13 +148,24 @@ bool tai_fetch(struct fetcher *self, const char *method, const char *fields,
     return true;
 }
 
+void tai_fetcher_abandon(struct fetcher *self)
+{
+    tai_dial_cancel(&self->dial);
+    list_remove(&self->start.link);
+    tai_buffer_free(&self->request);
+    hang_up(self);
+    self->is_busy = false;
+}
+
 int tai_fetcher_refusal(const struct fetcher *self, struct error *error)
 {
     unsigned status = self->response.status;
     struct span body = {self->body.bytes, self->body.size};
     struct span line = tai_span_cut(&body, '\n');
     char words[200] = "";
-    if (tai_span_begins(http_field(&self->response, FIELD_CONTENT_TYPE), "text/plain"))
+    struct span type = http_field(&self->response, FIELD_CONTENT_TYPE);
+    if (tai_span_begins(type, "text/plain") || tai_span_begins(type, "application/json") ||
+        tai_span_begins(type, "application/problem+json"))
         tai_text_escape(words, sizeof words, line.bytes, line.size, false);
     return tai_error_set(error, status == 401 || status == 403 ? TA_EDENIED : TA_ELOST,
                          "the server answered %u %s%s%s", status, tai_http_reason(status),

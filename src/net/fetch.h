@@ -37,6 +37,9 @@ void tai_fetcher_close(struct fetcher *self);
 bool tai_fetch(struct fetcher *self, const char *method, const char *fields,
                const struct span *spans, size_t count, size_t size);
 
+/* Gives up the request under way, and hangs up. `done` is not called for it. */
+void tai_fetcher_abandon(struct fetcher *self);
+
 /* Why the response is not the one hoped for; TA_EDENIED if asking again would not help. */
 int tai_fetcher_refusal(const struct fetcher *self, struct error *error);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "net/listener.h"
 #include "net/net.h"
+#include "net/relief.h"
 #include "net/visitor.h"
 #include "rpc/quota.h"
 
@@ -125,14 +126,17 @@ static void set_accepting(struct gate *gate, bool wanted)
 
 static void on_pause_over(ta_ctx *cx, struct timer *timer)
 {
-    (void)cx;
-    set_accepting(container_of(timer, struct gate, pause), true);
+    struct gate *gate = container_of(timer, struct gate, pause);
+    if (gate->lacks_descriptors)
+        tai_relief_free_descriptors(cx);
+    set_accepting(gate, true);
 }
 
 static void pause_accepting(struct gate *gate, const struct error *error)
 {
     ta_ctx *cx = gate->cx;
     ta_log(cx, "port %u: cannot accept: %s", gate->port, error->view.message);
+    gate->lacks_descriptors = error->view.code == TA_ELIMIT;
     set_accepting(gate, false);
     tai_timers_set(&cx->timers, &gate->pause, tai_loop_later(cx, PAUSE_MS), on_pause_over);
 }

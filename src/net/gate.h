@@ -28,6 +28,7 @@ struct gate {
     uint32_t loop; /* as the option */
     unsigned next_loop;
     struct timer pause;
+    bool lacks_descriptors; /* is why it pauses */
 };
 
 /* Gives the listener a gate. A failure sets ta_last_error. */

@@ -91,7 +91,8 @@ static void on_answered(struct fetcher *fetcher, const ta_error *error)
                secret_read(&link, http_field(response, FIELD_LINK))) {
         hand_over(dial, tai_poll_pipe(fetcher, &link));
     } else if (dial->transport == TRANSPORT_POST && tai_post_is_answered(fetcher)) {
-        hand_over(dial, tai_post_pipe(fetcher));
+        dial->fetcher = NULL;
+        dial->done_for_post(dial, fetcher);
     } else if (changes_course(dial)) {
         if (!ask(dial))
             finish(dial, NULL, NULL);

@@ -6,10 +6,13 @@
 
 #include "net/fetch.h"
 
-/* Set `done`, and zero the rest. */
+/* Set the two callbacks, and zero the rest. */
 struct http_dial {
     /* Once for each start, outside a turn. Without a pipe, `error` says why. */
     void (*done)(struct http_dial *dial, struct pipe *pipe, const ta_error *error);
+
+    /* Instead of that, if the URL takes POSTs. The callee takes the fetcher. */
+    void (*done_for_post)(struct http_dial *dial, struct fetcher *fetcher);
 
     struct fetcher *fetcher;
     enum transport transport;
@@ -20,9 +23,11 @@ void tai_http_dial_start(struct http_dial *dial, ta_ctx *cx, struct url *url,
                          struct channel_owner *client, uint32_t timeout_ms);
 void tai_http_dial_cancel(struct http_dial *dial);
 
-/* These take the fetcher, unless memory runs out and they give NULL. */
+/* It takes the fetcher, unless memory runs out and it gives NULL. */
 struct pipe *tai_poll_pipe(struct fetcher *fetcher, const struct secret *link);
-struct pipe *tai_post_pipe(struct fetcher *fetcher);
+
+/* It takes the fetcher. NULL if memory runs out. */
+struct channel *tai_post_link_open(struct fetcher *fetcher, struct channel_options options);
 
 /* The Content-Type line for the URL's encoding; and whether a response is a message. */
 const char *tai_post_type(const struct url *url);

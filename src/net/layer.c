@@ -259,6 +259,11 @@ void tai_layer_peer(struct pipe *pipe, struct pipe_peer *peer)
         below->ops->peer(below, peer);
 }
 
+bool tai_layer_has_hung_up(struct pipe *pipe)
+{
+    return pipe_has_hung_up(layer_of(pipe)->below);
+}
+
 size_t tai_layer_weight(const struct layer *layer)
 {
     return layer->unread.buffer.capacity + layer->unwritten.buffer.capacity +

@@ -130,6 +130,7 @@ SHARED size_t tai_spans_gather(const struct span *spans, size_t count, size_t sk
 SHARED int tai_layer_want(struct pipe *pipe, unsigned events, struct error *error);
 SHARED int tai_layer_connected(struct pipe *pipe, struct error *error);
 void tai_layer_peer(struct pipe *pipe, struct pipe_peer *peer);
+bool tai_layer_has_hung_up(struct pipe *pipe);
 bool tai_layer_move(struct pipe *pipe, struct host *host);
 
 /* Its backlogs, and the pipe below. */

@@ -1,6 +1,5 @@
 #include "net/pipe_link.h"
 
-#include "rpc/outgoing.h"
 #include "rpc/quota.h"
 
 #include <tellask/heap.h>
@@ -35,8 +34,7 @@ static void lose_output(struct pipe_link *self, const ta_error *error)
         tai_channel_output_lost(self->link.channel, error);
 }
 
-/* Messages lie in one piece. */
-static size_t size_of_message(const struct channel *channel, struct span bytes)
+size_t tai_link_message_size(const struct channel *channel, struct span bytes)
 {
     if (channel_is_text(channel))
         return (size_t)((const char *)memchr(bytes.bytes, '\n', bytes.size) -
@@ -46,15 +44,6 @@ static size_t size_of_message(const struct channel *channel, struct span bytes)
     struct error unused;
     tai_msgpack_scan(&scan, bytes.bytes, bytes.size, SIZE_MAX / 2, &unused);
     return scan.size;
-}
-
-static ptrdiff_t pass_metadata(struct pipe *pipe, const uint8_t *record, struct error *error)
-{
-    struct span metadata = {record + METADATA_RECORD_BYTES, load_le32(record + 1)};
-    if (pipe->ops->set_metadata(pipe, metadata))
-        return (ptrdiff_t)(METADATA_RECORD_BYTES + metadata.size);
-    tai_error_no_memory(error);
-    return PIPE_FAILED;
 }
 
 static ptrdiff_t write_once(struct pipe_link *self, size_t *offered, struct error *error)
@@ -69,10 +58,8 @@ static ptrdiff_t write_once(struct pipe_link *self, size_t *offered, struct erro
             *offered += spans[i].size;
         return self->pipe->ops->write(self->pipe, spans, count, error);
     }
-    if (self->message_left == 0 && *(const uint8_t *)spans->bytes == METADATA_RECORD)
-        return pass_metadata(self->pipe, spans->bytes, error);
     if (self->message_left == 0)
-        self->message_left = (uint32_t)size_of_message(channel, spans[0]);
+        self->message_left = (uint32_t)tai_link_message_size(channel, spans[0]);
     *offered = self->message_left;
     ptrdiff_t written = self->pipe->ops->write_message(
         self->pipe, (struct span){spans->bytes, *offered}, channel_is_text(channel),
@@ -174,16 +161,22 @@ static void close_link(struct link *link)
     ta_free(self);
 }
 
+static bool has_hung_up(struct link *link)
+{
+    return pipe_has_hung_up(container_of(link, struct pipe_link, link)->pipe);
+}
+
 struct channel *tai_pipe_link_open(ta_ctx *cx, struct pipe *pipe, const struct pipe_peer *peer,
                                    struct channel_owner *owner, struct channel_options options)
 {
     struct pipe_link *self = ta_alloc(sizeof *self);
     if (self)
-        *self = (struct pipe_link){.link = {update, close_link, NULL}, .pipe = pipe};
+        *self = (struct pipe_link){
+            .link = {.update = update, .close = close_link, .has_hung_up = has_hung_up},
+            .pipe = pipe};
     pipe->ready = ready;
     pipe->owner = self;
     options.is_framed = pipe->ops->read_message != NULL;
-    options.link_takes_metadata = pipe->ops->set_metadata != NULL;
     if (self && tai_channel_open(cx, &self->link, peer, owner, options))
         return self->link.channel;
     pipe->ops->close(pipe);

@@ -16,4 +16,7 @@ void tai_pipe_link_count(struct channel *channel, uint32_t quota);
 /* Takes the pipe, and its place in a quota, back from a channel that is about to go. */
 SHARED struct pipe *tai_pipe_link_take(struct channel *channel, uint32_t *quota);
 
+/* The size of the plain message that this output begins with. A message lies in one piece. */
+size_t tai_link_message_size(const struct channel *channel, struct span bytes);
+
 #endif

@@ -109,6 +109,13 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
     *peer = self_of(pipe)->peer;
 }
 
+/* Without a GET under way, what the last one brought has yet to be read, and may be a goodbye. */
+static bool has_hung_up(struct pipe *pipe)
+{
+    const struct poller *self = self_of(pipe);
+    return backlog_size(&self->layer.unread) > 0 || pipe_has_hung_up(self->getter->io.below);
+}
+
 static void close_poller(struct pipe *pipe)
 {
     struct poller *self = self_of(pipe);
@@ -125,6 +132,7 @@ struct pipe *tai_poll_pipe(struct fetcher *fetcher, const struct secret *link)
                                         .want = tai_layer_want,
                                         .shutdown = shut_down,
                                         .peer = describe_peer,
+                                        .has_hung_up = has_hung_up,
                                         .close = close_poller};
     ta_ctx *cx = fetcher->io.cx;
     struct poller *self = tai_alloc_zeroed(sizeof *self);

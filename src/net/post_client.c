@@ -1,24 +1,29 @@
 /*
- * POST, on the client: a pipe on which each message is a request. They go one at a time, since only
- * that keeps their order.
+ * POST, on the client: a link on which each call is a request.
+ *
+ * - Requests go one at a time, since only that keeps their order.
+ * - A response ends its call. If it does not hold the answer, the ask fails with the status.
+ * - An ask that has been canceled, or has passed its deadline, is hung up on or never sent.
+ * - A tell counts as written only when its response has come, so a flush waits for that.
  */
 #include "net/http_dial.h"
 #include "net/metadata_headers.h"
+#include "net/pipe_link.h"
+#include "rpc/outgoing.h"
 
 #include <tellask/heap.h>
 
-struct poster {
-    struct layer layer;
-    struct fetcher *fetcher;
-    struct pipe_peer peer;
-    struct buffer fields; /* of the next request, with a NUL, if it has metadata */
-    bool has_ended;       /* the output; or the session, and with it the references */
-};
+enum { TELL = -1 };
 
-static struct poster *self_of(struct pipe *pipe)
-{
-    return container_of(pipe, struct poster, layer.pipe);
-}
+struct poster {
+    struct link link;
+    struct fetcher *fetcher;
+    struct buffer fields; /* of the next request, from its metadata */
+    int64_t ask_id;       /* of the request under way; or TELL */
+    size_t tell_size;
+    bool is_busy;           /* from a request until its response has been dealt with */
+    bool session_has_ended; /* and with it the references */
+};
 
 const char *tai_post_type(const struct url *url)
 {
@@ -35,113 +40,213 @@ bool tai_post_is_answered(const struct fetcher *fetcher)
             tai_span_begins(http_field(&fetcher->response, FIELD_CONTENT_TYPE), "application/"));
 }
 
-static void settle(struct poster *self)
+/* Requests. */
+
+/* Of a message that this side has written. */
+static int64_t id_of(const struct channel *channel, struct span message)
 {
-    struct layer *layer = &self->layer;
-    layer->is_busy = self->fetcher->is_busy || backlog_size(&layer->unread) > 0 || self->has_ended;
-    layer->has_input = layer->is_broken || (self->has_ended && !self->fetcher->is_busy);
-    tai_layer_settle(layer);
+    static const char json_ask[] = "{\"jsonrpc\":\"2.0\",\"id\":";
+    const uint8_t *bytes = message.bytes;
+    if (channel_is_text(channel)) {
+        uint64_t id;
+        if (!tai_span_begins(message, json_ask))
+            return TELL;
+        struct span rest = span_from(message, strlen(json_ask));
+        return tai_span_number(tai_span_cut(&rest, ','), &id) ? (int64_t)id : TELL;
+    }
+    ta_value id;
+    bool is_ask =
+        *bytes == MP_FIXARRAY + 4 && tai_msgpack_get(bytes + 2, bytes + message.size, &id);
+    return is_ask ? id.as.integer : TELL;
 }
 
+static bool is_abandoned(const struct poster *self)
+{
+    return self->ask_id != TELL && !asks_find(&self->link.channel->asks, (uint32_t)self->ask_id);
+}
+
+/* These two give false if memory runs out. */
+
+static bool take_metadata(struct poster *self, const uint8_t *record)
+{
+    struct span metadata = {record + METADATA_RECORD_BYTES, load_le32(record + 1)};
+    self->fields.size = 0;
+    if (!tai_metadata_to_headers(metadata, &self->fields))
+        return false;
+    tai_channel_wrote(self->link.channel, METADATA_RECORD_BYTES + metadata.size);
+    return true;
+}
+
+static bool post(struct poster *self, struct span output)
+{
+    struct channel *channel = self->link.channel;
+    struct span message = {output.bytes, tai_link_message_size(channel, output)};
+    const char *type = tai_post_type(self->fetcher->url);
+    self->ask_id = id_of(channel, message);
+    self->is_busy = !is_abandoned(self);
+    if (self->is_busy && (!tai_buffer_append(&self->fields, type, strlen(type) + 1) ||
+                          !tai_fetch(self->fetcher, "POST", (const char *)self->fields.bytes,
+                                     &message, 1, message.size)))
+        return false;
+    self->fields.size = 0;
+    self->tell_size = self->ask_id == TELL ? message.size : 0;
+    tai_channel_wrote(channel, message.size - self->tell_size);
+    return true;
+}
+
+static void update(struct link *link)
+{
+    struct poster *self = container_of(link, struct poster, link);
+    struct channel *channel = link->channel;
+    if (self->fetcher->is_busy && is_abandoned(self)) {
+        tai_fetcher_abandon(self->fetcher);
+        self->is_busy = false;
+        tai_channel_wrote(channel, 0);
+    }
+    while (!self->is_busy && channel_unwritten(channel) > 0 && !channel->doomed &&
+           !channel->input_ended && !self->session_has_ended) {
+        struct span output;
+        tai_queue_read(&channel->out.queue, channel->out.written, &output, 1);
+        bool is_metadata = *(const uint8_t *)output.bytes == METADATA_RECORD;
+        if (!(is_metadata ? take_metadata(self, output.bytes) : post(self, output)))
+            tai_channel_doom(channel, &tai_out_of_memory);
+    }
+    if (!self->is_busy && channel_output_is_over(channel))
+        tai_channel_input_ended(channel, NULL);
+}
+
+/* Responses. */
+
+/* Other bodies are a proxy's or a web server's, and the dialect would close the channel on them. */
+static bool has_message(const struct channel *channel, const struct fetcher *fetcher)
+{
+    const uint8_t *bytes = fetcher->body.bytes;
+    size_t size = fetcher->body.size;
+    if (size < 2 || !tai_post_is_answered(fetcher))
+        return false;
+    if (channel_is_text(channel)) {
+        size_t start = tai_json_leading_space(bytes, size);
+        return start < size && (bytes[start] == '{' || bytes[start] == '[');
+    }
+    ta_value list;
+    ta_value kind;
+    bytes = tai_msgpack_get(bytes, bytes + size, &list);
+    return bytes && list.kind == TA_LIST &&
+           tai_msgpack_get(bytes, fetcher->body.bytes + size, &kind) && kind.kind == TA_INT &&
+           kind.as.integer == 1;
+}
+
+/* These statuses are about one request, which did not run. */
+static bool is_turned_away(const struct fetcher *fetcher)
+{
+    return fetcher->response.status == 413 || fetcher->response.status == 429;
+}
+
+/* Why the response has not ended its call well. */
+static const ta_error *failure_of(const struct fetcher *fetcher, struct error *failure)
+{
+    struct error refusal;
+    tai_fetcher_refusal(fetcher, &refusal);
+    tai_error_set(failure, is_turned_away(fetcher) ? TA_ENOTSENT : TA_ELOST, "%s%s",
+                  fetcher->response.status / 100 == 2 ? "no result came: " : "",
+                  refusal.view.message);
+    return &failure->view;
+}
+
+static void end_tell(struct poster *self)
+{
+    struct channel *channel = self->link.channel;
+    tai_channel_wrote(channel, self->tell_size);
+    if (self->fetcher->response.status / 100 == 2)
+        return;
+    struct error room;
+    const ta_error *failure = failure_of(self->fetcher, &room);
+    bool is_certain = failure->code == TA_ENOTSENT;
+    tai_channel_report_loss(channel, failure->code, "a tell to %s %s delivered: %s",
+                            channel->peer.address, is_certain ? "was not" : "may not have been",
+                            failure->message);
+    if (is_certain)
+        tai_loop_undelivered(channel->cx, "", failure);
+}
+
+/* If the body breaks the dialect's rules, the channel closes, and that ends the ask. */
+static void end_ask(struct poster *self)
+{
+    struct channel *channel = self->link.channel;
+    const struct fetcher *fetcher = self->fetcher;
+    if (has_message(channel, fetcher) &&
+        tai_channel_store(channel, (struct span){fetcher->body.bytes, fetcher->body.size})) {
+        channel->in.is_whole = true;
+        tai_channel_received(channel, 0);
+    }
+    ta_handle future =
+        channel_is_reading(channel) ? asks_take(&channel->asks, (uint32_t)self->ask_id) : 0;
+    if (!future)
+        return;
+    struct error room;
+    tai_future_fail_handle(channel->cx, future, failure_of(fetcher, &room));
+    tai_channel_has_read(channel);
+}
+
+static void note_session(struct poster *self)
+{
+    struct channel_owner *client = self->fetcher->client;
+    struct span session = http_field(&self->fetcher->response, FIELD_SESSION);
+    if (!session.bytes)
+        return;
+    self->session_has_ended |= session.size != SECRET_DIGITS;
+    client->keep_session(client, session);
+}
+
+/* After a failure that is not about this call alone, the client dials again, perhaps another URL.
+ */
 static void on_answered(struct fetcher *fetcher, const ta_error *error)
 {
     struct poster *self = fetcher->owner;
-    struct span session = http_field(&fetcher->response, FIELD_SESSION);
-    struct error refusal;
-    if (!error && tai_post_is_answered(fetcher)) {
-        tai_buffer_free(&self->layer.unread.buffer);
-        self->layer.unread = (struct backlog){fetcher->body, 0};
-        fetcher->body = (struct buffer){0};
-    } else {
-        if (!error)
-            tai_fetcher_refusal(fetcher, &refusal);
-        tai_layer_break(&self->layer, error ? error : &refusal.view);
+    struct channel *channel = self->link.channel;
+    if (error) {
+        tai_channel_doom(channel, error);
+        return;
     }
-    if (!error && session.bytes) {
-        self->has_ended |= session.size != SECRET_DIGITS;
-        fetcher->client->keep_session(fetcher->client, session);
+    note_session(self);
+    if (!tai_post_is_answered(fetcher) && !is_turned_away(fetcher)) {
+        struct error refusal;
+        tai_fetcher_refusal(fetcher, &refusal);
+        tai_channel_doom(channel, &refusal.view);
+        return;
     }
-    settle(self);
+    (self->ask_id == TELL ? end_tell : end_ask)(self);
+    tai_buffer_free(&fetcher->body);
+    self->is_busy = false;
+    if (self->session_has_ended)
+        tai_channel_input_ended(channel, NULL);
+    task_queue(&channel->cx->flushes, &channel->out.flush);
 }
 
-static ptrdiff_t read_answer(struct pipe *pipe, void *bytes, size_t room, size_t limit,
-                             unsigned *marks, struct error *error)
+static void close_link(struct link *link)
 {
-    (void)limit;
-    struct poster *self = self_of(pipe);
-    size_t size = tai_backlog_take(&self->layer.unread, bytes, room);
-    *marks = size > 0 && backlog_size(&self->layer.unread) == 0 ? MESSAGE_ENDS : 0;
-    settle(self);
-    return size > 0 ? (ptrdiff_t)size
-                    : tai_layer_stalled(&self->layer, self->layer.has_input, error);
-}
-
-static bool set_metadata(struct pipe *pipe, struct span metadata)
-{
-    struct poster *self = self_of(pipe);
-    const char *type = tai_post_type(self->fetcher->url);
-    self->fields.size = 0;
-    return tai_metadata_to_headers(metadata, &self->fields) &&
-           tai_buffer_append(&self->fields, type, strlen(type) + 1);
-}
-
-static ptrdiff_t write_request(struct pipe *pipe, struct span message, bool is_text,
-                               bool is_followed, struct error *error)
-{
-    (void)is_text;
-    (void)is_followed;
-    struct poster *self = self_of(pipe);
-    if (self->layer.is_broken || self->layer.is_busy)
-        return tai_layer_stalled(&self->layer, false, error);
-    const char *fields = self->fields.size > 0 ? (const char *)self->fields.bytes
-                                               : tai_post_type(self->fetcher->url);
-    if (!tai_fetch(self->fetcher, "POST", fields, &message, 1, message.size))
-        tai_layer_break(&self->layer, &tai_out_of_memory);
-    self->fields.size = 0;
-    settle(self);
-    return self->layer.is_broken ? tai_layer_failure(&self->layer, error) : (ptrdiff_t)message.size;
-}
-
-static void shut_down(struct pipe *pipe, const ta_error *cause)
-{
-    (void)cause;
-    self_of(pipe)->has_ended = true;
-    settle(self_of(pipe));
-}
-
-static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
-{
-    *peer = self_of(pipe)->peer;
-}
-
-static void close_poster(struct pipe *pipe)
-{
-    struct poster *self = self_of(pipe);
+    struct poster *self = container_of(link, struct poster, link);
     tai_fetcher_close(self->fetcher);
-    tai_layer_close(&self->layer, false);
     tai_buffer_free(&self->fields);
     ta_free(self);
 }
 
-struct pipe *tai_post_pipe(struct fetcher *fetcher)
+struct channel *tai_post_link_open(struct fetcher *fetcher, struct channel_options options)
 {
-    static const struct pipe_ops ops = {.want = tai_layer_want,
-                                        .shutdown = shut_down,
-                                        .peer = describe_peer,
-                                        .close = close_poster,
-                                        .read_message = read_answer,
-                                        .write_message = write_request,
-                                        .set_metadata = set_metadata};
-    struct poster *self = tai_alloc_zeroed(sizeof *self);
-    if (!self || !tai_layer_open(&self->layer, fetcher->io.cx, NULL)) {
-        ta_free(self);
+    struct poster *self = ta_alloc(sizeof *self);
+    if (!self) {
+        tai_fetcher_close(fetcher);
         return NULL;
     }
-    self->layer.pipe.ops = &ops;
-    self->fetcher = fetcher;
-    self->peer = fetcher->peer;
-    self->peer.certificate = NULL;
+    *self = (struct poster){.link = {.update = update, .close = close_link}, .fetcher = fetcher};
     fetcher->done = on_answered;
     fetcher->owner = self;
-    return &self->layer.pipe;
+    struct pipe_peer peer = fetcher->peer;
+    peer.certificate = NULL;
+    options.is_framed = options.posts = true;
+    struct channel *channel =
+        tai_channel_open(fetcher->io.cx, &self->link, &peer, fetcher->client, options);
+    if (!channel)
+        close_link(&self->link);
+    return channel;
 }

@@ -7,6 +7,7 @@
  */
 #include "net/relief.h"
 
+#include "actor/bridge.h"
 #include "net/net.h"
 #include "net/visitor.h"
 
@@ -184,4 +185,52 @@ void tai_relief_run(ta_ctx *cx, struct task *task)
     cx->is_overfull = survey.kind_of_largest != NULL;
     if (cx->is_overfull)
         task_queue(&cx->tasks, task);
+}
+
+/* Descriptors. A newcomer has a moment in which to speak. */
+
+#define GRACE (1000 * MILLISECOND)
+
+enum { CLOSED_AT_ONCE = 256 };
+
+/* An answer to rpc.auth shows that it has spoken; a tunnel through NATS holds no descriptor. */
+static bool has_never_spoken(const struct channel *channel)
+{
+    return !channel->options.dials && channel->options.crosses_network &&
+           !channel->owner->instance && !channel->was_announced && !channel->in.is_held &&
+           channel->out.queue.committed == 0;
+}
+
+static void close_the_silent(ta_ctx *cx, const struct parcel *parcel)
+{
+    (void)parcel;
+    uint64_t now = cx->host->tick(cx->host);
+    size_t closed = 0;
+    list_each (node, &cx->hub->channels) {
+        struct channel *channel = container_of(node, struct channel, in_hub);
+        if (closed < CLOSED_AT_ONCE && has_never_spoken(channel) &&
+            channel->opened_at + GRACE < now) {
+            tai_channel_doom(channel, NULL);
+            closed++;
+        }
+    }
+    list_each (node, &cx->net->visitors) {
+        struct visitor *visitor = container_of(node, struct visitor, in_net);
+        if (closed < CLOSED_AT_ONCE && visitor->waiting == FOR_HEAD && !visitor->is_leaving &&
+            visitor->heard_at + GRACE < now) {
+            tai_visitor_close(visitor);
+            closed++;
+        }
+    }
+    if (closed > 0)
+        ta_log(cx, "out of descriptors: closed %zu connections that had sent no message", closed);
+}
+
+void tai_relief_free_descriptors(ta_ctx *cx)
+{
+    for (unsigned i = 0; runtime_loop(cx->runtime, i); i++)
+        if (i != cx->number)
+            tai_bridge_errand(
+                cx, (struct parcel){.open = close_the_silent, .target = loop_as_target(i)});
+    close_the_silent(cx, NULL);
 }

@@ -71,11 +71,32 @@ BIO_METHOD *tai_tls_method(void)
     return method;
 }
 
+/* Whether the peer's alert says that our certificate, or our lack of one, is not accepted. */
+static bool refuses_certificate(const struct tls_pipe *self, int alert)
+{
+    switch (alert) {
+    case SSL_AD_BAD_CERTIFICATE:
+    case SSL_AD_UNSUPPORTED_CERTIFICATE:
+    case SSL_AD_CERTIFICATE_REVOKED:
+    case SSL_AD_CERTIFICATE_EXPIRED:
+    case SSL_AD_CERTIFICATE_UNKNOWN:
+    case SSL_AD_CERTIFICATE_REQUIRED:
+    case SSL_AD_UNKNOWN_CA:
+    case SSL_AD_ACCESS_DENIED:
+        return true;
+    case SSL_AD_HANDSHAKE_FAILURE: /* TLS 1.2 has no other for a missing certificate */
+    case SSL_AD_DECRYPT_ERROR:     /* a certificate's signature is wrong */
+        return SSL_get0_peer_CA_list(self->ssl) != NULL;
+    default:
+        return false;
+    }
+}
+
 /* A refusal of either side's certificate is TA_EDENIED: trying again would not help. */
 static void fail(struct tls_pipe *self)
 {
     long verdict = SSL_get_verify_result(self->ssl);
-    int reason = ERR_GET_REASON(ERR_peek_error());
+    int alert = ERR_GET_REASON(ERR_peek_error()) - SSL_AD_REASON_OFFSET;
     struct error error;
     if (verdict == X509_V_ERR_APPLICATION_VERIFICATION)
         tai_error_set(&error, TA_EDENIED, "TLS: the certificate is not the one that is pinned");
@@ -86,8 +107,8 @@ static void fail(struct tls_pipe *self)
     else if (ERR_peek_error() == 0)
         tai_error_set(&error, TA_ELOST, "TLS: the peer hung up");
     else
-        tai_error_set(&error, reason > SSL_AD_REASON_OFFSET ? TA_EDENIED : TA_EPROTOCOL, "TLS: %s",
-                      tai_tls_reason());
+        tai_error_set(&error, refuses_certificate(self, alert) ? TA_EDENIED : TA_EPROTOCOL,
+                      "TLS: %s", tai_tls_reason());
     ERR_clear_error();
     if (self->layer.failure && error.view.code == TA_EDENIED) {
         tai_error_free(self->layer.failure);
@@ -251,6 +272,7 @@ struct pipe *tai_tls_pipe(ta_ctx *cx, struct pipe *below, struct tls *tls, const
                                         .connected = tai_layer_connected,
                                         .shutdown = shut_down,
                                         .peer = describe_peer,
+                                        .has_hung_up = tai_layer_has_hung_up,
                                         .close = close_tls,
                                         .move = tai_layer_move,
                                         .weigh = weigh};

@@ -308,6 +308,7 @@ struct pipe *tai_websocket_pipe(struct layer *upgraded, bool is_server, bool com
                                         .connected = tai_layer_connected,
                                         .shutdown = shut_down,
                                         .peer = tai_layer_peer,
+                                        .has_hung_up = tai_layer_has_hung_up,
                                         .close = close_websocket,
                                         .move = move,
                                         .read_message = read_some,

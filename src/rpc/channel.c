@@ -246,7 +246,7 @@ static void do_nothing(struct link *link)
     (void)link;
 }
 
-struct link tai_no_link = {do_nothing, do_nothing, NULL};
+struct link tai_no_link = {.update = do_nothing, .close = do_nothing};
 
 void tai_channel_lose_link(struct channel *channel)
 {
@@ -298,6 +298,7 @@ static bool learn_peer(struct channel *channel, const struct pipe_peer *peer)
     const char *subject = peer->certificate;
     memcpy(channel->address, peer->address, sizeof channel->address);
     channel->quota = tai_quota_of(channel->cx, peer);
+    channel->resume.source = peer->source;
     channel->peer =
         (ta_peer){.id = atomic_fetch_add(&channel->cx->runtime->next_peer, 1) + 1,
                   .address = channel->address,

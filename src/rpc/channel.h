@@ -32,6 +32,10 @@ struct link {
     void (*close)(struct link *link);
 
     struct channel *channel; /* which may change: see resume.h */
+
+    /* Whether the peer has closed its end, though the loop has not seen that yet. It may be NULL.
+     */
+    bool (*has_hung_up)(struct link *link);
 };
 
 /* It does nothing. */
@@ -73,7 +77,7 @@ struct channel_options {
     bool takes_either_encoding : 1; /* the peer's first byte then sets the coding's format */
     bool is_locked : 1;             /* the peer has yet to show the token */
     bool is_framed : 1;             /* the link says where each plain message ends */
-    bool link_takes_metadata : 1;   /* each message is an HTTP request: see outgoing.h */
+    bool posts : 1;                 /* each call is an HTTP request: see net/post_client.c */
     bool is_exchange : 1;           /* it lasts for one HTTP request */
     bool is_page : 1;               /* the peer is a script in a browser */
     bool crosses_network : 1;       /* so its link needs heartbeats */

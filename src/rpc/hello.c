@@ -15,7 +15,7 @@ TA_STRUCT(terms, (uint32_t, tellask), (uint64_t, max_message_bytes, TA_DEFAULT(6
           (bool, steady), (uint32_t, resume_ms), (ta_str, channel, TA_DEFAULT("")),
           (uint32_t, attempt), (uint64_t, received), (ta_str, lost, TA_DEFAULT("")),
           (ta_str, token, TA_DEFAULT("")), (ta_str, session, TA_DEFAULT("")), (bool, in_session),
-          (uint32_t, max_metadata_bytes));
+          (uint32_t, max_metadata_bytes), (uint32_t, source));
 
 static terms our_terms(const struct channel *channel)
 {
@@ -31,6 +31,7 @@ static terms our_terms(const struct channel *channel)
                    .max_metadata_bytes = (uint32_t)limits->max_metadata_bytes,
                    .steady = !channel->options.dials || loop_is_steady(cx),
                    .resume_ms = channel->options.may_resume ? cx->options.resume_ms : 0,
+                   .source = channel->options.dials ? 0 : channel->resume.source,
                    .channel = "",
                    .lost = "",
                    .token = "",
@@ -162,6 +163,8 @@ void tai_hello_answered(struct channel *channel, const struct body *result)
     int status = channel->options.dialect == DIALECT_PLAIN
                      ? TA_EFAILED
                      : channel_decode(channel, result, ta_typeof(terms), &theirs);
+    channel->resume.is_direct =
+        status == TA_OK && theirs.source > 0 && theirs.source == channel->resume.source;
     if (status == TA_ENOMEM)
         tai_channel_doom(channel, &tai_out_of_memory);
     else if (status == TA_OK && theirs.tellask == VERSION)

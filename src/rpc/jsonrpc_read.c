@@ -3,8 +3,12 @@
  *
  * A batch is first parsed whole, since none of it may run if it is malformed. Its requests are then
  * parsed one by one, so that it can wait for room between any two.
+ *
+ * A client answers only what names a method, and over POST nothing: anything else may itself be an
+ * answer, and the two sides would go on for ever.
  */
 #include "actor/future.h"
+#include "base/text.h"
 #include "codec/json_text.h"
 #include "rpc/answers.h"
 #include "rpc/dispatch.h"
@@ -133,6 +137,31 @@ static bool read_call(struct channel *channel, const struct parsed *message)
 
 /* Responses. */
 
+/*
+ * For a client, a message that is neither a request nor a response. Without the id of an ask, it
+ * could be the answer to any, so it ends them all. Over POST, the link knows which one to end.
+ */
+static COLD bool read_stray(struct channel *channel, const struct parsed *message)
+{
+    if (channel->options.posts)
+        return true;
+    char text[128];
+    struct error error;
+    tai_text_escape(text, sizeof text, message->text.bytes, message->text.size, false);
+    tai_error_set(&error, TA_EPROTOCOL, "expected a JSON-RPC response, got %s", text);
+    int64_t id = message->id && message->id->kind == TA_INT ? message->id->as.integer : -1;
+    ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
+    if (future)
+        tai_future_fail_handle(channel->cx, future, &error.view);
+    else if (channel->phase == PHASE_GREETING)
+        tai_hello_refused(channel, &error.view);
+    else if (channel->asks.count > 0)
+        tai_channel_reject(channel, &error.view);
+    else
+        ta_log(channel->cx, "%s: %s", channel->peer.address, error.view.message);
+    return true;
+}
+
 /* An error without an id could be about any of our calls, so it ends them all. */
 static COLD void read_error(struct channel *channel, const struct parsed *message,
                             const ta_value *node, ta_handle future)
@@ -174,7 +203,7 @@ static void read_response(struct channel *channel, const struct parsed *message,
     ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
     if (likely(!failed))
         tai_answer_take(channel, future, body);
-    else if (future || (is_vague && channel->asks.count > 0))
+    else if (future || (is_vague && channel->asks.count > 0 && !channel->options.posts))
         read_error(channel, message, error, future);
 }
 
@@ -187,8 +216,11 @@ static bool read_parsed(struct channel *channel, struct parsed *message)
     message->method = ta_find(top, "method");
     const ta_value *result = message->method ? NULL : ta_find(top, "result");
     const ta_value *error = message->method ? NULL : ta_find(top, "error");
-    if (!result && !error)
-        return read_call(channel, message);
+    if (!result && !error) {
+        bool is_stray =
+            unlikely(channel->options.dials) && (!message->method || channel->options.posts);
+        return is_stray ? read_stray(channel, message) : read_call(channel, message);
+    }
     read_response(channel, message, result, error);
     return true;
 }
@@ -218,6 +250,8 @@ static bool parse(struct channel *channel, struct span text, struct parsed *mess
 static bool begin_batch(struct channel *channel, const struct parsed *message)
 {
     size_t count = message->tree.top->count;
+    if (channel->options.dials && (count == 0 || count > channel->limits->max_asks))
+        return read_stray(channel, &(struct parsed){.text = message->text});
     if (count == 0)
         return refuse(channel, NO_ID, "a batch must hold a request");
     if (count > channel->limits->max_asks)

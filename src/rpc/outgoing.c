@@ -19,10 +19,16 @@ int tai_outgoing_refuse(struct channel *channel, const struct target *target)
 
 void tai_outgoing_signal(struct channel *channel, const struct future *future, size_t credit)
 {
-    const struct ask *ask = asks_find(&channel->asks, future->ask_id);
-    if (ask && ask->future == future->slot.handle && channel_is_native(channel))
+    struct ask *ask = asks_find(&channel->asks, future->ask_id);
+    if (!ask || ask->future != future->slot.handle)
+        return;
+    if (channel_is_native(channel)) {
         tai_native_send_number(channel, credit ? FRAME_MORE : FRAME_CANCEL, ask->id,
                                (uint32_t)size_min(credit, UINT32_MAX));
+    } else if (channel->options.posts && credit == 0) {
+        asks_remove(&channel->asks, ask);
+        task_queue(&channel->cx->flushes, &channel->out.flush);
+    }
 }
 
 /* Cancels and fails those whose flags, under the mask, are these. */
@@ -78,7 +84,7 @@ int tai_outgoing_begin_metadata(struct channel *channel, const struct request *r
     size_t limit = channel->native.max_metadata_bytes;
     if (metadata.size == 0)
         return TA_OK;
-    if (channel->options.link_takes_metadata)
+    if (channel->options.posts)
         return put_record(channel, metadata) ? TA_OK : tai_error_no_memory(&cx->error);
     if (limit > 0 && metadata.size > limit)
         return loop_fail(cx, TA_ELIMIT,
@@ -96,8 +102,7 @@ int tai_outgoing_begin_metadata(struct channel *channel, const struct request *r
 /* An empty record takes back the call's metadata. */
 int tai_outgoing_not_written(struct channel *channel, const struct request *request)
 {
-    if (request->context.serial && channel->options.link_takes_metadata &&
-        !put_record(channel, span_of("")))
+    if (request->context.serial && channel->options.posts && !put_record(channel, span_of("")))
         tai_channel_doom(channel, &tai_out_of_memory);
     return tai_outgoing_failed(channel->cx, request);
 }

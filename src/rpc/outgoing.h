@@ -34,7 +34,7 @@ int tai_outgoing_refuse(struct channel *channel, const struct target *target);
 
 COLD int tai_outgoing_failed(ta_ctx *cx, const struct request *request);
 
-/* As a proxy's `signal`. A plain peer is told nothing. */
+/* As a proxy's `signal`. A plain peer is told nothing, but a POST is hung up on. */
 void tai_outgoing_signal(struct channel *channel, const struct future *future, size_t credit);
 
 /* Cancels our watches, for whose answers a drain would wait in vain. */
@@ -42,7 +42,7 @@ void tai_outgoing_end_watches(struct channel *channel);
 void tai_outgoing_end_streams(struct channel *channel);
 
 /*
- * For a link that takes metadata, this byte begins a record in the output that is no message: a
+ * On a channel that posts, this byte begins a record in the output that is no message: a
  * size in 32 bits, and the metadata of the next message. Neither MessagePack nor JSON can begin
  * with it.
  */

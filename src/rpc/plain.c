@@ -170,6 +170,10 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
                                     struct destination *to)
 {
     static const uint8_t no_arguments[1 + DECODER_OVERREAD] = {MP_FIXARRAY};
+
+    /* What comes back from a POST is an answer, whatever it looks like. */
+    if (unlikely(!to->is_ordinary) && channel->options.posts)
+        return true;
     struct call call = {.token = head.token, .body.is_call = true};
     size_t whole = head.kind == PLAIN_REQUEST ? 4 : 3;
     const uint8_t *body = get_name(head.rest, end, &call.name);

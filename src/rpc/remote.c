@@ -127,12 +127,33 @@ static NOINLINE int send_to_service(struct remote *remote, const struct request 
     return (remote_is_behind_on_news(remote) ? send_later : send_now)(remote, request);
 }
 
+static bool check_for_hang_up(struct remote *remote)
+{
+    struct link *link = remote->channel->link;
+    remote->link_has_hung_up = link->has_hung_up && link->has_hung_up(link);
+    return remote->link_has_hung_up;
+}
+
+/* The first call since the output was flushed must not go to a peer that has left meanwhile. */
+static NOINLINE int send_first_of_batch(struct remote *remote, const struct request *request)
+{
+    ta_ctx *cx = remote->cx;
+    bool was_away = cx->turn.kind == TURN_OUTSIDE && cx->host->tick(cx->host) != cx->polled_at;
+    if (likely(!was_away) || !check_for_hang_up(remote))
+        return call(remote, request);
+    tai_remote_resume(remote);
+    return send_later(remote, request);
+}
+
 static int send(struct proxy *proxy, const struct request *request)
 {
     struct remote *remote = container_of(proxy, struct remote, proxy);
     if (unlikely(!is_connected(remote) || remote->waiting.first))
         return send_later(remote, request);
-    return remote->failover ? send_to_service(remote, request) : call(remote, request);
+    if (remote->failover)
+        return send_to_service(remote, request);
+    return remote->channel->out.flush_at ? call(remote, request)
+                                         : send_first_of_batch(remote, request);
 }
 
 static bool has_room(struct remote *remote)
@@ -178,6 +199,12 @@ static void send_first(struct remote *remote)
     tai_waiting_remove(cx, &remote->waiting, status == TA_OK ? NULL : &cx->error.view);
 }
 
+static void on_recheck(ta_ctx *cx, struct timer *timer)
+{
+    (void)cx;
+    tai_remote_resume(container_of(timer, struct remote, recheck));
+}
+
 static void pump(ta_ctx *cx, struct task *task)
 {
     struct remote *remote = container_of(task, struct remote, pump);
@@ -187,6 +214,10 @@ static void pump(ta_ctx *cx, struct task *task)
         return;
     }
     remote->has_given_up = false;
+    if (unlikely(remote->link_has_hung_up) && is_connected(remote) && check_for_hang_up(remote)) {
+        tai_timers_set(&cx->timers, &remote->recheck, tai_loop_later(cx, 1), on_recheck);
+        return;
+    }
     while (tai_remote_has_waiting(remote) && has_room(remote))
         send_first(remote);
     if (remote->waiting.first || !list_is_empty(&remote->awaiting))
@@ -219,10 +250,13 @@ bool tai_remote_open(struct remote *remote, ta_ctx *cx, const char *urls, uint32
 {
     if (!tai_timers_reserve(&cx->timers))
         return false;
+    bool has_both_timers = tai_timers_reserve(&cx->timers);
     static const struct proxy_ops ops = {
         .send = send, .readiness = readiness, .signal = signal, .close = disconnect};
-    remote->handle = tai_reference_open(cx, 0, NULL, &remote->proxy);
+    remote->handle = has_both_timers ? tai_reference_open(cx, 0, NULL, &remote->proxy) : 0;
     if (!remote->handle) {
+        if (has_both_timers)
+            tai_timers_unreserve(&cx->timers);
         tai_timers_unreserve(&cx->timers);
         return false;
     }
@@ -254,5 +288,7 @@ void tai_remote_close(struct remote *remote)
         tai_failover_free(remote);
     tai_buffer_free(&remote->leavers);
     list_remove(&remote->pump.link);
+    tai_timers_clear(&remote->cx->timers, &remote->recheck);
+    tai_timers_unreserve(&remote->cx->timers);
     tai_timers_unreserve(&remote->cx->timers);
 }

@@ -3,6 +3,7 @@
  *
  * - While there is no channel, calls wait here, as copies, up to target_credit_bytes.
  * - So they do while the channel is cut, for as long as it may resume.
+ * - So they do if the peer hung up while the program was away from its loop.
  * - They leave in order, and a later call never overtakes them.
  * - A call that has been handed to a channel is never sent again, but as failover.h says.
  */
@@ -23,10 +24,12 @@ struct remote {
     struct list awaiting; /* tasks, for room */
     struct task pump;
     struct timer patience;
+    struct timer recheck; /* of a link that has hung up */
     uint64_t patience_ends;
     uint32_t timeout_ms;
     bool extended;
-    bool has_given_up; /* until those that awaited it have learnt so */
+    bool link_has_hung_up; /* and the loop has yet to see that */
+    bool has_given_up;     /* until those that awaited it have learnt so */
 
     struct failover *failover; /* NULL unless it calls a service */
     void (*disconnect)(struct remote *remote);

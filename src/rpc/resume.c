@@ -159,6 +159,7 @@ static void take_link(struct channel *heir, struct channel *channel)
                           (struct span){input->block->bytes + input->start, input_size(input)});
     heir->in.skips_line = channel_is_text(heir) && !channel->options.is_framed;
     heir->options.is_framed = channel->options.is_framed;
+    heir->resume.is_direct = channel->resume.is_direct;
     heir->link = channel->link;
     heir->link->channel = heir;
     channel->link = &tai_no_link;

@@ -19,8 +19,10 @@ struct resumption {
     ta_handle name; /* the server's for the channel; in one that is held, that of its heir here */
     uint64_t heard_at;
     uint32_t attempt;
+    uint32_t source;      /* of its first link, as in a pipe_peer */
     uint8_t silent_beats; /* since the probe, and counting it */
     bool is_agreed;
+    bool is_direct;      /* on a client: no proxy was between it and the server on the last link */
     bool peer_is_steady; /* it would answer a probe */
 };
 

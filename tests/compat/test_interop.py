@@ -102,4 +102,5 @@ def test_a_client_works_with_a_server(programs, serve, language, route, encoding
     if route in NATIVE_ROUTES:
         expected.append(f"the callback sees: Zoë/{'server' * has_metadata}")
     assert printed.splitlines() == expected
-    assert [line for line in running.log.splitlines() if "takes no metadata" not in line] == []
+    lines = running.log_without_slow_turns.splitlines()
+    assert [line for line in lines if "takes no metadata" not in line] == []

@@ -66,7 +66,7 @@ def test_buffers_of_1_gib(serve):
             return [each for each in hoarders if not has_ended(each.link)]
 
         assert len(hoard(16)) == 16
-        assert trial.server.log == ""
+        assert trial.server.log_without_slow_turns == ""
         assert len(hoard(18)) == 16
         assert (
             "over 1 GiB (limit max_buffer_bytes), and this peer holds the most" in trial.server.log

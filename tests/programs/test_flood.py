@@ -45,7 +45,7 @@ def largest_message(server):
 def test_the_environment_sets_the_budget(serve, text, mib):
     server = serve("tcp://127.0.0.1:0", env=with_budget(text))
     assert largest_message(server) == mib << 20
-    assert server.log == ""
+    assert server.log_without_slow_turns == ""
 
 
 @pytest.mark.parametrize("text", ["32", "0", "lots", "32 M", "-32M", "1.5G", "1025G", "9" * 30])

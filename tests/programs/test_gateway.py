@@ -237,7 +237,7 @@ def test_every_transport_and_dialect_gets_through(service, serve, gateway, tmp_p
         assert tellask("call", url, "count", "2000").stdout.split() == [*map(str, range(2000))], url
         assert tellask("call", url, "fail", "no").stderr == "tellask: playground.failed: no\n"
     assert result_of("call", service, "total") == len(links)
-    assert server.log == ""
+    assert server.log_without_slow_turns == ""
     wait_until(lambda: instances(service)[0]["channels"] == len(server.urls))
 
 

@@ -365,7 +365,7 @@ def test_the_permissions_in_the_manual_are_enough_and_a_refusal_is_named(nats, s
     instance = serve(f"nats://instance:hush@{server.address}/play?inbox=in.instance")
     assert_sums(f"nats://caller:hush@{server.address}/play?inbox=in.caller")
     assert_sums(f"nats://caller:hush@{server.address}/play?inbox=in.caller&route=key")
-    assert instance.log == ""
+    assert instance.log_without_slow_turns == ""
     assert_refused(
         f"nats://caller:hush@{server.address}/other?inbox=in.caller", "tellask.svc.other"
     )

@@ -165,11 +165,32 @@ def test_running_out_of_descriptors_delays_peers_and_no_more(serve):
         resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16))
 
     server = serve("tcp://127.0.0.1:0", preexec_fn=few_descriptors)
-    links = [Plain(server.url) for _ in range(30)]
+    links = []
+    for _ in range(30):
+        links.append(Plain(server.url))
+        links[-1].send([0, 1, "sum", [1, 2]])
     for link in links:
         with link:
-            assert link.ask("sum", 1, 2) == 3
-    assert "Too many open files" in server.log
+            assert link.receive() == [1, 1, None, 3]
+    assert "Too many open files; raise ulimit -n" in server.log
+
+
+@pytest.mark.parametrize("scheme", ["tcp", "http"])
+def test_out_of_descriptors_those_that_never_spoke_give_way(serve, scheme):
+    def usual_descriptors():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    server = serve("tcp://127.0.0.1:0", f"{scheme}://127.0.0.1:0", preexec_fn=usual_descriptors)
+    with Plain(server.url) as idle, contextlib.ExitStack() as stack:
+        assert idle.ask("sum", 1, 1) == 2
+        silent = [stack.enter_context(Plain(server.urls[1])) for _ in range(1030)]
+        with Plain(server.url) as newcomer:
+            assert newcomer.ask("sum", 1, 2) == 3
+        assert idle.ask("sum", 2, 2) == 4
+        assert silent[0].receive() is None
+    assert "connections that had sent no message" in server.log
 
 
 REQUESTS = packb([0, 0, "sleep", [20]]) + packb([0, 1, "sum", [1, 2]]) * 50_000

@@ -1,0 +1,32 @@
+/*
+ * Keeps descriptors 0 to 2 from being reused. If a socket became standard error, the log would go
+ * to its peer.
+ */
+#include "io/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* A placeholder can be neither read nor written, so it still behaves as a closed descriptor. */
+void tai_descriptors_reserve_standard(void)
+{
+    int placeholder;
+    do
+        placeholder = open("/", O_PATH | O_CLOEXEC);
+    while (placeholder >= 0 && placeholder <= STDERR_FILENO);
+    if (placeholder >= 0)
+        close(placeholder);
+}
+
+int tai_descriptor_above_standard(int descriptor)
+{
+    if (likely(descriptor < 0 || descriptor > STDERR_FILENO))
+        return descriptor;
+    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int saved = errno;
+    close(descriptor);
+    tai_descriptors_reserve_standard();
+    errno = saved;
+    return moved;
+}

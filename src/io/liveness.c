@@ -1,0 +1,81 @@
+/*
+ * Noticing that a TCP peer has vanished while data is on its way to it.
+ *
+ * Keepalive probes only an idle connection, and the kernel retransmits for a quarter of an hour.
+ * TCP_USER_TIMEOUT bounds that, but it also ends a live peer that is slow to read. So a socket that
+ * has sent is checked every few seconds, and has that timeout only while its peer does not respond.
+ */
+#include "io/system.h"
+
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+enum {
+    TICKS_A_CHECK = 5, /* a tick is a second */
+    TIMEOUT_MS = 30000,
+    MOST_WINDOW_PROBES = 2,
+};
+
+static void set_ticking(struct system *system, bool is_ticking)
+{
+    struct itimerspec period = {.it_interval.tv_sec = is_ticking, .it_value.tv_sec = is_ticking};
+    timerfd_settime(system->ticker.descriptor, 0, &period, NULL);
+}
+
+static void enqueue(struct system *system, struct liveness *liveness)
+{
+    liveness->due_tick = system->ticks + TICKS_A_CHECK;
+    list_append(&system->senders, &liveness->link);
+}
+
+void tai_liveness_watch(struct system *system, struct liveness *liveness)
+{
+    if (list_is_empty(&system->senders))
+        set_ticking(system, true);
+    enqueue(system, liveness);
+}
+
+static bool is_unresponsive(int descriptor)
+{
+    struct tcp_info info;
+    socklen_t size = sizeof info;
+    if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
+        return false;
+    return (info.tcpi_retransmits > 0 && info.tcpi_last_data_sent < info.tcpi_last_ack_recv) ||
+           info.tcpi_probes > MOST_WINDOW_PROBES;
+}
+
+/* False once all that was sent has been acknowledged. */
+static bool check(struct liveness *liveness)
+{
+    int unacknowledged = 0;
+    ioctl(liveness->descriptor, SIOCOUTQ, &unacknowledged);
+    bool needs_timeout = unacknowledged > 0 && is_unresponsive(liveness->descriptor);
+    if (needs_timeout != liveness->has_timeout)
+        setsockopt(liveness->descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT,
+                   &(int){needs_timeout ? TIMEOUT_MS : 0}, sizeof(int));
+    liveness->has_timeout = needs_timeout;
+    return unacknowledged > 0;
+}
+
+void tai_liveness_tick(struct watch *ticker, uint32_t events)
+{
+    (void)events;
+    struct system *system = ticker->system;
+    uint64_t ticks = 0;
+    if (read(ticker->descriptor, &ticks, sizeof ticks) > 0)
+        system->ticks += ticks;
+    while (!list_is_empty(&system->senders)) {
+        struct liveness *first = container_of(system->senders.next, struct liveness, link);
+        if (first->due_tick > system->ticks)
+            return;
+        list_remove(&first->link);
+        if (check(first))
+            enqueue(system, first);
+    }
+    set_ticking(system, false);
+}
