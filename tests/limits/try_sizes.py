@@ -106,14 +106,18 @@ def test_a_message_that_decodes_to_512_mib(serve):
         assert echo_zeros_as_msgpack(trial, most - 100) is True
 
 
-@pytest.mark.parametrize("item", [b"0,", b"[],", b"[0],", b'{"":0},', b"[[[[0]]]],"])
-def test_the_densest_json_is_answered_or_refused_by_name(serve, item):
+@pytest.mark.parametrize(
+    ("item", "fits"),
+    [(b"0,", False), (b"[],", False), (b"[0],", False), (b'{"":0},', False), (b"[[[[0]]]],", True)],
+)
+def test_the_densest_json_is_answered_if_it_fits_and_refused_by_name_if_not(serve, item, fits):
     count = (64 * MIB - 100) // len(item)
     value = b"[" + item * count + b"0]"
     with Trial(serve, 1536 * MIB) as trial, web.Raw(trial.tcp) as client:
         client.send(JSON_ECHO + value + b"]}")
         answer = client.input.readline()
-        assert b"(limit max_decoded_bytes)" in answer[:1000] or value in answer
+        is_echoed, is_refused = value in answer, b"(limit max_decoded_bytes)" in answer[:1000]
+        assert (is_echoed, is_refused) == (fits, not fits)
 
 
 @pytest.mark.parametrize("opening", ["[", '{"a":'])
