@@ -217,5 +217,8 @@ def drive(driven_program):
 
     yield start
     for client in clients:
-        client.process.communicate(timeout=60)
+        try:
+            client.process.communicate(timeout=60)
+        finally:
+            client.process.kill()
         assert client.process.returncode == 0

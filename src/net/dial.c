@@ -31,12 +31,21 @@ void tai_dial_cancel(struct dial *dial)
 
 static void try_next(struct dial *dial, struct error *error);
 
+/* An attempt that was under way has failed. */
+static void fail_attempt(struct dial *dial, struct error *error)
+{
+    dial->may_be_listening |= error->view.code != TA_ENOTSENT;
+    if (dial->may_be_listening && error->view.code == TA_ENOTSENT)
+        error->view.code = TA_ESYSTEM;
+    try_next(dial, error);
+}
+
 static void on_timeout(ta_ctx *cx, struct timer *timer)
 {
     (void)cx;
     struct error error;
     tai_error_set(&error, TA_EDEADLINE, "no answer in time");
-    try_next(container_of(timer, struct dial, timer), &error);
+    fail_attempt(container_of(timer, struct dial, timer), &error);
 }
 
 static void on_connected(void *owner, unsigned events);
@@ -71,7 +80,7 @@ static void on_connected(void *owner, unsigned events)
     if (status == TA_EDENIED)
         dial->tried = dial->addresses.count;
     if (status < 0)
-        try_next(dial, &error);
+        fail_attempt(dial, &error);
     if (status != TA_OK)
         return;
     dial->pipe = NULL;
@@ -83,7 +92,6 @@ static void on_connected(void *owner, unsigned events)
 static void try_next(struct dial *dial, struct error *error)
 {
     ta_ctx *cx = dial->cx;
-    dial->may_be_listening |= dial->tried > 0 && error->view.code != TA_ENOTSENT;
     for (tai_dial_cancel(dial); dial->tried < dial->addresses.count; tai_dial_cancel(dial)) {
         struct address *address = &dial->addresses.items[dial->tried++];
         address->port = dial->url->port;
@@ -98,8 +106,6 @@ static void try_next(struct dial *dial, struct error *error)
         tai_timers_set(&cx->timers, &dial->timer, due, on_timeout);
         return;
     }
-    if (dial->may_be_listening && error->view.code == TA_ENOTSENT)
-        error->view.code = TA_ESYSTEM;
     dial->done(dial, NULL, &error->view);
 }
 

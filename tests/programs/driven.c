@@ -40,7 +40,8 @@ int main(int argc, char **argv)
         const char *verb = strtok(line, " \n");
         if (strcmp(verb, "wait") == 0) {
             ta_value result = ta_nil();
-            int status = ta_wait(cx, asks[ended++ % MOST_ASKS], &result);
+            ta_future(ta_value) oldest = asks[ended++ % MOST_ASKS];
+            int status = ta_wait(cx, oldest, &result);
             print_outcome(cx, status, result.kind == TA_INT ? result.as.integer : 0);
             continue;
         }

@@ -12,6 +12,7 @@ import tty
 import msgpack
 import pytest
 from conftest import PLAYGROUND, compile_program
+from web import request
 from wire import Plain
 
 CLOSES = """
@@ -39,10 +40,13 @@ int main(int argc, char **argv)
 LOGS = """
 #include <stdio.h>
 #include <stdlib.h>
+#include <tellask/metrics.h>
 #include <tellask/tellask.h>
 int main(int argc, char **argv)
 {
     ta_ctx *cx = ta_open(NULL);
+    if (argc > 3)
+        ta_serve_metrics(cx, argv[3], NULL);
     for (int i = 0; i < atoi(argv[1]); i++) {
         ta_log(cx, "%01000d", i);
         ta_wait(cx, ta_after(cx, 55), NULL);
@@ -120,13 +124,19 @@ def test_a_server_whose_log_is_not_read_answers_and_obeys_sigterm(full):
 def test_lines_keep_their_order_and_those_dropped_are_counted(full, tmp_path):
     lines, writing = full
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": writing}
-    with subprocess.Popen([build(tmp_path, LOGS), "90", "wait"], **pipes) as process:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        monitor = f"http://127.0.0.1:{probe.getsockname()[1]}"
+    with subprocess.Popen([build(tmp_path, LOGS), "90", "wait", monitor], **pipes) as process:
         assert process.stdout.readline() == b"logged\n"
         kept = 0
-        while not (notice := re.match(r"tellask: (\d+) log lines were dropped", line := next(lines))):
+        while not (
+            notice := re.match(r"tellask: (\d+) log lines were dropped", line := next(lines))
+        ):
             assert line == f"tellask: {kept:01000}"
             kept += 1
         assert kept >= 60 and kept + int(notice[1]) == 90
+        page = request(monitor + "/metrics", "GET").data.decode()
+        assert f"tellask_dropped_log_lines_total {notice[1]}\n" in page
     assert process.returncode == 0
 
 

@@ -8,8 +8,9 @@ import subprocess
 
 import msgpack
 import pytest
-from conftest import PLAYGROUND
+from conftest import BUILD, PLAYGROUND
 from msgpack import packb
+from web import Socket
 from wire import Plain
 
 
@@ -191,6 +192,17 @@ def test_out_of_descriptors_those_that_never_spoke_give_way(serve, scheme):
         assert idle.ask("sum", 2, 2) == 4
         assert silent[0].receive() is None
     assert "connections that had sent no message" in server.log
+
+
+def test_silent_websockets_give_way_on_every_loop(serve):
+    def few_descriptors():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+
+    program = BUILD / "tests" / "club-server"
+    url = serve("http://127.0.0.1:0/club", program=program, preexec_fn=few_descriptors).url
+    with contextlib.ExitStack() as stack:
+        silent = [stack.enter_context(Socket(url)) for _ in range(60)]
+        assert [link.close_code() for link in silent[:2]] == [1001, 1001]
 
 
 REQUESTS = packb([0, 0, "sleep", [20]]) + packb([0, 1, "sum", [1, 2]]) * 50_000

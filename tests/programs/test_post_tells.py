@@ -10,15 +10,15 @@ from web import post, rpc
 PROGRAM = """
 #include <stdio.h>
 #include <tellask/tellask.h>
-#define job_METHODS TA_TELL(run, (uint32_t, defer_ms), (ta_str, file))
+#define job_METHODS TA_TELL(run, (uint32_t, defer_ms))
 TA_INTERFACE(job);
 typedef struct { bool has_deferred; } worker;
 TA_ACTOR(worker, job);
-static int worker_run(worker *self, ta_ctx *cx, uint32_t defer_ms, ta_str file)
+static int worker_run(worker *self, ta_ctx *cx, uint32_t defer_ms)
 {
     if ((self->has_deferred = defer_ms > 0 && !self->has_deferred))
         return ta_defer(cx, ta_after(cx, defer_ms));
-    return fclose(fopen(file, "w"));
+    return fclose(fopen(defer_ms ? "second" : "first", "w"));
 }
 int main(int argc, char **argv)
 {
@@ -43,9 +43,8 @@ BODIES = {
 def test_204_comes_after_a_second_tell_that_defers(serve, tmp_path, form):
     (tmp_path / "main.c").write_text(PROGRAM)
     program = compile_program(tmp_path / "main.c", tmp_path / "main")
-    url = serve("http://127.0.0.1:0/", program=program).url
-    first, second = tmp_path / "first", tmp_path / "second"
-    body = BODIES[form]([[0, str(first)], [500, str(second)]])
+    url = serve("http://127.0.0.1:0/", program=program, cwd=tmp_path).url
+    body = BODIES[form]([[0], [500]])
     kind = "application/json" if form == "json" else "application/msgpack"
     assert post(url, body, {"Content-Type": kind}).status == 204
-    assert first.exists() and second.exists()
+    assert (tmp_path / "first").exists() and (tmp_path / "second").exists()

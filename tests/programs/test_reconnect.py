@@ -99,6 +99,7 @@ def test_a_killed_server_fails_its_asks_without_waiting_to_resume(start, drive, 
     assert client.tell("add", 1, 1) == 0
     server.process.kill()
     server.process.wait()
+    time.sleep(0.1)  # the client measures its absence by the kernel's coarse clock
     client.start("sum", 1, 2)
     error = client.wait()
     assert error.startswith("tellask.lost: ") and "nothing listens at its address" in error
