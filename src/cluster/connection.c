@@ -269,6 +269,7 @@ void tai_connection_take(struct connection *connection, struct pipe *pipe)
     connection->stage = STAGE_LISTENING;
     connection->silent_ticks = 0;
     connection->skipped = 0;
+    connection->is_lame_duck = false;
     tai_layer_want(&layer->pipe, PIPE_READ, NULL);
 }
 

@@ -67,6 +67,7 @@ struct connection {
     struct buffer out;
     struct task flush;
     size_t max_payload;
+    bool is_lame_duck; /* the server says so once, perhaps before it names another */
     uint64_t pings;
     uint64_t pongs;
     unsigned silent_ticks;

@@ -91,7 +91,8 @@ int tai_greeting_hear(struct connection *connection, struct span json, struct er
         return tai_error_set(error, TA_EDENIED, "its max_payload is under %d bytes", LEAST_PAYLOAD);
     connection->max_payload = (size_t)info.max_payload;
     tai_rounds_hear_of(connection, info.connect_urls.items, info.connect_urls.count);
-    if (info.ldm && tai_rounds_count(connection) > 1)
+    connection->is_lame_duck |= info.ldm;
+    if (connection->is_lame_duck && tai_rounds_count(connection) > 1)
         return TA_LATER;
     return connection->stage == STAGE_LISTENING ? answer(connection, &info, error) : TA_OK;
 }

@@ -128,6 +128,19 @@ def test_lame_duck_moves_an_instance_to_a_server_that_it_has_only_heard_of(nats,
     assert_sums(f"{second.url}/play")
 
 
+def test_an_instance_leaves_a_lame_duck_once_it_hears_of_another_server(nats, serve):
+    first = nats('lame_duck_grace_period: "100s"', joins=[])
+    instance = serve(f"{first.url}/play")
+    with RawClient(first, ',"protocol":1') as witness:
+        witness.subscribe("nothing")
+        first.process.send_signal(signal.SIGUSR2)
+        while '"ldm":true' not in witness.receive():
+            pass
+    second = nats(joins=[first])
+    wait_until(lambda: f"is served through {second.address}" in instance.log)
+    assert "about to shut down" in instance.log
+
+
 @pytest.mark.parametrize("role", ["instance", "gateway"])
 def test_health_follows_the_connection(nats, serve, role):
     server = nats()
