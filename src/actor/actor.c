@@ -3,6 +3,7 @@
  */
 #include "actor/actor.h"
 
+#include "actor/group.h"
 #include "actor/handler.h"
 #include "actor/stream.h"
 #include "actor/supervision.h"
@@ -102,6 +103,8 @@ void tai_actor_run(ta_ctx *cx, struct task *task)
         if (unlikely(cx->stopwatch.is_late))
             break;
     }
+    if (unlikely(actor->extras))
+        group_note_change(cx, actor->handle);
     if (unlikely(actor->pauses & (PAUSE_STOPPING | PAUSE_CRASHED))) {
         tai_actor_fall(cx, actor);
         return;

@@ -2,6 +2,7 @@
 
 #include "actor/bridge.h"
 #include "actor/future.h"
+#include "actor/group.h"
 #include "actor/promise.h"
 #include "actor/stream.h"
 #include "actor/supervision.h"
@@ -109,6 +110,7 @@ void tai_loop_close(ta_ctx *cx)
     for (size_t i = 0; i < count_of(tables); i++)
         tai_slots_free(tables[i]);
     tai_table_free(&cx->names);
+    tai_group_free_all(cx);
     tai_ledger_free(&cx->ledger);
     tai_buffer_free(&cx->timers.heap);
     tai_buffer_free(&cx->error_text);

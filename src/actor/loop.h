@@ -130,7 +130,8 @@ struct ta_ctx {
     size_t offloaded;
     struct list offloads; /* those of them that closing has yet to wait for */
     struct match matches[32];
-    uint16_t group_turns[16];
+    struct table groups; /* that it has called; see group.h */
+    size_t groups_kept;  /* when those that had ended were last removed */
     unsigned next_place;
     struct spares small_spares;
     struct spares roomy_spares;

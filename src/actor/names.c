@@ -169,3 +169,13 @@ ta_handle tai_group_member(const ta_ctx *cx, ta_handle group, unsigned index)
     unsigned loop = group >> INDEX_SHIFT & 1 ? handle_loop(group) : index % cx->options.threads;
     return name_of(loop, NAME_MEMBER, rest | index << INDEX_SHIFT);
 }
+
+unsigned tai_group_index(ta_handle member)
+{
+    return member >> INDEX_SHIFT & MAX_GROUP;
+}
+
+const void *tai_group_key(ta_handle name)
+{
+    return table_key((name & (((uint64_t)1 << NAME_CLASS_SHIFT) - 1)) >> COUNT_SHIFT);
+}

@@ -73,10 +73,9 @@ enum { MAX_GROUP = 4095 };
 ta_handle tai_group_new(ta_ctx *cx, unsigned count, unsigned loop);
 unsigned tai_group_count(ta_handle group);
 ta_handle tai_group_member(const ta_ctx *cx, ta_handle group, unsigned index);
+unsigned tai_group_index(ta_handle member);
 
-static inline uint16_t *group_turn(ta_ctx *cx, ta_handle group)
-{
-    return &cx->group_turns[table_home(table_key(group)) % count_of(cx->group_turns)];
-}
+/* For a table: the same for a group and for each of its members. */
+const void *tai_group_key(ta_handle name);
 
 #endif

@@ -3,6 +3,7 @@
 #include "actor/bridge.h"
 #include "actor/builtins.h"
 #include "actor/future.h"
+#include "actor/group.h"
 #include "actor/memory.h"
 #include "actor/sink.h"
 #include "actor/step.h"
@@ -188,6 +189,7 @@ static void vacate(ta_ctx *cx, const struct promise *promise)
     if (!actor || actor->extras->busy_with != promise->slot.handle)
         return;
     actor->pauses &= ~(unsigned)PAUSE_BUSY;
+    group_note_change(cx, actor->handle);
     task_queue(&cx->tasks, &actor->task);
 }
 

@@ -1,6 +1,7 @@
 #include "actor/send.h"
 
 #include "actor/bridge.h"
+#include "actor/group.h"
 #include "actor/promise.h"
 #include "actor/sink.h"
 #include "actor/stream.h"
@@ -150,43 +151,6 @@ int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct request *req
 
 /* To anywhere. */
 
-enum fitness { MEMBER_GONE, MEMBER_FULL, MEMBER_BUSY, MEMBER_RESTARTING, MEMBER_FREE };
-
-/* What a member is doing is known only on its own loop, and matters only if it is serial. */
-static enum fitness fitness_of(ta_ctx *cx, ta_handle member)
-{
-    int status = tai_readiness(cx, member, NULL);
-    if (status != TA_OK)
-        return status == TA_LATER ? MEMBER_FULL : MEMBER_GONE;
-    const struct actor *actor = loop_owns(cx, member) ? actor_find(cx, member) : NULL;
-    if (!actor || !actor_is_serial(actor))
-        return MEMBER_FREE;
-    const struct message *first = mailbox_first(&actor->mailbox);
-    bool only_starts = first && first->method == actor->behavior->start &&
-                       actor->mailbox.bytes == record_size(&first->record);
-    if ((first && !only_starts) || (actor->pauses & PAUSE_BUSY))
-        return MEMBER_BUSY;
-    return actor->pauses ? MEMBER_RESTARTING : MEMBER_FREE;
-}
-
-/* The next of the fittest. */
-static ta_handle next_member(ta_ctx *cx, ta_handle group, bool takes_turn)
-{
-    unsigned count = tai_group_count(group);
-    uint16_t *turn = group_turn(cx, group);
-    unsigned chosen = 0;
-    enum fitness best = MEMBER_GONE;
-    for (unsigned i = 0; i < count && best != MEMBER_FREE; i++) {
-        unsigned index = (*turn + i) % count;
-        enum fitness fitness = fitness_of(cx, tai_group_member(cx, group, index));
-        chosen = fitness > best ? index : chosen;
-        best = fitness > best ? fitness : best;
-    }
-    if (takes_turn && best > MEMBER_FULL)
-        *turn = (uint16_t)(chosen + 1);
-    return tai_group_member(cx, group, chosen);
-}
-
 static int watch_group(ta_ctx *cx, ta_handle group, struct future *future)
 {
     size_t count = tai_group_count(group);
@@ -203,8 +167,8 @@ int tai_send_elsewhere(ta_ctx *cx, ta_handle to, const struct request *request)
 {
     if (unlikely(handle_is_name(to, NAME_GROUP)) && request->method == &tai_builtin_watch)
         return request->future ? watch_group(cx, to, request->future) : TA_OK;
-    if (unlikely(handle_is_name(to, NAME_GROUP)))
-        to = next_member(cx, to, true);
+    if (unlikely(handle_is_name(to, NAME_GROUP)) && !(to = tai_group_choose(cx, to, true)))
+        return TA_ENOMEM;
     if (request->future)
         request->future->callee.handle = to;
     if (to && !loop_owns(cx, to))
@@ -249,8 +213,8 @@ int tai_readiness(ta_ctx *cx, ta_handle to, struct task *task)
         return tai_sink_readiness(cx, to, task);
     if (handle_kind(to) == HANDLE_TOPIC)
         return tai_topic_readiness(cx, to, task);
-    if (handle_is_name(to, NAME_GROUP))
-        to = next_member(cx, to, false);
+    if (handle_is_name(to, NAME_GROUP) && !(to = tai_group_choose(cx, to, false)))
+        return TA_ENOMEM;
     if (to && !loop_owns(cx, to))
         return tai_bridge_readiness(cx, to, task);
     const struct reference *reference = reference_find(cx, to);

@@ -2,6 +2,7 @@
  * Spawning: an actor is made whole by its spawner, and then given to its loop.
  */
 #include "actor/bridge.h"
+#include "actor/group.h"
 #include "actor/memory.h"
 #include "actor/supervision.h"
 #include "value/type.h"
@@ -56,6 +57,7 @@ static void on_placed(ta_ctx *cx, const struct parcel *parcel)
     struct actor *actor = move_here((struct actor *)parcel->table);
     if (!cx->stopping_all && tai_reference_open(cx, actor->handle, actor, NULL)) {
         settle_in(cx, actor);
+        group_note_change(cx, actor->handle);
         return;
     }
     if (!cx->stopping_all)

@@ -2,6 +2,7 @@
 
 #include "actor/bridge.h"
 #include "actor/builtins.h"
+#include "actor/group.h"
 #include "actor/memory.h"
 #include "actor/promise.h"
 
@@ -259,6 +260,7 @@ static void on_backoff_over(ta_ctx *cx, struct timer *timer)
     memcpy(actor->state, self->first_state, actor->behavior->state_size);
     self->started_at = loop_now(cx);
     actor->pauses &= ~(unsigned)PAUSE_BACKOFF;
+    group_note_change(cx, actor->handle);
     task_queue(&cx->tasks, &actor->task);
 }
 
@@ -297,6 +299,7 @@ void tai_actor_fall(ta_ctx *cx, struct actor *actor)
     actor->extras->crash = NULL;
     self->ordered_ms = 0;
     actor->pauses = (actor->pauses & PAUSE_STOPPING) | PAUSE_BACKOFF;
+    group_note_change(cx, actor->handle);
     tai_timers_set(&cx->timers, &self->backoff, tai_loop_later(cx, delay_ms), on_backoff_over);
 }
 

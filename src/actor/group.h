@@ -1,0 +1,27 @@
+/*
+ * Groups: which member gets a call. Each loop keeps a cursor for each group that it calls.
+ *
+ * - The call goes to the first of the fittest members, from the cursor on.
+ * - A member of this loop that was found unfit is passed over until it reports a change. So the
+ *   cost of a call does not grow with the group.
+ */
+#ifndef ACTOR_GROUP_H
+#define ACTOR_GROUP_H
+
+#include "actor/names.h"
+
+/* 0, with ta_last_error set, if memory runs out. With `advances`, the cursor moves past it. */
+ta_handle tai_group_choose(ta_ctx *cx, ta_handle group, bool advances);
+
+void tai_group_reconsider(ta_ctx *cx, ta_handle member);
+
+/* This actor of the loop may have become fitter for a call, if it is a member of a group. */
+static inline void group_note_change(ta_ctx *cx, ta_handle actor)
+{
+    if (unlikely(handle_is_name(actor, NAME_MEMBER)))
+        tai_group_reconsider(cx, actor);
+}
+
+void tai_group_free_all(ta_ctx *cx);
+
+#endif
