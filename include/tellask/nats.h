@@ -19,7 +19,8 @@ TA_STRUCT(ta_instance, (ta_str, service), (ta_str, id), (ta_str, interface), (ta
  * ta_future(ta_list(ta_instance)) ta_nats_instances(ta_ctx *cx, const char *url);
  *
  * The instances of the URL's service or, if it names none, of all; by service, and oldest first.
- * It takes about a quarter of a second, and fails with TA_ENOTSENT if no server can be reached.
+ * It takes about a quarter of a second, and fails with TA_ENOTSENT if no server can be reached. If
+ * the URL names a service, it waits up to 5 s for an instance that is slow to answer.
  */
 #define ta_nats_instances(cx, url) \
     TA_GEN_(future, ta_list(ta_instance))(ta_raw_nats_instances(cx, url))

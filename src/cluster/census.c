@@ -8,7 +8,7 @@
 #include <tellask/heap.h>
 #include <tellask/value.h>
 
-enum { SETTLING_MS = 250, MOST_INSTANCES = 16384, MOST_TEXT = 256 };
+enum { SETTLING_MS = 250, HEADCOUNT_TICKS = 20, MOST_INSTANCES = 16384, MOST_TEXT = 256 };
 
 struct counted {
     uint64_t id;
@@ -22,6 +22,7 @@ struct census {
     struct future *future;
     struct buffer counted;
     struct table ids;
+    bool is_of_service; /* so slow instances can be waited for */
     struct task give_up;
     struct error trouble;
 };
@@ -95,6 +96,8 @@ static void on_settled(struct roster *roster)
 {
     struct census *census = census_of(roster);
     ta_ctx *cx = patron_cx(&roster->patron);
+    if (!roster->is_settled || (census->is_of_service && !roster->is_complete))
+        return;
     struct counted *counted = buffer_items(&census->counted, struct counted);
     size_t count = buffer_count(&census->counted, struct counted);
     ta_instance *items = arena_alloc(&cx->arena, count * sizeof *items + 1);
@@ -128,6 +131,9 @@ static int begin(ta_ctx *cx, struct future *future, const struct url *url)
         ta_free(census);
         return tai_error_no_memory(&cx->error);
     }
+    census->is_of_service = *url->place;
+    if (census->is_of_service)
+        tai_roster_count(&census->roster, url->place, HEADCOUNT_TICKS);
     census->helper.dismiss = dismiss;
     census->give_up.run = give_up;
     census->future = future;

@@ -4,7 +4,8 @@
 
 #include <tellask/heap.h>
 
-enum { SETTLING_MS = 100, CENSUS_TICKS = 20 };
+/* A silent instance has as long as one whose channel falls silent. */
+enum { SETTLING_MS = 100, CENSUS_TICKS = 20, HEADCOUNT_TICKS = 80 };
 
 static struct fleet *fleet_of(struct proxy *proxy)
 {
@@ -111,16 +112,27 @@ static bool is_connected(const struct fleet *fleet)
 
 /* Calls that wait. */
 
+static bool is_counting(const struct fleet *fleet)
+{
+    return fleet->route != ROUTE_SPREAD && !fleet->roster.is_complete;
+}
+
+static const char *what_is_missing(const struct fleet *fleet)
+{
+    if (fleet->trouble.view.code)
+        return fleet->trouble.view.message;
+    if (is_counting(fleet) && fleet_size(fleet) > 0)
+        return "one of its instances does not answer";
+    return fleet_size(fleet) > 0 ? "no answer in time" : "the service has no instance";
+}
+
 static int not_sent(const struct fleet *fleet, struct error *error)
 {
     const ta_error *trouble = &fleet->trouble.view;
     if (trouble->code == TA_ENOTSENT)
         return tai_error_set(error, TA_ENOTSENT, "%s", trouble->message);
     return tai_error_set(error, TA_ENOTSENT, "cannot reach %.*s: %s",
-                         url_size_to_report(&fleet->url), fleet->url.text,
-                         trouble->code           ? trouble->message
-                         : fleet_size(fleet) > 0 ? "no answer in time"
-                                                 : "the service has no instance");
+                         url_size_to_report(&fleet->url), fleet->url.text, what_is_missing(fleet));
 }
 
 static void give_up(struct fleet *fleet)
@@ -226,7 +238,7 @@ static void tick(struct roster *roster)
     if (++fleet->ticks % CENSUS_TICKS == 0 || (is_awaited && fleet_size(fleet) == 0))
         tai_roster_ask(roster);
     fleet->fruitless_ticks =
-        is_awaited && (!has_member || !fleet->handle) ? fleet->fruitless_ticks + 1 : 0;
+        is_awaited && (!has_member || !fleet->handle || is_counting(fleet)) ? fleet->fruitless_ticks + 1 : 0;
     uint32_t patience_ms = fleet->handle ? fleet->reach->options.timeout_ms : cx->options.drain_ms;
     if (fleet->fruitless_ticks * loop_tick_length(cx) > patience_ms * MILLISECOND)
         give_up(fleet);
@@ -329,6 +341,8 @@ ta_handle tai_fleet_connect(ta_ctx *cx, const ta_interface *interface, const cha
     fleet->route = route_named(tai_url_setting(&fleet->url, "route", 0));
     fleet->by = tai_url_setting(&fleet->url, "by", 0);
     fleet->pump.run = pump;
+    if (is_counting(fleet))
+        tai_roster_count(&fleet->roster, fleet->url.place, HEADCOUNT_TICKS);
     list_init(&fleet->awaiting);
     if ((fleet->reach = tai_reach_keep(text, options)) &&
         (fleet->handle = tai_reference_open(cx, 0, NULL, &fleet->proxy)))

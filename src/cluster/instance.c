@@ -82,7 +82,11 @@ static void on_open(struct subscription *subscription, const struct operation *m
     struct header header;
     if (!tai_header_read(message, &header) || header.kind != KIND_OPEN || message->reply.size == 0)
         return;
-    if (keeper->count - keeper->half_open >= cx->options.limits.max_buffer_bytes / TUNNEL_BYTES)
+    if (header.flags & FLAG_SAMPLE)
+        tai_header_write(
+            tai_broker_publish(instance->patron.broker, message->reply, NULL, HEADER_BYTES),
+            (struct header){.kind = KIND_ACCEPT, .offset = instance->id});
+    else if (keeper->count - keeper->half_open >= cx->options.limits.max_buffer_bytes / TUNNEL_BYTES)
         ta_log(cx, "%s: a peer was turned away: too many channels (limit max_buffer_bytes)",
                instance->listener->shown);
     else

@@ -32,8 +32,10 @@ static void hear(struct roster *roster, const struct operation *message)
     if (ta_decode(json, ta_instance, ((ta_bytes){message->body.bytes, message->body.size}),
                   &instance) == TA_OK &&
         tai_hex_read(span_of(instance.id), id, sizeof id) && load_be64(id) != 0 &&
-        tai_url_is_name(instance.service, false))
+        tai_url_is_name(instance.service, false)) {
+        tai_headcount_know(&roster->headcount, load_be64(id));
         roster->ops->heard(roster, &instance, load_be64(id));
+    }
 }
 
 /* The others get as long again as the first answer took, and a margin. */
@@ -59,6 +61,27 @@ void tai_roster_ask(struct roster *roster)
 static void on_opened(struct patron *patron)
 {
     tai_roster_ask(roster_of(patron));
+    tai_headcount_begin_round(&roster_of(patron)->headcount);
+}
+
+static void complete(ta_ctx *cx, struct task *task)
+{
+    (void)cx;
+    struct roster *roster = container_of(task, struct roster, completion);
+    roster->is_complete = true;
+    roster->ops->settled(roster);
+}
+
+static void on_counted(struct headcount *count)
+{
+    struct roster *roster = container_of(count, struct roster, headcount);
+    task_queue(&patron_cx(&roster->patron)->tasks, &roster->completion);
+}
+
+void tai_roster_count(struct roster *roster, const char *service, unsigned ticks)
+{
+    tai_headcount_start(&roster->headcount, service, ticks);
+    tai_headcount_begin_round(&roster->headcount);
 }
 
 static void on_failed(struct patron *patron, const ta_error *why)
@@ -71,6 +94,8 @@ static void tick(struct patron *patron)
     struct roster *roster = roster_of(patron);
     if (broker_is_open(patron->broker) && ++roster->silent_ticks == UNANSWERED_TICKS)
         settle_in(roster, 0);
+    if (broker_is_open(patron->broker) && tai_headcount_tick(&roster->headcount))
+        on_opened(patron);
     if (roster->ops->tick)
         roster->ops->tick(roster);
 }
@@ -104,6 +129,8 @@ bool tai_roster_open(struct roster *roster, ta_ctx *cx, const struct url *url,
     roster->settling_ms = settling_ms;
     roster->patron.subject = roster->census_subject;
     roster->hole.receive = on_answer;
+    roster->headcount = (struct headcount){.broker = broker, .done = on_counted};
+    roster->completion.run = complete;
     roster->news = (struct subscription){
         .patron = &roster->patron, .subject = roster->news_subject, .receive = on_news};
     tai_broker_join(broker, &roster->patron, &patron_ops);
@@ -121,6 +148,8 @@ void tai_roster_close(struct roster *roster)
     ta_ctx *cx = patron_cx(&roster->patron);
     tai_timers_clear(&cx->timers, &roster->settling);
     tai_timers_unreserve(&cx->timers);
+    tai_headcount_stop(&roster->headcount);
+    list_remove(&roster->completion.link);
     tai_broker_unsubscribe(&roster->news);
     tai_broker_close_hole(roster->patron.broker, &roster->hole);
     tai_broker_leave(&roster->patron);

@@ -5,7 +5,7 @@
 #ifndef CLUSTER_ROSTER_H
 #define CLUSTER_ROSTER_H
 
-#include "cluster/cluster.h"
+#include "cluster/headcount.h"
 
 #include <tellask/nats.h>
 
@@ -15,7 +15,7 @@ struct roster;
 struct roster_ops {
     void (*heard)(struct roster *roster, const ta_instance *instance, uint64_t id);
 
-    /* Once: all that were there at first have had the time to answer. It may close the roster. */
+    /* When `is_settled` or `is_complete` has become true. It may close the roster. */
     void (*settled)(struct roster *roster);
 
     /* As a patron's. */
@@ -36,13 +36,20 @@ struct roster {
     uint32_t settling_ms;
     uint64_t asked_at;
     unsigned silent_ticks;
-    bool is_settled;
+    bool is_settled; /* instances that are prompt have had the time to answer */
+
+    struct headcount headcount;
+    struct task completion;
+    bool is_complete; /* the slow ones have answered too, or count as gone */
 };
 
 /* It is zero. With no service in the URL it hears of all, but gets no news. Failure sets
  * ta_last_error. */
 bool tai_roster_open(struct roster *roster, ta_ctx *cx, const struct url *url,
                      const struct roster_ops *ops, uint32_t settling_ms);
+
+/* For a service's: has it become complete, within so many ticks of being connected. */
+void tai_roster_count(struct roster *roster, const char *service, unsigned ticks);
 void tai_roster_ask(struct roster *roster);
 void tai_roster_close(struct roster *roster);
 

@@ -124,10 +124,18 @@ int tai_route_check(struct fleet *fleet, const struct request *request)
     return TA_OK;
 }
 
+/* Where any instance will do, a slow one is not waited for. `request` may be NULL. */
+static bool knows_enough(const struct fleet *fleet, const struct request *request)
+{
+    bool is_for_any = fleet->route == ROUTE_SPREAD ||
+                      (fleet->route == ROUTE_FIRST && (!request || request->future));
+    return is_for_any ? fleet->roster.is_settled : fleet->roster.is_complete;
+}
+
 int tai_route_send(struct fleet *fleet, const struct request *request)
 {
     uint64_t key;
-    if (!fleet->roster.is_settled)
+    if (!knows_enough(fleet, request))
         return TA_LATER;
     if (fleet->route == ROUTE_STANDBY)
         return hand_to(oldest(fleet), request);
@@ -141,7 +149,7 @@ int tai_route_send(struct fleet *fleet, const struct request *request)
 
 bool tai_route_has_room(struct fleet *fleet)
 {
-    if (!fleet->roster.is_settled)
+    if (!knows_enough(fleet, NULL))
         return false;
     if (fleet->route == ROUTE_STANDBY)
         return oldest(fleet) && is_ready(oldest(fleet));

@@ -20,6 +20,7 @@ enum {
     FLAG_LEAVING = 2, /* the instance is about to drain */
     FLAG_STARVED = 4, /* this has used up the credit */
     FLAG_LOW = 8,     /* no more than the least window of it is left */
+    FLAG_SAMPLE = 16, /* in an OPEN: only the ACCEPT is wanted, and no tunnel */
 };
 
 struct header {

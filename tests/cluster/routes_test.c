@@ -15,12 +15,6 @@ static ta_ref(clerk) begin(const char *route)
     for (size_t i = 0; i < COUNT(clerks); i++)
         clerks[i] = start_clerk(&nats, (char[]){(char)('a' + i), '\0'});
     cx = open_runtime(NULL);
-
-    /* On a busy machine, an instance may answer the first census late. */
-    ta_ref(clerk) all = clerk_connect(cx, nats_url(&nats, "clerks?route=all"));
-    for (ta_list(ta_str) names = {0}; names.count < COUNT(clerks);)
-        assert_ok(ta_wait(cx, ta_every_answer(cx, ta_str, clerk_name(cx, all)), &names));
-    ta_disconnect(cx, all);
     return clerk_connect(cx, nats_url(&nats, route));
 }
 
@@ -202,6 +196,60 @@ TEST(all_are_told_and_all_answer)
     assert_string_equal(answer_of(cx, clerk_name(cx, far)), "!tellask.lost");
     assert_ok(ta_wait(cx, ta_every_answer(cx, ta_str, clerk_name(cx, far)), &names));
     assert_string_equal(json_of(ta_list(ta_str), names), "[\"a\",\"c\"]");
+    end();
+}
+
+TEST(a_new_caller_waits_for_an_instance_that_is_paused)
+{
+    enum { KEYS = 60 };
+    ta_ref(clerk) settled = begin("clerks?route=key");
+    char owners[KEYS + 1] = "";
+    for (int i = 0; i < KEYS; i++)
+        owners[i] = *answer_of(cx, clerk_by_number(cx, settled, (int16_t)i));
+
+    kill(clerks[0], SIGSTOP);
+    ta_ref(clerk) all = clerk_connect(cx, nats_url(&nats, "clerks?route=all"));
+    ta_ref(clerk) by_key = clerk_connect(cx, nats_url(&nats, "clerks?route=key"));
+    ta_future(ta_list(ta_str)) every = ta_every_answer(cx, ta_str, clerk_name(cx, all));
+    ta_future(ta_str) oldest =
+        clerk_name(cx, clerk_connect(cx, nats_url(&nats, "clerks?route=standby")));
+    ta_future(ta_list(ta_instance)) listed = ta_nats_instances(cx, nats_url(&nats, "clerks"));
+    ta_future(ta_str) keyed[KEYS];
+    for (int i = 0; i < KEYS; i++)
+        keyed[i] = clerk_by_number(cx, by_key, (int16_t)i);
+    assert_ok(ta_wait(cx, ta_after(cx, 1000), NULL));
+    kill(clerks[0], SIGCONT);
+
+    ta_list(ta_str) names;
+    assert_ok(ta_wait(cx, every, &names));
+    assert_string_equal(json_of(ta_list(ta_str), names), "[\"a\",\"b\",\"c\"]");
+    assert_string_equal(answer_of(cx, oldest), "a");
+    for (int i = 0; i < KEYS; i++)
+        assert_int_equal(*answer_of(cx, keyed[i]), owners[i]);
+    ta_list(ta_instance) instances;
+    assert_ok(ta_wait(cx, listed, &instances));
+    assert_int_equal(instances.count, 3);
+    end();
+}
+
+TEST(an_instance_that_stays_silent_fails_the_calls_that_need_it_until_it_counts_as_gone)
+{
+    ta_ref(clerk) unused = begin("clerks");
+    ta_disconnect(cx, unused);
+    kill(clerks[0], SIGSTOP);
+    ta_ref(clerk) first = clerk_connect(cx, nats_url(&nats, "clerks?route=first"));
+    assert_non_null(strchr("bc", *answer_of(cx, clerk_name(cx, first))));
+    ta_ref(clerk) all = ta_connect_with(cx, clerk, nats_url(&nats, "clerks?route=all"),
+                                        &(ta_connect_options){.timeout_ms = 2000});
+    assert_fails(cx, ta_wait(cx, clerk_name(cx, all), NULL), TA_ENOTSENT,
+                 "one of its instances does not answer");
+
+    ta_ctx *hasty = open_runtime(&(ta_options){.heartbeat_ms = 1000});
+    ta_ref(clerk) standby = ta_connect_with(hasty, clerk, nats_url(&nats, "clerks?route=standby"),
+                                            &(ta_connect_options){.timeout_ms = 60000});
+    assert_string_equal(answer_of(hasty, clerk_name(hasty, standby)), "b");
+    ta_close(hasty);
+    kill(clerks[0], SIGCONT);
     end();
 }
 
