@@ -32,12 +32,12 @@ static void note_change(keeper *self, ta_ctx *cx)
 
 static int listen_to_others(keeper *self, ta_ctx *cx);
 
-/* What is missed by falling behind will be said again. */
+/* What is missed by falling behind, or with a lost server, will be said again. */
 TA_STEP(hear, keeper, news)
 {
     if (!error && sharing_hear(&self->sharing, cx, value))
         note_change(self, cx);
-    if (error && error->code == TA_ELIMIT)
+    if (error && (error->code == TA_ELIMIT || error->code == TA_ELOST))
         return listen_to_others(self, cx);
     if (error && error->code == TA_EDENIED) {
         ta_log(cx, "cannot hear the other instances: %s", error->message);

@@ -42,8 +42,9 @@ TA_STRUCT(ta_instance, (ta_str, service), (ta_str, id), (ta_str, interface), (ta
  * As ta_topic_open, but shared by all who open the subject at nats://host/subject. A value reaches
  * a subscriber at most once: nothing is stored, acknowledged or sent again. `when_slow` cannot be
  * TA_SLOW_BLOCKS. ta_publish gives TA_EFULL while the server is behind or away; ta_ready tells when
- * it has room, and has the subscriptions made so far. ta_end closes it here alone. On failure it is
- * zero.
+ * it has room, and has the subscriptions made so far. When the server is lost, TA_SLOW_FAILS
+ * subscribers fail with TA_ELOST, and may subscribe again. ta_end closes it here alone. On failure
+ * it is zero.
  */
 #define ta_nats_topic(cx, T, url, when_slow, backlog) \
     TA_WRAPPED_(ta_topic(T), ta_raw_nats_topic(cx, ta_typeof(T), url, (int)(when_slow), backlog))

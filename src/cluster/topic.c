@@ -4,6 +4,7 @@
  *
  * - Subscribers here get a value from the server, as all others do, by way of a local topic.
  * - The subject is subscribed to only while that has subscribers.
+ * - After a gap the local topic ends, behind the values that it has. The next subscriber opens another.
  * - Values wait here while the connection has no room, up to target_credit_bytes.
  */
 #include "actor/topic.h"
@@ -20,7 +21,9 @@ struct far_topic {
     struct subscription subscription;
     struct owned owned;
     ta_handle handle; /* 0 once it has been ended */
-    ta_handle near;
+    ta_handle near;   /* 0 until it is subscribed to */
+    int when_slow;
+    size_t backlog;
     const ta_type *type;
     char *subject;
     ta_codec *codec;
@@ -32,7 +35,7 @@ struct far_topic {
     struct list awaiting;
     bool is_confirmed;    /* the server has its subscription, if it has one */
     bool has_unconfirmed; /* values have left since the last PING */
-    bool has_published;
+    bool is_in_doubt;     /* values have left that no PONG has confirmed */
     bool was_served;
     bool has_complained;
     unsigned closing_ticks;
@@ -68,7 +71,7 @@ static void send_value(struct far_topic *topic, struct span value)
     uint8_t *out = tai_broker_publish(broker, span_of(topic->subject), NULL, value.size);
     if (out)
         memcpy(out, value.bytes, value.size);
-    topic->has_unconfirmed = topic->has_published = true;
+    topic->has_unconfirmed = topic->is_in_doubt = true;
     tai_connection_hurry(&broker->connection);
 }
 
@@ -165,12 +168,24 @@ static void receive(struct subscription *subscription, const struct operation *m
         tai_topic_publish(cx, topic->near, topic->type, topic->arrival);
 }
 
+/* It belongs to the loop, and not to the actor that happens to subscribe first. */
+static bool open_near(ta_ctx *cx, struct far_topic *topic)
+{
+    topic->near = ta_raw_topic_open(cx, topic->type, topic->when_slow, topic->backlog);
+    struct topic *near = slots_find(&cx->topics, topic->near);
+    if (near)
+        owned_give(cx, NULL, &near->owned);
+    return near != NULL;
+}
+
 static int subscribe(struct proxy *proxy, ta_handle sink)
 {
     struct far_topic *topic = container_of(proxy, struct far_topic, proxy);
     ta_ctx *cx = patron_cx(&topic->patron);
     if (topic->refusal)
         return tai_loop_adopt_error(cx, topic->refusal);
+    if (!topic->near && !open_near(cx, topic))
+        return TA_ENOMEM;
     if (!topic->subscription.number) {
         if (!tai_broker_subscribe(&topic->subscription))
             return tai_error_no_memory(&cx->error);
@@ -262,6 +277,8 @@ static void tick(struct patron *patron)
     ta_ctx *cx = patron_cx(patron);
     if (!has_subscribers(topic))
         tai_broker_unsubscribe(&topic->subscription);
+    if (topic->has_unconfirmed && !list_is_linked(&patron->confirming))
+        confirm(topic);
     if (!topic->handle && (is_flushed(patron) || ++topic->closing_ticks * loop_tick_length(cx) >
                                                      cx->options.drain_ms * MILLISECOND))
         destroy(patron);
@@ -272,15 +289,34 @@ static void on_opened(struct patron *patron)
     confirm(topic_of(patron));
 }
 
+static void report_doubt(struct far_topic *topic, int code, const char *why)
+{
+    if (topic->is_in_doubt)
+        tai_hub_report_loss(patron_cx(&topic->patron), code,
+                            "values for %s may not have arrived: %s", topic->subject, why);
+    topic->is_in_doubt = topic->has_unconfirmed = false;
+}
+
+/* A subscriber that wants only the latest value has agreed to gaps. */
 static void on_lost(struct patron *patron)
 {
-    topic_of(patron)->is_confirmed = false;
+    struct far_topic *topic = topic_of(patron);
+    const char *why = patron->broker->connection.trouble.view.message;
+    topic->is_confirmed = false;
+    report_doubt(topic, TA_ELOST, why);
+    if (topic->when_slow != TA_SLOW_FAILS)
+        return;
+    struct error gap;
+    tai_error_set(&gap, TA_ELOST, "values of %s may have been missed, so subscribe again: lost %s",
+                  topic->subject, why);
+    end_near(topic, &gap.view);
 }
 
 static void on_confirmed(struct patron *patron)
 {
     topic_of(patron)->is_confirmed = topic_of(patron)->was_served = true;
     topic_of(patron)->has_complained = false;
+    topic_of(patron)->is_in_doubt = topic_of(patron)->has_unconfirmed;
     tai_loop_wake_all(patron_cx(patron), &topic_of(patron)->awaiting);
 }
 
@@ -298,9 +334,7 @@ static void on_failed(struct patron *patron, const ta_error *why)
         return;
     }
     topic->refusal = tai_error_copy(why);
-    if (topic->has_published)
-        tai_hub_report_loss(patron_cx(patron), TA_EDENIED, "values for %s may have been refused",
-                            topic->subject);
+    report_doubt(topic, TA_EDENIED, why->message);
     drop_unsent(topic, why->message);
     end_near(topic, why);
 }
@@ -382,10 +416,11 @@ ta_handle ta_raw_nats_topic(ta_ctx *cx, const ta_type *type, const char *text, i
     const char *problem = misfit(&url, when_slow);
     struct far_topic *topic = problem ? NULL : open_topic(cx, type, &url);
     tai_url_free(&url);
-    if (topic && (topic->near = ta_raw_topic_open(cx, type, when_slow, backlog)))
+    if (topic) {
+        topic->when_slow = when_slow;
+        topic->backlog = backlog;
         return topic->handle;
-    if (topic)
-        destroy(&topic->patron);
+    }
     if (problem)
         loop_fail(cx, TA_EINVAL, "%s", problem);
     else

@@ -67,6 +67,12 @@ pid_t start_clerk(const struct nats *nats, const char *name)
     return pid;
 }
 
+void pause_process(pid_t pid)
+{
+    kill(pid, SIGSTOP);
+    assert_int_equal(waitpid(pid, NULL, WUNTRACED), pid);
+}
+
 int stop_clerk(pid_t pid, int signal)
 {
     int status;

@@ -27,6 +27,9 @@ const char *nats_url(const struct nats *nats, const char *rest);
 /* An instance of the service "clerks". It returns once that listens. */
 pid_t start_clerk(const struct nats *nats, const char *name);
 
+/* Returns once the child has stopped. SIGCONT has it go on. */
+void pause_process(pid_t pid);
+
 /* Sends the signal, unless it is 0, and gives the exit status; or -1 if a signal has ended it. */
 int stop_clerk(pid_t pid, int signal);
 

@@ -207,7 +207,7 @@ TEST(a_new_caller_waits_for_an_instance_that_is_paused)
     for (int i = 0; i < KEYS; i++)
         owners[i] = *answer_of(cx, clerk_by_number(cx, settled, (int16_t)i));
 
-    kill(clerks[0], SIGSTOP);
+    pause_process(clerks[0]);
     ta_ref(clerk) all = clerk_connect(cx, nats_url(&nats, "clerks?route=all"));
     ta_ref(clerk) by_key = clerk_connect(cx, nats_url(&nats, "clerks?route=key"));
     ta_future(ta_list(ta_str)) every = ta_every_answer(cx, ta_str, clerk_name(cx, all));
@@ -236,7 +236,7 @@ TEST(an_instance_that_stays_silent_fails_the_calls_that_need_it_until_it_counts_
 {
     ta_ref(clerk) unused = begin("clerks");
     ta_disconnect(cx, unused);
-    kill(clerks[0], SIGSTOP);
+    pause_process(clerks[0]);
     ta_ref(clerk) first = clerk_connect(cx, nats_url(&nats, "clerks?route=first"));
     assert_non_null(strchr("bc", *answer_of(cx, clerk_name(cx, first))));
     ta_ref(clerk) all = ta_connect_with(cx, clerk, nats_url(&nats, "clerks?route=all"),

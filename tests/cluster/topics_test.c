@@ -96,11 +96,52 @@ TEST(what_does_not_fit_is_dropped_or_refused_and_the_topic_goes_on)
     stop_nats(&nats);
 }
 
-TEST(a_subscription_outlasts_its_server_and_what_cannot_leave_is_reported)
+TEST(a_subscriber_that_wants_every_value_is_told_of_a_gap)
+{
+    struct nats nats = start_nats("", 0);
+    ta_ctx *cx = open_runtime(&(ta_options){.limits.target_credit_bytes = 1024});
+    ta_topic(price) prices =
+        ta_nats_topic(cx, price, nats_url(&nats, "prices"), TA_SLOW_FAILS, 1000);
+    ta_stream(price) paused = follow(cx, prices);
+    ta_stream(price) prompt = follow(cx, prices);
+    for (int64_t cents = 0; cents < 100; cents++) {
+        assert_ok(ta_publish(cx, price, prices, (price){"tea", cents}));
+        assert_int_equal(next_cents(cx, prompt), cents);
+    }
+    assert_ok(ta_flush(cx));
+    stop_nats(&nats);
+    nats = start_nats("", nats.port);
+    assert_fails(cx, next_cents(cx, prompt), TA_ELOST, "values of prices may have been missed");
+
+    prompt = follow(cx, prices);
+    assert_ok(ta_publish(cx, price, prices, (price){"tea", 100}));
+    assert_int_equal(next_cents(cx, prompt), 100);
+    for (int64_t cents = 0; cents < 100; cents++)
+        assert_int_equal(next_cents(cx, paused), cents);
+    assert_int_equal(next_cents(cx, paused), TA_ELOST);
+    assert_ok(ta_close(cx));
+    stop_nats(&nats);
+}
+
+TEST(a_publisher_is_told_of_values_that_a_lost_server_had_not_confirmed)
+{
+    struct nats nats = start_nats("", 0);
+    ta_ctx *cx = open_runtime(NULL);
+    ta_topic(price) prices = ta_nats_topic(cx, price, nats_url(&nats, "prices"), TA_SLOW_FAILS, 1);
+    assert_ok(ta_wait(cx, ta_ready(cx, prices), NULL));
+    pause_process(nats.pid);
+    assert_ok(ta_publish(cx, price, prices, (price){"tea", 1}));
+    assert_ok(ta_wait(cx, ta_after(cx, 10), NULL));
+    stop_nats(&nats);
+    assert_fails(cx, ta_flush(cx), TA_ELOST, "values for prices may not have arrived");
+    ta_close(cx);
+}
+
+TEST(a_subscription_to_the_latest_outlasts_its_server_and_what_cannot_leave_is_reported)
 {
     struct nats nats = start_nats("", 0);
     ta_ctx *cx = open_runtime(&(ta_options){.drain_ms = 300});
-    ta_topic(price) prices = ta_nats_topic(cx, price, nats_url(&nats, "prices"), TA_SLOW_FAILS, 10);
+    ta_topic(price) prices = ta_nats_topic(cx, price, nats_url(&nats, "prices"), TA_SLOW_LATEST, 1);
     ta_stream(price) heard = follow(cx, prices);
     stop_nats(&nats);
     poll_until(cx, strstr(logged, "lost the NATS server"));
