@@ -2,7 +2,8 @@
  * A connection to NATS: to one server at a time, and to another when that is lost or says it will
  * go.
  *
- * - A round tries each server once: those of the URL, then those that the cluster has named.
+ * - A round tries each server once: those of the URL, then those that the cluster has named, which
+ *   may be out of reach behind NAT. The order is reversed while one of the latter was the last to work.
  * - Time is counted in ticks, so that a program's absence from its loop blames no server.
  * - Credentials leave only under TLS if either side has asked for that, and a server that was only
  *   heard of must show a certificate for the name of the one that was given.
@@ -31,12 +32,19 @@ enum connection_news {
     NEWS_ROOM,
 };
 
+struct rotation {
+    size_t next;
+    size_t tried; /* in this round */
+};
+
 struct servers {
     struct url url; /* with only the options that concern a server */
     char *source;   /* that as a text, with its login */
     char *heard_of; /* "host:port,host:port"; or NULL */
-    size_t next;
-    size_t tried;              /* in this round */
+    struct rotation rotations[2]; /* over those of the URL, and over those heard of */
+    bool is_heard_of;  /* the current one */
+    bool prefers_heard_of;
+    bool has_failed_round; /* since a connection was last open */
     struct url current;        /* as tcp:// */
     char name[MAX_SERVER_URL]; /* that a certificate must have */
 

@@ -12,6 +12,8 @@ enum {
     LONGEST_DELAY_MS = 400,
     REFUSED_DELAY_MS = 2000,
     DIAL_TICKS = 8,
+    LOOKUP_TICKS = 20,
+    LONGEST_LOOKUP_TICKS = 240,
     STEADY_TICKS = 4, /* a connection that lasted so long is replaced at once */
     MOST_SERVERS = 256,
     TIMERS = 2,
@@ -43,6 +45,17 @@ static size_t given_count(const struct servers *servers)
 size_t tai_rounds_count(const struct connection *connection)
 {
     return given_count(&connection->servers) + count_in(span_of(connection->servers.heard_of));
+}
+
+static bool has_untried(const struct servers *servers, bool is_heard_of)
+{
+    return servers->rotations[is_heard_of].tried <
+           (is_heard_of ? count_in(span_of(servers->heard_of)) : given_count(servers));
+}
+
+static void begin_round(struct servers *servers)
+{
+    servers->rotations[0].tried = servers->rotations[1].tried = 0;
 }
 
 static bool is_given(const struct servers *servers, const char *server)
@@ -102,7 +115,8 @@ static void rest(struct connection *connection, uint32_t delay_ms)
 static void end_round(struct connection *connection)
 {
     bool is_refused = is_refusal(connection->trouble.view.code);
-    connection->servers.tried = 0;
+    begin_round(&connection->servers);
+    connection->servers.has_failed_round = true;
     connection->servers.is_loaded &= !is_refused;
     rest(connection, is_refused ? REFUSED_DELAY_MS : connection->delay_ms);
     connection->notice(connection, NEWS_FAILED);
@@ -114,12 +128,12 @@ void tai_rounds_go_on(struct connection *connection, bool was_open, const ta_err
     connection->stage = STAGE_RESTING;
 
     /* That a server is down says less than that another has refused us. */
-    if (was_open || servers->tried <= 1 || !is_refusal(connection->trouble.view.code))
+    if (was_open || servers->rotations[0].tried + servers->rotations[1].tried <= 1 || !is_refusal(connection->trouble.view.code))
         tai_error_set(
             &connection->trouble, is_refusal(why->code) && !was_open ? TA_EDENIED : TA_ENOTSENT,
             "the NATS server %s: %s",
             servers->current.text ? servers->current.text + strlen("tcp://") : "?", why->message);
-    if (!was_open && servers->tried >= tai_rounds_count(connection)) {
+    if (!was_open && !has_untried(servers, false) && !has_untried(servers, true)) {
         end_round(connection);
         return;
     }
@@ -131,7 +145,9 @@ void tai_rounds_go_on(struct connection *connection, bool was_open, const ta_err
         return;
     if (connection->open_ticks >= STEADY_TICKS)
         connection->delay_ms = FIRST_DELAY_MS;
-    servers->tried = 0;
+    begin_round(servers);
+    servers->prefers_heard_of = servers->is_heard_of;
+    servers->has_failed_round = false;
     servers->is_loaded = false;
     connection->notice(connection, NEWS_LOST);
 }
@@ -141,8 +157,8 @@ void tai_rounds_add_tls(struct connection *connection)
     struct servers *servers = &connection->servers;
     servers->url.is_secure = true;
     servers->is_loaded = false;
-    servers->next--;
-    servers->tried--;
+    servers->rotations[servers->is_heard_of].next--;
+    servers->rotations[servers->is_heard_of].tried--;
     connection->stage = STAGE_RESTING;
     task_queue(&connection->cx->tasks, &connection->attempt);
 }
@@ -240,34 +256,51 @@ static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
 static int choose_server(struct connection *connection, struct error *error)
 {
     struct servers *servers = &connection->servers;
-    size_t index = servers->next++ % tai_rounds_count(connection);
-    size_t given = given_count(servers);
-    struct span rest = index < given ? servers->url.authority : span_of(servers->heard_of);
+    bool is_heard_of = has_untried(servers, true) &&
+                       (servers->prefers_heard_of || !has_untried(servers, false));
+    struct rotation *rotation = &servers->rotations[is_heard_of];
+    struct span rest = is_heard_of ? span_of(servers->heard_of) : servers->url.authority;
+    size_t index = rotation->next++ % size_max(count_in(rest), 1);
     char text[MAX_SERVER_URL];
-    for (size_t i = 0; i <= (index < given ? index : index - given); i++)
+    for (size_t i = 0; i <= index; i++)
         tai_url_next_server(&rest, text);
-    servers->tried++;
+    rotation->tried++;
+    servers->is_heard_of = is_heard_of;
     tai_url_free(&servers->current);
     int status = tai_url_parse(&servers->current, span_of(text), URL_TO_DIAL, error);
-    if (status == TA_OK && index < given)
+    if (status == TA_OK && !is_heard_of)
         snprintf(servers->name, sizeof servers->name, "%s",
                  *servers->current.place ? servers->current.place : "localhost");
     return status;
 }
 
+static uint32_t ticks_in_ms(const ta_ctx *cx, unsigned ticks)
+{
+    return (uint32_t)size_min(ticks * loop_tick_length(cx) / MILLISECOND, UINT32_MAX);
+}
+
+/* A lookup that hangs is cut short only while another server may do better. */
+static void dial(struct connection *connection)
+{
+    bool is_patient = connection->servers.has_failed_round || tai_rounds_count(connection) == 1;
+    connection->stage = STAGE_DIALING;
+    connection->dial.lookup_ms =
+        ticks_in_ms(connection->cx, is_patient ? LONGEST_LOOKUP_TICKS : LOOKUP_TICKS);
+    tai_dial_start(&connection->dial, &connection->servers.current,
+                   ticks_in_ms(connection->cx, DIAL_TICKS));
+}
+
 static void attempt(ta_ctx *cx, struct task *task)
 {
+    (void)cx;
     struct connection *connection = container_of(task, struct connection, attempt);
     struct error error;
-    if (!connection->servers.is_loaded) {
+    if (!connection->servers.is_loaded)
         start_loading(connection);
-    } else if (choose_server(connection, &error) != TA_OK) {
+    else if (choose_server(connection, &error) != TA_OK)
         tai_rounds_go_on(connection, false, &(ta_error){TA_ENOTSENT, "", error.view.message});
-    } else {
-        connection->stage = STAGE_DIALING;
-        tai_dial_start(&connection->dial, &connection->servers.current,
-                       (uint32_t)(DIAL_TICKS * loop_tick_length(cx) / MILLISECOND));
-    }
+    else
+        dial(connection);
 }
 
 /* Clients that were given the same list spread over it. */
@@ -287,7 +320,7 @@ bool tai_rounds_begin(struct connection *connection, char *source)
     }
     uint16_t first = 0;
     cx->host->random(cx->host, &first, sizeof first);
-    servers->next = first % given_count(servers);
+    servers->rotations[0].next = servers->rotations[1].next = first;
     servers->source = source;
     connection->dial = (struct dial){.cx = cx, .done = dialed};
     connection->delay_ms = FIRST_DELAY_MS;

@@ -14,6 +14,8 @@ struct dial {
     /* Called once for each start, outside a turn. Without a pipe, `error` says why. */
     void (*done)(struct dial *dial, struct pipe *pipe, const ta_error *error);
 
+    uint32_t lookup_ms; /* may be set, to give a name's lookup longer than the timeout */
+
     struct url *url;
     uint32_t timeout_ms;
     struct lookup *lookup;

@@ -141,6 +141,28 @@ def test_an_instance_leaves_a_lame_duck_once_it_hears_of_another_server(nats, se
     assert "about to shut down" in instance.log
 
 
+def test_lame_duck_behind_nat_loses_no_ask(nats, office):
+    # What the servers advertise takes connections, and never answers.
+    with socket.create_server(("127.0.0.1", 0)) as void:
+        config = f'client_advertise: "127.0.0.1:{void.getsockname()[1]}"'
+        first = nats(config, joins=[])
+        second = nats(config, joins=[first])
+        balancer = Sieve(first, 0)
+        with balancer.acceptor:
+            clerk = office.hire(f"{balancer.url}/clerks")
+            office.call(f"{second.url}/clerks")
+            office.flow()
+            balancer.server = second
+            first.process.send_signal(signal.SIGUSR2)
+            wait_until(lambda: "is served through" in clerk.log)
+            office.flow()
+            [letters] = office.audit()
+        void.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            void.accept()
+    assert office.missed(0, letters) == []
+
+
 @pytest.mark.parametrize("role", ["instance", "gateway"])
 def test_health_follows_the_connection(nats, serve, role):
     server = nats()
