@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <tellask/heap.h>
 
-enum { INBOX_NUMBER = 1 };
+enum { INBOX_NUMBER = 1, RETRY_TICKS = 4 };
 
 static struct patron *patron_of(struct list *node)
 {
@@ -113,6 +113,14 @@ static void fail(struct patron *patron, const ta_error *why)
         patron->ops->failed(patron, why);
 }
 
+static void refuse(struct patron *patron, const ta_error *why)
+{
+    patron->is_refused = true;
+    if (patron->broker->retry_ticks == 0)
+        patron->broker->retry_ticks = RETRY_TICKS;
+    fail(patron, why);
+}
+
 static void hear_refusal(struct broker *broker, struct span text)
 {
     struct span subject = tai_nats_forbidden_subject(text);
@@ -124,21 +132,23 @@ static void hear_refusal(struct broker *broker, struct span text)
     tai_nats_scrub(shown, sizeof shown, text);
     tai_error_set(&error, TA_EDENIED, "the NATS server says \"%s\"%s", shown,
                   is_inbox ? "; ?inbox= chooses another prefix" : "");
-    ta_log(broker->connection.cx, "%s", error.view.message);
+    if (broker->quiet_ticks == 0)
+        ta_log(broker->connection.cx, "%s", error.view.message);
     if (is_inbox) {
         broker->is_inbox_forbidden = true;
+        broker->retry_ticks = RETRY_TICKS;
         tai_error_set(&broker->connection.trouble, TA_EDENIED, "%s", error.view.message);
     }
     list_each (node, &broker->patrons) {
         const char *own = patron_of(node)->subject;
         if (is_for_all || (own && text_is(subject.bytes, subject.size, own)))
-            fail(patron_of(node), &error.view);
+            refuse(patron_of(node), &error.view);
     }
     table_each(entry, &broker->subscriptions)
     {
         const struct subscription *subscription = load_pointer(&entry->value);
         if (text_is(subject.bytes, subject.size, subscription->subject))
-            fail(subscription->patron, &error.view);
+            refuse(subscription->patron, &error.view);
     }
 }
 
@@ -170,13 +180,38 @@ static void receive(struct connection *connection, const struct operation *opera
     }
 }
 
-static void subscribe_anew(struct broker *broker)
+static void subscribe_to_inbox(struct broker *broker)
 {
     broker->is_inbox_forbidden = false;
     if (!broker->is_for_topics)
         tai_connection_say(&broker->connection, "SUB %.*s* %d\r\n", (int)broker->inbox_size,
                            broker->inbox, INBOX_NUMBER);
+}
+
+static void subscribe_anew(struct broker *broker)
+{
+    subscribe_to_inbox(broker);
     table_each(entry, &broker->subscriptions) announce(broker, load_pointer(&entry->value));
+}
+
+/* A server drops a subscription whose permission is withdrawn, and ignores one that it still has. */
+static void retry_refused(struct broker *broker)
+{
+    broker->quiet_ticks = RETRY_TICKS;
+    if (broker->is_inbox_forbidden)
+        subscribe_to_inbox(broker);
+    table_each(entry, &broker->subscriptions)
+    {
+        const struct subscription *subscription = load_pointer(&entry->value);
+        if (subscription->patron->is_refused)
+            announce(broker, subscription);
+    }
+    list_each (node, &broker->patrons) {
+        struct patron *patron = patron_of(node);
+        if (patron->is_refused && patron->ops->opened)
+            patron->ops->opened(patron);
+        patron->is_refused = false;
+    }
 }
 
 static void notice(struct connection *connection, enum connection_news news)
@@ -209,6 +244,9 @@ static void tick(ta_ctx *cx, struct timer *timer)
     struct broker *broker = container_of(timer, struct broker, ticker);
     tai_timers_set(&cx->timers, timer, loop_now(cx) + loop_tick_length(cx), tick);
     tai_connection_tick(&broker->connection);
+    broker->quiet_ticks -= broker->quiet_ticks > 0;
+    if (broker_is_open(broker) && broker->retry_ticks > 0 && --broker->retry_ticks == 0)
+        retry_refused(broker);
 
     /* A patron may take others with it. */
     struct list unticked;

@@ -3,7 +3,7 @@
  * credentials.
  *
  * - Its patrons keep it; it closes after the last has left.
- * - Subscriptions outlast a lost connection.
+ * - Subscriptions outlast a lost connection. One that the server refuses is made again each second.
  * - Whatever is addressed to one party comes to a pigeonhole, whose subject ends in 128 random
  * bits.
  */
@@ -17,7 +17,7 @@ struct patron;
 
 /* Any may be NULL. None runs a turn; and only `tick` and `end` may have patrons leave. */
 struct patron_ops {
-    void (*opened)(struct patron *patron);
+    void (*opened)(struct patron *patron); /* also when a subject that was refused is tried again */
     void (*lost)(struct patron *patron);
     void (*confirmed)(struct patron *patron);
 
@@ -38,6 +38,7 @@ struct patron {
     struct list confirming;
     uint64_t pong;       /* that confirms it */
     const char *subject; /* that it publishes to, if a refusal matters; or NULL */
+    bool is_refused;
 };
 
 struct subscription {
@@ -70,6 +71,8 @@ struct broker {
     char inbox[MAX_SUBJECT_BYTES]; /* what the subjects of its pigeonholes begin with */
     size_t inbox_size;
     bool is_inbox_forbidden;
+    unsigned retry_ticks; /* until what was refused is tried again; or 0 */
+    unsigned quiet_ticks; /* for which a refusal is taken to repeat one that was logged */
 
     /* A message for a pigeonhole that is not there. */
     void (*stray)(struct broker *broker, const struct operation *message);

@@ -286,7 +286,11 @@ static void tick(struct patron *patron)
 
 static void on_opened(struct patron *patron)
 {
-    confirm(topic_of(patron));
+    struct far_topic *topic = topic_of(patron);
+    if (topic->refusal)
+        tai_error_free(topic->refusal);
+    topic->refusal = NULL;
+    confirm(topic);
 }
 
 static void report_doubt(struct far_topic *topic, int code, const char *why)
@@ -320,7 +324,7 @@ static void on_confirmed(struct patron *patron)
     tai_loop_wake_all(patron_cx(patron), &topic_of(patron)->awaiting);
 }
 
-/* One that has been let in before goes on trying, unless it is the subject that is forbidden. */
+/* A refusal ends the subscriptions, and fails all use until the broker tries again. A login that has worked before is no refusal. */
 static void on_failed(struct patron *patron, const ta_error *why)
 {
     struct far_topic *topic = topic_of(patron);

@@ -157,7 +157,7 @@ TEST(a_subscription_to_the_latest_outlasts_its_server_and_what_cannot_leave_is_r
     assert_contains(logged, "values for prices were not sent");
 }
 
-TEST(a_forbidden_subject_or_a_wrong_login_ends_the_topic)
+TEST(a_forbidden_subject_or_a_wrong_login_fails_subscribers_and_publishers)
 {
     struct nats nats = start_nats("authorization { users: [{user: ada, password: hush, "
                                   "permissions: {publish: open, subscribe: open}}] }",
@@ -178,6 +178,30 @@ TEST(a_forbidden_subject_or_a_wrong_login_ends_the_topic)
         assert_fails(cx, ta_publish(cx, price, prices, (price){"tea", 1}), TA_EDENIED, cases[i][1]);
         ta_close(cx);
     }
+    stop_nats(&nats);
+}
+
+TEST(a_topic_works_again_when_its_subject_is_permitted)
+{
+    static const char form[] = "authorization { users: [{user: ada, password: hush, "
+                               "permissions: {publish: %s, subscribe: %s}}] }";
+    ta_ctx *cx = open_runtime(NULL);
+    struct nats nats = start_nats(ta_fmt(cx, form, "other", "other"), 0);
+    ta_topic(price) prices = ta_nats_topic(
+        cx, price, ta_fmt(cx, "nats://ada:hush@127.0.0.1:%d/prices", nats.port), TA_SLOW_FAILS, 1);
+    ta_sink(price) sink;
+    ta_stream(price) heard = ta_stream_open(cx, price, &sink);
+    ta_subscribe(cx, prices, sink);
+    assert_int_equal(next_cents(cx, heard), TA_EDENIED);
+
+    stop_nats(&nats);
+    poll_until(cx, strstr(logged, "lost the NATS server"));
+    nats = start_nats(ta_fmt(cx, form, "prices", "prices"), nats.port);
+    poll_until(cx, ta_wait(cx, ta_ready(cx, prices), NULL) == TA_OK);
+    heard = follow(cx, prices);
+    assert_ok(ta_publish(cx, price, prices, (price){"tea", 1}));
+    assert_int_equal(next_cents(cx, heard), 1);
+    assert_ok(ta_close(cx));
     stop_nats(&nats);
 }
 

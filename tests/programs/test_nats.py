@@ -413,6 +413,31 @@ def test_the_permissions_in_the_manual_are_enough_and_a_refusal_is_named(nats, s
     assert "5e5e" not in instance.log
 
 
+@pytest.mark.parametrize("subject", ["tellask.svc.play", "_INBOX.>", ">"])
+def test_an_instance_serves_again_when_a_permission_is_given_back(nats, serve, subject):
+    def users(*denied):
+        permissions = {"subscribe": {"deny": ["nothing", *denied]}}
+        listed = [{"user": "ada", "password": "hush", "permissions": permissions}]
+        return f"authorization {{ users: {json.dumps(listed)} }}"
+
+    def reload(config):
+        (server.folder / "nats.conf").write_text(f'listen: "{server.host}:-1"\n{config}')
+        server.process.send_signal(signal.SIGHUP)
+
+    server = nats(users())
+    url = f"nats://ada:hush@{server.address}/play"
+    instance = serve(url)
+    reload(users(subject))
+    wait_until(lambda: "is not served" in instance.log)
+    wait_until(lambda: server.log.count("Subscription Violation") >= 2)
+    assert "is served through" not in instance.log
+    reload(users())
+    wait_until(lambda: "is served through" in instance.log)
+    assert_sums(url)
+    assert_sums(f"{url}?route=key")
+    assert "lost the NATS server" not in instance.log
+
+
 class Tunnel:
     """Written from docs/protocol.md."""
 
