@@ -6,6 +6,9 @@
 
 enum { MOST_HALF_OPEN = 4096, HALF_OPEN_TICKS = 20, IDLE_TICKS = 40, LONGEST_DOUBT_TICKS = 32 };
 
+/* So many canaries in a row break a tunnel. One whose channel cannot resume waits longer. */
+enum { MOST_CANARIES = 4, MOST_CANARIES_WITHOUT_RESUME = 14 };
+
 struct tunnel {
     struct layer layer;
     struct patron patron;
@@ -30,6 +33,9 @@ struct tunnel {
 
     unsigned silent_ticks;
     unsigned doubtful_ticks;
+    bool is_probed; /* since the peer was last heard */
+    struct pigeonhole canary; /* open while one has had no 503 */
+    unsigned lost_canaries;
 };
 
 static struct tunnel *tunnel_of(struct pipe *pipe)
@@ -184,6 +190,7 @@ static void close_tunnel(struct pipe *pipe)
     release(tunnel);
     list_remove(&tunnel->retry.link);
     tai_broker_close_hole(broker, &tunnel->hole);
+    tai_broker_close_hole(broker, &tunnel->canary);
     tai_broker_leave(&tunnel->patron);
     tai_layer_close(&tunnel->layer, false);
     ta_free(tunnel->peer);
@@ -266,6 +273,12 @@ static bool learn_peer(struct tunnel *tunnel, struct span subject)
     return true;
 }
 
+static void forget_canaries(struct tunnel *tunnel)
+{
+    tai_broker_close_hole(tunnel->patron.broker, &tunnel->canary);
+    tunnel->lost_canaries = 0;
+}
+
 static void receive(struct pigeonhole *hole, const struct operation *message)
 {
     struct tunnel *tunnel = container_of(hole, struct tunnel, hole);
@@ -287,6 +300,8 @@ static void receive(struct pigeonhole *hole, const struct operation *message)
         break_down(tunnel, trouble);
     tunnel->has_heard = true;
     tunnel->silent_ticks = 0;
+    tunnel->is_probed = false;
+    forget_canaries(tunnel);
     if (begins) {
         keeper->begin(keeper, &tunnel->layer.pipe);
     } else if (!trouble && (header.flags & FLAG_LEAVING) && keeper && keeper->peer_leaves) {
@@ -314,6 +329,38 @@ static bool wants_probe(struct tunnel *tunnel)
            (tunnel->silent_ticks > 1 && keeper && keeper->awaits && keeper->awaits(keeper));
 }
 
+/* A canary goes to a subject below the peer's, which only a wildcard can match. */
+static void send_canary(struct tunnel *tunnel)
+{
+    struct broker *broker = tunnel->patron.broker;
+    char subject[MAX_SUBJECT_BYTES + sizeof ".canary"];
+    if (list_is_linked(&tunnel->patron.confirming) ||
+        (!tunnel->canary.is_open && !tai_broker_open_hole(broker, &tunnel->canary)))
+        return;
+    snprintf(subject, sizeof subject, "%s.canary", tunnel->peer);
+    if (tai_broker_publish(broker, span_of(subject), &tunnel->canary, 0))
+        tai_broker_confirm(&tunnel->patron);
+}
+
+static void on_canary_answered(struct pigeonhole *hole, const struct operation *message)
+{
+    if (message->status == STATUS_NO_RESPONDERS)
+        forget_canaries(container_of(hole, struct tunnel, canary));
+}
+
+/* A 503 would have come before this. */
+static void on_canary_confirmed(struct patron *patron)
+{
+    struct tunnel *tunnel = container_of(patron, struct tunnel, patron);
+    struct keeper *keeper = tunnel->keeper;
+    unsigned most = keeper && keeper->resumes ? MOST_CANARIES : MOST_CANARIES_WITHOUT_RESUME;
+    if (!tunnel->canary.is_open || tunnel->layer.is_broken || ++tunnel->lost_canaries < most)
+        return;
+    if (keeper)
+        keeper->is_overheard = true;
+    break_down(tunnel, "the instance is silent, and another NATS client subscribes to its subject");
+}
+
 static void tick(struct patron *patron)
 {
     struct tunnel *tunnel = container_of(patron, struct tunnel, patron);
@@ -324,8 +371,12 @@ static void tick(struct patron *patron)
         return;
     }
     tai_window_tick(&tunnel->window);
-    if (!tunnel->layer.is_broken && wants_probe(tunnel))
-        say(tunnel, KIND_PROBE, 0);
+    if (tunnel->layer.is_broken || !(wants_probe(tunnel) || tunnel->canary.is_open))
+        return;
+    say(tunnel, KIND_PROBE, 0);
+    if (tunnel->is_probed && tunnel->instance)
+        send_canary(tunnel);
+    tunnel->is_probed = true;
 }
 
 static void on_opened(struct patron *patron)
@@ -339,6 +390,7 @@ static void on_lost(struct patron *patron)
 {
     struct tunnel *tunnel = container_of(patron, struct tunnel, patron);
     struct error why;
+    forget_canaries(tunnel);
     tai_error_set(&why, TA_ELOST, "lost %s", patron->broker->connection.trouble.view.message);
     if (tunnel->keeper && tunnel->keeper->resumes)
         break_down(tunnel, why.view.message);
@@ -363,7 +415,7 @@ static struct tunnel *open_tunnel(struct broker *broker, struct keeper *keeper)
                                              .close = close_tunnel,
                                              .move = refuse_to_move};
     static const struct patron_ops patron_ops = {
-        .opened = on_opened, .lost = on_lost, .tick = tick};
+        .opened = on_opened, .lost = on_lost, .confirmed = on_canary_confirmed, .tick = tick};
     struct tunnel *tunnel = tai_alloc_zeroed(sizeof *tunnel);
     if (!tunnel || !tai_layer_open(&tunnel->layer, broker->connection.cx, NULL)) {
         ta_free(tunnel);
@@ -371,6 +423,7 @@ static struct tunnel *open_tunnel(struct broker *broker, struct keeper *keeper)
     }
     tunnel->layer.pipe = (struct pipe){.ops = &pipe_ops, .ready = ignore_events};
     tunnel->hole.receive = receive;
+    tunnel->canary.receive = on_canary_answered;
     tunnel->retry.run = retry;
     tunnel->may_send = LEAST_WINDOW;
     tunnel->window = tai_window_new();

@@ -4,6 +4,8 @@
  * - Each message says where in the stream it lies. A gap breaks the tunnel, and the channel
  * resumes.
  * - A message that is lost at the end shows when a probe follows it.
+ * - The server's status 503 says that the peer has gone. A third party that subscribes by wildcard
+ *   keeps that from coming; a canary finds this out, and then a short silence breaks the tunnel.
  * - Nothing is sent without credit: see window.h.
  */
 #ifndef CLUSTER_TUNNEL_H
@@ -52,6 +54,7 @@ struct keeper {
     bool (*awaits)(struct keeper *keeper);
 
     bool resumes; /* so a tunnel ends with the connection, before more is written into it in vain */
+    bool is_overheard; /* its last tunnel broke because of its canaries */
 };
 
 static inline void keeper_init(struct keeper *keeper)

@@ -2,7 +2,8 @@
  * A way: how one caller reaches an instance. It asks for a tunnel each tick, until one is accepted.
  *
  * A given instance that does not answer may only be moving to another server, so it has a while
- * before it counts as gone; less if NATS says that nobody is there, than if it says nothing.
+ * before it counts as gone; less if NATS says that nobody is there, than if it says nothing. Where a
+ * wildcard subscriber keeps NATS from saying so, silence counts for more.
  */
 #include "cluster/cluster.h"
 #include "cluster/tunnel.h"
@@ -10,7 +11,7 @@
 #include <stdio.h>
 #include <tellask/heap.h>
 
-enum { SILENCE_WEIGHT = 1, ABSENCE_WEIGHT = 4, GONE_WEIGHT = 20 };
+enum { SILENCE_WEIGHT = 1, OVERHEARD_WEIGHT = 2, ABSENCE_WEIGHT = 4, GONE_WEIGHT = 20 };
 
 struct way {
     struct patron patron;
@@ -50,6 +51,7 @@ static void report(ta_ctx *cx, struct task *task)
 static void conclude(struct way *way, const ta_error *error)
 {
     tai_broker_close_hole(way->patron.broker, &way->hole);
+    way->keeper.is_overheard = false;
     way->error = error ? tai_error_copy(error) : NULL;
     task_queue(&way->passage->cx->tasks, &way->report);
 }
@@ -105,7 +107,7 @@ static void tick(struct patron *patron)
     if (!way->hole.is_open || !broker_is_open(patron->broker))
         return;
     if (!way->was_answered)
-        suspect(way, SILENCE_WEIGHT);
+        suspect(way, way->keeper.is_overheard ? OVERHEARD_WEIGHT : SILENCE_WEIGHT);
     way->was_answered = false;
     knock(patron);
 }

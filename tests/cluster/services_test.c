@@ -4,7 +4,9 @@
 #include "lab.h"
 #include "rig.h"
 
+#include <netinet/in.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 static int events[TA_EVENT_SESSION + 1];
@@ -171,6 +173,69 @@ TEST(when_an_instance_dies_only_idempotent_asks_are_sent_again)
     assert_int_equal(events[TA_EVENT_CONNECTED], 2);
     assert_ok(ta_close(cx));
     assert_int_equal(stop_clerk(second, SIGTERM), 0);
+    stop_nats(&nats);
+}
+
+/* A NATS client that subscribes and reads nothing more. Gives its socket. */
+static int overhear(const struct nats *nats, const char *subject)
+{
+    int link = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)nats->port),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    assert_ok(connect(link, (struct sockaddr *)&address, sizeof address));
+    dprintf(link, "CONNECT {\"verbose\":false}\r\nSUB %s 1\r\nPING\r\n", subject);
+    char heard[4096] = "";
+    for (size_t size = 0; !strstr(heard, "PONG"); size++)
+        assert_int_equal(read(link, heard + size, 1), 1);
+    return link;
+}
+
+static void note_interruption(void *user, ta_ctx *cx, const ta_event *event)
+{
+    (void)cx;
+    if (event->kind == TA_EVENT_INTERRUPTED && event->error)
+        snprintf(user, 200, "%s", event->error->message);
+}
+
+TEST(a_death_is_noticed_although_another_client_subscribes_by_wildcard)
+{
+    static const char *const subjects[] = {">", "_INBOX.>"};
+    for (size_t i = 0; i < COUNT(subjects); i++) {
+        struct nats nats = start_nats("", 0);
+        pid_t instance = start_clerk(&nats, "a");
+        int spy = overhear(&nats, subjects[i]);
+        ta_ctx *cx = open_runtime(NULL);
+        char why[200] = "";
+        ta_ref(clerk) far =
+            ta_connect_with(cx, clerk, nats_url(&nats, "clerks"),
+                            &(ta_connect_options){.on_event = note_interruption, .user = why});
+        ta_future(ta_str) doomed = clerk_dawdle(cx, far, "a", 600000);
+        assert_string_equal(answer_of(cx, clerk_name(cx, far)), "a");
+        stop_clerk(instance, SIGKILL);
+        assert_fails(cx, ta_wait(ta_within(cx, 14000), doomed, NULL), TA_ELOST, "has gone");
+        assert_contains(why, "another NATS client subscribes");
+        ta_close(cx);
+        close(spy);
+        stop_nats(&nats);
+    }
+}
+
+TEST(a_pause_of_seconds_breaks_no_channel_that_nobody_overhears)
+{
+    struct nats nats = start_nats("", 0);
+    pid_t instance = start_clerk(&nats, "a");
+    ta_ctx *cx = open_runtime(NULL);
+    ta_ref(clerk) far = connect_counting(cx, nats_url(&nats, "clerks"));
+    assert_string_equal(answer_of(cx, clerk_name(cx, far)), "a");
+    pause_process(instance);
+    ta_future(ta_str) asked = clerk_name(cx, far);
+    assert_ok(ta_wait(cx, ta_after(cx, 3000), NULL));
+    kill(instance, SIGCONT);
+    assert_string_equal(answer_of(cx, asked), "a");
+    assert_int_equal(events[TA_EVENT_INTERRUPTED], 0);
+    assert_ok(ta_close(cx));
+    stop_clerk(instance, SIGKILL);
     stop_nats(&nats);
 }
 
