@@ -4,6 +4,7 @@
  * - Calls need credit for the bridge, which comes back as they are opened. Nothing else does.
  * - A call whose target is full waits in an inlet, and its sender is told to pause for that target
  *   alone. So a slow actor stalls no neighbour, and an inlet holds one bridge's credit at most.
+ *   An inlet for a proxy holds as much again before the pause.
  * - If a parcel cannot be made for want of memory, the other loop fails all its calls that cross.
  */
 #ifndef ACTOR_BRIDGE_H

@@ -30,6 +30,7 @@ struct inlet {
     struct bridge *bridge;
     ta_handle target;
     struct mailbox calls;
+    bool has_paused; /* its sender */
 };
 
 /* The sender's side. A pause's table is its target, and its number 0 to resume. */
@@ -101,8 +102,11 @@ int tai_bridge_call(ta_ctx *cx, ta_handle to, const struct request *request)
 
 /* The receiver's side. */
 
-static void set_paused(ta_ctx *cx, const struct inlet *inlet, bool is_paused)
+static void set_paused(ta_ctx *cx, struct inlet *inlet, bool is_paused)
 {
+    if (inlet->has_paused == is_paused)
+        return;
+    inlet->has_paused = is_paused;
     tai_bridge_errand(cx, (struct parcel){.open = on_pause,
                                           .target = loop_as_target(inlet->bridge->to),
                                           .table = table_key(inlet->target),
@@ -120,9 +124,12 @@ static void close_inlet(ta_ctx *cx, struct inlet *inlet)
 static void drain(ta_ctx *cx, struct task *task)
 {
     struct inlet *inlet = container_of(task, struct inlet, task);
+    int status = TA_OK;
     for (unsigned i = 0; inlet->calls.first; i++) {
-        int status =
-            i < CALLS_IN_A_ROW ? tai_readiness(cx, inlet->target, task) : wait_in(&cx->tasks, task);
+        /* A proxy that gives up does so for all the calls that have waited, and only until its next task. */
+        status = i < CALLS_IN_A_ROW || status == TA_ENOTSENT
+                     ? tai_readiness(cx, inlet->target, task)
+                     : wait_in(&cx->tasks, task);
         if (status == TA_LATER)
             return;
         bool is_gone = status == TA_ESTALE || status == TA_ENOACTOR;
@@ -164,17 +171,26 @@ static struct inlet *open_inlet(ta_ctx *cx, struct bridge *bridge, ta_handle tar
     *inlet = (struct inlet){.task.run = drain, .bridge = bridge, .target = target};
     tai_names_retain(cx, target);
     task_queue(&cx->tasks, &inlet->task);
-    set_paused(cx, inlet, true);
     return inlet;
+}
+
+/* An actor's mailbox is full by now. A proxy may only be connecting, and then its own loop's callers get a queue of this size too. */
+static bool is_full(const ta_ctx *cx, const struct inlet *inlet)
+{
+    return !proxy_find(cx, inlet->target) ||
+           inlet->calls.bytes >= cx->options.limits.target_credit_bytes;
 }
 
 static NOINLINE void park(ta_ctx *cx, struct bridge *bridge, ta_handle to, struct delivery call)
 {
     struct inlet *inlet = bridge ? table_get(&bridge->inlets, table_key(to)) : NULL;
-    if (inlet || (bridge && (inlet = open_inlet(cx, bridge, to))))
-        tai_delivery_queue(cx, NULL, &inlet->calls, &call);
-    else
+    if (!inlet && (!bridge || !(inlet = open_inlet(cx, bridge, to)))) {
         tai_delivery_refuse(cx, &call, &tai_out_of_memory);
+        return;
+    }
+    tai_delivery_queue(cx, NULL, &inlet->calls, &call);
+    if (is_full(cx, inlet))
+        set_paused(cx, inlet, true);
 }
 
 static void grant(ta_ctx *cx, size_t credit)
