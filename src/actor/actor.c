@@ -28,6 +28,7 @@ struct extras *tai_actor_extras(struct actor *actor)
     if (!actor->extras && (actor->extras = tai_alloc_zeroed(sizeof *actor->extras))) {
         list_init(&actor->extras->waiting);
         list_init(&actor->extras->watchers);
+        list_init(&actor->extras->restart_set);
     }
     return actor->extras;
 }
@@ -95,6 +96,18 @@ static bool is_runnable(const struct actor *actor)
     return actor->mailbox.first && !actor->pauses;
 }
 
+/* Senders wait for half of the room, so that they go on in batches. */
+static void admit_senders(ta_ctx *cx, struct actor *actor)
+{
+    struct extras *extras = actor->extras;
+    bool has_room = extras->is_admitting
+                        ? actor_has_room(cx, actor)
+                        : actor->mailbox.bytes <= cx->options.limits.max_mailbox_bytes / 2;
+    extras->is_admitting = has_room && tai_loop_wake_some(cx, &extras->waiting);
+    if (extras->is_admitting)
+        task_queue(&cx->tasks, &actor->task);
+}
+
 void tai_actor_run(ta_ctx *cx, struct task *task)
 {
     struct actor *actor = container_of(task, struct actor, task);
@@ -111,10 +124,8 @@ void tai_actor_run(ta_ctx *cx, struct task *task)
     }
     if (is_runnable(actor))
         task_queue(&cx->tasks, task);
-
-    /* Senders wait for half of the room, so that they go on in batches. */
-    if (unlikely(actor->extras) && actor->mailbox.bytes <= cx->options.limits.max_mailbox_bytes / 2)
-        tai_loop_wake_all(cx, &actor->extras->waiting);
+    if (unlikely(actor->extras))
+        admit_senders(cx, actor);
 }
 
 ta_handle ta_raw_self(ta_ctx *cx, const ta_interface *interface)

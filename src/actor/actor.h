@@ -26,8 +26,10 @@ enum {
 struct extras {
     struct list waiting;  /* tasks that wait for room in the mailbox */
     struct list watchers; /* promises */
+    struct list restart_set; /* its children of TA_RESTART_ALL that are running */
     ta_error *crash;
     struct supervision *supervision;
+    bool is_admitting; /* those that wait are being woken, a few at a time */
     bool is_serial;
     bool is_untied; /* a stop is in its mailbox, and must not wait for an answer that never comes */
     ta_handle busy_with; /* the promise behind PAUSE_BUSY */

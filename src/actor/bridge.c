@@ -141,7 +141,7 @@ static COLD void recover_from_loss(ta_ctx *cx)
         if (!bridges[i])
             continue;
         bridges[i]->credit = (int64_t)cx->options.limits.target_credit_bytes;
-        tai_table_free(&bridges[i]->paused);
+        tai_bridge_lift_pauses(cx, bridges[i]);
         tai_loop_wake_all(cx, &bridges[i]->waiting);
     }
 }
@@ -184,7 +184,8 @@ void tai_bridge_free_all(ta_ctx *cx)
     for (size_t i = 0; i < count; i++) {
         if (!bridges[i])
             continue;
-        tai_table_free(&bridges[i]->paused);
+        tai_bridge_lift_pauses(cx, bridges[i]);
+        list_remove(&bridges[i]->admit.link);
         tai_table_free(&bridges[i]->inlets);
         ta_free(bridges[i]);
     }

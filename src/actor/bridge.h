@@ -29,7 +29,8 @@ struct bridge {
     /* What we may send. */
     int64_t credit;
     struct table paused;
-    struct list waiting;
+    struct list waiting; /* for credit */
+    struct task admit;
 
     /* What the other loop has sent. */
     size_t spent;
@@ -69,6 +70,9 @@ void tai_bridge_signal(ta_ctx *cx, ta_handle callee, ta_handle future, size_t cr
 /* In crossing.c: calls. These are as a proxy's `send` and `readiness`. */
 int tai_bridge_call(ta_ctx *cx, ta_handle to, const struct request *request);
 int tai_bridge_readiness(ta_ctx *cx, ta_handle to, struct task *task);
+
+/* Forgets them all, and wakes those that waited. */
+void tai_bridge_lift_pauses(ta_ctx *cx, struct bridge *bridge);
 
 /* Fails the calls that wait in the loop's inlets. */
 void tai_bridge_close_inlets(ta_ctx *cx, const ta_error *why);

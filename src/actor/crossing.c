@@ -33,17 +33,79 @@ struct inlet {
     bool has_paused; /* its sender */
 };
 
-/* The sender's side. A pause's table is its target, and its number 0 to resume. */
+/* The sender's side. */
 
+/* For one target. It lasts until it has been lifted, and none wait in it any more. */
+struct pause {
+    struct task admit;
+    struct bridge *bridge;
+    ta_handle target;
+    struct list waiting;
+    bool is_lifted;
+};
+
+static void free_pause(struct pause *pause)
+{
+    list_remove(&pause->admit.link);
+    ta_free(pause);
+}
+
+static void admit_to_target(ta_ctx *cx, struct task *task)
+{
+    struct pause *pause = container_of(task, struct pause, admit);
+    struct bridge *bridge = pause->bridge;
+    if (!pause->is_lifted)
+        return;
+    if (bridge->credit <= 0) {
+        task_queue(&bridge->waiting, task);
+    } else if (tai_loop_wake_some(cx, &pause->waiting)) {
+        task_queue(&cx->tasks, task);
+    } else {
+        tai_table_remove(&bridge->paused, table_key(pause->target));
+        free_pause(pause);
+    }
+}
+
+static struct pause *open_pause(struct bridge *bridge, ta_handle target)
+{
+    struct pause *pause = ta_alloc(sizeof *pause);
+    if (!pause || !tai_table_set(&bridge->paused, table_key(target), (uintptr_t)pause)) {
+        ta_free(pause);
+        return NULL;
+    }
+    *pause = (struct pause){.admit.run = admit_to_target, .bridge = bridge, .target = target};
+    list_init(&pause->waiting);
+    return pause;
+}
+
+/* Its table is the target, and its number 0 to resume. */
 static void on_pause(ta_ctx *cx, const struct parcel *parcel)
 {
     struct bridge *bridge = tai_bridge_to(cx, cx->post.from);
-    if (parcel->number) {
-        tai_table_set(&bridge->paused, parcel->table, 0);
+    struct pause *pause = table_get(&bridge->paused, parcel->table);
+    if (!pause && (!parcel->number || !(pause = open_pause(bridge, (uintptr_t)parcel->table))))
         return;
+    pause->is_lifted = !parcel->number;
+    if (pause->is_lifted)
+        task_queue(&cx->tasks, &pause->admit);
+}
+
+void tai_bridge_lift_pauses(ta_ctx *cx, struct bridge *bridge)
+{
+    table_each(entry, &bridge->paused)
+    {
+        struct pause *pause = load_pointer(&entry->value);
+        tai_loop_wake_all(cx, &pause->waiting);
+        free_pause(pause);
     }
-    tai_table_remove(&bridge->paused, parcel->table);
-    tai_loop_wake_all(cx, &bridge->waiting);
+    tai_table_free(&bridge->paused);
+}
+
+static void admit_to_bridge(ta_ctx *cx, struct task *task)
+{
+    struct bridge *bridge = container_of(task, struct bridge, admit);
+    if (bridge->credit > 0 && tai_loop_wake_some(cx, &bridge->waiting))
+        task_queue(&cx->tasks, task);
 }
 
 static void on_credit(ta_ctx *cx, const struct parcel *parcel)
@@ -51,13 +113,18 @@ static void on_credit(ta_ctx *cx, const struct parcel *parcel)
     struct bridge *bridge = tai_bridge_to(cx, cx->post.from);
     bridge->credit += (int64_t)parcel->number;
     tai_mailbox_take_spares(cx, (struct segment *)parcel->table);
-    tai_loop_wake_all(cx, &bridge->waiting);
+    bridge->admit.run = admit_to_bridge;
+    admit_to_bridge(cx, &bridge->admit);
 }
 
-static bool has_room(const struct bridge *bridge, ta_handle to)
+/* Where a call to this target would have to wait; NULL if there is room. */
+static struct list *queue_for(struct bridge *bridge, ta_handle to)
 {
-    return bridge->credit > 0 &&
-           (likely(bridge->paused.count == 0) || !table_find(&bridge->paused, table_key(to)));
+    struct pause *pause =
+        likely(bridge->paused.count == 0) ? NULL : table_get(&bridge->paused, table_key(to));
+    if (pause && !pause->is_lifted)
+        return &pause->waiting;
+    return bridge->credit > 0 ? NULL : &bridge->waiting;
 }
 
 int tai_bridge_readiness(ta_ctx *cx, ta_handle to, struct task *task)
@@ -65,7 +132,8 @@ int tai_bridge_readiness(ta_ctx *cx, ta_handle to, struct task *task)
     struct bridge *bridge = tai_bridge_to(cx, handle_loop(to));
     if (!bridge)
         return cx->error.view.code;
-    return has_room(bridge, to) ? TA_OK : wait_in(&bridge->waiting, task);
+    struct list *queue = queue_for(bridge, to);
+    return queue ? wait_in(queue, task) : TA_OK;
 }
 
 static void on_call(ta_ctx *cx, const struct parcel *parcel);
@@ -75,7 +143,7 @@ int tai_bridge_call(ta_ctx *cx, ta_handle to, const struct request *request)
     struct bridge *bridge = tai_bridge_to(cx, handle_loop(to));
     if (unlikely(!bridge))
         return cx->error.view.code;
-    if (unlikely(!has_room(bridge, to)) && !request->is_forced)
+    if (unlikely(queue_for(bridge, to)) && !request->is_forced)
         return loop_full(
             cx, "the actor or its loop is behind (limit target_credit_bytes); wait for ta_ready");
     if (unlikely(handle_is_counted(to)) && !tai_names_retain(cx, to) &&

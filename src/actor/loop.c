@@ -11,7 +11,7 @@
 #include <limits.h>
 #include <tellask/heap.h>
 
-enum { TASKS_A_PASS = 256 };
+enum { TASKS_A_PASS = 256, WOKEN_AT_ONCE = 4 };
 
 static uint64_t due_of(struct runner *runner)
 {
@@ -34,6 +34,7 @@ ta_ctx *tai_loop_open(struct runtime *runtime, unsigned number, struct host *hos
     cx->error.view = error_of(TA_OK, "");
     list_init(&cx->turn.unused);
     list_init(&cx->unowned);
+    list_init(&cx->restart_set);
     list_init(&cx->tasks);
     list_init(&cx->flushes);
     list_init(&cx->drain_watchers);
@@ -229,6 +230,13 @@ void tai_loop_wake_all(ta_ctx *cx, struct list *waiting)
 {
     for (struct list *link; (link = list_take(waiting));)
         list_append(&cx->tasks, link);
+}
+
+bool tai_loop_wake_some(ta_ctx *cx, struct list *waiting)
+{
+    for (unsigned i = 0; i < WOKEN_AT_ONCE && !list_is_empty(waiting); i++)
+        list_append(&cx->tasks, list_take(waiting));
+    return !list_is_empty(waiting);
 }
 
 int tai_loop_yield(ta_ctx *cx, const char *function)

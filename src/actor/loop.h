@@ -110,6 +110,7 @@ struct ta_ctx {
     struct slots children;
     struct table names;  /* references that are named, not numbered by their slots */
     struct list unowned; /* what would be an actor's, if an actor had made it */
+    struct list restart_set; /* as an actor's */
 
     struct list tasks;
     struct list flushes; /* tasks that only write, and so may run at any time */
@@ -244,6 +245,12 @@ static inline void loop_schedule(ta_ctx *cx, struct task *task)
 }
 
 SHARED void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);
+
+/*
+ * For tasks that compete for room, of which most would only wait again. This wakes the first few.
+ * If it gives true, more are left: call it again from a task, as long as there is room.
+ */
+SHARED bool tai_loop_wake_some(ta_ctx *cx, struct list *waiting);
 
 /* Lets go of the futures that the turn has left unused, and of its context. */
 void tai_turn_tidy(ta_ctx *cx);

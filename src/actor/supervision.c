@@ -59,6 +59,7 @@ int ta_raw_stop(ta_ctx *cx, ta_handle handle)
 static void forget_child(ta_ctx *cx, struct child *child)
 {
     list_remove(&child->owned.link);
+    list_remove(&child->running);
     slots_release(&cx->children, &child->slot);
 }
 
@@ -86,28 +87,54 @@ static void on_child_gone(ta_ctx *cx, const struct parcel *parcel)
         forget_child(cx, child);
 }
 
+static void obey(ta_ctx *cx, struct task *task)
+{
+    struct supervision *self = container_of(task, struct supervision, order);
+    if (self->actor->pauses & PAUSE_CRASHED)
+        return;
+    self->is_ordered = true;
+    pause_for(cx, self->actor, PAUSE_CRASHED);
+}
+
+/* A turn that is due comes first. If it is to crash too, it must not do so after the restart, and start another. */
 static void on_told_to_restart(ta_ctx *cx, const struct parcel *parcel)
 {
     struct actor *actor = actor_find(cx, parcel->target);
     if (!actor || (actor->pauses & (PAUSE_CRASHED | PAUSE_BACKOFF)))
         return;
-    supervision_of(actor)->ordered_ms = (uint32_t)parcel->number + 1;
-    pause_for(cx, actor, PAUSE_CRASHED);
+    struct supervision *self = supervision_of(actor);
+    self->ordered_ms = (uint32_t)parcel->number;
+    self->order.run = obey;
+    if (list_is_linked(&actor->task.link))
+        task_queue(&cx->tasks, &self->order);
+    else
+        obey(cx, &self->order);
 }
 
+static struct list *restart_set_of(ta_ctx *cx, const struct child *child)
+{
+    return child->parent ? &child->parent->extras->restart_set : &cx->restart_set;
+}
+
+/* Each is told once, however many of its siblings crash before it has restarted. */
 static void on_child_restarts_all(ta_ctx *cx, const struct parcel *parcel)
 {
-    const struct child *crashed = slots_find(&cx->children, parcel->target);
+    struct child *crashed = slots_find(&cx->children, parcel->target);
     if (!crashed)
         return;
-    list_each (node, crashed->parent ? &crashed->parent->owned : &cx->unowned) {
-        const struct child *child = container_of(node, struct child, owned.link);
-        if (container_of(node, struct owned, link)->end == end_child && child != crashed &&
-            child->restarts_with_all)
-            tai_bridge_errand(cx, (struct parcel){.open = on_told_to_restart,
-                                                  .target = child->actor,
-                                                  .number = parcel->number});
-    }
+    struct list *set = restart_set_of(cx, crashed);
+    list_remove(&crashed->running);
+    for (struct list *node; (node = list_take(set));)
+        tai_bridge_errand(cx, (struct parcel){.open = on_told_to_restart,
+                                              .target = container_of(node, struct child, running)->actor,
+                                              .number = parcel->number});
+}
+
+static void on_child_restarted(ta_ctx *cx, const struct parcel *parcel)
+{
+    struct child *child = slots_find(&cx->children, parcel->target);
+    if (child && !list_is_linked(&child->running))
+        list_append(restart_set_of(cx, child), &child->running);
 }
 
 static uint32_t or_default(uint32_t given, uint32_t usual)
@@ -122,7 +149,9 @@ bool tai_supervise(ta_ctx *cx, struct actor *actor, const ta_spawn_options *opti
     size_t state_size = options->restart ? behavior->state_size : 0;
     struct supervision *self =
         tai_actor_extras(actor) ? tai_alloc_zeroed(size_add(sizeof *self, state_size)) : NULL;
-    struct child *child = self ? slots_take(&cx->children) : NULL;
+    bool has_set = options->restart != TA_RESTART_ALL || !cx->turn.actor ||
+                   tai_actor_extras(cx->turn.actor);
+    struct child *child = self && has_set ? slots_take(&cx->children) : NULL;
     if (!child) {
         ta_free(self);
         return !tai_error_no_memory(&cx->error);
@@ -130,8 +159,9 @@ bool tai_supervise(ta_ctx *cx, struct actor *actor, const ta_spawn_options *opti
     *child = (struct child){.slot = child->slot,
                             .owned.end = end_child,
                             .parent = cx->turn.actor,
-                            .actor = actor->handle,
-                            .restarts_with_all = options->restart == TA_RESTART_ALL};
+                            .actor = actor->handle};
+    if (options->restart == TA_RESTART_ALL)
+        list_append(restart_set_of(cx, child), &child->running);
     owned_give(cx, cx->turn.actor, &child->owned);
 
     actor->extras->supervision = self;
@@ -171,6 +201,7 @@ void tai_actor_free(ta_ctx *cx, struct actor *actor)
         tai_bridge_errand(cx, (struct parcel){.open = on_child_gone,
                                               .target = self->child,
                                               .table = gave_up ? actor->behavior : NULL});
+        list_remove(&self->order.link);
         ta_drop(cx, self->arguments);
         ta_free(self);
     }
@@ -244,6 +275,14 @@ static void stop(ta_ctx *cx, struct actor *actor)
     tai_actor_free(cx, actor);
 }
 
+/* The errand leaves at once, so that no crash that the new start causes can come before it. */
+static void report_restart(ta_ctx *cx, const struct supervision *self)
+{
+    if (tai_bridge_errand(cx, (struct parcel){.open = on_child_restarted, .target = self->child}) &&
+        !loop_owns(cx, self->child))
+        tai_bridge_flush(cx, handle_loop(self->child));
+}
+
 static void on_backoff_over(ta_ctx *cx, struct timer *timer)
 {
     struct supervision *self = container_of(timer, struct supervision, backoff);
@@ -259,6 +298,8 @@ static void on_backoff_over(ta_ctx *cx, struct timer *timer)
     }
     memcpy(actor->state, self->first_state, actor->behavior->state_size);
     self->started_at = loop_now(cx);
+    if (self->options.restart == TA_RESTART_ALL)
+        report_restart(cx, self);
     actor->pauses &= ~(unsigned)PAUSE_BACKOFF;
     group_note_change(cx, actor->handle);
     task_queue(&cx->tasks, &actor->task);
@@ -284,9 +325,9 @@ static bool count_crash(ta_ctx *cx, struct supervision *self, uint64_t *delay_ms
 void tai_actor_fall(ta_ctx *cx, struct actor *actor)
 {
     struct supervision *self = supervision_of(actor);
-    uint64_t delay_ms = self && self->ordered_ms ? self->ordered_ms - 1 : 0;
+    uint64_t delay_ms = self ? self->ordered_ms : 0;
     if ((actor->pauses & PAUSE_STOPPING) || !self || !self->options.restart ||
-        (!self->ordered_ms && !count_crash(cx, self, &delay_ms)) ||
+        (!self->is_ordered && !count_crash(cx, self, &delay_ms)) ||
         !tai_timers_reserve(&cx->timers)) {
         stop(cx, actor);
         return;
@@ -297,7 +338,8 @@ void tai_actor_fall(ta_ctx *cx, struct actor *actor)
     tear_down(cx, actor, &restarted.view);
     tai_error_free(actor->extras->crash);
     actor->extras->crash = NULL;
-    self->ordered_ms = 0;
+    self->is_ordered = false;
+    list_remove(&self->order.link);
     actor->pauses = (actor->pauses & PAUSE_STOPPING) | PAUSE_BACKOFF;
     group_note_change(cx, actor->handle);
     tai_timers_set(&cx->timers, &self->backoff, tai_loop_later(cx, delay_ms), on_backoff_over);

@@ -15,7 +15,7 @@ struct child {
     struct owned owned;
     struct actor *parent; /* NULL if it was spawned outside an actor */
     ta_handle actor;
-    bool restarts_with_all;
+    struct list running; /* in its parent's `restart_set`, unless it is restarting already */
 };
 
 /* And to itself. */
@@ -25,7 +25,9 @@ struct supervision {
     ta_spawn_options options;
     struct timer backoff;
     uint32_t restarts;
-    uint32_t ordered_ms; /* one more than the backoff of a restart that its parent has ordered */
+    struct task order; /* of a restart, from its parent */
+    uint32_t ordered_ms; /* the backoff for that */
+    bool is_ordered; /* it falls for that, and not by a crash of its own */
     uint64_t started_at;
     void *arguments; /* kept, or NULL */
     alignas(max_align_t) char first_state[];

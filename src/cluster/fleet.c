@@ -201,8 +201,9 @@ static void pump(ta_ctx *cx, struct task *task)
         destroy(&fleet->roster);
         return;
     }
-    if (!fleet->waiting.first && !list_is_empty(&fleet->awaiting) && tai_route_has_room(fleet))
-        tai_loop_wake_all(cx, &fleet->awaiting);
+    if (!fleet->waiting.first && !list_is_empty(&fleet->awaiting) && tai_route_has_room(fleet) &&
+        tai_loop_wake_some(cx, &fleet->awaiting))
+        stir(fleet);
     if (fleet->was_refused && !is_connected(fleet))
         give_up(fleet);
     fleet->was_refused = false;

@@ -193,8 +193,8 @@ static void pump(ta_ctx *cx, struct task *task)
         time_the_wait(remote);
     if (remote->waiting.first)
         return;
-    if (has_room(remote))
-        tai_loop_wake_all(cx, &remote->awaiting);
+    if (has_room(remote) && tai_loop_wake_some(cx, &remote->awaiting))
+        tai_remote_resume(remote);
     remote->emptied(remote);
 }
 

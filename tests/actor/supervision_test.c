@@ -89,6 +89,18 @@ TEST(all_children_restart_together)
     move_out(&home);
 }
 
+TEST(children_restart_together_each_time_that_one_crashes)
+{
+    struct household home = {0};
+    ta_ctx *cx = move_in(&home, TA_RESTART_ALL);
+    for (int crashes = 1; crashes <= 4; crashes++) {
+        ta_wait(cx, lab_crash(cx, home.children[crashes % 2]), NULL);
+        assert_done(cx, ta_after(cx, 100));
+        assert_int_equal(home.notes.starts, 2 + 2 * crashes);
+    }
+    move_out(&home);
+}
+
 TEST(the_backoff_doubles_and_too_many_crashes_reach_the_parent)
 {
     struct household home = {0};
