@@ -1,8 +1,10 @@
 #include "actor/topic.h"
 
+#include "actor/bridge.h"
 #include "actor/memory.h"
 #include "actor/send.h"
 #include "actor/sink.h"
+#include "actor/stream.h"
 
 #include <tellask/heap.h>
 #include <tellask/stream.h>
@@ -204,20 +206,49 @@ static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
     free_if_done(cx, topic);
 }
 
-void tai_topic_dismiss_peers(ta_ctx *cx)
+/* Its target is a subscriber's sink. */
+static void on_read_by_peer(ta_ctx *cx, const struct parcel *parcel)
 {
     static const ta_error closing = {TA_ELOST, "tellask.lost", "the server is closing"};
+    const struct promise *promise = slots_find(&cx->promises, parcel->target);
+    if (!promise)
+        return;
+    struct subscriber *subscriber = container_of(promise->flow->pusher, struct subscriber, task);
+    subscriber->dismissal = subscriber->topic->is_ended ? NULL : &closing;
+    loop_schedule(cx, &subscriber->task);
+}
+
+static void on_trace(ta_ctx *cx, const struct parcel *parcel);
+
+/* Follows a subscription downstream from `sink`, through each forward and on any loop, to see if a peer reads it. */
+static void trace(ta_ctx *cx, ta_handle sink, ta_handle subscribed)
+{
+    const struct promise *promise = slots_find(&cx->promises, sink);
+    if (promise && promise->origin.caller)
+        tai_bridge_errand(cx, (struct parcel){.open = on_read_by_peer, .target = subscribed});
+    else if (promise && promise->origin.token)
+        tai_bridge_errand(cx, (struct parcel){.open = on_trace,
+                                              .target = promise->origin.token,
+                                              .number = subscribed});
+}
+
+/* Its target is a stream's future, and its number the subscriber's sink. */
+static void on_trace(ta_ctx *cx, const struct parcel *parcel)
+{
+    const struct stream *stream = future_stream(future_pending(cx, parcel->target));
+    if (stream)
+        trace(cx, stream->sink, parcel->number);
+}
+
+void tai_topic_dismiss_peers(ta_ctx *cx)
+{
     for (size_t i = 0; i < cx->topics.capacity; i++) {
         const struct topic *topic = (struct topic *)slots_at(&cx->topics, i);
         if (!slot_is_used(&topic->slot) || topic->is_ended)
             continue;
         list_each (node, &topic->subscribers) {
-            struct subscriber *subscriber = container_of(node, struct subscriber, link);
-            const struct promise *promise = slots_find(&cx->promises, subscriber->sink);
-            if (!promise || !promise->origin.caller)
-                continue;
-            subscriber->dismissal = &closing;
-            loop_schedule(cx, &subscriber->task);
+            ta_handle sink = container_of(node, struct subscriber, link)->sink;
+            trace(cx, sink, sink);
         }
     }
 }
@@ -255,9 +286,12 @@ int ta_raw_subscribe(ta_ctx *cx, ta_handle handle, ta_handle sink)
         return tai_error_no_memory(&cx->error);
     *subscriber = (struct subscriber){.task.run = catch_up, .topic = topic, .sink = sink};
     int status = tai_sink_hand_over(cx, sink, topic->type, &subscriber->task);
-    if (status == TA_LATER)
-        list_append(&topic->subscribers, &subscriber->link);
-    else
+    if (status != TA_LATER) {
         ta_free(subscriber);
-    return status;
+        return status;
+    }
+    list_append(&topic->subscribers, &subscriber->link);
+    if (cx->is_draining)
+        trace(cx, sink, sink);
+    return TA_LATER;
 }
