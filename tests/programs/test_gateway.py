@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import signal
 import subprocess
 
 import msgpack
@@ -284,19 +285,37 @@ def test_a_bad_caller_ends_only_its_own_link(service, serve, gateway):
     wait_until(lambda: instances(service)[0]["channels"] == 2)
 
 
-def test_a_caller_who_does_not_read_is_held_back(service, serve, gateway):
-    serve(service)
+def flood(link):
+    """Sends 300 MB of calls, whatever its credit, and reads nothing."""
+    link.define("echo")
+    body = msgpack.packb([bytes(100_000)])
+    for i in range(3000):
+        link.send(wire.call(0, body, i + 1))
+
+
+def test_a_caller_who_ignores_its_credit_is_cut_off(service, serve, gateway):
+    instance = serve(service)
+    server = gateway(TCP)
+    with Native(server.url) as link, pytest.raises(ConnectionError):
+        flood(link)
+    assert "a call came without credit" in instance.log
+    assert result_of("call", server.url, "sum", "1", "2") == 3
+
+
+def test_a_caller_is_held_back_while_its_instance_does_not_read(service, serve, gateway):
+    instance = serve(service)
     server = gateway(TCP)
     before = server.status("VmRSS")
     with Native(server.url) as link:
-        link.define("echo")
         link.link.settimeout(0.5)
-        body = msgpack.packb([bytes(100_000)])
-        with pytest.raises((TimeoutError, ConnectionError)):
-            for i in range(3000):
-                link.send(wire.call(0, body, i + 1))
-        assert result_of("call", server.url, "sum", "1", "2") == 3
-        assert server.status("VmRSS") - before < 100_000
+        instance.process.send_signal(signal.SIGSTOP)
+        try:
+            with pytest.raises(TimeoutError):
+                flood(link)
+            assert server.status("VmRSS") - before < 100_000
+        finally:
+            instance.process.send_signal(signal.SIGCONT)
+    assert result_of("call", server.url, "sum", "1", "2") == 3
 
 
 def test_two_callers_never_share_a_login(service, serve, gateway, tmp_path):
@@ -334,16 +353,19 @@ def test_tokens_on_either_side(broker, service, serve, gateway, tmp_path, query)
     both = gateway(WEB, f"{WEB}?token_file={outer}", options=["--service-token", f"@{inner}"])
     neither = gateway(WEB, f"{WEB}?token_file={inner}")
 
-    def gets_in(url, token=None):
+    def call(url, token):
         done = tellask("call", url + query, "sum", "1", "2", *["--token", token] * bool(token))
         assert "secret" not in done.stderr
-        assert done.stdout == "3\n" or "token" in done.stderr
-        return done.returncode == 0
+        return done
 
-    assert gets_in(both.urls[0]) and gets_in(both.urls[0], "any")
-    assert gets_in(both.urls[1], "outer-secret")
-    assert not gets_in(both.urls[1]) and not gets_in(both.urls[1], "inner-secret")
-    assert not any(gets_in(url, "inner-secret") for url in neither.urls)
+    for url, token in (both.urls[0], None), (both.urls[0], "any"), (both.urls[1], "outer-secret"):
+        done = call(url, token)
+        assert (done.returncode, done.stdout, done.stderr) == (0, "3\n", "")
+    for url, token in [(both.urls[1], None)] + [
+        (url, "inner-secret") for url in (both.urls[1], *neither.urls)
+    ]:
+        done = call(url, token)
+        assert done.returncode != 0 and done.stdout == "" and "token" in done.stderr
     assert "not ready" in neither.log and "requires a token" in neither.log
     assert "secret" not in both.log + neither.log
 
