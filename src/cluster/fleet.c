@@ -184,6 +184,14 @@ static bool send_first(struct fleet *fleet)
     return true;
 }
 
+/* Whether what waits cannot go on without a member that cannot be reached. */
+static bool is_stuck(const struct fleet *fleet)
+{
+    const struct waiting_call *call = mailbox_first(&fleet->waiting);
+    return !is_connected(fleet) || fleet->route == ROUTE_ALL || fleet->route == ROUTE_STANDBY ||
+           (fleet->route == ROUTE_FIRST && call && !call->future);
+}
+
 static void pump(ta_ctx *cx, struct task *task)
 {
     struct fleet *fleet = container_of(task, struct fleet, pump);
@@ -204,7 +212,7 @@ static void pump(ta_ctx *cx, struct task *task)
     if (!fleet->waiting.first && !list_is_empty(&fleet->awaiting) && tai_route_has_room(fleet) &&
         tai_loop_wake_some(cx, &fleet->awaiting))
         stir(fleet);
-    if (fleet->was_refused && !is_connected(fleet))
+    if (fleet->was_refused && is_stuck(fleet))
         give_up(fleet);
     fleet->was_refused = false;
 }

@@ -253,6 +253,17 @@ TEST(an_instance_that_stays_silent_fails_the_calls_that_need_it_until_it_counts_
     end();
 }
 
+TEST(a_call_to_all_fails_if_one_instance_turns_the_caller_away)
+{
+    ta_ref(clerk) unused = begin("clerks");
+    ta_disconnect(cx, unused);
+    assert_ok(ta_listen_with(cx, nats_url(&nats, "clerks"), open_clerk(cx, "d", -1),
+                             &(ta_listen_options){.token = "open"}));
+    ta_ref(clerk) all = clerk_connect(cx, nats_url(&nats, "clerks?route=all"));
+    assert_fails(cx, ta_wait(ta_within(cx, 30000), clerk_name(cx, all), NULL), TA_ENOTSENT, "token");
+    end();
+}
+
 TEST(what_waits_is_bounded_and_leaves_after_a_disconnect)
 {
     ta_ref(clerk) far = begin("clerks?route=standby");
