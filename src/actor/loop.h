@@ -347,7 +347,7 @@ static inline int loop_full(ta_ctx *cx, const char *message)
 }
 
 /* Counts a tell that did not reach its handler. */
-COLD void tai_loop_undelivered(ta_ctx *cx, const char *method, const ta_error *why);
+SHARED COLD void tai_loop_undelivered(ta_ctx *cx, const char *method, const ta_error *why);
 
 /* Turns an option `loop` from TA_LOOP(n) into n + 1; 0 stays. A failure sets ta_last_error. */
 int tai_options_choose_loop(ta_ctx *cx, uint32_t *loop);

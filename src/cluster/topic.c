@@ -152,18 +152,25 @@ static int readiness(struct proxy *proxy, struct task *task)
 
 /* Subscribing. */
 
+/* It ends no subscription, since any client of the server may have published it. */
+static void drop_message(ta_ctx *cx, const struct far_topic *topic, const ta_error *why)
+{
+    ta_log(cx, "%s: a message was dropped: %s", topic->subject, why->message);
+    tai_loop_undelivered(cx, topic->subject, why);
+}
+
 static void receive(struct subscription *subscription, const struct operation *message)
 {
+    static const ta_error too_large = {TA_ELIMIT, "tellask.limit",
+                                       "it is too large (limit max_message_bytes)"};
     struct far_topic *topic = topic_of(subscription->patron);
     ta_ctx *cx = patron_cx(&topic->patron);
     if (message->kind == OPERATION_OVERSIZED)
-        ta_log(cx, "%s: a message was dropped: it is too large (limit max_message_bytes)",
-               topic->subject);
+        drop_message(cx, topic, &too_large);
     else if (ta_raw_decode(topic->codec, topic->type,
                            (ta_bytes){message->body.bytes, message->body.size},
                            topic->arrival) != TA_OK)
-        ta_log(cx, "%s: a message was dropped: %s", topic->subject,
-               ta_codec_error(topic->codec)->message);
+        drop_message(cx, topic, ta_codec_error(topic->codec));
     else
         tai_topic_publish(cx, topic->near, topic->type, topic->arrival);
 }

@@ -88,6 +88,7 @@ TEST(what_does_not_fit_is_dropped_or_refused_and_the_topic_goes_on)
     assert_int_equal(next_cents(cx, heard), 7);
     assert_contains(logged, "prices: a message was dropped: expected");
     assert_contains(logged, "too large (limit max_message_bytes)");
+    assert_int_equal(ta_undelivered(cx), 2);
 
     assert_ok(ta_end(cx, prices));
     assert_int_equal(next_cents(cx, heard), TA_END);
