@@ -106,7 +106,7 @@ class Nats:
         wait_until(lambda: self.process.poll() is not None or "Server is ready" in self.log)
         assert self.process.poll() is None, self.log
         self.port = self.port_for("client")
-        self.route_port = self.port_for("route") if "cluster" in config else -1
+        self.route_port = self.port_for("route") if "ROUTE_PORT" in self.config else -1
         self.address = f"{self.host}:{self.port}"
         self.url = f"nats://{self.address}"
 
