@@ -24,8 +24,8 @@ enum {
 
 /* What most actors never need. */
 struct extras {
-    struct list waiting;  /* tasks that wait for room in the mailbox */
-    struct list watchers; /* promises */
+    struct list waiting;     /* tasks that wait for room in the mailbox */
+    struct list watchers;    /* promises */
     struct list restart_set; /* its children of TA_RESTART_ALL that are running */
     ta_error *crash;
     struct supervision *supervision;

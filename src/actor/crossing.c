@@ -194,7 +194,8 @@ static void drain(ta_ctx *cx, struct task *task)
     struct inlet *inlet = container_of(task, struct inlet, task);
     int status = TA_OK;
     for (unsigned i = 0; inlet->calls.first; i++) {
-        /* A proxy that gives up does so for all the calls that have waited, and only until its next task. */
+        /* A proxy that gives up does so for all the calls that have waited, and only until its next
+         * task. */
         status = i < CALLS_IN_A_ROW || status == TA_ENOTSENT
                      ? tai_readiness(cx, inlet->target, task)
                      : wait_in(&cx->tasks, task);
@@ -242,7 +243,8 @@ static struct inlet *open_inlet(ta_ctx *cx, struct bridge *bridge, ta_handle tar
     return inlet;
 }
 
-/* An actor's mailbox is full by now. A proxy may only be connecting, and then its own loop's callers get a queue of this size too. */
+/* An actor's mailbox is full by now. A proxy may only be connecting, and then its own loop's
+ * callers get a queue of this size too. */
 static bool is_full(const ta_ctx *cx, const struct inlet *inlet)
 {
     return !proxy_find(cx, inlet->target) ||

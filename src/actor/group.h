@@ -11,7 +11,7 @@
 #include "actor/names.h"
 
 /* 0, with ta_last_error set, if memory runs out. With `advances`, the cursor moves past it. */
-ta_handle tai_group_choose(ta_ctx *cx, ta_handle group, bool advances);
+ta_handle tai_group_choose(ta_ctx *cx, ta_handle handle, bool advances);
 
 void tai_group_reconsider(ta_ctx *cx, ta_handle member);
 

@@ -108,8 +108,8 @@ struct ta_ctx {
     struct slots streams;
     struct slots topics;
     struct slots children;
-    struct table names;  /* references that are named, not numbered by their slots */
-    struct list unowned; /* what would be an actor's, if an actor had made it */
+    struct table names;      /* references that are named, not numbered by their slots */
+    struct list unowned;     /* what would be an actor's, if an actor had made it */
     struct list restart_set; /* as an actor's */
 
     struct list tasks;

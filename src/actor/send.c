@@ -252,8 +252,9 @@ static void send_when_ready(ta_ctx *cx, struct task *task)
     ta_handle to = future->result.words[0];
     const struct reference *reference = reference_find(cx, to);
     int status = reference && reference_proxy(reference) ? tai_readiness(cx, to, task) : TA_OK;
-    struct request request = request_of(
-        future_stream(future) ? &tai_builtin_read : &tai_builtin_watch, &(uint64_t){0}, future);
+    struct request request = typed_request(
+        future_stream(future) ? &tai_builtin_read : &tai_builtin_watch, &(uint64_t){0});
+    request.future = future;
     request.is_forced = true;
     if (status == TA_OK)
         status = tai_send(cx, to, &request);

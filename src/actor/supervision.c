@@ -96,7 +96,8 @@ static void obey(ta_ctx *cx, struct task *task)
     pause_for(cx, self->actor, PAUSE_CRASHED);
 }
 
-/* A turn that is due comes first. If it is to crash too, it must not do so after the restart, and start another. */
+/* A turn that is due comes first. If it is to crash too, it must not do so after the restart, and
+ * start another. */
 static void on_told_to_restart(ta_ctx *cx, const struct parcel *parcel)
 {
     struct actor *actor = actor_find(cx, parcel->target);
@@ -125,9 +126,10 @@ static void on_child_restarts_all(ta_ctx *cx, const struct parcel *parcel)
     struct list *set = restart_set_of(cx, crashed);
     list_remove(&crashed->running);
     for (struct list *node; (node = list_take(set));)
-        tai_bridge_errand(cx, (struct parcel){.open = on_told_to_restart,
-                                              .target = container_of(node, struct child, running)->actor,
-                                              .number = parcel->number});
+        tai_bridge_errand(
+            cx, (struct parcel){.open = on_told_to_restart,
+                                .target = container_of(node, struct child, running)->actor,
+                                .number = parcel->number});
 }
 
 static void on_child_restarted(ta_ctx *cx, const struct parcel *parcel)
@@ -149,8 +151,8 @@ bool tai_supervise(ta_ctx *cx, struct actor *actor, const ta_spawn_options *opti
     size_t state_size = options->restart ? behavior->state_size : 0;
     struct supervision *self =
         tai_actor_extras(actor) ? tai_alloc_zeroed(size_add(sizeof *self, state_size)) : NULL;
-    bool has_set = options->restart != TA_RESTART_ALL || !cx->turn.actor ||
-                   tai_actor_extras(cx->turn.actor);
+    bool has_set =
+        options->restart != TA_RESTART_ALL || !cx->turn.actor || tai_actor_extras(cx->turn.actor);
     struct child *child = self && has_set ? slots_take(&cx->children) : NULL;
     if (!child) {
         ta_free(self);

@@ -25,9 +25,9 @@ struct supervision {
     ta_spawn_options options;
     struct timer backoff;
     uint32_t restarts;
-    struct task order; /* of a restart, from its parent */
+    struct task order;   /* of a restart, from its parent */
     uint32_t ordered_ms; /* the backoff for that */
-    bool is_ordered; /* it falls for that, and not by a crash of its own */
+    bool is_ordered;     /* it falls for that, and not by a crash of its own */
     uint64_t started_at;
     void *arguments; /* kept, or NULL */
     alignas(max_align_t) char first_state[];

@@ -220,7 +220,8 @@ static void on_read_by_peer(ta_ctx *cx, const struct parcel *parcel)
 
 static void on_trace(ta_ctx *cx, const struct parcel *parcel);
 
-/* Follows a subscription downstream from `sink`, through each forward and on any loop, to see if a peer reads it. */
+/* Follows a subscription downstream from `sink`, through each forward and on any loop, to see if a
+ * peer reads it. */
 static void trace(ta_ctx *cx, ta_handle sink, ta_handle subscribed)
 {
     const struct promise *promise = slots_find(&cx->promises, sink);

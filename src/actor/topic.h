@@ -28,7 +28,8 @@ SHARED int tai_topic_publish(ta_ctx *cx, ta_handle handle, const ta_type *type, 
 SHARED int tai_topic_end(ta_ctx *cx, ta_handle handle, const ta_error *error);
 int tai_topic_readiness(ta_ctx *cx, ta_handle handle, struct task *task);
 
-/* Fails the subscriptions that peers read, directly or through forwards, once they have caught up. A runtime that closes would wait for them in vain. */
+/* Fails the subscriptions that peers read, directly or through forwards, once they have caught up.
+ * A runtime that closes would wait for them in vain. */
 void tai_topic_dismiss_peers(ta_ctx *cx);
 
 #endif

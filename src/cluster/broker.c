@@ -194,7 +194,8 @@ static void subscribe_anew(struct broker *broker)
     table_each(entry, &broker->subscriptions) announce(broker, load_pointer(&entry->value));
 }
 
-/* A server drops a subscription whose permission is withdrawn, and ignores one that it still has. */
+/* A server drops a subscription whose permission is withdrawn, and ignores one that it still has.
+ */
 static void retry_refused(struct broker *broker)
 {
     broker->quiet_ticks = RETRY_TICKS;

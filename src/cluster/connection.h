@@ -3,7 +3,8 @@
  * go.
  *
  * - A round tries each server once: those of the URL, then those that the cluster has named, which
- *   may be out of reach behind NAT. The order is reversed while one of the latter was the last to work.
+ *   may be out of reach behind NAT. The order is reversed while one of the latter was the last to
+ * work.
  * - Time is counted in ticks, so that a program's absence from its loop blames no server.
  * - Credentials leave only under TLS if either side has asked for that, and a server that was only
  *   heard of must show a certificate for the name of the one that was given.
@@ -38,13 +39,13 @@ struct rotation {
 };
 
 struct servers {
-    struct url url; /* with only the options that concern a server */
-    char *source;   /* that as a text, with its login */
-    char *heard_of; /* "host:port,host:port"; or NULL */
+    struct url url;               /* with only the options that concern a server */
+    char *source;                 /* that as a text, with its login */
+    char *heard_of;               /* "host:port,host:port"; or NULL */
     struct rotation rotations[2]; /* over those of the URL, and over those heard of */
-    bool is_heard_of;  /* the current one */
+    bool is_heard_of;             /* the current one */
     bool prefers_heard_of;
-    bool has_failed_round; /* since a connection was last open */
+    bool has_failed_round;     /* since a connection was last open */
     struct url current;        /* as tcp:// */
     char name[MAX_SERVER_URL]; /* that a certificate must have */
 

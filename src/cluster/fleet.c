@@ -246,8 +246,9 @@ static void tick(struct roster *roster)
         fleet->trouble.view.code = TA_OK;
     if (++fleet->ticks % CENSUS_TICKS == 0 || (is_awaited && fleet_size(fleet) == 0))
         tai_roster_ask(roster);
-    fleet->fruitless_ticks =
-        is_awaited && (!has_member || !fleet->handle || is_counting(fleet)) ? fleet->fruitless_ticks + 1 : 0;
+    fleet->fruitless_ticks = is_awaited && (!has_member || !fleet->handle || is_counting(fleet))
+                                 ? fleet->fruitless_ticks + 1
+                                 : 0;
     uint32_t patience_ms = fleet->handle ? fleet->reach->options.timeout_ms : cx->options.drain_ms;
     if (fleet->fruitless_ticks * loop_tick_length(cx) > patience_ms * MILLISECOND)
         give_up(fleet);

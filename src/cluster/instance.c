@@ -86,7 +86,8 @@ static void on_open(struct subscription *subscription, const struct operation *m
         tai_header_write(
             tai_broker_publish(instance->patron.broker, message->reply, NULL, HEADER_BYTES),
             (struct header){.kind = KIND_ACCEPT, .offset = instance->id});
-    else if (keeper->count - keeper->half_open >= cx->options.limits.max_buffer_bytes / TUNNEL_BYTES)
+    else if (keeper->count - keeper->half_open >=
+             cx->options.limits.max_buffer_bytes / TUNNEL_BYTES)
         ta_log(cx, "%s: a peer was turned away: too many channels (limit max_buffer_bytes)",
                instance->listener->shown);
     else

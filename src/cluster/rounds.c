@@ -128,7 +128,8 @@ void tai_rounds_go_on(struct connection *connection, bool was_open, const ta_err
     connection->stage = STAGE_RESTING;
 
     /* That a server is down says less than that another has refused us. */
-    if (was_open || servers->rotations[0].tried + servers->rotations[1].tried <= 1 || !is_refusal(connection->trouble.view.code))
+    if (was_open || servers->rotations[0].tried + servers->rotations[1].tried <= 1 ||
+        !is_refusal(connection->trouble.view.code))
         tai_error_set(
             &connection->trouble, is_refusal(why->code) && !was_open ? TA_EDENIED : TA_ENOTSENT,
             "the NATS server %s: %s",
@@ -256,8 +257,8 @@ static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
 static int choose_server(struct connection *connection, struct error *error)
 {
     struct servers *servers = &connection->servers;
-    bool is_heard_of = has_untried(servers, true) &&
-                       (servers->prefers_heard_of || !has_untried(servers, false));
+    bool is_heard_of =
+        has_untried(servers, true) && (servers->prefers_heard_of || !has_untried(servers, false));
     struct rotation *rotation = &servers->rotations[is_heard_of];
     struct span rest = is_heard_of ? span_of(servers->heard_of) : servers->url.authority;
     size_t index = rotation->next++ % size_max(count_in(rest), 1);

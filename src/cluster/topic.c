@@ -4,7 +4,8 @@
  *
  * - Subscribers here get a value from the server, as all others do, by way of a local topic.
  * - The subject is subscribed to only while that has subscribers.
- * - After a gap the local topic ends, behind the values that it has. The next subscriber opens another.
+ * - After a gap the local topic ends, behind the values that it has. The next subscriber opens
+ * another.
  * - Values wait here while the connection has no room, up to target_credit_bytes.
  */
 #include "actor/topic.h"
@@ -331,7 +332,8 @@ static void on_confirmed(struct patron *patron)
     tai_loop_wake_all(patron_cx(patron), &topic_of(patron)->awaiting);
 }
 
-/* A refusal ends the subscriptions, and fails all use until the broker tries again. A login that has worked before is no refusal. */
+/* A refusal ends the subscriptions, and fails all use until the broker tries again. A login that
+ * has worked before is no refusal. */
 static void on_failed(struct patron *patron, const ta_error *why)
 {
     struct far_topic *topic = topic_of(patron);

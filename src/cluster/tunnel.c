@@ -33,7 +33,7 @@ struct tunnel {
 
     unsigned silent_ticks;
     unsigned doubtful_ticks;
-    bool is_probed; /* since the peer was last heard */
+    bool is_probed;           /* since the peer was last heard */
     struct pigeonhole canary; /* open while one has had no 503 */
     unsigned lost_canaries;
 };

@@ -2,8 +2,8 @@
  * A way: how one caller reaches an instance. It asks for a tunnel each tick, until one is accepted.
  *
  * A given instance that does not answer may only be moving to another server, so it has a while
- * before it counts as gone; less if NATS says that nobody is there, than if it says nothing. Where a
- * wildcard subscriber keeps NATS from saying so, silence counts for more.
+ * before it counts as gone; less if NATS says that nobody is there, than if it says nothing. Where
+ * a wildcard subscriber keeps NATS from saying so, silence counts for more.
  */
 #include "cluster/cluster.h"
 #include "cluster/tunnel.h"

@@ -150,7 +150,8 @@ static int start_lookup(struct dial *dial, struct error *error)
         return status;
     }
     dial->lookup = lookup;
-    tai_timers_set(&dial->cx->timers, &dial->timer, tai_loop_later(dial->cx, size_max(dial->timeout_ms, dial->lookup_ms)),
+    tai_timers_set(&dial->cx->timers, &dial->timer,
+                   tai_loop_later(dial->cx, size_max(dial->timeout_ms, dial->lookup_ms)),
                    on_timeout);
     return TA_LATER;
 }

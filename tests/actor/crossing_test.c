@@ -25,7 +25,8 @@ static ta_ctx *begin(struct setting *setting)
     setting->server = ta_sim_host(setting->sim, "server", &(ta_options){.log = ignore_log});
     ta_ctx *cx = setting->cx =
         ta_sim_host(setting->sim, "client", &(ta_options){.threads = 2, .log = ignore_log});
-    setting->far = ta_connect_with(cx, lab, "tcp://server:1", &(ta_connect_options){.on_event = note_event, .user = setting});
+    setting->far = ta_connect_with(cx, lab, "tcp://server:1",
+                                   &(ta_connect_options){.on_event = note_event, .user = setting});
     setting->caller = open_lab(cx, &setting->notes, &(ta_spawn_options){.loop = TA_LOOP(1)});
     return cx;
 }
@@ -58,8 +59,8 @@ TEST(asks_from_another_loop_wait_while_it_connects_or_resumes)
 {
     struct setting setting = {0};
     ta_ctx *cx = begin(&setting);
-    assert_ok(
-        ta_listen(setting.server, "tcp://server:1", open_lab(setting.server, &setting.notes, NULL)));
+    assert_ok(ta_listen(setting.server, "tcp://server:1",
+                        open_lab(setting.server, &setting.notes, NULL)));
     for (int round = 0; round < 2; round++) {
         if (round > 0)
             interrupt(&setting);

@@ -44,7 +44,8 @@ TEST(groups_that_are_called_in_turn_each_use_all_their_members)
         ta_ref(member) groups[GROUPS];
         uint64_t answers[GROUPS][ROUNDS];
         for (size_t i = 0; i < GROUPS; i++)
-            groups[i] = ta_spawn_with(cx, worker, NULL, &(ta_spawn_options){.group = i % 2 ? 8 : 2});
+            groups[i] =
+                ta_spawn_with(cx, worker, NULL, &(ta_spawn_options){.group = i % 2 ? 8 : 2});
         for (size_t round = 0; round < ROUNDS; round++)
             for (size_t i = 0; i < GROUPS; i++)
                 answers[i][round] = who_answers(cx, member_who(cx, groups[i]));

@@ -8,9 +8,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* This takes the place of the C library's. Any name is loopback, after three seconds. */
-int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
-                struct addrinfo **found) /* NOLINT(*-parameter-name) */
+/* Any name is loopback, after three seconds. */
+static int look_up_slowly(const char *name, const char *service, const struct addrinfo *hints,
+                          struct addrinfo **found)
 {
     __typeof__(getaddrinfo) *real;
     *(void **)&real = dlsym(RTLD_NEXT, "getaddrinfo");
@@ -19,6 +19,9 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *hi
     sleep(3);
     return real("127.0.0.1", service, hints, found);
 }
+
+/* It takes the place of the C library's. */
+__typeof__(getaddrinfo) getaddrinfo __attribute__((alias("look_up_slowly")));
 
 TEST(a_server_whose_name_takes_seconds_to_look_up_is_reached)
 {

@@ -260,7 +260,8 @@ TEST(a_call_to_all_fails_if_one_instance_turns_the_caller_away)
     assert_ok(ta_listen_with(cx, nats_url(&nats, "clerks"), open_clerk(cx, "d", -1),
                              &(ta_listen_options){.token = "open"}));
     ta_ref(clerk) all = clerk_connect(cx, nats_url(&nats, "clerks?route=all"));
-    assert_fails(cx, ta_wait(ta_within(cx, 30000), clerk_name(cx, all), NULL), TA_ENOTSENT, "token");
+    assert_fails(cx, ta_wait(ta_within(cx, 30000), clerk_name(cx, all), NULL), TA_ENOTSENT,
+                 "token");
     end();
 }
 

@@ -6,15 +6,15 @@
 #include <tellask/sim.h>
 #include <tellask/tellask.h>
 
-#define job_METHODS                  \
-    TA_TELL(take, (ta_bytes, load))  \
+#define job_METHODS                        \
+    TA_TELL(take, (ta_bytes, load))        \
     TA_TELL(pass_on, (ta_ref(void), next)) \
-    TA_TELL(crash)                   \
+    TA_TELL(crash)                         \
     TA_ASK(void, work)
 TA_INTERFACE(job);
 
 typedef struct {
-    char unused;
+    bool has_rested;
 } worker;
 TA_ACTOR(worker, job);
 
@@ -22,9 +22,9 @@ static long taken;
 
 static int worker_take(worker *self, ta_ctx *cx, ta_bytes load)
 {
-    static bool has_rested;
-    has_rested = !has_rested;
-    if (has_rested)
+    (void)load;
+    self->has_rested = !self->has_rested;
+    if (self->has_rested)
         return ta_defer(cx, ta_after(cx, 1));
     taken++;
     return TA_OK;
@@ -32,6 +32,7 @@ static int worker_take(worker *self, ta_ctx *cx, ta_bytes load)
 
 static int worker_pass_on(worker *self, ta_ctx *cx, ta_ref(void) next)
 {
+    (void)self;
     static const char load[1000];
     int status = job_take(cx, ta_cast(job, next), (ta_bytes){load, sizeof load});
     return status == TA_EFULL ? ta_defer(cx, ta_ready(cx, next)) : status;
@@ -39,6 +40,7 @@ static int worker_pass_on(worker *self, ta_ctx *cx, ta_ref(void) next)
 
 static int worker_crash(worker *self, ta_ctx *cx)
 {
+    (void)self;
     return ta_crash(cx, "job.failed", "as asked");
 }
 
@@ -111,6 +113,8 @@ static void fill_serial_group(ta_ctx *cx, uint32_t count)
 
 static void ignore(void *user, const char *text)
 {
+    (void)user;
+    (void)text;
 }
 
 int main(int argc, char **argv)
