@@ -4,6 +4,7 @@
  * - Calls need credit for the bridge, which comes back as they are opened. Nothing else does.
  * - A call whose target is full waits in an inlet, and its sender is told to pause for that target
  *   alone. So a slow actor stalls no neighbour, and an inlet holds one bridge's credit at most.
+ *   An inlet for a proxy holds as much again before the pause.
  * - If a parcel cannot be made for want of memory, the other loop fails all its calls that cross.
  */
 #ifndef ACTOR_BRIDGE_H
@@ -28,7 +29,8 @@ struct bridge {
     /* What we may send. */
     int64_t credit;
     struct table paused;
-    struct list waiting;
+    struct list waiting; /* for credit */
+    struct task admit;
 
     /* What the other loop has sent. */
     size_t spent;
@@ -68,6 +70,9 @@ void tai_bridge_signal(ta_ctx *cx, ta_handle callee, ta_handle future, size_t cr
 /* In crossing.c: calls. These are as a proxy's `send` and `readiness`. */
 int tai_bridge_call(ta_ctx *cx, ta_handle to, const struct request *request);
 int tai_bridge_readiness(ta_ctx *cx, ta_handle to, struct task *task);
+
+/* Forgets them all, and wakes those that waited. */
+void tai_bridge_lift_pauses(ta_ctx *cx, struct bridge *bridge);
 
 /* Fails the calls that wait in the loop's inlets. */
 void tai_bridge_close_inlets(ta_ctx *cx, const ta_error *why);

@@ -123,8 +123,9 @@ struct ta_ctx {
     struct slots streams;
     struct slots topics;
     struct slots children;
-    struct table names;  /* references that are named, not numbered by their slots */
-    struct list unowned; /* what would be an actor's, if an actor had made it */
+    struct table names;      /* references that are named, not numbered by their slots */
+    struct list unowned;     /* what would be an actor's, if an actor had made it */
+    struct list restart_set; /* as an actor's */
 
     struct list tasks;
     struct list flushes; /* tasks that only write, and so may run at any time */
@@ -145,7 +146,8 @@ struct ta_ctx {
     size_t offloaded;
     struct list offloads; /* those of them that closing has yet to wait for */
     struct match matches[32];
-    uint16_t group_turns[16];
+    struct table groups; /* that it has called; see group.h */
+    size_t groups_kept;  /* when those that had ended were last removed */
     unsigned next_place;
     struct spares small_spares;
     struct spares roomy_spares;
@@ -261,6 +263,12 @@ static inline void loop_schedule(ta_ctx *cx, struct task *task)
 
 SHARED void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);
 
+/*
+ * For tasks that compete for room, of which most would only wait again. This wakes the first few.
+ * If it gives true, more are left: call it again from a task, as long as there is room.
+ */
+SHARED bool tai_loop_wake_some(ta_ctx *cx, struct list *waiting);
+
 /* Lets go of the futures that the turn has left unused, and of its context. */
 void tai_turn_tidy(ta_ctx *cx);
 
@@ -356,7 +364,7 @@ static inline int loop_full(ta_ctx *cx, const char *message)
 }
 
 /* Counts a tell that did not reach its handler. */
-COLD void tai_loop_undelivered(ta_ctx *cx, const char *method, const ta_error *why);
+SHARED COLD void tai_loop_undelivered(ta_ctx *cx, const char *method, const ta_error *why);
 
 /* The same for one that had been accepted. If a peer sent it, that is told. */
 COLD void tai_loop_lose_tell(ta_ctx *cx, struct call_context context, const char *method,

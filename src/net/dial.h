@@ -15,6 +15,8 @@ struct dial {
      * TA_ENOTSENT only if nothing listens at any of the addresses. */
     void (*done)(struct dial *dial, struct pipe *pipe, const ta_error *error);
 
+    uint32_t lookup_ms; /* may be set, to give a name's lookup longer than the timeout */
+
     struct url *url;
     uint32_t timeout_ms;
     struct lookup *lookup;

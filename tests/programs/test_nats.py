@@ -128,6 +128,41 @@ def test_lame_duck_moves_an_instance_to_a_server_that_it_has_only_heard_of(nats,
     assert_sums(f"{second.url}/play")
 
 
+def test_an_instance_leaves_a_lame_duck_once_it_hears_of_another_server(nats, serve):
+    first = nats('lame_duck_grace_period: "100s"', joins=[])
+    instance = serve(f"{first.url}/play")
+    with RawClient(first, ',"protocol":1') as witness:
+        witness.subscribe("nothing")
+        first.process.send_signal(signal.SIGUSR2)
+        while '"ldm":true' not in witness.receive():
+            pass
+    second = nats(joins=[first])
+    wait_until(lambda: f"is served through {second.address}" in instance.log)
+    assert "about to shut down" in instance.log
+
+
+def test_lame_duck_behind_nat_loses_no_ask(nats, office):
+    # What the servers advertise takes connections, and never answers.
+    with socket.create_server(("127.0.0.1", 0)) as void:
+        config = f'client_advertise: "127.0.0.1:{void.getsockname()[1]}"'
+        first = nats(config, joins=[])
+        second = nats(config, joins=[first])
+        balancer = Sieve(first, 0)
+        with balancer.acceptor:
+            clerk = office.hire(f"{balancer.url}/clerks")
+            office.call(f"{second.url}/clerks")
+            office.flow()
+            balancer.server = second
+            first.process.send_signal(signal.SIGUSR2)
+            wait_until(lambda: "is served through" in clerk.log)
+            office.flow()
+            [letters] = office.audit()
+        void.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            void.accept()
+    assert office.missed(0, letters) == []
+
+
 @pytest.mark.parametrize("role", ["instance", "gateway"])
 def test_health_follows_the_connection(nats, serve, role):
     server = nats()
@@ -376,6 +411,31 @@ def test_the_permissions_in_the_manual_are_enough_and_a_refusal_is_named(nats, s
         raw.publish("tellask.svc.play", "in.other." + "5e" * 16, HEADER.pack(b"O", 0, 1, 0, 0))
         wait_until(lambda: "Permissions Violation" in instance.log)
     assert "5e5e" not in instance.log
+
+
+@pytest.mark.parametrize("subject", ["tellask.svc.play", "_INBOX.>", ">"])
+def test_an_instance_serves_again_when_a_permission_is_given_back(nats, serve, subject):
+    def users(*denied):
+        permissions = {"subscribe": {"deny": ["nothing", *denied]}}
+        listed = [{"user": "ada", "password": "hush", "permissions": permissions}]
+        return f"authorization {{ users: {json.dumps(listed)} }}"
+
+    def reload(config):
+        (server.folder / "nats.conf").write_text(f'listen: "{server.host}:-1"\n{config}')
+        server.process.send_signal(signal.SIGHUP)
+
+    server = nats(users())
+    url = f"nats://ada:hush@{server.address}/play"
+    instance = serve(url)
+    reload(users(subject))
+    wait_until(lambda: "is not served" in instance.log)
+    wait_until(lambda: server.log.count("Subscription Violation") >= 2)
+    assert "is served through" not in instance.log
+    reload(users())
+    wait_until(lambda: "is served through" in instance.log)
+    assert_sums(url)
+    assert_sums(f"{url}?route=key")
+    assert "lost the NATS server" not in instance.log
 
 
 class Tunnel:
