@@ -39,6 +39,7 @@ void tai_delivery_queue(ta_ctx *cx, struct actor *actor, struct mailbox *queue,
 
 void tai_delivery_post(ta_ctx *cx, struct actor *actor, struct delivery call)
 {
+    assume(actor);
     tai_delivery_queue(cx, actor, &actor->mailbox, &call);
     arena_sweep(&cx->arena);
 }

@@ -265,7 +265,7 @@ static NOINLINE struct deadline set_deadline(ta_ctx *cx, struct future *future,
     return deadline;
 }
 
-static ALWAYS_INLINE struct deadline bind(ta_ctx *cx, struct future *future, bool inherits,
+static ALWAYS_INLINE struct deadline bind_options(ta_ctx *cx, struct future *future, bool inherits,
                                           struct option_values options)
 {
     uint32_t timeout_ms = options.marks & MARK_WITHIN ? options.timeout_ms : 0;
@@ -290,11 +290,11 @@ struct deadline tai_future_bind(ta_ctx *cx, struct future *future, bool inherits
 {
     unsigned marks = cx->turn.marks;
     if (likely(!marks))
-        return bind(cx, future, inherits, (struct option_values){0});
+        return bind_options(cx, future, inherits, (struct option_values){0});
     if (unlikely(marks & MARK_BORROWED))
         return bind_borrower(cx, future, inherits);
     cx->turn.marks &= (uint8_t)~MARKS_OF_FUTURES;
-    return bind(cx, future, inherits, (struct option_values){marks, cx->call_options.timeout_ms});
+    return bind_options(cx, future, inherits, (struct option_values){marks, cx->call_options.timeout_ms});
 }
 
 void tai_future_bind_again(ta_ctx *cx, struct future *future, bool inherits,
@@ -304,7 +304,7 @@ void tai_future_bind_again(ta_ctx *cx, struct future *future, bool inherits,
     bool is_heir = (future->flags & FUTURE_INHERITS) && list_is_linked(&future->heir);
     if (inherits && is_heir)
         list_remove(&future->heir);
-    bind(cx, future, inherits, options);
+    bind_options(cx, future, inherits, options);
 }
 
 struct future *tai_future_open(ta_ctx *given, const ta_type *type, bool inherits)

@@ -269,6 +269,9 @@ SHARED void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);
  */
 SHARED bool tai_loop_wake_some(ta_ctx *cx, struct list *waiting);
 
+/* Logs how many lines have come too fast, if any have. */
+void tai_log_report_withheld(ta_ctx *cx);
+
 /* Lets go of the futures that the turn has left unused, and of its context. */
 void tai_turn_tidy(ta_ctx *cx);
 

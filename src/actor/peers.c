@@ -157,10 +157,12 @@ static int submit(ta_ctx *cx, struct petition petition)
     peer.user = petition.is_tie ? peer.user : petition.login.name;
     struct context *context = tai_context_for_peer(&peer, handle, cx->turn.context.shared);
     struct peer_identity *login = petition.is_tie ? NULL : tai_identity_new(&peer, handle);
-    int status = !context || (!login && !petition.is_tie)
-                     ? refuse(cx, &petition, tai_error_no_memory(&cx->error))
-                 : loop_owns(cx, handle) ? grant(cx, handle, &petition)
-                                         : send_petition(cx, handle, petition);
+    if (!context || (!login && !petition.is_tie)) {
+        context_release(context);
+        ta_free(login);
+        return refuse(cx, &petition, tai_error_no_memory(&cx->error));
+    }
+    int status = loop_owns(cx, handle) ? grant(cx, handle, &petition) : send_petition(cx, handle, petition);
     const struct caller *caller = slots_find(&cx->callers, handle);
     uint64_t id = caller ? caller->peer->id : peer.id;
     if (status != TA_OK || (!login && id == peer.id)) {

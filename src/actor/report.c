@@ -53,6 +53,15 @@ static void emit(ta_ctx *cx, const char *text)
         cx->host->log(cx->host, line);
 }
 
+void tai_log_report_withheld(ta_ctx *cx)
+{
+    char text[64];
+    snprintf(text, sizeof text, "%zu more warnings came too fast to log", cx->log.withheld);
+    if (cx->log.withheld > 0)
+        emit(cx, text);
+    cx->log.withheld = 0;
+}
+
 void ta_log(ta_ctx *cx, const char *format, ...)
 {
     cx = loop_of(cx);
@@ -60,9 +69,7 @@ void ta_log(ta_ctx *cx, const char *format, ...)
     struct log *log = &cx->log;
     uint64_t second = loop_now(cx) / (1000 * MILLISECOND);
     if (second != log->second) {
-        snprintf(text, sizeof text, "%zu more warnings came too fast to log", log->withheld);
-        if (log->withheld > 0)
-            emit(cx, text);
+        tai_log_report_withheld(cx);
         *log = (struct log){.second = second};
     }
     if (log->lines == LINES_A_SECOND) {

@@ -183,6 +183,6 @@ void tai_monitor_open_if_asked(ta_ctx *cx)
     const char *url = cx->net->variable ? cx->net->variable("TELLASK_METRICS") : NULL;
     if (!url || !*url || cx->net->monitor || ta_serve_metrics(cx, url, NULL) != TA_OK)
         return;
-    if (cx->net->monitor->url.port == 0)
+    if (cx->net->monitor->url.port == 0) /* NOLINT(*NullDereference): that has opened it */
         ta_log(cx, "metrics and health are under %s", ta_metrics_url(cx));
 }

@@ -173,6 +173,7 @@ void tai_net_close_by_force(ta_ctx *cx)
         tai_session_end_all(cx);
     tai_loop_flush(cx);
     tai_offload_give_up_all(cx);
+    tai_log_report_withheld(cx);
     cx->hub->is_closing = cx->is_draining = false;
 }
 

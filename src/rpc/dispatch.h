@@ -145,6 +145,7 @@ static ALWAYS_INLINE void dispatch_run(struct channel *channel, const struct des
                                        enum call_form form)
 {
     bool is_any = form == ANY_CALL;
+    assume(to->method);
     if (is_any && (call->metadata.size > 0 || call->is_relayed) &&
         !(delivery.context.shared = tai_dispatch_context(channel, call)))
         return;

@@ -34,12 +34,8 @@ static void send_ask(struct channel *channel, const ta_type *result)
     ta_value none = ta_array(NULL, 0);
     ta_ctx *cx = channel->cx;
     struct future *future = future_new(cx, result);
-    outgoing_call(channel, &channel->native.published,
-                  &(struct request){.name = "m",
-                                    .name_size = 1,
-                                    .type = ta_typeof(ta_value),
-                                    .arguments = &none,
-                                    .future = future});
+    struct request request = {.name = "m", .name_size = 1, .type = ta_typeof(ta_value), .arguments = &none, .future = future};
+    send_call(channel, &request);
 }
 
 static void open_stream(struct channel *channel, const ta_type *item)
@@ -48,7 +44,7 @@ static void open_stream(struct channel *channel, const ta_type *item)
     struct request request = {
         .name = "m", .name_size = 1, .type = ta_typeof(ta_value), .arguments = &none};
     tai_stream_open(channel->cx, item, false, &request);
-    outgoing_call(channel, &channel->native.published, &request);
+    send_call(channel, &request);
 }
 
 static void opened(struct channel *channel)
