@@ -36,6 +36,7 @@ static int run_serve(const struct invocation *invocation)
     const ta_listen_options listen = {.on_event = announce};
     ta_site_options site = site_of(invocation);
     site.listen = &listen;
+    site.expose_development = option_value(invocation, "expose-development");
     bool has_pack = is_pack(invocation);
     if (has_pack && (site.fallback || site.policy))
         return complain(EXIT_USAGE,
@@ -78,9 +79,10 @@ const struct command serve_command = {
     .details =
         "Serves the files of some folders, of which the first that has a file gives it; or a\n"
         "pack. In development a page reloads when a file changes, and .tellask/explorer is a\n"
-        "page for calling actors.\n",
+        "page for calling actors. Development answers only requests from this machine.\n",
     .options = {{"listen", "URL", "may be repeated (default: http://localhost:8080/)"},
                 {"production", NULL, "inline, minify, compress and cache"},
+                {"expose-development", NULL, "in development, answer other machines and proxies"},
                 SITE_OPTIONS},
     .run = run_serve,
 };

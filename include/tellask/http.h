@@ -24,10 +24,13 @@ TA_STRUCT(ta_http_header, (ta_str, name), (ta_str, value));
  * `path` and `query` are as they were sent, escapes and dots included, without the question mark.
  * `rest` is what follows the listener's own path. Names of headers are in lower case. A byte that
  * is not UTF-8 has become '?'. `more` and `offset` are 0 but for a body in pieces.
+ *
+ * `is_local` is true for a loopback peer that shows no sign of a proxy. The signs are HTTP/1.0 and
+ * the headers Forwarded, X-Forwarded-*, X-Real-IP and Via.
  */
 TA_STRUCT(ta_http_request, (ta_str, method), (ta_str, path), (ta_str, query),
           (ta_list(ta_http_header), headers), (ta_bytes, body), (ta_str, rest), (uint64_t, more),
-          (uint64_t, offset));
+          (uint64_t, offset), (bool, is_local));
 
 /*
  * A status of 0 is 200. Without a Content-Type it is UTF-8 text. The length, the date and what

@@ -39,6 +39,9 @@ typedef struct ta_site_options {
 
     /* As for ta_listen_with, or NULL. */
     const ta_listen_options *listen;
+
+    /* Development answers only local requests, since it shows sources. This opens it to all. */
+    bool expose_development;
 } ta_site_options;
 
 /*

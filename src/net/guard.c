@@ -30,6 +30,20 @@ static struct span believe_proxy(struct visitor *visitor, struct span host)
     return hosts.size > 0 ? last_item(&hosts) : host;
 }
 
+/* An nginx that is told nothing adds no field, but it does speak HTTP/1.0. */
+bool tai_guard_is_local(const struct visitor *visitor)
+{
+    struct span name;
+    struct span value;
+    if (visitor->peer.is_far || visitor->request.is_old)
+        return false;
+    for (struct span lines = visitor->request.lines; tai_http_next_field(&lines, &name, &value);)
+        if (tai_span_begins(name, "X-Forwarded-") || span_is(name, "Forwarded") ||
+            span_is(name, "X-Real-IP") || span_is(name, "Via"))
+            return false;
+    return true;
+}
+
 static bool is_listed(const struct listener *listener, const char *option, struct span value)
 {
     const char *listed;

@@ -13,22 +13,19 @@ enum { HOGS_UNTIL_STUCK = 50 };
 
 /* Who may ask. */
 
-static bool tells_of_a_stranger(struct span name, struct span value)
+static bool tells_of_a_page(struct span name, struct span value)
 {
-    return tai_span_begins(name, "X-Forwarded-") || span_is(name, "Forwarded") ||
-           span_is(name, "X-Real-IP") || span_is(name, "Via") ||
-           (span_is(name, "Sec-Fetch-Site") && !span_is(value, "none")) || span_is(name, "Origin");
+    return (span_is(name, "Sec-Fetch-Site") && !span_is(value, "none")) || span_is(name, "Origin");
 }
 
-/* An nginx that is told nothing adds no field, but it does speak HTTP/1.0. */
 static bool is_neighbour(const struct visitor *visitor)
 {
     struct span name;
     struct span value;
     for (struct span lines = visitor->request.lines; tai_http_next_field(&lines, &name, &value);)
-        if (tells_of_a_stranger(name, value))
+        if (tells_of_a_page(name, value))
             return false;
-    return !visitor->peer.is_far && !visitor->request.is_old;
+    return tai_guard_is_local(visitor);
 }
 
 /* False once it has refused the request. */

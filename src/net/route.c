@@ -46,6 +46,7 @@ static bool copy_request(const struct visitor *visitor, struct span body, ta_htt
     request->rest = request->path + visitor->visit.listener->path.size;
     request->more = visitor->visit.pieces.more;
     request->offset = visitor->visit.pieces.offset;
+    request->is_local = tai_guard_is_local(visitor);
     request->query = copy_text(&room, visitor->visit.query);
     for (struct span lines = reader->lines; tai_http_next_field(&lines, &name, &value); headers++) {
         char *lowered = copy_text(&room, name);

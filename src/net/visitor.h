@@ -113,6 +113,10 @@ void tai_request_begin(struct visitor *visitor);
 /* In guard.c. These give false once they have refused the request. */
 bool tai_guard_check_origin(struct visitor *visitor);
 bool tai_guard_check_credentials(struct visitor *visitor, bool may_wait_for_token);
+
+/* Whether the request comes from a loopback peer, and shows no sign of a proxy. */
+bool tai_guard_is_local(const struct visitor *visitor);
+
 void tai_guard_add_cors(const struct visitor *visitor, struct text *head);
 
 /* Hands out a session's id; or, for NULL, takes it back. */

@@ -3,6 +3,7 @@
  *
  * - Its actor never touches a file: finding, reading and making are tasks on the pool.
  * - One asset is made at a time, so a flood of requests takes one thread and one esbuild.
+ * - Sources, faults and the explorer are shown only to local requests, unless the site is exposed.
  * - In production what has been made is kept, within a bound.
  */
 #include "web/make.h"
@@ -28,6 +29,7 @@ typedef struct {
     size_t evictions;
     struct buffer orders; /* kept ones, oldest first */
     bool is_making;
+    bool is_exposed;
 } site;
 TA_ACTOR(site, ta_http, TA_ON_STOP(stop));
 
@@ -52,6 +54,8 @@ static void stop(site *self, ta_ctx *cx)
 /* The error is a page in development, so that it reloads once the fault is mended. */
 static int answer_failure(const site *self, ta_ctx *cx, const order *asked, const char *message)
 {
+    if (self->recipe->is_production && !asked->request.is_local)
+        message = "this cannot be made; the server's log says why";
     if (asked->request.more)
         return ta_fail(cx, asked->reply, "web.failed", "%s", message);
     if (!*self->watch)
@@ -235,6 +239,11 @@ static int find(site *self, ta_ctx *cx, order asked)
 static int site_serve(site *self, ta_ctx *cx, http_promise reply, ta_http_request request)
 {
     char path[PATH_BYTES];
+    if (!self->recipe->is_production && !self->is_exposed && !request.is_local)
+        return tai_answer_text(cx, reply, 403, PLAIN_TEXT,
+                               "a site in development answers only its own machine, in HTTP/1.1 "
+                               "and through no proxy; serve it with --production, or with "
+                               "--expose-development to show its sources to all\n");
     if (*self->watch && strncmp(request.rest, OWN_FOLDER "/", strlen(OWN_FOLDER "/")) == 0)
         return tai_watch_serve(*self->watch, cx, reply, &request);
     return tai_answer_begin(cx, reply, &request, path)
@@ -268,7 +277,8 @@ int ta_raw_serve(ta_ctx *cx, const char *url, const ta_site_options *given)
         tai_recipe_of(&job, given, tai_web_job_copy(&job, (struct span){path, strcspn(path, "?")}));
     int status = job.has_failed ? tai_site_refuse(cx, job.error.view.message) : TA_OK;
     site opened = {.recipe = status == TA_OK ? ta_keep(cx, recipe, made) : NULL,
-                   .watch = (struct watch **)tai_alloc_zeroed(sizeof(struct watch *))};
+                   .watch = (struct watch **)tai_alloc_zeroed(sizeof(struct watch *)),
+                   .is_exposed = options.expose_development};
     tai_web_job_free(&job);
 
     ta_ref(ta_http) actor =

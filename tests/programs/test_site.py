@@ -6,6 +6,7 @@ import hashlib
 import http.client
 import os
 import socket
+import subprocess
 
 import brotli
 import pytest
@@ -185,6 +186,49 @@ def test_development_keeps_nothing_and_production_keeps_what_it_made(site, tmp_p
         200,
         404,
     ]
+
+
+PROXY_SIGNS = ["X-Forwarded-For", "X-Forwarded-Proto", "Forwarded", "X-Real-IP", "Via"]
+DEVELOPED = {"index.html": "<script src=none.js defer></script>", "a.js": "// a private remark"}
+PRIVATE = {"": 500, "a.js": 200, ".tellask/explorer": 200, ".tellask/actors": 200}
+
+
+@pytest.mark.parametrize("query", ["", "?proxy=127.0.0.1"])
+def test_development_refuses_what_comes_through_a_proxy(site, query):
+    url = site("development", DEVELOPED, path="/" + query)
+    for name, status in PRIVATE.items():
+        assert get(url + name).status == status
+        for sign in PROXY_SIGNS:
+            response = get(url + name, {sign: "127.0.0.1"})
+            assert response.status == 403 and b"--expose-development" in response.body
+    with socket.create_connection(url.split("/")[2].split(":")) as link:
+        link.sendall(b"GET /a.js HTTP/1.0\r\n\r\n")
+        assert b" 403 " in link.recv(100)
+
+
+def test_development_can_be_exposed(site):
+    url = site("development", DEVELOPED, options=["--expose-development"])
+    assert {name: get(url + name, {"Via": "1.1 proxy"}).status for name in PRIVATE} == PRIVATE
+
+
+def test_development_refuses_another_address(serve, tmp_path):
+    """The server has a network of its own, with one more address."""
+    setup = 'ip link set lo up && ip address add 192.0.2.1/32 dev lo && exec "$@"'
+    words = [BUILD / "tellask", "serve", write(tmp_path / "app", DEVELOPED), "--listen"]
+    server = serve(
+        "http://0.0.0.0:8080/", program=["unshare", "-rn", "sh", "-c", setup, "-", *words]
+    )
+    inside = ["nsenter", "--preserve-credentials", "-U", "-n", "-t", str(server.process.pid)]
+    for address, status in (("127.0.0.1", b"200"), ("192.0.2.1", b"403")):
+        curl = ["curl", "-s", "--noproxy", "*", "-w", "%{http_code}", f"{address}:8080/a.js"]
+        assert subprocess.check_output([*inside, *curl]).endswith(status)
+
+
+def test_production_tells_a_fault_only_to_a_local_request(site):
+    url = site("production", DEVELOPED)
+    response = get(url, {"X-Forwarded-For": "192.0.2.1"})
+    assert response.status == 500 and b"none.js" not in response.body
+    assert b"none.js" in get(url).body and "none.js" in site.server.log
 
 
 def test_files_are_served_while_esbuild_runs_and_it_runs_once(site, tmp_path):
