@@ -216,6 +216,36 @@ for (const [what, wanted, markup, files] of [
     { "a.js": 'seen = "--x ax".replace(/(?<!--)x/, "<script>")' },
   ],
   [
+    "a raw string looks like a comment with a script in it",
+    "<!-- <script> -->|<!--<script >",
+    "<script src=a.js></script>",
+    { "a.js": "seen = String.raw`<!-- <script> -->|` + /<!--<script >/.source" },
+  ],
+  [
+    "raw strings have end tags, in modules and in a deferred script between them",
+    "<!--<script></script>\\n</SCRIPT>\\t",
+    `${MODULE}<script defer src=b.js></script><script type=module src=c.js></script>`,
+    {
+      "lib/a.js": 'import "tellask"; window.a = String.raw`<!--<script></script>\\n`',
+      "b.js": "var b = String.raw`</SCRIPT>\\t`",
+      "c.js": "seen = a + b",
+    },
+  ],
+  [
+    "a raw string with an end tag leaves the page's variables alone",
+    "</script>1",
+    "<script>var a = 1, e = 1, r = 1, t = 1</script><script src=a.js></script>" +
+      "<script>seen = raw + a * e * r * t</script>",
+    { "a.js": "var raw = String.raw`</script>`" },
+  ],
+  [
+    "a style sheet makes white space show",
+    "a\n  b|\n c",
+    "<link rel=stylesheet href=a.css><div id=p class=poem>a\n  b|<link rel=import href=a.html></div>" +
+      "<script>seen = p.innerText</script>",
+    { "a.css": ".poem { white-space: pre-wrap }", "a.html": "<head>\n </head>c" },
+  ],
+  [
     "an import in a pre keeps its white space",
     "a\n  b",
     "<pre id=p><link rel=import href=a.html></pre><script>seen = p.textContent</script>",

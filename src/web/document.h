@@ -15,7 +15,7 @@ struct document {
     const char *base; /* the address that its URLs are resolved from */
     const char *text;
     const char *copied;
-    const char *verbatim_end; /* up to here, white space counts */
+    const char *verbatim_end; /* up to here, comments stay */
     unsigned depth;           /* 0 for the page's own file */
     bool is_hidden;           /* and so are its imports, each under its own cover */
 };

@@ -43,6 +43,13 @@ void tai_workshop_make_folder(struct web_job *job, const char *name)
     check(job, problem == EEXIST ? 0 : problem);
 }
 
+void tai_workshop_discard(struct web_job *job)
+{
+    if (job->workshop)
+        tai_folder_remove(job->workshop);
+    job->workshop = NULL;
+}
+
 const char *tai_workshop_read(struct web_job *job, const char *name)
 {
     struct buffer text = {0};
@@ -112,6 +119,16 @@ static const char *name_of(struct web_job *job, const char *folder, const struct
                               pieces[index].is_script ? "js" : "css");
 }
 
+/*
+ * esbuild rewrites a tagged template that has an end tag in it, and adds helpers. In a classic
+ * script those are global variables, whose short names would overwrite the page's own.
+ */
+static bool has_gained_globals(const struct piece *piece, const char *minified)
+{
+    return piece->is_script && strcasestr(*piece->text, "</script") &&
+           strstr(minified, "\"raw\",{value:");
+}
+
 /* Without bundling, esbuild keeps a script's top-level names, which other scripts may use. */
 void tai_esbuild_minify(struct web_job *job, const struct piece *pieces, size_t count)
 {
@@ -139,7 +156,8 @@ void tai_esbuild_minify(struct web_job *job, const struct piece *pieces, size_t 
         const char *text = tai_workshop_read(job, name_of(job, "out", pieces, i));
         if (!text)
             tai_web_job_fail(job, pieces[i].place, "esbuild ended without a result");
-        *pieces[i].text = text ? text : "";
+        else if (!has_gained_globals(&pieces[i], text))
+            *pieces[i].text = text;
     }
     tai_folder_remove(tai_workshop_path(job, "in"));
 }

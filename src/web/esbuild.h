@@ -11,6 +11,9 @@ const char *tai_workshop_path(struct web_job *job, const char *name);
 void tai_workshop_write(struct web_job *job, const char *name, const char *text);
 void tai_workshop_make_folder(struct web_job *job, const char *name);
 
+/* Removes the workshop. The next use makes an empty one. */
+void tai_workshop_discard(struct web_job *job);
+
 /* NULL if there is no such file. */
 const char *tai_workshop_read(struct web_job *job, const char *name);
 
@@ -24,7 +27,7 @@ struct complaint {
 /* `words` is a list of arguments, and is freed. The message is NULL if all went well. */
 struct complaint tai_esbuild_run(struct web_job *job, struct buffer *words);
 
-/* A script or a style sheet, whose text is replaced. */
+/* A script or a style sheet, whose text is replaced, unless that would change its meaning. */
 struct piece {
     const char **text;
     struct place place;

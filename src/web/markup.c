@@ -1,6 +1,6 @@
 /*
- * Copying an HTML file into a page: its imports are expanded, and in production its comments and
- * spare white space are left out.
+ * Copying an HTML file into a page: its imports are expanded, and in production its comments are
+ * left out. White space stays wherever it could show, since any style or script can make it.
  */
 #include "web/document.h"
 #include "web/urls.h"
@@ -42,7 +42,8 @@ static void survey_text(struct survey *survey, const GumboNode *node, struct ele
     bool is_production = survey->document->page->job->recipe->is_production;
     bool is_spare = node->type == GUMBO_NODE_WHITESPACE && around.gumbo && text.data &&
                     (around.gumbo->tag == GUMBO_TAG_HEAD || around.gumbo->tag == GUMBO_TAG_HTML) &&
-                    strspn(text.data, SPACES) >= text.length;
+                    strspn(text.data, SPACES) >= text.length &&
+                    (survey->document->depth == 0 || survey->document->is_hidden);
     if (is_production && (is_spare || (node->type == GUMBO_NODE_COMMENT &&
                                        strncmp(node->v.text.text, "[if ", 4) != 0)))
         add_gap(survey, text, !is_spare);
@@ -100,38 +101,18 @@ static int by_start(const void *left, const void *right)
     return (one > other) - (one < other);
 }
 
-/* White space is cut to one character, since between words or inline elements it shows. */
 static void copy_until(struct document *document, const char *end)
 {
-    struct web_job *job = document->page->job;
-    struct buffer *out = &document->page->markup;
-    while (document->copied < end) {
-        const char *in = document->copied;
-        size_t most = (size_t)(end - in);
-        size_t size = !job->recipe->is_production ? most
-                      : in < document->verbatim_end
-                          ? size_min((size_t)(document->verbatim_end - in), most)
-                          : 0;
-        if (size == 0)
-            while (size < most && !strchr(SPACES, in[size]))
-                size++;
-        tai_web_job_put(job, out, in, size);
-        if (size == 0 && (out->size == 0 || out->bytes[out->size - 1] != ' '))
-            job_add(job, out, " ");
-        document->copied += size > 0 ? size : 1;
-    }
+    tai_web_job_put(document->page->job, &document->page->markup, document->copied,
+                    (size_t)(end - document->copied));
+    document->copied = end;
 }
 
-static bool keeps_spaces(const struct element *element)
+/* In a pre, a line feed that followed a comment would come first, and be dropped. */
+static bool keeps_comments(const struct element *element)
 {
-    static const char *const names[] = {"pre",     "textarea", "script",   "style",
-                                        "listing", "xmp",      "plaintext"};
-    const char *style = tai_tag_attribute(element, "style");
-    for (size_t i = 0; i < count_of(names); i++)
-        if (tai_tag_is(element, names[i]))
-            return true;
-    return tai_tag_attribute(element, "no-inline") || tai_tag_attribute(element, "space") ||
-           tai_tag_attribute(element, "xml:space") || (style && strcasestr(style, "white-space"));
+    return tai_tag_is(element, "pre") || tai_tag_is(element, "listing") ||
+           tai_tag_attribute(element, "no-inline");
 }
 
 static const char *end_of(const struct document *document, const struct element *element)
@@ -195,7 +176,7 @@ static void copy_element(struct document *document, const struct element *elemen
                                  tai_tag_spell(page->job, "assetpath", folder));
     }
     job_add(page->job, &page->markup, tag);
-    if (keeps_spaces(element) && end_of(document, element) > document->verbatim_end)
+    if (keeps_comments(element) && end_of(document, element) > document->verbatim_end)
         document->verbatim_end = end_of(document, element);
 }
 

@@ -2,7 +2,8 @@
  * Bundling a page's ES modules.
  *
  * - They become one bundle, since they share what they import.
- * - esbuild says which files it has read, and the bundle is used only if each may be served.
+ * - esbuild says which files it has read, and the bundle is used only if each may be served. If an
+ *   import with a computed name has matched another, that file is hidden and esbuild runs again.
  * - In development the tags stay as they are if a browser can follow every import by itself.
  */
 #include "web/esbuild.h"
@@ -14,6 +15,7 @@
 
 /* A module that is written in a page becomes a file of this name, which no other can have. */
 #define INLINE_NAME ".inline-"
+#define STRAYS "leads out of the resource path, or to a dotfile"
 #define OWN_URL "TELLASK_URL_OF_THIS_MODULE"
 
 struct bundling {
@@ -21,6 +23,7 @@ struct bundling {
     size_t first; /* of the parts that are modules */
     size_t last;
     struct buffer words;
+    struct buffer folders; /* those that are staged file by file */
     const char *packages;
     bool is_needed;
     bool is_async;
@@ -64,15 +67,13 @@ static void prepare(struct bundling *bundling)
 {
     struct page *page = bundling->page;
     struct web_job *job = page->job;
-    struct buffer folders = {0};
     struct buffer entry = {0};
     for (size_t i = bundling->first; i <= bundling->last; i++) {
         const struct part *part = &parts_of(page)[i];
         if (part->kind == PART_MODULE && part->base)
-            tai_web_job_list(job, &folders, folder_of(job, part));
+            tai_web_job_list(job, &bundling->folders, folder_of(job, part));
     }
-    bundling->packages = tai_stage(page, &folders, &bundling->words);
-    tai_buffer_free(&folders);
+    bundling->packages = tai_stage(page, &bundling->folders, &bundling->words);
     for (size_t i = bundling->first; i <= bundling->last; i++) {
         const struct part *part = &parts_of(page)[i];
         if (part->kind != PART_MODULE && part->kind != PART_DEFERRED)
@@ -95,10 +96,12 @@ static const struct part *inline_part(const struct bundling *bundling, const cha
     return is_ours ? &parts_of(bundling->page)[index] : NULL;
 }
 
-/* esbuild keeps an import's query in the name of its file. */
+/* esbuild keeps an import's query, and at times its attributes, in the name of its file. */
 static const char *without_query(struct web_job *job, const char *file)
 {
-    size_t size = strcspn(file, "?#");
+    const char *attributes = strstr(file, " with { ");
+    size_t size =
+        size_min(strcspn(file, "?#"), attributes ? (size_t)(attributes - file) : SIZE_MAX);
     return file[size] && tai_file_facts(tai_workshop_path(job, file)).kind == FILE_NONE
                ? tai_web_job_copy(job, (struct span){file, size})
                : file;
@@ -129,9 +132,27 @@ static struct place place_of(const struct bundling *bundling, struct place place
     return (struct place){admit(bundling, place.path), place.line};
 }
 
-/* The file that a complaint is about is watched, so that the page reloads once it is mended. */
-static void watch_culprit(struct web_job *job, const char *message, const char *importer)
+/* Has the next staging leave out a file that may not be served. False if it cannot. */
+static bool hide(struct bundling *bundling, const char *file)
 {
+    struct web_job *job = bundling->page->job;
+    const char *path = after(file, "site/");
+    if (!path)
+        return false;
+    struct span folder = {path, (size_t)(name_in(path) - path)};
+    return tai_web_job_list(job, &bundling->folders, tai_web_job_copy(job, folder));
+}
+
+static void refuse_stray(struct bundling *bundling)
+{
+    tai_web_job_fail(bundling->page->job, parts_of(bundling->page)[bundling->first].place,
+                     "an import " STRAYS);
+}
+
+/* The file that a complaint is about is watched, so that the page reloads once it is mended. */
+static void watch_culprit(struct web_job *job, const char *message, struct place place)
+{
+    const char *importer = place.path;
     const char *quote = strchr(message, '"');
     if (!quote || !importer)
         return;
@@ -140,9 +161,11 @@ static void watch_culprit(struct web_job *job, const char *message, const char *
     const char *rest = after(name, "site/") ? after(name, "site/")
                                             : after(after(address, job->recipe->prefix), "/");
     char path[PATH_BYTES];
-    struct resource found;
+    struct resource found = {0};
     if (rest && tai_path_of_url(path, (struct span){rest, strcspn(rest, "?#")}))
         tai_web_job_find(job, &found, path);
+    if (found.is_refused)
+        tai_web_job_fail(job, place, "%s " STRAYS, path);
 }
 
 /* esbuild's words may quote a file, so they are passed on only for one that may be served. */
@@ -151,14 +174,16 @@ static void complain(struct bundling *bundling, struct complaint complaint)
     struct web_job *job = bundling->page->job;
     const char *file = complaint.place.path;
     struct place place = file ? place_of(bundling, complaint.place) : (struct place){0};
-    if (file && !place.path)
-        tai_web_job_fail(job, parts_of(bundling->page)[bundling->first].place,
-                         "an import leads out of the resource path, or to a dotfile");
+    if (file && !place.path) {
+        if (!hide(bundling, file))
+            refuse_stray(bundling);
+        return;
+    }
     const char *text = file && !job->has_failed ? tai_workshop_read(job, file) : NULL;
     if (text && (after(text, "\xff\xfe") || after(text, "\xfe\xff")))
         tai_web_job_fail(job, place,
                          "a module must be UTF-8, and this is UTF-16; save it as UTF-8");
-    watch_culprit(job, complaint.message, place.path);
+    watch_culprit(job, complaint.message, place);
     tai_web_job_fail(job, place, "%s", complaint.message);
 }
 
@@ -182,6 +207,27 @@ static bool browser_can_follow(const struct page *page, const char *written, con
                : page->import_map && strstr(page->import_map, tai_stage_quote(page->job, written));
 }
 
+static bool is_file(const char *input)
+{
+    return !after(input, "<data:") && !after(input, "(disabled):");
+}
+
+/* A computed import is reported as a pattern. The next staging lets esbuild search all below it. */
+static void open_to_search(struct bundling *bundling, const char *importer, const char *pattern)
+{
+    struct web_job *job = bundling->page->job;
+    const char *star = strchr(pattern, '*');
+    if (!star || *pattern != '.' || !after(importer, "site/"))
+        return;
+    const char *start = tai_web_job_copy(job, (struct span){pattern, (size_t)(star - pattern)});
+    const char *address =
+        tai_url_resolve(job, tai_address_of_path(job, after(importer, "site/")), start);
+    const char *rest = after(after(address, job->recipe->prefix), "/");
+    char path[PATH_BYTES];
+    if (rest && tai_path_of_url(path, (struct span){rest, (size_t)(name_in(rest) - rest)}))
+        tai_web_job_list(job, &bundling->folders, tai_web_job_format(job, "%s*", path));
+}
+
 static void check_imports(struct bundling *bundling, const char *importer, const ta_value *imports)
 {
     struct page *page = bundling->page;
@@ -189,9 +235,9 @@ static void check_imports(struct bundling *bundling, const char *importer, const
         const ta_value *import = &imports->as.items[i];
         const char *file = string_at(import, "path");
         const char *written = string_at(import, "original");
-        if (!file || ta_find(import, "external") || after(file, "<data:") ||
-            after(file, "(disabled):")) {
+        if (!file || ta_find(import, "external") || !is_file(file)) {
             tai_policy_allow_url(page, &page->script_sources, file ? file : "");
+            open_to_search(bundling, importer, file ? file : "");
             continue;
         }
         written = written ? written : file;
@@ -204,7 +250,7 @@ static void check_imports(struct bundling *bundling, const char *importer, const
             bundling,
             (struct place){importer, found ? 1 + tai_lines_in(text, (size_t)(found - text)) : 0});
         if (place.path)
-            tai_web_job_fail(page->job, place, "%s leads out of the resource path, or to a dotfile",
+            tai_web_job_fail(page->job, place, "%s " STRAYS,
                              tai_quote(written, strlen(written)).text);
     }
 }
@@ -238,11 +284,20 @@ static void check_inputs(struct bundling *bundling)
     size_t count = inputs && inputs->kind == TA_DICT ? inputs->count : 0;
     if (count == 0)
         tai_web_job_fail(job, (struct place){0}, "esbuild did not say which files it read");
+    size_t staged = list_count(&bundling->folders);
+    bool has_stray = false;
     for (size_t i = 0; i < count; i++) {
         const char *file = inputs->as.pairs[i].key.as.string;
+        if (is_file(file) && !place_of(bundling, (struct place){file, 0}).path) {
+            hide(bundling, file);
+            has_stray = true;
+            continue;
+        }
         check_imports(bundling, file, ta_find(&inputs->as.pairs[i].value, "imports"));
         bundling->has_stray_map |= !job->recipe->is_production && names_stray_map(bundling, file);
     }
+    if (has_stray && list_count(&bundling->folders) == staged)
+        refuse_stray(bundling);
     ta_codec_close(codec);
 }
 
@@ -269,10 +324,17 @@ static const char *run(struct bundling *bundling, const char *style)
         return run(bundling, style);
     if (complaint.is_absent && !job->recipe->is_production)
         return NULL;
+    size_t staged = list_count(&bundling->folders);
     if (complaint.message)
         complain(bundling, complaint);
     else
         check_inputs(bundling);
+    if (list_count(&bundling->folders) > staged && !job->has_failed) {
+        tai_workshop_discard(job);
+        bundling->words.size = 0;
+        prepare(bundling);
+        return run(bundling, style);
+    }
     const char *text = tai_workshop_read(job, "bundle.js");
     if (!text)
         tai_web_job_fail(job, (struct place){0}, "esbuild ended without a result");
@@ -346,6 +408,7 @@ void tai_modules_bundle(struct page *page)
     prepare(&bundling);
     const char *text = job->has_failed ? NULL : make_bundle(&bundling);
     tai_buffer_free(&bundling.words);
+    tai_buffer_free(&bundling.folders);
     if (!text || !bundling.is_needed)
         return;
     for (size_t i = bundling.first; i < bundling.last; i++) {

@@ -4,6 +4,7 @@
 #include "web/page.h"
 
 #include "web/esbuild.h"
+#include "web/stage.h"
 
 static void end_markup(struct page *page)
 {
@@ -33,7 +34,7 @@ void tai_page_add(struct page *page, struct part part)
  * an element of no known type, and a module, which does run late, puts a real one in its place.
  * The element is noted as it is parsed, since it must run even if an earlier script removes it.
  */
-#define NOTE_LATER "{let o=document.currentScript.previousSibling;document[o.type]=o}"
+#define NOTE_LATER "{let o=document.currentScript.previousSibling;document[o.type]=o%s}"
 
 const char *tai_page_runner(struct page *page, size_t index)
 {
@@ -45,28 +46,26 @@ const char *tai_page_runner(struct page *page, size_t index)
 }
 
 /*
- * Nothing in the text may end its element; nor, in a script, may "<!--" and "<script" together hide
- * the end. A minifier leaves these only in strings, patterns and comments, where an escape is the
- * same. It is the last hyphen that is escaped, since "(?<!" is a pattern's syntax.
+ * Nothing in the text may end its element. By now, a script has "</script" only where an escape
+ * means the same.
+ *
+ * After "<!--" and "<script", HTML passes over the end tag until it has seen "-->". That is added
+ * in a comment, since an escape would show in a raw string or in a pattern's source.
  */
 static const char *make_safe(struct web_job *job, const char *text, bool is_script)
 {
     struct buffer safe = {0};
     const char *opening = is_script ? strstr(text, "<!--") : NULL;
     bool may_hide_end = opening && strcasestr(opening, "<script");
-    for (const char *in = text; *in;) {
-        size_t size = strcspn(in, "<");
-        tai_web_job_put(job, &safe, in, size);
-        if (!*(in += size))
-            break;
-        struct span ahead = {in, strnlen(in, 8)};
-        bool is_end = tai_span_begins(ahead, is_script ? "</script" : "</style");
-        bool is_opening = may_hide_end && tai_span_begins(ahead, "<!--");
-        job_add(job, &safe, is_end ? "<\\/" : is_opening ? "<!-\\x2d" : "<");
-        in += is_end ? 2 : is_opening ? 4 : 1;
+    for (const char *end; (end = strcasestr(text, is_script ? "</script" : "</style"));
+         text = end + 1) {
+        tai_web_job_put(job, &safe, text, (size_t)(end - text));
+        job_add(job, &safe, "<\\");
     }
+    job_add(job, &safe, text);
     while (job->recipe->is_production && safe.size > 0 && safe.bytes[safe.size - 1] == '\n')
         safe.size--;
+    job_add(job, &safe, may_hide_end ? "\n//-->" : "");
     return tai_web_job_keep(job, &safe);
 }
 
@@ -84,6 +83,23 @@ static void put_element(struct page *page, const char *attributes, const char *t
     job_add(job, &page->markup, tai_web_job_format(job, "</%s>", name));
 }
 
+/* A text with an end tag in it cannot stand in its element, so a script puts it there. */
+static void put_waiting_script(struct page *page, size_t index)
+{
+    struct web_job *job = page->job;
+    const struct part *part = &parts_of(page)[index];
+    const char *text = part->text;
+    const char *filling = "";
+    if (strcasestr(text, "</script")) {
+        tai_policy_allow_text(page, &page->script_sources, text, false);
+        filling = tai_web_job_format(job, ";o.text=%s", tai_stage_quote(job, text));
+        text = "";
+    }
+    put_element(page, tai_web_job_format(job, " type=\"later/%zu\"%s", index, part->attributes),
+                text, true);
+    put_element(page, "", tai_web_job_format(job, NOTE_LATER, filling), true);
+}
+
 static void put_part(struct page *page, size_t index)
 {
     const struct part *part = &parts_of(page)[index];
@@ -99,15 +115,19 @@ static void put_part(struct page *page, size_t index)
         job_add(page->job, &page->markup, part->kind == PART_MODULE ? part->tag : part->text);
         break;
     case PART_STYLE:
+        put_element(page, part->attributes, part->text, false);
+        break;
     case PART_SCRIPT:
-        put_element(page, part->attributes, part->text, part->kind == PART_SCRIPT);
+        if (!strcasestr(part->text, "</script")) {
+            put_element(page, part->attributes, part->text, true);
+            break;
+        }
+        put_waiting_script(page, index);
+        put_element(page, "", tai_page_runner(page, index), true);
         break;
     case PART_DEFERRED:
     case PART_ASYNC:
-        put_element(page,
-                    tai_web_job_format(page->job, " type=\"later/%zu\"%s", index, part->attributes),
-                    part->text, true);
-        put_element(page, "", NOTE_LATER, true);
+        put_waiting_script(page, index);
         if (!part->is_run_by_bundle)
             put_element(page, module, tai_page_runner(page, index), true);
         break;

@@ -47,7 +47,7 @@ struct page {
     struct place import_map_place;
     struct buffer script_sources; /* for its policy */
     struct buffer style_sources;
-    bool is_verbatim; /* the import that is being read is where white space counts */
+    bool is_verbatim; /* the import that is being read is where comments stay */
 };
 
 #define parts_of(page) buffer_items(&(page)->parts, struct part)

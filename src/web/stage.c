@@ -8,9 +8,10 @@
 
 enum { MOST_DEPTH = 64 };
 
-#define CLIENT_EXPORTS \
-    "\nexport const "  \
-    "{connect,spore,encode,decode,decodeStream,allowEval,TellaskError,Extension}=tellask;"
+#define CLIENT_EXPORTS                                                                          \
+    "\nexport const "                                                                           \
+    "{connect,callMetadata,spore,encode,decode,decodeStream,allowEval,TellaskError,Extension}=" \
+    "tellask;"
 
 const char *tai_stage_quote(struct web_job *job, const char *text)
 {
@@ -35,7 +36,7 @@ static void link_to(struct web_job *job, const char *name, const char *target)
                          strerror(problem));
 }
 
-/* A folder is one link, unless several have it or a file is to be written in it. */
+/* A folder is one link, unless several have it or it must be real. */
 static bool must_be_real(struct web_job *job, const char *folder, const struct buffer *written)
 {
     size_t count = 0;
@@ -50,13 +51,27 @@ static bool must_be_real(struct web_job *job, const char *folder, const struct b
     return count > 1;
 }
 
+/* esbuild does not search a linked folder. A user's own link stays one, since it may lead back. */
+static bool is_searched(const char *path, const char *real, const struct buffer *written)
+{
+    if (!tai_path_has_ending(real, path) || tai_path_has_ending(real, "/node_modules"))
+        return false;
+    for (size_t i = 0; i < list_count(written); i++) {
+        const char *folder = list_items(written)[i];
+        if (tai_path_has_ending(folder, "*") && strncmp(path, folder, strlen(folder) - 1) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* It is apart so that a deep tree takes little of the stack. */
 static NOINLINE bool link_entry(struct web_job *job, const char *path, const struct buffer *written)
 {
     struct resource found;
     tai_resource_find(&found, job->recipe->folders, path);
     if (found.facts.kind == FILE_FOLDER &&
-        must_be_real(job, tai_web_job_format(job, "%s/", path), written))
+        (must_be_real(job, tai_web_job_format(job, "%s/", path), written) ||
+         is_searched(path, found.real, written)))
         return false;
     if (found.facts.kind != FILE_NONE)
         link_to(job, tai_web_job_format(job, "site/%s", path), found.real);

@@ -12,8 +12,10 @@
 #include "web/page.h"
 
 /*
- * `folders` lists the paths, each with its last slash, of the folders in which files will be
- * written. It adds what esbuild must be told to `words`, and gives the real node_modules or NULL.
+ * `folders` lists paths, each with its last slash. Those folders are made real, so files can be
+ * written in them, and they hold only what may be served. With a star after the slash, so are the
+ * folders below. It adds what esbuild must be told to
+ * `words`, and gives the real node_modules or NULL.
  */
 const char *tai_stage(struct page *page, const struct buffer *folders, struct buffer *words);
 

@@ -5,11 +5,16 @@ import hashlib
 import re
 
 import pytest
-from conftest import tellask
+from conftest import ROOT, tellask
 from sites import get, site, write
 
 __all__ = ["site"]
 both_modes = pytest.mark.parametrize("mode", ["development", "production"])
+
+
+# Debian's is the oldest that is supported. From 0.19, a computed import bundles what it matches.
+NEWEST_ESBUILD = str(ROOT / "js/node_modules/.bin/esbuild")
+both_esbuilds = pytest.mark.parametrize("esbuild", ["esbuild", NEWEST_ESBUILD], ids=["old", "new"])
 
 
 def imports(*names):
@@ -114,7 +119,7 @@ def test_scripts_are_inlined_once_and_some_stay(site):
     made = page(site, "production", files, path="/app/")
     assert re.fullmatch(
         r'<script data-x="1">function shared\((\w)\){'
-        r'return \1\+"<\\/script><!-\\x2d<script>"}</script>' + re.escape(staying),
+        r'return \1\+"<\\/script><!--<script>"}\n//--></script>' + re.escape(staying),
         made,
     )
 
@@ -129,8 +134,8 @@ def test_markup_is_minified_where_that_does_not_show(site):
         f'  <p\n   title="a  b"\n>one  <!-- gone -->\n <b>two</b>\u00a0\u00a0</p>{kept}'
     )
     assert page(site, "production", {"index.html": text}) == (
-        "<!doctype html> <html> <head><title>T</title></head>"
-        f'<body> <p title="a  b">one <b>two</b>\u00a0\u00a0</p>{kept}'
+        "<!doctype html>\n<html>\n<head><title>T</title></head>"
+        f'<body>\n  <p title="a  b">one  \n <b>two</b>\u00a0\u00a0</p>{kept}'
     )
     assert page(site, "development", {"index.html": text}) == text
 
@@ -312,6 +317,58 @@ def test_a_query_does_not_hide_an_import_from_outside(site, tmp_path):
     for name in ("b.js?x.js", "c.js?v=1"):
         files = {"index.html": f'<script type=module>import "./a/{name}"</script>'}
         assert "leads out of the resource path" in failure(site, "production", files)
+
+
+def with_source_maps(made):
+    maps = re.findall(r"json;base64,([\w+/=]+)", made)
+    return made + b"".join(map(base64.b64decode, maps)).decode()
+
+
+@both_modes
+@both_esbuilds
+@pytest.mark.parametrize("secret", ['"SECRET"', "malformed SECRET"])
+def test_a_computed_import_matches_only_what_may_be_served(site, tmp_path, mode, esbuild, secret):
+    write(tmp_path, {"out.json": secret, "outside/a.json": secret})
+    hidden = ["data/.dot.json", "data/deep/.dot.json", "data/.git/a.json"]
+    folder = write(tmp_path / "folder0", dict.fromkeys(hidden, secret))
+    (folder / "data/link.json").symlink_to("../../out.json")
+    (folder / "data/up").symlink_to("../../outside")
+    files = {
+        "index.html": "<script type=module src=a.js></script>",
+        "a.js": 'import "tellask"; import(`./data/${name}.json`)',
+        "data/deep/open.json": '"PUBLIC"',
+    }
+    made = with_source_maps(page(site, mode, files, env={"TELLASK_ESBUILD": esbuild}))
+    assert "SECRET" not in made + site.server.log
+    assert ("PUBLIC" in made) == (esbuild == NEWEST_ESBUILD)
+
+
+def test_a_computed_import_searches_every_folder_of_the_resource_path(site, tmp_path):
+    (write(tmp_path / "folder0/data", {}) / "again").symlink_to(".")
+    app = {
+        "index.html": "<script type=module>import(`./data/${name}.json`)</script>",
+        "data/a/a.json": '"FIRST"',
+    }
+    library = {"data/b/c/b.json": '"SECOND"'}
+    made = page(site, "production", app, library, env={"TELLASK_ESBUILD": NEWEST_ESBUILD})
+    assert "FIRST" in made and "SECOND" in made
+
+
+@both_esbuilds
+@pytest.mark.parametrize("start", ["../" * 12 + "TMP/outside", "../node_modules/near"])
+def test_a_computed_import_reaches_nothing_beyond_the_folders(site, tmp_path, esbuild, start):
+    write(tmp_path, {"outside/a.json": '"SECRET"', "node_modules/near/.a.json": '"SECRET"'})
+    start = start.replace("/TMP", str(tmp_path))
+    files = {"index.html": f"<script type=module>import(`{start}/${{name}}.json`)</script>"}
+    response = get(site("production", files, env={"TELLASK_ESBUILD": esbuild}))
+    assert b"SECRET" not in response.body
+    assert response.status == (500 if esbuild == NEWEST_ESBUILD else 200)
+
+
+def test_a_file_can_be_imported_with_and_without_attributes(site):
+    text = 'import a from "./a.json" with {type: "json"}; import b from "./a.json"; f(a, b)'
+    files = {"index.html": f"<script type=module>{text}</script>", "a.json": '"PUBLIC"'}
+    assert "PUBLIC" in page(site, "production", files, env={"TELLASK_ESBUILD": NEWEST_ESBUILD})
 
 
 def test_a_policy_that_no_response_can_carry_is_refused(tmp_path):
