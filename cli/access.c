@@ -1,13 +1,10 @@
 #include "access.h"
 
 #include "file.h"
+#include "session_file.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* Its first line, without the spaces around it. NULL, after saying why, on failure. */
 static const char *read_line(ta_ctx *cx, const char *path)
@@ -22,54 +19,6 @@ static const char *read_line(ta_ctx *cx, const char *path)
     while (size > 0 && isspace((unsigned char)text[size - 1]))
         size--;
     return ta_fmt(cx, "%.*s", (int)size, text);
-}
-
-/* The file is replaced whole, and only its owner can read it. */
-static bool write_session(const char *path, const char *id)
-{
-    char draft[PATH_MAX];
-    errno = ENAMETOOLONG;
-    int file = snprintf(draft, sizeof draft, "%s.XXXXXX", path) < PATH_MAX ? mkstemp(draft) : -1;
-    if (file < 0)
-        return false;
-    bool is_written = !id || dprintf(file, "%s\n", id) > 0;
-    if (close(file) == 0 && is_written && rename(draft, path) == 0)
-        return true;
-    int failure = errno;
-    unlink(draft);
-    errno = failure;
-    return false;
-}
-
-static void on_event(void *user, ta_ctx *cx, const ta_event *event)
-{
-    (void)cx;
-    struct access *access = user;
-    if (event->kind != TA_EVENT_SESSION || !access->session_file)
-        return;
-    access->has_session = event->session != NULL;
-    if (!write_session(access->session_file, event->session))
-        access->has_failed = complain(EXIT_FAILED, "cannot keep the session in %s: %s",
-                                      access->session_file, strerror(errno));
-}
-
-/* A file that is not one of these is left alone. */
-static int read_session(struct access *access, ta_ctx *cx, const char **id)
-{
-    const char *path = access->session_file;
-    struct stat file;
-    if (stat(path, &file) != 0)
-        return write_session(path, NULL) ? EXIT_DONE
-                                         : complain(EXIT_FAILED, "cannot keep a session in %s: %s",
-                                                    path, strerror(errno));
-    const char *line = S_ISREG(file.st_mode) && file.st_size < 160 ? read_line(cx, path) : "?";
-    if (!line)
-        return EXIT_FAILED;
-    if (*line && (strlen(line) != 64 || line[strspn(line, "0123456789abcdef")]))
-        return complain(EXIT_FAILED, "%s is not a session's file; name a new one", path);
-    access->has_session = *line;
-    *id = *line ? line : NULL;
-    return EXIT_DONE;
 }
 
 static const char *escaped(ta_ctx *cx, const char *text)
@@ -151,6 +100,44 @@ const char *access_token(ta_ctx *cx, const char *given)
     return *given == '@' ? read_line(cx, given + 1) : given;
 }
 
+static const char *origins_on_nats(ta_ctx *cx, const char *servers)
+{
+    const char *origins = "";
+    for (const char *rest = servers;; rest++) {
+        rest += strspn(rest, " ");
+        size_t size = strcspn(rest, ",");
+        const char *url = ta_fmt(cx, "%s%.*s", is_nats(rest) ? "" : "nats://", (int)size, rest);
+        origins = ta_fmt(cx, "%s%s%s", origins, *origins ? "," : "", origin_of(cx, url));
+        if (!*(rest += size))
+            return origins;
+    }
+}
+
+/* A connection may go on at any URL of its list, so a session belongs to the whole list. */
+static const char *origins_of(ta_ctx *cx, const char *urls)
+{
+    const char *origins = "";
+    for (const char *rest = urls;; rest++) {
+        rest += strspn(rest, " ");
+        size_t size = size_of_first(rest);
+        const char *url = ta_fmt(cx, "%.*s", (int)size, rest);
+        origins = ta_fmt(cx, "%s%s%s", origins, *origins ? "," : "",
+                         is_nats(url) ? origins_on_nats(cx, url) : origin_of(cx, url));
+        if (!*(rest += size))
+            return origins;
+    }
+}
+
+static void on_event(void *user, ta_ctx *cx, const ta_event *event)
+{
+    struct access *access = user;
+    if (event->kind != TA_EVENT_SESSION || !access->session_file)
+        return;
+    access->has_session = event->session != NULL;
+    access->has_failed |=
+        !session_file_write(cx, access->session_file, origins_of(cx, access->urls), event->session);
+}
+
 int access_connect(struct access *access, ta_ctx *cx, const struct invocation *invocation,
                    uint32_t timeout_ms, ta_ref(void) *actor)
 {
@@ -161,14 +148,16 @@ int access_connect(struct access *access, ta_ctx *cx, const struct invocation *i
         options.token = access_token(cx, token);
     else if (usual && *usual)
         options.token = usual;
-    *access = (struct access){.session_file = option_value(invocation, "session")};
     const char *urls = invocation->operands[0];
+    *access = (struct access){.urls = urls, .session_file = option_value(invocation, "session")};
     if (access->session_file && strstr(urls, "dialect=plain") && !strstr(urls, "transport=post"))
         return complain(EXIT_USAGE, "--session needs the native dialect, or ?transport=post");
-    int status = token && !options.token ? EXIT_FAILED
-                 : access->session_file  ? read_session(access, cx, &options.session)
-                                         : EXIT_DONE;
-    if (status == EXIT_DONE)
-        *actor = ta_connect_with(cx, void, access_urls(cx, invocation), &options);
-    return status;
+    if (token && !options.token)
+        return EXIT_FAILED;
+    if (access->session_file &&
+        !session_file_read(cx, access->session_file, origins_of(cx, urls), &options.session))
+        return EXIT_FAILED;
+    access->has_session = options.session != NULL;
+    *actor = ta_connect_with(cx, void, access_urls(cx, invocation), &options);
+    return EXIT_DONE;
 }

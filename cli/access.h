@@ -19,6 +19,7 @@
 /* clang-format on */
 
 struct access {
+    const char *urls;
     const char *session_file; /* or NULL */
     bool has_session;
     bool has_failed; /* to write that file */

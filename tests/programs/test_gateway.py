@@ -321,6 +321,8 @@ def test_two_callers_never_share_a_login(service, serve, gateway, tmp_path):
     for name in "ada", "grace":
         assert result_of("call", web, "login", name, "--session", tmp_path / name)
     for name in "ada", "grace":
+        session = (tmp_path / name).read_text().split()[0]
+        (tmp_path / name).write_text(f"{session} {tcp}\n")
         assert result_of("call", tcp, "whoami", "--session", tmp_path / name) == name
     assert result_of("call", web, "rpc.session") is None
 

@@ -253,6 +253,33 @@ def test_the_command_keeps_a_login_in_a_file(serve, tmp_path, url):
     assert run("login", "ada")[0] == 1 and path.read_text() == "my notes\n"
 
 
+def test_the_command_shows_an_id_only_to_the_origin_that_issued_it(serve, tmp_path):
+    """Both listeners would take the id, so `whoami` tells whether it was sent."""
+    one, other = serve("http://127.0.0.1:0/api", "http://localhost:0/api").urls
+    path = tmp_path / "session"
+
+    def run(url, *words):
+        done = tellask("call", url, *words, "--session", path)
+        return done.stdout + done.stderr
+
+    run(one, "login", "ada")
+    session, origin = path.read_text().split()
+    assert origin == one.removesuffix("/api")
+    assert "not logged in" in run(other, "whoami")
+    assert "not logged in" in run(f"{other},{one}", "whoami")
+    run(other, "login", "bob")
+    assert run(one.replace("http", "ws") + "?encoding=json", "whoami") == '"ada"\n'
+    assert run(other, "whoami") == '"bob"\n'
+    assert run(other, "logout") == "null\n" and path.read_text() == f"{session} {origin}\n"
+
+    path.write_text(session + "\n")
+    told = run(one, "whoami")
+    assert "not logged in" in told and f'write " {origin}"' in told and session not in told
+    assert path.read_text() == session + "\n"
+    run(one, "login", "eve")
+    assert run(one, "whoami") == '"eve"\n' and session not in path.read_text()
+
+
 def test_the_audit_passes_our_ids(web):
     done = tellask("audit", web.url, "--data", rpc("login", "ada"), "--json")
     report = json.loads(done.stdout)
