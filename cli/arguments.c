@@ -3,6 +3,7 @@
 #include "file.h"
 
 #include <search.h>
+#include <strings.h>
 
 /* No actor takes an argument that is deeper, by default. */
 enum { MAX_NESTING = 1024 };
@@ -153,23 +154,50 @@ static bool adapt(struct reader *reader, const ta_value *type, ta_value *value, 
     return going;
 }
 
-/* The first byte that is not white space, or EOF. */
-static int first_mark(ta_bytes text)
+static const char *past_spaces(const char *in, const char *end)
 {
-    const char *bytes = text.data;
-    size_t at = 0;
-    while (at < text.size && bytes[at] && strchr(" \t\r\n", bytes[at]))
-        at++;
-    return at == text.size ? EOF : (unsigned char)bytes[at];
+    while (in < end && *in && strchr(" \t\r\n", *in))
+        in++;
+    return in;
+}
+
+/* `in` itself if no comment begins there. These are the kinds that people write into JSON. */
+static const char *past_comment(const char *in, const char *end)
+{
+    size_t size = (size_t)(end - in);
+    bool is_block = size >= 2 && memcmp(in, "/*", 2) == 0;
+    if (!is_block && !(size >= 2 && memcmp(in, "//", 2) == 0) && !(size >= 1 && *in == '#'))
+        return in;
+    const char *closing = is_block ? "*/" : memchr(in, '\n', size) ? "\n" : "\r";
+    const char *found = memmem(in + 1, size - 1, closing, strlen(closing));
+    return found ? found + strlen(closing) : end;
+}
+
+/* By the file's ending, or by its first character that is not in a comment. */
+static bool is_meant_as_json(const char *file, ta_bytes text)
+{
+    static const char *const endings[] = {".json", ".jsonc", ".json5", ".jsonl", ".ndjson"};
+    const char *ending = strrchr(file, '.');
+    for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
+        if (strcasecmp(ending, endings[i]) == 0)
+            return true;
+    const char *end = (const char *)text.data + text.size;
+    const char *in = past_spaces(text.data, end);
+    for (const char *next; (next = past_comment(in, end)) != in;)
+        in = past_spaces(next, end);
+    return in < end && (*in == '{' || *in == '[');
 }
 
 static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text, const char *file,
                       ta_value *value)
 {
     /* That is more likely an export that failed than the empty string. */
-    int mark = first_mark(text);
-    if (file && mark == EOF)
-        return !complain(EXIT_FAILED, "%s is empty", strcmp(file, "-") ? file : "standard input");
+    const char *name = !file               ? "an argument is not JSON"
+                       : strcmp(file, "-") ? file
+                                           : "standard input";
+    const char *end = (const char *)text.data + text.size;
+    if (file && past_spaces(text.data, end) == end)
+        return !complain(EXIT_FAILED, "%s is empty", name);
 
     int status = ta_decode(reader->json, ta_value, text, value);
     if (status == TA_OK) {
@@ -182,9 +210,8 @@ static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text
     }
     /* Broken JSON must not pass for a string where JSON was plainly meant. */
     if (status == TA_ENOMEM || (type && type->kind == TA_DICT) ||
-        (file && (mark == '{' || mark == '[')))
-        return !complain(EXIT_FAILED, "%s: %s", file ? file : "an argument is not JSON",
-                         ta_codec_error(reader->json)->message);
+        (file && is_meant_as_json(file, text)))
+        return !complain(EXIT_FAILED, "%s: %s", name, ta_codec_error(reader->json)->message);
     *value = ta_text(text.data, text.size);
     return true;
 }

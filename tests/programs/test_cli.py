@@ -61,6 +61,29 @@ def test_a_file_can_stand_for_an_argument(playground, tmp_path, encoding):
     assert result_of("call", playground.url, "echo", "@-", input="[1]") == [1]
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("order.json", '\n// the order\n{"id": 1}'),
+        ("order.JSON", '\nOrder 1\n{"id": 1}'),
+        ("order.json", "\n'a string'"),
+        ("order", '\n/* the\norder */ // of today\r\n# once more\n[{"id": 1}]'),
+        ("-", '\n// the order\n{"id": 1}'),
+    ],
+)
+def test_a_file_of_broken_json_is_not_sent_as_a_string(playground, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    done = tellask("call", playground.url, "echo", f"@{name}", input=text, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert ("standard input" if name == "-" else name) in done.stderr and "line 2" in done.stderr
+
+
+@pytest.mark.parametrize("text", ["-- a spore\nreturn {1}", "# Notes\nsome {text}", "/* open", "/"])
+def test_a_file_of_other_text_is_sent_as_a_string(playground, tmp_path, text):
+    (tmp_path / "a.txt").write_text(text)
+    assert result_of("call", playground.url, "echo", f"@{tmp_path}/a.txt") == text
+
+
 def test_tell_has_arrived_when_it_exits(playground):
     assert tellask("tell", playground.url, "add", "1", "2").returncode == 0
     assert tellask("tell", playground.url + "?dialect=plain", "add", "3", "4").returncode == 0
