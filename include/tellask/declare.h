@@ -115,8 +115,8 @@ TA_END_
  * TA_MAP(scores, ta_str, int32_t);
  *
  * Declares scores as { const scores_entry *items; size_t count; }, and scores_entry as
- * { key; value; }. TA_SET(tags, ta_str) declares a list. Both keep their order, and decoding
- * refuses a key or an item that comes twice. Pointers count as the same only if they are.
+ * { key; value; }. TA_SET(tags, ta_str) declares a list. Both keep their order. Encoding and
+ * decoding refuse a key or an item that comes twice. Pointers count as the same only if they are.
  */
 #define TA_MAP(name, K, V) TA_MAP_(name, name##_entry, K, V) TA_SEMICOLON_
 #define TA_SET(name, T) TA_SET_(name, T) TA_SEMICOLON_

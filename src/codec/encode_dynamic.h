@@ -60,6 +60,7 @@ static NOINLINE uint8_t *put_dynamic_child(struct encoder *encoder, uint8_t *out
     if (!out)
         return NULL;
     size_t start = (size_t)(out - encoder->sink->start);
+    encoder->has_odd_key |= is_key && next[-1].kind != TA_STRING;
     out = put_dynamic(encoder, out, top->type, next - 1, has_passed);
     if (out && is_key)
         return end_key(encoder, out, start);

@@ -163,6 +163,8 @@ static uint8_t *put_name(struct encoder *encoder, uint8_t *out, const char *name
 static uint8_t *enter_class(struct encoder *encoder, uint8_t *out, const ta_type *type,
                             const void *value)
 {
+    if (!tai_encoder_check_class(encoder, type))
+        return NULL;
     int number = number_shape(encoder, type, true);
     if (!push(encoder, out, number < 0 ? FORM_NAMED : FORM_FIELDS, type, value, type->count))
         return NULL;
@@ -197,7 +199,7 @@ static uint8_t *put_variant(struct encoder *encoder, uint8_t *out, const ta_type
         return NULL;
     if (!held)
         return put_nil(out);
-    if (!tai_type_check_class(type_behind(held->type), encoder->walk.error))
+    if (!tai_encoder_check_alternative(encoder, type, held))
         return NULL;
     if (held->type->kind == TA_KIND_STRUCT)
         return enter_class(encoder, out, held->type, value + held->offset);
@@ -211,6 +213,26 @@ static uint8_t *put_object(struct encoder *encoder, uint8_t *out, const ta_objec
     if (!tai_type_check_class(object->type, encoder->walk.error))
         return NULL;
     return put_target(encoder, out, object->type, object->value, true);
+}
+
+/*
+ * Keys that are leaves are checked for duplicates before they are written. Others are checked
+ * afterwards, when it is known what is shared among them.
+ */
+static bool check_leaf_keys(struct encoder *encoder, const ta_type *type, const void *value)
+{
+    return type_key(type)->kind > TA_KIND_ENUM ||
+           tai_encoder_check_unique(encoder, type, sequence_of(value));
+}
+
+static NOINLINE uint8_t *leave_set_or_map(struct encoder *encoder, uint8_t *out)
+{
+    const struct level *top = walk_top(&encoder->walk);
+    struct sequence all = {top->base, top->form == FORM_MAP ? top->count / 2 : top->count};
+    out = leave(encoder, out);
+    if (!out || type_key(top->type)->kind <= TA_KIND_ENUM)
+        return out;
+    return tai_encoder_check_unique(encoder, top->type, all) ? out : NULL;
 }
 
 static uint8_t *enter_map(struct encoder *encoder, uint8_t *out, const ta_type *type,
@@ -277,11 +299,15 @@ static NOINLINE uint8_t *put_rare(struct encoder *encoder, uint8_t *out, const t
         return *optional_flag(type, value) ? put_value(encoder, out, type->item, value)
                                            : put_nil(out);
     case TA_KIND_SET:
-        return put_list(encoder, out, type, sequence_of(value));
+        return check_leaf_keys(encoder, type, value)
+                   ? put_list(encoder, out, type, sequence_of(value))
+                   : NULL;
     case TA_KIND_ARRAY:
         return put_list(encoder, out, type, (struct sequence){value, array_length(type)});
     case TA_KIND_MAP:
-        return enter_map(encoder, out, type, sequence_of(value));
+        return check_leaf_keys(encoder, type, value)
+                   ? enter_map(encoder, out, type, sequence_of(value))
+                   : NULL;
     case TA_KIND_POINTER:
         return put_target(encoder, out, type->item, load_pointer(value), false);
     case TA_KIND_VARIANT:
@@ -367,7 +393,8 @@ static ALWAYS_INLINE uint8_t *put_items(struct encoder *encoder, uint8_t *out)
             return out;
         out = end_value(out);
     }
-    return leave(encoder, out);
+    bool has_keys = top->type->kind == TA_KIND_SET || top->type->kind == TA_KIND_MAP;
+    return unlikely(has_keys) ? leave_set_or_map(encoder, out) : leave(encoder, out);
 }
 
 static NOINLINE uint8_t *put_entries(struct encoder *encoder, uint8_t *out)
@@ -387,5 +414,5 @@ static NOINLINE uint8_t *put_entries(struct encoder *encoder, uint8_t *out)
         if (!(out = top->index % 2 == 1 ? end_key(encoder, out, start) : end_value(out)))
             return NULL;
     }
-    return leave(encoder, out);
+    return leave_set_or_map(encoder, out);
 }

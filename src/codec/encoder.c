@@ -1,7 +1,10 @@
 #include "codec/encoder.h"
 
 #include "base/text.h"
+#include "codec/marks.h"
 #include "value/census.h"
+#include "value/compare.h"
+#include "value/type.h"
 
 #include <inttypes.h>
 
@@ -48,7 +51,7 @@ uint8_t *tai_encoder_heed(struct encoder *encoder, uint8_t *out, enum meeting me
 static uint8_t *write_once(struct encoder *encoder, uint8_t *out, enum tracking tracking)
 {
     tracker_begin(&encoder->tracker, tracking);
-    encoder->interrupted = false;
+    encoder->interrupted = encoder->has_odd_key = false;
     encode_fn *write = encoder->format == TA_JSON ? tai_json_write : tai_msgpack_write;
     out = write(encoder, out, encoder->type, encoder->value);
     if (unlikely(!out) && !encoder->interrupted)
@@ -161,6 +164,33 @@ const ta_field *tai_encoder_choice(struct encoder *encoder, const ta_type *type,
     tai_encoder_refuse(encoder, TA_ETYPE, "%" PRId32 " is not a value of the enum %s", number,
                        type->name);
     return NULL;
+}
+
+bool tai_encoder_check_unique(struct encoder *encoder, const ta_type *type, struct sequence all)
+{
+    return all.count < 2 || encoder->for_people ||
+           tai_compare_check_unique(type, all, &encoder->tracker.identities, encoder->walk.error);
+}
+
+bool tai_encoder_check_class(struct encoder *encoder, const ta_type *type)
+{
+    return encoder->for_people || !tai_type_field(type, CLASS_KEY, strlen(CLASS_KEY)) ||
+           tai_encoder_refuse(encoder, TA_ETYPE,
+                              "%s has a field named \"" CLASS_KEY "\", which a variant or a "
+                              "ta_object needs for the type's name; rename the field",
+                              type->name);
+}
+
+bool tai_encoder_check_alternative(struct encoder *encoder, const ta_type *variant,
+                                   const ta_field *held)
+{
+    if (!tai_type_check_class(type_behind(held->type), encoder->walk.error))
+        return false;
+    return encoder->for_people || !tai_type_is_shadowed(variant, held) ||
+           tai_encoder_refuse(encoder, TA_ETYPE,
+                              "the alternative %s of %s would be read as an earlier one, whose "
+                              "struct is named %s too; give each its own struct",
+                              held->name, variant->name, type_behind(held->type)->name);
 }
 
 static uint8_t *grow_buffer(struct sink *sink, uint8_t *cursor, size_t more)

@@ -47,6 +47,7 @@ struct encoder {
     const void *value;
     bool interrupted; /* by the tracker, and not by an error */
     bool must_envelop;
+    bool has_odd_key; /* in JSON, a dynamic key that is no string has been written */
     uint32_t definitions;
     struct tracker tracker;
     struct trail trail;
@@ -95,6 +96,12 @@ uint8_t *tai_encoder_check_text(struct encoder *encoder, uint8_t *out, const cha
 
 /* The enum value's entry; NULL, with the error set, if the type has none of that number. */
 const ta_field *tai_encoder_choice(struct encoder *encoder, const ta_type *type, const void *value);
+
+/* These refuse what could not be read back, unless the text is only for people. */
+bool tai_encoder_check_unique(struct encoder *encoder, const ta_type *type, struct sequence all);
+bool tai_encoder_check_class(struct encoder *encoder, const ta_type *type);
+bool tai_encoder_check_alternative(struct encoder *encoder, const ta_type *variant,
+                                   const ta_field *held);
 
 /* Up to here, there is ENCODER_SLACK of room. */
 static ALWAYS_INLINE const uint8_t *encoder_limit(const struct encoder *encoder)

@@ -1,6 +1,7 @@
 /*
  * The encoding walk, for JSON. Every value is followed by a comma, which closing takes back.
  */
+#include "base/sort.h"
 #include "base/text.h"
 #include "codec/encoder.h"
 #include "codec/json_text.h"
@@ -152,11 +153,16 @@ static NOINLINE uint8_t *escape_lookalike(struct encoder *encoder, uint8_t *key,
     return out + is_path;
 }
 
+static uint8_t *check_keys(struct encoder *encoder, uint8_t *out, const struct level *level);
+
 /* `level` may be NULL for a struct that does not have just one field. */
 static ALWAYS_INLINE uint8_t *close_dict(struct encoder *encoder, uint8_t *out,
                                          const struct level *level)
 {
     out = put_literal(out - (out[-1] == ','), "}");
+    if (level && unlikely(level->mark || encoder->has_odd_key) && level->form == FORM_PAIRS &&
+        level->count > 2)
+        return check_keys(encoder, out, level);
     if (!level || level->count != (level->form == FORM_NAMED ? 1 : 2))
         return out;
     uint8_t *key = encoder->sink->start + level->at + 2;
@@ -199,6 +205,71 @@ static uint8_t *put_key_of(struct encoder *encoder, uint8_t *out, struct level l
     const char *key = level_next(&level, &type);
     out = put_value(encoder, out, type, key);
     return out ? end_key(encoder, out, start) : NULL;
+}
+
+/* Spells each key of a dictionary into the scratch arena. The output is only borrowed, but may
+ * move. */
+static uint8_t *spell_keys(struct encoder *encoder, uint8_t *out, struct level level,
+                           ta_bytes *keys)
+{
+    size_t start = (size_t)(out - encoder->sink->start);
+    for (level.index = 2; level.index <= level.count; level.index += 2) {
+        out = encoder_room(encoder, out, 0);
+        uint8_t *end = out ? put_key_of(encoder, out, level) : NULL;
+        if (!end)
+            return NULL;
+        out = encoder->sink->start + start;
+        size_t size = (size_t)(end - out) - strlen("\"\":");
+        void *copy = arena_alloc(&encoder->scratch, size + 1);
+        if (!copy)
+            return tai_encoder_refuse(encoder, TA_ENOMEM, "out of memory");
+        *keys++ = (ta_bytes){memcpy(copy, out + 1, size), size};
+    }
+    return out;
+}
+
+static int order_keys(void *context, const void *left, const void *right)
+{
+    (void)context;
+    const ta_bytes *a = left;
+    const ta_bytes *b = right;
+    return bytes_order(a->data, a->size, b->data, b->size);
+}
+
+static bool has_mixed_keys(const struct level *level)
+{
+    const ta_pair *pairs = (const void *)level->base;
+    for (size_t i = 1; i < level->count / 2; i++)
+        if (pairs[i].key.kind != pairs[0].key.kind)
+            return true;
+    return false;
+}
+
+/*
+ * Keys of two kinds, such as 1 and "1", must not become one. Where a reference's path leads through
+ * the dictionary, no key may come twice at all.
+ */
+static NOINLINE uint8_t *check_keys(struct encoder *encoder, uint8_t *out,
+                                    const struct level *level)
+{
+    if (encoder->for_people || (!level->mark && !has_mixed_keys(level)))
+        return out;
+    size_t count = level->count / 2;
+    ta_bytes *keys = arena_alloc(&encoder->scratch, count * sizeof *keys);
+    if (keys && !(out = spell_keys(encoder, out, *level, keys)))
+        return NULL;
+    const void **sorted = keys ? tai_sort(keys, count, sizeof *keys, order_keys, NULL) : NULL;
+    if (!sorted)
+        return tai_encoder_refuse(encoder, TA_ENOMEM, "out of memory");
+    for (size_t i = 1; out && i < count; i++) {
+        const ta_bytes *key = sorted[i];
+        if (order_keys(NULL, sorted[i - 1], key) == 0)
+            out = tai_encoder_refuse(encoder, TA_ETYPE,
+                                     "in JSON the key %s would come twice; use MessagePack",
+                                     tai_quote(key->data, key->size).text);
+    }
+    ta_free((void *)sorted);
+    return out ? encoder_room(encoder, out, 0) : NULL;
 }
 
 /* Adds the step to the level's child at hand. The output is only borrowed, but may move. */

@@ -443,7 +443,8 @@ OPERATION(read_unique)
     sequence_set(value, items, all.count);
     in = is_map ? get_entries(op, all, items, decoder, depth - 2)
                 : get_items(op, all, items, decoder, depth - 2);
-    if (likely(in && (all.count < 2 || tai_compare_check_unique(type, value, decoder->walk.error))))
+    if (likely(in && (all.count < 2 || tai_compare_check_unique(type, sequence_of(value), NULL,
+                                                                decoder->walk.error))))
         return NEXT(in);
     if (in)
         decoder->cursor = in;

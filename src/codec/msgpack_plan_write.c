@@ -9,6 +9,7 @@
 #include "codec/encoder.h"
 #include "codec/msgpack_doubles.h"
 #include "codec/msgpack_plan.h"
+#include "value/compare.h"
 
 #define OPERATION(name)                                                          \
     static NOINLINE uint8_t *name(struct op *op, uint8_t *out, const char *base, \
@@ -349,10 +350,24 @@ OPERATION(write_list)
                           : suspend_items(op, base, encoder, items_of(op, base), at.item);
 }
 
+/* Only keys that are leaves come here. */
+static ALWAYS_INLINE bool has_duplicate(const struct op *op, struct sequence all,
+                                        struct encoder *encoder)
+{
+    return all.count > 1 &&
+           unlikely(!tai_compare_check_unique(op->type, all, NULL, encoder->walk.error));
+}
+
+OPERATION(write_set)
+{
+    return has_duplicate(op, sequence_of(base + op->offset), encoder) ? JUMP(decline)
+                                                                      : JUMP(write_list);
+}
+
 OPERATION(write_map)
 {
     struct sequence map = sequence_of(base + op->offset);
-    if (unlikely(depth == 0 || map.count >= UINT32_MAX - 1))
+    if (unlikely(depth == 0 || map.count >= UINT32_MAX - 1) || has_duplicate(op, map, encoder))
         return JUMP(decline);
     if (lacks_slack(encoder, out))
         return JUMP(make_slack);
@@ -485,7 +500,7 @@ static void bind(struct op *op)
                                                 [TA_KIND_ENUM] = write_dense_enum,
                                                 [TA_KIND_OPTIONAL] = write_optional,
                                                 [TA_KIND_LIST] = write_list,
-                                                [TA_KIND_SET] = write_list,
+                                                [TA_KIND_SET] = write_set,
                                                 [TA_KIND_MAP] = write_map,
                                                 [TA_KIND_ARRAY] = write_list,
                                                 [TA_KIND_STRUCT] = write_struct,
@@ -515,6 +530,11 @@ static void bind(struct op *op)
     /* In a graph, a list of pointers has a form of its own. */
     if (run == write_list && op->type->item->kind == TA_KIND_POINTER)
         run = decline;
+    if ((run == write_set || run == write_map) && type_key(op->type)->kind > TA_KIND_ENUM)
+        run = decline;
+    for (size_t i = 0; run == write_variant && i < op->type->count; i++)
+        if (tai_type_is_shadowed(op->type, &op->type->fields[i]))
+            run = decline;
     op->run = (void (*)(void))run;
 }
 

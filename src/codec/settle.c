@@ -497,7 +497,7 @@ bool tai_settle_level(struct decoder *decoder)
     if (type->kind == TA_KIND_REF || type->kind == TA_KIND_STREAM)
         return settle_handle(decoder, level);
     if (type->kind != TA_KIND_CUSTOM)
-        return tai_compare_check_unique(type, level->base, decoder->walk.error);
+        return tai_compare_check_unique(type, sequence_of(level->base), NULL, decoder->walk.error);
     return tai_custom_unpack(type, level->source, level->base, (ta_space){allocate, decoder, false},
                              decoder->walk.error);
 }

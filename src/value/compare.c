@@ -3,7 +3,7 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "value/custom.h"
-#include "value/identity.h"
+#include "value/distinct.h"
 #include "value/type.h"
 #include "value/walk.h"
 
@@ -15,7 +15,7 @@
 /* How two things that have identity are compared. */
 enum manner {
     BY_SHAPE,   /* by what they hold, and by where each was met before */
-    BY_ADDRESS, /* only one and the same is equal; a dynamic container counts if it is_shared */
+    BY_ADDRESS, /* only one and the same is equal; a dynamic container counts if it is shared */
     AS_EQUAL,   /* not at all */
 };
 
@@ -27,7 +27,8 @@ struct comparer {
     struct walk walk;
     struct arena scratch;
     struct identities met[2];
-    struct comparer *sorter; /* for BY_SHAPE, which sorts what has no order of its own */
+    struct comparer *sorter;   /* for BY_SHAPE, which sorts what has no order of its own */
+    struct identities *census; /* for BY_ADDRESS, of a value that is being written; else NULL */
 };
 
 static int visit(struct comparer *comparer, const ta_type *type, const char *a, const char *b);
@@ -102,14 +103,25 @@ static int visit_target(struct comparer *comparer, const ta_type *type, const vo
     return order;
 }
 
+/* A value that is being written is judged as its reader will see it. */
+static bool is_shared(const struct comparer *comparer, const ta_value *value)
+{
+    if (!comparer->census)
+        return value->is_shared;
+    struct identity key = identity_of_container(value);
+    size_t index = key.address ? tai_identities_find(comparer->census, &key) : SIZE_MAX;
+    return index != SIZE_MAX && identities_at(comparer->census, index)->repeated;
+}
+
 static int visit_container(struct comparer *comparer, const ta_type *type, const ta_value *a,
                            const ta_value *b)
 {
     struct identity left = identity_of_container(a);
     struct identity right = identity_of_container(b);
     bool by_address = comparer->manner == BY_ADDRESS;
-    if (by_address && a->is_shared != b->is_shared)
-        return ORDER(a->is_shared, b->is_shared);
+    bool shared[] = {is_shared(comparer, a), is_shared(comparer, b)};
+    if (by_address && shared[0] != shared[1])
+        return ORDER(shared[0], shared[1]);
 
     /* An empty one that has no identity is like no other. */
     if (comparer->manner == BY_SHAPE && !(left.address && right.address)) {
@@ -117,7 +129,7 @@ static int visit_container(struct comparer *comparer, const ta_type *type, const
         right.address = right.address ? right.address : b;
     }
     int order;
-    if ((!by_address || a->is_shared) && !meet(comparer, left, right, &order))
+    if ((!by_address || shared[0]) && !meet(comparer, left, right, &order))
         return order;
     if (a->kind == TA_LIST)
         return enter(comparer, FORM_ITEMS, type, a->as.items, b->as.items, a->count);
@@ -279,6 +291,7 @@ static void begin(struct comparer *comparer, enum manner manner, struct error *e
     comparer->failed = false;
     comparer->scratch = (struct arena){0};
     comparer->sorter = NULL;
+    comparer->census = NULL;
     walk_init(&comparer->walk, SIZE_MAX, error);
     identities_init(&comparer->met[0]);
     identities_init(&comparer->met[1]);
@@ -333,14 +346,15 @@ static bool few_leaves_differ(const ta_type *key, struct sequence all, size_t si
     return true;
 }
 
-static NOINLINE bool check_by_sorting(const ta_type *type, const void *value, struct error *error)
+static NOINLINE bool check_by_sorting(const ta_type *type, struct sequence all,
+                                      struct identities *census, struct error *error)
 {
-    struct sequence all = sequence_of(value);
     size_t size = type->item->size;
     bool is_map = type->kind == TA_KIND_MAP;
     struct comparer comparer;
     begin(&comparer, BY_ADDRESS, error);
-    comparer.key = is_map ? type->item->fields[0].type : type->item;
+    comparer.key = type_key(type);
+    comparer.census = census;
     order_fn *order = comparer.key->kind <= TA_KIND_ENUM ? order_leaf_keys : order_keys;
 
     const void **sorted = tai_sort(all.items, all.count, size, order, &comparer);
@@ -361,11 +375,14 @@ static NOINLINE bool check_by_sorting(const ta_type *type, const void *value, st
     return unique && !comparer.failed;
 }
 
-bool tai_compare_check_unique(const ta_type *type, const void *value, struct error *error)
+bool tai_compare_check_unique(const ta_type *type, struct sequence all, struct identities *census,
+                              struct error *error)
 {
-    struct sequence all = sequence_of(value);
-    const ta_type *key = type->kind == TA_KIND_MAP ? type->item->fields[0].type : type->item;
-    return (all.count <= FEW_KEYS && key->kind <= TA_KIND_ENUM &&
-            few_leaves_differ(key, all, type->item->size)) ||
-           check_by_sorting(type, value, error);
+    const ta_type *key = type_key(type);
+    size_t size = type->item->size;
+    if (key->kind <= TA_KIND_ENUM &&
+        (all.count <= FEW_KEYS ? few_leaves_differ(key, all, size)
+                               : tai_distinct_by_hashing(key, all, size)))
+        return true;
+    return check_by_sorting(type, all, census, error);
 }

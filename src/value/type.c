@@ -98,6 +98,14 @@ bool tai_type_check_class(const ta_type *type, struct error *error)
                           type->name);
 }
 
+bool tai_type_is_shadowed(const ta_type *variant, const ta_field *alternative)
+{
+    for (const ta_field *earlier = variant->fields; earlier < alternative; earlier++)
+        if (strcmp(type_behind(earlier->type)->name, type_behind(alternative->type)->name) == 0)
+            return true;
+    return false;
+}
+
 const ta_field *tai_type_field(const ta_type *type, const void *name, size_t size)
 {
     for (size_t i = 0; i < type->count; i++)

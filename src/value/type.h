@@ -35,6 +35,15 @@ static inline const ta_type *type_behind(const ta_type *type)
     return type->kind == TA_KIND_POINTER ? type->item : type;
 }
 
+/* The key of a map, or the item of a set. */
+static inline const ta_type *type_key(const ta_type *type)
+{
+    return type->kind == TA_KIND_MAP ? type->item->fields[0].type : type->item;
+}
+
+/* Whether an earlier alternative's struct has the same name, so that a reader would choose that. */
+bool tai_type_is_shadowed(const ta_type *variant, const ta_field *alternative);
+
 /* Each finds by name or alias, and gives NULL if there is none. */
 const ta_field *tai_type_field(const ta_type *type, const void *name, size_t size);
 const ta_method *tai_interface_method(const ta_interface *interface, const void *name, size_t size);

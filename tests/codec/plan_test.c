@@ -47,7 +47,7 @@ static size_t accepted;
 
 static void check_reading(void)
 {
-    ta_bytes good = twins_write(&twins, make_top_value(g, twins.type), false);
+    ta_bytes good = twins_write_input(&twins, make_top_value(g, twins.type));
     accepted += twins_read(&twins, good, false);
     for (int i = 0; i < 4; i++)
         twins_read(&twins, good, true);
@@ -61,7 +61,7 @@ TEST(plans_read_good_input_alike_within_any_limits)
 
 static void check_mutations(void)
 {
-    ta_bytes good = twins_write(&twins, make_top_value(g, twins.type), false);
+    ta_bytes good = twins_write_input(&twins, make_top_value(g, twins.type));
     for (int i = 0; i < 8; i++) {
         struct buffer input = {0};
         require(tai_buffer_append(&input, good.data, good.size));
@@ -114,7 +114,7 @@ static void check_versions(void)
     const ta_type *ours = twins.type;
     const void *value = make_top_value(g, ours);
     twins.type = make_other_version(ours, 4);
-    ta_bytes theirs = twins_write(&twins, value, false);
+    ta_bytes theirs = twins_write_input(&twins, value);
     twins.type = ours;
     for (int i = 0; theirs.data && i < 2; i++)
         twins_read(&twins, theirs, i == 1);

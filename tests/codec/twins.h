@@ -159,6 +159,15 @@ static inline ta_bytes twins_write(struct twins *twins, const void *value, bool 
     return written[GENERAL];
 }
 
+/* Input for the readers. It may have duplicates, which only a writer for people lets through. */
+static inline ta_bytes twins_write_input(struct twins *twins, const void *value)
+{
+    twins->twin[PLANNED].encoder.for_people = twins->twin[GENERAL].encoder.for_people = true;
+    ta_bytes input = twins_write(twins, value, false);
+    twins->twin[PLANNED].encoder.for_people = twins->twin[GENERAL].encoder.for_people = false;
+    return input;
+}
+
 /* Says whether both took the input. The slack after it is not zeros, and is all that is there. */
 static inline bool twins_read(struct twins *twins, ta_bytes input, bool is_limited)
 {

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     twins.generator.seed += data[2] / 4;
 
     /* After this the shapes are known, and the plans are in the cache. */
-    ta_bytes good = twins_write(&twins, make_top_value(&twins.generator, twins.type), false);
+    ta_bytes good = twins_write_input(&twins, make_top_value(&twins.generator, twins.type));
     require(good.data);
     twins_read(&twins, good, false);
 

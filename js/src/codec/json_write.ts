@@ -63,6 +63,8 @@ function partsOf(value: object): [[string | number, unknown][], string] {
   if (entries.some(([key]) => isObject(spell(key))))
     return partsOf(entries.map(([key, item]) => ({ key, value: item })));
   const pairs = entries.map(([key, item]): [string, unknown] => [String(spell(key)), item]);
+  if (value instanceof Map && new Set(pairs.map(([key]) => key)).size < pairs.length)
+    throw new Refusal("type", "in JSON a key would come twice; use MessagePack");
   const [key, item] = pairs.length === 1 ? pairs[0] : [""];
   if (typeof item === "string" && REFERENCE_KEY.test(key) && PATH.test(item))
     pairs[0][0] = "$" + key;
