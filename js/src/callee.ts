@@ -68,6 +68,8 @@ export class Callee {
   readonly #names: (string | undefined)[] = [];
   readonly #debts = new Map<number, Debt>();
   readonly #waiting = new Queue<() => unknown>();
+  /** Streams that wait for the outbox to have room. */
+  readonly #stalled = new Set<Debt>();
   readonly #account = { number: WHOLE_CHANNEL, credit: CHANNEL_CREDIT, owed: 0 };
 
   constructor(channel: Channel) {
@@ -147,6 +149,8 @@ export class Callee {
       outbox.end - outbox.confirmed < MOST_UNACKED
     )
       this.#waiting.shift()?.();
+    if (outbox.isFull) return;
+    for (const debt of this.#stalled) debt.wake?.();
   }
 
   async #run(
@@ -203,8 +207,10 @@ export class Callee {
     const step = () => iterator.next();
     debt.iterator = iterator;
     while (isOwed()) {
-      if (debt.credit <= 0) {
+      if (debt.credit <= 0 || this.#channel.outbox.isFull) {
+        if (debt.credit > 0) this.#stalled.add(debt);
         await new Promise<void>((resolve) => (debt.wake = resolve));
+        this.#stalled.delete(debt);
         continue;
       }
       const next = await runWithMetadata(debt.metadata, step);

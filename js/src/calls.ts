@@ -3,7 +3,7 @@
  *
  * - A call is encoded when it is made, so later changes to its arguments do not reach it.
  * - Calls to one target leave in order, and a target without credit holds up no other.
- * - An ask that is given up keeps its id until the server has answered.
+ * - An ask that is given up keeps its id until the server has answered, but nothing else.
  */
 import type { Channel } from "./channel.js";
 import { fault, type TellaskError } from "./error.js";
@@ -31,6 +31,8 @@ import type { Inflow } from "./stream.js";
 import type { CallOptions } from "./types.js";
 
 const MOST_METHODS = 4096;
+/** Of unanswered asks, whatever the server would take. */
+const MOST_ASKS = 1 << 20;
 
 /** Of calls that wait for credit. Each counts for at least WAITING_CHARGE, which its objects take. */
 const MOST_WAITING = 1 << 27;
@@ -137,6 +139,14 @@ export class Call {
   }
 }
 
+/** Stands for an ask that was given up, so that its promise and its error can be collected. */
+const ABANDONED = new Call(
+  undefined,
+  () => undefined,
+  () => undefined,
+);
+ABANDONED.finish();
+
 export class Calls {
   readonly #channel: Channel;
   readonly #asks = new Map<number, Call>();
@@ -169,11 +179,12 @@ export class Calls {
   }
 
   #hasRoom(call: Call, target: Target): boolean {
-    const { terms } = this.#channel;
+    const { terms, outbox } = this.#channel;
     return (
+      !outbox.isFull &&
       target.spent < terms.target_credit_bytes &&
       this.#spent < terms.channel_credit_bytes &&
-      (!call.result || this.#asks.size < terms.max_asks)
+      (!call.result || this.#asks.size < Math.min(terms.max_asks, MOST_ASKS))
     );
   }
 
@@ -269,7 +280,14 @@ export class Calls {
   }
 
   withdraw(call: Call, target: Target): void {
-    if (this.#asks.get(call.id) === call) this.#channel.put(CANCEL, call.id, NONE);
+    if (this.#asks.get(call.id) === call) {
+      this.#channel.put(CANCEL, call.id, NONE);
+      if (!call.stream) this.#asks.set(call.id, ABANDONED);
+    }
+    if (call.body && ++target.withdrawn > target.waiting.size / 2 + 16) {
+      target.waiting.keep((each) => each === call || !each.isOver);
+      target.withdrawn = 0;
+    }
     this.#stopWaiting(call, target, false);
     if (target.waiting.first === call) this.advance();
   }
@@ -285,11 +303,11 @@ export class Calls {
     const channel = this.#channel;
     const call = this.#asks.get(frame.subject);
     const isItem = frame.kind === ITEM;
-    if (!call?.result || (isItem && !call.stream))
+    if (!call || (isItem && !call.stream))
       throw violation(`it answers ${frame.subject}, which was not asked so`);
     if (isItem) call.stream?.charge(frame.cost);
     else this.#asks.delete(frame.subject);
-    if (call.isOver) return;
+    if (call.isOver || !call.result) return;
     if (frame.kind === ERROR) {
       call.fail(channel.errorIn(frame));
       return;

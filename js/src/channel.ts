@@ -141,7 +141,7 @@ export class Channel {
     if (this.#isFlushDue) return;
     this.#isFlushDue = true;
     this.owner.platform.defer(() => {
-      if (this.#owesAck) this.acknowledge();
+      if (this.#owesAck && !this.outbox.isFull) this.acknowledge();
       this.#isFlushDue = false;
       this.#flush();
     });
@@ -311,6 +311,7 @@ export class Channel {
     this.callee.advance();
     if (
       this.#owesAck &&
+      !this.outbox.isFull &&
       this.received - this.#reported >= Math.min(this.terms.max_unacked_bytes / 2, BATCH_BYTES)
     )
       this.acknowledge();

@@ -48,6 +48,8 @@ export class Client implements Connection {
   #pause = 0;
   #linkedAt = 0;
   #patience: Timer | undefined;
+  /** How far each direction had got at the last cut, and since when links have got no further. */
+  #lastCut: { confirmed: number; received: number; stuckSince: number | undefined } | undefined;
   #heartbeat: Timer | undefined;
   /** While a page's cookie is being set, answers wait; else it could leave before it has one. */
   #ticket: Promise<void> | undefined;
@@ -203,6 +205,8 @@ export class Client implements Connection {
       );
       throw this.#cause;
     }
+    // The probe and its answer show whether both directions work, even if the channel is idle.
+    if (this.#lastCut?.stuckSince !== undefined) channel.acknowledge(WANTS_ACK);
     clearTimeout(this.#patience);
     this.#hasOpened = true;
     this.#become("open");
@@ -240,9 +244,24 @@ export class Client implements Connection {
     if (performance.now() - this.#linkedAt > MOST_PAUSE_MS / 20) this.#pause = 0;
   }
 
+  /**
+   * A proxy may let each greeting through, and then break the link at the same message. Such links
+   * use up the time for resuming. Gives how much of it has gone.
+   */
+  #noteCut(): number {
+    const { received, outbox } = this.channel;
+    const { confirmed } = outbox;
+    const last = this.#lastCut;
+    const now = performance.now();
+    const isStuck = confirmed === last?.confirmed || received === last?.received;
+    const stuckSince = isStuck ? (last?.stuckSince ?? now) : undefined;
+    this.#lastCut = { confirmed, received, stuckSince };
+    return now - (stuckSince ?? now);
+  }
+
   #cut(cause: TellaskError): void {
     this.#reviewPause();
-    const patience = this.options.resumeTimeout ?? 30000;
+    const patience = (this.options.resumeTimeout ?? 30000) - this.#noteCut();
     clearInterval(this.#heartbeat);
     this.#cause = cause;
     this.channel.detach();
@@ -277,6 +296,7 @@ export class Client implements Connection {
     // A greeting that is under way would resume the old channel.
     if (this.state === "interrupted") this.#dialing?.abort();
     this.channel = new Channel(this);
+    this.#lastCut = undefined;
     this.#become("lost", cause);
     this.#awaitChannel();
   }
@@ -345,7 +365,8 @@ export class Client implements Connection {
     this.session = id || undefined;
     if (!isLoggedIn || !this.platform.isBrowser) return;
     const earlier = this.#ticket;
-    const ticket = makeRemote(new Hold(this))
+    const timeout = (this.options.resumeTimeout ?? 30000) + 3 * this.#beat;
+    const ticket = makeRemote(new Hold(this), undefined, { timeout })
       .$ask<string>("rpc.ticket")
       .then(async (ticket) => {
         await earlier;

@@ -8,6 +8,7 @@ import { viewOf } from "./codec/values.js";
 import { HEADER_BYTES } from "./frames.js";
 
 const LEAST_ROOM = 1 << 16;
+const MOST_KEPT = 1 << 25;
 
 export class Outbox {
   #bytes = NO_BYTES;
@@ -19,6 +20,11 @@ export class Outbox {
   sent = 0;
   everSent = 0;
   end = 0;
+
+  /** Calls and items then wait for an acknowledgement, whatever credit they have. */
+  get isFull(): boolean {
+    return this.end - this.confirmed >= MOST_KEPT;
+  }
 
   /** `words` follow the header. Gives the frame's size. */
   put(

@@ -15,6 +15,12 @@ export class Queue<T> {
     this.#items.push(item);
   }
 
+  /** Drops the items that are not wanted. */
+  keep(isWanted: (item: T) => boolean): void {
+    this.#items = (this.#items.slice(this.#head) as T[]).filter(isWanted);
+    this.#head = 0;
+  }
+
   shift(): T | undefined {
     const item = this.first;
     if (this.size === 0) return item;

@@ -30,6 +30,8 @@ export class Target {
   /** Credit that has been used and not yet given back. */
   spent = 0;
   readonly waiting = new Queue<Call>();
+  /** How many were given up since `waiting` was last swept. */
+  withdrawn = 0;
 
   constructor(
     readonly channel: Channel,

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import http from "node:http";
 import net from "node:net";
 import test from "node:test";
 import { promisify } from "node:util";
@@ -44,11 +45,11 @@ const frame = (kind, flags, subject, ...body) => {
 };
 
 /** A server that greets, and then gives `hear` each frame that comes. */
-async function mock(t, hear) {
+async function mock(t, hear, terms) {
   const server = net.createServer(async (socket) => {
     socket.on("error", () => {});
     await once(socket, "data");
-    socket.write(encode([1, 0, null, { tellask: 1 }]));
+    socket.write(encode([1, 0, null, { tellask: 1, ...terms }]));
     let bytes = Buffer.alloc(0);
     socket.on("data", (piece) => {
       bytes = Buffer.concat([bytes, piece]);
@@ -362,6 +363,16 @@ test("options that are null, infinite or out of range", async (t) => {
   await fails(connect(url, { maxBytes: NaN }), "tellask.invalid", /maxBytes/);
 });
 
+test("in JSON, a Map whose keys would become one is refused", async (t) => {
+  const { url } = await serve(t, PLAYGROUND, TCP);
+  const both = new Map([
+    [1, "number"],
+    ["1", "string"],
+  ]);
+  assert.deepEqual(await (await open(t, url)).echo(both), both);
+  await fails((await open(t, url, { encoding: "json" })).echo(both), "tellask.type", /twice/);
+});
+
 test("a stream works through a framework's proxy", async (t) => {
   const api = await open(t, (await serve(t, PLAYGROUND, TCP)).url);
   assert.deepEqual(await gather(new Proxy(api.count(2), {})), [0, 1]);
@@ -426,4 +437,96 @@ test("a server that acknowledges nothing cannot have its answers kept without en
   await api.probe();
   await fails(api.flood(), "tellask.lost", /without credit/);
   assert.ok(acks < 1000, `${acks} acknowledgements`);
+});
+
+const USED = `const used = () => (gc(), gc(), process.memoryUsage().heapUsed + process.memoryUsage().arrayBuffers);`;
+
+for (const [where, terms] of [
+  ["behind one that waits", { max_asks: 1 }],
+  ["unanswered", { max_asks: 2 ** 30, target_credit_bytes: 2 ** 30 }],
+]) {
+  test(`calls that time out ${where} are not kept`, async (t) => {
+    const url = await mock(t, () => {}, terms);
+    const grown = await inNode(`${USED}
+      const api = await connect("${url}", { describe: false });
+      for (const waiting of [api.first(), api.second()]) waiting.catch(() => {});
+      const hasty = api.$with({ timeout: 1 });
+      const before = used();
+      for (let i = 0; i < 100; i++)
+        await Promise.all(Array.from({ length: 1000 }, () => hasty.third().catch(() => {})));
+      console.log(used() - before);
+      process.exit();`);
+    assert.ok(grown < 24 << 20, `${grown} bytes`);
+  });
+}
+
+for (const what of ["tells", "items"]) {
+  test(`${what} wait for a server that gives credit but no acknowledgement`, async (t) => {
+    const piece = new Uint8Array(1 << 16);
+    const [most, all] = [513, 600];
+    let [made, arrived, offset] = [0, 0, 0];
+    let link;
+    const count = (kind) => (bytes, socket) => {
+      link = socket;
+      offset += bytes.length;
+      if (bytes[4] === kind) arrived++;
+      if (bytes[4] !== 1 || what !== "items") return;
+      link.write(frame(5, 0, 0, "read"));
+      link.write(frame(1, 33, bytes[16], [1, 0, 0, 0], [0x90]));
+    };
+    const credit = { target_credit_bytes: 2 ** 30, channel_credit_bytes: 2 ** 30 };
+    const url = await mock(t, count(what === "items" ? 10 : 1), credit);
+    const api = await open(t, url, { describe: false });
+    function* read() {
+      while (made < all) yield (made++, piece);
+    }
+    const tellAll = async () => {
+      for (const item of read()) await api.$tell("take", item);
+    };
+    const sending = what === "items" ? api.$tell("take", { read }) : tellAll();
+    await eventually(() => arrived >= most - 1);
+    assert.ok(made <= most, `${made} were taken`);
+    const acknowledge = () => {
+      const received = Buffer.alloc(8);
+      received.writeUInt32LE(offset);
+      link.write(frame(8, 0, 0, received));
+    };
+    acknowledge();
+    await sending;
+    await eventually(() => arrived === all);
+    acknowledge();
+  });
+}
+
+test("an ask ends when a proxy refuses it on every link", { timeout: 60_000 }, async (t) => {
+  const server = await serve(t, PLAYGROUND, WEB);
+  const filter = http.createServer(async (request, response) => {
+    const body = Buffer.concat(await request.toArray());
+    if (body.includes("forbidden")) return response.writeHead(413).end();
+    const { method, headers } = request;
+    const passed = http.request(server.url, { method, headers }, (answer) =>
+      answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+    );
+    response.on("close", () => response.writableFinished || passed.destroy());
+    passed.on("error", () => response.destroy()).end(body);
+  });
+  await once(filter.listen(0, "127.0.0.1"), "listening");
+  t.after(() => filter.close().closeAllConnections());
+  const url = `http://127.0.0.1:${filter.address().port}/api`;
+  const api = await connect(url, { transport: "poll", resumeTimeout: 3000 });
+  await fails(api.echo("forbidden"), "tellask.lost", /HTTP 413/);
+  assert.equal(await api.sum(1, 2), 3);
+  await api.$close();
+});
+
+test("an idle channel outlasts links that keep breaking", async (t) => {
+  const link = await proxy(t, (await serve(t, PLAYGROUND, TCP)).url);
+  const api = await open(t, link.url, { resumeTimeout: 2000 });
+  const states = statesOf(api);
+  for (let i = 1; i <= 12; i++) {
+    await pause(250);
+    link.cut();
+    await eventually(() => states.length >= 2 * i);
+  }
+  assert.ok(!states.includes("lost"), states.join());
 });
