@@ -85,6 +85,31 @@ for (const isOwn of [true, false]) {
   });
 }
 
+test("calls are answered while eight tabs of one browser poll", async (t) => {
+  const { url } = await serve(t, PLAYGROUND, web);
+  const context = await browser.newContext();
+  t.after(() => context.close());
+  // With heartbeats this slow, only the server's 20 s would free a connection: too late for these.
+  const options = {
+    transport: "poll",
+    heartbeat: 600_000,
+    timeout: 15_000,
+    connectTimeout: 15_000,
+  };
+  const tabs = [];
+  while (tabs.length < 8) {
+    const tab = await context.newPage();
+    await tab.goto(origin);
+    await tab.addScriptTag({ url: `${url}/tellask.js` });
+    await tab.evaluate(
+      async ([url, options]) => void (window.api = await window.tellask.connect(url, options)),
+      [url, options],
+    );
+    tabs.push(tab);
+  }
+  for (const tab of [...tabs, ...tabs]) assert.equal(await tab.evaluate("api.sum(40, 2)"), 42);
+});
+
 test("a page that goes says goodbye, so its calls are canceled", async (t) => {
   const { urls } = await serve(t, ACTORS, `lab=${web}`, "witness=tcp://127.0.0.1:0");
   const witness = await connect(urls[1]);

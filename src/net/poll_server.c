@@ -4,6 +4,7 @@
  * - Each request says how many bytes came before it. If one was lost or repeated the pipe breaks,
  *   and a native channel then resumes on another.
  * - A request may reach any loop; its connection then moves to the pipe's.
+ * - A browser has six connections for all its tabs, so its sixth GET is held only briefly.
  */
 #include "net/poll.h"
 #include "net/visitor.h"
@@ -13,12 +14,17 @@
 
 enum { BEATS_A_WAIT = 4, BEATS_TO_DEATH = 3, ON_ITS_WAY = MAX_LOOPS };
 
+/* Browsers are told apart by address and User-Agent. */
+enum { LONG_GETS_A_BROWSER = 5, BRIEF_WAIT_MS = 50 };
+
 struct poll {
     struct layer layer;
     struct secret id;
     unsigned loop; /* under the runtime's lock */
     struct pipe_peer peer;
     struct visitor *getter;
+    const void *browser;    /* the key under which the getter is counted, or NULL */
+    uint64_t wait_ms;       /* for which the getter is held */
     struct visitor *poster; /* waits until its bytes have been read */
     uint64_t sent;
     uint64_t received;
@@ -41,6 +47,70 @@ static void answer(struct visitor **waiting, unsigned status)
     tai_response_end(visitor, &head, status == 410 ? "the link has ended" : NULL);
 }
 
+/* The GET that waits for output. */
+
+/* NULL for another kind of client. */
+static const void *browser_of(const struct visitor *visitor)
+{
+    const ta_ctx *cx = visitor->io.cx;
+    const struct pipe_peer *peer = &visitor->visit.admission.peer;
+    struct span name;
+    struct span value;
+    for (struct span lines = visitor->request.lines; tai_http_next_field(&lines, &name, &value);) {
+        if (!span_is(name, "User-Agent") || !tai_span_begins(value, "Mozilla/"))
+            continue;
+        const void *parts[] = {tai_registry_key(cx, (struct span){peer->ip, sizeof peer->ip}),
+                               tai_registry_key(cx, http_field(&visitor->request, FIELD_HOST)),
+                               tai_registry_key(cx, value)};
+        return tai_registry_key(cx, (struct span){(const void *)parts, sizeof parts});
+    }
+    return NULL;
+}
+
+/*
+ * Many browsers may look like one, as behind NAT. So the wait grows with their number, and together
+ * they make about one more request in each BRIEF_WAIT_MS.
+ */
+static void hold_getter(struct poll *self, struct visitor *visitor)
+{
+    ta_ctx *cx = self->layer.cx;
+    self->getter = visitor;
+    self->wait_ms = (uint64_t)BEATS_A_WAIT * cx->options.heartbeat_ms;
+    const void *browser = browser_of(visitor);
+    if (!browser)
+        return;
+    tai_runtime_lock(cx, true);
+    struct table *held = &cx->runtime->registry->held_polls;
+    size_t count = table_find(held, browser) ? *table_find(held, browser) + 1 : 1;
+    self->browser = tai_table_set(held, browser, count) ? browser : NULL;
+    tai_runtime_lock(cx, false);
+    if (count > LONG_GETS_A_BROWSER)
+        self->wait_ms = size_min(self->wait_ms, (count - LONG_GETS_A_BROWSER) * BRIEF_WAIT_MS);
+}
+
+/* NULL if there is none. */
+static struct visitor *take_getter(struct poll *self)
+{
+    ta_ctx *cx = self->layer.cx;
+    struct visitor *getter = self->getter;
+    if (self->browser) {
+        tai_runtime_lock(cx, true);
+        struct table *held = &cx->runtime->registry->held_polls;
+        if (--*table_find(held, self->browser) == 0)
+            tai_table_remove(held, self->browser);
+        tai_runtime_lock(cx, false);
+    }
+    self->browser = NULL;
+    self->getter = NULL;
+    return getter;
+}
+
+static void answer_getter(struct poll *self, unsigned status)
+{
+    struct visitor *getter = take_getter(self);
+    answer(&getter, status);
+}
+
 static void fail(struct poll *self, const char *why)
 {
     self->layer.has_input = true;
@@ -52,10 +122,10 @@ static void on_timer(ta_ctx *cx, struct timer *timer);
 static void settle(struct poll *self)
 {
     ta_ctx *cx = self->layer.cx;
-    uint64_t beats = self->getter ? BEATS_A_WAIT : BEATS_TO_DEATH;
+    uint64_t wait_ms =
+        self->getter ? self->wait_ms : (uint64_t)BEATS_TO_DEATH * cx->options.heartbeat_ms;
     self->layer.is_busy = !self->getter;
-    tai_timers_set(&cx->timers, &self->layer.timer,
-                   tai_loop_later(cx, beats * cx->options.heartbeat_ms), on_timer);
+    tai_timers_set(&cx->timers, &self->layer.timer, tai_loop_later(cx, wait_ms), on_timer);
     tai_layer_settle(&self->layer);
 }
 
@@ -67,7 +137,7 @@ static void on_timer(ta_ctx *cx, struct timer *timer)
         fail(self, "the peer has stopped polling (option heartbeat_ms)");
         return;
     }
-    answer(&self->getter, 204);
+    answer_getter(self, 204);
     settle(self);
 }
 
@@ -90,7 +160,7 @@ static ptrdiff_t write_answer(struct pipe *pipe, const struct span *spans, size_
     if (self->layer.is_broken || !getter)
         return tai_layer_stalled(&self->layer, false, error);
     size_t size = tai_spans_size(spans, count, poll_body_bytes(self->sent));
-    self->getter = NULL;
+    take_getter(self);
     self->sent += size;
     struct text head = tai_response_open(getter, 200);
     text_add(&head, "Content-Type: application/octet-stream\r\nCache-Control: no-store\r\n");
@@ -104,7 +174,7 @@ static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
     (void)cause;
     self_of(pipe)->is_shut = true;
-    answer(&self_of(pipe)->getter, 410);
+    answer_getter(self_of(pipe), 410);
 }
 
 static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
@@ -116,7 +186,7 @@ static void close_poll(struct pipe *pipe)
 {
     struct poll *self = self_of(pipe);
     ta_ctx *cx = self->layer.cx;
-    answer(&self->getter, 410);
+    answer_getter(self, 410);
     answer(&self->poster, 410);
     tai_runtime_lock(cx, true);
     if (cx->runtime->registry)
@@ -130,7 +200,7 @@ static void close_poll(struct pipe *pipe)
 static bool move(struct pipe *pipe, struct host *host)
 {
     struct poll *self = self_of(pipe);
-    answer(&self->getter, 204);
+    answer_getter(self, 204);
     answer(&self->poster, 204);
     bool has_moved = tai_layer_move(pipe, host);
     tai_runtime_lock(self->layer.cx, true);
@@ -240,8 +310,8 @@ static void serve(struct poll *self, struct visitor *visitor)
         fail(self, "a poll was lost or repeated");
         tai_response_refuse(visitor, 409, "a poll was lost or repeated; the link has ended");
     } else if (is_get) {
-        answer(&self->getter, 204);
-        self->getter = visitor;
+        answer_getter(self, 204);
+        hold_getter(self, visitor);
         settle(self);
     } else {
         take_post(self, visitor);
@@ -281,7 +351,7 @@ static void abandon(struct visitor *visitor)
     if (self && self->poster == visitor)
         self->poster = NULL;
     if (self && self->getter == visitor) {
-        self->getter = NULL;
+        take_getter(self);
         settle(self);
     }
 }

@@ -24,6 +24,7 @@ void tai_registry_free(struct runtime *runtime)
     for (size_t i = 0; i < count_of(vaults); i++)
         for (size_t k = 0; k < count_of(vaults[i]->shards); k++)
             tai_table_free(&vaults[i]->shards[k]);
+    tai_table_free(&registry->held_polls);
     ta_free(registry->quotas);
     ta_free(registry);
 }

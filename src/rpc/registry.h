@@ -18,6 +18,7 @@ struct registry {
     struct vault names; /* one session of each name */
     struct vault tickets;
     struct vault polls;
+    struct table held_polls; /* for each browser, how many of its GETs are waiting */
     struct list by_age;
     struct list by_idleness; /* the sessions that have no channel */
     size_t session_count;
