@@ -326,8 +326,8 @@ static int order_leaf_keys(void *context, const void *a, const void *b)
     return order_leaves(((const struct comparer *)context)->key, a, b);
 }
 
-/* Up to this many keys are compared in pairs, which needs no memory. */
-enum { FEW_KEYS = 8 };
+/* Up to this many keys are compared in pairs. */
+enum { FEW_KEYS = 4 };
 
 static ALWAYS_INLINE bool leaves_differ(const ta_type *key, const void *a, const void *b)
 {
@@ -380,6 +380,8 @@ bool tai_compare_check_unique(const ta_type *type, struct sequence all, struct i
 {
     const ta_type *key = type_key(type);
     size_t size = type->item->size;
+    if (key->kind == TA_KIND_STRING && distinct_by_initials(all, size))
+        return true;
     if (key->kind <= TA_KIND_ENUM &&
         (all.count <= FEW_KEYS ? few_leaves_differ(key, all, size)
                                : tai_distinct_by_hashing(key, all, size)))
