@@ -161,12 +161,14 @@ static const char *past_spaces(const char *in, const char *end)
     return in;
 }
 
-/* `in` itself if no comment begins there. These are the kinds that people write into JSON. */
+/* `in` itself if no comment begins there. Markdown's fence counts as one. */
 static const char *past_comment(const char *in, const char *end)
 {
     size_t size = (size_t)(end - in);
     bool is_block = size >= 2 && memcmp(in, "/*", 2) == 0;
-    if (!is_block && !(size >= 2 && memcmp(in, "//", 2) == 0) && !(size >= 1 && *in == '#'))
+    bool is_line = (size >= 1 && *in == '#') || (size >= 2 && memcmp(in, "//", 2) == 0) ||
+                   (size >= 3 && memcmp(in, "```", 3) == 0);
+    if (!is_block && !is_line)
         return in;
     const char *closing = is_block ? "*/" : memchr(in, '\n', size) ? "\n" : "\r";
     const char *found = memmem(in + 1, size - 1, closing, strlen(closing));

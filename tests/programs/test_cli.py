@@ -68,6 +68,7 @@ def test_a_file_can_stand_for_an_argument(playground, tmp_path, encoding):
         ("order.JSON", '\nOrder 1\n{"id": 1}'),
         ("order.json", "\n'a string'"),
         ("order", '\n/* the\norder */ // of today\r\n# once more\n[{"id": 1}]'),
+        ("-", '\n```json\n{"id": 1}\n```'),
         ("-", '\n// the order\n{"id": 1}'),
     ],
 )
