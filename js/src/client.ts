@@ -254,7 +254,7 @@ export class Client implements Connection {
     const last = this.#lastCut;
     const now = performance.now();
     const isStuck = confirmed === last?.confirmed || received === last?.received;
-    const stuckSince = isStuck ? (last?.stuckSince ?? now) : undefined;
+    const stuckSince = isStuck ? (last.stuckSince ?? now) : undefined;
     this.#lastCut = { confirmed, received, stuckSince };
     return now - (stuckSince ?? now);
   }
