@@ -89,13 +89,7 @@ test("calls are answered while eight tabs of one browser poll", async (t) => {
   const { url } = await serve(t, PLAYGROUND, web);
   const context = await browser.newContext();
   t.after(() => context.close());
-  // With heartbeats this slow, only the server's 20 s would free a connection: too late for these.
-  const options = {
-    transport: "poll",
-    heartbeat: 600_000,
-    timeout: 15_000,
-    connectTimeout: 15_000,
-  };
+  const options = { transport: "poll", heartbeat: 600_000, connectTimeout: 60_000 };
   const tabs = [];
   while (tabs.length < 8) {
     const tab = await context.newPage();
@@ -107,7 +101,12 @@ test("calls are answered while eight tabs of one browser poll", async (t) => {
     );
     tabs.push(tab);
   }
-  for (const tab of [...tabs, ...tabs]) assert.equal(await tab.evaluate("api.sum(40, 2)"), 42);
+  // If each call waited for some poll's 20 s to end, these would take several minutes.
+  const deadline = AbortSignal.timeout(60_000);
+  for (let i = 0; i < 40; i++) {
+    assert.equal(await tabs[i % tabs.length].evaluate("api.sum(40, 2)"), 42);
+    deadline.throwIfAborted();
+  }
 });
 
 test("a page that goes says goodbye, so its calls are canceled", async (t) => {

@@ -1,6 +1,8 @@
 """Long polling, by hand."""
 
+import contextlib
 import json
+import select
 
 from test_http import eventually
 from web import Raw, head, request, rpc
@@ -79,3 +81,26 @@ def test_polls_find_their_link_on_any_loop_and_silence_ends_it(club):
         return other.lines(1)[0]
 
     eventually(lambda: actors() == 0)
+
+
+def test_only_a_browsers_sixth_poll_is_answered_early(web):
+    def wait_as(agent):
+        lines = [f"Tellask-Link: {Poller(web.url).link}", "Tellask-Offset: 0"]
+        raw = stack.enter_context(Raw(web.url))
+        raw.get = head(web.url, *lines, f"User-Agent: {agent}", method="GET")
+        raw.send(raw.get)
+        return raw
+
+    def answered():
+        ready = select.select([raw.link for raw in polls], [], [], 60)[0]
+        return [raw for raw in polls if raw.link in ready]
+
+    with contextlib.ExitStack() as stack:
+        others = ["a program"] * 6 + ["Mozilla/5.0 (another)"] * 5
+        polls = [wait_as(agent) for agent in others + ["Mozilla/5.0"] * 6]
+        [sixth] = answered()
+        assert sixth in polls[len(others) :]
+        for _ in range(3):
+            assert sixth.response()[0] == 204
+            sixth.send(sixth.get)
+            assert answered() == [sixth]
