@@ -85,6 +85,30 @@ for (const isOwn of [true, false]) {
   });
 }
 
+test("calls are answered while eight tabs of one browser poll", async (t) => {
+  const { url } = await serve(t, PLAYGROUND, web);
+  const context = await browser.newContext();
+  t.after(() => context.close());
+  const options = { transport: "poll", heartbeat: 600_000, connectTimeout: 60_000 };
+  const tabs = [];
+  while (tabs.length < 8) {
+    const tab = await context.newPage();
+    await tab.goto(origin);
+    await tab.addScriptTag({ url: `${url}/tellask.js` });
+    await tab.evaluate(
+      async ([url, options]) => void (window.api = await window.tellask.connect(url, options)),
+      [url, options],
+    );
+    tabs.push(tab);
+  }
+  // If each call waited for some poll's 20 s to end, these would take several minutes.
+  const deadline = AbortSignal.timeout(60_000);
+  for (let i = 0; i < 40; i++) {
+    assert.equal(await tabs[i % tabs.length].evaluate("api.sum(40, 2)"), 42);
+    deadline.throwIfAborted();
+  }
+});
+
 test("a page that goes says goodbye, so its calls are canceled", async (t) => {
   const { urls } = await serve(t, ACTORS, `lab=${web}`, "witness=tcp://127.0.0.1:0");
   const witness = await connect(urls[1]);
