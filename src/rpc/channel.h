@@ -165,7 +165,7 @@ struct channel {
     struct resumption resume;
     uint64_t opened_at;
 
-    struct task review; /* sees whether it is time to part or to close */
+    struct task review; /* wakes more senders, and sees whether it is time to part or to close */
     struct timer timer; /* for the token, the heartbeat, a new link, and at last the end */
     uint32_t quota;
     bool is_ending; /* the timer bounds draining and parting */

@@ -274,6 +274,8 @@ void tai_channel_review(ta_ctx *cx, struct task *task)
         (channel->in.is_held ? tai_resume_hand_over : review_cut)(channel);
         return;
     }
+    if (!list_is_empty(&channel->out.waiting))
+        tai_channel_relieved(channel);
     if (channel->jsonrpc.lines)
         tai_jsonrpc_credit_lines(channel);
     bool all_read = channel->input_ended && !channel_has_waiting_calls(channel);

@@ -59,6 +59,13 @@ static int readiness(struct proxy *proxy, struct task *task)
     return wait_in(lacks_credit ? &import->waiting : &channel->out.waiting, task);
 }
 
+static void wake_waiting(ta_ctx *cx, struct task *task)
+{
+    struct import *import = container_of(task, struct import, waking);
+    if (import->target.credit > 0 && tai_loop_wake_some(cx, &import->waiting))
+        task_queue(&cx->tasks, task);
+}
+
 /* A call may outlast its import, so its cancel and its credit go by a proxy of the channel's. */
 static void signal(struct proxy *proxy, const struct future *future, size_t credit)
 {
@@ -68,6 +75,7 @@ static void signal(struct proxy *proxy, const struct future *future, size_t cred
 static void free_import(struct import *import)
 {
     struct channel *channel = import->channel;
+    list_remove(&import->waking.link);
     tai_loop_wake_all(channel->cx, &import->waiting);
     tai_reference_close(channel->cx, import->name);
     account_refund(&channel->account, IMPORT_BYTES);
@@ -130,6 +138,7 @@ static struct import *open_import(struct channel *channel, uint32_t number)
         return NULL;
     *import = (struct import){.proxy.ops = &ops,
                               .channel = channel,
+                              .waking.run = wake_waiting,
                               .target = {number, channel->native.window},
                               .name = tai_names_new(cx, cx->number, NAME_COUNTED)};
     list_init(&import->waiting);

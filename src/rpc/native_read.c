@@ -482,7 +482,7 @@ static void read_credit(struct channel *channel, const struct frame *frame)
     } else if (import) {
         int64_t sum = import->target.credit + load_le32(frame->body.bytes);
         import->target.credit = sum < native->window ? sum : native->window;
-        tai_loop_wake_all(channel->cx, &import->waiting);
+        task_queue(&channel->cx->tasks, &import->waking);
     }
 }
 

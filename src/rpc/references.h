@@ -45,6 +45,7 @@ struct import {
     uint32_t pins;
     uint64_t serial;     /* of the last call that had come when it was last pinned */
     struct list waiting; /* for its credit */
+    struct task waking;  /* of those, a few at a time */
     bool is_proposed;
 };
 

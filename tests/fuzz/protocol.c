@@ -29,12 +29,22 @@ static void close_link(struct link *link)
     container_of(link, struct stranger, link)->channel = NULL;
 }
 
+static void send_call(struct channel *channel, const struct request *request)
+{
+    outgoing_call(channel, &channel->native.published, request, request->future,
+                  channel->dialect->write_call);
+}
+
 static void send_ask(struct channel *channel, const ta_type *result)
 {
     ta_value none = ta_array(NULL, 0);
     ta_ctx *cx = channel->cx;
     struct future *future = future_new(cx, result);
-    struct request request = {.name = "m", .name_size = 1, .type = ta_typeof(ta_value), .arguments = &none, .future = future};
+    struct request request = {.name = "m",
+                              .name_size = 1,
+                              .type = ta_typeof(ta_value),
+                              .arguments = &none,
+                              .future = future};
     send_call(channel, &request);
 }
 

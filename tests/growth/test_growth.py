@@ -27,6 +27,7 @@ def instructions(*words):
         "defer_here",
         "defer_on_another_loop",
         "defer_on_a_connection",
+        "defer_on_a_peers_actor",
         "crash_siblings",
         "fill_serial_group",
     ],

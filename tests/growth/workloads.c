@@ -10,6 +10,7 @@
     TA_TELL(take, (ta_bytes, load))        \
     TA_TELL(pass_on, (ta_ref(void), next)) \
     TA_TELL(crash)                         \
+    TA_ASK(ta_ref(void), hire)             \
     TA_ASK(void, work)
 TA_INTERFACE(job);
 
@@ -42,6 +43,12 @@ static int worker_crash(worker *self, ta_ctx *cx)
 {
     (void)self;
     return ta_crash(cx, "job.failed", "as asked");
+}
+
+static int worker_hire(worker *self, ta_ctx *cx, ta_promise(ta_ref(void)) reply)
+{
+    (void)self;
+    return ta_reply(cx, ta_ref(void), reply, ta_cast(void, worker_spawn(cx)));
 }
 
 TA_STEP(finish, worker, void, (ta_promise(void), reply))
@@ -92,6 +99,15 @@ static void defer_on_a_connection(ta_ctx *cx, uint32_t count)
     defer_on(cx, job_connect(cx, "tcp://host:1"), count);
 }
 
+static void defer_on_a_peers_actor(ta_ctx *cx, uint32_t count)
+{
+    ta_ref(void) hired;
+    check(cx, ta_listen(cx, "tcp://host:1", spawn(cx, (ta_spawn_options){0})));
+    check(cx, ta_wait(cx, job_hire(cx, job_connect(cx, "tcp://host:1")), &hired));
+    check(cx, ta_retain(cx, hired));
+    defer_on(cx, ta_cast(job, hired), count);
+}
+
 static void crash_siblings(ta_ctx *cx, uint32_t count)
 {
     ta_ref(job) last = {0};
@@ -125,6 +141,7 @@ int main(int argc, char **argv)
     } workloads[] = {{"defer_here", defer_here},
                      {"defer_on_another_loop", defer_on_another_loop},
                      {"defer_on_a_connection", defer_on_a_connection},
+                     {"defer_on_a_peers_actor", defer_on_a_peers_actor},
                      {"crash_siblings", crash_siblings},
                      {"fill_serial_group", fill_serial_group}};
     ta_options options = {.threads = 2,
