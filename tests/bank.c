@@ -51,6 +51,27 @@ static int teller_login_after(teller *self, ta_ctx *cx, ta_promise(void) reply, 
     return ta_then(self, cx, ta_after(cx, ms), log_in_now, reply, name);
 }
 
+static int teller_login_and_ban(teller *self, ta_ctx *cx, ta_promise(void) reply, ta_str name)
+{
+    (void)self;
+    int status = ta_login(cx, name, ta_nobody);
+    ta_revoke(cx, name);
+    return status == TA_OK ? ta_done(cx, reply) : status;
+}
+
+TA_STEP(slip, teller, ta_str)
+{
+    self->notes->deposited += !error;
+    return TA_OK;
+}
+
+static int teller_upload(teller *self, ta_ctx *cx, ta_promise(void) reply, ta_stream(ta_str) slips)
+{
+    ta_each(self, cx, slips, slip);
+    ta_done(cx, reply);
+    return TA_LATER;
+}
+
 static int teller_logout(teller *self, ta_ctx *cx)
 {
     (void)self;

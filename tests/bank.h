@@ -14,6 +14,8 @@ TA_DECLARE_INTERFACE(bank);
 #define bank_METHODS                                                                   \
     TA_ASK(ta_ref(bank), login, (ta_str, name)) /* gives the login's actor */          \
     TA_ASK(void, login_after, (ta_str, name), (uint32_t, ms))                          \
+    TA_ASK(void, login_and_ban, (ta_str, name))                                        \
+    TA_ASK(void, upload, (ta_stream(ta_str), slips)) /* deposits each */               \
     TA_TELL(logout)                                                                    \
     TA_ASK(ta_str, leave) /* logs out, and says who did */                             \
     TA_ASK(ta_str, who)   /* "" for nobody */                                          \

@@ -170,7 +170,9 @@ TA_API const ta_peer *ta_task_caller(const ta_task *task);
  * interface. An earlier session of the caller's ends. If that had this name or none, the caller
  * keeps its ties, references and streams; if it had another, they end too. TA_EDENIED if a later
  * call has already logged in or out, or if a peer has relayed this one over a connection that it
- * shares. For a local caller it does nothing. If it fails, the actor stops.
+ * shares. If the caller's connection is on another loop, a refusal there fails the ask although
+ * this has returned TA_OK. Log in first, and tie afterwards. For a local caller it does nothing. If
+ * it fails, the actor stops.
  */
 #define ta_login(cx, name, actor) ta_raw_login(cx, name, (actor).must_be_a_ref_)
 

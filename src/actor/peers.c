@@ -53,6 +53,7 @@ ta_str ta_metadata_key(ta_ctx *cx, size_t index)
 
 /* What a handler wants done to its caller, on the caller's loop. */
 struct petition {
+    struct list in_runtime;
     bool is_tie;
     struct login login;
     ta_handle future; /* that waits there for the call, if one does */
@@ -74,21 +75,37 @@ static int grant(ta_ctx *cx, ta_handle handle, const struct petition *petition)
     return status == TA_OK ? TA_OK : refuse(cx, petition, status);
 }
 
+static void free_petition(ta_ctx *cx, struct petition *petition)
+{
+    tai_runtime_lock(cx, true);
+    list_remove(&petition->in_runtime);
+    tai_runtime_lock(cx, false);
+    ta_free(petition);
+}
+
 static void on_petition(ta_ctx *cx, const struct parcel *parcel)
 {
     struct petition *petition = (struct petition *)parcel->table;
-    const struct caller *caller = slots_find(&cx->callers, parcel->target);
-
-    /* Earlier calls have taken the name on trust. If it is refused, later ones must not. */
-    if (caller && !petition->is_tie)
-        caller->ops->renew_context(caller->owner);
     const struct future *relayed = future_pending(cx, petition->future);
     petition->login.call = relayed && (relayed->flags & FUTURE_INHERITS) ? relayed->call : 0;
-    if (petition->future && !relayed)
-        refuse(cx, petition, TA_ECANCELED);
-    else if (grant(cx, parcel->target, petition) != TA_OK && future_pending(cx, petition->future))
+    int status = petition->future && !relayed ? refuse(cx, petition, TA_ECANCELED)
+                                              : grant(cx, parcel->target, petition);
+    if (status != TA_OK && future_pending(cx, petition->future))
         tai_future_abort(cx, future_pending(cx, petition->future), &cx->error.view);
-    ta_free(petition);
+    const struct caller *caller = slots_find(&cx->callers, parcel->target);
+    if (status != TA_OK && caller && !petition->is_tie)
+        caller->ops->refuse_login(caller->owner, &petition->login);
+    free_petition(cx, petition);
+}
+
+void tai_petitions_revoke(ta_ctx *cx, const char *name)
+{
+    tai_runtime_lock(cx, true);
+    list_each (node, &cx->runtime->petitions) {
+        struct login *login = &container_of(node, struct petition, in_runtime)->login;
+        login->is_revoked |= login->name && strcmp(login->name, name) == 0;
+    }
+    tai_runtime_lock(cx, false);
 }
 
 int tai_turn_need_caller(ta_ctx *cx, ta_handle *caller)
@@ -119,11 +136,15 @@ static int send_petition(ta_ctx *cx, ta_handle caller, struct petition petition)
     if (copy) {
         *copy = petition;
         copy->login.name = petition.login.name ? memcpy(copy + 1, petition.login.name, size) : NULL;
+        tai_runtime_lock(cx, true);
+        list_append(&cx->runtime->petitions, &copy->in_runtime);
+        tai_runtime_lock(cx, false);
     }
     if (copy && tai_bridge_errand(
                     cx, (struct parcel){.open = on_petition, .target = caller, .table = copy}))
         return TA_OK;
-    ta_free(copy);
+    if (copy)
+        free_petition(cx, copy);
     refuse(cx, &petition, TA_ENOMEM);
     return tai_error_no_memory(&cx->error);
 }
@@ -162,7 +183,8 @@ static int submit(ta_ctx *cx, struct petition petition)
         ta_free(login);
         return refuse(cx, &petition, tai_error_no_memory(&cx->error));
     }
-    int status = loop_owns(cx, handle) ? grant(cx, handle, &petition) : send_petition(cx, handle, petition);
+    int status =
+        loop_owns(cx, handle) ? grant(cx, handle, &petition) : send_petition(cx, handle, petition);
     const struct caller *caller = slots_find(&cx->callers, handle);
     uint64_t id = caller ? caller->peer->id : peer.id;
     if (status != TA_OK || (!login && id == peer.id)) {

@@ -24,6 +24,7 @@ struct login {
     const ta_interface *interface;
     uint64_t serial; /* of the call that makes it */
     ta_handle call;  /* that call's promise on the caller's loop; or 0 */
+    bool is_revoked; /* while it was on its way there; under the runtime's lock */
 };
 
 struct promise;
@@ -51,8 +52,8 @@ struct caller_ops {
     int (*tie)(void *owner, const struct login *tie);
     int (*login)(void *owner, const struct login *login);
 
-    /* Its calls from now on get a new context. */
-    void (*renew_context)(void *owner);
+    /* A login that was made on another loop has been refused here. */
+    void (*refuse_login)(void *owner, const struct login *login);
 };
 
 /* None of its functions runs users' code. */
@@ -68,8 +69,8 @@ struct caller {
 };
 
 /*
- * DEADLINE, FLOW, OWNED, HEIRS, TIMED, OCCUPIES, CONTEXT, STEPS and ABANDONED each mark the
- * matching field as valid.
+ * DEADLINE, FLOW, OWNED, HEIRS, TIMED, OCCUPIES, CONTEXT, STEPS, ABANDONED and OUTLIVED each mark
+ * the matching field as valid.
  */
 enum {
     PROMISE_DEADLINE = 1,
@@ -106,6 +107,7 @@ struct promise {
     struct list steps;           /* futures whose steps serve it, but that are not its heirs */
     struct list abandoned;       /* see abandoned.h */
     size_t weight;
+    uint64_t canceled_at; /* if it is still unanswered then */
 };
 
 /* Not for a stream. NULL if memory runs out. */
@@ -179,6 +181,9 @@ ta_error tai_error_of_status(const ta_ctx *cx, int status);
 
 /* The caller of the turn's call, or 0. It fails in a turn that serves no call at all. */
 int tai_turn_need_caller(ta_ctx *cx, ta_handle *caller);
+
+/* Marks the logins under this name that have yet to reach their callers' loops. */
+void tai_petitions_revoke(ta_ctx *cx, const char *name);
 
 /* For a relayed call that would touch its connection's session. */
 COLD int tai_refuse_relayed(struct error *error);

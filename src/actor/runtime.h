@@ -35,6 +35,7 @@ struct runtime {
     atomic_uint unreachable; /* instances and gateways without a NATS server */
     atomic_bool quitting;
     atomic_int exit_status;
+    atomic_bool runs_mail; /* it is closing, and what is in mailboxes may yet run or be dropped */
     atomic_size_t dropped_mail; /* by this closing */
     struct list overdue_tasks;  /* of the pool, for which closing waits no more; under the lock */
     atomic_bool is_closing;
@@ -45,6 +46,7 @@ struct runtime {
     /* Under LOCK_TABLES. */
     struct table names;        /* a counted name's holds; a placed actor's behavior */
     struct table peers;        /* of callers whose calls have gone to other loops */
+    struct list petitions;     /* logins on their way to their callers' loops */
     struct list inprocs;       /* listeners */
     struct registry *registry; /* of the rooms above; NULL until it is needed */
 

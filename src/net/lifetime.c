@@ -80,6 +80,7 @@ ta_ctx *tai_runtime_open(struct host *host, const ta_options *options)
         return NULL;
     }
     runtime->options = *options;
+    list_init(&runtime->petitions);
     list_init(&runtime->inprocs);
     list_init(&runtime->overdue_tasks);
     bool going = add_loop(runtime, host);

@@ -89,7 +89,7 @@ int ta_flush(ta_ctx *cx)
 
 static void stop_listening(ta_ctx *cx)
 {
-    cx->hub->is_closing = cx->hub->runs_mail = true;
+    cx->hub->is_closing = true;
     tai_listener_stop_all(cx, false);
     tai_topic_dismiss_peers(cx);
     cx->is_draining = true;
@@ -103,7 +103,8 @@ static bool mail_has_run(ta_ctx *cx)
 
 static void let_channels_part(ta_ctx *cx)
 {
-    cx->hub->runs_mail = false;
+    if (cx->number < cx->options.threads)
+        cx->runtime->runs_mail = false;
     list_each (node, &cx->hub->channels) {
         struct channel *channel = container_of(node, struct channel, in_hub);
         if (channel->native.is_leaving)
@@ -216,6 +217,8 @@ bool tai_net_shut_down(ta_ctx *cx)
     /* A peer that has already connected and sent is served: one pass accepts, the next reads. */
     for (int i = 0; i < 2 && cx->sources > 0; i++)
         tai_loop_pass(cx, 0);
+    if (cx->number == 0)
+        cx->runtime->runs_mail = true;
     if (go_through(cx, &running, start + 9 * tenth) || loop_now(cx) < start + 9 * tenth)
         go_through(cx, &finishing, start + 9 * tenth);
     go_through(cx, &stopping, 0);

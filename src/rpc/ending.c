@@ -246,12 +246,19 @@ static bool has_calls_in_runtime(const struct channel *channel)
 }
 
 /* While closing may yet drop a client's tells, its channel stays, so that it can be told. */
-static void part_or_take_leave(struct channel *channel)
+static bool must_stay(const struct channel *channel)
 {
-    if (channel->cx->hub->runs_mail && channel_is_native(channel) && !channel->options.dials &&
-        !channel->input_ended && !channel->cause && has_calls_in_runtime(channel))
+    const ta_ctx *cx = channel->cx;
+    return cx->runtime->runs_mail && cx->number < cx->options.threads &&
+           channel_is_native(channel) && !channel->options.dials && !channel->input_ended &&
+           !channel->cause && has_calls_in_runtime(channel);
+}
+
+static void review_draining(struct channel *channel, bool idle)
+{
+    if ((idle || channel_has_waiting_calls(channel)) && must_stay(channel))
         tai_native_take_leave(channel, true);
-    else
+    else if (idle && !is_awaiting(channel))
         part(channel);
 }
 
@@ -299,8 +306,8 @@ void tai_channel_review(ta_ctx *cx, struct task *task)
     if (channel->options.dials && (channel->input_ended || channel->output_lost))
         limit_ending(channel);
 
-    if (channel->phase == PHASE_DRAINING && idle && !is_awaiting(channel))
-        part_or_take_leave(channel);
+    if (channel->phase == PHASE_DRAINING)
+        review_draining(channel, idle);
     if (channel->phase == PHASE_PARTING && may_linger(channel)) {
         channel->lingering = true;
         tai_timers_set(&cx->timers, &channel->timer, tai_loop_later(cx, LINGER_MS), on_lingered);

@@ -1,6 +1,7 @@
 #include "rpc/forfeit.h"
 
 #include "actor/step.h"
+#include "actor/stream.h"
 #include "rpc/ties.h"
 
 static void revoke_exports(struct channel *channel)
@@ -30,15 +31,27 @@ static void release_imports(struct channel *channel, const struct login *login)
     tai_buffer_free(&forfeited);
 }
 
+/* The reading of a stream that was passed holds its import: see tai_send_read. */
+static void end_reading(struct channel *channel)
+{
+    ta_error ended = error_of(TA_EDENIED, "the peer has logged in as another user");
+    for (size_t i = 0; i < channel->asks.capacity; i++) {
+        struct future *future = future_pending(channel->cx, channel->asks.places[i].future);
+        if (future_stream(future) && !((future->flags & FUTURE_HOLDS) &&
+                                       tai_import_named(channel, future->captures.words[0])))
+            tai_future_abort(channel->cx, future, &ended);
+    }
+}
+
 /* Ending one may end others, so each goes back into the list before it is looked at. */
-static void cancel_outlived(struct channel *channel, bool asks_too)
+static void cancel_outlived(struct channel *channel, uint64_t now)
 {
     struct list unseen;
     list_move(&unseen, &channel->in.pending.promises);
     for (struct list *link; (link = list_take(&unseen));) {
         const struct promise *promise = container_of(link, struct promise, pending);
         list_append(&channel->in.pending.promises, link);
-        if ((promise->flags & PROMISE_OUTLIVED) && (asks_too || (promise->flags & PROMISE_FLOW)))
+        if ((promise->flags & PROMISE_OUTLIVED) && promise->canceled_at <= now)
             tai_promise_signal(channel->cx, promise->slot.handle, 0);
     }
 }
@@ -47,11 +60,10 @@ static int on_overdue(void *self, ta_ctx *cx, const ta_error *error, const void 
                       const void *caller)
 {
     (void)self;
-    (void)error;
     (void)value;
     struct channel *channel = channel_find(cx, load_le64(caller));
     if (channel)
-        cancel_outlived(channel, true);
+        cancel_outlived(channel, error ? UINT64_MAX : loop_now(cx));
     return TA_OK;
 }
 
@@ -60,26 +72,29 @@ static bool is_forfeited(const struct channel *channel, const struct promise *pr
 {
     bool is_guests = (promise->flags & PROMISE_CONTEXT) &&
                      promise->context.serial < channel->references.named_since;
-    return !is_guests && promise->slot.handle != login->call &&
-           promise->method != &tai_builtin_watch && promise->method->kind != TA_METHOD_TELL;
+    return !is_guests && !(promise->flags & PROMISE_OUTLIVED) &&
+           promise->slot.handle != login->call && promise->method != &tai_builtin_watch &&
+           promise->method->kind != TA_METHOD_TELL;
 }
 
 static void outlive_calls(struct channel *channel, const struct login *login)
 {
     static const ta_step step = OWN_STEP("the end of a login", on_overdue);
     ta_ctx *cx = channel->cx;
+    uint64_t due = tai_loop_later(cx, cx->options.drain_ms);
     bool has_asks = false;
     list_each (node, &channel->in.pending.promises) {
         struct promise *promise = container_of(node, struct promise, pending);
         if (!is_forfeited(channel, promise, login))
             continue;
         promise->flags |= PROMISE_OUTLIVED;
+        promise->canceled_at = promise->flags & PROMISE_FLOW ? 0 : due;
         has_asks |= !(promise->flags & PROMISE_FLOW);
     }
     struct future *timer = has_asks ? tai_step_timer(cx, cx->options.drain_ms) : NULL;
     if (timer)
         tai_step_attach_own(cx, timer, &step, NULL, channel->caller);
-    cancel_outlived(channel, !timer);
+    cancel_outlived(channel, has_asks && !timer ? due : 0);
 }
 
 void tai_forfeit(struct channel *channel, const struct login *login)
@@ -88,5 +103,6 @@ void tai_forfeit(struct channel *channel, const struct login *login)
     tai_ties_forget_session(channel);
     revoke_exports(channel);
     release_imports(channel, login);
+    end_reading(channel);
     outlive_calls(channel, login);
 }

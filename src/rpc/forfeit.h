@@ -2,9 +2,9 @@
  * What a channel forfeits when its peer logs in under another name: all that the first name got.
  *
  * - References that were handed over under that name, in either direction, are revoked.
- * - Its streams end. Its asks that have begun or are in mailboxes have drain_ms to be answered, as
- *   after a logout, but no answer hands out a reference. Those that wait in the channel are
- * refused.
+ * - Its streams end, in both directions. Its asks that have begun or are in mailboxes have drain_ms
+ * to be answered, as after a logout, but no answer hands out a reference. Those that wait in the
+ * channel are refused.
  * - What the peer got as a guest, before any login, stays.
  */
 #ifndef RPC_FORFEIT_H
@@ -12,7 +12,7 @@
 
 #include "rpc/channel.h"
 
-/* After this login has been granted, and before `named_since` is set for it. */
+/* For this login, which keeps its own call. The name that ends is that of `named_since`. */
 void tai_forfeit(struct channel *channel, const struct login *login);
 
 #endif

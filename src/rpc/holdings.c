@@ -121,6 +121,23 @@ bool tai_session_share_tie(ta_ctx *cx, struct session *session, ta_handle handle
     return is_tied;
 }
 
+ta_handle tai_session_next_orphan(ta_ctx *cx, struct session *session, const struct table *kept,
+                                  size_t *index)
+{
+    ta_handle orphan = 0;
+    tai_runtime_lock(cx, true);
+    *index = session->has_ended ? 0 : size_min(*index, session->holding_count);
+    while (!orphan && *index > 0) {
+        struct holding *holding = &session->holdings[--*index];
+        if (holding->channels == 0)
+            continue;
+        holding->channels = table_find(kept, table_key(holding->handle)) != NULL;
+        orphan = holding->channels == 0 ? holding->handle : 0;
+    }
+    tai_runtime_lock(cx, false);
+    return orphan;
+}
+
 bool tai_session_let_go(ta_ctx *cx, struct session *session, ta_handle handle, uint32_t number)
 {
     tai_runtime_lock(cx, true);

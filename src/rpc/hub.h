@@ -42,7 +42,6 @@ struct hub {
     struct timer sweep;                /* of sessions */
     uint64_t sweep_due;
     bool is_closing; /* the loop is, and will end the channels that are left after their actors */
-    bool runs_mail;  /* it is, and what is in mailboxes may yet run or be dropped */
     struct error error;
     struct error undelivered; /* the latest tell lost since ta_flush; its code is TA_OK if none */
 };

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "rpc/forfeit.h"
 #include "rpc/owed.h"
+#include "rpc/ties.h"
 
 bool tai_channel_renew_context(struct channel *channel)
 {
@@ -109,12 +110,28 @@ int tai_login(void *owner, const struct login *login)
         return status;
     if (is_another)
         tai_forfeit(channel, login);
+    else
+        tai_ties_inherit(channel);
+    struct promise *call = slots_find(&cx->promises, login->call);
+    if (call)
+        call->flags &= ~(unsigned)PROMISE_OUTLIVED;
     if (was_guest || is_another)
         channel->references.named_since = login->serial;
     tai_login_set_limits(channel);
     tell_peer(channel, true);
     tai_channel_relieved(channel);
     return TA_OK;
+}
+
+/* A guest's later calls have taken the name on trust. They forfeit what that got them. */
+void tai_login_refuse(void *owner, const struct login *login)
+{
+    struct channel *channel = owner;
+    channel->in.context_is_current = false;
+    if (channel->peer.user || channel->is_evicted)
+        return;
+    channel->references.named_since = login->serial;
+    tai_forfeit(channel, login);
 }
 
 struct session *tai_login_need_session(struct channel *channel, struct error *error)

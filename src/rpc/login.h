@@ -8,8 +8,9 @@
 
 enum { MAX_TOKEN_BYTES = 256 };
 
-/* As a caller's `login`. */
+/* As a caller's `login` and `refuse_login`. */
 int tai_login(void *owner, const struct login *login);
+void tai_login_refuse(void *owner, const struct login *login);
 
 /* Goes on with the session of this id, if there is one and the channel has none. */
 void tai_login_present(struct channel *channel, struct span id);

@@ -8,6 +8,7 @@
 #include "rpc/dispatch.h"
 #include "rpc/foreign.h"
 #include "rpc/owed.h"
+#include "rpc/tells.h"
 
 #include <tellask/heap.h>
 
@@ -406,24 +407,7 @@ static void read_error(struct channel *channel, const struct frame *frame)
 static void read_refusal(struct channel *channel, const struct frame *frame)
 {
     ta_error error = get_error(channel, frame);
-    if (channel->out.last_tell_end == 0)
-        return;
-
-    /* No more can be lost than were sent, so a peer cannot make this loop long. */
-    uint64_t most = channel->out.last_tell_end / FRAME_HEADER_BYTES - channel->native.lost_tells;
-    size_t count = size_min((size_t)frame->subject + 1, most);
-    channel->native.lost_tells += count;
-    for (size_t i = 0; i < count; i++)
-        tai_loop_undelivered(channel->cx, "", &error);
-    const struct caller *sender = slots_find(&channel->cx->callers, channel->native.downstream);
-    if (sender && count > 0)
-        sender->ops->lose_tells(sender->owner, (uint32_t)count, &error);
-    if (count == 1)
-        tai_channel_report_loss(channel, error.code, "%s refused a tell: %s", channel->peer.address,
-                                error.message);
-    else if (count > 1)
-        tai_channel_report_loss(channel, error.code, "%s did not run %zu tells: %s",
-                                channel->peer.address, count, error.message);
+    tai_tells_lost(channel, (size_t)frame->subject + 1, &error);
 }
 
 static void read_method(struct channel *channel, const struct frame *frame)
@@ -559,6 +543,7 @@ static void read_leaving(struct channel *channel, const struct frame *frame)
 static void read_close(struct channel *channel, const struct frame *frame)
 {
     ta_error error = frame->body.size > 0 ? get_error(channel, frame) : (ta_error){0};
+    tai_tells_lose_unconfirmed(channel);
     channel->native.peer_parted = true;
     channel->input_ignored = true;
     tai_channel_input_ended(channel, error.code ? &error : NULL);

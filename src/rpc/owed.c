@@ -117,12 +117,6 @@ static void bear(void *owner, size_t before, size_t now)
     account_charge(&channel->account, now);
 }
 
-static void renew_context(void *owner)
-{
-    struct channel *channel = owner;
-    channel->in.context_is_current = false;
-}
-
 const struct caller_ops tai_owed_ops = {.fail = fail,
                                         .lose_tells = lose_tells,
                                         .item = item,
@@ -132,7 +126,7 @@ const struct caller_ops tai_owed_ops = {.fail = fail,
                                         .bear = bear,
                                         .tie = tai_ties_add,
                                         .login = tai_login,
-                                        .renew_context = renew_context};
+                                        .refuse_login = tai_login_refuse};
 
 /* The index never shrinks, so its room is counted for good. `mask` is what it had before. */
 static void count_index(struct channel *channel, size_t mask)

@@ -208,6 +208,8 @@ size_t ta_revoke(ta_ctx *cx, const char *name)
 {
     cx = loop_of(cx);
     const void *key = name_key(cx, name);
+    if (name)
+        tai_petitions_revoke(cx, name);
     for (size_t count = 0;; count++) {
         tai_runtime_lock(cx, true);
         struct registry *registry = cx->runtime->registry;
@@ -335,6 +337,17 @@ static void inherit(struct session *heir, struct session *old)
     old->holding_count = 0;
 }
 
+static int check_login(const struct login *login, const struct login_record *record,
+                       struct error *error)
+{
+    if (login->is_revoked)
+        return tai_error_set(error, TA_EDENIED, "the login was revoked");
+    if (login->name && record && login->serial < record->since)
+        return tai_error_set(error, TA_EDENIED,
+                             "the caller has logged in or out since it sent this call");
+    return TA_OK;
+}
+
 int tai_session_begin(struct channel *channel, const struct login *login, struct error *error)
 {
     ta_ctx *cx = channel->cx;
@@ -356,10 +369,9 @@ int tai_session_begin(struct channel *channel, const struct login *login, struct
     struct session *old = channel->membership.session;
     old = old && !old->has_ended ? old : NULL;
     struct login_record *record = record_of(channel);
-    int status = name && record && login->serial < record->since
-                     ? tai_error_set(error, TA_EDENIED,
-                                     "the caller has logged in or out since it sent this call")
-                     : enlist(channel, session, old != NULL, error);
+    int status = check_login(login, record, error);
+    if (status == TA_OK)
+        status = enlist(channel, session, old != NULL, error);
     if (status == TA_OK && old) {
         unlist(cx, old);
         inherit(session, old);

@@ -90,6 +90,14 @@ bool tai_session_find(ta_ctx *cx, struct session *session, uint32_t number, stru
 bool tai_session_share_tie(ta_ctx *cx, struct session *session, ta_handle handle, int change);
 
 /*
+ * For when all its channels but one have gone, and that has the ties in `kept`. It counts the
+ * sharers anew, going down from `*index`, and stops at an actor that had some and has none; or
+ * gives 0.
+ */
+ta_handle tai_session_next_orphan(ta_ctx *cx, struct session *session, const struct table *kept,
+                                  size_t *index);
+
+/*
  * Forgets a number, unless that is 0. True if the actor was tied, and now has neither a number nor
  * a channel; the tie is then forgotten too.
  */

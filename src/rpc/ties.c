@@ -32,7 +32,8 @@ int tai_ties_add(void *owner, const struct login *tie)
     struct holding holding = {.handle = tie->actor};
     if (session && tai_session_hold(cx, session, &holding, false, &cx->error) != TA_OK)
         return cx->error.view.code;
-    bool is_noted = session ? share(channel, tie->actor)
+    bool is_handed = table_find(&references->handles, table_key(tie->actor));
+    bool is_noted = session ? !is_handed || share(channel, tie->actor)
                             : tai_table_set(&references->tied, table_key(tie->actor), CHANNELS);
     return is_noted ? TA_OK : tai_error_no_memory(&cx->error);
 }
@@ -44,11 +45,11 @@ void tai_ties_share(struct channel *channel, ta_handle handle)
         share(channel, handle);
 }
 
-static void untie(struct channel *channel, ta_handle actor, size_t whose, bool was_handed)
+static void untie(struct channel *channel, ta_handle actor, size_t whose)
 {
     ta_ctx *cx = channel->cx;
     struct session *session = channel->membership.session;
-    if (whose == CHANNELS || (tai_session_share_tie(cx, session, actor, -1) && was_handed &&
+    if (whose == CHANNELS || (tai_session_share_tie(cx, session, actor, -1) &&
                               tai_session_let_go(cx, session, actor, 0)))
         tai_send_stop(cx, actor);
 }
@@ -64,8 +65,19 @@ void tai_ties_release(struct channel *channel, const struct export *export)
     const size_t *whose = table_find(&references->tied, key);
     if (!whose || table_find(&references->handles, key))
         return;
-    untie(channel, export->handle, *whose, true);
+    untie(channel, export->handle, *whose);
     tai_table_remove(&references->tied, key);
+}
+
+void tai_ties_inherit(struct channel *channel)
+{
+    ta_ctx *cx = channel->cx;
+    struct session *session = channel->membership.session;
+    size_t index = SIZE_MAX;
+    for (ta_handle actor;
+         (actor = tai_session_next_orphan(cx, session, &channel->references.tied, &index));)
+        if (tai_session_let_go(cx, session, actor, 0))
+            tai_send_stop(cx, actor);
 }
 
 void tai_ties_forget_session(struct channel *channel)
@@ -85,7 +97,6 @@ void tai_ties_forget_session(struct channel *channel)
 void tai_ties_end(struct channel *channel)
 {
     struct references *references = &channel->references;
-    table_each(entry, &references->tied) untie(channel, (uintptr_t)entry->key, entry->value,
-                                               table_find(&references->handles, entry->key));
+    table_each(entry, &references->tied) untie(channel, (uintptr_t)entry->key, entry->value);
     tai_table_free(&references->tied);
 }

@@ -2,8 +2,8 @@
  * Ties: actors that stop when their caller can no longer reach them.
  *
  * - Without a session a tie is the channel's, and ends with it.
- * - In a session, the channels that made it or were handed its actor share it. It ends when the
- *   last of those that was handed the actor lets go or closes, and at the latest with the session.
+ * - In a session, the channels that were handed its actor share it. It ends when the last of those
+ *   lets go or closes, and at the latest with the session.
  */
 #ifndef RPC_TIES_H
 #define RPC_TIES_H
@@ -18,6 +18,9 @@ void tai_ties_share(struct channel *channel, ta_handle handle);
 
 /* The peer no longer has this export, which is in no table of handles any more. */
 void tai_ties_release(struct channel *channel, const struct export *export);
+
+/* The channel's new session has the ties of its old one, whose other channels are closing. */
+void tai_ties_inherit(struct channel *channel);
 
 /* The channel has left a session, which has stopped its own. */
 void tai_ties_forget_session(struct channel *channel);

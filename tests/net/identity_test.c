@@ -111,6 +111,74 @@ TEST(a_login_under_another_name_ends_what_the_first_obtained)
     }
 }
 
+TEST(it_ends_the_streams_that_the_first_was_sending)
+{
+    each_layout(layout, native_layouts)
+    {
+        ta_ctx *cx = begin_as_alice(layout, (ta_limits){0});
+        ta_sink(ta_str) slips;
+        assert_done(cx, bank_upload(cx, branch.bank, ta_stream_open(cx, ta_str, &slips)));
+        assert_ok(ta_push(cx, ta_str, slips, "first"));
+        let_pass(cx, 100);
+        assert_done(cx, bank_login(cx, branch.bank, "bob"));
+        ta_push(cx, ta_str, slips, "second");
+        let_pass(cx, 100);
+        assert_int_equal(branch.notes.deposited, 1);
+        close_branch(&branch);
+    }
+}
+
+TEST(each_name_s_asks_have_their_own_drain_ms)
+{
+    ta_ctx *cx = begin_as_alice(&native_layouts[0], (ta_limits){0});
+    ta_future(ta_str) in_time = bank_who_after(cx, branch.bank, 4500);
+    ta_future(ta_str) late = bank_who_after(cx, branch.bank, 5500);
+    assert_done(cx, bank_login(cx, branch.bank, "bob"));
+    assert_done(cx, bank_login(cx, branch.bank, "carol"));
+    let_pass(cx, 4000);
+    ta_future(ta_str) carols = bank_who_after(cx, branch.bank, 3000);
+    assert_done(cx, bank_login(cx, branch.bank, "dave"));
+    assert_text(cx, in_time, "alice");
+    assert_int_equal(ta_wait(cx, late, NULL), TA_ECANCELED);
+    assert_text(cx, carols, "carol");
+    close_branch(&branch);
+}
+
+TEST(the_second_of_two_logins_in_a_row_succeeds)
+{
+    each_layout(layout, native_layouts)
+    {
+        ta_ctx *cx = begin_as_alice(layout, (ta_limits){0});
+        assert_ok(bank_work(cx, branch.bank, 50));
+        ta_future(ta_ref(bank)) first = bank_login(cx, branch.bank, "bob");
+        ta_ref(bank) second = account_from(cx, bank_login(cx, branch.bank, "eve"));
+        ta_cancel(cx, first);
+        assert_text(cx, bank_owner(cx, second), "eve");
+        close_branch(&branch);
+    }
+}
+
+TEST(a_revoke_reaches_a_login_that_is_on_its_way)
+{
+    each_layout(layout, native_layouts)
+    {
+        ta_ctx *cx = open_branch(&branch, layout, (ta_limits){0});
+        ta_future(void) login = bank_login_and_ban(cx, branch.bank, "alice");
+        ta_ref(bank) account;
+        int status = ta_wait(cx, bank_open(cx, branch.bank, false), &account);
+        if (status == TA_OK) {
+            ta_str owner = "";
+            ta_wait(cx, bank_owner(cx, account), &owner);
+            assert_string_not_equal(owner ? owner : "", "alice");
+        }
+        ta_wait(cx, login, NULL);
+        let_pass(cx, 100);
+        assert_text(cx, bank_who(cx, branch.bank), "");
+        assert_int_equal(ta_revoke(branch.server, "alice"), 0);
+        close_branch(&branch);
+    }
+}
+
 TEST(what_a_guest_or_the_same_name_obtained_stays)
 {
     each_layout(layout, native_layouts)
@@ -262,6 +330,22 @@ TEST(a_tied_actor_stays_while_any_connection_of_its_session_has_it)
     assert_ok(ta_disconnect(cx, tab));
     let_pass(cx, 1000);
     assert_text(cx, bank_owner(cx, shared), "alice");
+    assert_ok(ta_release(cx, shared));
+    let_pass(cx, 1000);
+    assert_int_equal(branch.notes.accounts, 1);
+    close_branch(&branch);
+}
+
+TEST(a_new_login_of_the_same_name_lets_go_of_what_only_other_connections_had)
+{
+    ta_ctx *cx = begin_as_alice(&native_layouts[0], (ta_limits){0});
+    ta_ref(bank) tab = another_tab(&branch);
+    account_from(cx, bank_open(cx, tab, true));
+    account_from(cx, bank_open(cx, tab, true));
+    ta_ref(bank) shared = account_from(cx, bank_last(cx, branch.bank));
+    assert_done(cx, bank_login(cx, branch.bank, "alice"));
+    let_pass(cx, 1000);
+    assert_int_equal(branch.notes.accounts, 2);
     assert_ok(ta_release(cx, shared));
     let_pass(cx, 1000);
     assert_int_equal(branch.notes.accounts, 1);

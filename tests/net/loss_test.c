@@ -39,6 +39,27 @@ TEST(a_sender_learns_how_many_tells_a_closing_server_did_not_run)
     }
 }
 
+/* Its connection is on another loop than its listener, and each loop has a real thread. */
+TEST(so_it_does_whichever_loop_hears_of_the_closing_first)
+{
+    for (int round = 0; round < 10; round++) {
+        bank_notes notes = {0};
+        ta_ctx *cx = open_runtime(NULL);
+        ta_ctx *server = ta_open(&(ta_options){.threads = 3, .drain_ms = 300, .log = ignore_log});
+        assert_ok(ta_listen_with(server, "tcp://localhost:0", open_bank(server, &notes, TA_LOOP(2)),
+                                 &(ta_listen_options){.loop = TA_LOOP(1)}));
+        ta_ref(bank) to = bank_connect(cx, ta_listener_url(server, 0));
+        ta_future(void) ready = ta_ready(cx, to);
+        poll_until(cx, (ta_poll(server, 0), ta_status(cx, ready) == TA_OK));
+        for (int i = 0; i < 5; i++)
+            assert_ok(bank_work(cx, to, 60000));
+        assert_ok(ta_flush(cx));
+        assert_int_equal(ta_close(server), TA_ENOTSENT);
+        poll_until(cx, ta_undelivered(cx) == 5);
+        assert_int_equal(ta_close(cx), TA_ENOACTOR);
+    }
+}
+
 TEST(a_server_that_runs_all_its_tells_while_closing_ends_well)
 {
     each_layout(layout, native_layouts)

@@ -32,7 +32,6 @@ static struct world {
     int open;        /* acts that have not ended */
     int64_t tells;   /* that were accepted */
     int64_t refused; /* at once, and counted as undelivered */
-    bool was_warned; /* of tells that crossed a goodbye */
 } world;
 
 static uint32_t draw(uint64_t below)
@@ -137,15 +136,9 @@ static void revoke_one(user *own)
     own->ended = login > own->ended ? login : own->ended;
 }
 
-static void read_log(void *unused, const char *line)
-{
-    (void)unused;
-    world.was_warned |= strstr(line, "may not have been delivered") != NULL;
-}
-
 static ta_ctx *open_host(const char *name, uint32_t drain_ms)
 {
-    ta_options options = {.threads = 1 + draw(2), .drain_ms = drain_ms, .log = read_log};
+    ta_options options = {.threads = 1 + draw(2), .drain_ms = drain_ms, .log = ignore_log};
     options.limits.target_credit_bytes = (size_t)1024 << draw(4);
     options.limits.max_mailbox_bytes = (size_t)256 << draw(6);
     return ta_sim_host(world.sim, name, &options);
@@ -175,6 +168,11 @@ static void drain_server(void)
 {
     ta_quit(world.server, 0);
     ta_run(world.server);
+}
+
+static int64_t tells_accounted_for(void)
+{
+    return world.notes.worked + (int64_t)ta_undelivered(world.client) - world.refused;
 }
 
 static uint64_t run(void)
@@ -207,11 +205,13 @@ static uint64_t run(void)
         let_pass(100 + 100 * (uint64_t)i);
     check(world.open == 0);
     drain_server();
-    let_pass(60000);
 
-    int64_t known = world.notes.worked + (int64_t)ta_undelivered(world.client) - world.refused;
-    check(known <= world.tells);
-    check(known == world.tells || is_lossy || world.was_warned);
+    /* Those that wait for the server to come back fail a queue at a time. */
+    for (int i = 0; i < (is_lossy ? 1 : 100) && (i == 0 || tells_accounted_for() < world.tells);
+         i++)
+        let_pass(5500);
+    check(tells_accounted_for() == world.tells ||
+          (is_lossy && tells_accounted_for() < world.tells));
     ta_close(world.client);
     ta_close(world.relay);
     ta_close(world.server);

@@ -1,0 +1,54 @@
+#include "rpc/tells.h"
+
+void tai_tells_lost(struct channel *channel, size_t count, const ta_error *why)
+{
+    /* No more can be lost than were sent, so a peer cannot make the loop below long. */
+    uint64_t most = channel->out.last_tell_end / FRAME_HEADER_BYTES;
+    count = size_min(count, most - size_min(most, channel->native.lost_tells));
+    if (count == 0)
+        return;
+    channel->native.lost_tells += count;
+    for (size_t i = 0; i < count; i++)
+        tai_loop_undelivered(channel->cx, "", why);
+    const struct caller *sender = slots_find(&channel->cx->callers, channel->native.downstream);
+    if (sender)
+        sender->ops->lose_tells(sender->owner, (uint32_t)count, why);
+    const char *address = channel->peer.address;
+    if (count == 1)
+        tai_channel_report_loss(channel, why->code, "%s refused a tell: %s", address, why->message);
+    else
+        tai_channel_report_loss(channel, why->code, "%s did not run %zu tells: %s", address, count,
+                                why->message);
+}
+
+/* False if they are not whole frames: a peer can acknowledge any number of bytes. */
+static bool count_tells(struct span frames, size_t *count)
+{
+    const uint8_t *in = frames.bytes;
+    for (size_t left = frames.size, size; left > 0; in += size, left -= size) {
+        size = left >= FRAME_HEADER_BYTES ? load_le32(in) : 0;
+        if (size < FRAME_HEADER_BYTES || size > left)
+            return false;
+        *count += in[4] == FRAME_CALL && !(in[5] & FRAME_HAS_ID);
+    }
+    return true;
+}
+
+void tai_tells_lose_unconfirmed(struct channel *channel)
+{
+    const struct queue *queue = &channel->out.queue;
+    uint64_t confirmed = channel->native.confirmed;
+    if (confirmed >= channel->out.last_tell_end || confirmed < queue->released)
+        return;
+    size_t count = 0;
+    for (uint64_t offset = confirmed; offset < queue->committed;) {
+        struct span spans[64];
+        size_t found = tai_queue_read(queue, offset, spans, count_of(spans));
+        for (size_t i = 0; i < found; offset += spans[i++].size)
+            if (!count_tells(spans[i], &count))
+                return;
+    }
+    ta_error closed = error_of(TA_ENOTSENT, "it had closed the channel");
+    tai_tells_lost(channel, count, &closed);
+    channel->out.last_tell_end = confirmed;
+}
