@@ -61,7 +61,8 @@ typedef struct ta_options {
 
     /* These two may be called on any loop's thread, at any time, and must not use the runtime. */
 
-    /* Gets each warning as one line without control characters. The default writes to stderr, and never waits for its reader. */
+    /* Gets each warning as one line without control characters. The default writes to stderr, and
+     * never waits for its reader. */
     void (*log)(void *user, const char *line);
 
     /* Gets each tell that ta_undelivered counts. `method` may be a peer's text, or "". */
@@ -141,7 +142,8 @@ TA_API const ta_error *ta_last_error(const ta_ctx *cx);
 /* Writes a line to the runtime's log, which withholds more than 20 a second from one loop. */
 TA_API void ta_log(ta_ctx *cx, const char *format, ...) TA_PRINTF_(2, 3);
 
-/* How many tells, sent or received by this runtime, are known not to have reached a handler. Messages of a NATS topic that did not decode count too. */
+/* How many tells, sent or received by this runtime, are known not to have reached a handler.
+ * Messages of a NATS topic that did not decode count too. */
 TA_API uint64_t ta_undelivered(const ta_ctx *cx);
 
 /* The limits in force. */

@@ -266,7 +266,7 @@ static NOINLINE struct deadline set_deadline(ta_ctx *cx, struct future *future,
 }
 
 static ALWAYS_INLINE struct deadline bind_options(ta_ctx *cx, struct future *future, bool inherits,
-                                          struct option_values options)
+                                                  struct option_values options)
 {
     uint32_t timeout_ms = options.marks & MARK_WITHIN ? options.timeout_ms : 0;
     struct promise *call = inherits && cx->turn.call && !(options.marks & MARK_DETACHED)
@@ -294,7 +294,8 @@ struct deadline tai_future_bind(ta_ctx *cx, struct future *future, bool inherits
     if (unlikely(marks & MARK_BORROWED))
         return bind_borrower(cx, future, inherits);
     cx->turn.marks &= (uint8_t)~MARKS_OF_FUTURES;
-    return bind_options(cx, future, inherits, (struct option_values){marks, cx->call_options.timeout_ms});
+    return bind_options(cx, future, inherits,
+                        (struct option_values){marks, cx->call_options.timeout_ms});
 }
 
 void tai_future_bind_again(ta_ctx *cx, struct future *future, bool inherits,
