@@ -129,7 +129,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     ta_ctx *cx = ta_open(&(ta_options){.memory_budget = 1 << 20, .drain_ms = 1, .log = check_log});
     keeper_state keeper = {0};
     lab_notes notes = {.most_items = 2000};
-    struct stranger self = {{update, close_link, NULL},
+    struct stranger self = {{.update = update, .close = close_link},
                             {.notice = notice, .has_room = has_room, .keep_session = keep_session},
                             NULL,
                             data[0]};
