@@ -135,7 +135,9 @@ const TARGETS = {
     },
   ],
   json: [
-    () => (random(2) ? jsonSeeds.at(-random(jsonSeeds.length)) : encodeJson(drawn(2), "$", {})),
+    () =>
+      (random(2) && attempt(() => encodeJson(drawn(2), "$", {})).value) ||
+      jsonSeeds.at(-random(jsonSeeds.length)),
     (bytes) => {
       const { value, error } = attempt(() => decodeJson(bytes, "$", {}));
       if (error || /\\ud/i.test(Buffer.from(bytes).toString())) return;

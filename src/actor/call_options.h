@@ -68,7 +68,9 @@ static ALWAYS_INLINE unsigned option_slot_of(const ta_ctx *given)
 
 static ALWAYS_INLINE ta_ctx *loop_of(const ta_ctx *given)
 {
-    return (ta_ctx *)(void *)((char *)given - option_slot_of(given));
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may be NULL, on which arithmetic is undefined
+     */
+    return (ta_ctx *)((uintptr_t)given - option_slot_of(given));
 }
 
 /* Sets the turn's marks, of those that are `wanted`. */
