@@ -117,6 +117,15 @@ jsonSeeds.push(
   ),
 );
 
+/** Nothing if the value has a `Map` whose keys JSON would merge. */
+function drawnJson() {
+  try {
+    return encodeJson(drawn(2), "$", {});
+  } catch (error) {
+    assert.match(error.message, /would come twice/);
+  }
+}
+
 const TARGETS = {
   msgpack: [
     () => encode(drawn(3)),
@@ -135,9 +144,7 @@ const TARGETS = {
     },
   ],
   json: [
-    () =>
-      (random(2) && attempt(() => encodeJson(drawn(2), "$", {})).value) ||
-      jsonSeeds.at(-random(jsonSeeds.length)),
+    () => (random(2) && drawnJson()) || jsonSeeds.at(-random(jsonSeeds.length)),
     (bytes) => {
       const { value, error } = attempt(() => decodeJson(bytes, "$", {}));
       if (error || /\\ud/i.test(Buffer.from(bytes).toString())) return;

@@ -17,36 +17,40 @@ static inline void require(bool holds)
         abort();
 }
 
-/* JSON has no path through a key that comes twice: see docs/formats.md. */
+/* JSON has no path through a key that comes twice, so it refuses to write one that needs it. */
 static inline bool needs_msgpack(const ta_codec *codec)
 {
-    return strstr(ta_codec_error(codec)->message, "leads through a key that comes twice");
+    return strstr(ta_codec_error(codec)->message, "would come twice");
 }
 
-/* What decodes must encode; and a kept copy of that, decoded again, must encode the same. */
+/* What was written must decode; and a kept copy of that must encode the same. */
+static inline void check_written(ta_format format, const ta_type *type, ta_bytes once, void *value)
+{
+    ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = format});
+    ta_bytes twice;
+    require(ta_raw_decode(codec, type, once, value) == TA_OK);
+    void *kept = ta_raw_keep(NULL, type, value);
+    require(ta_raw_encode(codec, type, kept, &twice) == TA_OK);
+    require(ta_raw_equal(type, value, kept));
+    require(once.size == twice.size && memcmp(once.data, twice.data, once.size) == 0);
+    ta_drop(NULL, kept);
+    ta_codec_close(codec);
+}
+
+/* What decodes must encode. */
 static inline void check_round_trip(ta_format format, const ta_type *type, ta_bytes input)
 {
-    ta_codec *first = ta_codec_open(&(ta_codec_options){.format = format});
-    ta_codec *second = ta_codec_open(&(ta_codec_options){.format = format});
+    ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = format});
     void *value = malloc(type->size);
     ta_bytes once;
-    ta_bytes twice;
-    if (ta_raw_decode(first, type, input, value) == TA_OK) {
-        require(ta_raw_encode(first, type, value, &once) == TA_OK);
-        bool is_read = ta_raw_decode(second, type, once, value) == TA_OK;
-        require(is_read || needs_msgpack(second));
-        void *kept = ta_raw_keep(NULL, type, value);
-        require(ta_raw_encode(second, type, kept, &twice) == TA_OK);
-        require(ta_raw_equal(type, value, kept));
-        require(!is_read ||
-                (once.size == twice.size && memcmp(once.data, twice.data, once.size) == 0));
-        ta_drop(NULL, kept);
-    } else {
-        require(*ta_codec_error(first)->message);
-    }
+    if (ta_raw_decode(codec, type, input, value) != TA_OK)
+        require(*ta_codec_error(codec)->message);
+    else if (ta_raw_encode(codec, type, value, &once) == TA_OK)
+        check_written(format, type, once, value);
+    else
+        require(format == TA_JSON && needs_msgpack(codec));
     free(value);
-    ta_codec_close(first);
-    ta_codec_close(second);
+    ta_codec_close(codec);
 }
 
 /* Values that are fed in pieces are those that come of feeding them at once. */
