@@ -7,7 +7,8 @@
 bool tai_asks_grow(struct asks *asks)
 {
     uint32_t capacity = asks->capacity ? asks->capacity * 2 : 2;
-    struct ask *places = tai_alloc_zeroed(size_multiply(capacity, sizeof *places));
+    struct ask *places =
+        tai_alloc_zeroed(size_multiply((size_t)capacity + ASKS_AHEAD, sizeof *places));
     if (!places)
         return false;
 

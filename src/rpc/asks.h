@@ -16,8 +16,10 @@ struct ask {
     uint32_t id;
 };
 
+enum { ASKS_AHEAD = 4 };
+
 struct asks {
-    struct ask *places;
+    struct ask *places; /* and ASKS_AHEAD more, which stay empty */
     uint32_t capacity;
     uint32_t count;
     uint32_t next_id;
@@ -65,11 +67,9 @@ static inline struct ask *asks_find(const struct asks *asks, uint32_t id)
 }
 
 /* Answers mostly come in order, and by then their futures have left the processor's cache. */
-static ALWAYS_INLINE void asks_fetch_after(const struct asks *asks, uint32_t id)
+static ALWAYS_INLINE void asks_fetch_after(const struct ask *ask)
 {
-    const struct future *future = asks->places[(id + 4) & (asks->capacity - 1)].place;
-    __builtin_prefetch(future);
-    __builtin_prefetch((const void *)((uintptr_t)future + 96)); /* NOLINT(*int-to-ptr) */
+    __builtin_prefetch(ask[ASKS_AHEAD].place);
 }
 
 static inline void asks_remove(struct asks *asks, struct ask *ask)

@@ -319,7 +319,7 @@ static ALWAYS_INLINE void read_answer(struct channel *channel, const struct fram
         take_ask(channel, frame->subject);
         return;
     }
-    asks_fetch_after(&channel->asks, frame->subject);
+    asks_fetch_after(ask);
     struct future *future = ask_pending(ask);
     struct span pinned = {0};
     if (unlikely(frame->handles.size > 0)) {
