@@ -66,11 +66,10 @@ static ALWAYS_INLINE unsigned option_slot_of(const ta_ctx *given)
     return (uintptr_t)given % OPTION_SLOTS;
 }
 
+/* `given` may be NULL, on which pointer arithmetic is undefined. */
 static ALWAYS_INLINE ta_ctx *loop_of(const ta_ctx *given)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may be NULL, on which arithmetic is undefined
-     */
-    return (ta_ctx *)((uintptr_t)given - option_slot_of(given));
+    return (ta_ctx *)((uintptr_t)given - option_slot_of(given)); /* NOLINT(*no-int-to-ptr) */
 }
 
 /* Sets the turn's marks, of those that are `wanted`. */
