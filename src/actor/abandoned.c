@@ -1,5 +1,6 @@
 #include "actor/abandoned.h"
 
+#include "actor/background.h"
 #include "actor/memory.h"
 
 /* Twice a promise, a future and a timer, since their slots are never given back for other use. */
@@ -20,7 +21,7 @@ static void end_oldest(ta_ctx *cx, struct task *task)
                   tai_size_phrase(budget_of(cx)).text);
     size_t count = 0;
     for (; cx->abandoned.bytes > budget_of(cx); count++) {
-        struct promise *call = container_of(cx->abandoned.calls.next, struct promise, abandoned);
+        struct promise *call = container_of(cx->abandoned.members.next, struct promise, abandoned);
         ta_handle handle = call->slot.handle;
         while (call->slot.handle == handle && (call->flags & PROMISE_STEPS) &&
                !list_is_empty(&call->steps))
@@ -59,7 +60,7 @@ void tai_abandoned_add(ta_ctx *cx, struct promise *call)
             weight += weight_of_step(container_of(node, struct future, heir));
     call->flags |= PROMISE_ABANDONED;
     call->weight = 0;
-    list_append(&cx->abandoned.calls, &call->abandoned);
+    list_append(&cx->abandoned.members, &call->abandoned);
     set_weight(cx, call, weight);
 }
 
@@ -79,8 +80,8 @@ void tai_abandoned_note_step(ta_ctx *cx, struct promise *call, struct future *fu
 
 void tai_abandoned_forget(ta_ctx *cx, struct promise *call)
 {
-    while ((call->flags & PROMISE_STEPS) && list_take(&call->steps))
-        continue;
+    for (struct list *link; (call->flags & PROMISE_STEPS) && (link = list_take(&call->steps));)
+        tai_background_add(cx, container_of(link, struct future, heir));
     if (!(call->flags & PROMISE_ABANDONED))
         return;
     cx->abandoned.bytes -= call->weight;

@@ -20,6 +20,7 @@ enum {
     PAUSE_DEFERRED = 8, /* the call at the head of the mailbox waits for a future */
     PAUSE_BUSY = 16,    /* it is serial, and has an ask unanswered */
     PAUSES_OF_STEPS = PAUSE_STOPPING | PAUSE_CRASHED,
+    PAUSES_OF_WAITING = PAUSE_DEFERRED | PAUSE_BUSY,
 };
 
 /* What most actors never need. */
@@ -31,7 +32,7 @@ struct extras {
     struct supervision *supervision;
     bool is_admitting; /* those that wait are being woken, a few at a time */
     bool is_serial;
-    bool is_untied; /* a stop is in its mailbox, and must not wait for an answer that never comes */
+    bool is_untied;      /* a stop is in its mailbox, and must not wait for what never comes */
     ta_handle busy_with; /* the promise behind PAUSE_BUSY */
     uint64_t retires_by; /* 0 unless it is retiring */
 };

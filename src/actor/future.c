@@ -1,5 +1,6 @@
 #include "actor/future.h"
 
+#include "actor/background.h"
 #include "actor/bridge.h"
 #include "actor/promise.h"
 #include "actor/step.h"
@@ -139,6 +140,8 @@ void tai_future_let_go(ta_ctx *cx, struct future *future)
 {
     if (unlikely(future->flags & FUTURE_FED))
         tai_stream_settle_next(cx, future);
+    if (unlikely(future->flags & FUTURE_BACKGROUND))
+        tai_background_forget(cx, future);
     if (unlikely(future->flags & FUTURE_HOLDS))
         tai_names_release_all(cx, future->holds);
     if (future->hold.count > 0)
@@ -218,6 +221,8 @@ void tai_future_free_heirs(ta_ctx *cx, struct promise *call)
             tai_future_fail(
                 cx, future,
                 &(ta_error){TA_END, ta_error_name(TA_END), "the call has been answered"});
+        else
+            tai_background_add(cx, future);
     }
 }
 

@@ -28,9 +28,10 @@ enum {
     FUTURE_GATHERS = 512,       /* its type is a list, for the answers of all instances */
     FUTURE_RETRY = 1024,        /* two bits that count how often its call was sent again */
     FUTURE_RETRIES = 3 * FUTURE_RETRY,
-    FUTURE_QUEUED = 4096,  /* by its `deadline` */
-    FUTURE_CONTEXT = 8192, /* it holds `context` for its step */
-    FUTURE_SEEN = 16384,   /* ta_status has shown its failure */
+    FUTURE_QUEUED = 4096,      /* by its `deadline` */
+    FUTURE_CONTEXT = 8192,     /* it holds `context` for its step */
+    FUTURE_SEEN = 16384,       /* ta_status has shown its failure */
+    FUTURE_BACKGROUND = 32768, /* `heir` is among the background steps */
 };
 
 /* A value of up to 16 bytes, or a pointer to a larger one. */

@@ -118,6 +118,8 @@ int ta_raw_defer(ta_ctx *cx, ta_handle future)
     if (status == TA_LATER) {
         actor->pauses |= PAUSE_DEFERRED;
         cx->turn.deferred_on = future;
+        if (actor->extras && actor->extras->is_untied)
+            tai_actor_retire(cx, actor);
     }
     return status;
 }

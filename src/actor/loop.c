@@ -39,7 +39,8 @@ ta_ctx *tai_loop_open(struct runtime *runtime, unsigned number, struct host *hos
     list_init(&cx->flushes);
     list_init(&cx->drain_watchers);
     list_init(&cx->offloads);
-    list_init(&cx->abandoned.calls);
+    list_init(&cx->abandoned.members);
+    list_init(&cx->background.members);
     list_init(&cx->post.pending.promises);
     for (size_t i = 0; i < DEADLINE_QUEUES; i++)
         list_init(&cx->deadlines[i].futures);

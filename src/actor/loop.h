@@ -85,9 +85,9 @@ struct log {
     size_t withheld;
 };
 
-/* See abandoned.h. */
-struct abandoned {
-    struct list calls; /* promises, the oldest first */
+/* Work that no caller is charged for: see abandoned.h and background.h. */
+struct uncharged {
+    struct list members; /* the oldest first */
     size_t bytes;
     struct task trimming;
 };
@@ -167,7 +167,8 @@ struct ta_ctx {
     struct spores *spores;
     ta_options options;
     struct log log;
-    struct abandoned abandoned;
+    struct uncharged abandoned;  /* promises */
+    struct uncharged background; /* futures */
     struct lost_tells lost_tells;
     struct ledger ledger;
     struct error error;       /* ta_last_error */

@@ -39,7 +39,7 @@ static int look(void *self, ta_ctx *cx, const ta_error *error, const void *value
     const struct actor *actor = actor_find(cx, load_le64(handle));
     if (!actor)
         return TA_OK;
-    bool has_mail_to_run = actor->mailbox.first && !actor->pauses;
+    bool has_mail_to_run = actor->mailbox.first && !(actor->pauses & ~(unsigned)PAUSE_DEFERRED);
     if (!error && loop_now(cx) < actor->extras->retires_by &&
         (has_mail_to_run || has_calls_under_way(cx, actor)))
         look_later(cx, actor);
@@ -62,7 +62,7 @@ void tai_actor_retire(ta_ctx *cx, struct actor *actor)
 {
     if (actor->extras && actor->extras->retires_by)
         return;
-    bool is_busy = (actor->pauses & PAUSE_BUSY) || has_calls_under_way(cx, actor);
+    bool is_busy = (actor->pauses & PAUSES_OF_WAITING) || has_calls_under_way(cx, actor);
     if (!is_busy || !tai_actor_extras(actor)) {
         ta_raw_stop(cx, actor->handle);
         return;

@@ -82,9 +82,9 @@ static NOINLINE int stop_after_mail(ta_ctx *cx, struct actor *actor, const struc
 {
     if (actor->pauses & PAUSE_STOPPING)
         return has_stopped(cx, actor);
-    if (actor_is_serial(actor)) {
+    if ((actor_is_serial(actor) || actor->mailbox.first) && tai_actor_extras(actor)) {
         actor->extras->is_untied = true;
-        if (actor->pauses & PAUSE_BUSY)
+        if (actor->pauses & PAUSES_OF_WAITING)
             tai_actor_retire(cx, actor);
     }
     return actor_post(cx, actor, MAILBOX_BACK, &(struct message){.method = request->method},

@@ -1,6 +1,7 @@
 #include "actor/step.h"
 
 #include "actor/abandoned.h"
+#include "actor/background.h"
 #include "actor/memory.h"
 #include "actor/promise.h"
 #include "value/type.h"
@@ -47,6 +48,14 @@ void tai_step_attach_own(ta_ctx *cx, struct future *future, const ta_step *step,
     attach(cx, future, step, self, NULL);
 }
 
+static ALWAYS_INLINE void hold_context(struct future *future, struct call_context context)
+{
+    if (!context.shared)
+        return;
+    future->flags |= FUTURE_CONTEXT;
+    future->context = call_context_retain(context);
+}
+
 static int log_failure(void *owner, ta_ctx *cx, const ta_error *error, const void *value,
                        const void *captures)
 {
@@ -72,6 +81,8 @@ void tai_future_leave_unused(ta_ctx *cx, struct future *future)
     /* The call runs on, whatever becomes of the one that the turn served. */
     tai_future_stop_waiting(cx, future);
     tai_step_attach_own(cx, future, &step, (void *)cx->turn.actor->behavior->name, 0);
+    hold_context(future, cx->turn.context);
+    tai_background_add(cx, future);
 }
 
 /* The turn's own promise comes before any other. */
@@ -146,15 +157,7 @@ static ALWAYS_INLINE int attach_users(void *self, ta_ctx *cx, struct future *fut
     return attach(cx, future, step, self, cx->turn.actor);
 }
 
-static ALWAYS_INLINE void hold_context(struct future *future, struct call_context context)
-{
-    if (!context.shared)
-        return;
-    future->flags |= FUTURE_CONTEXT;
-    future->context = call_context_retain(context);
-}
-
-/* For a step that may serve another call than its future does, or than the turn. */
+/* For a step that may serve another call than its future does, or than the turn; or none. */
 static NOINLINE int attach_serving(void *self, ta_ctx *cx, struct future *future,
                                    const ta_step *step, const void *captures)
 {
@@ -170,6 +173,8 @@ static NOINLINE int attach_serving(void *self, ta_ctx *cx, struct future *future
     struct promise *call = status == TA_LATER ? slots_find(&cx->promises, served.call) : NULL;
     if (call)
         tai_abandoned_note_step(cx, call, future);
+    else if (status == TA_LATER)
+        tai_background_add(cx, future);
     return status;
 }
 
@@ -179,8 +184,10 @@ int ta_raw_then(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, c
     struct future *future = slots_find_again(&cx->futures, handle);
     if (unlikely(!future || future->step))
         return tai_future_unclaimable(cx, handle);
-    if (future->flags & FUTURE_INHERITS ? future->call != cx->turn.call
-                                        : step->captures->flags & TA_FLAG_PROMISES)
+    bool is_plain = future->flags & FUTURE_INHERITS
+                        ? future->call == cx->turn.call && list_is_linked(&future->heir)
+                        : !(step->captures->flags & TA_FLAG_PROMISES) && !cx->turn.context.shared;
+    if (!is_plain)
         return attach_serving(self, cx, future, step, captures);
     hold_context(future, cx->turn.context);
     return attach_users(self, cx, future, step, captures);

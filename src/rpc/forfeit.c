@@ -2,6 +2,7 @@
 
 #include "actor/step.h"
 #include "actor/stream.h"
+#include "rpc/owed.h"
 #include "rpc/ties.h"
 
 static void revoke_exports(struct channel *channel)
@@ -43,17 +44,10 @@ static void end_reading(struct channel *channel)
     }
 }
 
-/* Ending one may end others, so each goes back into the list before it is looked at. */
-static void cancel_outlived(struct channel *channel, uint64_t now)
+static void cancel_if_due(ta_ctx *cx, struct promise *promise, uint64_t now)
 {
-    struct list unseen;
-    list_move(&unseen, &channel->in.pending.promises);
-    for (struct list *link; (link = list_take(&unseen));) {
-        const struct promise *promise = container_of(link, struct promise, pending);
-        list_append(&channel->in.pending.promises, link);
-        if ((promise->flags & PROMISE_OUTLIVED) && promise->canceled_at <= now)
-            tai_promise_signal(channel->cx, promise->slot.handle, 0);
-    }
+    if ((promise->flags & PROMISE_OUTLIVED) && promise->canceled_at <= now)
+        tai_promise_signal(cx, promise->slot.handle, 0);
 }
 
 static int on_overdue(void *self, ta_ctx *cx, const ta_error *error, const void *value,
@@ -63,7 +57,7 @@ static int on_overdue(void *self, ta_ctx *cx, const ta_error *error, const void 
     (void)value;
     struct channel *channel = channel_find(cx, load_le64(caller));
     if (channel)
-        cancel_outlived(channel, error ? UINT64_MAX : loop_now(cx));
+        tai_owed_each(channel, cancel_if_due, error ? UINT64_MAX : loop_now(cx));
     return TA_OK;
 }
 
@@ -94,7 +88,7 @@ static void outlive_calls(struct channel *channel, const struct login *login)
     struct future *timer = has_asks ? tai_step_timer(cx, cx->options.drain_ms) : NULL;
     if (timer)
         tai_step_attach_own(cx, timer, &step, NULL, channel->caller);
-    cancel_outlived(channel, has_asks && !timer ? due : 0);
+    tai_owed_each(channel, cancel_if_due, has_asks && !timer ? due : 0);
 }
 
 void tai_forfeit(struct channel *channel, const struct login *login)

@@ -180,23 +180,32 @@ void tai_owed_signal(struct channel *channel, uint64_t token, size_t credit)
 }
 
 /* Ending one may end others, so each goes back into the list before it is looked at. */
-void tai_owed_dismiss(struct channel *channel, bool streams_too)
+void tai_owed_each(struct channel *channel,
+                   void (*visit)(ta_ctx *cx, struct promise *promise, uint64_t word), uint64_t word)
 {
-    ta_ctx *cx = channel->cx;
-    ta_error closing = error_of(TA_ELOST, "the channel is closing");
     struct list unseen;
     list_move(&unseen, &channel->in.pending.promises);
     for (struct list *link; (link = list_take(&unseen));) {
-        struct promise *promise = container_of(link, struct promise, pending);
         list_append(&channel->in.pending.promises, link);
-        if (promise->method == &tai_builtin_watch) {
-            if (promise->flags & PROMISE_HEIRS)
-                tai_future_cancel_heirs(cx, promise);
-            tai_promise_fail(cx, promise, &closing);
-        } else if (streams_too && (promise->flags & PROMISE_FLOW)) {
-            tai_promise_signal(cx, promise->slot.handle, 0);
-        }
+        visit(channel->cx, container_of(link, struct promise, pending), word);
     }
+}
+
+static void dismiss(ta_ctx *cx, struct promise *promise, uint64_t streams_too)
+{
+    ta_error closing = error_of(TA_ELOST, "the channel is closing");
+    if (promise->method == &tai_builtin_watch) {
+        if (promise->flags & PROMISE_HEIRS)
+            tai_future_cancel_heirs(cx, promise);
+        tai_promise_fail(cx, promise, &closing);
+    } else if (streams_too && (promise->flags & PROMISE_FLOW)) {
+        tai_promise_signal(cx, promise->slot.handle, 0);
+    }
+}
+
+void tai_owed_dismiss(struct channel *channel, bool streams_too)
+{
+    tai_owed_each(channel, dismiss, streams_too);
 }
 
 /* A tell of a POST has a promise too, and is run all the same. */

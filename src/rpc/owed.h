@@ -54,6 +54,11 @@ bool tai_owed_end_waiting(struct channel *channel, uint64_t token);
 /* Gives a stream credit; or, for 0, cancels the call. */
 void tai_owed_signal(struct channel *channel, uint64_t token, size_t credit);
 
+/* Visits each pending reply. `visit` may end it, and others. */
+void tai_owed_each(struct channel *channel,
+                   void (*visit)(ta_ctx *cx, struct promise *promise, uint64_t word),
+                   uint64_t word);
+
 /* Ends the watches, and perhaps the streams, which would keep the channel from ever ending. */
 void tai_owed_dismiss(struct channel *channel, bool streams_too);
 

@@ -304,6 +304,23 @@ TEST(they_have_drain_ms_for_that)
     close_branch(&branch);
 }
 
+TEST(so_have_calls_that_the_actor_defers)
+{
+    for (uint32_t first_ms = 0; first_ms <= 1000; first_ms += 1000) {
+        ta_ctx *cx = open_branch(&branch, &native_layouts[0], (ta_limits){0});
+        ta_ref(bank) own = account_from(cx, bank_login(cx, branch.bank, "alice"));
+        assert_ok(bank_work(cx, own, first_ms));
+        assert_ok(bank_work(cx, own, 60000));
+        assert_ok(bank_logout(cx, branch.bank));
+        let_pass(cx, 4900);
+        assert_int_equal(branch.notes.worked, 1);
+        assert_int_equal(branch.notes.accounts, 1);
+        let_pass(cx, 200);
+        assert_int_equal(branch.notes.accounts, 0);
+        close_branch(&branch);
+    }
+}
+
 TEST(a_session_s_tied_actors_stop_with_the_connection_that_had_them)
 {
     each_layout(layout, native_layouts)

@@ -177,6 +177,30 @@ TEST(what_abandoned_calls_hold_is_bounded)
     }
 }
 
+TEST(what_tells_leave_behind_is_bounded)
+{
+    for (size_t i = 0; i < 2; i++) {
+        ta_ctx *cx =
+            open_branch(&branch, &native_layouts[i], (ta_limits){.max_buffer_bytes = BUFFER_BYTES});
+        size_t after_few = 0;
+        for (int round = 1; round <= 20; round++) {
+            ta_ref(bank) flooder = bank_connect(cx, branch.url);
+            for (int k = 0; k < 2000; k++)
+                assert_ok(bank_transfer_quietly(cx, flooder, 60000));
+            assert_text(cx, bank_who(cx, flooder), "");
+            assert_ok(ta_disconnect(cx, flooder));
+            after_few = round == 6 ? memory.live_bytes : after_few;
+        }
+        assert_true(memory.live_bytes < after_few + BUFFER_BYTES / 16);
+        assert_contains(logged, "have left behind hold over");
+        int64_t deposited = branch.notes.deposited;
+        assert_ok(bank_transfer_quietly(cx, branch.bank, 10));
+        let_pass(cx, 100);
+        assert_true(branch.notes.deposited > deposited);
+        close_branch(&branch);
+    }
+}
+
 TEST(an_abandoned_call_finishes_its_work_while_there_is_room)
 {
     each_layout(layout, native_layouts)

@@ -1,0 +1,58 @@
+#include "actor/background.h"
+
+#include "actor/memory.h"
+
+/* A future, its timer, and the identity of a peer that may have gone. */
+enum { STEP_BYTES = 512, BUDGET_FRACTION = 4 };
+
+static size_t budget_of(const ta_ctx *cx)
+{
+    return cx->options.limits.max_buffer_bytes / BUDGET_FRACTION;
+}
+
+static size_t weight_of(const struct future *future)
+{
+    size_t captures =
+        future->flags & FUTURE_KEEPS_CAPTURES ? tai_kept_size(future->captures.pointer) : 0;
+    return STEP_BYTES + context_weight(future->context.shared) + captures;
+}
+
+void tai_background_forget(ta_ctx *cx, struct future *future)
+{
+    cx->background.bytes -= weight_of(future);
+    future->flags &= (uint16_t)~FUTURE_BACKGROUND;
+    list_remove(&future->heir);
+}
+
+static void end_oldest(ta_ctx *cx, struct task *task)
+{
+    (void)task;
+    struct error why;
+    tai_error_set(&why, TA_ELIMIT,
+                  "steps that peers' calls have left behind hold over %s (a quarter of the limit "
+                  "max_buffer_bytes)",
+                  tai_size_phrase(budget_of(cx)).text);
+    size_t count = 0;
+    while (cx->background.bytes > budget_of(cx) && !list_is_empty(&cx->background.members)) {
+        struct future *future = container_of(cx->background.members.next, struct future, heir);
+        tai_background_forget(cx, future);
+        count += future->state == FUTURE_PENDING;
+        if (future->state == FUTURE_PENDING)
+            tai_future_abort(cx, future, &why.view);
+    }
+    if (count > 0)
+        ta_log(cx, "%s; the oldest were ended: %zu", why.view.message, count);
+}
+
+void tai_background_add(ta_ctx *cx, struct future *future)
+{
+    if (future->state != FUTURE_PENDING || !(future->flags & FUTURE_CONTEXT) ||
+        !future->context.shared->identity)
+        return;
+    future->flags = (future->flags | FUTURE_BACKGROUND) & (uint16_t)~FUTURE_INHERITS;
+    list_append(&cx->background.members, &future->heir);
+    cx->background.bytes += weight_of(future);
+    cx->background.trimming.run = end_oldest;
+    if (cx->background.bytes > budget_of(cx))
+        task_queue(&cx->tasks, &cx->background.trimming);
+}
