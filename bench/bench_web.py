@@ -1,4 +1,4 @@
-"""WebSocket, POST, sessions, TLS and pages on loopback, beside Socket.IO, nginx and Tomcat.
+"""WebSocket, broadcasts, POST, sessions, TLS and pages, beside Socket.IO, nginx and Tomcat.
 
     bench_web.py [PART...]
 
@@ -37,6 +37,7 @@ from harness import (
     verdict,
 )
 from rpc_contestants import TELLASK, WINDOW, measure
+from web_broadcast import broadcast
 from web_pages import (
     MODULES,
     SUM,
@@ -298,7 +299,7 @@ def pages() -> Rows:
     ]
 
 
-PARTS = {part.__name__: part for part in (websocket, post, sessions, cycle, tls, pages)}
+PARTS = {part.__name__: part for part in (websocket, broadcast, post, sessions, cycle, tls, pages)}
 
 
 def main() -> None:

@@ -246,6 +246,26 @@ ptrdiff_t tai_bridge_item(ta_ctx *cx, ta_handle future, const ta_type *type, con
     return send(cx, (struct parcel){.open = on_item, .target = future}, type, value);
 }
 
+static void on_publication(ta_ctx *cx, const struct parcel *parcel)
+{
+    struct publication *publication = (struct publication *)parcel->table;
+    struct future *future = future_pending(cx, parcel->target);
+    struct stream *stream = future_stream(future);
+    if (stream && tai_stream_put_publication(cx, stream, publication) < 0)
+        tai_future_abort(cx, future, &cx->error.view);
+    publication_release(cx, publication);
+}
+
+ptrdiff_t tai_bridge_publication(ta_ctx *cx, ta_handle future, struct publication *publication)
+{
+    struct parcel head = {.open = on_publication, .target = future, .table = publication};
+    ptrdiff_t size = send(cx, head, ta_typeof(void), NULL);
+    if (unlikely(size < 0))
+        return size;
+    shared_retain(&publication->shared); /* the parcel has not left yet */
+    return (ptrdiff_t)publication_cost(publication);
+}
+
 static void on_signal(ta_ctx *cx, const struct parcel *parcel)
 {
     struct promise *promise =

@@ -63,8 +63,10 @@ void tai_bridge_free_all(ta_ctx *cx);
 int tai_bridge_answer(ta_ctx *cx, ta_handle target, const ta_type *type, const void *value);
 int tai_bridge_fail(ta_ctx *cx, ta_handle target, const ta_error *error);
 
-/* As a caller's `item`. */
+/* As a caller's `item` and `publication`. */
 ptrdiff_t tai_bridge_item(ta_ctx *cx, ta_handle future, const ta_type *type, const void *value);
+struct publication;
+ptrdiff_t tai_bridge_publication(ta_ctx *cx, ta_handle future, struct publication *publication);
 void tai_bridge_signal(ta_ctx *cx, ta_handle callee, ta_handle future, size_t credit);
 
 /* In crossing.c: calls. These are as a proxy's `send` and `readiness`. */

@@ -131,11 +131,11 @@ void tai_turn_tidy(ta_ctx *cx)
 
 static void end_slice(ta_ctx *cx)
 {
-    if (!cx->stopwatch.key)
+    if (cx->stopwatch.key)
+        tai_stopwatch_read(cx, NULL, NULL);
+    if (likely(!cx->stopwatch.is_late))
         return;
-    tai_stopwatch_read(cx, NULL, NULL);
-    if (cx->stopwatch.is_late)
-        cx->quick_passes = MAX_QUICK_PASSES;
+    cx->quick_passes = MAX_QUICK_PASSES;
     cx->stopwatch.is_late = false;
 }
 

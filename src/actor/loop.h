@@ -143,6 +143,8 @@ struct ta_ctx {
     size_t mail;         /* calls in all mailboxes */
     size_t mail_bytes;   /* in actors' mailboxes */
     size_t stream_bytes; /* items that wait for their readers */
+    size_t shared_bytes; /* that it holds for peers: see shared.h */
+    size_t busy_topics;  /* that have yet to offer a value to some subscriber */
     size_t offloaded;
     struct list offloads; /* those of them that closing has yet to wait for */
     struct match matches[32];
@@ -260,6 +262,13 @@ static inline void loop_schedule(ta_ctx *cx, struct task *task)
 {
     list_remove(&task->link);
     list_append(&cx->tasks, &task->link);
+}
+
+/* For a task that has done a slice of a long job: it runs again after input and timers. */
+static inline void loop_continue_later(ta_ctx *cx, struct task *task)
+{
+    task_queue(&cx->tasks, task);
+    cx->stopwatch.is_late = true;
 }
 
 SHARED void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);

@@ -9,8 +9,8 @@
 #include "actor/retirement.h"
 #include "actor/sink.h"
 #include "actor/step.h"
+#include "actor/subscriber.h"
 #include "actor/supervision.h"
-#include "actor/topic.h"
 
 #include <tellask/actor.h>
 
@@ -308,6 +308,7 @@ int tai_promise_fail_anywhere(ta_ctx *cx, ta_handle handle, const ta_error *erro
 {
     if (handle_kind(handle) == HANDLE_PROMISE && !loop_owns(cx, handle))
         return tai_bridge_fail(cx, handle, error);
+    tai_subscriber_update(cx, handle);
     struct promise *promise = slots_find(&cx->promises, handle);
     return promise ? tai_promise_fail(cx, promise, error) : TA_ESTALE;
 }

@@ -28,6 +28,7 @@ struct login {
 };
 
 struct promise;
+struct publication;
 
 struct caller_ops {
     void (*fail)(void *owner, uint64_t token, const ta_error *error);
@@ -37,6 +38,12 @@ struct caller_ops {
 
     /* Gives what the item cost; or an error, with ta_last_error set and nothing sent. */
     ptrdiff_t (*item)(void *owner, uint64_t token, const ta_type *type, const void *value);
+
+    /* The same for a published value. It gives 0, and has counted the loss, if `can_take` fails. */
+    ptrdiff_t (*publication)(void *owner, uint64_t token, struct publication *publication);
+
+    /* Whether the value can be written for this peer. If not, it is counted as undelivered. */
+    bool (*can_take)(void *owner, struct publication *publication);
 
     /* The promise joins its pending replies, and leaves them. */
     void (*track)(void *owner, struct promise *promise);

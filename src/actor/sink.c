@@ -5,7 +5,7 @@
 #include "actor/relay.h"
 #include "actor/send.h"
 #include "actor/stream.h"
-#include "actor/topic.h"
+#include "actor/subscriber.h"
 #include "value/type.h"
 #include "value/walk.h"
 
@@ -59,11 +59,13 @@ static void count(ta_ctx *cx, const struct promise *promise, size_t *counted, si
     *counted = bytes;
 }
 
-void tai_sink_count_forwarded(ta_ctx *cx, ta_handle handle, size_t bytes)
+void tai_sink_count_forwarded(ta_ctx *cx, const struct stream *stream)
 {
-    const struct promise *promise = slots_find(&cx->promises, handle);
-    if (promise && (promise->flags & PROMISE_FLOW))
-        count(cx, promise, &promise->flow->forwarded, bytes);
+    const struct promise *promise = slots_find(&cx->promises, stream->sink);
+    if (!promise || !(promise->flags & PROMISE_FLOW))
+        return;
+    count(cx, promise, &promise->flow->forwarded, stream->items.bytes);
+    promise->flow->shared = stream->shared_bytes;
 }
 
 void tai_sink_free(ta_ctx *cx, const struct promise *promise)
@@ -178,18 +180,49 @@ static COLD int push_failed(ta_ctx *cx, struct promise *promise, int status)
     return status;
 }
 
-int tai_sink_push(ta_ctx *cx, struct promise *promise, const void *value)
+static ALWAYS_INLINE ptrdiff_t send_publication(ta_ctx *cx, const struct promise *promise,
+                                                struct publication *publication)
+{
+    struct origin origin = promise->origin;
+    const struct caller *caller = slots_find_again(&cx->callers, origin.caller);
+    if (likely(caller && !promise->flow->gathers))
+        return caller->ops->publication(caller->owner, origin.token, publication);
+    if (caller && !caller->ops->can_take(caller->owner, publication))
+        return 0;
+    if (origin.caller || promise->flow->gathers)
+        return send_item(cx, promise, publication_value(publication));
+    if (!loop_owns(cx, origin.token))
+        return tai_bridge_publication(cx, origin.token, publication);
+    struct stream *stream = future_stream(future_pending(cx, origin.token));
+    return stream ? tai_stream_put_publication(cx, stream, publication) : TA_ECANCELED;
+}
+
+/* It sends the publication, if there is one, and otherwise the value. */
+static ALWAYS_INLINE int push(ta_ctx *cx, struct promise *promise, const void *value,
+                              struct publication *publication)
 {
     struct flow *flow = promise->flow;
     if (unlikely(is_unread(promise)))
         return reader_has_gone(cx, promise);
     if (unlikely(flow->credit <= 0))
         return loop_full(cx, "the reader is behind (limit target_credit_bytes); wait for ta_ready");
-    ptrdiff_t cost = send_item(cx, promise, value);
+    ptrdiff_t cost =
+        publication ? send_publication(cx, promise, publication) : send_item(cx, promise, value);
     if (unlikely(cost < 0))
         return push_failed(cx, promise, (int)cost);
     flow->credit -= cost;
     return TA_OK;
+}
+
+int tai_sink_push(ta_ctx *cx, struct promise *promise, const void *value)
+{
+    return push(cx, promise, value, NULL);
+}
+
+int tai_sink_publish(ta_ctx *cx, struct promise *promise, struct publication *publication)
+{
+    assume(publication);
+    return push(cx, promise, NULL, publication);
 }
 
 static int push_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
@@ -199,6 +232,7 @@ static int push_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, const
     struct proxy *far = far_topic_find(cx, handle);
     if (far)
         return cx->turn.starved ? tai_loop_starved(cx) : far->ops->publish(far, type, value);
+    tai_subscriber_update(cx, handle);
     struct promise *promise = tai_sink_find(cx, handle);
     if (!promise)
         return cx->error.view.code;
@@ -228,8 +262,9 @@ int ta_raw_push(ta_ctx *given, ta_handle handle, const ta_type *type, const void
         return push_generally(cx, handle, type, value);
     struct flow *flow = promise->flow;
     const struct caller *caller = slots_find_again(&cx->callers, promise->origin.caller);
-    if (unlikely(!caller || flow->gathers || flow->credit <= 0 || turn_is_unusual(&cx->turn) ||
-                 type->kind != flow->type->kind || type->size != flow->type->size))
+    if (unlikely(!caller || (flow->is_subscribed | flow->gathers) || flow->credit <= 0 ||
+                 turn_is_unusual(&cx->turn) || type->kind != flow->type->kind ||
+                 type->size != flow->type->size))
         return push_generally(cx, handle, type, value);
     ptrdiff_t cost = caller->ops->item(caller->owner, promise->origin.token, flow->type, value);
     if (unlikely(cost < 0))
@@ -300,6 +335,7 @@ int ta_raw_end(ta_ctx *cx, ta_handle handle)
         far->ops->close(far);
         return TA_OK;
     }
+    tai_subscriber_update(cx, handle);
     struct promise *promise = tai_sink_find(cx, handle);
     return promise ? tai_sink_end(cx, promise) : cx->error.view.code;
 }

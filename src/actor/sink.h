@@ -22,18 +22,21 @@ struct flow {
     int64_t window; /* the credit when nothing is under way */
     struct list waiting;
     struct task *pusher; /* of a topic or a forward: it is run at any change */
+    bool is_subscribed;  /* the pusher is a topic's */
     bool gathers;
     struct gathering gathering;
     size_t gathered; /* these two are counted against the caller */
     size_t forwarded;
+    size_t shared; /* the size of the publications that wait to be forwarded to it */
 };
 
 /* `item` as in a delivery. False sets ta_last_error. */
 bool tai_sink_open(ta_ctx *cx, struct promise *promise, const ta_type *item);
 void tai_sink_free(ta_ctx *cx, const struct promise *promise);
 
-/* So many bytes now wait in the stream that is forwarded to this sink, which may be stale. */
-void tai_sink_count_forwarded(ta_ctx *cx, ta_handle handle, size_t bytes);
+/* Counts what waits in a stream against the sink that it is forwarded to, which may be stale. */
+struct stream;
+void tai_sink_count_forwarded(ta_ctx *cx, const struct stream *stream);
 
 /* NULL, with ta_last_error set, if it is no sink of this loop. */
 struct promise *tai_sink_find(ta_ctx *cx, ta_handle handle);
@@ -43,6 +46,7 @@ int tai_sink_hand_over(ta_ctx *cx, ta_handle handle, const ta_type *type, struct
 
 /* After any error but TA_EFULL, these have released the promise. */
 int tai_sink_push(ta_ctx *cx, struct promise *promise, const void *value);
+int tai_sink_publish(ta_ctx *cx, struct promise *promise, struct publication *publication);
 int tai_sink_readiness(ta_ctx *cx, ta_handle handle, struct task *task);
 
 int tai_sink_end(ta_ctx *cx, struct promise *promise);

@@ -34,40 +34,95 @@ void tai_stream_spend(ta_ctx *cx, struct stream *stream, size_t cost)
         task_queue(&cx->tasks, &stream->task);
 }
 
-static void remove_first(ta_ctx *cx, struct stream *stream)
+static const void *item_value(const struct item *item)
+{
+    return item->publication ? publication_value(item->publication) : item + 1;
+}
+
+static void drop_first(ta_ctx *cx, struct stream *stream)
 {
     const struct item *item = mailbox_first(&stream->items);
-    size_t cost = item->cost;
+    struct shared *shared = item->publication ? &item->publication->shared : NULL;
+    if (shared && item->is_held)
+        stream->shared_bytes -= shared->size;
+    if (shared && (item->is_held ? shared_let_go(cx, shared) : shared_release(shared)))
+        tai_publication_free(cx, item->publication);
     cx->stream_bytes -= record_size(&item->record);
     mailbox_remove_first(cx, &stream->items);
+}
+
+static void remove_first(ta_ctx *cx, struct stream *stream)
+{
+    size_t cost = ((const struct item *)mailbox_first(&stream->items))->cost;
+    drop_first(cx, stream);
     tai_stream_spend(cx, stream, cost);
 }
 
 static void clear_items(ta_ctx *cx, struct stream *stream)
 {
-    cx->stream_bytes -= stream->items.bytes;
-    tai_mailbox_clear(cx, &stream->items);
+    while (stream->items.first)
+        drop_first(cx, stream);
+}
+
+/* NULL, with ta_last_error set, on failure. */
+static struct item *add_item(ta_ctx *cx, struct stream *stream, enum mailbox_end end,
+                             const ta_type *type, const void *value)
+{
+    struct item *item = tai_mailbox_put(cx, &stream->items, end, sizeof *item, type, value);
+    if (unlikely(!item))
+        return NULL;
+    *item = (struct item){.record = item->record};
+    cx->stream_bytes += record_size(&item->record);
+    return item;
+}
+
+static ptrdiff_t announce_item(ta_ctx *cx, struct stream *stream, struct item *item, size_t cost)
+{
+    item->cost = cost;
+    if (stream->sink)
+        tai_sink_count_forwarded(cx, stream);
+    task_queue(&cx->tasks, &stream->task);
+    return (ptrdiff_t)cost;
+}
+
+static bool wants_dynamic(const struct stream *stream, const ta_type *type)
+{
+    return unlikely(stream->type->kind == TA_KIND_ANY && type->kind != TA_KIND_ANY);
 }
 
 ptrdiff_t tai_stream_put(ta_ctx *cx, struct stream *stream, const ta_type *type, const void *value,
                          size_t cost)
 {
     ta_value dynamic;
-    if (unlikely(stream->type->kind == TA_KIND_ANY && type->kind != TA_KIND_ANY)) {
+    if (wants_dynamic(stream, type)) {
         if (cx->converter->to_dynamic(cx, type, value, &dynamic) != TA_OK)
             return cx->error.view.code;
         value = &dynamic;
     }
-    struct item *item =
-        tai_mailbox_put(cx, &stream->items, MAILBOX_BACK, sizeof *item, stream->type, value);
+    struct item *item = add_item(cx, stream, MAILBOX_BACK, stream->type, value);
     if (unlikely(!item))
         return cx->error.view.code;
-    item->cost = cost ? cost : record_size(&item->record);
-    cx->stream_bytes += record_size(&item->record);
-    if (stream->sink)
-        tai_sink_count_forwarded(cx, stream->sink, stream->items.bytes);
-    task_queue(&cx->tasks, &stream->task);
-    return (ptrdiff_t)item->cost;
+    return announce_item(cx, stream, item, cost ? cost : record_size(&item->record));
+}
+
+ptrdiff_t tai_stream_put_publication(ta_ctx *cx, struct stream *stream,
+                                     struct publication *publication)
+{
+    size_t cost = publication_cost(publication);
+    if (wants_dynamic(stream, publication->type))
+        return tai_stream_put(cx, stream, publication->type, publication_value(publication), cost);
+    struct item *item = add_item(cx, stream, MAILBOX_BACK, ta_typeof(void), NULL);
+    if (unlikely(!item))
+        return cx->error.view.code;
+    item->publication = publication;
+    item->is_held = stream->sink != 0;
+    if (item->is_held) {
+        shared_hold(cx, &publication->shared);
+        stream->shared_bytes += publication->shared.size;
+    } else {
+        shared_retain(&publication->shared);
+    }
+    return announce_item(cx, stream, item, cost);
 }
 
 int tai_stream_check_bytes(ta_ctx *cx)
@@ -218,6 +273,23 @@ static bool run_last_step(ta_ctx *cx, struct stream *stream)
     return false;
 }
 
+/* A step may write through the pointers in its value, so a published one is copied for it. */
+static const void *value_for_step(ta_ctx *cx, const struct stream *stream, const struct item *item)
+{
+    if (!item->publication || !(stream->type->flags & TA_FLAG_DEEP))
+        return item_value(item);
+    struct copy copy;
+    copy_init(&copy, &cx->copy_plans, SIZE_MAX, false);
+    return tai_copy_to_arena(stream->type, &cx->arena, item_value(item), &copy, &cx->error);
+}
+
+static void fail_with_last_error(ta_ctx *cx, struct stream *stream)
+{
+    shut(cx, stream);
+    set_outcome(cx, stream, tai_error_copy(&cx->error.view));
+    clear_items(cx, stream);
+}
+
 static bool feed_step(ta_ctx *cx, struct stream *stream)
 {
     for (unsigned i = 0; !stream->deferred_on && !actor_drops_steps(stream->owner); i++) {
@@ -232,7 +304,12 @@ static bool feed_step(ta_ctx *cx, struct stream *stream)
             task_queue(&cx->tasks, &stream->task);
             break;
         }
-        bool is_taken = stream_run_step(cx, stream, item + 1);
+        const void *value = value_for_step(cx, stream, item);
+        if (unlikely(!value)) {
+            fail_with_last_error(cx, stream);
+            break;
+        }
+        bool is_taken = stream_run_step(cx, stream, value);
         turn_end(cx);
         if (is_taken)
             remove_first(cx, stream);
@@ -245,13 +322,14 @@ static bool feed_sink(ta_ctx *cx, struct stream *stream)
     struct promise *promise = slots_find(&cx->promises, stream->sink);
     int status = promise && !(promise->flags & PROMISE_CANCELED) ? TA_OK : TA_ECANCELED;
     for (const struct item *item; status == TA_OK && (item = mailbox_first(&stream->items));) {
-        status = tai_sink_push(cx, promise, item + 1);
+        status = item->publication ? tai_sink_publish(cx, promise, item->publication)
+                                   : tai_sink_push(cx, promise, item + 1);
         if (status == TA_OK)
             remove_first(cx, stream);
         else if (status == TA_EFULL)
             status = tai_sink_readiness(cx, stream->sink, &stream->task);
     }
-    tai_sink_count_forwarded(cx, stream->sink, stream->items.bytes);
+    tai_sink_count_forwarded(cx, stream);
     if (status == TA_LATER || (status == TA_OK && !stream->outcome))
         return true;
     if (status == TA_OK && stream->outcome == &ended)
@@ -270,7 +348,7 @@ static bool feed_next(ta_ctx *cx, struct stream *stream)
         return true;
     if (!item)
         tai_future_fail(cx, future, stream->outcome);
-    else if (tai_future_resolve(cx, future, stream->type, item + 1) == TA_OK)
+    else if (tai_future_resolve(cx, future, stream->type, item_value(item)) == TA_OK)
         remove_first(cx, stream);
     else
         return true;
@@ -291,16 +369,8 @@ void tai_stream_settle_next(ta_ctx *cx, struct future *future)
             free_stream(cx, stream, &canceled);
         return;
     }
-    struct item *item = tai_mailbox_put(cx, &stream->items, MAILBOX_FRONT, sizeof *item,
-                                        stream->type, future_value(future));
-    if (item) {
-        item->cost = 0;
-        cx->stream_bytes += record_size(&item->record);
-        return;
-    }
-    shut(cx, stream);
-    set_outcome(cx, stream, tai_error_copy(&cx->error.view));
-    clear_items(cx, stream);
+    if (!add_item(cx, stream, MAILBOX_FRONT, stream->type, future_value(future)))
+        fail_with_last_error(cx, stream);
 }
 
 static void run(ta_ctx *cx, struct task *task)

@@ -9,12 +9,15 @@
 #ifndef ACTOR_STREAM_H
 #define ACTOR_STREAM_H
 
+#include "actor/publication.h"
 #include "actor/step.h"
 
-/* Its value follows it. */
+/* Its value follows it, unless it is a published one. */
 struct item {
     struct record record;
     size_t cost;
+    struct publication *publication; /* or NULL */
+    bool is_held;                    /* that is held for a peer, and not just referred to */
 };
 
 struct ticker {
@@ -28,7 +31,8 @@ struct stream {
     const ta_type *type;
     ta_handle future; /* 0 once it has ended */
     struct mailbox items;
-    int64_t balance; /* what a peer may still send */
+    size_t shared_bytes; /* of the publications that are held among them */
+    int64_t balance;     /* what a peer may still send */
     size_t spent;
     const ta_error *outcome; /* NULL until it has ended */
     bool is_canceled;        /* the items are not to be read */
@@ -63,6 +67,10 @@ ta_handle tai_stream_of_list(ta_ctx *cx, const ta_type *type, const void *items,
 /* Adds a copy. Gives the cost, which if 0 is taken to be the copy's size; or an error. */
 ptrdiff_t tai_stream_put(ta_ctx *cx, struct stream *stream, const ta_type *type, const void *value,
                          size_t cost);
+
+/* The same without a copy. */
+ptrdiff_t tai_stream_put_publication(ta_ctx *cx, struct stream *stream,
+                                     struct publication *publication);
 
 /* For what comes from a peer. These set ta_last_error on failure. */
 int tai_stream_put_all(ta_ctx *cx, struct stream *stream, const void *items, size_t count);

@@ -2,138 +2,137 @@
 
 #include "actor/bridge.h"
 #include "actor/memory.h"
+#include "actor/promise.h"
 #include "actor/send.h"
-#include "actor/sink.h"
 #include "actor/stream.h"
+#include "actor/subscriber.h"
 
 #include <tellask/heap.h>
 #include <tellask/stream.h>
-#include <tellask/value.h>
 
-/* Whoever is still to get one is still to get all after it. */
-struct entry {
-    struct entry *next;
-    size_t readers;
-    void *value; /* kept */
+enum {
+    FEW_SUBSCRIBERS = 64,
+
+    /* Work is counted in bytes to be written. A subscriber and an item are so much besides. */
+    SUBSCRIBER_WORK = 8 * 1024,
+    ITEM_WORK = 64,
+    SLICE_WORK = 256 * SUBSCRIBER_WORK,
+    FLUSH_WORK = SLICE_WORK / 16, /* output leaves while it is still in the cache */
 };
 
-struct subscriber {
-    struct list link;
-    struct task task;
-    struct topic *topic;
-    ta_handle sink;
-    struct entry *place; /* NULL if it is not behind */
-    size_t behind;
-    const ta_error *dismissal; /* what ends it once it has caught up; or NULL */
-};
+/* Entries. */
 
-static bool is_full(const struct subscriber *subscriber)
+void tai_topic_release_entry(ta_ctx *cx, struct topic *topic, struct topic_entry *entry)
 {
-    return subscriber->behind == size_max(subscriber->topic->backlog, 1);
-}
-
-static void advance(ta_ctx *cx, struct subscriber *subscriber)
-{
-    struct topic *topic = subscriber->topic;
-    struct entry *entry = subscriber->place;
-    if (is_full(subscriber) && --topic->full == 0)
-        tai_loop_wake_all(cx, &topic->waiting);
-    subscriber->place = --subscriber->behind > 0 ? entry->next : NULL;
-    if (--entry->readers > 0)
+    if (--entry->users > 0)
         return;
     topic->newest = topic->newest == entry ? NULL : topic->newest;
-    ta_drop(cx, entry->value);
+    publication_release(cx, entry->publication);
     ta_free(entry);
 }
 
-static void free_if_done(ta_ctx *cx, struct topic *topic)
+static size_t weight_of(const struct topic_entry *entry)
 {
-    if (!topic->is_ended || !list_is_empty(&topic->subscribers))
-        return;
-    list_remove(&topic->owned.link);
-    tai_loop_wake_all(cx, &topic->waiting);
-    tai_error_free(topic->outcome);
-    slots_release(&cx->topics, &topic->slot);
+    return ITEM_WORK + entry->publication->shared.size;
 }
 
-/* `error` is NULL to end its sink well. */
-static void dismiss(ta_ctx *cx, struct subscriber *subscriber, const ta_error *error)
+/* NULL, with ta_last_error set, on failure. */
+static struct topic_entry *add_pending(ta_ctx *cx, struct topic *topic, const void *value)
 {
-    struct promise *promise = slots_find(&cx->promises, subscriber->sink);
-    if (promise && error)
-        tai_promise_fail(cx, promise, error);
-    else if (promise)
-        tai_sink_end(cx, promise);
-    while (subscriber->place)
-        advance(cx, subscriber);
-    list_remove(&subscriber->link);
-    list_remove(&subscriber->task.link);
-    ta_free(subscriber);
-}
-
-/* TA_LATER if it has no room; its task then runs when that may have changed. */
-static int offer(ta_ctx *cx, struct subscriber *subscriber, const void *value)
-{
-    int status = tai_sink_readiness(cx, subscriber->sink, &subscriber->task);
-    if (status != TA_OK)
-        return status;
-    struct promise *promise = slots_find(&cx->promises, subscriber->sink);
-    const struct flow *flow = promise->flow;
-    if (subscriber->topic->when_slow == TA_SLOW_LATEST && !flow->gathers &&
-        flow->credit < flow->window)
-        return TA_LATER;
-    return tai_sink_push(cx, promise, value);
-}
-
-static void catch_up(ta_ctx *cx, struct task *task)
-{
-    struct subscriber *subscriber = container_of(task, struct subscriber, task);
-    struct topic *topic = subscriber->topic;
-    const struct promise *promise = slots_find(&cx->promises, subscriber->sink);
-    int status = promise && promise->origin.token && !(promise->flags & PROMISE_CANCELED)
-                     ? TA_OK
-                     : TA_ECANCELED;
-    while (status == TA_OK && subscriber->place &&
-           (status = offer(cx, subscriber, subscriber->place->value)) == TA_OK)
-        advance(cx, subscriber);
-    if (status == TA_OK && subscriber->dismissal) {
-        dismiss(cx, subscriber, subscriber->dismissal);
-        free_if_done(cx, topic);
-        return;
+    struct publication *publication = tai_publication_new(cx, topic->type, value);
+    if (!publication)
+        return NULL;
+    struct topic_entry *entry = ta_alloc(sizeof *entry);
+    if (!entry || !tai_buffer_append(&topic->pending, (const void *)&entry, sizeof(void *))) {
+        ta_free(entry);
+        publication_release(cx, publication);
+        tai_error_no_memory(&cx->error);
+        return NULL;
     }
-    if (status == TA_LATER || (status == TA_OK && !topic->is_ended))
-        return;
-    ta_error gone = error_of(TA_ECANCELED, "the stream's reader has gone");
-    dismiss(cx, subscriber, status == TA_OK ? topic->outcome : &gone);
-    free_if_done(cx, topic);
+    *entry = (struct topic_entry){.users = 1, .publication = publication};
+    if (topic->newest)
+        topic->newest->next = entry;
+    topic->newest = entry;
+    topic->published++;
+    topic->pending_weight += weight_of(entry);
+    return entry;
 }
 
-/* `*entry` is this value's, once one has been made. Gives why it cannot, or NULL. */
-static const ta_error *fall_behind(ta_ctx *cx, struct subscriber *subscriber, const void *value,
-                                   struct entry **entry)
+/* The first that has yet to be offered something; or NULL. */
+static struct subscriber *next_to_serve(const struct topic *topic)
 {
-    static const ta_error slow = {TA_ELIMIT, "tellask.limit",
-                                  "the subscriber was too slow, and the topic's backlog is full"};
-    struct topic *topic = subscriber->topic;
-    if (topic->when_slow == TA_SLOW_LATEST && subscriber->place)
-        advance(cx, subscriber);
-    if (topic->when_slow == TA_SLOW_FAILS && subscriber->behind == topic->backlog)
-        return &slow;
-    if (!*entry) {
-        void *copy = tai_keep(cx, topic->type, value, SIZE_MAX, &cx->error);
-        if (!copy || !(*entry = tai_alloc_zeroed(sizeof **entry))) {
-            ta_drop(cx, copy);
-            return copy ? &tai_out_of_memory : &cx->error.view;
-        }
-        (*entry)->value = copy;
-        if (topic->newest)
-            topic->newest->next = *entry;
-        topic->newest = *entry;
+    if (list_is_empty(&topic->subscribers))
+        return NULL;
+    struct subscriber *first = container_of(topic->subscribers.next, struct subscriber, link);
+    return first->offered < topic->published ? first : NULL;
+}
+
+/* Lets go of the entries that all have been offered. */
+static void trim_pending(ta_ctx *cx, struct topic *topic)
+{
+    const struct subscriber *first = next_to_serve(topic);
+    size_t kept = first ? (size_t)(topic->published - first->offered) : 0;
+    size_t done = buffer_count(&topic->pending, void *) - kept;
+    void **entries = buffer_items(&topic->pending, void *);
+    for (size_t i = 0; i < done; i++) {
+        topic->pending_weight -= weight_of(entries[i]);
+        tai_topic_release_entry(cx, topic, entries[i]);
     }
-    (*entry)->readers++;
-    subscriber->place = subscriber->behind++ > 0 ? subscriber->place : *entry;
-    topic->full += is_full(subscriber);
-    return NULL;
+    if (done > 0)
+        memmove((void *)entries, (const void *)(entries + done), kept * sizeof(void *));
+    topic->pending.size = kept * sizeof(void *);
+    cx->busy_topics = cx->busy_topics + (kept > 0) - topic->is_busy;
+    topic->is_busy = kept > 0;
+}
+
+/* Offering what is pending. */
+
+static void serve_some(ta_ctx *cx, struct topic *topic, size_t count)
+{
+    for (struct subscriber *next; count > 0 && (next = next_to_serve(topic)); count--)
+        tai_subscriber_serve(cx, next);
+}
+
+static size_t most_pending(const ta_ctx *cx)
+{
+    return cx->options.limits.max_unacked_bytes;
+}
+
+static bool blocks(const ta_ctx *cx, const struct topic *topic)
+{
+    return topic->when_slow == TA_SLOW_BLOCKS &&
+           (topic->full > 0 || topic->pending_weight > most_pending(cx));
+}
+
+static void serve_slice(ta_ctx *cx, struct task *task)
+{
+    struct topic *topic = container_of(task, struct topic, task);
+    size_t work = SUBSCRIBER_WORK + topic->pending_weight;
+    for (size_t done = 0; done < SLICE_WORK && next_to_serve(topic);) {
+        size_t count = FLUSH_WORK / work + 1;
+        serve_some(cx, topic, count);
+        tai_loop_flush(cx);
+        done += count * work;
+    }
+    trim_pending(cx, topic);
+    if (!blocks(cx, topic) && tai_loop_wake_some(cx, &topic->waiting))
+        task_queue(&cx->tasks, task);
+    if (topic->is_busy)
+        loop_continue_later(cx, task);
+    tai_topic_free_if_done(cx, topic);
+}
+
+/*
+ * How many subscribers ta_publish serves itself. A publisher that is too far ahead of the task, and
+ * cannot be blocked, does a share of the work that is in proportion to its value.
+ */
+static size_t share_of_publisher(const ta_ctx *cx, const struct topic *topic, size_t weight)
+{
+    if (topic->subscriber_count <= FEW_SUBSCRIBERS)
+        return FEW_SUBSCRIBERS;
+    if (topic->when_slow == TA_SLOW_BLOCKS || topic->pending_weight - weight <= most_pending(cx))
+        return 0;
+    return size_multiply(topic->subscriber_count, weight) / most_pending(cx) + 1;
 }
 
 static struct topic *find(ta_ctx *cx, ta_handle handle)
@@ -143,11 +142,6 @@ static struct topic *find(ta_ctx *cx, ta_handle handle)
         return topic;
     loop_fail(cx, TA_ESTALE, "the topic has ended, was never opened, or is another loop's");
     return NULL;
-}
-
-static bool blocks(const struct topic *topic)
-{
-    return topic->when_slow == TA_SLOW_BLOCKS && topic->full > 0;
 }
 
 int tai_topic_publish(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
@@ -160,26 +154,40 @@ int tai_topic_publish(ta_ctx *cx, ta_handle handle, const ta_type *type, const v
     if (type->kind != topic->type->kind || type->size != topic->type->size)
         return loop_fail(cx, TA_ETYPE, "the topic takes the type %s, not %s", topic->type->name,
                          type->name);
-    if (blocks(topic))
+    if (blocks(cx, topic))
         return loop_full(cx, "a subscriber's backlog is full; wait for ta_ready");
+    if (topic->subscriber_count == 0)
+        return TA_OK;
 
-    struct entry *entry = NULL;
-    for (struct list *node = topic->subscribers.next; node != &topic->subscribers;) {
-        struct subscriber *subscriber = container_of(node, struct subscriber, link);
-        node = node->next;
-        int status = subscriber->place ? TA_LATER : offer(cx, subscriber, value);
-        const ta_error *error =
-            status == TA_LATER ? fall_behind(cx, subscriber, value, &entry) : NULL;
-        if (error || status < 0)
-            dismiss(cx, subscriber, error ? error : &cx->error.view);
-    }
+    const struct topic_entry *entry = add_pending(cx, topic, value);
+    if (!entry)
+        return cx->error.view.code;
+    serve_some(cx, topic, share_of_publisher(cx, topic, weight_of(entry)));
+    trim_pending(cx, topic);
+    if (topic->is_busy)
+        task_queue(&cx->tasks, &topic->task);
     return TA_OK;
 }
 
 int tai_topic_readiness(ta_ctx *cx, ta_handle handle, struct task *task)
 {
     struct topic *topic = find(cx, handle);
-    return !topic ? TA_ESTALE : blocks(topic) ? wait_in(&topic->waiting, task) : TA_OK;
+    return !topic ? TA_ESTALE : blocks(cx, topic) ? wait_in(&topic->waiting, task) : TA_OK;
+}
+
+/* Ending. */
+
+void tai_topic_free_if_done(ta_ctx *cx, struct topic *topic)
+{
+    if (!topic->is_ended || topic->subscriber_count > 0)
+        return;
+    trim_pending(cx, topic);
+    tai_buffer_free(&topic->pending);
+    list_remove(&topic->task.link);
+    list_remove(&topic->owned.link);
+    tai_loop_wake_all(cx, &topic->waiting);
+    tai_error_free(topic->outcome);
+    slots_release(&cx->topics, &topic->slot);
 }
 
 int tai_topic_end(ta_ctx *cx, ta_handle handle, const ta_error *error)
@@ -193,27 +201,27 @@ int tai_topic_end(ta_ctx *cx, ta_handle handle, const ta_error *error)
     tai_loop_wake_all(cx, &topic->waiting);
     list_each (node, &topic->subscribers)
         loop_schedule(cx, &container_of(node, struct subscriber, link)->task);
-    free_if_done(cx, topic);
+    tai_topic_free_if_done(cx, topic);
     return TA_OK;
 }
 
 static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
 {
     struct topic *topic = container_of(owned, struct topic, owned);
+    serve_some(cx, topic, SIZE_MAX);
     for (struct list *node; (node = list_take(&topic->subscribers));)
-        dismiss(cx, container_of(node, struct subscriber, link), why);
+        tai_subscriber_end(cx, container_of(node, struct subscriber, link), why);
     topic->is_ended = true;
-    free_if_done(cx, topic);
+    tai_topic_free_if_done(cx, topic);
 }
 
 /* Its target is a subscriber's sink. */
 static void on_read_by_peer(ta_ctx *cx, const struct parcel *parcel)
 {
     static const ta_error closing = {TA_ELOST, "tellask.lost", "the server is closing"};
-    const struct promise *promise = slots_find(&cx->promises, parcel->target);
-    if (!promise)
+    struct subscriber *subscriber = tai_subscriber_of(cx, parcel->target);
+    if (!subscriber)
         return;
-    struct subscriber *subscriber = container_of(promise->flow->pusher, struct subscriber, task);
     subscriber->dismissal = subscriber->topic->is_ended ? NULL : &closing;
     loop_schedule(cx, &subscriber->task);
 }
@@ -266,6 +274,7 @@ ta_handle ta_raw_topic_open(ta_ctx *cx, const ta_type *type, int when_slow, size
                             .type = type,
                             .when_slow = when_slow,
                             .backlog = backlog,
+                            .task.run = serve_slice,
                             .owned.end = end_owned};
     list_init(&topic->subscribers);
     list_init(&topic->waiting);
@@ -282,17 +291,8 @@ int ta_raw_subscribe(ta_ctx *cx, ta_handle handle, ta_handle sink)
     struct topic *topic = find(cx, handle);
     if (!topic)
         return TA_ESTALE;
-    struct subscriber *subscriber = ta_alloc(sizeof *subscriber);
-    if (!subscriber)
-        return tai_error_no_memory(&cx->error);
-    *subscriber = (struct subscriber){.task.run = catch_up, .topic = topic, .sink = sink};
-    int status = tai_sink_hand_over(cx, sink, topic->type, &subscriber->task);
-    if (status != TA_LATER) {
-        ta_free(subscriber);
-        return status;
-    }
-    list_append(&topic->subscribers, &subscriber->link);
-    if (cx->is_draining)
+    int status = tai_subscriber_open(cx, topic, sink);
+    if (status == TA_LATER && cx->is_draining)
         trace(cx, sink, sink);
-    return TA_LATER;
+    return status;
 }

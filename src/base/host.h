@@ -20,6 +20,9 @@ enum { MESSAGE_ENDS = 1, MESSAGE_IS_FOLLOWED = 2 };
 /* What reading and writing return instead of a count. A read returns 0 at the end of input. */
 enum { PIPE_AGAIN = -1, PIPE_FAILED = -2 };
 
+/* The most that one write is offered. */
+enum { SPANS_A_WRITE = 128 };
+
 struct span {
     const void *bytes;
     size_t size;
@@ -28,6 +31,11 @@ struct span {
 static inline struct span span_of(const char *text)
 {
     return (struct span){text, text ? strlen(text) : 0};
+}
+
+static inline struct span span_from(struct span span, size_t offset)
+{
+    return (struct span){span.bytes ? (const char *)span.bytes + offset : NULL, span.size - offset};
 }
 
 struct host;

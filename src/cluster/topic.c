@@ -172,8 +172,8 @@ static void receive(struct subscription *subscription, const struct operation *m
                            (ta_bytes){message->body.bytes, message->body.size},
                            topic->arrival) != TA_OK)
         drop_message(cx, topic, ta_codec_error(topic->codec));
-    else
-        tai_topic_publish(cx, topic->near, topic->type, topic->arrival);
+    else if (tai_topic_publish(cx, topic->near, topic->type, topic->arrival) == TA_ENOMEM)
+        drop_message(cx, topic, &tai_out_of_memory);
 }
 
 /* It belongs to the loop, and not to the actor that happens to subscribe first. */

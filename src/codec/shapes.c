@@ -6,7 +6,7 @@
 #include <tellask/declare.h>
 #include <tellask/heap.h>
 
-int tai_shapes_add(struct sent_shapes *shapes, struct sent_shape shape)
+static int add_own(struct sent_shapes *shapes, struct sent_shape shape)
 {
     size_t number = buffer_count(&shapes->types, struct sent_shape);
     size_t bytes = shapes->bytes + (shape.has_class ? strlen(CLASS_KEY) + SHAPE_NAME_CHARGE : 0);
@@ -20,6 +20,26 @@ int tai_shapes_add(struct sent_shapes *shapes, struct sent_shape shape)
     tai_buffer_append(&shapes->types, &shape, sizeof shape);
     shapes->bytes = bytes;
     return (int)number;
+}
+
+static int note_use(struct sent_shapes *shapes, struct sent_shape shape)
+{
+    const size_t *known = table_find(&shapes->source->numbers, shape_key(shape));
+    int number = known ? (int)*known : add_own(shapes->source, shape);
+    if (number < 0)
+        return -1;
+    while (buffer_count(&shapes->types, struct sent_shape) <= (size_t)number)
+        if (!tai_buffer_append(&shapes->types, &(struct sent_shape){0}, sizeof shape))
+            return -1;
+    if (!tai_table_set(&shapes->numbers, shape_key(shape), (size_t)number))
+        return -1;
+    buffer_items(&shapes->types, struct sent_shape)[number] = shape;
+    return number;
+}
+
+int tai_shapes_add(struct sent_shapes *shapes, struct sent_shape shape)
+{
+    return (shapes->source ? note_use : add_own)(shapes, shape);
 }
 
 /* What the names count for; SIZE_MAX if they are not a short list of strings. */

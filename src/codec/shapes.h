@@ -33,6 +33,12 @@ struct sent_shapes {
     struct buffer types; /* of struct sent_shape, by number */
     size_t defined;      /* how many of them the peer has been told of */
     size_t bytes;
+
+    /*
+     * If this is set, the numbers are its, and here they are only noted as they are used. Then
+     * `types` has gaps.
+     */
+    struct sent_shapes *source;
 };
 
 struct shape {

@@ -11,11 +11,6 @@ static inline const char *span_text(struct span span)
     return span.bytes;
 }
 
-static inline struct span span_from(struct span span, size_t offset)
-{
-    return (struct span){span.bytes ? span_text(span) + offset : NULL, span.size - offset};
-}
-
 /* These two ignore the case of letters. */
 SHARED bool tai_span_alike(struct span one, struct span other);
 SHARED bool tai_span_begins(struct span span, const char *prefix);

@@ -10,7 +10,7 @@
 #include <sys/epoll.h>
 #include <sys/uio.h>
 
-enum { EVENTS_A_WAIT = 64, SPANS_A_WRITE = 16 };
+enum { EVENTS_A_WAIT = 64 };
 
 struct watch {
     struct system *system;

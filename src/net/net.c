@@ -64,6 +64,11 @@ static bool run_until(ta_ctx *cx, bool (*done)(ta_ctx *cx), uint64_t deadline)
     return true;
 }
 
+static bool all_has_left(ta_ctx *cx)
+{
+    return tai_client_flush_all(cx) && cx->busy_topics == 0;
+}
+
 int ta_flush(ta_ctx *cx)
 {
     cx = loop_of(cx);
@@ -76,7 +81,7 @@ int ta_flush(ta_ctx *cx)
         return tai_error_no_memory(&cx->error);
     bool starved = cx->turn.starved;
     cx->turn.starved = false;
-    bool flushed = run_until(cx, tai_client_flush_all, tai_loop_later(cx, cx->options.drain_ms));
+    bool flushed = run_until(cx, all_has_left, tai_loop_later(cx, cx->options.drain_ms));
     cx->turn.starved = starved;
 
     int status = tai_hub_take_loss(cx);

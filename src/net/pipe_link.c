@@ -49,7 +49,7 @@ size_t tai_link_message_size(const struct channel *channel, struct span bytes)
 static ptrdiff_t write_once(struct pipe_link *self, size_t *offered, struct error *error)
 {
     struct channel *channel = self->link.channel;
-    struct span spans[16];
+    struct span spans[SPANS_A_WRITE];
     size_t count =
         tai_queue_read(&channel->out.queue, channel->out.written, spans, count_of(spans));
     bool is_plain = !channel_is_native(channel) || channel->out.written < channel->native.base;

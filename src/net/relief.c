@@ -2,12 +2,14 @@
  * - If any holds much, the one that holds the most is ended.
  * - Otherwise the trouble is a crowd, and the largest is likely an honest caller in mid-call. So
  *   the size that holds the most in all gives up those that have been silent longest.
+ * - Shared blocks are counted once, and are divided among the channels by what each refers to.
  * - A crowd is thinned to well under the limit, so that one look at all pays for many.
  * - What the ended leave behind is freed by tasks, so input waits until those have had their turn.
  */
 #include "net/relief.h"
 
 #include "actor/bridge.h"
+#include "actor/sink.h"
 #include "net/net.h"
 #include "net/visitor.h"
 
@@ -26,6 +28,7 @@ struct holder {
     size_t bytes;
     uint64_t silence; /* 0 for one that is to go last */
     const char *address;
+    size_t shared; /* the size of the shared blocks that it refers to */
 };
 
 struct kind {
@@ -54,11 +57,23 @@ static uint64_t silence_of_channel(const struct channel *channel, uint64_t now)
     return silence_since(heard_at, now) / (channel->is_cut ? 1 : size_min(favor, MOST_FAVOR));
 }
 
+static size_t shared_size_of(const struct channel *channel)
+{
+    size_t size = tai_queue_shared_size(&channel->out.queue);
+    if (channel->cx->shared_bytes == 0)
+        return size;
+    list_each (node, &channel->in.pending.promises) {
+        const struct promise *promise = container_of(node, struct promise, pending);
+        size += promise->flags & PROMISE_FLOW ? promise->flow->shared : 0;
+    }
+    return size;
+}
+
 static struct holder describe_channel(struct list *node, uint64_t now)
 {
     const struct channel *channel = container_of(node, struct channel, in_hub);
     return (struct holder){node, channel->account.bytes, silence_of_channel(channel, now),
-                           channel->peer.address};
+                           channel->peer.address, shared_size_of(channel)};
 }
 
 static void end_channel(struct list *node, const ta_error *why)
@@ -74,7 +89,7 @@ static struct holder describe_visitor(struct list *node, uint64_t now)
     uint64_t silence = waits ? 0 : silence_since(visitor->heard_at, now);
     return (struct holder){node, visitor->account.bytes,
                            visitor->is_leaving && !visitor->next_loop ? GOING : silence,
-                           visitor->peer.address};
+                           visitor->peer.address, 0};
 }
 
 static void end_visitor(struct list *node, const ta_error *why)
@@ -87,7 +102,7 @@ static struct holder describe_leaver(struct list *node, uint64_t now)
 {
     (void)now;
     return (struct holder){node, container_of(node, struct leaver, in_net)->account.bytes, GOING,
-                           "a closing connection"};
+                           "a closing connection", 0};
 }
 
 static void end_leaver(struct list *node, const ta_error *why)
@@ -102,6 +117,7 @@ struct survey {
     ta_ctx *cx;
     uint64_t now;
     struct kind kinds[KINDS];
+    double shared_scale; /* the memory that a byte of `shared` stands for */
     struct holder largest;
     const struct kind *kind_of_largest;
     size_t bytes[SIZES];
@@ -113,16 +129,33 @@ static unsigned size_of(const struct holder *holder)
     return SIZES - 1 - (unsigned)__builtin_clzll(holder->bytes | 1);
 }
 
+static struct holder describe(const struct survey *survey, const struct kind *kind,
+                              struct list *node)
+{
+    struct holder holder = kind->describe(node, survey->now);
+    holder.bytes += (size_t)((double)holder.shared * survey->shared_scale);
+    return holder;
+}
+
+static double scale_of_shared(const ta_ctx *cx)
+{
+    double total = 0;
+    list_each (node, &cx->hub->channels)
+        total += (double)shared_size_of(container_of(node, struct channel, in_hub));
+    return total > (double)cx->shared_bytes ? (double)cx->shared_bytes / total : 1;
+}
+
 static void take_survey(ta_ctx *cx, struct survey *survey)
 {
     *survey = (struct survey){.cx = cx,
                               .now = cx->host->tick(cx->host),
+                              .shared_scale = cx->shared_bytes > 0 ? scale_of_shared(cx) : 0,
                               .kinds = {{&cx->net->leavers, describe_leaver, end_leaver},
                                         {&cx->net->visitors, describe_visitor, end_visitor},
                                         {&cx->hub->channels, describe_channel, end_channel}}};
     for (const struct kind *kind = survey->kinds; kind < survey->kinds + KINDS; kind++) {
         list_each (node, kind->all) {
-            struct holder holder = kind->describe(node, survey->now);
+            struct holder holder = describe(survey, kind, node);
             unsigned size = size_of(&holder);
             survey->bytes[size] += holder.bytes;
             survey->longest_silence[size] = size_max(survey->longest_silence[size], holder.silence);
@@ -134,7 +167,8 @@ static void take_survey(ta_ctx *cx, struct survey *survey)
     }
 }
 
-static void end(ta_ctx *cx, const struct kind *kind, const struct holder *holder, const char *why)
+/* Gives what it held. */
+static size_t end(ta_ctx *cx, const struct kind *kind, const struct holder *holder, const char *why)
 {
     struct error error;
     tai_error_set(&error, TA_ELIMIT, "buffers are over %s (limit max_buffer_bytes), and %s",
@@ -142,11 +176,13 @@ static void end(ta_ctx *cx, const struct kind *kind, const struct holder *holder
     if (holder->silence != GOING)
         ta_log(cx, "%s: %s", holder->address, error.view.message);
     kind->end(holder->node, &error.view);
+    return holder->bytes;
 }
 
-/* Ending one frees no other, so the next in its list is still there. */
-static void thin_crowd(const struct survey *survey, size_t goal)
+/* Ending one frees no other, so the next in its list is still there. Gives what they held. */
+static size_t thin_crowd(const struct survey *survey, size_t excess)
 {
+    size_t freed = 0;
     ta_ctx *cx = survey->cx;
     unsigned heaviest = 0;
     for (unsigned size = 1; size < SIZES; size++)
@@ -158,28 +194,31 @@ static void thin_crowd(const struct survey *survey, size_t goal)
 
     for (const struct kind *kind = survey->kinds; kind < survey->kinds + KINDS; kind++) {
         struct list *node = kind->all->next;
-        while (node != kind->all && cx->hub->pool.counted_bytes > goal) {
-            struct holder holder = kind->describe(node, survey->now);
+        while (node != kind->all && freed < excess) {
+            struct holder holder = describe(survey, kind, node);
             node = node->next;
             if (size_of(&holder) == heaviest && holder.silence >= least)
-                end(cx, kind, &holder, "of many like it, this peer has been silent longest");
+                freed +=
+                    end(cx, kind, &holder, "of many like it, this peer has been silent longest");
         }
     }
+    return freed;
 }
 
 void tai_relief_run(ta_ctx *cx, struct task *task)
 {
     size_t limit = cx->options.limits.max_buffer_bytes;
     struct survey survey = {0};
-    for (size_t goal = limit; cx->hub->pool.counted_bytes > goal;) {
+    size_t used = pool_bytes(&cx->hub->pool);
+    for (size_t goal = limit, freed; used > goal; used -= size_min(used, freed)) {
         take_survey(cx, &survey);
         if (!survey.kind_of_largest)
             break;
         if (survey.largest.bytes >= size_min(MUCH, limit / 4)) {
-            end(cx, survey.kind_of_largest, &survey.largest, "this peer holds the most");
+            freed = end(cx, survey.kind_of_largest, &survey.largest, "this peer holds the most");
         } else {
             goal = limit - limit / SLACK_FRACTION;
-            thin_crowd(&survey, goal);
+            freed = thin_crowd(&survey, used - goal);
         }
     }
     cx->is_overfull = survey.kind_of_largest != NULL;

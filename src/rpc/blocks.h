@@ -53,14 +53,25 @@ void tai_block_return(struct account *account, struct block *block);
 
 SHARED COLD void tai_pool_overflow(struct pool *pool);
 
+/* All that counts against max_buffer_bytes. */
+static inline size_t pool_bytes(const struct pool *pool)
+{
+    return pool->counted_bytes + pool->cx->shared_bytes;
+}
+
+static inline void pool_check(struct pool *pool)
+{
+    if (unlikely(pool_bytes(pool) > pool->cx->options.limits.max_buffer_bytes))
+        tai_pool_overflow(pool);
+}
+
 /* Counts memory that is not in blocks. */
 static inline void account_charge(struct account *account, size_t bytes)
 {
     struct pool *pool = account->pool;
     account->bytes += bytes;
     pool->counted_bytes += account->counted ? bytes : 0;
-    if (unlikely(pool->counted_bytes > pool->cx->options.limits.max_buffer_bytes))
-        tai_pool_overflow(pool);
+    pool_check(pool);
 }
 
 static inline void account_refund(struct account *account, size_t bytes)

@@ -394,6 +394,14 @@ static inline void channel_queued(struct channel *channel)
         tai_channel_plan_flush(channel);
 }
 
+/* As a caller's `item`, on a channel that has room. */
+static inline ptrdiff_t channel_put_item(struct channel *channel, uint64_t token,
+                                         const ta_type *type, const void *value)
+{
+    return channel_is_native(channel) ? tai_native_put_item(channel, token, type, value)
+                                      : tai_jsonrpc_put_line(channel, type, value);
+}
+
 /* A writer calls this once a body from the channel's encoder has been committed, or given up. */
 static inline void channel_wrote_body(struct channel *channel, bool is_committed)
 {

@@ -53,6 +53,8 @@ void tai_jsonrpc_free(struct channel *channel);
 
 /* As a caller's `item`, on a channel that has room. */
 ptrdiff_t tai_jsonrpc_put_line(struct channel *channel, const ta_type *type, const void *value);
+struct shared;
+ptrdiff_t tai_jsonrpc_put_shared(struct channel *channel, struct shared *line);
 
 /* Lines get their credit back from a task, so that a quick reader cannot keep the loop. */
 void tai_jsonrpc_credit_lines(struct channel *channel);

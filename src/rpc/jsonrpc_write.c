@@ -256,6 +256,16 @@ ptrdiff_t tai_jsonrpc_put_line(struct channel *channel, const ta_type *type, con
     return (ptrdiff_t)size;
 }
 
+ptrdiff_t tai_jsonrpc_put_shared(struct channel *channel, struct shared *line)
+{
+    struct queue *queue = &channel->out.queue;
+    uint8_t *out = queue_begin(queue, queue_room_for_shared(line) + 1);
+    if (!out || !queue_commit_shared(queue, out, line, span_of("\n")))
+        return tai_error_no_memory(&channel->cx->error);
+    channel->jsonrpc.has_lines = true;
+    return (ptrdiff_t)line->size + 1;
+}
+
 void tai_jsonrpc_credit_lines(struct channel *channel)
 {
     if (channel_unwritten(channel) == 0)

@@ -118,20 +118,26 @@ static bool define_shape(struct channel *channel, struct sent_shape shape, size_
     return true;
 }
 
+/* False if memory runs out. */
+static NOINLINE bool define_new_shapes(struct channel *channel)
+{
+    struct sent_shapes *shapes = &channel->native.sent_shapes;
+    for (const struct sent_shape *shape; (shape = shapes_undefined(shapes)); shapes->defined++)
+        if (!define_shape(channel, *shape, shapes->defined))
+            return false;
+    return true;
+}
+
 /* The frame that ends at `out` has new shapes. It is moved behind their definitions. */
 static uint8_t *define_shapes(struct channel *channel, const uint8_t *out)
 {
     struct queue *queue = &channel->out.queue;
-    struct sent_shapes *shapes = &channel->native.sent_shapes;
     size_t size = (size_t)(out - queue->sink.start);
     uint8_t *frame = ta_alloc(size);
     if (frame)
         memcpy(frame, queue->sink.start, size);
     tai_queue_abandon(queue);
-    for (const struct sent_shape *shape; frame && (shape = shapes_undefined(shapes)) &&
-                                         define_shape(channel, *shape, shapes->defined);)
-        shapes->defined++;
-    uint8_t *start = frame && !shapes_undefined(shapes) ? queue_begin(queue, size) : NULL;
+    uint8_t *start = frame && define_new_shapes(channel) ? queue_begin(queue, size) : NULL;
     if (start)
         memcpy(start, frame, size);
     else
@@ -334,6 +340,24 @@ ptrdiff_t tai_native_put_item(struct channel *channel, uint64_t token, const ta_
 {
     ptrdiff_t size = put_answer(channel, FRAME_ITEM, token, type, value);
     return likely(size > 0) ? size + CALL_CHARGE : size;
+}
+
+ptrdiff_t tai_native_put_shared(struct channel *channel, uint64_t token, struct shared *body,
+                                bool has_marks)
+{
+    struct queue *queue = &channel->out.queue;
+    if (shapes_undefined(&channel->native.sent_shapes) && !define_new_shapes(channel))
+        return TA_ENOMEM;
+    struct header header = {FRAME_ITEM, has_marks ? FRAME_HAS_MARKS : 0, 0,
+                            (uint32_t)id_of_token(token)};
+    uint8_t *out = begin(channel, header, queue_room_for_shared(body));
+    if (unlikely(!out))
+        return TA_ENOMEM;
+    size_t size = FRAME_HEADER_BYTES + body->size;
+    store_le32(out - FRAME_HEADER_BYTES, (uint32_t)size);
+    if (unlikely(!queue_commit_shared(queue, out, body, (struct span){0})))
+        return tai_error_no_memory(&channel->cx->error);
+    return (ptrdiff_t)size + CALL_CHARGE;
 }
 
 static int write_error(struct channel *channel, uint64_t token, const ta_error *error,

@@ -1,6 +1,7 @@
 #include "rpc/owed.h"
 
 #include "actor/send.h"
+#include "rpc/broadcast.h"
 #include "rpc/login.h"
 #include "rpc/ties.h"
 
@@ -78,19 +79,35 @@ static bool has_room(void *owner, struct task *task)
            !wait_in(&channel->out.streaming, task);
 }
 
-static ptrdiff_t item(void *owner, uint64_t token, const ta_type *type, const void *value)
+static COLD ptrdiff_t refuse_item(struct channel *channel)
 {
-    struct channel *channel = owner;
     if (channel->output_lost)
         return TA_ECANCELED;
-    if (!owed_takes_items(channel))
-        return loop_full(channel->cx,
-                         "the peer is behind (limit max_unacked_bytes); wait for ta_ready");
-    ptrdiff_t cost = channel_is_native(channel) ? tai_native_put_item(channel, token, type, value)
-                                                : tai_jsonrpc_put_line(channel, type, value);
+    return loop_full(channel->cx,
+                     "the peer is behind (limit max_unacked_bytes); wait for ta_ready");
+}
+
+static ALWAYS_INLINE ptrdiff_t have_put_item(struct channel *channel, ptrdiff_t cost)
+{
     if (likely(cost > 0))
         channel_queued(channel);
     return cost;
+}
+
+static ptrdiff_t item(void *owner, uint64_t token, const ta_type *type, const void *value)
+{
+    struct channel *channel = owner;
+    if (channel->output_lost || !owed_takes_items(channel))
+        return refuse_item(channel);
+    return have_put_item(channel, channel_put_item(channel, token, type, value));
+}
+
+static ptrdiff_t published_item(void *owner, uint64_t token, struct publication *publication)
+{
+    struct channel *channel = owner;
+    if (channel->output_lost || !owed_takes_items(channel))
+        return refuse_item(channel);
+    return have_put_item(channel, tai_broadcast_put(channel, token, publication));
 }
 
 /* Tracking. */
@@ -120,6 +137,8 @@ static void bear(void *owner, size_t before, size_t now)
 const struct caller_ops tai_owed_ops = {.fail = fail,
                                         .lose_tells = lose_tells,
                                         .item = item,
+                                        .publication = published_item,
+                                        .can_take = tai_broadcast_can_take,
                                         .track = track,
                                         .untrack = untrack,
                                         .has_room = has_room,

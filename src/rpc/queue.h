@@ -1,13 +1,15 @@
 /*
  * The byte queue: records are written at the back through a sink, and released from the front.
  *
- * - A record is in one piece, and is not part of the queue until it is committed.
+ * - A record is not part of the queue until it is committed. It is in one piece, unless a shared
+ *   block is spliced into it: that is read where it lies, between two of the queue's own bytes.
  * - Offsets count every byte ever committed.
  * - An empty queue owns no memory, and a nearly empty one little.
  */
 #ifndef RPC_QUEUE_H
 #define RPC_QUEUE_H
 
+#include "actor/shared.h"
 #include "base/host.h"
 #include "codec/encoder.h"
 #include "rpc/blocks.h"
@@ -16,7 +18,8 @@ struct queue {
     struct sink sink; /* in the last block, whose own size is out of date */
     struct list blocks;
     struct account *account;
-    uint64_t first_offset; /* of the first block */
+    struct block *splices; /* NULL if it has none */
+    uint64_t first_offset; /* of the first block, as if the splices that remain were not there */
     uint64_t released;
     uint64_t committed;
 };
@@ -51,13 +54,43 @@ static inline size_t queue_commit(struct queue *queue, uint8_t *end)
     return size;
 }
 
+/* A shared block that is smaller than this is copied, which costs less than referring to it. */
+enum { LEAST_SPLICED = 128 };
+
+static inline size_t queue_room_for_shared(const struct shared *shared)
+{
+    return shared->size < LEAST_SPLICED ? shared->size : 0;
+}
+
+bool tai_queue_splice(struct queue *queue, size_t position, struct shared *shared);
+
+/*
+ * Ends the record, which has reached `out`, with a shared block and then `tail`. It needs room for
+ * that and queue_room_for_shared. If memory runs out it gives false, and the record is given up.
+ */
+static ALWAYS_INLINE bool queue_commit_shared(struct queue *queue, uint8_t *out,
+                                              struct shared *shared, struct span tail)
+{
+    if (shared->size < LEAST_SPLICED)
+        out = (uint8_t *)memcpy(out, shared->bytes, shared->size) + shared->size;
+    else if (unlikely(!tai_queue_splice(queue, (size_t)(out - queue->sink.start), shared)))
+        return false;
+    if (tail.size > 0)
+        memcpy(out, tail.bytes, tail.size);
+    queue_commit(queue, out + tail.size);
+    return true;
+}
+
+/* The size of the shared blocks that it holds. */
+size_t tai_queue_shared_size(const struct queue *queue);
+
 /* Gives up the record begun, and the memory that it took. */
 void tai_queue_abandon(struct queue *queue);
 
 /* The bytes from `offset` on, in at most `most` spans. Returns how many. */
 size_t tai_queue_read(const struct queue *queue, uint64_t offset, struct span *spans, size_t most);
 
-/* The first record of a queue that is not empty. */
+/* The first record of a queue that is not empty, and has no splices. */
 static inline const uint8_t *queue_front(const struct queue *queue)
 {
     const struct block *first = (const struct block *)queue->blocks.next;

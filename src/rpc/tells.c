@@ -21,16 +21,21 @@ void tai_tells_lost(struct channel *channel, size_t count, const ta_error *why)
                                 why->message);
 }
 
-/* False if they are not whole frames: a peer can acknowledge any number of bytes. */
-static bool count_tells(struct span frames, size_t *count)
+/*
+ * `*rest` is what is left of a frame that began in an earlier span. False if they are not frames: a
+ * peer can acknowledge any number of bytes.
+ */
+static bool count_tells(struct span frames, size_t *rest, size_t *count)
 {
-    const uint8_t *in = frames.bytes;
-    for (size_t left = frames.size, size; left > 0; in += size, left -= size) {
-        size = left >= FRAME_HEADER_BYTES ? load_le32(in) : 0;
-        if (size < FRAME_HEADER_BYTES || size > left)
+    while (*rest < frames.size) {
+        frames = span_from(frames, *rest);
+        const uint8_t *in = frames.bytes;
+        *rest = frames.size >= FRAME_HEADER_BYTES ? load_le32(in) : 0;
+        if (*rest < FRAME_HEADER_BYTES)
             return false;
         *count += in[4] == FRAME_CALL && !(in[5] & FRAME_HAS_ID);
     }
+    *rest -= frames.size;
     return true;
 }
 
@@ -41,13 +46,16 @@ void tai_tells_lose_unconfirmed(struct channel *channel)
     if (confirmed >= channel->out.last_tell_end || confirmed < queue->released)
         return;
     size_t count = 0;
+    size_t rest = 0;
     for (uint64_t offset = confirmed; offset < queue->committed;) {
         struct span spans[64];
         size_t found = tai_queue_read(queue, offset, spans, count_of(spans));
         for (size_t i = 0; i < found; offset += spans[i++].size)
-            if (!count_tells(spans[i], &count))
+            if (!count_tells(spans[i], &rest, &count))
                 return;
     }
+    if (rest > 0)
+        return;
     ta_error closed = error_of(TA_ENOTSENT, "it had closed the channel");
     tai_tells_lost(channel, count, &closed);
     channel->out.last_tell_end = confirmed;
