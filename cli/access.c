@@ -3,6 +3,7 @@
 #include "file.h"
 #include "session_file.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -113,19 +114,73 @@ static const char *origins_on_nats(ta_ctx *cx, const char *servers)
     }
 }
 
+/* Takes the first URL off a list, which becomes NULL after its last. */
+static const char *take_origin(ta_ctx *cx, const char **urls)
+{
+    const char *start = *urls + strspn(*urls, " ");
+    size_t size = size_of_first(start);
+    const char *url = ta_fmt(cx, "%.*s", (int)size, start);
+    *urls = start[size] ? start + size + 1 : NULL;
+    return is_nats(url) ? origins_on_nats(cx, url) : origin_of(cx, url);
+}
+
 /* A connection may go on at any URL of its list, so a session belongs to the whole list. */
 static const char *origins_of(ta_ctx *cx, const char *urls)
 {
-    const char *origins = "";
-    for (const char *rest = urls;; rest++) {
-        rest += strspn(rest, " ");
-        size_t size = size_of_first(rest);
-        const char *url = ta_fmt(cx, "%.*s", (int)size, rest);
-        origins = ta_fmt(cx, "%s%s%s", origins, *origins ? "," : "",
-                         is_nats(url) ? origins_on_nats(cx, url) : origin_of(cx, url));
-        if (!*(rest += size))
-            return origins;
+    const char *origins = take_origin(cx, &urls);
+    while (urls)
+        origins = ta_fmt(cx, "%s,%s", origins, take_origin(cx, &urls));
+    return origins;
+}
+
+/* `host` may be followed by a port or a path. */
+static bool is_loopback(ta_ctx *cx, const char *host)
+{
+    struct in_addr address;
+    const char *name = ta_fmt(cx, "%.*s", (int)strcspn(host, ":/"), host);
+    return strncmp(host, "[::1]", strlen("[::1]")) == 0 || strcmp(name, "localhost") == 0 ||
+           (inet_pton(AF_INET, name, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+}
+
+/* An origin on NATS has a host for each of its servers. */
+static bool is_local(ta_ctx *cx, const char *origin)
+{
+    if (strncmp(origin, "unix:", strlen("unix:")) == 0 || strcmp(origin, "stdio:") == 0)
+        return true;
+    const char *slashes = strstr(origin, "://");
+    bool has_host = slashes;
+    while (slashes && is_loopback(cx, slashes + strlen("://")))
+        slashes = strstr(slashes + 1, "://");
+    return has_host && !slashes;
+}
+
+static bool is_among(ta_ctx *cx, const char *origin, const char *urls)
+{
+    while (urls)
+        if (strcmp(take_origin(cx, &urls), origin) == 0)
+            return true;
+    return false;
+}
+
+/* The first origin of the list that $TELLASK_TOKEN is not meant for; or NULL. */
+static const char *origin_without_token(ta_ctx *cx, const char *urls)
+{
+    const char *meant = getenv("TELLASK_TOKEN_ORIGINS");
+    while (urls) {
+        const char *origin = take_origin(cx, &urls);
+        if (meant && *meant ? !is_among(cx, origin, meant) : !is_local(cx, origin))
+            return origin;
     }
+    return NULL;
+}
+
+void access_explain_refusal(const struct access *access, ta_ctx *cx)
+{
+    if (access->withholds_token)
+        complain(EXIT_DONE,
+                 "$TELLASK_TOKEN was not sent; if it is for this server, add %s to "
+                 "$TELLASK_TOKEN_ORIGINS",
+                 origin_without_token(cx, access->urls));
 }
 
 static void on_event(void *user, ta_ctx *cx, const ta_event *event)
@@ -144,12 +199,14 @@ int access_connect(struct access *access, ta_ctx *cx, const struct invocation *i
     const char *token = option_value(invocation, "token");
     const char *usual = getenv("TELLASK_TOKEN");
     ta_connect_options options = {.on_event = on_event, .user = access, .timeout_ms = timeout_ms};
-    if (token)
-        options.token = access_token(cx, token);
-    else if (usual && *usual)
-        options.token = usual;
     const char *urls = invocation->operands[0];
     *access = (struct access){.urls = urls, .session_file = option_value(invocation, "session")};
+    if (token) {
+        options.token = access_token(cx, token);
+    } else if (usual && *usual) {
+        access->withholds_token = origin_without_token(cx, urls);
+        options.token = access->withholds_token ? NULL : usual;
+    }
     if (access->session_file && strstr(urls, "dialect=plain") && !strstr(urls, "transport=post"))
         return complain(EXIT_USAGE, "--session needs the native dialect, or ?transport=post");
     if (token && !options.token)

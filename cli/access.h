@@ -9,7 +9,8 @@
 /* clang-format off */
 #define ACCESS_OPTIONS                                                                   \
     {"session", "FILE", "keep a login in this file, from one command to the next"},     \
-    {"token", "TEXT|@FILE", "the server's token (default: $TELLASK_TOKEN)"},            \
+    {"token", "TEXT|@FILE", "the server's token (default: $TELLASK_TOKEN, for this "    \
+                            "machine or for the URLs in $TELLASK_TOKEN_ORIGINS)"},      \
     CERTIFICATE_OPTIONS
 #define CERTIFICATE_OPTIONS                                                              \
     {"ca", "FILE", "trust these certificates instead of the system's"},                 \
@@ -22,7 +23,8 @@ struct access {
     const char *urls;
     const char *session_file; /* or NULL */
     bool has_session;
-    bool has_failed; /* to write that file */
+    bool has_failed;      /* to write that file */
+    bool withholds_token; /* $TELLASK_TOKEN is set, but not meant for these URLs */
 };
 
 /* The token that an option's TEXT or @FILE gives. NULL, after saying why, on failure. */
@@ -34,5 +36,8 @@ const char *access_urls(ta_ctx *cx, const struct invocation *invocation);
 /* As ta_connect, by the command's first operand and its options. Returns an exit status. */
 int access_connect(struct access *access, ta_ctx *cx, const struct invocation *invocation,
                    uint32_t timeout_ms, ta_ref(void) *actor);
+
+/* For a command that did not get in: says so if $TELLASK_TOKEN was withheld. */
+void access_explain_refusal(const struct access *access, ta_ctx *cx);
 
 #endif

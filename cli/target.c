@@ -144,6 +144,8 @@ int target_open_for_call(struct target *target, const struct invocation *invocat
 
 int target_close(struct target *target, int status)
 {
+    if (status == EXIT_NOT_SENT)
+        access_explain_refusal(&target->access, target->cx);
     ta_drop(target->cx, target->description);
     ta_drop(target->cx, target->arguments);
     ta_close(target->cx);

@@ -1,6 +1,7 @@
 """Cookies, bearer tokens and tickets; hosts, origins and proxies."""
 
 import json
+import os
 import re
 import socket
 import stat
@@ -197,6 +198,28 @@ def test_an_address_has_limits_unless_it_is_a_direct_loopback_peer(club):
     for link in sockets:
         link.__exit__()
     eventually(lambda: post(url, rpc("who"), {"X-Forwarded-For": "127.0.0.1"}).status == 200)
+
+
+def test_the_token_in_the_environment_goes_only_where_it_is_meant_to(serve, tmp_path):
+    (tmp_path / "token").write_text("sesame")
+    urls = ["http://127.0.0.1:0/api", "tcp://localhost:0", f"unix://{tmp_path}/s"]
+    server = serve(*(f"{url}?token_file={tmp_path}/token" for url in urls))
+    web, tcp, unix = server.urls
+    # The same server, by a name that does not show it to be this machine.
+    named = tcp.replace("localhost", "[::ffff:127.0.0.1]")
+
+    def is_sent(url, origins=""):
+        variables = {"TELLASK_TOKEN": "sesame", "TELLASK_TOKEN_ORIGINS": origins}
+        done = tellask("call", url, "sum", "1", "2", env=os.environ | variables)
+        if done.returncode != 0:
+            assert done.returncode == 3 and "requires a token" in done.stderr
+            assert "$TELLASK_TOKEN was not sent" in done.stderr
+        return done.stdout == "3\n"
+
+    assert is_sent(web) and is_sent(tcp) and is_sent(unix) and is_sent(f"{tcp},{unix}")
+    assert not is_sent(named) and not is_sent(f"{tcp},{named}")
+    assert is_sent(named, f"{web}, {named}") and is_sent(web, web.removesuffix("api"))
+    assert not is_sent(tcp, web) and not is_sent(f"{web},{tcp}", web)
 
 
 def test_any_transport_can_require_a_token(serve, club, tmp_path):
