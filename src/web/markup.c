@@ -36,6 +36,37 @@ static bool is_frame(GumboTag tag)
     return tag == GUMBO_TAG_HTML || tag == GUMBO_TAG_HEAD || tag == GUMBO_TAG_BODY;
 }
 
+static bool is_table_part(GumboTag tag)
+{
+    return tag == GUMBO_TAG_TR || tag == GUMBO_TAG_TD || tag == GUMBO_TAG_TH ||
+           tag == GUMBO_TAG_THEAD || tag == GUMBO_TAG_TBODY || tag == GUMBO_TAG_TFOOT ||
+           tag == GUMBO_TAG_CAPTION || tag == GUMBO_TAG_COLGROUP || tag == GUMBO_TAG_COL;
+}
+
+static bool is_written(const struct element *element)
+{
+    return element->start && element->start < element->inside;
+}
+
+/* Adds a stop, unless the parser has only implied the element. */
+static struct element add_element(struct survey *survey, const GumboElement *gumbo,
+                                  struct element around)
+{
+    struct stop stop = {around, false};
+    struct element *element = &stop.element;
+    element->gumbo = gumbo;
+    element->start = gumbo->original_tag.data;
+    element->inside = element->start ? element->start + gumbo->original_tag.length : NULL;
+    element->place = (struct place){survey->document->path, gumbo->start_pos.line};
+
+    /* gumbo counts a "</>" that it passes over as part of the next tag. */
+    while (is_written(element) && strncmp(element->start, "</>", 3) == 0)
+        element->start += 3;
+    if (is_written(element))
+        tai_web_job_put(survey->document->page->job, &survey->stops, &stop, sizeof stop);
+    return *element;
+}
+
 static void survey_text(struct survey *survey, const GumboNode *node, struct element around)
 {
     GumboStringPiece text = node->v.text.original_text;
@@ -61,37 +92,49 @@ static void survey_node(struct survey *survey, const GumboNode *node, struct ele
     }
     const GumboElement *gumbo = &node->v.element;
     GumboTag tag = gumbo->tag;
-    struct stop stop = {around, false};
-    struct element *element = &stop.element;
-    element->gumbo = gumbo;
-    element->start = gumbo->original_tag.data;
-    element->inside = element->start ? element->start + gumbo->original_tag.length : NULL;
-    element->place = (struct place){document->path, gumbo->start_pos.line};
+    struct element element = add_element(survey, gumbo, around);
     if (nesting > MOST_NESTING)
-        tai_web_job_fail(document->page->job, element->place, "elements are nested over %d deep",
+        tai_web_job_fail(document->page->job, element.place, "elements are nested over %d deep",
                          MOST_NESTING);
 
-    /* gumbo counts a "</>" that it passes over as part of the next tag. */
-    while (element->start && element->start < element->inside &&
-           strncmp(element->start, "</>", 3) == 0)
-        element->start += 3;
-    bool is_written = element->start && element->start < element->inside;
-    if (is_written)
-        tai_web_job_put(document->page->job, &survey->stops, &stop, sizeof stop);
     /* A body that has begun before its tag, as gumbo has it after an image in a noscript. */
-    if (document->depth == 0 && is_frame(tag) && !is_written)
-        tai_tag_allow(document->page, element);
+    if (document->depth == 0 && is_frame(tag) && !is_written(&element))
+        tai_tag_allow(document->page, &element);
     if (document->depth > 0 && is_frame(tag))
         add_gap(survey, gumbo->original_end_tag, false);
     survey->shows_anything |= around.gumbo && around.gumbo->tag == GUMBO_TAG_BODY &&
                               tag != GUMBO_TAG_SCRIPT && tag != GUMBO_TAG_STYLE &&
                               tag != GUMBO_TAG_LINK && tag != GUMBO_TAG_TEMPLATE;
 
-    element->is_inert |= tag == GUMBO_TAG_TEMPLATE || tag == GUMBO_TAG_NOSCRIPT;
-    element->is_in_head |= tag == GUMBO_TAG_HEAD && document->depth == 0;
-    element->is_in_polymer |= is_written && tai_tag_is(element, "dom-module");
+    element.is_inert |= tag == GUMBO_TAG_TEMPLATE || tag == GUMBO_TAG_NOSCRIPT;
+    element.is_in_head |= tag == GUMBO_TAG_HEAD && document->depth == 0;
+    element.is_in_polymer |= is_written(&element) && tai_tag_is(&element, "dom-module");
     for (unsigned i = 0; i < gumbo->children.length && nesting <= MOST_NESTING; i++)
-        survey_node(survey, gumbo->children.data[i], *element, nesting + 1);
+        survey_node(survey, gumbo->children.data[i], element, nesting + 1);
+}
+
+static void survey_table_parts(struct survey *survey, const GumboNode *node, unsigned nesting)
+{
+    if (node->type != GUMBO_NODE_ELEMENT || nesting > MOST_NESTING)
+        return;
+    const GumboElement *gumbo = &node->v.element;
+    if (is_table_part(gumbo->tag))
+        add_element(survey, gumbo, (struct element){0});
+    for (unsigned i = 0; i < gumbo->children.length; i++)
+        survey_table_parts(survey, gumbo->children.data[i], nesting + 1);
+}
+
+/*
+ * The parser drops rows and cells outside a table, but an import may end up inside one. So it is
+ * parsed again as a table's content. Of two stops at one place, only the first is taken.
+ */
+static GumboOutput *survey_as_table(struct survey *survey, GumboOptions options)
+{
+    const char *text = survey->document->text;
+    options.fragment_context = GUMBO_TAG_TABLE;
+    GumboOutput *output = gumbo_parse_with_options(&options, text, strlen(text));
+    survey_table_parts(survey, output->root, 0);
+    return output;
 }
 
 static int by_start(const void *left, const void *right)
@@ -251,6 +294,7 @@ void tai_markup_read(struct page *page, const char *path, struct place from, uns
         survey_node(&survey, top->children.data[i], (struct element){0}, 0);
     if (depth > 0)
         drop_doctype(&survey, top);
+    GumboOutput *as_table = depth > 0 ? survey_as_table(&survey, options) : NULL;
     bool needs_cover = is_hidden && survey.shows_anything;
     document.is_hidden = is_hidden && !needs_cover;
     job_add(job, &page->markup, needs_cover ? "<div hidden>" : "");
@@ -259,4 +303,6 @@ void tai_markup_read(struct page *page, const char *path, struct place from, uns
     job_add(job, &page->markup, needs_cover ? "</div>" : "");
     tai_buffer_free(&survey.stops);
     gumbo_destroy_output(&options, output);
+    if (as_table)
+        gumbo_destroy_output(&options, as_table);
 }

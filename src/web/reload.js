@@ -2,17 +2,20 @@
 {
   const script = new URL(document.currentScript.src);
   const version = Number(script.search.slice(1));
+  const { token } = document.currentScript.dataset;
 
   const listen = () => {
     const socket = new WebSocket(new URL(".", script).href.replace("http", "ws"));
-    const call = { jsonrpc: "2.0", id: 1, method: "changed", params: [version] };
-    const ask = () => socket.send(JSON.stringify(call));
-    socket.onopen = ask;
+    const send = (method, argument) =>
+      socket.send(JSON.stringify({ jsonrpc: "2.0", id: method, method, params: [argument] }));
+    const ask = () => send("changed", version);
+    socket.onopen = () => (token ? send("rpc.auth", token) : ask());
     socket.onmessage = ({ data }) => {
-      const { result } = JSON.parse(data);
-      if (result) location.reload();
-      else if (result === false) ask();
-      else socket.close();
+      const { id, result, error } = JSON.parse(data);
+      // A server that has started anew has another token.
+      if (id === "changed" ? result : error?.data?.name === "tellask.denied") location.reload();
+      else if (error) socket.close();
+      else ask();
     };
     socket.onclose = () => setTimeout(listen, 500);
   };

@@ -253,14 +253,15 @@ static int site_serve(site *self, ta_ctx *cx, http_promise reply, ta_http_reques
 
 /* Starting. */
 
-static int open_watch(ta_ctx *cx, const site *opened, const char *url)
+static int open_watch(ta_ctx *cx, const site *opened, const char *url,
+                      const ta_site_options *options)
 {
     size_t last = 0;
     while (ta_listener_url(cx, last + 1))
         last++;
     const char *resolved = ta_fmt(cx, "%s", ta_listener_url(cx, last));
-    if (*resolved &&
-        (*opened->watch = tai_watch_open(cx, opened->recipe, resolved, url + strcspn(url, "?"))))
+    if (*resolved && (*opened->watch = tai_watch_open(cx, opened->recipe, resolved,
+                                                      url + strcspn(url, "?"), options)))
         return TA_OK;
     ta_unlisten(cx, resolved);
     return tai_site_refuse(cx, "the site's watcher cannot be published");
@@ -288,5 +289,5 @@ int ta_raw_serve(ta_ctx *cx, const char *url, const ta_site_options *given)
         return status == TA_OK ? tai_site_refuse(cx, "out of memory") : status;
     }
     status = tai_site_publish(cx, url, actor, options.listen);
-    return status == TA_OK && !options.production ? open_watch(cx, &opened, url) : status;
+    return status == TA_OK && !options.production ? open_watch(cx, &opened, url, &options) : status;
 }

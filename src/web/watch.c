@@ -1,5 +1,8 @@
 #include "web/watch.h"
 
+#include <inttypes.h>
+#include <openssl/rand.h>
+#include <stdio.h>
 #include <tellask/heap.h>
 
 enum { PERIOD_MS = 150, LOOKS_AN_ASK = 4, MOST_WATCHED = 4096 };
@@ -10,6 +13,7 @@ extern const unsigned char tai_web_explorer[], tai_web_reload[];
 struct watch {
     const recipe *recipe;
     const char *origin; /* of the site's URL */
+    char token[33];     /* for pages; "" if they need none */
     unsigned owners;
     uint32_t version; /* no two runs begin with the same, so a restart reloads too */
     struct buffer sightings;
@@ -145,7 +149,31 @@ static int lookout_changed(lookout *self, ta_ctx *cx, ta_promise(bool) reply, ui
     return TA_LATER;
 }
 
-struct watch *tai_watch_open(ta_ctx *cx, const recipe *given, const char *url, const char *query)
+static bool make_token(struct watch *watch)
+{
+    uint64_t words[2];
+    return RAND_bytes((unsigned char *)words, sizeof words) == 1 &&
+           snprintf(watch->token, sizeof watch->token, "%016" PRIx64 "%016" PRIx64, words[0],
+                    words[1]) > 0;
+}
+
+static bool publish(struct watch *watch, ta_ctx *cx, ta_ref(watcher) actor, const char *query,
+                    const ta_site_options *options)
+{
+    const char *token = options->listen ? options->listen->token : NULL;
+    bool has_token = token || strstr(query, "?token_file=") || strstr(query, "&token_file=");
+    if (!has_token && !options->expose_development) {
+        if (!make_token(watch))
+            return false;
+        token = watch->token;
+    }
+    const char *url =
+        ta_fmt(cx, "%s%s" OWN_FOLDER "%s", watch->origin, watch->recipe->prefix, query);
+    return ta_listen_with(cx, url, actor, &(ta_listen_options){.token = token}) == TA_OK;
+}
+
+struct watch *tai_watch_open(ta_ctx *cx, const recipe *given, const char *url, const char *query,
+                             const ta_site_options *options)
 {
     const char *host = strstr(url, "//") + 2;
     size_t origin_size = (size_t)(host - url) + strcspn(host, "/?");
@@ -160,9 +188,7 @@ struct watch *tai_watch_open(ta_ctx *cx, const recipe *given, const char *url, c
                                 ? ta_spawn(cx, lookout, &(lookout){watch})
                                 : (ta_ref(watcher)){0};
     watch->owners += actor.id != 0;
-    if (actor.id &&
-        ta_listen(cx, ta_fmt(cx, "%s%s" OWN_FOLDER "%s", watch->origin, given->prefix, query),
-                  actor) == TA_OK)
+    if (actor.id && publish(watch, cx, actor, query, options))
         return watch;
     if (actor.id)
         ta_stop(cx, actor);
@@ -177,8 +203,9 @@ uint32_t tai_watch_version(const struct watch *watch)
 
 const char *tai_watch_tag(const struct watch *watch, ta_ctx *cx)
 {
-    return ta_fmt(cx, "\n<script src=\"%s" OWN_FOLDER "/reload.js?%u\" async></script>\n",
-                  watch->recipe->prefix, watch->version);
+    return ta_fmt(
+        cx, "\n<script src=\"%s" OWN_FOLDER "/reload.js?%u\" data-token=\"%s\" async></script>\n",
+        watch->recipe->prefix, watch->version, watch->token);
 }
 
 /* The paths of the listeners that share the site's port. */

@@ -3,6 +3,9 @@
  *
  * Only the paths that have been asked for are watched, the missing ones too; so a large
  * node_modules costs nothing, and a new file that overrides another is seen.
+ *
+ * The watcher answers only those whom the site answers. It requires the site's token or, unless the
+ * site is exposed, a random one that it puts into each page.
  */
 #ifndef WEB_WATCH_H
 #define WEB_WATCH_H
@@ -11,6 +14,7 @@
 #include "web/job.h"
 
 #include <tellask/tellask.h>
+#include <tellask/web.h>
 
 #define OWN_FOLDER "/.tellask"
 
@@ -18,7 +22,8 @@
 struct watch;
 
 /* Publishes the watcher under the site's URL, which has its port resolved. NULL on failure. */
-struct watch *tai_watch_open(ta_ctx *cx, const recipe *given, const char *url, const char *query);
+struct watch *tai_watch_open(ta_ctx *cx, const recipe *given, const char *url, const char *query,
+                             const ta_site_options *options);
 void tai_watch_close(struct watch *watch, ta_ctx *cx);
 
 /* For NULL it does nothing. */

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import html
 import re
 
 import pytest
@@ -171,6 +172,20 @@ def test_the_policy_has_the_hashes_of_what_is_inlined(site):
         f"style-src 'self' {style}; object-src 'none'; base-uri 'self'"
     )
     assert "Content-Security-Policy" not in get(site("production", {})).headers
+
+
+def test_rows_that_are_imported_into_a_table_are_treated_as_any_element(site):
+    files = {
+        "index.html": f"<table>{imports('parts/rows.html')}</table>",
+        "parts/rows.html": '<style></style><tr style="top:0"><td onclick="go()">'
+        '<table><tr style="left:0"></table><th style="background:url(a.png)">',
+    }
+    response = get(site("production", files, options=["--csp"]))
+    attributes = re.findall(rb'(?:style|onclick)="(.*?)"', response.body)
+    assert len(attributes) == 4 and b"parts/a.png" in attributes[3]
+    for text in attributes:
+        digest = hashlib.sha256(html.unescape(text.decode()).encode()).digest()
+        assert base64.b64encode(digest).decode() in response.headers["Content-Security-Policy"]
 
 
 APP = {

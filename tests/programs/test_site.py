@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import http.client
 import os
+import re
 import socket
 import subprocess
 
@@ -13,6 +14,7 @@ import pytest
 from conftest import BUILD, ROOT, compile_program, tellask
 from sites import get, site, write
 from test_http import eventually
+from web import post, rpc
 
 __all__ = ["site"]
 MODES = ["development", "production", "pack"]
@@ -204,6 +206,16 @@ def test_development_refuses_what_comes_through_a_proxy(site, query):
     with socket.create_connection(url.split("/")[2].split(":")) as link:
         link.sendall(b"GET /a.js HTTP/1.0\r\n\r\n")
         assert b" 403 " in link.recv(100)
+
+
+def test_the_watcher_answers_only_those_who_were_given_a_page(site):
+    url = site("development", {"index.html": "<p>"})
+    token = re.search(r'data-token="(\w{32})"', get(url).body.decode())[1]
+    changed = rpc("changed", 0)
+    assert post(url + ".tellask", changed, {"Via": "1.1 proxy"}).status == 401
+    assert post(url + ".tellask", changed, {"Authorization": f"Bearer {token}"}).status == 200
+    exposed = site("development", {}, options=["--expose-development"])
+    assert post(exposed + ".tellask", changed, {"Via": "1.1 proxy"}).status == 200
 
 
 def test_development_can_be_exposed(site):
