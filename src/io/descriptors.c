@@ -30,3 +30,14 @@ int tai_descriptor_above_standard(int descriptor)
     errno = saved;
     return moved;
 }
+
+mode_t tai_descriptor_type(int descriptor)
+{
+    struct statx quick;
+    struct stat file;
+    if (statx(descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &quick) == 0)
+        return quick.stx_mode & S_IFMT;
+
+    /* Some sandboxes forbid statx. */
+    return fstat(descriptor, &file) == 0 ? file.st_mode & S_IFMT : 0;
+}

@@ -5,6 +5,8 @@
  * - Otherwise it waits in a backlog, which all loops of the process share, so lines keep their
  *   order. The backlog is written when there is room again, and at exit.
  * - When the backlog is full, lines are dropped. A line in their place says how many.
+ * - A file never says that it has no room, but its disk or its server can stall. So a thread writes
+ *   to it. The caller waits for that, but for no more than FILE_WAIT_MS in any second.
  * - The open file is shared with other processes, so its O_NONBLOCK is left alone.
  */
 #include "io/system.h"
@@ -15,17 +17,26 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { EXIT_WAIT_MS = 10, EXIT_WAITS = 100 };
+enum { EXIT_WAIT_MS = 10, FILE_WAIT_MS = 50 };
 
 static struct {
     pthread_mutex_t lock;
-    pid_t process;  /* whose lines these are; a forked child must not repeat them */
-    size_t dropped; /* since the last line of the backlog */
+    _Atomic pid_t process; /* whose lines these are; a forked child must not repeat them */
+    size_t dropped;        /* since the last line of the backlog */
     size_t size;
     char text[64 * KIB];
 } backlog = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* The thread that writes to a file. It lasts until the backlog is empty, and shares its lock. */
+static struct {
+    enum { WRITER_NONE, WRITER_STARTING, WRITER_WRITING, WRITER_STALLED } state;
+    pthread_cond_t has_changed;
+    uint64_t second;    /* on the monotonic clock */
+    uint64_t waited_ms; /* in that second */
+} writer = {.has_changed = PTHREAD_COND_INITIALIZER};
 
 /* Writing. */
 
@@ -50,14 +61,11 @@ static ssize_t write_to_device(const struct iovec *line)
     return written;
 }
 
-static ssize_t write_without_waiting(const struct iovec *line)
+static ssize_t write_without_waiting(const struct iovec *line, mode_t type)
 {
-    struct stat file;
-    if (fstat(STDERR_FILENO, &file) != 0)
-        return -1;
-    if (S_ISSOCK(file.st_mode))
+    if (S_ISSOCK(type))
         return send(STDERR_FILENO, line->iov_base, line->iov_len, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (S_ISFIFO(file.st_mode) || isatty(STDERR_FILENO))
+    if (S_ISFIFO(type) || isatty(STDERR_FILENO))
         return write_to_device(line);
     return tai_signals_write_quietly(STDERR_FILENO, line, 1);
 }
@@ -72,48 +80,127 @@ static bool append(const char *line)
     return size < room;
 }
 
+static void remove_written(size_t size)
+{
+    backlog.size -= size;
+    memmove(backlog.text, backlog.text + size, backlog.size);
+}
+
+/* True if it has added a line. */
+static bool append_notice(void)
+{
+    char notice[96];
+    if (backlog.dropped == 0 || backlog.size > sizeof backlog.text / 2)
+        return false;
+    snprintf(notice, sizeof notice, "%zu log lines were dropped: standard error was not read",
+             backlog.dropped);
+    backlog.dropped = 0;
+    return append(notice);
+}
+
 /* One line a write, since a pipe keeps that in one piece. After an error, the line is given up. */
-static void write_lines(void)
+static void write_lines(mode_t type)
 {
     size_t done = 0;
     while (done < backlog.size) {
         char *start = backlog.text + done;
         size_t size = (size_t)((char *)memchr(start, '\n', backlog.size - done) - start) + 1;
-        ssize_t written = write_without_waiting(&(struct iovec){start, size});
+        ssize_t written = write_without_waiting(&(struct iovec){start, size}, type);
         if (written < 0 && (errno == EAGAIN || errno == EINTR))
             break;
         done += written > 0 ? (size_t)written : size;
     }
-    backlog.size -= done;
-    memmove(backlog.text, backlog.text + done, backlog.size);
+    remove_written(done);
 }
 
-/* True if nothing is left. */
+/* Others only append, so the start of the backlog can be written without the lock. */
+static void *run_writer(void *unused)
+{
+    pthread_mutex_lock(&backlog.lock);
+    writer.state = WRITER_WRITING;
+    pthread_cond_broadcast(&writer.has_changed);
+    while (backlog.size > 0 || append_notice()) {
+        struct iovec lines = {backlog.text, backlog.size};
+        pthread_mutex_unlock(&backlog.lock);
+        ssize_t written = tai_signals_write_quietly(STDERR_FILENO, &lines, 1);
+        pthread_mutex_lock(&backlog.lock);
+        remove_written(written > 0 ? (size_t)written : lines.iov_len);
+    }
+    writer.state = WRITER_NONE;
+    pthread_cond_broadcast(&writer.has_changed);
+    pthread_mutex_unlock(&backlog.lock);
+    return unused;
+}
+
+static uint64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+/* False if the writer has not finished by then. */
+static bool wait_for_writer(uint64_t deadline_ms)
+{
+    struct timespec end = {(time_t)(deadline_ms / 1000), (long)(deadline_ms % 1000) * 1000000};
+    while (writer.state != WRITER_NONE &&
+           pthread_cond_clockwait(&writer.has_changed, &backlog.lock, CLOCK_MONOTONIC, &end) == 0)
+        continue;
+    return writer.state == WRITER_NONE;
+}
+
+/* If no thread can be started, the backlog waits for the next line. */
+static void write_to_file(void)
+{
+    pthread_t thread;
+    if (writer.state == WRITER_NONE && backlog.size > 0 &&
+        tai_thread_start(&thread, run_writer, NULL)) {
+        pthread_detach(thread);
+        writer.state = WRITER_STARTING;
+    }
+    while (writer.state == WRITER_STARTING)
+        pthread_cond_wait(&writer.has_changed, &backlog.lock);
+    if (writer.state != WRITER_WRITING)
+        return;
+    uint64_t began = now_ms();
+    writer.waited_ms = began / 1000 == writer.second ? writer.waited_ms : 0;
+    writer.second = began / 1000;
+    if (!wait_for_writer(began + FILE_WAIT_MS - writer.waited_ms))
+        writer.state = WRITER_STALLED;
+    writer.waited_ms += now_ms() - began;
+}
+
+/* True if nothing is left that needs room. */
 static bool flush(void)
 {
     if (backlog.process != getpid()) {
         backlog.process = getpid();
         backlog.size = backlog.dropped = 0;
+        writer.state = WRITER_NONE;
     }
-    write_lines();
-    if (backlog.dropped > 0 && backlog.size <= sizeof backlog.text / 2) {
-        char notice[96];
-        snprintf(notice, sizeof notice, "%zu log lines were dropped: standard error was not read",
-                 backlog.dropped);
-        append(notice);
-        backlog.dropped = 0;
-        write_lines();
+    mode_t type = tai_descriptor_type(STDERR_FILENO);
+    if (type_is_on_disk(type) || writer.state != WRITER_NONE) {
+        write_to_file();
+        return true;
     }
+    write_lines(type);
+    if (append_notice())
+        write_lines(type);
     return backlog.size == 0;
 }
 
-/* It waits a second at most. In a forked child, the lock may be held for good. */
+/* It waits a second at most. After a fork or in a signal handler, the lock may be held for good. */
 __attribute__((destructor)) static void flush_at_exit(void)
 {
-    if (pthread_mutex_trylock(&backlog.lock) != 0)
+    uint64_t deadline = now_ms() + 1000;
+    if (backlog.process != getpid())
         return;
-    for (int i = 0; backlog.size > 0 && !flush() && i < EXIT_WAITS; i++)
+    for (; pthread_mutex_trylock(&backlog.lock) != 0; poll(NULL, 0, 1))
+        if (now_ms() >= deadline)
+            return;
+    while (backlog.size > 0 && !flush() && now_ms() < deadline)
         wait_for_room(EXIT_WAIT_MS);
+    wait_for_writer(deadline);
     pthread_mutex_unlock(&backlog.lock);
 }
 

@@ -1,8 +1,8 @@
 /*
  * Standard input and output as one pipe. Each may be a pipe, a socket, a terminal or a file.
  *
- * epoll cannot watch a file. One is read on the pool; writing to one does not wait on a peer, so it
- * is done directly.
+ * epoll cannot watch a file, and its disk or its server can stall, so a file is read and written on
+ * the pool. Bytes count as written only once that is done, so closing loses none that were.
  */
 #include "base/buffer.h"
 #include "io/system.h"
@@ -13,12 +13,12 @@
 #include <tellask/heap.h>
 #include <unistd.h>
 
-struct file_reader {
+/* A read or a write on the pool, one at a time. */
+struct file {
     struct job job;
     struct stdio_pipe *pipe; /* NULL if it closed while the job was out */
     int descriptor;
-    bool busy;
-    bool has_result;
+    enum { FILE_IDLE, FILE_BUSY, FILE_HAS_RESULT } state;
     int failure;
     ssize_t size;
     size_t taken;
@@ -29,8 +29,9 @@ struct stdio_pipe {
     struct pipe pipe;
     struct watch in;
     struct watch out;
-    struct file_reader *file; /* if the input is a file */
-    int flags[2];             /* as we found them: the open files are shared with others */
+    struct file *in_file;  /* or NULL */
+    struct file *out_file; /* or NULL */
+    int flags[2];          /* as we found them: the open files are shared with others */
     bool out_is_watched;
     unsigned wanted;
 };
@@ -40,67 +41,142 @@ static struct stdio_pipe *stdio_of(struct pipe *pipe)
     return container_of(pipe, struct stdio_pipe, pipe);
 }
 
+/* Files. */
+
 static void read_file(struct job *job)
 {
-    struct file_reader *file = container_of(job, struct file_reader, job);
+    struct file *file = container_of(job, struct file, job);
     file->size = read(file->descriptor, file->bytes, sizeof file->bytes);
+    file->failure = errno;
+}
+
+static void write_file(struct job *job)
+{
+    struct file *file = container_of(job, struct file, job);
+    file->size = writev(file->descriptor, &(struct iovec){file->bytes, (size_t)file->size}, 1);
     file->failure = errno;
 }
 
 static void free_file(struct job *job)
 {
-    struct file_reader *file = container_of(job, struct file_reader, job);
+    struct file *file = container_of(job, struct file, job);
     close(file->descriptor);
     ta_free(file);
 }
 
-static void on_file_read(struct job *job)
+static void watch_files(struct stdio_pipe *self)
 {
-    struct file_reader *file = container_of(job, struct file_reader, job);
-    file->busy = false;
-    file->has_result = true;
+    if (self->in_file)
+        tai_watch_set_eager(&self->in,
+                            (self->wanted & PIPE_READ) && self->in_file->state != FILE_BUSY);
+    if (self->out_file)
+        tai_watch_set_eager(&self->out,
+                            (self->wanted & PIPE_WRITE) && self->out_file->state != FILE_BUSY);
+}
+
+static void on_file_done(struct job *job)
+{
+    struct file *file = container_of(job, struct file, job);
+    file->state = FILE_HAS_RESULT;
     file->taken = 0;
     if (file->pipe)
-        tai_watch_set_eager(&file->pipe->in, file->pipe->wanted & PIPE_READ);
+        watch_files(file->pipe);
     else
         free_file(job);
 }
 
-static ptrdiff_t read_from_file(struct stdio_pipe *self, void *bytes, size_t size,
-                                struct error *error)
+static ptrdiff_t submit(struct file *file, struct error *error)
 {
-    struct file_reader *file = self->file;
-    struct host *host = &self->in.system->host;
-    if (!file->has_result) {
-        if (!file->busy && host->submit(host, &file->job, error) != TA_OK)
-            return PIPE_FAILED;
-        file->busy = true;
-        tai_watch_set_eager(&self->in, false);
-        return PIPE_AGAIN;
-    }
+    struct host *host = &file->pipe->in.system->host;
+    if (host->submit(host, &file->job, error) != TA_OK)
+        return PIPE_FAILED;
+    file->state = FILE_BUSY;
+    watch_files(file->pipe);
+    return PIPE_AGAIN;
+}
+
+/* Takes up to so many bytes of the result. */
+static ptrdiff_t take_result(struct file *file, size_t size, struct error *error)
+{
     size = file->size > 0 ? size_min(size, (size_t)file->size - file->taken) : 0;
-    memcpy(bytes, file->bytes + file->taken, size);
     file->taken += size;
-    file->has_result = (ssize_t)file->taken < file->size;
+    file->state = (ssize_t)file->taken < file->size ? FILE_HAS_RESULT : FILE_IDLE;
     errno = file->failure;
     return tai_system_result(file->size < 0 ? -1 : (ssize_t)size, error);
 }
 
+static ptrdiff_t read_from_file(struct file *file, void *bytes, size_t size, struct error *error)
+{
+    if (file->state != FILE_HAS_RESULT)
+        return file->state == FILE_IDLE ? submit(file, error) : PIPE_AGAIN;
+    const uint8_t *start = file->bytes + file->taken;
+    ptrdiff_t taken = take_result(file, size, error);
+    if (taken > 0)
+        memcpy(bytes, start, (size_t)taken);
+    return taken;
+}
+
+/* What is not yet written is offered again, so the result is for the bytes at hand. */
+static ptrdiff_t write_to_file(struct file *file, const struct span *spans, size_t count,
+                               struct error *error)
+{
+    if (file->state == FILE_BUSY)
+        return PIPE_AGAIN;
+    size_t size = 0;
+    for (size_t i = 0; i < count && size < sizeof file->bytes; i++) {
+        size_t part = size_min(spans[i].size, sizeof file->bytes - size);
+        if (file->state == FILE_IDLE)
+            memcpy(file->bytes + size, spans[i].bytes, part);
+        size += part;
+    }
+    if (file->state == FILE_HAS_RESULT)
+        return take_result(file, size, error);
+    file->size = (ssize_t)size;
+    return submit(file, error);
+}
+
+/* It takes the watch's descriptor. */
+static struct file *open_file(struct stdio_pipe *self, struct watch *watch,
+                              void (*run)(struct job *))
+{
+    struct file *file = tai_alloc_zeroed(sizeof *file);
+    if (!file)
+        return NULL;
+    file->job = (struct job){.run = run, .done = on_file_done, .abandon = free_file};
+    file->pipe = self;
+    file->descriptor = watch->descriptor;
+    watch->descriptor = -1;
+    return file;
+}
+
+static void close_file(struct file *file)
+{
+    if (file && file->state == FILE_BUSY)
+        file->pipe = NULL;
+    else if (file)
+        free_file(&file->job);
+}
+
+/* The pipe. */
+
 static ptrdiff_t read_stdio(struct pipe *pipe, void *bytes, size_t size, struct error *error)
 {
     struct stdio_pipe *self = stdio_of(pipe);
-    if (self->file)
-        return read_from_file(self, bytes, size, error);
+    if (self->in_file)
+        return read_from_file(self->in_file, bytes, size, error);
     return tai_system_result(read(self->in.descriptor, bytes, size), error);
 }
 
 static ptrdiff_t write_stdio(struct pipe *pipe, const struct span *spans, size_t count,
                              struct error *error)
 {
+    struct stdio_pipe *self = stdio_of(pipe);
+    if (self->out_file)
+        return write_to_file(self->out_file, spans, count, error);
     struct iovec vectors[SPANS_A_WRITE];
     count = tai_system_vectors(vectors, spans, count);
-    int descriptor = stdio_of(pipe)->out.descriptor;
-    return tai_system_result(tai_signals_write_quietly(descriptor, vectors, count), error);
+    return tai_system_result(tai_signals_write_quietly(self->out.descriptor, vectors, count),
+                             error);
 }
 
 static int want(struct pipe *pipe, unsigned events, struct error *error)
@@ -110,15 +186,14 @@ static int want(struct pipe *pipe, unsigned events, struct error *error)
     bool watching = true;
     if (!(events & PIPE_READ))
         tai_watch_stop(&self->in);
-    else if (self->file)
-        tai_watch_set_eager(&self->in, !self->file->busy);
-    else
+    else if (!self->in_file)
         watching = tai_watch_set(&self->in, EPOLLIN);
 
     if (self->out_is_watched)
         watching = watching && tai_watch_set(&self->out, events & PIPE_WRITE ? EPOLLOUT : 0);
-    else
+    else if (!self->out_file)
         tai_watch_set_eager(&self->out, events & PIPE_WRITE);
+    watch_files(self);
     return watching ? TA_OK : tai_system_error(error, "epoll");
 }
 
@@ -178,10 +253,8 @@ static void close_stdio(struct pipe *pipe)
     struct stdio_pipe *self = stdio_of(pipe);
     let_go(&self->out, self->flags[1]);
     let_go(&self->in, self->flags[0]);
-    if (self->file && self->file->busy)
-        self->file->pipe = NULL;
-    else if (self->file)
-        free_file(&self->file->job);
+    close_file(self->in_file);
+    close_file(self->out_file);
     ta_free(self);
 }
 
@@ -193,15 +266,15 @@ static bool try_watching(struct watch *watch, int flags)
     return watchable && fcntl(watch->descriptor, F_SETFL, flags | O_NONBLOCK) == 0;
 }
 
-static bool read_on_the_pool(struct stdio_pipe *self)
+/* False if memory runs out. */
+static bool prepare_both_ends(struct stdio_pipe *self)
 {
-    self->file = tai_alloc_zeroed(sizeof *self->file);
-    if (!self->file)
+    if (!try_watching(&self->in, self->flags[0]) &&
+        !(self->in_file = open_file(self, &self->in, read_file)))
         return false;
-    self->file->job = (struct job){.run = read_file, .done = on_file_read, .abandon = free_file};
-    self->file->pipe = self;
-    self->file->descriptor = self->in.descriptor;
-    self->in.descriptor = -1;
+    if (type_is_on_disk(tai_descriptor_type(self->out.descriptor)))
+        return (self->out_file = open_file(self, &self->out, write_file));
+    self->out_is_watched = try_watching(&self->out, self->flags[1]);
     return true;
 }
 
@@ -228,13 +301,12 @@ int tai_stdio_open(struct host *host, struct pipe **pipe, struct error *error)
     int status = TA_OK;
     if (self->in.descriptor < 0 || self->out.descriptor < 0)
         status = tai_system_error(error, "standard input or output");
-    else if (!try_watching(&self->in, self->flags[0]) && !read_on_the_pool(self))
+    else if (!prepare_both_ends(self))
         status = tai_error_no_memory(error);
     if (status != TA_OK) {
         close_stdio(&self->pipe);
         return status;
     }
-    self->out_is_watched = try_watching(&self->out, self->flags[1]);
     *pipe = &self->pipe;
     return TA_OK;
 }

@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 #include <sys/epoll.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 enum { EVENTS_A_WAIT = 64 };
@@ -87,6 +88,15 @@ void tai_descriptors_reserve_standard(void);
 
 /* Moves a new descriptor of ours above 2. It passes -1 on, and gives that on failure. */
 int tai_descriptor_above_standard(int descriptor);
+
+/* The type bits of its mode, or 0. Unlike fstat, it does not wait for a file's server. */
+mode_t tai_descriptor_type(int descriptor);
+
+/* A write to such a file can block, and epoll cannot tell when. */
+static inline bool type_is_on_disk(mode_t type)
+{
+    return S_ISREG(type) || S_ISBLK(type);
+}
 
 /* liveness.c */
 void tai_liveness_watch(struct system *system, struct liveness *liveness);

@@ -1,4 +1,4 @@
-"""The default log, when standard error is closed or is not read."""
+"""The default log, when standard error is closed, is not read, or is a file that stalls."""
 
 import contextlib
 import os
@@ -57,6 +57,38 @@ int main(int argc, char **argv)
     fflush(stdout);
     if (argv[2][0] == 'w')
         ta_wait(cx, ta_when(cx, 0, TA_READABLE), NULL);
+    return ta_close(cx);
+}
+"""
+
+# Its writes to files stall, as on a disk that does not answer, until its loop has run ten timers.
+STALLS = """
+#define _GNU_SOURCE
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <tellask/tellask.h>
+#include <unistd.h>
+static atomic_bool is_stalled, may_go_on;
+ssize_t writev(int descriptor, const struct iovec *vectors, int count)
+{
+    for (is_stalled = true; !may_go_on;)
+        usleep(1000);
+    return syscall(SYS_writev, descriptor, vectors, count);
+}
+int main(int argc, char **argv)
+{
+    ta_ctx *cx = ta_open(NULL);
+    ta_ref(void) out = ta_connect(cx, void, "stdio:?dialect=plain");
+    for (int i = 0; i < 10 || !is_stalled; i++) {
+        if (i < 10 && argv[1][0] == 'l')
+            ta_log(cx, "%d", i);
+        else if (i < 10)
+            ta_tell_by_name(cx, out, "note", ta_array((ta_value[]){ta_int(i)}, 1));
+        ta_wait(cx, ta_after(cx, 5), NULL);
+    }
+    may_go_on = true;
     return ta_close(cx);
 }
 """
@@ -146,6 +178,24 @@ def test_lines_that_wait_are_written_at_exit(full, tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=writing) as process:
         assert process.stdout.readline() == b"logged\n"
         assert [next(lines) for _ in range(3)] == [f"tellask: {i:01000}" for i in range(3)]
+
+
+def test_a_file_that_stalls_does_not_stop_the_loop(tmp_path):
+    program = build(tmp_path, STALLS)
+
+    def written(what, stream):
+        with open(tmp_path / what, "wb") as file:
+            with subprocess.Popen([program, what], stdin=subprocess.PIPE, **{stream: file}) as run:
+                try:
+                    assert run.wait(30) == 0
+                finally:
+                    run.kill()
+        return (tmp_path / what).read_bytes()
+
+    assert written("log", "stderr") == b"".join(b"tellask: %d\n" % i for i in range(10))
+    assert written("tells", "stdout") == b"".join(
+        msgpack.packb([2, "note", [i]]) for i in range(10)
+    )
 
 
 def test_lines_are_out_before_an_abort(tmp_path):
