@@ -47,6 +47,43 @@ void tai_convert_push_leaf(lua_State *lua, const ta_value *leaf)
     }
 }
 
+/*
+ * A table alone does not show that it is a list with a nil in it, or a map with no keys but 1 to n.
+ * So such a table has a metatable, which no spore can see, with its length or with IS_MAP.
+ */
+enum { IS_MAP = -1 };
+
+static bool looks_like_other_kind(const ta_value *value)
+{
+    for (size_t i = 0; i < value->count; i++) {
+        if (value->kind == TA_LIST && value->as.items[i].kind == TA_NIL)
+            return true;
+        if (value->kind == TA_DICT && value->as.pairs[i].key.kind == TA_STRING &&
+            value->as.pairs[i].value.kind != TA_NIL)
+            return false;
+    }
+    return value->kind == TA_DICT;
+}
+
+static void note_length(lua_State *lua, lua_Integer length)
+{
+    lua_createtable(lua, 1, 0);
+    lua_pushinteger(lua, length);
+    lua_rawseti(lua, -2, 1);
+    lua_setmetatable(lua, -2);
+}
+
+/* 0 if it has no note. */
+static lua_Integer noted_length(lua_State *lua, int index)
+{
+    if (!lua_getmetatable(lua, index))
+        return 0;
+    lua_rawgeti(lua, -1, 1);
+    lua_Integer length = lua_tointeger(lua, -1);
+    lua_pop(lua, 2);
+    return length;
+}
+
 static void push(lua_State *lua, const ta_value *value, int met, unsigned depth)
 {
     if (value->kind < TA_LIST) {
@@ -66,6 +103,8 @@ static void push(lua_State *lua, const ta_value *value, int met, unsigned depth)
     lua_pop(lua, 1);
     int room = (int)size_min(value->count, INT32_MAX / 2);
     lua_createtable(lua, is_list ? room : 0, is_list ? 0 : room);
+    if (looks_like_other_kind(value))
+        note_length(lua, is_list ? (lua_Integer)value->count : IS_MAP);
     if (value->count > 0 || value->is_shared) {
         lua_pushvalue(lua, -1);
         lua_rawseti(lua, met, key);
@@ -213,7 +252,7 @@ static int order_pairs(const void *left, const void *right)
 
 static ta_value read_value(struct reading *reading, int index, unsigned depth);
 
-/* A table whose keys are 1 to n is a list, and so is an empty one. */
+/* A table whose keys are 1 to n is a list, and so is an empty one, unless its note differs. */
 static ta_value read_table(struct reading *reading, int index, unsigned depth)
 {
     lua_State *lua = reading->lua;
@@ -228,12 +267,16 @@ static ta_value read_table(struct reading *reading, int index, unsigned depth)
         last = lua_isinteger(lua, -2) && lua_tointeger(lua, -2) > 0
                    ? size_max(last, (lua_Unsigned)lua_tointeger(lua, -2))
                    : SIZE_MAX;
+    lua_Integer length = noted_length(lua, index);
+    bool is_list = length != IS_MAP && last - count <= (lua_Unsigned)length;
+    count = is_list ? size_max(last, (size_t)length) : count;
     if (count == 0)
-        return ta_array(NULL, 0);
-    bool is_list = last == count;
+        return ta_sized_(is_list ? TA_LIST : TA_DICT, NULL, 0);
     known = open_container(reading, key, is_list, count, NULL);
     ta_value *items = (ta_value *)known->value.as.items;
     ta_pair *pairs = (ta_pair *)known->value.as.pairs;
+    for (size_t i = 0; is_list && length > 0 && i < count; i++)
+        items[i] = ta_nil();
     int top = lua_gettop(lua);
     lua_pushnil(lua);
     for (size_t i = 0; lua_next(lua, index); lua_pop(lua, 1), i++) {

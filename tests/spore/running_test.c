@@ -89,6 +89,28 @@ TEST(captures_and_results_keep_their_shape)
     ta_close(cx);
 }
 
+TEST(a_capture_stays_a_list_or_a_map)
+{
+    OPEN(0);
+    const ta_value gaps[] = {ta_nil(), ta_int(2), ta_nil()};
+    const ta_pair numbered = {ta_int(1), ta_bool(true)};
+    ta_spore spore = {
+        "emit({gaps, nils, numbered, empty}) gaps[4] = 4 emit(gaps) gaps.x = 0 emit(gaps)",
+        ta_captures(ta_capture("gaps", ta_array(gaps, 3)), ta_capture("nils", ta_array(gaps, 1)),
+                    ta_capture("numbered", ta_dict(&numbered, 1)),
+                    ta_capture("empty", ta_dict(NULL, 0))),
+        NULL};
+    static const char *const results[] = {"[[null,2,null],[null],{\"1\":true},{}]",
+                                          "[null,2,null,4]", "{\"2\":2,\"4\":4,\"x\":0}"};
+    ta_stream(ta_value) stream = archive_on_specimen(cx, the, spore);
+    for (size_t i = 0; i < COUNT(results); i++) {
+        ta_value got;
+        assert_ok(ta_wait(cx, ta_next(cx, stream), &got));
+        assert_gives(json_of(ta_value, got), results[i]);
+    }
+    ta_close(cx);
+}
+
 TEST(a_map_is_emitted_in_the_order_of_its_keys)
 {
     OPEN(0);
