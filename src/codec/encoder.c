@@ -1,6 +1,7 @@
 #include "codec/encoder.h"
 
 #include "base/text.h"
+#include "codec/json_respell.h"
 #include "codec/marks.h"
 #include "value/census.h"
 #include "value/compare.h"
@@ -168,8 +169,13 @@ const ta_field *tai_encoder_choice(struct encoder *encoder, const ta_type *type,
 
 bool tai_encoder_check_unique(struct encoder *encoder, const ta_type *type, struct sequence all)
 {
-    return all.count < 2 || encoder->for_people ||
-           tai_compare_check_unique(type, all, &encoder->tracker.identities, encoder->walk.error);
+    struct identities *census = &encoder->tracker.identities;
+    if (all.count < 2 || encoder->for_people)
+        return true;
+    if (encoder->format == TA_JSON && type_key(type)->kind > TA_KIND_ENUM)
+        return tai_compare_check_respelled(type, all, census, tai_json_respell,
+                                           encoder->walk.error);
+    return tai_compare_check_unique(type, all, census, encoder->walk.error);
 }
 
 bool tai_encoder_check_class(struct encoder *encoder, const ta_type *type)

@@ -29,6 +29,7 @@ struct comparer {
     struct identities met[2];
     struct comparer *sorter;   /* for BY_SHAPE, which sorts what has no order of its own */
     struct identities *census; /* for BY_ADDRESS, of a value that is being written; else NULL */
+    respell_fn *respell;       /* or NULL */
 };
 
 static int visit(struct comparer *comparer, const ta_type *type, const char *a, const char *b);
@@ -164,6 +165,21 @@ static int visit_dynamic(struct comparer *comparer, const ta_type *type, const t
     return bytes_order(a->as.bytes, a->count, b->as.bytes, b->count);
 }
 
+static int visit_respelled(struct comparer *comparer, const ta_type *type, const ta_value *a,
+                           const ta_value *b)
+{
+    const struct level *top = comparer->walk.depth > 0 ? walk_top(&comparer->walk) : NULL;
+    bool is_key = top && top->form == FORM_PAIRS && top->index % 2 == 1;
+    ta_value both[] = {*a, *b};
+    for (size_t i = 0; i < count_of(both); i++)
+        if (both[i].kind < TA_LIST && !comparer->respell(&both[i], is_key, &comparer->scratch)) {
+            tai_error_no_memory(comparer->walk.error);
+            return fail(comparer);
+        }
+    return visit_dynamic(comparer, type, a->kind < TA_LIST ? &both[0] : a,
+                         b->kind < TA_LIST ? &both[1] : b);
+}
+
 static int visit_sequence(struct comparer *comparer, const ta_type *type, struct sequence a,
                           struct sequence b)
 {
@@ -261,7 +277,8 @@ static int visit(struct comparer *comparer, const ta_type *type, const char *a, 
     case TA_KIND_CUSTOM:
         return visit_custom(comparer, type, a, b);
     case TA_KIND_ANY:
-        return visit_dynamic(comparer, type, (const void *)a, (const void *)b);
+        return (comparer->respell ? visit_respelled : visit_dynamic)(
+            comparer, type, (const void *)a, (const void *)b);
     default:
         return order_leaves(type, a, b);
     }
@@ -292,6 +309,7 @@ static void begin(struct comparer *comparer, enum manner manner, struct error *e
     comparer->scratch = (struct arena){0};
     comparer->sorter = NULL;
     comparer->census = NULL;
+    comparer->respell = NULL;
     walk_init(&comparer->walk, SIZE_MAX, error);
     identities_init(&comparer->met[0]);
     identities_init(&comparer->met[1]);
@@ -346,8 +364,9 @@ static bool few_leaves_differ(const ta_type *key, struct sequence all, size_t si
     return true;
 }
 
-static NOINLINE bool check_by_sorting(const ta_type *type, struct sequence all,
-                                      struct identities *census, struct error *error)
+NOINLINE bool tai_compare_check_respelled(const ta_type *type, struct sequence all,
+                                          struct identities *census, respell_fn *respell,
+                                          struct error *error)
 {
     size_t size = type->item->size;
     bool is_map = type->kind == TA_KIND_MAP;
@@ -355,6 +374,7 @@ static NOINLINE bool check_by_sorting(const ta_type *type, struct sequence all,
     begin(&comparer, BY_ADDRESS, error);
     comparer.key = type_key(type);
     comparer.census = census;
+    comparer.respell = respell;
     order_fn *order = comparer.key->kind <= TA_KIND_ENUM ? order_leaf_keys : order_keys;
 
     const void **sorted = tai_sort(all.items, all.count, size, order, &comparer);
@@ -386,5 +406,5 @@ bool tai_compare_check_unique(const ta_type *type, struct sequence all, struct i
         (all.count <= FEW_KEYS ? few_leaves_differ(key, all, size)
                                : tai_distinct_by_hashing(key, all, size)))
         return true;
-    return check_by_sorting(type, all, census, error);
+    return tai_compare_check_respelled(type, all, census, NULL, error);
 }

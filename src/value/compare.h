@@ -5,8 +5,12 @@
 #ifndef VALUE_COMPARE_H
 #define VALUE_COMPARE_H
 
+#include "value/arena.h"
 #include "value/identity.h"
 #include "value/walk.h"
+
+/* A dynamic leaf as a format's reader will see it. False if memory runs out. */
+typedef bool respell_fn(ta_value *leaf, bool is_key, struct arena *scratch);
 
 /*
  * Fails if a set or a map, of two items or more, holds an item or a key twice.
@@ -16,5 +20,10 @@
  */
 bool tai_compare_check_unique(const ta_type *type, struct sequence all, struct identities *census,
                               struct error *error);
+
+/* The same, for a format in which different dynamic values can be read back as one. */
+bool tai_compare_check_respelled(const ta_type *type, struct sequence all,
+                                 struct identities *census, respell_fn *respell,
+                                 struct error *error);
 
 #endif

@@ -119,6 +119,30 @@ TEST(json_refuses_keys_that_would_become_one)
     assert_string_equal(json_of(ta_value, apart), "{\"1\":[1],\"2\":{\"$ref\":\"$.1\"}}");
 }
 
+TA_SET(value_set, ta_value);
+
+TEST(json_refuses_a_set_or_a_map_whose_dynamic_keys_would_become_one)
+{
+    ta_value bytes = ta_binary("a", 1);
+    ta_value text = ta_string("YQ==");
+    const ta_pair extension[] = {{ta_string("ext"), ta_int(5)}, {ta_string("data"), text}};
+    const ta_value clashes[][2] = {
+        {bytes, text},
+        {ta_float(NAN), ta_string("NaN")},
+        {ta_timestamp(0, 0), ta_string("1970-01-01T00:00:00Z")},
+        {ta_ext(5, "a", 1), ta_dict(extension, 2)},
+        {ta_array(&bytes, 1), ta_array(&text, 1)},
+        {ta_dict(&(ta_pair){ta_int(1), text}, 1), ta_dict(&(ta_pair){ta_string("1"), text}, 1)},
+    };
+    for (size_t i = 0; i < COUNT(clashes); i++) {
+        value_set set = {clashes[i], 2};
+        assert_contains(refusal(TA_JSON, ta_typeof(value_set), &set), "repeats item");
+        assert_string_equal(refusal(TA_MSGPACK, ta_typeof(value_set), &set), "");
+    }
+    const ta_value apart[] = {bytes, ta_string("a"), ta_int(1), ta_float(1), ta_string("1")};
+    assert_written(value_set, apart, COUNT(apart));
+}
+
 TA_STRUCT(labelled, (ta_str, label, TA_NAME("@type")));
 TA_VARIANT(thing, (cat, tame), (labelled, held), (ta_pointer(cat), stray));
 
