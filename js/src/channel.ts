@@ -53,6 +53,8 @@ export class Channel {
   link: Link | undefined;
   received = 0;
   hasEnded = false;
+  /** The server is leaving, and until its CLOSE it may refuse tells that it has acknowledged. */
+  mayRefuseTells = false;
   /** Why it takes no more calls. */
   refusal: (() => TellaskError) | undefined;
 
@@ -242,6 +244,13 @@ export class Channel {
     this.shapes.push({ keys, uses: 0, read: undefined });
   }
 
+  #reportRefusal(frame: F.Frame): void {
+    const { name, message, code } = this.errorIn(frame);
+    const count = frame.subject + 1;
+    const text = count > 1 ? `${count} tells did not run: ${message}` : message;
+    this.owner.report(Object.assign(new TellaskError(name, text, code), { count }));
+  }
+
   #control(frame: F.Frame): void {
     const { kind, subject } = frame;
     const bytes = this.#input.bytes.subarray(frame.start, frame.end);
@@ -268,10 +277,12 @@ export class Channel {
       this.callee.refuse(subject, fault("canceled", "the caller has canceled"));
     else if (kind === F.METHOD) this.callee.define(frame, bytes);
     else if (kind === F.SHAPE) this.#learnShape(frame);
-    else if (kind === F.REFUSAL) this.owner.report(this.errorIn(frame));
+    else if (kind === F.REFUSAL) this.#reportRefusal(frame);
     else if (kind === F.SESSION) this.owner.keepSession(this, subject > 0, utf8.decode(bytes));
-    else if (kind === F.LEAVING) this.owner.moveOn(this);
-    else throw F.violation(`a frame has the unknown kind ${kind}`);
+    else if (kind === F.LEAVING) {
+      this.mayRefuseTells = subject % 2 > 0;
+      this.owner.moveOn(this);
+    } else throw F.violation(`a frame has the unknown kind ${kind}`);
   }
 
   #readFrames(): void {

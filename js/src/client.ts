@@ -16,6 +16,7 @@ import type { ConnectOptions, Connection, Remote, State, Untyped } from "./types
 
 const CLOSING_MS = 5000;
 const MOST_PAUSE_MS = 2000;
+const REFUSED_MS = 1000;
 
 type Timer = ReturnType<typeof setTimeout>;
 
@@ -25,7 +26,9 @@ const wholeOf = (amount: number) => Math.min(Math.max(amount, 0), MOST_DELAY) | 
 const LEAVING = "the server is leaving";
 
 const isDelivered = ({ calls, outbox }: Channel) => calls.lastTell <= outbox.confirmed;
-const isDone = (channel: Channel) => channel.calls.isIdle && isDelivered(channel);
+const awaitsClose = ({ calls, mayRefuseTells }: Channel) => mayRefuseTells && calls.lastTell > 0;
+const isDone = (channel: Channel) =>
+  channel.calls.isIdle && isDelivered(channel) && !awaitsClose(channel);
 
 export class Client implements Connection {
   readonly format: Format;
@@ -47,6 +50,9 @@ export class Client implements Connection {
   #dialing: AbortController | undefined;
   #pause = 0;
   #linkedAt = 0;
+  /** Whether the channel's first link reached the server through no proxy. */
+  #isDirect = false;
+  #refusedSince: number | undefined;
   #patience: Timer | undefined;
   /** How far each direction had got at the last cut, and since when links have got no further. */
   #lastCut: { confirmed: number; received: number; stuckSince: number | undefined } | undefined;
@@ -164,9 +170,26 @@ export class Client implements Connection {
         const isFinal = name === "tellask.denied" || (!this.#hasOpened && name !== "tellask.lost");
         // A proxy may refuse a WebSocket with any status.
         if (isFinal && (isLast || ways[i].transport === "poll")) this.#shut(this.#cause);
+        else this.#checkForDeadServer();
       }
     }
     this.#dialing = undefined;
+  }
+
+  /**
+   * A channel does not outlive its listener. So if the server's own port refuses connections, there
+   * is nothing to resume. A proxy's port says nothing about the server behind it.
+   */
+  #checkForDeadServer(): void {
+    const now = performance.now();
+    const isRefused =
+      this.state === "interrupted" && this.#isDirect && this.platform.isRefused?.(this.#cause);
+    this.#refusedSince = isRefused ? (this.#refusedSince ?? now) : undefined;
+    if (now - (this.#refusedSince ?? now) >= REFUSED_MS)
+      this.lose(
+        this.channel,
+        fault("lost", "the server has gone, and nothing listens at its address"),
+      );
   }
 
   #greet(way: Way, signal: AbortSignal): Promise<void> {
@@ -196,6 +219,7 @@ export class Client implements Connection {
       if (this.state === "closed") throw this.#cause;
       if (!terms.in_session) this.session = undefined;
       this.channel.terms = terms;
+      this.#isDirect = terms.source > 0 && terms.source === link.source?.();
     }
     const { channel } = this;
     if (!channel.attach(link, hasResumed ? terms.received : 0)) {
@@ -209,6 +233,7 @@ export class Client implements Connection {
     if (this.#lastCut?.stuckSince !== undefined) channel.acknowledge(WANTS_ACK);
     clearTimeout(this.#patience);
     this.#hasOpened = true;
+    this.#refusedSince = undefined;
     this.#become("open");
 
     let silence = 0;

@@ -8,6 +8,8 @@ const NAMES = (
 export class TellaskError extends Error {
   /** In input that could not be decoded, the byte where the fault is. */
   declare offset?: number;
+  /** For tells that the server did not run, how many. */
+  declare count?: number;
 
   constructor(
     /** A dotted name, such as `"tellask.deadline"` or `"shop.sold_out"`. */

@@ -21,6 +21,7 @@ export const DEFAULT_TERMS = {
   max_metadata_bytes: 0,
   steady: false,
   in_session: false,
+  source: 0,
   channel: "",
   attempt: 0,
   received: 0,

@@ -9,6 +9,8 @@ export interface Link {
   send(bytes: Uint8Array): void;
   /** With `isGentle`, what has been sent still goes out. */
   close(isGentle?: boolean): void;
+  /** As the greeting's term, but as we see it. A browser cannot tell. */
+  source?(): number | undefined;
 }
 
 /** Neither is called during the dial itself. The bytes are good until `data` returns, and `end` may come more than once. */
@@ -27,6 +29,8 @@ export interface Platform {
   isBrowser: boolean;
   /** The ways to reach a URL, best first. */
   ways(url: URL, options: ConnectOptions): Way[];
+  /** Whether a dial failed because nothing listens at the address. A browser cannot tell. */
+  isRefused?(cause: TellaskError): boolean;
   /** Runs it after the present tick, and the promises that it settles. */
   defer(task: () => void): void;
 }

@@ -8,6 +8,8 @@ import { MOST_PIECE, refusalOf, type Link, type LinkEvents } from "./link.js";
 export interface Answer {
   status: number;
   link: string | null | undefined;
+  /** Our port, if it is known. */
+  source?: number | undefined;
   pieces: AsyncIterable<Uint8Array> | Uint8Array[];
 }
 
@@ -25,6 +27,7 @@ export class Poller implements Link {
   readonly #output = new Backlog();
   readonly #requests = new Set<AbortController>();
   #link = "new";
+  #source: number | undefined;
   #sent = 0;
   #received = 0;
   #isBusy = false;
@@ -48,6 +51,10 @@ export class Poller implements Link {
     if (isGentle && !this.#isBusy) this.#post().catch(this.#fail);
   }
 
+  source(): number | undefined {
+    return this.#source;
+  }
+
   readonly #abort = (): void => {
     this.#isOver = true;
     for (const controller of this.#requests) controller.abort();
@@ -67,7 +74,13 @@ export class Poller implements Link {
     const controller = new AbortController();
     this.#requests.add(controller);
     const headers = { "Tellask-Link": this.#link, "Tellask-Offset": String(offset) };
-    const { status, link, pieces } = await this.request(method, headers, controller.signal, body);
+    const { status, link, source, pieces } = await this.request(
+      method,
+      headers,
+      controller.signal,
+      body,
+    );
+    this.#source ??= source;
     const isInput = status === 200 && method === "GET";
     let text = "";
     for await (const piece of pieces) {

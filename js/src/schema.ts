@@ -2,7 +2,7 @@
  * What `rpc.describe` gives, and the one walk that follows it. An encoding alone does not say which
  * values are references, nor, in JSON, which strings are bytes or times.
  */
-import { integer, isObject, setField, timestamp, type Fields } from "./codec/values.js";
+import { integer, isObject, setEntry, setField, timestamp, type Fields } from "./codec/values.js";
 
 /** `undefined` is a type that is not known. */
 export type Type = string | Composite | undefined;
@@ -143,7 +143,7 @@ export class Schema {
         : value instanceof Map
           ? (value as Map<unknown, unknown>)
           : Object.entries(value);
-      for (const [name, item] of pairs) result.set(walk(name, key), walk(item, map));
+      for (const [name, item] of pairs) setEntry(result, walk(name, key), walk(item, map));
       return result;
     };
 

@@ -322,3 +322,13 @@ test("sharing that begins late in a value is found before it is expanded", () =>
   assert.equal(copy[0], copy[2]);
   assert.ok(reads < 2000, `${reads} reads`);
 });
+
+test("a map whose keys are one number in JavaScript is refused", () => {
+  const [zero, minusZero, one] = ["cb0000000000000000", "cb8000000000000000", "cb3ff0000000000000"];
+  for (const envelope of ["", "92c70354544101"]) {
+    const read = (a, b) => decode(unhex(`${envelope} 82 ${a} c2 ${b} c3`));
+    assert.throws(() => read(zero, minusZero), { name: "tellask.type" });
+    assert.throws(() => read("01", one), { name: "tellask.type" });
+    assert.deepEqual([...read(zero, one).values()], [false, true]);
+  }
+});

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import net from "node:net";
-import test from "node:test";
+import test, { describe } from "node:test";
 import { promisify } from "node:util";
 import { connect, decode, encode } from "tellask";
 import { eventually, fails, gather, pause, reaches } from "./checks.js";
@@ -203,6 +203,39 @@ test("it waits for a server to start, and goes on with one that has restarted", 
   await fails(account.whoami(), "tellask.stale");
   assert.deepEqual(states, ["interrupted", "lost", "open"]);
   assert.match(errors.join(), /tells may not have arrived/);
+});
+
+// These mostly wait, so they run together.
+describe("a server that goes", { concurrency: true }, () => {
+  test("a server that is killed is given up without waiting to resume", async (t) => {
+    const urls = [TCP, WEB, `${WEB}?transport=poll`, `unix://${folder(t)}/socket`];
+    const losses = urls.map(async (place) => {
+      const { url, stop } = await serve(t, PLAYGROUND, place);
+      const stream = (await open(t, url, { resumeTimeout: 3_600_000 })).count(1e12);
+      await stream.next();
+      await stop("SIGKILL");
+      await fails(gather(stream), "tellask.lost", /nothing listens/);
+    });
+    await Promise.all(losses);
+  });
+
+  test("a proxy that refuses connections says nothing about its server", async (t) => {
+    const between = await proxy(t, (await serve(t, PLAYGROUND, TCP)).url);
+    const stream = (await open(t, between.url, { resumeTimeout: 3500 })).count(1e12);
+    await stream.next();
+    between.close();
+    await fails(gather(stream), "tellask.lost", /resumeTimeout/);
+  });
+
+  test("the tells that a closing server drops are counted", async (t) => {
+    const { url, child } = await serve(t, ACTORS, `desk=${TCP}`);
+    let lost = 0;
+    const desk = await open(t, url, { onError: ({ count }) => (lost += count) });
+    for (let i = 0; i < 5; i++) await desk.stall(60_000);
+    await desk.$ask("rpc.describe");
+    child.kill();
+    await eventually(() => lost === 5);
+  });
 });
 
 test("calls fail when the server stays away, and work when it is back", async (t) => {

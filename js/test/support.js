@@ -89,10 +89,11 @@ export async function proxy(t, target, admit = () => true) {
   control.cut = () => sockets.forEach((socket) => socket.destroy());
   server.listen(isUnix ? { path: (url.pathname += ".proxy") } : { host: "127.0.0.1", port: 0 });
   await once(server, "listening");
-  t.after(() => {
+  control.close = () => {
     server.close();
     control.cut();
-  });
+  };
+  t.after(control.close);
   if (!isUnix) url.port = server.address().port;
   return Object.assign(control, { url: url.href });
 }

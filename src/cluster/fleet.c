@@ -69,6 +69,16 @@ static void forget_the_gone(struct fleet *fleet)
     fleet->members.size = kept * sizeof *members;
 }
 
+/* An instance that is still there answers each census, and so renews this. */
+static void leave_out(struct fleet *fleet)
+{
+    if (fleet->incomplete_ticks == 0)
+        ta_log(fleet->cx, "%.*s: " TOO_MANY_INSTANCES, url_size_to_report(&fleet->url),
+               fleet->url.text);
+    fleet->incomplete_ticks = 2 * CENSUS_TICKS;
+    stir(fleet);
+}
+
 static void on_heard(struct roster *roster, const ta_instance *instance, uint64_t id)
 {
     struct fleet *fleet = roster_fleet(roster);
@@ -83,8 +93,10 @@ static void on_heard(struct roster *roster, const ta_instance *instance, uint64_
     bool has_room =
         fleet_size(fleet) < MOST_MEMBERS && tai_buffer_reserve(&fleet->members, sizeof(void *));
     struct member *member = has_room ? ta_alloc(sizeof *member) : NULL;
-    if (!member)
+    if (!member) {
+        leave_out(fleet);
         return;
+    }
     ta_connect_options options = fleet->reach->options;
     options.on_event = on_member_event;
     options.user = member;
@@ -244,6 +256,7 @@ static void tick(struct roster *roster)
     bool has_member = is_connected(fleet);
     if (has_member)
         fleet->trouble.view.code = TA_OK;
+    fleet->incomplete_ticks -= fleet->incomplete_ticks > 0;
     if (++fleet->ticks % CENSUS_TICKS == 0 || (is_awaited && fleet_size(fleet) == 0))
         tai_roster_ask(roster);
     fleet->fruitless_ticks = is_awaited && (!has_member || !fleet->handle || is_counting(fleet))

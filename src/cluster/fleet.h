@@ -14,6 +14,8 @@
 #include "net/reach.h"
 
 enum { MOST_MEMBERS = 1024 };
+#define TOO_MANY_INSTANCES \
+    "the service has more instances than a route can follow: 1,024, memory permitting"
 
 enum route { ROUTE_SPREAD, ROUTE_KEY, ROUTE_STANDBY, ROUTE_FIRST, ROUTE_ALL };
 
@@ -43,7 +45,8 @@ struct fleet {
     struct task pump;
     unsigned ticks;
     unsigned fruitless_ticks;
-    bool has_given_up; /* until those that awaited it have learnt so */
+    unsigned incomplete_ticks; /* above 0 while it has lately had no room for an instance */
+    bool has_given_up;         /* until those that awaited it have learnt so */
     bool was_refused;
     bool lets_news_in; /* as in failover.h */
     struct error trouble;

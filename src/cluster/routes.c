@@ -124,17 +124,24 @@ int tai_route_check(struct fleet *fleet, const struct request *request)
     return TA_OK;
 }
 
-/* Where any instance will do, a slow one is not waited for. `request` may be NULL. */
+/* `request` may be NULL. */
+static bool is_for_any(const struct fleet *fleet, const struct request *request)
+{
+    return fleet->route == ROUTE_SPREAD ||
+           (fleet->route == ROUTE_FIRST && (!request || request->future));
+}
+
+/* Where any instance will do, a slow one is not waited for. */
 static bool knows_enough(const struct fleet *fleet, const struct request *request)
 {
-    bool is_for_any = fleet->route == ROUTE_SPREAD ||
-                      (fleet->route == ROUTE_FIRST && (!request || request->future));
-    return is_for_any ? fleet->roster.is_settled : fleet->roster.is_complete;
+    return is_for_any(fleet, request) ? fleet->roster.is_settled : fleet->roster.is_complete;
 }
 
 int tai_route_send(struct fleet *fleet, const struct request *request)
 {
     uint64_t key;
+    if (fleet->incomplete_ticks > 0 && !is_for_any(fleet, request))
+        return loop_fail(fleet->cx, TA_ELIMIT, TOO_MANY_INSTANCES);
     if (!knows_enough(fleet, request))
         return TA_LATER;
     if (fleet->route == ROUTE_STANDBY)

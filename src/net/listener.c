@@ -70,7 +70,7 @@ void tai_listener_take_leave(struct listener *listener)
     list_each (node, &listener->cx->hub->channels) {
         struct channel *channel = container_of(node, struct channel, in_hub);
         if (channel->owner == &listener->owner)
-            tai_native_take_leave(channel, false);
+            tai_native_take_leave(channel);
     }
 }
 

@@ -257,7 +257,7 @@ static bool must_stay(const struct channel *channel)
 static void review_draining(struct channel *channel, bool idle)
 {
     if ((idle || channel_has_waiting_calls(channel)) && must_stay(channel))
-        tai_native_take_leave(channel, true);
+        tai_native_take_leave(channel);
     else if (idle && !is_awaiting(channel))
         part(channel);
 }

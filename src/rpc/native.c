@@ -103,12 +103,12 @@ void tai_native_refuse_tells(struct channel *channel, uint32_t count, const ta_e
         sent_control(channel, tai_native_put_error(channel, FRAME_REFUSAL, count - 1, why));
 }
 
-void tai_native_take_leave(struct channel *channel, bool has_tells)
+void tai_native_take_leave(struct channel *channel)
 {
     if (!channel_is_native(channel) || channel->native.is_leaving || !can_speak(channel))
         return;
     channel->native.is_leaving = true;
-    sent_control(channel, tai_native_put(channel, FRAME_LEAVING, 0, has_tells, "", 0));
+    sent_control(channel, tai_native_put(channel, FRAME_LEAVING, 0, 1, "", 0));
 }
 
 static void on_ack_due(ta_ctx *cx, struct timer *timer)

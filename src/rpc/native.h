@@ -155,7 +155,7 @@ void tai_native_refuse_tells(struct channel *channel, uint32_t count, const ta_e
  * Tells a native client, once, that its new calls should go elsewhere. If `has_tells`, it is to
  * stay and hear what becomes of those.
  */
-void tai_native_take_leave(struct channel *channel, bool has_tells);
+void tai_native_take_leave(struct channel *channel);
 
 void tai_native_input_ended(struct channel *channel);
 

@@ -281,3 +281,18 @@ TEST(what_waits_is_bounded_and_leaves_after_a_disconnect)
     assert_int_equal(filed, told);
     end();
 }
+
+TEST(a_route_that_needs_every_instance_fails_if_there_are_too_many)
+{
+    nats = start_nats("", 0);
+    cx = open_runtime(NULL);
+    ta_ref(clerk) own = open_clerk(cx, "a", -1);
+    for (int i = 0; i < 1025; i++)
+        assert_ok(ta_listen(cx, nats_url(&nats, "clerks"), own));
+    ta_ref(clerk) far = clerk_connect(cx, nats_url(&nats, "clerks?route=all"));
+    poll_until(cx, strstr(logged, "more instances than a route can follow"));
+    assert_fails(cx, clerk_name(cx, far), TA_ELIMIT, "1,024");
+    assert_int_equal(clerk_file(cx, far, 0, 0), TA_ELIMIT);
+    ta_close(cx);
+    stop_nats(&nats);
+}

@@ -1,10 +1,12 @@
 /*
  * Channels over NATS.
  */
+#include "bank.h"
 #include "lab.h"
 #include "rig.h"
 
 #include <netinet/in.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -38,7 +40,7 @@ TEST(streams_references_deadlines_and_logins_work_in_either_encoding)
     for_each_format(format)
     {
         lab_notes notes = {0};
-        ta_ctx *cx = open_runtime(NULL);
+        ta_ctx *cx = open_runtime(&(ta_options){.hog_ms = 60000});
         assert_ok(ta_listen(cx, nats_url(&nats, "lab"), open_lab(cx, &notes, NULL)));
         ta_ref(lab) far =
             lab_connect(cx, nats_url(&nats, format == TA_JSON ? "lab?encoding=json" : "lab"));
@@ -280,6 +282,33 @@ TEST(an_instance_that_drains_finishes_its_calls_and_gets_no_more)
         assert_int_equal(stop_clerk(old, 0), 0);
         assert_int_equal(stop_clerk(new, SIGTERM), 0);
     }
+    stop_nats(&nats);
+}
+
+static void *publish_until_told_to_quit(void *url)
+{
+    bank_notes notes = {0};
+    ta_ctx *cx = ta_open(&(ta_options){.drain_ms = 1000, .log = ignore_log});
+    ta_listen(cx, url, open_bank(cx, &notes, 0));
+    while (notes.worked == 0)
+        ta_poll(cx, 10);
+    ta_close(cx);
+    return NULL;
+}
+
+TEST(a_sender_learns_of_the_tells_that_a_draining_instance_did_not_run)
+{
+    struct nats nats = start_nats("", 0);
+    ta_ctx *cx = open_runtime(NULL);
+    char *url = (char *)nats_url(&nats, "banks");
+    pthread_t server;
+    assert_ok(pthread_create(&server, NULL, publish_until_told_to_quit, url));
+    ta_ref(bank) far = bank_connect(cx, url);
+    for (int i = 0; i < 6; i++)
+        assert_ok(bank_work(cx, far, i == 0 ? 100 : 60000));
+    poll_until(cx, ta_undelivered(cx) == 5);
+    assert_ok(pthread_join(server, NULL));
+    ta_close(cx);
     stop_nats(&nats);
 }
 

@@ -4,7 +4,7 @@
  */
 import { input, refuse } from "./input.js";
 import { enter, read, readLength, readMark } from "./read.js";
-import { MARK, setField, type Fields } from "./values.js";
+import { MARK, setEntry, setField, type Fields } from "./values.js";
 
 const DEFINITION = 0x92c70054;
 
@@ -71,7 +71,7 @@ class GraphReader {
     while (count-- > 0) {
       const key = this.read(depth);
       const value = this.read(depth);
-      if (map instanceof Map) map.set(key, value);
+      if (map instanceof Map) setEntry(map, key, value);
       else if (typeof key === "string") setField(map, key, value);
       else this.maps.add(at);
     }

@@ -12,6 +12,7 @@ import {
   TOO_DEEP,
   TOO_MANY,
   integer,
+  setEntry,
   setField,
   timestamp,
   type Fields,
@@ -178,7 +179,7 @@ export function readPairs(object: Fields, count: number, depth: number): unknown
     const key = size < 32 ? keyAt(take(size + 1) + 1, size) : read(depth);
     if (typeof key !== "string") {
       const map = new Map<unknown, unknown>(Object.entries(object)).set(key, read(depth));
-      while (++i < count) map.set(read(depth), read(depth));
+      while (++i < count) setEntry(map, read(depth), read(depth));
       return map;
     }
     hash = Math.imul(hash + size, 0x01000193) ^ input.view.getUint16(input.at - 2);

@@ -1,6 +1,7 @@
 /*
  * What both formats and both directions share: limits, and the values that JavaScript lacks.
  */
+import { fault } from "../error.js";
 
 /** A MessagePack extension other than a timestamp. */
 export class Extension {
@@ -85,3 +86,10 @@ export function setField(object: Fields, key: string, value: unknown): void {
 }
 
 const SPARSE = 2 ** 30 - 1;
+
+/** 1 and 1.0 are two keys on the wire, and so are 0.0 and −0.0, but a Map would keep only one. */
+export function setEntry(map: Map<unknown, unknown>, key: unknown, value: unknown): void {
+  if (typeof key === "number" && map.has(key))
+    throw fault("type", `two keys of a map are the number ${key} in JavaScript`);
+  map.set(key, value);
+}

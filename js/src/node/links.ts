@@ -67,6 +67,7 @@ function plainSocket(url: URL, options: ConnectOptions, events: LinkEvents): Lin
     close: (isGentle) => {
       hangUp(socket, isGentle);
     },
+    source: () => (url.protocol === "unix:" ? process.pid : socket.localPort),
   };
 }
 
@@ -136,6 +137,7 @@ function webSocket(url: URL, options: ConnectOptions, events: LinkEvents): Link 
       if (socket) hangUp(socket, isGentle);
       else upgrade.destroy();
     },
+    source: () => socket?.localPort,
   };
 }
 
@@ -151,7 +153,8 @@ function requester(url: URL, options: ConnectOptions): Request {
         })
         .on("response", (response) => {
           const link = response.headers["tellask-link"] as string | undefined;
-          resolve({ status: response.statusCode ?? 0, link, pieces: piecesOf(response) });
+          const source = response.socket.localPort;
+          resolve({ status: response.statusCode ?? 0, link, source, pieces: piecesOf(response) });
         })
         .end(body);
     });
@@ -174,5 +177,7 @@ export const NODE: Platform = {
       ? [{ transport: "socket", dial: (events) => plainSocket(url, options, events) }]
       : [];
   },
+  isRefused: ({ cause }) =>
+    /^(ECONNREFUSED|ENOENT)$/.test((cause as NodeJS.ErrnoException | undefined)?.code ?? ""),
   defer: (task) => setImmediate(task),
 };
