@@ -120,7 +120,7 @@ TEST(what_an_option_returns_serves_as_the_loop_once_it_is_used_up)
     ta_within(cx, 10);
     assert_late(cx, desk_sleep(cx, office.desk, 50));
     assert_ptr_equal(ta_last_error(cx), ta_last_error(plain));
-    office.cx = cx;
+    office.hosts.cx = cx;
     close_office(&office);
 }
 

@@ -101,7 +101,7 @@ TEST(a_login_that_is_refused_gives_later_calls_no_name)
     {
         ta_ctx *cx =
             open_office(&office, layout, (ta_limits){.max_sessions = 1}, (ta_listen_options){0});
-        assert_text(cx, desk_login(cx, desk_connect(cx, office.url), "bob"), "bob");
+        assert_text(cx, desk_login(cx, desk_connect(cx, office.hosts.url), "bob"), "bob");
         assert_fails(cx, ta_wait(cx, desk_login(cx, office.desk, "alice"), NULL), TA_ELIMIT,
                      "max_sessions");
         assert_text(cx, desk_report(cx, office.desk, look_in_handler), "-");

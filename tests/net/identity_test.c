@@ -1,7 +1,7 @@
 /*
  * What a login obtained ends with that login, and no caller gets another's.
  */
-#include "branch.h"
+#include "office.h"
 
 static struct branch branch;
 
@@ -27,10 +27,10 @@ TEST(the_callers_of_a_relay_share_no_login_and_no_reference)
                                          "http://relay:1/|transport=poll"};
     for (size_t i = 0; i < COUNT(routes); i++) {
         ta_ctx *cx = open_branch(&branch, &native_layouts[0], (ta_limits){0});
-        ta_ctx *relay = ta_sim_host(branch.sim, "relay", &(ta_options){.threads = 2});
+        ta_ctx *relay = ta_sim_host(branch.hosts.sim, "relay", &(ta_options){.threads = 2});
         char url[128];
         snprintf(url, sizeof url, "%s",
-                 listen_at(relay, routes[i], ta_connect(relay, void, branch.url), NULL));
+                 listen_at(relay, routes[i], ta_connect(relay, void, branch.hosts.url), NULL));
         ta_ref(bank) alice = bank_connect(cx, url);
         ta_ref(bank) bob = bank_connect(cx, url);
         assert_done(cx, bank_login_after(cx, alice, "alice", 0));
@@ -63,12 +63,13 @@ TEST(nobody_logs_in_over_a_connection_that_was_passed_on)
     {
         ta_ctx *cx = open_branch(&branch, layout, (ta_limits){0});
         bank_notes notes = {0};
-        ta_ctx *far = ta_sim_host(branch.sim, "far", NULL);
+        ta_ctx *far = ta_sim_host(branch.hosts.sim, "far", NULL);
         assert_ok(ta_listen(far, "tcp://far:1", open_bank(far, &notes, 0)));
         assert_ok(ta_listen(far, "tcp://far:2", bank_connect(far, "tcp://far:1")));
         const char *url = layout->loop ? "tcp://far:2" : "tcp://far:1";
         ta_ref(bank) alice = account_from(cx, bank_partner(cx, branch.bank, url));
-        ta_ref(bank) bob = account_from(cx, bank_partner(cx, bank_connect(cx, branch.url), url));
+        ta_ref(bank) bob =
+            account_from(cx, bank_partner(cx, bank_connect(cx, branch.hosts.url), url));
         assert_fails(cx, ta_wait(cx, bank_login(cx, alice, "alice"), NULL), TA_EDENIED,
                      "passed on");
         assert_text(cx, bank_who(cx, bob), "");
@@ -174,7 +175,7 @@ TEST(a_revoke_reaches_a_login_that_is_on_its_way)
         ta_wait(cx, login, NULL);
         let_pass(cx, 100);
         assert_text(cx, bank_who(cx, branch.bank), "");
-        assert_int_equal(ta_revoke(branch.server, "alice"), 0);
+        assert_int_equal(ta_revoke(branch.hosts.server, "alice"), 0);
         close_branch(&branch);
     }
 }
@@ -237,8 +238,8 @@ TEST(a_logout_in_a_post_ends_the_session_of_a_caller_who_has_hung_up)
 {
     for (uint32_t loop = 0; loop < 2; loop++) {
         ta_ctx *cx = begin_as_alice(&(struct layout){"http://server:1/", loop}, (ta_limits){0});
-        ta_ctx *page =
-            ta_sim_host(branch.sim, "page", &(ta_options){.drain_ms = 100, .log = ignore_log});
+        ta_ctx *page = ta_sim_host(branch.hosts.sim, "page",
+                                   &(ta_options){.drain_ms = 100, .log = ignore_log});
         ta_ref(bank) posts = ta_connect_with(page, bank, "http://server:1/?transport=post",
                                              &(ta_connect_options){.session = branch.session});
         assert_text(page, bank_who(page, posts), "alice");
@@ -269,7 +270,8 @@ TEST(logins_and_logouts_take_effect_in_the_order_sent)
         assert_ok(bank_logout(cx, branch.bank));
         ta_wait(cx, login, NULL);
         let_pass(cx, 100);
-        assert_int_equal(ta_revoke(branch.server, "bob") + ta_revoke(branch.server, "carol"), 0);
+        assert_int_equal(
+            ta_revoke(branch.hosts.server, "bob") + ta_revoke(branch.hosts.server, "carol"), 0);
         close_branch(&branch);
     }
 }

@@ -1,7 +1,7 @@
 /*
  * What is lost is reported, and what callers abandon is bounded.
  */
-#include "branch.h"
+#include "office.h"
 
 static struct branch branch;
 
@@ -15,8 +15,8 @@ static void send_work(ta_ctx *cx, int count)
 
 static int run_to_the_end(void)
 {
-    ta_quit(branch.server, 0);
-    return ta_run(branch.server);
+    ta_quit(branch.hosts.server, 0);
+    return ta_run(branch.hosts.server);
 }
 
 TEST(a_sender_learns_how_many_tells_a_closing_server_did_not_run)
@@ -83,7 +83,7 @@ TEST(a_sender_learns_of_the_tells_that_a_stopped_actor_had)
         ta_ctx *cx = open_branch(&branch, layout, (ta_limits){0});
         send_work(cx, 100);
         let_pass(cx, 20);
-        assert_ok(ta_stop(branch.server, branch.own));
+        assert_ok(ta_stop(branch.hosts.server, branch.own));
         let_pass(cx, 100);
         assert_in_range(branch.notes.worked, 1, 90);
         assert_int_equal(ta_undelivered(cx), 100 - branch.notes.worked);
@@ -123,7 +123,7 @@ TEST(the_failure_of_a_discarded_ask_is_logged)
 {
     static const char line[] = "the actor runner left a future unused, and it has failed: tellask.";
     ta_ctx *cx = open_branch(&branch, &native_layouts[0], (ta_limits){0});
-    ta_ref(bank) gone = bank_connect(cx, branch.url);
+    ta_ref(bank) gone = bank_connect(cx, branch.hosts.url);
     assert_ok(ta_disconnect(cx, gone));
     assert_contains(log_of_errand(cx, branch.bank, true, false), line);
     assert_contains(log_of_errand(cx, open_bank(cx, &branch.notes, 0), true, true), line);
@@ -165,7 +165,7 @@ TEST(what_abandoned_calls_hold_is_bounded)
                                  (ta_limits){.max_buffer_bytes = BUFFER_BYTES});
         size_t after_few = 0;
         for (int round = 1; round <= 20; round++) {
-            ta_ref(bank) flooder = bank_connect(cx, branch.url);
+            ta_ref(bank) flooder = bank_connect(cx, branch.hosts.url);
             abandon(cx, flooder, floods[i / 2].calls, floods[i / 2].size);
             assert_ok(ta_disconnect(cx, flooder));
             after_few = round == 4 ? memory.live_bytes : after_few;

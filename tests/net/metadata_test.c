@@ -47,10 +47,10 @@ TEST(metadata_reaches_each_place_at_each_distance)
  */
 static ta_ref(desk) open_front(ta_ctx **front, bool is_relay, const ta_listen_options *options)
 {
-    *front = ta_sim_host(office.sim, "front", &(ta_options){.threads = 2, .log = keep_log});
-    ta_ref(desk) far = desk_connect(*front, office.url);
+    *front = ta_sim_host(office.hosts.sim, "front", &(ta_options){.threads = 2, .log = keep_log});
+    ta_ref(desk) far = desk_connect(*front, office.hosts.url);
     ta_ref(desk) published = is_relay ? far : open_desk(*front, &office.notes, far, TA_LOOP(1));
-    return desk_connect(office.cx, listen_at(*front, "tcp://front:1", published, options));
+    return desk_connect(office.hosts.cx, listen_at(*front, "tcp://front:1", published, options));
 }
 
 TEST(a_third_peer_gets_only_what_the_handler_sets)
@@ -122,7 +122,7 @@ TEST(a_plain_socket_takes_the_call_without_it_and_the_log_says_so)
 
 static int status_with(ta_ctx *given)
 {
-    return ta_wait(office.cx, desk_report(given, office.desk, look_in_handler), NULL);
+    return ta_wait(office.hosts.cx, desk_report(given, office.desk, look_in_handler), NULL);
 }
 
 static const char *long_value(size_t size)
