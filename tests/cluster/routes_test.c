@@ -291,7 +291,7 @@ TEST(a_route_that_needs_every_instance_fails_if_there_are_too_many)
         assert_ok(ta_listen(cx, nats_url(&nats, "clerks"), own));
     ta_ref(clerk) far = clerk_connect(cx, nats_url(&nats, "clerks?route=all"));
     poll_until(cx, strstr(logged, "more instances than a route can follow"));
-    assert_fails(cx, clerk_name(cx, far), TA_ELIMIT, "1,024");
+    assert_fails(cx, ta_wait(cx, clerk_name(cx, far), NULL), TA_ELIMIT, "1,024");
     assert_int_equal(clerk_file(cx, far, 0, 0), TA_ELIMIT);
     ta_close(cx);
     stop_nats(&nats);

@@ -184,7 +184,7 @@ TEST(what_tells_leave_behind_is_bounded)
             open_branch(&branch, &native_layouts[i], (ta_limits){.max_buffer_bytes = BUFFER_BYTES});
         size_t after_few = 0;
         for (int round = 1; round <= 20; round++) {
-            ta_ref(bank) flooder = bank_connect(cx, branch.url);
+            ta_ref(bank) flooder = bank_connect(cx, branch.hosts.url);
             for (int k = 0; k < 2000; k++)
                 assert_ok(bank_transfer_quietly(cx, flooder, 60000));
             assert_text(cx, bank_who(cx, flooder), "");
