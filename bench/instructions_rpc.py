@@ -50,6 +50,13 @@ ROWS = {
     "uuid": Row("the flat struct with a UUID", "uuid", 80_000, (Target(1.15, "struct"),)),
     "accent": Row("the flat struct with an accent", "accent", 80_000, (Target(1.15, "struct"),)),
     "order": Row("the order", "order", 20_000, (Target(6000),)),
+    "order-json": Row(
+        "the order, over JSON-RPC",
+        "order",
+        20_000,
+        (Target(12_000),),
+        query="?dialect=plain&encoding=json",
+    ),
     "lines": Row("100 lines", "lines", 2000, (Target(45_000), Target(1, "lines-plain"))),
     "lines-plain": Row("100 lines, plain dialect", "lines", 2000, query="?dialect=plain"),
     "doubles": Row("1,000 doubles", "doubles", 4000, (Target(20_000),)),

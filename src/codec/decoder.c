@@ -8,8 +8,10 @@
 const ta_value tai_decoder_no_items[1] = {{0}};
 
 /* A short input is copied to where the quick loops may read past its end. */
+enum { SHORT_MSGPACK = 512, SHORT_JSON = 4096 };
+
 struct padded {
-    uint8_t bytes[512 + DECODER_OVERREAD];
+    uint8_t bytes[SHORT_JSON + DECODER_OVERREAD];
 };
 
 const uint8_t *tai_decoder_refuse(struct decoder *decoder, int code, const char *format, ...)
@@ -58,7 +60,7 @@ struct position tai_position_after(struct position from, const uint8_t *text, si
 static void begin_input(struct decoder *decoder, const uint8_t *bytes, size_t size,
                         struct padded *padded)
 {
-    bool is_short = padded && size <= sizeof padded->bytes - DECODER_OVERREAD;
+    bool is_short = padded && size <= (decoder->format == TA_JSON ? SHORT_JSON : SHORT_MSGPACK);
     if (is_short) {
         bytes = memcpy(padded->bytes, bytes, size);
         memset(padded->bytes + size, 0, DECODER_OVERREAD);
@@ -106,8 +108,8 @@ int tai_decoder_parse_json(struct decoder *decoder, const uint8_t *bytes, size_t
     return parse(decoder, bytes, size, &decoder->trees, tree);
 }
 
-int tai_decode_tree(struct decoder *decoder, const struct tree *tree, const ta_type *type,
-                    void *value)
+static int decode_tree(struct decoder *decoder, const struct tree *tree, const ta_type *type,
+                       void *value)
 {
     if ((tree->has_paths && !tai_json_link(decoder, tree)) ||
         !tai_tree_read(decoder, tree, type, value))
@@ -116,8 +118,8 @@ int tai_decode_tree(struct decoder *decoder, const struct tree *tree, const ta_t
 }
 
 /* A JSON tree is itself the dynamic value, unless there is something in it to resolve or check. */
-static NOINLINE int decode_by_tree(struct decoder *decoder, const uint8_t *bytes, size_t size,
-                                   const ta_type *type, void *value)
+NOINLINE int tai_decode_by_tree(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                                const ta_type *type, void *value)
 {
     bool may_serve = decoder->format == TA_JSON && type->kind == TA_KIND_ANY &&
                      !filter_has_rules(decoder->filter);
@@ -126,21 +128,53 @@ static NOINLINE int decode_by_tree(struct decoder *decoder, const uint8_t *bytes
     if (status == TA_OK && may_serve && tree.top && !tree.has_paths && !tree.is_too_deep)
         *(ta_value *)value = *tree.top;
     else if (status == TA_OK)
-        status = tai_decode_tree(decoder, &tree, type, value);
+        status = decode_tree(decoder, &tree, type, value);
     tai_arena_rewind(&decoder->trees);
+    return status;
+}
+
+/* Says whether that has settled it; if not, the text is for a tree. A dynamic value is one. */
+static bool read_json(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                      const ta_type *type, void *value, bool is_checked, int *status)
+{
+    if (type->kind == TA_KIND_ANY)
+        return false;
+    struct padded padded;
+    begin_input(decoder, bytes, size, decoder->has_slack ? NULL : &padded);
+    *status = end_input(decoder, bytes, size, tai_json_read(decoder, type, value, is_checked));
+    decoder_end_json(decoder);
+    return likely(!decoder->needs_tree);
+}
+
+int tai_decode_excerpt(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                       const struct excerpt *excerpt, const ta_type *type, void *value)
+{
+    int status;
+    if (read_json(decoder, bytes, size, type, value, true, &status))
+        return status;
+    const char *root = decoder->root;
+    const uint8_t *text = excerpt->text;
+    decoder->root = excerpt->root;
+    decoder->origin = tai_position_after((struct position){0}, text, (size_t)(bytes - text));
+    status = tai_decode_by_tree(decoder, bytes, size, type, value);
+    decoder->origin = (struct position){0};
+    decoder->root = root;
     return status;
 }
 
 int tai_decode_generally(struct decoder *decoder, const uint8_t *bytes, size_t size,
                          const ta_type *type, void *value)
 {
+    int status;
+    if (decoder->format == TA_JSON && read_json(decoder, bytes, size, type, value, false, &status))
+        return status;
     if (decoder->format == TA_JSON || unlikely(marks_have_envelope(bytes, size)))
-        return decode_by_tree(decoder, bytes, size, type, value);
+        return tai_decode_by_tree(decoder, bytes, size, type, value);
     struct padded padded;
     begin_input(decoder, bytes, size, decoder->has_slack ? NULL : &padded);
     decoder->needs_tree = false;
-    int status = end_input(decoder, bytes, size, tai_msgpack_read(decoder, type, value));
-    return unlikely(decoder->needs_tree) ? decode_by_tree(decoder, bytes, size, type, value)
+    status = end_input(decoder, bytes, size, tai_msgpack_read(decoder, type, value));
+    return unlikely(decoder->needs_tree) ? tai_decode_by_tree(decoder, bytes, size, type, value)
                                          : status;
 }
 
@@ -157,7 +191,7 @@ int tai_decode_rest(struct decoder *decoder, const uint8_t *in, const ta_type *t
     }
     bool is_read = decoder->needs_tree || tai_msgpack_read_rest(decoder, in, type, value);
     int status = end_input(decoder, bytes, size, is_read);
-    return decoder->needs_tree ? decode_by_tree(decoder, bytes, size, type, value) : status;
+    return decoder->needs_tree ? tai_decode_by_tree(decoder, bytes, size, type, value) : status;
 }
 
 void tai_decoder_free(struct decoder *decoder)
@@ -165,4 +199,6 @@ void tai_decoder_free(struct decoder *decoder)
     tai_buffer_free(&decoder->stack);
     tai_arena_free(&decoder->trees);
     tai_plans_free(&decoder->plans);
+    tai_plans_free(&decoder->json.plans);
+    tai_json_free_buffers(decoder);
 }

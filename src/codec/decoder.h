@@ -1,10 +1,10 @@
 /*
  * Decoding: bytes in, a typed value out, with all that it points to in an arena.
  *
- * MessagePack is read straight into its type: by the type's plan for as long as the input has the
- * expected form, and token by token from where it has not. JSON, and MessagePack that holds
- * references or has to be looked at out of order, first becomes a tree of dynamic values in which a
- * reference is a link; the tree is then read into the type. Both ways go through settle.h.
+ * Both formats are read straight into their type: by the type's plan for as long as the input has
+ * the expected form, and token by token from where it has not. Input that holds references, or has
+ * to be looked at out of order, becomes a tree of dynamic values in which a reference is a link;
+ * the tree is then read into the type. Both ways go through settle.h.
  *
  * - Nothing in the result points into the input.
  * - A declared count is believed only as far as the input could hold it, so memory follows the
@@ -47,6 +47,27 @@ struct tree {
     const char *root; /* the path of `top` in its text; NULL for "$" */
 };
 
+/* Where a value stands in a longer JSON text, all of which is known to be well-formed. */
+struct excerpt {
+    const uint8_t *text;
+    const char *root; /* the value's path */
+};
+
+/* What reading JSON straight into its type keeps. */
+struct json_reader {
+    const uint8_t *opener; /* of the container that is being settled */
+    bool has_gaps;         /* values have been passed over, so the text must be read by a tree */
+    size_t open_lists;
+    size_t list_bytes;     /* the capacity of all of `lists` */
+    struct buffer lists;   /* see json_lists.h */
+    struct buffer text;    /* of the latest token that had escapes */
+    struct buffer nesting; /* for skipping what is deep */
+    struct plans plans;
+};
+
+/* Buffers up to this size are kept for the next text. */
+#define JSON_KEPT_BYTES MIB
+
 /* All zeros, an arena, a limit and a walk_init make one; tai_decoder_free ends it. */
 struct decoder {
     struct arena *arena;
@@ -73,14 +94,16 @@ struct decoder {
     bool needs_tree;     /* the failure is no error: the value must be read again, by a tree */
     struct buffer stack; /* JSON's open containers, or the definitions in an envelope */
 
-    /* While a tree is being read. */
+    /* While JSON text or a tree is being read. */
+    bool from_text;
     bool from_tree;
     size_t work_left;
     struct identities made; /* each one's value is the address of what was made of it */
 
     struct arena trees;
     struct walk walk;
-    struct plans plans;
+    struct plans plans; /* for MessagePack */
+    struct json_reader json;
 };
 
 enum { DECODER_OVERREAD = 64 };
@@ -117,8 +140,35 @@ static ALWAYS_INLINE int tai_decode(struct decoder *decoder, const uint8_t *byte
     return likely(in == decoder->safe) ? TA_OK : tai_decode_rest(decoder, in, type, value);
 }
 
-int tai_decode_tree(struct decoder *decoder, const struct tree *tree, const ta_type *type,
-                    void *value);
+int tai_decode_excerpt(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                       const struct excerpt *excerpt, const ta_type *type, void *value);
+
+/* Takes the way that references need, whatever the input. */
+int tai_decode_by_tree(struct decoder *decoder, const uint8_t *bytes, size_t size,
+                       const ta_type *type, void *value);
+
+/* For a caller that steps through JSON itself, with json_token.h. The text has slack. */
+static inline void decoder_begin_json(struct decoder *decoder, const uint8_t *bytes, size_t size)
+{
+    decoder->start = bytes;
+    decoder->safe = decoder->end = bytes + size;
+}
+
+void tai_json_free_buffers(struct decoder *decoder);
+
+static inline void decoder_end_json(struct decoder *decoder)
+{
+    const struct json_reader *json = &decoder->json;
+    if (unlikely(json->list_bytes + json->text.capacity + json->nesting.capacity > JSON_KEPT_BYTES))
+        tai_json_free_buffers(decoder);
+}
+
+/*
+ * Between those two: reads the value at `in` and gives its end, if its plan can do all of that. It
+ * calls no code of the user's. NULL is no error, but may leave waste in the arena.
+ */
+const uint8_t *tai_json_read_by_plan(struct decoder *decoder, const uint8_t *in,
+                                     const ta_type *type, void *value);
 
 /* The text must last as long as the tree. */
 int tai_decoder_parse_json(struct decoder *decoder, const uint8_t *bytes, size_t size,
@@ -129,11 +179,15 @@ void tai_decoder_free(struct decoder *decoder);
 /* Between the decoder's own files. */
 
 extern const struct backend tai_msgpack_reader __attribute__((visibility("hidden")));
+extern const struct backend tai_json_reader __attribute__((visibility("hidden")));
 
 bool tai_msgpack_read(struct decoder *decoder, const ta_type *type, void *value);
 bool tai_msgpack_read_rest(struct decoder *decoder, const uint8_t *in, const ta_type *type,
                            void *value);
 bool tai_msgpack_read_tree(struct decoder *decoder, ta_value *top);
+
+/* `is_checked`: the text is known to be well-formed. Success may come with `needs_tree`. */
+bool tai_json_read(struct decoder *decoder, const ta_type *type, void *value, bool is_checked);
 bool tai_json_parse(struct decoder *decoder, struct tree *tree);
 bool tai_json_link(struct decoder *decoder, const struct tree *tree);
 bool tai_tree_read(struct decoder *decoder, const struct tree *tree, const ta_type *type,

@@ -328,10 +328,8 @@ static NOINLINE uint8_t *put_rare(struct encoder *encoder, uint8_t *out, const t
 static NOINLINE uint8_t *put_value(struct encoder *encoder, uint8_t *out, const ta_type *type,
                                    const void *value)
 {
-#if !FORMAT_IS_TEXT
     if (kind_has_plan(type->kind) && put_by_plan(encoder, &out, type, value))
         return out;
-#endif
     if (type->kind == TA_KIND_STRUCT)
         return put_struct(encoder, out, type, value);
     if (type->kind == TA_KIND_LIST)

@@ -1,6 +1,7 @@
 /*
- * The encoding walk. Each format includes it once, after defining FORMAT_IS_TEXT and these, all of
- * which may count on ENCODER_SLACK bytes of room:
+ * The encoding walk. Each format includes it once, after defining FORMAT_IS_TEXT; FORMAT_PLANS and
+ * FORMAT_WRITER, its cache of plans and their backend; and these, all of which may count on
+ * ENCODER_SLACK bytes of room:
  *
  *     put_nil, put_bool, put_int, put_uint, put_double, put_float, put_time
  *     put_string, put_bytes, put_ext    make more room themselves
@@ -12,7 +13,6 @@
  *     put_empty                         a list or a dictionary without items
  *     end_key, put_colon, end_value     punctuation
  *     put_first, put_again              for what is shared
- *     put_by_plan                       only where the format is not text
  *
  * Leaves are written in runs that keep their state in registers. A run stops at whatever is not
  * usual, and leaves that to the general path, which alone reports errors.
@@ -86,6 +86,19 @@ static ALWAYS_INLINE uint8_t *put_text_if_plain(uint8_t *out, const uint8_t *lim
 {
     return likely(size <= (size_t)(limit - out) && size < UINT32_MAX) ? put_plain(out, text, size)
                                                                       : NULL;
+}
+
+/* Says whether a plan wrote or began the value. `*out` may move even if none did. */
+static ALWAYS_INLINE bool put_by_plan(struct encoder *encoder, uint8_t **out, const ta_type *type,
+                                      const void *value)
+{
+    struct op *plan = plans_find(&encoder->FORMAT_PLANS, &FORMAT_WRITER, type);
+    if (!plan)
+        return false;
+    encoder->limit = encoder_limit(encoder);
+    uint8_t *end = op_write(plan, *out, value, encoder, plan_depth(&encoder->walk));
+    *out = likely(end) ? end : encoder->cursor;
+    return end || plan_hand_over(&encoder->walk);
 }
 
 #include "codec/encode_dynamic.h"

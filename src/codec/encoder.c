@@ -114,7 +114,13 @@ uint8_t *tai_encode_generally(struct encoder *encoder, uint8_t *out, const ta_ty
                               const void *value)
 {
     encoder->start = (size_t)(out - encoder->sink->start);
-    return write_from(encoder, out, type, value);
+    encoder->limit = encoder_limit(encoder);
+    if (encoder->format != TA_JSON || !plans_is_recent(&encoder->json_plans, type) ||
+        out > encoder->limit)
+        return write_from(encoder, out, type, value);
+    struct op *plan = plans_recent(&encoder->json_plans, type);
+    out = op_write(plan, out, value, encoder, encoder->walk.stop);
+    return likely(out) ? encoder_check_size(encoder, out) : tai_encode_rest(encoder, type, value);
 }
 
 uint8_t *tai_encode_rest(struct encoder *encoder, const ta_type *type, const void *value)
@@ -126,6 +132,7 @@ uint8_t *tai_encode_rest(struct encoder *encoder, const ta_type *type, const voi
 void tai_encoder_free(struct encoder *encoder)
 {
     tai_plans_free(&encoder->plans);
+    tai_plans_free(&encoder->json_plans);
     tai_tracker_free(&encoder->tracker);
     tai_arena_free(&encoder->scratch);
 }
@@ -142,6 +149,17 @@ uint8_t *tai_encoder_grow(struct encoder *encoder, uint8_t *out, size_t size)
     out = sink->grow(sink, out, size_add(size, ENCODER_SLACK));
     if (!out)
         tai_error_no_memory(encoder->walk.error);
+    return out;
+}
+
+uint8_t *tai_encoder_grow_for_plan(struct encoder *encoder, uint8_t *out, size_t size)
+{
+    struct sink *sink = encoder->sink;
+    size_t needed = size_add((size_t)(out - sink->start), size);
+    bool may_grow = size < UINT32_MAX && needed <= encoder->max_bytes &&
+                    (!encoder->expands || needed <= SUSPECT_BYTES);
+    out = may_grow ? sink->grow(sink, out, size + ENCODER_SLACK) : NULL;
+    encoder->limit = encoder_limit(encoder);
     return out;
 }
 

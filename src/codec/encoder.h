@@ -1,8 +1,8 @@
 /*
  * Encoding: a typed value in, bytes out, straight into a sink.
  *
- * MessagePack is written by the type's plan. The general walk writes JSON, and goes on from where a
- * plan stops: at what may be shared, and at every error.
+ * A value is written by its type's plan. The general walk goes on from where a plan stops: at what
+ * may be shared, and at every error.
  *
  * Functions take the cursor and return it moved on; NULL means failure, with the error set. The
  * size and depth limits are checked on the way, so an oversized value costs no more than the limit.
@@ -53,7 +53,8 @@ struct encoder {
     struct trail trail;
     struct arena scratch;
     struct walk walk;
-    struct plans plans;
+    struct plans plans; /* for MessagePack */
+    struct plans json_plans;
 };
 
 /* Room for a short key, and any scalar or header with its punctuation. */
@@ -120,6 +121,10 @@ static ALWAYS_INLINE uint8_t *op_write(struct op *op, uint8_t *out, const char *
 }
 
 extern const struct backend tai_msgpack_writer __attribute__((visibility("hidden")));
+extern const struct backend tai_json_writer __attribute__((visibility("hidden")));
+
+/* As tai_encoder_grow, and it moves `limit`. NULL is no error: the general walk must decide. */
+uint8_t *tai_encoder_grow_for_plan(struct encoder *encoder, uint8_t *out, size_t size);
 
 uint8_t *tai_encode_generally(struct encoder *encoder, uint8_t *out, const ta_type *type,
                               const void *value);

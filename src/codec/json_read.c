@@ -36,7 +36,7 @@ const uint8_t *tai_json_malformed(struct decoder *decoder, const uint8_t *at, co
         left ? tai_quote(at, size_min(left, 12)).text : "the end of the text");
 }
 
-static const uint8_t *get_string(struct decoder *decoder, const uint8_t *in, ta_value *value)
+const uint8_t *tai_json_closing_quote(struct decoder *decoder, const uint8_t *in)
 {
     const uint8_t *end = tai_json_string_end(in, decoder->end);
     size_t size = (size_t)(end - in);
@@ -44,9 +44,14 @@ static const uint8_t *get_string(struct decoder *decoder, const uint8_t *in, ta_
         const uint8_t *line_end = memchr(in, '\n', size);
         return tai_json_malformed(decoder, line_end ? line_end : end, "expected a closing quote");
     }
-    if (size >= UINT32_MAX)
-        return tai_decoder_refuse(decoder, TA_ELIMIT, "a string is 4 GiB or more");
-    uint8_t *text = decoder_alloc(decoder, size + 1);
+    return size < UINT32_MAX ? end
+                             : tai_decoder_refuse(decoder, TA_ELIMIT, "a string is 4 GiB or more");
+}
+
+static const uint8_t *get_string(struct decoder *decoder, const uint8_t *in, ta_value *value)
+{
+    const uint8_t *end = tai_json_closing_quote(decoder, in);
+    uint8_t *text = end ? decoder_alloc(decoder, (size_t)(end - in) + 1) : NULL;
     if (!text)
         return NULL;
     struct unescaped done = tai_json_unescape(text, in, end);
@@ -126,8 +131,10 @@ bool tai_json_inspect(struct decoder *decoder, const uint8_t *at, ta_value *obje
 
 bool tai_json_parse(struct decoder *decoder, struct tree *tree)
 {
-    const uint8_t *in = decoder->start;
-    if (decoder->end - in >= 3 && memcmp(in, "\xef\xbb\xbf", 3) == 0)
-        in += 3;
+    return tai_json_parse_from(decoder, json_text_start(decoder), tree);
+}
+
+bool tai_json_parse_from(struct decoder *decoder, const uint8_t *in, struct tree *tree)
+{
     return (tai_json_has_wide() ? tai_json_parse_wide : tai_json_parse_narrow)(decoder, in, tree);
 }

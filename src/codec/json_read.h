@@ -30,10 +30,23 @@ json_parse_fn tai_json_parse_narrow;
 json_parse_fn tai_json_parse_wide;
 bool tai_json_has_wide(void);
 
+/* After the byte-order mark, if there is one. */
+static inline const uint8_t *json_text_start(const struct decoder *decoder)
+{
+    const uint8_t *in = decoder->start;
+    return decoder->end - in >= 3 && unlikely(memcmp(in, "\xef\xbb\xbf", 3) == 0) ? in + 3 : in;
+}
+
+/* Parses the text from `in` to its end. */
+bool tai_json_parse_from(struct decoder *decoder, const uint8_t *in, struct tree *tree);
+
 /* "line 3, column 14" */
 COLD struct phrase tai_json_place(const struct decoder *decoder, const uint8_t *at);
 COLD const uint8_t *tai_json_malformed(struct decoder *decoder, const uint8_t *at,
                                        const char *what);
+
+/* `in` is just inside a string. */
+const uint8_t *tai_json_closing_quote(struct decoder *decoder, const uint8_t *in);
 
 /* A string, a number, true, false or null. */
 const uint8_t *tai_json_scalar(struct decoder *decoder, const uint8_t *in, ta_value *value);

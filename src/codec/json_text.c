@@ -24,47 +24,47 @@ static int32_t get_unit(const uint8_t *in, const uint8_t *end)
     return unit;
 }
 
-/* Moves both cursors on, or says what is wrong. */
-static const char *get_escape(const uint8_t **in, const uint8_t *end, uint8_t **out)
+struct escape tai_json_get_escape(const uint8_t *in, const uint8_t *end, uint8_t *out)
 {
-    static const char letters[] = "\"\\/bfnrt";
-    if (**in != '\\')
-        return "expected an escape for the control character";
-    const char *known = memchr(letters, (*in)[1], sizeof letters - 1);
-    if (known) {
-        *(*out)++ = (uint8_t) "\"\\/\b\f\n\r\t"[known - letters];
-        *in += 2;
-        return NULL;
-    }
-    int32_t unit = get_unit(*in, end);
+    static const uint8_t meanings[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+                                          ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+    if (*in != '\\')
+        return (struct escape){.problem = "expected an escape for the control character"};
+    if ((*out = meanings[in[1]]))
+        return (struct escape){NULL, 2, 1};
+    int32_t unit = get_unit(in, end);
     if (unit < 0)
-        return "expected a valid escape";
+        return (struct escape){.problem = "expected a valid escape"};
+    uint32_t read = JSON_ESCAPE_BYTES;
     if (unit >= 0xd800 && unit <= 0xdfff) {
-        int32_t low = get_unit(*in + 6, end);
+        int32_t low = get_unit(in + read, end);
         if (unit > 0xdbff || low < 0xdc00 || low > 0xdfff)
-            return "expected both halves of a surrogate pair";
+            return (struct escape){.problem = "expected both halves of a surrogate pair"};
         unit = 0x10000 + (unit - 0xd800) * 0x400 + low - 0xdc00;
-        *in += 6;
+        read += JSON_ESCAPE_BYTES;
     }
-    *out = tai_utf8_put(*out, (uint32_t)unit);
-    *in += 6;
-    return NULL;
+    return (struct escape){NULL, read, (uint32_t)(tai_utf8_put(out, (uint32_t)unit) - out)};
 }
 
 struct unescaped tai_json_unescape(uint8_t *out, const uint8_t *in, const uint8_t *end)
 {
-    const uint8_t *start = out;
     size_t valid = tai_utf8_valid_prefix(in, (size_t)(end - in));
     if (in + valid < end)
         return (struct unescaped){0, "expected UTF-8", in + valid};
-    for (;;) {
+    for (size_t size = 0;;) {
         size_t run = json_unescaped_run(in, (size_t)(end - in));
-        memcpy(out, in, run);
-        out += run;
+        if (out)
+            memcpy(out + size, in, run);
+        size += run;
         in += run;
-        const char *problem = in < end ? get_escape(&in, end, &out) : NULL;
-        if (problem || in == end)
-            return (struct unescaped){(size_t)(out - start), problem, in};
+        if (in == end)
+            return (struct unescaped){size, NULL, in};
+        uint8_t unwanted[4];
+        struct escape escape = tai_json_get_escape(in, end, out ? out + size : unwanted);
+        if (escape.problem)
+            return (struct unescaped){size, escape.problem, in};
+        in += escape.read;
+        size += escape.written;
     }
 }
 

@@ -14,7 +14,7 @@ static ALWAYS_INLINE bool json_is_space(unsigned c)
 /* Quotes, backslashes, control characters, and all that is not ASCII. */
 static ALWAYS_INLINE lanes json_lanes_unusual(lanes block)
 {
-    return (block < ' ') | (block == '"') | (block == '\\');
+    return ((block ^ 2) <= ' ') | (block == '\\');
 }
 
 /* The same, as word_unusual says it. */
@@ -55,6 +55,38 @@ static inline size_t json_unescaped_run(const uint8_t *in, size_t size)
     return run;
 }
 
+/* The same, where a block can be loaded after the text. */
+static ALWAYS_INLINE size_t json_unescaped_run_padded(const uint8_t *in, size_t size)
+{
+    for (size_t run = 0; run < size; run += sizeof(lanes)) {
+        lanes block = lanes_load(in + run);
+        uint32_t stops = lanes_bits(json_lanes_unusual(block) & (block >= 0));
+        if (stops)
+            return size_min(run + (size_t)__builtin_ctz(stops), size);
+    }
+    return size;
+}
+
+/*
+ * How many leading bytes of a C string are not unusual; its NUL is. It may give any number above 48
+ * for more than that. As text_short_size does, it loads aligned blocks with a byte of the text.
+ */
+__attribute__((no_sanitize("address", "thread"))) static inline size_t
+json_plain_prefix(const char *text)
+{
+    typedef int8_t __attribute__((vector_size(16), may_alias)) block;
+    size_t before = (uintptr_t)text % sizeof(block);
+    const block *blocks = (const block *)(const void *)(text - before);
+    uint32_t stops = lanes_bits(json_lanes_unusual(blocks[0])) >> before;
+    if (stops)
+        return (unsigned)__builtin_ctz(stops);
+#pragma GCC unroll 3
+    for (size_t i = 1; i < 4; i++)
+        if ((stops = lanes_bits(json_lanes_unusual(blocks[i]))))
+            return (unsigned)__builtin_ctz(stops) + i * sizeof(block) - before;
+    return SIZE_MAX;
+}
+
 static ALWAYS_INLINE uint8_t *json_put_raw(uint8_t *out, const void *bytes, size_t size)
 {
     memcpy(out, bytes, size);
@@ -68,6 +100,28 @@ enum { JSON_ESCAPE_BYTES = 6 };
 /* For a quote, a backslash or a control character. */
 uint8_t *tai_json_put_escape(uint8_t *out, uint8_t c);
 
+struct encoder;
+
+/* Text in quotes. It has room as it is, and `make_room` is called for the rest after each escape.
+ */
+static ALWAYS_INLINE uint8_t *
+json_put_escaped(uint8_t *out, const char *text, size_t size, struct encoder *encoder,
+                 uint8_t *(*make_room)(struct encoder *encoder, uint8_t *out, size_t size))
+{
+    *out++ = '"';
+    const uint8_t *in = (const uint8_t *)text;
+    for (size_t left = size; left > 0; left--) {
+        size_t run = json_unescaped_run(in, left);
+        out = json_put_raw(out, in, run);
+        in += run;
+        if ((left -= run) == 0)
+            break;
+        if (!(out = make_room(encoder, tai_json_put_escape(out, *in++), left - 1)))
+            return NULL;
+    }
+    return json_put_literal(out, "\"");
+}
+
 /* Any C string in quotes: cut to fit `room` bytes, 2 or more, with '?' for what is not UTF-8. */
 uint8_t *tai_json_put_text(uint8_t *out, size_t room, const char *text);
 
@@ -80,13 +134,22 @@ static inline size_t json_text_room(const char *text, size_t most)
 /* The closing quote of the string that `in` is inside; `end` if there is none. */
 const uint8_t *tai_json_string_end(const uint8_t *in, const uint8_t *end);
 
+struct escape {
+    const char *problem; /* NULL, or what was expected */
+    uint32_t read;
+    uint32_t written;
+};
+
+/* What stands at a backslash or a control character, with a byte after it. Writes up to 4 bytes. */
+struct escape tai_json_get_escape(const uint8_t *in, const uint8_t *end, uint8_t *out);
+
 struct unescaped {
     size_t size;
     const char *problem; /* NULL, or what was expected `at` that place */
     const uint8_t *at;
 };
 
-/* The text between a string's quotes. It writes no more than it reads. */
+/* The text between a string's quotes. It writes no more than it reads; nothing if `out` is NULL. */
 struct unescaped tai_json_unescape(uint8_t *out, const uint8_t *in, const uint8_t *end);
 
 #endif

@@ -15,6 +15,8 @@
 #include <tellask/heap.h>
 
 #define FORMAT_IS_TEXT true
+#define FORMAT_PLANS json_plans
+#define FORMAT_WRITER tai_json_writer
 
 #define put_uint number_put_uint
 #define put_int number_put_int
@@ -72,19 +74,7 @@ static uint8_t *put_string(struct encoder *encoder, uint8_t *out, const char *te
     out = encoder_room(encoder, out, size);
     if (!out || !tai_encoder_check_text(encoder, out, text, size))
         return NULL;
-    *out++ = '"';
-    const uint8_t *in = (const uint8_t *)text;
-    for (size_t left = size; left > 0; left--) {
-        size_t run = json_unescaped_run(in, left);
-        out = put_raw(out, in, run);
-        in += run;
-        if ((left -= run) == 0)
-            break;
-        out = encoder_room(encoder, tai_json_put_escape(out, *in++), left - 1);
-        if (!out)
-            return NULL;
-    }
-    return put_literal(out, "\"");
+    return json_put_escaped(out, text, size, encoder, encoder_room);
 }
 
 static ALWAYS_INLINE uint8_t *put_short_name(uint8_t *out, const ta_field *field)

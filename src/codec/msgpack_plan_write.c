@@ -42,15 +42,8 @@ OPERATION(decline)
 static COLD uint8_t *grow(struct op *op, uint8_t *out, const char *base, struct encoder *encoder,
                           size_t depth, size_t size)
 {
-    struct sink *sink = encoder->sink;
-    size_t needed = size_add((size_t)(out - sink->start), size);
-    bool may_grow = size < UINT32_MAX && needed <= encoder->max_bytes &&
-                    (!encoder->expands || needed <= SUSPECT_BYTES);
-    uint8_t *moved = may_grow ? sink->grow(sink, out, size + ENCODER_SLACK) : NULL;
-    if (!moved)
-        return JUMP(decline);
-    encoder->limit = encoder_limit(encoder);
-    return op_write(op, moved, base, encoder, depth);
+    uint8_t *moved = tai_encoder_grow_for_plan(encoder, out, size);
+    return moved ? op_write(op, moved, base, encoder, depth) : JUMP(decline);
 }
 
 #define GROW(size) grow(op, out, base, encoder, depth, size)

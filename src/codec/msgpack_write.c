@@ -8,6 +8,8 @@
 #include "value/type.h"
 
 #define FORMAT_IS_TEXT false
+#define FORMAT_PLANS plans
+#define FORMAT_WRITER tai_msgpack_writer
 
 #define put_int msgpack_put_int
 #define put_uint msgpack_put_uint
@@ -133,19 +135,6 @@ static uint8_t *put_again(struct encoder *encoder, uint8_t *out, const struct id
     if (encoder->walk.depth > 0 && walk_top(&encoder->walk)->mark == 1)
         return put_uint(out, entry->value - 1);
     return marks_put_reference(out, (uint32_t)entry->value - 1);
-}
-
-/* Says whether a plan wrote or began the value. `*out` may move even if none did. */
-static ALWAYS_INLINE bool put_by_plan(struct encoder *encoder, uint8_t **out, const ta_type *type,
-                                      const void *value)
-{
-    struct op *plan = plans_find(&encoder->plans, &tai_msgpack_writer, type);
-    if (!plan)
-        return false;
-    encoder->limit = encoder_limit(encoder);
-    uint8_t *end = op_write(plan, *out, value, encoder, plan_depth(&encoder->walk));
-    *out = likely(end) ? end : encoder->cursor;
-    return end || plan_hand_over(&encoder->walk);
 }
 
 #include "codec/encode_walk.h"

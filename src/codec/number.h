@@ -35,6 +35,10 @@ uint8_t *tai_number_put_long(uint8_t *out, uint64_t number);
 
 static ALWAYS_INLINE uint8_t *number_put_uint(uint8_t *out, uint64_t number)
 {
+    if (number < 10) {
+        *out = (uint8_t)('0' + number);
+        return out + 1;
+    }
     return number < 100000000 ? number_put_short(out, (uint32_t)number)
                               : tai_number_put_long(out, number);
 }
@@ -49,6 +53,27 @@ static ALWAYS_INLINE uint8_t *number_put_int(uint8_t *out, int64_t number)
 /* The fewest digits that read back as this finite number, with a point or an exponent. */
 uint8_t *tai_number_put_double(uint8_t *out, double number);
 uint8_t *tai_number_put_float(uint8_t *out, float number);
+
+/*
+ * As tai_number_put_double, for a number below 10^7 that has at most 8 decimals, as prices and
+ * measurements do; NULL for any other. No two decimals of 15 digits read as the same double, so one
+ * that reads back as this number is its shortest.
+ */
+static ALWAYS_INLINE uint8_t *number_put_few_decimals(uint8_t *out, double number)
+{
+    double size = __builtin_fabs(number);
+    if (!(size >= 1e-6 && size < 1e7))
+        return NULL;
+    int64_t scaled = (int64_t)(size * 1e8 + 0.5);
+    if ((double)scaled / 1e8 != size)
+        return NULL;
+    *out = '-';
+    out = number_put_uint(out + (number < 0), (uint64_t)scaled / 100000000);
+    uint64_t decimals = number_spread((uint32_t)((uint64_t)scaled % 100000000));
+    *out = '.';
+    store_le64(out + 1, decimals + EACH_BYTE('0'));
+    return out + 9 - (unsigned)__builtin_clzll(decimals | 1) / 8;
+}
 
 /* Reading. */
 
@@ -113,15 +138,29 @@ static ALWAYS_INLINE bool number_scale(uint64_t digits, int power, double *real)
     return true;
 }
 
+/* As number_take_digits, but the first eight go singly: quicker for a few. It loads 32 bytes. */
+static ALWAYS_INLINE const uint8_t *number_take_few_digits(const uint8_t *in, uint64_t *digits)
+{
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++) {
+        uint64_t digit = in[i] - (uint64_t)'0';
+        if (digit > 9)
+            return in + i;
+        *digits = *digits * 10 + digit;
+    }
+    return number_take_digits(in + 8, digits);
+}
+
 enum { NUMBER_OVERREAD = 64 };
 
-/* The same for the usual ones, which have no exponent, where NUMBER_OVERREAD bytes can be read. */
-static ALWAYS_INLINE const uint8_t *number_get_usual(const uint8_t *in, ta_value *number)
+static ALWAYS_INLINE const uint8_t *number_get_by(const uint8_t *in, ta_value *number,
+                                                  const uint8_t *(*take_digits)(const uint8_t *in,
+                                                                                uint64_t *digits))
 {
     bool negative = *in == '-';
     const uint8_t *first = in + negative;
     uint64_t digits = 0;
-    const uint8_t *point = number_take_digits(first, &digits);
+    const uint8_t *point = take_digits(first, &digits);
     size_t whole = (size_t)(point - first);
     if (unlikely(whole - 1 >= 18 || (*first == '0' && whole > 1)))
         return NULL;
@@ -129,7 +168,7 @@ static ALWAYS_INLINE const uint8_t *number_get_usual(const uint8_t *in, ta_value
         *number = ta_int(negative ? -(int64_t)digits : (int64_t)digits);
         return unlikely((*point | 0x20) == 'e' || (negative && digits == 0)) ? NULL : point;
     }
-    const uint8_t *last = number_take_digits(point + 1, &digits);
+    const uint8_t *last = take_digits(point + 1, &digits);
     double real;
     if (unlikely(last == point + 1 || last - first > 20 || (*last | 0x20) == 'e' ||
                  !number_scale(digits, (int)(point + 1 - last), &real)))
@@ -137,6 +176,36 @@ static ALWAYS_INLINE const uint8_t *number_get_usual(const uint8_t *in, ta_value
     *number = ta_float(0);
     number->as.uinteger = load_le64(&real) | (uint64_t)negative << 63;
     return last;
+}
+
+/*
+ * These read the usual numbers, which have no exponent, where NUMBER_OVERREAD bytes can be loaded.
+ * They give NULL for any other text.
+ */
+
+static ALWAYS_INLINE const uint8_t *number_get_usual(const uint8_t *in, ta_value *number)
+{
+    return number_get_by(in, number, number_take_digits);
+}
+
+/* For where most have few digits. */
+static ALWAYS_INLINE const uint8_t *number_get_short(const uint8_t *in, ta_value *number)
+{
+    return number_get_by(in, number, number_take_few_digits);
+}
+
+/* An integer of at most 18 digits. */
+static ALWAYS_INLINE const uint8_t *number_get_integer(const uint8_t *in, int64_t *number)
+{
+    bool negative = *in == '-';
+    const uint8_t *first = in + negative;
+    uint64_t digits = 0;
+    const uint8_t *end = number_take_few_digits(first, &digits);
+    if (unlikely((size_t)(end - first) - 1 >= 18 || (*first == '0' && end > in + 1) ||
+                 *end == '.' || (*end | 0x20) == 'e'))
+        return NULL;
+    *number = negative ? -(int64_t)digits : (int64_t)digits;
+    return end;
 }
 
 #endif

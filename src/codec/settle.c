@@ -89,7 +89,7 @@ bool tai_settle_dynamic(struct decoder *decoder, ta_value *value)
 /* Bytes that nobody wants are still read, so that malformed ones are found. */
 static bool skip(struct decoder *decoder, ta_value token)
 {
-    return decoder->from_tree || tai_settle_dynamic(decoder, &token);
+    return decoder->from_tree || decoder->from_text || tai_settle_dynamic(decoder, &token);
 }
 
 /* What a tree shares. */
@@ -152,6 +152,8 @@ static bool settle_any(struct decoder *decoder, const ta_value *token, ta_value 
         if (decoder->needs_tree || !check_classes_inside(decoder, token))
             return false;
     }
+    if (decoder->from_text)
+        return tai_json_dynamic(decoder, value);
     bool settled = tai_settle_dynamic(decoder, value);
     if (made)
         made->value = value->as.uinteger;
@@ -187,8 +189,7 @@ static bool settle_target(struct decoder *decoder, const ta_type *type, const ta
 
 /* Structs. A level of FORM_NAMED has a bit in its mark for each field that it has had. */
 
-/* Gives defaults to the fields that are not in `seen`; fails if one of them may not be missing. */
-static bool complete(struct decoder *decoder, const ta_type *type, void *base, uint64_t seen)
+bool tai_settle_missing(struct decoder *decoder, const ta_type *type, void *base, uint64_t seen)
 {
     for (size_t i = 0; i < type->count; i++) {
         const ta_field *field = &type->fields[i];
@@ -212,7 +213,8 @@ static bool open_arguments(struct decoder *decoder, const ta_type *type, const t
     if (count > type->count)
         return tai_decoder_refuse(decoder, TA_ETYPE, "expected %u argument%s, got %zu", type->count,
                                   type->count == 1 ? "" : "s", count);
-    if (count < type->count && !complete(decoder, type, value, ((uint64_t)1 << count) - 1))
+    if (count < type->count &&
+        !tai_settle_missing(decoder, type, value, ((uint64_t)1 << count) - 1))
         return false;
     return open_level(decoder, FORM_FIELDS, type, value, count, token->as.items);
 }
@@ -237,9 +239,9 @@ static bool open_struct(struct decoder *decoder, const ta_type *type, const ta_v
     if (token->kind == TA_LIST && is_call)
         return open_arguments(decoder, type, token, value);
     if (token->kind == TA_NIL && is_call)
-        return complete(decoder, type, value, 0);
+        return tai_settle_missing(decoder, type, value, 0);
     if (token->kind == TA_STRING && (type->flags & TA_FLAG_SPORE))
-        return may_build(decoder, type) && complete(decoder, type, value, 1) &&
+        return may_build(decoder, type) && tai_settle_missing(decoder, type, value, 1) &&
                tai_settle(decoder, type->fields[0].type, token, value);
     if (token->kind != TA_DICT && token->kind != TOKEN_SHAPED)
         return tai_decoder_mismatch(decoder, type, token);
@@ -301,7 +303,9 @@ static bool find_class(struct decoder *decoder, const ta_type *type, const ta_va
         return tai_decoder_mismatch(decoder, type, token);
     if (decoder->from_tree && !tai_tree_class(decoder, token, name))
         return false;
-    if (!decoder->from_tree && !tai_msgpack_class(decoder, token, name)) {
+    if (decoder->from_text && !tai_json_class(decoder, name))
+        return false;
+    if (!decoder->from_tree && !decoder->from_text && !tai_msgpack_class(decoder, token, name)) {
         decoder->needs_tree = true;
         return false;
     }
@@ -370,6 +374,8 @@ static bool open_sequence(struct decoder *decoder, const ta_type *type, const ta
         return tai_decoder_mismatch(decoder, type, token);
     if (token->count > 0 && type->kind != TA_KIND_MAP && !may_build(decoder, type->item))
         return false;
+    if (decoder->from_text)
+        return open_level(decoder, in_pairs ? FORM_MAP : FORM_LIST, type, NULL, 0, value);
 
     size_t children = size_multiply(token->count, in_pairs ? 2 : 1);
     struct sequence sequence = {claim(decoder, children, token->count, type->item->size),
@@ -491,7 +497,7 @@ bool tai_settle_level(struct decoder *decoder)
     const ta_type *type = level->type;
     if (level->form == FORM_NAMED)
         return type->count == 0 || level->mark == UINT64_MAX >> (64 - type->count) ||
-               complete(decoder, type, level->base, level->mark);
+               tai_settle_missing(decoder, type, level->base, level->mark);
     if (level->form != FORM_AFTER)
         return true;
     if (type->kind == TA_KIND_REF || type->kind == TA_KIND_STREAM)

@@ -22,9 +22,16 @@ bool tai_settle_level(struct decoder *decoder);
 /* Steps a level of FORM_NAMED to the field of this key. Its `field` is NULL if that is skipped. */
 bool tai_settle_key(struct decoder *decoder, struct level *level, const ta_value *key);
 
+/* Gives defaults to the fields that are not in `seen`; fails if one of them may not be missing. */
+bool tai_settle_missing(struct decoder *decoder, const ta_type *type, void *base, uint64_t seen);
+
 /* The name that a map gives under "@type", or nil. From bytes, this may need a tree instead. */
 bool tai_tree_class(struct decoder *decoder, const ta_value *map, ta_value *name);
 bool tai_msgpack_class(struct decoder *decoder, const ta_value *token, ta_value *name);
+bool tai_json_class(struct decoder *decoder, ta_value *name);
+
+/* From JSON text: parses the container whole, and sets the cursor. It may need a tree instead. */
+bool tai_json_dynamic(struct decoder *decoder, ta_value *value);
 
 static inline const ta_value *tree_follow(const ta_value *node)
 {

@@ -270,16 +270,23 @@ static ALWAYS_INLINE struct encoder *channel_encoder(struct channel *channel, bo
     return &hub->encoder;
 }
 
+static ALWAYS_INLINE void channel_set_decoder(struct channel *channel, struct hub *hub,
+                                              bool is_call, bool has_marks)
+{
+    uintptr_t key = (uintptr_t)channel + (is_call ? 2 : 0) + has_marks;
+    if (unlikely(hub->decoder_key != key))
+        tai_channel_bind_decoder(channel, key, is_call, has_marks);
+}
+
 static ALWAYS_INLINE int channel_decode(struct channel *channel, const struct body *body,
                                         const ta_type *type, void *value)
 {
     struct hub *hub = channel->cx->hub;
-    uintptr_t key = (uintptr_t)channel + (body->is_call ? 2 : 0) + body->has_marks;
-    if (unlikely(hub->decoder_key != key))
-        tai_channel_bind_decoder(channel, key, body->is_call, body->has_marks);
+    channel_set_decoder(channel, hub, body->is_call, body->has_marks);
     assume(hub->decoder.has_slack && (!body->has_marks || hub->decoder.format == TA_MSGPACK));
-    if (body->tree)
-        return tai_decode_tree(&hub->decoder, body->tree, type, value);
+    if (body->excerpt)
+        return tai_decode_excerpt(&hub->decoder, body->bytes.bytes, body->bytes.size, body->excerpt,
+                                  type, value);
     return tai_decode(&hub->decoder, body->bytes.bytes, body->bytes.size, type, value);
 }
 

@@ -28,7 +28,7 @@ struct call {
     struct span metadata;        /* not checked yet */
     struct span handles;         /* its numbers, which are pinned */
     struct body body;
-    void *arguments; /* instead of a body, if there is nothing to decode */
+    void *arguments; /* instead of a body, if there is nothing left to decode */
     uint32_t cost;
 };
 
@@ -128,9 +128,9 @@ static ALWAYS_INLINE void *dispatch_decode(struct channel *channel, const struct
                                            const struct call *call, void *room, enum call_form form)
 {
     const struct hub *hub = channel->cx->hub;
-    if (form == ANY_CALL && unlikely(!to->is_ordinary))
+    if (form == ANY_CALL && unlikely(!to->is_ordinary || call->arguments))
         return tai_dispatch_decode(channel, to->method, call, room);
-    struct body body = {call->body.bytes, form == BARE_CALL ? NULL : call->body.tree,
+    struct body body = {call->body.bytes, form == BARE_CALL ? NULL : call->body.excerpt,
                         form == BARE_CALL || call->body.has_marks, true};
     int status = channel_decode(channel, &body, to->method->arguments, room);
     if (unlikely(status != TA_OK || hub->handles.streams.size > 0) &&

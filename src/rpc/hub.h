@@ -19,8 +19,8 @@ struct coding {
 /* A value that has arrived. DECODER_OVERREAD bytes can be loaded after it. */
 struct body {
     struct span bytes;
-    const struct tree *tree; /* instead of bytes, if they have been parsed already */
-    bool has_marks;          /* of the channel's shapes */
+    const struct excerpt *excerpt; /* for a part of a JSON-RPC message; else NULL */
+    bool has_marks;                /* of the channel's shapes */
     bool is_call;
 };
 

@@ -1,8 +1,8 @@
 /*
  * JSON-RPC 2.0: reading. Messages may span lines, or share one.
  *
- * A batch is first parsed whole, since none of it may run if it is malformed. Its requests are then
- * parsed one by one, so that it can wait for room between any two.
+ * A batch is first checked whole, since none of it may run if it is malformed. Its requests are
+ * then read one by one, so that it can wait for room between any two.
  *
  * A client answers only what names a method, and over POST nothing: anything else may itself be an
  * answer, and the two sides would go on for ever.
@@ -10,32 +10,15 @@
 #include "actor/future.h"
 #include "base/text.h"
 #include "codec/json_text.h"
+#include "codec/number.h"
 #include "rpc/answers.h"
-#include "rpc/dispatch.h"
 #include "rpc/foreign.h"
 #include "rpc/hello.h"
+#include "rpc/jsonrpc_envelope.h"
 
 #include <tellask/value.h>
 
 #define NO_ID ((struct span){"null", 4})
-
-/* One request or response. Its tree lasts until anything else is decoded. */
-struct parsed {
-    struct span text;
-    struct tree tree;
-    const ta_value *id;
-    const ta_value *method;
-};
-
-/* The value that begins after white space and one byte of punctuation, in well-formed text. */
-static struct span next_value(const uint8_t *in, const uint8_t *end)
-{
-    in += tai_json_leading_space(in, (size_t)(end - in)) + 1;
-    in += tai_json_leading_space(in, (size_t)(end - in));
-    struct json_scan scan = {0};
-    tai_json_scan(&scan, in, (size_t)(end - in));
-    return (struct span){in, scan.size};
-}
 
 static bool is_id(const ta_value *id)
 {
@@ -43,15 +26,10 @@ static bool is_id(const ta_value *id)
 }
 
 /* An id goes back just as it was written. */
-static struct span text_of_id(const struct parsed *message)
+static struct span text_of_id(const struct envelope *message)
 {
-    if (!message->id || !is_id(message->id))
-        return NO_ID;
-    const uint8_t *end = (const uint8_t *)message->text.bytes + message->text.size;
-    struct span value = {message->text.bytes, 0};
-    for (const ta_value *item = message->tree.top->as.items; item <= message->id; item++)
-        value = next_value((const uint8_t *)value.bytes + value.size, end);
-    return value;
+    bool has_id = envelope_has(message, MEMBER_ID) && is_id(&message->id);
+    return has_id ? message->values[MEMBER_ID] : NO_ID;
 }
 
 /* Whether there is no room for an answer, so that the message must wait. */
@@ -61,12 +39,16 @@ static bool must_wait(struct channel *channel)
     return channel->export.stalled;
 }
 
-static struct tree branch(const struct parsed *message, const ta_value *top, const char *root)
+/* A member that is missing is null. */
+static struct body body_of(const struct envelope *message, enum member member,
+                           struct excerpt *excerpt, const char *root)
 {
-    struct tree tree = message->tree;
-    tree.top = (ta_value *)top;
-    tree.root = root;
-    return tree;
+    static const char null[4 + DECODER_OVERREAD] = "null";
+    bool is_there = envelope_has(message, member);
+    *excerpt = (struct excerpt){is_there ? message->text.bytes : null, root};
+    return (struct body){.bytes = is_there ? message->values[member] : (struct span){null, 4},
+                         .excerpt = excerpt,
+                         .is_call = member == MEMBER_PARAMS};
 }
 
 /* Requests. These give false if the message must wait. */
@@ -80,56 +62,69 @@ static COLD bool refuse(struct channel *channel, struct span id, const char *why
     return true;
 }
 
-static const char *fault_of(const struct parsed *message, const ta_value *params)
+static const char *fault_of(const struct envelope *message)
 {
-    const ta_value *version = ta_find(message->tree.top, "jsonrpc");
-    if (message->tree.top->kind != TA_DICT)
+    uint8_t params = envelope_initial(message, MEMBER_PARAMS);
+    if (message->initial != '{')
         return "a request must be an object";
-    if (!version || version->kind != TA_STRING ||
-        !text_is(version->as.string, version->count, "2.0"))
+    if (!message->has_version)
         return "a request must have \"jsonrpc\": \"2.0\"";
-    if (!message->method || message->method->kind != TA_STRING)
+    if (message->method.kind != TA_STRING)
         return "a request must have a \"method\" that is a string";
-    if (params->kind != TA_LIST && params->kind != TA_DICT && params->kind != TA_NIL)
+    if (params != '[' && params != '{' && params != 'n')
         return "\"params\" must be an array or an object";
-    return message->id && !is_id(message->id) ? "an \"id\" must be a string, a number or null"
-                                              : NULL;
+    return is_id(&message->id) ? NULL : "an \"id\" must be a string, a number or null";
 }
 
-static uint64_t token_for(struct channel *channel, const struct parsed *message)
+static uint64_t token_for(struct channel *channel, const struct envelope *message)
 {
-    int64_t number = message->id->as.integer;
-    bool is_small = message->id->kind == TA_INT && id_of_token(token_of_id(number)) == number;
+    int64_t number = message->id.as.integer;
+    bool is_small = message->id.kind == TA_INT && id_of_token(token_of_id(number)) == number;
     if ((is_small && !channel->jsonrpc.batch) || channel->output_lost)
         return token_of_id(number);
     return tai_jsonrpc_take_ticket(channel, text_of_id(message));
 }
 
-static bool read_call(struct channel *channel, const struct parsed *message)
+enum { ROOT_ROOM = 2 + NUMBER_ROOM };
+
+static const char *root_in_batch(uint8_t room[ROOT_ROOM], size_t index)
 {
-    const ta_value none = ta_nil();
-    const ta_value *params = ta_find(message->tree.top, "params");
-    const char *fault = fault_of(message, params ? params : &none);
-    if (unlikely(fault || !message->method))
+    memcpy(number_put_uint(json_put_literal(room, "$["), index), "].params", sizeof "].params");
+    return (const char *)room;
+}
+
+static bool dispatch(struct channel *channel, struct envelope *message, struct call *call)
+{
+    call->arguments = message->decoded == MEMBER_PARAMS ? message->value : NULL;
+    if (call->arguments && !call->takes_lines)
+        return dispatch_call(channel, &channel->export, &message->to, call, ANY_CALL);
+    return tai_dispatch_call(channel, &channel->export, call);
+}
+
+static bool read_call(struct channel *channel, struct envelope *message)
+{
+    const char *fault = fault_of(message);
+    if (unlikely(fault))
         return refuse(channel, text_of_id(message), fault);
     if (unlikely(channel->phase == PHASE_PARTING))
         return true;
 
-    char root[48] = "$.params";
-    if (channel->jsonrpc.batch && message->tree.has_paths)
-        snprintf(root, sizeof root, "$[%zu].params", channel->jsonrpc.batch->index);
-    struct tree tree = branch(message, params ? params : &none, root);
-    struct call call = {.name = {message->method->as.string, message->method->count},
-                        .body = {.tree = &tree, .is_call = true},
-                        .token = message->id ? token_for(channel, message) : 0};
-    if (unlikely(message->id && !call.token)) {
+    const struct batch *batch = channel->jsonrpc.batch;
+    bool has_id = envelope_has(message, MEMBER_ID);
+    uint8_t room[ROOT_ROOM];
+    struct excerpt excerpt;
+    struct call call = {.name = {message->method.as.string, message->method.count},
+                        .body = body_of(message, MEMBER_PARAMS, &excerpt,
+                                        batch ? root_in_batch(room, batch->index) : "$.params"),
+                        .token = has_id ? token_for(channel, message) : 0};
+    if (unlikely(has_id && !call.token)) {
         tai_channel_doom(channel, &tai_out_of_memory);
         return true;
     }
-    call.takes_lines = channel->jsonrpc.takes_lines && call.token && !channel->jsonrpc.batch;
+    call.takes_lines = channel->jsonrpc.takes_lines && call.token && !batch;
     if (unlikely(channel_is_greeted(channel))
             ? tai_hello_serve(channel, &call)
-            : !call_arrive(channel, &call) || tai_dispatch_call(channel, &channel->export, &call))
+            : !call_arrive(channel, &call) || dispatch(channel, message, &call))
         return true;
     tai_jsonrpc_return_ticket(channel, call.token);
     return false;
@@ -137,11 +132,18 @@ static bool read_call(struct channel *channel, const struct parsed *message)
 
 /* Responses. */
 
+/* Ends the ask of the message's id and gives its future; 0 if there is none. */
+static ta_handle take_ask(struct channel *channel, const struct envelope *message)
+{
+    int64_t id = envelope_ask_id(message);
+    return id >= 0 ? asks_take(&channel->asks, (uint32_t)id) : 0;
+}
+
 /*
  * For a client, a message that is neither a request nor a response. Without the id of an ask, it
  * could be the answer to any, so it ends them all. Over POST, the link knows which one to end.
  */
-static COLD bool read_stray(struct channel *channel, const struct parsed *message)
+static COLD bool read_stray(struct channel *channel, const struct envelope *message)
 {
     if (channel->options.posts)
         return true;
@@ -149,8 +151,7 @@ static COLD bool read_stray(struct channel *channel, const struct parsed *messag
     struct error error;
     tai_text_escape(text, sizeof text, message->text.bytes, message->text.size, false);
     tai_error_set(&error, TA_EPROTOCOL, "expected a JSON-RPC response, got %s", text);
-    int64_t id = message->id && message->id->kind == TA_INT ? message->id->as.integer : -1;
-    ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
+    ta_handle future = take_ask(channel, message);
     if (future)
         tai_future_fail_handle(channel->cx, future, &error.view);
     else if (channel->phase == PHASE_GREETING)
@@ -163,16 +164,16 @@ static COLD bool read_stray(struct channel *channel, const struct parsed *messag
 }
 
 /* An error without an id could be about any of our calls, so it ends them all. */
-static COLD void read_error(struct channel *channel, const struct parsed *message,
-                            const ta_value *node, ta_handle future)
+static COLD void read_error(struct channel *channel, const struct envelope *message,
+                            ta_handle future)
 {
     ta_ctx *cx = channel->cx;
-    struct tree tree = branch(message, node, "$.error");
+    struct excerpt excerpt;
+    struct body body = body_of(message, MEMBER_ERROR, &excerpt, "$.error");
     ta_value value;
-    ta_error error =
-        channel_decode(channel, &(struct body){.tree = &tree}, ta_typeof(ta_value), &value) == TA_OK
-            ? tai_foreign_jsonrpc_error(cx, value)
-            : tai_foreign_unreadable_error(cx);
+    ta_error error = channel_decode(channel, &body, ta_typeof(ta_value), &value) == TA_OK
+                         ? tai_foreign_jsonrpc_error(cx, value)
+                         : tai_foreign_unreadable_error(cx);
     if (future)
         tai_future_fail_handle(cx, future, &error);
     else if (channel->phase == PHASE_GREETING)
@@ -182,47 +183,53 @@ static COLD void read_error(struct channel *channel, const struct parsed *messag
     arena_sweep(&cx->arena);
 }
 
-/* A response to an id that is not in flight is ignored. */
-static void read_response(struct channel *channel, const struct parsed *message,
-                          const ta_value *result, const ta_value *error)
+static void read_result(struct channel *channel, const struct envelope *message, ta_handle handle)
 {
-    const ta_value none = ta_nil();
-    bool failed = error && error->kind != TA_NIL;
-    bool is_vague = failed && (!message->id || message->id->kind == TA_NIL);
-    int64_t id = message->id && message->id->kind == TA_INT ? message->id->as.integer : -1;
-    struct tree tree = branch(message, result ? result : &none, "$.result");
-    struct body body = {.tree = &tree};
+    ta_ctx *cx = channel->cx;
+    struct future *future = message->decoded == MEMBER_RESULT ? future_pending(cx, handle) : NULL;
+    void *place = future ? future_place(cx, future) : NULL;
+    struct excerpt excerpt;
+    if (likely(place))
+        future_arrived(cx, future, memcpy(place, message->value, future->type->size),
+                       message->serial, false);
+    else
+        tai_answer_take(channel, handle, body_of(message, MEMBER_RESULT, &excerpt, "$.result"));
+}
+
+/* A response to an id that is not in flight is ignored. */
+static void read_response(struct channel *channel, const struct envelope *message)
+{
+    bool failed = envelope_initial(message, MEMBER_ERROR) != 'n';
+    bool is_vague = failed && message->id.kind == TA_NIL;
     if (unlikely(channel->phase == PHASE_GREETING) && channel->options.dials &&
-        (id == HELLO_ID || is_vague) && !channel->jsonrpc.batch) {
+        (envelope_ask_id(message) == HELLO_ID || is_vague) && !channel->jsonrpc.batch) {
+        struct excerpt excerpt;
+        struct body body = body_of(message, MEMBER_RESULT, &excerpt, "$.result");
         if (failed)
-            read_error(channel, message, error, 0);
+            read_error(channel, message, 0);
         else
             tai_hello_answered(channel, &body);
         return;
     }
-    ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
+    ta_handle future = take_ask(channel, message);
     if (likely(!failed))
-        tai_answer_take(channel, future, body);
+        read_result(channel, message, future);
     else if (future || (is_vague && channel->asks.count > 0 && !channel->options.posts))
-        read_error(channel, message, error, future);
+        read_error(channel, message, future);
 }
 
 /* Messages. These give false if the message must wait. */
 
-static bool read_parsed(struct channel *channel, struct parsed *message)
+static bool read_single(struct channel *channel, struct envelope *message)
 {
-    const ta_value *top = message->tree.top;
-    message->id = ta_find(top, "id");
-    message->method = ta_find(top, "method");
-    const ta_value *result = message->method ? NULL : ta_find(top, "result");
-    const ta_value *error = message->method ? NULL : ta_find(top, "error");
-    if (!result && !error) {
-        bool is_stray =
-            unlikely(channel->options.dials) && (!message->method || channel->options.posts);
-        return is_stray ? read_stray(channel, message) : read_call(channel, message);
+    bool has_method = envelope_has(message, MEMBER_METHOD);
+    if (!has_method &&
+        (envelope_has(message, MEMBER_RESULT) || envelope_has(message, MEMBER_ERROR))) {
+        read_response(channel, message);
+        return true;
     }
-    read_response(channel, message, result, error);
-    return true;
+    bool is_stray = unlikely(channel->options.dials) && (!has_method || channel->options.posts);
+    return is_stray ? read_stray(channel, message) : read_call(channel, message);
 }
 
 /* A client ends the channel, since this may have been the answer to any of its asks. */
@@ -238,20 +245,11 @@ static COLD void refuse_unparsed(struct channel *channel, bool closes)
         tai_channel_reject(channel, error);
 }
 
-static bool parse(struct channel *channel, struct span text, struct parsed *message)
+static bool begin_batch(struct channel *channel, const struct envelope *message)
 {
-    message->text = text;
-    channel->cx->hub->decoder_key = 0;
-    channel->cx->hub->decoder.max_decoded = channel->limits->max_decoded_bytes;
-    return tai_decoder_parse_json(&channel->cx->hub->decoder, text.bytes, text.size,
-                                  &message->tree) == TA_OK;
-}
-
-static bool begin_batch(struct channel *channel, const struct parsed *message)
-{
-    size_t count = message->tree.top->count;
+    size_t count = message->count;
     if (channel->options.dials && (count == 0 || count > channel->limits->max_asks))
-        return read_stray(channel, &(struct parsed){.text = message->text});
+        return read_stray(channel, message);
     if (count == 0)
         return refuse(channel, NO_ID, "a batch must hold a request");
     if (count > channel->limits->max_asks)
@@ -275,17 +273,31 @@ static size_t read_in_batch(struct channel *channel, const uint8_t *in)
 {
     struct batch *batch = channel->jsonrpc.batch;
     size_t size = batch->size;
-    struct span text = next_value(in + batch->offset, in + size);
-    struct parsed message;
-    if (!parse(channel, text, &message))
-        refuse_unparsed(channel, false);
-    else if (!read_parsed(channel, &message))
+
+    /* After the bracket or the comma. */
+    size_t start = batch->offset;
+    start += tai_json_leading_space(in + start, size - start) + 1;
+    start += tai_json_leading_space(in + start, size - start);
+    struct envelope message;
+    if (!tai_jsonrpc_open(channel, (struct span){in + start, size - start}, false, &message)) {
+        tai_channel_doom(channel, &tai_out_of_memory);
         return 0;
-    batch->offset = (size_t)((const uint8_t *)text.bytes - in) + text.size;
+    }
+    if (!read_single(channel, &message))
+        return 0;
+    batch->offset = start + message.text.size;
     if (++batch->index < batch->count)
         return 0;
     tai_jsonrpc_end_batch(channel);
     return size;
+}
+
+/* Gives the bytes used. */
+static size_t read_opened(struct channel *channel, struct envelope *message)
+{
+    bool is_read =
+        message->initial == '[' ? begin_batch(channel, message) : read_single(channel, message);
+    return is_read ? message->text.size : 0;
 }
 
 /* Reads the message at `in` if it is all there, and gives the bytes used. */
@@ -294,6 +306,13 @@ static size_t read_message(struct channel *channel, const uint8_t *in, size_t si
     size_t limit = channel->limits->max_message_bytes;
     struct json_scan *state = &channel->jsonrpc.scan;
     bool is_whole = channel->in.is_whole;
+    struct envelope message;
+
+    /* Most have come whole. For any other, the scan finds the end before it is tried again. */
+    if (!is_whole && state->size == 0 && (*in | 0x20) == '{' &&
+        likely(
+            tai_jsonrpc_open(channel, (struct span){in, size_min(size, limit)}, false, &message)))
+        return read_opened(channel, &message);
     enum json_scanned scanned = is_whole ? JSON_UNFINISHED : tai_json_scan(state, in, size);
     state->size = is_whole ? size : state->size;
     if (unlikely(state->size > limit)) {
@@ -307,12 +326,8 @@ static size_t read_message(struct channel *channel, const uint8_t *in, size_t si
     struct json_scan scan = *state;
     *state = (struct json_scan){0};
 
-    struct parsed message;
-    if (likely(parse(channel, (struct span){in, scan.size}, &message))) {
-        bool is_read = message.tree.top->kind == TA_LIST ? begin_batch(channel, &message)
-                                                         : read_parsed(channel, &message);
-        return is_read ? scan.size : 0;
-    }
+    if (likely(tai_jsonrpc_open(channel, (struct span){in, scan.size}, true, &message)))
+        return read_opened(channel, &message);
     if (!channel->options.dials && must_wait(channel))
         return 0;
     size_t dropped =
@@ -349,7 +364,7 @@ size_t tai_jsonrpc_read(struct channel *channel, const uint8_t *bytes, size_t si
         }
         size_t step = state->batch ? read_in_batch(channel, bytes + used)
                                    : read_message(channel, bytes + used, size - used);
-        tai_arena_rewind(&channel->cx->hub->decoder.trees);
+        arena_sweep(&channel->cx->arena);
         if (step == 0 && !state->batch)
             break;
         used += step;
@@ -359,13 +374,12 @@ size_t tai_jsonrpc_read(struct channel *channel, const uint8_t *bytes, size_t si
 
 void tai_jsonrpc_read_remains(struct channel *channel, const uint8_t *bytes, size_t size)
 {
-    struct hub *hub = channel->cx->hub;
-    struct parsed message;
+    struct envelope message;
     if (channel_admits_plain(channel))
         tai_channel_opened(channel);
-    if (parse(channel, (struct span){bytes, size}, &message))
-        read_parsed(channel, &message);
+    if (tai_jsonrpc_open(channel, (struct span){bytes, size}, true, &message))
+        read_single(channel, &message);
     else
         refuse_unparsed(channel, true);
-    tai_arena_rewind(&hub->decoder.trees);
+    arena_sweep(&channel->cx->arena);
 }

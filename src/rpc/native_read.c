@@ -206,7 +206,7 @@ static ALWAYS_INLINE bool begin_batch(struct channel *channel, const uint8_t *in
     call->is_relayed = in[5] & FRAME_IS_RELAYED;
     call->takes_lines = false;
     call->metadata = call->handles = (struct span){0};
-    call->body.tree = NULL;
+    call->body.excerpt = NULL;
     call->body.has_marks = in[5] & channel->native.marks;
     call->body.is_call = true;
     call->arguments = NULL;
