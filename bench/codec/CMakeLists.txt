@@ -3,6 +3,7 @@ pkg_check_modules(codec_peers REQUIRED IMPORTED_TARGET msgpack jansson)
 tellask_program(codec-typed typed.c)
 target_link_libraries(codec-typed PRIVATE PkgConfig::codec_peers)
 tellask_program(codec-graphs graphs.c)
+tellask_program(codec-large large.c)
 
 # Without simdjson, these are compiled and not linked.
 add_library(codec-documents-objects OBJECT documents.c)
@@ -25,4 +26,5 @@ add_executable(codec-order $<TARGET_OBJECTS:codec-order-objects> ondemand.cpp)
 target_compile_options(codec-order PRIVATE -O3 -march=native)
 target_link_libraries(codec-order PRIVATE tellask::tellask PkgConfig::simdjson)
 
-add_custom_target(bench-codec DEPENDS codec-documents codec-order codec-typed codec-graphs)
+add_custom_target(bench-codec DEPENDS codec-documents codec-order codec-typed codec-graphs
+    codec-large)
