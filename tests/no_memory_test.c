@@ -90,8 +90,9 @@ static bool experiment(ta_ctx *cx, ta_ref(lab) to, ta_ref(lab) ours)
     succeeded +=
         ta_wait(cx, lab_login(cx, to), &own) == TA_OK && gives(cx, lab_twice(cx, own, 2), 4);
     ta_stream(int64_t) news = lab_news(cx, to);
+    int64_t announced;
     succeeded += gives(cx, lab_twice(cx, to, 1), 2) &&
-                 ta_wait(cx, lab_announce(cx, to, 1, 1), NULL) == TA_OK &&
+                 ta_wait(cx, lab_announce(cx, to, 1, 1), &announced) == TA_OK && announced == 1 &&
                  gives(cx, ta_next(cx, news), 1);
     ta_wait(cx, lab_crash(cx, to), NULL);
     ta_future(int64_t) both[] = {lab_twice(cx, to, 3), lab_twice(cx, ours, 3)};

@@ -42,6 +42,10 @@ static void instance_leaves(struct passage *passage)
     struct remote *remote = &client->remote;
     if (client->greeter)
         tai_channel_doom(client->greeter, &(ta_error){TA_ELOST, "", "the instance is leaving"});
+
+    /* This comes ahead of the LEAVING frame, which says the same. */
+    if (remote->channel && channel_is_native(remote->channel))
+        remote->channel->native.has_tells = true;
     bool has_left = remote->channel && !remote->channel->is_cut && tai_failover_leave(remote);
     if (client->failover.is_posted) {
         quit_post(remote, "the instance is leaving");

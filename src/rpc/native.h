@@ -80,7 +80,7 @@ struct native {
     struct buffer known_methods;
     struct known_shapes known_shapes;
     bool is_leaving; /* the server has said that it will close */
-    bool has_tells;  /* and that it had calls of ours to run first */
+    bool has_tells;  /* and that it may yet drop tells of ours */
     bool peer_parted;
 
     /* Acknowledgement. On the wire, bytes are counted from the start of the dialect. */
@@ -152,8 +152,8 @@ void tai_native_send_session(struct channel *channel, bool is_logged_in, struct 
 void tai_native_refuse_tells(struct channel *channel, uint32_t count, const ta_error *why);
 
 /*
- * Tells a native client, once, that its new calls should go elsewhere. If `has_tells`, it is to
- * stay and hear what becomes of those.
+ * Tells a native client, once, that its new calls should go elsewhere, and that it is to stay and
+ * hear what becomes of its tells.
  */
 void tai_native_take_leave(struct channel *channel);
 
