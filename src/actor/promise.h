@@ -29,6 +29,7 @@ struct login {
 
 struct promise;
 struct publication;
+struct topic_run;
 
 struct caller_ops {
     void (*fail)(void *owner, uint64_t token, const ta_error *error);
@@ -41,6 +42,9 @@ struct caller_ops {
 
     /* The same for a published value. It gives 0, and has counted the loss, if `can_take` fails. */
     ptrdiff_t (*publication)(void *owner, uint64_t token, struct publication *publication);
+
+    /* The same for any number from the front of the run, while credit lasts. They leave the run. */
+    ptrdiff_t (*run)(void *owner, uint64_t token, struct topic_run *run, size_t credit);
 
     /* Whether the value can be written for this peer. If not, it is counted as undelivered. */
     bool (*can_take)(void *owner, struct publication *publication);

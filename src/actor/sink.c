@@ -225,6 +225,20 @@ int tai_sink_publish(ta_ctx *cx, struct promise *promise, struct publication *pu
     return push(cx, promise, NULL, publication);
 }
 
+int tai_sink_publish_run(ta_ctx *cx, struct promise *promise, struct topic_run *run)
+{
+    struct flow *flow = promise->flow;
+    const struct caller *caller = slots_find_again(&cx->callers, promise->origin.caller);
+    if (!caller || flow->gathers || flow->credit <= 0 || is_unread(promise))
+        return TA_OK;
+    ptrdiff_t cost =
+        caller->ops->run(caller->owner, promise->origin.token, run, (size_t)flow->credit);
+    if (unlikely(cost < 0))
+        return push_failed(cx, promise, (int)cost);
+    flow->credit -= cost;
+    return TA_OK;
+}
+
 static int push_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
 {
     if (handle_kind(handle) == HANDLE_TOPIC)

@@ -47,6 +47,9 @@ int tai_sink_hand_over(ta_ctx *cx, ta_handle handle, const ta_type *type, struct
 /* After any error but TA_EFULL, these have released the promise. */
 int tai_sink_push(ta_ctx *cx, struct promise *promise, const void *value);
 int tai_sink_publish(ta_ctx *cx, struct promise *promise, struct publication *publication);
+
+/* Sends what it can of the run in one go, which may be nothing. */
+int tai_sink_publish_run(ta_ctx *cx, struct promise *promise, struct topic_run *run);
 int tai_sink_readiness(ta_ctx *cx, ta_handle handle, struct task *task);
 
 int tai_sink_end(ta_ctx *cx, struct promise *promise);

@@ -78,6 +78,23 @@ static ALWAYS_INLINE int offer(ta_ctx *cx, struct subscriber *subscriber,
     return status == TA_OK ? TA_LATER : status;
 }
 
+/* Takes at least one from the run, to be sent or to wait. TA_LATER if the backlog is full. */
+static int offer_some(ta_ctx *cx, struct subscriber *subscriber, struct topic_run *run)
+{
+    struct topic_entry *entry = run->first;
+    struct promise *promise = slots_find_again(&cx->promises, subscriber->sink);
+    size_t count = run->count;
+    int status = TA_OK;
+    if (promise && !subscriber->place && !cx->is_overfull &&
+        subscriber->topic->when_slow != TA_SLOW_LATEST)
+        status = tai_sink_publish_run(cx, promise, run);
+    if (status != TA_OK || run->count < count)
+        return status;
+    *run = (struct topic_run){entry->next, count - 1};
+    status = subscriber->place ? TA_LATER : offer(cx, subscriber, entry->publication);
+    return status == TA_LATER && fall_behind(cx, subscriber, entry) ? TA_OK : status;
+}
+
 bool tai_subscriber_serve(ta_ctx *cx, struct subscriber *subscriber)
 {
     static const ta_error slow = {TA_ELIMIT, "tellask.limit",
@@ -91,16 +108,14 @@ bool tai_subscriber_serve(ta_ctx *cx, struct subscriber *subscriber)
     list_remove(&subscriber->link);
     list_append(&topic->subscribers, &subscriber->link);
 
-    size_t count = buffer_count(&topic->pending, void *);
-    for (size_t i = count - due; i < count; i++) {
-        struct topic_entry *entry = buffer_items(&topic->pending, void *)[i];
-        int status = subscriber->place ? TA_LATER : offer(cx, subscriber, entry->publication);
-        if (status == TA_OK || (status == TA_LATER && fall_behind(cx, subscriber, entry)))
-            continue;
+    void **pending = buffer_items(&topic->pending, void *);
+    struct topic_run run = {pending[buffer_count(&topic->pending, void *) - due], due};
+    int status = TA_OK;
+    while (status == TA_OK && run.count > 0)
+        status = offer_some(cx, subscriber, &run);
+    if (status != TA_OK)
         tai_subscriber_end(cx, subscriber, status == TA_LATER ? &slow : &cx->error.view);
-        return false;
-    }
-    return true;
+    return status == TA_OK;
 }
 
 /* As `offer`, for all of its backlog. */

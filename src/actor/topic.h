@@ -19,6 +19,12 @@ struct topic_entry {
     struct publication *publication;
 };
 
+/* Entries that follow each other. */
+struct topic_run {
+    struct topic_entry *first;
+    size_t count;
+};
+
 struct topic {
     struct slot slot;
     const ta_type *type;

@@ -5,15 +5,15 @@
 /* The part of max_buffer_bytes that may lie spare. */
 enum { SPARE_FRACTION = 128 };
 
-static const size_t capacities[BLOCK_CLASSES] = {TINY_BLOCK, SMALL_BLOCK, MEDIUM_BLOCK,
-                                                 LARGE_BLOCK};
+static const size_t capacities[BLOCK_CLASSES] = {TINY_BLOCK, LITTLE_BLOCK, SMALL_BLOCK,
+                                                 MEDIUM_BLOCK, LARGE_BLOCK};
 
 /* The commonest is tried first: a link reads into a medium block. */
 static ALWAYS_INLINE size_t class_of(size_t capacity)
 {
     if (capacity > SMALL_BLOCK)
-        return capacity <= MEDIUM_BLOCK ? 2 : capacity <= LARGE_BLOCK ? 3 : BLOCK_CLASSES;
-    return capacity > TINY_BLOCK;
+        return capacity <= MEDIUM_BLOCK ? 3 : capacity <= LARGE_BLOCK ? 4 : BLOCK_CLASSES;
+    return capacity <= TINY_BLOCK ? 0 : capacity <= LITTLE_BLOCK ? 1 : 2;
 }
 
 void tai_pool_init(struct pool *pool, ta_ctx *cx)

@@ -8,7 +8,7 @@
 #include "actor/loop.h"
 
 enum {
-    BLOCK_CLASSES = 4,
+    BLOCK_CLASSES = 5,
     BLOCK_OVERREAD = 64, /* bytes past a block's capacity that may be loaded */
 };
 
@@ -23,6 +23,7 @@ struct block {
 
 /* The capacities that are reused. A larger block is made to measure. */
 #define TINY_BLOCK (512 - BLOCK_OVERHEAD)
+#define LITTLE_BLOCK (2 * KIB - BLOCK_OVERHEAD)
 #define SMALL_BLOCK (8 * KIB - BLOCK_OVERHEAD)
 #define MEDIUM_BLOCK (64 * KIB - BLOCK_OVERHEAD)
 #define LARGE_BLOCK (256 * KIB - BLOCK_OVERHEAD)

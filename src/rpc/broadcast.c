@@ -1,8 +1,10 @@
 #include "rpc/broadcast.h"
 
+#include "actor/topic.h"
+
 #include <tellask/heap.h>
 
-enum { MOST_NUMBERINGS = 4 };
+enum { MOST_NUMBERINGS = 4, LONGEST_RUN = 64 };
 
 /* The options by which a channel writes an item. */
 enum { FORM_JSON = 1, FORM_EXPANDS = 2, FORM_MARKS = 4, FORM_LINE = 8 };
@@ -178,19 +180,16 @@ static COLD bool leave_out(const struct channel *channel, const struct publicati
     return false;
 }
 
-static ALWAYS_INLINE bool check(const struct channel *channel,
-                                const struct publication *publication,
-                                const struct body_encoding *body)
+static ALWAYS_INLINE bool fits(const struct channel *channel, const struct body_encoding *body)
 {
-    size_t size = FRAME_HEADER_BYTES + body->encoding.shared.size;
-    return likely(body->status == TA_OK && size <= channel->out.max_message_bytes) ||
-           leave_out(channel, publication, body);
+    return body->status == TA_OK &&
+           FRAME_HEADER_BYTES + body->encoding.shared.size <= channel->out.max_message_bytes;
 }
 
 bool tai_broadcast_can_take(void *owner, struct publication *publication)
 {
     const struct body_encoding *body = encoding_for(owner, publication);
-    return !body || check(owner, publication, body);
+    return !body || fits(owner, body) || leave_out(owner, publication, body);
 }
 
 ptrdiff_t tai_broadcast_put(struct channel *channel, uint64_t token,
@@ -199,12 +198,31 @@ ptrdiff_t tai_broadcast_put(struct channel *channel, uint64_t token,
     struct body_encoding *body = encoding_for(channel, publication);
     if (unlikely(!body))
         return tai_error_no_memory(&channel->cx->error);
-    if (!check(channel, publication, body))
-        return 0;
+    if (unlikely(!fits(channel, body)))
+        return leave_out(channel, publication, body);
     if (unlikely(body->has_handles))
         return channel_put_item(channel, token, publication->type, publication_value(publication));
     struct shared *bytes = &body->encoding.shared;
     return channel_is_native(channel)
-               ? tai_native_put_shared(channel, token, bytes, body->form & FORM_MARKS)
+               ? tai_native_put_shared(channel, token, &bytes, 1, body->form & FORM_MARKS)
                : tai_jsonrpc_put_shared(channel, bytes);
+}
+
+ptrdiff_t tai_broadcast_put_run(struct channel *channel, uint64_t token, struct topic_run *run,
+                                size_t room)
+{
+    struct shared *bodies[LONGEST_RUN];
+    const unsigned form = form_of(channel);
+    const size_t most = channel_is_native(channel) ? size_min(run->count, LONGEST_RUN) : 0;
+    struct topic_entry *entry = run->first;
+    size_t count = 0;
+    for (size_t cost = 0; count < most && cost < room; count++, entry = entry->next) {
+        struct body_encoding *body = find(channel, entry->publication, form);
+        if (unlikely(!body || !fits(channel, body) || body->has_handles))
+            break;
+        bodies[count] = &body->encoding.shared;
+        cost += FRAME_HEADER_BYTES + bodies[count]->size + CALL_CHARGE;
+    }
+    *run = (struct topic_run){entry, run->count - count};
+    return count > 0 ? tai_native_put_shared(channel, token, bodies, count, form & FORM_MARKS) : 0;
 }

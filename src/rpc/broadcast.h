@@ -18,4 +18,9 @@ ptrdiff_t tai_broadcast_put(struct channel *channel, uint64_t token,
                             struct publication *publication);
 bool tai_broadcast_can_take(void *owner, struct publication *publication);
 
+/* As a caller's `run`. It takes those that have been encoded for such a channel already. */
+struct topic_run;
+ptrdiff_t tai_broadcast_put_run(struct channel *channel, uint64_t token, struct topic_run *run,
+                                size_t room);
+
 #endif

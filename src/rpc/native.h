@@ -129,10 +129,10 @@ void tai_native_send_number(struct channel *channel, enum frame_kind kind, uint3
 ptrdiff_t tai_native_put_item(struct channel *channel, uint64_t token, const ta_type *type,
                               const void *value);
 
-/* The same for one that has been encoded. */
+/* The same for several that have been encoded. After a failure, some may have been sent. */
 struct shared;
-ptrdiff_t tai_native_put_shared(struct channel *channel, uint64_t token, struct shared *body,
-                                bool has_marks);
+ptrdiff_t tai_native_put_shared(struct channel *channel, uint64_t token,
+                                struct shared *const *bodies, size_t count, bool has_marks);
 
 /* After reading: grants credit and acknowledges, if enough of either has gathered. */
 void tai_native_settle_accounts(struct channel *channel);

@@ -17,7 +17,17 @@ struct header {
     uint32_t subject;
 };
 
-/* Writes the header but for its size. */
+/* These two write the header but for its size. */
+
+static ALWAYS_INLINE uint8_t *put_header(uint8_t *out, struct header header)
+{
+    out[4] = (uint8_t)header.kind;
+    out[5] = (uint8_t)header.flags;
+    store_le16(out + 6, (uint16_t)header.number);
+    store_le32(out + 8, header.subject);
+    return out + FRAME_HEADER_BYTES;
+}
+
 static ALWAYS_INLINE uint8_t *begin(struct channel *channel, struct header header, size_t room)
 {
     struct queue *queue = &channel->out.queue;
@@ -27,11 +37,7 @@ static ALWAYS_INLINE uint8_t *begin(struct channel *channel, struct header heade
         tai_error_no_memory(&channel->cx->error);
         return NULL;
     }
-    out[4] = (uint8_t)header.kind;
-    out[5] = (uint8_t)header.flags;
-    store_le16(out + 6, (uint16_t)header.number);
-    store_le32(out + 8, header.subject);
-    return out + FRAME_HEADER_BYTES;
+    return put_header(out, header);
 }
 
 static ALWAYS_INLINE size_t commit(struct channel *channel, uint8_t *end)
@@ -342,22 +348,28 @@ ptrdiff_t tai_native_put_item(struct channel *channel, uint64_t token, const ta_
     return likely(size > 0) ? size + CALL_CHARGE : size;
 }
 
-ptrdiff_t tai_native_put_shared(struct channel *channel, uint64_t token, struct shared *body,
-                                bool has_marks)
+ptrdiff_t tai_native_put_shared(struct channel *channel, uint64_t token,
+                                struct shared *const *bodies, size_t count, bool has_marks)
 {
     struct queue *queue = &channel->out.queue;
     if (shapes_undefined(&channel->native.sent_shapes) && !define_new_shapes(channel))
         return TA_ENOMEM;
     struct header header = {FRAME_ITEM, has_marks ? FRAME_HAS_MARKS : 0, 0,
                             (uint32_t)id_of_token(token)};
-    uint8_t *out = begin(channel, header, queue_room_for_shared(body));
-    if (unlikely(!out))
-        return TA_ENOMEM;
-    size_t size = FRAME_HEADER_BYTES + body->size;
-    store_le32(out - FRAME_HEADER_BYTES, (uint32_t)size);
-    if (unlikely(!queue_commit_shared(queue, out, body, (struct span){0})))
+    size_t room = 0;
+    for (size_t i = 0; i < count; i++)
+        room += FRAME_HEADER_BYTES + queue_room_for_shared(bodies[i]);
+    if (unlikely(!queue_begin(queue, room)))
         return tai_error_no_memory(&channel->cx->error);
-    return (ptrdiff_t)size + CALL_CHARGE;
+
+    uint64_t start = queue->committed;
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *out = put_header(queue->sink.start, header);
+        store_le32(queue->sink.start, (uint32_t)(FRAME_HEADER_BYTES + bodies[i]->size));
+        if (unlikely(!queue_commit_shared(queue, out, bodies[i], (struct span){0})))
+            return tai_error_no_memory(&channel->cx->error);
+    }
+    return (ptrdiff_t)(queue->committed - start + count * CALL_CHARGE);
 }
 
 static int write_error(struct channel *channel, uint64_t token, const ta_error *error,

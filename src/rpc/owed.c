@@ -110,6 +110,15 @@ static ptrdiff_t published_item(void *owner, uint64_t token, struct publication 
     return have_put_item(channel, tai_broadcast_put(channel, token, publication));
 }
 
+static ptrdiff_t published_run(void *owner, uint64_t token, struct topic_run *run, size_t credit)
+{
+    struct channel *channel = owner;
+    if (channel->output_lost || !owed_takes_items(channel))
+        return 0;
+    size_t room = size_min(credit, owed_most_queued(channel) - queue_size(&channel->out.queue));
+    return have_put_item(channel, tai_broadcast_put_run(channel, token, run, room));
+}
+
 /* Tracking. */
 
 static void track(void *owner, struct promise *promise)
@@ -138,6 +147,7 @@ const struct caller_ops tai_owed_ops = {.fail = fail,
                                         .lose_tells = lose_tells,
                                         .item = item,
                                         .publication = published_item,
+                                        .run = published_run,
                                         .can_take = tai_broadcast_can_take,
                                         .track = track,
                                         .untrack = untrack,

@@ -13,10 +13,15 @@ enum { UNSPOKEN_TOKEN = 2 };
 extern const struct caller_ops tai_owed_ops;
 caller_reply_fn tai_owed_reply;
 
+static inline size_t owed_most_queued(const struct channel *channel)
+{
+    return channel->cx->options.limits.max_unacked_bytes / 2;
+}
+
 /* Streams leave half of the room for output to calls. */
 static inline bool owed_takes_items(const struct channel *channel)
 {
-    return queue_size(&channel->out.queue) < channel->cx->options.limits.max_unacked_bytes / 2;
+    return queue_size(&channel->out.queue) < owed_most_queued(channel);
 }
 
 /* An answer may be what the channel's end or its waiting calls were waiting for. */
