@@ -169,7 +169,7 @@ KINDS = [
         "map",
         lambda: packed_numbered(b"\xdf", b"\xa4", b"\0", repeats=True),
         lambda: text_keys(b'0,"0000":0'),
-        b"twice",
+        b"repeats",
     ),
     Kind(
         "a set of structs",
@@ -326,7 +326,7 @@ def on_server(loop: int, send: Callable[[Server], tuple[bool, int]]) -> list[flo
 def says(answer: bytes, number: int, is_text: bool) -> bool:
     if is_text:
         return bool(json.loads(answer.strip().strip(b"[]")).get("result") == number)
-    return answer.endswith(bytes([number]) if number < 128 else b"\xce" + number.to_bytes(4))
+    return answer.endswith(bytes([number]) if number < 128 else number.to_bytes(2 + 2 * (number > 65535)))
 
 
 def call_row(kind: Kind, way: str, loop: int = 0, echoes: bool = False) -> Row:
@@ -342,7 +342,7 @@ def call_row(kind: Kind, way: str, loop: int = 0, echoes: bool = False) -> Row:
         if kind.refusal:
             is_right = kind.refusal in answer and len(answer) < 2000
         elif echoes:
-            is_right = len(answer) > len(value) // 2 if kind.is_graph else value in answer
+            is_right = len(answer) > len(value) // 2 if kind.is_graph else value[5:] in answer
         else:
             is_right = says(answer, number, is_text)
         if not is_right:

@@ -169,6 +169,7 @@ void tai_bridge_receive(ta_ctx *cx)
         else if (segment->next && ahead - segment->written < segment->next->written)
             __builtin_prefetch((const char *)(segment->next + 1) + (ahead - segment->written));
         cx->post.from = segment->from;
+        mailbox_offer_first(&arrived, &cx->arena);
         parcel->open(cx, parcel);
         mailbox_remove_first(cx, &arrived);
     }

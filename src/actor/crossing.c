@@ -203,6 +203,7 @@ static void drain(ta_ctx *cx, struct task *task)
             return;
         bool is_gone = status == TA_ESTALE || status == TA_ENOACTOR;
         const struct message *message = mailbox_first(&inlet->calls);
+        mailbox_offer_first(&inlet->calls, &cx->arena);
         if (status == TA_OK || is_gone)
             tai_relay(cx, inlet->target, message, message + 1);
         else

@@ -41,6 +41,10 @@ static struct segment *segment_new(ta_ctx *cx, size_t capacity)
 
 static void segment_free(ta_ctx *cx, struct segment *segment)
 {
+    if (unlikely(segment->has_adoption)) {
+        cx->arena.adoption.memory = NULL;
+        tai_adopted_release(((struct adoption *)(segment + 1))->memory);
+    }
     struct spares *spares = segment->lent ? NULL : spares_for(cx, segment->capacity);
     if (!spares ||
         spares->count >= (spares == &cx->small_spares ? MAX_SMALL_SPARES : MAX_ROOMY_SPARES)) {
@@ -109,9 +113,41 @@ static struct segment *copy_measured(ta_ctx *cx, struct mailbox *mailbox, enum m
     return segment;
 }
 
+/* NULL if the value is not for this, or memory runs out. */
+static COLD void *put_adopted(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
+                              size_t head_size, const ta_type *type, const void *value)
+{
+    size_t rest = tai_adopted_size(cx->arena.adoption, value, type->size);
+    size_t own = head_size + size_round_up(type->size, 8);
+    struct segment *segment = rest > 0 && !(type->flags & TA_FLAG_HANDLES)
+                                  ? ta_alloc(sizeof *segment + sizeof(struct adoption) + own)
+                                  : NULL;
+    if (!segment)
+        return NULL;
+    struct adoption *adoption = (struct adoption *)(segment + 1);
+    struct record *record = (struct record *)(adoption + 1);
+    *adoption = (struct adoption){cx->arena.adoption.memory,
+                                  memcpy((char *)record + head_size, value, type->size)};
+    tai_adopted_retain(adoption->memory);
+    record->size = own + rest;
+    *segment = (struct segment){.capacity = sizeof *adoption + record->size,
+                                .read = sizeof *adoption,
+                                .written = sizeof *adoption + record->size,
+                                .lent = true,
+                                .has_adoption = true};
+    link_segment(mailbox, end, segment);
+    mailbox->bytes += record->size;
+    return record;
+}
+
 static NOINLINE void *put_generally(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
                                     size_t head_size, const ta_type *type, const void *value)
 {
+    void *adopted = unlikely(cx->arena.adoption.memory)
+                        ? put_adopted(cx, mailbox, end, head_size, type, value)
+                        : NULL;
+    if (adopted)
+        return adopted;
     struct copy copy;
     loop_copy_init(cx, &copy);
     struct segment *segment = mailbox->last;

@@ -5,12 +5,14 @@
  * - Records lie one after another in segments, and never move.
  * - A record holds the counted references in its value.
  * - A segment that users' code could have pointed into is freed, never reused.
+ * - A value that the loop's arena has adopted is not copied. Its record has a segment to itself,
+ * and both count as if they held the copy.
  * - An empty mailbox owns no memory.
  */
 #ifndef ACTOR_MAILBOX_H
 #define ACTOR_MAILBOX_H
 
-#include "base/compiler.h"
+#include "value/arena.h"
 
 #include <tellask/types.h>
 
@@ -26,6 +28,7 @@ struct segment {
     size_t written;
     uint32_t from; /* the loop that posted it, if one did */
     bool lent;
+    bool has_adoption; /* that stands before its one record */
 };
 
 #define SMALLEST_SEGMENT (256 - sizeof(struct segment))
@@ -92,6 +95,13 @@ static inline void *mailbox_first(const struct mailbox *mailbox)
 {
     struct segment *segment = mailbox->first;
     return segment ? (char *)(segment + 1) + segment->read : NULL;
+}
+
+/* For a reader that may pass the first record's value on, and then removes that record. */
+static inline void mailbox_offer_first(const struct mailbox *mailbox, struct arena *arena)
+{
+    if (unlikely(mailbox->first->has_adoption))
+        arena->adoption = *(const struct adoption *)(mailbox->first + 1);
 }
 
 void tai_mailbox_remove_generally(ta_ctx *cx, struct mailbox *mailbox);

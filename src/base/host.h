@@ -171,6 +171,7 @@ struct job {
     void (*run)(struct job *job);     /* on a thread of the pool */
     void (*done)(struct job *job);    /* then on the loop */
     void (*abandon)(struct job *job); /* on any thread, if the host closes first */
+    bool computes; /* it waits for nothing, so it need not wait behind those that do */
 };
 
 /* Gives TA_LATER if the name needs a lookup and it may not block. Any thread may call it. */

@@ -124,6 +124,8 @@ NOINLINE int tai_decode_by_tree(struct decoder *decoder, const uint8_t *bytes, s
     bool may_serve = decoder->format == TA_JSON && type->kind == TA_KIND_ANY &&
                      !filter_has_rules(decoder->filter);
     struct tree tree;
+    if (decoder->owns_arena)
+        tai_arena_free(decoder->arena); /* what an attempt without a tree has left */
     int status = parse(decoder, bytes, size, may_serve ? decoder->arena : &decoder->trees, &tree);
     if (status == TA_OK && may_serve && tree.top && !tree.has_paths && !tree.is_too_deep)
         *(ta_value *)value = *tree.top;

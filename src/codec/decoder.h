@@ -79,6 +79,7 @@ struct decoder {
     const ta_type *unreached; /* a type whose reach the filter is still to learn */
     const char *root;         /* as in a tree */
     bool top_stays;           /* the value may be pointed to where it is */
+    bool owns_arena;          /* nothing else is in it */
     bool has_slack;           /* DECODER_OVERREAD bytes can be loaded after every input */
     struct position origin;   /* of the first byte, for errors */
 
@@ -211,6 +212,15 @@ static ALWAYS_INLINE void *decoder_alloc(struct decoder *decoder, size_t size)
         return tai_decoder_starved(decoder, size);
     decoder->bytes_left -= size;
     return block;
+}
+
+/* Counts memory that is not the arena's toward max_decoded_bytes. */
+static inline bool decoder_charge(struct decoder *decoder, size_t size)
+{
+    if (unlikely(size > decoder->bytes_left))
+        return tai_decoder_starved(decoder, size);
+    decoder->bytes_left -= size;
+    return true;
 }
 
 /* The arena's free room, for a loop to keep in registers. It must end before decoder_alloc. */

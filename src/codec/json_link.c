@@ -89,16 +89,20 @@ static const void **sorted_pairs(struct linker *linker, const ta_value *object)
     if (known)
         return buffer_items(&linker->sorted, const void **)[*known];
     size_t place = buffer_count(&linker->sorted, void *);
+    if (!decoder_charge(linker->decoder, (size_t)object->count * 2 * sizeof(void *)))
+        return NULL;
     const void **sorted =
         tai_sort(object->as.pairs, object->count, sizeof(ta_pair), order_keys, NULL);
     if (!sorted || !append(linker, &linker->sorted, (const void *)sorted)) {
         ta_free((void *)sorted);
-        return NULL;
+        return tai_decoder_starved(linker->decoder, 0);
     }
-    return tai_table_set(&linker->indexes, object->as.pairs, place) ? sorted : NULL;
+    return tai_table_set(&linker->indexes, object->as.pairs, place)
+               ? sorted
+               : tai_decoder_starved(linker->decoder, 0);
 }
 
-/* How many pairs have this key, up to 2, and one of them; -1 if memory runs out. */
+/* How many pairs have this key, up to 2, and one of them; -1 after an error. */
 static int find_pair(struct linker *linker, const ta_value *object, ta_value key,
                      const ta_pair **pair)
 {
@@ -140,7 +144,7 @@ static bool step_into_object(struct linker *linker, struct json_path *path, stru
     const ta_pair *pair = NULL;
     int found = find_pair(linker, path->reached, ta_text(name, size), &pair);
     if (found < 0)
-        return tai_decoder_starved(linker->decoder, 0);
+        return false;
     if (found != 1)
         return refuse(linker, path,
                       found ? "leads through a key that comes twice" : "leads nowhere");

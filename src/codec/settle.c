@@ -118,9 +118,13 @@ static struct identity *recall(struct decoder *decoder, const ta_value *node, co
                            rival->type->name, type->name);
         return NULL;
     }
+    size_t count = decoder->made.count;
     size_t index = tai_identities_meet(&decoder->made, &key);
-    return index != SIZE_MAX ? identities_at(&decoder->made, index)
-                             : tai_decoder_starved(decoder, 0);
+    if (index == SIZE_MAX)
+        return tai_decoder_starved(decoder, 0);
+    return index < count || decoder_charge(decoder, IDENTITY_BYTES)
+               ? identities_at(&decoder->made, index)
+               : NULL;
 }
 
 static bool check_classes_inside(struct decoder *decoder, const ta_value *token)

@@ -3,7 +3,7 @@
  *
  * A pointer or a dynamic container is made once for each shared node. Where the type has neither,
  * a reference can only be expanded, so the work of a whole tree is bounded by the size of its
- * input.
+ * input. The tree, its tables and the result count toward max_decoded_bytes together.
  */
 #include "codec/settle.h"
 
@@ -83,7 +83,6 @@ bool tai_tree_read(struct decoder *decoder, const struct tree *tree, const ta_ty
 {
     struct walk *walk = &decoder->walk;
     decoder->from_tree = true;
-    decoder->bytes_left = decoder->max_decoded;
     decoder->items_left = SIZE_MAX;
     size_t growth = size_add(FREE_WORK, size_multiply(tree->input_size, WORK_A_BYTE));
     decoder->work_left = size_min(growth, size_add(decoder->max_decoded, tree->input_size));

@@ -1,6 +1,7 @@
 /*
  * The pool for blocking work. Siblings share it. Threads start when there is more work than idle
- * threads.
+ * threads. Jobs that may block never take the last thread, so they cannot hold up those that
+ * compute.
  *
  * Closing it never waits for a job, since one can take long; the drain has waited for users' tasks.
  * A thread that is still busy is left behind, and the last one out frees the pool.
@@ -16,12 +17,13 @@
 struct workers {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
-    bool is_closing; /* no host may be touched */
-    struct list waiting;
-    size_t unfinished; /* jobs waiting or running */
-    size_t users;      /* threads, and the host */
+    bool is_closing;        /* no host may be touched */
+    struct list waiting[2]; /* those that compute have the second */
+    size_t unfinished;      /* jobs waiting or running */
+    size_t blocked;         /* jobs that are running, and may block */
+    size_t users;           /* threads, and the host */
     size_t started;
-    size_t most;
+    size_t most; /* that may block */
     pthread_t threads[];
 };
 
@@ -47,14 +49,18 @@ static void *work(void *argument)
     struct workers *workers = argument;
     pthread_mutex_lock(&workers->lock);
     while (!workers->is_closing) {
-        struct job *job = take_job(&workers->waiting);
+        struct job *job = take_job(&workers->waiting[true]);
+        if (!job && workers->blocked < workers->most)
+            job = take_job(&workers->waiting[false]);
         if (!job) {
             pthread_cond_wait(&workers->has_work, &workers->lock);
             continue;
         }
+        workers->blocked += !job->computes;
         pthread_mutex_unlock(&workers->lock);
         job->run(job);
         pthread_mutex_lock(&workers->lock);
+        workers->blocked -= !job->computes;
         workers->unfinished--;
         if (!workers->is_closing) {
             list_append(&system_of(job->host)->finished, &job->link);
@@ -69,13 +75,14 @@ static void *work(void *argument)
 
 struct workers *tai_workers_open(size_t most_threads)
 {
-    size_t threads_size = size_multiply(most_threads, sizeof(pthread_t));
+    size_t threads_size = size_multiply(size_add(most_threads, 1), sizeof(pthread_t));
     struct workers *workers = tai_alloc_zeroed(size_add(sizeof *workers, threads_size));
     if (!workers)
         return NULL;
     pthread_mutex_init(&workers->lock, NULL);
     pthread_cond_init(&workers->has_work, NULL);
-    list_init(&workers->waiting);
+    list_init(&workers->waiting[false]);
+    list_init(&workers->waiting[true]);
     workers->most = most_threads;
     workers->users = 1;
     return workers;
@@ -98,14 +105,15 @@ int tai_workers_submit(struct host *host, struct job *job, struct error *error)
     struct workers *workers = system_of(host)->workers;
     job->host = host;
     pthread_mutex_lock(&workers->lock);
-    if (workers->unfinished >= workers->started && workers->started < workers->most &&
+    if (workers->unfinished >= workers->started &&
+        workers->started < workers->most + job->computes &&
         tai_thread_start(&workers->threads[workers->started], work, workers)) {
         workers->started++;
         workers->users++;
     }
     int status = workers->started > 0 ? TA_OK : tai_system_error(error, "cannot start a thread");
     if (status == TA_OK) {
-        list_append(&workers->waiting, &job->link);
+        list_append(&workers->waiting[job->computes], &job->link);
         workers->unfinished++;
         pthread_cond_signal(&workers->has_work);
     }
@@ -131,8 +139,9 @@ void tai_workers_close(struct system *system)
         return;
     pthread_mutex_lock(&workers->lock);
     workers->is_closing = true;
-    for (struct job *job; (job = take_job(&workers->waiting)); workers->unfinished--)
-        job->abandon(job);
+    for (size_t i = 0; i < count_of(workers->waiting); i++)
+        for (struct job *job; (job = take_job(&workers->waiting[i])); workers->unfinished--)
+            job->abandon(job);
     for (struct job *job; (job = take_job(&system->finished));)
         job->abandon(job);
     bool idle = workers->unfinished == 0;

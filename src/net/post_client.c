@@ -22,6 +22,7 @@ struct poster {
     int64_t ask_id;       /* of the request under way; or TELL */
     size_t tell_size;
     bool is_busy;           /* from a request until its response has been dealt with */
+    bool is_reading;        /* the channel has the response, and has yet to read it */
     bool session_has_ended; /* and with it the references */
 };
 
@@ -94,10 +95,14 @@ static bool post(struct poster *self, struct span output)
     return true;
 }
 
+static void end_request(struct poster *self);
+
 static void update(struct link *link)
 {
     struct poster *self = container_of(link, struct poster, link);
     struct channel *channel = link->channel;
+    if (self->is_reading)
+        end_request(self);
     if (self->fetcher->is_busy && is_abandoned(self)) {
         tai_fetcher_abandon(self->fetcher);
         self->is_busy = false;
@@ -174,11 +179,6 @@ static void end_ask(struct poster *self)
 {
     struct channel *channel = self->link.channel;
     const struct fetcher *fetcher = self->fetcher;
-    if (has_message(channel, fetcher) &&
-        tai_channel_store(channel, (struct span){fetcher->body.bytes, fetcher->body.size})) {
-        channel->in.is_whole = true;
-        tai_channel_received(channel, 0);
-    }
     ta_handle future =
         channel_is_reading(channel) ? asks_take(&channel->asks, (uint32_t)self->ask_id) : 0;
     if (!future)
@@ -198,6 +198,20 @@ static void note_session(struct poster *self)
     client->keep_session(client, session);
 }
 
+/* A large response is read later, and `update` comes back here then. */
+static void end_request(struct poster *self)
+{
+    struct channel *channel = self->link.channel;
+    if ((self->is_reading = channel->export.stalled))
+        return;
+    (self->ask_id == TELL ? end_tell : end_ask)(self);
+    tai_buffer_free(&self->fetcher->body);
+    self->is_busy = false;
+    if (self->session_has_ended)
+        tai_channel_input_ended(channel, NULL);
+    task_queue(&channel->cx->flushes, &channel->out.flush);
+}
+
 /* After a failure that is not about this call alone, the client dials again, perhaps another URL.
  */
 static void on_answered(struct fetcher *fetcher, const ta_error *error)
@@ -215,12 +229,12 @@ static void on_answered(struct fetcher *fetcher, const ta_error *error)
         tai_channel_doom(channel, &refusal.view);
         return;
     }
-    (self->ask_id == TELL ? end_tell : end_ask)(self);
-    tai_buffer_free(&fetcher->body);
-    self->is_busy = false;
-    if (self->session_has_ended)
-        tai_channel_input_ended(channel, NULL);
-    task_queue(&channel->cx->flushes, &channel->out.flush);
+    if (self->ask_id != TELL && has_message(channel, fetcher) &&
+        tai_channel_store(channel, (struct span){fetcher->body.bytes, fetcher->body.size})) {
+        channel->in.is_whole = true;
+        tai_channel_received(channel, 0);
+    }
+    end_request(self);
 }
 
 static void close_link(struct link *link)

@@ -12,6 +12,19 @@ static void *decode_anew(struct channel *channel, const struct body *body, const
     return value && channel_decode(channel, body, type, value) == TA_OK ? value : NULL;
 }
 
+bool tai_answer_await(struct channel *channel, const struct ask *ask, struct body body,
+                      bool is_item)
+{
+    struct future *future = ask ? ask_pending(ask) : NULL;
+    const struct stream *stream = future_stream(future);
+    if (stream && !is_item && !channel_is_native(channel)) {
+        ta_type list = list_type_of(stream->type);
+        return tai_large_await_answer(channel, &body, &list);
+    }
+    return !future || is_item != (stream != NULL) ||
+           tai_large_await_answer(channel, &body, stream ? stream->type : future->type);
+}
+
 /* In a plain dialect all the items come now, as a list. */
 void tai_answer_end_stream(struct channel *channel, struct future *future, struct body body)
 {

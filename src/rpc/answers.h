@@ -8,6 +8,10 @@
 #include "actor/stream.h"
 #include "rpc/channel.h"
 
+/* Whether the body can be read now, as a result or an item for this ask, which may be NULL. */
+bool tai_answer_await(struct channel *channel, const struct ask *ask, struct body body,
+                      bool is_item);
+
 void tai_answer_end_stream(struct channel *channel, struct future *future, struct body body);
 
 /* For a result that could not be read, or that has references in it. */

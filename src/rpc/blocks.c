@@ -79,7 +79,10 @@ void tai_block_return(struct account *account, struct block *block)
     size_t class = class_of(block->capacity);
     size_t most = size_max(pool->cx->options.limits.max_buffer_bytes / SPARE_FRACTION, 512 * KIB);
     if (class == BLOCK_CLASSES || pool->spare_bytes + block->capacity > most) {
-        ta_free(block);
+        if (block == pool->lent)
+            pool->lent = NULL;
+        else
+            ta_free(block);
         return;
     }
     /* To the front: the block used last is the one still in the cache. */

@@ -33,6 +33,7 @@ struct pool {
     struct list spare[BLOCK_CLASSES];
     size_t spare_bytes;
     size_t counted_bytes; /* held on peers' behalf */
+    struct block *lent;   /* a large one that a job reads; NULL once it is the job's to free */
     struct task overflow; /* is the first to run when those pass max_buffer_bytes */
 };
 

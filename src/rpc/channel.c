@@ -149,6 +149,14 @@ static void resume(ta_ctx *cx, struct task *task)
     task_queue(&cx->flushes, &channel->out.flush);
 }
 
+static void unpause(ta_ctx *cx, struct task *task)
+{
+    struct channel *channel = container_of(task, struct channel, in.unpause);
+    channel->in.is_paused = false;
+    tai_channel_received(channel, 0);
+    task_queue(&cx->flushes, &channel->out.flush);
+}
+
 void tai_channel_input_ended(struct channel *channel, const ta_error *error)
 {
     if (channel->input_ended || channel->is_cut)
@@ -355,6 +363,7 @@ struct channel *tai_channel_open(ta_ctx *cx, struct link *link, const struct pip
     channel->opened_at = channel->resume.heard_at = cx->host->tick(cx->host);
     channel->review.run = tai_channel_review;
     channel->in.scan = SCAN_START;
+    channel->in.unpause.run = unpause;
     channel->out.max_message_bytes = cx->options.limits.max_message_bytes;
     channel->out.flush.run = flush;
     channel->export = (struct export){.channel = channel,
@@ -385,6 +394,7 @@ void tai_channel_free(struct channel *channel)
     list_remove(&channel->review.link);
     list_remove(&channel->out.flush.link);
     list_remove(&channel->export.resume.link);
+    list_remove(&channel->in.unpause.link);
     tai_timers_clear(&cx->timers, &channel->timer);
     tai_timers_unreserve(&cx->timers);
     tai_native_free(channel);

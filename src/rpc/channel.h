@@ -126,6 +126,8 @@ struct inbound {
     bool skips_line; /* all up to the next line feed is dropped */
     bool is_whole;   /* framed: the bytes are one message, and all of it */
     bool is_held;    /* its greeting has shown that its link is meant for another channel */
+    bool is_paused;  /* native: the frame at the front waits for the pool */
+    struct task unpause;
 };
 
 struct channel {
@@ -283,11 +285,11 @@ static ALWAYS_INLINE int channel_decode(struct channel *channel, const struct bo
 {
     struct hub *hub = channel->cx->hub;
     channel_set_decoder(channel, hub, body->is_call, body->has_marks);
-    assume(hub->decoder.has_slack && (!body->has_marks || hub->decoder.format == TA_MSGPACK));
-    if (body->excerpt)
-        return tai_decode_excerpt(&hub->decoder, body->bytes.bytes, body->bytes.size, body->excerpt,
-                                  type, value);
-    return tai_decode(&hub->decoder, body->bytes.bytes, body->bytes.size, type, value);
+    if (unlikely(body->bytes.size > LARGE_BODY))
+        return tai_large_decode(
+            channel, &(struct body){body->bytes, body->excerpt, body->has_marks, body->is_call},
+            type, value);
+    return hub_decode(hub, body, type, value);
 }
 
 static inline bool channel_owns_number(const struct channel *channel, uint32_t number)
@@ -341,7 +343,7 @@ static inline bool channel_is_reading(const struct channel *channel)
 static inline bool channel_wants_input(const struct channel *channel)
 {
     return !channel->input_ended && !channel->is_cut &&
-           (channel_is_native(channel) || !channel->export.stalled);
+           !(channel_is_native(channel) ? channel->in.is_paused : channel->export.stalled);
 }
 
 static inline uint8_t *channel_input_space(struct channel *channel, size_t *size)
@@ -426,6 +428,13 @@ static ALWAYS_INLINE void native_spend(struct channel *channel, struct export *e
     if (export->number > 0 &&
         export->allowance.spent > channel->cx->options.limits.target_credit_bytes / 4)
         tai_native_grant(channel, export);
+}
+
+/* For a plain dialect that has read much at once: it goes on after others have had a turn. */
+static inline void channel_yield(struct channel *channel)
+{
+    channel->export.stalled = true;
+    loop_continue_later(channel->cx, &channel->export.resume);
 }
 
 /* After calls or answers have been read. */

@@ -224,6 +224,15 @@ static int readiness_of(struct channel *channel, const struct export *export, st
     return tai_actor_extras(actor) ? wait_in(&actor->extras->waiting, task) : TA_OK;
 }
 
+static bool can_decode(struct channel *channel, struct export *lane, const ta_method *method,
+                       const struct call *call)
+{
+    return likely(call->body.bytes.size <= LARGE_BODY) || !method->arguments ||
+           tai_large_await_call(channel, lane, &call->body,
+                                method_is_by_name(method) ? ta_typeof(ta_value)
+                                                          : method->arguments);
+}
+
 int tai_dispatch_admit(struct channel *channel, struct export *lane, const struct destination *to,
                        const struct call *call)
 {
@@ -231,11 +240,18 @@ int tai_dispatch_admit(struct channel *channel, struct export *lane, const struc
     int status = !dispatch_has_room(channel) ? TA_LATER
                  : !export || export->item   ? TA_OK
                                              : readiness_of(channel, export, &lane->resume);
-    if (status == TA_LATER) {
+
+    /* It had room when its decoding began, and others could take that room each time. */
+    if (status == TA_LATER && tai_large_is_ready(channel->cx->hub, call->body.bytes)) {
+        list_remove(&lane->resume.link);
+        status = TA_OK;
+    }
+    if (status != TA_LATER)
+        status = check(channel, to, call, status);
+    if (status == TA_LATER || (status == TA_OK && !can_decode(channel, lane, to->method, call))) {
         tai_dispatch_stall(channel, lane);
         return TA_LATER;
     }
-    status = check(channel, to, call, status);
     if (status != TA_OK)
         tai_dispatch_refuse(channel, call, &channel->cx->hub->error.view);
     else if (!to->recipient.actor && export && !actor_find(channel->cx, export->handle))

@@ -118,8 +118,8 @@ enum { SERVED = 4 }; /* no token is even, but UNSPOKEN_TOKEN */
 
 /*
  * What a dialect knows of a whole batch, as a constant, so that the compiler drops the tests for
- * it. A bare call is ordinary and for an actor of this loop. It has a body of bytes with marks, and
- * no metadata, no wish for items, and is not relayed.
+ * it. A bare call is ordinary and for an actor of this loop. Its body has marks and is not large.
+ * It has no metadata, no wish for items, and is not relayed.
  */
 enum call_form { ANY_CALL, BARE_CALL };
 
@@ -132,6 +132,7 @@ static ALWAYS_INLINE void *dispatch_decode(struct channel *channel, const struct
         return tai_dispatch_decode(channel, to->method, call, room);
     struct body body = {call->body.bytes, form == BARE_CALL ? NULL : call->body.excerpt,
                         form == BARE_CALL || call->body.has_marks, true};
+    assume(form == ANY_CALL || body.bytes.size <= LARGE_BODY);
     int status = channel_decode(channel, &body, to->method->arguments, room);
     if (unlikely(status != TA_OK || hub->handles.streams.size > 0) &&
         !tai_dispatch_decoded(channel, to->method, call, room, status))
@@ -201,7 +202,8 @@ static ALWAYS_INLINE bool dispatch_call(struct channel *channel, struct export *
                                 .origin.token = call->token,
                                 .context = call->context,
                                 .deadline = call->deadline};
-    if (unlikely((form == ANY_CALL && (!to->is_ordinary || !actor)) ||
+    if (unlikely((form == ANY_CALL &&
+                  (!to->is_ordinary || !actor || call->body.bytes.size > LARGE_BODY)) ||
                  !dispatch_is_clear(channel, actor))) {
         int status = tai_dispatch_admit(channel, lane, to, call);
         if (status != TA_OK)

@@ -17,6 +17,17 @@ TA_STRUCT(terms, (uint32_t, tellask), (uint64_t, max_message_bytes, TA_DEFAULT(6
           (ta_str, token, TA_DEFAULT("")), (ta_str, session, TA_DEFAULT("")), (bool, in_session),
           (uint32_t, max_metadata_bytes), (uint32_t, source));
 
+/* No stranger keeps the pool or the loop busy with one. */
+static int decode_greeting(struct channel *channel, const struct body *body, const ta_type *type,
+                           void *value)
+{
+    if (body->bytes.size <= LARGE_BODY)
+        return channel_decode(channel, body, type, value);
+    tai_error_set(&channel->cx->hub->error, TA_ELIMIT, "a greeting is over %s",
+                  tai_size_phrase(LARGE_BODY).text);
+    return TA_ELIMIT;
+}
+
 static terms our_terms(const struct channel *channel)
 {
     const ta_ctx *cx = channel->cx;
@@ -162,7 +173,7 @@ void tai_hello_answered(struct channel *channel, const struct body *result)
     terms theirs;
     int status = channel->options.dialect == DIALECT_PLAIN
                      ? TA_EFAILED
-                     : channel_decode(channel, result, ta_typeof(terms), &theirs);
+                     : decode_greeting(channel, result, ta_typeof(terms), &theirs);
     channel->resume.is_direct =
         status == TA_OK && theirs.source > 0 && theirs.source == channel->resume.source;
     if (status == TA_ENOMEM)
@@ -213,7 +224,7 @@ static int read_offer(struct channel *channel, const struct call *call, terms *t
 {
     struct hub *hub = channel->cx->hub;
     ta_list(terms) arguments;
-    int status = channel_decode(channel, &call->body, ta_typeof(ta_list(terms)), &arguments);
+    int status = decode_greeting(channel, &call->body, ta_typeof(ta_list(terms)), &arguments);
     if (status != TA_OK)
         return tai_error_set(&hub->error, status, "rpc.hello: the terms are malformed");
     if (arguments.count == 0 || arguments.items[0].tellask < VERSION)
@@ -290,7 +301,7 @@ static void serve_auth(struct channel *channel, const struct call *call)
 {
     ta_list(ta_str) arguments;
     bool is_read =
-        channel_decode(channel, &call->body, ta_typeof(ta_list(ta_str)), &arguments) == TA_OK;
+        decode_greeting(channel, &call->body, ta_typeof(ta_list(ta_str)), &arguments) == TA_OK;
     if (unlock(channel, is_read && arguments.count == 1 ? arguments.items[0] : "") == TA_OK)
         answer(channel, call, ta_typeof(void), NULL);
     else

@@ -24,6 +24,7 @@ bool tai_hub_open(ta_ctx *cx)
     hub->decoder.has_slack = true;
     tai_pool_init(&hub->pool, cx);
     list_init(&hub->channels);
+    list_init(&hub->large_readers);
     cx->hub = hub;
     return true;
 }
@@ -32,6 +33,7 @@ void tai_hub_close(ta_ctx *cx)
 {
     if (!cx->hub)
         return;
+    tai_large_close(cx->hub);
     tai_pool_free(&cx->hub->pool);
     tai_encoder_free(&cx->hub->encoder);
     tai_decoder_free(&cx->hub->decoder);

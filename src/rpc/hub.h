@@ -8,6 +8,7 @@
 #include "codec/encoder.h"
 #include "rpc/blocks.h"
 #include "rpc/handles.h"
+#include "rpc/large.h"
 
 /* How the values in a conversation are written and read. */
 struct coding {
@@ -35,6 +36,8 @@ struct hub {
     struct pool pool;
     struct list channels;
     struct handles handles;
+    struct large_job *large_job;       /* or NULL */
+    struct list large_readers;         /* tasks that wait for it to end */
     uint64_t secret;                   /* for tables whose keys are a peer's */
     struct filter local_filter;        /* for calls by name to local actors: it has no rules */
     const ta_behavior *local_behavior; /* whose types it knows */
@@ -93,6 +96,17 @@ static inline struct decoder *hub_decoder(struct hub *hub, const struct coding *
     decoder->root = hub_root(is_call);
     decoder->walk.unseen = is_call;
     return decoder;
+}
+
+/* With the decoder as it has been set. */
+static ALWAYS_INLINE int hub_decode(struct hub *hub, const struct body *body, const ta_type *type,
+                                    void *value)
+{
+    assume(hub->decoder.has_slack && (!body->has_marks || hub->decoder.format == TA_MSGPACK));
+    if (body->excerpt)
+        return tai_decode_excerpt(&hub->decoder, body->bytes.bytes, body->bytes.size, body->excerpt,
+                                  type, value);
+    return tai_decode(&hub->decoder, body->bytes.bytes, body->bytes.size, type, value);
 }
 
 /* After any change to what a channel's bodies are written or read by. */

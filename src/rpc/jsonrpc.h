@@ -34,10 +34,12 @@ struct batch {
 };
 
 struct jsonrpc {
-    struct json_scan scan; /* of the message at the front */
-    struct batch *batch;   /* the one being read */
+    struct json_scan scan;  /* of the message at the front */
+    struct envelope *large; /* that message, or the batch's next, while a large one waits */
+    struct batch *batch;    /* the one being read */
     struct list tickets;
     struct list batches;
+    uint8_t scanned; /* what `scan` has found: an enum json_scanned */
     bool has_begun;
 
     /* An exchange may take a stream as bare items, one a line. Then only an error follows them. */

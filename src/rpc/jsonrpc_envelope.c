@@ -4,6 +4,8 @@
 #include "codec/number.h"
 #include "rpc/hello.h"
 
+#include <tellask/heap.h>
+
 /* Keys. */
 
 static const struct key {
@@ -120,32 +122,31 @@ static const uint8_t *get_body(struct channel *channel, const uint8_t *in, struc
     return tai_json_skip(decoder, in);
 }
 
-static ALWAYS_INLINE const uint8_t *get_value(struct channel *channel, const uint8_t *in,
-                                              struct envelope *message, enum member member)
+static ALWAYS_INLINE const uint8_t *get_value(struct decoder *decoder, struct channel *channel,
+                                              const uint8_t *in, struct envelope *message,
+                                              enum member member)
 {
-    struct decoder *decoder = &channel->cx->hub->decoder;
     if (member == MEMBER_VERSION)
         return get_version(decoder, in, message);
     if (member == MEMBER_ID)
         return get_token(decoder, in, &message->id);
     if (member == MEMBER_METHOD)
         return get_method(decoder, in, message);
-    if (member == MEMBER_PARAMS || member == MEMBER_RESULT)
+    if (channel && (member == MEMBER_PARAMS || member == MEMBER_RESULT))
         return get_body(channel, in, message, member);
     return tai_json_skip(decoder, in);
 }
 
 /* Messages. */
 
-static const uint8_t *get_members(struct channel *channel, const uint8_t *first,
-                                  struct envelope *message)
+static const uint8_t *get_members(struct decoder *decoder, struct channel *channel,
+                                  const uint8_t *first, struct envelope *message)
 {
-    struct decoder *decoder = &channel->cx->hub->decoder;
     const uint8_t *in = first;
     while (json_next_member(decoder, &in, '}', in == first)) {
         enum member member;
         const uint8_t *value = get_key(decoder, in, &member);
-        if (unlikely(!value || !(in = get_value(channel, value, message, member))))
+        if (unlikely(!value || !(in = get_value(decoder, channel, value, message, member))))
             return NULL;
         if (unlikely(member == MEMBER_OTHER))
             continue;
@@ -159,10 +160,10 @@ static const uint8_t *get_members(struct channel *channel, const uint8_t *first,
     return in;
 }
 
-bool tai_jsonrpc_open(struct channel *channel, struct span text, bool is_whole,
-                      struct envelope *message)
+/* Without a channel, it decodes nothing. */
+static bool open_with(struct decoder *decoder, struct channel *channel, struct span text,
+                      bool is_whole, struct envelope *message)
 {
-    struct decoder *decoder = &channel->cx->hub->decoder;
     decoder_begin_json(decoder, text.bytes, text.size);
     const uint8_t *in = json_text_start(decoder);
     message->initial = (uint8_t)json_peek(decoder, &in);
@@ -170,7 +171,7 @@ bool tai_jsonrpc_open(struct channel *channel, struct span text, bool is_whole,
     message->has_version = false;
     message->id = message->method = ta_nil();
     message->decoded = MEMBER_OTHER;
-    in = message->initial == '{'   ? get_members(channel, in + 1, message)
+    in = message->initial == '{'   ? get_members(decoder, channel, in + 1, message)
          : message->initial == '[' ? tai_json_count(decoder, in, &message->count)
                                    : tai_json_skip(decoder, in);
     bool is_read = in && (!is_whole || tai_json_check_end(decoder, in));
@@ -179,4 +180,45 @@ bool tai_jsonrpc_open(struct channel *channel, struct span text, bool is_whole,
             (struct span){text.bytes, is_whole ? text.size : (size_t)(in - decoder->start)};
     decoder_end_json(decoder);
     return is_read;
+}
+
+bool tai_jsonrpc_open(struct channel *channel, struct span text, bool is_whole,
+                      struct envelope *message)
+{
+    return open_with(&channel->cx->hub->decoder, channel, text, is_whole, message);
+}
+
+/* Large messages. */
+
+static void *open_anew(struct decoder *decoder, struct span text, bool is_whole)
+{
+    struct envelope *message = ta_alloc(sizeof *message);
+    if (!message)
+        tai_error_no_memory(decoder->walk.error);
+    if (message && open_with(decoder, NULL, text, is_whole, message))
+        return message;
+    ta_free(message);
+    return NULL;
+}
+
+static void *open_whole(struct decoder *decoder, struct span text)
+{
+    return open_anew(decoder, text, true);
+}
+
+static void *open_front(struct decoder *decoder, struct span text)
+{
+    return open_anew(decoder, text, false);
+}
+
+int tai_jsonrpc_open_large(struct channel *channel, struct span text, bool is_whole)
+{
+    struct jsonrpc *state = &channel->jsonrpc;
+    if (state->large && state->large->text.bytes == text.bytes)
+        return TA_OK;
+    ta_free(state->large);
+    void *message = NULL;
+    int status = tai_large_run(channel, text, is_whole ? open_whole : open_front, &message);
+    state->large = message;
+    return status;
 }

@@ -45,6 +45,9 @@ struct envelope {
 bool tai_jsonrpc_open(struct channel *channel, struct span text, bool is_whole,
                       struct envelope *message);
 
+/* The same on the pool, into the channel's `large`. It returns as tai_large_run does. */
+int tai_jsonrpc_open_large(struct channel *channel, struct span text, bool is_whole);
+
 static inline bool envelope_has(const struct envelope *message, enum member member)
 {
     return message->members >> member & 1;

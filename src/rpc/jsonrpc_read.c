@@ -16,6 +16,7 @@
 #include "rpc/hello.h"
 #include "rpc/jsonrpc_envelope.h"
 
+#include <tellask/heap.h>
 #include <tellask/value.h>
 
 #define NO_ID ((struct span){"null", 4})
@@ -218,6 +219,17 @@ static void read_response(struct channel *channel, const struct envelope *messag
         read_error(channel, message, future);
 }
 
+static COLD bool await_response(struct channel *channel, const struct envelope *message)
+{
+    struct excerpt excerpt;
+    if (envelope_initial(message, MEMBER_ERROR) != 'n') {
+        struct body body = body_of(message, MEMBER_ERROR, &excerpt, "$.error");
+        return tai_large_await_answer(channel, &body, ta_typeof(ta_value));
+    }
+    return tai_answer_await(channel, asks_find(&channel->asks, (uint32_t)envelope_ask_id(message)),
+                            body_of(message, MEMBER_RESULT, &excerpt, "$.result"), false);
+}
+
 /* Messages. These give false if the message must wait. */
 
 static bool read_single(struct channel *channel, struct envelope *message)
@@ -225,6 +237,8 @@ static bool read_single(struct channel *channel, struct envelope *message)
     bool has_method = envelope_has(message, MEMBER_METHOD);
     if (!has_method &&
         (envelope_has(message, MEMBER_RESULT) || envelope_has(message, MEMBER_ERROR))) {
+        if (unlikely(message->text.size > LARGE_BODY) && !await_response(channel, message))
+            return false;
         read_response(channel, message);
         return true;
     }
@@ -278,16 +292,30 @@ static size_t read_in_batch(struct channel *channel, const uint8_t *in)
     size_t start = batch->offset;
     start += tai_json_leading_space(in + start, size - start) + 1;
     start += tai_json_leading_space(in + start, size - start);
-    struct envelope message;
-    if (!tai_jsonrpc_open(channel, (struct span){in + start, size - start}, false, &message)) {
-        tai_channel_doom(channel, &tai_out_of_memory);
+    struct envelope room;
+    struct envelope *message = &room;
+    struct span rest = {in + start, size - start};
+    bool is_small = tai_jsonrpc_open(
+        channel, (struct span){rest.bytes, size_min(rest.size, LARGE_BODY)}, false, &room);
+
+    /* Only a number can be cut off and still be read. */
+    if (unlikely(!is_small || room.text.size == LARGE_BODY)) {
+        int status =
+            rest.size < LARGE_BODY ? TA_ENOMEM : tai_jsonrpc_open_large(channel, rest, false);
+        if (status < 0)
+            tai_channel_doom(channel, &tai_out_of_memory);
+        if (status != TA_OK)
+            return 0;
+        message = channel->jsonrpc.large;
+    }
+    if (!read_single(channel, message))
+        return 0;
+    batch->offset = start + message->text.size;
+    if (++batch->index < batch->count) {
+        if (unlikely(start / LARGE_BODY != batch->offset / LARGE_BODY))
+            channel_yield(channel);
         return 0;
     }
-    if (!read_single(channel, &message))
-        return 0;
-    batch->offset = start + message.text.size;
-    if (++batch->index < batch->count)
-        return 0;
     tai_jsonrpc_end_batch(channel);
     return size;
 }
@@ -300,40 +328,56 @@ static size_t read_opened(struct channel *channel, struct envelope *message)
     return is_read ? message->text.size : 0;
 }
 
+/* The same for a message whose end is known. */
+static size_t read_scanned(struct channel *channel, struct span text)
+{
+    struct jsonrpc *state = &channel->jsonrpc;
+    struct envelope message;
+    if (likely(text.size <= LARGE_BODY) && tai_jsonrpc_open(channel, text, true, &message))
+        return read_opened(channel, &message);
+    int status = text.size > LARGE_BODY ? tai_jsonrpc_open_large(channel, text, true) : TA_EFORMAT;
+    if (status == TA_OK)
+        return read_opened(channel, state->large);
+    if (status == TA_LATER || (!channel->options.dials && must_wait(channel)))
+        return 0;
+    size_t dropped =
+        channel->in.is_whole
+            ? text.size
+            : tai_json_recover(text.bytes, &state->scan, state->scanned, &channel->in.skips_line);
+    refuse_unparsed(channel, dropped == 0);
+    return dropped;
+}
+
 /* Reads the message at `in` if it is all there, and gives the bytes used. */
 static size_t read_message(struct channel *channel, const uint8_t *in, size_t size)
 {
     size_t limit = channel->limits->max_message_bytes;
-    struct json_scan *state = &channel->jsonrpc.scan;
-    bool is_whole = channel->in.is_whole;
+    struct jsonrpc *state = &channel->jsonrpc;
     struct envelope message;
 
     /* Most have come whole. For any other, the scan finds the end before it is tried again. */
-    if (!is_whole && state->size == 0 && (*in | 0x20) == '{' &&
-        likely(
-            tai_jsonrpc_open(channel, (struct span){in, size_min(size, limit)}, false, &message)))
+    struct span small = {in, size_min(size, size_min(limit, LARGE_BODY))};
+    if (!channel->in.is_whole && state->scan.size == 0 && (*in | 0x20) == '{' &&
+        likely(tai_jsonrpc_open(channel, small, false, &message)))
         return read_opened(channel, &message);
-    enum json_scanned scanned = is_whole ? JSON_UNFINISHED : tai_json_scan(state, in, size);
-    state->size = is_whole ? size : state->size;
-    if (unlikely(state->size > limit)) {
+    if (channel->in.is_whole)
+        state->scan.size = size;
+    else if (state->scanned == JSON_UNFINISHED)
+        state->scanned = (uint8_t)tai_json_scan(&state->scan, in, size);
+    if (unlikely(state->scan.size > limit)) {
         tai_error_set(&channel->cx->hub->error, TA_ELIMIT,
                       "message is over %s (limit max_message_bytes)", tai_size_phrase(limit).text);
         refuse_unparsed(channel, true);
         return 0;
     }
-    if (scanned == JSON_UNFINISHED && !is_whole)
+    if (state->scanned == JSON_UNFINISHED && !channel->in.is_whole)
         return 0;
-    struct json_scan scan = *state;
-    *state = (struct json_scan){0};
-
-    if (likely(tai_jsonrpc_open(channel, (struct span){in, scan.size}, true, &message)))
-        return read_opened(channel, &message);
-    if (!channel->options.dials && must_wait(channel))
-        return 0;
-    size_t dropped =
-        is_whole ? size : tai_json_recover(in, &scan, scanned, &channel->in.skips_line);
-    refuse_unparsed(channel, dropped == 0);
-    return dropped;
+    size_t used = read_scanned(channel, (struct span){in, state->scan.size});
+    if (used > 0 || !channel->export.stalled) {
+        state->scan = (struct json_scan){0};
+        state->scanned = JSON_UNFINISHED;
+    }
+    return used;
 }
 
 /* Anything but JSON-RPC at the start closes the link, so that a web page cannot post to it. */
@@ -365,6 +409,10 @@ size_t tai_jsonrpc_read(struct channel *channel, const uint8_t *bytes, size_t si
         size_t step = state->batch ? read_in_batch(channel, bytes + used)
                                    : read_message(channel, bytes + used, size - used);
         arena_sweep(&channel->cx->arena);
+        if (unlikely(state->large) && (step > 0 || !channel->export.stalled)) {
+            ta_free(state->large);
+            state->large = NULL;
+        }
         if (step == 0 && !state->batch)
             break;
         used += step;
@@ -377,7 +425,10 @@ void tai_jsonrpc_read_remains(struct channel *channel, const uint8_t *bytes, siz
     struct envelope message;
     if (channel_admits_plain(channel))
         tai_channel_opened(channel);
-    if (tai_jsonrpc_open(channel, (struct span){bytes, size}, true, &message))
+    if (size > LARGE_BODY)
+        tai_error_set(&channel->cx->hub->error, TA_EFORMAT,
+                      "the input ended %zu bytes into a message", size);
+    if (size <= LARGE_BODY && tai_jsonrpc_open(channel, (struct span){bytes, size}, true, &message))
         read_single(channel, &message);
     else
         refuse_unparsed(channel, true);

@@ -112,6 +112,7 @@ void tai_jsonrpc_free(struct channel *channel)
         ta_free(container_of(node, struct ticket, link));
     for (struct list *node; (node = list_take(&channel->jsonrpc.batches));)
         free_batch(channel, container_of(node, struct batch, link));
+    ta_free(channel->jsonrpc.large);
 }
 
 /* Calls. */

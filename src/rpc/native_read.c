@@ -115,11 +115,12 @@ static ALWAYS_INLINE size_t next_frame(struct channel *channel, const uint8_t *i
     return likely(size <= (size_t)(end - in)) ? size : 0;
 }
 
-/* A batch reaches no further than one frame may, so none in it can be too large. */
+/* A batch reaches no further than a small frame may, so only its first can be large. */
 static ALWAYS_INLINE const uint8_t *batch_end(const struct channel *channel, const uint8_t *in,
                                               const uint8_t *end)
 {
-    return in + size_min((size_t)(end - in), channel->limits->max_message_bytes);
+    return in +
+           size_min(size_min((size_t)(end - in), LARGE_BODY), channel->limits->max_message_bytes);
 }
 
 /*
@@ -291,7 +292,7 @@ static NOINLINE const uint8_t *read_calls(struct channel *channel, const uint8_t
         return end;
     end = batch_end(channel, in, end);
     unsigned flags = flags_of(channel, in);
-    bool is_bare = batch.to.is_ordinary && batch.to.recipient.actor;
+    bool is_bare = batch.to.is_ordinary && batch.to.recipient.actor && load_le32(in) <= LARGE_BODY;
     if (is_bare && flags == ASK)
         return read_batch(channel, &batch, in, end, ASK, BARE_CALL, now);
     if (is_bare && flags == TIMED)
@@ -346,7 +347,7 @@ static ALWAYS_INLINE void read_answer(struct channel *channel, const struct fram
 /* Reads the answers of this kind and these flags that follow each other, and gives their end. */
 static ALWAYS_INLINE const uint8_t *read_answers_with(struct channel *channel, const uint8_t *in,
                                                       size_t size, const uint8_t *end,
-                                                      unsigned kind, unsigned flags)
+                                                      unsigned kind, unsigned flags, bool is_small)
 {
     const uint8_t *first = in;
     end = batch_end(channel, in, end);
@@ -354,6 +355,7 @@ static ALWAYS_INLINE const uint8_t *read_answers_with(struct channel *channel, c
         struct frame frame;
         bool is_whole = get_header(in, size, flags, &frame);
         frame.kind = kind;
+        assume(!is_small || frame.body.size <= LARGE_BODY);
         if (likely(is_whole))
             read_answer(channel, &frame);
         else
@@ -369,9 +371,9 @@ static NOINLINE const uint8_t *read_answers(struct channel *channel, const uint8
                                             const uint8_t *end)
 {
     unsigned flags = flags_of(channel, in);
-    if (in[4] == FRAME_REPLY && flags == FRAME_HAS_MARKS)
-        return read_answers_with(channel, in, size, end, FRAME_REPLY, FRAME_HAS_MARKS);
-    return read_answers_with(channel, in, size, end, in[4], flags);
+    if (in[4] == FRAME_REPLY && flags == FRAME_HAS_MARKS && size <= LARGE_BODY)
+        return read_answers_with(channel, in, size, end, FRAME_REPLY, FRAME_HAS_MARKS, true);
+    return read_answers_with(channel, in, size, end, in[4], flags, false);
 }
 
 /* Control frames. */
@@ -573,6 +575,19 @@ static NOINLINE void read_control(struct channel *channel, const uint8_t *in, si
     arena_sweep(&channel->cx->arena);
 }
 
+/* For a large frame that is not a call: whether it can be read now. */
+static COLD bool await_frame(struct channel *channel, const uint8_t *in, size_t size)
+{
+    struct frame frame;
+    if (!get_header(in, size, flags_of(channel, in), &frame))
+        return true;
+    if (frame.kind == FRAME_REPLY || frame.kind == FRAME_ITEM)
+        return tai_answer_await(channel, asks_find(&channel->asks, frame.subject),
+                                body_of(&frame, false), frame.kind == FRAME_ITEM);
+    return tai_large_await_answer(channel, &(struct body){.bytes = frame.body},
+                                  ta_typeof(ta_value));
+}
+
 /* A call that comes when the channel is parting is only counted, as a control frame is. */
 size_t tai_native_read(struct channel *channel, const uint8_t *bytes, size_t size)
 {
@@ -582,6 +597,9 @@ size_t tai_native_read(struct channel *channel, const uint8_t *bytes, size_t siz
     while ((size = next_frame(channel, in, end))) {
         if (in[4] == FRAME_CALL && likely(channel->phase != PHASE_PARTING)) {
             in = read_calls(channel, in, end, &now);
+        } else if (unlikely(size > LARGE_BODY) && in[4] != FRAME_CALL &&
+                   !await_frame(channel, in, size)) {
+            break;
         } else if (in[4] == FRAME_REPLY || in[4] == FRAME_ITEM) {
             in = read_answers(channel, in, size, end);
         } else {

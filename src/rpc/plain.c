@@ -217,26 +217,33 @@ static COLD void read_error(struct channel *channel, ta_handle future, struct sp
     arena_sweep(&cx->arena);
 }
 
-/* A response to an id that is not in flight is ignored. */
-static ALWAYS_INLINE void read_response(struct channel *channel, struct head head,
+/* A response to an id that is not in flight is ignored. False if it must wait. */
+static ALWAYS_INLINE bool read_response(struct channel *channel, struct head head,
                                         struct span whole)
 {
     const uint8_t *end = (const uint8_t *)whole.bytes + whole.size;
     struct body result = {.bytes = {head.rest + 1, (size_t)(end - head.rest) - 1}};
     bool succeeded = *head.rest == MP_NIL;
     int64_t id = id_of_token(head.token);
+    if (unlikely(!succeeded) &&
+        !tai_large_await_answer(channel, &(struct body){.bytes = whole}, ta_typeof(ta_value)))
+        return false;
     if (unlikely(channel->phase == PHASE_GREETING) && channel->options.dials && id == HELLO_ID) {
         if (succeeded)
             tai_hello_answered(channel, &result);
         else
             read_error(channel, 0, whole);
-        return;
+        return true;
     }
+    if (unlikely(whole.size > LARGE_BODY) && succeeded &&
+        !tai_answer_await(channel, asks_find(&channel->asks, (uint32_t)id), result, false))
+        return false;
     ta_handle future = id == (uint32_t)id ? asks_take(&channel->asks, (uint32_t)id) : 0;
     if (likely(succeeded))
         tai_answer_take(channel, future, result);
     else if (future)
         read_error(channel, future, whole);
+    return true;
 }
 
 /* False if the message must wait. */
@@ -247,10 +254,9 @@ static ALWAYS_INLINE bool read_message(struct channel *channel, const uint8_t *i
     if ((head.kind == PLAIN_REQUEST && head.token) || head.kind == PLAIN_NOTIFICATION)
         return read_call(channel, head, in + size, to);
     if (head.kind == PLAIN_RESPONSE && head.token && head.count == 4)
-        read_response(channel, head, (struct span){in, size});
-    else
-        tai_channel_violation(channel, "%s is not a request, a response or a notification",
-                              tai_quote(in, size).text);
+        return read_response(channel, head, (struct span){in, size});
+    tai_channel_violation(channel, "%s is not a request, a response or a notification",
+                          tai_quote(in, size).text);
     return true;
 }
 
@@ -259,8 +265,9 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
     struct error *error = &channel->cx->hub->error;
     struct scan *scan = &channel->in.scan;
     struct destination to = {0};
+    const size_t slice = size_min(size, scan->size + LARGE_BODY);
     size_t used = 0;
-    while (used < size && channel_is_reading(channel) && !channel->export.stalled &&
+    while (used < slice && channel_is_reading(channel) && !channel->export.stalled &&
            !channel_is_native(channel)) {
         const uint8_t *in = bytes + used;
         if (unlikely(!msgpack_is_array(*in))) {
@@ -269,7 +276,7 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
             break;
         }
         int status =
-            tai_msgpack_scan(scan, in, size - used, channel->limits->max_message_bytes, error);
+            tai_msgpack_scan(scan, in, slice - used, channel->limits->max_message_bytes, error);
         if (unlikely(status < 0))
             reject(channel, in, size - used, &error->view);
         if (status != TA_OK || !read_message(channel, in, scan->size, &to))
@@ -277,6 +284,9 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
         used += scan->size;
         *scan = SCAN_START;
     }
+    if (unlikely(slice < size) && channel_is_reading(channel) && !channel->export.stalled &&
+        !channel_is_native(channel))
+        channel_yield(channel);
     return used;
 }
 

@@ -51,7 +51,7 @@ static size_t capacity_for(const struct queue *queue, size_t begun, size_t more)
 {
     size_t needed = size_add(begun, more);
     if (needed > LARGE_BLOCK)
-        return size_max(size_add(needed, 4 * KIB), size_multiply(begun, 2));
+        return size_add(needed, size_max(begun, 4 * KIB));
     size_t backlog = queue_size(queue) - size_min(queue_size(queue), tai_queue_shared_size(queue));
     if (backlog < TINY_BLOCK / 2)
         return needed;

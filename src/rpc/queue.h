@@ -90,6 +90,11 @@ void tai_queue_abandon(struct queue *queue);
 /* The bytes from `offset` on, in at most `most` spans. Returns how many. */
 size_t tai_queue_read(const struct queue *queue, uint64_t offset, struct span *spans, size_t most);
 
+static inline struct block *queue_first_block(const struct queue *queue)
+{
+    return list_is_empty(&queue->blocks) ? NULL : (struct block *)queue->blocks.next;
+}
+
 /* The first record of a queue that is not empty, and has no splices. */
 static inline const uint8_t *queue_front(const struct queue *queue)
 {

@@ -47,6 +47,8 @@ static void on_beat(ta_ctx *cx, struct timer *timer)
     uint64_t now = loop_now(cx);
     if (channel->input_ended)
         return;
+    if (channel->in.is_paused)
+        resume->heard_at = now;
     if (resume->heard_at > 0 && (resume->silent_beats > 0 || resume->heard_at + beat > now)) {
         /* While a long frame comes in, the peer's probe is behind it. */
         if (input_size(&channel->in.bytes) > 0)

@@ -2,6 +2,7 @@
 
 #include "heap/heap.h"
 
+#include <stdatomic.h>
 #include <tellask/heap.h>
 
 #define SMALLEST_CHUNK (1 * KIB)
@@ -14,6 +15,15 @@ struct chunk {
     struct chunk *older; /* may dangle outside the run of a hold */
     size_t shares;
     size_t size;
+    struct adopted *adopted; /* or NULL */
+};
+
+struct adopted {
+    atomic_size_t shares;
+    struct hold chunks;
+    size_t size;
+    size_t value_size;
+    char value[];
 };
 
 void *tai_arena_grow(struct arena *arena, size_t size)
@@ -56,14 +66,18 @@ void tai_hold_release(struct hold *hold)
     struct chunk *chunk = hold->newest;
     for (; hold->count > 0; hold->count--) {
         struct chunk *older = chunk->older;
-        if (--chunk->shares == 0)
+        if (--chunk->shares == 0) {
+            if (unlikely(chunk->adopted))
+                tai_adopted_release(chunk->adopted);
             ta_free(chunk);
+        }
         chunk = older;
     }
 }
 
 void tai_arena_sweep(struct arena *arena)
 {
+    arena->adoption.memory = NULL;
     if (arena->current->size > LARGEST_CHUNK) {
         tai_arena_free(arena);
         return;
@@ -88,4 +102,44 @@ void tai_arena_free(struct arena *arena)
     struct hold all = {arena->current, arena->unswept};
     tai_hold_release(&all);
     *arena = (struct arena){.serial = arena->serial};
+}
+
+/* A chunk has the arena's share. It is too large to outlast a sweep. */
+bool tai_arena_adopt(struct arena *arena, struct arena *other, const void *value, size_t size)
+{
+    struct adopted *memory = ta_alloc(size_add(sizeof *memory, size));
+    if (!memory || !tai_arena_grow(arena, LARGEST_CHUNK)) {
+        ta_free(memory);
+        return false;
+    }
+    *memory = (struct adopted){1, {other->current, other->unswept}, .value_size = size};
+    memcpy(memory->value, value, size);
+    const struct chunk *chunk = other->current;
+    for (size_t i = 0; i < other->unswept; i++, chunk = chunk->older)
+        memory->size += size_round_up(chunk->size, 8);
+    *other = (struct arena){0};
+    arena->current->adopted = memory;
+    arena->adoption = (struct adoption){memory, value};
+    return true;
+}
+
+size_t tai_adopted_size(struct adoption adoption, const void *value, size_t size)
+{
+    const struct adopted *memory = adoption.memory;
+    bool is_same = value == adoption.value && size == memory->value_size &&
+                   memcmp(value, memory->value, size) == 0;
+    return is_same ? memory->size : 0;
+}
+
+void tai_adopted_retain(struct adopted *memory)
+{
+    atomic_fetch_add(&memory->shares, 1);
+}
+
+void tai_adopted_release(struct adopted *memory)
+{
+    if (atomic_fetch_sub(&memory->shares, 1) > 1)
+        return;
+    tai_hold_release(&memory->chunks);
+    ta_free(memory);
 }

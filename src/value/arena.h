@@ -4,6 +4,8 @@
  * - It never rewinds. A chunk is filled once and freed whole, so a borrowed pointer that is kept
  *   by mistake never comes to point at a later message.
  * - A full chunk is freed at the next sweep, unless a hold keeps it.
+ * - It can adopt a large value that was made in another arena. A mailbox then takes a share in that
+ *   memory instead of copying it, and that share may end on any thread.
  */
 #ifndef VALUE_ARENA_H
 #define VALUE_ARENA_H
@@ -11,6 +13,13 @@
 #include "base/compiler.h"
 
 struct chunk;
+struct adopted;
+
+/* `value` points into the adopted memory. All zeros is none. */
+struct adoption {
+    struct adopted *memory;
+    const void *value;
+};
 
 struct arena {
     char *cursor;
@@ -21,6 +30,7 @@ struct arena {
     size_t next_size; /* of an ordinary chunk */
     size_t ahead;     /* from the current chunk to the one that will probably follow it */
     bool needs_sweep;
+    struct adoption adoption; /* until the next sweep */
 };
 
 /* A share in a run of chunks. All zeros holds nothing. */
@@ -73,5 +83,14 @@ struct hold tai_arena_hold(struct arena *arena, size_t serial);
 void tai_hold_release(struct hold *hold);
 
 void tai_arena_free(struct arena *arena);
+
+/* Takes all of `other`, which this value points into. False if memory runs out. */
+bool tai_arena_adopt(struct arena *arena, struct arena *other, const void *value, size_t size);
+
+/* If the value is the adopted one, unchanged, the size of what it points to; otherwise 0. */
+size_t tai_adopted_size(struct adoption adoption, const void *value, size_t size);
+
+void tai_adopted_retain(struct adopted *memory);
+void tai_adopted_release(struct adopted *memory);
 
 #endif

@@ -364,12 +364,38 @@ static bool few_leaves_differ(const ta_type *key, struct sequence all, size_t si
     return true;
 }
 
+static COLD bool refuse_repeat(const ta_type *type, struct sequence all, const char *first,
+                               const char *again, struct error *error)
+{
+    const char *what = type->kind == TA_KIND_MAP ? "key" : "item";
+    ta_str text = type_key(type)->kind == TA_KIND_STRING ? load_pointer(again) : NULL;
+    tai_error_set(error, TA_ETYPE, "%s %zu repeats %s %zu%s%s", what,
+                  (size_t)(again - (const char *)all.items) / type->item->size, what,
+                  (size_t)(first - (const char *)all.items) / type->item->size, text ? ", " : "",
+                  text ? tai_quote(text, strlen(text)).text : "");
+    return false;
+}
+
+/* Where hashing is in doubt, a key most likely comes twice. That is found without sorting. */
+static NOINLINE bool check_leaves(const ta_type *type, struct sequence all, struct error *error)
+{
+    const ta_type *key = type_key(type);
+    size_t size = type->item->size;
+    size_t distinct = tai_distinct_by_hashing(key, all, size);
+    if (distinct == all.count)
+        return true;
+    const char *suspect = (const char *)all.items + distinct * size;
+    for (const char *other = all.items; other < suspect; other += size)
+        if (!leaves_differ(key, other, suspect))
+            return refuse_repeat(type, all, other, suspect, error);
+    return tai_compare_check_respelled(type, all, NULL, NULL, error);
+}
+
 NOINLINE bool tai_compare_check_respelled(const ta_type *type, struct sequence all,
                                           struct identities *census, respell_fn *respell,
                                           struct error *error)
 {
     size_t size = type->item->size;
-    bool is_map = type->kind == TA_KIND_MAP;
     struct comparer comparer;
     begin(&comparer, BY_ADDRESS, error);
     comparer.key = type_key(type);
@@ -381,14 +407,8 @@ NOINLINE bool tai_compare_check_respelled(const ta_type *type, struct sequence a
     bool unique = sorted || !tai_error_no_memory(error);
     for (size_t i = 1; sorted && unique && i < all.count; i++) {
         unique = order(&comparer, sorted[i - 1], sorted[i]) != 0;
-        if (unique || comparer.failed)
-            continue;
-        ta_str text = comparer.key->kind == TA_KIND_STRING ? load_pointer(sorted[i]) : NULL;
-        tai_error_set(error, TA_ETYPE, "%s %zu repeats %s %zu%s%s", is_map ? "key" : "item",
-                      (size_t)((const char *)sorted[i] - (const char *)all.items) / size,
-                      is_map ? "key" : "item",
-                      (size_t)((const char *)sorted[i - 1] - (const char *)all.items) / size,
-                      text ? ", " : "", text ? tai_quote(text, strlen(text)).text : "");
+        if (!unique && !comparer.failed)
+            refuse_repeat(type, all, sorted[i - 1], sorted[i], error);
     }
     ta_free((void *)sorted);
     end(&comparer);
@@ -402,9 +422,8 @@ bool tai_compare_check_unique(const ta_type *type, struct sequence all, struct i
     size_t size = type->item->size;
     if (key->kind == TA_KIND_STRING && distinct_by_initials(all, size))
         return true;
-    if (key->kind <= TA_KIND_ENUM &&
-        (all.count <= FEW_KEYS ? few_leaves_differ(key, all, size)
-                               : tai_distinct_by_hashing(key, all, size)))
-        return true;
+    if (key->kind <= TA_KIND_ENUM)
+        return (all.count <= FEW_KEYS && few_leaves_differ(key, all, size)) ||
+               check_leaves(type, all, error);
     return tai_compare_check_respelled(type, all, census, NULL, error);
 }

@@ -53,7 +53,8 @@ static ALWAYS_INLINE uint64_t hash_leaf(const ta_type *type, const void *key)
 }
 
 /* A slot holds half of a hash, and the other half chooses the slot. */
-static bool fill(uint32_t *slots, size_t mask, const ta_type *key, struct sequence all, size_t size)
+static size_t fill(uint32_t *slots, size_t mask, const ta_type *key, struct sequence all,
+                   size_t size)
 {
     size_t probes = PROBES_A_KEY * all.count;
     const char *item = all.items;
@@ -63,13 +64,13 @@ static bool fill(uint32_t *slots, size_t mask, const ta_type *key, struct sequen
         size_t at = (size_t)(hash >> 32) & mask;
         for (; slots[at]; at = (at + 1) & mask)
             if (slots[at] == tag || probes-- == 0)
-                return false;
+                return all.count - left;
         slots[at] = tag;
     }
-    return true;
+    return all.count;
 }
 
-bool tai_distinct_by_hashing(const ta_type *key, struct sequence all, size_t size)
+size_t tai_distinct_by_hashing(const ta_type *key, struct sequence all, size_t size)
 {
     uint32_t few[SLOTS_ON_STACK];
     size_t count = 32;
@@ -77,10 +78,10 @@ bool tai_distinct_by_hashing(const ta_type *key, struct sequence all, size_t siz
         count *= 2;
     uint32_t *slots = count <= SLOTS_ON_STACK ? few : ta_alloc(count * sizeof *slots);
     if (!slots)
-        return false;
+        return 0;
     memset(slots, 0, count * sizeof *slots);
-    bool are_distinct = fill(slots, count - 1, key, all, size);
+    size_t distinct = fill(slots, count - 1, key, all, size);
     if (slots != few)
         ta_free(slots);
-    return are_distinct;
+    return distinct;
 }

@@ -26,7 +26,7 @@ static ALWAYS_INLINE bool distinct_by_initials(struct sequence all, size_t size)
     return true;
 }
 
-/* The same for keys that are leaves of any kind. */
-bool tai_distinct_by_hashing(const ta_type *key, struct sequence all, size_t size);
+/* For keys that are leaves of any kind: how many of the first are certainly distinct. */
+size_t tai_distinct_by_hashing(const ta_type *key, struct sequence all, size_t size);
 
 #endif

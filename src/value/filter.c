@@ -221,6 +221,16 @@ int tai_filter_open_for(struct filter *filter, const ta_filter *given, const ta_
     return tai_error_no_memory(error);
 }
 
+bool tai_filter_copy(struct filter *copy, const struct filter *filter)
+{
+    struct error unused;
+    copy->listed = filter->listed;
+    copy->denies_known = filter->denies_known;
+    return take_rules(&copy->allow, filter->allow, &unused) == TA_OK &&
+           take_rules(&copy->deny, filter->deny, &unused) == TA_OK &&
+           tai_buffer_append(&copy->known, filter->known.bytes, filter->known.size);
+}
+
 void tai_filter_close(struct filter *filter)
 {
     ta_free(filter->allow);

@@ -28,6 +28,9 @@ int tai_filter_open_for(struct filter *filter, const ta_filter *given, const ta_
                         struct error *error);
 void tai_filter_close(struct filter *filter);
 
+/* Into one that is all zeros. False if memory runs out; it must be closed all the same. */
+bool tai_filter_copy(struct filter *copy, const struct filter *filter);
+
 /* These set what the filter knows besides the types listed. False if memory runs out. */
 bool tai_filter_reach(struct filter *filter, const ta_type *type);
 bool tai_filter_reach_behavior(struct filter *filter, const ta_behavior *behavior);

@@ -24,6 +24,9 @@ struct identity {
     size_t older;  /* the one before with this address, counted from 1 */
 };
 
+/* What one takes in a table, with the room that the table keeps for growing. */
+enum { IDENTITY_BYTES = 128 };
+
 static inline struct identity identity_of_target(const void *address, const ta_type *type)
 {
     return (struct identity){.address = address, .type = type};

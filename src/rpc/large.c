@@ -1,0 +1,347 @@
+#include "rpc/large.h"
+
+#include "actor/send.h"
+#include "rpc/channel.h"
+
+#include <tellask/heap.h>
+
+/* A reference or a stream that is yet to be made. */
+struct late_handle {
+    const ta_type *type;
+    ta_handle *place;
+    bool is_list;
+    uint32_t number;
+    struct sequence items;
+};
+
+struct large_job {
+    struct job job;
+    struct hub *hub;
+    struct block *block; /* that holds the bytes */
+    struct list reader;  /* its task */
+    struct task end;
+    bool is_done;
+
+    /* What to do. */
+    struct span bytes;
+    large_fn *work; /* NULL to decode */
+    const ta_type *type;
+    ta_type list; /* the type of a stream's items that come as one list, which has no other home */
+    struct excerpt excerpt;
+    char root[64];
+
+    /* What with. */
+    struct decoder decoder;
+    struct filter filter;
+    struct known_shapes shapes;
+    struct porter porter;
+    ta_handle placeholder;
+
+    /* What has come of it. */
+    int status;
+    struct error error;
+    void *result;
+    struct arena arena;
+    struct buffer handles;
+    bool needs_loop;
+};
+
+/* On the pool. */
+
+static bool put_off(struct porter *porter, struct late_handle handle, struct error *error)
+{
+    struct large_job *self = container_of(porter, struct large_job, porter);
+    self->needs_loop = (uintptr_t)handle.place - (uintptr_t)self->result >= self->type->size;
+    if (self->needs_loop)
+        return !tai_error_set(error, TA_ETYPE, "a reference needs the loop");
+    *handle.place = self->placeholder;
+    struct late_handle *all = buffer_items(&self->handles, struct late_handle);
+    for (size_t i = 0; i < buffer_count(&self->handles, struct late_handle); i++) {
+        if (all[i].place == handle.place) {
+            all[i] = handle;
+            return true;
+        }
+    }
+    return tai_buffer_append(&self->handles, &handle, sizeof handle) || !tai_error_no_memory(error);
+}
+
+static bool get_later(struct porter *porter, const ta_type *type, uint32_t number,
+                      ta_handle *handle, struct error *error)
+{
+    return put_off(porter, (struct late_handle){type, handle, .number = number}, error);
+}
+
+static bool fill_later(struct porter *porter, const ta_type *type, struct sequence items,
+                       ta_handle *handle, struct error *error)
+{
+    return put_off(porter, (struct late_handle){type, handle, true, .items = items}, error);
+}
+
+static void run(struct job *job)
+{
+    struct large_job *self = container_of(job, struct large_job, job);
+    struct decoder *decoder = &self->decoder;
+    struct span bytes = self->bytes;
+    if (self->work)
+        self->status = (self->result = self->work(decoder, bytes)) ? TA_OK : self->error.view.code;
+    else if (self->excerpt.text)
+        self->status = tai_decode_excerpt(decoder, bytes.bytes, bytes.size, &self->excerpt,
+                                          self->type, self->result);
+    else
+        self->status = tai_decode(decoder, bytes.bytes, bytes.size, self->type, self->result);
+    if (self->status != TA_OK)
+        tai_arena_free(&self->arena);
+    tai_decoder_free(decoder);
+    *decoder = (struct decoder){0};
+}
+
+/* A job's life. */
+
+static void free_job(struct job *job)
+{
+    struct large_job *self = container_of(job, struct large_job, job);
+    tai_decoder_free(&self->decoder);
+    tai_filter_close(&self->filter);
+    tai_shapes_free(&(struct sent_shapes){0}, &self->shapes);
+    tai_arena_free(&self->arena);
+    tai_buffer_free(&self->handles);
+    ta_free(self->result);
+    ta_free(self->block);
+    ta_free(self);
+}
+
+static void end_job(ta_ctx *cx, struct task *task)
+{
+    struct large_job *self = container_of(task, struct large_job, end);
+    struct hub *hub = self->hub;
+    self->block = hub->pool.lent ? NULL : self->block;
+    hub->pool.lent = NULL;
+    hub->large_job = NULL;
+    list_remove(&self->end.link);
+    free_job(&self->job);
+    tai_loop_wake_all(cx, &hub->large_readers);
+}
+
+static void on_done(struct job *job)
+{
+    struct large_job *self = container_of(job, struct large_job, job);
+    ta_ctx *cx = self->hub->pool.cx;
+    self->is_done = true;
+    tai_loop_wake_all(cx, &self->reader);
+    task_queue(&cx->tasks, &self->end);
+}
+
+void tai_large_close(struct hub *hub)
+{
+    if (hub->large_job && hub->large_job->is_done)
+        end_job(hub->pool.cx, &hub->large_job->end);
+}
+
+/* These two give false if memory runs out. */
+
+static bool copy_shapes(struct large_job *self, const struct known_shapes *shapes)
+{
+    for (size_t i = 0; shapes_find(shapes, i); i++)
+        if (tai_shapes_learn(&self->shapes, i, shapes_find(shapes, i)->names, &self->error) !=
+            TA_OK)
+            return false;
+    self->decoder.shapes = &self->shapes;
+    return true;
+}
+
+static bool prepare_decoding(struct large_job *self, const struct channel *channel,
+                             const struct body *body, const ta_type *type)
+{
+    self->list = *type;
+    self->type = type->kind == TA_KIND_LIST ? &self->list : type;
+    if (body->excerpt) {
+        snprintf(self->root, sizeof self->root, "%s", body->excerpt->root);
+        self->excerpt = (struct excerpt){body->excerpt->text, self->root};
+    }
+    self->porter = (struct porter){.get = get_later, .fill = fill_later};
+    self->placeholder = self->hub->secret | 1;
+    self->decoder.porter = &self->porter;
+    self->result = ta_alloc(size_max(type->size, 1));
+    return self->result && tai_filter_copy(&self->filter, channel->options.coding.filter) &&
+           (!body->has_marks || copy_shapes(self, &channel->native.known_shapes));
+}
+
+static struct large_job *job_new(const struct channel *channel, const struct body *body)
+{
+    struct large_job *self = tai_alloc_zeroed(sizeof *self);
+    if (!self)
+        return NULL;
+    self->job = (struct job){.run = run, .done = on_done, .abandon = free_job, .computes = true};
+    self->hub = channel->cx->hub;
+    self->end.run = end_job;
+    self->bytes = body->bytes;
+    list_init(&self->reader);
+    struct decoder *decoder = &self->decoder;
+    walk_init(&decoder->walk, channel->cx->options.limits.max_depth, &self->error);
+    decoder->walk.unseen = body->is_call;
+    decoder->arena = &self->arena;
+    decoder->owns_arena = true;
+    decoder->max_decoded = channel->limits->max_decoded_bytes;
+    decoder->format = channel->options.coding.format;
+    decoder->filter = &self->filter;
+    decoder->root = hub_root(body->is_call);
+    return self;
+}
+
+/* If the job cannot be begun, it is freed, and the loop must do the work. */
+static bool submit(struct large_job *self, struct block *block, struct task *reader)
+{
+    struct hub *hub = self->hub;
+    struct host *host = hub->pool.cx->host;
+    self->block = block;
+    if (host->submit(host, &self->job, &hub->error) != TA_OK) {
+        self->block = NULL;
+        free_job(&self->job);
+        return false;
+    }
+    hub->large_job = self;
+    hub->pool.lent = block;
+    wait_in(&self->reader, reader);
+    return true;
+}
+
+/* Waiting. */
+
+bool tai_large_is_ready(const struct hub *hub, struct span bytes)
+{
+    const struct large_job *job = hub->large_job;
+    return job && job->is_done && job->bytes.bytes == bytes.bytes && job->bytes.size == bytes.size;
+}
+
+static bool is_ready_as(const struct hub *hub, struct span bytes, const ta_type *type)
+{
+    const struct large_job *job = hub->large_job;
+    return tai_large_is_ready(hub, bytes) && !job->work &&
+           (job->type == type || (job->type == &job->list && type->kind == TA_KIND_LIST &&
+                                  type->item == job->list.item));
+}
+
+static bool holds(const struct block *block, struct span bytes)
+{
+    return block && (uintptr_t)bytes.bytes - (uintptr_t)block->bytes < block->capacity;
+}
+
+/* A job is under way, which may be for these bytes. */
+static void wait_for_job(struct hub *hub, struct span bytes, struct task *reader)
+{
+    struct large_job *job = hub->large_job;
+    bool is_own = !job->is_done && job->bytes.bytes == bytes.bytes;
+    wait_in(is_own ? &job->reader : &hub->large_readers, reader);
+}
+
+static bool await(struct channel *channel, struct block *block, const struct body *body,
+                  const ta_type *type, struct task *reader)
+{
+    struct hub *hub = channel->cx->hub;
+    if (!holds(block, body->bytes) || is_ready_as(hub, body->bytes, type))
+        return true;
+    if (hub->large_job) {
+        wait_for_job(hub, body->bytes, reader);
+        return false;
+    }
+    struct large_job *job = job_new(channel, body);
+    if (job && prepare_decoding(job, channel, body, type))
+        return !submit(job, block, reader);
+    if (job)
+        free_job(&job->job);
+    return true;
+}
+
+/* A native call first moves to its lane's backlog, where it stays while the channel reads on. */
+bool tai_large_await_call(struct channel *channel, struct export *lane, const struct body *body,
+                          const ta_type *type)
+{
+    struct block *input = channel->in.bytes.block;
+    if (!channel_is_native(channel))
+        return await(channel, input, body, type, &lane->resume);
+    if (holds(input, body->bytes))
+        return !wait_in(&channel->cx->tasks, &lane->resume);
+    return await(channel, queue_first_block(&lane->backlog), body, type, &lane->resume);
+}
+
+bool tai_large_await_answer(struct channel *channel, const struct body *body, const ta_type *type)
+{
+    bool is_native = channel_is_native(channel);
+    if (body->bytes.size <= LARGE_BODY ||
+        await(channel, channel->in.bytes.block, body, type,
+              is_native ? &channel->in.unpause : &channel->export.resume))
+        return true;
+    *(is_native ? &channel->in.is_paused : &channel->export.stalled) = true;
+    return false;
+}
+
+/* Taking the result. */
+
+static int status_of(const struct large_job *self)
+{
+    const ta_error *error = &self->error.view;
+    return self->status == TA_OK
+               ? TA_OK
+               : tai_error_set(&self->hub->error, error->code, "%s", error->message);
+}
+
+static bool make_handles(struct large_job *self)
+{
+    struct porter *porter = &self->hub->handles.porter;
+    struct error *error = &self->hub->error;
+    for (size_t i = 0; i < buffer_count(&self->handles, struct late_handle); i++) {
+        const struct late_handle *late = &buffer_items(&self->handles, struct late_handle)[i];
+        if (*late->place == self->placeholder &&
+            !(late->is_list ? porter->fill(porter, late->type, late->items, late->place, error)
+                            : porter->get(porter, late->type, late->number, late->place, error)))
+            return false;
+    }
+    return true;
+}
+
+static int take_value(struct large_job *self, const ta_type *type, void *value)
+{
+    struct hub *hub = self->hub;
+    if (status_of(self) != TA_OK || !make_handles(self))
+        return hub->error.view.code;
+    memcpy(value, self->result, type->size);
+    return tai_arena_adopt(&hub->pool.cx->arena, &self->arena, value, type->size)
+               ? TA_OK
+               : tai_error_no_memory(&hub->error);
+}
+
+int tai_large_decode(struct channel *channel, const struct body *body, const ta_type *type,
+                     void *value)
+{
+    struct hub *hub = channel->cx->hub;
+    struct large_job *job = is_ready_as(hub, body->bytes, type) ? hub->large_job : NULL;
+    int status =
+        job && !job->needs_loop ? take_value(job, type, value) : hub_decode(hub, body, type, value);
+    if (job)
+        end_job(channel->cx, &job->end);
+    return status;
+}
+
+int tai_large_run(struct channel *channel, struct span text, large_fn *work, void **result)
+{
+    struct hub *hub = channel->cx->hub;
+    struct large_job *job = hub->large_job;
+    if (tai_large_is_ready(hub, text) && job->work == work) {
+        int status = status_of(job);
+        *result = job->result;
+        job->result = NULL;
+        end_job(channel->cx, &job->end);
+        return status;
+    }
+    if (job) {
+        wait_for_job(hub, text, &channel->export.resume);
+    } else if ((job = job_new(channel, &(struct body){.bytes = text}))) {
+        job->work = work;
+        job = submit(job, channel->in.bytes.block, &channel->export.resume) ? job : NULL;
+    }
+    channel->export.stalled = job != NULL;
+    if (job)
+        return TA_LATER;
+    *result = work(&hub->decoder, text);
+    return *result ? TA_OK : hub->error.view.code;
+}
