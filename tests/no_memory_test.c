@@ -253,3 +253,30 @@ TEST(in_sessions)
     memory = (struct memory){0};
     fail_each_allocation(log_in, "http://host:1|transport=post");
 }
+
+static bool send_a_large_message(const char *route)
+{
+    static const uint8_t blob[(2 << 20) + 1];
+    keeper_state keeper = {0};
+    ta_sim *sim = ta_sim_open(NULL);
+    ta_ctx *cx = sim ? ta_sim_host(sim, "host", &(ta_options){.log = ignore_log}) : NULL;
+    const char *url = cx ? listen_at(cx, route, open_shop(cx, &keeper), NULL) : NULL;
+    ta_value echoed;
+    int status = TA_ENOMEM;
+    if (url)
+        status =
+            ta_wait(ta_within(cx, 600000),
+                    shop_echo(cx, shop_connect(cx, url), ta_binary(blob, sizeof blob)), &echoed);
+    assert_true(status == TA_OK ? echoed.count >= sizeof blob
+                                : status != TA_EDEADLINE && status != TA_EDEADLOCK);
+    ta_close(cx);
+    assert_ok(ta_sim_close(sim));
+    return status == TA_OK;
+}
+
+TEST(in_large_messages)
+{
+    fail_each_allocation(send_a_large_message, "tcp://host:1");
+    memory = (struct memory){0};
+    fail_each_allocation(send_a_large_message, "tcp://host:1|dialect=plain&encoding=json");
+}
