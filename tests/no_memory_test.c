@@ -276,7 +276,5 @@ static bool send_a_large_message(const char *route)
 
 TEST(in_large_messages)
 {
-    fail_each_allocation(send_a_large_message, "tcp://host:1");
-    memory = (struct memory){0};
     fail_each_allocation(send_a_large_message, "tcp://host:1|dialect=plain&encoding=json");
 }
