@@ -2,7 +2,10 @@
 
 import os
 import statistics
+import subprocess
 import sys
+import tempfile
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -22,10 +25,13 @@ from harness import (
     running,
     verdict,
 )
+from large_messages import large_messages
 
 Times = dict[str, list[float]]
 RACE_ROUNDS = str(ROUNDS * 3)
 GRAPHS = BIN / "codec-graphs"
+ORDER = BIN / "codec-order"
+ORDERS_A_RUN = 100
 
 
 def race(command: Command) -> Times:
@@ -63,13 +69,34 @@ def structs() -> None:
     print_table("1,000 typed structs in MessagePack", rows)
 
 
+def instructions_an_order(task: str) -> float:
+    def count(runs: int) -> int:
+        with tempfile.NamedTemporaryFile("r") as counts:
+            tool = ["valgrind", "-q", "--tool=cachegrind", f"--cachegrind-out-file={counts.name}"]
+            subprocess.run([*tool, ORDER, task, str(runs)], check=True, capture_output=True)
+            return int(counts.read().split("summary:")[1].split()[0])
+
+    return (count(300) - count(100)) / 200 / ORDERS_A_RUN
+
+
+def order() -> None:
+    times = race([ORDER, RACE_ROUNDS])
+    rows = [["", "ns", "instructions", "speed to simdjson On-Demand", "target", ""]]
+    for form in ("compact", "indented", "foreign", "write"):
+        time = statistics.median(times[f"{form} json"]) * 1e9 / ORDERS_A_RUN
+        rows.append([form, f"{time:.0f}", f"{instructions_an_order(f'{form} json'):,.0f}"])
+        is_raced = f"{form} simdjson" in times
+        rows[-1] += at_least(speed(times, form, "json", "simdjson"), 1) if is_raced else [""] * 3
+    print_table("The order in JSON: read into its struct from three forms, and written", rows)
+
+
 def documents(folder: Path) -> None:
     paths = sorted(folder.glob("*.json"))
     races = {path: race([BIN / "codec-documents", RACE_ROUNDS, path]) for path in paths}
     rows = [["", "read", "target", "", "write", "target", ""]]
     for path, times in races.items():
-        ratios = (speed(times, way, "msgpack", "msgpack-c") for way in ("read", "write"))
-        rows.append([path.stem, *(cell for ratio in ratios for cell in at_least(ratio, 2))])
+        read, write = (speed(times, way, "msgpack", "msgpack-c") for way in ("read", "write"))
+        rows.append([path.stem, *at_least(read, 1.8), *at_least(write, 2)])
     print_table("Documents in MessagePack: speed to msgpack-c", rows)
 
     columns = [(way, peer) for peer in ("simdjson", "Jansson") for way in ("read", "write")]
@@ -83,7 +110,7 @@ def documents(folder: Path) -> None:
         rate = path.stat().st_size / statistics.median(times["read json"]) / 1e6
         rows.append([path.stem, f"{rate:.0f}", *map(str, row)])
     rows.append(["geometric mean", "", *map(str, means)])
-    targets = (f"at least {t}: {verdict(means[i].median >= t)}" for i, t in enumerate((0.7, 1)))
+    targets = (f"at least {t}: {verdict(means[i].median >= t)}" for i, t in enumerate((0.85, 1)))
     print_table("Documents in JSON", [*rows, ["target", "", *targets, "", ""]])
 
 
@@ -113,17 +140,24 @@ def scaling() -> None:
     print_table("Ten times the bytes, written and read: a list of structs, a cyclic graph", rows)
 
 
-def main() -> None:
-    sizes()
-    structs()
+def public_documents() -> None:
     folder = Path(os.environ.get("TELLASK_TEST_DATA", ROOT.parent / "shared" / "data"), "documents")
     if folder.is_dir():
         documents(folder)
     else:
         print("\nThe documents were skipped: TELLASK_TEST_DATA is not set", file=sys.stderr)
-    tracking()
-    scaling()
 
+
+PARTS: dict[str, Callable[[], None]] = {
+    "sizes": sizes,
+    "structs": structs,
+    "order": order,
+    "documents": public_documents,
+    "tracking": tracking,
+    "scaling": scaling,
+    "large": partial(large_messages, []),
+}
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

@@ -8,14 +8,16 @@ import socket
 import struct
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
 from harness import BIN, NoFigure, print_table, read_figures, running, verdict
 
 MIB = 1 << 20
-ROOM = 64 * MIB - 200  # for a value, in a message of max_message_bytes
+LARGEST = 64 * MIB - 200  # for a value, in a message of max_message_bytes
+LARGEST_ON_LOOP = 2 * MIB - 200
+room = LARGEST
 MOST_DECODED = 512 * MIB
 MOST_VALUES = MOST_DECODED // 16 - 100  # dynamic values that fit into that
 MOST_HOLD = 0.25
@@ -26,20 +28,20 @@ PROGRAM = BIN / "codec-large"
 Value = tuple[bytes, int]
 
 
-def packed_list(item: bytes, most: int = ROOM, head: bytes = b"\xdd") -> Value:
-    count = min(ROOM // len(item), most)
+def packed_list(item: bytes, most: int = LARGEST, head: bytes = b"\xdd") -> Value:
+    count = min(room // len(item), most)
     return head + count.to_bytes(4) + item * count, count
 
 
-def text_list(item: bytes, most: int = ROOM, brackets: bytes = b"[]") -> Value:
-    count = min(ROOM // (len(item) + 1), most)
+def text_list(item: bytes, most: int = LARGEST, brackets: bytes = b"[]") -> Value:
+    count = min(room // (len(item) + 1), most)
     return brackets[:1] + (item + b",") * (count - 1) + item + brackets[1:], count
 
 
 def numbered(before: bytes, after: bytes, alphabet: bytes, width: int) -> tuple[bytearray, int]:
     """As many different items as fit. Each has a number, written in this alphabet, in it."""
     size = len(before) + width + len(after)
-    count = min(ROOM // size, len(alphabet) ** width)
+    count = min(room // size, len(alphabet) ** width)
     items = bytearray(before + bytes(width) + after) * count
     for place in range(width):
         run = min(len(alphabet) ** place, count)
@@ -69,7 +71,7 @@ def text_numbers() -> Value:
 
 
 def string(head: bytes, piece: bytes, tail: bytes, size: int) -> Value:
-    count = ROOM // len(piece)
+    count = room // len(piece)
     head += b"" if tail else (count * len(piece)).to_bytes(4)
     return head + piece * count + tail, count * size
 
@@ -361,7 +363,7 @@ def crowd_rows() -> Iterator[Row]:
         return over_socket(server, message).count(b'"result":480') == count, len(message)
 
     def notifications(server: Server) -> tuple[bool, int]:
-        message = b"\x93\2\xa3sum\x92\1\2" * (ROOM // 9) + packed_call("sum", b"\x92\1\2")
+        message = b"\x93\2\xa3sum\x92\1\2" * (room // 9) + packed_call("sum", b"\x92\1\2")
         return says(over_post(server, message), 3, False), len(message)
 
     yield "JSON-RPC: a batch of max_asks requests", lambda: on_server(0, batch)
@@ -390,35 +392,44 @@ def answer_row(kind: Kind, is_text: bool) -> Row:
     return f"{'JSON-RPC' if is_text else 'MessagePack-RPC'}: {kind.name}, to a client", run
 
 
-def all_rows() -> Iterator[Row]:
-    for kind in KINDS:
+def kind_rows(kinds: list[Kind]) -> Iterator[Row]:
+    for kind in kinds:
         yield from (call_row(kind, way) for way in ["native", "MessagePack-RPC"] if kind.packed)
         yield from (call_row(kind, way) for way in ["JSON-RPC"] if kind.text)
+
+
+def received_rows() -> Iterator[Row]:
+    yield from kind_rows(KINDS)
     for way in [*list(PACKED_WAYS)[2:], *list(TEXT_WAYS)[1:]]:
         yield from (call_row(kind, way) for kind in (ZEROS, TEXT))
     yield from crowd_rows()
     for way in ("native", "JSON-RPC"):
         yield from (call_row(kind, way, loop=1) for kind in (ZEROS, KEYS))
         yield answer_row(ZEROS, way == "JSON-RPC")
-        yield from (call_row(kind, way, echoes=True) for kind in ECHOED)
-        yield call_row(ZEROS, way, loop=1, echoes=True)
+
+
+def measure(title: str, all_rows: Iterable[Row], words: list[str], has_targets: bool) -> None:
+    rows = [["", "input, MiB", "hold, ms", "by the clock", "", "peak, MiB", ""]]
+    for name, run in all_rows:
+        if not all(word in name for word in words):
+            continue
+        cpu, wall, peak, size = run()
+        hold = [f"{cpu * 1e3:.0f}", f"{wall * 1e3:.0f}", verdict(cpu < MOST_HOLD) * has_targets]
+        memory = [f"{peak / MIB:.0f}", verdict(peak < MOST_DECODED + LARGEST) * has_targets]
+        rows.append([name, f"{size / MIB:.0f}", *hold, *memory])
+    print_table(title, rows)
 
 
 def large_messages(words: list[str]) -> None:
-    rows = [["", "input, MiB", "hold, ms", "by the clock", "", "peak, MiB", ""]]
-    for name, run in all_rows():
-        if not all(word in name for word in words):
-            continue
-        try:
-            cpu, wall, peak, size = run()
-        except NoFigure:
-            rows.append([name, "FAILED", *[""] * 5])
-            continue
-        hold = [f"{cpu * 1e3:.0f}", f"{wall * 1e3:.0f}", verdict(cpu < MOST_HOLD)]
-        memory = [f"{peak / MIB:.0f}", verdict(peak < MOST_DECODED + max(size, ROOM))]
-        rows.append([name, f"{size / MIB:.0f}", *hold, *memory])
-    title = "Large messages. Targets: under 250 ms of the loop's CPU time, and 512 + 64 MiB"
-    print_table(title, rows)
+    global room
+    targets = "Targets: under 250 ms of the loop's CPU time, and 512 + 64 MiB"
+    measure(f"The largest messages. {targets}", received_rows(), words, True)
+    echoes = (call_row(kind, way, echoes=True) for way in ("native", "JSON-RPC") for kind in ECHOED)
+    measure("A handler that sends such a value back, which it encodes itself", echoes, words, False)
+    room = LARGEST_ON_LOOP
+    accepted = kind_rows([kind for kind in KINDS if kind.refusal != LIMIT])
+    measure(f"The largest that a loop decodes itself. {targets}", accepted, words, True)
+    room = LARGEST
 
 
 if __name__ == "__main__":

@@ -4,9 +4,9 @@
  */
 #include "heap/cache.h"
 #include "heap/heap.h"
+#include "heap/large.h"
 #include "heap/settings.h"
 #include "heap/sizes.h"
-#include "heap/system.h"
 
 #include <stdlib.h>
 #include <tellask/heap.h>
@@ -64,7 +64,7 @@ const void *tai_alloc_upcoming(size_t size)
 void tai_alloc_will_fill(void *block, size_t size)
 {
     if (size > LARGEST_SMALL && current_source() == SOURCE_HEAP)
-        tai_heap_populate(block, size);
+        tai_large_fill(block);
 }
 
 void ta_free(void *block)

@@ -10,12 +10,17 @@ enum {
 
     /* Addresses cost no memory, so this many times the budget may be held. */
     ADDRESS_FACTOR = 16,
+
+    /* The spares together take at most this part of the budget. */
+    SPARES = 8,
+    SPARE_FRACTION = 8,
 };
 
 struct mapping {
     char *block; /* NULL if the place is free */
     size_t size;
     bool freed;
+    bool is_full; /* all its pages are in memory */
 };
 
 /* The table is the heap's own, because the general one allocates. */
@@ -27,6 +32,8 @@ static struct {
 
     char *held[MOST_HELD + 1];
     size_t head;
+    struct mapping spares[SPARES]; /* erased, and at new addresses */
+    size_t next_spare;
     ta_heap_stats stats;
     struct dice dice;
 } large;
@@ -79,9 +86,9 @@ static bool make_room(void)
     return true;
 }
 
-static void add(char *block, size_t size)
+static void add(char *block, size_t size, bool is_full)
 {
-    *probe(block) = (struct mapping){block, size, false};
+    *probe(block) = (struct mapping){block, size, false, is_full};
     large.count++;
 }
 
@@ -159,16 +166,60 @@ static size_t whole_pages(size_t size)
     return size_round_up(size_max(size, 1), tai_heap_page_size());
 }
 
+/* Spares. Erasing pages and moving them costs a third of what fresh ones do. */
+
+static void keep_spare(char *block, size_t size)
+{
+    char *moved = tai_heap_move_pages(block, size);
+    if (!moved)
+        return;
+    memset(moved, 0, size);
+    lock_take(&large.lock);
+    struct mapping *place = &large.spares[large.next_spare++ % SPARES];
+    struct mapping oldest = *place;
+    *place = (struct mapping){.block = moved, .size = size};
+    lock_release(&large.lock);
+    tai_heap_unmap(oldest.block, oldest.size);
+}
+
+/* NULL if none is of about that size. */
+static char *take_spare(size_t size)
+{
+    struct mapping *best = NULL;
+    lock_take(&large.lock);
+    for (struct mapping *each = large.spares; each < large.spares + SPARES; each++)
+        if (each->size - size <= size / 4 && (!best || each->size < best->size))
+            best = each;
+    struct mapping taken = best ? *best : (struct mapping){0};
+    if (best)
+        *best = (struct mapping){0};
+    lock_release(&large.lock);
+    if (best)
+        tai_heap_unmap(taken.block + size, taken.size - size);
+    return taken.block;
+}
+
+void tai_large_fill(void *block)
+{
+    struct mapping *mapping = lock_and_find(block);
+    size_t missing = mapping->is_full ? 0 : mapping->size;
+    mapping->is_full = true;
+    lock_release(&large.lock);
+    if (missing > 0)
+        tai_heap_populate(block, missing);
+}
+
 void *tai_large_alloc(size_t size, size_t alignment)
 {
     size = whole_pages(size);
-    char *block = size <= PTRDIFF_MAX ? tai_heap_map(size, alignment) : NULL;
+    char *spare = alignment <= tai_heap_page_size() ? take_spare(size) : NULL;
+    char *block = spare || size > PTRDIFF_MAX ? spare : tai_heap_map(size, alignment);
     if (!block)
         return NULL;
     lock_take(&large.lock);
     bool added = make_room();
     if (added)
-        add(block, size);
+        add(block, size, spare);
     lock_release(&large.lock);
     if (!added)
         tai_heap_unmap(block, size);
@@ -180,8 +231,11 @@ void tai_large_free(void *block)
     /* Giving back much memory takes long, so it is done between two short holds of the lock. */
     struct mapping *mapping = lock_and_find(block);
     size_t size = mapping->size;
+    bool is_kept = mapping->is_full && size <= setting(budget) / SPARE_FRACTION / SPARES;
     mapping->freed = true;
     lock_release(&large.lock);
+    if (is_kept)
+        keep_spare(block, size);
     bool fenced = setting(budget) > 0 && tai_heap_fence(block, size);
 
     lock_take(&large.lock);
@@ -200,13 +254,13 @@ void *tai_large_resize(void *block, size_t size)
     size_t old_size = lock_and_find(block)->size;
     char *moved = size <= PTRDIFF_MAX && make_room() ? tai_heap_remap(block, old_size, size) : NULL;
     if (moved == block) {
-        probe(block)->size = size;
+        *probe(block) = (struct mapping){.block = block, .size = size};
     } else if (moved) {
         if (setting(budget) > 0 && tai_heap_fence_vacated(block, old_size))
             hold(probe(block));
         else
             forget(probe(block));
-        add(moved, size);
+        add(moved, size, false);
     }
     lock_release(&large.lock);
     return moved;
@@ -224,6 +278,10 @@ void tai_large_drain(void)
     lock_take(&large.lock);
     while (large.stats.held_blocks > 0)
         release_one();
+    for (size_t i = 0; i < SPARES; i++) {
+        tai_heap_unmap(large.spares[i].block, large.spares[i].size);
+        large.spares[i] = (struct mapping){0};
+    }
     lock_release(&large.lock);
 }
 

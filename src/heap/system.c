@@ -107,6 +107,14 @@ void *tai_heap_remap(void *pages, size_t size, size_t new_size)
     return moved == MAP_FAILED ? NULL : moved; /* NOLINT(performance-no-int-to-ptr) */
 }
 
+void *tai_heap_move_pages(void *pages, size_t size)
+{
+    int saved = errno;
+    void *moved = mremap(pages, size, size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, NULL);
+    errno = saved;
+    return moved == MAP_FAILED ? NULL : moved; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Where a sandbox forbids getrandom: the bytes that the kernel gave the process at its start. */
 static void refill_without_getrandom(struct dice *dice)
 {

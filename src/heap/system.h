@@ -32,6 +32,9 @@ bool tai_heap_fence_vacated(void *pages, size_t size);
 /* Resizes a mapping, and may move it; NULL on failure. */
 void *tai_heap_remap(void *pages, size_t size, size_t new_size);
 
+/* Gives the memory new addresses; the old ones stay mapped, and empty. NULL before Linux 5.7. */
+void *tai_heap_move_pages(void *pages, size_t size);
+
 /* Random numbers from the system's generator, fetched in bulk. All zeros is ready for use. */
 struct dice {
     size_t left;

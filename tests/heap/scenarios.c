@@ -380,6 +380,17 @@ static void keep_borrowed(size_t unused)
     puts(is_filled(kept, 6, 0) ? "erased" : "intact");
     ta_close(cx);
 }
+
+/* Its pages serve the next block of that size. */
+static void keep_borrowed_large(size_t size)
+{
+    ta_ctx *cx = ta_open(NULL);
+    const volatile char *kept = memset(ta_scratch(cx, size), 'x', size);
+    ta_poll(cx, 0);
+    puts(is_filled(get(size), size, 0) ? "erased" : "intact");
+    fflush(stdout);
+    printf("%d\n", kept[0]);
+}
 #endif
 
 #define SCENARIO(name) {#name, name},
@@ -398,7 +409,7 @@ static const struct {
     SCENARIO(family) SCENARIO(read_after_realloc)
 #else
     SCENARIO(statistics) SCENARIO(drain) SCENARIO(configure) SCENARIO(small_runtime)
-    SCENARIO(keep_borrowed)
+    SCENARIO(keep_borrowed) SCENARIO(keep_borrowed_large)
 #endif
     /* clang-format on */
 };

@@ -95,6 +95,8 @@ def test_a_large_blocks_addresses_stay_unusable():
     assert scenario("read_after_free", MIB).returncode == -signal.SIGSEGV
     assert scenario("read_after_realloc", MIB, way="preload").returncode == -signal.SIGSEGV
     assert output("read_after_realloc", 100, way="preload") == "0"
+    borrowed = scenario("keep_borrowed_large", 300_000)
+    assert (borrowed.returncode, borrowed.stdout) == (-signal.SIGSEGV, "erased\n")
 
 
 @pytest.mark.parametrize(("heap", "most"), [("", 85), ("budget=4MiB", 16)])
