@@ -88,6 +88,12 @@ def packed_graph(defined: bytes, most: int) -> Value:
     return b"\xdd" + (2 * count).to_bytes(4) + items[: count * size], 2 * count
 
 
+def text_graph(defined: bytes) -> Value:
+    """One value, and many references to it, as the first argument."""
+    references, count = text_list(b'{"$ref":"$[0][0]"}', 1_000_000)
+    return b"[" + defined + b"," + references[1:], count + 1
+
+
 @dataclass(frozen=True)
 class Kind:
     name: str
@@ -145,7 +151,7 @@ ECHOED = [
         "shared values",
         "any",
         lambda: packed_graph(b"\x91\0", 2_000_000),
-        lambda: (b"[[0]," + text_list(b'{"$ref":"$[0]"}', 1_000_000)[0][1:], 1_000_001),
+        lambda: text_graph(b"[0]"),
         is_graph=True,
     ),
 ]
@@ -165,7 +171,7 @@ KINDS = [
         lambda: text_list(b"{}", MOST_VALUES // 2 - 100_000),
     ),
     Kind("dynamic keys", "any", lambda: packed_numbered(b"\xdf", b"\xa4", b"\0"), None),
-    Kind("keys and a reference", "any", None, lambda: text_keys(b'{"$ref":"$.0000"}'), LIMIT),
+    Kind("keys and a reference", "any", None, lambda: text_keys(b'{"$ref":"$[0].0000"}'), LIMIT),
     Kind(
         "a key that comes twice",
         "map",
@@ -195,7 +201,7 @@ KINDS = [
         "shared structs",
         "nodes",
         lambda: packed_graph(b"\x80", 2_000_000),
-        lambda: (b"[{}," + text_list(b'{"$ref":"$[0]"}', 1_000_000)[0][1:], 1_000_001),
+        lambda: text_graph(b"{}"),
         is_graph=True,
     ),
     Kind(
@@ -205,10 +211,17 @@ KINDS = [
         lambda: (text_list(b"0", 8_000_000)[0], 1),
     ),
     Kind(
+        "a stream as too long a list",
+        "stream",
+        lambda: packed_list(b"\0", 16_000_000),
+        lambda: text_list(b"0", 16_000_000),
+        LIMIT,
+    ),
+    Kind(
         "a wrong type",
         "sum",
         lambda: packed_list(b"\0"),
-        lambda: text_keys(b'{"$ref":"$.0000"}'),
+        lambda: text_keys(b'{"$ref":"$[0].0000"}'),
         b"sum",
     ),
     Kind("an unknown method", "none", lambda: packed_list(b"\0"), text_keys, b"none"),
@@ -338,8 +351,7 @@ def call_row(kind: Kind, way: str, loop: int = 0, echoes: bool = False) -> Row:
         assert make
         value, number = make()
         envelope = b"\x92\xc7\3\x54TA\1" * kind.is_graph
-        body = b"[" + value.replace(b"$[0]", b"$[0][0]") + b"]" if is_text else envelope + b"\x91" + value
-        body = body.replace(b'"$.0', b'"$[0].0') if is_text else body
+        body = b"[" + value + b"]" if is_text else envelope + b"\x91" + value
         answer = (PACKED_WAYS | TEXT_WAYS)[way](server, "echo_" * echoes + kind.method, body)
         if kind.refusal:
             is_right = kind.refusal in answer and len(answer) < 2000

@@ -2,7 +2,7 @@
  * The order in JSON, read into its struct and written from it.
  *
  *     codec-order ROUNDS        a race with simdjson On-Demand; a run is BATCH orders
- *     codec-order TASK COUNT    so many runs of one task, for counting instructions
+ *     codec-order TASK COUNT    so many runs of one of our tasks, for counting instructions
  */
 #include "../rpc/service.h"
 #include "peer_ondemand.h"
@@ -119,11 +119,12 @@ int main(int argc, char **argv)
     texts[COMPACT] = copy_of(written);
     texts[INDENTED] = indented(written);
     texts[FOREIGN] = (ta_bytes){foreign, sizeof foreign - 1};
+    if (argc == 3) {
+        repeat(argv[1], strtol(argv[2], NULL, 10));
+        return 0;
+    }
     for (size_t i = 0; i < ONDEMAND_TEXTS; i++)
         ondemand_load(i, texts[i].data, texts[i].size);
-    if (argc == 2)
-        race(tasks, TASKS, argv[1]);
-    else
-        repeat(argv[1], strtol(argv[2], NULL, 10));
+    race(tasks, TASKS, argv[1]);
     return 0;
 }
