@@ -16,7 +16,7 @@ typedef enum ta_format { TA_MSGPACK, TA_JSON } ta_format;
 typedef struct ta_codec_options {
     ta_format format;
     size_t max_message_bytes; /* one encoded value: no limit */
-    size_t max_decoded_bytes; /* what it decodes to, or is parsed to on the way: no limit */
+    size_t max_decoded_bytes; /* what it decodes to, with any tree on the way: no limit */
     size_t max_depth;         /* nesting: no limit */
     ta_filter filter;         /* a bad rule makes every decoding fail with TA_EINVAL */
 

@@ -92,8 +92,8 @@
  *
  * Each fills in its last argument, which starts as zeros, and returns NULL or a text that says what
  * is wrong. The result may point into the input, and to memory from ta_space_alloc. They may run
- * more than once for a value, and must do the same each time. Neither may follow a ta_pointer: in a
- * cycle, its target is not whole yet.
+ * more than once for a value and on any thread, and must do the same each time. Neither may follow
+ * a ta_pointer: in a cycle, its target is not whole yet.
  */
 #define TA_CUSTOM(name, T, pack, unpack) TA_CUSTOM_(name, T, pack, unpack) TA_SEMICOLON_
 

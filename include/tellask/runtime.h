@@ -50,7 +50,11 @@ typedef struct ta_options {
     size_t memory_budget; /* scales the limits of memory, and the heap's quarantine */
     uint32_t drain_ms;    /* how long closing and ta_flush may take: 5,000 */
     uint32_t threads;     /* loops, up to 256; the first is the opener's, and runs as it waits: 1 */
-    uint32_t pool_threads; /* most threads for tasks, name lookups and files, started on need: 4 */
+
+    /* Most threads for tasks, name lookups and files: 4. They start on need, and one more may
+     * start to decode large messages. */
+    uint32_t pool_threads;
+
     uint32_t hog_ms;       /* a handler or step that takes longer is logged by name: 100 */
 
     uint32_t heartbeat_ms;   /* a silent link is probed after this, and dead at thrice it: 5,000 */
@@ -65,7 +69,7 @@ typedef struct ta_options {
      * never waits for its reader. */
     void (*log)(void *user, const char *line);
 
-    /* Gets each tell that ta_undelivered counts. `method` may be a peer's text, or "". */
+    /* Gets each loss that ta_undelivered counts. `method` may be a peer's text, or "". */
     void (*on_undelivered)(void *user, const char *method, const ta_error *why);
     void *user;
 
@@ -143,7 +147,8 @@ TA_API const ta_error *ta_last_error(const ta_ctx *cx);
 TA_API void ta_log(ta_ctx *cx, const char *format, ...) TA_PRINTF_(2, 3);
 
 /* How many tells, sent or received by this runtime, are known not to have reached a handler.
- * Messages of a NATS topic that did not decode count too. */
+ * Messages of a NATS topic that did not decode count too, and so does a published value for each
+ * subscriber whose connection could not take it. */
 TA_API uint64_t ta_undelivered(const ta_ctx *cx);
 
 /* The limits in force. */

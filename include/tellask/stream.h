@@ -82,7 +82,11 @@ typedef enum ta_when_slow {
 #define ta_subscribe(cx, topic, sink) \
     ta_raw_subscribe(cx, (topic).id, TA_ID_OF_(__typeof__((topic).must_be_a_topic_), sink))
 
-/* int ta_publish(ta_ctx *cx, T, ta_topic(T) topic, T value); */
+/*
+ * int ta_publish(ta_ctx *cx, T, ta_topic(T) topic, T value);
+ *
+ * Keeps one copy of the value for all subscribers. After an error, none of them gets it.
+ */
 #define ta_publish(cx, T, topic, ...) TA_GEN_(push, T)(cx, (topic).must_be_a_topic_, __VA_ARGS__)
 
 #endif
