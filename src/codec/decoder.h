@@ -37,8 +37,7 @@ struct position {
     uint64_t column;
 };
 
-/* A value that has been parsed and not yet decoded. It lasts until the decoder's trees are rewound.
- */
+/* A value that is parsed and not yet decoded. It lasts until the decoder's trees are rewound. */
 struct tree {
     ta_value *top;
     size_t input_size;

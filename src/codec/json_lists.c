@@ -19,8 +19,9 @@ static void free_list(struct decoder *decoder, struct buffer *list)
 char *tai_json_grow_list(struct decoder *decoder, size_t used, size_t more)
 {
     struct buffer *list = json_list(decoder);
-    size_t allowed = decoder->bytes_left / 2 + JSON_KEPT_BYTES;
-    size_t most = allowed - size_min(decoder->json.list_bytes - list->capacity, allowed);
+    size_t allowed = size_add(decoder->bytes_left, JSON_KEPT_BYTES);
+    size_t others = size_min(decoder->json.list_bytes - list->capacity, allowed);
+    size_t most = size_min(decoder->bytes_left / 2 + JSON_KEPT_BYTES, allowed - others);
     if (used + more > most)
         return tai_decoder_starved(decoder, SIZE_MAX);
     size_t capacity = size_min(size_max(2 * (used + more), 64), most);

@@ -4,7 +4,8 @@
  *
  * - Each open list has a buffer of its own, which moves only between two of its items.
  * - Items count toward max_decoded_bytes when they move. Past the first MiB they must fit twice
- *   while they gather, since both copies exist as they move.
+ *   while they gather, since both copies exist as they move. All the buffers, with their spare
+ *   room, must fit once.
  */
 #ifndef CODEC_JSON_LISTS_H
 #define CODEC_JSON_LISTS_H

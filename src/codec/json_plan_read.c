@@ -6,7 +6,8 @@
  *   text's end, and then no closing bracket is found after it.
  * - It takes from `bytes_left` exactly what the general reader would.
  * - One that does not find its expected form declines: it gives NULL and leaves no level.
- * - A container that stops later leaves a level, with the cursor after its last whole member.
+ * - A container that stops later leaves a level, with the cursor after its last whole member or
+ *   its opening bracket. So the containers around a value that declines are not read again.
  * - `depth` is how many more levels may be entered.
  */
 #include "codec/json_lists.h"
@@ -215,11 +216,27 @@ static ALWAYS_INLINE bool is_denied(const struct decoder *decoder, const ta_type
            !tai_filter_check_declared(decoder->filter, type, decoder->walk.error);
 }
 
-/* Without references, each pointer has a target of its own. */
+/* Whether the object's first key could be that of a reference, or of data that looks like one. */
+static ALWAYS_INLINE bool may_be_reference(const uint8_t *quote)
+{
+    return unlikely(quote[1] == '$' || quote[1] == '\\');
+}
+
+/* The same from the opening brace. It may also be one if the key is too near the end to see. */
+static ALWAYS_INLINE bool may_open_reference(const struct decoder *decoder, const uint8_t *brace)
+{
+    const uint8_t *in = brace + 1;
+    json_peek(decoder, &in);
+    return unlikely(in >= decoder->safe) || may_be_reference(in);
+}
+
+/* Each pointer has a target of its own. A reference has none, so it must not take the memory. */
 OPERATION(read_pointer)
 {
     if (*in == 'n')
         return JUMP(read_null);
+    if (*in == '{' && may_open_reference(decoder, in))
+        return NULL;
     const ta_type *type = op->type->item;
     const struct op *plan = plans_find(&decoder->json.plans, &tai_json_reader, type);
     char *target = plan && !is_denied(decoder, type) ? decoder_alloc(decoder, type->size) : NULL;
@@ -234,16 +251,11 @@ OPERATION(read_pointer)
 
 /* Containers. */
 
-/*
- * Stops in a container, whose first `whole` children end at `in`. Gives its level; or NULL if
- * nothing of it has been read, so that it can decline.
- */
+/* Stops in a container, whose first `whole` children end at `in`. */
 static COLD struct level *suspend(struct decoder *decoder, const uint8_t *in, enum form form,
                                   const ta_type *type, const void *base, size_t whole)
 {
     bool is_innermost = decoder->walk.suspended == 0;
-    if (is_innermost && whole == 0)
-        return NULL;
     if (is_innermost)
         decoder->cursor = in;
     struct level *level = plan_suspend(&decoder->walk, form, type, base, whole, 0);
@@ -289,10 +301,7 @@ static COLD const uint8_t *suspend_list(const struct op *op, const uint8_t *in, 
     const void *items = buffer_items(&decoder->json.lists, struct buffer)[list].bytes;
     struct level *level =
         suspend(decoder, in, is_map ? FORM_MAP : FORM_LIST, op->type, items, count << is_map);
-    if (level)
-        level->source = base + op->offset;
-    else
-        decoder->json.open_lists--;
+    level->source = base + op->offset;
     return NULL;
 }
 
@@ -335,20 +344,11 @@ OPERATION(read_list)
     return gather(op, in + 1, base, decoder, depth, false);
 }
 
-/* Whether the object's first key could be that of a reference, or of data that looks like one. */
-static ALWAYS_INLINE bool may_be_reference(const uint8_t *quote)
-{
-    return unlikely(quote[1] == '$' || quote[1] == '\\');
-}
-
 OPERATION(read_map)
 {
-    if (unlikely(*in++ != '{' || depth == 0))
+    if (unlikely(*in != '{' || depth == 0) || may_open_reference(decoder, in))
         return NULL;
-    json_peek(decoder, &in);
-    if (unlikely(in >= decoder->safe) || may_be_reference(in))
-        return NULL;
-    return gather(op, in, base, decoder, depth, true);
+    return gather(op, in + 1, base, decoder, depth, true);
 }
 
 /* An array or the arguments of a call: `count` values. `in` is at the opening bracket. */
@@ -372,8 +372,8 @@ static ALWAYS_INLINE const uint8_t *get_fixed(const struct op *op, const uint8_t
             item += op->type->item->size;
     }
     const uint8_t *end = likely(whole == count) ? pass_closer(decoder, in, ']') : NULL;
-    struct level *level = likely(end) ? NULL : suspend(decoder, in, form, op->type, base, whole);
-    if (level) {
+    if (unlikely(!end)) {
+        struct level *level = suspend(decoder, in, form, op->type, base, whole);
         level->count = count;
         level->at = (size_t)(opener - decoder->start);
     }
@@ -405,9 +405,11 @@ static COLD const uint8_t *suspend_struct(const ta_type *type, char *base, struc
                                           const struct progress *at)
 {
     bool has_begun = decoder->walk.suspended > 0;
-    struct level *level = suspend(decoder, at->in, FORM_NAMED, type, base, at->members);
-    if (!level)
+    bool is_at_brace = !has_begun && at->members == 0;
+    if (is_at_brace && may_open_reference(decoder, at->in))
         return NULL;
+    struct level *level =
+        suspend(decoder, at->in + is_at_brace, FORM_NAMED, type, base, at->members);
     level->field = has_begun ? &type->fields[at->key->index] : NULL;
     level->mark = at->seen | (has_begun ? (uint64_t)1 << at->key->index : 0);
     return NULL;

@@ -102,8 +102,7 @@ uint8_t *tai_json_put_escape(uint8_t *out, uint8_t c);
 
 struct encoder;
 
-/* Text in quotes. It has room as it is, and `make_room` is called for the rest after each escape.
- */
+/* Text in quotes. There is room for it unescaped; `make_room` is called after each escape. */
 static ALWAYS_INLINE uint8_t *
 json_put_escaped(uint8_t *out, const char *text, size_t size, struct encoder *encoder,
                  uint8_t *(*make_room)(struct encoder *encoder, uint8_t *out, size_t size))

@@ -15,7 +15,7 @@ const uint8_t *tai_json_pass_space(const struct decoder *decoder, const uint8_t 
 /* Moves on to the next byte that is not white space, and gives it; 0 at the end. */
 static ALWAYS_INLINE unsigned json_peek(const struct decoder *decoder, const uint8_t **in)
 {
-    if (likely(*in<decoder->end &&* * in> ' '))
+    if (likely(decoder->end > *in && **in > ' '))
         return **in;
     *in = tai_json_pass_space(decoder, *in);
     return *in < decoder->end ? **in : 0;

@@ -2,8 +2,9 @@
  * The decoding walk over JSON text. Each value is first offered to its plan. Where that stops, the
  * text goes token by token through settle.c, which alone says what a token becomes.
  *
- * - A level's `index` counts the children that have begun, and `at` is its opening bracket. For a
- *   list, a set or a map, `base` is its items so far and `source` is where it goes.
+ * - A level's `index` counts the children that have begun. For an array or arguments, `at` is the
+ *   opening bracket. For a list, a set or a map, `base` is its items so far and `source` is where
+ *   it goes.
  * - A value that only a tree can give, such as a reference, is left as a gap. Reading goes on, so
  *   that a wrong token anywhere is refused before any tree is built.
  * - Malformed text is the first fault to be reported, and then a wrong length, wherever they stand.
@@ -15,8 +16,7 @@
 
 #include <tellask/value.h>
 
-/* Looking ahead in nested values passes the same text again. It may pass so many times the input.
- */
+/* Looking ahead in nested values passes text again: at most this many times the input's size. */
 enum { LOOK_AHEAD = 4 };
 
 static bool looked_ahead(struct decoder *decoder, const uint8_t *from, const uint8_t *to)
@@ -38,12 +38,13 @@ static const uint8_t *leave_gap(struct decoder *decoder, const uint8_t *in)
 
 /* References. */
 
-/* If the object has one pair, with dollars and "ref" as its key and a path as its value: how many.
+/*
+ * If an object has one pair, with dollars and "ref" as its key and a path as its value: how many
+ * dollars. `in` is after its opening brace.
  */
 static size_t dollars_of_reference(struct decoder *decoder, const uint8_t *in)
 {
     ta_value token;
-    in++;
     if (json_peek(decoder, &in) != '"' || decoder->end - in < 2 ||
         likely(in[1] != '$' && in[1] != '\\') || !(in = tai_json_key(decoder, in, &token)))
         return 0;
@@ -58,8 +59,7 @@ static size_t dollars_of_reference(struct decoder *decoder, const uint8_t *in)
 static const uint8_t *get_key(struct decoder *decoder, const uint8_t *in, const struct level *level,
                               ta_value *key)
 {
-    bool is_lookalike =
-        level->index == 0 && dollars_of_reference(decoder, decoder->start + level->at);
+    bool is_lookalike = level->index == 0 && dollars_of_reference(decoder, in);
     in = tai_json_key(decoder, in, key);
     if (in && is_lookalike)
         *key = ta_text(key->as.string + 1, key->count - 1);
@@ -79,7 +79,7 @@ bool tai_json_class(struct decoder *decoder, ta_value *name)
         if (token_is_class_key(&key) && !json_is_opener(json_peek(decoder, &in)))
             return tai_json_token(decoder, in, name);
         bool is_name = token_is_class_key(&key);
-        decoder->needs_tree = is_name ? *in == '{' && dollars_of_reference(decoder, in) == 1
+        decoder->needs_tree = is_name ? *in == '{' && dollars_of_reference(decoder, in + 1) == 1
                                       : decoder->work_left == 0;
         if (is_name || decoder->needs_tree)
             return !decoder->needs_tree;
@@ -143,7 +143,7 @@ static const uint8_t *get_container(struct decoder *decoder, const uint8_t *in, 
                                     void *value)
 {
     struct walk *walk = &decoder->walk;
-    if (*in == '{' && type->kind != TA_KIND_VOID && dollars_of_reference(decoder, in) == 1)
+    if (*in == '{' && type->kind != TA_KIND_VOID && dollars_of_reference(decoder, in + 1) == 1)
         return leave_gap(decoder, in);
     size_t containers = walk->depth - walk->afters;
     ta_value token = {.kind = *in == '{' ? TA_DICT : TA_LIST,
@@ -272,11 +272,12 @@ static void blame_length(struct decoder *decoder)
     size_t afters = 0;
     for (size_t i = 0; i < depth && decoder->work_left > 0; i++) {
         const struct level *level = &walk->levels[i];
+        afters += level->form == FORM_AFTER;
+        if (!has_fixed_length(level))
+            continue;
         const uint8_t *opener = decoder->start + level->at;
         size_t count;
-        afters += level->form == FORM_AFTER;
-        if (!has_fixed_length(level) ||
-            !looked_ahead(decoder, opener, tai_json_count(decoder, opener, &count)) ||
+        if (!looked_ahead(decoder, opener, tai_json_count(decoder, opener, &count)) ||
             count == level->count)
             continue;
         struct level kept = *level;
