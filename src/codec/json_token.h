@@ -18,6 +18,7 @@ static ALWAYS_INLINE unsigned json_peek(const struct decoder *decoder, const uin
     if (likely(decoder->end > *in && **in > ' '))
         return **in;
     *in = tai_json_pass_space(decoder, *in);
+    assume(*in);
     return *in < decoder->end ? **in : 0;
 }
 

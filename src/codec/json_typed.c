@@ -122,17 +122,27 @@ static bool has_fixed_length(const struct level *level)
            (level->form == FORM_LIST && level->type->kind == TA_KIND_ARRAY);
 }
 
-/* The count to open a container with: the one that its type wants, or just whether it has any. */
+static bool is_at_depth_limit(const struct walk *walk)
+{
+    return walk->depth - walk->afters >= size_add(walk->max_depth, walk->unseen);
+}
+
+/*
+ * The count to open a container with: the one that its type wants, or just whether it has any. An
+ * array that is too deep will leave no level for blame_length, so it is counted here.
+ */
 static size_t presumed_count(struct decoder *decoder, const uint8_t *in, const ta_type *type)
 {
     while (type->kind == TA_KIND_OPTIONAL || type->kind == TA_KIND_POINTER ||
            type->kind == TA_KIND_CUSTOM)
         type = type->item;
+    size_t count;
+    if (type->kind == TA_KIND_ARRAY && is_at_depth_limit(&decoder->walk))
+        return tai_json_count(decoder, in, &count) ? size_min(count, UINT32_MAX) : 0;
     if (type->kind == TA_KIND_ARRAY)
         return array_length(type);
     if (type->kind == TA_KIND_STRUCT)
         return type->count;
-    size_t count;
     if (*in == '{' && (type->kind == TA_KIND_REF || type->kind == TA_KIND_STREAM))
         return tai_json_count(decoder, in, &count) ? size_min(count, 2) : 0;
     unsigned closer = *in++ + 2U;

@@ -105,8 +105,7 @@ static bool clashes(const ta_type *one, const ta_type *other)
     return !is_wrapper(one) && !is_wrapper(other) && !tai_type_same(one, other);
 }
 
-/* The entry for what this node is made into as this type, or as a dynamic value; NULL on failure.
- */
+/* The entry for what this node becomes as this type, or as a dynamic value; NULL on failure. */
 static struct identity *recall(struct decoder *decoder, const ta_value *node, const ta_type *type)
 {
     struct identity key = identity_of_target(node, type);

@@ -139,6 +139,24 @@ TEST(malformed_text_is_reported_before_a_wrong_token_and_that_before_a_broken_re
     ta_codec_close(codec);
 }
 
+TA_ARRAY(couple, int, 2);
+TA_ARRAY(square, couple, 2);
+
+TEST(a_wrong_length_is_reported_before_a_fault_inside_and_before_the_depth)
+{
+    ta_codec *codec = open_codec(TA_JSON);
+    square got;
+    assert_refused(codec, ta_decode(codec, square, text_of("[[1,2],[true,4,5]]"), &got), TA_ETYPE,
+                   "[1]: expected a list of 2 items, got 3");
+    ta_codec_close(codec);
+    codec = ta_codec_open(&(ta_codec_options){.format = TA_JSON, .max_depth = 1});
+    assert_refused(codec, ta_decode(codec, square, text_of("[[1],[3,4]]"), &got), TA_ETYPE,
+                   "[0]: expected a list of 2 items, got 1");
+    assert_refused(codec, ta_decode(codec, square, text_of("[[1,2],[3,4]]"), &got), TA_ELIMIT,
+                   "max_depth");
+    ta_codec_close(codec);
+}
+
 TEST(a_reference_in_an_unknown_field_is_not_followed)
 {
     ta_codec *codec = open_codec(TA_JSON);
