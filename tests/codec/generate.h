@@ -18,10 +18,12 @@ enum { MOST_STRUCTS = 64, MOST_TARGETS = 32 };
 struct generator {
     uint64_t seed;
     struct arena memory;
+    bool for_json;  /* names, text and numbers are also of the sorts that JSON treats apart */
     unsigned flaws; /* if not 0, one leaf in so many is one that cannot be written */
     size_t budget;  /* of containers' items, and of types */
     const ta_type *structs[MOST_STRUCTS + 1];
     size_t struct_count;
+    bool has_dynamic; /* a type may be a ta_value, or be read as one */
     unsigned serial;
     ta_object targets[MOST_TARGETS];
     size_t target_count;
@@ -56,7 +58,9 @@ static inline const char *make_name(struct generator *g, const char *package)
 {
     char *name = zeroed(g, 80);
     int width = one_in(g, 6) ? (int)below(g, 40) : 0;
-    snprintf(name, 64, "%s%c%0*u", package, 'a' + below(g, 26), width, g->serial++);
+    static const char *const oddities[] = {"$", "\"", "\\", "é", " "};
+    const char *odd = g->for_json && one_in(g, 24) ? oddities[below(g, count_of(oddities))] : "";
+    snprintf(name, 64, "%s%s%c%0*u", package, odd, 'a' + below(g, 26), width, g->serial++);
     return name;
 }
 
@@ -177,10 +181,12 @@ static inline const ta_type *make_leaf(struct generator *g)
     ta_type *custom;
     switch (below(g, 40)) {
     case 0:
+        g->has_dynamic = true;
         return ta_typeof(ta_value);
     case 1:
         return ta_typeof(ta_object);
     case 2:
+        g->has_dynamic = true;
         return new_type(g, TA_KIND_REF, sizeof(ta_handle), TA_FLAG_HANDLES, NULL);
     case 3:
         custom = new_type(g, TA_KIND_CUSTOM, 8, TA_FLAG_DEEP, ta_typeof(int64_t));
@@ -235,15 +241,16 @@ static inline const ta_type *make_top_type(struct generator *g)
 static inline char *make_text(struct generator *g, size_t most)
 {
     static const char *const accents[] = {"é", "€", "\xf0\x9f\x8d\xb5"};
-    size_t size = size_min(below(g, one_in(g, 16) ? 400 : 40), most);
+    size_t size = size_min(below(g, one_in(g, 16) ? 400 : g->for_json ? 56 : 40), most);
     size_t odds = one_in(g, 3) ? 1 + below(g, 12) : 0;
     char *text = (char *)zeroed(g, size + 16) + below(g, 16);
+    bool has_letters = g->for_json && !one_in(g, 3);
     for (size_t at = 0; at < size;) {
         const char *accent = accents[below(g, count_of(accents))];
         if (one_in(g, odds) && at + strlen(accent) <= size)
             at = (size_t)(stpcpy(text + at, accent) - text);
         else
-            text[at++] = (char)(1 + below(g, 127));
+            text[at++] = (char)(has_letters ? 'a' + below(g, 26) : 1 + below(g, 127));
     }
     if (size > 0 && one_in(g, g->flaws))
         text[below(g, size)] = (char)(0x80 + below(g, 128));
@@ -255,6 +262,14 @@ static inline uint64_t make_number(struct generator *g)
     uint64_t bits = random_bits(g);
     bits >>= below(g, 64);
     return one_in(g, 3) ? ~bits : bits;
+}
+
+static inline double make_double(struct generator *g, uint64_t number)
+{
+    static const double rare[] = {-0.0, 5e-324, 1e300, __builtin_inf(), -__builtin_inf()};
+    if (g->for_json && one_in(g, 2))
+        return one_in(g, 8) ? rare[below(g, count_of(rare))] : (double)(int32_t)number / 1000;
+    return one_in(g, 12) ? (double)(number & 255) : (double)number / 3 + 0.1;
 }
 
 static inline ta_value make_dynamic(struct generator *g, unsigned depth)
@@ -318,8 +333,7 @@ static inline void make_leaf_value(struct generator *g, const ta_type *type, cha
     else if (type->kind == TA_KIND_FLOAT)
         *(float *)(void *)value = (float)number / 3;
     else if (type->kind == TA_KIND_DOUBLE)
-        *(double *)(void *)value =
-            one_in(g, 12) ? (double)(number & 255) : (double)number / 3 + 0.1;
+        *(double *)(void *)value = make_double(g, number);
     else if (type->kind == TA_KIND_STRING)
         store_pointer(value, one_in(g, 16) ? NULL : text);
     else if (type->kind == TA_KIND_BYTES)

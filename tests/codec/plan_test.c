@@ -23,7 +23,7 @@ static void for_each_type(void (*check)(void))
     const char *wanted = getenv("TELLASK_SEEDS");
     uint64_t seeds = wanted ? strtoull(wanted, NULL, 10) : 1000;
     for (tried = 0; tried < seeds; tried++) {
-        twins_open(&twins, tried);
+        twins_open(&twins, tried, TA_MSGPACK);
         for (int round = 0; round < 3; round++)
             check();
         twins_close(&twins);

@@ -47,24 +47,30 @@ static inline bool get_number(struct porter *porter, const ta_type *type, uint32
     return true;
 }
 
-/* The seed chooses the type, and everything else that stays the same from value to value. */
-static inline void twins_open(struct twins *twins, uint64_t seed)
+/* The seed chooses all that stays the same from value to value; the type too, if that is NULL. */
+static inline void twins_open_for(struct twins *twins, const ta_type *type, uint64_t seed,
+                                  ta_format format)
 {
     memset(twins, 0, sizeof *twins);
     struct generator *g = &twins->generator;
     g->seed = seed;
-    twins->type = make_top_type(g);
-    twins->has_shapes = one_in(g, 2);
+    g->for_json = format == TA_JSON;
+    g->has_dynamic = type != NULL;
+    twins->type = type ? type : make_top_type(g);
+    twins->has_shapes = format == TA_MSGPACK && one_in(g, 2);
     twins->porter = (struct porter){.put = put_number, .get = get_number};
     ta_filter rules = {.types = g->structs};
     rules.allow = one_in(g, 8) ? "near.*" : NULL;
     rules.deny = one_in(g, 8) ? "far.*" : NULL;
     require(tai_filter_open(&twins->filter, &rules, &twins->twin[0].error) == TA_OK);
+    require(!type || tai_filter_reach(&twins->filter, type));
     bool has_slack = !one_in(g, 3);
 
     for (size_t i = 0; i < TWINS; i++) {
         struct twin *twin = &twins->twin[i];
         twin->encoder.plans.is_off = twin->decoder.plans.is_off = i == GENERAL;
+        twin->encoder.json_plans.is_off = twin->decoder.json.plans.is_off = i == GENERAL;
+        twin->encoder.format = twin->decoder.format = format;
         twin->encoder.shapes = twins->has_shapes ? &twin->sent : NULL;
         twin->encoder.porter = twin->decoder.porter = &twins->porter;
         twin->decoder.shapes = twins->has_shapes ? &twin->known : NULL;
@@ -72,6 +78,11 @@ static inline void twins_open(struct twins *twins, uint64_t seed)
         twin->decoder.arena = &twin->arena;
         twin->decoder.has_slack = has_slack;
     }
+}
+
+static inline void twins_open(struct twins *twins, uint64_t seed, ta_format format)
+{
+    twins_open_for(twins, NULL, seed, format);
 }
 
 static inline void twins_close(struct twins *twins)
@@ -168,31 +179,52 @@ static inline ta_bytes twins_write_input(struct twins *twins, const void *value)
     return input;
 }
 
-/* Says whether both took the input. The slack after it is not zeros, and is all that is there. */
+/* From malloc. The slack after it is all that is there, and may look like more of the message. */
+static inline uint8_t *twins_copy_input(struct twins *twins, ta_bytes input)
+{
+    static const char endings[] = "\"]}0e,:l ";
+    struct generator *g = &twins->generator;
+    size_t slack = twins->twin[PLANNED].decoder.has_slack ? DECODER_OVERREAD : 0;
+    uint8_t *bytes = malloc(input.size + slack + (input.size == 0));
+    memset(bytes + input.size, (int)below(g, 256), slack);
+    for (size_t i = 0; g->for_json && i < size_min(slack, 4); i++)
+        bytes[input.size + i] = (uint8_t)endings[below(g, sizeof endings)];
+    memcpy(bytes, input.data, input.size);
+    return bytes;
+}
+
+/* Gives the place for the value, from malloc. */
+static inline void *begin_reading(struct twin *twin, const ta_type *type, size_t max_depth,
+                                  size_t max_decoded)
+{
+    tai_arena_free(&twin->arena);
+
+    /* What a dynamic value is charged depends a little on where chunks and the stack end. */
+    if (max_decoded < 16 * MIB) {
+        struct arena *trees = &twin->decoder.trees;
+        tai_arena_free(trees);
+        tai_buffer_free(&twin->decoder.stack);
+        twin->arena.next_size = trees->next_size = max_decoded * 16 + KIB;
+        require(arena_alloc(&twin->arena, 8) && arena_alloc(trees, 8));
+    }
+    twin->decoder.max_decoded = max_decoded;
+    begin_walk(&twin->decoder.walk, type, max_depth, &twin->error);
+    return memset(malloc(type->size), 0xa5, type->size);
+}
+
+/* Says whether both took the input. */
 static inline bool twins_read(struct twins *twins, ta_bytes input, bool is_limited)
 {
     struct generator *g = &twins->generator;
     size_t max_depth = is_limited && one_in(g, 2) ? 1 + below(g, 5) : SIZE_MAX;
     size_t max_decoded = is_limited && one_in(g, 2) ? below(g, 2 * input.size + 40) : 16 * MIB;
-    size_t slack = twins->twin[PLANNED].decoder.has_slack ? DECODER_OVERREAD : 0;
-    uint8_t *bytes = malloc(input.size + slack + (input.size == 0));
-    memset(bytes + input.size, (int)below(g, 256), slack);
-    memcpy(bytes, input.data, input.size);
+    uint8_t *bytes = twins_copy_input(twins, input);
 
     int status[TWINS];
     void *values[TWINS];
     for (size_t i = 0; i < TWINS; i++) {
         struct twin *twin = &twins->twin[i];
-        tai_arena_free(&twin->arena);
-
-        /* What a dynamic value is charged depends a little on where the arena's chunks end. */
-        if (max_decoded < 16 * MIB) {
-            twin->arena.next_size = max_decoded * 16 + KIB;
-            require(arena_alloc(&twin->arena, 8));
-        }
-        twin->decoder.max_decoded = max_decoded;
-        begin_walk(&twin->decoder.walk, twins->type, max_depth, &twin->error);
-        values[i] = memset(malloc(twins->type->size), 0xa5, twins->type->size);
+        values[i] = begin_reading(twin, twins->type, max_depth, max_decoded);
         status[i] = tai_decode(&twin->decoder, bytes, input.size, twins->type, values[i]);
     }
     if (status[PLANNED] != TA_OK && status[GENERAL] != TA_OK)

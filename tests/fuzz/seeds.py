@@ -205,7 +205,9 @@ def seeds():
             *binary_graphs(),
         ],
         "plans": [bytes([seed, 0, seed % 2 * 2, 0, 0, 3, 1]) for seed in range(256)]
-        + [bytes([seed, 0, 1]) + pack([1, "é", [0.5], None]) for seed in range(16)],
+        + [bytes([seed, 0, 1]) + pack([1, "é", [0.5], None]) for seed in range(16)]
+        + [bytes([seed, 0, 0x80 + seed % 8 * 2, 0, 0, 3, 1]) for seed in range(256)]
+        + [bytes([seed, 0, 0x81]) + b'[1,"\\u00e9",[0.5],{"$ref":"@"}]' for seed in range(16)],
         "json": [
             json.dumps(timed).encode(),
             json.dumps(SCALARS, indent=1).encode(),
