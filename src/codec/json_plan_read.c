@@ -27,11 +27,21 @@ OPERATION(decline)
     return NULL;
 }
 
+/* As tai_json_pass_space, with the usual runs inline. `in` is not past `safe`; the result may be.
+ */
+static ALWAYS_INLINE const uint8_t *pass_space(const struct decoder *decoder, const uint8_t *in)
+{
+    if (*in == ' ' && in[1] > ' ')
+        return in + 1;
+    const uint8_t *next = in + 1 + count_low_ones(lanes_bits(lanes_load(in + 1) == ' '));
+    return likely(*in == '\n' && *next > ' ') ? next : tai_json_pass_space(decoder, in);
+}
+
 /* Runs the operation for a value that may have white space before it. `in` is not past `safe`. */
 static ALWAYS_INLINE const uint8_t *get_value(const struct op *op, const uint8_t *in, char *base,
                                               struct decoder *decoder, size_t depth)
 {
-    if (unlikely(*in <= ' ') && (in = tai_json_pass_space(decoder, in)) >= decoder->safe)
+    if (unlikely(*in <= ' ') && (in = pass_space(decoder, in)) >= decoder->safe)
         return NULL;
     return op_read(op, in, base, decoder, depth);
 }
@@ -496,7 +506,17 @@ static NOINLINE const uint8_t *leave_order(const struct op *plan, const uint8_t 
                        : get_members(plan, &at, base, decoder, depth);
 }
 
-/* It goes on for as long as the keys are just as tellask writes them. An END's `memo` is 0. */
+/* The end of the KEY, if it stands at `in` with white space after its brace or comma; or NULL. */
+static ALWAYS_INLINE const uint8_t *pass_spaced_key(const struct decoder *decoder,
+                                                    const struct op *key, const uint8_t *in)
+{
+    if (in >= decoder->safe || *in != key->key[0] || in[1] > ' ')
+        return NULL;
+    in = pass_space(decoder, in + 1) - 1;
+    return in + key->memo <= decoder->safe && key_is_at(key, in, 1) ? in + key->memo : NULL;
+}
+
+/* It goes on for as long as the keys come in their order. An END's `memo` is 0. */
 OPERATION(read_struct)
 {
     if (unlikely(*in != '{' || depth == 0 || is_denied(decoder, op->type)))
@@ -504,7 +524,8 @@ OPERATION(read_struct)
     const struct op *key = op->second;
     for (; key->memo > 0; key = json_next_key(key)) {
         const uint8_t *next = in + key->memo;
-        if (unlikely(next > decoder->safe || !key_is_at(key, in, 0)))
+        if (unlikely(next > decoder->safe || !key_is_at(key, in, 0)) &&
+            !(next = pass_spaced_key(decoder, key, in)))
             break;
         if (unlikely(!(next = get_value(key + 1, next, base, decoder, depth - 1))))
             return leave_order(op, in, base, decoder, depth, key, true);
@@ -512,7 +533,13 @@ OPERATION(read_struct)
     }
     if (likely(key->code == OP_END && in < decoder->end && *in == '}'))
         return in + 1;
-    return leave_order(op, in, base, decoder, depth, key, false);
+    const uint8_t *end =
+        key->code == OP_END && key != op->second && in < decoder->safe && *in <= ' '
+            ? pass_space(decoder, in)
+            : decoder->end;
+    return end < decoder->end && *end == '}'
+               ? end + 1
+               : leave_order(op, in, base, decoder, depth, key, false);
 }
 
 OPERATION(read_partial_struct)

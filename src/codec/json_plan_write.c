@@ -102,7 +102,8 @@ static NOINLINE uint8_t *put_text(struct encoder *encoder, uint8_t *out, const c
     const size_t start = offset_of(encoder, out);
     if (!(out = make_room(encoder, out, size)))
         return NULL;
-    bool is_valid = tai_utf8_copy(out + 1, text, size);
+    bool is_valid = size < UTF8_BLOCK ? utf8_check_short(memcpy(out + 1, text, size), size)
+                                      : tai_utf8_copy(out + 1, text, size);
     if (likely(is_valid && json_unescaped_run_padded(out + 1, size) == size)) {
         *out = '"';
         return json_put_literal(out + 1 + size, "\"");

@@ -89,6 +89,8 @@ uint8_t *tai_json_put_text(uint8_t *out, size_t room, const char *text)
     const uint8_t *in = (const uint8_t *)text;
     const uint8_t *end = in + strnlen(text, room + 4);
     *out++ = '"';
+    if (end - in <= last - out && json_copy_is_plain(out, in, (size_t)(end - in)))
+        return json_put_literal(out + (end - in), "\"");
     while (in < end) {
         uint8_t piece[JSON_ESCAPE_BYTES] = {'?'};
         size_t taken = tai_utf8_character(in, (size_t)(end - in));

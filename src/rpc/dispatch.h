@@ -13,6 +13,7 @@
 #define RPC_DISPATCH_H
 
 #include "actor/deliver.h"
+#include "base/text.h"
 #include "rpc/channel.h"
 
 struct call {
@@ -85,6 +86,15 @@ static ALWAYS_INLINE void dispatch_find_again(struct channel *channel, const str
     to->method = method;
     to->is_ordinary = true;
     to->recipient = recipient_of(channel->cx, lane->handle, method);
+}
+
+/* For a plain dialect. `*to` is that of the last call of this read, or is not ordinary. */
+static ALWAYS_INLINE void dispatch_find_named(struct channel *channel, struct span name,
+                                              struct destination *to)
+{
+    if (!to->is_ordinary || to->method->name_size != name.size ||
+        !bytes_equal(to->method->name, name.bytes, name.size))
+        tai_dispatch_find(channel, &channel->export, name, 0, false, to);
 }
 
 /* The stages of dispatch_call. One that fails has refused the call. */

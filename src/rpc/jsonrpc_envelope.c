@@ -88,7 +88,7 @@ static const ta_type *type_of_params(struct channel *channel, struct envelope *m
         !dispatch_has_room(channel))
         return NULL;
     struct span name = {message->method.as.string, message->method.count};
-    tai_dispatch_find(channel, &channel->export, name, 0, false, &message->to);
+    dispatch_find_named(channel, name, &message->to);
     const ta_method *method = message->to.method;
     return method && method_is_users(method) ? method->arguments : NULL;
 }

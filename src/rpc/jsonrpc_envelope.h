@@ -33,14 +33,14 @@ struct envelope {
     char name[2 * MAX_NAME_BYTES];    /* holds the method's, if that has escapes; cut short */
 
     enum member decoded;   /* the one that is in `value`, or MEMBER_OTHER */
-    struct destination to; /* for decoded parameters */
+    struct destination to; /* for decoded parameters; it is kept from message to message */
     size_t serial;         /* the arena's, before a result was decoded */
     uint64_t value[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
 };
 
 /*
  * Reads the value at the front of the text, which must be all of it if `is_whole`. False, with the
- * hub's error set, if that is malformed or cut off.
+ * hub's error set, if that is malformed or cut off. Before the first of a read, clear `to`.
  */
 bool tai_jsonrpc_open(struct channel *channel, struct span text, bool is_whole,
                       struct envelope *message);

@@ -99,6 +99,7 @@ static bool dispatch(struct channel *channel, struct envelope *message, struct c
     call->arguments = message->decoded == MEMBER_PARAMS ? message->value : NULL;
     if (call->arguments && !call->takes_lines)
         return dispatch_call(channel, &channel->export, &message->to, call, ANY_CALL);
+    message->to.is_ordinary = false;
     return tai_dispatch_call(channel, &channel->export, call);
 }
 
@@ -283,7 +284,7 @@ static bool begin_batch(struct channel *channel, const struct envelope *message)
 }
 
 /* Reads the next request of the batch at `in`. Gives the batch's size after its last; else 0. */
-static size_t read_in_batch(struct channel *channel, const uint8_t *in)
+static size_t read_in_batch(struct channel *channel, const uint8_t *in, struct envelope *message)
 {
     struct batch *batch = channel->jsonrpc.batch;
     size_t size = batch->size;
@@ -292,14 +293,12 @@ static size_t read_in_batch(struct channel *channel, const uint8_t *in)
     size_t start = batch->offset;
     start += tai_json_leading_space(in + start, size - start) + 1;
     start += tai_json_leading_space(in + start, size - start);
-    struct envelope room;
-    struct envelope *message = &room;
     struct span rest = {in + start, size - start};
     bool is_small = tai_jsonrpc_open(
-        channel, (struct span){rest.bytes, size_min(rest.size, LARGE_BODY)}, false, &room);
+        channel, (struct span){rest.bytes, size_min(rest.size, LARGE_BODY)}, false, message);
 
     /* Only a number can be cut off and still be read. */
-    if (unlikely(!is_small || room.text.size == LARGE_BODY)) {
+    if (unlikely(!is_small || message->text.size == LARGE_BODY)) {
         int status =
             rest.size < LARGE_BODY ? TA_ENOMEM : tai_jsonrpc_open_large(channel, rest, false);
         if (status < 0)
@@ -329,12 +328,11 @@ static size_t read_opened(struct channel *channel, struct envelope *message)
 }
 
 /* The same for a message whose end is known. */
-static size_t read_scanned(struct channel *channel, struct span text)
+static size_t read_scanned(struct channel *channel, struct span text, struct envelope *message)
 {
     struct jsonrpc *state = &channel->jsonrpc;
-    struct envelope message;
-    if (likely(text.size <= LARGE_BODY) && tai_jsonrpc_open(channel, text, true, &message))
-        return read_opened(channel, &message);
+    if (likely(text.size <= LARGE_BODY) && tai_jsonrpc_open(channel, text, true, message))
+        return read_opened(channel, message);
     int status = text.size > LARGE_BODY ? tai_jsonrpc_open_large(channel, text, true) : TA_EFORMAT;
     if (status == TA_OK)
         return read_opened(channel, state->large);
@@ -349,17 +347,17 @@ static size_t read_scanned(struct channel *channel, struct span text)
 }
 
 /* Reads the message at `in` if it is all there, and gives the bytes used. */
-static size_t read_message(struct channel *channel, const uint8_t *in, size_t size)
+static size_t read_message(struct channel *channel, const uint8_t *in, size_t size,
+                           struct envelope *message)
 {
     size_t limit = channel->limits->max_message_bytes;
     struct jsonrpc *state = &channel->jsonrpc;
-    struct envelope message;
 
     /* Most have come whole. For any other, the scan finds the end before it is tried again. */
     struct span small = {in, size_min(size, size_min(limit, LARGE_BODY))};
     if (!channel->in.is_whole && state->scan.size == 0 && (*in | 0x20) == '{' &&
-        likely(tai_jsonrpc_open(channel, small, false, &message)))
-        return read_opened(channel, &message);
+        likely(tai_jsonrpc_open(channel, small, false, message)))
+        return read_opened(channel, message);
     if (channel->in.is_whole)
         state->scan.size = size;
     else if (state->scanned == JSON_UNFINISHED)
@@ -372,7 +370,7 @@ static size_t read_message(struct channel *channel, const uint8_t *in, size_t si
     }
     if (state->scanned == JSON_UNFINISHED && !channel->in.is_whole)
         return 0;
-    size_t used = read_scanned(channel, (struct span){in, state->scan.size});
+    size_t used = read_scanned(channel, (struct span){in, state->scan.size}, message);
     if (used > 0 || !channel->export.stalled) {
         state->scan = (struct json_scan){0};
         state->scanned = JSON_UNFINISHED;
@@ -396,6 +394,8 @@ static bool may_begin(struct channel *channel, const uint8_t *in, size_t size)
 size_t tai_jsonrpc_read(struct channel *channel, const uint8_t *bytes, size_t size)
 {
     struct jsonrpc *state = &channel->jsonrpc;
+    struct envelope message;
+    message.to = (struct destination){0};
     size_t used = 0;
     while (channel_is_reading(channel) && !channel->export.stalled && !channel->in.skips_line &&
            !channel_is_native(channel)) {
@@ -406,8 +406,8 @@ size_t tai_jsonrpc_read(struct channel *channel, const uint8_t *bytes, size_t si
             if (used == size || !may_begin(channel, bytes + used, size - used))
                 break;
         }
-        size_t step = state->batch ? read_in_batch(channel, bytes + used)
-                                   : read_message(channel, bytes + used, size - used);
+        size_t step = state->batch ? read_in_batch(channel, bytes + used, &message)
+                                   : read_message(channel, bytes + used, size - used, &message);
         arena_sweep(&channel->cx->arena);
         if (unlikely(state->large) && (step > 0 || !channel->export.stalled)) {
             ta_free(state->large);
@@ -422,7 +422,7 @@ size_t tai_jsonrpc_read(struct channel *channel, const uint8_t *bytes, size_t si
 
 void tai_jsonrpc_read_remains(struct channel *channel, const uint8_t *bytes, size_t size)
 {
-    struct envelope message;
+    struct envelope message = {0};
     if (channel_admits_plain(channel))
         tai_channel_opened(channel);
     if (size > LARGE_BODY)

@@ -25,8 +25,7 @@ struct frame {
     struct span body;
 };
 
-/* These take the optional parts of the header off the front of the body. False if it is too short.
- */
+/* These take the header's optional parts off the front of the body. False if it is too short. */
 
 static ALWAYS_INLINE bool take_number(struct span *body, uint32_t *number)
 {

@@ -194,9 +194,7 @@ static ALWAYS_INLINE bool read_call(struct channel *channel, struct head head, c
         return true;
     if (unlikely(channel_is_greeted(channel)))
         return tai_hello_serve(channel, &call);
-    if (!to->is_ordinary || to->method->name_size != call.name.size ||
-        !bytes_equal(to->method->name, call.name.bytes, call.name.size))
-        tai_dispatch_find(channel, &channel->export, call.name, 0, false, to);
+    dispatch_find_named(channel, call.name, to);
     return !call_arrive(channel, &call) ||
            dispatch_call(channel, &channel->export, to, &call, ANY_CALL);
 }
