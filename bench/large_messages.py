@@ -1,6 +1,6 @@
 """Messages of max_message_bytes: the longest time that each holds a loop, and its peak memory.
 
-    large_messages.py [WORD...]    runs only the rows whose names have all of these words
+large_messages.py [WORD...]    runs only the rows whose names have all of these words
 """
 
 import json
@@ -341,7 +341,9 @@ def on_server(loop: int, send: Callable[[Server], tuple[bool, int]]) -> list[flo
 def says(answer: bytes, number: int, is_text: bool) -> bool:
     if is_text:
         return bool(json.loads(answer.strip().strip(b"[]")).get("result") == number)
-    return answer.endswith(bytes([number]) if number < 128 else number.to_bytes(2 + 2 * (number > 65535)))
+    return answer.endswith(
+        bytes([number]) if number < 128 else number.to_bytes(2 + 2 * (number > 65535))
+    )
 
 
 def call_row(kind: Kind, way: str, loop: int = 0, echoes: bool = False) -> Row:

@@ -5,7 +5,17 @@ import resource
 from functools import partial
 from pathlib import Path
 
-from harness import BIN, Command, Ratio, at_least, figures_of, interleave, read_figures, running, verdict
+from harness import (
+    BIN,
+    Command,
+    Ratio,
+    at_least,
+    figures_of,
+    interleave,
+    read_figures,
+    running,
+    verdict,
+)
 
 SUBSCRIBERS = 1000
 SECONDS = 1

@@ -19,27 +19,27 @@ TA_STRUCT(point, (int32_t, x), (int32_t, y), (ta_str, label));
 TA_STRUCT(node, (int32_t, id), (ta_pointer(node), next));
 TA_SET(point_set, point);
 
-#define sampler_METHODS                                                       \
-    TA_ASK(int64_t, sum, (int64_t, a), (int64_t, b))                          \
-    TA_ASK(size_t, any, (ta_value, value))                                    \
-    TA_ASK(size_t, ints, (ta_list(int64_t), all))                             \
-    TA_ASK(size_t, doubles, (ta_list(double), all))                           \
-    TA_ASK(size_t, points, (ta_list(point), all))                             \
-    TA_ASK(size_t, one_point, (point, one))                                   \
-    TA_ASK(size_t, nodes, (ta_list(ta_pointer(node)), all))                   \
-    TA_ASK(size_t, set, (id_set, all))                                        \
-    TA_ASK(size_t, struct_set, (point_set, all))                              \
-    TA_ASK(size_t, map, (tally, all))                                         \
-    TA_ASK(size_t, text, (ta_str, all))                                       \
-    TA_ASK(size_t, blob, (ta_bytes, all))                                     \
-    TA_ASK(size_t, stream, (ta_stream(int64_t), all))                         \
-    TA_ASK(ta_value, echo_any, (ta_value, value))                             \
-    TA_ASK(ta_list(int64_t), echo_ints, (ta_list(int64_t), all))              \
-    TA_ASK(ta_list(double), echo_doubles, (ta_list(double), all))             \
-    TA_ASK(id_set, echo_set, (id_set, all))                                   \
-    TA_ASK(tally, echo_map, (tally, all))                                     \
-    TA_ASK(ta_str, echo_text, (ta_str, all))                                  \
-    TA_ASK(ta_bytes, echo_blob, (ta_bytes, all))                              \
+#define sampler_METHODS                                           \
+    TA_ASK(int64_t, sum, (int64_t, a), (int64_t, b))              \
+    TA_ASK(size_t, any, (ta_value, value))                        \
+    TA_ASK(size_t, ints, (ta_list(int64_t), all))                 \
+    TA_ASK(size_t, doubles, (ta_list(double), all))               \
+    TA_ASK(size_t, points, (ta_list(point), all))                 \
+    TA_ASK(size_t, one_point, (point, one))                       \
+    TA_ASK(size_t, nodes, (ta_list(ta_pointer(node)), all))       \
+    TA_ASK(size_t, set, (id_set, all))                            \
+    TA_ASK(size_t, struct_set, (point_set, all))                  \
+    TA_ASK(size_t, map, (tally, all))                             \
+    TA_ASK(size_t, text, (ta_str, all))                           \
+    TA_ASK(size_t, blob, (ta_bytes, all))                         \
+    TA_ASK(size_t, stream, (ta_stream(int64_t), all))             \
+    TA_ASK(ta_value, echo_any, (ta_value, value))                 \
+    TA_ASK(ta_list(int64_t), echo_ints, (ta_list(int64_t), all))  \
+    TA_ASK(ta_list(double), echo_doubles, (ta_list(double), all)) \
+    TA_ASK(id_set, echo_set, (id_set, all))                       \
+    TA_ASK(tally, echo_map, (tally, all))                         \
+    TA_ASK(ta_str, echo_text, (ta_str, all))                      \
+    TA_ASK(ta_bytes, echo_blob, (ta_bytes, all))                  \
     TA_TELL(report)
 TA_INTERFACE(sampler);
 

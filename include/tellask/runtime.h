@@ -55,7 +55,7 @@ typedef struct ta_options {
      * start to decode large messages. */
     uint32_t pool_threads;
 
-    uint32_t hog_ms;       /* a handler or step that takes longer is logged by name: 100 */
+    uint32_t hog_ms; /* a handler or step that takes longer is logged by name: 100 */
 
     uint32_t heartbeat_ms;   /* a silent link is probed after this, and dead at thrice it: 5,000 */
     uint32_t resume_ms;      /* how long a channel waits for a new link: 30,000 */
