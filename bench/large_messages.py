@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from harness import BIN, NoFigure, print_table, read_figures, running, verdict
+from harness import BIN, Command, NoFigure, print_table, read_figures, running, verdict
 
 MIB = 1 << 20
 LARGEST = 64 * MIB - 200  # for a value, in a message of max_message_bytes
@@ -391,17 +391,17 @@ def answer_row(kind: Kind, is_text: bool) -> Row:
         value, count = make()
         with socket.create_server(("127.0.0.1", 0)) as listener:
             url = f"tcp://127.0.0.1:{listener.getsockname()[1]}?dialect=plain"
-            with running([PROGRAM, "ask", url + "&encoding=json" * is_text], None) as process:
-                with listener.accept()[0] as link:
-                    ask = link.recv(4096)
-                    if is_text:
-                        head = b'{"jsonrpc":"2.0","id":%d,"result":' % json.loads(ask)["id"]
-                        link.sendall(head + value + b"}\n")
-                    else:
-                        link.sendall(b"\x94\1" + ask[2:3] + b"\xc0" + value)
-                    if read_figures(process) != [count]:
-                        raise NoFigure(process.args)
-                    return [*read_figures(process), len(value)]
+            command: Command = [PROGRAM, "ask", url + "&encoding=json" * is_text]
+            with running(command, None) as process, listener.accept()[0] as link:
+                ask = link.recv(4096)
+                if is_text:
+                    head = b'{"jsonrpc":"2.0","id":%d,"result":' % json.loads(ask)["id"]
+                    link.sendall(head + value + b"}\n")
+                else:
+                    link.sendall(b"\x94\1" + ask[2:3] + b"\xc0" + value)
+                if read_figures(process) != [count]:
+                    raise NoFigure(process.args)
+                return [*read_figures(process), len(value)]
 
     return f"{'JSON-RPC' if is_text else 'MessagePack-RPC'}: {kind.name}, to a client", run
 

@@ -22,10 +22,10 @@ enum { HAS_ID = 1, WANTS_ACK = 16, WANTS_ITEMS = 32 };
 
 struct connection {
     int socket;
-    uint8_t message_head[10]; /* of the WebSocket frame, while it is incomplete */
     size_t message_head_size;
     size_t message_left;
     uint8_t head[ID_END]; /* the start of the native frame */
+    uint8_t message_head[10]; /* of the WebSocket frame, while it is incomplete */
     size_t position;      /* within that frame */
     uint64_t received;
     uint32_t next_id;

@@ -227,7 +227,7 @@ static int readiness_of(struct channel *channel, const struct export *export, st
 static bool can_decode(struct channel *channel, struct export *lane, const ta_method *method,
                        const struct call *call)
 {
-    return likely(call->body.bytes.size <= LARGE_BODY) || !method->arguments ||
+    return likely(call->body.bytes.size <= LARGE_BODY) || !method || !method->arguments ||
            tai_large_await_call(channel, lane, &call->body,
                                 method_is_by_name(method) ? ta_typeof(ta_value)
                                                           : method->arguments);

@@ -60,7 +60,7 @@ static struct element add_element(struct survey *survey, const GumboElement *gum
     element->place = (struct place){survey->document->path, gumbo->start_pos.line};
 
     /* gumbo counts a "</>" that it passes over as part of the next tag. */
-    while (is_written(element) && strncmp(element->start, "</>", 3) == 0)
+    while (element->start && is_written(element) && strncmp(element->start, "</>", 3) == 0)
         element->start += 3;
     if (is_written(element))
         tai_web_job_put(survey->document->page->job, &survey->stops, &stop, sizeof stop);

@@ -188,7 +188,7 @@ struct watch *tai_watch_open(ta_ctx *cx, const recipe *given, const char *url, c
                                 ? ta_spawn(cx, lookout, &(lookout){watch})
                                 : (ta_ref(watcher)){0};
     watch->owners += actor.id != 0;
-    if (actor.id && publish(watch, cx, actor, query, options))
+    if (watch->recipe && actor.id && publish(watch, cx, actor, query, options))
         return watch;
     if (actor.id)
         ta_stop(cx, actor);

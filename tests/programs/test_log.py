@@ -184,12 +184,14 @@ def test_a_file_that_stalls_does_not_stop_the_loop(tmp_path):
     program = build(tmp_path, STALLS)
 
     def written(what, stream):
-        with open(tmp_path / what, "wb") as file:
-            with subprocess.Popen([program, what], stdin=subprocess.PIPE, **{stream: file}) as run:
-                try:
-                    assert run.wait(30) == 0
-                finally:
-                    run.kill()
+        with (
+            open(tmp_path / what, "wb") as file,
+            subprocess.Popen([program, what], stdin=subprocess.PIPE, **{stream: file}) as run,
+        ):
+            try:
+                assert run.wait(30) == 0
+            finally:
+                run.kill()
         return (tmp_path / what).read_bytes()
 
     assert written("log", "stderr") == b"".join(b"tellask: %d\n" % i for i in range(10))

@@ -25,8 +25,13 @@ static const char *latch_pack(ta_space *space, const latch *value, int32_t *numb
 static const char *latch_unpack(ta_space *space, int32_t number, latch *value)
 {
     (void)space;
-    for (int i = 0; gettid() != getpid() && (is_held_up = is_shut) && i < 10000; i++)
-        usleep(1000);
+    if (gettid() != getpid()) {
+        for (int i = 0; is_shut && i < 10000; i++) {
+            is_held_up = true;
+            usleep(1000);
+        }
+        is_held_up = false;
+    }
     value->number = number;
     return NULL;
 }
