@@ -50,6 +50,11 @@ if(TELLASK_TESTS)
     target_compile_definitions(heap-preload PRIVATE ON_MALLOC)
 
     file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.c)
+    if(TELLASK_SANITIZE STREQUAL thread)
+        # These start no thread: they test the codecs, or run in the simulator.
+        list(FILTER tests EXCLUDE REGEX
+            "/(base|codec|compat|sim)/[^/]*$|/(broadcast|calls|identity|library|no_memory|sandbox)_test.c$")
+    endif()
     foreach(source ${tests})
         get_filename_component(name ${source} NAME_WE)
         tellask_test(${name} ${source})

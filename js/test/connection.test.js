@@ -208,10 +208,10 @@ test("it waits for a server to start, and goes on with one that has restarted", 
 // These mostly wait, so they run together.
 describe("a server that goes", { concurrency: true }, () => {
   test("a server that is killed is given up without waiting to resume", async (t) => {
-    const urls = [TCP, WEB, `${WEB}?transport=poll`, `unix://${folder(t)}/socket`];
-    const losses = urls.map(async (place) => {
+    const ways = [[TCP], [WEB], [WEB, "?transport=poll"], [`unix://${folder(t)}/socket`]];
+    const losses = ways.map(async ([place, query = ""]) => {
       const { url, stop } = await serve(t, PLAYGROUND, place);
-      const stream = (await open(t, url, { resumeTimeout: 3_600_000 })).count(1e12);
+      const stream = (await open(t, url + query, { resumeTimeout: 3_600_000 })).count(1e12);
       await stream.next();
       await stop("SIGKILL");
       await fails(gather(stream), "tellask.lost", /nothing listens/);

@@ -11,13 +11,20 @@
 
 #include <tellask/heap.h>
 
+static void wake_writers(ta_ctx *cx, struct task *task)
+{
+    struct flow *flow = container_of(task, struct flow, waking);
+    if (flow->credit > 0 && tai_loop_wake_some(cx, &flow->waiting))
+        task_queue(&cx->tasks, task);
+}
+
 bool tai_sink_open(ta_ctx *cx, struct promise *promise, const ta_type *item)
 {
     struct flow *flow = cx->spare_flow ? cx->spare_flow : ta_alloc(sizeof *flow);
     if (!flow)
         return !tai_error_no_memory(&cx->error);
     cx->spare_flow = NULL;
-    *flow = (struct flow){0};
+    *flow = (struct flow){.waking.run = wake_writers};
     const struct caller *caller = slots_find(&cx->callers, promise->origin.caller);
     flow->type = promise->method == &tai_builtin_read && item ? item : promise->method->result;
     flow->gathers = !item;
@@ -43,7 +50,10 @@ void tai_sink_signal(ta_ctx *cx, struct flow *flow, size_t credit)
 {
     flow->credit = (int64_t)credit < flow->window - flow->credit ? flow->credit + (int64_t)credit
                                                                  : flow->window;
-    tai_loop_wake_all(cx, &flow->waiting);
+    if (credit > 0)
+        wake_writers(cx, &flow->waking);
+    else
+        tai_loop_wake_all(cx, &flow->waiting);
     if (flow->pusher)
         loop_schedule(cx, flow->pusher);
 }
@@ -74,6 +84,7 @@ void tai_sink_free(ta_ctx *cx, const struct promise *promise)
     count(cx, promise, &flow->gathered, 0);
     count(cx, promise, &flow->forwarded, 0);
     tai_sink_signal(cx, flow, 0);
+    list_remove(&flow->waking.link);
     free_gathering(cx, &flow->gathering);
     if (cx->spare_flow)
         ta_free(flow);

@@ -21,6 +21,7 @@ struct flow {
     int64_t credit;
     int64_t window; /* the credit when nothing is under way */
     struct list waiting;
+    struct task waking;  /* of those, a few at a time, for as long as there is credit */
     struct task *pusher; /* of a topic or a forward: it is run at any change */
     bool is_subscribed;  /* the pusher is a topic's */
     bool gathers;

@@ -28,8 +28,8 @@ void tai_tells_lost(struct channel *channel, size_t count, const ta_error *why)
 static bool count_tells(struct span frames, size_t *rest, size_t *count)
 {
     while (*rest < frames.size) {
-        frames = span_from(frames, *rest);
-        const uint8_t *in = frames.bytes;
+        const uint8_t *in = (const uint8_t *)frames.bytes + *rest;
+        frames = (struct span){in, frames.size - *rest};
         *rest = frames.size >= FRAME_HEADER_BYTES ? load_le32(in) : 0;
         if (*rest < FRAME_HEADER_BYTES)
             return false;

@@ -30,6 +30,8 @@ def instructions(*words):
         "defer_on_a_peers_actor",
         "crash_siblings",
         "fill_serial_group",
+        "wait_for_one_sink",
+        "subscribe_to_one_topic",
     ],
 )
 def test_cost_grows_in_proportion(workloads, name):

@@ -127,6 +127,43 @@ static void fill_serial_group(ta_ctx *cx, uint32_t count)
     check(cx, ta_wait(cx, last, NULL));
 }
 
+typedef struct {
+    ta_sink(ta_bytes) sink;
+} outlet;
+
+TA_STEP(push_when_ready, outlet, void)
+{
+    static const char load[1000];
+    int status = ta_push(cx, ta_bytes, self->sink, (ta_bytes){load, sizeof load});
+    return status == TA_EFULL ? ta_then(self, cx, ta_ready(cx, self->sink), push_when_ready)
+                              : status;
+}
+
+static void wait_for_one_sink(ta_ctx *cx, uint32_t count)
+{
+    static outlet shared;
+    ta_stream(ta_bytes) stream = ta_stream_open(cx, ta_bytes, &shared.sink);
+    for (uint32_t i = 0; i < count; i++)
+        ta_then(&shared, cx, ta_ready(cx, shared.sink), push_when_ready);
+    for (uint32_t i = 0; i < count; i++)
+        check(cx, ta_wait(cx, ta_next(cx, stream), NULL));
+}
+
+static void subscribe_to_one_topic(ta_ctx *cx, uint32_t count)
+{
+    ta_topic(int64_t) topic = ta_topic_open(cx, int64_t, TA_SLOW_BLOCKS, 4);
+    ta_stream(int64_t) last = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        ta_sink(int64_t) sink;
+        last = ta_stream_open(cx, int64_t, &sink);
+        ta_subscribe(cx, topic, sink);
+    }
+    for (int64_t value = 0; value < 10; value++) {
+        check(cx, ta_publish(cx, int64_t, topic, value));
+        check(cx, ta_wait(cx, ta_next(cx, last), NULL));
+    }
+}
+
 static void ignore(void *user, const char *text)
 {
     (void)user;
@@ -143,7 +180,9 @@ int main(int argc, char **argv)
                      {"defer_on_a_connection", defer_on_a_connection},
                      {"defer_on_a_peers_actor", defer_on_a_peers_actor},
                      {"crash_siblings", crash_siblings},
-                     {"fill_serial_group", fill_serial_group}};
+                     {"fill_serial_group", fill_serial_group},
+                     {"wait_for_one_sink", wait_for_one_sink},
+                     {"subscribe_to_one_topic", subscribe_to_one_topic}};
     ta_options options = {.threads = 2,
                           .log = ignore,
                           .limits = {.max_mailbox_bytes = 4096, .target_credit_bytes = 4096}};

@@ -5,7 +5,9 @@
 
 #include <unistd.h>
 
-enum { ITEMS = 700000, FIRST = 1000000 };
+/* Each takes 9 bytes in MessagePack. */
+enum { ITEMS = 240000 };
+#define FIRST INT64_C(5000000000)
 
 /* Off the main thread, it holds its decoding up for as long as the gate is shut. */
 typedef struct {
@@ -61,7 +63,7 @@ static ta_list(int64_t) numbers(void)
     return (ta_list(int64_t)){all_numbers, ITEMS};
 }
 
-#define SUM ((int64_t)ITEMS * FIRST + (int64_t)ITEMS * (ITEMS - 1) / 2)
+#define SUM (ITEMS * FIRST + (int64_t)ITEMS * (ITEMS - 1) / 2)
 
 typedef struct {
     int64_t served;
@@ -236,7 +238,7 @@ TEST(several_at_once_take_turns_and_a_wrong_one_fails_alone)
     }
     for (size_t i = 0; i < COUNT(options); i++) {
         assert_int_equal(number_of(cx, sums[i]), SUM);
-        assert_fails(cx, ta_wait(cx, wrong[i], NULL), TA_ETYPE, "[699999]");
+        assert_fails(cx, ta_wait(cx, wrong[i], NULL), TA_ETYPE, "[239999]");
     }
     assert_ok(ta_close(cx));
 }

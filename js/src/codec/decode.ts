@@ -1,7 +1,7 @@
 /*
  * Decoding one whole MessagePack value, and saying what is wrong with one that is not.
  */
-import { faultAt } from "../error.js";
+import { TellaskError, faultAt } from "../error.js";
 import { readGraph } from "./graph.js";
 import { input, refuse, setInput, type Shape } from "./input.js";
 import { read } from "./read.js";
@@ -50,7 +50,7 @@ export function readValue(
   }
   if (!scan({ at: start, owed: 1 }, input.bytes, end, input.origin)) refuse("format", CUT_OFF, end);
   if (!failure) refuse("format", "more follows the value", input.at);
-  if ("offset" in (failure as Error)) throw failure as Error;
+  if (failure instanceof TellaskError) throw failure;
 
   // The value is whole, so it is the stack that has run out.
   refuse("limit", TOO_DEEP, input.at);
