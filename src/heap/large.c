@@ -188,7 +188,8 @@ static char *take_spare(size_t size)
     struct mapping *best = NULL;
     lock_take(&large.lock);
     for (struct mapping *each = large.spares; each < large.spares + SPARES; each++)
-        if (each->size - size <= size / 4 && (!best || each->size < best->size))
+        if (each->size >= size && each->size - size <= size / 4 &&
+            (!best || each->size < best->size))
             best = each;
     struct mapping taken = best ? *best : (struct mapping){0};
     if (best)

@@ -387,6 +387,7 @@ static void keep_borrowed_large(size_t size)
     ta_ctx *cx = ta_open(NULL);
     const volatile char *kept = memset(ta_scratch(cx, size), 'x', size);
     ta_poll(cx, 0);
+    REQUIRE(!get(SIZE_MAX - size));
     puts(is_filled(get(size), size, 0) ? "erased" : "intact");
     fflush(stdout);
     printf("%d\n", kept[0]);
