@@ -24,9 +24,9 @@ struct connection {
     int socket;
     size_t message_head_size;
     size_t message_left;
-    uint8_t head[ID_END]; /* the start of the native frame */
+    uint8_t head[ID_END];     /* the start of the native frame */
     uint8_t message_head[10]; /* of the WebSocket frame, while it is incomplete */
-    size_t position;      /* within that frame */
+    size_t position;          /* within that frame */
     uint64_t received;
     uint32_t next_id;
     uint32_t spent;

@@ -82,6 +82,9 @@ struct pipe_ops {
     /* Whether the end of input has arrived, behind whatever is still unread. It may be NULL. */
     bool (*has_hung_up)(struct pipe *pipe);
 
+    /* Whether bytes that it took have yet to reach the peer's machine. It may be NULL. */
+    bool (*is_sending)(struct pipe *pipe);
+
     /*
      * With NULL it leaves its host, and wants nothing. Then, on a sibling's thread, it joins that.
      * After false it can only be closed.
@@ -112,6 +115,11 @@ static inline size_t pipe_weight(const struct pipe *pipe)
 static inline bool pipe_has_hung_up(struct pipe *pipe)
 {
     return pipe && pipe->ops->has_hung_up && pipe->ops->has_hung_up(pipe);
+}
+
+static inline bool pipe_is_sending(struct pipe *pipe)
+{
+    return pipe && pipe->ops->is_sending && pipe->ops->is_sending(pipe);
 }
 
 /* A listening socket. `ready` is called for as long as it is wanted and a peer waits. */

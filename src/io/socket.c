@@ -10,6 +10,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <tellask/heap.h>
 #include <unistd.h>
 
@@ -119,6 +120,16 @@ static bool has_hung_up(struct pipe *pipe)
     return poll(&(struct pollfd){socket_of(pipe)->watch.descriptor, POLLRDHUP, 0}, 1, 0) > 0;
 }
 
+/* A Unix socket has no such state: what it takes is with the peer at once. */
+static bool is_sending(struct pipe *pipe)
+{
+    int descriptor = socket_of(pipe)->watch.descriptor;
+    struct tcp_info info;
+    int size = 0;
+    return getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) == 0 &&
+           info.tcpi_state != TCP_CLOSE && ioctl(descriptor, TIOCOUTQ, &size) == 0 && size > 0;
+}
+
 static bool is_far(const struct endpoint *peer)
 {
     const struct in6_addr *six = &peer->as.six.sin6_addr;
@@ -210,6 +221,7 @@ int tai_socket_adopt(struct system *system, int descriptor, const struct endpoin
                                         .shutdown = shut_down,
                                         .peer = describe_peer,
                                         .has_hung_up = has_hung_up,
+                                        .is_sending = is_sending,
                                         .close = close_socket,
                                         .move = move};
     struct socket_pipe *self = tai_alloc_zeroed(sizeof *self);

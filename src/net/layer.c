@@ -264,6 +264,11 @@ bool tai_layer_has_hung_up(struct pipe *pipe)
     return pipe_has_hung_up(layer_of(pipe)->below);
 }
 
+bool tai_layer_is_sending(struct pipe *pipe)
+{
+    return backlog_size(&layer_of(pipe)->unwritten) > 0 || pipe_is_sending(layer_of(pipe)->below);
+}
+
 size_t tai_layer_weight(const struct layer *layer)
 {
     return layer->unread.buffer.capacity + layer->unwritten.buffer.capacity +

@@ -131,6 +131,7 @@ SHARED int tai_layer_want(struct pipe *pipe, unsigned events, struct error *erro
 SHARED int tai_layer_connected(struct pipe *pipe, struct error *error);
 void tai_layer_peer(struct pipe *pipe, struct pipe_peer *peer);
 bool tai_layer_has_hung_up(struct pipe *pipe);
+bool tai_layer_is_sending(struct pipe *pipe);
 bool tai_layer_move(struct pipe *pipe, struct host *host);
 
 /* Its backlogs, and the pipe below. */

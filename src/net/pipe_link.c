@@ -166,14 +166,21 @@ static bool has_hung_up(struct link *link)
     return pipe_has_hung_up(container_of(link, struct pipe_link, link)->pipe);
 }
 
+static bool is_sending(struct link *link)
+{
+    return pipe_is_sending(container_of(link, struct pipe_link, link)->pipe);
+}
+
 struct channel *tai_pipe_link_open(ta_ctx *cx, struct pipe *pipe, const struct pipe_peer *peer,
                                    struct channel_owner *owner, struct channel_options options)
 {
     struct pipe_link *self = ta_alloc(sizeof *self);
     if (self)
-        *self = (struct pipe_link){
-            .link = {.update = update, .close = close_link, .has_hung_up = has_hung_up},
-            .pipe = pipe};
+        *self = (struct pipe_link){.link = {.update = update,
+                                            .close = close_link,
+                                            .has_hung_up = has_hung_up,
+                                            .is_sending = is_sending},
+                                   .pipe = pipe};
     pipe->ready = ready;
     pipe->owner = self;
     options.is_framed = pipe->ops->read_message != NULL;

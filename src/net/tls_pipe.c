@@ -273,6 +273,7 @@ struct pipe *tai_tls_pipe(ta_ctx *cx, struct pipe *below, struct tls *tls, const
                                         .shutdown = shut_down,
                                         .peer = describe_peer,
                                         .has_hung_up = tai_layer_has_hung_up,
+                                        .is_sending = tai_layer_is_sending,
                                         .close = close_tls,
                                         .move = tai_layer_move,
                                         .weigh = weigh};

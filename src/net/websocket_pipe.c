@@ -309,6 +309,7 @@ struct pipe *tai_websocket_pipe(struct layer *upgraded, bool is_server, bool com
                                         .shutdown = shut_down,
                                         .peer = tai_layer_peer,
                                         .has_hung_up = tai_layer_has_hung_up,
+                                        .is_sending = tai_layer_is_sending,
                                         .close = close_websocket,
                                         .move = move,
                                         .read_message = read_some,

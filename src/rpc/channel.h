@@ -33,9 +33,9 @@ struct link {
 
     struct channel *channel; /* which may change: see resume.h */
 
-    /* Whether the peer has closed its end, though the loop has not seen that yet. It may be NULL.
-     */
+    /* As a pipe's. They may be NULL. */
     bool (*has_hung_up)(struct link *link);
+    bool (*is_sending)(struct link *link);
 };
 
 /* It does nothing. */
@@ -170,9 +170,9 @@ struct channel {
     struct task review; /* wakes more senders, and sees whether it is time to part or to close */
     struct timer timer; /* for the token, the heartbeat, a new link, and at last the end */
     uint32_t quota;
-    bool is_ending; /* the timer bounds draining and parting */
-    bool patient;   /* draining waits for the answers to our asks */
-    bool lingering;
+    uint32_t lingered_ms; /* up to the timer's next run; 0 before it lingers */
+    bool is_ending;       /* the timer bounds draining and parting */
+    bool patient;         /* draining waits for the answers to our asks */
     bool shares_peer;
     bool was_announced;
     bool has_new_session; /* and has had no ticket for it */

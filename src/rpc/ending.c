@@ -126,10 +126,18 @@ void tai_channel_destroy(struct channel *channel, const ta_error *error)
     tai_channel_free(channel);
 }
 
+/* A peer's next word to a closed socket resets it, and what the socket has yet to send is lost. */
 static void on_lingered(ta_ctx *cx, struct timer *timer)
 {
-    (void)cx;
-    tai_channel_doom(container_of(timer, struct channel, timer), NULL);
+    struct channel *channel = container_of(timer, struct channel, timer);
+    struct link *link = channel->link;
+    if (channel->cause || channel->lingered_ms >= cx->options.drain_ms || !link->is_sending ||
+        !link->is_sending(link)) {
+        tai_channel_doom(channel, NULL);
+        return;
+    }
+    channel->lingered_ms += LINGER_MS;
+    tai_timers_set(&cx->timers, timer, tai_loop_later(cx, LINGER_MS), on_lingered);
 }
 
 static void on_overdue(ta_ctx *cx, struct timer *timer)
@@ -216,7 +224,7 @@ static void finish_input(struct channel *channel)
 /* A plain peer confirms our tells only by closing its end after it has read ours. */
 static bool may_linger(const struct channel *channel)
 {
-    if (channel->lingering || !tai_channel_is_flushed(channel))
+    if (channel->lingered_ms > 0 || !tai_channel_is_flushed(channel))
         return false;
     return channel_is_native(channel) || channel->out.last_tell_end == 0;
 }
@@ -309,7 +317,7 @@ void tai_channel_review(ta_ctx *cx, struct task *task)
     if (channel->phase == PHASE_DRAINING)
         review_draining(channel, idle);
     if (channel->phase == PHASE_PARTING && may_linger(channel)) {
-        channel->lingering = true;
+        channel->lingered_ms = LINGER_MS;
         tai_timers_set(&cx->timers, &channel->timer, tai_loop_later(cx, LINGER_MS), on_lingered);
     }
 }

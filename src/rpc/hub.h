@@ -36,7 +36,8 @@ struct hub {
     struct pool pool;
     struct list channels;
     struct handles handles;
-    struct large_job *large_job;       /* or NULL */
+    struct large_job *large_job; /* or NULL */
+    bool large_job_is_done;
     struct list large_readers;         /* tasks that wait for it to end */
     uint64_t secret;                   /* for tables whose keys are a peer's */
     struct filter local_filter;        /* for calls by name to local actors: it has no rules */

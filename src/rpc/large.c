@@ -20,7 +20,6 @@ struct large_job {
     struct block *block; /* that holds the bytes */
     struct list reader;  /* its task */
     struct task end;
-    bool is_done;
 
     /* What to do. */
     struct span bytes;
@@ -117,6 +116,7 @@ static void end_job(ta_ctx *cx, struct task *task)
     self->block = hub->pool.lent ? NULL : self->block;
     hub->pool.lent = NULL;
     hub->large_job = NULL;
+    hub->large_job_is_done = false;
     list_remove(&self->end.link);
     free_job(&self->job);
     tai_loop_wake_all(cx, &hub->large_readers);
@@ -126,14 +126,15 @@ static void on_done(struct job *job)
 {
     struct large_job *self = container_of(job, struct large_job, job);
     ta_ctx *cx = self->hub->pool.cx;
-    self->is_done = true;
+    self->hub->large_job_is_done = true;
     tai_loop_wake_all(cx, &self->reader);
     task_queue(&cx->tasks, &self->end);
 }
 
+/* One that is not done is the pool's to abandon, and may be gone already. */
 void tai_large_close(struct hub *hub)
 {
-    if (hub->large_job && hub->large_job->is_done)
+    if (hub->large_job_is_done)
         end_job(hub->pool.cx, &hub->large_job->end);
 }
 
@@ -210,7 +211,8 @@ static bool submit(struct large_job *self, struct block *block, struct task *rea
 bool tai_large_is_ready(const struct hub *hub, struct span bytes)
 {
     const struct large_job *job = hub->large_job;
-    return job && job->is_done && job->bytes.bytes == bytes.bytes && job->bytes.size == bytes.size;
+    return hub->large_job_is_done && job->bytes.bytes == bytes.bytes &&
+           job->bytes.size == bytes.size;
 }
 
 static bool is_ready_as(const struct hub *hub, struct span bytes, const ta_type *type)
@@ -230,7 +232,7 @@ static bool holds(const struct block *block, struct span bytes)
 static void wait_for_job(struct hub *hub, struct span bytes, struct task *reader)
 {
     struct large_job *job = hub->large_job;
-    bool is_own = !job->is_done && job->bytes.bytes == bytes.bytes;
+    bool is_own = !hub->large_job_is_done && job->bytes.bytes == bytes.bytes;
     wait_in(is_own ? &job->reader : &hub->large_readers, reader);
 }
 

@@ -3,6 +3,7 @@
  */
 #include "distance.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 static atomic_int begun, ended, may_end;
@@ -163,4 +164,37 @@ TEST(a_server_whose_drain_has_overrun_still_says_goodbye)
     poll_until(cx, events != 1U << TA_EVENT_CONNECTED);
     assert_int_equal(events, 1U << TA_EVENT_CONNECTED | 1U << TA_EVENT_DISCONNECTED);
     ta_close(cx);
+}
+
+static void *close_runtime(void *cx)
+{
+    ta_close(cx);
+    return NULL;
+}
+
+TEST(a_reader_that_is_away_while_the_server_closes_gets_all_that_was_sent)
+{
+    enum { ITEMS = 12000 };
+    static const char *const routes[] = {"tcp://127.0.0.1:0", "http://127.0.0.1:0/"};
+    for (size_t i = 0; i < COUNT(routes); i++) {
+        lab_notes notes = {0};
+        ta_ctx *server = ta_open(&(ta_options){.log = ignore_log, .drain_ms = 20000});
+        ta_ctx *cx = ta_open(&(ta_options){.log = ignore_log});
+        ta_ref(lab) far =
+            lab_connect(cx, listen_at(server, routes[i], open_lab(server, &notes, NULL), NULL));
+        ta_future(int64_t) greeted = lab_twice(cx, far, 1);
+        poll_until(cx, ta_poll(server, 0) == TA_OK && ta_status(cx, greeted) == TA_OK);
+        ta_stream(int64_t) items = lab_count(cx, far, ITEMS, false);
+        ta_poll(cx, 0);
+        poll_until(server, notes.pushed == ITEMS);
+
+        pthread_t closer;
+        assert_ok(pthread_create(&closer, NULL, close_runtime, server));
+        usleep(1600000);
+        for (int64_t n = 1; n <= ITEMS; n++)
+            assert_int_equal(number_of(cx, ta_next(cx, items)), n);
+        assert_int_equal(ta_wait(cx, ta_next(cx, items), NULL), TA_END);
+        ta_close(cx);
+        assert_ok(pthread_join(closer, NULL));
+    }
 }
