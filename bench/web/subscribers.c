@@ -21,15 +21,15 @@ enum { FRAME_CALL = 1, FRAME_REPLY, FRAME_METHOD = 5, FRAME_ACK = 8, FRAME_MORE 
 enum { HAS_ID = 1, WANTS_ACK = 16, WANTS_ITEMS = 32 };
 
 struct connection {
-    int socket;
     size_t message_head_size;
     size_t message_left;
-    uint8_t head[ID_END];     /* the start of the native frame */
-    uint8_t message_head[10]; /* of the WebSocket frame, while it is incomplete */
-    size_t position;          /* within that frame */
+    size_t position; /* within the native frame */
     uint64_t received;
+    int socket;
     uint32_t next_id;
     uint32_t spent;
+    uint8_t message_head[10]; /* of the WebSocket frame, while it is incomplete */
+    uint8_t head[ID_END];     /* the start of the native frame */
     bool owes_ack;
 };
 

@@ -328,7 +328,7 @@ test("a map whose keys are one number in JavaScript is refused", () => {
   for (const envelope of ["", "92c70354544101"]) {
     const read = (a, b) => decode(unhex(`${envelope} 82 ${a} c2 ${b} c3`));
     assert.throws(() => read(zero, minusZero), { name: "tellask.type" });
-    assert.throws(() => read("01", one), { name: "tellask.type" });
+    assert.throws(() => read("01", one), { name: "tellask.type", message: /at byte/ });
     assert.deepEqual([...read(zero, one).values()], [false, true]);
   }
 });

@@ -50,7 +50,8 @@ export function readValue(
   }
   if (!scan({ at: start, owed: 1 }, input.bytes, end, input.origin)) refuse("format", CUT_OFF, end);
   if (!failure) refuse("format", "more follows the value", input.at);
-  if (failure instanceof TellaskError) throw failure;
+  if ("offset" in (failure as Error)) throw failure as Error;
+  if (failure instanceof TellaskError) refuse("type", failure.message, input.at);
 
   // The value is whole, so it is the stack that has run out.
   refuse("limit", TOO_DEEP, input.at);
