@@ -207,15 +207,8 @@ KINDS = [
     Kind(
         "a stream as a list",
         "stream",
-        lambda: (packed_list(b"\0", 8_000_000)[0], 1),
-        lambda: (text_list(b"0", 8_000_000)[0], 1),
-    ),
-    Kind(
-        "a stream as too long a list",
-        "stream",
-        lambda: packed_list(b"\0", 16_000_000),
-        lambda: text_list(b"0", 16_000_000),
-        LIMIT,
+        lambda: (packed_list(b"\0", MOST_DECODED // 8 - 1000)[0], 1),
+        lambda: (text_list(b"0")[0], 1),
     ),
     Kind(
         "a wrong type",

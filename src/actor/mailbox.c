@@ -42,8 +42,12 @@ static struct segment *segment_new(ta_ctx *cx, size_t capacity)
 static void segment_free(ta_ctx *cx, struct segment *segment)
 {
     if (unlikely(segment->has_adoption)) {
-        cx->arena.adoption.memory = NULL;
-        tai_adopted_release(((struct adoption *)(segment + 1))->memory);
+        struct adopted *memory = ((struct adoption *)(segment + 1))->memory;
+        if (cx->arena.adoption.memory == memory)
+            cx->arena.adoption.memory = NULL;
+        if (tai_adopted_handles(memory))
+            tai_names_release_all(cx, tai_adopted_handles(memory));
+        tai_adopted_release(memory);
     }
     struct spares *spares = segment->lent ? NULL : spares_for(cx, segment->capacity);
     if (!spares ||
@@ -117,9 +121,8 @@ static struct segment *copy_measured(ta_ctx *cx, struct mailbox *mailbox, enum m
 static COLD void *put_adopted(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
                               size_t head_size, const ta_type *type, const void *value)
 {
-    size_t rest = tai_adopted_size(cx->arena.adoption, value, type->size);
     size_t own = head_size + size_round_up(type->size, 8);
-    struct segment *segment = rest > 0 && !(type->flags & TA_FLAG_HANDLES)
+    struct segment *segment = tai_adoption_is_of(cx->arena.adoption, value, type->size)
                                   ? ta_alloc(sizeof *segment + sizeof(struct adoption) + own)
                                   : NULL;
     if (!segment)
@@ -129,7 +132,9 @@ static COLD void *put_adopted(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_
     *adoption = (struct adoption){cx->arena.adoption.memory,
                                   memcpy((char *)record + head_size, value, type->size)};
     tai_adopted_retain(adoption->memory);
-    record->size = own + rest;
+    if (tai_adopted_handles(adoption->memory))
+        tai_names_retain_all(cx, tai_adopted_handles(adoption->memory));
+    record->size = own + tai_adopted_size(adoption->memory);
     *segment = (struct segment){.capacity = sizeof *adoption + record->size,
                                 .read = sizeof *adoption,
                                 .written = sizeof *adoption + record->size,

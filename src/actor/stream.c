@@ -6,6 +6,7 @@
 #include "actor/sink.h"
 #include "value/type.h"
 
+#include <tellask/heap.h>
 #include <tellask/value.h>
 
 enum { ITEMS_IN_A_ROW = 256 };
@@ -51,15 +52,45 @@ static void drop_first(ta_ctx *cx, struct stream *stream)
     mailbox_remove_first(cx, &stream->items);
 }
 
+static void drop_stock(ta_ctx *cx, struct stream *stream)
+{
+    if (!stream->stock)
+        return;
+    cx->stream_bytes -= tai_adopted_size(stream->stock->memory);
+    tai_adopted_release(stream->stock->memory);
+    ta_free(stream->stock);
+    stream->stock = NULL;
+}
+
+static int take_from_stock(ta_ctx *cx, struct stream *stream)
+{
+    struct stock *stock = stream->stock;
+    int status = TA_OK;
+    for (size_t i = 0; i < ITEMS_IN_A_ROW && stock->count > 0 && status == TA_OK; i++) {
+        status = tai_stream_put(cx, stream, stream->type, stock->next, 0) < 0 ? cx->error.view.code
+                                                                              : TA_OK;
+        stock->next += stream->type->size;
+        stock->count--;
+    }
+    if (status != TA_OK || stock->count == 0)
+        drop_stock(cx, stream);
+    return status;
+}
+
+static void set_outcome(ta_ctx *cx, struct stream *stream, const ta_error *outcome);
+
 static void remove_first(ta_ctx *cx, struct stream *stream)
 {
     size_t cost = ((const struct item *)mailbox_first(&stream->items))->cost;
     drop_first(cx, stream);
+    if (unlikely(stream->stock) && !stream->items.first && take_from_stock(cx, stream) != TA_OK)
+        set_outcome(cx, stream, tai_error_copy(&cx->error.view));
     tai_stream_spend(cx, stream, cost);
 }
 
 static void clear_items(ta_ctx *cx, struct stream *stream)
 {
+    drop_stock(cx, stream);
     while (stream->items.first)
         drop_first(cx, stream);
 }
@@ -134,14 +165,33 @@ int tai_stream_check_bytes(ta_ctx *cx)
                      tai_size_phrase(cx->options.limits.max_buffer_bytes).text);
 }
 
-int tai_stream_put_all(ta_ctx *cx, struct stream *stream, const void *items, size_t count)
+static int put_each(ta_ctx *cx, struct stream *stream, const char *items, size_t count)
 {
     const ta_type *type = stream->type;
     for (size_t i = 0; i < count; i++)
-        if (tai_stream_put(cx, stream, type, (const char *)items + i * type->size, 0) < 0 ||
+        if (tai_stream_put(cx, stream, type, items + i * type->size, 0) < 0 ||
             tai_stream_check_bytes(cx) != TA_OK)
             return cx->error.view.code;
     return TA_OK;
+}
+
+/* Only a copy holds the references in an item. */
+int tai_stream_put_all(ta_ctx *cx, struct stream *stream, const void *items, size_t count)
+{
+    struct adopted *memory = cx->arena.adoption.memory;
+    if (!memory || count <= ITEMS_IN_A_ROW || (stream->type->flags & TA_FLAG_HANDLES) ||
+        !tai_adopted_contains(memory, items))
+        return put_each(cx, stream, items, count);
+    if (!(stream->stock = ta_alloc(sizeof *stream->stock)))
+        return tai_error_no_memory(&cx->error);
+    *stream->stock = (struct stock){memory, items, count};
+    tai_adopted_retain(memory);
+    cx->stream_bytes += tai_adopted_size(memory);
+    int status = tai_stream_check_bytes(cx);
+    if (status == TA_OK)
+        return take_from_stock(cx, stream);
+    drop_stock(cx, stream);
+    return status;
 }
 
 void tai_stream_keep_deferred(ta_ctx *cx, struct stream *stream, const void *value, size_t cost)
@@ -412,7 +462,8 @@ static int on_end(void *self, ta_ctx *cx, const ta_error *error, const void *val
     (void)captures;
     struct stream *stream = self;
     stream->future = 0;
-    set_outcome(cx, stream, error ? tai_error_copy(error) : &ended);
+    if (!stream->outcome)
+        set_outcome(cx, stream, error ? tai_error_copy(error) : &ended);
     return TA_OK;
 }
 

@@ -20,6 +20,13 @@ struct item {
     bool is_held;                    /* that is held for a peer, and not just referred to */
 };
 
+/* The items of a large list that have yet to be copied into a stream. */
+struct stock {
+    struct adopted *memory;
+    const char *next;
+    size_t count;
+};
+
 struct ticker {
     struct timer timer;
     uint64_t began;
@@ -31,6 +38,7 @@ struct stream {
     const ta_type *type;
     ta_handle future; /* 0 once it has ended */
     struct mailbox items;
+    struct stock *stock; /* NULL whenever that is empty */
     size_t shared_bytes; /* of the publications that are held among them */
     int64_t balance;     /* what a peer may still send */
     size_t spent;
@@ -72,7 +80,10 @@ ptrdiff_t tai_stream_put(ta_ctx *cx, struct stream *stream, const ta_type *type,
 ptrdiff_t tai_stream_put_publication(ta_ctx *cx, struct stream *stream,
                                      struct publication *publication);
 
-/* For what comes from a peer. These set ta_last_error on failure. */
+/*
+ * For what comes from a peer. These set ta_last_error on failure. Items that the loop's arena has
+ * just adopted are copied a few at a time, as they are read.
+ */
 int tai_stream_put_all(ta_ctx *cx, struct stream *stream, const void *items, size_t count);
 int tai_stream_check_bytes(ta_ctx *cx);
 

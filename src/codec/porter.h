@@ -19,9 +19,6 @@ struct porter {
                  ta_handle *handle, struct error *error);
 };
 
-/* A stream keeps a copy of each item of such a list, and this much with it. */
-enum { PORTER_ITEM_BYTES = 32 };
-
 /* The one key of the map that stands for it. */
 static inline const char *porter_key(const ta_type *type)
 {

@@ -443,10 +443,7 @@ static bool settle_handle(struct decoder *decoder, const struct level *level)
     struct porter *porter = decoder->porter;
     ta_handle *handle = (ta_handle *)(void *)level->base;
     if (stand_in->type.kind == TA_KIND_LIST)
-        return decoder_charge(decoder,
-                              size_multiply(stand_in->as.items.count,
-                                            PORTER_ITEM_BYTES + level->type->item->size)) &&
-               porter->fill(porter, level->type, stand_in->as.items, handle, decoder->walk.error);
+        return porter->fill(porter, level->type, stand_in->as.items, handle, decoder->walk.error);
     const ta_value *number = ta_find(&stand_in->as.map, porter_key(level->type));
     if (!number || number->kind != TA_INT || number->as.uinteger >= UINT32_MAX)
         return tai_decoder_refuse(decoder, TA_ETYPE, "expected {\"%s\": its number}",

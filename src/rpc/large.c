@@ -2,17 +2,9 @@
 
 #include "actor/send.h"
 #include "rpc/channel.h"
+#include "rpc/late_handles.h"
 
 #include <tellask/heap.h>
-
-/* A reference or a stream that is yet to be made. */
-struct late_handle {
-    const ta_type *type;
-    ta_handle *place;
-    bool is_list;
-    uint32_t number;
-    struct sequence items;
-};
 
 struct large_job {
     struct job job;
@@ -33,54 +25,23 @@ struct large_job {
     struct decoder decoder;
     struct filter filter;
     struct known_shapes shapes;
-    struct porter porter;
-    ta_handle placeholder;
 
     /* What has come of it. */
     int status;
     struct error error;
     void *result;
     struct arena arena;
-    struct buffer handles;
-    bool needs_loop;
+    struct late_handles handles;
 };
 
 /* On the pool. */
-
-static bool put_off(struct porter *porter, struct late_handle handle, struct error *error)
-{
-    struct large_job *self = container_of(porter, struct large_job, porter);
-    self->needs_loop = (uintptr_t)handle.place - (uintptr_t)self->result >= self->type->size;
-    if (self->needs_loop)
-        return !tai_error_set(error, TA_ETYPE, "a reference needs the loop");
-    *handle.place = self->placeholder;
-    struct late_handle *all = buffer_items(&self->handles, struct late_handle);
-    for (size_t i = 0; i < buffer_count(&self->handles, struct late_handle); i++) {
-        if (all[i].place == handle.place) {
-            all[i] = handle;
-            return true;
-        }
-    }
-    return tai_buffer_append(&self->handles, &handle, sizeof handle) || !tai_error_no_memory(error);
-}
-
-static bool get_later(struct porter *porter, const ta_type *type, uint32_t number,
-                      ta_handle *handle, struct error *error)
-{
-    return put_off(porter, (struct late_handle){type, handle, .number = number}, error);
-}
-
-static bool fill_later(struct porter *porter, const ta_type *type, struct sequence items,
-                       ta_handle *handle, struct error *error)
-{
-    return put_off(porter, (struct late_handle){type, handle, true, .items = items}, error);
-}
 
 static void run(struct job *job)
 {
     struct large_job *self = container_of(job, struct large_job, job);
     struct decoder *decoder = &self->decoder;
     struct span bytes = self->bytes;
+    tai_arena_free(&self->arena);
     if (self->work)
         self->status = (self->result = self->work(decoder, bytes)) ? TA_OK : self->error.view.code;
     else if (self->excerpt.text)
@@ -88,10 +49,8 @@ static void run(struct job *job)
                                           self->type, self->result);
     else
         self->status = tai_decode(decoder, bytes.bytes, bytes.size, self->type, self->result);
-    if (self->status != TA_OK)
+    if (self->status != TA_OK || late_handles_need_lookup(&self->handles))
         tai_arena_free(&self->arena);
-    tai_decoder_free(decoder);
-    *decoder = (struct decoder){0};
 }
 
 /* A job's life. */
@@ -103,7 +62,7 @@ static void free_job(struct job *job)
     tai_filter_close(&self->filter);
     tai_shapes_free(&(struct sent_shapes){0}, &self->shapes);
     tai_arena_free(&self->arena);
-    tai_buffer_free(&self->handles);
+    tai_late_handles_free(&self->handles);
     ta_free(self->result);
     ta_free(self->block);
     ta_free(self);
@@ -159,10 +118,11 @@ static bool prepare_decoding(struct large_job *self, const struct channel *chann
         snprintf(self->root, sizeof self->root, "%s", body->excerpt->root);
         self->excerpt = (struct excerpt){body->excerpt->text, self->root};
     }
-    self->porter = (struct porter){.get = get_later, .fill = fill_later};
-    self->placeholder = self->hub->secret | 1;
-    self->decoder.porter = &self->porter;
     self->result = ta_alloc(size_max(type->size, 1));
+    tai_late_handles_init(&self->handles, (struct span){self->result, type->size},
+                          self->hub->secret,
+                          size_multiply(channel->cx->options.limits.max_references, 2));
+    self->decoder.porter = &self->handles.porter;
     return self->result && tai_filter_copy(&self->filter, channel->options.coding.filter) &&
            (!body->has_marks || copy_shapes(self, &channel->native.known_shapes));
 }
@@ -236,12 +196,37 @@ static void wait_for_job(struct hub *hub, struct span bytes, struct task *reader
     wait_in(is_own ? &job->reader : &hub->large_readers, reader);
 }
 
+/*
+ * Has the pool decode a call again, if the first time has only learnt its references. Those of an
+ * answer mean nothing until it is read.
+ */
+static bool repeat(struct channel *channel, const struct body *body, struct task *reader)
+{
+    struct hub *hub = channel->cx->hub;
+    struct large_job *self = hub->large_job;
+    if (self->status != TA_OK || !body->is_call || !late_handles_need_lookup(&self->handles))
+        return false;
+    channel_set_decoder(channel, hub, body->is_call, body->has_marks);
+    struct host *host = channel->cx->host;
+    if (!tai_late_handles_look_up(&self->handles, &hub->handles.porter, &self->error) ||
+        host->submit(host, &self->job, &self->error) != TA_OK) {
+        self->status = self->error.view.code;
+        return false;
+    }
+    hub->large_job_is_done = false;
+    list_remove(&self->end.link);
+    wait_in(&self->reader, reader);
+    return true;
+}
+
 static bool await(struct channel *channel, struct block *block, const struct body *body,
                   const ta_type *type, struct task *reader)
 {
     struct hub *hub = channel->cx->hub;
-    if (!holds(block, body->bytes) || is_ready_as(hub, body->bytes, type))
+    if (!holds(block, body->bytes))
         return true;
+    if (is_ready_as(hub, body->bytes, type))
+        return !repeat(channel, body, reader);
     if (hub->large_job) {
         wait_for_job(hub, body->bytes, reader);
         return false;
@@ -287,29 +272,21 @@ static int status_of(const struct large_job *self)
                : tai_error_set(&self->hub->error, error->code, "%s", error->message);
 }
 
-static bool make_handles(struct large_job *self)
-{
-    struct porter *porter = &self->hub->handles.porter;
-    struct error *error = &self->hub->error;
-    for (size_t i = 0; i < buffer_count(&self->handles, struct late_handle); i++) {
-        const struct late_handle *late = &buffer_items(&self->handles, struct late_handle)[i];
-        if (*late->place == self->placeholder &&
-            !(late->is_list ? porter->fill(porter, late->type, late->items, late->place, error)
-                            : porter->get(porter, late->type, late->number, late->place, error)))
-            return false;
-    }
-    return true;
-}
-
+/* A stream that is made of a list finds its items adopted. */
 static int take_value(struct large_job *self, const ta_type *type, void *value)
 {
     struct hub *hub = self->hub;
-    if (status_of(self) != TA_OK || !make_handles(self))
+    struct arena *arena = &hub->pool.cx->arena;
+    const struct buffer *made = &self->handles.made;
+    if (status_of(self) != TA_OK)
+        return self->status;
+    if (!tai_arena_adopt(arena, &self->arena))
+        return tai_error_no_memory(&hub->error);
+    if (!tai_late_handles_make(&self->handles, &hub->handles.porter, &hub->error))
         return hub->error.view.code;
     memcpy(value, self->result, type->size);
-    return tai_arena_adopt(&hub->pool.cx->arena, &self->arena, value, type->size)
-               ? TA_OK
-               : tai_error_no_memory(&hub->error);
+    tai_arena_offer(arena, value, type->size, made->bytes, made->size);
+    return TA_OK;
 }
 
 int tai_large_decode(struct channel *channel, const struct body *body, const ta_type *type,
@@ -317,8 +294,8 @@ int tai_large_decode(struct channel *channel, const struct body *body, const ta_
 {
     struct hub *hub = channel->cx->hub;
     struct large_job *job = is_ready_as(hub, body->bytes, type) ? hub->large_job : NULL;
-    int status =
-        job && !job->needs_loop ? take_value(job, type, value) : hub_decode(hub, body, type, value);
+    bool is_decoded = job && (job->status != TA_OK || !late_handles_need_lookup(&job->handles));
+    int status = is_decoded ? take_value(job, type, value) : hub_decode(hub, body, type, value);
     if (job)
         end_job(channel->cx, &job->end);
     return status;

@@ -5,8 +5,8 @@
  * the value ready. A value that is not claimed at once is thrown away.
  * - A loop has one such job at a time, so they take no more than max_decoded_bytes together.
  * - The job touches nothing of the channel, which may end meanwhile. It keeps the input's block.
- * - References and streams are made on the loop afterwards. A body that has one inside a collection
- *   or behind a pointer is decoded on the loop after all.
+ * - An answer that has a reference inside a collection, or behind a pointer, is decoded on the loop
+ *   after all. See late_handles.h.
  */
 #ifndef RPC_LARGE_H
 #define RPC_LARGE_H

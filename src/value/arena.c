@@ -22,8 +22,9 @@ struct adopted {
     atomic_size_t shares;
     struct hold chunks;
     size_t size;
+    char *offer; /* the handles, and then a copy of the value; or NULL */
+    size_t handles_size;
     size_t value_size;
-    char value[];
 };
 
 void *tai_arena_grow(struct arena *arena, size_t size)
@@ -105,30 +106,61 @@ void tai_arena_free(struct arena *arena)
 }
 
 /* A chunk has the arena's share. It is too large to outlast a sweep. */
-bool tai_arena_adopt(struct arena *arena, struct arena *other, const void *value, size_t size)
+bool tai_arena_adopt(struct arena *arena, struct arena *other)
 {
-    struct adopted *memory = ta_alloc(size_add(sizeof *memory, size));
+    struct adopted *memory = ta_alloc(sizeof *memory);
     if (!memory || !tai_arena_grow(arena, LARGEST_CHUNK)) {
         ta_free(memory);
         return false;
     }
-    *memory = (struct adopted){1, {other->current, other->unswept}, .value_size = size};
-    memcpy(memory->value, value, size);
+    *memory = (struct adopted){.shares = 1, .chunks = {other->current, other->unswept}};
     const struct chunk *chunk = other->current;
     for (size_t i = 0; i < other->unswept; i++, chunk = chunk->older)
         memory->size += size_round_up(chunk->size, 8);
     *other = (struct arena){0};
     arena->current->adopted = memory;
-    arena->adoption = (struct adoption){memory, value};
+    arena->adoption = (struct adoption){.memory = memory};
     return true;
 }
 
-size_t tai_adopted_size(struct adoption adoption, const void *value, size_t size)
+void tai_arena_offer(struct arena *arena, const void *value, size_t size, const void *handles,
+                     size_t handles_size)
+{
+    struct adopted *memory = arena->adoption.memory;
+    if (!memory || !(memory->offer = ta_alloc(handles_size + size + 1)))
+        return;
+    if (handles_size > 0)
+        memcpy(memory->offer, handles, handles_size);
+    memcpy(memory->offer + handles_size, value, size);
+    memory->handles_size = handles_size;
+    memory->value_size = size;
+    arena->adoption.value = value;
+}
+
+bool tai_adoption_is_of(struct adoption adoption, const void *value, size_t size)
 {
     const struct adopted *memory = adoption.memory;
-    bool is_same = value == adoption.value && size == memory->value_size &&
-                   memcmp(value, memory->value, size) == 0;
-    return is_same ? memory->size : 0;
+    return value && value == adoption.value && size == memory->value_size &&
+           memcmp(value, memory->offer + memory->handles_size, size) == 0;
+}
+
+size_t tai_adopted_size(const struct adopted *memory)
+{
+    return memory->size;
+}
+
+bool tai_adopted_contains(const struct adopted *memory, const void *address)
+{
+    const struct chunk *chunk = memory->chunks.newest;
+    for (size_t i = 0; i < memory->chunks.count; i++, chunk = chunk->older)
+        if ((uintptr_t)address - (uintptr_t)chunk < chunk->size)
+            return true;
+    return false;
+}
+
+const void *tai_adopted_handles(const struct adopted *memory)
+{
+    return memory->handles_size > 0 ? memory->offer + memory->handles_size : NULL;
 }
 
 void tai_adopted_retain(struct adopted *memory)
@@ -141,5 +173,6 @@ void tai_adopted_release(struct adopted *memory)
     if (atomic_fetch_sub(&memory->shares, 1) > 1)
         return;
     tai_hold_release(&memory->chunks);
+    ta_free(memory->offer);
     ta_free(memory);
 }

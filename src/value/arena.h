@@ -84,11 +84,24 @@ void tai_hold_release(struct hold *hold);
 
 void tai_arena_free(struct arena *arena);
 
-/* Takes all of `other`, which this value points into. False if memory runs out. */
-bool tai_arena_adopt(struct arena *arena, struct arena *other, const void *value, size_t size);
+/* Takes all of `other`. False if memory runs out. */
+bool tai_arena_adopt(struct arena *arena, struct arena *other);
 
-/* If the value is the adopted one, unchanged, the size of what it points to; otherwise 0. */
-size_t tai_adopted_size(struct adoption adoption, const void *value, size_t size);
+/*
+ * Names the value that points into what was just adopted, and its handles, listed as at the end of
+ * a copy. If memory runs out, that value will only be copied as any other is.
+ */
+void tai_arena_offer(struct arena *arena, const void *value, size_t size, const void *handles,
+                     size_t handles_size);
+
+/* Whether this is that value, unchanged. There must be an adoption. */
+bool tai_adoption_is_of(struct adoption adoption, const void *value, size_t size);
+
+size_t tai_adopted_size(const struct adopted *memory);
+bool tai_adopted_contains(const struct adopted *memory, const void *address);
+
+/* The end of its list of handles; NULL if it has none. */
+const void *tai_adopted_handles(const struct adopted *memory);
 
 void tai_adopted_retain(struct adopted *memory);
 void tai_adopted_release(struct adopted *memory);

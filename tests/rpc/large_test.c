@@ -16,6 +16,7 @@ typedef struct {
 
 static atomic_bool is_shut;
 static atomic_bool is_held_up;
+static atomic_int unpacked_elsewhere;
 
 static const char *latch_pack(ta_space *space, const latch *value, int32_t *number)
 {
@@ -33,6 +34,7 @@ static const char *latch_unpack(ta_space *space, int32_t number, latch *value)
             usleep(1000);
         }
         is_held_up = false;
+        unpacked_elsewhere++;
     }
     value->number = number;
     return NULL;
@@ -40,7 +42,7 @@ static const char *latch_unpack(ta_space *space, int32_t number, latch *value)
 
 TA_CUSTOM(latch, int32_t, latch_pack, latch_unpack);
 TA_STRUCT(load, (latch, gate), (ta_list(int64_t), numbers));
-TA_STRUCT(crew, (ta_list(ta_ref(lab)), members), (ta_list(int64_t), numbers));
+TA_STRUCT(crew, (latch, gate), (ta_list(ta_ref(lab)), members), (ta_list(int64_t), numbers));
 
 #define depot_METHODS                                                        \
     TA_ASK(load, echo, (load, given))                                        \
@@ -245,14 +247,56 @@ TEST(several_at_once_take_turns_and_a_wrong_one_fails_alone)
 
 TEST(references_in_a_large_call_can_be_called)
 {
-    for (size_t i = 0; i < 2; i++) {
+    for (uint32_t i = 0; i < 4; i++) {
         lab_notes notes = {0};
         ta_ref(depot) far;
-        ta_ctx *cx = begin(routes[i], 0, &far);
+        ta_ctx *cx = begin(routes[i % 2], i / 2, &far);
         ta_ref(lab) ours = open_lab(cx, &notes, NULL);
         assert_int_equal(number_of(cx, depot_ask_one(cx, far, ours, numbers())), 2 * ITEMS);
-        assert_int_equal(number_of(cx, depot_ask_crew(cx, far, (crew){{&ours, 1}, numbers()})),
+
+        /* It is the second decoding that counts, and that one is on the pool too. */
+        ta_ref(lab) both[] = {open_lab(cx, &notes, NULL), ours};
+        unpacked_elsewhere = 0;
+        assert_int_equal(number_of(cx, depot_ask_crew(cx, far, (crew){{0}, {both, 2}, numbers()})),
                          2 * ITEMS);
+        assert_int_equal(unpacked_elsewhere, 2);
+        assert_ok(ta_close(cx));
+    }
+}
+
+TEST(a_number_in_a_large_call_must_have_been_handed_over)
+{
+    ta_ref(depot) far;
+    ta_ctx *cx = begin(routes[2], 0, &far);
+    static char padding[3 << 20];
+    ta_value forged = ta_dict(&(ta_pair){ta_string("$actor"), ta_int(2)}, 1);
+    const ta_pair fields[] = {{ta_string("members"), ta_array(&forged, 1)},
+                              {ta_string("padding"), ta_binary(padding, sizeof padding)}};
+    ta_value given = ta_dict(fields, COUNT(fields));
+    assert_fails(cx, ta_wait(cx, ta_ask_by_name(cx, far, "ask_crew", ta_array(&given, 1)), NULL),
+                 TA_ENOACTOR, "was not handed over");
+    assert_ok(ta_close(cx));
+}
+
+TEST(a_stream_that_comes_as_a_large_list_is_read_to_its_end_or_dropped)
+{
+    static ta_value items[ITEMS];
+    for (size_t i = 0; i < ITEMS; i++)
+        items[i] = ta_int(FIRST + (int64_t)i);
+    ta_value list = ta_array(items, ITEMS);
+    for (uint32_t loop = 0; loop < 2; loop++) {
+        lab_notes notes = {0};
+        ta_ctx *cx = open_runtime(&(ta_options){.threads = 2, .hog_ms = 60000});
+        ta_ref(lab) own = open_lab(cx, &notes, &(ta_spawn_options){.loop = TA_LOOP(loop)});
+        ta_ref(lab) far = lab_connect(
+            cx, listen_at(cx, routes[2 + loop], own, &(ta_listen_options){.loop = TA_LOOP(0)}));
+        ta_value total;
+        assert_ok(ta_wait(cx, ta_ask_by_name(cx, far, "total", ta_array(&list, 1)), &total));
+        assert_int_equal(total.as.integer, SUM);
+
+        ta_stream(int64_t) counted = lab_count(cx, far, 500000, false);
+        for (int64_t n = 1; n <= 1000; n++)
+            assert_int_equal(number_of(cx, ta_next(cx, counted)), n);
         assert_ok(ta_close(cx));
     }
 }
