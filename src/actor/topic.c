@@ -16,7 +16,7 @@ enum {
     /* Work is counted in bytes to be written. A subscriber and an item are so much besides. */
     SUBSCRIBER_WORK = 8 * 1024,
     ITEM_WORK = 64,
-    SLICE_WORK = 256 * SUBSCRIBER_WORK,
+    SLICE_WORK = 1024 * SUBSCRIBER_WORK,
     FLUSH_WORK = SLICE_WORK / 16, /* output leaves while it is still in the cache */
 };
 
