@@ -64,7 +64,7 @@ static void drop_stock(ta_ctx *cx, struct stream *stream)
 
 static int take_from_stock(ta_ctx *cx, struct stream *stream)
 {
-    struct stock *stock = stream->stock;
+    struct stream_stock *stock = stream->stock;
     int status = TA_OK;
     for (size_t i = 0; i < ITEMS_IN_A_ROW && stock->count > 0 && status == TA_OK; i++) {
         status = tai_stream_put(cx, stream, stream->type, stock->next, 0) < 0 ? cx->error.view.code
@@ -184,7 +184,7 @@ int tai_stream_put_all(ta_ctx *cx, struct stream *stream, const void *items, siz
         return put_each(cx, stream, items, count);
     if (!(stream->stock = ta_alloc(sizeof *stream->stock)))
         return tai_error_no_memory(&cx->error);
-    *stream->stock = (struct stock){memory, items, count};
+    *stream->stock = (struct stream_stock){memory, items, count};
     tai_adopted_retain(memory);
     cx->stream_bytes += tai_adopted_size(memory);
     int status = tai_stream_check_bytes(cx);

@@ -21,7 +21,7 @@ struct item {
 };
 
 /* The items of a large list that have yet to be copied into a stream. */
-struct stock {
+struct stream_stock {
     struct adopted *memory;
     const char *next;
     size_t count;
@@ -38,9 +38,9 @@ struct stream {
     const ta_type *type;
     ta_handle future; /* 0 once it has ended */
     struct mailbox items;
-    struct stock *stock; /* NULL whenever that is empty */
-    size_t shared_bytes; /* of the publications that are held among them */
-    int64_t balance;     /* what a peer may still send */
+    struct stream_stock *stock; /* NULL whenever that is empty */
+    size_t shared_bytes;        /* of the publications that are held among them */
+    int64_t balance;            /* what a peer may still send */
     size_t spent;
     const ta_error *outcome; /* NULL until it has ended */
     bool is_canceled;        /* the items are not to be read */
