@@ -6,7 +6,7 @@
  * - A record holds the counted references in its value.
  * - A segment that users' code could have pointed into is freed, never reused.
  * - A value that the loop's arena has adopted is not copied. Its record has a segment to itself,
- * and both count as if they held the copy.
+ *   and both count as if they held the copy.
  * - An empty mailbox owns no memory.
  */
 #ifndef ACTOR_MAILBOX_H

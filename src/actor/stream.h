@@ -38,7 +38,7 @@ struct stream {
     const ta_type *type;
     ta_handle future; /* 0 once it has ended */
     struct mailbox items;
-    struct stream_stock *stock; /* NULL whenever that is empty */
+    struct stream_stock *stock; /* NULL whenever `items` is empty */
     size_t shared_bytes;        /* of the publications that are held among them */
     int64_t balance;            /* what a peer may still send */
     size_t spent;

@@ -15,6 +15,7 @@
 #include "codec/tracker.h"
 #include "codec/trail.h"
 #include "value/arena.h"
+#include "value/compare.h"
 #include "value/plan.h"
 
 #include <tellask/codec.h>
@@ -160,5 +161,13 @@ struct buffer_sink {
 };
 
 uint8_t *tai_buffer_sink_begin(struct buffer_sink *sink, struct encoder *encoder);
+
+/* For a set or a map that a plan writes, whose keys are leaves. */
+static ALWAYS_INLINE bool plan_has_duplicate(const struct op *op, struct sequence all,
+                                             struct encoder *encoder)
+{
+    return all.count > 1 &&
+           unlikely(!tai_compare_check_unique(op->type, all, NULL, encoder->walk.error));
+}
 
 #endif

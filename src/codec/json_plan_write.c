@@ -14,7 +14,6 @@
 #include "codec/json_plan.h"
 #include "codec/number.h"
 #include "codec/spelling.h"
-#include "value/compare.h"
 
 #include <math.h>
 
@@ -236,18 +235,10 @@ OPERATION(write_list)
     return json_put_literal(out, "]");
 }
 
-/* Only keys that are leaves come here. */
-static ALWAYS_INLINE bool has_duplicate(const struct op *op, struct sequence all,
-                                        struct encoder *encoder)
-{
-    return all.count > 1 &&
-           unlikely(!tai_compare_check_unique(op->type, all, NULL, encoder->walk.error));
-}
-
 OPERATION(write_set)
 {
-    return has_duplicate(op, sequence_of(base + op->offset), encoder) ? JUMP(decline)
-                                                                      : JUMP(write_list);
+    return plan_has_duplicate(op, sequence_of(base + op->offset), encoder) ? JUMP(decline)
+                                                                           : JUMP(write_list);
 }
 
 /* Its keys are strings. A sole key that begins with a dollar may look like a reference's. */
@@ -257,7 +248,7 @@ OPERATION(write_map)
     const char *sole =
         map.count == 1 ? load_pointer((const char *)map.items + op->inner->offset) : NULL;
     if (unlikely(depth == 0 || map.count >= UINT32_MAX - 1 || (sole && *sole == '$')) ||
-        has_duplicate(op, map, encoder))
+        plan_has_duplicate(op, map, encoder))
         return JUMP(decline);
     if (map.count == 0)
         return json_put_literal(out, "{}");

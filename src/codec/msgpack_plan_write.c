@@ -9,7 +9,6 @@
 #include "codec/encoder.h"
 #include "codec/msgpack_doubles.h"
 #include "codec/msgpack_plan.h"
-#include "value/compare.h"
 
 #define OPERATION(name)                                                          \
     static NOINLINE uint8_t *name(struct op *op, uint8_t *out, const char *base, \
@@ -343,24 +342,16 @@ OPERATION(write_list)
                           : suspend_items(op, base, encoder, items_of(op, base), at.item);
 }
 
-/* Only keys that are leaves come here. */
-static ALWAYS_INLINE bool has_duplicate(const struct op *op, struct sequence all,
-                                        struct encoder *encoder)
-{
-    return all.count > 1 &&
-           unlikely(!tai_compare_check_unique(op->type, all, NULL, encoder->walk.error));
-}
-
 OPERATION(write_set)
 {
-    return has_duplicate(op, sequence_of(base + op->offset), encoder) ? JUMP(decline)
-                                                                      : JUMP(write_list);
+    return plan_has_duplicate(op, sequence_of(base + op->offset), encoder) ? JUMP(decline)
+                                                                           : JUMP(write_list);
 }
 
 OPERATION(write_map)
 {
     struct sequence map = sequence_of(base + op->offset);
-    if (unlikely(depth == 0 || map.count >= UINT32_MAX - 1) || has_duplicate(op, map, encoder))
+    if (unlikely(depth == 0 || map.count >= UINT32_MAX - 1) || plan_has_duplicate(op, map, encoder))
         return JUMP(decline);
     if (lacks_slack(encoder, out))
         return JUMP(make_slack);

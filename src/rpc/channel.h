@@ -338,6 +338,12 @@ static inline bool channel_is_reading(const struct channel *channel)
     return channel_is_sound(channel) || (!channel->doomed && !channel->input_ignored);
 }
 
+/* The same for a plain one, which also stops for a call that waits, and after a native greeting. */
+static inline bool channel_is_reading_plain(const struct channel *channel)
+{
+    return channel_is_reading(channel) && !channel->export.stalled && !channel_is_native(channel);
+}
+
 /* For links: the two ends of a channel. */
 
 static inline bool channel_wants_input(const struct channel *channel)

@@ -397,8 +397,7 @@ size_t tai_jsonrpc_read(struct channel *channel, const uint8_t *bytes, size_t si
     struct envelope message;
     message.to = (struct destination){0};
     size_t used = 0;
-    while (channel_is_reading(channel) && !channel->export.stalled && !channel->in.skips_line &&
-           !channel_is_native(channel)) {
+    while (channel_is_reading_plain(channel) && !channel->in.skips_line) {
         if (channel->in.is_whole && used == size)
             break;
         if (!channel->in.is_whole && !state->batch && state->scan.size == 0) {

@@ -265,8 +265,7 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
     struct destination to = {0};
     const size_t slice = size_min(size, scan->size + LARGE_BODY);
     size_t used = 0;
-    while (used < slice && channel_is_reading(channel) && !channel->export.stalled &&
-           !channel_is_native(channel)) {
+    while (used < slice && channel_is_reading_plain(channel)) {
         const uint8_t *in = bytes + used;
         if (unlikely(!msgpack_is_array(*in))) {
             tai_channel_violation(channel, "expected a MessagePack array, got %s",
@@ -282,8 +281,7 @@ static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
         used += scan->size;
         *scan = SCAN_START;
     }
-    if (unlikely(slice < size) && channel_is_reading(channel) && !channel->export.stalled &&
-        !channel_is_native(channel))
+    if (unlikely(slice < size) && channel_is_reading_plain(channel))
         channel_yield(channel);
     return used;
 }

@@ -7,13 +7,8 @@
 
 #include <math.h>
 
-static uint64_t tried; /* the seed at hand */
-
-#define require(holds)                                                             \
-    do {                                                                           \
-        if (!(holds))                                                              \
-            fail_msg("with the seed %llu: %s", (unsigned long long)tried, #holds); \
-    } while (0)
+/* It must come before the twins. */
+#include "codec/seeded.h"
 
 #include "codec/json_twins.h"
 #include "codec/rewrite.h"

@@ -5,13 +5,8 @@
 #include "support.h"
 #include "value/copy.h"
 
-static uint64_t tried; /* the seed at hand */
-
-#define require(holds)                                                             \
-    do {                                                                           \
-        if (!(holds))                                                              \
-            fail_msg("with the seed %llu: %s", (unsigned long long)tried, #holds); \
-    } while (0)
+/* It must come before the twins. */
+#include "codec/seeded.h"
 
 #include "codec/twins.h"
 
