@@ -6,9 +6,11 @@ include(../cmake/library.cmake)
 include(../cmake/llhttp.cmake)
 include(../cmake/script.cmake)
 
-set(rooms base heap io sim value codec actor rpc http net)
-list(TRANSFORM rooms APPEND /*.c)
-file(GLOB sources CONFIGURE_DEPENDS ${rooms} open.c simulate.c)
+set(folders base heap io sim value codec loop actor session rpc http transport net server client observe)
+list(TRANSFORM folders APPEND /*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
+list(FILTER sources EXCLUDE REGEX /heap/preload/)
+list(APPEND sources open.c simulate.c)
 
 add_library(tellask-objects OBJECT ${sources} ${script_sources})
 tellask_compile(tellask-objects)
@@ -19,7 +21,7 @@ target_link_libraries(tellask-objects PRIVATE tellask-llhttp OpenSSL::SSL ZLIB::
 target_compile_options(tellask-objects PRIVATE -fno-tree-slp-vectorize)
 
 # An operation of a plan ends by calling the next, which should be a jump in every kind of build.
-set_source_files_properties(codec/msgpack_plan_read.c codec/msgpack_plan_write.c value/copy_plan.c
+set_source_files_properties(codec/msgpack/plan_read.c codec/msgpack/plan_write.c value/copy_plan.c
     PROPERTIES COMPILE_OPTIONS -foptimize-sibling-calls)
 
 tellask_library(tellask tellask shared

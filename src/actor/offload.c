@@ -195,7 +195,7 @@ struct sentry {
     struct helper helper;
     ta_ctx *cx;
     struct future *future;
-    struct lookout *lookout;
+    struct fd_watcher *fd_watcher;
 };
 
 static void on_ready(void *owner, unsigned events)
@@ -207,7 +207,7 @@ static void on_ready(void *owner, unsigned events)
 static void dismiss_sentry(ta_ctx *cx, struct helper *helper)
 {
     struct sentry *sentry = container_of(helper, struct sentry, helper);
-    sentry->lookout->close(sentry->lookout);
+    sentry->fd_watcher->close(sentry->fd_watcher);
     cx->sources--;
     ta_free(sentry);
 }
@@ -221,13 +221,13 @@ static int post_sentry(ta_ctx *cx, struct future *future, int descriptor, int ev
         return tai_error_no_memory(&cx->error);
     *sentry = (struct sentry){{dismiss_sentry}, cx, future, NULL};
     int status =
-        cx->host->look_out(cx->host, descriptor, (unsigned)events, &sentry->lookout, &cx->error);
+        cx->host->watch_fd(cx->host, descriptor, (unsigned)events, &sentry->fd_watcher, &cx->error);
     if (status != TA_OK) {
         ta_free(sentry);
         return status;
     }
-    sentry->lookout->ready = on_ready;
-    sentry->lookout->owner = sentry;
+    sentry->fd_watcher->ready = on_ready;
+    sentry->fd_watcher->owner = sentry;
     future_give_helper(future, &sentry->helper);
     cx->sources++;
     return TA_OK;

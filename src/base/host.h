@@ -138,10 +138,10 @@ struct acceptor_ops {
 };
 
 /* A watch on a descriptor of the program's. `ready` is called until it is closed. */
-struct lookout {
+struct fd_watcher {
     void (*ready)(void *owner, unsigned events);
     void *owner;
-    void (*close)(struct lookout *lookout);
+    void (*close)(struct fd_watcher *fd_watcher);
 };
 
 /* A loop, to whoever drives it. */
@@ -232,14 +232,14 @@ struct host {
     int (*connect)(struct host *host, const struct address *address, struct pipe **pipe,
                    struct error *error);
     int (*stdio)(struct host *host, struct pipe **pipe, struct error *error);
-    int (*look_out)(struct host *host, int descriptor, unsigned events, struct lookout **lookout,
-                    struct error *error);
+    int (*watch_fd)(struct host *host, int descriptor, unsigned events,
+                    struct fd_watcher **fd_watcher, struct error *error);
 
     /* Writes a line where the operator will see it, or counts it as dropped. */
     void (*log)(struct host *host, const char *line);
     _Atomic uint64_t dropped_log_lines;
 
-    /* Every pipe, acceptor and lookout must be closed first; and the first of siblings last. */
+    /* Every pipe, acceptor and fd watcher must be closed first; and the first of siblings last. */
     void (*close)(struct host *host);
 
     void *loop;    /* its owner's to set */

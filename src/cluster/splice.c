@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cluster/cluster.h"
-#include "codec/json_scan.h"
+#include "codec/json/scan.h"
 #include "net/listener.h"
 #include "net/pipe_link.h"
 #include "net/reach.h"

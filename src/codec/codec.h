@@ -6,7 +6,7 @@
 
 #include "codec/decoder.h"
 #include "codec/encoder.h"
-#include "codec/json_scan.h"
+#include "codec/json/scan.h"
 
 /* Input that arrives in pieces. */
 struct feed {

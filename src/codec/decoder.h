@@ -14,8 +14,8 @@
 #ifndef CODEC_DECODER_H
 #define CODEC_DECODER_H
 
-#include "codec/porter.h"
-#include "codec/shapes.h"
+#include "codec/handle_codec.h"
+#include "codec/msgpack/shapes.h"
 #include "value/arena.h"
 #include "value/filter.h"
 #include "value/identity.h"
@@ -73,7 +73,7 @@ struct decoder {
     size_t max_decoded;
     ta_format format;
     const struct known_shapes *shapes; /* NULL: no array is a shaped struct */
-    struct porter *porter;             /* or NULL */
+    struct handle_codec *handle_codec; /* or NULL */
     struct filter *filter;
     const ta_type *unreached; /* a type whose reach the filter is still to learn */
     const char *root;         /* as in a tree */

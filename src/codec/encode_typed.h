@@ -253,16 +253,17 @@ static uint8_t *put_handle(struct encoder *encoder, uint8_t *out, const ta_type 
     uint32_t number;
     if (handle == 0)
         return put_nil(out);
-    if (!encoder->porter->put(encoder->porter, type, handle, &number, encoder->walk.error))
+    if (!encoder->handle_codec->put(encoder->handle_codec, type, handle, &number,
+                                    encoder->walk.error))
         return NULL;
-    out = put_name(encoder, open_dict(out, 1), porter_key(type), strlen(porter_key(type)));
+    out = put_name(encoder, open_dict(out, 1), handle_key(type), strlen(handle_key(type)));
     return out ? close_dict(encoder, put_uint(out, number), NULL) : NULL;
 }
 
 static uint8_t *put_local(struct encoder *encoder, uint8_t *out, const ta_type *type,
                           const void *value)
 {
-    if (encoder->porter && (type->kind == TA_KIND_REF || type->kind == TA_KIND_STREAM))
+    if (encoder->handle_codec && (type->kind == TA_KIND_REF || type->kind == TA_KIND_STREAM))
         return put_handle(encoder, out, type, load_le64(value));
     if (!encoder->for_people)
         return tai_encoder_refuse(encoder, TA_ETYPE,

@@ -1,10 +1,10 @@
 #include "codec/encoder.h"
 
 #include "base/text.h"
-#include "codec/json_respell.h"
-#include "codec/marks.h"
-#include "value/census.h"
+#include "codec/json/respell.h"
+#include "codec/msgpack/marks.h"
 #include "value/compare.h"
+#include "value/sharing.h"
 #include "value/type.h"
 
 #include <inttypes.h>
@@ -30,8 +30,8 @@ static bool check_expansion(struct encoder *encoder)
 {
     tracker_begin(&encoder->tracker, TRACK_NOTHING);
     size_t limit = encoder->max_bytes == SIZE_MAX ? MOST_GROWTH : encoder->max_bytes;
-    if (tai_census_check_expansion(encoder->type, encoder->value, limit, "max_message_bytes",
-                                   encoder->walk.error) == TA_OK)
+    if (tai_sharing_check_expansion(encoder->type, encoder->value, limit, "max_message_bytes",
+                                    encoder->walk.error) == TA_OK)
         return true;
     encoder->walk.depth = 0; /* the error has its place already */
     return false;
@@ -64,8 +64,8 @@ static uint8_t *write_once(struct encoder *encoder, uint8_t *out, enum tracking 
 static NOINLINE uint8_t *write_after_census(struct encoder *encoder, uint8_t *out)
 {
     bool shares;
-    if (tai_census_take(encoder->type, encoder->value, &encoder->tracker.identities, &shares,
-                        &encoder->scratch, encoder->walk.error) != TA_OK)
+    if (tai_sharing_analyze(encoder->type, encoder->value, &encoder->tracker.identities, &shares,
+                            &encoder->scratch, encoder->walk.error) != TA_OK)
         return NULL;
     encoder->definitions = 0;
     out = write_once(encoder, out, shares ? TRACK_GRAPH : TRACK_NOTHING);

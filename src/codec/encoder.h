@@ -10,8 +10,8 @@
 #ifndef CODEC_ENCODER_H
 #define CODEC_ENCODER_H
 
-#include "codec/porter.h"
-#include "codec/shapes.h"
+#include "codec/handle_codec.h"
+#include "codec/msgpack/shapes.h"
 #include "codec/tracker.h"
 #include "codec/trail.h"
 #include "value/arena.h"
@@ -32,9 +32,9 @@ struct sink {
 /* All zeros and a walk_init make one; tai_encoder_free ends it. */
 struct encoder {
     struct sink *sink;
-    size_t max_bytes;           /* counted from the sink's start */
-    struct sent_shapes *shapes; /* NULL: structs carry their keys */
-    struct porter *porter;      /* or NULL */
+    size_t max_bytes;                  /* counted from the sink's start */
+    struct sent_shapes *shapes;        /* NULL: structs carry their keys */
+    struct handle_codec *handle_codec; /* or NULL */
     ta_format format;
     bool expands;     /* reference tracking is off */
     bool for_people;  /* what cannot leave the process is shown */

@@ -2,7 +2,7 @@
  * Many values in a row: from pieces that are fed in, and in files. Memory follows the largest.
  */
 #include "codec/codec.h"
-#include "codec/json_text.h"
+#include "codec/json/text.h"
 
 #include <errno.h>
 #include <inttypes.h>

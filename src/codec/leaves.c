@@ -2,8 +2,8 @@
  * Fitting a token to a type that holds no others, and saying why it does not fit.
  */
 #include "base/text.h"
+#include "codec/coerce.h"
 #include "codec/number.h"
-#include "codec/settle.h"
 #include "codec/spelling.h"
 #include "value/type.h"
 

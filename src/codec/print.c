@@ -2,7 +2,7 @@
  * ta_print: JSON, laid out for people.
  */
 #include "codec/codec.h"
-#include "codec/json_text.h"
+#include "codec/json/text.h"
 
 /* Indenting stops here, so that a long chain does not take the square of its length. */
 enum { MOST_INDENTS = 40 };

@@ -5,7 +5,7 @@
  * a reference can only be expanded, so the work of a whole tree is bounded by the size of its
  * input. The tree, its tables and the result count toward max_decoded_bytes together.
  */
-#include "codec/settle.h"
+#include "codec/coerce.h"
 
 #define FREE_WORK MIB
 enum { WORK_A_BYTE = 100 };
@@ -36,7 +36,7 @@ bool tai_tree_class(struct decoder *decoder, const ta_value *map, ta_value *name
     return charge(decoder, i + work_of(name));
 }
 
-/* The commonest leaves; false leaves the node to tai_settle. */
+/* The commonest leaves; false leaves the node to tai_coerce. */
 static ALWAYS_INLINE bool store_quickly(const ta_type *type, const ta_value *node, void *value)
 {
     bool is_whole = type->kind == TA_KIND_INT64 && node->kind == TA_INT;
@@ -59,7 +59,7 @@ static ALWAYS_INLINE bool read_node(struct decoder *decoder, const ta_type *type
     /* A string behind a pointer is copied once, however many references it has. */
     bool is_copied_once = type->kind == TA_KIND_POINTER && node->is_shared;
     return charge(decoder, is_copied_once ? 1 : work_of(node)) &&
-           (store_quickly(type, node, value) || tai_settle(decoder, type, node, value));
+           (store_quickly(type, node, value) || tai_coerce(decoder, type, node, value));
 }
 
 static ALWAYS_INLINE bool read_child(struct decoder *decoder, struct level *level)
@@ -71,7 +71,7 @@ static ALWAYS_INLINE bool read_child(struct decoder *decoder, struct level *leve
         return read_node(decoder, type, node, value);
     }
     const ta_pair *pair = (const ta_pair *)level->source + level->index;
-    if (!tai_settle_key(decoder, level, tree_follow(&pair->key)))
+    if (!tai_coerce_key(decoder, level, tree_follow(&pair->key)))
         return false;
     if (!level->field)
         return charge(decoder, 1);
@@ -96,7 +96,7 @@ bool tai_tree_read(struct decoder *decoder, const struct tree *tree, const ta_ty
     while (going && walk->depth > 0) {
         struct level *level = walk_top(walk);
         going =
-            level->index < level->count ? read_child(decoder, level) : tai_settle_level(decoder);
+            level->index < level->count ? read_child(decoder, level) : tai_coerce_level(decoder);
     }
     if (!going)
         tai_walk_locate(walk);

@@ -251,7 +251,7 @@ static struct system *open_system(void)
         .listen = tai_sockets_listen,
         .connect = tai_sockets_connect,
         .stdio = tai_stdio_open,
-        .look_out = tai_lookout_open,
+        .watch_fd = tai_fd_watcher_open,
         .log = tai_log_write,
         .close = close_system,
         .may_spin = has_cores(),

@@ -114,9 +114,9 @@ void tai_signals_take(struct host *host, void (*handler)(void *owner), void *own
 void tai_signals_deliver(struct system *system);
 ssize_t tai_signals_write_quietly(int descriptor, const struct iovec *vectors, size_t count);
 
-/* lookout.c */
-int tai_lookout_open(struct host *host, int descriptor, unsigned events, struct lookout **lookout,
-                     struct error *error);
+/* fd_watcher.c */
+int tai_fd_watcher_open(struct host *host, int descriptor, unsigned events,
+                        struct fd_watcher **fd_watcher, struct error *error);
 
 /* workers.c */
 

@@ -34,18 +34,18 @@ static unsigned form_of(const struct channel *channel)
 /* Encoding. */
 
 struct handle_detector {
-    struct porter porter;
+    struct handle_codec handle_codec;
     bool has_met_one;
 };
 
-static bool note_handle(struct porter *porter, const ta_type *type, ta_handle handle,
+static bool note_handle(struct handle_codec *handle_codec, const ta_type *type, ta_handle handle,
                         uint32_t *number, struct error *error)
 {
     (void)type;
     (void)handle;
     (void)error;
     *number = 0;
-    return container_of(porter, struct handle_detector, porter)->has_met_one = true;
+    return container_of(handle_codec, struct handle_detector, handle_codec)->has_met_one = true;
 }
 
 /* NULL if memory runs out. */
@@ -74,12 +74,12 @@ static struct body_encoding *encode(struct channel *channel, struct publication 
     struct queue room;
     tai_queue_init(&room, &account);
     struct sent_shapes used = {.source = &channel->native.sent_shapes};
-    struct handle_detector detector = {.porter.put = note_handle};
+    struct handle_detector detector = {.handle_codec.put = note_handle};
     struct encoder *encoder = hub_encoder(cx, &channel->options.coding, &room.sink,
                                           cx->options.limits.max_message_bytes, false);
     encoder->expands = form & FORM_EXPANDS;
     encoder->shapes = form & FORM_MARKS ? &used : NULL;
-    encoder->porter = &detector.porter;
+    encoder->handle_codec = &detector.handle_codec;
     encoder->root = form & FORM_LINE ? "$" : encoder->root;
 
     uint8_t *out = queue_begin(&room, SMALL_BLOCK);

@@ -28,7 +28,7 @@ struct encoder *tai_channel_encoder(struct channel *channel, struct queue *queue
                                           channel->out.max_message_bytes, is_call);
     hub_set_handles(hub, channel);
     hub->handles.writes_call = is_call;
-    encoder->porter = &hub->handles.porter;
+    encoder->handle_codec = &hub->handles.handle_codec;
     return encoder;
 }
 

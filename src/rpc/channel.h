@@ -11,7 +11,7 @@
 #define RPC_CHANNEL_H
 
 #include "actor/promise.h"
-#include "codec/msgpack.h"
+#include "codec/msgpack/format.h"
 #include "rpc/asks.h"
 #include "rpc/dialect.h"
 #include "rpc/hub.h"

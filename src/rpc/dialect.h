@@ -5,7 +5,7 @@
 #define RPC_DIALECT_H
 
 #include "actor/promise.h"
-#include "codec/msgpack.h"
+#include "codec/msgpack/format.h"
 
 struct channel;
 

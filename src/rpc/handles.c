@@ -3,9 +3,9 @@
 #include "actor/stream.h"
 #include "rpc/channel.h"
 
-static struct handles *handles_of(struct porter *porter)
+static struct handles *handles_of(struct handle_codec *handle_codec)
 {
-    return container_of(porter, struct handles, porter);
+    return container_of(handle_codec, struct handles, handle_codec);
 }
 
 /* Writing. */
@@ -17,10 +17,10 @@ static bool propose(struct handles *handles, uint32_t number, bool *is_proposed,
     return *is_proposed || !tai_error_no_memory(error);
 }
 
-static bool put(struct porter *porter, const ta_type *type, ta_handle handle, uint32_t *number,
-                struct error *error)
+static bool put(struct handle_codec *handle_codec, const ta_type *type, ta_handle handle,
+                uint32_t *number, struct error *error)
 {
-    struct handles *handles = handles_of(porter);
+    struct handles *handles = handles_of(handle_codec);
     struct channel *channel = handles->channel;
     *number = 0;
     if (!channel)
@@ -96,10 +96,10 @@ static bool get_peers(struct handles *handles, const ta_type *type, uint32_t num
     return true;
 }
 
-static bool get(struct porter *porter, const ta_type *type, uint32_t number, ta_handle *handle,
-                struct error *error)
+static bool get(struct handle_codec *handle_codec, const ta_type *type, uint32_t number,
+                ta_handle *handle, struct error *error)
 {
-    struct handles *handles = handles_of(porter);
+    struct handles *handles = handles_of(handle_codec);
     struct channel *channel = handles->channel;
     handles->has_any = true;
     tai_error_set(error, TA_ENOACTOR,
@@ -110,10 +110,10 @@ static bool get(struct porter *porter, const ta_type *type, uint32_t number, ta_
                                                 : get_peers(handles, type, number, handle, error);
 }
 
-static bool fill(struct porter *porter, const ta_type *type, struct sequence items,
+static bool fill(struct handle_codec *handle_codec, const ta_type *type, struct sequence items,
                  ta_handle *handle, struct error *error)
 {
-    struct handles *handles = handles_of(porter);
+    struct handles *handles = handles_of(handle_codec);
     const ta_error *why = &handles->cx->error.view;
     if (!tai_buffer_reserve(&handles->streams, sizeof *handle))
         return !tai_error_no_memory(error);
@@ -195,7 +195,7 @@ void tai_handles_unpin(struct channel *channel, struct span numbers)
 
 void tai_handles_init(struct handles *handles, ta_ctx *cx)
 {
-    *handles = (struct handles){.porter = {put, get, fill}, .cx = cx};
+    *handles = (struct handles){.handle_codec = {put, get, fill}, .cx = cx};
 }
 
 void tai_handles_free(struct handles *handles)

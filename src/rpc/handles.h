@@ -1,5 +1,5 @@
 /*
- * References and streams inside messages: the porter for a channel's bodies.
+ * References and streams inside messages: the handle codec for a channel's bodies.
  *
  * - On the wire each is a number, which is even if it is the listener's and odd if the dialer's.
  * - Writing a body only proposes its numbers; they count once its frame has been committed.
@@ -10,13 +10,13 @@
 #define RPC_HANDLES_H
 
 #include "actor/loop.h"
-#include "codec/porter.h"
+#include "codec/handle_codec.h"
 
 struct channel;
 
 /* For the one body that is being written or read. */
 struct handles {
-    struct porter porter;
+    struct handle_codec handle_codec;
     ta_ctx *cx;
     struct channel *channel; /* NULL where no number has a meaning */
     bool writes_call;

@@ -15,7 +15,7 @@ bool tai_hub_open(ta_ctx *cx)
         return false;
     }
     tai_handles_init(&hub->handles, cx);
-    hub->decoder.porter = &hub->handles.porter;
+    hub->decoder.handle_codec = &hub->handles.handle_codec;
     cx->converter = &tai_converter;
     const ta_limits *limits = &cx->options.limits;
     walk_init(&hub->encoder.walk, limits->max_depth, &cx->error);

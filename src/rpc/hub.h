@@ -76,7 +76,7 @@ static inline struct encoder *hub_encoder(ta_ctx *cx, const struct coding *codin
     encoder->sink = sink;
     encoder->max_bytes = max_bytes;
     encoder->shapes = NULL;
-    encoder->porter = NULL;
+    encoder->handle_codec = NULL;
     encoder->format = coding->format;
     encoder->expands = coding->expands || cx->turn.expands;
     encoder->root = hub_root(is_call);

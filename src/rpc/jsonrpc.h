@@ -7,7 +7,7 @@
 #ifndef RPC_JSONRPC_H
 #define RPC_JSONRPC_H
 
-#include "codec/json_scan.h"
+#include "codec/json/scan.h"
 #include "rpc/queue.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "rpc/jsonrpc_envelope.h"
 
-#include "codec/json_token.h"
+#include "codec/json/token.h"
 #include "codec/number.h"
 #include "rpc/hello.h"
 

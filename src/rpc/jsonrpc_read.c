@@ -9,7 +9,7 @@
  */
 #include "actor/future.h"
 #include "base/text.h"
-#include "codec/json_text.h"
+#include "codec/json/text.h"
 #include "codec/number.h"
 #include "rpc/answers.h"
 #include "rpc/foreign.h"

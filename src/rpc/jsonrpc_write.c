@@ -1,7 +1,7 @@
 /*
  * JSON-RPC 2.0: writing. Each message is one line.
  */
-#include "codec/json_text.h"
+#include "codec/json/text.h"
 #include "codec/number.h"
 #include "rpc/outgoing.h"
 #include "rpc/owed.h"

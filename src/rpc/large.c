@@ -122,7 +122,7 @@ static bool prepare_decoding(struct large_job *self, const struct channel *chann
     tai_late_handles_init(&self->handles, (struct span){self->result, type->size},
                           self->hub->secret,
                           size_multiply(channel->cx->options.limits.max_references, 2));
-    self->decoder.porter = &self->handles.porter;
+    self->decoder.handle_codec = &self->handles.handle_codec;
     return self->result && tai_filter_copy(&self->filter, channel->options.coding.filter) &&
            (!body->has_marks || copy_shapes(self, &channel->native.known_shapes));
 }
@@ -208,7 +208,7 @@ static bool repeat(struct channel *channel, const struct body *body, struct task
         return false;
     channel_set_decoder(channel, hub, body->is_call, body->has_marks);
     struct host *host = channel->cx->host;
-    if (!tai_late_handles_look_up(&self->handles, &hub->handles.porter, &self->error) ||
+    if (!tai_late_handles_look_up(&self->handles, &hub->handles.handle_codec, &self->error) ||
         host->submit(host, &self->job, &self->error) != TA_OK) {
         self->status = self->error.view.code;
         return false;
@@ -282,7 +282,7 @@ static int take_value(struct large_job *self, const ta_type *type, void *value)
         return self->status;
     if (!tai_arena_adopt(arena, &self->arena))
         return tai_error_no_memory(&hub->error);
-    if (!tai_late_handles_make(&self->handles, &hub->handles.porter, &hub->error))
+    if (!tai_late_handles_make(&self->handles, &hub->handles.handle_codec, &hub->error))
         return hub->error.view.code;
     memcpy(value, self->result, type->size);
     tai_arena_offer(arena, value, type->size, made->bytes, made->size);

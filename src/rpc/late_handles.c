@@ -59,20 +59,20 @@ static bool get_inner(struct late_handles *late, const ta_type *type, uint32_t n
            !tai_error_no_memory(error);
 }
 
-static bool get(struct porter *porter, const ta_type *type, uint32_t number, ta_handle *handle,
-                struct error *error)
+static bool get(struct handle_codec *handle_codec, const ta_type *type, uint32_t number,
+                ta_handle *handle, struct error *error)
 {
-    struct late_handles *late = container_of(porter, struct late_handles, porter);
+    struct late_handles *late = container_of(handle_codec, struct late_handles, handle_codec);
     return is_outer(late, handle)
                ? add_outer(late, (struct late_handle){type, handle, .number = number}, error)
                : get_inner(late, type, number, handle, error);
 }
 
 /* Only a stream that is an argument itself is passed on, so any other stays empty. */
-static bool fill(struct porter *porter, const ta_type *type, struct sequence items,
+static bool fill(struct handle_codec *handle_codec, const ta_type *type, struct sequence items,
                  ta_handle *handle, struct error *error)
 {
-    struct late_handles *late = container_of(porter, struct late_handles, porter);
+    struct late_handles *late = container_of(handle_codec, struct late_handles, handle_codec);
     return !is_outer(late, handle) ||
            add_outer(late, (struct late_handle){type, handle, .is_list = true, .items = items},
                      error);
@@ -83,7 +83,7 @@ static bool fill(struct porter *porter, const ta_type *type, struct sequence ite
 void tai_late_handles_init(struct late_handles *late, struct span top, uint64_t secret,
                            size_t most_inner)
 {
-    *late = (struct late_handles){.porter = {.get = get, .fill = fill},
+    *late = (struct late_handles){.handle_codec = {.get = get, .fill = fill},
                                   .top = top,
                                   .secret = secret,
                                   .most_inner = most_inner};
@@ -97,12 +97,13 @@ void tai_late_handles_free(struct late_handles *late)
     tai_table_free(&late->indexes);
 }
 
-bool tai_late_handles_look_up(struct late_handles *late, struct porter *porter, struct error *error)
+bool tai_late_handles_look_up(struct late_handles *late, struct handle_codec *handle_codec,
+                              struct error *error)
 {
     late->are_looked_up = true;
     each_handle(each, &late->inner)
     {
-        if (!porter->get(porter, each->type, each->number, &each->handle, error))
+        if (!handle_codec->get(handle_codec, each->type, each->number, &each->handle, error))
             return false;
     }
     return true;
@@ -114,12 +115,13 @@ static bool note_made(struct late_handles *late, ta_handle handle, struct error 
 }
 
 /* The inner ones are looked up again, since a login may have ended meanwhile. */
-bool tai_late_handles_make(struct late_handles *late, struct porter *porter, struct error *error)
+bool tai_late_handles_make(struct late_handles *late, struct handle_codec *handle_codec,
+                           struct error *error)
 {
     each_handle(each, &late->inner)
     {
         ta_handle handle;
-        if (!porter->get(porter, each->type, each->number, &handle, error) ||
+        if (!handle_codec->get(handle_codec, each->type, each->number, &handle, error) ||
             !note_made(late, handle, error))
             return false;
         if (handle != each->handle)
@@ -129,8 +131,10 @@ bool tai_late_handles_make(struct late_handles *late, struct porter *porter, str
     {
         if (*each->place != placeholder(late))
             continue;
-        if (!(each->is_list ? porter->fill(porter, each->type, each->items, each->place, error)
-                            : porter->get(porter, each->type, each->number, each->place, error)) ||
+        if (!(each->is_list
+                  ? handle_codec->fill(handle_codec, each->type, each->items, each->place, error)
+                  : handle_codec->get(handle_codec, each->type, each->number, each->place,
+                                      error)) ||
             !note_made(late, *each->place, error))
             return false;
     }

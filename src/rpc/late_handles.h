@@ -1,6 +1,6 @@
 /*
- * Late handles: the porter for a body that is decoded on the pool, where the channel is out of
- * reach.
+ * Late handles: the handle codec for a body that is decoded on the pool, where the channel is out
+ * of reach.
  *
  * - A handle in the top value itself gets a placeholder, and is made on the loop afterwards.
  * - A reference anywhere else cannot be found again. So a first decoding only learns the numbers,
@@ -12,10 +12,10 @@
 #include "base/buffer.h"
 #include "base/host.h"
 #include "base/table.h"
-#include "codec/porter.h"
+#include "codec/handle_codec.h"
 
 struct late_handles {
-    struct porter porter;
+    struct handle_codec handle_codec;
     struct span top;
     uint64_t secret;
     size_t most_inner;
@@ -35,9 +35,11 @@ static inline bool late_handles_need_lookup(const struct late_handles *late)
     return late->inner.size > 0 && !late->are_looked_up;
 }
 
-/* These two are for the loop, with the channel's porter. They give false, with the error set. */
-bool tai_late_handles_look_up(struct late_handles *late, struct porter *porter,
+/* These two are for the loop, with the channel's handle codec. They give false, with the error set.
+ */
+bool tai_late_handles_look_up(struct late_handles *late, struct handle_codec *handle_codec,
                               struct error *error);
-bool tai_late_handles_make(struct late_handles *late, struct porter *porter, struct error *error);
+bool tai_late_handles_make(struct late_handles *late, struct handle_codec *handle_codec,
+                           struct error *error);
 
 #endif

@@ -5,7 +5,7 @@
 #define RPC_NATIVE_H
 
 #include "actor/timers.h"
-#include "codec/shapes.h"
+#include "codec/msgpack/shapes.h"
 #include "rpc/dialect.h"
 
 enum frame_kind {

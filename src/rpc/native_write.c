@@ -3,7 +3,7 @@
  */
 #include "actor/stream.h"
 #include "base/text.h"
-#include "codec/json_text.h"
+#include "codec/json/text.h"
 #include "codec/number.h"
 #include "rpc/outgoing.h"
 #include "rpc/owed.h"

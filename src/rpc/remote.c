@@ -77,7 +77,7 @@ static bool can_be_encoded(struct remote *remote, const struct request *request)
     struct encoder *encoder =
         hub_encoder(cx, &remote->coding, NULL, cx->options.limits.max_message_bytes, true);
     hub_set_handles(cx->hub, NULL);
-    encoder->porter = &cx->hub->handles.porter;
+    encoder->handle_codec = &cx->hub->handles.handle_codec;
     uint8_t *out = tai_buffer_sink_begin(&sink, encoder);
     out = out ? tai_encode(encoder, out, request->type, request->arguments) : NULL;
     tai_buffer_free(&sink.buffer);

@@ -263,12 +263,12 @@ static int no_stdio(struct host *host, struct pipe **pipe, struct error *error)
     return tai_error_set(error, TA_EINVAL, "a simulated host has no standard input");
 }
 
-static int no_lookout(struct host *host, int descriptor, unsigned events, struct lookout **lookout,
-                      struct error *error)
+static int no_fd_watcher(struct host *host, int descriptor, unsigned events,
+                         struct fd_watcher **fd_watcher, struct error *error)
 {
     (void)host;
     (void)events;
-    (void)lookout;
+    (void)fd_watcher;
     return tai_error_set(error, TA_EINVAL, "a simulated host has no descriptor %d", descriptor);
 }
 
@@ -319,7 +319,7 @@ static struct host *open_node(ta_sim *sim, unsigned machine, bool is_first)
         .listen = tai_sim_listen,
         .connect = tai_sim_connect,
         .stdio = no_stdio,
-        .look_out = no_lookout,
+        .watch_fd = no_fd_watcher,
         .log = write_log,
         .close = close_node,
     };

@@ -4,8 +4,8 @@
 #include "value/copy.h"
 
 #include "base/slots.h"
-#include "value/census.h"
 #include "value/custom.h"
+#include "value/sharing.h"
 #include "value/traverse.h"
 
 #include <tellask/heap.h>
@@ -141,7 +141,7 @@ int tai_copy_measure_deep(const ta_type *type, const void *value, struct copy *c
         return TA_OK;
     copy->plans = NULL;
     if (copy->expands &&
-        tai_census_check_expansion(type, value, copy->limit, "max_decoded_bytes", error) != TA_OK)
+        tai_sharing_check_expansion(type, value, copy->limit, "max_decoded_bytes", error) != TA_OK)
         return error->view.code;
     struct copier copier;
     copier.block = NULL;

@@ -32,8 +32,8 @@ TA_INTERFACE(watcher);
 
 typedef struct {
     struct watch *watch;
-} lookout;
-TA_ACTOR(lookout, watcher, TA_ON_STOP(stop));
+} fd_watcher;
+TA_ACTOR(fd_watcher, watcher, TA_ON_STOP(stop));
 
 #define sightings_of(watch) buffer_items(&(watch)->sightings, sighting)
 #define sighting_count(watch) buffer_count(&(watch)->sightings, sighting)
@@ -51,7 +51,7 @@ void tai_watch_close(struct watch *watch, ta_ctx *cx)
     ta_free(watch);
 }
 
-static void stop(lookout *self, ta_ctx *cx)
+static void stop(fd_watcher *self, ta_ctx *cx)
 {
     tai_watch_close(self->watch, cx);
 }
@@ -106,9 +106,9 @@ TA_TASK(look_again, ta_list(sighting), (ta_list(ta_str), folders), (ta_list(sigh
     return TA_OK;
 }
 
-static void look_soon(lookout *self, ta_ctx *cx);
+static void look_soon(fd_watcher *self, ta_ctx *cx);
 
-TA_STEP(looked, lookout, ta_list(sighting))
+TA_STEP(looked, fd_watcher, ta_list(sighting))
 {
     (void)error;
     struct watch *watch = self->watch;
@@ -122,7 +122,7 @@ TA_STEP(looked, lookout, ta_list(sighting))
     return TA_OK;
 }
 
-TA_STEP(look, lookout, void)
+TA_STEP(look, fd_watcher, void)
 {
     (void)error;
     struct watch *watch = self->watch;
@@ -133,13 +133,14 @@ TA_STEP(look, lookout, void)
     return TA_OK;
 }
 
-static void look_soon(lookout *self, ta_ctx *cx)
+static void look_soon(fd_watcher *self, ta_ctx *cx)
 {
     if (!self->watch->is_looking && self->watch->waiters.size > 0)
         self->watch->is_looking = ta_then(self, cx, ta_after(cx, PERIOD_MS), look) == TA_LATER;
 }
 
-static int lookout_changed(lookout *self, ta_ctx *cx, ta_promise(bool) reply, uint32_t version)
+static int fd_watcher_changed(fd_watcher *self, ta_ctx *cx, ta_promise(bool) reply,
+                              uint32_t version)
 {
     if (version != self->watch->version)
         return ta_reply(cx, bool, reply, true);
@@ -185,7 +186,7 @@ struct watch *tai_watch_open(ta_ctx *cx, const recipe *given, const char *url, c
                             .owners = 1,
                             .version = (uint32_t)(ta_now(cx) >> 10)};
     ta_ref(watcher) actor = watch->recipe && watch->origin
-                                ? ta_spawn(cx, lookout, &(lookout){watch})
+                                ? ta_spawn(cx, fd_watcher, &(fd_watcher){watch})
                                 : (ta_ref(watcher)){0};
     watch->owners += actor.id != 0;
     if (watch->recipe && actor.id && publish(watch, cx, actor, query, options))

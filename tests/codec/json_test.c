@@ -1,5 +1,5 @@
 #include "codec/codec.h"
-#include "codec/json_read.h"
+#include "codec/json/read.h"
 #include "support.h"
 
 #include <dirent.h>

@@ -7,7 +7,7 @@
 #define TESTS_CODEC_REWRITE_H
 
 #include "base/buffer.h"
-#include "codec/json_text.h"
+#include "codec/json/text.h"
 #include "generate.h"
 
 /* Each change is made in one of so many places; in none, if that is 0. */

@@ -27,22 +27,22 @@ struct twins {
     const ta_type *type;
     bool has_shapes;
     struct filter filter;
-    struct porter porter;
+    struct handle_codec handle_codec;
     struct twin twin[TWINS];
 };
 
-static inline bool put_number(struct porter *porter, const ta_type *type, ta_handle handle,
-                              uint32_t *number, struct error *error)
+static inline bool put_number(struct handle_codec *handle_codec, const ta_type *type,
+                              ta_handle handle, uint32_t *number, struct error *error)
 {
-    (void)porter, (void)type, (void)error;
+    (void)handle_codec, (void)type, (void)error;
     *number = (uint32_t)(handle % 1000);
     return true;
 }
 
-static inline bool get_number(struct porter *porter, const ta_type *type, uint32_t number,
-                              ta_handle *handle, struct error *error)
+static inline bool get_number(struct handle_codec *handle_codec, const ta_type *type,
+                              uint32_t number, ta_handle *handle, struct error *error)
 {
-    (void)porter, (void)type, (void)error;
+    (void)handle_codec, (void)type, (void)error;
     *handle = number;
     return true;
 }
@@ -58,7 +58,7 @@ static inline void twins_open_for(struct twins *twins, const ta_type *type, uint
     g->has_dynamic = type != NULL;
     twins->type = type ? type : make_top_type(g);
     twins->has_shapes = format == TA_MSGPACK && one_in(g, 2);
-    twins->porter = (struct porter){.put = put_number, .get = get_number};
+    twins->handle_codec = (struct handle_codec){.put = put_number, .get = get_number};
     ta_filter rules = {.types = g->structs};
     rules.allow = one_in(g, 8) ? "near.*" : NULL;
     rules.deny = one_in(g, 8) ? "far.*" : NULL;
@@ -72,7 +72,7 @@ static inline void twins_open_for(struct twins *twins, const ta_type *type, uint
         twin->encoder.json_plans.is_off = twin->decoder.json.plans.is_off = i == GENERAL;
         twin->encoder.format = twin->decoder.format = format;
         twin->encoder.shapes = twins->has_shapes ? &twin->sent : NULL;
-        twin->encoder.porter = twin->decoder.porter = &twins->porter;
+        twin->encoder.handle_codec = twin->decoder.handle_codec = &twins->handle_codec;
         twin->decoder.shapes = twins->has_shapes ? &twin->known : NULL;
         twin->decoder.filter = &twins->filter;
         twin->decoder.arena = &twin->arena;

@@ -1,0 +1,46 @@
+/*
+ * What the operations that read JSON share with those that write it.
+ */
+#ifndef CODEC_JSON_PLAN_H
+#define CODEC_JSON_PLAN_H
+
+#include "codec/json/text.h"
+#include "codec/msgpack/plan.h"
+
+#define JSON_CLASS_KEY "\"" CLASS_KEY "\":"
+
+/* Whether a name stands in quotes just as it is. */
+static inline bool json_is_verbatim(const char *name, size_t size)
+{
+    return json_unescaped_run((const uint8_t *)name, size) == size &&
+           tai_utf8_valid_prefix(name, size) == size;
+}
+
+/*
+ * Puts a short key into `key` with the brace or comma before it and the colon after it, and the
+ * size of all that into `memo`. A key that begins with a dollar gets none: it may be a reference's.
+ */
+static inline void json_bind_key(struct op *op)
+{
+    const ta_field *field = &op->owner->fields[op->index];
+    if (field->name_size + strlen(",\"\":") > sizeof op->key || *field->name == '$' ||
+        !json_is_verbatim(field->name, field->name_size))
+        return;
+    uint8_t *out = json_put_raw(op->key, op->index == 0 ? "{\"" : ",\"", 2);
+    out = json_put_literal(json_put_raw(out, field->name, field->name_size), "\":");
+    op->memo = (uint32_t)(out - op->key);
+}
+
+/* For an alternative that a plan can enter, the size of its name with the NUL; else 0. */
+static inline uint32_t json_class_size(const ta_type *type)
+{
+    return json_is_verbatim(type->name, strlen(type->name)) ? msgpack_class_size(type) : 0;
+}
+
+/* The KEY or the END after a KEY and its value. */
+static ALWAYS_INLINE struct op *json_next_key(const struct op *key)
+{
+    return (struct op *)key + 1 + key[1].length;
+}
+
+#endif
