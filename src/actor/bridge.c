@@ -68,8 +68,10 @@ static NOINLINE struct bridge *open_bridge(ta_ctx *cx, unsigned loop)
         tai_error_no_memory(&cx->error);
         return NULL;
     }
-    *bridge = (struct bridge){
-        .to = loop, .flush.run = flush, .credit = (int64_t)cx->options.limits.target_credit_bytes};
+    *bridge = (struct bridge){.to = loop,
+                              .flush.run = flush,
+                              .credit = credit_of(cx->options.limits.target_credit_bytes)};
+    bridge->received = bridge->credit;
     list_init(&bridge->waiting);
     return buffer_items(bridges, struct bridge *)[loop] = bridge;
 }
@@ -140,7 +142,7 @@ static COLD void recover_from_loss(ta_ctx *cx)
     for (size_t i = 0; i < count; i++) {
         if (!bridges[i])
             continue;
-        bridges[i]->credit = (int64_t)cx->options.limits.target_credit_bytes;
+        bridges[i]->credit = credit_of(cx->options.limits.target_credit_bytes);
         tai_bridge_lift_pauses(cx, bridges[i]);
         tai_loop_wake_all(cx, &bridges[i]->waiting);
     }

@@ -11,6 +11,7 @@
 #define ACTOR_BRIDGE_H
 
 #include "actor/actor.h"
+#include "base/credit.h"
 
 /* A value may follow it. `open` runs on the target's loop, outside a turn. */
 struct parcel {
@@ -27,13 +28,13 @@ struct bridge {
     struct task flush;
 
     /* What we may send. */
-    int64_t credit;
+    struct credit credit;
     struct table paused;
     struct list waiting; /* for credit */
     struct task admit;
 
     /* What the other loop has sent. */
-    size_t spent;
+    struct credit received;
     struct table inlets;
 };
 

@@ -56,7 +56,7 @@ static void admit_to_target(ta_ctx *cx, struct task *task)
     struct bridge *bridge = pause->bridge;
     if (!pause->is_lifted)
         return;
-    if (bridge->credit <= 0) {
+    if (!credit_is_available(&bridge->credit)) {
         task_queue(&bridge->waiting, task);
     } else if (tai_loop_wake_some(cx, &pause->waiting)) {
         task_queue(&cx->tasks, task);
@@ -104,14 +104,14 @@ void tai_bridge_lift_pauses(ta_ctx *cx, struct bridge *bridge)
 static void admit_to_bridge(ta_ctx *cx, struct task *task)
 {
     struct bridge *bridge = container_of(task, struct bridge, admit);
-    if (bridge->credit > 0 && tai_loop_wake_some(cx, &bridge->waiting))
+    if (credit_is_available(&bridge->credit) && tai_loop_wake_some(cx, &bridge->waiting))
         task_queue(&cx->tasks, task);
 }
 
 static void on_credit(ta_ctx *cx, const struct parcel *parcel)
 {
     struct bridge *bridge = tai_bridge_to(cx, cx->post.from);
-    bridge->credit += (int64_t)parcel->number;
+    credit_add(&bridge->credit, parcel->number);
     tai_mailbox_take_spares(cx, (struct segment *)parcel->table);
     bridge->admit.run = admit_to_bridge;
     admit_to_bridge(cx, &bridge->admit);
@@ -124,7 +124,7 @@ static struct list *queue_for(struct bridge *bridge, ta_handle to)
         likely(bridge->paused.count == 0) ? NULL : table_get(&bridge->paused, table_key(to));
     if (pause && !pause->is_lifted)
         return &pause->waiting;
-    return bridge->credit > 0 ? NULL : &bridge->waiting;
+    return credit_is_available(&bridge->credit) ? NULL : &bridge->waiting;
 }
 
 int tai_bridge_readiness(ta_ctx *cx, ta_handle to, struct task *task)
@@ -164,7 +164,7 @@ int tai_bridge_call(ta_ctx *cx, ta_handle to, const struct request *request)
     call->future = request->future ? request->future->slot.handle : 0;
     call->context = call_context_retain(request->context);
     call->item = stream ? stream->type : NULL;
-    bridge->credit -= (int64_t)cost_of(call);
+    credit_spend(&bridge->credit, cost_of(call));
     return TA_OK;
 }
 
@@ -275,6 +275,19 @@ static void grant(ta_ctx *cx, size_t credit)
         tai_mailbox_take_spares(cx, spares);
 }
 
+/* `bridge` is NULL if memory ran out for it, and then the credit goes back at once. */
+static ALWAYS_INLINE void consume(ta_ctx *cx, struct bridge *bridge, size_t cost)
+{
+    if (unlikely(!bridge)) {
+        grant(cx, cost);
+        return;
+    }
+    credit_spend(&bridge->received, cost);
+    credit_consume(&bridge->received, cost);
+    if (unlikely(credit_grant_is_due(&bridge->received, cx->options.limits.target_credit_bytes)))
+        grant(cx, credit_take_grant(&bridge->received, SIZE_MAX));
+}
+
 static ALWAYS_INLINE bool must_wait(ta_ctx *cx, const struct bridge *bridge, ta_handle to,
                                     const struct actor *actor, const ta_method *method)
 {
@@ -314,11 +327,7 @@ static void on_call(ta_ctx *cx, const struct parcel *parcel)
     if (unlikely(handle_is_counted(to)))
         tai_names_release(cx, to);
 
-    size_t spent = cost_of(sent) + (bridge ? bridge->spent : 0);
+    size_t cost = cost_of(sent);
     context_release(sent->context.shared);
-    bool grants = !bridge || spent > cx->options.limits.target_credit_bytes / 4;
-    if (unlikely(grants))
-        grant(cx, spent);
-    if (bridge)
-        bridge->spent = grants ? 0 : spent;
+    consume(cx, bridge, cost);
 }

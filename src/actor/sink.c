@@ -14,7 +14,7 @@
 static void wake_writers(ta_ctx *cx, struct task *task)
 {
     struct flow *flow = container_of(task, struct flow, waking);
-    if (flow->credit > 0 && tai_loop_wake_some(cx, &flow->waiting))
+    if (credit_is_available(&flow->credit) && tai_loop_wake_some(cx, &flow->waiting))
         task_queue(&cx->tasks, task);
 }
 
@@ -28,9 +28,8 @@ bool tai_sink_open(ta_ctx *cx, struct promise *promise, const ta_type *item)
     const struct caller *caller = slots_find(&cx->callers, promise->origin.caller);
     flow->type = promise->method == &tai_builtin_read && item ? item : promise->method->result;
     flow->gathers = !item;
-    flow->window =
-        (int64_t)(caller && item ? caller->window : cx->options.limits.target_credit_bytes);
-    flow->credit = flow->window;
+    flow->window = caller && item ? caller->window : cx->options.limits.target_credit_bytes;
+    flow->credit = credit_of(flow->window);
     list_init(&flow->waiting);
     promise->flow = flow;
     promise->flags |= PROMISE_FLOW;
@@ -48,8 +47,7 @@ static void free_gathering(ta_ctx *cx, struct gathering *gathering)
 
 void tai_sink_signal(ta_ctx *cx, struct flow *flow, size_t credit)
 {
-    flow->credit = (int64_t)credit < flow->window - flow->credit ? flow->credit + (int64_t)credit
-                                                                 : flow->window;
+    credit_add_up_to(&flow->credit, credit, flow->window);
     if (credit > 0)
         wake_writers(cx, &flow->waking);
     else
@@ -215,13 +213,13 @@ static ALWAYS_INLINE int push(ta_ctx *cx, struct promise *promise, const void *v
     struct flow *flow = promise->flow;
     if (unlikely(is_unread(promise)))
         return reader_has_gone(cx, promise);
-    if (unlikely(flow->credit <= 0))
+    if (unlikely(!credit_is_available(&flow->credit)))
         return loop_full(cx, "the reader is behind (limit target_credit_bytes); wait for ta_ready");
     ptrdiff_t cost =
         publication ? send_publication(cx, promise, publication) : send_item(cx, promise, value);
     if (unlikely(cost < 0))
         return push_failed(cx, promise, (int)cost);
-    flow->credit -= cost;
+    credit_spend(&flow->credit, (size_t)cost);
     return TA_OK;
 }
 
@@ -240,13 +238,13 @@ int tai_sink_publish_run(ta_ctx *cx, struct promise *promise, struct topic_run *
 {
     struct flow *flow = promise->flow;
     const struct caller *caller = slots_find_again(&cx->callers, promise->origin.caller);
-    if (!caller || flow->gathers || flow->credit <= 0 || is_unread(promise))
+    if (!caller || flow->gathers || !credit_is_available(&flow->credit) || is_unread(promise))
         return TA_OK;
     ptrdiff_t cost =
-        caller->ops->run(caller->owner, promise->origin.token, run, (size_t)flow->credit);
+        caller->ops->run(caller->owner, promise->origin.token, run, (size_t)flow->credit.balance);
     if (unlikely(cost < 0))
         return push_failed(cx, promise, (int)cost);
-    flow->credit -= cost;
+    credit_spend(&flow->credit, (size_t)cost);
     return TA_OK;
 }
 
@@ -287,14 +285,14 @@ int ta_raw_push(ta_ctx *given, ta_handle handle, const ta_type *type, const void
         return push_generally(cx, handle, type, value);
     struct flow *flow = promise->flow;
     const struct caller *caller = slots_find_again(&cx->callers, promise->origin.caller);
-    if (unlikely(!caller || (flow->is_subscribed | flow->gathers) || flow->credit <= 0 ||
-                 turn_is_unusual(&cx->turn) || type->kind != flow->type->kind ||
-                 type->size != flow->type->size))
+    if (unlikely(!caller || (flow->is_subscribed | flow->gathers) ||
+                 !credit_is_available(&flow->credit) || turn_is_unusual(&cx->turn) ||
+                 type->kind != flow->type->kind || type->size != flow->type->size))
         return push_generally(cx, handle, type, value);
     ptrdiff_t cost = caller->ops->item(caller->owner, promise->origin.token, flow->type, value);
     if (unlikely(cost < 0))
         return push_failed(cx, promise, (int)cost);
-    flow->credit -= cost;
+    credit_spend(&flow->credit, (size_t)cost);
     return TA_OK;
 }
 
@@ -309,11 +307,11 @@ int tai_sink_readiness(ta_ctx *cx, ta_handle handle, struct task *task)
     struct flow *flow = promise->flow;
     if (unlikely(cx->is_overfull))
         return wait_in(&cx->tasks, task);
-    if (flow->credit <= 0 && flow->gathers) {
-        flow->credit = flow->window;
+    if (!credit_is_available(&flow->credit) && flow->gathers) {
+        flow->credit = credit_of(flow->window);
         return wait_in(&cx->tasks, task);
     }
-    if (flow->credit <= 0)
+    if (!credit_is_available(&flow->credit))
         return wait_in(&flow->waiting, task);
     const struct caller *caller = slots_find(&cx->callers, promise->origin.caller);
     return !caller || flow->gathers || caller->ops->has_room(caller->owner, task) ? TA_OK

@@ -9,6 +9,7 @@
 #define ACTOR_SINK_H
 
 #include "actor/promise.h"
+#include "base/credit.h"
 
 struct gathering {
     struct buffer items;
@@ -18,8 +19,8 @@ struct gathering {
 
 struct flow {
     const ta_type *type;
-    int64_t credit;
-    int64_t window; /* the credit when nothing is under way */
+    struct credit credit;
+    size_t window; /* the credit when nothing is under way */
     struct list waiting;
     struct task waking;  /* of those, a few at a time, for as long as there is credit */
     struct task *pusher; /* of a topic or a forward: it is run at any change */

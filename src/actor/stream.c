@@ -19,17 +19,15 @@ static const ta_error canceled = {TA_ECANCELED, "tellask.canceled", "the stream 
 static void grant(ta_ctx *cx, struct stream *stream)
 {
     struct future *future = future_pending(cx, stream->future);
-    size_t credit = stream->spent;
-    stream->spent = 0;
-    stream->balance += (int64_t)credit;
+    size_t credit = credit_take_grant(&stream->credit, SIZE_MAX);
     if (future && credit > 0)
         tai_future_signal(cx, future, credit);
 }
 
 void tai_stream_spend(ta_ctx *cx, struct stream *stream, size_t cost)
 {
-    stream->spent += cost;
-    if (stream->spent > cx->options.limits.target_credit_bytes / 4)
+    credit_consume(&stream->credit, cost);
+    if (credit_grant_is_due(&stream->credit, cx->options.limits.target_credit_bytes))
         grant(cx, stream);
     else if (!stream->items.first)
         task_queue(&cx->tasks, &stream->task);
@@ -448,7 +446,7 @@ static struct stream *stream_new(ta_ctx *cx, const ta_type *type)
     }
     *stream = (struct stream){.slot = stream->slot,
                               .type = type,
-                              .balance = (int64_t)cx->options.limits.target_credit_bytes,
+                              .credit = credit_of(cx->options.limits.target_credit_bytes),
                               .owned.end = end_owned,
                               .task.run = run};
     tai_stream_give(cx, stream, cx->turn.actor);

@@ -11,6 +11,7 @@
 
 #include "actor/publication.h"
 #include "actor/step.h"
+#include "base/credit.h"
 
 /* Its value follows it, unless it is a published one. */
 struct item {
@@ -40,8 +41,7 @@ struct stream {
     struct mailbox items;
     struct stream_stock *stock; /* NULL whenever `items` is empty */
     size_t shared_bytes;        /* of the publications that are held among them */
-    int64_t balance;            /* what a peer may still send */
-    size_t spent;
+    struct credit credit;
     const ta_error *outcome; /* NULL until it has ended */
     bool is_canceled;        /* the items are not to be read */
     struct ticker ticker;

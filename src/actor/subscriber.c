@@ -61,7 +61,7 @@ void tai_subscriber_end(ta_ctx *cx, struct subscriber *subscriber, const ta_erro
 static bool has_unread_items(const struct subscriber *subscriber, const struct flow *flow)
 {
     return subscriber->topic->when_slow == TA_SLOW_LATEST && !flow->gathers &&
-           flow->credit < flow->window;
+           flow->credit.balance < (int64_t)flow->window;
 }
 
 /* TA_LATER if it has no room; its task then runs when that may have changed. */

@@ -22,7 +22,7 @@ struct tunnel {
 
     uint64_t sent;
     uint64_t arrived; /* of that */
-    uint64_t may_send;
+    struct credit credit;
     uint8_t flags;
 
     uint64_t received;
@@ -73,7 +73,7 @@ static uint8_t *say(struct tunnel *tunnel, uint8_t kind, size_t size)
     uint8_t *out =
         tai_broker_publish(tunnel->patron.broker, (struct span){tunnel->peer, tunnel->peer_size},
                            kind == KIND_RESET ? NULL : &tunnel->hole, HEADER_BYTES + size);
-    uint64_t left = tunnel->may_send - tunnel->sent - size;
+    uint64_t left = (uint64_t)tunnel->credit.balance - size;
     unsigned flags = tunnel->flags | (size > 0 && left == 0 ? FLAG_STARVED : 0U) |
                      (left <= LEAST_WINDOW ? FLAG_LOW : 0U);
     uint64_t limit = tai_window_grant(&tunnel->window, &tunnel->patron.broker->budget);
@@ -97,7 +97,7 @@ static void review_room(struct tunnel *tunnel)
     bool has_room = connection_has_room(&broker->connection);
     if (!has_room)
         task_queue(&broker->waiting, &tunnel->retry);
-    tunnel->layer.is_busy = !has_room || tunnel->sent == tunnel->may_send;
+    tunnel->layer.is_busy = !has_room || !credit_is_available(&tunnel->credit);
     tai_layer_settle(&tunnel->layer);
 }
 
@@ -129,8 +129,7 @@ static ptrdiff_t write_bytes(struct pipe *pipe, const struct span *spans, size_t
     struct connection *connection = &tunnel->patron.broker->connection;
     if (tunnel->layer.is_broken)
         return tai_layer_failure(&tunnel->layer, error);
-    size_t total =
-        tai_spans_size(spans, count, size_min(tunnel->may_send - tunnel->sent, PTRDIFF_MAX));
+    size_t total = tai_spans_size(spans, count, (size_t)tunnel->credit.balance);
     size_t done = 0;
     while (done < total && connection_has_room(connection)) {
         size_t size =
@@ -140,6 +139,7 @@ static ptrdiff_t write_bytes(struct pipe *pipe, const struct span *spans, size_t
             break;
         done += tai_spans_gather(spans, count, done, out, size);
         tunnel->sent += size;
+        credit_spend(&tunnel->credit, size);
         tunnel->doubtful_ticks = 0;
         tai_connection_hurry(connection);
     }
@@ -247,7 +247,7 @@ static const char *take_in(struct tunnel *tunnel, const struct header *header, s
     const char *trouble = bytes.size > 0 ? take_bytes(tunnel, bytes) : NULL;
     if (trouble)
         return trouble;
-    tunnel->may_send = size_max(tunnel->sent, header->limit);
+    tunnel->credit = credit_until(tunnel->sent, header->limit);
     tunnel->arrived = header->received;
     tunnel->has_ended |= (header->flags & FLAG_ENDED) != 0;
     tunnel->layer.has_input = tunnel->has_ended;
@@ -314,8 +314,8 @@ static void receive(struct pigeonhole *hole, const struct operation *message)
 
 static bool is_in_doubt(const struct tunnel *tunnel)
 {
-    return tunnel->arrived < tunnel->sent || tunnel->sent == tunnel->may_send || tunnel->flags ||
-           !tunnel->has_heard || window_is_owed(&tunnel->window);
+    return tunnel->arrived < tunnel->sent || !credit_is_available(&tunnel->credit) ||
+           tunnel->flags || !tunnel->has_heard || window_is_owed(&tunnel->window);
 }
 
 /* A peer that is away from its loop is asked ever more seldom. */
@@ -425,7 +425,7 @@ static struct tunnel *open_tunnel(struct broker *broker, struct keeper *keeper)
     tunnel->hole.receive = receive;
     tunnel->canary.receive = on_canary_answered;
     tunnel->retry.run = retry;
-    tunnel->may_send = LEAST_WINDOW;
+    tunnel->credit = credit_of(LEAST_WINDOW);
     tunnel->window = tai_window_new();
     tunnel->keeper = keeper;
     keeper->count++;

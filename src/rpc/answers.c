@@ -74,13 +74,13 @@ void tai_answer_take_item(struct channel *channel, ta_handle handle, struct body
     struct stream *stream = future_stream(future);
     if (!future)
         return;
-    if (!stream || stream->balance <= 0) {
+    if (!stream || !credit_is_available(&stream->credit)) {
         tai_channel_violation(channel,
                               stream ? "an item came without credit (limit target_credit_bytes)"
                                      : "an item came for a call that is not a stream");
         return;
     }
-    stream->balance -= (int64_t)cost;
+    credit_spend(&stream->credit, cost);
     const void *value = decode_anew(channel, &body, stream->type);
     if (!value) {
         tai_error_prefix(&cx->hub->error, "an item");

@@ -217,7 +217,7 @@ static NOINLINE void wake_waiting(struct channel *channel)
     if (unlikely(!list_is_empty(&channel->out.streaming)) && owed_takes_items(channel))
         tai_loop_wake_all(channel->cx, &channel->out.streaming);
     if (unlikely(!list_is_empty(&channel->out.waiting)) &&
-        outgoing_has_room(channel, &(struct target){.credit = 1}) &&
+        outgoing_has_room(channel, &(struct target){.credit = credit_of(1)}) &&
         tai_loop_wake_some(channel->cx, &channel->out.waiting))
         channel_review(channel);
     if (unlikely(channel->out.blocked) && outgoing_has_room(channel, &channel->native.published)) {

@@ -427,12 +427,12 @@ static inline void channel_wrote_body(struct channel *channel, bool is_committed
 /* A native call has left the channel for its target, which may be NULL: its cost can go back. */
 static ALWAYS_INLINE void native_spend(struct channel *channel, struct export *export, size_t cost)
 {
-    channel->native.allowance.spent += cost;
+    credit_consume(&channel->native.allowance, cost);
     if (unlikely(!export))
         return;
-    export->allowance.spent += cost;
+    credit_consume(&export->allowance, cost);
     if (export->number > 0 &&
-        export->allowance.spent > channel->cx->options.limits.target_credit_bytes / 4)
+        credit_grant_is_due(&export->allowance, channel->cx->options.limits.target_credit_bytes))
         tai_native_grant(channel, export);
 }
 

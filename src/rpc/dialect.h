@@ -5,14 +5,15 @@
 #define RPC_DIALECT_H
 
 #include "actor/promise.h"
+#include "base/credit.h"
 #include "codec/msgpack/format.h"
 
 struct channel;
 
 /* An actor of the peer's. */
 struct target {
-    uint32_t number; /* 0 for the published one */
-    int64_t credit;  /* in the native dialect */
+    uint32_t number;      /* 0 for the published one */
+    struct credit credit; /* in the native dialect */
 };
 
 typedef int write_call_fn(struct channel *channel, struct target *target,

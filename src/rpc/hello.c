@@ -59,12 +59,12 @@ static void go_native(struct channel *channel, const terms *theirs)
     struct native *native = &channel->native;
     channel->in.skips_line = channel_is_text(channel);
     native->window = theirs->target_credit_bytes;
-    native->published.credit = native->window;
+    native->published.credit = credit_of(native->window);
     channel_caller(channel)->window = native->window;
     channel->references.most_exports =
         size_min(channel->references.most_exports, theirs->max_references);
     native->max_metadata_bytes = theirs->max_metadata_bytes;
-    native->channel_credit = theirs->channel_credit_bytes;
+    native->channel_credit = credit_of(theirs->channel_credit_bytes);
     native->max_asks = (uint32_t)size_min(theirs->max_asks, channel->cx->options.limits.max_asks);
     native->ack_bytes = (uint32_t)size_min(theirs->max_unacked_bytes / 2, 64 * KIB);
     channel->out.max_message_bytes =

@@ -55,14 +55,14 @@ static int readiness(struct proxy *proxy, struct task *task)
         return TA_ENOTSENT;
     if (outgoing_has_room(channel, &import->target))
         return TA_OK;
-    bool lacks_credit = channel_is_native(channel) && import->target.credit <= 0;
+    bool lacks_credit = channel_is_native(channel) && !credit_is_available(&import->target.credit);
     return wait_in(lacks_credit ? &import->waiting : &channel->out.waiting, task);
 }
 
 static void wake_waiting(ta_ctx *cx, struct task *task)
 {
     struct import *import = container_of(task, struct import, waking);
-    if (import->target.credit > 0 && tai_loop_wake_some(cx, &import->waiting))
+    if (credit_is_available(&import->target.credit) && tai_loop_wake_some(cx, &import->waiting))
         task_queue(&cx->tasks, task);
 }
 
@@ -139,7 +139,7 @@ static struct import *open_import(struct channel *channel, uint32_t number)
     *import = (struct import){.proxy.ops = &ops,
                               .channel = channel,
                               .waking.run = wake_waiting,
-                              .target = {number, channel->native.window},
+                              .target = {number, credit_of(channel->native.window)},
                               .name = tai_names_new(cx, cx->number, NAME_COUNTED)};
     list_init(&import->waiting);
     if (!tai_reference_open(cx, import->name, NULL, &import->proxy)) {

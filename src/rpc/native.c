@@ -22,8 +22,8 @@ bool tai_native_start(struct channel *channel)
     channel->native.marks = channel_is_text(channel) ? 0 : FRAME_HAS_MARKS;
     channel->native.base = channel->out.queue.committed;
     channel->native.confirmed = channel->native.base;
-    channel->native.allowance.balance = (int64_t)limits->channel_credit_bytes;
-    channel->export.allowance.balance = (int64_t)limits->target_credit_bytes;
+    channel->native.allowance = credit_of(limits->channel_credit_bytes);
+    channel->export.allowance = credit_of(limits->target_credit_bytes);
     return true;
 }
 
@@ -146,21 +146,18 @@ void tai_native_send_number(struct channel *channel, enum frame_kind kind, uint3
                                              kind == FRAME_CANCEL ? 0 : sizeof body));
 }
 
-static NOINLINE void grant_now(struct channel *channel, struct allowance *allowance,
-                               uint32_t subject)
+static NOINLINE void grant_now(struct channel *channel, struct credit *allowance, uint32_t subject)
 {
     if (!can_speak(channel) || channel->input_ended)
         return;
-    uint32_t amount = (uint32_t)size_min(allowance->spent, UINT32_MAX);
-    allowance->spent -= amount;
-    allowance->balance += amount;
+    uint32_t amount = (uint32_t)credit_take_grant(allowance, UINT32_MAX);
     tai_native_send_number(channel, FRAME_CREDIT, subject, amount);
 }
 
-static ALWAYS_INLINE void grant(struct channel *channel, struct allowance *allowance,
-                                uint32_t subject, size_t window)
+static ALWAYS_INLINE void grant(struct channel *channel, struct credit *allowance, uint32_t subject,
+                                size_t window)
 {
-    if (unlikely(allowance->spent > window / 4))
+    if (unlikely(credit_grant_is_due(allowance, window)))
         grant_now(channel, allowance, subject);
 }
 

@@ -45,12 +45,6 @@ enum {
 /* The subject of credit for the channel as a whole. */
 #define WHOLE_CHANNEL UINT32_MAX
 
-/* Bytes of calls that the peer may still send, and those used up but not yet given back. */
-struct allowance {
-    int64_t balance;
-    size_t spent;
-};
-
 /* A method that the peer has numbered. */
 struct known_method {
     const ta_method *method; /* once a call has found it to be ordinary */
@@ -65,7 +59,7 @@ struct native {
     uint32_t window;      /* the first credit for each target and each stream */
     uint16_t last_number; /* of `last_method` */
     uint8_t marks;        /* FRAME_HAS_MARKS, if our bodies have shapes; or 0 */
-    int64_t channel_credit;
+    struct credit channel_credit;
     uint32_t max_asks;
     uint32_t max_metadata_bytes; /* 0 if the peer takes none */
     struct table method_numbers;
@@ -76,7 +70,7 @@ struct native {
     ta_handle downstream; /* at a relay: the caller whose upstream this is */
 
     /* What the peer has sent. */
-    struct allowance allowance;
+    struct credit allowance;
     struct buffer known_methods;
     struct known_shapes known_shapes;
     bool is_leaving; /* the server has said that it will close */
@@ -98,9 +92,9 @@ struct native {
 /* Pays for a call that we send. */
 static inline void native_charge(struct native *native, struct target *target, size_t size)
 {
-    int64_t cost = (uint32_t)(size + CALL_CHARGE);
-    target->credit -= cost;
-    native->channel_credit -= cost;
+    size_t cost = (uint32_t)(size + CALL_CHARGE);
+    credit_spend(&target->credit, cost);
+    credit_spend(&native->channel_credit, cost);
 }
 
 static inline struct known_method *native_known_method(struct native *native, size_t number)

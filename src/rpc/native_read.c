@@ -221,9 +221,9 @@ static ALWAYS_INLINE void end_batch(struct channel *channel, const struct call_b
     uint32_t target = batch->call.target;
     native->owes_ack = true;
     native->received += size;
-    native->allowance.balance -= (int64_t)cost;
+    credit_spend(&native->allowance, cost);
     if (target == 0)
-        channel->export.allowance.balance -= (int64_t)cost;
+        credit_spend(&channel->export.allowance, cost);
 
     /* rpc.release may have ended the lane. */
     bool has_lane = target == 0 || batch->to.is_ordinary;
@@ -458,15 +458,14 @@ static void read_credit(struct channel *channel, const struct frame *frame)
 {
     struct native *native = &channel->native;
     struct import *import = import_find(channel, frame->subject);
-    int64_t *credit =
+    struct credit *credit =
         frame->subject == WHOLE_CHANNEL ? &native->channel_credit : &native->published.credit;
-    if (frame->body.size != 4 || *credit > INT64_MAX / 2) {
+    if (frame->body.size != 4 || credit->balance > INT64_MAX / 2) {
         tai_channel_violation(channel, "a grant of credit is malformed");
     } else if (frame->subject == 0 || frame->subject == WHOLE_CHANNEL) {
-        *credit += load_le32(frame->body.bytes);
+        credit_add(credit, load_le32(frame->body.bytes));
     } else if (import) {
-        int64_t sum = import->target.credit + load_le32(frame->body.bytes);
-        import->target.credit = sum < native->window ? sum : native->window;
+        credit_add_up_to(&import->target.credit, load_le32(frame->body.bytes), native->window);
         task_queue(&channel->cx->tasks, &import->waking);
     }
 }

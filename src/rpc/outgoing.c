@@ -6,7 +6,7 @@ static const char *what_is_full(const struct channel *channel, const struct targ
     size_t max_asks = is_native ? channel->native.max_asks : channel->cx->options.limits.max_asks;
     if (channel->asks.count >= max_asks)
         return "too many asks are in flight (limit max_asks); wait for ta_ready";
-    if (is_native && target->credit > 0)
+    if (is_native && credit_is_available(&target->credit))
         return "the peer is behind (its limit channel_credit_bytes); wait for ta_ready";
     return "the actor is behind (limit target_credit_bytes); wait for ta_ready";
 }

@@ -16,7 +16,7 @@
 static inline bool native_has_room(const struct channel *channel, const struct target *target)
 {
     const struct native *native = &channel->native;
-    return target->credit > 0 && native->channel_credit > 0 &&
+    return credit_is_available(&target->credit) && credit_is_available(&native->channel_credit) &&
            channel->asks.count < native->max_asks;
 }
 

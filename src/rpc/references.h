@@ -27,7 +27,7 @@ struct export
     const ta_behavior *behavior;
     const ta_type *item; /* for a stream */
 
-    struct allowance allowance;
+    struct credit allowance;
     struct queue backlog; /* native calls that wait, encoded */
     struct task resume;
 
