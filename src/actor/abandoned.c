@@ -25,7 +25,8 @@ static void end_oldest(ta_ctx *cx, struct task *task)
         ta_handle handle = call->slot.handle;
         while (call->slot.handle == handle && (call->flags & PROMISE_STEPS) &&
                !list_is_empty(&call->steps))
-            tai_future_abort(cx, container_of(call->steps.next, struct future, heir), &why.view);
+            tai_future_abort(cx, container_of(call->steps.next, struct future, parent.link),
+                             &why.view);
         if (call->slot.handle == handle)
             tai_promise_fail(cx, call, &why.view);
     }
@@ -49,7 +50,7 @@ static size_t weight_without_steps(const struct promise *call)
 
 static size_t weight_of_step(const struct future *future)
 {
-    return future->flags & FUTURE_KEEPS_CAPTURES ? tai_kept_size(future->captures.pointer) : 0;
+    return future->flags & FUTURE_KEEPS_CAPTURES ? tai_kept_size(future->then.captures.pointer) : 0;
 }
 
 void tai_abandoned_add(ta_ctx *cx, struct promise *call)
@@ -57,7 +58,7 @@ void tai_abandoned_add(ta_ctx *cx, struct promise *call)
     size_t weight = weight_without_steps(call);
     if (call->flags & PROMISE_STEPS)
         list_each (node, &call->steps)
-            weight += weight_of_step(container_of(node, struct future, heir));
+            weight += weight_of_step(container_of(node, struct future, parent.link));
     call->flags |= PROMISE_ABANDONED;
     call->weight = 0;
     list_append(&cx->abandoned.members, &call->abandoned);
@@ -66,13 +67,13 @@ void tai_abandoned_add(ta_ctx *cx, struct promise *call)
 
 void tai_abandoned_note_step(ta_ctx *cx, struct promise *call, struct future *future)
 {
-    if (future->state != FUTURE_PENDING || list_is_linked(&future->heir))
+    if (future->state != FUTURE_PENDING || list_is_linked(&future->parent.link))
         return;
     if (!(call->flags & PROMISE_STEPS))
         list_init(&call->steps);
     call->flags |= PROMISE_STEPS;
     bool is_alone = list_is_empty(&call->steps);
-    list_append(&call->steps, &future->heir);
+    list_append(&call->steps, &future->parent.link);
     if (call->flags & PROMISE_ABANDONED)
         set_weight(cx, call,
                    (is_alone ? weight_without_steps(call) : call->weight) + weight_of_step(future));
@@ -81,7 +82,7 @@ void tai_abandoned_note_step(ta_ctx *cx, struct promise *call, struct future *fu
 void tai_abandoned_forget(ta_ctx *cx, struct promise *call)
 {
     for (struct list *link; (call->flags & PROMISE_STEPS) && (link = list_take(&call->steps));)
-        tai_background_add(cx, container_of(link, struct future, heir));
+        tai_background_add(cx, container_of(link, struct future, parent.link));
     if (!(call->flags & PROMISE_ABANDONED))
         return;
     cx->abandoned.bytes -= call->weight;

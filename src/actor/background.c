@@ -13,15 +13,15 @@ static size_t budget_of(const ta_ctx *cx)
 static size_t weight_of(const struct future *future)
 {
     size_t captures =
-        future->flags & FUTURE_KEEPS_CAPTURES ? tai_kept_size(future->captures.pointer) : 0;
-    return STEP_BYTES + context_weight(future->context.shared) + captures;
+        future->flags & FUTURE_KEEPS_CAPTURES ? tai_kept_size(future->then.captures.pointer) : 0;
+    return STEP_BYTES + context_weight(future->then.context.shared) + captures;
 }
 
 void tai_background_forget(ta_ctx *cx, struct future *future)
 {
     cx->background.bytes -= weight_of(future);
     future->flags &= (uint16_t)~FUTURE_BACKGROUND;
-    list_remove(&future->heir);
+    list_remove(&future->parent.link);
 }
 
 static void end_oldest(ta_ctx *cx, struct task *task)
@@ -34,7 +34,8 @@ static void end_oldest(ta_ctx *cx, struct task *task)
                   tai_size_phrase(budget_of(cx)).text);
     size_t count = 0;
     while (cx->background.bytes > budget_of(cx) && !list_is_empty(&cx->background.members)) {
-        struct future *future = container_of(cx->background.members.next, struct future, heir);
+        struct future *future =
+            container_of(cx->background.members.next, struct future, parent.link);
         tai_background_forget(cx, future);
         count += future->state == FUTURE_PENDING;
         if (future->state == FUTURE_PENDING)
@@ -47,10 +48,10 @@ static void end_oldest(ta_ctx *cx, struct task *task)
 void tai_background_add(ta_ctx *cx, struct future *future)
 {
     if (future->state != FUTURE_PENDING || !(future->flags & FUTURE_CONTEXT) ||
-        !future->context.shared->identity)
+        !future->then.context.shared->identity)
         return;
     future->flags = (future->flags | FUTURE_BACKGROUND) & (uint16_t)~FUTURE_INHERITS;
-    list_append(&cx->background.members, &future->heir);
+    list_append(&cx->background.members, &future->parent.link);
     cx->background.bytes += weight_of(future);
     cx->background.trimming.run = end_oldest;
     if (cx->background.bytes > budget_of(cx))

@@ -19,9 +19,9 @@ static void on_queue_timer(ta_ctx *cx, struct timer *timer)
     struct deadline_queue *queue = container_of(timer, struct deadline_queue, timer);
     uint64_t now = loop_now(cx);
     while (!list_is_empty(&queue->futures)) {
-        struct future *first = container_of(queue->futures.next, struct future, by_deadline);
-        if (first->deadline > now) {
-            tai_timers_set(&cx->timers, timer, first->deadline, on_queue_timer);
+        struct future *first = container_of(queue->futures.next, struct future, deadline.link);
+        if (first->deadline.due > now) {
+            tai_timers_set(&cx->timers, timer, first->deadline.due, on_queue_timer);
             return;
         }
         tai_future_abort(cx, first, &tai_deadline_passed);
@@ -30,9 +30,9 @@ static void on_queue_timer(ta_ctx *cx, struct timer *timer)
 
 static void enqueue(struct deadline_queue *queue, struct future *future, uint64_t due)
 {
-    queue->last_due = future->deadline = due;
+    queue->last_due = future->deadline.due = due;
     future->flags |= FUTURE_QUEUED;
-    list_append(&queue->futures, &future->by_deadline);
+    list_append(&queue->futures, &future->deadline.link);
 }
 
 static NOINLINE void set_timer(ta_ctx *cx, struct deadline_queue *queue, struct future *future,
@@ -59,9 +59,9 @@ void tai_deadline_set(ta_ctx *cx, struct future *future, struct deadline deadlin
 
 void tai_deadline_dequeue(ta_ctx *cx, struct future *future)
 {
-    struct list *next = future->by_deadline.next;
+    struct list *next = future->deadline.link.next;
     future->flags &= (uint16_t)~FUTURE_QUEUED;
-    list_remove(&future->by_deadline);
+    list_remove(&future->deadline.link);
     if (likely(!list_is_empty(next)))
         return;
     tai_timers_clear(&cx->timers, &container_of(next, struct deadline_queue, futures)->timer);

@@ -29,7 +29,7 @@ void tai_future_stop_waiting(ta_ctx *cx, struct future *future)
     list_remove(&future->task.link);
     clear_deadline(cx, future);
     if (future->flags & FUTURE_INHERITS)
-        list_remove(&future->heir);
+        list_remove(&future->parent.link);
     if (unlikely(future->flags & FUTURE_HELPED)) {
         struct helper *helper = future->callee.helper;
         future->flags &= (uint16_t)~FUTURE_HELPED;
@@ -50,7 +50,7 @@ static int copy_to_arena(ta_ctx *cx, struct future *future, const void *value)
     future->hold = tai_arena_hold(&cx->arena, cx->arena.serial);
     if (unlikely(copy.holds > 0)) {
         future->flags |= FUTURE_HOLDS;
-        tai_names_retain_all(cx, future->holds = block + copy.size);
+        tai_names_retain_all(cx, future->references = block + copy.size);
     }
     future->result.pointer = block;
     if (type->size <= sizeof(union cell))
@@ -143,13 +143,15 @@ void tai_future_let_go(ta_ctx *cx, struct future *future)
     if (unlikely(future->flags & FUTURE_BACKGROUND))
         tai_background_forget(cx, future);
     if (unlikely(future->flags & FUTURE_HOLDS))
-        tai_names_release_all(cx, future->holds);
+        tai_names_release_all(cx, future->references);
+    if (unlikely(future->flags & FUTURE_HOLDS_TARGET))
+        tai_names_release(cx, future->callee.target);
     if (future->hold.count > 0)
         tai_hold_release(&future->hold);
     if (future->flags & FUTURE_KEEPS_CAPTURES)
-        ta_drop(cx, future->captures.pointer);
+        ta_drop(cx, future->then.captures.pointer);
     if (future->flags & FUTURE_CONTEXT)
-        context_release(future->context.shared);
+        context_release(future->then.context.shared);
 }
 
 void tai_future_discard(ta_ctx *cx, struct future *future)
@@ -176,7 +178,7 @@ int ta_raw_cancel(ta_ctx *cx, ta_handle handle)
     if (handle_kind(handle) == HANDLE_STREAM)
         return tai_stream_cancel(cx, handle);
     struct future *future = future_pending(cx, handle);
-    if (future && future->step) {
+    if (future && future->then.step) {
         tai_future_abort(cx, future, &canceled);
         return TA_OK;
     }
@@ -195,15 +197,15 @@ void tai_future_inherit(struct future *future, struct promise *call)
         list_init(&call->heirs);
     call->flags |= PROMISE_HEIRS;
     future->flags |= FUTURE_INHERITS;
-    future->call = call->slot.handle;
-    list_append(&call->heirs, &future->heir);
+    future->parent.call = call->slot.handle;
+    list_append(&call->heirs, &future->parent.link);
 }
 
 void tai_future_cancel_heirs(ta_ctx *cx, struct promise *call)
 {
     ta_handle handle = call->slot.handle;
     while (call->slot.handle == handle && !list_is_empty(&call->heirs)) {
-        struct future *future = container_of(call->heirs.next, struct future, heir);
+        struct future *future = container_of(call->heirs.next, struct future, parent.link);
         if (future->flags & FUTURE_AWAITS_CANCEL)
             future_end(cx, future, FUTURE_DONE);
         else
@@ -216,7 +218,7 @@ void tai_future_cancel_heirs(ta_ctx *cx, struct promise *call)
 void tai_future_free_heirs(ta_ctx *cx, struct promise *call)
 {
     for (struct list *link; (link = list_take(&call->heirs));) {
-        struct future *future = container_of(link, struct future, heir);
+        struct future *future = container_of(link, struct future, parent.link);
         if (future->flags & FUTURE_AWAITS_CANCEL)
             tai_future_fail(
                 cx, future,
@@ -307,9 +309,9 @@ void tai_future_bind_again(ta_ctx *cx, struct future *future, bool inherits,
                            struct option_values options)
 {
     clear_deadline(cx, future);
-    bool is_heir = (future->flags & FUTURE_INHERITS) && list_is_linked(&future->heir);
+    bool is_heir = (future->flags & FUTURE_INHERITS) && list_is_linked(&future->parent.link);
     if (inherits && is_heir)
-        list_remove(&future->heir);
+        list_remove(&future->parent.link);
     bind_options(cx, future, inherits, options);
 }
 
@@ -334,7 +336,7 @@ int ta_raw_status(ta_ctx *cx, ta_handle handle)
 {
     cx = loop_of(cx);
     struct future *future = slots_find_again(&cx->futures, handle);
-    if (unlikely(!future || future->step))
+    if (unlikely(!future || future->then.step))
         return tai_future_unclaimable(cx, handle);
     if (future->state != FUTURE_FAILED)
         return future->state == FUTURE_DONE ? TA_OK : TA_LATER;
@@ -403,7 +405,7 @@ int ta_raw_wait(ta_ctx *given, ta_handle handle, void *value, size_t size)
     if (unlikely(future->flags & FUTURE_FED))
         tai_stream_settle_next(cx, future);
     cx->waited = future->hold;
-    cx->waited_holds = future->flags & FUTURE_HOLDS ? future->holds : NULL;
+    cx->waited_holds = future->flags & FUTURE_HOLDS ? future->references : NULL;
     future_free(cx, future);
     return status;
 }

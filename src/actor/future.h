@@ -15,23 +15,27 @@
 enum future_state { FUTURE_PENDING, FUTURE_DONE, FUTURE_FAILED };
 
 enum {
-    FUTURE_KEEPS_CAPTURES = 1,
-    FUTURE_HOLDS = 2, /* references, which are listed at `holds` */
-    FUTURE_INHERITS =
-        4, /* its step serves `call`; and it shares that one's cancel if it is an heir */
-    FUTURE_BY_NAME = 8, /* its result, of whatever type, is made dynamic */
-    FUTURE_STREAM = 16, /* `self` is a stream, which gets its items and then its outcome */
-    FUTURE_HELPED = 32, /* it has a helper for a callee */
-    FUTURE_CANCELS = 64,
-    FUTURE_AWAITS_CANCEL = 128, /* of its call */
-    FUTURE_FED = 256,           /* `callee` is a stream, whose item or end it has */
-    FUTURE_GATHERS = 512,       /* its type is a list, for the answers of all instances */
-    FUTURE_RETRY = 1024,        /* two bits that count how often its call was sent again */
-    FUTURE_RETRIES = 3 * FUTURE_RETRY,
-    FUTURE_QUEUED = 4096,      /* by its `deadline` */
-    FUTURE_CONTEXT = 8192,     /* it holds `context` for its step */
-    FUTURE_SEEN = 16384,       /* ta_status has shown its failure */
-    FUTURE_BACKGROUND = 32768, /* `heir` is among the background steps */
+    /* About the result. */
+    FUTURE_BY_NAME = 1 << 0, /* the call is by name, so the result is converted to a ta_value */
+    FUTURE_HOLDS = 1 << 1,   /* the result retains the references listed at `references` */
+    FUTURE_SEEN = 1 << 2,    /* ta_status has reported the failure */
+
+    /* About `callee`. */
+    FUTURE_HELPED = 1 << 3,       /* `callee.helper` is valid */
+    FUTURE_FED = 1 << 4,          /* `callee.stream` is valid: it gave this ta_next its result */
+    FUTURE_CANCELS = 1 << 5,      /* discarding the future cancels the call */
+    FUTURE_HOLDS_TARGET = 1 << 6, /* the future retains `callee.target` */
+
+    /* About `then`. */
+    FUTURE_KEEPS_CAPTURES = 1 << 7, /* `then.captures` points to a copy from tai_keep */
+    FUTURE_CONTEXT = 1 << 8,        /* `then.context` is valid and retained */
+    FUTURE_STREAM = 1 << 9,         /* the call is a stream's, and `then.self` is that stream */
+
+    /* About `parent` and `deadline`. */
+    FUTURE_INHERITS = 1 << 10,      /* `parent.call` is valid */
+    FUTURE_AWAITS_CANCEL = 1 << 11, /* from ta_canceled: it succeeds if its parent is canceled */
+    FUTURE_BACKGROUND = 1 << 12,    /* `parent.link` is in the list of background steps */
+    FUTURE_QUEUED = 1 << 13,        /* `deadline` is valid */
 };
 
 /* A value of up to 16 bytes, or a pointer to a larger one. */
@@ -46,35 +50,58 @@ struct helper {
     void (*dismiss)(ta_ctx *cx, struct helper *helper);
 };
 
-struct future {
-    struct slot slot;
-    uint8_t state; /* a future_state */
-    uint16_t flags;
-    struct timer timer;
-    const ta_type *type;
-    union cell result;
-    struct hold hold;
-
-    /* A promise of this loop, the reference that was called, or 0. */
+/* What will end the future. Whoever starts the work writes this. */
+struct future_callee {
     union {
-        ta_handle handle;
+        ta_handle handle; /* a promise of this loop, the reference that was called, or 0 */
         struct helper *helper;
-    } callee;
-    uint32_t ask_id; /* a proxy's to use */
+        ta_handle stream;
+    };
+    ta_handle target; /* what the future's task waits for room at */
+    uint32_t ask_id;  /* belongs to the proxy that sent the call */
+};
 
+/* The step that runs when the future ends. step.c writes this. */
+struct future_then {
     const ta_step *step; /* NULL until ta_then */
     void *self;
     struct actor *owner;
     union cell captures;
-    struct owned owned; /* by the turn while it is unused, and then by its step's actor */
-    struct task task;   /* waits for room at a target, or runs the step */
-
-    const void *holds;
-    ta_handle call;
-    struct list heir;
+    struct owned owned; /* in the turn's unused futures at first, and then owned by the actor */
     struct call_context context;
-    uint64_t deadline;
-    struct list by_deadline;
+};
+
+/* The call that the future's step serves. */
+struct future_parent {
+    ta_handle call;   /* its promise, which may be stale */
+    struct list link; /* in that promise's `children` or `steps`, or in the background steps */
+};
+
+/* The future's position in a deadline queue: see deadlines.h. */
+struct future_deadline {
+    uint64_t due;
+    struct list link;
+};
+
+struct future {
+    struct slot slot;
+
+    /* These four share one word, which is zero in a new future. */
+    uint8_t state;      /* an enum future_state */
+    uint8_t proxy_bits; /* belongs to the proxies that the call passes through */
+    uint16_t flags;
+    struct timer timer; /* for ta_after, or for a deadline that is in no queue */
+
+    const ta_type *type;
+    union cell result;
+    struct hold hold;       /* keeps the arena's memory that the result points to */
+    const void *references; /* the end of the result's copy, where its references are listed */
+    struct task task;       /* waits for room at `callee.target`, or runs the step */
+
+    struct future_callee callee;
+    struct future_then then;
+    struct future_parent parent;
+    struct future_deadline deadline;
 };
 
 _Static_assert(offsetof(struct future, type) == offsetof(struct future, state) + 8, "one word");
@@ -98,11 +125,11 @@ static ALWAYS_INLINE struct future *future_new(ta_ctx *cx, const ta_type *type)
     future->type = type;
     future->hold.count = 0;
     future->callee.handle = 0;
-    future->step = NULL;
-    future->owned.link.next = NULL;
+    future->then.step = NULL;
+    future->then.owned.link.next = NULL;
     future->task.link.next = NULL;
     if (cx->turn.actor)
-        list_append(&cx->turn.unused, &future->owned.link);
+        list_append(&cx->turn.unused, &future->then.owned.link);
     return future;
 }
 
@@ -192,8 +219,8 @@ static ALWAYS_INLINE void future_end(ta_ctx *cx, struct future *future, enum fut
                  timer_is_set(&future->timer) || list_is_linked(&future->task.link)))
         tai_future_stop_waiting(cx, future);
     else if (future->flags & FUTURE_INHERITS)
-        list_remove(&future->heir);
-    if (future->step) {
+        list_remove(&future->parent.link);
+    if (future->then.step) {
         future->task.run = tai_step_run;
         list_append(&cx->tasks, &future->task.link);
     }
@@ -241,7 +268,7 @@ void tai_future_let_go(ta_ctx *cx, struct future *future);
 /* The same for its slot. */
 static ALWAYS_INLINE void future_free(ta_ctx *cx, struct future *future)
 {
-    list_remove(&future->owned.link);
+    list_remove(&future->then.owned.link);
     slots_release(&cx->futures, &future->slot);
 }
 
@@ -250,7 +277,7 @@ static ALWAYS_INLINE void future_release(ta_ctx *cx, struct future *future)
 {
     if (!(future->flags & ~(FUTURE_INHERITS | FUTURE_CONTEXT)) && future->hold.count == 0) {
         if (future->flags & FUTURE_CONTEXT)
-            context_release(future->context.shared);
+            context_release(future->then.context.shared);
     } else {
         tai_future_let_go(cx, future);
     }
@@ -264,7 +291,7 @@ SHARED COLD int tai_future_unclaimable(ta_ctx *cx, ta_handle handle);
 static ALWAYS_INLINE struct future *future_claim(ta_ctx *cx, ta_handle handle)
 {
     struct future *future = slots_find_again(&cx->futures, handle);
-    if (likely(future && !future->step))
+    if (likely(future && !future->then.step))
         return future;
     tai_future_unclaimable(cx, handle);
     return NULL;

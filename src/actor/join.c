@@ -85,8 +85,8 @@ static void take_part(ta_ctx *cx, struct join *join, struct future *part)
     static const ta_step step = OWN_STEP("ta_all", on_part);
     if ((part->flags & FUTURE_INHERITS) && !(join->future->flags & FUTURE_INHERITS)) {
         join->future->flags |= FUTURE_INHERITS;
-        join->future->call = part->call;
-        join->future->heir.next = NULL;
+        join->future->parent.call = part->parent.call;
+        join->future->parent.link.next = NULL;
     }
     join->parts[join->count].future = part->slot.handle;
     tai_step_attach_own(cx, part, &step, join, join->count++);
@@ -116,7 +116,7 @@ static struct join *join_parts(ta_ctx *cx, struct future *future, enum rule rule
         status = part ? loop_fail(cx, TA_ETYPE, "future %zu is of the type %s, not %s", i,
                                   part->type->name, type->name)
                       : cx->error.view.code;
-        if ((part = slots_find(&cx->futures, handle)) && !part->step)
+        if ((part = slots_find(&cx->futures, handle)) && !part->then.step)
             ta_raw_cancel(cx, handle);
     }
     if (status != TA_OK && future && future->state == FUTURE_PENDING)

@@ -124,7 +124,8 @@ void tai_turn_tidy(ta_ctx *cx)
 {
     struct turn *turn = &cx->turn;
     while (!list_is_empty(&turn->unused))
-        tai_future_leave_unused(cx, container_of(turn->unused.next, struct future, owned.link));
+        tai_future_leave_unused(cx,
+                                container_of(turn->unused.next, struct future, then.owned.link));
     context_release(turn->after_login);
     turn->after_login = NULL;
 }

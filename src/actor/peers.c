@@ -87,7 +87,7 @@ static void on_petition(ta_ctx *cx, const struct parcel *parcel)
 {
     struct petition *petition = (struct petition *)parcel->table;
     const struct future *relayed = future_pending(cx, petition->future);
-    petition->login.call = relayed && (relayed->flags & FUTURE_INHERITS) ? relayed->call : 0;
+    petition->login.call = relayed && (relayed->flags & FUTURE_INHERITS) ? relayed->parent.call : 0;
     int status = petition->future && !relayed ? refuse(cx, petition, TA_ECANCELED)
                                               : grant(cx, parcel->target, petition);
     if (status != TA_OK && future_pending(cx, petition->future))

@@ -47,7 +47,7 @@ static void forward(ta_ctx *cx, ta_handle handle, struct future *future)
     if (future->state != FUTURE_PENDING)
         return;
     if (future->flags & FUTURE_INHERITS)
-        list_remove(&future->heir);
+        list_remove(&future->parent.link);
     tai_future_inherit(future, promise);
     if (promise->flags & PROMISE_CANCELED)
         tai_future_cancel_heirs(cx, promise);

@@ -17,7 +17,7 @@ static bool is_under_way(const ta_ctx *cx, struct owned *owned)
     if (!step || (step->flags & (FUTURE_AWAITS_CANCEL | FUTURE_CANCELS | FUTURE_STREAM)))
         return false;
     const struct promise *call =
-        step->flags & FUTURE_INHERITS ? slots_find(&cx->promises, step->call) : NULL;
+        step->flags & FUTURE_INHERITS ? slots_find(&cx->promises, step->parent.call) : NULL;
     return call ? !(call->flags & PROMISE_FLOW) : step->flags & FUTURE_CONTEXT;
 }
 

@@ -233,13 +233,11 @@ int tai_readiness(ta_ctx *cx, ta_handle to, struct task *task)
     return wait_in(tai_actor_extras(actor) ? &actor->extras->waiting : &cx->tasks, task);
 }
 
-/* While a future of these is pending, its result holds the target. */
-
 static void check_readiness(ta_ctx *cx, struct task *task)
 {
     struct future *future = container_of(task, struct future, task);
     ta_handle handle = future->slot.handle;
-    int status = tai_readiness(cx, future->result.words[0], task);
+    int status = tai_readiness(cx, future->callee.target, task);
     if (status == TA_OK)
         tai_future_resolve(cx, future, ta_typeof(void), NULL);
     else if (status != TA_LATER)
@@ -250,7 +248,7 @@ static void check_readiness(ta_ctx *cx, struct task *task)
 static void send_when_ready(ta_ctx *cx, struct task *task)
 {
     struct future *future = container_of(task, struct future, task);
-    ta_handle to = future->result.words[0];
+    ta_handle to = future->callee.target;
     const struct reference *reference = reference_find(cx, to);
     int status = reference && reference_proxy(reference) ? tai_readiness(cx, to, task) : TA_OK;
     struct request request = typed_request(
@@ -270,7 +268,7 @@ static ta_handle begin(ta_ctx *cx, struct future *future, ta_handle to,
                        void (*run)(ta_ctx *, struct task *))
 {
     if (future && future->state == FUTURE_PENDING) {
-        future->result.words[0] = to;
+        future->callee.target = to;
         future->task.run = run;
         run(cx, &future->task);
     }
@@ -306,12 +304,10 @@ ta_handle ta_raw_watch(ta_ctx *given, ta_handle to)
     return begin(cx, future, to, send_when_ready);
 }
 
-/* The future lists the stream as a copy would, in the room that its step has no use for. */
 void tai_send_read(ta_ctx *cx, struct future *future, ta_handle stream)
 {
-    future->captures = (union cell){.words = {stream, 1}};
-    future->holds = &future->captures + 1;
-    future->flags |= FUTURE_HOLDS;
+    future->callee.target = stream;
+    future->flags |= FUTURE_HOLDS_TARGET;
     tai_names_retain(cx, stream);
     begin(cx, future, stream, send_when_ready);
 }

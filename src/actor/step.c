@@ -10,31 +10,31 @@
 
 static void drop(ta_ctx *cx, struct future *future, const ta_error *why)
 {
-    list_remove(&future->owned.link);
-    tai_bundle_drop(cx, future->step->captures, step_captures(future), why);
+    list_remove(&future->then.owned.link);
+    tai_bundle_drop(cx, future->then.step->captures, step_captures(future), why);
     tai_future_discard(cx, future);
 }
 
 static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
 {
-    drop(cx, container_of(owned, struct future, owned), why);
+    drop(cx, container_of(owned, struct future, then.owned), why);
 }
 
 struct future *tai_owned_step(struct owned *owned)
 {
-    return owned->end == end_owned ? container_of(owned, struct future, owned) : NULL;
+    return owned->end == end_owned ? container_of(owned, struct future, then.owned) : NULL;
 }
 
 static ALWAYS_INLINE int attach(ta_ctx *cx, struct future *future, const ta_step *step, void *self,
                                 struct actor *owner)
 {
-    future->step = step;
-    future->self = self;
-    future->owner = owner;
-    list_remove(&future->owned.link);
+    future->then.step = step;
+    future->then.self = self;
+    future->then.owner = owner;
+    list_remove(&future->then.owned.link);
     if (owner) {
-        future->owned.end = end_owned;
-        list_append(&owner->owned, &future->owned.link);
+        future->then.owned.end = end_owned;
+        list_append(&owner->owned, &future->then.owned.link);
     }
     if (future->state != FUTURE_PENDING)
         step_schedule(cx, future);
@@ -44,7 +44,7 @@ static ALWAYS_INLINE int attach(ta_ctx *cx, struct future *future, const ta_step
 void tai_step_attach_own(ta_ctx *cx, struct future *future, const ta_step *step, void *self,
                          uint64_t capture)
 {
-    future->captures.words[0] = capture;
+    future->then.captures.words[0] = capture;
     attach(cx, future, step, self, NULL);
 }
 
@@ -53,7 +53,7 @@ static ALWAYS_INLINE void hold_context(struct future *future, struct call_contex
     if (!context.shared)
         return;
     future->flags |= FUTURE_CONTEXT;
-    future->context = call_context_retain(context);
+    future->then.context = call_context_retain(context);
 }
 
 static int log_failure(void *owner, ta_ctx *cx, const ta_error *error, const void *value,
@@ -124,12 +124,12 @@ static ALWAYS_INLINE void store_captures(struct future *future, const ta_step *s
                                          const char *captures)
 {
     if (step->captures_size == sizeof(uint64_t))
-        future->captures.words[0] = load_le64(captures);
+        future->then.captures.words[0] = load_le64(captures);
     else if (step->captures_size == sizeof(union cell))
-        memcpy(&future->captures, captures, sizeof(union cell));
+        memcpy(&future->then.captures, captures, sizeof(union cell));
     else
         for (size_t i = 0; i < step->captures_size; i++)
-            ((volatile char *)&future->captures)[i] = captures[i];
+            ((volatile char *)&future->then.captures)[i] = captures[i];
 }
 
 static NOINLINE int attach_with_copy(void *self, ta_ctx *cx, struct future *future,
@@ -143,7 +143,7 @@ static NOINLINE int attach_with_copy(void *self, ta_ctx *cx, struct future *futu
         return cx->turn.starved ? tai_loop_starved(cx)
                                 : tai_error_prefix(&cx->error, "%s", step->name);
     }
-    future->captures.pointer = copy;
+    future->then.captures.pointer = copy;
     future->flags |= FUTURE_KEEPS_CAPTURES;
     return attach(cx, future, step, self, cx->turn.actor);
 }
@@ -162,11 +162,11 @@ static NOINLINE int attach_serving(void *self, ta_ctx *cx, struct future *future
                                    const ta_step *step, const void *captures)
 {
     bool inherits = future->flags & FUTURE_INHERITS;
-    struct served served = tai_step_served(cx, inherits ? future->call : 0, step, captures);
+    struct served served = tai_step_served(cx, inherits ? future->parent.call : 0, step, captures);
     if (served.call) {
-        future->heir.next = inherits ? future->heir.next : NULL;
+        future->parent.link.next = inherits ? future->parent.link.next : NULL;
         future->flags |= FUTURE_INHERITS;
-        future->call = served.call;
+        future->parent.call = served.call;
     }
     hold_context(future, served.context);
     int status = attach_users(self, cx, future, step, captures);
@@ -182,11 +182,12 @@ int ta_raw_then(void *self, ta_ctx *cx, ta_handle handle, const ta_step *step, c
 {
     cx = loop_of(cx);
     struct future *future = slots_find_again(&cx->futures, handle);
-    if (unlikely(!future || future->step))
+    if (unlikely(!future || future->then.step))
         return tai_future_unclaimable(cx, handle);
-    bool is_plain = future->flags & FUTURE_INHERITS
-                        ? future->call == cx->turn.call && list_is_linked(&future->heir)
-                        : !(step->captures->flags & TA_FLAG_PROMISES) && !cx->turn.context.shared;
+    bool is_plain =
+        future->flags & FUTURE_INHERITS
+            ? future->parent.call == cx->turn.call && list_is_linked(&future->parent.link)
+            : !(step->captures->flags & TA_FLAG_PROMISES) && !cx->turn.context.shared;
     if (!is_plain)
         return attach_serving(self, cx, future, step, captures);
     hold_context(future, cx->turn.context);
@@ -246,7 +247,7 @@ static NOINLINE void run_failed(ta_ctx *cx, struct future *future)
 void tai_step_run(ta_ctx *cx, struct task *task)
 {
     struct future *future = container_of(task, struct future, task);
-    if (actor_drops_steps(future->owner))
+    if (actor_drops_steps(future->then.owner))
         return;
     if (unlikely(future->state == FUTURE_FAILED)) {
         run_failed(cx, future);
@@ -260,7 +261,7 @@ void tai_future_keep_arrived(ta_ctx *cx, struct future *future, size_t serial)
 {
     if (future_needs_hold(future))
         future->hold = tai_arena_hold(&cx->arena, serial);
-    if (future->step)
+    if (future->then.step)
         step_schedule(cx, future);
     arena_sweep(&cx->arena);
 }
@@ -292,7 +293,7 @@ ta_handle ta_raw_debounce(ta_ctx *given, ta_handle *timer, uint64_t milliseconds
 {
     ta_ctx *cx = loop_of(given);
     struct future *last = future_pending(cx, *timer);
-    if (last && last->step)
+    if (last && last->then.step)
         drop(cx, last,
              &(ta_error){TA_ECANCELED, ta_error_name(TA_ECANCELED), "a later call took its place"});
     return *timer = ta_raw_after(given, milliseconds);

@@ -49,7 +49,8 @@ void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, co
 
 static ALWAYS_INLINE const void *step_captures(const struct future *future)
 {
-    return future->flags & FUTURE_KEEPS_CAPTURES ? future->captures.pointer : &future->captures;
+    return future->flags & FUTURE_KEEPS_CAPTURES ? future->then.captures.pointer
+                                                 : &future->then.captures;
 }
 
 /* Such an actor's steps never run. They stay with it, and its fall disposes of them. */
@@ -62,14 +63,14 @@ static ALWAYS_INLINE bool actor_drops_steps(const struct actor *owner)
 static ALWAYS_INLINE bool step_has_answered(const ta_ctx *cx, const struct future *future,
                                             const char *captures)
 {
-    const ta_type *type = future->step->captures;
+    const ta_type *type = future->then.step->captures;
     if (!(future->flags & FUTURE_INHERITS) || cx->turn.call)
         return false;
     if (type->count == 1)
-        return load_le64(captures) == future->call;
+        return load_le64(captures) == future->parent.call;
     for (const ta_field *field = type->fields; field < type->fields + type->count; field++)
         if (field->type->kind == TA_KIND_PROMISE &&
-            load_le64(captures + field->offset) != future->call)
+            load_le64(captures + field->offset) != future->parent.call)
             return false;
     return true;
 }
@@ -81,16 +82,16 @@ static ALWAYS_INLINE bool step_has_answered(const ta_ctx *cx, const struct futur
 static ALWAYS_INLINE void step_take_turn(ta_ctx *cx, struct future *future, const ta_error *error,
                                          const void *value, bool is_bare)
 {
-    const ta_step *step = future->step;
-    turn_begin(cx, future->owner, TURN_STEP, "", step->name);
+    const ta_step *step = future->then.step;
+    turn_begin(cx, future->then.owner, TURN_STEP, "", step->name);
     unsigned flags = is_bare ? 0 : future->flags;
     const void *captures =
-        flags & FUTURE_KEEPS_CAPTURES ? future->captures.pointer : &future->captures;
+        flags & FUTURE_KEEPS_CAPTURES ? future->then.captures.pointer : &future->then.captures;
     if (flags & FUTURE_INHERITS)
-        cx->turn.call = future->call;
+        cx->turn.call = future->parent.call;
     if (flags & FUTURE_CONTEXT)
-        cx->turn.context = future->context;
-    int status = step->run(future->self, cx, error, value, captures);
+        cx->turn.context = future->then.context;
+    int status = step->run(future->then.self, cx, error, value, captures);
     if (unlikely(status < 0) || ((step->captures->flags & TA_FLAG_PROMISES) && status != TA_LATER &&
                                  !step_has_answered(cx, future, captures)))
         tai_step_conclude(cx, step, captures, error, status);
@@ -110,7 +111,8 @@ static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, cons
     future->state = FUTURE_DONE;
     if (!is_bare)
         tai_future_stop_waiting(cx, future);
-    if (unlikely(!future->step || cx->stopwatch.is_late || actor_drops_steps(future->owner))) {
+    if (unlikely(!future->then.step || cx->stopwatch.is_late ||
+                 actor_drops_steps(future->then.owner))) {
         tai_future_keep_arrived(cx, future, serial);
         return;
     }

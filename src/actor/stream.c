@@ -401,13 +401,13 @@ static bool feed_next(ta_ctx *cx, struct stream *stream)
     else
         return true;
     future->flags |= FUTURE_FED;
-    future->callee.handle = stream->slot.handle;
+    future->callee.stream = stream->slot.handle;
     return true;
 }
 
 void tai_stream_settle_next(ta_ctx *cx, struct future *future)
 {
-    struct stream *stream = slots_find(&cx->streams, future->callee.handle);
+    struct stream *stream = slots_find(&cx->streams, future->callee.stream);
     bool is_unwanted = future->flags & FUTURE_CANCELS;
     if (!stream || stream->next != future->slot.handle ||
         is_unwanted == (future->state == FUTURE_FAILED))

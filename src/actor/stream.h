@@ -62,7 +62,7 @@ struct stream {
 /* The stream of a future, which may be NULL; or NULL. */
 static inline struct stream *future_stream(const struct future *future)
 {
-    return future && (future->flags & FUTURE_STREAM) ? future->self : NULL;
+    return future && (future->flags & FUTURE_STREAM) ? future->then.self : NULL;
 }
 
 /* For a call, whose future and deadline it sets. NULL, with ta_last_error set, on failure. */

@@ -12,10 +12,14 @@
 #include "actor/send.h"
 #include "cluster/roster.h"
 #include "net/reach.h"
+#include "rpc/failover.h"
 
 enum { MOST_MEMBERS = 1024 };
 #define TOO_MANY_INSTANCES \
     "the service has more instances than a route can follow: 1,024, memory permitting"
+
+/* In a future's `proxy_bits`: its type is a list, for the answers of all instances. */
+enum { PROXY_GATHERS = PROXY_RETRIES + 1 };
 
 enum route { ROUTE_SPREAD, ROUTE_KEY, ROUTE_STANDBY, ROUTE_FIRST, ROUTE_ALL };
 

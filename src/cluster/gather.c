@@ -58,7 +58,7 @@ static void finish(ta_ctx *cx, struct gatherer *self)
     for (size_t i = 0, count = 0; i < self->count; i++)
         if (self->parts[i].answer)
             memcpy(answers + size * count++, self->parts[i].answer, size);
-    if (future->flags & FUTURE_GATHERS)
+    if (future->proxy_bits & PROXY_GATHERS)
         tai_future_resolve(cx, future, future->type, &(struct sequence){answers, self->answered});
     else if (self->type->kind == TA_KIND_ANY && (future->flags & FUTURE_BY_NAME))
         tai_future_resolve(
@@ -147,7 +147,8 @@ ta_handle ta_raw_every_answer(ta_ctx *cx, const ta_type *list, ta_handle handle)
     if (future->state == FUTURE_FAILED ||
         (future->state == FUTURE_PENDING && is_fit && is_asked_of_all(cx, future))) {
         future->type = list;
-        future->flags = (uint16_t)((future->flags | FUTURE_GATHERS) & ~FUTURE_BY_NAME);
+        future->proxy_bits |= PROXY_GATHERS;
+        future->flags &= (uint16_t)~FUTURE_BY_NAME;
         return handle;
     }
     struct error misuse;

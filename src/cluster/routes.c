@@ -19,7 +19,7 @@ static bool is_ready(struct member *member)
 static bool is_for_runtime(const struct request *request)
 {
     return strncmp(request->name, "rpc.", 4) == 0 &&
-           !(request->future && (request->future->flags & FUTURE_GATHERS));
+           !(request->future && (request->future->proxy_bits & PROXY_GATHERS));
 }
 
 /* One member. These give NULL if there is none. */

@@ -13,7 +13,7 @@ static bool may_repeat(const ta_method *method, const struct future *future)
     return future && method && (method->flags & TA_FLAG_IDEMPOTENT) &&
            method->kind == TA_METHOD_ASK &&
            !(method->arguments->flags & (TA_FLAG_HANDLES | TA_FLAG_STREAMS)) &&
-           (future->flags & FUTURE_RETRIES) != FUTURE_RETRIES;
+           (future->proxy_bits & PROXY_RETRIES) != PROXY_RETRIES;
 }
 
 /* Takes the first copy out of `from`. If its ask is still in flight, it goes to the back of `to`.
@@ -87,12 +87,12 @@ void tai_failover_rescue(struct remote *remote, struct channel *channel)
     failover->last = 0;
     for (const struct waiting_call *call; (call = mailbox_first(&all));) {
         struct future *future = future_pending(cx, call->future);
-        struct ask *ask = future ? asks_find(&channel->asks, future->ask_id) : NULL;
+        struct ask *ask = future ? asks_find(&channel->asks, future->callee.ask_id) : NULL;
         bool is_orphan = ask && ask->future == call->future && may_repeat(call->method, future);
         size_t before = orphans.bytes;
         move_first(cx, &all, is_orphan ? &orphans : &failover->sent);
         if (is_orphan && orphans.bytes > before) {
-            future->flags += FUTURE_RETRY;
+            future->proxy_bits++;
             asks_remove(&channel->asks, ask);
         }
     }

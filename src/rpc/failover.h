@@ -11,6 +11,9 @@
 
 #include "rpc/channel.h"
 
+/* These `proxy_bits` of a future count how often its call has been sent again. */
+enum { PROXY_RETRIES = 3 };
+
 struct remote;
 
 struct failover {

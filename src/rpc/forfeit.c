@@ -38,8 +38,8 @@ static void end_reading(struct channel *channel)
     ta_error ended = error_of(TA_EDENIED, "the peer has logged in as another user");
     for (size_t i = 0; i < channel->asks.capacity; i++) {
         struct future *future = future_pending(channel->cx, channel->asks.places[i].future);
-        if (future_stream(future) && !((future->flags & FUTURE_HOLDS) &&
-                                       tai_import_named(channel, future->captures.words[0])))
+        if (future_stream(future) && !((future->flags & FUTURE_HOLDS_TARGET) &&
+                                       tai_import_named(channel, future->callee.target)))
             tai_future_abort(channel->cx, future, &ended);
     }
 }

@@ -19,7 +19,7 @@ int tai_outgoing_refuse(struct channel *channel, const struct target *target)
 
 void tai_outgoing_signal(struct channel *channel, const struct future *future, size_t credit)
 {
-    struct ask *ask = asks_find(&channel->asks, future->ask_id);
+    struct ask *ask = asks_find(&channel->asks, future->callee.ask_id);
     if (!ask || ask->future != future->slot.handle)
         return;
     if (channel_is_native(channel)) {

@@ -70,7 +70,7 @@ static ALWAYS_INLINE int outgoing_call(struct channel *channel, struct target *t
 
     if (ask) {
         ask->offset = channel->out.queue.committed;
-        future->ask_id = ask->id;
+        future->callee.ask_id = ask->id;
     }
     if (unlikely(write(channel, target, request, ask ? ask->id : 0) != TA_OK))
         return tai_outgoing_not_written(channel, request);
