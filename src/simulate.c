@@ -1,6 +1,7 @@
 /*
  * Joins the core to the simulator.
  */
+#include "loop/options.h"
 #include "net/lifetime.h"
 #include "sim/sim.h"
 

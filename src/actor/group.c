@@ -1,6 +1,7 @@
 #include "actor/group.h"
 
-#include "actor/send.h"
+#include "actor/mailbox.h"
+#include "actor/state.h"
 
 #include <tellask/heap.h>
 
@@ -31,25 +32,26 @@ static bool has_members(ta_ctx *cx, const struct group *group)
 static void prune(ta_ctx *cx)
 {
     struct table kept = {0};
-    table_each(entry, &cx->groups)
+    table_each(entry, &actor_loop(cx)->groups.by_key)
     {
         struct group *group = load_pointer(&entry->value);
         if (!has_members(cx, group) || !tai_table_set(&kept, entry->key, entry->value))
             ta_free(group);
     }
-    tai_table_free(&cx->groups);
-    cx->groups = kept;
-    cx->groups_kept = kept.count;
+    tai_table_free(&actor_loop(cx)->groups.by_key);
+    actor_loop(cx)->groups.by_key = kept;
+    actor_loop(cx)->groups.kept = kept.count;
 }
 
 static NOINLINE struct group *open_group(ta_ctx *cx, ta_handle handle)
 {
-    if (cx->groups.count >= 2 * cx->groups_kept + LEAST_PRUNED)
+    if (actor_loop(cx)->groups.by_key.count >= 2 * actor_loop(cx)->groups.kept + LEAST_PRUNED)
         prune(cx);
     unsigned count = tai_group_count(handle);
     size_t size = (count + WORD_BITS - 1) / WORD_BITS * sizeof(uint64_t[MEMBER_GONE]);
     struct group *group = ta_alloc(sizeof *group + size);
-    if (!group || !tai_table_set(&cx->groups, tai_group_key(handle), (uintptr_t)group)) {
+    if (!group ||
+        !tai_table_set(&actor_loop(cx)->groups.by_key, tai_group_key(handle), (uintptr_t)group)) {
         ta_free(group);
         tai_error_no_memory(&cx->error);
         return NULL;
@@ -61,8 +63,8 @@ static NOINLINE struct group *open_group(ta_ctx *cx, ta_handle handle)
 
 void tai_group_free_all(ta_ctx *cx)
 {
-    table_each(entry, &cx->groups) ta_free(load_pointer(&entry->value));
-    tai_table_free(&cx->groups);
+    table_each(entry, &actor_loop(cx)->groups.by_key) ta_free(load_pointer(&entry->value));
+    tai_table_free(&actor_loop(cx)->groups.by_key);
 }
 
 /* Choosing. */
@@ -70,13 +72,13 @@ void tai_group_free_all(ta_ctx *cx)
 /* What a member is doing is known only on its own loop, and matters only if it is serial. */
 static enum fitness fitness_of(ta_ctx *cx, ta_handle member)
 {
-    int status = tai_readiness(cx, member, NULL);
+    int status = tai_mailbox_readiness(cx, member, NULL);
     if (status != TA_OK)
         return status == TA_LATER ? MEMBER_FULL : MEMBER_GONE;
     const struct actor *actor = loop_owns(cx, member) ? actor_find(cx, member) : NULL;
     if (!actor || !actor_is_serial(actor))
         return MEMBER_FREE;
-    const struct message *first = mailbox_first(&actor->mailbox);
+    const struct message *first = records_first(&actor->mailbox);
     bool only_starts = first && first->method == actor->behavior->start &&
                        actor->mailbox.bytes == record_size(&first->record);
     if ((first && !only_starts) || (actor->pauses & PAUSE_BUSY))
@@ -109,7 +111,7 @@ static unsigned find(ta_ctx *cx, struct group *group, enum fitness wanted, unsig
 
 ta_handle tai_group_choose(ta_ctx *cx, ta_handle handle, bool advances)
 {
-    struct group *group = table_get(&cx->groups, tai_group_key(handle));
+    struct group *group = table_get(&actor_loop(cx)->groups.by_key, tai_group_key(handle));
     if (unlikely(!group) && !(group = open_group(cx, handle)))
         return 0;
     for (enum fitness wanted = MEMBER_FREE; wanted < MEMBER_GONE; wanted++) {
@@ -126,7 +128,7 @@ ta_handle tai_group_choose(ta_ctx *cx, ta_handle handle, bool advances)
 
 void tai_group_reconsider(ta_ctx *cx, ta_handle member)
 {
-    struct group *group = table_get(&cx->groups, tai_group_key(member));
+    struct group *group = table_get(&actor_loop(cx)->groups.by_key, tai_group_key(member));
     unsigned index = tai_group_index(member);
     for (enum fitness fitness = MEMBER_FREE; group && fitness < MEMBER_GONE; fitness++)
         group->candidates[index / WORD_BITS][fitness] |= (uint64_t)1 << index % WORD_BITS;

@@ -8,7 +8,13 @@
 #ifndef ACTOR_GROUP_H
 #define ACTOR_GROUP_H
 
-#include "actor/names.h"
+#include "actor/core/names.h"
+
+/* The groups that a loop has called. */
+struct group_table {
+    struct table by_key;
+    size_t kept; /* how many were left after the last pruning */
+};
 
 /* 0, with ta_last_error set, if memory runs out. With `advances`, the cursor moves past it. */
 ta_handle tai_group_choose(ta_ctx *cx, ta_handle handle, bool advances);

@@ -1,7 +1,9 @@
 #include "actor/handler.h"
 
-#include "actor/deliver.h"
+#include "actor/mailbox.h"
 #include "actor/retirement.h"
+#include "actor/serial.h"
+#include "actor/stream/sink.h"
 #include "actor/supervision.h"
 
 #include <tellask/declare.h>
@@ -11,7 +13,7 @@ static int stop_self(void *self, ta_ctx *cx, ta_handle reply, const void *argume
     (void)self;
     (void)reply;
     (void)arguments;
-    tai_actor_retire(cx, cx->turn.actor);
+    tai_actor_retire(cx, turn_of(cx)->actor);
     return TA_OK;
 }
 
@@ -42,21 +44,21 @@ static NOINLINE void conclude(ta_ctx *cx, struct actor *actor, const ta_method *
                               struct promise *promise, int status)
 {
     if (unlikely(cx->stopwatch.timing.weight)) {
-        tai_ledger_record(cx, method, cx->stopwatch.timing);
+        tai_counters_record_time(cx, method, cx->stopwatch.timing);
         cx->stopwatch.timing.weight = 0;
     }
     if (!promise && status >= 0)
         return;
     if (!promise && !(actor->pauses & PAUSE_DEFERRED))
-        tai_ledger_outcome(cx, method, OUTCOME_ERROR);
+        tai_counters_add_outcome(cx, method, OUTCOME_ERROR);
     if (actor->pauses & PAUSE_DEFERRED) {
         /* A message that had no promise gets none: it has no caller that waits. */
         if (promise && promise->origin.token == 0)
             promise_release(cx, promise);
     } else if (promise && status == TA_LATER && method->kind != TA_METHOD_TELL) {
         if (actor_is_serial(actor) && method->kind == TA_METHOD_ASK)
-            tai_promise_occupy(cx, promise, actor);
-        tai_promise_put_off(cx, promise, actor, &cx->turn.context);
+            tai_serial_occupy(cx, promise, actor);
+        tai_promise_keep_open(cx, promise, actor, &turn_of(cx)->context);
     } else if (promise) {
         tai_promise_conclude(cx, promise, status);
     } else if (method == actor->behavior->start) {
@@ -72,22 +74,22 @@ void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *meth
                           struct promise *promise, int status)
 {
     if (status == TA_LATER && method->kind == TA_METHOD_ASK && !actor->pauses && !actor->extras)
-        tai_promise_put_off(cx, promise, actor, &cx->turn.context);
+        tai_promise_keep_open(cx, promise, actor, &turn_of(cx)->context);
     else
         conclude(cx, actor, method, promise, status);
 }
 
-void tai_handler_starve(ta_ctx *cx, struct delivery call)
+void tai_handler_refuse_no_memory(ta_ctx *cx, struct incoming_call call)
 {
-    tai_ledger_mishap(cx, MISHAP_DROPPED);
-    tai_delivery_refuse(cx, &call, &tai_out_of_memory);
+    tai_counters_add_incident(cx, INCIDENT_DROPPED);
+    tai_mailbox_refuse(cx, &call, &tai_out_of_memory);
 }
 
-struct promise *tai_handler_open_sink(ta_ctx *cx, struct delivery call)
+struct promise *tai_handler_open_sink(ta_ctx *cx, struct incoming_call call)
 {
     struct promise *promise = tai_promise_open(cx, &call);
     if (promise)
-        promise->flags &= ~(unsigned)PROMISE_UNRUN;
+        promise->flags &= ~(unsigned)PROMISE_NOT_STARTED;
     return promise;
 }
 
@@ -97,9 +99,9 @@ static int resume(void *self, ta_ctx *cx, const ta_error *error, const void *val
     (void)value;
     (void)captures;
     struct actor *actor = self;
-    const struct message *deferred = mailbox_first(&actor->mailbox);
+    const struct message *deferred = records_first(&actor->mailbox);
     if (!error)
-        tai_ledger_repeat(&cx->ledger, deferred->method);
+        tai_counters_expect_repeat(&cx->counters, deferred->method);
     tai_actor_end_deferring(cx, actor, error);
     return TA_OK;
 }
@@ -108,17 +110,17 @@ int ta_raw_defer(ta_ctx *cx, ta_handle future)
 {
     cx = loop_of(cx);
     static const ta_step step = {0, "ta_defer", ta_typeof(void), resume};
-    struct actor *actor = cx->turn.actor;
-    if (cx->turn.kind == TURN_ITEM)
+    struct actor *actor = turn_of(cx)->actor;
+    if (turn_of(cx)->kind == TURN_ITEM)
         return tai_stream_defer(cx, future);
-    if (cx->turn.kind != TURN_HANDLER || (actor->pauses & PAUSE_DEFERRED))
+    if (turn_of(cx)->kind != TURN_HANDLER || (actor->pauses & PAUSE_DEFERRED))
         return loop_fail(cx, TA_EINVAL,
                          "ta_defer is for a handler or a step of ta_each to call, once");
     int status = ta_raw_then(actor, cx, future, &step, NULL);
     if (status == TA_LATER) {
         actor->pauses |= PAUSE_DEFERRED;
-        cx->turn.deferred_on = future;
-        if (actor->extras && actor->extras->is_untied)
+        turn_of(cx)->deferred_on = future;
+        if (actor->extras && actor->extras->has_stop_queued)
             tai_actor_retire(cx, actor);
     }
     return status;

@@ -5,27 +5,29 @@
 #ifndef ACTOR_HANDLER_H
 #define ACTOR_HANDLER_H
 
-#include "actor/promise.h"
-#include "actor/stream.h"
+#include "actor/future/promise.h"
+#include "actor/stream/arguments.h"
+#include "actor/watch.h"
 #include "value/type.h"
 
 /* For a method that is not of the actor's first interface. */
 ta_handler *tai_handler_find(const ta_behavior *behavior, const ta_method *method);
 
 /* An actor's own table of a method, and its handler. */
-struct entry {
+struct handler_entry {
     const ta_method *method;
     ta_handler *handler;
     bool has_streams; /* among its arguments */
 };
 
-static ALWAYS_INLINE struct entry entry_of(const ta_behavior *behavior, const ta_method *method)
+static ALWAYS_INLINE struct handler_entry entry_of(const ta_behavior *behavior,
+                                                   const ta_method *method)
 {
-    return (struct entry){method,
-                          likely(method->interface == behavior->interface)
-                              ? behavior->handlers[method->index]
-                              : tai_handler_find(behavior, method),
-                          method->arguments->flags & TA_FLAG_STREAMS};
+    return (struct handler_entry){method,
+                                  likely(method->interface == behavior->interface)
+                                      ? behavior->handlers[method->index]
+                                      : tai_handler_find(behavior, method),
+                                  method->arguments->flags & TA_FLAG_STREAMS};
 }
 
 /* Reads the stopwatch, and starts timing the call if the ledger wants that. */
@@ -37,37 +39,38 @@ void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *meth
                           struct promise *promise, int status);
 
 /* Fails a call for whose promise there is no memory. */
-COLD void tai_handler_starve(ta_ctx *cx, struct delivery call);
+COLD void tai_handler_refuse_no_memory(ta_ctx *cx, struct incoming_call call);
 
 /* The promise of a stream. NULL if memory runs out. */
-struct promise *tai_handler_open_sink(ta_ctx *cx, struct delivery call);
+struct promise *tai_handler_open_sink(ta_ctx *cx, struct incoming_call call);
 
 /* Begins a turn, which the caller ends. `promise` is the call's, or NULL if it has none yet. */
-static ALWAYS_INLINE void handler_run(ta_ctx *cx, struct actor *actor, const struct entry *entry,
-                                      const struct delivery *call, struct promise *promise)
+static ALWAYS_INLINE void handler_run(ta_ctx *cx, struct actor *actor,
+                                      const struct handler_entry *entry,
+                                      const struct incoming_call *call, struct promise *promise)
 {
     const ta_method *method = entry->method;
     if (promise) {
-        promise->flags &= ~(unsigned)PROMISE_UNRUN;
+        promise->flags &= ~(unsigned)PROMISE_NOT_STARTED;
     } else if (call->origin.token || method->kind != TA_METHOD_TELL) {
         promise = likely(method->kind != TA_METHOD_STREAM)
                       ? promise_new(cx, method, call->origin, call->deadline)
-                      : tai_handler_open_sink(cx, delivery_as(call, method));
+                      : tai_handler_open_sink(cx, incoming_call_copy(call, method));
         if (unlikely(!promise)) {
-            tai_handler_starve(cx, delivery_as(call, method));
+            tai_handler_refuse_no_memory(cx, incoming_call_copy(call, method));
             return;
         }
     }
     if (stopwatch_is_due(&cx->stopwatch, method))
         tai_handler_time(cx, actor->behavior, method, promise);
     if (unlikely(entry->has_streams))
-        tai_stream_adopt_all(cx, actor, method->arguments, call->arguments);
+        tai_stream_adopt_all(cx, actor, method->arguments, call->arguments, tai_send_read);
 
     ta_handle reply = promise ? promise->slot.handle : 0;
-    cx->turn.actor = actor;
-    cx->turn.kind = TURN_HANDLER;
-    cx->turn.call = reply;
-    cx->turn.context = call->context;
+    turn_of(cx)->actor = actor;
+    turn_of(cx)->kind = TURN_HANDLER;
+    turn_of(cx)->call = reply;
+    turn_of(cx)->context = call->context;
     int status = entry->handler(actor->state, cx, reply, call->arguments);
     if (unlikely(promise ? promise->slot.handle == reply
                          : status < 0 || cx->stopwatch.timing.weight))
@@ -75,8 +78,5 @@ static ALWAYS_INLINE void handler_run(ta_ctx *cx, struct actor *actor, const str
     if (unlikely(entry->has_streams) && status != TA_LATER)
         tai_stream_drop_unread(cx, actor, method->arguments, call->arguments);
 }
-
-/* Runs the call at the head again; or, given an error, fails it. */
-void tai_actor_end_deferring(ta_ctx *cx, struct actor *actor, const ta_error *error);
 
 #endif

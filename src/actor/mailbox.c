@@ -1,246 +1,59 @@
 #include "actor/mailbox.h"
 
-#include "actor/names.h"
+#include "actor/core/proxy.h"
+#include "actor/cross_loop_credit.h"
+#include "actor/future/promise.h"
+#include "actor/undelivered.h"
 
-#include <tellask/heap.h>
-
-/*
- * A segment that users' code will point into is as large as the backlog before it, within the first
- * two of these. The others are small or, behind a backlog, roomy; and are kept for reuse.
- */
-#define LARGEST_SEGMENT (32 * KIB - sizeof(struct segment))
-#define ROOMY_SEGMENT (8 * KIB - sizeof(struct segment))
-
-enum { MAX_SMALL_SPARES = 1024, MAX_ROOMY_SPARES = 160, BACKLOG = 1024 };
-
-static struct spares *spares_for(ta_ctx *cx, size_t capacity)
+void tai_message_drop(ta_ctx *cx, const struct message *message, const ta_error *why)
 {
-    if (capacity == SMALLEST_SEGMENT)
-        return &cx->small_spares;
-    return capacity == ROOMY_SEGMENT ? &cx->roomy_spares : NULL;
+    struct promise *promise = promise_find(cx, message->promise);
+    if (promise && (promise->flags & PROMISE_NOT_STARTED))
+        tai_counters_add_incident(cx, INCIDENT_DROPPED);
+    if (promise)
+        tai_promise_fail(cx, promise, why);
+    else if (!message->promise && method_is_users(message->method))
+        tai_undelivered_report(cx, message->context, message->method->name, why);
+    tai_promise_drop_fields(cx, message->method->arguments, message + 1, why);
 }
 
-static struct segment *take_spare(struct spares *spares)
+void tai_mailbox_refuse(ta_ctx *cx, const struct incoming_call *call, const ta_error *why)
 {
-    struct segment *segment = spares->first;
-    spares->first = segment->next;
-    spares->count--;
-    return segment;
+    if (call->origin.token)
+        tai_origin_fail(cx, call->origin, call->method, why);
+    else
+        tai_undelivered_report(cx, call->context, call->method->name, why);
+    tai_promise_drop_fields(cx, call->method->arguments, call->arguments, why);
 }
 
-static struct segment *segment_new(ta_ctx *cx, size_t capacity)
+void tai_actor_end_deferring(ta_ctx *cx, struct actor *actor, const ta_error *error)
 {
-    struct spares *spares = spares_for(cx, capacity);
-    struct segment *segment = spares && spares->first
-                                  ? take_spare(spares)
-                                  : ta_alloc(size_add(sizeof *segment, capacity));
-    if (segment)
-        *segment = (struct segment){.capacity = capacity};
-    return segment;
-}
-
-static void segment_free(ta_ctx *cx, struct segment *segment)
-{
-    if (unlikely(segment->has_adoption)) {
-        struct adopted *memory = ((struct adoption *)(segment + 1))->memory;
-        if (cx->arena.adoption.memory == memory)
-            cx->arena.adoption.memory = NULL;
-        if (tai_adopted_handles(memory))
-            tai_names_release_all(cx, tai_adopted_handles(memory));
-        tai_adopted_release(memory);
+    actor->pauses &= ~(unsigned)PAUSE_DEFERRED;
+    if (error) {
+        const struct message *message = records_first(&actor->mailbox);
+        if (!message->promise)
+            tai_origin_fail(cx, (struct origin){0}, message->method, error);
+        tai_message_drop(cx, message, error);
+        actor_remove_first(cx, actor);
     }
-    struct spares *spares = segment->lent ? NULL : spares_for(cx, segment->capacity);
-    if (!spares ||
-        spares->count >= (spares == &cx->small_spares ? MAX_SMALL_SPARES : MAX_ROOMY_SPARES)) {
-        ta_free(segment);
-        return;
-    }
-    segment->next = spares->first;
-    spares->first = segment;
-    spares->count++;
+    task_queue(&cx->tasks, &actor->task);
 }
 
-static size_t usual_capacity(const struct mailbox *mailbox, const ta_type *type)
+int tai_mailbox_readiness(ta_ctx *cx, ta_handle to, struct task *task)
 {
-    if (type->flags & TA_FLAG_DEEP)
-        return size_max(size_min(mailbox->bytes, LARGEST_SEGMENT), SMALLEST_SEGMENT);
-    return mailbox->bytes < BACKLOG ? SMALLEST_SEGMENT : ROOMY_SEGMENT;
-}
+    if (to && !loop_owns(cx, to))
+        return tai_cross_loop_readiness(cx, to, task);
+    const struct reference *reference = reference_find(cx, to);
+    if (!reference)
+        return tai_reference_stale(cx, to);
+    struct proxy *proxy = reference_proxy(reference);
+    if (proxy)
+        return proxy->ops->readiness(proxy, task);
 
-static void link_segment(struct mailbox *mailbox, enum mailbox_end end, struct segment *segment)
-{
-    if (!mailbox->last) {
-        mailbox->first = segment;
-        mailbox->last = segment;
-    } else if (end == MAILBOX_FRONT) {
-        segment->next = mailbox->first;
-        mailbox->first = segment;
-    } else {
-        mailbox->last->next = segment;
-        mailbox->last = segment;
-    }
-}
-
-static size_t room_of(const struct segment *segment)
-{
-    return segment ? segment->capacity - segment->written : 0;
-}
-
-static char *next_head(struct segment *segment)
-{
-    return (char *)(segment + 1) + segment->written;
-}
-
-/* Measures the value, and copies it after the next head of the segment that it gives; or NULL. */
-static struct segment *copy_measured(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
-                                     size_t head_size, const ta_type *type, const void *value,
-                                     struct copy *copy)
-{
-    if (unlikely(copy_measure(type, value, copy, &cx->error) != TA_OK))
-        return NULL;
-    size_t size = copy->size + head_size;
-    bool fits = end == MAILBOX_BACK && room_of(mailbox->last) >= size;
-    struct segment *segment =
-        fits ? mailbox->last : segment_new(cx, size_max(size, usual_capacity(mailbox, type)));
-    if (unlikely(!segment)) {
-        tai_error_no_memory(&cx->error);
-        return NULL;
-    }
-    if (unlikely(copy_into(type, next_head(segment) + head_size, value, copy, &cx->error) !=
-                 TA_OK)) {
-        if (!fits)
-            segment_free(cx, segment);
-        return NULL;
-    }
-    if (!fits)
-        link_segment(mailbox, end, segment);
-    return segment;
-}
-
-/* NULL if the value is not for this, or memory runs out. */
-static COLD void *put_adopted(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
-                              size_t head_size, const ta_type *type, const void *value)
-{
-    size_t own = head_size + size_round_up(type->size, 8);
-    struct segment *segment = tai_adoption_is_of(cx->arena.adoption, value, type->size)
-                                  ? ta_alloc(sizeof *segment + sizeof(struct adoption) + own)
-                                  : NULL;
-    if (!segment)
-        return NULL;
-    struct adoption *adoption = (struct adoption *)(segment + 1);
-    struct record *record = (struct record *)(adoption + 1);
-    *adoption = (struct adoption){cx->arena.adoption.memory,
-                                  memcpy((char *)record + head_size, value, type->size)};
-    tai_adopted_retain(adoption->memory);
-    if (tai_adopted_handles(adoption->memory))
-        tai_names_retain_all(cx, tai_adopted_handles(adoption->memory));
-    record->size = own + tai_adopted_size(adoption->memory);
-    *segment = (struct segment){.capacity = sizeof *adoption + record->size,
-                                .read = sizeof *adoption,
-                                .written = sizeof *adoption + record->size,
-                                .lent = true,
-                                .has_adoption = true};
-    link_segment(mailbox, end, segment);
-    mailbox->bytes += record->size;
-    return record;
-}
-
-static NOINLINE void *put_generally(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
-                                    size_t head_size, const ta_type *type, const void *value)
-{
-    void *adopted = unlikely(cx->arena.adoption.memory)
-                        ? put_adopted(cx, mailbox, end, head_size, type, value)
-                        : NULL;
-    if (adopted)
-        return adopted;
-    struct copy copy;
-    loop_copy_init(cx, &copy);
-    struct segment *segment = mailbox->last;
-    bool is_copied =
-        end == MAILBOX_BACK && room_of(segment) > head_size &&
-        copy_try(type, next_head(segment) + head_size, room_of(segment) - head_size, value, &copy);
-    if (!is_copied && !(segment = copy_measured(cx, mailbox, end, head_size, type, value, &copy)))
-        return NULL;
-
-    char *head = next_head(segment);
-    size_t size = copy.size + head_size;
-    if (unlikely(copy.holds > 0))
-        tai_names_retain_all(cx, head + size);
-    ((struct record *)(void *)head)->size = size + (copy.holds > 0);
-    segment->lent |= type->flags & TA_FLAG_DEEP;
-    segment->written += size;
-    mailbox->bytes += size;
-    return head;
-}
-
-void *tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end, size_t head_size,
-                      const ta_type *type, const void *value)
-{
-    const struct segment *last = mailbox->last;
-    if (unlikely(end != MAILBOX_BACK || !record_is_flat(head_size, type) ||
-                 (last ? room_of(last) < head_size + type->size : !cx->small_spares.first)))
-        return put_generally(cx, mailbox, end, head_size, type, value);
-    if (!last)
-        mailbox->first = mailbox->last = segment_new(cx, SMALLEST_SEGMENT);
-    return mailbox_put_flat(mailbox, head_size, type, value);
-}
-
-void tai_mailbox_remove_generally(ta_ctx *cx, struct mailbox *mailbox)
-{
-    struct segment *segment = mailbox->first;
-    const struct record *record = mailbox_first(mailbox);
-    size_t size = record_size(record);
-    if (unlikely(record->size != size))
-        tai_names_release_all(cx, (const char *)record + size);
-    mailbox->bytes -= size;
-    segment->read += size;
-    if (segment->read < segment->written)
-        return;
-    mailbox->first = segment->next;
-    if (!mailbox->first)
-        mailbox->last = NULL;
-    segment_free(cx, segment);
-}
-
-void tai_mailbox_append(struct mailbox *to, struct mailbox *from)
-{
-    if (!from->first)
-        return;
-    *(to->last ? &to->last->next : &to->first) = from->first;
-    to->last = from->last;
-    to->bytes += from->bytes;
-    *from = (struct mailbox){0};
-}
-
-void tai_mailbox_clear(ta_ctx *cx, struct mailbox *mailbox)
-{
-    while (mailbox->first)
-        mailbox_remove_first(cx, mailbox);
-}
-
-struct segment *tai_mailbox_give_spares(ta_ctx *cx, size_t bytes)
-{
-    struct segment *given = NULL;
-    for (size_t i = 0; i <= bytes / ROOMY_SEGMENT + 1 && cx->roomy_spares.first; i++) {
-        struct segment *segment = take_spare(&cx->roomy_spares);
-        segment->next = given;
-        given = segment;
-    }
-    return given;
-}
-
-void tai_mailbox_take_spares(ta_ctx *cx, struct segment *given)
-{
-    for (struct segment *next; given; given = next) {
-        next = given->next;
-        segment_free(cx, given);
-    }
-}
-
-void tai_mailbox_free_spares(ta_ctx *cx)
-{
-    while (cx->small_spares.first)
-        ta_free(take_spare(&cx->small_spares));
-    while (cx->roomy_spares.first)
-        ta_free(take_spare(&cx->roomy_spares));
+    struct actor *actor = reference_actor(reference);
+    if (actor->pauses & PAUSE_STOPPING)
+        return tai_actor_stopped_error(cx, actor);
+    if (actor_has_room(cx, actor))
+        return TA_OK;
+    return wait_in(tai_actor_extras(actor) ? &actor->extras->waiting : &cx->tasks, task);
 }

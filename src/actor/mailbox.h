@@ -1,131 +1,86 @@
 /*
- * The mailbox: a queue of records, each a head and a deep copy of a value. All zeros is empty. It
- * holds an actor's calls, a stream's items, and what goes from one loop to another.
+ * Mailboxes: the calls that wait for an actor.
  *
- * - Records lie one after another in segments, and never move.
- * - A record holds the counted references in its value.
- * - A segment that users' code could have pointed into is freed, never reused.
- * - A value that the loop's arena has adopted is not copied. Its record has a segment to itself,
- *   and both count as if they held the copy.
- * - An empty mailbox owns no memory.
+ * - A call from this loop always goes through the mailbox, so no handler runs inside a send.
+ * - A call from a peer or another loop skips the mailbox if that is empty: see deliver.h.
+ * - A message retains its context, and counts against max_mailbox_bytes with its metadata.
  */
 #ifndef ACTOR_MAILBOX_H
 #define ACTOR_MAILBOX_H
 
-#include "value/arena.h"
+#include "actor/future/state.h"
 
-#include <tellask/types.h>
-
-/* The first member of every head. */
-struct record {
-    size_t size; /* with the value; one more if it holds references */
+/* A call in a mailbox. Its arguments follow it. */
+struct message {
+    struct record record;
+    const ta_method *method;
+    ta_handle promise;           /* 0 for a tell */
+    struct call_context context; /* held */
 };
 
-struct segment {
-    struct segment *next;
-    size_t capacity;
-    size_t read;
-    size_t written;
-    uint32_t from; /* the loop that posted it, if one did */
-    bool lent;
-    bool has_adoption; /* that stands before its one record */
-};
-
-#define SMALLEST_SEGMENT (256 - sizeof(struct segment))
-
-struct mailbox {
-    struct segment *first;
-    struct segment *last;
-    size_t bytes;
-};
-
-struct spares {
-    struct segment *first;
-    size_t count;
-};
-
-enum mailbox_end { MAILBOX_BACK, MAILBOX_FRONT };
-
-static inline size_t record_size(const struct record *record)
+/* What a message counts for in its queue. */
+static inline size_t message_weight(const struct message *message)
 {
-    return record->size & ~(size_t)1;
+    return record_size(&message->record) + context_weight(message->context.shared);
 }
 
-/*
- * Takes the value whatever the mailbox holds, and gives the head to fill in, whose size is a
- * multiple of 8. On failure it gives NULL, and ta_last_error is set.
- */
-void *tai_mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end, size_t head_size,
-                      const ta_type *type, const void *value);
-
-/* The usual value is a few words without pointers. */
-static ALWAYS_INLINE bool record_is_flat(size_t head_size, const ta_type *type)
+/* Adds a call to a queue of messages. NULL, with ta_last_error set, on failure. */
+static ALWAYS_INLINE const struct message *messages_put(ta_ctx *cx, struct record_queue *messages,
+                                                        enum records_end end,
+                                                        const struct message *head,
+                                                        const void *arguments)
 {
-    return type->size % 8 == 0 && head_size + type->size <= SMALLEST_SEGMENT &&
-           !(type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES));
+    struct message *message =
+        records_put(cx, messages, end, sizeof *message, head->method->arguments, arguments);
+    if (unlikely(!message))
+        return NULL;
+    message->method = head->method;
+    message->promise = head->promise;
+    message->context = call_context_retain(head->context);
+    messages->bytes += context_weight(head->context.shared);
+    cx->memory.queued_calls++;
+    return message;
 }
 
-/* For such a value, where the last segment has room for it. */
-static ALWAYS_INLINE void *mailbox_put_flat(struct mailbox *mailbox, size_t head_size,
-                                            const ta_type *type, const void *value)
+static ALWAYS_INLINE void messages_remove_first(ta_ctx *cx, struct record_queue *messages)
 {
-    size_t size = head_size + type->size;
-    struct segment *segment = mailbox->last;
-    char *head = (char *)(segment + 1) + segment->written;
-    segment->written += size;
-    mailbox->bytes += size;
-    store_le64(head, size);
-    for (size_t at = head_size; at < size; at += 8)
-        store_le64(head + at, load_le64((const char *)value + (at - head_size)));
-    return head;
+    struct context *context = ((const struct message *)records_first(messages))->context.shared;
+    messages->bytes -= context_weight(context);
+    context_release(context);
+    records_remove_first(cx, messages);
+    cx->memory.queued_calls--;
 }
 
-/* tai_mailbox_put, with the usual case inline. */
-static ALWAYS_INLINE void *mailbox_put(ta_ctx *cx, struct mailbox *mailbox, enum mailbox_end end,
-                                       size_t head_size, const ta_type *type, const void *value)
+/* The method is the actor's own. On failure, ta_last_error is set. */
+static ALWAYS_INLINE int actor_post(ta_ctx *cx, struct actor *actor, enum records_end end,
+                                    const struct message *head, const void *arguments)
 {
-    const struct segment *last = mailbox->last;
-    if (end == MAILBOX_BACK && last && record_is_flat(head_size, type) &&
-        likely(last->capacity - last->written >= head_size + type->size))
-        return mailbox_put_flat(mailbox, head_size, type, value);
-    return tai_mailbox_put(cx, mailbox, end, head_size, type, value);
+    const struct message *message = messages_put(cx, &actor->mailbox, end, head, arguments);
+    if (unlikely(!message))
+        return tai_error_prefix(&cx->error, "%s.%s", method_owner(head->method),
+                                head->method->name);
+    cx->memory.mailbox_bytes += message_weight(message);
+    if (likely(!actor->pauses))
+        task_queue(&cx->tasks, &actor->task);
+    return TA_OK;
 }
 
-static inline void *mailbox_first(const struct mailbox *mailbox)
+static ALWAYS_INLINE void actor_remove_first(ta_ctx *cx, struct actor *actor)
 {
-    struct segment *segment = mailbox->first;
-    return segment ? (char *)(segment + 1) + segment->read : NULL;
+    cx->memory.mailbox_bytes -= message_weight(records_first(&actor->mailbox));
+    messages_remove_first(cx, &actor->mailbox);
 }
 
-/* For a reader that may pass the first record's value on, and then removes that record. */
-static inline void mailbox_offer_first(const struct mailbox *mailbox, struct arena *arena)
-{
-    if (unlikely(mailbox->first->has_adoption))
-        arena->adoption = *(const struct adoption *)(mailbox->first + 1);
-}
+/* Fails the call, and all that it was handed, for it will never run. */
+void tai_message_drop(ta_ctx *cx, const struct message *message, const ta_error *why);
 
-void tai_mailbox_remove_generally(ta_ctx *cx, struct mailbox *mailbox);
+/* For a call that will not run, and has no promise. */
+void tai_mailbox_refuse(ta_ctx *cx, const struct incoming_call *call, const ta_error *why);
 
-static ALWAYS_INLINE void mailbox_remove_first(ta_ctx *cx, struct mailbox *mailbox)
-{
-    struct segment *segment = mailbox->first;
-    size_t size = ((const struct record *)mailbox_first(mailbox))->size;
-    if (size % 2 != 0 || segment->read + size == segment->written) {
-        tai_mailbox_remove_generally(cx, mailbox);
-        return;
-    }
-    mailbox->bytes -= size;
-    segment->read += size;
-}
+/* Runs the call at the head again; or, given an error, fails it. */
+void tai_actor_end_deferring(ta_ctx *cx, struct actor *actor, const ta_error *error);
 
-/* Calls that cross take segments one way, so their credit brings about as many back. */
-struct segment *tai_mailbox_give_spares(ta_ctx *cx, size_t bytes);
-void tai_mailbox_take_spares(ta_ctx *cx, struct segment *given);
-
-/* Moves all of `from` to the back of `to`. */
-void tai_mailbox_append(struct mailbox *to, struct mailbox *from);
-
-void tai_mailbox_clear(ta_ctx *cx, struct mailbox *mailbox);
-void tai_mailbox_free_spares(ta_ctx *cx);
+/* tai_readiness, for one actor of any loop or a proxy. */
+int tai_mailbox_readiness(ta_ctx *cx, ta_handle to, struct task *task);
 
 #endif

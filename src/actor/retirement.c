@@ -1,24 +1,25 @@
 #include "actor/retirement.h"
 
-#include "actor/promise.h"
-#include "actor/step.h"
+#include "actor/future/after.h"
+#include "actor/future/promise.h"
+#include "actor/future/step.h"
 
 #include <tellask/actor.h>
 
-enum { LOOK_MS = 5 };
+enum { CHECK_MS = 5 };
 
 /* Streams and watches have no end of their own to wait for. */
 static bool is_under_way(const ta_ctx *cx, struct owned *owned)
 {
     const struct promise *promise = tai_owned_promise(owned);
     if (promise)
-        return !(promise->flags & (PROMISE_FLOW | PROMISE_CANCELED));
+        return !(promise->flags & (PROMISE_SINK | PROMISE_CANCELED));
     const struct future *step = tai_owned_step(owned);
     if (!step || (step->flags & (FUTURE_AWAITS_CANCEL | FUTURE_CANCELS | FUTURE_STREAM)))
         return false;
     const struct promise *call =
-        step->flags & FUTURE_INHERITS ? slots_find(&cx->promises, step->parent.call) : NULL;
-    return call ? !(call->flags & PROMISE_FLOW) : step->flags & FUTURE_CONTEXT;
+        step->flags & FUTURE_INHERITS ? promise_find(cx, step->parent.call) : NULL;
+    return call ? !(call->flags & PROMISE_SINK) : step->flags & FUTURE_CONTEXT;
 }
 
 static bool has_calls_under_way(const ta_ctx *cx, const struct actor *actor)
@@ -29,31 +30,31 @@ static bool has_calls_under_way(const ta_ctx *cx, const struct actor *actor)
     return false;
 }
 
-static void look_later(ta_ctx *cx, const struct actor *actor);
+static void check_later(ta_ctx *cx, const struct actor *actor);
 
-static int look(void *self, ta_ctx *cx, const ta_error *error, const void *value,
-                const void *handle)
+static int check(void *self, ta_ctx *cx, const ta_error *error, const void *value,
+                 const void *handle)
 {
     (void)self;
     (void)value;
     const struct actor *actor = actor_find(cx, load_le64(handle));
     if (!actor)
         return TA_OK;
-    bool has_mail_to_run = actor->mailbox.first && !(actor->pauses & ~(unsigned)PAUSE_DEFERRED);
+    bool has_calls_to_run = actor->mailbox.first && !(actor->pauses & ~(unsigned)PAUSE_DEFERRED);
     if (!error && loop_now(cx) < actor->extras->retires_by &&
-        (has_mail_to_run || has_calls_under_way(cx, actor)))
-        look_later(cx, actor);
+        (has_calls_to_run || has_calls_under_way(cx, actor)))
+        check_later(cx, actor);
     else
         ta_raw_stop(cx, actor->handle);
     return TA_OK;
 }
 
-static void look_later(ta_ctx *cx, const struct actor *actor)
+static void check_later(ta_ctx *cx, const struct actor *actor)
 {
-    static const ta_step step = OWN_STEP("retirement", look);
-    struct future *timer = tai_step_timer(cx, LOOK_MS);
+    static const ta_step step = INTERNAL_STEP("retirement", check);
+    struct future *timer = tai_after_new(cx, CHECK_MS);
     if (timer)
-        tai_step_attach_own(cx, timer, &step, NULL, actor->handle);
+        tai_step_attach_internal(cx, timer, &step, NULL, actor->handle);
     else
         ta_raw_stop(cx, actor->handle);
 }
@@ -62,11 +63,11 @@ void tai_actor_retire(ta_ctx *cx, struct actor *actor)
 {
     if (actor->extras && actor->extras->retires_by)
         return;
-    bool is_busy = (actor->pauses & PAUSES_OF_WAITING) || has_calls_under_way(cx, actor);
+    bool is_busy = (actor->pauses & PAUSES_THAT_WAIT) || has_calls_under_way(cx, actor);
     if (!is_busy || !tai_actor_extras(actor)) {
         ta_raw_stop(cx, actor->handle);
         return;
     }
     actor->extras->retires_by = tai_loop_later(cx, cx->options.drain_ms);
-    look_later(cx, actor);
+    check_later(cx, actor);
 }

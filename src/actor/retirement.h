@@ -5,7 +5,7 @@
 #ifndef ACTOR_RETIREMENT_H
 #define ACTOR_RETIREMENT_H
 
-#include "actor/actor.h"
+#include "actor/core/actor.h"
 
 void tai_actor_retire(ta_ctx *cx, struct actor *actor);
 

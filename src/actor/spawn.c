@@ -1,16 +1,18 @@
 /*
  * Spawning: an actor is made whole by its spawner, and then given to its loop.
  */
-#include "actor/bridge.h"
-#include "actor/group.h"
-#include "actor/memory.h"
+#include "actor/mailbox.h"
+#include "actor/run.h"
+#include "actor/state.h"
 #include "actor/supervision.h"
+#include "loop/bridge.h"
+#include "loop/options.h"
 #include "value/type.h"
 
 #include <tellask/heap.h>
 
 /* What is asked for. */
-struct order {
+struct spawn_spec {
     const ta_behavior *behavior;
     const void *state;
     const void *arguments;
@@ -19,21 +21,21 @@ struct order {
 
 static void discard(ta_ctx *cx, struct actor *actor)
 {
-    const struct message *start = mailbox_first(&actor->mailbox);
+    const struct message *start = records_first(&actor->mailbox);
     if (start)
         tai_message_drop(
             cx, start,
             &(ta_error){TA_ENOACTOR, ta_error_name(TA_ENOACTOR), "the actor could not be started"});
-    tai_mailbox_clear(cx, &actor->mailbox);
+    tai_records_clear(cx, &actor->mailbox);
     tai_actor_free(cx, actor);
 }
 
-static void settle_in(ta_ctx *cx, struct actor *actor)
+static void schedule_start(ta_ctx *cx, struct actor *actor)
 {
     if (!actor->mailbox.first)
         return;
-    cx->mail++;
-    cx->mail_bytes += actor->mailbox.bytes;
+    cx->memory.queued_calls++;
+    cx->memory.mailbox_bytes += actor->mailbox.bytes;
     task_queue(&cx->tasks, &actor->task);
 }
 
@@ -52,54 +54,56 @@ static struct actor *move_here(struct actor *actor)
     return moved;
 }
 
-static void on_placed(ta_ctx *cx, const struct parcel *parcel)
+static void on_placed(ta_ctx *cx, const struct loop_message *message)
 {
-    struct actor *actor = move_here((struct actor *)parcel->table);
-    if (!cx->stopping_all && tai_reference_open(cx, actor->handle, actor, NULL)) {
-        settle_in(cx, actor);
+    struct actor *actor = move_here((struct actor *)message->pointer);
+    if (!actor_loop(cx)->spawning.is_refused &&
+        tai_reference_open(cx, actor->handle, actor, NULL)) {
+        schedule_start(cx, actor);
         group_note_change(cx, actor->handle);
         return;
     }
-    if (!cx->stopping_all)
+    if (!actor_loop(cx)->spawning.is_refused)
         ta_log(cx, "the actor %s was not started: out of memory", actor->behavior->name);
     tai_names_erase(cx, actor->handle);
     discard(cx, actor);
 }
 
 /* False sets ta_last_error. */
-static ALWAYS_INLINE bool equip(ta_ctx *cx, struct actor *actor, const struct order *order)
+static ALWAYS_INLINE bool configure(ta_ctx *cx, struct actor *actor, const struct spawn_spec *spec)
 {
-    const ta_method *start = order->behavior->start;
+    const ta_method *start = spec->behavior->start;
     if (start) {
-        struct message *message = tai_mailbox_put(
-            cx, &actor->mailbox, MAILBOX_BACK, sizeof *message, start->arguments, order->arguments);
+        struct message *message = tai_records_put(
+            cx, &actor->mailbox, RECORDS_BACK, sizeof *message, start->arguments, spec->arguments);
         if (!message)
             return false;
         *message = (struct message){.record = message->record, .method = start};
     }
-    if (unlikely(order->options.serial)) {
+    if (unlikely(spec->options.serial)) {
         if (!tai_actor_extras(actor))
             return !tai_error_no_memory(&cx->error);
         actor->extras->is_serial = true;
     }
-    bool is_child = order->options.child || order->options.restart;
-    return likely(!is_child) || tai_supervise(cx, actor, &order->options, order->arguments);
+    bool is_child = spec->options.child || spec->options.restart;
+    return likely(!is_child) ||
+           tai_supervision_add_child(cx, actor, &spec->options, spec->arguments);
 }
 
 /* The errand leaves at once, so that no call to the actor can come before it. */
-static bool place(ta_ctx *cx, struct actor *actor)
+static bool send_to_loop(ta_ctx *cx, struct actor *actor)
 {
-    struct parcel errand = {.open = on_placed, .target = actor->handle, .table = actor};
-    if (!tai_bridge_errand(cx, errand))
+    struct loop_message message = {.handle = on_placed, .target = actor->handle, .pointer = actor};
+    if (!tai_bridge_send(cx, message))
         return !tai_error_no_memory(&cx->error);
-    tai_bridge_flush(cx, handle_loop(errand.target));
+    tai_bridge_flush(cx, handle_loop(message.target));
     return true;
 }
 
 /* `name` is 0 for an actor of this loop that needs none. */
-static ALWAYS_INLINE ta_handle spawn(ta_ctx *cx, const struct order *order, ta_handle name)
+static ALWAYS_INLINE ta_handle spawn(ta_ctx *cx, const struct spawn_spec *spec, ta_handle name)
 {
-    const ta_behavior *behavior = order->behavior;
+    const ta_behavior *behavior = spec->behavior;
     struct actor *actor = tai_alloc_zeroed(size_add(sizeof *actor, behavior->state_size));
     bool is_here = !name || loop_owns(cx, name);
     ta_handle handle = actor && is_here ? tai_reference_open(cx, name, actor, NULL) : name;
@@ -112,14 +116,14 @@ static ALWAYS_INLINE ta_handle spawn(ta_ctx *cx, const struct order *order, ta_h
     actor->handle = handle;
     actor->task.run = tai_actor_run;
     list_init(&actor->owned);
-    if (order->state)
-        memcpy(actor->state, order->state, behavior->state_size);
+    if (spec->state)
+        memcpy(actor->state, spec->state, behavior->state_size);
 
     bool is_known = !name || tai_names_record(cx, name, (uintptr_t)behavior) ||
                     !tai_error_no_memory(&cx->error);
-    if (likely(is_known && equip(cx, actor, order) && (is_here || place(cx, actor)))) {
+    if (likely(is_known && configure(cx, actor, spec) && (is_here || send_to_loop(cx, actor)))) {
         if (is_here)
-            settle_in(cx, actor);
+            schedule_start(cx, actor);
         return handle;
     }
     if (is_here)
@@ -130,13 +134,13 @@ static ALWAYS_INLINE ta_handle spawn(ta_ctx *cx, const struct order *order, ta_h
     return 0;
 }
 
-static ta_handle spawn_group(ta_ctx *cx, const struct order *order)
+static ta_handle spawn_group(ta_ctx *cx, const struct spawn_spec *spec)
 {
-    ta_handle group = tai_group_new(cx, order->options.group, order->options.loop);
+    ta_handle group = tai_group_new(cx, spec->options.group, spec->options.loop);
     if (!group)
         loop_fail(cx, TA_ELIMIT, "a runtime can start 33 million groups");
-    for (unsigned i = 0; group && i < order->options.group; i++) {
-        if (spawn(cx, order, tai_group_member(cx, group, i)))
+    for (unsigned i = 0; group && i < spec->options.group; i++) {
+        if (spawn(cx, spec, tai_group_member(cx, group, i)))
             continue;
         while (i-- > 0)
             ta_raw_stop(cx, tai_group_member(cx, group, i));
@@ -145,27 +149,27 @@ static ta_handle spawn_group(ta_ctx *cx, const struct order *order)
     return group;
 }
 
-static NOINLINE int check(ta_ctx *cx, struct order *order)
+static NOINLINE int check(ta_ctx *cx, struct spawn_spec *spec)
 {
-    const ta_method *start = order->behavior->start;
-    if (cx->stopping_all)
+    const ta_method *start = spec->behavior->start;
+    if (actor_loop(cx)->spawning.is_refused)
         return loop_fail(cx, TA_ENOACTOR, "the runtime is closing, and starts no more actors");
-    if (cx->turn.starved)
-        return tai_loop_starved(cx);
-    if (tai_options_choose_loop(cx, &order->options.loop) != TA_OK)
+    if (turn_of(cx)->format_failed)
+        return tai_turn_format_failure(cx);
+    if (tai_options_choose_loop(cx, &spec->options.loop) != TA_OK)
         return TA_EINVAL;
-    if (order->options.group > MAX_GROUP || order->options.restart > TA_RESTART_ALL)
+    if (spec->options.group > MAX_GROUP || spec->options.restart > TA_RESTART_ALL)
         return loop_fail(cx, TA_EINVAL,
                          "a group has at most %d actors, and `restart` is a ta_restart", MAX_GROUP);
     if (start && (start->arguments->flags & TA_FLAG_STREAMS))
         return loop_fail(cx, TA_EINVAL, "a stream cannot be a start argument; send it in a call");
-    if (!start || order->arguments)
+    if (!start || spec->arguments)
         return TA_OK;
     void *zeros = arena_alloc(&cx->arena, start->arguments->size);
     if (!zeros)
         return tai_error_no_memory(&cx->error);
     tai_type_zero(start->arguments, zeros);
-    order->arguments = zeros;
+    spec->arguments = zeros;
     return TA_OK;
 }
 
@@ -173,17 +177,19 @@ ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *stat
                        const void *arguments, const ta_spawn_options *options)
 {
     cx = loop_of(cx);
-    struct order order = {behavior, state, arguments, {0}};
+    struct spawn_spec spec = {behavior, state, arguments, {0}};
     if (options)
-        order.options = *options;
-    if (unlikely(options || behavior->start || cx->stopping_all) && check(cx, &order) != TA_OK)
+        spec.options = *options;
+    if (unlikely(options || behavior->start || actor_loop(cx)->spawning.is_refused) &&
+        check(cx, &spec) != TA_OK)
         return 0;
-    if (unlikely(order.options.group > 0))
-        return spawn_group(cx, &order);
+    if (unlikely(spec.options.group > 0))
+        return spawn_group(cx, &spec);
 
-    unsigned loop = order.options.loop ? order.options.loop - 1
-                    : cx->turn.actor   ? cx->number
-                                       : cx->next_place++ % cx->options.threads;
-    bool needs_name = loop != cx->number || (cx->options.threads > 1 && !cx->turn.actor);
-    return spawn(cx, &order, needs_name ? tai_names_new(cx, loop, NAME_PLACED) : 0);
+    unsigned loop = spec.options.loop ? spec.options.loop - 1
+                    : turn_of(cx)->actor
+                        ? cx->number
+                        : actor_loop(cx)->spawning.next_loop++ % cx->options.threads;
+    bool needs_name = loop != cx->number || (cx->options.threads > 1 && !turn_of(cx)->actor);
+    return spawn(cx, &spec, needs_name ? tai_names_new(cx, loop, NAME_PLACED) : 0);
 }

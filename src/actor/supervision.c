@@ -1,10 +1,10 @@
 #include "actor/supervision.h"
 
-#include "actor/bridge.h"
-#include "actor/builtins.h"
-#include "actor/group.h"
-#include "actor/memory.h"
-#include "actor/promise.h"
+#include "actor/core/keep.h"
+#include "actor/future/promise.h"
+#include "actor/mailbox.h"
+#include "actor/state.h"
+#include "loop/bridge.h"
 
 #include <tellask/actor.h>
 #include <tellask/heap.h>
@@ -23,9 +23,9 @@ static void pause_for(ta_ctx *cx, struct actor *actor, unsigned pause)
 
 /* Stopping. */
 
-static void on_told_to_stop(ta_ctx *cx, const struct parcel *parcel)
+static void on_told_to_stop(ta_ctx *cx, const struct loop_message *message)
 {
-    struct actor *actor = actor_find(cx, parcel->target);
+    struct actor *actor = actor_find(cx, message->target);
     if (actor)
         pause_for(cx, actor, PAUSE_STOPPING);
 }
@@ -33,10 +33,10 @@ static void on_told_to_stop(ta_ctx *cx, const struct parcel *parcel)
 /* False if it is stale. */
 static bool stop_one(ta_ctx *cx, ta_handle handle)
 {
-    struct parcel errand = {.open = on_told_to_stop, .target = handle};
+    struct loop_message message = {.handle = on_told_to_stop, .target = handle};
     if (!loop_owns(cx, handle))
-        return tai_bridge_errand(cx, errand);
-    on_told_to_stop(cx, &errand);
+        return tai_bridge_send(cx, message);
+    on_told_to_stop(cx, &message);
     return reference_find(cx, handle) != NULL;
 }
 
@@ -60,7 +60,7 @@ static void forget_child(ta_ctx *cx, struct child *child)
 {
     list_remove(&child->owned.link);
     list_remove(&child->running);
-    slots_release(&cx->children, &child->slot);
+    slots_release(&actor_loop(cx)->supervisor.children, &child->slot);
 }
 
 static void end_child(ta_ctx *cx, struct owned *owned, const ta_error *why)
@@ -73,10 +73,10 @@ static void end_child(ta_ctx *cx, struct owned *owned, const ta_error *why)
 }
 
 /* Its table is the child's behavior if the child has crashed too often. */
-static void on_child_gone(ta_ctx *cx, const struct parcel *parcel)
+static void on_child_gone(ta_ctx *cx, const struct loop_message *message)
 {
-    struct child *child = slots_find(&cx->children, parcel->target);
-    const ta_behavior *behavior = parcel->table;
+    struct child *child = slots_find(&actor_loop(cx)->supervisor.children, message->target);
+    const ta_behavior *behavior = message->pointer;
     if (child && child->parent && behavior) {
         struct error error;
         tai_error_set(&error, TA_EFAILED, "its child %s crashed too often (option max_restarts)",
@@ -87,54 +87,55 @@ static void on_child_gone(ta_ctx *cx, const struct parcel *parcel)
         forget_child(cx, child);
 }
 
-static void obey(ta_ctx *cx, struct task *task)
+static void restart_on_request(ta_ctx *cx, struct task *task)
 {
-    struct supervision *self = container_of(task, struct supervision, order);
+    struct supervision *self = container_of(task, struct supervision, restart);
     if (self->actor->pauses & PAUSE_CRASHED)
         return;
-    self->is_ordered = true;
+    self->is_restart_requested = true;
     pause_for(cx, self->actor, PAUSE_CRASHED);
 }
 
 /* A turn that is due comes first. If it is to crash too, it must not do so after the restart, and
  * start another. */
-static void on_told_to_restart(ta_ctx *cx, const struct parcel *parcel)
+static void on_told_to_restart(ta_ctx *cx, const struct loop_message *message)
 {
-    struct actor *actor = actor_find(cx, parcel->target);
+    struct actor *actor = actor_find(cx, message->target);
     if (!actor || (actor->pauses & (PAUSE_CRASHED | PAUSE_BACKOFF)))
         return;
     struct supervision *self = supervision_of(actor);
-    self->ordered_ms = (uint32_t)parcel->number;
-    self->order.run = obey;
+    self->requested_delay_ms = (uint32_t)message->number;
+    self->restart.run = restart_on_request;
     if (list_is_linked(&actor->task.link))
-        task_queue(&cx->tasks, &self->order);
+        task_queue(&cx->tasks, &self->restart);
     else
-        obey(cx, &self->order);
+        restart_on_request(cx, &self->restart);
 }
 
 static struct list *restart_set_of(ta_ctx *cx, const struct child *child)
 {
-    return child->parent ? &child->parent->extras->restart_set : &cx->restart_set;
+    return child->parent ? &child->parent->extras->restart_set
+                         : &actor_loop(cx)->supervisor.restart_set;
 }
 
 /* Each is told once, however many of its siblings crash before it has restarted. */
-static void on_child_restarts_all(ta_ctx *cx, const struct parcel *parcel)
+static void on_child_restarts_all(ta_ctx *cx, const struct loop_message *message)
 {
-    struct child *crashed = slots_find(&cx->children, parcel->target);
+    struct child *crashed = slots_find(&actor_loop(cx)->supervisor.children, message->target);
     if (!crashed)
         return;
     struct list *set = restart_set_of(cx, crashed);
     list_remove(&crashed->running);
     for (struct list *node; (node = list_take(set));)
-        tai_bridge_errand(
-            cx, (struct parcel){.open = on_told_to_restart,
-                                .target = container_of(node, struct child, running)->actor,
-                                .number = parcel->number});
+        tai_bridge_send(
+            cx, (struct loop_message){.handle = on_told_to_restart,
+                                      .target = container_of(node, struct child, running)->actor,
+                                      .number = message->number});
 }
 
-static void on_child_restarted(ta_ctx *cx, const struct parcel *parcel)
+static void on_child_restarted(ta_ctx *cx, const struct loop_message *message)
 {
-    struct child *child = slots_find(&cx->children, parcel->target);
+    struct child *child = slots_find(&actor_loop(cx)->supervisor.children, message->target);
     if (child && !list_is_linked(&child->running))
         list_append(restart_set_of(cx, child), &child->running);
 }
@@ -144,27 +145,27 @@ static uint32_t or_default(uint32_t given, uint32_t usual)
     return given ? given : usual;
 }
 
-bool tai_supervise(ta_ctx *cx, struct actor *actor, const ta_spawn_options *options,
-                   const void *arguments)
+bool tai_supervision_add_child(ta_ctx *cx, struct actor *actor, const ta_spawn_options *options,
+                               const void *arguments)
 {
     const ta_behavior *behavior = actor->behavior;
     size_t state_size = options->restart ? behavior->state_size : 0;
     struct supervision *self =
         tai_actor_extras(actor) ? tai_alloc_zeroed(size_add(sizeof *self, state_size)) : NULL;
-    bool has_set =
-        options->restart != TA_RESTART_ALL || !cx->turn.actor || tai_actor_extras(cx->turn.actor);
-    struct child *child = self && has_set ? slots_take(&cx->children) : NULL;
+    bool has_set = options->restart != TA_RESTART_ALL || !turn_of(cx)->actor ||
+                   tai_actor_extras(turn_of(cx)->actor);
+    struct child *child = self && has_set ? slots_take(&actor_loop(cx)->supervisor.children) : NULL;
     if (!child) {
         ta_free(self);
         return !tai_error_no_memory(&cx->error);
     }
     *child = (struct child){.slot = child->slot,
                             .owned.end = end_child,
-                            .parent = cx->turn.actor,
+                            .parent = turn_of(cx)->actor,
                             .actor = actor->handle};
     if (options->restart == TA_RESTART_ALL)
         list_append(restart_set_of(cx, child), &child->running);
-    owned_give(cx, cx->turn.actor, &child->owned);
+    owned_give(cx, turn_of(cx)->actor, &child->owned);
 
     actor->extras->supervision = self;
     self->actor = actor;
@@ -188,7 +189,7 @@ void tai_actor_crash(ta_ctx *cx, struct actor *actor, const ta_error *error)
 {
     if (actor->pauses & (PAUSE_STOPPING | PAUSE_CRASHED | PAUSE_BACKOFF))
         return;
-    tai_ledger_mishap(cx, MISHAP_CRASH);
+    tai_counters_add_incident(cx, INCIDENT_CRASH);
     ta_log(cx, "the actor %s crashed: %s: %s", actor->behavior->name, error->name, error->message);
     if (tai_actor_extras(actor))
         actor->extras->crash = tai_error_copy(error);
@@ -200,10 +201,10 @@ void tai_actor_free(ta_ctx *cx, struct actor *actor)
     struct supervision *self = supervision_of(actor);
     if (self) {
         bool gave_up = self->restarts > self->options.max_restarts;
-        tai_bridge_errand(cx, (struct parcel){.open = on_child_gone,
-                                              .target = self->child,
-                                              .table = gave_up ? actor->behavior : NULL});
-        list_remove(&self->order.link);
+        tai_bridge_send(cx, (struct loop_message){.handle = on_child_gone,
+                                                  .target = self->child,
+                                                  .pointer = gave_up ? actor->behavior : NULL});
+        list_remove(&self->restart.link);
         ta_drop(cx, self->arguments);
         ta_free(self);
     }
@@ -215,7 +216,7 @@ void tai_actor_free(ta_ctx *cx, struct actor *actor)
 
 static bool is_yet_to_start(const struct actor *actor)
 {
-    const struct message *first = mailbox_first(&actor->mailbox);
+    const struct message *first = records_first(&actor->mailbox);
     return first && first->method == actor->behavior->start && !(actor->pauses & PAUSE_DEFERRED);
 }
 
@@ -230,7 +231,7 @@ static void tear_down(ta_ctx *cx, struct actor *actor, const ta_error *why)
     tai_owned_end_all(cx, &actor->owned, why);
 }
 
-static void tell_watchers(ta_ctx *cx, struct extras *extras)
+static void tell_watchers(ta_ctx *cx, struct actor_extras *extras)
 {
     while (!list_is_empty(&extras->watchers)) {
         struct promise *promise = container_of(extras->watchers.next, struct promise, owned.link);
@@ -242,13 +243,13 @@ static void tell_watchers(ta_ctx *cx, struct extras *extras)
     tai_loop_wake_all(cx, &extras->waiting);
 }
 
-static NOINLINE void settle_debts(ta_ctx *cx, struct actor *actor)
+static NOINLINE void end_all_work(ta_ctx *cx, struct actor *actor)
 {
     struct error stopped;
     tai_error_set(&stopped, TA_ENOACTOR, "the actor %s has stopped", actor->behavior->name);
     tear_down(cx, actor, &stopped.view);
     size_t dropped = 0;
-    for (const struct message *message; (message = mailbox_first(&actor->mailbox));) {
+    for (const struct message *message; (message = records_first(&actor->mailbox));) {
         dropped +=
             !message->promise && message->method->interface && message->method != &tai_builtin_stop;
         tai_message_drop(cx, message, &stopped.view);
@@ -271,7 +272,7 @@ static void stop(ta_ctx *cx, struct actor *actor)
     actor->pauses |= PAUSE_STOPPING;
     if (actor->behavior->on_stop || actor->mailbox.first || actor->extras ||
         !list_is_empty(&actor->owned))
-        settle_debts(cx, actor);
+        end_all_work(cx, actor);
     list_remove(&actor->task.link);
     tai_reference_close(cx, actor->handle);
     tai_actor_free(cx, actor);
@@ -280,7 +281,8 @@ static void stop(ta_ctx *cx, struct actor *actor)
 /* The errand leaves at once, so that no crash that the new start causes can come before it. */
 static void report_restart(ta_ctx *cx, const struct supervision *self)
 {
-    if (tai_bridge_errand(cx, (struct parcel){.open = on_child_restarted, .target = self->child}) &&
+    if (tai_bridge_send(
+            cx, (struct loop_message){.handle = on_child_restarted, .target = self->child}) &&
         !loop_owns(cx, self->child))
         tai_bridge_flush(cx, handle_loop(self->child));
 }
@@ -292,7 +294,7 @@ static void on_backoff_over(ta_ctx *cx, struct timer *timer)
     const ta_method *start = actor->behavior->start;
     tai_timers_unreserve(&cx->timers);
     if (start && !is_yet_to_start(actor) &&
-        actor_post(cx, actor, MAILBOX_FRONT, &(struct message){.method = start}, self->arguments) !=
+        actor_post(cx, actor, RECORDS_FRONT, &(struct message){.method = start}, self->arguments) !=
             TA_OK) {
         actor->extras->crash = tai_error_copy(&cx->error.view);
         pause_for(cx, actor, PAUSE_STOPPING);
@@ -318,18 +320,18 @@ static bool count_crash(ta_ctx *cx, struct supervision *self, uint64_t *delay_ms
     if (++self->restarts > options->max_restarts)
         return false;
     if (options->restart == TA_RESTART_ALL)
-        tai_bridge_errand(cx, (struct parcel){.open = on_child_restarts_all,
-                                              .target = self->child,
-                                              .number = *delay_ms});
+        tai_bridge_send(cx, (struct loop_message){.handle = on_child_restarts_all,
+                                                  .target = self->child,
+                                                  .number = *delay_ms});
     return true;
 }
 
-void tai_actor_fall(ta_ctx *cx, struct actor *actor)
+void tai_actor_stop_or_restart(ta_ctx *cx, struct actor *actor)
 {
     struct supervision *self = supervision_of(actor);
-    uint64_t delay_ms = self ? self->ordered_ms : 0;
+    uint64_t delay_ms = self ? self->requested_delay_ms : 0;
     if ((actor->pauses & PAUSE_STOPPING) || !self || !self->options.restart ||
-        (!self->is_ordered && !count_crash(cx, self, &delay_ms)) ||
+        (!self->is_restart_requested && !count_crash(cx, self, &delay_ms)) ||
         !tai_timers_reserve(&cx->timers)) {
         stop(cx, actor);
         return;
@@ -340,8 +342,8 @@ void tai_actor_fall(ta_ctx *cx, struct actor *actor)
     tear_down(cx, actor, &restarted.view);
     tai_error_free(actor->extras->crash);
     actor->extras->crash = NULL;
-    self->is_ordered = false;
-    list_remove(&self->order.link);
+    self->is_restart_requested = false;
+    list_remove(&self->restart.link);
     actor->pauses = (actor->pauses & PAUSE_STOPPING) | PAUSE_BACKOFF;
     group_note_change(cx, actor->handle);
     tai_timers_set(&cx->timers, &self->backoff, tai_loop_later(cx, delay_ms), on_backoff_over);
@@ -349,12 +351,26 @@ void tai_actor_fall(ta_ctx *cx, struct actor *actor)
 
 void tai_actor_stop_all(ta_ctx *cx)
 {
-    bool was_stopping = cx->stopping_all;
-    cx->stopping_all = true;
-    for (size_t i = 0; i < cx->references.capacity; i++) {
-        struct reference *reference = (struct reference *)slots_at(&cx->references, i);
+    bool was_stopping = actor_loop(cx)->spawning.is_refused;
+    actor_loop(cx)->spawning.is_refused = true;
+    for (size_t i = 0; i < core_loop(cx)->references.slots.capacity; i++) {
+        struct reference *reference =
+            (struct reference *)slots_at(&core_loop(cx)->references.slots, i);
         if (slot_is_used(&reference->slot) && reference_actor(reference))
             stop(cx, reference_actor(reference));
     }
-    cx->stopping_all = was_stopping;
+    actor_loop(cx)->spawning.is_refused = was_stopping;
+}
+
+int ta_crash(ta_ctx *cx, const char *name, const char *format, ...)
+{
+    cx = loop_of(cx);
+    if (!turn_of(cx)->actor)
+        return loop_fail(cx, TA_EINVAL, "ta_crash is for an actor's own turn");
+    va_list arguments;
+    va_start(arguments, format);
+    ta_error error = tai_turn_error(cx, name, format, arguments);
+    va_end(arguments);
+    tai_actor_crash(cx, turn_of(cx)->actor, &error);
+    return tai_loop_adopt_error(cx, &error);
 }

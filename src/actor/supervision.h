@@ -7,7 +7,7 @@
 #ifndef ACTOR_SUPERVISION_H
 #define ACTOR_SUPERVISION_H
 
-#include "actor/actor.h"
+#include "actor/core/actor.h"
 
 /* A child, to its parent. */
 struct child {
@@ -25,17 +25,17 @@ struct supervision {
     ta_spawn_options options;
     struct timer backoff;
     uint32_t restarts;
-    struct task order;   /* of a restart, from its parent */
-    uint32_t ordered_ms; /* the backoff for that */
-    bool is_ordered;     /* it falls for that, and not by a crash of its own */
+    struct task restart;         /* of a restart, from its parent */
+    uint32_t requested_delay_ms; /* the backoff for that */
+    bool is_restart_requested;   /* it falls for that, and not by a crash of its own */
     uint64_t started_at;
     void *arguments; /* kept, or NULL */
     alignas(max_align_t) char first_state[];
 };
 
 /* Makes a new actor, which no loop has yet, the running actor's child. False sets ta_last_error. */
-bool tai_supervise(ta_ctx *cx, struct actor *actor, const ta_spawn_options *options,
-                   const void *arguments);
+bool tai_supervision_add_child(ta_ctx *cx, struct actor *actor, const ta_spawn_options *options,
+                               const void *arguments);
 
 /* Frees an actor that has no calls and owns nothing, and tells its parent. */
 void tai_actor_free(ta_ctx *cx, struct actor *actor);
@@ -43,7 +43,7 @@ void tai_actor_free(ta_ctx *cx, struct actor *actor);
 void tai_actor_crash(ta_ctx *cx, struct actor *actor, const ta_error *error);
 
 /* Outside a turn: stops or restarts one that has paused for that. */
-void tai_actor_fall(ta_ctx *cx, struct actor *actor);
+void tai_actor_stop_or_restart(ta_ctx *cx, struct actor *actor);
 
 /* Stops every actor of the loop. Their stop hooks can start no others. */
 void tai_actor_stop_all(ta_ctx *cx);

@@ -1,32 +1,32 @@
-/*
- * Tells that never reach a handler: counting them, and telling the peer that sent them.
- */
-#include "actor/bridge.h"
-#include "actor/promise.h"
+#include "actor/undelivered.h"
 
-void tai_loop_undelivered(ta_ctx *cx, const char *method, const ta_error *why)
+#include "actor/future/caller.h"
+#include "actor/state.h"
+#include "loop/bridge.h"
+
+void tai_undelivered_count(ta_ctx *cx, const char *method, const ta_error *why)
 {
-    atomic_fetch_add(&cx->runtime->undelivered, 1);
+    atomic_fetch_add(&core_runtime(cx)->undelivered, 1);
     if (cx->options.on_undelivered)
         cx->options.on_undelivered(cx->options.user, method, why);
 }
 
 uint64_t ta_undelivered(const ta_ctx *cx)
 {
-    return atomic_load(&loop_of(cx)->runtime->undelivered);
+    return atomic_load(&core_runtime(loop_of(cx))->undelivered);
 }
 
 static void tell_caller(ta_ctx *cx, ta_handle handle, uint32_t count, const ta_error *why)
 {
-    const struct caller *caller = slots_find(&cx->callers, handle);
+    const struct caller *caller = caller_find(cx, handle);
     if (caller)
         caller->ops->lose_tells(caller->owner, count, why);
 }
 
-static void on_lost(ta_ctx *cx, const struct parcel *parcel)
+static void on_lost(ta_ctx *cx, const struct loop_message *message)
 {
-    ta_error *why = (ta_error *)parcel->table;
-    tell_caller(cx, parcel->target, (uint32_t)parcel->number, why);
+    ta_error *why = (ta_error *)message->pointer;
+    tell_caller(cx, message->target, (uint32_t)message->number, why);
     tai_error_free(why);
 }
 
@@ -40,17 +40,17 @@ static void report(ta_ctx *cx, struct task *task)
         return;
     }
     ta_error *why = tai_error_copy(&lost->why.view);
-    if (!tai_bridge_errand(
-            cx, (struct parcel){
-                    .open = on_lost, .target = lost->caller, .table = why, .number = count}))
+    if (!tai_bridge_send(
+            cx, (struct loop_message){
+                    .handle = on_lost, .target = lost->caller, .pointer = why, .number = count}))
         tai_error_free(why);
 }
 
 /* A mailbox is dropped whole, so a run of one peer's tells makes one report. */
-void tai_loop_lose_tell(ta_ctx *cx, struct call_context context, const char *method,
-                        const ta_error *why)
+void tai_undelivered_report(ta_ctx *cx, struct call_context context, const char *method,
+                            const ta_error *why)
 {
-    struct lost_tells *lost = &cx->lost_tells;
+    struct lost_tells *lost = &actor_loop(cx)->lost_tells;
     ta_handle caller = context_caller(context);
     if (caller && lost->count > 0 && lost->caller != caller)
         report(cx, &lost->report);
@@ -61,5 +61,5 @@ void tai_loop_lose_tell(ta_ctx *cx, struct call_context context, const char *met
                       why->message);
         task_queue(&cx->flushes, &lost->report);
     }
-    tai_loop_undelivered(cx, method, why);
+    tai_undelivered_count(cx, method, why);
 }

@@ -17,7 +17,7 @@ static struct patron *patron_of(struct list *node)
 
 static const void *key_of(const struct broker *broker, const char *digits)
 {
-    uint64_t secret = broker->connection.cx->hub->secret;
+    uint64_t secret = hub_of(broker->connection.cx)->secret;
     return table_secret_key(load_le64(digits) ^ load_le64(digits + 8) << 4, secret);
 }
 
@@ -304,7 +304,7 @@ bool tai_broker_open(struct broker *broker, char *source)
     list_init(&broker->patrons);
     list_init(&broker->confirming);
     list_init(&broker->waiting);
-    broker->ticker.is_chore = true;
+    broker->ticker.is_weak = true;
     tai_timers_set(&cx->timers, &broker->ticker, loop_now(cx) + loop_tick_length(cx), tick);
     broker->review.run = review;
     task_queue(&cx->tasks, &broker->review);

@@ -1,7 +1,8 @@
 /*
  * ta_nats_instances: a roster that is asked once, for a future.
  */
-#include "actor/future.h"
+#include "actor/future/bind.h"
+#include "actor/future/future.h"
 #include "cluster/roster.h"
 
 #include <stdlib.h>
@@ -17,7 +18,7 @@ struct counted {
 
 /* It goes when its future ends or is discarded. */
 struct census {
-    struct helper helper;
+    struct producer producer;
     struct roster roster;
     struct future *future;
     struct buffer counted;
@@ -32,9 +33,9 @@ static struct census *census_of(struct roster *roster)
     return container_of(roster, struct census, roster);
 }
 
-static void dismiss(ta_ctx *cx, struct helper *helper)
+static void dismiss(ta_ctx *cx, struct producer *producer)
 {
-    struct census *census = container_of(helper, struct census, helper);
+    struct census *census = container_of(producer, struct census, producer);
     for (size_t i = 0; i < buffer_count(&census->counted, struct counted); i++)
         ta_drop(cx, buffer_items(&census->counted, struct counted)[i].instance);
     tai_buffer_free(&census->counted);
@@ -66,7 +67,7 @@ static void on_heard(struct roster *roster, const ta_instance *instance, uint64_
 {
     struct census *census = census_of(roster);
     ta_ctx *cx = patron_cx(&roster->patron);
-    const void *key = table_secret_key(id, cx->hub->secret);
+    const void *key = table_secret_key(id, hub_of(cx)->secret);
     if (!key || table_find(&census->ids, key) || strlen(instance->host) > MOST_TEXT ||
         strlen(instance->interface) > MOST_TEXT)
         return;
@@ -134,10 +135,10 @@ static int begin(ta_ctx *cx, struct future *future, const struct url *url)
     census->is_of_service = *url->place;
     if (census->is_of_service)
         tai_roster_count(&census->roster, url->place, HEADCOUNT_TICKS);
-    census->helper.dismiss = dismiss;
+    census->producer.release = dismiss;
     census->give_up.run = give_up;
     census->future = future;
-    future_give_helper(future, &census->helper);
+    future_set_producer(future, &census->producer);
     cx->sources++;
     return TA_OK;
 }

@@ -16,7 +16,7 @@ static struct broker *broker_of(struct list *node)
 static bool is_flushed(ta_ctx *cx)
 {
     bool are_all = true;
-    list_each (each, &cx->net->cluster->brokers) {
+    list_each (each, &net_of(cx)->cluster->brokers) {
         list_each (node, &broker_of(each)->patrons) {
             struct patron *patron = container_of(node, struct patron, in_broker);
             are_all &= !patron->ops->is_flushed || patron->ops->is_flushed(patron);
@@ -39,21 +39,21 @@ static void end_patrons(struct broker *broker)
 
 static bool wind_down(ta_ctx *cx)
 {
-    list_each (node, &cx->net->cluster->brokers)
+    list_each (node, &net_of(cx)->cluster->brokers)
         end_patrons(broker_of(node));
-    return list_is_empty(&cx->net->cluster->brokers);
+    return list_is_empty(&net_of(cx)->cluster->brokers);
 }
 
 static void close_all(ta_ctx *cx)
 {
-    struct cluster *cluster = cx->net->cluster;
+    struct cluster *cluster = net_of(cx)->cluster;
     wind_down(cx);
     for (struct list *node; (node = list_take(&cluster->brokers));)
         tai_broker_close(broker_of(node));
     ta_codec_close(cluster->json);
     ta_free(cluster);
-    cx->net->cluster = NULL;
-    cx->net->carrier = NULL;
+    net_of(cx)->cluster = NULL;
+    net_of(cx)->carrier = NULL;
 }
 
 static const struct carrier carrier = {.listen = tai_instance_listen,
@@ -74,8 +74,8 @@ const void *ta_raw_nats(void)
 
 static struct cluster *cluster_of(ta_ctx *cx)
 {
-    if (cx->net->cluster)
-        return cx->net->cluster;
+    if (net_of(cx)->cluster)
+        return net_of(cx)->cluster;
     ta_codec_options options = {.format = TA_JSON,
                                 .max_message_bytes = MAX_LINE_BYTES,
                                 .max_decoded_bytes = 4 * MIB,
@@ -87,8 +87,8 @@ static struct cluster *cluster_of(ta_ctx *cx)
         return NULL;
     }
     list_init(&cluster->brokers);
-    cx->net->carrier = &carrier;
-    return cx->net->cluster = cluster;
+    net_of(cx)->carrier = &carrier;
+    return net_of(cx)->cluster = cluster;
 }
 
 static bool concerns_server(struct span option)
@@ -133,14 +133,14 @@ static struct broker *open_broker(ta_ctx *cx, char *source, bool is_for_topics)
         return NULL;
     }
     broker->connection.cx = cx;
-    broker->connection.json = cx->net->cluster->json;
+    broker->connection.json = net_of(cx)->cluster->json;
     broker->is_for_topics = is_for_topics;
     broker->stray = tai_tunnel_turn_away;
     if (!tai_broker_open(broker, source)) {
         ta_free(broker);
         return NULL;
     }
-    list_append(&cx->net->cluster->brokers, &broker->in_cluster);
+    list_append(&net_of(cx)->cluster->brokers, &broker->in_cluster);
     return broker;
 }
 

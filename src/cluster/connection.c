@@ -260,7 +260,7 @@ void tai_connection_take(struct connection *connection, struct pipe *pipe)
 {
     struct layer *layer = &connection->layer;
     *layer =
-        (struct layer){.pipe = {.ready = on_ready, .owner = connection}, .timer.is_chore = true};
+        (struct layer){.pipe = {.ready = on_ready, .owner = connection}, .timer.is_weak = true};
     if (!tai_layer_open(layer, connection->cx, pipe)) {
         pipe->ops->close(pipe);
         tai_rounds_go_on(connection, false, &tai_out_of_memory);

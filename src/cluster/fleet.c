@@ -1,5 +1,6 @@
 #include "cluster/fleet.h"
 
+#include "actor/readiness.h"
 #include "rpc/waiting.h"
 
 #include <tellask/heap.h>
@@ -186,8 +187,8 @@ static void destroy(struct roster *roster)
 static bool send_first(struct fleet *fleet)
 {
     ta_ctx *cx = fleet->cx;
-    struct request request = tai_waiting_begin_sending(cx, mailbox_first(&fleet->waiting));
-    int status = turn_end_sending(&cx->turn, tai_route_send(fleet, &request));
+    struct outgoing_call request = tai_waiting_begin_sending(cx, records_first(&fleet->waiting));
+    int status = turn_end_sending(cx, tai_route_send(fleet, &request));
     if (status == TA_LATER)
         return false;
     if (status != TA_OK && !request.future)
@@ -199,7 +200,7 @@ static bool send_first(struct fleet *fleet)
 /* Whether what waits cannot go on without a member that cannot be reached. */
 static bool is_stuck(const struct fleet *fleet)
 {
-    const struct waiting_call *call = mailbox_first(&fleet->waiting);
+    const struct waiting_call *call = records_first(&fleet->waiting);
     return !is_connected(fleet) || fleet->route == ROUTE_ALL || fleet->route == ROUTE_STANDBY ||
            (fleet->route == ROUTE_FIRST && call && !call->future);
 }
@@ -277,7 +278,7 @@ static bool is_flushed(struct roster *roster)
 
 /* As a proxy. A call that a member hands back is forced: it must not be refused. */
 
-static int send(struct proxy *proxy, const struct request *request)
+static int send(struct proxy *proxy, const struct outgoing_call *request)
 {
     struct fleet *fleet = fleet_of(proxy);
     ta_ctx *cx = fleet->cx;

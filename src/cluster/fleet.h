@@ -44,7 +44,7 @@ struct fleet {
     struct buffer members; /* pointers, oldest instance first */
     size_t turn;
 
-    struct mailbox waiting;
+    struct record_queue waiting;
     struct list awaiting; /* tasks, from ta_ready */
     struct task pump;
     unsigned ticks;
@@ -71,18 +71,18 @@ struct fleet *tai_fleet_find(ta_ctx *cx, ta_handle handle);
 
 /* In routes.c. TA_LATER, and then the pump will run when that may have changed; or as a send does.
  */
-int tai_route_send(struct fleet *fleet, const struct request *request);
+int tai_route_send(struct fleet *fleet, const struct outgoing_call *request);
 bool tai_route_has_room(struct fleet *fleet);
 
 /* Whether this route can take such a call at all. A failure sets ta_last_error. */
-int tai_route_check(struct fleet *fleet, const struct request *request);
+int tai_route_check(struct fleet *fleet, const struct outgoing_call *request);
 
 /* In keys.c: the hash of the argument at the path `by`, or the first. A failure sets ta_last_error.
  */
-int tai_key_of(ta_ctx *cx, const struct request *request, const char *by, uint64_t *key);
+int tai_key_of(ta_ctx *cx, const struct outgoing_call *request, const char *by, uint64_t *key);
 
 /* In gather.c: makes an ask of each of these, for the one future. */
-int tai_gather(ta_ctx *cx, const struct request *request, const ta_handle *targets, size_t count,
-               bool takes_first);
+int tai_gather(ta_ctx *cx, const struct outgoing_call *request, const ta_handle *targets,
+               size_t count, bool takes_first);
 
 #endif

@@ -108,7 +108,7 @@ int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const 
                                     : 0;
     if (!own) {
         status = status == TA_OK ? tai_error_no_memory(&cx->error) : status;
-        cx->net->listen_failed = true;
+        net_of(cx)->listen_failed = true;
         ta_log(cx, "%s", cx->error.view.message);
     } else if ((status = ta_raw_listen(cx, url, own, &options)) != TA_OK) {
         ta_raw_disconnect(cx, own);

@@ -3,8 +3,8 @@
  *
  * An instance that certainly did not get the call is not counted, unless none did get it.
  */
-#include "actor/memory.h"
-#include "actor/step.h"
+#include "actor/core/keep.h"
+#include "actor/future/step.h"
 #include "cluster/fleet.h"
 #include "value/type.h"
 #include "value/walk.h"
@@ -19,7 +19,7 @@ struct part {
 
 /* It goes when its future ends or is discarded, and cancels its parts. */
 struct gatherer {
-    struct helper helper;
+    struct producer producer;
     struct future *future;
     const ta_type *type; /* of one answer */
     bool takes_first;
@@ -30,11 +30,11 @@ struct gatherer {
     struct part parts[];
 };
 
-static void dismiss(ta_ctx *cx, struct helper *helper)
+static void dismiss(ta_ctx *cx, struct producer *producer)
 {
-    struct gatherer *self = container_of(helper, struct gatherer, helper);
+    struct gatherer *self = container_of(producer, struct gatherer, producer);
     for (size_t i = 0; i < self->count; i++) {
-        struct future *part = slots_find(&cx->futures, self->parts[i].future);
+        struct future *part = future_find(cx, self->parts[i].future);
         if (part) {
             part->flags |= FUTURE_CANCELS;
             tai_future_discard(cx, part);
@@ -96,45 +96,45 @@ static int on_part(void *owner, ta_ctx *cx, const ta_error *error, const void *v
     return TA_OK;
 }
 
-int tai_gather(ta_ctx *cx, const struct request *request, const ta_handle *targets, size_t count,
-               bool takes_first)
+int tai_gather(ta_ctx *cx, const struct outgoing_call *request, const ta_handle *targets,
+               size_t count, bool takes_first)
 {
-    static const ta_step step = OWN_STEP("route=all", on_part);
+    static const ta_step step = INTERNAL_STEP("route=all", on_part);
     struct gatherer *self = tai_alloc_zeroed(sizeof *self + count * sizeof(struct part));
     if (!self)
         return tai_error_no_memory(&cx->error);
     *self =
-        (struct gatherer){.helper = {dismiss},
+        (struct gatherer){.producer = {dismiss},
                           .future = request->future,
                           .type = request->method ? request->method->result : ta_typeof(ta_value),
                           .takes_first = takes_first,
                           .left = count,
                           .count = count};
     for (size_t i = 0; i < count; i++) {
-        struct request each = *request;
+        struct outgoing_call each = *request;
         if (!(each.future = future_new(cx, self->type))) {
-            dismiss(cx, &self->helper);
+            dismiss(cx, &self->producer);
             return tai_error_no_memory(&cx->error);
         }
         each.future->flags |= request->method ? 0 : FUTURE_BY_NAME;
         self->parts[i].future = each.future->slot.handle;
-        tai_step_attach_own(cx, each.future, &step, self, i);
+        tai_step_attach_internal(cx, each.future, &step, self, i);
         if (tai_send(cx, targets[i], &each) != TA_OK)
             tai_future_fail(cx, each.future, &cx->error.view);
     }
-    future_give_helper(request->future, &self->helper);
+    future_set_producer(request->future, &self->producer);
     return TA_OK;
 }
 
 static bool is_asked_of_all(ta_ctx *cx, const struct future *future)
 {
-    if (!(future->flags & FUTURE_HELPED)) {
+    if (!(future->flags & FUTURE_HAS_PRODUCER)) {
         const struct fleet *fleet = tai_fleet_find(cx, future->callee.handle);
         return fleet && fleet->route == ROUTE_ALL;
     }
-    struct helper *helper = future->callee.helper;
-    return helper->dismiss == dismiss &&
-           !container_of(helper, struct gatherer, helper)->takes_first;
+    struct producer *producer = future->callee.producer;
+    return producer->release == dismiss &&
+           !container_of(producer, struct gatherer, producer)->takes_first;
 }
 
 ta_handle ta_raw_every_answer(ta_ctx *cx, const ta_type *list, ta_handle handle)

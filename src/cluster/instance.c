@@ -5,6 +5,7 @@
  * the channels of those who have not. It tells them in their tunnels, whatever their dialect, and
  * in their channels, for those behind a gateway.
  */
+#include "actor/core/proxy.h"
 #include "cluster/cluster.h"
 #include "cluster/tunnel.h"
 #include "net/listener.h"

@@ -89,7 +89,7 @@ static struct place part_of(struct place whole, struct span name)
     return (struct place){whole.type, NULL};
 }
 
-int tai_key_of(ta_ctx *cx, const struct request *request, const char *by, uint64_t *key)
+int tai_key_of(ta_ctx *cx, const struct outgoing_call *request, const char *by, uint64_t *key)
 {
     struct place place = {request->type, request->arguments};
     struct span path = span_of(by ? by : "");

@@ -1,7 +1,7 @@
 /*
  * Routes: which members of a fleet get a call.
  */
-#include "actor/stream.h"
+#include "actor/stream/stream.h"
 #include "cluster/fleet.h"
 
 static bool is_there(const struct member *member)
@@ -16,7 +16,7 @@ static bool is_ready(struct member *member)
 }
 
 /* Any instance can answer these. */
-static bool is_for_runtime(const struct request *request)
+static bool is_for_runtime(const struct outgoing_call *request)
 {
     return strncmp(request->name, "rpc.", 4) == 0 &&
            !(request->future && (request->future->proxy_bits & PROXY_GATHERS));
@@ -65,7 +65,7 @@ static struct member *highest_bidder(const struct fleet *fleet, uint64_t key)
 }
 
 /* One that is not ready may still hold the call, so that it keeps no call for another waiting. */
-static int hand_to(struct member *member, const struct request *request)
+static int hand_to(struct member *member, const struct outgoing_call *request)
 {
     if (!member)
         return TA_LATER;
@@ -90,7 +90,7 @@ static bool all_are_ready(struct fleet *fleet)
     return ready > 0;
 }
 
-static int send_to_many(struct fleet *fleet, const struct request *request)
+static int send_to_many(struct fleet *fleet, const struct outgoing_call *request)
 {
     ta_ctx *cx = fleet->cx;
     bool takes_first = fleet->route == ROUTE_FIRST && request->future;
@@ -109,7 +109,7 @@ static int send_to_many(struct fleet *fleet, const struct request *request)
     return status;
 }
 
-int tai_route_check(struct fleet *fleet, const struct request *request)
+int tai_route_check(struct fleet *fleet, const struct outgoing_call *request)
 {
     uint64_t key;
     if (fleet->route == ROUTE_SPREAD || fleet->route == ROUTE_STANDBY || is_for_runtime(request))
@@ -125,19 +125,19 @@ int tai_route_check(struct fleet *fleet, const struct request *request)
 }
 
 /* `request` may be NULL. */
-static bool is_for_any(const struct fleet *fleet, const struct request *request)
+static bool is_for_any(const struct fleet *fleet, const struct outgoing_call *request)
 {
     return fleet->route == ROUTE_SPREAD ||
            (fleet->route == ROUTE_FIRST && (!request || request->future));
 }
 
 /* Where any instance will do, a slow one is not waited for. */
-static bool knows_enough(const struct fleet *fleet, const struct request *request)
+static bool knows_enough(const struct fleet *fleet, const struct outgoing_call *request)
 {
     return is_for_any(fleet, request) ? fleet->roster.is_settled : fleet->roster.is_complete;
 }
 
-int tai_route_send(struct fleet *fleet, const struct request *request)
+int tai_route_send(struct fleet *fleet, const struct outgoing_call *request)
 {
     uint64_t key;
     if (fleet->incomplete_ticks > 0 && !is_for_any(fleet, request))

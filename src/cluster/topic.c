@@ -8,9 +8,10 @@
  * another.
  * - Values wait here while the connection has no room, up to target_credit_bytes.
  */
-#include "actor/topic.h"
+#include "actor/stream/topic.h"
 
 #include "actor/send.h"
+#include "actor/undelivered.h"
 #include "cluster/cluster.h"
 
 #include <tellask/heap.h>
@@ -157,7 +158,7 @@ static int readiness(struct proxy *proxy, struct task *task)
 static void drop_message(ta_ctx *cx, const struct far_topic *topic, const ta_error *why)
 {
     ta_log(cx, "%s: a message was dropped: %s", topic->subject, why->message);
-    tai_loop_undelivered(cx, topic->subject, why);
+    tai_undelivered_count(cx, topic->subject, why);
 }
 
 static void receive(struct subscription *subscription, const struct operation *message)
@@ -180,7 +181,7 @@ static void receive(struct subscription *subscription, const struct operation *m
 static bool open_near(ta_ctx *cx, struct far_topic *topic)
 {
     topic->near = ta_raw_topic_open(cx, topic->type, topic->when_slow, topic->backlog);
-    struct topic *near = slots_find(&cx->topics, topic->near);
+    struct topic *near = topic_find(cx, topic->near);
     if (near)
         owned_give(cx, NULL, &near->owned);
     return near != NULL;
@@ -205,7 +206,7 @@ static int subscribe(struct proxy *proxy, ta_handle sink)
 
 static bool has_subscribers(const struct far_topic *topic)
 {
-    const struct topic *near = slots_find(&patron_cx(&topic->patron)->topics, topic->near);
+    const struct topic *near = topic_find(patron_cx(&topic->patron), topic->near);
     return near && !list_is_empty(&near->subscribers);
 }
 
@@ -215,7 +216,7 @@ static void end_near(struct far_topic *topic, const ta_error *why)
 {
     ta_ctx *cx = patron_cx(&topic->patron);
     tai_broker_unsubscribe(&topic->subscription);
-    if (slots_find(&cx->topics, topic->near))
+    if (topic_find(cx, topic->near))
         tai_topic_end(cx, topic->near, why);
     topic->near = 0;
     tai_loop_wake_all(cx, &topic->awaiting);
@@ -354,7 +355,7 @@ static void on_failed(struct patron *patron, const ta_error *why)
 
 /* Opening. */
 
-static int refuse_call(struct proxy *proxy, const struct request *request)
+static int refuse_call(struct proxy *proxy, const struct outgoing_call *request)
 {
     (void)request;
     return loop_fail(patron_cx(&container_of(proxy, struct far_topic, proxy)->patron), TA_EINVAL,
@@ -397,7 +398,7 @@ static struct far_topic *open_topic(ta_ctx *cx, const ta_type *type, const struc
                                                      .max_decoded_bytes = limits->max_decoded_bytes,
                                                      .max_depth = limits->max_depth,
                                                      .expand_refs = url->expands});
-    owned_give(cx, cx->turn.actor, &topic->owned);
+    owned_give(cx, turn_of(cx)->actor, &topic->owned);
     if (topic->subject && topic->arrival && topic->codec &&
         (topic->handle = tai_reference_open(cx, 0, NULL, &topic->proxy)))
         return topic;

@@ -1,7 +1,8 @@
 /*
  * A listener's channels: admitting them, telling of them, and passing a link to another loop.
  */
-#include "actor/bridge.h"
+#include "actor/state.h"
+#include "loop/bridge.h"
 #include "net/listener.h"
 #include "net/net.h"
 #include "net/pipe_link.h"
@@ -23,7 +24,7 @@ void tai_listener_notice(struct channel_owner *owner, struct channel *channel, t
     struct listener *listener = container_of(owner, struct listener, owner);
     ta_ctx *cx = channel->cx;
     if (kind == TA_EVENT_DISCONNECTED)
-        cx->net->guests -= listener->url.scheme != SCHEME_INPROC;
+        net_of(cx)->guests -= listener->url.scheme != SCHEME_INPROC;
     if (channel->was_announced && !channel->options.is_exchange)
         tai_listener_announce(cx, listener, kind, &channel->peer, error);
     if (kind != TA_EVENT_DISCONNECTED)
@@ -68,7 +69,7 @@ static void take_in(struct listener *listener, struct channel *channel,
                     const struct admission *admission)
 {
     listener->users++;
-    channel->cx->net->guests += listener->url.scheme != SCHEME_INPROC;
+    net_of(channel->cx)->guests += listener->url.scheme != SCHEME_INPROC;
     tai_login_present(channel, admission->session);
     if (listener->has_stopped)
         tai_channel_drain(channel, false);
@@ -140,12 +141,12 @@ struct transfer {
     uint8_t greeting[];
 };
 
-static void on_passed(ta_ctx *cx, const struct parcel *parcel)
+static void on_passed(ta_ctx *cx, const struct loop_message *message)
 {
-    struct transfer *transfer = (struct transfer *)parcel->table;
+    struct transfer *transfer = (struct transfer *)message->pointer;
     struct pipe *pipe = transfer->pipe;
     struct channel *channel = NULL;
-    if (pipe->ops->move(pipe, cx->host) && !cx->stopping_all) {
+    if (pipe->ops->move(pipe, cx->host) && !actor_loop(cx)->spawning.is_refused) {
         channel = tai_listener_admit(cx, transfer->listener, pipe, &transfer->admission);
     } else {
         tai_quota_leave(cx, transfer->admission.quota);
@@ -183,9 +184,10 @@ void tai_listener_pass_on(struct channel_owner *owner, struct channel *channel, 
     memcpy(admission->peer.address, channel->address, sizeof channel->address);
     pipe->ops->move(pipe, NULL);
     transfer->listener->users++;
-    struct parcel errand = {.open = on_passed, .target = loop_as_target(loop), .table = transfer};
-    if (tai_bridge_errand(channel->cx, errand))
+    struct loop_message message = {
+        .handle = on_passed, .target = loop_as_target(loop), .pointer = transfer};
+    if (tai_bridge_send(channel->cx, message))
         return;
     transfer->size = 0;
-    on_passed(channel->cx, &errand);
+    on_passed(channel->cx, &message);
 }

@@ -380,7 +380,7 @@ void tai_client_start(struct client *client)
     client->attempt.run = attempt;
     if (client->carrier)
         tai_client_prepare_passage(client);
-    list_append(&cx->net->clients, &client->in_net);
+    list_append(&net_of(cx)->clients, &client->in_net);
     cx->sources++;
 
     if (client->remote.trouble.view.code == TA_OK) {
@@ -406,8 +406,8 @@ int ta_raw_disconnect(ta_ctx *cx, ta_handle to)
 
 bool tai_client_flush_all(ta_ctx *cx)
 {
-    bool flushed = !cx->net->carrier || cx->net->carrier->is_flushed(cx);
-    list_each (node, &cx->net->clients) {
+    bool flushed = !net_of(cx)->carrier || net_of(cx)->carrier->is_flushed(cx);
+    list_each (node, &net_of(cx)->clients) {
         struct remote *remote = &container_of(node, struct client, in_net)->remote;
         struct channel *channel = remote->channel;
         if (channel && channel_is_native(channel) && !tai_channel_is_flushed(channel))
@@ -421,7 +421,7 @@ bool tai_client_flush_all(ta_ctx *cx)
 
 void tai_client_disconnect_all(ta_ctx *cx)
 {
-    list_each (node, &cx->net->clients) {
+    list_each (node, &net_of(cx)->clients) {
         struct client *client = container_of(node, struct client, in_net);
         if (client->remote.handle || client->patient)
             tai_remote_resume(&client->remote);
@@ -432,6 +432,6 @@ void tai_client_disconnect_all(ta_ctx *cx)
 
 void tai_client_free_all(ta_ctx *cx)
 {
-    while (!list_is_empty(&cx->net->clients))
-        destroy(container_of(cx->net->clients.next, struct client, in_net));
+    while (!list_is_empty(&net_of(cx)->clients))
+        destroy(container_of(net_of(cx)->clients.next, struct client, in_net));
 }

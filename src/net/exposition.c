@@ -107,21 +107,21 @@ static int compare_names(const ta_method *one, const ta_method *other)
     return order ? order : strcmp(one->name, other->name);
 }
 
-static void add_tally(struct row *row, const struct tally *tally)
+static void add_tally(struct row *row, const struct method_counters *tally)
 {
-    row->calls += ledger_get(&tally->calls);
+    row->calls += counter_get(&tally->calls);
     for (size_t i = 0; i < OUTCOMES; i++)
-        row->outcomes[i] += ledger_get(&tally->outcomes[i]);
+        row->outcomes[i] += counter_get(&tally->outcomes[i]);
     for (size_t i = 0; i <= BUCKET_BOUNDS; i++)
-        row->buckets[i] += ledger_get(&tally->buckets[i]);
+        row->buckets[i] += counter_get(&tally->buckets[i]);
     row->seconds += atomic_load_explicit(&tally->seconds, memory_order_relaxed);
 }
 
 static int by_method(void *context, const void *left, const void *right)
 {
     (void)context;
-    const ta_method *one = ((const struct tally *)load_pointer(left))->method;
-    const ta_method *other = ((const struct tally *)load_pointer(right))->method;
+    const ta_method *one = ((const struct method_counters *)load_pointer(left))->method;
+    const ta_method *other = ((const struct method_counters *)load_pointer(right))->method;
     return compare_names(one, other);
 }
 
@@ -129,8 +129,8 @@ static bool list_tallies(struct runtime *runtime, struct buffer *tallies)
 {
     const ta_ctx *loop;
     for (unsigned i = 0; (loop = runtime_loop(runtime, i)); i++) {
-        const struct tally *tally =
-            atomic_load_explicit(&loop->ledger.newest, memory_order_acquire);
+        const struct method_counters *tally =
+            atomic_load_explicit(&loop->counters.newest, memory_order_acquire);
         for (; tally; tally = tally->older)
             if (!tai_buffer_append(tallies, &(const void *){tally}, sizeof(void *)))
                 return false;
@@ -146,7 +146,7 @@ static bool merge(const struct buffer *tallies, struct buffer *rows)
     const void **sorted = tai_sort(tallies->bytes, count, sizeof(void *), by_method, NULL);
     struct row *row = NULL;
     for (size_t i = 0; sorted && i < count; i++) {
-        const struct tally *tally = load_pointer(sorted[i]);
+        const struct method_counters *tally = load_pointer(sorted[i]);
         if (!row || compare_names(row->method, tally->method) != 0) {
             if (!(row = buffer_extend(rows, sizeof *row)))
                 break;
@@ -167,7 +167,8 @@ static void put_histogram(struct page *page, const struct row *row)
         put_series(page, "call_duration_seconds_bucket", row);
         put(page, ",le=\"");
         if (i < BUCKET_BOUNDS)
-            put_seconds(page, tai_bucket_bounds[i] / SECOND, tai_bucket_bounds[i] % SECOND);
+            put_seconds(page, tai_counters_bucket_bounds[i] / SECOND,
+                        tai_counters_bucket_bounds[i] % SECOND);
         else
             put(page, "+Inf");
         put(page, "\"} %" PRIu64 "\n", count);
@@ -215,23 +216,23 @@ static void put_loops(struct page *page, struct runtime *runtime)
 {
     uint64_t channels = 0;
     uint64_t dropped_lines = 0;
-    uint64_t mishaps[MISHAPS] = {0};
+    uint64_t incidents[INCIDENTS] = {0};
     const ta_ctx *loop;
     put_family(page, "mailbox_calls", "Calls that wait in the mailboxes of a loop's actors.");
     for (unsigned i = 0; (loop = runtime_loop(runtime, i)); i++) {
         put(page, "tellask_mailbox_calls{loop=\"%u\"} %" PRIu64 "\n", i,
-            ledger_get(&loop->ledger.mail));
-        channels += ledger_get(&loop->ledger.channels);
+            counter_get(&loop->counters.queued_calls));
+        channels += counter_get(&loop->counters.channels);
         dropped_lines += loop->host->dropped_log_lines;
-        for (size_t k = 0; k < MISHAPS; k++)
-            mishaps[k] += ledger_get(&loop->ledger.mishaps[k]);
+        for (size_t k = 0; k < INCIDENTS; k++)
+            incidents[k] += counter_get(&loop->counters.incidents[k]);
     }
     put_single(page, "channels", channels, "Channels, accepted and dialed.");
-    put_single(page, "refused_calls_total", mishaps[MISHAP_REFUSED],
+    put_single(page, "refused_calls_total", incidents[INCIDENT_REFUSED],
                "Calls of peers that were refused before any handler.");
-    put_single(page, "dropped_asks_total", mishaps[MISHAP_DROPPED],
+    put_single(page, "dropped_asks_total", incidents[INCIDENT_DROPPED],
                "Asks and streams that ended while they waited in a mailbox.");
-    put_single(page, "crashes_total", mishaps[MISHAP_CRASH], "Crashes of actors.");
+    put_single(page, "crashes_total", incidents[INCIDENT_CRASH], "Crashes of actors.");
     put_single(page, "dropped_log_lines_total", dropped_lines,
                "Log lines that were dropped because standard error was not read.");
 }
@@ -239,7 +240,7 @@ static void put_loops(struct page *page, struct runtime *runtime)
 static size_t count_sessions(ta_ctx *cx)
 {
     tai_runtime_lock(cx, true);
-    size_t count = cx->runtime->registry ? cx->runtime->registry->session_count : 0;
+    size_t count = registry_of(cx->runtime) ? registry_of(cx->runtime)->session_count : 0;
     tai_runtime_lock(cx, false);
     return count;
 }
@@ -260,7 +261,7 @@ static void put_heap(struct page *page)
 bool tai_exposition_write(ta_ctx *cx, struct buffer *out)
 {
     struct page page = {.out = out};
-    tai_ledger_publish(cx);
+    tai_counters_publish(cx);
     put_methods(&page, cx->runtime);
     put_loops(&page, cx->runtime);
     put_single(&page, "undelivered_tells_total", ta_undelivered(cx),

@@ -7,7 +7,7 @@
 #ifndef NET_EXPOSITION_H
 #define NET_EXPOSITION_H
 
-#include "actor/loop.h"
+#include "loop/loop.h"
 
 /* Outside a turn. False if memory runs out; either way `out` is the caller's to free. */
 bool tai_exposition_write(ta_ctx *cx, struct buffer *out);

@@ -69,7 +69,7 @@ static void on_ready(void *owner, unsigned events)
         finish(self, event == READ_END ? NULL : &error.view);
 }
 
-static void send_request(struct fetcher *self)
+static void send_call(struct fetcher *self)
 {
     tai_layer_send(&self->io, (struct span){self->request.bytes, self->request.size}, false);
     tai_buffer_free(&self->request);
@@ -86,7 +86,7 @@ static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
     }
     tai_layer_restart(&self->io, pipe);
     pipe->ops->peer(pipe, &self->peer);
-    send_request(self);
+    send_call(self);
 }
 
 /* The loop may have been away while the server closed the connection. */
@@ -96,7 +96,7 @@ static void start(ta_ctx *cx, struct task *task)
     struct fetcher *self = container_of(task, struct fetcher, start);
     on_ready(self, PIPE_READ);
     if (self->io.below && !self->io.is_broken) {
-        send_request(self);
+        send_call(self);
         return;
     }
     hang_up(self);

@@ -1,7 +1,8 @@
 #include "net/gate.h"
 
-#include "actor/bridge.h"
+#include "actor/state.h"
 #include "base/text.h"
+#include "loop/bridge.h"
 #include "net/listener.h"
 #include "net/net.h"
 #include "net/relief.h"
@@ -81,11 +82,11 @@ static void welcome(ta_ctx *cx, struct gate *gate, struct pipe *pipe)
     }
 }
 
-static void on_handed_over(ta_ctx *cx, const struct parcel *parcel)
+static void on_handed_over(ta_ctx *cx, const struct loop_message *message)
 {
-    struct gate *gate = (struct gate *)parcel->table;
-    struct pipe *pipe = load_pointer(&parcel->number);
-    if (pipe->ops->move(pipe, cx->host) && !cx->stopping_all)
+    struct gate *gate = (struct gate *)message->pointer;
+    struct pipe *pipe = load_pointer(&message->number);
+    if (pipe->ops->move(pipe, cx->host) && !actor_loop(cx)->spawning.is_refused)
         welcome(cx, gate, pipe);
     else
         pipe->ops->close(pipe);
@@ -102,14 +103,14 @@ static void spread(struct gate *gate, struct pipe *pipe)
         welcome(cx, gate, pipe);
         return;
     }
-    struct parcel errand = {.open = on_handed_over,
-                            .target = loop_as_target(loop),
-                            .table = gate,
-                            .number = (uintptr_t)pipe};
+    struct loop_message message = {.handle = on_handed_over,
+                                   .target = loop_as_target(loop),
+                                   .pointer = gate,
+                                   .number = (uintptr_t)pipe};
     gate->users++;
     pipe->ops->move(pipe, NULL);
-    if (!tai_bridge_errand(cx, errand))
-        on_handed_over(cx, &errand);
+    if (!tai_bridge_send(cx, message))
+        on_handed_over(cx, &message);
 }
 
 static void pause_accepting(struct gate *gate, const struct error *error);
@@ -209,8 +210,8 @@ static int listen_on_tcp(struct gate *gate)
 {
     ta_ctx *cx = gate->cx;
     struct addresses addresses;
-    int status =
-        cx->host->resolve(gate->url.place, cx->turn.kind == TURN_OUTSIDE, &addresses, &cx->error);
+    int status = cx->host->resolve(gate->url.place, turn_of(cx)->kind == TURN_OUTSIDE, &addresses,
+                                   &cx->error);
     if (status == TA_LATER)
         return loop_fail(cx, TA_EDEADLOCK, "looking up the name would block this turn");
     if (status != TA_OK)
@@ -242,7 +243,7 @@ static bool is_same_host(const char *known, const char *named)
 
 static struct gate *find_shared(ta_ctx *cx, const struct url *url)
 {
-    list_each (node, &cx->net->listeners) {
+    list_each (node, &net_of(cx)->listeners) {
         struct gate *gate = container_of(node, struct listener, in_net)->gate;
         if (gate && gate->url.scheme == SCHEME_HTTP && url->scheme == SCHEME_HTTP &&
             gate->port == url->port && is_same_host(gate->url.place, url->place))
@@ -308,7 +309,7 @@ int tai_gate_open(struct listener *listener)
     gate->cx = cx;
     gate->loop = listener->options.loop;
     gate->is_monitors = listener->is_monitor;
-    gate->pause.is_chore = true;
+    gate->pause.is_weak = true;
     list_init(&gate->listeners);
     join(gate, listener);
     if (tai_url_parse(&gate->url, span_of(url->text), URL_TO_LISTEN, &cx->error) != TA_OK ||

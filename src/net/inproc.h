@@ -4,7 +4,7 @@
 #ifndef NET_INPROC_H
 #define NET_INPROC_H
 
-#include "actor/loop.h"
+#include "loop/loop.h"
 
 /* False if memory runs out. */
 bool tai_inproc_pair(ta_ctx *cx, struct pipe **first, struct pipe **second);

@@ -178,7 +178,7 @@ ptrdiff_t tai_layer_peek(struct layer *layer, struct span *in, struct error *err
         return (ptrdiff_t)in->size;
     if (!layer->below)
         return tai_layer_failure(layer, error);
-    uint8_t *room = layer->cx->net->scratch->in;
+    uint8_t *room = net_of(layer->cx)->scratch->in;
     ptrdiff_t size = layer->below->ops->read(layer->below, room, PIECE_BYTES, error);
     *in = (struct span){room, size > 0 ? (size_t)size : 0};
     return size;
@@ -280,11 +280,11 @@ static bool join_loop(struct layer *layer, ta_ctx *cx)
     layer->cx = cx;
     layer->nudge.run = nudge;
     layer->asked = UINT8_MAX;
-    if (!cx->net->scratch && (cx->net->scratch = ta_alloc(sizeof(struct scratch)))) {
-        cx->net->scratch->deflater = NULL;
-        cx->net->scratch->date_of = -1;
+    if (!net_of(cx)->scratch && (net_of(cx)->scratch = ta_alloc(sizeof(struct scratch)))) {
+        net_of(cx)->scratch->deflater = NULL;
+        net_of(cx)->scratch->date_of = -1;
     }
-    layer->has_timer = cx->net->scratch && tai_timers_reserve(&cx->timers);
+    layer->has_timer = net_of(cx)->scratch && tai_timers_reserve(&cx->timers);
     return layer->has_timer;
 }
 
@@ -404,11 +404,11 @@ static void leave_slowly(struct layer *layer, bool lingers)
     }
     tai_layer_pass_on(layer, &self->layer);
     self->layer.pipe = (struct pipe){.ready = on_leaver, .owner = self};
-    self->layer.timer.is_chore = layer->timer.is_chore;
+    self->layer.timer.is_weak = layer->timer.is_weak;
     self->lingers = lingers;
-    self->account = (struct account){.pool = &cx->hub->pool, .counted = true};
+    self->account = (struct account){.pool = &hub_of(cx)->pool, .counted = true};
     tai_account_reweigh(&self->account, sizeof *self + tai_layer_weight(&self->layer));
-    list_append(&cx->net->leavers, &self->in_net);
+    list_append(&net_of(cx)->leavers, &self->in_net);
     tai_timers_set(&cx->timers, &self->layer.timer, tai_loop_later(cx, cx->options.request_ms),
                    on_left_too_slowly);
     tai_layer_want(&self->layer.pipe, PIPE_READ | PIPE_WRITE, NULL);
@@ -432,7 +432,7 @@ void tai_layer_close(struct layer *layer, bool lingers)
 
 bool tai_layer_all_have_left(ta_ctx *cx)
 {
-    list_each (node, &cx->net->leavers)
+    list_each (node, &net_of(cx)->leavers)
         if (layer_is_congested(&container_of(node, struct leaver, in_net)->layer))
             return false;
     return true;
@@ -440,6 +440,6 @@ bool tai_layer_all_have_left(ta_ctx *cx)
 
 void tai_layer_close_leavers(ta_ctx *cx)
 {
-    for (struct list *node; (node = list_take(&cx->net->leavers));)
+    for (struct list *node; (node = list_take(&net_of(cx)->leavers));)
         tai_layer_free_leaver(container_of(node, struct leaver, in_net));
 }

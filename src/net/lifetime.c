@@ -1,28 +1,24 @@
 #include "net/lifetime.h"
 
-#include "actor/offload.h"
+#include "actor/core/driver.h"
+#include "actor/setup.h"
+#include "loop/offload.h"
 
 #include <errno.h>
 #include <tellask/heap.h>
-
-static void free_loop(ta_ctx *cx)
-{
-    tai_net_close(cx);
-    tai_loop_close(cx);
-}
 
 /* It takes the host, which may be NULL. */
 static ta_ctx *add_loop(struct runtime *runtime, struct host *host)
 {
     unsigned number = atomic_load(&runtime->loop_count);
-    ta_ctx *cx = host ? tai_loop_open(runtime, number, host) : NULL;
+    ta_ctx *cx = host ? tai_actors_open_loop(runtime, number, host) : NULL;
     if (cx && tai_net_open(cx)) {
         runtime->loops[number] = cx;
         atomic_store(&runtime->loop_count, number + 1);
         return cx;
     }
     if (cx)
-        free_loop(cx);
+        tai_loop_close(cx);
     if (host) {
         host->close(host);
         errno = ENOMEM;
@@ -33,9 +29,9 @@ static ta_ctx *add_loop(struct runtime *runtime, struct host *host)
 /* What is let go may cause more to do, here or elsewhere. False if there was nothing. */
 static bool clear_loop(ta_ctx *cx)
 {
-    cx->stopping_all = true;
+    actor_loop(cx)->spawning.is_refused = true;
     tai_net_close_by_force(cx);
-    tai_loop_forget_unowned(cx);
+    tai_actors_end_unowned(cx);
     tai_loop_flush(cx);
     bool has_work = loop_has_work(cx);
     tai_loop_run_tasks(cx);
@@ -46,9 +42,9 @@ static bool clear_loop(ta_ctx *cx)
 static void free_runtime(struct runtime *runtime, unsigned started)
 {
     unsigned count = atomic_load(&runtime->loop_count);
-    atomic_store(&runtime->is_closing, true);
+    atomic_store(&runtime->shutdown.ends_threads, true);
     if (count > 0)
-        tai_runtime_order(runtime->loops[0], NULL);
+        tai_runtime_set_stage(runtime->loops[0], NULL);
     for (unsigned i = 1; i < started; i++)
         runtime->loops[i]->host->join(runtime->loops[i]->host);
     for (bool has_work = true; has_work;) {
@@ -60,18 +56,30 @@ static void free_runtime(struct runtime *runtime, unsigned started)
     }
     for (unsigned i = count; i-- > 0;) {
         struct host *host = runtime->loops[i]->host;
-        free_loop(runtime->loops[i]);
+        tai_loop_close(runtime->loops[i]);
         host->close(host);
     }
     tai_registry_free(runtime);
-    tai_table_free(&runtime->names);
-    tai_table_free(&runtime->peers);
-    ta_free(runtime);
+    ta_free(runtime->extensions[EXTENSION_NET]);
+    tai_actors_free_runtime(runtime);
+}
+
+static struct runtime *new_runtime(const ta_options *options)
+{
+    struct net_runtime *net = tai_alloc_zeroed(sizeof *net);
+    struct runtime *runtime = net ? tai_actors_new_runtime(options) : NULL;
+    if (!runtime) {
+        ta_free(net);
+        return NULL;
+    }
+    list_init(&net->inprocs);
+    runtime->extensions[EXTENSION_NET] = net;
+    return runtime;
 }
 
 ta_ctx *tai_runtime_open(struct host *host, const ta_options *options)
 {
-    struct runtime *runtime = host ? tai_alloc_zeroed(sizeof *runtime) : NULL;
+    struct runtime *runtime = host ? new_runtime(options) : NULL;
     if (!runtime) {
         if (host) {
             host->close(host);
@@ -79,10 +87,6 @@ ta_ctx *tai_runtime_open(struct host *host, const ta_options *options)
         }
         return NULL;
     }
-    runtime->options = *options;
-    list_init(&runtime->petitions);
-    list_init(&runtime->inprocs);
-    list_init(&runtime->overdue_tasks);
     bool going = add_loop(runtime, host);
     for (unsigned i = 1; going && i < options->threads; i++)
         going = add_loop(runtime, host->open_sibling(host));
@@ -104,12 +108,12 @@ ta_ctx *ta_attach(ta_ctx *cx)
     struct host *first = runtime->loops[0]->host;
     first->lock(first, LOCK_PARKED, true);
     unsigned number = runtime->options.threads;
-    while (runtime_loop(runtime, number) && !atomic_load(&runtime->loops[number]->door.is_parked))
+    while (runtime_loop(runtime, number) && !atomic_load(&runtime->loops[number]->inbox.is_parked))
         number++;
     ta_ctx *own = runtime_loop(runtime, number);
     if (own) {
-        own->stopping_all = false;
-        atomic_store(&own->door.is_parked, false);
+        actor_loop(own)->spawning.is_refused = false;
+        atomic_store(&own->inbox.is_parked, false);
     } else if (number < MAX_LOOPS) {
         own = add_loop(runtime, first->open_sibling(first));
     } else {
@@ -127,10 +131,10 @@ static void park(ta_ctx *cx)
     struct host *first = runtime->loops[0]->host;
     while (clear_loop(cx))
         continue;
-    cx->post.is_embedded = false;
+    cx->polling.is_embedded = false;
     first->lock(first, LOCK_PARKED, true);
-    atomic_store(&cx->door.is_parked, true);
-    tai_runtime_tend_parked(runtime);
+    atomic_store(&cx->inbox.is_parked, true);
+    tai_runtime_run_parked(runtime);
     if (atomic_fetch_sub(&runtime->attached, 1) == 1)
         first->wake(first);
     first->lock(first, LOCK_PARKED, false);
@@ -141,7 +145,7 @@ int ta_close(ta_ctx *cx)
     cx = loop_of(cx);
     if (!cx)
         return TA_OK;
-    int status = tai_loop_yield(cx, "ta_close");
+    int status = tai_driver_yield(cx, "ta_close");
     if (status != TA_OK)
         return status;
     cx->host->lock(cx->host, LOCK_PARKED, true);

@@ -1,6 +1,8 @@
 #include "net/listener.h"
 
-#include "actor/bridge.h"
+#include "actor/core/proxy.h"
+#include "loop/bridge.h"
+#include "loop/options.h"
 #include "net/carrier.h"
 #include "net/inproc.h"
 #include "net/net.h"
@@ -32,10 +34,10 @@ void tai_listener_release(ta_ctx *cx, struct listener *listener)
     ta_free(listener);
 }
 
-static void drain_channels(ta_ctx *cx, const struct parcel *parcel)
+static void drain_channels(ta_ctx *cx, const struct loop_message *message)
 {
-    struct listener *listener = (struct listener *)parcel->table;
-    list_each (node, &cx->hub->channels) {
+    struct listener *listener = (struct listener *)message->pointer;
+    list_each (node, &hub_of(cx)->channels) {
         struct channel *channel = container_of(node, struct channel, in_hub);
         if (channel->owner == &listener->owner)
             tai_channel_drain(channel, false);
@@ -46,12 +48,12 @@ static void drain_channels(ta_ctx *cx, const struct parcel *parcel)
 }
 
 /* The errand counts among its users. */
-static bool send_errand(struct listener *listener, unsigned loop, struct parcel errand)
+static bool send_to_loop(struct listener *listener, unsigned loop, struct loop_message message)
 {
-    errand.target = loop_as_target(loop);
-    errand.table = listener;
+    message.target = loop_as_target(loop);
+    message.pointer = listener;
     listener->users++;
-    bool is_sent = tai_bridge_errand(listener->cx, errand);
+    bool is_sent = tai_bridge_send(listener->cx, message);
     listener->users -= !is_sent;
     return is_sent;
 }
@@ -61,13 +63,13 @@ void tai_listener_drain(struct listener *listener)
     ta_ctx *cx = listener->cx;
     for (unsigned i = 0; runtime_loop(cx->runtime, i); i++)
         if (i != cx->number)
-            send_errand(listener, i, (struct parcel){.open = drain_channels});
-    drain_channels(cx, &(struct parcel){.table = listener});
+            send_to_loop(listener, i, (struct loop_message){.handle = drain_channels});
+    drain_channels(cx, &(struct loop_message){.pointer = listener});
 }
 
 void tai_listener_take_leave(struct listener *listener)
 {
-    list_each (node, &listener->cx->hub->channels) {
+    list_each (node, &hub_of(listener->cx)->channels) {
         struct channel *channel = container_of(node, struct channel, in_hub);
         if (channel->owner == &listener->owner)
             tai_native_take_leave(channel);
@@ -78,7 +80,8 @@ void tai_listener_set_reachable(struct listener *listener, bool is_reachable)
 {
     bool was_unreachable = listener->is_unreachable;
     listener->is_unreachable = !is_reachable && !listener->has_stopped;
-    listener->cx->runtime->unreachable += (unsigned)(listener->is_unreachable - was_unreachable);
+    net_runtime(listener->cx)->unreachable +=
+        (unsigned)(listener->is_unreachable - was_unreachable);
 }
 
 static void stop(struct listener *listener)
@@ -101,7 +104,7 @@ static void stop(struct listener *listener)
     if (listener->owner.passes_all_on && proxy_find(cx, listener->actor))
         ta_raw_disconnect(cx, listener->actor);
     if (listener->instance)
-        cx->net->carrier->unlisten(listener);
+        net_of(cx)->carrier->unlisten(listener);
     else
         tai_listener_drain(listener);
 }
@@ -110,10 +113,10 @@ void tai_listener_fail(struct listener *listener, const ta_error *why)
 {
     ta_ctx *cx = listener->cx;
     ta_log(cx, "cannot listen on %s: %s", listener->shown, why->message);
-    cx->net->listen_failed = true;
+    net_of(cx)->listen_failed = true;
     stop(listener);
-    if (cx->is_running && list_is_empty(&cx->net->listeners) &&
-        !atomic_load(&cx->runtime->quitting))
+    if (cx->polling.is_running && list_is_empty(&net_of(cx)->listeners) &&
+        !atomic_load(&cx->runtime->shutdown.is_quitting))
         ta_quit(cx, 1);
 }
 
@@ -124,7 +127,7 @@ void tai_listener_end_stdio(struct listener *listener, const ta_error *error)
     if (error && error->code == TA_ESYSTEM)
         ta_log(cx, "stdio: %s", error->message);
     stop(listener);
-    if (list_is_empty(&cx->net->listeners) && !atomic_load(&cx->runtime->quitting))
+    if (list_is_empty(&net_of(cx)->listeners) && !atomic_load(&cx->runtime->shutdown.is_quitting))
         ta_quit(cx, error && error->code != TA_ELOST);
 }
 
@@ -154,7 +157,7 @@ static void start(ta_ctx *cx, struct task *task)
 /* The runtime is locked. */
 static struct listener *find_inproc(ta_ctx *cx, const char *name)
 {
-    list_each (node, &cx->runtime->inprocs) {
+    list_each (node, &net_runtime(cx)->inprocs) {
         struct listener *listener = container_of(node, struct listener, in_runtime);
         if (strcmp(listener->url.place, name) == 0)
             return listener;
@@ -168,7 +171,7 @@ static int listen_inproc(struct listener *listener)
     tai_runtime_lock(cx, true);
     bool is_free = !find_inproc(cx, listener->url.place);
     if (is_free)
-        list_append(&cx->runtime->inprocs, &listener->in_runtime);
+        list_append(&net_runtime(cx)->inprocs, &listener->in_runtime);
     tai_runtime_lock(cx, false);
     return is_free ? TA_OK : loop_fail(cx, TA_EINVAL, "that name is already in use");
 }
@@ -260,7 +263,7 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
                                   .options = *options,
                                   .users = 1,
                                   .start.run = start};
-    list_append(&cx->net->listeners, &listener->in_net);
+    list_append(&net_of(cx)->listeners, &listener->in_net);
     cx->sources += url.scheme != SCHEME_INPROC;
 
     if (url.path.size > 0 && span_text(url.path)[url.path.size - 1] == '/')
@@ -286,7 +289,7 @@ int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor, const ta_listen_
     ta_listen_options options = given ? *given : (ta_listen_options){0};
     int status = listen(cx, url ? url : "", actor, &options);
     if (status != TA_OK) {
-        cx->net->listen_failed = true;
+        net_of(cx)->listen_failed = true;
         ta_log(cx, "%s", cx->error.view.message);
     }
     return status;
@@ -294,13 +297,13 @@ int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor, const ta_listen_
 
 struct listener *tai_listener_newest(ta_ctx *cx)
 {
-    return container_of(cx->net->listeners.previous, struct listener, in_net);
+    return container_of(net_of(cx)->listeners.previous, struct listener, in_net);
 }
 
 const char *ta_listener_url(ta_ctx *cx, size_t index)
 {
     cx = loop_of(cx);
-    list_each (node, &cx->net->listeners)
+    list_each (node, &net_of(cx)->listeners)
         if (index-- == 0)
             return container_of(node, struct listener, in_net)->shown;
     return NULL;
@@ -309,7 +312,7 @@ const char *ta_listener_url(ta_ctx *cx, size_t index)
 int ta_unlisten(ta_ctx *cx, const char *url)
 {
     cx = loop_of(cx);
-    list_each (node, &cx->net->listeners) {
+    list_each (node, &net_of(cx)->listeners) {
         struct listener *listener = container_of(node, struct listener, in_net);
         if (url && strcmp(listener->shown, url) == 0) {
             stop(listener);
@@ -322,7 +325,7 @@ int ta_unlisten(ta_ctx *cx, const char *url)
 
 void tai_listener_stop_all(ta_ctx *cx, bool inproc_too)
 {
-    struct list *listeners = &cx->net->listeners;
+    struct list *listeners = &net_of(cx)->listeners;
     for (struct list *node = listeners->next; node != listeners;) {
         struct listener *listener = container_of(node, struct listener, in_net);
         node = node->next;

@@ -5,7 +5,7 @@
 #ifndef NET_METADATA_HEADERS_H
 #define NET_METADATA_HEADERS_H
 
-#include "actor/metadata.h"
+#include "actor/core/metadata.h"
 
 /* Adds what these lines of a head hold to `metadata`, and checks it. */
 int tai_metadata_from_headers(struct span lines, size_t limit, struct buffer *metadata,

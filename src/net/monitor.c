@@ -46,11 +46,11 @@ static bool admit(struct visitor *visitor)
 static void serve_health(struct visitor *visitor)
 {
     ta_ctx *cx = visitor->io.cx;
-    if (atomic_load(&cx->runtime->quitting) || cx->hub->is_closing) {
+    if (atomic_load(&cx->runtime->shutdown.is_quitting) || hub_of(cx)->is_closing) {
         tai_response_refuse(visitor, 503, "draining");
         return;
     }
-    if (atomic_load(&cx->runtime->unreachable) > 0) {
+    if (atomic_load(&net_runtime(cx)->unreachable) > 0) {
         tai_response_refuse(visitor, 503, "not connected to NATS");
         return;
     }
@@ -59,7 +59,7 @@ static void serve_health(struct visitor *visitor)
 
     /* An attached loop is its thread's to run or not, and this one is running. */
     for (unsigned i = 0; i < cx->options.threads; i++) {
-        uint64_t since = ledger_get(&cx->runtime->loops[i]->ledger.busy_since);
+        uint64_t since = counter_get(&cx->runtime->loops[i]->counters.busy_since);
         unsigned long long held = since && since < now ? (now - since) / MILLISECOND : 0;
         if (i != cx->number && held > patience) {
             tai_response_refuse(visitor, 503, "loop %u has been stuck for %llu ms", i, held);
@@ -108,10 +108,10 @@ void tai_monitor_serve(struct visitor *visitor)
 
 void tai_monitor_close(ta_ctx *cx)
 {
-    struct listener *listener = cx->net->monitor;
+    struct listener *listener = net_of(cx)->monitor;
     if (!listener)
         return;
-    cx->net->monitor = NULL;
+    net_of(cx)->monitor = NULL;
     listener->has_stopped = true;
     if (listener->gate)
         tai_gate_stop(listener->gate);
@@ -137,9 +137,9 @@ static int open_port(struct listener *listener, const char *text)
 
 static int open_monitor(ta_ctx *cx, const char *url, const char *token)
 {
-    if (cx->net->monitor)
-        return loop_fail(cx, TA_EINVAL, "they are at %s already", cx->net->monitor->shown);
-    struct listener *listener = cx->net->monitor = ta_alloc(sizeof *listener);
+    if (net_of(cx)->monitor)
+        return loop_fail(cx, TA_EINVAL, "they are at %s already", net_of(cx)->monitor->shown);
+    struct listener *listener = net_of(cx)->monitor = ta_alloc(sizeof *listener);
     if (!listener)
         return tai_error_no_memory(&cx->error);
     *listener = (struct listener){.cx = cx,
@@ -171,15 +171,15 @@ int ta_serve_metrics(ta_ctx *cx, const char *url, const char *token)
 const char *ta_metrics_url(ta_ctx *cx)
 {
     cx = loop_of(cx);
-    return cx->net->monitor ? cx->net->monitor->shown : NULL;
+    return net_of(cx)->monitor ? net_of(cx)->monitor->shown : NULL;
 }
 
 /* A child inherits the variable and finds the port taken, and must still do its work. */
 void tai_monitor_open_if_asked(ta_ctx *cx)
 {
-    const char *url = cx->net->variable ? cx->net->variable("TELLASK_METRICS") : NULL;
-    if (!url || !*url || cx->net->monitor || ta_serve_metrics(cx, url, NULL) != TA_OK)
+    const char *url = net_of(cx)->variable ? net_of(cx)->variable("TELLASK_METRICS") : NULL;
+    if (!url || !*url || net_of(cx)->monitor || ta_serve_metrics(cx, url, NULL) != TA_OK)
         return;
-    if (cx->net->monitor->url.port == 0) /* NOLINT(*NullDereference): that has opened it */
+    if (net_of(cx)->monitor->url.port == 0) /* NOLINT(*NullDereference): that has opened it */
         ta_log(cx, "metrics and health are under %s", ta_metrics_url(cx));
 }

@@ -21,6 +21,22 @@ struct net {
     bool listen_failed;
 };
 
+/* What the loops of a runtime share. */
+struct net_runtime {
+    struct list inprocs;     /* listeners; guarded by LOCK_TABLES */
+    atomic_uint unreachable; /* instances and gateways without a NATS server */
+};
+
+static inline struct net *net_of(const ta_ctx *cx)
+{
+    return cx->extensions[EXTENSION_NET].state;
+}
+
+static inline struct net_runtime *net_runtime(const ta_ctx *cx)
+{
+    return cx->runtime->extensions[EXTENSION_NET];
+}
+
 bool tai_net_open(ta_ctx *cx);
 
 /*
@@ -29,7 +45,6 @@ bool tai_net_open(ta_ctx *cx);
  */
 bool tai_net_shut_down(ta_ctx *cx);
 void tai_net_close_by_force(ta_ctx *cx);
-void tai_net_close(ta_ctx *cx);
 
 /* Runs the callback, if there is one, as a turn. */
 void tai_net_announce(ta_ctx *cx, ta_event_fn *on_event, void *user, ta_event event);

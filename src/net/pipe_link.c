@@ -145,8 +145,8 @@ static void ready(void *owner, unsigned events)
         self->congested = false;
         task_queue(&channel->cx->flushes, &channel->out.flush);
     }
-    while ((events & PIPE_READ) && channel_wants_input(channel) && !channel->cx->is_overfull &&
-           read_some(self))
+    while ((events & PIPE_READ) && channel_wants_input(channel) &&
+           !channel->cx->memory.is_overfull && read_some(self))
         continue;
     weigh(self);
     if (unlikely(events & PIPE_BROKEN))

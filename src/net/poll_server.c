@@ -80,7 +80,7 @@ static void hold_getter(struct poll *self, struct visitor *visitor)
     if (!browser)
         return;
     tai_runtime_lock(cx, true);
-    struct table *held = &cx->runtime->registry->held_polls;
+    struct table *held = &registry_of(cx->runtime)->held_polls;
     size_t count = table_find(held, browser) ? *table_find(held, browser) + 1 : 1;
     self->browser = tai_table_set(held, browser, count) ? browser : NULL;
     tai_runtime_lock(cx, false);
@@ -95,7 +95,7 @@ static struct visitor *take_getter(struct poll *self)
     struct visitor *getter = self->getter;
     if (self->browser) {
         tai_runtime_lock(cx, true);
-        struct table *held = &cx->runtime->registry->held_polls;
+        struct table *held = &registry_of(cx->runtime)->held_polls;
         if (--*table_find(held, self->browser) == 0)
             tai_table_remove(held, self->browser);
         tai_runtime_lock(cx, false);
@@ -189,8 +189,8 @@ static void close_poll(struct pipe *pipe)
     answer_getter(self, 410);
     answer(&self->poster, 410);
     tai_runtime_lock(cx, true);
-    if (cx->runtime->registry)
-        tai_vault_remove(cx, &cx->runtime->registry->polls, &self->id);
+    if (registry_of(cx->runtime))
+        tai_vault_remove(cx, &registry_of(cx->runtime)->polls, &self->id);
     tai_runtime_lock(cx, false);
     tai_layer_close(&self->layer, false);
     ta_free((char *)self->peer.certificate);
@@ -327,7 +327,7 @@ static void run(struct visitor *visitor)
         return;
     }
     tai_runtime_lock(cx, true);
-    struct registry *registry = cx->runtime->registry;
+    struct registry *registry = registry_of(cx->runtime);
     struct secret *found = registry ? tai_vault_find(cx, &registry->polls, id) : NULL;
     struct poll *self = found ? container_of(found, struct poll, id) : NULL;
     unsigned loop = self ? self->loop : cx->number;

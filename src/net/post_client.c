@@ -6,6 +6,7 @@
  * - An ask that has been canceled, or has passed its deadline, is hung up on or never sent.
  * - A tell counts as written only when its response has come, so a flush waits for that.
  */
+#include "actor/undelivered.h"
 #include "net/http_dial.h"
 #include "net/metadata_headers.h"
 #include "net/pipe_link.h"
@@ -171,7 +172,7 @@ static void end_tell(struct poster *self)
                             channel->peer.address, is_certain ? "was not" : "may not have been",
                             failure->message);
     if (is_certain)
-        tai_loop_undelivered(channel->cx, "", failure);
+        tai_undelivered_count(channel->cx, "", failure);
 }
 
 /* If the body breaks the dialect's rules, the channel closes, and that ends the ask. */

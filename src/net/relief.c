@@ -8,8 +8,8 @@
  */
 #include "net/relief.h"
 
-#include "actor/bridge.h"
-#include "actor/sink.h"
+#include "actor/stream/sink.h"
+#include "loop/bridge.h"
 #include "net/net.h"
 #include "net/visitor.h"
 
@@ -60,11 +60,11 @@ static uint64_t silence_of_channel(const struct channel *channel, uint64_t now)
 static size_t shared_size_of(const struct channel *channel)
 {
     size_t size = tai_queue_shared_size(&channel->out.queue);
-    if (channel->cx->shared_bytes == 0)
+    if (channel->cx->memory.shared_bytes == 0)
         return size;
     list_each (node, &channel->in.pending.promises) {
         const struct promise *promise = container_of(node, struct promise, pending);
-        size += promise->flags & PROMISE_FLOW ? promise->flow->shared : 0;
+        size += promise->flags & PROMISE_SINK ? promise->sink->shared : 0;
     }
     return size;
 }
@@ -140,19 +140,19 @@ static struct holder describe(const struct survey *survey, const struct kind *ki
 static double scale_of_shared(const ta_ctx *cx)
 {
     double total = 0;
-    list_each (node, &cx->hub->channels)
+    list_each (node, &hub_of(cx)->channels)
         total += (double)shared_size_of(container_of(node, struct channel, in_hub));
-    return total > (double)cx->shared_bytes ? (double)cx->shared_bytes / total : 1;
+    return total > (double)cx->memory.shared_bytes ? (double)cx->memory.shared_bytes / total : 1;
 }
 
 static void take_survey(ta_ctx *cx, struct survey *survey)
 {
     *survey = (struct survey){.cx = cx,
                               .now = cx->host->tick(cx->host),
-                              .shared_scale = cx->shared_bytes > 0 ? scale_of_shared(cx) : 0,
-                              .kinds = {{&cx->net->leavers, describe_leaver, end_leaver},
-                                        {&cx->net->visitors, describe_visitor, end_visitor},
-                                        {&cx->hub->channels, describe_channel, end_channel}}};
+                              .shared_scale = cx->memory.shared_bytes > 0 ? scale_of_shared(cx) : 0,
+                              .kinds = {{&net_of(cx)->leavers, describe_leaver, end_leaver},
+                                        {&net_of(cx)->visitors, describe_visitor, end_visitor},
+                                        {&hub_of(cx)->channels, describe_channel, end_channel}}};
     for (const struct kind *kind = survey->kinds; kind < survey->kinds + KINDS; kind++) {
         list_each (node, kind->all) {
             struct holder holder = describe(survey, kind, node);
@@ -205,11 +205,11 @@ static size_t thin_crowd(const struct survey *survey, size_t excess)
     return freed;
 }
 
-void tai_relief_run(ta_ctx *cx, struct task *task)
+bool tai_relief_run(ta_ctx *cx)
 {
     size_t limit = cx->options.limits.max_buffer_bytes;
     struct survey survey = {0};
-    size_t used = pool_bytes(&cx->hub->pool);
+    size_t used = pool_bytes(&hub_of(cx)->pool);
     for (size_t goal = limit, freed; used > goal; used -= size_min(used, freed)) {
         take_survey(cx, &survey);
         if (!survey.kind_of_largest)
@@ -221,9 +221,7 @@ void tai_relief_run(ta_ctx *cx, struct task *task)
             freed = thin_crowd(&survey, used - goal);
         }
     }
-    cx->is_overfull = survey.kind_of_largest != NULL;
-    if (cx->is_overfull)
-        task_queue(&cx->tasks, task);
+    return survey.kind_of_largest != NULL;
 }
 
 /* Descriptors. A newcomer has a moment in which to speak. */
@@ -240,12 +238,12 @@ static bool has_never_spoken(const struct channel *channel)
            channel->out.queue.committed == 0;
 }
 
-static void close_the_silent(ta_ctx *cx, const struct parcel *parcel)
+static void close_the_silent(ta_ctx *cx, const struct loop_message *message)
 {
-    (void)parcel;
+    (void)message;
     uint64_t now = cx->host->tick(cx->host);
     size_t closed = 0;
-    list_each (node, &cx->hub->channels) {
+    list_each (node, &hub_of(cx)->channels) {
         struct channel *channel = container_of(node, struct channel, in_hub);
         if (closed < CLOSED_AT_ONCE && has_never_spoken(channel) &&
             channel->opened_at + GRACE < now) {
@@ -253,7 +251,7 @@ static void close_the_silent(ta_ctx *cx, const struct parcel *parcel)
             closed++;
         }
     }
-    list_each (node, &cx->net->visitors) {
+    list_each (node, &net_of(cx)->visitors) {
         struct visitor *visitor = container_of(node, struct visitor, in_net);
         if (closed < CLOSED_AT_ONCE && visitor->waiting == FOR_HEAD && !visitor->is_leaving &&
             visitor->heard_at + GRACE < now) {
@@ -269,7 +267,7 @@ void tai_relief_free_descriptors(ta_ctx *cx)
 {
     for (unsigned i = 0; runtime_loop(cx->runtime, i); i++)
         if (i != cx->number)
-            tai_bridge_errand(
-                cx, (struct parcel){.open = close_the_silent, .target = loop_as_target(i)});
+            tai_bridge_send(
+                cx, (struct loop_message){.handle = close_the_silent, .target = loop_as_target(i)});
     close_the_silent(cx, NULL);
 }

@@ -5,10 +5,10 @@
 #ifndef NET_RELIEF_H
 #define NET_RELIEF_H
 
-#include "actor/loop.h"
+#include "loop/loop.h"
 
-/* The task of the pool's overflow. */
-void tai_relief_run(ta_ctx *cx, struct task *task);
+/* The `shed_load` hook. */
+bool tai_relief_run(ta_ctx *cx);
 
 /* Has every loop close the oldest of its connections that have never sent a message. */
 void tai_relief_free_descriptors(ta_ctx *cx);

@@ -9,7 +9,7 @@ enum { LEAST_ZIPPED = 1024, LEAST_UNCOPIED = 4096 };
 struct text tai_response_open(struct visitor *visitor, unsigned status)
 {
     struct host *host = visitor->io.cx->host;
-    struct scratch *scratch = visitor->io.cx->net->scratch;
+    struct scratch *scratch = net_of(visitor->io.cx)->scratch;
     struct text head = {(char *)scratch->out, 0,
                         sizeof scratch->out - sizeof scratch->packed - KIB};
     int64_t date = host->date(host) / 1000;
@@ -29,7 +29,7 @@ struct text tai_response_open(struct visitor *visitor, unsigned status)
 
 static bool is_worth_zipping(const struct visitor *visitor, size_t length)
 {
-    struct scratch *scratch = visitor->io.cx->net->scratch;
+    struct scratch *scratch = net_of(visitor->io.cx)->scratch;
     return length >= LEAST_ZIPPED && !visitor->request.is_old &&
            tai_http_lists(http_field(&visitor->request, FIELD_ACCEPT_ENCODING), "gzip") &&
            tai_scratch_deflater(scratch);
@@ -67,7 +67,7 @@ static void add_piece(struct visitor *visitor, struct text *out, const struct sp
                       size_t count, size_t skipped, size_t size, bool is_last)
 {
     struct visit *visit = &visitor->visit;
-    struct scratch *scratch = visitor->io.cx->net->scratch;
+    struct scratch *scratch = net_of(visitor->io.cx)->scratch;
     uint8_t *end = (uint8_t *)out->bytes + out->size;
     if (visit->is_zipped) {
         struct span piece = {end, tai_spans_gather(spans, count, skipped, end, size)};
@@ -92,7 +92,7 @@ static void add_piece(struct visitor *visitor, struct text *out, const struct sp
 void tai_response_write(struct visitor *visitor, const struct text *head, const struct span *spans,
                         size_t count, size_t size, bool is_last)
 {
-    struct scratch *scratch = visitor->io.cx->net->scratch;
+    struct scratch *scratch = net_of(visitor->io.cx)->scratch;
     struct text out = {(char *)scratch->out, head ? head->size : 0, sizeof scratch->out};
     const struct visit *visit = &visitor->visit;
     if (size >= LEAST_UNCOPIED && size <= spans[0].size && !visit->is_chunked &&

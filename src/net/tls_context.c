@@ -249,7 +249,7 @@ struct tls_watch *tai_tls_watch(ta_ctx *cx, const struct url *url)
     watch->job = (struct job){.run = reload, .done = on_reloaded, .abandon = free_watch};
     watch->cx = cx;
     watch->digest = digest_files(url);
-    watch->timer.is_chore = true;
+    watch->timer.is_weak = true;
     tai_timers_set(&cx->timers, &watch->timer, tai_loop_later(cx, WATCH_MS), on_due);
     if (tai_url_parse(&watch->url, span_of(url->text), URL_TO_LISTEN, &cx->error) == TA_OK &&
         (watch->current = tai_tls_open(url, true, &cx->error)))

@@ -1,5 +1,6 @@
 #include "net/upstream.h"
 
+#include "actor/core/proxy.h"
 #include "net/client.h"
 #include "net/reach.h"
 

@@ -1,6 +1,7 @@
 #include "net/visitor.h"
 
-#include "actor/bridge.h"
+#include "actor/state.h"
+#include "loop/bridge.h"
 #include "net/net.h"
 #include "rpc/quota.h"
 
@@ -38,15 +39,15 @@ void tai_visitor_destroy(struct visitor *visitor)
     ta_free(visitor);
 }
 
-static void on_arrived(ta_ctx *cx, const struct parcel *parcel)
+static void on_arrived(ta_ctx *cx, const struct loop_message *message)
 {
-    struct visitor *visitor = (struct visitor *)parcel->table;
-    visitor->account.pool = &cx->hub->pool;
-    if (!tai_layer_move(&visitor->io.pipe, cx->host) || cx->stopping_all) {
+    struct visitor *visitor = (struct visitor *)message->pointer;
+    visitor->account.pool = &hub_of(cx)->pool;
+    if (!tai_layer_move(&visitor->io.pipe, cx->host) || actor_loop(cx)->spawning.is_refused) {
         tai_visitor_destroy(visitor);
         return;
     }
-    list_append(&cx->net->visitors, &visitor->in_net);
+    list_append(&net_of(cx)->visitors, &visitor->in_net);
     visitor->is_leaving = false;
     visitor->waiting = FOR_NOTHING;
     visitor->visit.service->run(visitor);
@@ -60,12 +61,12 @@ static void leave(ta_ctx *cx, struct task *task)
         tai_visitor_destroy(visitor);
         return;
     }
-    struct parcel errand = {
-        .open = on_arrived, .target = loop_as_target(visitor->next_loop - 1), .table = visitor};
+    struct loop_message message = {
+        .handle = on_arrived, .target = loop_as_target(visitor->next_loop - 1), .pointer = visitor};
     list_remove(&visitor->in_net);
     tai_account_reweigh(&visitor->account, 0);
     tai_layer_move(&visitor->io.pipe, NULL);
-    if (tai_bridge_errand(cx, errand))
+    if (tai_bridge_send(cx, message))
         return;
     tai_layer_move(&visitor->io.pipe, cx->host);
     tai_visitor_destroy(visitor);
@@ -88,7 +89,7 @@ void tai_visitor_close(struct visitor *visitor)
 
 void tai_visitor_dismiss_all(ta_ctx *cx, const struct gate *gate)
 {
-    list_each (node, &cx->net->visitors) {
+    list_each (node, &net_of(cx)->visitors) {
         struct visitor *visitor = container_of(node, struct visitor, in_net);
         if (visitor->gate == gate && !visitor->request.has_head && !visitor->has_polled)
             tai_visitor_close(visitor);
@@ -97,7 +98,7 @@ void tai_visitor_dismiss_all(ta_ctx *cx, const struct gate *gate)
 
 void tai_visitor_close_all(ta_ctx *cx)
 {
-    for (struct list *node; (node = list_take(&cx->net->visitors));)
+    for (struct list *node; (node = list_take(&net_of(cx)->visitors));)
         tai_visitor_destroy(container_of(node, struct visitor, in_net));
 }
 
@@ -287,7 +288,7 @@ static void on_http(void *owner, unsigned events)
     const struct visit *visit = &visitor->visit;
     ta_ctx *cx = visitor->io.cx;
     visitor->heard_at = cx->host->tick(cx->host);
-    if (unlikely(cx->is_overfull))
+    if (unlikely(cx->memory.is_overfull))
         events &= ~(unsigned)PIPE_READ;
     if ((events & PIPE_WRITE) && !visitor->is_leaving) {
         wait_for(visitor, FOR_NOTHING);
@@ -342,13 +343,13 @@ void tai_visitor_open(ta_ctx *cx, struct gate *gate, struct pipe *pipe,
     visitor->gate = gate;
     visitor->peer = admission->peer;
     visitor->io.quota = admission->quota;
-    visitor->io.timer.is_chore = gate->is_monitors;
+    visitor->io.timer.is_weak = gate->is_monitors;
     visitor->io.pipe = (struct pipe){.ready = on_http, .owner = visitor};
     visitor->request.max_head = cx->options.limits.max_head_bytes;
     visitor->request.take_body = take_body;
     visitor->leave.run = leave;
-    list_append(&cx->net->visitors, &visitor->in_net);
-    visitor->account = (struct account){.pool = &cx->hub->pool, .counted = true};
+    list_append(&net_of(cx)->visitors, &visitor->in_net);
+    visitor->account = (struct account){.pool = &hub_of(cx)->pool, .counted = true};
     visitor->heard_at = cx->host->tick(cx->host);
     weigh(visitor);
     wait_for(visitor, FOR_HEAD);

@@ -87,14 +87,14 @@ static void send_close(struct websocket *self, uint16_t code, const char *reason
 
 static uint8_t *payload_room(const struct websocket *self)
 {
-    return self->layer.cx->net->scratch->out + WS_MAX_HEAD;
+    return net_of(self->layer.cx)->scratch->out + WS_MAX_HEAD;
 }
 
 /* The next piece of a message, which is in payload_room. */
 static void send_piece(struct websocket *self, size_t size, enum ws_opcode opcode, bool is_last,
                        bool holds_back)
 {
-    struct scratch *scratch = self->layer.cx->net->scratch;
+    struct scratch *scratch = net_of(self->layer.cx)->scratch;
     uint8_t *payload = payload_room(self);
     unsigned first_byte = is_last ? WS_FINAL : 0;
     if (!self->in_message) {

@@ -5,7 +5,7 @@
 /* Into the arena; NULL, with the hub's error set, on failure. */
 static void *decode_anew(struct channel *channel, const struct body *body, const ta_type *type)
 {
-    struct error *error = &channel->cx->hub->error;
+    struct error *error = &hub_of(channel->cx)->error;
     void *value = arena_alloc(&channel->cx->arena, size_max(type->size, 1));
     if (!value)
         tai_error_no_memory(error);
@@ -34,14 +34,14 @@ void tai_answer_end_stream(struct channel *channel, struct future *future, struc
     const struct sequence *all =
         channel_is_native(channel) ? &(struct sequence){0} : decode_anew(channel, &body, &list);
     if (!all) {
-        tai_error_prefix(&cx->hub->error, "result");
-        tai_future_fail(cx, future, &cx->hub->error.view);
+        tai_error_prefix(&hub_of(cx)->error, "result");
+        tai_future_fail(cx, future, &hub_of(cx)->error.view);
     } else if (tai_stream_put_all(cx, stream, all->items, all->count) != TA_OK) {
         tai_future_fail(cx, future, &cx->error.view);
     } else {
         tai_future_resolve(cx, future, future->type, NULL);
     }
-    tai_handles_finish(&cx->hub->handles);
+    tai_handles_finish(&hub_of(cx)->handles);
     arena_sweep(&cx->arena);
 }
 
@@ -51,12 +51,12 @@ void tai_answer_conclude(struct channel *channel, struct future *future, void *p
     ta_ctx *cx = channel->cx;
     union cell small = future->result;
     if (status != TA_OK) {
-        tai_error_prefix(&cx->hub->error, "result");
-        tai_future_fail(cx, future, &cx->hub->error.view);
+        tai_error_prefix(&hub_of(cx)->error, "result");
+        tai_future_fail(cx, future, &hub_of(cx)->error.view);
     } else {
         tai_future_resolve(cx, future, future->type, place == &future->result ? &small : place);
     }
-    tai_handles_finish(&cx->hub->handles);
+    tai_handles_finish(&hub_of(cx)->handles);
     arena_sweep(&cx->arena);
 }
 
@@ -83,8 +83,8 @@ void tai_answer_take_item(struct channel *channel, ta_handle handle, struct body
     credit_spend(&stream->credit, cost);
     const void *value = decode_anew(channel, &body, stream->type);
     if (!value) {
-        tai_error_prefix(&cx->hub->error, "an item");
-        tai_future_abort(cx, future, &cx->hub->error.view);
+        tai_error_prefix(&hub_of(cx)->error, "an item");
+        tai_future_abort(cx, future, &hub_of(cx)->error.view);
     } else if (stream->items.first && tai_stream_check_bytes(cx) != TA_OK) {
         tai_future_abort(cx, future, &cx->error.view);
     } else {

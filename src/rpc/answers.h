@@ -5,7 +5,7 @@
 #ifndef RPC_ANSWERS_H
 #define RPC_ANSWERS_H
 
-#include "actor/stream.h"
+#include "actor/stream/stream.h"
 #include "rpc/channel.h"
 
 /* Whether the body can be read now, as a result or an item for this ask, which may be NULL. */
@@ -22,14 +22,14 @@ static ALWAYS_INLINE void answer_take(struct channel *channel, struct future *fu
                                       const struct body *body, bool is_bare)
 {
     ta_ctx *cx = channel->cx;
-    struct hub *hub = cx->hub;
+    struct hub *hub = hub_of(cx);
     if (!is_bare && unlikely(future->flags & FUTURE_STREAM)) {
         tai_answer_end_stream(channel, future, *body);
         return;
     }
     size_t serial = cx->arena.serial;
     hub->handles.has_any = false;
-    void *place = future_place(cx, future);
+    void *place = future_result_storage(cx, future);
     int status = likely(place) ? channel_decode(channel, body, future->type, place)
                                : tai_error_no_memory(&hub->error);
     if (unlikely(status != TA_OK || hub->handles.has_any))

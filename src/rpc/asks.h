@@ -7,7 +7,7 @@
 #ifndef RPC_ASKS_H
 #define RPC_ASKS_H
 
-#include "actor/future.h"
+#include "actor/future/future.h"
 
 struct ask {
     ta_handle future;     /* 0 if the place is free */

@@ -28,15 +28,6 @@ void tai_pool_free(struct pool *pool)
     for (size_t i = 0; i < BLOCK_CLASSES; i++)
         while (!list_is_empty(&pool->spare[i]))
             ta_free(list_take(&pool->spare[i]));
-    list_remove(&pool->overflow.link);
-}
-
-void tai_pool_overflow(struct pool *pool)
-{
-    if (pool->cx->is_overfull)
-        return;
-    pool->cx->is_overfull = true;
-    list_append(pool->cx->tasks.next, &pool->overflow.link);
 }
 
 void tai_account_reweigh(struct account *account, size_t bytes)

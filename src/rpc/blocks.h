@@ -5,7 +5,7 @@
 #ifndef RPC_BLOCKS_H
 #define RPC_BLOCKS_H
 
-#include "actor/loop.h"
+#include "loop/loop.h"
 
 enum {
     BLOCK_CLASSES = 5,
@@ -34,7 +34,6 @@ struct pool {
     size_t spare_bytes;
     size_t counted_bytes; /* held on peers' behalf */
     struct block *lent;   /* a large one that a job reads; NULL once it is the job's to free */
-    struct task overflow; /* is the first to run when those pass max_buffer_bytes */
 };
 
 struct account {
@@ -53,18 +52,16 @@ struct block *tai_block_take(struct account *account, size_t capacity);
 /* Also takes it out of any list. NULL is ignored. */
 void tai_block_return(struct account *account, struct block *block);
 
-SHARED COLD void tai_pool_overflow(struct pool *pool);
-
 /* All that counts against max_buffer_bytes. */
 static inline size_t pool_bytes(const struct pool *pool)
 {
-    return pool->counted_bytes + pool->cx->shared_bytes;
+    return pool->counted_bytes + pool->cx->memory.shared_bytes;
 }
 
 static inline void pool_check(struct pool *pool)
 {
     if (unlikely(pool_bytes(pool) > pool->cx->options.limits.max_buffer_bytes))
-        tai_pool_overflow(pool);
+        tai_memory_overflow(pool->cx);
 }
 
 /* Counts memory that is not in blocks. */

@@ -1,6 +1,7 @@
 #include "rpc/broadcast.h"
 
-#include "actor/topic.h"
+#include "actor/stream/topic.h"
+#include "actor/undelivered.h"
 
 #include <tellask/heap.h>
 
@@ -70,7 +71,7 @@ static struct body_encoding *encode(struct channel *channel, struct publication 
                                     unsigned form)
 {
     ta_ctx *cx = channel->cx;
-    struct account account = {.pool = &cx->hub->pool};
+    struct account account = {.pool = &hub_of(cx)->pool};
     struct queue room;
     tai_queue_init(&room, &account);
     struct sent_shapes used = {.source = &channel->native.sent_shapes};
@@ -176,7 +177,7 @@ static COLD bool leave_out(const struct channel *channel, const struct publicati
                       tai_size_phrase(channel->out.max_message_bytes).text);
     ta_log(channel->cx, "a published %s was not sent to %s: %s", publication->type->name,
            channel->peer.address, why.view.message);
-    tai_loop_undelivered(channel->cx, "", &why.view);
+    tai_undelivered_count(channel->cx, "", &why.view);
     return false;
 }
 
@@ -208,7 +209,7 @@ ptrdiff_t tai_broadcast_put(struct channel *channel, uint64_t token,
                : tai_jsonrpc_put_shared(channel, bytes);
 }
 
-ptrdiff_t tai_broadcast_put_run(struct channel *channel, uint64_t token, struct topic_run *run,
+ptrdiff_t tai_broadcast_put_run(struct channel *channel, uint64_t token, struct topic_batch *run,
                                 size_t room)
 {
     struct shared *bodies[LONGEST_RUN];
@@ -223,6 +224,6 @@ ptrdiff_t tai_broadcast_put_run(struct channel *channel, uint64_t token, struct 
         bodies[count] = &body->encoding.shared;
         cost += FRAME_HEADER_BYTES + bodies[count]->size + CALL_CHARGE;
     }
-    *run = (struct topic_run){entry, run->count - count};
+    *run = (struct topic_batch){entry, run->count - count};
     return count > 0 ? tai_native_put_shared(channel, token, bodies, count, form & FORM_MARKS) : 0;
 }

@@ -10,7 +10,7 @@
 #ifndef RPC_BROADCAST_H
 #define RPC_BROADCAST_H
 
-#include "actor/publication.h"
+#include "actor/stream/publication.h"
 #include "rpc/channel.h"
 
 /* These are as a caller's `publication`, on a channel that has room, and its `can_take`. */
@@ -19,8 +19,8 @@ ptrdiff_t tai_broadcast_put(struct channel *channel, uint64_t token,
 bool tai_broadcast_can_take(void *owner, struct publication *publication);
 
 /* As a caller's `run`. It takes those that have been encoded for such a channel already. */
-struct topic_run;
-ptrdiff_t tai_broadcast_put_run(struct channel *channel, uint64_t token, struct topic_run *run,
+struct topic_batch;
+ptrdiff_t tai_broadcast_put_run(struct channel *channel, uint64_t token, struct topic_batch *run,
                                 size_t room);
 
 #endif

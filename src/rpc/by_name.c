@@ -3,7 +3,8 @@
  * results shaped exactly as they would be for a peer.
  */
 #include "actor/send.h"
-#include "actor/stream.h"
+#include "actor/stream/stream.h"
+#include "actor/stubs.h"
 #include "base/text.h"
 #include "rpc/dispatch.h"
 #include "value/describe.h"
@@ -16,7 +17,7 @@ static int convert(ta_ctx *cx, const ta_type *from_type, const void *from, const
                    void *to)
 {
     _Static_assert((int)ENCODER_SLACK >= (int)DECODER_OVERREAD, "the body has room after it");
-    struct hub *hub = cx->hub;
+    struct hub *hub = hub_of(cx);
     struct buffer_sink sink = {0};
     struct coding coding = {TA_MSGPACK, false, &hub->local_filter};
     bool is_call = to_type->flags & TA_FLAG_ARGUMENTS;
@@ -62,22 +63,22 @@ static bool learn_types(struct hub *hub, const ta_behavior *behavior)
     return hub->local_behavior != NULL;
 }
 
-static int call_by_name(ta_ctx *cx, struct actor *actor, const struct request *request)
+static int call_by_name(ta_ctx *cx, struct actor *actor, const struct outgoing_call *request)
 {
     const ta_behavior *behavior = actor->behavior;
-    struct request typed = *request;
+    struct outgoing_call typed = *request;
     typed.method = tai_behavior_method(behavior, request->name, request->name_size);
     if (!typed.method && strcmp(request->name, "rpc.describe") == 0)
         return describe(cx, behavior, request->future);
     if (!typed.method && strcmp(request->name, tai_builtin_watch.name) == 0)
         typed.method = &tai_builtin_watch;
     if (!typed.method)
-        return tai_no_such_method(&cx->error, behavior->interface, request->name,
-                                  request->name_size);
+        return tai_methods_not_found(&cx->error, behavior->interface, request->name,
+                                     request->name_size);
 
     typed.type = typed.method->arguments;
     void *arguments = arena_alloc(&cx->arena, typed.type->size);
-    if (!arguments || !learn_types(cx->hub, behavior))
+    if (!arguments || !learn_types(hub_of(cx), behavior))
         return tai_error_no_memory(&cx->error);
     if (convert(cx, request->type, request->arguments, typed.type, arguments) != TA_OK)
         return tai_error_prefix(&cx->error, "%s.%s", typed.method->interface->name,
@@ -85,14 +86,14 @@ static int call_by_name(ta_ctx *cx, struct actor *actor, const struct request *r
     typed.arguments = arguments;
     int status = tai_send_to_actor(cx, actor, &typed);
     if (status != TA_OK)
-        tai_bundle_drop(cx, typed.type, arguments, &cx->error.view);
+        tai_promise_drop_fields(cx, typed.type, arguments, &cx->error.view);
     return status;
 }
 
 const struct converter tai_converter = {call_by_name, to_dynamic};
 
 /* False sets ta_last_error, and uses up the call's options. */
-static bool prepare(ta_ctx *given, struct named_call *call, struct request *request)
+static bool prepare(ta_ctx *given, struct named_call *call, struct outgoing_call *request)
 {
     ta_ctx *cx = loop_of(given);
     size_t size = call->name ? strlen(call->name) : 0;
@@ -104,17 +105,17 @@ static bool prepare(ta_ctx *given, struct named_call *call, struct request *requ
         loop_fail(cx, TA_EINVAL, "the arguments of %s must be a list, a dictionary or nil",
                   tai_quote(call->name, size).text);
     } else {
-        *request = request_of(&tai_builtin_ask_by_name, call, NULL);
+        *request = outgoing_call_of(&tai_builtin_ask_by_name, call, NULL);
         return true;
     }
-    take_options(given, MARKS_OF_CALLS)->turn.marks = 0;
+    turn_of(take_options(given, CALL_OPTIONS))->option_flags = 0;
     return false;
 }
 
 int ta_raw_tell_by_name(ta_ctx *given, ta_handle to, const char *method, ta_value arguments)
 {
     struct named_call call = {method, arguments};
-    struct request request;
+    struct outgoing_call request;
     return prepare(given, &call, &request) ? tai_tell(given, to, &request) : TA_EINVAL;
 }
 
@@ -122,7 +123,7 @@ ta_handle ta_raw_ask_by_name(ta_ctx *given, ta_handle to, const char *method, ta
 {
     ta_ctx *cx = loop_of(given);
     struct named_call call = {method, arguments};
-    struct request request;
+    struct outgoing_call request;
     if (prepare(given, &call, &request))
         return tai_ask(given, to, &request, ta_typeof(ta_value));
     struct future *future = future_new(cx, ta_typeof(ta_value));
@@ -135,7 +136,7 @@ ta_handle ta_raw_stream_by_name(ta_ctx *given, ta_handle to, const char *method,
 {
     ta_ctx *cx = loop_of(given);
     struct named_call call = {method, arguments};
-    struct request request = {0};
+    struct outgoing_call request = {0};
     if (prepare(given, &call, &request))
         return tai_ask_stream(given, to, &request, ta_typeof(ta_value));
     const struct stream *stream = tai_stream_open(cx, ta_typeof(ta_value), false, &request);

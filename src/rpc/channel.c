@@ -3,7 +3,7 @@
  */
 #include "rpc/channel.h"
 
-#include "actor/promise.h"
+#include "actor/future/promise.h"
 #include "rpc/dispatch.h"
 #include "rpc/login.h"
 #include "rpc/outgoing.h"
@@ -18,12 +18,12 @@ void tai_channel_set_dialect(struct channel *channel, const struct dialect *dial
 {
     channel->dialect = dialect;
     channel_caller(channel)->reply = dialect->reply;
-    hub_unbind(channel->cx->hub);
+    hub_unbind(hub_of(channel->cx));
 }
 
 struct encoder *tai_channel_encoder(struct channel *channel, struct queue *queue, bool is_call)
 {
-    struct hub *hub = channel->cx->hub;
+    struct hub *hub = hub_of(channel->cx);
     struct encoder *encoder = hub_encoder(channel->cx, &channel->options.coding, &queue->sink,
                                           channel->out.max_message_bytes, is_call);
     hub_set_handles(hub, channel);
@@ -36,12 +36,12 @@ void tai_channel_bind_encoder(struct channel *channel, uintptr_t key, bool is_ca
 {
     struct encoder *encoder = tai_channel_encoder(channel, &channel->out.queue, is_call);
     encoder->shapes = channel->native.marks ? &channel->native.sent_shapes : NULL;
-    channel->cx->hub->encoder_key = key;
+    hub_of(channel->cx)->encoder_key = key;
 }
 
 void tai_channel_bind_decoder(struct channel *channel, uintptr_t key, bool is_call, bool has_marks)
 {
-    struct hub *hub = channel->cx->hub;
+    struct hub *hub = hub_of(channel->cx);
     struct decoder *decoder =
         hub_decoder(hub, &channel->options.coding, channel->limits->max_decoded_bytes, is_call);
     hub_set_handles(hub, channel);
@@ -309,7 +309,7 @@ static bool learn_peer(struct channel *channel, const struct pipe_peer *peer)
     channel->quota = tai_quota_of(channel->cx, peer);
     channel->resume.source = peer->source;
     channel->peer =
-        (ta_peer){.id = atomic_fetch_add(&channel->cx->runtime->next_peer, 1) + 1,
+        (ta_peer){.id = atomic_fetch_add(&core_runtime(channel->cx)->next_peer, 1) + 1,
                   .address = channel->address,
                   .uid = peer->uid,
                   .pid = peer->pid,
@@ -322,7 +322,7 @@ static bool register_with_loop(struct channel *channel)
     ta_ctx *cx = channel->cx;
     if (!tai_timers_reserve(&cx->timers))
         return false;
-    struct caller *caller = slots_take(&cx->callers);
+    struct caller *caller = slots_take(&future_loop(cx)->callers);
     if (!caller) {
         tai_timers_unreserve(&cx->timers);
         return false;
@@ -333,9 +333,9 @@ static bool register_with_loop(struct channel *channel)
                               .peer = &channel->peer,
                               .listening = true};
     channel->caller = caller->slot.handle;
-    list_append(&cx->hub->channels, &channel->in_hub);
+    list_append(&hub_of(cx)->channels, &channel->in_hub);
     cx->sources++;
-    ledger_add(&cx->ledger.channels, 1);
+    counter_add(&cx->counters.channels, 1);
     return true;
 }
 
@@ -359,7 +359,7 @@ struct channel *tai_channel_open(ta_ctx *cx, struct link *link, const struct pip
     list_init(&channel->jsonrpc.batches);
     channel->link = link;
     link->channel = channel;
-    channel->account = (struct account){.pool = &cx->hub->pool, .counted = true};
+    channel->account = (struct account){.pool = &hub_of(cx)->pool, .counted = true};
     channel->opened_at = channel->resume.heard_at = cx->host->tick(cx->host);
     channel->review.run = tai_channel_review;
     channel->in.scan = SCAN_START;
@@ -406,7 +406,7 @@ void tai_channel_free(struct channel *channel)
     context_release(channel->in.context);
     account_refund(&channel->account, channel->account.bytes);
     cx->sources--;
-    ledger_add(&cx->ledger.channels, -1);
+    counter_add(&cx->counters.channels, -1);
     ta_free(channel->cause);
     ta_free((char *)channel->peer.certificate);
     ta_free(channel);

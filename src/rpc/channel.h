@@ -10,7 +10,7 @@
 #ifndef RPC_CHANNEL_H
 #define RPC_CHANNEL_H
 
-#include "actor/promise.h"
+#include "actor/future/promise.h"
 #include "codec/msgpack/format.h"
 #include "rpc/asks.h"
 #include "rpc/dialect.h"
@@ -225,13 +225,13 @@ static inline void channel_review(struct channel *channel)
 
 static inline struct caller *channel_caller(const struct channel *channel)
 {
-    return slots_find(&channel->cx->callers, channel->caller);
+    return caller_find(channel->cx, channel->caller);
 }
 
 /* The channel of this loop whose caller has this handle; or NULL. */
 static inline struct channel *channel_find(const ta_ctx *cx, ta_handle handle)
 {
-    const struct caller *caller = slots_find(&cx->callers, handle);
+    const struct caller *caller = caller_find(cx, handle);
     return caller ? caller->owner : NULL;
 }
 
@@ -265,8 +265,8 @@ void tai_channel_bind_decoder(struct channel *channel, uintptr_t key, bool is_ca
 static ALWAYS_INLINE struct encoder *channel_encoder(struct channel *channel, bool is_call)
 {
     ta_ctx *cx = channel->cx;
-    struct hub *hub = cx->hub;
-    uintptr_t key = (uintptr_t)channel + (is_call ? 2 : 0) + cx->turn.expands;
+    struct hub *hub = hub_of(cx);
+    uintptr_t key = (uintptr_t)channel + (is_call ? 2 : 0) + cx->copying.expands;
     if (unlikely(hub->encoder_key != key))
         tai_channel_bind_encoder(channel, key, is_call);
     return &hub->encoder;
@@ -283,7 +283,7 @@ static ALWAYS_INLINE void channel_set_decoder(struct channel *channel, struct hu
 static ALWAYS_INLINE int channel_decode(struct channel *channel, const struct body *body,
                                         const ta_type *type, void *value)
 {
-    struct hub *hub = channel->cx->hub;
+    struct hub *hub = hub_of(channel->cx);
     channel_set_decoder(channel, hub, body->is_call, body->has_marks);
     if (unlikely(body->bytes.size > LARGE_BODY))
         return tai_large_decode(
@@ -300,7 +300,7 @@ static inline bool channel_owns_number(const struct channel *channel, uint32_t n
 /* For a number that the peer has chosen. */
 static inline const void *channel_key(const struct channel *channel, uint64_t number)
 {
-    return table_secret_key(number, channel->cx->hub->secret);
+    return table_secret_key(number, hub_of(channel->cx)->secret);
 }
 
 /* These two give NULL if there is none. */
@@ -420,8 +420,8 @@ static inline ptrdiff_t channel_put_item(struct channel *channel, uint64_t token
 /* A writer calls this once a body from the channel's encoder has been committed, or given up. */
 static inline void channel_wrote_body(struct channel *channel, bool is_committed)
 {
-    if (unlikely(channel->cx->hub->handles.proposed.size > 0))
-        tai_handles_settle(&channel->cx->hub->handles, is_committed);
+    if (unlikely(hub_of(channel->cx)->handles.proposed.size > 0))
+        tai_handles_settle(&hub_of(channel->cx)->handles, is_committed);
 }
 
 /* A native call has left the channel for its target, which may be NULL: its cost can go back. */

@@ -4,7 +4,7 @@
 #ifndef RPC_DIALECT_H
 #define RPC_DIALECT_H
 
-#include "actor/promise.h"
+#include "actor/future/promise.h"
 #include "base/credit.h"
 #include "codec/msgpack/format.h"
 
@@ -17,7 +17,7 @@ struct target {
 };
 
 typedef int write_call_fn(struct channel *channel, struct target *target,
-                          const struct request *request, uint32_t id);
+                          const struct outgoing_call *request, uint32_t id);
 typedef int write_reply_fn(struct channel *channel, uint64_t token, const ta_type *type,
                            const void *value);
 
@@ -30,7 +30,8 @@ struct dialect {
     void (*read_remains)(struct channel *channel, const uint8_t *bytes, size_t size);
 
     /* outgoing_call and owed_reply, perhaps compiled together with the dialect's writers. */
-    int (*call)(struct channel *channel, struct target *target, const struct request *request);
+    int (*call)(struct channel *channel, struct target *target,
+                const struct outgoing_call *request);
     caller_reply_fn *reply;
 
     write_call_fn *write_call; /* `id` is used if the request has a future */

@@ -1,6 +1,8 @@
 #include "rpc/dispatch.h"
 
-#include "actor/metadata.h"
+#include "actor/core/metadata.h"
+#include "actor/login.h"
+#include "actor/readiness.h"
 #include "base/text.h"
 #include "rpc/login.h"
 #include "rpc/owed.h"
@@ -11,12 +13,12 @@
 
 void tai_dispatch_refuse(struct channel *channel, const struct call *call, const ta_error *error)
 {
-    tai_ledger_mishap(channel->cx, MISHAP_REFUSED);
+    tai_counters_add_incident(channel->cx, INCIDENT_REFUSED);
     if (call->token == 0) {
         char name[MAX_NAME_BYTES + 1];
         tai_text_escape(name, sizeof name, call->name.bytes, call->name.size, false);
         ta_log(channel->cx, "%s: a tell was refused: %s", channel->peer.address, error->message);
-        tai_loop_undelivered(channel->cx, name, error);
+        tai_undelivered_count(channel->cx, name, error);
     }
     tai_owed_send_error(channel, call->token, error, true);
 }
@@ -47,7 +49,7 @@ static int describe(struct channel *channel, const struct export *export, uint64
     ta_behavior room;
     ta_value description;
     if (token && !tai_describe(behavior_of(export, &room), &channel->cx->arena, &description))
-        return tai_error_no_memory(&channel->cx->hub->error);
+        return tai_error_no_memory(&hub_of(channel->cx)->error);
     channel->in.owed += token != 0;
     if (token)
         tai_owed_reply(channel, token, &describing, &description);
@@ -57,7 +59,7 @@ static int describe(struct channel *channel, const struct export *export, uint64
 static int release(struct channel *channel, const releasing_arguments *arguments, uint64_t token)
 {
     if (!tai_export_release(channel, arguments->number, arguments->count))
-        return tai_error_set(&channel->cx->hub->error, TA_ENOACTOR,
+        return tai_error_set(&hub_of(channel->cx)->error, TA_ENOACTOR,
                              "rpc.release: the number %u was not handed over, or not so often",
                              arguments->number);
     channel->in.owed += token != 0;
@@ -169,7 +171,7 @@ void tai_dispatch_find(struct channel *channel, const struct export *lane, struc
 static int check(struct channel *channel, const struct destination *to, const struct call *call,
                  int readiness)
 {
-    struct error *error = &channel->cx->hub->error;
+    struct error *error = &hub_of(channel->cx)->error;
     const struct export *export = to->export;
     const ta_method *method = to->method;
     bool has_stopped = readiness == TA_ESTALE || readiness == TA_ENOACTOR;
@@ -194,8 +196,8 @@ static int check(struct channel *channel, const struct destination *to, const st
     const ta_behavior *behavior = behavior_of(export, &room);
     if (unlikely(!method)) {
         struct span name = method_name(channel, call);
-        return tai_no_such_method(error, behavior ? behavior->interface : &tai_builtins, name.bytes,
-                                  name.size);
+        return tai_methods_not_found(error, behavior ? behavior->interface : &tai_builtins,
+                                     name.bytes, name.size);
     }
     if (unlikely(call->wants_items && method->kind != TA_METHOD_STREAM))
         return tai_error_set(error, TA_ETYPE, "%s.%s is not a stream", method->interface->name,
@@ -219,7 +221,7 @@ static int readiness_of(struct channel *channel, const struct export *export, st
     if (unlikely(!actor || !actor_has_room(cx, actor)))
         return tai_readiness(cx, export->handle, task);
     if (likely(!actor->mailbox.first) || export == &channel->export ||
-        cx->mail_bytes <= most_mail(cx))
+        cx->memory.mailbox_bytes <= most_mail(cx))
         return TA_OK;
     return tai_actor_extras(actor) ? wait_in(&actor->extras->waiting, task) : TA_OK;
 }
@@ -242,7 +244,7 @@ int tai_dispatch_admit(struct channel *channel, struct export *lane, const struc
                                              : readiness_of(channel, export, &lane->resume);
 
     /* It had room when its decoding began, and others could take that room each time. */
-    if (status == TA_LATER && tai_large_is_ready(channel->cx->hub, call->body.bytes)) {
+    if (status == TA_LATER && tai_large_is_ready(hub_of(channel->cx), call->body.bytes)) {
         list_remove(&lane->resume.link);
         status = TA_OK;
     }
@@ -253,7 +255,7 @@ int tai_dispatch_admit(struct channel *channel, struct export *lane, const struc
         return TA_LATER;
     }
     if (status != TA_OK)
-        tai_dispatch_refuse(channel, call, &channel->cx->hub->error.view);
+        tai_dispatch_refuse(channel, call, &hub_of(channel->cx)->error.view);
     else if (!to->recipient.actor && export && !actor_find(channel->cx, export->handle))
         tai_channel_share_peer(channel);
     return status;
@@ -264,7 +266,7 @@ int tai_dispatch_admit(struct channel *channel, struct export *lane, const struc
 struct context *tai_dispatch_context(struct channel *channel, const struct call *call)
 {
     ta_ctx *cx = channel->cx;
-    struct error *error = &cx->hub->error;
+    struct error *error = &hub_of(cx)->error;
     size_t own_size = channel->owner->passes_metadata ? call->metadata.size : 0;
     size_t limit = channel->limits->max_metadata_bytes;
     if (tai_metadata_check(call->metadata, limit, TA_EFORMAT, error) != TA_OK) {
@@ -272,18 +274,19 @@ struct context *tai_dispatch_context(struct channel *channel, const struct call 
         return NULL;
     }
     struct span metadata = call->metadata.size > 0 ? call->metadata : span_of("");
-    struct context *context = tai_context_for_metadata(metadata, own_size, call->is_relayed,
-                                                       call->context.shared, &cx->received_context);
+    struct context *context =
+        tai_context_for_metadata(metadata, own_size, call->is_relayed, call->context.shared,
+                                 &core_loop(cx)->recent_contexts.received);
     if (!context)
         tai_dispatch_refuse(channel, call, &tai_out_of_memory);
     context_release(context);
-    return context ? cx->received_context : NULL;
+    return context ? core_loop(cx)->recent_contexts.received : NULL;
 }
 
 bool tai_dispatch_decoded(struct channel *channel, const ta_method *method, const struct call *call,
                           void *arguments, int status)
 {
-    struct hub *hub = channel->cx->hub;
+    struct hub *hub = hub_of(channel->cx);
     if (hub->handles.streams.size > 0)
         tai_handles_drop_strays(&hub->handles, method->arguments,
                                 status == TA_OK ? arguments : NULL);
@@ -300,7 +303,7 @@ static int decode_named(struct channel *channel, const struct call *call, struct
     struct span name = method_name(channel, call);
     char *text = arena_alloc(&channel->cx->arena, name.size + 1);
     if (!text)
-        return tai_error_no_memory(&channel->cx->hub->error);
+        return tai_error_no_memory(&hub_of(channel->cx)->error);
     text[name.size] = '\0';
     named->name = memcpy(text, name.bytes, name.size);
     int status = channel_decode(channel, &call->body, ta_typeof(ta_value), &named->arguments);
@@ -318,7 +321,7 @@ void *tai_dispatch_decode(struct channel *channel, const ta_method *method, cons
     if (call->arguments || !type)
         return call->arguments ? call->arguments : room;
     void *arguments = type->size <= ARGUMENTS_ON_STACK ? room : arena_alloc(&cx->arena, type->size);
-    int status = !arguments ? tai_error_no_memory(&cx->hub->error)
+    int status = !arguments ? tai_error_no_memory(&hub_of(cx)->error)
                  : method_is_by_name(method)
                      ? decode_named(channel, call, arguments)
                      : channel_decode(channel, &call->body, type, arguments);
@@ -332,7 +335,7 @@ static COLD bool turn_away(struct channel *channel, const ta_method *method,
     ta_error error = tai_error_of_status(channel->cx, status);
     tai_dispatch_refuse(channel, call, &error);
     if (method->arguments)
-        tai_bundle_drop(channel->cx, method->arguments, arguments, &tai_out_of_memory);
+        tai_promise_drop_fields(channel->cx, method->arguments, arguments, &tai_out_of_memory);
     arena_sweep(&channel->cx->arena);
     return false;
 }
@@ -357,7 +360,7 @@ bool tai_dispatch_intercept(struct channel *channel, const ta_method *method,
         }
     }
     turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
-    cx->turn.context = whose;
+    turn_of(cx)->context = whose;
     int status = channel->owner->intercept(channel->owner->user, cx, &seen);
     turn_leave(cx);
     return likely(status >= 0) || turn_away(channel, method, call, arguments, status);
@@ -376,10 +379,10 @@ uint64_t tai_dispatch_serve(struct channel *channel, const struct destination *t
     }
     int status = method == &releasing    ? release(channel, arguments, call->token)
                  : method == &describing ? describe(channel, to->export, call->token)
-                 : call->is_relayed      ? tai_refuse_relayed(&channel->cx->hub->error)
+                 : call->is_relayed      ? tai_login_refuse_relayed(&hub_of(channel->cx)->error)
                                          : tai_login_serve(channel, method, call->token);
     if (status != TA_OK)
-        tai_dispatch_refuse(channel, call, &channel->cx->hub->error.view);
+        tai_dispatch_refuse(channel, call, &hub_of(channel->cx)->error.view);
     arena_sweep(&channel->cx->arena);
     return SERVED;
 }

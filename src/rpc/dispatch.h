@@ -137,7 +137,7 @@ enum call_form { ANY_CALL, BARE_CALL };
 static ALWAYS_INLINE void *dispatch_decode(struct channel *channel, const struct destination *to,
                                            const struct call *call, void *room, enum call_form form)
 {
-    const struct hub *hub = channel->cx->hub;
+    const struct hub *hub = hub_of(channel->cx);
     if (form == ANY_CALL && unlikely(!to->is_ordinary || call->arguments))
         return tai_dispatch_decode(channel, to->method, call, room);
     struct body body = {call->body.bytes, form == BARE_CALL ? NULL : call->body.excerpt,
@@ -152,7 +152,7 @@ static ALWAYS_INLINE void *dispatch_decode(struct channel *channel, const struct
 
 /* `delivery` has the call's token, context and deadline. */
 static ALWAYS_INLINE void dispatch_run(struct channel *channel, const struct destination *to,
-                                       const struct call *call, struct delivery delivery,
+                                       const struct call *call, struct incoming_call delivery,
                                        enum call_form form)
 {
     bool is_any = form == ANY_CALL;
@@ -199,7 +199,7 @@ static ALWAYS_INLINE bool dispatch_is_clear(const struct channel *channel,
     return channel_is_sound(channel) && dispatch_has_room(channel) &&
            (likely(!((uintptr_t)actor->mailbox.first | actor->pauses)) ||
             (!(actor->pauses & PAUSE_STOPPING) && actor_has_room(channel->cx, actor) &&
-             channel->cx->mail_bytes <= most_mail(channel->cx)));
+             channel->cx->memory.mailbox_bytes <= most_mail(channel->cx)));
 }
 
 /* Runs or refuses a call that has arrived. False if it must wait: the lane is then stalled. */
@@ -208,10 +208,10 @@ static ALWAYS_INLINE bool dispatch_call(struct channel *channel, struct export *
                                         enum call_form form)
 {
     const struct actor *actor = to->recipient.actor;
-    struct delivery delivery = {.method = to->method,
-                                .origin.token = call->token,
-                                .context = call->context,
-                                .deadline = call->deadline};
+    struct incoming_call delivery = {.method = to->method,
+                                     .origin.token = call->token,
+                                     .context = call->context,
+                                     .deadline = call->deadline};
     if (unlikely((form == ANY_CALL &&
                   (!to->is_ordinary || !actor || call->body.bytes.size > LARGE_BODY)) ||
                  !dispatch_is_clear(channel, actor))) {

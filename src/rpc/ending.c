@@ -1,7 +1,7 @@
 /*
  * The ways in which a channel ends.
  */
-#include "actor/future.h"
+#include "actor/future/future.h"
 #include "rpc/dispatch.h"
 #include "rpc/outgoing.h"
 #include "rpc/owed.h"
@@ -75,7 +75,7 @@ void tai_channel_report_loss(struct channel *channel, int code, const char *form
 
 static void set_peer_shared(struct channel *channel, bool is_shared)
 {
-    struct table *peers = &channel->cx->runtime->peers;
+    struct table *peers = &core_runtime(channel->cx)->peers;
     tai_runtime_lock(channel->cx, true);
     channel->shares_peer =
         is_shared && tai_table_set(peers, table_key(channel->caller), (uintptr_t)&channel->peer);
@@ -96,7 +96,7 @@ static void cut_off(struct channel *channel)
     ta_ctx *cx = channel->cx;
     if (channel->shares_peer)
         set_peer_shared(channel, false);
-    slots_release(&cx->callers, &channel_caller(channel)->slot);
+    slots_release(&future_loop(cx)->callers, &channel_caller(channel)->slot);
     tai_owed_cancel_all(channel);
     tai_exports_free(channel);
     tai_imports_free(channel);
@@ -122,7 +122,7 @@ void tai_channel_destroy(struct channel *channel, const ta_error *error)
     channel->owner->notice(channel->owner, channel, TA_EVENT_DISCONNECTED, channel->cause);
     channel->link->close(channel->link);
     tai_session_leave(channel);
-    cx->hub->cut_count -= channel->is_cut;
+    hub_of(cx)->cut_count -= channel->is_cut;
     tai_channel_free(channel);
 }
 
@@ -144,7 +144,7 @@ static void on_overdue(ta_ctx *cx, struct timer *timer)
 {
     ta_error late = {TA_EDEADLINE, "", "it did not finish in time for closing (option drain_ms)"};
     struct channel *channel = container_of(timer, struct channel, timer);
-    if (cx->hub->is_closing)
+    if (hub_of(cx)->is_closing)
         return;
     if (!channel->patient || channel->phase != PHASE_DRAINING) {
         tai_channel_doom(channel, &late);
@@ -257,7 +257,7 @@ static bool has_calls_in_runtime(const struct channel *channel)
 static bool must_stay(const struct channel *channel)
 {
     const ta_ctx *cx = channel->cx;
-    return cx->runtime->runs_mail && cx->number < cx->options.threads &&
+    return cx->runtime->shutdown.runs_queued_calls && cx->number < cx->options.threads &&
            channel_is_native(channel) && !channel->options.dials && !channel->input_ended &&
            !channel->cause && has_calls_in_runtime(channel);
 }

@@ -1,5 +1,5 @@
 #include "actor/send.h"
-#include "actor/stream.h"
+#include "actor/stream/stream.h"
 #include "rpc/dispatch.h"
 #include "rpc/login.h"
 #include "rpc/ties.h"
@@ -61,7 +61,7 @@ static struct export *open_numbered(struct channel *channel, const ta_type *type
     learn_methods(channel->cx, export, type);
     references->streams += export->item != NULL;
     tai_queue_init(&export->backlog, &channel->account);
-    tai_names_retain(channel->cx, handle);
+    tai_reference_retain(channel->cx, handle);
     account_charge(&channel->account, EXPORT_BYTES);
     tai_ties_share(channel, handle);
     return export;
@@ -126,7 +126,7 @@ static void let_go(const struct channel *channel, struct export *export)
 {
     if (export->handle && export->item && export->was_sent)
         tai_stream_drop(channel->cx, export->handle);
-    tai_names_release(channel->cx, export->handle);
+    tai_reference_release(channel->cx, export->handle);
     export->handle = 0;
 }
 
@@ -191,7 +191,7 @@ bool tai_exports_have_unsent(const struct channel *channel, bool or_end)
         const struct export *export = load_pointer(&entry->value);
         if (!export->item || !export->handle || !loop_owns(channel->cx, export->handle))
             continue;
-        const struct stream *stream = slots_find(&channel->cx->streams, export->handle);
+        const struct stream *stream = stream_find(channel->cx, export->handle);
         if ((stream && stream->items.first) ||
             (or_end && (!stream || !future_pending(channel->cx, stream->future))))
             return true;

@@ -18,26 +18,26 @@ static bool may_repeat(const ta_method *method, const struct future *future)
 
 /* Takes the first copy out of `from`. If its ask is still in flight, it goes to the back of `to`.
  */
-static void move_first(ta_ctx *cx, struct mailbox *from, struct mailbox *to)
+static void move_first(ta_ctx *cx, struct record_queue *from, struct record_queue *to)
 {
-    struct request request = tai_waiting_begin_sending(cx, mailbox_first(from));
+    struct outgoing_call request = tai_waiting_begin_sending(cx, records_first(from));
     if (request.future)
         tai_waiting_put(cx, to, &request);
-    turn_end_sending(&cx->turn, TA_OK);
+    turn_end_sending(cx, TA_OK);
     tai_waiting_remove(cx, from, NULL);
 }
 
 /* One slow ask at the front would hold on to all those behind it. */
 static NOINLINE void sift(ta_ctx *cx, struct failover *failover)
 {
-    struct mailbox all = failover->sent;
-    failover->sent = (struct mailbox){0};
+    struct record_queue all = failover->sent;
+    failover->sent = (struct record_queue){0};
     while (all.first)
         move_first(cx, &all, &failover->sent);
     failover->sift_at = 2 * failover->sent.bytes + LEAST_SIFTED;
 }
 
-void tai_failover_note(struct remote *remote, const struct request *request)
+void tai_failover_note(struct remote *remote, const struct outgoing_call *request)
 {
     ta_ctx *cx = remote->cx;
     struct failover *failover = remote->failover;
@@ -46,7 +46,7 @@ void tai_failover_note(struct remote *remote, const struct request *request)
         return;
     failover->last = request->future->slot.handle;
     for (const struct waiting_call *call;
-         (call = mailbox_first(&failover->sent)) && !future_pending(cx, call->future);)
+         (call = records_first(&failover->sent)) && !future_pending(cx, call->future);)
         tai_waiting_remove(cx, &failover->sent, NULL);
     if (failover->sent.bytes < cx->options.limits.channel_credit_bytes)
         tai_waiting_put(cx, &failover->sent, request);
@@ -56,13 +56,13 @@ void tai_failover_note(struct remote *remote, const struct request *request)
         sift(cx, failover);
 }
 
-static void bequeath(struct remote *remote, struct mailbox *calls)
+static void bequeath(struct remote *remote, struct record_queue *calls)
 {
     ta_ctx *cx = remote->cx;
     for (tai_waiting_skip_ended(cx, calls); calls->first; tai_waiting_skip_ended(cx, calls)) {
-        struct request request = tai_waiting_begin_sending(cx, mailbox_first(calls));
+        struct outgoing_call request = tai_waiting_begin_sending(cx, records_first(calls));
         request.is_forced = true;
-        if (turn_end_sending(&cx->turn, tai_send(cx, remote->failover->heir, &request)) != TA_OK)
+        if (turn_end_sending(cx, tai_send(cx, remote->failover->heir, &request)) != TA_OK)
             break;
         tai_waiting_remove(cx, calls, NULL);
     }
@@ -81,11 +81,11 @@ void tai_failover_rescue(struct remote *remote, struct channel *channel)
     struct failover *failover = remote->failover;
     if (failover->is_posted ? !proxy_find(cx, failover->heir) : !remote->handle)
         return;
-    struct mailbox all = failover->sent;
-    struct mailbox orphans = {0};
-    failover->sent = (struct mailbox){0};
+    struct record_queue all = failover->sent;
+    struct record_queue orphans = {0};
+    failover->sent = (struct record_queue){0};
     failover->last = 0;
-    for (const struct waiting_call *call; (call = mailbox_first(&all));) {
+    for (const struct waiting_call *call; (call = records_first(&all));) {
         struct future *future = future_pending(cx, call->future);
         struct ask *ask = future ? asks_find(&channel->asks, future->callee.ask_id) : NULL;
         bool is_orphan = ask && ask->future == call->future && may_repeat(call->method, future);
@@ -98,7 +98,7 @@ void tai_failover_rescue(struct remote *remote, struct channel *channel)
     }
     if (failover->is_posted)
         bequeath(remote, &orphans);
-    tai_mailbox_append(&orphans, &remote->waiting);
+    tai_records_append(&orphans, &remote->waiting);
     remote->waiting = orphans;
     tai_remote_resume(remote);
 }

@@ -17,9 +17,9 @@ enum { PROXY_RETRIES = 3 };
 struct remote;
 
 struct failover {
-    struct mailbox sent; /* of waiting calls; some have been answered */
-    size_t sift_at;      /* its size at which those are cleared out */
-    ta_handle last;      /* the future of the newest */
+    struct record_queue sent; /* of waiting calls; some have been answered */
+    size_t sift_at;           /* its size at which those are cleared out */
+    ta_handle last;           /* the future of the newest */
 
     /* A remote that is posted at one instance hands its calls to `heir`; or, if that is 0, fails
      * them. */
@@ -30,7 +30,7 @@ struct failover {
 };
 
 /* After a call has been sent. */
-void tai_failover_note(struct remote *remote, const struct request *request);
+void tai_failover_note(struct remote *remote, const struct outgoing_call *request);
 
 /* Before a channel fails its asks: takes out those that can be sent again. */
 void tai_failover_rescue(struct remote *remote, struct channel *channel);

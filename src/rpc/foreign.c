@@ -109,6 +109,6 @@ ta_error tai_foreign_jsonrpc_error(ta_ctx *cx, ta_value error)
 
 ta_error tai_foreign_unreadable_error(ta_ctx *cx)
 {
-    tai_error_prefix(&cx->hub->error, "the peer's error");
-    return cx->hub->error.view;
+    tai_error_prefix(&hub_of(cx)->error, "the peer's error");
+    return hub_of(cx)->error.view;
 }

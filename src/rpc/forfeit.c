@@ -1,7 +1,8 @@
 #include "rpc/forfeit.h"
 
-#include "actor/step.h"
-#include "actor/stream.h"
+#include "actor/future/after.h"
+#include "actor/future/step.h"
+#include "actor/stream/stream.h"
 #include "rpc/owed.h"
 #include "rpc/ties.h"
 
@@ -73,7 +74,7 @@ static bool is_forfeited(const struct channel *channel, const struct promise *pr
 
 static void outlive_calls(struct channel *channel, const struct login *login)
 {
-    static const ta_step step = OWN_STEP("the end of a login", on_overdue);
+    static const ta_step step = INTERNAL_STEP("the end of a login", on_overdue);
     ta_ctx *cx = channel->cx;
     uint64_t due = tai_loop_later(cx, cx->options.drain_ms);
     bool has_asks = false;
@@ -82,12 +83,12 @@ static void outlive_calls(struct channel *channel, const struct login *login)
         if (!is_forfeited(channel, promise, login))
             continue;
         promise->flags |= PROMISE_OUTLIVED;
-        promise->canceled_at = promise->flags & PROMISE_FLOW ? 0 : due;
-        has_asks |= !(promise->flags & PROMISE_FLOW);
+        promise->canceled_at = promise->flags & PROMISE_SINK ? 0 : due;
+        has_asks |= !(promise->flags & PROMISE_SINK);
     }
-    struct future *timer = has_asks ? tai_step_timer(cx, cx->options.drain_ms) : NULL;
+    struct future *timer = has_asks ? tai_after_new(cx, cx->options.drain_ms) : NULL;
     if (timer)
-        tai_step_attach_own(cx, timer, &step, NULL, channel->caller);
+        tai_step_attach_internal(cx, timer, &step, NULL, channel->caller);
     tai_owed_each(channel, cancel_if_due, has_asks && !timer ? due : 0);
 }
 

@@ -1,6 +1,7 @@
 #include "rpc/handles.h"
 
-#include "actor/stream.h"
+#include "actor/stream/arguments.h"
+#include "actor/stream/stream.h"
 #include "rpc/channel.h"
 
 static struct handles *handles_of(struct handle_codec *handle_codec)

@@ -9,8 +9,8 @@
 #ifndef RPC_HANDLES_H
 #define RPC_HANDLES_H
 
-#include "actor/loop.h"
 #include "codec/handle_codec.h"
+#include "loop/loop.h"
 
 struct channel;
 

@@ -1,6 +1,6 @@
 #include "rpc/hello.h"
 
-#include "actor/future.h"
+#include "actor/future/future.h"
 #include "base/text.h"
 #include "rpc/login.h"
 
@@ -23,7 +23,7 @@ static int decode_greeting(struct channel *channel, const struct body *body, con
 {
     if (body->bytes.size <= LARGE_BODY)
         return channel_decode(channel, body, type, value);
-    tai_error_set(&channel->cx->hub->error, TA_ELIMIT, "a greeting is over %s",
+    tai_error_set(&hub_of(channel->cx)->error, TA_ELIMIT, "a greeting is over %s",
                   tai_size_phrase(LARGE_BODY).text);
     return TA_ELIMIT;
 }
@@ -69,7 +69,7 @@ static void go_native(struct channel *channel, const terms *theirs)
     native->ack_bytes = (uint32_t)size_min(theirs->max_unacked_bytes / 2, 64 * KIB);
     channel->out.max_message_bytes =
         size_min(channel->out.max_message_bytes, size_max(theirs->max_message_bytes, KIB));
-    hub_unbind(channel->cx->hub);
+    hub_unbind(hub_of(channel->cx));
     channel->resume.peer_is_steady = theirs->steady;
     tai_resume_start_heartbeat(channel);
     tai_channel_opened(channel);
@@ -81,11 +81,11 @@ static void ask(struct channel *channel, const char *name, const ta_type *type, 
 {
     struct future awaited;
     memset(&awaited, 0, sizeof awaited);
-    struct request request = {.name = name,
-                              .name_size = strlen(name),
-                              .type = type,
-                              .arguments = list,
-                              .future = &awaited};
+    struct outgoing_call request = {.name = name,
+                                    .name_size = strlen(name),
+                                    .type = type,
+                                    .arguments = list,
+                                    .future = &awaited};
     channel->asks.next_id = HELLO_ID + 1;
     if (channel->dialect->write_call(channel, NULL, &request, HELLO_ID) != TA_OK)
         tai_channel_doom(channel, &channel->cx->error.view);
@@ -202,7 +202,7 @@ static bool answer(struct channel *channel, const struct call *call, const ta_ty
 /* With the hub's error. */
 static void turn_away(struct channel *channel, const struct call *call)
 {
-    const ta_error *error = &channel->cx->hub->error.view;
+    const ta_error *error = &hub_of(channel->cx)->error.view;
     bool is_final = channel->options.is_locked || channel->options.dialect == DIALECT_NATIVE ||
                     error->code == TA_ENOMEM;
     tai_dispatch_refuse(channel, call, error);
@@ -216,13 +216,13 @@ static int unlock(struct channel *channel, const char *token)
 {
     if (tai_login_unlock(channel, span_of(token)))
         return TA_OK;
-    return tai_error_set(&channel->cx->hub->error, TA_EDENIED, "%s",
+    return tai_error_set(&hub_of(channel->cx)->error, TA_EDENIED, "%s",
                          *token ? "the token is wrong" : "this listener requires a token");
 }
 
 static int read_offer(struct channel *channel, const struct call *call, terms *theirs)
 {
-    struct hub *hub = channel->cx->hub;
+    struct hub *hub = hub_of(channel->cx);
     ta_list(terms) arguments;
     int status = decode_greeting(channel, &call->body, ta_typeof(ta_list(terms)), &arguments);
     if (status != TA_OK)
@@ -321,7 +321,7 @@ bool tai_hello_serve(struct channel *channel, const struct call *call)
     } else if (unlock(channel, "") != TA_OK) {
         turn_away(channel, call);
     } else if (choice == DIALECT_NATIVE) {
-        tai_error_set(&channel->cx->hub->error, TA_EPROTOCOL,
+        tai_error_set(&hub_of(channel->cx)->error, TA_EPROTOCOL,
                       "this listener speaks only the native dialect; begin with rpc.hello");
         turn_away(channel, call);
     } else {

@@ -76,12 +76,12 @@ static int add(const ta_ctx *cx, struct session *session, struct holding *holdin
 int tai_session_hold(ta_ctx *cx, struct session *session, struct holding *holding, bool is_lent,
                      struct error *error)
 {
-    tai_names_retain(cx, holding->handle);
+    tai_reference_retain(cx, holding->handle);
     tai_runtime_lock(cx, true);
     int status = add(cx, session, holding, is_lent, error);
     tai_runtime_lock(cx, false);
     if (status != TA_OK)
-        tai_names_release(cx, holding->handle);
+        tai_reference_release(cx, holding->handle);
     return status < 0 ? status : TA_OK;
 }
 
@@ -147,11 +147,11 @@ bool tai_session_let_go(ta_ctx *cx, struct session *session, ta_handle handle, u
         const struct holding *holding = &session->holdings[i];
         is_held |= holding->handle == handle && (holding->number > 0 || holding->channels > 0);
     }
-    bool is_untied = !is_held && take(session, handle, 0) && handle != session->actor;
+    bool has_stop_queued = !is_held && take(session, handle, 0) && handle != session->actor;
     tai_runtime_lock(cx, false);
     if (was_lent)
-        tai_names_release(cx, handle);
-    return is_untied;
+        tai_reference_release(cx, handle);
+    return has_stop_queued;
 }
 
 void tai_session_drop_holdings(ta_ctx *cx, struct session *session)
@@ -159,7 +159,7 @@ void tai_session_drop_holdings(ta_ctx *cx, struct session *session)
     for (size_t i = 0; i < session->holding_count; i++) {
         if (session->holdings[i].number == 0)
             tai_send_stop(cx, session->holdings[i].handle);
-        tai_names_release(cx, session->holdings[i].handle);
+        tai_reference_release(cx, session->holdings[i].handle);
     }
     ta_free(session->holdings);
 }

@@ -6,6 +6,26 @@
 
 _Static_assert((int)BLOCK_OVERREAD >= (int)DECODER_OVERREAD, "a body may end where its block does");
 
+static void begin_drain(ta_ctx *cx)
+{
+    hub_of(cx)->is_closing = true;
+}
+
+/* Every channel must have closed. */
+static void close_hub(ta_ctx *cx)
+{
+    tai_large_close(hub_of(cx));
+    tai_pool_free(&hub_of(cx)->pool);
+    tai_encoder_free(&hub_of(cx)->encoder);
+    tai_decoder_free(&hub_of(cx)->decoder);
+    tai_handles_free(&hub_of(cx)->handles);
+    tai_filter_close(&hub_of(cx)->local_filter);
+    ta_free(hub_of(cx));
+    loop_extend(cx, EXTENSION_RPC, NULL, NULL);
+}
+
+static const struct extension_hooks hooks = {.drain = begin_drain, .close = close_hub};
+
 bool tai_hub_open(ta_ctx *cx)
 {
     struct hub *hub = tai_alloc_zeroed(sizeof *hub);
@@ -16,7 +36,7 @@ bool tai_hub_open(ta_ctx *cx)
     }
     tai_handles_init(&hub->handles, cx);
     hub->decoder.handle_codec = &hub->handles.handle_codec;
-    cx->converter = &tai_converter;
+    core_loop(cx)->converter = &tai_converter;
     const ta_limits *limits = &cx->options.limits;
     walk_init(&hub->encoder.walk, limits->max_depth, &cx->error);
     walk_init(&hub->decoder.walk, limits->max_depth, &hub->error);
@@ -25,36 +45,22 @@ bool tai_hub_open(ta_ctx *cx)
     tai_pool_init(&hub->pool, cx);
     list_init(&hub->channels);
     list_init(&hub->large_readers);
-    cx->hub = hub;
+    loop_extend(cx, EXTENSION_RPC, hub, &hooks);
     return true;
-}
-
-void tai_hub_close(ta_ctx *cx)
-{
-    if (!cx->hub)
-        return;
-    tai_large_close(cx->hub);
-    tai_pool_free(&cx->hub->pool);
-    tai_encoder_free(&cx->hub->encoder);
-    tai_decoder_free(&cx->hub->decoder);
-    tai_handles_free(&cx->hub->handles);
-    tai_filter_close(&cx->hub->local_filter);
-    ta_free(cx->hub);
-    cx->hub = NULL;
 }
 
 void tai_hub_report_loss(ta_ctx *cx, int code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    tai_error_vset(&cx->hub->undelivered, code, format, arguments);
+    tai_error_vset(&hub_of(cx)->undelivered, code, format, arguments);
     va_end(arguments);
-    ta_log(cx, "%s", cx->hub->undelivered.view.message);
+    ta_log(cx, "%s", hub_of(cx)->undelivered.view.message);
 }
 
 int tai_hub_take_loss(ta_ctx *cx)
 {
-    ta_error *loss = &cx->hub->undelivered.view;
+    ta_error *loss = &hub_of(cx)->undelivered.view;
     int status = loss->code == TA_OK ? TA_OK : tai_loop_adopt_error(cx, loss);
     loss->code = TA_OK;
     return status;

@@ -50,10 +50,12 @@ struct hub {
     struct error undelivered; /* the latest tell lost since ta_flush; its code is TA_OK if none */
 };
 
-bool tai_hub_open(ta_ctx *cx);
+static ALWAYS_INLINE struct hub *hub_of(const ta_ctx *cx)
+{
+    return cx->extensions[EXTENSION_RPC].state;
+}
 
-/* Every channel must have closed. */
-void tai_hub_close(ta_ctx *cx);
+bool tai_hub_open(ta_ctx *cx);
 
 /* Logs that tells were lost, and remembers it for ta_flush and ta_close. */
 SHARED COLD void tai_hub_report_loss(ta_ctx *cx, int code, const char *format, ...) PRINTF(3, 4);
@@ -71,14 +73,14 @@ static inline const char *hub_root(bool is_call)
 static inline struct encoder *hub_encoder(ta_ctx *cx, const struct coding *coding,
                                           struct sink *sink, size_t max_bytes, bool is_call)
 {
-    struct encoder *encoder = &cx->hub->encoder;
-    cx->hub->encoder_key = 0;
+    struct encoder *encoder = &hub_of(cx)->encoder;
+    hub_of(cx)->encoder_key = 0;
     encoder->sink = sink;
     encoder->max_bytes = max_bytes;
     encoder->shapes = NULL;
     encoder->handle_codec = NULL;
     encoder->format = coding->format;
-    encoder->expands = coding->expands || cx->turn.expands;
+    encoder->expands = coding->expands || cx->copying.expands;
     encoder->root = hub_root(is_call);
     encoder->walk.unseen = is_call;
     return encoder;

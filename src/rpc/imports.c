@@ -1,3 +1,4 @@
+#include "actor/core/names.h"
 #include "actor/send.h"
 #include "rpc/outgoing.h"
 
@@ -23,18 +24,18 @@ static int check_channel(const struct channel *channel)
                      channel->peer.address);
 }
 
-static NOINLINE int send_plain(struct import *import, const struct request *request)
+static NOINLINE int send_plain(struct import *import, const struct outgoing_call *request)
 {
     struct channel *channel = import->channel;
     char name[MAX_NAME_BYTES + 16];
-    struct request plain = *request;
+    struct outgoing_call plain = *request;
     snprintf(name, sizeof name, "%" PRIu32 ".%s", import->target.number, request->name);
     plain.name = name;
     plain.name_size = strlen(name);
     return channel->dialect->call(channel, &import->target, &plain);
 }
 
-static int send(struct proxy *proxy, const struct request *request)
+static int send(struct proxy *proxy, const struct outgoing_call *request)
 {
     struct import *import = import_of(proxy);
     struct channel *channel = import->channel;
@@ -87,7 +88,7 @@ void tai_import_release(struct import *import)
     struct channel *channel = import->channel;
     ta_value numbers[] = {ta_int(import->target.number), ta_int(import->count)};
     struct named_call call = {"rpc.release", ta_array(numbers, count_of(numbers))};
-    struct request request = request_of(&tai_builtin_ask_by_name, &call, NULL);
+    struct outgoing_call request = outgoing_call_of(&tai_builtin_ask_by_name, &call, NULL);
     if (channel_is_native(channel))
         tai_native_send_number(channel, FRAME_RELEASE, import->target.number, import->count);
     else if (check_channel(channel) == TA_OK &&
@@ -167,13 +168,13 @@ bool tai_import_pin(struct channel *channel, uint32_t number)
     }
     import->pins++;
     import->serial = channel->in.serial;
-    return tai_names_retain(channel->cx, import->name);
+    return tai_reference_retain(channel->cx, import->name);
 }
 
 void tai_import_unpin(struct import *import)
 {
     import->pins--;
-    tai_names_release(import->channel->cx, import->name);
+    tai_reference_release(import->channel->cx, import->name);
 }
 
 struct import *tai_import_named(struct channel *channel, ta_handle handle)

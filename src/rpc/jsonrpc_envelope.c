@@ -105,14 +105,14 @@ static const uint8_t *get_body(struct channel *channel, const uint8_t *in, struc
                                enum member member)
 {
     ta_ctx *cx = channel->cx;
-    struct decoder *decoder = &cx->hub->decoder;
+    struct decoder *decoder = &hub_of(cx)->decoder;
     bool is_call = member == MEMBER_PARAMS;
     const ta_type *type = !channel_is_sound(channel) || envelope_has(message, member) ? NULL
                           : is_call ? type_of_params(channel, message)
                                     : type_of_result(channel, message);
     if (!type || type->size > sizeof message->value)
         return tai_json_skip(decoder, in);
-    channel_set_decoder(channel, cx->hub, is_call, false);
+    channel_set_decoder(channel, hub_of(cx), is_call, false);
     message->serial = cx->arena.serial;
     const uint8_t *end = tai_json_read_by_plan(decoder, in, type, message->value);
     message->decoded = end ? member : MEMBER_OTHER;
@@ -185,7 +185,7 @@ static bool open_with(struct decoder *decoder, struct channel *channel, struct s
 bool tai_jsonrpc_open(struct channel *channel, struct span text, bool is_whole,
                       struct envelope *message)
 {
-    return open_with(&channel->cx->hub->decoder, channel, text, is_whole, message);
+    return open_with(&hub_of(channel->cx)->decoder, channel, text, is_whole, message);
 }
 
 /* Large messages. */

@@ -7,7 +7,7 @@
  * A client answers only what names a method, and over POST nothing: anything else may itself be an
  * answer, and the two sides would go on for ever.
  */
-#include "actor/future.h"
+#include "actor/future/future.h"
 #include "base/text.h"
 #include "codec/json/text.h"
 #include "codec/number.h"
@@ -189,7 +189,7 @@ static void read_result(struct channel *channel, const struct envelope *message,
 {
     ta_ctx *cx = channel->cx;
     struct future *future = message->decoded == MEMBER_RESULT ? future_pending(cx, handle) : NULL;
-    void *place = future ? future_place(cx, future) : NULL;
+    void *place = future ? future_result_storage(cx, future) : NULL;
     struct excerpt excerpt;
     if (likely(place))
         future_arrived(cx, future, memcpy(place, message->value, future->type->size),
@@ -250,7 +250,7 @@ static bool read_single(struct channel *channel, struct envelope *message)
 /* A client ends the channel, since this may have been the answer to any of its asks. */
 static COLD void refuse_unparsed(struct channel *channel, bool closes)
 {
-    const ta_error *error = &channel->cx->hub->error.view;
+    const ta_error *error = &hub_of(channel->cx)->error.view;
     int number = error->code == TA_EFORMAT  ? JSONRPC_PARSE_ERROR
                  : error->code == TA_ELIMIT ? JSONRPC_INVALID_REQUEST
                                             : JSONRPC_INTERNAL_ERROR;
@@ -363,7 +363,7 @@ static size_t read_message(struct channel *channel, const uint8_t *in, size_t si
     else if (state->scanned == JSON_UNFINISHED)
         state->scanned = (uint8_t)tai_json_scan(&state->scan, in, size);
     if (unlikely(state->scan.size > limit)) {
-        tai_error_set(&channel->cx->hub->error, TA_ELIMIT,
+        tai_error_set(&hub_of(channel->cx)->error, TA_ELIMIT,
                       "message is over %s (limit max_message_bytes)", tai_size_phrase(limit).text);
         refuse_unparsed(channel, true);
         return 0;
@@ -425,7 +425,7 @@ void tai_jsonrpc_read_remains(struct channel *channel, const uint8_t *bytes, siz
     if (channel_admits_plain(channel))
         tai_channel_opened(channel);
     if (size > LARGE_BODY)
-        tai_error_set(&channel->cx->hub->error, TA_EFORMAT,
+        tai_error_set(&hub_of(channel->cx)->error, TA_EFORMAT,
                       "the input ended %zu bytes into a message", size);
     if (size <= LARGE_BODY && tai_jsonrpc_open(channel, (struct span){bytes, size}, true, &message))
         read_single(channel, &message);

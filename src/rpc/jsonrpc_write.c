@@ -133,8 +133,8 @@ static uint8_t *put_last_value(struct encoder *encoder, uint8_t *out, const ta_t
     return out ? encoder_check_size(encoder, json_put_literal(out, "}")) : NULL;
 }
 
-static int write_call(struct channel *channel, struct target *target, const struct request *request,
-                      uint32_t id)
+static int write_call(struct channel *channel, struct target *target,
+                      const struct outgoing_call *request, uint32_t id)
 {
     (void)target;
     struct queue *queue = &channel->out.queue;

@@ -133,7 +133,7 @@ static struct large_job *job_new(const struct channel *channel, const struct bod
     if (!self)
         return NULL;
     self->job = (struct job){.run = run, .done = on_done, .abandon = free_job, .computes = true};
-    self->hub = channel->cx->hub;
+    self->hub = hub_of(channel->cx);
     self->end.run = end_job;
     self->bytes = body->bytes;
     list_init(&self->reader);
@@ -202,7 +202,7 @@ static void wait_for_job(struct hub *hub, struct span bytes, struct task *reader
  */
 static bool repeat(struct channel *channel, const struct body *body, struct task *reader)
 {
-    struct hub *hub = channel->cx->hub;
+    struct hub *hub = hub_of(channel->cx);
     struct large_job *self = hub->large_job;
     if (self->status != TA_OK || !body->is_call || !late_handles_need_lookup(&self->handles))
         return false;
@@ -222,7 +222,7 @@ static bool repeat(struct channel *channel, const struct body *body, struct task
 static bool await(struct channel *channel, struct block *block, const struct body *body,
                   const ta_type *type, struct task *reader)
 {
-    struct hub *hub = channel->cx->hub;
+    struct hub *hub = hub_of(channel->cx);
     if (!holds(block, body->bytes))
         return true;
     if (is_ready_as(hub, body->bytes, type))
@@ -292,7 +292,7 @@ static int take_value(struct large_job *self, const ta_type *type, void *value)
 int tai_large_decode(struct channel *channel, const struct body *body, const ta_type *type,
                      void *value)
 {
-    struct hub *hub = channel->cx->hub;
+    struct hub *hub = hub_of(channel->cx);
     struct large_job *job = is_ready_as(hub, body->bytes, type) ? hub->large_job : NULL;
     bool is_decoded = job && (job->status != TA_OK || !late_handles_need_lookup(&job->handles));
     int status = is_decoded ? take_value(job, type, value) : hub_decode(hub, body, type, value);
@@ -303,7 +303,7 @@ int tai_large_decode(struct channel *channel, const struct body *body, const ta_
 
 int tai_large_run(struct channel *channel, struct span text, large_fn *work, void **result)
 {
-    struct hub *hub = channel->cx->hub;
+    struct hub *hub = hub_of(channel->cx);
     struct large_job *job = hub->large_job;
     if (tai_large_is_ready(hub, text) && job->work == work) {
         int status = status_of(job);

@@ -1,8 +1,9 @@
 #include "rpc/login.h"
 
-#include "actor/bridge.h"
-#include "actor/builtins.h"
+#include "actor/core/builtins.h"
+#include "actor/login.h"
 #include "base/text.h"
+#include "loop/bridge.h"
 #include "rpc/forfeit.h"
 #include "rpc/owed.h"
 #include "rpc/ties.h"
@@ -30,7 +31,7 @@ bool tai_channel_set_metadata(struct channel *channel, struct span metadata)
 {
     struct context *context =
         tai_context_for_metadata(metadata, channel->owner->passes_metadata ? metadata.size : 0,
-                                 false, NULL, &channel->cx->received_context);
+                                 false, NULL, &core_loop(channel->cx)->recent_contexts.received);
     context_release(channel->in.context);
     channel->in.context = context;
     channel->in.context_is_current = false;
@@ -46,7 +47,7 @@ void tai_login_set_limits(struct channel *channel)
     channel->limits = channel->options.is_locked                   ? owner->locked_limits
                       : owner->guest_limits && !channel->peer.user ? owner->guest_limits
                                                                    : &channel->cx->options.limits;
-    hub_unbind(channel->cx->hub);
+    hub_unbind(hub_of(channel->cx));
 }
 
 bool tai_login_unlock(struct channel *channel, struct span token)
@@ -112,7 +113,7 @@ int tai_login(void *owner, const struct login *login)
         tai_forfeit(channel, login);
     else
         tai_ties_inherit(channel);
-    struct promise *call = slots_find(&cx->promises, login->call);
+    struct promise *call = promise_find(cx, login->call);
     if (call)
         call->flags &= ~(unsigned)PROMISE_OUTLIVED;
     if (was_guest || is_another)
@@ -143,10 +144,10 @@ struct session *tai_login_need_session(struct channel *channel, struct error *er
 
 static const char logged_out[] = "its user has logged out";
 
-static void on_logout(ta_ctx *cx, const struct parcel *parcel)
+static void on_logout(ta_ctx *cx, const struct loop_message *message)
 {
-    struct context *context = (struct context *)parcel->table;
-    tai_session_end_for(cx, context->identity->record, parcel->number, logged_out);
+    struct context *context = (struct context *)message->pointer;
+    tai_session_end_for(cx, context->identity->record, message->number, logged_out);
     context_release(context);
 }
 
@@ -155,18 +156,18 @@ int ta_logout(ta_ctx *cx)
 {
     cx = loop_of(cx);
     ta_handle caller;
-    int status = tai_turn_need_caller(cx, &caller);
+    int status = tai_login_need_caller(cx, &caller);
     if (status != TA_OK || !caller)
         return status;
-    if (cx->turn.context.shared->is_relayed)
-        return tai_refuse_relayed(&cx->error);
-    struct call_context context = cx->turn.context;
+    if (turn_of(cx)->context.shared->is_relayed)
+        return tai_login_refuse_relayed(&cx->error);
+    struct call_context context = turn_of(cx)->context;
     tai_session_end_for(cx, context.shared->identity->record, context.serial, logged_out);
     if (loop_owns(cx, caller) ||
-        tai_bridge_errand(cx, (struct parcel){.open = on_logout,
-                                              .target = caller,
-                                              .table = context_retain(context.shared),
-                                              .number = context.serial}))
+        tai_bridge_send(cx, (struct loop_message){.handle = on_logout,
+                                                  .target = caller,
+                                                  .pointer = context_retain(context.shared),
+                                                  .number = context.serial}))
         return TA_OK;
     context_release(context.shared);
     return tai_error_no_memory(&cx->error);
@@ -224,7 +225,7 @@ static int give_actor(struct channel *channel, uint64_t token)
 /* Only the channel that logged in gets one, once; else a script could turn a cookie into an id. */
 static int give_ticket(struct channel *channel, uint64_t token)
 {
-    struct error *error = &channel->cx->hub->error;
+    struct error *error = &hub_of(channel->cx)->error;
     struct secret ticket;
     if (!channel->has_new_session || channel->options.is_exchange)
         return tai_error_set(error, TA_EDENIED,

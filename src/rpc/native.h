@@ -4,8 +4,8 @@
 #ifndef RPC_NATIVE_H
 #define RPC_NATIVE_H
 
-#include "actor/timers.h"
 #include "codec/msgpack/shapes.h"
+#include "loop/timers.h"
 #include "rpc/dialect.h"
 
 enum frame_kind {

@@ -2,7 +2,7 @@
  * The native dialect: reading frames. A frame that breaks the protocol closes the channel; a body
  * that is wrong fails only its own call.
  */
-#include "actor/future.h"
+#include "actor/future/future.h"
 #include "base/text.h"
 #include "rpc/answers.h"
 #include "rpc/dispatch.h"
@@ -440,7 +440,7 @@ static void read_method(struct channel *channel, const struct frame *frame)
 
 static void read_shape(struct channel *channel, const struct frame *frame)
 {
-    struct hub *hub = channel->cx->hub;
+    struct hub *hub = hub_of(channel->cx);
     struct known_shapes *shapes = &channel->native.known_shapes;
     size_t before = shapes->bytes;
     ta_value names;

@@ -1,7 +1,7 @@
 /*
  * The native dialect: writing calls, answers and the definitions that they need.
  */
-#include "actor/stream.h"
+#include "actor/stream/stream.h"
 #include "base/text.h"
 #include "codec/json/text.h"
 #include "codec/number.h"
@@ -178,7 +178,7 @@ static uint8_t *put_handles(struct encoder *encoder, uint8_t *out, const struct 
 /* For a value that has failed, or has references or new shapes. */
 static NOINLINE ptrdiff_t finish_value(struct channel *channel, uint8_t *out)
 {
-    struct hub *hub = channel->cx->hub;
+    struct hub *hub = hub_of(channel->cx);
     if (out && hub->handles.proposed.size > 0)
         out = put_handles(&hub->encoder, out, &hub->handles.proposed);
     if (out && shapes_undefined(&channel->native.sent_shapes))
@@ -206,14 +206,15 @@ static ALWAYS_INLINE ptrdiff_t put_value(struct channel *channel, struct encoder
 
 /* Calls. */
 
-static bool define_method(struct channel *channel, const struct request *request, size_t number)
+static bool define_method(struct channel *channel, const struct outgoing_call *request,
+                          size_t number)
 {
     struct header header = {FRAME_METHOD, 0, number, 0};
     return put_whole(channel, header, request->name, request->name_size);
 }
 
 /* Number 0 is defined anew whenever it has to mean another name. */
-static bool define_loosely(struct channel *channel, const struct request *request)
+static bool define_loosely(struct channel *channel, const struct outgoing_call *request)
 {
     struct native *native = &channel->native;
     if (native->loose_name && strcmp(native->loose_name, request->name) == 0)
@@ -228,7 +229,7 @@ static bool define_loosely(struct channel *channel, const struct request *reques
 }
 
 /* Makes the method the last, and defines it if need be. False sets ta_last_error. */
-static NOINLINE bool number_method(struct channel *channel, const struct request *request)
+static NOINLINE bool number_method(struct channel *channel, const struct outgoing_call *request)
 {
     struct native *native = &channel->native;
     struct table *numbers = &native->method_numbers;
@@ -257,7 +258,7 @@ static uint32_t milliseconds_left(const ta_ctx *cx, struct deadline deadline)
 
 /* The parts of a header that only some calls have. */
 static uint8_t *put_deadline_and_metadata(struct channel *channel, uint8_t *out,
-                                          const struct request *request)
+                                          const struct outgoing_call *request)
 {
     struct sink *sink = &channel->out.queue.sink;
     if (request->deadline.due) {
@@ -272,7 +273,7 @@ static uint8_t *put_deadline_and_metadata(struct channel *channel, uint8_t *out,
         sink->start[5] |= FRAME_IS_RELAYED;
     if (metadata.size == 0)
         return out;
-    if (!(out = encoder_room(&channel->cx->hub->encoder, out, 4 + metadata.size)))
+    if (!(out = encoder_room(&hub_of(channel->cx)->encoder, out, 4 + metadata.size)))
         return NULL;
     sink->start[5] |= FRAME_HAS_METADATA;
     store_le32(out, (uint32_t)metadata.size);
@@ -280,7 +281,7 @@ static uint8_t *put_deadline_and_metadata(struct channel *channel, uint8_t *out,
 }
 
 static ALWAYS_INLINE int write_call(struct channel *channel, struct target *target,
-                                    const struct request *request, uint32_t id)
+                                    const struct outgoing_call *request, uint32_t id)
 {
     struct native *native = &channel->native;
     if (unlikely(!request->method || request->method != native->last_method) &&
@@ -309,7 +310,7 @@ static ALWAYS_INLINE int write_call(struct channel *channel, struct target *targ
     return TA_OK;
 }
 
-static int call(struct channel *channel, struct target *target, const struct request *request)
+static int call(struct channel *channel, struct target *target, const struct outgoing_call *request)
 {
     if (unlikely(!native_has_room(channel, target)))
         return tai_outgoing_refuse(channel, target);

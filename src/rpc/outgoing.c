@@ -55,7 +55,7 @@ void tai_outgoing_end_streams(struct channel *channel)
              "the stream did not end in time for closing its channel (option drain_ms)");
 }
 
-int tai_outgoing_failed(ta_ctx *cx, const struct request *request)
+int tai_outgoing_failed(ta_ctx *cx, const struct outgoing_call *request)
 {
     if (request->method)
         return tai_error_prefix(&cx->error, "%s.%s", request->method->interface->name,
@@ -77,7 +77,7 @@ static bool put_record(struct channel *channel, struct span metadata)
     return true;
 }
 
-int tai_outgoing_begin_context(struct channel *channel, const struct request *request)
+int tai_outgoing_begin_context(struct channel *channel, const struct outgoing_call *request)
 {
     ta_ctx *cx = channel->cx;
     struct span metadata = context_metadata_to_send(request->context);
@@ -103,14 +103,15 @@ int tai_outgoing_begin_context(struct channel *channel, const struct request *re
 /* Writing. */
 
 /* An empty record takes back the call's metadata. */
-int tai_outgoing_not_written(struct channel *channel, const struct request *request)
+int tai_outgoing_not_written(struct channel *channel, const struct outgoing_call *request)
 {
     if (request->context.serial && channel->options.posts && !put_record(channel, span_of("")))
         tai_channel_doom(channel, &tai_out_of_memory);
     return tai_outgoing_failed(channel->cx, request);
 }
 
-int tai_outgoing_call(struct channel *channel, struct target *target, const struct request *request)
+int tai_outgoing_call(struct channel *channel, struct target *target,
+                      const struct outgoing_call *request)
 {
     if (unlikely(!outgoing_has_room(channel, target)))
         return tai_outgoing_refuse(channel, target);

@@ -10,7 +10,7 @@
 #ifndef RPC_OUTGOING_H
 #define RPC_OUTGOING_H
 
-#include "actor/future.h"
+#include "actor/future/future.h"
 #include "rpc/channel.h"
 
 static inline bool native_has_room(const struct channel *channel, const struct target *target)
@@ -32,7 +32,7 @@ static inline bool outgoing_has_room(const struct channel *channel, const struct
 /* Fails with TA_EFULL. For the published actor, it has the owner told when there is room. */
 int tai_outgoing_refuse(struct channel *channel, const struct target *target);
 
-COLD int tai_outgoing_failed(ta_ctx *cx, const struct request *request);
+COLD int tai_outgoing_failed(ta_ctx *cx, const struct outgoing_call *request);
 
 /* As a proxy's `signal`. A plain peer is told nothing, but a POST is hung up on. */
 void tai_outgoing_signal(struct channel *channel, const struct future *future, size_t credit);
@@ -49,17 +49,17 @@ void tai_outgoing_end_streams(struct channel *channel);
 enum { METADATA_RECORD = 0xc1, METADATA_RECORD_BYTES = 5 };
 
 /* Before a call that has a context of its own is written. A failure sets ta_last_error. */
-int tai_outgoing_begin_context(struct channel *channel, const struct request *request);
+int tai_outgoing_begin_context(struct channel *channel, const struct outgoing_call *request);
 
 /* The call could not be written. Gives the error. */
-COLD int tai_outgoing_not_written(struct channel *channel, const struct request *request);
+COLD int tai_outgoing_not_written(struct channel *channel, const struct outgoing_call *request);
 
 /*
  * On an open channel that has room, with the dialect's writer. `future` is the request's. A failure
  * sets ta_last_error.
  */
 static ALWAYS_INLINE int outgoing_call(struct channel *channel, struct target *target,
-                                       const struct request *request, struct future *future,
+                                       const struct outgoing_call *request, struct future *future,
                                        write_call_fn *write)
 {
     struct ask *ask = future ? asks_prepare(&channel->asks) : NULL;
@@ -84,6 +84,6 @@ static ALWAYS_INLINE int outgoing_call(struct channel *channel, struct target *t
 
 /* As a dialect's `call`. It checks for room first. */
 int tai_outgoing_call(struct channel *channel, struct target *target,
-                      const struct request *request);
+                      const struct outgoing_call *request);
 
 #endif

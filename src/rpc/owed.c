@@ -1,6 +1,7 @@
 #include "rpc/owed.h"
 
 #include "actor/send.h"
+#include "actor/stream/topic.h"
 #include "rpc/broadcast.h"
 #include "rpc/login.h"
 #include "rpc/ties.h"
@@ -55,7 +56,8 @@ static void lose_tells(void *owner, uint32_t count, const ta_error *why)
 int tai_owed_reply_failed(struct channel *channel, uint64_t token, const ta_method *method)
 {
     struct error *error = &channel->cx->error;
-    tai_ledger_outcome(channel->cx, method, channel->output_lost ? OUTCOME_CANCEL : OUTCOME_ERROR);
+    tai_counters_add_outcome(channel->cx, method,
+                             channel->output_lost ? OUTCOME_CANCEL : OUTCOME_ERROR);
     if (channel->output_lost)
         tai_error_set(error, TA_ECANCELED, "the caller has gone");
     int status = tai_error_prefix(error, "%s.%s: result", method->interface->name, method->name);
@@ -110,7 +112,7 @@ static ptrdiff_t published_item(void *owner, uint64_t token, struct publication 
     return have_put_item(channel, tai_broadcast_put(channel, token, publication));
 }
 
-static ptrdiff_t published_run(void *owner, uint64_t token, struct topic_run *run, size_t credit)
+static ptrdiff_t published_run(void *owner, uint64_t token, struct topic_batch *run, size_t credit)
 {
     struct channel *channel = owner;
     if (channel->output_lost || !owed_takes_items(channel))
@@ -133,7 +135,7 @@ static void untrack(void *owner, struct promise *promise)
     struct channel *channel = owner;
     account_refund(&channel->account, TRACKED_BYTES);
     if (unlikely(promise->flags & PROMISE_INDEXED))
-        tai_pending_unindex(&channel->in.pending, promise, channel->cx->hub->secret);
+        tai_pending_unindex(&channel->in.pending, promise, hub_of(channel->cx)->secret);
 }
 
 static void bear(void *owner, size_t before, size_t now)
@@ -147,12 +149,12 @@ const struct caller_ops tai_owed_ops = {.fail = fail,
                                         .lose_tells = lose_tells,
                                         .item = item,
                                         .publication = published_item,
-                                        .run = published_run,
+                                        .batch = published_run,
                                         .can_take = tai_broadcast_can_take,
                                         .track = track,
                                         .untrack = untrack,
                                         .has_room = has_room,
-                                        .bear = bear,
+                                        .charge = bear,
                                         .tie = tai_ties_add,
                                         .login = tai_login,
                                         .refuse_login = tai_login_refuse};
@@ -202,7 +204,7 @@ void tai_owed_signal(struct channel *channel, uint64_t token, size_t credit)
         return;
     }
     size_t mask = pending->index.mask;
-    const struct promise *promise = tai_pending_find(pending, token, channel->cx->hub->secret);
+    const struct promise *promise = tai_pending_find(pending, token, hub_of(channel->cx)->secret);
     count_index(channel, mask);
     if (promise)
         tai_promise_signal(channel->cx, promise->slot.handle, credit);
@@ -224,10 +226,10 @@ static void dismiss(ta_ctx *cx, struct promise *promise, uint64_t streams_too)
 {
     ta_error closing = error_of(TA_ELOST, "the channel is closing");
     if (promise->method == &tai_builtin_watch) {
-        if (promise->flags & PROMISE_HEIRS)
-            tai_future_cancel_heirs(cx, promise);
+        if (promise->flags & PROMISE_CHILDREN)
+            tai_future_cancel_children(cx, promise);
         tai_promise_fail(cx, promise, &closing);
-    } else if (streams_too && (promise->flags & PROMISE_FLOW)) {
+    } else if (streams_too && (promise->flags & PROMISE_SINK)) {
         tai_promise_signal(cx, promise->slot.handle, 0);
     }
 }

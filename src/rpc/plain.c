@@ -3,7 +3,7 @@
  *
  *     [0, id, method, params]    [1, id, error, result]    [2, method, params]
  */
-#include "actor/future.h"
+#include "actor/future/future.h"
 #include "base/text.h"
 #include "rpc/answers.h"
 #include "rpc/dispatch.h"
@@ -43,8 +43,8 @@ static ALWAYS_INLINE int finish(struct channel *channel, uint8_t *out, const ta_
     return TA_OK;
 }
 
-static int write_call(struct channel *channel, struct target *target, const struct request *request,
-                      uint32_t id)
+static int write_call(struct channel *channel, struct target *target,
+                      const struct outgoing_call *request, uint32_t id)
 {
     (void)target;
     size_t size = request->name_size;
@@ -260,7 +260,7 @@ static ALWAYS_INLINE bool read_message(struct channel *channel, const uint8_t *i
 
 static size_t read(struct channel *channel, const uint8_t *bytes, size_t size)
 {
-    struct error *error = &channel->cx->hub->error;
+    struct error *error = &hub_of(channel->cx)->error;
     struct scan *scan = &channel->in.scan;
     struct destination to = {0};
     const size_t slice = size_min(size, scan->size + LARGE_BODY);

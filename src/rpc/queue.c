@@ -237,7 +237,7 @@ static NOINLINE uint64_t release_splices(struct queue *queue)
         if (splice->offset + splice->shared->size > queue->released)
             return own_offset(splices, splice, queue->released);
         queue->first_offset += splice->shared->size;
-        if (shared_let_go(queue->account->pool->cx, splice->shared))
+        if (shared_release_hold(queue->account->pool->cx, splice->shared))
             ta_free(splice->shared);
     }
     tai_block_return(queue->account, queue->splices);

@@ -9,9 +9,9 @@
 #ifndef RPC_QUEUE_H
 #define RPC_QUEUE_H
 
-#include "actor/shared.h"
 #include "base/host.h"
 #include "codec/encoder.h"
+#include "loop/shared.h"
 #include "rpc/blocks.h"
 
 struct queue {

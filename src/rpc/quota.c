@@ -53,7 +53,7 @@ void tai_quota_leave(ta_ctx *cx, uint32_t number)
     if (number == 0)
         return;
     tai_runtime_lock(cx, true);
-    cx->runtime->registry->quotas[number - 1].connections--;
+    registry_of(cx->runtime)->quotas[number - 1].connections--;
     tai_runtime_lock(cx, false);
 }
 

@@ -5,7 +5,7 @@
 #ifndef RPC_QUOTA_H
 #define RPC_QUOTA_H
 
-#include "actor/loop.h"
+#include "loop/loop.h"
 
 /* A quota's number. 0 is for peers that are exempt. */
 uint32_t tai_quota_of(const ta_ctx *cx, const struct pipe_peer *peer);

@@ -8,7 +8,8 @@
 #ifndef RPC_REFERENCES_H
 #define RPC_REFERENCES_H
 
-#include "actor/actor.h"
+#include "actor/core/actor.h"
+#include "actor/core/proxy.h"
 #include "rpc/native.h"
 #include "rpc/queue.h"
 

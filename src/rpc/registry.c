@@ -6,17 +6,18 @@
 
 struct registry *tai_registry(ta_ctx *cx)
 {
-    struct runtime *runtime = cx->runtime;
-    if (!runtime->registry && (runtime->registry = tai_alloc_zeroed(sizeof *runtime->registry))) {
-        list_init(&runtime->registry->by_age);
-        list_init(&runtime->registry->by_idleness);
+    struct registry *registry = registry_of(cx->runtime);
+    if (!registry && (registry = tai_alloc_zeroed(sizeof *registry))) {
+        list_init(&registry->by_age);
+        list_init(&registry->by_idleness);
+        cx->runtime->extensions[EXTENSION_RPC] = registry;
     }
-    return runtime->registry;
+    return registry;
 }
 
 void tai_registry_free(struct runtime *runtime)
 {
-    struct registry *registry = runtime->registry;
+    struct registry *registry = registry_of(runtime);
     if (!registry)
         return;
     struct vault *vaults[] = {&registry->sessions, &registry->names, &registry->tickets,
@@ -31,7 +32,7 @@ void tai_registry_free(struct runtime *runtime)
 
 const void *tai_registry_key(const ta_ctx *cx, struct span bytes)
 {
-    uint64_t salt = cx->runtime->loops[0]->hub->secret;
+    uint64_t salt = hub_of(cx->runtime->loops[0])->secret;
     uint64_t digest = (uintptr_t)table_secret_key(bytes.size, salt);
     for (size_t at = 0; at < bytes.size; at += sizeof digest) {
         uint64_t word = 0;

@@ -5,8 +5,8 @@
 #ifndef RPC_REGISTRY_H
 #define RPC_REGISTRY_H
 
-#include "actor/loop.h"
 #include "base/secret.h"
+#include "loop/loop.h"
 
 /* Many small tables, so that growing one never holds a loop for long. */
 struct vault {
@@ -43,5 +43,11 @@ void tai_vault_remove(ta_ctx *cx, struct vault *vault, const struct secret *secr
 
 /* The issued secret that this text spells; or NULL. */
 struct secret *tai_vault_find(ta_ctx *cx, struct vault *vault, struct span text);
+
+/* NULL until tai_registry has made it. */
+static inline struct registry *registry_of(const struct runtime *runtime)
+{
+    return runtime->extensions[EXTENSION_RPC];
+}
 
 #endif

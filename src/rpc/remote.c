@@ -70,21 +70,21 @@ static void time_the_wait(struct remote *remote)
 }
 
 /* What cannot be encoded fails now, as it would on a channel. That checks the size once more. */
-static bool can_be_encoded(struct remote *remote, const struct request *request)
+static bool can_be_encoded(struct remote *remote, const struct outgoing_call *request)
 {
     ta_ctx *cx = remote->cx;
     struct buffer_sink sink = {0};
     struct encoder *encoder =
         hub_encoder(cx, &remote->coding, NULL, cx->options.limits.max_message_bytes, true);
-    hub_set_handles(cx->hub, NULL);
-    encoder->handle_codec = &cx->hub->handles.handle_codec;
+    hub_set_handles(hub_of(cx), NULL);
+    encoder->handle_codec = &hub_of(cx)->handles.handle_codec;
     uint8_t *out = tai_buffer_sink_begin(&sink, encoder);
     out = out ? tai_encode(encoder, out, request->type, request->arguments) : NULL;
     tai_buffer_free(&sink.buffer);
     return out != NULL;
 }
 
-static int enqueue(struct remote *remote, const struct request *request)
+static int enqueue(struct remote *remote, const struct outgoing_call *request)
 {
     ta_ctx *cx = remote->cx;
     if (!can_be_encoded(remote, request) || !tai_waiting_put(cx, &remote->waiting, request))
@@ -97,7 +97,7 @@ static int enqueue(struct remote *remote, const struct request *request)
     return TA_OK;
 }
 
-static NOINLINE int send_later(struct remote *remote, const struct request *request)
+static NOINLINE int send_later(struct remote *remote, const struct outgoing_call *request)
 {
     ta_ctx *cx = remote->cx;
     if (remote->hopeless)
@@ -108,13 +108,13 @@ static NOINLINE int send_later(struct remote *remote, const struct request *requ
         cx, "too many calls wait for a connection (limit target_credit_bytes); wait for ta_ready");
 }
 
-static int call(const struct remote *remote, const struct request *request)
+static int call(const struct remote *remote, const struct outgoing_call *request)
 {
     struct channel *channel = remote->channel;
     return channel->dialect->call(channel, &channel->native.published, request);
 }
 
-static int send_now(struct remote *remote, const struct request *request)
+static int send_now(struct remote *remote, const struct outgoing_call *request)
 {
     int status = call(remote, request);
     if (remote->failover && status == TA_OK)
@@ -122,7 +122,7 @@ static int send_now(struct remote *remote, const struct request *request)
     return status;
 }
 
-static NOINLINE int send_to_service(struct remote *remote, const struct request *request)
+static NOINLINE int send_to_service(struct remote *remote, const struct outgoing_call *request)
 {
     return (remote_is_behind_on_news(remote) ? send_later : send_now)(remote, request);
 }
@@ -135,17 +135,18 @@ static bool check_for_hang_up(struct remote *remote)
 }
 
 /* The first call since the output was flushed must not go to a peer that has left meanwhile. */
-static NOINLINE int send_first_of_batch(struct remote *remote, const struct request *request)
+static NOINLINE int send_first_of_batch(struct remote *remote, const struct outgoing_call *request)
 {
     ta_ctx *cx = remote->cx;
-    bool was_away = cx->turn.kind == TURN_OUTSIDE && cx->host->tick(cx->host) != cx->polled_at;
+    bool was_away =
+        turn_of(cx)->kind == TURN_OUTSIDE && cx->host->tick(cx->host) != cx->polling.polled_at;
     if (likely(!was_away) || !check_for_hang_up(remote))
         return call(remote, request);
     tai_remote_resume(remote);
     return send_later(remote, request);
 }
 
-static int send(struct proxy *proxy, const struct request *request)
+static int send(struct proxy *proxy, const struct outgoing_call *request)
 {
     struct remote *remote = container_of(proxy, struct remote, proxy);
     if (unlikely(!is_connected(remote) || remote->waiting.first))
@@ -192,8 +193,8 @@ static void disconnect(struct proxy *proxy)
 static void send_first(struct remote *remote)
 {
     ta_ctx *cx = remote->cx;
-    struct request request = tai_waiting_begin_sending(cx, mailbox_first(&remote->waiting));
-    int status = turn_end_sending(&cx->turn, send_now(remote, &request));
+    struct outgoing_call request = tai_waiting_begin_sending(cx, records_first(&remote->waiting));
+    int status = turn_end_sending(cx, send_now(remote, &request));
     if (status != TA_OK && !request.future)
         tai_hub_report_loss(cx, TA_ENOTSENT, "a tell was not sent: %s", cx->error.view.message);
     tai_waiting_remove(cx, &remote->waiting, status == TA_OK ? NULL : &cx->error.view);

@@ -10,6 +10,7 @@
 #ifndef RPC_REMOTE_H
 #define RPC_REMOTE_H
 
+#include "actor/core/proxy.h"
 #include "rpc/failover.h"
 
 struct remote {
@@ -20,7 +21,7 @@ struct remote {
     struct buffer leavers;   /* earlier channels; see failover.h */
 
     struct coding coding; /* of the calls that wait, and of its channels */
-    struct mailbox waiting;
+    struct record_queue waiting;
     struct list awaiting; /* tasks, for room */
     struct task pump;
     struct timer patience;

@@ -105,7 +105,7 @@ void tai_resume_cut(struct channel *channel, const ta_error *why)
     if (!channel->is_ending)
         tai_timers_set(&cx->timers, &channel->timer, tai_loop_later(cx, cx->options.resume_ms),
                        on_waited);
-    if (++cx->hub->cut_count > cx->options.limits.max_buffer_bytes / CUT_CHANNEL_BYTES)
+    if (++hub_of(cx)->cut_count > cx->options.limits.max_buffer_bytes / CUT_CHANNEL_BYTES)
         tai_resume_doom(channel, "too many channels wait for a link (limit max_buffer_bytes)");
 }
 
@@ -171,7 +171,7 @@ static void take_link(struct channel *heir, struct channel *channel)
     heir->native.prompted = 0;
     tai_queue_release(&heir->out.queue, heir->out.written);
     heir->is_cut = false;
-    heir->cx->hub->cut_count--;
+    hub_of(heir->cx)->cut_count--;
     ta_free(heir->cause);
     heir->cause = NULL;
     tai_resume_start_heartbeat(heir);

@@ -1,7 +1,8 @@
 #include "rpc/session.h"
 
-#include "actor/bridge.h"
+#include "actor/login.h"
 #include "actor/send.h"
+#include "loop/bridge.h"
 #include "rpc/login.h"
 #include "rpc/quota.h"
 
@@ -49,7 +50,7 @@ static void unlist_by_name(ta_ctx *cx, struct registry *registry, struct session
 static void drop_ticket(ta_ctx *cx, struct session *session)
 {
     if (session->ticket)
-        tai_vault_remove(cx, &cx->runtime->registry->tickets, &session->ticket->secret);
+        tai_vault_remove(cx, &registry_of(cx->runtime)->tickets, &session->ticket->secret);
     ta_free(session->ticket);
     session->ticket = NULL;
 }
@@ -57,7 +58,7 @@ static void drop_ticket(ta_ctx *cx, struct session *session)
 /* Whoever calls this must then dissolve it. */
 static void unlist(ta_ctx *cx, struct session *session)
 {
-    struct registry *registry = cx->runtime->registry;
+    struct registry *registry = registry_of(cx->runtime);
     tai_vault_remove(cx, &registry->sessions, &session->id);
     if (session->has_name)
         unlist_by_name(cx, registry, session);
@@ -78,7 +79,7 @@ static uint64_t expiry_of(const ta_ctx *cx, const struct session *session)
 
 static struct session *first_to_expire(const ta_ctx *cx)
 {
-    struct registry *registry = cx->runtime->registry;
+    struct registry *registry = registry_of(cx->runtime);
     if (!registry || list_is_empty(&registry->by_age))
         return NULL;
     struct session *oldest = container_of(registry->by_age.next, struct session, by_age);
@@ -123,7 +124,7 @@ static void leave(struct channel *channel)
     list_remove(&channel->membership.link);
     if (!session->has_ended && list_is_empty(&session->members)) {
         session->idle_at = loop_now(channel->cx);
-        list_append(&channel->cx->runtime->registry->by_idleness, &session->by_idleness);
+        list_append(&registry_of(channel->cx->runtime)->by_idleness, &session->by_idleness);
     }
     channel->membership.session = NULL;
     channel->peer.user = NULL;
@@ -133,11 +134,11 @@ static void leave(struct channel *channel)
 /* Ending. */
 
 /* The channel may have logged in again meanwhile. */
-static void on_ended(ta_ctx *cx, const struct parcel *parcel)
+static void on_ended(ta_ctx *cx, const struct loop_message *message)
 {
-    struct channel *channel = channel_find(cx, parcel->target);
-    if (channel && (uintptr_t)channel->membership.session == parcel->number)
-        tai_login_evict(channel, parcel->table);
+    struct channel *channel = channel_find(cx, message->target);
+    if (channel && (uintptr_t)channel->membership.session == message->number)
+        tai_login_evict(channel, message->pointer);
 }
 
 static void dissolve(ta_ctx *cx, struct session *session, const char *why)
@@ -147,14 +148,14 @@ static void dissolve(ta_ctx *cx, struct session *session, const char *why)
         struct list *link = list_take(&session->members);
         ta_handle caller = link ? container_of(link, struct channel, membership.link)->caller : 0;
         tai_runtime_lock(cx, false);
-        struct parcel errand = {
-            .open = on_ended, .target = caller, .table = why, .number = (uintptr_t)session};
+        struct loop_message message = {
+            .handle = on_ended, .target = caller, .pointer = why, .number = (uintptr_t)session};
         if (!caller)
             break;
         if (loop_owns(cx, caller))
-            on_ended(cx, &errand);
+            on_ended(cx, &message);
         else
-            tai_bridge_errand(cx, errand);
+            tai_bridge_send(cx, message);
     }
     tai_session_drop_holdings(cx, session);
     if (session->actor)
@@ -174,7 +175,7 @@ void tai_session_end_for(ta_ctx *cx, struct login_record *record, uint64_t seria
     tai_runtime_lock(cx, true);
     const void *key = serial >= record->since ? record->session : NULL;
     struct secret *id =
-        key ? table_get(vault_shard(&cx->runtime->registry->sessions, key), key) : NULL;
+        key ? table_get(vault_shard(&registry_of(cx->runtime)->sessions, key), key) : NULL;
     struct session *session = id ? container_of(id, struct session, id) : NULL;
     record->since = size_max(record->since, serial);
     if (session)
@@ -209,10 +210,10 @@ size_t ta_revoke(ta_ctx *cx, const char *name)
     cx = loop_of(cx);
     const void *key = name_key(cx, name);
     if (name)
-        tai_petitions_revoke(cx, name);
+        tai_login_revoke_in_transit(cx, name);
     for (size_t count = 0;; count++) {
         tai_runtime_lock(cx, true);
-        struct registry *registry = cx->runtime->registry;
+        struct registry *registry = registry_of(cx->runtime);
         struct session *first =
             registry && name ? table_get(vault_shard(&registry->names, key), key) : NULL;
         struct session *session = first;
@@ -235,10 +236,10 @@ static void sweep(ta_ctx *cx, struct timer *timer);
 
 static void plan_sweep(ta_ctx *cx, uint64_t due)
 {
-    struct hub *hub = cx->hub;
+    struct hub *hub = hub_of(cx);
     if (due == UINT64_MAX || (timer_is_set(&hub->sweep) && hub->sweep_due <= due))
         return;
-    hub->sweep.is_chore = true;
+    hub->sweep.is_weak = true;
     hub->sweep_due = due;
     tai_timers_set(&cx->timers, &hub->sweep, due, sweep);
 }
@@ -257,7 +258,7 @@ static void sweep(ta_ctx *cx, struct timer *timer)
 
 static struct session *find(ta_ctx *cx, struct span id)
 {
-    struct registry *registry = cx->runtime->registry;
+    struct registry *registry = registry_of(cx->runtime);
     struct secret *found = registry ? tai_vault_find(cx, &registry->sessions, id) : NULL;
     struct session *session = found ? container_of(found, struct session, id) : NULL;
     return session && loop_now(cx) < expiry_of(cx, session) ? session : NULL;
@@ -357,7 +358,7 @@ int tai_session_begin(struct channel *channel, const struct login *login, struct
     if (!session)
         return tai_error_no_memory(error);
     list_init(&session->members);
-    session->peer_id = atomic_fetch_add(&cx->runtime->next_peer, 1) + 1;
+    session->peer_id = atomic_fetch_add(&core_runtime(cx)->next_peer, 1) + 1;
     session->actor = login->actor;
     session->interface = login->interface;
     session->guard = channel->owner->guard;
@@ -408,7 +409,7 @@ bool tai_session_give_ticket(ta_ctx *cx, struct session *session, struct secret 
     struct ticket *ticket = ta_alloc(sizeof *ticket);
     tai_runtime_lock(cx, true);
     bool is_issued = ticket && !session->has_ended &&
-                     tai_vault_issue(cx, &cx->runtime->registry->tickets, &ticket->secret);
+                     tai_vault_issue(cx, &registry_of(cx->runtime)->tickets, &ticket->secret);
     if (is_issued) {
         drop_ticket(cx, session);
         ticket->session = session;
@@ -425,7 +426,7 @@ bool tai_session_give_ticket(ta_ctx *cx, struct session *session, struct secret 
 bool tai_session_redeem(ta_ctx *cx, struct span text, struct secret *id)
 {
     tai_runtime_lock(cx, true);
-    struct registry *registry = cx->runtime->registry;
+    struct registry *registry = registry_of(cx->runtime);
     struct secret *found = registry ? tai_vault_find(cx, &registry->tickets, text) : NULL;
     const struct ticket *ticket = found ? container_of(found, struct ticket, secret) : NULL;
     bool is_good = ticket && loop_now(cx) < ticket->expires_at;

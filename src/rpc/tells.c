@@ -1,5 +1,7 @@
 #include "rpc/tells.h"
 
+#include "actor/undelivered.h"
+
 void tai_tells_lost(struct channel *channel, size_t count, const ta_error *why)
 {
     /* No more can be lost than were sent, so a peer cannot make the loop below long. */
@@ -9,8 +11,8 @@ void tai_tells_lost(struct channel *channel, size_t count, const ta_error *why)
         return;
     channel->native.lost_tells += count;
     for (size_t i = 0; i < count; i++)
-        tai_loop_undelivered(channel->cx, "", why);
-    const struct caller *sender = slots_find(&channel->cx->callers, channel->native.downstream);
+        tai_undelivered_count(channel->cx, "", why);
+    const struct caller *sender = caller_find(channel->cx, channel->native.downstream);
     if (sender)
         sender->ops->lose_tells(sender->owner, (uint32_t)count, why);
     const char *address = channel->peer.address;

@@ -6,7 +6,7 @@
 #define MAX_KEPT_BYTES (512 * KIB)
 
 /* Two sources with one key only take each other's place. */
-static const void *key_of(const struct spores *spores, const char *source, size_t size)
+static const void *key_of(const struct loop_spores *spores, const char *source, size_t size)
 {
     uint64_t hash = spores->secret ^ size;
     for (; size >= 8; source += 8, size -= 8) {
@@ -18,51 +18,51 @@ static const void *key_of(const struct spores *spores, const char *source, size_
     return table_key((uintptr_t)table_secret_key(hash ^ rest, spores->secret) | 1);
 }
 
-static void take_out(struct spores *spores, struct machine *machine)
+static void take_out(struct loop_spores *spores, struct sandbox *sandbox)
 {
-    tai_table_remove(&spores->cached, machine->key);
-    list_remove(&machine->link);
-    spores->idle_bytes -= machine->bytes;
+    tai_table_remove(&spores->cached, sandbox->key);
+    list_remove(&sandbox->link);
+    spores->idle_bytes -= sandbox->bytes;
 }
 
-static void close_oldest(struct spores *spores)
+static void close_oldest(struct loop_spores *spores)
 {
-    struct machine *oldest = container_of(spores->idle.next, struct machine, link);
+    struct sandbox *oldest = container_of(spores->idle.next, struct sandbox, link);
     take_out(spores, oldest);
-    tai_machine_close(oldest);
+    tai_sandbox_close(oldest);
 }
 
 void tai_cache_take(struct spore_job *job, const char *source, size_t size)
 {
-    struct spores *spores = job->spores;
+    struct loop_spores *spores = job->spores;
     const void *key = key_of(spores, source, size);
-    struct machine *machine = table_get(&spores->cached, key);
-    if (machine && machine->source_size == size && memcmp(machine->source, source, size) == 0) {
-        take_out(spores, machine);
-        tai_machine_attach(machine, job);
-    } else if ((machine = tai_machine_open(job, source, size))) {
-        machine->key = key;
-        tai_chunk_compile(machine);
+    struct sandbox *sandbox = table_get(&spores->cached, key);
+    if (sandbox && sandbox->source_size == size && memcmp(sandbox->source, source, size) == 0) {
+        take_out(spores, sandbox);
+        tai_sandbox_attach(sandbox, job);
+    } else if ((sandbox = tai_sandbox_open(job, source, size))) {
+        sandbox->key = key;
+        tai_chunk_compile(sandbox);
     }
 }
 
-void tai_cache_put(struct spores *spores, struct machine *machine)
+void tai_cache_put(struct loop_spores *spores, struct sandbox *sandbox)
 {
-    size_t room = machine->job->shown.cx->options.limits.max_spore_bytes / 16;
-    bool is_kept = machine->bytes <= size_min(MAX_KEPT_BYTES, room) &&
-                   !table_find(&spores->cached, machine->key) && tai_chunk_clear(machine);
-    tai_machine_detach(machine);
-    if (!is_kept || !tai_table_set(&spores->cached, machine->key, (uintptr_t)machine)) {
-        tai_machine_close(machine);
+    size_t room = sandbox->job->api.cx->options.limits.max_spore_bytes / 16;
+    bool is_kept = sandbox->bytes <= size_min(MAX_KEPT_BYTES, room) &&
+                   !table_find(&spores->cached, sandbox->key) && tai_chunk_clear(sandbox);
+    tai_sandbox_detach(sandbox);
+    if (!is_kept || !tai_table_set(&spores->cached, sandbox->key, (uintptr_t)sandbox)) {
+        tai_sandbox_close(sandbox);
         return;
     }
-    list_append(&spores->idle, &machine->link);
-    spores->idle_bytes += machine->bytes;
+    list_append(&spores->idle, &sandbox->link);
+    spores->idle_bytes += sandbox->bytes;
     while (spores->idle_bytes > room)
         close_oldest(spores);
 }
 
-void tai_cache_free(struct spores *spores)
+void tai_cache_free(struct loop_spores *spores)
 {
     while (!list_is_empty(&spores->idle))
         close_oldest(spores);

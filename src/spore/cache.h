@@ -11,8 +11,8 @@
 void tai_cache_take(struct spore_job *job, const char *source, size_t size);
 
 /* Takes a machine back from its job, and keeps or closes it. */
-void tai_cache_put(struct spores *spores, struct machine *machine);
+void tai_cache_put(struct loop_spores *spores, struct sandbox *sandbox);
 
-void tai_cache_free(struct spores *spores);
+void tai_cache_free(struct loop_spores *spores);
 
 #endif

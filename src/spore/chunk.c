@@ -11,7 +11,7 @@ enum { PIECE_BYTES = 256, MAX_COMPILING_MS = 100 };
 
 /* Compiling. */
 
-struct feed {
+struct source_reader {
     struct spore_job *job;
     const char *rest;
     size_t size;
@@ -21,14 +21,14 @@ struct feed {
 static const char *next_piece(lua_State *lua, void *data, size_t *size)
 {
     (void)lua;
-    struct feed *feed = data;
-    if (ta_now(feed->job->shown.cx) - feed->began > MAX_COMPILING_MS * MILLISECOND)
-        tai_job_failf(feed->job, TA_ELIMIT, NULL, "the spore takes over %d ms to compile",
+    struct source_reader *source_reader = data;
+    if (ta_now(source_reader->job->api.cx) - source_reader->began > MAX_COMPILING_MS * MILLISECOND)
+        tai_job_failf(source_reader->job, TA_ELIMIT, NULL, "the spore takes over %d ms to compile",
                       MAX_COMPILING_MS);
-    *size = feed->job->failure ? 0 : size_min(feed->size, PIECE_BYTES);
-    feed->rest += *size;
-    feed->size -= *size;
-    return feed->rest - *size;
+    *size = source_reader->job->failure ? 0 : size_min(source_reader->size, PIECE_BYTES);
+    source_reader->rest += *size;
+    source_reader->size -= *size;
+    return source_reader->rest - *size;
 }
 
 static void fail_with_message(struct spore_job *job, const char *name, const char *where,
@@ -58,30 +58,30 @@ static int set_up(lua_State *lua)
 }
 
 /* A name has only one spelling, so a source without these letters cannot use it. */
-static bool mentions(const struct machine *machine, const char *name)
+static bool mentions(const struct sandbox *sandbox, const char *name)
 {
-    return memmem(machine->source, machine->source_size, name, strlen(name)) != NULL;
+    return memmem(sandbox->source, sandbox->source_size, name, strlen(name)) != NULL;
 }
 
-void tai_chunk_compile(struct machine *machine)
+void tai_chunk_compile(struct sandbox *sandbox)
 {
-    lua_State *lua = machine->main;
-    struct spore_job *job = machine->job;
+    lua_State *lua = sandbox->main;
+    struct spore_job *job = sandbox->job;
     size_t mark =
-        machine->source_size >= 3 && memcmp(machine->source, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    struct feed feed = {job, machine->source + mark, machine->source_size - mark,
-                        ta_now(job->shown.cx)};
+        sandbox->source_size >= 3 && memcmp(sandbox->source, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    struct source_reader source_reader = {job, sandbox->source + mark, sandbox->source_size - mark,
+                                          ta_now(job->api.cx)};
     lua_pushcfunction(lua, set_up);
-    int status = lua_load(lua, next_piece, &feed, "=spore", "t");
+    int status = lua_load(lua, next_piece, &source_reader, "=spore", "t");
     if (status == LUA_OK && !job->failure)
         status = lua_pcall(lua, 1, THREAD, 0);
     if (status == LUA_ERRMEM)
-        tai_machine_explain_refusal(machine, NULL);
+        tai_sandbox_explain_refusal(sandbox, NULL);
     else if (status != LUA_OK)
         fail_with_message(job, "spore.syntax", "", lua);
-    machine->meter.least_interval = machine->meter.interval;
-    machine->sees_globals = mentions(machine, "_ENV");
-    machine->sees_state = machine->sees_globals || mentions(machine, "state");
+    sandbox->meter.least_interval = sandbox->meter.interval;
+    sandbox->sees_globals = mentions(sandbox, "_ENV");
+    sandbox->sees_state = sandbox->sees_globals || mentions(sandbox, "state");
 }
 
 /* What runs on the spore's thread. */
@@ -90,17 +90,17 @@ static int concluded(lua_State *lua, int status, lua_KContext context)
 {
     (void)status;
     (void)context;
-    machine_of(lua)->job->phase = JOB_ENDED;
+    sandbox_of(lua)->job->phase = JOB_ENDED;
     return 0;
 }
 
 static int conclude(lua_State *lua)
 {
-    struct machine *machine = machine_of(lua);
-    machine->job->phase = JOB_CONCLUDING;
-    machine->job->shown.record = NULL;
-    machine_begin_run(machine);
-    if (machine->sees_state && lua_getfield(lua, GLOBALS, "state") == LUA_TTABLE &&
+    struct sandbox *sandbox = sandbox_of(lua);
+    sandbox->job->phase = JOB_CONCLUDING;
+    sandbox->job->api.record = NULL;
+    sandbox_begin_run(sandbox);
+    if (sandbox->sees_state && lua_getfield(lua, GLOBALS, "state") == LUA_TTABLE &&
         lua_getfield(lua, -1, "done") == LUA_TFUNCTION)
         lua_callk(lua, 0, 0, 0, concluded);
     return concluded(lua, LUA_OK, 0);
@@ -110,17 +110,17 @@ static int run_records(lua_State *lua, int status, lua_KContext context)
 {
     (void)status;
     (void)context;
-    struct machine *machine = machine_of(lua);
-    struct spore_job *job = machine->job;
-    while (likely(!job_should_rest(job))) {
+    struct sandbox *sandbox = sandbox_of(lua);
+    struct spore_job *job = sandbox->job;
+    while (likely(!job_should_pause(job))) {
         if (!job_advance(job))
             return conclude(lua);
-        machine_begin_run(machine);
+        sandbox_begin_run(sandbox);
         lua_pushvalue(lua, CHUNK);
         tai_views_push_record(lua);
         lua_callk(lua, 1, 0, 0, run_records);
     }
-    job->shown.record = NULL;
+    job->api.record = NULL;
     return lua_yieldk(lua, 0, 0, run_records);
 }
 
@@ -141,11 +141,11 @@ static void set_captures(lua_State *lua, const ta_value *captures)
     lua_pushnil(lua);
     for (size_t i = 0; captures->kind == TA_DICT && i < captures->count; i++) {
         const ta_pair *pair = &captures->as.pairs[i];
-        if (is_reserved(machine_of(lua)->job, &pair->key))
+        if (is_reserved(sandbox_of(lua)->job, &pair->key))
             luaL_error(lua, "a capture cannot be named %s",
                        tai_quote(pair->key.as.string, pair->key.count).text);
-        machine_spend(lua, 8);
-        tai_convert_push_leaf(lua, &pair->key);
+        sandbox_spend(lua, 8);
+        tai_views_push_leaf(lua, &pair->key);
         tai_convert_push(lua, &pair->value, GLOBALS + 1);
         lua_rawset(lua, GLOBALS);
     }
@@ -153,9 +153,9 @@ static void set_captures(lua_State *lua, const ta_value *captures)
 }
 
 /* An emptied table would not do where a spore can hold it: `next` and `#` show what it once had. */
-static void renew_tables(lua_State *lua, const struct machine *machine)
+static void renew_tables(lua_State *lua, const struct sandbox *sandbox)
 {
-    if (machine->sees_globals) {
+    if (sandbox->sees_globals) {
         lua_createtable(lua, 0, 4);
         lua_getmetatable(lua, GLOBALS);
         lua_setmetatable(lua, -2);
@@ -163,11 +163,11 @@ static void renew_tables(lua_State *lua, const struct machine *machine)
 
         /* After finish(), another thread looks there for state.done. */
         lua_pushvalue(lua, -1);
-        lua_xmove(lua, machine->main, 1);
-        lua_replace(machine->main, GLOBALS);
+        lua_xmove(lua, sandbox->main, 1);
+        lua_replace(sandbox->main, GLOBALS);
         lua_setupvalue(lua, CHUNK, 1);
     }
-    if (machine->sees_state) {
+    if (sandbox->sees_state) {
         lua_createtable(lua, 0, 4);
         lua_setfield(lua, GLOBALS, "state");
     }
@@ -175,12 +175,12 @@ static void renew_tables(lua_State *lua, const struct machine *machine)
 
 static int begin(lua_State *lua)
 {
-    struct machine *machine = machine_of(lua);
-    machine_begin_run(machine);
-    renew_tables(lua, machine);
-    tai_library_hand_functions(lua, GLOBALS);
-    set_captures(lua, machine->captures);
-    machine->job->phase = JOB_RECORDS;
+    struct sandbox *sandbox = sandbox_of(lua);
+    sandbox_begin_run(sandbox);
+    renew_tables(lua, sandbox);
+    tai_library_add_host_functions(lua, GLOBALS);
+    set_captures(lua, sandbox->captures);
+    sandbox->job->phase = JOB_RECORDS;
     return run_records(lua, LUA_OK, 0);
 }
 
@@ -193,30 +193,30 @@ static int new_thread(lua_State *lua)
 }
 
 /* Gives the number of arguments to resume with, or -1 if the job has failed. */
-static int prepare(struct machine *machine, lua_CFunction function)
+static int prepare(struct sandbox *sandbox, lua_CFunction function)
 {
-    lua_State *lua = machine->main;
-    if (!machine->thread) {
+    lua_State *lua = sandbox->main;
+    if (!sandbox->thread) {
         lua_pushcfunction(lua, new_thread);
         if (lua_pcall(lua, 0, 1, 0) != LUA_OK) {
-            tai_machine_explain_refusal(machine, NULL);
+            tai_sandbox_explain_refusal(sandbox, NULL);
             return -1;
         }
-        machine->thread = lua_tothread(lua, -1);
+        sandbox->thread = lua_tothread(lua, -1);
         lua_replace(lua, THREAD);
     }
     lua_pushcfunction(lua, function);
     lua_pushvalue(lua, CHUNK);
     lua_pushvalue(lua, GLOBALS);
-    lua_xmove(lua, machine->thread, 1 + GLOBALS);
+    lua_xmove(lua, sandbox->thread, 1 + GLOBALS);
     return GLOBALS;
 }
 
 /* The error of a ta_spore_function keeps its name, unless the spore has caught and changed it. */
-static void explain_error(struct machine *machine, lua_State *lua)
+static void explain_error(struct sandbox *sandbox, lua_State *lua)
 {
-    struct spore_job *job = machine->job;
-    struct phrase where = tai_machine_where(lua);
+    struct spore_job *job = sandbox->job;
+    struct phrase where = tai_sandbox_where(lua);
     if (lua_isinteger(lua, -1)) {
         tai_job_failf(job, TA_EFAILED, "spore.runtime", "%s" LUA_INTEGER_FMT, where.text,
                       lua_tointeger(lua, -1));
@@ -227,47 +227,47 @@ static void explain_error(struct machine *machine, lua_State *lua)
         tai_job_failf(job, TA_EFAILED, "spore.runtime", "%sthe error is a %s, not a message",
                       where.text, luaL_typename(lua, -1));
     } else {
-        const ta_error *raised = machine->raised;
+        const ta_error *raised = sandbox->raised;
         bool is_raised = raised && strcmp(raised->message, lua_tostring(lua, -1)) == 0;
         fail_with_message(job, is_raised ? raised->name : "spore.runtime", where.text, lua);
     }
 }
 
-static void resume(struct machine *machine, lua_CFunction function)
+static void resume(struct sandbox *sandbox, lua_CFunction function)
 {
-    int count = machine->is_paused ? 0 : prepare(machine, function);
+    int count = sandbox->is_paused ? 0 : prepare(sandbox, function);
     if (count < 0)
         return;
-    lua_State *thread = machine->thread;
-    tai_machine_wake(machine);
+    lua_State *thread = sandbox->thread;
+    tai_sandbox_resume_clock(sandbox);
     int status = lua_resume(thread, NULL, count, &count);
     if (status == LUA_YIELD)
-        tai_machine_rest(machine);
+        tai_sandbox_pause_clock(sandbox);
     if (status == LUA_OK || status == LUA_YIELD)
         return;
 
     /* Resetting a thread would not do: one that failed in a hook runs no hook again. */
-    machine->thread = NULL;
-    if (machine->job->failure || machine->is_finishing)
+    sandbox->thread = NULL;
+    if (sandbox->job->failure || sandbox->is_finishing)
         return;
-    if (status == LUA_ERRMEM && machine->meter.refusal)
-        tai_machine_explain_refusal(machine, thread);
+    if (status == LUA_ERRMEM && sandbox->meter.refusal)
+        tai_sandbox_explain_refusal(sandbox, thread);
     else
-        explain_error(machine, thread);
+        explain_error(sandbox, thread);
 }
 
 void tai_chunk_run(struct spore_job *job, const ta_value *captures)
 {
-    struct machine *machine = job->machine;
-    machine->captures = captures;
-    machine->views.epoch++;
-    tai_job_find_again(job);
-    resume(machine, begin);
-    if (machine->is_finishing && job->phase == JOB_RECORDS) {
-        machine->is_finishing = false;
-        resume(machine, conclude);
+    struct sandbox *sandbox = job->sandbox;
+    sandbox->captures = captures;
+    sandbox->views.epoch++;
+    tai_job_refresh_record(job);
+    resume(sandbox, begin);
+    if (sandbox->is_finishing && job->phase == JOB_RECORDS) {
+        sandbox->is_finishing = false;
+        resume(sandbox, conclude);
     }
-    if (machine->is_finishing)
+    if (sandbox->is_finishing)
         job->phase = JOB_ENDED;
 }
 
@@ -281,11 +281,11 @@ static void empty(lua_State *lua, int table)
     }
 }
 
-bool tai_chunk_clear(struct machine *machine)
+bool tai_chunk_clear(struct sandbox *sandbox)
 {
-    const ta_error *failure = machine->job->failure;
-    lua_State *lua = machine->main;
-    if (!lua || lua_gettop(lua) != THREAD || machine->is_paused ||
+    const ta_error *failure = sandbox->job->failure;
+    lua_State *lua = sandbox->main;
+    if (!lua || lua_gettop(lua) != THREAD || sandbox->is_paused ||
         (failure && failure->code != TA_EFAILED))
         return false;
     empty(lua, GLOBALS);

@@ -4,12 +4,15 @@
 #ifndef SPORE_CHUNK_H
 #define SPORE_CHUNK_H
 
-#include "spore/machine.h"
+#include "spore/sandbox.h"
 
 /* Fills a new machine, or fails its job. */
-void tai_chunk_compile(struct machine *machine);
+void tai_chunk_compile(struct sandbox *sandbox);
+
+/* Runs one slice. `captures` is needed only for the first. */
+void tai_chunk_run(struct spore_job *job, const ta_value *captures);
 
 /* Erases all that the job has left, so that another can run. False if the machine is not fit to. */
-bool tai_chunk_clear(struct machine *machine);
+bool tai_chunk_clear(struct sandbox *sandbox);
 
 #endif

@@ -1,51 +1,20 @@
 #include "spore/convert.h"
 
-#include "spore/machine.h"
+#include "spore/sandbox.h"
 
 #include <stdlib.h>
 
-enum { MAX_DEPTH = 1024, WORK_A_VALUE = 4 };
+enum { MAX_DEPTH = 1024, WORK_PER_VALUE = 4 };
 
 static void descend(lua_State *lua, unsigned depth)
 {
     if (depth > MAX_DEPTH)
         luaL_error(lua, "a value is nested over %d deep", MAX_DEPTH);
     if (!lua_checkstack(lua, 8))
-        tai_machine_refuse(lua, REFUSED_MEMORY);
+        tai_sandbox_refuse(lua, REFUSED_MEMORY);
 }
 
 /* Into Lua. */
-
-void tai_convert_push_leaf(lua_State *lua, const ta_value *leaf)
-{
-    switch (leaf->kind) {
-    case TA_BOOL:
-        lua_pushboolean(lua, leaf->as.boolean);
-        break;
-    case TA_INT:
-        lua_pushinteger(lua, leaf->as.integer);
-        break;
-    case TA_UINT:
-        lua_pushnumber(lua, (lua_Number)leaf->as.uinteger);
-        break;
-    case TA_FLOAT:
-        lua_pushnumber(lua, leaf->as.real);
-        break;
-    case TA_TIME:
-        if (leaf->count == 0)
-            lua_pushinteger(lua, leaf->as.seconds);
-        else
-            lua_pushnumber(lua, (lua_Number)leaf->as.seconds + leaf->count / 1e9);
-        break;
-    case TA_STRING:
-    case TA_BYTES:
-    case TA_EXT:
-        lua_pushlstring(lua, leaf->as.string, leaf->count);
-        break;
-    default:
-        lua_pushnil(lua);
-    }
-}
 
 /*
  * A table alone does not show that it is a list with a nil in it, or a map with no keys but 1 to n.
@@ -84,21 +53,21 @@ static lua_Integer noted_length(lua_State *lua, int index)
     return length;
 }
 
-static void push(lua_State *lua, const ta_value *value, int met, unsigned depth)
+static void push(lua_State *lua, const ta_value *value, int visited, unsigned depth)
 {
     if (value->kind < TA_LIST) {
-        tai_convert_push_leaf(lua, value);
+        tai_views_push_leaf(lua, value);
         return;
     }
     descend(lua, depth);
-    if (lua_isnil(lua, met)) {
+    if (lua_isnil(lua, visited)) {
         lua_newtable(lua);
-        lua_replace(lua, met);
+        lua_replace(lua, visited);
     }
     bool is_list = value->kind == TA_LIST;
     uint64_t shape = (uint64_t)value->count * 2 + is_list;
     lua_Integer key = (lua_Integer)((uintptr_t)value->as.items ^ shape << 47);
-    if (lua_rawgeti(lua, met, key) != LUA_TNIL)
+    if (lua_rawgeti(lua, visited, key) != LUA_TNIL)
         return;
     lua_pop(lua, 1);
     int room = (int)size_min(value->count, INT32_MAX / 2);
@@ -107,113 +76,118 @@ static void push(lua_State *lua, const ta_value *value, int met, unsigned depth)
         note_length(lua, is_list ? (lua_Integer)value->count : IS_MAP);
     if (value->count > 0 || value->is_shared) {
         lua_pushvalue(lua, -1);
-        lua_rawseti(lua, met, key);
+        lua_rawseti(lua, visited, key);
     }
     for (size_t i = 0; i < value->count; i++) {
-        machine_spend(lua, WORK_A_VALUE);
+        sandbox_spend(lua, WORK_PER_VALUE);
         if (is_list)
             lua_pushinteger(lua, (lua_Integer)i + 1);
         else
-            push(lua, &value->as.pairs[i].key, met, depth + 1);
-        push(lua, is_list ? &value->as.items[i] : &value->as.pairs[i].value, met, depth + 1);
+            push(lua, &value->as.pairs[i].key, visited, depth + 1);
+        push(lua, is_list ? &value->as.items[i] : &value->as.pairs[i].value, visited, depth + 1);
         lua_rawset(lua, -3);
     }
 }
 
-void tai_convert_push(lua_State *lua, const ta_value *value, int met)
+void tai_convert_push(lua_State *lua, const ta_value *value, int visited)
 {
-    push(lua, value, met, 0);
+    push(lua, value, visited, 0);
 }
 
 /* Out of Lua. */
 
-struct reading {
+struct conversion {
     lua_State *lua;
-    struct machine *machine;
+    struct sandbox *sandbox;
     size_t bytes;
 };
 
 /* A container that has been read, or is being. */
-struct known {
+struct known_container {
     ta_value value;
-    struct holder holder;
+    struct container container;
 };
 
-static void count_bytes(struct reading *reading, size_t bytes)
+static void count_bytes(struct conversion *conversion, size_t bytes)
 {
-    size_t limit = reading->machine->job->options.max_memory_bytes;
-    reading->bytes = size_add(reading->bytes, bytes);
-    if (reading->bytes > limit)
-        tai_machine_exceed(reading->lua, "a value is over %s (limit max_memory_bytes)",
+    size_t limit = conversion->sandbox->job->options.max_memory_bytes;
+    conversion->bytes = size_add(conversion->bytes, bytes);
+    if (conversion->bytes > limit)
+        tai_sandbox_exceed(conversion->lua, "a value is over %s (limit max_memory_bytes)",
                            tai_size_phrase(limit).text);
-    machine_spend(reading->lua, bytes / sizeof(ta_value) * WORK_A_VALUE);
+    sandbox_spend(conversion->lua, bytes / sizeof(ta_value) * WORK_PER_VALUE);
 }
 
-static void *scratch(struct reading *reading, size_t size)
+static void *scratch(struct conversion *conversion, size_t size)
 {
-    void *block = ta_scratch(reading->machine->job->shown.cx, size);
+    void *block = ta_scratch(conversion->sandbox->job->api.cx, size);
     if (!block)
-        tai_machine_refuse(reading->lua, REFUSED_SYSTEM);
+        tai_sandbox_refuse(conversion->lua, REFUSED_SYSTEM);
     return block;
 }
 
-static const struct known *open_container(struct reading *reading, const void *key, bool is_list,
-                                          size_t count, const struct holder *holder)
+static const struct known_container *open_container(struct conversion *conversion, const void *key,
+                                                    bool is_list, size_t count,
+                                                    const struct container *container)
 {
     size_t size = size_multiply(count, is_list ? sizeof(ta_value) : sizeof(ta_pair));
-    count_bytes(reading, size);
-    struct known *known = scratch(reading, sizeof *known + size);
+    count_bytes(conversion, size);
+    struct known_container *known = scratch(conversion, sizeof *known + size);
     known->value = ta_sized_(is_list ? TA_LIST : TA_DICT, known + 1, count);
-    known->holder = holder ? *holder : (struct holder){0};
-    if (!tai_table_set(&reading->machine->exported, key, (uintptr_t)known))
-        tai_machine_refuse(reading->lua, REFUSED_SYSTEM);
+    known->container = container ? *container : (struct container){0};
+    if (!tai_table_set(&conversion->sandbox->exported, key, (uintptr_t)known))
+        tai_sandbox_refuse(conversion->lua, REFUSED_SYSTEM);
     return known;
 }
 
-static ta_value read_holder(struct reading *reading, const struct holder *holder, unsigned depth);
+static ta_value read_container(struct conversion *conversion, const struct container *container,
+                               unsigned depth);
 
 /* Text is copied, since a function that is given it may change the record. */
-static ta_value read_step(struct reading *reading, const struct holder *holder, size_t step,
-                          unsigned depth)
+static ta_value read_child(struct conversion *conversion, const struct container *container,
+                           size_t position, unsigned depth)
 {
-    union seen seen;
-    if (tai_views_look(reading->lua, tai_holder_step(holder, step), &seen))
-        return read_holder(reading, &seen.holder, depth + 1);
-    if (seen.leaf.kind >= TA_STRING) {
-        size_t size = seen.leaf.count;
-        count_bytes(reading, size);
-        char *copy = scratch(reading, size + 1);
+    union inspected inspected;
+    if (tai_views_inspect(conversion->lua, tai_inspect_child(container, position), &inspected))
+        return read_container(conversion, &inspected.container, depth + 1);
+    if (inspected.leaf.kind >= TA_STRING) {
+        size_t size = inspected.leaf.count;
+        count_bytes(conversion, size);
+        char *copy = scratch(conversion, size + 1);
         if (size > 0)
-            memcpy(copy, seen.leaf.as.string, size);
+            memcpy(copy, inspected.leaf.as.string, size);
         copy[size] = '\0';
-        seen.leaf.as.string = copy;
+        inspected.leaf.as.string = copy;
     }
-    return seen.leaf;
+    return inspected.leaf;
 }
 
-static ta_value read_holder(struct reading *reading, const struct holder *holder, unsigned depth)
+static ta_value read_container(struct conversion *conversion, const struct container *container,
+                               unsigned depth)
 {
-    if (holder->count == 0)
-        return ta_sized_(holder->kind == HOLDER_LIST ? TA_LIST : TA_DICT, NULL, 0);
-    const void *key = table_key(holder_key(holder));
-    const struct known *known = table_get(&reading->machine->exported, key);
-    if (known && holder_same(&known->holder, holder))
+    if (container->count == 0)
+        return ta_sized_(container->kind == CONTAINER_LIST ? TA_LIST : TA_DICT, NULL, 0);
+    const void *key = table_key(container_key(container));
+    const struct known_container *known = table_get(&conversion->sandbox->exported, key);
+    if (known && container_same(&known->container, container))
         return known->value;
-    descend(reading->lua, depth);
-    known = open_container(reading, key, holder->kind == HOLDER_LIST, holder->count, holder);
+    descend(conversion->lua, depth);
+    known = open_container(conversion, key, container->kind == CONTAINER_LIST, container->count,
+                           container);
     ta_value *items = (ta_value *)known->value.as.items;
     ta_pair *pairs = (ta_pair *)known->value.as.pairs;
-    for (size_t i = 0; i < holder->count; i++) {
+    for (size_t i = 0; i < container->count; i++) {
         /* As on the wire, "@type" comes first. */
-        size_t step = holder->kind == HOLDER_NAMED ? (i + holder->count - 1) % holder->count : i;
-        if (holder->kind == HOLDER_LIST) {
-            items[i] = read_step(reading, holder, step, depth);
+        size_t position =
+            container->kind == CONTAINER_NAMED ? (i + container->count - 1) % container->count : i;
+        if (container->kind == CONTAINER_LIST) {
+            items[i] = read_child(conversion, container, position, depth);
             continue;
         }
-        pairs[i].key = holder->kind == HOLDER_MAP
-                           ? read_step(reading, holder, step | STEP_KEY, depth)
-                           : ta_string(holder_field_name(holder, step));
-        pairs[i].value = read_step(reading, holder, step, depth);
+        pairs[i].key = container->kind == CONTAINER_MAP
+                           ? read_child(conversion, container, position | CHILD_KEY, depth)
+                           : ta_string(container_field_name(container, position));
+        pairs[i].value = read_child(conversion, container, position, depth);
     }
     return known->value;
 }
@@ -250,14 +224,14 @@ static int order_pairs(const void *left, const void *right)
     return order ? order : (a->count > b->count) - (a->count < b->count);
 }
 
-static ta_value read_value(struct reading *reading, int index, unsigned depth);
+static ta_value read_value(struct conversion *conversion, int index, unsigned depth);
 
 /* A table whose keys are 1 to n is a list, and so is an empty one, unless its note differs. */
-static ta_value read_table(struct reading *reading, int index, unsigned depth)
+static ta_value read_table(struct conversion *conversion, int index, unsigned depth)
 {
-    lua_State *lua = reading->lua;
+    lua_State *lua = conversion->lua;
     const void *key = lua_topointer(lua, index);
-    const struct known *known = table_get(&reading->machine->exported, key);
+    const struct known_container *known = table_get(&conversion->sandbox->exported, key);
     if (known)
         return known->value;
     descend(lua, depth);
@@ -272,7 +246,7 @@ static ta_value read_table(struct reading *reading, int index, unsigned depth)
     count = is_list ? size_max(last, (size_t)length) : count;
     if (count == 0)
         return ta_sized_(is_list ? TA_LIST : TA_DICT, NULL, 0);
-    known = open_container(reading, key, is_list, count, NULL);
+    known = open_container(conversion, key, is_list, count, NULL);
     ta_value *items = (ta_value *)known->value.as.items;
     ta_pair *pairs = (ta_pair *)known->value.as.pairs;
     for (size_t i = 0; is_list && length > 0 && i < count; i++)
@@ -281,10 +255,10 @@ static ta_value read_table(struct reading *reading, int index, unsigned depth)
     lua_pushnil(lua);
     for (size_t i = 0; lua_next(lua, index); lua_pop(lua, 1), i++) {
         if (is_list) {
-            items[lua_tointeger(lua, -2) - 1] = read_value(reading, top + 2, depth + 1);
+            items[lua_tointeger(lua, -2) - 1] = read_value(conversion, top + 2, depth + 1);
         } else {
-            pairs[i].key = read_value(reading, top + 1, depth + 1);
-            pairs[i].value = read_value(reading, top + 2, depth + 1);
+            pairs[i].key = read_value(conversion, top + 1, depth + 1);
+            pairs[i].value = read_value(conversion, top + 2, depth + 1);
         }
     }
     if (!is_list)
@@ -292,9 +266,9 @@ static ta_value read_table(struct reading *reading, int index, unsigned depth)
     return known->value;
 }
 
-static ta_value read_value(struct reading *reading, int index, unsigned depth)
+static ta_value read_value(struct conversion *conversion, int index, unsigned depth)
 {
-    lua_State *lua = reading->lua;
+    lua_State *lua = conversion->lua;
     size_t size;
     const char *text;
     switch (lua_type(lua, index)) {
@@ -307,14 +281,14 @@ static ta_value read_value(struct reading *reading, int index, unsigned depth)
                                          : ta_float(lua_tonumber(lua, index));
     case LUA_TSTRING:
         text = lua_tolstring(lua, index, &size);
-        count_bytes(reading, size);
+        count_bytes(conversion, size);
         return tai_utf8_valid_prefix(text, size) == size ? ta_text(text, size)
                                                          : ta_binary(text, size);
     case LUA_TTABLE:
-        return read_table(reading, index, depth);
+        return read_table(conversion, index, depth);
     case LUA_TUSERDATA:
     case LUA_TLIGHTUSERDATA:
-        return read_holder(reading, tai_views_holder(lua, index), depth);
+        return read_container(conversion, tai_views_container(lua, index), depth);
     default:
         luaL_error(lua, "a %s cannot leave a spore", luaL_typename(lua, index));
         return ta_nil();
@@ -323,15 +297,15 @@ static ta_value read_value(struct reading *reading, int index, unsigned depth)
 
 size_t tai_convert_read(lua_State *lua, ta_value *values, int count)
 {
-    struct reading reading = {lua, machine_of(lua), (size_t)count * sizeof *values};
-    struct table *exported = &reading.machine->exported;
+    struct conversion conversion = {lua, sandbox_of(lua), (size_t)count * sizeof *values};
+    struct table *exported = &conversion.sandbox->exported;
 
     /* An error may have cut the last reading short. */
     if (exported->count > 0)
         tai_table_clear(exported);
     for (int i = 0; i < count; i++)
-        values[i] = read_value(&reading, i + 1, 0);
+        values[i] = read_value(&conversion, i + 1, 0);
     if (exported->count > 0)
         tai_table_clear(exported);
-    return reading.bytes;
+    return conversion.bytes;
 }

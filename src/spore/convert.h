@@ -7,11 +7,9 @@
 #include <lua.h>
 #include <tellask/value.h>
 
-void tai_convert_push_leaf(lua_State *lua, const ta_value *leaf);
-
 /* `met` is the index of a slot that is nil at first. Values that are pushed with one slot can
  * share. */
-void tai_convert_push(lua_State *lua, const ta_value *value, int met);
+void tai_convert_push(lua_State *lua, const ta_value *value, int visited);
 
 /*
  * Reads the first `count` values on the stack, and gives about what they take. They are in the

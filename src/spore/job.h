@@ -8,19 +8,19 @@
 #ifndef SPORE_JOB_H
 #define SPORE_JOB_H
 
-#include "actor/loop.h"
+#include "actor/core/actor.h"
 
 #include <tellask/spore.h>
 
 /* What the jobs of one loop share. It goes when the loop has closed and the last job has ended. */
-struct spores {
+struct loop_spores {
     struct owned owned;
     size_t users;
     size_t bytes; /* that jobs hold */
     struct spore_job *spare;
 
-    struct list line;   /* of jobs that have given way */
-    struct timer usher; /* lets the first of them go on */
+    struct list ready_jobs; /* of jobs that have given way */
+    struct timer scheduler; /* lets the first of them go on */
 
     struct table cached; /* idle machines, by the hash of their source */
     struct list idle;    /* the same, least recently used first */
@@ -29,7 +29,7 @@ struct spores {
 };
 
 /* Results that the sink had no room for. */
-struct backlog {
+struct job_backlog {
     struct buffer kept; /* of struct result */
     size_t sent;
     size_t bytes;
@@ -45,46 +45,46 @@ struct slice {
 enum job_phase { JOB_FRESH, JOB_RECORDS, JOB_CONCLUDING, JOB_ENDED };
 
 struct spore_job {
-    ta_spore_job shown;
+    ta_spore_job api;
     enum job_phase phase;
     bool has_begun_record;
     const ta_records *records;
-    const void *choice; /* the captures of `records` */
-    const void *kept_choice;
+    const void *filter; /* the captures of `records` */
+    const void *kept_filter;
     const ta_value *kept_captures;
     ta_spore_options options;
 
-    struct machine *machine; /* one of these two */
+    struct sandbox *sandbox; /* one of these two */
     const ta_spore_native *native;
 
     struct slice slice;
-    struct list in_line;
+    struct list in_queue;
     ta_future(void) wait; /* while it is in line */
     ta_sink(ta_value) sink;
-    struct backlog backlog;
+    struct job_backlog backlog;
     size_t output_bytes;
     ta_error *failure;
     size_t bytes; /* of the loop's, apart from the machine's and the backlog's */
 
-    struct spores *spores;
+    struct loop_spores *spores;
     struct owned owned;
 };
 
 /* Moves on to the next record. False if there is none. */
 static inline bool job_advance(struct spore_job *job)
 {
-    ta_spore_job *shown = &job->shown;
-    shown->at += job->has_begun_record;
+    ta_spore_job *api = &job->api;
+    api->at += job->has_begun_record;
     job->has_begun_record = true;
-    shown->record = job->records->find(shown->self, &shown->at, job->choice);
-    return shown->record != NULL;
+    api->record = job->records->find(api->self, &api->at, job->filter);
+    return api->record != NULL;
 }
 
 /* Finds the current record anew, after the actor's data may have changed. */
-void tai_job_find_again(struct spore_job *job);
+void tai_job_refresh_record(struct spore_job *job);
 
 /* Whether it should not begin another record in this slice. */
-static inline bool job_should_rest(const struct spore_job *job)
+static inline bool job_should_pause(const struct spore_job *job)
 {
     return job->slice.is_over || job->backlog.bytes > 0;
 }
@@ -93,7 +93,7 @@ static inline bool job_should_rest(const struct spore_job *job)
 uint64_t tai_job_check(struct spore_job *job);
 
 /* Whether a function of the program's has stopped or crashed the actor. */
-bool tai_job_is_orphaned(const struct spore_job *job);
+bool tai_job_actor_has_stopped(const struct spore_job *job);
 
 /* Ends the job with this error, unless it has one. Both return its code. */
 int tai_job_fail(struct spore_job *job, const ta_error *error);
@@ -102,18 +102,5 @@ int tai_job_failf(struct spore_job *job, int code, const char *name, const char 
 
 /* What a function of the program's meant by returning `status`. */
 ta_error tai_job_error_of(const struct spore_job *job, int status);
-
-/* Sends the value or keeps it for later. Fails only if the job has. */
-int tai_output_send(struct spore_job *job, const ta_value *value, size_t bytes);
-
-/* Sends what the sink has room for. */
-void tai_output_flush(struct spore_job *job);
-void tai_output_free(struct spore_job *job);
-
-/* Each runs one slice. */
-void tai_native_run(struct spore_job *job);
-void tai_chunk_run(struct spore_job *job, const ta_value *captures);
-
-void tai_native_open(struct spore_job *job, const ta_spore *spore);
 
 #endif

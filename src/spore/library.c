@@ -6,7 +6,7 @@
 
 #include <lualib.h>
 
-enum { BYTES_AN_INSTRUCTION = 4, MAX_FORMATTED = 1024 };
+enum { BYTES_PER_INSTRUCTION = 4, MAX_FORMATTED = 1024 };
 
 /* Meters. Each runs before its function, and gives the work to come. */
 
@@ -25,20 +25,20 @@ static uint64_t by_results(lua_State *lua)
 
 static uint64_t by_text(lua_State *lua)
 {
-    return text_size(lua, 1) / BYTES_AN_INSTRUCTION;
+    return text_size(lua, 1) / BYTES_PER_INSTRUCTION;
 }
 
 /* Lua collects garbage when memory is refused, but not if it was for a string's buffer. */
 static uint64_t to_make(lua_State *lua, size_t size)
 {
-    const struct machine *machine = machine_of(lua);
-    if (size > machine->job->options.max_string_bytes)
-        tai_machine_refuse(lua, REFUSED_STRING);
+    const struct sandbox *sandbox = sandbox_of(lua);
+    if (size > sandbox->job->options.max_string_bytes)
+        tai_sandbox_refuse(lua, REFUSED_STRING);
     if (size < LUAL_BUFFERSIZE / 2 ||
-        machine->bytes + 4 * size < machine->job->options.max_memory_bytes)
-        return size / BYTES_AN_INSTRUCTION;
+        sandbox->bytes + 4 * size < sandbox->job->options.max_memory_bytes)
+        return size / BYTES_PER_INSTRUCTION;
     lua_gc(lua, LUA_GCCOLLECT);
-    return (size + machine->bytes) / BYTES_AN_INSTRUCTION;
+    return (size + sandbox->bytes) / BYTES_PER_INSTRUCTION;
 }
 
 static uint64_t by_copy(lua_State *lua)
@@ -114,8 +114,8 @@ static uint64_t by_shifting(lua_State *lua, bool has_position)
     lua_Unsigned size = lua_rawlen(lua, 1);
     lua_Unsigned position = (lua_Unsigned)lua_tointeger(lua, 2);
     lua_Unsigned shifted = position - 1 < size ? size - position : 0;
-    if (shifted > machine_of(lua)->job->options.max_memory_bytes / sizeof(ta_value))
-        tai_machine_refuse(lua, REFUSED_MEMORY);
+    if (shifted > sandbox_of(lua)->job->options.max_memory_bytes / sizeof(ta_value))
+        tai_sandbox_refuse(lua, REFUSED_MEMORY);
     return shifted;
 }
 
@@ -129,7 +129,7 @@ static uint64_t by_removing(lua_State *lua)
     return by_shifting(lua, lua_gettop(lua) > 1);
 }
 
-struct allowed {
+struct allowed_name {
     const char *name;
     meter_fn *meter;
 };
@@ -145,13 +145,13 @@ static int all_results(lua_State *lua, int status, lua_KContext count)
  */
 static int call_metered(lua_State *lua)
 {
-    const struct allowed *allowed = lua_touserdata(lua, lua_upvalueindex(2));
-    bool pauses = machine_spend(lua, allowed->meter(lua));
+    const struct allowed_name *allowed = lua_touserdata(lua, lua_upvalueindex(2));
+    bool pauses = sandbox_spend(lua, allowed->meter(lua));
     int count = lua_tocfunction(lua, lua_upvalueindex(1))(lua);
 
     /* Raising an error needs a free slot. */
     luaL_checkstack(lua, 1, NULL);
-    pauses |= machine_spend(lua, (uint64_t)count);
+    pauses |= sandbox_spend(lua, (uint64_t)count);
     return pauses ? lua_yieldk(lua, 0, count, all_results) : count;
 }
 
@@ -160,14 +160,14 @@ static int call_metered(lua_State *lua)
 static int protected_call_ended(lua_State *lua, int status, lua_KContext context)
 {
     (void)context;
-    struct machine *machine = machine_of(lua);
+    struct sandbox *sandbox = sandbox_of(lua);
     if (status == LUA_OK || status == LUA_YIELD)
         return lua_gettop(lua);
-    if (status == LUA_ERRMEM && machine->meter.refusal)
-        tai_machine_explain_refusal(machine, lua);
-    if (machine->job->failure || machine->is_finishing)
-        tai_machine_unwind(lua);
-    machine_spend(lua, 64);
+    if (status == LUA_ERRMEM && sandbox->meter.refusal)
+        tai_sandbox_explain_refusal(sandbox, lua);
+    if (sandbox->job->failure || sandbox->is_finishing)
+        tai_sandbox_unwind(lua);
+    sandbox_spend(lua, 64);
     lua_pushboolean(lua, false);
     lua_replace(lua, 1);
     return 2;
@@ -185,11 +185,11 @@ static int protected_call(lua_State *lua)
 /* SplitMix64, seeded for each job; Lua's generator would carry one job's state into the next. */
 static uint64_t next_random(lua_State *lua)
 {
-    struct machine *machine = machine_of(lua);
-    struct host *host = machine->job->shown.cx->host;
-    if (machine->random == 0 && !host->random(host, &machine->random, sizeof machine->random))
+    struct sandbox *sandbox = sandbox_of(lua);
+    struct host *host = sandbox->job->api.cx->host;
+    if (sandbox->random == 0 && !host->random(host, &sandbox->random, sizeof sandbox->random))
         luaL_error(lua, "the system has no random bytes");
-    uint64_t bits = machine->random += 0x9e3779b97f4a7c15U;
+    uint64_t bits = sandbox->random += 0x9e3779b97f4a7c15U;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
     return bits ^ bits >> 31;
@@ -216,47 +216,27 @@ static int random_number(lua_State *lua)
     return 1;
 }
 
-void tai_builder_add(lua_State *lua, struct builder *builder, int slot, const void *bytes,
-                     size_t size)
-{
-    size_t limit = machine_of(lua)->job->options.max_string_bytes;
-    if (size > limit - builder->size)
-        tai_machine_refuse(lua, REFUSED_STRING);
-    if (size > builder->capacity - builder->size) {
-        size_t capacity = size_min(2 * (builder->size + size) + 64, limit);
-        char *larger = lua_newuserdatauv(lua, capacity, 0);
-        if (builder->size > 0)
-            memcpy(larger, builder->bytes, builder->size);
-        lua_replace(lua, slot);
-        builder->bytes = larger;
-        builder->capacity = capacity;
-    }
-    if (size > 0)
-        memcpy(builder->bytes + builder->size, bytes, size);
-    builder->size += size;
-}
-
 /* The lists. */
 
-static const struct allowed basics[] = {{"assert", NULL},         {"error", NULL},
-                                        {"ipairs", NULL},         {"pairs", NULL},
-                                        {"type", NULL},           {"select", by_results},
-                                        {"_VERSION", NULL},       {"tonumber", by_text},
-                                        {"tostring", by_showing}, {NULL, NULL}};
+static const struct allowed_name basics[] = {{"assert", NULL},         {"error", NULL},
+                                             {"ipairs", NULL},         {"pairs", NULL},
+                                             {"type", NULL},           {"select", by_results},
+                                             {"_VERSION", NULL},       {"tonumber", by_text},
+                                             {"tostring", by_showing}, {NULL, NULL}};
 
-static const struct allowed strings[] = {
+static const struct allowed_name strings[] = {
     {"byte", by_results}, {"char", NULL},      {"format", by_format},  {"len", NULL},
     {"lower", by_copy},   {"upper", by_copy},  {"reverse", by_copy},   {"rep", by_repeats},
     {"sub", NULL},        {"unpack", by_text}, {"pack", by_arguments}, {"packsize", by_text},
     {NULL, NULL}};
 
-static const struct allowed tables[] = {{"insert", by_inserting},
-                                        {"remove", by_removing},
-                                        {"pack", NULL},
-                                        {"unpack", by_results},
-                                        {NULL, NULL}};
+static const struct allowed_name tables[] = {{"insert", by_inserting},
+                                             {"remove", by_removing},
+                                             {"pack", NULL},
+                                             {"unpack", by_results},
+                                             {NULL, NULL}};
 
-static const struct allowed maths[] = {
+static const struct allowed_name maths[] = {
     {"abs", NULL},  {"acos", NULL}, {"asin", NULL},      {"atan", NULL},       {"ceil", NULL},
     {"cos", NULL},  {"deg", NULL},  {"exp", NULL},       {"floor", NULL},      {"fmod", NULL},
     {"huge", NULL}, {"log", NULL},  {"max", NULL},       {"min", NULL},        {"modf", NULL},
@@ -264,15 +244,15 @@ static const struct allowed maths[] = {
     {"type", NULL}, {"ult", NULL},  {"tointeger", NULL}, {"maxinteger", NULL}, {"mininteger", NULL},
     {NULL, NULL}};
 
-static const struct allowed unicode[] = {{"char", by_arguments},
-                                         {"charpattern", NULL},
-                                         {"codepoint", by_results},
-                                         {"codes", NULL},
-                                         {"len", by_text},
-                                         {"offset", NULL},
-                                         {NULL, NULL}};
+static const struct allowed_name unicode[] = {{"char", by_arguments},
+                                              {"charpattern", NULL},
+                                              {"codepoint", by_results},
+                                              {"codes", NULL},
+                                              {"len", by_text},
+                                              {"offset", NULL},
+                                              {NULL, NULL}};
 
-static void push_library(lua_State *lua, lua_CFunction open, const struct allowed *list,
+static void push_library(lua_State *lua, lua_CFunction open, const struct allowed_name *list,
                          const luaL_Reg *own)
 {
     lua_createtable(lua, 0, 16);

@@ -5,27 +5,17 @@
 #ifndef SPORE_LIBRARY_H
 #define SPORE_LIBRARY_H
 
-#include "spore/machine.h"
+#include "spore/sandbox.h"
 
 /* Pushes the table in which globals are found that the spore has not set. */
 void tai_library_push(lua_State *lua);
 
 /* Puts the job's ta_spore_functions into the table at this index. */
-void tai_library_hand_functions(lua_State *lua, int table);
+void tai_library_add_host_functions(lua_State *lua, int table);
 
 /* emit and finish; and what replaces those of Lua's functions that could run long, or call back. */
 extern const luaL_Reg tai_spore_functions[];
 extern const luaL_Reg tai_spore_string_functions[];
 extern const luaL_Reg tai_spore_table_functions[];
-
-/* A string that is being built across pauses. Its bytes are userdata in a slot of the stack. */
-struct builder {
-    char *bytes;
-    size_t size;
-    size_t capacity;
-};
-
-void tai_builder_add(lua_State *lua, struct builder *builder, int slot, const void *bytes,
-                     size_t size);
 
 #endif

@@ -1,11 +1,8 @@
-/*
- * A job's results: straight into the sink while it has credit, and else into the backlog.
- */
-#include "spore/job.h"
+#include "spore/output.h"
 
 #include <tellask/tellask.h>
 
-struct result {
+struct kept_result {
     ta_value *value;
     size_t bytes;
 };
@@ -16,15 +13,15 @@ enum { KEEPING_BYTES = 96 };
 /* The reader has gone, or has been given the error; so the rest has nowhere to go. */
 static int give_up(struct spore_job *job)
 {
-    int status = tai_job_fail(job, ta_last_error(job->shown.cx));
+    int status = tai_job_fail(job, ta_last_error(job->api.cx));
     tai_output_free(job);
     return status;
 }
 
 static int keep(struct spore_job *job, const ta_value *value, size_t bytes)
 {
-    struct backlog *backlog = &job->backlog;
-    struct result result = {ta_keep(NULL, ta_value, *value), bytes + KEEPING_BYTES};
+    struct job_backlog *backlog = &job->backlog;
+    struct kept_result result = {ta_keep(NULL, ta_value, *value), bytes + KEEPING_BYTES};
     if (!result.value || !tai_buffer_append(&backlog->kept, &result, sizeof result)) {
         ta_drop(NULL, result.value);
         return tai_job_fail(job, &tai_out_of_memory);
@@ -38,7 +35,7 @@ int tai_output_send(struct spore_job *job, const ta_value *value, size_t bytes)
 {
     job->output_bytes += bytes;
     int status =
-        job->backlog.bytes > 0 ? TA_EFULL : ta_push(job->shown.cx, ta_value, job->sink, *value);
+        job->backlog.bytes > 0 ? TA_EFULL : ta_push(job->api.cx, ta_value, job->sink, *value);
     if (likely(status == TA_OK))
         return TA_OK;
     return status == TA_EFULL ? keep(job, value, bytes) : give_up(job);
@@ -46,8 +43,9 @@ int tai_output_send(struct spore_job *job, const ta_value *value, size_t bytes)
 
 static void drop_first(struct spore_job *job)
 {
-    struct backlog *backlog = &job->backlog;
-    const struct result *first = &buffer_items(&backlog->kept, struct result)[backlog->sent++];
+    struct job_backlog *backlog = &job->backlog;
+    const struct kept_result *first =
+        &buffer_items(&backlog->kept, struct kept_result)[backlog->sent++];
     ta_drop(NULL, first->value);
     backlog->bytes -= first->bytes;
     job->spores->bytes -= first->bytes;
@@ -59,10 +57,11 @@ static void drop_first(struct spore_job *job)
 
 void tai_output_flush(struct spore_job *job)
 {
-    struct backlog *backlog = &job->backlog;
+    struct job_backlog *backlog = &job->backlog;
     while (backlog->bytes > 0) {
-        const struct result *first = &buffer_items(&backlog->kept, struct result)[backlog->sent];
-        int status = ta_push(job->shown.cx, ta_value, job->sink, *first->value);
+        const struct kept_result *first =
+            &buffer_items(&backlog->kept, struct kept_result)[backlog->sent];
+        int status = ta_push(job->api.cx, ta_value, job->sink, *first->value);
         if (status == TA_EFULL)
             return;
         if (status == TA_OK)

@@ -61,18 +61,18 @@ static void add_escape(uint64_t *set, uint8_t letter)
 
 /* Compiling. Each reader moves `at` past what it has read, or sets `problem`. */
 
-struct reader {
+struct pattern_reader {
     const uint8_t *at;
     const uint8_t *end;
     const char *problem;
 };
 
-static int peek(const struct reader *in, size_t ahead)
+static int peek(const struct pattern_reader *in, size_t ahead)
 {
     return (size_t)(in->end - in->at) > ahead ? in->at[ahead] : -1;
 }
 
-static void read_brackets(struct reader *in, uint64_t *set)
+static void read_brackets(struct pattern_reader *in, uint64_t *set)
 {
     bool is_inverted = peek(in, 1) == '^';
     in->at += is_inverted ? 2 : 1;
@@ -98,7 +98,7 @@ static void read_brackets(struct reader *in, uint64_t *set)
     in->at += size + 1;
 }
 
-static void read_single(struct reader *in, struct pattern_item *item)
+static void read_single(struct pattern_reader *in, struct pattern_item *item)
 {
     if (*in->at == '[') {
         read_brackets(in, item->set);
@@ -117,7 +117,7 @@ static void read_single(struct reader *in, struct pattern_item *item)
     in->at += repeat != NULL;
 }
 
-static void read_parenthesis(struct reader *in, struct search *match)
+static void read_parenthesis(struct pattern_reader *in, struct pattern_match *match)
 {
     uint32_t here = (uint32_t)match->item_count;
     unsigned count = match->capture_count;
@@ -139,7 +139,8 @@ static void read_parenthesis(struct reader *in, struct search *match)
     }
 }
 
-static void read_item(struct reader *in, struct search *match, struct pattern_item *item)
+static void read_item(struct pattern_reader *in, struct pattern_match *match,
+                      struct pattern_item *item)
 {
     int escaped = *in->at == '%' ? peek(in, 1) : -1;
     if (*in->at == '(' || *in->at == ')') {
@@ -170,10 +171,10 @@ static void read_item(struct reader *in, struct search *match, struct pattern_it
     }
 }
 
-const char *tai_pattern_compile(struct search *match, const char *pattern, size_t size,
+const char *tai_pattern_compile(struct pattern_match *match, const char *pattern, size_t size,
                                 bool may_anchor)
 {
-    struct reader in = {(const uint8_t *)pattern, (const uint8_t *)pattern + size, NULL};
+    struct pattern_reader in = {(const uint8_t *)pattern, (const uint8_t *)pattern + size, NULL};
     match->is_anchored = may_anchor && peek(&in, 0) == '^';
     in.at += match->is_anchored;
     match->capture_count = 0;
@@ -190,14 +191,14 @@ const char *tai_pattern_compile(struct search *match, const char *pattern, size_
 
 /* Matching. */
 
-struct capture tai_pattern_capture(const struct search *match, unsigned index)
+struct capture tai_pattern_capture(const struct pattern_match *match, unsigned index)
 {
     size_t start = match->items[match->opens[index]].start;
     return (struct capture){start, match->items[match->closes[index]].start - start,
                             match->opens[index] == match->closes[index]};
 }
 
-static bool take_run(const struct search *match, struct pattern_item *item, size_t most)
+static bool take_run(const struct pattern_match *match, struct pattern_item *item, size_t most)
 {
     const uint8_t *from = match->subject + item->start;
     size_t count = 0;
@@ -208,7 +209,7 @@ static bool take_run(const struct search *match, struct pattern_item *item, size
     return count > 0;
 }
 
-static bool take_balanced(const struct search *match, struct pattern_item *item)
+static bool take_balanced(const struct pattern_match *match, struct pattern_item *item)
 {
     const uint8_t *from = match->subject + item->start;
     size_t left = match->size - item->start;
@@ -224,7 +225,7 @@ static bool take_balanced(const struct search *match, struct pattern_item *item)
     return depth == 0;
 }
 
-static bool take_again(const struct search *match, struct pattern_item *item)
+static bool take_again(const struct pattern_match *match, struct pattern_item *item)
 {
     struct capture earlier = tai_pattern_capture(match, item->first);
     if (earlier.is_position || earlier.size > match->size - item->start)
@@ -234,7 +235,7 @@ static bool take_again(const struct search *match, struct pattern_item *item)
 }
 
 /* The item's first choice. Even if it fails, its count says how far it looked. */
-static bool take_first(const struct search *match, struct pattern_item *item)
+static bool take_first(const struct pattern_match *match, struct pattern_item *item)
 {
     size_t at = item->start;
     switch (item->kind) {
@@ -260,7 +261,7 @@ static bool take_first(const struct search *match, struct pattern_item *item)
     }
 }
 
-static bool take_another(const struct search *match, struct pattern_item *item)
+static bool take_another(const struct pattern_match *match, struct pattern_item *item)
 {
     if (item->kind == ITEM_FEWEST) {
         size_t at = item->start + item->count++;
@@ -270,7 +271,7 @@ static bool take_another(const struct search *match, struct pattern_item *item)
     return is_greedy && item->count-- > (item->kind == ITEM_SOME);
 }
 
-void tai_pattern_begin(struct search *match, size_t start, size_t refused_end)
+void tai_pattern_begin(struct pattern_match *match, size_t start, size_t refused_end)
 {
     match->start = match->end = start;
     match->refused_end = refused_end;
@@ -278,7 +279,7 @@ void tai_pattern_begin(struct search *match, size_t start, size_t refused_end)
     match->backs_up = false;
 }
 
-enum match_outcome tai_pattern_run(struct search *match, size_t steps, size_t *work)
+enum match_outcome tai_pattern_run(struct pattern_match *match, size_t steps, size_t *work)
 {
     for (size_t last = *work + steps; *work < last; ++*work) {
         bool is_whole = !match->backs_up && match->next == match->item_count;

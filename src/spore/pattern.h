@@ -22,7 +22,7 @@ struct pattern_item {
     size_t count; /* and how much it has taken */
 };
 
-struct search {
+struct pattern_match {
     const uint8_t *subject;
     size_t size;
     size_t start; /* of the attempt under way, or of what was found */
@@ -40,21 +40,21 @@ struct search {
 
 static inline size_t match_bytes(size_t pattern_size)
 {
-    return sizeof(struct search) + pattern_size * sizeof(struct pattern_item);
+    return sizeof(struct pattern_match) + pattern_size * sizeof(struct pattern_item);
 }
 
 /* Gives NULL, or what is wrong with the pattern. */
-const char *tai_pattern_compile(struct search *match, const char *pattern, size_t size,
+const char *tai_pattern_compile(struct pattern_match *match, const char *pattern, size_t size,
                                 bool may_anchor);
 
 /* Looks from `start` on, for a match that does not end at `refused_end`. */
-void tai_pattern_begin(struct search *match, size_t start, size_t refused_end);
+void tai_pattern_begin(struct pattern_match *match, size_t start, size_t refused_end);
 
 enum match_outcome { MATCH_FOUND, MATCH_NONE, MATCH_UNDECIDED };
 
 /* Takes about `steps`, and one pass over the subject at most beyond them. It adds them to `work`.
  */
-enum match_outcome tai_pattern_run(struct search *match, size_t steps, size_t *work);
+enum match_outcome tai_pattern_run(struct pattern_match *match, size_t steps, size_t *work);
 
 struct capture {
     size_t start;
@@ -62,6 +62,6 @@ struct capture {
     bool is_position;
 };
 
-struct capture tai_pattern_capture(const struct search *match, unsigned index);
+struct capture tai_pattern_capture(const struct pattern_match *match, unsigned index);
 
 #endif

@@ -2,18 +2,19 @@
  * find, match, gmatch and gsub, as Lua's manual has them, but metered and able to pause. Each keeps
  * its state on Lua's stack, and is its own continuation.
  */
+#include "spore/builder.h"
 #include "spore/library.h"
 #include "spore/pattern.h"
 
 enum { SUBJECT = 1, PATTERN = 2, STEPS_AT_ONCE = 1024 };
 
-static struct search *push_match(lua_State *lua, bool may_anchor)
+static struct pattern_match *push_match(lua_State *lua, bool may_anchor)
 {
     size_t subject_size;
     size_t size;
     const char *subject = luaL_checklstring(lua, SUBJECT, &subject_size);
     const char *pattern = luaL_checklstring(lua, PATTERN, &size);
-    struct search *match = lua_newuserdatauv(lua, match_bytes(size), 0);
+    struct pattern_match *match = lua_newuserdatauv(lua, match_bytes(size), 0);
     const char *problem = tai_pattern_compile(match, pattern, size, may_anchor);
     if (problem)
         luaL_error(lua, "%s", problem);
@@ -34,25 +35,25 @@ static size_t start_at(lua_State *lua, int index)
 }
 
 /* Undecided only if the spore must pause. */
-static enum match_outcome search(lua_State *lua, struct search *match)
+static enum match_outcome search(lua_State *lua, struct pattern_match *match)
 {
     for (;;) {
         size_t work = 0;
         enum match_outcome outcome = tai_pattern_run(match, STEPS_AT_ONCE, &work);
-        if (machine_spend(lua, work) || outcome != MATCH_UNDECIDED)
+        if (sandbox_spend(lua, work) || outcome != MATCH_UNDECIDED)
             return outcome;
     }
 }
 
 /* A pattern without captures has the whole match for its first. */
-static struct capture capture_of(const struct search *match, unsigned index)
+static struct capture capture_of(const struct pattern_match *match, unsigned index)
 {
     return index < match->capture_count
                ? tai_pattern_capture(match, index)
                : (struct capture){match->start, match->end - match->start, false};
 }
 
-static void push_capture(lua_State *lua, const struct search *match, unsigned index)
+static void push_capture(lua_State *lua, const struct pattern_match *match, unsigned index)
 {
     struct capture capture = capture_of(match, index);
     if (capture.is_position)
@@ -61,7 +62,7 @@ static void push_capture(lua_State *lua, const struct search *match, unsigned in
         lua_pushlstring(lua, (const char *)match->subject + capture.start, capture.size);
 }
 
-static int push_captures(lua_State *lua, const struct search *match, unsigned least)
+static int push_captures(lua_State *lua, const struct pattern_match *match, unsigned least)
 {
     unsigned count = match->capture_count > least ? match->capture_count : least;
     luaL_checkstack(lua, (int)count, NULL);
@@ -88,7 +89,7 @@ static int push_span(lua_State *lua, size_t start, size_t end)
 static int go_on_finding(lua_State *lua, int status, lua_KContext gives_span)
 {
     (void)status;
-    struct search *match = lua_touserdata(lua, -1);
+    struct pattern_match *match = lua_touserdata(lua, -1);
     enum match_outcome outcome = search(lua, match);
     if (outcome == MATCH_UNDECIDED)
         return lua_yieldk(lua, 0, gives_span, go_on_finding);
@@ -101,7 +102,7 @@ static int go_on_finding(lua_State *lua, int status, lua_KContext gives_span)
 static int find_pattern(lua_State *lua, bool gives_span)
 {
     size_t start = start_at(lua, 3);
-    struct search *match = push_match(lua, true);
+    struct pattern_match *match = push_match(lua, true);
     if (start > match->size)
         return push_nothing(lua);
     tai_pattern_begin(match, start, SIZE_MAX);
@@ -134,7 +135,7 @@ static int find_string(lua_State *lua)
         return push_nothing(lua);
     const char *found = memmem(subject + start, size - start, wanted, wanted_size);
     size_t at = found ? (size_t)(found - subject) : size;
-    machine_spend(lua, (at - start + wanted_size) / 4);
+    sandbox_spend(lua, (at - start + wanted_size) / 4);
     return found ? push_span(lua, at, at + wanted_size) : push_nothing(lua);
 }
 
@@ -143,7 +144,7 @@ static int find_string(lua_State *lua)
 static int go_on_iterating(lua_State *lua, int status, lua_KContext context)
 {
     (void)status;
-    struct search *match = lua_touserdata(lua, lua_upvalueindex(2));
+    struct pattern_match *match = lua_touserdata(lua, lua_upvalueindex(2));
     enum match_outcome outcome = match->start > match->size ? MATCH_NONE : search(lua, match);
     if (outcome == MATCH_UNDECIDED)
         return lua_yieldk(lua, 0, context, go_on_iterating);
@@ -188,7 +189,7 @@ static void add_text_on_top(lua_State *lua, struct builder *output)
     lua_pop(lua, 1);
 }
 
-static void add_capture(lua_State *lua, struct builder *output, const struct search *match,
+static void add_capture(lua_State *lua, struct builder *output, const struct pattern_match *match,
                         unsigned index)
 {
     struct capture capture = capture_of(match, index);
@@ -200,12 +201,12 @@ static void add_capture(lua_State *lua, struct builder *output, const struct sea
     }
 }
 
-static void add_template(lua_State *lua, struct builder *output, const struct search *match)
+static void add_template(lua_State *lua, struct builder *output, const struct pattern_match *match)
 {
     size_t size;
     const char *at = lua_tolstring(lua, REPLACEMENT, &size);
     const char *end = at + size;
-    machine_spend(lua, size);
+    sandbox_spend(lua, size);
     for (const char *sign; at < end && (sign = memchr(at, '%', (size_t)(end - at)));
          at = sign + 2) {
         char code = sign[1];
@@ -224,7 +225,7 @@ static void add_template(lua_State *lua, struct builder *output, const struct se
 }
 
 /* Takes what a table or a function has given for the match. */
-static void add_value(lua_State *lua, struct builder *output, const struct search *match)
+static void add_value(lua_State *lua, struct builder *output, const struct pattern_match *match)
 {
     if (lua_isstring(lua, -1)) {
         add_text_on_top(lua, output);
@@ -236,7 +237,7 @@ static void add_value(lua_State *lua, struct builder *output, const struct searc
     add_capture(lua, output, match, MAX_CAPTURES);
 }
 
-static void pass_match(struct substitution *progress, struct search *match)
+static void pass_match(struct substitution *progress, struct pattern_match *match)
 {
     progress->copied = match->end;
     progress->count++;
@@ -248,7 +249,7 @@ static void pass_match(struct substitution *progress, struct search *match)
 static int go_on_replacing(lua_State *lua, int status, lua_KContext has_value)
 {
     (void)status;
-    struct search *match = lua_touserdata(lua, MATCH);
+    struct pattern_match *match = lua_touserdata(lua, MATCH);
     struct substitution *progress = lua_touserdata(lua, PROGRESS);
     struct builder *output = &progress->output;
     if (has_value) {
@@ -256,7 +257,7 @@ static int go_on_replacing(lua_State *lua, int status, lua_KContext has_value)
         pass_match(progress, match);
     }
     for (; progress->count < progress->most; pass_match(progress, match)) {
-        enum match_outcome outcome = machine_spend(lua, 8) ? MATCH_UNDECIDED : search(lua, match);
+        enum match_outcome outcome = sandbox_spend(lua, 8) ? MATCH_UNDECIDED : search(lua, match);
         if (outcome == MATCH_UNDECIDED)
             return lua_yieldk(lua, 0, false, go_on_replacing);
         if (outcome == MATCH_NONE)

@@ -2,9 +2,10 @@
  * sort, concat and move, as Lua's manual has them, but metered and able to pause. Each keeps its
  * state on Lua's stack, and is its own continuation.
  */
+#include "spore/builder.h"
 #include "spore/library.h"
 
-enum { LIST = 1, WORK_AN_ITEM = 8 };
+enum { LIST = 1, WORK_PER_ITEM = 8 };
 
 static void check_list(lua_State *lua, int index)
 {
@@ -14,14 +15,14 @@ static void check_list(lua_State *lua, int index)
 /* sort: a heapsort, which needs no memory and ends whatever the comparison says. */
 
 enum { COMPARISON = 2, SORTING };
-enum question { ASKED_NOTHING, ASKED_SIBLINGS, ASKED_PARENT };
+enum comparison_kind { ASKED_NOTHING, ASKED_SIBLINGS, ASKED_PARENT };
 
 struct sorting {
     lua_Integer heap;     /* its size */
     lua_Integer unheaped; /* the last parent that has not been sifted */
     lua_Integer parent;
     lua_Integer child;
-    enum question asked;
+    enum comparison_kind asked;
     bool is_less; /* the answer */
 };
 
@@ -73,13 +74,13 @@ static int go_on_sorting(lua_State *lua, int status, lua_KContext has_answer)
         bool is_text =
             lua_geti(lua, LIST, of_siblings ? sorting->child : sorting->parent) == LUA_TSTRING;
         lua_geti(lua, LIST, sorting->child + of_siblings);
-        uint64_t work = WORK_AN_ITEM + (is_text ? lua_rawlen(lua, -2) / 4 : 0);
+        uint64_t work = WORK_PER_ITEM + (is_text ? lua_rawlen(lua, -2) / 4 : 0);
         if (lua_isnil(lua, COMPARISON))
             lua_pushboolean(lua, lua_compare(lua, -2, -1, LUA_OPLT));
         else
             lua_callk(lua, 2, 1, true, go_on_sorting);
         sorting->is_less = lua_toboolean(lua, -1);
-        if (machine_spend(lua, work))
+        if (sandbox_spend(lua, work))
             return lua_yieldk(lua, 0, false, go_on_sorting);
     }
     return 0;
@@ -127,7 +128,7 @@ static int go_on_joining(lua_State *lua, int status, lua_KContext context)
             break;
         joining->next++;
         tai_builder_add(lua, &joining->output, OUTPUT, separator, gap);
-        if (machine_spend(lua, WORK_AN_ITEM))
+        if (sandbox_spend(lua, WORK_PER_ITEM))
             return lua_yieldk(lua, 0, context, go_on_joining);
     }
     lua_pushlstring(lua, joining->output.bytes, joining->output.size);
@@ -162,7 +163,7 @@ static int go_on_moving(lua_State *lua, int status, lua_KContext moved)
         lua_geti(lua, LIST, first + offset);
         lua_seti(lua, DESTINATION, target + offset);
         moved++;
-        if (machine_spend(lua, WORK_AN_ITEM))
+        if (sandbox_spend(lua, WORK_PER_ITEM))
             return lua_yieldk(lua, 0, moved, go_on_moving);
     }
     return 1;

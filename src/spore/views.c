@@ -1,52 +1,84 @@
 #include "spore/views.h"
 
-#include "spore/convert.h"
-#include "spore/machine.h"
+#include "spore/sandbox.h"
 
 /* Their addresses are keys in the registry. */
-static const char far_metatable;
-static const char far_views; /* a weak table, by holder_key */
+static const char full_metatable;
+static const char full_views; /* a weak table, by holder_key */
 
 /* Turning a custom type into another takes memory until the turn ends. */
 enum { CUSTOM_WORK = 64 };
 
-bool tai_views_look(lua_State *lua, struct place place, union seen *seen)
+bool tai_views_inspect(lua_State *lua, struct location location, union inspected *inspected)
 {
-    enum sight sight = tai_place_look(machine_of(lua)->job->shown.cx, place, seen);
-    if (unlikely(sight == SIGHT_FAILED))
-        luaL_error(lua, "a value cannot be read: %s", seen->problem);
-    return sight == SIGHT_HOLDER;
+    enum inspection inspection =
+        tai_inspect_value(sandbox_of(lua)->job->api.cx, location, inspected);
+    if (unlikely(inspection == INSPECTION_FAILED))
+        luaL_error(lua, "a value cannot be read: %s", inspected->problem);
+    return inspection == INSPECTED_CONTAINER;
+}
+
+void tai_views_push_leaf(lua_State *lua, const ta_value *leaf)
+{
+    switch (leaf->kind) {
+    case TA_BOOL:
+        lua_pushboolean(lua, leaf->as.boolean);
+        break;
+    case TA_INT:
+        lua_pushinteger(lua, leaf->as.integer);
+        break;
+    case TA_UINT:
+        lua_pushnumber(lua, (lua_Number)leaf->as.uinteger);
+        break;
+    case TA_FLOAT:
+        lua_pushnumber(lua, leaf->as.real);
+        break;
+    case TA_TIME:
+        if (leaf->count == 0)
+            lua_pushinteger(lua, leaf->as.seconds);
+        else
+            lua_pushnumber(lua, (lua_Number)leaf->as.seconds + leaf->count / 1e9);
+        break;
+    case TA_STRING:
+    case TA_BYTES:
+    case TA_EXT:
+        lua_pushlstring(lua, leaf->as.string, leaf->count);
+        break;
+    default:
+        lua_pushnil(lua);
+    }
 }
 
 /* Finding the way again. */
 
-static bool find_again(lua_State *lua, struct view *view)
+static bool resolve_view(lua_State *lua, struct view *view)
 {
-    const struct spore_job *job = machine_of(lua)->job;
-    const struct holder *above = view->parent ? &view->parent->holder : NULL;
-    if (above ? (view->step & ~STEP_KEY) >= above->count : !job->shown.record)
+    const struct spore_job *job = sandbox_of(lua)->job;
+    const struct container *above = view->parent ? &view->parent->container : NULL;
+    if (above ? (view->position & ~CHILD_KEY) >= above->count : !job->api.record)
         return false;
-    struct place place = above ? tai_holder_step(above, view->step)
-                               : (struct place){job->records->type, job->shown.record};
-    union seen seen;
-    if (!tai_views_look(lua, place, &seen) || !tai_holder_alike(&seen.holder, &view->holder))
+    struct location location = above ? tai_inspect_child(above, view->position)
+                                     : (struct location){job->records->type, job->api.record};
+    union inspected inspected;
+    if (!tai_views_inspect(lua, location, &inspected) ||
+        !tai_inspect_same_shape(&inspected.container, &view->container))
         return false;
-    view->holder = seen.holder;
-    view->epoch = machine_of(lua)->views.epoch;
+    view->container = inspected.container;
+    view->epoch = sandbox_of(lua)->views.epoch;
     return true;
 }
 
 static NOINLINE bool refresh(lua_State *lua, struct view *view)
 {
-    struct machine *machine = machine_of(lua);
+    struct sandbox *sandbox = sandbox_of(lua);
     struct view *top = view;
-    for (top->below = NULL; top->parent && top->parent->epoch != machine->views.epoch;
+    for (top->below = NULL; top->parent && top->parent->epoch != sandbox->views.epoch;
          top = top->parent)
         top->parent->below = top;
     uint64_t steps = 0;
-    for (; top && find_again(lua, top); top = top->below)
+    for (; top && resolve_view(lua, top); top = top->below)
         steps++;
-    machine_spend(lua, 4 * steps);
+    sandbox_spend(lua, 4 * steps);
     return !top;
 }
 
@@ -55,58 +87,58 @@ static COLD int outlived(lua_State *lua)
     return luaL_error(lua, "a record, or a part of one, was kept past its run; copy what you need");
 }
 
-static ALWAYS_INLINE struct view *made_current(lua_State *lua, struct view *view)
+static ALWAYS_INLINE struct view *refreshed(lua_State *lua, struct view *view)
 {
-    if (unlikely(view->epoch != machine_of(lua)->views.epoch) && !refresh(lua, view))
+    if (unlikely(view->epoch != sandbox_of(lua)->views.epoch) && !refresh(lua, view))
         luaL_error(lua, "the data has changed, and no longer has this part");
     return view;
 }
 
-static ALWAYS_INLINE struct view *near_view(lua_State *lua, int index)
+static ALWAYS_INLINE struct view *light_view(lua_State *lua, int index)
 {
-    struct machine *machine = machine_of(lua);
+    struct sandbox *sandbox = sandbox_of(lua);
     uintptr_t number = (uintptr_t)lua_touserdata(lua, index);
-    if (unlikely(number / NEAR_VIEWS != machine->run))
+    if (unlikely(number / LIGHT_VIEWS != sandbox->run))
         outlived(lua);
-    return made_current(lua, &machine->views.near[number % NEAR_VIEWS]);
+    return refreshed(lua, &sandbox->views.light[number % LIGHT_VIEWS]);
 }
 
 static struct view *view_at(lua_State *lua, int index)
 {
     if (lua_islightuserdata(lua, index))
-        return near_view(lua, index);
+        return light_view(lua, index);
     struct view *view = lua_touserdata(lua, index);
-    if (view->run != machine_of(lua)->run)
+    if (view->run != sandbox_of(lua)->run)
         outlived(lua);
-    return made_current(lua, view);
+    return refreshed(lua, view);
 }
 
 /* No other userdata ever reaches a spore's hands. */
-const struct holder *tai_views_holder(lua_State *lua, int index)
+const struct container *tai_views_container(lua_State *lua, int index)
 {
-    return lua_isuserdata(lua, index) ? &view_at(lua, index)->holder : NULL;
+    return lua_isuserdata(lua, index) ? &view_at(lua, index)->container : NULL;
 }
 
 /* Making. What is met twice gives the same view, so that views can be compared and be keys. */
 
-static ALWAYS_INLINE void push_near(lua_State *lua, size_t slot)
+static ALWAYS_INLINE void push_light(lua_State *lua, size_t slot)
 {
-    uint64_t number = machine_of(lua)->run * NEAR_VIEWS + slot;
+    uint64_t number = sandbox_of(lua)->run * LIGHT_VIEWS + slot;
     lua_pushlightuserdata(lua, load_pointer(&number));
 }
 
-static void push_far(lua_State *lua, const struct view *fresh, int parent)
+static void push_full(lua_State *lua, const struct view *fresh, int parent)
 {
-    lua_Integer key = (lua_Integer)holder_key(&fresh->holder);
-    lua_rawgetp(lua, LUA_REGISTRYINDEX, &far_views);
+    lua_Integer key = (lua_Integer)container_key(&fresh->container);
+    lua_rawgetp(lua, LUA_REGISTRYINDEX, &full_views);
     lua_rawgeti(lua, -1, key);
     struct view *view = lua_touserdata(lua, -1);
     if (!view || view->run != fresh->run || (view->epoch != fresh->epoch && !refresh(lua, view)) ||
-        !holder_same(&view->holder, &fresh->holder)) {
+        !container_same(&view->container, &fresh->container)) {
         lua_pop(lua, 1);
         view = lua_newuserdatauv(lua, sizeof *view, 1);
         *view = *fresh;
-        lua_rawgetp(lua, LUA_REGISTRYINDEX, &far_metatable);
+        lua_rawgetp(lua, LUA_REGISTRYINDEX, &full_metatable);
         lua_setmetatable(lua, -2);
         lua_pushvalue(lua, parent);
         lua_setiuservalue(lua, -2, 1);
@@ -116,44 +148,44 @@ static void push_far(lua_State *lua, const struct view *fresh, int parent)
     lua_remove(lua, -2);
 }
 
-static NOINLINE void push_holder(lua_State *lua, const struct holder *holder, struct view *parent,
-                                 int parent_index, size_t step)
+static NOINLINE void push_container(lua_State *lua, const struct container *container,
+                                    struct view *parent, int parent_index, size_t position)
 {
-    struct machine *machine = machine_of(lua);
-    struct views *views = &machine->views;
-    for (size_t slot = 0; slot < views->near_count; slot++) {
-        struct view *near = &views->near[slot];
-        if (near->parent == parent && near->step == step &&
-            tai_holder_alike(&near->holder, holder)) {
-            near->holder = *holder;
-            near->epoch = views->epoch;
+    struct sandbox *sandbox = sandbox_of(lua);
+    struct views *views = &sandbox->views;
+    for (size_t slot = 0; slot < views->light_count; slot++) {
+        struct view *light = &views->light[slot];
+        if (light->parent == parent && light->position == position &&
+            tai_inspect_same_shape(&light->container, container)) {
+            light->container = *container;
+            light->epoch = views->epoch;
         }
-        if (holder_same(&near->holder, holder) &&
-            (near->epoch == views->epoch ||
-             (refresh(lua, near) && holder_same(&near->holder, holder)))) {
-            push_near(lua, slot);
+        if (container_same(&light->container, container) &&
+            (light->epoch == views->epoch ||
+             (refresh(lua, light) && container_same(&light->container, container)))) {
+            push_light(lua, slot);
             return;
         }
     }
-    struct view fresh = {*holder, views->epoch, machine->run, parent, step, NULL};
-    if (views->near_count == NEAR_VIEWS) {
-        push_far(lua, &fresh, parent_index);
+    struct view fresh = {*container, views->epoch, sandbox->run, parent, position, NULL};
+    if (views->light_count == LIGHT_VIEWS) {
+        push_full(lua, &fresh, parent_index);
         return;
     }
-    views->near[views->near_count] = fresh;
-    push_near(lua, views->near_count++);
+    views->light[views->light_count] = fresh;
+    push_light(lua, views->light_count++);
 }
 
-static NOINLINE void push_generally(lua_State *lua, struct view *view, int index, size_t step)
+static NOINLINE void push_generally(lua_State *lua, struct view *view, int index, size_t position)
 {
-    union seen seen;
-    struct place place = tai_holder_step(&view->holder, step);
-    if (place.type->kind == TA_KIND_CUSTOM)
-        machine_spend(lua, CUSTOM_WORK);
-    if (tai_views_look(lua, place, &seen))
-        push_holder(lua, &seen.holder, view, index, step);
+    union inspected inspected;
+    struct location location = tai_inspect_child(&view->container, position);
+    if (location.type->kind == TA_KIND_CUSTOM)
+        sandbox_spend(lua, CUSTOM_WORK);
+    if (tai_views_inspect(lua, location, &inspected))
+        push_container(lua, &inspected.container, view, index, position);
     else
-        tai_convert_push_leaf(lua, &seen.leaf);
+        tai_views_push_leaf(lua, &inspected.leaf);
 }
 
 /* The commonest leaves, without a detour. */
@@ -172,22 +204,22 @@ static ALWAYS_INLINE bool push_quickly(lua_State *lua, const ta_type *type, cons
 
 void tai_views_push_record(lua_State *lua)
 {
-    struct machine *machine = machine_of(lua);
-    const ta_type *type = machine->job->records->type;
-    const void *record = machine->job->shown.record;
-    struct view *view = &machine->views.near[0];
-    union seen seen;
+    struct sandbox *sandbox = sandbox_of(lua);
+    const ta_type *type = sandbox->job->records->type;
+    const void *record = sandbox->job->api.record;
+    struct view *view = &sandbox->views.light[0];
+    union inspected inspected;
     if (likely(type->kind == TA_KIND_STRUCT)) {
-        view->holder = (struct holder){HOLDER_STRUCT, type, record, type->count};
-    } else if (tai_views_look(lua, (struct place){type, record}, &seen)) {
-        view->holder = seen.holder;
+        view->container = (struct container){CONTAINER_STRUCT, type, record, type->count};
+    } else if (tai_views_inspect(lua, (struct location){type, record}, &inspected)) {
+        view->container = inspected.container;
     } else {
-        tai_convert_push_leaf(lua, &seen.leaf);
+        tai_views_push_leaf(lua, &inspected.leaf);
         return;
     }
-    view->epoch = machine->views.epoch;
-    machine->views.near_count = 1;
-    push_near(lua, 0);
+    view->epoch = sandbox->views.epoch;
+    sandbox->views.light_count = 1;
+    push_light(lua, 0);
 }
 
 /* Metamethods. */
@@ -202,30 +234,30 @@ static bool is_key(lua_State *lua, const ta_value *key, int index)
         const char *text = lua_tolstring(lua, index, &size);
         return bytes_order(text, size, key->as.string, key->count) == 0;
     }
-    tai_convert_push_leaf(lua, key);
+    tai_views_push_leaf(lua, key);
     bool is_equal = lua_rawequal(lua, -1, index);
     lua_pop(lua, 1);
     return is_equal;
 }
 
 /* A map has no index, so this is a search. It can be long, and cannot pause. */
-static size_t find_entry(lua_State *lua, const struct holder *map, int index)
+static size_t find_entry(lua_State *lua, const struct container *map, int index)
 {
-    size_t step = 0;
-    for (union seen key; step < map->count; step++) {
-        machine_spend(lua, 2);
-        if (!tai_views_look(lua, tai_holder_step(map, step | STEP_KEY), &key) &&
+    size_t position = 0;
+    for (union inspected key; position < map->count; position++) {
+        sandbox_spend(lua, 2);
+        if (!tai_views_inspect(lua, tai_inspect_child(map, position | CHILD_KEY), &key) &&
             is_key(lua, &key.leaf, index))
             break;
     }
-    return step;
+    return position;
 }
 
-static ALWAYS_INLINE size_t find_field(lua_State *lua, const struct holder *holder, int index)
+static ALWAYS_INLINE size_t find_field(lua_State *lua, const struct container *container, int index)
 {
     size_t size;
     const char *name = lua_tolstring(lua, index, &size);
-    return name ? holder_field(holder, name, size) : holder->count;
+    return name ? container_field(container, name, size) : container->count;
 }
 
 static ALWAYS_INLINE size_t find_item(lua_State *lua, int index)
@@ -235,34 +267,34 @@ static ALWAYS_INLINE size_t find_item(lua_State *lua, int index)
 
 static ALWAYS_INLINE int index_view(lua_State *lua, struct view *view)
 {
-    const struct holder *holder = &view->holder;
-    size_t step;
-    if (likely(holder_has_fields(holder))) {
-        step = find_field(lua, holder, 2);
-        const ta_field *fields = holder->type->fields;
-        if (likely(step < holder->type->count) &&
-            push_quickly(lua, fields[step].type, holder->base + fields[step].offset))
+    const struct container *container = &view->container;
+    size_t position;
+    if (likely(container_has_fields(container))) {
+        position = find_field(lua, container, 2);
+        const ta_field *fields = container->type->fields;
+        if (likely(position < container->type->count) &&
+            push_quickly(lua, fields[position].type, container->base + fields[position].offset))
             return 1;
-    } else if (holder->kind == HOLDER_LIST) {
-        step = find_item(lua, 2);
-        if (step < holder->count &&
-            push_quickly(lua, holder->type, holder->base + step * holder->type->size))
+    } else if (container->kind == CONTAINER_LIST) {
+        position = find_item(lua, 2);
+        if (position < container->count &&
+            push_quickly(lua, container->type, container->base + position * container->type->size))
             return 1;
     } else {
-        step = find_entry(lua, holder, 2);
+        position = find_entry(lua, container, 2);
     }
-    if (step >= holder->count)
+    if (position >= container->count)
         return 0;
-    push_generally(lua, view, 1, step);
+    push_generally(lua, view, 1, position);
     return 1;
 }
 
-static int index_near(lua_State *lua)
+static int index_light(lua_State *lua)
 {
-    return index_view(lua, near_view(lua, 1));
+    return index_view(lua, light_view(lua, 1));
 }
 
-static int index_far(lua_State *lua)
+static int index_full(lua_State *lua)
 {
     return index_view(lua, view_at(lua, 1));
 }
@@ -274,8 +306,8 @@ static int refuse_write(lua_State *lua)
 
 static int length(lua_State *lua)
 {
-    const struct holder *holder = &view_at(lua, 1)->holder;
-    lua_pushinteger(lua, holder_has_fields(holder) ? 0 : (lua_Integer)holder->count);
+    const struct container *container = &view_at(lua, 1)->container;
+    lua_pushinteger(lua, container_has_fields(container) ? 0 : (lua_Integer)container->count);
     return 1;
 }
 
@@ -283,21 +315,21 @@ static int length(lua_State *lua)
  * Pushes the first key and value from this step on, of the view at index 1, and gives the step
  * after them; or 0 if there are none. As in a table, what is nil is not there.
  */
-static size_t push_pair(lua_State *lua, struct view *view, size_t step)
+static size_t push_pair(lua_State *lua, struct view *view, size_t position)
 {
-    const struct holder *holder = &view->holder;
-    for (; step < holder->count; step++) {
-        if (holder->kind == HOLDER_MAP)
-            push_generally(lua, view, 1, step | STEP_KEY);
-        else if (holder->kind == HOLDER_LIST)
-            lua_pushinteger(lua, (lua_Integer)step + 1);
+    const struct container *container = &view->container;
+    for (; position < container->count; position++) {
+        if (container->kind == CONTAINER_MAP)
+            push_generally(lua, view, 1, position | CHILD_KEY);
+        else if (container->kind == CONTAINER_LIST)
+            lua_pushinteger(lua, (lua_Integer)position + 1);
         else
-            lua_pushstring(lua, holder_field_name(holder, step));
-        push_generally(lua, view, 1, step);
+            lua_pushstring(lua, container_field_name(container, position));
+        push_generally(lua, view, 1, position);
         if (!lua_isnil(lua, -1) && !lua_isnil(lua, -2))
-            return step + 1;
+            return position + 1;
         lua_pop(lua, 2);
-        machine_spend(lua, 4);
+        sandbox_spend(lua, 4);
     }
     return 0;
 }
@@ -307,25 +339,26 @@ static int next_pair(lua_State *lua)
 {
     lua_settop(lua, 0);
     lua_pushvalue(lua, lua_upvalueindex(1));
-    size_t step = push_pair(lua, view_at(lua, 1), (size_t)lua_tointeger(lua, lua_upvalueindex(2)));
-    if (step == 0)
+    size_t position =
+        push_pair(lua, view_at(lua, 1), (size_t)lua_tointeger(lua, lua_upvalueindex(2)));
+    if (position == 0)
         return 0;
-    lua_pushinteger(lua, (lua_Integer)step);
+    lua_pushinteger(lua, (lua_Integer)position);
     lua_replace(lua, lua_upvalueindex(2));
     return 2;
 }
 
 static bool push_next(lua_State *lua, struct view *view)
 {
-    const struct holder *holder = &view->holder;
+    const struct container *container = &view->container;
     if (lua_isnil(lua, 2))
         return push_pair(lua, view, 0) > 0;
-    size_t step = holder_has_fields(holder)     ? find_field(lua, holder, 2)
-                  : holder->kind == HOLDER_LIST ? find_item(lua, 2)
-                                                : find_entry(lua, holder, 2);
-    if (step >= holder->count)
+    size_t position = container_has_fields(container)     ? find_field(lua, container, 2)
+                      : container->kind == CONTAINER_LIST ? find_item(lua, 2)
+                                                          : find_entry(lua, container, 2);
+    if (position >= container->count)
         luaL_error(lua, "invalid key to 'next'");
-    return push_pair(lua, view, step + 1) > 0;
+    return push_pair(lua, view, position + 1) > 0;
 }
 
 int tai_views_next(lua_State *lua)
@@ -362,17 +395,17 @@ static void push_metatable(lua_State *lua, lua_CFunction index)
 void tai_views_open(lua_State *lua)
 {
     lua_pushlightuserdata(lua, NULL);
-    push_metatable(lua, index_near);
+    push_metatable(lua, index_light);
     lua_setmetatable(lua, -2);
     lua_pop(lua, 1);
 
-    push_metatable(lua, index_far);
-    lua_rawsetp(lua, LUA_REGISTRYINDEX, &far_metatable);
+    push_metatable(lua, index_full);
+    lua_rawsetp(lua, LUA_REGISTRYINDEX, &full_metatable);
 
     lua_newtable(lua);
     lua_createtable(lua, 0, 1);
     lua_pushliteral(lua, "v");
     lua_setfield(lua, -2, "__mode");
     lua_setmetatable(lua, -2);
-    lua_rawsetp(lua, LUA_REGISTRYINDEX, &far_views);
+    lua_rawsetp(lua, LUA_REGISTRYINDEX, &full_views);
 }

@@ -9,25 +9,25 @@
 #ifndef SPORE_VIEWS_H
 #define SPORE_VIEWS_H
 
-#include "spore/place.h"
+#include "spore/inspect.h"
 
 #include <lua.h>
 
 struct view {
-    struct holder holder;
+    struct container container;
     uint64_t epoch; /* in which `holder` was right */
     uint64_t run;
     struct view *parent; /* NULL for the record */
-    size_t step;
+    size_t position;
     struct view *below; /* on the way down again */
 };
 
-enum { NEAR_VIEWS = 16 };
+enum { LIGHT_VIEWS = 16 };
 
 struct views {
     uint64_t epoch;
-    size_t near_count;
-    struct view near[NEAR_VIEWS];
+    size_t light_count;
+    struct view light[LIGHT_VIEWS];
 };
 
 /* Sets up the metatables of a new state. */
@@ -39,9 +39,12 @@ void tai_views_push_record(lua_State *lua);
 int tai_views_next(lua_State *lua);
 
 /* What the view at this index shows now; NULL if that is no view. It may raise an error. */
-const struct holder *tai_views_holder(lua_State *lua, int index);
+const struct container *tai_views_container(lua_State *lua, int index);
 
-/* As tai_place_look, but a problem raises an error. True for a holder. */
-bool tai_views_look(lua_State *lua, struct place place, union seen *seen);
+/* As tai_inspect_value, but a problem raises an error. True for a holder. */
+bool tai_views_inspect(lua_State *lua, struct location location, union inspected *inspected);
+
+/* Pushes a value that is not a container. */
+void tai_views_push_leaf(lua_State *lua, const ta_value *leaf);
 
 #endif

@@ -2,7 +2,7 @@
  * A stranger's bytes into a channel. The first byte picks the side, the dialect, the encoding, the
  * actor and the size of the reads. The link is a stand-in that takes all output, or none.
  */
-#include "actor/stream.h"
+#include "actor/stream/stream.h"
 #include "fuzz.h"
 #include "lab.h"
 #include "rpc/hello.h"
@@ -29,7 +29,7 @@ static void close_link(struct link *link)
     container_of(link, struct stranger, link)->channel = NULL;
 }
 
-static void send_call(struct channel *channel, const struct request *request)
+static void send_call(struct channel *channel, const struct outgoing_call *request)
 {
     outgoing_call(channel, &channel->native.published, request, request->future,
                   channel->dialect->write_call);
@@ -40,18 +40,18 @@ static void send_ask(struct channel *channel, const ta_type *result)
     ta_value none = ta_array(NULL, 0);
     ta_ctx *cx = channel->cx;
     struct future *future = future_new(cx, result);
-    struct request request = {.name = "m",
-                              .name_size = 1,
-                              .type = ta_typeof(ta_value),
-                              .arguments = &none,
-                              .future = future};
+    struct outgoing_call request = {.name = "m",
+                                    .name_size = 1,
+                                    .type = ta_typeof(ta_value),
+                                    .arguments = &none,
+                                    .future = future};
     send_call(channel, &request);
 }
 
 static void open_stream(struct channel *channel, const ta_type *item)
 {
     ta_value none = ta_array(NULL, 0);
-    struct request request = {
+    struct outgoing_call request = {
         .name = "m", .name_size = 1, .type = ta_typeof(ta_value), .arguments = &none};
     tai_stream_open(channel->cx, item, false, &request);
     send_call(channel, &request);

@@ -1,0 +1,93 @@
+/*
+ * An actor's record, and the things that it owns. The code that runs actors is in src/actor.
+ *
+ * - An actor stays on the loop that it was started on, and only that loop touches it.
+ * - Its open promises, steps, streams, topics and children end when it stops or restarts.
+ */
+#ifndef ACTOR_CORE_ACTOR_H
+#define ACTOR_CORE_ACTOR_H
+
+#include "actor/core/builtins.h"
+#include "actor/core/references.h"
+
+#include <stdalign.h>
+
+/* Something that ends when its actor stops or restarts. `end` unlinks it, and runs no turn. */
+struct owned {
+    struct list link;
+    void (*end)(ta_ctx *cx, struct owned *owned, const ta_error *why);
+};
+
+/* Why an actor takes no calls. */
+enum {
+    PAUSE_STOPPING = 1,
+    PAUSE_CRASHED = 2,  /* it is to be torn down */
+    PAUSE_BACKOFF = 4,  /* it has been, and waits for its restart */
+    PAUSE_DEFERRED = 8, /* the call at the head of the mailbox waits for a future */
+    PAUSE_BUSY = 16,    /* it is serial, and has an ask unanswered */
+    PAUSES_THAT_DROP_STEPS = PAUSE_STOPPING | PAUSE_CRASHED,
+    PAUSES_THAT_WAIT = PAUSE_DEFERRED | PAUSE_BUSY,
+};
+
+/* What most actors never need. */
+struct actor_extras {
+    struct list waiting;     /* tasks that wait for room in the mailbox */
+    struct list watchers;    /* promises */
+    struct list restart_set; /* its children of TA_RESTART_ALL that are running */
+    ta_error *crash;
+    struct supervision *supervision;
+    bool is_admitting; /* those that wait are being woken, a few at a time */
+    bool is_serial;
+    bool has_stop_queued; /* a stop is in its mailbox, and must not wait for what never comes */
+    ta_handle busy_with;  /* the promise behind PAUSE_BUSY */
+    uint64_t retires_by;  /* 0 unless it is retiring */
+};
+
+struct actor {
+    const ta_behavior *behavior;
+    ta_handle handle;
+    struct record_queue mailbox;
+    struct task task;
+    struct list owned;
+    struct actor_extras *extras; /* or NULL */
+    unsigned pauses;
+    alignas(max_align_t) char state[];
+};
+
+/* The live actor of this loop, or NULL. */
+static ALWAYS_INLINE struct actor *actor_find(ta_ctx *cx, ta_handle handle)
+{
+    const struct reference *reference = reference_find_again(cx, handle);
+    struct actor *actor = reference ? reference_actor(reference) : NULL;
+    return actor && !(actor->pauses & PAUSE_STOPPING) ? actor : NULL;
+}
+
+static inline bool actor_has_room(const ta_ctx *cx, const struct actor *actor)
+{
+    return actor->mailbox.bytes < cx->options.limits.max_mailbox_bytes;
+}
+
+static inline bool actor_is_serial(const struct actor *actor)
+{
+    return unlikely(actor->extras) && actor->extras->is_serial;
+}
+
+/* Gives it to this actor or, if that is NULL, to the loop. */
+static inline void owned_give(ta_ctx *cx, struct actor *actor, struct owned *owned)
+{
+    list_remove(&owned->link);
+    list_append(actor ? &actor->owned : &core_loop(cx)->unowned, &owned->link);
+}
+
+void tai_owned_end_all(ta_ctx *cx, struct list *list, const ta_error *why);
+
+/* Of an actor of this loop, one that was placed on another, or a group; otherwise NULL. */
+const ta_behavior *tai_actor_behavior(ta_ctx *cx, ta_handle handle);
+
+/* NULL if memory runs out. */
+struct actor_extras *tai_actor_extras(struct actor *actor);
+
+/* Sets ta_last_error, and returns its code. */
+COLD int tai_actor_stopped_error(ta_ctx *cx, const struct actor *actor);
+
+#endif

@@ -1,0 +1,28 @@
+/*
+ * The driver: the program's own code, such as main, which runs the loop by ta_wait or ta_poll.
+ *
+ * The driver has a turn too. That turn ends when the driver *yields*, by letting the loop run.
+ * Until then, all that the driver has borrowed from the arena stays valid.
+ */
+#ifndef ACTOR_CORE_DRIVER_H
+#define ACTOR_CORE_DRIVER_H
+
+#include "actor/core/state.h"
+
+/* Ends the turn of the code that drives the loop. Fails if `function` was called in another. */
+int tai_driver_yield(ta_ctx *cx, const char *function);
+
+/* Keeps what the driving code has been lent alive while other turns run, until it yields. */
+bool tai_driver_keep_borrowed(ta_ctx *cx);
+
+/* Passes the memory of a future's result to the driver. `references` may be NULL. */
+static inline void driver_borrow_result(ta_ctx *cx, struct hold hold, const void *references)
+{
+    core_loop(cx)->borrowed.result = hold;
+    core_loop(cx)->borrowed.references = references;
+}
+
+/* Releases all that the driver has borrowed. */
+void tai_driver_release_borrowed(ta_ctx *cx);
+
+#endif

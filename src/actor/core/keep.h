@@ -1,0 +1,15 @@
+/*
+ * Kept values: deep copies in one block of the heap, which last until ta_drop.
+ */
+#ifndef ACTOR_CORE_KEEP_H
+#define ACTOR_CORE_KEEP_H
+
+#include "loop/loop.h"
+
+/* A copy that holds the references in it, unless `cx` is NULL. NULL on failure. */
+SHARED void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
+                      struct error *error);
+
+size_t tai_kept_size(const void *value);
+
+#endif

@@ -1,0 +1,107 @@
+/*
+ * What this folder keeps for each loop and for the runtime.
+ *
+ * Each actor folder has such a struct. It begins with the struct of the folder below, and the
+ * lowest begins with the ta_ctx. So all of their state is at a constant offset from a ta_ctx
+ * pointer.
+ */
+#ifndef ACTOR_CORE_STATE_H
+#define ACTOR_CORE_STATE_H
+
+#include "actor/core/call_options.h"
+#include "actor/core/context.h"
+#include "loop/loop.h"
+
+struct actor;
+struct owned;
+struct outgoing_call;
+
+enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_STEP, TURN_ITEM, TURN_OTHER };
+
+struct turn {
+    /* These are zero between turns. */
+    struct actor *actor;  /* NULL outside an actor */
+    bool format_failed;   /* ta_fmt ran out of memory */
+    uint8_t option_flags; /* of the call or reply that is being made */
+    uint8_t set_options;  /* slots of call_options.h, a bit each */
+    uint8_t lent_options;
+    uint8_t kind;                /* a turn_kind */
+    ta_handle call;              /* the promise of the call that it serves, which may be stale */
+    struct call_context context; /* of that call, which holds it; the serial is not cleared */
+
+    struct context *after_login; /* the same, if the turn has logged in and so holds it itself */
+    ta_handle stream;            /* in a step of ta_each */
+    ta_handle deferred_on;       /* the future that ta_defer was given */
+    struct list unused;          /* futures that the actor has made and not consumed */
+};
+
+/* references.c writes this. */
+struct reference_table {
+    struct slots slots;
+    struct table by_name;
+};
+
+/* What the code that drives the loop may still point into. driver.c writes this. */
+struct borrowed {
+    struct hold result;     /* the value that the last ta_wait returned */
+    const void *references; /* the end of that value's copy, if it retains references */
+    struct buffer holds;    /* on older chunks of the arena */
+};
+
+/* How this folder calls the futures. */
+struct core_hooks {
+    /* An actor's turn has not consumed this future. The hook takes it out of the turn's list. */
+    void (*drop_unused_future)(ta_ctx *cx, struct owned *future);
+
+    /* Gives a future other options, if it is still pending: see call_options.h. */
+    void (*rebind_future)(ta_ctx *cx, ta_handle future, bool inherits, struct option_values values);
+};
+
+/* What needs a codec, and so comes from the room above. A failure sets ta_last_error. */
+struct converter {
+    int (*call_by_name)(ta_ctx *cx, struct actor *actor, const struct outgoing_call *outgoing);
+    int (*to_dynamic)(ta_ctx *cx, const ta_type *type, const void *value, ta_value *dynamic);
+};
+
+struct core_loop {
+    ta_ctx loop;
+    struct turn turn;
+    struct reference_table references;
+    struct borrowed borrowed;
+    struct call_options call_options;
+    struct recent_contexts recent_contexts;
+    struct list unowned; /* what was made outside any actor, and so ends with the loop */
+    const struct core_hooks *hooks;
+    const struct converter *converter;
+};
+
+struct core_runtime {
+    struct runtime runtime;
+
+    /* These are guarded by LOCK_TABLES. */
+    struct table names;         /* a counted reference's count, or a placed actor's behavior */
+    struct table peers;         /* the live callers whose calls have gone to other loops */
+    struct list caller_updates; /* logins and ties on their way to their callers' loops */
+
+    _Atomic uint64_t next_name;
+    _Atomic uint64_t next_group;
+    _Atomic uint64_t next_peer;
+    _Atomic uint64_t undelivered;
+};
+
+static ALWAYS_INLINE struct core_loop *core_loop(const ta_ctx *cx)
+{
+    return (struct core_loop *)cx;
+}
+
+static ALWAYS_INLINE struct turn *turn_of(const ta_ctx *cx)
+{
+    return &core_loop(cx)->turn;
+}
+
+static inline struct core_runtime *core_runtime(const ta_ctx *cx)
+{
+    return (struct core_runtime *)cx->runtime;
+}
+
+#endif

@@ -1,0 +1,78 @@
+/*
+ * Flow control for calls between loops.
+ *
+ * - A call needs credit for its bridge. The credit comes back when the other loop has taken the
+ * call from its inbox. No other message needs credit.
+ * - If the target is full, the other loop tells the sender to *pause* for that target alone. So a
+ *   slow actor does not stall calls to its neighbors.
+ */
+#ifndef ACTOR_CROSS_LOOP_CREDIT_H
+#define ACTOR_CROSS_LOOP_CREDIT_H
+
+#include "base/credit.h"
+#include "base/table.h"
+#include "loop/bridge.h"
+
+/* A bridge, with the state of the calls in both directions. */
+struct call_bridge {
+    struct bridge bridge;
+
+    /* Calls to the other loop. */
+    struct credit credit;
+    struct table paused; /* by target */
+    struct list waiting; /* tasks that wait for credit */
+    struct task admit;   /* wakes them, a few at a time */
+
+    /* Calls from the other loop. */
+    struct credit received;
+    struct table overflows; /* by target: see cross_loop.h */
+};
+
+/* Returns NULL, with ta_last_error set, if memory runs out or there is no such loop. */
+static inline struct call_bridge *call_bridge_to(ta_ctx *cx, unsigned loop)
+{
+    return (struct call_bridge *)tai_bridge_to(cx, loop);
+}
+
+/* The `init_bridge` hook. */
+void tai_cross_loop_init_bridge(ta_ctx *cx, struct bridge *base);
+
+/* Frees what the bridges hold for calls. Their overflow queues must be empty. */
+void tai_cross_loop_close_bridges(ta_ctx *cx);
+
+/* After a lost message, which may have been a grant: restores all credit and lifts all pauses. */
+COLD void tai_cross_loop_reset_credit(ta_ctx *cx);
+
+/* The sender's side. */
+
+/* For one target. It lasts until it has been lifted, and none wait in it any more. */
+struct target_pause {
+    struct task admit;
+    struct call_bridge *bridge;
+    ta_handle target;
+    struct list waiting;
+    bool is_lifted;
+};
+
+/* Where a call to this target would have to wait; NULL if there is room. */
+static inline struct list *call_bridge_blocker(struct call_bridge *bridge, ta_handle to)
+{
+    struct target_pause *pause =
+        likely(bridge->paused.count == 0) ? NULL : table_get(&bridge->paused, table_key(to));
+    if (pause && !pause->is_lifted)
+        return &pause->waiting;
+    return credit_is_available(&bridge->credit) ? NULL : &bridge->waiting;
+}
+
+/* tai_readiness, for an actor on another loop. */
+int tai_cross_loop_readiness(ta_ctx *cx, ta_handle to, struct task *task);
+
+/* The receiver's side. */
+
+/* Grants credit to the loop whose message is being handled. */
+void tai_cross_loop_grant(ta_ctx *cx, size_t credit);
+
+/* Tells a loop to pause or resume its calls to the target. */
+void tai_cross_loop_set_paused(ta_ctx *cx, unsigned loop, ta_handle target, bool is_paused);
+
+#endif

@@ -1,0 +1,25 @@
+/*
+ * Forwarding: a promise is answered with the outcome of a future.
+ *
+ * The future becomes a child of the promise, so a cancel reaches the callee. No actor owns a
+ * forwarded promise, so it is answered even if its actor stops.
+ */
+#ifndef ACTOR_FUTURE_FORWARD_H
+#define ACTOR_FUTURE_FORWARD_H
+
+#include "actor/future/future.h"
+#include "actor/future/promise.h"
+
+/* From now on no actor owns it. */
+void tai_promise_disown(struct promise *promise);
+
+/* Passes on the failure of what a promise, which may be stale, was forwarded to. */
+void tai_forward_failure(ta_ctx *cx, ta_handle handle, const ta_error *error);
+
+/* Consumes the future. The promise may be stale or of another loop. */
+void tai_forward_future(ta_ctx *cx, ta_handle handle, struct future *future);
+
+/* ta_forward, for the handle of a future. */
+int tai_forward_checked(ta_ctx *cx, ta_handle handle, ta_handle from);
+
+#endif

@@ -1,0 +1,14 @@
+/*
+ * Joins: futures that are made of other futures, by ta_all, ta_race and ta_catch.
+ *
+ * A join consumes its parts, even if it fails. When it ends, it cancels the parts that are left.
+ */
+#ifndef ACTOR_FUTURE_JOIN_H
+#define ACTOR_FUTURE_JOIN_H
+
+#include "actor/future/future.h"
+
+/* In join.c: makes a new future, which may be NULL, that of ta_all. */
+void tai_join_all(ta_ctx *cx, struct future *future, const void *futures, size_t count);
+
+#endif

@@ -1,0 +1,191 @@
+#include "actor/login.h"
+
+#include "actor/future/promise.h"
+#include "actor/send.h"
+#include "loop/bridge.h"
+
+#include <tellask/heap.h>
+#include <tellask/net.h>
+
+/* What a handler wants done to its caller, on the caller's loop. */
+struct caller_update {
+    struct list in_runtime;
+    bool is_tie;
+    struct login login;
+    ta_handle future; /* that waits there for the call, if one does */
+};
+
+static int refuse(ta_ctx *cx, const struct caller_update *update, int status)
+{
+    if (update->login.actor)
+        tai_send_stop(cx, update->login.actor);
+    return status;
+}
+
+static int apply(ta_ctx *cx, ta_handle handle, const struct caller_update *update)
+{
+    const struct caller *caller = caller_find(cx, handle);
+    int status = !caller          ? loop_fail(cx, TA_ECANCELED, "the caller has gone")
+                 : update->is_tie ? caller->ops->tie(caller->owner, &update->login)
+                                  : caller->ops->login(caller->owner, &update->login);
+    return status == TA_OK ? TA_OK : refuse(cx, update, status);
+}
+
+static void free_update(ta_ctx *cx, struct caller_update *update)
+{
+    tai_runtime_lock(cx, true);
+    list_remove(&update->in_runtime);
+    tai_runtime_lock(cx, false);
+    ta_free(update);
+}
+
+static void on_update(ta_ctx *cx, const struct loop_message *message)
+{
+    struct caller_update *update = (struct caller_update *)message->pointer;
+    const struct future *relayed = future_pending(cx, update->future);
+    update->login.call = relayed && (relayed->flags & FUTURE_INHERITS) ? relayed->parent.call : 0;
+    int status = update->future && !relayed ? refuse(cx, update, TA_ECANCELED)
+                                            : apply(cx, message->target, update);
+    if (status != TA_OK && future_pending(cx, update->future))
+        tai_future_abort(cx, future_pending(cx, update->future), &cx->error.view);
+    const struct caller *caller = caller_find(cx, message->target);
+    if (status != TA_OK && caller && !update->is_tie)
+        caller->ops->refuse_login(caller->owner, &update->login);
+    free_update(cx, update);
+}
+
+void tai_login_revoke_in_transit(ta_ctx *cx, const char *name)
+{
+    tai_runtime_lock(cx, true);
+    list_each (node, &core_runtime(cx)->caller_updates) {
+        struct login *login = &container_of(node, struct caller_update, in_runtime)->login;
+        login->is_revoked |= login->name && strcmp(login->name, name) == 0;
+    }
+    tai_runtime_lock(cx, false);
+}
+
+int tai_login_need_caller(ta_ctx *cx, ta_handle *caller)
+{
+    *caller = context_caller(turn_of(cx)->context);
+    if (turn_of(cx)->kind == TURN_HANDLER || promise_find(cx, turn_of(cx)->call))
+        return TA_OK;
+    return loop_fail(
+        cx, TA_EINVAL,
+        "there is no caller here: ta_login, ta_logout and ta_tie are for a handler, or "
+        "a step that has its promise");
+}
+
+int tai_login_refuse_relayed(struct error *error)
+{
+    return tai_error_set(error, TA_EDENIED,
+                         "the call came through a reference that a peer has passed on, and the "
+                         "session is that peer's; connect directly to log in or out");
+}
+
+static int send_update(ta_ctx *cx, ta_handle caller, struct caller_update update)
+{
+    const struct promise *call = promise_find(cx, turn_of(cx)->call);
+    if (call && !call->origin.caller && handle_loop(call->origin.token) == handle_loop(caller))
+        update.future = call->origin.token;
+    size_t size = update.login.name ? strlen(update.login.name) + 1 : 0;
+    struct caller_update *copy = ta_alloc(sizeof *copy + size);
+    if (copy) {
+        *copy = update;
+        copy->login.name = update.login.name ? memcpy(copy + 1, update.login.name, size) : NULL;
+        tai_runtime_lock(cx, true);
+        list_append(&core_runtime(cx)->caller_updates, &copy->in_runtime);
+        tai_runtime_lock(cx, false);
+    }
+    if (copy && tai_bridge_send(cx, (struct loop_message){
+                                        .handle = on_update, .target = caller, .pointer = copy}))
+        return TA_OK;
+    if (copy)
+        free_update(cx, copy);
+    refuse(cx, &update, TA_ENOMEM);
+    return tai_error_no_memory(&cx->error);
+}
+
+/* The turn takes the context, which holds the one before it. */
+static void switch_context(ta_ctx *cx, struct context *context)
+{
+    struct promise *call = promise_find(cx, turn_of(cx)->call);
+    context_release(turn_of(cx)->after_login);
+    turn_of(cx)->context.shared = turn_of(cx)->after_login = context;
+    if (call && (call->flags & PROMISE_CONTEXT))
+        tai_promise_set_context(cx, call, turn_of(cx)->context);
+}
+
+/*
+ * The call goes on as the peer that it has made of its caller: with the name of its login, and over
+ * POST with the id of the session that may have begun.
+ */
+static int submit(ta_ctx *cx, struct caller_update update)
+{
+    ta_handle handle;
+    if (tai_login_need_caller(cx, &handle) != TA_OK)
+        return refuse(cx, &update, TA_EINVAL);
+    if (!handle)
+        return TA_OK;
+    if (!update.is_tie && turn_of(cx)->context.shared->is_relayed)
+        return refuse(cx, &update, tai_login_refuse_relayed(&cx->error));
+    update.login.serial = turn_of(cx)->context.serial;
+    update.login.call = turn_of(cx)->call;
+    ta_peer peer = context_identity(turn_of(cx)->context)->peer;
+    peer.user = update.is_tie ? peer.user : update.login.name;
+    struct context *context = tai_context_for_peer(&peer, handle, turn_of(cx)->context.shared);
+    struct peer_identity *login = update.is_tie ? NULL : tai_identity_new(&peer, handle);
+    if (!context || (!login && !update.is_tie)) {
+        context_release(context);
+        ta_free(login);
+        return refuse(cx, &update, tai_error_no_memory(&cx->error));
+    }
+    int status =
+        loop_owns(cx, handle) ? apply(cx, handle, &update) : send_update(cx, handle, update);
+    const struct caller *caller = caller_find(cx, handle);
+    uint64_t id = caller ? caller->peer->id : peer.id;
+    if (status != TA_OK || (!login && id == peer.id)) {
+        context_release(context);
+        ta_free(login);
+        return status;
+    }
+    context->identity->peer.id = id;
+    if (login) {
+        login->peer.id = id;
+        tai_context_note_login(turn_of(cx)->context, login);
+    }
+    switch_context(cx, context);
+    return TA_OK;
+}
+
+static bool is_own_actor(ta_ctx *cx, ta_handle actor)
+{
+    return actor && !handle_is_counted(actor) &&
+           (!loop_owns(cx, actor) || handle_is_name(actor, NAME_GROUP) || actor_find(cx, actor));
+}
+
+int ta_raw_tie(ta_ctx *cx, ta_handle actor)
+{
+    cx = loop_of(cx);
+    if (!is_own_actor(cx, actor))
+        return loop_fail(cx, TA_EINVAL, "ta_tie needs a live actor of this runtime");
+    return submit(cx, (struct caller_update){.is_tie = true, .login.actor = actor});
+}
+
+int ta_raw_login(ta_ctx *cx, const char *name, ta_handle actor)
+{
+    cx = loop_of(cx);
+    const ta_behavior *behavior = tai_actor_behavior(cx, actor);
+    if (actor && !behavior)
+        return loop_fail(cx, TA_EINVAL,
+                         "ta_login needs a live actor of this loop, one that was spawned onto "
+                         "another, or none");
+    struct caller_update update = {.login = {.name = name,
+                                             .actor = actor,
+                                             .interface = behavior ? behavior->interface : NULL}};
+    if (!name || turn_of(cx)->format_failed) {
+        refuse(cx, &update, TA_EINVAL);
+        return name ? tai_turn_format_failure(cx)
+                    : loop_fail(cx, TA_EINVAL, "ta_login needs a name");
+    }
+    return submit(cx, update);
+}

@@ -1,0 +1,12 @@
+/*
+ * An actor's task: it runs the calls in the mailbox, and wakes the senders that wait for room.
+ */
+#ifndef ACTOR_RUN_H
+#define ACTOR_RUN_H
+
+#include "loop/tasks.h"
+
+/* The task of an actor that has been given to this loop. */
+void tai_actor_run(ta_ctx *cx, struct task *task);
+
+#endif

@@ -1,0 +1,45 @@
+/*
+ * What this folder keeps for each loop.
+ */
+#ifndef ACTOR_STATE_H
+#define ACTOR_STATE_H
+
+#include "actor/group.h"
+#include "actor/stream/state.h"
+#include "actor/undelivered.h"
+
+/* A method of one copy of an interface, and the same method of an actor. */
+struct method_match {
+    const ta_method *method;
+    const ta_behavior *behavior;
+    const ta_method *own;
+};
+
+enum { METHOD_MATCHES = 32 };
+
+/* supervision.c writes this. */
+struct supervisor {
+    struct slots children;
+    struct list restart_set; /* as in an actor's extras, for children that have no parent */
+};
+
+struct spawning {
+    bool is_refused;    /* all actors are being stopped */
+    unsigned next_loop; /* for the next actor that is spawned outside an actor */
+};
+
+struct actor_loop {
+    struct stream_loop stream;
+    struct method_match matches[METHOD_MATCHES];
+    struct group_table groups;
+    struct supervisor supervisor;
+    struct spawning spawning;
+    struct lost_tells lost_tells;
+};
+
+static ALWAYS_INLINE struct actor_loop *actor_loop(const ta_ctx *cx)
+{
+    return (struct actor_loop *)cx;
+}
+
+#endif

@@ -1,0 +1,27 @@
+/*
+ * Undelivered tells: those that never reach a handler.
+ *
+ * The runtime counts each one. If a peer sent it, the peer is told as well.
+ */
+#ifndef ACTOR_UNDELIVERED_H
+#define ACTOR_UNDELIVERED_H
+
+#include "actor/core/context.h"
+#include "loop/tasks.h"
+
+/* Tells of one peer that will never run, and of which it has yet to be told. */
+struct lost_tells {
+    struct task report;
+    ta_handle caller;
+    uint32_t count;
+    struct error why; /* of the first */
+};
+
+/* Counts a tell that did not reach its handler. */
+SHARED COLD void tai_undelivered_count(ta_ctx *cx, const char *method, const ta_error *why);
+
+/* The same for one that had been accepted. If a peer sent it, that is told. */
+COLD void tai_undelivered_report(ta_ctx *cx, struct call_context context, const char *method,
+                                 const ta_error *why);
+
+#endif

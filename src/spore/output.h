@@ -1,0 +1,17 @@
+/*
+ * A job's results. They go straight to the sink while it has credit, and otherwise to the backlog.
+ * Either way they keep their order.
+ */
+#ifndef SPORE_OUTPUT_H
+#define SPORE_OUTPUT_H
+
+#include "spore/job.h"
+
+/* Sends the value or keeps it for later. Fails only if the job has. */
+int tai_output_send(struct spore_job *job, const ta_value *value, size_t bytes);
+
+/* Sends what the sink has room for. */
+void tai_output_flush(struct spore_job *job);
+void tai_output_free(struct spore_job *job);
+
+#endif
