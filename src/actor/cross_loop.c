@@ -9,11 +9,11 @@
 
 enum { CALLS_IN_A_ROW = 256 };
 
-/* Its table is the method, and its number the deadline. It holds its target. */
+/* `message.pointer` is the method, and `message.number` the deadline. It retains its target. */
 struct call_message {
     struct loop_message message;
     ta_handle future;            /* 0 for a tell */
-    struct call_context context; /* held */
+    struct call_context context; /* retained */
     const ta_type *item;
 };
 
@@ -22,13 +22,13 @@ static size_t cost_of(const struct call_message *call)
     return record_size(&call->message.record) + context_weight(call->context.shared);
 }
 
-/* It holds its target too. */
+/* The calls from one loop that wait for one target. The queue retains the target. */
 struct overflow_queue {
     struct task task;
     struct call_bridge *bridge;
     ta_handle target;
     struct record_queue calls;
-    bool has_paused; /* its sender */
+    bool has_paused; /* whether the sender has been told to pause */
 };
 
 /* The sender's side. */
@@ -84,13 +84,15 @@ static void close_overflow(ta_ctx *cx, struct overflow_queue *overflow)
     ta_free(overflow);
 }
 
-static void drain(ta_ctx *cx, struct task *task)
+static void run_overflow(ta_ctx *cx, struct task *task)
 {
     struct overflow_queue *overflow = container_of(task, struct overflow_queue, task);
     int status = TA_OK;
     for (unsigned i = 0; overflow->calls.first; i++) {
-        /* A proxy that gives up does so for all the calls that have waited, and only until its next
-         * task. */
+        /*
+         * A proxy that gives up refuses calls only until its next task. So after TA_ENOTSENT, go
+         * through all the waiting calls without yielding.
+         */
         status = i < CALLS_IN_A_ROW || status == TA_ENOTSENT
                      ? tai_readiness(cx, overflow->target, task)
                      : wait_in(&cx->tasks, task);
@@ -134,14 +136,17 @@ static struct overflow_queue *open_overflow(ta_ctx *cx, struct call_bridge *brid
         ta_free(overflow);
         return NULL;
     }
-    *overflow = (struct overflow_queue){.task.run = drain, .bridge = bridge, .target = target};
+    *overflow =
+        (struct overflow_queue){.task.run = run_overflow, .bridge = bridge, .target = target};
     tai_reference_retain(cx, target);
     task_queue(&cx->tasks, &overflow->task);
     return overflow;
 }
 
-/* An actor's mailbox is full by now. A proxy may only be connecting, and then its own loop's
- * callers get a queue of this size too. */
+/*
+ * For an actor, the mailbox is already full. A proxy may only be connecting, so it gets a queue of
+ * the size that callers on its own loop get.
+ */
 static bool is_full(const ta_ctx *cx, const struct overflow_queue *overflow)
 {
     return !proxy_find(cx, overflow->target) ||

@@ -2,7 +2,7 @@
  * Calls to an actor on another loop. Their flow control is in cross_loop_credit.h.
  *
  * - A call whose target is full waits in an *overflow queue* on the target's loop, and its sender
- * is told to pause. So such a queue holds at most the credit of one bridge.
+ *   is told to pause. So such a queue holds at most the credit of one bridge.
  * - The queue of a proxy holds as much again before the pause.
  * - Later calls to the same target join the queue, so the order is kept.
  */

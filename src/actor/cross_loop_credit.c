@@ -39,7 +39,7 @@ static struct target_pause *open_pause(struct call_bridge *bridge, ta_handle tar
     return pause;
 }
 
-/* Its table is the target, and its number 0 to resume. */
+/* `pointer` is the target. `number` is 1 to pause and 0 to resume. */
 static void on_pause(ta_ctx *cx, const struct loop_message *message)
 {
     struct call_bridge *bridge = call_bridge_to(cx, cx->inbox.sender);

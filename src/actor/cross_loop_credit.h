@@ -2,7 +2,7 @@
  * Flow control for calls between loops.
  *
  * - A call needs credit for its bridge. The credit comes back when the other loop has taken the
- * call from its inbox. No other message needs credit.
+ *   call from its inbox. No other message needs credit.
  * - If the target is full, the other loop tells the sender to *pause* for that target alone. So a
  *   slow actor does not stall calls to its neighbors.
  */
@@ -45,7 +45,7 @@ COLD void tai_cross_loop_reset_credit(ta_ctx *cx);
 
 /* The sender's side. */
 
-/* For one target. It lasts until it has been lifted, and none wait in it any more. */
+/* A pause for one target. It is freed once it has been lifted and no task waits in it. */
 struct target_pause {
     struct task admit;
     struct call_bridge *bridge;
@@ -54,7 +54,7 @@ struct target_pause {
     bool is_lifted;
 };
 
-/* Where a call to this target would have to wait; NULL if there is room. */
+/* Returns the list in which a sender to this target must wait, or NULL if it may send now. */
 static inline struct list *call_bridge_blocker(struct call_bridge *bridge, ta_handle to)
 {
     struct target_pause *pause =

@@ -3,7 +3,7 @@
 #include "actor/relay.h"
 #include "actor/stream/sink.h"
 
-/* Gives the call a promise, if it wants an answer. False if it has been refused instead. */
+/* Opens a promise if the call wants an answer. Returns false if it refused the call instead. */
 static bool accept(ta_ctx *cx, const struct incoming_call *call, struct message *head)
 {
     const struct promise *promise = call->origin.token ? tai_promise_open(cx, call) : NULL;

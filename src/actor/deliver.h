@@ -1,7 +1,9 @@
 /*
- * Delivering a call that has come from a channel or another loop. If its actor is idle, the call
- * runs at once, from where it lies. If not, it is copied to the mailbox. A call for anything but an
- * actor of this loop is relayed.
+ * Delivery of a call that has come from a channel or another loop.
+ *
+ * - If the actor is idle, the handler runs at once, and the arguments are not copied.
+ * - If the actor is busy, the call is copied to its mailbox.
+ * - If the target is not an actor of this loop, the call is relayed.
  */
 #ifndef ACTOR_DELIVER_H
 #define ACTOR_DELIVER_H
@@ -11,15 +13,14 @@
 #include "actor/methods.h"
 #include "actor/send.h"
 
-/* Adds it to a queue of messages, which is the actor's mailbox unless that is NULL; or refuses it.
- */
+/* Adds the call to the actor's mailbox, or to `queue` if `actor` is NULL. A failure refuses it. */
 void tai_deliver_to_queue(ta_ctx *cx, struct actor *actor, struct record_queue *queue,
                           const struct incoming_call *call);
 
-/* Where the calls of one method to one target go. It holds until the next task. */
+/* Where the calls of one method to one target go. It is valid until the next task runs. */
 struct recipient {
     ta_handle handle;
-    struct actor *actor; /* NULL unless it is one of this loop, and has the method */
+    struct actor *actor; /* NULL unless the target is a local actor that has the method */
     struct handler_entry entry;
 };
 
@@ -41,14 +42,16 @@ static ALWAYS_INLINE bool actor_is_idle(const ta_ctx *cx, const struct actor *ac
     return !((uintptr_t)actor->mailbox.first | actor->pauses | cx->stopwatch.is_late);
 }
 
-/* The parts of `deliver` that most calls do not need. */
+/* The less common cases of `deliver`. */
 void tai_deliver_to_mailbox(ta_ctx *cx, struct actor *actor, struct incoming_call call);
 void tai_deliver_by_relay(ta_ctx *cx, ta_handle to, struct incoming_call call);
 COLD void tai_deliver_keep_deferred(ta_ctx *cx, struct actor *actor, const ta_method *method,
                                     const void *arguments);
 
-/* For outside a turn, and a target that has room. A failure goes to the call's origin.
- * It ends the life of what is in the arena. */
+/*
+ * Call this outside a turn, for a target that has room. A failure goes to the call's origin.
+ * Afterwards, the arena's memory is no longer valid.
+ */
 static ALWAYS_INLINE void deliver(ta_ctx *cx, const struct recipient *to,
                                   const struct incoming_call *call)
 {

@@ -14,7 +14,7 @@ struct group {
     unsigned count;
     unsigned cursor;
 
-    /* For each fitness, a bit for each member that may be at least so fit. */
+    /* For each fitness, one bit for each member that may be at least that fit. */
     uint64_t candidates[][MEMBER_GONE];
 };
 
@@ -28,7 +28,7 @@ static bool has_members(ta_ctx *cx, const struct group *group)
     return false;
 }
 
-/* No loop is told that a group has ended, so each looks when its table has doubled. */
+/* No loop is told when a group has ended. So each loop checks whenever its table has doubled. */
 static void prune(ta_ctx *cx)
 {
     struct table kept = {0};
@@ -69,7 +69,7 @@ void tai_group_free_all(ta_ctx *cx)
 
 /* Choosing. */
 
-/* What a member is doing is known only on its own loop, and matters only if it is serial. */
+/* Only a member's own loop knows whether it is busy. That matters only for a serial actor. */
 static enum fitness fitness_of(ta_ctx *cx, ta_handle member)
 {
     int status = tai_mailbox_readiness(cx, member, NULL);
@@ -86,7 +86,7 @@ static enum fitness fitness_of(ta_ctx *cx, ta_handle member)
     return actor->pauses ? MEMBER_RESTARTING : MEMBER_FREE;
 }
 
-/* The first member in this range that is at least so fit; or `end`. */
+/* Returns the first member in the range that is at least as fit as `wanted`, or `end`. */
 static unsigned find(ta_ctx *cx, struct group *group, enum fitness wanted, unsigned index,
                      unsigned end)
 {
@@ -101,7 +101,7 @@ static unsigned find(ta_ctx *cx, struct group *group, enum fitness wanted, unsig
         if (fitness_of(cx, member) <= wanted)
             return index;
 
-        /* A member on another loop reports no change, and is either free or full. */
+        /* A member on another loop reports no changes, so it stays a candidate as free or full. */
         if (loop_owns(cx, member) || (wanted != MEMBER_FREE && wanted != MEMBER_FULL))
             *word &= ~((uint64_t)1 << index % WORD_BITS);
         index++;

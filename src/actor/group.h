@@ -1,9 +1,9 @@
 /*
- * Groups: which member gets a call. Each loop keeps a cursor for each group that it calls.
+ * Groups: choosing the member that gets a call. Each loop keeps a cursor for each group it calls.
  *
- * - The call goes to the first of the fittest members, from the cursor on.
- * - A member of this loop that was found unfit is passed over until it reports a change. So the
- *   cost of a call does not grow with the group.
+ * - The call goes to the first of the fittest members, starting at the cursor.
+ * - A member on this loop that was found unfit is skipped until it reports a change. So the cost of
+ *   a call does not grow with the group.
  */
 #ifndef ACTOR_GROUP_H
 #define ACTOR_GROUP_H
@@ -16,12 +16,12 @@ struct group_table {
     size_t kept; /* how many were left after the last pruning */
 };
 
-/* 0, with ta_last_error set, if memory runs out. With `advances`, the cursor moves past it. */
+/* With `advances`, the cursor moves on. Returns 0, with ta_last_error set, if memory runs out. */
 ta_handle tai_group_choose(ta_ctx *cx, ta_handle handle, bool advances);
 
 void tai_group_reconsider(ta_ctx *cx, ta_handle member);
 
-/* This actor of the loop may have become fitter for a call, if it is a member of a group. */
+/* Call this when an actor may have become fitter for a call. It affects only a group's members. */
 static inline void group_note_change(ta_ctx *cx, ta_handle actor)
 {
     if (unlikely(handle_is_name(actor, NAME_MEMBER)))

@@ -52,7 +52,7 @@ static NOINLINE void conclude(ta_ctx *cx, struct actor *actor, const ta_method *
     if (!promise && !(actor->pauses & PAUSE_DEFERRED))
         tai_counters_add_outcome(cx, method, OUTCOME_ERROR);
     if (actor->pauses & PAUSE_DEFERRED) {
-        /* A message that had no promise gets none: it has no caller that waits. */
+        /* A deferred tell goes back to the mailbox without a promise, since no caller waits. */
         if (promise && promise->origin.token == 0)
             promise_release(cx, promise);
     } else if (promise && status == TA_LATER && method->kind != TA_METHOD_TELL) {

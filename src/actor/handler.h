@@ -1,6 +1,8 @@
 /*
- * Running a handler as a turn. handler_run is the one way in: from a mailbox, a channel or another
- * loop. It is inline, so that each of those runs a batch of calls in one loop.
+ * Running a handler as a turn.
+ *
+ * handler_run is the only way into a handler, whether the call comes from a mailbox, a channel or
+ * another loop. It is inline, so that each of those runs a batch of calls in one tight loop.
  */
 #ifndef ACTOR_HANDLER_H
 #define ACTOR_HANDLER_H
@@ -10,14 +12,14 @@
 #include "actor/watch.h"
 #include "value/type.h"
 
-/* For a method that is not of the actor's first interface. */
+/* Finds the handler of a method that is not in the actor's first interface. */
 ta_handler *tai_handler_find(const ta_behavior *behavior, const ta_method *method);
 
-/* An actor's own table of a method, and its handler. */
+/* The actor's own table of a method, and the handler for it. */
 struct handler_entry {
     const ta_method *method;
     ta_handler *handler;
-    bool has_streams; /* among its arguments */
+    bool has_streams; /* whether any argument is a stream */
 };
 
 static ALWAYS_INLINE struct handler_entry entry_of(const ta_behavior *behavior,
@@ -30,21 +32,21 @@ static ALWAYS_INLINE struct handler_entry entry_of(const ta_behavior *behavior,
                                   method->arguments->flags & TA_FLAG_STREAMS};
 }
 
-/* Reads the stopwatch, and starts timing the call if the ledger wants that. */
+/* Reads the stopwatch, and starts to time the call if the counters sample it. */
 void tai_handler_time(ta_ctx *cx, const ta_behavior *behavior, const ta_method *method,
                       struct promise *promise);
 
-/* What is left to do when a handler has done anything but finish. `promise` may be NULL. */
+/* Handles every outcome of a handler but a plain success. `promise` may be NULL. */
 void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *method,
                           struct promise *promise, int status);
 
-/* Fails a call for whose promise there is no memory. */
+/* Refuses a call because there is no memory for its promise. */
 COLD void tai_handler_refuse_no_memory(ta_ctx *cx, struct incoming_call call);
 
-/* The promise of a stream. NULL if memory runs out. */
+/* Opens the promise of a stream call that is about to run. Returns NULL if memory runs out. */
 struct promise *tai_handler_open_sink(ta_ctx *cx, struct incoming_call call);
 
-/* Begins a turn, which the caller ends. `promise` is the call's, or NULL if it has none yet. */
+/* Begins a turn, which the caller must end. `promise` is NULL if the call has none yet. */
 static ALWAYS_INLINE void handler_run(ta_ctx *cx, struct actor *actor,
                                       const struct handler_entry *entry,
                                       const struct incoming_call *call, struct promise *promise)

@@ -7,12 +7,12 @@
 #include <tellask/heap.h>
 #include <tellask/net.h>
 
-/* What a handler wants done to its caller, on the caller's loop. */
+/* A login or a tie, to be applied on the caller's loop. */
 struct caller_update {
     struct list in_runtime;
     bool is_tie;
     struct login login;
-    ta_handle future; /* that waits there for the call, if one does */
+    ta_handle future; /* the future that waits there for the handler's answer, or 0 */
 };
 
 static int refuse(ta_ctx *cx, const struct caller_update *update, int status)
@@ -105,7 +105,7 @@ static int send_update(ta_ctx *cx, ta_handle caller, struct caller_update update
     return tai_error_no_memory(&cx->error);
 }
 
-/* The turn takes the context, which holds the one before it. */
+/* The turn takes ownership of the new context, which retains the old one. */
 static void switch_context(ta_ctx *cx, struct context *context)
 {
     struct promise *call = promise_find(cx, turn_of(cx)->call);
@@ -116,8 +116,8 @@ static void switch_context(ta_ctx *cx, struct context *context)
 }
 
 /*
- * The call goes on as the peer that it has made of its caller: with the name of its login, and over
- * POST with the id of the session that may have begun.
+ * Applies the update, or sends it to the caller's loop. The rest of the call then sees the new user
+ * name. Over POST, it also sees the id of any session that the update began.
  */
 static int submit(ta_ctx *cx, struct caller_update update)
 {

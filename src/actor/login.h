@@ -10,13 +10,13 @@
 
 #include "actor/future/caller.h"
 
-/* The caller of the turn's call, or 0. It fails in a turn that serves no call at all. */
+/* Stores the caller of the turn's call, which may be 0. Fails in a turn that serves no call. */
 int tai_login_need_caller(ta_ctx *cx, ta_handle *caller);
 
-/* Marks the logins under this name that have yet to reach their callers' loops. */
+/* Revokes this user's logins that have not reached their callers' loops yet. */
 void tai_login_revoke_in_transit(ta_ctx *cx, const char *name);
 
-/* For a relayed call that would touch its connection's session. */
+/* Sets the error for a relayed call that tries to change its connection's session. */
 COLD int tai_login_refuse_relayed(struct error *error);
 
 #endif

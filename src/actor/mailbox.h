@@ -15,16 +15,16 @@ struct message {
     struct record record;
     const ta_method *method;
     ta_handle promise;           /* 0 for a tell */
-    struct call_context context; /* held */
+    struct call_context context; /* retained */
 };
 
-/* What a message counts for in its queue. */
+/* The bytes that a message counts for in its queue. */
 static inline size_t message_weight(const struct message *message)
 {
     return record_size(&message->record) + context_weight(message->context.shared);
 }
 
-/* Adds a call to a queue of messages. NULL, with ta_last_error set, on failure. */
+/* Adds a call to a queue of messages. Returns NULL, with ta_last_error set, on failure. */
 static ALWAYS_INLINE const struct message *messages_put(ta_ctx *cx, struct record_queue *messages,
                                                         enum records_end end,
                                                         const struct message *head,
@@ -51,7 +51,7 @@ static ALWAYS_INLINE void messages_remove_first(ta_ctx *cx, struct record_queue 
     cx->memory.queued_calls--;
 }
 
-/* The method is the actor's own. On failure, ta_last_error is set. */
+/* Queues a call. Its method must be the actor's own table. On failure, ta_last_error is set. */
 static ALWAYS_INLINE int actor_post(ta_ctx *cx, struct actor *actor, enum records_end end,
                                     const struct message *head, const void *arguments)
 {
@@ -71,13 +71,13 @@ static ALWAYS_INLINE void actor_remove_first(ta_ctx *cx, struct actor *actor)
     messages_remove_first(cx, &actor->mailbox);
 }
 
-/* Fails the call, and all that it was handed, for it will never run. */
+/* Fails a queued call that will never run, and the promises and streams among its arguments. */
 void tai_message_drop(ta_ctx *cx, const struct message *message, const ta_error *why);
 
-/* For a call that will not run, and has no promise. */
+/* Like tai_message_drop, for a call that has not been queued and has no promise. */
 void tai_mailbox_refuse(ta_ctx *cx, const struct incoming_call *call, const ta_error *why);
 
-/* Runs the call at the head again; or, given an error, fails it. */
+/* Ends a ta_defer. The first call in the mailbox runs again, or fails if `error` is given. */
 void tai_actor_end_deferring(ta_ctx *cx, struct actor *actor, const ta_error *error);
 
 /* tai_readiness, for one actor of any loop or a proxy. */

@@ -17,10 +17,7 @@ static inline struct method_match *match_for(ta_ctx *cx, const ta_method *method
     return &actor_loop(cx)->matches[(uintptr_t)method / 32 % METHOD_MATCHES];
 }
 
-/*
- * Each file has its own copy of an interface's tables. This gives the actor's own table of a
- * method; or NULL, with ta_last_error set, if it has none that fits.
- */
+/* Returns the actor's own table of the method, or NULL with ta_last_error set if none matches. */
 static ALWAYS_INLINE const ta_method *own_method(ta_ctx *cx, const ta_behavior *behavior,
                                                  const ta_method *method)
 {
@@ -35,7 +32,7 @@ static ALWAYS_INLINE const ta_method *own_method(ta_ctx *cx, const ta_behavior *
 COLD int tai_methods_not_found(struct error *error, const ta_interface *interface, const void *name,
                                size_t size);
 
-/* Sets ta_last_error. */
+/* Sets ta_last_error, and returns its code. */
 COLD int tai_methods_not_a_stream(ta_ctx *cx, const ta_method *method);
 
 #endif

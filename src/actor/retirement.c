@@ -8,7 +8,7 @@
 
 enum { CHECK_MS = 5 };
 
-/* Streams and watches have no end of their own to wait for. */
+/* Streams and watches may never end, so retirement does not wait for them. */
 static bool is_under_way(const ta_ctx *cx, struct owned *owned)
 {
     const struct promise *promise = tai_owned_promise(owned);

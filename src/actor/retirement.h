@@ -1,6 +1,8 @@
 /*
- * Retirement: an actor whose login or tie has ended stops once its calls under way have finished,
- * or after drain_ms. Until then it looks again every few milliseconds, so calls pay nothing for it.
+ * Retirement: the graceful stop of an actor whose login or tie has ended.
+ *
+ * The actor stops once its calls have finished, or after drain_ms. A timer checks that every few
+ * milliseconds, so calls pay nothing for it.
  */
 #ifndef ACTOR_RETIREMENT_H
 #define ACTOR_RETIREMENT_H

@@ -5,7 +5,7 @@
 #include "actor/mailbox.h"
 #include "actor/supervision.h"
 
-/* An actor with a backlog takes this many calls before others get a turn. */
+/* An actor runs at most this many queued calls before other tasks get to run. */
 enum { CALLS_IN_A_ROW = 32 };
 
 static ALWAYS_INLINE void run_first(ta_ctx *cx, struct actor *actor)
@@ -33,7 +33,7 @@ static bool is_runnable(const struct actor *actor)
     return actor->mailbox.first && !actor->pauses;
 }
 
-/* Senders wait for half of the room, so that they go on in batches. */
+/* Senders are woken once the mailbox is half empty, so that they go on in batches. */
 static void admit_senders(ta_ctx *cx, struct actor *actor)
 {
     struct actor_extras *extras = actor->extras;

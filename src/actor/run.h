@@ -6,7 +6,7 @@
 
 #include "loop/tasks.h"
 
-/* The task of an actor that has been given to this loop. */
+/* The `run` function of an actor's task. */
 void tai_actor_run(ta_ctx *cx, struct task *task);
 
 #endif

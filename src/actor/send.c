@@ -68,7 +68,7 @@ static NOINLINE struct promise *sink_for(ta_ctx *cx, const ta_method *method,
                                                     .item = stream ? stream->type : NULL});
 }
 
-/* The future of this loop knows its promise, so that need not be tracked. */
+/* The future stores the promise's handle, so the promise need not be tracked. */
 static ALWAYS_INLINE struct promise *promise_for(ta_ctx *cx, const ta_method *method,
                                                  const struct outgoing_call *outgoing)
 {
@@ -118,7 +118,7 @@ int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct outgoing_cal
     return status;
 }
 
-/* To anywhere. */
+/* To any other target. */
 
 static int watch_group(ta_ctx *cx, ta_handle group, struct future *future)
 {

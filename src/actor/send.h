@@ -1,5 +1,8 @@
 /*
- * Sending: a call through a reference, to a mailbox, a proxy, a group or another loop.
+ * Sending a call through a reference: to a mailbox, a proxy, a group's member or another loop.
+ *
+ * - A send runs no user code.
+ * - A send that fails has queued nothing, and leaves the call's future to its caller.
  */
 #ifndef ACTOR_SEND_H
 #define ACTOR_SEND_H
@@ -16,7 +19,7 @@ static ALWAYS_INLINE struct outgoing_call typed_call(const ta_method *method, co
                                   .arguments = arguments};
 }
 
-/* The method may also stand for a call by name. */
+/* Makes an outgoing call from a queued one, whose method may stand for a call by name. */
 static inline struct outgoing_call outgoing_call_of(const ta_method *method, const void *arguments,
                                                     struct future *future)
 {
@@ -33,21 +36,21 @@ static inline struct outgoing_call outgoing_call_of(const ta_method *method, con
     return outgoing;
 }
 
-/* The other way. The arguments may point to `room`. */
+/* The reverse: returns the method to queue the call under. `*arguments` may point to `room`. */
 const ta_method *tai_send_method_of(const struct outgoing_call *outgoing, struct named_call *room,
                                     const void **arguments);
 
-/* These set ta_last_error on failure, and leave the future to their caller. */
+/* On failure, these set ta_last_error and do not end the future. */
 SHARED int tai_send(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoing);
 int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct outgoing_call *outgoing);
 
-/* Has an actor or a group stop after the calls that it has. */
+/* Stops an actor or a group after the calls that are already queued for it. */
 void tai_send_stop(ta_ctx *cx, ta_handle to);
 
-/* For a target that is not numbered by its slot on this loop, and for one that is gone. */
+/* For a target that is named, on another loop, or stale. */
 int tai_send_elsewhere(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoing);
 
-/* tai_send, but for the streams among the arguments. */
+/* Like tai_send, but does not hand over the streams among the arguments. */
 static ALWAYS_INLINE int send_outgoing(ta_ctx *cx, ta_handle to,
                                        const struct outgoing_call *outgoing)
 {

@@ -13,7 +13,7 @@ void tai_serial_occupy(ta_ctx *cx, struct promise *promise, struct actor *actor)
         tai_actor_retire(cx, actor);
 }
 
-/* One that was forwarded may outlast a restart, and then the actor is busy with another. */
+/* A forwarded promise may outlive a restart. The actor may then be busy with another promise. */
 void tai_serial_vacate(ta_ctx *cx, const struct promise *promise)
 {
     struct actor *actor = actor_find(cx, promise->occupied);

@@ -1,5 +1,6 @@
 /*
- * Spawning: an actor is made whole by its spawner, and then given to its loop.
+ * Spawning. The spawner builds the whole actor, with its start call in the mailbox, and then gives
+ * it to its loop. So the start function runs before any other call.
  */
 #include "actor/mailbox.h"
 #include "actor/run.h"
@@ -11,7 +12,7 @@
 
 #include <tellask/heap.h>
 
-/* What is asked for. */
+/* The arguments of ta_spawn. */
 struct spawn_spec {
     const ta_behavior *behavior;
     const void *state;
@@ -39,7 +40,9 @@ static void schedule_start(ta_ctx *cx, struct actor *actor)
     task_queue(&cx->tasks, &actor->task);
 }
 
-/* Where it was made, it shares cache lines with the actors of other loops. */
+/*
+ * Reallocates an actor on its own loop, so that it shares no cache line with other loops' actors.
+ */
 static struct actor *move_here(struct actor *actor)
 {
     size_t size = sizeof *actor + actor->behavior->state_size;
@@ -69,7 +72,9 @@ static void on_placed(ta_ctx *cx, const struct loop_message *message)
     discard(cx, actor);
 }
 
-/* False sets ta_last_error. */
+/*
+ * Queues the start call and applies the options. Returns false, with ta_last_error set, on failure.
+ */
 static ALWAYS_INLINE bool configure(ta_ctx *cx, struct actor *actor, const struct spawn_spec *spec)
 {
     const ta_method *start = spec->behavior->start;
@@ -90,7 +95,7 @@ static ALWAYS_INLINE bool configure(ta_ctx *cx, struct actor *actor, const struc
            tai_supervision_add_child(cx, actor, &spec->options, spec->arguments);
 }
 
-/* The errand leaves at once, so that no call to the actor can come before it. */
+/* The message is flushed at once, so that no call to the actor can overtake it. */
 static bool send_to_loop(ta_ctx *cx, struct actor *actor)
 {
     struct loop_message message = {.handle = on_placed, .target = actor->handle, .pointer = actor};
@@ -100,7 +105,7 @@ static bool send_to_loop(ta_ctx *cx, struct actor *actor)
     return true;
 }
 
-/* `name` is 0 for an actor of this loop that needs none. */
+/* `name` is 0 for an actor of this loop that needs no name. */
 static ALWAYS_INLINE ta_handle spawn(ta_ctx *cx, const struct spawn_spec *spec, ta_handle name)
 {
     const ta_behavior *behavior = spec->behavior;

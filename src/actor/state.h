@@ -8,7 +8,7 @@
 #include "actor/stream/state.h"
 #include "actor/undelivered.h"
 
-/* A method of one copy of an interface, and the same method of an actor. */
+/* A method in a caller's copy of an interface, and the actor's own table of that method. */
 struct method_match {
     const ta_method *method;
     const ta_behavior *behavior;

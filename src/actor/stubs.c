@@ -28,7 +28,7 @@ static ALWAYS_INLINE int send(ta_ctx *cx, ta_handle to, struct outgoing_call *ou
                                                : tai_send(cx, to, outgoing));
 }
 
-/* These two take the status of the sending. */
+/* These two handle the status of a send. */
 
 static ALWAYS_INLINE int told(ta_ctx *cx, const struct outgoing_call *outgoing, int status)
 {
@@ -43,7 +43,7 @@ static ALWAYS_INLINE void asked(ta_ctx *cx, struct future *future, int status)
         tai_future_fail(cx, future, &cx->error.view);
 }
 
-/* The future has failed already if the call that it would serve was canceled. */
+/* The future has already failed if its parent call was canceled. */
 static ALWAYS_INLINE void send_for(ta_ctx *cx, ta_handle to, struct outgoing_call *outgoing)
 {
     struct future *future = outgoing->future;
@@ -73,8 +73,8 @@ NOINLINE ta_handle tai_ask(ta_ctx *given, ta_handle to, struct outgoing_call *ou
 }
 
 /*
- * A stream may be an argument of the call whose deadline it has borrowed. So the callee is not told
- * of that deadline, which could not be taken back, and gets a cancel if it passes.
+ * A stream may borrow the deadline of the call that it is an argument of. That deadline could not
+ * be taken back from the callee. So the callee is not told of it, and gets a cancel if it passes.
  */
 ta_handle tai_ask_stream(ta_ctx *given, ta_handle to, struct outgoing_call *outgoing,
                          const ta_type *type)
@@ -92,7 +92,7 @@ ta_handle tai_ask_stream(ta_ctx *given, ta_handle to, struct outgoing_call *outg
     return stream->slot.handle;
 }
 
-/* Whether a call takes nothing from its turn, and passes no stream. */
+/* Whether a call takes no options or metadata from its turn, and passes no stream. */
 static ALWAYS_INLINE bool is_bare(const ta_ctx *cx, const ta_method *method)
 {
     return !turn_is_unusual(turn_of(cx)) && context_weight(turn_of(cx)->context.shared) == 0 &&

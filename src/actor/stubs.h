@@ -9,7 +9,7 @@
 
 #include "actor/core/call.h"
 
-/* In stubs.c: users' calls, as ta_raw_tell and its siblings make them. `type` is the result's. */
+/* The general forms of ta_raw_tell, ta_raw_ask and ta_raw_stream. `type` is the result's type. */
 int tai_tell(ta_ctx *given, ta_handle to, struct outgoing_call *outgoing);
 ta_handle tai_ask(ta_ctx *given, ta_handle to, struct outgoing_call *outgoing, const ta_type *type);
 ta_handle tai_ask_stream(ta_ctx *given, ta_handle to, struct outgoing_call *outgoing,

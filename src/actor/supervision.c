@@ -30,7 +30,7 @@ static void on_told_to_stop(ta_ctx *cx, const struct loop_message *message)
         pause_for(cx, actor, PAUSE_STOPPING);
 }
 
-/* False if it is stale. */
+/* Returns false if the handle is stale. */
 static bool stop_one(ta_ctx *cx, ta_handle handle)
 {
     struct loop_message message = {.handle = on_told_to_stop, .target = handle};
@@ -72,7 +72,7 @@ static void end_child(ta_ctx *cx, struct owned *owned, const ta_error *why)
     forget_child(cx, child);
 }
 
-/* Its table is the child's behavior if the child has crashed too often. */
+/* `pointer` is the child's behavior if the child has crashed too often, and otherwise NULL. */
 static void on_child_gone(ta_ctx *cx, const struct loop_message *message)
 {
     struct child *child = slots_find(&actor_loop(cx)->supervisor.children, message->target);
@@ -96,8 +96,10 @@ static void restart_on_request(ta_ctx *cx, struct task *task)
     pause_for(cx, self->actor, PAUSE_CRASHED);
 }
 
-/* A turn that is due comes first. If it is to crash too, it must not do so after the restart, and
- * start another. */
+/*
+ * If the actor has a turn queued, that runs first. Should it crash too, it then does so before this
+ * restart, and does not cause a second one.
+ */
 static void on_told_to_restart(ta_ctx *cx, const struct loop_message *message)
 {
     struct actor *actor = actor_find(cx, message->target);
@@ -118,7 +120,7 @@ static struct list *restart_set_of(ta_ctx *cx, const struct child *child)
                          : &actor_loop(cx)->supervisor.restart_set;
 }
 
-/* Each is told once, however many of its siblings crash before it has restarted. */
+/* Each sibling is told once, however many others crash before it has restarted. */
 static void on_child_restarts_all(ta_ctx *cx, const struct loop_message *message)
 {
     struct child *crashed = slots_find(&actor_loop(cx)->supervisor.children, message->target);
@@ -278,7 +280,7 @@ static void stop(ta_ctx *cx, struct actor *actor)
     tai_actor_free(cx, actor);
 }
 
-/* The errand leaves at once, so that no crash that the new start causes can come before it. */
+/* The message is flushed at once, so that no crash caused by the new start can overtake it. */
 static void report_restart(ta_ctx *cx, const struct supervision *self)
 {
     if (tai_bridge_send(
@@ -309,7 +311,7 @@ static void on_backoff_over(ta_ctx *cx, struct timer *timer)
     task_queue(&cx->tasks, &actor->task);
 }
 
-/* False if it has crashed too often. */
+/* Computes the backoff. Returns false if the actor has crashed too often. */
 static bool count_crash(ta_ctx *cx, struct supervision *self, uint64_t *delay_ms)
 {
     const ta_spawn_options *options = &self->options;

@@ -1,39 +1,43 @@
 /*
- * An actor's life: its start, its crashes and restarts, and its end.
+ * Supervision: an actor's crashes, restarts and stop.
  *
- * A parent and its child may be on different loops, so they know each other only by handle, and
- * speak by errands.
+ * - A parent and its child may be on different loops. So they know each other only by handle, and
+ *   communicate by messages between loops.
+ * - A crash or a stop only pauses the actor. Its own task tears it down later, outside any turn.
  */
 #ifndef ACTOR_SUPERVISION_H
 #define ACTOR_SUPERVISION_H
 
 #include "actor/core/actor.h"
 
-/* A child, to its parent. */
+/* A parent's record of its child. */
 struct child {
     struct slot slot;
     struct owned owned;
     struct actor *parent; /* NULL if it was spawned outside an actor */
     ta_handle actor;
-    struct list running; /* in its parent's `restart_set`, unless it is restarting already */
+    struct list running; /* in the parent's `restart_set`, unless the child is restarting */
 };
 
-/* And to itself. */
+/* A child's own supervision state. */
 struct supervision {
     struct actor *actor;
     ta_handle child;
     ta_spawn_options options;
     struct timer backoff;
     uint32_t restarts;
-    struct task restart;         /* of a restart, from its parent */
-    uint32_t requested_delay_ms; /* the backoff for that */
-    bool is_restart_requested;   /* it falls for that, and not by a crash of its own */
+    struct task restart;         /* carries out a restart that the parent has requested */
+    uint32_t requested_delay_ms; /* the backoff of that restart */
+    bool is_restart_requested;   /* the actor is torn down for that, and not for its own crash */
     uint64_t started_at;
-    void *arguments; /* kept, or NULL */
+    void *arguments; /* a kept copy of the start arguments, or NULL */
     alignas(max_align_t) char first_state[];
 };
 
-/* Makes a new actor, which no loop has yet, the running actor's child. False sets ta_last_error. */
+/*
+ * Makes a new actor the child of the running one. Returns false, with ta_last_error set, on
+ * failure.
+ */
 bool tai_supervision_add_child(ta_ctx *cx, struct actor *actor, const ta_spawn_options *options,
                                const void *arguments);
 
@@ -42,10 +46,10 @@ void tai_actor_free(ta_ctx *cx, struct actor *actor);
 
 void tai_actor_crash(ta_ctx *cx, struct actor *actor, const ta_error *error);
 
-/* Outside a turn: stops or restarts one that has paused for that. */
+/* Tears down an actor with PAUSE_STOPPING or PAUSE_CRASHED. Call this outside a turn. */
 void tai_actor_stop_or_restart(ta_ctx *cx, struct actor *actor);
 
-/* Stops every actor of the loop. Their stop hooks can start no others. */
+/* Stops every actor of the loop. Their stop hooks cannot spawn others. */
 void tai_actor_stop_all(ta_ctx *cx);
 
 #endif

@@ -46,7 +46,7 @@ static void report(ta_ctx *cx, struct task *task)
         tai_error_free(why);
 }
 
-/* A mailbox is dropped whole, so a run of one peer's tells makes one report. */
+/* A mailbox is dropped as a whole, so consecutive tells of one peer make one report. */
 void tai_undelivered_report(ta_ctx *cx, struct call_context context, const char *method,
                             const ta_error *why)
 {

@@ -9,18 +9,18 @@
 #include "actor/core/context.h"
 #include "loop/tasks.h"
 
-/* Tells of one peer that will never run, and of which it has yet to be told. */
+/* The undelivered tells of one peer that have not been reported to it yet. */
 struct lost_tells {
     struct task report;
     ta_handle caller;
     uint32_t count;
-    struct error why; /* of the first */
+    struct error why; /* the error of the first */
 };
 
 /* Counts a tell that did not reach its handler. */
 SHARED COLD void tai_undelivered_count(ta_ctx *cx, const char *method, const ta_error *why);
 
-/* The same for one that had been accepted. If a peer sent it, that is told. */
+/* Counts a tell that was accepted and then dropped, and reports it to the peer that sent it. */
 COLD void tai_undelivered_report(ta_ctx *cx, struct call_context context, const char *method,
                                  const ta_error *why);
 

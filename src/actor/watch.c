@@ -18,7 +18,7 @@ static void check_readiness(ta_ctx *cx, struct task *task)
         tai_future_fail_handle(cx, handle, &cx->error.view);
 }
 
-/* A watch, or the reading of a stream. */
+/* Sends rpc.watch, or rpc.read for a stream's future, once the target has room. */
 static void send_when_ready(ta_ctx *cx, struct task *task)
 {
     struct future *future = container_of(task, struct future, task);

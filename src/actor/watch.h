@@ -8,7 +8,7 @@
 
 #include "actor/future/future.h"
 
-/* Has a new stream's future read one that is elsewhere. */
+/* Has a new stream's future call rpc.read on a stream of another loop or a peer. */
 void tai_send_read(ta_ctx *cx, struct future *future, ta_handle stream);
 
 #endif

@@ -5,10 +5,10 @@
 #include <tellask/actor.h>
 #include <tellask/heap.h>
 
-/* A batch leaves at this size, so that the other loop can work on it while we make the next. */
+/* A batch is sent at this size, so that the other loop can work on it while the next is filled. */
 #define BATCH_BYTES (16 * KIB)
 
-/* The inbox is a stack, so the batch goes onto it last first. */
+/* The inbox is a stack, so the batch's segments are pushed in reverse order. */
 static void send_batch(ta_ctx *cx, struct bridge *bridge)
 {
     struct segment *oldest = bridge->out.first;

@@ -30,14 +30,20 @@ static inline size_t bridge_count(const struct buffer *bridges)
     return buffer_count(bridges, struct bridge *);
 }
 
-/* NULL, with ta_last_error set, if memory runs out or there is no such loop. */
+/* Returns NULL, with ta_last_error set, if memory runs out or there is no such loop. */
 struct bridge *tai_bridge_to(ta_ctx *cx, unsigned loop);
 
-/* A head to fill in, but for its record; NULL, with ta_last_error set, on failure. */
+/*
+ * Adds a message, and returns its head to fill in. Returns NULL, with ta_last_error set, on
+ * failure.
+ */
 void *tai_bridge_put(ta_ctx *cx, struct bridge *bridge, size_t head_size, const ta_type *type,
                      const void *value);
 
-/* To the loop of its target, even if that is this one. False if it was lost. */
+/*
+ * Sends to the loop of the message's target, even if that is this one. Returns false if it was
+ * lost.
+ */
 bool tai_bridge_send(ta_ctx *cx, struct loop_message message);
 
 /* A target that only names a loop. */

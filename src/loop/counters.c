@@ -5,8 +5,8 @@
 #include <tellask/heap.h>
 
 /*
- * Two readings of the clock cost more than a quick call. So the mean gap between timed calls is 1
- * at the start of each second, and doubles after each so many of them, up to 1,024.
+ * Two clock readings cost more than a quick call, so only some calls are timed. The mean gap
+ * between them is 1 at the start of each second. It doubles after every 128 samples, up to 1,024.
  */
 enum { SAMPLES_PER_DOUBLING = 128, MOST_DOUBLINGS = 10 };
 
@@ -24,7 +24,7 @@ static bool is_counted(const ta_method *method)
     return method->interface && method->interface->methods;
 }
 
-/* NULL if memory runs out, and then the method's calls go uncounted. */
+/* Returns NULL if memory runs out. The method's calls are then not counted. */
 static struct method_counters *add_method(struct counters *counters, const ta_method *method)
 {
     struct method_counters *counted = tai_alloc_zeroed(sizeof *counted);
@@ -39,7 +39,7 @@ static struct method_counters *add_method(struct counters *counters, const ta_me
     return counted;
 }
 
-/* Picks the next call to time, after the one that begins now, and gives this one's weight. */
+/* Picks the next call to time, and returns the weight of the call that begins now. */
 static uint32_t sample(struct counters *counters, struct method_counters *counted)
 {
     if (counted->second != counters->second) {
@@ -50,7 +50,7 @@ static uint32_t sample(struct counters *counters, struct method_counters *counte
     uint32_t weight = counted->gap;
     size_t doublings = size_min(++counted->samples / SAMPLES_PER_DOUBLING, MOST_DOUBLINGS);
 
-    /* At random, or a workload in which every so-manieth call is slow could fall into step. */
+    /* The gap is random, so that it cannot fall into step with a periodic workload. */
     counters->random_state = counters->random_state * 6364136223846793005U + 1442695040888963407U;
     counted->gap = 1 + (uint32_t)(counters->random_state >> 32) % ((2U << doublings) - 1);
     counted->next_timed = counter_get(&counted->calls) + counted->gap;
@@ -76,7 +76,7 @@ uint32_t tai_counters_begin_run(ta_ctx *cx, const ta_method *method, unsigned co
     counter_set(&counted->calls, calls + 1);
     *counters_recent(counters, method) = (struct recent_method){method, counted};
 
-    /* The run ends where the next call to be timed comes, so that the stopwatch is read for it. */
+    /* End the run at the next call to be timed, so that the stopwatch is read for that call. */
     watch->countdown = (unsigned)size_min(watch->countdown, counted->next_timed - calls);
     counters->counted_to = watch->countdown;
     counters->running = watch->countdown > 1 ? counted : NULL;
@@ -105,7 +105,7 @@ void tai_counters_expect_repeat(struct counters *counters, const ta_method *meth
     counters_recent(counters, method)->method = NULL;
 }
 
-/* The end of a stream is answered under a copy of its method. */
+/* A stream is ended under a copy of its method, so look up the original. */
 void tai_counters_add_outcome(ta_ctx *cx, const ta_method *method, enum outcome outcome)
 {
     struct method_counters *counted =

@@ -1,11 +1,11 @@
 /*
- * The ledger: what a loop counts of its calls, once the runtime has metrics.
+ * Counters: what a loop counts of its calls, once the runtime has metrics.
  *
- * - Only the loop's own thread writes, so a count needs no lock and no atomic addition. Any thread
- *   may read the atomics, even while the loop is stuck.
- * - Only the first of a run of calls to one method is counted as it begins. The stopwatch counts
- *   down the others anyway, and the ledger takes them in at the run's end, and at the pass's.
- * - Tallies are of the methods whose handlers ran, so no peer can make one.
+ * - Only the loop's own thread writes them, so they need no lock and no atomic addition. Any thread
+ *   may read the atomic fields, even while the loop is stuck.
+ * - A *run* is a series of calls to one method. Only its first call is counted as it begins. The
+ *   others are taken from the stopwatch's countdown, when the run or the pass ends.
+ * - Only a method whose handler has run gets counters, so a peer cannot make the table grow.
  */
 #ifndef LOOP_COUNTERS_H
 #define LOOP_COUNTERS_H
@@ -18,23 +18,23 @@
 enum outcome { OUTCOME_ERROR, OUTCOME_CANCEL, OUTCOMES };
 enum incident { INCIDENT_REFUSED, INCIDENT_DROPPED, INCIDENT_CRASH, INCIDENTS };
 
-/* In nanoseconds: the longest that each bucket takes. One more bucket takes the rest. */
+/* The upper bound of each histogram bucket, in nanoseconds. One more bucket takes the rest. */
 enum { BUCKET_BOUNDS = 19 };
 extern const uint64_t tai_counters_bucket_bounds[BUCKET_BOUNDS];
 
-/* One method on one loop. It lasts as long as the loop. */
+/* The counters of one method on one loop. They last as long as the loop. */
 struct method_counters {
     const ta_method *method;
     const struct method_counters *older;
     _Atomic uint64_t calls;
 
-    uint32_t repeats; /* deferred calls that are about to run again, and have been counted */
+    uint32_t repeats; /* deferred calls that will run again, and are already counted */
 
-    /* Which calls are timed. */
-    uint64_t next_timed; /* the one that has so many before it */
-    uint64_t second;     /* the ledger's, when the last began */
-    uint32_t gap;        /* from the last to the next */
-    uint32_t samples;    /* in that second */
+    /* Sampling. */
+    uint64_t next_timed; /* the value of `calls` at which the next call is timed */
+    uint64_t second;     /* the second in which the last timed call began */
+    uint32_t gap;        /* the number of calls from that one to the next */
+    uint32_t samples;    /* the number of timed calls in that second */
 
     _Atomic uint64_t outcomes[OUTCOMES];
     _Atomic uint64_t buckets[BUCKET_BOUNDS + 1];
@@ -53,17 +53,16 @@ struct recent_method {
 };
 
 struct counters {
-    struct method_counters
-        *running;        /* whose further calls the stopwatch is counting down; or NULL */
-    unsigned counted_to; /* the countdown of the last of them that is in it */
-    uint64_t second;     /* of the stopwatch's clock */
+    struct method_counters *running; /* the method of the current run, or NULL */
+    unsigned counted_to;             /* the countdown up to which the run is counted */
+    uint64_t second;                 /* by the stopwatch's clock */
     uint64_t random_state;
-    struct table by_method;           /* by method */
-    struct recent_method recent[128]; /* of this second, and without repeats */
+    struct table by_method;
+    struct recent_method recent[128]; /* a cache of this second's methods without repeats */
 
     _Atomic(const struct method_counters *) newest;
     _Atomic uint64_t busy_since;   /* the stopwatch's last reading; 0 while no turns run */
-    _Atomic uint64_t queued_calls; /* as the last pass left it */
+    _Atomic uint64_t queued_calls; /* as of the last pass */
     _Atomic uint64_t channels;
     _Atomic uint64_t incidents[INCIDENTS];
 };
@@ -83,7 +82,9 @@ static inline void counter_add(_Atomic uint64_t *count, int64_t more)
     counter_set(count, counter_get(count) + (uint64_t)more);
 }
 
-/* Where the method's tally is, if no other has taken the place. An index would cost two shifts. */
+/*
+ * The method's entry in the cache, which may hold another method. A byte offset saves two shifts.
+ */
 static inline struct recent_method *counters_recent(struct counters *counters,
                                                     const ta_method *method)
 {
@@ -91,7 +92,7 @@ static inline struct recent_method *counters_recent(struct counters *counters,
     return (struct recent_method *)(void *)((char *)counters->recent + offset);
 }
 
-/* For the call that begins a run of one. False if it needs tai_counters_begin_run. */
+/* Counts a run of one call. Returns false if the call needs tai_counters_begin_run. */
 static ALWAYS_INLINE bool counters_count_quickly(struct counters *counters, const ta_method *method)
 {
     const struct recent_method *recent = counters_recent(counters, method);
@@ -105,7 +106,7 @@ static ALWAYS_INLINE bool counters_count_quickly(struct counters *counters, cons
     return true;
 }
 
-/* `countdown` is that of the run's last call. */
+/* `countdown` is the stopwatch's, at the run's last call. */
 static inline void counters_end_run(struct counters *counters, unsigned countdown)
 {
     if (likely(!counters->running))
@@ -115,25 +116,25 @@ static inline void counters_end_run(struct counters *counters, unsigned countdow
 }
 
 /*
- * Ends the last run at that countdown, and counts the call for which the stopwatch has just been
- * read. Gives its weight if it is to be timed, and otherwise 0.
+ * Ends the last run at `countdown`, and counts the call for which the stopwatch has just been read.
+ * Returns the call's weight if it must be timed, and otherwise 0.
  */
 uint32_t tai_counters_begin_run(ta_ctx *cx, const ta_method *method, unsigned countdown);
 
-/* The call that was being timed has ended. */
+/* Adds a timed call that has ended to the histogram. */
 void tai_counters_record_time(ta_ctx *cx, const ta_method *method, struct timing timing);
 
-/* A call that was deferred is about to run again. */
+/* A deferred call is about to run again, and must not be counted twice. */
 void tai_counters_expect_repeat(struct counters *counters, const ta_method *method);
 
 /* These two do nothing unless the runtime has metrics. */
 void tai_counters_add_outcome(ta_ctx *cx, const ta_method *method, enum outcome outcome);
 void tai_counters_add_incident(ta_ctx *cx, enum incident incident);
 
-/* The stopwatch has a new reading. */
+/* Call this when the stopwatch has a new reading. */
 void tai_counters_note_time(struct counters *counters, uint64_t now);
 
-/* Outside a turn: brings what other threads read up to date. */
+/* Updates the counts that other threads read. Call this outside a turn. */
 void tai_counters_publish(ta_ctx *cx);
 void tai_counters_free(struct counters *counters);
 

@@ -15,7 +15,7 @@ int tai_loop_adopt_error(ta_ctx *cx, const ta_error *error)
     if (error == &cx->error.view)
         return error->code;
 
-    /* Built apart and then moved in, because `error` may point into the last one. */
+    /* Build the text in a separate buffer, because `error` may point into the last error. */
     struct error *last = &cx->error;
     char joined[sizeof last->text];
     size_t name_size = strlen(error->name) + 1;

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* A stranger can cause warnings, and must not be able to fill a disk with them. */
+/* Any peer can cause warnings, and must not be able to fill a disk with them. */
 enum { LINES_PER_SECOND = 20 };
 
 static void emit(ta_ctx *cx, const char *text)

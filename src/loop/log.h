@@ -14,7 +14,7 @@ struct log_limiter {
     size_t withheld;
 };
 
-/* Logs how many lines have come too fast, if any have. */
+/* Logs how many lines the rate limit has dropped, if any. */
 void tai_log_report_withheld(ta_ctx *cx);
 
 #endif

@@ -83,13 +83,13 @@ static int milliseconds_until(const ta_ctx *cx, uint64_t due)
     return left < INT_MAX ? (int)left : INT_MAX;
 }
 
-/* It will spin before it asks whether the others are idle, and so must not sleep in that pass. */
+/* Loop 0 spins before it checks whether the others are idle, so it must not sleep in that pass. */
 static bool will_spin(const ta_ctx *cx)
 {
     return cx->number == 0 && cx->polling.expects_messages && cx->host->may_spin;
 }
 
-/* Mail from another loop may be served without asking the host. */
+/* Waits for events. Messages from other loops may be served without asking the host. */
 static void wait(ta_ctx *cx, uint64_t deadline)
 {
     bool has_work = !list_is_empty(&cx->tasks);
@@ -110,8 +110,7 @@ static void wait(ta_ctx *cx, uint64_t deadline)
 void tai_loop_pass(ta_ctx *cx, uint64_t deadline)
 {
     tai_loop_flush(cx);
-    tai_stopwatch_end_slice(
-        cx); /* a turn may have run outside a pass, and must not be blamed for the wait */
+    tai_stopwatch_end_slice(cx); /* do not charge the wait to a turn outside a pass */
     wait(cx, deadline);
     if (cx->timers.heap.size > 0)
         tai_timers_fire(&cx->timers, cx, loop_now(cx));
@@ -122,7 +121,7 @@ bool tai_loop_is_alive(ta_ctx *cx)
 {
     if (unlikely(cx->host->is_stuck) && !loop_has_work(cx))
         return false;
-    return loop_has_prospects(cx) || !list_is_empty(&cx->flushes) || cx->number > 0 ||
+    return loop_expects_work(cx) || !list_is_empty(&cx->flushes) || cx->number > 0 ||
            will_spin(cx) || !tai_runtime_others_are_idle(cx);
 }
 

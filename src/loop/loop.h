@@ -83,17 +83,17 @@ struct ta_ctx {
  * The ta_ctx pointer that a user passes may have a tag in its low bits, which names a set of call
  * options. So every public function begins with loop_of.
  */
-enum { CONTEXT_TAGS = 8 };
+enum { LOOP_TAGS = 8 };
 
-static ALWAYS_INLINE unsigned context_tag(const ta_ctx *given)
+static ALWAYS_INLINE unsigned loop_tag(const ta_ctx *given)
 {
-    return (uintptr_t)given % CONTEXT_TAGS;
+    return (uintptr_t)given % LOOP_TAGS;
 }
 
 /* `given` may be NULL, on which pointer arithmetic is undefined. */
 static ALWAYS_INLINE ta_ctx *loop_of(const ta_ctx *given)
 {
-    return (ta_ctx *)((uintptr_t)given - context_tag(given)); /* NOLINT(*no-int-to-ptr) */
+    return (ta_ctx *)((uintptr_t)given - loop_tag(given)); /* NOLINT(*no-int-to-ptr) */
 }
 
 /* Returns NULL if memory runs out. The caller still owns the host. */
@@ -126,7 +126,7 @@ void tai_loop_poll(ta_ctx *cx, int timeout_ms);
 int tai_loop_embed(ta_ctx *cx, bool is_in_pass);
 int tai_loop_timeout(ta_ctx *cx);
 
-/* So many passes may be served by work at hand before the host gets a look in. */
+/* At most this many passes run on queued work alone before the host is polled. */
 enum { MAX_QUICK_PASSES = 64 };
 
 static inline bool loop_has_work(ta_ctx *cx)
@@ -134,7 +134,7 @@ static inline bool loop_has_work(ta_ctx *cx)
     return !list_is_empty(&cx->tasks) || inbox_has_messages(&cx->inbox);
 }
 
-static inline bool loop_has_prospects(ta_ctx *cx)
+static inline bool loop_expects_work(ta_ctx *cx)
 {
     return cx->sources > 0 || tai_timers_count(&cx->timers) > cx->timers.weak_count ||
            loop_has_work(cx);
@@ -148,22 +148,22 @@ static inline bool loop_owns(const ta_ctx *cx, ta_handle handle)
     return handle_loop(handle) == cx->number;
 }
 
-/* Whether passes will keep coming, and not only while the program happens to wait. */
+/* Whether the loop runs continuously, and not only while the program happens to wait. */
 static inline bool loop_is_steady(const ta_ctx *cx)
 {
     return cx->polling.is_running || cx->polling.is_embedded ||
            (cx->number > 0 && cx->number < cx->options.threads);
 }
 
-/* The period at which peers on NATS are watched. */
+/* The interval at which peers on NATS are checked. */
 static inline uint64_t loop_tick_length(const ta_ctx *cx)
 {
     return size_max(cx->options.heartbeat_ms / 20, 1) * MILLISECOND;
 }
 
 /*
- * Whether the program has been away for so long that its peers may have gone meanwhile. If so, the
- * host is asked before any more tasks run.
+ * Whether the loop has not polled for so long that its peers may have gone. If so, the host is
+ * polled before any more tasks run.
  */
 static inline bool loop_was_away(ta_ctx *cx)
 {
@@ -193,14 +193,14 @@ static inline void loop_schedule(ta_ctx *cx, struct task *task)
     list_append(&cx->tasks, &task->link);
 }
 
-/* For a task that has done a slice of a long job: it runs again after input and timers. */
+/* For a task that has done one slice of a long job. It runs again after I/O and timers. */
 static inline void loop_continue_later(ta_ctx *cx, struct task *task)
 {
     task_queue(&cx->tasks, task);
     cx->stopwatch.is_late = true;
 }
 
-/* For what is being sent within the runtime. */
+/* Prepares to copy a value that is sent within the runtime. */
 static inline void loop_copy_init(ta_ctx *cx, struct copy *copy)
 {
     copy_init(copy, &cx->copying.plans, cx->options.limits.max_decoded_bytes, cx->copying.expands);

@@ -2,7 +2,9 @@
 
 #include "loop/loop.h"
 
-/* `usual` goes with a budget of 1 GiB. No budget takes a limit below `least`. */
+/*
+ * Gives an unset limit its default. That is `usual` for a budget of 1 GiB, and never below `least`.
+ */
 static void scale(size_t *limit, size_t budget, size_t usual, size_t least)
 {
     double scaled = (double)usual * ((double)budget / (double)GIB);
@@ -22,8 +24,9 @@ static void cap(size_t *limit, size_t most)
 }
 
 /*
- * A budget must also hold the program, its sessions, and what the heap cannot give back at once. So
- * buffers get an eighth; or up to a quarter, to have room for a message each way as it doubles.
+ * The budget must also cover the program, its sessions, and memory that the heap cannot return at
+ * once. So buffers get an eighth. They get up to a quarter if a growing message in each direction
+ * needs that.
  */
 static size_t buffer_share(size_t budget, const ta_limits *limits)
 {
@@ -50,7 +53,7 @@ void tai_options_complete(ta_options *options)
     scale(&limits->max_depth, GIB, 1024, 0);
     scale(&limits->max_message_bytes, budget, 64 * MIB, 16 * KIB);
 
-    /* JSON is parsed first and then decoded, and each may come to this. */
+    /* JSON is parsed and then decoded, and each of the two may reach this limit. */
     scale(&limits->max_decoded_bytes, has_budget ? budget / 2 : budget, 512 * MIB, 128 * KIB);
     scale(&limits->max_mailbox_bytes, budget, 1 * MIB, 4 * KIB);
     scale(&limits->target_credit_bytes, budget, 256 * KIB, 4 * KIB);
@@ -72,7 +75,7 @@ void tai_options_complete(ta_options *options)
     /* An error must always fit into a message. */
     limits->max_message_bytes = size_max(limits->max_message_bytes, KIB);
 
-    /* The wire counts these in 32 bits. */
+    /* The wire protocol counts these in 32 bits. */
     cap(&limits->max_message_bytes, 2 * GIB);
     cap(&limits->max_head_bytes, GIB);
     cap(&limits->max_metadata_bytes, MIB);

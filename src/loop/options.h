@@ -8,7 +8,9 @@
 
 #include <tellask/runtime.h>
 
-/* Turns an option `loop` from TA_LOOP(n) into n + 1; 0 stays. A failure sets ta_last_error. */
+/*
+ * Turns the option `loop` from TA_LOOP(n) into n + 1, and leaves 0. On failure, sets ta_last_error.
+ */
 int tai_options_choose_loop(ta_ctx *cx, uint32_t *loop);
 
 /* Replaces the zeros in `options` with the defaults. */

@@ -5,8 +5,9 @@
 #include <tellask/heap.h>
 
 /*
- * A segment that users' code will point into is as large as the backlog before it, within the first
- * two of these. The others are small or, behind a backlog, roomy; and are kept for reuse.
+ * A segment that user code will point into is as large as the queue before it, between
+ * SMALLEST_SEGMENT and LARGEST_SEGMENT. Any other segment is small, or roomy if the queue is long,
+ * and is kept for reuse.
  */
 #define LARGEST_SEGMENT (32 * KIB - sizeof(struct segment))
 #define ROOMY_SEGMENT (8 * KIB - sizeof(struct segment))
@@ -91,7 +92,7 @@ static char *next_head(struct segment *segment)
     return (char *)(segment + 1) + segment->written;
 }
 
-/* Measures the value, and copies it after the next head of the segment that it gives; or NULL. */
+/* Measures the value and copies it behind a segment's next head. Returns that segment, or NULL. */
 static struct segment *copy_measured(ta_ctx *cx, struct record_queue *queue, enum records_end end,
                                      size_t head_size, const ta_type *type, const void *value,
                                      struct copy *copy)
@@ -117,7 +118,7 @@ static struct segment *copy_measured(ta_ctx *cx, struct record_queue *queue, enu
     return segment;
 }
 
-/* NULL if the value is not for this, or memory runs out. */
+/* Returns NULL if the arena has not adopted the value, or if memory runs out. */
 static COLD void *put_adopted(ta_ctx *cx, struct record_queue *queue, enum records_end end,
                               size_t head_size, const ta_type *type, const void *value)
 {

@@ -1,13 +1,13 @@
 /*
- * The mailbox: a queue of records, each a head and a deep copy of a value. All zeros is empty. It
- * holds an actor's calls, a stream's items, and what goes from one loop to another.
+ * Record queues. A record is a head followed by a deep copy of a value. Such queues hold an actor's
+ * calls, a stream's items, and the messages between loops. All zeros is an empty queue.
  *
  * - Records lie one after another in segments, and never move.
- * - A record holds the counted references in its value.
- * - A segment that users' code could have pointed into is freed, never reused.
+ * - A record retains the counted references in its value.
+ * - A segment that user code could have pointed into is freed, never reused.
  * - A value that the loop's arena has adopted is not copied. Its record has a segment to itself,
- *   and both count as if they held the copy.
- * - An empty mailbox owns no memory.
+ *   and both count the value's full size.
+ * - An empty queue owns no memory.
  */
 #ifndef LOOP_RECORDS_H
 #define LOOP_RECORDS_H
@@ -18,7 +18,7 @@
 
 /* The first member of every head. */
 struct record {
-    size_t size; /* with the value; one more if it holds references */
+    size_t size; /* including the value; plus 1 if the record retains references */
 };
 
 struct segment {
@@ -26,9 +26,9 @@ struct segment {
     size_t capacity;
     size_t read;
     size_t written;
-    uint32_t from; /* the loop that posted it, if one did */
+    uint32_t from; /* in an inbox: the loop that sent it */
     bool lent;
-    bool has_adoption; /* that stands before its one record */
+    bool has_adoption; /* a struct adoption precedes its only record */
 };
 
 #define SMALLEST_SEGMENT (256 - sizeof(struct segment))
@@ -58,20 +58,20 @@ static inline size_t record_size(const struct record *record)
 }
 
 /*
- * Takes the value whatever the mailbox holds, and gives the head to fill in, whose size is a
- * multiple of 8. On failure it gives NULL, and ta_last_error is set.
+ * Copies the value, however long the queue is. Returns the head to fill in, whose size must be a
+ * multiple of 8. On failure it returns NULL, with ta_last_error set.
  */
 void *tai_records_put(ta_ctx *cx, struct record_queue *queue, enum records_end end,
                       size_t head_size, const ta_type *type, const void *value);
 
-/* The usual value is a few words without pointers. */
+/* Whether the value is a few words without pointers, as most are. */
 static ALWAYS_INLINE bool record_is_flat(size_t head_size, const ta_type *type)
 {
     return type->size % 8 == 0 && head_size + type->size <= SMALLEST_SEGMENT &&
            !(type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES));
 }
 
-/* For such a value, where the last segment has room for it. */
+/* Adds a flat value. The last segment must have room for it. */
 static ALWAYS_INLINE void *records_put_flat(struct record_queue *queue, size_t head_size,
                                             const ta_type *type, const void *value)
 {
@@ -86,7 +86,7 @@ static ALWAYS_INLINE void *records_put_flat(struct record_queue *queue, size_t h
     return head;
 }
 
-/* tai_records_put, with the usual case inline. */
+/* Like tai_records_put, with the common case inline. */
 static ALWAYS_INLINE void *records_put(ta_ctx *cx, struct record_queue *queue, enum records_end end,
                                        size_t head_size, const ta_type *type, const void *value)
 {
@@ -103,7 +103,10 @@ static inline void *records_first(const struct record_queue *queue)
     return segment ? (char *)(segment + 1) + segment->read : NULL;
 }
 
-/* For a reader that may pass the first record's value on, and then removes that record. */
+/*
+ * Lets the first record's adopted value be queued again without a copy, until the record is
+ * removed.
+ */
 static inline void records_lend_first(const struct record_queue *queue, struct arena *arena)
 {
     if (unlikely(queue->first->has_adoption))
@@ -124,7 +127,7 @@ static ALWAYS_INLINE void records_remove_first(ta_ctx *cx, struct record_queue *
     segment->read += size;
 }
 
-/* Calls that cross take segments one way, so their credit brings about as many back. */
+/* Calls between loops carry segments in one direction. Grants of credit carry spare ones back. */
 struct segment *tai_records_give_spares(ta_ctx *cx, size_t bytes);
 void tai_records_take_spares(ta_ctx *cx, struct segment *given);
 

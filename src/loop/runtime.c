@@ -49,7 +49,7 @@ uint64_t tai_runtime_rest(ta_ctx *cx)
     if (!cx->polling.is_resting) {
         cx->polling.is_resting = true;
         atomic_fetch_or(&cx->inbox.idle_state, LOOP_RESTING |
-                                                   (loop_has_prospects(cx) ? 0U : LOOP_IDLE) |
+                                                   (loop_expects_work(cx) ? 0U : LOOP_IDLE) |
                                                    (is_done ? LOOP_DONE : 0U));
         wake_first_loop(cx);
     }
@@ -148,7 +148,10 @@ bool tai_runtime_others_entered(ta_ctx *cx)
     return true;
 }
 
-/* One that has worked between two looks has another count, so two that agree are of one moment. */
+/*
+ * Reads all states until two readings agree. A loop that worked in between has another count of
+ * sleeps, so two equal readings describe one moment.
+ */
 static bool others_are(ta_ctx *cx, unsigned wanted)
 {
     if (cx->options.threads == 1)

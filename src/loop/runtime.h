@@ -1,9 +1,9 @@
 /*
- * The runtime: what its loops share, and how they tell that the others have nothing to do.
+ * The runtime: what its loops share, and how they find out that the others have nothing to do.
  *
- * - A loop lasts as long as its runtime. One whose thread has left is parked until another
- * attaches; meanwhile whoever posts to it also runs it, under LOCK_PARKED.
- * - Only a loop's door and the atomics here are touched from other threads.
+ * - A loop lasts as long as its runtime. A loop whose thread has left is *parked* until another
+ *   thread attaches. Meanwhile, whoever sends it a message also runs it, under LOCK_PARKED.
+ * - Loop 0 leads a shutdown through its stages. The runtime's other threads follow.
  */
 #ifndef LOOP_RUNTIME_H
 #define LOOP_RUNTIME_H
@@ -18,7 +18,7 @@
 
 enum { MAX_THREADS = 256 };
 
-/* A step of closing, which each of the runtime's own loops takes on its own thread. */
+/* One stage of a shutdown. Each of the runtime's own loops enters it on its own thread. */
 struct shutdown_stage {
     void (*enter)(ta_ctx *cx);
     bool (*is_done)(ta_ctx *cx);
@@ -44,15 +44,16 @@ struct runtime {
     atomic_bool first_watches; /* loop 0 wants to be woken when another loop begins to rest */
     struct shutdown shutdown;
 
-    /* These are guarded by LOCK_TABLES. */
-    struct list overdue_offloads;
-    void *extensions[EXTENSION_SLOTS]; /* whoever fills a slot also frees its state */
+    struct list overdue_offloads; /* guarded by LOCK_TABLES */
+
+    /* Whoever fills a slot frees its state. Once threads run, filling one needs LOCK_TABLES. */
+    void *extensions[EXTENSION_SLOTS];
 };
 
 /* For a zeroed runtime that has no loops yet. */
 void tai_runtime_init(struct runtime *runtime, const ta_options *options);
 
-/* NULL if there is no such loop. */
+/* Returns NULL if there is no such loop. */
 static inline ta_ctx *runtime_loop(struct runtime *runtime, unsigned number)
 {
     bool exists = number < atomic_load_explicit(&runtime->loop_count, memory_order_acquire);
@@ -61,19 +62,19 @@ static inline ta_ctx *runtime_loop(struct runtime *runtime, unsigned number)
 
 void tai_runtime_lock(ta_ctx *cx, bool is_locked);
 
-/* Before a loop blocks. Gives the time at which it needs a pass, which is 0 if it has work. */
+/* Call this before a loop blocks. Returns the time of its next pass, which is 0 if it has work. */
 uint64_t tai_runtime_rest(ta_ctx *cx);
 
-/* Waits a moment for mail, where that is likely to be quicker than sleeping. */
+/* Spins briefly if a message is likely to come soon. Returns true if one has come. */
 bool tai_runtime_spin(ta_ctx *cx, uint64_t until);
 
-/* After posting to a loop. */
+/* Wakes another loop after sending to it, or runs it if it is parked. */
 void tai_runtime_notify(ta_ctx *cx, ta_ctx *other);
 
-/* Runs the parked loops until they have no mail. LOCK_PARKED is held. */
+/* Runs the parked loops until they have no work. The caller holds LOCK_PARKED. */
 void tai_runtime_run_parked(struct runtime *runtime);
 
-/* These are for loop 0. Each loop is woken to enter the stage, which may be NULL. */
+/* These are for loop 0. Setting a stage, which may be NULL, wakes every loop to enter it. */
 void tai_runtime_set_stage(ta_ctx *cx, const struct shutdown_stage *stage);
 bool tai_runtime_others_entered(ta_ctx *cx);
 bool tai_runtime_others_are_done(ta_ctx *cx);

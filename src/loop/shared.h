@@ -1,8 +1,8 @@
 /*
- * Shared blocks: bytes that never change, and that many holders on any loop refer to.
+ * Shared blocks: bytes that never change, and that many users on any loop refer to.
  *
- * A reference keeps a block alive. A hold does so on a peer's behalf: a loop counts the block
- * against max_buffer_bytes once, however many holds it has on it.
+ * A *reference* keeps a block alive. A *hold* does the same on behalf of a peer. Each loop counts a
+ * block against max_buffer_bytes once, however many holds it has on it.
  */
 #ifndef LOOP_SHARED_H
 #define LOOP_SHARED_H
@@ -10,16 +10,16 @@
 #include "loop/loop.h"
 
 struct shared {
-    atomic_size_t references; /* all the holds of one loop are one reference */
+    atomic_size_t references; /* all holds of one loop count as one reference */
     void *bytes;
     size_t size;
-    uint32_t *holds; /* by loop; a loop that was attached later counts each hold in full */
+    uint32_t *holds; /* for each loop; a loop attached later counts every hold in full */
     unsigned loop_count;
 };
 
 /*
- * One allocation: a zeroed head that begins with the struct, and then room for the bytes. It has
- * one reference. NULL if memory runs out.
+ * Allocates a zeroed head that begins with a struct shared, followed by room for the bytes. The
+ * block has one reference. Returns NULL if memory runs out.
  */
 void *tai_shared_new(const ta_ctx *cx, size_t head_size, size_t size);
 
@@ -36,7 +36,7 @@ static inline void shared_hold(ta_ctx *cx, struct shared *shared)
     cx->memory.shared_bytes += shared->size;
 }
 
-/* These two give true if nothing refers to it any more. Then the caller frees it. */
+/* These two return true if that was the last reference. The caller must then free the block. */
 
 static inline bool shared_release(struct shared *shared)
 {

@@ -4,10 +4,10 @@
 
 enum { LONGEST_STRIDE = 32 };
 
-/* Turns may run for this part of hog_ms before I/O and timers get their turn. */
+/* The loop checks for I/O and timers after turns have run for hog_ms divided by this. */
 enum { SLICES_PER_HOG_MS = 50 };
 
-/* For when the clock has moved, or a slice begins. */
+/* Called when the coarse clock has moved, or a slice begins. */
 static NOINLINE void note_time(ta_ctx *cx, uint64_t now)
 {
     struct stopwatch *watch = &cx->stopwatch;
@@ -20,7 +20,7 @@ static NOINLINE void note_time(ta_ctx *cx, uint64_t now)
                watch->owner, *watch->owner ? "." : "", watch->name,
                (unsigned long long)(took / MILLISECOND));
 
-    /* The clock is coarse, and one step of it says nothing of the time that has passed. */
+    /* The clock is coarse, so a single tick does not show how much time has passed. */
     watch->is_late = watch->ticks > 1 && now - watch->slice_began >
                                              cx->options.hog_ms * (MILLISECOND / SLICES_PER_HOG_MS);
     watch->read_at = now;
@@ -28,7 +28,7 @@ static NOINLINE void note_time(ta_ctx *cx, uint64_t now)
         tai_counters_note_time(&cx->counters, now);
 }
 
-/* Gives what was left of the countdown. */
+/* Starts a new countdown, and returns what was left of the old one. */
 static ALWAYS_INLINE unsigned begin_run(ta_ctx *cx, const void *key)
 {
     struct stopwatch *watch = &cx->stopwatch;
@@ -50,7 +50,7 @@ void tai_stopwatch_read(ta_ctx *cx, const char *owner, const char *name)
     cx->stopwatch.owner = owner;
     cx->stopwatch.name = name;
 
-    /* A turn has counted down before it knew that the run was over. The end of a slice has not. */
+    /* A new turn has already decremented the countdown. The end of a slice has not. */
     counters_end_run(&cx->counters, left + (name != NULL));
     if (!name)
         counter_set(&cx->counters.busy_since, 0);

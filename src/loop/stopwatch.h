@@ -10,24 +10,23 @@
 
 #include "loop/counters.h"
 
-/* Times the turns. It reads the clock when their key changes, and then ever more seldom. */
 struct stopwatch {
     const void *key; /* a handler's method, or another turn's name; NULL between slices */
     const char *owner;
     const char *name;
     unsigned countdown;
     unsigned stride;
-    unsigned ticks; /* readings of this slice that differed from the one before */
+    unsigned ticks; /* how often the clock has moved in this slice */
     uint64_t read_at;
     uint64_t slice_began;
-    struct timing timing; /* of a tell whose handler is running; otherwise its weight is 0 */
-    bool is_late;         /* the slice is spent, so nothing more is run at once */
+    struct timing timing; /* of the running tell, if that is timed; otherwise its weight is 0 */
+    bool is_late;         /* the slice is over, so further calls are queued */
 };
 
-/* Reports the turns since the last reading if they took too long, and times those of this name. */
+/* Logs the turns since the last reading if they took too long, and starts to time a new turn. */
 void tai_stopwatch_read(ta_ctx *cx, const char *owner, const char *name);
 
-/* The same for a handler. Gives the weight of a call that is to be timed, and otherwise 0. */
+/* Like tai_stopwatch_read, for a handler. Returns the call's weight if it must be timed, or 0. */
 uint32_t tai_stopwatch_read_call(ta_ctx *cx, const ta_behavior *behavior, const ta_method *method);
 
 static ALWAYS_INLINE bool stopwatch_is_due(struct stopwatch *watch, const void *key)

@@ -24,7 +24,7 @@ void tai_loop_run_tasks(ta_ctx *cx)
         unlikely(atomic_load_explicit(&cx->inbox.has_lost_message, memory_order_relaxed)))
         tai_inbox_receive(cx);
 
-    /* However long the mail took, some task runs. */
+    /* At least one task runs, however long the messages took. */
     for (unsigned i = 0; i < TASKS_PER_PASS && !list_is_empty(&cx->tasks); i++) {
         run_first(cx, &cx->tasks);
         if (unlikely(cx->stopwatch.is_late))

@@ -34,8 +34,8 @@ static inline int wait_in(struct list *waiting, struct task *task)
 SHARED void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);
 
 /*
- * For tasks that compete for room, of which most would only wait again. This wakes the first few.
- * If it gives true, more are left: call it again from a task, as long as there is room.
+ * Wakes the first few tasks that compete for room, since most of them would only wait again.
+ * Returns true if more are left. Call it again from a task for as long as there is room.
  */
 SHARED bool tai_loop_wake_some(ta_ctx *cx, struct list *waiting);
 

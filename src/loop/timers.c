@@ -28,7 +28,7 @@ static void put(struct timers *timers, size_t position, const struct timer_entry
     entry->timer->position = position & INT32_MAX;
 }
 
-/* Fills the gap at `position`, moving it up or down to where the alarm belongs. */
+/* Fills the gap at `position`, moving the gap up or down to where the entry belongs. */
 static void sift(struct timers *timers, size_t position, struct timer_entry entry)
 {
     for (; position > 1 && is_before(&entry, entry_at(timers, position / 2)); position /= 2)

@@ -1,5 +1,5 @@
 /*
- * The exposition: the ledgers of all loops, and the runtime's other figures, as Prometheus's text.
+ * The exposition: the counters of all loops, and the runtime's other figures, as Prometheus's text.
  *
  * - It waits for no loop, so figures of different loops are of slightly different moments.
  * - Copies of an interface, and loops, are added up under the names: no series comes twice.

@@ -47,7 +47,7 @@ static void drain_channels(ta_ctx *cx, const struct loop_message *message)
     tai_listener_release(cx, listener);
 }
 
-/* The errand counts among its users. */
+/* The message counts among its users. */
 static bool send_to_loop(struct listener *listener, unsigned loop, struct loop_message message)
 {
     message.target = loop_as_target(loop);

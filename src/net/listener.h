@@ -43,7 +43,7 @@ struct listener {
     struct reach
         *upstream;       /* see upstream.h; a gateway's `actor` is the listener's own reference */
     struct pipe *stdio;  /* until it is served */
-    atomic_size_t users; /* its channels, errands about it, and itself while it listens */
+    atomic_size_t users; /* its channels, messages about it, and itself while it listens */
     atomic_bool has_stopped;
     bool is_unreachable;
     atomic_uint admitted;

@@ -2,10 +2,10 @@
 
 #include "spore/chunk.h"
 
-/* One that has grown beyond this is cheaper to make again than to keep. */
+/* A sandbox that has grown beyond this is cheaper to make again than to keep. */
 #define MAX_KEPT_BYTES (512 * KIB)
 
-/* Two sources with one key only take each other's place. */
+/* If two sources have the same key, only one of them is cached at a time. */
 static const void *key_of(const struct loop_spores *spores, const char *source, size_t size)
 {
     uint64_t hash = spores->secret ^ size;

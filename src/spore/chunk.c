@@ -3,10 +3,10 @@
 #include "spore/convert.h"
 #include "spore/library.h"
 
-/* The main thread's stack, for the machine's whole life. The first two are the spore's too. */
+/* The slots of the main thread's stack. The spore's thread has the first two as well. */
 enum { CHUNK = 1, GLOBALS, THREAD };
 
-/* Some sources take quadratic time to compile, and that cannot pause. */
+/* Some sources take quadratic time to compile, and compiling cannot pause. */
 enum { PIECE_BYTES = 256, MAX_COMPILING_MS = 100 };
 
 /* Compiling. */
@@ -57,7 +57,7 @@ static int set_up(lua_State *lua)
     return THREAD;
 }
 
-/* A name has only one spelling, so a source without these letters cannot use it. */
+/* A Lua name has only one spelling, so a source that does not contain it cannot use it. */
 static bool mentions(const struct sandbox *sandbox, const char *name)
 {
     return memmem(sandbox->source, sandbox->source_size, name, strlen(name)) != NULL;
@@ -152,7 +152,9 @@ static void set_captures(lua_State *lua, const ta_value *captures)
     lua_pop(lua, 1);
 }
 
-/* An emptied table would not do where a spore can hold it: `next` and `#` show what it once had. */
+/*
+ * A spore that can reach a table gets a new one, since `next` and `#` reveal an emptied one's past.
+ */
 static void renew_tables(lua_State *lua, const struct sandbox *sandbox)
 {
     if (sandbox->sees_globals) {
@@ -161,7 +163,7 @@ static void renew_tables(lua_State *lua, const struct sandbox *sandbox)
         lua_setmetatable(lua, -2);
         lua_copy(lua, -1, GLOBALS);
 
-        /* After finish(), another thread looks there for state.done. */
+        /* After finish(), another thread looks for state.done in the main thread's copy. */
         lua_pushvalue(lua, -1);
         lua_xmove(lua, sandbox->main, 1);
         lua_replace(sandbox->main, GLOBALS);
@@ -192,7 +194,7 @@ static int new_thread(lua_State *lua)
     return 1;
 }
 
-/* Gives the number of arguments to resume with, or -1 if the job has failed. */
+/* Returns the number of arguments to resume with, or -1 if the job has failed. */
 static int prepare(struct sandbox *sandbox, lua_CFunction function)
 {
     lua_State *lua = sandbox->main;
@@ -246,7 +248,7 @@ static void resume(struct sandbox *sandbox, lua_CFunction function)
     if (status == LUA_OK || status == LUA_YIELD)
         return;
 
-    /* Resetting a thread would not do: one that failed in a hook runs no hook again. */
+    /* The thread is not reused, because one that has failed in a hook never runs a hook again. */
     sandbox->thread = NULL;
     if (sandbox->job->failure || sandbox->is_finishing)
         return;

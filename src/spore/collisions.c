@@ -3,7 +3,7 @@
 #include <lua.h>
 #include <math.h>
 
-/* Steps along chains; about 50 ms. */
+/* The most steps along collision chains that a rehash may take. That is about 50 ms. */
 enum { MAX_STEPS = 1 << 24 };
 
 enum { TAG_INTEGER = LUA_TNUMBER, TAG_FLOAT = LUA_TNUMBER | 1 << 4, TYPE_OF_TAG = 15 };
@@ -54,7 +54,7 @@ static size_t bucket_of(const struct table_node *node, size_t count)
     return (hash <= INT32_MAX ? hash : ~hash) % (count - 1);
 }
 
-/* Other keys hash by a secret or an address, so they crowd only as they have done so far. */
+/* Other keys hash by a secret or an address, so their current chains predict their collisions. */
 static uint64_t chain_after(const struct node_block *block, size_t at)
 {
     uint64_t steps = 0;
@@ -66,7 +66,7 @@ static uint64_t chain_after(const struct node_block *block, size_t at)
 static uint64_t add_steps(uint64_t steps, const struct node_block *block, uint32_t *loads,
                           size_t count)
 {
-    /* If there are more keys than buckets, it is another table's block, or an array takes them. */
+    /* With more keys than buckets, the block is another table's, or the array part takes them. */
     size_t fair_load = 2 * block->count / count;
     memset(loads, 0, count * sizeof *loads);
     for (size_t i = 0; i < block->count && steps <= MAX_STEPS; i++) {

@@ -17,8 +17,8 @@ static void descend(lua_State *lua, unsigned depth)
 /* Into Lua. */
 
 /*
- * A table alone does not show that it is a list with a nil in it, or a map with no keys but 1 to n.
- * So such a table has a metatable, which no spore can see, with its length or with IS_MAP.
+ * A Lua table cannot show that it is a list with a nil in it, or a map with the keys 1 to n. So
+ * such a table gets a hidden metatable, which holds its length or IS_MAP.
  */
 enum { IS_MAP = -1 };
 
@@ -42,7 +42,7 @@ static void note_length(lua_State *lua, lua_Integer length)
     lua_setmetatable(lua, -2);
 }
 
-/* 0 if it has no note. */
+/* Returns the length in the table's hidden metatable, or 0 if it has none. */
 static lua_Integer noted_length(lua_State *lua, int index)
 {
     if (!lua_getmetatable(lua, index))
@@ -102,7 +102,7 @@ struct conversion {
     size_t bytes;
 };
 
-/* A container that has been read, or is being. */
+/* A container that has been converted, or is being converted. */
 struct known_container {
     ta_value value;
     struct container container;
@@ -143,7 +143,7 @@ static const struct known_container *open_container(struct conversion *conversio
 static ta_value read_container(struct conversion *conversion, const struct container *container,
                                unsigned depth);
 
-/* Text is copied, since a function that is given it may change the record. */
+/* Text is copied, because a host function that receives it may change the record. */
 static ta_value read_child(struct conversion *conversion, const struct container *container,
                            size_t position, unsigned depth)
 {
@@ -207,7 +207,7 @@ static bool is_number(const ta_value *value)
     return value->kind == TA_INT || value->kind == TA_FLOAT;
 }
 
-/* Booleans, numbers, strings and bytes, each in their order; and then containers, in none. */
+/* Orders keys as booleans, numbers, strings and bytes. Containers come last, in no fixed order. */
 static int order_pairs(const void *left, const void *right)
 {
     const ta_value *a = &((const ta_pair *)left)->key;
@@ -226,7 +226,7 @@ static int order_pairs(const void *left, const void *right)
 
 static ta_value read_value(struct conversion *conversion, int index, unsigned depth);
 
-/* A table whose keys are 1 to n is a list, and so is an empty one, unless its note differs. */
+/* A table that is empty or has the keys 1 to n is a list, unless its metatable says otherwise. */
 static ta_value read_table(struct conversion *conversion, int index, unsigned depth)
 {
     lua_State *lua = conversion->lua;
@@ -300,7 +300,7 @@ size_t tai_convert_read(lua_State *lua, ta_value *values, int count)
     struct conversion conversion = {lua, sandbox_of(lua), (size_t)count * sizeof *values};
     struct table *exported = &conversion.sandbox->exported;
 
-    /* An error may have cut the last reading short. */
+    /* An error may have interrupted the last conversion. */
     if (exported->count > 0)
         tai_table_clear(exported);
     for (int i = 0; i < count; i++)

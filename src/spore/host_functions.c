@@ -1,11 +1,11 @@
 /*
- * The spore's ways out: emit, finish, and the functions that the method has handed it.
+ * How a spore affects the outside: emit, finish, and the C functions that its method offers.
  */
 #include "spore/convert.h"
 #include "spore/library.h"
 #include "spore/output.h"
 
-/* A run may get so far ahead of its reader before it is paused. */
+/* A run is paused once its backlog is larger than this. */
 #define MAX_BACKLOG_BYTES (64 * KIB)
 
 enum { EMIT_WORK = 32 };
@@ -94,7 +94,7 @@ static int call_host_function(lua_State *lua)
     sandbox->views.epoch++;
     tai_job_refresh_record(job);
 
-    /* Nothing says how long it took but the clock. */
+    /* The function's work is not metered, so read the clock. */
     bool pauses = tai_sandbox_check(lua) || job->backlog.bytes > MAX_BACKLOG_BYTES;
     if (status != TA_OK)
         return raise_error(lua, status);

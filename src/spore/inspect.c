@@ -5,7 +5,7 @@
 
 #include <tellask/runtime.h>
 
-/* Pointers that lead only to each other. */
+/* Stops a cycle of pointers that lead only to each other. */
 enum { MAX_INDIRECTIONS = 64 };
 
 TA_EXISTING(ta_pair, (ta_value, key), (ta_value, value));

@@ -1,8 +1,8 @@
 /*
- * A typed value where it lies, seen as a spore sees it: as a leaf, or as a holder of other values.
+ * Inspection: how a spore sees a typed C value in place, as a leaf or as a container.
  *
- * Pointers, optionals, variants and custom types are seen through. References, streams, promises
- * and opaque pointers are nil, so that a spore gains no capability.
+ * Pointers, optionals, variants and custom types are transparent. References, streams, promises and
+ * opaque pointers are nil, so that a spore gains no capability.
  */
 #ifndef SPORE_INSPECT_H
 #define SPORE_INSPECT_H
@@ -25,7 +25,7 @@ enum container_kind {
 
 struct container {
     enum container_kind kind;
-    const ta_type *type; /* the struct's, an item's or an entry's */
+    const ta_type *type; /* of the struct, of a list's item, or of a map's entry */
     const char *base;
     size_t count;
 };
@@ -38,10 +38,10 @@ union inspected {
     const char *problem;
 };
 
-/* What a custom type is turned into lasts until the turn ends. */
+/* The packed form of a custom type lasts until the turn ends. */
 enum inspection tai_inspect_value(ta_ctx *cx, struct location location, union inspected *inspected);
 
-/* A step is a position among the holder's values; with this bit, among a map's keys. */
+/* A position counts a container's values. With this bit set, it counts a map's keys. */
 #define CHILD_KEY ((size_t)1 << (sizeof(size_t) * 8 - 1))
 
 struct location tai_inspect_child(const struct container *container, size_t position);
@@ -56,7 +56,7 @@ static inline const char *container_field_name(const struct container *container
     return index < container->type->count ? container->type->fields[index].name : "@type";
 }
 
-/* The position of a field; the holder's count if it has none of that name. */
+/* Returns the position of a field, or the container's count if it has no field of that name. */
 static inline size_t container_field(const struct container *container, const char *name,
                                      size_t size)
 {
@@ -68,17 +68,17 @@ static inline size_t container_field(const struct container *container, const ch
     return text_is(name, size, "@type") ? count : container->count;
 }
 
-/* Whether a step into one means the same as a step into the other. */
+/* Whether a position means the same in both containers. */
 bool tai_inspect_same_shape(const struct container *one, const struct container *other);
 
-/* Empty holders have no identity. */
+/* Whether both are the same memory. Empty containers have no identity. */
 static inline bool container_same(const struct container *one, const struct container *other)
 {
     return one->base == other->base && one->count == other->count && one->count > 0 &&
            tai_inspect_same_shape(one, other);
 }
 
-/* Equal for holders that are the same, and seldom for others. Never 0. */
+/* A hash that is equal for containers that are the same. It is never 0. */
 static inline uint64_t container_key(const struct container *container)
 {
     uint64_t shape =

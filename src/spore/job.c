@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <tellask/tellask.h>
 
-/* A slice ends after this long; or, on a clock that stands still, after so many checks. */
+/* A slice ends after SLICE_NS. If the clock stands still, it ends after CHECKS_PER_SLICE checks. */
 #define SLICE_NS MILLISECOND
 enum { CHECKS_PER_SLICE = 256 };
 

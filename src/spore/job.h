@@ -1,5 +1,5 @@
 /*
- * A job: one spore under way, from ta_spore_run to the end of its sink.
+ * A job: one running spore, from ta_spore_run to the end of its sink.
  *
  * - It runs in slices, each within a turn of its actor, and waits for its reader between them.
  * - What it has emitted reaches the reader before its end or its error does.
@@ -12,25 +12,27 @@
 
 #include <tellask/spore.h>
 
-/* What the jobs of one loop share. It goes when the loop has closed and the last job has ended. */
+/*
+ * What the jobs of one loop share. It is freed when the loop has closed and the last job has ended.
+ */
 struct loop_spores {
     struct owned owned;
     size_t users;
-    size_t bytes; /* that jobs hold */
+    size_t bytes; /* held by all jobs */
     struct spore_job *spare;
 
-    struct list ready_jobs; /* of jobs that have given way */
-    struct timer scheduler; /* lets the first of them go on */
+    struct list ready_jobs; /* jobs that have yielded, in order */
+    struct timer scheduler; /* resumes the first of them */
 
-    struct table cached; /* idle machines, by the hash of their source */
-    struct list idle;    /* the same, least recently used first */
+    struct table cached; /* idle sandboxes, by the hash of their source */
+    struct list idle;    /* the same sandboxes, least recently used first */
     size_t idle_bytes;
     uint64_t secret;
 };
 
 /* Results that the sink had no room for. */
 struct job_backlog {
-    struct buffer kept; /* of struct result */
+    struct buffer kept; /* of struct kept_result */
     size_t sent;
     size_t bytes;
 };
@@ -54,23 +56,23 @@ struct spore_job {
     const ta_value *kept_captures;
     ta_spore_options options;
 
-    struct sandbox *sandbox; /* one of these two */
+    struct sandbox *sandbox; /* a job has either this or `native` */
     const ta_spore_native *native;
 
     struct slice slice;
     struct list in_queue;
-    ta_future(void) wait; /* while it is in line */
+    ta_future(void) wait; /* valid while the job is in `ready_jobs` */
     ta_sink(ta_value) sink;
     struct job_backlog backlog;
     size_t output_bytes;
     ta_error *failure;
-    size_t bytes; /* of the loop's, apart from the machine's and the backlog's */
+    size_t bytes; /* its share of `spores->bytes`, without the sandbox and the backlog */
 
     struct loop_spores *spores;
     struct owned owned;
 };
 
-/* Moves on to the next record. False if there is none. */
+/* Moves to the next record. Returns false if there is none. */
 static inline bool job_advance(struct spore_job *job)
 {
     ta_spore_job *api = &job->api;
@@ -80,27 +82,29 @@ static inline bool job_advance(struct spore_job *job)
     return api->record != NULL;
 }
 
-/* Finds the current record anew, after the actor's data may have changed. */
+/* Looks up the current record again, because the actor's data may have changed. */
 void tai_job_refresh_record(struct spore_job *job);
 
-/* Whether it should not begin another record in this slice. */
+/* Whether the job must not begin another record in this slice. */
 static inline bool job_should_pause(const struct spore_job *job)
 {
     return job->slice.is_over || job->backlog.bytes > 0;
 }
 
-/* To be called after each little piece of work. Gives the time. */
+/* Call this after each small piece of work. It may end the slice. Returns the time. */
 uint64_t tai_job_check(struct spore_job *job);
 
-/* Whether a function of the program's has stopped or crashed the actor. */
+/* Whether a C function of the program has stopped or crashed the job's actor. */
 bool tai_job_actor_has_stopped(const struct spore_job *job);
 
-/* Ends the job with this error, unless it has one. Both return its code. */
+/*
+ * These end the job with the error, unless it has already failed. They return the job's error code.
+ */
 int tai_job_fail(struct spore_job *job, const ta_error *error);
 int tai_job_failf(struct spore_job *job, int code, const char *name, const char *format, ...)
     PRINTF(4, 5);
 
-/* What a function of the program's meant by returning `status`. */
+/* The error for a status that a C function of the program returned. */
 ta_error tai_job_error_of(const struct spore_job *job, int status);
 
 #endif

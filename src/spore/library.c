@@ -1,6 +1,6 @@
 /*
- * The allow-list, and the meters on those of Lua's own functions whose work grows with their input.
- * What they allocate is counted anyway.
+ * The allow-list of Lua's functions, and meters for those whose work grows with their input. Their
+ * allocations are counted separately, by the sandbox.
  */
 #include "spore/library.h"
 
@@ -8,7 +8,7 @@
 
 enum { BYTES_PER_INSTRUCTION = 4, MAX_FORMATTED = 1024 };
 
-/* Meters. Each runs before its function, and gives the work to come. */
+/* Meters. Each runs before its function, and returns the work that the function will do. */
 
 typedef uint64_t meter_fn(lua_State *lua);
 
@@ -28,7 +28,10 @@ static uint64_t by_text(lua_State *lua)
     return text_size(lua, 1) / BYTES_PER_INSTRUCTION;
 }
 
-/* Lua collects garbage when memory is refused, but not if it was for a string's buffer. */
+/*
+ * Lua collects garbage when an allocation is refused, except for a string's buffer. So do that
+ * here.
+ */
 static uint64_t to_make(lua_State *lua, size_t size)
 {
     const struct sandbox *sandbox = sandbox_of(lua);
@@ -74,7 +77,7 @@ static uint64_t by_arguments(lua_State *lua)
     return to_make(lua, size) + by_text(lua) + 32 * (uint64_t)count;
 }
 
-/* An address would tell a stranger where the heap is. */
+/* An address would tell an untrusted spore where the heap is. */
 static void hide_address(lua_State *lua, int index)
 {
     int type = lua_type(lua, index);
@@ -141,7 +144,9 @@ static int all_results(lua_State *lua, int status, lua_KContext count)
     return (int)count;
 }
 
-/* Its upvalues are Lua's function and the `allowed`. That runs in this frame, and keeps its line.
+/*
+ * The upvalues are Lua's function and its allowed_name. The function runs in this frame, so that
+ * its errors have the right line.
  */
 static int call_metered(lua_State *lua)
 {
@@ -155,7 +160,7 @@ static int call_metered(lua_State *lua)
     return pauses ? lua_yieldk(lua, 0, count, all_results) : count;
 }
 
-/* Our own. */
+/* Replacements for Lua's functions. */
 
 static int protected_call_ended(lua_State *lua, int status, lua_KContext context)
 {
@@ -216,7 +221,7 @@ static int random_number(lua_State *lua)
     return 1;
 }
 
-/* The lists. */
+/* The allow-lists. */
 
 static const struct allowed_name basics[] = {{"assert", NULL},         {"error", NULL},
                                              {"ipairs", NULL},         {"pairs", NULL},
@@ -276,7 +281,7 @@ static int refuse_change(lua_State *lua)
     return luaL_error(lua, "a library is read-only");
 }
 
-/* Takes the library from the top, and puts an empty table that reads from it among the basics. */
+/* Pops a library, and adds a read-only proxy of it to the table of basics. */
 static void add_sealed(lua_State *lua, const char *name)
 {
     lua_newtable(lua);
@@ -297,7 +302,7 @@ void tai_library_push(lua_State *lua)
     push_library(lua, luaopen_base, basics, own_basics);
     luaL_setfuncs(lua, tai_spore_functions, 0);
 
-    /* Lua's own globals are out of reach already; this lets go of them too. */
+    /* A spore already cannot reach Lua's own globals. This lets them be collected too. */
     lua_pushnil(lua);
     lua_rawseti(lua, LUA_REGISTRYINDEX, LUA_RIDX_GLOBALS);
 

@@ -6,7 +6,7 @@
 
 enum { RECORDS_PER_CHECK = 256 };
 
-/* About what a value takes; a container that is met again within it counts once. */
+/* The approximate size of a value. A container that occurs twice in it counts once. */
 static size_t weigh(const ta_value *value, struct table *visited, unsigned depth)
 {
     if (value->kind < TA_STRING)
@@ -70,7 +70,7 @@ void tai_named_open(struct spore_job *job, const ta_spore *spore)
         tai_job_fail(job, &tai_out_of_memory);
 }
 
-/* Calls one of the native's functions, and goes on to `next` if all is well. */
+/* Calls one of the spore's C functions. On success, the job moves to the phase `next`. */
 static void call(struct spore_job *job, int (*function)(ta_spore_job *), enum job_phase next)
 {
     int status = function ? function(&job->api) : TA_OK;
@@ -89,7 +89,7 @@ void tai_named_run(struct spore_job *job)
     if (job->phase == JOB_FRESH)
         call(job, job->native->begin, JOB_RECORDS);
 
-    /* Checks come ever more seldom, so that slow records do not make a long slice. */
+    /* The first checks come quickly, so that slow records do not make a long slice. */
     for (size_t count = 1, due = 1; job->phase == JOB_RECORDS && !job_should_pause(job); count++) {
         if (job_advance(job))
             call(job, job->native->each, JOB_RECORDS);

@@ -7,10 +7,10 @@ struct kept_result {
     size_t bytes;
 };
 
-/* What a kept copy takes beyond its content. */
+/* The overhead of a kept copy. */
 enum { KEEPING_BYTES = 96 };
 
-/* The reader has gone, or has been given the error; so the rest has nowhere to go. */
+/* The reader has gone or has been sent an error, so drop the remaining results. */
 static int give_up(struct spore_job *job)
 {
     int status = tai_job_fail(job, ta_last_error(job->api.cx));

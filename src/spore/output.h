@@ -7,10 +7,10 @@
 
 #include "spore/job.h"
 
-/* Sends the value or keeps it for later. Fails only if the job has. */
+/* Sends the value, or adds it to the backlog. If this fails, the job has failed. */
 int tai_output_send(struct spore_job *job, const ta_value *value, size_t bytes);
 
-/* Sends what the sink has room for. */
+/* Sends as much of the backlog as the sink has room for. */
 void tai_output_flush(struct spore_job *job);
 void tai_output_free(struct spore_job *job);
 

@@ -35,7 +35,7 @@ static void add_set(uint64_t *set, const uint64_t *more, bool is_inverted)
         set[i] |= is_inverted ? ~more[i] : more[i];
 }
 
-/* What follows a percent sign: a class, or a byte that stands for itself. */
+/* Adds what follows a percent sign: a class, or a literal byte. */
 static void add_escape(uint64_t *set, uint8_t letter)
 {
     static const struct {
@@ -234,7 +234,7 @@ static bool take_again(const struct pattern_match *match, struct pattern_item *i
     return memcmp(match->subject + earlier.start, match->subject + item->start, earlier.size) == 0;
 }
 
-/* The item's first choice. Even if it fails, its count says how far it looked. */
+/* Tries the item's first choice. Even after a failure, `count` says how far it looked. */
 static bool take_first(const struct pattern_match *match, struct pattern_item *item)
 {
     size_t at = item->start;

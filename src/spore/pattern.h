@@ -1,10 +1,11 @@
 /*
  * Lua's patterns, matched a bounded number of steps at a time.
  *
- * Lua's own matcher recurses in C and can take exponential time, where no hook can reach it. This
- * one keeps all its state in the `match`, so it can be metered and paused. Classes are those of
- * ASCII, whatever the locale. A malformed pattern is refused even if no match would reach the
- * fault.
+ * Lua's own matcher recurses in C and can take exponential time, and no hook can interrupt it. This
+ * one keeps all its state in a pattern_match, so it can be metered and paused.
+ *
+ * - Classes are those of ASCII, whatever the locale.
+ * - A malformed pattern is refused even if no match would reach the fault.
  */
 #ifndef SPORE_PATTERN_H
 #define SPORE_PATTERN_H
@@ -18,17 +19,17 @@ struct pattern_item {
     uint8_t kind;
     uint8_t first; /* of a balanced pair; or the capture that is repeated */
     uint8_t second;
-    size_t start; /* where the attempt under way has reached it */
-    size_t count; /* and how much it has taken */
+    size_t start; /* the subject's offset at which the current attempt reached this item */
+    size_t count; /* how many bytes the item has matched */
 };
 
 struct pattern_match {
     const uint8_t *subject;
     size_t size;
-    size_t start; /* of the attempt under way, or of what was found */
+    size_t start; /* of the current attempt, or of the match that was found */
     size_t end;
     size_t refused_end;
-    size_t next; /* item */
+    size_t next; /* the index of the next item */
     bool backs_up;
     bool is_anchored;
     unsigned capture_count;
@@ -43,17 +44,16 @@ static inline size_t match_bytes(size_t pattern_size)
     return sizeof(struct pattern_match) + pattern_size * sizeof(struct pattern_item);
 }
 
-/* Gives NULL, or what is wrong with the pattern. */
+/* Returns NULL, or a message that says what is wrong with the pattern. */
 const char *tai_pattern_compile(struct pattern_match *match, const char *pattern, size_t size,
                                 bool may_anchor);
 
-/* Looks from `start` on, for a match that does not end at `refused_end`. */
+/* Starts a search at `start`, for a match that does not end at `refused_end`. */
 void tai_pattern_begin(struct pattern_match *match, size_t start, size_t refused_end);
 
 enum match_outcome { MATCH_FOUND, MATCH_NONE, MATCH_UNDECIDED };
 
-/* Takes about `steps`, and one pass over the subject at most beyond them. It adds them to `work`.
- */
+/* Runs about `steps` steps, plus at most one pass over the subject. Adds the steps to `work`. */
 enum match_outcome tai_pattern_run(struct pattern_match *match, size_t steps, size_t *work);
 
 struct capture {

@@ -132,11 +132,11 @@ TA_STEP(a_spore, void, void, (ta_sink(ta_value), out))
 }
 
 /*
- * Jobs that give way stand in one line, and each pass of the loop takes one. So other work waits
- * for one slice at a time, and not for one of each job.
+ * Jobs that have yielded wait in one queue, and each pass of the loop resumes one. So other work
+ * waits for one slice at a time, and not for one slice of each job.
  *
- * A job's wait ends by being canceled, since a shared library can call only the core's public API
- * for whatever has state.
+ * A job is resumed by canceling its wait, because this library may call only the core's public API
+ * for anything that has state.
  */
 static void resume_first_job(ta_ctx *cx, struct timer *scheduler)
 {

@@ -7,7 +7,7 @@
 enum {
     LONGEST_INTERVAL = 1024,
     BLOCK_OVERHEAD = 16,
-    STRING_HEADER = 25, /* Lua's own, and the NUL */
+    STRING_HEADER = 25, /* Lua's string header, and the NUL */
     BYTES_PER_INSTRUCTION = 16,
 
     /* A record's run that stays under both of these is never split. */
@@ -15,7 +15,7 @@ enum {
     UNSPLIT_MS = 10
 };
 
-/* The interval times the largest string, or the largest other block, stays under these. */
+/* The hook's interval times the size of the largest string or other block stays under these. */
 #define STRING_SPAN (2 * MIB)
 #define BLOCK_SPAN (64 * MIB)
 
@@ -59,7 +59,7 @@ void tai_sandbox_explain_refusal(struct sandbox *sandbox, lua_State *lua)
 
 void tai_sandbox_unwind(lua_State *lua)
 {
-    /* Whatever is on the stack will do, but there may be nothing. */
+    /* Any error value will do, but the stack may be empty. */
     lua_pushnil(lua);
     lua_error(lua);
     __builtin_unreachable();
@@ -113,7 +113,7 @@ static bool check_budgets(lua_State *lua)
 
 static void on_count(lua_State *lua, lua_Debug *frame);
 
-/* This starts the count anew, so it must not happen at every turn of a loop, except to hurry. */
+/* This restarts the instruction count, so calling it in every iteration would starve the hook. */
 static void set_hook(struct sandbox *sandbox, bool hooks_next)
 {
     sandbox->meter.hooks_next = hooks_next;
@@ -130,7 +130,7 @@ bool tai_sandbox_check(lua_State *lua)
     return pauses;
 }
 
-/* The instructions before a run's first hook may have been those of earlier runs. */
+/* A run's first hook adds no work, because its instructions may have been those of earlier runs. */
 static void on_count(lua_State *lua, lua_Debug *frame)
 {
     (void)frame;
@@ -181,7 +181,7 @@ static NOINLINE enum refusal watch(struct sandbox *sandbox, void *block, size_t 
     if (tai_collisions_too_many(&sandbox->collisions, block, size, &sandbox->meter.work))
         return REFUSED_COLLISIONS;
 
-    /* Looking has taken time, and so will growing. */
+    /* The prediction took time, and so will the rehash. Check the clock at the next instruction. */
     set_hook(sandbox, true);
     return tai_collisions_add(&sandbox->collisions, block, size) ? REFUSED_NOTHING : REFUSED_SYSTEM;
 }
@@ -197,7 +197,10 @@ static void *grant(struct sandbox *sandbox, size_t size, size_t old_size, bool i
     if (unlikely(!block || refusal)) {
         ta_free(block);
 
-        /* Lua now collects all garbage and tries again, which any later instruction may repeat. */
+        /*
+         * Lua now collects all garbage and tries again. Charge for that, since a spore can repeat
+         * it.
+         */
         meter->refusal = refusal ? refusal : REFUSED_SYSTEM;
         meter->work += sandbox->bytes / BYTES_PER_INSTRUCTION;
         set_hook(sandbox, true);
@@ -214,7 +217,7 @@ static void *grant(struct sandbox *sandbox, size_t size, size_t old_size, bool i
     return block;
 }
 
-/* For a new block, Lua passes its type as the old size. An idle machine only frees. */
+/* For a new block, Lua passes its type as the old size. An idle sandbox may only free. */
 static void *allocate(void *owner, void *old, size_t old_size, size_t size)
 {
     struct sandbox *sandbox = owner;
@@ -237,7 +240,7 @@ static void *allocate(void *owner, void *old, size_t old_size, size_t size)
     return block;
 }
 
-/* Its life. */
+/* Opening and closing. */
 
 void tai_sandbox_attach(struct sandbox *sandbox, struct spore_job *job)
 {

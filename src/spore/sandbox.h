@@ -1,10 +1,11 @@
 /*
- * A machine: one Lua state for one source, and the budgets of the job that it serves.
+ * A sandbox: one Lua state for one source, and the budgets of the job that it serves.
  *
- * - Every byte that Lua allocates is counted, and every instruction.
- * - One instruction can cost as much as the largest string or table, so the larger those are, the
+ * - Every byte that Lua allocates is counted, and so is every instruction.
+ * - One instruction can cost as much as the largest string or table. So the larger those are, the
  *   more often the clock is read.
- * - A spent budget fails the job first and raises a Lua error second; pcall looks at the job.
+ * - A spent budget first fails the job and then raises a Lua error. pcall checks the job, so a
+ *   spore cannot catch that error.
  */
 #ifndef SPORE_SANDBOX_H
 #define SPORE_SANDBOX_H
@@ -25,16 +26,16 @@ enum refusal {
 };
 
 struct meter {
-    uint64_t work;         /* in instructions, over the machine's life */
-    uint64_t next_check;   /* of `work` */
+    uint64_t work;         /* in instructions, over the sandbox's life */
+    uint64_t next_check;   /* the value of `work` at which to check the budgets */
     uint64_t record_work;  /* `work` when the record began */
     uint64_t hooked;       /* the last run in which the hook fired */
-    uint64_t timed;        /* and in which the clock was read */
-    uint64_t record_began; /* on the clock, put forward by its pauses */
+    uint64_t timed;        /* the last run in which the clock was read */
+    uint64_t record_began; /* the time, moved forward by the run's pauses */
     int interval;          /* instructions between hooks */
-    int least_interval;    /* for the compiled source alone */
+    int least_interval;    /* the interval that the compiled source alone needs */
     enum refusal refusal;
-    bool must_pause; /* not every caller of a check can pause */
+    bool must_pause; /* remembered, because not every caller of a check can pause */
     bool hooks_next; /* the hook fires at the next instruction */
 };
 
@@ -44,18 +45,18 @@ struct sandbox {
     struct meter meter;
     struct views views;
     lua_State *main;
-    lua_State *thread; /* on which the spore runs; NULL if it needs a new one */
+    lua_State *thread; /* runs the spore; NULL if a new one is needed */
     size_t bytes;
     struct collisions collisions;
 
-    /* Whether the source has a way to reach the table of globals, and `state`. */
+    /* Whether the source can reach the table of globals, and whether it can reach `state`. */
     bool sees_globals;
     bool sees_state;
 
     bool is_finishing; /* finish() was called */
     bool is_paused;
     uint64_t random;
-    const ta_value *captures; /* until they are read */
+    const ta_value *captures; /* valid until the first slice has read them */
     ta_error *raised;         /* the last error of a ta_spore_function */
     struct table exported;
 
@@ -70,13 +71,13 @@ static inline struct sandbox *sandbox_of(lua_State *lua)
     return load_pointer(lua_getextraspace(lua));
 }
 
-/* A bare state, attached to the job. If there is none, the job has failed. */
+/* Makes an empty Lua state, attached to the job. If it returns NULL, the job has failed. */
 struct sandbox *tai_sandbox_open(struct spore_job *job, const char *source, size_t size);
 void tai_sandbox_close(struct sandbox *sandbox);
 void tai_sandbox_attach(struct sandbox *sandbox, struct spore_job *job);
 void tai_sandbox_detach(struct sandbox *sandbox);
 
-/* Before the thread is resumed, and after it has paused. */
+/* Call these before the thread is resumed, and after it has paused. */
 void tai_sandbox_resume_clock(struct sandbox *sandbox);
 void tai_sandbox_pause_clock(struct sandbox *sandbox);
 
@@ -87,10 +88,12 @@ static inline void sandbox_begin_run(struct sandbox *sandbox)
     sandbox->views.light_count = 0;
 }
 
-/* Raises an error if a budget is spent. True if the spore should pause as soon as it can. */
+/* Raises an error if a budget is spent. Returns true if the spore must pause as soon as it can. */
 bool tai_sandbox_check(lua_State *lua);
 
-/* The same, for a C function that has done, or is about to do, the work of so many instructions. */
+/*
+ * Charges a C function's work, in instructions. Then it acts as tai_sandbox_check, if that is due.
+ */
 static inline bool sandbox_spend(lua_State *lua, uint64_t work)
 {
     struct meter *meter = &sandbox_of(lua)->meter;
@@ -98,17 +101,17 @@ static inline bool sandbox_spend(lua_State *lua, uint64_t work)
     return meter->work >= meter->next_check ? tai_sandbox_check(lua) : meter->must_pause;
 }
 
-/* "spore:3: ", for the innermost function of the spore's; "" if none is running. */
+/* Returns a prefix such as "spore:3: " for the innermost Lua function, or "" if none is running. */
 struct phrase tai_sandbox_where(lua_State *lua);
 
-/* Fails the job, with the line, because of what the allocator last refused. */
+/* Fails the job with the reason for the allocator's last refusal, and the line. */
 void tai_sandbox_explain_refusal(struct sandbox *sandbox, lua_State *lua);
 
 /* These fail the job, and raise an error that cannot be caught. */
 _Noreturn void tai_sandbox_refuse(lua_State *lua, enum refusal refusal);
 _Noreturn void tai_sandbox_exceed(lua_State *lua, const char *format, ...) PRINTF(2, 3);
 
-/* Raises that error, once the job has failed or is finishing. */
+/* Raises the uncatchable error. The job must have failed, or be finishing. */
 _Noreturn void tai_sandbox_unwind(lua_State *lua);
 
 #endif

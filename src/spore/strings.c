@@ -1,6 +1,6 @@
 /*
- * find, match, gmatch and gsub, as Lua's manual has them, but metered and able to pause. Each keeps
- * its state on Lua's stack, and is its own continuation.
+ * find, match, gmatch and gsub as in Lua's manual, but metered and able to pause. Each keeps its
+ * state on Lua's stack, and is its own continuation.
  */
 #include "spore/builder.h"
 #include "spore/library.h"
@@ -23,7 +23,7 @@ static struct pattern_match *push_match(lua_State *lua, bool may_anchor)
     return match;
 }
 
-/* The offset that an optional position means. It may be beyond the end. */
+/* Converts an optional position to an offset, which may be beyond the end. */
 static size_t start_at(lua_State *lua, int index)
 {
     size_t size;
@@ -34,7 +34,7 @@ static size_t start_at(lua_State *lua, int index)
     return position < -(lua_Integer)size ? 0 : size + (size_t)position;
 }
 
-/* Undecided only if the spore must pause. */
+/* Returns MATCH_UNDECIDED only if the spore must pause. */
 static enum match_outcome search(lua_State *lua, struct pattern_match *match)
 {
     for (;;) {
@@ -45,7 +45,7 @@ static enum match_outcome search(lua_State *lua, struct pattern_match *match)
     }
 }
 
-/* A pattern without captures has the whole match for its first. */
+/* In a pattern without captures, the first capture is the whole match. */
 static struct capture capture_of(const struct pattern_match *match, unsigned index)
 {
     return index < match->capture_count
@@ -176,7 +176,7 @@ enum { REPLACEMENT = 3, MATCH, PROGRESS, OUTPUT };
 
 struct substitution {
     struct builder output;
-    size_t copied; /* of the subject */
+    size_t copied; /* how much of the subject has been copied */
     lua_Integer count;
     lua_Integer most;
 };
@@ -224,7 +224,7 @@ static void add_template(lua_State *lua, struct builder *output, const struct pa
     tai_builder_add(lua, output, OUTPUT, at, (size_t)(end - at));
 }
 
-/* Takes what a table or a function has given for the match. */
+/* Pops and adds the replacement that a table or a function has given for the match. */
 static void add_value(lua_State *lua, struct builder *output, const struct pattern_match *match)
 {
     if (lua_isstring(lua, -1)) {

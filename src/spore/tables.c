@@ -1,6 +1,6 @@
 /*
- * sort, concat and move, as Lua's manual has them, but metered and able to pause. Each keeps its
- * state on Lua's stack, and is its own continuation.
+ * sort, concat and move as in Lua's manual, but metered and able to pause. Each keeps its state on
+ * Lua's stack, and is its own continuation.
  */
 #include "spore/builder.h"
 #include "spore/library.h"
@@ -18,12 +18,12 @@ enum { COMPARISON = 2, SORTING };
 enum comparison_kind { ASKED_NOTHING, ASKED_SIBLINGS, ASKED_PARENT };
 
 struct sorting {
-    lua_Integer heap;     /* its size */
+    lua_Integer heap;     /* the size of the heap */
     lua_Integer unheaped; /* the last parent that has not been sifted */
     lua_Integer parent;
     lua_Integer child;
     enum comparison_kind asked;
-    bool is_less; /* the answer */
+    bool is_less; /* the result of the last comparison */
 };
 
 static void swap(lua_State *lua, lua_Integer one, lua_Integer other)
@@ -34,7 +34,7 @@ static void swap(lua_State *lua, lua_Integer one, lua_Integer other)
     lua_seti(lua, LIST, other);
 }
 
-/* Acts on the last answer, and sets the next question. False when all is sorted. */
+/* Uses the last comparison, and chooses the next. Returns false when the list is sorted. */
 static bool sift(lua_State *lua, struct sorting *sorting)
 {
     if (sorting->asked == ASKED_SIBLINGS) {

@@ -4,9 +4,9 @@
 
 /* Their addresses are keys in the registry. */
 static const char full_metatable;
-static const char full_views; /* a weak table, by holder_key */
+static const char full_views; /* a weak table, by container_key */
 
-/* Turning a custom type into another takes memory until the turn ends. */
+/* Packing a custom type takes memory until the turn ends, so it is charged as work. */
 enum { CUSTOM_WORK = 64 };
 
 bool tai_views_inspect(lua_State *lua, struct location location, union inspected *inspected)
@@ -49,7 +49,7 @@ void tai_views_push_leaf(lua_State *lua, const ta_value *leaf)
     }
 }
 
-/* Finding the way again. */
+/* Refreshing a view. */
 
 static bool resolve_view(lua_State *lua, struct view *view)
 {
@@ -113,13 +113,13 @@ static struct view *view_at(lua_State *lua, int index)
     return refreshed(lua, view);
 }
 
-/* No other userdata ever reaches a spore's hands. */
+/* Views are the only userdata that a spore can get. */
 const struct container *tai_views_container(lua_State *lua, int index)
 {
     return lua_isuserdata(lua, index) ? &view_at(lua, index)->container : NULL;
 }
 
-/* Making. What is met twice gives the same view, so that views can be compared and be keys. */
+/* Making views. One container always gives the same view, so views can be compared and be keys. */
 
 static ALWAYS_INLINE void push_light(lua_State *lua, size_t slot)
 {
@@ -188,7 +188,7 @@ static NOINLINE void push_generally(lua_State *lua, struct view *view, int index
         tai_views_push_leaf(lua, &inspected.leaf);
 }
 
-/* The commonest leaves, without a detour. */
+/* Pushes the most common kinds of leaf directly. Returns false for any other. */
 static ALWAYS_INLINE bool push_quickly(lua_State *lua, const ta_type *type, const void *at)
 {
     if (type->kind == TA_KIND_INT64)
@@ -240,7 +240,7 @@ static bool is_key(lua_State *lua, const ta_value *key, int index)
     return is_equal;
 }
 
-/* A map has no index, so this is a search. It can be long, and cannot pause. */
+/* A map has no index, so this is a linear search. It cannot pause. */
 static size_t find_entry(lua_State *lua, const struct container *map, int index)
 {
     size_t position = 0;
@@ -312,8 +312,8 @@ static int length(lua_State *lua)
 }
 
 /*
- * Pushes the first key and value from this step on, of the view at index 1, and gives the step
- * after them; or 0 if there are none. As in a table, what is nil is not there.
+ * Pushes the next key and value of the view at index 1, starting at `position`. Returns the
+ * position after them, or 0 if there are none. As in a table, nil values are skipped.
  */
 static size_t push_pair(lua_State *lua, struct view *view, size_t position)
 {
@@ -334,7 +334,7 @@ static size_t push_pair(lua_State *lua, struct view *view, size_t position)
     return 0;
 }
 
-/* Its upvalues are the view and the next step. */
+/* The upvalues are the view and the next position. */
 static int next_pair(lua_State *lua)
 {
     lua_settop(lua, 0);

@@ -1,10 +1,11 @@
 /*
  * Views: how Lua reads the actor's values in place.
  *
- * - A view serves only the run of the chunk that made it.
- * - It knows its way from the record. After a pause or a ta_spore_function, when anything may have
- *   moved, it goes that way again before it reads.
- * - A run's first views are light userdata that number a slot here, and so cost no allocation.
+ * - A view is valid only in the run of the chunk that made it.
+ * - A view stores its path from the record. After a pause or a ta_spore_function, the data may have
+ *   moved, so the view follows that path again before it reads.
+ * - A run's first views are light userdata that number a slot here, so they need no allocation. The
+ *   others are full userdata.
  */
 #ifndef SPORE_VIEWS_H
 #define SPORE_VIEWS_H
@@ -15,11 +16,11 @@
 
 struct view {
     struct container container;
-    uint64_t epoch; /* in which `holder` was right */
+    uint64_t epoch; /* the last epoch in which `container` was valid */
     uint64_t run;
     struct view *parent; /* NULL for the record */
     size_t position;
-    struct view *below; /* on the way down again */
+    struct view *below; /* the next view on the path, during a refresh */
 };
 
 enum { LIGHT_VIEWS = 16 };
@@ -38,10 +39,10 @@ void tai_views_push_record(lua_State *lua);
 /* Lua's `next`, for views as well as tables. */
 int tai_views_next(lua_State *lua);
 
-/* What the view at this index shows now; NULL if that is no view. It may raise an error. */
+/* Returns the container of the view at this index, or NULL for any other value. It may raise. */
 const struct container *tai_views_container(lua_State *lua, int index);
 
-/* As tai_inspect_value, but a problem raises an error. True for a holder. */
+/* Like tai_inspect_value, but a problem raises an error. Returns true for a container. */
 bool tai_views_inspect(lua_State *lua, struct location location, union inspected *inspected);
 
 /* Pushes a value that is not a container. */

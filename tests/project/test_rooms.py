@@ -10,12 +10,17 @@ SYSTEM_HEADERS = re.compile(r"(sys|net|netinet|arpa)/|(unistd|fcntl|pthread|sign
 
 def rooms():
     text = (ROOT / "docs" / "architecture.md").read_text()
-    rows = re.findall(r"^\| `src/([\w.]+)` \|.*\|(.*)\|$", text, re.MULTILINE)
-    return {room: re.findall(r"\w+", uses) for room, uses in rows}
+    rows = re.findall(r"^\| `src/([\w./]+)` \|.*\|(.*)\|$", text, re.MULTILINE)
+    return {room: re.findall(r"[\w/]+", uses) for room, uses in rows}
 
 
 def reachable(room):
     return {room}.union(*map(reachable, rooms()[room]))
+
+
+def room_of(name):
+    """The innermost folder of a file in src/ that has a row of its own."""
+    return max((room for room in rooms() if f"{name}/".startswith(f"{room}/")), key=len)
 
 
 def includes(path):
@@ -30,10 +35,10 @@ def sources(*folders):
 
 def test_each_room_includes_only_what_it_may():
     for path in sources("src"):
-        room = path.relative_to(ROOT / "src").parts[0]
+        room = room_of(path.relative_to(ROOT / "src"))
         for quote, name in includes(path):
             if quote == '"':
-                assert name.split("/")[0] in reachable(room), f"{path} includes {name}"
+                assert room_of(name) in reachable(room), f"{path} includes {name}"
             elif room not in ("io", "heap"):
                 assert not SYSTEM_HEADERS.match(name), f"{path} includes {name}"
 

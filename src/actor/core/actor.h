@@ -12,35 +12,35 @@
 
 #include <stdalign.h>
 
-/* Something that ends when its actor stops or restarts. `end` unlinks it, and runs no turn. */
+/* A resource that ends when its actor stops or restarts. `end` must unlink it, and runs no turn. */
 struct owned {
     struct list link;
     void (*end)(ta_ctx *cx, struct owned *owned, const ta_error *why);
 };
 
-/* Why an actor takes no calls. */
+/* The reasons for which an actor takes no calls. */
 enum {
     PAUSE_STOPPING = 1,
-    PAUSE_CRASHED = 2,  /* it is to be torn down */
-    PAUSE_BACKOFF = 4,  /* it has been, and waits for its restart */
+    PAUSE_CRASHED = 2,  /* it has crashed, and has not been torn down yet */
+    PAUSE_BACKOFF = 4,  /* it has been torn down, and waits for its restart */
     PAUSE_DEFERRED = 8, /* the call at the head of the mailbox waits for a future */
-    PAUSE_BUSY = 16,    /* it is serial, and has an ask unanswered */
+    PAUSE_BUSY = 16,    /* it is serial, and has an unanswered ask */
     PAUSES_THAT_DROP_STEPS = PAUSE_STOPPING | PAUSE_CRASHED,
     PAUSES_THAT_WAIT = PAUSE_DEFERRED | PAUSE_BUSY,
 };
 
-/* What most actors never need. */
+/* State that most actors never need. It is allocated at first use. */
 struct actor_extras {
     struct list waiting;     /* tasks that wait for room in the mailbox */
-    struct list watchers;    /* promises */
-    struct list restart_set; /* its children of TA_RESTART_ALL that are running */
+    struct list watchers;    /* the promises of ta_watch */
+    struct list restart_set; /* its running children with TA_RESTART_ALL */
     ta_error *crash;
     struct supervision *supervision;
-    bool is_admitting; /* those that wait are being woken, a few at a time */
+    bool is_admitting; /* the waiting tasks are being woken, a few at a time */
     bool is_serial;
-    bool has_stop_queued; /* a stop is in its mailbox, and must not wait for what never comes */
-    ta_handle busy_with;  /* the promise behind PAUSE_BUSY */
-    uint64_t retires_by;  /* 0 unless it is retiring */
+    bool has_stop_queued; /* a stop is in the mailbox, so a pause starts the retirement */
+    ta_handle busy_with;  /* the promise that causes PAUSE_BUSY */
+    uint64_t retires_by;  /* the deadline of its retirement, or 0 */
 };
 
 struct actor {
@@ -54,7 +54,7 @@ struct actor {
     alignas(max_align_t) char state[];
 };
 
-/* The live actor of this loop, or NULL. */
+/* Returns NULL unless the handle names an actor of this loop that is not stopping. */
 static ALWAYS_INLINE struct actor *actor_find(ta_ctx *cx, ta_handle handle)
 {
     const struct reference *reference = reference_find_again(cx, handle);
@@ -72,7 +72,7 @@ static inline bool actor_is_serial(const struct actor *actor)
     return unlikely(actor->extras) && actor->extras->is_serial;
 }
 
-/* Gives it to this actor or, if that is NULL, to the loop. */
+/* Makes the actor the resource's owner. If `actor` is NULL, the loop becomes the owner. */
 static inline void owned_give(ta_ctx *cx, struct actor *actor, struct owned *owned)
 {
     list_remove(&owned->link);
@@ -81,10 +81,10 @@ static inline void owned_give(ta_ctx *cx, struct actor *actor, struct owned *own
 
 void tai_owned_end_all(ta_ctx *cx, struct list *list, const ta_error *why);
 
-/* Of an actor of this loop, one that was placed on another, or a group; otherwise NULL. */
+/* The behavior of a local actor, a placed actor or a group. Returns NULL for anything else. */
 const ta_behavior *tai_actor_behavior(ta_ctx *cx, ta_handle handle);
 
-/* NULL if memory runs out. */
+/* Allocates them at first use. Returns NULL if memory runs out. */
 struct actor_extras *tai_actor_extras(struct actor *actor);
 
 /* Sets ta_last_error, and returns its code. */

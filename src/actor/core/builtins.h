@@ -1,6 +1,5 @@
 /*
- * The methods that the runtime serves itself. Being calls, they are ordered, relayed and canceled
- * as any other is.
+ * The methods that the runtime serves itself. They are ordered, relayed and canceled like any call.
  */
 #ifndef ACTOR_CORE_BUILTINS_H
 #define ACTOR_CORE_BUILTINS_H
@@ -13,12 +12,12 @@ extern const ta_interface tai_builtins;
 
 /* A peer may call these two. */
 extern const ta_method tai_builtin_watch;
-extern const ta_method tai_builtin_read; /* of a stream that was passed as an argument */
+extern const ta_method tai_builtin_read; /* reads a stream that was passed as an argument */
 
-/* Has an actor retire, after the calls in its mailbox. */
+/* Retires an actor, after the calls that are in its mailbox. */
 extern const ta_method tai_builtin_stop;
 
-/* A call by name, in the form of a typed one. */
+/* The arguments of a call by name, when it is queued as a typed call. */
 struct named_call {
     ta_str name;
     ta_value arguments;
@@ -32,13 +31,13 @@ static inline bool method_is_by_name(const ta_method *method)
     return method == &tai_builtin_ask_by_name || method == &tai_builtin_stream_by_name;
 }
 
-/* Neither one of these, nor a start. */
+/* Whether it is a method of a user's interface, and not a built-in or a start function. */
 static inline bool method_is_users(const ta_method *method)
 {
     return method->interface && method->interface != &tai_builtins;
 }
 
-/* A start has no interface. */
+/* The interface's name, for messages. A start function has no interface. */
 static inline const char *method_owner(const ta_method *method)
 {
     return method->interface ? method->interface->name : "start";

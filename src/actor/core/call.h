@@ -8,16 +8,16 @@
 
 struct deadline {
     uint64_t due;        /* 0 for none */
-    uint32_t timeout_ms; /* the time until then, if that has just been worked out; or 0 */
+    uint32_t timeout_ms; /* the timeout that `due` was just computed from, or 0 */
 };
 
-/* Where a call's answer goes: through `caller`; or, if that is 0, to the future `token`. */
+/* Where a call's answer goes. If `caller` is 0, `token` is the handle of a future. */
 struct origin {
     ta_handle caller;
     uint64_t token; /* 0 if no answer is wanted */
 };
 
-/* A call on its way out. */
+/* A call that is being sent. */
 struct outgoing_call {
     const ta_method *method; /* NULL for a call by name */
     const char *name;
@@ -27,20 +27,20 @@ struct outgoing_call {
     struct future *future; /* NULL for a tell */
     struct call_context context;
     struct deadline deadline;
-    bool is_forced; /* within the runtime, it needs no room */
+    bool is_forced; /* within the runtime, it is queued even if the target is full */
 };
 
-/* A call that has come in. */
+/* A call that has arrived from a peer or another loop. */
 struct incoming_call {
     const ta_method *method;
     struct origin origin;
     struct call_context context;
     uint64_t deadline;   /* 0 for none */
-    const ta_type *item; /* if the caller wants a stream, of this; otherwise NULL */
+    const ta_type *item; /* the item type if the caller wants a stream, or NULL */
     void *arguments;
 };
 
-/* A copy for a function that is not inline, so that the original can stay in registers. */
+/* Pass this copy to functions that are not inline, so that the original can stay in registers. */
 static ALWAYS_INLINE struct incoming_call incoming_call_copy(const struct incoming_call *call,
                                                              const ta_method *method)
 {

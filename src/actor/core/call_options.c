@@ -11,7 +11,7 @@ enum { ALL_SLOTS = (1 << OPTION_SLOTS) - 2 };
 
 /* Setting. */
 
-/* A slot that has been lent gives way first: it was most likely a statement's. */
+/* Picks a slot to reuse. A lent slot goes first, because it most likely came from a statement. */
 static NOINLINE unsigned evict(struct turn *turn)
 {
     unsigned choice = turn->lent_options ? turn->lent_options : turn->set_options;
@@ -19,14 +19,15 @@ static NOINLINE unsigned evict(struct turn *turn)
 }
 
 /*
- * The slot that `*given` names, if that is still to be taken; or else a new one. An address that
- * was used up may be passed to other calls, so the new slot is not the one that it names.
+ * Returns the slot that `*given` names, if no call has taken it yet. Otherwise it takes a new slot
+ * and updates `*given`. The old pointer may still be passed to other calls, so the new slot is
+ * never the one that it names.
  */
 static ALWAYS_INLINE struct option_slot *slot_for(ta_ctx **given)
 {
     ta_ctx *cx = loop_of(*given);
     struct turn *turn = turn_of(cx);
-    unsigned number = context_tag(*given);
+    unsigned number = loop_tag(*given);
     unsigned used = turn->set_options | turn->lent_options;
     if (used >> number & 1)
         return &core_loop(cx)->call_options.slots[number];
@@ -46,7 +47,7 @@ ta_ctx *ta_within(ta_ctx *given, uint32_t milliseconds)
     struct option_slot *slot = slot_for(&given);
     slot->values.flags |= OPTION_WITHIN;
     slot->values.timeout_ms = milliseconds;
-    core_loop(loop_of(given))->call_options.latest = context_tag(given);
+    core_loop(loop_of(given))->call_options.latest = loop_tag(given);
     return given;
 }
 
@@ -78,7 +79,7 @@ ta_ctx *ta_with_metadata(ta_ctx *given, const char *key, const char *value)
 
 /* Taking. */
 
-/* `more` sets the timeout only if there is none yet, or it `overrides`. */
+/* The timeout of `more` counts only if `values` has none, or if `overrides` is set. */
 static struct option_values merged(struct option_values values, struct option_values more,
                                    bool overrides)
 {
@@ -88,7 +89,7 @@ static struct option_values merged(struct option_values values, struct option_va
     return values;
 }
 
-/* `own` with the options of these slots, a bit each. */
+/* Merges `own` with the options of the slots whose bits are set in `slots`. */
 static struct option_values with_borrowed(const struct call_options *options,
                                           struct option_values own, unsigned slots)
 {
@@ -172,7 +173,7 @@ void tai_call_options_note_borrower(ta_ctx *cx, ta_handle future, bool inherits)
     }
 }
 
-/* Metadata. What is inherited goes behind the call's own entries. */
+/* Metadata. Inherited entries follow the call's own. */
 
 static bool add_inherited(struct buffer *metadata, struct span inherited)
 {

@@ -1,16 +1,17 @@
 /*
  * The options of one call: ta_within, ta_detached, ta_expanding and ta_with_metadata.
  *
- * C leaves open in which order arguments are evaluated, so an option cannot simply go to the next
- * call. It is kept in a slot, and its function returns the loop's address plus the slot's number.
- * The call that is given that address takes the slot.
+ * C does not fix the order in which arguments are evaluated, so an option cannot simply apply to
+ * the next call. Each option function stores its value in a slot, and returns the ta_ctx pointer
+ * tagged with the slot's number. The call that is given that pointer takes the slot.
  *
- * An option may also stand as a statement, and that cannot be told from one whose call is still to
- * come. So the next call borrows it. If its own call does come, the borrower's deadline and cancel
- * are set again without it. Metadata is never lent, since it could not be taken back.
+ * An option may also be written as a statement of its own. That looks the same as an option whose
+ * call is still to come, so the next call *borrows* it. If the option's own call does come, the
+ * borrower's deadline and parent are set again without it. Metadata is never lent, because it could
+ * not be taken back.
  *
  * - Every public function begins with loop_of or take_options.
- * - The slots are free again when the turn ends.
+ * - All slots are free again when the turn ends.
  */
 #ifndef ACTOR_CORE_CALL_OPTIONS_H
 #define ACTOR_CORE_CALL_OPTIONS_H
@@ -18,19 +19,19 @@
 #include "base/buffer.h"
 #include "loop/loop.h"
 
-/* What the call that is being made has taken. */
+/* The options that the current call has taken. */
 enum {
     OPTION_WITHIN = 1,
     OPTION_DETACHED = 2,
     OPTION_EXPANDS = 4,
     OPTION_METADATA = 8,
-    OPTION_BORROWED = 16, /* some of them may yet be taken back */
+    OPTION_BORROWED = 16, /* some of its options may still be taken back */
 
     FUTURE_OPTIONS = OPTION_WITHIN | OPTION_DETACHED,
     CALL_OPTIONS = FUTURE_OPTIONS | OPTION_EXPANDS | OPTION_METADATA,
 };
 
-enum { OPTION_SLOTS = CONTEXT_TAGS }; /* the first is not used: a plain address names it */
+enum { OPTION_SLOTS = LOOP_TAGS }; /* slot 0 is unused: an untagged pointer names it */
 
 struct context;
 
@@ -42,9 +43,9 @@ struct option_values {
 struct option_slot {
     struct option_values values;
     struct buffer metadata;
-    bool is_out_of_memory; /* memory ran out for the metadata */
+    bool is_out_of_memory; /* the metadata is incomplete */
 
-    /* Once it has been lent. */
+    /* These are valid once the slot has been lent. */
     ta_handle borrower; /* a future, or 0 */
     bool inherits;
     struct option_values borrowers_own;
@@ -52,21 +53,21 @@ struct option_slot {
 
 struct call_options {
     struct option_slot slots[OPTION_SLOTS];
-    unsigned latest; /* the slot of the last ta_within, which counts if several are borrowed */
+    unsigned latest; /* the slot of the last ta_within, which wins if several are borrowed */
 
-    /* Of the call that is being made, where the turn's marks say so. */
+    /* These describe the current call. The turn's `option_flags` say which are valid. */
     uint32_t timeout_ms;
     struct option_slot *own;
-    unsigned borrowed; /* a bit a slot */
+    unsigned borrowed; /* one bit for each slot */
 };
 
-/* Sets the turn's marks, of those that are `wanted`. */
+/* Sets the turn's `option_flags` from the slot and any borrowed slots, masked by `wanted`. */
 SHARED void tai_call_options_take(ta_ctx *cx, unsigned slot, unsigned wanted);
 
-/* The call that has OPTION_BORROWED has this future. */
+/* Records the future of the current call, which has OPTION_BORROWED. */
 void tai_call_options_note_borrower(ta_ctx *cx, ta_handle future, bool inherits);
 
-/* The context of a call that has OPTION_METADATA, as a reference. NULL sets ta_last_error. */
+/* Returns a retained context for a call with OPTION_METADATA, or NULL with ta_last_error set. */
 struct context *tai_call_options_context(ta_ctx *cx);
 
 void tai_call_options_free(struct call_options *options);

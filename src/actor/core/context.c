@@ -37,7 +37,7 @@ struct peer_identity *tai_identity_new(const ta_peer *peer, ta_handle caller)
     return identity ? fill_identity(identity, peer, caller) : NULL;
 }
 
-/* What is its own follows it. */
+/* Allocates a context followed by `own_bytes` for its identity or metadata. */
 static struct context *context_new(size_t own_bytes, struct context *base)
 {
     struct context *context = ta_alloc(sizeof *context + own_bytes);

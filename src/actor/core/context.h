@@ -1,12 +1,12 @@
 /*
  * The call context: who made a call, and its metadata. It is fixed when the call arrives, and goes
- * with it through mailboxes, loops, steps and tasks. The deadline and the cancel differ from call
- * to call, and so are in its promise.
+ * with the call through mailboxes, loops, steps and tasks. The deadline and the cancellation differ
+ * from call to call, so they are in the promise.
  *
  * - A context never changes, so the calls of one connection share one, on any thread.
- * - Whatever keeps a call past its turn holds a reference to its context.
- * - A guest's call has the name of the first login that came before it on its connection, once
- *   that login has been made. No other call ever changes its name, but by logging in itself.
+ * - Whatever keeps a call past its turn retains its context.
+ * - A guest's call gains the user name of the first login that came before it on its connection,
+ *   once that login has been made. Any other call changes its name only by logging in itself.
  */
 #ifndef ACTOR_CORE_CONTEXT_H
 #define ACTOR_CORE_CONTEXT_H
@@ -16,21 +16,21 @@
 #include <stdatomic.h>
 #include <tellask/net.h>
 
-/* What all the calls of a connection share, even after it has gone. Under the runtime's lock. */
+/* Shared by all calls of a connection, even after it has closed. Guarded by the runtime's lock. */
 struct login_record {
-    const void *session; /* the key of its latest; or NULL */
-    uint64_t since;      /* the serial of the last call that has logged in or out */
+    const void *session; /* the key of the connection's latest session, or NULL */
+    uint64_t since;      /* the serial of the last call that logged in or out */
 };
 
-/* A peer as it was at one moment. */
+/* A snapshot of a peer. */
 struct peer_identity {
     ta_peer peer;
     ta_handle caller;
-    _Atomic(struct peer_identity *) login; /* for a guest: who it became; or NULL */
-    uint64_t since;                        /* of such a login: the serial of its call */
-    struct login_record *record;           /* that of its connection's first identity */
+    _Atomic(struct peer_identity *) login; /* for a guest: the user it logged in as, or NULL */
+    uint64_t since;                        /* in such a login: the serial of its call */
+    struct login_record *record;           /* in the connection's first identity */
     struct login_record own_record;
-    bool has_own_upstream; /* whatever it can reach lies behind a connection that is its alone */
+    bool has_own_upstream; /* the peer reaches targets only over an upstream that is its own */
     char texts[];
 };
 
@@ -39,18 +39,18 @@ struct context {
     struct peer_identity *identity; /* NULL for a call from this runtime */
     const char *metadata;
     uint32_t size;
-    uint32_t own_size; /* the leading part of the metadata, which a peer may be sent */
-    bool is_relayed;   /* the caller has passed it on for another, over a connection of its own */
-    struct context *base; /* held, for the identity or the metadata that is its; or NULL */
+    uint32_t own_size;    /* the size of the leading metadata that may be sent to a peer */
+    bool is_relayed;      /* the caller relayed the call for another peer */
+    struct context *base; /* retained: the context whose identity or metadata this shares */
 };
 
-/* All zeros is a call from this runtime without metadata. */
+/* All zeros means a call from this runtime without metadata. */
 struct call_context {
     struct context *shared;
 
     /*
-     * The call's place among those of its connection, from 1. A call that only inherits the context
-     * has 0: it has no caller, and none of the metadata is its own.
+     * The call's position among the calls of its connection, from 1. It is 0 for a call that only
+     * inherits the context. Such a call has no caller, and none of the metadata is its own.
      */
     uint64_t serial;
 };
@@ -82,7 +82,7 @@ static inline struct call_context call_context_retain(struct call_context contex
     return context;
 }
 
-/* What a queue counts for a call besides its arguments. */
+/* The bytes that a queue counts for a call's context. */
 static inline size_t context_weight(const struct context *context)
 {
     return context ? context->size : 0;
@@ -100,13 +100,13 @@ static inline struct span context_metadata_to_send(struct call_context context)
                : (struct span){context.shared->metadata, context.shared->own_size};
 }
 
-/* As the call arrived; NULL for one from this runtime. */
+/* The caller's identity when the call arrived. NULL for a call from this runtime. */
 static inline struct peer_identity *context_first_identity(struct call_context context)
 {
     return context.shared && context.serial ? context.shared->identity : NULL;
 }
 
-/* The same, but for a guest who has logged in. */
+/* The caller's identity, including a login that a guest made before this call. */
 static inline const struct peer_identity *context_identity(struct call_context context)
 {
     struct peer_identity *identity = context_first_identity(context);
@@ -114,21 +114,21 @@ static inline const struct peer_identity *context_identity(struct call_context c
     return login && context.serial >= login->since ? login : identity;
 }
 
-/* For a call that goes to a peer: whether the connection is not that of whoever first made it. */
+/* Whether a call to a peer must be marked as relayed, because others share its connection. */
 static inline bool context_relays(struct call_context context)
 {
     const struct peer_identity *identity = context_first_identity(context);
     return identity && (!identity->has_own_upstream || context.shared->is_relayed);
 }
 
-/* The handle of its caller, of any loop; or 0. */
+/* The handle of the call's caller, which may be on any loop, or 0. */
 static inline ta_handle context_caller(struct call_context context)
 {
     const struct peer_identity *identity = context_first_identity(context);
     return identity ? identity->caller : 0;
 }
 
-/* Of a connection's context: the first that it had, which each later one holds. */
+/* The first context of the same connection. Each later context retains it. */
 static inline struct context *context_first(struct context *context)
 {
     if (!context || !context->identity)
@@ -138,22 +138,22 @@ static inline struct context *context_first(struct context *context)
            1;
 }
 
-/* These two give a reference, or NULL if memory runs out. `base` may be NULL. */
+/* These two return a retained context, or NULL if memory runs out. `base` may be NULL. */
 
-/* A copy of the peer, with the metadata and the record of `base`. */
+/* Copies the peer, and shares the metadata and the login record of `base`. */
 struct context *tai_context_for_peer(const ta_peer *peer, ta_handle caller, struct context *base);
 
 /*
- * A copy of the metadata, with the identity of `base`. `*recent` holds the last one made, which
- * serves again if it is equal.
+ * Copies the metadata, and shares the identity of `base`. `*recent` retains the last context that
+ * was made, which is reused if it is equal.
  */
 struct context *tai_context_for_metadata(struct span metadata, size_t own_size, bool is_relayed,
                                          struct context *base, struct context **recent);
 
-/* From ta_alloc; NULL if memory runs out. */
+/* The caller frees the result with ta_free. Returns NULL if memory runs out. */
 struct peer_identity *tai_identity_new(const ta_peer *peer, ta_handle caller);
 
-/* The call has logged in as `login`, which this takes. */
+/* Records that the call has logged in. Takes ownership of `login`. */
 void tai_context_note_login(struct call_context context, struct peer_identity *login);
 
 #endif

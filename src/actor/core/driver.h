@@ -9,10 +9,10 @@
 
 #include "actor/core/state.h"
 
-/* Ends the turn of the code that drives the loop. Fails if `function` was called in another. */
+/* Ends the driver's turn. Inside any other turn it fails, and the error names `function`. */
 int tai_driver_yield(ta_ctx *cx, const char *function);
 
-/* Keeps what the driving code has been lent alive while other turns run, until it yields. */
+/* Keeps the driver's memory valid while other turns run. Returns false if memory runs out. */
 bool tai_driver_keep_borrowed(ta_ctx *cx);
 
 /* Passes the memory of a future's result to the driver. `references` may be NULL. */

@@ -7,9 +7,9 @@
 #include <tellask/heap.h>
 #include <tellask/value.h>
 
-/* It stands before the value. */
+/* The header in front of a kept value. */
 struct kept {
-    alignas(max_align_t) const void *holds; /* the end of the copy, if it holds references */
+    alignas(max_align_t) const void *holds; /* the copy's end, if it retains references */
     size_t size;
 };
 

@@ -6,7 +6,7 @@
 
 #include "loop/loop.h"
 
-/* A copy that holds the references in it, unless `cx` is NULL. NULL on failure. */
+/* The copy retains the references in it, unless `cx` is NULL. Returns NULL on failure. */
 SHARED void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
                       struct error *error);
 

@@ -2,8 +2,10 @@
 
 #include "actor/core/state.h"
 
-/* Below its class, a group's name is a serial, a count and an index. Its own index is 1 if it is
- * all on one loop. */
+/*
+ * Below its class bits, a member's name has the group's serial, the count and the member's index.
+ * In the group's own name, the index is 1 if all members are on one loop.
+ */
 enum { INDEX_SHIFT = 1, COUNT_SHIFT = 13, SERIAL_SHIFT = 25 };
 
 static ta_handle name_of(unsigned loop, enum name_class name_class, uint64_t rest)

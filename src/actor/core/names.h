@@ -12,20 +12,20 @@
 
 ta_handle tai_names_new(ta_ctx *cx, unsigned loop, enum name_class name_class);
 
-/* What any loop may know of a name: a counted one's holds, or a placed actor's behavior. */
+/* The runtime's table of names holds a counted reference's count, or a placed actor's behavior. */
 bool tai_names_record(ta_ctx *cx, ta_handle name, uintptr_t value);
 void tai_names_erase(ta_ctx *cx, ta_handle name);
 const ta_behavior *tai_names_behavior(ta_ctx *cx, ta_handle name);
 
 enum { MAX_GROUP = 4095 };
 
-/* 0 when the names have run out. `loop` is an option: 0 spreads the members over all. */
+/* Returns 0 when the names have run out. `loop` is the number plus 1, or 0 to use all loops. */
 ta_handle tai_group_new(ta_ctx *cx, unsigned count, unsigned loop);
 unsigned tai_group_count(ta_handle group);
 ta_handle tai_group_member(const ta_ctx *cx, ta_handle group, unsigned index);
 unsigned tai_group_index(ta_handle member);
 
-/* For a table: the same for a group and for each of its members. */
+/* A table key that is the same for a group and for each of its members. */
 const void *tai_group_key(ta_handle name);
 
 #endif

@@ -12,23 +12,22 @@
 
 struct proxy;
 
-/* A failure sets ta_last_error; nothing here runs users' code. */
 struct proxy_ops {
     int (*send)(struct proxy *proxy, const struct outgoing_call *outgoing);
 
-    /* TA_OK if a call would be taken now. On TA_LATER, the task is queued when that may change. */
+    /* Returns TA_OK if a call would be taken now. With TA_LATER, it queues the task at a change. */
     int (*readiness)(struct proxy *proxy, struct task *task);
 
-    /* Gives a stream this much credit; or, for 0, cancels the call. */
+    /* Grants credit to the future's stream. A credit of 0 cancels the call. */
     void (*signal)(struct proxy *proxy, const struct future *future, size_t credit);
 
-    /* Only for a counted one: nothing holds it any more. */
+    /* Only for a counted reference: its count has fallen to zero. */
     void (*release)(struct proxy *proxy);
 
-    /* For ta_disconnect, and for ta_end of a topic; or NULL. */
+    /* For ta_disconnect, and for ta_end of a topic. It may be NULL. */
     void (*close)(struct proxy *proxy);
 
-    /* Only for one that stands for a topic. They return as the public functions do. */
+    /* Only a topic's proxy has these. They return as ta_publish and ta_subscribe do. */
     int (*publish)(struct proxy *proxy, const ta_type *type, const void *value);
     int (*subscribe)(struct proxy *proxy, ta_handle sink);
 };
@@ -36,17 +35,17 @@ struct proxy_ops {
 struct proxy {
     const struct proxy_ops *ops;
     const ta_interface *interface; /* or NULL */
-    const struct reach *reach;     /* what ta_connect was given; NULL for any other proxy */
+    const struct reach *reach;     /* the arguments of ta_connect; NULL for any other proxy */
 };
 
-/* The proxy of this loop, or NULL. */
+/* Returns NULL unless the handle names a proxy of this loop. */
 static inline struct proxy *proxy_find(const ta_ctx *cx, ta_handle handle)
 {
     const struct reference *reference = reference_find(cx, handle);
     return reference ? reference_proxy(reference) : NULL;
 }
 
-/* The same, if it stands for a topic. */
+/* Returns NULL unless the handle names a proxy of this loop that stands for a topic. */
 static inline struct proxy *topic_proxy_find(const ta_ctx *cx, ta_handle handle)
 {
     struct proxy *proxy = proxy_find(cx, handle);

@@ -42,7 +42,7 @@ int tai_reference_stale(ta_ctx *cx, ta_handle handle)
                          : "the reference is empty: it was never set, or could not be made");
 }
 
-/* Gives the holds after the change; SIZE_MAX if the name is stale, or had none to lose. */
+/* Returns the new count, or SIZE_MAX if the reference is stale or its count would be negative. */
 static size_t change_count(ta_ctx *cx, ta_handle name, int change)
 {
     tai_runtime_lock(cx, true);
@@ -57,7 +57,7 @@ bool tai_reference_retain(ta_ctx *cx, ta_handle handle)
     return !handle_is_counted(handle) || change_count(cx, handle, 1) != SIZE_MAX;
 }
 
-/* The peer may have sent it again meanwhile. */
+/* The count is checked again, because the peer may have sent the reference again meanwhile. */
 static void on_unreferenced(ta_ctx *cx, const struct loop_message *message)
 {
     const struct reference *reference = reference_find(cx, message->target);

@@ -10,7 +10,7 @@
 
 #include "actor/core/state.h"
 
-/* An actor; or a proxy, one byte on. */
+/* `target` points to an actor, or to a proxy with the lowest bit set. */
 struct reference {
     struct slot slot;
     char *target;
@@ -27,7 +27,7 @@ static inline struct actor *reference_actor(const struct reference *reference)
     return (uintptr_t)reference->target & 1 ? NULL : (struct actor *)(void *)reference->target;
 }
 
-/* NULL if it is stale or another loop's. */
+/* Returns NULL if the handle is stale or of another loop. */
 static inline struct reference *reference_find(const ta_ctx *cx, ta_handle handle)
 {
     if (handle_kind(handle) == HANDLE_NAME)
@@ -35,7 +35,7 @@ static inline struct reference *reference_find(const ta_ctx *cx, ta_handle handl
     return slots_find(&core_loop(cx)->references.slots, handle);
 }
 
-/* The same, for one that is likely to have been the last. */
+/* Like reference_find, but quicker if the handle is the one that was last used. */
 static ALWAYS_INLINE struct reference *reference_find_again(ta_ctx *cx, ta_handle handle)
 {
     struct reference *reference = slots_find_again(&core_loop(cx)->references.slots, handle);
@@ -44,19 +44,19 @@ static ALWAYS_INLINE struct reference *reference_find_again(ta_ctx *cx, ta_handl
     return table_get(&core_loop(cx)->references.by_name, table_key(handle));
 }
 
-/* Gives the handle, which is `name` unless that is 0; or 0 if memory runs out. */
+/* Returns `name`, or the slot's handle if `name` is 0. Returns 0 if memory runs out. */
 SHARED ta_handle tai_reference_open(ta_ctx *cx, ta_handle name, struct actor *actor,
                                     struct proxy *proxy);
 SHARED void tai_reference_close(ta_ctx *cx, ta_handle handle);
 
-/* Sets ta_last_error. */
+/* Sets ta_last_error, and returns its code. */
 COLD int tai_reference_stale(ta_ctx *cx, ta_handle handle);
 
-/* These do nothing to a handle that is not counted, and give false for one that is stale. */
+/* These ignore a handle that is not counted. They return false for one that is stale. */
 bool tai_reference_retain(ta_ctx *cx, ta_handle handle);
 bool tai_reference_release(ta_ctx *cx, ta_handle handle);
 
-/* For those that are listed at this end of a copy. */
+/* These apply to all references that are listed at the end of a value's copy. */
 void tai_reference_retain_all(ta_ctx *cx, const void *end);
 void tai_reference_release_all(ta_ctx *cx, const void *end);
 

@@ -19,18 +19,18 @@ struct outgoing_call;
 enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_STEP, TURN_ITEM, TURN_OTHER };
 
 struct turn {
-    /* These are zero between turns. */
+    /* The fields up to `context.shared` are zero between turns. */
     struct actor *actor;  /* NULL outside an actor */
-    bool format_failed;   /* ta_fmt ran out of memory */
-    uint8_t option_flags; /* of the call or reply that is being made */
-    uint8_t set_options;  /* slots of call_options.h, a bit each */
+    bool format_failed;   /* ta_fmt ran out of memory, so sends fail */
+    uint8_t option_flags; /* the options of the current call or reply */
+    uint8_t set_options;  /* one bit for each slot: see call_options.h */
     uint8_t lent_options;
-    uint8_t kind;                /* a turn_kind */
-    ta_handle call;              /* the promise of the call that it serves, which may be stale */
-    struct call_context context; /* of that call, which holds it; the serial is not cleared */
+    uint8_t kind;                /* an enum turn_kind */
+    ta_handle call;              /* the promise of the call that it serves; may be stale */
+    struct call_context context; /* that call's context, which the call retains */
 
-    struct context *after_login; /* the same, if the turn has logged in and so holds it itself */
-    ta_handle stream;            /* in a step of ta_each */
+    struct context *after_login; /* retained: the new context, if the turn has logged in */
+    ta_handle stream;            /* the stream, in a step of ta_each */
     ta_handle deferred_on;       /* the future that ta_defer was given */
     struct list unused;          /* futures that the actor has made and not consumed */
 };
@@ -57,7 +57,7 @@ struct core_hooks {
     void (*rebind_future)(ta_ctx *cx, ta_handle future, bool inherits, struct option_values values);
 };
 
-/* What needs a codec, and so comes from the room above. A failure sets ta_last_error. */
+/* Conversions that need a codec. src/rpc registers them. On failure, they set ta_last_error. */
 struct converter {
     int (*call_by_name)(ta_ctx *cx, struct actor *actor, const struct outgoing_call *outgoing);
     int (*to_dynamic)(ta_ctx *cx, const ta_type *type, const void *value, ta_value *dynamic);

@@ -10,10 +10,10 @@
 
 #include "actor/core/state.h"
 
-/* Lets go of the futures that the turn has left unused, and of its context. */
+/* Drops the futures that the turn has not consumed, and releases the context of its login. */
 void tai_turn_clean_up(ta_ctx *cx);
 
-/* `owner` and `name` are static. */
+/* `owner` and `name` label the turn in the log, and must be static strings. */
 static ALWAYS_INLINE void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_kind kind,
                                      const char *owner, const char *name)
 {
@@ -23,13 +23,13 @@ static ALWAYS_INLINE void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_
     turn_of(cx)->kind = (uint8_t)kind;
 }
 
-/* Leaves what is in the arena alive. */
+/* Ends the turn, but keeps the arena's memory valid. */
 static ALWAYS_INLINE void turn_leave(ta_ctx *cx)
 {
     if (unlikely(!list_is_empty(&turn_of(cx)->unused) || turn_of(cx)->after_login))
         tai_turn_clean_up(cx);
 
-    /* Where gcc takes this for cold, a memset becomes a slow string instruction. */
+    /* No memset: where gcc thinks this is cold, it would use a slow string instruction. */
     typedef uint64_t two_words __attribute__((vector_size(16), aligned(8), may_alias));
     _Static_assert(offsetof(struct turn, context.serial) == 32, "so much is zero between turns");
     two_words *zeroed = (two_words *)(void *)turn_of(cx);
@@ -42,7 +42,7 @@ static ALWAYS_INLINE void turn_end(ta_ctx *cx)
     arena_sweep(&cx->arena);
 }
 
-/* Whether the turn has options, or is starved. */
+/* Whether the turn has call options, or ta_fmt has failed in it. */
 static ALWAYS_INLINE bool turn_is_unusual(const struct turn *turn)
 {
     _Static_assert(offsetof(struct turn, kind) == offsetof(struct turn, format_failed) + 4,
@@ -50,12 +50,12 @@ static ALWAYS_INLINE bool turn_is_unusual(const struct turn *turn)
     return unlikely(load_le32(&turn->format_failed) != 0);
 }
 
-/* For a public function that takes options of these marks. Gives the loop. */
+/* Begins a public function that accepts the options in `wanted`. Returns the untagged loop. */
 static ALWAYS_INLINE ta_ctx *take_options(ta_ctx *given, unsigned wanted)
 {
     ta_ctx *cx = loop_of(given);
     if (turn_is_unusual(turn_of(cx)))
-        tai_call_options_take(cx, context_tag(given), wanted);
+        tai_call_options_take(cx, loop_tag(given), wanted);
     return cx;
 }
 
@@ -72,10 +72,10 @@ static inline int turn_end_sending(ta_ctx *cx, int status)
     return status;
 }
 
-/* Formats into the arena; NULL if memory runs out. */
+/* Formats into the arena. Returns NULL if memory runs out. */
 char *tai_turn_format(ta_ctx *cx, const char *format, va_list arguments) PRINTF(2, 0);
 
-/* The failure of a send in a turn whose ta_fmt ran out of memory. */
+/* Sets ta_last_error for a send in a turn whose ta_fmt ran out of memory. */
 COLD int tai_turn_format_failure(ta_ctx *cx);
 
 /* The error that user code raises with this name and message. It lasts until the turn ends. */

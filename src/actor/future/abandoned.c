@@ -3,7 +3,7 @@
 #include "actor/core/keep.h"
 #include "actor/future/background.h"
 
-/* Twice a promise, a future and a timer, since their slots are never given back for other use. */
+/* CALL_BYTES is twice a promise, a future and a timer, because their slots are never freed. */
 enum { CALL_BYTES = 1024, BUDGET_FRACTION = 8 };
 
 static size_t budget_of(const ta_ctx *cx)

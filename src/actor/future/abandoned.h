@@ -1,8 +1,8 @@
 /*
- * Abandoned calls: those that were canceled after they had begun, and have not been answered.
+ * Abandoned calls: calls that were canceled after their handler began, and are still unanswered.
  *
- * No caller is charged for them any more, and their timers go on so that work is not left half
- * done. So the loop counts them, and past an eighth of max_buffer_bytes it ends the oldest.
+ * Their timers keep running, so that work is not left half done, but no caller is charged for them.
+ * So the loop counts their memory. Over an eighth of max_buffer_bytes, it ends the oldest.
  */
 #ifndef ACTOR_FUTURE_ABANDONED_H
 #define ACTOR_FUTURE_ABANDONED_H
@@ -12,10 +12,10 @@
 
 void tai_abandoned_add(ta_ctx *cx, struct promise *call);
 
-/* The future has been given a step that serves the call. */
+/* Records that the future's new step serves the call. */
 void tai_abandoned_note_step(ta_ctx *cx, struct promise *call, struct future *future);
 
-/* For a promise that is being released. */
+/* Call this when the promise is released. Its remaining steps become background steps. */
 void tai_abandoned_forget(ta_ctx *cx, struct promise *call);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "actor/future/future.h"
 
-/* A future that ends after so long, and takes no option of the turn's. NULL if memory runs out. */
+/* Returns a future that ends after the delay and takes no call options, or NULL without memory. */
 struct future *tai_after_new(ta_ctx *cx, uint64_t milliseconds);
 
 #endif

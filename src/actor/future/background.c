@@ -2,7 +2,7 @@
 
 #include "actor/core/keep.h"
 
-/* A future, its timer, and the identity of a peer that may have gone. */
+/* STEP_BYTES covers a future, its timer, and the identity of a peer that may have gone. */
 enum { STEP_BYTES = 512, BUDGET_FRACTION = 4 };
 
 static size_t budget_of(const ta_ctx *cx)

@@ -10,16 +10,16 @@
 #include "actor/future/future.h"
 
 /*
- * Gives a new future the options that the turn has taken and, if it `inherits`, the deadline and
- * the cancel of the turn's call. So it may fail at once.
+ * Applies the options that the turn has taken to a new future. If `inherits` is set, the future
+ * becomes a child of the turn's call. It fails at once if that call has been canceled.
  */
 struct deadline tai_future_bind(ta_ctx *cx, struct future *future, bool inherits);
 
-/* The same with other options, for a future that is still pending. */
+/* Binds a future again with other options. It does nothing unless the future is still pending. */
 void tai_future_bind_again(ta_ctx *cx, ta_handle handle, bool inherits,
                            struct option_values options);
 
-/* A future that has been bound; NULL if memory runs out. */
+/* Makes a future and binds it. Returns NULL if memory runs out. */
 static ALWAYS_INLINE struct future *future_open(ta_ctx *cx, const ta_type *type, bool inherits,
                                                 struct deadline *deadline)
 {
@@ -31,7 +31,7 @@ static ALWAYS_INLINE struct future *future_open(ta_ctx *cx, const ta_type *type,
     return future;
 }
 
-/* The same for a public function, with the options that it was given. */
+/* Like future_open, for a public function. It takes the options that `given` is tagged with. */
 SHARED struct future *tai_future_open(ta_ctx *given, const ta_type *type, bool inherits);
 
 #endif

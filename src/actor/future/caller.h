@@ -9,18 +9,18 @@
 
 #include "actor/future/state.h"
 
-/* On failure the caller has been given the error, and ta_last_error is set. */
+/* On failure, the caller has been sent the error, and ta_last_error is set. */
 typedef int caller_reply_fn(void *owner, uint64_t token, const ta_method *method,
                             const void *value);
 
-/* Of a tie too, which has no name. */
+/* A login, or a tie if `name` is NULL. */
 struct login {
     const char *name;
     ta_handle actor; /* 0 for none */
     const ta_interface *interface;
     uint64_t serial; /* of the call that makes it */
     ta_handle call;  /* that call's promise on the caller's loop; or 0 */
-    bool is_revoked; /* while it was on its way there; under the runtime's lock */
+    bool is_revoked; /* revoked in transit; guarded by the runtime's lock */
 };
 
 struct promise;
@@ -30,48 +30,51 @@ struct topic_batch;
 struct caller_ops {
     void (*fail)(void *owner, uint64_t token, const ta_error *error);
 
-    /* So many of its tells will never run. */
+    /* Reports that `count` of the caller's tells will never run. */
     void (*lose_tells)(void *owner, uint32_t count, const ta_error *why);
 
-    /* Gives what the item cost; or an error, with ta_last_error set and nothing sent. */
+    /*
+     * Sends a stream item and returns its cost. On failure it sends nothing, and returns an error.
+     */
     ptrdiff_t (*item)(void *owner, uint64_t token, const ta_type *type, const void *value);
 
-    /* The same for a published value. It gives 0, and has counted the loss, if `can_take` fails. */
+    /* Like `item`, for a published value. If `can_take` fails, it counts the loss and returns 0. */
     ptrdiff_t (*publication)(void *owner, uint64_t token, struct publication *publication);
 
-    /* The same for any number from the front of the run, while credit lasts. They leave the run. */
+    /*
+     * Sends entries from the front of the batch while the credit lasts, and removes them from it.
+     */
     ptrdiff_t (*batch)(void *owner, uint64_t token, struct topic_batch *batch, size_t credit);
 
-    /* Whether the value can be written for this peer. If not, it is counted as undelivered. */
+    /* Whether the value can be encoded for this peer. If not, it is counted as undelivered. */
     bool (*can_take)(void *owner, struct publication *publication);
 
-    /* The promise joins its pending replies, and leaves them. */
+    /* These add the promise to the caller's pending replies, and remove it. */
     void (*track)(void *owner, struct promise *promise);
     void (*untrack)(void *owner, struct promise *promise);
 
-    /* Whether it takes items now. If not, the task is queued when it may. */
+    /* Whether the caller takes items now. If not, the task is queued when that may have changed. */
     bool (*has_room)(void *owner, struct task *task);
 
-    /* What waits here for one of its calls has changed in size. */
+    /* The memory that is held for one of the caller's calls has changed from `before` to `now`. */
     void (*charge)(void *owner, size_t before, size_t now);
 
     /* On failure, ta_last_error is set. */
     int (*tie)(void *owner, const struct login *tie);
     int (*login)(void *owner, const struct login *login);
 
-    /* A login that was made on another loop has been refused here. */
+    /* A login that a handler made on another loop has been refused on this one. */
     void (*refuse_login)(void *owner, const struct login *login);
 };
 
-/* None of its functions runs users' code. */
 struct caller {
     struct slot slot;
     caller_reply_fn *reply;
     const struct caller_ops *ops;
     void *owner;
-    const ta_peer *peer;     /* as it is now */
-    size_t window;           /* a stream's first credit */
-    bool listening;          /* whether an answer could still reach it */
+    const ta_peer *peer;     /* the peer's current identity */
+    size_t window;           /* the initial credit of each stream */
+    bool listening;          /* whether an answer could still reach the peer */
     bool gets_no_references; /* while a call with PROMISE_OUTLIVED is being answered */
 };
 

@@ -40,7 +40,7 @@ static NOINLINE void set_timer(ta_ctx *cx, struct deadline_queue *queue, struct 
     enqueue(queue, future, due);
 }
 
-/* Those that were inherited have no timeout, and share a queue. */
+/* Inherited deadlines have a timeout of 0, so they share one queue. */
 void tai_deadline_set(ta_ctx *cx, struct future *future, struct deadline deadline)
 {
     _Static_assert(DEADLINE_QUEUES == 8, "the hash has three bits");

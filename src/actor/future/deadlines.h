@@ -1,10 +1,10 @@
 /*
- * Deadlines: the futures that must end by a certain time. Most end long before it, so setting and
- * clearing one must be cheap.
+ * Deadlines of futures. Most futures end long before theirs, so setting and clearing one must be
+ * cheap.
  *
  * Calls with the same timeout fall due in the order in which they were made. So each timeout has a
- * queue, and only a queue has a place in the heap of timers. A deadline that would break the order
- * of its queue gets a timer of its own.
+ * queue, and each queue has one timer. A deadline that would break the order of its queue gets a
+ * timer of its own.
  */
 #ifndef ACTOR_FUTURE_DEADLINES_H
 #define ACTOR_FUTURE_DEADLINES_H
@@ -18,12 +18,12 @@ enum { DEADLINE_QUEUES = 8 };
 struct deadline_queue {
     struct list futures;
     uint64_t last_due;
-    struct timer timer; /* set, for no later than the first is due, while there is one */
+    struct timer timer; /* set while the queue has futures, for no later than the first is due */
 };
 
 struct future;
 
-/* Has the future aborted when that is due. If memory runs out, it fails now. */
+/* Aborts the future when the deadline passes. If memory runs out, the future fails now. */
 void tai_deadline_set(ta_ctx *cx, struct future *future, struct deadline deadline);
 
 #endif

@@ -13,7 +13,7 @@ void tai_promise_disown(struct promise *promise)
 
 void tai_forward_failure(ta_ctx *cx, ta_handle handle, const ta_error *error)
 {
-    /* A peer's own reference is not stale. */
+    /* A peer's reference to a stopped actor is still valid, so report ESTALE as ENOACTOR. */
     const struct promise *promise = promise_find(cx, handle);
     bool is_gone = error->code == TA_ESTALE && promise && (promise->flags & PROMISE_RELAYS) &&
                    promise->origin.caller;

@@ -10,10 +10,10 @@
 #include "actor/future/future.h"
 #include "actor/future/promise.h"
 
-/* From now on no actor owns it. */
+/* Takes the promise away from its actor, so that it survives the actor's stop. */
 void tai_promise_disown(struct promise *promise);
 
-/* Passes on the failure of what a promise, which may be stale, was forwarded to. */
+/* Fails a forwarded promise with the error of its source. The promise may be stale. */
 void tai_forward_failure(ta_ctx *cx, ta_handle handle, const ta_error *error);
 
 /* Consumes the future. The promise may be stale or of another loop. */

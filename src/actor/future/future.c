@@ -132,7 +132,7 @@ void tai_future_signal(ta_ctx *cx, struct future *future, size_t credit)
         tai_promise_signal(cx, callee, credit);
 }
 
-/* A long chain of calls is canceled a link a task, so that this does not recurse along it. */
+/* Each link of a chain of calls is canceled by its own message, which avoids deep recursion. */
 static void cancel_later(ta_ctx *cx, const struct loop_message *message)
 {
     tai_promise_signal(cx, message->target, 0);
@@ -203,7 +203,7 @@ int tai_future_cancel(ta_ctx *cx, ta_handle handle)
     return TA_OK;
 }
 
-/* Deadlines, and what is inherited. */
+/* Children of a call, and timers. */
 
 void tai_future_add_child(struct future *future, struct promise *call)
 {

@@ -1,10 +1,10 @@
 /*
- * Futures: where an answer waits for ta_wait, or the step that waits for the answer.
+ * Futures: the outcome of a call or other work, and the step that waits for that outcome.
  *
- * - A future ends once. Whoever would end it looks it up by handle first, and finds nothing if it
+ * - A future ends once. Code that would end it looks it up by handle first, and finds nothing if it
  *   has ended or been consumed.
- * - A value lies in the future itself or in the arena, under the future's hold.
- * - To cancel one is to tell its callee. Merely discarding one lets the call run, unless it has
+ * - The value is in the future itself, or in the arena under the future's hold.
+ * - Canceling a future tells its callee. Discarding it lets the call run on, unless the future has
  *   FUTURE_CANCELS.
  */
 #ifndef ACTOR_FUTURE_FUTURE_H
@@ -21,7 +21,7 @@ enum {
     FUTURE_SEEN = 1 << 2,    /* ta_status has reported the failure */
 
     /* About `callee`. */
-    FUTURE_HAS_PRODUCER = 1 << 3, /* `callee.helper` is valid */
+    FUTURE_HAS_PRODUCER = 1 << 3, /* `callee.producer` is valid */
     FUTURE_FROM_STREAM = 1 << 4,  /* `callee.stream` is valid: it gave this ta_next its result */
     FUTURE_CANCELS = 1 << 5,      /* discarding the future cancels the call */
     FUTURE_HOLDS_TARGET = 1 << 6, /* the future retains `callee.target` */
@@ -45,7 +45,9 @@ union cell {
     const ta_error *error;
 };
 
-/* What works on a future that is not a call's. It is told when the future no longer wants it. */
+/*
+ * Work other than a call that will end a future. `release` runs when the future ends or is freed.
+ */
 struct producer {
     void (*release)(ta_ctx *cx, struct producer *producer);
 };
@@ -106,26 +108,26 @@ struct future {
 
 _Static_assert(offsetof(struct future, type) == offsetof(struct future, state) + 8, "one word");
 
-/* Whether it is pending, with no flag and no timer. */
+/* Whether the future is pending, and has no flag, proxy bit or timer. */
 static ALWAYS_INLINE bool future_is_bare(const struct future *future)
 {
     return load_le64(&future->state) == FUTURE_PENDING;
 }
 
-/* As the caller and the callee put it. */
+/* The error of a passed deadline, as the caller and the callee report it. */
 extern const ta_error tai_deadline_passed;
 extern const ta_error tai_call_waited_too_long;
 
-/* The future of a call that could not even be given one. It has failed with TA_ENOMEM. */
+/* The handle that stands in when there is no memory for a future. It has failed with TA_ENOMEM. */
 #define FUTURE_OF_NO_MEMORY ((ta_handle)2)
 
-/* NULL if memory runs out. It has no deadline, and inherits nothing. */
+/* The future has no deadline and no parent. Returns NULL if memory runs out. */
 static ALWAYS_INLINE struct future *future_new(ta_ctx *cx, const ta_type *type)
 {
     struct future *future = slots_take(&future_loop(cx)->futures);
     if (unlikely(!future))
         return NULL;
-    store_le64(&future->state, FUTURE_PENDING); /* and no flags, and no timer */
+    store_le64(&future->state, FUTURE_PENDING); /* also clears the proxy bits, flags and timer */
     future->type = type;
     future->hold.count = 0;
     future->callee.handle = 0;
@@ -156,12 +158,14 @@ static inline void *future_value(struct future *future)
 /* The task of a future that has ended and has a step. Running it consumes the future. */
 void tai_step_run(ta_ctx *cx, struct task *task);
 
-/* Takes it out of whatever it waits in: a queue of tasks, its deadline, its call's heirs. */
+/*
+ * Unlinks the future's task, clears its deadline, detaches its parent, and releases its producer.
+ */
 void tai_future_stop_waiting(ta_ctx *cx, struct future *future);
 
 void tai_future_clear_deadline(ta_ctx *cx, struct future *future);
 
-/* False, with the future failed, if memory runs out. */
+/* If memory runs out, it fails the future and returns false. */
 bool tai_future_set_timer(ta_ctx *cx, struct future *future, uint64_t due, timer_fn *fire);
 
 static inline struct future *future_pending(const ta_ctx *cx, ta_handle handle)
@@ -170,7 +174,7 @@ static inline struct future *future_pending(const ta_ctx *cx, ta_handle handle)
     return future && future->state == FUTURE_PENDING ? future : NULL;
 }
 
-/* Where the value is to be written; NULL if memory runs out. */
+/* Returns the memory to write the value into, or NULL if memory runs out. */
 static inline void *future_result_storage(ta_ctx *cx, struct future *future)
 {
     if (likely(future->type->size <= sizeof(union cell)))
@@ -185,14 +189,14 @@ static inline void future_set_producer(struct future *future, struct producer *p
 }
 
 /*
- * These copy what they are given, dismiss a helper, and leave the step to a task. A failed copy
- * fails the future. `type` is the future's own, unless that is a call's by name.
+ * These copy the outcome, release any producer, and queue the step. If the copy fails, so does the
+ * future. `type` is the future's own type, except for a call by name.
  */
 SHARED int tai_future_resolve(ta_ctx *cx, struct future *future, const ta_type *type,
                               const void *value);
 SHARED void tai_future_fail(ta_ctx *cx, struct future *future, const ta_error *error);
 
-/* For one whose result is in its place. Its step, if it has one, is left to a task. */
+/* Ends a future whose result has been stored, and queues its step if it has one. */
 static ALWAYS_INLINE void future_end(ta_ctx *cx, struct future *future, enum future_state state)
 {
     future->state = (uint8_t)state;
@@ -207,7 +211,7 @@ static ALWAYS_INLINE void future_end(ta_ctx *cx, struct future *future, enum fut
     }
 }
 
-/* tai_future_resolve, with the copy of one word inline. */
+/* Like tai_future_resolve, but a value of one word is copied inline. */
 static ALWAYS_INLINE int future_resolve(ta_ctx *cx, struct future *future, const ta_type *type,
                                         const void *value)
 {
@@ -222,7 +226,7 @@ static ALWAYS_INLINE int future_resolve(ta_ctx *cx, struct future *future, const
 /* Fails the future if it is still pending. */
 void tai_future_fail_handle(ta_ctx *cx, ta_handle handle, const ta_error *error);
 
-/* Gives its callee this much credit; or, for 0, cancels the call. */
+/* Grants credit to the future's callee. A credit of 0 cancels the call. */
 void tai_future_signal(ta_ctx *cx, struct future *future, size_t credit);
 
 /* ta_cancel, for the handle of a future. */
@@ -231,26 +235,28 @@ int tai_future_cancel(ta_ctx *cx, ta_handle handle);
 /* Cancels the call, and fails the future. */
 void tai_future_abort(ta_ctx *cx, struct future *future, const ta_error *error);
 
-struct promise;
+/* A child future is canceled when its parent call is: see bind.h. */
 void tai_future_add_child(struct future *future, struct promise *call);
 void tai_future_cancel_children(ta_ctx *cx, struct promise *call);
+
+/* The call has been answered. Its children go on as background steps. */
 void tai_future_detach_children(ta_ctx *cx, struct promise *call);
 
+/* Frees a future in any state, without running its step. */
 SHARED void tai_future_discard(ta_ctx *cx, struct future *future);
-
 void tai_future_discard_all(ta_ctx *cx);
 
-/* Frees what it holds. */
+/* Releases the memory, references, captures and context that the future holds. */
 void tai_future_release_contents(ta_ctx *cx, struct future *future);
 
-/* The same for its slot. */
+/* Frees the future's slot, but not its contents. */
 static ALWAYS_INLINE void future_free(ta_ctx *cx, struct future *future)
 {
     list_remove(&future->then.owned.link);
     slots_release(&future_loop(cx)->futures, &future->slot);
 }
 
-/* Discards one that has ended. */
+/* Frees a future that has ended, with its contents. */
 static ALWAYS_INLINE void future_release(ta_ctx *cx, struct future *future)
 {
     if (!(future->flags & ~(FUTURE_INHERITS | FUTURE_CONTEXT)) && future->hold.count == 0) {
@@ -262,10 +268,12 @@ static ALWAYS_INLINE void future_release(ta_ctx *cx, struct future *future)
     future_free(cx, future);
 }
 
-/* Sets ta_last_error, and gives its code. */
+/* Sets ta_last_error for a handle that cannot be consumed, and returns its code. */
 SHARED COLD int tai_future_unclaimable(ta_ctx *cx, ta_handle handle);
 
-/* The future, if it can still be consumed; otherwise NULL, with ta_last_error set. */
+/*
+ * Returns the future if it can still be consumed. Otherwise returns NULL, with ta_last_error set.
+ */
 static ALWAYS_INLINE struct future *future_claim(ta_ctx *cx, ta_handle handle)
 {
     struct future *future = future_find_again(cx, handle);

@@ -9,20 +9,20 @@
 #include <tellask/heap.h>
 #include <tellask/value.h>
 
-enum rule { RULE_ALL, RULE_RACE, RULE_CATCH };
+enum join_kind { JOIN_ALL, JOIN_RACE, JOIN_CATCH };
 
 struct join_part {
     ta_handle future; /* 0 once its step has run */
-    void *value;      /* kept, for all */
+    void *value;      /* for ta_all: a kept copy of the part's result */
 };
 
-/* It goes when its future ends or is discarded, and takes its parts with it. */
+/* A join is freed when its future ends or is discarded. That cancels its remaining parts. */
 struct join {
     struct producer producer;
     struct future *future;
-    enum rule rule;
-    char *name;     /* what is caught; NULL for anything */
-    void *fallback; /* kept */
+    enum join_kind kind;
+    char *name;     /* the name of the error to catch; NULL for any error */
+    void *fallback; /* a kept copy */
     size_t left;
     size_t count;
     struct join_part parts[];
@@ -67,11 +67,11 @@ static int on_part(void *self, ta_ctx *cx, const ta_error *error, const void *va
     struct join_part *part = &join->parts[load_le64(captures)];
     const ta_type *item = future->type->item;
     part->future = 0;
-    if (error && join->rule == RULE_CATCH && (!join->name || strcmp(join->name, error->name) == 0))
+    if (error && join->kind == JOIN_CATCH && (!join->name || strcmp(join->name, error->name) == 0))
         tai_future_resolve(cx, future, future->type, join->fallback ? join->fallback : value);
     else if (error)
         tai_future_fail(cx, future, error);
-    else if (join->rule != RULE_ALL)
+    else if (join->kind != JOIN_ALL)
         tai_future_resolve(cx, future, future->type, value);
     else if (item && !(part->value = tai_keep(cx, item, value, SIZE_MAX, &cx->error)))
         tai_future_fail(cx, future, &cx->error.view);
@@ -80,7 +80,7 @@ static int on_part(void *self, ta_ctx *cx, const ta_error *error, const void *va
     return TA_OK;
 }
 
-/* The step of the whole serves the call that its parts do. */
+/* The join's step will serve the same call as its parts do. */
 static void take_part(ta_ctx *cx, struct join *join, struct future *part)
 {
     static const ta_step step = INTERNAL_STEP("ta_all", on_part);
@@ -93,8 +93,8 @@ static void take_part(ta_ctx *cx, struct join *join, struct future *part)
     tai_step_attach_internal(cx, part, &step, join, join->count++);
 }
 
-/* It consumes the parts, whatever happens. NULL if the future has ended already. */
-static struct join *join_parts(ta_ctx *cx, struct future *future, enum rule rule,
+/* Consumes the parts even on failure. Returns NULL if the future has already ended. */
+static struct join *join_parts(ta_ctx *cx, struct future *future, enum join_kind kind,
                                const char *handles, size_t count)
 {
     size_t size = size_add(sizeof(struct join), size_multiply(count, sizeof(struct join_part)));
@@ -102,14 +102,14 @@ static struct join *join_parts(ta_ctx *cx, struct future *future, enum rule rule
     int status = join ? TA_OK : tai_error_no_memory(&cx->error);
     if (join) {
         *join = (struct join){
-            .producer = {release_join}, .future = future, .rule = rule, .left = count};
+            .producer = {release_join}, .future = future, .kind = kind, .left = count};
         future_set_producer(future, &join->producer);
     }
     for (size_t i = 0; i < count; i++) {
         ta_handle handle = load_le64(handles + i * sizeof handle);
         struct future *part = join && status == TA_OK ? future_claim(cx, handle) : NULL;
         const ta_type *type = !part                                    ? NULL
-                              : rule == RULE_ALL && future->type->item ? future->type->item
+                              : kind == JOIN_ALL && future->type->item ? future->type->item
                                                                        : future->type;
         if (part && tai_type_equal(part->type, type)) {
             take_part(cx, join, part);
@@ -128,7 +128,7 @@ static struct join *join_parts(ta_ctx *cx, struct future *future, enum rule rule
 
 void tai_join_all(ta_ctx *cx, struct future *future, const void *futures, size_t count)
 {
-    if (join_parts(cx, future, RULE_ALL, futures, count) && count == 0)
+    if (join_parts(cx, future, JOIN_ALL, futures, count) && count == 0)
         finish_all(cx, future, NULL, 0);
 }
 
@@ -144,7 +144,7 @@ ta_handle ta_raw_race(ta_ctx *given, const ta_type *type, const void *futures, s
 {
     ta_ctx *cx = loop_of(given);
     struct future *future = tai_future_open(given, type, false);
-    if (join_parts(cx, future, RULE_RACE, futures, count) && count == 0)
+    if (join_parts(cx, future, JOIN_RACE, futures, count) && count == 0)
         tai_future_fail(cx, future,
                         &(ta_error){TA_EINVAL, ta_error_name(TA_EINVAL),
                                     "a race of no futures would never end"});
@@ -158,7 +158,7 @@ ta_handle ta_raw_catch(ta_ctx *given, ta_handle handle, const char *name, const 
     if (!part)
         return handle;
     struct future *future = tai_future_open(given, part->type, false);
-    struct join *join = join_parts(cx, future, RULE_CATCH, (const char *)&handle, 1);
+    struct join *join = join_parts(cx, future, JOIN_CATCH, (const char *)&handle, 1);
     if (join && name && !(join->name = tai_text_copy(name, strlen(name))))
         tai_future_fail(cx, future, &tai_out_of_memory);
     else if (join && fallback &&

@@ -8,7 +8,7 @@
 
 #include "actor/future/future.h"
 
-/* In join.c: makes a new future, which may be NULL, that of ta_all. */
+/* Makes a new future wait for all of the given ones, as ta_all does. `future` may be NULL. */
 void tai_join_all(ta_ctx *cx, struct future *future, const void *futures, size_t count);
 
 #endif

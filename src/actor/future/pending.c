@@ -7,7 +7,7 @@ static struct promise *promise_at(struct list *link)
     return container_of(link, struct promise, pending);
 }
 
-/* If memory runs out, the rest are searched one by one. */
+/* If the index cannot grow, the remaining promises are searched one by one. */
 struct promise *tai_pending_find(struct pending_replies *pending, uint64_t token, uint64_t secret)
 {
     struct list *head = &pending->promises;
@@ -26,7 +26,7 @@ struct promise *tai_pending_find(struct pending_replies *pending, uint64_t token
     return table_get(&pending->index, table_secret_key(token, secret));
 }
 
-/* A peer may have used one token twice. */
+/* A peer may have used one token twice, so the index may hold another promise for it. */
 void tai_pending_unindex(struct pending_replies *pending, struct promise *promise, uint64_t secret)
 {
     const void *key = table_secret_key(promise->origin.token, secret);

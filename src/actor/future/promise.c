@@ -5,7 +5,7 @@
 
 #include <tellask/actor.h>
 
-/* The way back. */
+/* Sending an outcome to its origin. */
 
 static COLD int nobody_waits(ta_ctx *cx, const ta_method *method)
 {
@@ -68,9 +68,9 @@ int tai_origin_fail(ta_ctx *cx, struct origin origin, const ta_method *method,
     return caller || future ? TA_OK : nobody_waits(cx, method);
 }
 
-/* Tracking. A future of this loop knows its promise itself. */
+/* Tracking. A future of this loop has its promise's handle, so that promise is not tracked. */
 
-/* A caller in another process is charged for it. */
+/* A caller in another process is charged for each tracked promise. */
 static ALWAYS_INLINE void track(ta_ctx *cx, struct promise *promise)
 {
     struct origin origin = promise->origin;
@@ -91,7 +91,7 @@ void tai_promise_track(ta_ctx *cx, struct promise *promise)
     track(cx, promise);
 }
 
-/* A caller that has gone has emptied its list. */
+/* A caller that has gone has already emptied its list. */
 static ALWAYS_INLINE void untrack(ta_ctx *cx, struct promise *promise)
 {
     if (!(promise->flags & PROMISE_TRACKED))
@@ -105,7 +105,7 @@ static ALWAYS_INLINE void untrack(ta_ctx *cx, struct promise *promise)
         tai_pending_unindex(&future_loop(cx)->cross_loop_replies, promise, 0);
 }
 
-/* Its metadata counts against its caller. */
+/* The metadata of a promise's context counts against its caller. */
 static ALWAYS_INLINE void weigh_context(ta_ctx *cx, const struct promise *promise, size_t before,
                                         size_t now)
 {
@@ -192,7 +192,9 @@ int tai_promise_answer(ta_ctx *cx, struct promise *promise, const void *value)
     return reply(cx, origin, method, value);
 }
 
-/* A handler may pass on a cancel that it got, and for a caller who still waits that is an error. */
+/*
+ * A handler may pass on ECANCELED from its own call. If its caller still waits, that is an error.
+ */
 static enum outcome outcome_of(ta_ctx *cx, const struct promise *promise, const ta_error *error)
 {
     bool is_given_up = promise->origin.token ? !ta_raw_awaited(cx, promise->slot.handle)
@@ -211,7 +213,10 @@ int tai_promise_fail(ta_ctx *cx, struct promise *promise, const ta_error *error)
     if (origin.token == 0 && ((flags & PROMISE_CANCELED) || error->code == TA_ECANCELED))
         return nobody_waits(cx, method);
 
-    /* These tell a caller that its call did not run, or ended well. One from a handler did not. */
+    /*
+     * ENOTSENT and EFULL mean that a call did not run, and a code >= 0 that it succeeded. The
+     * handler ran and failed, so report these as EFAILED.
+     */
     ta_error passed_on = error_of(TA_EFAILED, error->message);
     bool misleads = error->code == TA_ENOTSENT || error->code == TA_EFULL || error->code >= 0;
     return tai_origin_fail(cx, origin, method,
@@ -264,15 +269,15 @@ int tai_promise_fail_anywhere(ta_ctx *cx, ta_handle handle, const ta_error *erro
     return promise ? tai_promise_fail(cx, promise, error) : TA_ESTALE;
 }
 
-void tai_promise_drop_fields(ta_ctx *cx, const ta_type *bundle, const void *values,
+void tai_promise_drop_fields(ta_ctx *cx, const ta_type *type, const void *values,
                              const ta_error *why)
 {
-    for (size_t i = 0; i < bundle->count; i++) {
-        const ta_field *field = &bundle->fields[i];
+    for (size_t i = 0; i < type->count; i++) {
+        const ta_field *field = &type->fields[i];
         const char *value = (const char *)values + field->offset;
         if (field->type->kind == TA_KIND_PROMISE)
             tai_promise_fail_anywhere(cx, load_le64(value), why);
-        else if (field->type->kind == TA_KIND_STREAM && (bundle->flags & TA_FLAG_ARGUMENTS))
+        else if (field->type->kind == TA_KIND_STREAM && (type->flags & TA_FLAG_ARGUMENTS))
             future_loop(cx)->hooks->stream_drop(cx, load_le64(value));
     }
 }
@@ -295,7 +300,7 @@ const ta_error *tai_promise_given_up(ta_ctx *cx, const struct promise *promise)
     return promise->flags & PROMISE_CANCELED ? &canceled : NULL;
 }
 
-/* A peer, or a stream's reader, gets its answer at once. The promise stays until it is answered. */
+/* On a cancel, a peer or a stream's reader gets the error at once. The promise stays valid. */
 void tai_promise_signal(ta_ctx *cx, ta_handle handle, size_t credit)
 {
     struct promise *promise = promise_find(cx, handle);
@@ -324,7 +329,7 @@ void tai_promise_signal(ta_ctx *cx, ta_handle handle, size_t credit)
         tai_future_cancel_children(cx, promise);
 }
 
-/* For users. */
+/* Replies from user code. */
 
 static COLD int refuse_reply(ta_ctx *cx, struct promise *promise, const ta_type *type)
 {
@@ -393,7 +398,7 @@ static NOINLINE int answer_unusually(ta_ctx *given, ta_handle handle, const ta_t
     return turn_end_sending(cx, answer_checked(cx, handle, type, value));
 }
 
-/* Apart, so that a reply from the handler itself calls nothing but its caller. */
+/* This is not inline, so that an immediate reply calls no function but the caller's `reply`. */
 static NOINLINE int answer_later(ta_ctx *cx, struct promise *promise, const ta_type *type,
                                  const void *value)
 {

@@ -1,12 +1,12 @@
 /*
- * Promises: the duty to answer one call, and the way back to whoever made it. A sink is a promise
- * with a flow.
+ * Promises: the duty to answer one call, and the origin to send the answer to. The promise of a
+ * stream also has a sink: see stream/sink.h.
  *
  * - Answering releases the promise, so a call is answered once.
- * - A caller in another process is named by a handle too. When it goes, its promises are canceled
- *   but stay valid, and their answers go nowhere.
- * - A promise that outlasts the arrival of its call is tracked: its origin can then find it, to
- *   cancel it or give it credit.
+ * - When a caller in another process goes, its promises are canceled. They stay valid, and their
+ *   answers are dropped.
+ * - A promise that outlives the arrival of its call is *tracked*. Its origin can then find it, to
+ *   cancel it or grant it credit.
  */
 #ifndef ACTOR_FUTURE_PROMISE_H
 #define ACTOR_FUTURE_PROMISE_H
@@ -42,19 +42,19 @@ struct promise {
 
     uint64_t deadline;
     struct stream_sink *sink;
-    struct owned owned;   /* by its actor, once the handler has put it off; or among watchers */
-    struct list children; /* futures that inherit from it */
+    struct owned owned;   /* owned by its actor after TA_LATER, or in an actor's watchers */
+    struct list children; /* futures that share its deadline and its cancellation */
     struct timing timing;
-    ta_handle occupied; /* the serial actor that waits for its end */
+    ta_handle occupied; /* the serial actor that is paused until it ends */
     struct list pending;
-    struct call_context context; /* held, once the handler has put it off */
-    struct list steps;           /* futures whose steps serve it, but that are not its heirs */
+    struct call_context context; /* retained after TA_LATER */
+    struct list steps;           /* futures whose steps serve it, but that are not its children */
     struct list abandoned;       /* see abandoned.h */
     size_t weight;
-    uint64_t canceled_at; /* if it is still unanswered then */
+    uint64_t canceled_at; /* when it is canceled, if it is still unanswered */
 };
 
-/* Not for a stream. NULL if memory runs out. */
+/* For a call that is not a stream. Returns NULL if memory runs out. */
 static ALWAYS_INLINE struct promise *promise_new(ta_ctx *cx, const ta_method *method,
                                                  struct origin origin, uint64_t deadline)
 {
@@ -70,14 +70,14 @@ static ALWAYS_INLINE struct promise *promise_new(ta_ctx *cx, const ta_method *me
 
 void tai_promise_track(ta_ctx *cx, struct promise *promise);
 
-/* Its handler has returned TA_LATER. */
+/* For a handler that has returned TA_LATER. The actor now owns the promise, and it is tracked. */
 void tai_promise_keep_open(ta_ctx *cx, struct promise *promise, struct actor *actor,
                            const struct call_context *context);
 
-/* Holds this context in place of any other. */
+/* Retains this context, and releases any that the promise had. */
 void tai_promise_set_context(ta_ctx *cx, struct promise *promise, struct call_context context);
 
-/* The promise that this is part of; NULL if it is something else. */
+/* Returns the promise that contains `owned`, or NULL if it belongs to something else. */
 struct promise *tai_owned_promise(struct owned *owned);
 
 void tai_promise_release_contents(ta_ctx *cx, struct promise *promise);
@@ -89,36 +89,36 @@ static ALWAYS_INLINE void promise_release(ta_ctx *cx, struct promise *promise)
     slots_release(&future_loop(cx)->promises, &promise->slot);
 }
 
-/* Where no answer is wanted, the error is logged. */
+/* If the origin wants no answer, the error is logged. */
 int tai_origin_fail(ta_ctx *cx, struct origin origin, const ta_method *method,
                     const ta_error *error);
 int tai_origin_reply(ta_ctx *cx, struct origin origin, const ta_method *method, const void *value);
 
-/* These end it. */
+/* These send the outcome to the origin, and release the promise. */
 int tai_promise_answer(ta_ctx *cx, struct promise *promise, const void *value);
 int tai_promise_fail(ta_ctx *cx, struct promise *promise, const ta_error *error);
 
-/* For one that a handler or step has left open, with the status that it returned. */
+/* Ends a promise that a handler or step has left open, according to the status that it returned. */
 COLD void tai_promise_conclude(ta_ctx *cx, struct promise *promise, int status);
 
-/* For one of any loop, which may be stale. */
+/* Fails a promise of any loop. The handle may be stale. */
 int tai_promise_fail_anywhere(ta_ctx *cx, ta_handle handle, const ta_error *error);
 void tai_promise_fail_all(ta_ctx *cx, const ta_error *error);
 
-/* Gives a sink this much credit; or, for 0, cancels the call. The promise may be stale. */
+/* Grants credit to a sink. A credit of 0 cancels the call. The handle may be stale. */
 void tai_promise_signal(ta_ctx *cx, ta_handle handle, size_t credit);
 
-/* Why its caller no longer waits; NULL if it does. */
+/* Returns the reason why the caller no longer waits, or NULL if it still does. */
 const ta_error *tai_promise_given_up(ta_ctx *cx, const struct promise *promise);
 
-/* Sets ta_last_error. */
+/* Sets ta_last_error, and returns its code. */
 COLD int tai_promise_stale(ta_ctx *cx, ta_handle handle);
 
-/* The error behind a code that users' code returned: the last one, if that has the code. */
+/* The error for a status that user code returned. That is ta_last_error, if its code matches. */
 ta_error tai_error_of_status(const ta_ctx *cx, int status);
 
-/* The same for the promises and streams among a call's arguments or a step's captures. */
-void tai_promise_drop_fields(ta_ctx *cx, const ta_type *bundle, const void *values,
+/* Fails the promises and cancels the streams among a call's arguments or a step's captures. */
+void tai_promise_drop_fields(ta_ctx *cx, const ta_type *type, const void *values,
                              const ta_error *why);
 
 #endif

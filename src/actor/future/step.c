@@ -79,14 +79,14 @@ void tai_step_drop_unused(ta_ctx *cx, struct owned *owned)
         tai_future_discard(cx, future);
         return;
     }
-    /* The call runs on, whatever becomes of the one that the turn served. */
+    /* The call runs on, even if the call that the turn served is canceled. */
     tai_future_stop_waiting(cx, future);
     tai_step_attach_internal(cx, future, &step, (void *)turn_of(cx)->actor->behavior->name, 0);
     hold_context(future, turn_of(cx)->context);
     tai_background_add(cx, future);
 }
 
-/* The turn's own promise comes before any other. */
+/* Finds a promise among the captures. The promise of the turn's own call is preferred. */
 static struct promise *captured_promise(ta_ctx *cx, const ta_type *type, const char *captures)
 {
     struct promise *first = NULL;
@@ -120,7 +120,7 @@ static ALWAYS_INLINE bool fits_in_future(const ta_step *step)
            !(step->captures->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES));
 }
 
-/* It calls nothing, so that ta_then saves no registers. */
+/* This calls no function, so that ta_then need not save registers. */
 static ALWAYS_INLINE void store_captures(struct future *future, const ta_step *step,
                                          const char *captures)
 {
@@ -159,7 +159,7 @@ static ALWAYS_INLINE int attach_user_step(void *self, ta_ctx *cx, struct future 
     return attach(cx, future, step, self, turn_of(cx)->actor);
 }
 
-/* For a step that may serve another call than its future does, or than the turn; or none. */
+/* The general case: the step may serve another call than its future's parent or the turn's. */
 static NOINLINE int attach_serving(void *self, ta_ctx *cx, struct future *future,
                                    const ta_step *step, const void *captures)
 {
@@ -231,7 +231,7 @@ void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, co
         ta_log(cx, "the step %s failed: %s", step->name, error.message);
 }
 
-/* A failed future gives the step a zero, for which a large type needs room. */
+/* The step of a failed future gets a zeroed value. A large one needs room in the arena. */
 static NOINLINE void run_failed(ta_ctx *cx, struct future *future)
 {
     const ta_error *error = future->result.error;

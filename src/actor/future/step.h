@@ -1,12 +1,16 @@
 /*
- * Steps: what runs, as a turn of its own, when a future ends.
+ * Steps: the continuation that runs, as a turn of its own, when a future ends.
+ *
+ * - A future has at most one step, and running the step consumes the future.
+ * - The actor that attaches a step owns it. If the actor stops or crashes, the step never runs.
+ * - A step must answer each promise that it has captured, or return TA_LATER.
  */
 #ifndef ACTOR_FUTURE_STEP_H
 #define ACTOR_FUTURE_STEP_H
 
 #include "actor/future/future.h"
 
-/* For a future that has ended and has a step. */
+/* Queues the step of a future that has ended. */
 static inline void step_schedule(ta_ctx *cx, struct future *future)
 {
     future->task.run = tai_step_run;
@@ -15,23 +19,22 @@ static inline void step_schedule(ta_ctx *cx, struct future *future)
 
 /* The call that a step serves. */
 struct served_call {
-    ta_handle call; /* its promise; or 0 */
+    ta_handle call; /* its promise, or 0 */
     struct call_context context;
 };
 
 /*
- * For a step that is being attached. It serves the call that it has `inherited`, which may be 0 or
- * stale; or else one whose promise it has captured. Failing both, it has the turn's context alone.
+ * Finds the call that a new step serves. That is `inherited`, unless it is 0 or stale. Next comes a
+ * call whose promise the step has captured. With neither, the step has only the turn's context.
  */
 struct served_call tai_step_served(ta_ctx *cx, ta_handle inherited, const ta_step *step,
                                    const void *captures);
 
-/* Gives the future a step of the runtime's own, which belongs to no actor. Its capture is a word.
- */
+/* Attaches a step of the runtime's own. No actor owns it, and it captures one word. */
 SHARED void tai_step_attach_internal(ta_ctx *cx, struct future *future, const ta_step *step,
                                      void *self, uint64_t capture);
 
-/* The future whose step this is; NULL if it is something else. */
+/* Returns the future that contains `owned`, or NULL if it belongs to something else. */
 struct future *tai_owned_step(struct owned *owned);
 
 #define INTERNAL_STEP(name, run)      \
@@ -39,7 +42,9 @@ struct future *tai_owned_step(struct owned *owned);
         0, name, ta_typeof(void), run \
     }
 
-/* Holds a step to the rule of handlers: what it neither answers nor puts off, ends. */
+/*
+ * Ends the captured promises that a step has left open, according to the status that it returned.
+ */
 void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, const ta_error *given,
                        int status);
 
@@ -49,13 +54,13 @@ static ALWAYS_INLINE const void *step_captures(const struct future *future)
                                                  : &future->then.captures;
 }
 
-/* Such an actor's steps never run. They stay with it, and its fall disposes of them. */
+/* Whether the actor's steps must not run. They stay with the actor until it is torn down. */
 static ALWAYS_INLINE bool actor_drops_steps(const struct actor *owner)
 {
     return owner && unlikely(owner->pauses & PAUSES_THAT_DROP_STEPS);
 }
 
-/* Whether it has captured no promise but that of its call, and its turn has answered that. */
+/* Whether the step has captured only the promise of its own call, and has answered it. */
 static ALWAYS_INLINE bool step_has_answered(const ta_ctx *cx, const struct future *future,
                                             const char *captures)
 {
@@ -72,8 +77,8 @@ static ALWAYS_INLINE bool step_has_answered(const ta_ctx *cx, const struct futur
 }
 
 /*
- * Runs the step as a turn, and leaves the future to its caller. `is_bare` is a constant, true only
- * if future_is_bare.
+ * Runs the step as a turn. The caller must release the future. `is_bare` is a constant, which may
+ * be true only if future_is_bare is.
  */
 static ALWAYS_INLINE void step_take_turn(ta_ctx *cx, struct future *future, const ta_error *error,
                                          const void *value, bool is_bare)
@@ -94,12 +99,13 @@ static ALWAYS_INLINE void step_take_turn(ta_ctx *cx, struct future *future, cons
     turn_end(cx);
 }
 
-/* For an answer whose step cannot run now, or that has none yet. */
+/* Holds an answer's memory until the future's step can run, or until it gets a step. */
 void tai_future_keep_arrived(ta_ctx *cx, struct future *future, size_t serial);
 
 /*
- * An ask's value is in its place, has no references in it, and was built since the arena's serial
- * was `serial`. Outside a turn alone, since the step may run at once.
+ * Ends a future whose value has been decoded into `place`. The value has no references, and was
+ * built since the arena's serial was `serial`. Call this outside a turn, because the step may run
+ * at once.
  */
 static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, const void *place,
                                          size_t serial, bool is_bare)

@@ -15,14 +15,14 @@
 #include <tellask/metadata.h>
 #include <tellask/value.h>
 
-/* The pool's thread has it from `submit` until the job is done, but for what closing looks at. */
+/* A worker thread uses it from its submission until `done` runs on the loop. */
 struct ta_task {
     struct offload offload;
     struct producer producer;
     ta_handle future;
     const ta_work *work;
-    struct call_context context; /* held */
-    void *arguments;             /* kept */
+    struct call_context context; /* retained */
+    void *arguments;             /* a kept copy */
     struct arena memory;
     int status;
     struct error error;

@@ -20,7 +20,7 @@ int ta_raw_status(ta_ctx *cx, ta_handle handle)
     return tai_loop_adopt_error(cx, future->result.error);
 }
 
-/* Gives the future once it has ended. A step may consume it meanwhile, and then this is NULL. */
+/* Returns the future once it has ended, or NULL if other code has consumed it meanwhile. */
 static struct future *run_until_ended(ta_ctx *cx, ta_handle handle, uint64_t deadline)
 {
     struct future *future;

@@ -43,7 +43,7 @@ static NOINLINE int push_generally(ta_ctx *cx, ta_handle handle, const ta_type *
     return turn_end_sending(cx, push_checked(cx, handle, type, value));
 }
 
-/* The usual one goes to a peer that has given credit. */
+/* The fast path is an item for a peer that has granted credit. */
 int ta_raw_push(ta_ctx *given, ta_handle handle, const ta_type *type, const void *value)
 {
     ta_ctx *cx = take_options(given, OPTION_EXPANDS);

@@ -10,7 +10,7 @@
 
 #include "actor/stream/stream.h"
 
-/* The call has been sent, so its streams are no longer the sender's. */
+/* Call this once the call has been sent. The sender no longer owns the streams. */
 void tai_stream_disown_all(ta_ctx *cx, const ta_type *type, const void *arguments);
 
 /* Has a new stream's future call rpc.read on a stream that is not on this loop. */
@@ -24,10 +24,10 @@ void tai_stream_adopt_all(ta_ctx *cx, struct actor *actor, const ta_type *type, 
 void tai_stream_drop_unread(ta_ctx *cx, struct actor *actor, const ta_type *type,
                             const void *arguments);
 
-/* Cancels one of any loop, which has been passed, unless it has found a reader. */
+/* Cancels a passed stream of any loop, unless it has a reader. */
 void tai_stream_drop(ta_ctx *cx, ta_handle handle);
 
-/* For rpc.read. */
+/* Serves rpc.read: forwards a stream of this loop to the caller. */
 int tai_stream_serve(ta_ctx *cx, ta_handle handle, const struct outgoing_call *outgoing);
 
 #endif

@@ -1,8 +1,8 @@
 /*
  * A publication: the one copy of a published value, with its encodings. Backlogs, streams and
- * messages between loops refer to it. Output queues refer to an encoding alone.
+ * messages between loops refer to the publication. Output queues refer only to an encoding.
  *
- * An encoding is made by the first loop that needs it. Two loops that race may each add one.
+ * The first loop that needs an encoding makes it. Two loops that race may each add one.
  */
 #ifndef ACTOR_STREAM_PUBLICATION_H
 #define ACTOR_STREAM_PUBLICATION_H
@@ -18,13 +18,13 @@ struct publication {
     struct shared shared; /* its bytes are the value */
     const ta_type *type;
     bool holds_references;
-    _Atomic(struct encoding *) encodings; /* it has a reference to each */
+    _Atomic(struct encoding *) encodings; /* the publication retains each of them */
 };
 
-/* NULL, with ta_last_error set, on failure. */
+/* Copies the value. Returns NULL, with ta_last_error set, on failure. */
 struct publication *tai_publication_new(ta_ctx *cx, const ta_type *type, const void *value);
 
-/* Takes the encoding's reference. */
+/* Takes over the caller's reference to the encoding. */
 void tai_publication_add(struct publication *publication, struct encoding *encoding);
 
 void tai_publication_free(ta_ctx *cx, struct publication *publication);
@@ -34,7 +34,7 @@ static inline const void *publication_value(const struct publication *publicatio
     return publication->shared.bytes;
 }
 
-/* What it takes of the credit of a stream within the runtime. */
+/* The credit that the publication costs in a stream within the runtime. */
 static inline size_t publication_cost(const struct publication *publication)
 {
     enum { RECORD_BYTES = 32 };

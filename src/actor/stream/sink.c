@@ -74,7 +74,7 @@ void tai_sink_signal(ta_ctx *cx, struct promise *promise, size_t credit)
         loop_schedule(cx, sink->pusher);
 }
 
-/* In whole KiB, so that most items need no counting. */
+/* Charges the caller in whole KiB, so that most items need no call to it. */
 static void count(ta_ctx *cx, const struct promise *promise, size_t *counted, size_t bytes)
 {
     bytes -= bytes % KIB;
@@ -170,7 +170,7 @@ static ptrdiff_t send_publication_to_loop(ta_ctx *cx, ta_handle future,
     ptrdiff_t size = tai_bridge_send_value(cx, head, ta_typeof(void), NULL);
     if (unlikely(size < 0))
         return size;
-    shared_retain(&publication->shared); /* the parcel has not left yet */
+    shared_retain(&publication->shared); /* safe, since the batch has not been sent */
     return (ptrdiff_t)publication_cost(publication);
 }
 
@@ -262,7 +262,7 @@ static ALWAYS_INLINE ptrdiff_t send_publication(ta_ctx *cx, const struct promise
     return stream ? tai_stream_put_publication(cx, stream, publication) : TA_ECANCELED;
 }
 
-/* It sends the publication, if there is one, and otherwise the value. */
+/* Sends the publication if it is not NULL, and otherwise the value. */
 static ALWAYS_INLINE int push(ta_ctx *cx, struct promise *promise, const void *value,
                               struct publication *publication)
 {
@@ -304,7 +304,7 @@ int tai_sink_publish_batch(ta_ctx *cx, struct promise *promise, struct topic_bat
     return TA_OK;
 }
 
-/* Gathering needs no credit, but its writer should let others have a turn now and then. */
+/* A collecting sink needs no credit. It still makes its writer yield after each window. */
 int tai_sink_readiness(ta_ctx *cx, ta_handle handle, struct task *task)
 {
     struct promise *promise = tai_sink_find(cx, handle);
@@ -335,8 +335,7 @@ int tai_sink_end(ta_ctx *cx, struct promise *promise)
     if (origin.token == 0)
         return reader_has_gone(cx, promise);
 
-    /* Its writer may have left off because of the deadline, so this is no sign that all was sent.
-     */
+    /* The writer may have stopped because of the deadline, so the stream may be incomplete. */
     if (tai_promise_given_up(cx, promise)) {
         ta_error late = error_of(TA_EDEADLINE, "the stream's deadline has passed");
         tai_promise_fail(cx, promise, &late);

@@ -94,7 +94,7 @@ static void clear_items(ta_ctx *cx, struct stream *stream)
         drop_first(cx, stream);
 }
 
-/* NULL, with ta_last_error set, on failure. */
+/* Returns NULL, with ta_last_error set, on failure. */
 static struct stream_item *add_item(ta_ctx *cx, struct stream *stream, enum records_end end,
                                     const ta_type *type, const void *value)
 {
@@ -175,7 +175,7 @@ static int put_each(ta_ctx *cx, struct stream *stream, const char *items, size_t
     return TA_OK;
 }
 
-/* Only a copy holds the references in an item. */
+/* Items with references are all copied at once, because only a copy retains its references. */
 int tai_stream_put_all(ta_ctx *cx, struct stream *stream, const void *items, size_t count)
 {
     struct adopted *memory = cx->arena.adoption.memory;
@@ -216,7 +216,7 @@ void tai_stream_arrive(ta_ctx *cx, struct stream *stream, const void *value, siz
 
 /* Ending. */
 
-/* A step without captures has the stream's own address for them. */
+/* For a step without captures, `captures` is the stream's own address. */
 static void drop_captures(ta_ctx *cx, const struct stream *stream, const void *captures)
 {
     if (captures != stream)
@@ -231,7 +231,7 @@ static void set_outcome(ta_ctx *cx, struct stream *stream, const ta_error *outco
     task_queue(&cx->tasks, &stream->task);
 }
 
-/* Lets go of whatever could still bring it anything. */
+/* Cancels the call, the deferral and the timer that could still bring the stream anything. */
 static void disconnect(ta_ctx *cx, struct stream *stream)
 {
     ta_handle futures[] = {stream->future, stream->deferred_on};
@@ -275,7 +275,7 @@ static int stale(ta_ctx *cx, ta_handle handle)
     return loop_fail(cx, TA_ESTALE, "the stream has ended, was passed on, or is another loop's");
 }
 
-/* A step may be running, so its stream is freed by the task. */
+/* The stream's step may be running now, so a stream with a step is freed later, by its task. */
 int tai_stream_cancel(ta_ctx *cx, ta_handle handle)
 {
     struct stream *stream = stream_find(cx, handle);
@@ -296,7 +296,7 @@ void tai_stream_step_failed(ta_ctx *cx, struct stream *stream, int status)
     disconnect(cx, stream);
 }
 
-/* The three readers. Each gives false once the stream has been freed. */
+/* The three kinds of reader. Each function returns false if it has freed the stream. */
 
 static bool run_last_step(ta_ctx *cx, struct stream *stream)
 {
@@ -323,7 +323,7 @@ static bool run_last_step(ta_ctx *cx, struct stream *stream)
     return false;
 }
 
-/* A step may write through the pointers in its value, so a published one is copied for it. */
+/* A step may write through the pointers in its value, so it gets its own copy of a publication. */
 static const void *value_for_step(ta_ctx *cx, const struct stream *stream,
                                   const struct stream_item *item)
 {

@@ -2,9 +2,8 @@
  * Streams: the reader's end. Items wait here for one reader: a step, ta_next, or a sink.
  *
  * - A stream is the answer to a call. The call's future brings its outcome, and carries its credit
- *   and its cancel back.
- * - One that is passed as an argument stays where it is. A callee elsewhere calls rpc.read on it.
- * - Credit goes back when a quarter has gathered, and whenever the reader has caught up.
+ *   and its cancellation back to the writer.
+ * - Credit is granted when a quarter of the window has been read, and whenever the queue is empty.
  */
 #ifndef ACTOR_STREAM_STREAM_H
 #define ACTOR_STREAM_STREAM_H
@@ -14,12 +13,12 @@
 #include "actor/stream/state.h"
 #include "base/credit.h"
 
-/* Its value follows it, unless it is a published one. */
+/* The item's value follows this head, unless the item is a publication. */
 struct stream_item {
     struct record record;
     size_t cost;
     struct publication *publication; /* or NULL */
-    bool is_held;                    /* that is held for a peer, and not just referred to */
+    bool is_held;                    /* the publication is held for a peer: see loop/shared.h */
 };
 
 /* The items of a large list that have yet to be copied into a stream. */
@@ -38,13 +37,13 @@ struct ticker {
 struct stream {
     struct slot slot;
     const ta_type *type;
-    ta_handle future; /* 0 once it has ended */
+    ta_handle future; /* the call's future; 0 once the call has ended */
     struct record_queue items;
     struct stream_uncopied *uncopied; /* NULL whenever `items` is empty */
-    size_t shared_bytes;              /* of the publications that are held among them */
+    size_t shared_bytes;              /* the size of the held publications in `items` */
     struct credit credit;
-    const ta_error *outcome; /* NULL until it has ended */
-    bool is_canceled;        /* the items are not to be read */
+    const ta_error *outcome; /* NULL until the stream has ended */
+    bool is_canceled;        /* the remaining items will not be read */
     struct ticker ticker;
 
     struct actor *owner; /* or NULL */
@@ -53,14 +52,14 @@ struct stream {
 
     const ta_step *step;
     void *self;
-    void *captures;            /* kept; NULL once the step is to run no more */
-    struct served_call served; /* it holds the context */
+    void *captures;            /* a kept copy; NULL once the step must not run again */
+    struct served_call served; /* the stream retains its context */
     ta_handle deferred_on;
     ta_handle next;
     ta_handle sink;
 };
 
-/* The stream of a future, which may be NULL; or NULL. */
+/* Returns the stream that a future belongs to, or NULL. `future` may be NULL. */
 static inline struct stream *future_stream(const struct future *future)
 {
     return future && (future->flags & FUTURE_STREAM) ? future->then.self : NULL;
@@ -69,29 +68,34 @@ static inline struct stream *future_stream(const struct future *future)
 /* Makes a stream that no call feeds. Returns NULL, with ta_last_error set, on failure. */
 struct stream *tai_stream_new(ta_ctx *cx, const ta_type *type);
 
-/* For a call, whose future and deadline it sets. NULL, with ta_last_error set, on failure. */
+/*
+ * Makes a call's stream, and sets the call's future and deadline. On failure, it sets ta_last_error
+ * and returns NULL.
+ */
 struct stream *tai_stream_open(ta_ctx *cx, const ta_type *type, bool inherits,
                                struct outgoing_call *outgoing);
 
-/* One that has these items and has ended, and that no actor owns; 0 on failure. */
+/* Makes an ended stream of these items, which no actor owns. Returns 0 on failure. */
 ta_handle tai_stream_of_list(ta_ctx *cx, const ta_type *type, const void *items, size_t count);
 
-/* Adds a copy. Gives the cost, which if 0 is taken to be the copy's size; or an error. */
+/* Queues a copy, and returns its cost or an error. A `cost` of 0 means the size of the copy. */
 ptrdiff_t tai_stream_put(ta_ctx *cx, struct stream *stream, const ta_type *type, const void *value,
                          size_t cost);
 
-/* The same without a copy. */
+/* Like tai_stream_put, but the item refers to the publication instead of copying it. */
 ptrdiff_t tai_stream_put_publication(ta_ctx *cx, struct stream *stream,
                                      struct publication *publication);
 
 /*
- * For what comes from a peer. These set ta_last_error on failure. Items that the loop's arena has
- * just adopted are copied a few at a time, as they are read.
+ * These are for items from a peer, and set ta_last_error on failure. A list that the arena has just
+ * adopted is copied a few items at a time, as they are read.
  */
 int tai_stream_put_all(ta_ctx *cx, struct stream *stream, const void *items, size_t count);
 int tai_stream_check_bytes(ta_ctx *cx);
 
-/* Outside a turn: runs the step at once, or else adds a copy. A failure ends the stream. */
+/*
+ * Call this outside a turn. It runs the step at once or queues a copy. A failure ends the stream.
+ */
 void tai_stream_arrive(ta_ctx *cx, struct stream *stream, const void *value, size_t cost);
 
 static ALWAYS_INLINE bool stream_is_idle(const ta_ctx *cx, const struct stream *stream)
@@ -103,7 +107,7 @@ static ALWAYS_INLINE bool stream_is_idle(const ta_ctx *cx, const struct stream *
 
 COLD void tai_stream_step_failed(ta_ctx *cx, struct stream *stream, int status);
 
-/* Begins a turn, which the caller ends. False if the step has deferred. */
+/* Begins a turn, which the caller must end. Returns false if the step has deferred the item. */
 static ALWAYS_INLINE bool stream_run_step(ta_ctx *cx, struct stream *stream, const void *value)
 {
     turn_begin(cx, stream->owner, TURN_ITEM, "", stream->step->name);
@@ -116,21 +120,21 @@ static ALWAYS_INLINE bool stream_run_step(ta_ctx *cx, struct stream *stream, con
     return likely(!stream->deferred_on);
 }
 
-/* The reader has taken items of this cost. */
+/* Records that the reader has taken items of this cost, and grants credit if that is due. */
 void tai_stream_consume(ta_ctx *cx, struct stream *stream, size_t cost);
 
-/* Keeps an item that a step has just deferred. */
+/* Queues an item that the step cannot take now. */
 COLD void tai_stream_keep_deferred(ta_ctx *cx, struct stream *stream, const void *value,
                                    size_t cost);
 
-/* NULL, with ta_last_error set, if it is stale or has a reader. */
+/* Returns NULL, with ta_last_error set, if the stream is stale or already has a reader. */
 struct stream *tai_stream_claim(ta_ctx *cx, ta_handle handle);
 void tai_stream_give(ta_ctx *cx, struct stream *stream, struct actor *owner);
 
-/* A future of ta_next goes. If it was canceled, the stream keeps what it had given it. */
+/* A future of ta_next is being released. If it was canceled, its item goes back to the stream. */
 void tai_stream_release_next(ta_ctx *cx, struct future *future);
 
-/* These return as the public functions do. */
+/* These return as ta_cancel, ta_defer and ta_forward do. */
 int tai_stream_cancel(ta_ctx *cx, ta_handle handle);
 int tai_stream_defer(ta_ctx *cx, ta_handle handle);
 int tai_stream_forward(ta_ctx *cx, ta_handle sink, ta_handle handle);

@@ -26,7 +26,7 @@ static void advance(ta_ctx *cx, struct subscriber *subscriber)
     tai_topic_release_entry(cx, subscriber->topic, entry);
 }
 
-/* False if the subscriber is too slow. */
+/* Adds the entry to the backlog. Returns false if the subscriber is too slow and must fail. */
 static bool fall_behind(ta_ctx *cx, struct subscriber *subscriber, struct topic_entry *entry)
 {
     const struct topic *topic = subscriber->topic;
@@ -64,7 +64,7 @@ static bool has_unread_items(const struct subscriber *subscriber, const struct s
            sink->credit.balance < (int64_t)sink->window;
 }
 
-/* TA_LATER if it has no room; its task then runs when that may have changed. */
+/* Returns TA_LATER if the sink has no room. The subscriber's task then runs at the next change. */
 static ALWAYS_INLINE int offer(ta_ctx *cx, struct subscriber *subscriber,
                                struct publication *publication)
 {
@@ -78,7 +78,7 @@ static ALWAYS_INLINE int offer(ta_ctx *cx, struct subscriber *subscriber,
     return status == TA_OK ? TA_LATER : status;
 }
 
-/* Takes at least one from the run, to be sent or to wait. TA_LATER if the backlog is full. */
+/* Sends or backlogs at least one entry of the batch. Returns TA_LATER if the backlog is full. */
 static int offer_some(ta_ctx *cx, struct subscriber *subscriber, struct topic_batch *batch)
 {
     struct topic_entry *entry = batch->first;
@@ -118,7 +118,7 @@ bool tai_subscriber_serve(ta_ctx *cx, struct subscriber *subscriber)
     return status == TA_OK;
 }
 
-/* As `offer`, for all of its backlog. */
+/* Like `offer`, for the whole backlog. */
 static int offer_backlog(ta_ctx *cx, struct subscriber *subscriber)
 {
     const struct promise *promise = promise_find(cx, subscriber->sink);

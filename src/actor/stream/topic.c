@@ -12,11 +12,11 @@
 enum {
     FEW_SUBSCRIBERS = 64,
 
-    /* Work is counted in bytes to be written. A subscriber and an item are so much besides. */
+    /* Work is measured in bytes to write. Each subscriber and each item adds a fixed amount. */
     SUBSCRIBER_WORK = 8 * 1024,
     ITEM_WORK = 64,
     SLICE_WORK = 1024 * SUBSCRIBER_WORK,
-    FLUSH_WORK = SLICE_WORK / 16, /* output leaves while it is still in the cache */
+    FLUSH_WORK = SLICE_WORK / 16, /* output is flushed while it is still in the cache */
 };
 
 /* Entries. */
@@ -35,7 +35,7 @@ static size_t weight_of(const struct topic_entry *entry)
     return ITEM_WORK + entry->publication->shared.size;
 }
 
-/* NULL, with ta_last_error set, on failure. */
+/* Returns NULL, with ta_last_error set, on failure. */
 static struct topic_entry *add_pending(ta_ctx *cx, struct topic *topic, const void *value)
 {
     struct publication *publication = tai_publication_new(cx, topic->type, value);
@@ -57,7 +57,7 @@ static struct topic_entry *add_pending(ta_ctx *cx, struct topic *topic, const vo
     return entry;
 }
 
-/* The first that has yet to be offered something; or NULL. */
+/* Returns the first subscriber that has not been offered every value, or NULL. */
 static struct subscriber *next_to_serve(const struct topic *topic)
 {
     if (list_is_empty(&topic->subscribers))
@@ -66,7 +66,7 @@ static struct subscriber *next_to_serve(const struct topic *topic)
     return first->offered < topic->published ? first : NULL;
 }
 
-/* Lets go of the entries that all have been offered. */
+/* Releases the pending entries that every subscriber has been offered. */
 static void trim_pending(ta_ctx *cx, struct topic *topic)
 {
     const struct subscriber *first = next_to_serve(topic);
@@ -122,8 +122,8 @@ static void serve_slice(ta_ctx *cx, struct task *task)
 }
 
 /*
- * How many subscribers ta_publish serves itself. A publisher that is too far ahead of the task, and
- * cannot be blocked, does a share of the work that is in proportion to its value.
+ * How many subscribers ta_publish serves itself. If the publisher is too far ahead of the topic's
+ * task and cannot be blocked, it does work in proportion to the size of its value.
  */
 static size_t share_of_publisher(const ta_ctx *cx, const struct topic *topic, size_t weight)
 {
@@ -214,7 +214,7 @@ static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
     tai_topic_free_if_done(cx, topic);
 }
 
-/* Its target is a subscriber's sink. */
+/* The message's target is a subscriber's sink. */
 static void on_read_by_peer(ta_ctx *cx, const struct loop_message *message)
 {
     static const ta_error closing = {TA_ELOST, "tellask.lost", "the server is closing"};
@@ -227,8 +227,10 @@ static void on_read_by_peer(ta_ctx *cx, const struct loop_message *message)
 
 static void on_trace(ta_ctx *cx, const struct loop_message *message);
 
-/* Follows a subscription downstream from `sink`, through each forward and on any loop, to see if a
- * peer reads it. */
+/*
+ * Follows a subscription downstream from `sink`, through forwards and across loops, to find out
+ * whether a peer reads it.
+ */
 static void trace(ta_ctx *cx, ta_handle sink, ta_handle subscribed)
 {
     const struct promise *promise = promise_find(cx, sink);
@@ -240,7 +242,7 @@ static void trace(ta_ctx *cx, ta_handle sink, ta_handle subscribed)
                                                   .number = subscribed});
 }
 
-/* Its target is a stream's future, and its number the subscriber's sink. */
+/* The message's target is a stream's future, and its number is the subscriber's sink. */
 static void on_trace(ta_ctx *cx, const struct loop_message *message)
 {
     const struct stream *stream = future_stream(future_pending(cx, message->target));

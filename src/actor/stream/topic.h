@@ -2,10 +2,10 @@
  * Topics: one value to many sinks.
  *
  * - A published value is copied once, into a chain of entries that all subscribers follow.
- * - With few subscribers it is offered to each at once. With many it is pending, and a task offers
- *   it in slices. Each subscriber then gets all that is pending in one go, and so in one write.
- * - The subscribers stand in the order of how much they have been offered. So a value is pending
- *   until the first has been offered it.
+ * - With few subscribers, it is offered to each at once. With many, it is *pending*, and a task
+ *   offers it in slices. Each subscriber then gets all pending values in one write.
+ * - The subscribers are ordered by how many values they have been offered. So a value is pending
+ *   until the first subscriber in the list has been offered it.
  */
 #ifndef ACTOR_STREAM_TOPIC_H
 #define ACTOR_STREAM_TOPIC_H
@@ -14,12 +14,12 @@
 #include "actor/stream/state.h"
 
 struct topic_entry {
-    struct topic_entry *next; /* valid for whoever has that one in its backlog too */
-    size_t users;             /* backlogs, and one while it is pending */
+    struct topic_entry *next; /* valid only for a user of that entry too */
+    size_t users;             /* the backlogs that have it, plus 1 while it is pending */
     struct publication *publication;
 };
 
-/* Entries that follow each other. */
+/* Consecutive entries. */
 struct topic_batch {
     struct topic_entry *first;
     size_t count;
@@ -32,35 +32,37 @@ struct topic {
     size_t backlog;
     struct list subscribers;
     size_t subscriber_count;
-    size_t full; /* subscribers whose backlog is */
+    size_t full; /* how many subscribers have a full backlog */
 
-    uint64_t published;         /* how many values, ever */
-    struct topic_entry *newest; /* NULL if it has been freed */
-    struct buffer pending;      /* the last so many entries */
+    uint64_t published;         /* the number of values so far */
+    struct topic_entry *newest; /* NULL once that entry has been freed */
+    struct buffer pending;      /* the newest entries, in order */
     size_t pending_weight;
-    struct task task; /* offers those, and wakes publishers */
-    bool is_busy;     /* it is among the loop's busy_topics */
+    struct task task; /* offers the pending entries, and wakes publishers */
+    bool is_busy;     /* it is counted in the loop's busy_topics */
 
-    struct list waiting; /* publishers */
+    struct list waiting; /* the tasks of blocked publishers */
     struct owned owned;
-    bool is_ended;     /* it stays until its subscribers have caught up */
-    ta_error *outcome; /* NULL if it ended well */
+    bool is_ended;     /* the topic stays until its subscribers have caught up */
+    ta_error *outcome; /* NULL if it ended without an error */
 };
 
-/* These return as the public functions do. `error` may be NULL. */
+/* These return as ta_publish, ta_end and tai_readiness do. `error` may be NULL. */
 SHARED int tai_topic_publish(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value);
 SHARED int tai_topic_end(ta_ctx *cx, ta_handle handle, const ta_error *error);
 int tai_topic_readiness(ta_ctx *cx, ta_handle handle, struct task *task);
 
-/* Fails the subscriptions that peers read, directly or through forwards, once they have caught up.
- * A runtime that closes would wait for them in vain. */
+/*
+ * Fails each subscription that a peer reads, directly or through forwards, once it has caught up.
+ * Otherwise a shutdown would wait for it in vain.
+ */
 void tai_topic_end_peer_subscriptions(ta_ctx *cx);
 
 /* For subscribers. */
 
 void tai_topic_release_entry(ta_ctx *cx, struct topic *topic, struct topic_entry *entry);
 
-/* A subscriber has left. This may free the topic. */
+/* Call this when a subscriber has left. It frees a topic that has ended and has no subscribers. */
 void tai_topic_free_if_done(ta_ctx *cx, struct topic *topic);
 
 #endif
