@@ -90,7 +90,7 @@ def test_each_public_function_finds_its_loop_first():
     definition = r"^\w[^\n(]*\b(ta_\w+)\([^{;]*ta_ctx \*(\w+)[^{;]*\)\n\{\n(.*?)^\}"
     found = [
         function
-        for file in (ROOT / "src").glob("*/*.c")
+        for file in (ROOT / "src").glob("*/**/*.c")
         if file.parent.name != "web"
         for function in re.findall(definition, file.read_text(), re.M | re.S)
     ]
