@@ -1,12 +1,12 @@
 /*
  * Joins the core to the real system.
  */
+#include "lifecycle/open.h"
 #include "base/text.h"
 #include "heap/heap.h"
 #include "io/io.h"
 #include "loop/options.h"
-#include "net/lifetime.h"
-#include "net/net.h"
+#include "observe/state.h"
 
 #include <stdlib.h>
 
@@ -32,7 +32,7 @@ ta_ctx *ta_open(const ta_options *given)
     tai_options_complete(&options);
     ta_ctx *cx = tai_runtime_open(tai_io_open(options.pool_threads), &options);
     if (cx)
-        net_of(cx)->variable = secure_getenv;
+        observe_loop(cx)->variable = secure_getenv;
     if (cx && wrong)
         ta_log(cx, "TELLASK_MEMORY is ignored: %s is not a size from 1M to 1024G, such as 32M",
                tai_quote(wrong, strlen(wrong)).text);

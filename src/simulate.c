@@ -1,8 +1,8 @@
 /*
  * Joins the core to the simulator.
  */
+#include "lifecycle/open.h"
 #include "loop/options.h"
-#include "net/lifetime.h"
 #include "sim/sim.h"
 
 ta_ctx *ta_sim_host(ta_sim *sim, const char *name, const ta_options *given)

@@ -60,7 +60,7 @@ uint8_t *tai_broker_publish(struct broker *broker, struct span subject,
 {
     if (reply)
         memcpy(broker->inbox + broker->inbox_size, reply->digits, HOLE_DIGITS);
-    return tai_connection_publish(
+    return tai_nats_connection_publish(
         &broker->connection, subject,
         (struct span){broker->inbox, reply ? broker->inbox_size + HOLE_DIGITS : 0}, size);
 }
@@ -69,8 +69,8 @@ uint8_t *tai_broker_publish(struct broker *broker, struct span subject,
 
 static void announce(struct broker *broker, const struct subscription *subscription)
 {
-    tai_connection_say(&broker->connection, "SUB %s %s %" PRIu64 "\r\n", subscription->subject,
-                       subscription->queue ? subscription->queue : "", subscription->number);
+    tai_nats_connection_say(&broker->connection, "SUB %s %s %" PRIu64 "\r\n", subscription->subject,
+                            subscription->queue ? subscription->queue : "", subscription->number);
 }
 
 bool tai_broker_subscribe(struct subscription *subscription)
@@ -90,7 +90,7 @@ void tai_broker_unsubscribe(struct subscription *subscription)
         return;
     struct broker *broker = subscription->patron->broker;
     tai_table_remove(&broker->subscriptions, table_key(subscription->number));
-    tai_connection_say(&broker->connection, "UNSUB %" PRIu64 "\r\n", subscription->number);
+    tai_nats_connection_say(&broker->connection, "UNSUB %" PRIu64 "\r\n", subscription->number);
     subscription->number = 0;
 }
 
@@ -99,7 +99,7 @@ void tai_broker_confirm(struct patron *patron)
     struct broker *broker = patron->broker;
     if (!broker_is_open(broker))
         return;
-    patron->pong = tai_connection_ping(&broker->connection);
+    patron->pong = tai_nats_connection_ping(&broker->connection);
     list_remove(&patron->confirming);
     list_append(&broker->confirming, &patron->confirming);
 }
@@ -163,7 +163,7 @@ static void hear_pong(struct broker *broker)
     }
 }
 
-static void receive(struct connection *connection, const struct operation *operation)
+static void receive(struct nats_connection *connection, const struct operation *operation)
 {
     struct broker *broker = container_of(connection, struct broker, connection);
     if (operation->kind == OPERATION_PONG) {
@@ -184,8 +184,8 @@ static void subscribe_to_inbox(struct broker *broker)
 {
     broker->is_inbox_forbidden = false;
     if (!broker->is_for_topics)
-        tai_connection_say(&broker->connection, "SUB %.*s* %d\r\n", (int)broker->inbox_size,
-                           broker->inbox, INBOX_NUMBER);
+        tai_nats_connection_say(&broker->connection, "SUB %.*s* %d\r\n", (int)broker->inbox_size,
+                                broker->inbox, INBOX_NUMBER);
 }
 
 static void subscribe_anew(struct broker *broker)
@@ -215,7 +215,7 @@ static void retry_refused(struct broker *broker)
     }
 }
 
-static void notice(struct connection *connection, enum connection_news news)
+static void notice(struct nats_connection *connection, enum connection_news news)
 {
     struct broker *broker = container_of(connection, struct broker, connection);
     if (news == NEWS_OPENED)
@@ -244,7 +244,7 @@ static void tick(ta_ctx *cx, struct timer *timer)
 {
     struct broker *broker = container_of(timer, struct broker, ticker);
     tai_timers_set(&cx->timers, timer, loop_now(cx) + loop_tick_length(cx), tick);
-    tai_connection_tick(&broker->connection);
+    tai_nats_connection_tick(&broker->connection);
     broker->quiet_ticks -= broker->quiet_ticks > 0;
     if (broker_is_open(broker) && broker->retry_ticks > 0 && --broker->retry_ticks == 0)
         retry_refused(broker);
@@ -283,7 +283,7 @@ void tai_broker_leave(struct patron *patron)
 
 bool tai_broker_open(struct broker *broker, char *source)
 {
-    struct connection *connection = &broker->connection;
+    struct nats_connection *connection = &broker->connection;
     ta_ctx *cx = connection->cx;
     uint64_t name;
     if (!cx->host->random(cx->host, &name, sizeof name) || !tai_timers_reserve(&cx->timers)) {
@@ -292,7 +292,7 @@ bool tai_broker_open(struct broker *broker, char *source)
     }
     connection->notice = notice;
     connection->receive = receive;
-    if (!tai_connection_open(connection, source)) {
+    if (!tai_nats_connection_open(connection, source)) {
         tai_timers_unreserve(&cx->timers);
         return false;
     }
@@ -314,7 +314,7 @@ bool tai_broker_open(struct broker *broker, char *source)
 void tai_broker_close(struct broker *broker)
 {
     ta_ctx *cx = broker->connection.cx;
-    tai_connection_close(&broker->connection);
+    tai_nats_connection_close(&broker->connection);
     tai_timers_clear(&cx->timers, &broker->ticker);
     tai_timers_unreserve(&cx->timers);
     list_remove(&broker->review.link);

@@ -59,7 +59,7 @@ struct pigeonhole {
 };
 
 struct broker {
-    struct connection connection;
+    struct nats_connection connection;
     struct list in_cluster;
     bool is_for_topics; /* these have no credit, so they get a connection of their own */
     struct list patrons;
@@ -115,7 +115,7 @@ void tai_broker_unsubscribe(struct subscription *subscription);
 bool tai_broker_open_hole(struct broker *broker, struct pigeonhole *hole);
 void tai_broker_close_hole(struct broker *broker, struct pigeonhole *hole);
 
-/* As tai_connection_publish. `reply` may be NULL. */
+/* As tai_nats_connection_publish. `reply` may be NULL. */
 uint8_t *tai_broker_publish(struct broker *broker, struct span subject,
                             const struct pigeonhole *reply, size_t size);
 

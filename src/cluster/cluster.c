@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cluster/tunnel.h"
+#include "transport/state.h"
 
 #include <tellask/heap.h>
 #include <tellask/nats.h>
@@ -16,7 +17,7 @@ static struct broker *broker_of(struct list *node)
 static bool is_flushed(ta_ctx *cx)
 {
     bool are_all = true;
-    list_each (each, &net_of(cx)->cluster->brokers) {
+    list_each (each, &transport_loop(cx)->cluster->brokers) {
         list_each (node, &broker_of(each)->patrons) {
             struct patron *patron = container_of(node, struct patron, in_broker);
             are_all &= !patron->ops->is_flushed || patron->ops->is_flushed(patron);
@@ -39,21 +40,21 @@ static void end_patrons(struct broker *broker)
 
 static bool wind_down(ta_ctx *cx)
 {
-    list_each (node, &net_of(cx)->cluster->brokers)
+    list_each (node, &transport_loop(cx)->cluster->brokers)
         end_patrons(broker_of(node));
-    return list_is_empty(&net_of(cx)->cluster->brokers);
+    return list_is_empty(&transport_loop(cx)->cluster->brokers);
 }
 
 static void close_all(ta_ctx *cx)
 {
-    struct cluster *cluster = net_of(cx)->cluster;
+    struct cluster *cluster = transport_loop(cx)->cluster;
     wind_down(cx);
     for (struct list *node; (node = list_take(&cluster->brokers));)
         tai_broker_close(broker_of(node));
     ta_codec_close(cluster->json);
     ta_free(cluster);
-    net_of(cx)->cluster = NULL;
-    net_of(cx)->carrier = NULL;
+    transport_loop(cx)->cluster = NULL;
+    transport_loop(cx)->carrier = NULL;
 }
 
 static const struct carrier carrier = {.listen = tai_instance_listen,
@@ -74,8 +75,8 @@ const void *ta_raw_nats(void)
 
 static struct cluster *cluster_of(ta_ctx *cx)
 {
-    if (net_of(cx)->cluster)
-        return net_of(cx)->cluster;
+    if (transport_loop(cx)->cluster)
+        return transport_loop(cx)->cluster;
     ta_codec_options options = {.format = TA_JSON,
                                 .max_message_bytes = MAX_LINE_BYTES,
                                 .max_decoded_bytes = 4 * MIB,
@@ -87,8 +88,8 @@ static struct cluster *cluster_of(ta_ctx *cx)
         return NULL;
     }
     list_init(&cluster->brokers);
-    net_of(cx)->carrier = &carrier;
-    return net_of(cx)->cluster = cluster;
+    transport_loop(cx)->carrier = &carrier;
+    return transport_loop(cx)->cluster = cluster;
 }
 
 static bool concerns_server(struct span option)
@@ -133,14 +134,14 @@ static struct broker *open_broker(ta_ctx *cx, char *source, bool is_for_topics)
         return NULL;
     }
     broker->connection.cx = cx;
-    broker->connection.json = net_of(cx)->cluster->json;
+    broker->connection.json = transport_loop(cx)->cluster->json;
     broker->is_for_topics = is_for_topics;
     broker->stray = tai_tunnel_turn_away;
     if (!tai_broker_open(broker, source)) {
         ta_free(broker);
         return NULL;
     }
-    list_append(&net_of(cx)->cluster->brokers, &broker->in_cluster);
+    list_append(&transport_loop(cx)->cluster->brokers, &broker->in_cluster);
     return broker;
 }
 

@@ -4,9 +4,10 @@
 #ifndef CLUSTER_CLUSTER_H
 #define CLUSTER_CLUSTER_H
 
+#include "base/secret.h"
 #include "cluster/broker.h"
-#include "net/carrier.h"
-#include "net/net.h"
+#include "rpc/hub.h"
+#include "transport/plugin.h"
 
 #include <inttypes.h>
 

@@ -11,14 +11,14 @@
 
 enum { PING_TICKS = 4, DEAD_TICKS = 12, READS_AFTER_ABSENCE = 16 };
 
-static bool has_pipe(const struct connection *connection)
+static bool has_pipe(const struct nats_connection *connection)
 {
     return connection->stage >= STAGE_LISTENING;
 }
 
 /* Output. */
 
-static void write_out(struct connection *connection)
+static void write_out(struct nats_connection *connection)
 {
     struct layer *layer = &connection->layer;
     tai_layer_send(layer, (struct span){connection->out.bytes, connection->out.size}, false);
@@ -32,18 +32,18 @@ static void write_out(struct connection *connection)
 static void flush(ta_ctx *cx, struct task *task)
 {
     (void)cx;
-    struct connection *connection = container_of(task, struct connection, flush);
+    struct nats_connection *connection = container_of(task, struct nats_connection, flush);
     if (connection->out.size > 0)
         write_out(connection);
 }
 
-void tai_connection_hurry(struct connection *connection)
+void tai_nats_connection_hurry(struct nats_connection *connection)
 {
     if (connection->out.size >= PIECE_BYTES)
         write_out(connection);
 }
 
-static char *extend(struct connection *connection, size_t size)
+static char *extend(struct nats_connection *connection, size_t size)
 {
     if (connection->stage != STAGE_OPEN)
         return NULL;
@@ -55,8 +55,8 @@ static char *extend(struct connection *connection, size_t size)
     return room;
 }
 
-uint8_t *tai_connection_publish(struct connection *connection, struct span subject,
-                                struct span reply, size_t size)
+uint8_t *tai_nats_connection_publish(struct nats_connection *connection, struct span subject,
+                                     struct span reply, size_t size)
 {
     if (connection->layer.unwritten.buffer.size > MOST_UNWRITTEN)
         return NULL;
@@ -78,7 +78,7 @@ uint8_t *tai_connection_publish(struct connection *connection, struct span subje
     return payload;
 }
 
-void tai_connection_say(struct connection *connection, const char *format, ...)
+void tai_nats_connection_say(struct nats_connection *connection, const char *format, ...)
 {
     char line[2 * MAX_SUBJECT_BYTES];
     va_list arguments;
@@ -91,15 +91,15 @@ void tai_connection_say(struct connection *connection, const char *format, ...)
         memcpy(room, line, size);
 }
 
-uint64_t tai_connection_ping(struct connection *connection)
+uint64_t tai_nats_connection_ping(struct nats_connection *connection)
 {
-    tai_connection_say(connection, "PING\r\n");
+    tai_nats_connection_say(connection, "PING\r\n");
     return connection->pings += connection->stage == STAGE_OPEN;
 }
 
 /* Ending. */
 
-static void drop_pipe(struct connection *connection, bool in_good_order)
+static void drop_pipe(struct nats_connection *connection, bool in_good_order)
 {
     if (!has_pipe(connection))
         return;
@@ -113,7 +113,7 @@ static void drop_pipe(struct connection *connection, bool in_good_order)
     connection->stage = STAGE_RESTING;
 }
 
-static void lose(struct connection *connection, const ta_error *why, bool in_good_order)
+static void lose(struct nats_connection *connection, const ta_error *why, bool in_good_order)
 {
     bool was_open = connection->stage == STAGE_OPEN;
     drop_pipe(connection, in_good_order);
@@ -123,7 +123,7 @@ static void lose(struct connection *connection, const ta_error *why, bool in_goo
 /* Input. These return as tai_greeting_hear does. */
 
 /* A server closes the connection after any error but those about one subject. */
-static int hear_error(struct connection *connection, const struct operation *operation,
+static int hear_error(struct nats_connection *connection, const struct operation *operation,
                       struct error *error)
 {
     struct span text = operation->body;
@@ -140,7 +140,7 @@ static int hear_error(struct connection *connection, const struct operation *ope
                          is_denial ? "; check the login, or creds=FILE" : "");
 }
 
-static void hear_pong(struct connection *connection, const struct operation *operation)
+static void hear_pong(struct nats_connection *connection, const struct operation *operation)
 {
     if (connection->stage == STAGE_OPEN) {
         connection->pongs += connection->pongs < connection->pings;
@@ -154,7 +154,7 @@ static void hear_pong(struct connection *connection, const struct operation *ope
     connection->notice(connection, NEWS_OPENED);
 }
 
-static int hear(struct connection *connection, const struct operation *operation,
+static int hear(struct nats_connection *connection, const struct operation *operation,
                 struct error *error)
 {
     if (operation->kind == OPERATION_INFO)
@@ -169,13 +169,13 @@ static int hear(struct connection *connection, const struct operation *operation
         hear_pong(connection, operation);
     else if (operation->kind == OPERATION_PING &&
              connection->layer.unwritten.buffer.size <= MOST_UNWRITTEN)
-        tai_connection_say(connection, "PONG\r\n");
+        tai_nats_connection_say(connection, "PONG\r\n");
     else if (operation->kind <= OPERATION_OVERSIZED && connection->stage == STAGE_OPEN)
         connection->receive(connection, operation);
     return TA_OK;
 }
 
-static int hear_all(struct connection *connection, struct error *error)
+static int hear_all(struct nats_connection *connection, struct error *error)
 {
     struct buffer *in = &connection->in;
     size_t max_payload = size_max(connection->cx->options.limits.max_message_bytes, READ_BYTES);
@@ -208,7 +208,7 @@ static int hear_all(struct connection *connection, struct error *error)
 }
 
 /* True if there may be more to read. */
-static bool read_once(struct connection *connection)
+static bool read_once(struct nats_connection *connection)
 {
     struct buffer *in = &connection->in;
     struct pipe *pipe = connection->layer.below;
@@ -240,7 +240,7 @@ static bool read_once(struct connection *connection)
 /* A server's last words say why it has hung up. */
 static void on_ready(void *owner, unsigned events)
 {
-    struct connection *connection = owner;
+    struct nats_connection *connection = owner;
     struct layer *layer = &connection->layer;
     int reads = (events & PIPE_BROKEN) || loop_was_away(connection->cx) ? READS_AFTER_ABSENCE
                                                                         : (events & PIPE_READ) != 0;
@@ -256,7 +256,7 @@ static void on_ready(void *owner, unsigned events)
     }
 }
 
-void tai_connection_take(struct connection *connection, struct pipe *pipe)
+void tai_nats_connection_take(struct nats_connection *connection, struct pipe *pipe)
 {
     struct layer *layer = &connection->layer;
     *layer =
@@ -273,13 +273,13 @@ void tai_connection_take(struct connection *connection, struct pipe *pipe)
     tai_layer_want(&layer->pipe, PIPE_READ, NULL);
 }
 
-void tai_connection_tick(struct connection *connection)
+void tai_nats_connection_tick(struct nats_connection *connection)
 {
     if (!has_pipe(connection))
         return;
     connection->open_ticks += connection->open_ticks < UINT_MAX;
     if (++connection->silent_ticks == PING_TICKS)
-        tai_connection_ping(connection);
+        tai_nats_connection_ping(connection);
     else if (connection->silent_ticks > DEAD_TICKS)
         lose(connection,
              &(ta_error){TA_ELOST, "",
@@ -289,13 +289,13 @@ void tai_connection_tick(struct connection *connection)
              false);
 }
 
-bool tai_connection_open(struct connection *connection, char *source)
+bool tai_nats_connection_open(struct nats_connection *connection, char *source)
 {
     connection->flush.run = flush;
     return tai_rounds_begin(connection, source);
 }
 
-void tai_connection_close(struct connection *connection)
+void tai_nats_connection_close(struct nats_connection *connection)
 {
     drop_pipe(connection, connection->stage == STAGE_OPEN);
     list_remove(&connection->flush.link);

@@ -13,10 +13,13 @@
 #ifndef CLUSTER_CONNECTION_H
 #define CLUSTER_CONNECTION_H
 
+#include "base/credit.h"
+#include "base/secret.h"
 #include "cluster/credentials.h"
 #include "cluster/protocol.h"
-#include "net/dial.h"
-#include "net/layer.h"
+#include "rpc/hub.h"
+#include "transport/dial.h"
+#include "transport/layer.h"
 
 enum connection_stage {
     STAGE_RESTING,
@@ -54,13 +57,13 @@ struct servers {
     bool is_loaded;
 };
 
-struct connection {
+struct nats_connection {
     ta_ctx *cx;
     ta_codec *json;
 
     /* These run no turn, and do not close it. The second gets messages, errors and PONGs. */
-    void (*notice)(struct connection *connection, enum connection_news news);
-    void (*receive)(struct connection *connection, const struct operation *operation);
+    void (*notice)(struct nats_connection *connection, enum connection_news news);
+    void (*receive)(struct nats_connection *connection, const struct operation *operation);
 
     enum connection_stage stage;
     struct servers servers;
@@ -84,12 +87,12 @@ struct connection {
 };
 
 /* Set the first four, and zero the rest. It takes `source`. False if memory runs out. */
-bool tai_connection_open(struct connection *connection, char *source);
-void tai_connection_close(struct connection *connection);
-void tai_connection_tick(struct connection *connection);
+bool tai_nats_connection_open(struct nats_connection *connection, char *source);
+void tai_nats_connection_close(struct nats_connection *connection);
+void tai_nats_connection_tick(struct nats_connection *connection);
 
 /* Whether it takes bulk now. If not, NEWS_ROOM or NEWS_OPENED will come. */
-static inline bool connection_has_room(const struct connection *connection)
+static inline bool connection_has_room(const struct nats_connection *connection)
 {
     return connection->stage == STAGE_OPEN && !connection->layer.is_broken &&
            backlog_size(&connection->layer.unwritten) == 0;
@@ -99,38 +102,40 @@ static inline bool connection_has_room(const struct connection *connection)
 
 /* Gives room for the payload, to be filled in at once; or NULL, also if far too much is unwritten.
  */
-uint8_t *tai_connection_publish(struct connection *connection, struct span subject,
-                                struct span reply, size_t size);
+uint8_t *tai_nats_connection_publish(struct nats_connection *connection, struct span subject,
+                                     struct span reply, size_t size);
 
 /* Call it after bulk, so that it leaves before more gathers. */
-void tai_connection_hurry(struct connection *connection);
+void tai_nats_connection_hurry(struct nats_connection *connection);
 
-void tai_connection_say(struct connection *connection, const char *format, ...) PRINTF(2, 3);
+void tai_nats_connection_say(struct nats_connection *connection, const char *format, ...)
+    PRINTF(2, 3);
 
 /* Gives the number that `pongs` reaches once the server has dealt with all that was said before. */
-uint64_t tai_connection_ping(struct connection *connection);
+uint64_t tai_nats_connection_ping(struct nats_connection *connection);
 
 /* In rounds.c: choosing servers. */
 
-bool tai_rounds_begin(struct connection *connection, char *source);
-void tai_rounds_end(struct connection *connection);
+bool tai_rounds_begin(struct nats_connection *connection, char *source);
+void tai_rounds_end(struct nats_connection *connection);
 
 /* The attempt has failed, or the open connection has ended. It has no pipe any more. */
-void tai_rounds_go_on(struct connection *connection, bool was_open, const ta_error *why);
+void tai_rounds_go_on(struct nats_connection *connection, bool was_open, const ta_error *why);
 
 /* The server demands TLS, which is not set up yet. */
-void tai_rounds_add_tls(struct connection *connection);
+void tai_rounds_add_tls(struct nats_connection *connection);
 
-void tai_rounds_hear_of(struct connection *connection, const char *const *servers, size_t count);
-size_t tai_rounds_count(const struct connection *connection);
+void tai_rounds_hear_of(struct nats_connection *connection, const char *const *servers,
+                        size_t count);
+size_t tai_rounds_count(const struct nats_connection *connection);
 
 /* For the rounds: takes the pipe. */
-void tai_connection_take(struct connection *connection, struct pipe *pipe);
+void tai_nats_connection_take(struct nats_connection *connection, struct pipe *pipe);
 
 /*
  * In greeting.c: an INFO, of which the first is answered. TA_LATER says that the server is about to
  * go, and there is another; TA_END, that it demands TLS.
  */
-int tai_greeting_hear(struct connection *connection, struct span json, struct error *error);
+int tai_greeting_hear(struct nats_connection *connection, struct span json, struct error *error);
 
 #endif

@@ -4,7 +4,7 @@
 #ifndef CLUSTER_CREDENTIALS_H
 #define CLUSTER_CREDENTIALS_H
 
-#include "net/url.h"
+#include "transport/url.h"
 
 enum { SEED_BYTES = 32, NKEY_LETTERS = 56, SIGNATURE_LETTERS = 86 };
 

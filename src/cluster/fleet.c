@@ -1,7 +1,8 @@
 #include "cluster/fleet.h"
 
 #include "actor/readiness.h"
-#include "rpc/waiting.h"
+#include "client/call_queue.h"
+#include "rpc/loss.h"
 
 #include <tellask/heap.h>
 
@@ -192,7 +193,7 @@ static bool send_first(struct fleet *fleet)
     if (status == TA_LATER)
         return false;
     if (status != TA_OK && !request.future)
-        tai_hub_report_loss(cx, TA_ENOTSENT, "a tell was not sent: %s", cx->error.view.message);
+        tai_loss_report(cx, TA_ENOTSENT, "a tell was not sent: %s", cx->error.view.message);
     tai_waiting_remove(cx, &fleet->waiting, status == TA_OK ? NULL : &cx->error.view);
     return true;
 }

@@ -10,9 +10,9 @@
 #define CLUSTER_FLEET_H
 
 #include "actor/send.h"
+#include "client/connect_spec.h"
+#include "client/failover.h"
 #include "cluster/roster.h"
-#include "net/reach.h"
-#include "rpc/failover.h"
 
 enum { MOST_MEMBERS = 1024 };
 #define TOO_MANY_INSTANCES \

@@ -1,10 +1,11 @@
 /*
- * A gateway: a listener whose callers each get a channel of their own to a service, so that no two
- * share a login. A native caller is spliced. A plain one's calls are relayed, by name.
+ * A gateway: a listener whose callers each get a connection of their own to a service, so that no
+ * two share a login. A native caller is spliced. A plain one's calls are relayed, by name.
  */
 #include "cluster/cluster.h"
 #include "cluster/splice.h"
-#include "net/listener.h"
+#include "server/listener.h"
+#include "server/state.h"
 
 #include <tellask/nats.h>
 #include <tellask/tellask.h>
@@ -36,8 +37,7 @@ static int check(ta_ctx *cx, const char *text, const char *service, const char *
         return status;
     const char *problem = misfit(text, &url, options);
     tai_url_free(&url);
-    return problem ? loop_fail(cx, TA_EINVAL, "%s", problem)
-                   : tai_login_check_token(token, &cx->error);
+    return problem ? loop_fail(cx, TA_EINVAL, "%s", problem) : tai_token_check(token, &cx->error);
 }
 
 /* A sentry tells the health route whether the gateway has a NATS server. */
@@ -108,7 +108,7 @@ int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const 
                                     : 0;
     if (!own) {
         status = status == TA_OK ? tai_error_no_memory(&cx->error) : status;
-        net_of(cx)->listen_failed = true;
+        server_loop(cx)->listen_failed = true;
         ta_log(cx, "%s", cx->error.view.message);
     } else if ((status = ta_raw_listen(cx, url, own, &options)) != TA_OK) {
         ta_raw_disconnect(cx, own);

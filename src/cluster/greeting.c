@@ -3,7 +3,7 @@
  */
 #include "base/text.h"
 #include "cluster/connection.h"
-#include "net/tls.h"
+#include "transport/tls.h"
 
 #include <errno.h>
 #include <tellask/tellask.h>
@@ -21,7 +21,7 @@ TA_STRUCT(client_info, (bool, verbose), (bool, pedantic), (bool, tls_required), 
           (ta_str, jwt), (ta_str, nkey), (ta_str, sig));
 
 /* Whatever followed the INFO came in the clear, and is dropped. */
-static int secure(struct connection *connection, struct error *error)
+static int secure(struct nats_connection *connection, struct error *error)
 {
     struct servers *servers = &connection->servers;
     struct layer *layer = &connection->layer;
@@ -31,7 +31,7 @@ static int secure(struct connection *connection, struct error *error)
     return layer->below ? TA_OK : tai_error_no_memory(error);
 }
 
-static int introduce(struct connection *connection, const char *nonce, struct error *error)
+static int introduce(struct nats_connection *connection, const char *nonce, struct error *error)
 {
     const struct credentials *credentials = &connection->servers.credentials;
     struct proof proof = {"", ""};
@@ -64,7 +64,7 @@ static int introduce(struct connection *connection, const char *nonce, struct er
     return tai_layer_want(&connection->layer.pipe, PIPE_READ, error);
 }
 
-static int answer(struct connection *connection, const server_info *info, struct error *error)
+static int answer(struct nats_connection *connection, const server_info *info, struct error *error)
 {
     const struct url *url = &connection->servers.url;
     if (!info->headers)
@@ -80,7 +80,7 @@ static int answer(struct connection *connection, const server_info *info, struct
     return introduce(connection, info->nonce, error);
 }
 
-int tai_greeting_hear(struct connection *connection, struct span json, struct error *error)
+int tai_greeting_hear(struct nats_connection *connection, struct span json, struct error *error)
 {
     server_info info;
     if (ta_decode(connection->json, server_info, ((ta_bytes){json.bytes, json.size}), &info) !=

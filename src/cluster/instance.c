@@ -8,7 +8,7 @@
 #include "actor/core/proxy.h"
 #include "cluster/cluster.h"
 #include "cluster/tunnel.h"
-#include "net/listener.h"
+#include "server/listener.h"
 
 #include <stdio.h>
 #include <tellask/heap.h>

@@ -2,7 +2,7 @@
  * Rounds: loading credentials and certificates, and dialing one server after another.
  */
 #include "cluster/connection.h"
-#include "net/tls.h"
+#include "transport/tls.h"
 
 #include <stdio.h>
 #include <tellask/heap.h>
@@ -22,7 +22,7 @@ enum {
 /* It has memory of its own, because the connection may be gone before the pool is done with it. */
 struct loading {
     struct job job;
-    struct connection *connection; /* NULL once canceled */
+    struct nats_connection *connection; /* NULL once canceled */
     struct url url;
     struct credentials credentials;
     int status;
@@ -42,7 +42,7 @@ static size_t given_count(const struct servers *servers)
     return size_max(count_in(servers->url.authority), 1);
 }
 
-size_t tai_rounds_count(const struct connection *connection)
+size_t tai_rounds_count(const struct nats_connection *connection)
 {
     return given_count(&connection->servers) + count_in(span_of(connection->servers.heard_of));
 }
@@ -67,7 +67,8 @@ static bool is_given(const struct servers *servers, const char *server)
     return false;
 }
 
-void tai_rounds_hear_of(struct connection *connection, const char *const *servers, size_t count)
+void tai_rounds_hear_of(struct nats_connection *connection, const char *const *servers,
+                        size_t count)
 {
     static const char letters[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:[]";
@@ -98,10 +99,10 @@ static bool is_refusal(int code)
 
 static void on_delay_over(ta_ctx *cx, struct timer *timer)
 {
-    task_queue(&cx->tasks, &container_of(timer, struct connection, delay)->attempt);
+    task_queue(&cx->tasks, &container_of(timer, struct nats_connection, delay)->attempt);
 }
 
-static void rest(struct connection *connection, uint32_t delay_ms)
+static void rest(struct nats_connection *connection, uint32_t delay_ms)
 {
     ta_ctx *cx = connection->cx;
     uint32_t jitter = 0;
@@ -112,7 +113,7 @@ static void rest(struct connection *connection, uint32_t delay_ms)
 }
 
 /* Files are read again after a refusal, since someone may be putting them right. */
-static void end_round(struct connection *connection)
+static void end_round(struct nats_connection *connection)
 {
     bool is_refused = is_refusal(connection->trouble.view.code);
     begin_round(&connection->servers);
@@ -122,7 +123,7 @@ static void end_round(struct connection *connection)
     connection->notice(connection, NEWS_FAILED);
 }
 
-void tai_rounds_go_on(struct connection *connection, bool was_open, const ta_error *why)
+void tai_rounds_go_on(struct nats_connection *connection, bool was_open, const ta_error *why)
 {
     struct servers *servers = &connection->servers;
     connection->stage = STAGE_RESTING;
@@ -153,7 +154,7 @@ void tai_rounds_go_on(struct connection *connection, bool was_open, const ta_err
     connection->notice(connection, NEWS_LOST);
 }
 
-void tai_rounds_add_tls(struct connection *connection)
+void tai_rounds_add_tls(struct nats_connection *connection)
 {
     struct servers *servers = &connection->servers;
     servers->url.is_secure = true;
@@ -185,14 +186,14 @@ static void free_loading(struct job *job)
 }
 
 /* A file that is wrong now may be right soon, so it is only a refusal. */
-static void fail_loading(struct connection *connection, const ta_error *why)
+static void fail_loading(struct nats_connection *connection, const ta_error *why)
 {
     tai_error_set(&connection->trouble, why->code == TA_EINVAL ? TA_EDENIED : why->code, "%s",
                   why->message);
     end_round(connection);
 }
 
-static void take_loaded(struct connection *connection, struct loading *loading)
+static void take_loaded(struct nats_connection *connection, struct loading *loading)
 {
     struct servers *servers = &connection->servers;
     tai_credentials_free(&servers->credentials);
@@ -208,7 +209,7 @@ static void take_loaded(struct connection *connection, struct loading *loading)
 static void on_loaded(struct job *job)
 {
     struct loading *loading = container_of(job, struct loading, job);
-    struct connection *connection = loading->connection;
+    struct nats_connection *connection = loading->connection;
     if (connection)
         connection->servers.loading = NULL;
     if (connection && loading->status == TA_OK)
@@ -218,7 +219,7 @@ static void on_loaded(struct job *job)
     free_loading(job);
 }
 
-static void start_loading(struct connection *connection)
+static void start_loading(struct nats_connection *connection)
 {
     struct host *host = connection->cx->host;
     struct servers *servers = &connection->servers;
@@ -247,14 +248,14 @@ static void start_loading(struct connection *connection)
 
 static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
 {
-    struct connection *connection = container_of(dial, struct connection, dial);
+    struct nats_connection *connection = container_of(dial, struct nats_connection, dial);
     if (pipe)
-        tai_connection_take(connection, pipe);
+        tai_nats_connection_take(connection, pipe);
     else
         tai_rounds_go_on(connection, false, &(ta_error){TA_ENOTSENT, "", error->message});
 }
 
-static int choose_server(struct connection *connection, struct error *error)
+static int choose_server(struct nats_connection *connection, struct error *error)
 {
     struct servers *servers = &connection->servers;
     bool is_heard_of =
@@ -281,7 +282,7 @@ static uint32_t ticks_in_ms(const ta_ctx *cx, unsigned ticks)
 }
 
 /* A lookup that hangs is cut short only while another server may do better. */
-static void dial(struct connection *connection)
+static void dial(struct nats_connection *connection)
 {
     bool is_patient = connection->servers.has_failed_round || tai_rounds_count(connection) == 1;
     connection->stage = STAGE_DIALING;
@@ -294,7 +295,7 @@ static void dial(struct connection *connection)
 static void attempt(ta_ctx *cx, struct task *task)
 {
     (void)cx;
-    struct connection *connection = container_of(task, struct connection, attempt);
+    struct nats_connection *connection = container_of(task, struct nats_connection, attempt);
     struct error error;
     if (!connection->servers.is_loaded)
         start_loading(connection);
@@ -305,7 +306,7 @@ static void attempt(ta_ctx *cx, struct task *task)
 }
 
 /* Clients that were given the same list spread over it. */
-bool tai_rounds_begin(struct connection *connection, char *source)
+bool tai_rounds_begin(struct nats_connection *connection, char *source)
 {
     ta_ctx *cx = connection->cx;
     struct servers *servers = &connection->servers;
@@ -330,7 +331,7 @@ bool tai_rounds_begin(struct connection *connection, char *source)
     return true;
 }
 
-void tai_rounds_end(struct connection *connection)
+void tai_rounds_end(struct nats_connection *connection)
 {
     ta_ctx *cx = connection->cx;
     struct servers *servers = &connection->servers;

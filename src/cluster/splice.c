@@ -1,12 +1,12 @@
 #include "cluster/splice.h"
 
 #include "base/text.h"
+#include "client/connect_spec.h"
 #include "cluster/cluster.h"
 #include "codec/json/scan.h"
-#include "net/listener.h"
-#include "net/pipe_link.h"
-#include "net/reach.h"
-#include "rpc/quota.h"
+#include "server/listener.h"
+#include "session/quota.h"
+#include "transport/pipe_link.h"
 
 #include <tellask/heap.h>
 #include <tellask/value.h>
@@ -33,7 +33,7 @@ struct splice {
     struct end caller;
     struct end instance;
 
-    /* The greeting's answer is a message of its own, if the caller's link has such. */
+    /* The handshake's answer is a message of its own, if the caller's link has such. */
     bool awaits_answer;
     bool is_text;
     size_t answer_left;
@@ -183,7 +183,7 @@ static uint64_t pinned_instance(const struct url *url)
     return load_be64(id);
 }
 
-/* Another instance tells the caller that its channel has gone, and gives it a new one. */
+/* Another instance tells the caller that its connection has gone, and gives it a new one. */
 static void dialed(struct passage *passage, struct pipe *pipe, const ta_error *error)
 {
     struct splice *splice = container_of(passage, struct splice, passage);
@@ -224,7 +224,7 @@ static void tick(struct patron *patron)
         end(patron);
 }
 
-/* The greeting. */
+/* The handshake. */
 
 static const ta_value *terms_in(const ta_value *hello)
 {
@@ -273,19 +273,19 @@ static struct span cut_greeting(const struct splice *splice, struct span *input)
  * A caller's token is for the gateway alone. After JSON, frames begin at the next line; a caller
  * whose link has no messages ends the line itself, perhaps only later.
  */
-static bool restate_greeting(struct splice *splice, const struct channel *channel)
+static bool restate_greeting(struct splice *splice, const struct endpoint *endpoint)
 {
-    const struct input *input = &channel->in.bytes;
+    const struct input *input = &endpoint->in.bytes;
     if (input_size(input) == 0)
         return false;
     struct span rest = {input->block->bytes + input->start, input_size(input)};
     struct span greeting = cut_greeting(splice, &rest);
-    if (channel->options.is_framed)
+    if (endpoint->options.is_framed)
         rest = span_of(splice->is_text ? "\n" : "");
 
     const char *token = splice->listener->upstream->options.token;
     struct buffer *out = &splice->instance.out.buffer;
-    ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = channel->options.coding.format,
+    ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = endpoint->options.coding.format,
                                                         .max_message_bytes = MAX_GREETING_BYTES,
                                                         .max_depth = 32});
     ta_value hello;
@@ -293,20 +293,20 @@ static bool restate_greeting(struct splice *splice, const struct channel *channe
     bool is_done =
         codec &&
         ta_decode(codec, ta_value, ((ta_bytes){greeting.bytes, greeting.size}), &hello) == TA_OK &&
-        show_token(channel->cx, terms_in(&hello), token ? token : "") &&
+        show_token(endpoint->cx, terms_in(&hello), token ? token : "") &&
         ta_encode(codec, ta_value, &hello, &restated) == TA_OK &&
         tai_buffer_append(out, restated.data, restated.size) &&
         (rest.size == 0 || tai_buffer_append(out, rest.bytes, rest.size));
     ta_codec_close(codec);
-    arena_sweep(&channel->cx->arena);
+    arena_sweep(&endpoint->cx->arena);
     return is_done;
 }
 
-void tai_splice_open(struct channel_owner *owner, struct channel *channel, unsigned loop)
+void tai_splice_open(struct endpoint_owner *owner, struct endpoint *endpoint, unsigned loop)
 {
     (void)loop;
     static const struct patron_ops ops = {.tick = tick, .end = end};
-    ta_ctx *cx = channel->cx;
+    ta_ctx *cx = endpoint->cx;
     struct listener *listener = container_of(owner, struct listener, owner);
     struct splice *splice = tai_alloc_zeroed(sizeof *splice);
     if (!splice || tai_cluster_parse(cx, &splice->url, listener->upstream->text) != TA_OK) {
@@ -319,7 +319,7 @@ void tai_splice_open(struct channel_owner *owner, struct channel *channel, unsig
         ta_free(splice);
         return;
     }
-    uint64_t resumed = load_be64(channel->resume.secret.bytes);
+    uint64_t resumed = connection_of(endpoint)->handover.instance;
     uint64_t pinned = pinned_instance(&splice->url);
     splice->passage = (struct passage){.cx = cx,
                                        .done = dialed,
@@ -328,15 +328,16 @@ void tai_splice_open(struct channel_owner *owner, struct channel *channel, unsig
                                        .instance = pinned ? pinned : resumed};
     splice->listener = listener;
     listener->users++;
-    splice->awaits_answer = channel->options.is_framed;
-    splice->is_text = channel_is_text(channel);
+    splice->awaits_answer = endpoint->options.is_framed;
+    splice->is_text = endpoint_is_text(endpoint);
     tai_broker_join(broker, &splice->patron, &ops);
 
     struct error error;
-    struct pipe *pipe = splice->caller.pipe = tai_pipe_link_take(channel, &splice->quota);
+    struct pipe *pipe = splice->caller.pipe =
+        tai_pipe_link_take(connection_of(endpoint), &splice->quota);
     pipe->ready = on_caller;
     pipe->owner = splice;
-    if (restate_greeting(splice, channel) && pipe->ops->want(pipe, 0, &error) == TA_OK)
+    if (restate_greeting(splice, endpoint) && pipe->ops->want(pipe, 0, &error) == TA_OK)
         tai_way_dial(&splice->passage, &splice->url);
     else
         destroy(splice, &(ta_error){TA_EPROTOCOL, "", "the gateway cannot pass this greeting on"});

@@ -13,6 +13,7 @@
 #include "actor/send.h"
 #include "actor/undelivered.h"
 #include "cluster/cluster.h"
+#include "rpc/loss.h"
 
 #include <tellask/heap.h>
 #include <tellask/nats.h>
@@ -59,7 +60,7 @@ static void confirm(struct far_topic *topic)
 
 static int check_size(struct far_topic *topic, size_t size)
 {
-    const struct connection *connection = &topic->patron.broker->connection;
+    const struct nats_connection *connection = &topic->patron.broker->connection;
     if (connection->max_payload == 0 || size <= connection->max_payload)
         return TA_OK;
     return loop_fail(connection->cx, TA_ELIMIT,
@@ -74,7 +75,7 @@ static void send_value(struct far_topic *topic, struct span value)
     if (out)
         memcpy(out, value.bytes, value.size);
     topic->has_unconfirmed = topic->is_in_doubt = true;
-    tai_connection_hurry(&broker->connection);
+    tai_nats_connection_hurry(&broker->connection);
 }
 
 static bool has_room(const struct far_topic *topic)
@@ -100,7 +101,7 @@ static void pump(ta_ctx *cx, struct task *task)
         if (check_size(topic, value.size) == TA_OK)
             send_value(topic, value);
         else
-            tai_hub_report_loss(cx, TA_ENOTSENT, "%s", cx->error.view.message);
+            tai_loss_report(cx, TA_ENOTSENT, "%s", cx->error.view.message);
         tai_backlog_drop(&topic->unsent, sizeof(uint64_t) + value.size);
     }
     if (has_room(topic))
@@ -234,9 +235,9 @@ static void retire(struct far_topic *topic, const ta_error *why)
 static void drop_unsent(struct far_topic *topic, const char *why)
 {
     if (topic->unsent_count > 0)
-        tai_hub_report_loss(patron_cx(&topic->patron), TA_ENOTSENT,
-                            "%zu values for %s were not sent: %s", topic->unsent_count,
-                            topic->subject, why);
+        tai_loss_report(patron_cx(&topic->patron), TA_ENOTSENT,
+                        "%zu values for %s were not sent: %s", topic->unsent_count, topic->subject,
+                        why);
     topic->unsent_count = 0;
     tai_backlog_drop(&topic->unsent, backlog_size(&topic->unsent));
 }
@@ -305,8 +306,8 @@ static void on_opened(struct patron *patron)
 static void report_doubt(struct far_topic *topic, int code, const char *why)
 {
     if (topic->is_in_doubt)
-        tai_hub_report_loss(patron_cx(&topic->patron), code,
-                            "values for %s may not have arrived: %s", topic->subject, why);
+        tai_loss_report(patron_cx(&topic->patron), code, "values for %s may not have arrived: %s",
+                        topic->subject, why);
     topic->is_in_doubt = topic->has_unconfirmed = false;
 }
 

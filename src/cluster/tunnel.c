@@ -98,7 +98,7 @@ static void review_room(struct tunnel *tunnel)
     if (!has_room)
         task_queue(&broker->waiting, &tunnel->retry);
     tunnel->layer.is_busy = !has_room || !credit_is_available(&tunnel->credit);
-    tai_layer_settle(&tunnel->layer);
+    tai_layer_update(&tunnel->layer);
 }
 
 static void retry(ta_ctx *cx, struct task *task)
@@ -126,7 +126,7 @@ static ptrdiff_t write_bytes(struct pipe *pipe, const struct span *spans, size_t
                              struct error *error)
 {
     struct tunnel *tunnel = tunnel_of(pipe);
-    struct connection *connection = &tunnel->patron.broker->connection;
+    struct nats_connection *connection = &tunnel->patron.broker->connection;
     if (tunnel->layer.is_broken)
         return tai_layer_failure(&tunnel->layer, error);
     size_t total = tai_spans_size(spans, count, (size_t)tunnel->credit.balance);
@@ -141,7 +141,7 @@ static ptrdiff_t write_bytes(struct pipe *pipe, const struct span *spans, size_t
         tunnel->sent += size;
         credit_spend(&tunnel->credit, size);
         tunnel->doubtful_ticks = 0;
-        tai_connection_hurry(connection);
+        tai_nats_connection_hurry(connection);
     }
     review_room(tunnel);
     return done > 0 ? (ptrdiff_t)done : PIPE_AGAIN;

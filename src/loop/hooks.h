@@ -33,7 +33,16 @@ struct loop_hooks {
 };
 
 /* From the lowest folder to the highest. */
-enum extension_slot { EXTENSION_RPC, EXTENSION_NET, EXTENSION_SPORE, EXTENSION_SLOTS };
+enum extension_slot {
+    EXTENSION_SESSION,
+    EXTENSION_RPC,
+    EXTENSION_TRANSPORT,
+    EXTENSION_CLIENT,
+    EXTENSION_SERVER,
+    EXTENSION_OBSERVE,
+    EXTENSION_SPORE,
+    EXTENSION_SLOTS,
+};
 
 /* Any of these may be NULL. */
 struct extension_hooks {

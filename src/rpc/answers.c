@@ -3,36 +3,37 @@
 #include "value/type.h"
 
 /* Into the arena; NULL, with the hub's error set, on failure. */
-static void *decode_anew(struct channel *channel, const struct body *body, const ta_type *type)
+static void *decode_anew(struct endpoint *endpoint, const struct body *body, const ta_type *type)
 {
-    struct error *error = &hub_of(channel->cx)->error;
-    void *value = arena_alloc(&channel->cx->arena, size_max(type->size, 1));
+    struct error *error = &hub_of(endpoint->cx)->error;
+    void *value = arena_alloc(&endpoint->cx->arena, size_max(type->size, 1));
     if (!value)
         tai_error_no_memory(error);
-    return value && channel_decode(channel, body, type, value) == TA_OK ? value : NULL;
+    return value && endpoint_decode(endpoint, body, type, value) == TA_OK ? value : NULL;
 }
 
-bool tai_answer_await(struct channel *channel, const struct ask *ask, struct body body,
+bool tai_answer_await(struct endpoint *endpoint, const struct ask *ask, struct body body,
                       bool is_item)
 {
     struct future *future = ask ? ask_pending(ask) : NULL;
     const struct stream *stream = future_stream(future);
-    if (stream && !is_item && !channel_is_native(channel)) {
+    if (stream && !is_item && !endpoint->dialect->has_streams) {
         ta_type list = list_type_of(stream->type);
-        return tai_large_await_answer(channel, &body, &list);
+        return tai_large_await_answer(endpoint, &body, &list);
     }
     return !future || is_item != (stream != NULL) ||
-           tai_large_await_answer(channel, &body, stream ? stream->type : future->type);
+           tai_large_await_answer(endpoint, &body, stream ? stream->type : future->type);
 }
 
 /* In a plain dialect all the items come now, as a list. */
-void tai_answer_end_stream(struct channel *channel, struct future *future, struct body body)
+void tai_answer_end_stream(struct endpoint *endpoint, struct future *future, struct body body)
 {
-    ta_ctx *cx = channel->cx;
+    ta_ctx *cx = endpoint->cx;
     struct stream *stream = future_stream(future);
     ta_type list = list_type_of(stream->type);
-    const struct sequence *all =
-        channel_is_native(channel) ? &(struct sequence){0} : decode_anew(channel, &body, &list);
+    const struct sequence *all = endpoint->dialect->has_streams
+                                     ? &(struct sequence){0}
+                                     : decode_anew(endpoint, &body, &list);
     if (!all) {
         tai_error_prefix(&hub_of(cx)->error, "result");
         tai_future_fail(cx, future, &hub_of(cx)->error.view);
@@ -46,9 +47,9 @@ void tai_answer_end_stream(struct channel *channel, struct future *future, struc
 }
 
 /* A value with references in it is copied, since only a copy holds them. */
-void tai_answer_conclude(struct channel *channel, struct future *future, void *place, int status)
+void tai_answer_conclude(struct endpoint *endpoint, struct future *future, void *place, int status)
 {
-    ta_ctx *cx = channel->cx;
+    ta_ctx *cx = endpoint->cx;
     union cell small = future->result;
     if (status != TA_OK) {
         tai_error_prefix(&hub_of(cx)->error, "result");
@@ -60,28 +61,29 @@ void tai_answer_conclude(struct channel *channel, struct future *future, void *p
     arena_sweep(&cx->arena);
 }
 
-void tai_answer_take(struct channel *channel, ta_handle handle, struct body body)
+void tai_answer_take(struct endpoint *endpoint, ta_handle handle, struct body body)
 {
-    struct future *future = future_pending(channel->cx, handle);
+    struct future *future = future_pending(endpoint->cx, handle);
     if (likely(future))
-        answer_take(channel, future, &body, false);
+        answer_take(endpoint, future, &body, false);
 }
 
-void tai_answer_take_item(struct channel *channel, ta_handle handle, struct body body, size_t cost)
+void tai_answer_take_item(struct endpoint *endpoint, ta_handle handle, struct body body,
+                          size_t cost)
 {
-    ta_ctx *cx = channel->cx;
+    ta_ctx *cx = endpoint->cx;
     struct future *future = future_pending(cx, handle);
     struct stream *stream = future_stream(future);
     if (!future)
         return;
     if (!stream || !credit_is_available(&stream->credit)) {
-        tai_channel_violation(channel,
-                              stream ? "an item came without credit (limit target_credit_bytes)"
-                                     : "an item came for a call that is not a stream");
+        tai_endpoint_protocol_error(
+            endpoint, stream ? "an item came without credit (limit target_credit_bytes)"
+                             : "an item came for a call that is not a stream");
         return;
     }
     credit_spend(&stream->credit, cost);
-    const void *value = decode_anew(channel, &body, stream->type);
+    const void *value = decode_anew(endpoint, &body, stream->type);
     if (!value) {
         tai_error_prefix(&hub_of(cx)->error, "an item");
         tai_future_abort(cx, future, &hub_of(cx)->error.view);

@@ -1,5 +1,5 @@
 /*
- * Asks in flight on one channel, by id. All zeros is none.
+ * Asks in flight on one endpoint, by id. All zeros is none.
  *
  * Ids count up and wrap at 2^32. An id's place is its low bits, and an id whose place is taken is
  * skipped, so one that is still in flight is never given again.
@@ -8,7 +8,6 @@
 #define RPC_ASKS_H
 
 #include "actor/future/future.h"
-
 struct ask {
     ta_handle future;     /* 0 if the place is free */
     struct future *place; /* where that lay, and still does if the handle there is the same */

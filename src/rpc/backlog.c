@@ -1,9 +1,7 @@
 /*
- * The backlog of a lane: native calls that wait, encoded. Each is its struct, and then its name,
- * its metadata, its numbers and its body. It holds its context, and so runs as whoever sent it.
+ * A record is the struct of the call, followed by its name, metadata, reference numbers and body.
  */
-#include "rpc/dispatch.h"
-#include "rpc/owed.h"
+#include "rpc/backlog.h"
 
 enum { CALL_PARTS = 4 };
 
@@ -14,17 +12,15 @@ static struct span *part_of(struct call *call, size_t index)
     return parts[index];
 }
 
-void tai_dispatch_postpone(struct channel *channel, struct export *lane, const struct call *call)
+bool tai_backlog_add(struct queue *backlog, const struct call *call)
 {
     struct call kept = *call;
     size_t size = sizeof kept;
     for (size_t i = 0; i < CALL_PARTS; i++)
         size += part_of(&kept, i)->size;
-    uint8_t *out = queue_begin(&lane->backlog, size);
-    if (!out || !tai_owed_begin_waiting(channel, call->token)) {
-        tai_channel_doom(channel, &tai_out_of_memory);
-        return;
-    }
+    uint8_t *out = queue_begin(backlog, size);
+    if (!out)
+        return false;
     context_retain(kept.context.shared);
     memcpy(out, &kept, sizeof kept);
     out += sizeof kept;
@@ -34,11 +30,11 @@ void tai_dispatch_postpone(struct channel *channel, struct export *lane, const s
             memcpy(out, part.bytes, part.size);
         out += part.size;
     }
-    queue_commit(&lane->backlog, out);
+    queue_commit(backlog, out);
+    return true;
 }
 
-/* Gives the size of its record. */
-static size_t read_first(const struct queue *backlog, struct call *call)
+size_t tai_backlog_peek(const struct queue *backlog, struct call *call)
 {
     const uint8_t *record = queue_front(backlog);
     size_t size = sizeof *call;
@@ -50,54 +46,18 @@ static size_t read_first(const struct queue *backlog, struct call *call)
     return size;
 }
 
-static void remove_first(struct queue *backlog, const struct call *call, size_t size)
+void tai_backlog_remove(struct queue *backlog, const struct call *call, size_t size)
 {
     context_release(call->context.shared);
     tai_queue_release(backlog, backlog->released + size);
 }
 
-static bool dispatch_unless_given_up(struct channel *channel, struct export *lane,
-                                     struct call *call)
+void tai_backlog_clear(struct queue *backlog)
 {
-    if (!dispatch_has_room(channel))
-        return tai_dispatch_stall(channel, lane);
-    bool is_canceled = tai_owed_end_waiting(channel, call->token);
-    bool is_late = call->deadline && call->token && loop_now(channel->cx) >= call->deadline;
-    bool is_forfeited = call->token && call->context.serial <= channel->references.renamed_at;
-    if (!is_canceled && !is_late && !is_forfeited) {
-        bool has_run = tai_dispatch_call(channel, lane, call);
-        if (!has_run && !tai_owed_begin_waiting(channel, call->token))
-            tai_channel_doom(channel, &tai_out_of_memory);
-        return has_run;
-    }
-    ta_error canceled = error_of(TA_ECANCELED, "the call was canceled");
-    ta_error forfeited = error_of(TA_ENOTSENT, "the caller has logged in as another user since");
-    const ta_error *why = is_late       ? &tai_call_waited_too_long
-                          : is_canceled ? &canceled
-                                        : &forfeited;
-    tai_owed_send_error(channel, call->token, why, true);
-    return true;
-}
-
-void tai_dispatch_backlog(struct channel *channel, struct export *lane)
-{
-    while (queue_size(&lane->backlog) > 0 && !channel->doomed) {
+    while (queue_size(backlog) > 0) {
         struct call call;
-        size_t size = read_first(&lane->backlog, &call);
-        if (!dispatch_unless_given_up(channel, lane, &call))
-            return;
-        tai_handles_unpin(channel, call.handles);
-        native_spend(channel, call.target == NO_TARGET ? NULL : lane, call.cost);
-        remove_first(&lane->backlog, &call, size);
+        size_t size = tai_backlog_peek(backlog, &call);
+        tai_backlog_remove(backlog, &call, size);
     }
-}
-
-void tai_dispatch_drop_backlog(struct export *lane)
-{
-    while (queue_size(&lane->backlog) > 0) {
-        struct call call;
-        size_t size = read_first(&lane->backlog, &call);
-        remove_first(&lane->backlog, &call, size);
-    }
-    queue_clear(&lane->backlog);
+    queue_clear(backlog);
 }

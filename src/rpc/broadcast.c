@@ -7,8 +7,11 @@
 
 enum { MOST_NUMBERINGS = 4, LONGEST_RUN = 64 };
 
-/* The options by which a channel writes an item. */
-enum { FORM_JSON = 1, FORM_EXPANDS = 2, FORM_MARKS = 4, FORM_LINE = 8 };
+/* The options by which an endpoint writes an item. */
+enum { FORM_JSON = 1, FORM_EXPANDS = 2, FORM_MARKS = 4, FORM_OWN_ROOT = 8 };
+
+/* The most that a dialect adds to an item's size, and to its cost in credit. */
+enum { ITEM_HEADER_BYTES = 12, ITEM_EXTRA_COST = 16 };
 
 struct shape_use {
     struct sent_shape shape;
@@ -24,12 +27,12 @@ struct body_encoding {
     struct shape_use shapes[]; /* in the order of their numbers */
 };
 
-static unsigned form_of(const struct channel *channel)
+static unsigned form_of(const struct endpoint *endpoint)
 {
-    return (channel_is_text(channel) ? FORM_JSON : 0U) |
-           (channel->options.coding.expands ? FORM_EXPANDS : 0U) |
-           (channel->native.marks ? FORM_MARKS : 0U) |
-           (channel_is_native(channel) ? 0U : FORM_LINE);
+    return (endpoint_is_text(endpoint) ? FORM_JSON : 0U) |
+           (endpoint->options.coding.expands ? FORM_EXPANDS : 0U) |
+           (endpoint->sent_shapes ? FORM_MARKS : 0U) |
+           (endpoint->dialect->item_root ? FORM_OWN_ROOT : 0U);
 }
 
 /* Encoding. */
@@ -66,22 +69,23 @@ static struct body_encoding *keep(const ta_ctx *cx, struct span bytes,
     return body;
 }
 
-/* With the channel's numbers, but within our own limit, since others may take more than it does. */
-static struct body_encoding *encode(struct channel *channel, struct publication *publication,
+/* With the endpoint's numbers, but within our own limit, since others may take more than it does.
+ */
+static struct body_encoding *encode(struct endpoint *endpoint, struct publication *publication,
                                     unsigned form)
 {
-    ta_ctx *cx = channel->cx;
+    ta_ctx *cx = endpoint->cx;
     struct account account = {.pool = &hub_of(cx)->pool};
     struct queue room;
     tai_queue_init(&room, &account);
-    struct sent_shapes used = {.source = &channel->native.sent_shapes};
+    struct sent_shapes used = {.source = endpoint->sent_shapes};
     struct handle_detector detector = {.handle_codec.put = note_handle};
-    struct encoder *encoder = hub_encoder(cx, &channel->options.coding, &room.sink,
+    struct encoder *encoder = hub_encoder(cx, &endpoint->options.coding, &room.sink,
                                           cx->options.limits.max_message_bytes, false);
     encoder->expands = form & FORM_EXPANDS;
     encoder->shapes = form & FORM_MARKS ? &used : NULL;
     encoder->handle_codec = &detector.handle_codec;
-    encoder->root = form & FORM_LINE ? "$" : encoder->root;
+    encoder->root = form & FORM_OWN_ROOT ? endpoint->dialect->item_root : encoder->root;
 
     uint8_t *out = queue_begin(&room, SMALL_BLOCK);
     int status = out ? TA_OK : TA_ENOMEM;
@@ -104,16 +108,16 @@ static struct body_encoding *encode(struct channel *channel, struct publication 
     return body;
 }
 
-/* Finding the one for a channel. */
+/* Finding the one for an endpoint. */
 
-static ALWAYS_INLINE bool has_same_numbers(const struct channel *channel,
+static ALWAYS_INLINE bool has_same_numbers(const struct endpoint *endpoint,
                                            const struct body_encoding *body)
 {
-    const struct sent_shapes *own = &channel->native.sent_shapes;
-    const struct sent_shape *shapes = buffer_items(&own->types, struct sent_shape);
+    const struct sent_shapes *own = endpoint->sent_shapes;
     for (const struct shape_use *use = body->shapes; use < body->shapes + body->shape_count; use++)
         if (use->number >= buffer_count(&own->types, struct sent_shape) ||
-            shape_key(shapes[use->number]) != shape_key(use->shape))
+            shape_key(buffer_items(&own->types, struct sent_shape)[use->number]) !=
+                shape_key(use->shape))
             return false;
     return true;
 }
@@ -124,17 +128,17 @@ static ALWAYS_INLINE struct body_encoding *first_encoding(struct publication *pu
                                                         memory_order_acquire);
 }
 
-static ALWAYS_INLINE struct body_encoding *find(const struct channel *channel,
+static ALWAYS_INLINE struct body_encoding *find(const struct endpoint *endpoint,
                                                 struct publication *publication, unsigned form)
 {
     struct body_encoding *body = first_encoding(publication);
-    while (body && (body->form != form || !has_same_numbers(channel, body)))
+    while (body && (body->form != form || !has_same_numbers(endpoint, body)))
         body = (struct body_encoding *)body->encoding.next;
     return body;
 }
 
-/* The channel may only lack shapes, to which it would give the same numbers. */
-static NOINLINE struct body_encoding *find_or_encode(struct channel *channel,
+/* The endpoint may only lack shapes, to which it would give the same numbers. */
+static NOINLINE struct body_encoding *find_or_encode(struct endpoint *endpoint,
                                                      struct publication *publication, unsigned form)
 {
     size_t numberings = 0;
@@ -143,30 +147,30 @@ static NOINLINE struct body_encoding *find_or_encode(struct channel *channel,
         if (body->form != form)
             continue;
         for (size_t i = 0; i < body->shape_count; i++)
-            shapes_number(&channel->native.sent_shapes, body->shapes[i].shape);
-        if (has_same_numbers(channel, body))
+            shapes_number(endpoint->sent_shapes, body->shapes[i].shape);
+        if (has_same_numbers(endpoint, body))
             return body;
         numberings++;
     }
     if (numberings < MOST_NUMBERINGS)
-        return encode(channel, publication, form);
+        return encode(endpoint, publication, form);
     form &= ~(unsigned)FORM_MARKS;
-    struct body_encoding *body = find(channel, publication, form);
-    return body ? body : encode(channel, publication, form);
+    struct body_encoding *body = find(endpoint, publication, form);
+    return body ? body : encode(endpoint, publication, form);
 }
 
 /* NULL if memory runs out. */
-static ALWAYS_INLINE struct body_encoding *encoding_for(struct channel *channel,
+static ALWAYS_INLINE struct body_encoding *encoding_for(struct endpoint *endpoint,
                                                         struct publication *publication)
 {
-    unsigned form = form_of(channel);
-    struct body_encoding *body = find(channel, publication, form);
-    return likely(body) ? body : find_or_encode(channel, publication, form);
+    unsigned form = form_of(endpoint);
+    struct body_encoding *body = find(endpoint, publication, form);
+    return likely(body) ? body : find_or_encode(endpoint, publication, form);
 }
 
 /* Sending. */
 
-static COLD bool leave_out(const struct channel *channel, const struct publication *publication,
+static COLD bool leave_out(const struct endpoint *endpoint, const struct publication *publication,
                            const struct body_encoding *body)
 {
     struct error why;
@@ -174,17 +178,17 @@ static COLD bool leave_out(const struct channel *channel, const struct publicati
         tai_error_set(&why, body->status, "%s", (const char *)body->encoding.shared.bytes);
     else
         tai_error_set(&why, TA_ELIMIT, "it is over the peer's %s (limit max_message_bytes)",
-                      tai_size_phrase(channel->out.max_message_bytes).text);
-    ta_log(channel->cx, "a published %s was not sent to %s: %s", publication->type->name,
-           channel->peer.address, why.view.message);
-    tai_undelivered_count(channel->cx, "", &why.view);
+                      tai_size_phrase(endpoint->out.max_message_bytes).text);
+    ta_log(endpoint->cx, "a published %s was not sent to %s: %s", publication->type->name,
+           endpoint->peer.address, why.view.message);
+    tai_undelivered_count(endpoint->cx, "", &why.view);
     return false;
 }
 
-static ALWAYS_INLINE bool fits(const struct channel *channel, const struct body_encoding *body)
+static ALWAYS_INLINE bool fits(const struct endpoint *endpoint, const struct body_encoding *body)
 {
     return body->status == TA_OK &&
-           FRAME_HEADER_BYTES + body->encoding.shared.size <= channel->out.max_message_bytes;
+           ITEM_HEADER_BYTES + body->encoding.shared.size <= endpoint->out.max_message_bytes;
 }
 
 bool tai_broadcast_can_take(void *owner, struct publication *publication)
@@ -193,37 +197,38 @@ bool tai_broadcast_can_take(void *owner, struct publication *publication)
     return !body || fits(owner, body) || leave_out(owner, publication, body);
 }
 
-ptrdiff_t tai_broadcast_put(struct channel *channel, uint64_t token,
+ptrdiff_t tai_broadcast_put(struct endpoint *endpoint, uint64_t token,
                             struct publication *publication)
 {
-    struct body_encoding *body = encoding_for(channel, publication);
+    struct body_encoding *body = encoding_for(endpoint, publication);
     if (unlikely(!body))
-        return tai_error_no_memory(&channel->cx->error);
-    if (unlikely(!fits(channel, body)))
-        return leave_out(channel, publication, body);
+        return tai_error_no_memory(&endpoint->cx->error);
+    if (unlikely(!fits(endpoint, body)))
+        return leave_out(endpoint, publication, body);
     if (unlikely(body->has_handles))
-        return channel_put_item(channel, token, publication->type, publication_value(publication));
+        return endpoint->dialect->write_item(endpoint, token, publication->type,
+                                             publication_value(publication));
     struct shared *bytes = &body->encoding.shared;
-    return channel_is_native(channel)
-               ? tai_native_put_shared(channel, token, &bytes, 1, body->form & FORM_MARKS)
-               : tai_jsonrpc_put_shared(channel, bytes);
+    return endpoint->dialect->write_shared_items(
+        endpoint, token, (struct shared_items){&bytes, 1, body->form & FORM_MARKS});
 }
 
-ptrdiff_t tai_broadcast_put_run(struct channel *channel, uint64_t token, struct topic_batch *run,
+ptrdiff_t tai_broadcast_put_run(struct endpoint *endpoint, uint64_t token, struct topic_batch *run,
                                 size_t room)
 {
     struct shared *bodies[LONGEST_RUN];
-    const unsigned form = form_of(channel);
-    const size_t most = channel_is_native(channel) ? size_min(run->count, LONGEST_RUN) : 0;
+    const unsigned form = form_of(endpoint);
+    const size_t most = size_min(run->count, LONGEST_RUN);
     struct topic_entry *entry = run->first;
     size_t count = 0;
     for (size_t cost = 0; count < most && cost < room; count++, entry = entry->next) {
-        struct body_encoding *body = find(channel, entry->publication, form);
-        if (unlikely(!body || !fits(channel, body) || body->has_handles))
+        struct body_encoding *body = find(endpoint, entry->publication, form);
+        if (unlikely(!body || !fits(endpoint, body) || body->has_handles))
             break;
         bodies[count] = &body->encoding.shared;
-        cost += FRAME_HEADER_BYTES + bodies[count]->size + CALL_CHARGE;
+        cost += bodies[count]->size + ITEM_EXTRA_COST;
     }
     *run = (struct topic_batch){entry, run->count - count};
-    return count > 0 ? tai_native_put_shared(channel, token, bodies, count, form & FORM_MARKS) : 0;
+    struct shared_items items = {bodies, count, form & FORM_MARKS};
+    return count > 0 ? endpoint->dialect->write_shared_items(endpoint, token, items) : 0;
 }

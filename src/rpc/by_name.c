@@ -2,8 +2,6 @@
  * Calls by name. To a local actor they go through the codec, so that arguments are checked and
  * results shaped exactly as they would be for a peer.
  */
-#include "actor/send.h"
-#include "actor/stream/stream.h"
 #include "actor/stubs.h"
 #include "base/text.h"
 #include "rpc/dispatch.h"

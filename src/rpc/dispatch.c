@@ -5,22 +5,22 @@
 #include "actor/readiness.h"
 #include "base/text.h"
 #include "rpc/login.h"
-#include "rpc/owed.h"
+#include "rpc/replies.h"
 #include "value/describe.h"
 #include "value/type.h"
 
 #include <tellask/value.h>
 
-void tai_dispatch_refuse(struct channel *channel, const struct call *call, const ta_error *error)
+void tai_dispatch_refuse(struct endpoint *endpoint, const struct call *call, const ta_error *error)
 {
-    tai_counters_add_incident(channel->cx, INCIDENT_REFUSED);
+    tai_counters_add_incident(endpoint->cx, INCIDENT_REFUSED);
     if (call->token == 0) {
         char name[MAX_NAME_BYTES + 1];
         tai_text_escape(name, sizeof name, call->name.bytes, call->name.size, false);
-        ta_log(channel->cx, "%s: a tell was refused: %s", channel->peer.address, error->message);
-        tai_undelivered_count(channel->cx, name, error);
+        ta_log(endpoint->cx, "%s: a tell was refused: %s", endpoint->peer.address, error->message);
+        tai_undelivered_count(endpoint->cx, name, error);
     }
-    tai_owed_send_error(channel, call->token, error, true);
+    tai_replies_send_error(endpoint, call->token, error, true);
 }
 
 /* The two methods that are served here. */
@@ -44,34 +44,34 @@ static const ta_behavior *behavior_of(const struct export *export, ta_behavior *
     return export->interface ? room : export->behavior;
 }
 
-static int describe(struct channel *channel, const struct export *export, uint64_t token)
+static int describe(struct endpoint *endpoint, const struct export *export, uint64_t token)
 {
     ta_behavior room;
     ta_value description;
-    if (token && !tai_describe(behavior_of(export, &room), &channel->cx->arena, &description))
-        return tai_error_no_memory(&hub_of(channel->cx)->error);
-    channel->in.owed += token != 0;
+    if (token && !tai_describe(behavior_of(export, &room), &endpoint->cx->arena, &description))
+        return tai_error_no_memory(&hub_of(endpoint->cx)->error);
+    endpoint->calls.unanswered += token != 0;
     if (token)
-        tai_owed_reply(channel, token, &describing, &description);
+        tai_replies_send(endpoint, token, &describing, &description);
     return TA_OK;
 }
 
-static int release(struct channel *channel, const releasing_arguments *arguments, uint64_t token)
+static int release(struct endpoint *endpoint, const releasing_arguments *arguments, uint64_t token)
 {
-    if (!tai_export_release(channel, arguments->number, arguments->count))
-        return tai_error_set(&hub_of(channel->cx)->error, TA_ENOACTOR,
+    if (!tai_export_release(endpoint, arguments->number, arguments->count))
+        return tai_error_set(&hub_of(endpoint->cx)->error, TA_ENOACTOR,
                              "rpc.release: the number %u was not handed over, or not so often",
                              arguments->number);
-    channel->in.owed += token != 0;
+    endpoint->calls.unanswered += token != 0;
     if (token)
-        tai_owed_reply(channel, token, &releasing, NULL);
+        tai_replies_send(endpoint, token, &releasing, NULL);
     return TA_OK;
 }
 
 /* Finding the target and the method. */
 
 /* "7.name" is a method of the reference 7. Gives the method's name, and sets that number if any. */
-static struct span split_name(const struct channel *channel, struct span name, uint32_t target,
+static struct span split_name(const struct endpoint *endpoint, struct span name, uint32_t target,
                               uint64_t *number)
 {
     const char *text = name.bytes;
@@ -81,36 +81,36 @@ static struct span split_name(const struct channel *channel, struct span name, u
     for (; target == 0 && digits < size_min(size, 10) && text[digits] >= '0' && text[digits] <= '9';
          digits++)
         *number = *number * 10 + (uint64_t)(text[digits] - '0');
-    if (digits > 0 && digits < size && text[digits] == '.' && !channel->owner->passes_all_on)
+    if (digits > 0 && digits < size && text[digits] == '.' && !endpoint->owner->passes_all_on)
         return (struct span){text + digits + 1, size - digits - 1};
     return name;
 }
 
-static struct span method_name(const struct channel *channel, const struct call *call)
+static struct span method_name(const struct endpoint *endpoint, const struct call *call)
 {
     uint64_t number;
-    return split_name(channel, call->name, call->target, &number);
+    return split_name(endpoint, call->name, call->target, &number);
 }
 
 /* NULL if there is no such target. */
-static struct export *find_target(struct channel *channel, uint32_t target, struct span *name)
+static struct export *find_target(struct endpoint *endpoint, uint32_t target, struct span *name)
 {
     uint64_t number;
     size_t size = name->size;
-    *name = split_name(channel, *name, target, &number);
+    *name = split_name(endpoint, *name, target, &number);
     if (name->size < size) {
         struct export *export =
-            number < UINT32_MAX ? tai_export_look_up(channel, (uint32_t)number) : NULL;
+            number < UINT32_MAX ? tai_export_look_up(endpoint, (uint32_t)number) : NULL;
         return export && export->count > 0 ? export : NULL;
     }
     if (target > 0)
-        return export_find(channel, target);
-    return channel->export.handle || text_is(name->bytes, name->size, releasing.name)
-               ? &channel->export
+        return export_find(endpoint, target);
+    return endpoint->published.handle || text_is(name->bytes, name->size, releasing.name)
+               ? &endpoint->published
                : NULL;
 }
 
-static const ta_method *find_method(const struct channel *channel, const struct export *export,
+static const ta_method *find_method(const struct endpoint *endpoint, const struct export *export,
                                     struct span name, bool wants_items)
 {
     if (export->item)
@@ -126,17 +126,17 @@ static const ta_method *find_method(const struct channel *channel, const struct 
     if (text_is(name.bytes, name.size, tai_builtin_watch.name))
         return &tai_builtin_watch;
 
-    /* A gateway's caller has the next channel to itself, with its references and its session. */
-    bool is_gateway = channel->owner->passes_all_on;
+    /* A gateway's caller has the next endpoint to itself, with its references and its session. */
+    bool is_gateway = endpoint->owner->passes_all_on;
     if (!is_gateway && text_is(name.bytes, name.size, releasing.name))
         return &releasing;
     if (!is_gateway && tai_login_method(name))
-        return export == &channel->export ? tai_login_method(name) : NULL;
+        return export == &endpoint->published ? tai_login_method(name) : NULL;
     bool describes = text_is(name.bytes, name.size, describing.name);
-    if (describes && (behavior || channel->owner->hides_interface))
-        return channel->owner->hides_interface ? NULL : &describing;
+    if (describes && (behavior || endpoint->owner->hides_interface))
+        return endpoint->owner->hides_interface ? NULL : &describing;
 
-    /* A number here would name a reference of the channel that the call is passed on to. */
+    /* A number here would name a reference of the endpoint that the call is passed on to. */
     const char *text = name.bytes;
     if (behavior || name.size == 0 || name.size > MAX_NAME_BYTES || memchr(text, 0, name.size) ||
         tai_utf8_valid_prefix(text, name.size) < name.size ||
@@ -145,33 +145,33 @@ static const ta_method *find_method(const struct channel *channel, const struct 
     return wants_items ? &tai_builtin_stream_by_name : &tai_builtin_ask_by_name;
 }
 
-static bool is_ordinary(const struct channel *channel, const ta_method *method)
+static bool is_ordinary(const struct endpoint *endpoint, const ta_method *method)
 {
     const ta_type *arguments = method->arguments;
-    return method_is_users(method) && !channel->options.is_exchange &&
+    return method_is_users(method) && !endpoint->options.is_per_request &&
            arguments->size <= ARGUMENTS_ON_STACK && !(arguments->flags & TA_FLAG_STREAMS);
 }
 
-void tai_dispatch_find(struct channel *channel, const struct export *lane, struct span name,
+void tai_dispatch_find(struct endpoint *endpoint, const struct export *lane, struct span name,
                        uint32_t target, bool wants_items, struct destination *to)
 {
-    const struct export *export = find_target(channel, target, &name);
-    const ta_method *method = export ? find_method(channel, export, name, wants_items) : NULL;
+    const struct export *export = find_target(endpoint, target, &name);
+    const ta_method *method = export ? find_method(endpoint, export, name, wants_items) : NULL;
     *to = (struct destination){.export = export, .method = method};
     if (!method)
         return;
-    to->is_ordinary = export == lane && is_ordinary(channel, method) &&
+    to->is_ordinary = export == lane && is_ordinary(endpoint, method) &&
                       (!wants_items || method->kind == TA_METHOD_STREAM);
-    to->recipient = recipient_of(channel->cx, export->handle, method);
+    to->recipient = recipient_of(endpoint->cx, export->handle, method);
 }
 
 /* Admitting it. */
 
 /* `readiness` is the target's, with ta_last_error set if it is an error. */
-static int check(struct channel *channel, const struct destination *to, const struct call *call,
+static int check(struct endpoint *endpoint, const struct destination *to, const struct call *call,
                  int readiness)
 {
-    struct error *error = &hub_of(channel->cx)->error;
+    struct error *error = &hub_of(endpoint->cx)->error;
     const struct export *export = to->export;
     const ta_method *method = to->method;
     bool has_stopped = readiness == TA_ESTALE || readiness == TA_ENOACTOR;
@@ -182,20 +182,21 @@ static int check(struct channel *channel, const struct destination *to, const st
                              : export->handle ? "the actor has stopped"
                                               : "the reference has ended with its login");
     if (unlikely(readiness < 0 && !has_stopped))
-        return tai_error_set(error, readiness, "%s", channel->cx->error.view.message);
+        return tai_error_set(error, readiness, "%s", endpoint->cx->error.view.message);
 
-    if (unlikely(channel->is_evicted))
+    if (unlikely(endpoint->login.is_evicted))
         return tai_error_set(error, TA_ENOTSENT, "%s",
-                             channel->cause ? channel->cause->message : "the session has ended");
+                             endpoint->cause ? endpoint->cause->message : "the session has ended");
 
     /* Asks that arrive once closing has begun are refused, so that it comes to an end. */
-    if (unlikely(channel->phase >= PHASE_DRAINING) && call->token && !channel->input_ignored &&
-        method != &tai_builtin_read && (export == &channel->export || method == &tai_builtin_watch))
+    if (unlikely(endpoint->state >= ENDPOINT_DRAINING) && call->token && !endpoint->input_ignored &&
+        method != &tai_builtin_read &&
+        (export == &endpoint->published || method == &tai_builtin_watch))
         return tai_error_set(error, TA_ENOTSENT, "the server is closing, and takes no more asks");
     ta_behavior room;
     const ta_behavior *behavior = behavior_of(export, &room);
     if (unlikely(!method)) {
-        struct span name = method_name(channel, call);
+        struct span name = method_name(endpoint, call);
         return tai_methods_not_found(error, behavior ? behavior->interface : &tai_builtins,
                                      name.bytes, name.size);
     }
@@ -205,72 +206,72 @@ static int check(struct channel *channel, const struct destination *to, const st
     return TA_OK;
 }
 
-bool tai_dispatch_stall(struct channel *channel, struct export *lane)
+bool tai_dispatch_stall(struct endpoint *endpoint, struct export *lane)
 {
-    lane->stalled = true;
-    channel->references.stalled += lane != &channel->export;
-    if (lane != &channel->export)
-        task_queue(&channel->in.waiting, &lane->resume);
+    lane->stall.is_active = true;
+    endpoint->references.stalled += lane != &endpoint->published;
+    if (lane != &endpoint->published)
+        task_queue(&endpoint->calls.waiting, &lane->stall.resume);
     return false;
 }
 
-static int readiness_of(struct channel *channel, const struct export *export, struct task *task)
+static int readiness_of(struct endpoint *endpoint, const struct export *export, struct task *task)
 {
-    ta_ctx *cx = channel->cx;
+    ta_ctx *cx = endpoint->cx;
     struct actor *actor = actor_find(cx, export->handle);
     if (unlikely(!actor || !actor_has_room(cx, actor)))
         return tai_readiness(cx, export->handle, task);
-    if (likely(!actor->mailbox.first) || export == &channel->export ||
+    if (likely(!actor->mailbox.first) || export == &endpoint->published ||
         cx->memory.mailbox_bytes <= most_mail(cx))
         return TA_OK;
     return tai_actor_extras(actor) ? wait_in(&actor->extras->waiting, task) : TA_OK;
 }
 
-static bool can_decode(struct channel *channel, struct export *lane, const ta_method *method,
+static bool can_decode(struct endpoint *endpoint, struct export *lane, const ta_method *method,
                        const struct call *call)
 {
     return likely(call->body.bytes.size <= LARGE_BODY) || !method || !method->arguments ||
-           tai_large_await_call(channel, lane, &call->body,
+           tai_large_await_call(endpoint, lane, &call->body,
                                 method_is_by_name(method) ? ta_typeof(ta_value)
                                                           : method->arguments);
 }
 
-int tai_dispatch_admit(struct channel *channel, struct export *lane, const struct destination *to,
+int tai_dispatch_admit(struct endpoint *endpoint, struct export *lane, const struct destination *to,
                        const struct call *call)
 {
     const struct export *export = to->export;
-    int status = !dispatch_has_room(channel) ? TA_LATER
-                 : !export || export->item   ? TA_OK
-                                             : readiness_of(channel, export, &lane->resume);
+    int status = !endpoint_takes_calls(endpoint) ? TA_LATER
+                 : !export || export->item       ? TA_OK
+                                           : readiness_of(endpoint, export, &lane->stall.resume);
 
     /* It had room when its decoding began, and others could take that room each time. */
-    if (status == TA_LATER && tai_large_is_ready(hub_of(channel->cx), call->body.bytes)) {
-        list_remove(&lane->resume.link);
+    if (status == TA_LATER && tai_large_is_ready(hub_of(endpoint->cx), call->body.bytes)) {
+        list_remove(&lane->stall.resume.link);
         status = TA_OK;
     }
     if (status != TA_LATER)
-        status = check(channel, to, call, status);
-    if (status == TA_LATER || (status == TA_OK && !can_decode(channel, lane, to->method, call))) {
-        tai_dispatch_stall(channel, lane);
+        status = check(endpoint, to, call, status);
+    if (status == TA_LATER || (status == TA_OK && !can_decode(endpoint, lane, to->method, call))) {
+        tai_dispatch_stall(endpoint, lane);
         return TA_LATER;
     }
     if (status != TA_OK)
-        tai_dispatch_refuse(channel, call, &hub_of(channel->cx)->error.view);
-    else if (!to->recipient.actor && export && !actor_find(channel->cx, export->handle))
-        tai_channel_share_peer(channel);
+        tai_dispatch_refuse(endpoint, call, &hub_of(endpoint->cx)->error.view);
+    else if (!to->recipient.actor && export && !actor_find(endpoint->cx, export->handle))
+        tai_endpoint_share_peer(endpoint, true);
     return status;
 }
 
 /* Running it. */
 
-struct context *tai_dispatch_context(struct channel *channel, const struct call *call)
+struct context *tai_dispatch_context(struct endpoint *endpoint, const struct call *call)
 {
-    ta_ctx *cx = channel->cx;
+    ta_ctx *cx = endpoint->cx;
     struct error *error = &hub_of(cx)->error;
-    size_t own_size = channel->owner->passes_metadata ? call->metadata.size : 0;
-    size_t limit = channel->limits->max_metadata_bytes;
+    size_t own_size = endpoint->owner->passes_metadata ? call->metadata.size : 0;
+    size_t limit = endpoint->limits->max_metadata_bytes;
     if (tai_metadata_check(call->metadata, limit, TA_EFORMAT, error) != TA_OK) {
-        tai_dispatch_refuse(channel, call, &error->view);
+        tai_dispatch_refuse(endpoint, call, &error->view);
         return NULL;
     }
     struct span metadata = call->metadata.size > 0 ? call->metadata : span_of("");
@@ -278,44 +279,45 @@ struct context *tai_dispatch_context(struct channel *channel, const struct call 
         tai_context_for_metadata(metadata, own_size, call->is_relayed, call->context.shared,
                                  &core_loop(cx)->recent_contexts.received);
     if (!context)
-        tai_dispatch_refuse(channel, call, &tai_out_of_memory);
+        tai_dispatch_refuse(endpoint, call, &tai_out_of_memory);
     context_release(context);
     return context ? core_loop(cx)->recent_contexts.received : NULL;
 }
 
-bool tai_dispatch_decoded(struct channel *channel, const ta_method *method, const struct call *call,
-                          void *arguments, int status)
+bool tai_dispatch_decoded(struct endpoint *endpoint, const ta_method *method,
+                          const struct call *call, void *arguments, int status)
 {
-    struct hub *hub = hub_of(channel->cx);
+    struct hub *hub = hub_of(endpoint->cx);
     if (hub->handles.streams.size > 0)
         tai_handles_drop_strays(&hub->handles, method->arguments,
                                 status == TA_OK ? arguments : NULL);
     if (status == TA_OK)
         return true;
     tai_error_prefix(&hub->error, "%s.%s", method->interface->name, method->name);
-    tai_dispatch_refuse(channel, call, &hub->error.view);
-    arena_sweep(&channel->cx->arena);
+    tai_dispatch_refuse(endpoint, call, &hub->error.view);
+    arena_sweep(&endpoint->cx->arena);
     return false;
 }
 
-static int decode_named(struct channel *channel, const struct call *call, struct named_call *named)
+static int decode_named(struct endpoint *endpoint, const struct call *call,
+                        struct named_call *named)
 {
-    struct span name = method_name(channel, call);
-    char *text = arena_alloc(&channel->cx->arena, name.size + 1);
+    struct span name = method_name(endpoint, call);
+    char *text = arena_alloc(&endpoint->cx->arena, name.size + 1);
     if (!text)
-        return tai_error_no_memory(&hub_of(channel->cx)->error);
+        return tai_error_no_memory(&hub_of(endpoint->cx)->error);
     text[name.size] = '\0';
     named->name = memcpy(text, name.bytes, name.size);
-    int status = channel_decode(channel, &call->body, ta_typeof(ta_value), &named->arguments);
+    int status = endpoint_decode(endpoint, &call->body, ta_typeof(ta_value), &named->arguments);
     if (status == TA_OK && named->arguments.kind == TA_NIL)
         named->arguments = ta_array(NULL, 0);
     return status;
 }
 
-void *tai_dispatch_decode(struct channel *channel, const ta_method *method, const struct call *call,
-                          void *room)
+void *tai_dispatch_decode(struct endpoint *endpoint, const ta_method *method,
+                          const struct call *call, void *room)
 {
-    ta_ctx *cx = channel->cx;
+    ta_ctx *cx = endpoint->cx;
     const ta_type *type = method->arguments;
     store_le64(room, 0);
     if (call->arguments || !type)
@@ -323,27 +325,27 @@ void *tai_dispatch_decode(struct channel *channel, const ta_method *method, cons
     void *arguments = type->size <= ARGUMENTS_ON_STACK ? room : arena_alloc(&cx->arena, type->size);
     int status = !arguments ? tai_error_no_memory(&hub_of(cx)->error)
                  : method_is_by_name(method)
-                     ? decode_named(channel, call, arguments)
-                     : channel_decode(channel, &call->body, type, arguments);
-    return tai_dispatch_decoded(channel, method, call, arguments, status) ? arguments : NULL;
+                     ? decode_named(endpoint, call, arguments)
+                     : endpoint_decode(endpoint, &call->body, type, arguments);
+    return tai_dispatch_decoded(endpoint, method, call, arguments, status) ? arguments : NULL;
 }
 
 /* The interceptor may refuse with a name of its own, so that error stays the loop's. */
-static COLD bool turn_away(struct channel *channel, const ta_method *method,
+static COLD bool turn_away(struct endpoint *endpoint, const ta_method *method,
                            const struct call *call, const void *arguments, int status)
 {
-    ta_error error = tai_error_of_status(channel->cx, status);
-    tai_dispatch_refuse(channel, call, &error);
+    ta_error error = tai_error_of_status(endpoint->cx, status);
+    tai_dispatch_refuse(endpoint, call, &error);
     if (method->arguments)
-        tai_promise_drop_fields(channel->cx, method->arguments, arguments, &tai_out_of_memory);
-    arena_sweep(&channel->cx->arena);
+        tai_promise_drop_fields(endpoint->cx, method->arguments, arguments, &tai_out_of_memory);
+    arena_sweep(&endpoint->cx->arena);
     return false;
 }
 
-bool tai_dispatch_intercept(struct channel *channel, const ta_method *method,
+bool tai_dispatch_intercept(struct endpoint *endpoint, const ta_method *method,
                             const struct call *call, struct context *context, void *arguments)
 {
-    ta_ctx *cx = channel->cx;
+    ta_ctx *cx = endpoint->cx;
     struct call_context whose = {context, call->context.serial};
     ta_call seen = {&context_identity(whose)->peer,
                     method->interface->name,
@@ -361,36 +363,36 @@ bool tai_dispatch_intercept(struct channel *channel, const ta_method *method,
     }
     turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
     turn_of(cx)->context = whose;
-    int status = channel->owner->intercept(channel->owner->user, cx, &seen);
+    int status = endpoint->owner->intercept(endpoint->owner->user, cx, &seen);
     turn_leave(cx);
-    return likely(status >= 0) || turn_away(channel, method, call, arguments, status);
+    return likely(status >= 0) || turn_away(endpoint, method, call, arguments, status);
 }
 
-uint64_t tai_dispatch_serve(struct channel *channel, const struct destination *to,
+uint64_t tai_dispatch_serve(struct endpoint *endpoint, const struct destination *to,
                             const struct call *call, const void *arguments)
 {
     const ta_method *method = to->method;
     if (method->arguments && method != &releasing) {
         if (call->takes_lines && call->wants_items)
-            channel->jsonrpc.lines = call->token;
-        channel->in.may_be_endless |= method == &tai_builtin_watch;
-        bool is_awaited = channel->options.is_exchange && method->kind == TA_METHOD_TELL;
-        return is_awaited && !call->token ? UNSPOKEN_TOKEN : call->token;
+            endpoint->dialect->begin_items(endpoint, call->token);
+        endpoint->calls.may_be_endless |= method == &tai_builtin_watch;
+        bool is_awaited = endpoint->options.is_per_request && method->kind == TA_METHOD_TELL;
+        return is_awaited && !call->token ? SILENT_TOKEN : call->token;
     }
-    int status = method == &releasing    ? release(channel, arguments, call->token)
-                 : method == &describing ? describe(channel, to->export, call->token)
-                 : call->is_relayed      ? tai_login_refuse_relayed(&hub_of(channel->cx)->error)
-                                         : tai_login_serve(channel, method, call->token);
+    int status = method == &releasing    ? release(endpoint, arguments, call->token)
+                 : method == &describing ? describe(endpoint, to->export, call->token)
+                 : call->is_relayed      ? tai_login_refuse_relayed(&hub_of(endpoint->cx)->error)
+                                         : tai_login_serve(endpoint, method, call->token);
     if (status != TA_OK)
-        tai_dispatch_refuse(channel, call, &hub_of(channel->cx)->error.view);
-    arena_sweep(&channel->cx->arena);
+        tai_dispatch_refuse(endpoint, call, &hub_of(endpoint->cx)->error.view);
+    arena_sweep(&endpoint->cx->arena);
     return SERVED;
 }
 
-bool tai_dispatch_call(struct channel *channel, struct export *lane, struct call *call)
+bool tai_dispatch_call(struct endpoint *endpoint, struct export *lane, struct call *call)
 {
     struct destination to;
-    tai_dispatch_find(channel, lane, call->name, call->target, call->wants_items, &to);
+    tai_dispatch_find(endpoint, lane, call->name, call->target, call->wants_items, &to);
     call->wants_items |= call->takes_lines && to.method && to.method->kind == TA_METHOD_STREAM;
-    return dispatch_call(channel, lane, &to, call, ANY_CALL);
+    return dispatch_call(endpoint, lane, &to, call, ANY_CALL);
 }

@@ -1,7 +1,7 @@
-#include "actor/send.h"
-#include "actor/stream/stream.h"
-#include "rpc/dispatch.h"
-#include "rpc/login.h"
+#include "actor/stream/arguments.h"
+#include "rpc/backlog.h"
+#include "rpc/identity.h"
+#include "rpc/input.h"
 #include "rpc/ties.h"
 
 #include <tellask/heap.h>
@@ -28,21 +28,21 @@ static void learn_methods(ta_ctx *cx, struct export *export, const ta_type *type
 static void resume(ta_ctx *cx, struct task *task)
 {
     (void)cx;
-    struct export *export = container_of(task, struct export, resume);
-    struct channel *channel = export->channel;
-    export->stalled = false;
-    channel->references.stalled--;
+    struct export *export = container_of(task, struct export, stall.resume);
+    struct endpoint *endpoint = export->endpoint;
+    export->stall.is_active = false;
+    endpoint->references.stalled--;
     export->pins++;
-    tai_dispatch_backlog(channel, export);
+    endpoint->dialect->resume(endpoint, export);
     export->pins--;
-    tai_export_collect(channel, export);
-    tai_channel_has_read(channel);
+    tai_export_collect(endpoint, export);
+    tai_endpoint_after_read(endpoint);
 }
 
-static struct export *open_numbered(struct channel *channel, const ta_type *type, ta_handle handle,
-                                    uint32_t number, struct error *error)
+static struct export *open_numbered(struct endpoint *endpoint, const ta_type *type,
+                                    ta_handle handle, uint32_t number, struct error *error)
 {
-    struct references *references = &channel->references;
+    struct references *references = &endpoint->references;
     struct export *first = table_get(&references->handles, table_key(handle));
     struct export *export = tai_alloc_zeroed(sizeof *export);
     if (!export || !tai_table_set(&references->exports, table_key(number), (uintptr_t) export) ||
@@ -52,40 +52,40 @@ static struct export *open_numbered(struct channel *channel, const ta_type *type
         tai_error_no_memory(error);
         return NULL;
     }
-    *export = (struct export){.channel = channel,
+    *export = (struct export){.endpoint = endpoint,
                               .number = number,
                               .handle = handle,
-                              .serial = channel->in.serial,
-                              .resume.run = resume,
+                              .serial = endpoint->calls.serial,
+                              .stall.resume.run = resume,
                               .sibling = first};
-    learn_methods(channel->cx, export, type);
+    learn_methods(endpoint->cx, export, type);
     references->streams += export->item != NULL;
-    tai_queue_init(&export->backlog, &channel->account);
-    tai_reference_retain(channel->cx, handle);
-    account_charge(&channel->account, EXPORT_BYTES);
-    tai_ties_share(channel, handle);
+    tai_queue_init(&export->backlog, &endpoint->account);
+    tai_reference_retain(endpoint->cx, handle);
+    account_charge(&endpoint->account, EXPORT_BYTES);
+    tai_ties_share(endpoint, handle);
     return export;
 }
 
 /* An exchange's numbers are its session's, so that they outlast it. */
-static uint32_t next_number(struct channel *channel, const ta_type *type, ta_handle handle,
+static uint32_t next_number(struct endpoint *endpoint, const ta_type *type, ta_handle handle,
                             struct error *error)
 {
-    if (!channel->options.is_exchange)
-        return channel->references.last_number += 2;
-    struct session *session = tai_login_need_session(channel, error);
+    if (!endpoint->options.is_per_request)
+        return endpoint->references.last_number += 2;
+    struct session *session = tai_identity_need_session(endpoint, error);
     struct holding holding = {
-        .handle = handle, .interface = type->interface, .guard = channel->owner->guard};
-    return session && tai_session_hold(channel->cx, session, &holding, true, error) == TA_OK
+        .handle = handle, .interface = type->interface, .guard = endpoint->owner->guard};
+    return session && tai_session_hold(endpoint->cx, session, &holding, true, error) == TA_OK
                ? holding.number
                : 0;
 }
 
-struct export *tai_export_open(struct channel *channel, const ta_type *type, ta_handle handle,
+struct export *tai_export_open(struct endpoint *endpoint, const ta_type *type, ta_handle handle,
                                struct error *error)
 {
-    struct references *references = &channel->references;
-    if (channel_caller(channel)->gets_no_references) {
+    struct references *references = &endpoint->references;
+    if (endpoint_caller(endpoint)->gets_no_references) {
         tai_error_set(error, TA_EDENIED, "the caller has logged in as another user since");
         return NULL;
     }
@@ -93,28 +93,28 @@ struct export *tai_export_open(struct channel *channel, const ta_type *type, ta_
          known = known->sibling)
         if (is_alike(known, type))
             return known;
-    size_t most = size_min(references->most_exports, channel->limits->max_references);
+    size_t most = size_min(references->most_exports, endpoint->limits->max_references);
     if (references->exports.count >= most || references->last_number >= UINT32_MAX - 4) {
         tai_error_set(error, TA_ELIMIT,
                       "the peer holds too many references (limit max_references)");
         return NULL;
     }
-    uint32_t number = next_number(channel, type, handle, error);
-    return number ? open_numbered(channel, type, handle, number, error) : NULL;
+    uint32_t number = next_number(endpoint, type, handle, error);
+    return number ? open_numbered(endpoint, type, handle, number, error) : NULL;
 }
 
-struct export *tai_export_look_up(struct channel *channel, uint32_t number)
+struct export *tai_export_look_up(struct endpoint *endpoint, uint32_t number)
 {
-    struct export *export = export_find(channel, number);
-    struct session *session = channel->membership.session;
+    struct export *export = export_find(endpoint, number);
+    struct session *session = endpoint->member.session;
     struct holding holding;
-    if (export || !channel->options.is_exchange || !session || number == 0 ||
-        !tai_session_find(channel->cx, session, number, &holding) ||
-        !guard_admits(holding.guard, channel->owner->guard))
+    if (export || !endpoint->options.is_per_request || !session || number == 0 ||
+        !tai_session_find(endpoint->cx, session, number, &holding) ||
+        !guard_admits(holding.guard, endpoint->owner->guard))
         return export;
     ta_type type = {.kind = TA_KIND_REF, .interface = holding.interface};
     struct error ignored;
-    export = open_numbered(channel, &type, holding.handle, number, &ignored);
+    export = open_numbered(endpoint, &type, holding.handle, number, &ignored);
     if (export) {
         export->count = 1;
         export->was_sent = true;
@@ -122,29 +122,29 @@ struct export *tai_export_look_up(struct channel *channel, uint32_t number)
     return export;
 }
 
-static void let_go(const struct channel *channel, struct export *export)
+static void let_go(const struct endpoint *endpoint, struct export *export)
 {
     if (export->handle && export->item && export->was_sent)
-        tai_stream_drop(channel->cx, export->handle);
-    tai_reference_release(channel->cx, export->handle);
+        tai_stream_drop(endpoint->cx, export->handle);
+    tai_reference_release(endpoint->cx, export->handle);
     export->handle = 0;
 }
 
-static void free_export(struct channel *channel, struct export *export)
+static void free_export(struct endpoint *endpoint, struct export *export)
 {
-    channel->references.streams -= export->item != NULL;
-    let_go(channel, export);
-    list_remove(&export->resume.link);
-    tai_dispatch_drop_backlog(export);
-    account_refund(&channel->account, EXPORT_BYTES);
+    endpoint->references.streams -= export->item != NULL;
+    let_go(endpoint, export);
+    list_remove(&export->stall.resume.link);
+    tai_backlog_clear(&export->backlog);
+    account_refund(&endpoint->account, EXPORT_BYTES);
     ta_free(export);
 }
 
-void tai_export_revoke(struct channel *channel, struct export *export)
+void tai_export_revoke(struct endpoint *endpoint, struct export *export)
 {
     if (!export->handle)
         return;
-    struct references *references = &channel->references;
+    struct references *references = &endpoint->references;
     const void *key = table_key(export->handle);
     size_t *first = table_find(&references->handles, key);
     struct export *before = load_pointer(first);
@@ -158,52 +158,52 @@ void tai_export_revoke(struct channel *channel, struct export *export)
         tai_table_remove(&references->handles, key);
 
     if (export->was_sent)
-        tai_ties_release(channel, export);
-    let_go(channel, export);
+        tai_ties_release(endpoint, export);
+    let_go(endpoint, export);
 }
 
-void tai_export_collect(struct channel *channel, struct export *export)
+void tai_export_collect(struct endpoint *endpoint, struct export *export)
 {
-    if (export->count > 0 || export->pins > 0 || export->stalled || export->is_proposed ||
+    if (export->count > 0 || export->pins > 0 || export->stall.is_active || export->is_proposed ||
         export->number == 0)
         return;
-    tai_export_revoke(channel, export);
-    tai_table_remove(&channel->references.exports, table_key(export->number));
-    free_export(channel, export);
+    tai_export_revoke(endpoint, export);
+    tai_table_remove(&endpoint->references.exports, table_key(export->number));
+    free_export(endpoint, export);
 }
 
-bool tai_export_release(struct channel *channel, uint32_t number, size_t count)
+bool tai_export_release(struct endpoint *endpoint, uint32_t number, size_t count)
 {
-    struct export *export = tai_export_look_up(channel, number);
+    struct export *export = tai_export_look_up(endpoint, number);
     if (!export || export->count == 0 || (count > export->count && count != SIZE_MAX))
         return false;
     export->count -= size_min(count, export->count);
-    tai_export_collect(channel, export);
+    tai_export_collect(endpoint, export);
     return true;
 }
 
-bool tai_exports_have_unsent(const struct channel *channel, bool or_end)
+bool tai_exports_have_unsent(const struct endpoint *endpoint, bool or_end)
 {
-    if (channel->references.streams == 0)
+    if (endpoint->references.streams == 0)
         return false;
-    table_each(entry, &channel->references.exports)
+    table_each(entry, &endpoint->references.exports)
     {
         const struct export *export = load_pointer(&entry->value);
-        if (!export->item || !export->handle || !loop_owns(channel->cx, export->handle))
+        if (!export->item || !export->handle || !loop_owns(endpoint->cx, export->handle))
             continue;
-        const struct stream *stream = stream_find(channel->cx, export->handle);
+        const struct stream *stream = stream_find(endpoint->cx, export->handle);
         if ((stream && stream->items.first) ||
-            (or_end && (!stream || !future_pending(channel->cx, stream->future))))
+            (or_end && (!stream || !future_pending(endpoint->cx, stream->future))))
             return true;
     }
     return false;
 }
 
-void tai_exports_free(struct channel *channel)
+void tai_exports_free(struct endpoint *endpoint)
 {
-    struct references *references = &channel->references;
-    tai_ties_end(channel);
-    table_each(entry, &references->exports) free_export(channel, load_pointer(&entry->value));
+    struct references *references = &endpoint->references;
+    tai_ties_end(endpoint);
+    table_each(entry, &references->exports) free_export(endpoint, load_pointer(&entry->value));
     tai_table_free(&references->exports);
     tai_table_free(&references->handles);
 }

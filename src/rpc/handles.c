@@ -1,8 +1,7 @@
 #include "rpc/handles.h"
 
 #include "actor/stream/arguments.h"
-#include "actor/stream/stream.h"
-#include "rpc/channel.h"
+#include "rpc/endpoint.h"
 
 static struct handles *handles_of(struct handle_codec *handle_codec)
 {
@@ -22,49 +21,50 @@ static bool put(struct handle_codec *handle_codec, const ta_type *type, ta_handl
                 uint32_t *number, struct error *error)
 {
     struct handles *handles = handles_of(handle_codec);
-    struct channel *channel = handles->channel;
+    struct endpoint *endpoint = handles->endpoint;
     *number = 0;
-    if (!channel)
+    if (!endpoint)
         return true;
-    struct import *import = type->kind == TA_KIND_REF ? tai_import_named(channel, handle) : NULL;
+    struct import *import = type->kind == TA_KIND_REF ? tai_import_named(endpoint, handle) : NULL;
     if (import)
         return propose(handles, *number = import->target.number, &import->is_proposed, error);
-    if (!channel_is_native(channel) && (handles->writes_call || type->kind == TA_KIND_STREAM))
+    if (!endpoint->dialect->lists_references &&
+        (handles->writes_call || type->kind == TA_KIND_STREAM))
         return !tai_error_set(error, TA_ETYPE,
                               "only the native dialect can pass a %s of ours to a peer",
                               type->kind == TA_KIND_REF ? "reference" : "stream");
-    struct export *export = tai_export_open(channel, type, handle, error);
+    struct export *export = tai_export_open(endpoint, type, handle, error);
     if (export && propose(handles, *number = export->number, &export->is_proposed, error))
         return true;
     if (export)
-        tai_export_collect(channel, export);
+        tai_export_collect(endpoint, export);
     return false;
 }
 
-void tai_handles_settle(struct handles *handles, bool is_committed)
+void tai_handles_commit(struct handles *handles, bool is_committed)
 {
-    struct channel *channel = handles->channel;
+    struct endpoint *endpoint = handles->endpoint;
     for (size_t i = 0; i < buffer_count(&handles->proposed, uint32_t); i++) {
         uint32_t number = buffer_items(&handles->proposed, uint32_t)[i];
-        if (!channel_owns_number(channel, number)) {
-            import_find(channel, number)->is_proposed = false;
+        if (!endpoint_owns_number(endpoint, number)) {
+            import_find(endpoint, number)->is_proposed = false;
             continue;
         }
-        struct export *export = export_find(channel, number);
+        struct export *export = export_find(endpoint, number);
         export->is_proposed = false;
         export->count += is_committed;
         export->was_sent |= is_committed;
-        tai_export_collect(channel, export);
+        tai_export_collect(endpoint, export);
     }
     handles->proposed.size = 0;
 }
 
 /* Reading. */
 
-static bool get_own(struct channel *channel, const ta_type *type, uint32_t number,
+static bool get_own(struct endpoint *endpoint, const ta_type *type, uint32_t number,
                     ta_handle *handle, struct error *error)
 {
-    const struct export *export = tai_export_look_up(channel, number);
+    const struct export *export = tai_export_look_up(endpoint, number);
     if (!export || (export->count == 0 && export->pins == 0) || export->item ||
         type->kind != TA_KIND_REF)
         return false;
@@ -79,16 +79,16 @@ static bool get_own(struct channel *channel, const ta_type *type, uint32_t numbe
 static bool get_peers(struct handles *handles, const ta_type *type, uint32_t number,
                       ta_handle *handle, struct error *error)
 {
-    struct channel *channel = handles->channel;
+    struct endpoint *endpoint = handles->endpoint;
     bool has_no_list =
-        !channel_is_native(channel) && !handles->reads_call && channel->options.dials;
+        !endpoint->dialect->lists_references && !handles->reads_call && endpoint->options.dials;
     if (has_no_list &&
-        (!tai_buffer_reserve(&handles->pinned, sizeof number) || !tai_import_pin(channel, number)))
+        (!tai_buffer_reserve(&handles->pinned, sizeof number) || !tai_import_pin(endpoint, number)))
         return !tai_error_set(error, TA_ELIMIT,
                               "no room for another reference (limit max_references)");
     if (has_no_list)
         tai_buffer_append(&handles->pinned, &number, sizeof number);
-    struct import *import = import_find(channel, number);
+    struct import *import = import_find(endpoint, number);
     if (!import)
         return false;
     if (!import->proxy.interface)
@@ -101,14 +101,14 @@ static bool get(struct handle_codec *handle_codec, const ta_type *type, uint32_t
                 ta_handle *handle, struct error *error)
 {
     struct handles *handles = handles_of(handle_codec);
-    struct channel *channel = handles->channel;
+    struct endpoint *endpoint = handles->endpoint;
     handles->has_any = true;
     tai_error_set(error, TA_ENOACTOR,
                   "the number %u was not handed over this channel, or has been released", number);
-    if (!channel || number == 0)
+    if (!endpoint || number == 0)
         return false;
-    return channel_owns_number(channel, number) ? get_own(channel, type, number, handle, error)
-                                                : get_peers(handles, type, number, handle, error);
+    return endpoint_owns_number(endpoint, number) ? get_own(endpoint, type, number, handle, error)
+                                                  : get_peers(handles, type, number, handle, error);
 }
 
 static bool fill(struct handle_codec *handle_codec, const ta_type *type, struct sequence items,
@@ -140,7 +140,7 @@ void tai_handles_drop_strays(struct handles *handles, const ta_type *type, const
 void tai_handles_finish(struct handles *handles)
 {
     if (handles->pinned.size > 0)
-        tai_handles_unpin(handles->channel,
+        tai_handles_unpin(handles->endpoint,
                           (struct span){handles->pinned.bytes, handles->pinned.size});
     handles->pinned.size = 0;
     handles->has_any = false;
@@ -148,48 +148,48 @@ void tai_handles_finish(struct handles *handles)
 
 /* Lists. */
 
-bool tai_handles_check(struct channel *channel, struct span numbers)
+bool tai_handles_check(struct endpoint *endpoint, struct span numbers)
 {
     for (size_t at = 0; at < numbers.size; at += sizeof(uint32_t)) {
         uint32_t number = load_le32((const char *)numbers.bytes + at);
-        const struct export *export = export_find(channel, number);
-        if (channel_owns_number(channel, number) ? export && export->count > 0 : number > 0)
+        const struct export *export = export_find(endpoint, number);
+        if (endpoint_owns_number(endpoint, number) ? export && export->count > 0 : number > 0)
             continue;
-        tai_channel_violation(
-            channel, "a frame lists the number %u, which is not the peer's to use", number);
+        tai_endpoint_protocol_error(
+            endpoint, "a frame lists the number %u, which is not the peer's to use", number);
         return false;
     }
     return true;
 }
 
-bool tai_handles_pin(struct channel *channel, struct span numbers)
+bool tai_handles_pin(struct endpoint *endpoint, struct span numbers)
 {
-    if (!tai_handles_check(channel, numbers))
+    if (!tai_handles_check(endpoint, numbers))
         return false;
     for (size_t at = 0; at < numbers.size; at += sizeof(uint32_t)) {
         uint32_t number = load_le32((const char *)numbers.bytes + at);
-        if (channel_owns_number(channel, number)) {
-            export_find(channel, number)->pins++;
-        } else if (!tai_import_pin(channel, number)) {
-            tai_handles_unpin(channel, (struct span){numbers.bytes, at});
-            tai_channel_violation(channel, "no room for the reference %u (limit max_references)",
-                                  number);
+        if (endpoint_owns_number(endpoint, number)) {
+            export_find(endpoint, number)->pins++;
+        } else if (!tai_import_pin(endpoint, number)) {
+            tai_handles_unpin(endpoint, (struct span){numbers.bytes, at});
+            tai_endpoint_protocol_error(
+                endpoint, "no room for the reference %u (limit max_references)", number);
             return false;
         }
     }
     return true;
 }
 
-void tai_handles_unpin(struct channel *channel, struct span numbers)
+void tai_handles_unpin(struct endpoint *endpoint, struct span numbers)
 {
     for (size_t at = 0; at < numbers.size; at += sizeof(uint32_t)) {
         uint32_t number = load_le32((const char *)numbers.bytes + at);
-        struct export *export = export_find(channel, number);
+        struct export *export = export_find(endpoint, number);
         if (export) {
             export->pins--;
-            tai_export_collect(channel, export);
-        } else if (import_find(channel, number)) {
-            tai_import_unpin(import_find(channel, number));
+            tai_export_collect(endpoint, export);
+        } else if (import_find(endpoint, number)) {
+            tai_import_unpin(import_find(endpoint, number));
         }
     }
 }

@@ -1,7 +1,5 @@
 #include "rpc/hub.h"
 
-#include "rpc/channel.h"
-
 #include <tellask/heap.h>
 
 _Static_assert((int)BLOCK_OVERREAD >= (int)DECODER_OVERREAD, "a body may end where its block does");
@@ -11,7 +9,7 @@ static void begin_drain(ta_ctx *cx)
     hub_of(cx)->is_closing = true;
 }
 
-/* Every channel must have closed. */
+/* Every endpoint must have closed. */
 static void close_hub(ta_ctx *cx)
 {
     tai_large_close(hub_of(cx));
@@ -29,8 +27,7 @@ static const struct extension_hooks hooks = {.drain = begin_drain, .close = clos
 bool tai_hub_open(ta_ctx *cx)
 {
     struct hub *hub = tai_alloc_zeroed(sizeof *hub);
-    if (!hub || !cx->host->random(cx->host, &hub->secret, sizeof hub->secret) ||
-        !tai_timers_reserve(&cx->timers)) {
+    if (!hub || !cx->host->random(cx->host, &hub->secret, sizeof hub->secret)) {
         ta_free(hub);
         return false;
     }
@@ -43,25 +40,8 @@ bool tai_hub_open(ta_ctx *cx)
     hub->decoder.arena = &cx->arena;
     hub->decoder.has_slack = true;
     tai_pool_init(&hub->pool, cx);
-    list_init(&hub->channels);
+    list_init(&hub->endpoints);
     list_init(&hub->large_readers);
     loop_extend(cx, EXTENSION_RPC, hub, &hooks);
     return true;
-}
-
-void tai_hub_report_loss(ta_ctx *cx, int code, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    tai_error_vset(&hub_of(cx)->undelivered, code, format, arguments);
-    va_end(arguments);
-    ta_log(cx, "%s", hub_of(cx)->undelivered.view.message);
-}
-
-int tai_hub_take_loss(ta_ctx *cx)
-{
-    ta_error *loss = &hub_of(cx)->undelivered.view;
-    int status = loss->code == TA_OK ? TA_OK : tai_loop_adopt_error(cx, loss);
-    loss->code = TA_OK;
-    return status;
 }

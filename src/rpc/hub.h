@@ -1,12 +1,13 @@
 /*
- * The hub: what all the channels of one loop share.
+ * The hub: what all the endpoints of one loop share.
  */
 #ifndef RPC_HUB_H
 #define RPC_HUB_H
 
+#include "actor/core/state.h"
+#include "buffers/blocks.h"
 #include "codec/decoder.h"
 #include "codec/encoder.h"
-#include "rpc/blocks.h"
 #include "rpc/handles.h"
 #include "rpc/large.h"
 
@@ -21,7 +22,7 @@ struct coding {
 struct body {
     struct span bytes;
     const struct excerpt *excerpt; /* for a part of a JSON-RPC message; else NULL */
-    bool has_marks;                /* of the channel's shapes */
+    bool has_marks;                /* of the endpoint's shapes */
     bool is_call;
 };
 
@@ -29,12 +30,12 @@ struct hub {
     struct encoder encoder; /* fails into ta_last_error, since our user is the one sending */
     struct decoder decoder; /* fails into `error`, since the fault is the peer's */
 
-    /* Say which channel and kind of body each was last set for; 0 if it must be set again. */
+    /* Say which endpoint and kind of body each was last set for; 0 if it must be set again. */
     uintptr_t encoder_key;
     uintptr_t decoder_key;
 
     struct pool pool;
-    struct list channels;
+    struct list endpoints;
     struct handles handles;
     struct large_job *large_job; /* or NULL */
     bool large_job_is_done;
@@ -42,10 +43,9 @@ struct hub {
     uint64_t secret;                   /* for tables whose keys are a peer's */
     struct filter local_filter;        /* for calls by name to local actors: it has no rules */
     const ta_behavior *local_behavior; /* whose types it knows */
-    size_t cut_count;                  /* channels that wait for a link */
-    struct timer sweep;                /* of sessions */
-    uint64_t sweep_due;
-    bool is_closing; /* the loop is, and will end the channels that are left after their actors */
+    size_t interrupted;                /* endpoints that wait for a link */
+
+    bool is_closing; /* the loop is, and will end the endpoints that are left after their actors */
     struct error error;
     struct error undelivered; /* the latest tell lost since ta_flush; its code is TA_OK if none */
 };
@@ -56,12 +56,6 @@ static ALWAYS_INLINE struct hub *hub_of(const ta_ctx *cx)
 }
 
 bool tai_hub_open(ta_ctx *cx);
-
-/* Logs that tells were lost, and remembers it for ta_flush and ta_close. */
-SHARED COLD void tai_hub_report_loss(ta_ctx *cx, int code, const char *format, ...) PRINTF(3, 4);
-
-/* The loss reported since the last call, as ta_last_error; or TA_OK. */
-int tai_hub_take_loss(ta_ctx *cx);
 
 /* A reference's path begins where the value stands in a JSON-RPC message. */
 static inline const char *hub_root(bool is_call)
@@ -112,7 +106,7 @@ static ALWAYS_INLINE int hub_decode(struct hub *hub, const struct body *body, co
     return tai_decode(&hub->decoder, body->bytes.bytes, body->bytes.size, type, value);
 }
 
-/* After any change to what a channel's bodies are written or read by. */
+/* After any change to what an endpoint's bodies are written or read by. */
 static inline void hub_unbind(struct hub *hub)
 {
     hub->encoder_key = 0;
@@ -123,11 +117,11 @@ static inline void hub_unbind(struct hub *hub)
  * Says whose numbers the next body has. The encoder and the decoder share that, so whichever is not
  * being set must be set again, unless it is for the same.
  */
-static inline void hub_set_handles(struct hub *hub, struct channel *channel)
+static inline void hub_set_handles(struct hub *hub, struct endpoint *endpoint)
 {
-    if (hub->handles.channel != channel)
+    if (hub->handles.endpoint != endpoint)
         hub_unbind(hub);
-    hub->handles.channel = channel;
+    hub->handles.endpoint = endpoint;
 }
 
 extern const struct converter tai_converter;

@@ -1,10 +1,7 @@
 #include "actor/core/names.h"
-#include "actor/send.h"
 #include "rpc/outgoing.h"
 
-#include <inttypes.h>
 #include <tellask/heap.h>
-#include <tellask/value.h>
 
 /* With its slot, and its places in the tables. */
 #define IMPORT_BYTES (sizeof(struct import) + 12 * sizeof(struct table_entry))
@@ -14,50 +11,38 @@ static struct import *import_of(struct proxy *proxy)
     return container_of(proxy, struct import, proxy);
 }
 
-/* Calls may go on while the channel drains, since the calls that it waits for may need them. */
-static int check_channel(const struct channel *channel)
+/* Calls may go on while the endpoint drains, since the calls that it waits for may need them. */
+static int check_endpoint(const struct endpoint *endpoint)
 {
-    if (channel->phase < PHASE_PARTING &&
-        !(channel->input_ended | channel->output_lost | channel->doomed))
+    if (endpoint_can_write(endpoint) && !endpoint->input_ended)
         return TA_OK;
-    return loop_fail(channel->cx, TA_ENOTSENT, "the channel to %s is closing",
-                     channel->peer.address);
-}
-
-static NOINLINE int send_plain(struct import *import, const struct outgoing_call *request)
-{
-    struct channel *channel = import->channel;
-    char name[MAX_NAME_BYTES + 16];
-    struct outgoing_call plain = *request;
-    snprintf(name, sizeof name, "%" PRIu32 ".%s", import->target.number, request->name);
-    plain.name = name;
-    plain.name_size = strlen(name);
-    return channel->dialect->call(channel, &import->target, &plain);
+    return loop_fail(endpoint->cx, TA_ENOTSENT, "the channel to %s is closing",
+                     endpoint->peer.address);
 }
 
 static int send(struct proxy *proxy, const struct outgoing_call *request)
 {
     struct import *import = import_of(proxy);
-    struct channel *channel = import->channel;
-    if (!channel_is_sound(channel) && check_channel(channel) != TA_OK)
+    struct endpoint *endpoint = import->endpoint;
+    if (!endpoint_is_open(endpoint) && check_endpoint(endpoint) != TA_OK)
         return TA_ENOTSENT;
-    if (unlikely(!channel_is_native(channel)))
-        return send_plain(import, request);
+
     if (request->future)
-        request->future->callee.handle = channel->references.signals;
-    return channel->dialect->call(channel, &import->target, request);
+        request->future->callee.handle = endpoint->references.signals;
+    return endpoint->dialect->call(endpoint, &import->target, request);
 }
 
 static int readiness(struct proxy *proxy, struct task *task)
 {
     struct import *import = import_of(proxy);
-    struct channel *channel = import->channel;
-    if (check_channel(channel) != TA_OK)
+    struct endpoint *endpoint = import->endpoint;
+    if (check_endpoint(endpoint) != TA_OK)
         return TA_ENOTSENT;
-    if (outgoing_has_room(channel, &import->target))
+    if (endpoint->dialect->has_room(endpoint, &import->target))
         return TA_OK;
-    bool lacks_credit = channel_is_native(channel) && !credit_is_available(&import->target.credit);
-    return wait_in(lacks_credit ? &import->waiting : &channel->out.waiting, task);
+    bool lacks_credit =
+        endpoint->dialect->has_credit && !credit_is_available(&import->target.credit);
+    return wait_in(lacks_credit ? &import->waiting : &endpoint->out.waiting, task);
 }
 
 static void wake_waiting(ta_ctx *cx, struct task *task)
@@ -67,34 +52,27 @@ static void wake_waiting(ta_ctx *cx, struct task *task)
         task_queue(&cx->tasks, task);
 }
 
-/* A call may outlast its import, so its cancel and its credit go by a proxy of the channel's. */
+/* A call may outlast its import, so its cancel and its credit go by a proxy of the endpoint's. */
 static void signal(struct proxy *proxy, const struct future *future, size_t credit)
 {
-    tai_outgoing_signal(container_of(proxy, struct channel, references.signaler), future, credit);
+    tai_outgoing_signal(container_of(proxy, struct endpoint, references.signaler), future, credit);
 }
 
 static void free_import(struct import *import)
 {
-    struct channel *channel = import->channel;
+    struct endpoint *endpoint = import->endpoint;
     list_remove(&import->waking.link);
-    tai_loop_wake_all(channel->cx, &import->waiting);
-    tai_reference_close(channel->cx, import->name);
-    account_refund(&channel->account, IMPORT_BYTES);
+    tai_loop_wake_all(endpoint->cx, &import->waiting);
+    tai_reference_close(endpoint->cx, import->name);
+    account_refund(&endpoint->account, IMPORT_BYTES);
     ta_free(import);
 }
 
 void tai_import_release(struct import *import)
 {
-    struct channel *channel = import->channel;
-    ta_value numbers[] = {ta_int(import->target.number), ta_int(import->count)};
-    struct named_call call = {"rpc.release", ta_array(numbers, count_of(numbers))};
-    struct outgoing_call request = outgoing_call_of(&tai_builtin_ask_by_name, &call, NULL);
-    if (channel_is_native(channel))
-        tai_native_send_number(channel, FRAME_RELEASE, import->target.number, import->count);
-    else if (check_channel(channel) == TA_OK &&
-             channel->dialect->write_call(channel, &import->target, &request, 0) == TA_OK)
-        channel_queued(channel);
-    tai_table_remove(&channel->references.imports, channel_key(channel, import->target.number));
+    struct endpoint *endpoint = import->endpoint;
+    endpoint->dialect->release(endpoint, &import->target, import->count);
+    tai_table_remove(&endpoint->references.imports, endpoint_key(endpoint, import->target.number));
     free_import(import);
 }
 
@@ -106,89 +84,89 @@ static void release(struct proxy *proxy)
 static const struct proxy_ops ops = {
     .send = send, .readiness = readiness, .signal = signal, .release = release};
 
-static bool open_signaler(struct channel *channel)
+static bool open_signaler(struct endpoint *endpoint)
 {
-    struct references *references = &channel->references;
+    struct references *references = &endpoint->references;
     references->signaler.ops = &ops;
     if (!references->signals)
-        references->signals = tai_reference_open(channel->cx, 0, NULL, &references->signaler);
+        references->signals = tai_reference_open(endpoint->cx, 0, NULL, &references->signaler);
     return references->signals != 0;
 }
 
-bool tai_imports_take_signals(struct channel *channel)
+bool tai_imports_take_signals(struct endpoint *endpoint)
 {
-    if (!open_signaler(channel))
+    if (!open_signaler(endpoint))
         return false;
-    for (size_t i = 0; i < channel->asks.capacity; i++) {
-        struct future *future = future_pending(channel->cx, channel->asks.places[i].future);
+    for (size_t i = 0; i < endpoint->asks.capacity; i++) {
+        struct future *future = future_pending(endpoint->cx, endpoint->asks.places[i].future);
         if (future)
-            future->callee.handle = channel->references.signals;
+            future->callee.handle = endpoint->references.signals;
     }
     return true;
 }
 
-static struct import *open_import(struct channel *channel, uint32_t number)
+static struct import *open_import(struct endpoint *endpoint, uint32_t number)
 {
-    ta_ctx *cx = channel->cx;
-    struct table *imports = &channel->references.imports;
-    if (!open_signaler(channel))
+    ta_ctx *cx = endpoint->cx;
+    struct table *imports = &endpoint->references.imports;
+    if (!open_signaler(endpoint))
         return NULL;
     struct import *import =
-        imports->count < channel->limits->max_references ? ta_alloc(sizeof *import) : NULL;
+        imports->count < endpoint->limits->max_references ? ta_alloc(sizeof *import) : NULL;
     if (!import)
         return NULL;
     *import = (struct import){.proxy.ops = &ops,
-                              .channel = channel,
+                              .endpoint = endpoint,
                               .waking.run = wake_waiting,
-                              .target = {number, credit_of(channel->native.window)},
+                              .target = {number, credit_of(endpoint_caller(endpoint)->window)},
                               .name = tai_names_new(cx, cx->number, NAME_COUNTED)};
     list_init(&import->waiting);
     if (!tai_reference_open(cx, import->name, NULL, &import->proxy)) {
         ta_free(import);
         return NULL;
     }
-    account_charge(&channel->account, IMPORT_BYTES);
+    account_charge(&endpoint->account, IMPORT_BYTES);
     if (tai_names_record(cx, import->name, 0) &&
-        tai_table_set(imports, channel_key(channel, number), (uintptr_t)import))
+        tai_table_set(imports, endpoint_key(endpoint, number), (uintptr_t)import))
         return import;
     free_import(import);
     return NULL;
 }
 
-bool tai_import_pin(struct channel *channel, uint32_t number)
+bool tai_import_pin(struct endpoint *endpoint, uint32_t number)
 {
-    struct import *import = import_find(channel, number);
-    if (!import && !(import = open_import(channel, number)))
+    struct import *import = import_find(endpoint, number);
+    if (!import && !(import = open_import(endpoint, number)))
         return false;
 
     /* One that is held for long gives back the rest of its count before that could wrap. */
-    if (++import->count == UINT32_MAX && channel_is_native(channel)) {
-        tai_native_send_number(channel, FRAME_RELEASE, number, UINT32_MAX - 1);
+    if (++import->count == UINT32_MAX) {
+        endpoint->dialect->release(endpoint, &import->target, UINT32_MAX - 1);
         import->count = 1;
     }
     import->pins++;
-    import->serial = channel->in.serial;
-    return tai_reference_retain(channel->cx, import->name);
+    import->serial = endpoint->calls.serial;
+    return tai_reference_retain(endpoint->cx, import->name);
 }
 
 void tai_import_unpin(struct import *import)
 {
     import->pins--;
-    tai_reference_release(import->channel->cx, import->name);
+    tai_reference_release(import->endpoint->cx, import->name);
 }
 
-struct import *tai_import_named(struct channel *channel, ta_handle handle)
+struct import *tai_import_named(struct endpoint *endpoint, ta_handle handle)
 {
     const struct reference *reference =
-        handle_is_counted(handle) ? reference_find(channel->cx, handle) : NULL;
+        handle_is_counted(handle) ? reference_find(endpoint->cx, handle) : NULL;
     struct import *import = reference ? import_of(reference_proxy(reference)) : NULL;
-    return import && import->channel == channel ? import : NULL;
+    return import && import->endpoint == endpoint ? import : NULL;
 }
 
-void tai_imports_free(struct channel *channel)
+void tai_imports_free(struct endpoint *endpoint)
 {
-    table_each(entry, &channel->references.imports) free_import(load_pointer(&entry->value));
-    tai_table_free(&channel->references.imports);
-    if (channel->references.signals)
-        tai_reference_close(channel->cx, channel->references.signals);
+    table_each(entry, &endpoint->references.imports) free_import(load_pointer(&entry->value));
+    tai_table_free(&endpoint->references.imports);
+    if (endpoint->references.signals)
+        tai_reference_close(endpoint->cx, endpoint->references.signals);
 }

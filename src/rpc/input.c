@@ -1,63 +1,131 @@
 #include "rpc/input.h"
 
-/* Small messages are read a little at a time, so that the sender gets credit back as we go. */
-#define USUAL_READ (60 * KIB)
+#include "rpc/dialect_state.h"
+#include "rpc/output.h"
 
-static bool move_to(struct input *input, struct account *account, size_t capacity)
+/* A handshake in these bytes may replace the dialect. The old one is then freed here. */
+static size_t read_messages(struct endpoint *endpoint, const uint8_t *bytes, size_t size)
 {
-    struct block *block = tai_block_take(account, capacity);
-    if (!block)
-        return false;
-    block->size = input_size(input);
-    if (block->size > 0)
-        memcpy(block->bytes, input->block->bytes + input->start, block->size);
-    if (input->block)
-        tai_block_return(account, input->block);
-    *input = (struct input){block, 0};
-    return true;
+    const struct dialect *dialect = endpoint->dialect;
+    void *state = endpoint->dialect_state;
+    size_t used = dialect->read(endpoint, bytes, size);
+    if (unlikely(dialect != endpoint->dialect))
+        tai_dialect_free_state(endpoint, dialect, state);
+    return used;
 }
 
-uint8_t *tai_input_space(struct input *input, struct account *account, size_t *size)
+static void read_remains(struct endpoint *endpoint, const uint8_t *bytes, size_t size)
 {
-    size_t held = input_size(input);
-    struct block *block = input->block;
-    if (!block) {
-        block = input->block = tai_block_take(account, USUAL_READ);
-        *size = USUAL_READ;
-        return block ? block->bytes : NULL;
-    }
-    if (block->capacity - block->size < SMALL_BLOCK + 1) {
-        if (!move_to(input, account, size_max(size_multiply(held, 2), held + USUAL_READ)))
-            return NULL;
-        block = input->block;
-    }
-    size_t wanted = held > SMALL_BLOCK ? LARGE_BLOCK : USUAL_READ;
-    *size = size_min(block->capacity - block->size, wanted);
-    return block->bytes + block->size;
+    const struct dialect *dialect = endpoint->dialect;
+    void *state = endpoint->dialect_state;
+    dialect->read_remains(endpoint, bytes, size);
+    if (dialect != endpoint->dialect)
+        tai_dialect_free_state(endpoint, dialect, state);
 }
 
-bool tai_input_append(struct input *input, struct account *account, struct span bytes)
+static size_t skip_line(struct endpoint *endpoint, const uint8_t *bytes, size_t size)
 {
-    size_t held = input_size(input);
-    if (bytes.size == 0)
-        return true;
-    if ((!input->block || input->block->capacity - input->block->size < bytes.size) &&
-        !move_to(input, account, size_max(size_multiply(held, 2), size_add(held, bytes.size))))
-        return false;
-    memcpy(input->block->bytes + input->block->size, bytes.bytes, bytes.size);
-    input->block->size += bytes.size;
-    return true;
+    const uint8_t *end = memchr(bytes, '\n', size);
+    endpoint->in.skips_line = !end;
+    return end ? (size_t)(end - bytes) + 1 : size;
 }
 
-void tai_input_consume(struct input *input, struct account *account, size_t size)
+/* What a dialect leaves of a whole message is a fault, unless it has only to wait. */
+static size_t finish_message(struct endpoint *endpoint, const uint8_t *bytes, size_t size,
+                             size_t used)
 {
-    input->start += size;
-    size_t held = input_size(input);
-    if (held == 0) {
-        tai_block_return(account, input->block);
-        *input = (struct input){0};
-    } else if (input->block->capacity >
-               (held <= SMALL_BLOCK ? SMALL_BLOCK : size_max(LARGE_BLOCK, held * 4))) {
-        move_to(input, account, held);
+    if (endpoint->in.stall->is_active)
+        return used;
+    if (used < size && endpoint_is_reading(endpoint))
+        read_remains(endpoint, bytes + used, size - used);
+    endpoint->in.is_whole = false;
+    endpoint->in.skips_line = false;
+    return size;
+}
+
+static void read_input(struct endpoint *endpoint)
+{
+    struct input *input = &endpoint->in.bytes;
+    size_t size = input_size(input);
+    const uint8_t *bytes = size > 0 ? input->block->bytes + input->start : NULL;
+    if (unlikely(endpoint_reads_messages(endpoint)) && !endpoint->in.is_whole &&
+        endpoint_is_reading(endpoint)) {
+        tai_input_consume(input, &endpoint->account, 0);
+        return;
     }
+
+    size_t used = 0;
+    for (bool has_changed = true; used < size && (has_changed || endpoint->in.skips_line);) {
+        const struct dialect *dialect = endpoint->dialect;
+        bool skips = unlikely(endpoint->in.skips_line);
+        used += (skips ? skip_line : read_messages)(endpoint, bytes + used, size - used);
+        has_changed = skips || dialect != endpoint->dialect;
+    }
+    if (unlikely(endpoint->in.is_whole))
+        used = finish_message(endpoint, bytes, size, used);
+    tai_input_consume(input, &endpoint->account, endpoint_is_reading(endpoint) ? used : size);
+}
+
+void tai_endpoint_after_read(struct endpoint *endpoint)
+{
+    if (endpoint->dialect->after_read)
+        endpoint->dialect->after_read(endpoint);
+    if (endpoint->state >= ENDPOINT_DRAINING || endpoint->input_ended)
+        endpoint_review(endpoint);
+    tai_endpoint_wake_waiters(endpoint);
+}
+
+void tai_endpoint_received(struct endpoint *endpoint, size_t size)
+{
+    if (size > 0) {
+        endpoint->in.bytes.block->size += size;
+        endpoint->in.heard_at = endpoint->cx->host->tick(endpoint->cx->host);
+    }
+    read_input(endpoint);
+    tai_endpoint_after_read(endpoint);
+    if (!endpoint_wants_input(endpoint))
+        endpoint_flush_soon(endpoint);
+}
+
+bool tai_endpoint_store(struct endpoint *endpoint, struct span bytes)
+{
+    endpoint->in.heard_at = endpoint->cx->host->tick(endpoint->cx->host);
+    if (!tai_input_append(&endpoint->in.bytes, &endpoint->account, bytes))
+        tai_endpoint_fail(endpoint, &tai_out_of_memory);
+    return !endpoint_has_failed(endpoint);
+}
+
+void tai_endpoint_read_message(struct endpoint *endpoint)
+{
+    static const uint8_t nothing[1 + DECODER_OVERREAD];
+    endpoint->in.is_whole = input_size(&endpoint->in.bytes) > 0;
+    if (!endpoint->in.is_whole)
+        read_remains(endpoint, nothing, 0);
+    tai_endpoint_received(endpoint, 0);
+}
+
+void tai_endpoint_resume_input(struct endpoint *endpoint, struct export *lane)
+{
+    (void)lane;
+    read_input(endpoint);
+}
+
+void tai_endpoint_end_input(struct endpoint *endpoint)
+{
+    endpoint->input_ended = true;
+    if (endpoint->dialect->input_ended)
+        endpoint->dialect->input_ended(endpoint);
+    endpoint_flush_soon(endpoint);
+    endpoint_review(endpoint);
+    tai_endpoint_wrote(endpoint, 0);
+}
+
+void tai_endpoint_read_remains(struct endpoint *endpoint)
+{
+    struct input *input = &endpoint->in.bytes;
+    size_t size = input_size(input);
+    if (size == 0)
+        return;
+    read_remains(endpoint, input->block->bytes + input->start, size);
+    tai_input_consume(input, &endpoint->account, size);
 }

@@ -1,31 +1,74 @@
 /*
- * Input: the bytes that have arrived and are not yet frames, in one piece. All zeros is none.
+ * An endpoint's input: giving the bytes that have arrived to its dialect.
  *
- * A link reads into a large block, which goes back to the pool as soon as it has been used. Only
- * the unfinished end of it stays with the channel, in a block that follows its size.
+ * - A message that cannot be handled yet stays at the front of the input, and *stalls* it. The
+ *   driver then stops reading, which is the backpressure on the peer.
+ * - In a plain dialect, any call that must wait does that. The native dialect moves such calls to
+ *   a backlog instead, and reads on.
  */
 #ifndef RPC_INPUT_H
 #define RPC_INPUT_H
 
-#include "rpc/blocks.h"
+#include "rpc/endpoint.h"
 
-struct input {
-    struct block *block;
-    size_t start;
-};
-
-static inline size_t input_size(const struct input *input)
+static inline bool endpoint_wants_input(const struct endpoint *endpoint)
 {
-    return input->block ? input->block->size - input->start : 0;
+    return !endpoint->input_ended && !endpoint->is_suspended && !endpoint->in.stall->is_active;
 }
 
-/* Where to read to, and how much at most; NULL if memory runs out. */
-uint8_t *tai_input_space(struct input *input, struct account *account, size_t *size);
+/* Whether the driver must read message by message, and set `is_whole` at the end of each. */
+static inline bool endpoint_reads_messages(const struct endpoint *endpoint)
+{
+    return endpoint->options.is_framed && endpoint->dialect->message_size;
+}
 
-/* False if memory runs out. */
-bool tai_input_append(struct input *input, struct account *account, struct span bytes);
+static inline uint8_t *endpoint_input_space(struct endpoint *endpoint, size_t *size)
+{
+    return tai_input_space(&endpoint->in.bytes, &endpoint->account, size);
+}
 
-/* Drops the first `size` bytes, and the memory that the rest does not need. */
-void tai_input_consume(struct input *input, struct account *account, size_t size);
+/* `size` bytes, perhaps none, are now in that space. This runs handlers and steps. */
+void tai_endpoint_received(struct endpoint *endpoint, size_t size);
+
+/* Adds to the input, and reads nothing yet. Returns false if the endpoint has failed. */
+bool tai_endpoint_store(struct endpoint *endpoint, struct span bytes);
+
+/* What has been stored is one whole message, which may be empty. Reads it. */
+void tai_endpoint_read_message(struct endpoint *endpoint);
+
+/* No more input will come. */
+void tai_endpoint_end_input(struct endpoint *endpoint);
+
+/* Reports the unfinished message that is left after that, if there is one. */
+void tai_endpoint_read_remains(struct endpoint *endpoint);
+
+/* For dialects. */
+
+/* Call this after calls or answers have been handled. */
+void tai_endpoint_after_read(struct endpoint *endpoint);
+
+/* As a plain dialect's `resume`. */
+void tai_endpoint_resume_input(struct endpoint *endpoint, struct export *lane);
+
+/* Whether this plain dialect should read another message. */
+static inline bool endpoint_reads_on(const struct endpoint *endpoint, const void *dialect_state)
+{
+    return endpoint_is_reading(endpoint) && !endpoint->published.stall.is_active &&
+           endpoint->dialect_state == dialect_state;
+}
+
+/* For a plain dialect that has read much at once. It goes on after other work has had a turn. */
+static inline void endpoint_yield(struct endpoint *endpoint)
+{
+    endpoint->published.stall.is_active = true;
+    loop_continue_later(endpoint->cx, &endpoint->published.stall.resume);
+}
+
+/* A client has sent something other than a handshake. */
+static inline void endpoint_skip_handshake(struct endpoint *endpoint)
+{
+    if (!endpoint->was_announced)
+        endpoint->options.handshake->skip(endpoint);
+}
 
 #endif

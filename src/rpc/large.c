@@ -1,7 +1,6 @@
 #include "rpc/large.h"
 
-#include "actor/send.h"
-#include "rpc/channel.h"
+#include "rpc/coding.h"
 #include "rpc/late_handles.h"
 
 #include <tellask/heap.h>
@@ -109,7 +108,7 @@ static bool copy_shapes(struct large_job *self, const struct known_shapes *shape
     return true;
 }
 
-static bool prepare_decoding(struct large_job *self, const struct channel *channel,
+static bool prepare_decoding(struct large_job *self, const struct endpoint *endpoint,
                              const struct body *body, const ta_type *type)
 {
     self->list = *type;
@@ -121,29 +120,29 @@ static bool prepare_decoding(struct large_job *self, const struct channel *chann
     self->result = ta_alloc(size_max(type->size, 1));
     tai_late_handles_init(&self->handles, (struct span){self->result, type->size},
                           self->hub->secret,
-                          size_multiply(channel->cx->options.limits.max_references, 2));
+                          size_multiply(endpoint->cx->options.limits.max_references, 2));
     self->decoder.handle_codec = &self->handles.handle_codec;
-    return self->result && tai_filter_copy(&self->filter, channel->options.coding.filter) &&
-           (!body->has_marks || copy_shapes(self, &channel->native.known_shapes));
+    return self->result && tai_filter_copy(&self->filter, endpoint->options.coding.filter) &&
+           (!body->has_marks || copy_shapes(self, endpoint->known_shapes));
 }
 
-static struct large_job *job_new(const struct channel *channel, const struct body *body)
+static struct large_job *job_new(const struct endpoint *endpoint, const struct body *body)
 {
     struct large_job *self = tai_alloc_zeroed(sizeof *self);
     if (!self)
         return NULL;
     self->job = (struct job){.run = run, .done = on_done, .abandon = free_job, .computes = true};
-    self->hub = hub_of(channel->cx);
+    self->hub = hub_of(endpoint->cx);
     self->end.run = end_job;
     self->bytes = body->bytes;
     list_init(&self->reader);
     struct decoder *decoder = &self->decoder;
-    walk_init(&decoder->walk, channel->cx->options.limits.max_depth, &self->error);
+    walk_init(&decoder->walk, endpoint->cx->options.limits.max_depth, &self->error);
     decoder->walk.unseen = body->is_call;
     decoder->arena = &self->arena;
     decoder->owns_arena = true;
-    decoder->max_decoded = channel->limits->max_decoded_bytes;
-    decoder->format = channel->options.coding.format;
+    decoder->max_decoded = endpoint->limits->max_decoded_bytes;
+    decoder->format = endpoint->options.coding.format;
     decoder->filter = &self->filter;
     decoder->root = hub_root(body->is_call);
     return self;
@@ -200,14 +199,14 @@ static void wait_for_job(struct hub *hub, struct span bytes, struct task *reader
  * Has the pool decode a call again, if the first time has only learnt its references. Those of an
  * answer mean nothing until it is read.
  */
-static bool repeat(struct channel *channel, const struct body *body, struct task *reader)
+static bool repeat(struct endpoint *endpoint, const struct body *body, struct task *reader)
 {
-    struct hub *hub = hub_of(channel->cx);
+    struct hub *hub = hub_of(endpoint->cx);
     struct large_job *self = hub->large_job;
     if (self->status != TA_OK || !body->is_call || !late_handles_need_lookup(&self->handles))
         return false;
-    channel_set_decoder(channel, hub, body->is_call, body->has_marks);
-    struct host *host = channel->cx->host;
+    endpoint_set_decoder(endpoint, hub, body->is_call, body->has_marks);
+    struct host *host = endpoint->cx->host;
     if (!tai_late_handles_look_up(&self->handles, &hub->handles.handle_codec, &self->error) ||
         host->submit(host, &self->job, &self->error) != TA_OK) {
         self->status = self->error.view.code;
@@ -219,46 +218,45 @@ static bool repeat(struct channel *channel, const struct body *body, struct task
     return true;
 }
 
-static bool await(struct channel *channel, struct block *block, const struct body *body,
+static bool await(struct endpoint *endpoint, struct block *block, const struct body *body,
                   const ta_type *type, struct task *reader)
 {
-    struct hub *hub = hub_of(channel->cx);
+    struct hub *hub = hub_of(endpoint->cx);
     if (!holds(block, body->bytes))
         return true;
     if (is_ready_as(hub, body->bytes, type))
-        return !repeat(channel, body, reader);
+        return !repeat(endpoint, body, reader);
     if (hub->large_job) {
         wait_for_job(hub, body->bytes, reader);
         return false;
     }
-    struct large_job *job = job_new(channel, body);
-    if (job && prepare_decoding(job, channel, body, type))
+    struct large_job *job = job_new(endpoint, body);
+    if (job && prepare_decoding(job, endpoint, body, type))
         return !submit(job, block, reader);
     if (job)
         free_job(&job->job);
     return true;
 }
 
-/* A native call first moves to its lane's backlog, where it stays while the channel reads on. */
-bool tai_large_await_call(struct channel *channel, struct export *lane, const struct body *body,
+/* A call whose lane has a backlog first moves  there. It stays while the endpoint reads on. */
+bool tai_large_await_call(struct endpoint *endpoint, struct export *lane, const struct body *body,
                           const ta_type *type)
 {
-    struct block *input = channel->in.bytes.block;
-    if (!channel_is_native(channel))
-        return await(channel, input, body, type, &lane->resume);
+    struct block *input = endpoint->in.bytes.block;
+    if (&lane->stall == endpoint->in.stall)
+        return await(endpoint, input, body, type, &lane->stall.resume);
     if (holds(input, body->bytes))
-        return !wait_in(&channel->cx->tasks, &lane->resume);
-    return await(channel, queue_first_block(&lane->backlog), body, type, &lane->resume);
+        return !wait_in(&endpoint->cx->tasks, &lane->stall.resume);
+    return await(endpoint, queue_first_block(&lane->backlog), body, type, &lane->stall.resume);
 }
 
-bool tai_large_await_answer(struct channel *channel, const struct body *body, const ta_type *type)
+bool tai_large_await_answer(struct endpoint *endpoint, const struct body *body, const ta_type *type)
 {
-    bool is_native = channel_is_native(channel);
+    struct stall *stall = endpoint->in.stall;
     if (body->bytes.size <= LARGE_BODY ||
-        await(channel, channel->in.bytes.block, body, type,
-              is_native ? &channel->in.unpause : &channel->export.resume))
+        await(endpoint, endpoint->in.bytes.block, body, type, &stall->resume))
         return true;
-    *(is_native ? &channel->in.is_paused : &channel->export.stalled) = true;
+    stall->is_active = true;
     return false;
 }
 
@@ -289,36 +287,36 @@ static int take_value(struct large_job *self, const ta_type *type, void *value)
     return TA_OK;
 }
 
-int tai_large_decode(struct channel *channel, const struct body *body, const ta_type *type,
+int tai_large_decode(struct endpoint *endpoint, const struct body *body, const ta_type *type,
                      void *value)
 {
-    struct hub *hub = hub_of(channel->cx);
+    struct hub *hub = hub_of(endpoint->cx);
     struct large_job *job = is_ready_as(hub, body->bytes, type) ? hub->large_job : NULL;
     bool is_decoded = job && (job->status != TA_OK || !late_handles_need_lookup(&job->handles));
     int status = is_decoded ? take_value(job, type, value) : hub_decode(hub, body, type, value);
     if (job)
-        end_job(channel->cx, &job->end);
+        end_job(endpoint->cx, &job->end);
     return status;
 }
 
-int tai_large_run(struct channel *channel, struct span text, large_fn *work, void **result)
+int tai_large_run(struct endpoint *endpoint, struct span text, large_fn *work, void **result)
 {
-    struct hub *hub = hub_of(channel->cx);
+    struct hub *hub = hub_of(endpoint->cx);
     struct large_job *job = hub->large_job;
     if (tai_large_is_ready(hub, text) && job->work == work) {
         int status = status_of(job);
         *result = job->result;
         job->result = NULL;
-        end_job(channel->cx, &job->end);
+        end_job(endpoint->cx, &job->end);
         return status;
     }
     if (job) {
-        wait_for_job(hub, text, &channel->export.resume);
-    } else if ((job = job_new(channel, &(struct body){.bytes = text}))) {
+        wait_for_job(hub, text, &endpoint->in.stall->resume);
+    } else if ((job = job_new(endpoint, &(struct body){.bytes = text}))) {
         job->work = work;
-        job = submit(job, channel->in.bytes.block, &channel->export.resume) ? job : NULL;
+        job = submit(job, endpoint->in.bytes.block, &endpoint->in.stall->resume) ? job : NULL;
     }
-    channel->export.stalled = job != NULL;
+    endpoint->in.stall->is_active = job != NULL;
     if (job)
         return TA_LATER;
     *result = work(&hub->decoder, text);

@@ -1,10 +1,10 @@
 /*
  * Large bodies are decoded on the pool, so that no message holds a loop for long.
  *
- * - The reader of such a message waits, and then reads it again. That time, channel_decode finds
+ * - The reader of such a message waits, and then reads it again. That time, endpoint_decode finds
  * the value ready. A value that is not claimed at once is thrown away.
  * - A loop has one such job at a time, so they take no more than max_decoded_bytes together.
- * - The job touches nothing of the channel, which may end meanwhile. It keeps the input's block.
+ * - The job touches nothing of the endpoint, which may end meanwhile. It keeps the input's block.
  * - An answer that has a reference inside a collection, or behind a pointer, is decoded on the loop
  *   after all. See late_handles.h.
  */
@@ -17,7 +17,7 @@
 #define LARGE_BODY (2 * MIB)
 
 struct body;
-struct channel;
+struct endpoint;
 struct export;
 struct hub;
 
@@ -26,14 +26,15 @@ bool tai_large_is_ready(const struct hub *hub, struct span bytes);
 
 /*
  * These give true if the body can be decoded now. Otherwise the caller must stall the lane, whose
- * task will run; or, for an answer, the channel has stopped reading until then.
+ * task will run; or, for an answer, the endpoint has stopped reading until then.
  */
-bool tai_large_await_call(struct channel *channel, struct export *lane, const struct body *body,
+bool tai_large_await_call(struct endpoint *endpoint, struct export *lane, const struct body *body,
                           const ta_type *type);
-bool tai_large_await_answer(struct channel *channel, const struct body *body, const ta_type *type);
+bool tai_large_await_answer(struct endpoint *endpoint, const struct body *body,
+                            const ta_type *type);
 
-/* As channel_decode, whose decoder is set. */
-int tai_large_decode(struct channel *channel, const struct body *body, const ta_type *type,
+/* As endpoint_decode, whose decoder is set. */
+int tai_large_decode(struct endpoint *endpoint, const struct body *body, const ta_type *type,
                      void *value);
 
 /* Work on a text of a plain dialect. It gives a block from ta_alloc; or NULL, with the error set.
@@ -41,7 +42,7 @@ int tai_large_decode(struct channel *channel, const struct body *body, const ta_
 typedef void *large_fn(struct decoder *decoder, struct span text);
 
 /* Waits as for an answer, and gives TA_LATER then. An error is the hub's. */
-int tai_large_run(struct channel *channel, struct span text, large_fn *work, void **result);
+int tai_large_run(struct endpoint *endpoint, struct span text, large_fn *work, void **result);
 
 void tai_large_close(struct hub *hub);
 

@@ -1,5 +1,5 @@
 /*
- * Late handles: the handle codec for a body that is decoded on the pool, where the channel is out
+ * Late handles: the handle codec for a body that is decoded on the pool, where the endpoint is out
  * of reach.
  *
  * - A handle in the top value itself gets a placeholder, and is made on the loop afterwards.
@@ -35,7 +35,8 @@ static inline bool late_handles_need_lookup(const struct late_handles *late)
     return late->inner.size > 0 && !late->are_looked_up;
 }
 
-/* These two are for the loop, with the channel's handle codec. They give false, with the error set.
+/* These two are for the loop, with the endpoint's handle codec. They give false, with the error
+ * set.
  */
 bool tai_late_handles_look_up(struct late_handles *late, struct handle_codec *handle_codec,
                               struct error *error);

@@ -1,145 +1,83 @@
 #include "rpc/login.h"
 
-#include "actor/core/builtins.h"
 #include "actor/login.h"
 #include "base/text.h"
-#include "loop/bridge.h"
-#include "rpc/forfeit.h"
-#include "rpc/owed.h"
+#include "rpc/identity.h"
+#include "rpc/relogin.h"
+#include "rpc/replies.h"
 #include "rpc/ties.h"
 
-bool tai_channel_renew_context(struct channel *channel)
+static void set_limits(struct endpoint *endpoint)
 {
-    struct context *old = channel->in.context;
-    struct context *context =
-        tai_context_for_peer(&channel->peer, channel->caller, context_first(old));
-    if (!context) {
-        tai_channel_doom(channel, &tai_out_of_memory);
-        return false;
+    const struct endpoint_owner *owner = endpoint->owner;
+    endpoint->limits = endpoint->login.is_locked ? owner->locked_limits
+                       : owner->guest_limits && !endpoint->peer.user
+                           ? owner->guest_limits
+                           : &endpoint->cx->options.limits;
+    hub_unbind(hub_of(endpoint->cx));
+}
+
+bool tai_login_unlock(struct endpoint *endpoint, struct span token)
+{
+    if (endpoint->login.is_locked && tai_secret_matches(span_of(endpoint->owner->token), token)) {
+        endpoint->login.is_locked = false;
+
+        set_limits(endpoint);
     }
-    if (context == context_first(context) && channel->membership.session)
-        context->identity->record->session =
-            tai_session_key(channel->cx, channel->membership.session);
-    context->identity->has_own_upstream = channel->owner->gives_upstreams;
-    channel->in.context = context;
-    channel->in.context_is_current = true;
-    context_release(old);
-    return true;
+    return !endpoint->login.is_locked;
 }
 
-bool tai_channel_set_metadata(struct channel *channel, struct span metadata)
+void tai_login_present(struct endpoint *endpoint, struct span id)
 {
-    struct context *context =
-        tai_context_for_metadata(metadata, channel->owner->passes_metadata ? metadata.size : 0,
-                                 false, NULL, &core_loop(channel->cx)->recent_contexts.received);
-    context_release(channel->in.context);
-    channel->in.context = context;
-    channel->in.context_is_current = false;
-    account_charge(&channel->account, metadata.size);
-    if (!context)
-        tai_channel_doom(channel, &tai_out_of_memory);
-    return context != NULL;
-}
-
-void tai_login_set_limits(struct channel *channel)
-{
-    const struct channel_owner *owner = channel->owner;
-    channel->limits = channel->options.is_locked                   ? owner->locked_limits
-                      : owner->guest_limits && !channel->peer.user ? owner->guest_limits
-                                                                   : &channel->cx->options.limits;
-    hub_unbind(hub_of(channel->cx));
-}
-
-bool tai_login_unlock(struct channel *channel, struct span token)
-{
-    if (channel->options.is_locked && tai_secret_matches(span_of(channel->owner->token), token)) {
-        channel->options.is_locked = false;
-        if (channel->phase == PHASE_GREETING)
-            tai_timers_clear(&channel->cx->timers, &channel->timer);
-        tai_login_set_limits(channel);
-    }
-    return !channel->options.is_locked;
-}
-
-void tai_login_present(struct channel *channel, struct span id)
-{
-    if (!channel->membership.session && tai_session_join(channel, id))
-        tai_login_set_limits(channel);
-}
-
-int tai_login_check_token(const char *token, struct error *error)
-{
-    size_t size = 0;
-    while (token && token[size] > ' ' && token[size] <= '~')
-        size++;
-    if (!token || (size > 0 && size <= MAX_TOKEN_BYTES && !token[size]))
-        return TA_OK;
-    return tai_error_set(error, TA_EINVAL, "a token has 1 to %d visible ASCII characters",
-                         MAX_TOKEN_BYTES);
+    if (!endpoint->member.session && tai_identity_join_session(endpoint, id))
+        set_limits(endpoint);
 }
 
 /* A page's script is never told the id. It asks for a ticket, and that becomes a cookie. */
-static void tell_peer(struct channel *channel, bool is_logged_in)
+static void tell_peer(struct endpoint *endpoint, bool is_logged_in)
 {
-    struct secret_text id = tai_secret_text(&channel->membership.session->id);
-    if (channel_is_native(channel))
-        tai_native_send_session(channel, is_logged_in,
-                                span_of(is_logged_in && !channel->options.is_page ? id.text : ""));
-}
-
-static int begin_session(struct channel *channel, const struct login *login, struct error *error)
-{
-    if (channel->has_responded)
-        return tai_error_set(
-            error, TA_EINVAL,
-            "the HTTP response has begun, so the caller could not be given a session");
-    int status = tai_session_begin(channel, login, error);
-    channel->has_new_session |= status == TA_OK;
-    return status;
+    struct secret_text id = tai_secret_text(&endpoint->member.session->id);
+    if (endpoint->dialect->send_session)
+        endpoint->dialect->send_session(
+            endpoint, is_logged_in,
+            span_of(is_logged_in && !endpoint->options.is_page ? id.text : ""));
 }
 
 int tai_login(void *owner, const struct login *login)
 {
-    struct channel *channel = owner;
-    ta_ctx *cx = channel->cx;
-    if (channel->is_evicted)
+    struct endpoint *endpoint = owner;
+    ta_ctx *cx = endpoint->cx;
+    if (endpoint->login.is_evicted)
         return loop_fail(cx, TA_EDENIED, "the caller's channel has ended with its session");
-    bool was_guest = !channel->peer.user;
-    bool is_another = !was_guest && strcmp(channel->peer.user, login->name) != 0;
-    int status = begin_session(channel, login, &cx->error);
+    bool was_guest = !endpoint->peer.user;
+    bool is_another = !was_guest && strcmp(endpoint->peer.user, login->name) != 0;
+    int status = tai_identity_begin_session(endpoint, login, &cx->error);
     if (status != TA_OK)
         return status;
     if (is_another)
-        tai_forfeit(channel, login);
+        tai_relogin_revoke(endpoint, login);
     else
-        tai_ties_inherit(channel);
+        tai_ties_inherit(endpoint);
     struct promise *call = promise_find(cx, login->call);
     if (call)
         call->flags &= ~(unsigned)PROMISE_OUTLIVED;
     if (was_guest || is_another)
-        channel->references.named_since = login->serial;
-    tai_login_set_limits(channel);
-    tell_peer(channel, true);
-    tai_channel_relieved(channel);
+        endpoint->references.named_since = login->serial;
+    set_limits(endpoint);
+    tell_peer(endpoint, true);
+    tai_endpoint_wake_waiters(endpoint);
     return TA_OK;
 }
 
 /* A guest's later calls have taken the name on trust. They forfeit what that got them. */
 void tai_login_refuse(void *owner, const struct login *login)
 {
-    struct channel *channel = owner;
-    channel->in.context_is_current = false;
-    if (channel->peer.user || channel->is_evicted)
+    struct endpoint *endpoint = owner;
+    endpoint->calls.context_is_current = false;
+    if (endpoint->peer.user || endpoint->login.is_evicted)
         return;
-    channel->references.named_since = login->serial;
-    tai_forfeit(channel, login);
-}
-
-struct session *tai_login_need_session(struct channel *channel, struct error *error)
-{
-    if (!channel->membership.session)
-        begin_session(channel, &(struct login){0}, error);
-    return channel->membership.session;
+    endpoint->references.named_since = login->serial;
+    tai_relogin_revoke(endpoint, login);
 }
 
 static const char logged_out[] = "its user has logged out";
@@ -174,18 +112,38 @@ int ta_logout(ta_ctx *cx)
 }
 
 /* It stays a member until it is freed, since a callback may be looking at the name. */
-void tai_login_evict(struct channel *channel, const char *why)
+static void evict(struct endpoint *endpoint, const char *why)
 {
     struct error ended;
     tai_error_set(&ended, TA_EDENIED, "the session has ended: %s", why);
-    channel->peer.user = NULL;
-    channel->in.context_is_current = false;
-    channel->is_evicted = true;
-    channel->has_logged_out = why == logged_out;
-    channel->in.may_be_endless = true;
-    tell_peer(channel, false);
-    tai_channel_remember(channel, &ended.view);
-    tai_channel_drain(channel, false);
+    endpoint->peer.user = NULL;
+    endpoint->calls.context_is_current = false;
+    endpoint->login.is_evicted = true;
+    endpoint->login.has_logged_out = why == logged_out;
+    endpoint->calls.may_be_endless = true;
+    tell_peer(endpoint, false);
+    tai_endpoint_set_cause(endpoint, &ended.view);
+    endpoint_drain(endpoint);
+}
+
+/* The peer may have logged in again meanwhile. */
+static void on_session_end(ta_ctx *cx, const struct loop_message *message)
+{
+    struct endpoint *endpoint = endpoint_find(cx, message->target);
+    if (endpoint && (uintptr_t)endpoint->member.session == message->number)
+        evict(endpoint, message->pointer);
+}
+
+void tai_login_init(struct endpoint *endpoint)
+{
+    struct session_member *member = &endpoint->member;
+    member->peer = &endpoint->peer;
+    member->takes_peer_id = endpoint->options.is_per_request;
+    member->guard = endpoint->owner->guard;
+    member->caller = endpoint->caller;
+    member->on_end = on_session_end;
+    endpoint->login.is_locked = endpoint->options.needs_token;
+    set_limits(endpoint);
 }
 
 /* The two methods. */
@@ -207,39 +165,40 @@ const ta_method *tai_login_method(struct span name)
     return text_is(name.bytes, name.size, asking_for_ticket.name) ? &asking_for_ticket : NULL;
 }
 
-static int give_actor(struct channel *channel, uint64_t token)
+static int give_actor(struct endpoint *endpoint, uint64_t token)
 {
-    const struct session *session = channel->membership.session;
-    ta_handle actor = tai_session_actor(channel->cx, session);
-    if (actor && !guard_admits(session->guard, channel->owner->guard))
+    const struct session *session = endpoint->member.session;
+    ta_handle actor = tai_session_actor(endpoint->cx, session);
+    if (actor && !guard_admits(session->guard, endpoint->owner->guard))
         actor = 0;
     ta_type type = *asking_for_actor.result;
     ta_method method = asking_for_actor;
     type.interface = actor ? session->interface : NULL;
     method.result = &type;
-    channel->in.owed++;
-    tai_owed_reply(channel, token, &method, &actor);
+    endpoint->calls.unanswered++;
+    tai_replies_send(endpoint, token, &method, &actor);
     return TA_OK;
 }
 
-/* Only the channel that logged in gets one, once; else a script could turn a cookie into an id. */
-static int give_ticket(struct channel *channel, uint64_t token)
+/* Only the endpoint that logged in gets one, once; else a script could turn a cookie into an id. */
+static int give_ticket(struct endpoint *endpoint, uint64_t token)
 {
-    struct error *error = &hub_of(channel->cx)->error;
+    struct error *error = &hub_of(endpoint->cx)->error;
     struct secret ticket;
-    if (!channel->has_new_session || channel->options.is_exchange)
+    if (!endpoint->login.has_new_session || endpoint->options.is_per_request)
         return tai_error_set(error, TA_EDENIED,
                              "rpc.ticket: there is one for each login over this channel");
-    if (!tai_session_give_ticket(channel->cx, channel->membership.session, &ticket))
+    if (!tai_session_give_ticket(endpoint->cx, endpoint->member.session, &ticket))
         return tai_error_no_memory(error);
     struct secret_text text = tai_secret_text(&ticket);
-    channel->has_new_session = false;
-    channel->in.owed++;
-    tai_owed_reply(channel, token, &asking_for_ticket, &(ta_str){text.text});
+    endpoint->login.has_new_session = false;
+    endpoint->calls.unanswered++;
+    tai_replies_send(endpoint, token, &asking_for_ticket, &(ta_str){text.text});
     return TA_OK;
 }
 
-int tai_login_serve(struct channel *channel, const ta_method *method, uint64_t token)
+int tai_login_serve(struct endpoint *endpoint, const ta_method *method, uint64_t token)
 {
-    return token ? (method == &asking_for_actor ? give_actor : give_ticket)(channel, token) : TA_OK;
+    return token ? (method == &asking_for_actor ? give_actor : give_ticket)(endpoint, token)
+                 : TA_OK;
 }

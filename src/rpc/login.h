@@ -1,39 +1,28 @@
 /*
- * Who is at the other end of a channel: its token, its session, and the limits that follow.
+ * Who is at the other end of an endpoint: its token, its session, and the limits that follow.
  */
 #ifndef RPC_LOGIN_H
 #define RPC_LOGIN_H
 
-#include "rpc/channel.h"
+#include "rpc/endpoint.h"
 
-enum { MAX_TOKEN_BYTES = 256 };
+/* Sets up the login state and the limits of a new endpoint. */
+void tai_login_init(struct endpoint *endpoint);
 
 /* As a caller's `login` and `refuse_login`. */
 int tai_login(void *owner, const struct login *login);
 void tai_login_refuse(void *owner, const struct login *login);
 
-/* Goes on with the session of this id, if there is one and the channel has none. */
-void tai_login_present(struct channel *channel, struct span id);
+/* Goes on with the session of this id, if there is one and the endpoint has none. */
+void tai_login_present(struct endpoint *endpoint, struct span id);
 
-/* Whether it could travel in a header. NULL is fine. */
-SHARED int tai_login_check_token(const char *token, struct error *error);
-
-/* Lets a locked channel run calls, if this is its listener's token. */
-bool tai_login_unlock(struct channel *channel, struct span token);
-
-/* Its session has ended: it takes no more calls, and closes. */
-void tai_login_evict(struct channel *channel, const char *why);
-
-/* Chooses the channel's limits. */
-void tai_login_set_limits(struct channel *channel);
-
-/* The session for an exchange to keep something in, which is begun if need be; or NULL. */
-struct session *tai_login_need_session(struct channel *channel, struct error *error);
+/* Lets a locked endpoint run calls, if this is its listener's token. */
+bool tai_login_unlock(struct endpoint *endpoint, struct span token);
 
 /* rpc.session and rpc.ticket; NULL for another name. */
 const ta_method *tai_login_method(struct span name);
 
 /* Answers one of those, or leaves the hub's error set. */
-int tai_login_serve(struct channel *channel, const ta_method *method, uint64_t token);
+int tai_login_serve(struct endpoint *endpoint, const ta_method *method, uint64_t token);
 
 #endif

@@ -1,7 +1,7 @@
 /*
- * A channel's references: exports, which the peer can call, and imports, which we can.
+ * An endpoint's references: exports, which the peer can call, and imports, which we can.
  *
- * - A number is never given twice, and means nothing on any other channel.
+ * - A number is never given twice, and means nothing on any other endpoint.
  * - Each side counts how often a number has crossed, and a release says how many it has seen. So
  *   one that is sent again while its release is on the way stays.
  */
@@ -10,14 +10,20 @@
 
 #include "actor/core/actor.h"
 #include "actor/core/proxy.h"
-#include "rpc/native.h"
-#include "rpc/queue.h"
+#include "buffers/queue.h"
+#include "rpc/dialect.h"
+
+/* Something has to wait. `resume` runs when it may be able to go on. */
+struct stall {
+    bool is_active;
+    struct task resume;
+};
 
 struct export
 {
-    struct channel *channel;
+    struct endpoint *endpoint;
     uint32_t number;
-    bool stalled; /* a call is waiting, in the backlog or at the front of the input */
+
     bool is_proposed;
     bool was_sent;
     ta_handle handle; /* 0 once it has been revoked */
@@ -30,7 +36,7 @@ struct export
 
     struct credit allowance;
     struct queue backlog; /* native calls that wait, encoded */
-    struct task resume;
+    struct stall stall;   /* a call waits, in the backlog or at the front of the input */
 
     struct export *sibling; /* the same handle, as another interface */
     size_t count;
@@ -39,7 +45,7 @@ struct export
 
 struct import {
     struct proxy proxy;
-    struct channel *channel;
+    struct endpoint *endpoint;
     struct target target;
     ta_handle name;
     uint32_t count;
@@ -68,39 +74,39 @@ struct references {
 };
 
 /* Finds or makes one. NULL on failure. */
-struct export *tai_export_open(struct channel *channel, const ta_type *type, ta_handle handle,
+struct export *tai_export_open(struct endpoint *endpoint, const ta_type *type, ta_handle handle,
                                struct error *error);
 
 /* As export_find; but an exchange also has what its session was given. */
-struct export *tai_export_look_up(struct channel *channel, uint32_t number);
+struct export *tai_export_look_up(struct endpoint *endpoint, uint32_t number);
 
 /* Frees it if nothing needs it. */
-void tai_export_collect(struct channel *channel, struct export *export);
+void tai_export_collect(struct endpoint *endpoint, struct export *export);
 
 /* The peer lets go of a number that it has had so often. False if it has not. */
-bool tai_export_release(struct channel *channel, uint32_t number, size_t count);
+bool tai_export_release(struct endpoint *endpoint, uint32_t number, size_t count);
 
 /* Whether a stream that was passed has items still to go; or, with `or_end`, an end not yet taken.
  */
-bool tai_exports_have_unsent(const struct channel *channel, bool or_end);
+bool tai_exports_have_unsent(const struct endpoint *endpoint, bool or_end);
 
 /* Its number stays until the peer releases it, but stands for nothing. */
-void tai_export_revoke(struct channel *channel, struct export *export);
-void tai_exports_free(struct channel *channel);
+void tai_export_revoke(struct endpoint *endpoint, struct export *export);
+void tai_exports_free(struct endpoint *endpoint);
 
 /* The number has come once more. It is held until it is unpinned. False if there is no room. */
-bool tai_import_pin(struct channel *channel, uint32_t number);
+bool tai_import_pin(struct endpoint *endpoint, uint32_t number);
 
 void tai_import_unpin(struct import *import);
 
 /* Gives it back to the peer, whoever holds it. It must not be pinned. */
 void tai_import_release(struct import *import);
 
-/* NULL unless the handle is an import of this channel. */
-struct import *tai_import_named(struct channel *channel, ta_handle handle);
-void tai_imports_free(struct channel *channel);
+/* NULL unless the handle is an import of this endpoint. */
+struct import *tai_import_named(struct endpoint *endpoint, ta_handle handle);
+void tai_imports_free(struct endpoint *endpoint);
 
 /* Lets the asks in flight outlast their reference, as an import's do. False if memory runs out. */
-bool tai_imports_take_signals(struct channel *channel);
+bool tai_imports_take_signals(struct endpoint *endpoint);
 
 #endif

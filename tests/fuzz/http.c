@@ -8,7 +8,7 @@
  */
 #include "club.h"
 #include "fuzz.h"
-#include "net/websocket_pipe.h"
+#include "transport/websocket_pipe.h"
 
 #include <tellask/sim.h>
 

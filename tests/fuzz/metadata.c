@@ -2,7 +2,7 @@
  * Metadata, as a frame has it and as the headers of a POST do. What is accepted in one form must
  * come back the same through the other.
  */
-#include "net/metadata_headers.h"
+#include "transport/metadata_headers.h"
 
 #include <stdlib.h>
 

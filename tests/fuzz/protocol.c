@@ -1,102 +1,102 @@
 /*
- * A stranger's bytes into a channel. The first byte picks the side, the dialect, the encoding, the
- * actor and the size of the reads. The link is a stand-in that takes all output, or none.
+ * A stranger's bytes into an endpoint. The first byte picks the side, the dialect, the encoding,
+ * the actor and the size of the reads. The link is a stand-in that takes all output, or none.
  */
 #include "actor/stream/stream.h"
 #include "fuzz.h"
 #include "lab.h"
-#include "rpc/hello.h"
-#include "rpc/outgoing.h"
+#include "rpc/input.h"
+#include "rpc/native/handshake.h"
+#include "rpc/output.h"
 
 enum { DIALS = 1, NATIVE = 2, NEVER_READS = 4, IN_JSON = 8, TO_LAB = 16 };
 
 struct stranger {
     struct link link;
-    struct channel_owner owner;
-    struct channel *channel;
+    struct endpoint_owner owner;
+    struct endpoint *endpoint;
     unsigned choices;
 };
 
 static void update(struct link *link)
 {
     struct stranger *self = container_of(link, struct stranger, link);
-    if (!(self->choices & NEVER_READS) && !self->channel->output_lost)
-        tai_channel_wrote(self->channel, channel_unwritten(self->channel));
+    if (!(self->choices & NEVER_READS) && !self->endpoint->output_lost)
+        tai_endpoint_wrote(self->endpoint, endpoint_unwritten(self->endpoint));
 }
 
 static void close_link(struct link *link)
 {
-    container_of(link, struct stranger, link)->channel = NULL;
+    container_of(link, struct stranger, link)->endpoint = NULL;
 }
 
-static void send_call(struct channel *channel, const struct outgoing_call *request)
+static void send_call(struct endpoint *endpoint, const struct outgoing_call *request)
 {
-    outgoing_call(channel, &channel->native.published, request, request->future,
-                  channel->dialect->write_call);
+    endpoint->dialect->call(endpoint, &endpoint->out.peer_actor, request);
 }
 
-static void send_ask(struct channel *channel, const ta_type *result)
+static void send_ask(struct endpoint *endpoint, const ta_type *result)
 {
     ta_value none = ta_array(NULL, 0);
-    ta_ctx *cx = channel->cx;
+    ta_ctx *cx = endpoint->cx;
     struct future *future = future_new(cx, result);
     struct outgoing_call request = {.name = "m",
                                     .name_size = 1,
                                     .type = ta_typeof(ta_value),
                                     .arguments = &none,
                                     .future = future};
-    send_call(channel, &request);
+    send_call(endpoint, &request);
 }
 
-static void open_stream(struct channel *channel, const ta_type *item)
+static void open_stream(struct endpoint *endpoint, const ta_type *item)
 {
     ta_value none = ta_array(NULL, 0);
     struct outgoing_call request = {
         .name = "m", .name_size = 1, .type = ta_typeof(ta_value), .arguments = &none};
-    tai_stream_open(channel->cx, item, false, &request);
-    send_call(channel, &request);
+    tai_stream_open(endpoint->cx, item, false, &request);
+    send_call(endpoint, &request);
 }
 
-static void opened(struct channel *channel)
+static void opened(struct endpoint *endpoint)
 {
     const ta_type *results[] = {ta_typeof(int64_t), ta_typeof(int64_t), ta_typeof(scalars),
                                 ta_typeof(scalars), ta_typeof(order),   ta_typeof(ta_value),
                                 ta_typeof(ta_str),  ta_typeof(void),    ta_typeof(ta_ref(lab))};
     for (size_t i = 0; i < count_of(results); i++)
-        send_ask(channel, results[i]);
-    open_stream(channel, ta_typeof(int64_t));
+        send_ask(endpoint, results[i]);
+    open_stream(endpoint, ta_typeof(int64_t));
 }
 
-static void has_room(struct channel_owner *owner)
+static void has_room(struct endpoint_owner *owner)
 {
     (void)owner;
 }
 
-static void keep_session(struct channel_owner *owner, struct span id)
+static void keep_session(struct endpoint_owner *owner, struct span id)
 {
     (void)owner;
     require(id.bytes || id.size == 0);
 }
 
-static void notice(struct channel_owner *owner, struct channel *channel, ta_event_kind kind,
+static void notice(struct endpoint_owner *owner, struct endpoint *endpoint, ta_event_kind kind,
                    const ta_error *error)
 {
     (void)owner;
     require(!error || *error->message);
-    if (kind == TA_EVENT_CONNECTED && channel->options.dials)
-        opened(channel);
+    if (kind == TA_EVENT_CONNECTED && endpoint->options.dials)
+        opened(endpoint);
 }
 
 static void feed(ta_ctx *cx, struct stranger *self, const uint8_t *bytes, size_t length,
                  size_t step)
 {
-    for (size_t at = 0; at < length && self->channel && channel_wants_input(self->channel);) {
+    for (size_t at = 0; at < length && self->endpoint && endpoint_wants_input(self->endpoint);) {
         size_t room;
-        uint8_t *space = channel_input_space(self->channel, &room);
+        uint8_t *space = endpoint_input_space(self->endpoint, &room);
         size_t piece = size_min(size_min(room, step), length - at);
         memcpy(space, bytes + at, piece);
         at += piece;
-        tai_channel_received(self->channel, piece);
+        tai_connection_received(self->link.connection, piece);
         tai_loop_run_tasks(cx);
     }
 }
@@ -135,18 +135,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
                             data[0]};
     bool dials = self.choices & DIALS;
     struct filter filter = {0};
-    struct channel_options options = {
+    struct endpoint_options options = {
         .dials = dials,
-        .takes_either_encoding = !dials,
+        .handshake = &tai_handshake,
         .coding = {self.choices & IN_JSON ? TA_JSON : TA_MSGPACK, false, &filter},
         .published = dials ? 0 : open_shop(cx, &keeper).id};
     if (!dials && (self.choices & TO_LAB))
         options.published = open_lab(cx, &notes, NULL).id;
     if (!dials)
         options.behavior = actor_find(cx, options.published)->behavior;
-    self.channel = tai_channel_open(cx, &self.link, &peer, &self.owner, options);
+    struct connection *connection = tai_connection_open(
+        cx, &self.link, &peer, &self.owner,
+        (struct connection_options){.endpoint = options, .takes_either_encoding = !dials});
+    self.endpoint = &connection->endpoint;
     if (dials)
-        tai_hello_send(self.channel, NULL);
+        tai_handshake_send(connection, NULL);
     tai_loop_flush(cx);
 
     size_t greeting_size;
@@ -154,11 +157,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     if (self.choices & NATIVE)
         feed(cx, &self, (const uint8_t *)first, greeting_size, SIZE_MAX);
     feed(cx, &self, data + 1, length - 1, data[0] >> 5 ? data[0] >> 5 : SIZE_MAX);
-    if (self.channel)
-        tai_channel_input_ended(self.channel, NULL);
+    if (self.endpoint)
+        tai_connection_input_ended(connection, NULL);
     tai_loop_run_tasks(cx);
-    if (self.channel)
-        tai_channel_destroy(self.channel, NULL);
+    if (self.endpoint)
+        tai_endpoint_destroy(self.endpoint, NULL);
     ta_close(cx);
     return 0;
 }

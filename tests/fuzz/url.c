@@ -1,4 +1,4 @@
-#include "net/url.h"
+#include "transport/url.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)

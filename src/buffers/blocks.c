@@ -1,0 +1,82 @@
+#include "buffers/blocks.h"
+
+#include <tellask/heap.h>
+
+/* The part of max_buffer_bytes that may lie spare. */
+enum { SPARE_FRACTION = 128 };
+
+static const size_t capacities[BLOCK_CLASSES] = {TINY_BLOCK, LITTLE_BLOCK, SMALL_BLOCK,
+                                                 MEDIUM_BLOCK, LARGE_BLOCK};
+
+/* The commonest is tried first: a link reads into a medium block. */
+static ALWAYS_INLINE size_t class_of(size_t capacity)
+{
+    if (capacity > SMALL_BLOCK)
+        return capacity <= MEDIUM_BLOCK ? 3 : capacity <= LARGE_BLOCK ? 4 : BLOCK_CLASSES;
+    return capacity <= TINY_BLOCK ? 0 : capacity <= LITTLE_BLOCK ? 1 : 2;
+}
+
+void tai_pool_init(struct pool *pool, ta_ctx *cx)
+{
+    pool->cx = cx;
+    for (size_t i = 0; i < BLOCK_CLASSES; i++)
+        list_init(&pool->spare[i]);
+}
+
+void tai_pool_free(struct pool *pool)
+{
+    for (size_t i = 0; i < BLOCK_CLASSES; i++)
+        while (!list_is_empty(&pool->spare[i]))
+            ta_free(list_take(&pool->spare[i]));
+}
+
+void tai_account_reweigh(struct account *account, size_t bytes)
+{
+    account_refund(account, account->weight);
+    account->weight = (uint32_t)size_min(bytes, UINT32_MAX);
+    if (account->weight > 0)
+        account_charge(account, account->weight);
+}
+
+struct block *tai_block_take(struct account *account, size_t capacity)
+{
+    struct pool *pool = account->pool;
+    size_t class = class_of(capacity);
+    struct block *block = NULL;
+    if (class < BLOCK_CLASSES) {
+        capacity = capacities[class];
+        block = (struct block *)list_take(&pool->spare[class]);
+        pool->spare_bytes -= block ? capacity : 0;
+    }
+    if (!block)
+        block = ta_alloc(size_add(BLOCK_OVERHEAD, capacity));
+    if (!block)
+        return NULL;
+    block->link.next = NULL;
+    block->capacity = capacity;
+    block->size = 0;
+    account_charge(account, capacity);
+    return block;
+}
+
+void tai_block_return(struct account *account, struct block *block)
+{
+    if (!block)
+        return;
+    struct pool *pool = account->pool;
+    list_remove(&block->link);
+    account_refund(account, block->capacity);
+
+    size_t class = class_of(block->capacity);
+    size_t most = size_max(pool->cx->options.limits.max_buffer_bytes / SPARE_FRACTION, 512 * KIB);
+    if (class == BLOCK_CLASSES || pool->spare_bytes + block->capacity > most) {
+        if (block == pool->lent)
+            pool->lent = NULL;
+        else
+            ta_free(block);
+        return;
+    }
+    /* To the front: the block used last is the one still in the cache. */
+    list_append(pool->spare[class].next, &block->link);
+    pool->spare_bytes += block->capacity;
+}

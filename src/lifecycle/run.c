@@ -1,0 +1,72 @@
+/*
+ * ta_run and ta_flush: running a loop that has a network.
+ */
+#include "actor/core/driver.h"
+#include "actor/stream/state.h"
+#include "client/client.h"
+#include "lifecycle/shutdown.h"
+#include "observe/metrics_server.h"
+#include "rpc/loss.h"
+#include "server/state.h"
+
+static bool all_has_left(ta_ctx *cx)
+{
+    return tai_client_flush_all(cx) && stream_loop(cx)->busy_topics == 0;
+}
+
+int ta_flush(ta_ctx *cx)
+{
+    cx = loop_of(cx);
+    tai_loop_flush(cx);
+    if (turn_of(cx)->kind != TURN_OUTSIDE)
+        return TA_OK;
+
+    /* Other turns run in here, and the caller's goes on after them. */
+    if (!tai_driver_keep_borrowed(cx))
+        return tai_error_no_memory(&cx->error);
+    bool starved = turn_of(cx)->format_failed;
+    turn_of(cx)->format_failed = false;
+    bool flushed = tai_run_until(cx, all_has_left, tai_loop_later(cx, cx->options.drain_ms));
+    turn_of(cx)->format_failed = starved;
+
+    int status = tai_loss_take(cx);
+    if (status != TA_OK || flushed)
+        return status;
+    return loop_fail(cx, TA_EDEADLINE, "calls are still on their way (option drain_ms)");
+}
+
+static void on_signal(void *owner)
+{
+    ta_ctx *cx = owner;
+    if (!atomic_load(&cx->runtime->shutdown.is_quitting))
+        ta_quit(cx, 0);
+}
+
+int ta_run(ta_ctx *cx)
+{
+    cx = loop_of(cx);
+    if (!cx || tai_driver_yield(cx, "ta_run") != TA_OK)
+        return 1;
+    if (cx->number > 0)
+        return loop_fail(cx, TA_EINVAL, "ta_run is for the loop of ta_open; call ta_poll here") !=
+               TA_OK;
+    struct runtime *runtime = cx->runtime;
+    if (server_loop(cx)->listen_failed && list_is_empty(&server_loop(cx)->listeners) &&
+        !atomic_load(&runtime->shutdown.is_quitting))
+        ta_quit(cx, 1);
+
+    cx->host->take_signals(cx->host, on_signal, cx);
+    tai_monitor_open_if_asked(cx);
+    cx->polling.is_running = true;
+    while (!atomic_load(&runtime->shutdown.is_quitting) && tai_loop_is_alive(cx))
+        tai_loop_pass(cx, UINT64_MAX);
+    cx->polling.is_running = false;
+    atomic_store(&runtime->shutdown.is_quitting, true);
+    bool has_run_all = tai_shutdown_run(cx);
+    cx->host->take_signals(cx->host, NULL, NULL);
+
+    atomic_store(&runtime->shutdown.is_quitting, false);
+    server_loop(cx)->listen_failed = false;
+    int status = atomic_exchange(&runtime->shutdown.exit_status, 0);
+    return status != 0 ? status : !has_run_all;
+}

@@ -1,0 +1,169 @@
+#include "lifecycle/shutdown.h"
+
+#include "actor/supervision.h"
+#include "client/client.h"
+#include "client/state.h"
+#include "observe/metrics_server.h"
+#include "rpc/loss.h"
+#include "server/http/connections.h"
+#include "server/listener.h"
+#include "server/state.h"
+#include "transport/state.h"
+
+bool tai_run_until(ta_ctx *cx, bool (*done)(ta_ctx *cx), uint64_t deadline)
+{
+    while (!done(cx)) {
+        if (!tai_loop_is_alive(cx) || loop_now(cx) >= deadline)
+            return false;
+        tai_loop_pass(cx, deadline);
+    }
+    return true;
+}
+
+/* The stages. */
+
+static bool mail_has_run(ta_ctx *cx)
+{
+    return cx->memory.queued_calls == 0 && !loop_has_work(cx) && list_is_empty(&cx->flushes);
+}
+
+static void let_channels_part(ta_ctx *cx)
+{
+    if (cx->number < cx->options.threads)
+        cx->runtime->shutdown.runs_queued_calls = false;
+    list_each (node, &hub_of(cx)->endpoints) {
+        struct endpoint *endpoint = container_of(node, struct endpoint, in_loop);
+        if (endpoint->state == ENDPOINT_DRAINING)
+            endpoint_review(endpoint);
+    }
+}
+
+static bool work_is_done(ta_ctx *cx)
+{
+    return server_loop(cx)->guests == 0 && mail_has_run(cx);
+}
+
+static void report_dropped_mail(ta_ctx *cx, size_t count)
+{
+    tai_loss_report(cx, TA_ENOTSENT, "%zu calls were still in mailboxes at closing", count);
+}
+
+/* Actors go before their connections, so that what they owe fails and their last words leave. */
+static void stop_actors(ta_ctx *cx)
+{
+    if (cx->number >= cx->options.threads && cx->memory.queued_calls > 0)
+        report_dropped_mail(cx, cx->memory.queued_calls);
+    else
+        cx->runtime->shutdown.dropped_calls += cx->memory.queued_calls;
+    tai_actor_stop_all(cx);
+    tai_offload_cancel_all(cx);
+    tai_loop_flush(cx);
+}
+
+static void stop_inproc_too(ta_ctx *cx)
+{
+    let_channels_part(cx);
+    tai_listener_stop_all(cx, true);
+}
+
+static bool all_is_closed(ta_ctx *cx)
+{
+    const struct carrier *carrier = transport_loop(cx)->carrier;
+    if (carrier && !carrier->is_flushed(cx))
+        return false;
+    bool is_wound_down = !carrier || carrier->wind_down(cx);
+    tai_client_disconnect_all(cx);
+    if (!list_is_empty(&hub_of(cx)->endpoints) || !list_is_empty(&client_loop(cx)->clients) ||
+        !is_wound_down)
+        return false;
+    tai_http_close_all(cx);
+    return tai_layer_all_have_left(cx) && list_is_empty(&cx->offloads.awaited);
+}
+
+/* A callback may listen or connect anew while this goes on. */
+void tai_shutdown_force(ta_ctx *cx)
+{
+
+    struct list *channels = &hub_of(cx)->endpoints;
+    do {
+        while (!list_is_empty(channels))
+            tai_endpoint_destroy(container_of(channels->next, struct endpoint, in_loop),
+                                 &tai_drain_overdue);
+        tai_actor_stop_all(cx);
+        tai_listener_stop_all(cx, true);
+    } while (!list_is_empty(channels));
+    tai_client_free_all(cx);
+    if (transport_loop(cx)->carrier)
+        transport_loop(cx)->carrier->close(cx);
+    tai_monitor_close(cx);
+    tai_http_close_all(cx);
+    tai_layer_close_leavers(cx);
+    if (cx->number == 0)
+        tai_session_end_all(cx);
+    tai_loop_flush(cx);
+    tai_offload_give_up_all(cx);
+    tai_log_report_withheld(cx);
+    hub_of(cx)->is_closing = false;
+    loop_end_drain(cx);
+}
+
+static bool is_always_done(ta_ctx *cx)
+{
+    (void)cx;
+    return true;
+}
+
+static bool all_are_done(ta_ctx *cx)
+{
+    return atomic_load(&cx->runtime->shutdown.stage)->is_done(cx) &&
+           tai_runtime_others_are_done(cx);
+}
+
+/* An attached loop goes through the stages alone. The others all enter one, however late it is. */
+static bool go_through(ta_ctx *cx, const struct shutdown_stage *stage, uint64_t deadline)
+{
+    if (cx->number == 0)
+        tai_runtime_set_stage(cx, stage);
+    stage->enter(cx);
+    while (cx->number == 0 && !tai_runtime_others_entered(cx))
+        tai_loop_pass(cx, UINT64_MAX);
+    return tai_run_until(cx, cx->number == 0 ? all_are_done : stage->is_done, deadline);
+}
+
+bool tai_shutdown_run(ta_ctx *cx)
+{
+    static const struct shutdown_stage running = {tai_loop_begin_drain, mail_has_run};
+    static const struct shutdown_stage finishing = {let_channels_part, work_is_done};
+    static const struct shutdown_stage stopping = {stop_actors, is_always_done};
+    static const struct shutdown_stage refusing = {tai_loop_flush,
+                                                   mail_has_run}; /* what waited for room */
+    static const struct shutdown_stage closing = {stop_inproc_too, all_is_closed};
+    static const struct shutdown_stage forcing = {tai_shutdown_force, is_always_done};
+
+    /* Each stage leaves some time to those after it. */
+    uint64_t start = loop_now(cx);
+    uint64_t tenth = cx->options.drain_ms * MILLISECOND / 10;
+    tai_run_until(cx, tai_client_flush_all, start + 5 * tenth);
+
+    /* A peer that has already connected and sent is served: one pass accepts, the next reads. */
+    for (int i = 0; i < 2 && cx->sources > 0; i++)
+        tai_loop_pass(cx, 0);
+    if (cx->number == 0)
+        cx->runtime->shutdown.runs_queued_calls = true;
+    if (go_through(cx, &running, start + 9 * tenth) || loop_now(cx) < start + 9 * tenth)
+        go_through(cx, &finishing, start + 9 * tenth);
+    go_through(cx, &stopping, 0);
+    size_t dropped = cx->number == 0 ? atomic_exchange(&cx->runtime->shutdown.dropped_calls, 0) : 0;
+    if (dropped > 0) {
+        report_dropped_mail(cx, dropped);
+        go_through(cx, &refusing, loop_now(cx) + tenth / 2);
+    }
+
+    /* However late it is, goodbyes leave; without them peers would wait to resume. */
+    tai_loop_pass(cx, 0);
+    go_through(cx, &closing, size_max(start + 10 * tenth, loop_now(cx) + tenth));
+    go_through(cx, &forcing, 0);
+    if (cx->number == 0)
+        tai_runtime_set_stage(cx, NULL);
+    return dropped == 0;
+}

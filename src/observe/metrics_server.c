@@ -1,0 +1,189 @@
+#include "observe/metrics_server.h"
+
+#include "base/text.h"
+#include "observe/prometheus.h"
+#include "observe/state.h"
+#include "server/http/access.h"
+#include "server/http/response.h"
+#include "server/state.h"
+
+#include <stdio.h>
+#include <tellask/heap.h>
+#include <tellask/metrics.h>
+
+/* A loop is stuck once a turn has held it for so many times hog_ms. */
+enum { HOGS_UNTIL_STUCK = 50 };
+
+/* Who may ask. */
+
+static bool tells_of_a_page(struct span name, struct span value)
+{
+    return (span_is(name, "Sec-Fetch-Site") && !span_is(value, "none")) || span_is(name, "Origin");
+}
+
+static bool is_neighbour(const struct http_connection *http)
+{
+    struct span name;
+    struct span value;
+    for (struct span lines = http->request.lines; tai_http_next_field(&lines, &name, &value);)
+        if (tells_of_a_page(name, value))
+            return false;
+    return tai_access_is_local(http);
+}
+
+/* False once it has refused the request. */
+static bool admit(struct http_connection *http)
+{
+    if (http->exchange.listener->owner.token)
+        return tai_access_check_credentials(http, false);
+    if (is_neighbour(http))
+        return true;
+    tai_response_refuse(http, 403,
+                        "without a token, this is only for a program on the same machine, in "
+                        "HTTP/1.1 and through no proxy (option token_file)");
+    return false;
+}
+
+/* The two routes. */
+
+static void serve_health(struct http_connection *http)
+{
+    ta_ctx *cx = http->io.cx;
+    if (atomic_load(&cx->runtime->shutdown.is_quitting) || hub_of(cx)->is_closing) {
+        tai_response_refuse(http, 503, "draining");
+        return;
+    }
+    if (atomic_load(&server_runtime(cx)->unreachable) > 0) {
+        tai_response_refuse(http, 503, "not connected to NATS");
+        return;
+    }
+    uint64_t now = cx->host->tick(cx->host);
+    uint64_t patience = (uint64_t)cx->options.hog_ms * HOGS_UNTIL_STUCK;
+
+    /* An attached loop is its thread's to run or not, and this one is running. */
+    for (unsigned i = 0; i < cx->options.threads; i++) {
+        uint64_t since = counter_get(&cx->runtime->loops[i]->counters.busy_since);
+        unsigned long long held = since && since < now ? (now - since) / MILLISECOND : 0;
+        if (i != cx->number && held > patience) {
+            tai_response_refuse(http, 503, "loop %u has been stuck for %llu ms", i, held);
+            return;
+        }
+    }
+    struct text head = tai_response_open(http, 200);
+    tai_response_end(http, &head, "ok");
+}
+
+static void serve_metrics(struct http_connection *http)
+{
+    struct buffer page = {0};
+    if (tai_exposition_write(http->io.cx, &page)) {
+        struct text head = tai_response_open(http, 200);
+        text_add(&head, "Content-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
+                        "X-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\n");
+        tai_response_frame(http, &head, page.size, true);
+        tai_response_write(http, &head, &(struct span){page.bytes, page.size}, 1, page.size, true);
+    } else {
+        tai_response_refuse(http, 503, "%s", tai_out_of_memory.message);
+    }
+    tai_buffer_free(&page);
+}
+
+/* Answers a request whose host and origin have passed. */
+static void serve(struct http_connection *http)
+{
+    struct span rest = span_from(http->exchange.path, http->exchange.listener->path.size);
+    struct span method = http->request.method;
+    bool wants_metrics = text_is(rest.bytes, rest.size, "/metrics");
+    if (!admit(http))
+        return;
+    if (!wants_metrics && !text_is(rest.bytes, rest.size, "/health")) {
+        tai_response_refuse(http, 404, "there are only /metrics and /health here");
+    } else if (!span_is(method, "GET") && !span_is(method, "HEAD")) {
+        struct text head = tai_response_open(http, 405);
+        text_add(&head, "Allow: GET, HEAD\r\n");
+        tai_response_end(http, &head, "this can only be read");
+    } else {
+        (wants_metrics ? serve_metrics : serve_health)(http);
+    }
+}
+
+/* Opening and closing. */
+
+void tai_monitor_close(ta_ctx *cx)
+{
+    struct listener *listener = observe_loop(cx)->monitor;
+    if (!listener)
+        return;
+    observe_loop(cx)->monitor = NULL;
+    listener->has_stopped = true;
+    if (listener->socket)
+        tai_listening_socket_stop(listener->socket);
+    tai_listener_release(cx, listener);
+}
+
+static int open_port(struct listener *listener, const char *text)
+{
+    ta_ctx *cx = listener->cx;
+    struct url url;
+    if (tai_url_parse(&url, span_of(text), URL_TO_LISTEN, &cx->error) != TA_OK)
+        return cx->error.view.code;
+    listener->url = url;
+    if (url.scheme != SCHEME_HTTP)
+        return loop_fail(cx, TA_EINVAL, "the URL must begin with http:// or https://");
+    listener->path = url.path;
+    listener->path.size -= span_text(url.path)[url.path.size - 1] == '/';
+    if (tai_listener_read_terms(listener) != TA_OK || tai_listening_socket_open(listener) != TA_OK)
+        return cx->error.view.code;
+    listener->shown = tai_url_show(&listener->url, listener->socket->port);
+    return listener->shown ? TA_OK : tai_error_no_memory(&cx->error);
+}
+
+static int open_monitor(ta_ctx *cx, const char *url, const char *token)
+{
+    if (observe_loop(cx)->monitor)
+        return loop_fail(cx, TA_EINVAL, "they are at %s already", observe_loop(cx)->monitor->shown);
+    struct listener *listener = observe_loop(cx)->monitor = ta_alloc(sizeof *listener);
+    if (!listener)
+        return tai_error_no_memory(&cx->error);
+    *listener = (struct listener){.cx = cx,
+                                  .is_route = true,
+                                  .serve_http = serve,
+                                  .options = {.loop = cx->number + 1, .token = token},
+                                  .users = 1};
+    int status = open_port(listener, url);
+    if (status != TA_OK) {
+        tai_monitor_close(cx);
+        return status;
+    }
+    atomic_store(&cx->runtime->has_metrics, true);
+    tai_listening_socket_start(listener->socket);
+    return TA_OK;
+}
+
+int ta_serve_metrics(ta_ctx *cx, const char *url, const char *token)
+{
+    cx = loop_of(cx);
+    url = url ? url : "";
+    if (open_monitor(cx, url, token) == TA_OK)
+        return TA_OK;
+    int status = tai_error_prefix(&cx->error, "cannot serve metrics at %s", url);
+    ta_log(cx, "%s", cx->error.view.message);
+    return status;
+}
+
+const char *ta_metrics_url(ta_ctx *cx)
+{
+    cx = loop_of(cx);
+    return observe_loop(cx)->monitor ? observe_loop(cx)->monitor->shown : NULL;
+}
+
+/* A child inherits the variable and finds the port taken, and must still do its work. */
+void tai_monitor_open_if_asked(ta_ctx *cx)
+{
+    const char *url =
+        observe_loop(cx)->variable ? observe_loop(cx)->variable("TELLASK_METRICS") : NULL;
+    if (!url || !*url || observe_loop(cx)->monitor || ta_serve_metrics(cx, url, NULL) != TA_OK)
+        return;
+    if (observe_loop(cx)->monitor->url.port == 0) /* NOLINT(*NullDereference): that has opened it */
+        ta_log(cx, "metrics and health are under %s", ta_metrics_url(cx));
+}

@@ -1,0 +1,145 @@
+/*
+ * Giving a listener its listening socket: a new one, or that of another listener on the same port.
+ */
+#include "base/text.h"
+#include "server/listener.h"
+#include "server/state.h"
+
+#include <strings.h>
+#include <tellask/heap.h>
+
+/* A port that is free on one address may be taken on the next. */
+enum { PORT_ATTEMPTS = 8 };
+
+static int listen_at(struct listening_socket *socket, const struct address *address)
+{
+    ta_ctx *cx = socket->cx;
+    struct acceptor **acceptor = &socket->acceptors[socket->acceptor_count];
+    int status = cx->host->listen(cx->host, address, acceptor, &cx->error);
+    if (status != TA_OK)
+        return status;
+    (*acceptor)->ready = tai_listening_socket_accept;
+    (*acceptor)->owner = socket;
+    socket->port = (*acceptor)->port;
+    socket->acceptor_count++;
+    return TA_OK;
+}
+
+/* On one port at each of the addresses that this machine has. */
+static int listen_at_all(struct listening_socket *socket, struct addresses *addresses)
+{
+    for (size_t i = 0; i < addresses->count; i++) {
+        struct address *address = &addresses->items[i];
+        address->port = socket->acceptor_count > 0 ? socket->port : socket->url.port;
+        int status = listen_at(socket, address);
+        if (status != TA_OK && status != TA_EINVAL) {
+            tai_listening_socket_close(socket);
+            return status;
+        }
+    }
+    return socket->acceptor_count > 0 ? TA_OK : TA_EINVAL;
+}
+
+static int listen_on_tcp(struct listening_socket *socket)
+{
+    ta_ctx *cx = socket->cx;
+    struct addresses addresses;
+    int status = cx->host->resolve(socket->url.place, turn_of(cx)->kind == TURN_OUTSIDE, &addresses,
+                                   &cx->error);
+    if (status == TA_LATER)
+        return loop_fail(cx, TA_EDEADLOCK, "looking up the name would block this turn");
+    if (status != TA_OK)
+        return status;
+    int attempts = socket->url.port == 0 ? PORT_ATTEMPTS : 1;
+    do
+        status = listen_at_all(socket, &addresses);
+    while (status == TA_ESYSTEM && --attempts > 0);
+    return status;
+}
+
+/* A listener without a host shows itself as 127.0.0.1. */
+static bool is_same_host(const char *known, const char *named)
+{
+    return strcasecmp(known, named) == 0 || (!*known && strcmp(named, "127.0.0.1") == 0);
+}
+
+static struct listening_socket *find_shared(ta_ctx *cx, const struct url *url)
+{
+    list_each (node, &server_loop(cx)->listeners) {
+        struct listening_socket *socket = container_of(node, struct listener, in_net)->socket;
+        if (socket && socket->url.scheme == SCHEME_HTTP && url->scheme == SCHEME_HTTP &&
+            socket->port == url->port && is_same_host(socket->url.place, url->place))
+            return socket;
+    }
+    return NULL;
+}
+
+static size_t is_in_the_way(const struct listener *other, const void *what)
+{
+    const struct listener *listener = what;
+    return !other->has_stopped && other->is_route == listener->is_route &&
+           bytes_order(other->path.bytes, other->path.size, listener->path.bytes,
+                       listener->path.size) == 0;
+}
+
+/* An option that the listening socket would silently go without could leave a path unguarded. */
+static int check_sharing(struct listening_socket *socket, const struct listener *listener)
+{
+    static const char *const options[] = {"cert", "key", "ca", "client_cert"};
+    ta_ctx *cx = socket->cx;
+    bool differs = socket->url.is_secure != listener->url.is_secure ||
+                   (listener->options.loop && listener->options.loop != socket->loop);
+    for (size_t i = 0; i < count_of(options); i++) {
+        const char *wanted = tai_url_setting(&listener->url, options[i], 0);
+        const char *given = tai_url_setting(&socket->url, options[i], 0);
+        differs |= wanted && (!given || strcmp(wanted, given) != 0);
+    }
+    if (differs)
+        return loop_fail(cx, TA_EINVAL, "its TLS or its loop differs from the first on that port");
+    struct listener *other = tai_listening_socket_choose(cx, socket, is_in_the_way, listener);
+    if (other)
+        tai_listener_release(cx, other);
+    return other ? loop_fail(cx, TA_EINVAL, "that path is already in use") : TA_OK;
+}
+
+static void join(struct listening_socket *socket, struct listener *listener)
+{
+    listener->socket = socket;
+    socket->users++;
+    socket->listening++;
+    tai_runtime_lock(socket->cx, true);
+    list_append(&socket->listeners, &listener->in_socket);
+    tai_runtime_lock(socket->cx, false);
+}
+
+int tai_listening_socket_open(struct listener *listener)
+{
+    ta_ctx *cx = listener->cx;
+    const struct url *url = &listener->url;
+    struct listening_socket *socket = listener->serve_http ? NULL : find_shared(cx, url);
+    if (socket) {
+        int status = check_sharing(socket, listener);
+        if (status == TA_OK)
+            join(socket, listener);
+        return status;
+    }
+    socket = tai_alloc_zeroed(sizeof *socket);
+    if (!socket || !tai_timers_reserve(&cx->timers)) {
+        ta_free(socket);
+        return tai_error_no_memory(&cx->error);
+    }
+    socket->cx = cx;
+    socket->loop = listener->options.loop;
+    socket->is_monitors = listener->serve_http != NULL;
+    socket->pause.is_weak = true;
+    list_init(&socket->listeners);
+    join(socket, listener);
+    if (tai_url_parse(&socket->url, span_of(url->text), URL_TO_LISTEN, &cx->error) != TA_OK ||
+        (url->is_secure && !(socket->tls = tai_tls_watch(cx, url))))
+        return cx->error.view.code;
+    if (url->scheme != SCHEME_UNIX)
+        return listen_on_tcp(socket);
+    return listen_at(
+        socket,
+        &(struct address){.family = ADDRESS_UNIX, .path = socket->url.place, .mode = url->mode});
+}

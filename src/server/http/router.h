@@ -1,0 +1,12 @@
+/*
+ * The router: finds the listener for a request by its path, and then the service for it.
+ */
+#ifndef SERVER_HTTP_ROUTER_H
+#define SERVER_HTTP_ROUTER_H
+
+#include "server/http/connection.h"
+
+/* For a request whose head has been read. It is then answered, or has a service. */
+void tai_router_dispatch(struct http_connection *http);
+
+#endif

@@ -1,0 +1,177 @@
+/*
+ * ta_listen: from a URL and an actor to a listener that accepts.
+ */
+#include "loop/options.h"
+#include "server/listener.h"
+#include "server/state.h"
+#include "server/upstream.h"
+#include "transport/inproc.h"
+#include "transport/plugin.h"
+#include "transport/state.h"
+
+#include <tellask/heap.h>
+
+static bool admit_near(ta_ctx *cx, struct listener *listener, struct pipe *pipe)
+{
+    struct admission admission = {0};
+    pipe->ops->peer(pipe, &admission.peer);
+    return tai_listener_admit(cx, listener, pipe, &admission);
+}
+
+static void start(ta_ctx *cx, struct task *task)
+{
+    struct listener *listener = container_of(task, struct listener, start);
+    listener->users++;
+    tai_listener_announce(cx, listener, TA_EVENT_LISTENING, NULL, NULL);
+    if (list_is_linked(&listener->in_net)) {
+        struct pipe *stdio = listener->stdio;
+        listener->stdio = NULL;
+        if (listener->socket)
+            tai_listening_socket_start(listener->socket);
+        if (stdio && !admit_near(cx, listener, stdio))
+            tai_listener_end_stdio(listener, &tai_out_of_memory);
+    }
+    tai_listener_release(cx, listener);
+}
+
+/* The runtime is locked. */
+static struct listener *find_inproc(ta_ctx *cx, const char *name)
+{
+    list_each (node, &server_runtime(cx)->inprocs) {
+        struct listener *listener = container_of(node, struct listener, in_runtime);
+        if (strcmp(listener->url.place, name) == 0)
+            return listener;
+    }
+    return NULL;
+}
+
+static int listen_inproc(struct listener *listener)
+{
+    ta_ctx *cx = listener->cx;
+    tai_runtime_lock(cx, true);
+    bool is_free = !find_inproc(cx, listener->url.place);
+    if (is_free)
+        list_append(&server_runtime(cx)->inprocs, &listener->in_runtime);
+    tai_runtime_lock(cx, false);
+    return is_free ? TA_OK : loop_fail(cx, TA_EINVAL, "that name is already in use");
+}
+
+/* Both of its endpoints are on the dialer's loop. */
+int tai_listener_dial(ta_ctx *cx, const char *name, struct pipe **pipe, struct error *error)
+{
+    tai_runtime_lock(cx, true);
+    struct listener *listener = find_inproc(cx, name);
+    if (listener)
+        listener->users++;
+    tai_runtime_lock(cx, false);
+    if (!listener)
+        return tai_error_set(error, TA_ENOTSENT, "nothing in this runtime listens there");
+    struct pipe *theirs;
+    bool is_paired = tai_inproc_pair(cx, pipe, &theirs);
+    if (is_paired)
+        admit_near(cx, listener, theirs);
+    tai_listener_release(cx, listener);
+    return is_paired ? TA_OK : tai_error_no_memory(error);
+}
+
+static int open_transport(struct listener *listener)
+{
+    ta_ctx *cx = listener->cx;
+    enum scheme scheme = listener->url.scheme;
+    int status = scheme == SCHEME_STDIO ? tai_transport_stdio(cx, &listener->stdio, &cx->error)
+                 : scheme == SCHEME_INPROC || scheme == SCHEME_NATS
+                     ? TA_OK
+                     : tai_listening_socket_open(listener);
+    if (status != TA_OK)
+        return status;
+    listener->shown = tai_url_show(&listener->url, listener->socket ? listener->socket->port : 0);
+    if (!listener->shown)
+        return tai_error_no_memory(&cx->error);
+    if (scheme != SCHEME_NATS)
+        return scheme == SCHEME_INPROC ? listen_inproc(listener) : TA_OK;
+    const struct carrier *carrier = tai_carrier(&cx->error);
+    return carrier ? carrier->listen(listener) : TA_EINVAL;
+}
+
+/* What peers may call. */
+static int learn_methods(struct listener *listener)
+{
+    ta_ctx *cx = listener->cx;
+    ta_handle handle = listener->actor;
+    const struct reference *reference = reference_find(cx, handle);
+    const struct proxy *proxy =
+        reference && !handle_is_counted(handle) ? reference_proxy(reference) : NULL;
+    listener->interface = proxy ? proxy->interface : NULL;
+    listener->behavior = tai_actor_behavior(cx, handle);
+    const ta_interface *first =
+        listener->behavior ? listener->behavior->interface : listener->interface;
+    listener->is_route =
+        listener->url.scheme == SCHEME_HTTP && first && strcmp(first->name, "ta_http") == 0;
+    if (!proxy && !listener->behavior)
+        return loop_fail(
+            cx, TA_EINVAL,
+            "ta_listen needs a live actor of this loop, or one that was spawned onto another");
+    if (tai_options_choose_loop(cx, &listener->options.loop) != TA_OK)
+        return TA_EINVAL;
+    if (proxy && proxy->reach && tai_upstream_open(listener, proxy->reach) != TA_OK)
+        return cx->error.view.code;
+    return tai_filter_open_for(
+        &listener->filter, &listener->options.filter,
+        proxy ? &(ta_behavior){.interface = proxy->interface} : listener->behavior, &cx->error);
+}
+
+static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen_options *options)
+{
+    struct url url;
+    int status = tai_url_parse(&url, span_of(text), URL_TO_LISTEN, &cx->error);
+    if (status != TA_OK)
+        return status;
+    struct listener *listener = ta_alloc(sizeof *listener);
+    if (!listener) {
+        tai_url_free(&url);
+        return tai_error_no_memory(&cx->error);
+    }
+    *listener = (struct listener){.owner = {.notice = tai_listener_notice,
+                                            .pass_on = tai_listener_pass_on,
+                                            .intercept = options->intercept,
+                                            .user = options->user,
+                                            .hides_interface = options->hide_interface,
+                                            .passes_metadata = options->pass_metadata},
+                                  .path = url.path,
+                                  .cx = cx,
+                                  .url = url,
+                                  .actor = actor,
+                                  .options = *options,
+                                  .users = 1,
+                                  .start.run = start};
+    list_append(&server_loop(cx)->listeners, &listener->in_net);
+    cx->sources += url.scheme != SCHEME_INPROC;
+
+    if (url.path.size > 0 && span_text(url.path)[url.path.size - 1] == '/')
+        listener->path.size--;
+    status = learn_methods(listener);
+    if (status == TA_OK)
+        status = tai_listener_read_terms(listener);
+    if (status == TA_OK)
+        status = open_transport(listener);
+    if (status == TA_OK) {
+        if (!listener->instance)
+            task_queue(&cx->tasks, &listener->start);
+        return TA_OK;
+    }
+    tai_error_prefix(&cx->error, "cannot listen on %.*s", url_size_to_report(&url), url.text);
+    tai_listener_stop(listener);
+    return status;
+}
+
+int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor, const ta_listen_options *given)
+{
+    cx = loop_of(cx);
+    ta_listen_options options = given ? *given : (ta_listen_options){0};
+    int status = listen(cx, url ? url : "", actor, &options);
+    if (status != TA_OK) {
+        server_loop(cx)->listen_failed = true;
+        ta_log(cx, "%s", cx->error.view.message);
+    }
+    return status;
+}

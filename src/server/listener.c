@@ -1,0 +1,168 @@
+#include "server/listener.h"
+
+#include "server/http_server.h"
+#include "server/state.h"
+#include "transport/plugin.h"
+#include "transport/state.h"
+
+#include <tellask/heap.h>
+
+/* The last use ends under the lock, since a listening socket may be giving out another. */
+void tai_listener_release(ta_ctx *cx, struct listener *listener)
+{
+    for (size_t users = listener->users; users > 1;)
+        if (atomic_compare_exchange_weak(&listener->users, &users, users - 1))
+            return;
+    tai_runtime_lock(cx, true);
+    bool is_last = --listener->users == 0;
+    if (is_last)
+        list_remove(&listener->in_socket);
+    tai_runtime_lock(cx, false);
+    if (!is_last)
+        return;
+    if (listener->socket)
+        tai_listening_socket_release(listener->socket);
+    tai_url_free(&listener->url);
+    tai_filter_close(&listener->filter);
+    tai_buffer_free(&listener->proxies);
+    ta_free(listener->shown);
+    ta_free(listener->upstream);
+    ta_free(listener);
+}
+
+static void drain_endpoints(ta_ctx *cx, const struct loop_message *message)
+{
+    struct listener *listener = (struct listener *)message->pointer;
+    list_each (node, &hub_of(cx)->endpoints) {
+        struct endpoint *endpoint = container_of(node, struct endpoint, in_loop);
+        if (endpoint->owner == &listener->owner)
+            endpoint_drain(endpoint);
+    }
+    if (listener->socket && listener->socket->has_closed)
+        server_loop(cx)->http_server->close_idle(cx, listener->socket);
+    tai_listener_release(cx, listener);
+}
+
+/* The message counts among its users. */
+static bool send_to_loop(struct listener *listener, unsigned loop, struct loop_message message)
+{
+    message.target = loop_as_target(loop);
+    message.pointer = listener;
+    listener->users++;
+    bool is_sent = tai_bridge_send(listener->cx, message);
+    listener->users -= !is_sent;
+    return is_sent;
+}
+
+void tai_listener_drain(struct listener *listener)
+{
+    ta_ctx *cx = listener->cx;
+    for (unsigned i = 0; runtime_loop(cx->runtime, i); i++)
+        if (i != cx->number)
+            send_to_loop(listener, i, (struct loop_message){.handle = drain_endpoints});
+    drain_endpoints(cx, &(struct loop_message){.pointer = listener});
+}
+
+void tai_listener_take_leave(struct listener *listener)
+{
+    list_each (node, &hub_of(listener->cx)->endpoints) {
+        struct endpoint *endpoint = container_of(node, struct endpoint, in_loop);
+        if (endpoint->owner == &listener->owner && endpoint->dialect->announce_leaving)
+            endpoint->dialect->announce_leaving(endpoint);
+    }
+}
+
+void tai_listener_set_reachable(struct listener *listener, bool is_reachable)
+{
+    bool was_unreachable = listener->is_unreachable;
+    listener->is_unreachable = !is_reachable && !listener->has_stopped;
+    server_runtime(listener->cx)->unreachable +=
+        (unsigned)(listener->is_unreachable - was_unreachable);
+}
+
+void tai_listener_stop(struct listener *listener)
+{
+    ta_ctx *cx = listener->cx;
+    if (!list_is_linked(&listener->in_net))
+        return;
+    listener->has_stopped = true;
+    tai_listener_set_reachable(listener, true);
+    list_remove(&listener->in_net);
+    list_remove(&listener->start.link);
+    tai_runtime_lock(cx, true);
+    list_remove(&listener->in_runtime);
+    tai_runtime_lock(cx, false);
+    if (listener->socket)
+        tai_listening_socket_stop(listener->socket);
+    if (listener->stdio)
+        listener->stdio->ops->close(listener->stdio);
+    cx->sources -= listener->url.scheme != SCHEME_INPROC;
+    if (listener->owner.passes_all_on && proxy_find(cx, listener->actor))
+        ta_raw_disconnect(cx, listener->actor);
+    if (listener->instance)
+        transport_loop(cx)->carrier->unlisten(listener);
+    else
+        tai_listener_drain(listener);
+}
+
+void tai_listener_fail(struct listener *listener, const ta_error *why)
+{
+    ta_ctx *cx = listener->cx;
+    ta_log(cx, "cannot listen on %s: %s", listener->shown, why->message);
+    server_loop(cx)->listen_failed = true;
+    tai_listener_stop(listener);
+    if (cx->polling.is_running && list_is_empty(&server_loop(cx)->listeners) &&
+        !atomic_load(&cx->runtime->shutdown.is_quitting))
+        ta_quit(cx, 1);
+}
+
+/* A server on standard input alone is its parent's helper, and ends when the parent is done. */
+void tai_listener_end_stdio(struct listener *listener, const ta_error *error)
+{
+    ta_ctx *cx = listener->cx;
+    if (error && error->code == TA_ESYSTEM)
+        ta_log(cx, "stdio: %s", error->message);
+    tai_listener_stop(listener);
+    if (list_is_empty(&server_loop(cx)->listeners) &&
+        !atomic_load(&cx->runtime->shutdown.is_quitting))
+        ta_quit(cx, error && error->code != TA_ELOST);
+}
+
+struct listener *tai_listener_newest(ta_ctx *cx)
+{
+    return container_of(server_loop(cx)->listeners.previous, struct listener, in_net);
+}
+
+const char *ta_listener_url(ta_ctx *cx, size_t index)
+{
+    cx = loop_of(cx);
+    list_each (node, &server_loop(cx)->listeners)
+        if (index-- == 0)
+            return container_of(node, struct listener, in_net)->shown;
+    return NULL;
+}
+
+int ta_unlisten(ta_ctx *cx, const char *url)
+{
+    cx = loop_of(cx);
+    list_each (node, &server_loop(cx)->listeners) {
+        struct listener *listener = container_of(node, struct listener, in_net);
+        if (url && strcmp(listener->shown, url) == 0) {
+            tai_listener_stop(listener);
+            return TA_OK;
+        }
+    }
+    return loop_fail(cx, TA_EINVAL, "nothing listens on %.200s; see ta_listener_url",
+                     url ? url : "");
+}
+
+void tai_listener_stop_all(ta_ctx *cx, bool inproc_too)
+{
+    struct list *listeners = &server_loop(cx)->listeners;
+    for (struct list *node = listeners->next; node != listeners;) {
+        struct listener *listener = container_of(node, struct listener, in_net);
+        node = node->next;
+        if (inproc_too || listener->url.scheme != SCHEME_INPROC)
+            tai_listener_stop(listener);
+    }
+}

@@ -1,0 +1,61 @@
+#include "server/upstream.h"
+
+#include "client/client.h"
+#include "client/connect_spec.h"
+
+/*
+ * A gateway's plain caller has references that are numbers of its instance's endpoint, so its link
+ * ends with that. One that drains is replaced without a TA_EVENT_DISCONNECTED.
+ */
+static void on_later_event(void *user, ta_ctx *cx, const ta_event *event)
+{
+    (void)cx;
+    if (event->kind == TA_EVENT_DISCONNECTED || event->kind == TA_EVENT_CONNECTED)
+        endpoint_drain(user);
+}
+
+static void on_first_event(void *user, ta_ctx *cx, const ta_event *event)
+{
+    const struct endpoint *caller = user;
+    struct proxy *proxy = proxy_find(cx, caller->published.handle);
+    if (proxy && event->kind == TA_EVENT_CONNECTED)
+        container_of(proxy, struct client, remote.proxy)->options.on_event = on_later_event;
+}
+
+static ta_handle connect_for(const struct listener *listener, struct endpoint *caller)
+{
+    ta_connect_options options = listener->upstream->options;
+    options.on_event = listener->owner.passes_all_on ? on_first_event : NULL;
+    options.user = caller;
+    options.session = NULL;
+    ta_type reference = *ta_typeof(ta_ref(void));
+    reference.interface = listener->interface;
+    return ta_raw_connect(caller->cx, &reference, listener->upstream->text, &options);
+}
+
+static void notice(struct endpoint_owner *owner, struct endpoint *endpoint, ta_event_kind kind,
+                   const ta_error *error)
+{
+    struct listener *listener = container_of(owner, struct listener, owner);
+    struct export *published = &endpoint->published;
+    if (kind == TA_EVENT_CONNECTED && !(published->handle = connect_for(listener, endpoint)))
+        tai_endpoint_fail(endpoint, &tai_out_of_memory);
+    if (kind == TA_EVENT_DISCONNECTED && endpoint->was_announced &&
+        proxy_find(endpoint->cx, published->handle))
+        ta_raw_disconnect(endpoint->cx, published->handle);
+    tai_listener_notice(owner, endpoint, kind, error);
+}
+
+int tai_upstream_open(struct listener *listener, const struct reach *reach)
+{
+    ta_ctx *cx = listener->cx;
+    if (strncmp(reach->text, "stdio:", strlen("stdio:")) == 0)
+        return loop_fail(
+            cx, TA_EINVAL,
+            "each caller of a relay needs a connection of its own, and stdio: has only "
+            "one; publish an actor that makes the calls");
+    listener->upstream = tai_reach_keep(reach->text, &reach->options);
+    listener->owner.notice = notice;
+    listener->owner.gives_upstreams = true;
+    return listener->upstream ? TA_OK : tai_error_no_memory(&cx->error);
+}

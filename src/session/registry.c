@@ -1,0 +1,74 @@
+#include "session/registry.h"
+
+#include "session/state.h"
+
+#include <tellask/heap.h>
+
+struct registry *tai_registry(ta_ctx *cx)
+{
+    struct registry *registry = registry_of(cx->runtime);
+    if (!registry && (registry = tai_alloc_zeroed(sizeof *registry))) {
+        list_init(&registry->by_age);
+        list_init(&registry->by_idleness);
+        cx->runtime->extensions[EXTENSION_SESSION] = registry;
+    }
+    return registry;
+}
+
+void tai_registry_free(struct runtime *runtime)
+{
+    struct registry *registry = registry_of(runtime);
+    if (!registry)
+        return;
+    struct vault *vaults[] = {&registry->sessions, &registry->names, &registry->tickets,
+                              &registry->polls};
+    for (size_t i = 0; i < count_of(vaults); i++)
+        for (size_t k = 0; k < count_of(vaults[i]->shards); k++)
+            tai_table_free(&vaults[i]->shards[k]);
+    tai_table_free(&registry->held_polls);
+    ta_free(registry->quotas);
+    ta_free(registry);
+}
+
+const void *tai_registry_key(const ta_ctx *cx, struct span bytes)
+{
+    uint64_t salt = session_loop(cx->runtime->loops[0])->salt;
+    uint64_t digest = (uintptr_t)table_secret_key(bytes.size, salt);
+    for (size_t at = 0; at < bytes.size; at += sizeof digest) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes.bytes + at, size_min(bytes.size - at, sizeof word));
+        digest = (uintptr_t)table_secret_key(digest + word, salt);
+    }
+    return table_key(digest | 1);
+}
+
+static const void *key_of(const ta_ctx *cx, const struct secret *secret)
+{
+    return tai_registry_key(cx, (struct span){secret, sizeof *secret});
+}
+
+bool tai_vault_issue(ta_ctx *cx, struct vault *vault, struct secret *secret)
+{
+    while (secret_draw(secret, cx->host)) {
+        const void *key = key_of(cx, secret);
+        if (!table_find(vault_shard(vault, key), key))
+            return tai_table_set(vault_shard(vault, key), key, (uintptr_t)secret);
+    }
+    return false;
+}
+
+void tai_vault_remove(ta_ctx *cx, struct vault *vault, const struct secret *secret)
+{
+    const void *key = key_of(cx, secret);
+    tai_table_remove(vault_shard(vault, key), key);
+}
+
+struct secret *tai_vault_find(ta_ctx *cx, struct vault *vault, struct span text)
+{
+    struct secret given;
+    if (!secret_read(&given, text))
+        return NULL;
+    const void *key = key_of(cx, &given);
+    struct secret *known = table_get(vault_shard(vault, key), key);
+    return known && secret_equal(known, &given) ? known : NULL;
+}

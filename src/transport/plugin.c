@@ -1,0 +1,14 @@
+#include "transport/plugin.h"
+
+#include "base/text.h"
+
+/* Linking tellask-nats defines it. It is declared in nats.h. */
+const void *ta_raw_nats(void) __attribute__((weak, visibility("default")));
+
+const struct carrier *tai_carrier(struct error *error)
+{
+    if (ta_raw_nats)
+        return ta_raw_nats();
+    tai_error_set(error, TA_EINVAL, "nats:// needs the library tellask-nats; see docs/cluster.md");
+    return NULL;
+}
