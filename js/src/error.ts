@@ -50,3 +50,14 @@ export function faultAt(name: Fault, message: string, offset: number): TellaskEr
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
+
+export function abortError(signal: AbortSignal): TellaskError {
+  const cause = signal.reason as Error | undefined;
+  return cause?.name === "TimeoutError"
+    ? deadlineError()
+    : fault("canceled", "the signal was aborted", { cause });
+}
+
+export function deadlineError(): TellaskError {
+  return fault("deadline", "the deadline has passed");
+}

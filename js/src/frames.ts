@@ -30,13 +30,13 @@ export const HAS_METADATA = 64;
 export const HEADER_BYTES = 12;
 /** What a call or an item costs besides its size. */
 export const CHARGE = 4;
-export const WHOLE_CHANNEL = 0xffffffff;
+export const WHOLE_CONNECTION = 0xffffffff;
 
 /** The protocol's defaults, which are also our terms. */
 export const TARGET_CREDIT = 1 << 18;
-export const CHANNEL_CREDIT = 1 << 24;
-export const MOST_UNACKED = 1 << 22;
-export const MOST_HANDLES = 1 << 16;
+export const CONNECTION_CREDIT = 1 << 24;
+export const MAX_UNACKED = 1 << 22;
+export const MAX_HANDLES = 1 << 16;
 
 export const NONE: readonly number[] = [];
 

@@ -1,8 +1,8 @@
 /*
  * The package, for browsers and workers. Node gets node/index.ts, whose types are the same.
  */
-import { BROWSER } from "./browser.js";
-import { connectOn } from "./client.js";
+import { BROWSER } from "./transport/browser.js";
+import { connectOn } from "./connect.js";
 import type { ConnectOptions, Remote, Untyped } from "./types.js";
 
 export * from "./codec/index.js";

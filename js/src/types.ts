@@ -2,7 +2,7 @@
  * The types that a user of the client sees.
  */
 /// <reference lib="esnext.disposable" preserve="true" />
-import type { EncodeOptions } from "./codec/outline.js";
+import type { EncodeOptions } from "./codec/normalize.js";
 import type { Limits } from "./codec/values.js";
 import type { TellaskError } from "./error.js";
 

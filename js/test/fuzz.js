@@ -11,7 +11,7 @@ const [seconds, seed = Date.now() >>> 0] = process.argv.slice(2).map(Number);
 const random = randomOf(seed);
 
 // These are not exported, but a socket for each input would be too slow.
-const contents = `export { connectOn } from "./client.js"; export { Unframer } from "./node/websocket.js";
+const contents = `export { connectOn } from "./connect.js"; export { FrameParser } from "./node/websocket.js";
   export { decodeJson } from "./codec/json_read.js"; export { encodeJson } from "./codec/json_write.js";`;
 const outfile = `${ROOT}/build/fuzz/js.mjs`;
 buildSync({
@@ -21,7 +21,7 @@ buildSync({
   platform: "node",
   outfile,
 });
-const { connectOn, Unframer, decodeJson, encodeJson } = await import(outfile);
+const { connectOn, FrameParser, decodeJson, encodeJson } = await import(outfile);
 
 function mutate(seedBytes) {
   const bytes = [...seedBytes];
@@ -156,12 +156,12 @@ const TARGETS = {
     (bytes) => {
       const hear = (pieces) => {
         let heard = "";
-        const unframer = new Unframer({
+        const parser = new FrameParser({
           data: (data) => (heard += hex(data)),
           control: (code, data) => (heard += `<${code} ${hex(data)}>`),
         });
         try {
-          for (const piece of pieces) unframer.add(piece);
+          for (const piece of pieces) parser.add(piece);
         } catch (error) {
           assert.match(error.message, /malformed/);
         }
@@ -184,7 +184,7 @@ const TARGETS = {
         })();
         return { send() {}, close() {} };
       };
-      const platform = { ways: () => [{ transport: "socket", dial }], defer: queueMicrotask };
+      const platform = { dialers: () => [{ transport: "socket", dial }], defer: queueMicrotask };
       const isOurs = (error) => assert.match(error.name, /\./, error);
       const api = await connectOn(platform, "fuzz:", { onError() {} }).catch(isOurs);
       const calls = api ? [api.$ask("m", () => [1]), gather(api.$stream("n")), api.$close()] : [];

@@ -48,7 +48,8 @@ export function readValue(
   } catch (error) {
     failure = error;
   }
-  if (!scan({ at: start, owed: 1 }, input.bytes, end, input.origin)) refuse("format", CUT_OFF, end);
+  if (!scan({ at: start, remaining: 1 }, input.bytes, end, input.origin))
+    refuse("format", CUT_OFF, end);
   if (!failure) refuse("format", "more follows the value", input.at);
   if ("offset" in (failure as Error)) throw failure as Error;
   if (failure instanceof TellaskError) refuse("type", failure.message, input.at);
@@ -71,8 +72,8 @@ export function bytesOf(source: ArrayBufferView | ArrayBufferLike): Uint8Array {
  */
 export function decode(source: ArrayBufferView | ArrayBufferLike, limits: Limits = {}): unknown {
   const bytes = bytesOf(source);
-  const most = limits.maxBytes ?? MAX_BYTES;
-  if (bytes.length > most) throw faultAt("limit", TOO_LARGE, most);
+  const max = limits.maxBytes ?? MAX_BYTES;
+  if (bytes.length > max) throw faultAt("limit", TOO_LARGE, max);
   setInput(bytes, viewOf(bytes));
   try {
     return readValue(0, bytes.length, limits);

@@ -4,19 +4,19 @@
  * A value is first written as if it were a tree. If it may not be one, a second pass notes what it
  * meets twice; and if there is any, a third writes it in an envelope.
  */
-import { STRANGER, keyOf, type Key } from "./keys.js";
+import { UNCACHED_KEY, keyOf, type Key } from "./keys.js";
 import {
-  Refusal,
+  EncodeFailure,
   cannotWrite,
   checkInteger,
   checkText,
   explain,
-  outline,
+  normalize,
   under,
   type EncodeOptions,
   type Replacer,
-} from "./outline.js";
-import { Sightings } from "./sharing.js";
+} from "./normalize.js";
+import { RepeatDetector } from "./sharing.js";
 import {
   Extension,
   MARK,
@@ -45,10 +45,10 @@ class Writer {
   view = viewOf(this.bytes);
   /** Below this there is SLACK to spare. */
   limit = 0;
-  most = 0;
+  max = 0;
   replace: Replacer | undefined;
   keepsSharing = true;
-  readonly sightings = new Sightings();
+  readonly sightings = new RepeatDetector();
   seen: Set<object> | undefined;
   /** What was met twice; in the third pass, with the number of its definition. */
   shared = new Map<object, number>();
@@ -56,16 +56,16 @@ class Writer {
   definitions = -1;
 
   room(end: number): void {
-    if (end > this.most + SLACK) throw new Refusal("limit", TOO_LARGE);
+    if (end > this.max + SLACK) throw new EncodeFailure("limit", TOO_LARGE);
     if (end + SLACK > this.bytes.length) {
       const old = this.bytes;
       this.bytes = new Uint8Array(
-        Math.min(Math.max(end, 2 * old.length), this.most + SLACK) + SLACK,
+        Math.min(Math.max(end, 2 * old.length), this.max + SLACK) + SLACK,
       );
       this.bytes.set(old);
       this.view = viewOf(this.bytes);
     }
-    this.limit = Math.min(this.bytes.length - SLACK, this.most);
+    this.limit = Math.min(this.bytes.length - SLACK, this.max);
   }
 
   /** `type` is that with a length of one byte; those of two and four follow it. */
@@ -131,11 +131,11 @@ class Writer {
   }
 
   anyString(text: string, at: number): number {
-    this.room(Math.min(at + 3 * text.length, this.most));
+    this.room(Math.min(at + 3 * text.length, this.max));
     const { bytes } = this;
     const guess = stringHead(text.length);
     const { read, written } = utf8.encodeInto(text, bytes.subarray(at + guess, -8));
-    if (read < text.length) throw new Refusal("limit", TOO_LARGE);
+    if (read < text.length) throw new EncodeFailure("limit", TOO_LARGE);
     if (written > read) checkText(text);
     const start = at + stringHead(written);
     if (start > at + guess) bytes.copyWithin(start, at + guess, at + guess + written);
@@ -208,7 +208,7 @@ class Writer {
     at = this.open(0x80, map.size, at);
     for (const [key, value] of map) {
       try {
-        at = this.write(value, this.write(key, at, depth, STRANGER), depth, STRANGER);
+        at = this.write(value, this.write(key, at, depth, UNCACHED_KEY), depth, UNCACHED_KEY);
       } catch (error) {
         throw under(error, typeof key === "object" ? "?" : key);
       }
@@ -253,14 +253,14 @@ class Writer {
 
   object(value: object, at: number, depth: number, key: Key): number {
     if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) {
-      value = outline(value);
+      value = normalize(value);
       if (value instanceof Uint8Array)
         return this.payload(value, this.head(0xc4, value.length, at));
       if (value instanceof Date) return this.date(value, at);
       if (value instanceof Extension) return this.extension(value, at);
       if (value instanceof Map && depth > 0) return this.map(value, at, depth - 1);
     }
-    if (depth <= 0) throw new Refusal("limit", TOO_DEEP);
+    if (depth <= 0) throw new EncodeFailure("limit", TOO_DEEP);
     return Array.isArray(value)
       ? this.list(value, at, depth - 1, key)
       : this.fields(value, at, depth - 1, key);
@@ -293,7 +293,7 @@ class Writer {
       if (this.seen) return this.trackedObject(this.seen, object, at, depth, key);
       const end = this.object(object, at, depth, key);
       if (this.keepsSharing && !this.sightings.add(object, this.view, at, end))
-        throw new Refusal("limit", "an object comes twice");
+        throw new EncodeFailure("limit", "an object comes twice");
       return end;
     }
     if (typeof value === "bigint") return this.long(value, at);
@@ -305,25 +305,27 @@ class Writer {
   /** Gives −1 if the value may not be a tree. */
   tree(value: unknown, depth: number): number {
     try {
-      const end = this.write(value, 0, Math.min(depth, TREE_DEPTH), STRANGER);
+      const end = this.write(value, 0, Math.min(depth, TREE_DEPTH), UNCACHED_KEY);
       return this.sightings.areDistinct() ? end : -1;
     } catch (error) {
-      if (error instanceof Refusal && error.fault === "limit") return -1;
+      if (error instanceof EncodeFailure && error.fault === "limit") return -1;
       throw error;
     }
   }
 
   whole(value: unknown, depth: number): number {
     this.room(0);
-    let end = this.keepsSharing ? this.tree(value, depth) : this.write(value, 0, depth, STRANGER);
+    let end = this.keepsSharing
+      ? this.tree(value, depth)
+      : this.write(value, 0, depth, UNCACHED_KEY);
     if (end < 0) {
       this.seen = new Set();
-      end = this.write(value, 0, depth, STRANGER);
+      end = this.write(value, 0, depth, UNCACHED_KEY);
     }
     if (this.shared.size === 0 && !hasEnvelope(this.view, 0, end)) return end;
     this.definitions = 0;
     this.bytes.set([0x92, 0xc7, 3, MARK, 0x54, 0x41, 1]);
-    return this.write(value, 7, depth, STRANGER);
+    return this.write(value, 7, depth, UNCACHED_KEY);
   }
 }
 
@@ -335,19 +337,19 @@ function stringHead(size: number): number {
 let idle: Writer | undefined;
 
 /** The bytes are good until the next call. */
-export function encodeBriefly(
+export function encodeBorrowed(
   value: unknown,
   options: EncodeOptions,
   replace?: Replacer,
 ): Uint8Array {
   const writer = idle ?? new Writer();
   idle = undefined;
-  writer.most = options.maxBytes ?? MAX_BYTES;
+  writer.max = options.maxBytes ?? MAX_BYTES;
   writer.replace = replace;
   writer.keepsSharing = options.refs !== "expand";
   try {
     const end = writer.whole(value, options.maxDepth ?? MAX_DEPTH);
-    if (end > writer.most) throw new Refusal("limit", TOO_LARGE);
+    if (end > writer.max) throw new EncodeFailure("limit", TOO_LARGE);
     return writer.bytes.subarray(0, end);
   } catch (error) {
     throw explain(error);
@@ -365,5 +367,5 @@ export function encodeBriefly(
  * out. What has no encoding throws a TellaskError that says where it is.
  */
 export function encode(value: unknown, options: EncodeOptions = {}): Uint8Array<ArrayBuffer> {
-  return encodeBriefly(value, options).slice();
+  return encodeBorrowed(value, options).slice();
 }

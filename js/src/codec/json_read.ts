@@ -74,7 +74,7 @@ interface Reference {
 }
 
 /** `top.value` is the value, and `root` the path that stands for it. */
-function link(top: Fields, root: string): void {
+function pipe(top: Fields, root: string): void {
   const references = new Map<unknown, Reference>();
 
   function gather(holder: Fields, outer?: Fields): void {
@@ -132,7 +132,7 @@ export function decodeJson(bytes: Uint8Array, root: string, limits: Limits): unk
   try {
     text = prepare(bytes, limits);
     const top = { value: JSON.parse(text) as unknown };
-    if (text.includes(LONG) || /\$ref"|\\u00[267]/.test(text)) link(top, root);
+    if (text.includes(LONG) || /\$ref"|\\u00[267]/.test(text)) pipe(top, root);
     return top.value;
   } catch (error) {
     if ("offset" in (error as Error)) throw error;

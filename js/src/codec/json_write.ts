@@ -3,16 +3,16 @@
  */
 import { PATH, REFERENCE_KEY } from "./json_read.js";
 import {
-  Refusal,
+  EncodeFailure,
   cannotWrite,
   checkInteger,
   checkText,
   explain,
-  outline,
+  normalize,
   under,
   type EncodeOptions,
   type Replacer,
-} from "./outline.js";
+} from "./normalize.js";
 import {
   Extension,
   MAX_BYTES,
@@ -64,7 +64,7 @@ function partsOf(value: object): [[string | number, unknown][], string] {
     return partsOf(entries.map(([key, item]) => ({ key, value: item })));
   const pairs = entries.map(([key, item]): [string, unknown] => [String(spell(key)), item]);
   if (value instanceof Map && new Set(pairs.map(([key]) => key)).size < pairs.length)
-    throw new Refusal("type", "in JSON a key would come twice; use MessagePack");
+    throw new EncodeFailure("type", "in JSON a key would come twice; use MessagePack");
   const [key, item] = pairs.length === 1 ? pairs[0] : [""];
   if (typeof item === "string" && REFERENCE_KEY.test(key) && PATH.test(item))
     pairs[0][0] = "$" + key;
@@ -78,12 +78,12 @@ export function encodeJson(
   options: EncodeOptions,
   replace?: Replacer,
 ): Uint8Array {
-  const most = options.maxBytes ?? MAX_BYTES;
+  const max = options.maxBytes ?? MAX_BYTES;
   const paths = new Map<object, string>();
   let text = "";
 
   function writeContainer(value: object, path: string, depth: number): void {
-    if (depth <= 0) throw new Refusal("limit", TOO_DEEP);
+    if (depth <= 0) throw new EncodeFailure("limit", TOO_DEEP);
     const [pairs, brackets] = partsOf(value);
     text += brackets[0];
     pairs.forEach(([key, value], i) => {
@@ -99,14 +99,14 @@ export function encodeJson(
   }
 
   function write(value: unknown, path: string, depth: number): void {
-    if (text.length > most) throw new Refusal("limit", TOO_LARGE);
+    if (text.length > max) throw new EncodeFailure("limit", TOO_LARGE);
     if (!isObject(value) && typeof value !== "function") {
       text += leaf(value);
       return;
     }
     const object = replace ? replace(value) : value;
     const first = paths.get(object);
-    const spelled = first ? undefined : spell(Array.isArray(object) ? object : outline(object));
+    const spelled = first ? undefined : spell(Array.isArray(object) ? object : normalize(object));
     if (!isObject(spelled)) {
       text += first ? `{"$ref":${leaf(first)}}` : leaf(spelled);
       return;
@@ -118,7 +118,7 @@ export function encodeJson(
   try {
     write(whole, root, options.maxDepth ?? MAX_DEPTH);
     const bytes = new TextEncoder().encode(text);
-    if (bytes.length > most) throw new Refusal("limit", TOO_LARGE);
+    if (bytes.length > max) throw new EncodeFailure("limit", TOO_LARGE);
     return bytes;
   } catch (error) {
     throw explain(error);

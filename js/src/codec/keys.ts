@@ -3,7 +3,7 @@
  */
 import { viewOf } from "./values.js";
 
-const MOST_KEYS = 4096;
+const MAX_KEYS = 4096;
 
 export class Key {
   /** The bytes, head included and padded. There are none for a key that is long or not ASCII. */
@@ -24,21 +24,21 @@ export class Key {
 }
 
 const keys = new Map<string, Key>();
-let strangers = 0;
+let misses = 0;
 
 /** Stands for any key that has no place in the table. */
-export const STRANGER = new Key("\0");
+export const UNCACHED_KEY = new Key("\0");
 
 /** A full table takes no more, until it has been of no use for long. */
 export function keyOf(text: string): Key {
   let key = keys.get(text);
   if (key) return key;
-  if (text.length > 31) return STRANGER;
-  if (keys.size >= MOST_KEYS) {
-    if (++strangers < 256 * MOST_KEYS) return STRANGER;
-    strangers = 0;
+  if (text.length > 31) return UNCACHED_KEY;
+  if (keys.size >= MAX_KEYS) {
+    if (++misses < 256 * MAX_KEYS) return UNCACHED_KEY;
+    misses = 0;
     keys.clear();
-    STRANGER.next = STRANGER.first = STRANGER;
+    UNCACHED_KEY.next = UNCACHED_KEY.first = UNCACHED_KEY;
   }
   keys.set(text, (key = new Key(text)));
   return key;

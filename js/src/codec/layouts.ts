@@ -6,24 +6,29 @@
  */
 import { canCompile, compile } from "./compile.js";
 import { input, type Reader } from "./input.js";
-import { read, readPairs } from "./read.js";
 import type { Fields } from "./values.js";
 
-const MOST_KEYS = 64;
-const MOST_FORKS = 12;
-const MOST_LAYOUTS = 512;
-const SIGHTINGS = 16;
+const MAX_KEYS = 64;
+const MAX_FORKS = 12;
+const MAX_LAYOUTS = 512;
+const COMPILE_AFTER = 16;
 
 /** When no more layouts fit, all are forgotten after this many maps that had none. */
-const PATIENCE = 1 << 20;
+const RESET_AFTER = 1 << 20;
+
+/** The readers that work for any input. */
+export interface GeneralReader {
+  read: Reader;
+  readPairs: (object: Fields, count: number, depth: number) => unknown;
+}
 
 type Readers = (Reader | undefined)[];
 
-const roots: Readers = new Array<undefined>(16 * MOST_KEYS).fill(undefined);
+const roots: Readers = new Array<undefined>(16 * MAX_KEYS).fill(undefined);
 const hashes = new Int32Array(1024);
-const sightings = new Uint8Array(1024);
+const counts = new Uint8Array(1024);
 let layouts = 0;
-let strangers = 0;
+let misses = 0;
 
 /** One of 16, by the look of the key at hand. */
 function keySlot(): number {
@@ -33,18 +38,19 @@ function keySlot(): number {
 
 function isDue(hash: number): boolean {
   const slot = Math.imul(hash, 0x9e3779b1) >>> 22;
-  if (layouts >= MOST_LAYOUTS) {
-    if (++strangers < PATIENCE) return false;
-    layouts = strangers = 0;
+  if (layouts >= MAX_LAYOUTS) {
+    if (++misses < RESET_AFTER) return false;
+    layouts = misses = 0;
     roots.fill(undefined);
   }
-  if (hashes[slot] !== hash) sightings[slot] = 0;
+  if (hashes[slot] !== hash) counts[slot] = 0;
   hashes[slot] = hash;
-  return ++sightings[slot] === SIGHTINGS;
+  return ++counts[slot] === COMPILE_AFTER;
 }
 
 /** Reads the rest of a map by hand, and may put a function for it at `readers[index]`. */
 function learn(
+  general: GeneralReader,
   readers: Readers,
   index: number,
   forks: number,
@@ -53,8 +59,8 @@ function learn(
   count: number,
   depth: number,
 ): unknown {
-  const map = readPairs(begun, count - known, depth);
-  if (map !== begun || forks > MOST_FORKS || !isDue((input.keyHash + index + (forks << 10)) | 0))
+  const map = general.readPairs(begun, count - known, depth);
+  if (map !== begun || forks > MAX_FORKS || !isDue((input.keyHash + index + (forks << 10)) | 0))
     return map;
   const keys = Object.keys(begun);
   if (keys.length < count || readers[index]) return map;
@@ -67,18 +73,18 @@ function learn(
       ((depth, ...values) => {
         const object: Fields = {};
         for (let i = 0; i < at; i++) object[keys[i]] = values[i];
-        return learn(others, fork, forks + 1, object, at, count, depth);
+        return learn(general, others, fork, forks + 1, object, at, count, depth);
       })
     );
   };
-  readers[index] = compile(keys, Object.values(begun), read, known, other);
+  readers[index] = compile(keys, Object.values(begun), general.read, known, other);
   if (readers[index]) layouts++;
   return map;
 }
 
-export function readLayout(count: number, depth: number): unknown {
-  if (count > MOST_KEYS || !canCompile()) return readPairs({}, count, depth);
+export function readLayout(general: GeneralReader, count: number, depth: number): unknown {
+  if (count > MAX_KEYS || !canCompile()) return general.readPairs({}, count, depth);
   const index = (count - 1) * 16 + keySlot();
   const reader = roots[index];
-  return reader ? reader(depth) : learn(roots, index, 0, {}, 0, count, depth);
+  return reader ? reader(depth) : learn(general, roots, index, 0, {}, 0, count, depth);
 }

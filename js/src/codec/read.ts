@@ -91,7 +91,7 @@ function readShaped(shape: Shape, depth: number): Fields {
  */
 
 /** `last` has been read, and follows the first `from` items of `begun`. */
-function goOn(begun: unknown[], from: number, last: unknown, depth: number): unknown[] {
+function widenList(begun: unknown[], from: number, last: unknown, depth: number): unknown[] {
   const count = begun.length;
   if (typeof last === "number") {
     const numbers = new Array<number>(count);
@@ -121,7 +121,7 @@ function readIntegers(count: number, depth: number): unknown[] {
       input.at = at;
       const value = read(depth);
       if (typeof value !== "number" || !Object.is((value << 1) >> 1, value))
-        return goOn(list, i, value, depth);
+        return widenList(list, i, value, depth);
       list[i] = value | 0;
       at = input.at;
     }
@@ -140,7 +140,7 @@ function readNumbers(list: number[], from: number, depth: number): unknown[] {
     } else {
       input.at = at;
       const value = read(depth);
-      if (typeof value !== "number") return goOn(list, i, value, depth);
+      if (typeof value !== "number") return widenList(list, i, value, depth);
       list[i] = value;
       at = input.at;
     }
@@ -189,9 +189,11 @@ export function readPairs(object: Fields, count: number, depth: number): unknown
   return object;
 }
 
+const GENERAL = { read, readPairs };
+
 function readMap(count: number, depth: number): unknown {
   depth = enter(count, depth);
-  return count === 0 ? {} : readLayout(count, depth);
+  return count === 0 ? {} : readLayout(GENERAL, count, depth);
 }
 
 function readLong(isSigned: boolean): number | bigint {

@@ -11,13 +11,13 @@ export interface Scan {
   /** Where the next head is. It may be past the bytes that have come. */
   at: number;
   /** The values that have not begun. */
-  owed: number;
+  remaining: number;
 }
 
 /** Goes on as far as the bytes allow, and tells whether the value is whole. */
 export function scan(state: Scan, bytes: Uint8Array, end: number, origin: number): boolean {
-  let { at, owed } = state;
-  while (owed > 0 && at < end) {
+  let { at, remaining } = state;
+  while (remaining > 0 && at < end) {
     const type = bytes[at];
     if (type === 0xc1) throw faultAt("format", "0xc1 is no MessagePack type", at + origin);
     let size = 1;
@@ -27,15 +27,15 @@ export function scan(state: Scan, bytes: Uint8Array, end: number, origin: number
       let length = 0;
       for (let i = 1; i < size; i++) length = length * 256 + bytes[at + i];
       if (type < 0xdc) size += length + (MORE_BYTES[type - 0xc4] ?? 0);
-      else owed += type < 0xde ? length : 2 * length;
+      else remaining += type < 0xde ? length : 2 * length;
     } else if (type >= 0x80 && type < 0xc0) {
       if (type >= 0xa0) size += type & 31;
-      else owed += type < 0x90 ? 2 * (type & 15) : type & 15;
+      else remaining += type < 0x90 ? 2 * (type & 15) : type & 15;
     }
     at += size;
-    owed--;
+    remaining--;
   }
   state.at = at;
-  state.owed = owed;
-  return owed === 0 && at <= end;
+  state.remaining = remaining;
+  return remaining === 0 && at <= end;
 }

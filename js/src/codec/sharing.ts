@@ -7,13 +7,13 @@
  * At this count it looks at all the objects, and each time that the count has doubled at the latest
  * eighth of them. That ends a tree that doubles at each level, before it is large.
  */
-const FIRST_LOOK = 512;
+const FIRST_CHECK = 512;
 
 /** It keeps its room from one value to the next. */
-export class Sightings {
+export class RepeatDetector {
   readonly #objects: unknown[] = [];
-  #hashes = new Int32Array(2 * FIRST_LOOK);
-  #firsts = new Int32Array(4 * FIRST_LOOK);
+  #hashes = new Int32Array(2 * FIRST_CHECK);
+  #firsts = new Int32Array(4 * FIRST_CHECK);
   #count = 0;
 
   /** For an object that is written from `start` to `end`. False once a repeat has been found. */
@@ -32,8 +32,8 @@ export class Sightings {
     this.#hashes[count] = hash;
     return (
       (count & (count - 1)) !== 0 ||
-      count < FIRST_LOOK ||
-      this.areDistinct(count > FIRST_LOOK ? count - (count >> 3) : 0)
+      count < FIRST_CHECK ||
+      this.areDistinct(count > FIRST_CHECK ? count - (count >> 3) : 0)
     );
   }
 

@@ -2,7 +2,7 @@
  * Decoding MessagePack as it arrives.
  */
 import { faultAt } from "../error.js";
-import { Backlog } from "./backlog.js";
+import { InputBuffer } from "./input_buffer.js";
 import { CUT_OFF, bytesOf, readValue } from "./decode.js";
 import { setInput } from "./input.js";
 import { scan } from "./scan.js";
@@ -26,8 +26,8 @@ export async function* piecesOf<T>(stream: ReadableStream<T>): AsyncGenerator<T>
 }
 
 class Splitter {
-  readonly #backlog = new Backlog();
-  #scan = { at: 0, owed: 1 };
+  readonly #backlog = new InputBuffer();
+  #scan = { at: 0, remaining: 1 };
   /** Of the list that is being given item by item. */
   #itemsLeft = 0;
   /** Where in the whole input the backlog's unread bytes begin. */
@@ -38,7 +38,7 @@ class Splitter {
   #pass(size: number): void {
     this.#backlog.at += size;
     this.#offset += size;
-    this.#scan = { at: 0, owed: 1 };
+    this.#scan = { at: 0, remaining: 1 };
   }
 
   /** Passes over its head, unless that has not all come or it is an envelope, which is read whole. */
@@ -61,7 +61,7 @@ class Splitter {
     state.at += at;
     const isWhole = scan(state, bytes, bytes.length, this.#offset - at);
     state.at -= at;
-    if (state.at + state.owed > (this.options.maxBytes ?? MAX_BYTES))
+    if (state.at + state.remaining > (this.options.maxBytes ?? MAX_BYTES))
       throw faultAt("limit", TOO_LARGE, this.#offset);
     return isWhole;
   }

@@ -1,9 +1,9 @@
 /*
  * The package, for Node.
  */
-import { connectOn } from "../client.js";
+import { connectOn } from "../connect.js";
 import type { connect as declared } from "../index.js";
-import { NODE } from "./links.js";
+import { NODE } from "./platform.js";
 
 export * from "../codec/index.js";
 export { callMetadata } from "../metadata.js";

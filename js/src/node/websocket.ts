@@ -3,7 +3,7 @@
  * so a message is passed on as it comes, and nothing is gathered but a head or a control frame.
  */
 import { randomFillSync } from "node:crypto";
-import { Backlog } from "../codec/backlog.js";
+import { InputBuffer } from "../codec/input_buffer.js";
 
 export const TEXT = 1;
 export const BINARY = 2;
@@ -33,14 +33,14 @@ export function frame(opcode: number, payload: Uint8Array): Uint8Array {
   return room.subarray(start, 16 + size);
 }
 
-export interface Hearer {
+export interface FrameListener {
   /** A text message is the answer to the greeting, and is given as one line. */
   data(bytes: Uint8Array): void;
   control(opcode: number, payload: Uint8Array): void;
 }
 
-export class Unframer {
-  readonly #input = new Backlog();
+export class FrameParser {
+  readonly #input = new InputBuffer();
   /** Of the data frame that is under way. */
   #left = 0;
   #isLast = false;
@@ -48,7 +48,7 @@ export class Unframer {
   #opcode = 0;
   #lastByte = 0;
 
-  constructor(readonly hearer: Hearer) {}
+  constructor(readonly listener: FrameListener) {}
 
   /** False if its head, or a control frame's payload, has not all come. */
   #begin(): boolean {
@@ -68,7 +68,7 @@ export class Unframer {
     if (size < head + (isControl ? short : 0)) return false;
     input.at += head;
     if (isControl) {
-      this.hearer.control(opcode, bytes.slice(input.at, (input.at += short)));
+      this.listener.control(opcode, bytes.slice(input.at, (input.at += short)));
       return true;
     }
     this.#left =
@@ -90,10 +90,10 @@ export class Unframer {
     this.#left -= size;
     if (size > 0) {
       this.#lastByte = piece[size - 1];
-      this.hearer.data(piece);
+      this.listener.data(piece);
     }
     if (this.#left > 0 || !this.#isLast) return;
-    if (this.#opcode === TEXT && this.#lastByte !== 10) this.hearer.data(Uint8Array.of(10));
+    if (this.#opcode === TEXT && this.#lastByte !== 10) this.listener.data(Uint8Array.of(10));
     this.#opcode = 0;
   }
 

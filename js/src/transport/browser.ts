@@ -1,23 +1,23 @@
 /*
  * Links in a page or a worker.
  */
-import { utf8 } from "./codec/text.js";
-import { piecesOf } from "./codec/stream.js";
-import { fault } from "./error.js";
+import { piecesOf } from "../codec/stream.js";
+import { utf8 } from "../codec/text.js";
+import { fault } from "../error.js";
+import type { ConnectOptions } from "../types.js";
 import {
-  MOST_PIECE,
   addressOf,
   bearer,
   isWeb,
-  type Link,
-  type LinkEvents,
+  MAX_PIECE,
+  type Dialer,
+  type Pipe,
+  type PipeEvents,
   type Platform,
-  type Way,
-} from "./link.js";
+} from "./pipe.js";
 import { Poller, type Request } from "./poll.js";
-import type { ConnectOptions } from "./types.js";
 
-function webSocket(url: URL, isText: boolean, events: LinkEvents): Link {
+function webSocket(url: URL, isText: boolean, events: PipeEvents): Pipe {
   const socket = new WebSocket(addressOf(url, "ws"));
   let isFirst = true;
   socket.binaryType = "arraybuffer";
@@ -38,8 +38,8 @@ function webSocket(url: URL, isText: boolean, events: LinkEvents): Link {
           socket.send(isText ? utf8.decode(bytes) : bytes);
         };
       else
-        for (let at = 0; at < bytes.length; at += MOST_PIECE)
-          socket.send(bytes.subarray(at, at + MOST_PIECE));
+        for (let at = 0; at < bytes.length; at += MAX_PIECE)
+          socket.send(bytes.subarray(at, at + MAX_PIECE));
       isFirst = false;
     },
     close: () => {
@@ -60,7 +60,7 @@ function fetcher(url: URL, options: ConnectOptions, credentials: RequestCredenti
     });
     return {
       status: response.status,
-      link: response.headers.get("Tellask-Link"),
+      linkId: response.headers.get("Tellask-Link"),
       pieces: response.body ? piecesOf(response.body) : [],
     };
   };
@@ -71,9 +71,9 @@ let port: MessagePort | undefined;
 
 export const BROWSER: Platform = {
   isBrowser: true,
-  ways(url, options) {
+  dialers(url, options) {
     if (!isWeb(url)) return [];
-    const polling = (credentials: RequestCredentials): Way => ({
+    const polling = (credentials: RequestCredentials): Dialer => ({
       transport: "poll",
       dial: (events) => new Poller(fetcher(url, options, credentials), events),
     });

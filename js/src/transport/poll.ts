@@ -1,13 +1,13 @@
 /*
  * A link of HTTP requests: one GET always waits for input, and output goes in one POST at a time.
  */
-import { Backlog } from "./codec/backlog.js";
-import { TellaskError, fault, messageOf } from "./error.js";
-import { MOST_PIECE, refusalOf, type Link, type LinkEvents } from "./link.js";
+import { InputBuffer } from "../codec/input_buffer.js";
+import { fault, messageOf, TellaskError } from "../error.js";
+import { httpError, MAX_PIECE, type Pipe, type PipeEvents } from "./pipe.js";
 
-export interface Answer {
+export interface HttpResponse {
   status: number;
-  link: string | null | undefined;
+  linkId: string | null | undefined;
   /** Our port, if it is known. */
   source?: number | undefined;
   pieces: AsyncIterable<Uint8Array> | Uint8Array[];
@@ -18,25 +18,25 @@ export type Request = (
   headers: Record<string, string>,
   signal: AbortSignal,
   body?: Uint8Array<ArrayBuffer>,
-) => Promise<Answer>;
+) => Promise<HttpResponse>;
 
 /** A gentle close is cut short after this. */
-const PARTING_MS = 2000;
+const LINGER_MS = 2000;
 
-export class Poller implements Link {
-  readonly #output = new Backlog();
+export class Poller implements Pipe {
+  readonly #output = new InputBuffer();
   readonly #requests = new Set<AbortController>();
-  #link = "new";
+  #linkId = "new";
   #source: number | undefined;
   #sent = 0;
   #received = 0;
   #isBusy = false;
-  #isParting = false;
+  #isClosing = false;
   #isOver = false;
 
   constructor(
     readonly request: Request,
-    readonly events: LinkEvents,
+    readonly events: PipeEvents,
   ) {}
 
   send(bytes: Uint8Array): void {
@@ -44,11 +44,11 @@ export class Poller implements Link {
     if (!this.#isBusy) this.#post().catch(this.#fail);
   }
 
-  close(isGentle = false): void {
-    this.#isParting = true;
-    if (isGentle) AbortSignal.timeout(PARTING_MS).onabort = this.#abort;
+  close(isGraceful = false): void {
+    this.#isClosing = true;
+    if (isGraceful) AbortSignal.timeout(LINGER_MS).onabort = this.#abort;
     else this.#abort();
-    if (isGentle && !this.#isBusy) this.#post().catch(this.#fail);
+    if (isGraceful && !this.#isBusy) this.#post().catch(this.#fail);
   }
 
   source(): number | undefined {
@@ -66,15 +66,15 @@ export class Poller implements Link {
   };
 
   /** False if the link has ended. */
-  async #exchange(
+  async #roundTrip(
     method: string,
     offset: number,
     body?: Uint8Array<ArrayBuffer>,
   ): Promise<boolean> {
     const controller = new AbortController();
     this.#requests.add(controller);
-    const headers = { "Tellask-Link": this.#link, "Tellask-Offset": String(offset) };
-    const { status, link, source, pieces } = await this.request(
+    const headers = { "Tellask-Link": this.#linkId, "Tellask-Offset": String(offset) };
+    const { status, linkId, source, pieces } = await this.request(
       method,
       headers,
       controller.signal,
@@ -92,14 +92,14 @@ export class Poller implements Link {
       }
     }
     this.#requests.delete(controller);
-    if (this.#link === "new" && link) this.#link = link;
-    if (this.#link === "new" || !(isInput || status === 204 || status === 410))
-      throw refusalOf(status, text);
+    if (this.#linkId === "new" && linkId) this.#linkId = linkId;
+    if (this.#linkId === "new" || !(isInput || status === 204 || status === 410))
+      throw httpError(status, text);
     return status !== 410 && !this.#isOver;
   }
 
   async #receive(): Promise<void> {
-    while (await this.#exchange("GET", this.#received));
+    while (await this.#roundTrip("GET", this.#received));
     throw fault("lost", "the server has closed the link");
   }
 
@@ -107,16 +107,16 @@ export class Poller implements Link {
   async #post(): Promise<void> {
     const output = this.#output;
     this.#isBusy = true;
-    if (this.#link === "new" && (await this.#exchange("POST", 0)))
+    if (this.#linkId === "new" && (await this.#roundTrip("POST", 0)))
       this.#receive().catch(this.#fail);
     while (output.size > 0 && !this.#isOver) {
-      const body = output.bytes.slice(output.at, output.at + MOST_PIECE);
+      const body = output.bytes.slice(output.at, output.at + MAX_PIECE);
       output.at += body.length;
-      if (!(await this.#exchange("POST", this.#sent, body))) return;
+      if (!(await this.#roundTrip("POST", this.#sent, body))) return;
       this.#sent += body.length;
     }
     this.#isBusy = false;
-    if (this.#isParting && !this.#isOver)
-      await this.#exchange("DELETE", this.#sent).finally(this.#abort);
+    if (this.#isClosing && !this.#isOver)
+      await this.#roundTrip("DELETE", this.#sent).finally(this.#abort);
   }
 }

@@ -13,7 +13,7 @@ export interface EncodeOptions extends Omit<Limits, "maxItems"> {
 export type Replacer = (value: object) => object;
 
 /** It passes through the levels of a value, and each adds its step. */
-export class Refusal extends Error {
+export class EncodeFailure extends Error {
   path = "";
 
   constructor(
@@ -25,13 +25,13 @@ export class Refusal extends Error {
 }
 
 export function under(thrown: unknown, step: unknown): unknown {
-  if (thrown instanceof Refusal && thrown.path.length < 200)
+  if (thrown instanceof EncodeFailure && thrown.path.length < 200)
     thrown.path = (typeof step === "string" ? "." + step : `[${String(step)}]`) + thrown.path;
   return thrown;
 }
 
 export function explain(thrown: unknown): unknown {
-  if (!(thrown instanceof Refusal)) return thrown;
+  if (!(thrown instanceof EncodeFailure)) return thrown;
   return fault(
     thrown.fault,
     `$${thrown.path.length < 200 ? "" : "…"}${thrown.path}: ${thrown.message}`,
@@ -39,7 +39,7 @@ export function explain(thrown: unknown): unknown {
 }
 
 export function cannotWrite(what: string): never {
-  throw new Refusal("type", `${what} cannot be encoded`);
+  throw new EncodeFailure("type", `${what} cannot be encoded`);
 }
 
 export function checkInteger(value: bigint): void {
@@ -51,7 +51,7 @@ export function checkText(text: string): void {
 }
 
 /** Any object but an array or a plain one, as one of the kinds that are written. */
-export function outline(value: object): object {
+export function normalize(value: object): object {
   if (value instanceof Date && isNaN(value.getTime())) cannotWrite("an invalid Date");
   if ([Uint8Array, Date, Map, Extension].some((kind) => value instanceof kind)) return value;
 
@@ -59,7 +59,7 @@ export function outline(value: object): object {
   const kind = Object.prototype.toString.call(value).slice(8, -1);
   if (kind === "Object") return value;
   if (kind === "Uint8Array" || kind === "ArrayBuffer") return new Uint8Array(value as ArrayBuffer);
-  if (kind === "Date") return outline(new Date(value as Date));
+  if (kind === "Date") return normalize(new Date(value as Date));
   if (kind === "Map") return new Map(value as Map<unknown, unknown>);
   if (/^Set$|\d(Clamped)?Array$/.test(kind)) return [...(value as Iterable<unknown>)];
   return cannotWrite(`a value of the kind ${kind}`);

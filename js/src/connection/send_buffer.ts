@@ -3,14 +3,14 @@
  *
  * A byte is never changed once it is written, so a link may hold on to what it is given.
  */
-import { NO_BYTES } from "./codec/input.js";
-import { viewOf } from "./codec/values.js";
-import { HEADER_BYTES } from "./frames.js";
+import { NO_BYTES } from "../codec/input.js";
+import { viewOf } from "../codec/values.js";
+import { HEADER_BYTES } from "../frames.js";
 
-const LEAST_ROOM = 1 << 16;
-const MOST_KEPT = 1 << 25;
+const MIN_CAPACITY = 1 << 16;
+const MAX_RETAINED = 1 << 25;
 
-export class Outbox {
+export class SendBuffer {
   #bytes = NO_BYTES;
   #view = viewOf(NO_BYTES);
   /** The offset of `#bytes[0]`. */
@@ -23,7 +23,7 @@ export class Outbox {
 
   /** Calls and items then wait for an acknowledgement, whatever credit they have. */
   get isFull(): boolean {
-    return this.end - this.confirmed >= MOST_KEPT;
+    return this.end - this.confirmed >= MAX_RETAINED;
   }
 
   /** `words` follow the header. Gives the frame's size. */
@@ -51,7 +51,7 @@ export class Outbox {
 
   #renew(size: number): void {
     const kept = this.#from(this.confirmed);
-    this.#bytes = new Uint8Array(2 * kept.length + size + LEAST_ROOM);
+    this.#bytes = new Uint8Array(2 * kept.length + size + MIN_CAPACITY);
     this.#bytes.set(kept);
     this.#view = viewOf(this.#bytes);
     this.#base = this.confirmed;
@@ -71,7 +71,7 @@ export class Outbox {
   confirm(offset: number): boolean {
     if (offset > this.sent) return false;
     this.confirmed = Math.max(this.confirmed, offset);
-    if (this.#bytes.length > 16 * LEAST_ROOM + 8 * (this.end - this.confirmed)) this.#renew(0);
+    if (this.#bytes.length > 16 * MIN_CAPACITY + 8 * (this.end - this.confirmed)) this.#renew(0);
     return true;
   }
 }

@@ -1,34 +1,34 @@
 /*
  * A link is one pipe of bytes to the server.
  */
-import { fault, type TellaskError } from "./error.js";
-import type { ConnectOptions, Connection } from "./types.js";
+import { fault, type TellaskError } from "../error.js";
+import type { Connection, ConnectOptions } from "../types.js";
 
-export interface Link {
+export interface Pipe {
   /** It may keep the bytes. The first are the greeting, which in JSON is text. */
   send(bytes: Uint8Array): void;
   /** With `isGentle`, what has been sent still goes out. */
-  close(isGentle?: boolean): void;
+  close(isGraceful?: boolean): void;
   /** As the greeting's term, but as we see it. A browser cannot tell. */
   source?(): number | undefined;
 }
 
 /** Neither is called during the dial itself. The bytes are good until `data` returns, and `end` may come more than once. */
-export interface LinkEvents {
+export interface PipeEvents {
   data(bytes: Uint8Array): void;
   end(cause: TellaskError): void;
 }
 
-export interface Way {
+export interface Dialer {
   transport: Connection["transport"];
-  dial(events: LinkEvents): Link;
+  dial(events: PipeEvents): Pipe;
 }
 
 /** What a browser and Node do differently. */
 export interface Platform {
   isBrowser: boolean;
   /** The ways to reach a URL, best first. */
-  ways(url: URL, options: ConnectOptions): Way[];
+  dialers(url: URL, options: ConnectOptions): Dialer[];
   /** Whether a dial failed because nothing listens at the address. A browser cannot tell. */
   isRefused?(cause: TellaskError): boolean;
   /** Runs it after the present tick, and the promises that it settles. */
@@ -36,7 +36,7 @@ export interface Platform {
 }
 
 /** The most in one WebSocket message or one POST. */
-export const MOST_PIECE = 1 << 18;
+export const MAX_PIECE = 1 << 18;
 
 export function isWeb(url: URL): boolean {
   return /^(http|ws)s?:$/.test(url.protocol);
@@ -52,7 +52,7 @@ export function bearer({ token }: ConnectOptions): Record<string, string> {
 }
 
 /** Trying again is of no use after `denied`, and at first after `invalid`. */
-export function refusalOf(status: number, text: string): TellaskError {
+export function httpError(status: number, text: string): TellaskError {
   const name =
     status === 401 || status === 403
       ? "denied"

@@ -9,20 +9,20 @@ import tls from "node:tls";
 import { bytesOf } from "../codec/decode.js";
 import { fault, type TellaskError } from "../error.js";
 import {
-  MOST_PIECE,
+  MAX_PIECE,
   addressOf,
   bearer,
   isWeb,
-  refusalOf,
-  type Link,
-  type LinkEvents,
+  httpError,
+  type Pipe,
+  type PipeEvents,
   type Platform,
-} from "../link.js";
-import { Poller, type Request } from "../poll.js";
+} from "../transport/pipe.js";
+import { Poller, type Request } from "../transport/poll.js";
 import type { ConnectOptions } from "../types.js";
-import { BINARY, CLOSE, PING, PONG, TEXT, Unframer, frame } from "./websocket.js";
+import { BINARY, CLOSE, PING, PONG, TEXT, FrameParser, frame } from "./websocket.js";
 
-const PARTING_MS = 2000;
+const LINGER_MS = 2000;
 
 function causeOf(error: Error & { code?: string }): TellaskError {
   const isUntrusted = /CERT|UNABLE_TO_VERIFY|UNKNOWN_CA/.test(error.code ?? "");
@@ -31,7 +31,7 @@ function causeOf(error: Error & { code?: string }): TellaskError {
   });
 }
 
-function watch(socket: net.Socket, events: LinkEvents, onData: (bytes: Uint8Array) => void): void {
+function watch(socket: net.Socket, events: PipeEvents, onData: (bytes: Uint8Array) => void): void {
   socket.setNoDelay(true);
   socket.on("data", (bytes) => {
     onData(bytesOf(bytes));
@@ -44,13 +44,13 @@ function watch(socket: net.Socket, events: LinkEvents, onData: (bytes: Uint8Arra
   });
 }
 
-function hangUp(socket: net.Socket, isGentle?: boolean): void {
-  if (!isGentle) socket.destroy();
-  else setTimeout(() => socket.destroy(), PARTING_MS).unref();
-  if (isGentle) socket.end();
+function closeSocket(socket: net.Socket, isGraceful?: boolean): void {
+  if (!isGraceful) socket.destroy();
+  else setTimeout(() => socket.destroy(), LINGER_MS).unref();
+  if (isGraceful) socket.end();
 }
 
-function plainSocket(url: URL, options: ConnectOptions, events: LinkEvents): Link {
+function plainSocket(url: URL, options: ConnectOptions, events: PipeEvents): Pipe {
   const host = url.hostname.replace(/^\[|\]$/g, "");
   const place = { host, port: +url.port };
   const socket =
@@ -64,8 +64,8 @@ function plainSocket(url: URL, options: ConnectOptions, events: LinkEvents): Lin
   });
   return {
     send: (bytes) => socket.write(bytes),
-    close: (isGentle) => {
-      hangUp(socket, isGentle);
+    close: (isGraceful) => {
+      closeSocket(socket, isGraceful);
     },
     source: () => (url.protocol === "unix:" ? process.pid : socket.localPort),
   };
@@ -81,7 +81,7 @@ function request(url: URL, options: ConnectOptions, more: http.RequestOptions): 
   });
 }
 
-function webSocket(url: URL, options: ConnectOptions, events: LinkEvents): Link {
+function webSocket(url: URL, options: ConnectOptions, events: PipeEvents): Pipe {
   const key = randomBytes(16).toString("base64");
   const accept = createHash("sha1")
     .update(key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11")
@@ -94,9 +94,9 @@ function webSocket(url: URL, options: ConnectOptions, events: LinkEvents): Link 
   };
   const upgrade = request(url, options, { headers, agent: false }).end();
   let socket: net.Socket | undefined;
-  let greeting: Uint8Array | undefined;
+  let hello: Uint8Array | undefined;
 
-  const unframer = new Unframer({
+  const parser = new FrameParser({
     data: (bytes) => {
       events.data(bytes);
     },
@@ -107,7 +107,7 @@ function webSocket(url: URL, options: ConnectOptions, events: LinkEvents): Link 
   });
   const onData = (bytes: Uint8Array) => {
     try {
-      unframer.add(bytes);
+      parser.add(bytes);
     } catch (error) {
       events.end(causeOf(error as Error));
     }
@@ -116,25 +116,25 @@ function webSocket(url: URL, options: ConnectOptions, events: LinkEvents): Link 
     events.end(causeOf(error));
   });
   upgrade.on("response", ({ statusCode = 0, statusMessage = "" }) => {
-    events.end(refusalOf(statusCode, statusMessage));
+    events.end(httpError(statusCode, statusMessage));
   });
   upgrade.on("upgrade", (response, opened, rest) => {
     watch((socket = opened), events, onData);
     if (response.headers["sec-websocket-accept"] !== accept)
       events.end(fault("lost", "the upgrade is malformed"));
-    else if (greeting) socket.write(greeting);
+    else if (hello) socket.write(hello);
     onData(bytesOf(rest));
   });
   return {
     send(bytes) {
-      if (!socket) greeting = frame(options.encoding === "json" ? TEXT : BINARY, bytes);
+      if (!socket) hello = frame(options.encoding === "json" ? TEXT : BINARY, bytes);
       else
-        for (let at = 0; at < bytes.length; at += MOST_PIECE)
-          socket.write(frame(BINARY, bytes.subarray(at, at + MOST_PIECE)));
+        for (let at = 0; at < bytes.length; at += MAX_PIECE)
+          socket.write(frame(BINARY, bytes.subarray(at, at + MAX_PIECE)));
     },
-    close(isGentle) {
-      if (isGentle) socket?.write(frame(CLOSE, Uint8Array.of(3, 232)));
-      if (socket) hangUp(socket, isGentle);
+    close(isGraceful) {
+      if (isGraceful) socket?.write(frame(CLOSE, Uint8Array.of(3, 232)));
+      if (socket) closeSocket(socket, isGraceful);
       else upgrade.destroy();
     },
     source: () => socket?.localPort,
@@ -152,9 +152,9 @@ function requester(url: URL, options: ConnectOptions): Request {
           reject(causeOf(error));
         })
         .on("response", (response) => {
-          const link = response.headers["tellask-link"] as string | undefined;
+          const linkId = response.headers["tellask-link"] as string | undefined;
           const source = response.socket.localPort;
-          resolve({ status: response.statusCode ?? 0, link, source, pieces: piecesOf(response) });
+          resolve({ status: response.statusCode ?? 0, linkId, source, pieces: piecesOf(response) });
         })
         .end(body);
     });
@@ -166,7 +166,7 @@ async function* piecesOf(response: AsyncIterable<Buffer>): AsyncGenerator<Uint8A
 
 export const NODE: Platform = {
   isBrowser: false,
-  ways(url, options) {
+  dialers(url, options) {
     if (isWeb(url))
       return [
         { transport: "websocket", dial: (events) => webSocket(url, options, events) },

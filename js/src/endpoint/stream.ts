@@ -1,18 +1,19 @@
 /*
  * A stream that is being read. Credit goes back only for items that the program has taken.
  */
-import { Call } from "./calls.js";
-import { MORE, TARGET_CREDIT, violation } from "./frames.js";
-import { Queue } from "./queue.js";
-import { ASYNC_DISPOSE, type Hold } from "./remote.js";
+import { MORE, TARGET_CREDIT, violation } from "../frames.js";
+import { Queue } from "../queue.js";
+import type { CallOptions, Stream } from "../types.js";
+import { Call } from "./call.js";
+import { ASYNC_DISPOSE } from "./dispose.js";
+import type { ImportRef } from "./import_ref.js";
 import { UNKNOWN, type Typing } from "./schema.js";
-import type { CallOptions, Stream } from "./types.js";
 
 type Result = IteratorResult<unknown>;
 
 const DONE: Result = Object.freeze({ done: true, value: undefined });
 
-export class Inflow implements Stream<unknown> {
+export class StreamReader implements Stream<unknown> {
   /** Each item, and then its cost. */
   #items = new Queue<unknown>();
   readonly #readers = new Queue<(result: Result | Promise<Result>) => void>();
@@ -67,7 +68,7 @@ export class Inflow implements Stream<unknown> {
 
   #grant(): void {
     if (this.#taken === 0 || this.#hasEnded) return;
-    this.#call.target?.channel.put(MORE, this.#call.id, [this.#taken]);
+    this.#call.target?.endpoint.connection.put(MORE, this.#call.id, [this.#taken]);
     this.#credit += this.#taken;
     this.#taken = 0;
   }
@@ -113,20 +114,20 @@ export class Inflow implements Stream<unknown> {
 }
 
 export function callStream(
-  hold: Hold,
+  importRef: ImportRef,
   name: string,
   args: unknown[],
   options: CallOptions,
   { params, result } = UNKNOWN,
-): Inflow {
-  return new Inflow(result, (call) => call?.start(hold, name, args, params, options));
+): StreamReader {
+  return new StreamReader(result, (call) => call?.start(importRef, name, args, params, options));
 }
 
 /** One that the server has passed to us. */
-export function readStream(hold: Hold, items: Typing): Inflow {
+export function readStream(importRef: ImportRef, items: Typing): StreamReader {
   const start = (call?: Call) => {
-    call?.start(hold, "rpc.read", [], UNKNOWN.params, {});
-    hold.letGo();
+    call?.start(importRef, "rpc.read", [], UNKNOWN.params, {});
+    importRef.unref();
   };
-  return new Inflow(items, start, true);
+  return new StreamReader(items, start, true);
 }

@@ -1,23 +1,23 @@
 /*
  * Opening a link and greeting the server on it.
  */
-import { Backlog } from "./codec/backlog.js";
-import { decode } from "./codec/decode.js";
-import { decodeJson } from "./codec/json_read.js";
-import { scan } from "./codec/scan.js";
-import { MAX_BYTES, isObject, type Fields } from "./codec/values.js";
-import { fault, messageOf, TellaskError } from "./error.js";
+import { decode } from "../codec/decode.js";
+import { InputBuffer } from "../codec/input_buffer.js";
+import { decodeJson } from "../codec/json_read.js";
+import { scan } from "../codec/scan.js";
+import { isObject, MAX_BYTES, type Fields } from "../codec/values.js";
+import { fault, messageOf, TellaskError } from "../error.js";
+import { CONNECTION_CREDIT, MAX_HANDLES, MAX_UNACKED, TARGET_CREDIT } from "../frames.js";
+import type { Dialer, Pipe, PipeEvents } from "../transport/pipe.js";
 import type { Format } from "./format.js";
-import { CHANNEL_CREDIT, MOST_HANDLES, MOST_UNACKED, TARGET_CREDIT } from "./frames.js";
-import type { Link, LinkEvents, Way } from "./link.js";
 
 export const DEFAULT_TERMS = {
   max_message_bytes: MAX_BYTES,
   target_credit_bytes: TARGET_CREDIT,
-  channel_credit_bytes: CHANNEL_CREDIT,
-  max_asks: MOST_HANDLES,
-  max_references: MOST_HANDLES,
-  max_unacked_bytes: MOST_UNACKED,
+  channel_credit_bytes: CONNECTION_CREDIT,
+  max_asks: MAX_HANDLES,
+  max_references: MAX_HANDLES,
+  max_unacked_bytes: MAX_UNACKED,
   max_metadata_bytes: 0,
   steady: false,
   in_session: false,
@@ -30,14 +30,14 @@ export const DEFAULT_TERMS = {
 
 export type Terms = typeof DEFAULT_TERMS;
 
-const MOST_ANSWER = 1 << 16;
+const MAX_ANSWER_BYTES = 1 << 16;
 
 /** Takes the answer off the input, once it is whole. */
-function readAnswer(input: Backlog, isText: boolean): Terms | undefined {
+function readAnswer(input: InputBuffer, isText: boolean): Terms | undefined {
   const { bytes } = input;
-  const state = { at: isText ? bytes.indexOf(10) + 1 : 0, owed: 1 };
+  const state = { at: isText ? bytes.indexOf(10) + 1 : 0, remaining: 1 };
   const isWhole = isText ? state.at > 0 : scan(state, bytes, bytes.length, 0);
-  if (!isWhole && bytes.length < MOST_ANSWER) return undefined;
+  if (!isWhole && bytes.length < MAX_ANSWER_BYTES) return undefined;
   const message = bytes.subarray(0, (input.at = state.at));
   const answer = (isText ? decodeJson(message, "$", {}) : decode(message)) as Fields | null;
   const [error, result] = isText ? [answer?.error, answer?.result] : [answer?.[2], answer?.[3]];
@@ -60,21 +60,21 @@ function readAnswer(input: Backlog, isText: boolean): Terms | undefined {
  * Is settled when the server has answered, or when the signal is aborted. `adopt` takes the link in
  * the very event that brings the answer, and gives where its events go from then on.
  */
-export function greet(
-  way: Way,
+export function handshake(
+  dialer: Dialer,
   format: Format,
   offer: Fields,
   signal: AbortSignal,
-  adopt: (link: Link, terms: Terms) => LinkEvents,
+  attach: (pipe: Pipe, terms: Terms) => PipeEvents,
 ): Promise<void> {
   return new Promise((resolve, reject) => {
-    const input = new Backlog();
+    const input = new InputBuffer();
     const fail = (error: unknown) => {
       events = { data: () => undefined, end: () => undefined };
-      link.close();
+      pipe.close();
       reject(error instanceof TellaskError ? error : fault("lost", messageOf(error)));
     };
-    let events: LinkEvents = {
+    let events: PipeEvents = {
       data(bytes) {
         try {
           input.add(bytes);
@@ -84,7 +84,7 @@ export function greet(
             return;
           }
           signal.onabort = null;
-          events = adopt(link, terms);
+          events = attach(pipe, terms);
         } catch (error) {
           fail(error);
           return;
@@ -94,7 +94,7 @@ export function greet(
       },
       end: fail,
     };
-    const link = way.dial({
+    const pipe = dialer.dial({
       data: (bytes) => {
         events.data(bytes);
       },
@@ -110,6 +110,6 @@ export function greet(
     const hello = format.isText
       ? new TextEncoder().encode(JSON.stringify({ jsonrpc: "2.0", id: 0, method, params }) + "\n")
       : format.write([0, 0, method, params], "$", {}).slice();
-    link.send(hello);
+    pipe.send(hello);
   });
 }

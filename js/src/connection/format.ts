@@ -1,14 +1,14 @@
 /*
  * The two encodings of a channel.
  */
-import type { Backlog } from "./codec/backlog.js";
-import { readValue } from "./codec/decode.js";
-import { encodeBriefly } from "./codec/encode.js";
-import { setInput, input, type Shape } from "./codec/input.js";
-import { decodeJson } from "./codec/json_read.js";
-import { encodeJson } from "./codec/json_write.js";
-import type { EncodeOptions, Replacer } from "./codec/outline.js";
-import type { Limits } from "./codec/values.js";
+import { readValue } from "../codec/decode.js";
+import { encodeBorrowed } from "../codec/encode.js";
+import { input, setInput, type Shape } from "../codec/input.js";
+import type { InputBuffer } from "../codec/input_buffer.js";
+import { decodeJson } from "../codec/json_read.js";
+import { encodeJson } from "../codec/json_write.js";
+import type { EncodeOptions, Replacer } from "../codec/normalize.js";
+import type { Limits } from "../codec/values.js";
 
 /** In JSON, `root` is the path that stands for the value. */
 export interface Format {
@@ -17,7 +17,7 @@ export interface Format {
   write(value: unknown, root: string, options: EncodeOptions, replace?: Replacer): Uint8Array;
   /** Call `setInput()` when the backlog has been read. */
   read(
-    from: Backlog,
+    from: InputBuffer,
     start: number,
     end: number,
     root: string,
@@ -28,7 +28,7 @@ export interface Format {
 
 export const MSGPACK: Format = {
   isText: false,
-  write: (value, _root, options, replace) => encodeBriefly(value, options, replace),
+  write: (value, _root, options, replace) => encodeBorrowed(value, options, replace),
   read({ bytes, view }, start, end, _root, limits, shapes) {
     if (input.bytes !== bytes) setInput(bytes, view);
     return readValue(start, end, limits, shapes);

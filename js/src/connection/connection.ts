@@ -2,29 +2,25 @@
  * One conversation in the native dialect, on one link at a time: frames in, frames out, and
  * acknowledgements. A frame that breaks the protocol ends it; a wrong body fails only its own call.
  */
-import { Callee } from "./callee.js";
-import { Calls } from "./calls.js";
-import type { Client } from "./client.js";
-import { Backlog } from "./codec/backlog.js";
-import { setInput, type Shape } from "./codec/input.js";
-import { utf8 } from "./codec/text.js";
-import { MAX_BYTES, viewOf } from "./codec/values.js";
-import { TellaskError, fault, faultAt, messageOf } from "./error.js";
+import { setInput, type Shape } from "../codec/input.js";
+import { InputBuffer } from "../codec/input_buffer.js";
+import { MAX_BYTES, viewOf } from "../codec/values.js";
+import { fault, faultAt, messageOf, TellaskError } from "../error.js";
+import * as F from "../frames.js";
+import { decodeMetadata, NO_METADATA } from "../metadata.js";
+import type { Timer } from "../timers.js";
+import type { Pipe, Platform } from "../transport/pipe.js";
+import type { ConnectOptions, Metadata } from "../types.js";
 import type { Format } from "./format.js";
-import * as F from "./frames.js";
-import { DEFAULT_TERMS } from "./greeting.js";
-import type { Link } from "./link.js";
-import { decodeMetadata, NO_METADATA } from "./metadata.js";
-import { Outbox } from "./outbox.js";
-import { References, Target, type Body } from "./references.js";
-import type { ConnectOptions, Metadata } from "./types.js";
+import { DEFAULT_TERMS } from "./handshake.js";
+import { SendBuffer } from "./send_buffer.js";
 
 const ACK_DELAY_MS = 50;
 /** This much output leaves at once, so that the server can work on it meanwhile. */
 const BATCH_BYTES = 1 << 16;
-const MOST_SHAPE_BYTES = 1 << 18;
+const MAX_SHAPE_BYTES = 1 << 18;
 /** Either side takes a frame of this size, whatever its terms say. */
-const LEAST_MESSAGE_BYTES = 1024;
+const MIN_MESSAGE_BYTES = 1024;
 
 /** What follows a call's deadline, if it has metadata. */
 function joinParts(metadata: Uint8Array, handles: readonly number[], body: Uint8Array): Uint8Array {
@@ -39,35 +35,53 @@ function joinParts(metadata: Uint8Array, handles: readonly number[], body: Uint8
   return bytes;
 }
 
-export class Channel {
+export interface Body {
+  bytes: Uint8Array;
+  /** Each is held until `letGo`, or for one of ours until the server releases it. */
+  handles: readonly number[];
+}
+
+export interface ConnectionSettings {
   readonly format: Format;
   readonly options: ConnectOptions;
-  readonly outbox = new Outbox();
-  readonly root: Target = new Target(this, 0);
-  readonly references: References = new References(this);
-  readonly calls: Calls = new Calls(this);
-  readonly callee: Callee = new Callee(this);
+  readonly platform: Platform;
+}
+
+/** What a connection calls in its endpoint. */
+export interface FrameHandler {
+  /** The frame's body is readable only during this call. Throwing ends the connection. */
+  handle(frame: F.Frame): void;
+  /** No frame is being read, and there may be new credit or room for output. */
+  advance(): void;
+  /** The input broke the protocol or a limit. */
+  fail(cause: TellaskError): void;
+}
+
+export class Connection {
+  readonly format: Format;
+  readonly options: ConnectOptions;
+  readonly output = new SendBuffer();
   readonly shapes: Shape[] = [];
   /** The server's. Until they have come there is no credit, so calls wait. */
   terms = { ...DEFAULT_TERMS, channel_credit_bytes: 0 };
-  link: Link | undefined;
+  pipe: Pipe | undefined;
   received = 0;
   hasEnded = false;
-  /** The server is leaving, and until its CLOSE it may refuse tells that it has acknowledged. */
-  mayRefuseTells = false;
-  /** Why it takes no more calls. */
-  refusal: (() => TellaskError) | undefined;
 
-  #input = new Backlog();
+  readonly #handler: FrameHandler;
+  readonly #platform: Platform;
+  #input = new InputBuffer();
   #shapeBytes = 0;
   #reported = 0;
-  #owesAck = false;
-  #ackTimer: ReturnType<typeof setTimeout> | undefined;
+  #isAckDue = false;
+  #ackTimer: Timer | undefined;
   #isFlushDue = false;
 
-  constructor(readonly owner: Client) {
-    this.format = owner.format;
-    this.options = owner.options;
+  constructor({ format, options, platform }: ConnectionSettings, handler: FrameHandler) {
+    this.format = format;
+    this.options = options;
+    this.#platform = platform;
+    this.#handler = handler;
   }
 
   // Output.
@@ -81,9 +95,9 @@ export class Channel {
     number = 0,
   ): number {
     if (this.hasEnded) return 0;
-    const { outbox } = this;
-    const size = outbox.put(kind, flags, number, subject, words, body);
-    if (outbox.end - outbox.sent >= BATCH_BYTES) this.#flush();
+    const { output } = this;
+    const size = output.put(kind, flags, number, subject, words, body);
+    if (output.end - output.sent >= BATCH_BYTES) this.#flush();
     this.#flushSoon();
     return size;
   }
@@ -100,98 +114,87 @@ export class Channel {
   ): number {
     if (metadata) bytes = joinParts(metadata, handles, bytes);
     else if (handles.length > 0) words = [...words, handles.length, ...handles];
-    const most = Math.max(this.terms.max_message_bytes, LEAST_MESSAGE_BYTES);
-    const fits = F.HEADER_BYTES + 4 * words.length + bytes.length <= most;
-    const size = fits
-      ? this.put(
-          kind,
-          subject,
-          words,
-          bytes,
-          handles.length ? flags | F.HAS_HANDLES : flags,
-          number,
-        )
-      : 0;
-    this.references.letGo(handles, !fits);
-    if (!fits)
+    const max = Math.max(this.terms.max_message_bytes, MIN_MESSAGE_BYTES);
+    if (F.HEADER_BYTES + 4 * words.length + bytes.length > max)
       throw fault(
         "limit",
-        `the message is over ${most} bytes (the server's limit max_message_bytes)`,
+        `the message is over ${max} bytes (the server's limit max_message_bytes)`,
       );
-    return size;
+    return this.put(
+      kind,
+      subject,
+      words,
+      bytes,
+      handles.length ? flags | F.HAS_HANDLES : flags,
+      number,
+    );
   }
 
   putError(kind: number, subject: number, thrown: unknown): void {
     const { code, name } = thrown instanceof TellaskError ? thrown : fault("failed", "");
-    const clean = (text: string, most: number) =>
-      text.slice(0, most).replace(/\p{Cs}|\0/gu, "\ufffd");
+    const clean = (text: string, max: number) =>
+      text.slice(0, max).replace(/\p{Cs}|\0/gu, "\ufffd");
     const error = [
       code,
       clean(name, 80),
-      clean(messageOf(thrown), Math.max(this.terms.max_message_bytes, LEAST_MESSAGE_BYTES) / 16),
+      clean(messageOf(thrown), Math.max(this.terms.max_message_bytes, MIN_MESSAGE_BYTES) / 16),
     ];
     this.put(kind, subject, F.NONE, this.format.write(error, "$", {}));
   }
 
   acknowledge(flags = 0): void {
     this.#reported = this.received;
-    this.#owesAck = false;
+    this.#isAckDue = false;
     this.put(F.ACK, 1, [this.received % 2 ** 32, this.received / 2 ** 32], undefined, flags);
   }
 
   #flushSoon(): void {
     if (this.#isFlushDue) return;
     this.#isFlushDue = true;
-    this.owner.platform.defer(() => {
-      if (this.#owesAck && !this.outbox.isFull) this.acknowledge();
+    this.#platform.defer(() => {
+      if (this.#isAckDue && !this.output.isFull) this.acknowledge();
       this.#isFlushDue = false;
       this.#flush();
     });
   }
 
   #flush(): void {
-    if (this.outbox.sent < this.outbox.end) this.link?.send(this.outbox.takeUnsent());
+    if (this.output.sent < this.output.end) this.pipe?.send(this.output.takeUnsent());
   }
 
   // Links.
 
   /** False if the server claims to have what we never sent, or lacks what it has acknowledged. */
-  attach(link: Link, received: number): boolean {
-    const { outbox } = this;
+  attach(pipe: Pipe, received: number): boolean {
+    const { output } = this;
     if (!(
       Number.isInteger(received) &&
-      received >= outbox.confirmed &&
-      received <= outbox.everSent
+      received >= output.confirmed &&
+      received <= output.everSent
     ))
       return false;
-    outbox.sent = outbox.confirmed = received;
-    this.link = link;
-    this.calls.advance();
-    this.callee.advance();
+    output.sent = output.confirmed = received;
+    this.pipe = pipe;
+    this.#handler.advance();
     this.#flushSoon();
     return true;
   }
 
-  detach(isGentle = false): void {
-    this.link?.close(isGentle);
-    this.link = undefined;
-    this.#input = new Backlog();
+  detach(isGraceful = false): void {
+    this.pipe?.close(isGraceful);
+    this.pipe = undefined;
+    this.#input = new InputBuffer();
   }
 
   /** With `isAgreed` the server has said CLOSE, so what it has not acknowledged will never run. */
-  end(cause: TellaskError, isAgreed = false): void {
-    const { outbox } = this;
-    if (this.hasEnded) return;
+  end(cause: TellaskError, isAgreed: boolean): void {
     this.acknowledge();
     if (cause.name === "tellask.protocol" && !isAgreed) this.putError(F.CLOSE, 0, cause);
     else this.put(F.CLOSE, 0, F.NONE);
     this.#flush();
     this.detach(true);
     this.hasEnded = true;
-    this.refusal = () => fault("not_sent", cause.message, { cause });
     clearTimeout(this.#ackTimer);
-    this.calls.failAll(cause, isAgreed ? outbox.confirmed : outbox.everSent);
-    this.callee.end();
   }
 
   // Input.
@@ -223,7 +226,11 @@ export class Channel {
     return F.violation("an error is not [code, name, message]");
   }
 
-  #numberIn({ start, end }: F.Frame, size: number): number {
+  bytesIn({ start, end }: F.Frame): Uint8Array {
+    return this.#input.bytes.subarray(start, end);
+  }
+
+  numberIn({ start, end }: F.Frame, size: number): number {
     const { view } = this.#input;
     if (end - start !== size) throw F.violation("a frame's body has the wrong size");
     return view.getUint32(start, true) + (size > 4 ? view.getUint32(start + 4, true) * 2 ** 32 : 0);
@@ -238,73 +245,44 @@ export class Channel {
       frame.number !== this.shapes.length ||
       frame.number > 4095 ||
       keys.length > 255 ||
-      this.#shapeBytes > MOST_SHAPE_BYTES
+      this.#shapeBytes > MAX_SHAPE_BYTES
     )
       throw F.violation("a shape is out of order, or one too many");
     this.shapes.push({ keys, uses: 0, read: undefined });
   }
 
-  #reportRefusal(frame: F.Frame): void {
-    const { name, message, code } = this.errorIn(frame);
-    const count = frame.subject + 1;
-    const text = count > 1 ? `${count} tells did not run: ${message}` : message;
-    this.owner.report(Object.assign(new TellaskError(name, text, code), { count }));
+  #handleAck(frame: F.Frame): void {
+    if (!this.output.confirm(this.numberIn(frame, 8)))
+      throw F.violation("it acknowledges more than was sent");
+    this.terms.steady = frame.subject % 2 > 0;
+    if (frame.flags & F.WANTS_ACK) {
+      this.#isAckDue = true;
+      this.#flushSoon();
+    }
   }
 
-  #control(frame: F.Frame): void {
-    const { kind, subject } = frame;
-    const bytes = this.#input.bytes.subarray(frame.start, frame.end);
-    if (kind === F.ACK) {
-      if (!this.outbox.confirm(this.#numberIn(frame, 8)))
-        throw F.violation("it acknowledges more than was sent");
-      this.terms.steady = subject % 2 > 0;
-      if (frame.flags & F.WANTS_ACK) {
-        this.#owesAck = true;
-        this.#flushSoon();
-      }
-    } else if (kind === F.RELEASE) {
-      if (!this.references.release(subject, this.#numberIn(frame, 4)))
-        throw F.violation("it releases more than was sent");
-    } else if (kind === F.CLOSE) {
-      this.owner.lose(
-        this,
-        bytes.length ? this.errorIn(frame) : fault("lost", "the server has closed the channel"),
-        true,
-      );
-    } else if (kind === F.CREDIT) this.calls.grant(subject, this.#numberIn(frame, 4));
-    else if (kind === F.MORE) this.callee.grant(subject, this.#numberIn(frame, 4));
-    else if (kind === F.CANCEL)
-      this.callee.refuse(subject, fault("canceled", "the caller has canceled"));
-    else if (kind === F.METHOD) this.callee.define(frame, bytes);
-    else if (kind === F.SHAPE) this.#learnShape(frame);
-    else if (kind === F.REFUSAL) this.#reportRefusal(frame);
-    else if (kind === F.SESSION) this.owner.keepSession(this, subject > 0, utf8.decode(bytes));
-    else if (kind === F.LEAVING) {
-      this.mayRefuseTells = subject % 2 > 0;
-      this.owner.moveOn(this);
-    } else throw F.violation(`a frame has the unknown kind ${kind}`);
+  /** ACK and SHAPE are the connection's own. Any frame may list handles, so the handler sees all. */
+  handleOwn(frame: F.Frame): void {
+    if (frame.kind === F.ACK) this.#handleAck(frame);
+    else if (frame.kind === F.SHAPE) this.#learnShape(frame);
+    else throw F.violation(`a frame has the unknown kind ${frame.kind}`);
   }
 
   #readFrames(): void {
     const input = this.#input;
-    const most = Math.max(this.options.maxBytes ?? MAX_BYTES, LEAST_MESSAGE_BYTES);
+    const max = Math.max(this.options.maxBytes ?? MAX_BYTES, MIN_MESSAGE_BYTES);
     while (input.size > 4 && input === this.#input) {
       const { at, view } = input;
       const size = view.getUint32(at, true);
       if (size < F.HEADER_BYTES) throw F.violation("a frame is shorter than its header");
-      if (size > most && (input.bytes[at + 4] !== F.SHAPE || size > MOST_SHAPE_BYTES))
+      if (size > max && (input.bytes[at + 4] !== F.SHAPE || size > MAX_SHAPE_BYTES))
         throw faultAt("limit", `a frame claims ${size} bytes (limit maxBytes)`, this.received);
       if (size > input.size) return;
       const frame = F.readFrame(view, at, at + size, this.terms.max_metadata_bytes > 0);
-      const { kind, handles } = frame;
       input.at += size;
       this.received += size;
-      this.#owesAck ||= kind !== F.ACK;
-      if (handles.length > 0) this.references.admit(handles);
-      if (kind === F.REPLY || kind === F.ITEM || kind === F.ERROR) this.calls.answer(frame);
-      else if (kind === F.CALL) this.callee.accept(frame);
-      else this.#control(frame);
-      if (handles.length > 0) this.references.letGo(handles);
+      this.#isAckDue ||= frame.kind !== F.ACK;
+      this.#handler.handle(frame);
     }
   }
 
@@ -313,20 +291,19 @@ export class Channel {
     try {
       this.#readFrames();
     } catch (error) {
-      this.owner.lose(this, error instanceof TellaskError ? error : F.violation(messageOf(error)));
+      this.#handler.fail(error instanceof TellaskError ? error : F.violation(messageOf(error)));
     }
     setInput();
     if (this.hasEnded) return;
     this.#input.keep();
-    this.calls.advance();
-    this.callee.advance();
+    this.#handler.advance();
     if (
-      this.#owesAck &&
-      !this.outbox.isFull &&
+      this.#isAckDue &&
+      !this.output.isFull &&
       this.received - this.#reported >= Math.min(this.terms.max_unacked_bytes / 2, BATCH_BYTES)
     )
       this.acknowledge();
-    if (this.#owesAck)
+    if (this.#isAckDue)
       this.#ackTimer ??= setTimeout(() => {
         this.#ackTimer = undefined;
         this.#flushSoon();

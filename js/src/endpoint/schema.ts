@@ -2,7 +2,7 @@
  * What `rpc.describe` gives, and the one walk that follows it. An encoding alone does not say which
  * values are references, nor, in JSON, which strings are bytes or times.
  */
-import { integer, isObject, setEntry, setField, timestamp, type Fields } from "./codec/values.js";
+import { integer, isObject, setEntry, setField, timestamp, type Fields } from "../codec/values.js";
 
 /** `undefined` is a type that is not known. */
 export type Type = string | Composite | undefined;
@@ -60,7 +60,7 @@ export type Visitor = (value: object, type: Composite | undefined) => unknown;
 
 const innerOf = (type: Composite): Type => type.list ?? type.set ?? type.optional ?? type.pointer;
 
-function unspell(text: string, type: string): unknown {
+function parseString(text: string, type: string): unknown {
   if (type === "bytes") return Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   if (type === "timestamp") {
     const [, sign, year, rest, fraction] = /^([+-]?)(\d+)([^.Z]*)\.?(\d*)/.exec(text) ?? [""];
@@ -149,7 +149,8 @@ export class Schema {
 
     const walk = (value: unknown, type: Type): unknown => {
       if (typeof type === "string") {
-        if (typeof value === "string" && hasArrived && this.#isText) return unspell(value, type);
+        if (typeof value === "string" && hasArrived && this.#isText)
+          return parseString(value, type);
         if (type !== "ref" && type !== "object") return value;
         type = type === "ref" ? { ref: "" } : { type: "" };
       }

@@ -1,8 +1,11 @@
+/*
+ * A buffer for input that arrives in pieces.
+ */
 import { NO_BYTES } from "./input.js";
 import { viewOf } from "./values.js";
 
 /** Input that has come in pieces and is not yet whole. Its room follows the bytes that arrived. */
-export class Backlog {
+export class InputBuffer {
   /** What is unread is from `at` to the end. These bytes stay as they are until the next `add`. */
   bytes = NO_BYTES;
   view = viewOf(NO_BYTES);

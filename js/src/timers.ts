@@ -1,0 +1,8 @@
+/*
+ * What the users of setTimeout share.
+ */
+
+export type Timer = ReturnType<typeof setTimeout>;
+
+/** The longest delay in milliseconds. With a longer one, setTimeout fires at once. */
+export const MAX_DELAY = 2 ** 31 - 1;
