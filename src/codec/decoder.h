@@ -14,7 +14,7 @@
 #ifndef CODEC_DECODER_H
 #define CODEC_DECODER_H
 
-#include "codec/handle_codec.h"
+#include "codec/common/handle_codec.h"
 #include "codec/msgpack/shapes.h"
 #include "value/arena.h"
 #include "value/filter.h"

@@ -10,7 +10,7 @@
 #ifndef CODEC_ENCODER_H
 #define CODEC_ENCODER_H
 
-#include "codec/handle_codec.h"
+#include "codec/common/handle_codec.h"
 #include "codec/msgpack/shapes.h"
 #include "codec/tracker.h"
 #include "codec/trail.h"

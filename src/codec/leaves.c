@@ -3,7 +3,7 @@
  */
 #include "base/text.h"
 #include "codec/coerce.h"
-#include "codec/number.h"
+#include "codec/common/number.h"
 #include "codec/spelling.h"
 #include "value/type.h"
 

@@ -1,7 +1,7 @@
 /*
  * Reading any number. number.h has the quick way for the usual ones.
  */
-#include "codec/number.h"
+#include "codec/common/number.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * Writing numbers. The shortest digits are found by Giulietti's method, Schubfach: scale the value
  * and the two ends of its rounding interval by one power of ten, and see which decimals lie inside.
  */
-#include "codec/number.h"
+#include "codec/common/number.h"
 
 #define HUNDRED_MILLION 100000000U
 

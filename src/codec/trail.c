@@ -1,6 +1,6 @@
 #include "codec/trail.h"
 
-#include "codec/number.h"
+#include "codec/common/number.h"
 
 /* Room for a step's text, which finish then takes. */
 static uint8_t *make_room(struct trail *trail, size_t size)

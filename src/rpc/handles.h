@@ -10,7 +10,7 @@
 #define RPC_HANDLES_H
 
 #include "actor/loop.h"
-#include "codec/handle_codec.h"
+#include "codec/common/handle_codec.h"
 
 struct channel;
 

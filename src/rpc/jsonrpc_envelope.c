@@ -1,7 +1,7 @@
 #include "rpc/jsonrpc_envelope.h"
 
+#include "codec/common/number.h"
 #include "codec/json/token.h"
-#include "codec/number.h"
 #include "rpc/hello.h"
 
 #include <tellask/heap.h>

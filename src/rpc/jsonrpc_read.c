@@ -9,8 +9,8 @@
  */
 #include "actor/future.h"
 #include "base/text.h"
+#include "codec/common/number.h"
 #include "codec/json/text.h"
-#include "codec/number.h"
 #include "rpc/answers.h"
 #include "rpc/foreign.h"
 #include "rpc/hello.h"

@@ -1,8 +1,8 @@
 /*
  * JSON-RPC 2.0: writing. Each message is one line.
  */
+#include "codec/common/number.h"
 #include "codec/json/text.h"
-#include "codec/number.h"
 #include "rpc/outgoing.h"
 #include "rpc/owed.h"
 

@@ -12,7 +12,7 @@
 #include "base/buffer.h"
 #include "base/host.h"
 #include "base/table.h"
-#include "codec/handle_codec.h"
+#include "codec/common/handle_codec.h"
 
 struct late_handles {
     struct handle_codec handle_codec;

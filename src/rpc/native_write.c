@@ -3,8 +3,8 @@
  */
 #include "actor/stream.h"
 #include "base/text.h"
+#include "codec/common/number.h"
 #include "codec/json/text.h"
-#include "codec/number.h"
 #include "rpc/outgoing.h"
 #include "rpc/owed.h"
 

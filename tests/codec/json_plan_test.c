@@ -2,7 +2,7 @@
  * JSON's plans give the answers of the general writer and reader, and reading straight into a type
  * gives those of a tree. TELLASK_SEEDS sets how many types each generated test tries.
  */
-#include "codec/number.h"
+#include "codec/common/number.h"
 #include "support.h"
 
 #include <math.h>

@@ -2,9 +2,9 @@
  * The JSON parser's loop. Its includer defines PARSE, the function's name; TARGET, the attribute
  * that picks its instructions; the type `vector`; and vector_bits.
  */
+#include "codec/common/number.h"
 #include "codec/json/read.h"
 #include "codec/json/text.h"
-#include "codec/number.h"
 
 #define PIECE static ALWAYS_INLINE TARGET
 

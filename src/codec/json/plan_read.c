@@ -11,10 +11,10 @@
  * - `depth` is how many more levels may be entered.
  */
 #include "codec/coerce.h"
+#include "codec/common/number.h"
 #include "codec/json/lists.h"
 #include "codec/json/plan.h"
 #include "codec/json/token.h"
-#include "codec/number.h"
 
 #define OPERATION(name)                                                                     \
     static NOINLINE const uint8_t *name(const struct op *op, const uint8_t *in, char *base, \

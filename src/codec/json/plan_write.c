@@ -10,9 +10,9 @@
  *   after the last whole member.
  * - `depth` is how many more levels may be entered.
  */
+#include "codec/common/number.h"
 #include "codec/encoder.h"
 #include "codec/json/plan.h"
-#include "codec/number.h"
 #include "codec/spelling.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "codec/json/read.h"
 
+#include "codec/common/number.h"
 #include "codec/json/text.h"
-#include "codec/number.h"
 #include "codec/path.h"
 
 #include <inttypes.h>

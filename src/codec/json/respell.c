@@ -1,6 +1,6 @@
 #include "codec/json/respell.h"
 
-#include "codec/number.h"
+#include "codec/common/number.h"
 #include "codec/spelling.h"
 
 #include <math.h>

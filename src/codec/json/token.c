@@ -1,6 +1,6 @@
 #include "codec/json/token.h"
 
-#include "codec/number.h"
+#include "codec/common/number.h"
 
 const uint8_t *tai_json_pass_space(const struct decoder *decoder, const uint8_t *in)
 {

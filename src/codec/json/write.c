@@ -3,9 +3,9 @@
  */
 #include "base/sort.h"
 #include "base/text.h"
+#include "codec/common/number.h"
 #include "codec/encoder.h"
 #include "codec/json/text.h"
-#include "codec/number.h"
 #include "codec/path.h"
 #include "codec/spelling.h"
 #include "value/custom.h"

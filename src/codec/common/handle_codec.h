@@ -2,8 +2,8 @@
  * The handle codec turns references and streams into numbers, and back. Without one they cannot be
  * encoded. Its functions give false, with the error set, if they refuse.
  */
-#ifndef CODEC_HANDLE_CODEC_H
-#define CODEC_HANDLE_CODEC_H
+#ifndef CODEC_COMMON_HANDLE_CODEC_H
+#define CODEC_COMMON_HANDLE_CODEC_H
 
 #include "value/walk.h"
 

@@ -1,8 +1,8 @@
 /*
  * Numbers as decimal text, whatever the locale. A writer needs NUMBER_ROOM and returns the end.
  */
-#ifndef CODEC_NUMBER_H
-#define CODEC_NUMBER_H
+#ifndef CODEC_COMMON_NUMBER_H
+#define CODEC_COMMON_NUMBER_H
 
 #include "base/text.h"
 #include "codec/powers.h"
