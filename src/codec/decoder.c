@@ -3,9 +3,7 @@
  */
 #include "codec/decoder.h"
 
-#include <inttypes.h>
-
-const ta_value tai_decoder_no_items[1] = {{0}};
+#include "codec/common/tree_read.h"
 
 /* A short input is copied to where the quick loops may read past its end. */
 enum { SHORT_MSGPACK = 512, SHORT_JSON = 4096 };
@@ -13,48 +11,6 @@ enum { SHORT_MSGPACK = 512, SHORT_JSON = 4096 };
 struct padded {
     uint8_t bytes[SHORT_JSON + DECODER_OVERREAD];
 };
-
-const uint8_t *tai_decoder_refuse(struct decoder *decoder, int code, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    tai_error_vset(decoder->walk.error, code, format, arguments);
-    va_end(arguments);
-    return NULL;
-}
-
-bool tai_decoder_blame_token(struct decoder *decoder)
-{
-    if (decoder->token)
-        tai_error_prefix(decoder->walk.error, "at byte %" PRIu64,
-                         decoder->origin.byte + (size_t)(decoder->token - decoder->start));
-    return false;
-}
-
-void *tai_decoder_starved(struct decoder *decoder, size_t size)
-{
-    if (size <= decoder->bytes_left)
-        tai_error_no_memory(decoder->walk.error);
-    else
-        tai_decoder_refuse(decoder, TA_ELIMIT,
-                           "message decodes to over %s (limit max_decoded_bytes)",
-                           tai_size_phrase(decoder->max_decoded).text);
-    return NULL;
-}
-
-struct position tai_position_after(struct position from, const uint8_t *text, size_t size)
-{
-    const uint8_t *end = text + size;
-    from.byte += size;
-    for (const uint8_t *next; text < end && (next = memchr(text, '\n', (size_t)(end - text)));) {
-        text = next + 1;
-        from.line++;
-        from.column = 0;
-    }
-    for (; text < end; text++)
-        from.column += (*text & 0xc0) != 0x80;
-    return from;
-}
 
 /* `padded` is NULL if the input has slack of its own. */
 static void begin_input(struct decoder *decoder, const uint8_t *bytes, size_t size,
@@ -99,13 +55,6 @@ static int parse(struct decoder *decoder, const uint8_t *bytes, size_t size, str
                                                  : tai_msgpack_read_tree(decoder, tree->top));
     decoder->arena = results;
     return end_input(decoder, bytes, size, parsed);
-}
-
-int tai_decoder_parse_json(struct decoder *decoder, const uint8_t *bytes, size_t size,
-                           struct tree *tree)
-{
-    decoder->format = TA_JSON;
-    return parse(decoder, bytes, size, &decoder->trees, tree);
 }
 
 static int decode_tree(struct decoder *decoder, const struct tree *tree, const ta_type *type,

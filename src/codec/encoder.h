@@ -1,131 +1,15 @@
 /*
- * Encoding: a typed value in, bytes out, straight into a sink.
+ * Encoding: writes a typed value straight into a sink. This file chooses the format's writer.
  *
- * A value is written by its type's plan. The general walk goes on from where a plan stops: at what
- * may be shared, and at every error.
- *
- * Functions take the cursor and return it moved on; NULL means failure, with the error set. The
- * size and depth limits are checked on the way, so an oversized value costs no more than the limit.
+ * The type's plan writes the value. The general walk continues where a plan stops, which is at
+ * every value that may be shared and at every error.
  */
 #ifndef CODEC_ENCODER_H
 #define CODEC_ENCODER_H
 
-#include "codec/common/handle_codec.h"
-#include "codec/msgpack/shapes.h"
-#include "codec/tracker.h"
-#include "codec/trail.h"
-#include "value/arena.h"
-#include "value/compare.h"
-#include "value/plan.h"
-
-#include <tellask/codec.h>
-
-/* Where one message is being written. It stays in one piece, so growing may move it. */
-struct sink {
-    uint8_t *start;
-    uint8_t *end;
-
-    /* Makes room for `more` bytes at `cursor`, and gives the new cursor; NULL if out of memory. */
-    uint8_t *(*grow)(struct sink *sink, uint8_t *cursor, size_t more);
-};
-
-/* All zeros and a walk_init make one; tai_encoder_free ends it. */
-struct encoder {
-    struct sink *sink;
-    size_t max_bytes;                  /* counted from the sink's start */
-    struct sent_shapes *shapes;        /* NULL: structs carry their keys */
-    struct handle_codec *handle_codec; /* or NULL */
-    ta_format format;
-    bool expands;     /* reference tracking is off */
-    bool for_people;  /* what cannot leave the process is shown */
-    const char *root; /* for JSON: the value's path in its text; NULL for "$" */
-
-    /* While a value is being written. */
-    const uint8_t *limit; /* while a plan runs: encoder_limit */
-    uint8_t *cursor;      /* where a plan has stopped */
-    size_t start;         /* of the value, from the sink's start */
-    const ta_type *type;
-    const void *value;
-    bool interrupted; /* by the tracker, and not by an error */
-    bool must_envelop;
-    bool has_odd_key; /* in JSON, a dynamic key that is no string has been written */
-    uint32_t definitions;
-    struct tracker tracker;
-    struct trail trail;
-    struct arena scratch;
-    struct walk walk;
-    struct plans plans; /* for MessagePack */
-    struct plans json_plans;
-};
-
-/* Room for a short key, and any scalar or header with its punctuation. */
-enum { ENCODER_SLACK = 96 };
-
-/* What sharing may add to a text or an expansion, where no limit has been set. */
-#define MOST_GROWTH GIB
-
-/* With tracking off, a value this large is looked at even if no sample has come up twice. */
-#define SUSPECT_BYTES (64 * MIB)
-
-void tai_encoder_free(struct encoder *encoder);
-
-uint8_t *tai_encoder_grow(struct encoder *encoder, uint8_t *out, size_t size);
-
-/* Makes room for `size` bytes that will certainly be written, and ENCODER_SLACK more. */
-static ALWAYS_INLINE uint8_t *encoder_room(struct encoder *encoder, uint8_t *out, size_t size)
-{
-    size_t room = (uintptr_t)encoder->sink->end - (uintptr_t)out;
-    if (likely(room >= size_add(size, ENCODER_SLACK)))
-        return out;
-    return tai_encoder_grow(encoder, out, size);
-}
-
-COLD uint8_t *tai_encoder_too_large(struct encoder *encoder);
-COLD uint8_t *tai_encoder_refuse(struct encoder *encoder, int code, const char *format, ...)
-    PRINTF(3, 4);
-
-/* Checks a finished message against the limit. */
-static inline uint8_t *encoder_check_size(struct encoder *encoder, uint8_t *out)
-{
-    if (unlikely((size_t)(out - encoder->sink->start) > encoder->max_bytes))
-        return tai_encoder_too_large(encoder);
-    return out;
-}
-
-/* Gives `out` if the text is UTF-8. */
-uint8_t *tai_encoder_check_text(struct encoder *encoder, uint8_t *out, const char *text,
-                                size_t size);
-
-/* The enum value's entry; NULL, with the error set, if the type has none of that number. */
-const ta_field *tai_encoder_choice(struct encoder *encoder, const ta_type *type, const void *value);
-
-/* These refuse what could not be read back, unless the text is only for people. */
-bool tai_encoder_check_unique(struct encoder *encoder, const ta_type *type, struct sequence all);
-bool tai_encoder_check_class(struct encoder *encoder, const ta_type *type);
-bool tai_encoder_check_alternative(struct encoder *encoder, const ta_type *variant,
-                                   const ta_field *held);
-
-/* Up to here, there is ENCODER_SLACK of room. */
-static ALWAYS_INLINE const uint8_t *encoder_limit(const struct encoder *encoder)
-{
-    return encoder->sink->end - ENCODER_SLACK;
-}
-
-/* An operation of a plan. It runs the rest of its plan too. NULL means that the plan stopped. */
-typedef uint8_t *write_fn(struct op *op, uint8_t *out, const char *base, struct encoder *encoder,
-                          size_t depth);
-
-static ALWAYS_INLINE uint8_t *op_write(struct op *op, uint8_t *out, const char *base,
-                                       struct encoder *encoder, size_t depth)
-{
-    return ((write_fn *)op->run)(op, out, base, encoder, depth);
-}
-
-extern const struct backend tai_msgpack_writer __attribute__((visibility("hidden")));
-extern const struct backend tai_json_writer __attribute__((visibility("hidden")));
-
-/* As tai_encoder_grow, and it moves `limit`. NULL is no error: the general walk must decide. */
-uint8_t *tai_encoder_grow_for_plan(struct encoder *encoder, uint8_t *out, size_t size);
+#include "codec/common/encoder_state.h"
+#include "codec/json/json.h"
+#include "codec/msgpack/msgpack.h"
 
 uint8_t *tai_encode_generally(struct encoder *encoder, uint8_t *out, const ta_type *type,
                               const void *value);
@@ -145,29 +29,6 @@ static ALWAYS_INLINE uint8_t *tai_encode(struct encoder *encoder, uint8_t *out, 
     return likely(out) ? encoder_check_size(encoder, out) : tai_encode_rest(encoder, type, value);
 }
 
-/* Deals with all that tai_tracker_meet can say but MEETING_FIRST and MEETING_AGAIN. */
-uint8_t *tai_encoder_heed(struct encoder *encoder, uint8_t *out, enum meeting meeting);
-
-/* One pass of each format's walk. */
-typedef uint8_t *encode_fn(struct encoder *encoder, uint8_t *out, const ta_type *type,
-                           const void *value);
-encode_fn tai_msgpack_write;
-encode_fn tai_json_write;
-
-/* A sink that is a growing buffer. It begins a new message with buffer_sink_begin. */
-struct buffer_sink {
-    struct sink sink;
-    struct buffer buffer;
-};
-
-uint8_t *tai_buffer_sink_begin(struct buffer_sink *sink, struct encoder *encoder);
-
-/* For a set or a map that a plan writes, whose keys are leaves. */
-static ALWAYS_INLINE bool plan_has_duplicate(const struct op *op, struct sequence all,
-                                             struct encoder *encoder)
-{
-    return all.count > 1 &&
-           unlikely(!tai_compare_check_unique(op->type, all, NULL, encoder->walk.error));
-}
+void tai_encoder_free(struct encoder *encoder);
 
 #endif

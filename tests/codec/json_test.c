@@ -1,5 +1,6 @@
 #include "codec/codec.h"
 #include "codec/json/read.h"
+#include "json_tree.h"
 #include "support.h"
 
 #include <dirent.h>
@@ -14,7 +15,7 @@ static void assert_both_parsers_agree(ta_bytes file)
     ta_codec *json = open_codec(TA_JSON);
     struct decoder *decoder = &json->decoder;
     struct tree chosen;
-    bool is_good = tai_decoder_parse_json(decoder, text, size, &chosen) == TA_OK;
+    bool is_good = parse_json_tree(decoder, text, size, &chosen) == TA_OK;
 
     ta_value top;
     decoder->safe = decoder->end - DECODER_OVERREAD;

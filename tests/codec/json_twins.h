@@ -6,6 +6,7 @@
 #ifndef TESTS_CODEC_JSON_TWINS_H
 #define TESTS_CODEC_JSON_TWINS_H
 
+#include "json_tree.h"
 #include "twins.h"
 
 /* Whether the text is well-formed and has a reference; and whether all paths lead somewhere. */
@@ -15,8 +16,8 @@ static inline bool has_references(struct twin *twin, ta_bytes text, bool *are_so
     struct error *error = twin->decoder.walk.error;
     struct error unwanted;
     twin->decoder.walk.error = &unwanted;
-    bool has_paths = tai_decoder_parse_json(&twin->decoder, text.data, text.size, &tree) == TA_OK &&
-                     tree.has_paths;
+    bool has_paths =
+        parse_json_tree(&twin->decoder, text.data, text.size, &tree) == TA_OK && tree.has_paths;
     *are_sound = !has_paths || tai_json_link(&twin->decoder, &tree);
     tai_arena_rewind(&twin->decoder.trees);
     twin->decoder.walk.error = error;

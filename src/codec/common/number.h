@@ -5,7 +5,7 @@
 #define CODEC_COMMON_NUMBER_H
 
 #include "base/text.h"
-#include "codec/powers.h"
+#include "codec/common/powers.h"
 
 #include <tellask/value.h>
 

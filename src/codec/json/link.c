@@ -6,9 +6,9 @@
  *   keys makes this slow.
  */
 #include "base/sort.h"
-#include "codec/coerce.h"
+#include "codec/common/coerce.h"
+#include "codec/common/path.h"
 #include "codec/json/read.h"
-#include "codec/path.h"
 
 #include <tellask/heap.h>
 #include <tellask/value.h>

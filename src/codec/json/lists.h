@@ -10,7 +10,7 @@
 #ifndef CODEC_JSON_LISTS_H
 #define CODEC_JSON_LISTS_H
 
-#include "codec/decoder.h"
+#include "codec/common/decoder_state.h"
 
 /* These give false or NULL, with the error set and nothing changed, on failure. */
 

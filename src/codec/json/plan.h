@@ -4,8 +4,8 @@
 #ifndef CODEC_JSON_PLAN_H
 #define CODEC_JSON_PLAN_H
 
+#include "codec/common/plan.h"
 #include "codec/json/text.h"
-#include "codec/msgpack/plan.h"
 
 #define JSON_CLASS_KEY "\"" CLASS_KEY "\":"
 
@@ -34,7 +34,7 @@ static inline void json_bind_key(struct op *op)
 /* For an alternative that a plan can enter, the size of its name with the NUL; else 0. */
 static inline uint32_t json_class_size(const ta_type *type)
 {
-    return json_is_verbatim(type->name, strlen(type->name)) ? msgpack_class_size(type) : 0;
+    return json_is_verbatim(type->name, strlen(type->name)) ? plan_class_size(type) : 0;
 }
 
 /* The KEY or the END after a KEY and its value. */

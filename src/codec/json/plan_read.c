@@ -10,7 +10,7 @@
  *   its opening bracket. So the containers around a value that declines are not read again.
  * - `depth` is how many more levels may be entered.
  */
-#include "codec/coerce.h"
+#include "codec/common/coerce.h"
 #include "codec/common/number.h"
 #include "codec/json/lists.h"
 #include "codec/json/plan.h"

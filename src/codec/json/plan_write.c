@@ -11,9 +11,9 @@
  * - `depth` is how many more levels may be entered.
  */
 #include "codec/common/number.h"
-#include "codec/encoder.h"
+#include "codec/common/text_forms.h"
+#include "codec/json/json.h"
 #include "codec/json/plan.h"
-#include "codec/spelling.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 #include "codec/json/read.h"
 
 #include "codec/common/number.h"
+#include "codec/common/path.h"
 #include "codec/json/text.h"
-#include "codec/path.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -127,14 +127,4 @@ bool tai_json_inspect(struct decoder *decoder, const uint8_t *at, ta_value *obje
     *object = (ta_value){.kind = TOKEN_PATH, .as.bytes = path};
     tree->has_paths = true;
     return true;
-}
-
-bool tai_json_parse(struct decoder *decoder, struct tree *tree)
-{
-    return tai_json_parse_from(decoder, json_text_start(decoder), tree);
-}
-
-bool tai_json_parse_from(struct decoder *decoder, const uint8_t *in, struct tree *tree)
-{
-    return (tai_json_has_wide() ? tai_json_parse_wide : tai_json_parse_narrow)(decoder, in, tree);
 }

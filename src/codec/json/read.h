@@ -8,7 +8,7 @@
 #ifndef CODEC_JSON_READ_H
 #define CODEC_JSON_READ_H
 
-#include "codec/decoder.h"
+#include "codec/json/json.h"
 
 /* What a token of TOKEN_PATH points to. */
 struct json_path {

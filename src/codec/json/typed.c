@@ -9,10 +9,10 @@
  *   that a wrong token anywhere is refused before any tree is built.
  * - Malformed text is the first fault to be reported, and then a wrong length, wherever they stand.
  */
-#include "codec/coerce.h"
+#include "codec/common/coerce.h"
+#include "codec/common/path.h"
 #include "codec/json/lists.h"
 #include "codec/json/token.h"
-#include "codec/path.h"
 
 #include <tellask/value.h>
 
@@ -68,8 +68,9 @@ static const uint8_t *get_key(struct decoder *decoder, const uint8_t *in, const 
 
 /* What settle.c asks about the container that it has been given. */
 
-bool tai_json_class(struct decoder *decoder, ta_value *name)
+static bool find_class(struct decoder *decoder, const ta_value *token, ta_value *name)
 {
+    (void)token;
     const uint8_t *first = decoder->json.opener + 1;
     const uint8_t *in = first;
     while (json_next_member(decoder, &in, '}', in == first)) {
@@ -90,7 +91,7 @@ bool tai_json_class(struct decoder *decoder, ta_value *name)
     return in != NULL;
 }
 
-bool tai_json_dynamic(struct decoder *decoder, ta_value *value)
+static bool read_dynamic(struct decoder *decoder, ta_value *value)
 {
     const uint8_t *end = tai_json_skip(decoder, decoder->json.opener);
     if (!end)
@@ -316,6 +317,8 @@ bool tai_json_read(struct decoder *decoder, const ta_type *type, void *value, bo
     struct arena *results = decoder->arena;
     const uint8_t *first = json_text_start(decoder);
     json_peek(decoder, &first);
+    static const struct token_source source = {find_class, read_dynamic};
+    decoder->source = &source;
     decoder->from_text = true;
     decoder->needs_tree = false;
     decoder->items_left = SIZE_MAX;

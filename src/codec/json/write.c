@@ -4,10 +4,11 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "codec/common/number.h"
-#include "codec/encoder.h"
+#include "codec/common/path.h"
+#include "codec/common/text_forms.h"
+#include "codec/json/json.h"
+#include "codec/json/normalize.h"
 #include "codec/json/text.h"
-#include "codec/path.h"
-#include "codec/spelling.h"
 #include "value/custom.h"
 #include "value/type.h"
 
@@ -15,6 +16,7 @@
 #include <tellask/heap.h>
 
 #define FORMAT_IS_TEXT true
+#define FORMAT_NORMALIZE tai_json_respell
 #define FORMAT_PLANS json_plans
 #define FORMAT_WRITER tai_json_writer
 
@@ -182,7 +184,7 @@ static uint8_t *put_again(struct encoder *encoder, uint8_t *out, const struct id
     return put_literal(tai_trail_put(trail, entry->value, put_literal(out, "{\"$ref\":\"")), "\"}");
 }
 
-#include "codec/encode_walk.h"
+#include "codec/common/encode_walk.h"
 
 /* Writes again the key of the level's child at hand. */
 static uint8_t *put_key_of(struct encoder *encoder, uint8_t *out, struct level level)

@@ -45,7 +45,4 @@ static inline uint8_t *marks_put_reference(uint8_t *out, uint32_t number)
     return out + 2 + (is_near ? MARK_NEAR_REFERENCE : MARK_FAR_REFERENCE);
 }
 
-/* The key under which a struct gives its type's name, in either format. */
-#define CLASS_KEY "@type"
-
 #endif

@@ -6,7 +6,7 @@
  * - One that does not find its expected form declines: the plan stops before that value.
  * - `depth` is how many more levels may be entered. Only entering one uses the C stack.
  */
-#include "codec/coerce.h"
+#include "codec/common/coerce.h"
 #include "codec/msgpack/doubles.h"
 #include "codec/msgpack/plan.h"
 #include "codec/msgpack/token.h"
@@ -645,7 +645,7 @@ static void bind(struct op *op)
     else if (op->code == TA_KIND_ARRAY)
         op->memo = (uint32_t)array_length(op->type);
     else if (op->code == OP_NESTED)
-        op->memo = msgpack_class_size(op->type);
+        op->memo = plan_class_size(op->type);
     op->run = (void (*)(void))run;
 }
 

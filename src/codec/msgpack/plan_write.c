@@ -6,7 +6,7 @@
  * - `depth` is how many more levels may be entered. Only entering one uses the C stack.
  */
 #include "base/text.h"
-#include "codec/encoder.h"
+#include "codec/common/encoder_state.h"
 #include "codec/msgpack/doubles.h"
 #include "codec/msgpack/plan.h"
 
@@ -508,7 +508,7 @@ static void bind(struct op *op)
     } else if (op->code == TA_KIND_ARRAY) {
         op->memo = (uint32_t)array_length(op->type);
     } else if (op->code == OP_NESTED) {
-        op->memo = msgpack_class_size(op->type);
+        op->memo = plan_class_size(op->type);
     }
 
     /* In a graph, a list of pointers has a form of its own. */

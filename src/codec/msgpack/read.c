@@ -2,12 +2,37 @@
  * The decoding walk over MessagePack. Each value is first offered to its plan. Where that
  * stops, the input goes token by token through settle.c, which alone reports errors.
  */
-#include "codec/coerce.h"
+#include "codec/common/coerce.h"
 #include "codec/msgpack/token.h"
+
+static bool peek_class(const struct decoder *decoder, const ta_value *token, ta_value *name)
+{
+    ta_value key;
+    const uint8_t *in = decoder->cursor;
+    const struct shape *shape = token->kind == TOKEN_SHAPED ? token->as.bytes : NULL;
+    if ((shape ? shape->count : token->count) == 0)
+        return false;
+    if (shape)
+        key = shape->names->as.items[0];
+    else
+        in = tai_msgpack_get(in, decoder->end, &key);
+    return in && token_is_class_key(&key) && tai_msgpack_get(in, decoder->end, name);
+}
+
+/* Only a tree can find a "@type" that is not the first key. */
+static bool find_class(struct decoder *decoder, const ta_value *token, ta_value *name)
+{
+    if (peek_class(decoder, token, name))
+        return true;
+    decoder->needs_tree = true;
+    return false;
+}
 
 static NOINLINE const uint8_t *get_generally(struct decoder *decoder, const uint8_t *in,
                                              const ta_type *type, void *value)
 {
+    static const struct token_source source = {.find_class = find_class};
+    decoder->source = &source;
     ta_value token;
     in = decoder->cursor = tai_msgpack_token(decoder, in, &token);
     return likely(in) && tai_coerce(decoder, type, &token, value) ? in : NULL;

@@ -1,58 +1,12 @@
 /*
- * Shapes: numbered lists of field names, so that a struct can travel without its keys.
- *
- * A shaped struct is a MessagePack array: a two-byte extension with the shape's number, then the
- * values. Each direction of a channel numbers its shapes from 0 and never changes one.
+ * The encoding of a shaped struct: a MessagePack array whose first item is a two-byte extension
+ * with the shape's number. The values of the fields follow.
  */
 #ifndef CODEC_MSGPACK_SHAPES_H
 #define CODEC_MSGPACK_SHAPES_H
 
-#include "base/buffer.h"
-#include "base/error.h"
-#include "base/table.h"
+#include "codec/common/shapes.h"
 #include "codec/msgpack/marks.h"
-
-#include <tellask/types.h>
-
-enum {
-    MAX_SHAPES = 4096,
-    MAX_SHAPE_FIELDS = 255,
-    MAX_SHAPE_BYTES = 256 * 1024, /* of all shapes: each name, and SHAPE_NAME_CHARGE more */
-    SHAPE_NAME_CHARGE = 16,
-};
-
-/* A struct that stands for a variant or an object has a shape of its own, with CLASS_KEY first. */
-struct sent_shape {
-    const ta_type *type;
-    bool has_class;
-};
-
-/* The shapes that we write. All zeros is none. */
-struct sent_shapes {
-    struct table numbers;
-    struct buffer types; /* of struct sent_shape, by number */
-    size_t defined;      /* how many of them the peer has been told of */
-    size_t bytes;
-
-    /*
-     * If this is set, the numbers are its, and here they are only noted as they are used. Then
-     * `types` has gaps.
-     */
-    struct sent_shapes *source;
-};
-
-struct shape {
-    const ta_type *same_as;  /* a cache: the last type found to have exactly these fields */
-    const ta_type *class_of; /* likewise, after CLASS_KEY */
-    size_t count;
-    const ta_value *names;
-};
-
-/* The shapes that we read. All zeros is none. */
-struct known_shapes {
-    struct buffer shapes;
-    size_t bytes;
-};
 
 static ALWAYS_INLINE uint8_t *shape_put_head(uint8_t *out, uint32_t count, uint16_t number)
 {
@@ -65,62 +19,5 @@ static ALWAYS_INLINE bool shape_is_mark(const uint8_t *in)
 {
     return load_be16(in) == (MP_FIXEXT2 << 8 | MARK_EXT);
 }
-
-static inline const void *shape_key(struct sent_shape shape)
-{
-    return (const char *)shape.type + shape.has_class;
-}
-
-int tai_shapes_add(struct sent_shapes *shapes, struct sent_shape shape);
-
-/* Its number, new if need be; -1 if there is no room, and the struct must carry its keys. */
-static inline int shapes_number(struct sent_shapes *shapes, struct sent_shape shape)
-{
-    const size_t *number = table_find(&shapes->numbers, shape_key(shape));
-    return likely(number) ? (int)*number : tai_shapes_add(shapes, shape);
-}
-
-/* Checks a guess at the number of a struct without its class, which is quicker than a lookup. */
-static ALWAYS_INLINE bool shapes_is_number(const struct sent_shapes *shapes, size_t number,
-                                           const ta_type *type)
-{
-    if (number * sizeof(struct sent_shape) >= shapes->types.size)
-        return false;
-    const struct sent_shape *shape = &buffer_items(&shapes->types, struct sent_shape)[number];
-    return shape->type == type && !shape->has_class;
-}
-
-/* The first that has a number and is not yet defined, or NULL. */
-static inline const struct sent_shape *shapes_undefined(const struct sent_shapes *shapes)
-{
-    if (likely(shapes->defined == buffer_count(&shapes->types, struct sent_shape)))
-        return NULL;
-    return &buffer_items(&shapes->types, struct sent_shape)[shapes->defined];
-}
-
-/* Takes a peer's definition: a list of strings, under the next number. */
-int tai_shapes_learn(struct known_shapes *shapes, size_t number, const ta_value *names,
-                     struct error *error);
-
-static inline struct shape *shapes_find(const struct known_shapes *shapes, size_t number)
-{
-    if (number * sizeof(struct shape) >= shapes->shapes.size)
-        return NULL;
-    return &buffer_items(&shapes->shapes, struct shape)[number];
-}
-
-bool tai_shape_compare(struct shape *shape, const ta_type *type, bool has_class);
-
-static inline bool shape_matches(struct shape *shape, const ta_type *type)
-{
-    return likely(shape->same_as == type) || tai_shape_compare(shape, type, false);
-}
-
-static inline bool shape_matches_class(struct shape *shape, const ta_type *type)
-{
-    return likely(shape->class_of == type) || tai_shape_compare(shape, type, true);
-}
-
-void tai_shapes_free(struct sent_shapes *sent, struct known_shapes *known);
 
 #endif

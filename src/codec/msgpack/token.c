@@ -1,6 +1,6 @@
 #include "codec/msgpack/token.h"
 
-#include "codec/coerce.h"
+#include "codec/common/coerce.h"
 
 #include <inttypes.h>
 #include <tellask/value.h>
@@ -68,20 +68,6 @@ const uint8_t *tai_msgpack_token(struct decoder *decoder, const uint8_t *in, ta_
     if (token->ext_type == MARK_EXT && has_marks && !unpad_ext(token))
         return tai_msgpack_malformed(decoder, in, "a mark stands out of place");
     return next;
-}
-
-bool tai_msgpack_class(struct decoder *decoder, const ta_value *token, ta_value *name)
-{
-    ta_value key;
-    const uint8_t *in = decoder->cursor;
-    const struct shape *shape = token->kind == TOKEN_SHAPED ? token->as.bytes : NULL;
-    if ((shape ? shape->count : token->count) == 0)
-        return false;
-    if (shape)
-        key = shape->names->as.items[0];
-    else
-        in = tai_msgpack_get(in, decoder->end, &key);
-    return in && token_is_class_key(&key) && tai_msgpack_get(in, decoder->end, name);
 }
 
 /* In an envelope. The decoder's stack holds the place of each definition. */

@@ -4,7 +4,7 @@
 #ifndef CODEC_MSGPACK_TOKEN_H
 #define CODEC_MSGPACK_TOKEN_H
 
-#include "codec/decoder.h"
+#include "codec/msgpack/msgpack.h"
 
 /* A scalar, or a container's count. Strings point into the input. */
 const uint8_t *tai_msgpack_token(struct decoder *decoder, const uint8_t *in, ta_value *token);

@@ -2,12 +2,12 @@
  * The encoding walk, for MessagePack. Every value takes its shortest form.
  */
 #include "base/text.h"
-#include "codec/encoder.h"
-#include "codec/msgpack/marks.h"
+#include "codec/msgpack/msgpack.h"
 #include "value/custom.h"
 #include "value/type.h"
 
 #define FORMAT_IS_TEXT false
+#define FORMAT_NORMALIZE NULL
 #define FORMAT_PLANS plans
 #define FORMAT_WRITER tai_msgpack_writer
 
@@ -137,7 +137,7 @@ static uint8_t *put_again(struct encoder *encoder, uint8_t *out, const struct id
     return marks_put_reference(out, (uint32_t)entry->value - 1);
 }
 
-#include "codec/encode_walk.h"
+#include "codec/common/encode_walk.h"
 
 uint8_t *tai_msgpack_write(struct encoder *encoder, uint8_t *out, const ta_type *type,
                            const void *value)

@@ -222,7 +222,7 @@ static uint8_t *put_object(struct encoder *encoder, uint8_t *out, const ta_objec
 static bool check_leaf_keys(struct encoder *encoder, const ta_type *type, const void *value)
 {
     return type_key(type)->kind > TA_KIND_ENUM ||
-           tai_encoder_check_unique(encoder, type, sequence_of(value));
+           tai_encoder_check_unique(encoder, type, sequence_of(value), FORMAT_NORMALIZE);
 }
 
 static NOINLINE uint8_t *leave_set_or_map(struct encoder *encoder, uint8_t *out)
@@ -232,7 +232,7 @@ static NOINLINE uint8_t *leave_set_or_map(struct encoder *encoder, uint8_t *out)
     out = leave(encoder, out);
     if (!out || type_key(top->type)->kind <= TA_KIND_ENUM)
         return out;
-    return tai_encoder_check_unique(encoder, top->type, all) ? out : NULL;
+    return tai_encoder_check_unique(encoder, top->type, all, FORMAT_NORMALIZE) ? out : NULL;
 }
 
 static uint8_t *enter_map(struct encoder *encoder, uint8_t *out, const ta_type *type,

@@ -101,8 +101,8 @@ static ALWAYS_INLINE bool put_by_plan(struct encoder *encoder, uint8_t **out, co
     return end || plan_hand_over(&encoder->walk);
 }
 
-#include "codec/encode_dynamic.h"
-#include "codec/encode_typed.h"
+#include "codec/common/encode_dynamic.h"
+#include "codec/common/encode_typed.h"
 
 static ALWAYS_INLINE uint8_t *put_top(struct encoder *encoder, uint8_t *out, const ta_type *type,
                                       const void *value)

@@ -1,40 +1,6 @@
-/*
- * The decoding walk over a tree.
- *
- * A pointer or a dynamic container is made once for each shared node. Where the type has neither,
- * a reference can only be expanded, so the work of a whole tree is bounded by the size of its
- * input. The tree, its tables and the result count toward max_decoded_bytes together.
- */
-#include "codec/coerce.h"
+#include "codec/common/tree_read.h"
 
-#define FREE_WORK MIB
-enum { WORK_A_BYTE = 100 };
-
-static bool charge(struct decoder *decoder, size_t work)
-{
-    if (unlikely(work > decoder->work_left))
-        return tai_decoder_refuse(decoder, TA_ELIMIT,
-                                  "references where the type has no pointer form a cycle, or "
-                                  "expand to over %d times the input or max_decoded_bytes",
-                                  WORK_A_BYTE);
-    decoder->work_left -= work;
-    return true;
-}
-
-static ALWAYS_INLINE size_t work_of(const ta_value *node)
-{
-    return 1 + (node->kind >= TA_STRING && node->kind < TA_LIST ? (size_t)node->count : 0);
-}
-
-bool tai_tree_class(struct decoder *decoder, const ta_value *map, ta_value *name)
-{
-    size_t i = 0;
-    while (i < map->count && !token_is_class_key(tree_follow(&map->as.pairs[i].key)))
-        i++;
-    if (i < map->count)
-        *name = *tree_follow(&map->as.pairs[i].value);
-    return charge(decoder, i + work_of(name));
-}
+#include "codec/common/coerce.h"
 
 /* The commonest leaves; false leaves the node to tai_coerce. */
 static ALWAYS_INLINE bool store_quickly(const ta_type *type, const ta_value *node, void *value)
@@ -58,7 +24,7 @@ static ALWAYS_INLINE bool read_node(struct decoder *decoder, const ta_type *type
 
     /* A string behind a pointer is copied once, however many references it has. */
     bool is_copied_once = type->kind == TA_KIND_POINTER && node->is_shared;
-    return charge(decoder, is_copied_once ? 1 : work_of(node)) &&
+    return tree_charge(decoder, is_copied_once ? 1 : tree_work_of(node)) &&
            (store_quickly(type, node, value) || tai_coerce(decoder, type, node, value));
 }
 
@@ -74,7 +40,7 @@ static ALWAYS_INLINE bool read_child(struct decoder *decoder, struct level *leve
     if (!tai_coerce_key(decoder, level, tree_follow(&pair->key)))
         return false;
     if (!level->field)
-        return charge(decoder, 1);
+        return tree_charge(decoder, 1);
     return read_node(decoder, level->field->type, &pair->value, level->base + level->field->offset);
 }
 
@@ -82,9 +48,11 @@ bool tai_tree_read(struct decoder *decoder, const struct tree *tree, const ta_ty
                    void *value)
 {
     struct walk *walk = &decoder->walk;
+    static const struct token_source source = {.find_class = tree_find_class};
+    decoder->source = &source;
     decoder->from_tree = true;
     decoder->items_left = SIZE_MAX;
-    size_t growth = size_add(FREE_WORK, size_multiply(tree->input_size, WORK_A_BYTE));
+    size_t growth = size_add(TREE_FREE_WORK, size_multiply(tree->input_size, TREE_WORK_PER_BYTE));
     decoder->work_left = size_min(growth, size_add(decoder->max_decoded, tree->input_size));
 
     if (decoder->top_stays && type->kind == TA_KIND_STRUCT && tree->top->is_shared) {

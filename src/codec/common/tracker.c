@@ -1,4 +1,4 @@
-#include "codec/tracker.h"
+#include "codec/common/tracker.h"
 
 #define BITMAP_BYTES (REGION_WORDS * sizeof(uint64_t))
 

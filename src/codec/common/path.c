@@ -1,4 +1,4 @@
-#include "codec/path.h"
+#include "codec/common/path.h"
 
 #include "base/text.h"
 

@@ -5,8 +5,8 @@
  * the value is written again after a census. With tracking off it takes a sample now and then, so
  * that a cycle or a bomb is noticed long before it has been written out.
  */
-#ifndef CODEC_TRACKER_H
-#define CODEC_TRACKER_H
+#ifndef CODEC_COMMON_TRACKER_H
+#define CODEC_COMMON_TRACKER_H
 
 #include "value/identity.h"
 

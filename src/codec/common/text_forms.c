@@ -1,4 +1,4 @@
-#include "codec/spelling.h"
+#include "codec/common/text_forms.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -7,8 +7,8 @@
  *
  * In a name, a backslash makes the next character an ordinary one.
  */
-#ifndef CODEC_PATH_H
-#define CODEC_PATH_H
+#ifndef CODEC_COMMON_PATH_H
+#define CODEC_COMMON_PATH_H
 
 #include "base/compiler.h"
 

@@ -1,8 +1,8 @@
 /*
  * Powers of ten in binary, for reading and writing doubles.
  */
-#ifndef CODEC_POWERS_H
-#define CODEC_POWERS_H
+#ifndef CODEC_COMMON_POWERS_H
+#define CODEC_COMMON_POWERS_H
 
 #include "base/compiler.h"
 

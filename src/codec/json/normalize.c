@@ -1,7 +1,7 @@
-#include "codec/json/respell.h"
+#include "codec/json/normalize.h"
 
 #include "codec/common/number.h"
-#include "codec/spelling.h"
+#include "codec/common/text_forms.h"
 
 #include <math.h>
 

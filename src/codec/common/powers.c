@@ -1,5 +1,5 @@
 /* Written by scripts/powers.py. */
-#include "codec/powers.h"
+#include "codec/common/powers.h"
 
 const struct wide tai_powers_of_ten[MOST_POWER - LEAST_POWER + 1] = {
     {0xeef453d6923bd65a, 0x113faa2906a13b3f}, {0x9558b4661b6565f8, 0x4ac7ca59a424c507},

@@ -1,8 +1,8 @@
 /*
  * How JSON spells what it has no type for: bytes in base64, and timestamps as in RFC 3339.
  */
-#ifndef CODEC_SPELLING_H
-#define CODEC_SPELLING_H
+#ifndef CODEC_COMMON_TEXT_FORMS_H
+#define CODEC_COMMON_TEXT_FORMS_H
 
 #include "base/compiler.h"
 

@@ -1,4 +1,4 @@
-#include "codec/msgpack/shapes.h"
+#include "codec/common/shapes.h"
 
 #include "base/text.h"
 #include "value/copy.h"

@@ -1,10 +1,8 @@
-/*
- * Fitting a token to a type that holds no others, and saying why it does not fit.
- */
+#include "codec/common/scalars.h"
+
 #include "base/text.h"
-#include "codec/coerce.h"
 #include "codec/common/number.h"
-#include "codec/spelling.h"
+#include "codec/common/text_forms.h"
 #include "value/type.h"
 
 #include <float.h>

@@ -1,4 +1,4 @@
-#include "codec/trail.h"
+#include "codec/common/path_tree.h"
 
 #include "codec/common/number.h"
 

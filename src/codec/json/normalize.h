@@ -1,8 +1,8 @@
 /*
  * What a dynamic leaf becomes when it is written as JSON and read back without a declared type.
  */
-#ifndef CODEC_JSON_RESPELL_H
-#define CODEC_JSON_RESPELL_H
+#ifndef CODEC_JSON_NORMALIZE_H
+#define CODEC_JSON_NORMALIZE_H
 
 #include "value/compare.h"
 

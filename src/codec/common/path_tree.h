@@ -2,8 +2,8 @@
  * The trail: the paths at which shared values were first written, as a tree of steps. Each step's
  * text is kept as it stands inside a JSON string. All zeros is an empty trail.
  */
-#ifndef CODEC_TRAIL_H
-#define CODEC_TRAIL_H
+#ifndef CODEC_COMMON_PATH_TREE_H
+#define CODEC_COMMON_PATH_TREE_H
 
 #include "base/buffer.h"
 

@@ -1,4 +1,4 @@
-#include "codec/coerce.h"
+#include "codec/common/coerce.h"
 
 #include "value/compare.h"
 #include "value/custom.h"
@@ -156,7 +156,7 @@ static bool settle_any(struct decoder *decoder, const ta_value *token, ta_value 
             return false;
     }
     if (decoder->from_text)
-        return tai_json_dynamic(decoder, value);
+        return decoder->source->read_dynamic(decoder, value);
     bool settled = tai_coerce_dynamic(decoder, value);
     if (made)
         made->value = value->as.uinteger;
@@ -226,7 +226,7 @@ static bool open_arguments(struct decoder *decoder, const ta_type *type, const t
 static bool is_of_class(struct decoder *decoder, const ta_type *type, const ta_value *token)
 {
     ta_value name = ta_nil();
-    if (!tai_tree_class(decoder, token, &name))
+    if (!tree_find_class(decoder, token, &name))
         return false;
     return !token_is_text(&name) || tai_type_is_named(type, name.as.bytes, name.count) ||
            tai_type_field(type, CLASS_KEY, strlen(CLASS_KEY)) ||
@@ -304,14 +304,8 @@ static bool find_class(struct decoder *decoder, const ta_type *type, const ta_va
     *name = ta_nil();
     if (token->kind != TA_DICT && token->kind != TOKEN_SHAPED)
         return tai_decoder_mismatch(decoder, type, token);
-    if (decoder->from_tree && !tai_tree_class(decoder, token, name))
+    if (!decoder->source->find_class(decoder, token, name))
         return false;
-    if (decoder->from_text && !tai_json_class(decoder, name))
-        return false;
-    if (!decoder->from_tree && !decoder->from_text && !tai_msgpack_class(decoder, token, name)) {
-        decoder->needs_tree = true;
-        return false;
-    }
     return token_is_text(name) ||
            tai_decoder_refuse(decoder, TA_ETYPE, "expected the name of a type under \"@type\"");
 }
