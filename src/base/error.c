@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <stdio.h>
-#include <tellask/heap.h>
 
 static const char *const names[] = {
     [TA_OK] = "tellask.ok",
@@ -78,25 +77,6 @@ int tai_error_prefix(struct error *error, const char *format, ...)
 
     error->view.message = memcpy(error->text, joined, used + kept + 1);
     return error->view.code;
-}
-
-ta_error *tai_error_copy(const ta_error *error)
-{
-    size_t name_size = strlen(error->name) + 1;
-    size_t message_size = strlen(error->message) + 1;
-    ta_error *copy = ta_alloc(sizeof *copy + name_size + message_size);
-    if (!copy)
-        return (ta_error *)&tai_out_of_memory;
-    char *text = (char *)(copy + 1);
-    *copy = (ta_error){error->code, memcpy(text, error->name, name_size),
-                       memcpy(text + name_size, error->message, message_size)};
-    return copy;
-}
-
-void tai_error_free(ta_error *copy)
-{
-    if (copy != &tai_out_of_memory)
-        ta_free(copy);
 }
 
 int tai_error_no_memory(struct error *error)

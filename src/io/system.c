@@ -12,94 +12,6 @@
 #include <time.h>
 #include <unistd.h>
 
-int tai_system_error(struct error *error, const char *what)
-{
-    char room[128];
-    bool peer_went = errno == EPIPE || errno == ECONNRESET;
-    int code = errno == ENOMEM ? TA_ENOMEM : peer_went ? TA_ELOST : TA_ESYSTEM;
-    return tai_error_set(error, code, "%s%s%s", what ? what : "", what ? ": " : "",
-                         strerror_r(errno, room, sizeof room));
-}
-
-ptrdiff_t tai_system_result(ssize_t result, struct error *error)
-{
-    if (likely(result >= 0))
-        return result;
-    if (errno == EAGAIN || errno == EINTR)
-        return PIPE_AGAIN;
-    tai_system_error(error, NULL);
-    return PIPE_FAILED;
-}
-
-size_t tai_system_vectors(struct iovec *vectors, const struct span *spans, size_t count)
-{
-    count = size_min(count, SPANS_A_WRITE);
-    for (size_t i = 0; i < count; i++)
-        vectors[i] = (struct iovec){(void *)spans[i].bytes, spans[i].size};
-    return count;
-}
-
-bool tai_watch_set(struct watch *watch, uint32_t events)
-{
-    if (watch->registered && watch->events == events)
-        return true;
-    struct epoll_event event = {events, {.ptr = watch}};
-    int operation = watch->registered ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
-    if (epoll_ctl(watch->system->epoll, operation, watch->descriptor, &event) != 0)
-        return false;
-    watch->registered = true;
-    watch->events = events;
-    return true;
-}
-
-void tai_watch_set_eager(struct watch *watch, bool eager)
-{
-    if (!eager)
-        list_remove(&watch->eager);
-    else if (!list_is_linked(&watch->eager))
-        list_append(&watch->system->eager, &watch->eager);
-}
-
-void tai_watch_stop(struct watch *watch)
-{
-    struct system *system = watch->system;
-    list_remove(&watch->eager);
-    if (!watch->registered)
-        return;
-    epoll_ctl(system->epoll, EPOLL_CTL_DEL, watch->descriptor, NULL);
-    watch->registered = false;
-    for (int i = 0; i < system->fired_count; i++)
-        if (system->fired[i].data.ptr == watch)
-            system->fired[i].data.ptr = NULL;
-}
-
-static void fire_eager(struct system *system)
-{
-    struct list due;
-    list_move(&due, &system->eager);
-    for (struct list *link; (link = list_take(&due));) {
-        struct watch *watch = container_of(link, struct watch, eager);
-        list_append(&system->eager, link);
-        watch->fire(watch, 0);
-    }
-}
-
-static void wait_for_events(struct host *host, int timeout_ms)
-{
-    struct system *system = system_of(host);
-    bool eager = !list_is_empty(&system->eager);
-    system->fired_count =
-        epoll_wait(system->epoll, system->fired, EVENTS_A_WAIT, eager ? 0 : timeout_ms);
-    for (int i = 0; i < system->fired_count; i++) {
-        struct watch *watch = system->fired[i].data.ptr;
-        if (watch)
-            watch->fire(watch, system->fired[i].events);
-    }
-    system->fired_count = 0;
-    if (eager)
-        fire_eager(system);
-}
-
 static void wake(struct host *host)
 {
     eventfd_write(system_of(host)->wake.descriptor, 1);
@@ -237,7 +149,7 @@ static struct system *open_system(void)
         .tick = tick,
         .date = date,
         .random = fill_randomly,
-        .wait = wait_for_events,
+        .wait = tai_watch_wait,
         .wake = wake,
         .descriptor = descriptor_of,
         .is_eager = is_eager,

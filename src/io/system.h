@@ -65,6 +65,9 @@ void tai_watch_set_eager(struct watch *watch, bool eager);
 /* It will not fire again, even for an event that has already been collected. */
 void tai_watch_stop(struct watch *watch);
 
+/* Waits for events, and fires their watches. */
+void tai_watch_wait(struct host *host, int timeout_ms);
+
 /* "<what>: <the text of errno>", as TA_ESYSTEM, TA_ELOST or TA_ENOMEM. `what` may be NULL. */
 COLD int tai_system_error(struct error *error, const char *what);
 

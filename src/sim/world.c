@@ -7,56 +7,8 @@
 #include <stdio.h>
 #include <tellask/heap.h>
 
-#define MICROSECOND ((uint64_t)1000)
-#define MILLISECOND (1000 * MICROSECOND)
-
 /* A pass takes this long, so that a busy loop cannot stop the clock. */
 #define PASS_NS 100
-
-/* Chance, and the trace. */
-
-static uint64_t mix(uint64_t number)
-{
-    number = (number ^ number >> 30) * 0xbf58476d1ce4e5b9U;
-    number = (number ^ number >> 27) * 0x94d049bb133111ebU;
-    return number ^ number >> 31;
-}
-
-uint64_t ta_sim_random(ta_sim *sim)
-{
-    return mix(sim->dice += 0x9e3779b97f4a7c15U);
-}
-
-uint64_t tai_sim_roll(ta_sim *sim, uint64_t most)
-{
-    return most > 0 ? ta_sim_random(sim) % (most + 1) : 0;
-}
-
-uint64_t tai_sim_later(ta_sim *sim, uint32_t least_us)
-{
-    return sim->now + least_us * MICROSECOND +
-           tai_sim_roll(sim, sim->options.jitter_us * MICROSECOND);
-}
-
-void tai_sim_note(ta_sim *sim, uint64_t what)
-{
-    sim->trace = mix(mix(sim->trace ^ sim->now) ^ what);
-}
-
-uint64_t tai_sim_digest(uint64_t digest, const void *bytes, size_t size)
-{
-    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + at, size_min(size - at, sizeof word));
-        digest = mix(digest ^ word);
-    }
-    return mix(digest ^ size);
-}
-
-uint64_t ta_sim_trace(const ta_sim *sim)
-{
-    return sim->trace;
-}
 
 /* Partitions. */
 
@@ -360,7 +312,7 @@ ta_sim *ta_sim_open(const ta_sim_options *options)
         return NULL;
     if (options)
         sim->options = *options;
-    sim->dice = mix(sim->options.seed);
+    tai_sim_seed(sim, sim->options.seed);
     sim->now = MILLISECOND;
     list_init(&sim->nodes);
     plan_weather(sim);

@@ -11,6 +11,8 @@
 
 enum { MAX_MACHINES = 64, NAME_BYTES = 64 };
 
+#define MICROSECOND ((uint64_t)1000)
+#define MILLISECOND (1000 * MICROSECOND)
 #define NEVER UINT64_MAX
 
 struct machine {
@@ -56,6 +58,8 @@ static inline struct node *node_of(struct host *host)
 {
     return container_of(host, struct node, host);
 }
+
+void tai_sim_seed(ta_sim *sim, uint64_t seed);
 
 /* From 0 to `most`. */
 uint64_t tai_sim_roll(ta_sim *sim, uint64_t most);

@@ -6,44 +6,12 @@
 #include "web/esbuild.h"
 #include "web/stage.h"
 
-static void end_markup(struct page *page)
-{
-    if (page->markup.size == 0)
-        return;
-    struct part part = {.kind = PART_MARKUP, .text = tai_web_job_keep(page->job, &page->markup)};
-    tai_web_job_put(page->job, &page->parts, &part, sizeof part);
-}
-
-/* Layers take their order from where they are first named, so such a sheet stays there too. */
-void tai_page_add(struct page *page, struct part part)
-{
-    bool keeps_first = part.key && strcasestr(part.text, "@layer");
-    end_markup(page);
-    for (size_t i = 0; part.key && i < part_count(page); i++) {
-        if (!parts_of(page)[i].key || strcmp(parts_of(page)[i].key, part.key) != 0)
-            continue;
-        if (!keeps_first)
-            parts_of(page)[i] = (struct part){.kind = PART_GONE};
-        keeps_first = false;
-    }
-    tai_web_job_put(page->job, &page->parts, &part, sizeof part);
-}
-
 /*
  * A script with its text inside runs at once, whatever its attributes. So a deferred one waits in
  * an element of no known type, and a module, which does run late, puts a real one in its place.
  * The element is noted as it is parsed, since it must run even if an earlier script removes it.
  */
 #define NOTE_LATER "{let o=document.currentScript.previousSibling;document[o.type]=o%s}"
-
-const char *tai_page_runner(struct page *page, size_t index)
-{
-    return tai_web_job_format(page->job,
-                              "{let o=document[\"later/%zu\"],s=o.cloneNode(!0);"
-                              "s.removeAttribute(\"type\");"
-                              "o.isConnected?o.replaceWith(s):document.head.append(s)}",
-                              index);
-}
 
 /*
  * Nothing in the text may end its element. By now, a script has "</script" only where an escape
@@ -154,19 +122,11 @@ static void minify(struct page *page)
     tai_buffer_free(&pieces);
 }
 
-void tai_page_free(struct page *page)
-{
-    struct buffer *const all[] = {&page->parts,   &page->markup,         &page->imports,
-                                  &page->scripts, &page->script_sources, &page->style_sources};
-    for (size_t i = 0; i < count_of(all); i++)
-        tai_buffer_free(all[i]);
-}
-
 struct finished_page tai_page_make(struct web_job *job, const char *path, struct buffer *imports)
 {
     struct page page = {.job = job};
     tai_markup_read(&page, path, (struct place){0}, 0, false);
-    end_markup(&page);
+    tai_page_end_markup(&page);
     if (!job->has_failed)
         tai_modules_bundle(&page);
     if (!job->has_failed && job->recipe->is_production)

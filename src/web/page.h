@@ -61,7 +61,9 @@ struct finished_page {
 /* Adds the paths of the files that it imports to `imports`, if that is not NULL. */
 struct finished_page tai_page_make(struct web_job *job, const char *path, struct buffer *imports);
 
+/* In parts.c. */
 void tai_page_free(struct page *page);
+void tai_page_end_markup(struct page *page);
 void tai_page_add(struct page *page, struct part part);
 
 /* The JavaScript that runs the deferred or async script which is this part. */

@@ -1,0 +1,44 @@
+/*
+ * Collects the parts of a page.
+ */
+#include "web/page.h"
+
+void tai_page_end_markup(struct page *page)
+{
+    if (page->markup.size == 0)
+        return;
+    struct part part = {.kind = PART_MARKUP, .text = tai_web_job_keep(page->job, &page->markup)};
+    tai_web_job_put(page->job, &page->parts, &part, sizeof part);
+}
+
+/* Layers take their order from where they are first named, so such a sheet stays there too. */
+void tai_page_add(struct page *page, struct part part)
+{
+    bool keeps_first = part.key && strcasestr(part.text, "@layer");
+    tai_page_end_markup(page);
+    for (size_t i = 0; part.key && i < part_count(page); i++) {
+        if (!parts_of(page)[i].key || strcmp(parts_of(page)[i].key, part.key) != 0)
+            continue;
+        if (!keeps_first)
+            parts_of(page)[i] = (struct part){.kind = PART_GONE};
+        keeps_first = false;
+    }
+    tai_web_job_put(page->job, &page->parts, &part, sizeof part);
+}
+
+const char *tai_page_runner(struct page *page, size_t index)
+{
+    return tai_web_job_format(page->job,
+                              "{let o=document[\"later/%zu\"],s=o.cloneNode(!0);"
+                              "s.removeAttribute(\"type\");"
+                              "o.isConnected?o.replaceWith(s):document.head.append(s)}",
+                              index);
+}
+
+void tai_page_free(struct page *page)
+{
+    struct buffer *const all[] = {&page->parts,   &page->markup,         &page->imports,
+                                  &page->scripts, &page->script_sources, &page->style_sources};
+    for (size_t i = 0; i < count_of(all); i++)
+        tai_buffer_free(all[i]);
+}
