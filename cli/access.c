@@ -1,3 +1,8 @@
+/*
+ * Connects with the command's token, certificates and session.
+ *
+ * - $TELLASK_TOKEN and a session id are sent only to the origins that they are meant for.
+ */
 #include "access.h"
 
 #include "file.h"
@@ -7,7 +12,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-/* Its first line, without the spaces around it. NULL, after saying why, on failure. */
+/* Returns the file's first line, trimmed. On failure it prints an error and returns NULL. */
 static const char *read_line(ta_ctx *cx, const char *path)
 {
     ta_bytes contents;
@@ -49,7 +54,7 @@ static bool is_nats(const char *url)
     return strncasecmp(url, "nats://", 7) == 0;
 }
 
-/* As in ta_connect, a comma ends a URL only if a scheme follows it, and no further NATS server. */
+/* As in ta_connect, a comma ends a URL only if a scheme follows that is not another NATS server. */
 static size_t size_of_first(const char *list)
 {
     for (const char *comma = list; (comma = strchr(comma, ',')); comma++) {
@@ -65,7 +70,7 @@ static size_t size_of_first(const char *list)
     return strlen(list);
 }
 
-/* Those of a list's servers that have options must all have the same. */
+/* Every server in a NATS list that has options must have the same ones. */
 static const char *with_certificates_on_nats(ta_ctx *cx, const struct invocation *invocation,
                                              const char *servers)
 {
@@ -114,7 +119,7 @@ static const char *origins_on_nats(ta_ctx *cx, const char *servers)
     }
 }
 
-/* Takes the first URL off a list, which becomes NULL after its last. */
+/* Removes the first URL from a list, and returns its origin. The list is NULL after the last. */
 static const char *take_origin(ta_ctx *cx, const char **urls)
 {
     const char *start = *urls + strspn(*urls, " ");
@@ -124,7 +129,7 @@ static const char *take_origin(ta_ctx *cx, const char **urls)
     return is_nats(url) ? origins_on_nats(cx, url) : origin_of(cx, url);
 }
 
-/* A connection may go on at any URL of its list, so a session belongs to the whole list. */
+/* A connection may resume at any URL of its list, so a session belongs to the whole list. */
 static const char *origins_of(ta_ctx *cx, const char *urls)
 {
     const char *origins = take_origin(cx, &urls);
@@ -162,7 +167,7 @@ static bool is_among(ta_ctx *cx, const char *origin, const char *urls)
     return false;
 }
 
-/* The first origin of the list that $TELLASK_TOKEN is not meant for; or NULL. */
+/* Returns the first origin in the list that $TELLASK_TOKEN is not meant for, or NULL. */
 static const char *origin_without_token(ta_ctx *cx, const char *urls)
 {
     const char *meant = getenv("TELLASK_TOKEN_ORIGINS");

@@ -1,5 +1,5 @@
 /*
- * How a command gets in: tokens, certificates, and a login that is kept in a file.
+ * A command's credentials: tokens, certificates, and a login that is kept in a file.
  */
 #ifndef CLI_ACCESS_H
 #define CLI_ACCESS_H
@@ -23,21 +23,23 @@ struct access {
     const char *urls;
     const char *session_file; /* or NULL */
     bool has_session;
-    bool has_failed;      /* to write that file */
+    bool has_failed;      /* the session file could not be written */
     bool withholds_token; /* $TELLASK_TOKEN is set, but not meant for these URLs */
 };
 
-/* The token that an option's TEXT or @FILE gives. NULL, after saying why, on failure. */
+/*
+ * Returns the token for an option's TEXT or @FILE. On failure it prints an error and returns NULL.
+ */
 const char *access_token(ta_ctx *cx, const char *given);
 
-/* The command's first operand, with its CERTIFICATE_OPTIONS as options of each URL. */
+/* Returns the first operand, with the CERTIFICATE_OPTIONS added to each URL. */
 const char *access_urls(ta_ctx *cx, const struct invocation *invocation);
 
-/* As ta_connect, by the command's first operand and its options. Returns an exit status. */
+/* Connects to the first operand, using the command's options. Returns an exit status. */
 int access_connect(struct access *access, ta_ctx *cx, const struct invocation *invocation,
                    uint32_t timeout_ms, ta_ref(void) *actor);
 
-/* For a command that did not get in: says so if $TELLASK_TOKEN was withheld. */
+/* Call it when access was denied. It prints a hint if $TELLASK_TOKEN was withheld. */
 void access_explain_refusal(const struct access *access, ta_ctx *cx);
 
 #endif

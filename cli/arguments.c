@@ -1,3 +1,6 @@
+/*
+ * Parses each argument by its parameter's type, and matches named arguments to parameters.
+ */
 #include "arguments.h"
 
 #include "file.h"
@@ -5,7 +8,7 @@
 #include <search.h>
 #include <strings.h>
 
-/* No actor takes an argument that is deeper, by default. */
+/* By default, no actor accepts a deeper argument. */
 enum { MAX_NESTING = 1024 };
 
 struct reader {
@@ -14,7 +17,7 @@ struct reader {
     ta_codec *spelling;
     void **kept; /* what the arguments point into */
     size_t kept_count;
-    void *adapted; /* a tsearch tree of the shared containers that have been */
+    void *adapted; /* a tsearch tree of the shared containers already adapted */
 };
 
 static bool out_of_memory(void)
@@ -22,7 +25,7 @@ static bool out_of_memory(void)
     return !complain(EXIT_FAILED, "out of memory");
 }
 
-/* Reads a string the way JSON spells a value of this type. Leaves it alone if it spells none. */
+/* Parses a string as the JSON form of this type. The value is unchanged if it does not parse. */
 static bool respell(struct reader *reader, const ta_value *type, ta_value *value)
 {
     ta_codec *codec = reader->spelling;
@@ -59,7 +62,7 @@ static const ta_value *definition_of(const struct reader *reader, const ta_value
     return definition_named(reader, ta_find(type, "type"));
 }
 
-/* What an optional or a pointer holds; NULL for any other type. */
+/* Returns the item type of an optional or a pointer, or NULL for any other type. */
 static const ta_value *nullable_of(const ta_value *type)
 {
     return ta_find(type, "optional") ? ta_find(type, "optional") : ta_find(type, "pointer");
@@ -86,7 +89,7 @@ static bool takes_text(const struct reader *reader, const ta_value *type)
            is_string(ta_find(definition_of(reader, type), "kind"), "enum");
 }
 
-/* JSON's keys are all strings; a map's may be numbers or booleans. */
+/* JSON keys are always strings, but a map's keys may be numbers or booleans. */
 static void unquote_key(struct reader *reader, const ta_value *type, ta_value *key)
 {
     ta_value bare;
@@ -130,8 +133,10 @@ static bool adapt_pairs(struct reader *reader, const ta_value *type, const ta_va
     return going;
 }
 
-/* Gives the parts of a JSON value the types that JSON lacks. What does not fit is the actor's to
- * refuse. */
+/*
+ * Converts the parts of a JSON value to the types that JSON lacks. A part that does not fit is left
+ * for the actor to reject.
+ */
 static bool adapt(struct reader *reader, const ta_value *type, ta_value *value, unsigned nesting)
 {
     while (nullable_of(type))
@@ -161,7 +166,7 @@ static const char *past_spaces(const char *in, const char *end)
     return in;
 }
 
-/* `in` itself if no comment begins there. Markdown's fence counts as one. */
+/* Skips a comment or a Markdown fence. Returns `in` if none begins there. */
 static const char *past_comment(const char *in, const char *end)
 {
     size_t size = (size_t)(end - in);
@@ -175,7 +180,7 @@ static const char *past_comment(const char *in, const char *end)
     return found ? found + strlen(closing) : end;
 }
 
-/* By the file's ending, or by its first character that is not in a comment. */
+/* Decides by the file's extension, or by its first character outside a comment. */
 static bool is_meant_as_json(const char *file, ta_bytes text)
 {
     static const char *const endings[] = {".json", ".jsonc", ".json5", ".jsonl", ".ndjson"};
@@ -193,7 +198,7 @@ static bool is_meant_as_json(const char *file, ta_bytes text)
 static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text, const char *file,
                       ta_value *value)
 {
-    /* That is more likely an export that failed than the empty string. */
+    /* An empty file is more likely a failed export than an empty string. */
     const char *name = !file               ? "an argument is not JSON"
                        : strcmp(file, "-") ? file
                                            : "standard input";
@@ -210,7 +215,7 @@ static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text
         *value = *kept;
         return true;
     }
-    /* Broken JSON must not pass for a string where JSON was plainly meant. */
+    /* Malformed JSON must not be sent as a string if JSON was clearly meant. */
     if (status == TA_ENOMEM || (type && type->kind == TA_DICT) ||
         (file && is_meant_as_json(file, text)))
         return !complain(EXIT_FAILED, "%s: %s", name, ta_codec_error(reader->json)->message);
@@ -241,7 +246,9 @@ static bool read_word(struct reader *reader, const ta_value *type, const char *w
     return adapt(reader, type, value, 0);
 }
 
-/* The parameter that "name=..." sets, with `*word` moved past that; or else the count. */
+/*
+ * For "name=...", returns that parameter's index and skips the name. Otherwise returns the count.
+ */
 static size_t take_name(ta_ctx *cx, ta_list(ta_value) parameters, const char **word)
 {
     const char *sign = strchr(*word, '=');
@@ -253,7 +260,7 @@ static size_t take_name(ta_ctx *cx, ta_list(ta_value) parameters, const char **w
     return index;
 }
 
-/* Puts each word in its parameter's place. Words without a name take the places that are left. */
+/* Assigns each word to a parameter. Unnamed words fill the remaining parameters in order. */
 static bool place_words(ta_ctx *cx, ta_list(ta_value) parameters, char **words, size_t count,
                         const char **placed)
 {
@@ -276,7 +283,7 @@ static bool place_words(ta_ctx *cx, ta_list(ta_value) parameters, char **words, 
     return true;
 }
 
-/* Arguments go as a list, unless one is left out before another, or a route needs their names. */
+/* Arguments are sent as a list. They are sent by name if one is skipped, or a route needs names. */
 static bool read_all(struct reader *reader, char **words, size_t count, ta_value *arguments)
 {
     ta_ctx *cx = reader->target->cx;

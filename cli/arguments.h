@@ -1,5 +1,5 @@
 /*
- * From the words of a command line to a call's arguments, by the types that the actor describes.
+ * Converts command-line words to a call's arguments, using the types that the actor describes.
  */
 #ifndef CLI_ARGUMENTS_H
 #define CLI_ARGUMENTS_H
@@ -12,7 +12,7 @@
     "contents of a file, @- for standard input, and @@text for @text. Put -- before\n"     \
     "an ARG that begins with --, as a Lua comment does.\n"
 
-/* The arguments, for ta_drop; NULL, after saying why, on failure. */
+/* Free the result with ta_drop. On failure it prints an error and returns NULL. */
 ta_value *read_arguments(const struct target *target, char **words, size_t count);
 
 #endif

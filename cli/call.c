@@ -13,7 +13,7 @@ static int ask(const struct target *target, const char *method, double timeout)
     return print_json(target->out, &result);
 }
 
-/* What has been printed is flushed before each wait, so that a slow stream shows as it comes. */
+/* Output is flushed before each wait, so that a slow stream's items appear as they arrive. */
 static int follow(const struct target *target, const char *method, double timeout)
 {
     ta_ctx *cx = ta_within(target->cx, (uint32_t)(timeout * 1000));
@@ -55,7 +55,7 @@ static int run_tell(const struct invocation *invocation)
          ta_flush(target.cx) != TA_OK))
         status = report_error(ta_last_error(target.cx));
 
-    /* The answer comes after any change to the session. */
+    /* Any change to the session arrives before the answer. */
     if (status == EXIT_DONE && target.access.session_file)
         ta_wait(
             target.cx,

@@ -13,7 +13,7 @@ enum { MAX_OPTIONS = 12 };
 
 struct option {
     const char *name;  /* without its dashes */
-    const char *value; /* what stands for its value in the help; NULL if it takes none */
+    const char *value; /* the value's placeholder in the help; NULL for a flag */
     const char *help;
 };
 
@@ -22,7 +22,7 @@ struct given_option {
     const char *value;
 };
 
-/* A command line, with its options taken out. */
+/* A parsed command line. */
 struct invocation {
     const struct command *command;
     char **operands;
@@ -54,33 +54,33 @@ extern const struct command pack_command;
 extern const struct command gateway_command;
 extern const struct command services_command;
 
-/* The option's last value, "" if it takes none, or NULL if it was not given. */
+/* Returns the option's last value, "" for a flag, or NULL if the option was not given. */
 const char *option_value(const struct invocation *invocation, const char *name);
 
-/* For an option that may be repeated: each value in turn, and then NULL. */
+/* Returns the index-th value of a repeated option, or NULL after the last. */
 const char *option_at(const struct invocation *invocation, const char *name, size_t index);
 
-/* Leaves `*number` alone if the option was not given. False, after saying why, if it is wrong. */
+/* An absent option leaves `*number` unchanged. A bad value prints an error and returns false. */
 bool option_number(const struct invocation *invocation, const char *name, double least, double most,
                    double *number);
 
-/* The same for one of some words, as in "text|json", which count from 0. */
+/* Like option_number, for one of `words`, such as "text|json". They are numbered from 0. */
 bool option_choice(const struct invocation *invocation, const char *name, const char *words,
                    int *choice);
 
-/* False, after saying why, if standard output could not be written. */
+/* Prints an error and returns false if standard output could not be written. */
 bool flush_output(void);
 
 /* Writes "tellask: ..." to standard error, without the login of a nats:// URL. Returns `status`. */
 int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Writes text that may be a peer's, with control characters escaped. */
+/* Writes untrusted text, with control characters escaped. */
 void put_safely(FILE *out, const char *text, size_t size);
 
-/* As a listener's `on_event`: prints "listening on URL". */
+/* A listener's `on_event` that prints "listening on URL". */
 void announce(void *user, ta_ctx *cx, const ta_event *event);
 
-/* As a runtime's `log`, for a command that reports what the log would repeat. */
+/* A runtime's `log` that discards lines, for a command that reports errors itself. */
 void stay_silent(void *user, const char *line);
 
 /* Writes a value as one line of JSON, with no control character in it. Returns an exit status. */

@@ -1,5 +1,5 @@
 /*
- * tellask convert.
+ * tellask convert. It streams, so its memory use depends only on the largest document.
  */
 #include "source.h"
 
@@ -19,7 +19,9 @@ static bool is_printable(unsigned char c)
     return (c >= ' ' && c < 0x7f) || c == '\n' || c == '\r' || c == '\t';
 }
 
-/* Text is also a run of MessagePack's small integers, so a doubt goes to the other format. */
+/*
+ * Text is also valid MessagePack, as small integers. In doubt, assume the format that is not `to`.
+ */
 static bool guess_format(struct source *source, ta_format to, ta_format *from)
 {
     ta_bytes start;

@@ -1,5 +1,5 @@
 /*
- * tellask describe. The description is a peer's, so any part of it may be missing or odd.
+ * tellask describe. The description is untrusted, so any part of it may be missing or malformed.
  */
 #include "target.h"
 #include "typescript/module.h"

@@ -1,3 +1,8 @@
+/*
+ * Reads a whole file into scratch memory.
+ *
+ * - The size is bounded by twice max_message_bytes.
+ */
 #include "file.h"
 
 #include "source.h"

@@ -7,8 +7,8 @@
 #include "cli.h"
 
 /*
- * The contents, in the turn's scratch memory. "-" is standard input. Text loses its byte-order
- * mark, and UTF-16 becomes UTF-8. False, after saying why, on failure.
+ * Reads a file into the turn's scratch memory. "-" is standard input. Text loses its byte-order
+ * mark, and UTF-16 becomes UTF-8. On failure it prints an error and returns false.
  */
 bool read_file(ta_ctx *cx, const char *path, bool as_text, ta_bytes *contents);
 

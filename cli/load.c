@@ -29,7 +29,7 @@ typedef struct load {
     uint64_t sent;
     uint64_t in_flight;
     uint64_t failed;
-    uint64_t untimed; /* calls until the next that is timed */
+    uint64_t untimed; /* calls to skip before timing the next */
     bool stopping;
     bool waiting_for_room;
     int status;

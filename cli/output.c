@@ -1,5 +1,7 @@
 /*
- * Writing results and complaints.
+ * Writes results and error messages.
+ *
+ * - Control characters from a peer never reach the terminal.
  */
 #include "cli.h"
 
@@ -20,7 +22,7 @@ void put_safely(FILE *out, const char *text, size_t size)
     }
 }
 
-/* A login that lacks its percent escapes may hold anything, so all up to the last @ goes. */
+/* An unescaped login may contain anything, so everything up to the last @ is removed. */
 static void cut_logins(char *text)
 {
     for (char *place = text; (place = strcasestr(place, "nats://"));) {
@@ -72,7 +74,7 @@ bool flush_output(void)
            !complain(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
 }
 
-/* JSON leaves DEL and the controls above it as they are. They can stand only in its strings. */
+/* JSON does not escape DEL and the C1 controls. They can occur only inside its strings. */
 static void put_json_safely(FILE *out, ta_bytes json)
 {
     const unsigned char *bytes = json.data;

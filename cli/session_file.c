@@ -1,3 +1,6 @@
+/*
+ * Reads and rewrites the session file.
+ */
 #include "session_file.h"
 
 #include "file.h"
@@ -27,7 +30,7 @@ static const char *web_origin(ta_ctx *cx, bool is_secure, const char *host)
                   (int)(is_usual ? (size_t)(port - host) : strlen(host)), host);
 }
 
-/* The services on one NATS server are servers of their own, so there the path counts. */
+/* Each service on a NATS server is a separate origin, so there the path is included. */
 const char *origin_of(ta_ctx *cx, const char *url)
 {
     url = ta_fmt(cx, "%.*s", (int)strcspn(url, "?\r\n"), url);
@@ -52,7 +55,7 @@ const char *origin_of(ta_ctx *cx, const char *url)
     return ta_fmt(cx, "%s://%s%s", scheme, host, strcmp(scheme, "nats") == 0 ? path : "");
 }
 
-/* Takes the next line that is not blank, without the spaces around it. NULL at the end. */
+/* Returns the next line that is not blank, trimmed, or NULL at the end. */
 static const char *next_line(ta_ctx *cx, const char **rest)
 {
     const char *line = *rest + strspn(*rest, " \t\r\n");
@@ -63,7 +66,7 @@ static const char *next_line(ta_ctx *cx, const char **rest)
     return size > 0 ? ta_fmt(cx, "%.*s", (int)size, line) : NULL;
 }
 
-/* "" if the line has only an id; NULL if it is no session's. */
+/* Returns the line's origin, "" if it has only an id, or NULL if it is malformed. */
 static const char *origin_in(const char *line)
 {
     if (strspn(line, "0123456789abcdef") != ID_SIZE || !strchr(" \t", line[ID_SIZE]))
@@ -72,7 +75,7 @@ static const char *origin_in(const char *line)
     return !*origin || strchr(origin, ':') ? origin : NULL;
 }
 
-/* The text, in which every line is a session's; "" if there is no file. NULL on failure. */
+/* Returns the file's validated text, "" if there is no file, or NULL on failure. */
 static const char *load(ta_ctx *cx, const char *path)
 {
     struct stat file;

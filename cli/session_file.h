@@ -9,14 +9,13 @@
 
 #include "cli.h"
 
-/* The part of a URL that names a server, in one spelling and without a login. */
+/* Returns the part of a URL that names a server, normalized and without a login. */
 const char *origin_of(ta_ctx *cx, const char *url);
 
-/* Sets `*id`, to NULL if there is none. Makes a missing file. False, after saying why, on failure.
- */
+/* Sets `*id`, to NULL if there is none. Creates a missing file. A failure prints an error. */
 bool session_file_read(ta_ctx *cx, const char *path, const char *origin, const char **id);
 
-/* Replaces the origin's id, or removes it if `id` is NULL. False, after saying why, on failure. */
+/* Replaces the origin's id, or removes it if `id` is NULL. A failure prints an error. */
 bool session_file_write(ta_ctx *cx, const char *path, const char *origin, const char *id);
 
 #endif

@@ -1,5 +1,6 @@
 /*
- * A file or a pipe, read piece by piece, as bytes or as text. What fails says why, and gives false.
+ * Reads a file or a pipe in pieces, as bytes or as text. On failure these functions print an error
+ * and return false.
  */
 #ifndef CLI_SOURCE_H
 #define CLI_SOURCE_H
@@ -16,7 +17,7 @@ struct source {
     bool ended;
     bool is_utf16;
     iconv_t converter;
-    uint64_t offset; /* in the file, of the first byte that is held */
+    uint64_t offset; /* the file offset of the first buffered byte */
     size_t start;
     size_t held;
     char bytes[SOURCE_PIECE];
@@ -27,13 +28,15 @@ struct source {
 struct source *source_open(const char *path);
 void source_close(struct source *source);
 
-/* The first bytes: at least `wanted`, which is a few, unless the input ends before. */
+/* Buffers at least `wanted` bytes, or all the input if it is shorter. `wanted` must be small. */
 bool source_peek(struct source *source, size_t wanted, ta_bytes *start);
 
-/* Before the first piece: drops a byte-order mark, and has UTF-16 turned into UTF-8. */
+/* Call it before the first piece. It drops a byte-order mark, and turns on decoding of UTF-16. */
 bool source_read_as_text(struct source *source);
 
-/* It waits only if nothing has arrived. The piece is empty at the end, and lasts until the next. */
+/*
+ * It blocks only if no input is buffered. The piece is empty at the end, and lasts until the next.
+ */
 bool source_next(struct source *source, ta_bytes *piece);
 
 #endif

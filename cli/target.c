@@ -1,3 +1,6 @@
+/*
+ * Connects to a command's actor, and looks methods up in its description.
+ */
 #include "target.h"
 
 #include "arguments.h"
@@ -30,7 +33,7 @@ int report_error(const ta_error *error)
     return complain(status, "%s: %s", error->name, error->message);
 }
 
-/* The commands follow a description as a tree, so one with a cycle, or a bomb, counts as none. */
+/* The commands walk a description as a tree, so one with a cycle or a huge expansion is ignored. */
 static bool is_small_tree(ta_ctx *cx, const ta_value *description)
 {
     ta_codec *codec =
@@ -93,7 +96,9 @@ static void find_method(struct target *target, const char *name)
     }
 }
 
-/* A method that the published actor lacks may be the login's actor's, or "N.name" of a reference.
+/*
+ * A method that the published actor lacks may belong to the login's actor, or be "N.name" on a
+ * reference.
  */
 static int look_in_session(struct target *target, const char *name)
 {

@@ -1,5 +1,5 @@
 /*
- * The actor that a command talks to, and what it says of itself.
+ * The actor that a command calls, and its description.
  */
 #ifndef CLI_TARGET_H
 #define CLI_TARGET_H
@@ -12,12 +12,12 @@ enum { CONNECT_MS = 5000 };
 struct target {
     ta_ctx *cx;
     ta_ref(void) actor;
-    FILE *out;             /* for results: standard output, unless that is the link */
+    FILE *out;             /* for results: standard output, unless the connection uses it */
     ta_value *description; /* NULL if the actor gives none */
     ta_value *arguments;
     const ta_value *method; /* its entry in the description, or NULL */
     const char *name;       /* by which to call it */
-    bool names_arguments;   /* because the URL's ?by= looks for one by its name */
+    bool names_arguments;   /* the URL's ?by= needs arguments by name */
     char full_name[320];
     struct access access;
 };
@@ -25,19 +25,19 @@ struct target {
 /* Connects, and asks for the description. These return an exit status. */
 int target_open(struct target *target, const struct invocation *invocation);
 
-/* The same, for URL METHOD ARG...; it also reads the arguments. */
+/* Like target_open, for URL METHOD ARG.... It also parses the arguments. */
 int target_open_for_call(struct target *target, const struct invocation *invocation);
 
-/* Says why a call failed, and gives the exit status for that. */
+/* Prints why a call failed, and returns the matching exit status. */
 int report_error(const ta_error *error);
 
-/* Also after a failed open. Gives the command's exit status, which was this so far. */
+/* Call it after a failed open too. It takes the exit status so far, and returns the final one. */
 int target_close(struct target *target, int status);
 
 /* Whether a value, which may be NULL, is this string. */
 bool is_string(const ta_value *value, const char *text);
 
-/* The items of the list under a key; none if there is no such list. */
+/* Returns the list under a key, or an empty list if there is none. */
 ta_list(ta_value) list_under(const ta_value *dict, const char *key);
 
 #endif

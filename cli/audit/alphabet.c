@@ -1,3 +1,6 @@
+/*
+ * Recognizes well-known alphabets, and describes others.
+ */
 #include "alphabet.h"
 
 #include <ctype.h>
@@ -8,7 +11,7 @@
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 
-/* Each in the order of its digits, so that a digit's bits are the generator's bits. */
+/* Each is in digit order, so that a digit's bits are the generator's bits. */
 static const struct {
     const char *name;
     const char *digits;

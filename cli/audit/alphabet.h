@@ -1,5 +1,5 @@
 /*
- * The characters that a part of the ids is written in, and the digit that each stands for.
+ * An alphabet: the characters that one field of the ids uses, and the digit value of each.
  */
 #ifndef AUDIT_ALPHABET_H
 #define AUDIT_ALPHABET_H

@@ -1,5 +1,5 @@
 /*
- * Running the checks, and going from their results to an estimate and a verdict.
+ * Runs the checks, and derives the entropy estimate and the verdict from their results.
  */
 #include "audit.h"
 
@@ -23,7 +23,10 @@ void add_sentence(struct sentences *sentences, const char *format, ...)
     va_end(arguments);
 }
 
-/* What a column holds if no test fails it. Guessers aim at short ids, so long ones earn nothing. */
+/*
+ * Returns a column's entropy if it fails no test. Positions that only long ids have count for
+ * nothing, because an attacker guesses short ids.
+ */
 static double bits_if_sound(const struct column *column, size_t rows)
 {
     if (column->present * 10 < rows * 9)
@@ -66,7 +69,10 @@ static void estimate(struct audit *audit)
     audit->bits = round(audit->bits);
 }
 
-/* The most that ids of this length could hold. A few ids show the kinds of character, not all. */
+/*
+ * Returns an upper bound on the entropy of ids of this length. A small sample shows which kinds of
+ * character occur, but not every character.
+ */
 static double room_in_bits(const struct audit *audit)
 {
     bool seen[MAX_RADIX] = {false};

@@ -1,8 +1,9 @@
 /*
- * An audit: the tests' results, the estimate and the verdict. None of its texts quotes an id.
+ * An audit: the test results, the entropy estimate and the verdict.
  *
- * Each check is a family of tests. The checks share FALSE_ALARM_RATE equally, and the tests of a
- * check share its part equally (Bonferroni), so it holds however the tests depend on each other.
+ * - None of its texts quotes an id.
+ * - Each check is a family of tests. The checks share FALSE_ALARM_RATE equally, and so do the tests
+ *   within a check (Bonferroni). So the rate holds even if the tests are dependent.
  */
 #ifndef AUDIT_AUDIT_H
 #define AUDIT_AUDIT_H
@@ -33,7 +34,7 @@ enum { SENTENCE_SIZE = 240, MAX_SENTENCES = CHECKS + 3 };
 struct check {
     size_t tests;
     double least_chance;
-    char finding[SENTENCE_SIZE]; /* of the test with that chance */
+    char finding[SENTENCE_SIZE]; /* from the test with the lowest p-value */
 };
 
 struct sentences {
@@ -41,7 +42,7 @@ struct sentences {
     size_t count;
 };
 
-/* What is known of one column of the layout. */
+/* The results for one column of the layout. */
 struct score {
     double least_chance[CHECKS];
     double bits;
@@ -56,7 +57,7 @@ struct audit {
     size_t longest;
     struct layout layout;
     struct score *scores;
-    size_t *ranks; /* of each id, in sorted order; equal ids have the same */
+    size_t *ranks; /* each id's rank; equal ids have equal ranks */
     size_t equal_pairs;
     struct check checks[CHECKS];
     double bits;
@@ -65,7 +66,7 @@ struct audit {
     struct sentences notes;
 };
 
-/* Decodes the sample, which holds an id or more. False if it is too large. Free it either way. */
+/* Audits a sample of at least one id. Returns false if it is too large. Free it in either case. */
 bool audit_run(struct audit *audit, struct sample *sample, time_t now);
 void audit_free(struct audit *audit);
 
@@ -74,7 +75,7 @@ void add_sentence(struct sentences *sentences, const char *format, ...)
 
 const char *check_name(enum check_kind kind);
 
-/* The least chance of its tests, corrected for the number of tests. */
+/* Returns a check's lowest p-value, corrected for the number of tests. */
 double check_chance(const struct audit *audit, enum check_kind kind);
 bool check_failed(const struct audit *audit, enum check_kind kind);
 bool column_failed(const struct audit *audit, size_t column, enum check_kind kind);

@@ -1,12 +1,12 @@
 /*
- * Bias: whether a position, one of its bits or a whole field prefers some values.
+ * Tests for bias: whether a position, one of its bits or a whole field prefers some values.
  */
 #include "checks.h"
 #include "statistics.h"
 
 #include <math.h>
 
-/* Below this many digits, the test of evenness is too rough for the chances that matter. */
+/* With fewer digits, the uniformity test is too inexact for the p-values that matter. */
 enum { FEWEST_DIGITS = 20 };
 
 static double commonest_percent(const size_t *counts, unsigned radix)
@@ -50,7 +50,7 @@ static void test_bit(struct audit *audit, size_t index, unsigned bit)
         100 * (double)ones / tries, 100 * share);
 }
 
-/* Together, the positions show a bias that is too slight for one, such as that of `byte % 62`. */
+/* Pooled positions show a bias that is too slight for one, such as that of `byte % 62`. */
 static void test_field(struct audit *audit, const struct field *field)
 {
     const struct column *columns = &audit->layout.columns[field->first_column];

@@ -1,3 +1,6 @@
+/*
+ * Records test results, and corrects their p-values for the number of tests.
+ */
 #include "checks.h"
 
 #include <math.h>

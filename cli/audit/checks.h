@@ -9,15 +9,15 @@
 struct test {
     enum check_kind kind;
     double chance;
-    size_t first_column; /* of those that are to blame if it fails */
+    size_t first_column; /* of the columns that a failure applies to */
     size_t column_count;
 };
 
-/* Counts a test. The text says what is wrong if it fails. */
+/* Records a test. The text describes the flaw, in case the test fails. */
 void record_test(struct audit *audit, struct test test, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* In this order: a later one may ask what an earlier one found. */
+/* Run them in this order, because a later check may use an earlier one's results. */
 void check_bias(struct audit *audit);
 void check_repeats(struct audit *audit);
 void check_counters(struct audit *audit);

@@ -1,5 +1,5 @@
 /*
- * tellask audit: from the command line to a sample, and from its audit to the reports.
+ * tellask audit: collects the sample, runs the audit and writes the reports.
  */
 #include "gather.h"
 #include "memory.h"
@@ -73,7 +73,7 @@ static bool take_options(const struct invocation *invocation, struct gathering *
     return check_headers(gathering);
 }
 
-/* `*contents` gets what is to be freed. */
+/* The caller frees `*contents`. */
 static bool take_data(const char *data, struct gathering *gathering, char **contents)
 {
     if (data && data[0] == '@' && data[1] != '@') {

@@ -1,9 +1,9 @@
 /*
- * Linear congruential generators that show their whole state, whatever their constants.
+ * Detects linear congruential generators that expose their whole state, whatever their constants.
  *
- * If y = (a x + c) mod m, any three points (x, y) have a determinant of 0 mod m. So determinants
- * share a divisor that is larger than any output, as those of random numbers almost never do.
- * With a modulus that is a power of two, the other checks see the low bits too; with a prime, not.
+ * If y = (a x + c) mod m, any three points (x, y) have a determinant of 0 mod m. So the
+ * determinants share a divisor that is larger than any output. For random numbers that almost never
+ * happens. The other checks find such a generator only if m is a power of two.
  */
 #include "checks.h"
 
@@ -23,7 +23,7 @@ static wide common_divisor(wide a, wide b)
     return a < 0 ? -a : a;
 }
 
-/* False if a number does not fit. `*largest` only grows. */
+/* Returns false if a number does not fit. It never lowers `*largest`. */
 static bool read_numbers(const struct column *columns, size_t size, size_t row,
                          wide numbers[POINTS], wide *largest)
 {
@@ -50,13 +50,15 @@ static double chance_of_points(const wide x[POINTS], const wide y[POINTS], wide 
         if (determinant == 0 || divisor <= largest)
             return 1;
     }
-    /* Four numbers share a divisor over d about once in d^3; this leaves a wide margin. */
+    /*
+     * Four numbers share a divisor above d with a probability of about d^-3, so this is generous.
+     */
     return pow((double)largest, -2);
 }
 
 /*
- * The next output is in the next id, or later in the same; that shows however the ids were ordered.
- * False if the numbers are too large.
+ * The next output may be in the next id, or later in the same id. The latter shows in any order of
+ * the ids. Returns false if the numbers are too large.
  */
 static bool test_numbers(struct audit *audit, size_t first, size_t size, size_t row)
 {

@@ -1,3 +1,6 @@
+/*
+ * Parses Set-Cookie headers, and chooses the session's cookie.
+ */
 #include "cookies.h"
 
 #include "../cli.h"
@@ -38,7 +41,7 @@ static struct cookie *find_cookie(struct jar *jar, const char *name)
     return NULL;
 }
 
-/* As in a browser, the last of a name wins. One without a value is being deleted. */
+/* As in a browser, the last cookie of a name wins. An empty value deletes the cookie. */
 static void put_in_jar(struct jar *jar, const char *header)
 {
     const char *end = header + strcspn(header, ";");

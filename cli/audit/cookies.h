@@ -1,5 +1,5 @@
 /*
- * Finding the session's cookie in a response. What fails says why, and gives an exit status.
+ * Finds the session cookie in a response. On failure it prints an error and returns an exit status.
  */
 #ifndef AUDIT_COOKIES_H
 #define AUDIT_COOKIES_H

@@ -1,7 +1,7 @@
 /*
- * Correlation between bits: of one id (linked positions), and of ids that follow each other.
+ * Tests for correlation between bits, within one id (linked positions) and between successive ids.
  *
- * The tests take each bit's share of ones as given, so a bias alone does not fail them.
+ * - The tests condition on each bit's frequency, so a bias alone does not fail them.
  */
 #include "checks.h"
 #include "memory.h"
@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-/* Every bit meets every other, so the work is bounded by taking the first bits of the first ids. */
+/* Every pair of bits is tested, so only the first bits of the first ids are used. */
 enum { MAX_PLANES = 1024, MAX_ROWS = 16384, FEWEST_ROWS = 32, MAX_LAG = 8 };
 
 /* One bit of one column, in every id. */
@@ -18,7 +18,7 @@ struct plane {
     unsigned bit;
     size_t ones;
     uint64_t *words;
-    uint64_t *later; /* the same, from `lag` ids on, and round to the first again */
+    uint64_t *later; /* the same bits, rotated by `lag` ids */
 };
 
 struct planes {
@@ -58,7 +58,7 @@ static void lengthen_lag(struct planes *planes)
     }
 }
 
-/* Tests `a` against `b` in a later id, or in the same while there is no lag. */
+/* Tests bit `a` against bit `b`, which is `lag` ids later. */
 static void test_pair(struct audit *audit, const struct planes *planes, const struct plane *a,
                       const struct plane *b)
 {
@@ -74,7 +74,7 @@ static void test_pair(struct audit *audit, const struct planes *planes, const st
     if (a == b && fabs(deviations) > fabs(audit->scores[a->column].serial))
         audit->scores[a->column].serial = deviations;
 
-    /* The exact tail is slow, and most pairs are nowhere near it. */
+    /* The exact p-value is slow to compute, and most pairs are far from significant. */
     enum check_kind kind = planes->lag > 0 ? CHECK_SERIAL : CHECK_LINKS;
     if (fabs(deviations) < 3) {
         audit->checks[kind].tests++;
@@ -94,7 +94,7 @@ static void test_pair(struct audit *audit, const struct planes *planes, const st
                     a->bit, from, b->bit, to, planes->lag, planes->lag > 1 ? "s" : "", correlation);
 }
 
-/* The bits of one digit, and the first digits of a number, are linked even when they are random. */
+/* The bits of one digit are dependent even in random ids. So are the leading digits of a number. */
 static bool should_be_independent(const struct layout *layout, size_t a, size_t b)
 {
     return a != b && layout->columns[a].plain == layout->rows &&

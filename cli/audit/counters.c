@@ -1,7 +1,8 @@
 /*
- * Counters. Many clients get their ids out of order, so neither test looks at neighbours:
+ * Detects counters. Concurrent clients get their ids out of order, so neither test compares
+ * neighbours:
  *
- * - A counter's last digits take every value before any comes again; random digits repeat early.
+ * - A counter's last digits take every value before any repeats. Random digits repeat early.
  * - Its first digits drift from the start of the sample to the end.
  */
 #include "checks.h"
@@ -11,7 +12,7 @@
 #include <math.h>
 #include <string.h>
 
-/* A run of positions with more values than this for each id repeats too rarely to tell. */
+/* With more possible values for each id than this, repeats are too rare to judge. */
 enum { MAX_SPARSENESS = 256 };
 
 static void test_drift(struct audit *audit, size_t index, double *values)
@@ -26,7 +27,7 @@ static void test_drift(struct audit *audit, size_t index, double *values)
                 column->position, correlation > 0 ? "rises" : "falls", correlation);
 }
 
-/* Appends a column to each id's number, and gives how many different cells the column has. */
+/* Appends a column to each id's number. Returns the number of distinct cells in the column. */
 static size_t append_column(const struct column *column, size_t *numbers, size_t rows, size_t space)
 {
     size_t code_of[MAX_RADIX + 1] = {0};
@@ -54,7 +55,7 @@ static size_t count_repeats(const size_t *numbers, size_t rows, size_t space)
     return repeats;
 }
 
-/* Any bias adds repeats, and they vary less than a Poisson count, so this errs towards passing. */
+/* This test is conservative: bias only adds repeats, and they vary less than a Poisson count. */
 static void test_runs(struct audit *audit, size_t first, size_t *numbers)
 {
     const struct layout *layout = &audit->layout;
@@ -76,7 +77,7 @@ static void test_runs(struct audit *audit, size_t first, size_t *numbers)
                     "%zu times, where %.0f would be expected",
                     layout->columns[first].position, layout->columns[last].position, repeats,
                     expected);
-        /* A longer run would put the blame on the counter's neighbours too. */
+        /* A longer run would also blame the positions next to the counter. */
         if (column_failed(audit, first, CHECK_COUNTERS) && chance < FALSE_ALARM_RATE)
             return;
     }

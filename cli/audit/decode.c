@@ -1,9 +1,12 @@
+/*
+ * The decoders for quotes, URL encoding and base64.
+ */
 #include "decode.h"
 
 #include <ctype.h>
 #include <string.h>
 
-/* Writes no more than `id.size` bytes, and gives their number; 0 if the id is not in this form. */
+/* Writes at most `id.size` bytes. Returns their number, or 0 if the id is not in this encoding. */
 typedef size_t decoder(struct span id, unsigned char *out);
 
 static size_t from_quotes(struct span id, unsigned char *out)
@@ -71,7 +74,7 @@ static size_t from_base64_text(struct span id, unsigned char *out)
     return size > TOO_SHORT_TO_TELL && bits == 0 && held < 6 ? size : 0;
 }
 
-/* Whether it changed anything. */
+/* Returns true if it changed the sample. */
 static bool decode_all(struct sample *sample, decoder *decode)
 {
     unsigned char out[MAX_ID_SIZE];

@@ -1,5 +1,5 @@
 /*
- * Taking off what ids are wrapped in, since a wrapping makes even random text look uneven.
+ * Removes outer encodings from the ids, because they make even random text look biased.
  */
 #ifndef AUDIT_DECODE_H
 #define AUDIT_DECODE_H
@@ -7,8 +7,8 @@
 #include "sample.h"
 
 /*
- * Undoes quotes, URL encoding, and base64 that holds text, in place; each only if it fits every id.
- * Returns the names of the encodings that it found, or "".
+ * Removes quotes, URL encoding, and base64 that holds text, in place. Each is removed only if every
+ * id has it. Returns the names of the encodings that it found, or "".
  */
 const char *decode_sample(struct sample *sample);
 

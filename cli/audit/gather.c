@@ -1,3 +1,6 @@
+/*
+ * Runs concurrent requests with libcurl's multi interface.
+ */
 #include "gather.h"
 
 #include "../cli.h"
@@ -66,7 +69,7 @@ static struct curl_slist *list_headers(const struct gathering *gathering)
     return list;
 }
 
-/* The cookie came before the body, so a body without end is cut off. */
+/* The cookie arrives before the body, so an overlong body is cut off. */
 static size_t drop_body(char *bytes, size_t size, size_t count, void *context)
 {
     (void)bytes;
@@ -75,7 +78,7 @@ static size_t drop_body(char *bytes, size_t size, size_t count, void *context)
     return client->body_bytes > MAX_BODY_BYTES ? 0 : size * count;
 }
 
-/* With a folder of authorities beside the file, libcurl parses the file for each connection. */
+/* If a CA folder is set as well as the file, libcurl parses the file for each connection. */
 static void set_authorities(CURL *request, const char *file)
 {
     char *system_file = NULL;
@@ -122,7 +125,7 @@ static void end_request(struct crowd *crowd, struct client *client)
     crowd->busy--;
 }
 
-/* A server that has answered once may drop some of a crowd, so those are made up for. */
+/* A server that has answered once may drop some concurrent requests, so those are retried. */
 static int take_failure(struct crowd *crowd, CURL *request, CURLcode code)
 {
     struct gathering *gathering = crowd->gathering;
@@ -171,7 +174,7 @@ static int drive(struct crowd *crowd)
     const struct sample *sample = crowd->sample;
     int status = EXIT_DONE;
     while (status == EXIT_DONE && sample->count < gathering->count) {
-        /* The first goes alone, so that a wrong URL or password costs the server one request. */
+        /* The first request is sent alone, so that a wrong URL or password costs only one. */
         size_t clients = sample->count > 0 ? gathering->clients : 1;
         for (size_t i = 0; i < clients && sample->count + crowd->busy < gathering->count; i++)
             if (!crowd->clients[i].request)

@@ -1,6 +1,8 @@
 /*
- * Gathering ids from a server over HTTP. Each request is a new client: it has a connection of its
- * own and no cookies. Requests go to the URL alone, past any proxy, and no redirect is followed.
+ * Collects ids from a server over HTTP.
+ *
+ * - Each request is a new client, with its own connection and no cookies.
+ * - Requests go only to the given URL. No proxy is used, and no redirect is followed.
  */
 #ifndef AUDIT_GATHER_H
 #define AUDIT_GATHER_H
@@ -20,12 +22,12 @@ struct gathering {
 
     /* These are the caller's to free. */
     char *cookie;    /* its name; if NULL, it is found */
-    char *shown_url; /* set to the URL without what may be secret in it */
+    char *shown_url; /* set to the URL without its secret parts */
 
-    size_t failures; /* set to the number of requests that were made again */
+    size_t failures; /* set to the number of retries */
 };
 
-/* Returns an exit status, after saying why if it is not EXIT_DONE. */
+/* Returns an exit status. On failure it prints an error. */
 int gather(struct gathering *gathering, struct sample *sample);
 
 #endif

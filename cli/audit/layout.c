@@ -1,3 +1,6 @@
+/*
+ * Splits the ids into fields and columns.
+ */
 #include "layout.h"
 
 #include "memory.h"
@@ -44,7 +47,7 @@ static bool is_fixed(const struct pieces *pieces, size_t offset, bool from_end)
     return true;
 }
 
-/* Cuts off what all begin or end with, and gives its size. */
+/* Removes the common prefix or suffix, and returns its size. */
 static size_t cut_fixed(struct pieces *pieces, bool from_end)
 {
     measure(pieces);
@@ -59,7 +62,7 @@ static size_t cut_fixed(struct pieces *pieces, bool from_end)
     return size;
 }
 
-/* Base64's padding follows from the length. Where "=" also comes earlier, it is a digit. */
+/* Base64's padding depends only on the length. If "=" also occurs earlier, it is a digit. */
 static void cut_padding(struct pieces *pieces)
 {
     for (size_t i = 0; i < pieces->count; i++)
@@ -106,7 +109,7 @@ static void take_field(struct pieces *rest, const bool separates[MAX_RADIX], str
     }
 }
 
-/* A few values that each come often, such as the names of the servers behind a balancer. */
+/* A label has a few frequent values, such as the names of the servers behind a load balancer. */
 static bool is_label(const struct pieces *pieces)
 {
     struct span labels[MAX_LABELS];
@@ -126,8 +129,8 @@ static bool is_label(const struct pieces *pieces)
 }
 
 /*
- * A random number below some bound has uneven first digits. This many of them are enough to take
- * the unevenness of the next below what the sample can show. 0 if the field is no such number.
+ * A random number below some bound has biased leading digits. Returns how many to exclude, so that
+ * the sample cannot show the bias of the next. Returns 0 if the field is not such a number.
  */
 static size_t leading_edge(const struct pieces *pieces, unsigned radix)
 {
@@ -145,7 +148,7 @@ static size_t leading_edge(const struct pieces *pieces, unsigned radix)
     return 1 + (size_t)ceil(log((double)pieces->count) / 2 / log(radix));
 }
 
-/* A position may keep to a part of the alphabet, as a UUID's variant and base64's last do. */
+/* A position may use only part of the alphabet, like a UUID's variant or base64's last digit. */
 static void find_choices(struct column *column)
 {
     unsigned radix = column->field->alphabet.radix;
@@ -169,7 +172,7 @@ static bool is_scattered(const struct column *column)
     return runs > MANY_GAPS;
 }
 
-/* Fixed bits explain a few positions that skip digits, such as every odd one. More are a flaw. */
+/* Fixed bits can explain a few positions that skip digits. More such positions are a flaw. */
 static void refuse_scattered_choices(struct column *columns, size_t count)
 {
     enum { EXPLAINED = 3 };

@@ -1,9 +1,10 @@
 /*
- * The ids as a table of digits: a row for each id, and a column for each position that varies.
+ * The ids as a table of digits, with a row for each id and a column for each position that varies.
  *
- * - Punctuation that every id has equally often splits them into fields, each with its alphabet.
- * - A field whose length varies is aligned at its end, as numbers are.
- * - What is fixed, or is a label such as "node2", has no column: it is no fault, and has no bits.
+ * - Punctuation that occurs equally often in every id splits the ids into fields. Each field has
+ *   its own alphabet.
+ * - A field of varying length is right-aligned, like a number.
+ * - Fixed text and labels such as "node2" get no column. They are no flaw, and add no entropy.
  */
 #ifndef AUDIT_LAYOUT_H
 #define AUDIT_LAYOUT_H
@@ -14,7 +15,7 @@
 /* A cell is a digit, a digit plus CELL_EDGE, or CELL_ABSENT. */
 enum {
     CELL_DIGIT = 0xff,
-    CELL_EDGE = 0x100, /* uneven even if random, like the first digit of a number below 2^64 */
+    CELL_EDGE = 0x100, /* biased even if random, like the first digit of a 64-bit number */
     CELL_ABSENT = 0x200,
 };
 
@@ -24,7 +25,7 @@ struct field {
     struct alphabet alphabet;
     size_t first_column;
     size_t column_count; /* never 0 */
-    double length_bits;  /* what its length adds to its digits */
+    double length_bits;  /* the entropy of its length */
 };
 
 struct column {
@@ -34,7 +35,7 @@ struct column {
     size_t present;           /* cells that are not absent */
     size_t plain;             /* cells that are just a digit */
     size_t counts[MAX_RADIX]; /* of each digit, in the plain cells */
-    bool allows[MAX_RADIX];   /* the whole alphabet, or the part that this position keeps to */
+    bool allows[MAX_RADIX];   /* the digits that this position uses */
     unsigned choices;         /* how many it allows */
 };
 
@@ -48,7 +49,7 @@ struct layout {
     size_t column_count;
 };
 
-/* False if the table would be too large. Free it either way. */
+/* Returns false if the table would be too large. Free it in either case. */
 bool layout_find(struct layout *layout, const struct sample *sample);
 void layout_free(struct layout *layout);
 

@@ -1,3 +1,6 @@
+/*
+ * Allocation that exits the process on failure.
+ */
 #include "memory.h"
 
 #include "../cli.h"

@@ -1,5 +1,6 @@
 /*
- * The audit's memory. It has nothing to save or undo, so when memory runs out it says so and exits.
+ * The audit's allocator. If memory runs out it prints an error and exits, because the audit has
+ * nothing to save or undo.
  */
 #ifndef AUDIT_MEMORY_H
 #define AUDIT_MEMORY_H
@@ -12,7 +13,7 @@ void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 /* Like reallocarray, but never NULL. */
 void *resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* For what a library allocated: gives it back unless it is NULL. */
+/* Checks a library's allocation: returns `memory`, or exits if it is NULL. */
 void *needed(void *memory) __attribute__((returns_nonnull));
 
 #endif

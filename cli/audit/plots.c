@@ -1,3 +1,8 @@
+/*
+ * Draws the plots.
+ *
+ * - No plot reveals an id.
+ */
 #include "plots.h"
 
 #include <math.h>
@@ -15,7 +20,7 @@ struct plot {
     double high;
 };
 
-/* A number gets a slot of its own, and this is the slot's middle. */
+/* Returns the x coordinate of the middle of this number's slot. */
 static double x_of(const struct plot *plot, size_t number)
 {
     return LEFT + WIDTH * ((double)number - 0.5) / (double)plot->count;
@@ -108,7 +113,7 @@ static void draw_deviations(const struct audit *audit, enum check_kind kind, con
     close_plot(&plot, out);
 }
 
-/* Ranks show a pattern as well as values would, and give no id away. */
+/* Ranks show a pattern as well as values would, and reveal no id. */
 static void draw_order(const struct audit *audit, FILE *out)
 {
     size_t rows = audit->layout.rows;

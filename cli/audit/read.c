@@ -1,3 +1,6 @@
+/*
+ * Reads a file of ids, or a request's body, as text.
+ */
 #include "read.h"
 
 #include "../source.h"

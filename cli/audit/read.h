@@ -1,5 +1,5 @@
 /*
- * Reading text files. "-" is standard input. What fails says why, and gives false.
+ * Reads text files. "-" is standard input. On failure these print an error and return false.
  */
 #ifndef AUDIT_READ_H
 #define AUDIT_READ_H
@@ -11,7 +11,7 @@ bool read_text(const char *path, char **text, size_t *size);
 
 bool read_sample(const char *path, struct sample *sample);
 
-/* What messages call the file. */
+/* Returns the name to use for the file in messages. */
 const char *name_of_file(const char *path);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * Repeats: of whole ids, and of runs of positions that are long enough to repeat rarely.
+ * Tests for repeats: of whole ids, and of runs of positions that should repeat rarely.
  */
 #include "checks.h"
 #include "memory.h"
@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Each run is sorted, so a large sample lends only its first ids. */
+/* Each run is sorted, so only the first ids of a large sample are used. */
 enum { MAX_ROWS = 8192 };
 
 /* Shorter first, so that numbers without leading zeros sort as numbers. */
@@ -67,7 +67,7 @@ static void test_run(struct audit *audit, size_t first, uint64_t *values, size_t
             return;
         const struct column *column = &layout->columns[end];
         space *= column->choices;
-        /* Multiplying by an odd number that is too large for the digits to cancel is a hash. */
+        /* Hash by multiplying with an odd number that is too large for the digits to cancel. */
         for (size_t i = 0; i < rows; i++)
             values[i] = (values[i] + column->cells[i]) * 0x9e3779b97f4a7c15;
     }

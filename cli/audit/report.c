@@ -1,5 +1,5 @@
 /*
- * What the reports share.
+ * The facts and wording that all report formats share.
  */
 #include "report.h"
 

@@ -15,7 +15,7 @@ struct report {
     char *cookie; /* NULL for a file */
 };
 
-/* The summary that people read, as a label and a text for each line. */
+/* The human-readable summary: a label and a text for each line. */
 struct facts {
     const char *labels[MAX_FACTS];
     char texts[MAX_FACTS][FACT_SIZE];
@@ -30,7 +30,7 @@ void list_facts(const struct report *report, struct facts *facts);
 const char *verdict_name(enum verdict verdict);
 const char *result_name(const struct audit *audit, enum check_kind kind);
 
-/* The corrected chance as people read it. The text lasts as long as `buffer`. */
+/* Formats a check's corrected p-value. The text lasts as long as `buffer`. */
 const char *show_chance(const struct audit *audit, enum check_kind kind, char buffer[16]);
 
 /* The last two return an exit status. */

@@ -1,3 +1,6 @@
+/*
+ * Stores the ids, and parses them from lines of text.
+ */
 #include "sample.h"
 
 #include "memory.h"
@@ -9,7 +12,8 @@
 __attribute__((format(printf, 2, 3))) static bool refuse(struct sample *sample, const char *format,
                                                          ...)
 {
-    char problem[sizeof sample->problem]; /* apart, since an argument may be the earlier problem */
+    char problem[sizeof sample->problem]; /* separate, because an argument may be the previous
+                                             problem */
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(problem, sizeof problem, format, arguments);
@@ -64,8 +68,8 @@ static void trim(const char **start, const char **end)
 }
 
 /*
- * A heading, or a last line that was cut off, would pass for an id and spoil the alphabet or the
- * positions. The margin is for numbers, which are shorter by chance when they begin with zeros.
+ * Detects a heading or a truncated last line, which would distort the alphabet or the positions.
+ * The margin allows for numbers, which are shorter when they begin with zeros.
  */
 static bool is_stray(const struct sample *sample, size_t index)
 {

@@ -1,5 +1,7 @@
 /*
- * The ids under audit, in the order in which they came. No message from here quotes one.
+ * The ids to audit, in the order of their arrival.
+ *
+ * - No error message quotes an id.
  */
 #ifndef AUDIT_SAMPLE_H
 #define AUDIT_SAMPLE_H
@@ -19,13 +21,13 @@ struct sample {
     size_t count;
     size_t capacity;
     size_t bytes;
-    char problem[200]; /* why the last call gave false */
+    char problem[200]; /* why the last call returned false */
 };
 
 /* Copies an id, which must be printable ASCII without spaces. */
 bool sample_add(struct sample *sample, const char *id, size_t size);
 
-/* Adds one id a line. Blank lines, and space around an id, do not count. */
+/* Adds one id for each line. Blank lines and surrounding white space are ignored. */
 bool sample_add_lines(struct sample *sample, const char *text, size_t size);
 
 void sample_free(struct sample *sample);

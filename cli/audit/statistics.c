@@ -1,9 +1,12 @@
+/*
+ * Tail probabilities and entropy.
+ */
 #include "statistics.h"
 
 #include <math.h>
 #include <stdbool.h>
 
-/* A term this much smaller than the sum before it ends a tail. */
+/* A tail's sum ends at a term that is this small, relative to the sum so far. */
 static const double negligible = 1e-12;
 
 double log_choose(double all, double chosen)
@@ -64,7 +67,7 @@ double poisson_chance(size_t count, double mean)
     return fmin(1, sum);
 }
 
-/* With whole degrees of freedom, the upper tail is a finite sum. */
+/* With an integer number of degrees of freedom, the upper tail is a finite sum. */
 static double chi_squared_chance(double statistic, unsigned freedom)
 {
     if (statistic <= 0)

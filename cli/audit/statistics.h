@@ -1,8 +1,9 @@
 /*
- * Distributions. A "chance" is a p-value: how often random ids would give a result as extreme.
+ * Statistical tests. Each returns a p-value: the probability that random ids give a result at least
+ * as extreme.
  *
- * The correction asks for chances near 1e-9, where the normal approximation to a count is wrong by
- * orders of magnitude, so the tails of counts are summed exactly.
+ * - The tails of counts are summed exactly. The corrected thresholds are near 1e-9, where the
+ *   normal approximation is wrong by orders of magnitude.
  */
 #ifndef AUDIT_STATISTICS_H
 #define AUDIT_STATISTICS_H
@@ -11,24 +12,23 @@
 
 double log_choose(double all, double chosen);
 
-/* Both tails. */
+/* These are two-tailed. */
 double normal_chance(double deviations);
 double binomial_chance(size_t hits, size_t tries, double share);
 
-/* Fisher's test, both tails: of `all`, `first` have one trait, `second` another, and `both` both.
- */
+/* Fisher's exact test, two-tailed. Of `all` items, `first` and `second` each have one trait. */
 double overlap_chance(size_t both, size_t first, size_t second, size_t all);
 
-/* One tail of a Poisson distribution: the one in which `count` lies. */
+/* The tail of a Poisson distribution that contains `count`. */
 double poisson_chance(size_t count, double mean);
 
-/* That equally likely values came as unevenly. Values that never came may be left out. */
+/* Tests `counts` against `values` equally likely values. Counts of zero may be omitted. */
 double evenness_chance(const size_t *counts, size_t size, unsigned values);
 
-/* Of no correlation between `values` and their order. `*correlation` gets Pearson's r. */
+/* Tests for a correlation between `values` and their order. `*correlation` gets Pearson's r. */
 double trend_chance(const double *values, size_t count, double *correlation);
 
-/* In bits: on average, and for the likeliest value. */
+/* Both entropies are in bits. */
 double shannon_entropy(const size_t *counts, size_t size);
 double min_entropy(const size_t *counts, size_t size);
 

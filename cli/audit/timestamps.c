@@ -1,9 +1,9 @@
 /*
- * Timestamps: characters that read as nearly the same recent time in every id.
+ * Detects timestamps: characters that decode to nearly the same recent time in every id.
  *
- * A fixed prefix before random digits can read so too. So the time must also advance through the
- * sample, or be the present, or belong to ids that count. The digits of a counter or a clock often
- * read as a time in several ways, so only the likeliest reading is judged.
+ * A fixed prefix before random digits can look the same. So the time must also advance through the
+ * sample, or be the present, or occur in ids that have a counter. Digits often decode as a time in
+ * several ways, so only the likeliest reading is tested.
  */
 #include "checks.h"
 #include "memory.h"
@@ -19,7 +19,7 @@ enum { MAX_ROWS = 1000, MAX_OFFSET = 256, DAY = 86400, EARLIEST = 1262304000 /* 
 #define HEX DECIMAL "abcdef"
 #define BASE36 HEX "ghijklmnopqrstuvwxyz"
 
-/* Where several fit equally well, the first is taken. */
+/* If several formats fit equally well, the first wins. */
 static const struct format {
     const char *name;
     const char *digits;
@@ -71,7 +71,7 @@ static double from_calendar(uint64_t number)
                                        .tm_year = (int)number - 1900});
 }
 
-/* In seconds; 0 if there is none. It reads across hyphens, which a UUID has in its time. */
+/* Returns the time in seconds, or 0. It skips hyphens, which a UUID has inside its time. */
 static double time_at(struct span id, struct place place)
 {
     const struct format *format = place.format;
@@ -94,7 +94,9 @@ static double time_at(struct span id, struct place place)
     return format->per_second > 0 ? (double)number / format->per_second : from_calendar(number);
 }
 
-/* Reads evenly spaced ids. False unless all give a recent time, within a year of the first's. */
+/*
+ * Reads evenly spaced ids. Returns false unless all have a recent time within a year of the first.
+ */
 static bool read_times(const struct sample *sample, struct place place, double now, double *times,
                        size_t rows)
 {
@@ -107,7 +109,7 @@ static bool read_times(const struct sample *sample, struct place place, double n
     return true;
 }
 
-/* Whether nothing but zeros lies between the place and the start or some punctuation. */
+/* Whether only zeros lie between this position and the start or some punctuation. */
 static bool begins_word(struct span id, struct place place)
 {
     size_t at = start_of(id, place);

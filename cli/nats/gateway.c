@@ -6,7 +6,7 @@
 #include <strings.h>
 #include <tellask/nats.h>
 
-/* Any server of a list may name the service. If the URL is bad, the library will say so. */
+/* Any server of a list may name the service. The library reports a malformed URL later. */
 static const char *usual_url(ta_ctx *cx, const char *service)
 {
     const char *rest = service;
@@ -19,7 +19,7 @@ static const char *usual_url(ta_ctx *cx, const char *service)
     return ta_fmt(cx, "http://localhost:8080%.*s", (int)strcspn(rest, "?,"), rest);
 }
 
-/* Those of the operands, then those of --listen, and then NULL. */
+/* Returns the index-th URL to listen at, from the operands and then --listen, or NULL. */
 static const char *url_at(const struct invocation *invocation, size_t index)
 {
     size_t operands = invocation->count - 1;
@@ -27,7 +27,7 @@ static const char *url_at(const struct invocation *invocation, size_t index)
                             : option_at(invocation, "listen", index - operands);
 }
 
-/* The library has logged a failure. */
+/* The library logs its own failures. */
 static int serve(ta_ctx *cx, const struct invocation *invocation)
 {
     static const ta_listen_options announced = {.on_event = announce};

@@ -1,5 +1,5 @@
 /*
- * tellask services. What an instance says of itself is a stranger's text.
+ * tellask services. What an instance reports about itself is untrusted text.
  */
 #include "../target.h"
 
@@ -16,7 +16,7 @@ struct row {
     const char *cells[COLUMNS];
 };
 
-/* Names are ASCII, and other characters could turn a line around or upset its columns. */
+/* Only ASCII is shown, because other characters could reverse a line or misalign the columns. */
 static const char *escaped(ta_ctx *cx, ta_str text)
 {
     char *result = ta_scratch(cx, 4 * strlen(text) + 1);

@@ -1,8 +1,8 @@
 /*
- * tellask new: writes the files of template/, with the project's name in the place of @NAME@.
+ * tellask new: writes the files of template/, with @NAME@ replaced by the project's name.
  *
- * It only ever creates: a folder that has anything in it is refused, and a failure removes what was
- * written.
+ * - It never overwrites. A folder that is not empty is refused, and a failure removes what was
+ *   written.
  */
 #include "../cli.h"
 
@@ -36,7 +36,7 @@ static const struct sample_file {
 
 enum { TEMPLATE_COUNT = sizeof templates / sizeof *templates, LONGEST_NAME = 64 };
 
-/* Such a name means only itself to CMake, the shell and HTML, and can name an image. */
+/* Such a name needs no quoting in CMake, the shell or HTML, and is a valid image name. */
 static bool is_good_name(const char *name)
 {
     size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_");

@@ -1,3 +1,6 @@
+/*
+ * Writes the declarations of a TypeScript module.
+ */
 #include "module.h"
 
 #include "../target.h"
@@ -53,7 +56,7 @@ static void put_call(struct module *module, const ta_value *method)
     }
 }
 
-/* It is a property, since tsc lets a method take narrower parameters than it will be given. */
+/* A handler is declared as a property, because tsc checks a method's parameters less strictly. */
 static void put_handler(struct module *module, const ta_value *method)
 {
     const ta_value *kind = ta_find(method, "kind");
@@ -122,7 +125,7 @@ static void put_values(FILE *out, ta_list(ta_value) values)
     fputs(";\n", out);
 }
 
-/* Each is a struct or a pointer to one, and travels under the struct's name, not its own. */
+/* An alternative is tagged with its struct's name, not with its own. */
 static void put_alternatives(struct module *module, ta_list(ta_value) alternatives,
                              enum direction direction)
 {
@@ -159,7 +162,7 @@ static void put_declaration(struct module *module, struct symbol *symbol, enum d
         fputs(" = unknown;\n", module->out);
 }
 
-/* Declaring one that is sent may name more, so that list grows while it is read. */
+/* A declaration may refer to more sent types, so the list grows during the loop. */
 static void put_declarations(struct module *module)
 {
     for (size_t i = 0; i < module->symbols.count; i++)

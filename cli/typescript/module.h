@@ -1,6 +1,7 @@
 /*
- * A description as a TypeScript module that holds only types. Any part of it may be missing or odd,
- * and the module still compiles.
+ * Writes a description as a TypeScript module that contains only types.
+ *
+ * - The module compiles even if parts of the description are missing or malformed.
  */
 #ifndef CLI_TYPESCRIPT_MODULE_H
 #define CLI_TYPESCRIPT_MODULE_H

@@ -1,3 +1,6 @@
+/*
+ * Escapes untrusted names for TypeScript source.
+ */
 #include "spelling.h"
 
 #include "../target.h"

@@ -1,5 +1,7 @@
 /*
- * A peer's names in TypeScript. Whatever a name holds, it comes out as text, in printable ASCII.
+ * Writes untrusted names as TypeScript identifiers and literals.
+ *
+ * - The output is printable ASCII, and a name can never become code.
  */
 #ifndef CLI_TYPESCRIPT_SPELLING_H
 #define CLI_TYPESCRIPT_SPELLING_H
@@ -10,13 +12,16 @@
 
 void put_literal(FILE *out, const ta_value *name);
 
-/* Bare if it can be, and otherwise in quotes. */
+/* Writes a property name, quoted only if necessary. */
 void put_property(FILE *out, const ta_value *name);
 
-/* `name` may be NULL. One that cannot stand as it is gets a `$` and its position. */
+/* `name` may be NULL. A name that is not a valid parameter gets a `$` and its position. */
 void put_parameter(FILE *out, const ta_value *name, size_t index);
 
-/* Its letters and digits in PascalCase, from malloc. No underscore follows the first character. */
+/*
+ * Returns the name's letters and digits in PascalCase, from malloc. Only the first character can be
+ * an underscore.
+ */
 char *pascal_case(const ta_value *name);
 
 #endif

@@ -1,3 +1,6 @@
+/*
+ * Builds the symbol table, and gives each symbol a unique identifier.
+ */
 #include "symbols.h"
 
 #include "../target.h"
@@ -8,7 +11,7 @@
 
 enum { MAX_NAME_BYTES = 255 };
 
-/* All that the module names without its being in the description. */
+/* The identifiers that the module itself uses. */
 static const char *const taken[] = {
     "Awaitable", "Date",        "DictionaryInit", "EnumMapInit", "Int64",     "Map",    "Partial",
     "Promise",   "ReadonlyMap", "ReadonlySet",    "Record",      "Reference", "Remote", "SetInit",
@@ -33,7 +36,7 @@ static int compare_identifiers(const void *one, const void *other)
     return strcmp(one, other);
 }
 
-/* False if its like is there already. */
+/* Returns false if an equal key is already in the tree. */
 static bool add(struct symbols *symbols, void **tree, const void *key,
                 int (*compare)(const void *, const void *))
 {
@@ -85,7 +88,7 @@ static bool claim(struct symbols *symbols, const char *stem, const char *suffix)
     return false;
 }
 
-/* No name in PascalCase ends like a numbered one, so that needs no claim. */
+/* No PascalCase name ends like a numbered one, so numbered names need not be reserved. */
 static char *choose_identifier(struct symbols *symbols, const struct symbol *symbol)
 {
     char *stem = pascal_case(symbol->name);

@@ -19,7 +19,7 @@ struct symbol {
     struct symbol *next_sent;
 };
 
-/* The trees are those of <search.h>, so that a huge description takes no quadratic time. */
+/* The indexes are <search.h> trees, so a huge description does not take quadratic time. */
 struct symbols {
     struct symbol *items; /* the published interface is the first */
     size_t count;
@@ -33,14 +33,14 @@ struct symbols {
 void symbols_read(struct symbols *symbols, const ta_value *description);
 void symbols_free(struct symbols *symbols);
 
-/* These give NULL unless `name`, which may be anything, is defined. */
+/* These return NULL unless `name` is defined. It may be a value of any kind. */
 struct symbol *find_interface(const struct symbols *symbols, const ta_value *name);
 struct symbol *find_type(const struct symbols *symbols, const ta_value *name);
 
 /* A member's name; NULL if it has none. */
 const ta_value *name_of(const ta_value *member);
 
-/* The same, but NULL too if it is in the tree `seen`, to which it is added. */
+/* Like name_of, but also returns NULL for a name in the tree `seen`. It adds the name to that. */
 const ta_value *new_name_of(struct symbols *symbols, void **seen, const ta_value *member);
 void forget_names(void *seen);
 

@@ -1,3 +1,6 @@
+/*
+ * Writes type expressions, and the helper types that they use.
+ */
 #include "types.h"
 
 #include "../target.h"
@@ -6,7 +9,7 @@
 /* tsc runs out of stack long before a description runs out of depth. */
 enum { MAX_DEPTH = 32 };
 
-/* Spelled out in place, these unions would double in size with each level of nesting. */
+/* Written inline, these unions would double in size with each level of nesting. */
 static const struct {
     const char *name;
     const char *definition;
@@ -110,7 +113,7 @@ static bool is_reference(const ta_value *type)
     return is_string(type, "ref") || ta_find(type, "ref");
 }
 
-/* What an optional or a pointer holds; NULL for any other type. */
+/* Returns the item type of an optional or a pointer, or NULL for any other type. */
 static const ta_value *held_by(const ta_value *type)
 {
     const ta_value *held = ta_find(type, "optional");
@@ -128,8 +131,8 @@ static void put_array(struct module *module, const ta_value *item, enum directio
 }
 
 /*
- * Every Remote is a Reference, which has none of the actor's methods. Beside those, tsc would not
- * infer the parameters of a handler that is written in place.
+ * A sent reference is typed as Reference, which has none of the actor's methods. With Remote, tsc
+ * would not infer the parameters of an inline handler.
  */
 static void put_reference(struct module *module, const ta_value *type, enum direction direction)
 {

@@ -1,5 +1,5 @@
 /*
- * A described type as a TypeScript type. What is missing or odd is `unknown`.
+ * Writes a described type as a TypeScript type. A missing or malformed type becomes `unknown`.
  */
 #ifndef CLI_TYPESCRIPT_TYPES_H
 #define CLI_TYPESCRIPT_TYPES_H
@@ -9,7 +9,7 @@
 /* JavaScript may send more forms of a value than it receives. */
 enum direction { RECEIVED, SENT };
 
-/* What a module imports, and then what it defines, if it uses them. */
+/* The helper types that a module may need: first the imported ones, then those that it defines. */
 enum helper {
     HELPER_AWAITABLE,
     HELPER_INT64,
@@ -28,7 +28,7 @@ struct module {
     FILE *out;
     struct symbols symbols;
     bool uses[HELPER_COUNT];
-    struct symbol *first_sent; /* those whose Init or Handler has been named, in that order */
+    struct symbol *first_sent; /* those whose Init or Handler is used, in order of use */
     struct symbol *last_sent;
     unsigned depth;
 };
@@ -36,10 +36,10 @@ struct module {
 /* `type` may be NULL. */
 void put_ts_type(struct module *module, const ta_value *type, enum direction direction);
 
-/* As a method's result is received: a reference is not null there. */
+/* Writes a method's result type. A reference is not nullable there. */
 void put_ts_result(struct module *module, const ta_value *type);
 
-/* Its identifier; or, if it is sent, that of its Init or Handler. */
+/* Writes the symbol's identifier. For a sent value, that is its Init or Handler type. */
 void put_symbol(struct module *module, struct symbol *symbol, enum direction direction);
 
 void put_helper(struct module *module, enum helper helper);

@@ -30,7 +30,7 @@ static bool is_pack(const struct invocation *invocation)
            S_ISREG(status.st_mode);
 }
 
-/* The library has logged a failure. */
+/* The library logs its own failures. */
 static int run_serve(const struct invocation *invocation)
 {
     const ta_listen_options listen = {.on_event = announce};

@@ -1,6 +1,9 @@
 /*
- * A connection: it keeps a channel on a link. When the link breaks it dials again and resumes; when
- * the channel is lost, or its server is leaving, it opens another.
+ * The client keeps a connection open. When the pipe breaks, it dials again and resumes. When the
+ * connection is lost or the server is leaving, it opens a new connection with a new endpoint.
+ *
+ * - At most one loop is dialing at any time.
+ * - The program's callbacks never run while a frame is being read.
  */
 import { MAX_BYTES } from "./codec/values.js";
 import { JSON_TEXT, MSGPACK, type Format } from "./connection/format.js";
@@ -21,7 +24,7 @@ const CLOSING_MS = 5000;
 const MAX_BACKOFF_MS = 2000;
 const REFUSED_MS = 1000;
 
-/** An option as the greeting can state it. */
+/** Clamps an option to an integer that the handshake can carry. */
 const clampOption = (amount: number) => Math.min(Math.max(amount, 0), MAX_DELAY) | 0;
 
 const LEAVING = "the server is leaving";
@@ -42,21 +45,21 @@ export class Client implements EndpointOwner {
   readonly #url: URL;
   readonly #dialers: Dialer[];
   readonly #listeners = new Set<(state: State, cause?: TellaskError) => void>();
-  /** Earlier channels that are finishing their calls, with their heartbeats. */
+  /** Earlier endpoints that are finishing their calls, with their heartbeat timers. */
   readonly #draining = new Map<Endpoint, Timer | undefined>();
   readonly #heartbeatMs: number;
   #attempts = 0;
   #hasOpened = false;
   #cause = fault("lost", "the server did not answer in time");
-  /** Ends the attempt or the pause that is under way. While it is set, one loop is dialing. */
+  /** Aborts the current attempt or backoff. It is set while the dial loop runs. */
   #dialing: AbortController | undefined;
   #backoff = 0;
   #attachedAt = 0;
-  /** Whether the channel's first link reached the server through no proxy. */
+  /** Whether the connection's first pipe reached the server without a proxy. */
   #isDirect = false;
   #refusedSince: number | undefined;
   #giveUpTimer: Timer | undefined;
-  /** How far each direction had got at the last cut, and since when links have got no further. */
+  /** The offsets in both directions at the last break, and since when they have not advanced. */
   #lastBreak: { confirmed: number; received: number; stuckSince: number | undefined } | undefined;
   #heartbeat: Timer | undefined;
   readonly #cookie = new SessionCookie();
@@ -90,7 +93,7 @@ export class Client implements EndpointOwner {
     if (platform.isBrowser) addEventListener("pagehide", this.#onPageHide);
   }
 
-  /** Without a goodbye, the server would keep the channel in case its link came back. */
+  /** Without a CLOSE, the server would keep the connection in case it resumed. */
   readonly #onPageHide = ({ persisted }: PageTransitionEvent): void => {
     if (persisted) return;
     const cause = fault("canceled", "the page is going");
@@ -104,7 +107,7 @@ export class Client implements EndpointOwner {
     return () => void this.#listeners.delete(listener);
   };
 
-  /** The program's code never runs while a frame is being read. */
+  /** This is deferred, so that the program's code never runs while a frame is being read. */
   readonly report = (error: unknown): void => {
     queueMicrotask(() => {
       (this.options.onError ?? console.error)(error);
@@ -140,7 +143,9 @@ export class Client implements EndpointOwner {
     return this.state !== "closed" && !this.endpoint.connection.pipe;
   }
 
-  /** Runs the task with a signal that is aborted after the delay, or when the channel changes. */
+  /**
+   * Runs the task with a signal that is aborted after the delay, or when the endpoint is replaced.
+   */
   async #withTimeout(
     delay: number,
     task: (signal: AbortSignal) => Promise<unknown>,
@@ -157,7 +162,7 @@ export class Client implements EndpointOwner {
   async #dial(): Promise<void> {
     const dialers = this.#dialers;
     for (let i = 0; this.#needsPipe(); i = (i + 1) % dialers.length) {
-      // The pause is uneven, so that a server's clients do not all come back at once.
+      // The backoff has jitter, so that a server's clients do not all return at once.
       if (i === 0 && this.#backoff > 0)
         await this.#withTimeout(
           this.#backoff * (0.5 + Math.random() / 2),
@@ -183,8 +188,8 @@ export class Client implements EndpointOwner {
   }
 
   /**
-   * A channel does not outlive its listener. So if the server's own port refuses connections, there
-   * is nothing to resume. A proxy's port says nothing about the server behind it.
+   * A connection does not outlive its listener. So if the server's own port refuses to connect,
+   * there is nothing to resume. A proxy's port says nothing about the server behind it.
    */
   #checkForDeadServer(): void {
     const now = performance.now();
@@ -237,7 +242,7 @@ export class Client implements EndpointOwner {
       );
       throw this.#cause;
     }
-    // The probe and its answer show whether both directions work, even if the channel is idle.
+    // The probe and its answer show whether both directions work, even on an idle connection.
     if (this.#lastBreak?.stuckSince !== undefined) connection.acknowledge(WANTS_ACK);
     clearTimeout(this.#giveUpTimer);
     this.#hasOpened = true;
@@ -270,16 +275,16 @@ export class Client implements EndpointOwner {
     };
   }
 
-  // Losing a link or a channel.
+  // Losing a pipe or a connection.
 
-  /** Only links that end at once make the pauses grow. */
+  /** The backoff keeps growing only while pipes break at once. */
   #resetBackoff(): void {
     if (performance.now() - this.#attachedAt > MAX_BACKOFF_MS / 20) this.#backoff = 0;
   }
 
   /**
-   * A proxy may let each greeting through, and then break the link at the same message. Such links
-   * use up the time for resuming. Gives how much of it has gone.
+   * A proxy may allow each handshake, and then break the pipe at the same message. Such pipes count
+   * toward resumeTimeout. Returns how much of it they have used.
    */
   #recordBreak(): number {
     const { received, output } = this.endpoint.connection;
@@ -311,7 +316,7 @@ export class Client implements EndpointOwner {
     });
   }
 
-  /** Gives why a tell may be lost, if one may. */
+  /** Returns an error if a tell may have been lost. */
   #endEndpoint(
     endpoint: Endpoint,
     cause: TellaskError,
@@ -330,7 +335,7 @@ export class Client implements EndpointOwner {
   }
 
   #replaceEndpoint(cause: TellaskError): void {
-    // A greeting that is under way would resume the old channel.
+    // A handshake in progress would resume the old connection.
     if (this.state === "interrupted") this.#dialing?.abort();
     this.endpoint = new Endpoint(this);
     this.#lastBreak = undefined;

@@ -40,7 +40,7 @@ export const MAX_HANDLES = 1 << 16;
 
 export const NONE: readonly number[] = [];
 
-/** One that has come. Its body is from `start` to `end` of the channel's input. */
+/** A received frame. Its body is from `start` to `end` of the connection's input. */
 export interface Frame {
   kind: number;
   flags: number;
@@ -48,7 +48,7 @@ export interface Frame {
   subject: number;
   id: number;
   timeout: number;
-  /** Where the size of its metadata stands in the input; 0 if it has none. */
+  /** The input offset of its metadata's size, or 0 if it has none. */
   metadataAt: number;
   handles: readonly number[];
   start: number;
@@ -60,7 +60,7 @@ export function violation(message: string): TellaskError {
   return fault("protocol", "the server broke the protocol: " + message);
 }
 
-/** Metadata is known only on a call, and only if the server has offered to take it too. */
+/** Metadata is valid only on a call, and only if the server has offered to accept it too. */
 export function readFrame(view: DataView, at: number, end: number, knowsMetadata: boolean): Frame {
   const kind = view.getUint8(at + 4);
   const flags = view.getUint8(at + 5);

@@ -1,8 +1,9 @@
 /*
  * The metadata of a call. In a frame, each key and each value is followed by a NUL.
  *
- * - Keys are only ever put in a Map or in an object without a prototype, so each is plain data.
- * - A handler sees its call's metadata only while it runs without a break, and so never another's.
+ * - Keys are stored only in a Map or in an object without a prototype, so no key is special.
+ * - A handler sees its call's metadata only until its first `await`, so it never sees another
+ *   call's.
  */
 import { utf8 } from "./codec/text.js";
 import { fault } from "./error.js";
@@ -39,11 +40,13 @@ function checkCount(entries: number): void {
   if (entries > MAX_ENTRIES) throw fault("limit", `the metadata has over ${MAX_ENTRIES} entries`);
 }
 
-/** Gives a copy. Its entries are checked when a call is made, so that a bad one fails the call. */
+/**
+ * Returns a copy. Its entries are checked when a call is made, so that a bad one fails that call.
+ */
 export function mergeMetadata(earlier: Given = NO_METADATA, later: Given): Given {
   const merged = new Map(entriesOf(earlier));
   for (const [given, value] of entriesOf(later)) {
-    // Some letters beyond ASCII would be lowered into it.
+    // toLowerCase alone would turn some non-ASCII letters into ASCII.
     const key = given.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
     if (value === undefined || value === null) merged.delete(key);
     else merged.set(key, value);
@@ -51,7 +54,7 @@ export function mergeMetadata(earlier: Given = NO_METADATA, later: Given): Given
   return merged;
 }
 
-/** For what mergeMetadata gave. That never changes, so it is encoded once for all its calls. */
+/** Takes a result of mergeMetadata. That never changes, so it is encoded once for all its calls. */
 export function encodeMetadata(metadata: Given): Uint8Array {
   let bytes = encodings.get(metadata);
   if (bytes) return bytes;

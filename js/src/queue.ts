@@ -1,4 +1,6 @@
-/** First in, first out; an array's `shift` is slow once it is long. */
+/**
+ * A FIFO queue. An array's `shift` is slow once the array is long.
+ */
 export class Queue<T> {
   #items: (T | undefined)[] = [];
   #head = 0;

@@ -1,5 +1,5 @@
 /*
- * What the users of setTimeout share.
+ * Definitions for setTimeout.
  */
 
 export type Timer = ReturnType<typeof setTimeout>;

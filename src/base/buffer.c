@@ -1,3 +1,8 @@
+/*
+ * Growing and freeing a buffer.
+ *
+ * - A failed call leaves the buffer unchanged.
+ */
 #include "base/buffer.h"
 
 #include <tellask/heap.h>

@@ -1,5 +1,5 @@
 /*
- * The growing buffer, for bytes and for arrays. All zeros is an empty one.
+ * A growable buffer for bytes and arrays. A zeroed struct is an empty buffer.
  */
 #ifndef BASE_BUFFER_H
 #define BASE_BUFFER_H
@@ -12,10 +12,10 @@ struct buffer {
     size_t capacity;
 };
 
-/* Makes room for `more` bytes past the size. False, with nothing changed, if memory runs out. */
+/* Reserves `more` bytes past the size. Returns false if memory runs out. */
 SHARED bool tai_buffer_reserve(struct buffer *buffer, size_t more);
 
-/* Adds `size` bytes, which is not 0, and returns them for the caller to fill; or NULL. */
+/* Appends `size` uninitialized bytes and returns them, or NULL. `size` must not be 0. */
 static inline void *buffer_extend(struct buffer *buffer, size_t size)
 {
     if (buffer->capacity - buffer->size < size && !tai_buffer_reserve(buffer, size))
@@ -30,7 +30,7 @@ SHARED void tai_buffer_free(struct buffer *buffer);
 #define buffer_items(buffer, type) ((type *)(void *)(buffer)->bytes)
 #define buffer_count(buffer, type) ((buffer)->size / sizeof(type))
 
-/* A zeroed block from ta_alloc, and a NUL-terminated copy in one. NULL if memory runs out. */
+/* Like calloc and strndup, but from ta_alloc. They return NULL if memory runs out. */
 SHARED void *tai_alloc_zeroed(size_t size);
 SHARED char *tai_text_copy(const char *text, size_t size);
 

@@ -13,7 +13,7 @@
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #define assume(x) ((x) ? (void)0 : __builtin_unreachable())
 
-/* Exported from the shared core for its own components, which must be of the same release. */
+/* Exported from the shared core for the optional libraries, which must be of the same release. */
 #define SHARED __attribute__((visibility("default")))
 
 #define NOINLINE __attribute__((noinline))
@@ -35,7 +35,7 @@
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
 
-/* Sizes saturate: SIZE_MAX passes no limit and no allocator grants it. */
+/* Size arithmetic saturates at SIZE_MAX, which exceeds every limit and fails every allocation. */
 static inline size_t size_add(size_t a, size_t b)
 {
     size_t sum;
@@ -54,7 +54,7 @@ static inline size_t size_round_up(size_t size, size_t unit)
     return size_add(size, unit - 1) & ~(unit - 1);
 }
 
-/* A hint for memory that another core may hold, and that is about to be written. */
+/* Prefetches memory that is about to be written and may be in another core's cache. */
 static ALWAYS_INLINE void prefetch_to_write(const void *block, size_t offset)
 {
 #if defined(__x86_64__)
@@ -76,7 +76,9 @@ static inline size_t size_max(size_t a, size_t b)
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tellask needs a little-endian machine");
 
-/* A store is one instruction. Fortified, memcpy would be a call at an offset that varies. */
+/*
+ * Each store is one instruction. With _FORTIFY_SOURCE, memcpy at a variable offset would be a call.
+ */
 #define DEFINE_ACCESS(bits)                                           \
     static inline uint##bits##_t load_le##bits(const void *from)      \
     {                                                                 \
@@ -103,7 +105,7 @@ DEFINE_ACCESS(64)
 
 #undef DEFINE_ACCESS
 
-/* For a place that holds a pointer of whatever type. */
+/* These access a pointer of any type without breaking the aliasing rules. */
 static inline void *load_pointer(const void *from)
 {
     void *pointer;

@@ -1,3 +1,8 @@
+/*
+ * Error names and messages.
+ *
+ * - Nothing here allocates, so an error can be reported when memory has run out.
+ */
 #include "base/error.h"
 
 #include "base/text.h"

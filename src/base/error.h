@@ -10,32 +10,36 @@
 #include <tellask/error.h>
 
 struct error {
-    ta_error view; /* its message is `text` or static; do not copy the struct */
+    ta_error view; /* its message points to `text` or is static, so do not copy the struct */
     char text[640];
 };
 
-/* Both return the error's code, for `return tai_error_set(...)`. No argument may be its text. */
+/*
+ * Both return the error's code, for `return tai_error_set(...)`. No argument may point into `text`.
+ */
 SHARED COLD int tai_error_set(struct error *error, int code, const char *format, ...) PRINTF(3, 4);
 COLD int tai_error_vset(struct error *error, int code, const char *format, va_list arguments)
     PRINTF(3, 0);
 
-/* Says where: the message becomes "<context>: <message>". */
+/* Adds context. The message becomes "<context>: <message>". */
 SHARED COLD int tai_error_prefix(struct error *error, const char *format, ...) PRINTF(2, 3);
 
 SHARED COLD int tai_error_no_memory(struct error *error);
 extern SHARED const ta_error tai_out_of_memory;
 
-/* One of tellask's own, with a message that is static. */
+/* Makes one of tellask's own errors. `message` must be static. */
 static inline ta_error error_of(int code, const char *message)
 {
     return (ta_error){code, ta_error_name(code), message};
 }
 
-/* A copy that lasts until tai_error_free. If memory runs out, it is that error instead. */
+/*
+ * The copy lasts until tai_error_free. If memory runs out, the result is the out-of-memory error.
+ */
 SHARED ta_error *tai_error_copy(const ta_error *error);
 SHARED void tai_error_free(ta_error *copy);
 
-/* The code that has this name; TA_EFAILED for an application's name. */
+/* Returns the code for an error's name, or TA_EFAILED for a name that an application defined. */
 int tai_error_code(const char *name, size_t size);
 
 /* Short texts for messages, returned by value: tai_quote(name, size).text. */
@@ -43,10 +47,10 @@ struct phrase {
     char text[96];
 };
 
-/* A peer's bytes in quotes, escaped and cut short. */
+/* Quotes, escapes and truncates untrusted bytes. */
 SHARED struct phrase tai_quote(const void *bytes, size_t size);
 
-/* "64 MiB", "1000 bytes". */
+/* Formats a size, as in "64 MiB" or "1000 bytes". */
 SHARED struct phrase tai_size_phrase(size_t bytes);
 
 #endif

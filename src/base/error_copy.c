@@ -1,6 +1,6 @@
 /*
- * Errors on the heap. They are apart from error.c, which the heap itself uses and which therefore
- * must not allocate.
+ * Heap-allocated copies of errors. They are kept out of error.c, because the heap uses that file
+ * and so it must not allocate.
  */
 #include "base/error.h"
 

@@ -1,9 +1,10 @@
 /*
- * The host: everything that the core needs from a system, as one table.
+ * The host: a table of all the system services that the core uses. src/io implements it for Linux,
+ * and src/sim for the simulator.
  *
  * - A host belongs to one loop, and calls back only from inside `wait`.
- * - The hosts of one runtime are siblings: they share the pool and the locks.
- * - Nothing here blocks, but `wait`, `join`, `lock` and `resolve`.
+ * - The hosts of one runtime are siblings. They share the thread pool and the locks.
+ * - Only `wait`, `join`, `lock` and `resolve` may block.
  * - A function that fails never calls back.
  */
 #ifndef BASE_HOST_H
@@ -14,13 +15,13 @@
 
 enum { PIPE_READ = 1, PIPE_WRITE = 2, PIPE_BROKEN = 4 };
 
-/* What a read by messages says besides: that one has ended, and that more input is at hand. */
+/* Flags from read_message: the message is complete; more input is already available. */
 enum { MESSAGE_ENDS = 1, MESSAGE_IS_FOLLOWED = 2 };
 
-/* What reading and writing return instead of a count. A read returns 0 at the end of input. */
+/* Results of read and write other than a byte count. A read returns 0 at the end of input. */
 enum { PIPE_AGAIN = -1, PIPE_FAILED = -2 };
 
-/* The most that one write is offered. */
+/* The most spans that one write is given. */
 enum { SPANS_A_WRITE = 128 };
 
 struct span {
@@ -45,19 +46,20 @@ struct pipe_peer {
     int64_t uid;
     int64_t pid;
     uint8_t ip[16];          /* an IPv4 address is mapped into IPv6 */
-    bool is_far;             /* neither loopback nor without an address */
-    const char *certificate; /* its subject, which lasts as long as the pipe; or NULL */
+    bool is_far;             /* the peer has an IP address that is not loopback */
+    const char *certificate; /* its subject, or NULL; valid while the pipe is open */
 
     /*
-     * The port of the end that dialed or, on a Unix socket, its process; 0 if there is none. The
-     * two ends of a pipe disagree on it if a proxy is between them.
+     * The port of the end that dialed, or its process id on a Unix socket; 0 if unknown. If the two
+     * ends of a pipe report different values, there is a proxy between them.
      */
     uint32_t source;
 };
 
 /*
- * A byte pipe. `ready` is called for as long as a wanted operation would not give PIPE_AGAIN, and
- * once with PIPE_BROKEN when nothing more can be written; there may still be bytes to read.
+ * A byte pipe. `ready` is level-triggered: it is called while a wanted operation would not return
+ * PIPE_AGAIN. It is also called once with PIPE_BROKEN when writing is no longer possible. Input may
+ * remain after that.
  */
 struct pipe {
     const struct pipe_ops *ops;
@@ -71,37 +73,39 @@ struct pipe_ops {
                        struct error *error);
     int (*want)(struct pipe *pipe, unsigned events, struct error *error);
 
-    /* For a pipe from `connect`, once it is writable or broken: whether it did connect. */
+    /* Returns the result of `connect`. Call it once the pipe is writable or broken. */
     int (*connected)(struct pipe *pipe, struct error *error);
 
-    /* Ends the output. `cause` is NULL in good order. */
+    /* Ends the output. `cause` is NULL for an orderly shutdown. */
     void (*shutdown)(struct pipe *pipe, const ta_error *cause);
     void (*peer)(struct pipe *pipe, struct pipe_peer *peer);
     void (*close)(struct pipe *pipe);
 
-    /* Whether the end of input has arrived, behind whatever is still unread. It may be NULL. */
+    /* Optional. Whether the peer has closed its end, even if unread input remains. */
     bool (*has_hung_up)(struct pipe *pipe);
 
-    /* Whether bytes that it took have yet to reach the peer's machine. It may be NULL. */
+    /* Optional. Whether written bytes have yet to reach the peer's machine. */
     bool (*is_sending)(struct pipe *pipe);
 
     /*
-     * With NULL it leaves its host, and wants nothing. Then, on a sibling's thread, it joins that.
-     * After false it can only be closed.
+     * Moves the pipe to another loop in two calls. A NULL host detaches it and clears its wanted
+     * events. The second call, on the sibling's thread, attaches it. After a failure the pipe can
+     * only be closed.
      */
     bool (*move)(struct pipe *pipe, struct host *host);
 
-    /* A pipe that has messages also has these. A read never goes past the end of one. */
+    /* Only message-oriented pipes have these. A read never crosses the end of a message. */
     ptrdiff_t (*read_message)(struct pipe *pipe, void *bytes, size_t size, size_t limit,
                               unsigned *marks, struct error *error);
 
-    /* `rest` is all that is left of one message. Output may be held back if another follows. */
+    /* `rest` is the remainder of one message. Output may be delayed if another message follows. */
     ptrdiff_t (*write_message)(struct pipe *pipe, struct span rest, bool is_text, bool is_followed,
                                struct error *error);
 
     /*
-     * The memory that it holds, with the pipes below it; NULL for one without buffers. If that
-     * grows other than by its owner's call, `ready` is called, perhaps with no event.
+     * Returns the memory held by this pipe and those below it. It is NULL for a pipe without
+     * buffers. If that amount grows outside a call by the owner, `ready` is called, possibly with
+     * no events.
      */
     size_t (*weigh)(const struct pipe *pipe);
 };
@@ -122,7 +126,7 @@ static inline bool pipe_is_sending(struct pipe *pipe)
     return pipe && pipe->ops->is_sending && pipe->ops->is_sending(pipe);
 }
 
-/* A listening socket. `ready` is called for as long as it is wanted and a peer waits. */
+/* A listening socket. `ready` is called while accepting is wanted and a peer is waiting. */
 struct acceptor {
     const struct acceptor_ops *ops;
     void (*ready)(void *owner);
@@ -131,29 +135,29 @@ struct acceptor {
 };
 
 struct acceptor_ops {
-    /* TA_OK with `*pipe` NULL if no peer waits; TA_ELIMIT if descriptors have run out. */
+    /* Returns TA_OK with `*pipe` NULL if no peer waits, and TA_ELIMIT if descriptors ran out. */
     int (*accept)(struct acceptor *acceptor, struct pipe **pipe, struct error *error);
     int (*want)(struct acceptor *acceptor, bool wanted, struct error *error);
     void (*close)(struct acceptor *acceptor);
 };
 
-/* A watch on a descriptor of the program's. `ready` is called until it is closed. */
+/* Watches one of the program's descriptors. `ready` is called until the watcher is closed. */
 struct fd_watcher {
     void (*ready)(void *owner, unsigned events);
     void *owner;
     void (*close)(struct fd_watcher *fd_watcher);
 };
 
-/* A loop, to whoever drives it. */
+/* The interface through which a host runs a loop. */
 struct runner {
-    /* One pass. False once the loop has ended. */
+    /* Runs one iteration of the loop. Returns false once the loop has ended. */
     bool (*pass)(struct runner *runner, bool may_wait);
 
-    /* Readies it for a wait, and gives the time at which it next needs a pass, unless woken. */
+    /* Prepares the loop to wait, and returns when its next iteration is due. */
     uint64_t (*due)(struct runner *runner);
 };
 
-/* The second may be taken while the first is held. */
+/* Lock order: LOCK_TABLES may be taken while LOCK_PARKED is held. */
 enum host_lock { LOCK_PARKED, LOCK_TABLES, HOST_LOCKS };
 
 enum address_family { ADDRESS_IPV4, ADDRESS_IPV6, ADDRESS_UNIX };
@@ -172,48 +176,50 @@ struct addresses {
     struct address items[8];
 };
 
-/* Blocking work. After `submit`, exactly one of `done` and `abandon` is called. */
+/* Work for the thread pool. After `submit`, exactly one of `done` and `abandon` is called. */
 struct job {
     struct list link;
-    struct host *host;                /* the pool's to set */
-    void (*run)(struct job *job);     /* on a thread of the pool */
-    void (*done)(struct job *job);    /* then on the loop */
-    void (*abandon)(struct job *job); /* on any thread, if the host closes first */
-    bool computes; /* it waits for nothing, so it need not wait behind those that do */
+    struct host *host;                /* set by the pool */
+    void (*run)(struct job *job);     /* called on a pool thread */
+    void (*done)(struct job *job);    /* called on the loop afterwards */
+    void (*abandon)(struct job *job); /* called on any thread, if the host closes first */
+    bool computes; /* it never blocks, so it need not queue behind jobs that do */
 };
 
-/* Gives TA_LATER if the name needs a lookup and it may not block. Any thread may call it. */
+/* Returns TA_LATER if the name needs a lookup and `may_block` is false. It is thread-safe. */
 typedef int host_resolve(const char *name, bool may_block, struct addresses *addresses,
                          struct error *error);
 
 struct host {
-    /* Nanoseconds on a clock that never goes back. */
+    /* Monotonic time in nanoseconds. */
     uint64_t (*now)(struct host *host);
 
-    /* The same clock to a few milliseconds, but cheaper. */
+    /* A cheaper reading of the same clock, accurate to a few milliseconds. */
     uint64_t (*tick)(struct host *host);
 
     /* Milliseconds since 1970. */
     int64_t (*date)(struct host *host);
 
-    /* Bytes that no one can predict. */
+    /* Fills `bytes` from a cryptographically secure generator. */
     bool (*random)(struct host *host, void *bytes, size_t size);
 
-    /* Waits for events, without end if the timeout is negative, and makes their callbacks. */
+    /* Waits for events and runs their callbacks. A negative timeout waits indefinitely. */
     void (*wait)(struct host *host, int timeout_ms);
 
-    /* Ends a `wait`, from any thread. */
+    /* Interrupts `wait`. It is thread-safe. */
     void (*wake)(struct host *host);
 
-    /* A descriptor that is readable when `wait` has events, or -1; and whether it has some anyway.
+    /*
+     * `descriptor` is readable when `wait` has events, or is -1. `is_eager` tells whether `wait`
+     * has events that the descriptor does not show.
      */
     int (*descriptor)(struct host *host);
     bool (*is_eager)(struct host *host);
 
-    /* From any thread. NULL, with errno set, on failure. */
+    /* It is thread-safe. It returns NULL and sets errno on failure. */
     struct host *(*open_sibling)(struct host *host);
 
-    /* Gives the runner passes, on a thread of its own, until it ends. False sets errno. */
+    /* Runs the loop on a new thread until it ends. Returns false and sets errno on failure. */
     bool (*start)(struct host *host, struct runner *runner);
     void (*join)(struct host *host);
     void (*lock)(struct host *host, enum host_lock lock, bool is_locked);
@@ -224,11 +230,11 @@ struct host {
     int (*submit)(struct host *host, struct job *job, struct error *error);
     host_resolve *resolve;
 
-    /* Gives TA_EINVAL if this machine has no such address. */
+    /* Returns TA_EINVAL if this machine has no such address. */
     int (*listen)(struct host *host, const struct address *address, struct acceptor **acceptor,
                   struct error *error);
 
-    /* This and the pipe's `connected` give TA_ENOTSENT if nothing listens there. */
+    /* This and the pipe's `connected` return TA_ENOTSENT if nothing listens at the address. */
     int (*connect)(struct host *host, const struct address *address, struct pipe **pipe,
                    struct error *error);
     int (*stdio)(struct host *host, struct pipe **pipe, struct error *error);
@@ -239,13 +245,13 @@ struct host {
     void (*log)(struct host *host, const char *line);
     _Atomic uint64_t dropped_log_lines;
 
-    /* Every pipe, acceptor and fd watcher must be closed first; and the first of siblings last. */
+    /* Close every pipe, acceptor and fd watcher first. Close the first sibling last. */
     void (*close)(struct host *host);
 
-    void *loop;    /* its owner's to set */
-    char name[72]; /* of the machine */
-    bool may_spin; /* another thread can run while this one does */
-    bool is_stuck; /* `wait` has returned because nothing could ever end it */
+    void *loop;    /* set by the host's owner */
+    char name[72]; /* the machine's host name */
+    bool may_spin; /* there is more than one core */
+    bool is_stuck; /* `wait` returned because no event can ever arrive */
 };
 
 #endif

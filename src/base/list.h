@@ -1,6 +1,8 @@
 /*
- * The list: circular, doubly linked and intrusive. A node that is in no list has `next` NULL, so
- * zeroed memory is a valid node; a head needs list_init.
+ * An intrusive, circular, doubly linked list.
+ *
+ * - An unlinked node has `next` NULL, so zeroed memory is a valid node.
+ * - A head needs list_init.
  */
 #ifndef BASE_LIST_H
 #define BASE_LIST_H

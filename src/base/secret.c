@@ -1,3 +1,6 @@
+/*
+ * Hexadecimal text and constant-time comparison, for secrets.
+ */
 #include "base/secret.h"
 
 void tai_hex_write(char *out, const void *bytes, size_t size)

@@ -23,7 +23,7 @@ static inline bool secret_draw(struct secret *secret, struct host *host)
 
 struct secret_text tai_secret_text(const struct secret *secret);
 
-/* False unless the text is `size` bytes in lower-case hexadecimal. */
+/* Returns false unless the text is exactly `size` bytes in lower-case hexadecimal. */
 SHARED bool tai_hex_read(struct span text, void *bytes, size_t size);
 SHARED void tai_hex_write(char *out, const void *bytes, size_t size);
 
@@ -32,7 +32,7 @@ static inline bool secret_read(struct secret *secret, struct span text)
     return tai_hex_read(text, secret->bytes, sizeof secret->bytes);
 }
 
-/* Its time depends only on the size of `given`. `known` is not empty. */
+/* Its running time depends only on the size of `given`. `known` must not be empty. */
 SHARED bool tai_secret_matches(struct span known, struct span given);
 
 static inline bool secret_equal(const struct secret *known, const struct secret *given)

@@ -1,3 +1,8 @@
+/*
+ * Allocating and freeing the pages of a slot table.
+ *
+ * - Growing adds a page, so no object moves.
+ */
 #include "base/slots.h"
 
 #include <tellask/heap.h>

@@ -1,9 +1,9 @@
 /*
- * Slots: objects of one size, named by checked handles.
+ * A slot table: objects of one size, addressed by generation-checked handles.
  *
- * - A handle is 9 bits of loop, 3 of kind, 24 of slot and 28 of generation. The generation is odd
- *   while the slot is in use, so no handle is even, and 0 names nothing.
- * - No handle is issued twice: a slot whose generations have run out is retired.
+ * - A handle has 9 bits of loop, 3 of kind, 24 of slot and 28 of generation.
+ * - The generation is odd while the slot is in use. So no handle is even, and 0 is invalid.
+ * - No handle is issued twice. A slot whose generations have run out is retired.
  * - An object never moves.
  */
 #ifndef BASE_SLOTS_H
@@ -25,7 +25,7 @@ enum {
 
 enum handle_kind {
     HANDLE_REFERENCE,
-    HANDLE_NAME, /* a reference that is no slot's: see actor/names.h */
+    HANDLE_NAME, /* a reference that does not name a slot */
     HANDLE_FUTURE,
     HANDLE_PROMISE,
     HANDLE_CALLER,
@@ -57,7 +57,7 @@ static inline bool handle_is_name(uint64_t handle, enum name_class name_class)
     return (handle >> NAME_CLASS_SHIFT & 31) == (HANDLE_NAME << 2 | name_class);
 }
 
-/* Whether it lasts only while something holds it. */
+/* Whether the handle's object is reference-counted. */
 static inline bool handle_is_counted(uint64_t handle)
 {
     return handle_is_name(handle, NAME_COUNTED);
@@ -76,7 +76,7 @@ struct free_slot {
 struct slots {
     struct buffer pages;
     struct free_slot *free;
-    struct slot *recent; /* the one taken or found last; never NULL */
+    struct slot *recent; /* the last one taken or found; never NULL */
     size_t object_size;
     size_t capacity;
     uint64_t first_handle;
@@ -99,7 +99,7 @@ static inline bool slot_is_used(const struct slot *slot)
     return slot->handle & 1;
 }
 
-/* The object, or NULL if the handle is stale, forged or another loop's. */
+/* Returns the object, or NULL if the handle is stale, forged or belongs to another loop. */
 static inline void *slots_find(const struct slots *slots, uint64_t handle)
 {
     size_t index = (size_t)(handle >> HANDLE_GENERATION_BITS) & ((1U << HANDLE_SLOT_BITS) - 1);
@@ -109,7 +109,7 @@ static inline void *slots_find(const struct slots *slots, uint64_t handle)
     return likely(slot->handle == handle && slot_is_used(slot)) ? slot : NULL;
 }
 
-/* The same, for a handle that is likely to be the last one used: that takes one load, not three. */
+/* Like slots_find, but takes one load instead of three if the handle was the last one used. */
 static ALWAYS_INLINE void *slots_find_again(struct slots *slots, uint64_t handle)
 {
     struct slot *slot = slots->recent;
@@ -121,7 +121,7 @@ static ALWAYS_INLINE void *slots_find_again(struct slots *slots, uint64_t handle
     return slot;
 }
 
-/* An object with its handle set and the rest unspecified; NULL if memory or slots run out. */
+/* Returns an object with only its handle initialized, or NULL if memory or slots run out. */
 static inline void *slots_take(struct slots *slots)
 {
     if (unlikely(!slots->free) && !tai_slots_grow(slots))

@@ -1,3 +1,6 @@
+/*
+ * Merge sort on an array of pointers. The items themselves do not move.
+ */
 #include "base/sort.h"
 
 #include <tellask/heap.h>

@@ -1,5 +1,5 @@
 /*
- * Sorting: stable, and never worse than n log n, whatever a peer chooses to send.
+ * A stable sort. It takes O(n log n) time for any input, so a peer cannot make it slow.
  */
 #ifndef BASE_SORT_H
 #define BASE_SORT_H
@@ -9,8 +9,8 @@
 typedef int order_fn(void *context, const void *left, const void *right);
 
 /*
- * The addresses of `count` items of `size` bytes, in order, in a block from ta_alloc; NULL if
- * memory runs out.
+ * Returns pointers to the `count` items of `size` bytes, in sorted order. The array is from
+ * ta_alloc, and is NULL if memory runs out.
  */
 const void **tai_sort(const void *items, size_t count, size_t size, order_fn *order, void *context);
 

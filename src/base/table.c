@@ -1,3 +1,6 @@
+/*
+ * The hash table uses open addressing with linear probing, and has no tombstones.
+ */
 #include "base/table.h"
 
 #include "base/buffer.h"
@@ -34,7 +37,7 @@ bool tai_table_set(struct table *table, const void *key, size_t value)
     return true;
 }
 
-/* Later entries move up, so that no search stops short at the gap. */
+/* Later entries shift back, so that the gap does not end a probe early. */
 void tai_table_remove(struct table *table, const void *key)
 {
     if (!table_find(table, key))

@@ -1,8 +1,8 @@
 /*
- * The hash table: from an address to a number. All zeros is an empty one.
+ * A hash table from an address to a number. A zeroed struct is an empty table.
  *
- * Keys are addresses and numbers of our own, so the hash needs no secret. A number that a peer has
- * chosen goes through table_secret_key.
+ * - The hash is not keyed, so keys must be addresses or numbers that we chose. Pass a number that a
+ *   peer chose through table_secret_key.
  */
 #ifndef BASE_TABLE_H
 #define BASE_TABLE_H
@@ -25,7 +25,7 @@ static inline size_t table_home(const void *key)
     return (size_t)(((uint64_t)(uintptr_t)key * 0x9e3779b97f4a7c15U) >> 32);
 }
 
-/* The key's entry, or the free one where it belongs. The table must have entries. */
+/* Returns the key's entry, or the free entry where it belongs. The table must be allocated. */
 static inline struct table_entry *table_probe(const struct table *table, const void *key)
 {
     for (size_t index = table_home(key);; index++) {
@@ -43,7 +43,7 @@ static inline size_t *table_find(const struct table *table, const void *key)
     return entry->key ? &entry->value : NULL;
 }
 
-/* The number is not 0. */
+/* Turns a nonzero number into a key. */
 static inline const void *table_key(uint64_t number)
 {
     return load_pointer(&number);
@@ -56,26 +56,26 @@ static inline const void *table_secret_key(uint64_t number, uint64_t secret)
     return table_key(number ^ number >> 32);
 }
 
-/* For a table whose values are pointers; NULL if the key is not there. */
+/* For a table whose values are pointers. Returns NULL if the key is absent. */
 static inline void *table_get(const struct table *table, const void *key)
 {
     const size_t *value = table_find(table, key);
     return value ? load_pointer(value) : NULL;
 }
 
-/* The body must not add or remove. */
+/* The body must not add or remove entries. */
 #define table_each(entry, table)                                            \
     for (struct table_entry *entry = (table)->entries;                      \
          (entry) && (entry) <= (table)->entries + (table)->mask; (entry)++) \
         if ((entry)->key)
 
-/* A key that is not there is ignored. A large table that becomes empty frees its memory. */
+/* An absent key is ignored. A large table frees its memory when it becomes empty. */
 SHARED void tai_table_remove(struct table *table, const void *key);
 
-/* Adds or replaces. False, with nothing changed, if memory runs out. */
+/* Adds or replaces an entry. If memory runs out, it changes nothing and returns false. */
 SHARED bool tai_table_set(struct table *table, const void *key, size_t value);
 
-/* Empties the table, and keeps its memory if that is little. */
+/* Empties the table. A small table keeps its memory. */
 void tai_table_clear(struct table *table);
 SHARED void tai_table_free(struct table *table);
 

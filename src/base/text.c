@@ -1,3 +1,8 @@
+/*
+ * Escaping untrusted text, and parsing sizes.
+ *
+ * - Nothing here allocates, because the heap uses this file.
+ */
 #include "base/text.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /*
- * Text: comparing and copying it, and making a stranger's bytes safe to show.
+ * Fast comparison and copying of text, and escaping of untrusted bytes for display.
  */
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
@@ -21,7 +21,7 @@ static inline bool text_is(const void *bytes, size_t size, const char *text)
     return strlen(text) == size && (size == 0 || (bytes && memcmp(bytes, text, size) == 0));
 }
 
-/* An order in which the shorter comes first. */
+/* Orders byte strings by length first, and then by content. */
 static inline int bytes_order(const void *left, size_t left_size, const void *right,
                               size_t right_size)
 {
@@ -39,7 +39,7 @@ static inline int text_hex_digit(int c)
     return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
 }
 
-/* memcmp(...) == 0, quicker on names. */
+/* Like memcmp(...) == 0, but faster on short names. */
 static ALWAYS_INLINE bool bytes_equal(const void *left, const void *right, size_t size)
 {
     const uint8_t *a = left;
@@ -77,19 +77,19 @@ static ALWAYS_INLINE void bytes_copy_short(void *to, const void *from, size_t si
 
 #define EACH_BYTE(byte) (0x0101010101010101U * (uint64_t)(byte))
 
-/* For text that is known to hold no 0. */
+/* The `unusual` test for text that is known to hold no zero byte. */
 static ALWAYS_INLINE uint64_t word_itself(uint64_t word)
 {
     return word;
 }
 
-/* The top bit of a byte is set if it, or one before it, is 0 or above 127. */
+/* Flags a byte by its top bit if it, or an earlier byte, is 0 or above 127. */
 static ALWAYS_INLINE uint64_t word_unusual(uint64_t word)
 {
     return word | (word - EACH_BYTE(1));
 }
 
-/* The compiler turns these into the machine's own vector instructions. */
+/* A vector of 16 bytes. The compiler maps it to the machine's SIMD instructions. */
 typedef int8_t lanes __attribute__((vector_size(16)));
 
 static ALWAYS_INLINE lanes lanes_load(const void *from)
@@ -99,7 +99,7 @@ static ALWAYS_INLINE lanes lanes_load(const void *from)
     return block;
 }
 
-/* One bit for each lane that is true, the first lowest. */
+/* Returns one bit for each true lane. The first lane is the lowest bit. */
 static ALWAYS_INLINE uint32_t lanes_bits(lanes truths)
 {
 #ifdef __SSE2__
@@ -113,7 +113,7 @@ static ALWAYS_INLINE uint32_t lanes_bits(lanes truths)
 #endif
 }
 
-/* How many of the lowest bits are set. */
+/* Counts the trailing one bits. */
 static ALWAYS_INLINE unsigned count_low_ones(uint32_t bits)
 {
     return (unsigned)__builtin_ctzll((uint64_t)bits + 1);
@@ -127,8 +127,8 @@ static ALWAYS_INLINE bool lanes_all(lanes truths)
 #ifdef __SSE2__
 
 /*
- * strlen without a call, for text of under 32 bytes; for longer text, some number above 31. As the
- * C library does, it loads whole aligned blocks, each of which has a byte of the text in it.
+ * An inline strlen for text of under 32 bytes. For longer text it returns some number above 31.
+ * Like the C library, it loads whole aligned blocks that each contain a byte of the text.
  */
 __attribute__((no_sanitize("address", "thread"))) static inline size_t
 text_short_size(const char *text)
@@ -154,7 +154,7 @@ static inline size_t text_short_size(const char *text)
 
 #endif
 
-/* Copies a word at a time, and says whether `unusual` set the top bit of no byte. */
+/* Copies a word at a time. Returns true if `unusual` flagged no byte. */
 static ALWAYS_INLINE bool text_copy_words(uint8_t *out, const uint8_t *in, size_t size,
                                           uint64_t (*unusual)(uint64_t))
 {
@@ -186,7 +186,7 @@ static ALWAYS_INLINE bool text_copy_words(uint8_t *out, const uint8_t *in, size_
     return !(seen & EACH_BYTE(0x80));
 }
 
-/* Copies under 32 bytes, and says whether all are ASCII. */
+/* Copies fewer than 32 bytes. Returns true if all are ASCII. */
 static ALWAYS_INLINE bool text_copy_short_is_ascii(uint8_t *out, const uint8_t *in, size_t size)
 {
     if (size >= 16) {
@@ -205,7 +205,7 @@ static ALWAYS_INLINE bool text_copy_short_is_ascii(uint8_t *out, const uint8_t *
     return !((first | last) & EACH_BYTE(0x80));
 }
 
-/* Copies. True means UTF-8 without U+0000; after false, the text needs a closer look. */
+/* Copies text. True means valid UTF-8 without U+0000. After false, it needs a full check. */
 static ALWAYS_INLINE bool text_copy_is_plain(void *to, const void *from, size_t size)
 {
     if (unlikely(size > 64))
@@ -215,7 +215,10 @@ static ALWAYS_INLINE bool text_copy_is_plain(void *to, const void *from, size_t 
 
 #define LARGEST_SIZE ((int64_t)1 << 40)
 
-/* Digits, and then perhaps K, M or G, alone or with B or iB; -1 for anything else, or larger. */
+/*
+ * Parses digits with an optional K, M or G, which B or iB may follow. Returns -1 if the text is
+ * malformed or the size is too large.
+ */
 int64_t tai_text_size(const char *text, size_t size);
 
 #endif

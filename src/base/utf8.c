@@ -1,3 +1,6 @@
+/*
+ * Portable UTF-8 validation, and the choice between it and the AVX2 version.
+ */
 #include "base/utf8.h"
 
 #include "base/text.h"

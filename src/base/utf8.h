@@ -1,15 +1,15 @@
 /*
- * UTF-8: checking it, and writing a character.
+ * Validates and writes UTF-8.
  *
- * The checks use AVX2 if the processor has it, and otherwise portable code. Both give the same
- * answers: no overlong form, no surrogate, and nothing above U+10FFFF.
+ * Validation uses AVX2 if the processor has it, and portable code otherwise. Both reject overlong
+ * forms, surrogates and code points above U+10FFFF.
  */
 #ifndef BASE_UTF8_H
 #define BASE_UTF8_H
 
 #include "base/compiler.h"
 
-/* The size of the character at `bytes`; 0 if it is malformed, overlong, a surrogate or cut off. */
+/* Returns the size of the character at `bytes`, or 0 if it is invalid or truncated. */
 size_t tai_utf8_character(const uint8_t *bytes, size_t size);
 
 /* Writes a code point, in at most 4 bytes, and returns the end. */
@@ -18,7 +18,7 @@ uint8_t *tai_utf8_put(uint8_t *out, uint32_t code_point);
 /* How many leading bytes are valid UTF-8. */
 SHARED size_t tai_utf8_valid_prefix(const void *bytes, size_t size);
 
-/* Copies all the bytes, and says whether they are UTF-8 without U+0000. */
+/* Copies all the bytes. Returns true if they are valid UTF-8 without U+0000. */
 bool tai_utf8_copy(void *to, const void *from, size_t size);
 
 enum { UTF8_BLOCK = 32 };
@@ -38,7 +38,7 @@ bool tai_utf8_copy_avx2(uint8_t *out, const uint8_t *in, size_t size);
 bool tai_utf8_check_short_avx2(const uint8_t *in, size_t size);
 #endif
 
-/* Whether under UTF8_BLOCK bytes are UTF-8 without U+0000. It may load UTF8_BLOCK bytes. */
+/* Checks fewer than UTF8_BLOCK bytes for UTF-8 without U+0000. It may load a whole block. */
 static ALWAYS_INLINE bool utf8_check_short(const uint8_t *in, size_t size)
 {
 #ifdef UTF8_HAS_AVX2

@@ -1,9 +1,9 @@
 /*
- * Checking UTF-8 with AVX2, 32 bytes at a time.
+ * Validates UTF-8 with AVX2, 32 bytes at a time.
  *
  * The method is that of Keiser and Lemire, "Validating UTF-8 In Less Than One Instruction Per
- * Byte". Nearly every fault shows in the first 12 bits of two adjacent bytes. Each of those three
- * nibbles selects the faults that it is consistent with, and a fault that all three select is real.
+ * Byte". Nearly every error shows in the first 12 bits of two adjacent bytes. Each of those three
+ * nibbles looks up the errors that it is consistent with. An error that all three select is real.
  */
 #include "base/utf8.h"
 
@@ -21,7 +21,7 @@ enum {
     SURROGATE = 1 << 4,  /* ED, and then A0 to BF */
     BAD_4_LOW = 1 << 5,  /* F0 or F5 to FF, and then 80 to 8F */
     BAD_4_HIGH = 1 << 6, /* F4 to FF, and then 90 to BF */
-    CONTINUES = 1 << 7,  /* two continuations: right only as a third or a fourth byte */
+    CONTINUES = 1 << 7,  /* two continuations: valid only in a long sequence */
 
     ANY_LOW = CUT_OFF | NO_LEAD | CONTINUES,
     TRAILING = NO_LEAD | OVERLONG_2 | CONTINUES,
@@ -37,7 +37,7 @@ static const struct constants {
     uint8_t first_low[UTF8_BLOCK];
     uint8_t second_high[UTF8_BLOCK];
     uint8_t nibble[UTF8_BLOCK];
-    uint8_t below_3[UTF8_BLOCK]; /* taken from a byte, these leave the top bit of such a lead */
+    uint8_t below_3[UTF8_BLOCK]; /* subtracting leaves the top bit set for such a lead */
     uint8_t below_4[UTF8_BLOCK];
     uint8_t top_bit[UTF8_BLOCK];
     uint8_t edge[2 * UTF8_BLOCK];
@@ -57,7 +57,7 @@ static const struct constants {
     {ALL(0xff)},
 };
 
-/* The compiler would build each repeated byte in three instructions, where a load is free. */
+/* Hides the constants, or the compiler would spend three instructions on each, not one load. */
 static ALWAYS_INLINE const struct constants *opaque_constants(void)
 {
     const struct constants *address = &constants;
@@ -92,7 +92,7 @@ AVX2 static ALWAYS_INLINE struct tables load_tables(void)
                            load(from->top_bit)};
 }
 
-/* Not zero in each lane that shows a fault. `back_n` has the bytes that stand n places earlier. */
+/* The result is nonzero in each lane with an error. `back_n` is the input shifted by n bytes. */
 AVX2 static ALWAYS_INLINE __m256i faults(const struct tables *tables, __m256i block, __m256i back_1,
                                          __m256i back_2, __m256i back_3)
 {
@@ -105,7 +105,7 @@ AVX2 static ALWAYS_INLINE __m256i faults(const struct tables *tables, __m256i bl
     return pairs ^ (must_continue & tables->top_bit);
 }
 
-/* The same, as if ASCII came before the block. */
+/* Like faults, but assumes that ASCII precedes the block. */
 AVX2 static ALWAYS_INLINE __m256i faults_alone(const struct tables *tables, __m256i block)
 {
     __m256i before = _mm256_permute2x128_si256(block, block, 0x08);
@@ -118,7 +118,7 @@ AVX2 static ALWAYS_INLINE bool is_zero(__m256i block)
     return _mm256_testz_si256(block, block);
 }
 
-/* Loads the block at `at`. With `copies`, it stores it too. */
+/* Loads the block at `at`. With `copies`, it also stores the block. */
 AVX2 static ALWAYS_INLINE __m256i take(uint8_t *out, const uint8_t *in, size_t at, bool copies)
 {
     __m256i block = load(in + at);
@@ -127,7 +127,7 @@ AVX2 static ALWAYS_INLINE __m256i take(uint8_t *out, const uint8_t *in, size_t a
     return block;
 }
 
-/* A copy refuses U+0000 too. */
+/* Copying also rejects U+0000. */
 AVX2 static ALWAYS_INLINE __m256i refused(__m256i block, bool copies)
 {
     return copies ? _mm256_cmpeq_epi8(block, _mm256_setzero_si256()) : _mm256_setzero_si256();
@@ -149,7 +149,7 @@ AVX2 static ALWAYS_INLINE bool pass(const struct tables *tables, uint8_t *out, c
     return is_zero(faults(tables, block, back_1, back_2, back_3) | refused(block, copies));
 }
 
-/* The same nearer the start. Unless `at` is 0, the first three lanes have been checked already. */
+/* Checks a block near the start. Unless `at` is 0, its first three lanes were checked already. */
 AVX2 static ALWAYS_INLINE bool pass_early(const struct tables *tables, uint8_t *out,
                                           const uint8_t *in, size_t at, bool copies)
 {
@@ -158,7 +158,7 @@ AVX2 static ALWAYS_INLINE bool pass_early(const struct tables *tables, uint8_t *
            0;
 }
 
-/* Gives `size` if all is well. Otherwise no fault shows before the offset that it gives. */
+/* Returns `size` for valid text. Otherwise it returns an offset with no error before it. */
 AVX2 static ALWAYS_INLINE size_t scan(uint8_t *out, const uint8_t *in, size_t size, bool copies)
 {
     const size_t last = size - UTF8_BLOCK;
@@ -186,7 +186,7 @@ AVX2 size_t tai_utf8_valid_prefix_avx2(const uint8_t *in, size_t size)
     if (at == size)
         return size;
 
-    /* The exact place is found from the start of the character before. */
+    /* Back up to the start of the previous character, and find the exact offset from there. */
     while (at > 0 && (in[--at] & 0xc0) == 0x80)
         continue;
     return at + tai_utf8_valid_prefix_portable(in + at, size - at);
@@ -200,7 +200,7 @@ AVX2 bool tai_utf8_copy_avx2(uint8_t *out, const uint8_t *in, size_t size)
     return false;
 }
 
-/* The zeros after the text show a character that is cut off. */
+/* Zeros after the text expose a truncated character. */
 AVX2 bool tai_utf8_check_short_avx2(const uint8_t *in, size_t size)
 {
     const struct tables tables = load_tables();

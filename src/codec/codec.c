@@ -1,3 +1,6 @@
+/*
+ * ta_codec: opening, closing, and encoding or decoding one value.
+ */
 #include "codec/codec.h"
 
 #include <tellask/heap.h>
@@ -81,7 +84,7 @@ int tai_codec_decode(ta_codec *codec, const ta_type *type, ta_bytes encoded, voi
     if (!value)
         return tai_error_set(&codec->error, TA_EINVAL, "ta_decode needs a place for the value");
 
-    /* The input may be part of the last result, so that one outlives this decoding. */
+    /* The input may point into the previous result, so that is held during decoding. */
     struct hold previous = tai_arena_hold(&codec->arena, 0);
     arena_sweep(&codec->arena);
     int status = decode(codec, type, encoded, value);

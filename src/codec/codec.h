@@ -12,12 +12,12 @@
 struct feed {
     struct buffer bytes;
     size_t used;
-    struct position position; /* of the first byte that is not used */
+    struct position position; /* of the first unconsumed byte */
     struct scan msgpack;
     struct json_scan json;
     bool ended;
     bool skips_line;
-    bool is_lost; /* there is no telling where the next value begins */
+    bool is_lost; /* the start of the next value cannot be found */
     bool counts_from_value;
 };
 
@@ -33,7 +33,7 @@ struct ta_codec {
     struct error error;
 };
 
-/* ta_decode, with errors counted from `origin`. */
+/* Like ta_decode, but positions in errors count from `origin`. */
 int tai_codec_decode(ta_codec *codec, const ta_type *type, ta_bytes encoded, void *value,
                      struct position origin);
 

@@ -1,11 +1,11 @@
 /*
- * Choosing the way to decode.
+ * Chooses how to decode an input: straight into its type, or through a tree.
  */
 #include "codec/decoder.h"
 
 #include "codec/common/tree_read.h"
 
-/* A short input is copied to where the quick loops may read past its end. */
+/* A short input is copied to a padded buffer, so that the fast loops may read past its end. */
 enum { SHORT_MSGPACK = 512, SHORT_JSON = 4096 };
 
 struct padded {
@@ -66,7 +66,7 @@ static int decode_tree(struct decoder *decoder, const struct tree *tree, const t
     return TA_OK;
 }
 
-/* A JSON tree is itself the dynamic value, unless there is something in it to resolve or check. */
+/* For a ta_value, the JSON tree is the result, unless it has references or needs checks. */
 NOINLINE int tai_decode_by_tree(struct decoder *decoder, const uint8_t *bytes, size_t size,
                                 const ta_type *type, void *value)
 {
@@ -74,7 +74,7 @@ NOINLINE int tai_decode_by_tree(struct decoder *decoder, const uint8_t *bytes, s
                      !filter_has_rules(decoder->filter);
     struct tree tree;
     if (decoder->owns_arena)
-        tai_arena_free(decoder->arena); /* what an attempt without a tree has left */
+        tai_arena_free(decoder->arena); /* frees the remains of the attempt without a tree */
     int status = parse(decoder, bytes, size, may_serve ? decoder->arena : &decoder->trees, &tree);
     if (status == TA_OK && may_serve && tree.top && !tree.has_paths && !tree.is_too_deep)
         *(ta_value *)value = *tree.top;
@@ -84,7 +84,7 @@ NOINLINE int tai_decode_by_tree(struct decoder *decoder, const uint8_t *bytes, s
     return status;
 }
 
-/* Says whether that has settled it; if not, the text is for a tree. A dynamic value is one. */
+/* Returns false if the text must be read as a tree instead. That is always so for a ta_value. */
 static bool read_json(struct decoder *decoder, const uint8_t *bytes, size_t size,
                       const ta_type *type, void *value, bool is_checked, int *status)
 {
@@ -129,7 +129,7 @@ int tai_decode_generally(struct decoder *decoder, const uint8_t *bytes, size_t s
                                          : status;
 }
 
-/* No plan reads an envelope's mark, so one that met it stopped within the first bytes. */
+/* No plan reads an envelope, so a plan that met one stopped within the first bytes. */
 int tai_decode_rest(struct decoder *decoder, const uint8_t *in, const ta_type *type, void *value)
 {
     const uint8_t *bytes = decoder->start;

@@ -14,7 +14,7 @@
 #include "codec/json/json.h"
 #include "codec/msgpack/msgpack.h"
 
-/* Where a value stands in a longer JSON text, all of which is known to be well-formed. */
+/* The context of a value inside a longer JSON text, which is known to be well-formed. */
 struct excerpt {
     const uint8_t *text;
     const char *root; /* the value's path */
@@ -23,7 +23,7 @@ struct excerpt {
 int tai_decode_generally(struct decoder *decoder, const uint8_t *bytes, size_t size,
                          const ta_type *type, void *value);
 
-/* Goes on from where a plan got to, which is `in` if it ended. */
+/* Continues after the top value's plan. `in` is the plan's result, which is NULL if it stopped. */
 int tai_decode_rest(struct decoder *decoder, const uint8_t *in, const ta_type *type, void *value);
 
 /* This and the next read exactly one value. On failure, `value` holds nothing usable. */
@@ -45,7 +45,7 @@ static ALWAYS_INLINE int tai_decode(struct decoder *decoder, const uint8_t *byte
 int tai_decode_excerpt(struct decoder *decoder, const uint8_t *bytes, size_t size,
                        const struct excerpt *excerpt, const ta_type *type, void *value);
 
-/* Takes the way that references need, whatever the input. */
+/* Decodes through a tree, whether or not the input has references. */
 int tai_decode_by_tree(struct decoder *decoder, const uint8_t *bytes, size_t size,
                        const ta_type *type, void *value);
 

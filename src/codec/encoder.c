@@ -1,3 +1,7 @@
+/*
+ * Runs the encoder's passes. The first pass assumes that nothing is shared. A second runs if the
+ * tracker finds sharing, or if the output looks like an envelope.
+ */
 #include "codec/encoder.h"
 
 #include "value/sharing.h"
@@ -26,7 +30,7 @@ static NOINLINE uint8_t *write_after_census(struct encoder *encoder, uint8_t *ou
     return out;
 }
 
-/* A user's data that looks like an envelope goes into a real one, where its marks are padded. */
+/* User data that looks like an envelope is wrapped in a real one, in which its marks are padded. */
 static NOINLINE uint8_t *write_enveloped(struct encoder *encoder, uint8_t *out)
 {
     encoder->must_envelop = true;
@@ -51,7 +55,7 @@ static uint8_t *write_from(struct encoder *encoder, uint8_t *out, const ta_type 
     if (likely(out))
         out = encoder_check_size(encoder, out);
 
-    /* A cycle is better told as that than as too deep or too large. */
+    /* A cycle also exceeds the depth or size limit. Report the cycle, which is more useful. */
     if (unlikely(!out) && encoder->tracker.tracking == TRACK_SAMPLE &&
         encoder->walk.error->view.code == TA_ELIMIT)
         tai_encoder_check_expansion(encoder);

@@ -14,7 +14,7 @@
 uint8_t *tai_encode_generally(struct encoder *encoder, uint8_t *out, const ta_type *type,
                               const void *value);
 
-/* Goes on from where a plan has stopped. */
+/* Continues from where a plan stopped. */
 uint8_t *tai_encode_rest(struct encoder *encoder, const ta_type *type, const void *value);
 
 /* Writes one value. There is room for two more bytes after it. */

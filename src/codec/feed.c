@@ -1,5 +1,7 @@
 /*
- * Many values in a row: from pieces that are fed in, and in files. Memory follows the largest.
+ * Reads and writes sequences of values: from pieces given to ta_feed, and in files.
+ *
+ * - Memory use is proportional to the largest value.
  */
 #include "codec/codec.h"
 #include "codec/json/text.h"
@@ -49,14 +51,14 @@ static void skip_space(const ta_codec *codec, struct feed *feed)
         feed->position = (struct position){0};
 }
 
-/* What to decode. If it is not a whole value, decoding it will say why. */
+/* The extent of the next value. If the value is incomplete, decoding reports why. */
 struct find {
     size_t size;
-    size_t skipped; /* if it is malformed; 0 if the next value cannot be found */
+    size_t skipped; /* bytes to drop if it is malformed; 0 if there is no safe amount */
     bool skips_line;
 };
 
-/* These give TA_OK or TA_LATER. */
+/* These return TA_OK, or TA_LATER if they need more input. */
 
 static int find_json(ta_codec *codec, struct feed *feed, struct find *find)
 {
@@ -148,7 +150,7 @@ static size_t read_msgpack(const struct feed *feed, FILE *file, uint8_t *out)
                  file);
 }
 
-/* Up to the next byte at which the value could end, or turn out to be broken. */
+/* Reads up to the next byte at which the value could end, or prove malformed. */
 static size_t read_json(const struct feed *feed, FILE *file, uint8_t *out)
 {
     size_t most = feed->json.depth > 0 || feed->json.in_string ? MOST_AT_ONCE : 1;

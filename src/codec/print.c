@@ -1,10 +1,10 @@
 /*
- * ta_print: JSON, laid out for people.
+ * ta_print: writes a value as indented JSON.
  */
 #include "codec/codec.h"
 #include "codec/json/text.h"
 
-/* Indenting stops here, so that a long chain does not take the square of its length. */
+/* Indentation stops here, so that the output for a long chain is not quadratic. */
 enum { MOST_INDENTS = 40 };
 
 static void new_line(FILE *file, size_t depth)

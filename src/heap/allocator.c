@@ -1,6 +1,6 @@
 /*
- * ta_alloc and ta_free: the user's allocator if there is one; malloc if a tool is watching that;
- * and otherwise the hardened heap.
+ * ta_alloc and ta_free. They use the program's allocator if one is set, malloc under a sanitizer or
+ * Valgrind, and the hardened heap otherwise.
  */
 #include "heap/cache.h"
 #include "heap/heap.h"

@@ -1,12 +1,18 @@
+/*
+ * Refilling and flushing thread caches, and starting the heap.
+ *
+ * - A thread's cache is reused after the thread ends.
+ * - All the heap's locks are held across a fork.
+ */
 #include "heap/cache.h"
 
 #include "heap/large.h"
 #include "heap/lock.h"
 
-/* A batch is at most this, so that what threads hold stays small beside the budget. */
+/* The largest batch. It keeps thread caches small compared with the quarantine's budget. */
 #define BATCH_BYTES (32 * KIB)
 
-/* A batch of each size comes to 3,388 blocks at most. */
+/* One batch of every size class adds up to at most 3,388 blocks. */
 enum { BLOCKS_A_CACHE = 3400 };
 
 struct stocked_cache {
@@ -18,7 +24,7 @@ struct stocked_cache {
 _Thread_local struct cache *tai_cache __attribute__((tls_model("initial-exec")));
 static _Thread_local bool is_ending __attribute__((tls_model("initial-exec")));
 
-static lock caches_lock; /* guards the two below, and is taken before any other */
+static lock caches_lock; /* guards the next two; taken before any other lock */
 static struct cache *unused_caches;
 static struct stocked_cache shared;
 static pthread_key_t ending_key;
@@ -48,7 +54,7 @@ bool tai_cache_refill(struct cache *cache, unsigned size_class)
     return bin->ready_count > 0;
 }
 
-/* Gives back the blocks that have been ready longest, until there is room for `room` more. */
+/* Returns the oldest ready blocks to their slabs, until `room` more fit. */
 static void make_room(struct bin *bin, unsigned size_class, size_t room)
 {
     size_t most = 2 * (size_t)bin->batch - room;
@@ -83,8 +89,7 @@ static void pass_on(struct cache *cache, unsigned size_class, bool must)
         bin_fetch(bin, i);
 }
 
-/* If another thread is at the queue, this one goes on, and tries again a quarter of a batch later.
- */
+/* If another thread holds the queue's lock, this tries again a quarter of a batch later. */
 void tai_cache_pass_on(struct cache *cache, unsigned size_class)
 {
     const struct bin *bin = &cache->bins[size_class];
@@ -116,11 +121,11 @@ static void on_thread_end(void *own)
     lock_release(&caches_lock);
 }
 
-/* Keeps a fork from taking the other locks while they are being made. */
+/* Keeps a fork from taking the other locks while they are being initialized. */
 static lock starting = {PTHREAD_MUTEX_INITIALIZER};
 static bool has_started;
 
-/* An unused heap takes none: ThreadSanitizer stops a program that holds more than 64. */
+/* An unused heap takes no locks, because ThreadSanitizer stops a program that holds over 64. */
 static void lock_everything(bool locked)
 {
     if (!has_started)
@@ -143,7 +148,7 @@ static void in_parent(void)
     lock_release(&starting);
 }
 
-/* The caches of the threads that the child lacks are lost to it, with the few blocks in them. */
+/* The child leaks the caches of the parent's other threads, with the few blocks in them. */
 static void in_child(void)
 {
     if (tai_cache)
@@ -184,7 +189,7 @@ static struct cache *take_own(void)
     return stocked ? cache_init(stocked) : NULL;
 }
 
-/* At load too, since one thread may fork while another makes the first allocation. */
+/* This runs at load, because one thread may fork while another makes the first allocation. */
 __attribute__((constructor)) static void learn_of_forks(void)
 {
     static atomic_flag knows = ATOMIC_FLAG_INIT;
@@ -204,7 +209,7 @@ struct cache *tai_cache_enter(void)
         return &shared.cache;
     }
 
-    /* These two may allocate, and by now they can. */
+    /* The next two calls may allocate, which works once the cache is set. */
     tai_cache = cache;
     pthread_setspecific(ending_key, cache);
     learn_of_forks();

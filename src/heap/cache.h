@@ -1,6 +1,8 @@
 /*
- * A thread's cache: for each size, blocks ready to hand out and blocks freed since the last batch.
- * Allocating and freeing touch nothing shared until a batch is used up or full.
+ * The per-thread cache. For each size class it has blocks that are ready for allocation, and blocks
+ * that were freed since the last batch.
+ *
+ * - Allocating and freeing touch no shared state until a batch is empty or full.
  */
 #ifndef HEAP_CACHE_H
 #define HEAP_CACHE_H
@@ -12,15 +14,15 @@ struct bin {
     uint32_t freed_count;
     uint32_t batch;
     uint32_t block_size;
-    struct spare_block *ready; /* room for two batches, as there is for the freed */
+    struct spare_block *ready; /* room for two batches; so has `freed` */
     char **freed;
 };
 
 enum { FETCH_AHEAD = 2, FETCH_BYTES = 4608 };
 
 /*
- * A block that has been through the quarantine is cold, so it is fetched before its turn: this one
- * is `ahead` from the top. Up to FETCH_AHEAD places below the first may be read, and mean nothing.
+ * Prefetches the block that is `ahead` entries from the top, because a block from the quarantine is
+ * cold. It may read up to FETCH_AHEAD entries before the array, whose values are harmless.
  */
 static ALWAYS_INLINE void bin_fetch(const struct bin *bin, size_t ahead)
 {
@@ -33,14 +35,16 @@ static ALWAYS_INLINE void bin_fetch(const struct bin *bin, size_t ahead)
 struct cache {
     struct bin bins[CLASSES];
     struct dice dice;
-    struct cache *next; /* among those whose threads have ended */
+    struct cache *next; /* in the list of caches whose threads have ended */
 };
 
-/* NULL until the thread first needs one, and again once it is ending. */
+/* NULL until the thread first needs a cache, and again while the thread is exiting. */
 extern _Thread_local struct cache *tai_cache
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
-/* Starts the heap if need be. A thread that can have no cache of its own gets a shared one, locked.
+/*
+ * Initializes the heap if needed, and returns the thread's cache. A thread that cannot have its own
+ * gets a shared cache, locked.
  */
 struct cache *tai_cache_enter(void);
 void tai_cache_leave(struct cache *cache);
@@ -48,10 +52,10 @@ void tai_cache_leave(struct cache *cache);
 /* False if memory runs out. */
 bool tai_cache_refill(struct cache *cache, unsigned size_class);
 
-/* Passes on the bin's freed blocks, once there is a batch of them. */
+/* Sends the bin's freed blocks to the quarantine. Call it when they fill a batch. */
 void tai_cache_pass_on(struct cache *cache, unsigned size_class);
 
-/* Passes on every freed block; and, if `ready_too`, gives the ready ones back. */
+/* Quarantines every freed block. With `ready_too`, ready blocks return to their slabs. */
 void tai_cache_flush(struct cache *cache, bool ready_too);
 
 #endif

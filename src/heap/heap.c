@@ -1,13 +1,19 @@
+/*
+ * Allocating and freeing on the hardened heap.
+ *
+ * - A double free, an invalid free or a detected write after free aborts the process.
+ * - An allocation fails only after the heap has released the memory that could satisfy it.
+ */
 #include "heap/heap.h"
 
 #include "base/text.h"
 #include "heap/cache.h"
 #include "heap/large.h"
 
-/* Up to this size, erasing and checking are quicker in line than in the C library. */
+/* Up to this size, inline erasing and checking are faster than the C library. */
 enum { INLINE_BYTES = 128 };
 
-/* Running short. */
+/* Reclaiming memory. */
 
 static void drain(struct cache *cache)
 {
@@ -17,7 +23,7 @@ static void drain(struct cache *cache)
     tai_spans_trim();
 }
 
-/* Whoever can ask for an impossible size must not be able to empty the quarantine by it. */
+/* A request for an impossible size must not flush the quarantine. */
 static bool draining_could_help(size_t size)
 {
     size_t held = tai_quarantine_bytes() + tai_large_statistics().held_bytes +
@@ -28,7 +34,7 @@ static bool draining_could_help(size_t size)
     return probe && tai_heap_unmap(probe, size - held);
 }
 
-/* Each stage gives up more protection than the last. False when there is no more to try. */
+/* Each attempt gives up more protection than the last. Returns false when none is left. */
 static COLD bool find_memory(struct cache *cache, size_t size, int stage)
 {
     if (stage > 2 || !draining_could_help(size))
@@ -108,7 +114,7 @@ void *tai_heap_alloc_zeroed(size_t size)
     return alloc(size, true);
 }
 
-/* Spans are aligned, so a block is aligned to whatever divides its size. */
+/* Slabs are aligned, so a block is aligned to any power of two that divides its size. */
 void *tai_heap_alloc_aligned(size_t size, size_t alignment)
 {
     if (size <= LARGEST_SMALL)
@@ -191,7 +197,7 @@ void tai_heap_free(void *block)
         free_slowly(span, block);
 }
 
-/* The rest. */
+/* Resizing and statistics. */
 
 size_t tai_heap_usable_size(const void *block)
 {
@@ -230,7 +236,7 @@ void ta_heap_drain(void)
 
 size_t tai_heap_taken_bytes(void)
 {
-    tai_cache_leave(tai_cache_enter()); /* which starts the heap, if nothing has */
+    tai_cache_leave(tai_cache_enter()); /* initializes the heap if needed */
     size_t bytes = tai_large_live_bytes();
     for (unsigned size_class = 0; size_class < CLASSES; size_class++)
         bytes += tai_spans_taken_bytes(size_class);

@@ -1,3 +1,8 @@
+/*
+ * The table of large blocks, their quarantine of addresses, and the spare mappings.
+ *
+ * - One lock guards all three.
+ */
 #include "heap/large.h"
 
 #include "heap/lock.h"
@@ -5,25 +10,25 @@
 #include "heap/system.h"
 
 enum {
-    /* Each may be a mapping to the kernel, which allows a process some 65,000. */
+    /* Each may count as a kernel mapping, and a process gets about 65,000. */
     MOST_HELD = 4096,
 
-    /* Addresses cost no memory, so this many times the budget may be held. */
+    /* Reserved addresses cost no memory, so they may total this many times the budget. */
     ADDRESS_FACTOR = 16,
 
-    /* The spares together take at most this part of the budget. */
+    /* The spare mappings together take at most 1/SPARE_FRACTION of the budget. */
     SPARES = 8,
     SPARE_FRACTION = 8,
 };
 
 struct mapping {
-    char *block; /* NULL if the place is free */
+    char *block; /* NULL if the entry is free */
     size_t size;
     bool freed;
     bool is_full; /* all its pages are in memory */
 };
 
-/* The table is the heap's own, because the general one allocates. */
+/* This has its own hash table, because base/table.h allocates from the heap. */
 static struct {
     lock lock;
     struct mapping *table;
@@ -92,7 +97,7 @@ static void add(char *block, size_t size, bool is_full)
     large.count++;
 }
 
-/* Moves later entries up, so that no search stops short at the gap. */
+/* Later entries shift back, so that the gap does not end a probe early. */
 static void forget(struct mapping *mapping)
 {
     size_t mask = large.capacity - 1;
@@ -149,7 +154,7 @@ static void release_one(void)
     forget(mapping);
 }
 
-/* The newest stays, however large it is. */
+/* Quarantines a block's addresses. The newest entry is kept, however large it is. */
 static void hold(struct mapping *mapping)
 {
     mapping->freed = true;
@@ -166,7 +171,7 @@ static size_t whole_pages(size_t size)
     return size_round_up(size_max(size, 1), tai_heap_page_size());
 }
 
-/* Spares. Erasing pages and moving them costs a third of what fresh ones do. */
+/* Spare mappings. Erasing and moving pages costs a third as much as faulting in new ones. */
 
 static void keep_spare(char *block, size_t size)
 {
@@ -182,7 +187,7 @@ static void keep_spare(char *block, size_t size)
     tai_heap_unmap(oldest.block, oldest.size);
 }
 
-/* NULL if none is of about that size. */
+/* Returns NULL if no spare is close to that size. */
 static char *take_spare(size_t size)
 {
     struct mapping *best = NULL;
@@ -229,7 +234,7 @@ void *tai_large_alloc(size_t size, size_t alignment)
 
 void tai_large_free(void *block)
 {
-    /* Giving back much memory takes long, so it is done between two short holds of the lock. */
+    /* Releasing much memory is slow, so it is done outside the lock. */
     struct mapping *mapping = lock_and_find(block);
     size_t size = mapping->size;
     bool is_kept = mapping->is_full && size <= setting(budget) / SPARE_FRACTION / SPARES;

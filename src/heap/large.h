@@ -1,9 +1,10 @@
 /*
- * Large blocks: each is a mapping of its own.
+ * Large blocks. Each is a separate mapping.
  *
- * Freeing one gives its memory back at once. Its addresses stay reserved, so that any use faults,
- * until enough others have followed; then one of the older half is let go, at random.
- * The pages of a few that were full are erased instead, and kept at new addresses for the next.
+ * - Freeing a block returns its memory to the system at once.
+ * - Its addresses stay reserved, so any use faults. When too many are reserved, a random one from
+ *   the older half is unmapped.
+ * - The pages of a few fully resident blocks are instead erased, moved to new addresses and reused.
  */
 #ifndef HEAP_LARGE_H
 #define HEAP_LARGE_H
@@ -12,11 +13,11 @@
 
 #include <tellask/heap.h>
 
-/* Zeroed; NULL if memory runs out. */
+/* Returns zeroed memory, or NULL if memory runs out. */
 void *tai_large_alloc(size_t size, size_t alignment);
 
-/* Each stops the process if `block` is not a live large block. */
-void tai_large_fill(void *block); /* brings its pages in, since all of it will be written */
+/* These abort the process if `block` is not a live large block. */
+void tai_large_fill(void *block); /* faults in all its pages */
 void tai_large_free(void *block);
 void *tai_large_resize(void *block, size_t size);
 size_t tai_large_size(const void *block);
@@ -28,7 +29,7 @@ ta_heap_stats tai_large_statistics(void);
 void tai_large_start(void);
 void tai_large_lock(bool locked);
 
-/* In the child of a fork, which must not draw the same numbers as its parent. */
+/* Call it in the child of a fork, which must not repeat its parent's random numbers. */
 void tai_large_forget_dice(void);
 
 #endif

@@ -1,3 +1,8 @@
+/*
+ * The quarantine's queues, and eviction when they exceed the budget.
+ *
+ * - Each size class has its own queue and lock.
+ */
 #include "heap/quarantine.h"
 
 #include "heap/lock.h"
@@ -5,8 +10,7 @@
 #include <stdalign.h>
 
 enum {
-    /* A size that has freed nothing while a sixteenth of the budget went by gives way to busy ones.
-     */
+    /* A size class is idle if it freed nothing while others freed 1/16 of the budget. */
     IDLE_FRACTION = 16,
     IDLE_WEIGHT = 4,
 
@@ -15,11 +19,11 @@ enum {
 
 };
 
-/* Idle memory is looked at each time this much has been freed, and this much is usually let be. */
+/* Idle memory is checked after each IDLE_INTERVAL freed. MIN_IDLE_BYTES is usually kept. */
 #define IDLE_INTERVAL (1 * MIB)
 #define LEAST_IDLE_BYTES (4 * MIB)
 
-/* A ring of addresses. The oldest is at `head`. */
+/* A ring buffer of freed blocks. The oldest is at `head`. */
 struct queue {
     alignas(64) lock lock;
     char **ring;
@@ -29,7 +33,9 @@ struct queue {
     uint64_t released;
 };
 
-/* What other threads read of each queue without its lock, to choose which must give. */
+/*
+ * A queue's statistics. Other threads read them without its lock, to choose a queue to evict from.
+ */
 struct share {
     atomic_size_t bytes;
     atomic_size_t active_at;
@@ -43,7 +49,7 @@ static struct {
     atomic_size_t clock; /* bytes ever admitted */
 } total;
 
-/* A block's place in its ring counts against the budget too. */
+/* A block's entry in the ring also counts against the budget. */
 static size_t cost_of(unsigned size_class)
 {
     return size_of_class(size_class) + sizeof(char *);
@@ -67,7 +73,7 @@ static ALWAYS_INLINE char **place(const struct queue *queue, size_t age)
     return &queue->ring[index >= queue->capacity ? index - queue->capacity : index];
 }
 
-/* Gives the ring half as much room again as `count` needs. */
+/* Resizes the ring to 1.5 times `count`. */
 static bool resize(struct queue *queue, size_t count)
 {
     size_t capacity = size_round_up(count + count / 2 + 1, tai_heap_page_size() / sizeof(char *));
@@ -84,8 +90,8 @@ static bool resize(struct queue *queue, size_t count)
 }
 
 /*
- * Each draw takes a short run of blocks that were freed together, since those tend to share pages.
- * The oldest take their places, so the older half needs no order.
+ * Removes random blocks from the older half. It takes short runs that were freed together, because
+ * those tend to share pages. The oldest entries fill the gaps, so the older half is unordered.
  */
 static void draw(unsigned size_class, struct dice *dice, char **drawn, size_t count)
 {
@@ -138,7 +144,7 @@ static void send_home(unsigned size_class, char *const *blocks, size_t count)
     }
 }
 
-/* Releases up to a batch to their spans, and says how many. */
+/* Returns up to a batch of blocks to their slabs. Returns their number. */
 static size_t evict(unsigned size_class, size_t most, struct dice *dice)
 {
     struct queue *queue = &queues[size_class];
@@ -151,7 +157,7 @@ static size_t evict(unsigned size_class, size_t most, struct dice *dice)
     return count;
 }
 
-/* The size that must give, and how much it counts as holding. */
+/* The size class to evict from, and its weighted size. */
 struct largest {
     unsigned size_class;
     size_t weight;
@@ -183,8 +189,9 @@ static size_t blocks_for(size_t bytes, unsigned size_class)
 }
 
 /*
- * A size that has shrunk leaves its last blocks scattered over all its spans, and would keep their
- * memory. But they are erased, so pages without a live block can go back, with nothing released.
+ * A size class that has shrunk leaves its last blocks scattered over many slabs, which pins their
+ * memory. Quarantined blocks are erased, so pages without a live block can be purged without
+ * releasing any block.
  */
 static void give_back_idle_memory(size_t budget)
 {
@@ -204,11 +211,11 @@ static void give_back_idle_memory(size_t budget)
     lock_release(&queue->lock);
 }
 
-/* Makes room for `more` bytes of `size_class` at others' expense, for as long as they hold more. */
+/* Makes room for `more` bytes by evicting from size classes that hold more than this one. */
 static void take_from_others(unsigned size_class, size_t more, size_t budget, struct dice *dice)
 {
     for (size_t excess; (excess = excess_over(budget, more)) > 0;) {
-        /* A size that is nearly the largest pays for itself, which is much the cheaper way. */
+        /* A size class that is nearly the largest evicts its own blocks, which is much cheaper. */
         struct largest largest = find_largest(budget);
         size_t own = relaxed_load(&shares[size_class].bytes) + more;
         if (largest.size_class == size_class || own + own / 8 >= largest.weight ||
@@ -229,7 +236,7 @@ bool tai_quarantine_exchange(struct exchange *exchange, bool must)
     if (clock % IDLE_INTERVAL < more)
         give_back_idle_memory(budget);
 
-    /* The system call for random numbers is kept out of the lock. */
+    /* Fetch random numbers before locking, because that takes a system call. */
     if (exchange->dice->left < exchange->freed_count && excess_over(budget, more) > 0)
         tai_dice_refill(exchange->dice);
     if (must)
@@ -250,7 +257,7 @@ bool tai_quarantine_exchange(struct exchange *exchange, bool must)
     locate(drawn, exchange->released, released);
     exchange->released_count = released;
 
-    /* With no memory even for the ring, the blocks are needed more than the delay. */
+    /* If the ring cannot grow, memory is exhausted, so skip the quarantine. */
     if (unlikely(!has_room))
         send_home(size_class, exchange->freed, exchange->freed_count);
     for (size_t over; released < excess && (over = excess_over(budget, 0)) > 0;) {

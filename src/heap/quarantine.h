@@ -1,10 +1,11 @@
 /*
- * The quarantine: freed small blocks, in one queue a size, under one budget.
+ * The quarantine delays the reuse of freed small blocks. Each size class has a queue, and all share
+ * one budget.
  *
- * - The younger half of a queue is first in, first out. That is the floor. What leaves is drawn at
- *   random from the older half.
- * - Over budget, the size that holds the most gives blocks up. So no other size can take a queue
- *   below its fair share, and one that shrinks keeps its youngest.
+ * - The younger half of a queue is first in, first out, which guarantees a minimum delay. Blocks
+ *   leave at random from the older half.
+ * - Over budget, the size class that holds the most is evicted from. So no class can push another
+ *   below its fair share, and a shrinking queue keeps its youngest blocks.
  */
 #ifndef HEAP_QUARANTINE_H
 #define HEAP_QUARANTINE_H
@@ -17,17 +18,17 @@
 /* The most blocks that move at once. */
 enum { BATCH = 128 };
 
-/* Blocks on their way in, and room for those of the same size that come out. */
+/* Freed blocks for the quarantine, and an array for the blocks that it releases in return. */
 struct exchange {
     unsigned size_class;
     char *const *freed;
     size_t freed_count;
     struct spare_block *released;
-    size_t released_count; /* going in, the room; coming out, how much of it is used */
+    size_t released_count; /* in: the array's capacity; out: the number released */
     struct dice *dice;
 };
 
-/* Unless `must`, it gives false and does nothing rather than wait for another thread. */
+/* Without `must`, it does nothing and returns false if another thread holds the lock. */
 bool tai_quarantine_exchange(struct exchange *exchange, bool must);
 
 void tai_quarantine_drain(struct dice *dice);

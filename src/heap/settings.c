@@ -1,3 +1,8 @@
+/*
+ * Parsing TELLASK_HEAP, and combining it with the program's options.
+ *
+ * - Nothing here allocates.
+ */
 #include "heap/settings.h"
 
 #include "base/text.h"

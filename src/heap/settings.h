@@ -1,6 +1,7 @@
 /*
- * The settings in force: the defaults, under the program's options, under TELLASK_HEAP.
- * They may change at any time, since each block records whether it was erased.
+ * The heap's settings. TELLASK_HEAP overrides the program's options, which override the defaults.
+ *
+ * - They may change at any time, because each block records whether it was erased.
  */
 #ifndef HEAP_SETTINGS_H
 #define HEAP_SETTINGS_H
@@ -21,21 +22,21 @@ extern struct settings tai_settings __attribute__((visibility("hidden")));
 #define relaxed_store(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 #define setting(name) relaxed_load(&tai_settings.name)
 
-/* With a quarantine this small, memory is scarce, and little is kept only for speed. */
+/* A small quarantine suggests that memory is scarce, so the heap then caches less. */
 static inline bool memory_is_scarce(void)
 {
     size_t budget = setting(budget);
     return budget > 0 && budget < 4 * MIB;
 }
 
-/* What TELLASK_HEAP says. -1 is not to say. */
+/* The values from TELLASK_HEAP. -1 means not set. */
 struct overrides {
     int64_t budget;
     int erases;
     int checks;
 };
 
-/* NULL if the text is well formed; otherwise the item that is not, and then nothing is set. */
+/* Returns NULL on success. Otherwise it returns the malformed item, and sets nothing. */
 const char *tai_settings_parse(const char *text, struct overrides *overrides);
 
 /* Reads the environment, once, before the first allocation. */

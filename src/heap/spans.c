@@ -1,3 +1,8 @@
+/*
+ * Creating, reusing and purging slabs.
+ *
+ * - Each size class has its own lock, which is taken before the lock of the free pool.
+ */
 #include "heap/spans.h"
 
 #include "heap/lock.h"
@@ -6,29 +11,29 @@
 
 #include <stdalign.h>
 
-/* So many free spans keep their memory, for the next size that needs one. */
+/* This many free slabs keep their memory, for the next size class that needs one. */
 enum { WARM_SPARES = 8 };
 
 #define PURGE_SLICE_BYTES (4 * MIB)
 #define RECORDS_MAPPING (256 * KIB)
 
-/* The spans of one size. */
+/* The slabs of one size class. */
 struct shelf {
     alignas(64) lock lock;
     struct list partial;
     size_t spans_made;
     size_t taken_blocks;
     size_t free_blocks;
-    atomic_size_t idle_blocks; /* of those, about how many still have memory */
+    atomic_size_t idle_blocks; /* about how many free blocks are resident */
     uint32_t slice;            /* counts the calls to purge */
-    uint32_t round_began;      /* after this one */
+    uint32_t round_began;      /* the `slice` at which this round of purging began */
 };
 
-/* Its lock is taken after a shelf's. */
+/* The free slabs and the records. Its lock is taken after a size class's. */
 struct stock {
     lock lock;
-    struct list warm; /* spans that are free, under their last records */
-    struct list cold; /* the same, purged */
+    struct list warm; /* free slabs, each with its last record */
+    struct list cold; /* free slabs that have been purged */
     size_t warm_count;
     size_t cold_count;
     struct list unused_records[CLASSES];
@@ -72,7 +77,7 @@ void tai_block_check(const char *block, size_t size)
     tai_heap_fault("write after free", block + at, block, size);
 }
 
-/* Records and the map. The stock is locked. */
+/* Records and the address map. The pool's lock is held. */
 
 static void *records_alloc(size_t size)
 {
@@ -135,7 +140,7 @@ static void record_free(struct span *span)
     list_append(&stock.unused_records[span->size_class], &span->link);
 }
 
-/* The pages of a spare span, or new ones. `*state` says what is in them. */
+/* Returns the pages of a free slab, or new pages. `*state` describes their contents. */
 static char *take_pages(enum block_state *state)
 {
     struct span *spare = (struct span *)list_take(&stock.warm);
@@ -184,7 +189,7 @@ static void reduce_idle(struct shelf *shelf, size_t count)
     relaxed_store(&shelf->idle_blocks, idle - size_min(idle, count));
 }
 
-/* A spare stays in the map under its last record, so that a late double free is still named. */
+/* A free slab stays in the map with its last record, so a late double free is still reported. */
 static void retire(struct shelf *shelf, struct span *span)
 {
     reduce_idle(shelf, span->capacity);
@@ -224,7 +229,7 @@ size_t tai_spans_take(unsigned size_class, struct spare_block *blocks, size_t mo
         list_append(&shelf->partial, &fresh->link);
         shelf->free_blocks = fresh->capacity;
 
-        /* A size that has filled one span will fill the next. */
+        /* A size class that has filled one slab will probably fill the next. */
         if (shelf->spans_made++ > 0 && !memory_is_scarce())
             tai_heap_populate(fresh->base, (size_t)fresh->capacity * fresh->block_size);
     }
@@ -319,7 +324,7 @@ static void purge_free_pages(const struct span *span)
     }
 }
 
-/* These were checked when they came back. Checking one again would cost a second fault a page. */
+/* These blocks were checked on return. Checking again would cost a second fault a page. */
 static void mark_free_as_fresh(struct span *span)
 {
     for (size_t index = 0; index < span->capacity; index++)
@@ -361,7 +366,7 @@ static void unmap_spares(struct list *spares, size_t *count)
         struct span *span = (struct span *)node;
         node = node->next;
 
-        /* Out of the map first: once unmapped, the addresses may be a large block's. */
+        /* Remove it from the map first. Once unmapped, a large block may take the addresses. */
         set_in_map(span->base, NULL);
         if (!tai_heap_unmap(span->base, SPAN_BYTES))
             continue;

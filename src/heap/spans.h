@@ -1,10 +1,9 @@
 /*
- * Spans: aligned runs of 256 KiB, each cut into blocks of one size.
+ * Slabs: aligned runs of 256 KiB, each divided into blocks of one size class.
  *
- * - All that is known of a block lies outside it: a state byte and a free bit, in its span's
- * record.
- * - Records are in mappings of their own, and any address leads to its record through a map.
- * - A span whose blocks are all free goes back to the system, or to another size.
+ * - A block's metadata is outside the block: a state byte and a free bit in its slab's record.
+ * - Records are in separate mappings. A two-level map leads from an address to its record.
+ * - A slab whose blocks are all free returns to the system, or is reused for another size class.
  */
 #ifndef HEAP_SPANS_H
 #define HEAP_SPANS_H
@@ -18,14 +17,14 @@ enum { SPAN_BITS = 18, LEAF_BITS = 15, ROOT_BITS = 48 - SPAN_BITS - LEAF_BITS };
 #define SPAN_BYTES ((size_t)1 << SPAN_BITS)
 
 enum block_state {
-    BLOCK_FRESH, /* zeros, with no need of a check */
+    BLOCK_FRESH, /* zeroed, and needs no check */
     BLOCK_LIVE,
     BLOCK_ERASED,
     BLOCK_DIRTY, /* freed, and not erased */
 };
 
 struct span {
-    struct list link; /* among its size's spans that have free blocks, or among the spares */
+    struct list link; /* in its size class's list of partly free slabs, or in the free pool */
     char *base;
     uint64_t *free_bits;
     uint32_t free_count;
@@ -33,11 +32,11 @@ struct span {
     uint64_t reciprocal; /* of the block size, times 2^40 */
     uint32_t block_size;
     uint32_t size_class;
-    uint32_t purged_in; /* the last slice of purging that it was in */
+    uint32_t purged_in; /* the last purge call that covered it */
     atomic_uchar states[];
 };
 
-/* A free block, with its state at hand. */
+/* A free block, and a pointer to its state byte. */
 struct spare_block {
     char *block;
     atomic_uchar *state;
@@ -46,7 +45,7 @@ struct spare_block {
 typedef _Atomic(struct span *) span_entry;
 extern _Atomic(span_entry *) tai_span_map[1 << ROOT_BITS] __attribute__((visibility("hidden")));
 
-/* NULL if the address is in no span. */
+/* Returns NULL if the address is in no slab. */
 static ALWAYS_INLINE struct span *span_of(const void *address)
 {
     uintptr_t number = (uintptr_t)address >> SPAN_BITS;
@@ -70,34 +69,35 @@ static ALWAYS_INLINE struct spare_block spare_block_at(char *block)
     return (struct spare_block){block, &span->states[span_index(span, block)]};
 }
 
-/* Stops the process unless the block is all zeros. */
+/* Aborts the process unless the block is all zeros. */
 void tai_block_check(const char *block, size_t size);
 
-/* Takes up to `most` free blocks, with the lowest address last. 0 if memory runs out. */
+/* Takes up to `max` free blocks, with the lowest address last. Returns 0 if memory runs out. */
 size_t tai_spans_take(unsigned size_class, struct spare_block *blocks, size_t most);
 
-/* Checks blocks that have left the quarantine, and puts them back. */
+/* Checks blocks that have left the quarantine, and returns them to their slabs. */
 void tai_spans_return(unsigned size_class, const struct spare_block *blocks, size_t count);
 
-/* Of the blocks that have been taken, and not returned. */
+/* Returns the bytes in blocks that were taken and not yet returned. */
 size_t tai_spans_taken_bytes(unsigned size_class);
 
-/* Free bytes of this size that the system has not got back since they last changed hands. */
+/* Returns the free bytes of this size class that have not been purged since they were freed. */
 size_t tai_spans_idle_bytes(unsigned size_class);
 
 /*
- * Gives back each page on which every block is free or among the `count` in `held`, which nobody
- * may release meanwhile. Those are checked first, since purging would hide a write to them.
- * A call does a slice of the spans, so that it is short; the bytes count as idle until all are
- * done.
+ * Purges each page whose blocks are all free or in `held`. The caller must keep the `held` blocks
+ * from being released meanwhile. They are checked first, because purging would hide a write to
+ * them.
+ *
+ * To stay short, one call covers only some slabs. The bytes count as idle until all are covered.
  */
 void tai_spans_purge(unsigned size_class, char *const *held, size_t count);
 
-/* Unmaps every span that is free. */
+/* Unmaps every free slab. */
 void tai_spans_trim(void);
 size_t tai_spans_spare_bytes(void);
 
-/* Zeroed memory for the heap's own records, which is never freed; NULL if it runs out. */
+/* Allocates zeroed memory for the heap's metadata. It is never freed. It may return NULL. */
 void *tai_records_alloc(size_t size);
 
 void tai_spans_start(void);

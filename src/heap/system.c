@@ -1,3 +1,8 @@
+/*
+ * The heap's system calls: mapping pages, random numbers and fatal errors.
+ *
+ * - Nothing here allocates or changes errno.
+ */
 #include "heap/system.h"
 
 #include <errno.h>
@@ -9,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Linux 5.14 has it; an older one refuses it, which does no harm. */
+/* Linux 5.14 added this. An older kernel rejects it, which is harmless. */
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
@@ -42,7 +47,7 @@ void *tai_heap_map(size_t size, size_t alignment)
     if (!pages || extra == 0)
         return pages;
 
-    /* The kernel maps downward, so keeping the top lets this mapping join the one before. */
+    /* The kernel maps downward. Keeping the top lets this mapping merge with the previous one. */
     size_t before = extra - (uintptr_t)pages % alignment;
     tai_heap_unmap(pages, before);
     tai_heap_unmap(pages + before + size, extra - before);
@@ -115,7 +120,7 @@ void *tai_heap_move_pages(void *pages, size_t size)
     return moved == MAP_FAILED ? NULL : moved; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* Where a sandbox forbids getrandom: the bytes that the kernel gave the process at its start. */
+/* If a sandbox forbids getrandom, this uses the random bytes that the process started with. */
 static void refill_without_getrandom(struct dice *dice)
 {
     struct timespec now;
@@ -128,7 +133,7 @@ static void refill_without_getrandom(struct dice *dice)
     }
 }
 
-/* By syscall(), because getrandom() is a point where a thread can be canceled. */
+/* This uses syscall(), because getrandom() is a cancellation point. */
 void tai_dice_refill(struct dice *dice)
 {
     int saved = errno;

@@ -1,5 +1,5 @@
 /*
- * What the heap needs from the system. None of it allocates, or changes errno.
+ * The system services that the heap uses. None of them allocates or changes errno.
  */
 #ifndef HEAP_SYSTEM_H
 #define HEAP_SYSTEM_H
@@ -12,30 +12,31 @@ size_t tai_heap_page_size(void);
 void *tai_heap_map(size_t size, size_t alignment);
 bool tai_heap_unmap(void *pages, size_t size);
 
-/* For the heap's own tables: a page at each end is fenced off, so that no overflow runs into them.
- */
+/* Maps pages with a guard page at each end, so that no overflow reaches the heap's tables. */
 void *tai_heap_map_fenced(size_t size);
 void tai_heap_unmap_fenced(void *pages, size_t size);
 
-/* Brings the pages in at once, where the system can: that is cheaper than a fault for each. */
+/* Faults the pages in with one call, if the kernel supports that. */
 void tai_heap_populate(void *pages, size_t size);
 
-/* Gives the memory back and keeps the pages, which read as zeros. False if they may not. */
+/* Releases the pages' memory. They then read as zeros. Returns false if that is not certain. */
 bool tai_heap_purge(void *pages, size_t size);
 
-/* Gives the memory back and keeps the addresses, so that any access faults. */
+/* Releases the pages' memory and keeps the addresses reserved, so that any access faults. */
 bool tai_heap_fence(void *pages, size_t size);
 
-/* The same for addresses that were just unmapped, unless something else has taken them. */
+/* Reserves addresses that were just unmapped, unless another mapping has taken them. */
 bool tai_heap_fence_vacated(void *pages, size_t size);
 
 /* Resizes a mapping, and may move it; NULL on failure. */
 void *tai_heap_remap(void *pages, size_t size, size_t new_size);
 
-/* Gives the memory new addresses; the old ones stay mapped, and empty. NULL before Linux 5.7. */
+/*
+ * Moves the memory to new addresses, and leaves the old ones mapped and empty. It needs Linux 5.7.
+ */
 void *tai_heap_move_pages(void *pages, size_t size);
 
-/* Random numbers from the system's generator, fetched in bulk. All zeros is ready for use. */
+/* A buffer of random numbers from the system's generator. A zeroed struct is ready for use. */
 struct dice {
     size_t left;
     uint32_t numbers[512];
@@ -43,7 +44,7 @@ struct dice {
 
 void tai_dice_refill(struct dice *dice);
 
-/* A number below `bound`, which is below 2^32. */
+/* Returns a random number below `bound`, which must be below 2^32. */
 static inline size_t dice_roll(struct dice *dice, size_t bound)
 {
     if (unlikely(dice->left == 0))
@@ -53,10 +54,12 @@ static inline size_t dice_roll(struct dice *dice, size_t bound)
     return (size_t)(number * bound >> 32);
 }
 
-/* One line to standard error. */
+/* Writes one line to standard error. */
 COLD void tai_heap_say(const char *format, ...) PRINTF(1, 2);
 
-/* "<fault> at <address>: <detail>", and then SIGABRT. `block` is NULL if the address is in none. */
+/*
+ * Prints "<fault> at <address>: <detail>" and aborts. `block` is NULL if no block has the address.
+ */
 COLD _Noreturn void tai_heap_fault(const char *fault, const void *address, const void *block,
                                    size_t size);
 

@@ -1,3 +1,8 @@
+/*
+ * Parsing and formatting the values of HTTP fields.
+ *
+ * - Nothing here allocates.
+ */
 #include "http/fields.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /*
- * The values of HTTP fields: lists, parameters and cookies. Nothing here copies.
+ * Helpers for HTTP field values: lists, parameters and cookies. Results point into the input.
  */
 #ifndef HTTP_FIELDS_H
 #define HTTP_FIELDS_H
@@ -11,7 +11,7 @@ static inline const char *span_text(struct span span)
     return span.bytes;
 }
 
-/* These two ignore the case of letters. */
+/* These two comparisons are case-insensitive. */
 SHARED bool tai_span_alike(struct span one, struct span other);
 SHARED bool tai_span_begins(struct span span, const char *prefix);
 
@@ -21,24 +21,24 @@ static inline bool span_is(struct span span, const char *text)
     return span.size == other.size && tai_span_alike(span, other);
 }
 
-/* Takes what comes before the separator, or all, and gives it without the spaces around it. */
+/* Removes the text up to the separator, or all of it, and returns that text trimmed. */
 SHARED struct span tai_span_cut(struct span *rest, char separator);
 
-/* False unless it is all digits, and fits. */
+/* Returns false unless the span is all digits and fits in 64 bits. */
 SHARED bool tai_span_number(struct span span, uint64_t *number);
 
-/* Whether a list has this item, with any parameters but q=0. */
+/* Whether a comma-separated list contains the item. An item with q=0 does not count. */
 bool tai_http_lists(struct span list, const char *item);
 
-/* Takes the next "name: value" line of a head. False after the last. */
+/* Removes the next "name: value" line from a head. Returns false after the last. */
 bool tai_http_next_field(struct span *lines, struct span *name, struct span *value);
 
-/* Its bytes are NULL if there is none of that name. */
+/* The result's `bytes` is NULL if there is no such cookie. */
 struct span tai_http_cookie(struct span cookies, const char *prefix, const char *name);
 
 bool tai_http_is_token(struct span span);
 
-/* Text that is being put together in room of a fixed size. What does not fit is left out. */
+/* A string builder over a fixed buffer. Text that does not fit is dropped. */
 struct text {
     char *bytes;
     size_t size;

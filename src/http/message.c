@@ -1,3 +1,8 @@
+/*
+ * The HTTP/1 reader: buffers the head, runs llhttp over it, and streams the body.
+ *
+ * - It does no I/O.
+ */
 #include "http/message.h"
 
 enum { KEPT_HEAD_BYTES = 1024 };
@@ -35,7 +40,7 @@ static const struct span names[HTTP_FIELDS] = {
     [FIELD_IF_NONE_MATCH] = NAME("if-none-match"),
 };
 
-/* The first fault stands. */
+/* Only the first error is kept. */
 static enum http_event fail(struct http_reader *reader, unsigned status, const char *problem)
 {
     if (!reader->fault) {
@@ -152,7 +157,7 @@ static int on_head(llhttp_t *parser)
     return 0;
 }
 
-/* A lone line feed ends it too, for the parser to refuse. */
+/* A bare line feed also ends the head, so that the parser can reject it. */
 static bool ends_head(const struct buffer *head, size_t size)
 {
     const uint8_t *end = head->bytes + size;

@@ -1,9 +1,9 @@
 /*
- * Reading HTTP/1 requests and responses, over llhttp.
+ * Reads HTTP/1 requests and responses, using llhttp.
  *
- * - A head is gathered whole, and then checked. It stays until the reader is reset.
- * - A body comes in pieces, without its chunks and its compression, and never past its limit.
- * - Where two parsers could disagree on the length of a message, it is refused.
+ * - The head is buffered whole, and then validated. It stays valid until the reader is reset.
+ * - The body is delivered in pieces, dechunked and decompressed, and never beyond its limit.
+ * - A message is rejected if two parsers could disagree on its length.
  */
 #ifndef HTTP_MESSAGE_H
 #define HTTP_MESSAGE_H
@@ -14,7 +14,7 @@
 
 #include <llhttp.h>
 
-/* Those up to FIELD_TICKET may come once. Of the others, the last counts. */
+/* Fields up to FIELD_TICKET may appear only once. For the others, the last occurrence wins. */
 enum http_field {
     FIELD_HOST,
     FIELD_ORIGIN,
@@ -46,7 +46,7 @@ enum http_field {
 
 enum http_event { READ_MORE, READ_HEAD, READ_END, READ_FAULT };
 
-/* All zeros is a reader of requests, once `max_head` and `take_body` are set. */
+/* A zeroed struct reads requests, once `max_head` and `take_body` are set. */
 struct http_reader {
     llhttp_t parser;
     bool reads_responses;
@@ -71,29 +71,29 @@ struct http_reader {
     bool is_complete;
 
     size_t body_room;
-    size_t framing; /* bytes since the last that were body */
+    size_t framing; /* bytes read since the last body byte */
     struct inflater *inflater;
     bool is_inflated;
 
-    /* After a fault, the status to answer with. */
+    /* After an error, the HTTP status to respond with. */
     unsigned fault;
     const char *problem;
 };
 
-/* Takes what it needs of `in`. After READ_HEAD, call tai_http_allow_body before it again. */
+/* Consumes input from `in`. After READ_HEAD, call tai_http_allow_body before reading on. */
 enum http_event tai_http_read(struct http_reader *reader, struct span *in);
 
-/* False after a fault. */
+/* Sets the body's limit. Returns false on an error. */
 bool tai_http_allow_body(struct http_reader *reader, size_t most, bool may_inflate);
 
 /* Whether the end of input completes the message. */
 bool tai_http_finish(struct http_reader *reader);
 
-/* For the next message. */
+/* Prepares the reader for the next message. */
 void tai_http_reset(struct http_reader *reader);
 void tai_http_free(struct http_reader *reader);
 
-/* Its bytes are NULL if the message has no such field. */
+/* The result's `bytes` is NULL if the message has no such field. */
 static inline struct span http_field(const struct http_reader *reader, enum http_field field)
 {
     uint32_t at = reader->fields[field].at;

@@ -1,9 +1,14 @@
+/*
+ * Writing WebSocket frames, and the incremental frame reader.
+ *
+ * - It does no I/O.
+ */
 #include "http/websocket.h"
 
 #include "base/text.h"
 #include "http/fields.h"
 
-/* Gives the mask, turned to the byte after these. */
+/* Returns the mask, rotated for the next byte. */
 static uint32_t copy_masked(uint8_t *out, const uint8_t *in, size_t size, uint32_t mask)
 {
     uint64_t wide = (uint64_t)mask << 32 | mask;
@@ -75,7 +80,7 @@ static size_t size_of_head(const struct ws_reader *reader)
     return 2 + (length == 127 ? 8U : length == 126 ? 2U : 0U) + (reader->head[1] & 0x80 ? 4U : 0U);
 }
 
-/* Its first two bytes say enough. */
+/* Validates a frame header from its first two bytes. */
 static const char *fault_in_head(const struct ws_reader *reader)
 {
     unsigned opcode = reader->head[0] & 15;
@@ -159,7 +164,7 @@ static enum ws_event read_control(struct ws_reader *reader, struct span *in)
     return opcode == WS_CLOSE ? read_close(reader) : opcode == WS_PING ? WS_PINGED : WS_GOING;
 }
 
-/* Whether some ending would make a character of these bytes. */
+/* Whether these bytes are the start of some valid UTF-8 character. */
 static bool may_be_finished(const uint8_t *bytes, size_t size)
 {
     uint8_t low[4] = {0, 0x80, 0x80, 0x80};
@@ -188,8 +193,7 @@ static bool is_good_text(struct ws_reader *reader, const uint8_t *bytes, size_t 
     return true;
 }
 
-/* The sender has left out the empty block at the end of its data. What follows a last block is
- * dropped. */
+/* The sender omits the empty block at the end of its data. Data after a final block is dropped. */
 static int inflate_some(struct ws_reader *reader, struct span *in, uint8_t *out, size_t room,
                         size_t *size)
 {

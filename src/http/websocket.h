@@ -1,8 +1,9 @@
 /*
- * WebSocket frames, after RFC 6455 and, for compression, RFC 7692.
+ * WebSocket framing (RFC 6455) and compression (RFC 7692).
  *
- * The reader holds no payload but a control frame's: data goes straight from its input to its
- * output, unmasked, inflated and checked. Each message is compressed alone.
+ * - The reader buffers only the payload of control frames. Data is unmasked, inflated and validated
+ *   straight from the input to the output.
+ * - Each message is compressed independently.
  */
 #ifndef HTTP_WEBSOCKET_H
 #define HTTP_WEBSOCKET_H
@@ -27,16 +28,16 @@ enum {
 };
 
 enum ws_event {
-    WS_GOING,   /* nothing to report; tai_ws_read does not give this */
-    WS_STARVED, /* the input is used up */
-    WS_FULL,    /* or the output */
-    WS_WHOLE,   /* a message has ended */
+    WS_GOING,   /* internal; tai_ws_read never returns it */
+    WS_STARVED, /* more input is needed */
+    WS_FULL,    /* the output is full */
+    WS_WHOLE,   /* a message is complete */
     WS_PINGED,
     WS_CLOSED, /* `code` is the peer's, or 0 */
     WS_FAULT,  /* `code` is the one to close with */
 };
 
-/* All zeros is the start. */
+/* A zeroed struct is the initial state. */
 struct ws_reader {
     bool is_server; /* so frames must be masked */
     bool may_inflate;
@@ -44,11 +45,11 @@ struct ws_reader {
     uint8_t head[WS_MAX_HEAD];
     uint8_t head_size;
     bool in_payload;
-    uint32_t mask; /* turned to the next byte */
+    uint32_t mask; /* rotated for the next byte */
     uint64_t left;
 
-    uint8_t kind;          /* of the message under way; 0 between messages */
-    uint8_t unfinished[4]; /* character */
+    uint8_t kind;          /* the current message's opcode; 0 between messages */
+    uint8_t unfinished[4]; /* an incomplete UTF-8 character */
     uint8_t unfinished_size;
     uint8_t tail_used;
     bool is_inflated;
@@ -61,17 +62,17 @@ struct ws_reader {
     const char *problem;
 };
 
-/* Takes from `in`, and adds to `*size` what it writes at `out`. */
+/* Consumes input from `in`, writes payload at `out`, and adds its length to `*size`. */
 enum ws_event tai_ws_read(struct ws_reader *reader, struct span *in, uint8_t *out, size_t room,
                           size_t *size, size_t limit);
 
-/* Makes a frame of a payload that has WS_MAX_HEAD bytes of room before it. `mask` may be NULL. */
+/* Frames a payload in place. It needs WS_MAX_HEAD free bytes before it. `mask` may be NULL. */
 struct span tai_ws_frame(uint8_t *payload, size_t size, unsigned first_byte, const uint32_t *mask);
 
-/* What the Sec-WebSocket-Extensions of both sides say. */
+/* The value of Sec-WebSocket-Extensions, for both client and server. */
 #define WS_DEFLATE "permessage-deflate; server_no_context_takeover; client_no_context_takeover"
 
-/* Whether it has an offer that WS_DEFLATE answers. */
+/* Whether the client's extensions include an offer that WS_DEFLATE accepts. */
 bool tai_ws_offers_deflate(struct span extensions);
 
 #endif

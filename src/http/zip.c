@@ -1,3 +1,8 @@
+/*
+ * Wrappers for zlib's streams.
+ *
+ * - zlib allocates through ta_alloc.
+ */
 #include "http/zip.h"
 
 #include "base/buffer.h"

@@ -1,5 +1,5 @@
 /*
- * Listening sockets.
+ * Listening TCP and Unix sockets.
  */
 #include "base/buffer.h"
 #include "io/socket.h"
@@ -66,7 +66,7 @@ static void close_acceptor(struct acceptor *acceptor)
     ta_free(self);
 }
 
-/* A socket file is stale if nobody answers at it. Any other file is left alone. */
+/* A socket file is stale if nothing listens on it. Other kinds of file are never removed. */
 static int remove_if_stale(const struct endpoint *endpoint, struct error *error)
 {
     const char *path = endpoint->as.local.sun_path;

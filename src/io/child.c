@@ -1,6 +1,8 @@
 /*
- * Running a child process to its end. The program may reap children itself, or ignore SIGCHLD, so
- * the end is that of the child's standard error.
+ * Runs a child process to completion.
+ *
+ * - Completion is detected by the end of the child's standard error, because the program may reap
+ *   children itself or ignore SIGCHLD.
  */
 #include "io/files.h"
 
@@ -14,7 +16,7 @@
 
 enum { MOST_ERRORS = 16 * KIB };
 
-/* The child gets no variable but `variable` and PATH. */
+/* The child's environment has only `variable` and PATH. */
 static int spawn(pid_t *child, const char *const *words, const char *folder, const char *variable,
                  int errors)
 {

@@ -1,5 +1,5 @@
 /*
- * Converts between the system's calling conventions and those of host.h.
+ * Converts errno, system call results and iovecs to and from the conventions of host.h.
  */
 #include "io/system.h"
 

@@ -1,5 +1,5 @@
 /*
- * Watching a descriptor of the program's.
+ * Watches one of the program's own descriptors.
  */
 #include "base/buffer.h"
 #include "io/system.h"
@@ -32,7 +32,7 @@ static void close_fd_watcher(struct fd_watcher *fd_watcher)
     ta_free(self);
 }
 
-/* epoll takes a descriptor only once, and never a file's, which is always ready. */
+/* epoll accepts a descriptor only once. It rejects regular files, which are always ready. */
 static bool start(struct system_fd_watcher *self)
 {
     uint32_t events =

@@ -1,3 +1,6 @@
+/*
+ * Blocking file and folder operations.
+ */
 #include "io/files.h"
 
 #include <dirent.h>

@@ -1,12 +1,12 @@
 /*
- * The real system, as a host: Linux, with epoll.
+ * The Linux implementation of host.h, based on epoll.
  */
 #ifndef IO_IO_H
 #define IO_IO_H
 
 #include "base/host.h"
 
-/* NULL, with errno set, on failure. */
+/* Returns NULL and sets errno on failure. */
 struct host *tai_io_open(size_t pool_threads);
 
 #endif

@@ -1,9 +1,10 @@
 /*
- * Noticing that a TCP peer has vanished while data is on its way to it.
+ * Detects a TCP peer that has vanished while data to it is unacknowledged.
  *
- * Keepalive probes only an idle connection, and the kernel retransmits for a quarter of an hour.
- * TCP_USER_TIMEOUT bounds that, but it also ends a live peer that is slow to read. So a socket that
- * has sent is checked every few seconds, and has that timeout only while its peer does not respond.
+ * Keepalive probes only idle connections, and the kernel retransmits for 15 minutes.
+ * TCP_USER_TIMEOUT shortens that, but it also drops a live peer that reads slowly. So a socket that
+ * has sent data is checked every few seconds. It has that timeout only while its peer is
+ * unresponsive.
  */
 #include "io/system.h"
 
@@ -49,7 +50,7 @@ static bool is_unresponsive(int descriptor)
            info.tcpi_probes > MOST_WINDOW_PROBES;
 }
 
-/* False once all that was sent has been acknowledged. */
+/* Returns false once all sent data has been acknowledged. */
 static bool check(struct liveness *liveness)
 {
     int unacknowledged = 0;

@@ -1,13 +1,13 @@
 /*
- * The default log: standard error, without ever waiting for its reader.
+ * The default log. It writes to standard error, and never blocks on the reader.
  *
- * - A line is written at once if there is room, so it is out before an abort that follows.
- * - Otherwise it waits in a backlog, which all loops of the process share, so lines keep their
- *   order. The backlog is written when there is room again, and at exit.
- * - When the backlog is full, lines are dropped. A line in their place says how many.
- * - A file never says that it has no room, but its disk or its server can stall. So a thread writes
- *   to it. The caller waits for that, but for no more than FILE_WAIT_MS in any second.
- * - The open file is shared with other processes, so its O_NONBLOCK is left alone.
+ * - A line is written at once if there is room, so it survives an abort that follows.
+ * - Otherwise it is queued in a backlog. All loops share the backlog, so lines keep their order.
+ *   The backlog is written when there is room again, and at exit.
+ * - When the backlog is full, lines are dropped. A notice in their place gives their number.
+ * - A regular file is always writable, but its disk or server can stall. So a separate thread
+ *   writes to it. Callers wait for that thread for at most FILE_WAIT_MS in any second.
+ * - The open file description is shared with other processes, so its O_NONBLOCK is never changed.
  */
 #include "io/system.h"
 
@@ -24,13 +24,15 @@ enum { EXIT_WAIT_MS = 10, FILE_WAIT_MS = 50 };
 
 static struct {
     pthread_mutex_t lock;
-    _Atomic pid_t process; /* whose lines these are; a forked child must not repeat them */
+    _Atomic pid_t process; /* the owner of these lines; a forked child drops them */
     size_t dropped;        /* since the last line of the backlog */
     size_t size;
     char text[64 * KIB];
 } backlog = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* The thread that writes to a file. It lasts until the backlog is empty, and shares its lock. */
+/*
+ * The thread that writes to a regular file. It exits when the backlog is empty, and uses its lock.
+ */
 static struct {
     enum { WRITER_NONE, WRITER_STARTING, WRITER_WRITING, WRITER_STALLED } state;
     pthread_cond_t has_changed;
@@ -45,7 +47,7 @@ static bool wait_for_room(int timeout_ms)
     return poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, timeout_ms) > 0;
 }
 
-/* Opening a pipe or a terminal again gives a file whose O_NONBLOCK is ours alone. */
+/* Reopening a pipe or terminal gives a file description whose O_NONBLOCK is private. */
 static ssize_t write_to_device(const struct iovec *line)
 {
     int own = open("/proc/self/fd/2", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -70,7 +72,7 @@ static ssize_t write_without_waiting(const struct iovec *line, mode_t type)
     return tai_signals_write_quietly(STDERR_FILENO, line, 1);
 }
 
-/* The backlog. Its lock is held. */
+/* The backlog. These functions need its lock. */
 
 static bool append(const char *line)
 {
@@ -86,7 +88,7 @@ static void remove_written(size_t size)
     memmove(backlog.text, backlog.text + size, backlog.size);
 }
 
-/* True if it has added a line. */
+/* Adds the notice about dropped lines. Returns true if it added one. */
 static bool append_notice(void)
 {
     char notice[96];
@@ -98,7 +100,7 @@ static bool append_notice(void)
     return append(notice);
 }
 
-/* One line a write, since a pipe keeps that in one piece. After an error, the line is given up. */
+/* Each line is one write, which a pipe keeps atomic. A line is dropped if its write fails. */
 static void write_lines(mode_t type)
 {
     size_t done = 0;
@@ -113,7 +115,7 @@ static void write_lines(mode_t type)
     remove_written(done);
 }
 
-/* Others only append, so the start of the backlog can be written without the lock. */
+/* Other threads only append, so the start of the backlog can be written without the lock. */
 static void *run_writer(void *unused)
 {
     pthread_mutex_lock(&backlog.lock);
@@ -139,7 +141,7 @@ static uint64_t now_ms(void)
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-/* False if the writer has not finished by then. */
+/* Returns false if the writer has not finished by the deadline. */
 static bool wait_for_writer(uint64_t deadline_ms)
 {
     struct timespec end = {(time_t)(deadline_ms / 1000), (long)(deadline_ms % 1000) * 1000000};
@@ -170,7 +172,7 @@ static void write_to_file(void)
     writer.waited_ms += now_ms() - began;
 }
 
-/* True if nothing is left that needs room. */
+/* Returns true if no line is left waiting for room. */
 static bool flush(void)
 {
     if (backlog.process != getpid()) {
@@ -189,7 +191,7 @@ static bool flush(void)
     return backlog.size == 0;
 }
 
-/* It waits a second at most. After a fork or in a signal handler, the lock may be held for good. */
+/* This waits at most a second. After a fork or in a signal handler, the lock may never be freed. */
 __attribute__((destructor)) static void flush_at_exit(void)
 {
     uint64_t deadline = now_ms() + 1000;
@@ -204,7 +206,7 @@ __attribute__((destructor)) static void flush_at_exit(void)
     pthread_mutex_unlock(&backlog.lock);
 }
 
-/* A loop's watch for room. */
+/* Waiting on a loop for standard error to become writable. */
 
 void tai_log_stop_watching(struct system *system)
 {

@@ -1,5 +1,5 @@
 /*
- * From a host's name to its addresses.
+ * Resolves a host name to its addresses.
  */
 #include "io/system.h"
 

@@ -1,11 +1,10 @@
 /*
- * Signals: taking SIGINT and SIGTERM on request, and never raising SIGPIPE.
+ * Handles SIGINT and SIGTERM on request, and suppresses SIGPIPE.
  *
- * A process has one set of handlers, so one host at a time has them: the first to ask.
- *
- * A signal often comes twice: timeout(1) sends it to its child, and then to the group. The second
- * must not cut the program's cleanup short. So after one has been caught, a signal that would have
- * its default action again has it only once a second has passed.
+ * - Signal handlers are process-wide, so only the first host that asks gets them.
+ * - A signal often arrives twice: timeout(1) sends it to its child and then to the process group.
+ *   The duplicate must not interrupt cleanup. So the default action is restored only one second
+ *   after a signal was caught.
  */
 #include "io/system.h"
 
@@ -76,7 +75,7 @@ void tai_signals_deliver(struct system *system)
         system->on_signal(system->signal_owner);
 }
 
-/* Only sockets have a flag for this. For the rest, the signal is held back and then swallowed. */
+/* Only sockets have MSG_NOSIGNAL. For other descriptors, SIGPIPE is blocked and then consumed. */
 ssize_t tai_signals_write_quietly(int descriptor, const struct iovec *vectors, size_t count)
 {
     sigset_t broken_pipe;
@@ -91,7 +90,7 @@ ssize_t tai_signals_write_quietly(int descriptor, const struct iovec *vectors, s
     for (size_t i = 0; i < count; i++)
         whole += vectors[i].iov_len;
 
-    /* A write that is cut short by the reader's going raises it too. */
+    /* A partial write also raises SIGPIPE if the reader has gone. */
     if (result < 0 ? saved == EPIPE : (size_t)result < whole)
         sigtimedwait(&broken_pipe, NULL, &(struct timespec){0, 0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);

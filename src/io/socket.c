@@ -1,5 +1,5 @@
 /*
- * TCP and Unix sockets as pipes.
+ * Implements pipes on TCP and Unix sockets.
  */
 #include "io/socket.h"
 
@@ -17,7 +17,7 @@
 struct socket_pipe {
     struct pipe pipe;
     struct watch watch;
-    struct sockaddr_in6 peer; /* or a sockaddr_in; it cannot be asked for once the peer has gone */
+    struct sockaddr_in6 peer; /* or a sockaddr_in; saved, as getpeername fails after a reset */
     struct liveness liveness;
     unsigned wanted;
     bool hung_up;
@@ -59,7 +59,7 @@ static int want(struct pipe *pipe, unsigned events, struct error *error)
     struct socket_pipe *self = socket_of(pipe);
     self->wanted = events;
 
-    /* A socket that is hung up fires without end, so it is watched only while it is read. */
+    /* A hung-up socket is always ready, so it is watched only while reading is wanted. */
     if (self->hung_up && !(events & PIPE_READ)) {
         tai_watch_stop(&self->watch);
         return TA_OK;
@@ -120,7 +120,7 @@ static bool has_hung_up(struct pipe *pipe)
     return poll(&(struct pollfd){socket_of(pipe)->watch.descriptor, POLLRDHUP, 0}, 1, 0) > 0;
 }
 
-/* A Unix socket has no such state: what it takes is with the peer at once. */
+/* This is never true for a Unix socket, whose writes reach the peer at once. */
 static bool is_sending(struct pipe *pipe)
 {
     int descriptor = socket_of(pipe)->watch.descriptor;
@@ -197,7 +197,7 @@ static bool move(struct pipe *pipe, struct host *host)
     return true;
 }
 
-/* We batch for ourselves; and a peer whose machine has vanished must be noticed. */
+/* Nagle's algorithm is off because we batch writes ourselves. Keepalive detects a vanished peer. */
 static void tune_tcp(int descriptor)
 {
     static const struct {

@@ -1,5 +1,5 @@
 /*
- * What connecting and listening share.
+ * Socket helpers that connecting and listening share.
  */
 #ifndef IO_SOCKET_H
 #define IO_SOCKET_H
@@ -20,10 +20,12 @@ struct endpoint {
     socklen_t size;
 };
 
-/* A new socket for the address, and the address as the system wants it; -1 on failure. */
+/*
+ * Creates a socket for the address, and converts the address to a sockaddr. Returns -1 on failure.
+ */
 int tai_socket_for(const struct address *address, struct endpoint *endpoint, struct error *error);
 
-/* Makes a pipe of a connected socket, or closes the socket. */
+/* Wraps a connected socket in a pipe. On failure it closes the socket. */
 int tai_socket_adopt(struct system *system, int descriptor, const struct endpoint *peer,
                      bool has_dialed, struct pipe **pipe, struct error *error);
 

@@ -1,8 +1,9 @@
 /*
- * Standard input and output as one pipe. Each may be a pipe, a socket, a terminal or a file.
+ * Presents standard input and output as one pipe. Each may be a pipe, socket, terminal or file.
  *
- * epoll cannot watch a file, and its disk or its server can stall, so a file is read and written on
- * the pool. Bytes count as written only once that is done, so closing loses none that were.
+ * - Regular files are read and written on the thread pool, because epoll cannot watch them and
+ *   their disk or server can stall.
+ * - Bytes count as written only after the write has completed, so closing loses none of them.
  */
 #include "base/buffer.h"
 #include "io/system.h"
@@ -13,10 +14,10 @@
 #include <tellask/heap.h>
 #include <unistd.h>
 
-/* A read or a write on the pool, one at a time. */
+/* A regular file, with at most one read or write running on the pool. */
 struct file {
     struct job job;
-    struct stdio_pipe *pipe; /* NULL if it closed while the job was out */
+    struct stdio_pipe *pipe; /* NULL if the pipe closed while the job was running */
     int descriptor;
     enum { FILE_IDLE, FILE_BUSY, FILE_HAS_RESULT } state;
     int failure;
@@ -31,7 +32,7 @@ struct stdio_pipe {
     struct watch out;
     struct file *in_file;  /* or NULL */
     struct file *out_file; /* or NULL */
-    int flags[2];          /* as we found them: the open files are shared with others */
+    int flags[2];          /* the original flags, to restore: other processes share them */
     bool out_is_watched;
     unsigned wanted;
 };
@@ -95,7 +96,7 @@ static ptrdiff_t submit(struct file *file, struct error *error)
     return PIPE_AGAIN;
 }
 
-/* Takes up to so many bytes of the result. */
+/* Consumes up to `size` bytes of the job's result. */
 static ptrdiff_t take_result(struct file *file, size_t size, struct error *error)
 {
     size = file->size > 0 ? size_min(size, (size_t)file->size - file->taken) : 0;
@@ -116,7 +117,7 @@ static ptrdiff_t read_from_file(struct file *file, void *bytes, size_t size, str
     return taken;
 }
 
-/* What is not yet written is offered again, so the result is for the bytes at hand. */
+/* The caller offers unwritten bytes again, so an earlier job's result applies to these bytes. */
 static ptrdiff_t write_to_file(struct file *file, const struct span *spans, size_t count,
                                struct error *error)
 {
@@ -135,7 +136,7 @@ static ptrdiff_t write_to_file(struct file *file, const struct span *spans, size
     return submit(file, error);
 }
 
-/* It takes the watch's descriptor. */
+/* It takes ownership of the watch's descriptor. */
 static struct file *open_file(struct stdio_pipe *self, struct watch *watch,
                               void (*run)(struct job *))
 {
@@ -258,7 +259,7 @@ static void close_stdio(struct pipe *pipe)
     ta_free(self);
 }
 
-/* Whether epoll can watch the descriptor; if so, it is made not to block. */
+/* Returns whether epoll can watch the descriptor. If so, it makes the descriptor non-blocking. */
 static bool try_watching(struct watch *watch, int flags)
 {
     bool watchable = tai_watch_set(watch, 0);

@@ -1,3 +1,6 @@
+/*
+ * The Linux host: opening and closing it, its clocks, and its table of functions.
+ */
 #include "io/system.h"
 
 #include "base/buffer.h"
@@ -136,7 +139,7 @@ static bool open_descriptors(struct system *system)
 
 static struct host *open_sibling(struct host *host);
 
-/* It has no pool yet. */
+/* The new system has no thread pool yet. */
 static struct system *open_system(void)
 {
     struct system *system = tai_alloc_zeroed(sizeof *system);

@@ -1,5 +1,5 @@
 /*
- * What the files of this room share: the epoll instance, and watches on descriptors.
+ * The state that the files of src/io share: the epoll instance, and watches on descriptors.
  */
 #ifndef IO_SYSTEM_H
 #define IO_SYSTEM_H
@@ -16,13 +16,13 @@ enum { EVENTS_A_WAIT = 64 };
 struct watch {
     struct system *system;
     void (*fire)(struct watch *watch, uint32_t events);
-    struct list eager; /* in the system's, while it is to fire on every wait */
+    struct list eager; /* linked while the watch fires on every wait */
     int descriptor;
     uint32_t events;
     bool registered;
 };
 
-/* A TCP socket, in its system's `senders` while some of its data may be unacknowledged. */
+/* A TCP socket. It is in `senders` while some of its data may be unacknowledged. */
 struct liveness {
     struct list link;
     uint64_t due_tick;
@@ -39,10 +39,10 @@ struct system {
     uint64_t ticks;
     struct list senders;
     struct list eager;
-    struct system *first; /* of its siblings; it has their locks, and closes their pool */
+    struct system *first; /* the first sibling, which owns the locks and the pool */
     pthread_mutex_t locks[HOST_LOCKS];
     struct workers *workers;
-    struct list finished; /* jobs, under the pool's lock */
+    struct list finished; /* completed jobs; guarded by the pool's lock */
     pthread_t thread;
     void (*on_signal)(void *owner);
     void *signal_owner;
@@ -56,13 +56,13 @@ static inline struct system *system_of(struct host *host)
     return container_of(host, struct system, host);
 }
 
-/* With no events, a watch still fires when its descriptor fails or is hung up. Sets errno. */
+/* Sets the events to watch. Errors and hangups fire even with none. A failure sets errno. */
 bool tai_watch_set(struct watch *watch, uint32_t events);
 
-/* For what epoll cannot watch: fires on every wait, with no events. */
+/* An eager watch fires on every wait, with no events. It is for what epoll cannot watch. */
 void tai_watch_set_eager(struct watch *watch, bool eager);
 
-/* It will not fire again, even for an event that has already been collected. */
+/* The watch will not fire again, even for an event that epoll has already returned. */
 void tai_watch_stop(struct watch *watch);
 
 /* Waits for events, and fires their watches. */
@@ -71,7 +71,7 @@ void tai_watch_wait(struct host *host, int timeout_ms);
 /* "<what>: <the text of errno>", as TA_ESYSTEM, TA_ELOST or TA_ENOMEM. `what` may be NULL. */
 COLD int tai_system_error(struct error *error, const char *what);
 
-/* What a pipe's read or write gives for the result of the system call. */
+/* Converts the result of a system call to that of a pipe's read or write. */
 ptrdiff_t tai_system_result(ssize_t result, struct error *error);
 
 /* Fills at most SPANS_A_WRITE vectors, and returns how many. */
@@ -89,10 +89,10 @@ host_resolve tai_names_resolve;
 /* Puts a placeholder at each of 0 to 2 that is closed. */
 void tai_descriptors_reserve_standard(void);
 
-/* Moves a new descriptor of ours above 2. It passes -1 on, and gives that on failure. */
+/* Moves a new descriptor above 2. Returns -1 on failure, or if it was given -1. */
 int tai_descriptor_above_standard(int descriptor);
 
-/* The type bits of its mode, or 0. Unlike fstat, it does not wait for a file's server. */
+/* Returns the type bits of its mode, or 0. Unlike fstat, it never waits for a file server. */
 mode_t tai_descriptor_type(int descriptor);
 
 /* A write to such a file can block, and epoll cannot tell when. */
@@ -123,14 +123,16 @@ int tai_fd_watcher_open(struct host *host, int descriptor, unsigned events,
 
 /* workers.c */
 
-/* The thread blocks every signal, so that the program's own threads get them. False sets errno. */
+/* The new thread blocks all signals, so the program's threads get them. A failure sets errno. */
 bool tai_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 struct workers *tai_workers_open(size_t most_threads);
 int tai_workers_submit(struct host *host, struct job *job, struct error *error);
 void tai_workers_deliver(struct system *system);
 
-/* Once none of the siblings waits any more, for each of them; the first's closes the pool. */
+/*
+ * Call it for each sibling, after all have stopped waiting. The first one's call closes the pool.
+ */
 void tai_workers_close(struct system *system);
 
 #endif

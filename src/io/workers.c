@@ -1,10 +1,10 @@
 /*
- * The pool for blocking work. Siblings share it. Threads start when there is more work than idle
- * threads. Jobs that may block never take the last thread, so they cannot hold up those that
- * compute.
+ * The thread pool for blocking work, which all sibling hosts share.
  *
- * Closing it never waits for a job, since one can take long; the drain has waited for users' tasks.
- * A thread that is still busy is left behind, and the last one out frees the pool.
+ * - A thread starts when there are more jobs than idle threads.
+ * - Blocking jobs never take the last thread, so they cannot starve computing jobs.
+ * - Closing never waits for a job. The runtime's drain has already waited for users' tasks. Busy
+ *   threads are detached, and the last one to exit frees the pool.
  */
 #include "base/buffer.h"
 #include "io/system.h"
@@ -18,12 +18,12 @@ struct workers {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
     bool is_closing;        /* no host may be touched */
-    struct list waiting[2]; /* those that compute have the second */
+    struct list waiting[2]; /* [0] blocking jobs, [1] computing jobs */
     size_t unfinished;      /* jobs waiting or running */
     size_t blocked;         /* jobs that are running, and may block */
-    size_t users;           /* threads, and the host */
+    size_t users;           /* reference count: the threads and the host */
     size_t started;
-    size_t most; /* that may block */
+    size_t most; /* the most blocking jobs that run at once */
     pthread_t threads[];
 };
 

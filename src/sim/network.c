@@ -1,5 +1,5 @@
 /*
- * The simulated network: connections that keep their order, as TCP's do, and that may break.
+ * The simulated network. Connections deliver in order, like TCP, and can break.
  */
 #include "base/buffer.h"
 #include "sim/world.h"
@@ -9,12 +9,12 @@
 
 #define CAPACITY (64 * KIB)
 
-/* As with the real sockets' keep-alive. */
+/* A partitioned connection dies after this long, as with keepalive on a real socket. */
 #define DEAD_NS ((uint64_t)30000000000)
 
 enum { FIRST_PORT = 32768 };
 
-/* One write. Without bytes, the end of the output. */
+/* The bytes of one write. An empty packet marks the end of output. */
 struct packet {
     struct list link;
     uint64_t due;
@@ -27,17 +27,17 @@ struct end {
     struct pipe pipe;
     struct list link; /* in its node; or, until it is accepted, in its acceptor */
     struct node *node;
-    struct end *other; /* NULL once that has closed */
-    unsigned peer;     /* its machine */
+    struct end *other; /* the other end; NULL once that has closed */
+    unsigned peer;     /* the peer's machine */
     uint16_t peer_port;
     uint64_t open_at;
-    uint64_t broken_at; /* when it learns that nothing more can be written */
-    bool is_reset;      /* and that nothing more will come */
+    uint64_t broken_at; /* when this end learns that writing has failed */
+    bool is_reset;      /* input ends then too */
     bool is_refused;
     bool told_broken;
     bool has_ended;
     unsigned wanted;
-    struct list packets; /* that it is to read */
+    struct list packets; /* waiting to be read */
     size_t held;
     uint64_t last_due;
 };
@@ -51,7 +51,7 @@ struct sim_acceptor {
     bool is_wanted;
 };
 
-/* Names. An address is a digest of its machine's name, or zeros for the one that uses it. */
+/* Name resolution. An address is a hash of the machine's name, or zeros for loopback. */
 
 int tai_sim_resolve(const char *name, bool may_block, struct addresses *addresses,
                     struct error *error)
@@ -104,7 +104,7 @@ static uint16_t new_port(struct node *node)
     return FIRST_PORT + machine->last_port++ % FIRST_PORT;
 }
 
-/* When things happen to an end. */
+/* The times of a pipe's next events. */
 
 static struct end *end_of(struct pipe *pipe)
 {
@@ -130,7 +130,7 @@ static uint64_t arrival_at(struct end *end)
                                     is_near ? sim->now : tai_sim_later(sim, sim->options.delay_us));
 }
 
-/* What is on its way may still arrive, up to the time at which the end learns of it. */
+/* Packets in flight may still arrive until this end learns of the reset. */
 static void reset(struct end *end, uint64_t when)
 {
     end->is_reset = true;
@@ -201,7 +201,7 @@ static uint64_t end_due(const struct end *end)
     return end->wanted & PIPE_WRITE && !end->told_broken ? size_min(due, write_due(end)) : due;
 }
 
-/* A pipe. */
+/* The pipe's operations. */
 
 static ptrdiff_t read_end(struct pipe *pipe, void *bytes, size_t size, struct error *error)
 {
@@ -229,7 +229,7 @@ static ptrdiff_t read_end(struct pipe *pipe, void *bytes, size_t size, struct er
     return done > 0 || end->has_ended ? (ptrdiff_t)done : PIPE_AGAIN;
 }
 
-/* Without memory, the connection breaks. */
+/* If memory runs out, the connection breaks. */
 static struct packet *send_packet(struct end *end, size_t size)
 {
     struct packet *packet = end->other ? ta_alloc(sizeof *packet + size) : NULL;
@@ -370,7 +370,7 @@ int tai_sim_connect(struct host *host, const struct address *address, struct pip
     return TA_OK;
 }
 
-/* An acceptor. */
+/* The acceptor's operations. */
 
 static struct sim_acceptor *acceptor_of(struct acceptor *acceptor)
 {
@@ -438,7 +438,7 @@ int tai_sim_listen(struct host *host, const struct address *address, struct acce
     return TA_OK;
 }
 
-/* Events. An end that has no owner yet, on its way to another loop, has none. */
+/* Events. A pipe has none while it is moving to another loop. */
 
 static uint64_t acceptor_due(const struct sim_acceptor *self)
 {
@@ -469,7 +469,7 @@ static void fire_end(struct end *end, uint64_t now)
     end->pipe.ready(end->pipe.owner, (events & end->wanted) | (breaks ? PIPE_BROKEN : 0U));
 }
 
-/* A callback may close any of them, which takes it out of whichever list it is in. */
+/* A callback may close any pipe or acceptor, which unlinks it from its list. */
 void tai_sim_network_fire(struct node *node)
 {
     struct list due;

@@ -1,5 +1,5 @@
 /*
- * The simulator, as hosts.
+ * The simulator's implementation of host.h, with a virtual clock and network.
  */
 #ifndef SIM_SIM_H
 #define SIM_SIM_H
@@ -8,7 +8,7 @@
 
 #include <tellask/sim.h>
 
-/* The first loop of a new machine. NULL, with errno set, on failure. */
+/* Opens the host for the first loop of a new machine. Returns NULL and sets errno on failure. */
 struct host *tai_sim_open_host(ta_sim *sim, const char *name);
 
 #endif

@@ -1,3 +1,6 @@
+/*
+ * The simulator's scheduler, its network partitions, and its table of host functions.
+ */
 #include "sim/world.h"
 
 #include "base/buffer.h"
@@ -7,7 +10,7 @@
 #include <stdio.h>
 #include <tellask/heap.h>
 
-/* A pass takes this long, so that a busy loop cannot stop the clock. */
+/* Each loop iteration takes this long, so that a busy loop cannot stop the clock. */
 #define PASS_NS 100
 
 /* Partitions. */
@@ -52,7 +55,7 @@ static void change_weather(ta_sim *sim)
     plan_weather(sim);
 }
 
-/* Driving. */
+/* Scheduling. */
 
 static uint64_t events_due(struct node *node)
 {
@@ -73,7 +76,9 @@ static void fire_events(struct node *node)
     tai_sim_network_fire(node);
 }
 
-/* Picks one of the other nodes that have something to do now. Otherwise it lowers `*next`. */
+/*
+ * Picks a random other node that is ready to run. It also lowers `*next` to the earliest due time.
+ */
 static struct node *pick(ta_sim *sim, uint64_t *next, size_t ready)
 {
     struct node *chosen = NULL;
@@ -98,7 +103,10 @@ static void give_pass(struct node *node)
     node->is_waiting = false;
 }
 
-/* Asking one node when it is due may send to another, so a lull is believed at the second look. */
+/*
+ * Asking a node for its due time may send to another node. So the clock advances only after two
+ * rounds in which no node is ready.
+ */
 static void drive(struct node *self, uint64_t until)
 {
     ta_sim *sim = self->sim;
@@ -142,7 +150,7 @@ static void join(struct host *host)
         give_pass(node_of(host));
 }
 
-/* The rest of a host. */
+/* The remaining host functions. */
 
 static uint64_t now(struct host *host)
 {

@@ -1,8 +1,9 @@
 /*
- * What the files of this room share. A world has machines; a machine has one node for each loop.
+ * The state that the files of src/sim share. A simulation has machines, and a machine has one node
+ * for each loop.
  *
- * - All chance comes from one generator, and nothing depends on an address in memory.
- * - The node that waits drives the world: it gives the others their passes, and moves the clock.
+ * - All randomness comes from one seeded generator, and nothing depends on a memory address.
+ * - The node that is waiting runs the simulation. It runs the other nodes and advances the clock.
  */
 #ifndef SIM_WORLD_H
 #define SIM_WORLD_H
@@ -19,7 +20,7 @@ struct machine {
     char name[NAME_BYTES];
     bool is_up;
     uint16_t last_port;
-    uint64_t cut_since[MAX_MACHINES]; /* from each other one; NEVER while they are joined */
+    uint64_t cut_since[MAX_MACHINES]; /* for each other machine; NEVER if reachable */
 };
 
 struct node {
@@ -30,7 +31,7 @@ struct node {
     uint64_t id;
     bool is_first;
     struct runner *runner; /* NULL until it is started, and once it has ended */
-    bool is_waiting;       /* in `wait`, or being given a pass */
+    bool is_waiting;       /* it is in `wait`, or another node is running it */
     bool is_woken;
     struct list jobs;
     uint64_t job_due;
@@ -48,7 +49,7 @@ struct ta_sim {
     struct machine machines[MAX_MACHINES];
     unsigned machine_count;
 
-    /* The partition that the seed has made, or will. */
+    /* The current or next random partition. */
     uint64_t weather_due;
     unsigned parted[2];
     bool is_parted;
@@ -61,10 +62,10 @@ static inline struct node *node_of(struct host *host)
 
 void tai_sim_seed(ta_sim *sim, uint64_t seed);
 
-/* From 0 to `most`. */
+/* Returns a random number from 0 to `max`, inclusive. */
 uint64_t tai_sim_roll(ta_sim *sim, uint64_t most);
 
-/* When something that begins now arrives. */
+/* Returns the arrival time of something sent now, including jitter. */
 uint64_t tai_sim_later(ta_sim *sim, uint32_t least_us);
 
 void tai_sim_note(ta_sim *sim, uint64_t what);
@@ -78,7 +79,7 @@ int tai_sim_listen(struct host *host, const struct address *address, struct acce
 int tai_sim_connect(struct host *host, const struct address *address, struct pipe **pipe,
                     struct error *error);
 
-/* When the network next has something for the node; and calling back for what it has now. */
+/* The first returns the time of the node's next network event. The second fires those now due. */
 uint64_t tai_sim_network_due(struct node *node);
 void tai_sim_network_fire(struct node *node);
 

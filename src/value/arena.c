@@ -1,3 +1,6 @@
+/*
+ * The arena's chunks, the holds on them, and memory adopted from other arenas.
+ */
 #include "value/arena.h"
 
 #include "heap/heap.h"
@@ -8,11 +11,11 @@
 #define SMALLEST_CHUNK (1 * KIB)
 #define LARGEST_CHUNK (32 * KIB)
 
-/* Left free after a large block, for the small ones of the same message. */
+/* Space left after a large block, for the small blocks of the same message. */
 #define SLACK ((size_t)256)
 
 struct chunk {
-    struct chunk *older; /* may dangle outside the run of a hold */
+    struct chunk *older; /* may dangle outside the range of a hold */
     size_t shares;
     size_t size;
     struct adopted *adopted; /* or NULL */
@@ -105,7 +108,7 @@ void tai_arena_free(struct arena *arena)
     *arena = (struct arena){.serial = arena->serial};
 }
 
-/* A chunk has the arena's share. It is too large to outlast a sweep. */
+/* An empty chunk holds the arena's reference. It counts as large, so the next sweep frees it. */
 bool tai_arena_adopt(struct arena *arena, struct arena *other)
 {
     struct adopted *memory = ta_alloc(sizeof *memory);

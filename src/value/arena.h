@@ -1,11 +1,12 @@
 /*
- * The arena: memory for what a turn borrows. All zeros is an empty one.
+ * The arena: a bump allocator for the values that a turn borrows. A zeroed struct is an empty
+ * arena.
  *
- * - It never rewinds. A chunk is filled once and freed whole, so a borrowed pointer that is kept
- *   by mistake never comes to point at a later message.
+ * - It never rewinds. A chunk is filled once and freed whole. So a borrowed pointer that is kept by
+ *   mistake never points at a later message.
  * - A full chunk is freed at the next sweep, unless a hold keeps it.
- * - It can adopt a large value that was made in another arena. A mailbox then takes a share in that
- *   memory instead of copying it, and that share may end on any thread.
+ * - It can adopt a large value that was built in another arena. A mailbox then takes a reference to
+ *   that memory instead of copying it. That reference may be released on any thread.
  */
 #ifndef VALUE_ARENA_H
 #define VALUE_ARENA_H
@@ -15,7 +16,7 @@
 struct chunk;
 struct adopted;
 
-/* `value` points into the adopted memory. All zeros is none. */
+/* `value` points into the adopted memory. A zeroed struct means no adoption. */
 struct adoption {
     struct adopted *memory;
     const void *value;
@@ -26,14 +27,14 @@ struct arena {
     size_t room;
     struct chunk *current;
     size_t serial;    /* of the current chunk */
-    size_t unswept;   /* chunks, from the current one back, that the arena has a share in */
+    size_t unswept;   /* how many of the newest chunks the arena references */
     size_t next_size; /* of an ordinary chunk */
-    size_t ahead;     /* from the current chunk to the one that will probably follow it */
+    size_t ahead;     /* the offset from the current chunk to its likely successor */
     bool needs_sweep;
     struct adoption adoption; /* until the next sweep */
 };
 
-/* A share in a run of chunks. All zeros holds nothing. */
+/* A counted reference to a range of chunks. A zeroed struct holds nothing. */
 struct hold {
     struct chunk *newest;
     size_t count;
@@ -50,15 +51,15 @@ static ALWAYS_INLINE void *arena_take(struct arena *arena, size_t size)
     return block;
 }
 
-/* Aligned to 8; NULL if memory runs out. `size` is not 0. */
+/* Returns memory aligned to 8, or NULL if memory runs out. `size` must not be 0. */
 static ALWAYS_INLINE void *arena_alloc(struct arena *arena, size_t size)
 {
     return likely(size <= arena->room) ? arena_take(arena, size) : tai_arena_grow(arena, size);
 }
 
 /*
- * The next chunk comes cold from the quarantine, and is checked whole before its first use. A loop
- * that fills this one calls this as it goes, and so does not wait for that.
+ * Prefetches the next chunk, which comes cold from the quarantine and is checked whole before use.
+ * A loop that fills the current chunk calls this as it goes, to hide that latency.
  */
 static ALWAYS_INLINE void arena_fetch(size_t ahead, const void *written)
 {
@@ -68,39 +69,39 @@ static ALWAYS_INLINE void arena_fetch(size_t ahead, const void *written)
 
 SHARED void tai_arena_sweep(struct arena *arena);
 
-/* Ends the life of all that was allocated and is not held. */
+/* Frees everything that was allocated and is not held. */
 static inline void arena_sweep(struct arena *arena)
 {
     if (unlikely(arena->needs_sweep))
         tai_arena_sweep(arena);
 }
 
-/* The same, but it uses its last chunk again. Only for an arena that lends nothing to users. */
+/* Like arena_sweep, but reuses the last chunk. The arena must not lend memory to users' code. */
 void tai_arena_rewind(struct arena *arena);
 
-/* Holds what was allocated since `serial` was the arena's; 0 holds all that is alive. */
+/* Holds all that was allocated since the arena's `serial` had this value. 0 holds everything. */
 struct hold tai_arena_hold(struct arena *arena, size_t serial);
 void tai_hold_release(struct hold *hold);
 
 void tai_arena_free(struct arena *arena);
 
-/* Takes all of `other`. False if memory runs out. */
+/* Takes over all the memory of `other`. Returns false if memory runs out. */
 bool tai_arena_adopt(struct arena *arena, struct arena *other);
 
 /*
- * Names the value that points into what was just adopted, and its handles, listed as at the end of
- * a copy. If memory runs out, that value will only be copied as any other is.
+ * Registers the value that points into the memory just adopted. `handles` is a list like the one at
+ * the end of a copy. If memory runs out, the value will be copied like any other.
  */
 void tai_arena_offer(struct arena *arena, const void *value, size_t size, const void *handles,
                      size_t handles_size);
 
-/* Whether this is that value, unchanged. There must be an adoption. */
+/* Whether `value` is the adopted value, unchanged. The adoption must not be empty. */
 bool tai_adoption_is_of(struct adoption adoption, const void *value, size_t size);
 
 size_t tai_adopted_size(const struct adopted *memory);
 bool tai_adopted_contains(const struct adopted *memory, const void *address);
 
-/* The end of its list of handles; NULL if it has none. */
+/* Returns the end of the list of handles, or NULL if there is none. */
 const void *tai_adopted_handles(const struct adopted *memory);
 
 void tai_adopted_retain(struct adopted *memory);

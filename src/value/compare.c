@@ -1,3 +1,8 @@
+/*
+ * A total order on values, which ta_equal and the check for duplicate keys both use.
+ *
+ * - It uses an explicit stack, so a deep value cannot overflow the C stack.
+ */
 #include "value/compare.h"
 
 #include "base/sort.h"
@@ -12,23 +17,23 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* How two things that have identity are compared. */
+/* How two objects with identity are compared. */
 enum manner {
-    BY_SHAPE,   /* by what they hold, and by where each was met before */
-    BY_ADDRESS, /* only one and the same is equal; a dynamic container counts if it is shared */
-    AS_EQUAL,   /* not at all */
+    BY_SHAPE,   /* by content, and by where each was visited before */
+    BY_ADDRESS, /* by address; for a dynamic container only if it is shared */
+    AS_EQUAL,   /* they always count as equal */
 };
 
 /* A level's base is in the left value, and its source is the same place in the right. */
 struct comparer {
     enum manner manner;
     bool failed;
-    const ta_type *key; /* what is being sorted */
+    const ta_type *key; /* the type of the keys being sorted */
     struct walk walk;
     struct arena scratch;
     struct identities met[2];
-    struct comparer *sorter;   /* for BY_SHAPE, which sorts what has no order of its own */
-    struct identities *census; /* for BY_ADDRESS, of a value that is being written; else NULL */
+    struct comparer *sorter;   /* for BY_SHAPE: sorts sets and maps */
+    struct identities *census; /* for BY_ADDRESS while encoding: what is shared */
     respell_fn *respell;       /* or NULL */
 };
 
@@ -81,7 +86,7 @@ static int enter_unordered(struct comparer *comparer, enum form form, const ta_t
     return enter(comparer, form, type, a.items, b, form == FORM_LIST ? a.count : a.count * 2);
 }
 
-/* Whether what the two hold must be compared too. If not, `*order` is the answer. */
+/* Returns whether the contents must be compared too. If not, `*order` is the result. */
 static bool meet(struct comparer *comparer, struct identity a, struct identity b, int *order)
 {
     *order = 0;
@@ -104,7 +109,7 @@ static int visit_target(struct comparer *comparer, const ta_type *type, const vo
     return order;
 }
 
-/* A value that is being written is judged as its reader will see it. */
+/* While encoding, a value counts as shared if its reader will see it as shared. */
 static bool is_shared(const struct comparer *comparer, const ta_value *value)
 {
     if (!comparer->census)
@@ -124,7 +129,7 @@ static int visit_container(struct comparer *comparer, const ta_type *type, const
     if (by_address && shared[0] != shared[1])
         return ORDER(shared[0], shared[1]);
 
-    /* An empty one that has no identity is like no other. */
+    /* An empty container without identity matches no other visit. */
     if (comparer->manner == BY_SHAPE && !(left.address && right.address)) {
         left.address = left.address ? left.address : a;
         right.address = right.address ? right.address : b;
@@ -252,7 +257,7 @@ static int order_leaves(const ta_type *type, const void *a, const void *b)
     }
 }
 
-/* Orders two leaves. Two containers are only opened, unless they already differ. */
+/* Compares two leaves. Two containers are pushed on the walk, unless they already differ. */
 static int visit(struct comparer *comparer, const ta_type *type, const char *a, const char *b)
 {
     switch (type->kind) {
@@ -344,7 +349,7 @@ static int order_leaf_keys(void *context, const void *a, const void *b)
     return order_leaves(((const struct comparer *)context)->key, a, b);
 }
 
-/* Up to this many keys are compared in pairs. */
+/* Up to this many keys are compared pairwise. */
 enum { FEW_KEYS = 4 };
 
 static ALWAYS_INLINE bool leaves_differ(const ta_type *key, const void *a, const void *b)
@@ -376,7 +381,7 @@ static COLD bool refuse_repeat(const ta_type *type, struct sequence all, const c
     return false;
 }
 
-/* Where hashing is in doubt, a key most likely comes twice. That is found without sorting. */
+/* If hashing is inconclusive, a key is most likely a duplicate. That is found without sorting. */
 static NOINLINE bool check_leaves(const ta_type *type, struct sequence all, struct error *error)
 {
     const ta_type *key = type_key(type);

@@ -1,5 +1,6 @@
 /*
- * Measuring and copying by the traversal, which keeps sharing and cycles, and reports errors.
+ * Measures and copies a value by the general traversal. It preserves sharing and cycles, and
+ * reports errors.
  */
 #include "value/copy.h"
 
@@ -21,7 +22,7 @@ struct copier {
     size_t most_holds;
     bool tracks;
     bool shares;
-    struct identities identities; /* each one's value is its place in the block */
+    struct identities identities; /* each entry's value is its offset in the block */
 };
 
 static bool reserve(struct copier *copier, size_t size)
@@ -84,7 +85,7 @@ static void *allocate(void *owner, size_t size)
     return copier->block ? copier->block + at : from_scratch(copier, size);
 }
 
-/* A custom value is made anew from the copy of its packed form. */
+/* A custom value is rebuilt from the copy of its packed form. */
 static bool unpack(struct traversal *traversal, const struct level *level)
 {
     struct copier *copier = container_of(traversal, struct copier, traversal);

@@ -1,11 +1,11 @@
 /*
- * Deep copies. A copy is one block, with the value at its start. It has the sharing and the cycles
- * of the original, unless it is to expand them.
+ * Deep copies. A copy is one block, with the value at its start. It preserves sharing and cycles,
+ * unless it is asked to expand them.
  *
- * - copy_try makes it in one pass, in whatever room there is. Otherwise it is measured first.
- * - A value with nothing that can be shared is measured and copied by its type's plan. Any other,
- *   and every error, is left to the traversal. Both give a copy of the same size.
- * - If it has counted handles in it, the block ends with a list of them, and then their number.
+ * - copy_try copies in one pass into the room available. If that fails, measure the value first.
+ * - The type's plan handles a value that has nothing to share. The general traversal handles other
+ *   values and all errors. Both produce a copy of the same size.
+ * - If the value has counted handles, the block ends with a list of them and then their number.
  */
 #ifndef VALUE_COPY_H
 #define VALUE_COPY_H
@@ -18,10 +18,10 @@
 
 struct copy {
     struct plans *plans; /* or NULL; a plan that cannot copy the value sets it to NULL */
-    size_t limit;        /* past it measuring fails, naming max_decoded_bytes */
+    size_t limit;        /* measuring fails beyond it, naming max_decoded_bytes */
     bool expands;
 
-    /* What measuring, or copy_try, finds. */
+    /* Results of measuring, or of copy_try. */
     bool is_deep;
     bool shares;
     size_t size; /* a multiple of 8 */
@@ -48,10 +48,12 @@ static inline size_t copy_size_of_holds(size_t holds)
     return holds > 0 ? (holds + 1) * sizeof(ta_handle) : 0;
 }
 
-/* For a type that is not deep. */
+/* Whether a value may contain counted handles. Its type must not be deep. */
 bool tai_copy_may_hold(const ta_type *type, const void *value);
 
-/* Copies into `room` bytes, or only measures if `block` is NULL. False if it did not finish. */
+/*
+ * Copies into `room` bytes, or only measures if `block` is NULL. Returns false if it stopped early.
+ */
 bool tai_copy_by_plan(const ta_type *type, void *block, size_t room, const void *value,
                       struct copy *copy);
 
@@ -60,7 +62,7 @@ int tai_copy_measure_deep(const ta_type *type, const void *value, struct copy *c
 int tai_copy_deep(const ta_type *type, void *block, const void *value, struct copy *copy,
                   struct error *error);
 
-/* True if the copy now stands in the room. After false, the room holds nothing usable. */
+/* Returns true if the copy fit in `room` bytes. After false, the block's contents are garbage. */
 static inline bool copy_try(const ta_type *type, void *block, size_t room, const void *value,
                             struct copy *copy)
 {
@@ -77,7 +79,7 @@ static inline int copy_measure(const ta_type *type, const void *value, struct co
     return copy->is_deep ? tai_copy_measure_deep(type, value, copy, error) : TA_OK;
 }
 
-/* Fills a block of the size measured. */
+/* Copies into a block of the measured size. */
 static inline int copy_into(const ta_type *type, void *block, const void *value, struct copy *copy,
                             struct error *error)
 {
@@ -88,11 +90,11 @@ static inline int copy_into(const ta_type *type, void *block, const void *value,
     return TA_OK;
 }
 
-/* NULL on failure. The copy lies in the arena's current chunk. */
+/* Copies into the arena's current chunk. Returns NULL on failure. */
 void *tai_copy_to_arena(const ta_type *type, struct arena *arena, const void *value,
                         struct copy *copy, struct error *error);
 
-/* A copy in a block from ta_alloc, which holds nothing; NULL on failure. */
+/* Copies into a block from ta_alloc, without retaining handles. Returns NULL on failure. */
 void *tai_copy_new(const ta_type *type, const void *value, struct error *error);
 
 #endif

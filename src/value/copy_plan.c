@@ -1,11 +1,11 @@
 /*
- * The operations that measure and copy by a plan, which lists only the fields that point to
- * something. Each ends by jumping to the next.
+ * The plan backend for measuring and copying. Its plans list only the fields that contain pointers.
+ * Each operation ends with a tail call to the next.
  *
- * - An operation takes how many bytes are used, and gives the new number; 0 stops the pass.
+ * - An operation takes the number of bytes used, and returns the new number. 0 stops the pass.
  * - Each block takes a multiple of 8 bytes, as it does in the traversal.
  * - Copying walks the copy and redirects its pointers. Measuring walks the original.
- * - A pass gives up at anything that has identity, at a custom type, and past PLAN_MAX_DEPTH.
+ * - A pass stops at any object with identity, at a custom type, and beyond PLAN_MAX_DEPTH.
  */
 #include "base/slots.h"
 #include "base/text.h"
@@ -25,7 +25,7 @@ static ALWAYS_INLINE size_t op_copy(const struct op *op, size_t used, char *base
     return ((copy_fn *)op->run)(op, used, base, copy);
 }
 
-/* The first operation of a struct's plan only opens it, which a copy has no need of. */
+/* Skips the operation that opens a struct, which copying does not need. */
 static ALWAYS_INLINE const struct op *body_of(const struct op *plan)
 {
     return plan->code == TA_KIND_STRUCT ? plan + 1 : plan;
@@ -44,7 +44,7 @@ OPERATION(copy_end)
     return used;
 }
 
-/* Takes room for what `pointer` points to, and redirects it. */
+/* Reserves room for the target of `pointer`, and redirects the pointer. */
 static ALWAYS_INLINE size_t take(struct copy *copy, size_t used, void *pointer, const void *from,
                                  size_t size)
 {
@@ -102,7 +102,7 @@ OPERATION(copy_dynamic)
     if (!used || value->kind != TA_STRING)
         return used ? NEXT(used) : 0;
 
-    /* A NUL follows a string, though the original need not have one. */
+    /* The copy of a string ends with a NUL, even if the original does not. */
     if (end == copy->room)
         return 0;
     if (copy->block)
@@ -117,7 +117,7 @@ OPERATION(copy_optional)
     return op_copy(op + op->length, used, base, copy);
 }
 
-/* A pointer, or an object, which begins with the pointer to its type. */
+/* Also for a ta_object, whose first member is the pointer to its type. */
 OPERATION(copy_pointer)
 {
     return load_pointer(base + op->offset) ? JUMP(give_up) : NEXT(used);
@@ -134,7 +134,7 @@ OPERATION(copy_handle)
     return NEXT(used);
 }
 
-/* Runs a plan one level down, and so on the C stack, for each item of `memo` bytes. */
+/* Runs a nested plan, on the C stack, for each item. An item has `memo` bytes. */
 static ALWAYS_INLINE size_t copy_items(const struct op *op, size_t used, char *item, size_t count,
                                        struct copy *copy)
 {
@@ -175,13 +175,13 @@ OPERATION(copy_nested)
     return likely(used) ? NEXT(used) : 0;
 }
 
-/* The same where nothing follows. It is no level: no struct holds itself by value. */
+/* For the last field. It takes no level of depth, because no struct contains itself by value. */
 OPERATION(copy_nested_last)
 {
     return op_copy(body_of(op->inner), used, base + op->offset, copy);
 }
 
-/* It goes on in the plan of the alternative, whose end is the variant's. */
+/* Continues in the alternative's plan, whose END also ends the variant. */
 OPERATION(copy_variant)
 {
     uint32_t kind = load_le32(base);

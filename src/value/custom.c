@@ -1,3 +1,6 @@
+/*
+ * Calls the pack and unpack functions of TA_CUSTOM types, and turns their failures into errors.
+ */
 #include "value/custom.h"
 
 #include <tellask/declare.h>

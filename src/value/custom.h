@@ -1,6 +1,8 @@
 /*
- * Types with their own encoding: calling their two functions. Each gives NULL or false, with the
- * error set, if the function refuses or memory runs out.
+ * Converts TA_CUSTOM types to and from their packed form.
+ *
+ * - Both functions return NULL or false, with the error set, if the conversion fails or memory runs
+ *   out.
  */
 #ifndef VALUE_CUSTOM_H
 #define VALUE_CUSTOM_H
@@ -16,7 +18,7 @@ struct ta_space {
     bool starved;
 };
 
-/* The value as its type's `item`, in the arena. */
+/* Returns the packed value, of the type's `item` type, allocated in the arena. */
 void *tai_custom_pack(const ta_type *type, const void *value, struct arena *arena,
                       struct error *error);
 

@@ -1,3 +1,6 @@
+/*
+ * Builds the description of an interface, with every type and interface that it reaches.
+ */
 #include "value/describe.h"
 
 #include "base/buffer.h"
@@ -6,14 +9,14 @@
 #include <stdio.h>
 #include <tellask/value.h>
 
-/* A struct, enum, variant or interface that has been mentioned, and so must be defined. */
+/* A struct, enum, variant or interface that the description refers to, and so must define. */
 struct mention {
     const char *name;
     const ta_type *type;
     const ta_interface *interface;
 };
 
-/* After a failure the functions go on giving nil, and the caller checks once. */
+/* Errors are sticky: after one the functions return nil, and the caller checks once. */
 struct describer {
     struct arena *arena;
     struct buffer mentions;
@@ -65,7 +68,7 @@ static bool is_same(const struct mention *a, const struct mention *b)
     return a->interface && b->interface && strcmp(a->interface->name, b->interface->name) == 0;
 }
 
-/* Gives the name to use. Two different types of one name are told apart by a number. */
+/* Returns the name to use. Different types with the same name get a numeric suffix. */
 static ta_value mention(struct describer *describer, struct mention fresh)
 {
     const struct mention *known = buffer_items(&describer->mentions, struct mention);
@@ -213,7 +216,7 @@ bool tai_describe(const ta_behavior *behavior, struct arena *arena, ta_value *de
     mention(&describer, (struct mention){interface->name, NULL, interface});
     ta_value methods = methods_of(&describer, behavior);
 
-    /* Defining one may mention more, so the list grows while it is read. */
+    /* A definition may refer to more types, so the list grows during the loop. */
     struct buffer types = {0};
     struct buffer interfaces = {0};
     for (size_t i = 1; i < buffer_count(&describer.mentions, struct mention); i++) {

@@ -1,3 +1,6 @@
+/*
+ * Proves that keys are distinct by putting their hashes in a temporary table.
+ */
 #include "value/distinct.h"
 
 #include <math.h>
@@ -52,7 +55,7 @@ static ALWAYS_INLINE uint64_t hash_leaf(const ta_type *type, const void *key)
     }
 }
 
-/* A slot holds half of a hash, and the other half chooses the slot. */
+/* One half of a hash selects the slot, and the slot stores the other half. */
 static size_t fill(uint32_t *slots, size_t mask, const ta_type *key, struct sequence all,
                    size_t size)
 {

@@ -1,15 +1,17 @@
 /*
- * Quick proofs that the keys of a set or a map all differ, in linear time.
+ * Linear-time proofs that the keys of a set or a map are all distinct.
  *
- * They never prove that two are equal: false means that they cannot tell. Keys that were chosen to
- * collide only make them give up, after a bounded number of steps.
+ * - They never prove that two keys are equal. A negative result is inconclusive.
+ * - Keys that were chosen to collide make them give up after a bounded number of steps.
  */
 #ifndef VALUE_DISTINCT_H
 #define VALUE_DISTINCT_H
 
 #include "value/walk.h"
 
-/* Each item has `size` bytes, and begins with a string. A few mostly differ in their first two. */
+/*
+ * Compares the first two bytes of a few strings. Each item has `size` bytes, and starts with one.
+ */
 static ALWAYS_INLINE bool distinct_by_initials(struct sequence all, size_t size)
 {
     uint64_t seen = 0;
@@ -26,7 +28,7 @@ static ALWAYS_INLINE bool distinct_by_initials(struct sequence all, size_t size)
     return true;
 }
 
-/* For keys that are leaves of any kind: how many of the first are certainly distinct. */
+/* For leaf keys of any kind. Returns how many of the first keys are certainly distinct. */
 size_t tai_distinct_by_hashing(const ta_type *key, struct sequence all, size_t size);
 
 #endif

@@ -1,3 +1,6 @@
+/*
+ * Matches type names against the class filter's rules, and collects the types that it may choose.
+ */
 #include "value/filter.h"
 
 #include "base/text.h"
@@ -8,7 +11,7 @@
 #define SEPARATORS ", \t\r\n"
 
 struct rule {
-    const char *text; /* NULL past the last */
+    const char *text; /* NULL after the last rule */
     size_t size;
 };
 
@@ -23,7 +26,7 @@ static struct rule next_rule(struct rule rule)
     return rule_from(rule.text + rule.size);
 }
 
-/* The size of what comes before the stars. */
+/* Returns the length of the rule before its wildcard. */
 static size_t stem_of(struct rule rule)
 {
     return strcspn(rule.text, "*" SEPARATORS);
@@ -113,7 +116,7 @@ const ta_type *tai_filter_choose(const struct filter *filter, const void *name, 
     return type;
 }
 
-/* Learning what can be reached. It recurses over the program's declarations alone. */
+/* Collecting reachable types. The recursion follows only the program's own declarations. */
 
 struct search {
     struct filter *filter;

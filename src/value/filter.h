@@ -1,8 +1,8 @@
 /*
- * The class filter: which structs the input may make us build. types.h has the rules.
+ * The class filter decides which structs the input may instantiate. types.h describes the rules.
  *
- * - It is consulted before the struct's memory is taken.
- * - A name that the input gives is only ever looked up among the program's own tables.
+ * - It is consulted before the struct is allocated.
+ * - A name from the input is only ever looked up in the program's own tables.
  */
 #ifndef VALUE_FILTER_H
 #define VALUE_FILTER_H
@@ -13,11 +13,11 @@
 
 #include <tellask/types.h>
 
-/* All zeros has no rules, and knows no types. */
+/* A zeroed struct has no rules, and knows no types. */
 struct filter {
     char *allow; /* NULL if none was given */
     char *deny;
-    struct buffer known; /* structs: first those listed, then those reached */
+    struct buffer known; /* the listed structs, then the reachable ones */
     size_t listed;
     bool denies_known;
 };
@@ -28,10 +28,10 @@ int tai_filter_open_for(struct filter *filter, const ta_filter *given, const ta_
                         struct error *error);
 void tai_filter_close(struct filter *filter);
 
-/* Into one that is all zeros. False if memory runs out; it must be closed all the same. */
+/* `copy` must be zeroed. Returns false if memory runs out. Close the copy in either case. */
 bool tai_filter_copy(struct filter *copy, const struct filter *filter);
 
-/* These set what the filter knows besides the types listed. False if memory runs out. */
+/* These set the reachable types that the filter knows. They return false if memory runs out. */
 bool tai_filter_reach(struct filter *filter, const ta_type *type);
 bool tai_filter_reach_behavior(struct filter *filter, const ta_behavior *behavior);
 
@@ -40,13 +40,13 @@ static inline bool filter_has_rules(const struct filter *filter)
     return filter->allow || filter->deny;
 }
 
-/* These give false or NULL, with the error set, if they refuse. */
+/* These return false or NULL, with the error set, if the filter denies the type. */
 
-/* For a struct that the program declared in that place. */
+/* Checks a struct that the program's own declaration calls for. */
 bool tai_filter_check_declared(const struct filter *filter, const ta_type *type,
                                struct error *error);
 
-/* For a name that the input chose. `type` is what it stands for; NULL if nothing. */
+/* Checks a name that the input chose. `type` is the struct with that name, or NULL. */
 bool tai_filter_check_chosen(const struct filter *filter, const void *name, size_t size,
                              const ta_type *type, struct error *error);
 

@@ -1,3 +1,6 @@
+/*
+ * The identity table. Entries with the same address form a chain, newest first.
+ */
 #include "value/identity.h"
 
 #include "value/type.h"

@@ -1,8 +1,8 @@
 /*
- * Identities: which parts of a graph have been met, in the order that they were.
+ * The identity table lists the objects of a graph, in the order of their first visit.
  *
- * What has identity is a pointer's target, known by its address and its type, and a dynamic list or
- * dictionary, known by the address and count of its items.
+ * Two kinds of object have identity. A pointer's target is identified by its address and type. A
+ * dynamic list or dictionary is identified by the address and count of its items.
  */
 #ifndef VALUE_IDENTITY_H
 #define VALUE_IDENTITY_H
@@ -13,18 +13,18 @@
 #include <tellask/types.h>
 
 struct identity {
-    const void *address; /* NULL for something that has none */
+    const void *address; /* NULL for a value without identity */
     const ta_type *type; /* NULL for a dynamic container */
     uint32_t count;
     uint8_t kind;
-    bool repeated; /* it was met more than once */
-    bool named;    /* it was met through a variant or a ta_object */
+    bool repeated; /* it was visited more than once */
+    bool named;    /* it was reached through a variant or a ta_object */
     bool open;     /* the walk is inside it */
-    size_t value;  /* zero at first, and the table's owner's to use */
-    size_t older;  /* the one before with this address, counted from 1 */
+    size_t value;  /* initially 0; for the table's owner to use */
+    size_t older;  /* the previous entry with this address, counted from 1 */
 };
 
-/* What one takes in a table, with the room that the table keeps for growing. */
+/* The memory to charge for one entry, including the table's spare capacity. */
 enum { IDENTITY_BYTES = 128 };
 
 static inline struct identity identity_of_target(const void *address, const ta_type *type)
@@ -41,10 +41,10 @@ static inline struct identity identity_of_container(const ta_value *value)
     };
 }
 
-/* The first few need no memory of their own. */
+/* The first few entries are stored inline. */
 struct identities {
     size_t count;
-    struct table newest; /* of the rest, by address */
+    struct table newest; /* indexes the other entries by address */
     struct buffer rest;
     struct identity first[4];
 };
@@ -62,15 +62,15 @@ static inline struct identity *identities_at(struct identities *identities, size
 }
 
 /*
- * The index of the key's entry, which is added if there is none, and otherwise marked `repeated`.
- * SIZE_MAX if memory runs out.
+ * Adds the key, or marks its existing entry `repeated`. Returns the entry's index, or SIZE_MAX if
+ * memory runs out.
  */
 size_t tai_identities_meet(struct identities *identities, const struct identity *key);
 
-/* The same, but it changes nothing, and gives SIZE_MAX if there is none. */
+/* Returns the index of the key's entry, or SIZE_MAX if there is none. */
 size_t tai_identities_find(struct identities *identities, const struct identity *key);
 
-/* An entry with the key's address, but of a type that `clashes` with the key's; or NULL. */
+/* Returns an entry with the key's address and a type that `clashes` with the key's, or NULL. */
 const struct identity *tai_identities_rival(struct identities *identities,
                                             const struct identity *key,
                                             bool (*clashes)(const ta_type *, const ta_type *));

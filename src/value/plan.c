@@ -1,3 +1,8 @@
+/*
+ * The plan compiler and its cache.
+ *
+ * - A failed compilation leaves no partial plan in the cache.
+ */
 #include "value/plan.h"
 
 #include "base/buffer.h"
@@ -8,7 +13,7 @@
 struct plan {
     struct plan *older;
     const void *key;
-    ta_type list; /* stands in for a temporary table */
+    ta_type list; /* a lasting copy of a temporary table */
     struct op ops[];
 };
 
@@ -19,7 +24,7 @@ struct compiler {
     bool failed;
 };
 
-/* What a plan is made for. Each has a key of its own, a few bytes into a table. */
+/* A plan's purpose. It is added to the table's address to form the cache key. */
 enum role { FOR_VALUE, FOR_TEMPORARY_LIST, FOR_ENTRY };
 
 static struct op *compile_for(struct compiler *compiler, const ta_type *type, enum role role);
@@ -40,7 +45,7 @@ static size_t length_of_value(const ta_type *type)
     return type->kind == TA_KIND_OPTIONAL ? 1 + length_of_value(type->item) : 1;
 }
 
-/* At least the number of operations in the type's plan. */
+/* Returns an upper bound on the number of operations in the type's plan. */
 static size_t length_of_plan(const struct backend *backend, const ta_type *type)
 {
     if (type->kind != TA_KIND_STRUCT && type->kind != TA_KIND_VARIANT)
@@ -52,8 +57,7 @@ static size_t length_of_plan(const struct backend *backend, const ta_type *type)
     return 1 + values + 1 + (has_keys ? type->count + values + 1 : 0);
 }
 
-/* Each of these writes operations at `next`, and gives their end. `place` says where the value is.
- */
+/* These emit operations at `next`, and return their end. `place` says where the value is. */
 
 static struct op *emit_value(struct compiler *compiler, struct op *next, struct op place,
                              const ta_type *type)
@@ -108,7 +112,7 @@ static struct op *emit_fields(struct compiler *compiler, struct op *next, const 
     return emit_end(next);
 }
 
-/* An alternative that is no struct held by value is opaque to a plan. */
+/* A plan treats an alternative as opaque unless it is a struct held by value. */
 static struct op *emit_alternatives(struct compiler *compiler, struct op *next, const ta_type *type)
 {
     for (size_t i = 0; i < type->count; i++, next++) {
@@ -148,7 +152,7 @@ static struct op *emit_entry(struct compiler *compiler, struct op *next, const t
     return emit_end(next);
 }
 
-/* A plan is in the cache before it is filled, so that a recursive type finds itself there. */
+/* A plan is cached before it is filled, so that a recursive type finds its own plan. */
 static struct op *compile_for(struct compiler *compiler, const ta_type *type, enum role role)
 {
     struct plans *plans = compiler->plans;

@@ -2,11 +2,11 @@
  * Plans: a type table compiled into a flat list of operations with offsets. Reading, writing and
  * copying each run plans, and each has a backend that says what its operations do.
  *
- * - A plan handles only the expected form of a value. It reports no error: it stops, and the
- *   general code goes on from that value.
- * - A cache belongs to one thread, and is keyed by the address of a table. Tables of the kinds that
- *   have no plan, and those from list_type_of, may be temporary: their addresses are never kept.
- * - There may be no plan for a type, if memory runs out. The general code then does all the work.
+ * - A plan handles only the expected form of a value, and reports no errors. At anything else it
+ *   stops, and the general code continues from that value.
+ * - A cache belongs to one thread, and is keyed by the address of a type table. Tables from
+ *   list_type_of, and those of the kinds without a plan, may be temporary. They are never keys.
+ * - A type has no plan if memory runs out. The general code then does all the work.
  *
  * The layouts, where a value is one operation, or an optional and then its item:
  *
@@ -29,17 +29,17 @@ enum {
     OP_CODES
 };
 
-/* The most levels of nesting that one run enters. It bounds the C stack. */
+/* The most levels of nesting that one run of a plan enters. It bounds the C stack. */
 enum { PLAN_MAX_DEPTH = WALK_FIRST_LEVELS };
 
 struct op {
-    void (*run)(void); /* the backend's, which casts it to its own type */
+    void (*run)(void); /* the backend's function; it casts this to its own type */
     uint32_t offset;   /* of the value, from the start of what the plan describes */
     uint8_t code;
     uint8_t index;   /* of the owner's field */
     bool is_keyed;   /* a KEY comes before the field's value */
     uint32_t length; /* for an optional: how many operations it spans, with itself */
-    uint32_t memo;   /* the backend's */
+    uint32_t memo;   /* for the backend to use */
     const ta_type *type;
     const ta_type *owner; /* the struct that has the value as a field, or NULL */
     union {
@@ -47,7 +47,7 @@ struct op {
             struct op *inner;  /* the plan of what is nested, of the items, or of a map's entry */
             struct op *second; /* a struct's fields with their keys */
         };
-        uint8_t key[16]; /* the backend's, for a KEY */
+        uint8_t key[16]; /* for the backend to use, in a KEY */
     };
 };
 
@@ -57,7 +57,7 @@ struct backend {
     uint32_t only;               /* if not 0, fields whose types lack these flags are left out */
 };
 
-/* The operation after this one. Told nothing about it, gcc reaches it in two instructions. */
+/* Returns the next operation. Hiding its origin lets gcc reach it in two instructions. */
 static ALWAYS_INLINE struct op *op_next(const struct op *op)
 {
     struct op *next = (struct op *)op + 1;
@@ -67,13 +67,13 @@ static ALWAYS_INLINE struct op *op_next(const struct op *op)
 
 enum { RECENT_PLANS = 64 };
 
-/* The plans of one backend. All zeros is an empty cache. */
+/* The plan cache of one backend. A zeroed struct is an empty cache. */
 struct plans {
     const ta_type *recent_types[RECENT_PLANS];
     struct op *recent[RECENT_PLANS];
     struct table by_type;
     struct plan *newest;
-    bool is_off; /* it gives no plans; tests compare plans with the general code that way */
+    bool is_off; /* disables plans, so that tests can compare them with the general code */
 };
 
 static ALWAYS_INLINE size_t plans_slot(const ta_type *type)
@@ -91,7 +91,7 @@ static ALWAYS_INLINE struct op *plans_recent(const struct plans *plans, const ta
     return plans->recent[plans_slot(type)];
 }
 
-/* Whether a value of this kind, on its own, is worth a plan. */
+/* Whether a top-level value of this kind gets a plan. */
 static ALWAYS_INLINE bool kind_has_plan(unsigned kind)
 {
     return kind <= TA_KIND_STRUCT || kind == TA_KIND_VARIANT;
@@ -99,7 +99,7 @@ static ALWAYS_INLINE bool kind_has_plan(unsigned kind)
 
 struct op *tai_plans_find(struct plans *plans, const struct backend *backend, const ta_type *type);
 
-/* The type's plan, compiled if need be; NULL if it has none. */
+/* Returns the type's plan, compiling it on first use. Returns NULL if it has none. */
 static ALWAYS_INLINE struct op *plans_find(struct plans *plans, const struct backend *backend,
                                            const ta_type *type)
 {
@@ -111,9 +111,9 @@ static ALWAYS_INLINE struct op *plans_find(struct plans *plans, const struct bac
 void tai_plans_free(struct plans *plans);
 
 /*
- * Stopping. As a run returns, each container that it had entered becomes a level of the walk, so
- * that the general code finds the state that it would have reached itself. A run enters no more
- * containers than plan_depth allows, so these cannot fail.
+ * Stopping a plan. As the run unwinds, each container that it entered becomes a level of the walk.
+ * The general code then finds the state that it would have reached itself. A run enters no more
+ * containers than plan_depth allows, so these functions cannot fail.
  */
 
 static ALWAYS_INLINE size_t plan_depth(const struct walk *walk)
@@ -121,7 +121,7 @@ static ALWAYS_INLINE size_t plan_depth(const struct walk *walk)
     return walk->depth < walk->stop ? size_min(walk->stop - walk->depth, PLAN_MAX_DEPTH) : 0;
 }
 
-/* `index` is the child at which the run stopped. It counts as begun if it has left a level. */
+/* `index` is the child at which the run stopped. That child counts as begun if it left a level. */
 static ALWAYS_INLINE struct level *plan_suspend(struct walk *walk, enum form form,
                                                 const ta_type *type, const void *base, size_t index,
                                                 size_t count)
@@ -137,7 +137,7 @@ static ALWAYS_INLINE struct level *plan_suspend(struct walk *walk, enum form for
     return level;
 }
 
-/* The same for the struct that owns the operation. */
+/* Like plan_suspend, for the struct that owns the operation. */
 static ALWAYS_INLINE struct level *plan_suspend_owner(struct walk *walk, const struct op *op,
                                                       const void *base)
 {
@@ -150,7 +150,7 @@ static ALWAYS_INLINE struct level *plan_suspend_owner(struct walk *walk, const s
 
 void tai_plan_reverse(struct level *first, struct level *last);
 
-/* After a run has stopped: puts its levels in order. False if it left none, and so did nothing. */
+/* Reorders the levels of a stopped run for the walk. Returns false if the run left none. */
 static ALWAYS_INLINE bool plan_hand_over(struct walk *walk)
 {
     size_t count = walk->suspended;

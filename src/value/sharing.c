@@ -1,3 +1,6 @@
+/*
+ * The two sharing analyses, as callbacks for the traversal.
+ */
 #include "value/sharing.h"
 
 #include "value/traverse.h"
@@ -7,7 +10,9 @@ struct census {
     struct identities *identities;
     bool shares;
 
-    /* For an expansion. An identity's value is its weight; while it is open, the total before. */
+    /*
+     * For expansion. A closed identity's value is its size. An open one's is the total before it.
+     */
     size_t total;
     size_t added;
     size_t limit;

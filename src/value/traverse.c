@@ -1,3 +1,6 @@
+/*
+ * The traversal, on an explicit stack, so a deep value cannot overflow the C stack.
+ */
 #include "value/traverse.h"
 
 #include "base/slots.h"
@@ -72,7 +75,7 @@ static bool visit_custom(struct traversal *traversal, const ta_type *type, char 
            visit(traversal, type->item, packed, false);
 }
 
-/* It recurses only through wrappers, which end where their declarations do. */
+/* It recurses only through wrapper types, so the declarations bound its depth. */
 static bool visit(struct traversal *traversal, const ta_type *type, char *value, bool named)
 {
     const ta_field *held;

@@ -1,6 +1,6 @@
 /*
- * The traversal: it visits each block of memory that a value points to. Copying and the census are
- * two pairs of callbacks on it.
+ * The traversal visits each block of memory that a value points to. Copying and sharing analysis
+ * supply its callbacks.
  */
 #ifndef VALUE_TRAVERSE_H
 #define VALUE_TRAVERSE_H
@@ -10,30 +10,32 @@
 #include "value/walk.h"
 
 struct reach {
-    void *pointer; /* the place that points to the block */
+    void *pointer; /* the address of the pointer to the block */
     size_t size;
-    size_t padding; /* zeros that a copy has after it */
-    size_t least;   /* the block, without what it points to, encodes to at least this many bytes */
+    size_t padding; /* zero bytes to add after a copy */
+    size_t least;   /* a lower bound on the block's own encoded size */
     struct identity identity;
 };
 
 enum verdict { VERDICT_FAIL, VERDICT_ENTER, VERDICT_PASS };
 
 struct traversal {
-    /* It may redirect the pointer, and the traversal goes on from there. */
+    /* Called for each block. It may redirect the pointer, and the traversal follows the new one. */
     enum verdict (*reach)(struct traversal *traversal, const struct reach *reach);
 
-    /* For a level that `reach` pushed; and for a custom value, whose packed form is the source. */
+    /*
+     * Finishes a level that `on_block` pushed, or a custom value, whose packed form is the source.
+     */
     bool (*after)(struct traversal *traversal, const struct level *level);
 
-    /* For each reference or stream that is counted; or NULL. */
+    /* Optional. Called for each counted reference or stream. */
     bool (*hold)(struct traversal *traversal, ta_handle handle);
 
     struct arena *scratch; /* for packed forms */
     struct walk walk;
 };
 
-/* The caller sets all but the walk. An error says where it happened. */
+/* The caller sets every member but `walk`. An error includes the path of the value. */
 int tai_traverse(struct traversal *traversal, const ta_type *type, void *value,
                  struct error *error);
 

@@ -1,3 +1,6 @@
+/*
+ * Defaults, comparison and lookups for type tables.
+ */
 #include "value/type.h"
 
 #include "base/text.h"
@@ -30,7 +33,7 @@ void tai_field_default(const ta_field *field, void *base)
         tai_type_zero(field->type, value);
 }
 
-/* The pairs being compared further up, which a recursive type meets again. */
+/* The stack of pairs being compared. It ends the recursion for a recursive type. */
 struct comparison {
     const ta_type *a;
     const ta_type *b;
@@ -141,7 +144,7 @@ const ta_value *ta_find(const ta_value *dict, const char *key)
 {
     if (!dict || dict->kind != TA_DICT)
         return NULL;
-    /* From the end, because the last of two equal keys wins, as it does in a struct. */
+    /* Search from the end, because the last of two equal keys wins, as in a struct. */
     for (size_t i = dict->count; i-- > 0;) {
         const ta_pair *pair = &dict->as.pairs[i];
         if (pair->key.kind == TA_STRING && text_is(pair->key.as.string, pair->key.count, key))

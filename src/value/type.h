@@ -1,5 +1,7 @@
 /*
- * Questions about type and interface tables.
+ * Queries on type and interface tables.
+ *
+ * - Each source file has its own copy of a table, so tables are compared by content.
  */
 #ifndef VALUE_TYPE_H
 #define VALUE_TYPE_H
@@ -17,19 +19,19 @@ void tai_field_default(const ta_field *field, void *base);
 /* Whether two tables describe the same C type. */
 SHARED bool tai_type_equal(const ta_type *a, const ta_type *b);
 
-/* Whether they also have the same name, if they are of a kind that is declared under one. */
+/* Like tai_type_equal, but named types must also have the same name. */
 bool tai_type_same(const ta_type *a, const ta_type *b);
 
 bool tai_type_is_named(const ta_type *type, const void *name, size_t size);
 
-/* What a variant holds, or NULL for none. False, with the error set, if its kind is invalid. */
+/* Finds the variant's current alternative, or NULL. Fails if the variant's kind is invalid. */
 bool tai_type_alternative(const ta_type *type, const void *value, const ta_field **alternative,
                           struct error *error);
 
-/* Only a struct can travel under its name. */
+/* Fails unless the type is a struct. Only structs can be sent with their type's name. */
 bool tai_type_check_class(const ta_type *type, struct error *error);
 
-/* The struct that a variant's alternative is or points to. */
+/* Returns the struct type that a variant's alternative is, or points to. */
 static inline const ta_type *type_behind(const ta_type *type)
 {
     return type->kind == TA_KIND_POINTER ? type->item : type;
@@ -44,18 +46,18 @@ static inline const ta_type *type_key(const ta_type *type)
 /* Whether an earlier alternative's struct has the same name, so that a reader would choose that. */
 bool tai_type_is_shadowed(const ta_type *variant, const ta_field *alternative);
 
-/* Each finds by name or alias, and gives NULL if there is none. */
+/* These look up a name or an alias, and return NULL if there is no match. */
 const ta_field *tai_type_field(const ta_type *type, const void *name, size_t size);
 const ta_method *tai_interface_method(const ta_interface *interface, const void *name, size_t size);
 const ta_method *tai_behavior_method(const ta_behavior *behavior, const void *name, size_t size);
 
-/* The index-th of the tables that give an actor its interfaces; NULL just past the last. */
+/* Returns the table of the actor's index-th interface, or NULL after the last. */
 static inline const ta_behavior *behavior_facet(const ta_behavior *behavior, size_t index)
 {
     return index == 0 ? behavior : behavior->also ? behavior->also[index - 1] : NULL;
 }
 
-/* A flag of our own, for a list whose table does not last. Its address must not be kept. */
+/* An internal flag for a list type whose table is temporary. Its address must not be cached. */
 enum { TYPE_TEMPORARY = 1 << 30 };
 
 static inline ta_type list_type_of(const ta_type *item)

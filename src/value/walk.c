@@ -1,3 +1,6 @@
+/*
+ * Growing the walk's stack, and formatting its levels as the path in an error.
+ */
 #include "value/walk.h"
 
 #include "base/text.h"
@@ -6,7 +9,7 @@
 #include <stdio.h>
 #include <tellask/heap.h>
 
-/* A path shows this many levels at each end. */
+/* A long path shows only this many levels at each end. */
 enum { SHOWN_LEVELS = 6 };
 
 bool tai_walk_grow(struct walk *walk)

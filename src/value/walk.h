@@ -1,6 +1,9 @@
 /*
- * The walk: an explicit stack of the containers that lead to the value at hand. Copying, encoding
- * and decoding all use it, so none of them recurses, and each can say where it failed.
+ * The walk: an explicit stack of the containers that enclose the current value. Each entry is a
+ * *level*. A *leaf* is a value that contains no others.
+ *
+ * - Copying, encoding and decoding all use it. So none of them recurses, and each can report the
+ *   path of an error.
  */
 #ifndef VALUE_WALK_H
 #define VALUE_WALK_H
@@ -9,8 +12,10 @@
 
 #include <tellask/declare.h>
 
-/* The layout of every ta_list, TA_SET and TA_MAP. Read and written by memcpy, since their types
- * differ. */
+/*
+ * The layout of every ta_list, TA_SET and TA_MAP. Their C types differ, so it is accessed by
+ * memcpy.
+ */
 struct sequence {
     const void *items;
     size_t count;
@@ -46,21 +51,21 @@ enum form {
     FORM_MAP,    /* a typed map: keys and values in turn */
     FORM_ITEMS,  /* a dynamic list */
     FORM_PAIRS,  /* a dynamic dictionary: keys and values in turn */
-    FORM_RECORD, /* a dynamic dictionary whose keys are there already: values alone */
+    FORM_RECORD, /* a dynamic dictionary whose keys are already set */
     FORM_LINKS,  /* a list whose integers are references */
-    FORM_AFTER,  /* no container, but work that is due when the value above it is whole */
+    FORM_AFTER,  /* not a container: work to do when the value above it is complete */
 };
 
 struct level {
     enum form form;
     const ta_type *type;
     char *base;
-    size_t index; /* of the next child, so the one at hand is index - 1 */
+    size_t index; /* of the next child; the current one is index - 1 */
     size_t count;
 
     const void *source;    /* what the children are made from or compared with, if anything */
-    const ta_field *field; /* for FORM_NAMED, the one at hand; NULL for an unknown one */
-    uint64_t mark;         /* zero at first, and the walker's to use */
+    const ta_field *field; /* FORM_NAMED: the current field, or NULL if unknown */
+    uint64_t mark;         /* initially 0; for the walk's user */
     size_t at;             /* for JSON: where its text begins */
 };
 
@@ -69,12 +74,12 @@ enum { WALK_FIRST_LEVELS = 12 };
 struct walk {
     struct level *levels;
     size_t depth;
-    size_t stop; /* the depth at which a push needs a closer look */
+    size_t stop; /* from this depth on, a push takes the slow path */
     size_t capacity;
     size_t max_depth;
-    size_t unseen;    /* outer levels that do not count as nesting */
-    size_t afters;    /* nor do those of FORM_AFTER */
-    size_t suspended; /* levels that a plan has left, innermost first, until it hands over */
+    size_t unseen;    /* outer levels that do not count toward max_depth */
+    size_t afters;    /* levels of FORM_AFTER, which do not count either */
+    size_t suspended; /* levels left by a stopped plan, innermost first */
     size_t half;      /* where a plan has stopped in a map's entry: 0 is the key */
     struct error *error;
     struct level first[WALK_FIRST_LEVELS];
@@ -96,7 +101,7 @@ static inline void walk_init(struct walk *walk, size_t max_depth, struct error *
 bool tai_walk_grow(struct walk *walk);
 void tai_walk_shrink(struct walk *walk);
 
-/* Makes the walk ready for another value, or for being forgotten. */
+/* Resets the walk. It can then be reused or discarded. */
 static inline void walk_finish(struct walk *walk)
 {
     walk->depth = 0;
@@ -105,7 +110,7 @@ static inline void walk_finish(struct walk *walk)
         tai_walk_shrink(walk);
 }
 
-/* The new top, which moves the others; NULL, with the error set, if too deep or out of memory. */
+/* Pushes a level, which may move the others. Returns NULL if too deep or out of memory. */
 static ALWAYS_INLINE struct level *walk_push(struct walk *walk, enum form form, const ta_type *type,
                                              const void *base, size_t count)
 {
@@ -144,7 +149,7 @@ static inline struct level *walk_top(struct walk *walk)
     return &walk->levels[walk->depth - 1];
 }
 
-/* Steps to the level's next child, and gives its place and type. Not for FORM_NAMED. */
+/* Advances to the level's next child, and returns its address and type. Not for FORM_NAMED. */
 static ALWAYS_INLINE char *level_next(struct level *level, const ta_type **type)
 {
     size_t index = level->index++;
@@ -172,7 +177,7 @@ static ALWAYS_INLINE char *level_next(struct level *level, const ta_type **type)
     }
 }
 
-/* Puts the place before the walk's error: "argument 1 (order): lines[3].quantity". */
+/* Prefixes the walk's error with the path, as in "argument 1 (order): lines[3].quantity". */
 COLD void tai_walk_locate(const struct walk *walk);
 
 #endif

@@ -1,3 +1,6 @@
+/*
+ * Builds the responses of a site: content negotiation, conditional requests and ranges.
+ */
 #include "web/answer.h"
 
 #include "base/error.h"
@@ -18,7 +21,7 @@ static void add(struct answer *answer, const char *name, const char *value)
     answer->headers[answer->header_count++] = (ta_http_header){name, value};
 }
 
-/* A range is of the plain form, so that a player can ask for any. */
+/* A range request gets the uncompressed form, so that a media player can seek. */
 static const char *choose_form(struct answer *answer, const ta_http_request *request,
                                const asset *served)
 {
@@ -42,7 +45,7 @@ static bool is_unchanged(const struct answer *answer, const ta_http_request *req
     return since && *answer->date && strcmp(since, answer->date) == 0;
 }
 
-/* One that is malformed, or is several, is ignored. */
+/* A malformed range, or a request for several ranges, is ignored. */
 static void take_range(struct answer *answer, struct span range)
 {
     uint64_t whole = answer->size;
@@ -151,7 +154,7 @@ int tai_answer_missing(ta_ctx *cx, http_promise reply)
     return tai_answer_text(cx, reply, 404, PLAIN_TEXT, "there is no such file\n");
 }
 
-/* The address is relative, so that it cannot name another host, and holds behind a proxy. */
+/* The redirect is relative, so it cannot name another host, and it works behind a proxy. */
 int tai_answer_folder(ta_ctx *cx, http_promise reply, const ta_http_request *request)
 {
     const char *name = strrchr(request->path, '/');

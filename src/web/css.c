@@ -1,3 +1,6 @@
+/*
+ * A CSS tokenizer that recognizes only comments, strings, url() and @import.
+ */
 #include "web/css.h"
 
 #include "base/text.h"
@@ -39,7 +42,7 @@ static const char *put_escape(struct web_job *job, struct buffer *value, const c
     return in + digits + (in[digits] && strchr(SPACES, in[digits]));
 }
 
-/* Reads up to the character `last`, and gives what is behind it. */
+/* Reads up to the character `last`, and returns the position after it. */
 static const char *read_until(struct web_job *job, const char *in, char last, const char **text)
 {
     struct buffer value = {0};
@@ -67,7 +70,7 @@ static bool is_at(const char *in, const char *word)
     return tai_span_begins((struct span){in, strnlen(in, strlen(word))}, word);
 }
 
-/* A string or a url(); NULL if it is neither. */
+/* Reads a string or a url(). Returns NULL if there is neither. */
 static const char *read_url(struct web_job *job, const char *in, const char **url)
 {
     if (is_quote(*in))

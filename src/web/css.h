@@ -1,15 +1,15 @@
 /*
- * Finds the URLs and the imports in CSS. All else is passed over, and nothing is an error.
+ * Finds the URLs and the imports in CSS. It skips everything else, and reports no errors.
  */
 #ifndef WEB_CSS_H
 #define WEB_CSS_H
 
 #include "web/job.h"
 
-/* It begins with `at` at the text, and the rest zero. */
+/* To start, set `at` to the text and zero the other members. */
 struct css_reader {
     const char *at;
-    bool has_rules;     /* an import counts only before any */
+    bool has_rules;     /* an import is valid only before the first rule */
     bool is_statement;  /* in an @charset or an @layer, which may come before an import */
     unsigned set_depth; /* of the brackets in an image-set(), where a bare string is a URL */
 };

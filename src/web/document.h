@@ -1,6 +1,6 @@
 /*
- * One HTML file on its way into a page. gumbo only finds the tags: the file's own bytes are copied,
- * from the first to the last, with some stretches left out or replaced.
+ * One HTML file that is being copied into a page. gumbo only locates the tags. The file's own bytes
+ * are copied in order, with some ranges omitted or replaced.
  */
 #ifndef WEB_DOCUMENT_H
 #define WEB_DOCUMENT_H
@@ -15,12 +15,12 @@ struct document {
     const char *base; /* the address that its URLs are resolved from */
     const char *text;
     const char *copied;
-    const char *verbatim_end; /* up to here, comments stay */
+    const char *verbatim_end; /* comments are kept up to here */
     unsigned depth;           /* 0 for the page's own file */
-    bool is_hidden;           /* and so are its imports, each under its own cover */
+    bool is_hidden;           /* its imports must each be wrapped in a hidden element */
 };
 
-/* An element, with what is around it. */
+/* An element and its context. */
 struct element {
     const GumboElement *gumbo;
     const char *start;
@@ -38,20 +38,20 @@ const char *tai_tag_attribute(const struct element *element, const char *name);
 bool tai_tag_has_word(const struct element *element, const char *name, const char *word);
 bool tai_tag_is(const struct element *element, const char *name);
 
-/* The start tag, with its URLs moved to the page. */
+/* Returns the start tag, with its URLs rebased to the page. */
 const char *tai_tag_moved(struct document *document, const struct element *element);
 
-/* Adds its style and its handlers, as they are written, to the page's policy. */
+/* Allows the element's inline style and event handlers in the page's policy. */
 void tai_tag_allow(struct page *page, const struct element *element);
 
-/* Its attributes but for these, which are named with a space on each side. */
+/* Returns the element's other attributes. Each of `names` has a space on both sides. */
 const char *tai_tag_attributes_but(struct document *document, const struct element *element,
                                    const char *names);
 
 /* ` name="value"` */
 const char *tai_tag_spell(struct web_job *job, const char *name, const char *value);
 
-/* In inlining.c. Each gives where the copying goes on; or NULL, to leave the element as it is. */
+/* In inlining.c. These return where copying resumes, or NULL to keep the element unchanged. */
 const char *tai_inline_link(struct document *document, const struct element *element);
 const char *tai_inline_style(struct document *document, const struct element *element);
 const char *tai_inline_script(struct document *document, const struct element *element);

@@ -1,3 +1,6 @@
+/*
+ * Manages a build's work folder, and runs esbuild in it.
+ */
 #include "web/esbuild.h"
 
 #include <errno.h>
@@ -12,7 +15,8 @@ static void check(struct web_job *job, int problem)
                          strerror(problem));
 }
 
-/* The two files keep esbuild from taking settings from a folder above, which anyone may write to.
+/*
+ * The two files stop esbuild from reading settings in a parent folder, which anyone may write to.
  */
 const char *tai_workshop_path(struct web_job *job, const char *name)
 {

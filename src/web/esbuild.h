@@ -1,33 +1,33 @@
 /*
- * Running esbuild. It works in the job's workshop, where it finds only what is put there.
+ * Runs esbuild. It runs in the build's temporary work folder, and sees only what is put there.
  */
 #ifndef WEB_ESBUILD_H
 #define WEB_ESBUILD_H
 
 #include "web/job.h"
 
-/* The absolute path of a file in the workshop, which is made at the first use. */
+/* Returns the absolute path of a file in the work folder. The first call creates the folder. */
 const char *tai_workshop_path(struct web_job *job, const char *name);
 void tai_workshop_write(struct web_job *job, const char *name, const char *text);
 void tai_workshop_make_folder(struct web_job *job, const char *name);
 
-/* Removes the workshop. The next use makes an empty one. */
+/* Removes the work folder. The next use creates an empty one. */
 void tai_workshop_discard(struct web_job *job);
 
 /* NULL if there is no such file. */
 const char *tai_workshop_read(struct web_job *job, const char *name);
 
-/* esbuild's first error. The place's path is in the workshop, or NULL. */
+/* esbuild's first error. The location's path is relative to the work folder, or NULL. */
 struct complaint {
     const char *message;
     struct place place;
-    bool is_absent; /* there is no esbuild */
+    bool is_absent; /* esbuild is not installed */
 };
 
-/* `words` is a list of arguments, and is freed. The message is NULL if all went well. */
+/* `words` is the argument list, and is freed. The result's message is NULL on success. */
 struct complaint tai_esbuild_run(struct web_job *job, struct buffer *words);
 
-/* A script or a style sheet, whose text is replaced, unless that would change its meaning. */
+/* A script or a style sheet to minify in place. It is left alone if its meaning would change. */
 struct piece {
     const char **text;
     struct place place;

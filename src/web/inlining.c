@@ -1,5 +1,5 @@
 /*
- * What becomes of a link, a style and a script.
+ * Inlines <link>, <style> and <script> elements into a page.
  */
 #include "web/document.h"
 #include "web/urls.h"
@@ -9,14 +9,14 @@ static bool is_production(const struct document *document)
     return document->page->job->recipe->is_production;
 }
 
-/* An element that listens for its own loading needs a request. */
+/* An element with a handler for its own loading must stay a separate request. */
 static bool must_stay(const struct element *element)
 {
     return tai_tag_attribute(element, "no-inline") || tai_tag_attribute(element, "onload") ||
            tai_tag_attribute(element, "onerror");
 }
 
-/* NULL if the URL is not the site's. */
+/* Returns NULL if the URL is outside the site. */
 static const char *path_of(struct document *document, const struct element *element,
                            const char *url)
 {
@@ -26,7 +26,7 @@ static const char *path_of(struct document *document, const struct element *elem
                : NULL;
 }
 
-/* The text of a script or a style. `end` is set past its end tag. */
+/* Returns the text of a script or a style. `end` is set past its end tag. */
 static const char *text_of(struct document *document, const struct element *element,
                            const char **end)
 {
@@ -146,7 +146,7 @@ static void leave_script(struct document *document, const struct element *elemen
     }
 }
 
-/* In a page, a script has no src, and what it imports is looked for beside the page. */
+/* An inlined script has no src, and its imports resolve relative to the page. */
 static bool needs_own_url(struct page *page, const char *path, const char *text)
 {
     struct web_job *job = page->job;

@@ -1,3 +1,6 @@
+/*
+ * A build's sticky error, and the strings and lists that it owns.
+ */
 #include "web/job.h"
 
 #include "base/text.h"

@@ -1,9 +1,9 @@
 /*
- * A job: making what is served at one path. It runs on the pool, and blocks.
+ * A build produces the asset for one path. It runs on the thread pool, and may block.
  *
- * - Its first error sticks. After one, every function still gives something harmless, so a caller
- *   checks only where it would loop or do real work.
- * - Every string that a function gives belongs to the job, and is freed with it.
+ * - Its first error is sticky. After one, every function still returns a harmless value, so a
+ *   caller checks only before a loop or costly work.
+ * - Every returned string belongs to the build, and is freed with it.
  */
 #ifndef WEB_JOB_H
 #define WEB_JOB_H
@@ -12,14 +12,14 @@
 #include "http/fields.h"
 #include "web/resources.h"
 
-/* A site's options, as a task can be given them. `prefix` has no last slash. */
+/* A site's options, in a form that can be passed to a task. `prefix` has no trailing slash. */
 TA_STRUCT(recipe, (ta_list(ta_str), folders), (ta_str, prefix), (ta_str, fallback),
           (ta_str, policy), (ta_str, esbuild), (bool, is_production));
 
-/* A path that was looked for, and the stamp of what was found. */
+/* A path that a build looked up, and the stamp of the file that it found. */
 TA_STRUCT(sighting, (ta_str, path), (uint64_t, stamp));
 
-/* Where something was written. */
+/* A location in a source file. */
 struct place {
     const char *path;
     unsigned line;
@@ -31,13 +31,13 @@ struct web_job {
     bool has_failed;
     struct buffer blocks;
     struct buffer sightings;
-    struct buffer named;  /* the paths that were left in a page as URLs */
-    const char *workshop; /* a temporary folder, once one is needed */
+    struct buffer named;  /* the paths that a page still refers to by URL */
+    const char *workshop; /* a temporary folder, created on first use */
 };
 
 void tai_web_job_free(struct web_job *job);
 
-/* The message begins with the place, if that has a path. */
+/* The message begins with the location, if that has a path. */
 void tai_web_job_fail(struct web_job *job, struct place place, const char *format, ...)
     PRINTF(3, 4);
 
@@ -48,30 +48,30 @@ static inline void job_add(struct web_job *job, struct buffer *buffer, const cha
     tai_web_job_put(job, buffer, text, strlen(text));
 }
 
-/* Takes the buffer's bytes, with a NUL after them, and leaves it empty. */
+/* Takes ownership of the buffer's bytes, NUL-terminates them, and leaves the buffer empty. */
 const char *tai_web_job_keep(struct web_job *job, struct buffer *buffer);
 const char *tai_web_job_copy(struct web_job *job, struct span text);
 const char *tai_web_job_format(struct web_job *job, const char *format, ...) PRINTF(2, 3);
 
-/* A list of strings is a buffer of their addresses. Adding one that is there gives false. */
+/* A string list is a buffer of pointers. Adding a duplicate does nothing, and returns false. */
 bool tai_web_job_list(struct web_job *job, struct buffer *list, const char *text);
 bool tai_list_has(const struct buffer *list, const char *text);
 
 #define list_items(list) buffer_items(list, const char *)
 #define list_count(list) buffer_count(list, const char *)
 
-/* In sources.c. `from` is where the file is asked for. */
+/* In sources.c. `from` is the location that refers to the file. */
 void tai_web_job_find(struct web_job *job, struct resource *found, const char *path);
 struct span tai_web_job_read(struct web_job *job, const char *path, struct place from);
 
-/* As UTF-8 with line feeds and without a byte-order mark, however it was saved. */
+/* Returns the text as UTF-8, with line feeds and without a byte-order mark. */
 const char *tai_web_job_read_text(struct web_job *job, const char *path, struct place from);
 
-/* Whether the client's script stands in for this path, if no folder has it. */
+/* Whether the JavaScript client is served at this path when no folder has the file. */
 bool tai_is_client_script(const char *path);
 struct span tai_client_script(void);
 
-/* The sorted names in a folder of the resource path, which has its last slash or is "". */
+/* Lists a folder of the resource path, sorted. `folder` ends with a slash, or is "". */
 void tai_web_job_list_folder(struct web_job *job, const char *folder, struct buffer *names);
 
 unsigned tai_lines_in(const char *text, size_t size);

@@ -1,3 +1,6 @@
+/*
+ * Builds one asset: its text, its compressed forms and its ETag.
+ */
 #include "web/make.h"
 
 #include "web/css.h"
@@ -12,10 +15,10 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-/* Brotli's best takes about two seconds for this much. */
+/* Brotli's best quality takes about two seconds for this size. */
 #define MOST_FOR_BEST (2 * MIB)
 
-/* A form that saves less than this is not worth its header. */
+/* A compressed form that saves less than this is not worth its header. */
 enum { LEAST_SAVED = 32 };
 
 static ta_bytes keep_if_smaller(struct web_job *job, struct buffer *form, ta_bytes plain)
@@ -56,7 +59,7 @@ static ta_bytes with_gzip(struct web_job *job, ta_bytes plain)
     return keep_if_smaller(job, &form, plain);
 }
 
-/* So that a pack holds what a sheet links to, and the client that a worker loads. */
+/* Records what a style sheet links to, and the client that a worker loads, for packing. */
 static void note_links(struct web_job *job, const char *path, const char *text, bool is_script)
 {
     const char *address = tai_address_of_path(job, path);

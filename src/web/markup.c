@@ -1,6 +1,7 @@
 /*
- * Copying an HTML file into a page: its imports are expanded, and in production its comments are
- * left out. White space stays wherever it could show, since any style or script can make it.
+ * Copies an HTML file into a page, and expands its imports. In production it drops comments.
+ *
+ * - White space is kept wherever a style or a script could make it visible.
  */
 #include "web/document.h"
 #include "web/urls.h"
@@ -11,7 +12,7 @@
 
 enum { MOST_IMPORT_DEPTH = 200, MOST_NESTING = 1024 };
 
-/* A place in the text where something is done: an element begins, or else a stretch is left out. */
+/* A position that needs handling: the start of an element, or a range to omit. */
 struct stop {
     struct element element;
     bool is_comment;
@@ -48,7 +49,7 @@ static bool is_written(const struct element *element)
     return element->start && element->start < element->inside;
 }
 
-/* Adds a stop, unless the parser has only implied the element. */
+/* Adds an edit point for the element, unless the parser only implied the element. */
 static struct element add_element(struct survey *survey, const GumboElement *gumbo,
                                   struct element around)
 {
@@ -97,7 +98,7 @@ static void survey_node(struct survey *survey, const GumboNode *node, struct ele
         tai_web_job_fail(document->page->job, element.place, "elements are nested over %d deep",
                          MOST_NESTING);
 
-    /* A body that has begun before its tag, as gumbo has it after an image in a noscript. */
+    /* gumbo may open the body before its tag, for example after an image in a noscript. */
     if (document->depth == 0 && is_frame(tag) && !is_written(&element))
         tai_tag_allow(document->page, &element);
     if (document->depth > 0 && is_frame(tag))
@@ -125,8 +126,8 @@ static void survey_table_parts(struct survey *survey, const GumboNode *node, uns
 }
 
 /*
- * The parser drops rows and cells outside a table, but an import may end up inside one. So it is
- * parsed again as a table's content. Of two stops at one place, only the first is taken.
+ * The parser drops rows and cells outside a table, but an import may end up inside one. So an
+ * import is parsed again as a table's content. Of two edit points at one position, the first wins.
  */
 static GumboOutput *survey_as_table(struct survey *survey, GumboOptions options)
 {
@@ -181,7 +182,7 @@ static void allow_foreign(struct page *page, const GumboElement *gumbo)
         tai_web_job_keep(page->job, &text), false);
 }
 
-/* Gives where the copying goes on, or NULL if the element stays. */
+/* Returns where copying resumes, or NULL if the element is kept. */
 static const char *replace(struct document *document, const struct element *element)
 {
     GumboTag tag = element->gumbo->tag;
@@ -271,7 +272,7 @@ static void drop_doctype(struct survey *survey, const GumboDocument *top)
         add_gap(survey, (GumboStringPiece){in, (size_t)(end + 1 - in)}, false);
 }
 
-/* A file counts as imported before its own imports are, which ends a cycle. */
+/* A file is marked as imported before its own imports are read, which breaks cycles. */
 void tai_markup_read(struct page *page, const char *path, struct place from, unsigned depth,
                      bool is_hidden)
 {

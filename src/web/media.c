@@ -1,3 +1,6 @@
+/*
+ * The table of media types.
+ */
 #include "web/media.h"
 
 #include "web/resources.h"

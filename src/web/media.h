@@ -1,5 +1,5 @@
 /*
- * Media types, by the ending of a file's name.
+ * Finds a file's media type from its extension.
  */
 #ifndef WEB_MEDIA_H
 #define WEB_MEDIA_H

@@ -1,10 +1,10 @@
 /*
- * Bundling a page's ES modules.
+ * Bundles a page's ES modules.
  *
- * - They become one bundle, since they share what they import.
- * - esbuild says which files it has read, and the bundle is used only if each may be served. If an
- *   import with a computed name has matched another, that file is hidden and esbuild runs again.
- * - In development the tags stay as they are if a browser can follow every import by itself.
+ * - They become one bundle, because they share their imports.
+ * - esbuild reports the files that it read, and the bundle is used only if each may be served. If a
+ *   computed import matched a forbidden file, that file is hidden and esbuild runs again.
+ * - In development, the tags are kept if a browser can resolve every import by itself.
  */
 #include "web/esbuild.h"
 #include "web/stage.h"
@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <tellask/tellask.h>
 
-/* A module that is written in a page becomes a file of this name, which no other can have. */
+/* An inline module is written to a file with this prefix, which no served file can have. */
 #define INLINE_NAME ".inline-"
 #define STRAYS "leads out of the resource path, or to a dotfile"
 #define OWN_URL "TELLASK_URL_OF_THIS_MODULE"
@@ -23,7 +23,7 @@ struct bundling {
     size_t first; /* of the parts that are modules */
     size_t last;
     struct buffer words;
-    struct buffer folders; /* those that are staged file by file */
+    struct buffer folders; /* those that are mirrored file by file */
     const char *packages;
     bool is_needed;
     bool is_async;
@@ -41,7 +41,7 @@ static const char *name_in(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* Where an inline module is written, so that its imports resolve as from its page. */
+/* Returns the folder for an inline module's file, so that its imports resolve as in its page. */
 static const char *folder_of(struct web_job *job, const struct part *part)
 {
     const char *path = tai_address_path(job, part->base, part->place);
@@ -81,7 +81,7 @@ static void prepare(struct bundling *bundling)
         const char *url = tai_stage_quote(job, tai_web_job_format(job, "./%s", file_of(page, i)));
         job_add(job, &entry, tai_web_job_format(job, "import %s;\n", url));
         bundling->is_async &= part->is_async;
-        bundling->is_needed |= part->base && part->base != page->base; /* it is an import's */
+        bundling->is_needed |= part->base && part->base != page->base; /* it comes from an import */
     }
     tai_workshop_write(job, "entry.js", tai_web_job_keep(job, &entry));
 }
@@ -107,7 +107,9 @@ static const char *without_query(struct web_job *job, const char *file)
                : file;
 }
 
-/* Gives the name under which the user knows a file of the workshop; NULL if it may not be used. */
+/*
+ * Maps a file of the work folder to the user's name for it. Returns NULL if it may not be served.
+ */
 static const char *admit(const struct bundling *bundling, const char *file)
 {
     struct resource found = {0};
@@ -132,7 +134,7 @@ static struct place place_of(const struct bundling *bundling, struct place place
     return (struct place){admit(bundling, place.path), place.line};
 }
 
-/* Has the next staging leave out a file that may not be served. False if it cannot. */
+/* Leaves a forbidden file out of the next bundle tree. Returns false if that is not possible. */
 static bool hide(struct bundling *bundling, const char *file)
 {
     struct web_job *job = bundling->page->job;
@@ -149,7 +151,7 @@ static void refuse_stray(struct bundling *bundling)
                      "an import " STRAYS);
 }
 
-/* The file that a complaint is about is watched, so that the page reloads once it is mended. */
+/* Watches the file that an error names, so that the page reloads when it is fixed. */
 static void watch_culprit(struct web_job *job, const char *message, struct place place)
 {
     const char *importer = place.path;
@@ -168,7 +170,7 @@ static void watch_culprit(struct web_job *job, const char *message, struct place
         tai_web_job_fail(job, place, "%s " STRAYS, path);
 }
 
-/* esbuild's words may quote a file, so they are passed on only for one that may be served. */
+/* esbuild's message may quote a file, so it is shown only if that file may be served. */
 static void complain(struct bundling *bundling, struct complaint complaint)
 {
     struct web_job *job = bundling->page->job;
@@ -212,7 +214,9 @@ static bool is_file(const char *input)
     return !after(input, "<data:") && !after(input, "(disabled):");
 }
 
-/* A computed import is reported as a pattern. The next staging lets esbuild search all below it. */
+/*
+ * A computed import is reported as a pattern. The next tree lets esbuild search the folders in it.
+ */
 static void open_to_search(struct bundling *bundling, const char *importer, const char *pattern)
 {
     struct web_job *job = bundling->page->job;
@@ -255,7 +259,7 @@ static void check_imports(struct bundling *bundling, const char *importer, const
     }
 }
 
-/* esbuild takes in the source map that a file names, and does not say so. */
+/* esbuild reads the source map that a file names, but does not report that. */
 static bool names_stray_map(const struct bundling *bundling, const char *file)
 {
     struct web_job *job = bundling->page->job;
@@ -301,7 +305,7 @@ static void check_inputs(struct bundling *bundling)
     ta_codec_close(codec);
 }
 
-/* NULL on failure; and in development if there is no esbuild, where the browser may manage. */
+/* Returns NULL on failure. In development it also does if esbuild is missing, which is no error. */
 static const char *run(struct bundling *bundling, const char *style)
 {
     static const char *const always[] = {"entry.js",

@@ -1,3 +1,8 @@
+/*
+ * Opens a pack.
+ *
+ * - The digest and every size are checked before an asset is served.
+ */
 #include "web/pack.h"
 
 #include <openssl/sha.h>

@@ -1,8 +1,9 @@
 /*
- * Writing a pack. The same files give the same bytes.
+ * Writes a pack.
  *
- * It holds every file but those under node_modules, which it holds only if a page names them; and
- * but the HTML files that other pages import.
+ * - The same files always produce the same bytes.
+ * - A file under node_modules is included only if a page refers to it.
+ * - An HTML file that other pages import is left out. All other files are included.
  */
 #include "web/make.h"
 #include "web/media.h"
@@ -12,15 +13,15 @@
 #include <openssl/evp.h>
 
 struct packer {
-    struct web_job job; /* for what lasts to the end */
+    struct web_job job; /* owns what must last until the pack is written */
     ta_ctx *cx;
-    char output[PATH_BYTES]; /* real, if it exists */
+    char output[PATH_BYTES]; /* its real path, if it exists */
     struct buffer paths;
     struct buffer imports;
     struct shelf shelf;
 };
 
-/* A link that leads back to a folder above it. */
+/* The chain of parent folders. It detects a symbolic link that leads back to one. */
 struct ancestor {
     const char *real;
     const struct ancestor *above;

@@ -1,5 +1,7 @@
 /*
- * Serving a pack. Nothing here may use what makes pages, so that a static link leaves that out.
+ * Serves a site from a pack.
+ *
+ * - Nothing here may call the code that builds pages, so that a static link can omit it.
  */
 #include "web/pack.h"
 #include "web/publish.h"

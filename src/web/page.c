@@ -1,5 +1,5 @@
 /*
- * Joining a page's parts.
+ * Builds a page: reads its parts, bundles and minifies them, and joins them.
  */
 #include "web/page.h"
 
@@ -7,18 +7,19 @@
 #include "web/stage.h"
 
 /*
- * A script with its text inside runs at once, whatever its attributes. So a deferred one waits in
- * an element of no known type, and a module, which does run late, puts a real one in its place.
- * The element is noted as it is parsed, since it must run even if an earlier script removes it.
+ * An inline script runs at once, whatever its attributes. So a deferred script is stored in an
+ * element of an unknown type. A module, which does run late, then replaces that with a real script.
+ * The element is recorded as it is parsed, because it must run even if an earlier script removes
+ * it.
  */
 #define NOTE_LATER "{let o=document.currentScript.previousSibling;document[o.type]=o%s}"
 
 /*
- * Nothing in the text may end its element. By now, a script has "</script" only where an escape
- * means the same.
+ * Escapes text that would end its element early. At this point a script contains "</script" only
+ * where an escape means the same.
  *
- * After "<!--" and "<script", HTML passes over the end tag until it has seen "-->". That is added
- * in a comment, since an escape would show in a raw string or in a pattern's source.
+ * After "<!--" and "<script", HTML ignores the end tag until it has seen "-->". That is appended in
+ * a comment, because an escape would show in a raw string or a regular expression's source.
  */
 static const char *make_safe(struct web_job *job, const char *text, bool is_script)
 {
@@ -51,7 +52,7 @@ static void put_element(struct page *page, const char *attributes, const char *t
     job_add(job, &page->markup, tai_web_job_format(job, "</%s>", name));
 }
 
-/* A text with an end tag in it cannot stand in its element, so a script puts it there. */
+/* Text that contains an end tag cannot be written inline, so another script assigns it. */
 static void put_waiting_script(struct page *page, size_t index)
 {
     struct web_job *job = page->job;

@@ -1,6 +1,6 @@
 /*
- * A page that is being made. Its files are read into a row of parts; then its modules are bundled,
- * its scripts and styles minified, and the parts joined.
+ * A page that is being built. Its files are read into a list of parts. Then its modules are
+ * bundled, its scripts and styles are minified, and the parts are joined.
  */
 #ifndef WEB_PAGE_H
 #define WEB_PAGE_H
@@ -14,7 +14,7 @@ enum part_kind {
     PART_DEFERRED, /* a script that had `defer`, and one that had `async` */
     PART_ASYNC,
     PART_MODULE,
-    PART_BUNDLE, /* the modules, in the place of the last */
+    PART_BUNDLE, /* all the modules, at the position of the last */
     PART_GONE,
 };
 
@@ -23,12 +23,13 @@ struct part {
     const char *text;
     const char *attributes; /* each with a space before it */
     struct place place;     /* where the text begins */
-    const char *key;        /* of a style sheet, which stays only where it comes last */
+    const char *key;        /* identifies a style sheet, to drop repeats */
 
     /*
-     * A module is the file of `place`, unless it has a base; its `tag` stands if none is bundled,
-     * as does that of a deferred script in development. For the bundle, that is the CSS which the
-     * modules import.
+     * A module with a `base` is inline. Otherwise it is the file at `location`.
+     *
+     * `tag` is the original tag. It is written for a module if nothing is bundled, and for a
+     * deferred script in development. For the bundle, `tag` is the CSS that the modules import.
      */
     const char *base;
     const char *tag;
@@ -41,13 +42,13 @@ struct page {
     const char *base; /* the address that its URLs are resolved from */
     struct buffer parts;
     struct buffer markup;  /* since the last part */
-    struct buffer imports; /* the paths of the HTML files that are in it, and of the scripts */
+    struct buffer imports; /* the paths of its HTML files, and of its scripts */
     struct buffer scripts;
     const char *import_map;
     struct place import_map_place;
     struct buffer script_sources; /* for its policy */
     struct buffer style_sources;
-    bool is_verbatim; /* the import that is being read is where comments stay */
+    bool is_verbatim; /* the current import is in an element that keeps comments */
 };
 
 #define parts_of(page) buffer_items(&(page)->parts, struct part)
@@ -66,10 +67,10 @@ void tai_page_free(struct page *page);
 void tai_page_end_markup(struct page *page);
 void tai_page_add(struct page *page, struct part part);
 
-/* The JavaScript that runs the deferred or async script which is this part. */
+/* Returns the JavaScript that runs the deferred or async script at this index. */
 const char *tai_page_runner(struct page *page, size_t index);
 
-/* In markup.c. With `is_hidden`, what the file would show is not shown. */
+/* In markup.c. With `is_hidden`, the file's visible content is hidden. */
 void tai_markup_read(struct page *page, const char *path, struct place from, unsigned depth,
                      bool is_hidden);
 
@@ -88,7 +89,7 @@ struct sheet {
 /* Adds the parts of a sheet. In production, those that it imports come before it. */
 void tai_styles_add(struct page *page, struct sheet sheet);
 
-/* For an attribute. */
+/* Rebases the URLs in a style attribute. */
 const char *tai_styles_move(struct page *page, const char *text, const char *base);
 
 /* In modules.c. */

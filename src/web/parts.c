@@ -11,7 +11,10 @@ void tai_page_end_markup(struct page *page)
     tai_web_job_put(page->job, &page->parts, &part, sizeof part);
 }
 
-/* Layers take their order from where they are first named, so such a sheet stays there too. */
+/*
+ * A repeated sheet keeps only its last place. One with @layer also keeps its first, which fixes the
+ * order of the layers.
+ */
 void tai_page_add(struct page *page, struct part part)
 {
     bool keeps_first = part.key && strcasestr(part.text, "@layer");

@@ -1,12 +1,13 @@
 /*
- * A page's Content Security Policy: the hashes of what is in it, and the hosts that it names.
+ * Builds a page's Content Security Policy, from the hashes of its inline code and the hosts that it
+ * names.
  */
 #include "web/page.h"
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
-/* A response's headers have room for this, and the rest. */
+/* The policy and the other headers must fit in a response's head. */
 enum { MOST_POLICY_KIB = 59 };
 
 static bool has_policy(const struct page *page)
@@ -29,7 +30,7 @@ void tai_policy_allow_text(struct page *page, struct buffer *sources, const char
     tai_web_job_list(page->job, sources, tai_web_job_format(page->job, "'sha256-%s'", spelled));
 }
 
-/* Only what a host's name can have is taken, so a URL cannot add to the policy. */
+/* Only the characters of a host name are copied, so a URL cannot inject directives. */
 void tai_policy_allow_url(struct page *page, struct buffer *sources, const char *url)
 {
     struct span text = span_of(url += strspn(url, " \t\n"));

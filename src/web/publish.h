@@ -1,5 +1,5 @@
 /*
- * What the two kinds of site share when they start.
+ * Start-up code that folder sites and packed sites share.
  */
 #ifndef WEB_PUBLISH_H
 #define WEB_PUBLISH_H
@@ -16,7 +16,7 @@ static inline int tai_site_refuse(ta_ctx *cx, const char *message)
     return ta_raise(cx, "web.refused", "%s", message);
 }
 
-/* If it fails, the actor is stopped. */
+/* Listens at the URL. If that fails, it stops the actor. */
 static inline int tai_site_publish(ta_ctx *cx, const char *url, ta_ref(ta_http) actor,
                                    const ta_listen_options *listen)
 {

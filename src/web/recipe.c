@@ -1,5 +1,5 @@
 /*
- * Checking a site's options.
+ * Validates a site's options, and turns them into its configuration.
  */
 #include "base/text.h"
 #include "web/make.h"
@@ -25,7 +25,7 @@ static folder_list real_folders(struct web_job *job, ta_list(ta_str) given)
     return (folder_list){(const ta_str *)kept, job->has_failed ? 0 : count};
 }
 
-/* It runs in another folder. */
+/* A relative path is made absolute, because esbuild runs in another folder. */
 static const char *esbuild_of(struct web_job *job, const char *given)
 {
     char real[PATH_BYTES];

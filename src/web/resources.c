@@ -1,3 +1,8 @@
+/*
+ * Validates paths and looks them up on the resource path.
+ *
+ * - No lookup may leave the site's folders or reach a dotfile, even through a symbolic link.
+ */
 #include "web/resources.h"
 
 #include "base/text.h"
@@ -29,7 +34,7 @@ bool tai_path_of_url(char path[PATH_BYTES], struct span url)
             if (c == '/')
                 return false;
         }
-        /* Room is left for a folder, and for the name of an index. */
+        /* Leave room for a folder's path and for the name of an index file. */
         if (c == '\0' || size == PATH_BYTES / 2)
             return false;
         path[size++] = c;

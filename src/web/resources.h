@@ -1,8 +1,9 @@
 /*
- * The resource path: folders, of which the first that has a file gives it.
+ * The resource path is a list of folders. A file comes from the first folder that has it.
  *
- * A *path* names a file in it, as in "lib/a b.js": decoded, without a first slash. No part of one
- * is empty or begins with a dot, and neither does any part of where its symbolic links lead.
+ * A *path* names a file on it, as in "lib/a b.js". It is decoded, and has no leading slash. No
+ * segment of a path may be empty or begin with a dot. The same holds for the targets of its
+ * symbolic links.
  */
 #ifndef WEB_RESOURCES_H
 #define WEB_RESOURCES_H
@@ -16,19 +17,19 @@ typedef ta_list(ta_str) folder_list;
 
 struct resource {
     struct file_facts facts;
-    bool is_refused; /* there is one, but it may not be used */
+    bool is_refused; /* the file exists, but may not be served */
     char real[PATH_BYTES];
 };
 
-/* A last slash is allowed, and "" is the top. */
+/* A trailing slash is allowed, and "" is the root. */
 bool tai_path_is_sound(const char *path);
 
-/* Decodes the part of a URL that follows the prefix and its slash. False unless that is sound. */
+/* Decodes the part of a URL after the prefix and its slash. Returns false for an invalid path. */
 bool tai_path_of_url(char path[PATH_BYTES], struct span url);
 
 bool tai_path_has_ending(const char *path, const char *ending);
 
-/* These block. The second looks in one folder alone. */
+/* These block. The second searches only one folder. */
 void tai_resource_find(struct resource *found, folder_list folders, const char *path);
 void tai_resource_find_in(struct resource *found, folder_list folders, size_t index,
                           const char *path);

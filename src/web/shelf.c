@@ -1,6 +1,9 @@
+/*
+ * The asset cache is a sorted array, searched by bisection.
+ */
 #include "web/shelf.h"
 
-/* The index of the first whose path is not before this one. */
+/* Returns the index of the first asset whose path is not less than `path`. */
 static size_t seek(const struct shelf *shelf, const char *path)
 {
     size_t low = 0;

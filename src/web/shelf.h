@@ -1,12 +1,12 @@
 /*
- * Assets in memory, by their paths. All zeros is an empty shelf.
+ * The asset cache: assets in memory, indexed by path. A zeroed struct is an empty cache.
  */
 #ifndef WEB_SHELF_H
 #define WEB_SHELF_H
 
 #include "web/answer.h"
 
-/* Of pointers to assets, in the order of their paths. */
+/* `assets` holds pointers to assets, sorted by path. */
 struct shelf {
     struct buffer assets;
     size_t bytes;
@@ -17,7 +17,7 @@ struct shelf {
 
 const asset *tai_shelf_find(const struct shelf *shelf, const char *path);
 
-/* Whether any path begins so. */
+/* Whether any asset's path begins with `folder`. */
 bool tai_shelf_has_under(const struct shelf *shelf, const char *folder);
 
 /* The asset is not copied. False if memory runs out. */

@@ -1,10 +1,10 @@
 /*
- * A site that is served from folders.
+ * Serves a site from folders.
  *
- * - Its actor never touches a file: finding, reading and making are tasks on the pool.
- * - One asset is made at a time, so a flood of requests takes one thread and one esbuild.
- * - Sources, faults and the explorer are shown only to local requests, unless the site is exposed.
- * - In production what has been made is kept, within a bound.
+ * - Its actor never touches a file. Lookups, reads and builds are tasks on the thread pool.
+ * - One asset is built at a time, so a flood of requests takes one thread and one esbuild.
+ * - Sources, errors and the explorer are shown only to local requests, unless the site is exposed.
+ * - In production, built assets are cached, up to a limit.
  */
 #include "web/make.h"
 #include "web/media.h"
@@ -16,10 +16,10 @@
 #include <inttypes.h>
 #include <tellask/heap.h>
 
-/* The part of max_buffer_bytes that kept assets may take. */
+/* Cached assets may take max_buffer_bytes divided by this. */
 enum { SHELF_SHARE = 8 };
 
-/* A request whose asset is being made, or is still to be. */
+/* A request that waits for its asset to be built. */
 TA_STRUCT(order, (ta_promise(ta_http_response), reply), (ta_http_request, request), (ta_str, path));
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     struct watch **watch; /* it is opened once the port is known */
     struct shelf shelf;
     size_t evictions;
-    struct buffer orders; /* kept ones, oldest first */
+    struct buffer orders; /* pending requests, oldest first */
     bool is_making;
     bool is_exposed;
 } site;
@@ -49,9 +49,9 @@ static void stop(site *self, ta_ctx *cx)
     ta_drop(cx, self->recipe);
 }
 
-/* What is made. */
+/* Built assets. */
 
-/* The error is a page in development, so that it reloads once the fault is mended. */
+/* In development the error is a page, which reloads once the error is fixed. */
 static int answer_failure(const site *self, ta_ctx *cx, const order *asked, const char *message)
 {
     if (self->recipe->is_production && !asked->request.is_local)
@@ -76,7 +76,7 @@ static int answer_failure(const site *self, ta_ctx *cx, const order *asked, cons
                escaped, tai_watch_tag(*self->watch, cx)));
 }
 
-/* In development it goes whole, since a further piece would have it made again. */
+/* In development the body is sent whole, because each further piece would rebuild it. */
 static int answer_made(const site *self, ta_ctx *cx, const order *asked, asset made)
 {
     const char *use = ta_http_find(&asked->request, "sec-fetch-dest");
@@ -93,7 +93,7 @@ static int answer_made(const site *self, ta_ctx *cx, const order *asked, asset m
                             !tai_shelf_find(&self->shelf, made.path));
 }
 
-/* Any may go to make room, since a site that needs this has more than its visitors use. */
+/* Any asset may be evicted. A site that fills the cache has more assets than are in use. */
 static void keep(site *self, ta_ctx *cx, const asset *made)
 {
     size_t most = ta_get_limits(cx)->max_buffer_bytes / SHELF_SHARE;
@@ -107,7 +107,7 @@ static void keep(site *self, ta_ctx *cx, const asset *made)
 
 static void make_next(site *self, ta_ctx *cx);
 
-/* In development a later request may come after a change, so only the first is answered. */
+/* In development a later request may follow an edit, so only the first gets this result. */
 TA_STEP(has_made, site, making)
 {
     const char *path = ta_fmt(cx, "%s", orders_of(self)[0]->path);
@@ -165,7 +165,7 @@ static int ask_for(site *self, ta_ctx *cx, order asked)
     return TA_LATER;
 }
 
-/* What is served from the disk. */
+/* Files that are served straight from disk. */
 
 static void plan_file(struct answer *answer, ta_ctx *cx, const order *asked, finding found)
 {

@@ -1,5 +1,7 @@
 /*
- * A job's reading of the resource path.
+ * Reads source files from the resource path, for a build.
+ *
+ * - Every lookup is recorded as a dependency, even if it finds no file.
  */
 #include "base/text.h"
 #include "web/job.h"

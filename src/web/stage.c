@@ -1,3 +1,6 @@
+/*
+ * Mirrors the resource path into the work folder, and writes esbuild's path mappings.
+ */
 #include "web/stage.h"
 
 #include "web/esbuild.h"
@@ -36,7 +39,7 @@ static void link_to(struct web_job *job, const char *name, const char *target)
                          strerror(problem));
 }
 
-/* A folder is one link, unless several have it or it must be real. */
+/* A folder is mirrored as one symbolic link, unless several roots have it or it must be real. */
 static bool must_be_real(struct web_job *job, const char *folder, const struct buffer *written)
 {
     size_t count = 0;
@@ -51,7 +54,7 @@ static bool must_be_real(struct web_job *job, const char *folder, const struct b
     return count > 1;
 }
 
-/* esbuild does not search a linked folder. A user's own link stays one, since it may lead back. */
+/* esbuild does not search a linked folder. A user's own link stays a link, because it may loop. */
 static bool is_searched(const char *path, const char *real, const struct buffer *written)
 {
     if (!tai_path_has_ending(real, path) || tai_path_has_ending(real, "/node_modules"))
@@ -64,7 +67,7 @@ static bool is_searched(const char *path, const char *real, const struct buffer 
     return false;
 }
 
-/* It is apart so that a deep tree takes little of the stack. */
+/* This is a separate function so that the recursion over a deep tree uses little stack. */
 static NOINLINE bool link_entry(struct web_job *job, const char *path, const struct buffer *written)
 {
     struct resource found;
@@ -112,7 +115,7 @@ static const char *link_packages(struct web_job *job)
     return NULL;
 }
 
-/* What the map sends to another host stays an import, and the browser follows the map. */
+/* An import that the map sends to another host stays external, and the browser resolves it. */
 static void map_name(struct page *page, const ta_pair *entry, struct buffer *paths,
                      struct buffer *words)
 {

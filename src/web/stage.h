@@ -1,5 +1,5 @@
 /*
- * Setting the workshop up for bundling a page's modules.
+ * The tree of files that esbuild sees in the work folder, when it bundles a page's modules.
  *
  *     site/           the resource path as one tree, made of symbolic links
  *     node_modules    the nearest one above the first folder
@@ -12,14 +12,15 @@
 #include "web/page.h"
 
 /*
- * `folders` lists paths, each with its last slash. Those folders are made real, so files can be
- * written in them, and they hold only what may be served. With a star after the slash, so are the
- * folders below. It adds what esbuild must be told to
- * `words`, and gives the real node_modules or NULL.
+ * Creates the tree. `folders` lists paths, each with a trailing slash. Those become real folders
+ * that hold only what may be served, so files can be written in them. A star after the slash
+ * includes the subfolders.
+ *
+ * It appends esbuild's arguments to `words`, and returns the real path of node_modules, or NULL.
  */
 const char *tai_stage(struct page *page, const struct buffer *folders, struct buffer *words);
 
-/* As a string of JSON and of JavaScript. */
+/* Quotes text as a string literal that is valid in both JSON and JavaScript. */
 const char *tai_stage_quote(struct web_job *job, const char *text);
 
 #endif

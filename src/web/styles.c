@@ -1,8 +1,8 @@
 /*
- * Bringing style sheets into a page.
+ * Inlines style sheets into a page.
  *
- * Each sheet, and each import that is left to the browser, is an element of its own, in the order
- * of the cascade. So one that is malformed spoils no other.
+ * - Each sheet, and each import that is left to the browser, gets its own element, in cascade
+ *   order. So a malformed sheet cannot break another.
  */
 #include "web/css.h"
 #include "web/page.h"
@@ -10,10 +10,10 @@
 
 enum { MOST_DEPTH = 32, MOST_PARTS = 10000 };
 
-/* A sheet, and those that have imported it. */
+/* A sheet, and the chain of sheets that imported it. */
 struct chain {
     struct sheet sheet;
-    const char *opening; /* the rules that its conditions put around it */
+    const char *opening; /* the at-rules that wrap it, from its import's conditions */
     const char *closing;
     const struct chain *importer;
     unsigned depth;
@@ -21,7 +21,7 @@ struct chain {
 
 static void add_sheet(struct page *page, const struct chain *chain);
 
-/* `number` tells the stretches of one sheet apart. */
+/* `number` distinguishes the sections of one sheet. */
 static void add_part(struct page *page, const struct chain *chain, const char *text, size_t number,
                      bool is_rules)
 {
@@ -42,7 +42,7 @@ static void add_part(struct page *page, const struct chain *chain, const char *t
     tai_page_add(page, part);
 }
 
-/* Takes `name(...)` off the front, and gives what is in the brackets; or NULL. */
+/* Removes a leading `name(...)`, and returns the text in the parentheses, or NULL. */
 static const char *take_call(struct web_job *job, const char **conditions, const char *name)
 {
     if (!tai_span_begins(span_of(*conditions), name))
@@ -79,7 +79,7 @@ static void wrap_in_conditions(struct web_job *job, struct chain *chain, const c
         wrap(job, chain, tai_web_job_format(job, "@layer %s", layer));
 }
 
-/* A browser passes over an import that leads back. */
+/* A cyclic import is ignored, as in a browser. */
 static void add_import(struct page *page, const struct chain *chain, const char *path,
                        const char *conditions, struct place from)
 {
@@ -106,7 +106,7 @@ static void add_import(struct page *page, const struct chain *chain, const char 
         add_sheet(page, &inner);
 }
 
-/* The link as it must stand in the page. */
+/* Returns the link, rebased to the page. */
 static const char *move_link(struct page *page, const struct css_link *link, const char *base)
 {
     struct web_job *job = page->job;

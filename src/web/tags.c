@@ -1,5 +1,5 @@
 /*
- * Start tags and their attributes.
+ * Reads and rewrites start tags and their attributes.
  */
 #include "web/document.h"
 #include "web/urls.h"
@@ -93,7 +93,7 @@ static const char *move_candidates(struct document *document, const char *in)
     return tai_web_job_keep(job, &out);
 }
 
-/* A value with a binding in it is a library's to resolve. */
+/* A value that contains a template binding is left for its library to resolve. */
 static const char *move_value(struct document *document, const struct element *element,
                               const GumboAttribute *attribute)
 {
@@ -131,7 +131,7 @@ void tai_tag_allow(struct page *page, const struct element *element)
     }
 }
 
-/* What is between values has no quotes, so its white space can be cut to one. */
+/* Text between attribute values can have its white space collapsed, unless it has quotes. */
 static void put_between(struct web_job *job, struct buffer *out, const char *in, const char *end)
 {
     bool is_plain = job->recipe->is_production && !memchr(in, '"', (size_t)(end - in)) &&

@@ -1,3 +1,6 @@
+/*
+ * The tasks that look up, read and build files on the thread pool.
+ */
 #include "web/tasks.h"
 
 #include "web/make.h"
@@ -5,8 +8,7 @@
 #include <errno.h>
 #include <tellask/tellask.h>
 
-/* A result is copied only after its task has returned. `*is_whole` is cleared if memory runs out.
- */
+/* Copies to memory that outlasts the task's function. It clears `*is_whole` if memory runs out. */
 static void *lend(ta_task *task, const void *bytes, size_t size, bool *is_whole)
 {
     char *copy = ta_task_alloc(task, size + 1);

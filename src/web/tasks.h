@@ -1,5 +1,5 @@
 /*
- * A site's work on the pool.
+ * The blocking work of a site, as futures.
  */
 #ifndef WEB_TASKS_H
 #define WEB_TASKS_H
@@ -10,7 +10,7 @@
 TA_STRUCT(finding, (uint8_t, kind), (uint64_t, size), (int64_t, modified), (uint64_t, stamp),
           (ta_str, real));
 
-/* `failure` is "" if there is an asset. */
+/* `failure` is "" if the asset was built. */
 TA_STRUCT(making, (asset, made), (ta_str, failure), (ta_list(sighting), sightings));
 
 ta_future(finding) tai_task_find(ta_ctx *cx, folder_list folders, const char *path);

@@ -1,3 +1,6 @@
+/*
+ * Resolves and rebases URLs.
+ */
 #include "web/urls.h"
 
 #include <ctype.h>
@@ -17,7 +20,7 @@ const char *tai_address_of_path(struct web_job *job, const char *path)
     return tai_web_job_keep(job, &address);
 }
 
-/* Without the spaces around it and the line breaks in it, and with slashes in its path. */
+/* Trims the URL, removes its line breaks, and turns backslashes in its path into slashes. */
 static const char *clean(struct web_job *job, const char *url)
 {
     struct buffer text = {0};
@@ -52,7 +55,7 @@ static unsigned dots_of(struct span part)
     return dots <= 2 ? dots : 0;
 }
 
-/* Up to and with its last slash. */
+/* Returns the length of the address up to and including its last slash. */
 static size_t folder_size(const char *address)
 {
     size_t size = strcspn(address, "?#");
@@ -108,7 +111,7 @@ const char *tai_address_path(struct web_job *job, const char *address, struct pl
     return NULL;
 }
 
-/* So that a pack can hold it. */
+/* Records the address, so that a pack includes its file. */
 static void note(struct web_job *job, const char *address)
 {
     char path[PATH_BYTES];
@@ -135,7 +138,7 @@ static const char *relative(struct web_job *job, const char *address, const char
     return tai_web_job_keep(job, &url);
 }
 
-/* A fallback page is served at any address, so no relative URL would hold in it. */
+/* A fallback page is served at any address, so it cannot use relative URLs. */
 const char *tai_url_move(struct web_job *job, const char *url, const char *from, const char *to)
 {
     const char *cleaned = clean(job, url);

@@ -1,8 +1,8 @@
 /*
- * The URLs in pages and style sheets, resolved as a browser would.
+ * Resolves the URLs in pages and style sheets as a browser would.
  *
- * An *address* is an absolute URL without its host, as in "/app/lib/a%20b.css?v=2". It is NULL for
- * what is not on this host.
+ * An *address* is an absolute URL without its host, as in "/app/lib/a%20b.css?v=2". A URL on
+ * another host has the address NULL.
  */
 #ifndef WEB_URLS_H
 #define WEB_URLS_H
@@ -14,10 +14,10 @@ const char *tai_address_of_path(struct web_job *job, const char *path);
 /* `base` is an address. */
 const char *tai_url_resolve(struct web_job *job, const char *base, const char *url);
 
-/* The path of an address, or NULL if it is not under the site's prefix. An unsound one fails. */
+/* Returns an address's path, or NULL outside the site's prefix. An invalid path fails the build. */
 const char *tai_address_path(struct web_job *job, const char *address, struct place from);
 
-/* A URL that leads from the address `to` where `url` led from `from`; mostly that same one. */
+/* Rebases `url` from the address `from` to the address `to`. The result is often unchanged. */
 const char *tai_url_move(struct web_job *job, const char *url, const char *from, const char *to);
 
 #endif

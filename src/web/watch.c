@@ -1,3 +1,6 @@
+/*
+ * Polls the watched files, and answers the pages that wait for a change.
+ */
 #include "web/watch.h"
 
 #include <inttypes.h>
@@ -15,7 +18,7 @@ struct watch {
     const char *origin; /* of the site's URL */
     char token[33];     /* for pages; "" if they need none */
     unsigned owners;
-    uint32_t version; /* no two runs begin with the same, so a restart reloads too */
+    uint32_t version; /* it differs between runs, so a restart reloads too */
     struct buffer sightings;
     size_t oldest;
     struct buffer waiters;
@@ -24,8 +27,8 @@ struct watch {
 };
 
 /*
- * True once that version is not, or no longer, the latest. After a moment it is false, and the page
- * asks again, since a server that is told to end waits for the asks that are under way.
+ * Answers true when `version` is not the latest. After a short wait it answers false, and the page
+ * asks again. The wait is short because a server that shuts down waits for pending asks.
  */
 #define watcher_METHODS TA_ASK(bool, changed, (uint32_t, version))
 TA_INTERFACE(watcher);
@@ -64,7 +67,7 @@ static void wake(struct watch *watch, ta_ctx *cx, bool has_changed)
     watch->waiters.size = 0;
 }
 
-/* A page that is loading gets the file as it is now, so only those that wait are told. */
+/* A page that is loading gets the current file, so only waiting pages are notified. */
 void tai_watch_note(struct watch *watch, ta_ctx *cx, sighting seen)
 {
     if (!watch)
@@ -89,7 +92,7 @@ void tai_watch_note(struct watch *watch, ta_ctx *cx, sighting seen)
     }
 }
 
-/* Gives those that have changed. */
+/* Returns the dependencies that have changed. */
 TA_TASK(look_again, ta_list(sighting), (ta_list(ta_str), folders), (ta_list(sighting), known))
 {
     sighting *changed = ta_task_alloc(task, (known.count + 1) * sizeof *changed);

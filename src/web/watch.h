@@ -1,11 +1,10 @@
 /*
- * Development: noticing that a file has changed, and the pages under /.tellask.
+ * Live reload for development, and the pages under /.tellask.
  *
- * Only the paths that have been asked for are watched, the missing ones too; so a large
- * node_modules costs nothing, and a new file that overrides another is seen.
- *
- * The watcher answers only those whom the site answers. It requires the site's token or, unless the
- * site is exposed, a random one that it puts into each page.
+ * - Only paths that have been requested are watched, including missing ones. So a large
+ *   node_modules costs nothing, and a new file that overrides another is noticed.
+ * - The watcher serves the same callers as the site. It requires the site's token. Without one, and
+ *   unless the site is exposed, it requires a random token that it puts into each page.
  */
 #ifndef WEB_WATCH_H
 #define WEB_WATCH_H
@@ -18,7 +17,7 @@
 
 #define OWN_FOLDER "/.tellask"
 
-/* It is shared by a site and its watcher, which are on one loop, and is freed with the last. */
+/* A site and its watcher actor share this, on one loop. The last of the two frees it. */
 struct watch;
 
 /* Publishes the watcher under the site's URL, which has its port resolved. NULL on failure. */
@@ -26,14 +25,14 @@ struct watch *tai_watch_open(ta_ctx *cx, const recipe *given, const char *url, c
                              const ta_site_options *options);
 void tai_watch_close(struct watch *watch, ta_ctx *cx);
 
-/* For NULL it does nothing. */
+/* Adds a file to watch. It does nothing if the first argument is NULL. */
 void tai_watch_note(struct watch *watch, ta_ctx *cx, sighting seen);
 
-/* What a page ends with, to be reloaded. It lasts until the turn ends. */
+/* Returns the script tag that reloads a page. It lasts until the turn ends. */
 const char *tai_watch_tag(const struct watch *watch, ta_ctx *cx);
 uint32_t tai_watch_version(const struct watch *watch);
 
-/* For a request under OWN_FOLDER. */
+/* Serves a request under OWN_FOLDER. */
 int tai_watch_serve(const struct watch *watch, ta_ctx *cx, http_promise reply,
                     const ta_http_request *request);
 

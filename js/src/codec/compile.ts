@@ -1,8 +1,9 @@
 /*
- * Writes a function for one layout of object. It ends in a literal, so its objects are born with
- * their final layout, and it knows the keys' bytes, so it makes no string for them.
+ * Generates a reader function for one layout of object. The function ends in an object literal, so
+ * its objects start with their final hidden class. It compares the keys' bytes, so it creates no
+ * strings for them.
  *
- * Of the input, only keys reach the source, and only as JSON strings.
+ * - Only keys from the input reach the generated source, and only as JSON strings.
  */
 import { input, type Reader } from "./input.js";
 import { textAt } from "./text.js";
@@ -19,7 +20,9 @@ export function canCompile(): boolean {
   return mayCompile;
 }
 
-/** Source that passes over the key at `p`, or leaves the block `m` with the key's index in `t`. */
+/**
+ * Returns source that skips the key at `p`, or leaves the block `m` with the key's index in `t`.
+ */
 function keySource(key: string, index: number): string {
   const text = new TextEncoder().encode(key);
   const bytes = Uint8Array.of(
@@ -37,7 +40,7 @@ function keySource(key: string, index: number): string {
   return `if(${test}){t=${index};break m}p+=${bytes.length};`;
 }
 
-/** Source that reads a value at `p`, with a short cut for the kind of the sample. */
+/** Returns source that reads a value at `p`, with a fast path for the sample's type. */
 function valueSource(name: string, sample: unknown): string {
   const when = (test: string, value: string, size: string | number) =>
     `if(${test})${name}=${value},p+=${size};else `;
@@ -56,8 +59,9 @@ function valueSource(name: string, sample: unknown): string {
 }
 
 /**
- * The reader is given the values of the first `known` keys, and reads the rest. With `other` the keys
- * are in the input, and at the first that differs it hands what it has to `other(index)`.
+ * The generated reader takes the values of the first `known` keys, and reads the rest. With
+ * `other`, the keys are in the input. At the first key that differs, it passes its values to
+ * `other(index)`.
  */
 export function compile(
   keys: string[],

@@ -1,5 +1,5 @@
 /*
- * Decoding one whole MessagePack value, and saying what is wrong with one that is not.
+ * Decodes one complete MessagePack value, and diagnoses malformed input.
  */
 import { TellaskError, faultAt } from "../error.js";
 import { readGraph } from "./graph.js";
@@ -54,7 +54,7 @@ export function readValue(
   if ("offset" in (failure as Error)) throw failure as Error;
   if (failure instanceof TellaskError) refuse("type", failure.message, input.at);
 
-  // The value is whole, so it is the stack that has run out.
+  // The value is complete, so the RangeError was a stack overflow.
   refuse("limit", TOO_DEEP, input.at);
 }
 

@@ -1,8 +1,8 @@
 /*
- * Writing MessagePack. Every value takes its shortest form, as it does from C.
+ * Writes MessagePack. Every value takes its shortest form, as it does from C.
  *
- * A value is first written as if it were a tree. If it may not be one, a second pass notes what it
- * meets twice; and if there is any, a third writes it in an envelope.
+ * The first pass assumes that the value is a tree. If it may not be, a second pass finds the
+ * objects that occur twice. If there are any, a third pass writes the value in an envelope.
  */
 import { UNCACHED_KEY, keyOf, type Key } from "./keys.js";
 import {
@@ -30,16 +30,16 @@ import {
   type Timestamp,
 } from "./values.js";
 
-/** `write` may put this much behind the room that it checks for. */
+/** `write` may write this many bytes beyond the room that it checks for. */
 const SLACK = 64;
-/** A value that is deeper is taken for a cycle. */
+/** A deeper value is suspected of having a cycle. */
 const TREE_DEPTH = 24;
 const FIRST_ROOM = 1 << 14;
 const MOST_KEPT_ROOM = 1 << 22;
 
 const utf8 = new TextEncoder();
 
-/** Each method writes at `at`, and gives the end. */
+/** Each method writes at `at`, and returns the end. */
 class Writer {
   bytes = new Uint8Array(FIRST_ROOM);
   view = viewOf(this.bytes);
@@ -50,9 +50,9 @@ class Writer {
   keepsSharing = true;
   readonly sightings = new RepeatDetector();
   seen: Set<object> | undefined;
-  /** What was met twice; in the third pass, with the number of its definition. */
+  /** The objects that occur twice. In the third pass, each maps to its definition's number. */
   shared = new Map<object, number>();
-  /** In the third pass, how many there are; before it, −1. */
+  /** The number of definitions in the third pass, and −1 before it. */
   definitions = -1;
 
   room(end: number): void {
@@ -68,7 +68,7 @@ class Writer {
     this.limit = Math.min(this.bytes.length - SLACK, this.max);
   }
 
-  /** `type` is that with a length of one byte; those of two and four follow it. */
+  /** `type` is the tag for a one-byte length. The tags for two and four bytes follow it. */
   head(type: number, size: number, at: number, least = 0): number {
     const step = size > 0xffff ? 2 : size > 0xff ? 1 : least;
     this.bytes[at] = type + step;
@@ -217,7 +217,7 @@ class Writer {
   }
 
   fields(object: object, at: number, depth: number, parent: Key): number {
-    // These two are fast whatever objects have come before, which a for-in is not.
+    // These two stay fast whatever objects came before, unlike for-in.
     let names = Object.keys(object);
     let values: unknown[] = Object.values(object);
     if (values.includes(undefined)) {
@@ -302,7 +302,7 @@ class Writer {
     return at + 1;
   }
 
-  /** Gives −1 if the value may not be a tree. */
+  /** Returns −1 if the value may not be a tree. */
   tree(value: unknown, depth: number): number {
     try {
       const end = this.write(value, 0, Math.min(depth, TREE_DEPTH), UNCACHED_KEY);
@@ -336,7 +336,7 @@ function stringHead(size: number): number {
 /** A getter may encode while a value is being written, and then gets a writer of its own. */
 let idle: Writer | undefined;
 
-/** The bytes are good until the next call. */
+/** The result is valid until the next call. */
 export function encodeBorrowed(
   value: unknown,
   options: EncodeOptions,

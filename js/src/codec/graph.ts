@@ -1,6 +1,7 @@
 /*
- * Reading the MessagePack inside an envelope, where values may be shared. A container must exist
- * before its items, since they may lead back to it.
+ * Reads the MessagePack inside an envelope, where values may be shared.
+ *
+ * - A container is created before its items, because they may refer back to it.
  */
 import { input, refuse } from "./input.js";
 import { enter, read, readLength, readMark } from "./read.js";
@@ -11,7 +12,7 @@ const DEFINITION = 0x92c70054;
 class GraphReader {
   readonly #definitions: unknown[] = [];
 
-  /** `maps` has the places of the maps that are known to have a key that is no string. */
+  /** `maps` has the offsets of the maps that are known to have a key that is not a string. */
   constructor(readonly maps: Set<number>) {}
 
   #isAt(word: number, at = input.at): boolean {
@@ -79,7 +80,7 @@ class GraphReader {
   }
 }
 
-/** If some objects turn out to be Maps, it reads all a second time. */
+/** If some objects turn out to be Maps, the whole value is read a second time. */
 export function readGraph(depth: number): unknown {
   const { at, items } = input;
   const maps = new Set<number>();

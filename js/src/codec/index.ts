@@ -1,3 +1,6 @@
+/*
+ * The entry point "tellask/codec". Nothing in this folder depends on the client.
+ */
 export { TellaskError } from "../error.js";
 export { allowEval } from "./compile.js";
 export { decode } from "./decode.js";

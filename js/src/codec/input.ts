@@ -1,15 +1,17 @@
 /*
- * The MessagePack being read. There is one at a time, since reading runs none of a user's code.
+ * The state of the MessagePack reader. It is global, which is safe because reading runs no user
+ * code.
  *
- * Readers do not look for the end: past it they meet `undefined`, a RangeError or the next frame,
- * and `readValue` then finds out what was wrong. Only what allocates by a length checks first.
+ * Readers do not check for the end of input. Past it they get `undefined`, a RangeError or the next
+ * frame, and `readValue` then diagnoses the error. Only a reader that allocates by a length checks
+ * first.
  */
 import { faultAt, type Fault } from "../error.js";
 import { viewOf } from "./values.js";
 
 export type Reader = (depth: number, ...values: unknown[]) => unknown;
 
-/** The names of a struct that travels without them. */
+/** The field names of a struct that is sent without them. */
 export interface Shape {
   keys: string[];
   uses: number;
@@ -24,20 +26,20 @@ export const input = {
   view: NO_VIEW,
   at: 0,
   end: 0,
-  /** What errors add to `at`. */
+  /** Errors add this to `at`. */
   origin: 0,
-  /** Items that may yet be claimed. Each takes a byte, so false lengths cannot add up. */
+  /** How many more items lengths may declare. Each takes a byte, so false lengths cannot add up. */
   items: 0,
   shapes: undefined as Shape[] | undefined,
   hasMarks: false,
-  /** A stretch of the bytes as a string, from which ASCII strings are cut. */
+  /** A window of the bytes as a string, from which ASCII strings are sliced. */
   text: "",
   textAt: 0,
   textEnd: 0,
   keyHash: 0,
 };
 
-/** The bytes must not change until `setInput` is called again. Without any, it lets go of them. */
+/** The bytes must not change until the next `setInput`. Without arguments, it releases them. */
 export function setInput(bytes = NO_BYTES, view = NO_VIEW): void {
   input.bytes = bytes;
   input.view = view;
@@ -49,7 +51,7 @@ export function refuse(name: Fault, message: string, at: number): never {
   throw faultAt(name, message, at + input.origin);
 }
 
-/** Passes over so many bytes, and gives where they begin. */
+/** Consumes `size` bytes, and returns their offset. */
 export function take(size: number): number {
   const at = input.at;
   if (at + size > input.end) throw new RangeError();

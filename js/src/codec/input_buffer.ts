@@ -4,9 +4,9 @@
 import { NO_BYTES } from "./input.js";
 import { viewOf } from "./values.js";
 
-/** Input that has come in pieces and is not yet whole. Its room follows the bytes that arrived. */
+/** Its capacity is proportional to the bytes that have arrived. */
 export class InputBuffer {
-  /** What is unread is from `at` to the end. These bytes stay as they are until the next `add`. */
+  /** The unread bytes are from `at` to the end. They do not change until the next `add`. */
   bytes = NO_BYTES;
   view = viewOf(NO_BYTES);
   at = 0;
@@ -16,7 +16,7 @@ export class InputBuffer {
     return this.bytes.length - this.at;
   }
 
-  /** The piece is not copied if nothing waits, so call `keep` before it changes. */
+  /** The piece is not copied if the buffer was empty, so call `keep` before the piece changes. */
   add(piece: Uint8Array): void {
     if (this.size === 0) {
       this.bytes = piece;
@@ -31,7 +31,9 @@ export class InputBuffer {
     this.view = viewOf(this.bytes);
   }
 
-  /** Moves what is unread to the start of a room of its own, with so much to spare. */
+  /**
+   * Moves the unread bytes to the start of the buffer's own memory, with `spare` bytes after them.
+   */
   keep(spare = 0): void {
     const { size, bytes, at } = this;
     const needed = size + spare;

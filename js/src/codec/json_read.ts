@@ -1,5 +1,5 @@
 /*
- * Reading JSON with JSON.parse, and what that lacks: limits, exact integers and references.
+ * Reads JSON with JSON.parse, and adds what that lacks: limits, exact integers and references.
  */
 import { faultAt, messageOf } from "../error.js";
 import { CUT_OFF } from "./decode.js";
@@ -18,14 +18,16 @@ import {
 
 const STEP = /\.((?:[^.[\\]|\\.)*)|\[(?:(\d+)|'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")\]/gs;
 
-/** "$..a" and "$.*" are queries, which name no one place. */
+/** "$..a" and "$.*" are queries, and do not name a single value. */
 export const PATH = RegExp(`^(@|\\.\\.|\\$((?!\\.(\\*$|\\*?[.[]))(${STEP.source}))*)$`, "s");
 export const REFERENCE_KEY = /^\$+ref$/;
 
-/** A long integer passes through JSON.parse as a string behind this, which no valid text has. */
+/**
+ * A long integer passes through JSON.parse as a string with this prefix, which valid text lacks.
+ */
 const LONG = "\udead";
 
-/** Checks the limits, and gives the text with its long integers in quotes. */
+/** Checks the limits, and returns the text with its long integers quoted. */
 function prepare(bytes: Uint8Array, limits: Limits): string {
   let depth = 0;
   let items = 0;
@@ -68,13 +70,13 @@ interface Reference {
   path: string;
   holder: Fields;
   key: string;
-  /** What holds the holder. */
+  /** The holder's own container. */
   outer: Fields | undefined;
   state?: "sought" | "found";
 }
 
-/** `top.value` is the value, and `root` the path that stands for it. */
-function pipe(top: Fields, root: string): void {
+/** Resolves the references in `top.value`. `root` is that value's path. */
+function link(top: Fields, root: string): void {
   const references = new Map<unknown, Reference>();
 
   function gather(holder: Fields, outer?: Fields): void {
@@ -132,7 +134,7 @@ export function decodeJson(bytes: Uint8Array, root: string, limits: Limits): unk
   try {
     text = prepare(bytes, limits);
     const top = { value: JSON.parse(text) as unknown };
-    if (text.includes(LONG) || /\$ref"|\\u00[267]/.test(text)) pipe(top, root);
+    if (text.includes(LONG) || /\$ref"|\\u00[267]/.test(text)) link(top, root);
     return top.value;
   } catch (error) {
     if ("offset" in (error as Error)) throw error;

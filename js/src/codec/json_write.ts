@@ -1,5 +1,5 @@
 /*
- * Writing JSON as docs/formats.md spells it: exact integers, and paths for what is shared.
+ * Writes JSON as docs/formats.md specifies: with exact integers, and paths for shared values.
  */
 import { PATH, REFERENCE_KEY } from "./json_read.js";
 import {
@@ -40,8 +40,8 @@ function leaf(value: unknown): string {
   return Math.abs(value) < 2 ** 53 ? String(value) : value.toExponential();
 }
 
-/** What JSON spells as a string, as that string. */
-function spell(value: unknown): unknown {
+/** Converts a value that JSON represents as a string to that string. */
+function toTextForm(value: unknown): unknown {
   if (value instanceof Uint8Array) return base64(value);
   if (value instanceof Extension) return { ext: value.type, data: value.data };
   if (!(value instanceof Date)) return value;
@@ -60,9 +60,9 @@ function partsOf(value: object): [[string | number, unknown][], string] {
     value instanceof Map
       ? [...value]
       : Object.entries(value).filter((pair) => pair[1] !== undefined);
-  if (entries.some(([key]) => isObject(spell(key))))
+  if (entries.some(([key]) => isObject(toTextForm(key))))
     return partsOf(entries.map(([key, item]) => ({ key, value: item })));
-  const pairs = entries.map(([key, item]): [string, unknown] => [String(spell(key)), item]);
+  const pairs = entries.map(([key, item]): [string, unknown] => [String(toTextForm(key)), item]);
   if (value instanceof Map && new Set(pairs.map(([key]) => key)).size < pairs.length)
     throw new EncodeFailure("type", "in JSON a key would come twice; use MessagePack");
   const [key, item] = pairs.length === 1 ? pairs[0] : [""];
@@ -106,7 +106,9 @@ export function encodeJson(
     }
     const object = replace ? replace(value) : value;
     const first = paths.get(object);
-    const spelled = first ? undefined : spell(Array.isArray(object) ? object : normalize(object));
+    const spelled = first
+      ? undefined
+      : toTextForm(Array.isArray(object) ? object : normalize(object));
     if (!isObject(spelled)) {
       text += first ? `{"$ref":${leaf(first)}}` : leaf(spelled);
       return;

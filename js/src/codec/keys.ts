@@ -1,15 +1,15 @@
 /*
- * The encoded form of keys that have been written, each with a guess at the key that comes next.
+ * A cache of encoded keys. Each entry also predicts the key that comes next.
  */
 import { viewOf } from "./values.js";
 
 const MAX_KEYS = 4096;
 
 export class Key {
-  /** The bytes, head included and padded. There are none for a key that is long or not ASCII. */
+  /** The encoded key with its header, padded. It is empty for a long or non-ASCII key. */
   readonly words: number[] = [];
   readonly size: number;
-  /** What followed it last time, and what came first in its value. */
+  /** The key that followed this one last time, and the first key in its value. */
   next: Key = this;
   first: Key = this;
 
@@ -26,10 +26,10 @@ export class Key {
 const keys = new Map<string, Key>();
 let misses = 0;
 
-/** Stands for any key that has no place in the table. */
+/** Represents every key that is not in the cache. */
 export const UNCACHED_KEY = new Key("\0");
 
-/** A full table takes no more, until it has been of no use for long. */
+/** A full cache accepts no more keys. It is cleared after many misses. */
 export function keyOf(text: string): Key {
   let key = keys.get(text);
   if (key) return key;

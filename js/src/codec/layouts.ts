@@ -1,8 +1,8 @@
 /*
- * Remembers which keys maps have, and reads a layout that keeps coming with a function of its own.
+ * Tracks the key sequences (layouts) of maps, and generates a reader for each frequent one.
  *
- * Maps of one size whose first keys look alike share a tree. Each function in it expects one
- * layout, and forks at the first key that differs; so no value is read twice.
+ * Maps with the same size and a similar first key share a tree of readers. Each reader expects one
+ * layout, and branches at the first key that differs. So no value is read twice.
  */
 import { canCompile, compile } from "./compile.js";
 import { input, type Reader } from "./input.js";
@@ -13,7 +13,7 @@ const MAX_FORKS = 12;
 const MAX_LAYOUTS = 512;
 const COMPILE_AFTER = 16;
 
-/** When no more layouts fit, all are forgotten after this many maps that had none. */
+/** When the cache of layouts is full, it is cleared after this many misses. */
 const RESET_AFTER = 1 << 20;
 
 /** The readers that work for any input. */
@@ -30,7 +30,7 @@ const counts = new Uint8Array(1024);
 let layouts = 0;
 let misses = 0;
 
-/** One of 16, by the look of the key at hand. */
+/** Hashes the next key to one of 16 slots. */
 function keySlot(): number {
   const { bytes, at } = input;
   return bytes[at] === 0xa0 ? 0 : (bytes[at] * 5 + bytes[at + 1]) & 15;
@@ -48,7 +48,7 @@ function isDue(hash: number): boolean {
   return ++counts[slot] === COMPILE_AFTER;
 }
 
-/** Reads the rest of a map by hand, and may put a function for it at `readers[index]`. */
+/** Reads the rest of a map with the general reader, and may generate `readers[index]` for it. */
 function learn(
   general: GeneralReader,
   readers: Readers,

@@ -1,5 +1,5 @@
 /*
- * How both formats see a JavaScript object, and how they say where in a value a fault is.
+ * What both encoders share: the kinds of object that they accept, and errors with a path.
  */
 import { fault, type Fault } from "../error.js";
 import { Extension, type Limits } from "./values.js";
@@ -9,10 +9,10 @@ export interface EncodeOptions extends Omit<Limits, "maxItems"> {
   refs?: "keep" | "expand" | undefined;
 }
 
-/** Gives what is written in place of an object or a function; mostly, that itself. */
+/** Returns what to write in place of an object or a function. Usually that is the value itself. */
 export type Replacer = (value: object) => object;
 
-/** It passes through the levels of a value, and each adds its step. */
+/** Each enclosing container adds its step to `path` as this propagates. */
 export class EncodeFailure extends Error {
   path = "";
 
@@ -50,12 +50,14 @@ export function checkText(text: string): void {
   if (/\p{Cs}/u.test(text)) cannotWrite("a string with half of a surrogate pair");
 }
 
-/** Any object but an array or a plain one, as one of the kinds that are written. */
+/**
+ * Converts an object that is neither an array nor plain to one of the kinds that can be written.
+ */
 export function normalize(value: object): object {
   if (value instanceof Date && isNaN(value.getTime())) cannotWrite("an invalid Date");
   if ([Uint8Array, Date, Map, Extension].some((kind) => value instanceof kind)) return value;
 
-  // What comes from a frame or a test runner's sandbox is no instance of our classes.
+  // An object from another frame or realm is not an instance of this realm's classes.
   const kind = Object.prototype.toString.call(value).slice(8, -1);
   if (kind === "Object") return value;
   if (kind === "Uint8Array" || kind === "ArrayBuffer") return new Uint8Array(value as ArrayBuffer);

@@ -1,5 +1,5 @@
 /*
- * Reading MessagePack in which nothing is shared. `depth` is the nesting that is left.
+ * Reads MessagePack in which nothing is shared. `depth` is the remaining nesting depth.
  */
 import { compile } from "./compile.js";
 import { input, refuse, take, type Shape } from "./input.js";
@@ -18,10 +18,10 @@ import {
   type Fields,
 } from "./values.js";
 
-/** A shape gets a function of its own at this use. */
+/** A shape gets a generated reader after this many uses. */
 const SHAPE_USES = 16;
 
-/** For a container whose head has been read; gives the depth inside it. */
+/** Checks the limits after a container's header. Returns the depth inside the container. */
 export function enter(count: number, depth: number): number {
   if (depth <= 0) refuse("limit", TOO_DEEP, input.at - 1);
   if ((input.items -= count) < 0) refuse("limit", TOO_MANY, input.at - 1);
@@ -66,7 +66,7 @@ function readExtension(size: number): Date | Extension {
   return new Extension(type, copyOf(size));
 }
 
-/** The shape of a list whose head has been read, if it is a struct. It passes over the mark. */
+/** After a list's header: if the list is a shaped struct, skips its mark and returns its shape. */
 export function readMark(count: number): Shape | undefined {
   const { bytes, at, shapes } = input;
   if (!shapes || bytes[at] !== 0xd5 || bytes[at + 1] !== MARK) return undefined;
@@ -86,11 +86,11 @@ function readShaped(shape: Shape, depth: number): Fields {
 }
 
 /*
- * Lists of small integers, of numbers and of anything are each made in a place of their own. The
- * engine learns from the place what a list will hold, and then keeps numbers unboxed.
+ * Lists of small integers, of numbers and of other values each have their own allocation site. The
+ * engine learns from the site what a list will hold, and keeps numbers unboxed.
  */
 
-/** `last` has been read, and follows the first `from` items of `begun`. */
+/** Continues in a more general list. `last` has been read, and follows `from` items of `begun`. */
 function widenList(begun: unknown[], from: number, last: unknown, depth: number): unknown[] {
   const count = begun.length;
   if (typeof last === "number") {
@@ -171,7 +171,7 @@ function readList(count: number, depth: number): unknown {
   return readItems(new Array<unknown>(count), 0, depth);
 }
 
-/** Adds to the object; or, from the first key that is no string, to a Map. It sets `keyHash`. */
+/** Adds pairs to the object, and sets `keyHash`. A key that is not a string turns it into a Map. */
 export function readPairs(object: Fields, count: number, depth: number): unknown {
   let hash = 0;
   for (let i = 0; i < count; i++) {

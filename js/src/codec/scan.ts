@@ -3,18 +3,18 @@
  */
 import { faultAt } from "../error.js";
 
-/** For the types from 0xc4: the bytes of the length, and those that follow whatever it is. */
+/** For the tags from 0xc4: the size of the length field, and the fixed bytes that follow it. */
 const LENGTH_BYTES = "1241240000000000000001242424";
 const MORE_BYTES = [0, 0, 0, 1, 1, 1, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 2, 3, 5, 9, 17];
 
 export interface Scan {
-  /** Where the next head is. It may be past the bytes that have come. */
+  /** The offset of the next header. It may be past the bytes that have arrived. */
   at: number;
-  /** The values that have not begun. */
+  /** The number of values that have not begun. */
   remaining: number;
 }
 
-/** Goes on as far as the bytes allow, and tells whether the value is whole. */
+/** Scans as far as the bytes allow. Returns true if the value is complete. */
 export function scan(state: Scan, bytes: Uint8Array, end: number, origin: number): boolean {
   let { at, remaining } = state;
   while (remaining > 0 && at < end) {

@@ -1,22 +1,23 @@
 /*
- * Tells whether any object was written twice, mostly without a Set, which would cost more than the
- * writing. An object gives the same bytes each time, so only those that look alike are compared.
+ * Detects whether any object was written twice. It mostly avoids a Set, which would cost more than
+ * the writing. An object has the same bytes each time, so only objects with equal hashes are
+ * compared.
  */
 
 /**
- * At this count it looks at all the objects, and each time that the count has doubled at the latest
- * eighth of them. That ends a tree that doubles at each level, before it is large.
+ * At this count all objects are checked. At each doubling, the latest eighth is. That stops a value
+ * that doubles at each level before its output is large.
  */
 const FIRST_CHECK = 512;
 
-/** It keeps its room from one value to the next. */
+/** It reuses its arrays from one value to the next. */
 export class RepeatDetector {
   readonly #objects: unknown[] = [];
   #hashes = new Int32Array(2 * FIRST_CHECK);
   #firsts = new Int32Array(4 * FIRST_CHECK);
   #count = 0;
 
-  /** For an object that is written from `start` to `end`. False once a repeat has been found. */
+  /** Adds an object that was written from `start` to `end`. Returns false if it finds a repeat. */
   add(object: object, view: DataView, start: number, end: number): boolean {
     const step = (end - start - 4) >> 2;
     let hash = Math.imul(end - start, 0x85ebca6b);
@@ -48,7 +49,7 @@ export class RepeatDetector {
     let alike: Set<unknown> | undefined;
     for (let i = from; i < count; i++) {
       let slot = hashes[i] >>> shift;
-      // Input that crowds the table must not take quadratic time.
+      // Colliding input must not take quadratic time.
       for (
         let left = 8;
         left > 0 && firsts[slot] >= 0 && hashes[firsts[slot]] !== hashes[i];

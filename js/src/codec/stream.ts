@@ -1,5 +1,5 @@
 /*
- * Decoding MessagePack as it arrives.
+ * Decodes MessagePack as it arrives.
  */
 import { faultAt } from "../error.js";
 import { InputBuffer } from "./input_buffer.js";
@@ -28,9 +28,9 @@ export async function* piecesOf<T>(stream: ReadableStream<T>): AsyncGenerator<T>
 class Splitter {
   readonly #backlog = new InputBuffer();
   #scan = { at: 0, remaining: 1 };
-  /** Of the list that is being given item by item. */
+  /** The items left in the list that is being yielded item by item. */
   #itemsLeft = 0;
-  /** Where in the whole input the backlog's unread bytes begin. */
+  /** The offset of the buffer's unread bytes in the whole input. */
   #offset = 0;
 
   constructor(readonly options: StreamOptions) {}
@@ -41,7 +41,7 @@ class Splitter {
     this.#scan = { at: 0, remaining: 1 };
   }
 
-  /** Passes over its head, unless that has not all come or it is an envelope, which is read whole. */
+  /** Skips a list's header. It does not if the header is incomplete or the list is an envelope. */
   #openList(): boolean {
     const { bytes, view, at, size } = this.#backlog;
     const type = bytes[at];

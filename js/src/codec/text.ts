@@ -1,10 +1,11 @@
 /*
- * Reading strings.
+ * Reads strings.
  *
- * - A short one is looked up by its bytes in a table of fixed size, so one that repeats is made once.
- * - An ASCII one is cut from a stretch of the input that was turned into a string in one call. Such
- *   a cut may keep its stretch alive, so a stretch is small.
- * - Any other goes to TextDecoder, which checks it.
+ * - A short string is looked up by its bytes in a fixed-size cache, so a repeated one is created
+ *   once.
+ * - An ASCII string is sliced from a window of the input that was decoded in one call. A slice may
+ *   keep its window alive, so windows are small.
+ * - Any other string goes to TextDecoder, which validates it.
  */
 import { input, refuse } from "./input.js";
 
@@ -21,8 +22,8 @@ const longKeys = new Array<string>(256).fill("");
 const stretch = new Uint8Array(MOST_STRETCH + 4);
 const stretchWords = new Int32Array(stretch.buffer);
 
-/** It grows while strings follow each other closely. */
-function moveStretch(at: number, end: number): void {
+/** The window grows while strings follow each other closely. */
+function moveWindow(at: number, end: number): void {
   const isDense = at - input.textEnd < 256;
   const wanted = isDense ? 4 * (input.textEnd - input.textAt) : 0;
   const size = Math.min(Math.max(wanted, end - at + 512), MOST_STRETCH, input.bytes.length - at);
@@ -36,7 +37,7 @@ function moveStretch(at: number, end: number): void {
 function make(at: number, end: number, isAscii: boolean): string {
   if (end > input.end) throw new RangeError();
   if (isAscii) {
-    if (end > input.textEnd || at < input.textAt) moveStretch(at, end);
+    if (end > input.textEnd || at < input.textAt) moveWindow(at, end);
     return input.text.substring(at - input.textAt, end - input.textAt);
   }
   try {
@@ -57,7 +58,7 @@ export function textAt(at: number, size: number): string {
   const end = at + size;
   if (size > 12) return longText(at, end);
 
-  // Three words that may overlap cover all of it.
+  // Three words, which may overlap, cover the whole string.
   const { bytes, view } = input;
   let first = 0;
   let middle = 0;
@@ -88,7 +89,7 @@ export function textAt(at: number, size: number): string {
   return (strings[slot] = text);
 }
 
-/** A key is dearer to make than a value, since the engine must then look it up. */
+/** A new key costs more than a new value, because the engine must then intern it. */
 export function keyAt(at: number, size: number): string {
   if (size <= 12) return textAt(at, size);
   const { bytes, view } = input;

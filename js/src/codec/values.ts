@@ -27,7 +27,7 @@ export const TOO_DEEP = "the nesting is too deep (limit maxDepth)";
 export const TOO_MANY = "there are too many items (limit maxItems)";
 export const TOO_LARGE = "the value is too large (limit maxBytes)";
 
-/** The extension that marks sharing and shapes, and the zeros before an application's own. */
+/** The extension type of marks, and the zeros that pad an application's extension of that type. */
 export const MARK = 84;
 export const MARK_PADDING = 8;
 
@@ -37,7 +37,9 @@ export function hasEnvelope(view: DataView, at: number, end: number): boolean {
 
 export type Fields = Record<string, unknown>;
 
-/** A Date keeps what is finer than a millisecond out of sight, so that it is written back whole. */
+/**
+ * A Date keeps sub-millisecond precision in a hidden property, so that it is written back exactly.
+ */
 export type Timestamp = Date & { nanoseconds?: number };
 
 export function timestamp(seconds: number, nanoseconds: number): Timestamp {
@@ -75,8 +77,8 @@ export function setField(object: Fields, key: string, value: unknown): void {
       configurable: true,
     });
   } else {
-    // An engine makes room for every index below a small one: 12 kB for {"1023": 0}. An object
-    // that has had a huge index stays sparse.
+    // An engine allocates every index below a small integer key: 12 kB for {"1023": 0}. An object
+    // that once had a huge index stays sparse.
     if (key.length < 5 && !(key in object)) {
       object[SPARSE] = 0;
       Reflect.deleteProperty(object, SPARSE);

@@ -1,6 +1,8 @@
 /*
- * One conversation in the native dialect, on one link at a time: frames in, frames out, and
- * acknowledgements. A frame that breaks the protocol ends it; a wrong body fails only its own call.
+ * A connection in the native dialect: it reads and writes frames, and acknowledges them. It runs on
+ * one pipe at a time, and can resume on another.
+ *
+ * - A frame that breaks the protocol ends the connection. A malformed body fails only its own call.
  */
 import { setInput, type Shape } from "../codec/input.js";
 import { InputBuffer } from "../codec/input_buffer.js";
@@ -16,13 +18,13 @@ import { DEFAULT_TERMS } from "./handshake.js";
 import { SendBuffer } from "./send_buffer.js";
 
 const ACK_DELAY_MS = 50;
-/** This much output leaves at once, so that the server can work on it meanwhile. */
+/** This much output is sent at once, so that the server can work on it meanwhile. */
 const BATCH_BYTES = 1 << 16;
 const MAX_SHAPE_BYTES = 1 << 18;
 /** Either side takes a frame of this size, whatever its terms say. */
 const MIN_MESSAGE_BYTES = 1024;
 
-/** What follows a call's deadline, if it has metadata. */
+/** Joins the metadata, the handles and the body, which follow a call's deadline. */
 function joinParts(metadata: Uint8Array, handles: readonly number[], body: Uint8Array): Uint8Array {
   const list = handles.length > 0 ? [handles.length, ...handles] : F.NONE;
   let at = 4 + metadata.length;
@@ -37,7 +39,7 @@ function joinParts(metadata: Uint8Array, handles: readonly number[], body: Uint8
 
 export interface Body {
   bytes: Uint8Array;
-  /** Each is held until `letGo`, or for one of ours until the server releases it. */
+  /** Each holds a reference until `unref`. An export's lasts until the server releases it. */
   handles: readonly number[];
 }
 
@@ -62,7 +64,7 @@ export class Connection {
   readonly options: ConnectOptions;
   readonly output = new SendBuffer();
   readonly shapes: Shape[] = [];
-  /** The server's. Until they have come there is no credit, so calls wait. */
+  /** The server's terms. There is no credit until they arrive, so calls wait. */
   terms = { ...DEFAULT_TERMS, channel_credit_bytes: 0 };
   pipe: Pipe | undefined;
   received = 0;
@@ -102,7 +104,7 @@ export class Connection {
     return size;
   }
 
-  /** It takes over the body's handles, whether or not it throws. */
+  /** Writes a frame with an encoded body, and returns its size. Throws if it is over the limit. */
   putValue(
     kind: number,
     subject: number,
@@ -162,9 +164,9 @@ export class Connection {
     if (this.output.sent < this.output.end) this.pipe?.send(this.output.takeUnsent());
   }
 
-  // Links.
+  // Pipes.
 
-  /** False if the server claims to have what we never sent, or lacks what it has acknowledged. */
+  /** Returns false if the server claims bytes that we never sent, or lacks some it acknowledged. */
   attach(pipe: Pipe, received: number): boolean {
     const { output } = this;
     if (!(
@@ -186,7 +188,7 @@ export class Connection {
     this.#input = new InputBuffer();
   }
 
-  /** With `isAgreed` the server has said CLOSE, so what it has not acknowledged will never run. */
+  /** Sends CLOSE and closes the pipe. `isAgreed` means that the server sent CLOSE first. */
   end(cause: TellaskError, isAgreed: boolean): void {
     this.acknowledge();
     if (cause.name === "tellask.protocol" && !isAgreed) this.putError(F.CLOSE, 0, cause);
@@ -199,7 +201,7 @@ export class Connection {
 
   // Input.
 
-  /** Whether part of a frame has come. */
+  /** Whether part of a frame has arrived. */
   get isReceiving(): boolean {
     return this.#input.size > 0;
   }
@@ -221,7 +223,7 @@ export class Connection {
       if (typeof code === "number" && typeof name === "string" && typeof message === "string")
         return new TellaskError(name, message, code);
     } catch {
-      // It is as malformed as any other that is not a list of three.
+      // A body that does not decode is reported below.
     }
     return F.violation("an error is not [code, name, message]");
   }
@@ -261,7 +263,7 @@ export class Connection {
     }
   }
 
-  /** ACK and SHAPE are the connection's own. Any frame may list handles, so the handler sees all. */
+  /** Handles the frames that concern only the connection. The handler passes them back here. */
   handleOwn(frame: F.Frame): void {
     if (frame.kind === F.ACK) this.#handleAck(frame);
     else if (frame.kind === F.SHAPE) this.#learnShape(frame);

@@ -1,5 +1,5 @@
 /*
- * The two encodings of a channel.
+ * The two encodings of a connection's bodies: MessagePack and JSON.
  */
 import { readValue } from "../codec/decode.js";
 import { encodeBorrowed } from "../codec/encode.js";
@@ -13,9 +13,9 @@ import type { Limits } from "../codec/values.js";
 /** In JSON, `root` is the path that stands for the value. */
 export interface Format {
   isText: boolean;
-  /** The bytes are good until the next call. */
+  /** The result is valid until the next call. */
   write(value: unknown, root: string, options: EncodeOptions, replace?: Replacer): Uint8Array;
-  /** Call `setInput()` when the backlog has been read. */
+  /** Call `setInput()` after the last read from the buffer. */
   read(
     from: InputBuffer,
     start: number,

@@ -1,5 +1,5 @@
 /*
- * Opening a link and greeting the server on it.
+ * The handshake: opens a pipe, sends rpc.hello, and reads the server's terms.
  */
 import { decode } from "../codec/decode.js";
 import { InputBuffer } from "../codec/input_buffer.js";
@@ -32,7 +32,7 @@ export type Terms = typeof DEFAULT_TERMS;
 
 const MAX_ANSWER_BYTES = 1 << 16;
 
-/** Takes the answer off the input, once it is whole. */
+/** Consumes the server's answer. Returns undefined while it is incomplete. */
 function readAnswer(input: InputBuffer, isText: boolean): Terms | undefined {
   const { bytes } = input;
   const state = { at: isText ? bytes.indexOf(10) + 1 : 0, remaining: 1 };
@@ -57,8 +57,9 @@ function readAnswer(input: InputBuffer, isText: boolean): Terms | undefined {
 }
 
 /**
- * Is settled when the server has answered, or when the signal is aborted. `adopt` takes the link in
- * the very event that brings the answer, and gives where its events go from then on.
+ * Settles when the server has answered, or when the signal is aborted. `attach` is called in the
+ * same event that brings the answer. It takes over the pipe, and returns the receiver of its later
+ * events.
  */
 export function handshake(
   dialer: Dialer,

@@ -1,7 +1,7 @@
 /*
- * A channel's output, kept until it is acknowledged. Offsets count from its first frame.
+ * A connection's output, kept until it is acknowledged. Offsets count from the first frame.
  *
- * A byte is never changed once it is written, so a link may hold on to what it is given.
+ * - A byte never changes once it is written, so a pipe may keep the bytes that it is given.
  */
 import { NO_BYTES } from "../codec/input.js";
 import { viewOf } from "../codec/values.js";
@@ -16,17 +16,17 @@ export class SendBuffer {
   /** The offset of `#bytes[0]`. */
   #base = 0;
   confirmed = 0;
-  /** On the present link, and on any. */
+  /** `sent` counts for the current pipe, and `everSent` for any pipe. */
   sent = 0;
   everSent = 0;
   end = 0;
 
-  /** Calls and items then wait for an acknowledgement, whatever credit they have. */
+  /** While it is full, calls and items wait for an acknowledgement, even if they have credit. */
   get isFull(): boolean {
     return this.end - this.confirmed >= MAX_RETAINED;
   }
 
-  /** `words` follow the header. Gives the frame's size. */
+  /** Appends a frame, and returns its size. `words` follow the header. */
   put(
     kind: number,
     flags: number,
@@ -67,7 +67,7 @@ export class SendBuffer {
     return bytes;
   }
 
-  /** False if that much was never sent. */
+  /** Records an acknowledgement. Returns false if it is for more than was sent. */
   confirm(offset: number): boolean {
     if (offset > this.sent) return false;
     this.confirmed = Math.max(this.confirmed, offset);

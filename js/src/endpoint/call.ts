@@ -28,14 +28,14 @@ export interface ItemSink {
   clear(): void;
 }
 
-/** An actor or a stream of the server's. */
+/** An actor or a stream that the server has passed to us. */
 export class Import {
   wireCount = 0;
   refCount = 0;
-  /** Credit that has been used and not yet given back. */
+  /** Credit that has been used and not yet returned. */
   spent = 0;
   readonly waiting = new Queue<Call>();
-  /** How many were given up since `waiting` was last swept. */
+  /** How many calls were canceled since `waiting` was last compacted. */
   withdrawn = 0;
 
   constructor(
@@ -62,9 +62,9 @@ export class Call {
   name = "";
   method = 0;
   id = -1;
-  /** While it waits. */
+  /** The encoded arguments, while the call waits for credit. */
   body: Body | undefined;
-  /** The offset of its frame's end, once it has one. */
+  /** The output offset of its frame's end, once it has been written. */
   end = Infinity;
   deadline = 0;
   metadata: Uint8Array | undefined;
@@ -106,7 +106,7 @@ export class Call {
     }
   }
 
-  /** True the first time. */
+  /** Marks the call as ended. Returns true only the first time. */
   finish(): boolean {
     if (this.isOver) return false;
     if (this.#timer) clearTimeout(this.#timer);
@@ -118,7 +118,7 @@ export class Call {
     if (this.finish()) this.reject(error);
   }
 
-  /** `keepsItems` is for a stream that fails where it has got to. */
+  /** With `keepsItems`, a stream still delivers the items that have arrived. */
   cancel(error: Error = fault("canceled", "the call was canceled"), keepsItems = false): void {
     if (this.isOver) return;
     if (!keepsItems) this.stream?.clear();

@@ -1,8 +1,9 @@
 /*
- * Calls that the server makes to the functions, objects and streams that we have passed it.
+ * Dispatches the server's calls to our exports: the functions, objects and streams that we passed
+ * it.
  *
- * - They start in the order that they came, and wait while too much output is unacknowledged.
- * - A tell's credit goes back when its handler has settled, so a slow one holds the server back.
+ * - Calls start in the order of their arrival. They wait while too much output is unacknowledged.
+ * - A tell's credit is returned when its handler has settled, so a slow handler slows the server.
  */
 import { utf8 } from "../codec/text.js";
 import { isObject, MAX_ITEMS, type Fields } from "../codec/values.js";
@@ -36,7 +37,7 @@ import { UNKNOWN, type Method, type Typing } from "./schema.js";
 interface PendingReply {
   credit: number;
   metadata: Metadata;
-  /** Tells it of more credit, or that it is over. */
+  /** Wakes a stream when it gets credit, or when the ask ends. */
   wake?: () => void;
   iterator?: Iterator<unknown> | AsyncIterator<unknown>;
   timer?: Timer;
@@ -51,7 +52,7 @@ function isGenerator(value: unknown): boolean {
   );
 }
 
-/** The server reaches nothing that every object or function has. */
+/** The server cannot call the members that all objects or functions inherit. */
 function handlerOf(exported: Export, name: string): Handler {
   const { value, methods, items, isOpen } = exported;
   if (name === "rpc.watch") return () => new Promise(() => undefined);
@@ -72,7 +73,7 @@ export class Dispatcher {
   readonly #names: (string | undefined)[] = [];
   readonly #pendingReplies = new Map<number, PendingReply>();
   readonly #waiting = new Queue<() => unknown>();
-  /** Streams that wait for the outbox to have room. */
+  /** Streams that wait for room in the send buffer. */
   readonly #stalled = new Set<PendingReply>();
   readonly #account = { number: WHOLE_CONNECTION, credit: CONNECTION_CREDIT, unreturned: 0 };
 
@@ -107,7 +108,7 @@ export class Dispatcher {
     }
   }
 
-  /** Else a server that never acknowledges could have us keep refusals without end. */
+  /** This waits in the queue. Otherwise a server that never acknowledges could pile up refusals. */
   #queueCreditReturn(exported: Export | undefined, cost: number): void {
     this.#waiting.push(() => {
       this.#returnCredit(exported, cost);
@@ -155,7 +156,7 @@ export class Dispatcher {
     }
   }
 
-  /** Runs what may run. No frame is being read meanwhile, so a handler may do anything. */
+  /** Starts the waiting calls. No frame is being read meanwhile, so a handler may do anything. */
   advance(): void {
     const connection = this.#connection;
     const { output } = connection;
@@ -207,7 +208,9 @@ export class Dispatcher {
     return this.#codec.send(kind, id, [], this.#codec.write(value, "$.result", typing));
   }
 
-  /** Into `items`, or else frame by frame. An item is asked for only when there is credit for it. */
+  /**
+   * Sends a stream's items, or collects them in `items`. It pulls an item only if there is credit.
+   */
   async #sendItems(
     id: number,
     reply: PendingReply,

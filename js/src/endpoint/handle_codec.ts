@@ -14,7 +14,7 @@ import { importRefOf, makeRemote } from "./remote.js";
 import type { Composite, Typing, Visitor } from "./schema.js";
 import { readStream } from "./stream.js";
 
-/** Where no type says so. */
+/** Guesses whether a value of unknown type is an actor. */
 function looksLikeActor(value: object): boolean {
   if (typeof value === "function" || importRefOf(value)) return true;
   return (

@@ -21,7 +21,7 @@ function unref({ endpoint, number }: Import): void {
   endpoint.references.unref([number]);
 }
 
-/** One claim on a target. Without a target it is on the published actor, whatever the channel. */
+/** Without a target, it refers to the published actor on whichever endpoint is current. */
 export class ImportRef {
   #target: Import | undefined;
   readonly isRoot: boolean;

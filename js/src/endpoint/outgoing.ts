@@ -1,9 +1,9 @@
 /*
- * Calls that we make: waiting for credit, being answered, being given up.
+ * Our outgoing calls: queuing for credit, matching replies, and canceling.
  *
- * - A call is encoded when it is made, so later changes to its arguments do not reach it.
- * - Calls to one target leave in order, and a target without credit holds up no other.
- * - An ask that is given up keeps its id until the server has answered, but nothing else.
+ * - A call is encoded when it is made, so later changes to its arguments do not affect it.
+ * - Calls to one target are sent in order. A target without credit delays no other target.
+ * - A canceled ask keeps its id until the server has answered, but no other memory.
  */
 import type { Body, Connection } from "../connection/connection.js";
 import { fault, type TellaskError } from "../error.js";
@@ -29,10 +29,10 @@ import type { References } from "./references.js";
 import type { Typing } from "./schema.js";
 
 const MAX_METHODS = 4096;
-/** Of unanswered asks, whatever the server would take. */
+/** The most unanswered asks, even if the server would accept more. */
 const MAX_ASKS = 1 << 20;
 
-/** Of calls that wait for credit. Each counts for at least WAITING_CHARGE, which its objects take. */
+/** The most bytes of calls that wait for credit. Each adds WAITING_CHARGE for its objects. */
 const MAX_WAITING = 1 << 27;
 const WAITING_CHARGE = 128;
 
@@ -40,7 +40,7 @@ function weightOf({ metadata }: Call, { bytes }: Body): number {
   return bytes.length + (metadata?.length ?? 0) + WAITING_CHARGE;
 }
 
-/** Stands for an ask that was given up, so that its promise and its error can be collected. */
+/** Replaces a canceled ask, so that its promise and its error can be garbage collected. */
 const ABANDONED = new Call(
   undefined,
   () => undefined,
@@ -60,7 +60,7 @@ export class OutgoingCalls {
   readonly #owner: ReplySink;
   readonly #asks = new Map<number, Call>();
   readonly #methods = new Map<string, number>();
-  /** Those that have calls waiting. */
+  /** The targets that have calls waiting. */
   readonly #blocked = new Set<Import>();
   #waitingBytes = 0;
   #spent = 0;
@@ -127,7 +127,7 @@ export class OutgoingCalls {
     this.#blocked.add(target);
   }
 
-  /** Nothing if the server takes none. If it throws, it has let go of the body's handles. */
+  /** Returns undefined if the server accepts no metadata. Before it throws, it drops the body. */
   #metadataToSend(metadata: Uint8Array, body: Body): Uint8Array | undefined {
     const max = this.#connection.terms.max_metadata_bytes;
     if (!(max > 0 && metadata.length > 0)) return undefined;
@@ -180,7 +180,7 @@ export class OutgoingCalls {
     this.#references.unref([target.number]);
   }
 
-  /** Sends what there is room for. */
+  /** Sends the waiting calls that now have credit. */
   advance(): void {
     for (const target of this.#blocked) {
       const { waiting } = target;
@@ -210,7 +210,7 @@ export class OutgoingCalls {
   grant(subject: number, amount: number): void {
     const target = this.#references.imports.get(subject);
     if (subject === WHOLE_CONNECTION) this.#spent -= amount;
-    // Credit may still come for a number that has since been released, and made anew.
+    // Credit may still arrive for a number that has since been released and imported again.
     else if (target) target.spent = Math.max(target.spent - amount, subject ? 0 : -Infinity);
   }
 
@@ -241,7 +241,7 @@ export class OutgoingCalls {
       if (call.stream) call.cancel(fault("canceled", "the connection was closed"), true);
   }
 
-  /** Calls whose frames end by `reach` may have run. */
+  /** Fails every call. Those whose frames end by the offset `reach` may have run. */
   failAll(cause: TellaskError, reach: number): void {
     const fail = (call: Call) => {
       call.fail(fault(call.end <= reach ? "lost" : "not_sent", cause.message, { cause }));

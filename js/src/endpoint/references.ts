@@ -1,8 +1,9 @@
 /*
- * The numbers under which actors and streams cross a channel, and the bodies that name them.
+ * The tables of imports and exports: the numbers that name actors and streams on a connection.
  *
- * - Ours are odd and the server's even. Each side counts the frames that have listed a number.
- * - A number of the server's is released when nothing holds it: no reference, no call that waits.
+ * - Our exports are odd, and our imports are even. Each side counts the frames that listed a
+ *   number.
+ * - An import is released when no reference and no waiting call uses it.
  */
 import type { Connection } from "../connection/connection.js";
 import { fault } from "../error.js";
@@ -10,19 +11,19 @@ import { MAX_HANDLES, RELEASE, TARGET_CREDIT, violation } from "../frames.js";
 import { Import, type CallEndpoint } from "./call.js";
 import type { Composite, Interface, Typing } from "./schema.js";
 
-/** One of ours. */
+/** A function, object or stream that we have passed to the server. */
 export interface Export {
   number: number;
   value: object;
   wireCount: number;
   credit: number;
-  /** Of its calls that are done, what has not been granted again. */
+  /** The credit of its finished calls that has not been granted again. */
   unreturned: number;
   /** It was passed where no interface is known, so any method may be called. */
   isOpen: boolean;
-  /** Of all the interfaces that it was passed as. */
+  /** The methods of all the interfaces that it was passed as. */
   methods: Interface | undefined;
-  /** For a stream that has not been read. */
+  /** The item type of a stream that has not been read yet. */
   items: Typing | undefined;
 }
 
@@ -52,7 +53,7 @@ export class References {
     this.root.refCount++;
   }
 
-  /** For a frame that has come. */
+  /** Imports the handles that an incoming frame lists. The caller must `unref` them afterwards. */
   admit(handles: readonly number[]): void {
     for (const number of handles) {
       const exported = this.exports.get(number);
@@ -66,7 +67,7 @@ export class References {
     if (this.imports.size > MAX_HANDLES + 1) throw violation("too many references");
   }
 
-  /** With `isUnsent`, our own numbers are taken back too. */
+  /** Drops one reference to each import. With `isUnsent`, it also takes back our exports. */
   unref(handles: readonly number[], isUnsent = false): void {
     for (const number of handles) {
       const target = this.imports.get(number);
@@ -77,7 +78,7 @@ export class References {
     }
   }
 
-  /** False if it is for more than was sent. */
+  /** Releases an export `count` times. Returns false if it was not sent that often. */
   release(number: number, count: number): boolean {
     const exported = this.exports.get(number);
     if (!exported || count > exported.wireCount) return false;

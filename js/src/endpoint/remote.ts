@@ -1,5 +1,5 @@
 /*
- * A reference as the program has it: an object with a function for each method of the actor.
+ * The proxy that the program sees for a reference: an object with a function for each method.
  */
 import { setField, type Fields } from "../codec/values.js";
 import type { TellaskError } from "../error.js";
@@ -17,7 +17,7 @@ export function importRefOf(value: object): ImportRef | undefined {
   return refs.get(value);
 }
 
-/** Gives the reference with its methods, unless its publisher hides them. */
+/** Returns a proxy with the actor's methods, or an untyped one if they are hidden. */
 export async function describe(
   importRef: ImportRef,
   options: CallOptions = {},
@@ -36,7 +36,7 @@ export async function describe(
   }
 }
 
-/** With a `then`, an `await` would take a reference for a promise. */
+/** A proxy must not have `then`, or `await` would treat it as a promise. */
 function isFree(name: string): boolean {
   return name !== "then" && name[0] !== "$";
 }

@@ -1,6 +1,6 @@
 /*
- * What `rpc.describe` gives, and the one walk that follows it. An encoding alone does not say which
- * values are references, nor, in JSON, which strings are bytes or times.
+ * The result of `rpc.describe`, and a walk over a value by its type. The encoding alone does not
+ * say which values are references, or which JSON strings are bytes or times.
  */
 import { integer, isObject, setEntry, setField, timestamp, type Fields } from "../codec/values.js";
 
@@ -17,7 +17,7 @@ export interface Composite {
   stream?: Type;
   type?: string;
   ref?: string;
-  /** Not of the protocol: a call's arguments. */
+  /** A call's parameters. This is not part of the protocol. */
   params?: Field[];
 }
 
@@ -39,7 +39,7 @@ export interface Description extends Definition {
   interfaces?: Record<string, Definition | undefined>;
 }
 
-/** A type, with what gives meaning to its names. */
+/** A type, with the schema that resolves its names. */
 export interface Typing {
   schema: Schema;
   type: Type;
@@ -55,7 +55,7 @@ export interface Method {
 
 export type Interface = Map<string, Method>;
 
-/** Is given each value that is, or with no type may be, a reference or a stream. */
+/** It is called for each reference or stream, and for each object of unknown type. */
 export type Visitor = (value: object, type: Composite | undefined) => unknown;
 
 const innerOf = (type: Composite): Type => type.list ?? type.set ?? type.optional ?? type.pointer;
@@ -82,7 +82,7 @@ export class Schema {
     this.#isText = isText;
   }
 
-  /** Without a name, that of the actor which was described. */
+  /** Without a name, it returns the interface of the described actor. */
   interfaceOf(name?: string): Interface | undefined {
     if (this.#interfaces.has(name)) return this.#interfaces.get(name);
     const all = this.#description;
@@ -124,7 +124,7 @@ export class Schema {
     return fields.every((field) => this.#isPlain(field.type, seen));
   }
 
-  /** A value that has arrived is put right in place. One that is to be sent is only visited. */
+  /** Converts a received value in place. A value that is being sent is only visited. */
   walk(whole: unknown, wholeType: Type, hasArrived: boolean, visit: Visitor): unknown {
     const { types } = this.#description;
     const seen = new Map<object, unknown>();
@@ -167,7 +167,7 @@ export class Schema {
       if (type?.map && (object instanceof Map || !this.#isName(type.key)))
         return walkMap(object, type);
       if (object instanceof Map && !hasArrived) {
-        // It stands for a struct.
+        // This Map represents a struct.
         walk(Object.fromEntries(object), type);
       } else if (object instanceof Map) {
         for (const [key, item] of object as Map<unknown, unknown>)
@@ -194,5 +194,5 @@ export class Schema {
 
 const untyped = new Schema({}, false).typing(undefined);
 
-/** Stands for a method that no description has. */
+/** Used for a method that is not described. */
 export const UNKNOWN: Method = { kind: "ask", params: untyped, result: untyped };

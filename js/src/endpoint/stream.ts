@@ -1,5 +1,7 @@
 /*
- * A stream that is being read. Credit goes back only for items that the program has taken.
+ * Reads a stream from the server.
+ *
+ * - Credit is returned only for items that the program has taken.
  */
 import { MORE, TARGET_CREDIT, violation } from "../frames.js";
 import { Queue } from "../queue.js";
@@ -21,7 +23,7 @@ export class StreamReader implements Stream<unknown> {
   #taken = 0;
   #hasEnded = false;
   #error: Error | undefined;
-  /** For a stream that is asked for only when it is first read. */
+  /** Starts the call. A lazy stream calls it at the first read. */
   #start: ((isWanted: boolean) => void) | undefined;
   readonly #call: Call;
 
@@ -61,7 +63,7 @@ export class StreamReader implements Stream<unknown> {
     }
   }
 
-  /** What has come is dropped, so that the end is the next thing to be seen. */
+  /** Drops the buffered items, so that the reader sees the end next. */
   clear(): void {
     this.#items = new Queue();
   }
@@ -84,7 +86,7 @@ export class StreamReader implements Stream<unknown> {
     while (this.#readers.size > 0) this.#readers.shift()?.(this.next());
   }
 
-  // These two are bound, since a framework's proxy as `this` has no private fields.
+  // These two are bound, because a framework may call them on a Proxy, which has no private fields.
   readonly next = (): Promise<Result> => {
     this.#start?.(true);
     const items = this.#items;
@@ -123,7 +125,7 @@ export function callStream(
   return new StreamReader(result, (call) => call?.start(importRef, name, args, params, options));
 }
 
-/** One that the server has passed to us. */
+/** Reads a stream that the server has passed to us as a value. */
 export function readStream(importRef: ImportRef, items: Typing): StreamReader {
   const start = (call?: Call) => {
     call?.start(importRef, "rpc.read", [], UNKNOWN.params, {});

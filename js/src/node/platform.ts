@@ -1,5 +1,5 @@
 /*
- * Links in Node: sockets, WebSocket and long polling, all with the same options for TLS.
+ * The transports in Node: sockets, WebSocket and long polling. All take the same TLS options.
  */
 import { createHash, randomBytes } from "node:crypto";
 import http from "node:http";

@@ -1,6 +1,8 @@
 /*
- * WebSocket framing for a client (RFC 6455), which Node 20 lacks. Native frames may be cut anywhere,
- * so a message is passed on as it comes, and nothing is gathered but a head or a control frame.
+ * WebSocket framing for a client (RFC 6455), which Node 20 lacks.
+ *
+ * - Native frames may be split anywhere, so payload is passed on as it arrives. Only headers and
+ *   control frames are buffered.
  */
 import { randomFillSync } from "node:crypto";
 import { InputBuffer } from "../codec/input_buffer.js";
@@ -34,23 +36,23 @@ export function frame(opcode: number, payload: Uint8Array): Uint8Array {
 }
 
 export interface FrameListener {
-  /** A text message is the answer to the greeting, and is given as one line. */
+  /** A text message is the answer to the handshake, and is delivered as one line. */
   data(bytes: Uint8Array): void;
   control(opcode: number, payload: Uint8Array): void;
 }
 
 export class FrameParser {
   readonly #input = new InputBuffer();
-  /** Of the data frame that is under way. */
+  /** The bytes left in the current data frame. */
   #left = 0;
   #isLast = false;
-  /** Of the message that is under way, or 0. */
+  /** The opcode of the current message, or 0. */
   #opcode = 0;
   #lastByte = 0;
 
   constructor(readonly listener: FrameListener) {}
 
-  /** False if its head, or a control frame's payload, has not all come. */
+  /** Starts a frame. Returns false if its header, or a control frame's payload, is incomplete. */
   #begin(): boolean {
     const input = this.#input;
     const { bytes, view, at, size } = input;
@@ -97,7 +99,7 @@ export class FrameParser {
     this.#opcode = 0;
   }
 
-  /** What the hearer is given is good only until it returns. Throws on a malformed frame. */
+  /** The listener's bytes are valid only until it returns. Throws on a malformed frame. */
   add(bytes: Uint8Array): void {
     const input = this.#input;
     input.add(bytes);

@@ -1,5 +1,5 @@
 /*
- * Links in a page or a worker.
+ * The transports in a page or a worker: WebSocket and long polling.
  */
 import { piecesOf } from "../codec/stream.js";
 import { utf8 } from "../codec/text.js";

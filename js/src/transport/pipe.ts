@@ -1,19 +1,22 @@
 /*
- * A link is one pipe of bytes to the server.
+ * The interfaces of a transport. A pipe is one byte stream to the server, and a dialer opens one.
  */
 import { fault, type TellaskError } from "../error.js";
 import type { Connection, ConnectOptions } from "../types.js";
 
 export interface Pipe {
-  /** It may keep the bytes. The first are the greeting, which in JSON is text. */
+  /** It may keep the bytes. The first call sends the handshake, which is text in JSON. */
   send(bytes: Uint8Array): void;
-  /** With `isGentle`, what has been sent still goes out. */
+  /** With `isGraceful`, pending output is still delivered. */
   close(isGraceful?: boolean): void;
-  /** As the greeting's term, but as we see it. A browser cannot tell. */
+  /** Our port or process id, to compare with the server's term `source`. A browser cannot tell. */
   source?(): number | undefined;
 }
 
-/** Neither is called during the dial itself. The bytes are good until `data` returns, and `end` may come more than once. */
+/**
+ * Neither is called during `dial` itself. The bytes are valid until `data` returns. `end` may be
+ * called more than once.
+ */
 export interface PipeEvents {
   data(bytes: Uint8Array): void;
   end(cause: TellaskError): void;
@@ -27,15 +30,15 @@ export interface Dialer {
 /** What a browser and Node do differently. */
 export interface Platform {
   isBrowser: boolean;
-  /** The ways to reach a URL, best first. */
+  /** Returns the dialers for a URL, best first. */
   dialers(url: URL, options: ConnectOptions): Dialer[];
   /** Whether a dial failed because nothing listens at the address. A browser cannot tell. */
   isRefused?(cause: TellaskError): boolean;
-  /** Runs it after the present tick, and the promises that it settles. */
+  /** Runs the task after the current tick and its microtasks. */
   defer(task: () => void): void;
 }
 
-/** The most in one WebSocket message or one POST. */
+/** The most bytes in one WebSocket message or one POST. */
 export const MAX_PIECE = 1 << 18;
 
 export function isWeb(url: URL): boolean {
@@ -51,7 +54,7 @@ export function bearer({ token }: ConnectOptions): Record<string, string> {
   return token ? { Authorization: "Bearer " + token } : {};
 }
 
-/** Trying again is of no use after `denied`, and at first after `invalid`. */
+/** The client never retries after `denied`. It retries after `invalid` only if it was once open. */
 export function httpError(status: number, text: string): TellaskError {
   const name =
     status === 401 || status === 403

@@ -1,5 +1,6 @@
 /*
- * A link of HTTP requests: one GET always waits for input, and output goes in one POST at a time.
+ * A pipe over HTTP long polling. One GET always waits for input, and output goes in one POST at a
+ * time.
  */
 import { InputBuffer } from "../codec/input_buffer.js";
 import { fault, messageOf, TellaskError } from "../error.js";
@@ -20,7 +21,7 @@ export type Request = (
   body?: Uint8Array<ArrayBuffer>,
 ) => Promise<HttpResponse>;
 
-/** A gentle close is cut short after this. */
+/** A graceful close is aborted after this long. */
 const LINGER_MS = 2000;
 
 export class Poller implements Pipe {
@@ -65,7 +66,7 @@ export class Poller implements Pipe {
     this.events.end(error instanceof TellaskError ? error : fault("lost", messageOf(error)));
   };
 
-  /** False if the link has ended. */
+  /** Makes one request. Returns false if the pipe has ended. */
   async #roundTrip(
     method: string,
     offset: number,
@@ -103,7 +104,7 @@ export class Poller implements Pipe {
     throw fault("lost", "the server has closed the link");
   }
 
-  /** When a POST finds the link gone, a GET may still be bringing the last of it. */
+  /** When a POST finds the pipe closed, a GET may still be delivering its last input. */
   async #post(): Promise<void> {
     const output = this.#output;
     this.#isBusy = true;

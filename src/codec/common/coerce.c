@@ -1,3 +1,9 @@
+/*
+ * Coercions for containers, pointers, variants and handles. scalars.c has those for scalars.
+ *
+ * - The general readers of both formats and of trees all use this file, so they agree on every
+ *   result and error.
+ */
 #include "codec/common/coerce.h"
 
 #include "value/compare.h"
@@ -16,7 +22,7 @@ static bool open_level(struct decoder *decoder, enum form form, const ta_type *t
     return true;
 }
 
-/* Room for a container's items. An empty one still gets an address of its own. */
+/* Allocates a container's items. An empty container still gets a unique address. */
 static void *claim(struct decoder *decoder, size_t children, size_t count, size_t item_size)
 {
     if (unlikely(children > decoder->items_left)) {
@@ -86,13 +92,13 @@ bool tai_coerce_dynamic(struct decoder *decoder, ta_value *value)
                                          ta_typeof(ta_value), value->as.items, children, source);
 }
 
-/* Bytes that nobody wants are still read, so that malformed ones are found. */
+/* Unwanted MessagePack is still read, so that malformed input is found. */
 static bool skip(struct decoder *decoder, ta_value token)
 {
     return decoder->from_tree || decoder->from_text || tai_coerce_dynamic(decoder, &token);
 }
 
-/* What a tree shares. */
+/* Shared nodes of a tree. */
 
 static bool is_wrapper(const ta_type *type)
 {
@@ -105,7 +111,7 @@ static bool clashes(const ta_type *one, const ta_type *other)
     return !is_wrapper(one) && !is_wrapper(other) && !tai_type_same(one, other);
 }
 
-/* The entry for what this node becomes as this type, or as a dynamic value; NULL on failure. */
+/* Returns the entry for this node as `type`, or as a dynamic value if `type` is NULL. */
 static struct identity *recall(struct decoder *decoder, const ta_value *node, const ta_type *type)
 {
     struct identity key = identity_of_target(node, type);
@@ -190,7 +196,7 @@ static bool settle_target(struct decoder *decoder, const ta_type *type, const ta
     return tai_coerce(decoder, type, token, target);
 }
 
-/* Structs. A level of FORM_NAMED has a bit in its mark for each field that it has had. */
+/* Structs. A FORM_NAMED level's `mark` has a bit for each field that has been read. */
 
 bool tai_coerce_missing(struct decoder *decoder, const ta_type *type, void *base, uint64_t seen)
 {
@@ -222,7 +228,7 @@ static bool open_arguments(struct decoder *decoder, const ta_type *type, const t
     return open_level(decoder, FORM_FIELDS, type, value, count, token->as.items);
 }
 
-/* What a reference leads to may have been written as another struct, and never read as that. */
+/* A reference's target may have been written as another struct, so its "@type" is checked. */
 static bool is_of_class(struct decoder *decoder, const ta_type *type, const ta_value *token)
 {
     ta_value name = ta_nil();
@@ -412,7 +418,7 @@ struct stand_in {
     } as;
 };
 
-/* A reference or a stream is first read as what stands for it. */
+/* A reference or a stream is first read into a placeholder. */
 static bool open_handle(struct decoder *decoder, const ta_type *type, const ta_value *token,
                         void *value)
 {
@@ -447,7 +453,7 @@ static bool settle_handle(struct decoder *decoder, const struct level *level)
                              decoder->walk.error);
 }
 
-/* It recurses only through wrappers, which end where their declarations do. */
+/* It recurses only through wrapper types, so the declarations bound its depth. */
 bool tai_coerce(struct decoder *decoder, const ta_type *type, const ta_value *token, void *value)
 {
     switch (type->kind) {

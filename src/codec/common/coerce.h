@@ -1,8 +1,8 @@
 /*
- * Settling: what a token becomes where a type is declared. A leaf is stored. A container is only
- * opened: it becomes the top of the walk, with the token's items, if it has any, as its source.
+ * Coercion converts a token to the declared type. A leaf is stored at once. A container is pushed
+ * on the walk, and the reader then supplies its children.
  *
- * All of these give false, with the error set, if the token is not right for the type.
+ * - These functions return false, with the error set, if the token does not fit the type.
  */
 #ifndef CODEC_COMMON_COERCE_H
 #define CODEC_COMMON_COERCE_H
@@ -16,13 +16,13 @@ bool tai_coerce(struct decoder *decoder, const ta_type *type, const ta_value *to
 /* Turns the token in `value` into a dynamic value. */
 bool tai_coerce_dynamic(struct decoder *decoder, ta_value *value);
 
-/* The top level has no more children: checks what is due, and leaves it. */
+/* Finishes and pops the top level, after its last child. */
 bool tai_coerce_level(struct decoder *decoder);
 
-/* Steps a level of FORM_NAMED to the field of this key. Its `field` is NULL if that is skipped. */
+/* Advances a FORM_NAMED level to this key's field. Its `field` is NULL if the key is skipped. */
 bool tai_coerce_key(struct decoder *decoder, struct level *level, const ta_value *key);
 
-/* Gives defaults to the fields that are not in `seen`; fails if one of them may not be missing. */
+/* Sets the fields that are not in `seen` to their defaults. Fails if one of them is required. */
 bool tai_coerce_missing(struct decoder *decoder, const ta_type *type, void *base, uint64_t seen);
 
 #endif

@@ -1,3 +1,6 @@
+/*
+ * The decoder's error reporting.
+ */
 #include "codec/common/decoder_state.h"
 
 #include <inttypes.h>

@@ -18,21 +18,21 @@
 
 #include <tellask/codec.h>
 
-/* A token is a ta_value. From bytes, a container has only its count; from a tree, its items too. */
+/* A token is a ta_value. A container's token has only its count, unless it comes from a tree. */
 enum {
     TOKEN_SHAPED = TA_DICT + 1, /* `as.bytes` is its shape */
     TOKEN_LINK,                 /* in a tree: `as.items` is its target, which is_shared */
     TOKEN_PATH,                 /* in a JSON tree that is not linked yet: a struct json_path */
 };
 
-/* A place in the input, counted from 0. */
+/* A position in the input. All three count from 0. */
 struct position {
     uint64_t byte;
     uint64_t line;
     uint64_t column;
 };
 
-/* A value that is parsed and not yet decoded. It lasts until the decoder's trees are rewound. */
+/* Input that was parsed into dynamic values. It lasts until the decoder's `trees` is rewound. */
 struct tree {
     ta_value *top;
     size_t input_size;
@@ -41,15 +41,15 @@ struct tree {
     const char *root; /* the path of `top` in its text; NULL for "$" */
 };
 
-/* What reading JSON straight into its type keeps. */
+/* The state for reading JSON straight into its type. */
 struct json_reader {
-    const uint8_t *opener; /* of the container that is being settled */
-    bool has_gaps;         /* values have been passed over, so the text must be read by a tree */
+    const uint8_t *opener; /* the opening bracket of the container being coerced */
+    bool has_gaps;         /* values were skipped, so the text must be read again as a tree */
     size_t open_lists;
     size_t list_bytes;     /* the capacity of all of `lists` */
-    struct buffer lists;   /* see json_lists.h */
-    struct buffer text;    /* of the latest token that had escapes */
-    struct buffer nesting; /* for skipping what is deep */
+    struct buffer lists;   /* see json/lists.h */
+    struct buffer text;    /* the last token that had escapes, unescaped */
+    struct buffer nesting; /* the stack for skipping deeply nested values */
     struct plans plans;
 };
 
@@ -67,7 +67,7 @@ struct token_source {
     bool (*read_dynamic)(struct decoder *decoder, ta_value *value);
 };
 
-/* All zeros, an arena, a limit and a walk_init make one; tai_decoder_free ends it. */
+/* To set one up, zero it, set `arena` and `max_decoded`, and call walk_init. */
 struct decoder {
     struct arena *arena;
     size_t max_decoded;
@@ -75,30 +75,30 @@ struct decoder {
     const struct known_shapes *shapes; /* NULL: no array is a shaped struct */
     struct handle_codec *handle_codec; /* or NULL */
     struct filter *filter;
-    const ta_type *unreached; /* a type whose reach the filter is still to learn */
+    const ta_type *unreached; /* a type whose reachable types the filter still lacks */
     const char *root;         /* as in a tree */
-    bool top_stays;           /* the value may be pointed to where it is */
-    bool owns_arena;          /* nothing else is in it */
+    bool top_stays;           /* the top value will not move, so pointers may target it */
+    bool owns_arena;          /* the arena holds only this result */
     bool has_slack;           /* DECODER_OVERREAD bytes can be loaded after every input */
     struct position origin;   /* of the first byte, for errors */
 
-    /* While bytes are being read. */
+    /* State while reading bytes. */
     const uint8_t *start;
     const uint8_t *end;
     const uint8_t *safe;   /* up to here, DECODER_OVERREAD bytes can be loaded */
-    const uint8_t *token;  /* the one that is being settled */
-    const uint8_t *cursor; /* after it; or where a plan has stopped */
+    const uint8_t *token;  /* the start of the token being coerced */
+    const uint8_t *cursor; /* the end of that token, or where a plan stopped */
     size_t bytes_left;     /* of max_decoded */
-    size_t items_left;     /* each takes a byte of input, at least */
+    size_t items_left;     /* an item takes at least one byte of input */
     bool in_envelope;
-    bool needs_tree;     /* the failure is no error: the value must be read again, by a tree */
+    bool needs_tree;     /* the failure only means that the input must be read as a tree */
     struct buffer stack; /* JSON's open containers, or the definitions in an envelope */
 
-    /* While JSON text or a tree is being read. */
+    /* State while reading JSON text or a tree. */
     bool from_text;
     bool from_tree;
     size_t work_left;
-    struct identities made; /* each one's value is the address of what was made of it */
+    struct identities made; /* maps a shared node to the address of its result */
 
     struct arena trees;
     struct walk walk;
@@ -109,7 +109,7 @@ struct decoder {
 
 enum { DECODER_OVERREAD = 64 };
 
-/* An operation of a plan. It runs the rest of its plan too. NULL means that the plan stopped. */
+/* A plan operation, which also runs the rest of its plan. It returns NULL if the plan stopped. */
 typedef const uint8_t *read_fn(const struct op *op, const uint8_t *in, char *base,
                                struct decoder *decoder, size_t depth);
 
@@ -122,11 +122,11 @@ static ALWAYS_INLINE const uint8_t *op_read(const struct op *op, const uint8_t *
 COLD const uint8_t *tai_decoder_refuse(struct decoder *decoder, int code, const char *format, ...)
     PRINTF(3, 4);
 
-/* The error that has just been set is the fault of the token's bytes, so it says where they are. */
+/* Prefixes the error that was just set with the current token's byte offset. */
 COLD bool tai_decoder_blame_token(struct decoder *decoder);
 COLD void *tai_decoder_starved(struct decoder *decoder, size_t size);
 
-/* The position after these bytes of text. */
+/* Returns the position after these bytes of text. */
 struct position tai_position_after(struct position from, const uint8_t *text, size_t size);
 
 /* `size` is not 0. */
@@ -148,7 +148,7 @@ static inline bool decoder_charge(struct decoder *decoder, size_t size)
     return true;
 }
 
-/* The arena's free room, for a loop to keep in registers. It must end before decoder_alloc. */
+/* The arena's free space, cached in registers by a loop. End it before calling decoder_alloc. */
 struct lease {
     char *cursor; /* not aligned */
     char *end;
@@ -167,7 +167,7 @@ static ALWAYS_INLINE size_t lease_room(const struct lease *lease)
     return (uintptr_t)lease->end - (uintptr_t)lease->cursor;
 }
 
-/* Aligned; NULL if there is no room. `size` is a multiple of 8, and not 0. */
+/* Returns aligned memory, or NULL if it does not fit. `size` is a nonzero multiple of 8. */
 static ALWAYS_INLINE void *lease_take(struct lease *lease, size_t size)
 {
     if (unlikely(size > lease_room(lease)))
@@ -192,7 +192,7 @@ static ALWAYS_INLINE void value_set(ta_value *value, unsigned kind, size_t count
     value->as.uinteger = payload;
 }
 
-/* Moves one the same way. One wide load would have to wait for both of the stores. */
+/* Copies a dynamic value in two halves. One wide load would stall on the two earlier stores. */
 static ALWAYS_INLINE void value_move(ta_value *to, const volatile ta_value *from)
 {
     uint64_t head = load_le64((const void *)from);
@@ -201,7 +201,7 @@ static ALWAYS_INLINE void value_move(ta_value *to, const volatile ta_value *from
     to->as.uinteger = payload;
 }
 
-/* What an empty container that is not shared points to. */
+/* The items of every empty container that is not shared. */
 extern const ta_value tai_decoder_no_items[1] __attribute__((visibility("hidden")));
 
 #endif

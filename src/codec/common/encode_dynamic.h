@@ -15,7 +15,7 @@ static uint8_t *put_container(struct encoder *encoder, uint8_t *out, const ta_ty
                  value->as.items, value->count);
 }
 
-/* Writes a leaf whole. A container is only opened. `has_passed`: tracker_pass has said no to it. */
+/* Writes a leaf, or opens a container. `needs_visit`: tracker_note has already returned false. */
 static NOINLINE uint8_t *put_dynamic(struct encoder *encoder, uint8_t *out, const ta_type *type,
                                      const ta_value *value, bool has_passed)
 {
@@ -47,7 +47,7 @@ static NOINLINE uint8_t *put_dynamic(struct encoder *encoder, uint8_t *out, cons
     }
 }
 
-/* The general way to write the top level's child before `next`. */
+/* The slow path: writes the top level's child that precedes `next`. */
 static NOINLINE uint8_t *put_dynamic_child(struct encoder *encoder, uint8_t *out,
                                            const ta_value *next, bool has_passed)
 {
@@ -81,12 +81,12 @@ static ALWAYS_INLINE uint8_t *put_dynamic_leaf(uint8_t *out, const uint8_t *limi
     return value->kind == TA_BOOL ? put_bool(out, value->as.boolean) : NULL;
 }
 
-/* A run of dynamic values. Its level's index is out of date while it lasts. */
+/* The state of the fast loop over dynamic values. The level's `index` is stale meanwhile. */
 struct run {
     const ta_value *next;
     const ta_value *last;
     const uint8_t *limit;
-    bool has_keys; /* kept only for text */
+    bool has_keys; /* only set for JSON */
 };
 
 static ALWAYS_INLINE struct run run_of_top(struct encoder *encoder)
@@ -104,7 +104,7 @@ static ALWAYS_INLINE bool run_is_at_key(const struct run *run)
     return run->has_keys && ((uintptr_t)run->last - (uintptr_t)run->next) % sizeof(ta_pair) == 0;
 }
 
-/* Opens the container that the run has just stepped past, and goes on inside it. */
+/* Opens the container that the run has just passed, and continues inside it. */
 static ALWAYS_INLINE uint8_t *run_into(struct encoder *encoder, uint8_t *out, struct run *run)
 {
     const ta_value *value = run->next - 1;
@@ -118,7 +118,7 @@ static ALWAYS_INLINE uint8_t *run_into(struct encoder *encoder, uint8_t *out, st
     return is_list ? open_list(out, value->count) : open_dict(out, value->count);
 }
 
-/* Writes the run's next value if that is a usual one, and otherwise gives NULL. */
+/* Writes the run's next value if the fast path covers it. Otherwise it returns NULL. */
 static ALWAYS_INLINE uint8_t *run_on(struct encoder *encoder, uint8_t *out, struct run *run,
                                      bool *has_passed)
 {
@@ -145,7 +145,7 @@ static ALWAYS_INLINE uint8_t *run_on(struct encoder *encoder, uint8_t *out, stru
     return unlikely(*has_passed) ? NULL : run_into(encoder, out, run);
 }
 
-/* Writes the top level, which is dynamic, and all that is inside it. */
+/* Writes the top level, which is dynamic, and everything nested in it. */
 static NOINLINE uint8_t *put_dynamic_levels(struct encoder *encoder, uint8_t *out)
 {
     const size_t depth = encoder->walk.depth;

@@ -2,7 +2,7 @@
  * The part of the encoding walk that writes typed values. Only encode_walk.h includes it.
  */
 
-/* A number, a bool or a plain string that has room; otherwise NULL. */
+/* Writes a number, a bool or a plain string that fits. Returns NULL for anything else. */
 static ALWAYS_INLINE uint8_t *put_leaf(uint8_t *out, const uint8_t *limit, unsigned kind,
                                        const void *value)
 {
@@ -39,7 +39,7 @@ static ALWAYS_INLINE uint8_t *put_leaf(uint8_t *out, const uint8_t *limit, unsig
     }
 }
 
-/* Writes fields for as long as they are leaves, and leaves `*next` at the first that is not. */
+/* Writes consecutive leaf fields. `*next` ends at the first field that was not written. */
 static ALWAYS_INLINE uint8_t *put_leaf_fields(uint8_t *out, const uint8_t *limit,
                                               const ta_field **next, const ta_field *last,
                                               const char *base, bool with_names)
@@ -69,7 +69,7 @@ static ALWAYS_INLINE uint8_t *put_leaves_of(uint8_t *out, const uint8_t *limit, 
     return out;
 }
 
-/* The same for a list's items. The commonest kinds get loops of their own. */
+/* Writes consecutive leaf items of a list. The commonest kinds have specialized loops. */
 static NOINLINE uint8_t *put_leaf_items(uint8_t *out, const uint8_t *limit, const ta_type *type,
                                         const char **next, const char *last)
 {
@@ -159,7 +159,7 @@ static uint8_t *put_name(struct encoder *encoder, uint8_t *out, const char *name
     return out ? encoder_room(encoder, put_colon(out), 0) : NULL;
 }
 
-/* A struct, with the name of its type before its fields. */
+/* Opens a struct, and writes its type's name before its fields. */
 static uint8_t *enter_class(struct encoder *encoder, uint8_t *out, const ta_type *type,
                             const void *value)
 {
@@ -325,7 +325,7 @@ static NOINLINE uint8_t *put_rare(struct encoder *encoder, uint8_t *out, const t
     }
 }
 
-/* Writes a value whole, or leaves the levels that are open in it on the walk. */
+/* Writes a whole value, or leaves its open containers on the walk. */
 static NOINLINE uint8_t *put_value(struct encoder *encoder, uint8_t *out, const ta_type *type,
                                    const void *value)
 {

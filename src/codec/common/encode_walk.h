@@ -1,11 +1,15 @@
 /*
- * The encoding walk. Each format includes it once, after defining FORMAT_IS_TEXT; FORMAT_PLANS and
- * FORMAT_WRITER, its cache of plans and their backend; and these, all of which may count on
- * ENCODER_SLACK bytes of room:
+ * The general encoding walk. Each format includes this file once, after it has defined:
+ *
+ *     FORMAT_IS_TEXT                    true for JSON
+ *     FORMAT_PLANS, FORMAT_WRITER       its cache of plans, and their backend
+ *     FORMAT_NORMALIZE                  its normalize_fn, or NULL if values read back unchanged
+ *
+ * It also defines these functions, which may assume ENCODER_SLACK bytes of room:
  *
  *     put_nil, put_bool, put_int, put_uint, put_double, put_float, put_time
  *     put_string, put_bytes, put_ext    make more room themselves
- *     put_plain                         a string that has room; NULL if it needs a closer look
+ *     put_plain                         a string that fits; NULL if it needs validating
  *     put_short_name                    a declared name as a key; NULL likewise
  *     open_list, open_dict, close_list, close_dict
  *     open_shaped                       a struct without keys
@@ -14,8 +18,8 @@
  *     end_key, put_colon, end_value     punctuation
  *     put_first, put_again              for what is shared
  *
- * Leaves are written in runs that keep their state in registers. A run stops at whatever is not
- * usual, and leaves that to the general path, which alone reports errors.
+ * Consecutive leaves are written by fast loops that keep their state in registers. Such a loop
+ * leaves every uncommon value to the slow path, which alone reports errors.
  */
 
 static uint8_t *put_value(struct encoder *encoder, uint8_t *out, const ta_type *type,
@@ -60,7 +64,9 @@ static ALWAYS_INLINE uint8_t *leave(struct encoder *encoder, uint8_t *out)
     return likely(out) && walk->depth > 0 ? end_value(out) : out;
 }
 
-/* What has identity. If it was written before, a reference is, and `key->repeated` is set. */
+/*
+ * Writes the mark for an object with identity. A repeat becomes a reference, and sets `repeated`.
+ */
 static NOINLINE uint8_t *put_identity(struct encoder *encoder, uint8_t *out, struct identity *key)
 {
     struct identity *entry = NULL;
@@ -88,7 +94,7 @@ static ALWAYS_INLINE uint8_t *put_text_if_plain(uint8_t *out, const uint8_t *lim
                                                                       : NULL;
 }
 
-/* Says whether a plan wrote or began the value. `*out` may move even if none did. */
+/* Returns whether a plan wrote or began the value. `*out` may move in either case. */
 static ALWAYS_INLINE bool put_by_plan(struct encoder *encoder, uint8_t **out, const ta_type *type,
                                       const void *value)
 {
@@ -115,7 +121,7 @@ static ALWAYS_INLINE uint8_t *put_top(struct encoder *encoder, uint8_t *out, con
     return put_value(encoder, out, type, value);
 }
 
-/* If the walk has levels, a plan has begun the value, and this goes on from there. */
+/* If the walk already has levels, a plan has begun the value, and this continues it. */
 static ALWAYS_INLINE uint8_t *encode(struct encoder *encoder, uint8_t *out, const ta_type *type,
                                      const void *value)
 {

@@ -1,3 +1,6 @@
+/*
+ * Growing the encoder's output, and rejecting values that could not be read back.
+ */
 #include "codec/common/encoder_state.h"
 
 #include "base/text.h"
@@ -31,7 +34,7 @@ bool tai_encoder_check_expansion(struct encoder *encoder)
     if (tai_sharing_check_expansion(encoder->type, encoder->value, limit, "max_message_bytes",
                                     encoder->walk.error) == TA_OK)
         return true;
-    encoder->walk.depth = 0; /* the error has its place already */
+    encoder->walk.depth = 0; /* the error already has its path */
     return false;
 }
 

@@ -17,16 +17,16 @@
 
 #include <tellask/codec.h>
 
-/* Where one message is being written. It stays in one piece, so growing may move it. */
+/* The buffer that one message is written to. It is contiguous, so growing may move it. */
 struct sink {
     uint8_t *start;
     uint8_t *end;
 
-    /* Makes room for `more` bytes at `cursor`, and gives the new cursor; NULL if out of memory. */
+    /* Makes room for `more` bytes at `cursor`. Returns the new cursor, or NULL if out of memory. */
     uint8_t *(*grow)(struct sink *sink, uint8_t *cursor, size_t more);
 };
 
-/* All zeros and a walk_init make one; tai_encoder_free ends it. */
+/* To set one up, zero it, set `sink` and `max_bytes`, and call walk_init. */
 struct encoder {
     struct sink *sink;
     size_t max_bytes;                  /* counted from the sink's start */
@@ -34,18 +34,18 @@ struct encoder {
     struct handle_codec *handle_codec; /* or NULL */
     ta_format format;
     bool expands;     /* reference tracking is off */
-    bool for_people;  /* what cannot leave the process is shown */
+    bool for_people;  /* for ta_print: local handles are shown */
     const char *root; /* for JSON: the value's path in its text; NULL for "$" */
 
-    /* While a value is being written. */
+    /* State while writing a value. */
     const uint8_t *limit; /* while a plan runs: encoder_limit */
     uint8_t *cursor;      /* where a plan has stopped */
     size_t start;         /* of the value, from the sink's start */
     const ta_type *type;
     const void *value;
-    bool interrupted; /* by the tracker, and not by an error */
+    bool interrupted; /* the tracker stopped the pass; it is not an error */
     bool must_envelop;
-    bool has_odd_key; /* in JSON, a dynamic key that is no string has been written */
+    bool has_odd_key; /* JSON: a dynamic key that is not a string was written */
     uint32_t definitions;
     struct tracker tracker;
     struct trail trail;
@@ -58,10 +58,10 @@ struct encoder {
 /* Room for a short key, and any scalar or header with its punctuation. */
 enum { ENCODER_SLACK = 96 };
 
-/* What sharing may add to a text or an expansion, where no limit has been set. */
+/* The most that shared values may add to the output, if no limit is set. */
 #define MOST_GROWTH GIB
 
-/* With tracking off, a value this large is looked at even if no sample has come up twice. */
+/* With tracking off, output beyond this size triggers the check for cycles and expansion. */
 #define SUSPECT_BYTES (64 * MIB)
 
 uint8_t *tai_encoder_grow(struct encoder *encoder, uint8_t *out, size_t size);
@@ -87,27 +87,27 @@ static inline uint8_t *encoder_check_size(struct encoder *encoder, uint8_t *out)
     return out;
 }
 
-/* Gives `out` if the text is UTF-8. */
+/* Returns `out` if the text is valid UTF-8, and fails otherwise. */
 uint8_t *tai_encoder_check_text(struct encoder *encoder, uint8_t *out, const char *text,
                                 size_t size);
 
-/* The enum value's entry; NULL, with the error set, if the type has none of that number. */
+/* Returns the enum's entry for this value. Fails if the enum has no such value. */
 const ta_field *tai_encoder_choice(struct encoder *encoder, const ta_type *type, const void *value);
 
-/* These refuse what could not be read back, unless the text is only for people. */
+/* These reject what could not be read back, unless `for_display` is set. */
 bool tai_encoder_check_unique(struct encoder *encoder, const ta_type *type, struct sequence all,
                               respell_fn *respell);
 bool tai_encoder_check_class(struct encoder *encoder, const ta_type *type);
 bool tai_encoder_check_alternative(struct encoder *encoder, const ta_type *variant,
                                    const ta_field *held);
 
-/* Up to here, there is ENCODER_SLACK of room. */
+/* Returns the last position that still has ENCODER_SLACK bytes of room. */
 static ALWAYS_INLINE const uint8_t *encoder_limit(const struct encoder *encoder)
 {
     return encoder->sink->end - ENCODER_SLACK;
 }
 
-/* An operation of a plan. It runs the rest of its plan too. NULL means that the plan stopped. */
+/* A plan operation, which also runs the rest of its plan. It returns NULL if the plan stopped. */
 typedef uint8_t *write_fn(struct op *op, uint8_t *out, const char *base, struct encoder *encoder,
                           size_t depth);
 
@@ -117,20 +117,20 @@ static ALWAYS_INLINE uint8_t *op_write(struct op *op, uint8_t *out, const char *
     return ((write_fn *)op->run)(op, out, base, encoder, depth);
 }
 
-/* As tai_encoder_grow, and it moves `limit`. NULL is no error: the general walk must decide. */
+/* Like tai_encoder_grow, but updates `limit`. NULL sets no error: the general walk takes over. */
 uint8_t *tai_encoder_grow_for_plan(struct encoder *encoder, uint8_t *out, size_t size);
 
 /* With tracking off: fails if the value has a cycle, or would expand beyond the limit. */
 bool tai_encoder_check_expansion(struct encoder *encoder);
 
-/* Deals with all that tai_tracker_meet can say but MEETING_FIRST and MEETING_AGAIN. */
+/* Handles any result of tai_tracker_visit other than VISIT_FIRST and VISIT_AGAIN. */
 uint8_t *tai_encoder_heed(struct encoder *encoder, uint8_t *out, enum meeting meeting);
 
-/* One pass of each format's walk. */
+/* One pass of a format's general walk. */
 typedef uint8_t *encode_fn(struct encoder *encoder, uint8_t *out, const ta_type *type,
                            const void *value);
 
-/* A sink that is a growing buffer. It begins a new message with buffer_sink_begin. */
+/* A sink backed by a growable buffer. tai_buffer_sink_begin starts a new message. */
 struct buffer_sink {
     struct sink sink;
     struct buffer buffer;
@@ -138,7 +138,7 @@ struct buffer_sink {
 
 uint8_t *tai_buffer_sink_begin(struct buffer_sink *sink, struct encoder *encoder);
 
-/* For a set or a map that a plan writes, whose keys are leaves. */
+/* Checks a set or a map that a plan writes. Its keys must be leaves. */
 static ALWAYS_INLINE bool plan_has_duplicate(const struct op *op, struct sequence all,
                                              struct encoder *encoder)
 {

@@ -1,6 +1,8 @@
 /*
- * The handle codec turns references and streams into numbers, and back. Without one they cannot be
- * encoded. Its functions give false, with the error set, if they refuse.
+ * The handle codec converts references and streams to numbers and back. They cannot be encoded
+ * without one.
+ *
+ * - Its functions return false, with the error set, on failure.
  */
 #ifndef CODEC_COMMON_HANDLE_CODEC_H
 #define CODEC_COMMON_HANDLE_CODEC_H
@@ -8,18 +10,18 @@
 #include "value/walk.h"
 
 struct handle_codec {
-    /* It may be asked again about the same handle, which is not 0. */
+    /* `handle` is not 0. This may be called more than once for the same handle. */
     bool (*put)(struct handle_codec *handle_codec, const ta_type *type, ta_handle handle,
                 uint32_t *number, struct error *error);
     bool (*get)(struct handle_codec *handle_codec, const ta_type *type, uint32_t number,
                 ta_handle *handle, struct error *error);
 
-    /* For a stream that has come as a list. */
+    /* Makes a stream from items that arrived as a list. */
     bool (*fill)(struct handle_codec *handle_codec, const ta_type *type, struct sequence items,
                  ta_handle *handle, struct error *error);
 };
 
-/* The one key of the map that stands for it. */
+/* Returns the only key of the map that encodes a handle of this type. */
 static inline const char *handle_key(const ta_type *type)
 {
     return type->kind == TA_KIND_STREAM ? "$stream" : "$actor";

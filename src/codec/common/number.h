@@ -1,5 +1,7 @@
 /*
- * Numbers as decimal text, whatever the locale. A writer needs NUMBER_ROOM and returns the end.
+ * Converts numbers to and from decimal text, independently of the locale.
+ *
+ * - A writer needs NUMBER_ROOM bytes, and returns the end of its text.
  */
 #ifndef CODEC_COMMON_NUMBER_H
 #define CODEC_COMMON_NUMBER_H
@@ -13,7 +15,9 @@ enum { NUMBER_ROOM = 48 };
 
 /* Writing. */
 
-/* The eight digits of a number below 10^8, one a byte from 0 to 9, the first lowest. */
+/*
+ * Returns the eight digits of a number below 10^8, one in each byte. The first is the lowest byte.
+ */
 static ALWAYS_INLINE uint64_t number_spread(uint32_t number)
 {
     uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
@@ -50,14 +54,14 @@ static ALWAYS_INLINE uint8_t *number_put_int(uint8_t *out, int64_t number)
                            number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
 }
 
-/* The fewest digits that read back as this finite number, with a point or an exponent. */
+/* Writes the shortest text that reads back as this finite number. It has a point or an exponent. */
 uint8_t *tai_number_put_double(uint8_t *out, double number);
 uint8_t *tai_number_put_float(uint8_t *out, float number);
 
 /*
- * As tai_number_put_double, for a number below 10^7 that has at most 8 decimals, as prices and
- * measurements do; NULL for any other. No two decimals of 15 digits read as the same double, so one
- * that reads back as this number is its shortest.
+ * A fast tai_number_put_double for a number below 10^7 with at most 8 decimals, such as a price. It
+ * returns NULL for other numbers. No two decimals of 15 digits read as the same double, so one that
+ * reads back correctly is the shortest.
  */
 static ALWAYS_INLINE uint8_t *number_put_few_decimals(uint8_t *out, double number)
 {
@@ -78,16 +82,16 @@ static ALWAYS_INLINE uint8_t *number_put_few_decimals(uint8_t *out, double numbe
 /* Reading. */
 
 /*
- * Reads a number in JSON's grammar: an integer if it is written as one and fits 64 bits, otherwise
- * the nearest double. NULL if the grammar does not hold; and if no double is that large, when
- * `*number` is infinite.
+ * Reads a JSON number. The result is an integer if it is written as one and fits 64 bits, and
+ * otherwise the nearest double. Returns NULL for bad syntax. On overflow it returns NULL and sets
+ * `*number` to an infinity.
  */
 const uint8_t *tai_number_get(const uint8_t *in, const uint8_t *end, ta_value *number);
 
 extern const uint64_t tai_number_small_powers[9] __attribute__((visibility("hidden")));
 extern const double tai_number_exact_powers[23] __attribute__((visibility("hidden")));
 
-/* Takes the digits at `in` into `*digits`, eight at a time and at most 24. It loads 24 bytes. */
+/* Accumulates up to 24 digits into `*digits`, eight at a time. It loads 24 bytes. */
 static ALWAYS_INLINE const uint8_t *number_take_digits(const uint8_t *in, uint64_t *digits)
 {
     for (int round = 0; round < 3; round++) {
@@ -106,8 +110,8 @@ static ALWAYS_INLINE const uint8_t *number_take_digits(const uint8_t *in, uint64
 }
 
 /*
- * The double nearest to digits * 10^power, by the method of Eisel and Lemire. False in the rare
- * cases that 128 bits do not decide, and outside the normal doubles.
+ * Computes the double nearest to digits * 10^power, by the method of Eisel and Lemire. It returns
+ * false if 128 bits are not enough to decide, or if the result is not a normal double.
  */
 static ALWAYS_INLINE bool number_scale(uint64_t digits, int power, double *real)
 {
@@ -138,7 +142,7 @@ static ALWAYS_INLINE bool number_scale(uint64_t digits, int power, double *real)
     return true;
 }
 
-/* As number_take_digits, but the first eight go singly: quicker for a few. It loads 32 bytes. */
+/* Like number_take_digits, but faster for few digits. It loads 32 bytes. */
 static ALWAYS_INLINE const uint8_t *number_take_few_digits(const uint8_t *in, uint64_t *digits)
 {
 #pragma GCC unroll 8
@@ -179,8 +183,8 @@ static ALWAYS_INLINE const uint8_t *number_get_by(const uint8_t *in, ta_value *n
 }
 
 /*
- * These read the usual numbers, which have no exponent, where NUMBER_OVERREAD bytes can be loaded.
- * They give NULL for any other text.
+ * Fast readers for numbers without an exponent. They may load NUMBER_OVERREAD bytes, and return
+ * NULL for any other text.
  */
 
 static ALWAYS_INLINE const uint8_t *number_get_usual(const uint8_t *in, ta_value *number)
@@ -188,7 +192,7 @@ static ALWAYS_INLINE const uint8_t *number_get_usual(const uint8_t *in, ta_value
     return number_get_by(in, number, number_take_digits);
 }
 
-/* For where most have few digits. */
+/* Use it where most numbers have few digits. */
 static ALWAYS_INLINE const uint8_t *number_get_short(const uint8_t *in, ta_value *number)
 {
     return number_get_by(in, number, number_take_few_digits);

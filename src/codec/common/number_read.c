@@ -1,5 +1,5 @@
 /*
- * Reading any number. number.h has the quick way for the usual ones.
+ * Reads any JSON number. number.h has the fast paths for common ones.
  */
 #include "codec/common/number.h"
 
@@ -28,7 +28,7 @@ static const uint8_t *skip_digits(const uint8_t *in, const uint8_t *end)
     return in;
 }
 
-/* The digits from `in` to `end`, which may have a point among them, times 10^exponent. */
+/* Converts the digits from `in` to `end`, times 10^exponent. They may include a point. */
 static double nearest(const uint8_t *in, const uint8_t *end, int64_t exponent)
 {
     char text[DECIDING_DIGITS + 32];
@@ -53,7 +53,7 @@ static double nearest(const uint8_t *in, const uint8_t *end, int64_t exponent)
         number_scale(digits, (int)exponent, &real))
         return real;
 
-    /* The C library is handed digits and an exponent alone, so that its locale has no say. */
+    /* The C library gets no decimal point, so its locale cannot affect the result. */
     snprintf(text + count, 32, "%de%lld", inexact, (long long)exponent - 1);
     return strtod(text, NULL);
 }

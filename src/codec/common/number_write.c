@@ -31,7 +31,7 @@ uint8_t *tai_number_put_long(uint8_t *out, uint64_t number)
     return put_eight(out, number % HUNDRED_MILLION);
 }
 
-/* The product's whole part, made odd if there is a fraction. */
+/* Returns the integer part of the product, made odd if there is a fraction. */
 static ALWAYS_INLINE uint64_t scaled(struct wide scale, uint64_t number)
 {
     struct wide product = wide_product(scale.high, number);
@@ -40,7 +40,9 @@ static ALWAYS_INLINE uint64_t scaled(struct wide scale, uint64_t number)
     return product.high | (product.low > 1);
 }
 
-/* For mantissa * 2^exponent. At a power of two, the next value below is nearer. */
+/*
+ * Converts mantissa * 2^exponent. `is_lopsided`: at a power of two, the lower neighbor is nearer.
+ */
 static ALWAYS_INLINE struct decimal shortest(uint64_t mantissa, int exponent, bool is_lopsided)
 {
     int power = (exponent * 1262611 - (is_lopsided ? 524031 : 0)) >> 22;
@@ -48,7 +50,7 @@ static ALWAYS_INLINE struct decimal shortest(uint64_t mantissa, int exponent, bo
     struct wide scale = tai_powers_of_ten[-power - LEAST_POWER];
     scale.low += power > 0 || -power > LAST_EXACT_POWER;
 
-    /* In quarters. An end belongs to the interval if the mantissa is even. */
+    /* The unit is a quarter. The interval includes its ends if the mantissa is even. */
     uint64_t value = scaled(scale, 4 * mantissa << shift);
     uint64_t lowest = scaled(scale, (4 * mantissa - 2 + is_lopsided) << shift) + mantissa % 2;
     uint64_t highest = scaled(scale, (4 * mantissa + 2) << shift) - mantissa % 2;
@@ -65,7 +67,7 @@ static ALWAYS_INLINE struct decimal shortest(uint64_t mantissa, int exponent, bo
     return (struct decimal){((units >= 10) & (ten_below != ten_above)) ? shorter : longer, power};
 }
 
-/* Writes the digits, of which there are at most 17, and gives how many lead up to the zeros. */
+/* Writes at most 17 digits. Returns their number without the trailing zeros. */
 static ALWAYS_INLINE int put_digits(uint8_t *out, struct decimal *decimal)
 {
     while (unlikely(decimal->digits < 1000000000000000)) {
@@ -135,7 +137,9 @@ uint8_t *tai_number_put_double(uint8_t *out, double number)
 
 uint8_t *tai_number_put_float(uint8_t *out, float number)
 {
-    /* Readers round to a double first, and for this one float its shortest digits then go wrong. */
+    /*
+     * Readers round to a double first. For this one float, the shortest digits would then be wrong.
+     */
     if (unlikely((load_le32(&number) & INT32_MAX) == 0x15ae43fd))
         return tai_number_put_double(out, number < 0 ? -7.0385307e-26 : 7.0385307e-26);
     return put_binary(out, load_le32(&number), 23, 8);

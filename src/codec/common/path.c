@@ -1,8 +1,11 @@
+/*
+ * Parses the paths in JSON references.
+ */
 #include "codec/common/path.h"
 
 #include "base/text.h"
 
-/* The first character that is one of the two, and has no backslash; NULL after a last backslash. */
+/* Finds the first unescaped `one` or `other`. Returns NULL if the text ends in a backslash. */
 static const char *name_end(const char *in, const char *end, char one, char other)
 {
     for (; in < end && *in != one && *in != other; in++)
@@ -34,7 +37,7 @@ const char *tai_path_step(const char *in, const char *end, struct path_step *ste
         return NULL;
     *step = (struct path_step){in, (size_t)(last - in), false};
 
-    /* "$..a" and "$.*" are queries, which name no one place. */
+    /* "$..a" and "$.*" are queries, and do not name a single value. */
     return (last == in && last < end) || text_is(in, step->size, "*") ? NULL : last;
 }
 

@@ -1,8 +1,11 @@
+/*
+ * Builds the path tree, and spells each key as fastjson reads it.
+ */
 #include "codec/common/path_tree.h"
 
 #include "codec/common/number.h"
 
-/* Room for a step's text, which finish then takes. */
+/* Reserves room for a node's text. `finish` then commits it. */
 static uint8_t *make_room(struct trail *trail, size_t size)
 {
     bool has_room = tai_buffer_reserve(&trail->steps, sizeof(struct trail_step)) &&

@@ -9,7 +9,7 @@
 #include "value/plan.h"
 #include "value/type.h"
 
-/* The kinds that get an operation, and a loop for their lists, from one template. */
+/* The scalar kinds. One template generates an operation and a list loop for each. */
 /* clang-format off */
 #define SCALARS(EACH)                                                                            \
     EACH(BOOL, bool) EACH(INT8, int8_t) EACH(INT16, int16_t) EACH(INT32, int32_t)                \
@@ -17,7 +17,7 @@
     EACH(UINT64, uint64_t) EACH(FLOAT, float) EACH(DOUBLE, double)
 /* clang-format on */
 
-/* For an alternative that a plan can enter, the size of its name with the NUL; else 0. */
+/* Returns the size of an alternative's name with its NUL, or 0 if no plan can enter it. */
 static inline uint32_t plan_class_size(const ta_type *type)
 {
     size_t size = strlen(type->name);

@@ -11,7 +11,7 @@ struct wide {
     uint64_t low;
 };
 
-/* From 10^0 to 10^LAST_EXACT_POWER, 128 bits hold all. */
+/* The powers from 10^0 to 10^LAST_EXACT_POWER are exact in 128 bits. */
 enum { LEAST_POWER = -342, MOST_POWER = 324, LAST_EXACT_POWER = 55 };
 
 /* The leading 128 bits of each, rounded down. */

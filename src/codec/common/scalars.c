@@ -1,3 +1,6 @@
+/*
+ * Coercions for scalars, and the messages for a token of the wrong type.
+ */
 #include "codec/common/scalars.h"
 
 #include "base/text.h"
@@ -81,7 +84,7 @@ static bool store_integer(struct decoder *decoder, const ta_type *type, const ta
 {
     ta_value number = *token;
     if (token->kind == TA_FLOAT) {
-        /* JavaScript and Lua send whole numbers this way. From 2^53 one may have been rounded. */
+        /* JavaScript and Lua send integers as floats. From 2^53 on, one may have been rounded. */
         double real = token->as.real;
         if (fabs(real) >= 0x1p53 && fabs(real) < 0x1p63 && type->size == sizeof(int64_t))
             return tai_decoder_refuse(
@@ -233,8 +236,7 @@ static bool is_at_key(struct decoder *decoder)
     return walk->depth > 0 && walk_top(walk)->form == FORM_MAP && walk_top(walk)->index % 2 == 1;
 }
 
-/* What a JSON string stands for where another type is declared; itself, if it stands for nothing.
- */
+/* Parses a JSON string where another type is declared. Returns the string if it does not parse. */
 static ta_value interpret(struct decoder *decoder, const ta_type *type, ta_value text)
 {
     const uint8_t *bytes = text.as.bytes;

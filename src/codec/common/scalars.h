@@ -12,7 +12,7 @@ COLD bool tai_decoder_mismatch(struct decoder *decoder, const ta_type *type, con
 bool tai_decoder_store(struct decoder *decoder, const ta_type *type, const ta_value *token,
                        void *value);
 
-/* Checks text that has more than ASCII in it. A ta_str may not hold U+0000. */
+/* Validates text that is not plain ASCII. A ta_str may not contain U+0000. */
 bool tai_decoder_check_text(struct decoder *decoder, const char *text, size_t size, bool is_ta_str);
 
 #endif

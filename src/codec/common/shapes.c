@@ -1,3 +1,6 @@
+/*
+ * Assigning and learning shape numbers, within the limits in shapes.h.
+ */
 #include "codec/common/shapes.h"
 
 #include "base/text.h"
@@ -42,7 +45,9 @@ int tai_shapes_add(struct sent_shapes *shapes, struct sent_shape shape)
     return (shapes->source ? note_use : add_own)(shapes, shape);
 }
 
-/* What the names count for; SIZE_MAX if they are not a short list of strings. */
+/*
+ * Returns the bytes to charge for the names, or SIZE_MAX unless they are a short list of strings.
+ */
 static size_t weigh(const ta_value *names)
 {
     if (names->kind != TA_LIST || names->count > MAX_SHAPE_FIELDS)

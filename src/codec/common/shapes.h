@@ -13,32 +13,32 @@
 
 #include <tellask/types.h>
 
-/* The key under which a struct gives its type's name, in either format. */
+/* The key that holds a struct's type name, in either format. */
 #define CLASS_KEY "@type"
 
 enum {
     MAX_SHAPES = 4096,
     MAX_SHAPE_FIELDS = 255,
-    MAX_SHAPE_BYTES = 256 * 1024, /* of all shapes: each name, and SHAPE_NAME_CHARGE more */
+    MAX_SHAPE_BYTES = 256 * 1024, /* for all names, each plus SHAPE_NAME_CHARGE */
     SHAPE_NAME_CHARGE = 16,
 };
 
-/* A struct that stands for a variant or an object has a shape of its own, with CLASS_KEY first. */
+/* A struct in a variant or a ta_object has a separate shape, whose first key is CLASS_KEY. */
 struct sent_shape {
     const ta_type *type;
     bool has_class;
 };
 
-/* The shapes that we write. All zeros is none. */
+/* The shapes that we write. A zeroed struct is empty. */
 struct sent_shapes {
     struct table numbers;
     struct buffer types; /* of struct sent_shape, by number */
-    size_t defined;      /* how many of them the peer has been told of */
+    size_t defined;      /* how many definitions have been sent to the peer */
     size_t bytes;
 
     /*
-     * If this is set, the numbers are its, and here they are only noted as they are used. Then
-     * `types` has gaps.
+     * If set, numbers are assigned by this other table, and are only recorded here when used.
+     * `types` then has gaps.
      */
     struct sent_shapes *source;
 };
@@ -50,7 +50,7 @@ struct shape {
     const ta_value *names;
 };
 
-/* The shapes that we read. All zeros is none. */
+/* The shapes that the peer has defined. A zeroed struct is empty. */
 struct known_shapes {
     struct buffer shapes;
     size_t bytes;
@@ -63,14 +63,14 @@ static inline const void *shape_key(struct sent_shape shape)
 
 int tai_shapes_add(struct sent_shapes *shapes, struct sent_shape shape);
 
-/* Its number, new if need be; -1 if there is no room, and the struct must carry its keys. */
+/* Returns the shape's number, assigning one if needed. -1 means that the struct must carry keys. */
 static inline int shapes_number(struct sent_shapes *shapes, struct sent_shape shape)
 {
     const size_t *number = table_find(&shapes->numbers, shape_key(shape));
     return likely(number) ? (int)*number : tai_shapes_add(shapes, shape);
 }
 
-/* Checks a guess at the number of a struct without its class, which is quicker than a lookup. */
+/* Checks a guessed number for a struct without CLASS_KEY. That is faster than a lookup. */
 static ALWAYS_INLINE bool shapes_is_number(const struct sent_shapes *shapes, size_t number,
                                            const ta_type *type)
 {
@@ -80,7 +80,7 @@ static ALWAYS_INLINE bool shapes_is_number(const struct sent_shapes *shapes, siz
     return shape->type == type && !shape->has_class;
 }
 
-/* The first that has a number and is not yet defined, or NULL. */
+/* Returns the first shape whose definition has not been sent, or NULL. */
 static inline const struct sent_shape *shapes_undefined(const struct sent_shapes *shapes)
 {
     if (likely(shapes->defined == buffer_count(&shapes->types, struct sent_shape)))
@@ -88,7 +88,7 @@ static inline const struct sent_shape *shapes_undefined(const struct sent_shapes
     return &buffer_items(&shapes->types, struct sent_shape)[shapes->defined];
 }
 
-/* Takes a peer's definition: a list of strings, under the next number. */
+/* Records a peer's definition. It must be a list of strings, and have the next number. */
 int tai_shapes_learn(struct known_shapes *shapes, size_t number, const ta_value *names,
                      struct error *error);
 

@@ -1,3 +1,6 @@
+/*
+ * Base64 and RFC 3339 timestamps.
+ */
 #include "codec/common/text_forms.h"
 
 #include <inttypes.h>
@@ -97,7 +100,7 @@ uint8_t *tai_time_put(uint8_t *out, ta_time time)
     return out + size;
 }
 
-/* After a failure the readers go on giving 0, and the caller checks once. */
+/* Errors are sticky: after one the readers return 0, and the caller checks once. */
 struct reading {
     const uint8_t *at;
     const uint8_t *end;
@@ -114,7 +117,7 @@ static int64_t read_digits(struct reading *reading, ptrdiff_t fewest, ptrdiff_t 
     return number;
 }
 
-/* The next character if it is one of `choices`, and otherwise 0. */
+/* Consumes and returns the next character if it is in `choices`. Otherwise it returns 0. */
 static int read_one_of(struct reading *reading, const char *choices)
 {
     if (reading->at == reading->end || !*reading->at || !strchr(choices, *reading->at))
@@ -122,7 +125,7 @@ static int read_one_of(struct reading *reading, const char *choices)
     return *reading->at++;
 }
 
-/* One of `marks`, then two digits that are at most `highest`. */
+/* Reads one of `marks`, and then a two-digit number of at most `highest`. */
 static int64_t read_part(struct reading *reading, const char *marks, int64_t highest)
 {
     reading->failed |= *marks && !read_one_of(reading, marks);

@@ -1,5 +1,6 @@
 /*
- * How JSON spells what it has no type for: bytes in base64, and timestamps as in RFC 3339.
+ * The text forms of values that JSON has no type for: base64 for bytes, and RFC 3339 for
+ * timestamps.
  */
 #ifndef CODEC_COMMON_TEXT_FORMS_H
 #define CODEC_COMMON_TEXT_FORMS_H
@@ -16,7 +17,7 @@ static inline size_t base64_size(size_t size)
 /* Writes base64_size(size) bytes, padded, and returns the end. */
 uint8_t *tai_base64_put(uint8_t *out, const uint8_t *bytes, size_t size);
 
-/* Takes either alphabet, padded or not. Writes at most `size` bytes; NULL if it is not base64. */
+/* Decodes either alphabet, padded or not, into at most `size` bytes. Returns NULL if malformed. */
 uint8_t *tai_base64_get(uint8_t *out, const uint8_t *text, size_t size);
 
 /* Writes at most 48 bytes, in UTC. A year outside 0000 to 9999 has a sign, as in ISO 8601. */

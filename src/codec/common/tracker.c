@@ -1,3 +1,6 @@
+/*
+ * The tracker's slow path: region bitmaps, sampling, and lookups in a graph.
+ */
 #include "codec/common/tracker.h"
 
 #define BITMAP_BYTES (REGION_WORDS * sizeof(uint64_t))
@@ -19,7 +22,7 @@ static enum meeting watch(struct tracker *tracker, const char *address)
     return tracker_set_bit(tracker->bits, (uintptr_t)address) ? MEETING_PLAIN : MEETING_SUSPECT;
 }
 
-/* The steps vary, so that they cannot keep missing each other on the laps of a cycle. */
+/* The sampling interval varies, so that it cannot stay out of step with a cycle. */
 static enum meeting sample(struct tracker *tracker, const void *address)
 {
     tracker->dice = tracker->dice * 1664525 + 1013904223;
@@ -46,7 +49,7 @@ enum meeting tai_tracker_meet(struct tracker *tracker, const struct identity *ke
         return MEETING_NO_MEMORY;
     *entry = identities_at(&tracker->identities, index);
 
-    /* What a custom type has just made was not in the census, and so may be shared. */
+    /* The analysis did not see what a custom type has just packed, so that may be shared. */
     (*entry)->repeated |= index == count;
     if (!(*entry)->repeated)
         return MEETING_PLAIN;

@@ -1,9 +1,10 @@
 /*
- * The tracker: how an encoder learns what is shared, at little cost where nothing is.
+ * The tracker detects shared objects during encoding, and costs little if there are none.
  *
- * It first only watches, with a bit for each address. When a bit comes up twice it interrupts, and
- * the value is written again after a census. With tracking off it takes a sample now and then, so
- * that a cycle or a bomb is noticed long before it has been written out.
+ * - The first pass sets a bit for each address. If a bit is already set, the pass is interrupted,
+ *   and the value is written again after a sharing analysis.
+ * - With reference tracking off, it only samples addresses. That detects a cycle or an exponential
+ *   expansion long before the output is complete.
  */
 #ifndef CODEC_COMMON_TRACKER_H
 #define CODEC_COMMON_TRACKER_H
@@ -12,10 +13,10 @@
 
 enum tracking { TRACK_WATCH, TRACK_SAMPLE, TRACK_GRAPH, TRACK_NOTHING };
 
-/* A bit stands for 8 bytes, and a bitmap for a region of addresses. */
+/* One bit covers 8 bytes, and one bitmap covers a region of addresses. */
 enum { REGION_SHIFT = 13, REGION_WORDS = (1 << REGION_SHIFT) / 8 / 64 };
 
-/* All zeros is ready for tracker_begin. */
+/* A zeroed struct is ready for tracker_begin. */
 struct tracker {
     enum tracking tracking;
     uint32_t dice;
@@ -24,7 +25,7 @@ struct tracker {
     uint64_t *bits;
     struct table seen; /* each region's bitmap, or the samples */
     struct buffer bitmaps;
-    struct identities identities; /* for TRACK_GRAPH, from the census */
+    struct identities identities; /* for TRACK_GRAPH, from the sharing analysis */
 };
 
 static inline void tracker_begin(struct tracker *tracker, enum tracking tracking)
@@ -44,7 +45,7 @@ static ALWAYS_INLINE bool tracker_set_bit(uint64_t *bits, uintptr_t address)
     return true;
 }
 
-/* Notes something that has identity. False if that needs tai_tracker_meet. */
+/* The fast path for an object with identity. If it returns false, call tai_tracker_visit. */
 static ALWAYS_INLINE bool tracker_pass(struct tracker *tracker, const void *address)
 {
     if (likely((uintptr_t)address >> REGION_SHIFT == tracker->region))
@@ -54,7 +55,7 @@ static ALWAYS_INLINE bool tracker_pass(struct tracker *tracker, const void *addr
 
 enum meeting {
     MEETING_PLAIN,
-    MEETING_SUSPECT, /* while watching or sampling: it may have been met before */
+    MEETING_SUSPECT, /* watching or sampling: it may have been visited before */
     MEETING_FIRST,   /* in a graph: it is shared, and `*entry` has the value 0 */
     MEETING_AGAIN,
     MEETING_NO_MEMORY,
@@ -63,7 +64,7 @@ enum meeting {
 enum meeting tai_tracker_meet(struct tracker *tracker, const struct identity *key,
                               struct identity **entry);
 
-/* Forgets the value; and then all its memory too. */
+/* The first resets the tracker for the next value. The second also frees its memory. */
 void tai_tracker_end(struct tracker *tracker);
 void tai_tracker_free(struct tracker *tracker);
 

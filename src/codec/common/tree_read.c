@@ -1,8 +1,11 @@
+/*
+ * The decoding walk over a tree.
+ */
 #include "codec/common/tree_read.h"
 
 #include "codec/common/coerce.h"
 
-/* The commonest leaves; false leaves the node to tai_coerce. */
+/* Stores the commonest leaves. Returns false if the node needs tai_coerce. */
 static ALWAYS_INLINE bool store_quickly(const ta_type *type, const ta_value *node, void *value)
 {
     bool is_whole = type->kind == TA_KIND_INT64 && node->kind == TA_INT;

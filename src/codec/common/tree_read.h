@@ -1,9 +1,9 @@
 /*
- * The decoding walk over a tree.
+ * Reads a tree of dynamic values into a type.
  *
- * A pointer or a dynamic container is made once for each shared node. Where the type has neither,
- * a reference can only be expanded, so the work of a whole tree is bounded by the size of its
- * input. The tree, its tables and the result count toward max_decoded_bytes together.
+ * - A pointer's target or a dynamic container is built once for each shared node.
+ * - Elsewhere a reference must be expanded, so the total work is bounded by the input's size.
+ * - The tree, its tables and the result count toward max_decoded_bytes together.
  */
 #ifndef CODEC_COMMON_TREE_READ_H
 #define CODEC_COMMON_TREE_READ_H

@@ -21,7 +21,7 @@ bool tai_json_parse(struct decoder *decoder, struct tree *tree);
 /* Replaces each reference in the tree with a link to its target. */
 bool tai_json_link(struct decoder *decoder, const struct tree *tree);
 
-/* For a caller that steps through JSON itself, with json/token.h. The text has slack. */
+/* For a caller that steps through JSON itself, with json/token.h. The text must have slack. */
 static inline void decoder_begin_json(struct decoder *decoder, const uint8_t *bytes, size_t size)
 {
     decoder->start = bytes;
@@ -38,8 +38,9 @@ static inline void decoder_end_json(struct decoder *decoder)
 }
 
 /*
- * Between those two: reads the value at `in` and gives its end, if its plan can do all of that. It
- * calls no code of the user's. NULL is no error, but may leave waste in the arena.
+ * Reads the value at `in` by its plan alone, and returns its end. Call it between
+ * decoder_begin_json and decoder_end_json. It runs no user code. NULL means that the plan stopped.
+ * That sets no error, but may waste arena memory.
  */
 const uint8_t *tai_json_read_by_plan(struct decoder *decoder, const uint8_t *in,
                                      const ta_type *type, void *value);

@@ -18,9 +18,9 @@ enum { SMALL_OBJECT = 8 };
 struct linker {
     struct decoder *decoder;
     const struct tree *tree;
-    struct buffer paths;   /* all of them, in the order of the text */
-    struct buffer waiting; /* those under way, each for the one after it */
-    struct table indexes;  /* for an object's pairs, its place in `sorted` */
+    struct buffer paths;   /* all references, in the order of the text */
+    struct buffer waiting; /* a stack of references, each waiting for the next */
+    struct table indexes;  /* maps an object's pairs to their index in `sorted` */
     struct buffer sorted;
     struct buffer name;
 };
@@ -102,7 +102,7 @@ static const void **sorted_pairs(struct linker *linker, const ta_value *object)
                : tai_decoder_starved(linker->decoder, 0);
 }
 
-/* How many pairs have this key, up to 2, and one of them; -1 after an error. */
+/* Finds a pair with this key. Returns the number of matches, at most 2, or -1 on an error. */
 static int find_pair(struct linker *linker, const ta_value *object, ta_value key,
                      const ta_pair **pair)
 {
@@ -168,7 +168,7 @@ static bool take_step(struct linker *linker, struct json_path *path)
     return true;
 }
 
-/* A path may give the place of the tree's top in its text, or begin at the top. */
+/* A path may start at the tree's top, or at the top of the longer text that contains the tree. */
 static bool begin(struct linker *linker, struct json_path *path)
 {
     const char *root = linker->tree->root ? linker->tree->root : "$";

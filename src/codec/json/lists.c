@@ -1,3 +1,6 @@
+/*
+ * The buffers of open JSON lists, and their share of max_decoded_bytes.
+ */
 #include "codec/json/lists.h"
 
 #include "value/compare.h"
@@ -44,7 +47,7 @@ bool tai_json_close_list(struct decoder *decoder, const ta_type *type, size_t co
                                   decoder->walk.error))
         return false;
 
-    /* An empty one still gets an address of its own. */
+    /* An empty list still gets a unique address. */
     size_t size = count * type->item->size;
     void *items = decoder_alloc(decoder, size_max(size, 1));
     if (unlikely(!items))

@@ -1,18 +1,18 @@
 /*
- * JSON does not say how many items a list has. So those of a list, a set or a map gather in a
- * buffer, and move to the arena when it closes.
+ * JSON does not state a list's length. So the items of a list, set or map collect in a buffer, and
+ * move to the arena at the closing bracket.
  *
- * - Each open list has a buffer of its own, which moves only between two of its items.
- * - Items count toward max_decoded_bytes when they move. Past the first MiB they must fit twice
- *   while they gather, since both copies exist as they move. All the buffers, with their spare
- *   room, must fit once.
+ * - Each open list has its own buffer, which is reallocated only between two items.
+ * - Items count toward max_decoded_bytes when they move. Beyond the first MiB they must fit twice,
+ *   because both copies exist during the move.
+ * - All the buffers together, with their spare capacity, must also fit in that limit.
  */
 #ifndef CODEC_JSON_LISTS_H
 #define CODEC_JSON_LISTS_H
 
 #include "codec/common/decoder_state.h"
 
-/* These give false or NULL, with the error set and nothing changed, on failure. */
+/* On failure these return false or NULL, set the error and change nothing. */
 
 bool tai_json_add_list(struct decoder *decoder);
 
@@ -35,7 +35,7 @@ static ALWAYS_INLINE struct buffer *json_list(const struct decoder *decoder)
 
 char *tai_json_grow_list(struct decoder *decoder, size_t used, size_t more);
 
-/* Its items, with room for `more` bytes after the first `used`. */
+/* Returns its buffer, with room for `more` bytes after the first `used`. */
 static ALWAYS_INLINE char *json_list_room(struct decoder *decoder, size_t used, size_t more)
 {
     const struct buffer *list = json_list(decoder);
@@ -43,7 +43,7 @@ static ALWAYS_INLINE char *json_list_room(struct decoder *decoder, size_t used, 
                                                  : tai_json_grow_list(decoder, used, more);
 }
 
-/* Makes `value`, of this type, from its items. A set or a map must have no duplicate. */
+/* Moves its items to the arena and sets `value`. Fails if a set or a map has a duplicate. */
 bool tai_json_close_list(struct decoder *decoder, const ta_type *type, size_t count, void *value);
 
 void tai_json_free_lists(struct decoder *decoder);

@@ -1,3 +1,6 @@
+/*
+ * Converts dynamic leaves to the values that their JSON text reads back as.
+ */
 #include "codec/json/normalize.h"
 
 #include "codec/common/number.h"

@@ -1,5 +1,6 @@
 /*
- * What a dynamic leaf becomes when it is written as JSON and read back without a declared type.
+ * Converts a dynamic leaf to what it becomes after a round trip through JSON. The encoder uses this
+ * to find keys that JSON would merge.
  */
 #ifndef CODEC_JSON_NORMALIZE_H
 #define CODEC_JSON_NORMALIZE_H

@@ -1,6 +1,6 @@
 /*
- * The JSON parser's loop. Its includer defines PARSE, the function's name; TARGET, the attribute
- * that picks its instructions; the type `vector`; and vector_bits.
+ * The JSON parser's loop. The including file defines PARSE (the function's name), TARGET (the
+ * attribute that selects its instruction set), the type `vector`, and vector_bits.
  */
 #include "codec/common/number.h"
 #include "codec/json/read.h"
@@ -10,18 +10,18 @@
 
 _Static_assert((int)DECODER_OVERREAD >= (int)NUMBER_OVERREAD, "numbers are read by the word");
 
-/* An open container stands on the stack below its values. Its count leads down to its parent. */
+/* An open container is on the stack below its values. Its count is the distance to its parent. */
 struct parser {
     struct decoder *decoder;
     const uint8_t *safe;
     ta_value *top;
     ta_value *ceiling; /* below this, a key and a value fit */
-    ta_value *open;    /* at first, a nil at the bottom */
+    ta_value *open;    /* the innermost open container; initially a nil at the bottom */
     size_t depth;
     struct lease lease;
 };
 
-/* Moves on to the next byte that is not white space, and gives it; 0 at the end. */
+/* Skips white space, and returns the next byte without consuming it. Returns 0 at the end. */
 PIECE unsigned peek(const struct parser *parser, const uint8_t **cursor)
 {
     const uint8_t *in = *cursor;
@@ -31,7 +31,7 @@ PIECE unsigned peek(const struct parser *parser, const uint8_t **cursor)
         if (*in == ' ' && in[1] > ' ')
             return *++*cursor;
 
-        /* The usual run is the end of a line, and then spaces alone or tabs alone. */
+        /* White space is usually a line break, followed by only spaces or only tabs. */
         while (likely(*in == '\n' || json_is_space(*in))) {
             vector bytes;
             memcpy(&bytes, in + 1, sizeof bytes);
@@ -154,7 +154,7 @@ PIECE bool close_container(struct parser *parser, const uint8_t *at, struct tree
     return going;
 }
 
-/* After a value: closes what ends here, and stops after a comma, or when nothing is open. */
+/* After a value: closes the containers that end here. Stops after a comma, or at the top. */
 PIECE const uint8_t *get_punctuation(struct parser *parser, const uint8_t *in, struct tree *tree)
 {
     for (; likely(parser->depth > 0); in++) {
@@ -184,7 +184,7 @@ PIECE bool make_room(struct parser *parser, size_t used, size_t open)
     return true;
 }
 
-/* Reads a value with its key, if it has one, and what follows; or only opens it. */
+/* Reads one member: its key, its value and the punctuation after it. A container is only opened. */
 PIECE const uint8_t *get_member(struct parser *parser, const uint8_t *in, struct tree *tree)
 {
     if (parser->open->kind == TA_DICT && unlikely(!(in = get_key(parser, in))))

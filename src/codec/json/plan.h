@@ -9,7 +9,7 @@
 
 #define JSON_CLASS_KEY "\"" CLASS_KEY "\":"
 
-/* Whether a name stands in quotes just as it is. */
+/* Whether a name can be quoted without escapes. */
 static inline bool json_is_verbatim(const char *name, size_t size)
 {
     return json_unescaped_run((const uint8_t *)name, size) == size &&
@@ -17,8 +17,8 @@ static inline bool json_is_verbatim(const char *name, size_t size)
 }
 
 /*
- * Puts a short key into `key` with the brace or comma before it and the colon after it, and the
- * size of all that into `memo`. A key that begins with a dollar gets none: it may be a reference's.
+ * Stores a short key in `key`, with its leading brace or comma and its colon. `memo` gets the total
+ * size. A key that begins with a dollar is left out, because it may belong to a reference.
  */
 static inline void json_bind_key(struct op *op)
 {
@@ -31,13 +31,13 @@ static inline void json_bind_key(struct op *op)
     op->memo = (uint32_t)(out - op->key);
 }
 
-/* For an alternative that a plan can enter, the size of its name with the NUL; else 0. */
+/* Returns the size of an alternative's name with its NUL, or 0 if no plan can enter it. */
 static inline uint32_t json_class_size(const ta_type *type)
 {
     return json_is_verbatim(type->name, strlen(type->name)) ? plan_class_size(type) : 0;
 }
 
-/* The KEY or the END after a KEY and its value. */
+/* Returns the KEY or END that follows a KEY and its value. */
 static ALWAYS_INLINE struct op *json_next_key(const struct op *key)
 {
     return (struct op *)key + 1 + key[1].length;

@@ -1,13 +1,15 @@
 /*
- * The operations that read JSON by a plan. Each reads one value, and a container calls those of its
- * members. They take white space, fields in any order, unknown fields and escapes.
+ * The plan backend for reading JSON. Each operation reads one value, and a container's operation
+ * calls those of its members. They accept white space, fields in any order, unknown fields and
+ * escapes.
  *
  * - An operation begins at its value's first byte, which is not past `safe`. It may end past the
- *   text's end, and then no closing bracket is found after it.
- * - It takes from `bytes_left` exactly what the general reader would.
- * - One that does not find its expected form declines: it gives NULL and leaves no level.
- * - A container that stops later leaves a level, with the cursor after its last whole member or
- *   its opening bracket. So the containers around a value that declines are not read again.
+ *   end of the text, and then no closing bracket follows.
+ * - It charges `bytes_left` exactly as the general reader would.
+ * - An operation that does not find its expected form *declines*: it returns NULL and leaves no
+ *   level.
+ * - A container that stops later leaves a level. The cursor is then after its last complete member
+ *   or its opening bracket. So the enclosing containers are not read again.
  * - `depth` is how many more levels may be entered.
  */
 #include "codec/common/coerce.h"
@@ -27,8 +29,7 @@ OPERATION(decline)
     return NULL;
 }
 
-/* As tai_json_pass_space, with the usual runs inline. `in` is not past `safe`; the result may be.
- */
+/* tai_json_pass_space with the common cases inline. Only the result may be past `safe`. */
 static ALWAYS_INLINE const uint8_t *pass_space(const struct decoder *decoder, const uint8_t *in)
 {
     if (*in == ' ' && in[1] > ' ')
@@ -48,7 +49,7 @@ static ALWAYS_INLINE const uint8_t *get_value(const struct op *op, const uint8_t
 
 /* Leaves. */
 
-/* Any leaf in any form, by the general code. */
+/* Reads any leaf in any form, using the general code. */
 OPERATION(read_leaf)
 {
     (void)depth;
@@ -105,7 +106,7 @@ OPERATION(read_double)
     return next;
 }
 
-/* The string has been copied to the arena's cursor. False if it is over the limit. */
+/* Commits a string that was copied to the arena's cursor. Returns false if it is over the limit. */
 static ALWAYS_INLINE bool keep_text(struct decoder *decoder, size_t size, void *value)
 {
     if (unlikely(size >= decoder->bytes_left))
@@ -117,7 +118,7 @@ static ALWAYS_INLINE bool keep_text(struct decoder *decoder, size_t size, void *
     return true;
 }
 
-/* A string of any length, with escapes and accents, for as long as the arena has room. */
+/* Reads a string of any length, with escapes or non-ASCII text, if it fits the arena's chunk. */
 OPERATION(read_any_text)
 {
     uint8_t *const text = (uint8_t *)decoder->arena->cursor;
@@ -189,7 +190,7 @@ OPERATION(read_enum)
     return JUMP(read_leaf);
 }
 
-/* What may be null. */
+/* Nullable values. */
 
 static ALWAYS_INLINE bool is_null(const uint8_t *in)
 {
@@ -218,7 +219,7 @@ OPERATION(read_optional)
     return op_read(op + 1, in, base, decoder, depth);
 }
 
-/* Whether the class filter refuses a struct, which it is asked before the memory is taken. */
+/* Whether the class filter denies a struct. It is asked before the struct is allocated. */
 static ALWAYS_INLINE bool is_denied(const struct decoder *decoder, const ta_type *type)
 {
     return unlikely(decoder->filter->deny) && type->kind == TA_KIND_STRUCT &&
@@ -232,7 +233,7 @@ static ALWAYS_INLINE bool may_be_reference(const uint8_t *quote)
     return unlikely(quote[1] == '$' || quote[1] == '\\');
 }
 
-/* The same from the opening brace. It may also be one if the key is too near the end to see. */
+/* may_be_reference, from the opening brace. It is also true if the key is too near the end. */
 static ALWAYS_INLINE bool may_open_reference(const struct decoder *decoder, const uint8_t *brace)
 {
     const uint8_t *in = brace + 1;
@@ -240,7 +241,7 @@ static ALWAYS_INLINE bool may_open_reference(const struct decoder *decoder, cons
     return unlikely(in >= decoder->safe) || may_be_reference(in);
 }
 
-/* Each pointer has a target of its own. A reference has none, so it must not take the memory. */
+/* Allocates the pointer's target. A reference has no target of its own, so it declines first. */
 OPERATION(read_pointer)
 {
     if (*in == 'n')
@@ -261,7 +262,7 @@ OPERATION(read_pointer)
 
 /* Containers. */
 
-/* Stops in a container, whose first `whole` children end at `in`. */
+/* Stops the plan in a container, whose first `whole` children end at `in`. */
 static COLD struct level *suspend(struct decoder *decoder, const uint8_t *in, enum form form,
                                   const ta_type *type, const void *base, size_t whole)
 {
@@ -274,7 +275,7 @@ static COLD struct level *suspend(struct decoder *decoder, const uint8_t *in, en
     return level;
 }
 
-/* Passes white space and this byte. NULL if it is not there, or is too near the end to go on. */
+/* Skips white space and this byte. Returns NULL if it is absent, or too near the end. */
 static ALWAYS_INLINE const uint8_t *pass_byte(const struct decoder *decoder, const uint8_t *in,
                                               unsigned byte)
 {
@@ -284,14 +285,14 @@ static ALWAYS_INLINE const uint8_t *pass_byte(const struct decoder *decoder, con
     return in < decoder->safe && *in == byte ? in + 1 : NULL;
 }
 
-/* Passes the closing bracket, if that comes next. */
+/* Skips the closing bracket, if it comes next. */
 static ALWAYS_INLINE const uint8_t *pass_closer(const struct decoder *decoder, const uint8_t *in,
                                                 unsigned closer)
 {
     return json_peek(decoder, &in) == closer ? in + 1 : NULL;
 }
 
-/* A map's key that is a string, and its value. `in` is after the brace or the comma. */
+/* Reads a map's string key and its value. `in` is after the brace or the comma. */
 static ALWAYS_INLINE const uint8_t *get_entry(const struct op *plan, const uint8_t *in, char *entry,
                                               struct decoder *decoder, size_t depth)
 {
@@ -315,7 +316,7 @@ static COLD const uint8_t *suspend_list(const struct op *op, const uint8_t *in, 
     return NULL;
 }
 
-/* A list, a set or a map. `in` is after its opening bracket. */
+/* Reads the items of a list, a set or a map. `in` is after its opening bracket. */
 static ALWAYS_INLINE const uint8_t *gather(const struct op *op, const uint8_t *in, char *base,
                                            struct decoder *decoder, size_t depth, bool is_map)
 {
@@ -361,7 +362,7 @@ OPERATION(read_map)
     return gather(op, in + 1, base, decoder, depth, true);
 }
 
-/* An array or the arguments of a call: `count` values. `in` is at the opening bracket. */
+/* Reads the `count` values of an array or an argument list. `in` is at the opening bracket. */
 static ALWAYS_INLINE const uint8_t *get_fixed(const struct op *op, const uint8_t *opener,
                                               char *base, struct decoder *decoder, size_t depth,
                                               enum form form, size_t count)
@@ -405,9 +406,9 @@ OPERATION(read_nested)
 
 /* How far a struct has been read. */
 struct progress {
-    const uint8_t *in;    /* after its last whole member; at its brace if there is none */
-    const struct op *key; /* of the field at hand, or of the one that probably comes next */
-    uint64_t seen;        /* a bit for each field that it has had */
+    const uint8_t *in;    /* after its last complete member, or at its brace */
+    const struct op *key; /* of the current field, or of the likely next one */
+    uint64_t seen;        /* a bit for each field that has been read */
     size_t members;
 };
 
@@ -425,7 +426,7 @@ static COLD const uint8_t *suspend_struct(const ta_type *type, char *base, struc
     return NULL;
 }
 
-/* Whether the KEY's bytes stand at `in`, but perhaps for those whose bits are set in `ignored`. */
+/* Whether the KEY's bytes are at `in`. Bytes whose bits are set in `ignored` may differ. */
 static ALWAYS_INLINE bool key_is_at(const struct op *key, const uint8_t *in, uint32_t ignored)
 {
     return count_low_ones(lanes_bits(lanes_load(in) == lanes_load(key->key)) | ignored) >=
@@ -433,8 +434,8 @@ static ALWAYS_INLINE bool key_is_at(const struct op *key, const uint8_t *in, uin
 }
 
 /*
- * Passes a key and its colon, and sets `*key` to that of its field, or to NULL if the struct has no
- * such field. It tries `*key` first. NULL if the key is not plain.
+ * Skips a key and its colon, and sets `*key` to the field's KEY, or to NULL for an unknown field.
+ * It tries `*key` first. Returns NULL if the key is not plain ASCII.
  */
 static ALWAYS_INLINE const uint8_t *get_key(const struct op *plan, const uint8_t *quote,
                                             const struct decoder *decoder, const struct op **key)
@@ -452,7 +453,7 @@ static ALWAYS_INLINE const uint8_t *get_key(const struct op *plan, const uint8_t
     return pass_byte(decoder, end + 1, ':');
 }
 
-/* Reads the next member, and says whether it could. */
+/* Reads the next member. Returns false if the plan must stop. */
 static ALWAYS_INLINE bool get_member(const struct op *plan, struct progress *at, char *base,
                                      struct decoder *decoder, size_t depth)
 {
@@ -478,7 +479,7 @@ static ALWAYS_INLINE bool get_member(const struct op *plan, struct progress *at,
     return true;
 }
 
-/* The rest of a struct, in any order. */
+/* Reads the rest of a struct, with its fields in any order. */
 static NOINLINE const uint8_t *get_members(const struct op *plan, const struct progress *from,
                                            char *base, struct decoder *decoder, size_t depth)
 {
@@ -495,7 +496,9 @@ static NOINLINE const uint8_t *get_members(const struct op *plan, const struct p
                           &(struct progress){at.in, at.key, at.seen, at.members});
 }
 
-/* The fields before `key` have come in order. `has_stopped` if the value of that one has. */
+/*
+ * Leaves the in-order fast path at `key`. `has_stopped` means that the plan stopped in its value.
+ */
 static NOINLINE const uint8_t *leave_order(const struct op *plan, const uint8_t *in, char *base,
                                            struct decoder *decoder, size_t depth,
                                            const struct op *key, bool has_stopped)
@@ -506,7 +509,7 @@ static NOINLINE const uint8_t *leave_order(const struct op *plan, const uint8_t 
                        : get_members(plan, &at, base, decoder, depth);
 }
 
-/* The end of the KEY, if it stands at `in` with white space after its brace or comma; or NULL. */
+/* Matches the KEY at `in`, with white space after its brace or comma. Returns its end, or NULL. */
 static ALWAYS_INLINE const uint8_t *pass_spaced_key(const struct decoder *decoder,
                                                     const struct op *key, const uint8_t *in)
 {
@@ -516,7 +519,7 @@ static ALWAYS_INLINE const uint8_t *pass_spaced_key(const struct decoder *decode
     return in + key->memo <= decoder->safe && key_is_at(key, in, 1) ? in + key->memo : NULL;
 }
 
-/* It goes on for as long as the keys come in their order. An END's `memo` is 0. */
+/* The fast path continues while the keys come in declared order. An END's `memo` is 0. */
 OPERATION(read_struct)
 {
     if (unlikely(*in != '{' || depth == 0 || is_denied(decoder, op->type)))
@@ -555,7 +558,7 @@ OPERATION(read_arguments)
     return get_fixed(op, in, base, decoder, depth, FORM_FIELDS, op->type->count);
 }
 
-/* The name that an object gives in its first pair, and the quote that ends it; or NULL. */
+/* Reads the type name in an object's first pair. Returns its closing quote, or NULL. */
 static const uint8_t *get_class(const struct decoder *decoder, const uint8_t *in, const char **name)
 {
     const size_t size = strlen(JSON_CLASS_KEY);

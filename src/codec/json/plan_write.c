@@ -1,13 +1,13 @@
 /*
- * The operations that write JSON by a plan. Each writes one value, and a container calls those of
- * its members.
+ * The plan backend for writing JSON. Each operation writes one value, and a container's operation
+ * calls those of its members.
  *
  * - An operation begins at most a short key past `limit`. That leaves room for any number or short
  *   string, and for the closing brackets of all the levels that a run can enter.
- * - One that meets an error, or a value that may be shared, declines: it gives NULL, and sets the
- *   cursor to where its value begins.
- * - Each container around it then leaves a level, as the general writer would have it: with a comma
- *   after the last whole member.
+ * - An operation *declines* at an error or at a value that may be shared. It returns NULL, and sets
+ *   the cursor to the start of its value.
+ * - Each enclosing container then leaves a level in the general writer's form, with a comma after
+ *   the last complete member.
  * - `depth` is how many more levels may be entered.
  */
 #include "codec/common/number.h"
@@ -38,7 +38,7 @@ OPERATION(decline)
     return NULL;
 }
 
-/* Room for `size` bytes that will certainly be written, and the slack. NULL declines. */
+/* Reserves `size` bytes that will certainly be written, plus the slack. NULL means decline. */
 static ALWAYS_INLINE uint8_t *make_room(struct encoder *encoder, uint8_t *out, size_t size)
 {
     if (likely(out <= encoder->limit && size <= (size_t)(encoder->limit - out)))
@@ -94,7 +94,7 @@ OPERATION(write_double)
     return isfinite(number) ? tai_number_put_double(out, number) : JUMP(decline);
 }
 
-/* Text of any length, with escapes and accents. */
+/* Writes text of any length, with escapes or non-ASCII characters. */
 static NOINLINE uint8_t *put_text(struct encoder *encoder, uint8_t *out, const char *text,
                                   size_t size)
 {
@@ -157,7 +157,7 @@ OPERATION(write_time)
     return json_put_literal(tai_time_put(json_put_literal(out, "\""), *time), "\"");
 }
 
-/* `memo` is set if all the names are short, and stand in quotes just as they are. */
+/* `memo` is set if all the names are short and need no escapes. */
 OPERATION(write_enum)
 {
     const ta_field *choice = op->type->fields;
@@ -173,7 +173,7 @@ OPERATION(write_enum)
     return json_put_literal(out + choice->name_size, "\"");
 }
 
-/* What may be null. */
+/* Nullable values. */
 
 OPERATION(write_null)
 {
@@ -187,7 +187,7 @@ OPERATION(write_optional)
                                                        : JUMP(write_null);
 }
 
-/* A pointer, or an object, which begins with the pointer to its type. */
+/* Also for a ta_object, whose first member is the pointer to its type. */
 OPERATION(write_pointer)
 {
     return load_pointer(base + op->offset) ? JUMP(decline) : JUMP(write_null);
@@ -272,7 +272,7 @@ OPERATION(write_nested)
     return op_write(op->inner, out, base + op->offset, encoder, depth);
 }
 
-/* Any key, after its brace or comma. It makes room for the value. */
+/* Writes any key, with its leading brace or comma, and reserves room for the value. */
 static NOINLINE uint8_t *put_any_key(const struct op *key, uint8_t *out, struct encoder *encoder)
 {
     const ta_field *field = &key->owner->fields[key->index];
@@ -282,7 +282,7 @@ static NOINLINE uint8_t *put_any_key(const struct op *key, uint8_t *out, struct 
     return json_put_literal(out, "\":");
 }
 
-/* The general writer goes on before the key of a value that has declined. */
+/* The general writer resumes before the key of the value that declined. */
 static COLD uint8_t *suspend_struct(const struct op *key, const char *base, struct encoder *encoder,
                                     bool has_key, size_t at)
 {
@@ -311,7 +311,7 @@ static ALWAYS_INLINE uint8_t *put_fields(struct op *key, uint8_t *out, const cha
     return json_put_literal(out, "}");
 }
 
-/* It has a field. */
+/* The struct has at least one field. */
 OPERATION(write_struct)
 {
     if (unlikely(depth == 0))
@@ -362,7 +362,7 @@ static bool has_verbatim_names(const ta_type *type, size_t longest)
     return true;
 }
 
-/* The general writer takes one that may look like a reference, or whose names need escapes. */
+/* Other structs go to the general writer: they may look like a reference, or need escapes. */
 static bool is_usual_struct(const ta_type *type)
 {
     return has_verbatim_names(type, SIZE_MAX) && (type->count != 1 || *type->fields->name != '$');

@@ -1,3 +1,6 @@
+/*
+ * The JSON parser's slow paths and error messages.
+ */
 #include "codec/json/read.h"
 
 #include "codec/common/number.h"
@@ -7,7 +10,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* Parsing goes this far past max_depth, so that the walk can say where, and a call keeps its id. */
+/* Parsing continues this far past max_depth, so that the error has a path and a call has its id. */
 enum { DEPTH_GRACE = 65536 };
 
 static struct position position_of(const struct decoder *decoder, const uint8_t *at)

@@ -1,9 +1,9 @@
 /*
- * Parsing JSON, strictly to RFC 8259, into a tree.
+ * Parses JSON into a tree, strictly following RFC 8259.
  *
- * json_parse.h is the loop, compiled once for each width of vector. It keeps the values of all open
- * containers on a stack, and moves a container's to the arena when it closes. What is rare, and
- * what is wrong, it leaves to the functions here.
+ * parse.h has the main loop, which is compiled once for each vector width. It keeps the values of
+ * all open containers on a stack, and moves them to the arena when their container closes. It calls
+ * the functions here for rare cases and errors.
  */
 #ifndef CODEC_JSON_READ_H
 #define CODEC_JSON_READ_H
@@ -18,7 +18,7 @@ struct json_path {
 
     /* For linking. */
     ta_value *node;
-    ta_value *holders[2]; /* the container that it is in, and that one's */
+    ta_value *holders[2]; /* its parent and grandparent containers */
     const char *rest;     /* the steps still to take; NULL if none has been taken */
     ta_value *reached;
 };
@@ -26,11 +26,11 @@ struct json_path {
 typedef bool json_parse_fn(struct decoder *decoder, const uint8_t *in, struct tree *tree);
 json_parse_fn tai_json_parse_narrow;
 
-/* For a processor with AVX2, which tai_json_has_wide tells. */
+/* It needs AVX2. tai_json_has_avx2 tells whether the processor has that. */
 json_parse_fn tai_json_parse_wide;
 bool tai_json_has_wide(void);
 
-/* After the byte-order mark, if there is one. */
+/* Returns the start of the text, after any byte-order mark. */
 static inline const uint8_t *json_text_start(const struct decoder *decoder)
 {
     const uint8_t *in = decoder->start;
@@ -48,12 +48,14 @@ COLD const uint8_t *tai_json_malformed(struct decoder *decoder, const uint8_t *a
 /* `in` is just inside a string. */
 const uint8_t *tai_json_closing_quote(struct decoder *decoder, const uint8_t *in);
 
-/* A string, a number, true, false or null. */
+/* Parses a string, a number, true, false or null. */
 const uint8_t *tai_json_scalar(struct decoder *decoder, const uint8_t *in, ta_value *value);
 
 enum { JSON_STACK_STEP = 64 };
 
-/* Values on the stack count twice toward max_decoded_bytes: as they move, both copies exist. */
+/*
+ * Values on the stack count twice toward max_decoded_bytes, because moving them needs two copies.
+ */
 static inline size_t json_stack_limit(const struct decoder *decoder)
 {
     return decoder->bytes_left / (2 * sizeof(ta_value));
@@ -62,11 +64,11 @@ static inline size_t json_stack_limit(const struct decoder *decoder)
 /* Makes room for more on the stack, which holds `used` values. */
 bool tai_json_grow_stack(struct decoder *decoder, size_t used);
 
-/* A container has opened past max_depth. */
+/* Call it when a container opens beyond max_depth. */
 COLD bool tai_json_go_deeper(struct decoder *decoder, const uint8_t *at, size_t depth,
                              struct tree *tree);
 
-/* An object of one pair, whose key begins with a dollar, has closed: it may be a reference. */
+/* Call it for an object whose only key begins with a dollar. It recognizes references. */
 bool tai_json_inspect(struct decoder *decoder, const uint8_t *at, ta_value *object,
                       struct tree *tree);
 

@@ -1,3 +1,6 @@
+/*
+ * The incremental scanner that finds the end of a JSON value.
+ */
 #include "codec/json/scan.h"
 
 #include "codec/json/text.h"

@@ -1,17 +1,18 @@
 /*
- * Finding where a JSON value ends while its bytes are still arriving, looking at each only once.
+ * Finds the end of a JSON value while its bytes are still arriving. It looks at each byte once.
  *
- * It does not judge the text, but it stops as soon as no more bytes could mend it: at a line's end
- * inside a string, and at a bracket that cannot stand where it does. The parser then says why.
+ * It does not validate the text. It does stop as soon as no further input could make the text
+ * valid: at a line break inside a string, or at a misplaced bracket. The parser then reports the
+ * error.
  */
 #ifndef CODEC_JSON_SCAN_H
 #define CODEC_JSON_SCAN_H
 
 #include "base/compiler.h"
 
-/* All zeros is the start, which must be the value's first byte. */
+/* A zeroed struct is the initial state. The input must begin at the value's first byte. */
 struct json_scan {
-    size_t size; /* of what has been passed over */
+    size_t size; /* bytes scanned so far */
     uint64_t depth;
     uint64_t objects; /* a bit for each of the outermost 64 containers: whether it is an object */
     uint8_t last;     /* the latest byte outside a string that is not white space */
@@ -22,12 +23,13 @@ struct json_scan {
 
 enum json_scanned { JSON_UNFINISHED, JSON_WHOLE, JSON_BROKEN };
 
-/* A number or a word is whole only when a byte follows that is no part of it. */
+/* A number or a literal is complete only when some other byte follows it. */
 SHARED enum json_scanned tai_json_scan(struct json_scan *state, const uint8_t *bytes, size_t size);
 
 /*
- * How much of a malformed value to drop, so as to go on behind it, and whether the rest of the line
- * goes too; 0 if there is no telling. A guess inside many lines could take a part for a value.
+ * Returns how many bytes of a malformed value to drop, and whether to drop the rest of the line
+ * too. It returns 0 if that is unclear: in a value of many lines, a guess could take a member for
+ * the next value.
  */
 size_t tai_json_recover(const uint8_t *in, const struct json_scan *scan, enum json_scanned scanned,
                         bool *skips_line);

@@ -1,3 +1,6 @@
+/*
+ * Escaping and unescaping JSON strings.
+ */
 #include "codec/json/text.h"
 
 const uint8_t *tai_json_string_end(const uint8_t *in, const uint8_t *end)

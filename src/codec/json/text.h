@@ -1,5 +1,5 @@
 /*
- * The text inside JSON's strings: which bytes need a closer look, and escapes.
+ * The contents of JSON strings: finding the bytes that need special handling, and escapes.
  */
 #ifndef CODEC_JSON_TEXT_H
 #define CODEC_JSON_TEXT_H
@@ -11,20 +11,20 @@ static ALWAYS_INLINE bool json_is_space(unsigned c)
     return c == ' ' || c == '\n' || c == '\r' || c == '\t';
 }
 
-/* Quotes, backslashes, control characters, and all that is not ASCII. */
+/* Flags the *unusual* bytes: quotes, backslashes, control characters and non-ASCII bytes. */
 static ALWAYS_INLINE lanes json_lanes_unusual(lanes block)
 {
     return ((block ^ 2) <= ' ') | (block == '\\');
 }
 
-/* The same, as word_unusual says it. */
+/* The same test for a word. The result has the form of word_unusual's. */
 static ALWAYS_INLINE uint64_t json_word_unusual(uint64_t word)
 {
     return word | ((word ^ EACH_BYTE(2)) - EACH_BYTE(0x21)) |
            ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1));
 }
 
-/* Copies, and says whether no byte is unusual. */
+/* Copies text. Returns true if no byte is unusual. */
 static ALWAYS_INLINE bool json_copy_is_plain(uint8_t *out, const uint8_t *in, size_t size)
 {
     if (size < sizeof(lanes))
@@ -40,7 +40,7 @@ static ALWAYS_INLINE bool json_copy_is_plain(uint8_t *out, const uint8_t *in, si
     return lanes_bits(unusual) == 0;
 }
 
-/* How many leading bytes are no quote, backslash or control character. */
+/* Counts the bytes before the first quote, backslash or control character. */
 static inline size_t json_unescaped_run(const uint8_t *in, size_t size)
 {
     size_t run = 0;
@@ -55,7 +55,7 @@ static inline size_t json_unescaped_run(const uint8_t *in, size_t size)
     return run;
 }
 
-/* The same, where a block can be loaded after the text. */
+/* The same count, for text that is followed by a block of readable bytes. */
 static ALWAYS_INLINE size_t json_unescaped_run_padded(const uint8_t *in, size_t size)
 {
     for (size_t run = 0; run < size; run += sizeof(lanes)) {
@@ -68,8 +68,8 @@ static ALWAYS_INLINE size_t json_unescaped_run_padded(const uint8_t *in, size_t 
 }
 
 /*
- * How many leading bytes of a C string are not unusual; its NUL is. It may give any number above 48
- * for more than that. As text_short_size does, it loads aligned blocks with a byte of the text.
+ * Counts the bytes of a C string before the first unusual one, which may be its NUL. Above 48, the
+ * count is inexact. Like text_short_size, it loads aligned blocks that contain a byte of the text.
  */
 __attribute__((no_sanitize("address", "thread"))) static inline size_t
 json_plain_prefix(const char *text)
@@ -97,12 +97,12 @@ static ALWAYS_INLINE uint8_t *json_put_raw(uint8_t *out, const void *bytes, size
 
 enum { JSON_ESCAPE_BYTES = 6 };
 
-/* For a quote, a backslash or a control character. */
+/* Writes the escape for a quote, a backslash or a control character. */
 uint8_t *tai_json_put_escape(uint8_t *out, uint8_t c);
 
 struct encoder;
 
-/* Text in quotes. There is room for it unescaped; `make_room` is called after each escape. */
+/* Writes quoted text. Its unescaped size must fit. `make_room` is called after each escape. */
 static ALWAYS_INLINE uint8_t *
 json_put_escaped(uint8_t *out, const char *text, size_t size, struct encoder *encoder,
                  uint8_t *(*make_room)(struct encoder *encoder, uint8_t *out, size_t size))
@@ -121,10 +121,10 @@ json_put_escaped(uint8_t *out, const char *text, size_t size, struct encoder *en
     return json_put_literal(out, "\"");
 }
 
-/* Any C string in quotes: cut to fit `room` bytes, 2 or more, with '?' for what is not UTF-8. */
+/* Quotes any C string, truncated to `room` bytes (at least 2). Invalid UTF-8 becomes '?'. */
 uint8_t *tai_json_put_text(uint8_t *out, size_t room, const char *text);
 
-/* Room for all of it, or else `most`. */
+/* Returns the room that tai_json_put_text needs for the whole text, but at most `max`. */
 static inline size_t json_text_room(const char *text, size_t most)
 {
     return size_min(strnlen(text, most) * JSON_ESCAPE_BYTES + 2, most);
@@ -139,7 +139,9 @@ struct escape {
     uint32_t written;
 };
 
-/* What stands at a backslash or a control character, with a byte after it. Writes up to 4 bytes. */
+/*
+ * Decodes the escape or control character at `in`, which a byte must follow. Writes up to 4 bytes.
+ */
 struct escape tai_json_get_escape(const uint8_t *in, const uint8_t *end, uint8_t *out);
 
 struct unescaped {
@@ -148,7 +150,9 @@ struct unescaped {
     const uint8_t *at;
 };
 
-/* The text between a string's quotes. It writes no more than it reads; nothing if `out` is NULL. */
+/*
+ * Unescapes a string's contents. The output is never longer. If `out` is NULL, it only validates.
+ */
 struct unescaped tai_json_unescape(uint8_t *out, const uint8_t *in, const uint8_t *end);
 
 #endif

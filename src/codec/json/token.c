@@ -1,3 +1,6 @@
+/*
+ * Reading JSON tokens, and skipping values without recursion.
+ */
 #include "codec/json/token.h"
 
 #include "codec/common/number.h"
@@ -81,7 +84,7 @@ const uint8_t *tai_json_token(struct decoder *decoder, const uint8_t *in, ta_val
     return next && next <= decoder->end ? next : tai_json_scalar(decoder, in, token);
 }
 
-/* `key` is NULL if it is only to be checked. */
+/* If `key` is NULL, the key is only validated. */
 static ALWAYS_INLINE const uint8_t *get_key(struct decoder *decoder, const uint8_t *in,
                                             ta_value *key)
 {
@@ -112,7 +115,7 @@ struct nesting {
 
 enum { NESTING_BITS = 64 };
 
-/* Keeps the bit that no longer fits. */
+/* Saves the outermost bit, which no longer fits in the word. */
 static COLD bool spill(struct decoder *decoder, const uint8_t *at, struct nesting nesting)
 {
     if (nesting.depth >= decoder->walk.max_depth &&
@@ -123,7 +126,7 @@ static COLD bool spill(struct decoder *decoder, const uint8_t *at, struct nestin
     return tai_buffer_append(&decoder->json.nesting, &bit, 1) || tai_decoder_starved(decoder, 0);
 }
 
-/* After a value: closes what ends here, and stops after a comma, or when nothing is open. */
+/* After a value: closes the containers that end here. Stops after a comma, or at the top. */
 static ALWAYS_INLINE const uint8_t *pass_punctuation(struct decoder *decoder, const uint8_t *in,
                                                      struct nesting *nesting)
 {
@@ -142,7 +145,7 @@ static ALWAYS_INLINE const uint8_t *pass_punctuation(struct decoder *decoder, co
     return in;
 }
 
-/* Passes a value with its key, if it has one, and what follows; or only opens it. */
+/* Skips one member: its key, its value and the punctuation after it. A container is only opened. */
 static ALWAYS_INLINE const uint8_t *pass_member(struct decoder *decoder, const uint8_t *in,
                                                 struct nesting *nesting)
 {

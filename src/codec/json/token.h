@@ -1,8 +1,9 @@
 /*
- * Stepping through JSON text without building anything: tokens, members, and whole values.
+ * Steps through JSON text by tokens, members or whole values, without building a tree.
  *
- * Functions take the cursor and return it moved on; NULL means failure, with the error set. They
- * refuse what the parser refuses, in the same words. A cursor past the end is at the end.
+ * - Functions take the cursor and return it advanced. NULL means failure, with the error set.
+ * - They reject the same text as the parser, with the same messages.
+ * - A cursor past the end counts as being at the end.
  */
 #ifndef CODEC_JSON_TOKEN_H
 #define CODEC_JSON_TOKEN_H
@@ -12,7 +13,7 @@
 
 const uint8_t *tai_json_pass_space(const struct decoder *decoder, const uint8_t *in);
 
-/* Moves on to the next byte that is not white space, and gives it; 0 at the end. */
+/* Skips white space, and returns the next byte without consuming it. Returns 0 at the end. */
 static ALWAYS_INLINE unsigned json_peek(const struct decoder *decoder, const uint8_t **in)
 {
     if (likely(decoder->end > *in && **in > ' '))
@@ -41,15 +42,15 @@ static ALWAYS_INLINE const uint8_t *json_plain_end(const uint8_t *quote, const u
 }
 
 /*
- * A string, a number, true, false or null. A string has no NUL after it. It points into the input
- * or, if it has escapes, lasts until the next token.
+ * Reads a string, a number, true, false or null. A string is not NUL-terminated. It points into the
+ * input or, if it has escapes, lasts until the next token.
  */
 const uint8_t *tai_json_token(struct decoder *decoder, const uint8_t *in, ta_value *token);
 
-/* A key and its colon. It stops at the value. */
+/* Reads a key and its colon, and stops at the value. */
 const uint8_t *tai_json_key(struct decoder *decoder, const uint8_t *in, ta_value *key);
 
-/* Checks and passes one value, which may have white space before it. */
+/* Validates and skips one value, which may have white space before it. */
 const uint8_t *tai_json_skip(struct decoder *decoder, const uint8_t *in);
 
 /* Checks that only white space is left. */
@@ -58,8 +59,9 @@ bool tai_json_check_end(struct decoder *decoder, const uint8_t *in);
 COLD const uint8_t *tai_json_unclosed(struct decoder *decoder, const uint8_t *at, unsigned closer);
 
 /*
- * From behind a container's opening bracket or one of its members: moves to the next member, or
- * past the closing bracket, and says which. On failure, it gives false and the cursor is NULL.
+ * Call it after a container's opening bracket or after a member. It moves to the next member and
+ * returns true, or moves past the closing bracket and returns false. On failure it returns false
+ * and sets the cursor to NULL.
  */
 static ALWAYS_INLINE bool json_next_member(struct decoder *decoder, const uint8_t **in,
                                            unsigned closer, bool is_first)
@@ -80,7 +82,7 @@ static ALWAYS_INLINE bool json_next_member(struct decoder *decoder, const uint8_
     return true;
 }
 
-/* Checks and passes the container at `in`, and counts its items or pairs. */
+/* Validates and skips the container at `in`, and counts its items or pairs. */
 const uint8_t *tai_json_count(struct decoder *decoder, const uint8_t *in, size_t *count);
 
 #endif

@@ -1,13 +1,13 @@
 /*
- * The decoding walk over JSON text. Each value is first offered to its plan. Where that stops, the
- * text goes token by token through settle.c, which alone says what a token becomes.
+ * The general reader for JSON text. Each value is first offered to its plan. Where the plan stops,
+ * the text goes token by token through common/coerce.h.
  *
  * - A level's `index` counts the children that have begun. For an array or arguments, `at` is the
- *   opening bracket. For a list, a set or a map, `base` is its items so far and `source` is where
- *   it goes.
- * - A value that only a tree can give, such as a reference, is left as a gap. Reading goes on, so
- *   that a wrong token anywhere is refused before any tree is built.
- * - Malformed text is the first fault to be reported, and then a wrong length, wherever they stand.
+ *   opening bracket. For a list, set or map, `base` is its items so far and `source` is its
+ *   destination.
+ * - A value that needs a tree, such as a reference, is skipped and leaves a *gap*. Reading
+ *   continues, so that a wrong token anywhere is rejected before any tree is built.
+ * - Malformed text is reported first, and then a wrong length, wherever they are in the text.
  */
 #include "codec/common/coerce.h"
 #include "codec/common/path.h"
@@ -16,7 +16,7 @@
 
 #include <tellask/value.h>
 
-/* Looking ahead in nested values passes text again: at most this many times the input's size. */
+/* Lookahead rescans nested values. It may scan at most this many times the input's size. */
 enum { LOOK_AHEAD = 4 };
 
 static bool looked_ahead(struct decoder *decoder, const uint8_t *from, const uint8_t *to)
@@ -27,7 +27,7 @@ static bool looked_ahead(struct decoder *decoder, const uint8_t *from, const uin
     return true;
 }
 
-/* What is read from here on will not be kept. */
+/* After a gap, the result will be discarded. */
 static const uint8_t *leave_gap(struct decoder *decoder, const uint8_t *in)
 {
     decoder->needs_tree = false;
@@ -39,8 +39,8 @@ static const uint8_t *leave_gap(struct decoder *decoder, const uint8_t *in)
 /* References. */
 
 /*
- * If an object has one pair, with dollars and "ref" as its key and a path as its value: how many
- * dollars. `in` is after its opening brace.
+ * Checks for an object whose only key is dollars and "ref", and whose value is a path. Returns the
+ * number of dollars, or 0. `in` is after the opening brace.
  */
 static size_t dollars_of_reference(struct decoder *decoder, const uint8_t *in)
 {
@@ -55,7 +55,7 @@ static size_t dollars_of_reference(struct decoder *decoder, const uint8_t *in)
     return is_path ? dollars : 0;
 }
 
-/* Data that looks like a reference has gained a dollar. */
+/* The writer adds a dollar to a key that looks like a reference's. This removes it. */
 static const uint8_t *get_key(struct decoder *decoder, const uint8_t *in, const struct level *level,
                               ta_value *key)
 {
@@ -66,7 +66,7 @@ static const uint8_t *get_key(struct decoder *decoder, const uint8_t *in, const 
     return in;
 }
 
-/* What settle.c asks about the container that it has been given. */
+/* The token source's functions. */
 
 static bool find_class(struct decoder *decoder, const ta_value *token, ta_value *name)
 {
@@ -101,7 +101,7 @@ static bool read_dynamic(struct decoder *decoder, ta_value *value)
     const uint8_t *const safe = decoder->safe;
     const size_t max_depth = walk->max_depth;
 
-    /* The parser takes the value for a whole text, with the depth that is left. */
+    /* Present the value to the parser as a whole text, with the remaining depth. */
     struct tree tree = {.top = value};
     decoder->end = end;
     decoder->safe = safe < end ? safe : end;
@@ -129,8 +129,8 @@ static bool is_at_depth_limit(const struct walk *walk)
 }
 
 /*
- * The count to open a container with: the one that its type wants, or just whether it has any. An
- * array that is too deep will leave no level for blame_length, so it is counted here.
+ * Returns the count to open a container with: its type's fixed length, or else whether it has any
+ * items. An array at the depth limit leaves no level for check_lengths, so it is counted here.
  */
 static size_t presumed_count(struct decoder *decoder, const uint8_t *in, const ta_type *type)
 {
@@ -172,7 +172,7 @@ static const uint8_t *get_container(struct decoder *decoder, const uint8_t *in, 
     return !gathers || json_list_open(decoder) ? in + 1 : NULL;
 }
 
-/* Reads a value whole, or leaves the levels that are open in it on the walk. */
+/* Reads a whole value, or leaves its open containers on the walk. */
 static const uint8_t *get_value(struct decoder *decoder, const uint8_t *in, const ta_type *type,
                                 void *value)
 {
@@ -191,7 +191,7 @@ static const uint8_t *get_value(struct decoder *decoder, const uint8_t *in, cons
     return in && tai_coerce(decoder, type, &token, value) ? in : NULL;
 }
 
-/* Members. Each of these reads one of the top level's. */
+/* Members. Each of these reads one member of the top level. */
 
 static const uint8_t *get_field(struct decoder *decoder, const uint8_t *in, struct level *level)
 {
@@ -233,7 +233,7 @@ static const uint8_t *get_item(struct decoder *decoder, const uint8_t *in, struc
 
 /* Levels. */
 
-/* Leaves the top level, whose length was presumed, and has settle.c judge the real one. */
+/* Pops a level whose length was presumed, and coerces it again with its real length. */
 static bool settle_length(struct decoder *decoder, size_t count)
 {
     struct level level = *walk_pop(&decoder->walk);
@@ -273,9 +273,9 @@ static const uint8_t *step(struct decoder *decoder, const uint8_t *in)
     return NULL;
 }
 
-/* Failing. */
+/* Errors. */
 
-/* If a container around the error has the wrong length, the outermost such becomes the error. */
+/* If an enclosing container has the wrong length, the outermost such one replaces the error. */
 static void blame_length(struct decoder *decoder)
 {
     struct walk *walk = &decoder->walk;

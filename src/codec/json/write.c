@@ -1,5 +1,6 @@
 /*
- * The encoding walk, for JSON. Every value is followed by a comma, which closing takes back.
+ * The general writer for JSON. A comma follows every value, and closing a container removes the
+ * last one.
  */
 #include "base/sort.h"
 #include "base/text.h"
@@ -161,7 +162,7 @@ static ALWAYS_INLINE uint8_t *close_dict(struct encoder *encoder, uint8_t *out,
     return unlikely(*key == '$') ? escape_lookalike(encoder, key, out) : out;
 }
 
-/* A level's mark, and an identity's value, is the step of the trail that leads to it. */
+/* A level's mark and an identity's value are nodes of the path tree. */
 
 static uint8_t *put_first(struct encoder *encoder, uint8_t *out, struct identity *entry);
 
@@ -186,7 +187,7 @@ static uint8_t *put_again(struct encoder *encoder, uint8_t *out, const struct id
 
 #include "codec/common/encode_walk.h"
 
-/* Writes again the key of the level's child at hand. */
+/* Writes the key of the level's current child again. */
 static uint8_t *put_key_of(struct encoder *encoder, uint8_t *out, struct level level)
 {
     if (level.form == FORM_NAMED)
@@ -199,8 +200,10 @@ static uint8_t *put_key_of(struct encoder *encoder, uint8_t *out, struct level l
     return out ? end_key(encoder, out, start) : NULL;
 }
 
-/* Spells each key of a dictionary into the scratch arena. The output is only borrowed, but may
- * move. */
+/*
+ * Copies the JSON text of each key to the scratch arena. It uses the output as temporary space,
+ * which may move it.
+ */
 static uint8_t *spell_keys(struct encoder *encoder, uint8_t *out, struct level level,
                            ta_bytes *keys)
 {
@@ -238,8 +241,8 @@ static bool has_mixed_keys(const struct level *level)
 }
 
 /*
- * Keys of two kinds, such as 1 and "1", must not become one. Where a reference's path leads through
- * the dictionary, no key may come twice at all.
+ * Rejects keys of different kinds that JSON would merge, such as 1 and "1". If a reference's path
+ * leads through the dictionary, it rejects all duplicate keys.
  */
 static NOINLINE uint8_t *check_keys(struct encoder *encoder, uint8_t *out,
                                     const struct level *level)
@@ -264,7 +267,7 @@ static NOINLINE uint8_t *check_keys(struct encoder *encoder, uint8_t *out,
     return out ? encoder_room(encoder, out, 0) : NULL;
 }
 
-/* Adds the step to the level's child at hand. The output is only borrowed, but may move. */
+/* Adds a node for the level's current child. It uses the output as temporary space. */
 static uint8_t *extend_trail(struct encoder *encoder, uint8_t *out, const struct level *level,
                              size_t *step)
 {

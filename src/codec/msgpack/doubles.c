@@ -1,3 +1,6 @@
+/*
+ * The AVX2 loops for lists of doubles, and stubs for other processors.
+ */
 #include "codec/msgpack/doubles.h"
 
 #include "codec/msgpack/format.h"
@@ -13,7 +16,7 @@ AVX2 static ALWAYS_INLINE __m256i load(const void *from)
     return _mm256_loadu_si256(from);
 }
 
-/* The byte in each of the four places where a group has a tag, and zeros elsewhere. */
+/* Returns a vector with `byte` at a group's four tag positions, and zeros elsewhere. */
 AVX2 static ALWAYS_INLINE __m256i at_tags(int64_t byte)
 {
     return _mm256_setr_epi64x(byte, byte << 8, byte << 16, byte << 24);
@@ -33,7 +36,7 @@ AVX2 static size_t get_doubles(char *items, const uint8_t *in, size_t groups)
         if (!_mm256_testz_si256(load(in) ^ at_tags(MP_FLOAT64), at_tags(0xff)))
             break;
 
-        /* The n-th double comes after n tags, so a load that many bytes on has it in place. */
+        /* The n-th double follows n tags, so a load at offset n puts it in its lane. */
         __m256i words = _mm256_blend_epi32(load(in + 1), load(in + 2), 0x0c);
         words = _mm256_blend_epi32(words, load(in + 3), 0x30);
         words = _mm256_blend_epi32(words, load(in + 4), 0xc0);

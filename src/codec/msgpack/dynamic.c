@@ -1,11 +1,11 @@
 /*
- * Reading dynamic values from MessagePack, in runs that keep their state in registers. A run stops
- * at whatever is not usual, and leaves that value to msgpack_token.c.
+ * The fast loop for reading dynamic values from MessagePack. A *run* keeps its state in registers.
+ * It stops at any uncommon value, and leaves that to token.c.
  */
 #include "base/text.h"
 #include "codec/msgpack/token.h"
 
-/* Where a run goes on after a container. That container is the value before `next`. */
+/* Where a run resumes after a container. That container is the value before `next`. */
 struct rest {
     ta_value *next;
     ta_value *last;
@@ -13,8 +13,7 @@ struct rest {
 
 enum { MOST_RESTS = 32 };
 
-/* While it lasts, the top level's index is out of date, and what it has opened is not in the walk.
- */
+/* During a run, the top level's index is stale, and the containers it opens are not in the walk. */
 struct run {
     ta_value *next;
     ta_value *last;
@@ -145,7 +144,7 @@ static ALWAYS_INLINE const uint8_t *get_tagged(struct run *run, const uint8_t *i
     }
 }
 
-/* On NULL it has changed nothing. */
+/* Reads one value. If it returns NULL, it has changed nothing. */
 static ALWAYS_INLINE const uint8_t *run_on(struct run *run, const uint8_t *in, const uint8_t *end)
 {
     size_t tag = *in;
@@ -164,7 +163,7 @@ static ALWAYS_INLINE const uint8_t *run_on(struct run *run, const uint8_t *in, c
     return get_tagged(run, in, end);
 }
 
-/* Reads on in the top level until it ends, or a value is not usual. */
+/* Reads the top level until it ends, or until an uncommon value. */
 static NOINLINE const uint8_t *read_run(struct decoder *decoder, const uint8_t *in)
 {
     const uint8_t *const safe = decoder->safe;

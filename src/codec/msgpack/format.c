@@ -1,3 +1,6 @@
+/*
+ * The table-driven MessagePack token reader, and the scanner that finds the end of a value.
+ */
 #include "codec/msgpack/format.h"
 
 #include <tellask/value.h>

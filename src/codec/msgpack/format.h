@@ -1,8 +1,9 @@
 /*
- * MessagePack's bytes: writing scalars and headers in their shortest form, and reading them in any.
+ * MessagePack's wire format. Scalars and headers are written in their shortest form, and read in
+ * any form.
  *
- * A writer needs 9 bytes of room and returns the end. A reader returns the end, or NULL if the
- * bytes are cut off or are something else.
+ * - A writer needs 9 bytes of room, and returns the end.
+ * - A reader returns the end, or NULL if the input is truncated or has another type.
  */
 #ifndef CODEC_MSGPACK_FORMAT_H
 #define CODEC_MSGPACK_FORMAT_H
@@ -50,7 +51,7 @@ enum {
     MP_NEGATIVE,
 
     MP_TIMESTAMP_EXT = -1,
-    MP_BITS_BEYOND_FLOAT = 0x1fffffff, /* a double with any of these set is no float */
+    MP_BITS_BEYOND_FLOAT = 0x1fffffff, /* these bits of a double do not fit a float */
 };
 
 /* `tag16` and the tag after it carry a 16-bit and a 32-bit number. */
@@ -202,7 +203,7 @@ uint8_t *tai_msgpack_put_ext(uint8_t *out, int type, uint32_t size);
 /* It needs 15 bytes of room. */
 uint8_t *tai_msgpack_put_time(uint8_t *out, ta_time time);
 
-/* An integer that fits int64_t. To stay quick it may also give NULL within 9 bytes of the end. */
+/* Reads an integer that fits int64_t. For speed, it may return NULL within 9 bytes of the end. */
 static ALWAYS_INLINE const uint8_t *msgpack_get_int(const uint8_t *in, const uint8_t *end,
                                                     int64_t *number)
 {
@@ -237,7 +238,7 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_int(const uint8_t *in, const uin
     return in + (tag == MP_INT32 ? 5 : tag == MP_INT16 ? 3 : 2);
 }
 
-/* The same, stored in `size` bytes; NULL too if it is out of the range. */
+/* Reads an integer into `size` bytes. It also returns NULL if the integer is out of range. */
 static ALWAYS_INLINE const uint8_t *msgpack_get_ranged(const uint8_t *in, const uint8_t *end,
                                                        void *value, size_t size, int64_t lowest,
                                                        int64_t highest)
@@ -250,7 +251,7 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_ranged(const uint8_t *in, const 
     return in;
 }
 
-/* From the bits of a float to those of a double. */
+/* Converts the bits of a float to those of a double. */
 static ALWAYS_INLINE uint64_t msgpack_widen(uint32_t bits)
 {
     union {
@@ -278,7 +279,7 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_real(const uint8_t *in, const ui
     return NULL;
 }
 
-/* A bool or a number of this ta_kind, if it is in a usual form. It may load 9 bytes. */
+/* Reads a bool or a number of this ta_kind, if it has a common form. It may load 9 bytes. */
 static ALWAYS_INLINE const uint8_t *msgpack_get_scalar(const uint8_t *in, unsigned kind,
                                                        void *value)
 {
@@ -313,20 +314,21 @@ static ALWAYS_INLINE const uint8_t *msgpack_get_scalar(const uint8_t *in, unsign
 }
 
 /*
- * One scalar, or a container's header with its count. Strings, bytes and extensions point into the
- * input, unchecked; a timestamp is still an extension. NULL if cut off, or at the unused byte.
+ * Reads one scalar, or a container's header. Strings, bytes and extensions point into the input,
+ * and are not validated. A timestamp is still an extension. Returns NULL if the input is truncated,
+ * or at the unused byte 0xc1.
  */
 const uint8_t *tai_msgpack_get(const uint8_t *in, const uint8_t *end, ta_value *token);
 
-/* Finds where a value ends while its bytes are still arriving, looking at each only once. */
+/* Finds the end of a value while its bytes are still arriving. It looks at each byte once. */
 struct scan {
-    size_t size;     /* of what has been passed over; it may be more than has arrived */
+    size_t size;     /* bytes covered so far; it may exceed what has arrived */
     uint64_t wanted; /* values still to come */
 };
 
 #define SCAN_START ((struct scan){0, 1})
 
-/* TA_OK when the value is whole; TA_LATER; TA_ELIMIT as soon as it must outgrow `limit`. */
+/* Returns TA_OK for a complete value, TA_LATER for more input, or TA_ELIMIT beyond `limit`. */
 SHARED int tai_msgpack_scan(struct scan *scan, const uint8_t *bytes, size_t size, size_t limit,
                             struct error *error);
 

@@ -1,7 +1,9 @@
 /*
- * Marks: what tellask adds to MessagePack, all as one extension type. docs/protocol.md specifies
- * them. They have a meaning only in a graph's envelope, and in a native body that says so; there
- * a user's extension of the same type is padded with zeros.
+ * Marks are tellask's additions to MessagePack. They all use one extension type, and
+ * docs/protocol.md specifies them.
+ *
+ * - They have a meaning only inside a graph's envelope, or in a native body that is flagged for
+ *   them. There, a user's extension of the same type is padded with zeros.
  */
 #ifndef CODEC_MSGPACK_MARKS_H
 #define CODEC_MSGPACK_MARKS_H
@@ -10,7 +12,7 @@
 
 enum { MARK_EXT = 84, MARK_PADDING = 8 };
 
-/* A mark is told by the size of its data. */
+/* The size of a mark's data identifies its kind. */
 enum {
     MARK_DEFINITION = 0,
     MARK_NEAR_REFERENCE = 1,

@@ -7,7 +7,7 @@
 #include "codec/common/plan.h"
 #include "codec/msgpack/msgpack.h"
 
-/* Puts a short key into `key` as it is encoded, and its size into `memo`. False if it is long. */
+/* Stores a short key, encoded, in `key`, and its size in `memo`. Returns false for a long key. */
 static inline bool msgpack_bind_key(struct op *op)
 {
     const ta_field *field = &op->owner->fields[op->index];

@@ -1,10 +1,10 @@
 /*
- * The operations that read MessagePack by a plan. Each ends by jumping to the next.
+ * The plan backend for reading MessagePack. Each operation ends with a tail call to the next.
  *
  * - The cursor never passes `safe`, so an operation may load DECODER_OVERREAD bytes at it.
- * - An operation takes from `bytes_left` and `items_left` exactly what settle.c would.
- * - One that does not find its expected form declines: the plan stops before that value.
- * - `depth` is how many more levels may be entered. Only entering one uses the C stack.
+ * - An operation charges `bytes_left` and `items_left` exactly as the general reader would.
+ * - An operation that does not find its expected form *declines*: the plan stops before that value.
+ * - `depth` is how many more levels may be entered. Only entering a level uses the C stack.
  */
 #include "codec/common/coerce.h"
 #include "codec/msgpack/doubles.h"
@@ -48,7 +48,7 @@ OPERATION(read_end)
 
 /* Leaves. */
 
-/* Any leaf in any form, by the general code. NULL, with nothing taken, if that refuses it. */
+/* Reads any leaf, using the general code. If that fails, it returns NULL and charges nothing. */
 static NOINLINE const uint8_t *store_leaf(struct decoder *decoder, const uint8_t *in,
                                           const ta_type *type, void *value)
 {
@@ -92,7 +92,7 @@ static ALWAYS_INLINE bool text_fits(const struct decoder *decoder, size_t size, 
     return likely(size < decoder->bytes_left && room <= decoder->arena->room);
 }
 
-/* The string has been copied to the arena's cursor. */
+/* Commits a string that was copied to the arena's cursor. */
 static ALWAYS_INLINE void keep_text(struct decoder *decoder, char *text, size_t size, void *value)
 {
     text[size] = '\0';
@@ -114,7 +114,7 @@ OPERATION(read_long_text)
     return NEXT(text + size);
 }
 
-/* A short string that has been copied, and has more than ASCII in it. */
+/* Validates a short string that has been copied, and is not plain ASCII. */
 OPERATION(read_accented_text)
 {
     if (unlikely(!utf8_check_short(in + 1, *in & 31)))
@@ -124,7 +124,7 @@ OPERATION(read_accented_text)
     return NEXT(in + 1 + size);
 }
 
-/* Copies one or two blocks to the arena's cursor, and says whether the string in them is plain. */
+/* Copies one or two blocks to the arena's cursor. Returns true if the string is plain ASCII. */
 static ALWAYS_INLINE bool copy_blocks(char *to, const uint8_t *text, size_t size, bool both)
 {
     lanes low = lanes_load(text);
@@ -169,7 +169,7 @@ OPERATION(read_enum)
     return JUMP(read_leaf);
 }
 
-/* What may be nil. */
+/* Nullable values. */
 
 OPERATION(read_void)
 {
@@ -198,7 +198,7 @@ OPERATION(read_optional)
 enum { UNUSUAL_STRUCT = TA_FLAG_ARGUMENTS | TA_FLAG_PARTIAL | TA_FLAG_SPORE };
 
 struct header {
-    const uint8_t *next; /* NULL if something else stands there */
+    const uint8_t *next; /* NULL if the input has another type */
     size_t count;
 };
 
@@ -212,7 +212,7 @@ static ALWAYS_INLINE struct header get_header(const uint8_t *in, unsigned fixed,
     return (struct header){*in == wide + 1 ? in + 5 : NULL, load_be32(in + 1)};
 }
 
-/* An array that begins with a shape's mark is no list. */
+/* An array that begins with a shape's mark is a struct, not a list. */
 static ALWAYS_INLINE struct header get_list(const struct decoder *decoder, const uint8_t *in)
 {
     struct header list = get_header(in, MP_FIXARRAY, MP_ARRAY16);
@@ -222,7 +222,7 @@ static ALWAYS_INLINE struct header get_list(const struct decoder *decoder, const
     return list;
 }
 
-/* As settle.c claims room for items. NULL, with nothing taken, where that would fail. */
+/* Allocates items as coercion does. Where that would fail, it returns NULL and charges nothing. */
 static ALWAYS_INLINE char *claim(struct decoder *decoder, size_t children, size_t count,
                                  const ta_type *item)
 {
@@ -254,7 +254,7 @@ static ALWAYS_INLINE struct progress get_scalars_of(struct progress at, const ch
     return at;
 }
 
-/* Where the vector code stops, a batch goes one at a time before it is tried again. */
+/* Where the vector code stops, one batch is read singly before it is tried again. */
 static NOINLINE struct progress get_many_doubles(struct progress at, const char *last,
                                                  const uint8_t *safe)
 {
@@ -287,7 +287,7 @@ static NOINLINE struct progress get_scalars(struct progress at, const char *last
     }
 }
 
-/* Whether the class filter has to be asked about a struct before its memory is taken. */
+/* Whether the class filter must be asked before this struct is allocated. */
 static ALWAYS_INLINE bool may_be_denied(const struct decoder *decoder, const ta_type *type)
 {
     return unlikely(decoder->filter->deny) && type->kind == TA_KIND_STRUCT &&
@@ -317,7 +317,7 @@ static ALWAYS_INLINE struct opening get_opening(const struct decoder *decoder, c
     return (struct opening){list.next + 4, shape->count, shape};
 }
 
-/* The fields' operations if a struct of this plan begins here, and may be read; otherwise NULL. */
+/* Returns the fields' operations if this plan's struct begins here and is allowed, or else NULL. */
 static ALWAYS_INLINE const struct op *fields_at(const struct op *plan, struct opening opening,
                                                 const struct decoder *decoder, size_t depth)
 {
@@ -328,7 +328,7 @@ static ALWAYS_INLINE const struct op *fields_at(const struct op *plan, struct op
     return opening.shape ? plan + 1 : plan->second;
 }
 
-/* Reads structs for as long as each begins as the first does, which is then checked only once. */
+/* Reads consecutive structs with the same header. The header is validated only once. */
 static ALWAYS_INLINE struct progress get_structs(const struct op *plan, struct progress at,
                                                  const char *last, struct decoder *decoder,
                                                  size_t depth)
@@ -473,7 +473,7 @@ OPERATION(read_key)
     return NEXT(next);
 }
 
-/* The end of this string, if it stands at `in` in its shortest form; otherwise NULL. */
+/* Matches this string, in its shortest form, at `in`. Returns its end, or NULL. */
 static const uint8_t *pass_name(const struct decoder *decoder, const uint8_t *in, const char *name,
                                 size_t size)
 {
@@ -491,7 +491,7 @@ OPERATION(read_long_key)
     return likely(next) ? NEXT(next) : JUMP(decline);
 }
 
-/* `memo` is the tag of an array of so many arguments, which are fewer than 16. */
+/* For fewer than 16 arguments. `memo` is the tag of an array of that length. */
 OPERATION(read_few_arguments)
 {
     if (unlikely(*in != op->memo || in >= decoder->safe || shape_is_mark(in + 1) || depth == 0))
@@ -518,8 +518,7 @@ OPERATION(read_struct)
     return op_read(fields, opening.next, base, decoder, depth - 1);
 }
 
-/* The same with less to ask, for under 15 fields. `memo` is the first 3 bytes of the shaped form.
- */
+/* A faster form for under 15 fields. `memo` is the first 3 bytes of the shaped struct. */
 OPERATION(read_small_struct)
 {
     if (unlikely(decoder->filter->deny || depth == 0))
@@ -534,7 +533,7 @@ OPERATION(read_small_struct)
     return JUMP(read_struct);
 }
 
-/* A string stands for a spore's first field. */
+/* A bare string is accepted as a spore's first field. */
 OPERATION(read_spore)
 {
     const ta_type *type = op->type;
@@ -550,7 +549,7 @@ OPERATION(read_spore)
     return next ? next : JUMP(decline);
 }
 
-/* The first alternative whose struct has the name that stands at `*in`, which it moves past. */
+/* Reads the type name at `*in`, and returns the first alternative whose struct has that name. */
 static ALWAYS_INLINE const ta_field *get_alternative(const struct decoder *decoder,
                                                      const ta_type *variant, const uint8_t **in)
 {
@@ -567,7 +566,7 @@ static ALWAYS_INLINE const ta_field *get_alternative(const struct decoder *decod
     return NULL;
 }
 
-/* It goes on in the plan of the alternative, whose end is the variant's. */
+/* Continues in the alternative's plan, whose END also ends the variant. */
 OPERATION(read_variant)
 {
     if (*in == MP_NIL && in < decoder->safe) {
@@ -584,7 +583,7 @@ OPERATION(read_variant)
         (opening.shape && !shape_matches_class(opening.shape, held->type)))
         return JUMP(decline);
 
-    /* The general reader keeps the key and the name, as it does any field that it skips. */
+    /* The general reader charges for the key and the name, as for any skipped field. */
     size_t skipped = sizeof CLASS_KEY + held->memo;
     if (skipped > decoder->bytes_left ||
         !tai_filter_check_chosen(decoder->filter, held->type->name, held->memo - 1, held->type,

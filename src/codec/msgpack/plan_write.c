@@ -1,9 +1,9 @@
 /*
- * The operations that write MessagePack by a plan. Each ends by jumping to the next.
+ * The plan backend for writing MessagePack. Each operation ends with a tail call to the next.
  *
  * - An operation that begins at or before `limit` has ENCODER_SLACK bytes of room.
- * - One that meets an error, or a value that may be shared, declines: the plan stops before it.
- * - `depth` is how many more levels may be entered. Only entering one uses the C stack.
+ * - An operation *declines* at an error or at a value that may be shared: the plan stops before it.
+ * - `depth` is how many more levels may be entered. Only entering a level uses the C stack.
  */
 #include "base/text.h"
 #include "codec/common/encoder_state.h"
@@ -87,7 +87,7 @@ OPERATION(write_end)
 
 SCALARS(DEFINE_SCALAR)
 
-/* The string has room. NULL if it is not UTF-8. */
+/* The string must fit. Returns NULL if it is not UTF-8. */
 static ALWAYS_INLINE uint8_t *put_text(uint8_t *out, const char *text, size_t size)
 {
     if (likely(size < 32)) {
@@ -111,7 +111,7 @@ OPERATION(write_any_text)
     return likely(end) ? NEXT(end) : JUMP(decline);
 }
 
-/* A short string has been written at `out`, and has more than ASCII in it. */
+/* Validates a short string that was written at `out`, and is not plain ASCII. */
 OPERATION(check_accented_text)
 {
     return likely(utf8_check_short(out + 1, *out & 31)) ? NEXT(out + 1 + (*out & 31))
@@ -179,7 +179,7 @@ OPERATION(write_enum)
     return likely(end) ? NEXT(end) : JUMP(decline);
 }
 
-/* `memo` of the values are numbered from 0, and have short names that are UTF-8. */
+/* The first `memo` values are numbered from 0, and have short names in valid UTF-8. */
 OPERATION(write_dense_enum)
 {
     uint32_t number = load_le32(base + op->offset);
@@ -192,7 +192,7 @@ OPERATION(write_dense_enum)
     return NEXT(out + 1 + size);
 }
 
-/* What may be nil. */
+/* Nullable values. */
 
 OPERATION(write_nil)
 {
@@ -207,7 +207,7 @@ OPERATION(write_optional)
     return *optional_flag(op->type, base + op->offset) ? NEXT(out) : JUMP(write_nil);
 }
 
-/* A pointer, or an object, which begins with the pointer to its type. */
+/* Also for a ta_object, whose first member is the pointer to its type. */
 OPERATION(write_pointer)
 {
     return load_pointer(base + op->offset) ? JUMP(decline) : JUMP(write_nil);
@@ -229,7 +229,7 @@ static ALWAYS_INLINE struct progress put_scalars_of(struct progress at, const ch
     return at;
 }
 
-/* Where the vector code stops, a batch goes one at a time before it is tried again. */
+/* Where the vector code stops, one batch is written singly before it is tried again. */
 static NOINLINE struct progress put_many_doubles(struct progress at, const char *last,
                                                  const uint8_t *limit)
 {
@@ -249,7 +249,7 @@ static NOINLINE struct progress put_many_doubles(struct progress at, const char 
     case TA_KIND_##KIND:        \
         return put_scalars_of(at, last, limit, TA_KIND_##KIND, sizeof(type));
 
-/* It stops where the room ends. */
+/* Writes items until the output is full. */
 static NOINLINE struct progress put_scalars(struct progress at, const char *last,
                                             const uint8_t *limit, unsigned kind)
 {
@@ -262,7 +262,7 @@ static NOINLINE struct progress put_scalars(struct progress at, const char *last
     }
 }
 
-/* Writes structs for as long as there is room. Their header is worked out only once. */
+/* Writes structs until the output is full. Their header is computed only once. */
 static ALWAYS_INLINE struct progress put_structs(struct op *plan, struct progress at,
                                                  const char *last, struct encoder *encoder,
                                                  size_t depth)
@@ -429,7 +429,7 @@ OPERATION(write_struct)
     return op_write(op_next(op), out, base, encoder, depth - 1);
 }
 
-/* It goes on in the plan of the alternative, whose end is the variant's. */
+/* Continues in the alternative's plan, whose END also ends the variant. */
 OPERATION(write_variant)
 {
     uint32_t kind = load_le32(base);

@@ -1,6 +1,6 @@
 /*
- * The decoding walk over MessagePack. Each value is first offered to its plan. Where that
- * stops, the input goes token by token through settle.c, which alone reports errors.
+ * The general reader for MessagePack. Each value is first offered to its plan. Where the plan
+ * stops, the input goes token by token through common/coerce.h, which reports the errors.
  */
 #include "codec/common/coerce.h"
 #include "codec/msgpack/token.h"
@@ -38,7 +38,7 @@ static NOINLINE const uint8_t *get_generally(struct decoder *decoder, const uint
     return likely(in) && tai_coerce(decoder, type, &token, value) ? in : NULL;
 }
 
-/* Reads a value whole, or leaves the levels that are open in it on the walk. */
+/* Reads a whole value, or leaves its open containers on the walk. */
 static ALWAYS_INLINE const uint8_t *get_value(struct decoder *decoder, const uint8_t *in,
                                               const ta_type *type, void *value)
 {
@@ -66,7 +66,7 @@ static NOINLINE const uint8_t *get_key(struct decoder *decoder, const uint8_t *i
     return in && tai_coerce_key(decoder, level, &key) ? in : NULL;
 }
 
-/* Passes the field's name, if that stands here. It begins before `safe`, and may end past `end`. */
+/* Matches the field's name at `in`, which is before `safe`. The result may be past `end`. */
 static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const ta_field *field)
 {
     size_t size = field->name_size;
@@ -78,7 +78,7 @@ static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const ta_field *
     return size < 31 && bytes_equal(in + 1, field->name, size) ? in + 1 + size : NULL;
 }
 
-/* Takes the next key if it is the field after the last. */
+/* Consumes the next key if it names the next declared field. */
 static ALWAYS_INLINE const uint8_t *get_key_in_order(struct decoder *decoder, const uint8_t *in,
                                                      struct level *level)
 {

@@ -1,3 +1,6 @@
+/*
+ * Reading MessagePack tokens, and resolving the definitions and references in an envelope.
+ */
 #include "codec/msgpack/token.h"
 
 #include "codec/common/coerce.h"
@@ -70,7 +73,7 @@ const uint8_t *tai_msgpack_token(struct decoder *decoder, const uint8_t *in, ta_
     return next;
 }
 
-/* In an envelope. The decoder's stack holds the place of each definition. */
+/* Inside an envelope. The decoder's stack holds the address of each definition. */
 
 #define STANDS_AT(decoder, in, marks)                        \
     ((size_t)((decoder)->end - (in)) >= sizeof(marks) - 1 && \

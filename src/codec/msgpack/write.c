@@ -1,5 +1,5 @@
 /*
- * The encoding walk, for MessagePack. Every value takes its shortest form.
+ * The general writer for MessagePack. Every value takes its shortest form.
  */
 #include "base/text.h"
 #include "codec/msgpack/msgpack.h"
@@ -114,7 +114,7 @@ static uint8_t *put_ext(struct encoder *encoder, uint8_t *out, const ta_value *v
     return put_payload(out + padding, value->as.bytes, value->count);
 }
 
-/* A level of links has the mark 1, and an identity's value counts the definitions from 1. */
+/* A list of links has the mark 1. An identity's value is its definition's number, from 1. */
 
 static uint8_t *open_links(uint8_t *out, struct level *level)
 {

@@ -12,7 +12,7 @@
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
 
-/* C23's, which older headers lack. */
+/* These are from C23, and older headers lack them. */
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t alignment, size_t size);
 
@@ -91,7 +91,7 @@ TA_API int posix_memalign(void **block, size_t alignment, size_t size)
     return 0;
 }
 
-/* This one rounds an odd alignment up. One too large for that becomes 0, and is refused. */
+/* memalign rounds the alignment up to a power of two. On overflow that gives 0, which fails. */
 TA_API void *memalign(size_t alignment, size_t size)
 {
     size_t power = 1;
