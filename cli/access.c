@@ -182,10 +182,10 @@ static const char *origin_without_token(ta_ctx *cx, const char *urls)
 void access_explain_refusal(const struct access *access, ta_ctx *cx)
 {
     if (access->withholds_token)
-        complain(EXIT_DONE,
-                 "$TELLASK_TOKEN was not sent; if it is for this server, add %s to "
-                 "$TELLASK_TOKEN_ORIGINS",
-                 origin_without_token(cx, access->urls));
+        print_error(EXIT_DONE,
+                    "$TELLASK_TOKEN was not sent; if it is for this server, add %s to "
+                    "$TELLASK_TOKEN_ORIGINS",
+                    origin_without_token(cx, access->urls));
 }
 
 static void on_event(void *user, ta_ctx *cx, const ta_event *event)
@@ -213,7 +213,7 @@ int access_connect(struct access *access, ta_ctx *cx, const struct invocation *i
         options.token = access->withholds_token ? NULL : usual;
     }
     if (access->session_file && strstr(urls, "dialect=plain") && !strstr(urls, "transport=post"))
-        return complain(EXIT_USAGE, "--session needs the native dialect, or ?transport=post");
+        return print_error(EXIT_USAGE, "--session needs the native dialect, or ?transport=post");
     if (token && !options.token)
         return EXIT_FAILED;
     if (access->session_file &&

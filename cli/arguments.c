@@ -22,11 +22,11 @@ struct reader {
 
 static bool out_of_memory(void)
 {
-    return !complain(EXIT_FAILED, "out of memory");
+    return !print_error(EXIT_FAILED, "out of memory");
 }
 
 /* Parses a string as the JSON form of this type. The value is unchanged if it does not parse. */
-static bool respell(struct reader *reader, const ta_value *type, ta_value *value)
+static bool parse_text_form(struct reader *reader, const ta_value *type, ta_value *value)
 {
     ta_codec *codec = reader->spelling;
     ta_bytes json;
@@ -41,7 +41,7 @@ static bool respell(struct reader *reader, const ta_value *type, ta_value *value
         *value = ta_decode(codec, double, json, &real) == TA_OK ? ta_float(real) : *value;
     } else if (is_string(type, "bytes")) {
         if (ta_decode(codec, ta_bytes, json, &bytes) != TA_OK)
-            return !complain(EXIT_FAILED, "%s", ta_codec_error(codec)->message);
+            return !print_error(EXIT_FAILED, "%s", ta_codec_error(codec)->message);
         void *copy = ta_scratch(reader->target->cx, bytes.size);
         if (!copy)
             return out_of_memory();
@@ -144,7 +144,8 @@ static bool adapt(struct reader *reader, const ta_value *type, ta_value *value, 
     if (!type || nesting > MAX_NESTING || is_string(type, "any"))
         return true;
     if (value->kind == TA_STRING)
-        return type->kind != TA_STRING || is_string(type, "string") || respell(reader, type, value);
+        return type->kind != TA_STRING || is_string(type, "string") ||
+               parse_text_form(reader, type, value);
     if (value->is_shared && tfind(value->as.items, &reader->adapted, order_addresses))
         return true;
     if (value->is_shared && !tsearch(value->as.items, &reader->adapted, order_addresses))
@@ -204,7 +205,7 @@ static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text
                                            : "standard input";
     const char *end = (const char *)text.data + text.size;
     if (file && past_spaces(text.data, end) == end)
-        return !complain(EXIT_FAILED, "%s is empty", name);
+        return !print_error(EXIT_FAILED, "%s is empty", name);
 
     int status = ta_decode(reader->json, ta_value, text, value);
     if (status == TA_OK) {
@@ -218,7 +219,7 @@ static bool read_json(struct reader *reader, const ta_value *type, ta_bytes text
     /* Malformed JSON must not be sent as a string if JSON was clearly meant. */
     if (status == TA_ENOMEM || (type && type->kind == TA_DICT) ||
         (file && is_meant_as_json(file, text)))
-        return !complain(EXIT_FAILED, "%s: %s", name, ta_codec_error(reader->json)->message);
+        return !print_error(EXIT_FAILED, "%s: %s", name, ta_codec_error(reader->json)->message);
     *value = ta_text(text.data, text.size);
     return true;
 }
@@ -268,7 +269,7 @@ static bool place_words(ta_ctx *cx, ta_list(ta_value) parameters, char **words, 
         const char *word = words[i];
         size_t index = take_name(cx, parameters, &word);
         if (index < parameters.count && placed[index])
-            return !complain(EXIT_FAILED, "%s sets a parameter a second time", words[i]);
+            return !print_error(EXIT_FAILED, "%s sets a parameter a second time", words[i]);
         if (index < parameters.count)
             placed[index] = word;
     }
@@ -300,8 +301,8 @@ static bool read_all(struct reader *reader, char **words, size_t count, ta_value
 
     bool are_named = reader->target->names_arguments;
     if (are_named && count > parameters.count)
-        return !complain(EXIT_FAILED, "%s takes at most %zu arguments", reader->target->name,
-                         parameters.count);
+        return !print_error(EXIT_FAILED, "%s takes at most %zu arguments", reader->target->name,
+                            parameters.count);
     *arguments = are_named ? ta_dict(pairs, count) : ta_array(items, count);
     for (size_t place = 0, done = 0; done < count; place++) {
         if (!placed[place]) {

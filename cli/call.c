@@ -67,8 +67,8 @@ static int run_tell(const struct invocation *invocation)
 const struct command call_command = {
     .name = "call",
     .operands = "URL METHOD [ARG...]",
-    .fewest = 2,
-    .most = SIZE_MAX,
+    .min = 2,
+    .max = SIZE_MAX,
     .summary = "ask, and print the result as JSON",
     .details = "Calls a method and prints its result as one line of JSON; a stream, one line an "
                "item.\nWith ?route=all on NATS, the result is a list of each "
@@ -82,8 +82,8 @@ const struct command call_command = {
 const struct command tell_command = {
     .name = "tell",
     .operands = "URL METHOD [ARG...]",
-    .fewest = 2,
-    .most = SIZE_MAX,
+    .min = 2,
+    .max = SIZE_MAX,
     .summary = "send a call that has no answer",
     .details = "Sends a call without asking for a result, and waits until it has "
                "arrived.\n\n" ARGUMENTS_HELP "\n  tellask tell tcp://localhost:7000 add 1 2\n",

@@ -34,8 +34,8 @@ struct invocation {
 struct command {
     const char *name;
     const char *operands;
-    size_t fewest;
-    size_t most;
+    size_t min;
+    size_t max;
     const char *summary;
     const char *details;
     struct option options[MAX_OPTIONS];
@@ -61,7 +61,7 @@ const char *option_value(const struct invocation *invocation, const char *name);
 const char *option_at(const struct invocation *invocation, const char *name, size_t index);
 
 /* An absent option leaves `*number` unchanged. A bad value prints an error and returns false. */
-bool option_number(const struct invocation *invocation, const char *name, double least, double most,
+bool option_number(const struct invocation *invocation, const char *name, double min, double max,
                    double *number);
 
 /* Like option_number, for one of `words`, such as "text|json". They are numbered from 0. */
@@ -72,7 +72,7 @@ bool option_choice(const struct invocation *invocation, const char *name, const 
 bool flush_output(void);
 
 /* Writes "tellask: ..." to standard error, without the login of a nats:// URL. Returns `status`. */
-int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int print_error(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Writes untrusted text, with control characters escaped. */
 void put_safely(FILE *out, const char *text, size_t size);
@@ -81,7 +81,7 @@ void put_safely(FILE *out, const char *text, size_t size);
 void announce(void *user, ta_ctx *cx, const ta_event *event);
 
 /* A runtime's `log` that discards lines, for a command that reports errors itself. */
-void stay_silent(void *user, const char *line);
+void discard_log(void *user, const char *line);
 
 /* Writes a value as one line of JSON, with no control character in it. Returns an exit status. */
 int print_json(FILE *out, const ta_value *value);

@@ -53,8 +53,8 @@ static bool write_document(struct conversion *self, const ta_value *document)
     ta_bytes encoded;
     self->documents++;
     if (ta_encode(self->writer, ta_value, document, &encoded) != TA_OK)
-        return !complain(EXIT_FAILED, "%s: document %" PRIu64 ": %s", self->source->name,
-                         self->documents, ta_codec_error(self->writer)->message);
+        return !print_error(EXIT_FAILED, "%s: document %" PRIu64 ": %s", self->source->name,
+                            self->documents, ta_codec_error(self->writer)->message);
     fwrite(encoded.data, 1, encoded.size, stdout);
     if (self->to == TA_JSON)
         putchar('\n');
@@ -79,8 +79,8 @@ static int convert_all(struct conversion *self)
         if (status == TA_END)
             return EXIT_DONE;
         if (status < 0)
-            return complain(EXIT_FAILED, "%s: %s", self->source->name,
-                            ta_codec_error(self->reader)->message);
+            return print_error(EXIT_FAILED, "%s: %s", self->source->name,
+                               ta_codec_error(self->reader)->message);
     }
 }
 
@@ -97,7 +97,7 @@ static int convert(struct source *source, int from, ta_format to, bool expands)
         .to = to,
     };
     int status =
-        self.reader && self.writer ? convert_all(&self) : complain(EXIT_FAILED, "out of memory");
+        self.reader && self.writer ? convert_all(&self) : print_error(EXIT_FAILED, "out of memory");
     ta_codec_close(self.reader);
     ta_codec_close(self.writer);
     return status;
@@ -114,10 +114,10 @@ static int run(const struct invocation *invocation)
         !option_choice(invocation, "refs", "keep|expand", &expands))
         return EXIT_USAGE;
     if (to < 0)
-        return complain(EXIT_USAGE, "convert needs --to json or --to msgpack");
+        return print_error(EXIT_USAGE, "convert needs --to json or --to msgpack");
     if (to == TA_MSGPACK && isatty(STDOUT_FILENO))
-        return complain(EXIT_USAGE,
-                        "MessagePack is not for a terminal; send it to a file or a pipe");
+        return print_error(EXIT_USAGE,
+                           "MessagePack is not for a terminal; send it to a file or a pipe");
     struct source *source = source_open(invocation->count > 0 ? invocation->operands[0] : "-");
     if (!source)
         return EXIT_FAILED;
@@ -129,8 +129,8 @@ static int run(const struct invocation *invocation)
 const struct command convert_command = {
     .name = "convert",
     .operands = "[FILE]",
-    .fewest = 0,
-    .most = 1,
+    .min = 0,
+    .max = 1,
     .summary = "turn JSON into MessagePack, or back",
     .details = "Converts each document of a file, or of standard input, and stops at the first\n"
                "that is wrong. JSON is written one document a line.\n"

@@ -103,9 +103,9 @@ static int show(const struct target *target, const char *url, int format)
 {
     const ta_value *description = target->description;
     if (!description)
-        return complain(EXIT_FAILED, "%s does not describe itself: %s", url,
-                        ta_last_error(target->cx)->code ? ta_last_error(target->cx)->message
-                                                        : "its answer lists no methods");
+        return print_error(EXIT_FAILED, "%s does not describe itself: %s", url,
+                           ta_last_error(target->cx)->code ? ta_last_error(target->cx)->message
+                                                           : "its answer lists no methods");
     if (format == AS_JSON)
         return print_json(target->out, description);
     if (format == AS_TYPESCRIPT)
@@ -131,8 +131,8 @@ static int run(const struct invocation *invocation)
 const struct command describe_command = {
     .name = "describe",
     .operands = "URL",
-    .fewest = 1,
-    .most = 1,
+    .min = 1,
+    .max = 1,
     .summary = "list an actor's methods and types",
     .details = "Prints the interface of the actor at a URL, with the types that it uses.\n"
                "\n  tellask describe http://localhost:8080/api --format ts > api.ts\n",

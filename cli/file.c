@@ -18,10 +18,10 @@ static bool copy_all(struct source *source, FILE *out, size_t limit)
             return false;
         size += piece.size;
         if (size > limit * 2)
-            return !complain(EXIT_FAILED, "%s is over %zu MiB (limit max_message_bytes)",
-                             source->name, limit >> 20);
+            return !print_error(EXIT_FAILED, "%s is over %zu MiB (limit max_message_bytes)",
+                                source->name, limit >> 20);
         if (fwrite(piece.data, 1, piece.size, out) < piece.size)
-            return !complain(EXIT_FAILED, "out of memory");
+            return !print_error(EXIT_FAILED, "out of memory");
     } while (piece.size > 0);
     return true;
 }
@@ -41,5 +41,5 @@ bool read_file(ta_ctx *cx, const char *path, bool as_text, ta_bytes *contents)
     if (copy)
         *contents = (ta_bytes){memcpy(copy, bytes, size), size};
     free(bytes);
-    return was_read && (copy || !complain(EXIT_FAILED, "out of memory"));
+    return was_read && (copy || !print_error(EXIT_FAILED, "out of memory"));
 }

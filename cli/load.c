@@ -145,7 +145,7 @@ static void drive(load *self, ta_ctx *cx)
         fputs("\r\033[K", stderr);
     if (self->in_flight > 0)
         self->status =
-            complain(EXIT_UNKNOWN, "%" PRIu64 " calls were never answered", self->in_flight);
+            print_error(EXIT_UNKNOWN, "%" PRIu64 " calls were never answered", self->in_flight);
     if (self->tells && ta_flush(cx) != TA_OK)
         count_failure(self, ta_last_error(cx));
 }
@@ -218,7 +218,7 @@ static int run(const struct invocation *invocation)
                option_value(invocation, "json"));
         status = self->status;
     } else if (status == EXIT_DONE) {
-        status = complain(EXIT_FAILED, "out of memory");
+        status = print_error(EXIT_FAILED, "out of memory");
     }
     status = target_close(&target, status);
     free(self);
@@ -228,8 +228,8 @@ static int run(const struct invocation *invocation)
 const struct command load_command = {
     .name = "load",
     .operands = "URL METHOD [ARG...]",
-    .fewest = 2,
-    .most = SIZE_MAX,
+    .min = 2,
+    .max = SIZE_MAX,
     .summary = "repeat a call; report its rate and latency",
     .details =
         "Repeats one call over one connection, and reports the rate and latency percentiles.\n"

@@ -78,7 +78,7 @@ const char *option_at(const struct invocation *invocation, const char *name, siz
     return NULL;
 }
 
-bool option_number(const struct invocation *invocation, const char *name, double least, double most,
+bool option_number(const struct invocation *invocation, const char *name, double min, double max,
                    double *number)
 {
     const char *text = option_value(invocation, name);
@@ -86,10 +86,10 @@ bool option_number(const struct invocation *invocation, const char *name, double
         return true;
     char *end;
     *number = strtod(text, &end);
-    if (*text && !*end && *number >= least && *number <= most)
+    if (*text && !*end && *number >= min && *number <= max)
         return true;
-    complain(EXIT_USAGE, "--%s takes a number from %.15g to %.15g, not \"%s\"", name, least, most,
-             text);
+    print_error(EXIT_USAGE, "--%s takes a number from %.15g to %.15g, not \"%s\"", name, min, max,
+                text);
     return false;
 }
 
@@ -106,7 +106,7 @@ bool option_choice(const struct invocation *invocation, const char *name, const 
             return true;
         word += size + (word[size] == '|');
     }
-    complain(EXIT_USAGE, "--%s takes %s, not \"%s\"", name, words, text);
+    print_error(EXIT_USAGE, "--%s takes %s, not \"%s\"", name, words, text);
     return false;
 }
 
@@ -118,16 +118,17 @@ static int take_option(struct invocation *invocation, char ***words)
     size_t size = strcspn(name, "=");
     const struct option *option = find_option(command, name, size);
     if (!option)
-        return complain(EXIT_USAGE,
-                        "%s has no option --%.*s; see tellask %s --help, or put -- before an "
-                        "argument that begins with --",
-                        command->name, (int)strcspn(name, "=\r\n"), name, command->name);
+        return print_error(EXIT_USAGE,
+                           "%s has no option --%.*s; see tellask %s --help, or put -- before an "
+                           "argument that begins with --",
+                           command->name, (int)strcspn(name, "=\r\n"), name, command->name);
 
     const char *value = name[size] ? name + size + 1 : NULL;
     if (option->value && !value)
         value = *++*words;
     if (!option->value != !value)
-        return complain(EXIT_USAGE, "--%s takes %s", option->name, value ? "no value" : "a value");
+        return print_error(EXIT_USAGE, "--%s takes %s", option->name,
+                           value ? "no value" : "a value");
     invocation->given[invocation->given_count++] =
         (struct given_option){option, value ? value : ""};
     return EXIT_DONE;
@@ -149,9 +150,9 @@ static int run(const struct command *command, char **words, struct given_option 
         else if (take_option(&invocation, &words) != EXIT_DONE)
             return EXIT_USAGE;
     }
-    if (invocation.count < command->fewest || invocation.count > command->most)
-        return complain(EXIT_USAGE, "usage: tellask %s [OPTION...] %s", command->name,
-                        command->operands);
+    if (invocation.count < command->min || invocation.count > command->max)
+        return print_error(EXIT_USAGE, "usage: tellask %s [OPTION...] %s", command->name,
+                           command->operands);
     return command->run(&invocation);
 }
 
@@ -176,14 +177,14 @@ static int dispatch(char **words, struct given_option *given)
     for (size_t i = 0; commands[i]; i++)
         if (strcmp(name, commands[i]->name) == 0)
             return run(commands[i], wants_help ? (char *[]){"--help", NULL} : words + 1, given);
-    return complain(EXIT_USAGE, "there is no command \"%s\"; see tellask --help", name);
+    return print_error(EXIT_USAGE, "there is no command \"%s\"; see tellask --help", name);
 }
 
 int main(int argc, char **argv)
 {
     struct given_option *given = calloc((size_t)argc + 1, sizeof *given);
     if (!given)
-        return complain(EXIT_FAILED, "out of memory");
+        return print_error(EXIT_FAILED, "out of memory");
     int status = dispatch(argv + (argc > 0), given);
     free(given);
     return status == EXIT_DONE && !flush_output() ? EXIT_FAILED : status;

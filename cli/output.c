@@ -34,7 +34,7 @@ static void cut_logins(char *text)
     }
 }
 
-int complain(int status, const char *format, ...)
+int print_error(int status, const char *format, ...)
 {
     char *text = NULL;
     va_list arguments;
@@ -62,7 +62,7 @@ void announce(void *user, ta_ctx *cx, const ta_event *event)
     fflush(stdout);
 }
 
-void stay_silent(void *user, const char *line)
+void discard_log(void *user, const char *line)
 {
     (void)user;
     (void)line;
@@ -71,7 +71,7 @@ void stay_silent(void *user, const char *line)
 bool flush_output(void)
 {
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
-           !complain(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
+           !print_error(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
 }
 
 /* JSON does not escape DEL and the C1 controls. They can occur only inside its strings. */
@@ -101,13 +101,14 @@ int print_typed(FILE *out, const ta_type *type, const void *value)
 {
     ta_codec *json = ta_codec_open(&(ta_codec_options){.format = TA_JSON});
     if (!json)
-        return complain(EXIT_FAILED, "out of memory");
+        return print_error(EXIT_FAILED, "out of memory");
     ta_bytes text;
     int status = EXIT_DONE;
     if (ta_raw_encode(json, type, value, &text) == TA_OK)
         put_json_safely(out, text);
     else
-        status = complain(EXIT_FAILED, "cannot show the result: %s", ta_codec_error(json)->message);
+        status =
+            print_error(EXIT_FAILED, "cannot show the result: %s", ta_codec_error(json)->message);
     ta_codec_close(json);
     return status;
 }

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { ID_SIZE = 64, MOST_FILE_BYTES = 1 << 20 };
+enum { ID_SIZE = 64, MAX_FILE_BYTES = 1 << 20 };
 
 static const char *lowered(ta_ctx *cx, const char *text, size_t size)
 {
@@ -82,7 +82,7 @@ static const char *load(ta_ctx *cx, const char *path)
     ta_bytes contents = {0};
     if (stat(path, &file) != 0)
         return "";
-    bool is_valid = S_ISREG(file.st_mode) && file.st_size < MOST_FILE_BYTES;
+    bool is_valid = S_ISREG(file.st_mode) && file.st_size < MAX_FILE_BYTES;
     if (is_valid && !read_file(cx, path, true, &contents))
         return NULL;
     const char *text =
@@ -91,7 +91,7 @@ static const char *load(ta_ctx *cx, const char *path)
     for (const char *rest = text, *line; is_valid && (line = next_line(cx, &rest));)
         is_valid = origin_in(line);
     if (!is_valid)
-        complain(EXIT_FAILED, "%s is not a session's file; name a new one", path);
+        print_error(EXIT_FAILED, "%s is not a session's file; name a new one", path);
     return is_valid ? text : NULL;
 }
 
@@ -108,10 +108,11 @@ bool session_file_read(ta_ctx *cx, const char *path, const char *origin, const c
             *id = ta_fmt(cx, "%.*s", ID_SIZE, line);
     }
     if (has_unbound && !*id)
-        complain(EXIT_DONE,
-                 "the id in %s names no server, so it is not sent; log in again, or write \" %s\" "
-                 "after it",
-                 path, origin);
+        print_error(
+            EXIT_DONE,
+            "the id in %s names no server, so it is not sent; log in again, or write \" %s\" "
+            "after it",
+            path, origin);
     return rest;
 }
 
@@ -141,5 +142,5 @@ bool session_file_write(ta_ctx *cx, const char *path, const char *origin, const 
     const char *old = load(cx, path);
     return old &&
            (replace(cx, path, old, origin, id) ||
-            !complain(EXIT_FAILED, "cannot keep a session in %s: %s", path, strerror(errno)));
+            !print_error(EXIT_FAILED, "cannot keep a session in %s: %s", path, strerror(errno)));
 }

@@ -16,7 +16,7 @@ struct source *source_open(const char *path)
     }
     if (source && source->descriptor >= 0)
         return source;
-    complain(EXIT_FAILED, "cannot read %s: %s", path, strerror(errno));
+    print_error(EXIT_FAILED, "cannot read %s: %s", path, strerror(errno));
     free(source);
     return NULL;
 }
@@ -46,7 +46,7 @@ static bool read_more(struct source *source)
         size = read(source->descriptor, source->bytes + source->held, SOURCE_PIECE - source->held);
     while (size < 0 && errno == EINTR);
     if (size < 0)
-        return !complain(EXIT_FAILED, "cannot read %s: %s", source->name, strerror(errno));
+        return !print_error(EXIT_FAILED, "cannot read %s: %s", source->name, strerror(errno));
     source->held += (size_t)size;
     source->ended = size == 0;
     return true;
@@ -96,8 +96,8 @@ bool source_read_as_text(struct source *source)
     source->converter = iconv_open("UTF-8", encoding);
     source->is_utf16 = (intptr_t)source->converter != -1;
     return source->is_utf16 ||
-           !complain(EXIT_FAILED, "%s is in UTF-16, which this system cannot convert",
-                     source->name);
+           !print_error(EXIT_FAILED, "%s is in UTF-16, which this system cannot convert",
+                        source->name);
 }
 
 static bool next_of_utf16(struct source *source, ta_bytes *piece)
@@ -114,8 +114,8 @@ static bool next_of_utf16(struct source *source, ta_bytes *piece)
         if (piece->size > 0 || (source->ended && left == 0))
             return true;
         if (is_bad || source->ended)
-            return !complain(EXIT_FAILED, "%s: malformed UTF-16 at byte %" PRIu64, source->name,
-                             source->offset);
+            return !print_error(EXIT_FAILED, "%s: malformed UTF-16 at byte %" PRIu64, source->name,
+                                source->offset);
         if (!read_more(source))
             return false;
     }

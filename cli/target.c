@@ -30,7 +30,7 @@ int report_error(const ta_error *error)
         status = EXIT_NOT_SENT;
     else if (error->code == TA_ELOST || error->code == TA_EDEADLINE)
         status = EXIT_UNKNOWN;
-    return complain(status, "%s: %s", error->name, error->message);
+    return print_error(status, "%s: %s", error->name, error->message);
 }
 
 /* The commands walk a description as a tree, so one with a cycle or a huge expansion is ignored. */
@@ -59,7 +59,7 @@ static int ask_for_description(struct target *target, const char *prefix)
     if (status == TA_ENOTSENT)
         return report_error(ta_last_error(cx));
     if (status == TA_EDENIED)
-        return complain(EXIT_NOT_SENT, "%s", ta_last_error(cx)->message);
+        return print_error(EXIT_NOT_SENT, "%s", ta_last_error(cx)->message);
     if (status != TA_OK || !list_under(&description, "methods").items ||
         !is_small_tree(cx, &description))
         return EXIT_DONE;
@@ -70,19 +70,19 @@ static int ask_for_description(struct target *target, const char *prefix)
 int target_open(struct target *target, const struct invocation *invocation)
 {
     const char *url = invocation->operands[0];
-    ta_ctx *cx = ta_open(&(ta_options){.log = stay_silent, .resume_ms = CONNECT_MS});
+    ta_ctx *cx = ta_open(&(ta_options){.log = discard_log, .resume_ms = CONNECT_MS});
     *target =
         (struct target){.cx = cx, .out = strncasecmp(url, "stdio:", 6) == 0 ? stderr : stdout};
     if (!cx)
-        return complain(EXIT_FAILED, "cannot start: %s", strerror(errno));
+        return print_error(EXIT_FAILED, "cannot start: %s", strerror(errno));
 
     int status = access_connect(&target->access, cx, invocation, CONNECT_MS, &target->actor);
     if (status != EXIT_DONE)
         return status;
     status = ta_wait(cx, ta_ready(cx, target->actor), NULL);
     if (status != TA_OK)
-        return complain(status == TA_EINVAL ? EXIT_USAGE : EXIT_NOT_SENT, "%s",
-                        ta_last_error(cx)->message);
+        return print_error(status == TA_EINVAL ? EXIT_USAGE : EXIT_NOT_SENT, "%s",
+                           ta_last_error(cx)->message);
     return ask_for_description(target, "");
 }
 
@@ -133,13 +133,13 @@ int target_open_for_call(struct target *target, const struct invocation *invocat
         (status = look_in_session(target, name)) != EXIT_DONE)
         return status;
     if (target->description && !target->method && !is_builtin)
-        return complain(EXIT_FAILED,
-                        "%s: the actor has no method \"%s\"%s; see tellask describe %s",
-                        ta_error_name(TA_ENOMETHOD), name,
-                        target->access.session_file && !target->access.has_session
-                            ? ", and you are not logged in"
-                            : "",
-                        invocation->operands[0]);
+        return print_error(EXIT_FAILED,
+                           "%s: the actor has no method \"%s\"%s; see tellask describe %s",
+                           ta_error_name(TA_ENOMETHOD), name,
+                           target->access.session_file && !target->access.has_session
+                               ? ", and you are not logged in"
+                               : "",
+                           invocation->operands[0]);
 
     const char *url = invocation->operands[0];
     target->names_arguments = target->method && (strstr(url, "?by=") || strstr(url, "&by="));

@@ -1,4 +1,4 @@
-"""Prints src/codec/common/powers.c: the leading 128 bits of each power of ten that a double can need."""
+"""Prints src/codec/powers.c: the leading 128 bits of each power of ten that a double can need."""
 
 LEAST, MOST = -342, 324
 
@@ -15,7 +15,7 @@ def source() -> str:
     cells = [f"{{0x{high:016x}, 0x{low:016x}}}," for high, low in words]
     rows = "".join("    " + " ".join(cells[at : at + 2]) + "\n" for at in range(0, len(cells), 2))
     return (
-        '/* Written by scripts/powers.py. */\n#include "codec/common/powers.h"\n\n'
+        '/* Written by scripts/powers.py. */\n#include "codec/powers.h"\n\n'
         f"const struct wide tai_powers_of_ten[MOST_POWER - LEAST_POWER + 1] = {{\n{rows}}};\n"
     )
 

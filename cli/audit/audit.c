@@ -160,9 +160,9 @@ bool audit_run(struct audit *audit, struct sample *sample, time_t now)
     for (size_t i = 0; i < audit->layout.column_count; i++)
         audit->scores[i].bits = bits_if_sound(&audit->layout.columns[i], sample->count);
     for (enum check_kind kind = 0; kind < CHECKS; kind++) {
-        audit->checks[kind].least_chance = 1;
+        audit->checks[kind].least_p_value = 1;
         for (size_t i = 0; i < audit->layout.column_count; i++)
-            audit->scores[i].least_chance[kind] = 1;
+            audit->scores[i].least_p_value[kind] = 1;
     }
 
     check_bias(audit);

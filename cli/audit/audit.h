@@ -33,7 +33,7 @@ enum { SENTENCE_SIZE = 240, MAX_SENTENCES = CHECKS + 3 };
 
 struct check {
     size_t tests;
-    double least_chance;
+    double least_p_value;
     char finding[SENTENCE_SIZE]; /* from the test with the lowest p-value */
 };
 
@@ -44,7 +44,7 @@ struct sentences {
 
 /* The results for one column of the layout. */
 struct score {
-    double least_chance[CHECKS];
+    double least_p_value[CHECKS];
     double bits;
     double bit_bias; /* of its worst bit, in standard deviations */
     double serial;   /* the same, for a bit's correlation with itself in later ids */
@@ -76,7 +76,7 @@ void add_sentence(struct sentences *sentences, const char *format, ...)
 const char *check_name(enum check_kind kind);
 
 /* Returns a check's lowest p-value, corrected for the number of tests. */
-double check_chance(const struct audit *audit, enum check_kind kind);
+double check_p_value(const struct audit *audit, enum check_kind kind);
 bool check_failed(const struct audit *audit, enum check_kind kind);
 bool column_failed(const struct audit *audit, size_t column, enum check_kind kind);
 

@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* With fewer digits, the uniformity test is too inexact for the p-values that matter. */
-enum { FEWEST_DIGITS = 20 };
+enum { MIN_DIGITS = 20 };
 
 static double commonest_percent(const size_t *counts, unsigned radix)
 {
@@ -18,9 +18,9 @@ static void test_position(struct audit *audit, size_t index)
 {
     const struct column *column = &audit->layout.columns[index];
     unsigned radix = column->field->alphabet.radix;
-    double chance = evenness_chance(column->counts, radix, column->choices);
+    double p_value = uniformity_p_value(column->counts, radix, column->choices);
     record_test(
-        audit, (struct test){CHECK_POSITION_BIAS, chance, index, 1},
+        audit, (struct test){CHECK_POSITION_BIAS, p_value, index, 1},
         "position %zu is uneven: its commonest character is in %.1f%% of the ids, not %.1f%%",
         column->position, commonest_percent(column->counts, radix), 100.0 / column->choices);
 }
@@ -45,7 +45,8 @@ static void test_bit(struct audit *audit, size_t index, unsigned bit)
     if (fabs(deviations) > fabs(audit->scores[index].bit_bias))
         audit->scores[index].bit_bias = deviations;
     record_test(
-        audit, (struct test){CHECK_BIT_BIAS, binomial_chance(ones, column->plain, share), index, 1},
+        audit,
+        (struct test){CHECK_BIT_BIAS, binomial_p_value(ones, column->plain, share), index, 1},
         "bit %u of position %zu is set in %.1f%% of the ids, not %.1f%%", bit, column->position,
         100 * (double)ones / tries, 100 * share);
 }
@@ -67,13 +68,13 @@ static void test_field(struct audit *audit, const struct field *field)
     }
     if (pooled < 2 || radix < 2)
         return;
-    double chance = evenness_chance(counts, radix, radix);
-    record_test(audit, (struct test){.kind = CHECK_POSITION_BIAS, .chance = chance},
+    double p_value = uniformity_p_value(counts, radix, radix);
+    record_test(audit, (struct test){.kind = CHECK_POSITION_BIAS, .p_value = p_value},
                 "positions %zu to %zu are uneven: their commonest character makes up %.2f%%, not "
                 "%.2f%%",
                 columns[0].position, columns[field->column_count - 1].position,
                 commonest_percent(counts, radix), 100.0 / radix);
-    if (!check_failed(audit, CHECK_POSITION_BIAS) || chance >= FALSE_ALARM_RATE)
+    if (!check_failed(audit, CHECK_POSITION_BIAS) || p_value >= FALSE_ALARM_RATE)
         return;
     for (size_t i = 0; i < field->column_count; i++) {
         struct score *score = &audit->scores[field->first_column + i];
@@ -86,7 +87,7 @@ void check_bias(struct audit *audit)
     const struct layout *layout = &audit->layout;
     for (size_t i = 0; i < layout->column_count; i++) {
         const struct column *column = &layout->columns[i];
-        if (column->plain < FEWEST_DIGITS || column->choices < 2)
+        if (column->plain < MIN_DIGITS || column->choices < 2)
             continue;
         test_position(audit, i);
         for (unsigned bit = 0; 1U << bit < column->field->alphabet.radix; bit++)

@@ -21,37 +21,37 @@ const char *check_name(enum check_kind kind)
 void record_test(struct audit *audit, struct test test, const char *format, ...)
 {
     for (size_t i = 0; i < test.column_count; i++) {
-        double *least = &audit->scores[test.first_column + i].least_chance[test.kind];
-        *least = fmin(*least, test.chance);
+        double *min = &audit->scores[test.first_column + i].least_p_value[test.kind];
+        *min = fmin(*min, test.p_value);
     }
     struct check *check = &audit->checks[test.kind];
     check->tests++;
-    if (test.chance >= check->least_chance)
+    if (test.p_value >= check->least_p_value)
         return;
-    check->least_chance = test.chance;
+    check->least_p_value = test.p_value;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(check->finding, sizeof check->finding, format, arguments);
     va_end(arguments);
 }
 
-static double corrected(const struct audit *audit, enum check_kind kind, double chance)
+static double corrected(const struct audit *audit, enum check_kind kind, double p_value)
 {
     size_t tests = audit->checks[kind].tests;
-    return tests > 0 ? fmin(1, chance * (double)tests * CHECKS) : 1;
+    return tests > 0 ? fmin(1, p_value * (double)tests * CHECKS) : 1;
 }
 
-double check_chance(const struct audit *audit, enum check_kind kind)
+double check_p_value(const struct audit *audit, enum check_kind kind)
 {
-    return corrected(audit, kind, audit->checks[kind].least_chance);
+    return corrected(audit, kind, audit->checks[kind].least_p_value);
 }
 
 bool check_failed(const struct audit *audit, enum check_kind kind)
 {
-    return check_chance(audit, kind) < FALSE_ALARM_RATE;
+    return check_p_value(audit, kind) < FALSE_ALARM_RATE;
 }
 
 bool column_failed(const struct audit *audit, size_t column, enum check_kind kind)
 {
-    return corrected(audit, kind, audit->scores[column].least_chance[kind]) < FALSE_ALARM_RATE;
+    return corrected(audit, kind, audit->scores[column].least_p_value[kind]) < FALSE_ALARM_RATE;
 }

@@ -8,7 +8,7 @@
 
 struct test {
     enum check_kind kind;
-    double chance;
+    double p_value;
     size_t first_column; /* of the columns that a failure applies to */
     size_t column_count;
 };

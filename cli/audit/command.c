@@ -8,14 +8,14 @@
 
 #include <sys/stat.h>
 
-static int judge(const struct invocation *invocation, struct sample *sample, const char *source,
-                 const struct gathering *gathering)
+static int audit_and_report(const struct invocation *invocation, struct sample *sample,
+                            const char *source, const struct gathering *gathering)
 {
     struct audit audit;
     if (!audit_run(&audit, sample, time(NULL))) {
         audit_free(&audit);
-        return complain(EXIT_FAILED, "%s: too many ids of such different lengths; use fewer",
-                        source);
+        return print_error(EXIT_FAILED, "%s: too many ids of such different lengths; use fewer",
+                           source);
     }
     if (gathering->failures > 0)
         add_sentence(&audit.notes, "Requests that got no answer and were made again: %zu.",
@@ -43,8 +43,8 @@ static bool check_headers(const struct gathering *gathering)
         const char *header = gathering->headers[i];
         size_t name_size = strcspn(header, ": \t");
         if (name_size == 0 || header[name_size] != ':' || strpbrk(header, "\r\n"))
-            return !complain(EXIT_USAGE, "--header number %zu is not one line of \"Name: value\"",
-                             i + 1);
+            return !print_error(EXIT_USAGE,
+                                "--header number %zu is not one line of \"Name: value\"", i + 1);
     }
     return true;
 }
@@ -98,7 +98,7 @@ static int audit_server(const struct invocation *invocation, struct sample *samp
     else
         status = gather(&gathering, sample);
     if (status == EXIT_DONE)
-        status = judge(invocation, sample, gathering.shown_url, &gathering);
+        status = audit_and_report(invocation, sample, gathering.shown_url, &gathering);
     free(contents);
     free(gathering.headers);
     free(gathering.cookie);
@@ -120,15 +120,16 @@ static int audit_file(const struct invocation *invocation, struct sample *sample
                                            "header", "ca",      "timeout"};
     for (size_t i = 0; i < sizeof for_urls / sizeof *for_urls; i++)
         if (option_value(invocation, for_urls[i]))
-            return complain(EXIT_USAGE, "--%s is for a URL, which begins with http:// or https://",
-                            for_urls[i]);
+            return print_error(EXIT_USAGE,
+                               "--%s is for a URL, which begins with http:// or https://",
+                               for_urls[i]);
     const char *path = invocation->operands[0];
     const char *page = option_value(invocation, "html");
     if (page && is_same_file(page, path))
-        return complain(EXIT_USAGE, "--html would overwrite the ids in %s", path);
+        return print_error(EXIT_USAGE, "--html would overwrite the ids in %s", path);
     if (!read_sample(path, sample))
         return EXIT_FAILED;
-    return judge(invocation, sample, name_of_file(path), &(struct gathering){0});
+    return audit_and_report(invocation, sample, name_of_file(path), &(struct gathering){0});
 }
 
 static int run(const struct invocation *invocation)
@@ -137,7 +138,7 @@ static int run(const struct invocation *invocation)
     bool is_url =
         strncasecmp(operand, "http://", 7) == 0 || strncasecmp(operand, "https://", 8) == 0;
     if (!is_url && strstr(operand, "://"))
-        return complain(EXIT_USAGE, "audit takes a file, or a URL with http:// or https://");
+        return print_error(EXIT_USAGE, "audit takes a file, or a URL with http:// or https://");
     struct sample sample = {0};
     int status = is_url ? audit_server(invocation, &sample) : audit_file(invocation, &sample);
     sample_free(&sample);
@@ -147,8 +148,8 @@ static int run(const struct invocation *invocation)
 const struct command audit_command = {
     .name = "audit",
     .operands = "URL|FILE",
-    .fewest = 1,
-    .most = 1,
+    .min = 1,
+    .max = 1,
     .summary = "judge a server's session ids",
     .details =
         "Gathers session ids from an http or https URL, or reads one a line from a file\n"

@@ -11,7 +11,7 @@
 
 __extension__ typedef __int128 wide;
 
-enum { POINTS = 6, STARTS = 4, FEWEST_BITS = 24, MOST_BITS = 62 };
+enum { POINTS = 6, STARTS = 4, MIN_BITS = 24, MAX_BITS = 62 };
 
 static wide common_divisor(wide a, wide b)
 {
@@ -32,7 +32,7 @@ static bool read_numbers(const struct column *columns, size_t size, size_t row,
         for (size_t j = 0; j < size; j++) {
             numbers[i] = numbers[i] * columns->field->alphabet.radix +
                          (columns[j].cells[row + i] & CELL_DIGIT);
-            if (numbers[i] >> MOST_BITS)
+            if (numbers[i] >> MAX_BITS)
                 return false;
         }
         *largest = numbers[i] > *largest ? numbers[i] : *largest;
@@ -40,7 +40,7 @@ static bool read_numbers(const struct column *columns, size_t size, size_t row,
     return true;
 }
 
-static double chance_of_points(const wide x[POINTS], const wide y[POINTS], wide largest)
+static double p_value_of_points(const wide x[POINTS], const wide y[POINTS], wide largest)
 {
     wide divisor = 0;
     for (size_t i = 2; i < POINTS; i++) {
@@ -69,17 +69,17 @@ static bool test_numbers(struct audit *audit, size_t first, size_t size, size_t 
     if (!read_numbers(columns, size, row, x, &largest) ||
         !read_numbers(columns, size, row + 1, y, &largest))
         return false;
-    if (!(largest >> FEWEST_BITS))
+    if (!(largest >> MIN_BITS))
         return true;
     record_test(
-        audit, (struct test){CHECK_SERIAL, chance_of_points(x, y, largest), first, size},
+        audit, (struct test){CHECK_SERIAL, p_value_of_points(x, y, largest), first, size},
         "positions %zu to %zu follow from the id before, as in a linear congruential generator",
         columns[0].position, columns[size - 1].position);
 
     if (first + 2 * size <= audit->layout.column_count &&
         read_numbers(columns + size, size, row, y, &largest))
         record_test(
-            audit, (struct test){CHECK_LINKS, chance_of_points(x, y, largest), first + size, size},
+            audit, (struct test){CHECK_LINKS, p_value_of_points(x, y, largest), first + size, size},
             "positions %zu to %zu follow from those before, as in a linear congruential generator",
             columns[size].position, columns[2 * size - 1].position);
     return true;
@@ -92,9 +92,9 @@ void check_congruence(struct audit *audit)
     for (size_t start = 0; stride > POINTS && start < STARTS; start++) {
         for (size_t first = 0; first < layout->column_count; first++) {
             const struct field *field = layout->columns[first].field;
-            size_t most = field->first_column + field->column_count - first;
+            size_t max = field->first_column + field->column_count - first;
             size_t size = 1;
-            while (size <= most && size <= MOST_BITS &&
+            while (size <= max && size <= MAX_BITS &&
                    test_numbers(audit, first, size, start * stride))
                 size++;
         }

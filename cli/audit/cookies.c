@@ -93,18 +93,18 @@ static int explain_absence(const struct gathering *gathering, CURL *response, co
 
     const char *url = gathering->shown_url;
     if (gathered > 0)
-        return complain(EXIT_FAILED, "%s answered %ld without the cookie %s, after %zu ids", url,
-                        status, gathering->cookie, gathered);
+        return print_error(EXIT_FAILED, "%s answered %ld without the cookie %s, after %zu ids", url,
+                           status, gathering->cookie, gathered);
     if (jar->count == 0)
-        return complain(EXIT_FAILED, "%s answered %ld and set no cookie; %s", url, status,
-                        status / 100 == 3
-                            ? "redirects are not followed, so give the URL that it leads to"
-                            : "give the URL, and any --data, that starts a session");
+        return print_error(EXIT_FAILED, "%s answered %ld and set no cookie; %s", url, status,
+                           status / 100 == 3
+                               ? "redirects are not followed, so give the URL that it leads to"
+                               : "give the URL, and any --data, that starts a session");
     if (gathering->cookie)
-        return complain(EXIT_FAILED, "%s answered %ld without the cookie %s; it set %s", url,
-                        status, gathering->cookie, names);
-    return complain(EXIT_USAGE, "%s sets several cookies (%s); choose one with --cookie NAME", url,
-                    names);
+        return print_error(EXIT_FAILED, "%s answered %ld without the cookie %s; it set %s", url,
+                           status, gathering->cookie, names);
+    return print_error(EXIT_USAGE, "%s sets several cookies (%s); choose one with --cookie NAME",
+                       url, names);
 }
 
 int take_cookie(struct gathering *gathering, CURL *response, struct sample *sample)
@@ -120,8 +120,8 @@ int take_cookie(struct gathering *gathering, CURL *response, struct sample *samp
     if (!cookie)
         status = explain_absence(gathering, response, &jar, sample->count);
     else if (!sample_add(sample, cookie->value, strlen(cookie->value)))
-        status = complain(EXIT_FAILED, "%s: cookie %s: %s", gathering->shown_url, cookie->name,
-                          sample->problem);
+        status = print_error(EXIT_FAILED, "%s: cookie %s: %s", gathering->shown_url, cookie->name,
+                             sample->problem);
     else if (!gathering->cookie)
         gathering->cookie = needed(strdup(cookie->name));
     for (size_t i = 0; i < jar.count; i++)

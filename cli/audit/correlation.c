@@ -10,7 +10,7 @@
 #include <math.h>
 
 /* Every pair of bits is tested, so only the first bits of the first ids are used. */
-enum { MAX_PLANES = 1024, MAX_ROWS = 16384, FEWEST_ROWS = 32, MAX_LAG = 8 };
+enum { MAX_PLANES = 1024, MAX_ROWS = 16384, MIN_ROWS = 32, MAX_LAG = 8 };
 
 /* One bit of one column, in every id. */
 struct plane {
@@ -80,7 +80,7 @@ static void test_pair(struct audit *audit, const struct planes *planes, const st
         audit->checks[kind].tests++;
         return;
     }
-    struct test test = {kind, overlap_chance(both, a->ones, b->ones, planes->rows), b->column, 1};
+    struct test test = {kind, overlap_p_value(both, a->ones, b->ones, planes->rows), b->column, 1};
     size_t from = audit->layout.columns[a->column].position;
     size_t to = audit->layout.columns[b->column].position;
     if (planes->lag == 0)
@@ -124,7 +124,7 @@ static void test_planes(struct audit *audit, struct planes *planes)
 void check_correlation(struct audit *audit)
 {
     const struct layout *layout = &audit->layout;
-    if (layout->rows < FEWEST_ROWS)
+    if (layout->rows < MIN_ROWS)
         return;
     struct planes planes = {.all = allocate(MAX_PLANES, sizeof *planes.all),
                             .rows = layout->rows < MAX_ROWS ? layout->rows : MAX_ROWS};

@@ -21,8 +21,8 @@ static void test_drift(struct audit *audit, size_t index, double *values)
     for (size_t i = 0; i < audit->layout.rows; i++)
         values[i] = column->cells[i] == CELL_ABSENT ? -1 : column->cells[i] & CELL_DIGIT;
     double correlation;
-    double chance = trend_chance(values, audit->layout.rows, &correlation);
-    record_test(audit, (struct test){CHECK_COUNTERS, chance, index, 1},
+    double p_value = trend_p_value(values, audit->layout.rows, &correlation);
+    record_test(audit, (struct test){CHECK_COUNTERS, p_value, index, 1},
                 "position %zu %s through the sample, like a counter or a clock (correlation %.2f)",
                 column->position, correlation > 0 ? "rises" : "falls", correlation);
 }
@@ -71,14 +71,14 @@ static void test_runs(struct audit *audit, size_t first, size_t *numbers)
         double expected =
             (double)rows + (double)space * expm1((double)rows * log1p(-1 / (double)space));
         size_t repeats = count_repeats(numbers, rows, space);
-        double chance = (double)repeats < expected ? poisson_chance(repeats, expected) : 1;
-        record_test(audit, (struct test){CHECK_COUNTERS, chance, first, last - first + 1},
+        double p_value = (double)repeats < expected ? poisson_p_value(repeats, expected) : 1;
+        record_test(audit, (struct test){CHECK_COUNTERS, p_value, first, last - first + 1},
                     "positions %zu to %zu step through their values like a counter: they repeat "
                     "%zu times, where %.0f would be expected",
                     layout->columns[first].position, layout->columns[last].position, repeats,
                     expected);
         /* A longer run would also blame the positions next to the counter. */
-        if (column_failed(audit, first, CHECK_COUNTERS) && chance < FALSE_ALARM_RATE)
+        if (column_failed(audit, first, CHECK_COUNTERS) && p_value < FALSE_ALARM_RATE)
             return;
     }
 }

@@ -11,17 +11,17 @@
 
 enum { CONNECT_MILLISECONDS = 5000, MAX_BODY_BYTES = 1 << 20 };
 
-struct client {
+struct requester {
     CURL *request; /* NULL while it is idle */
     size_t body_bytes;
 };
 
-struct crowd {
+struct requesters {
     struct gathering *gathering;
     struct sample *sample;
     CURLM *multi;
     struct curl_slist *headers;
-    struct client *clients;
+    struct requester *clients;
     size_t busy;
     size_t failures_in_a_row;
 };
@@ -42,7 +42,7 @@ static int check_url(struct gathering *gathering)
     curl_free(text);
     curl_url_cleanup(url);
     return code == CURLUE_OK ? EXIT_DONE
-                             : complain(EXIT_USAGE, "bad URL: %s", curl_url_strerror(code));
+                             : print_error(EXIT_USAGE, "bad URL: %s", curl_url_strerror(code));
 }
 
 static bool is_json(const char *data, size_t size)
@@ -73,7 +73,7 @@ static struct curl_slist *list_headers(const struct gathering *gathering)
 static size_t drop_body(char *bytes, size_t size, size_t count, void *context)
 {
     (void)bytes;
-    struct client *client = context;
+    struct requester *client = context;
     client->body_bytes += size * count;
     return client->body_bytes > MAX_BODY_BYTES ? 0 : size * count;
 }
@@ -89,11 +89,11 @@ static void set_authorities(CURL *request, const char *file)
         curl_easy_setopt(request, CURLOPT_CAPATH, NULL);
 }
 
-static void start_request(struct crowd *crowd, struct client *client)
+static void start_request(struct requesters *requesters, struct requester *client)
 {
-    const struct gathering *gathering = crowd->gathering;
+    const struct gathering *gathering = requesters->gathering;
     CURL *request = needed(curl_easy_init());
-    *client = (struct client){.request = request};
+    *client = (struct requester){.request = request};
     curl_easy_setopt(request, CURLOPT_PRIVATE, client);
     curl_easy_setopt(request, CURLOPT_URL, gathering->url);
     curl_easy_setopt(request, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -104,7 +104,7 @@ static void start_request(struct crowd *crowd, struct client *client)
     curl_easy_setopt(request, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MILLISECONDS);
     curl_easy_setopt(request, CURLOPT_TIMEOUT_MS, lround(gathering->timeout * 1000));
     curl_easy_setopt(request, CURLOPT_USERAGENT, "tellask/" TA_VERSION);
-    curl_easy_setopt(request, CURLOPT_HTTPHEADER, crowd->headers);
+    curl_easy_setopt(request, CURLOPT_HTTPHEADER, requesters->headers);
     curl_easy_setopt(request, CURLOPT_WRITEFUNCTION, drop_body);
     curl_easy_setopt(request, CURLOPT_WRITEDATA, client);
     set_authorities(request, gathering->ca_file);
@@ -112,30 +112,30 @@ static void start_request(struct crowd *crowd, struct client *client)
         curl_easy_setopt(request, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)gathering->data_size);
         curl_easy_setopt(request, CURLOPT_POSTFIELDS, gathering->data);
     }
-    if (curl_multi_add_handle(crowd->multi, request) != CURLM_OK)
+    if (curl_multi_add_handle(requesters->multi, request) != CURLM_OK)
         needed(NULL);
-    crowd->busy++;
+    requesters->busy++;
 }
 
-static void end_request(struct crowd *crowd, struct client *client)
+static void end_request(struct requesters *requesters, struct requester *client)
 {
-    curl_multi_remove_handle(crowd->multi, client->request);
+    curl_multi_remove_handle(requesters->multi, client->request);
     curl_easy_cleanup(client->request);
     client->request = NULL;
-    crowd->busy--;
+    requesters->busy--;
 }
 
 /* A server that has answered once may drop some concurrent requests, so those are retried. */
-static int take_failure(struct crowd *crowd, CURL *request, CURLcode code)
+static int take_failure(struct requesters *requesters, CURL *request, CURLcode code)
 {
-    struct gathering *gathering = crowd->gathering;
-    size_t gathered = crowd->sample->count;
-    if (gathered > 0 && ++crowd->failures_in_a_row <= gathering->clients &&
+    struct gathering *gathering = requesters->gathering;
+    size_t gathered = requesters->sample->count;
+    if (gathered > 0 && ++requesters->failures_in_a_row <= gathering->clients &&
         ++gathering->failures <= gathering->count)
         return EXIT_DONE;
     if (code == CURLE_SSL_CACERT_BADFILE)
-        return complain(EXIT_FAILED, "cannot read certificates from %s",
-                        gathering->ca_file ? gathering->ca_file : "the system's list; use --ca");
+        return print_error(EXIT_FAILED, "cannot read certificates from %s",
+                           gathering->ca_file ? gathering->ca_file : "the system's list; use --ca");
 
     char advice[80] = "";
     if (gathered > 0)
@@ -144,49 +144,49 @@ static int take_failure(struct crowd *crowd, CURL *request, CURLcode code)
         snprintf(advice, sizeof advice, "; check the host's name, or name its authority with --ca");
     long sent = 0;
     curl_easy_getinfo(request, CURLINFO_REQUEST_SIZE, &sent);
-    return complain(sent > 0 || gathered > 0 ? EXIT_UNKNOWN : EXIT_NOT_SENT, "%s %s: %s%s",
-                    sent > 0 ? "no answer from" : "cannot reach", gathering->shown_url,
-                    curl_easy_strerror(code), advice);
+    return print_error(sent > 0 || gathered > 0 ? EXIT_UNKNOWN : EXIT_NOT_SENT, "%s %s: %s%s",
+                       sent > 0 ? "no answer from" : "cannot reach", gathering->shown_url,
+                       curl_easy_strerror(code), advice);
 }
 
-static int take_responses(struct crowd *crowd)
+static int take_responses(struct requesters *requesters)
 {
     int status = EXIT_DONE;
     int left;
-    for (CURLMsg *done; !status && (done = curl_multi_info_read(crowd->multi, &left));) {
+    for (CURLMsg *done; !status && (done = curl_multi_info_read(requesters->multi, &left));) {
         void *context = NULL;
         curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &context);
-        struct client *client = context;
+        struct requester *client = context;
         if (done->data.result == CURLE_OK || client->body_bytes > 0) {
-            crowd->failures_in_a_row = 0;
-            status = take_cookie(crowd->gathering, client->request, crowd->sample);
+            requesters->failures_in_a_row = 0;
+            status = take_cookie(requesters->gathering, client->request, requesters->sample);
         } else {
-            status = take_failure(crowd, client->request, done->data.result);
+            status = take_failure(requesters, client->request, done->data.result);
         }
-        end_request(crowd, client);
+        end_request(requesters, client);
     }
     return status;
 }
 
-static int drive(struct crowd *crowd)
+static int drive(struct requesters *requesters)
 {
-    const struct gathering *gathering = crowd->gathering;
-    const struct sample *sample = crowd->sample;
+    const struct gathering *gathering = requesters->gathering;
+    const struct sample *sample = requesters->sample;
     int status = EXIT_DONE;
     while (status == EXIT_DONE && sample->count < gathering->count) {
         /* The first request is sent alone, so that a wrong URL or password costs only one. */
         size_t clients = sample->count > 0 ? gathering->clients : 1;
-        for (size_t i = 0; i < clients && sample->count + crowd->busy < gathering->count; i++)
-            if (!crowd->clients[i].request)
-                start_request(crowd, &crowd->clients[i]);
+        for (size_t i = 0; i < clients && sample->count + requesters->busy < gathering->count; i++)
+            if (!requesters->clients[i].request)
+                start_request(requesters, &requesters->clients[i]);
 
         int running;
-        CURLMcode code = curl_multi_poll(crowd->multi, NULL, 0, 1000, NULL);
+        CURLMcode code = curl_multi_poll(requesters->multi, NULL, 0, 1000, NULL);
         if (code == CURLM_OK)
-            code = curl_multi_perform(crowd->multi, &running);
+            code = curl_multi_perform(requesters->multi, &running);
         status = code == CURLM_OK
-                     ? take_responses(crowd)
-                     : complain(EXIT_FAILED, "cannot gather ids: %s", curl_multi_strerror(code));
+                     ? take_responses(requesters)
+                     : print_error(EXIT_FAILED, "cannot gather ids: %s", curl_multi_strerror(code));
     }
     return status;
 }
@@ -198,23 +198,23 @@ int gather(struct gathering *gathering, struct sample *sample)
         return status;
     CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
     if (code != CURLE_OK)
-        return complain(EXIT_FAILED, "cannot start libcurl: %s", curl_easy_strerror(code));
+        return print_error(EXIT_FAILED, "cannot start libcurl: %s", curl_easy_strerror(code));
 
-    struct crowd crowd = {
+    struct requesters requesters = {
         .gathering = gathering,
         .sample = sample,
         .multi = needed(curl_multi_init()),
         .headers = list_headers(gathering),
-        .clients = allocate(gathering->clients, sizeof *crowd.clients),
+        .clients = allocate(gathering->clients, sizeof *requesters.clients),
     };
-    curl_multi_setopt(crowd.multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
-    status = drive(&crowd);
+    curl_multi_setopt(requesters.multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
+    status = drive(&requesters);
     for (size_t i = 0; i < gathering->clients; i++)
-        if (crowd.clients[i].request)
-            end_request(&crowd, &crowd.clients[i]);
-    free(crowd.clients);
-    curl_slist_free_all(crowd.headers);
-    curl_multi_cleanup(crowd.multi);
+        if (requesters.clients[i].request)
+            end_request(&requesters, &requesters.clients[i]);
+    free(requesters.clients);
+    curl_slist_free_all(requesters.headers);
+    curl_multi_cleanup(requesters.multi);
     curl_global_cleanup();
     return status;
 }

@@ -74,7 +74,7 @@ static void cut_padding(struct pieces *pieces)
             pieces->spans[i].size--;
 }
 
-/* Gives the number of fields. */
+/* Returns the number of fields. */
 static size_t find_separators(const struct pieces *pieces, bool separates[MAX_RADIX])
 {
     uint16_t in_first[MAX_RADIX] = {0};
@@ -224,10 +224,10 @@ static double bits_of_length(const struct pieces *pieces)
 
 static bool add_field(struct layout *layout, const struct pieces *pieces)
 {
-    size_t most = layout->column_count + pieces->longest;
-    if (most > MAX_COLUMNS || most * pieces->count > MAX_SAMPLE_BYTES)
+    size_t max = layout->column_count + pieces->longest;
+    if (max > MAX_COLUMNS || max * pieces->count > MAX_SAMPLE_BYTES)
         return false;
-    layout->columns = resize(layout->columns, most, sizeof *layout->columns);
+    layout->columns = resize(layout->columns, max, sizeof *layout->columns);
 
     bool seen[MAX_RADIX] = {false};
     for (size_t from_end = 0; from_end < pieces->longest; from_end++) {

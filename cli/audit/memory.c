@@ -8,7 +8,7 @@
 void *needed(void *memory)
 {
     if (!memory)
-        exit(complain(EXIT_FAILED, "out of memory"));
+        exit(print_error(EXIT_FAILED, "out of memory"));
     return memory;
 }
 

@@ -101,11 +101,11 @@ static void draw_deviations(const struct audit *audit, enum check_kind kind, con
                             const char *caption, FILE *out)
 {
     const struct layout *layout = &audit->layout;
-    double most = 6;
+    double max = 6;
     for (size_t i = 0; i < layout->column_count; i++)
-        most = fmax(most, ceil(fabs(deviations_of(&audit->scores[i], kind))));
+        max = fmax(max, ceil(fabs(deviations_of(&audit->scores[i], kind))));
     struct plot plot = {title,         caption, "position", "standard deviations",
-                        layout->width, -most,   most};
+                        layout->width, -max,    max};
     open_plot(&plot, out);
     for (size_t i = 0; i < layout->column_count; i++)
         draw_bar(&plot, layout->columns[i].position, deviations_of(&audit->scores[i], kind),

@@ -16,8 +16,8 @@ static bool append_all(struct source *source, char **text, size_t *size)
     ta_bytes piece;
     while (source_next(source, &piece)) {
         if (*size + piece.size > MAX_SAMPLE_BYTES)
-            return !complain(EXIT_FAILED, "%s is over %d MiB; use a part of it", source->name,
-                             MAX_SAMPLE_BYTES >> 20);
+            return !print_error(EXIT_FAILED, "%s is over %d MiB; use a part of it", source->name,
+                                MAX_SAMPLE_BYTES >> 20);
         *text = resize(*text, *size + piece.size, 1);
         memcpy(*text + *size, piece.data, piece.size);
         *size += piece.size;
@@ -45,7 +45,7 @@ bool read_sample(const char *path, struct sample *sample)
     size_t size;
     bool was_read = read_text(path, &text, &size);
     if (was_read && !sample_add_lines(sample, text, size))
-        was_read = !complain(EXIT_FAILED, "%s: %s", name_of_file(path), sample->problem);
+        was_read = !print_error(EXIT_FAILED, "%s: %s", name_of_file(path), sample->problem);
     free(text);
     return was_read;
 }

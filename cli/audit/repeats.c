@@ -40,8 +40,8 @@ static void test_whole_ids(struct audit *audit)
     free(sorted);
 
     double pairs = (double)sample->count * (double)(sample->count - 1) / 2;
-    double chance = poisson_chance(repeats, ldexp(pairs, -BITS_NEEDED));
-    record_test(audit, (struct test){.kind = CHECK_REPEATS, .chance = chance},
+    double p_value = poisson_p_value(repeats, ldexp(pairs, -BITS_NEEDED));
+    record_test(audit, (struct test){.kind = CHECK_REPEATS, .p_value = p_value},
                 "%zu of the %zu ids repeat%s an earlier one", repeats, sample->count,
                 repeats == 1 ? "s" : "");
 }
@@ -75,8 +75,8 @@ static void test_run(struct audit *audit, size_t first, uint64_t *values, size_t
     size_t repeats = 0;
     for (size_t i = 1; i < rows; i++)
         repeats += values[i] == values[i - 1];
-    double chance = repeats > 0 ? poisson_chance(repeats, pairs / space) : 1;
-    record_test(audit, (struct test){CHECK_REPEATS, chance, first, end - first},
+    double p_value = repeats > 0 ? poisson_p_value(repeats, pairs / space) : 1;
+    record_test(audit, (struct test){CHECK_REPEATS, p_value, first, end - first},
                 "positions %zu to %zu repeat %zu times in %zu ids, where %.2g would be expected",
                 layout->columns[first].position, layout->columns[end - 1].position, repeats, rows,
                 pairs / space);

@@ -104,12 +104,12 @@ const char *result_name(const struct audit *audit, enum check_kind kind)
     return check_failed(audit, kind) ? "fail" : "pass";
 }
 
-const char *show_chance(const struct audit *audit, enum check_kind kind, char buffer[16])
+const char *show_p_value(const struct audit *audit, enum check_kind kind, char buffer[16])
 {
     if (audit->checks[kind].tests == 0)
         return "";
-    if (check_chance(audit, kind) < 1e-99)
+    if (check_p_value(audit, kind) < 1e-99)
         return "< 1e-99";
-    snprintf(buffer, 16, "%.2g", check_chance(audit, kind));
+    snprintf(buffer, 16, "%.2g", check_p_value(audit, kind));
     return buffer;
 }

@@ -31,7 +31,7 @@ const char *verdict_name(enum verdict verdict);
 const char *result_name(const struct audit *audit, enum check_kind kind);
 
 /* Formats a check's corrected p-value. The text lasts as long as `buffer`. */
-const char *show_chance(const struct audit *audit, enum check_kind kind, char buffer[16]);
+const char *show_p_value(const struct audit *audit, enum check_kind kind, char buffer[16]);
 
 /* The last two return an exit status. */
 void report_as_text(const struct report *report, FILE *out);

@@ -79,10 +79,10 @@ static void put_checks(const struct audit *audit, FILE *out)
           out);
     for (enum check_kind kind = 0; kind < CHECKS; kind++) {
         const char *result = result_name(audit, kind);
-        char chance[16];
+        char p_value[16];
         fprintf(out, "<tr><td>%s</td><td class=\"%s\">%s</td><td>%zu</td>", check_name(kind),
                 result, result, audit->checks[kind].tests);
-        put_element(out, "td", show_chance(audit, kind, chance));
+        put_element(out, "td", show_p_value(audit, kind, p_value));
         fputs("</tr>\n", out);
     }
     fprintf(out, "</table><p>A check fails if its corrected p is below %g.</p></section>\n",
@@ -93,7 +93,7 @@ int report_as_html(const struct report *report, const char *path)
 {
     FILE *out = fopen(path, "we");
     if (!out)
-        return complain(EXIT_FAILED, "cannot write %s: %s", path, strerror(errno));
+        return print_error(EXIT_FAILED, "cannot write %s: %s", path, strerror(errno));
     fputs(head, out);
     put_verdict(report->audit, out);
     fputs("\n<div class=\"pair\">\n", out);
@@ -104,6 +104,6 @@ int report_as_html(const struct report *report, const char *path)
     fputs("</div>\n</body></html>\n", out);
     bool has_failed = ferror(out);
     if (fclose(out) != 0 || has_failed)
-        return complain(EXIT_FAILED, "cannot write %s: %s", path, strerror(errno));
+        return print_error(EXIT_FAILED, "cannot write %s: %s", path, strerror(errno));
     return EXIT_DONE;
 }

@@ -18,7 +18,7 @@ static ta_value describe_check(const struct audit *audit, enum check_kind kind, 
     pairs[0] = (ta_pair){ta_string("name"), ta_string(check_name(kind))};
     pairs[1] = (ta_pair){ta_string("result"), ta_string(result_name(audit, kind))};
     pairs[2] = (ta_pair){ta_string("tests"), ta_uint(tests)};
-    pairs[3] = (ta_pair){ta_string("p"), tests ? ta_float(check_chance(audit, kind)) : ta_nil()};
+    pairs[3] = (ta_pair){ta_string("p"), tests ? ta_float(check_p_value(audit, kind)) : ta_nil()};
     return ta_dict(pairs, CHECK_KEYS);
 }
 

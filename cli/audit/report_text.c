@@ -13,9 +13,9 @@ void report_as_text(const struct report *report, FILE *out)
 
     fprintf(out, "\n%-20s%-8s%8s%14s\n", "check", "result", "tests", "corrected p");
     for (enum check_kind kind = 0; kind < CHECKS; kind++) {
-        char chance[16];
+        char p_value[16];
         fprintf(out, "%-20s%-8s%8zu%14s\n", check_name(kind), result_name(audit, kind),
-                audit->checks[kind].tests, show_chance(audit, kind, chance));
+                audit->checks[kind].tests, show_p_value(audit, kind, p_value));
     }
 
     fprintf(out, "\nverdict: %s\n", verdict_name(audit->verdict));

@@ -14,12 +14,12 @@ double log_choose(double all, double chosen)
     return lgamma(all + 1) - lgamma(chosen + 1) - lgamma(all - chosen + 1);
 }
 
-double normal_chance(double deviations)
+double normal_p_value(double deviations)
 {
     return erfc(fabs(deviations) / M_SQRT2);
 }
 
-double binomial_chance(size_t hits, size_t tries, double share)
+double binomial_p_value(size_t hits, size_t tries, double share)
 {
     if ((double)hits < (double)tries * share) {
         hits = tries - hits;
@@ -35,7 +35,7 @@ double binomial_chance(size_t hits, size_t tries, double share)
     return fmin(1, 2 * sum);
 }
 
-double overlap_chance(size_t both, size_t first, size_t second, size_t all)
+double overlap_p_value(size_t both, size_t first, size_t second, size_t all)
 {
     if ((double)both * (double)all < (double)first * (double)second) {
         both = first - both;
@@ -53,7 +53,7 @@ double overlap_chance(size_t both, size_t first, size_t second, size_t all)
     return fmin(1, 2 * sum);
 }
 
-double poisson_chance(size_t count, double mean)
+double poisson_p_value(size_t count, double mean)
 {
     if (mean <= 0)
         return count == 0;
@@ -68,7 +68,7 @@ double poisson_chance(size_t count, double mean)
 }
 
 /* With an integer number of degrees of freedom, the upper tail is a finite sum. */
-static double chi_squared_chance(double statistic, unsigned freedom)
+static double chi_squared_p_value(double statistic, unsigned freedom)
 {
     if (statistic <= 0)
         return 1;
@@ -89,7 +89,7 @@ static double total_of(const size_t *counts, size_t size)
 
 /* With small counts, Pearson's statistic and G each raise false alarms, but on different samples.
  */
-double evenness_chance(const size_t *counts, size_t size, unsigned values)
+double uniformity_p_value(const size_t *counts, size_t size, unsigned values)
 {
     double total = total_of(counts, size);
     double expected = total / values;
@@ -102,10 +102,10 @@ double evenness_chance(const size_t *counts, size_t size, unsigned values)
             g += 2 * count * log(count / expected);
         }
     }
-    return chi_squared_chance(fmin(pearson, g), values - 1);
+    return chi_squared_p_value(fmin(pearson, g), values - 1);
 }
 
-double trend_chance(const double *values, size_t count, double *correlation)
+double trend_p_value(const double *values, size_t count, double *correlation)
 {
     double size = (double)count;
     double mean = 0;
@@ -119,7 +119,7 @@ double trend_chance(const double *values, size_t count, double *correlation)
         products += deviation * ((double)i - (size - 1) / 2);
     }
     *correlation = squares > 0 ? products / sqrt(squares * size * (size * size - 1) / 12) : 0;
-    return squares > 0 ? normal_chance(*correlation * sqrt(size - 1)) : 1;
+    return squares > 0 ? normal_p_value(*correlation * sqrt(size - 1)) : 1;
 }
 
 double shannon_entropy(const size_t *counts, size_t size)
@@ -134,8 +134,8 @@ double shannon_entropy(const size_t *counts, size_t size)
 
 double min_entropy(const size_t *counts, size_t size)
 {
-    size_t most = 0;
+    size_t max = 0;
     for (size_t i = 0; i < size; i++)
-        most = counts[i] > most ? counts[i] : most;
-    return most > 0 ? log2(total_of(counts, size) / (double)most) : 0;
+        max = counts[i] > max ? counts[i] : max;
+    return max > 0 ? log2(total_of(counts, size) / (double)max) : 0;
 }

@@ -13,20 +13,20 @@
 double log_choose(double all, double chosen);
 
 /* These are two-tailed. */
-double normal_chance(double deviations);
-double binomial_chance(size_t hits, size_t tries, double share);
+double normal_p_value(double deviations);
+double binomial_p_value(size_t hits, size_t tries, double share);
 
 /* Fisher's exact test, two-tailed. Of `all` items, `first` and `second` each have one trait. */
-double overlap_chance(size_t both, size_t first, size_t second, size_t all);
+double overlap_p_value(size_t both, size_t first, size_t second, size_t all);
 
 /* The tail of a Poisson distribution that contains `count`. */
-double poisson_chance(size_t count, double mean);
+double poisson_p_value(size_t count, double mean);
 
 /* Tests `counts` against `values` equally likely values. Counts of zero may be omitted. */
-double evenness_chance(const size_t *counts, size_t size, unsigned values);
+double uniformity_p_value(const size_t *counts, size_t size, unsigned values);
 
 /* Tests for a correlation between `values` and their order. `*correlation` gets Pearson's r. */
-double trend_chance(const double *values, size_t count, double *correlation);
+double trend_p_value(const double *values, size_t count, double *correlation);
 
 /* Both entropies are in bits. */
 double shannon_entropy(const size_t *counts, size_t size);

@@ -47,7 +47,7 @@ struct place {
 struct reading {
     struct place place;
     enum { FITS_NOTHING, FITS_THE_PAST, FITS_THE_PRESENT } fit;
-    double chance;
+    double p_value;
     double time;
 };
 
@@ -136,12 +136,12 @@ static struct reading read_place(const struct sample *sample, struct place place
         return (struct reading){0};
 
     double correlation;
-    struct reading reading = {place, FITS_THE_PAST, trend_chance(times, rows, &correlation),
+    struct reading reading = {place, FITS_THE_PAST, trend_p_value(times, rows, &correlation),
                               times[0]};
     if (is_present) {
         double share =
             2 * DAY * fmax(format->per_second, 1) / pow((double)radix, (double)format->size);
-        reading.chance = fmin(reading.chance, pow(share, (double)rows));
+        reading.p_value = fmin(reading.p_value, pow(share, (double)rows));
         reading.fit = FITS_THE_PRESENT;
     }
     return reading;
@@ -150,11 +150,11 @@ static struct reading read_place(const struct sample *sample, struct place place
 static void test_reading(struct audit *audit, struct reading reading)
 {
     if (check_failed(audit, CHECK_COUNTERS))
-        reading.chance = fmin(reading.chance, audit->checks[CHECK_COUNTERS].least_chance);
+        reading.p_value = fmin(reading.p_value, audit->checks[CHECK_COUNTERS].least_p_value);
     char day[16];
     struct tm parts;
     strftime(day, sizeof day, "%F", gmtime_r(&(time_t){(time_t)reading.time}, &parts));
-    record_test(audit, (struct test){.kind = CHECK_TIMESTAMPS, .chance = reading.chance},
+    record_test(audit, (struct test){.kind = CHECK_TIMESTAMPS, .p_value = reading.p_value},
                 "the characters from position %zu%s can be read as %s, on %s",
                 reading.place.offset + 1, reading.place.from_end ? " from the end" : "",
                 reading.place.format->name, day);

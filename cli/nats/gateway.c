@@ -51,7 +51,7 @@ static int run(const struct invocation *invocation)
 {
     ta_ctx *cx = ta_open(NULL);
     if (!cx)
-        return complain(EXIT_FAILED, "the runtime cannot be started");
+        return print_error(EXIT_FAILED, "the runtime cannot be started");
     int status = serve(cx, invocation);
     ta_close(cx);
     return status;
@@ -60,8 +60,8 @@ static int run(const struct invocation *invocation)
 const struct command gateway_command = {
     .name = "gateway",
     .operands = "NATS_URL [URL...]",
-    .fewest = 1,
-    .most = SIZE_MAX,
+    .min = 1,
+    .max = SIZE_MAX,
     .summary = "give browsers a service on NATS",
     .details =
         "Listens at each URL, and gives each caller a channel of its own to an instance of the\n"

@@ -50,7 +50,7 @@ static int print_table(ta_ctx *cx, ta_list(ta_instance) instances)
 {
     struct row *rows = ta_scratch(cx, (instances.count + 1) * sizeof *rows);
     if (!rows)
-        return complain(EXIT_FAILED, "out of memory");
+        return print_error(EXIT_FAILED, "out of memory");
     rows[0] = (struct row){{"SERVICE", "INSTANCE", "INTERFACE", "HOST", "STARTED", "CHANNELS"}};
     for (size_t i = 0; i < instances.count; i++)
         rows[i + 1] = row_of(cx, &instances.items[i]);
@@ -83,12 +83,12 @@ static int list(ta_ctx *cx, const char *url, int format)
     ta_future(ta_list(ta_instance)) asked = ta_nats_instances(cx, url);
     int status = ta_wait(ta_within(cx, CONNECT_MS), asked, &instances);
     if (status == TA_EDEADLINE)
-        return complain(EXIT_NOT_SENT, "cannot list the instances: no NATS server answers");
+        return print_error(EXIT_NOT_SENT, "cannot list the instances: no NATS server answers");
     if (status != TA_OK)
-        return complain(status == TA_EINVAL     ? EXIT_USAGE
-                        : status == TA_ENOTSENT ? EXIT_NOT_SENT
-                                                : EXIT_FAILED,
-                        "%s", ta_last_error(cx)->message);
+        return print_error(status == TA_EINVAL     ? EXIT_USAGE
+                           : status == TA_ENOTSENT ? EXIT_NOT_SENT
+                                                   : EXIT_FAILED,
+                           "%s", ta_last_error(cx)->message);
     return format == AS_JSON ? print_lines(instances) : print_table(cx, instances);
 }
 
@@ -97,9 +97,9 @@ static int run(const struct invocation *invocation)
     int format = AS_TEXT;
     if (!option_choice(invocation, "format", FORMATS, &format))
         return EXIT_USAGE;
-    ta_ctx *cx = ta_open(&(ta_options){.log = stay_silent});
+    ta_ctx *cx = ta_open(&(ta_options){.log = discard_log});
     if (!cx)
-        return complain(EXIT_FAILED, "the runtime cannot be started");
+        return print_error(EXIT_FAILED, "the runtime cannot be started");
     int status = list(cx, access_urls(cx, invocation), format);
     ta_close(cx);
     return status;
@@ -108,8 +108,8 @@ static int run(const struct invocation *invocation)
 const struct command services_command = {
     .name = "services",
     .operands = "NATS_URL",
-    .fewest = 1,
-    .most = 1,
+    .min = 1,
+    .max = 1,
     .summary = "list the instances of services on NATS",
     .details =
         "Lists the instances of the URL's service or, if it names none, of all; by service,\n"

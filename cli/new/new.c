@@ -82,7 +82,7 @@ static int fill(const char *path, const char *name)
 {
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
-        return complain(EXIT_FAILED, "cannot open %s: %s", path, strerror(errno));
+        return print_error(EXIT_FAILED, "cannot open %s: %s", path, strerror(errno));
 
     size_t written = 0;
     bool has_web = mkdirat(folder, "web", 0777) == 0;
@@ -91,8 +91,8 @@ static int fill(const char *path, const char *name)
 
     int status = EXIT_DONE;
     if (written < TEMPLATE_COUNT) {
-        status = complain(EXIT_FAILED, "cannot write %s/%s: %s", path,
-                          has_web ? templates[written].path : "web", strerror(errno));
+        status = print_error(EXIT_FAILED, "cannot write %s/%s: %s", path,
+                             has_web ? templates[written].path : "web", strerror(errno));
         while (written > 0)
             unlinkat(folder, templates[--written].path, 0);
         if (has_web)
@@ -110,16 +110,16 @@ static int run_new(const struct invocation *invocation)
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
     if (!is_good_name(name))
-        return complain(EXIT_USAGE,
-                        "\"%s\" cannot name a project: use up to %d of a-z, 0-9, - and _, "
-                        "beginning with a letter and ending with a letter or a digit",
-                        name, LONGEST_NAME);
+        return print_error(EXIT_USAGE,
+                           "\"%s\" cannot name a project: use up to %d of a-z, 0-9, - and _, "
+                           "beginning with a letter and ending with a letter or a digit",
+                           name, LONGEST_NAME);
 
     bool is_new = mkdir(path, 0777) == 0;
     if (!is_new && errno != EEXIST)
-        return complain(EXIT_FAILED, "cannot make the folder %s: %s", path, strerror(errno));
+        return print_error(EXIT_FAILED, "cannot make the folder %s: %s", path, strerror(errno));
     if (!is_new && !is_empty(path))
-        return complain(EXIT_FAILED, "%s exists, and is not an empty folder", path);
+        return print_error(EXIT_FAILED, "%s exists, and is not an empty folder", path);
 
     int status = fill(path, name);
     if (status != EXIT_DONE && is_new)
@@ -135,8 +135,8 @@ static int run_new(const struct invocation *invocation)
 const struct command new_command = {
     .name = "new",
     .operands = "NAME",
-    .fewest = 1,
-    .most = 1,
+    .min = 1,
+    .max = 1,
     .summary = "write a small project to start from",
     .details =
         "Makes the folder NAME, which may be a path, with an interface, a server, a page, a\n"

@@ -4,7 +4,7 @@
 #include "module.h"
 
 #include "../target.h"
-#include "spelling.h"
+#include "names.h"
 #include "types.h"
 
 #include <stdlib.h>
@@ -178,7 +178,7 @@ int print_typescript(FILE *out, const ta_value *description)
     size_t size = 0;
     struct module module = {.out = open_memstream(&text, &size)};
     if (!module.out)
-        return complain(EXIT_FAILED, "out of memory");
+        return print_error(EXIT_FAILED, "out of memory");
     symbols_read(&module.symbols, description);
     if (!module.symbols.failed)
         put_declarations(&module);
@@ -191,5 +191,5 @@ int print_typescript(FILE *out, const ta_value *description)
     }
     symbols_free(&module.symbols);
     free(text);
-    return failed ? complain(EXIT_FAILED, "out of memory") : EXIT_DONE;
+    return failed ? print_error(EXIT_FAILED, "out of memory") : EXIT_DONE;
 }

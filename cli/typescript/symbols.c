@@ -4,7 +4,7 @@
 #include "symbols.h"
 
 #include "../target.h"
-#include "spelling.h"
+#include "names.h"
 
 #include <search.h>
 #include <stdlib.h>

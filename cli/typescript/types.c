@@ -4,7 +4,7 @@
 #include "types.h"
 
 #include "../target.h"
-#include "spelling.h"
+#include "names.h"
 
 /* tsc runs out of stack long before a description runs out of depth. */
 enum { MAX_DEPTH = 32 };

@@ -39,11 +39,11 @@ static int run_serve(const struct invocation *invocation)
     site.expose_development = option_value(invocation, "expose-development");
     bool has_pack = is_pack(invocation);
     if (has_pack && (site.fallback || site.policy))
-        return complain(EXIT_USAGE,
-                        "a pack has its own fallback and policy; give them to tellask pack");
+        return print_error(EXIT_USAGE,
+                           "a pack has its own fallback and policy; give them to tellask pack");
     ta_ctx *cx = ta_open(NULL);
     if (!cx)
-        return complain(EXIT_FAILED, "the runtime cannot be started");
+        return print_error(EXIT_FAILED, "the runtime cannot be started");
     int status = TA_OK;
     const char *url = option_at(invocation, "listen", 0);
     url = url ? url : "http://localhost:8080/";
@@ -60,11 +60,11 @@ static int run_pack(const struct invocation *invocation)
 {
     const char *file = option_value(invocation, "output");
     if (!file)
-        return complain(EXIT_USAGE, "usage: tellask pack [OPTION...] DIR... -o FILE");
+        return print_error(EXIT_USAGE, "usage: tellask pack [OPTION...] DIR... -o FILE");
     ta_site_options site = site_of(invocation);
     ta_ctx *cx = ta_open(NULL);
     if (!cx)
-        return complain(EXIT_FAILED, "the runtime cannot be started");
+        return print_error(EXIT_FAILED, "the runtime cannot be started");
     int status = ta_pack(cx, file, option_value(invocation, "prefix"), &site);
     ta_close(cx);
     return status == TA_OK ? EXIT_DONE : EXIT_FAILED;
@@ -73,8 +73,8 @@ static int run_pack(const struct invocation *invocation)
 const struct command serve_command = {
     .name = "serve",
     .operands = "DIR...|PACK",
-    .fewest = 1,
-    .most = SIZE_MAX,
+    .min = 1,
+    .max = SIZE_MAX,
     .summary = "serve a web app",
     .details =
         "Serves the files of some folders, of which the first that has a file gives it; or a\n"
@@ -90,8 +90,8 @@ const struct command serve_command = {
 const struct command pack_command = {
     .name = "pack",
     .operands = "DIR... -o FILE",
-    .fewest = 1,
-    .most = SIZE_MAX,
+    .min = 1,
+    .max = SIZE_MAX,
     .summary = "write a web app's production files to one",
     .details = "Writes what serve --production would serve to one file, which needs no esbuild.\n",
     .options = {{"output", "FILE", "the pack; -o is the same"},

@@ -9,7 +9,7 @@
 #include "codec/json/scan.h"
 
 /* Input that arrives in pieces. */
-struct feed {
+struct feed_buffer {
     struct buffer bytes;
     size_t used;
     struct position position; /* of the first unconsumed byte */
@@ -29,7 +29,7 @@ struct ta_codec {
     const ta_type *last_type;
     struct buffer_sink output;
     struct arena arena;
-    struct feed feed;
+    struct feed_buffer feed;
     struct error error;
 };
 

@@ -18,7 +18,7 @@ static uint8_t *write_once(struct encoder *encoder, uint8_t *out, enum tracking 
     return out;
 }
 
-static NOINLINE uint8_t *write_after_census(struct encoder *encoder, uint8_t *out)
+static NOINLINE uint8_t *write_analyzed(struct encoder *encoder, uint8_t *out)
 {
     bool shares;
     if (tai_sharing_analyze(encoder->type, encoder->value, &encoder->tracker.identities, &shares,
@@ -26,7 +26,7 @@ static NOINLINE uint8_t *write_after_census(struct encoder *encoder, uint8_t *ou
         return NULL;
     encoder->definitions = 0;
     out = write_once(encoder, out, shares ? TRACK_GRAPH : TRACK_NOTHING);
-    tai_trail_free(&encoder->trail);
+    tai_path_tree_free(&encoder->paths);
     return out;
 }
 
@@ -48,7 +48,7 @@ static uint8_t *write_from(struct encoder *encoder, uint8_t *out, const ta_type 
     encoder->value = value;
     out = write_once(encoder, out, encoder->expands ? TRACK_SAMPLE : TRACK_WATCH);
     if (unlikely(encoder->interrupted))
-        out = write_after_census(encoder, sink->start + start);
+        out = write_analyzed(encoder, sink->start + start);
     if (likely(out) && encoder->tracker.tracking != TRACK_GRAPH &&
         unlikely(marks_have_envelope(sink->start + start, (size_t)(out - sink->start) - start)))
         out = write_enveloped(encoder, sink->start + start);

@@ -14,17 +14,17 @@ static bool is_text(const ta_codec *codec)
     return codec->decoder.format == TA_JSON;
 }
 
-static const uint8_t *front(const struct feed *feed)
+static const uint8_t *front(const struct feed_buffer *feed)
 {
     return feed->bytes.bytes ? feed->bytes.bytes + feed->used : (const uint8_t *)"";
 }
 
-static size_t unused(const struct feed *feed)
+static size_t unused(const struct feed_buffer *feed)
 {
     return feed->bytes.size - feed->used;
 }
 
-static void use(const ta_codec *codec, struct feed *feed, size_t size)
+static void use(const ta_codec *codec, struct feed_buffer *feed, size_t size)
 {
     if (is_text(codec))
         feed->position = tai_position_after(feed->position, front(feed), size);
@@ -35,7 +35,7 @@ static void use(const ta_codec *codec, struct feed *feed, size_t size)
     feed->json = (struct json_scan){0};
 }
 
-static void skip_space(const ta_codec *codec, struct feed *feed)
+static void skip_space(const ta_codec *codec, struct feed_buffer *feed)
 {
     if (feed->skips_line) {
         const uint8_t *end = memchr(front(feed), '\n', unused(feed));
@@ -52,7 +52,7 @@ static void skip_space(const ta_codec *codec, struct feed *feed)
 }
 
 /* The extent of the next value. If the value is incomplete, decoding reports why. */
-struct find {
+struct extent {
     size_t size;
     size_t skipped; /* bytes to drop if it is malformed; 0 if there is no safe amount */
     bool skips_line;
@@ -60,7 +60,7 @@ struct find {
 
 /* These return TA_OK, or TA_LATER if they need more input. */
 
-static int find_json(ta_codec *codec, struct feed *feed, struct find *find)
+static int find_json(ta_codec *codec, struct feed_buffer *feed, struct extent *find)
 {
     if (feed->json.size == 0) {
         skip_space(codec, feed);
@@ -78,7 +78,7 @@ static int find_json(ta_codec *codec, struct feed *feed, struct find *find)
     return TA_LATER;
 }
 
-static int find_msgpack(ta_codec *codec, struct feed *feed, struct find *find)
+static int find_msgpack(ta_codec *codec, struct feed_buffer *feed, struct extent *find)
 {
     size_t limit = size_min(codec->encoder.max_bytes, SIZE_MAX / 4);
     int status = tai_msgpack_scan(&feed->msgpack, front(feed), unused(feed), limit, &codec->error);
@@ -90,9 +90,9 @@ static int find_msgpack(ta_codec *codec, struct feed *feed, struct find *find)
     return status == TA_LATER && !feed->ended ? TA_LATER : TA_OK;
 }
 
-static int decode_next(ta_codec *codec, struct feed *feed, const ta_type *type, void *value)
+static int decode_next(ta_codec *codec, struct feed_buffer *feed, const ta_type *type, void *value)
 {
-    struct find find = {0};
+    struct extent find = {0};
     int status =
         feed->is_lost ? TA_END : (is_text(codec) ? find_json : find_msgpack)(codec, feed, &find);
     if (status == TA_OK && find.size == 0)
@@ -118,7 +118,7 @@ static int decode_next(ta_codec *codec, struct feed *feed, const ta_type *type, 
 
 int ta_feed(ta_codec *codec, ta_bytes piece)
 {
-    struct feed *feed = &codec->feed;
+    struct feed_buffer *feed = &codec->feed;
     if (feed->ended && piece.size > 0)
         return tai_error_set(&codec->error, TA_EINVAL, "ta_feed was called after the input's end");
     feed->ended = piece.size == 0;
@@ -141,22 +141,21 @@ int ta_raw_decode_next(ta_codec *codec, const ta_type *type, void *value)
 
 /* Files. These read only bytes that must be part of the value, or that can be put back. */
 
-#define MOST_AT_ONCE (4 * KIB)
+#define MAX_AT_ONCE (4 * KIB)
 
-static size_t read_msgpack(const struct feed *feed, FILE *file, uint8_t *out)
+static size_t read_msgpack(const struct feed_buffer *feed, FILE *file, uint8_t *out)
 {
-    uint64_t least = feed->msgpack.size + feed->msgpack.wanted;
-    return fread(out, 1, least > unused(feed) ? size_min(least - unused(feed), MOST_AT_ONCE) : 1,
-                 file);
+    uint64_t min = feed->msgpack.size + feed->msgpack.wanted;
+    return fread(out, 1, min > unused(feed) ? size_min(min - unused(feed), MAX_AT_ONCE) : 1, file);
 }
 
 /* Reads up to the next byte at which the value could end, or prove malformed. */
-static size_t read_json(const struct feed *feed, FILE *file, uint8_t *out)
+static size_t read_json(const struct feed_buffer *feed, FILE *file, uint8_t *out)
 {
-    size_t most = feed->json.depth > 0 || feed->json.in_string ? MOST_AT_ONCE : 1;
+    size_t max = feed->json.depth > 0 || feed->json.in_string ? MAX_AT_ONCE : 1;
     size_t size = 0;
     flockfile(file);
-    for (int c; size < most && (c = getc_unlocked(file)) != EOF;) {
+    for (int c; size < max && (c = getc_unlocked(file)) != EOF;) {
         out[size++] = (uint8_t)c;
         if (c == '\n' || (c | 0x20) == '{' || (c | 0x20) == '}' ||
             (c == '"' && feed->json.depth == 0))
@@ -170,12 +169,12 @@ int ta_raw_decode_file(ta_codec *codec, const ta_type *type, FILE *file, void *v
 {
     if (!file)
         return tai_error_set(&codec->error, TA_EINVAL, "ta_decode_file was given no file");
-    struct feed feed = {.msgpack = SCAN_START, .counts_from_value = true};
+    struct feed_buffer feed = {.msgpack = SCAN_START, .counts_from_value = true};
     int status;
     while ((status = decode_next(codec, &feed, type, value)) == TA_LATER) {
         if (unused(&feed) == 0)
             feed.bytes.size = feed.used = 0;
-        if (!tai_buffer_reserve(&feed.bytes, MOST_AT_ONCE)) {
+        if (!tai_buffer_reserve(&feed.bytes, MAX_AT_ONCE)) {
             status = tai_error_no_memory(&codec->error);
             break;
         }

@@ -5,11 +5,11 @@
 #include "codec/json/text.h"
 
 /* Indentation stops here, so that the output for a long chain is not quadratic. */
-enum { MOST_INDENTS = 40 };
+enum { MAX_INDENTS = 40 };
 
 static void new_line(FILE *file, size_t depth)
 {
-    fprintf(file, "\n%*s", (int)size_min(depth, MOST_INDENTS) * 2, "");
+    fprintf(file, "\n%*s", (int)size_min(depth, MAX_INDENTS) * 2, "");
 }
 
 static void lay_out(const uint8_t *in, const uint8_t *end, FILE *file)
@@ -38,7 +38,7 @@ int ta_raw_print(const ta_type *type, const void *value, FILE *file)
     ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = TA_JSON});
     if (!codec)
         return TA_ENOMEM;
-    codec->encoder.for_people = true;
+    codec->encoder.for_display = true;
     ta_bytes text;
     int status = ta_raw_encode(codec, type, value, &text);
     if (status == TA_OK)

@@ -11,9 +11,9 @@
 #include <stdlib.h>
 #include <tellask/heap.h>
 
-enum source { SOURCE_UNKNOWN, SOURCE_HEAP, SOURCE_MALLOC, SOURCE_CUSTOM };
+enum allocator_kind { SOURCE_UNKNOWN, SOURCE_HEAP, SOURCE_MALLOC, SOURCE_CUSTOM };
 
-static _Atomic(enum source) source;
+static _Atomic(enum allocator_kind) source;
 static ta_allocator custom;
 
 /* Every sanitizer that has an allocator defines this, whether or not we were built with it. */
@@ -27,7 +27,7 @@ static bool under_valgrind(void)
     return core && strstr(core + 1, "/vgpreload_");
 }
 
-static enum source current_source(void)
+static enum allocator_kind current_source(void)
 {
     if (relaxed_load(&source) == SOURCE_UNKNOWN)
         relaxed_store(&source, __sanitizer_get_allocated_size || under_valgrind() ? SOURCE_MALLOC

@@ -15,7 +15,7 @@
 /* One batch of every size class adds up to at most 3,388 blocks. */
 enum { BLOCKS_A_CACHE = 3400 };
 
-struct stocked_cache {
+struct cache_storage {
     struct cache cache;
     struct spare_block ready[FETCH_AHEAD + 2 * BLOCKS_A_CACHE];
     char *freed[2 * BLOCKS_A_CACHE];
@@ -26,11 +26,11 @@ static _Thread_local bool is_ending __attribute__((tls_model("initial-exec")));
 
 static lock caches_lock; /* guards the next two; taken before any other lock */
 static struct cache *unused_caches;
-static struct stocked_cache shared;
+static struct cache_storage shared;
 static pthread_key_t ending_key;
 static bool has_key;
 
-static struct cache *cache_init(struct stocked_cache *stocked)
+static struct cache *cache_init(struct cache_storage *stocked)
 {
     size_t batch_bytes =
         size_min(BATCH_BYTES, setting(budget) > 0 ? setting(budget) / 1024 : SIZE_MAX);
@@ -50,32 +50,32 @@ static struct cache *cache_init(struct stocked_cache *stocked)
 bool tai_cache_refill(struct cache *cache, unsigned size_class)
 {
     struct bin *bin = &cache->bins[size_class];
-    bin->ready_count = (uint32_t)tai_spans_take(size_class, bin->ready, bin->batch);
+    bin->ready_count = (uint32_t)tai_slabs_take(size_class, bin->ready, bin->batch);
     return bin->ready_count > 0;
 }
 
 /* Returns the oldest ready blocks to their slabs, until `room` more fit. */
 static void make_room(struct bin *bin, unsigned size_class, size_t room)
 {
-    size_t most = 2 * (size_t)bin->batch - room;
-    if (bin->ready_count <= most)
+    size_t max = 2 * (size_t)bin->batch - room;
+    if (bin->ready_count <= max)
         return;
-    size_t count = bin->ready_count - most;
-    tai_spans_return(size_class, bin->ready, count);
-    memmove(bin->ready, bin->ready + count, most * sizeof *bin->ready);
-    bin->ready_count = (uint32_t)most;
+    size_t count = bin->ready_count - max;
+    tai_slabs_return(size_class, bin->ready, count);
+    memmove(bin->ready, bin->ready + count, max * sizeof *bin->ready);
+    bin->ready_count = (uint32_t)max;
 }
 
-static void pass_on(struct cache *cache, unsigned size_class, bool must)
+static void quarantine_freed(struct cache *cache, unsigned size_class, bool must)
 {
     struct bin *bin = &cache->bins[size_class];
     make_room(bin, size_class, bin->freed_count);
-    struct exchange exchange = {size_class,
-                                bin->freed,
-                                bin->freed_count,
-                                bin->ready + bin->ready_count,
-                                2 * (size_t)bin->batch - bin->ready_count,
-                                &cache->dice};
+    struct quarantine_batch exchange = {size_class,
+                                        bin->freed,
+                                        bin->freed_count,
+                                        bin->ready + bin->ready_count,
+                                        2 * (size_t)bin->batch - bin->ready_count,
+                                        &cache->rng};
     if (setting(budget) == 0 && tai_quarantine_bytes() == 0) {
         for (size_t i = 0; i < bin->freed_count; i++)
             exchange.released[i] = spare_block_at(bin->freed[i]);
@@ -90,12 +90,12 @@ static void pass_on(struct cache *cache, unsigned size_class, bool must)
 }
 
 /* If another thread holds the queue's lock, this tries again a quarter of a batch later. */
-void tai_cache_pass_on(struct cache *cache, unsigned size_class)
+void tai_cache_quarantine(struct cache *cache, unsigned size_class)
 {
     const struct bin *bin = &cache->bins[size_class];
     bool full = bin->freed_count == 2 * bin->batch;
     if (full || (bin->freed_count - bin->batch) % (bin->batch / 4 + 1) == 0)
-        pass_on(cache, size_class, full);
+        quarantine_freed(cache, size_class, full);
 }
 
 void tai_cache_flush(struct cache *cache, bool ready_too)
@@ -103,7 +103,7 @@ void tai_cache_flush(struct cache *cache, bool ready_too)
     for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
         struct bin *bin = &cache->bins[size_class];
         if (bin->freed_count > 0)
-            pass_on(cache, size_class, true);
+            quarantine_freed(cache, size_class, true);
         if (ready_too)
             make_room(bin, size_class, 2 * (size_t)bin->batch);
     }
@@ -132,7 +132,7 @@ static void lock_everything(bool locked)
         return;
     lock_set(&caches_lock, locked);
     tai_quarantine_lock_all(locked);
-    tai_spans_lock_all(locked);
+    tai_slabs_lock_all(locked);
     tai_large_lock(locked);
 }
 
@@ -152,11 +152,11 @@ static void in_parent(void)
 static void in_child(void)
 {
     if (tai_cache)
-        tai_cache->dice.left = 0;
+        tai_cache->rng.left = 0;
     for (struct cache *cache = unused_caches; cache; cache = cache->next)
-        cache->dice.left = 0;
-    shared.cache.dice.left = 0;
-    tai_large_forget_dice();
+        cache->rng.left = 0;
+    shared.cache.rng.left = 0;
+    tai_large_reseed();
     lock_everything(false);
     lock_release(&starting);
 }
@@ -166,7 +166,7 @@ static void start(void)
 {
     lock_take(&starting);
     tai_settings_start();
-    tai_spans_start();
+    tai_slabs_start();
     tai_quarantine_start();
     tai_large_start();
     lock_init(&caches_lock);
@@ -185,12 +185,12 @@ static struct cache *take_own(void)
     lock_release(&caches_lock);
     if (cache)
         return cache;
-    struct stocked_cache *stocked = tai_records_alloc(sizeof *stocked);
+    struct cache_storage *stocked = tai_records_alloc(sizeof *stocked);
     return stocked ? cache_init(stocked) : NULL;
 }
 
 /* This runs at load, because one thread may fork while another makes the first allocation. */
-__attribute__((constructor)) static void learn_of_forks(void)
+__attribute__((constructor)) static void register_fork_handlers(void)
 {
     static atomic_flag knows = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&knows))
@@ -212,7 +212,7 @@ struct cache *tai_cache_enter(void)
     /* The next two calls may allocate, which works once the cache is set. */
     tai_cache = cache;
     pthread_setspecific(ending_key, cache);
-    learn_of_forks();
+    register_fork_handlers();
     return cache;
 }
 

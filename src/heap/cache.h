@@ -34,7 +34,7 @@ static ALWAYS_INLINE void bin_fetch(const struct bin *bin, size_t ahead)
 
 struct cache {
     struct bin bins[CLASSES];
-    struct dice dice;
+    struct rng rng;
     struct cache *next; /* in the list of caches whose threads have ended */
 };
 
@@ -53,7 +53,7 @@ void tai_cache_leave(struct cache *cache);
 bool tai_cache_refill(struct cache *cache, unsigned size_class);
 
 /* Sends the bin's freed blocks to the quarantine. Call it when they fill a batch. */
-void tai_cache_pass_on(struct cache *cache, unsigned size_class);
+void tai_cache_quarantine(struct cache *cache, unsigned size_class);
 
 /* Quarantines every freed block. With `ready_too`, ready blocks return to their slabs. */
 void tai_cache_flush(struct cache *cache, bool ready_too);

@@ -19,15 +19,15 @@ static void drain(struct cache *cache)
 {
     tai_large_drain();
     tai_cache_flush(cache, true);
-    tai_quarantine_drain(&cache->dice);
-    tai_spans_trim();
+    tai_quarantine_drain(&cache->rng);
+    tai_slabs_trim();
 }
 
 /* A request for an impossible size must not flush the quarantine. */
 static bool draining_could_help(size_t size)
 {
     size_t held = tai_quarantine_bytes() + tai_large_statistics().held_bytes +
-                  tai_spans_spare_bytes() + CLASSES * SPAN_BYTES;
+                  tai_slabs_spare_bytes() + CLASSES * SLAB_BYTES;
     if (size <= held)
         return true;
     void *probe = tai_heap_map(size - held, 0);
@@ -35,13 +35,13 @@ static bool draining_could_help(size_t size)
 }
 
 /* Each attempt gives up more protection than the last. Returns false when none is left. */
-static COLD bool find_memory(struct cache *cache, size_t size, int stage)
+static COLD bool find_memory(struct cache *cache, size_t size, int attempt)
 {
-    if (stage > 2 || !draining_could_help(size))
+    if (attempt > 2 || !draining_could_help(size))
         return false;
-    if (stage == 0)
-        tai_spans_trim();
-    else if (stage == 1)
+    if (attempt == 0)
+        tai_slabs_trim();
+    else if (attempt == 1)
         tai_large_drain();
     else
         drain(cache);
@@ -83,12 +83,12 @@ static NOINLINE void *alloc_slowly(size_t size, size_t alignment, bool zeroed)
     bool is_small = size <= LARGEST_SMALL && alignment <= MIN_ALIGNMENT;
     unsigned size_class = is_small ? class_of_size(size) : 0;
     void *block = NULL;
-    for (int stage = 0; !block; stage++) {
+    for (int attempt = 0; !block; attempt++) {
         if (!is_small)
             block = tai_large_alloc(size, alignment);
         else if (cache->bins[size_class].ready_count > 0 || tai_cache_refill(cache, size_class))
             block = take(&cache->bins[size_class], zeroed);
-        if (!block && !find_memory(cache, size_add(size, alignment), stage))
+        if (!block && !find_memory(cache, size_add(size, alignment), attempt))
             break;
     }
     tai_cache_leave(cache);
@@ -126,21 +126,21 @@ void *tai_heap_alloc_aligned(size_t size, size_t alignment)
 
 /* Freeing. */
 
-static COLD _Noreturn void refuse(const struct span *span, const char *address)
+static COLD _Noreturn void refuse(const struct slab *slab, const char *address)
 {
-    size_t index = span_index(span, address);
-    const char *block = index < span->capacity ? span->base + index * span->block_size : NULL;
-    bool again = address == block && relaxed_load(&span->states[index]) != BLOCK_FRESH;
-    tai_heap_fault(again ? "double free" : "invalid free", address, block, span->block_size);
+    size_t index = slab_index(slab, address);
+    const char *block = index < slab->capacity ? slab->base + index * slab->block_size : NULL;
+    bool again = address == block && relaxed_load(&slab->states[index]) != BLOCK_FRESH;
+    tai_heap_fault(again ? "double free" : "invalid free", address, block, slab->block_size);
 }
 
-static ALWAYS_INLINE atomic_uchar *state_of_live(struct span *span, const void *block)
+static ALWAYS_INLINE atomic_uchar *state_of_live(struct slab *slab, const void *block)
 {
-    size_t index = span_index(span, block);
-    if (unlikely(index * span->block_size != (uintptr_t)block % SPAN_BYTES ||
-                 index >= span->capacity || relaxed_load(&span->states[index]) != BLOCK_LIVE))
-        refuse(span, block);
-    return &span->states[index];
+    size_t index = slab_index(slab, block);
+    if (unlikely(index * slab->block_size != (uintptr_t)block % SLAB_BYTES ||
+                 index >= slab->capacity || relaxed_load(&slab->states[index]) != BLOCK_LIVE))
+        refuse(slab, block);
+    return &slab->states[index];
 }
 
 static ALWAYS_INLINE void erase(char *block, size_t size)
@@ -159,29 +159,29 @@ static ALWAYS_INLINE void erase(char *block, size_t size)
     }
 }
 
-static ALWAYS_INLINE void free_small(struct cache *cache, struct span *span, char *block)
+static ALWAYS_INLINE void free_small(struct cache *cache, struct slab *slab, char *block)
 {
-    atomic_uchar *state = state_of_live(span, block);
+    atomic_uchar *state = state_of_live(slab, block);
     bool erases = setting(erases);
     relaxed_store(state, erases ? BLOCK_ERASED : BLOCK_DIRTY);
     if (erases)
-        erase(block, span->block_size);
+        erase(block, slab->block_size);
 
-    struct bin *bin = &cache->bins[span->size_class];
+    struct bin *bin = &cache->bins[slab->size_class];
     if (unlikely(setting(budget) == 0) && bin->ready_count < 2 * bin->batch) {
         bin->ready[bin->ready_count++] = (struct spare_block){block, state};
         return;
     }
     bin->freed[bin->freed_count++] = block;
     if (unlikely(bin->freed_count >= bin->batch))
-        tai_cache_pass_on(cache, span->size_class);
+        tai_cache_quarantine(cache, slab->size_class);
 }
 
-static NOINLINE void free_slowly(struct span *span, void *block)
+static NOINLINE void free_slowly(struct slab *slab, void *block)
 {
     struct cache *cache = tai_cache_enter();
-    if (span)
-        free_small(cache, span, block);
+    if (slab)
+        free_small(cache, slab, block);
     else
         tai_large_free(block);
     tai_cache_leave(cache);
@@ -189,22 +189,22 @@ static NOINLINE void free_slowly(struct span *span, void *block)
 
 void tai_heap_free(void *block)
 {
-    struct span *span = span_of(block);
+    struct slab *slab = slab_of(block);
     struct cache *cache = tai_cache;
-    if (likely(span && cache))
-        free_small(cache, span, block);
+    if (likely(slab && cache))
+        free_small(cache, slab, block);
     else
-        free_slowly(span, block);
+        free_slowly(slab, block);
 }
 
 /* Resizing and statistics. */
 
 size_t tai_heap_usable_size(const void *block)
 {
-    struct span *span = span_of(block);
-    if (span) {
-        state_of_live(span, block);
-        return span->block_size;
+    struct slab *slab = slab_of(block);
+    if (slab) {
+        state_of_live(slab, block);
+        return slab->block_size;
     }
     tai_cache_leave(tai_cache_enter());
     return tai_large_size(block);
@@ -215,7 +215,7 @@ void *tai_heap_resize(void *block, size_t size)
     size_t usable = tai_heap_usable_size(block);
     if (size <= usable && size >= usable / 2)
         return block;
-    void *moved = size > LARGEST_SMALL && !span_of(block) ? tai_large_resize(block, size) : NULL;
+    void *moved = size > LARGEST_SMALL && !slab_of(block) ? tai_large_resize(block, size) : NULL;
     if (moved)
         return moved;
 
@@ -239,7 +239,7 @@ size_t tai_heap_taken_bytes(void)
     tai_cache_leave(tai_cache_enter()); /* initializes the heap if needed */
     size_t bytes = tai_large_live_bytes();
     for (unsigned size_class = 0; size_class < CLASSES; size_class++)
-        bytes += tai_spans_taken_bytes(size_class);
+        bytes += tai_slabs_taken_bytes(size_class);
     return bytes;
 }
 

@@ -11,7 +11,7 @@
 
 enum {
     /* Each may count as a kernel mapping, and a process gets about 65,000. */
-    MOST_HELD = 4096,
+    MAX_HELD = 4096,
 
     /* Reserved addresses cost no memory, so they may total this many times the budget. */
     ADDRESS_FACTOR = 16,
@@ -35,12 +35,12 @@ static struct {
     size_t capacity;
     size_t count;
 
-    char *held[MOST_HELD + 1];
+    char *held[MAX_HELD + 1];
     size_t head;
     struct mapping spares[SPARES]; /* erased, and at new addresses */
     size_t next_spare;
     ta_heap_stats stats;
-    struct dice dice;
+    struct rng rng;
 } large;
 
 void tai_large_start(void)
@@ -54,9 +54,9 @@ void tai_large_lock(bool locked)
     lock_set(&large.lock, locked);
 }
 
-void tai_large_forget_dice(void)
+void tai_large_reseed(void)
 {
-    large.dice.left = 0;
+    large.rng.left = 0;
 }
 
 static size_t home_of(const void *block)
@@ -142,7 +142,7 @@ static char **held_at(size_t age)
 
 static void release_one(void)
 {
-    char **chosen = held_at(dice_roll(&large.dice, (large.stats.held_blocks + 1) / 2));
+    char **chosen = held_at(rng_below(&large.rng, (large.stats.held_blocks + 1) / 2));
     struct mapping *mapping = probe(*chosen);
     *chosen = *held_at(0);
     large.head++;
@@ -161,7 +161,7 @@ static void hold(struct mapping *mapping)
     *held_at(large.stats.held_blocks++) = mapping->block;
     large.stats.held_bytes += mapping->size;
     size_t most_bytes = size_multiply(setting(budget), ADDRESS_FACTOR);
-    while (large.stats.held_blocks > MOST_HELD ||
+    while (large.stats.held_blocks > MAX_HELD ||
            (large.stats.held_blocks > 1 && large.stats.held_bytes > most_bytes))
         release_one();
 }

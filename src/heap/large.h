@@ -30,6 +30,6 @@ void tai_large_start(void);
 void tai_large_lock(bool locked);
 
 /* Call it in the child of a fork, which must not repeat its parent's random numbers. */
-void tai_large_forget_dice(void);
+void tai_large_reseed(void);
 
 #endif

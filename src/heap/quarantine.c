@@ -21,10 +21,10 @@ enum {
 
 /* Idle memory is checked after each IDLE_INTERVAL freed. MIN_IDLE_BYTES is usually kept. */
 #define IDLE_INTERVAL (1 * MIB)
-#define LEAST_IDLE_BYTES (4 * MIB)
+#define MIN_IDLE_BYTES (4 * MIB)
 
 /* A ring buffer of freed blocks. The oldest is at `head`. */
-struct queue {
+struct quarantine_queue {
     alignas(64) lock lock;
     char **ring;
     size_t capacity;
@@ -36,13 +36,13 @@ struct queue {
 /*
  * A queue's statistics. Other threads read them without its lock, to choose a queue to evict from.
  */
-struct share {
+struct queue_stats {
     atomic_size_t bytes;
     atomic_size_t active_at;
 };
 
-static struct queue queues[CLASSES];
-static struct share shares[CLASSES];
+static struct quarantine_queue queues[CLASSES];
+static struct queue_stats shares[CLASSES];
 
 static struct {
     alignas(64) atomic_size_t bytes;
@@ -67,14 +67,14 @@ void tai_quarantine_lock_all(bool locked)
         lock_set(&queues[i].lock, locked);
 }
 
-static ALWAYS_INLINE char **place(const struct queue *queue, size_t age)
+static ALWAYS_INLINE char **place(const struct quarantine_queue *queue, size_t age)
 {
     size_t index = queue->head + age;
     return &queue->ring[index >= queue->capacity ? index - queue->capacity : index];
 }
 
 /* Resizes the ring to 1.5 times `count`. */
-static bool resize(struct queue *queue, size_t count)
+static bool resize(struct quarantine_queue *queue, size_t count)
 {
     size_t capacity = size_round_up(count + count / 2 + 1, tai_heap_page_size() / sizeof(char *));
     char **ring = capacity < UINT32_MAX ? tai_heap_map_fenced(capacity * sizeof *ring) : NULL;
@@ -93,15 +93,15 @@ static bool resize(struct queue *queue, size_t count)
  * Removes random blocks from the older half. It takes short runs that were freed together, because
  * those tend to share pages. The oldest entries fill the gaps, so the older half is unordered.
  */
-static void draw(unsigned size_class, struct dice *dice, char **drawn, size_t count)
+static void draw(unsigned size_class, struct rng *rng, char **drawn, size_t count)
 {
-    struct queue *queue = &queues[size_class];
+    struct quarantine_queue *queue = &queues[size_class];
     size_t longest = size_max(size_min(RUN_BYTES / size_of_class(size_class), RUN_BLOCKS), 1);
     queue->released += count;
     while (count > 0) {
         size_t older = (queue->count + 1) / 2;
         size_t run = size_min(size_min(count, longest), older / RUN_BLOCKS + 1);
-        size_t first = dice_roll(dice, older / run) * run;
+        size_t first = rng_below(rng, older / run) * run;
         for (size_t i = 0; i < run; i++) {
             char **chosen = place(queue, first + i);
             *drawn++ = *chosen;
@@ -113,7 +113,7 @@ static void draw(unsigned size_class, struct dice *dice, char **drawn, size_t co
     }
 }
 
-static void publish_and_unlock(struct queue *queue, unsigned size_class)
+static void publish_and_unlock(struct quarantine_queue *queue, unsigned size_class)
 {
     if (unlikely(queue->count < queue->capacity / 4 && queue->capacity * sizeof(char *) > 64 * KIB))
         resize(queue, queue->count);
@@ -134,26 +134,26 @@ static void locate(char *const *blocks, struct spare_block *spares, size_t count
     }
 }
 
-static void send_home(unsigned size_class, char *const *blocks, size_t count)
+static void return_to_slabs(unsigned size_class, char *const *blocks, size_t count)
 {
     struct spare_block spares[BATCH];
     for (size_t done = 0; done < count; done += BATCH) {
         size_t part = size_min(count - done, BATCH);
         locate(blocks + done, spares, part);
-        tai_spans_return(size_class, spares, part);
+        tai_slabs_return(size_class, spares, part);
     }
 }
 
 /* Returns up to a batch of blocks to their slabs. Returns their number. */
-static size_t evict(unsigned size_class, size_t most, struct dice *dice)
+static size_t evict(unsigned size_class, size_t max, struct rng *rng)
 {
-    struct queue *queue = &queues[size_class];
+    struct quarantine_queue *queue = &queues[size_class];
     char *drawn[BATCH];
     lock_take(&queue->lock);
-    size_t count = size_min(size_min(most, BATCH), queue->count);
-    draw(size_class, dice, drawn, count);
+    size_t count = size_min(size_min(max, BATCH), queue->count);
+    draw(size_class, rng, drawn, count);
     publish_and_unlock(queue, size_class);
-    send_home(size_class, drawn, count);
+    return_to_slabs(size_class, drawn, count);
     return count;
 }
 
@@ -198,47 +198,47 @@ static void give_back_idle_memory(size_t budget)
     size_t idle = 0;
     unsigned idlest = 0;
     for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
-        idle += tai_spans_idle_bytes(size_class);
-        if (tai_spans_idle_bytes(size_class) > tai_spans_idle_bytes(idlest))
+        idle += tai_slabs_idle_bytes(size_class);
+        if (tai_slabs_idle_bytes(size_class) > tai_slabs_idle_bytes(idlest))
             idlest = size_class;
     }
-    if (idle <= size_max(budget / 2, memory_is_scarce() ? 0 : LEAST_IDLE_BYTES))
+    if (idle <= size_max(budget / 2, memory_is_scarce() ? 0 : MIN_IDLE_BYTES))
         return;
-    struct queue *queue = &queues[idlest];
+    struct quarantine_queue *queue = &queues[idlest];
     lock_take(&queue->lock);
     if (queue->head + queue->count <= queue->capacity || resize(queue, queue->count))
-        tai_spans_purge(idlest, queue->ring ? place(queue, 0) : NULL, queue->count);
+        tai_slabs_purge(idlest, queue->ring ? place(queue, 0) : NULL, queue->count);
     lock_release(&queue->lock);
 }
 
 /* Makes room for `more` bytes by evicting from size classes that hold more than this one. */
-static void take_from_others(unsigned size_class, size_t more, size_t budget, struct dice *dice)
+static void take_from_others(unsigned size_class, size_t more, size_t budget, struct rng *rng)
 {
     for (size_t excess; (excess = excess_over(budget, more)) > 0;) {
         /* A size class that is nearly the largest evicts its own blocks, which is much cheaper. */
         struct largest largest = find_largest(budget);
         size_t own = relaxed_load(&shares[size_class].bytes) + more;
         if (largest.size_class == size_class || own + own / 8 >= largest.weight ||
-            evict(largest.size_class, blocks_for(excess, largest.size_class), dice) == 0)
+            evict(largest.size_class, blocks_for(excess, largest.size_class), rng) == 0)
             return;
     }
 }
 
-bool tai_quarantine_exchange(struct exchange *exchange, bool must)
+bool tai_quarantine_exchange(struct quarantine_batch *exchange, bool must)
 {
     unsigned size_class = exchange->size_class;
-    struct queue *queue = &queues[size_class];
+    struct quarantine_queue *queue = &queues[size_class];
     size_t budget = setting(budget);
     size_t more = exchange->freed_count * cost_of(size_class);
     size_t clock = atomic_fetch_add_explicit(&total.clock, more, memory_order_relaxed) + more;
     relaxed_store(&shares[size_class].active_at, clock);
-    take_from_others(size_class, more, budget, exchange->dice);
+    take_from_others(size_class, more, budget, exchange->rng);
     if (clock % IDLE_INTERVAL < more)
         give_back_idle_memory(budget);
 
     /* Fetch random numbers before locking, because that takes a system call. */
-    if (exchange->dice->left < exchange->freed_count && excess_over(budget, more) > 0)
-        tai_dice_refill(exchange->dice);
+    if (exchange->rng->left < exchange->freed_count && excess_over(budget, more) > 0)
+        tai_rng_refill(exchange->rng);
     if (must)
         lock_take(&queue->lock);
     else if (!lock_try(&queue->lock))
@@ -252,27 +252,27 @@ bool tai_quarantine_exchange(struct exchange *exchange, bool must)
     char *drawn[2 * BATCH];
     size_t excess = size_min(blocks_for(excess_over(budget, more), size_class), queue->count);
     size_t released = size_min(size_min(excess, exchange->released_count), count_of(drawn));
-    draw(size_class, exchange->dice, drawn, released);
+    draw(size_class, exchange->rng, drawn, released);
     publish_and_unlock(queue, size_class);
     locate(drawn, exchange->released, released);
     exchange->released_count = released;
 
     /* If the ring cannot grow, memory is exhausted, so skip the quarantine. */
     if (unlikely(!has_room))
-        send_home(size_class, exchange->freed, exchange->freed_count);
+        return_to_slabs(size_class, exchange->freed, exchange->freed_count);
     for (size_t over; released < excess && (over = excess_over(budget, 0)) > 0;) {
         unsigned largest = find_largest(budget).size_class;
-        if (evict(largest, blocks_for(over, largest), exchange->dice) == 0)
+        if (evict(largest, blocks_for(over, largest), exchange->rng) == 0)
             break;
     }
     return true;
 }
 
-void tai_quarantine_drain(struct dice *dice)
+void tai_quarantine_drain(struct rng *rng)
 {
     for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
         size_t left = relaxed_load(&shares[size_class].bytes) / cost_of(size_class);
-        for (size_t count; left > 0 && (count = evict(size_class, left, dice)) > 0;)
+        for (size_t count; left > 0 && (count = evict(size_class, left, rng)) > 0;)
             left -= count;
     }
 }
@@ -284,7 +284,7 @@ size_t tai_quarantine_bytes(void)
 
 ta_heap_stats tai_quarantine_statistics(unsigned size_class)
 {
-    struct queue *queue = &queues[size_class];
+    struct quarantine_queue *queue = &queues[size_class];
     size_t size = size_of_class(size_class);
     lock_take(&queue->lock);
     ta_heap_stats stats = {size, queue->count, queue->count * size, queue->released,

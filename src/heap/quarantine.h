@@ -10,7 +10,7 @@
 #ifndef HEAP_QUARANTINE_H
 #define HEAP_QUARANTINE_H
 
-#include "heap/spans.h"
+#include "heap/slabs.h"
 #include "heap/system.h"
 
 #include <tellask/heap.h>
@@ -19,19 +19,19 @@
 enum { BATCH = 128 };
 
 /* Freed blocks for the quarantine, and an array for the blocks that it releases in return. */
-struct exchange {
+struct quarantine_batch {
     unsigned size_class;
     char *const *freed;
     size_t freed_count;
     struct spare_block *released;
     size_t released_count; /* in: the array's capacity; out: the number released */
-    struct dice *dice;
+    struct rng *rng;
 };
 
 /* Without `must`, it does nothing and returns false if another thread holds the lock. */
-bool tai_quarantine_exchange(struct exchange *exchange, bool must);
+bool tai_quarantine_exchange(struct quarantine_batch *exchange, bool must);
 
-void tai_quarantine_drain(struct dice *dice);
+void tai_quarantine_drain(struct rng *rng);
 size_t tai_quarantine_bytes(void);
 ta_heap_stats tai_quarantine_statistics(unsigned size_class);
 

@@ -91,7 +91,7 @@ static void read_environment(void)
     const char *text = secure_getenv("TELLASK_HEAP");
     const char *wrong = text ? tai_settings_parse(text, &environment) : NULL;
     if (wrong)
-        tai_heap_say("TELLASK_HEAP is ignored: %s is none of off, budget=SIZE, erase=0 and check=0",
+        tai_heap_log("TELLASK_HEAP is ignored: %s is none of off, budget=SIZE, erase=0 and check=0",
                      tai_quote(wrong, strcspn(wrong, ", ")).text);
     apply(&(ta_heap_options){0});
 }

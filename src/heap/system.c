@@ -121,36 +121,36 @@ void *tai_heap_move_pages(void *pages, size_t size)
 }
 
 /* If a sandbox forbids getrandom, this uses the random bytes that the process started with. */
-static void refill_without_getrandom(struct dice *dice)
+static void refill_without_getrandom(struct rng *rng)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     const char *seed = (const char *)getauxval(AT_RANDOM); /* NOLINT(performance-no-int-to-ptr) */
     uint64_t state = (seed ? load_le64(seed) * load_le64(seed + 8) : 0) + (uint64_t)now.tv_nsec;
-    for (size_t i = 0; i < count_of(dice->numbers); i++) {
+    for (size_t i = 0; i < count_of(rng->numbers); i++) {
         state = (state ^ state >> 29) * 0xbf58476d1ce4e5b9U + 1;
-        dice->numbers[i] = (uint32_t)(state >> 32);
+        rng->numbers[i] = (uint32_t)(state >> 32);
     }
 }
 
 /* This uses syscall(), because getrandom() is a cancellation point. */
-void tai_dice_refill(struct dice *dice)
+void tai_rng_refill(struct rng *rng)
 {
     int saved = errno;
-    for (size_t done = 0; done < sizeof dice->numbers;) {
+    for (size_t done = 0; done < sizeof rng->numbers;) {
         long got =
-            syscall(SYS_getrandom, (char *)dice->numbers + done, sizeof dice->numbers - done, 0);
+            syscall(SYS_getrandom, (char *)rng->numbers + done, sizeof rng->numbers - done, 0);
         if (got <= 0 && errno != EINTR) {
-            refill_without_getrandom(dice);
+            refill_without_getrandom(rng);
             break;
         }
         done += got > 0 ? (size_t)got : 0;
     }
-    dice->left = count_of(dice->numbers);
+    rng->left = count_of(rng->numbers);
     errno = saved;
 }
 
-void tai_heap_say(const char *format, ...)
+void tai_heap_log(const char *format, ...)
 {
     int saved = errno;
     char line[320] = "tellask heap: ";
@@ -168,11 +168,11 @@ void tai_heap_say(const char *format, ...)
 void tai_heap_fault(const char *fault, const void *address, const void *block, size_t size)
 {
     if (!block)
-        tai_heap_say("%s at %p: it is in no block of this heap (size unknown)", fault, address);
+        tai_heap_log("%s at %p: it is in no block of this heap (size unknown)", fault, address);
     else if (address == block)
-        tai_heap_say("%s at %p: a block of %zu bytes", fault, address, size);
+        tai_heap_log("%s at %p: a block of %zu bytes", fault, address, size);
     else
-        tai_heap_say("%s at %p: %td bytes into the block of %zu bytes at %p", fault, address,
+        tai_heap_log("%s at %p: %td bytes into the block of %zu bytes at %p", fault, address,
                      (const char *)address - (const char *)block, size, block);
     abort();
 }

@@ -37,25 +37,25 @@ void *tai_heap_remap(void *pages, size_t size, size_t new_size);
 void *tai_heap_move_pages(void *pages, size_t size);
 
 /* A buffer of random numbers from the system's generator. A zeroed struct is ready for use. */
-struct dice {
+struct rng {
     size_t left;
     uint32_t numbers[512];
 };
 
-void tai_dice_refill(struct dice *dice);
+void tai_rng_refill(struct rng *rng);
 
 /* Returns a random number below `bound`, which must be below 2^32. */
-static inline size_t dice_roll(struct dice *dice, size_t bound)
+static inline size_t rng_below(struct rng *rng, size_t bound)
 {
-    if (unlikely(dice->left == 0))
-        tai_dice_refill(dice);
-    uint64_t number = dice->numbers[--dice->left];
-    dice->numbers[dice->left] = 0;
+    if (unlikely(rng->left == 0))
+        tai_rng_refill(rng);
+    uint64_t number = rng->numbers[--rng->left];
+    rng->numbers[rng->left] = 0;
     return (size_t)(number * bound >> 32);
 }
 
 /* Writes one line to standard error. */
-COLD void tai_heap_say(const char *format, ...) PRINTF(1, 2);
+COLD void tai_heap_log(const char *format, ...) PRINTF(1, 2);
 
 /*
  * Prints "<fault> at <address>: <detail>" and aborts. `block` is NULL if no block has the address.

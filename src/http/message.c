@@ -122,13 +122,13 @@ static enum http_event read_body(struct http_reader *reader, struct span *in)
     return reader->is_complete ? READ_END : READ_MORE;
 }
 
-bool tai_http_allow_body(struct http_reader *reader, size_t most, bool may_inflate)
+bool tai_http_allow_body(struct http_reader *reader, size_t max, bool may_inflate)
 {
     struct span coding = http_field(reader, FIELD_CONTENT_ENCODING);
-    reader->body_room = most;
+    reader->body_room = max;
     if (reader->is_complete)
         return true;
-    if ((reader->parser.flags & F_CONTENT_LENGTH) && reader->parser.content_length > most)
+    if ((reader->parser.flags & F_CONTENT_LENGTH) && reader->parser.content_length > max)
         fail(reader, 413, "the body is too large (limit max_message_bytes)");
     else if (!coding.bytes || span_is(coding, "identity"))
         return true;

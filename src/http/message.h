@@ -84,7 +84,7 @@ struct http_reader {
 enum http_event tai_http_read(struct http_reader *reader, struct span *in);
 
 /* Sets the body's limit. Returns false on an error. */
-bool tai_http_allow_body(struct http_reader *reader, size_t most, bool may_inflate);
+bool tai_http_allow_body(struct http_reader *reader, size_t max, bool may_inflate);
 
 /* Whether the end of input completes the message. */
 bool tai_http_finish(struct http_reader *reader);

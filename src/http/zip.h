@@ -23,7 +23,7 @@ struct inflater *tai_inflater_open(bool is_wrapped);
 void tai_deflater_close(struct deflater *deflater);
 void tai_inflater_close(struct inflater *inflater);
 
-/* Gives the size written. */
+/* Returns the size written. */
 size_t tai_deflate(struct deflater *deflater, struct span piece, uint8_t *out);
 
 /* Consumes `in`, and adds to `*size`. Returns TA_END at the stream's end, or TA_OK for more. */

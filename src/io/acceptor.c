@@ -12,7 +12,7 @@
 struct socket_acceptor {
     struct acceptor acceptor;
     struct watch watch;
-    struct endpoint endpoint;
+    struct socket_address sockaddr;
     struct stat file; /* of the Unix socket that we made; st_ino is 0 if there is none */
 };
 
@@ -24,7 +24,7 @@ static struct socket_acceptor *socket_of(struct acceptor *acceptor)
 static int accept_peer(struct acceptor *acceptor, struct pipe **pipe, struct error *error)
 {
     const struct watch *watch = &socket_of(acceptor)->watch;
-    struct endpoint peer;
+    struct socket_address peer;
     memset(&peer, 0, sizeof peer);
     peer.size = sizeof peer.as;
     *pipe = NULL;
@@ -56,7 +56,7 @@ static void fire(struct watch *watch, uint32_t events)
 static void close_acceptor(struct acceptor *acceptor)
 {
     struct socket_acceptor *self = socket_of(acceptor);
-    const char *path = self->endpoint.as.local.sun_path;
+    const char *path = self->sockaddr.as.local.sun_path;
     struct stat file;
     if (self->file.st_ino && lstat(path, &file) == 0 && file.st_ino == self->file.st_ino &&
         file.st_dev == self->file.st_dev)
@@ -67,9 +67,9 @@ static void close_acceptor(struct acceptor *acceptor)
 }
 
 /* A socket file is stale if nothing listens on it. Other kinds of file are never removed. */
-static int remove_if_stale(const struct endpoint *endpoint, struct error *error)
+static int remove_if_stale(const struct socket_address *sockaddr, struct error *error)
 {
-    const char *path = endpoint->as.local.sun_path;
+    const char *path = sockaddr->as.local.sun_path;
     struct stat file;
     if (lstat(path, &file) != 0)
         return TA_OK;
@@ -79,7 +79,7 @@ static int remove_if_stale(const struct endpoint *endpoint, struct error *error)
     int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (probe < 0)
         return tai_system_error(error, NULL);
-    bool stale = connect(probe, &endpoint->as.any, endpoint->size) != 0 && errno == ECONNREFUSED;
+    bool stale = connect(probe, &sockaddr->as.any, sockaddr->size) != 0 && errno == ECONNREFUSED;
     close(probe);
     return stale && unlink(path) != 0 ? tai_system_error(error, "cannot remove the stale socket")
                                       : TA_OK;
@@ -88,12 +88,12 @@ static int remove_if_stale(const struct endpoint *endpoint, struct error *error)
 /* Nobody can connect before listen(), so the mode is in place before the first peer. */
 static int bind_unix(struct socket_acceptor *self, unsigned mode, struct error *error)
 {
-    const struct endpoint *endpoint = &self->endpoint;
-    const char *path = endpoint->as.local.sun_path;
-    int status = remove_if_stale(endpoint, error);
+    const struct socket_address *sockaddr = &self->sockaddr;
+    const char *path = sockaddr->as.local.sun_path;
+    int status = remove_if_stale(sockaddr, error);
     if (status != TA_OK)
         return status;
-    if (bind(self->watch.descriptor, &endpoint->as.any, endpoint->size) != 0 ||
+    if (bind(self->watch.descriptor, &sockaddr->as.any, sockaddr->size) != 0 ||
         lstat(path, &self->file) != 0 || chmod(path, mode) != 0)
         return tai_system_error(error, NULL);
     return TA_OK;
@@ -101,16 +101,16 @@ static int bind_unix(struct socket_acceptor *self, unsigned mode, struct error *
 
 static int bind_tcp(struct socket_acceptor *self, struct error *error)
 {
-    struct endpoint *endpoint = &self->endpoint;
+    struct socket_address *sockaddr = &self->sockaddr;
     int descriptor = self->watch.descriptor;
     setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    if (bind(descriptor, &endpoint->as.any, endpoint->size) != 0) {
+    if (bind(descriptor, &sockaddr->as.any, sockaddr->size) != 0) {
         if (errno == EADDRNOTAVAIL)
             return tai_error_set(error, TA_EINVAL, "this machine has no such address");
         return tai_system_error(error, NULL);
     }
-    getsockname(descriptor, &endpoint->as.any, &endpoint->size);
-    self->acceptor.port = ntohs(endpoint->as.four.sin_port);
+    getsockname(descriptor, &sockaddr->as.any, &sockaddr->size);
+    self->acceptor.port = ntohs(sockaddr->as.four.sin_port);
     return TA_OK;
 }
 
@@ -122,7 +122,7 @@ int tai_sockets_listen(struct host *host, const struct address *address, struct 
     if (!self)
         return tai_error_no_memory(error);
     errno = 0;
-    int descriptor = tai_socket_for(address, &self->endpoint, error);
+    int descriptor = tai_socket_for(address, &self->sockaddr, error);
     if (descriptor < 0) {
         bool unsupported = errno == EAFNOSUPPORT;
         ta_free(self);

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_ERRORS = 16 * KIB };
+enum { MAX_ERRORS = 16 * KIB };
 
 /* The child's environment has only `variable` and PATH. */
 static int spawn(pid_t *child, const char *const *words, const char *folder, const char *variable,
@@ -46,7 +46,7 @@ static int spawn(pid_t *child, const char *const *words, const char *folder, con
     return problem;
 }
 
-static int hear(int descriptor, unsigned seconds, struct buffer *errors)
+static int read_errors(int descriptor, unsigned seconds, struct buffer *errors)
 {
     for (;;) {
         char piece[KIB];
@@ -57,7 +57,7 @@ static int hear(int descriptor, unsigned seconds, struct buffer *errors)
         ssize_t size = ready > 0 ? read(descriptor, piece, sizeof piece) : -1;
         if (size == 0 || (size < 0 && errno != EINTR))
             return size == 0 ? 0 : errno;
-        if (size > 0 && errors->size < MOST_ERRORS &&
+        if (size > 0 && errors->size < MAX_ERRORS &&
             !tai_buffer_append(errors, piece, (size_t)size))
             return ENOMEM;
     }
@@ -73,7 +73,7 @@ int tai_child_run(const char *const *words, const char *folder, const char *vari
     int problem = spawn(&child, words, folder, variable, ends[1]);
     close(ends[1]);
     if (!problem) {
-        if ((problem = hear(ends[0], seconds, errors)))
+        if ((problem = read_errors(ends[0], seconds, errors)))
             kill(child, SIGKILL);
         while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
             continue;

@@ -17,25 +17,25 @@ int tai_file_real_path(const char *path, char real[PATH_BYTES])
     return realpath(path, real) ? 0 : errno;
 }
 
-static struct file_facts facts_of(const struct stat *status)
+static struct file_info info_of(const struct stat *status)
 {
     if (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode))
-        return (struct file_facts){0};
+        return (struct file_info){0};
     const uint64_t parts[] = {status->st_ino, (uint64_t)status->st_size,
                               (uint64_t)status->st_mtim.tv_sec, (uint64_t)status->st_mtim.tv_nsec};
     uint64_t stamp = 0;
     for (size_t i = 0; i < count_of(parts); i++)
         stamp = (stamp ^ stamp >> 29 ^ parts[i]) * 0xbf58476d1ce4e5b9U;
     if (S_ISDIR(status->st_mode))
-        return (struct file_facts){FILE_FOLDER, 0, 0, 1};
-    return (struct file_facts){FILE_REGULAR, (uint64_t)status->st_size, status->st_mtim.tv_sec,
-                               stamp | 1};
+        return (struct file_info){FILE_FOLDER, 0, 0, 1};
+    return (struct file_info){FILE_REGULAR, (uint64_t)status->st_size, status->st_mtim.tv_sec,
+                              stamp | 1};
 }
 
-struct file_facts tai_file_facts(const char *path)
+struct file_info tai_file_info(const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 ? facts_of(&status) : (struct file_facts){0};
+    return stat(path, &status) == 0 ? info_of(&status) : (struct file_info){0};
 }
 
 static int read_open(int descriptor, uint64_t stamp, uint64_t offset, size_t size,
@@ -44,12 +44,12 @@ static int read_open(int descriptor, uint64_t stamp, uint64_t offset, size_t siz
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return errno;
-    struct file_facts facts = facts_of(&status);
-    if (stamp && facts.stamp != stamp)
+    struct file_info info = info_of(&status);
+    if (stamp && info.stamp != stamp)
         return ESTALE;
-    if (facts.kind != FILE_REGULAR)
-        return facts.kind == FILE_FOLDER ? EISDIR : EINVAL;
-    size = offset < facts.size ? size_min(size, facts.size - offset) : 0;
+    if (info.kind != FILE_REGULAR)
+        return info.kind == FILE_FOLDER ? EISDIR : EINVAL;
+    size = offset < info.size ? size_min(size, info.size - offset) : 0;
     if (!tai_buffer_reserve(out, size + 1))
         return ENOMEM;
     while (size > 0) {

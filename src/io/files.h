@@ -14,7 +14,7 @@ enum { PATH_BYTES = 4096 };
 
 enum file_kind { FILE_NONE, FILE_REGULAR, FILE_FOLDER };
 
-struct file_facts {
+struct file_info {
     enum file_kind kind;
     uint64_t size;
     int64_t modified;
@@ -25,7 +25,7 @@ struct file_facts {
 int tai_file_real_path(const char *path, char real[PATH_BYTES]);
 
 /* A device or a pipe is reported as FILE_NONE. */
-struct file_facts tai_file_facts(const char *path);
+struct file_info tai_file_info(const char *path);
 
 /*
  * Appends up to `size` bytes from `offset`. If `stamp` is not 0 and the opened file has another, it

@@ -16,9 +16,9 @@
 #include <unistd.h>
 
 enum {
-    TICKS_A_CHECK = 5, /* a tick is a second */
+    TICKS_PER_CHECK = 5, /* a tick is a second */
     TIMEOUT_MS = 30000,
-    MOST_WINDOW_PROBES = 2,
+    MAX_WINDOW_PROBES = 2,
 };
 
 static void set_ticking(struct system *system, bool is_ticking)
@@ -29,7 +29,7 @@ static void set_ticking(struct system *system, bool is_ticking)
 
 static void enqueue(struct system *system, struct liveness *liveness)
 {
-    liveness->due_tick = system->ticks + TICKS_A_CHECK;
+    liveness->due_tick = system->ticks + TICKS_PER_CHECK;
     list_append(&system->senders, &liveness->link);
 }
 
@@ -47,7 +47,7 @@ static bool is_unresponsive(int descriptor)
     if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
         return false;
     return (info.tcpi_retransmits > 0 && info.tcpi_last_data_sent < info.tcpi_last_ack_recv) ||
-           info.tcpi_probes > MOST_WINDOW_PROBES;
+           info.tcpi_probes > MAX_WINDOW_PROBES;
 }
 
 /* Returns false once all sent data has been acknowledged. */

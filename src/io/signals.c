@@ -18,7 +18,7 @@ static const int taken[] = {SIGINT, SIGTERM};
 
 static atomic_int wake_descriptor = -1;
 static atomic_bool caught;
-static atomic_llong echoes_until; /* in milliseconds; 0 if none has been caught */
+static atomic_llong duplicates_until; /* in milliseconds; 0 if none has been caught */
 static struct sigaction replaced[count_of(taken)];
 
 static long long now_ms(void)
@@ -30,7 +30,7 @@ static long long now_ms(void)
 
 static void on_late_signal(int number)
 {
-    if (now_ms() < atomic_load(&echoes_until))
+    if (now_ms() < atomic_load(&duplicates_until))
         return;
     sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     raise(number);
@@ -40,7 +40,7 @@ static void on_signal(int number)
 {
     (void)number;
     int saved = errno;
-    atomic_store(&echoes_until, now_ms() + 1000);
+    atomic_store(&duplicates_until, now_ms() + 1000);
     atomic_store(&caught, true);
     eventfd_write(atomic_load(&wake_descriptor), 1);
     errno = saved;
@@ -60,7 +60,7 @@ void tai_signals_take(struct host *host, void (*handler)(void *owner), void *own
             sigaction(taken[i], &action, &replaced[i]);
     } else if (!handler && system->on_signal) {
         struct sigaction late = {.sa_handler = on_late_signal, .sa_flags = SA_RESTART};
-        bool may_echo = now_ms() < atomic_load(&echoes_until);
+        bool may_echo = now_ms() < atomic_load(&duplicates_until);
         for (size_t i = 0; i < count_of(taken); i++)
             sigaction(taken[i],
                       may_echo && replaced[i].sa_handler == SIG_DFL ? &late : &replaced[i], NULL);

@@ -130,7 +130,7 @@ static bool is_sending(struct pipe *pipe)
            info.tcpi_state != TCP_CLOSE && ioctl(descriptor, TIOCOUTQ, &size) == 0 && size > 0;
 }
 
-static bool is_far(const struct endpoint *peer)
+static bool is_far(const struct socket_address *peer)
 {
     const struct in6_addr *six = &peer->as.six.sin6_addr;
     if (peer->as.any.sa_family == AF_INET)
@@ -211,7 +211,7 @@ static void tune_tcp(int descriptor)
         setsockopt(descriptor, options[i].level, options[i].name, &options[i].value, sizeof(int));
 }
 
-int tai_socket_adopt(struct system *system, int descriptor, const struct endpoint *peer,
+int tai_socket_adopt(struct system *system, int descriptor, const struct socket_address *peer,
                      bool has_dialed, struct pipe **pipe, struct error *error)
 {
     static const struct pipe_ops ops = {.read = read_socket,
@@ -241,31 +241,32 @@ int tai_socket_adopt(struct system *system, int descriptor, const struct endpoin
     return TA_OK;
 }
 
-int tai_socket_for(const struct address *address, struct endpoint *endpoint, struct error *error)
+int tai_socket_for(const struct address *address, struct socket_address *sockaddr,
+                   struct error *error)
 {
-    memset(endpoint, 0, sizeof *endpoint);
+    memset(sockaddr, 0, sizeof *sockaddr);
     if (address->family == ADDRESS_IPV4) {
-        endpoint->as.four.sin_family = AF_INET;
-        endpoint->as.four.sin_port = htons(address->port);
-        memcpy(&endpoint->as.four.sin_addr, address->ip, sizeof endpoint->as.four.sin_addr);
-        endpoint->size = sizeof endpoint->as.four;
+        sockaddr->as.four.sin_family = AF_INET;
+        sockaddr->as.four.sin_port = htons(address->port);
+        memcpy(&sockaddr->as.four.sin_addr, address->ip, sizeof sockaddr->as.four.sin_addr);
+        sockaddr->size = sizeof sockaddr->as.four;
     } else if (address->family == ADDRESS_IPV6) {
-        endpoint->as.six.sin6_family = AF_INET6;
-        endpoint->as.six.sin6_port = htons(address->port);
-        endpoint->as.six.sin6_scope_id = address->scope;
-        memcpy(&endpoint->as.six.sin6_addr, address->ip, sizeof address->ip);
-        endpoint->size = sizeof endpoint->as.six;
-    } else if (strlen(address->path) < sizeof endpoint->as.local.sun_path) {
-        endpoint->as.local.sun_family = AF_UNIX;
-        memcpy(endpoint->as.local.sun_path, address->path, strlen(address->path));
-        endpoint->size = sizeof endpoint->as.local;
+        sockaddr->as.six.sin6_family = AF_INET6;
+        sockaddr->as.six.sin6_port = htons(address->port);
+        sockaddr->as.six.sin6_scope_id = address->scope;
+        memcpy(&sockaddr->as.six.sin6_addr, address->ip, sizeof address->ip);
+        sockaddr->size = sizeof sockaddr->as.six;
+    } else if (strlen(address->path) < sizeof sockaddr->as.local.sun_path) {
+        sockaddr->as.local.sun_family = AF_UNIX;
+        memcpy(sockaddr->as.local.sun_path, address->path, strlen(address->path));
+        sockaddr->size = sizeof sockaddr->as.local;
     } else {
         tai_error_set(error, TA_EINVAL, "a Unix socket's path has at most %zu bytes",
-                      sizeof endpoint->as.local.sun_path - 1);
+                      sizeof sockaddr->as.local.sun_path - 1);
         return -1;
     }
     int descriptor = tai_descriptor_above_standard(
-        socket(endpoint->as.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+        socket(sockaddr->as.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (descriptor < 0)
         tai_system_error(error, NULL);
     return descriptor;
@@ -274,12 +275,12 @@ int tai_socket_for(const struct address *address, struct endpoint *endpoint, str
 int tai_sockets_connect(struct host *host, const struct address *address, struct pipe **pipe,
                         struct error *error)
 {
-    struct endpoint endpoint;
-    int descriptor = tai_socket_for(address, &endpoint, error);
+    struct socket_address sockaddr;
+    int descriptor = tai_socket_for(address, &sockaddr, error);
     if (descriptor < 0)
         return error->view.code;
-    if (connect(descriptor, &endpoint.as.any, endpoint.size) == 0 || errno == EINPROGRESS)
-        return tai_socket_adopt(system_of(host), descriptor, &endpoint, true, pipe, error);
+    if (connect(descriptor, &sockaddr.as.any, sockaddr.size) == 0 || errno == EINPROGRESS)
+        return tai_socket_adopt(system_of(host), descriptor, &sockaddr, true, pipe, error);
     int status = connecting_error(error);
     close(descriptor);
     return status;

@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-struct endpoint {
+struct socket_address {
     union {
         struct sockaddr any;
         struct sockaddr_in four;
@@ -23,10 +23,11 @@ struct endpoint {
 /*
  * Creates a socket for the address, and converts the address to a sockaddr. Returns -1 on failure.
  */
-int tai_socket_for(const struct address *address, struct endpoint *endpoint, struct error *error);
+int tai_socket_for(const struct address *address, struct socket_address *sockaddr,
+                   struct error *error);
 
 /* Wraps a connected socket in a pipe. On failure it closes the socket. */
-int tai_socket_adopt(struct system *system, int descriptor, const struct endpoint *peer,
+int tai_socket_adopt(struct system *system, int descriptor, const struct socket_address *peer,
                      bool has_dialed, struct pipe **pipe, struct error *error);
 
 #endif

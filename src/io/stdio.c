@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 /* A regular file, with at most one read or write running on the pool. */
-struct file {
+struct stdio_file {
     struct job job;
     struct stdio_pipe *pipe; /* NULL if the pipe closed while the job was running */
     int descriptor;
@@ -30,9 +30,9 @@ struct stdio_pipe {
     struct pipe pipe;
     struct watch in;
     struct watch out;
-    struct file *in_file;  /* or NULL */
-    struct file *out_file; /* or NULL */
-    int flags[2];          /* the original flags, to restore: other processes share them */
+    struct stdio_file *in_file;  /* or NULL */
+    struct stdio_file *out_file; /* or NULL */
+    int flags[2];                /* the original flags, to restore: other processes share them */
     bool out_is_watched;
     unsigned wanted;
 };
@@ -46,21 +46,21 @@ static struct stdio_pipe *stdio_of(struct pipe *pipe)
 
 static void read_file(struct job *job)
 {
-    struct file *file = container_of(job, struct file, job);
+    struct stdio_file *file = container_of(job, struct stdio_file, job);
     file->size = read(file->descriptor, file->bytes, sizeof file->bytes);
     file->failure = errno;
 }
 
 static void write_file(struct job *job)
 {
-    struct file *file = container_of(job, struct file, job);
+    struct stdio_file *file = container_of(job, struct stdio_file, job);
     file->size = writev(file->descriptor, &(struct iovec){file->bytes, (size_t)file->size}, 1);
     file->failure = errno;
 }
 
 static void free_file(struct job *job)
 {
-    struct file *file = container_of(job, struct file, job);
+    struct stdio_file *file = container_of(job, struct stdio_file, job);
     close(file->descriptor);
     ta_free(file);
 }
@@ -77,7 +77,7 @@ static void watch_files(struct stdio_pipe *self)
 
 static void on_file_done(struct job *job)
 {
-    struct file *file = container_of(job, struct file, job);
+    struct stdio_file *file = container_of(job, struct stdio_file, job);
     file->state = FILE_HAS_RESULT;
     file->taken = 0;
     if (file->pipe)
@@ -86,7 +86,7 @@ static void on_file_done(struct job *job)
         free_file(job);
 }
 
-static ptrdiff_t submit(struct file *file, struct error *error)
+static ptrdiff_t submit(struct stdio_file *file, struct error *error)
 {
     struct host *host = &file->pipe->in.system->host;
     if (host->submit(host, &file->job, error) != TA_OK)
@@ -97,7 +97,7 @@ static ptrdiff_t submit(struct file *file, struct error *error)
 }
 
 /* Consumes up to `size` bytes of the job's result. */
-static ptrdiff_t take_result(struct file *file, size_t size, struct error *error)
+static ptrdiff_t take_result(struct stdio_file *file, size_t size, struct error *error)
 {
     size = file->size > 0 ? size_min(size, (size_t)file->size - file->taken) : 0;
     file->taken += size;
@@ -106,7 +106,8 @@ static ptrdiff_t take_result(struct file *file, size_t size, struct error *error
     return tai_system_result(file->size < 0 ? -1 : (ssize_t)size, error);
 }
 
-static ptrdiff_t read_from_file(struct file *file, void *bytes, size_t size, struct error *error)
+static ptrdiff_t read_from_file(struct stdio_file *file, void *bytes, size_t size,
+                                struct error *error)
 {
     if (file->state != FILE_HAS_RESULT)
         return file->state == FILE_IDLE ? submit(file, error) : PIPE_AGAIN;
@@ -118,7 +119,7 @@ static ptrdiff_t read_from_file(struct file *file, void *bytes, size_t size, str
 }
 
 /* The caller offers unwritten bytes again, so an earlier job's result applies to these bytes. */
-static ptrdiff_t write_to_file(struct file *file, const struct span *spans, size_t count,
+static ptrdiff_t write_to_file(struct stdio_file *file, const struct span *spans, size_t count,
                                struct error *error)
 {
     if (file->state == FILE_BUSY)
@@ -137,10 +138,10 @@ static ptrdiff_t write_to_file(struct file *file, const struct span *spans, size
 }
 
 /* It takes ownership of the watch's descriptor. */
-static struct file *open_file(struct stdio_pipe *self, struct watch *watch,
-                              void (*run)(struct job *))
+static struct stdio_file *open_file(struct stdio_pipe *self, struct watch *watch,
+                                    void (*run)(struct job *))
 {
-    struct file *file = tai_alloc_zeroed(sizeof *file);
+    struct stdio_file *file = tai_alloc_zeroed(sizeof *file);
     if (!file)
         return NULL;
     file->job = (struct job){.run = run, .done = on_file_done, .abandon = free_file};
@@ -150,7 +151,7 @@ static struct file *open_file(struct stdio_pipe *self, struct watch *watch,
     return file;
 }
 
-static void close_file(struct file *file)
+static void close_file(struct stdio_file *file)
 {
     if (file && file->state == FILE_BUSY)
         file->pipe = NULL;
@@ -216,7 +217,7 @@ static void fire_out(struct watch *watch, uint32_t events)
     self->pipe.ready(self->pipe.owner, broken ? PIPE_BROKEN : PIPE_WRITE);
 }
 
-static void let_go(struct watch *watch, int flags)
+static void release_end(struct watch *watch, int flags)
 {
     tai_watch_stop(watch);
     if (watch->descriptor < 0)
@@ -239,7 +240,7 @@ static void shut_down(struct pipe *pipe, const ta_error *cause)
         return;
     dup2(nowhere, STDOUT_FILENO);
     close(nowhere);
-    let_go(&self->out, self->flags[1]);
+    release_end(&self->out, self->flags[1]);
     self->out_is_watched = false;
 }
 
@@ -252,8 +253,8 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
 static void close_stdio(struct pipe *pipe)
 {
     struct stdio_pipe *self = stdio_of(pipe);
-    let_go(&self->out, self->flags[1]);
-    let_go(&self->in, self->flags[0]);
+    release_end(&self->out, self->flags[1]);
+    release_end(&self->in, self->flags[0]);
     close_file(self->in_file);
     close_file(self->out_file);
     ta_free(self);

@@ -26,7 +26,7 @@ static void on_wake(struct watch *watch, uint32_t events)
     eventfd_t count;
     eventfd_read(watch->descriptor, &count);
     tai_signals_deliver(watch->system);
-    tai_workers_deliver(watch->system);
+    tai_thread_pool_deliver(watch->system);
 }
 
 static uint64_t read_clock(clockid_t clock)
@@ -103,7 +103,7 @@ static void close_system(struct host *host)
 {
     struct system *system = system_of(host);
     int saved = errno;
-    tai_workers_close(system);
+    tai_thread_pool_close(system);
     tai_log_stop_watching(system);
     if (system->ticker.descriptor >= 0)
         close(system->ticker.descriptor);
@@ -161,8 +161,8 @@ static struct system *open_system(void)
         .join = join,
         .lock = set_lock,
         .take_signals = tai_signals_take,
-        .submit = tai_workers_submit,
-        .resolve = tai_names_resolve,
+        .submit = tai_thread_pool_submit,
+        .resolve = tai_resolve_name,
         .listen = tai_sockets_listen,
         .connect = tai_sockets_connect,
         .stdio = tai_stdio_open,
@@ -199,7 +199,7 @@ struct host *tai_io_open(size_t pool_threads)
     struct system *system = open_system();
     if (!system)
         return NULL;
-    system->workers = tai_workers_open(pool_threads);
+    system->workers = tai_thread_pool_open(pool_threads);
     if (system->workers)
         return &system->host;
     close_system(&system->host);

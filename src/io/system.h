@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-enum { EVENTS_A_WAIT = 64 };
+enum { EVENTS_PER_WAIT = 64 };
 
 struct watch {
     struct system *system;
@@ -41,13 +41,13 @@ struct system {
     struct list eager;
     struct system *first; /* the first sibling, which owns the locks and the pool */
     pthread_mutex_t locks[HOST_LOCKS];
-    struct workers *workers;
+    struct thread_pool *workers;
     struct list finished; /* completed jobs; guarded by the pool's lock */
     pthread_t thread;
     void (*on_signal)(void *owner);
     void *signal_owner;
 
-    struct epoll_event fired[EVENTS_A_WAIT];
+    struct epoll_event fired[EVENTS_PER_WAIT];
     int fired_count;
 };
 
@@ -77,12 +77,12 @@ ptrdiff_t tai_system_result(ssize_t result, struct error *error);
 /* Fills at most SPANS_A_WRITE vectors, and returns how many. */
 size_t tai_system_vectors(struct iovec *vectors, const struct span *spans, size_t count);
 
-/* acceptor.c, socket.c and names.c */
+/* acceptor.c, socket.c and resolve.c */
 int tai_sockets_listen(struct host *host, const struct address *address, struct acceptor **acceptor,
                        struct error *error);
 int tai_sockets_connect(struct host *host, const struct address *address, struct pipe **pipe,
                         struct error *error);
-host_resolve tai_names_resolve;
+host_resolve tai_resolve_name;
 
 /* descriptors.c */
 
@@ -121,18 +121,18 @@ ssize_t tai_signals_write_quietly(int descriptor, const struct iovec *vectors, s
 int tai_fd_watcher_open(struct host *host, int descriptor, unsigned events,
                         struct fd_watcher **fd_watcher, struct error *error);
 
-/* workers.c */
+/* pool.c */
 
 /* The new thread blocks all signals, so the program's threads get them. A failure sets errno. */
 bool tai_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
-struct workers *tai_workers_open(size_t most_threads);
-int tai_workers_submit(struct host *host, struct job *job, struct error *error);
-void tai_workers_deliver(struct system *system);
+struct thread_pool *tai_thread_pool_open(size_t max_threads);
+int tai_thread_pool_submit(struct host *host, struct job *job, struct error *error);
+void tai_thread_pool_deliver(struct system *system);
 
 /*
  * Call it for each sibling, after all have stopped waiting. The first one's call closes the pool.
  */
-void tai_workers_close(struct system *system);
+void tai_thread_pool_close(struct system *system);
 
 #endif

@@ -55,7 +55,7 @@ void tai_watch_wait(struct host *host, int timeout_ms)
     struct system *system = system_of(host);
     bool eager = !list_is_empty(&system->eager);
     system->fired_count =
-        epoll_wait(system->epoll, system->fired, EVENTS_A_WAIT, eager ? 0 : timeout_ms);
+        epoll_wait(system->epoll, system->fired, EVENTS_PER_WAIT, eager ? 0 : timeout_ms);
     for (int i = 0; i < system->fired_count; i++) {
         struct watch *watch = system->fired[i].data.ptr;
         if (watch)

@@ -23,12 +23,12 @@ struct packet {
     uint8_t bytes[];
 };
 
-struct end {
+struct sim_pipe {
     struct pipe pipe;
     struct list link; /* in its node; or, until it is accepted, in its acceptor */
     struct node *node;
-    struct end *other; /* the other end; NULL once that has closed */
-    unsigned peer;     /* the peer's machine */
+    struct sim_pipe *other; /* the other end; NULL once that has closed */
+    unsigned peer;          /* the peer's machine */
     uint16_t peer_port;
     uint64_t open_at;
     uint64_t broken_at; /* when this end learns that writing has failed */
@@ -100,75 +100,76 @@ static struct sim_acceptor *acceptor_at(ta_sim *sim, unsigned machine, uint64_t 
 
 static uint16_t new_port(struct node *node)
 {
-    struct machine *machine = &node->sim->machines[node->machine];
+    struct sim_machine *machine = &node->sim->machines[node->machine];
     return FIRST_PORT + machine->last_port++ % FIRST_PORT;
 }
 
 /* The times of a pipe's next events. */
 
-static struct end *end_of(struct pipe *pipe)
+static struct sim_pipe *end_of(struct pipe *pipe)
 {
-    return container_of(pipe, struct end, pipe);
+    return container_of(pipe, struct sim_pipe, pipe);
 }
 
-static uint64_t cut_since(const struct end *end)
+static uint64_t cut_since(const struct sim_pipe *end)
 {
     return end->node->sim->machines[end->node->machine].cut_since[end->peer];
 }
 
-static void free_packets(struct end *end)
+static void free_packets(struct sim_pipe *end)
 {
     for (struct list *link; (link = list_take(&end->packets));)
         ta_free(container_of(link, struct packet, link));
 }
 
-static uint64_t arrival_at(struct end *end)
+static uint64_t arrival_at(struct sim_pipe *end)
 {
     ta_sim *sim = end->node->sim;
     bool is_near = end->peer == end->node->machine;
-    return end->last_due = size_max(end->last_due,
-                                    is_near ? sim->now : tai_sim_later(sim, sim->options.delay_us));
+    return end->last_due =
+               size_max(end->last_due,
+                        is_near ? sim->now : tai_sim_arrival_time(sim, sim->options.delay_us));
 }
 
 /* Packets in flight may still arrive until this end learns of the reset. */
-static void reset(struct end *end, uint64_t when)
+static void reset(struct sim_pipe *end, uint64_t when)
 {
     end->is_reset = true;
     end->broken_at = size_min(end->broken_at, when);
 }
 
-static void break_connection(struct end *end)
+static void break_connection(struct sim_pipe *end)
 {
     ta_sim *sim = end->node->sim;
-    struct end *ends[] = {end, end->other};
+    struct sim_pipe *ends[] = {end, end->other};
     for (size_t i = 0; i < count_of(ends) && ends[i]; i++)
-        reset(ends[i], tai_sim_later(sim, sim->options.delay_us));
+        reset(ends[i], tai_sim_arrival_time(sim, sim->options.delay_us));
     if (end->other)
         end->other->other = NULL;
     end->other = NULL;
 }
 
 /* Nothing crosses a partition. */
-static uint64_t unless_cut(const struct end *end, uint64_t due)
+static uint64_t unless_cut(const struct sim_pipe *end, uint64_t due)
 {
     return due > cut_since(end) ? NEVER : due;
 }
 
-static uint64_t broken_due(const struct end *end)
+static uint64_t broken_due(const struct sim_pipe *end)
 {
     uint64_t since = cut_since(end);
     return size_min(unless_cut(end, end->broken_at),
                     since == NEVER ? NEVER : size_max(since, end->open_at) + DEAD_NS);
 }
 
-static uint64_t packet_due(const struct end *end)
+static uint64_t packet_due(const struct sim_pipe *end)
 {
     return list_is_empty(&end->packets)
                ? NEVER
                : unless_cut(end, container_of(end->packets.next, struct packet, link)->due);
 }
 
-static bool is_dead(struct end *end)
+static bool is_dead(struct sim_pipe *end)
 {
     uint64_t now = end->node->sim->now;
     if (now >= broken_due(end) && now < unless_cut(end, end->broken_at)) {
@@ -178,7 +179,7 @@ static bool is_dead(struct end *end)
     return end->is_reset && now >= broken_due(end);
 }
 
-static uint64_t read_due(const struct end *end)
+static uint64_t read_due(const struct sim_pipe *end)
 {
     if (end->has_ended)
         return 0;
@@ -186,14 +187,14 @@ static uint64_t read_due(const struct end *end)
     return size_min(packet_due(end), may_fail ? broken_due(end) : NEVER);
 }
 
-static uint64_t write_due(const struct end *end)
+static uint64_t write_due(const struct sim_pipe *end)
 {
     return end->is_refused || (end->other && end->other->held >= CAPACITY)
                ? NEVER
                : unless_cut(end, end->open_at);
 }
 
-static uint64_t end_due(const struct end *end)
+static uint64_t end_due(const struct sim_pipe *end)
 {
     uint64_t due = end->told_broken ? NEVER : broken_due(end);
     if (end->wanted & PIPE_READ)
@@ -205,14 +206,15 @@ static uint64_t end_due(const struct end *end)
 
 static ptrdiff_t read_end(struct pipe *pipe, void *bytes, size_t size, struct error *error)
 {
-    struct end *end = end_of(pipe);
+    struct sim_pipe *end = end_of(pipe);
     ta_sim *sim = end->node->sim;
     if (is_dead(end) && !end->has_ended) {
         tai_error_set(error, TA_ELOST, "the connection was reset");
         return PIPE_FAILED;
     }
-    if (sim->options.splits_reads && tai_sim_roll(sim, 1))
-        size = size_min(size, 1 + tai_sim_roll(sim, (uint64_t)1 << tai_sim_roll(sim, 12)));
+    if (sim->options.splits_reads && tai_sim_random_up_to(sim, 1))
+        size = size_min(
+            size, 1 + tai_sim_random_up_to(sim, (uint64_t)1 << tai_sim_random_up_to(sim, 12)));
     size_t done = 0;
     while (done < size && packet_due(end) <= sim->now) {
         struct packet *packet = container_of(end->packets.next, struct packet, link);
@@ -225,12 +227,12 @@ static ptrdiff_t read_end(struct pipe *pipe, void *bytes, size_t size, struct er
             ta_free(container_of(list_take(&end->packets), struct packet, link));
     }
     end->held -= done;
-    tai_sim_note(sim, tai_sim_digest(end->node->id, bytes, done));
+    tai_sim_record(sim, tai_sim_digest(end->node->id, bytes, done));
     return done > 0 || end->has_ended ? (ptrdiff_t)done : PIPE_AGAIN;
 }
 
 /* If memory runs out, the connection breaks. */
-static struct packet *send_packet(struct end *end, size_t size)
+static struct packet *send_packet(struct sim_pipe *end, size_t size)
 {
     struct packet *packet = end->other ? ta_alloc(sizeof *packet + size) : NULL;
     if (!packet && end->other)
@@ -246,7 +248,7 @@ static struct packet *send_packet(struct end *end, size_t size)
 static ptrdiff_t write_end(struct pipe *pipe, const struct span *spans, size_t count,
                            struct error *error)
 {
-    struct end *end = end_of(pipe);
+    struct sim_pipe *end = end_of(pipe);
     ta_sim *sim = end->node->sim;
     if (is_dead(end) || sim->now >= broken_due(end)) {
         tai_error_set(error, TA_ELOST, "the peer has gone");
@@ -259,7 +261,7 @@ static ptrdiff_t write_end(struct pipe *pipe, const struct span *spans, size_t c
     if (size == 0)
         return PIPE_AGAIN;
     if (sim->options.drop_one_in && end->peer != end->node->machine &&
-        tai_sim_roll(sim, sim->options.drop_one_in - 1) == 0)
+        tai_sim_random_up_to(sim, sim->options.drop_one_in - 1) == 0)
         break_connection(end);
     struct packet *packet = send_packet(end, size);
     for (size_t i = 0, done = 0; packet && done < size; done += spans[i++].size)
@@ -288,7 +290,7 @@ static void shut_down(struct pipe *pipe, const ta_error *cause)
 
 static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
 {
-    const struct end *end = end_of(pipe);
+    const struct sim_pipe *end = end_of(pipe);
     *peer = (struct pipe_peer){.address = "", .uid = -1, .pid = -1};
     snprintf(peer->address, sizeof peer->address, "%.48s:%u",
              end->node->sim->machines[end->peer].name, end->peer_port);
@@ -298,7 +300,7 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
 
 static void close_end(struct pipe *pipe)
 {
-    struct end *end = end_of(pipe);
+    struct sim_pipe *end = end_of(pipe);
     shut_down(pipe, NULL);
     if (end->other) {
         end->other->broken_at = end->other->last_due;
@@ -311,7 +313,7 @@ static void close_end(struct pipe *pipe)
 
 static bool move(struct pipe *pipe, struct host *host)
 {
-    struct end *end = end_of(pipe);
+    struct sim_pipe *end = end_of(pipe);
     end->wanted = 0;
     list_remove(&end->link);
     if (host) {
@@ -321,7 +323,8 @@ static bool move(struct pipe *pipe, struct host *host)
     return true;
 }
 
-static struct end *open_end(struct node *node, struct list *list, unsigned peer, uint16_t peer_port)
+static struct sim_pipe *open_end(struct node *node, struct list *list, unsigned peer,
+                                 uint16_t peer_port)
 {
     static const struct pipe_ops ops = {.read = read_end,
                                         .write = write_end,
@@ -331,10 +334,10 @@ static struct end *open_end(struct node *node, struct list *list, unsigned peer,
                                         .peer = describe_peer,
                                         .close = close_end,
                                         .move = move};
-    struct end *end = ta_alloc(sizeof *end);
+    struct sim_pipe *end = ta_alloc(sizeof *end);
     if (!end)
         return NULL;
-    *end = (struct end){
+    *end = (struct sim_pipe){
         .pipe.ops = &ops, .node = node, .peer = peer, .peer_port = peer_port, .broken_at = NEVER};
     list_init(&end->packets);
     list_append(list, &end->link);
@@ -350,8 +353,8 @@ int tai_sim_connect(struct host *host, const struct address *address, struct pip
     if (machine == sim->machine_count)
         return tai_error_set(error, TA_ESYSTEM, "the simulation has no such host");
     struct sim_acceptor *acceptor = acceptor_at(sim, machine, place_of(address));
-    struct end *ours = open_end(node, &node->ends, machine, address->port);
-    struct end *theirs =
+    struct sim_pipe *ours = open_end(node, &node->ends, machine, address->port);
+    struct sim_pipe *theirs =
         ours && acceptor ? open_end(acceptor->node, &acceptor->ends, node->machine, new_port(node))
                          : NULL;
     if (!ours)
@@ -377,12 +380,12 @@ static struct sim_acceptor *acceptor_of(struct acceptor *acceptor)
     return container_of(acceptor, struct sim_acceptor, acceptor);
 }
 
-static struct end *first_to_come(const struct sim_acceptor *self, uint64_t *due)
+static struct sim_pipe *first_to_come(const struct sim_acceptor *self, uint64_t *due)
 {
-    struct end *first = NULL;
+    struct sim_pipe *first = NULL;
     *due = NEVER;
     list_each (link, &self->ends) {
-        struct end *end = container_of(link, struct end, link);
+        struct sim_pipe *end = container_of(link, struct sim_pipe, link);
         first = unless_cut(end, end->open_at) < *due ? end : first;
         *due = size_min(*due, unless_cut(end, end->open_at));
     }
@@ -394,7 +397,7 @@ static int accept_peer(struct acceptor *acceptor, struct pipe **pipe, struct err
     (void)error;
     struct sim_acceptor *self = acceptor_of(acceptor);
     uint64_t due;
-    struct end *end = first_to_come(self, &due);
+    struct sim_pipe *end = first_to_come(self, &due);
     *pipe = end && due <= self->node->sim->now ? &end->pipe : NULL;
     if (*pipe)
         move(*pipe, &self->node->host);
@@ -412,7 +415,7 @@ static void close_acceptor(struct acceptor *acceptor)
 {
     struct sim_acceptor *self = acceptor_of(acceptor);
     for (struct list *link; (link = list_take(&self->ends));)
-        close_end(&container_of(link, struct end, link)->pipe);
+        close_end(&container_of(link, struct sim_pipe, link)->pipe);
     list_remove(&self->link);
     ta_free(self);
 }
@@ -452,14 +455,14 @@ uint64_t tai_sim_network_due(struct node *node)
 {
     uint64_t due = NEVER;
     list_each (link, &node->ends)
-        if (container_of(link, struct end, link)->pipe.ready)
-            due = size_min(due, end_due(container_of(link, struct end, link)));
+        if (container_of(link, struct sim_pipe, link)->pipe.ready)
+            due = size_min(due, end_due(container_of(link, struct sim_pipe, link)));
     list_each (link, &node->acceptors)
         due = size_min(due, acceptor_due(container_of(link, struct sim_acceptor, link)));
     return due;
 }
 
-static void fire_end(struct end *end, uint64_t now)
+static void fire_end(struct sim_pipe *end, uint64_t now)
 {
     bool breaks = !end->told_broken && now >= broken_due(end);
     is_dead(end);
@@ -475,7 +478,7 @@ void tai_sim_network_fire(struct node *node)
     struct list due;
     list_move(&due, &node->ends);
     for (struct list *link; (link = list_take(&due));) {
-        struct end *end = container_of(link, struct end, link);
+        struct sim_pipe *end = container_of(link, struct sim_pipe, link);
         list_append(&node->ends, link);
         if (end->pipe.ready && end_due(end) <= node->sim->now)
             fire_end(end, node->sim->now);

@@ -12,26 +12,26 @@ static uint64_t mix(uint64_t number)
 
 void tai_sim_seed(ta_sim *sim, uint64_t seed)
 {
-    sim->dice = mix(seed);
+    sim->rng = mix(seed);
 }
 
 uint64_t ta_sim_random(ta_sim *sim)
 {
-    return mix(sim->dice += 0x9e3779b97f4a7c15U);
+    return mix(sim->rng += 0x9e3779b97f4a7c15U);
 }
 
-uint64_t tai_sim_roll(ta_sim *sim, uint64_t most)
+uint64_t tai_sim_random_up_to(ta_sim *sim, uint64_t max)
 {
-    return most > 0 ? ta_sim_random(sim) % (most + 1) : 0;
+    return max > 0 ? ta_sim_random(sim) % (max + 1) : 0;
 }
 
-uint64_t tai_sim_later(ta_sim *sim, uint32_t least_us)
+uint64_t tai_sim_arrival_time(ta_sim *sim, uint32_t least_us)
 {
     return sim->now + least_us * MICROSECOND +
-           tai_sim_roll(sim, sim->options.jitter_us * MICROSECOND);
+           tai_sim_random_up_to(sim, sim->options.jitter_us * MICROSECOND);
 }
 
-void tai_sim_note(ta_sim *sim, uint64_t what)
+void tai_sim_record(ta_sim *sim, uint64_t what)
 {
     sim->trace = mix(mix(sim->trace ^ sim->now) ^ what);
 }

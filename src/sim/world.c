@@ -20,7 +20,7 @@ static void set_cut(ta_sim *sim, unsigned one, unsigned other, bool is_cut)
     uint64_t *since = &sim->machines[one].cut_since[other];
     *since = !is_cut || one == other ? NEVER : *since == NEVER ? sim->now : *since;
     sim->machines[other].cut_since[one] = *since;
-    tai_sim_note(sim, one << 16 | other << 8 | is_cut);
+    tai_sim_record(sim, one << 16 | other << 8 | is_cut);
 }
 
 static unsigned machine_named(const ta_sim *sim, const char *name)
@@ -40,19 +40,19 @@ int ta_sim_partition(ta_sim *sim, const char *one, const char *other, bool is_cu
     return TA_OK;
 }
 
-static void plan_weather(ta_sim *sim)
+static void plan_partition(ta_sim *sim)
 {
     uint64_t usual = sim->options.partition_ms * MILLISECOND;
-    sim->weather_due = usual > 0 ? sim->now + 1 + tai_sim_roll(sim, 2 * usual) : NEVER;
+    sim->partition_due = usual > 0 ? sim->now + 1 + tai_sim_random_up_to(sim, 2 * usual) : NEVER;
 }
 
-static void change_weather(ta_sim *sim)
+static void toggle_partition(ta_sim *sim)
 {
-    sim->is_parted = !sim->is_parted;
-    for (size_t i = 0; sim->is_parted && i < count_of(sim->parted); i++)
-        sim->parted[i] = (unsigned)tai_sim_roll(sim, sim->machine_count - 1);
-    set_cut(sim, sim->parted[0], sim->parted[1], sim->is_parted);
-    plan_weather(sim);
+    sim->is_partitioned = !sim->is_partitioned;
+    for (size_t i = 0; sim->is_partitioned && i < count_of(sim->partitioned); i++)
+        sim->partitioned[i] = (unsigned)tai_sim_random_up_to(sim, sim->machine_count - 1);
+    set_cut(sim, sim->partitioned[0], sim->partitioned[1], sim->is_partitioned);
+    plan_partition(sim);
 }
 
 /* Scheduling. */
@@ -69,7 +69,7 @@ static void fire_events(struct node *node)
     node->is_woken = false;
     if (!list_is_empty(&node->jobs) && node->job_due <= sim->now) {
         struct job *job = container_of(list_take(&node->jobs), struct job, link);
-        node->job_due = tai_sim_later(sim, 0);
+        node->job_due = tai_sim_arrival_time(sim, 0);
         job->run(job);
         job->done(job);
     }
@@ -89,13 +89,13 @@ static struct node *pick(ta_sim *sim, uint64_t *next, size_t ready)
         uint64_t due = node->runner->due(node->runner);
         due = size_min(due, events_due(node));
         *next = size_min(*next, due);
-        if (due <= sim->now && tai_sim_roll(sim, ready++) == 0)
+        if (due <= sim->now && tai_sim_random_up_to(sim, ready++) == 0)
             chosen = node;
     }
     return chosen;
 }
 
-static void give_pass(struct node *node)
+static void run_iteration(struct node *node)
 {
     node->is_waiting = true;
     if (!node->runner->pass(node->runner, false))
@@ -111,22 +111,22 @@ static void drive(struct node *self, uint64_t until)
 {
     ta_sim *sim = self->sim;
     for (bool is_sure = false;;) {
-        if (sim->weather_due <= sim->now)
-            change_weather(sim);
+        if (sim->partition_due <= sim->now)
+            toggle_partition(sim);
         uint64_t next = size_min(until, events_due(self));
         bool is_ready = next <= sim->now;
         struct node *other = pick(sim, &next, is_ready);
         if (other)
-            give_pass(other);
+            run_iteration(other);
         else if (is_ready)
             return;
         is_sure = !other && !is_sure;
         if (other || is_sure)
             continue;
-        self->host.is_stuck = next == NEVER && !sim->is_parted;
+        self->host.is_stuck = next == NEVER && !sim->is_partitioned;
         if (self->host.is_stuck)
             return;
-        sim->now = size_max(sim->now, size_min(next, sim->weather_due));
+        sim->now = size_max(sim->now, size_min(next, sim->partition_due));
     }
 }
 
@@ -140,14 +140,14 @@ static void wait(struct host *host, int timeout_ms)
         self->is_waiting = false;
     }
     sim->now += PASS_NS;
-    tai_sim_note(sim, self->id);
+    tai_sim_record(sim, self->id);
     fire_events(self);
 }
 
 static void join(struct host *host)
 {
     while (node_of(host)->runner)
-        give_pass(node_of(host));
+        run_iteration(node_of(host));
 }
 
 /* The remaining host functions. */
@@ -211,7 +211,7 @@ static int submit(struct host *host, struct job *job, struct error *error)
     (void)error;
     struct node *self = node_of(host);
     if (list_is_empty(&self->jobs))
-        self->job_due = tai_sim_later(self->sim, 0);
+        self->job_due = tai_sim_arrival_time(self->sim, 0);
     list_append(&self->jobs, &job->link);
     return TA_OK;
 }
@@ -306,7 +306,7 @@ struct host *tai_sim_open_host(ta_sim *sim, const char *name)
         return NULL;
     }
     if (index == sim->machine_count) {
-        struct machine *machine = &sim->machines[sim->machine_count++];
+        struct sim_machine *machine = &sim->machines[sim->machine_count++];
         memcpy(machine->name, name, strlen(name) + 1);
         memset(machine->cut_since, 0xff, sizeof machine->cut_since);
     }
@@ -323,7 +323,7 @@ ta_sim *ta_sim_open(const ta_sim_options *options)
     tai_sim_seed(sim, sim->options.seed);
     sim->now = MILLISECOND;
     list_init(&sim->nodes);
-    plan_weather(sim);
+    plan_partition(sim);
     return sim;
 }
 

@@ -16,7 +16,7 @@ enum { MAX_MACHINES = 64, NAME_BYTES = 64 };
 #define MILLISECOND (1000 * MICROSECOND)
 #define NEVER UINT64_MAX
 
-struct machine {
+struct sim_machine {
     char name[NAME_BYTES];
     bool is_up;
     uint16_t last_port;
@@ -41,18 +41,18 @@ struct node {
 
 struct ta_sim {
     ta_sim_options options;
-    uint64_t dice;
+    uint64_t rng;
     uint64_t now;
     uint64_t trace;
     uint64_t last_id;
     struct list nodes;
-    struct machine machines[MAX_MACHINES];
+    struct sim_machine machines[MAX_MACHINES];
     unsigned machine_count;
 
     /* The current or next random partition. */
-    uint64_t weather_due;
-    unsigned parted[2];
-    bool is_parted;
+    uint64_t partition_due;
+    unsigned partitioned[2];
+    bool is_partitioned;
 };
 
 static inline struct node *node_of(struct host *host)
@@ -63,12 +63,12 @@ static inline struct node *node_of(struct host *host)
 void tai_sim_seed(ta_sim *sim, uint64_t seed);
 
 /* Returns a random number from 0 to `max`, inclusive. */
-uint64_t tai_sim_roll(ta_sim *sim, uint64_t most);
+uint64_t tai_sim_random_up_to(ta_sim *sim, uint64_t max);
 
 /* Returns the arrival time of something sent now, including jitter. */
-uint64_t tai_sim_later(ta_sim *sim, uint32_t least_us);
+uint64_t tai_sim_arrival_time(ta_sim *sim, uint32_t least_us);
 
-void tai_sim_note(ta_sim *sim, uint64_t what);
+void tai_sim_record(ta_sim *sim, uint64_t what);
 uint64_t tai_sim_digest(uint64_t digest, const void *bytes, size_t size);
 
 /* In network.c. */

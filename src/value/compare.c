@@ -18,7 +18,7 @@
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* How two objects with identity are compared. */
-enum manner {
+enum identity_mode {
     BY_SHAPE,   /* by content, and by where each was visited before */
     BY_ADDRESS, /* by address; for a dynamic container only if it is shared */
     AS_EQUAL,   /* they always count as equal */
@@ -26,15 +26,15 @@ enum manner {
 
 /* A level's base is in the left value, and its source is the same place in the right. */
 struct comparer {
-    enum manner manner;
+    enum identity_mode mode;
     bool failed;
     const ta_type *key; /* the type of the keys being sorted */
     struct walk walk;
     struct arena scratch;
     struct identities met[2];
     struct comparer *sorter;   /* for BY_SHAPE: sorts sets and maps */
-    struct identities *census; /* for BY_ADDRESS while encoding: what is shared */
-    respell_fn *respell;       /* or NULL */
+    struct identities *shared; /* for BY_ADDRESS while encoding: what is shared */
+    normalize_fn *normalize;   /* or NULL */
 };
 
 static int visit(struct comparer *comparer, const ta_type *type, const char *a, const char *b);
@@ -87,15 +87,16 @@ static int enter_unordered(struct comparer *comparer, enum form form, const ta_t
 }
 
 /* Returns whether the contents must be compared too. If not, `*order` is the result. */
-static bool meet(struct comparer *comparer, struct identity a, struct identity b, int *order)
+static bool visit_identities(struct comparer *comparer, struct identity a, struct identity b,
+                             int *order)
 {
     *order = 0;
-    if (comparer->manner == BY_ADDRESS)
+    if (comparer->mode == BY_ADDRESS)
         *order = ORDER((uintptr_t)a.address, (uintptr_t)b.address);
-    if (comparer->manner != BY_SHAPE)
+    if (comparer->mode != BY_SHAPE)
         return false;
-    size_t left = tai_identities_meet(&comparer->met[0], &a);
-    size_t right = tai_identities_meet(&comparer->met[1], &b);
+    size_t left = tai_identities_add(&comparer->met[0], &a);
+    size_t right = tai_identities_add(&comparer->met[1], &b);
     *order = left == SIZE_MAX || right == SIZE_MAX ? fail(comparer) : ORDER(left, right);
     return *order == 0 && !identities_at(&comparer->met[0], left)->repeated;
 }
@@ -104,7 +105,9 @@ static int visit_target(struct comparer *comparer, const ta_type *type, const vo
                         const void *b)
 {
     int order = ORDER(a != NULL, b != NULL);
-    if (a && b && meet(comparer, identity_of_target(a, type), identity_of_target(b, type), &order))
+    if (a && b &&
+        visit_identities(comparer, identity_of_target(a, type), identity_of_target(b, type),
+                         &order))
         return visit(comparer, type, a, b);
     return order;
 }
@@ -112,11 +115,11 @@ static int visit_target(struct comparer *comparer, const ta_type *type, const vo
 /* While encoding, a value counts as shared if its reader will see it as shared. */
 static bool is_shared(const struct comparer *comparer, const ta_value *value)
 {
-    if (!comparer->census)
+    if (!comparer->shared)
         return value->is_shared;
     struct identity key = identity_of_container(value);
-    size_t index = key.address ? tai_identities_find(comparer->census, &key) : SIZE_MAX;
-    return index != SIZE_MAX && identities_at(comparer->census, index)->repeated;
+    size_t index = key.address ? tai_identities_find(comparer->shared, &key) : SIZE_MAX;
+    return index != SIZE_MAX && identities_at(comparer->shared, index)->repeated;
 }
 
 static int visit_container(struct comparer *comparer, const ta_type *type, const ta_value *a,
@@ -124,18 +127,18 @@ static int visit_container(struct comparer *comparer, const ta_type *type, const
 {
     struct identity left = identity_of_container(a);
     struct identity right = identity_of_container(b);
-    bool by_address = comparer->manner == BY_ADDRESS;
+    bool by_address = comparer->mode == BY_ADDRESS;
     bool shared[] = {is_shared(comparer, a), is_shared(comparer, b)};
     if (by_address && shared[0] != shared[1])
         return ORDER(shared[0], shared[1]);
 
     /* An empty container without identity matches no other visit. */
-    if (comparer->manner == BY_SHAPE && !(left.address && right.address)) {
+    if (comparer->mode == BY_SHAPE && !(left.address && right.address)) {
         left.address = left.address ? left.address : a;
         right.address = right.address ? right.address : b;
     }
     int order;
-    if ((!by_address || shared[0]) && !meet(comparer, left, right, &order))
+    if ((!by_address || shared[0]) && !visit_identities(comparer, left, right, &order))
         return order;
     if (a->kind == TA_LIST)
         return enter(comparer, FORM_ITEMS, type, a->as.items, b->as.items, a->count);
@@ -170,14 +173,14 @@ static int visit_dynamic(struct comparer *comparer, const ta_type *type, const t
     return bytes_order(a->as.bytes, a->count, b->as.bytes, b->count);
 }
 
-static int visit_respelled(struct comparer *comparer, const ta_type *type, const ta_value *a,
-                           const ta_value *b)
+static int visit_normalized(struct comparer *comparer, const ta_type *type, const ta_value *a,
+                            const ta_value *b)
 {
     const struct level *top = comparer->walk.depth > 0 ? walk_top(&comparer->walk) : NULL;
     bool is_key = top && top->form == FORM_PAIRS && top->index % 2 == 1;
     ta_value both[] = {*a, *b};
     for (size_t i = 0; i < count_of(both); i++)
-        if (both[i].kind < TA_LIST && !comparer->respell(&both[i], is_key, &comparer->scratch)) {
+        if (both[i].kind < TA_LIST && !comparer->normalize(&both[i], is_key, &comparer->scratch)) {
             tai_error_no_memory(comparer->walk.error);
             return fail(comparer);
         }
@@ -282,7 +285,7 @@ static int visit(struct comparer *comparer, const ta_type *type, const char *a, 
     case TA_KIND_CUSTOM:
         return visit_custom(comparer, type, a, b);
     case TA_KIND_ANY:
-        return (comparer->respell ? visit_respelled : visit_dynamic)(
+        return (comparer->normalize ? visit_normalized : visit_dynamic)(
             comparer, type, (const void *)a, (const void *)b);
     default:
         return order_leaves(type, a, b);
@@ -307,14 +310,14 @@ static int compare(struct comparer *comparer, const ta_type *type, const void *a
     return order;
 }
 
-static void begin(struct comparer *comparer, enum manner manner, struct error *error)
+static void begin(struct comparer *comparer, enum identity_mode mode, struct error *error)
 {
-    comparer->manner = manner;
+    comparer->mode = mode;
     comparer->failed = false;
     comparer->scratch = (struct arena){0};
     comparer->sorter = NULL;
-    comparer->census = NULL;
-    comparer->respell = NULL;
+    comparer->shared = NULL;
+    comparer->normalize = NULL;
     walk_init(&comparer->walk, SIZE_MAX, error);
     identities_init(&comparer->met[0]);
     identities_init(&comparer->met[1]);
@@ -337,7 +340,8 @@ bool ta_raw_equal(const ta_type *type, const void *one, const void *other)
     comparer.sorter = &sorter;
     int order;
     if (type->kind == TA_KIND_STRUCT)
-        meet(&comparer, identity_of_target(one, type), identity_of_target(other, type), &order);
+        visit_identities(&comparer, identity_of_target(one, type), identity_of_target(other, type),
+                         &order);
     order = compare(&comparer, type, one, other);
     end(&comparer);
     end(&sorter);
@@ -393,19 +397,19 @@ static NOINLINE bool check_leaves(const ta_type *type, struct sequence all, stru
     for (const char *other = all.items; other < suspect; other += size)
         if (!leaves_differ(key, other, suspect))
             return refuse_repeat(type, all, other, suspect, error);
-    return tai_compare_check_respelled(type, all, NULL, NULL, error);
+    return tai_compare_check_normalized(type, all, NULL, NULL, error);
 }
 
-NOINLINE bool tai_compare_check_respelled(const ta_type *type, struct sequence all,
-                                          struct identities *census, respell_fn *respell,
-                                          struct error *error)
+NOINLINE bool tai_compare_check_normalized(const ta_type *type, struct sequence all,
+                                           struct identities *shared, normalize_fn *normalize,
+                                           struct error *error)
 {
     size_t size = type->item->size;
     struct comparer comparer;
     begin(&comparer, BY_ADDRESS, error);
     comparer.key = type_key(type);
-    comparer.census = census;
-    comparer.respell = respell;
+    comparer.shared = shared;
+    comparer.normalize = normalize;
     order_fn *order = comparer.key->kind <= TA_KIND_ENUM ? order_leaf_keys : order_keys;
 
     const void **sorted = tai_sort(all.items, all.count, size, order, &comparer);
@@ -420,7 +424,7 @@ NOINLINE bool tai_compare_check_respelled(const ta_type *type, struct sequence a
     return unique && !comparer.failed;
 }
 
-bool tai_compare_check_unique(const ta_type *type, struct sequence all, struct identities *census,
+bool tai_compare_check_unique(const ta_type *type, struct sequence all, struct identities *shared,
                               struct error *error)
 {
     const ta_type *key = type_key(type);
@@ -430,5 +434,5 @@ bool tai_compare_check_unique(const ta_type *type, struct sequence all, struct i
     if (key->kind <= TA_KIND_ENUM)
         return (all.count <= FEW_KEYS && few_leaves_differ(key, all, size)) ||
                check_leaves(type, all, error);
-    return tai_compare_check_respelled(type, all, census, NULL, error);
+    return tai_compare_check_normalized(type, all, shared, NULL, error);
 }

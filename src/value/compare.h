@@ -11,7 +11,7 @@
 #include "value/walk.h"
 
 /* Converts a dynamic leaf to what a format's reader will see. Returns false if memory runs out. */
-typedef bool respell_fn(ta_value *leaf, bool is_key, struct arena *scratch);
+typedef bool normalize_fn(ta_value *leaf, bool is_key, struct arena *scratch);
 
 /*
  * Fails if a set or a map has a duplicate item or key. It must have at least two items.
@@ -19,12 +19,12 @@ typedef bool respell_fn(ta_value *leaf, bool is_key, struct arena *scratch);
  * `shared` is NULL for a decoded value. For an encoded value, it lists what was written as shared.
  * The rest of each key must have no cycle.
  */
-bool tai_compare_check_unique(const ta_type *type, struct sequence all, struct identities *census,
+bool tai_compare_check_unique(const ta_type *type, struct sequence all, struct identities *shared,
                               struct error *error);
 
 /* The same check, for a format in which different dynamic values can be read back as equal. */
-bool tai_compare_check_respelled(const ta_type *type, struct sequence all,
-                                 struct identities *census, respell_fn *respell,
-                                 struct error *error);
+bool tai_compare_check_normalized(const ta_type *type, struct sequence all,
+                                  struct identities *shared, normalize_fn *normalize,
+                                  struct error *error);
 
 #endif

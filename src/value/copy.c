@@ -39,33 +39,33 @@ static bool reserve(struct copier *copier, size_t size)
                           tai_size_phrase(copier->limit).text);
 }
 
-static enum verdict take(struct traversal *traversal, const struct reach *reach)
+static enum traverse_action take(struct traversal *traversal, const struct visited_block *visited)
 {
     struct copier *copier = container_of(traversal, struct copier, traversal);
     size_t at = copier->used;
-    if (reach->identity.address && copier->tracks) {
-        size_t index = tai_identities_meet(&copier->identities, &reach->identity);
+    if (visited->identity.address && copier->tracks) {
+        size_t index = tai_identities_add(&copier->identities, &visited->identity);
         if (index == SIZE_MAX)
             return !tai_error_no_memory(traversal->walk.error);
         struct identity *identity = identities_at(&copier->identities, index);
         if (identity->repeated) {
             copier->shares = true;
             if (copier->block)
-                store_pointer(reach->pointer, copier->block + identity->value);
-            return VERDICT_PASS;
+                store_pointer(visited->pointer, copier->block + identity->value);
+            return TRAVERSE_SKIP;
         }
         identity->value = at;
     }
-    if (!reserve(copier, size_add(reach->size, reach->padding)))
-        return VERDICT_FAIL;
+    if (!reserve(copier, size_add(visited->size, visited->padding)))
+        return TRAVERSE_FAIL;
     if (copier->block) {
         char *to = copier->block + at;
-        if (reach->size > 0)
-            memcpy(to, load_pointer(reach->pointer), reach->size);
-        memset(to + reach->size, 0, reach->padding);
-        store_pointer(reach->pointer, to);
+        if (visited->size > 0)
+            memcpy(to, load_pointer(visited->pointer), visited->size);
+        memset(to + visited->size, 0, visited->padding);
+        store_pointer(visited->pointer, to);
     }
-    return VERDICT_ENTER;
+    return TRAVERSE_ENTER;
 }
 
 static void *from_scratch(struct copier *copier, size_t size)
@@ -120,7 +120,7 @@ bool tai_copy_may_hold(const ta_type *type, const void *value)
 
 static int run(struct copier *copier, const ta_type *type, void *value, struct error *error)
 {
-    copier->traversal.reach = take;
+    copier->traversal.on_block = take;
     copier->traversal.after = unpack;
     copier->traversal.hold = hold;
     copier->holds = 0;

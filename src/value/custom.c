@@ -17,7 +17,7 @@ static void *from_arena(void *arena, size_t size)
     return arena_alloc(arena, size);
 }
 
-static bool judge(const ta_type *type, const char *problem, struct error *error)
+static bool check_result(const ta_type *type, const char *problem, struct error *error)
 {
     return !problem ||
            !tai_error_set(error, TA_ETYPE, "not a valid %s: %.300s", type->name, problem);
@@ -31,7 +31,7 @@ void *tai_custom_pack(const ta_type *type, const void *value, struct arena *aren
     const char *problem =
         packed ? type->packing->pack(&space, value, memset(packed, 0, type->item->size)) : NULL;
     if (!space.starved)
-        return judge(type, problem, error) ? packed : NULL;
+        return check_result(type, problem, error) ? packed : NULL;
     tai_error_no_memory(error);
     return NULL;
 }
@@ -40,5 +40,5 @@ bool tai_custom_unpack(const ta_type *type, const void *packed, void *value, ta_
                        struct error *error)
 {
     const char *problem = type->packing->unpack(&space, packed, memset(value, 0, type->size));
-    return !space.starved && judge(type, problem, error);
+    return !space.starved && check_result(type, problem, error);
 }

@@ -10,7 +10,7 @@
 #include <tellask/value.h>
 
 /* A struct, enum, variant or interface that the description refers to, and so must define. */
-struct mention {
+struct type_mention {
     const char *name;
     const ta_type *type;
     const ta_interface *interface;
@@ -61,7 +61,7 @@ static ta_value text_if_any(const char *text)
     return text ? ta_string(text) : ta_nil();
 }
 
-static bool is_same(const struct mention *a, const struct mention *b)
+static bool is_same(const struct type_mention *a, const struct type_mention *b)
 {
     if (a->type && b->type)
         return strcmp(a->type->name, b->type->name) == 0 && tai_type_equal(a->type, b->type);
@@ -69,10 +69,10 @@ static bool is_same(const struct mention *a, const struct mention *b)
 }
 
 /* Returns the name to use. Different types with the same name get a numeric suffix. */
-static ta_value mention(struct describer *describer, struct mention fresh)
+static ta_value mention(struct describer *describer, struct type_mention fresh)
 {
-    const struct mention *known = buffer_items(&describer->mentions, struct mention);
-    size_t count = buffer_count(&describer->mentions, struct mention);
+    const struct type_mention *known = buffer_items(&describer->mentions, struct type_mention);
+    size_t count = buffer_count(&describer->mentions, struct type_mention);
     bool taken = false;
     for (size_t i = 0; i < count; i++) {
         if (is_same(&known[i], &fresh))
@@ -124,13 +124,15 @@ static ta_value use_of(struct describer *describer, const ta_type *type)
     case TA_KIND_STRUCT:
     case TA_KIND_ENUM:
     case TA_KIND_VARIANT:
-        return DICT(describer,
-                    entry("type", mention(describer, (struct mention){type->name, type, NULL})));
+        return DICT(
+            describer,
+            entry("type", mention(describer, (struct type_mention){type->name, type, NULL})));
     case TA_KIND_REF:
         if (!interface)
             return ta_string("ref");
-        return DICT(describer, entry("ref", mention(describer, (struct mention){interface->name,
-                                                                                NULL, interface})));
+        return DICT(describer,
+                    entry("ref", mention(describer,
+                                         (struct type_mention){interface->name, NULL, interface})));
     default:
         return ta_string(type->name);
     }
@@ -183,7 +185,7 @@ static ta_value methods_of(struct describer *describer, const ta_behavior *behav
     return ta_array(items, count);
 }
 
-static ta_value definition_of(struct describer *describer, struct mention what)
+static ta_value definition_of(struct describer *describer, struct type_mention what)
 {
     if (what.interface)
         return DICT(
@@ -213,14 +215,14 @@ bool tai_describe(const ta_behavior *behavior, struct arena *arena, ta_value *de
 {
     const ta_interface *interface = behavior->interface;
     struct describer describer = {.arena = arena};
-    mention(&describer, (struct mention){interface->name, NULL, interface});
+    mention(&describer, (struct type_mention){interface->name, NULL, interface});
     ta_value methods = methods_of(&describer, behavior);
 
     /* A definition may refer to more types, so the list grows during the loop. */
     struct buffer types = {0};
     struct buffer interfaces = {0};
-    for (size_t i = 1; i < buffer_count(&describer.mentions, struct mention); i++) {
-        struct mention what = buffer_items(&describer.mentions, struct mention)[i];
+    for (size_t i = 1; i < buffer_count(&describer.mentions, struct type_mention); i++) {
+        struct type_mention what = buffer_items(&describer.mentions, struct type_mention)[i];
         ta_pair pair = entry(what.name, definition_of(&describer, what));
         describer.failed |=
             !tai_buffer_append(what.type ? &types : &interfaces, &pair, sizeof pair);

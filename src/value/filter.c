@@ -118,15 +118,15 @@ const ta_type *tai_filter_choose(const struct filter *filter, const void *name, 
 
 /* Collecting reachable types. The recursion follows only the program's own declarations. */
 
-struct search {
+struct type_search {
     struct filter *filter;
     struct table seen;
     bool failed;
 };
 
-static void reach(struct search *search, const ta_type *type);
+static void reach(struct type_search *search, const ta_type *type);
 
-static void reach_interface(struct search *search, const ta_interface *interface)
+static void reach_interface(struct type_search *search, const ta_interface *interface)
 {
     for (size_t i = 0; interface && i < interface->count; i++) {
         reach(search, interface->methods[i]->arguments);
@@ -134,7 +134,7 @@ static void reach_interface(struct search *search, const ta_interface *interface
     }
 }
 
-static void reach(struct search *search, const ta_type *type)
+static void reach(struct type_search *search, const ta_type *type)
 {
     if (!type || search->failed || table_find(&search->seen, type))
         return;
@@ -151,13 +151,13 @@ static void reach(struct search *search, const ta_type *type)
     reach_interface(search, type->interface);
 }
 
-static struct search begin_search(struct filter *filter)
+static struct type_search begin_search(struct filter *filter)
 {
     filter->known.size = filter->listed;
-    return (struct search){.filter = filter};
+    return (struct type_search){.filter = filter};
 }
 
-static bool end_search(struct search *search)
+static bool end_search(struct type_search *search)
 {
     tai_table_free(&search->seen);
     return !search->failed;
@@ -165,14 +165,14 @@ static bool end_search(struct search *search)
 
 bool tai_filter_reach(struct filter *filter, const ta_type *type)
 {
-    struct search search = begin_search(filter);
+    struct type_search search = begin_search(filter);
     reach(&search, type);
     return end_search(&search);
 }
 
 bool tai_filter_reach_behavior(struct filter *filter, const ta_behavior *behavior)
 {
-    struct search search = begin_search(filter);
+    struct type_search search = begin_search(filter);
     for (size_t i = 0; behavior_facet(behavior, i); i++)
         reach_interface(&search, behavior_facet(behavior, i)->interface);
     return end_search(&search);
@@ -191,7 +191,7 @@ static int take_rules(char **kept, const char *rules, struct error *error)
 
 static int take_types(struct filter *filter, const ta_type *const *types, struct error *error)
 {
-    struct search search = begin_search(filter);
+    struct type_search search = begin_search(filter);
     bool are_structs = true;
     for (; are_structs && types && *types; types++) {
         are_structs = tai_type_check_class(*types, error);

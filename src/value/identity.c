@@ -37,7 +37,7 @@ size_t tai_identities_find(struct identities *identities, const struct identity 
     return search(identities, newest(identities, key->address), key) - 1;
 }
 
-size_t tai_identities_meet(struct identities *identities, const struct identity *key)
+size_t tai_identities_add(struct identities *identities, const struct identity *key)
 {
     size_t latest = newest(identities, key->address);
     size_t number = search(identities, latest, key);
@@ -60,9 +60,9 @@ size_t tai_identities_meet(struct identities *identities, const struct identity 
     return index;
 }
 
-const struct identity *tai_identities_rival(struct identities *identities,
-                                            const struct identity *key,
-                                            bool (*clashes)(const ta_type *, const ta_type *))
+const struct identity *
+tai_identities_find_conflict(struct identities *identities, const struct identity *key,
+                             bool (*clashes)(const ta_type *, const ta_type *))
 {
     for (size_t number = newest(identities, key->address); number > 0;) {
         const struct identity *known = identities_at(identities, number - 1);

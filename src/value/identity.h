@@ -65,15 +65,15 @@ static inline struct identity *identities_at(struct identities *identities, size
  * Adds the key, or marks its existing entry `repeated`. Returns the entry's index, or SIZE_MAX if
  * memory runs out.
  */
-size_t tai_identities_meet(struct identities *identities, const struct identity *key);
+size_t tai_identities_add(struct identities *identities, const struct identity *key);
 
 /* Returns the index of the key's entry, or SIZE_MAX if there is none. */
 size_t tai_identities_find(struct identities *identities, const struct identity *key);
 
 /* Returns an entry with the key's address and a type that `clashes` with the key's, or NULL. */
-const struct identity *tai_identities_rival(struct identities *identities,
-                                            const struct identity *key,
-                                            bool (*clashes)(const ta_type *, const ta_type *));
+const struct identity *
+tai_identities_find_conflict(struct identities *identities, const struct identity *key,
+                             bool (*clashes)(const ta_type *, const ta_type *));
 
 void tai_identities_free(struct identities *identities);
 

@@ -5,7 +5,7 @@
 
 #include "value/traverse.h"
 
-struct census {
+struct sharing_analysis {
     struct traversal traversal;
     struct identities *identities;
     bool shares;
@@ -19,85 +19,87 @@ struct census {
     const char *limit_name;
 };
 
-static enum verdict count(struct traversal *traversal, const struct reach *reach)
+static enum traverse_action count(struct traversal *traversal, const struct visited_block *visited)
 {
-    struct census *census = container_of(traversal, struct census, traversal);
-    if (!reach->identity.address)
-        return VERDICT_ENTER;
-    size_t index = tai_identities_meet(census->identities, &reach->identity);
+    struct sharing_analysis *analysis = container_of(traversal, struct sharing_analysis, traversal);
+    if (!visited->identity.address)
+        return TRAVERSE_ENTER;
+    size_t index = tai_identities_add(analysis->identities, &visited->identity);
     if (index == SIZE_MAX)
         return !tai_error_no_memory(traversal->walk.error);
-    bool repeated = identities_at(census->identities, index)->repeated;
-    census->shares |= repeated;
-    return repeated ? VERDICT_PASS : VERDICT_ENTER;
+    bool repeated = identities_at(analysis->identities, index)->repeated;
+    analysis->shares |= repeated;
+    return repeated ? TRAVERSE_SKIP : TRAVERSE_ENTER;
 }
 
 static bool close_identity(struct traversal *traversal, const struct level *level)
 {
-    struct census *census = container_of(traversal, struct census, traversal);
+    struct sharing_analysis *analysis = container_of(traversal, struct sharing_analysis, traversal);
     if (level->mark > 0) {
-        struct identity *identity = identities_at(census->identities, level->mark - 1);
+        struct identity *identity = identities_at(analysis->identities, level->mark - 1);
         identity->open = false;
-        identity->value = census->total - identity->value;
+        identity->value = analysis->total - identity->value;
     }
     return true;
 }
 
-static enum verdict weigh_again(struct census *census, const struct identity *identity)
+static enum traverse_action weigh_again(struct sharing_analysis *analysis,
+                                        const struct identity *identity)
 {
-    struct error *error = census->traversal.walk.error;
+    struct error *error = analysis->traversal.walk.error;
     if (identity->open)
         return !tai_error_set(error, TA_ETYPE,
                               "this leads back to a value that holds it, and a cycle cannot be "
                               "sent with reference tracking off");
-    census->total = size_add(census->total, identity->value);
-    census->added = size_add(census->added, identity->value);
-    if (census->added > census->limit)
+    analysis->total = size_add(analysis->total, identity->value);
+    analysis->added = size_add(analysis->added, identity->value);
+    if (analysis->added > analysis->limit)
         return !tai_error_set(error, TA_ELIMIT,
                               "expanding what is shared would add over %s (limit %s); keep the "
                               "references instead",
-                              tai_size_phrase(census->limit).text, census->limit_name);
-    return VERDICT_PASS;
+                              tai_size_phrase(analysis->limit).text, analysis->limit_name);
+    return TRAVERSE_SKIP;
 }
 
-static enum verdict weigh(struct traversal *traversal, const struct reach *reach)
+static enum traverse_action weigh(struct traversal *traversal, const struct visited_block *visited)
 {
-    struct census *census = container_of(traversal, struct census, traversal);
-    if (reach->identity.address) {
-        size_t index = tai_identities_meet(census->identities, &reach->identity);
+    struct sharing_analysis *analysis = container_of(traversal, struct sharing_analysis, traversal);
+    if (visited->identity.address) {
+        size_t index = tai_identities_add(analysis->identities, &visited->identity);
         if (index == SIZE_MAX)
             return !tai_error_no_memory(traversal->walk.error);
-        struct identity *identity = identities_at(census->identities, index);
+        struct identity *identity = identities_at(analysis->identities, index);
         if (identity->repeated)
-            return weigh_again(census, identity);
+            return weigh_again(analysis, identity);
         struct level *after = walk_push_after(&traversal->walk, ta_typeof(void), NULL, NULL);
         if (!after)
-            return VERDICT_FAIL;
+            return TRAVERSE_FAIL;
         after->mark = index + 1;
         identity->open = true;
-        identity->value = census->total;
+        identity->value = analysis->total;
     }
-    census->total = size_add(census->total, reach->least);
-    return VERDICT_ENTER;
+    analysis->total = size_add(analysis->total, visited->min);
+    return TRAVERSE_ENTER;
 }
 
-static int take(struct census *census, const ta_type *type, const void *value, struct error *error)
+static int take(struct sharing_analysis *analysis, const ta_type *type, const void *value,
+                struct error *error)
 {
     struct identity top = identity_of_target(value, type);
     top.open = true;
     if (type->kind == TA_KIND_STRUCT)
-        tai_identities_meet(census->identities, &top);
-    census->traversal.after = close_identity;
-    return tai_traverse(&census->traversal, type, (void *)value, error);
+        tai_identities_add(analysis->identities, &top);
+    analysis->traversal.after = close_identity;
+    return tai_traverse(&analysis->traversal, type, (void *)value, error);
 }
 
 int tai_sharing_analyze(const ta_type *type, const void *value, struct identities *identities,
                         bool *shares, struct arena *scratch, struct error *error)
 {
-    struct census census = {.traversal = {.reach = count, .scratch = scratch},
-                            .identities = identities};
-    int status = take(&census, type, value, error);
-    *shares = census.shares;
+    struct sharing_analysis analysis = {.traversal = {.on_block = count, .scratch = scratch},
+                                        .identities = identities};
+    int status = take(&analysis, type, value, error);
+    *shares = analysis.shares;
     return status;
 }
 
@@ -106,11 +108,11 @@ int tai_sharing_check_expansion(const ta_type *type, const void *value, size_t l
 {
     struct arena scratch = {0};
     struct identities identities = {0};
-    struct census census = {.traversal = {.reach = weigh, .scratch = &scratch},
-                            .identities = &identities,
-                            .limit = size_min(limit, SIZE_MAX / 4),
-                            .limit_name = limit_name};
-    int status = take(&census, type, value, error);
+    struct sharing_analysis analysis = {.traversal = {.on_block = weigh, .scratch = &scratch},
+                                        .identities = &identities,
+                                        .limit = size_min(limit, SIZE_MAX / 4),
+                                        .limit_name = limit_name};
+    int status = take(&analysis, type, value, error);
     tai_identities_free(&identities);
     tai_arena_free(&scratch);
     return status;

@@ -9,9 +9,10 @@
 
 static bool visit(struct traversal *traversal, const ta_type *type, char *value, bool named);
 
-static bool reach_bytes(struct traversal *traversal, void *pointer, size_t size, size_t padding)
+static bool visit_bytes(struct traversal *traversal, void *pointer, size_t size, size_t padding)
 {
-    return traversal->reach(traversal, &(struct reach){pointer, size, padding, size, {0}});
+    return traversal->on_block(traversal,
+                               &(struct visited_block){pointer, size, padding, size, {0}});
 }
 
 static bool enter(struct traversal *traversal, enum form form, const ta_type *type,
@@ -28,23 +29,24 @@ static bool visit_dynamic(struct traversal *traversal, const ta_type *type, ta_v
         return !tai_error_set(traversal->walk.error, TA_EINVAL,
                               "a dynamic value is too large, or of no kind");
     if (value->kind < TA_LIST)
-        return reach_bytes(traversal, &value->as, value->count, value->kind == TA_STRING);
+        return visit_bytes(traversal, &value->as, value->count, value->kind == TA_STRING);
 
     bool is_list = value->kind == TA_LIST;
     size_t count = size_multiply(value->count, is_list ? 1 : 2);
-    struct reach reach = {&value->as, size_multiply(count, sizeof *value),
-                          count == 0 && value->is_shared, count, identity_of_container(value)};
-    enum verdict verdict = traversal->reach(traversal, &reach);
-    if (verdict != VERDICT_ENTER)
-        return verdict;
+    struct visited_block visited = {&value->as, size_multiply(count, sizeof *value),
+                                    count == 0 && value->is_shared, count,
+                                    identity_of_container(value)};
+    enum traverse_action action = traversal->on_block(traversal, &visited);
+    if (action != TRAVERSE_ENTER)
+        return action;
     return enter(traversal, is_list ? FORM_ITEMS : FORM_PAIRS, type, value->as.items, count);
 }
 
 static bool visit_sequence(struct traversal *traversal, const ta_type *type, char *value)
 {
     size_t count = sequence_of(value).count;
-    struct reach reach = {value, size_multiply(count, type->item->size), 0, count, {0}};
-    if (!traversal->reach(traversal, &reach))
+    struct visited_block visited = {value, size_multiply(count, type->item->size), 0, count, {0}};
+    if (!traversal->on_block(traversal, &visited))
         return false;
     if (!(type->item->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)))
         return true;
@@ -58,19 +60,19 @@ static bool visit_target(struct traversal *traversal, const ta_type *type, void 
 {
     if (!load_pointer(pointer))
         return true;
-    struct reach reach = {pointer, type->size, 0, type->kind == TA_KIND_STRUCT ? type->count : 0,
-                          identity_of_target(load_pointer(pointer), type)};
-    reach.identity.named = named;
-    enum verdict verdict = traversal->reach(traversal, &reach);
-    return verdict == VERDICT_ENTER ? visit(traversal, type, load_pointer(pointer), false)
-                                    : verdict;
+    struct visited_block visited = {pointer, type->size, 0,
+                                    type->kind == TA_KIND_STRUCT ? type->count : 0,
+                                    identity_of_target(load_pointer(pointer), type)};
+    visited.identity.named = named;
+    enum traverse_action action = traversal->on_block(traversal, &visited);
+    return action == TRAVERSE_ENTER ? visit(traversal, type, load_pointer(pointer), false) : action;
 }
 
 static bool visit_custom(struct traversal *traversal, const ta_type *type, char *value)
 {
     void *packed = tai_custom_pack(type, value, traversal->scratch, traversal->walk.error);
-    struct reach reach = {(void *)&packed, type->item->size, 0, 0, {0}};
-    return packed && traversal->reach(traversal, &reach) &&
+    struct visited_block visited = {(void *)&packed, type->item->size, 0, 0, {0}};
+    return packed && traversal->on_block(traversal, &visited) &&
            walk_push_after(&traversal->walk, type, value, packed) &&
            visit(traversal, type->item, packed, false);
 }
@@ -83,10 +85,10 @@ static bool visit(struct traversal *traversal, const ta_type *type, char *value,
         return true;
     switch (type->kind) {
     case TA_KIND_STRING:
-        return reach_bytes(traversal, value, load_pointer(value) ? strlen(load_pointer(value)) : 0,
+        return visit_bytes(traversal, value, load_pointer(value) ? strlen(load_pointer(value)) : 0,
                            1);
     case TA_KIND_BYTES:
-        return reach_bytes(traversal, value, ((ta_bytes *)(void *)value)->size, 0);
+        return visit_bytes(traversal, value, ((ta_bytes *)(void *)value)->size, 0);
     case TA_KIND_OPTIONAL:
         return !*optional_flag(type, value) || visit(traversal, type->item, value, false);
     case TA_KIND_LIST:

@@ -9,19 +9,20 @@
 #include "value/identity.h"
 #include "value/walk.h"
 
-struct reach {
+struct visited_block {
     void *pointer; /* the address of the pointer to the block */
     size_t size;
     size_t padding; /* zero bytes to add after a copy */
-    size_t least;   /* a lower bound on the block's own encoded size */
+    size_t min;     /* a lower bound on the block's own encoded size */
     struct identity identity;
 };
 
-enum verdict { VERDICT_FAIL, VERDICT_ENTER, VERDICT_PASS };
+enum traverse_action { TRAVERSE_FAIL, TRAVERSE_ENTER, TRAVERSE_SKIP };
 
 struct traversal {
     /* Called for each block. It may redirect the pointer, and the traversal follows the new one. */
-    enum verdict (*reach)(struct traversal *traversal, const struct reach *reach);
+    enum traverse_action (*on_block)(struct traversal *traversal,
+                                     const struct visited_block *visited);
 
     /*
      * Finishes a level that `on_block` pushed, or a custom value, whose packed form is the source.

@@ -4,7 +4,7 @@
 #ifndef WEB_CSS_H
 #define WEB_CSS_H
 
-#include "web/job.h"
+#include "web/build.h"
 
 /* To start, set `at` to the text and zero the other members. */
 struct css_reader {
@@ -21,8 +21,8 @@ struct css_link {
     const char *conditions; /* NULL unless it is an import */
 };
 
-bool tai_css_next(struct web_job *job, struct css_reader *reader, struct css_link *link);
+bool tai_css_next(struct build *build, struct css_reader *reader, struct css_link *link);
 
-const char *tai_css_url(struct web_job *job, const char *url);
+const char *tai_css_url(struct build *build, const char *url);
 
 #endif

@@ -10,7 +10,7 @@
 #include <gumbo.h>
 
 struct document {
-    struct page *page;
+    struct html_page *page;
     const char *path;
     const char *base; /* the address that its URLs are resolved from */
     const char *text;
@@ -25,7 +25,7 @@ struct element {
     const GumboElement *gumbo;
     const char *start;
     const char *inside; /* past its start tag */
-    struct place place;
+    struct location location;
     bool is_inert; /* in a template, or in a noscript */
     bool is_in_head;
     bool is_in_polymer;
@@ -39,17 +39,17 @@ bool tai_tag_has_word(const struct element *element, const char *name, const cha
 bool tai_tag_is(const struct element *element, const char *name);
 
 /* Returns the start tag, with its URLs rebased to the page. */
-const char *tai_tag_moved(struct document *document, const struct element *element);
+const char *tai_tag_rebased(struct document *document, const struct element *element);
 
 /* Allows the element's inline style and event handlers in the page's policy. */
-void tai_tag_allow(struct page *page, const struct element *element);
+void tai_tag_allow(struct html_page *page, const struct element *element);
 
 /* Returns the element's other attributes. Each of `names` has a space on both sides. */
 const char *tai_tag_attributes_but(struct document *document, const struct element *element,
                                    const char *names);
 
 /* ` name="value"` */
-const char *tai_tag_spell(struct web_job *job, const char *name, const char *value);
+const char *tai_tag_format_attribute(struct build *build, const char *name, const char *value);
 
 /* In inlining.c. These return where copying resumes, or NULL to keep the element unchanged. */
 const char *tai_inline_link(struct document *document, const struct element *element);

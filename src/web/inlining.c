@@ -6,7 +6,7 @@
 
 static bool is_production(const struct document *document)
 {
-    return document->page->job->recipe->is_production;
+    return document->page->build->config->is_production;
 }
 
 /* An element with a handler for its own loading must stay a separate request. */
@@ -20,10 +20,10 @@ static bool must_stay(const struct element *element)
 static const char *path_of(struct document *document, const struct element *element,
                            const char *url)
 {
-    struct web_job *job = document->page->job;
-    return url && *url
-               ? tai_address_path(job, tai_url_resolve(job, document->base, url), element->place)
-               : NULL;
+    struct build *build = document->page->build;
+    return url && *url ? tai_address_path(build, tai_url_resolve(build, document->base, url),
+                                          element->location)
+                       : NULL;
 }
 
 /* Returns the text of a script or a style. `end` is set past its end tag. */
@@ -34,34 +34,35 @@ static const char *text_of(struct document *document, const struct element *elem
     const char *last =
         closing.length > 0 ? closing.data : element->inside + strlen(element->inside);
     *end = last + closing.length;
-    return tai_web_job_copy(document->page->job,
-                            (struct span){element->inside, (size_t)(last - element->inside)});
+    return tai_build_copy(document->page->build,
+                          (struct span){element->inside, (size_t)(last - element->inside)});
 }
 
-static struct place place_inside(const struct element *element)
+static struct location location_inside(const struct element *element)
 {
     unsigned lines = tai_lines_in(element->start, (size_t)(element->inside - element->start));
-    return (struct place){element->place.path, element->place.line + lines};
+    return (struct location){element->location.path, element->location.line + lines};
 }
 
 static struct sheet sheet_of(struct document *document, const struct element *element,
                              const char *left_out)
 {
     const char *media = tai_tag_attribute(element, "media");
-    return (struct sheet){.attributes = tai_tag_attributes_but(document, element, left_out),
-                          .media = media ? tai_tag_spell(document->page->job, "media", media) : "",
-                          .is_scoped = element->is_inert};
+    return (struct sheet){
+        .attributes = tai_tag_attributes_but(document, element, left_out),
+        .media = media ? tai_tag_format_attribute(document->page->build, "media", media) : "",
+        .is_scoped = element->is_inert};
 }
 
 static const char *inline_sheet(struct document *document, const struct element *element,
                                 const char *path)
 {
-    struct web_job *job = document->page->job;
+    struct build *build = document->page->build;
     struct sheet sheet =
         sheet_of(document, element, " rel href type integrity crossorigin referrerpolicy as ");
-    sheet.text = tai_web_job_read_text(job, path, element->place);
-    sheet.base = tai_address_of_path(job, path);
-    sheet.place = (struct place){path, 1};
+    sheet.text = tai_build_read_text(build, path, element->location);
+    sheet.base = tai_address_of_path(build, path);
+    sheet.location = (struct location){path, 1};
     sheet.is_file = true;
     tai_styles_add(document->page, sheet);
     return element->inside;
@@ -77,7 +78,7 @@ static bool is_preload(const struct element *element)
 
 const char *tai_inline_link(struct document *document, const struct element *element)
 {
-    struct page *page = document->page;
+    struct html_page *page = document->page;
     const char *url = tai_tag_attribute(element, "href");
     bool is_import = tai_tag_has_word(element, "rel", "import");
     bool is_sheet = tai_tag_has_word(element, "rel", "stylesheet");
@@ -95,7 +96,7 @@ const char *tai_inline_link(struct document *document, const struct element *ele
         return inline_sheet(document, element, path);
     if (is_import) {
         page->is_verbatim = element->start < document->verbatim_end;
-        tai_markup_read(page, path, element->place, document->depth + 1,
+        tai_markup_read(page, path, element->location, document->depth + 1,
                         element->is_in_head || document->is_hidden);
     }
     return element->inside;
@@ -115,7 +116,7 @@ const char *tai_inline_style(struct document *document, const struct element *el
     if (!is_production(document) && document->depth == 0)
         return NULL;
     sheet.base = document->base;
-    sheet.place = place_inside(element);
+    sheet.location = location_inside(element);
     sheet.keeps_urls = element->is_in_polymer;
     tai_styles_add(document->page, sheet);
     return end;
@@ -132,7 +133,7 @@ static bool is_classic(const struct element *element)
 
 static void leave_script(struct document *document, const struct element *element, const char *text)
 {
-    struct page *page = document->page;
+    struct html_page *page = document->page;
     const char *url = tai_tag_attribute(element, "src");
     bool is_map = tai_tag_has_word(element, "type", "importmap");
     if (url)
@@ -142,14 +143,14 @@ static void leave_script(struct document *document, const struct element *elemen
         tai_policy_allow_text(page, &page->script_sources, text, false);
     if (is_map && !page->import_map) {
         page->import_map = text;
-        page->import_map_place = place_inside(element);
+        page->import_map_location = location_inside(element);
     }
 }
 
 /* An inlined script has no src, and its imports resolve relative to the page. */
-static bool needs_own_url(struct page *page, const char *path, const char *text)
+static bool needs_own_url(struct html_page *page, const char *path, const char *text)
 {
-    struct web_job *job = page->job;
+    struct build *build = page->build;
     bool imports = false;
     if (tai_is_client_script(path))
         return false;
@@ -160,17 +161,18 @@ static bool needs_own_url(struct page *page, const char *path, const char *text)
     }
     return strstr(text, "currentScript.src") || strstr(text, "currentScript?.src") ||
            (imports &&
-            strcmp(tai_url_move(job, "./", tai_address_of_path(job, path), page->base), "./") != 0);
+            strcmp(tai_url_rebase(build, "./", tai_address_of_path(build, path), page->base),
+                   "./") != 0);
 }
 
 const char *tai_inline_script(struct document *document, const struct element *element)
 {
-    struct page *page = document->page;
+    struct html_page *page = document->page;
     const char *end;
     const char *url = tai_tag_attribute(element, "src");
-    struct part part = {.kind = PART_SCRIPT,
-                        .text = text_of(document, element, &end),
-                        .place = place_inside(element)};
+    struct page_part part = {.kind = PART_SCRIPT,
+                             .text = text_of(document, element, &end),
+                             .location = location_inside(element)};
     bool is_module = tai_tag_has_word(element, "type", "module");
     bool is_ours = (is_module ? !element->is_inert && document->base : is_classic(element)) &&
                    !must_stay(element) &&
@@ -180,18 +182,18 @@ const char *tai_inline_script(struct document *document, const struct element *e
         leave_script(document, element, part.text);
         return NULL;
     }
-    if (path && !tai_web_job_list(page->job, &page->scripts, path))
+    if (path && !tai_build_add_unique(page->build, &page->scripts, path))
         return end;
     part.is_async = (path || is_module) && tai_tag_attribute(element, "async");
     bool is_deferred = path && !part.is_async && tai_tag_attribute(element, "defer");
     if (!is_module && !is_deferred && !is_production(document))
         return NULL;
     if (is_module || is_deferred)
-        part.tag = tai_web_job_format(page->job, "%s%s</script>", tai_tag_moved(document, element),
-                                      path ? "" : part.text);
+        part.tag = tai_build_format(page->build, "%s%s</script>",
+                                    tai_tag_rebased(document, element), path ? "" : part.text);
     if (path) {
-        part.text = tai_web_job_read_text(page->job, path, element->place);
-        part.place = (struct place){path, 1};
+        part.text = tai_build_read_text(page->build, path, element->location);
+        part.location = (struct location){path, 1};
         if (!is_module && needs_own_url(page, path, part.text))
             return NULL;
     }

@@ -10,26 +10,26 @@
 
 #define SPACES " \t\n\f"
 
-enum { MOST_IMPORT_DEPTH = 200, MOST_NESTING = 1024 };
+enum { MAX_IMPORT_DEPTH = 200, MAX_NESTING = 1024 };
 
 /* A position that needs handling: the start of an element, or a range to omit. */
-struct stop {
+struct edit_point {
     struct element element;
     bool is_comment;
 };
 
-struct survey {
+struct markup_scan {
     struct document *document;
-    struct buffer stops;
+    struct buffer points;
     bool shows_anything;
 };
 
-static void add_gap(struct survey *survey, GumboStringPiece gap, bool is_comment)
+static void add_gap(struct markup_scan *scan, GumboStringPiece gap, bool is_comment)
 {
     if (gap.length == 0)
         return;
-    struct stop stop = {{.start = gap.data, .inside = gap.data + gap.length}, is_comment};
-    tai_web_job_put(survey->document->page->job, &survey->stops, &stop, sizeof stop);
+    struct edit_point point = {{.start = gap.data, .inside = gap.data + gap.length}, is_comment};
+    tai_build_put(scan->document->page->build, &scan->points, &point, sizeof point);
 }
 
 static bool is_frame(GumboTag tag)
@@ -50,105 +50,105 @@ static bool is_written(const struct element *element)
 }
 
 /* Adds an edit point for the element, unless the parser only implied the element. */
-static struct element add_element(struct survey *survey, const GumboElement *gumbo,
+static struct element add_element(struct markup_scan *scan, const GumboElement *gumbo,
                                   struct element around)
 {
-    struct stop stop = {around, false};
-    struct element *element = &stop.element;
+    struct edit_point point = {around, false};
+    struct element *element = &point.element;
     element->gumbo = gumbo;
     element->start = gumbo->original_tag.data;
     element->inside = element->start ? element->start + gumbo->original_tag.length : NULL;
-    element->place = (struct place){survey->document->path, gumbo->start_pos.line};
+    element->location = (struct location){scan->document->path, gumbo->start_pos.line};
 
     /* gumbo counts a "</>" that it passes over as part of the next tag. */
     while (element->start && is_written(element) && strncmp(element->start, "</>", 3) == 0)
         element->start += 3;
     if (is_written(element))
-        tai_web_job_put(survey->document->page->job, &survey->stops, &stop, sizeof stop);
+        tai_build_put(scan->document->page->build, &scan->points, &point, sizeof point);
     return *element;
 }
 
-static void survey_text(struct survey *survey, const GumboNode *node, struct element around)
+static void scan_text(struct markup_scan *scan, const GumboNode *node, struct element around)
 {
     GumboStringPiece text = node->v.text.original_text;
-    bool is_production = survey->document->page->job->recipe->is_production;
+    bool is_production = scan->document->page->build->config->is_production;
     bool is_spare = node->type == GUMBO_NODE_WHITESPACE && around.gumbo && text.data &&
                     (around.gumbo->tag == GUMBO_TAG_HEAD || around.gumbo->tag == GUMBO_TAG_HTML) &&
                     strspn(text.data, SPACES) >= text.length &&
-                    (survey->document->depth == 0 || survey->document->is_hidden);
+                    (scan->document->depth == 0 || scan->document->is_hidden);
     if (is_production && (is_spare || (node->type == GUMBO_NODE_COMMENT &&
                                        strncmp(node->v.text.text, "[if ", 4) != 0)))
-        add_gap(survey, text, !is_spare);
-    survey->shows_anything |=
+        add_gap(scan, text, !is_spare);
+    scan->shows_anything |=
         node->type == GUMBO_NODE_TEXT && around.gumbo && around.gumbo->tag == GUMBO_TAG_BODY;
 }
 
-static void survey_node(struct survey *survey, const GumboNode *node, struct element around,
-                        unsigned nesting)
+static void scan_node(struct markup_scan *scan, const GumboNode *node, struct element around,
+                      unsigned nesting)
 {
-    struct document *document = survey->document;
+    struct document *document = scan->document;
     if (node->type != GUMBO_NODE_ELEMENT && node->type != GUMBO_NODE_TEMPLATE) {
-        survey_text(survey, node, around);
+        scan_text(scan, node, around);
         return;
     }
     const GumboElement *gumbo = &node->v.element;
     GumboTag tag = gumbo->tag;
-    struct element element = add_element(survey, gumbo, around);
-    if (nesting > MOST_NESTING)
-        tai_web_job_fail(document->page->job, element.place, "elements are nested over %d deep",
-                         MOST_NESTING);
+    struct element element = add_element(scan, gumbo, around);
+    if (nesting > MAX_NESTING)
+        tai_build_fail(document->page->build, element.location, "elements are nested over %d deep",
+                       MAX_NESTING);
 
     /* gumbo may open the body before its tag, for example after an image in a noscript. */
     if (document->depth == 0 && is_frame(tag) && !is_written(&element))
         tai_tag_allow(document->page, &element);
     if (document->depth > 0 && is_frame(tag))
-        add_gap(survey, gumbo->original_end_tag, false);
-    survey->shows_anything |= around.gumbo && around.gumbo->tag == GUMBO_TAG_BODY &&
-                              tag != GUMBO_TAG_SCRIPT && tag != GUMBO_TAG_STYLE &&
-                              tag != GUMBO_TAG_LINK && tag != GUMBO_TAG_TEMPLATE;
+        add_gap(scan, gumbo->original_end_tag, false);
+    scan->shows_anything |= around.gumbo && around.gumbo->tag == GUMBO_TAG_BODY &&
+                            tag != GUMBO_TAG_SCRIPT && tag != GUMBO_TAG_STYLE &&
+                            tag != GUMBO_TAG_LINK && tag != GUMBO_TAG_TEMPLATE;
 
     element.is_inert |= tag == GUMBO_TAG_TEMPLATE || tag == GUMBO_TAG_NOSCRIPT;
     element.is_in_head |= tag == GUMBO_TAG_HEAD && document->depth == 0;
     element.is_in_polymer |= is_written(&element) && tai_tag_is(&element, "dom-module");
-    for (unsigned i = 0; i < gumbo->children.length && nesting <= MOST_NESTING; i++)
-        survey_node(survey, gumbo->children.data[i], element, nesting + 1);
+    for (unsigned i = 0; i < gumbo->children.length && nesting <= MAX_NESTING; i++)
+        scan_node(scan, gumbo->children.data[i], element, nesting + 1);
 }
 
-static void survey_table_parts(struct survey *survey, const GumboNode *node, unsigned nesting)
+static void scan_table_parts(struct markup_scan *scan, const GumboNode *node, unsigned nesting)
 {
-    if (node->type != GUMBO_NODE_ELEMENT || nesting > MOST_NESTING)
+    if (node->type != GUMBO_NODE_ELEMENT || nesting > MAX_NESTING)
         return;
     const GumboElement *gumbo = &node->v.element;
     if (is_table_part(gumbo->tag))
-        add_element(survey, gumbo, (struct element){0});
+        add_element(scan, gumbo, (struct element){0});
     for (unsigned i = 0; i < gumbo->children.length; i++)
-        survey_table_parts(survey, gumbo->children.data[i], nesting + 1);
+        scan_table_parts(scan, gumbo->children.data[i], nesting + 1);
 }
 
 /*
  * The parser drops rows and cells outside a table, but an import may end up inside one. So an
  * import is parsed again as a table's content. Of two edit points at one position, the first wins.
  */
-static GumboOutput *survey_as_table(struct survey *survey, GumboOptions options)
+static GumboOutput *scan_as_table(struct markup_scan *scan, GumboOptions options)
 {
-    const char *text = survey->document->text;
+    const char *text = scan->document->text;
     options.fragment_context = GUMBO_TAG_TABLE;
     GumboOutput *output = gumbo_parse_with_options(&options, text, strlen(text));
-    survey_table_parts(survey, output->root, 0);
+    scan_table_parts(scan, output->root, 0);
     return output;
 }
 
 static int by_start(const void *left, const void *right)
 {
-    const char *one = ((const struct stop *)left)->element.start;
-    const char *other = ((const struct stop *)right)->element.start;
+    const char *one = ((const struct edit_point *)left)->element.start;
+    const char *other = ((const struct edit_point *)right)->element.start;
     return (one > other) - (one < other);
 }
 
 static void copy_until(struct document *document, const char *end)
 {
-    tai_web_job_put(document->page->job, &document->page->markup, document->copied,
-                    (size_t)(end - document->copied));
+    tai_build_put(document->page->build, &document->page->markup, document->copied,
+                  (size_t)(end - document->copied));
     document->copied = end;
 }
 
@@ -168,18 +168,18 @@ static const char *end_of(const struct document *document, const struct element 
 }
 
 /* Inside SVG a script or a style is left as it is, and its text is the parser's. */
-static void allow_foreign(struct page *page, const GumboElement *gumbo)
+static void allow_foreign(struct html_page *page, const GumboElement *gumbo)
 {
     struct buffer text = {0};
     for (unsigned i = 0; i < gumbo->children.length; i++) {
         const GumboNode *child = gumbo->children.data[i];
         if (child->type == GUMBO_NODE_TEXT || child->type == GUMBO_NODE_CDATA ||
             child->type == GUMBO_NODE_WHITESPACE)
-            job_add(page->job, &text, child->v.text.text);
+            build_add(page->build, &text, child->v.text.text);
     }
     tai_policy_allow_text(
         page, gumbo->tag == GUMBO_TAG_STYLE ? &page->style_sources : &page->script_sources,
-        tai_web_job_keep(page->job, &text), false);
+        tai_build_keep(page->build, &text), false);
 }
 
 /* Returns where copying resumes, or NULL if the element is kept. */
@@ -207,33 +207,33 @@ static const char *replace(struct document *document, const struct element *elem
 /* Polymer resolves a module's URLs from its assetpath. */
 static void copy_element(struct document *document, const struct element *element)
 {
-    struct page *page = document->page;
+    struct html_page *page = document->page;
     const char *next = replace(document, element);
     document->copied = next ? next : element->inside;
     if (next)
         return;
-    const char *tag = tai_tag_moved(document, element);
+    const char *tag = tai_tag_rebased(document, element);
     if (document->depth > 0 && tai_tag_is(element, "dom-module") &&
         !tai_tag_attribute(element, "assetpath") && *tag) {
-        const char *folder = tai_url_move(page->job, "./", document->base, page->base);
-        tag = tai_web_job_format(page->job, "%.*s%s>", (int)strlen(tag) - 1, tag,
-                                 tai_tag_spell(page->job, "assetpath", folder));
+        const char *folder = tai_url_rebase(page->build, "./", document->base, page->base);
+        tag = tai_build_format(page->build, "%.*s%s>", (int)strlen(tag) - 1, tag,
+                               tai_tag_format_attribute(page->build, "assetpath", folder));
     }
-    job_add(page->job, &page->markup, tag);
+    build_add(page->build, &page->markup, tag);
     if (keeps_comments(element) && end_of(document, element) > document->verbatim_end)
         document->verbatim_end = end_of(document, element);
 }
 
-static void take_base(struct document *document, const struct stop *stops, size_t count)
+static void take_base(struct document *document, const struct edit_point *points, size_t count)
 {
-    struct web_job *job = document->page->job;
+    struct build *build = document->page->build;
     for (size_t i = 0; i < count; i++) {
-        const struct element *element = &stops[i].element;
+        const struct element *element = &points[i].element;
         bool is_base =
             element->gumbo && element->gumbo->tag == GUMBO_TAG_BASE && !element->is_inert;
         if (is_base && tai_tag_attribute(element, "href")) {
             document->base =
-                tai_url_resolve(job, document->base, tai_tag_attribute(element, "href"));
+                tai_url_resolve(build, document->base, tai_tag_attribute(element, "href"));
             break;
         }
     }
@@ -241,15 +241,15 @@ static void take_base(struct document *document, const struct stop *stops, size_
         document->page->base = document->base;
 }
 
-static void copy_all(struct document *document, struct stop *stops, size_t count)
+static void copy_all(struct document *document, struct edit_point *points, size_t count)
 {
     if (count > 0)
-        qsort(stops, count, sizeof *stops, by_start);
-    take_base(document, stops, count);
-    for (size_t i = 0; i < count && !document->page->job->has_failed; i++) {
-        const struct element *element = &stops[i].element;
+        qsort(points, count, sizeof *points, by_start);
+    take_base(document, points, count);
+    for (size_t i = 0; i < count && !document->page->build->has_failed; i++) {
+        const struct element *element = &points[i].element;
         if (element->start < document->copied ||
-            (stops[i].is_comment && element->start < document->verbatim_end))
+            (points[i].is_comment && element->start < document->verbatim_end))
             continue;
         copy_until(document, element->start);
         if (element->gumbo)
@@ -261,28 +261,28 @@ static void copy_all(struct document *document, struct stop *stops, size_t count
 }
 
 /* gumbo does not say where the doctype is. Only white space and comments come before it. */
-static void drop_doctype(struct survey *survey, const GumboDocument *top)
+static void drop_doctype(struct markup_scan *scan, const GumboDocument *top)
 {
-    const char *in = survey->document->text;
+    const char *in = scan->document->text;
     for (in += strspn(in, SPACES); strncmp(in, "<!--", 4) == 0 && strstr(in, "-->");
          in += strspn(in, SPACES))
         in = strstr(in, "-->") + 3;
     const char *end = strchr(in, '>');
     if (top->has_doctype && end && tai_span_begins(span_of(in), "<!doctype"))
-        add_gap(survey, (GumboStringPiece){in, (size_t)(end + 1 - in)}, false);
+        add_gap(scan, (GumboStringPiece){in, (size_t)(end + 1 - in)}, false);
 }
 
 /* A file is marked as imported before its own imports are read, which breaks cycles. */
-void tai_markup_read(struct page *page, const char *path, struct place from, unsigned depth,
+void tai_markup_read(struct html_page *page, const char *path, struct location from, unsigned depth,
                      bool is_hidden)
 {
-    struct web_job *job = page->job;
-    if (depth > MOST_IMPORT_DEPTH)
-        tai_web_job_fail(job, from, "imports are nested over %d deep", MOST_IMPORT_DEPTH);
-    if (!tai_web_job_list(job, &page->imports, path))
+    struct build *build = page->build;
+    if (depth > MAX_IMPORT_DEPTH)
+        tai_build_fail(build, from, "imports are nested over %d deep", MAX_IMPORT_DEPTH);
+    if (!tai_build_add_unique(build, &page->imports, path))
         return;
-    const char *text = tai_web_job_read_text(job, path, from);
-    struct document document = {page,  path,     tai_address_of_path(job, path), text, text, text,
+    const char *text = tai_build_read_text(build, path, from);
+    struct document document = {page,  path,     tai_address_of_path(build, path), text, text, text,
                                 depth, is_hidden};
     document.verbatim_end += page->is_verbatim ? strlen(text) : 0;
     GumboOptions options = kGumboDefaultOptions;
@@ -290,19 +290,19 @@ void tai_markup_read(struct page *page, const char *path, struct place from, uns
     GumboOutput *output = gumbo_parse_with_options(&options, text, strlen(text));
     const GumboDocument *top = &output->document->v.document;
 
-    struct survey survey = {.document = &document};
+    struct markup_scan scan = {.document = &document};
     for (unsigned i = 0; i < top->children.length; i++)
-        survey_node(&survey, top->children.data[i], (struct element){0}, 0);
+        scan_node(&scan, top->children.data[i], (struct element){0}, 0);
     if (depth > 0)
-        drop_doctype(&survey, top);
-    GumboOutput *as_table = depth > 0 ? survey_as_table(&survey, options) : NULL;
-    bool needs_cover = is_hidden && survey.shows_anything;
-    document.is_hidden = is_hidden && !needs_cover;
-    job_add(job, &page->markup, needs_cover ? "<div hidden>" : "");
-    copy_all(&document, buffer_items(&survey.stops, struct stop),
-             buffer_count(&survey.stops, struct stop));
-    job_add(job, &page->markup, needs_cover ? "</div>" : "");
-    tai_buffer_free(&survey.stops);
+        drop_doctype(&scan, top);
+    GumboOutput *as_table = depth > 0 ? scan_as_table(&scan, options) : NULL;
+    bool needs_wrapper = is_hidden && scan.shows_anything;
+    document.is_hidden = is_hidden && !needs_wrapper;
+    build_add(build, &page->markup, needs_wrapper ? "<div hidden>" : "");
+    copy_all(&document, buffer_items(&scan.points, struct edit_point),
+             buffer_count(&scan.points, struct edit_point));
+    build_add(build, &page->markup, needs_wrapper ? "</div>" : "");
+    tai_buffer_free(&scan.points);
     gumbo_destroy_output(&options, output);
     if (as_table)
         gumbo_destroy_output(&options, as_table);

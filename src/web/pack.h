@@ -4,7 +4,7 @@
 #ifndef WEB_PACK_H
 #define WEB_PACK_H
 
-#include "web/shelf.h"
+#include "web/asset_cache.h"
 
 #include <tellask/codec.h>
 
@@ -29,7 +29,7 @@ struct pack {
     ta_codec *codec;
     pack_index index;
     asset *assets;
-    struct shelf shelf;
+    struct asset_cache cache;
 };
 
 /* Returns an error message, or NULL on success. Close the pack in either case. */

@@ -33,7 +33,7 @@ static const char *read_entries(struct pack *pack, ta_bytes rest)
             !take(&rest, entry->brotli, &each->brotli) || !take(&rest, entry->gzip, &each->gzip) ||
             (i > 0 && strcmp(entry[-1].path, entry->path) >= 0))
             return malformed;
-        if (!tai_shelf_add(&pack->shelf, each))
+        if (!tai_asset_cache_add(&pack->cache, each))
             return "out of memory";
     }
     return rest.size == 0 ? NULL : malformed;
@@ -67,5 +67,5 @@ void tai_pack_close(struct pack *pack)
 {
     ta_codec_close(pack->codec);
     ta_free(pack->assets);
-    tai_buffer_free(&pack->shelf.assets);
+    tai_buffer_free(&pack->cache.assets);
 }

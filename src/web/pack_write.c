@@ -5,7 +5,7 @@
  * - A file under node_modules is included only if a page refers to it.
  * - An HTML file that other pages import is left out. All other files are included.
  */
-#include "web/make.h"
+#include "web/asset.h"
 #include "web/media.h"
 #include "web/pack.h"
 #include "web/publish.h"
@@ -13,12 +13,12 @@
 #include <openssl/evp.h>
 
 struct packer {
-    struct web_job job; /* owns what must last until the pack is written */
+    struct build build; /* owns what must last until the pack is written */
     ta_ctx *cx;
     char output[PATH_BYTES]; /* its real path, if it exists */
     struct buffer paths;
     struct buffer imports;
-    struct shelf shelf;
+    struct asset_cache cache;
 };
 
 /* The chain of parent folders. It detects a symbolic link that leads back to one. */
@@ -29,7 +29,7 @@ struct ancestor {
 
 static bool is_packaged(const struct packer *packer, const char *real)
 {
-    folder_list folders = packer->job.recipe->folders;
+    folder_list folders = packer->build.config->folders;
     for (size_t i = 0; i < folders.count; i++) {
         size_t size = strlen(folders.items[i]);
         if (strncmp(real, folders.items[i], size) == 0 && real[size] == '/' &&
@@ -42,23 +42,23 @@ static bool is_packaged(const struct packer *packer, const char *real)
 
 static void gather(struct packer *packer, const char *folder, const struct ancestor *above)
 {
-    struct web_job *job = &packer->job;
+    struct build *build = &packer->build;
     struct buffer names = {0};
-    tai_web_job_list_folder(job, folder, &names);
-    for (size_t i = 0; i < list_count(&names) && !job->has_failed; i++) {
-        const char *path = tai_web_job_format(job, "%s%s", folder, list_items(&names)[i]);
+    tai_build_list_folder(build, folder, &names);
+    for (size_t i = 0; i < string_count(&names) && !build->has_failed; i++) {
+        const char *path = tai_build_format(build, "%s%s", folder, string_items(&names)[i]);
         struct resource found;
-        tai_resource_find(&found, job->recipe->folders, path);
-        if (found.facts.kind == FILE_NONE || is_packaged(packer, found.real) ||
+        tai_resource_find(&found, build->config->folders, path);
+        if (found.info.kind == FILE_NONE || is_packaged(packer, found.real) ||
             strcmp(found.real, packer->output) == 0)
             continue;
         const struct ancestor *same = above;
         while (same && strcmp(same->real, found.real) != 0)
             same = same->above;
-        if (found.facts.kind == FILE_REGULAR)
-            tai_web_job_put(job, &packer->paths, (const void *)&path, sizeof path);
+        if (found.info.kind == FILE_REGULAR)
+            tai_build_put(build, &packer->paths, (const void *)&path, sizeof path);
         else if (!same)
-            gather(packer, tai_web_job_format(job, "%s/", path),
+            gather(packer, tai_build_format(build, "%s/", path),
                    &(struct ancestor){found.real, above});
     }
     tai_buffer_free(&names);
@@ -67,42 +67,42 @@ static void gather(struct packer *packer, const char *folder, const struct ances
 static void note_named(struct packer *packer, const char *path)
 {
     struct resource found;
-    tai_resource_find(&found, packer->job.recipe->folders, path);
-    if ((found.facts.kind == FILE_REGULAR && strcmp(found.real, packer->output) != 0) ||
-        (found.facts.kind == FILE_NONE && tai_is_client_script(path)))
-        tai_web_job_list(&packer->job, &packer->paths,
-                         tai_web_job_copy(&packer->job, span_of(path)));
+    tai_resource_find(&found, packer->build.config->folders, path);
+    if ((found.info.kind == FILE_REGULAR && strcmp(found.real, packer->output) != 0) ||
+        (found.info.kind == FILE_NONE && tai_is_client_script(path)))
+        tai_build_add_unique(&packer->build, &packer->paths,
+                             tai_build_copy(&packer->build, span_of(path)));
 }
 
 static void add(struct packer *packer, const char *path)
 {
-    struct web_job job = {.recipe = packer->job.recipe};
+    struct build build = {.config = packer->build.config};
     struct buffer imports = {0};
-    asset made = tai_make(&job, path, &imports);
-    const asset *kept = job.has_failed ? NULL : ta_keep(packer->cx, asset, made);
-    if (!kept || !tai_shelf_add(&packer->shelf, kept)) {
-        tai_web_job_fail(&packer->job, (struct place){0}, "%s",
-                         job.has_failed ? job.error.view.message : "out of memory");
+    asset made = tai_asset_build(&build, path, &imports);
+    const asset *kept = build.has_failed ? NULL : ta_keep(packer->cx, asset, made);
+    if (!kept || !tai_asset_cache_add(&packer->cache, kept)) {
+        tai_build_fail(&packer->build, (struct location){0}, "%s",
+                       build.has_failed ? build.error.view.message : "out of memory");
         ta_drop(packer->cx, kept);
     }
-    for (size_t i = 0; i < list_count(&imports); i++)
-        tai_web_job_list(&packer->job, &packer->imports,
-                         tai_web_job_copy(&packer->job, span_of(list_items(&imports)[i])));
-    for (size_t i = 0; i < list_count(&job.named); i++)
-        note_named(packer, list_items(&job.named)[i]);
+    for (size_t i = 0; i < string_count(&imports); i++)
+        tai_build_add_unique(&packer->build, &packer->imports,
+                             tai_build_copy(&packer->build, span_of(string_items(&imports)[i])));
+    for (size_t i = 0; i < string_count(&build.named); i++)
+        note_named(packer, string_items(&build.named)[i]);
     tai_buffer_free(&imports);
-    tai_web_job_free(&job);
+    tai_build_free(&build);
 }
 
 /* An index, the fallback, or a file with a doctype is a page even if another imports it. */
 static bool is_whole_page(const struct packer *packer, const char *path)
 {
-    struct web_job job = {.recipe = packer->job.recipe};
+    struct build build = {.config = packer->build.config};
     bool is_whole =
         tai_media_of(path)->kind == MEDIA_PAGE &&
-        (tai_path_has_ending(path, INDEX_NAME) || strcmp(path, job.recipe->fallback) == 0 ||
-         strcasestr(tai_web_job_read_text(&job, path, (struct place){0}), "<!doctype"));
-    tai_web_job_free(&job);
+        (tai_path_has_ending(path, INDEX_NAME) || strcmp(path, build.config->fallback) == 0 ||
+         strcasestr(tai_build_read_text(&build, path, (struct location){0}), "<!doctype"));
+    tai_build_free(&build);
     return is_whole;
 }
 
@@ -110,10 +110,11 @@ static bool is_whole_page(const struct packer *packer, const char *path)
 static void add_all(struct packer *packer)
 {
     for (int round = 0; round < 2; round++) {
-        for (size_t i = 0; i < list_count(&packer->paths) && !packer->job.has_failed; i++) {
-            const char *path = list_items(&packer->paths)[i];
-            if (!tai_shelf_find(&packer->shelf, path) &&
-                (round == 0 ? is_whole_page(packer, path) : !tai_list_has(&packer->imports, path)))
+        for (size_t i = 0; i < string_count(&packer->paths) && !packer->build.has_failed; i++) {
+            const char *path = string_items(&packer->paths)[i];
+            if (!tai_asset_cache_find(&packer->cache, path) &&
+                (round == 0 ? is_whole_page(packer, path)
+                            : !tai_strings_contain(&packer->imports, path)))
                 add(packer, path);
         }
     }
@@ -134,30 +135,30 @@ static bool seal(uint8_t head[PACK_HEAD_BYTES], const struct span *spans, size_t
 
 static void write_out(struct packer *packer, const char *file)
 {
-    struct web_job *job = &packer->job;
+    struct build *build = &packer->build;
     uint8_t head[PACK_HEAD_BYTES] = PACK_MAGIC;
     struct buffer entries = {0};
     struct buffer spans = {0};
-    tai_web_job_put(job, &spans, (struct span[]){{head, sizeof head}, {NULL, 0}},
-                    2 * sizeof(struct span));
-    for (size_t i = 0; i < shelf_count(&packer->shelf); i++) {
-        const asset *each = shelf_assets(&packer->shelf)[i];
+    tai_build_put(build, &spans, (struct span[]){{head, sizeof head}, {NULL, 0}},
+                  2 * sizeof(struct span));
+    for (size_t i = 0; i < asset_cache_count(&packer->cache); i++) {
+        const asset *each = asset_cache_items(&packer->cache)[i];
         pack_entry entry = {each->path,       each->type,        each->tag,      each->policy,
                             each->plain.size, each->brotli.size, each->gzip.size};
         struct span forms[] = {{each->plain.data, each->plain.size},
                                {each->brotli.data, each->brotli.size},
                                {each->gzip.data, each->gzip.size}};
-        tai_web_job_put(job, &entries, &entry, sizeof entry);
-        tai_web_job_put(job, &spans, forms, sizeof forms);
+        tai_build_put(build, &entries, &entry, sizeof entry);
+        tai_build_put(build, &spans, forms, sizeof forms);
     }
-    pack_index index = {job->recipe->fallback,
+    pack_index index = {build->config->fallback,
                         {buffer_items(&entries, pack_entry), buffer_count(&entries, pack_entry)}};
     ta_codec *codec = ta_codec_open(NULL);
     ta_bytes encoded = {0};
     if (!codec || ta_encode(codec, pack_index, &index, &encoded) != TA_OK)
-        tai_web_job_fail(job, (struct place){0}, "%s",
-                         codec ? ta_codec_error(codec)->message : "out of memory");
-    if (!job->has_failed) {
+        tai_build_fail(build, (struct location){0}, "%s",
+                       codec ? ta_codec_error(codec)->message : "out of memory");
+    if (!build->has_failed) {
         struct span *all = buffer_items(&spans, struct span);
         size_t count = buffer_count(&spans, struct span);
         all[1] = (struct span){encoded.data, encoded.size};
@@ -165,8 +166,8 @@ static void write_out(struct packer *packer, const char *file)
         store_le64(head + PACK_INDEX_SIZE_AT, encoded.size);
         int problem = seal(head, all, count) ? tai_file_replace(file, all, count) : -1;
         if (problem)
-            tai_web_job_fail(job, (struct place){file, 0}, "%s",
-                             problem > 0 ? strerror(problem) : "OpenSSL has no SHA-256");
+            tai_build_fail(build, (struct location){file, 0}, "%s",
+                           problem > 0 ? strerror(problem) : "OpenSSL has no SHA-256");
     }
     ta_codec_close(codec);
     tai_buffer_free(&entries);
@@ -176,22 +177,23 @@ static void write_out(struct packer *packer, const char *file)
 int ta_raw_pack(ta_ctx *cx, const char *file, const char *prefix, const ta_site_options *options)
 {
     struct packer packer = {.cx = cx};
-    recipe production = tai_recipe_of(&packer.job, options, prefix);
+    site_config production = tai_site_config_of(&packer.build, options, prefix);
     production.is_production = true;
-    packer.job.recipe = &production;
+    packer.build.config = &production;
     if (tai_file_real_path(file, packer.output) != 0)
         packer.output[0] = '\0';
     gather(&packer, "", NULL);
     add_all(&packer);
-    if (!packer.job.has_failed)
+    if (!packer.build.has_failed)
         write_out(&packer, file);
-    int status = packer.job.has_failed ? tai_site_refuse(cx, packer.job.error.view.message) : TA_OK;
+    int status =
+        packer.build.has_failed ? tai_site_refuse(cx, packer.build.error.view.message) : TA_OK;
 
-    for (size_t i = 0; i < shelf_count(&packer.shelf); i++)
-        ta_drop(cx, shelf_assets(&packer.shelf)[i]);
-    tai_buffer_free(&packer.shelf.assets);
+    for (size_t i = 0; i < asset_cache_count(&packer.cache); i++)
+        ta_drop(cx, asset_cache_items(&packer.cache)[i]);
+    tai_buffer_free(&packer.cache.assets);
     tai_buffer_free(&packer.paths);
     tai_buffer_free(&packer.imports);
-    tai_web_job_free(&packer.job);
+    tai_build_free(&packer.build);
     return status;
 }

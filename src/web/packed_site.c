@@ -24,17 +24,17 @@ static void stop(packed_site *self, ta_ctx *cx)
 static int packed_site_serve(packed_site *self, ta_ctx *cx, http_promise reply,
                              ta_http_request request)
 {
-    const struct shelf *shelf = &self->pack.shelf;
+    const struct asset_cache *cache = &self->pack.cache;
     char path[PATH_BYTES];
-    if (!tai_answer_begin(cx, reply, &request, path))
+    if (!tai_file_response_begin(cx, reply, &request, path))
         return TA_OK;
-    const asset *found = tai_shelf_find(shelf, path);
-    if (!found && tai_shelf_has_under(shelf, ta_fmt(cx, "%s/", path)))
-        return tai_answer_folder(cx, reply, &request);
-    if (!found && tai_answer_may_fall_back(&request))
-        found = tai_shelf_find(shelf, self->pack.index.fallback);
-    return found ? tai_answer_asset(cx, reply, &request, found, false)
-                 : tai_answer_missing(cx, reply);
+    const asset *found = tai_asset_cache_find(cache, path);
+    if (!found && tai_asset_cache_has_under(cache, ta_fmt(cx, "%s/", path)))
+        return tai_file_response_folder(cx, reply, &request);
+    if (!found && tai_file_response_may_fall_back(&request))
+        found = tai_asset_cache_find(cache, self->pack.index.fallback);
+    return found ? tai_file_response_asset(cx, reply, &request, found, false)
+                 : tai_file_response_missing(cx, reply);
 }
 
 static int serve(ta_ctx *cx, const char *url, packed_site *site, const char *name, ta_bytes bytes,

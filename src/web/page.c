@@ -3,8 +3,8 @@
  */
 #include "web/page.h"
 
+#include "web/bundle_tree.h"
 #include "web/esbuild.h"
-#include "web/stage.h"
 
 /*
  * An inline script runs at once, whatever its attributes. So a deferred script is stored in an
@@ -21,67 +21,68 @@
  * After "<!--" and "<script", HTML ignores the end tag until it has seen "-->". That is appended in
  * a comment, because an escape would show in a raw string or a regular expression's source.
  */
-static const char *make_safe(struct web_job *job, const char *text, bool is_script)
+static const char *make_safe(struct build *build, const char *text, bool is_script)
 {
     struct buffer safe = {0};
     const char *opening = is_script ? strstr(text, "<!--") : NULL;
     bool may_hide_end = opening && strcasestr(opening, "<script");
     for (const char *end; (end = strcasestr(text, is_script ? "</script" : "</style"));
          text = end + 1) {
-        tai_web_job_put(job, &safe, text, (size_t)(end - text));
-        job_add(job, &safe, "<\\");
+        tai_build_put(build, &safe, text, (size_t)(end - text));
+        build_add(build, &safe, "<\\");
     }
-    job_add(job, &safe, text);
-    while (job->recipe->is_production && safe.size > 0 && safe.bytes[safe.size - 1] == '\n')
+    build_add(build, &safe, text);
+    while (build->config->is_production && safe.size > 0 && safe.bytes[safe.size - 1] == '\n')
         safe.size--;
-    job_add(job, &safe, may_hide_end ? "\n//-->" : "");
-    return tai_web_job_keep(job, &safe);
+    build_add(build, &safe, may_hide_end ? "\n//-->" : "");
+    return tai_build_keep(build, &safe);
 }
 
-static void put_element(struct page *page, const char *attributes, const char *text, bool is_script)
+static void put_element(struct html_page *page, const char *attributes, const char *text,
+                        bool is_script)
 {
-    struct web_job *job = page->job;
+    struct build *build = page->build;
     const char *name = is_script ? "script" : "style";
-    text = make_safe(job, text, is_script);
+    text = make_safe(build, text, is_script);
     if (!*text && !*attributes)
         return;
     tai_policy_allow_text(page, is_script ? &page->script_sources : &page->style_sources, text,
                           false);
-    job_add(job, &page->markup, tai_web_job_format(job, "<%s%s>", name, attributes));
-    job_add(job, &page->markup, text);
-    job_add(job, &page->markup, tai_web_job_format(job, "</%s>", name));
+    build_add(build, &page->markup, tai_build_format(build, "<%s%s>", name, attributes));
+    build_add(build, &page->markup, text);
+    build_add(build, &page->markup, tai_build_format(build, "</%s>", name));
 }
 
 /* Text that contains an end tag cannot be written inline, so another script assigns it. */
-static void put_waiting_script(struct page *page, size_t index)
+static void put_waiting_script(struct html_page *page, size_t index)
 {
-    struct web_job *job = page->job;
-    const struct part *part = &parts_of(page)[index];
+    struct build *build = page->build;
+    const struct page_part *part = &parts_of(page)[index];
     const char *text = part->text;
     const char *filling = "";
     if (strcasestr(text, "</script")) {
         tai_policy_allow_text(page, &page->script_sources, text, false);
-        filling = tai_web_job_format(job, ";o.text=%s", tai_stage_quote(job, text));
+        filling = tai_build_format(build, ";o.text=%s", tai_quote_js(build, text));
         text = "";
     }
-    put_element(page, tai_web_job_format(job, " type=\"later/%zu\"%s", index, part->attributes),
+    put_element(page, tai_build_format(build, " type=\"later/%zu\"%s", index, part->attributes),
                 text, true);
-    put_element(page, "", tai_web_job_format(job, NOTE_LATER, filling), true);
+    put_element(page, "", tai_build_format(build, NOTE_LATER, filling), true);
 }
 
-static void put_part(struct page *page, size_t index)
+static void put_part(struct html_page *page, size_t index)
 {
-    const struct part *part = &parts_of(page)[index];
+    const struct page_part *part = &parts_of(page)[index];
     const char *module = part->is_async ? " type=\"module\" async" : " type=\"module\"";
     if (part->kind == PART_DEFERRED && !part->is_run_by_bundle &&
-        !page->job->recipe->is_production) {
-        job_add(page->job, &page->markup, part->tag);
+        !page->build->config->is_production) {
+        build_add(page->build, &page->markup, part->tag);
         return;
     }
     switch (part->kind) {
     case PART_MARKUP:
     case PART_MODULE:
-        job_add(page->job, &page->markup, part->kind == PART_MODULE ? part->tag : part->text);
+        build_add(page->build, &page->markup, part->kind == PART_MODULE ? part->tag : part->text);
         break;
     case PART_STYLE:
         put_element(page, part->attributes, part->text, false);
@@ -109,35 +110,35 @@ static void put_part(struct page *page, size_t index)
     }
 }
 
-static void minify(struct page *page)
+static void minify(struct html_page *page)
 {
     struct buffer pieces = {0};
     for (size_t i = 0; i < part_count(page); i++) {
-        struct part *part = &parts_of(page)[i];
-        struct piece piece = {&part->text, part->place, part->kind != PART_STYLE};
+        struct page_part *part = &parts_of(page)[i];
+        struct minify_item piece = {&part->text, part->location, part->kind != PART_STYLE};
         if (part->kind >= PART_STYLE && part->kind <= PART_ASYNC)
-            tai_web_job_put(page->job, &pieces, &piece, sizeof piece);
+            tai_build_put(page->build, &pieces, &piece, sizeof piece);
     }
-    tai_esbuild_minify(page->job, buffer_items(&pieces, struct piece),
-                       buffer_count(&pieces, struct piece));
+    tai_esbuild_minify(page->build, buffer_items(&pieces, struct minify_item),
+                       buffer_count(&pieces, struct minify_item));
     tai_buffer_free(&pieces);
 }
 
-struct finished_page tai_page_make(struct web_job *job, const char *path, struct buffer *imports)
+struct finished_page tai_page_make(struct build *build, const char *path, struct buffer *imports)
 {
-    struct page page = {.job = job};
-    tai_markup_read(&page, path, (struct place){0}, 0, false);
+    struct html_page page = {.build = build};
+    tai_markup_read(&page, path, (struct location){0}, 0, false);
     tai_page_end_markup(&page);
-    if (!job->has_failed)
+    if (!build->has_failed)
         tai_modules_bundle(&page);
-    if (!job->has_failed && job->recipe->is_production)
+    if (!build->has_failed && build->config->is_production)
         minify(&page);
-    for (size_t i = 0; i < part_count(&page) && !job->has_failed; i++)
+    for (size_t i = 0; i < part_count(&page) && !build->has_failed; i++)
         put_part(&page, i);
-    struct finished_page finished = {tai_web_job_keep(job, &page.markup), tai_policy_of(&page)};
+    struct finished_page finished = {tai_build_keep(build, &page.markup), tai_policy_of(&page)};
 
-    for (size_t i = 1; imports && i < list_count(&page.imports); i++)
-        tai_web_job_list(job, imports, list_items(&page.imports)[i]);
+    for (size_t i = 1; imports && i < string_count(&page.imports); i++)
+        tai_build_add_unique(build, imports, string_items(&page.imports)[i]);
     tai_page_free(&page);
     return finished;
 }

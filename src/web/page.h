@@ -5,7 +5,7 @@
 #ifndef WEB_PAGE_H
 #define WEB_PAGE_H
 
-#include "web/job.h"
+#include "web/build.h"
 
 enum part_kind {
     PART_MARKUP,
@@ -18,12 +18,12 @@ enum part_kind {
     PART_GONE,
 };
 
-struct part {
+struct page_part {
     enum part_kind kind;
     const char *text;
-    const char *attributes; /* each with a space before it */
-    struct place place;     /* where the text begins */
-    const char *key;        /* identifies a style sheet, to drop repeats */
+    const char *attributes;   /* each with a space before it */
+    struct location location; /* where the text begins */
+    const char *key;          /* identifies a style sheet, to drop repeats */
 
     /*
      * A module with a `base` is inline. Otherwise it is the file at `location`.
@@ -37,22 +37,22 @@ struct part {
     bool is_run_by_bundle;
 };
 
-struct page {
-    struct web_job *job;
+struct html_page {
+    struct build *build;
     const char *base; /* the address that its URLs are resolved from */
     struct buffer parts;
     struct buffer markup;  /* since the last part */
     struct buffer imports; /* the paths of its HTML files, and of its scripts */
     struct buffer scripts;
     const char *import_map;
-    struct place import_map_place;
+    struct location import_map_location;
     struct buffer script_sources; /* for its policy */
     struct buffer style_sources;
     bool is_verbatim; /* the current import is in an element that keeps comments */
 };
 
-#define parts_of(page) buffer_items(&(page)->parts, struct part)
-#define part_count(page) buffer_count(&(page)->parts, struct part)
+#define parts_of(page) buffer_items(&(page)->parts, struct page_part)
+#define part_count(page) buffer_count(&(page)->parts, struct page_part)
 
 struct finished_page {
     const char *text;
@@ -60,25 +60,25 @@ struct finished_page {
 };
 
 /* Adds the paths of the files that it imports to `imports`, if that is not NULL. */
-struct finished_page tai_page_make(struct web_job *job, const char *path, struct buffer *imports);
+struct finished_page tai_page_make(struct build *build, const char *path, struct buffer *imports);
 
 /* In parts.c. */
-void tai_page_free(struct page *page);
-void tai_page_end_markup(struct page *page);
-void tai_page_add(struct page *page, struct part part);
+void tai_page_free(struct html_page *page);
+void tai_page_end_markup(struct html_page *page);
+void tai_page_add(struct html_page *page, struct page_part part);
 
 /* Returns the JavaScript that runs the deferred or async script at this index. */
-const char *tai_page_runner(struct page *page, size_t index);
+const char *tai_page_runner(struct html_page *page, size_t index);
 
 /* In markup.c. With `is_hidden`, the file's visible content is hidden. */
-void tai_markup_read(struct page *page, const char *path, struct place from, unsigned depth,
+void tai_markup_read(struct html_page *page, const char *path, struct location from, unsigned depth,
                      bool is_hidden);
 
 /* In styles.c. */
 struct sheet {
     const char *text;
     const char *base;
-    struct place place;
+    struct location location;
     const char *attributes;
     const char *media; /* as an attribute, for the sheets that it imports */
     bool is_file;
@@ -87,18 +87,18 @@ struct sheet {
 };
 
 /* Adds the parts of a sheet. In production, those that it imports come before it. */
-void tai_styles_add(struct page *page, struct sheet sheet);
+void tai_styles_add(struct html_page *page, struct sheet sheet);
 
 /* Rebases the URLs in a style attribute. */
-const char *tai_styles_move(struct page *page, const char *text, const char *base);
+const char *tai_styles_rebase(struct html_page *page, const char *text, const char *base);
 
 /* In modules.c. */
-void tai_modules_bundle(struct page *page);
+void tai_modules_bundle(struct html_page *page);
 
 /* In policy.c. `sources` is one of the page's two lists. */
-void tai_policy_allow_text(struct page *page, struct buffer *sources, const char *text,
+void tai_policy_allow_text(struct html_page *page, struct buffer *sources, const char *text,
                            bool is_attribute);
-void tai_policy_allow_url(struct page *page, struct buffer *sources, const char *url);
-const char *tai_policy_of(struct page *page);
+void tai_policy_allow_url(struct html_page *page, struct buffer *sources, const char *url);
+const char *tai_policy_of(struct html_page *page);
 
 #endif

@@ -10,7 +10,7 @@
 
 #include <stdio.h>
 
-bool tai_path_is_sound(const char *path)
+bool tai_path_is_servable(const char *path)
 {
     for (const char *c = path; *c; c++) {
         bool begins_part = c == path || c[-1] == '/';
@@ -40,7 +40,7 @@ bool tai_path_of_url(char path[PATH_BYTES], struct span url)
         path[size++] = c;
     }
     path[size] = '\0';
-    return tai_path_is_sound(path);
+    return tai_path_is_servable(path);
 }
 
 bool tai_path_has_ending(const char *path, const char *ending)
@@ -54,15 +54,15 @@ static bool is_inside(const char *real, const char *folder)
 {
     size_t size = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
     return strncmp(real, folder, size) == 0 &&
-           (real[size] == '\0' || (real[size] == '/' && tai_path_is_sound(real + size + 1)));
+           (real[size] == '\0' || (real[size] == '/' && tai_path_is_servable(real + size + 1)));
 }
 
 void tai_resource_find_in(struct resource *found, folder_list folders, size_t index,
                           const char *path)
 {
     char joined[PATH_BYTES];
-    found->facts = (struct file_facts){0};
-    found->is_refused = !tai_path_is_sound(path);
+    found->info = (struct file_info){0};
+    found->is_refused = !tai_path_is_servable(path);
     if (found->is_refused ||
         snprintf(joined, sizeof joined, "%s/%s", folders.items[index], path) >=
             (int)sizeof joined ||
@@ -72,16 +72,16 @@ void tai_resource_find_in(struct resource *found, folder_list folders, size_t in
     for (size_t i = 0; i < folders.count; i++)
         found->is_refused &= !is_inside(found->real, folders.items[i]);
     if (!found->is_refused)
-        found->facts = tai_file_facts(found->real);
+        found->info = tai_file_info(found->real);
 }
 
 void tai_resource_find(struct resource *found, folder_list folders, const char *path)
 {
     bool was_refused = false;
-    found->facts = (struct file_facts){0};
-    for (size_t i = 0; i < folders.count && found->facts.kind == FILE_NONE; i++) {
+    found->info = (struct file_info){0};
+    for (size_t i = 0; i < folders.count && found->info.kind == FILE_NONE; i++) {
         tai_resource_find_in(found, folders, i, path);
         was_refused |= found->is_refused;
     }
-    found->is_refused = was_refused && found->facts.kind == FILE_NONE;
+    found->is_refused = was_refused && found->info.kind == FILE_NONE;
 }

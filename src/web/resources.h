@@ -16,13 +16,13 @@
 typedef ta_list(ta_str) folder_list;
 
 struct resource {
-    struct file_facts facts;
+    struct file_info info;
     bool is_refused; /* the file exists, but may not be served */
     char real[PATH_BYTES];
 };
 
 /* A trailing slash is allowed, and "" is the root. */
-bool tai_path_is_sound(const char *path);
+bool tai_path_is_servable(const char *path);
 
 /* Decodes the part of a URL after the prefix and its slash. Returns false for an invalid path. */
 bool tai_path_of_url(char path[PATH_BYTES], struct span url);

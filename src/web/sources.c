@@ -4,12 +4,12 @@
  * - Every lookup is recorded as a dependency, even if it finds no file.
  */
 #include "base/text.h"
-#include "web/job.h"
+#include "web/build.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-#define MOST_SOURCE_BYTES (1024 * MIB)
+#define MAX_SOURCE_BYTES (1024 * MIB)
 
 /* From cmake/script.cmake. */
 extern const unsigned char tai_script_plain[];
@@ -34,38 +34,38 @@ unsigned tai_lines_in(const char *text, size_t size)
     return count;
 }
 
-void tai_web_job_find(struct web_job *job, struct resource *found, const char *path)
+void tai_build_find(struct build *build, struct resource *found, const char *path)
 {
-    tai_resource_find(found, job->recipe->folders, path);
-    sighting seen = {tai_web_job_copy(job, span_of(path)), found->facts.stamp};
-    tai_web_job_put(job, &job->sightings, &seen, sizeof seen);
+    tai_resource_find(found, build->config->folders, path);
+    dependency seen = {tai_build_copy(build, span_of(path)), found->info.stamp};
+    tai_build_put(build, &build->dependencies, &seen, sizeof seen);
 }
 
-struct span tai_web_job_read(struct web_job *job, const char *path, struct place from)
+struct span tai_build_read(struct build *build, const char *path, struct location from)
 {
     struct resource found;
     struct buffer bytes = {0};
-    tai_web_job_find(job, &found, path);
-    if (found.facts.kind == FILE_NONE && tai_is_client_script(path))
+    tai_build_find(build, &found, path);
+    if (found.info.kind == FILE_NONE && tai_is_client_script(path))
         return tai_client_script();
     if (found.is_refused)
-        tai_web_job_fail(job, from, "%s leads out of the resource path, or to a dotfile", path);
-    if (found.facts.kind != FILE_REGULAR)
-        tai_web_job_fail(job, from, "%s is not a file on the resource path", path);
-    int problem = job->has_failed ? 0
-                  : found.facts.size > MOST_SOURCE_BYTES
+        tai_build_fail(build, from, "%s leads out of the resource path, or to a dotfile", path);
+    if (found.info.kind != FILE_REGULAR)
+        tai_build_fail(build, from, "%s is not a file on the resource path", path);
+    int problem = build->has_failed ? 0
+                  : found.info.size > MAX_SOURCE_BYTES
                       ? EFBIG
-                      : tai_file_read(found.real, found.facts.stamp, 0, SIZE_MAX, &bytes);
+                      : tai_file_read(found.real, found.info.stamp, 0, SIZE_MAX, &bytes);
     if (problem)
-        tai_web_job_fail(job, from, "%s cannot be read: %s", path,
-                         problem == ESTALE ? "it is being changed" : strerror(problem));
+        tai_build_fail(build, from, "%s cannot be read: %s", path,
+                       problem == ESTALE ? "it is being changed" : strerror(problem));
     size_t size = bytes.size;
-    const char *kept = tai_web_job_keep(job, &bytes);
-    return (struct span){kept, job->has_failed ? 0 : size};
+    const char *kept = tai_build_keep(build, &bytes);
+    return (struct span){kept, build->has_failed ? 0 : size};
 }
 
 /* What is not a character becomes a byte that is not UTF-8, and is reported as that. */
-static struct span from_utf16(struct web_job *job, struct span bytes)
+static struct span from_utf16(struct build *build, struct span bytes)
 {
     const uint8_t *in = bytes.bytes;
     bool is_big = in[0] == 0xfe;
@@ -80,43 +80,43 @@ static struct span from_utf16(struct web_job *job, struct span bytes)
             at += 2;
         }
         uint8_t letter[4];
-        tai_web_job_put(job, &text, letter, (size_t)(tai_utf8_put(letter, code) - letter));
+        tai_build_put(build, &text, letter, (size_t)(tai_utf8_put(letter, code) - letter));
     }
-    tai_web_job_put(job, &text, "\xff", bytes.size % 2);
+    tai_build_put(build, &text, "\xff", bytes.size % 2);
     size_t size = text.size;
-    const char *kept = tai_web_job_keep(job, &text);
-    return (struct span){kept, job->has_failed ? 0 : size};
+    const char *kept = tai_build_keep(build, &text);
+    return (struct span){kept, build->has_failed ? 0 : size};
 }
 
-const char *tai_web_job_read_text(struct web_job *job, const char *path, struct place from)
+const char *tai_build_read_text(struct build *build, const char *path, struct location from)
 {
-    struct span bytes = tai_web_job_read(job, path, from);
+    struct span bytes = tai_build_read(build, path, from);
     if (bytes.size >= 2 && (load_be16(bytes.bytes) == 0xfeff || load_le16(bytes.bytes) == 0xfeff))
-        bytes = from_utf16(job, bytes);
+        bytes = from_utf16(build, bytes);
     while (bytes.size >= 3 && memcmp(bytes.bytes, "\xef\xbb\xbf", 3) == 0)
         bytes = span_from(bytes, 3);
 
     const char *in = span_text(bytes);
     size_t valid = tai_utf8_valid_prefix(in, bytes.size);
     size_t plain = strnlen(in, bytes.size);
-    struct place place = {path, 1 + tai_lines_in(in, size_min(valid, plain))};
+    struct location location = {path, 1 + tai_lines_in(in, size_min(valid, plain))};
     if (plain < bytes.size && plain <= valid)
-        tai_web_job_fail(job, place,
-                         "there is a zero byte, as in UTF-16 without its byte-order mark; save the "
-                         "file as UTF-8");
+        tai_build_fail(build, location,
+                       "there is a zero byte, as in UTF-16 without its byte-order mark; save the "
+                       "file as UTF-8");
     if (valid < bytes.size)
-        tai_web_job_fail(job, place, "the byte 0x%02x is not UTF-8; save the file as UTF-8",
-                         (uint8_t)in[valid]);
+        tai_build_fail(build, location, "the byte 0x%02x is not UTF-8; save the file as UTF-8",
+                       (uint8_t)in[valid]);
 
     struct buffer text = {0};
-    for (const char *end = in + bytes.size; in < end && !job->has_failed;) {
+    for (const char *end = in + bytes.size; in < end && !build->has_failed;) {
         const char *stop = memchr(in, '\r', (size_t)(end - in));
-        tai_web_job_put(job, &text, in, (size_t)((stop ? stop : end) - in));
+        tai_build_put(build, &text, in, (size_t)((stop ? stop : end) - in));
         in = stop ? stop + 1 : end;
         if (stop && (in == end || *in != '\n'))
-            job_add(job, &text, "\n");
+            build_add(build, &text, "\n");
     }
-    return tai_web_job_keep(job, &text);
+    return tai_build_keep(build, &text);
 }
 
 static int by_name(const void *left, const void *right)
@@ -124,28 +124,28 @@ static int by_name(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-void tai_web_job_list_folder(struct web_job *job, const char *folder, struct buffer *names)
+void tai_build_list_folder(struct build *build, const char *folder, struct buffer *names)
 {
     struct buffer all = {0};
-    for (size_t i = 0; i < job->recipe->folders.count; i++) {
+    for (size_t i = 0; i < build->config->folders.count; i++) {
         struct resource found;
-        tai_resource_find_in(&found, job->recipe->folders, i, folder);
-        int problem = found.facts.kind == FILE_FOLDER ? tai_folder_list(found.real, &all) : 0;
+        tai_resource_find_in(&found, build->config->folders, i, folder);
+        int problem = found.info.kind == FILE_FOLDER ? tai_folder_list(found.real, &all) : 0;
         if (problem)
-            tai_web_job_fail(job, (struct place){0}, "the folder /%s cannot be read: %s", folder,
-                             strerror(problem));
+            tai_build_fail(build, (struct location){0}, "the folder /%s cannot be read: %s", folder,
+                           strerror(problem));
     }
     size_t size = all.size;
-    const char *first = tai_web_job_keep(job, &all);
-    for (const char *name = first; !job->has_failed && name < first + size;
+    const char *first = tai_build_keep(build, &all);
+    for (const char *name = first; !build->has_failed && name < first + size;
          name += strlen(name) + 1)
-        tai_web_job_put(job, names, (const void *)&name, sizeof name);
-    if (list_count(names) == 0)
+        tai_build_put(build, names, (const void *)&name, sizeof name);
+    if (string_count(names) == 0)
         return;
-    const char **items = list_items(names);
+    const char **items = string_items(names);
     size_t kept = 1;
-    qsort((void *)items, list_count(names), sizeof *items, by_name);
-    for (size_t i = 1; i < list_count(names); i++)
+    qsort((void *)items, string_count(names), sizeof *items, by_name);
+    for (size_t i = 1; i < string_count(names); i++)
         if (strcmp(items[i], items[kept - 1]) != 0)
             items[kept++] = items[i];
     names->size = kept * sizeof *items;

@@ -27,27 +27,27 @@ bool tai_tag_is(const struct element *element, const char *name)
                    name);
 }
 
-static void put_quoted(struct web_job *job, struct buffer *out, const char *value)
+static void put_quoted(struct build *build, struct buffer *out, const char *value)
 {
-    job_add(job, out, "\"");
+    build_add(build, out, "\"");
     for (const char *c = value; *c; c++) {
         if (*c == '"' || *c == '&')
-            job_add(job, out, *c == '"' ? "&quot;" : "&amp;");
+            build_add(build, out, *c == '"' ? "&quot;" : "&amp;");
         else
-            tai_web_job_put(job, out, c, 1);
+            tai_build_put(build, out, c, 1);
     }
-    job_add(job, out, "\"");
+    build_add(build, out, "\"");
 }
 
-const char *tai_tag_spell(struct web_job *job, const char *name, const char *value)
+const char *tai_tag_format_attribute(struct build *build, const char *name, const char *value)
 {
     struct buffer out = {0};
-    job_add(job, &out, " ");
-    job_add(job, &out, name);
-    job_add(job, &out, *value ? "=" : "");
+    build_add(build, &out, " ");
+    build_add(build, &out, name);
+    build_add(build, &out, *value ? "=" : "");
     if (*value)
-        put_quoted(job, &out, value);
-    return tai_web_job_keep(job, &out);
+        put_quoted(build, &out, value);
+    return tai_build_keep(build, &out);
 }
 
 static bool is_among(const char *name, const char *names)
@@ -62,21 +62,22 @@ static bool is_among(const char *name, const char *names)
 const char *tai_tag_attributes_but(struct document *document, const struct element *element,
                                    const char *names)
 {
-    struct web_job *job = document->page->job;
+    struct build *build = document->page->build;
     const GumboVector *all = &element->gumbo->attributes;
     struct buffer out = {0};
     for (unsigned i = 0; i < all->length; i++) {
         const GumboAttribute *attribute = all->data[i];
         if (!is_among(attribute->name, names))
-            job_add(job, &out, tai_tag_spell(job, attribute->name, attribute->value));
+            build_add(build, &out,
+                      tai_tag_format_attribute(build, attribute->name, attribute->value));
     }
-    return tai_web_job_keep(job, &out);
+    return tai_build_keep(build, &out);
 }
 
 /* "a.png 1x, b.png 2x" */
 static const char *move_candidates(struct document *document, const char *in)
 {
-    struct web_job *job = document->page->job;
+    struct build *build = document->page->build;
     struct buffer out = {0};
     while (*in) {
         size_t gap = strspn(in, SPACES ",");
@@ -84,20 +85,20 @@ static const char *move_candidates(struct document *document, const char *in)
         while (size > 0 && in[gap + size - 1] == ',')
             size--;
         size_t rest = strcspn(in + gap + size, ",");
-        const char *url = tai_web_job_copy(job, (struct span){in + gap, size});
-        tai_web_job_put(job, &out, in, gap);
-        job_add(job, &out, tai_url_move(job, url, document->base, document->page->base));
-        tai_web_job_put(job, &out, in + gap + size, rest);
+        const char *url = tai_build_copy(build, (struct span){in + gap, size});
+        tai_build_put(build, &out, in, gap);
+        build_add(build, &out, tai_url_rebase(build, url, document->base, document->page->base));
+        tai_build_put(build, &out, in + gap + size, rest);
         in += gap + size + rest;
     }
-    return tai_web_job_keep(job, &out);
+    return tai_build_keep(build, &out);
 }
 
 /* A value that contains a template binding is left for its library to resolve. */
 static const char *move_value(struct document *document, const struct element *element,
                               const GumboAttribute *attribute)
 {
-    struct page *page = document->page;
+    struct html_page *page = document->page;
     const char *name = attribute->name;
     const char *value = attribute->value;
     GumboTag tag = element->gumbo->tag;
@@ -108,13 +109,13 @@ static const char *move_value(struct document *document, const struct element *e
     if (strstr(value, "{{") || strstr(value, "[[") || tag == GUMBO_TAG_BASE)
         return value;
     if (is_url)
-        return tai_url_move(page->job, value, document->base, page->base);
+        return tai_url_rebase(page->build, value, document->base, page->base);
     if (is_among(name, " srcset imagesrcset "))
         return move_candidates(document, value);
-    return strcmp(name, "style") == 0 ? tai_styles_move(page, value, document->base) : value;
+    return strcmp(name, "style") == 0 ? tai_styles_rebase(page, value, document->base) : value;
 }
 
-static void allow(struct page *page, const char *name, const char *value)
+static void allow(struct html_page *page, const char *name, const char *value)
 {
     if (strcmp(name, "style") == 0)
         tai_policy_allow_text(page, &page->style_sources, value, true);
@@ -122,7 +123,7 @@ static void allow(struct page *page, const char *name, const char *value)
         tai_policy_allow_text(page, &page->script_sources, value, true);
 }
 
-void tai_tag_allow(struct page *page, const struct element *element)
+void tai_tag_allow(struct html_page *page, const struct element *element)
 {
     const GumboVector *all = &element->gumbo->attributes;
     for (unsigned i = 0; i < all->length; i++) {
@@ -132,20 +133,20 @@ void tai_tag_allow(struct page *page, const struct element *element)
 }
 
 /* Text between attribute values can have its white space collapsed, unless it has quotes. */
-static void put_between(struct web_job *job, struct buffer *out, const char *in, const char *end)
+static void put_between(struct build *build, struct buffer *out, const char *in, const char *end)
 {
-    bool is_plain = job->recipe->is_production && !memchr(in, '"', (size_t)(end - in)) &&
+    bool is_plain = build->config->is_production && !memchr(in, '"', (size_t)(end - in)) &&
                     !memchr(in, '\'', (size_t)(end - in));
     for (; in < end; in++) {
         bool is_space = is_plain && strchr(SPACES, *in);
         if (!is_space || !strchr(SPACES ">", in[1]))
-            tai_web_job_put(job, out, is_space ? " " : in, 1);
+            tai_build_put(build, out, is_space ? " " : in, 1);
     }
 }
 
-const char *tai_tag_moved(struct document *document, const struct element *element)
+const char *tai_tag_rebased(struct document *document, const struct element *element)
 {
-    struct web_job *job = document->page->job;
+    struct build *build = document->page->build;
     const GumboVector *all = &element->gumbo->attributes;
     const char *copied = element->start;
     struct buffer out = {0};
@@ -157,13 +158,13 @@ const char *tai_tag_moved(struct document *document, const struct element *eleme
             continue;
         const char *value = move_value(document, element, attribute);
         allow(document->page, attribute->name, value);
-        put_between(job, &out, copied, spelled.data);
+        put_between(build, &out, copied, spelled.data);
         if (strcmp(value, attribute->value) == 0)
-            tai_web_job_put(job, &out, spelled.data, spelled.length);
+            tai_build_put(build, &out, spelled.data, spelled.length);
         else
-            put_quoted(job, &out, value);
+            put_quoted(build, &out, value);
         copied = spelled.data + spelled.length;
     }
-    put_between(job, &out, copied, element->inside);
-    return tai_web_job_keep(job, &out);
+    put_between(build, &out, copied, element->inside);
+    return tai_build_keep(build, &out);
 }

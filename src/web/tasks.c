@@ -3,7 +3,7 @@
  */
 #include "web/tasks.h"
 
-#include "web/make.h"
+#include "web/asset.h"
 
 #include <errno.h>
 #include <tellask/tellask.h>
@@ -25,18 +25,19 @@ static const char *lend_text(ta_task *task, const char *text, bool *is_whole)
     return lend(task, text, strlen(text), is_whole);
 }
 
-TA_TASK(find_file, finding, (ta_list(ta_str), folders), (ta_str, path))
+TA_TASK(find_file, lookup_result, (ta_list(ta_str), folders), (ta_str, path))
 {
     struct resource found;
     bool is_whole = true;
     tai_resource_find(&found, folders, path);
-    struct file_facts facts = found.facts;
-    *result = (finding){(uint8_t)facts.kind, facts.size, facts.modified, facts.stamp,
-                        lend_text(task, facts.kind == FILE_REGULAR ? found.real : "", &is_whole)};
+    struct file_info info = found.info;
+    *result =
+        (lookup_result){(uint8_t)info.kind, info.size, info.modified, info.stamp,
+                        lend_text(task, info.kind == FILE_REGULAR ? found.real : "", &is_whole)};
     return is_whole ? TA_OK : TA_ENOMEM;
 }
 
-TA_TASK(read_file, ta_bytes, (finding, found), (uint64_t, offset), (size_t, size))
+TA_TASK(read_file, ta_bytes, (lookup_result, found), (uint64_t, offset), (size_t, size))
 {
     struct buffer bytes = {0};
     int problem = tai_file_read(found.real, found.stamp, offset, size, &bytes);
@@ -49,39 +50,41 @@ TA_TASK(read_file, ta_bytes, (finding, found), (uint64_t, offset), (size_t, size
     return is_whole ? TA_OK : TA_ENOMEM;
 }
 
-TA_TASK(make_asset, making, (recipe, how), (ta_str, path))
+TA_TASK(make_asset, build_result, (site_config, config), (ta_str, path))
 {
-    struct web_job job = {.recipe = &how};
+    struct build build = {.config = &config};
     bool is_whole = true;
-    asset made = tai_make(&job, path, NULL);
+    asset made = tai_asset_build(&build, path, NULL);
     made.tag = lend_text(task, made.tag, &is_whole);
     made.policy = lend_text(task, made.policy, &is_whole);
     ta_bytes *const forms[] = {&made.plain, &made.brotli, &made.gzip};
     for (size_t i = 0; i < count_of(forms); i++)
         forms[i]->data = lend(task, forms[i]->data, forms[i]->size, &is_whole);
 
-    size_t count = buffer_count(&job.sightings, sighting);
-    sighting *sightings = lend(task, job.sightings.bytes, job.sightings.size, &is_whole);
-    for (size_t i = 0; sightings && i < count; i++)
-        sightings[i].path = lend_text(task, sightings[i].path, &is_whole);
-    *result = (making){made,
-                       lend_text(task, job.has_failed ? job.error.view.message : "", &is_whole),
-                       {sightings, count}};
-    tai_web_job_free(&job);
+    size_t count = buffer_count(&build.dependencies, dependency);
+    dependency *dependencies =
+        lend(task, build.dependencies.bytes, build.dependencies.size, &is_whole);
+    for (size_t i = 0; dependencies && i < count; i++)
+        dependencies[i].path = lend_text(task, dependencies[i].path, &is_whole);
+    *result =
+        (build_result){made,
+                       lend_text(task, build.has_failed ? build.error.view.message : "", &is_whole),
+                       {dependencies, count}};
+    tai_build_free(&build);
     return is_whole ? TA_OK : TA_ENOMEM;
 }
 
-ta_future(finding) tai_task_find(ta_ctx *cx, folder_list folders, const char *path)
+ta_future(lookup_result) tai_task_find(ta_ctx *cx, folder_list folders, const char *path)
 {
     return ta_offload(cx, find_file, folders, path);
 }
 
-ta_future(ta_bytes) tai_task_read(ta_ctx *cx, finding found, uint64_t offset, size_t size)
+ta_future(ta_bytes) tai_task_read(ta_ctx *cx, lookup_result found, uint64_t offset, size_t size)
 {
     return ta_offload(cx, read_file, found, offset, size);
 }
 
-ta_future(making) tai_task_make(ta_ctx *cx, const recipe *how, const char *path)
+ta_future(build_result) tai_task_build(ta_ctx *cx, const site_config *config, const char *path)
 {
-    return ta_offload(cx, make_asset, *how, path);
+    return ta_offload(cx, make_asset, *config, path);
 }

@@ -4,19 +4,19 @@
 #ifndef WEB_TASKS_H
 #define WEB_TASKS_H
 
-#include "web/answer.h"
-#include "web/job.h"
+#include "web/build.h"
+#include "web/file_response.h"
 
-TA_STRUCT(finding, (uint8_t, kind), (uint64_t, size), (int64_t, modified), (uint64_t, stamp),
+TA_STRUCT(lookup_result, (uint8_t, kind), (uint64_t, size), (int64_t, modified), (uint64_t, stamp),
           (ta_str, real));
 
 /* `failure` is "" if the asset was built. */
-TA_STRUCT(making, (asset, made), (ta_str, failure), (ta_list(sighting), sightings));
+TA_STRUCT(build_result, (asset, made), (ta_str, failure), (ta_list(dependency), dependencies));
 
-ta_future(finding) tai_task_find(ta_ctx *cx, folder_list folders, const char *path);
+ta_future(lookup_result) tai_task_find(ta_ctx *cx, folder_list folders, const char *path);
 
 /* It fails if the file has changed. */
-ta_future(ta_bytes) tai_task_read(ta_ctx *cx, finding found, uint64_t offset, size_t size);
-ta_future(making) tai_task_make(ta_ctx *cx, const recipe *recipe, const char *path);
+ta_future(ta_bytes) tai_task_read(ta_ctx *cx, lookup_result found, uint64_t offset, size_t size);
+ta_future(build_result) tai_task_build(ta_ctx *cx, const site_config *config, const char *path);
 
 #endif

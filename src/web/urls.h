@@ -7,17 +7,17 @@
 #ifndef WEB_URLS_H
 #define WEB_URLS_H
 
-#include "web/job.h"
+#include "web/build.h"
 
-const char *tai_address_of_path(struct web_job *job, const char *path);
+const char *tai_address_of_path(struct build *build, const char *path);
 
 /* `base` is an address. */
-const char *tai_url_resolve(struct web_job *job, const char *base, const char *url);
+const char *tai_url_resolve(struct build *build, const char *base, const char *url);
 
 /* Returns an address's path, or NULL outside the site's prefix. An invalid path fails the build. */
-const char *tai_address_path(struct web_job *job, const char *address, struct place from);
+const char *tai_address_path(struct build *build, const char *address, struct location from);
 
 /* Rebases `url` from the address `from` to the address `to`. The result is often unchanged. */
-const char *tai_url_move(struct web_job *job, const char *url, const char *from, const char *to);
+const char *tai_url_rebase(struct build *build, const char *url, const char *from, const char *to);
 
 #endif

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <tellask/tellask.h>
 
-enum { MOST_STRUCTS = 64, MOST_TARGETS = 32 };
+enum { MAX_STRUCTS = 64, MAX_TARGETS = 32 };
 
 struct generator {
     uint64_t seed;
@@ -21,11 +21,11 @@ struct generator {
     bool for_json;  /* names, text and numbers are also of the sorts that JSON treats apart */
     unsigned flaws; /* if not 0, one leaf in so many is one that cannot be written */
     size_t budget;  /* of containers' items, and of types */
-    const ta_type *structs[MOST_STRUCTS + 1];
+    const ta_type *structs[MAX_STRUCTS + 1];
     size_t struct_count;
     bool has_dynamic; /* a type may be a ta_value, or be read as one */
     unsigned serial;
-    ta_object targets[MOST_TARGETS];
+    ta_object targets[MAX_TARGETS];
     size_t target_count;
 };
 
@@ -119,7 +119,7 @@ static inline const ta_type *make_struct(struct generator *g, unsigned depth, ui
         fields[i].flags = one_in(g, 8) ? TA_FLAG_REQUIRED : 0;
     }
     type->size = (uint32_t)size_round_up(type->size + 1, 8);
-    if (!is_call && g->struct_count < MOST_STRUCTS)
+    if (!is_call && g->struct_count < MAX_STRUCTS)
         g->structs[g->struct_count++] = type;
     return type;
 }
@@ -305,7 +305,7 @@ static inline void *make_target(struct generator *g, const ta_type *type)
         return NULL;
     g->budget--;
     char *target = zeroed(g, type->size);
-    if (g->target_count < MOST_TARGETS)
+    if (g->target_count < MAX_TARGETS)
         g->targets[g->target_count++] = (ta_object){type, target};
     make_value(g, type, target);
     return target;

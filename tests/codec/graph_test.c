@@ -240,7 +240,7 @@ TEST(a_ring_of_a_million_goes_through_a_file)
 
 /* Random graphs. Each node has its own id, so the shape can be checked without ta_equal. */
 
-enum { MOST_NODES = 300, MOST_LINKS = 12 };
+enum { MAX_NODES = 300, MAX_LINKS = 12 };
 
 static void assert_same_node(const node *original, const node *got, const node **found)
 {
@@ -260,17 +260,17 @@ static void assert_same_node(const node *original, const node *got, const node *
 
 TEST(random_typed_graphs_keep_their_shape_through_dynamic_values_too)
 {
-    static node nodes[MOST_NODES];
-    static node *links[MOST_NODES][MOST_LINKS];
+    static node nodes[MAX_NODES];
+    static node *links[MAX_NODES][MAX_LINKS];
     ta_codec *codecs[] = {open_codec(TA_MSGPACK), open_codec(TA_JSON)};
     for (uint64_t seed = 1, round = 0; round < 200; round++) {
-        size_t count = 1 + next_random(&seed) % (round % 8 ? 12 : MOST_NODES);
+        size_t count = 1 + next_random(&seed) % (round % 8 ? 12 : MAX_NODES);
         for (size_t i = 0; i < count; i++) {
-            for (size_t k = 0; k < MOST_LINKS; k++)
+            for (size_t k = 0; k < MAX_LINKS; k++)
                 links[i][k] = next_random(&seed) % 4 ? &nodes[next_random(&seed) % count] : NULL;
             nodes[i] = (node){(int64_t)i,
-                              links[i][MOST_LINKS - 1],
-                              {links[i], next_random(&seed) % (round % 3 ? 3 : MOST_LINKS)}};
+                              links[i][MAX_LINKS - 1],
+                              {links[i], next_random(&seed) % (round % 3 ? 3 : MAX_LINKS)}};
         }
         ta_codec *first = codecs[round % 2];
         ta_codec *second = codecs[round / 2 % 2];
@@ -280,12 +280,12 @@ TEST(random_typed_graphs_keep_their_shape_through_dynamic_values_too)
         node *got;
         assert_coded(first, ta_encode(first, ta_pointer(node), &start, &bytes));
         assert_coded(first, ta_decode(first, ta_pointer(node), bytes, &got));
-        assert_same_node(start, got, (const node *[MOST_NODES]){0});
+        assert_same_node(start, got, (const node *[MAX_NODES]){0});
         assert_coded(first, ta_decode(first, ta_value, bytes, &dynamic));
         ta_value *kept = ta_keep(NULL, ta_value, dynamic);
         assert_coded(second, ta_encode(second, ta_value, kept, &bytes));
         assert_coded(second, ta_decode(second, ta_pointer(node), bytes, &got));
-        assert_same_node(start, got, (const node *[MOST_NODES]){0});
+        assert_same_node(start, got, (const node *[MAX_NODES]){0});
         assert_true(ta_equal(ta_pointer(node), &got, &start));
         ta_drop(NULL, kept);
     }

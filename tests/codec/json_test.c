@@ -20,7 +20,7 @@ static void assert_both_parsers_agree(ta_bytes file)
     ta_value top;
     decoder->safe = decoder->end - DECODER_OVERREAD;
     if (memcmp(text, "\xef\xbb\xbf", 3) != 0) {
-        assert_int_equal(tai_json_parse_narrow(decoder, text, &(struct tree){.top = &top}),
+        assert_int_equal(tai_json_parse_portable(decoder, text, &(struct tree){.top = &top}),
                          is_good);
         assert_true(!is_good || ta_equal(ta_value, &top, chosen.top));
     }

@@ -112,7 +112,7 @@ static inline void rewrite_member(struct rewriter *r, ta_bytes member, bool has_
     rewrite_value(r, in, end);
 }
 
-/* Gives the members as spans, with those changes that the style asks for. */
+/* Returns the members as spans, with those changes that the style asks for. */
 static inline struct buffer choose_members(struct rewriter *r, const char *in, const char *end)
 {
     static const char unknown[] = "\"unknown\":[1.5e3,{\"a\":\"\\n\"},[],null]";

@@ -133,7 +133,7 @@ static inline void learn_shapes(struct twin *twin)
 }
 
 /*
- * Gives the bytes, which last until the next writing; or none, if both refuse the value.
+ * Returns the bytes, which last until the next writing; or none, if both refuse the value.
  *
  * A message that is too large is noticed when its sink grows, and a plan may grow it a value
  * sooner. So a small limit comes with a sink that need not grow, and a growing one with no limit.
@@ -193,7 +193,7 @@ static inline uint8_t *twins_copy_input(struct twins *twins, ta_bytes input)
     return bytes;
 }
 
-/* Gives the place for the value, from malloc. */
+/* Returns the place for the value, from malloc. */
 static inline void *begin_reading(struct twin *twin, const ta_type *type, size_t max_depth,
                                   size_t max_decoded)
 {

@@ -8,4 +8,4 @@ from conftest import ROOT
 
 def test_the_table_is_up_to_date():
     written = subprocess.check_output([sys.executable, ROOT / "scripts" / "powers.py"], text=True)
-    assert written == (ROOT / "src" / "codec" / "powers.c").read_text()
+    assert written == (ROOT / "src" / "codec" / "common" / "powers.c").read_text()

@@ -35,7 +35,7 @@ const SLACK = 64;
 /** A deeper value is suspected of having a cycle. */
 const TREE_DEPTH = 24;
 const FIRST_ROOM = 1 << 14;
-const MOST_KEPT_ROOM = 1 << 22;
+const MAX_KEPT_BYTES = 1 << 22;
 
 const utf8 = new TextEncoder();
 
@@ -358,7 +358,7 @@ export function encodeBorrowed(
     writer.sightings.clear();
     writer.definitions = -1;
     if (writer.shared.size > 0) writer.shared.clear();
-    if (writer.bytes.length <= MOST_KEPT_ROOM) idle = writer;
+    if (writer.bytes.length <= MAX_KEPT_BYTES) idle = writer;
   }
 }
 

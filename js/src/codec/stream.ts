@@ -26,7 +26,7 @@ export async function* piecesOf<T>(stream: ReadableStream<T>): AsyncGenerator<T>
 }
 
 class Splitter {
-  readonly #backlog = new InputBuffer();
+  readonly #buffer = new InputBuffer();
   #scan = { at: 0, remaining: 1 };
   /** The items left in the list that is being yielded item by item. */
   #itemsLeft = 0;
@@ -36,14 +36,14 @@ class Splitter {
   constructor(readonly options: StreamOptions) {}
 
   #pass(size: number): void {
-    this.#backlog.at += size;
+    this.#buffer.at += size;
     this.#offset += size;
     this.#scan = { at: 0, remaining: 1 };
   }
 
   /** Skips a list's header. It does not if the header is incomplete or the list is an envelope. */
   #openList(): boolean {
-    const { bytes, view, at, size } = this.#backlog;
+    const { bytes, view, at, size } = this.#buffer;
     const type = bytes[at];
     const head = type >> 4 === 9 ? 1 : type === 0xdc ? 3 : type === 0xdd ? 5 : 0;
     if (!head) throw faultAt("type", "a value is not a list", this.#offset);
@@ -56,7 +56,7 @@ class Splitter {
   }
 
   #isWhole(): boolean {
-    const { bytes, at } = this.#backlog;
+    const { bytes, at } = this.#buffer;
     const state = this.#scan;
     state.at += at;
     const isWhole = scan(state, bytes, bytes.length, this.#offset - at);
@@ -68,25 +68,25 @@ class Splitter {
 
   /** Adds the values that this piece completes. */
   add(piece: Uint8Array, values: unknown[]): void {
-    const backlog = this.#backlog;
-    backlog.add(piece);
-    setInput(backlog.bytes, backlog.view);
-    while (backlog.size > 0) {
+    const buffer = this.#buffer;
+    buffer.add(piece);
+    setInput(buffer.bytes, buffer.view);
+    while (buffer.size > 0) {
       if (this.options.items && this.#itemsLeft === 0 && this.#openList()) continue;
       if (!this.#isWhole()) break;
-      const end = backlog.at + this.#scan.at;
-      const value = readValue(backlog.at, end, this.options, undefined, this.#offset);
+      const end = buffer.at + this.#scan.at;
+      const value = readValue(buffer.at, end, this.options, undefined, this.#offset);
       if (!this.options.items || this.#itemsLeft > 0) values.push(value);
       else if (Array.isArray(value)) for (const item of value) values.push(item);
       else throw faultAt("type", "a value is not a list", this.#offset);
       if (this.#itemsLeft > 0) this.#itemsLeft--;
       this.#pass(this.#scan.at);
     }
-    backlog.keep();
+    buffer.keep();
   }
 
   end(): void {
-    const { size } = this.#backlog;
+    const { size } = this.#buffer;
     if (size > 0 || this.#itemsLeft > 0) throw faultAt("format", CUT_OFF, this.#offset + size);
   }
 }

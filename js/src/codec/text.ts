@@ -10,8 +10,8 @@
 import { input, refuse } from "./input.js";
 
 const SLOT_BITS = 12;
-const MOST_STRETCH = 8192;
-const MOST_CUT = 512;
+const MAX_WINDOW = 8192;
+const MAX_SLICE = 512;
 
 export const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
@@ -19,17 +19,17 @@ const strings = new Array<string>(1 << SLOT_BITS).fill("");
 const spellings = new Int32Array(4 << SLOT_BITS);
 const longKeys = new Array<string>(256).fill("");
 
-const stretch = new Uint8Array(MOST_STRETCH + 4);
-const stretchWords = new Int32Array(stretch.buffer);
+const windowBytes = new Uint8Array(MAX_WINDOW + 4);
+const windowWords = new Int32Array(windowBytes.buffer);
 
 /** The window grows while strings follow each other closely. */
 function moveWindow(at: number, end: number): void {
   const isDense = at - input.textEnd < 256;
   const wanted = isDense ? 4 * (input.textEnd - input.textAt) : 0;
-  const size = Math.min(Math.max(wanted, end - at + 512), MOST_STRETCH, input.bytes.length - at);
-  stretch.set(input.bytes.subarray(at, at + size));
-  for (let i = size >> 2; i >= 0; i--) stretchWords[i] &= 0x7f7f7f7f;
-  input.text = utf8.decode(stretch.subarray(0, size));
+  const size = Math.min(Math.max(wanted, end - at + 512), MAX_WINDOW, input.bytes.length - at);
+  windowBytes.set(input.bytes.subarray(at, at + size));
+  for (let i = size >> 2; i >= 0; i--) windowWords[i] &= 0x7f7f7f7f;
+  input.text = utf8.decode(windowBytes.subarray(0, size));
   input.textAt = at;
   input.textEnd = at + size;
 }
@@ -49,7 +49,7 @@ function make(at: number, end: number, isAscii: boolean): string {
 
 function longText(at: number, end: number): string {
   const { view } = input;
-  let bits = end - at > MOST_CUT ? -1 : view.getInt32(end - 4, true);
+  let bits = end - at > MAX_SLICE ? -1 : view.getInt32(end - 4, true);
   if (bits !== -1) for (let i = at; i < end - 4; i += 4) bits |= view.getInt32(i, true);
   return make(at, end, !(bits & 0x80808080));
 }

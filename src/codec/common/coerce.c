@@ -23,12 +23,12 @@ static bool open_level(struct decoder *decoder, enum form form, const ta_type *t
 }
 
 /* Allocates a container's items. An empty container still gets a unique address. */
-static void *claim(struct decoder *decoder, size_t children, size_t count, size_t item_size)
+static void *alloc_items(struct decoder *decoder, size_t children, size_t count, size_t item_size)
 {
     if (unlikely(children > decoder->items_left)) {
         tai_decoder_refuse(decoder, TA_EFORMAT,
                            "a list or map claims %zu items, more than its message can hold", count);
-        tai_decoder_blame_token(decoder);
+        tai_decoder_locate_token(decoder);
         return NULL;
     }
     decoder->items_left -= children;
@@ -60,7 +60,7 @@ static bool keep_bytes(struct decoder *decoder, ta_value *value)
 static bool open_record(struct decoder *decoder, ta_value *value)
 {
     const struct shape *shape = value->as.bytes;
-    ta_pair *pairs = claim(decoder, shape->count, shape->count, sizeof *pairs);
+    ta_pair *pairs = alloc_items(decoder, shape->count, shape->count, sizeof *pairs);
     if (!pairs)
         return false;
     for (size_t i = 0; i < shape->count; i++) {
@@ -87,7 +87,7 @@ bool tai_coerce_dynamic(struct decoder *decoder, ta_value *value)
     size_t children = is_list ? value->count : size_multiply(value->count, 2);
     const void *source = value->as.items;
     value->as.items =
-        claim(decoder, children, value->count, is_list ? sizeof *value : sizeof(ta_pair));
+        alloc_items(decoder, children, value->count, is_list ? sizeof *value : sizeof(ta_pair));
     return value->as.items && open_level(decoder, is_list ? FORM_ITEMS : FORM_PAIRS,
                                          ta_typeof(ta_value), value->as.items, children, source);
 }
@@ -112,21 +112,22 @@ static bool clashes(const ta_type *one, const ta_type *other)
 }
 
 /* Returns the entry for this node as `type`, or as a dynamic value if `type` is NULL. */
-static struct identity *recall(struct decoder *decoder, const ta_value *node, const ta_type *type)
+static struct identity *shared_entry(struct decoder *decoder, const ta_value *node,
+                                     const ta_type *type)
 {
     struct identity key = identity_of_target(node, type);
-    const struct identity *rival =
-        type ? tai_identities_rival(&decoder->made, &key, clashes) : NULL;
-    if (rival) {
+    const struct identity *conflict =
+        type ? tai_identities_find_conflict(&decoder->made, &key, clashes) : NULL;
+    if (conflict) {
         tai_decoder_refuse(decoder, TA_ETYPE,
                            "a reference has the wrong type: one value would be both %s and %s",
-                           rival->type->name, type->name);
+                           conflict->type->name, type->name);
         return NULL;
     }
     size_t count = decoder->made.count;
-    size_t index = tai_identities_meet(&decoder->made, &key);
+    size_t index = tai_identities_add(&decoder->made, &key);
     if (index == SIZE_MAX)
-        return tai_decoder_starved(decoder, 0);
+        return tai_decoder_no_memory(decoder, 0);
     return index < count || decoder_charge(decoder, IDENTITY_BYTES)
                ? identities_at(&decoder->made, index)
                : NULL;
@@ -144,14 +145,14 @@ static bool check_classes_inside(struct decoder *decoder, const ta_value *token)
     return true;
 }
 
-static bool settle_any(struct decoder *decoder, const ta_value *token, ta_value *value)
+static bool coerce_any(struct decoder *decoder, const ta_value *token, ta_value *value)
 {
     *value = *token;
     if (token->kind < TA_LIST) {
         value->is_shared = false;
         return tai_coerce_dynamic(decoder, value);
     }
-    struct identity *made = token->is_shared ? recall(decoder, token, NULL) : NULL;
+    struct identity *made = token->is_shared ? shared_entry(decoder, token, NULL) : NULL;
     if (token->is_shared && (!made || made->repeated)) {
         value->as.uinteger = made ? made->value : 0;
         return made != NULL;
@@ -176,13 +177,13 @@ static bool may_build(struct decoder *decoder, const ta_type *type)
            tai_filter_check_declared(decoder->filter, type, decoder->walk.error);
 }
 
-static bool settle_target(struct decoder *decoder, const ta_type *type, const ta_value *token,
+static bool coerce_target(struct decoder *decoder, const ta_type *type, const ta_value *token,
                           void *pointer)
 {
     store_pointer(pointer, NULL);
     if (token->kind == TA_NIL)
         return true;
-    struct identity *made = token->is_shared ? recall(decoder, token, type) : NULL;
+    struct identity *made = token->is_shared ? shared_entry(decoder, token, type) : NULL;
     if (token->is_shared && (!made || made->value)) {
         memcpy(pointer, made ? &made->value : &(size_t){0}, sizeof made->value);
         return made != NULL;
@@ -254,8 +255,8 @@ static bool open_struct(struct decoder *decoder, const ta_type *type, const ta_v
                tai_coerce(decoder, type->fields[0].type, token, value);
     if (token->kind != TA_DICT && token->kind != TOKEN_SHAPED)
         return tai_decoder_mismatch(decoder, type, token);
-    if (!may_build(decoder, type) ||
-        (token->is_shared && (!recall(decoder, token, type) || !is_of_class(decoder, type, token))))
+    if (!may_build(decoder, type) || (token->is_shared && (!shared_entry(decoder, token, type) ||
+                                                           !is_of_class(decoder, type, token))))
         return false;
     if (type->flags & TA_FLAG_PARTIAL)
         memset(value, 0, type->size);
@@ -329,7 +330,7 @@ static const ta_field *alternative_named(const ta_type *type, const ta_value *na
     return found;
 }
 
-static bool settle_variant(struct decoder *decoder, const ta_type *type, const ta_value *token,
+static bool coerce_variant(struct decoder *decoder, const ta_type *type, const ta_value *token,
                            char *value)
 {
     ta_value name;
@@ -351,7 +352,7 @@ static bool settle_variant(struct decoder *decoder, const ta_type *type, const t
            tai_coerce(decoder, field->type, token, value + field->offset);
 }
 
-static bool settle_object(struct decoder *decoder, const ta_type *type, const ta_value *token,
+static bool coerce_object(struct decoder *decoder, const ta_type *type, const ta_value *token,
                           ta_object *object)
 {
     ta_value name;
@@ -359,11 +360,11 @@ static bool settle_object(struct decoder *decoder, const ta_type *type, const ta
     if (token->kind == TA_NIL || !find_class(decoder, type, token, &name))
         return token->kind == TA_NIL;
     if (decoder->unreached && !tai_filter_reach(decoder->filter, decoder->unreached))
-        return tai_decoder_starved(decoder, 0);
+        return tai_decoder_no_memory(decoder, 0);
     decoder->unreached = NULL;
     object->type =
         tai_filter_choose(decoder->filter, name.as.bytes, name.count, decoder->walk.error);
-    return object->type && settle_target(decoder, object->type, token, &object->value);
+    return object->type && coerce_target(decoder, object->type, token, &object->value);
 }
 
 /* Sequences. */
@@ -381,7 +382,7 @@ static bool open_sequence(struct decoder *decoder, const ta_type *type, const ta
         return open_level(decoder, in_pairs ? FORM_MAP : FORM_LIST, type, NULL, 0, value);
 
     size_t children = size_multiply(token->count, in_pairs ? 2 : 1);
-    struct sequence sequence = {claim(decoder, children, token->count, type->item->size),
+    struct sequence sequence = {alloc_items(decoder, children, token->count, type->item->size),
                                 token->count};
     memcpy(value, &sequence, sizeof sequence);
     bool must_be_unique = type->kind != TA_KIND_LIST && token->count > 1;
@@ -410,7 +411,7 @@ static bool open_custom(struct decoder *decoder, const ta_type *type, const ta_v
            tai_coerce(decoder, type->item, token, packed);
 }
 
-struct stand_in {
+struct placeholder {
     ta_type type;
     union {
         ta_value map;
@@ -430,22 +431,22 @@ static bool open_handle(struct decoder *decoder, const ta_type *type, const ta_v
     bool is_list = token->kind == TA_LIST && type->kind == TA_KIND_STREAM;
     if (!is_list && (token->kind != TA_DICT || token->count != 1))
         return tai_decoder_mismatch(decoder, type, token);
-    struct stand_in *stand_in = decoder_alloc(decoder, sizeof *stand_in);
-    if (!stand_in || !walk_push_after(&decoder->walk, type, value, stand_in))
+    struct placeholder *placeholder = decoder_alloc(decoder, sizeof *placeholder);
+    if (!placeholder || !walk_push_after(&decoder->walk, type, value, placeholder))
         return false;
-    stand_in->type = is_list ? list_type_of(type->item) : *ta_typeof(ta_value);
-    return tai_coerce(decoder, &stand_in->type, token, &stand_in->as);
+    placeholder->type = is_list ? list_type_of(type->item) : *ta_typeof(ta_value);
+    return tai_coerce(decoder, &placeholder->type, token, &placeholder->as);
 }
 
-static bool settle_handle(struct decoder *decoder, const struct level *level)
+static bool coerce_handle(struct decoder *decoder, const struct level *level)
 {
-    const struct stand_in *stand_in = level->source;
+    const struct placeholder *placeholder = level->source;
     struct handle_codec *handle_codec = decoder->handle_codec;
     ta_handle *handle = (ta_handle *)(void *)level->base;
-    if (stand_in->type.kind == TA_KIND_LIST)
-        return handle_codec->fill(handle_codec, level->type, stand_in->as.items, handle,
+    if (placeholder->type.kind == TA_KIND_LIST)
+        return handle_codec->fill(handle_codec, level->type, placeholder->as.items, handle,
                                   decoder->walk.error);
-    const ta_value *number = ta_find(&stand_in->as.map, handle_key(level->type));
+    const ta_value *number = ta_find(&placeholder->as.map, handle_key(level->type));
     if (!number || number->kind != TA_INT || number->as.uinteger >= UINT32_MAX)
         return tai_decoder_refuse(decoder, TA_ETYPE, "expected {\"%s\": its number}",
                                   handle_key(level->type));
@@ -473,15 +474,15 @@ bool tai_coerce(struct decoder *decoder, const ta_type *type, const ta_value *to
     case TA_KIND_STRUCT:
         return open_struct(decoder, type, token, value);
     case TA_KIND_POINTER:
-        return settle_target(decoder, type->item, token, value);
+        return coerce_target(decoder, type->item, token, value);
     case TA_KIND_VARIANT:
-        return settle_variant(decoder, type, token, value);
+        return coerce_variant(decoder, type, token, value);
     case TA_KIND_OBJECT:
-        return settle_object(decoder, type, token, value);
+        return coerce_object(decoder, type, token, value);
     case TA_KIND_CUSTOM:
         return open_custom(decoder, type, token, value);
     case TA_KIND_ANY:
-        return settle_any(decoder, token, value);
+        return coerce_any(decoder, token, value);
     case TA_KIND_REF:
     case TA_KIND_STREAM:
         return open_handle(decoder, type, token, value);
@@ -505,7 +506,7 @@ bool tai_coerce_level(struct decoder *decoder)
     if (level->form != FORM_AFTER)
         return true;
     if (type->kind == TA_KIND_REF || type->kind == TA_KIND_STREAM)
-        return settle_handle(decoder, level);
+        return coerce_handle(decoder, level);
     if (type->kind != TA_KIND_CUSTOM)
         return tai_compare_check_unique(type, sequence_of(level->base), NULL, decoder->walk.error);
     return tai_custom_unpack(type, level->source, level->base, (ta_space){allocate, decoder, false},

@@ -16,7 +16,7 @@ const uint8_t *tai_decoder_refuse(struct decoder *decoder, int code, const char 
     return NULL;
 }
 
-bool tai_decoder_blame_token(struct decoder *decoder)
+bool tai_decoder_locate_token(struct decoder *decoder)
 {
     if (decoder->token)
         tai_error_prefix(decoder->walk.error, "at byte %" PRIu64,
@@ -24,7 +24,7 @@ bool tai_decoder_blame_token(struct decoder *decoder)
     return false;
 }
 
-void *tai_decoder_starved(struct decoder *decoder, size_t size)
+void *tai_decoder_no_memory(struct decoder *decoder, size_t size)
 {
     if (size <= decoder->bytes_left)
         tai_error_no_memory(decoder->walk.error);

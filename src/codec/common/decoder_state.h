@@ -123,8 +123,8 @@ COLD const uint8_t *tai_decoder_refuse(struct decoder *decoder, int code, const 
     PRINTF(3, 4);
 
 /* Prefixes the error that was just set with the current token's byte offset. */
-COLD bool tai_decoder_blame_token(struct decoder *decoder);
-COLD void *tai_decoder_starved(struct decoder *decoder, size_t size);
+COLD bool tai_decoder_locate_token(struct decoder *decoder);
+COLD void *tai_decoder_no_memory(struct decoder *decoder, size_t size);
 
 /* Returns the position after these bytes of text. */
 struct position tai_position_after(struct position from, const uint8_t *text, size_t size);
@@ -134,7 +134,7 @@ static ALWAYS_INLINE void *decoder_alloc(struct decoder *decoder, size_t size)
 {
     void *block = likely(size <= decoder->bytes_left) ? arena_alloc(decoder->arena, size) : NULL;
     if (unlikely(!block))
-        return tai_decoder_starved(decoder, size);
+        return tai_decoder_no_memory(decoder, size);
     decoder->bytes_left -= size;
     return block;
 }
@@ -143,43 +143,43 @@ static ALWAYS_INLINE void *decoder_alloc(struct decoder *decoder, size_t size)
 static inline bool decoder_charge(struct decoder *decoder, size_t size)
 {
     if (unlikely(size > decoder->bytes_left))
-        return tai_decoder_starved(decoder, size);
+        return tai_decoder_no_memory(decoder, size);
     decoder->bytes_left -= size;
     return true;
 }
 
 /* The arena's free space, cached in registers by a loop. End it before calling decoder_alloc. */
-struct lease {
+struct bump {
     char *cursor; /* not aligned */
     char *end;
     size_t ahead;
 };
 
-static ALWAYS_INLINE struct lease lease_begin(const struct decoder *decoder)
+static ALWAYS_INLINE struct bump bump_begin(const struct decoder *decoder)
 {
     size_t room = size_min(decoder->arena->room, decoder->bytes_left) & ~(size_t)7;
     char *cursor = decoder->arena->cursor;
-    return (struct lease){cursor, room > 0 ? cursor + room : cursor, decoder->arena->ahead};
+    return (struct bump){cursor, room > 0 ? cursor + room : cursor, decoder->arena->ahead};
 }
 
-static ALWAYS_INLINE size_t lease_room(const struct lease *lease)
+static ALWAYS_INLINE size_t bump_room(const struct bump *bump)
 {
-    return (uintptr_t)lease->end - (uintptr_t)lease->cursor;
+    return (uintptr_t)bump->end - (uintptr_t)bump->cursor;
 }
 
 /* Returns aligned memory, or NULL if it does not fit. `size` is a nonzero multiple of 8. */
-static ALWAYS_INLINE void *lease_take(struct lease *lease, size_t size)
+static ALWAYS_INLINE void *bump_take(struct bump *bump, size_t size)
 {
-    if (unlikely(size > lease_room(lease)))
+    if (unlikely(size > bump_room(bump)))
         return NULL;
-    char *block = lease->cursor + (-(uintptr_t)lease->cursor & 7);
-    lease->cursor = block + size;
+    char *block = bump->cursor + (-(uintptr_t)bump->cursor & 7);
+    bump->cursor = block + size;
     return block;
 }
 
-static ALWAYS_INLINE void lease_end(struct decoder *decoder, struct lease lease)
+static ALWAYS_INLINE void bump_end(struct decoder *decoder, struct bump bump)
 {
-    size_t used = ((uintptr_t)lease.cursor - (uintptr_t)decoder->arena->cursor + 7) & ~(size_t)7;
+    size_t used = ((uintptr_t)bump.cursor - (uintptr_t)decoder->arena->cursor + 7) & ~(size_t)7;
     decoder->bytes_left -= used;
     if (used > 0)
         arena_take(decoder->arena, used);

@@ -3,10 +3,10 @@
  */
 
 static uint8_t *put_container(struct encoder *encoder, uint8_t *out, const ta_type *type,
-                              const ta_value *value, bool has_passed)
+                              const ta_value *value, bool needs_visit)
 {
     struct identity key = identity_of_container(value);
-    if (key.address && (has_passed || !tracker_pass(&encoder->tracker, key.address))) {
+    if (key.address && (needs_visit || !tracker_note(&encoder->tracker, key.address))) {
         out = put_identity(encoder, out, &key);
         if (!out || key.repeated)
             return out;
@@ -17,7 +17,7 @@ static uint8_t *put_container(struct encoder *encoder, uint8_t *out, const ta_ty
 
 /* Writes a leaf, or opens a container. `needs_visit`: tracker_note has already returned false. */
 static NOINLINE uint8_t *put_dynamic(struct encoder *encoder, uint8_t *out, const ta_type *type,
-                                     const ta_value *value, bool has_passed)
+                                     const ta_value *value, bool needs_visit)
 {
     switch (value->kind) {
     case TA_NIL:
@@ -40,7 +40,7 @@ static NOINLINE uint8_t *put_dynamic(struct encoder *encoder, uint8_t *out, cons
         return put_ext(encoder, out, value);
     case TA_LIST:
     case TA_DICT:
-        return put_container(encoder, out, type, value, has_passed);
+        return put_container(encoder, out, type, value, needs_visit);
     default:
         return tai_encoder_refuse(encoder, TA_EINVAL, "a dynamic value has the unknown kind %d",
                                   value->kind);
@@ -49,7 +49,7 @@ static NOINLINE uint8_t *put_dynamic(struct encoder *encoder, uint8_t *out, cons
 
 /* The slow path: writes the top level's child that precedes `next`. */
 static NOINLINE uint8_t *put_dynamic_child(struct encoder *encoder, uint8_t *out,
-                                           const ta_value *next, bool has_passed)
+                                           const ta_value *next, bool needs_visit)
 {
     struct walk *walk = &encoder->walk;
     size_t depth = walk->depth;
@@ -61,7 +61,7 @@ static NOINLINE uint8_t *put_dynamic_child(struct encoder *encoder, uint8_t *out
         return NULL;
     size_t start = (size_t)(out - encoder->sink->start);
     encoder->has_odd_key |= is_key && next[-1].kind != TA_STRING;
-    out = put_dynamic(encoder, out, top->type, next - 1, has_passed);
+    out = put_dynamic(encoder, out, top->type, next - 1, needs_visit);
     if (out && is_key)
         return end_key(encoder, out, start);
     return out && walk->depth == depth ? end_value(out) : out;
@@ -82,30 +82,30 @@ static ALWAYS_INLINE uint8_t *put_dynamic_leaf(uint8_t *out, const uint8_t *limi
 }
 
 /* The state of the fast loop over dynamic values. The level's `index` is stale meanwhile. */
-struct run {
+struct write_run {
     const ta_value *next;
     const ta_value *last;
     const uint8_t *limit;
     bool has_keys; /* only set for JSON */
 };
 
-static ALWAYS_INLINE struct run run_of_top(struct encoder *encoder)
+static ALWAYS_INLINE struct write_run run_of_top(struct encoder *encoder)
 {
     const struct level *top = walk_top(&encoder->walk);
     const ta_value *base = (const ta_value *)(void *)top->base;
     if (unlikely(top->count == 0))
-        return (struct run){base, base, encoder_limit(encoder), false};
-    return (struct run){base + top->index, base + top->count, encoder_limit(encoder),
-                        FORMAT_IS_TEXT && top->form == FORM_PAIRS};
+        return (struct write_run){base, base, encoder_limit(encoder), false};
+    return (struct write_run){base + top->index, base + top->count, encoder_limit(encoder),
+                              FORMAT_IS_TEXT && top->form == FORM_PAIRS};
 }
 
-static ALWAYS_INLINE bool run_is_at_key(const struct run *run)
+static ALWAYS_INLINE bool run_is_at_key(const struct write_run *run)
 {
     return run->has_keys && ((uintptr_t)run->last - (uintptr_t)run->next) % sizeof(ta_pair) == 0;
 }
 
 /* Opens the container that the run has just passed, and continues inside it. */
-static ALWAYS_INLINE uint8_t *run_into(struct encoder *encoder, uint8_t *out, struct run *run)
+static ALWAYS_INLINE uint8_t *run_into(struct encoder *encoder, uint8_t *out, struct write_run *run)
 {
     const ta_value *value = run->next - 1;
     bool is_list = value->kind == TA_LIST;
@@ -113,14 +113,14 @@ static ALWAYS_INLINE uint8_t *run_into(struct encoder *encoder, uint8_t *out, st
     struct level *top = walk_top(&encoder->walk);
     top->index = (size_t)(run->next - (const ta_value *)(void *)top->base);
     push(encoder, out, is_list ? FORM_ITEMS : FORM_PAIRS, top->type, value->as.items, children);
-    *run = (struct run){value->as.items, value->as.items + children, run->limit,
-                        FORMAT_IS_TEXT && !is_list};
+    *run = (struct write_run){value->as.items, value->as.items + children, run->limit,
+                              FORMAT_IS_TEXT && !is_list};
     return is_list ? open_list(out, value->count) : open_dict(out, value->count);
 }
 
 /* Writes the run's next value if the fast path covers it. Otherwise it returns NULL. */
-static ALWAYS_INLINE uint8_t *run_on(struct encoder *encoder, uint8_t *out, struct run *run,
-                                     bool *has_passed)
+static ALWAYS_INLINE uint8_t *run_on(struct encoder *encoder, uint8_t *out, struct write_run *run,
+                                     bool *needs_visit)
 {
     bool is_key = run_is_at_key(run);
     const ta_value *value = run->next++;
@@ -141,21 +141,21 @@ static ALWAYS_INLINE uint8_t *run_on(struct encoder *encoder, uint8_t *out, stru
             return NULL;
         return end_value(put_empty(out, value->kind == TA_LIST));
     }
-    *has_passed = !tracker_pass(&encoder->tracker, value->as.items);
-    return unlikely(*has_passed) ? NULL : run_into(encoder, out, run);
+    *needs_visit = !tracker_note(&encoder->tracker, value->as.items);
+    return unlikely(*needs_visit) ? NULL : run_into(encoder, out, run);
 }
 
 /* Writes the top level, which is dynamic, and everything nested in it. */
 static NOINLINE uint8_t *put_dynamic_levels(struct encoder *encoder, uint8_t *out)
 {
     const size_t depth = encoder->walk.depth;
-    struct run run = run_of_top(encoder);
+    struct write_run run = run_of_top(encoder);
     for (;;) {
         while (likely(run.next != run.last)) {
-            bool has_passed = false;
-            uint8_t *end = run_on(encoder, out, &run, &has_passed);
+            bool needs_visit = false;
+            uint8_t *end = run_on(encoder, out, &run, &needs_visit);
             if (unlikely(!end)) {
-                end = put_dynamic_child(encoder, out, run.next, has_passed);
+                end = put_dynamic_child(encoder, out, run.next, needs_visit);
                 if (!end)
                     return NULL;
                 run = run_of_top(encoder);

@@ -181,7 +181,7 @@ static uint8_t *put_target(struct encoder *encoder, uint8_t *out, const ta_type 
 {
     if (!target)
         return put_nil(out);
-    if (unlikely(!tracker_pass(&encoder->tracker, target))) {
+    if (unlikely(!tracker_note(&encoder->tracker, target))) {
         struct identity key = identity_of_target(target, type);
         out = put_identity(encoder, out, &key);
         if (!out || key.repeated)
@@ -265,7 +265,7 @@ static uint8_t *put_local(struct encoder *encoder, uint8_t *out, const ta_type *
 {
     if (encoder->handle_codec && (type->kind == TA_KIND_REF || type->kind == TA_KIND_STREAM))
         return put_handle(encoder, out, type, load_le64(value));
-    if (!encoder->for_people)
+    if (!encoder->for_display)
         return tai_encoder_refuse(encoder, TA_ETYPE,
                                   "a value of the type %s cannot leave this process", type->name);
     char text[64];

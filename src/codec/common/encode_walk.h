@@ -70,11 +70,11 @@ static ALWAYS_INLINE uint8_t *leave(struct encoder *encoder, uint8_t *out)
 static NOINLINE uint8_t *put_identity(struct encoder *encoder, uint8_t *out, struct identity *key)
 {
     struct identity *entry = NULL;
-    enum meeting meeting = tai_tracker_meet(&encoder->tracker, key, &entry);
-    if (meeting != MEETING_FIRST && meeting != MEETING_AGAIN)
-        return tai_encoder_heed(encoder, out, meeting);
+    enum visit_result result = tai_tracker_visit(&encoder->tracker, key, &entry);
+    if (result != VISIT_FIRST && result != VISIT_AGAIN)
+        return tai_encoder_handle_visit(encoder, out, result);
     key->named |= entry->named;
-    key->repeated = meeting == MEETING_AGAIN;
+    key->repeated = result == VISIT_AGAIN;
     out = key->repeated ? put_again(encoder, out, entry) : put_first(encoder, out, entry);
     return out ? encoder_room(encoder, out, 0) : NULL;
 }

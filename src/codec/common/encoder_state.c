@@ -30,7 +30,7 @@ uint8_t *tai_encoder_too_large(struct encoder *encoder)
 bool tai_encoder_check_expansion(struct encoder *encoder)
 {
     tracker_begin(&encoder->tracker, TRACK_NOTHING);
-    size_t limit = encoder->max_bytes == SIZE_MAX ? MOST_GROWTH : encoder->max_bytes;
+    size_t limit = encoder->max_bytes == SIZE_MAX ? MAX_GROWTH : encoder->max_bytes;
     if (tai_sharing_check_expansion(encoder->type, encoder->value, limit, "max_message_bytes",
                                     encoder->walk.error) == TA_OK)
         return true;
@@ -38,11 +38,11 @@ bool tai_encoder_check_expansion(struct encoder *encoder)
     return false;
 }
 
-uint8_t *tai_encoder_heed(struct encoder *encoder, uint8_t *out, enum meeting meeting)
+uint8_t *tai_encoder_handle_visit(struct encoder *encoder, uint8_t *out, enum visit_result result)
 {
-    if (meeting == MEETING_NO_MEMORY)
+    if (result == VISIT_NO_MEMORY)
         return tai_encoder_refuse(encoder, TA_ENOMEM, "out of memory");
-    if (meeting != MEETING_SUSPECT)
+    if (result != VISIT_SUSPECT)
         return out;
     if (encoder->expands)
         return tai_encoder_check_expansion(encoder) ? out : NULL;
@@ -99,19 +99,19 @@ const ta_field *tai_encoder_choice(struct encoder *encoder, const ta_type *type,
 }
 
 bool tai_encoder_check_unique(struct encoder *encoder, const ta_type *type, struct sequence all,
-                              respell_fn *respell)
+                              normalize_fn *normalize)
 {
     struct identities *shared = &encoder->tracker.identities;
-    if (all.count < 2 || encoder->for_people)
+    if (all.count < 2 || encoder->for_display)
         return true;
-    if (respell && type_key(type)->kind > TA_KIND_ENUM)
-        return tai_compare_check_respelled(type, all, shared, respell, encoder->walk.error);
+    if (normalize && type_key(type)->kind > TA_KIND_ENUM)
+        return tai_compare_check_normalized(type, all, shared, normalize, encoder->walk.error);
     return tai_compare_check_unique(type, all, shared, encoder->walk.error);
 }
 
 bool tai_encoder_check_class(struct encoder *encoder, const ta_type *type)
 {
-    return encoder->for_people || !tai_type_field(type, CLASS_KEY, strlen(CLASS_KEY)) ||
+    return encoder->for_display || !tai_type_field(type, CLASS_KEY, strlen(CLASS_KEY)) ||
            tai_encoder_refuse(encoder, TA_ETYPE,
                               "%s has a field named \"" CLASS_KEY "\", which a variant or a "
                               "ta_object needs for the type's name; rename the field",
@@ -123,7 +123,7 @@ bool tai_encoder_check_alternative(struct encoder *encoder, const ta_type *varia
 {
     if (!tai_type_check_class(type_behind(held->type), encoder->walk.error))
         return false;
-    return encoder->for_people || !tai_type_is_shadowed(variant, held) ||
+    return encoder->for_display || !tai_type_is_shadowed(variant, held) ||
            tai_encoder_refuse(encoder, TA_ETYPE,
                               "the alternative %s of %s would be read as an earlier one, whose "
                               "struct is named %s too; give each its own struct",

@@ -34,7 +34,7 @@ struct encoder {
     struct handle_codec *handle_codec; /* or NULL */
     ta_format format;
     bool expands;     /* reference tracking is off */
-    bool for_people;  /* for ta_print: local handles are shown */
+    bool for_display; /* for ta_print: local handles are shown */
     const char *root; /* for JSON: the value's path in its text; NULL for "$" */
 
     /* State while writing a value. */
@@ -48,7 +48,7 @@ struct encoder {
     bool has_odd_key; /* JSON: a dynamic key that is not a string was written */
     uint32_t definitions;
     struct tracker tracker;
-    struct trail trail;
+    struct path_tree paths;
     struct arena scratch;
     struct walk walk;
     struct plans plans; /* for MessagePack */
@@ -59,7 +59,7 @@ struct encoder {
 enum { ENCODER_SLACK = 96 };
 
 /* The most that shared values may add to the output, if no limit is set. */
-#define MOST_GROWTH GIB
+#define MAX_GROWTH GIB
 
 /* With tracking off, output beyond this size triggers the check for cycles and expansion. */
 #define SUSPECT_BYTES (64 * MIB)
@@ -96,7 +96,7 @@ const ta_field *tai_encoder_choice(struct encoder *encoder, const ta_type *type,
 
 /* These reject what could not be read back, unless `for_display` is set. */
 bool tai_encoder_check_unique(struct encoder *encoder, const ta_type *type, struct sequence all,
-                              respell_fn *respell);
+                              normalize_fn *normalize);
 bool tai_encoder_check_class(struct encoder *encoder, const ta_type *type);
 bool tai_encoder_check_alternative(struct encoder *encoder, const ta_type *variant,
                                    const ta_field *held);
@@ -124,7 +124,7 @@ uint8_t *tai_encoder_grow_for_plan(struct encoder *encoder, uint8_t *out, size_t
 bool tai_encoder_check_expansion(struct encoder *encoder);
 
 /* Handles any result of tai_tracker_visit other than VISIT_FIRST and VISIT_AGAIN. */
-uint8_t *tai_encoder_heed(struct encoder *encoder, uint8_t *out, enum meeting meeting);
+uint8_t *tai_encoder_handle_visit(struct encoder *encoder, uint8_t *out, enum visit_result result);
 
 /* One pass of a format's general walk. */
 typedef uint8_t *encode_fn(struct encoder *encoder, uint8_t *out, const ta_type *type,

@@ -120,11 +120,11 @@ static ALWAYS_INLINE bool number_scale(uint64_t digits, int power, double *real)
                           : (double)(int64_t)digits * tai_number_exact_powers[power];
         return true;
     }
-    if (unlikely(digits == 0 || power < LEAST_POWER || power > MOST_POWER))
+    if (unlikely(digits == 0 || power < MIN_POWER || power > MAX_POWER))
         return false;
     int shift = __builtin_clzll(digits);
     digits <<= shift;
-    const struct wide *scale = &tai_powers_of_ten[power - LEAST_POWER];
+    const struct wide *scale = &tai_powers_of_ten[power - MIN_POWER];
     struct wide product = wide_product(digits, scale->high);
     if (unlikely((product.high & 0x1ff) == 0x1ff)) {
         struct wide rest = wide_product(digits, scale->low);

@@ -49,7 +49,7 @@ static double nearest(const uint8_t *in, const uint8_t *end, int64_t exponent)
     for (size_t i = 1; count <= 20 && i < count; i++)
         digits = digits * 10 + (uint64_t)(text[i] - '0');
     double real;
-    if (count <= 20 && exponent >= LEAST_POWER && exponent <= MOST_POWER &&
+    if (count <= 20 && exponent >= MIN_POWER && exponent <= MAX_POWER &&
         number_scale(digits, (int)exponent, &real))
         return real;
 

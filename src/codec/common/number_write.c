@@ -47,7 +47,7 @@ static ALWAYS_INLINE struct decimal shortest(uint64_t mantissa, int exponent, bo
 {
     int power = (exponent * 1262611 - (is_lopsided ? 524031 : 0)) >> 22;
     int shift = exponent + power_in_bits(-power) + 1;
-    struct wide scale = tai_powers_of_ten[-power - LEAST_POWER];
+    struct wide scale = tai_powers_of_ten[-power - MIN_POWER];
     scale.low += power > 0 || -power > LAST_EXACT_POWER;
 
     /* The unit is a quarter. The interval includes its ends if the mantissa is even. */

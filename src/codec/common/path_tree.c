@@ -6,24 +6,24 @@
 #include "codec/common/number.h"
 
 /* Reserves room for a node's text. `finish` then commits it. */
-static uint8_t *make_room(struct trail *trail, size_t size)
+static uint8_t *make_room(struct path_tree *paths, size_t size)
 {
-    bool has_room = tai_buffer_reserve(&trail->steps, sizeof(struct trail_step)) &&
-                    tai_buffer_reserve(&trail->text, size);
-    return has_room ? trail->text.bytes + trail->text.size : NULL;
+    bool has_room = tai_buffer_reserve(&paths->steps, sizeof(struct path_node)) &&
+                    tai_buffer_reserve(&paths->text, size);
+    return has_room ? paths->text.bytes + paths->text.size : NULL;
 }
 
-static size_t finish(struct trail *trail, size_t parent, const uint8_t *end)
+static size_t finish(struct path_tree *paths, size_t parent, const uint8_t *end)
 {
-    size_t at = trail->text.size;
-    trail->text.size = (size_t)(end - trail->text.bytes);
-    struct trail_step step = {parent, at, trail->text.size - at, 0};
+    size_t at = paths->text.size;
+    paths->text.size = (size_t)(end - paths->text.bytes);
+    struct path_node step = {parent, at, paths->text.size - at, 0};
     if (parent > 0) {
-        step.size += trail_step(trail, parent)->size;
-        step.depth = trail_step(trail, parent)->depth + 1;
+        step.size += path_tree_node(paths, parent)->size;
+        step.depth = path_tree_node(paths, parent)->depth + 1;
     }
-    tai_buffer_append(&trail->steps, &step, sizeof step);
-    return buffer_count(&trail->steps, struct trail_step);
+    tai_buffer_append(&paths->steps, &step, sizeof step);
+    return buffer_count(&paths->steps, struct path_node);
 }
 
 static uint8_t *put(uint8_t *out, const char *text)
@@ -31,16 +31,16 @@ static uint8_t *put(uint8_t *out, const char *text)
     return (uint8_t *)memcpy(out, text, strlen(text)) + strlen(text);
 }
 
-size_t tai_trail_begin(struct trail *trail, const char *root)
+size_t tai_path_tree_begin(struct path_tree *paths, const char *root)
 {
-    uint8_t *out = make_room(trail, strlen(root));
-    return out ? finish(trail, 0, put(out, root)) : 0;
+    uint8_t *out = make_room(paths, strlen(root));
+    return out ? finish(paths, 0, put(out, root)) : 0;
 }
 
-size_t tai_trail_add_index(struct trail *trail, size_t parent, size_t index)
+size_t tai_path_tree_add_index(struct path_tree *paths, size_t parent, size_t index)
 {
-    uint8_t *out = make_room(trail, NUMBER_ROOM);
-    return out ? finish(trail, parent, put(number_put_uint(put(out, "["), index), "]")) : 0;
+    uint8_t *out = make_room(paths, NUMBER_ROOM);
+    return out ? finish(paths, parent, put(number_put_uint(put(out, "["), index), "]")) : 0;
 }
 
 static bool is_ordinary(uint8_t c)
@@ -53,7 +53,8 @@ static bool is_ordinary(uint8_t c)
  * An unusual key goes in quotes. fastjson misreads slashes and brackets there, so a key that has
  * them gets a backslash before each unusual character instead.
  */
-size_t tai_trail_add_key(struct trail *trail, size_t parent, const uint8_t *key, size_t size)
+size_t tai_path_tree_add_key(struct path_tree *paths, size_t parent, const uint8_t *key,
+                             size_t size)
 {
     const uint8_t *end = key + size - 1;
     bool is_word = size > 2;
@@ -63,7 +64,7 @@ size_t tai_trail_add_key(struct trail *trail, size_t parent, const uint8_t *key,
         is_awkward |= *in == '/' || *in == '[' || *in == ']';
     }
     bool quoted = !is_word && !is_awkward;
-    uint8_t *out = make_room(trail, size_add(size_multiply(size, 3), 8));
+    uint8_t *out = make_room(paths, size_add(size_multiply(size, 3), 8));
     if (!out)
         return 0;
     out = put(out, quoted ? "['" : ".");
@@ -75,24 +76,24 @@ size_t tai_trail_add_key(struct trail *trail, size_t parent, const uint8_t *key,
         if (is_escape)
             *out++ = *key++;
     }
-    return finish(trail, parent, put(out, quoted ? "']" : ""));
+    return finish(paths, parent, put(out, quoted ? "']" : ""));
 }
 
-uint8_t *tai_trail_put(const struct trail *trail, size_t number, uint8_t *out)
+uint8_t *tai_path_tree_put(const struct path_tree *paths, size_t number, uint8_t *out)
 {
-    size_t size = trail_step(trail, number)->size;
+    size_t size = path_tree_node(paths, number)->size;
     while (number > 0) {
-        const struct trail_step *step = trail_step(trail, number);
-        size_t before = step->parent > 0 ? trail_step(trail, step->parent)->size : 0;
-        memcpy(out + before, trail->text.bytes + step->at, step->size - before);
+        const struct path_node *step = path_tree_node(paths, number);
+        size_t before = step->parent > 0 ? path_tree_node(paths, step->parent)->size : 0;
+        memcpy(out + before, paths->text.bytes + step->at, step->size - before);
         number = step->parent;
     }
     return out + size;
 }
 
-void tai_trail_free(struct trail *trail)
+void tai_path_tree_free(struct path_tree *paths)
 {
-    tai_buffer_free(&trail->steps);
-    tai_buffer_free(&trail->text);
-    trail->written = 0;
+    tai_buffer_free(&paths->steps);
+    tai_buffer_free(&paths->text);
+    paths->written = 0;
 }

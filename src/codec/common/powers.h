@@ -12,10 +12,10 @@ struct wide {
 };
 
 /* The powers from 10^0 to 10^LAST_EXACT_POWER are exact in 128 bits. */
-enum { LEAST_POWER = -342, MOST_POWER = 324, LAST_EXACT_POWER = 55 };
+enum { MIN_POWER = -342, MAX_POWER = 324, LAST_EXACT_POWER = 55 };
 
 /* The leading 128 bits of each, rounded down. */
-extern const struct wide tai_powers_of_ten[MOST_POWER - LEAST_POWER + 1]
+extern const struct wide tai_powers_of_ten[MAX_POWER - MIN_POWER + 1]
     __attribute__((visibility("hidden")));
 
 /* floor(log2(10^power)) */

@@ -135,7 +135,7 @@ bool tai_decoder_check_text(struct decoder *decoder, const char *text, size_t si
     if (valid < size)
         return tai_decoder_refuse(decoder, TA_EFORMAT, "the string %s is not UTF-8 at its byte %zu",
                                   tai_quote(text, size).text, valid) ||
-               tai_decoder_blame_token(decoder);
+               tai_decoder_locate_token(decoder);
     if (is_ta_str && strlen(text) < size)
         return tai_decoder_refuse(decoder, TA_ETYPE,
                                   "the string %s holds U+0000, which a ta_str cannot",

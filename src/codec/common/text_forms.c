@@ -101,24 +101,24 @@ uint8_t *tai_time_put(uint8_t *out, ta_time time)
 }
 
 /* Errors are sticky: after one the readers return 0, and the caller checks once. */
-struct reading {
+struct time_parser {
     const uint8_t *at;
     const uint8_t *end;
     bool failed;
 };
 
-static int64_t read_digits(struct reading *reading, ptrdiff_t fewest, ptrdiff_t most)
+static int64_t read_digits(struct time_parser *reading, ptrdiff_t min, ptrdiff_t max)
 {
     const uint8_t *first = reading->at;
     int64_t number = 0;
-    while (reading->at < reading->end && reading->at - first < most && *reading->at - 48U < 10)
+    while (reading->at < reading->end && reading->at - first < max && *reading->at - 48U < 10)
         number = number * 10 + (*reading->at++ - '0');
-    reading->failed |= reading->at - first < fewest;
+    reading->failed |= reading->at - first < min;
     return number;
 }
 
 /* Consumes and returns the next character if it is in `choices`. Otherwise it returns 0. */
-static int read_one_of(struct reading *reading, const char *choices)
+static int read_one_of(struct time_parser *reading, const char *choices)
 {
     if (reading->at == reading->end || !*reading->at || !strchr(choices, *reading->at))
         return 0;
@@ -126,7 +126,7 @@ static int read_one_of(struct reading *reading, const char *choices)
 }
 
 /* Reads one of `marks`, and then a two-digit number of at most `highest`. */
-static int64_t read_part(struct reading *reading, const char *marks, int64_t highest)
+static int64_t read_part(struct time_parser *reading, const char *marks, int64_t highest)
 {
     reading->failed |= *marks && !read_one_of(reading, marks);
     int64_t number = read_digits(reading, 2, 2);
@@ -134,7 +134,7 @@ static int64_t read_part(struct reading *reading, const char *marks, int64_t hig
     return number;
 }
 
-static int64_t read_day(struct reading *reading)
+static int64_t read_day(struct time_parser *reading)
 {
     int sign = read_one_of(reading, "+-");
     int64_t year = read_digits(reading, 4, sign ? 12 : 4) * (sign == '-' ? -1 : 1);
@@ -148,7 +148,7 @@ static int64_t read_day(struct reading *reading)
 
 bool tai_time_get(const uint8_t *text, size_t size, ta_time *time)
 {
-    struct reading reading = {text, text + size, false};
+    struct time_parser reading = {text, text + size, false};
     int64_t day = read_day(&reading);
     int64_t second = read_part(&reading, "Tt ", 23) * 3600;
     second += read_part(&reading, ":", 59) * 60;

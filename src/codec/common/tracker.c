@@ -5,7 +5,7 @@
 
 #define BITMAP_BYTES (REGION_WORDS * sizeof(uint64_t))
 
-static enum meeting watch(struct tracker *tracker, const char *address)
+static enum visit_result watch(struct tracker *tracker, const char *address)
 {
     /* The region's last byte, which is never NULL, is its key. */
     const char *key = address + (~(uintptr_t)address & ((1U << REGION_SHIFT) - 1));
@@ -14,26 +14,26 @@ static enum meeting watch(struct tracker *tracker, const char *address)
     if (!known) {
         void *bits = buffer_extend(&tracker->bitmaps, BITMAP_BYTES);
         if (!bits || !tai_table_set(&tracker->seen, key, at))
-            return MEETING_NO_MEMORY;
+            return VISIT_NO_MEMORY;
         memset(bits, 0, BITMAP_BYTES);
     }
     tracker->region = (uintptr_t)address >> REGION_SHIFT;
     tracker->bits = (uint64_t *)(void *)(tracker->bitmaps.bytes + at);
-    return tracker_set_bit(tracker->bits, (uintptr_t)address) ? MEETING_PLAIN : MEETING_SUSPECT;
+    return tracker_set_bit(tracker->bits, (uintptr_t)address) ? VISIT_PLAIN : VISIT_SUSPECT;
 }
 
 /* The sampling interval varies, so that it cannot stay out of step with a cycle. */
-static enum meeting sample(struct tracker *tracker, const void *address)
+static enum visit_result sample(struct tracker *tracker, const void *address)
 {
-    tracker->dice = tracker->dice * 1664525 + 1013904223;
-    tracker->countdown = 1 + (tracker->dice >> 21);
+    tracker->rng = tracker->rng * 1664525 + 1013904223;
+    tracker->countdown = 1 + (tracker->rng >> 21);
     if (table_find(&tracker->seen, address))
-        return MEETING_SUSPECT;
-    return tai_table_set(&tracker->seen, address, 0) ? MEETING_PLAIN : MEETING_NO_MEMORY;
+        return VISIT_SUSPECT;
+    return tai_table_set(&tracker->seen, address, 0) ? VISIT_PLAIN : VISIT_NO_MEMORY;
 }
 
-enum meeting tai_tracker_meet(struct tracker *tracker, const struct identity *key,
-                              struct identity **entry)
+enum visit_result tai_tracker_visit(struct tracker *tracker, const struct identity *key,
+                                    struct identity **entry)
 {
     if (tracker->tracking == TRACK_WATCH)
         return watch(tracker, key->address);
@@ -44,16 +44,16 @@ enum meeting tai_tracker_meet(struct tracker *tracker, const struct identity *ke
     size_t count = tracker->identities.count;
     size_t index = tai_identities_find(&tracker->identities, key);
     if (index == SIZE_MAX)
-        index = tai_identities_meet(&tracker->identities, key);
+        index = tai_identities_add(&tracker->identities, key);
     if (index == SIZE_MAX)
-        return MEETING_NO_MEMORY;
+        return VISIT_NO_MEMORY;
     *entry = identities_at(&tracker->identities, index);
 
     /* The analysis did not see what a custom type has just packed, so that may be shared. */
     (*entry)->repeated |= index == count;
     if (!(*entry)->repeated)
-        return MEETING_PLAIN;
-    return (*entry)->value == 0 ? MEETING_FIRST : MEETING_AGAIN;
+        return VISIT_PLAIN;
+    return (*entry)->value == 0 ? VISIT_FIRST : VISIT_AGAIN;
 }
 
 void tai_tracker_end(struct tracker *tracker)

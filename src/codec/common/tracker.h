@@ -19,7 +19,7 @@ enum { REGION_SHIFT = 13, REGION_WORDS = (1 << REGION_SHIFT) / 8 / 64 };
 /* A zeroed struct is ready for tracker_begin. */
 struct tracker {
     enum tracking tracking;
-    uint32_t dice;
+    uint32_t rng;
     size_t countdown;
     uintptr_t region; /* the latest, whose bitmap is `bits` */
     uint64_t *bits;
@@ -46,23 +46,23 @@ static ALWAYS_INLINE bool tracker_set_bit(uint64_t *bits, uintptr_t address)
 }
 
 /* The fast path for an object with identity. If it returns false, call tai_tracker_visit. */
-static ALWAYS_INLINE bool tracker_pass(struct tracker *tracker, const void *address)
+static ALWAYS_INLINE bool tracker_note(struct tracker *tracker, const void *address)
 {
     if (likely((uintptr_t)address >> REGION_SHIFT == tracker->region))
         return tracker_set_bit(tracker->bits, (uintptr_t)address);
     return tracker->tracking != TRACK_WATCH && --tracker->countdown > 0;
 }
 
-enum meeting {
-    MEETING_PLAIN,
-    MEETING_SUSPECT, /* watching or sampling: it may have been visited before */
-    MEETING_FIRST,   /* in a graph: it is shared, and `*entry` has the value 0 */
-    MEETING_AGAIN,
-    MEETING_NO_MEMORY,
+enum visit_result {
+    VISIT_PLAIN,
+    VISIT_SUSPECT, /* watching or sampling: it may have been visited before */
+    VISIT_FIRST,   /* in a graph: it is shared, and `*entry` has the value 0 */
+    VISIT_AGAIN,
+    VISIT_NO_MEMORY,
 };
 
-enum meeting tai_tracker_meet(struct tracker *tracker, const struct identity *key,
-                              struct identity **entry);
+enum visit_result tai_tracker_visit(struct tracker *tracker, const struct identity *key,
+                                    struct identity **entry);
 
 /* The first resets the tracker for the next value. The second also frees its memory. */
 void tai_tracker_end(struct tracker *tracker);

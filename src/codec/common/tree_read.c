@@ -61,7 +61,7 @@ bool tai_tree_read(struct decoder *decoder, const struct tree *tree, const ta_ty
     if (decoder->top_stays && type->kind == TA_KIND_STRUCT && tree->top->is_shared) {
         struct identity top = identity_of_target(tree->top, type);
         top.value = (uintptr_t)value;
-        tai_identities_meet(&decoder->made, &top);
+        tai_identities_add(&decoder->made, &top);
     }
     bool going = read_node(decoder, type, tree->top, value);
     while (going && walk->depth > 0) {

@@ -28,7 +28,7 @@ struct linker {
 static bool append(struct linker *linker, struct buffer *buffer, const void *pointer)
 {
     return tai_buffer_append(buffer, (const void *)&pointer, sizeof pointer) ||
-           tai_decoder_starved(linker->decoder, 0);
+           tai_decoder_no_memory(linker->decoder, 0);
 }
 
 static bool refuse(struct linker *linker, const struct json_path *path, const char *what)
@@ -95,11 +95,11 @@ static const void **sorted_pairs(struct linker *linker, const ta_value *object)
         tai_sort(object->as.pairs, object->count, sizeof(ta_pair), order_keys, NULL);
     if (!sorted || !append(linker, &linker->sorted, (const void *)sorted)) {
         ta_free((void *)sorted);
-        return tai_decoder_starved(linker->decoder, 0);
+        return tai_decoder_no_memory(linker->decoder, 0);
     }
     return tai_table_set(&linker->indexes, object->as.pairs, place)
                ? sorted
-               : tai_decoder_starved(linker->decoder, 0);
+               : tai_decoder_no_memory(linker->decoder, 0);
 }
 
 /* Finds a pair with this key. Returns the number of matches, at most 2, or -1 on an error. */
@@ -134,7 +134,7 @@ static int find_pair(struct linker *linker, const ta_value *object, ta_value key
 static bool step_into_object(struct linker *linker, struct json_path *path, struct path_step step)
 {
     if (!tai_buffer_reserve(&linker->name, step.size + 1))
-        return tai_decoder_starved(linker->decoder, 0);
+        return tai_decoder_no_memory(linker->decoder, 0);
     char *name = (char *)linker->name.bytes;
     size_t size = 0;
     for (size_t i = 0; i < step.size; i++) {

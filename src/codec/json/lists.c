@@ -10,7 +10,7 @@
 bool tai_json_add_list(struct decoder *decoder)
 {
     return tai_buffer_append(&decoder->json.lists, &(struct buffer){0}, sizeof(struct buffer)) ||
-           tai_decoder_starved(decoder, 0);
+           tai_decoder_no_memory(decoder, 0);
 }
 
 static void free_list(struct decoder *decoder, struct buffer *list)
@@ -24,13 +24,13 @@ char *tai_json_grow_list(struct decoder *decoder, size_t used, size_t more)
     struct buffer *list = json_list(decoder);
     size_t allowed = size_add(decoder->bytes_left, JSON_KEPT_BYTES);
     size_t others = size_min(decoder->json.list_bytes - list->capacity, allowed);
-    size_t most = size_min(decoder->bytes_left / 2 + JSON_KEPT_BYTES, allowed - others);
-    if (used + more > most)
-        return tai_decoder_starved(decoder, SIZE_MAX);
-    size_t capacity = size_min(size_max(2 * (used + more), 64), most);
+    size_t max = size_min(decoder->bytes_left / 2 + JSON_KEPT_BYTES, allowed - others);
+    if (used + more > max)
+        return tai_decoder_no_memory(decoder, SIZE_MAX);
+    size_t capacity = size_min(size_max(2 * (used + more), 64), max);
     uint8_t *bytes = ta_alloc(capacity);
     if (!bytes)
-        return tai_decoder_starved(decoder, 0);
+        return tai_decoder_no_memory(decoder, 0);
     if (used > 0)
         memcpy(bytes, list->bytes, used);
     free_list(decoder, list);

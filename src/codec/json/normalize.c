@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-static bool respell_bytes(ta_value *leaf, struct arena *scratch)
+static bool normalize_bytes(ta_value *leaf, struct arena *scratch)
 {
     uint8_t *text = arena_alloc(scratch, base64_size(leaf->count) + 1);
     if (text)
@@ -17,7 +17,7 @@ static bool respell_bytes(ta_value *leaf, struct arena *scratch)
     return text;
 }
 
-static bool respell_extension(ta_value *leaf, struct arena *scratch)
+static bool normalize_extension(ta_value *leaf, struct arena *scratch)
 {
     ta_pair *pairs = arena_alloc(scratch, 2 * sizeof *pairs);
     if (!pairs)
@@ -28,7 +28,7 @@ static bool respell_extension(ta_value *leaf, struct arena *scratch)
     return true;
 }
 
-static bool respell_number_or_time(ta_value *leaf, struct arena *scratch)
+static bool normalize_number_or_time(ta_value *leaf, struct arena *scratch)
 {
     uint8_t *text = arena_alloc(scratch, NUMBER_ROOM);
     if (!text)
@@ -42,12 +42,12 @@ static bool respell_number_or_time(ta_value *leaf, struct arena *scratch)
     return true;
 }
 
-bool tai_json_respell(ta_value *leaf, bool is_key, struct arena *scratch)
+bool tai_json_normalize(ta_value *leaf, bool is_key, struct arena *scratch)
 {
     if (leaf->kind == TA_BYTES)
-        return respell_bytes(leaf, scratch);
+        return normalize_bytes(leaf, scratch);
     if (leaf->kind == TA_EXT)
-        return respell_extension(leaf, scratch);
+        return normalize_extension(leaf, scratch);
     if (leaf->kind == TA_FLOAT && !isfinite(leaf->as.real))
         *leaf = ta_string(isnan(leaf->as.real) ? "NaN"
                           : leaf->as.real > 0  ? "Infinity"
@@ -55,6 +55,6 @@ bool tai_json_respell(ta_value *leaf, bool is_key, struct arena *scratch)
     else if (is_key && leaf->kind <= TA_BOOL)
         *leaf = ta_string(leaf->kind == TA_NIL ? "null" : leaf->as.boolean ? "true" : "false");
     else if (leaf->kind == TA_TIME || (is_key && leaf->kind != TA_STRING))
-        return respell_number_or_time(leaf, scratch);
+        return normalize_number_or_time(leaf, scratch);
     return true;
 }

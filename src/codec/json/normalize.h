@@ -7,6 +7,6 @@
 
 #include "value/compare.h"
 
-respell_fn tai_json_respell;
+normalize_fn tai_json_normalize;
 
 #endif

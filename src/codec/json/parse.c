@@ -10,5 +10,5 @@ bool tai_json_parse(struct decoder *decoder, struct tree *tree)
 
 bool tai_json_parse_from(struct decoder *decoder, const uint8_t *in, struct tree *tree)
 {
-    return (tai_json_has_wide() ? tai_json_parse_wide : tai_json_parse_narrow)(decoder, in, tree);
+    return (tai_json_has_avx2() ? tai_json_parse_avx2 : tai_json_parse_portable)(decoder, in, tree);
 }

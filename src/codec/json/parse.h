@@ -18,7 +18,7 @@ struct parser {
     ta_value *ceiling; /* below this, a key and a value fit */
     ta_value *open;    /* the innermost open container; initially a nil at the bottom */
     size_t depth;
-    struct lease lease;
+    struct bump bump;
 };
 
 /* Skips white space, and returns the next byte without consuming it. Returns 0 at the end. */
@@ -53,17 +53,17 @@ PIECE unsigned peek(const struct parser *parser, const uint8_t **cursor)
 
 PIECE const uint8_t *get_slowly(struct parser *parser, const uint8_t *in)
 {
-    lease_end(parser->decoder, parser->lease);
+    bump_end(parser->decoder, parser->bump);
     in = tai_json_scalar(parser->decoder, in, parser->top++);
-    parser->lease = lease_begin(parser->decoder);
+    parser->bump = bump_begin(parser->decoder);
     return in;
 }
 
 /* Copies a string while it looks for its end. */
 PIECE const uint8_t *get_string(struct parser *parser, const uint8_t *quote)
 {
-    char *text = parser->lease.cursor;
-    size_t room = lease_room(&parser->lease);
+    char *text = parser->bump.cursor;
+    size_t room = bump_room(&parser->bump);
     const uint8_t *in = quote + 1;
     for (size_t size = 0; likely(in + size < parser->safe && size + sizeof(vector) <= room);
          size += sizeof(vector)) {
@@ -77,8 +77,8 @@ PIECE const uint8_t *get_string(struct parser *parser, const uint8_t *quote)
         if (unlikely(in[size] != '"'))
             break;
         text[size] = '\0';
-        arena_fetch(parser->lease.ahead, text);
-        parser->lease.cursor = text + size + 1;
+        arena_fetch(parser->bump.ahead, text);
+        parser->bump.cursor = text + size + 1;
         value_set(parser->top++, TA_STRING, size, (uintptr_t)text);
         return in + size + 1;
     }
@@ -127,18 +127,18 @@ PIECE bool close_container(struct parser *parser, const uint8_t *at, struct tree
 {
     ta_value *open = parser->open;
     size_t children = (size_t)(parser->top - open) - 1;
-    ta_value *items = lease_take(&parser->lease, children * sizeof *items);
+    ta_value *items = bump_take(&parser->bump, children * sizeof *items);
     if (unlikely(!items)) {
-        lease_end(parser->decoder, parser->lease);
+        bump_end(parser->decoder, parser->bump);
         if (!(items = decoder_alloc(parser->decoder, children * sizeof *items)))
             return false;
-        parser->lease = lease_begin(parser->decoder);
+        parser->bump = bump_begin(parser->decoder);
     }
     if (children > 32)
         memcpy(items, open + 1, children * sizeof *items);
     else
         for (size_t i = 0; i < children; i++) {
-            arena_fetch(parser->lease.ahead, &items[i]);
+            arena_fetch(parser->bump.ahead, &items[i]);
             value_move(&items[i], &open[1 + i]);
         }
     bool is_dict = open->kind == TA_DICT;
@@ -148,9 +148,9 @@ PIECE bool close_container(struct parser *parser, const uint8_t *at, struct tree
     value_set(open, open->kind, children >> is_dict, (uintptr_t)items);
     if (likely(!is_dict || children != 2 || *items->as.string != '$'))
         return true;
-    lease_end(parser->decoder, parser->lease);
-    bool going = tai_json_inspect(parser->decoder, at, open, tree);
-    parser->lease = lease_begin(parser->decoder);
+    bump_end(parser->decoder, parser->bump);
+    bool going = tai_json_check_reference(parser->decoder, at, open, tree);
+    parser->bump = bump_begin(parser->decoder);
     return going;
 }
 
@@ -179,8 +179,8 @@ PIECE bool make_room(struct parser *parser, size_t used, size_t open)
     ta_value *bottom = buffer_items(stack, ta_value);
     parser->top = bottom + used;
     parser->open = bottom + open;
-    size_t most = size_min(json_stack_limit(parser->decoder) + JSON_STACK_STEP, UINT32_MAX);
-    parser->ceiling = bottom + size_min(stack->capacity / sizeof *bottom, most) - 1;
+    size_t max = size_min(json_stack_limit(parser->decoder) + JSON_STACK_STEP, UINT32_MAX);
+    parser->ceiling = bottom + size_min(stack->capacity / sizeof *bottom, max) - 1;
     return true;
 }
 
@@ -195,7 +195,7 @@ PIECE const uint8_t *get_member(struct parser *parser, const uint8_t *in, struct
         return likely(in) ? get_punctuation(parser, in, tree) : NULL;
     }
     if (unlikely(parser->depth >= parser->decoder->walk.max_depth) &&
-        !tai_json_go_deeper(parser->decoder, in, parser->depth + 1, tree))
+        !tai_json_too_deep(parser->decoder, in, parser->depth + 1, tree))
         return NULL;
     unsigned kind = first == '{' ? TA_DICT : TA_LIST;
     in++;
@@ -215,7 +215,7 @@ TARGET bool PARSE(struct decoder *decoder, const uint8_t *in, struct tree *tree)
     if (!make_room(&parser, 0, 0))
         return false;
     value_set(parser.top++, TA_NIL, 0, 0);
-    parser.lease = lease_begin(decoder);
+    parser.bump = bump_begin(decoder);
     do {
         const ta_value *bottom = buffer_items(&decoder->stack, ta_value);
         if (unlikely(parser.top >= parser.ceiling) &&
@@ -225,7 +225,7 @@ TARGET bool PARSE(struct decoder *decoder, const uint8_t *in, struct tree *tree)
             return false;
     } while (likely(parser.depth > 0));
 
-    lease_end(decoder, parser.lease);
+    bump_end(decoder, parser.bump);
     *tree->top = parser.top[-1];
     peek(&parser, &in);
     return in == decoder->end || tai_json_malformed(decoder, in, "expected the end of the text");

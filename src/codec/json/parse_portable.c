@@ -3,7 +3,7 @@
  */
 #include "base/text.h"
 
-#define PARSE tai_json_parse_narrow
+#define PARSE tai_json_parse_portable
 #define TARGET
 #define vector_bits lanes_bits
 

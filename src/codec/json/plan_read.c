@@ -72,12 +72,12 @@ OPERATION(read_bool)
     return in + 5 - is_true;
 }
 
-#define DEFINE_INTEGER(name, type, least, most)                                   \
+#define DEFINE_INTEGER(name, type, min, max)                                      \
     OPERATION(name)                                                               \
     {                                                                             \
         int64_t number;                                                           \
         const uint8_t *next = number_get_integer(in, &number);                    \
-        if (unlikely(!next || number < (least) || number > (most)))               \
+        if (unlikely(!next || number < (min) || number > (max)))                  \
             return JUMP(read_leaf);                                               \
         __builtin_memcpy(base + op->offset, &(type){(type)number}, sizeof(type)); \
         return next;                                                              \
@@ -405,7 +405,7 @@ OPERATION(read_nested)
 }
 
 /* How far a struct has been read. */
-struct progress {
+struct struct_progress {
     const uint8_t *in;    /* after its last complete member, or at its brace */
     const struct op *key; /* of the current field, or of the likely next one */
     uint64_t seen;        /* a bit for each field that has been read */
@@ -413,7 +413,7 @@ struct progress {
 };
 
 static COLD const uint8_t *suspend_struct(const ta_type *type, char *base, struct decoder *decoder,
-                                          const struct progress *at)
+                                          const struct struct_progress *at)
 {
     bool has_begun = decoder->walk.suspended > 0;
     bool is_at_brace = !has_begun && at->members == 0;
@@ -454,7 +454,7 @@ static ALWAYS_INLINE const uint8_t *get_key(const struct op *plan, const uint8_t
 }
 
 /* Reads the next member. Returns false if the plan must stop. */
-static ALWAYS_INLINE bool get_member(const struct op *plan, struct progress *at, char *base,
+static ALWAYS_INLINE bool get_member(const struct op *plan, struct struct_progress *at, char *base,
                                      struct decoder *decoder, size_t depth)
 {
     const uint8_t *in = at->members == 0 ? at->in + 1 : pass_byte(decoder, at->in, ',');
@@ -480,10 +480,11 @@ static ALWAYS_INLINE bool get_member(const struct op *plan, struct progress *at,
 }
 
 /* Reads the rest of a struct, with its fields in any order. */
-static NOINLINE const uint8_t *get_members(const struct op *plan, const struct progress *from,
-                                           char *base, struct decoder *decoder, size_t depth)
+static NOINLINE const uint8_t *get_members(const struct op *plan,
+                                           const struct struct_progress *from, char *base,
+                                           struct decoder *decoder, size_t depth)
 {
-    struct progress at = *from;
+    struct struct_progress at = *from;
     while (get_member(plan, &at, base, decoder, depth))
         continue;
     const ta_type *type = plan->type;
@@ -493,7 +494,7 @@ static NOINLINE const uint8_t *get_members(const struct op *plan, const struct p
                         tai_coerce_missing(decoder, type, base, at.seen)))
         return end;
     return suspend_struct(type, base, decoder,
-                          &(struct progress){at.in, at.key, at.seen, at.members});
+                          &(struct struct_progress){at.in, at.key, at.seen, at.members});
 }
 
 /*
@@ -504,7 +505,7 @@ static NOINLINE const uint8_t *leave_order(const struct op *plan, const uint8_t 
                                            const struct op *key, bool has_stopped)
 {
     size_t whole = key->code == OP_END ? plan->type->count : key->index;
-    struct progress at = {in, key, whole > 0 ? UINT64_MAX >> (64 - whole) : 0, whole};
+    struct struct_progress at = {in, key, whole > 0 ? UINT64_MAX >> (64 - whole) : 0, whole};
     return has_stopped ? suspend_struct(plan->type, base, decoder, &at)
                        : get_members(plan, &at, base, decoder, depth);
 }
@@ -591,7 +592,7 @@ OPERATION(read_variant)
         return NULL;
     memset(base, 0, op->type->size);
     store_le32(base, held->index + 1U);
-    struct progress at = {end + 1, held->inner->second, 0, 1};
+    struct struct_progress at = {end + 1, held->inner->second, 0, 1};
     return get_members(held->inner, &at, base + held->offset, decoder, depth);
 }
 

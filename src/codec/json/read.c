@@ -93,13 +93,13 @@ bool tai_json_grow_stack(struct decoder *decoder, size_t used)
     if (used >= UINT32_MAX - 1)
         return tai_decoder_refuse(decoder, TA_ELIMIT, "a list or map has 2^32 - 2 items or more");
     if (used > json_stack_limit(decoder))
-        return tai_decoder_starved(decoder, 2 * size);
+        return tai_decoder_no_memory(decoder, 2 * size);
     decoder->stack.size = size;
     return tai_buffer_reserve(&decoder->stack, JSON_STACK_STEP * sizeof(ta_value)) ||
-           tai_decoder_starved(decoder, 0);
+           tai_decoder_no_memory(decoder, 0);
 }
 
-bool tai_json_go_deeper(struct decoder *decoder, const uint8_t *at, size_t depth, struct tree *tree)
+bool tai_json_too_deep(struct decoder *decoder, const uint8_t *at, size_t depth, struct tree *tree)
 {
     tree->is_too_deep = true;
     if (depth - decoder->walk.max_depth <= DEPTH_GRACE)
@@ -109,8 +109,8 @@ bool tai_json_go_deeper(struct decoder *decoder, const uint8_t *at, size_t depth
                               decoder->walk.max_depth, tai_json_place(decoder, at).text);
 }
 
-bool tai_json_inspect(struct decoder *decoder, const uint8_t *at, ta_value *object,
-                      struct tree *tree)
+bool tai_json_check_reference(struct decoder *decoder, const uint8_t *at, ta_value *object,
+                              struct tree *tree)
 {
     ta_pair *pair = (ta_pair *)object->as.pairs;
     size_t dollars = tai_path_key_dollars(pair->key.as.string, pair->key.count);

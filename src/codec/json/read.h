@@ -24,11 +24,11 @@ struct json_path {
 };
 
 typedef bool json_parse_fn(struct decoder *decoder, const uint8_t *in, struct tree *tree);
-json_parse_fn tai_json_parse_narrow;
+json_parse_fn tai_json_parse_portable;
 
 /* It needs AVX2. tai_json_has_avx2 tells whether the processor has that. */
-json_parse_fn tai_json_parse_wide;
-bool tai_json_has_wide(void);
+json_parse_fn tai_json_parse_avx2;
+bool tai_json_has_avx2(void);
 
 /* Returns the start of the text, after any byte-order mark. */
 static inline const uint8_t *json_text_start(const struct decoder *decoder)
@@ -65,11 +65,11 @@ static inline size_t json_stack_limit(const struct decoder *decoder)
 bool tai_json_grow_stack(struct decoder *decoder, size_t used);
 
 /* Call it when a container opens beyond max_depth. */
-COLD bool tai_json_go_deeper(struct decoder *decoder, const uint8_t *at, size_t depth,
-                             struct tree *tree);
+COLD bool tai_json_too_deep(struct decoder *decoder, const uint8_t *at, size_t depth,
+                            struct tree *tree);
 
 /* Call it for an object whose only key begins with a dollar. It recognizes references. */
-bool tai_json_inspect(struct decoder *decoder, const uint8_t *at, ta_value *object,
-                      struct tree *tree);
+bool tai_json_check_reference(struct decoder *decoder, const uint8_t *at, ta_value *object,
+                              struct tree *tree);
 
 #endif

@@ -125,9 +125,9 @@ json_put_escaped(uint8_t *out, const char *text, size_t size, struct encoder *en
 uint8_t *tai_json_put_text(uint8_t *out, size_t room, const char *text);
 
 /* Returns the room that tai_json_put_text needs for the whole text, but at most `max`. */
-static inline size_t json_text_room(const char *text, size_t most)
+static inline size_t json_text_room(const char *text, size_t max)
 {
-    return size_min(strnlen(text, most) * JSON_ESCAPE_BYTES + 2, most);
+    return size_min(strnlen(text, max) * JSON_ESCAPE_BYTES + 2, max);
 }
 
 /* The closing quote of the string that `in` is inside; `end` if there is none. */

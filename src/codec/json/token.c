@@ -56,7 +56,7 @@ static NOINLINE const uint8_t *get_any_string(struct decoder *decoder, const uin
     uint8_t *copy = NULL;
     if (memchr(in, '\\', (size_t)(end - in))) {
         if (!tai_buffer_reserve(&decoder->json.text, (size_t)(end - in)))
-            return tai_decoder_starved(decoder, 0);
+            return tai_decoder_no_memory(decoder, 0);
         copy = decoder->json.text.bytes;
     }
     struct unescaped done = tai_json_unescape(copy, in, end);
@@ -119,11 +119,11 @@ enum { NESTING_BITS = 64 };
 static COLD bool spill(struct decoder *decoder, const uint8_t *at, struct nesting nesting)
 {
     if (nesting.depth >= decoder->walk.max_depth &&
-        !tai_json_go_deeper(decoder, at, nesting.depth + 1, &(struct tree){0}))
+        !tai_json_too_deep(decoder, at, nesting.depth + 1, &(struct tree){0}))
         return false;
     uint8_t bit = (uint8_t)(nesting.objects >> (NESTING_BITS - 1));
     decoder->json.nesting.size = nesting.depth - NESTING_BITS;
-    return tai_buffer_append(&decoder->json.nesting, &bit, 1) || tai_decoder_starved(decoder, 0);
+    return tai_buffer_append(&decoder->json.nesting, &bit, 1) || tai_decoder_no_memory(decoder, 0);
 }
 
 /* After a value: closes the containers that end here. Stops after a comma, or at the top. */

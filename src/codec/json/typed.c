@@ -220,10 +220,10 @@ static const uint8_t *get_item(struct decoder *decoder, const uint8_t *in, struc
             return NULL;
         size_t depth = decoder->walk.depth;
         void *place = level_next(level, &type);
-        bool is_settled = tai_coerce(decoder, type, &key, place);
-        while (is_settled && decoder->walk.depth > depth)
-            is_settled = tai_coerce_level(decoder);
-        if (!is_settled)
+        bool is_coerced = tai_coerce(decoder, type, &key, place);
+        while (is_coerced && decoder->walk.depth > depth)
+            is_coerced = tai_coerce_level(decoder);
+        if (!is_coerced)
             return NULL;
         level = walk_top(&decoder->walk);
     }
@@ -234,7 +234,7 @@ static const uint8_t *get_item(struct decoder *decoder, const uint8_t *in, struc
 /* Levels. */
 
 /* Pops a level whose length was presumed, and coerces it again with its real length. */
-static bool settle_length(struct decoder *decoder, size_t count)
+static bool recheck_length(struct decoder *decoder, size_t count)
 {
     struct level level = *walk_pop(&decoder->walk);
     ta_value token = {.kind = TA_LIST, .count = (uint32_t)size_min(count, UINT32_MAX)};
@@ -246,7 +246,7 @@ static bool close_level(struct decoder *decoder, const struct level *level)
     if (level->form == FORM_NAMED)
         return tai_coerce_level(decoder);
     if (has_fixed_length(level))
-        return settle_length(decoder, level->index);
+        return recheck_length(decoder, level->index);
     decoder->walk.depth--;
     return tai_json_close_list(decoder, level->type,
                                level->form == FORM_MAP ? level->index / 2 : level->index,
@@ -269,14 +269,14 @@ static const uint8_t *step(struct decoder *decoder, const uint8_t *in)
         return get_item(decoder, in, level);
     size_t count;
     if (tai_json_count(decoder, decoder->start + level->at, &count))
-        settle_length(decoder, count);
+        recheck_length(decoder, count);
     return NULL;
 }
 
 /* Errors. */
 
 /* If an enclosing container has the wrong length, the outermost such one replaces the error. */
-static void blame_length(struct decoder *decoder)
+static void check_lengths(struct decoder *decoder)
 {
     struct walk *walk = &decoder->walk;
     const size_t depth = walk->depth;
@@ -294,7 +294,7 @@ static void blame_length(struct decoder *decoder)
         struct level kept = *level;
         walk->depth = i + 1;
         walk->afters = afters;
-        if (!settle_length(decoder, count)) {
+        if (!recheck_length(decoder, count)) {
             tai_walk_locate(walk);
             return;
         }
@@ -309,7 +309,7 @@ static COLD void explain(struct decoder *decoder, const uint8_t *first, bool is_
         return;
     const uint8_t *end = is_checked ? decoder->end : tai_json_skip(decoder, first);
     if (end && tai_json_check_end(decoder, end))
-        blame_length(decoder);
+        check_lengths(decoder);
 }
 
 bool tai_json_read(struct decoder *decoder, const ta_type *type, void *value, bool is_checked)

@@ -17,7 +17,7 @@
 #include <tellask/heap.h>
 
 #define FORMAT_IS_TEXT true
-#define FORMAT_NORMALIZE tai_json_respell
+#define FORMAT_NORMALIZE tai_json_normalize
 #define FORMAT_PLANS json_plans
 #define FORMAT_WRITER tai_json_writer
 
@@ -168,21 +168,22 @@ static uint8_t *put_first(struct encoder *encoder, uint8_t *out, struct identity
 
 static uint8_t *put_again(struct encoder *encoder, uint8_t *out, const struct identity *entry)
 {
-    struct trail *trail = &encoder->trail;
+    struct path_tree *paths = &encoder->paths;
     const struct walk *walk = &encoder->walk;
-    const struct trail_step *step = trail_step(trail, entry->value);
+    const struct path_node *step = path_tree_node(paths, entry->value);
     if (step->depth > ABSOLUTE_DEPTH && step->depth < walk->depth &&
         walk->depth - step->depth <= 2 && walk->levels[step->depth].base == entry->address)
         return walk->depth - step->depth == 1 ? put_literal(out, "{\"$ref\":\"@\"}")
                                               : put_literal(out, "{\"$ref\":\"..\"}");
-    trail->written += step->size;
-    if (trail->written > MOST_GROWTH && encoder->max_bytes == SIZE_MAX)
+    paths->written += step->size;
+    if (paths->written > MAX_GROWTH && encoder->max_bytes == SIZE_MAX)
         return tai_encoder_refuse(encoder, TA_ELIMIT,
                                   "the paths of its references come to over 1 GiB (limit "
                                   "max_message_bytes); use MessagePack");
     if (!(out = encoder_room(encoder, out, step->size)))
         return NULL;
-    return put_literal(tai_trail_put(trail, entry->value, put_literal(out, "{\"$ref\":\"")), "\"}");
+    return put_literal(tai_path_tree_put(paths, entry->value, put_literal(out, "{\"$ref\":\"")),
+                       "\"}");
 }
 
 #include "codec/common/encode_walk.h"
@@ -204,8 +205,7 @@ static uint8_t *put_key_of(struct encoder *encoder, uint8_t *out, struct level l
  * Copies the JSON text of each key to the scratch arena. It uses the output as temporary space,
  * which may move it.
  */
-static uint8_t *spell_keys(struct encoder *encoder, uint8_t *out, struct level level,
-                           ta_bytes *keys)
+static uint8_t *copy_keys(struct encoder *encoder, uint8_t *out, struct level level, ta_bytes *keys)
 {
     size_t start = (size_t)(out - encoder->sink->start);
     for (level.index = 2; level.index <= level.count; level.index += 2) {
@@ -247,11 +247,11 @@ static bool has_mixed_keys(const struct level *level)
 static NOINLINE uint8_t *check_keys(struct encoder *encoder, uint8_t *out,
                                     const struct level *level)
 {
-    if (encoder->for_people || (!level->mark && !has_mixed_keys(level)))
+    if (encoder->for_display || (!level->mark && !has_mixed_keys(level)))
         return out;
     size_t count = level->count / 2;
     ta_bytes *keys = arena_alloc(&encoder->scratch, count * sizeof *keys);
-    if (keys && !(out = spell_keys(encoder, out, *level, keys)))
+    if (keys && !(out = copy_keys(encoder, out, *level, keys)))
         return NULL;
     const void **sorted = keys ? tai_sort(keys, count, sizeof *keys, order_keys, NULL) : NULL;
     if (!sorted)
@@ -268,12 +268,12 @@ static NOINLINE uint8_t *check_keys(struct encoder *encoder, uint8_t *out,
 }
 
 /* Adds a node for the level's current child. It uses the output as temporary space. */
-static uint8_t *extend_trail(struct encoder *encoder, uint8_t *out, const struct level *level,
-                             size_t *step)
+static uint8_t *extend_path(struct encoder *encoder, uint8_t *out, const struct level *level,
+                            size_t *step)
 {
     size_t start = (size_t)(out - encoder->sink->start);
     if (form_is_list(level->form)) {
-        *step = tai_trail_add_index(&encoder->trail, level->mark, level->index - 1);
+        *step = tai_path_tree_add_index(&encoder->paths, level->mark, level->index - 1);
         return out;
     }
     if (level->form == FORM_PAIRS && level->index % 2 == 1)
@@ -282,7 +282,7 @@ static uint8_t *extend_trail(struct encoder *encoder, uint8_t *out, const struct
     if (!end)
         return NULL;
     out = encoder->sink->start + start;
-    *step = tai_trail_add_key(&encoder->trail, level->mark, out, (size_t)(end - out) - 1);
+    *step = tai_path_tree_add_key(&encoder->paths, level->mark, out, (size_t)(end - out) - 1);
     return out;
 }
 
@@ -292,11 +292,12 @@ static uint8_t *put_first(struct encoder *encoder, uint8_t *out, struct identity
     size_t known = walk->depth;
     while (known > 0 && walk->levels[known - 1].mark == 0)
         known--;
-    size_t step = known > 0 ? walk->levels[--known].mark
-                            : tai_trail_begin(&encoder->trail, encoder->root ? encoder->root : "$");
+    size_t step = known > 0
+                      ? walk->levels[--known].mark
+                      : tai_path_tree_begin(&encoder->paths, encoder->root ? encoder->root : "$");
     for (; out && step > 0 && known < walk->depth; known++) {
         walk->levels[known].mark = step;
-        out = extend_trail(encoder, out, &walk->levels[known], &step);
+        out = extend_path(encoder, out, &walk->levels[known], &step);
     }
     entry->value = step;
     return step > 0 || !out ? out : tai_encoder_refuse(encoder, TA_ENOMEM, "out of memory");

@@ -6,36 +6,37 @@
 #include "codec/msgpack/token.h"
 
 /* Where a run resumes after a container. That container is the value before `next`. */
-struct rest {
+struct resume_point {
     ta_value *next;
     ta_value *last;
 };
 
-enum { MOST_RESTS = 32 };
+enum { MAX_RESUME_POINTS = 32 };
 
 /* During a run, the top level's index is stale, and the containers it opens are not in the walk. */
-struct run {
+struct read_run {
     ta_value *next;
     ta_value *last;
-    struct lease lease;
+    struct bump bump;
     size_t items_left;
-    struct rest *rest;
-    struct rest *rest_end;
+    struct resume_point *rest;
+    struct resume_point *rest_end;
 };
 
-static ALWAYS_INLINE struct run run_begin(struct decoder *decoder, struct rest *rests)
+static ALWAYS_INLINE struct read_run run_begin(struct decoder *decoder, struct resume_point *rests)
 {
     struct walk *walk = &decoder->walk;
     const struct level *top = walk_top(walk);
     ta_value *base = (ta_value *)(void *)top->base;
-    size_t room = walk->stop > walk->depth ? size_min(walk->stop - walk->depth, MOST_RESTS) : 0;
-    return (struct run){
-        base + top->index, base + top->count, lease_begin(decoder), decoder->items_left, rests,
+    size_t room =
+        walk->stop > walk->depth ? size_min(walk->stop - walk->depth, MAX_RESUME_POINTS) : 0;
+    return (struct read_run){
+        base + top->index, base + top->count, bump_begin(decoder), decoder->items_left, rests,
         rests + room};
 }
 
-static ALWAYS_INLINE void run_end(struct decoder *decoder, const struct run *run,
-                                  const struct rest *rests)
+static ALWAYS_INLINE void run_end(struct decoder *decoder, const struct read_run *run,
+                                  const struct resume_point *rests)
 {
     struct walk *walk = &decoder->walk;
     struct level *top = walk_top(walk);
@@ -48,41 +49,42 @@ static ALWAYS_INLINE void run_end(struct decoder *decoder, const struct run *run
     }
     top->index = (size_t)(run->next - (ta_value *)(void *)top->base);
     decoder->items_left = run->items_left;
-    lease_end(decoder, run->lease);
+    bump_end(decoder, run->bump);
 }
 
-static ALWAYS_INLINE const uint8_t *get_short_text(struct run *run, const uint8_t *in, size_t size)
+static ALWAYS_INLINE const uint8_t *get_short_text(struct read_run *run, const uint8_t *in,
+                                                   size_t size)
 {
     lanes low = lanes_load(in);
     lanes high = lanes_load(in + 16);
     uint32_t foreign = lanes_bits(low < 0) | lanes_bits(high < 0) << 16 | 1U << 31;
-    if (unlikely(lease_room(&run->lease) < 32 || (size_t)__builtin_ctz(foreign) < size))
+    if (unlikely(bump_room(&run->bump) < 32 || (size_t)__builtin_ctz(foreign) < size))
         return NULL;
-    char *text = run->lease.cursor;
+    char *text = run->bump.cursor;
     memcpy(text, &low, sizeof low);
     memcpy(text + 16, &high, sizeof high);
     text[size] = '\0';
-    arena_fetch(run->lease.ahead, text);
-    run->lease.cursor += size + 1;
+    arena_fetch(run->bump.ahead, text);
+    run->bump.cursor += size + 1;
     value_set(run->next++, TA_STRING, size, (uintptr_t)text);
     return in + size;
 }
 
-static ALWAYS_INLINE const uint8_t *get_text(struct run *run, const uint8_t *in, size_t size)
+static ALWAYS_INLINE const uint8_t *get_text(struct read_run *run, const uint8_t *in, size_t size)
 {
-    char *text = run->lease.cursor;
-    if (unlikely(lease_room(&run->lease) <= size || !text_copy_is_plain(text, in, size)))
+    char *text = run->bump.cursor;
+    if (unlikely(bump_room(&run->bump) <= size || !text_copy_is_plain(text, in, size)))
         return NULL;
     text[size] = '\0';
-    arena_fetch(run->lease.ahead, text);
-    run->lease.cursor += size + 1;
+    arena_fetch(run->bump.ahead, text);
+    run->bump.cursor += size + 1;
     value_set(run->next++, TA_STRING, size, (uintptr_t)text);
     return in + size;
 }
 
 /* An array that begins with an extension may be a shaped struct. */
-static ALWAYS_INLINE const uint8_t *get_container(struct run *run, const uint8_t *in, bool is_list,
-                                                  size_t count)
+static ALWAYS_INLINE const uint8_t *get_container(struct read_run *run, const uint8_t *in,
+                                                  bool is_list, size_t count)
 {
     size_t children = count << !is_list;
     unsigned kind = is_list ? TA_LIST : TA_DICT;
@@ -92,19 +94,20 @@ static ALWAYS_INLINE const uint8_t *get_container(struct run *run, const uint8_t
         value_set(run->next++, kind, 0, (uintptr_t)tai_decoder_no_items);
         return in;
     }
-    ta_value *items = *in != MP_FIXEXT2 ? lease_take(&run->lease, children * sizeof *items) : NULL;
+    ta_value *items = *in != MP_FIXEXT2 ? bump_take(&run->bump, children * sizeof *items) : NULL;
     if (unlikely(!items))
         return NULL;
     run->items_left -= children;
     value_set(run->next++, kind, count, (uintptr_t)items);
-    *run->rest++ = (struct rest){run->next, run->last};
+    *run->rest++ = (struct resume_point){run->next, run->last};
     run->next = items;
     run->last = items + children;
     return in;
 }
 
-static ALWAYS_INLINE const uint8_t *get_scalar(struct run *run, unsigned kind, uint64_t payload,
-                                               const uint8_t *next, const uint8_t *end)
+static ALWAYS_INLINE const uint8_t *get_scalar(struct read_run *run, unsigned kind,
+                                               uint64_t payload, const uint8_t *next,
+                                               const uint8_t *end)
 {
     if (unlikely(next > end))
         return NULL;
@@ -112,7 +115,7 @@ static ALWAYS_INLINE const uint8_t *get_scalar(struct run *run, unsigned kind, u
     return next;
 }
 
-static ALWAYS_INLINE const uint8_t *get_tagged(struct run *run, const uint8_t *in,
+static ALWAYS_INLINE const uint8_t *get_tagged(struct read_run *run, const uint8_t *in,
                                                const uint8_t *end)
 {
     double real = 0;
@@ -145,10 +148,11 @@ static ALWAYS_INLINE const uint8_t *get_tagged(struct run *run, const uint8_t *i
 }
 
 /* Reads one value. If it returns NULL, it has changed nothing. */
-static ALWAYS_INLINE const uint8_t *run_on(struct run *run, const uint8_t *in, const uint8_t *end)
+static ALWAYS_INLINE const uint8_t *run_on(struct read_run *run, const uint8_t *in,
+                                           const uint8_t *end)
 {
     size_t tag = *in;
-    arena_fetch(run->lease.ahead, run->next);
+    arena_fetch(run->bump.ahead, run->next);
     if (tag < MP_FIXMAP) {
         value_set(run->next++, TA_INT, 0, tag);
         return in + 1;
@@ -168,8 +172,8 @@ static NOINLINE const uint8_t *read_run(struct decoder *decoder, const uint8_t *
 {
     const uint8_t *const safe = decoder->safe;
     const uint8_t *const end = decoder->end;
-    struct rest rests[MOST_RESTS];
-    struct run run = run_begin(decoder, rests);
+    struct resume_point rests[MAX_RESUME_POINTS];
+    struct read_run run = run_begin(decoder, rests);
     while (likely(in < safe)) {
         if (run.next < run.last) {
             const uint8_t *next = run_on(&run, in, end);

@@ -6,14 +6,14 @@
 #include <tellask/value.h>
 
 /* What follows each tag from MP_NIL on: a number `width` bytes wide, then `fixed` more bytes. */
-struct layout {
+struct tag_layout {
     uint8_t kind;
     uint8_t width;
     uint8_t fixed;
 };
 
 #define AT(tag) [(tag)-MP_NIL]
-static const struct layout layouts[MP_NEGATIVE - MP_NIL] = {
+static const struct tag_layout layouts[MP_NEGATIVE - MP_NIL] = {
     AT(MP_NIL) = {TA_NIL, 0, 0},       AT(MP_FALSE) = {TA_BOOL, 0, 0},
     AT(MP_TRUE) = {TA_BOOL, 0, 0},     AT(MP_BIN8) = {TA_BYTES, 1, 0},
     AT(MP_BIN16) = {TA_BYTES, 2, 0},   AT(MP_BIN32) = {TA_BYTES, 4, 0},
@@ -73,7 +73,7 @@ static const uint8_t *get_payload(const uint8_t *in, const uint8_t *end, unsigne
 static const uint8_t *get_tagged(const uint8_t *in, const uint8_t *end, ta_value *token)
 {
     unsigned tag = *in++;
-    struct layout layout = layouts[tag - MP_NIL];
+    struct tag_layout layout = layouts[tag - MP_NIL];
     if (tag == MP_NEVER || layout.width > end - in)
         return NULL;
     uint64_t number = load_number(in, layout.width);
@@ -129,7 +129,7 @@ int tai_msgpack_scan(struct scan *scan, const uint8_t *bytes, size_t size, size_
             return tai_error_set(error, TA_EFORMAT, "byte %zu is 0xc1, which is never MessagePack",
                                  (size_t)at);
 
-        struct layout layout = layouts[tag - MP_NIL];
+        struct tag_layout layout = layouts[tag - MP_NIL];
         if (layout.kind >= TA_STRING) {
             if (layout.width >= size - at)
                 break;

@@ -197,25 +197,27 @@ OPERATION(read_optional)
 
 enum { UNUSUAL_STRUCT = TA_FLAG_ARGUMENTS | TA_FLAG_PARTIAL | TA_FLAG_SPORE };
 
-struct header {
+struct container_header {
     const uint8_t *next; /* NULL if the input has another type */
     size_t count;
 };
 
 /* `fixed` is MP_FIXARRAY or MP_FIXMAP, and `wide` the tag of the same with a 16-bit count. */
-static ALWAYS_INLINE struct header get_header(const uint8_t *in, unsigned fixed, unsigned wide)
+static ALWAYS_INLINE struct container_header get_header(const uint8_t *in, unsigned fixed,
+                                                        unsigned wide)
 {
     if (likely((size_t)*in - fixed < 16))
-        return (struct header){in + 1, (size_t)*in - fixed};
+        return (struct container_header){in + 1, (size_t)*in - fixed};
     if (*in == wide)
-        return (struct header){in + 3, load_be16(in + 1)};
-    return (struct header){*in == wide + 1 ? in + 5 : NULL, load_be32(in + 1)};
+        return (struct container_header){in + 3, load_be16(in + 1)};
+    return (struct container_header){*in == wide + 1 ? in + 5 : NULL, load_be32(in + 1)};
 }
 
 /* An array that begins with a shape's mark is a struct, not a list. */
-static ALWAYS_INLINE struct header get_list(const struct decoder *decoder, const uint8_t *in)
+static ALWAYS_INLINE struct container_header get_list(const struct decoder *decoder,
+                                                      const uint8_t *in)
 {
-    struct header list = get_header(in, MP_FIXARRAY, MP_ARRAY16);
+    struct container_header list = get_header(in, MP_FIXARRAY, MP_ARRAY16);
     if (unlikely(!list.next || list.next > decoder->safe ||
                  (shape_is_mark(list.next) && list.count > 0)))
         list.next = NULL;
@@ -223,8 +225,8 @@ static ALWAYS_INLINE struct header get_list(const struct decoder *decoder, const
 }
 
 /* Allocates items as coercion does. Where that would fail, it returns NULL and charges nothing. */
-static ALWAYS_INLINE char *claim(struct decoder *decoder, size_t children, size_t count,
-                                 const ta_type *item)
+static ALWAYS_INLINE char *alloc_items(struct decoder *decoder, size_t children, size_t count,
+                                       const ta_type *item)
 {
     size_t size = size_max(size_multiply(count, item->size), 1);
     if (unlikely(children > decoder->items_left || size > decoder->bytes_left))
@@ -237,13 +239,14 @@ static ALWAYS_INLINE char *claim(struct decoder *decoder, size_t children, size_
     return items;
 }
 
-struct progress {
+struct read_progress {
     const uint8_t *in;
     char *item;
 };
 
-static ALWAYS_INLINE struct progress get_scalars_of(struct progress at, const char *last,
-                                                    const uint8_t *safe, unsigned kind, size_t size)
+static ALWAYS_INLINE struct read_progress get_scalars_of(struct read_progress at, const char *last,
+                                                         const uint8_t *safe, unsigned kind,
+                                                         size_t size)
 {
     for (; at.item < last; at.item += size) {
         const uint8_t *next = msgpack_get_scalar(at.in, kind, at.item);
@@ -255,8 +258,8 @@ static ALWAYS_INLINE struct progress get_scalars_of(struct progress at, const ch
 }
 
 /* Where the vector code stops, one batch is read singly before it is tried again. */
-static NOINLINE struct progress get_many_doubles(struct progress at, const char *last,
-                                                 const uint8_t *safe)
+static NOINLINE struct read_progress get_many_doubles(struct read_progress at, const char *last,
+                                                      const uint8_t *safe)
 {
     for (const char *pause = at.item; at.item == pause && at.item < last;) {
         size_t groups = size_min((size_t)(last - at.item) / DOUBLES_DECODED,
@@ -275,8 +278,8 @@ static NOINLINE struct progress get_many_doubles(struct progress at, const char 
         return get_scalars_of(at, last, safe, TA_KIND_##KIND, sizeof(type));
 
 /* It stops before the first item that is not in its usual form. */
-static NOINLINE struct progress get_scalars(struct progress at, const char *last,
-                                            const uint8_t *safe, unsigned kind)
+static NOINLINE struct read_progress get_scalars(struct read_progress at, const char *last,
+                                                 const uint8_t *safe, unsigned kind)
 {
     if (kind == TA_KIND_DOUBLE && last - at.item > DOUBLES_BATCH)
         return get_many_doubles(at, last, safe);
@@ -294,31 +297,32 @@ static ALWAYS_INLINE bool may_be_denied(const struct decoder *decoder, const ta_
            !tai_filter_check_declared(decoder->filter, type, decoder->walk.error);
 }
 
-struct opening {
+struct struct_header {
     const uint8_t *next; /* NULL if no struct begins there */
     size_t count;        /* of values */
     struct shape *shape; /* NULL if it has keys */
 };
 
-static ALWAYS_INLINE struct opening get_opening(const struct decoder *decoder, const uint8_t *in)
+static ALWAYS_INLINE struct struct_header get_opening(const struct decoder *decoder,
+                                                      const uint8_t *in)
 {
-    struct header list = get_header(in, MP_FIXARRAY, MP_ARRAY16);
+    struct container_header list = get_header(in, MP_FIXARRAY, MP_ARRAY16);
     if (!list.next) {
-        struct header map = get_header(in, MP_FIXMAP, MP_MAP16);
-        return (struct opening){map.next && map.next <= decoder->safe ? map.next : NULL, map.count,
-                                NULL};
+        struct container_header map = get_header(in, MP_FIXMAP, MP_MAP16);
+        return (struct struct_header){map.next && map.next <= decoder->safe ? map.next : NULL,
+                                      map.count, NULL};
     }
     struct shape *shape =
         list.next + 4 <= decoder->safe && shape_is_mark(list.next) && decoder->shapes
             ? shapes_find(decoder->shapes, load_be16(list.next + 2))
             : NULL;
     if (unlikely(!shape || shape->count + 1 != list.count))
-        return (struct opening){NULL, 0, NULL};
-    return (struct opening){list.next + 4, shape->count, shape};
+        return (struct struct_header){NULL, 0, NULL};
+    return (struct struct_header){list.next + 4, shape->count, shape};
 }
 
 /* Returns the fields' operations if this plan's struct begins here and is allowed, or else NULL. */
-static ALWAYS_INLINE const struct op *fields_at(const struct op *plan, struct opening opening,
+static ALWAYS_INLINE const struct op *fields_at(const struct op *plan, struct struct_header opening,
                                                 const struct decoder *decoder, size_t depth)
 {
     if (unlikely(!opening.next || opening.count != plan->type->count || depth == 0 ||
@@ -329,11 +333,11 @@ static ALWAYS_INLINE const struct op *fields_at(const struct op *plan, struct op
 }
 
 /* Reads consecutive structs with the same header. The header is validated only once. */
-static ALWAYS_INLINE struct progress get_structs(const struct op *plan, struct progress at,
-                                                 const char *last, struct decoder *decoder,
-                                                 size_t depth)
+static ALWAYS_INLINE struct read_progress get_structs(const struct op *plan,
+                                                      struct read_progress at, const char *last,
+                                                      struct decoder *decoder, size_t depth)
 {
-    struct opening opening = get_opening(decoder, at.in);
+    struct struct_header opening = get_opening(decoder, at.in);
     const struct op *fields = fields_at(plan, opening, decoder, depth);
     if (unlikely(!fields || opening.next - at.in > 7))
         return at;
@@ -360,8 +364,9 @@ static COLD const uint8_t *suspend_items(struct decoder *decoder, const ta_type 
     return NULL;
 }
 
-static NOINLINE struct progress get_each(const struct op *plan, struct progress at,
-                                         const char *last, struct decoder *decoder, size_t depth)
+static NOINLINE struct read_progress get_each(const struct op *plan, struct read_progress at,
+                                              const char *last, struct decoder *decoder,
+                                              size_t depth)
 {
     const size_t size = plan->type->size;
     while (at.item < last && likely(at.in = op_read(plan, at.in, at.item, decoder, depth))) {
@@ -372,12 +377,12 @@ static NOINLINE struct progress get_each(const struct op *plan, struct progress 
     return at;
 }
 
-static ALWAYS_INLINE const uint8_t *get_items(const struct op *op, struct header list, char *items,
-                                              struct decoder *decoder, size_t depth)
+static ALWAYS_INLINE const uint8_t *get_items(const struct op *op, struct container_header list,
+                                              char *items, struct decoder *decoder, size_t depth)
 {
     const struct op *plan = op->inner;
     const char *last = items + list.count * plan->type->size;
-    struct progress at = {list.next, items};
+    struct read_progress at = {list.next, items};
     if (plan->code < TA_KIND_STRING)
         at = get_scalars(at, last, decoder->safe, plan->code);
     else if (plan->code == TA_KIND_STRUCT && !(plan->type->flags & UNUSUAL_STRUCT) &&
@@ -388,8 +393,8 @@ static ALWAYS_INLINE const uint8_t *get_items(const struct op *op, struct header
     return likely(at.in) ? at.in : suspend_items(decoder, op->type, items, at.item, last);
 }
 
-static ALWAYS_INLINE const uint8_t *get_entries(const struct op *op, struct header map, char *items,
-                                                struct decoder *decoder, size_t depth)
+static ALWAYS_INLINE const uint8_t *get_entries(const struct op *op, struct container_header map,
+                                                char *items, struct decoder *decoder, size_t depth)
 {
     const size_t size = op->type->item->size;
     const uint8_t *in = map.next;
@@ -406,11 +411,11 @@ static ALWAYS_INLINE const uint8_t *get_entries(const struct op *op, struct head
 
 OPERATION(read_list)
 {
-    struct header list = get_list(decoder, in);
+    struct container_header list = get_list(decoder, in);
     const ta_type *item = op->type->item;
     if (unlikely(!list.next || depth == 0 || may_be_denied(decoder, item)))
         return JUMP(decline);
-    char *items = claim(decoder, list.count, list.count, item);
+    char *items = alloc_items(decoder, list.count, list.count, item);
     if (unlikely(!items))
         return JUMP(decline);
     sequence_set(base + op->offset, items, list.count);
@@ -420,7 +425,7 @@ OPERATION(read_list)
 
 OPERATION(read_array)
 {
-    struct header list = get_list(decoder, in);
+    struct container_header list = get_list(decoder, in);
     if (unlikely(!list.next || depth == 0 || list.count != op->memo))
         return JUMP(decline);
     in = get_items(op, list, base + op->offset, decoder, depth - 1);
@@ -432,11 +437,13 @@ OPERATION(read_unique)
 {
     const ta_type *type = op->type;
     bool is_map = op->code == TA_KIND_MAP;
-    struct header all = is_map ? get_header(in, MP_FIXMAP, MP_MAP16) : get_list(decoder, in);
+    struct container_header all =
+        is_map ? get_header(in, MP_FIXMAP, MP_MAP16) : get_list(decoder, in);
     if (unlikely(!all.next || all.next > decoder->safe || depth < 2 ||
                  (!is_map && may_be_denied(decoder, type->item))))
         return JUMP(decline);
-    char *items = claim(decoder, size_multiply(all.count, is_map ? 2 : 1), all.count, type->item);
+    char *items =
+        alloc_items(decoder, size_multiply(all.count, is_map ? 2 : 1), all.count, type->item);
     if (unlikely(!items))
         return JUMP(decline);
     char *value = base + op->offset;
@@ -501,7 +508,7 @@ OPERATION(read_few_arguments)
 
 OPERATION(read_arguments)
 {
-    struct header list = get_list(decoder, in);
+    struct container_header list = get_list(decoder, in);
     if (unlikely(!list.next || list.count != op->type->count || depth == 0))
         return JUMP(decline);
     return op_read(op_next(op), list.next, base, decoder, depth - 1);
@@ -509,7 +516,7 @@ OPERATION(read_arguments)
 
 OPERATION(read_struct)
 {
-    struct opening opening = get_opening(decoder, in);
+    struct struct_header opening = get_opening(decoder, in);
     const struct op *fields = fields_at(op, opening, decoder, depth);
     if (unlikely(!fields))
         return JUMP(decline);
@@ -573,7 +580,7 @@ OPERATION(read_variant)
         memset(base, 0, op->type->size);
         return in + 1;
     }
-    struct opening opening = get_opening(decoder, in);
+    struct struct_header opening = get_opening(decoder, in);
     const uint8_t *next = opening.next;
     if (next && !opening.shape)
         next = pass_name(decoder, next, CLASS_KEY, strlen(CLASS_KEY));

@@ -215,14 +215,14 @@ OPERATION(write_pointer)
 
 /* Lists, sets, maps and arrays. */
 
-struct progress {
+struct write_progress {
     uint8_t *out;
     const char *item;
 };
 
-static ALWAYS_INLINE struct progress put_scalars_of(struct progress at, const char *last,
-                                                    const uint8_t *limit, unsigned kind,
-                                                    size_t size)
+static ALWAYS_INLINE struct write_progress put_scalars_of(struct write_progress at,
+                                                          const char *last, const uint8_t *limit,
+                                                          unsigned kind, size_t size)
 {
     for (; at.item < last && likely(at.out <= limit); at.item += size)
         at.out = msgpack_put_scalar(at.out, kind, at.item);
@@ -230,8 +230,8 @@ static ALWAYS_INLINE struct progress put_scalars_of(struct progress at, const ch
 }
 
 /* Where the vector code stops, one batch is written singly before it is tried again. */
-static NOINLINE struct progress put_many_doubles(struct progress at, const char *last,
-                                                 const uint8_t *limit)
+static NOINLINE struct write_progress put_many_doubles(struct write_progress at, const char *last,
+                                                       const uint8_t *limit)
 {
     while (at.item < last && at.out <= limit) {
         size_t groups = size_min((size_t)(last - at.item) / DOUBLES_DECODED,
@@ -250,8 +250,8 @@ static NOINLINE struct progress put_many_doubles(struct progress at, const char 
         return put_scalars_of(at, last, limit, TA_KIND_##KIND, sizeof(type));
 
 /* Writes items until the output is full. */
-static NOINLINE struct progress put_scalars(struct progress at, const char *last,
-                                            const uint8_t *limit, unsigned kind)
+static NOINLINE struct write_progress put_scalars(struct write_progress at, const char *last,
+                                                  const uint8_t *limit, unsigned kind)
 {
     if (kind == TA_KIND_DOUBLE && last - at.item > DOUBLES_BATCH)
         return put_many_doubles(at, last, limit);
@@ -263,9 +263,9 @@ static NOINLINE struct progress put_scalars(struct progress at, const char *last
 }
 
 /* Writes structs until the output is full. Their header is computed only once. */
-static ALWAYS_INLINE struct progress put_structs(struct op *plan, struct progress at,
-                                                 const char *last, struct encoder *encoder,
-                                                 size_t depth)
+static ALWAYS_INLINE struct write_progress put_structs(struct op *plan, struct write_progress at,
+                                                       const char *last, struct encoder *encoder,
+                                                       size_t depth)
 {
     const ta_type *type = plan->type;
     struct sent_shapes *shapes = encoder->shapes;
@@ -287,8 +287,9 @@ static ALWAYS_INLINE struct progress put_structs(struct op *plan, struct progres
     return at;
 }
 
-static NOINLINE struct progress put_each(struct op *plan, struct progress at, const char *last,
-                                         struct encoder *encoder, size_t depth)
+static NOINLINE struct write_progress put_each(struct op *plan, struct write_progress at,
+                                               const char *last, struct encoder *encoder,
+                                               size_t depth)
 {
     const size_t size = plan->type->size;
     while (at.item < last && likely(at.out = op_write(plan, at.out, at.item, encoder, depth))) {
@@ -326,7 +327,7 @@ OPERATION(write_list)
         return JUMP(decline);
     if (lacks_slack(encoder, out))
         return JUMP(make_slack);
-    struct progress at = {msgpack_put_array(out, (uint32_t)list.count), list.items};
+    struct write_progress at = {msgpack_put_array(out, (uint32_t)list.count), list.items};
     if (list.count == 0)
         return NEXT(at.out);
 

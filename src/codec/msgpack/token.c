@@ -98,7 +98,7 @@ static const uint8_t *get_in_envelope(struct decoder *decoder, const uint8_t *in
     for (; STANDS_AT(decoder, in, MARKS_DEFINITION); in += sizeof MARKS_DEFINITION - 1) {
         among_links = false;
         if (!tai_buffer_append(&decoder->stack, (const void *)&value, sizeof(ta_value *)))
-            return tai_decoder_starved(decoder, 0);
+            return tai_decoder_no_memory(decoder, 0);
     }
     ta_value token;
     const uint8_t *next = tai_msgpack_get(in, decoder->end, &token);

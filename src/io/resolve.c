@@ -25,8 +25,8 @@ static void add(struct addresses *addresses, const struct addrinfo *found)
         addresses->items[addresses->count++] = address;
 }
 
-int tai_names_resolve(const char *name, bool may_block, struct addresses *addresses,
-                      struct error *error)
+int tai_resolve_name(const char *name, bool may_block, struct addresses *addresses,
+                     struct error *error)
 {
     /* RFC 6761 reserves this name for loopback, whatever a resolver says. */
     if (!*name || strcasecmp(name, "localhost") == 0) {

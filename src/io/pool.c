@@ -14,7 +14,7 @@
 #include <signal.h>
 #include <tellask/heap.h>
 
-struct workers {
+struct thread_pool {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
     bool is_closing;        /* no host may be touched */
@@ -23,7 +23,7 @@ struct workers {
     size_t blocked;         /* jobs that are running, and may block */
     size_t users;           /* reference count: the threads and the host */
     size_t started;
-    size_t most; /* the most blocking jobs that run at once */
+    size_t max; /* the most blocking jobs that run at once */
     pthread_t threads[];
 };
 
@@ -33,7 +33,7 @@ static struct job *take_job(struct list *jobs)
     return link ? container_of(link, struct job, link) : NULL;
 }
 
-static void unlock_and_leave(struct workers *workers)
+static void unlock_and_leave(struct thread_pool *workers)
 {
     bool last = --workers->users == 0;
     pthread_mutex_unlock(&workers->lock);
@@ -46,11 +46,11 @@ static void unlock_and_leave(struct workers *workers)
 
 static void *work(void *argument)
 {
-    struct workers *workers = argument;
+    struct thread_pool *workers = argument;
     pthread_mutex_lock(&workers->lock);
     while (!workers->is_closing) {
         struct job *job = take_job(&workers->waiting[true]);
-        if (!job && workers->blocked < workers->most)
+        if (!job && workers->blocked < workers->max)
             job = take_job(&workers->waiting[false]);
         if (!job) {
             pthread_cond_wait(&workers->has_work, &workers->lock);
@@ -73,17 +73,17 @@ static void *work(void *argument)
     return NULL;
 }
 
-struct workers *tai_workers_open(size_t most_threads)
+struct thread_pool *tai_thread_pool_open(size_t max_threads)
 {
-    size_t threads_size = size_multiply(size_add(most_threads, 1), sizeof(pthread_t));
-    struct workers *workers = tai_alloc_zeroed(size_add(sizeof *workers, threads_size));
+    size_t threads_size = size_multiply(size_add(max_threads, 1), sizeof(pthread_t));
+    struct thread_pool *workers = tai_alloc_zeroed(size_add(sizeof *workers, threads_size));
     if (!workers)
         return NULL;
     pthread_mutex_init(&workers->lock, NULL);
     pthread_cond_init(&workers->has_work, NULL);
     list_init(&workers->waiting[false]);
     list_init(&workers->waiting[true]);
-    workers->most = most_threads;
+    workers->max = max_threads;
     workers->users = 1;
     return workers;
 }
@@ -100,13 +100,13 @@ bool tai_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     return !failure;
 }
 
-int tai_workers_submit(struct host *host, struct job *job, struct error *error)
+int tai_thread_pool_submit(struct host *host, struct job *job, struct error *error)
 {
-    struct workers *workers = system_of(host)->workers;
+    struct thread_pool *workers = system_of(host)->workers;
     job->host = host;
     pthread_mutex_lock(&workers->lock);
     if (workers->unfinished >= workers->started &&
-        workers->started < workers->most + job->computes &&
+        workers->started < workers->max + job->computes &&
         tai_thread_start(&workers->threads[workers->started], work, workers)) {
         workers->started++;
         workers->users++;
@@ -121,9 +121,9 @@ int tai_workers_submit(struct host *host, struct job *job, struct error *error)
     return status;
 }
 
-void tai_workers_deliver(struct system *system)
+void tai_thread_pool_deliver(struct system *system)
 {
-    struct workers *workers = system->workers;
+    struct thread_pool *workers = system->workers;
     struct list finished;
     pthread_mutex_lock(&workers->lock);
     list_move(&finished, &system->finished);
@@ -132,9 +132,9 @@ void tai_workers_deliver(struct system *system)
         job->done(job);
 }
 
-void tai_workers_close(struct system *system)
+void tai_thread_pool_close(struct system *system)
 {
-    struct workers *workers = system->workers;
+    struct thread_pool *workers = system->workers;
     if (!workers)
         return;
     pthread_mutex_lock(&workers->lock);

@@ -1,8 +1,8 @@
 /*
  * Responds to an HTTP request for a file, with validators, encodings and ranges.
  */
-#ifndef WEB_ANSWER_H
-#define WEB_ANSWER_H
+#ifndef WEB_FILE_RESPONSE_H
+#define WEB_FILE_RESPONSE_H
 
 #include "io/files.h"
 
@@ -19,14 +19,14 @@ TA_STRUCT(asset, (ta_str, path), (ta_str, type), (ta_str, tag), (ta_str, policy)
 typedef ta_promise(ta_http_response) http_promise;
 
 /* A response without its body. The body is `size` bytes from `start` of the file or of `form`. */
-struct answer {
+struct file_response {
     uint16_t status;
     ta_http_header headers[8];
     size_t header_count;
     ta_bytes form;
     uint64_t start;
     uint64_t size;
-    size_t most_piece;
+    size_t max_piece;
     char tag[64];
     char range[80];
     char date[32];
@@ -39,31 +39,33 @@ static inline size_t site_piece_bytes(const ta_ctx *cx)
 }
 
 /* `info` describes a file on disk, and is NULL for an asset in memory. */
-void tai_answer_plan(struct answer *answer, const ta_http_request *request, const asset *served,
-                     const struct file_facts *facts);
+void tai_file_response_plan(struct file_response *response, const ta_http_request *request,
+                            const asset *served, const struct file_info *info);
 
 /* The size of the piece that this request is for. */
-size_t tai_answer_piece(const struct answer *answer, const ta_http_request *request);
+size_t tai_file_response_piece(const struct file_response *response,
+                               const ta_http_request *request);
 
 /* `version` must not be 0. It comes back as `more` in the request for the next piece. */
-int tai_answer_send(ta_ctx *cx, http_promise reply, const ta_http_request *request,
-                    const struct answer *answer, const void *piece, uint64_t version);
+int tai_file_response_send(ta_ctx *cx, http_promise reply, const ta_http_request *request,
+                           const struct file_response *response, const void *piece,
+                           uint64_t version);
 
 /* With `is_whole`, the body is sent in one piece, however long it is. */
-int tai_answer_asset(ta_ctx *cx, http_promise reply, const ta_http_request *request,
-                     const asset *served, bool is_whole);
-int tai_answer_text(ta_ctx *cx, http_promise reply, uint16_t status, const char *type,
-                    const char *text);
-int tai_answer_missing(ta_ctx *cx, http_promise reply);
+int tai_file_response_asset(ta_ctx *cx, http_promise reply, const ta_http_request *request,
+                            const asset *served, bool is_whole);
+int tai_file_response_text(ta_ctx *cx, http_promise reply, uint16_t status, const char *type,
+                           const char *text);
+int tai_file_response_missing(ta_ctx *cx, http_promise reply);
 
 /* Redirects to the same address with a trailing slash. */
-int tai_answer_folder(ta_ctx *cx, http_promise reply, const ta_http_request *request);
+int tai_file_response_folder(ta_ctx *cx, http_promise reply, const ta_http_request *request);
 
 /* Finds the requested path. For a folder that is its index. Returns false if it has responded. */
-bool tai_answer_begin(ta_ctx *cx, http_promise reply, const ta_http_request *request,
-                      char path[PATH_BYTES]);
+bool tai_file_response_begin(ta_ctx *cx, http_promise reply, const ta_http_request *request,
+                             char path[PATH_BYTES]);
 
 /* Whether a request for a missing file wants a page, and not an image or a script. */
-bool tai_answer_may_fall_back(const ta_http_request *request);
+bool tai_file_response_may_fall_back(const ta_http_request *request);
 
 #endif

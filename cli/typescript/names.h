@@ -3,8 +3,8 @@
  *
  * - The output is printable ASCII, and a name can never become code.
  */
-#ifndef CLI_TYPESCRIPT_SPELLING_H
-#define CLI_TYPESCRIPT_SPELLING_H
+#ifndef CLI_TYPESCRIPT_NAMES_H
+#define CLI_TYPESCRIPT_NAMES_H
 
 #include "../cli.h"
 

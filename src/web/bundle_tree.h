@@ -6,8 +6,8 @@
  *     own/tellask/    the client, for a page that does not bring its own
  *     paths.json      the page's import map, and URLs that begin with a slash
  */
-#ifndef WEB_STAGE_H
-#define WEB_STAGE_H
+#ifndef WEB_BUNDLE_TREE_H
+#define WEB_BUNDLE_TREE_H
 
 #include "web/page.h"
 
@@ -18,9 +18,10 @@
  *
  * It appends esbuild's arguments to `words`, and returns the real path of node_modules, or NULL.
  */
-const char *tai_stage(struct page *page, const struct buffer *folders, struct buffer *words);
+const char *tai_bundle_tree_create(struct html_page *page, const struct buffer *folders,
+                                   struct buffer *words);
 
 /* Quotes text as a string literal that is valid in both JSON and JavaScript. */
-const char *tai_stage_quote(struct web_job *job, const char *text);
+const char *tai_quote_js(struct build *build, const char *text);
 
 #endif

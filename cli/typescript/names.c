@@ -1,7 +1,7 @@
 /*
  * Escapes untrusted names for TypeScript source.
  */
-#include "spelling.h"
+#include "names.h"
 
 #include "../target.h"
 
