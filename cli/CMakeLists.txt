@@ -10,6 +10,8 @@ endforeach()
 tellask_program(tellask-cli ${sources})
 add_executable(tellask::cli ALIAS tellask-cli)
 target_link_libraries(tellask-cli PRIVATE m)
+# The one header that the command shares with tellask-web.
+target_include_directories(tellask-cli PRIVATE ../src/utf16)
 set_target_properties(tellask-cli PROPERTIES
     OUTPUT_NAME tellask EXPORT_NAME cli RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -37,8 +37,8 @@ static bool guess_format(struct source *source, ta_format to, ta_format *from)
     in = start.data;
     const char *ending = strrchr(source->name, '.');
     bool has_mark =
-        start.size >= 2 && (memcmp(in, "\xef\xbb", 2) == 0 || memcmp(in, "\xff\xfe", 2) == 0 ||
-                            memcmp(in, "\xfe\xff", 2) == 0);
+        utf16_encoding(in, start.size) || (start.size >= 2 && memcmp(in, "\xef\xbb", 2) == 0);
+    /* Text with a zero byte counts as JSON, so that UTF-16 without a mark gets its error. */
     bool is_text =
         start.size >= 2 && (is_printable(in[0]) ? is_printable(in[1]) || in[1] == 0 || in[0] == '"'
                                                 : in[0] == 0 && is_printable(in[1]));

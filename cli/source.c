@@ -1,3 +1,8 @@
+/*
+ * Buffered reading of a file or a pipe, and decoding of its text.
+ *
+ * - Only a byte-order mark selects UTF-16. UTF-16 without one is an error.
+ */
 #include "source.h"
 
 #include <errno.h>
@@ -23,8 +28,6 @@ struct source *source_open(const char *path)
 
 void source_close(struct source *source)
 {
-    if (source->is_utf16)
-        iconv_close(source->converter);
     if (source->descriptor != STDIN_FILENO)
         close(source->descriptor);
     free(source);
@@ -66,54 +69,35 @@ static bool begins_with(ta_bytes start, const char *mark)
     return start.size >= strlen(mark) && memcmp(start.data, mark, strlen(mark)) == 0;
 }
 
-/* Without a mark, UTF-16 shows in the zeros beside its first two characters. */
-static const char *utf16_of(ta_bytes start)
-{
-    const char *in = start.data;
-    bool is_long = start.size >= 4;
-    if (begins_with(start, "\xff\xfe") || (is_long && in[0] && !in[1] && in[2] && !in[3]))
-        return "UTF-16LE";
-    if (begins_with(start, "\xfe\xff") || (is_long && !in[0] && in[1] && !in[2] && in[3]))
-        return "UTF-16BE";
-    return NULL;
-}
-
 bool source_read_as_text(struct source *source)
 {
     ta_bytes start;
-    if (!source_peek(source, 2, &start))
+    if (!source_peek(source, UTF16_MARK_BYTES, &start) ||
+        (begins_with(start, "\xef\xbb") && !source_peek(source, 3, &start)))
         return false;
-    bool is_unsure =
-        begins_with(start, "\xef\xbb") || memchr(start.data, 0, start.size < 2 ? 0 : 2);
-    if (is_unsure && !source_peek(source, 4, &start))
-        return false;
-    const char *encoding = utf16_of(start);
-    if (!encoding) {
-        drop(source, begins_with(start, "\xef\xbb\xbf") ? 3 : 0);
-        return true;
-    }
-    drop(source, memchr(start.data, 0, 2) ? 0 : 2);
-    source->converter = iconv_open("UTF-8", encoding);
-    source->is_utf16 = (intptr_t)source->converter != -1;
-    return source->is_utf16 ||
-           !print_error(EXIT_FAILED, "%s is in UTF-16, which this system cannot convert",
-                        source->name);
+    if (start.size >= 2 && memchr(start.data, 0, 2))
+        return !print_error(EXIT_FAILED,
+                            "%s: there is a zero byte, as in UTF-16 without its byte-order mark; "
+                            "save the file as UTF-8",
+                            source->name);
+    source->utf16 = utf16_encoding(start.data, start.size);
+    drop(source, source->utf16 ? UTF16_MARK_BYTES : begins_with(start, "\xef\xbb\xbf") ? 3 : 0);
+    return true;
 }
 
+/* Text before a malformed character is returned first. The next call reports the error. */
 static bool next_of_utf16(struct source *source, ta_bytes *piece)
 {
     for (;;) {
-        char *in = source->bytes + source->start;
-        char *out = source->text;
-        size_t left = source->held;
-        size_t room = sizeof source->text;
-        bool is_bad =
-            iconv(source->converter, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ;
-        drop(source, source->held - left);
-        *piece = (ta_bytes){source->text, (size_t)(out - source->text)};
-        if (piece->size > 0 || (source->ended && left == 0))
+        struct utf16_result result =
+            utf16_to_utf8(source->utf16, source->bytes + source->start, source->held, source->text);
+        if (result.status == UTF16_NO_CONVERTER)
+            return !print_error(EXIT_FAILED, "%s is " UTF16_NO_CONVERTER_TEXT, source->name);
+        drop(source, result.read);
+        *piece = (ta_bytes){source->text, result.written};
+        if (piece->size > 0 || (source->ended && source->held == 0))
             return true;
-        if (is_bad || source->ended)
+        if (result.status == UTF16_MALFORMED || source->ended)
             return !print_error(EXIT_FAILED, "%s: malformed UTF-16 at byte %" PRIu64, source->name,
                                 source->offset);
         if (!read_more(source))
@@ -123,7 +107,7 @@ static bool next_of_utf16(struct source *source, ta_bytes *piece)
 
 bool source_next(struct source *source, ta_bytes *piece)
 {
-    if (source->is_utf16)
+    if (source->utf16)
         return next_of_utf16(source, piece);
     bool going = source_peek(source, 1, piece);
     drop(source, piece->size);

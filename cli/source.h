@@ -6,8 +6,7 @@
 #define CLI_SOURCE_H
 
 #include "cli.h"
-
-#include <iconv.h>
+#include "utf16.h"
 
 enum { SOURCE_PIECE = 64 * 1024 };
 
@@ -15,13 +14,12 @@ struct source {
     const char *name;
     int descriptor;
     bool ended;
-    bool is_utf16;
-    iconv_t converter;
-    uint64_t offset; /* the file offset of the first buffered byte */
+    const char *utf16; /* the encoding, if the text is UTF-16; otherwise NULL */
+    uint64_t offset;   /* the file offset of the first buffered byte */
     size_t start;
     size_t held;
     char bytes[SOURCE_PIECE];
-    char text[SOURCE_PIECE / 2 * 3];
+    char text[UTF16_MAX_OUTPUT(SOURCE_PIECE)];
 };
 
 /* "-" is standard input. NULL on failure. */

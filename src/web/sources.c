@@ -4,6 +4,7 @@
  * - Every lookup is recorded as a dependency, even if it finds no file.
  */
 #include "base/text.h"
+#include "utf16/utf16.h"
 #include "web/build.h"
 
 #include <errno.h>
@@ -64,25 +65,24 @@ struct span tai_build_read(struct build *build, const char *path, struct locatio
     return (struct span){kept, build->has_failed ? 0 : size};
 }
 
-/* What is not a character becomes a byte that is not UTF-8, and is reported as that. */
-static struct span from_utf16(struct build *build, struct span bytes)
+/*
+ * Malformed input ends the text with a byte that is not UTF-8, so that the caller reports its line.
+ * That byte is 0xed for half of a surrogate pair, and 0xff for an odd last byte.
+ */
+static struct span from_utf16(struct build *build, const char *path, const char *encoding,
+                              struct span bytes)
 {
-    const uint8_t *in = bytes.bytes;
-    bool is_big = in[0] == 0xfe;
     struct buffer text = {0};
-    for (size_t at = 2; at + 1 < bytes.size; at += 2) {
-        uint32_t code = is_big ? load_be16(in + at) : load_le16(in + at);
-        uint32_t next = at + 3 >= bytes.size ? 0
-                        : is_big             ? load_be16(in + at + 2)
-                                             : load_le16(in + at + 2);
-        if (code >> 10 == 0x36 && next >> 10 == 0x37) {
-            code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
-            at += 2;
-        }
-        uint8_t letter[4];
-        tai_build_put(build, &text, letter, (size_t)(tai_utf8_put(letter, code) - letter));
+    if (!tai_buffer_reserve(&text, UTF16_MAX_OUTPUT(bytes.size) + 1)) {
+        tai_build_fail(build, (struct location){0}, "out of memory");
+        return span_of("");
     }
-    tai_build_put(build, &text, "\xff", bytes.size % 2);
+    struct utf16_result result = utf16_to_utf8(encoding, bytes.bytes, bytes.size, text.bytes);
+    text.size = result.written;
+    if (result.status == UTF16_NO_CONVERTER)
+        tai_build_fail(build, (struct location){0}, "%s is " UTF16_NO_CONVERTER_TEXT, path);
+    else if (result.status != UTF16_DONE)
+        build_add(build, &text, bytes.size - result.read == 1 ? "\xff" : "\xed");
     size_t size = text.size;
     const char *kept = tai_build_keep(build, &text);
     return (struct span){kept, build->has_failed ? 0 : size};
@@ -91,8 +91,9 @@ static struct span from_utf16(struct build *build, struct span bytes)
 const char *tai_build_read_text(struct build *build, const char *path, struct location from)
 {
     struct span bytes = tai_build_read(build, path, from);
-    if (bytes.size >= 2 && (load_be16(bytes.bytes) == 0xfeff || load_le16(bytes.bytes) == 0xfeff))
-        bytes = from_utf16(build, bytes);
+    const char *encoding = utf16_encoding(bytes.bytes, bytes.size);
+    if (encoding)
+        bytes = from_utf16(build, path, encoding, span_from(bytes, UTF16_MARK_BYTES));
     while (bytes.size >= 3 && memcmp(bytes.bytes, "\xef\xbb\xbf", 3) == 0)
         bytes = span_from(bytes, 3);
 

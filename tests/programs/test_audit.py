@@ -151,7 +151,8 @@ def test_it_finds_the_alphabet(name, alphabet, characters):
 def test_a_file_may_be_saved_in_any_way(tmp_path, encoding, between):
     ids = sample(HEX, Random(1), 200)
     path = tmp_path / "ids.txt"
-    path.write_bytes((between.join(ids) + between).encode(encoding))
+    mark = "\ufeff" * (encoding == "utf-16-be")
+    path.write_bytes((mark + between.join(ids) + between).encode(encoding))
     report = json.loads(tellask("audit", path, "--json").stdout)
     assert report == audit(ids) | {"source": str(path)}
 
@@ -168,6 +169,7 @@ LINES = "\n".join(sample(HEX, Random(1), 50)).encode()
         (b"abc\nsecret\0", "line 2: character 7 is the byte 0x00"),
         (b"secret" * 700, "line 1: the id has 4200 characters; the limit is 4096"),
         (b"\xff\xfea\0\0\xd8a\0", "malformed UTF-16 at byte 4"),
+        ("secret".encode("utf-16-le"), "there is a zero byte, as in UTF-16 without its"),
         (b"\nsecret\n" + LINES, "line 2 is unlike the others; if it is a heading"),
         (LINES[:-30], "line 50 is unlike the others"),
     ],

@@ -61,6 +61,13 @@ def test_a_file_can_stand_for_an_argument(playground, tmp_path, encoding):
     assert result_of("call", playground.url, "echo", "@-", input="[1]") == [1]
 
 
+def test_a_file_in_utf16_needs_its_mark(playground, tmp_path):
+    (tmp_path / "a.json").write_bytes("[1]".encode("utf-16-le"))
+    done = tellask("call", playground.url, "echo", "@a.json", cwd=tmp_path)
+    assert done.returncode != 0
+    assert done.stderr.startswith("tellask: a.json: there is a zero byte, as in UTF-16 without")
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

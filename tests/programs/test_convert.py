@@ -39,11 +39,21 @@ def test_the_documents_survive_and_python_reads_them():
 def test_many_documents_in_any_encoding(encoding, to):
     documents = [{"é": ["😀" * 40000]}, 18446744073709551615, "a", None, [], 0.1]
     text = "\r\n\r\n".join(json.dumps(d, indent=1, ensure_ascii=False) for d in documents)
+    text = "\ufeff" * encoding.endswith(("-be", "-le")) + text
     got = convert(text.encode(encoding), to)
     if to == "msgpack":
         assert got == b"".join(map(msgpack.packb, documents))
         got = convert(got, "json")
     assert [json.loads(line) for line in got.splitlines()] == documents
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-16-le"])
+@pytest.mark.parametrize("to", ["json", "msgpack"])
+@pytest.mark.parametrize("text", ["1", '"中"', '{"a": 1}\n'])
+def test_utf16_without_its_mark_is_refused(encoding, to, text):
+    done = run(text.encode(encoding), "--to", to)
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert b"as in UTF-16 without its byte-order mark; save the file as UTF-8" in done.stderr
 
 
 def test_the_format_is_guessed_or_given():
@@ -76,6 +86,8 @@ def bomb():
         (b'1\n\n{"a":\n  [1 2]}', [], b"1\n", "expected a comma or ] at line 4, column 6"),
         ('1\n["é",]'.encode("utf-16"), [], b"1\n", "line 2, column 6"),
         ("1\n".encode("utf-16") + b"\0\xd8a\0", [], b"1\n", "malformed UTF-16 at byte 6"),
+        ("1\n".encode("utf-16") + b"\0\xd8", [], b"1\n", "malformed UTF-16 at byte 6"),
+        ("1\n".encode("utf-16") + b"2", [], b"1\n", "malformed UTF-16 at byte 6"),
         (b'"\xff"', [], b"", "line 1, column 2"),
         (b"\x90\x92\x01\xc1", [], b"[]\n", "at byte 3"),
         (b"\x90\xdd\xff\xff\xff\xf0", [], b"[]\n", "at byte 1"),

@@ -223,6 +223,8 @@ def test_files_as_windows_saves_them_give_the_same_page(site, mode, encoding):
         ({"m.js": "\nimport 'none'"}, 'm.js:2: Could not resolve "none"'),
         ({"m.js": "let a".encode("utf-16")}, "m.js:1: a module must be UTF-8, and this is UTF-16"),
         ({"a.html": "\ncafé".encode("cp1252")}, "a.html:2: the byte 0xe9 is not UTF-8"),
+        ({"a.css": "\n".encode("utf-16") + b"\0\xd8a\0"}, "a.css:2: the byte 0xed is not UTF-8"),
+        ({"a.css": "\n".encode("utf-16") + b"a"}, "a.css:2: the byte 0xff is not UTF-8"),
         ({"a.css": "a{}".encode("utf-16-le")}, "a.css:1: there is a zero byte, as in UTF-16"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
