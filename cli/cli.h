@@ -11,14 +11,14 @@ enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_NOT_SENT, EXIT_UNKNO
 
 enum { MAX_OPTIONS = 12 };
 
-struct option {
+struct command_option {
     const char *name;  /* without its dashes */
     const char *value; /* the value's placeholder in the help; NULL for a flag */
     const char *help;
 };
 
 struct given_option {
-    const struct option *option;
+    const struct command_option *option;
     const char *value;
 };
 
@@ -38,7 +38,7 @@ struct command {
     size_t max;
     const char *summary;
     const char *details;
-    struct option options[MAX_OPTIONS];
+    struct command_option options[MAX_OPTIONS];
     int (*run)(const struct invocation *invocation);
 };
 

@@ -1,8 +1,13 @@
 /*
- * The tellask command: finding the command, and taking its options out of the line.
+ * The tellask command: finds the subcommand, and parses its options with getopt_long.
+ *
+ * - Options and operands may come in any order.
+ * - A word with one dash is an operand, such as "-40" or "-Infinity", except for -h and -o.
+ * - An option must be spelled in full, so that a new option cannot break a command line.
  */
 #include "cli.h"
 
+#include <getopt.h>
 #include <stdlib.h>
 
 static const struct command *const commands[] = {&call_command,
@@ -46,17 +51,17 @@ static void print_help(const struct command *command)
 {
     printf("usage: tellask %s [OPTION...] %s\n\n%s\nOptions:\n", command->name, command->operands,
            command->details);
-    for (const struct option *option = command->options; option->name; option++) {
+    for (const struct command_option *option = command->options; option->name; option++) {
         int width = printf("  --%s %s", option->name, option->value ? option->value : "");
         printf("%*s%s\n", width < 24 ? 24 - width : 1, "", option->help);
     }
     printf("  %-22s%s\n", "--", "what follows is not an option");
 }
 
-static const struct option *find_option(const struct command *command, const char *name,
-                                        size_t size)
+static const struct command_option *find_option(const struct command *command, const char *name,
+                                                size_t size)
 {
-    for (const struct option *option = command->options; option->name; option++)
+    for (const struct command_option *option = command->options; option->name; option++)
         if (strlen(option->name) == size && strncmp(option->name, name, size) == 0)
             return option;
     return NULL;
@@ -110,44 +115,66 @@ bool option_choice(const struct invocation *invocation, const char *name, const 
     return false;
 }
 
-/* `words` is at the option, and is left at its last word. */
-static int take_option(struct invocation *invocation, char ***words)
+/* The leading "+:" keeps getopt_long from reordering words and from printing errors. */
+#define SHORT_OPTIONS "+:ho:"
+
+/* Results of getopt_long. */
+enum { LONG_OPTION = 0, HELP_OPTION = 'h', MISSING_VALUE = ':', BAD_OPTION = '?' };
+
+/* `table` has room for the command's options, --help and the terminator. It is zeroed. */
+static void list_options(const struct command *command, struct option *table)
+{
+    for (const struct command_option *option = command->options; option->name; option++)
+        *table++ = (struct option){option->name, option->value ? required_argument : no_argument,
+                                   NULL, LONG_OPTION};
+    *table = (struct option){"help", no_argument, NULL, HELP_OPTION};
+}
+
+static bool is_option(const struct command *command, const char *word)
+{
+    return strncmp(word, "--", 2) == 0 || strcmp(word, "-h") == 0 ||
+           (strcmp(word, "-o") == 0 && find_option(command, "output", strlen("output")));
+}
+
+/* Records the option in `word`, for which getopt_long has just returned `result`. */
+static int take_option(struct invocation *invocation, const char *word, int result)
 {
     const struct command *command = invocation->command;
-    const char *name = strcmp(**words, "-o") == 0 ? "output" : **words + 2;
-    size_t size = strcspn(name, "=");
-    const struct option *option = find_option(command, name, size);
+    const char *name = strcmp(word, "-o") == 0 ? "output" : word + 2;
+    const struct command_option *option = find_option(command, name, strcspn(name, "="));
     if (!option)
         return print_error(EXIT_USAGE,
                            "%s has no option --%.*s; see tellask %s --help, or put -- before an "
                            "argument that begins with --",
                            command->name, (int)strcspn(name, "=\r\n"), name, command->name);
-
-    const char *value = name[size] ? name + size + 1 : NULL;
-    if (option->value && !value)
-        value = *++*words;
-    if (!option->value != !value)
+    if (result == MISSING_VALUE || result == BAD_OPTION)
         return print_error(EXIT_USAGE, "--%s takes %s", option->name,
-                           value ? "no value" : "a value");
+                           result == MISSING_VALUE ? "a value" : "no value");
     invocation->given[invocation->given_count++] =
-        (struct given_option){option, value ? value : ""};
+        (struct given_option){option, option->value ? optarg : ""};
     return EXIT_DONE;
 }
 
-static int run(const struct command *command, char **words, struct given_option *given)
+/* `words` begins with the command's name. The operands are gathered in place, after that. */
+static int run(const struct command *command, int count, char **words, struct given_option *given)
 {
-    struct invocation invocation = {.command = command, .operands = words, .given = given};
-    for (bool options_end = false; *words; words++) {
-        if (!options_end && (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0)) {
+    struct invocation invocation = {.command = command, .operands = words + 1, .given = given};
+    struct option table[MAX_OPTIONS + 2] = {{0}};
+    list_options(command, table);
+    for (bool options_end = false; optind < count;) {
+        char *word = words[optind];
+        if (options_end || !is_option(command, word)) {
+            invocation.operands[invocation.count++] = word;
+            optind++;
+            continue;
+        }
+        int result = getopt_long(count, words, SHORT_OPTIONS, table, NULL);
+        if (result == HELP_OPTION && (word[1] == 'h' || strcmp(word, "--help") == 0)) {
             print_help(command);
             return EXIT_DONE;
         }
-        bool is_short = strcmp(*words, "-o") == 0 && find_option(command, "output", 6);
-        if (options_end || (strncmp(*words, "--", 2) != 0 && !is_short))
-            invocation.operands[invocation.count++] = *words;
-        else if (strcmp(*words, "--") == 0)
-            options_end = true;
-        else if (take_option(&invocation, &words) != EXIT_DONE)
+        options_end = result == -1;
+        if (!options_end && take_option(&invocation, word, result) != EXIT_DONE)
             return EXIT_USAGE;
     }
     if (invocation.count < command->min || invocation.count > command->max)
@@ -157,7 +184,7 @@ static int run(const struct command *command, char **words, struct given_option 
 }
 
 /* `given` has room for an option in every word. */
-static int dispatch(char **words, struct given_option *given)
+static int dispatch(int count, char **words, struct given_option *given)
 {
     if (!*words) {
         print_overview(stderr);
@@ -174,9 +201,14 @@ static int dispatch(char **words, struct given_option *given)
         print_overview(stdout);
         return EXIT_DONE;
     }
-    for (size_t i = 0; commands[i]; i++)
-        if (strcmp(name, commands[i]->name) == 0)
-            return run(commands[i], wants_help ? (char *[]){"--help", NULL} : words + 1, given);
+    for (size_t i = 0; commands[i]; i++) {
+        if (strcmp(name, commands[i]->name) != 0)
+            continue;
+        if (!wants_help)
+            return run(commands[i], count, words, given);
+        print_help(commands[i]);
+        return EXIT_DONE;
+    }
     return print_error(EXIT_USAGE, "there is no command \"%s\"; see tellask --help", name);
 }
 
@@ -185,7 +217,7 @@ int main(int argc, char **argv)
     struct given_option *given = calloc((size_t)argc + 1, sizeof *given);
     if (!given)
         return print_error(EXIT_FAILED, "out of memory");
-    int status = dispatch(argv + (argc > 0), given);
+    int status = dispatch(argc - (argc > 0), argv + (argc > 0), given);
     free(given);
     return status == EXIT_DONE && !flush_output() ? EXIT_FAILED : status;
 }

@@ -188,3 +188,38 @@ def test_no_control_character_of_a_result_reaches_the_terminal(playground):
     text = "a\x1b\x7f\x9b\xa0é"
     done = tellask("call", playground.url, "echo", json.dumps(text))
     assert done.stdout == '"a\\u001b\\u007f\\u009b\xa0é"\n'
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["--timeout", "9", "URL", "sum", "-40", "-2"],
+        ["URL", "sum", "-40", "--timeout=9", "-2"],
+        ["URL", "sum", "-40", "-2", "--timeout", "9"],
+        ["URL", "--", "sum", "-40", "-2"],
+    ],
+)
+def test_options_may_stand_anywhere_among_the_operands(playground, words):
+    assert result_of("call", *[word.replace("URL", playground.url) for word in words]) == -42
+
+
+@pytest.mark.parametrize("word", ["-x", "-o", "-help", "-"])
+def test_a_word_with_one_dash_is_an_argument(playground, word):
+    assert result_of("call", playground.url, "echo", word) == word
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["convert", "--t", "json"], "convert has no option --t;"),
+        (["convert", "--hel"], "convert has no option --hel;"),
+        (["convert", "--help=1"], "convert has no option --help;"),
+        (["convert", "--to"], "--to takes a value"),
+        (["pack", "site", "-o"], "--output takes a value"),
+        (["serve", "site", "--production=yes"], "--production takes no value"),
+    ],
+)
+def test_an_option_is_spelled_in_full_and_with_its_value(words, said):
+    done = tellask(*words)
+    assert done.returncode == 2
+    assert done.stderr.startswith("tellask: " + said) and done.stderr.count("\n") == 1
