@@ -183,18 +183,18 @@ static struct slab *slab_new(unsigned size_class)
     return base ? slab : NULL;
 }
 
-static void reduce_idle(struct class_slabs *size_group, size_t count)
+static void reduce_idle(struct class_slabs *slabs, size_t count)
 {
-    size_t idle = relaxed_load(&size_group->idle_blocks);
-    relaxed_store(&size_group->idle_blocks, idle - size_min(idle, count));
+    size_t idle = relaxed_load(&slabs->idle_blocks);
+    relaxed_store(&slabs->idle_blocks, idle - size_min(idle, count));
 }
 
 /* A free slab stays in the map with its last record, so a late double free is still reported. */
-static void retire(struct class_slabs *size_group, struct slab *slab)
+static void retire(struct class_slabs *slabs, struct slab *slab)
 {
-    reduce_idle(size_group, slab->capacity);
+    reduce_idle(slabs, slab->capacity);
     list_remove(&slab->link);
-    size_group->free_blocks -= slab->capacity;
+    slabs->free_blocks -= slab->capacity;
     lock_take(&pool.lock);
     bool cold = pool.warm_count >= (memory_is_scarce() ? 1 : WARM_SPARES) &&
                 tai_heap_purge(slab->base, SLAB_BYTES);
@@ -222,28 +222,28 @@ static size_t take_from(struct slab *slab, struct spare_block *end, size_t max)
 
 size_t tai_slabs_take(unsigned size_class, struct spare_block *blocks, size_t max)
 {
-    struct class_slabs *size_group = &classes[size_class];
-    lock_take(&size_group->lock);
-    struct slab *fresh = size_group->free_blocks == 0 ? slab_new(size_class) : NULL;
+    struct class_slabs *slabs = &classes[size_class];
+    lock_take(&slabs->lock);
+    struct slab *fresh = slabs->free_blocks == 0 ? slab_new(size_class) : NULL;
     if (fresh) {
-        list_append(&size_group->partial, &fresh->link);
-        size_group->free_blocks = fresh->capacity;
+        list_append(&slabs->partial, &fresh->link);
+        slabs->free_blocks = fresh->capacity;
 
         /* A size class that has filled one slab will probably fill the next. */
-        if (size_group->slabs_made++ > 0 && !memory_is_scarce())
+        if (slabs->slabs_made++ > 0 && !memory_is_scarce())
             tai_heap_populate(fresh->base, (size_t)fresh->capacity * fresh->block_size);
     }
-    size_t count = size_min(max, size_group->free_blocks);
+    size_t count = size_min(max, slabs->free_blocks);
     for (size_t left = count; left > 0;)
-        left -= take_from((struct slab *)size_group->partial.next, blocks + left, left);
-    size_group->free_blocks -= count;
-    size_group->taken_blocks += count;
-    reduce_idle(size_group, count);
-    lock_release(&size_group->lock);
+        left -= take_from((struct slab *)slabs->partial.next, blocks + left, left);
+    slabs->free_blocks -= count;
+    slabs->taken_blocks += count;
+    reduce_idle(slabs, count);
+    lock_release(&slabs->lock);
     return count;
 }
 
-static void put_back(struct class_slabs *size_group, struct spare_block spare)
+static void put_back(struct class_slabs *slabs, struct spare_block spare)
 {
     struct slab *slab = slab_of(spare.block);
     size_t index = (size_t)(spare.state - slab->states);
@@ -253,11 +253,11 @@ static void put_back(struct class_slabs *size_group, struct spare_block spare)
     if (unlikely((slab->free_bits[index / 64] & bit) || relaxed_load(spare.state) == BLOCK_LIVE))
         tai_heap_fault("double free", spare.block, spare.block, slab->block_size);
     slab->free_bits[index / 64] |= bit;
-    size_group->free_blocks++;
+    slabs->free_blocks++;
     if (slab->free_count++ == 0)
-        list_append(&size_group->partial, &slab->link);
-    if (slab->free_count == slab->capacity && size_group->free_blocks >= (size_t)slab->capacity * 2)
-        retire(size_group, slab);
+        list_append(&slabs->partial, &slab->link);
+    if (slab->free_count == slab->capacity && slabs->free_blocks >= (size_t)slab->capacity * 2)
+        retire(slabs, slab);
 }
 
 void tai_slabs_return(unsigned size_class, const struct spare_block *blocks, size_t count)
@@ -268,21 +268,21 @@ void tai_slabs_return(unsigned size_class, const struct spare_block *blocks, siz
         if (relaxed_load(blocks[i].state) == BLOCK_ERASED)
             tai_block_check(blocks[i].block, size);
     }
-    struct class_slabs *size_group = &classes[size_class];
-    lock_take(&size_group->lock);
-    relaxed_store(&size_group->idle_blocks, relaxed_load(&size_group->idle_blocks) + count);
-    size_group->taken_blocks -= count;
+    struct class_slabs *slabs = &classes[size_class];
+    lock_take(&slabs->lock);
+    relaxed_store(&slabs->idle_blocks, relaxed_load(&slabs->idle_blocks) + count);
+    slabs->taken_blocks -= count;
     for (size_t i = 0; i < count; i++)
-        put_back(size_group, blocks[i]);
-    lock_release(&size_group->lock);
+        put_back(slabs, blocks[i]);
+    lock_release(&slabs->lock);
 }
 
 size_t tai_slabs_taken_bytes(unsigned size_class)
 {
-    struct class_slabs *size_group = &classes[size_class];
-    lock_take(&size_group->lock);
-    size_t blocks = size_group->taken_blocks;
-    lock_release(&size_group->lock);
+    struct class_slabs *slabs = &classes[size_class];
+    lock_take(&slabs->lock);
+    size_t blocks = slabs->taken_blocks;
+    lock_release(&slabs->lock);
     return blocks * size_of_class(size_class);
 }
 
@@ -335,14 +335,14 @@ static void mark_free_as_fresh(struct slab *slab)
 
 void tai_slabs_purge(unsigned size_class, char *const *held, size_t count)
 {
-    struct class_slabs *size_group = &classes[size_class];
+    struct class_slabs *slabs = &classes[size_class];
     struct slab *chosen[PURGE_SLICE_BYTES / SLAB_BYTES];
     size_t chosen_count = 0;
-    lock_take(&size_group->lock);
-    uint32_t slice = ++size_group->slice;
-    list_each (node, &size_group->partial) {
+    lock_take(&slabs->lock);
+    uint32_t slice = ++slabs->slice;
+    list_each (node, &slabs->partial) {
         struct slab *slab = (struct slab *)node;
-        if (slab->purged_in - size_group->round_began - 1 < slice - size_group->round_began - 1)
+        if (slab->purged_in - slabs->round_began - 1 < slice - slabs->round_began - 1)
             continue;
         slab->purged_in = slice;
         mark_free_as_fresh(chosen[chosen_count++] = slab);
@@ -354,10 +354,10 @@ void tai_slabs_purge(unsigned size_class, char *const *held, size_t count)
         purge_free_pages(chosen[i]);
     flip_free_bits(held, count, slice, false);
     if (chosen_count < count_of(chosen)) {
-        size_group->round_began = slice;
-        relaxed_store(&size_group->idle_blocks, 0);
+        slabs->round_began = slice;
+        relaxed_store(&slabs->idle_blocks, 0);
     }
-    lock_release(&size_group->lock);
+    lock_release(&slabs->lock);
 }
 
 static void unmap_spares(struct list *spares, size_t *count)
@@ -378,15 +378,15 @@ static void unmap_spares(struct list *spares, size_t *count)
 
 void tai_slabs_trim(void)
 {
-    for (struct class_slabs *size_group = classes; size_group < classes + CLASSES; size_group++) {
-        lock_take(&size_group->lock);
-        for (struct list *node = size_group->partial.next; node != &size_group->partial;) {
+    for (struct class_slabs *slabs = classes; slabs < classes + CLASSES; slabs++) {
+        lock_take(&slabs->lock);
+        for (struct list *node = slabs->partial.next; node != &slabs->partial;) {
             struct slab *slab = (struct slab *)node;
             node = node->next;
             if (slab->free_count == slab->capacity)
-                retire(size_group, slab);
+                retire(slabs, slab);
         }
-        lock_release(&size_group->lock);
+        lock_release(&slabs->lock);
     }
     lock_take(&pool.lock);
     unmap_spares(&pool.warm, &pool.warm_count);

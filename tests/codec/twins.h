@@ -173,9 +173,9 @@ static inline ta_bytes twins_write(struct twins *twins, const void *value, bool 
 /* Input for the readers. It may have duplicates, which only a writer for people lets through. */
 static inline ta_bytes twins_write_input(struct twins *twins, const void *value)
 {
-    twins->twin[PLANNED].encoder.for_people = twins->twin[GENERAL].encoder.for_people = true;
+    twins->twin[PLANNED].encoder.for_display = twins->twin[GENERAL].encoder.for_display = true;
     ta_bytes input = twins_write(twins, value, false);
-    twins->twin[PLANNED].encoder.for_people = twins->twin[GENERAL].encoder.for_people = false;
+    twins->twin[PLANNED].encoder.for_display = twins->twin[GENERAL].encoder.for_display = false;
     return input;
 }
 
