@@ -1,5 +1,5 @@
 /*
- * A CSS tokenizer that recognizes only comments, strings, url() and @import.
+ * A CSS tokenizer that knows only enough syntax to find URLs and imports.
  */
 #include "web/css.h"
 

@@ -289,7 +289,7 @@ static void check_inputs(struct bundling *bundling)
     size_t count = inputs && inputs->kind == TA_DICT ? inputs->count : 0;
     if (count == 0)
         tai_build_fail(build, (struct location){0}, "esbuild did not say which files it read");
-    size_t staged = string_count(&bundling->folders);
+    size_t mirrored = string_count(&bundling->folders);
     bool has_stray = false;
     for (size_t i = 0; i < count; i++) {
         const char *file = inputs->as.pairs[i].key.as.string;
@@ -301,7 +301,7 @@ static void check_inputs(struct bundling *bundling)
         check_imports(bundling, file, ta_find(&inputs->as.pairs[i].value, "imports"));
         bundling->has_stray_map |= !build->config->is_production && names_stray_map(bundling, file);
     }
-    if (has_stray && string_count(&bundling->folders) == staged)
+    if (has_stray && string_count(&bundling->folders) == mirrored)
         refuse_stray(bundling);
     ta_codec_close(codec);
 }
@@ -329,12 +329,12 @@ static const char *run(struct bundling *bundling, const char *style)
         return run(bundling, style);
     if (failure.is_absent && !build->config->is_production)
         return NULL;
-    size_t staged = string_count(&bundling->folders);
+    size_t mirrored = string_count(&bundling->folders);
     if (failure.message)
         report_error(bundling, failure);
     else
         check_inputs(bundling);
-    if (string_count(&bundling->folders) > staged && !build->has_failed) {
+    if (string_count(&bundling->folders) > mirrored && !build->has_failed) {
         tai_work_folder_discard(build);
         bundling->words.size = 0;
         prepare(bundling);

@@ -1,7 +1,7 @@
 /*
  * Reads source files from the resource path, for a build.
  *
- * - Every lookup is recorded as a dependency, even if it finds no file.
+ * - Every file that is looked up is recorded as a dependency, even if it is missing.
  */
 #include "base/text.h"
 #include "utf16/utf16.h"

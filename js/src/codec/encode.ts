@@ -48,7 +48,7 @@ class Writer {
   max = 0;
   replace: Replacer | undefined;
   keepsSharing = true;
-  readonly sightings = new RepeatDetector();
+  readonly repeats = new RepeatDetector();
   seen: Set<object> | undefined;
   /** The objects that occur twice. In the third pass, each maps to its definition's number. */
   shared = new Map<object, number>();
@@ -292,7 +292,7 @@ class Writer {
       const object = this.replace ? this.replace(value as object) : (value as object);
       if (this.seen) return this.trackedObject(this.seen, object, at, depth, key);
       const end = this.object(object, at, depth, key);
-      if (this.keepsSharing && !this.sightings.add(object, this.view, at, end))
+      if (this.keepsSharing && !this.repeats.add(object, this.view, at, end))
         throw new EncodeFailure("limit", "an object comes twice");
       return end;
     }
@@ -306,7 +306,7 @@ class Writer {
   tree(value: unknown, depth: number): number {
     try {
       const end = this.write(value, 0, Math.min(depth, TREE_DEPTH), UNCACHED_KEY);
-      return this.sightings.areDistinct() ? end : -1;
+      return this.repeats.areDistinct() ? end : -1;
     } catch (error) {
       if (error instanceof EncodeFailure && error.fault === "limit") return -1;
       throw error;
@@ -355,7 +355,7 @@ export function encodeBorrowed(
     throw explain(error);
   } finally {
     writer.replace = writer.seen = undefined;
-    writer.sightings.clear();
+    writer.repeats.clear();
     writer.definitions = -1;
     if (writer.shared.size > 0) writer.shared.clear();
     if (writer.bytes.length <= MAX_KEPT_BYTES) idle = writer;

@@ -164,10 +164,10 @@ static bool coerce_any(struct decoder *decoder, const ta_value *token, ta_value 
     }
     if (decoder->from_text)
         return decoder->source->read_dynamic(decoder, value);
-    bool settled = tai_coerce_dynamic(decoder, value);
+    bool is_coerced = tai_coerce_dynamic(decoder, value);
     if (made)
         made->value = value->as.uinteger;
-    return settled;
+    return is_coerced;
 }
 
 static bool may_build(struct decoder *decoder, const ta_type *type)
