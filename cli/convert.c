@@ -1,5 +1,5 @@
 /*
- * tellask convert.
+ * tellask convert. It streams, so its memory use depends only on the largest document.
  */
 #include "source.h"
 
@@ -19,7 +19,9 @@ static bool is_printable(unsigned char c)
     return (c >= ' ' && c < 0x7f) || c == '\n' || c == '\r' || c == '\t';
 }
 
-/* Text is also a run of MessagePack's small integers, so a doubt goes to the other format. */
+/*
+ * Text is also valid MessagePack, as small integers. In doubt, assume the format that is not `to`.
+ */
 static bool guess_format(struct source *source, ta_format to, ta_format *from)
 {
     ta_bytes start;
@@ -35,8 +37,8 @@ static bool guess_format(struct source *source, ta_format to, ta_format *from)
     in = start.data;
     const char *ending = strrchr(source->name, '.');
     bool has_mark =
-        start.size >= 2 && (memcmp(in, "\xef\xbb", 2) == 0 || memcmp(in, "\xff\xfe", 2) == 0 ||
-                            memcmp(in, "\xfe\xff", 2) == 0);
+        utf16_encoding(in, start.size) || (start.size >= 2 && memcmp(in, "\xef\xbb", 2) == 0);
+    /* Text with a zero byte counts as JSON, so that UTF-16 without a mark gets its error. */
     bool is_text =
         start.size >= 2 && (is_printable(in[0]) ? is_printable(in[1]) || in[1] == 0 || in[0] == '"'
                                                 : in[0] == 0 && is_printable(in[1]));
@@ -51,8 +53,8 @@ static bool write_document(struct conversion *self, const ta_value *document)
     ta_bytes encoded;
     self->documents++;
     if (ta_encode(self->writer, ta_value, document, &encoded) != TA_OK)
-        return !complain(EXIT_FAILED, "%s: document %" PRIu64 ": %s", self->source->name,
-                         self->documents, ta_codec_error(self->writer)->message);
+        return !print_error(EXIT_FAILED, "%s: document %" PRIu64 ": %s", self->source->name,
+                            self->documents, ta_codec_error(self->writer)->message);
     fwrite(encoded.data, 1, encoded.size, stdout);
     if (self->to == TA_JSON)
         putchar('\n');
@@ -77,8 +79,8 @@ static int convert_all(struct conversion *self)
         if (status == TA_END)
             return EXIT_DONE;
         if (status < 0)
-            return complain(EXIT_FAILED, "%s: %s", self->source->name,
-                            ta_codec_error(self->reader)->message);
+            return print_error(EXIT_FAILED, "%s: %s", self->source->name,
+                               ta_codec_error(self->reader)->message);
     }
 }
 
@@ -95,7 +97,7 @@ static int convert(struct source *source, int from, ta_format to, bool expands)
         .to = to,
     };
     int status =
-        self.reader && self.writer ? convert_all(&self) : complain(EXIT_FAILED, "out of memory");
+        self.reader && self.writer ? convert_all(&self) : print_error(EXIT_FAILED, "out of memory");
     ta_codec_close(self.reader);
     ta_codec_close(self.writer);
     return status;
@@ -112,10 +114,10 @@ static int run(const struct invocation *invocation)
         !option_choice(invocation, "refs", "keep|expand", &expands))
         return EXIT_USAGE;
     if (to < 0)
-        return complain(EXIT_USAGE, "convert needs --to json or --to msgpack");
+        return print_error(EXIT_USAGE, "convert needs --to json or --to msgpack");
     if (to == TA_MSGPACK && isatty(STDOUT_FILENO))
-        return complain(EXIT_USAGE,
-                        "MessagePack is not for a terminal; send it to a file or a pipe");
+        return print_error(EXIT_USAGE,
+                           "MessagePack is not for a terminal; send it to a file or a pipe");
     struct source *source = source_open(invocation->count > 0 ? invocation->operands[0] : "-");
     if (!source)
         return EXIT_FAILED;
@@ -127,8 +129,8 @@ static int run(const struct invocation *invocation)
 const struct command convert_command = {
     .name = "convert",
     .operands = "[FILE]",
-    .fewest = 0,
-    .most = 1,
+    .min = 0,
+    .max = 1,
     .summary = "turn JSON into MessagePack, or back",
     .details = "Converts each document of a file, or of standard input, and stops at the first\n"
                "that is wrong. JSON is written one document a line.\n"

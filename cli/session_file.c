@@ -1,3 +1,6 @@
+/*
+ * Reads and rewrites the session file.
+ */
 #include "session_file.h"
 
 #include "file.h"
@@ -9,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { ID_SIZE = 64, MOST_FILE_BYTES = 1 << 20 };
+enum { ID_SIZE = 64, MAX_FILE_BYTES = 1 << 20 };
 
 static const char *lowered(ta_ctx *cx, const char *text, size_t size)
 {
@@ -27,7 +30,7 @@ static const char *web_origin(ta_ctx *cx, bool is_secure, const char *host)
                   (int)(is_usual ? (size_t)(port - host) : strlen(host)), host);
 }
 
-/* The services on one NATS server are servers of their own, so there the path counts. */
+/* Each service on a NATS server is a separate origin, so there the path is included. */
 const char *origin_of(ta_ctx *cx, const char *url)
 {
     url = ta_fmt(cx, "%.*s", (int)strcspn(url, "?\r\n"), url);
@@ -52,7 +55,7 @@ const char *origin_of(ta_ctx *cx, const char *url)
     return ta_fmt(cx, "%s://%s%s", scheme, host, strcmp(scheme, "nats") == 0 ? path : "");
 }
 
-/* Takes the next line that is not blank, without the spaces around it. NULL at the end. */
+/* Returns the next line that is not blank, trimmed, or NULL at the end. */
 static const char *next_line(ta_ctx *cx, const char **rest)
 {
     const char *line = *rest + strspn(*rest, " \t\r\n");
@@ -63,7 +66,7 @@ static const char *next_line(ta_ctx *cx, const char **rest)
     return size > 0 ? ta_fmt(cx, "%.*s", (int)size, line) : NULL;
 }
 
-/* "" if the line has only an id; NULL if it is no session's. */
+/* Returns the line's origin, "" if it has only an id, or NULL if it is malformed. */
 static const char *origin_in(const char *line)
 {
     if (strspn(line, "0123456789abcdef") != ID_SIZE || !strchr(" \t", line[ID_SIZE]))
@@ -72,14 +75,14 @@ static const char *origin_in(const char *line)
     return !*origin || strchr(origin, ':') ? origin : NULL;
 }
 
-/* The text, in which every line is a session's; "" if there is no file. NULL on failure. */
+/* Returns the file's validated text, "" if there is no file, or NULL on failure. */
 static const char *load(ta_ctx *cx, const char *path)
 {
     struct stat file;
     ta_bytes contents = {0};
     if (stat(path, &file) != 0)
         return "";
-    bool is_valid = S_ISREG(file.st_mode) && file.st_size < MOST_FILE_BYTES;
+    bool is_valid = S_ISREG(file.st_mode) && file.st_size < MAX_FILE_BYTES;
     if (is_valid && !read_file(cx, path, true, &contents))
         return NULL;
     const char *text =
@@ -88,7 +91,7 @@ static const char *load(ta_ctx *cx, const char *path)
     for (const char *rest = text, *line; is_valid && (line = next_line(cx, &rest));)
         is_valid = origin_in(line);
     if (!is_valid)
-        complain(EXIT_FAILED, "%s is not a session's file; name a new one", path);
+        print_error(EXIT_FAILED, "%s is not a session's file; name a new one", path);
     return is_valid ? text : NULL;
 }
 
@@ -105,10 +108,11 @@ bool session_file_read(ta_ctx *cx, const char *path, const char *origin, const c
             *id = ta_fmt(cx, "%.*s", ID_SIZE, line);
     }
     if (has_unbound && !*id)
-        complain(EXIT_DONE,
-                 "the id in %s names no server, so it is not sent; log in again, or write \" %s\" "
-                 "after it",
-                 path, origin);
+        print_error(
+            EXIT_DONE,
+            "the id in %s names no server, so it is not sent; log in again, or write \" %s\" "
+            "after it",
+            path, origin);
     return rest;
 }
 
@@ -138,5 +142,5 @@ bool session_file_write(ta_ctx *cx, const char *path, const char *origin, const 
     const char *old = load(cx, path);
     return old &&
            (replace(cx, path, old, origin, id) ||
-            !complain(EXIT_FAILED, "cannot keep a session in %s: %s", path, strerror(errno)));
+            !print_error(EXIT_FAILED, "cannot keep a session in %s: %s", path, strerror(errno)));
 }

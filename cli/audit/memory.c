@@ -1,3 +1,6 @@
+/*
+ * Allocation that exits the process on failure.
+ */
 #include "memory.h"
 
 #include "../cli.h"
@@ -5,7 +8,7 @@
 void *needed(void *memory)
 {
     if (!memory)
-        exit(complain(EXIT_FAILED, "out of memory"));
+        exit(print_error(EXIT_FAILED, "out of memory"));
     return memory;
 }
 

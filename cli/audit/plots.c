@@ -1,3 +1,8 @@
+/*
+ * Draws the plots.
+ *
+ * - No plot reveals an id.
+ */
 #include "plots.h"
 
 #include <math.h>
@@ -15,7 +20,7 @@ struct plot {
     double high;
 };
 
-/* A number gets a slot of its own, and this is the slot's middle. */
+/* Returns the x coordinate of the middle of this number's slot. */
 static double x_of(const struct plot *plot, size_t number)
 {
     return LEFT + WIDTH * ((double)number - 0.5) / (double)plot->count;
@@ -96,11 +101,11 @@ static void draw_deviations(const struct audit *audit, enum check_kind kind, con
                             const char *caption, FILE *out)
 {
     const struct layout *layout = &audit->layout;
-    double most = 6;
+    double max = 6;
     for (size_t i = 0; i < layout->column_count; i++)
-        most = fmax(most, ceil(fabs(deviations_of(&audit->scores[i], kind))));
+        max = fmax(max, ceil(fabs(deviations_of(&audit->scores[i], kind))));
     struct plot plot = {title,         caption, "position", "standard deviations",
-                        layout->width, -most,   most};
+                        layout->width, -max,    max};
     open_plot(&plot, out);
     for (size_t i = 0; i < layout->column_count; i++)
         draw_bar(&plot, layout->columns[i].position, deviations_of(&audit->scores[i], kind),
@@ -108,7 +113,7 @@ static void draw_deviations(const struct audit *audit, enum check_kind kind, con
     close_plot(&plot, out);
 }
 
-/* Ranks show a pattern as well as values would, and give no id away. */
+/* Ranks show a pattern as well as values would, and reveal no id. */
 static void draw_order(const struct audit *audit, FILE *out)
 {
     size_t rows = audit->layout.rows;

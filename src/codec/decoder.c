@@ -1,60 +1,16 @@
 /*
- * Choosing the way to decode.
+ * Chooses how to decode an input: straight into its type, or through a tree.
  */
 #include "codec/decoder.h"
 
-#include <inttypes.h>
+#include "codec/common/tree_read.h"
 
-const ta_value tai_decoder_no_items[1] = {{0}};
-
-/* A short input is copied to where the quick loops may read past its end. */
+/* A short input is copied to a padded buffer, so that the fast loops may read past its end. */
 enum { SHORT_MSGPACK = 512, SHORT_JSON = 4096 };
 
 struct padded {
     uint8_t bytes[SHORT_JSON + DECODER_OVERREAD];
 };
-
-const uint8_t *tai_decoder_refuse(struct decoder *decoder, int code, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    tai_error_vset(decoder->walk.error, code, format, arguments);
-    va_end(arguments);
-    return NULL;
-}
-
-bool tai_decoder_blame_token(struct decoder *decoder)
-{
-    if (decoder->token)
-        tai_error_prefix(decoder->walk.error, "at byte %" PRIu64,
-                         decoder->origin.byte + (size_t)(decoder->token - decoder->start));
-    return false;
-}
-
-void *tai_decoder_starved(struct decoder *decoder, size_t size)
-{
-    if (size <= decoder->bytes_left)
-        tai_error_no_memory(decoder->walk.error);
-    else
-        tai_decoder_refuse(decoder, TA_ELIMIT,
-                           "message decodes to over %s (limit max_decoded_bytes)",
-                           tai_size_phrase(decoder->max_decoded).text);
-    return NULL;
-}
-
-struct position tai_position_after(struct position from, const uint8_t *text, size_t size)
-{
-    const uint8_t *end = text + size;
-    from.byte += size;
-    for (const uint8_t *next; text < end && (next = memchr(text, '\n', (size_t)(end - text)));) {
-        text = next + 1;
-        from.line++;
-        from.column = 0;
-    }
-    for (; text < end; text++)
-        from.column += (*text & 0xc0) != 0x80;
-    return from;
-}
 
 /* `padded` is NULL if the input has slack of its own. */
 static void begin_input(struct decoder *decoder, const uint8_t *bytes, size_t size,
@@ -101,13 +57,6 @@ static int parse(struct decoder *decoder, const uint8_t *bytes, size_t size, str
     return end_input(decoder, bytes, size, parsed);
 }
 
-int tai_decoder_parse_json(struct decoder *decoder, const uint8_t *bytes, size_t size,
-                           struct tree *tree)
-{
-    decoder->format = TA_JSON;
-    return parse(decoder, bytes, size, &decoder->trees, tree);
-}
-
 static int decode_tree(struct decoder *decoder, const struct tree *tree, const ta_type *type,
                        void *value)
 {
@@ -117,7 +66,7 @@ static int decode_tree(struct decoder *decoder, const struct tree *tree, const t
     return TA_OK;
 }
 
-/* A JSON tree is itself the dynamic value, unless there is something in it to resolve or check. */
+/* For a ta_value, the JSON tree is the result, unless it has references or needs checks. */
 NOINLINE int tai_decode_by_tree(struct decoder *decoder, const uint8_t *bytes, size_t size,
                                 const ta_type *type, void *value)
 {
@@ -125,7 +74,7 @@ NOINLINE int tai_decode_by_tree(struct decoder *decoder, const uint8_t *bytes, s
                      !filter_has_rules(decoder->filter);
     struct tree tree;
     if (decoder->owns_arena)
-        tai_arena_free(decoder->arena); /* what an attempt without a tree has left */
+        tai_arena_free(decoder->arena); /* frees the remains of the attempt without a tree */
     int status = parse(decoder, bytes, size, may_serve ? decoder->arena : &decoder->trees, &tree);
     if (status == TA_OK && may_serve && tree.top && !tree.has_paths && !tree.is_too_deep)
         *(ta_value *)value = *tree.top;
@@ -135,7 +84,7 @@ NOINLINE int tai_decode_by_tree(struct decoder *decoder, const uint8_t *bytes, s
     return status;
 }
 
-/* Says whether that has settled it; if not, the text is for a tree. A dynamic value is one. */
+/* Returns false if the text must be read as a tree instead. That is always so for a ta_value. */
 static bool read_json(struct decoder *decoder, const uint8_t *bytes, size_t size,
                       const ta_type *type, void *value, bool is_checked, int *status)
 {
@@ -180,7 +129,7 @@ int tai_decode_generally(struct decoder *decoder, const uint8_t *bytes, size_t s
                                          : status;
 }
 
-/* No plan reads an envelope's mark, so one that met it stopped within the first bytes. */
+/* No plan reads an envelope, so a plan that met one stopped within the first bytes. */
 int tai_decode_rest(struct decoder *decoder, const uint8_t *in, const ta_type *type, void *value)
 {
     const uint8_t *bytes = decoder->start;

@@ -1,15 +1,15 @@
 /*
- * ta_print: JSON, laid out for people.
+ * ta_print: writes a value as indented JSON.
  */
 #include "codec/codec.h"
 #include "codec/json/text.h"
 
-/* Indenting stops here, so that a long chain does not take the square of its length. */
-enum { MOST_INDENTS = 40 };
+/* Indentation stops here, so that the output for a long chain is not quadratic. */
+enum { MAX_INDENTS = 40 };
 
 static void new_line(FILE *file, size_t depth)
 {
-    fprintf(file, "\n%*s", (int)size_min(depth, MOST_INDENTS) * 2, "");
+    fprintf(file, "\n%*s", (int)size_min(depth, MAX_INDENTS) * 2, "");
 }
 
 static void lay_out(const uint8_t *in, const uint8_t *end, FILE *file)
@@ -38,7 +38,7 @@ int ta_raw_print(const ta_type *type, const void *value, FILE *file)
     ta_codec *codec = ta_codec_open(&(ta_codec_options){.format = TA_JSON});
     if (!codec)
         return TA_ENOMEM;
-    codec->encoder.for_people = true;
+    codec->encoder.for_display = true;
     ta_bytes text;
     int status = ta_raw_encode(codec, type, value, &text);
     if (status == TA_OK)

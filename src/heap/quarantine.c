@@ -1,3 +1,8 @@
+/*
+ * The quarantine's queues, and eviction when they exceed the budget.
+ *
+ * - Each size class has its own queue and lock.
+ */
 #include "heap/quarantine.h"
 
 #include "heap/lock.h"
@@ -5,8 +10,7 @@
 #include <stdalign.h>
 
 enum {
-    /* A size that has freed nothing while a sixteenth of the budget went by gives way to busy ones.
-     */
+    /* A size class is idle if it freed nothing while others freed 1/16 of the budget. */
     IDLE_FRACTION = 16,
     IDLE_WEIGHT = 4,
 
@@ -15,12 +19,12 @@ enum {
 
 };
 
-/* Idle memory is looked at each time this much has been freed, and this much is usually let be. */
+/* Idle memory is checked after each IDLE_INTERVAL freed. MIN_IDLE_BYTES is usually kept. */
 #define IDLE_INTERVAL (1 * MIB)
-#define LEAST_IDLE_BYTES (4 * MIB)
+#define MIN_IDLE_BYTES (4 * MIB)
 
-/* A ring of addresses. The oldest is at `head`. */
-struct queue {
+/* A ring buffer of freed blocks. The oldest is at `head`. */
+struct quarantine_queue {
     alignas(64) lock lock;
     char **ring;
     size_t capacity;
@@ -29,21 +33,23 @@ struct queue {
     uint64_t released;
 };
 
-/* What other threads read of each queue without its lock, to choose which must give. */
-struct share {
+/*
+ * A queue's statistics. Other threads read them without its lock, to choose a queue to evict from.
+ */
+struct queue_stats {
     atomic_size_t bytes;
     atomic_size_t active_at;
 };
 
-static struct queue queues[CLASSES];
-static struct share shares[CLASSES];
+static struct quarantine_queue queues[CLASSES];
+static struct queue_stats shares[CLASSES];
 
 static struct {
     alignas(64) atomic_size_t bytes;
     atomic_size_t clock; /* bytes ever admitted */
 } total;
 
-/* A block's place in its ring counts against the budget too. */
+/* A block's entry in the ring also counts against the budget. */
 static size_t cost_of(unsigned size_class)
 {
     return size_of_class(size_class) + sizeof(char *);
@@ -61,14 +67,14 @@ void tai_quarantine_lock_all(bool locked)
         lock_set(&queues[i].lock, locked);
 }
 
-static ALWAYS_INLINE char **place(const struct queue *queue, size_t age)
+static ALWAYS_INLINE char **place(const struct quarantine_queue *queue, size_t age)
 {
     size_t index = queue->head + age;
     return &queue->ring[index >= queue->capacity ? index - queue->capacity : index];
 }
 
-/* Gives the ring half as much room again as `count` needs. */
-static bool resize(struct queue *queue, size_t count)
+/* Resizes the ring to 1.5 times `count`. */
+static bool resize(struct quarantine_queue *queue, size_t count)
 {
     size_t capacity = size_round_up(count + count / 2 + 1, tai_heap_page_size() / sizeof(char *));
     char **ring = capacity < UINT32_MAX ? tai_heap_map_fenced(capacity * sizeof *ring) : NULL;
@@ -84,18 +90,18 @@ static bool resize(struct queue *queue, size_t count)
 }
 
 /*
- * Each draw takes a short run of blocks that were freed together, since those tend to share pages.
- * The oldest take their places, so the older half needs no order.
+ * Removes random blocks from the older half. It takes short runs that were freed together, because
+ * those tend to share pages. The oldest entries fill the gaps, so the older half is unordered.
  */
-static void draw(unsigned size_class, struct dice *dice, char **drawn, size_t count)
+static void draw(unsigned size_class, struct rng *rng, char **drawn, size_t count)
 {
-    struct queue *queue = &queues[size_class];
+    struct quarantine_queue *queue = &queues[size_class];
     size_t longest = size_max(size_min(RUN_BYTES / size_of_class(size_class), RUN_BLOCKS), 1);
     queue->released += count;
     while (count > 0) {
         size_t older = (queue->count + 1) / 2;
         size_t run = size_min(size_min(count, longest), older / RUN_BLOCKS + 1);
-        size_t first = dice_roll(dice, older / run) * run;
+        size_t first = rng_below(rng, older / run) * run;
         for (size_t i = 0; i < run; i++) {
             char **chosen = place(queue, first + i);
             *drawn++ = *chosen;
@@ -107,7 +113,7 @@ static void draw(unsigned size_class, struct dice *dice, char **drawn, size_t co
     }
 }
 
-static void publish_and_unlock(struct queue *queue, unsigned size_class)
+static void publish_and_unlock(struct quarantine_queue *queue, unsigned size_class)
 {
     if (unlikely(queue->count < queue->capacity / 4 && queue->capacity * sizeof(char *) > 64 * KIB))
         resize(queue, queue->count);
@@ -128,30 +134,30 @@ static void locate(char *const *blocks, struct spare_block *spares, size_t count
     }
 }
 
-static void send_home(unsigned size_class, char *const *blocks, size_t count)
+static void return_to_slabs(unsigned size_class, char *const *blocks, size_t count)
 {
     struct spare_block spares[BATCH];
     for (size_t done = 0; done < count; done += BATCH) {
         size_t part = size_min(count - done, BATCH);
         locate(blocks + done, spares, part);
-        tai_spans_return(size_class, spares, part);
+        tai_slabs_return(size_class, spares, part);
     }
 }
 
-/* Releases up to a batch to their spans, and says how many. */
-static size_t evict(unsigned size_class, size_t most, struct dice *dice)
+/* Returns up to a batch of blocks to their slabs. Returns their number. */
+static size_t evict(unsigned size_class, size_t max, struct rng *rng)
 {
-    struct queue *queue = &queues[size_class];
+    struct quarantine_queue *queue = &queues[size_class];
     char *drawn[BATCH];
     lock_take(&queue->lock);
-    size_t count = size_min(size_min(most, BATCH), queue->count);
-    draw(size_class, dice, drawn, count);
+    size_t count = size_min(size_min(max, BATCH), queue->count);
+    draw(size_class, rng, drawn, count);
     publish_and_unlock(queue, size_class);
-    send_home(size_class, drawn, count);
+    return_to_slabs(size_class, drawn, count);
     return count;
 }
 
-/* The size that must give, and how much it counts as holding. */
+/* The size class to evict from, and its weighted size. */
 struct largest {
     unsigned size_class;
     size_t weight;
@@ -183,55 +189,56 @@ static size_t blocks_for(size_t bytes, unsigned size_class)
 }
 
 /*
- * A size that has shrunk leaves its last blocks scattered over all its spans, and would keep their
- * memory. But they are erased, so pages without a live block can go back, with nothing released.
+ * A size class that has shrunk leaves its last blocks scattered over many slabs, which pins their
+ * memory. Quarantined blocks are erased, so pages without a live block can be purged without
+ * releasing any block.
  */
 static void give_back_idle_memory(size_t budget)
 {
     size_t idle = 0;
     unsigned idlest = 0;
     for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
-        idle += tai_spans_idle_bytes(size_class);
-        if (tai_spans_idle_bytes(size_class) > tai_spans_idle_bytes(idlest))
+        idle += tai_slabs_idle_bytes(size_class);
+        if (tai_slabs_idle_bytes(size_class) > tai_slabs_idle_bytes(idlest))
             idlest = size_class;
     }
-    if (idle <= size_max(budget / 2, memory_is_scarce() ? 0 : LEAST_IDLE_BYTES))
+    if (idle <= size_max(budget / 2, memory_is_scarce() ? 0 : MIN_IDLE_BYTES))
         return;
-    struct queue *queue = &queues[idlest];
+    struct quarantine_queue *queue = &queues[idlest];
     lock_take(&queue->lock);
     if (queue->head + queue->count <= queue->capacity || resize(queue, queue->count))
-        tai_spans_purge(idlest, queue->ring ? place(queue, 0) : NULL, queue->count);
+        tai_slabs_purge(idlest, queue->ring ? place(queue, 0) : NULL, queue->count);
     lock_release(&queue->lock);
 }
 
-/* Makes room for `more` bytes of `size_class` at others' expense, for as long as they hold more. */
-static void take_from_others(unsigned size_class, size_t more, size_t budget, struct dice *dice)
+/* Makes room for `more` bytes by evicting from size classes that hold more than this one. */
+static void take_from_others(unsigned size_class, size_t more, size_t budget, struct rng *rng)
 {
     for (size_t excess; (excess = excess_over(budget, more)) > 0;) {
-        /* A size that is nearly the largest pays for itself, which is much the cheaper way. */
+        /* A size class that is nearly the largest evicts its own blocks, which is much cheaper. */
         struct largest largest = find_largest(budget);
         size_t own = relaxed_load(&shares[size_class].bytes) + more;
         if (largest.size_class == size_class || own + own / 8 >= largest.weight ||
-            evict(largest.size_class, blocks_for(excess, largest.size_class), dice) == 0)
+            evict(largest.size_class, blocks_for(excess, largest.size_class), rng) == 0)
             return;
     }
 }
 
-bool tai_quarantine_exchange(struct exchange *exchange, bool must)
+bool tai_quarantine_exchange(struct quarantine_batch *exchange, bool must)
 {
     unsigned size_class = exchange->size_class;
-    struct queue *queue = &queues[size_class];
+    struct quarantine_queue *queue = &queues[size_class];
     size_t budget = setting(budget);
     size_t more = exchange->freed_count * cost_of(size_class);
     size_t clock = atomic_fetch_add_explicit(&total.clock, more, memory_order_relaxed) + more;
     relaxed_store(&shares[size_class].active_at, clock);
-    take_from_others(size_class, more, budget, exchange->dice);
+    take_from_others(size_class, more, budget, exchange->rng);
     if (clock % IDLE_INTERVAL < more)
         give_back_idle_memory(budget);
 
-    /* The system call for random numbers is kept out of the lock. */
-    if (exchange->dice->left < exchange->freed_count && excess_over(budget, more) > 0)
-        tai_dice_refill(exchange->dice);
+    /* Fetch random numbers before locking, because that takes a system call. */
+    if (exchange->rng->left < exchange->freed_count && excess_over(budget, more) > 0)
+        tai_rng_refill(exchange->rng);
     if (must)
         lock_take(&queue->lock);
     else if (!lock_try(&queue->lock))
@@ -245,27 +252,27 @@ bool tai_quarantine_exchange(struct exchange *exchange, bool must)
     char *drawn[2 * BATCH];
     size_t excess = size_min(blocks_for(excess_over(budget, more), size_class), queue->count);
     size_t released = size_min(size_min(excess, exchange->released_count), count_of(drawn));
-    draw(size_class, exchange->dice, drawn, released);
+    draw(size_class, exchange->rng, drawn, released);
     publish_and_unlock(queue, size_class);
     locate(drawn, exchange->released, released);
     exchange->released_count = released;
 
-    /* With no memory even for the ring, the blocks are needed more than the delay. */
+    /* If the ring cannot grow, memory is exhausted, so skip the quarantine. */
     if (unlikely(!has_room))
-        send_home(size_class, exchange->freed, exchange->freed_count);
+        return_to_slabs(size_class, exchange->freed, exchange->freed_count);
     for (size_t over; released < excess && (over = excess_over(budget, 0)) > 0;) {
         unsigned largest = find_largest(budget).size_class;
-        if (evict(largest, blocks_for(over, largest), exchange->dice) == 0)
+        if (evict(largest, blocks_for(over, largest), exchange->rng) == 0)
             break;
     }
     return true;
 }
 
-void tai_quarantine_drain(struct dice *dice)
+void tai_quarantine_drain(struct rng *rng)
 {
     for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
         size_t left = relaxed_load(&shares[size_class].bytes) / cost_of(size_class);
-        for (size_t count; left > 0 && (count = evict(size_class, left, dice)) > 0;)
+        for (size_t count; left > 0 && (count = evict(size_class, left, rng)) > 0;)
             left -= count;
     }
 }
@@ -277,7 +284,7 @@ size_t tai_quarantine_bytes(void)
 
 ta_heap_stats tai_quarantine_statistics(unsigned size_class)
 {
-    struct queue *queue = &queues[size_class];
+    struct quarantine_queue *queue = &queues[size_class];
     size_t size = size_of_class(size_class);
     lock_take(&queue->lock);
     ta_heap_stats stats = {size, queue->count, queue->count * size, queue->released,

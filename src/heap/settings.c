@@ -1,3 +1,8 @@
+/*
+ * Parsing TELLASK_HEAP, and combining it with the program's options.
+ *
+ * - Nothing here allocates.
+ */
 #include "heap/settings.h"
 
 #include "base/text.h"
@@ -86,7 +91,7 @@ static void read_environment(void)
     const char *text = secure_getenv("TELLASK_HEAP");
     const char *wrong = text ? tai_settings_parse(text, &environment) : NULL;
     if (wrong)
-        tai_heap_say("TELLASK_HEAP is ignored: %s is none of off, budget=SIZE, erase=0 and check=0",
+        tai_heap_log("TELLASK_HEAP is ignored: %s is none of off, budget=SIZE, erase=0 and check=0",
                      tai_quote(wrong, strcspn(wrong, ", ")).text);
     apply(&(ta_heap_options){0});
 }

@@ -1,3 +1,8 @@
+/*
+ * The HTTP/1 reader: buffers the head, runs llhttp over it, and streams the body.
+ *
+ * - It does no I/O.
+ */
 #include "http/message.h"
 
 enum { KEPT_HEAD_BYTES = 1024 };
@@ -35,7 +40,7 @@ static const struct span names[HTTP_FIELDS] = {
     [FIELD_IF_NONE_MATCH] = NAME("if-none-match"),
 };
 
-/* The first fault stands. */
+/* Only the first error is kept. */
 static enum http_event fail(struct http_reader *reader, unsigned status, const char *problem)
 {
     if (!reader->fault) {
@@ -117,13 +122,13 @@ static enum http_event read_body(struct http_reader *reader, struct span *in)
     return reader->is_complete ? READ_END : READ_MORE;
 }
 
-bool tai_http_allow_body(struct http_reader *reader, size_t most, bool may_inflate)
+bool tai_http_allow_body(struct http_reader *reader, size_t max, bool may_inflate)
 {
     struct span coding = http_field(reader, FIELD_CONTENT_ENCODING);
-    reader->body_room = most;
+    reader->body_room = max;
     if (reader->is_complete)
         return true;
-    if ((reader->parser.flags & F_CONTENT_LENGTH) && reader->parser.content_length > most)
+    if ((reader->parser.flags & F_CONTENT_LENGTH) && reader->parser.content_length > max)
         fail(reader, 413, "the body is too large (limit max_message_bytes)");
     else if (!coding.bytes || span_is(coding, "identity"))
         return true;
@@ -152,7 +157,7 @@ static int on_head(llhttp_t *parser)
     return 0;
 }
 
-/* A lone line feed ends it too, for the parser to refuse. */
+/* A bare line feed also ends the head, so that the parser can reject it. */
 static bool ends_head(const struct buffer *head, size_t size)
 {
     const uint8_t *end = head->bytes + size;

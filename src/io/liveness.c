@@ -1,9 +1,10 @@
 /*
- * Noticing that a TCP peer has vanished while data is on its way to it.
+ * Detects a TCP peer that has vanished while data to it is unacknowledged.
  *
- * Keepalive probes only an idle connection, and the kernel retransmits for a quarter of an hour.
- * TCP_USER_TIMEOUT bounds that, but it also ends a live peer that is slow to read. So a socket that
- * has sent is checked every few seconds, and has that timeout only while its peer does not respond.
+ * Keepalive probes only idle connections, and the kernel retransmits for 15 minutes.
+ * TCP_USER_TIMEOUT shortens that, but it also drops a live peer that reads slowly. So a socket that
+ * has sent data is checked every few seconds. It has that timeout only while its peer is
+ * unresponsive.
  */
 #include "io/system.h"
 
@@ -15,9 +16,9 @@
 #include <unistd.h>
 
 enum {
-    TICKS_A_CHECK = 5, /* a tick is a second */
+    TICKS_PER_CHECK = 5, /* a tick is a second */
     TIMEOUT_MS = 30000,
-    MOST_WINDOW_PROBES = 2,
+    MAX_WINDOW_PROBES = 2,
 };
 
 static void set_ticking(struct system *system, bool is_ticking)
@@ -28,7 +29,7 @@ static void set_ticking(struct system *system, bool is_ticking)
 
 static void enqueue(struct system *system, struct liveness *liveness)
 {
-    liveness->due_tick = system->ticks + TICKS_A_CHECK;
+    liveness->due_tick = system->ticks + TICKS_PER_CHECK;
     list_append(&system->senders, &liveness->link);
 }
 
@@ -46,10 +47,10 @@ static bool is_unresponsive(int descriptor)
     if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
         return false;
     return (info.tcpi_retransmits > 0 && info.tcpi_last_data_sent < info.tcpi_last_ack_recv) ||
-           info.tcpi_probes > MOST_WINDOW_PROBES;
+           info.tcpi_probes > MAX_WINDOW_PROBES;
 }
 
-/* False once all that was sent has been acknowledged. */
+/* Returns false once all sent data has been acknowledged. */
 static bool check(struct liveness *liveness)
 {
     int unacknowledged = 0;

@@ -1,5 +1,5 @@
 /*
- * What connecting and listening share.
+ * Socket helpers that connecting and listening share.
  */
 #ifndef IO_SOCKET_H
 #define IO_SOCKET_H
@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-struct endpoint {
+struct socket_address {
     union {
         struct sockaddr any;
         struct sockaddr_in four;
@@ -20,11 +20,14 @@ struct endpoint {
     socklen_t size;
 };
 
-/* A new socket for the address, and the address as the system wants it; -1 on failure. */
-int tai_socket_for(const struct address *address, struct endpoint *endpoint, struct error *error);
+/*
+ * Creates a socket for the address, and converts the address to a sockaddr. Returns -1 on failure.
+ */
+int tai_socket_for(const struct address *address, struct socket_address *sockaddr,
+                   struct error *error);
 
-/* Makes a pipe of a connected socket, or closes the socket. */
-int tai_socket_adopt(struct system *system, int descriptor, const struct endpoint *peer,
+/* Wraps a connected socket in a pipe. On failure it closes the socket. */
+int tai_socket_adopt(struct system *system, int descriptor, const struct socket_address *peer,
                      bool has_dialed, struct pipe **pipe, struct error *error);
 
 #endif

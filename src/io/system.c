@@ -1,3 +1,6 @@
+/*
+ * The Linux host: opening and closing it, its clocks, and its table of functions.
+ */
 #include "io/system.h"
 
 #include "base/buffer.h"
@@ -12,94 +15,6 @@
 #include <time.h>
 #include <unistd.h>
 
-int tai_system_error(struct error *error, const char *what)
-{
-    char room[128];
-    bool peer_went = errno == EPIPE || errno == ECONNRESET;
-    int code = errno == ENOMEM ? TA_ENOMEM : peer_went ? TA_ELOST : TA_ESYSTEM;
-    return tai_error_set(error, code, "%s%s%s", what ? what : "", what ? ": " : "",
-                         strerror_r(errno, room, sizeof room));
-}
-
-ptrdiff_t tai_system_result(ssize_t result, struct error *error)
-{
-    if (likely(result >= 0))
-        return result;
-    if (errno == EAGAIN || errno == EINTR)
-        return PIPE_AGAIN;
-    tai_system_error(error, NULL);
-    return PIPE_FAILED;
-}
-
-size_t tai_system_vectors(struct iovec *vectors, const struct span *spans, size_t count)
-{
-    count = size_min(count, SPANS_A_WRITE);
-    for (size_t i = 0; i < count; i++)
-        vectors[i] = (struct iovec){(void *)spans[i].bytes, spans[i].size};
-    return count;
-}
-
-bool tai_watch_set(struct watch *watch, uint32_t events)
-{
-    if (watch->registered && watch->events == events)
-        return true;
-    struct epoll_event event = {events, {.ptr = watch}};
-    int operation = watch->registered ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
-    if (epoll_ctl(watch->system->epoll, operation, watch->descriptor, &event) != 0)
-        return false;
-    watch->registered = true;
-    watch->events = events;
-    return true;
-}
-
-void tai_watch_set_eager(struct watch *watch, bool eager)
-{
-    if (!eager)
-        list_remove(&watch->eager);
-    else if (!list_is_linked(&watch->eager))
-        list_append(&watch->system->eager, &watch->eager);
-}
-
-void tai_watch_stop(struct watch *watch)
-{
-    struct system *system = watch->system;
-    list_remove(&watch->eager);
-    if (!watch->registered)
-        return;
-    epoll_ctl(system->epoll, EPOLL_CTL_DEL, watch->descriptor, NULL);
-    watch->registered = false;
-    for (int i = 0; i < system->fired_count; i++)
-        if (system->fired[i].data.ptr == watch)
-            system->fired[i].data.ptr = NULL;
-}
-
-static void fire_eager(struct system *system)
-{
-    struct list due;
-    list_move(&due, &system->eager);
-    for (struct list *link; (link = list_take(&due));) {
-        struct watch *watch = container_of(link, struct watch, eager);
-        list_append(&system->eager, link);
-        watch->fire(watch, 0);
-    }
-}
-
-static void wait_for_events(struct host *host, int timeout_ms)
-{
-    struct system *system = system_of(host);
-    bool eager = !list_is_empty(&system->eager);
-    system->fired_count =
-        epoll_wait(system->epoll, system->fired, EVENTS_A_WAIT, eager ? 0 : timeout_ms);
-    for (int i = 0; i < system->fired_count; i++) {
-        struct watch *watch = system->fired[i].data.ptr;
-        if (watch)
-            watch->fire(watch, system->fired[i].events);
-    }
-    system->fired_count = 0;
-    if (eager)
-        fire_eager(system);
-}
-
 static void wake(struct host *host)
 {
     eventfd_write(system_of(host)->wake.descriptor, 1);
@@ -111,7 +26,7 @@ static void on_wake(struct watch *watch, uint32_t events)
     eventfd_t count;
     eventfd_read(watch->descriptor, &count);
     tai_signals_deliver(watch->system);
-    tai_workers_deliver(watch->system);
+    tai_thread_pool_deliver(watch->system);
 }
 
 static uint64_t read_clock(clockid_t clock)
@@ -188,7 +103,7 @@ static void close_system(struct host *host)
 {
     struct system *system = system_of(host);
     int saved = errno;
-    tai_workers_close(system);
+    tai_thread_pool_close(system);
     tai_log_stop_watching(system);
     if (system->ticker.descriptor >= 0)
         close(system->ticker.descriptor);
@@ -224,7 +139,7 @@ static bool open_descriptors(struct system *system)
 
 static struct host *open_sibling(struct host *host);
 
-/* It has no pool yet. */
+/* The new system has no thread pool yet. */
 static struct system *open_system(void)
 {
     struct system *system = tai_alloc_zeroed(sizeof *system);
@@ -237,7 +152,7 @@ static struct system *open_system(void)
         .tick = tick,
         .date = date,
         .random = fill_randomly,
-        .wait = wait_for_events,
+        .wait = tai_watch_wait,
         .wake = wake,
         .descriptor = descriptor_of,
         .is_eager = is_eager,
@@ -246,8 +161,8 @@ static struct system *open_system(void)
         .join = join,
         .lock = set_lock,
         .take_signals = tai_signals_take,
-        .submit = tai_workers_submit,
-        .resolve = tai_names_resolve,
+        .submit = tai_thread_pool_submit,
+        .resolve = tai_resolve_name,
         .listen = tai_sockets_listen,
         .connect = tai_sockets_connect,
         .stdio = tai_stdio_open,
@@ -284,7 +199,7 @@ struct host *tai_io_open(size_t pool_threads)
     struct system *system = open_system();
     if (!system)
         return NULL;
-    system->workers = tai_workers_open(pool_threads);
+    system->workers = tai_thread_pool_open(pool_threads);
     if (system->workers)
         return &system->host;
     close_system(&system->host);

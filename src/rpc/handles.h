@@ -9,7 +9,7 @@
 #ifndef RPC_HANDLES_H
 #define RPC_HANDLES_H
 
-#include "codec/handle_codec.h"
+#include "codec/common/handle_codec.h"
 #include "loop/loop.h"
 
 struct endpoint;

@@ -1,8 +1,9 @@
 /*
- * What the files of this room share. A world has machines; a machine has one node for each loop.
+ * The state that the files of src/sim share. A simulation has machines, and a machine has one node
+ * for each loop.
  *
- * - All chance comes from one generator, and nothing depends on an address in memory.
- * - The node that waits drives the world: it gives the others their passes, and moves the clock.
+ * - All randomness comes from one seeded generator, and nothing depends on a memory address.
+ * - The node that is waiting runs the simulation. It runs the other nodes and advances the clock.
  */
 #ifndef SIM_WORLD_H
 #define SIM_WORLD_H
@@ -11,13 +12,15 @@
 
 enum { MAX_MACHINES = 64, NAME_BYTES = 64 };
 
+#define MICROSECOND ((uint64_t)1000)
+#define MILLISECOND (1000 * MICROSECOND)
 #define NEVER UINT64_MAX
 
-struct machine {
+struct sim_machine {
     char name[NAME_BYTES];
     bool is_up;
     uint16_t last_port;
-    uint64_t cut_since[MAX_MACHINES]; /* from each other one; NEVER while they are joined */
+    uint64_t cut_since[MAX_MACHINES]; /* for each other machine; NEVER if reachable */
 };
 
 struct node {
@@ -28,7 +31,7 @@ struct node {
     uint64_t id;
     bool is_first;
     struct runner *runner; /* NULL until it is started, and once it has ended */
-    bool is_waiting;       /* in `wait`, or being given a pass */
+    bool is_waiting;       /* it is in `wait`, or another node is running it */
     bool is_woken;
     struct list jobs;
     uint64_t job_due;
@@ -38,18 +41,18 @@ struct node {
 
 struct ta_sim {
     ta_sim_options options;
-    uint64_t dice;
+    uint64_t rng;
     uint64_t now;
     uint64_t trace;
     uint64_t last_id;
     struct list nodes;
-    struct machine machines[MAX_MACHINES];
+    struct sim_machine machines[MAX_MACHINES];
     unsigned machine_count;
 
-    /* The partition that the seed has made, or will. */
-    uint64_t weather_due;
-    unsigned parted[2];
-    bool is_parted;
+    /* The current or next random partition. */
+    uint64_t partition_due;
+    unsigned partitioned[2];
+    bool is_partitioned;
 };
 
 static inline struct node *node_of(struct host *host)
@@ -57,13 +60,15 @@ static inline struct node *node_of(struct host *host)
     return container_of(host, struct node, host);
 }
 
-/* From 0 to `most`. */
-uint64_t tai_sim_roll(ta_sim *sim, uint64_t most);
+void tai_sim_seed(ta_sim *sim, uint64_t seed);
 
-/* When something that begins now arrives. */
-uint64_t tai_sim_later(ta_sim *sim, uint32_t least_us);
+/* Returns a random number from 0 to `max`, inclusive. */
+uint64_t tai_sim_random_up_to(ta_sim *sim, uint64_t max);
 
-void tai_sim_note(ta_sim *sim, uint64_t what);
+/* Returns the arrival time of something sent now, including jitter. */
+uint64_t tai_sim_arrival_time(ta_sim *sim, uint32_t least_us);
+
+void tai_sim_record(ta_sim *sim, uint64_t what);
 uint64_t tai_sim_digest(uint64_t digest, const void *bytes, size_t size);
 
 /* In network.c. */
@@ -74,7 +79,7 @@ int tai_sim_listen(struct host *host, const struct address *address, struct acce
 int tai_sim_connect(struct host *host, const struct address *address, struct pipe **pipe,
                     struct error *error);
 
-/* When the network next has something for the node; and calling back for what it has now. */
+/* The first returns the time of the node's next network event. The second fires those now due. */
 uint64_t tai_sim_network_due(struct node *node);
 void tai_sim_network_fire(struct node *node);
 

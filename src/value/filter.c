@@ -1,3 +1,6 @@
+/*
+ * Matches type names against the class filter's rules, and collects the types that it may choose.
+ */
 #include "value/filter.h"
 
 #include "base/text.h"
@@ -8,7 +11,7 @@
 #define SEPARATORS ", \t\r\n"
 
 struct rule {
-    const char *text; /* NULL past the last */
+    const char *text; /* NULL after the last rule */
     size_t size;
 };
 
@@ -23,7 +26,7 @@ static struct rule next_rule(struct rule rule)
     return rule_from(rule.text + rule.size);
 }
 
-/* The size of what comes before the stars. */
+/* Returns the length of the rule before its wildcard. */
 static size_t stem_of(struct rule rule)
 {
     return strcspn(rule.text, "*" SEPARATORS);
@@ -113,17 +116,17 @@ const ta_type *tai_filter_choose(const struct filter *filter, const void *name, 
     return type;
 }
 
-/* Learning what can be reached. It recurses over the program's declarations alone. */
+/* Collecting reachable types. The recursion follows only the program's own declarations. */
 
-struct search {
+struct type_search {
     struct filter *filter;
     struct table seen;
     bool failed;
 };
 
-static void reach(struct search *search, const ta_type *type);
+static void reach(struct type_search *search, const ta_type *type);
 
-static void reach_interface(struct search *search, const ta_interface *interface)
+static void reach_interface(struct type_search *search, const ta_interface *interface)
 {
     for (size_t i = 0; interface && i < interface->count; i++) {
         reach(search, interface->methods[i]->arguments);
@@ -131,7 +134,7 @@ static void reach_interface(struct search *search, const ta_interface *interface
     }
 }
 
-static void reach(struct search *search, const ta_type *type)
+static void reach(struct type_search *search, const ta_type *type)
 {
     if (!type || search->failed || table_find(&search->seen, type))
         return;
@@ -148,13 +151,13 @@ static void reach(struct search *search, const ta_type *type)
     reach_interface(search, type->interface);
 }
 
-static struct search begin_search(struct filter *filter)
+static struct type_search begin_search(struct filter *filter)
 {
     filter->known.size = filter->listed;
-    return (struct search){.filter = filter};
+    return (struct type_search){.filter = filter};
 }
 
-static bool end_search(struct search *search)
+static bool end_search(struct type_search *search)
 {
     tai_table_free(&search->seen);
     return !search->failed;
@@ -162,14 +165,14 @@ static bool end_search(struct search *search)
 
 bool tai_filter_reach(struct filter *filter, const ta_type *type)
 {
-    struct search search = begin_search(filter);
+    struct type_search search = begin_search(filter);
     reach(&search, type);
     return end_search(&search);
 }
 
 bool tai_filter_reach_behavior(struct filter *filter, const ta_behavior *behavior)
 {
-    struct search search = begin_search(filter);
+    struct type_search search = begin_search(filter);
     for (size_t i = 0; behavior_facet(behavior, i); i++)
         reach_interface(&search, behavior_facet(behavior, i)->interface);
     return end_search(&search);
@@ -188,7 +191,7 @@ static int take_rules(char **kept, const char *rules, struct error *error)
 
 static int take_types(struct filter *filter, const ta_type *const *types, struct error *error)
 {
-    struct search search = begin_search(filter);
+    struct type_search search = begin_search(filter);
     bool are_structs = true;
     for (; are_structs && types && *types; types++) {
         are_structs = tai_type_check_class(*types, error);

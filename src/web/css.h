@@ -1,15 +1,15 @@
 /*
- * Finds the URLs and the imports in CSS. All else is passed over, and nothing is an error.
+ * Finds the URLs and the imports in CSS. It skips everything else, and reports no errors.
  */
 #ifndef WEB_CSS_H
 #define WEB_CSS_H
 
-#include "web/job.h"
+#include "web/build.h"
 
-/* It begins with `at` at the text, and the rest zero. */
+/* To start, set `at` to the text and zero the other members. */
 struct css_reader {
     const char *at;
-    bool has_rules;     /* an import counts only before any */
+    bool has_rules;     /* an import is valid only before the first rule */
     bool is_statement;  /* in an @charset or an @layer, which may come before an import */
     unsigned set_depth; /* of the brackets in an image-set(), where a bare string is a URL */
 };
@@ -21,8 +21,8 @@ struct css_link {
     const char *conditions; /* NULL unless it is an import */
 };
 
-bool tai_css_next(struct web_job *job, struct css_reader *reader, struct css_link *link);
+bool tai_css_next(struct build *build, struct css_reader *reader, struct css_link *link);
 
-const char *tai_css_url(struct web_job *job, const char *url);
+const char *tai_css_url(struct build *build, const char *url);
 
 #endif

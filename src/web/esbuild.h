@@ -1,39 +1,39 @@
 /*
- * Running esbuild. It works in the job's workshop, where it finds only what is put there.
+ * Runs esbuild. It runs in the build's temporary work folder, and sees only what is put there.
  */
 #ifndef WEB_ESBUILD_H
 #define WEB_ESBUILD_H
 
-#include "web/job.h"
+#include "web/build.h"
 
-/* The absolute path of a file in the workshop, which is made at the first use. */
-const char *tai_workshop_path(struct web_job *job, const char *name);
-void tai_workshop_write(struct web_job *job, const char *name, const char *text);
-void tai_workshop_make_folder(struct web_job *job, const char *name);
+/* Returns the absolute path of a file in the work folder. The first call creates the folder. */
+const char *tai_work_folder_path(struct build *build, const char *name);
+void tai_work_folder_write(struct build *build, const char *name, const char *text);
+void tai_work_folder_make_folder(struct build *build, const char *name);
 
-/* Removes the workshop. The next use makes an empty one. */
-void tai_workshop_discard(struct web_job *job);
+/* Removes the work folder. The next use creates an empty one. */
+void tai_work_folder_discard(struct build *build);
 
 /* NULL if there is no such file. */
-const char *tai_workshop_read(struct web_job *job, const char *name);
+const char *tai_work_folder_read(struct build *build, const char *name);
 
-/* esbuild's first error. The place's path is in the workshop, or NULL. */
-struct complaint {
+/* esbuild's first error. The location's path is relative to the work folder, or NULL. */
+struct esbuild_error {
     const char *message;
-    struct place place;
-    bool is_absent; /* there is no esbuild */
+    struct location location;
+    bool is_absent; /* esbuild is not installed */
 };
 
-/* `words` is a list of arguments, and is freed. The message is NULL if all went well. */
-struct complaint tai_esbuild_run(struct web_job *job, struct buffer *words);
+/* `words` is the argument list, and is freed. The result's message is NULL on success. */
+struct esbuild_error tai_esbuild_run(struct build *build, struct buffer *words);
 
-/* A script or a style sheet, whose text is replaced, unless that would change its meaning. */
-struct piece {
+/* A script or a style sheet to minify in place. It is left alone if its meaning would change. */
+struct minify_item {
     const char **text;
-    struct place place;
+    struct location location;
     bool is_script;
 };
 
-void tai_esbuild_minify(struct web_job *job, const struct piece *pieces, size_t count);
+void tai_esbuild_minify(struct build *build, const struct minify_item *pieces, size_t count);
 
 #endif

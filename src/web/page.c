@@ -1,118 +1,88 @@
 /*
- * Joining a page's parts.
+ * Builds a page: reads its parts, bundles and minifies them, and joins them.
  */
 #include "web/page.h"
 
+#include "web/bundle_tree.h"
 #include "web/esbuild.h"
-#include "web/stage.h"
-
-static void end_markup(struct page *page)
-{
-    if (page->markup.size == 0)
-        return;
-    struct part part = {.kind = PART_MARKUP, .text = tai_web_job_keep(page->job, &page->markup)};
-    tai_web_job_put(page->job, &page->parts, &part, sizeof part);
-}
-
-/* Layers take their order from where they are first named, so such a sheet stays there too. */
-void tai_page_add(struct page *page, struct part part)
-{
-    bool keeps_first = part.key && strcasestr(part.text, "@layer");
-    end_markup(page);
-    for (size_t i = 0; part.key && i < part_count(page); i++) {
-        if (!parts_of(page)[i].key || strcmp(parts_of(page)[i].key, part.key) != 0)
-            continue;
-        if (!keeps_first)
-            parts_of(page)[i] = (struct part){.kind = PART_GONE};
-        keeps_first = false;
-    }
-    tai_web_job_put(page->job, &page->parts, &part, sizeof part);
-}
 
 /*
- * A script with its text inside runs at once, whatever its attributes. So a deferred one waits in
- * an element of no known type, and a module, which does run late, puts a real one in its place.
- * The element is noted as it is parsed, since it must run even if an earlier script removes it.
+ * An inline script runs at once, whatever its attributes. So a deferred script is stored in an
+ * element of an unknown type. A module, which does run late, then replaces that with a real script.
+ * The element is recorded as it is parsed, because it must run even if an earlier script removes
+ * it.
  */
 #define NOTE_LATER "{let o=document.currentScript.previousSibling;document[o.type]=o%s}"
 
-const char *tai_page_runner(struct page *page, size_t index)
-{
-    return tai_web_job_format(page->job,
-                              "{let o=document[\"later/%zu\"],s=o.cloneNode(!0);"
-                              "s.removeAttribute(\"type\");"
-                              "o.isConnected?o.replaceWith(s):document.head.append(s)}",
-                              index);
-}
-
 /*
- * Nothing in the text may end its element. By now, a script has "</script" only where an escape
- * means the same.
+ * Escapes text that would end its element early. At this point a script contains "</script" only
+ * where an escape means the same.
  *
- * After "<!--" and "<script", HTML passes over the end tag until it has seen "-->". That is added
- * in a comment, since an escape would show in a raw string or in a pattern's source.
+ * After "<!--" and "<script", HTML ignores the end tag until it has seen "-->". That is appended in
+ * a comment, because an escape would show in a raw string or a regular expression's source.
  */
-static const char *make_safe(struct web_job *job, const char *text, bool is_script)
+static const char *make_safe(struct build *build, const char *text, bool is_script)
 {
     struct buffer safe = {0};
     const char *opening = is_script ? strstr(text, "<!--") : NULL;
     bool may_hide_end = opening && strcasestr(opening, "<script");
     for (const char *end; (end = strcasestr(text, is_script ? "</script" : "</style"));
          text = end + 1) {
-        tai_web_job_put(job, &safe, text, (size_t)(end - text));
-        job_add(job, &safe, "<\\");
+        tai_build_put(build, &safe, text, (size_t)(end - text));
+        build_add(build, &safe, "<\\");
     }
-    job_add(job, &safe, text);
-    while (job->recipe->is_production && safe.size > 0 && safe.bytes[safe.size - 1] == '\n')
+    build_add(build, &safe, text);
+    while (build->config->is_production && safe.size > 0 && safe.bytes[safe.size - 1] == '\n')
         safe.size--;
-    job_add(job, &safe, may_hide_end ? "\n//-->" : "");
-    return tai_web_job_keep(job, &safe);
+    build_add(build, &safe, may_hide_end ? "\n//-->" : "");
+    return tai_build_keep(build, &safe);
 }
 
-static void put_element(struct page *page, const char *attributes, const char *text, bool is_script)
+static void put_element(struct html_page *page, const char *attributes, const char *text,
+                        bool is_script)
 {
-    struct web_job *job = page->job;
+    struct build *build = page->build;
     const char *name = is_script ? "script" : "style";
-    text = make_safe(job, text, is_script);
+    text = make_safe(build, text, is_script);
     if (!*text && !*attributes)
         return;
     tai_policy_allow_text(page, is_script ? &page->script_sources : &page->style_sources, text,
                           false);
-    job_add(job, &page->markup, tai_web_job_format(job, "<%s%s>", name, attributes));
-    job_add(job, &page->markup, text);
-    job_add(job, &page->markup, tai_web_job_format(job, "</%s>", name));
+    build_add(build, &page->markup, tai_build_format(build, "<%s%s>", name, attributes));
+    build_add(build, &page->markup, text);
+    build_add(build, &page->markup, tai_build_format(build, "</%s>", name));
 }
 
-/* A text with an end tag in it cannot stand in its element, so a script puts it there. */
-static void put_waiting_script(struct page *page, size_t index)
+/* Text that contains an end tag cannot be written inline, so another script assigns it. */
+static void put_waiting_script(struct html_page *page, size_t index)
 {
-    struct web_job *job = page->job;
-    const struct part *part = &parts_of(page)[index];
+    struct build *build = page->build;
+    const struct page_part *part = &parts_of(page)[index];
     const char *text = part->text;
     const char *filling = "";
     if (strcasestr(text, "</script")) {
         tai_policy_allow_text(page, &page->script_sources, text, false);
-        filling = tai_web_job_format(job, ";o.text=%s", tai_stage_quote(job, text));
+        filling = tai_build_format(build, ";o.text=%s", tai_quote_js(build, text));
         text = "";
     }
-    put_element(page, tai_web_job_format(job, " type=\"later/%zu\"%s", index, part->attributes),
+    put_element(page, tai_build_format(build, " type=\"later/%zu\"%s", index, part->attributes),
                 text, true);
-    put_element(page, "", tai_web_job_format(job, NOTE_LATER, filling), true);
+    put_element(page, "", tai_build_format(build, NOTE_LATER, filling), true);
 }
 
-static void put_part(struct page *page, size_t index)
+static void put_part(struct html_page *page, size_t index)
 {
-    const struct part *part = &parts_of(page)[index];
+    const struct page_part *part = &parts_of(page)[index];
     const char *module = part->is_async ? " type=\"module\" async" : " type=\"module\"";
     if (part->kind == PART_DEFERRED && !part->is_run_by_bundle &&
-        !page->job->recipe->is_production) {
-        job_add(page->job, &page->markup, part->tag);
+        !page->build->config->is_production) {
+        build_add(page->build, &page->markup, part->tag);
         return;
     }
     switch (part->kind) {
     case PART_MARKUP:
     case PART_MODULE:
-        job_add(page->job, &page->markup, part->kind == PART_MODULE ? part->tag : part->text);
+        build_add(page->build, &page->markup, part->kind == PART_MODULE ? part->tag : part->text);
         break;
     case PART_STYLE:
         put_element(page, part->attributes, part->text, false);
@@ -140,43 +110,35 @@ static void put_part(struct page *page, size_t index)
     }
 }
 
-static void minify(struct page *page)
+static void minify(struct html_page *page)
 {
     struct buffer pieces = {0};
     for (size_t i = 0; i < part_count(page); i++) {
-        struct part *part = &parts_of(page)[i];
-        struct piece piece = {&part->text, part->place, part->kind != PART_STYLE};
+        struct page_part *part = &parts_of(page)[i];
+        struct minify_item piece = {&part->text, part->location, part->kind != PART_STYLE};
         if (part->kind >= PART_STYLE && part->kind <= PART_ASYNC)
-            tai_web_job_put(page->job, &pieces, &piece, sizeof piece);
+            tai_build_put(page->build, &pieces, &piece, sizeof piece);
     }
-    tai_esbuild_minify(page->job, buffer_items(&pieces, struct piece),
-                       buffer_count(&pieces, struct piece));
+    tai_esbuild_minify(page->build, buffer_items(&pieces, struct minify_item),
+                       buffer_count(&pieces, struct minify_item));
     tai_buffer_free(&pieces);
 }
 
-void tai_page_free(struct page *page)
+struct finished_page tai_page_make(struct build *build, const char *path, struct buffer *imports)
 {
-    struct buffer *const all[] = {&page->parts,   &page->markup,         &page->imports,
-                                  &page->scripts, &page->script_sources, &page->style_sources};
-    for (size_t i = 0; i < count_of(all); i++)
-        tai_buffer_free(all[i]);
-}
-
-struct finished_page tai_page_make(struct web_job *job, const char *path, struct buffer *imports)
-{
-    struct page page = {.job = job};
-    tai_markup_read(&page, path, (struct place){0}, 0, false);
-    end_markup(&page);
-    if (!job->has_failed)
+    struct html_page page = {.build = build};
+    tai_markup_read(&page, path, (struct location){0}, 0, false);
+    tai_page_end_markup(&page);
+    if (!build->has_failed)
         tai_modules_bundle(&page);
-    if (!job->has_failed && job->recipe->is_production)
+    if (!build->has_failed && build->config->is_production)
         minify(&page);
-    for (size_t i = 0; i < part_count(&page) && !job->has_failed; i++)
+    for (size_t i = 0; i < part_count(&page) && !build->has_failed; i++)
         put_part(&page, i);
-    struct finished_page finished = {tai_web_job_keep(job, &page.markup), tai_policy_of(&page)};
+    struct finished_page finished = {tai_build_keep(build, &page.markup), tai_policy_of(&page)};
 
-    for (size_t i = 1; imports && i < list_count(&page.imports); i++)
-        tai_web_job_list(job, imports, list_items(&page.imports)[i]);
+    for (size_t i = 1; imports && i < string_count(&page.imports); i++)
+        tai_build_add_unique(build, imports, string_items(&page.imports)[i]);
     tai_page_free(&page);
     return finished;
 }

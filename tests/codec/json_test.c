@@ -1,5 +1,6 @@
 #include "codec/codec.h"
 #include "codec/json/read.h"
+#include "json_tree.h"
 #include "support.h"
 
 #include <dirent.h>
@@ -14,12 +15,12 @@ static void assert_both_parsers_agree(ta_bytes file)
     ta_codec *json = open_codec(TA_JSON);
     struct decoder *decoder = &json->decoder;
     struct tree chosen;
-    bool is_good = tai_decoder_parse_json(decoder, text, size, &chosen) == TA_OK;
+    bool is_good = parse_json_tree(decoder, text, size, &chosen) == TA_OK;
 
     ta_value top;
     decoder->safe = decoder->end - DECODER_OVERREAD;
     if (memcmp(text, "\xef\xbb\xbf", 3) != 0) {
-        assert_int_equal(tai_json_parse_narrow(decoder, text, &(struct tree){.top = &top}),
+        assert_int_equal(tai_json_parse_portable(decoder, text, &(struct tree){.top = &top}),
                          is_good);
         assert_true(!is_good || ta_equal(ta_value, &top, chosen.top));
     }

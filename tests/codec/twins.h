@@ -133,7 +133,7 @@ static inline void learn_shapes(struct twin *twin)
 }
 
 /*
- * Gives the bytes, which last until the next writing; or none, if both refuse the value.
+ * Returns the bytes, which last until the next writing; or none, if both refuse the value.
  *
  * A message that is too large is noticed when its sink grows, and a plan may grow it a value
  * sooner. So a small limit comes with a sink that need not grow, and a growing one with no limit.
@@ -173,9 +173,9 @@ static inline ta_bytes twins_write(struct twins *twins, const void *value, bool 
 /* Input for the readers. It may have duplicates, which only a writer for people lets through. */
 static inline ta_bytes twins_write_input(struct twins *twins, const void *value)
 {
-    twins->twin[PLANNED].encoder.for_people = twins->twin[GENERAL].encoder.for_people = true;
+    twins->twin[PLANNED].encoder.for_display = twins->twin[GENERAL].encoder.for_display = true;
     ta_bytes input = twins_write(twins, value, false);
-    twins->twin[PLANNED].encoder.for_people = twins->twin[GENERAL].encoder.for_people = false;
+    twins->twin[PLANNED].encoder.for_display = twins->twin[GENERAL].encoder.for_display = false;
     return input;
 }
 
@@ -193,7 +193,7 @@ static inline uint8_t *twins_copy_input(struct twins *twins, ta_bytes input)
     return bytes;
 }
 
-/* Gives the place for the value, from malloc. */
+/* Returns the place for the value, from malloc. */
 static inline void *begin_reading(struct twin *twin, const ta_type *type, size_t max_depth,
                                   size_t max_decoded)
 {

@@ -1,5 +1,5 @@
 /*
- * Decoding one whole MessagePack value, and saying what is wrong with one that is not.
+ * Decodes one complete MessagePack value, and diagnoses malformed input.
  */
 import { TellaskError, faultAt } from "../error.js";
 import { readGraph } from "./graph.js";
@@ -48,12 +48,13 @@ export function readValue(
   } catch (error) {
     failure = error;
   }
-  if (!scan({ at: start, owed: 1 }, input.bytes, end, input.origin)) refuse("format", CUT_OFF, end);
+  if (!scan({ at: start, remaining: 1 }, input.bytes, end, input.origin))
+    refuse("format", CUT_OFF, end);
   if (!failure) refuse("format", "more follows the value", input.at);
   if ("offset" in (failure as Error)) throw failure as Error;
   if (failure instanceof TellaskError) refuse("type", failure.message, input.at);
 
-  // The value is whole, so it is the stack that has run out.
+  // The value is complete, so the RangeError was a stack overflow.
   refuse("limit", TOO_DEEP, input.at);
 }
 
@@ -71,8 +72,8 @@ export function bytesOf(source: ArrayBufferView | ArrayBufferLike): Uint8Array {
  */
 export function decode(source: ArrayBufferView | ArrayBufferLike, limits: Limits = {}): unknown {
   const bytes = bytesOf(source);
-  const most = limits.maxBytes ?? MAX_BYTES;
-  if (bytes.length > most) throw faultAt("limit", TOO_LARGE, most);
+  const max = limits.maxBytes ?? MAX_BYTES;
+  if (bytes.length > max) throw faultAt("limit", TOO_LARGE, max);
   setInput(bytes, viewOf(bytes));
   try {
     return readValue(0, bytes.length, limits);

@@ -1,22 +1,22 @@
 /*
- * Writing MessagePack. Every value takes its shortest form, as it does from C.
+ * Writes MessagePack. Every value takes its shortest form, as it does from C.
  *
- * A value is first written as if it were a tree. If it may not be one, a second pass notes what it
- * meets twice; and if there is any, a third writes it in an envelope.
+ * The first pass assumes that the value is a tree. If it may not be, a second pass finds the
+ * objects that occur twice. If there are any, a third pass writes the value in an envelope.
  */
-import { STRANGER, keyOf, type Key } from "./keys.js";
+import { UNCACHED_KEY, keyOf, type Key } from "./keys.js";
 import {
-  Refusal,
+  EncodeFailure,
   cannotWrite,
   checkInteger,
   checkText,
   explain,
-  outline,
+  normalize,
   under,
   type EncodeOptions,
   type Replacer,
-} from "./outline.js";
-import { Sightings } from "./sharing.js";
+} from "./normalize.js";
+import { RepeatDetector } from "./sharing.js";
 import {
   Extension,
   MARK,
@@ -30,45 +30,45 @@ import {
   type Timestamp,
 } from "./values.js";
 
-/** `write` may put this much behind the room that it checks for. */
+/** `write` may write this many bytes beyond the room that it checks for. */
 const SLACK = 64;
-/** A value that is deeper is taken for a cycle. */
+/** A deeper value is suspected of having a cycle. */
 const TREE_DEPTH = 24;
 const FIRST_ROOM = 1 << 14;
-const MOST_KEPT_ROOM = 1 << 22;
+const MAX_KEPT_BYTES = 1 << 22;
 
 const utf8 = new TextEncoder();
 
-/** Each method writes at `at`, and gives the end. */
+/** Each method writes at `at`, and returns the end. */
 class Writer {
   bytes = new Uint8Array(FIRST_ROOM);
   view = viewOf(this.bytes);
   /** Below this there is SLACK to spare. */
   limit = 0;
-  most = 0;
+  max = 0;
   replace: Replacer | undefined;
   keepsSharing = true;
-  readonly sightings = new Sightings();
+  readonly repeats = new RepeatDetector();
   seen: Set<object> | undefined;
-  /** What was met twice; in the third pass, with the number of its definition. */
+  /** The objects that occur twice. In the third pass, each maps to its definition's number. */
   shared = new Map<object, number>();
-  /** In the third pass, how many there are; before it, −1. */
+  /** The number of definitions in the third pass, and −1 before it. */
   definitions = -1;
 
   room(end: number): void {
-    if (end > this.most + SLACK) throw new Refusal("limit", TOO_LARGE);
+    if (end > this.max + SLACK) throw new EncodeFailure("limit", TOO_LARGE);
     if (end + SLACK > this.bytes.length) {
       const old = this.bytes;
       this.bytes = new Uint8Array(
-        Math.min(Math.max(end, 2 * old.length), this.most + SLACK) + SLACK,
+        Math.min(Math.max(end, 2 * old.length), this.max + SLACK) + SLACK,
       );
       this.bytes.set(old);
       this.view = viewOf(this.bytes);
     }
-    this.limit = Math.min(this.bytes.length - SLACK, this.most);
+    this.limit = Math.min(this.bytes.length - SLACK, this.max);
   }
 
-  /** `type` is that with a length of one byte; those of two and four follow it. */
+  /** `type` is the tag for a one-byte length. The tags for two and four bytes follow it. */
   head(type: number, size: number, at: number, least = 0): number {
     const step = size > 0xffff ? 2 : size > 0xff ? 1 : least;
     this.bytes[at] = type + step;
@@ -131,11 +131,11 @@ class Writer {
   }
 
   anyString(text: string, at: number): number {
-    this.room(Math.min(at + 3 * text.length, this.most));
+    this.room(Math.min(at + 3 * text.length, this.max));
     const { bytes } = this;
     const guess = stringHead(text.length);
     const { read, written } = utf8.encodeInto(text, bytes.subarray(at + guess, -8));
-    if (read < text.length) throw new Refusal("limit", TOO_LARGE);
+    if (read < text.length) throw new EncodeFailure("limit", TOO_LARGE);
     if (written > read) checkText(text);
     const start = at + stringHead(written);
     if (start > at + guess) bytes.copyWithin(start, at + guess, at + guess + written);
@@ -208,7 +208,7 @@ class Writer {
     at = this.open(0x80, map.size, at);
     for (const [key, value] of map) {
       try {
-        at = this.write(value, this.write(key, at, depth, STRANGER), depth, STRANGER);
+        at = this.write(value, this.write(key, at, depth, UNCACHED_KEY), depth, UNCACHED_KEY);
       } catch (error) {
         throw under(error, typeof key === "object" ? "?" : key);
       }
@@ -217,7 +217,7 @@ class Writer {
   }
 
   fields(object: object, at: number, depth: number, parent: Key): number {
-    // These two are fast whatever objects have come before, which a for-in is not.
+    // These two stay fast whatever objects came before, unlike for-in.
     let names = Object.keys(object);
     let values: unknown[] = Object.values(object);
     if (values.includes(undefined)) {
@@ -253,14 +253,14 @@ class Writer {
 
   object(value: object, at: number, depth: number, key: Key): number {
     if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) {
-      value = outline(value);
+      value = normalize(value);
       if (value instanceof Uint8Array)
         return this.payload(value, this.head(0xc4, value.length, at));
       if (value instanceof Date) return this.date(value, at);
       if (value instanceof Extension) return this.extension(value, at);
       if (value instanceof Map && depth > 0) return this.map(value, at, depth - 1);
     }
-    if (depth <= 0) throw new Refusal("limit", TOO_DEEP);
+    if (depth <= 0) throw new EncodeFailure("limit", TOO_DEEP);
     return Array.isArray(value)
       ? this.list(value, at, depth - 1, key)
       : this.fields(value, at, depth - 1, key);
@@ -292,8 +292,8 @@ class Writer {
       const object = this.replace ? this.replace(value as object) : (value as object);
       if (this.seen) return this.trackedObject(this.seen, object, at, depth, key);
       const end = this.object(object, at, depth, key);
-      if (this.keepsSharing && !this.sightings.add(object, this.view, at, end))
-        throw new Refusal("limit", "an object comes twice");
+      if (this.keepsSharing && !this.repeats.add(object, this.view, at, end))
+        throw new EncodeFailure("limit", "an object comes twice");
       return end;
     }
     if (typeof value === "bigint") return this.long(value, at);
@@ -302,28 +302,30 @@ class Writer {
     return at + 1;
   }
 
-  /** Gives −1 if the value may not be a tree. */
+  /** Returns −1 if the value may not be a tree. */
   tree(value: unknown, depth: number): number {
     try {
-      const end = this.write(value, 0, Math.min(depth, TREE_DEPTH), STRANGER);
-      return this.sightings.areDistinct() ? end : -1;
+      const end = this.write(value, 0, Math.min(depth, TREE_DEPTH), UNCACHED_KEY);
+      return this.repeats.areDistinct() ? end : -1;
     } catch (error) {
-      if (error instanceof Refusal && error.fault === "limit") return -1;
+      if (error instanceof EncodeFailure && error.fault === "limit") return -1;
       throw error;
     }
   }
 
   whole(value: unknown, depth: number): number {
     this.room(0);
-    let end = this.keepsSharing ? this.tree(value, depth) : this.write(value, 0, depth, STRANGER);
+    let end = this.keepsSharing
+      ? this.tree(value, depth)
+      : this.write(value, 0, depth, UNCACHED_KEY);
     if (end < 0) {
       this.seen = new Set();
-      end = this.write(value, 0, depth, STRANGER);
+      end = this.write(value, 0, depth, UNCACHED_KEY);
     }
     if (this.shared.size === 0 && !hasEnvelope(this.view, 0, end)) return end;
     this.definitions = 0;
     this.bytes.set([0x92, 0xc7, 3, MARK, 0x54, 0x41, 1]);
-    return this.write(value, 7, depth, STRANGER);
+    return this.write(value, 7, depth, UNCACHED_KEY);
   }
 }
 
@@ -334,29 +336,29 @@ function stringHead(size: number): number {
 /** A getter may encode while a value is being written, and then gets a writer of its own. */
 let idle: Writer | undefined;
 
-/** The bytes are good until the next call. */
-export function encodeBriefly(
+/** The result is valid until the next call. */
+export function encodeBorrowed(
   value: unknown,
   options: EncodeOptions,
   replace?: Replacer,
 ): Uint8Array {
   const writer = idle ?? new Writer();
   idle = undefined;
-  writer.most = options.maxBytes ?? MAX_BYTES;
+  writer.max = options.maxBytes ?? MAX_BYTES;
   writer.replace = replace;
   writer.keepsSharing = options.refs !== "expand";
   try {
     const end = writer.whole(value, options.maxDepth ?? MAX_DEPTH);
-    if (end > writer.most) throw new Refusal("limit", TOO_LARGE);
+    if (end > writer.max) throw new EncodeFailure("limit", TOO_LARGE);
     return writer.bytes.subarray(0, end);
   } catch (error) {
     throw explain(error);
   } finally {
     writer.replace = writer.seen = undefined;
-    writer.sightings.clear();
+    writer.repeats.clear();
     writer.definitions = -1;
     if (writer.shared.size > 0) writer.shared.clear();
-    if (writer.bytes.length <= MOST_KEPT_ROOM) idle = writer;
+    if (writer.bytes.length <= MAX_KEPT_BYTES) idle = writer;
   }
 }
 
@@ -365,5 +367,5 @@ export function encodeBriefly(
  * out. What has no encoding throws a TellaskError that says where it is.
  */
 export function encode(value: unknown, options: EncodeOptions = {}): Uint8Array<ArrayBuffer> {
-  return encodeBriefly(value, options).slice();
+  return encodeBorrowed(value, options).slice();
 }

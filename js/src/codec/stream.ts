@@ -1,8 +1,8 @@
 /*
- * Decoding MessagePack as it arrives.
+ * Decodes MessagePack as it arrives.
  */
 import { faultAt } from "../error.js";
-import { Backlog } from "./backlog.js";
+import { InputBuffer } from "./input_buffer.js";
 import { CUT_OFF, bytesOf, readValue } from "./decode.js";
 import { setInput } from "./input.js";
 import { scan } from "./scan.js";
@@ -26,24 +26,24 @@ export async function* piecesOf<T>(stream: ReadableStream<T>): AsyncGenerator<T>
 }
 
 class Splitter {
-  readonly #backlog = new Backlog();
-  #scan = { at: 0, owed: 1 };
-  /** Of the list that is being given item by item. */
+  readonly #buffer = new InputBuffer();
+  #scan = { at: 0, remaining: 1 };
+  /** The items left in the list that is being yielded item by item. */
   #itemsLeft = 0;
-  /** Where in the whole input the backlog's unread bytes begin. */
+  /** The offset of the buffer's unread bytes in the whole input. */
   #offset = 0;
 
   constructor(readonly options: StreamOptions) {}
 
   #pass(size: number): void {
-    this.#backlog.at += size;
+    this.#buffer.at += size;
     this.#offset += size;
-    this.#scan = { at: 0, owed: 1 };
+    this.#scan = { at: 0, remaining: 1 };
   }
 
-  /** Passes over its head, unless that has not all come or it is an envelope, which is read whole. */
+  /** Skips a list's header. It does not if the header is incomplete or the list is an envelope. */
   #openList(): boolean {
-    const { bytes, view, at, size } = this.#backlog;
+    const { bytes, view, at, size } = this.#buffer;
     const type = bytes[at];
     const head = type >> 4 === 9 ? 1 : type === 0xdc ? 3 : type === 0xdd ? 5 : 0;
     if (!head) throw faultAt("type", "a value is not a list", this.#offset);
@@ -56,37 +56,37 @@ class Splitter {
   }
 
   #isWhole(): boolean {
-    const { bytes, at } = this.#backlog;
+    const { bytes, at } = this.#buffer;
     const state = this.#scan;
     state.at += at;
     const isWhole = scan(state, bytes, bytes.length, this.#offset - at);
     state.at -= at;
-    if (state.at + state.owed > (this.options.maxBytes ?? MAX_BYTES))
+    if (state.at + state.remaining > (this.options.maxBytes ?? MAX_BYTES))
       throw faultAt("limit", TOO_LARGE, this.#offset);
     return isWhole;
   }
 
   /** Adds the values that this piece completes. */
   add(piece: Uint8Array, values: unknown[]): void {
-    const backlog = this.#backlog;
-    backlog.add(piece);
-    setInput(backlog.bytes, backlog.view);
-    while (backlog.size > 0) {
+    const buffer = this.#buffer;
+    buffer.add(piece);
+    setInput(buffer.bytes, buffer.view);
+    while (buffer.size > 0) {
       if (this.options.items && this.#itemsLeft === 0 && this.#openList()) continue;
       if (!this.#isWhole()) break;
-      const end = backlog.at + this.#scan.at;
-      const value = readValue(backlog.at, end, this.options, undefined, this.#offset);
+      const end = buffer.at + this.#scan.at;
+      const value = readValue(buffer.at, end, this.options, undefined, this.#offset);
       if (!this.options.items || this.#itemsLeft > 0) values.push(value);
       else if (Array.isArray(value)) for (const item of value) values.push(item);
       else throw faultAt("type", "a value is not a list", this.#offset);
       if (this.#itemsLeft > 0) this.#itemsLeft--;
       this.#pass(this.#scan.at);
     }
-    backlog.keep();
+    buffer.keep();
   }
 
   end(): void {
-    const { size } = this.#backlog;
+    const { size } = this.#buffer;
     if (size > 0 || this.#itemsLeft > 0) throw faultAt("format", CUT_OFF, this.#offset + size);
   }
 }

@@ -1,16 +1,17 @@
 /*
- * Reading strings.
+ * Reads strings.
  *
- * - A short one is looked up by its bytes in a table of fixed size, so one that repeats is made once.
- * - An ASCII one is cut from a stretch of the input that was turned into a string in one call. Such
- *   a cut may keep its stretch alive, so a stretch is small.
- * - Any other goes to TextDecoder, which checks it.
+ * - A short string is looked up by its bytes in a fixed-size cache, so a repeated one is created
+ *   once.
+ * - An ASCII string is sliced from a window of the input that was decoded in one call. A slice may
+ *   keep its window alive, so windows are small.
+ * - Any other string goes to TextDecoder, which validates it.
  */
 import { input, refuse } from "./input.js";
 
 const SLOT_BITS = 12;
-const MOST_STRETCH = 8192;
-const MOST_CUT = 512;
+const MAX_WINDOW = 8192;
+const MAX_SLICE = 512;
 
 export const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
@@ -18,17 +19,17 @@ const strings = new Array<string>(1 << SLOT_BITS).fill("");
 const spellings = new Int32Array(4 << SLOT_BITS);
 const longKeys = new Array<string>(256).fill("");
 
-const stretch = new Uint8Array(MOST_STRETCH + 4);
-const stretchWords = new Int32Array(stretch.buffer);
+const windowBytes = new Uint8Array(MAX_WINDOW + 4);
+const windowWords = new Int32Array(windowBytes.buffer);
 
-/** It grows while strings follow each other closely. */
-function moveStretch(at: number, end: number): void {
+/** The window grows while strings follow each other closely. */
+function moveWindow(at: number, end: number): void {
   const isDense = at - input.textEnd < 256;
   const wanted = isDense ? 4 * (input.textEnd - input.textAt) : 0;
-  const size = Math.min(Math.max(wanted, end - at + 512), MOST_STRETCH, input.bytes.length - at);
-  stretch.set(input.bytes.subarray(at, at + size));
-  for (let i = size >> 2; i >= 0; i--) stretchWords[i] &= 0x7f7f7f7f;
-  input.text = utf8.decode(stretch.subarray(0, size));
+  const size = Math.min(Math.max(wanted, end - at + 512), MAX_WINDOW, input.bytes.length - at);
+  windowBytes.set(input.bytes.subarray(at, at + size));
+  for (let i = size >> 2; i >= 0; i--) windowWords[i] &= 0x7f7f7f7f;
+  input.text = utf8.decode(windowBytes.subarray(0, size));
   input.textAt = at;
   input.textEnd = at + size;
 }
@@ -36,7 +37,7 @@ function moveStretch(at: number, end: number): void {
 function make(at: number, end: number, isAscii: boolean): string {
   if (end > input.end) throw new RangeError();
   if (isAscii) {
-    if (end > input.textEnd || at < input.textAt) moveStretch(at, end);
+    if (end > input.textEnd || at < input.textAt) moveWindow(at, end);
     return input.text.substring(at - input.textAt, end - input.textAt);
   }
   try {
@@ -48,7 +49,7 @@ function make(at: number, end: number, isAscii: boolean): string {
 
 function longText(at: number, end: number): string {
   const { view } = input;
-  let bits = end - at > MOST_CUT ? -1 : view.getInt32(end - 4, true);
+  let bits = end - at > MAX_SLICE ? -1 : view.getInt32(end - 4, true);
   if (bits !== -1) for (let i = at; i < end - 4; i += 4) bits |= view.getInt32(i, true);
   return make(at, end, !(bits & 0x80808080));
 }
@@ -57,7 +58,7 @@ export function textAt(at: number, size: number): string {
   const end = at + size;
   if (size > 12) return longText(at, end);
 
-  // Three words that may overlap cover all of it.
+  // Three words, which may overlap, cover the whole string.
   const { bytes, view } = input;
   let first = 0;
   let middle = 0;
@@ -88,7 +89,7 @@ export function textAt(at: number, size: number): string {
   return (strings[slot] = text);
 }
 
-/** A key is dearer to make than a value, since the engine must then look it up. */
+/** A new key costs more than a new value, because the engine must then intern it. */
 export function keyAt(at: number, size: number): string {
   if (size <= 12) return textAt(at, size);
   const { bytes, view } = input;

@@ -1,9 +1,11 @@
 /*
- * WebSocket framing for a client (RFC 6455), which Node 20 lacks. Native frames may be cut anywhere,
- * so a message is passed on as it comes, and nothing is gathered but a head or a control frame.
+ * WebSocket framing for a client (RFC 6455), which Node 20 lacks.
+ *
+ * - Native frames may be split anywhere, so payload is passed on as it arrives. Only headers and
+ *   control frames are buffered.
  */
 import { randomFillSync } from "node:crypto";
-import { Backlog } from "../codec/backlog.js";
+import { InputBuffer } from "../codec/input_buffer.js";
 
 export const TEXT = 1;
 export const BINARY = 2;
@@ -33,24 +35,24 @@ export function frame(opcode: number, payload: Uint8Array): Uint8Array {
   return room.subarray(start, 16 + size);
 }
 
-export interface Hearer {
-  /** A text message is the answer to the greeting, and is given as one line. */
+export interface FrameListener {
+  /** A text message is the answer to the handshake, and is delivered as one line. */
   data(bytes: Uint8Array): void;
   control(opcode: number, payload: Uint8Array): void;
 }
 
-export class Unframer {
-  readonly #input = new Backlog();
-  /** Of the data frame that is under way. */
+export class FrameParser {
+  readonly #input = new InputBuffer();
+  /** The bytes left in the current data frame. */
   #left = 0;
   #isLast = false;
-  /** Of the message that is under way, or 0. */
+  /** The opcode of the current message, or 0. */
   #opcode = 0;
   #lastByte = 0;
 
-  constructor(readonly hearer: Hearer) {}
+  constructor(readonly listener: FrameListener) {}
 
-  /** False if its head, or a control frame's payload, has not all come. */
+  /** Starts a frame. Returns false if its header, or a control frame's payload, is incomplete. */
   #begin(): boolean {
     const input = this.#input;
     const { bytes, view, at, size } = input;
@@ -68,7 +70,7 @@ export class Unframer {
     if (size < head + (isControl ? short : 0)) return false;
     input.at += head;
     if (isControl) {
-      this.hearer.control(opcode, bytes.slice(input.at, (input.at += short)));
+      this.listener.control(opcode, bytes.slice(input.at, (input.at += short)));
       return true;
     }
     this.#left =
@@ -90,14 +92,14 @@ export class Unframer {
     this.#left -= size;
     if (size > 0) {
       this.#lastByte = piece[size - 1];
-      this.hearer.data(piece);
+      this.listener.data(piece);
     }
     if (this.#left > 0 || !this.#isLast) return;
-    if (this.#opcode === TEXT && this.#lastByte !== 10) this.hearer.data(Uint8Array.of(10));
+    if (this.#opcode === TEXT && this.#lastByte !== 10) this.listener.data(Uint8Array.of(10));
     this.#opcode = 0;
   }
 
-  /** What the hearer is given is good only until it returns. Throws on a malformed frame. */
+  /** The listener's bytes are valid only until it returns. Throws on a malformed frame. */
   add(bytes: Uint8Array): void {
     const input = this.#input;
     input.add(bytes);

@@ -6,9 +6,9 @@
  *   keys makes this slow.
  */
 #include "base/sort.h"
-#include "codec/coerce.h"
+#include "codec/common/coerce.h"
+#include "codec/common/path.h"
 #include "codec/json/read.h"
-#include "codec/path.h"
 
 #include <tellask/heap.h>
 #include <tellask/value.h>
@@ -18,9 +18,9 @@ enum { SMALL_OBJECT = 8 };
 struct linker {
     struct decoder *decoder;
     const struct tree *tree;
-    struct buffer paths;   /* all of them, in the order of the text */
-    struct buffer waiting; /* those under way, each for the one after it */
-    struct table indexes;  /* for an object's pairs, its place in `sorted` */
+    struct buffer paths;   /* all references, in the order of the text */
+    struct buffer waiting; /* a stack of references, each waiting for the next */
+    struct table indexes;  /* maps an object's pairs to their index in `sorted` */
     struct buffer sorted;
     struct buffer name;
 };
@@ -28,7 +28,7 @@ struct linker {
 static bool append(struct linker *linker, struct buffer *buffer, const void *pointer)
 {
     return tai_buffer_append(buffer, (const void *)&pointer, sizeof pointer) ||
-           tai_decoder_starved(linker->decoder, 0);
+           tai_decoder_no_memory(linker->decoder, 0);
 }
 
 static bool refuse(struct linker *linker, const struct json_path *path, const char *what)
@@ -95,14 +95,14 @@ static const void **sorted_pairs(struct linker *linker, const ta_value *object)
         tai_sort(object->as.pairs, object->count, sizeof(ta_pair), order_keys, NULL);
     if (!sorted || !append(linker, &linker->sorted, (const void *)sorted)) {
         ta_free((void *)sorted);
-        return tai_decoder_starved(linker->decoder, 0);
+        return tai_decoder_no_memory(linker->decoder, 0);
     }
     return tai_table_set(&linker->indexes, object->as.pairs, place)
                ? sorted
-               : tai_decoder_starved(linker->decoder, 0);
+               : tai_decoder_no_memory(linker->decoder, 0);
 }
 
-/* How many pairs have this key, up to 2, and one of them; -1 after an error. */
+/* Finds a pair with this key. Returns the number of matches, at most 2, or -1 on an error. */
 static int find_pair(struct linker *linker, const ta_value *object, ta_value key,
                      const ta_pair **pair)
 {
@@ -134,7 +134,7 @@ static int find_pair(struct linker *linker, const ta_value *object, ta_value key
 static bool step_into_object(struct linker *linker, struct json_path *path, struct path_step step)
 {
     if (!tai_buffer_reserve(&linker->name, step.size + 1))
-        return tai_decoder_starved(linker->decoder, 0);
+        return tai_decoder_no_memory(linker->decoder, 0);
     char *name = (char *)linker->name.bytes;
     size_t size = 0;
     for (size_t i = 0; i < step.size; i++) {
@@ -168,7 +168,7 @@ static bool take_step(struct linker *linker, struct json_path *path)
     return true;
 }
 
-/* A path may give the place of the tree's top in its text, or begin at the top. */
+/* A path may start at the tree's top, or at the top of the longer text that contains the tree. */
 static bool begin(struct linker *linker, struct json_path *path)
 {
     const char *root = linker->tree->root ? linker->tree->root : "$";

@@ -1,22 +1,22 @@
 /*
- * The decoding walk over JSON text. Each value is first offered to its plan. Where that stops, the
- * text goes token by token through settle.c, which alone says what a token becomes.
+ * The general reader for JSON text. Each value is first offered to its plan. Where the plan stops,
+ * the text goes token by token through common/coerce.h.
  *
  * - A level's `index` counts the children that have begun. For an array or arguments, `at` is the
- *   opening bracket. For a list, a set or a map, `base` is its items so far and `source` is where
- *   it goes.
- * - A value that only a tree can give, such as a reference, is left as a gap. Reading goes on, so
- *   that a wrong token anywhere is refused before any tree is built.
- * - Malformed text is the first fault to be reported, and then a wrong length, wherever they stand.
+ *   opening bracket. For a list, set or map, `base` is its items so far and `source` is its
+ *   destination.
+ * - A value that needs a tree, such as a reference, is skipped and leaves a *gap*. Reading
+ *   continues, so that a wrong token anywhere is rejected before any tree is built.
+ * - Malformed text is reported first, and then a wrong length, wherever they are in the text.
  */
-#include "codec/coerce.h"
+#include "codec/common/coerce.h"
+#include "codec/common/path.h"
 #include "codec/json/lists.h"
 #include "codec/json/token.h"
-#include "codec/path.h"
 
 #include <tellask/value.h>
 
-/* Looking ahead in nested values passes text again: at most this many times the input's size. */
+/* Lookahead rescans nested values. It may scan at most this many times the input's size. */
 enum { LOOK_AHEAD = 4 };
 
 static bool looked_ahead(struct decoder *decoder, const uint8_t *from, const uint8_t *to)
@@ -27,7 +27,7 @@ static bool looked_ahead(struct decoder *decoder, const uint8_t *from, const uin
     return true;
 }
 
-/* What is read from here on will not be kept. */
+/* After a gap, the result will be discarded. */
 static const uint8_t *leave_gap(struct decoder *decoder, const uint8_t *in)
 {
     decoder->needs_tree = false;
@@ -39,8 +39,8 @@ static const uint8_t *leave_gap(struct decoder *decoder, const uint8_t *in)
 /* References. */
 
 /*
- * If an object has one pair, with dollars and "ref" as its key and a path as its value: how many
- * dollars. `in` is after its opening brace.
+ * Checks for an object whose only key is dollars and "ref", and whose value is a path. Returns the
+ * number of dollars, or 0. `in` is after the opening brace.
  */
 static size_t dollars_of_reference(struct decoder *decoder, const uint8_t *in)
 {
@@ -55,7 +55,7 @@ static size_t dollars_of_reference(struct decoder *decoder, const uint8_t *in)
     return is_path ? dollars : 0;
 }
 
-/* Data that looks like a reference has gained a dollar. */
+/* The writer adds a dollar to a key that looks like a reference's. This removes it. */
 static const uint8_t *get_key(struct decoder *decoder, const uint8_t *in, const struct level *level,
                               ta_value *key)
 {
@@ -66,10 +66,11 @@ static const uint8_t *get_key(struct decoder *decoder, const uint8_t *in, const 
     return in;
 }
 
-/* What settle.c asks about the container that it has been given. */
+/* The token source's functions. */
 
-bool tai_json_class(struct decoder *decoder, ta_value *name)
+static bool find_class(struct decoder *decoder, const ta_value *token, ta_value *name)
 {
+    (void)token;
     const uint8_t *first = decoder->json.opener + 1;
     const uint8_t *in = first;
     while (json_next_member(decoder, &in, '}', in == first)) {
@@ -90,7 +91,7 @@ bool tai_json_class(struct decoder *decoder, ta_value *name)
     return in != NULL;
 }
 
-bool tai_json_dynamic(struct decoder *decoder, ta_value *value)
+static bool read_dynamic(struct decoder *decoder, ta_value *value)
 {
     const uint8_t *end = tai_json_skip(decoder, decoder->json.opener);
     if (!end)
@@ -100,7 +101,7 @@ bool tai_json_dynamic(struct decoder *decoder, ta_value *value)
     const uint8_t *const safe = decoder->safe;
     const size_t max_depth = walk->max_depth;
 
-    /* The parser takes the value for a whole text, with the depth that is left. */
+    /* Present the value to the parser as a whole text, with the remaining depth. */
     struct tree tree = {.top = value};
     decoder->end = end;
     decoder->safe = safe < end ? safe : end;
@@ -128,8 +129,8 @@ static bool is_at_depth_limit(const struct walk *walk)
 }
 
 /*
- * The count to open a container with: the one that its type wants, or just whether it has any. An
- * array that is too deep will leave no level for blame_length, so it is counted here.
+ * Returns the count to open a container with: its type's fixed length, or else whether it has any
+ * items. An array at the depth limit leaves no level for check_lengths, so it is counted here.
  */
 static size_t presumed_count(struct decoder *decoder, const uint8_t *in, const ta_type *type)
 {
@@ -171,7 +172,7 @@ static const uint8_t *get_container(struct decoder *decoder, const uint8_t *in, 
     return !gathers || json_list_open(decoder) ? in + 1 : NULL;
 }
 
-/* Reads a value whole, or leaves the levels that are open in it on the walk. */
+/* Reads a whole value, or leaves its open containers on the walk. */
 static const uint8_t *get_value(struct decoder *decoder, const uint8_t *in, const ta_type *type,
                                 void *value)
 {
@@ -190,7 +191,7 @@ static const uint8_t *get_value(struct decoder *decoder, const uint8_t *in, cons
     return in && tai_coerce(decoder, type, &token, value) ? in : NULL;
 }
 
-/* Members. Each of these reads one of the top level's. */
+/* Members. Each of these reads one member of the top level. */
 
 static const uint8_t *get_field(struct decoder *decoder, const uint8_t *in, struct level *level)
 {
@@ -219,10 +220,10 @@ static const uint8_t *get_item(struct decoder *decoder, const uint8_t *in, struc
             return NULL;
         size_t depth = decoder->walk.depth;
         void *place = level_next(level, &type);
-        bool is_settled = tai_coerce(decoder, type, &key, place);
-        while (is_settled && decoder->walk.depth > depth)
-            is_settled = tai_coerce_level(decoder);
-        if (!is_settled)
+        bool is_coerced = tai_coerce(decoder, type, &key, place);
+        while (is_coerced && decoder->walk.depth > depth)
+            is_coerced = tai_coerce_level(decoder);
+        if (!is_coerced)
             return NULL;
         level = walk_top(&decoder->walk);
     }
@@ -232,8 +233,8 @@ static const uint8_t *get_item(struct decoder *decoder, const uint8_t *in, struc
 
 /* Levels. */
 
-/* Leaves the top level, whose length was presumed, and has settle.c judge the real one. */
-static bool settle_length(struct decoder *decoder, size_t count)
+/* Pops a level whose length was presumed, and coerces it again with its real length. */
+static bool recheck_length(struct decoder *decoder, size_t count)
 {
     struct level level = *walk_pop(&decoder->walk);
     ta_value token = {.kind = TA_LIST, .count = (uint32_t)size_min(count, UINT32_MAX)};
@@ -245,7 +246,7 @@ static bool close_level(struct decoder *decoder, const struct level *level)
     if (level->form == FORM_NAMED)
         return tai_coerce_level(decoder);
     if (has_fixed_length(level))
-        return settle_length(decoder, level->index);
+        return recheck_length(decoder, level->index);
     decoder->walk.depth--;
     return tai_json_close_list(decoder, level->type,
                                level->form == FORM_MAP ? level->index / 2 : level->index,
@@ -268,14 +269,14 @@ static const uint8_t *step(struct decoder *decoder, const uint8_t *in)
         return get_item(decoder, in, level);
     size_t count;
     if (tai_json_count(decoder, decoder->start + level->at, &count))
-        settle_length(decoder, count);
+        recheck_length(decoder, count);
     return NULL;
 }
 
-/* Failing. */
+/* Errors. */
 
-/* If a container around the error has the wrong length, the outermost such becomes the error. */
-static void blame_length(struct decoder *decoder)
+/* If an enclosing container has the wrong length, the outermost such one replaces the error. */
+static void check_lengths(struct decoder *decoder)
 {
     struct walk *walk = &decoder->walk;
     const size_t depth = walk->depth;
@@ -293,7 +294,7 @@ static void blame_length(struct decoder *decoder)
         struct level kept = *level;
         walk->depth = i + 1;
         walk->afters = afters;
-        if (!settle_length(decoder, count)) {
+        if (!recheck_length(decoder, count)) {
             tai_walk_locate(walk);
             return;
         }
@@ -308,7 +309,7 @@ static COLD void explain(struct decoder *decoder, const uint8_t *first, bool is_
         return;
     const uint8_t *end = is_checked ? decoder->end : tai_json_skip(decoder, first);
     if (end && tai_json_check_end(decoder, end))
-        blame_length(decoder);
+        check_lengths(decoder);
 }
 
 bool tai_json_read(struct decoder *decoder, const ta_type *type, void *value, bool is_checked)
@@ -316,6 +317,8 @@ bool tai_json_read(struct decoder *decoder, const ta_type *type, void *value, bo
     struct arena *results = decoder->arena;
     const uint8_t *first = json_text_start(decoder);
     json_peek(decoder, &first);
+    static const struct token_source source = {find_class, read_dynamic};
+    decoder->source = &source;
     decoder->from_text = true;
     decoder->needs_tree = false;
     decoder->items_left = SIZE_MAX;

@@ -1,12 +1,12 @@
 /*
- * The operations that read MessagePack by a plan. Each ends by jumping to the next.
+ * The plan backend for reading MessagePack. Each operation ends with a tail call to the next.
  *
  * - The cursor never passes `safe`, so an operation may load DECODER_OVERREAD bytes at it.
- * - An operation takes from `bytes_left` and `items_left` exactly what settle.c would.
- * - One that does not find its expected form declines: the plan stops before that value.
- * - `depth` is how many more levels may be entered. Only entering one uses the C stack.
+ * - An operation charges `bytes_left` and `items_left` exactly as the general reader would.
+ * - An operation that does not find its expected form *declines*: the plan stops before that value.
+ * - `depth` is how many more levels may be entered. Only entering a level uses the C stack.
  */
-#include "codec/coerce.h"
+#include "codec/common/coerce.h"
 #include "codec/msgpack/doubles.h"
 #include "codec/msgpack/plan.h"
 #include "codec/msgpack/token.h"
@@ -48,7 +48,7 @@ OPERATION(read_end)
 
 /* Leaves. */
 
-/* Any leaf in any form, by the general code. NULL, with nothing taken, if that refuses it. */
+/* Reads any leaf, using the general code. If that fails, it returns NULL and charges nothing. */
 static NOINLINE const uint8_t *store_leaf(struct decoder *decoder, const uint8_t *in,
                                           const ta_type *type, void *value)
 {
@@ -92,7 +92,7 @@ static ALWAYS_INLINE bool text_fits(const struct decoder *decoder, size_t size, 
     return likely(size < decoder->bytes_left && room <= decoder->arena->room);
 }
 
-/* The string has been copied to the arena's cursor. */
+/* Commits a string that was copied to the arena's cursor. */
 static ALWAYS_INLINE void keep_text(struct decoder *decoder, char *text, size_t size, void *value)
 {
     text[size] = '\0';
@@ -114,7 +114,7 @@ OPERATION(read_long_text)
     return NEXT(text + size);
 }
 
-/* A short string that has been copied, and has more than ASCII in it. */
+/* Validates a short string that has been copied, and is not plain ASCII. */
 OPERATION(read_accented_text)
 {
     if (unlikely(!utf8_check_short(in + 1, *in & 31)))
@@ -124,7 +124,7 @@ OPERATION(read_accented_text)
     return NEXT(in + 1 + size);
 }
 
-/* Copies one or two blocks to the arena's cursor, and says whether the string in them is plain. */
+/* Copies one or two blocks to the arena's cursor. Returns true if the string is plain ASCII. */
 static ALWAYS_INLINE bool copy_blocks(char *to, const uint8_t *text, size_t size, bool both)
 {
     lanes low = lanes_load(text);
@@ -169,7 +169,7 @@ OPERATION(read_enum)
     return JUMP(read_leaf);
 }
 
-/* What may be nil. */
+/* Nullable values. */
 
 OPERATION(read_void)
 {
@@ -197,34 +197,36 @@ OPERATION(read_optional)
 
 enum { UNUSUAL_STRUCT = TA_FLAG_ARGUMENTS | TA_FLAG_PARTIAL | TA_FLAG_SPORE };
 
-struct header {
-    const uint8_t *next; /* NULL if something else stands there */
+struct container_header {
+    const uint8_t *next; /* NULL if the input has another type */
     size_t count;
 };
 
 /* `fixed` is MP_FIXARRAY or MP_FIXMAP, and `wide` the tag of the same with a 16-bit count. */
-static ALWAYS_INLINE struct header get_header(const uint8_t *in, unsigned fixed, unsigned wide)
+static ALWAYS_INLINE struct container_header get_header(const uint8_t *in, unsigned fixed,
+                                                        unsigned wide)
 {
     if (likely((size_t)*in - fixed < 16))
-        return (struct header){in + 1, (size_t)*in - fixed};
+        return (struct container_header){in + 1, (size_t)*in - fixed};
     if (*in == wide)
-        return (struct header){in + 3, load_be16(in + 1)};
-    return (struct header){*in == wide + 1 ? in + 5 : NULL, load_be32(in + 1)};
+        return (struct container_header){in + 3, load_be16(in + 1)};
+    return (struct container_header){*in == wide + 1 ? in + 5 : NULL, load_be32(in + 1)};
 }
 
-/* An array that begins with a shape's mark is no list. */
-static ALWAYS_INLINE struct header get_list(const struct decoder *decoder, const uint8_t *in)
+/* An array that begins with a shape's mark is a struct, not a list. */
+static ALWAYS_INLINE struct container_header get_list(const struct decoder *decoder,
+                                                      const uint8_t *in)
 {
-    struct header list = get_header(in, MP_FIXARRAY, MP_ARRAY16);
+    struct container_header list = get_header(in, MP_FIXARRAY, MP_ARRAY16);
     if (unlikely(!list.next || list.next > decoder->safe ||
                  (shape_is_mark(list.next) && list.count > 0)))
         list.next = NULL;
     return list;
 }
 
-/* As settle.c claims room for items. NULL, with nothing taken, where that would fail. */
-static ALWAYS_INLINE char *claim(struct decoder *decoder, size_t children, size_t count,
-                                 const ta_type *item)
+/* Allocates items as coercion does. Where that would fail, it returns NULL and charges nothing. */
+static ALWAYS_INLINE char *alloc_items(struct decoder *decoder, size_t children, size_t count,
+                                       const ta_type *item)
 {
     size_t size = size_max(size_multiply(count, item->size), 1);
     if (unlikely(children > decoder->items_left || size > decoder->bytes_left))
@@ -237,13 +239,14 @@ static ALWAYS_INLINE char *claim(struct decoder *decoder, size_t children, size_
     return items;
 }
 
-struct progress {
+struct read_progress {
     const uint8_t *in;
     char *item;
 };
 
-static ALWAYS_INLINE struct progress get_scalars_of(struct progress at, const char *last,
-                                                    const uint8_t *safe, unsigned kind, size_t size)
+static ALWAYS_INLINE struct read_progress get_scalars_of(struct read_progress at, const char *last,
+                                                         const uint8_t *safe, unsigned kind,
+                                                         size_t size)
 {
     for (; at.item < last; at.item += size) {
         const uint8_t *next = msgpack_get_scalar(at.in, kind, at.item);
@@ -254,9 +257,9 @@ static ALWAYS_INLINE struct progress get_scalars_of(struct progress at, const ch
     return at;
 }
 
-/* Where the vector code stops, a batch goes one at a time before it is tried again. */
-static NOINLINE struct progress get_many_doubles(struct progress at, const char *last,
-                                                 const uint8_t *safe)
+/* Where the vector code stops, one batch is read singly before it is tried again. */
+static NOINLINE struct read_progress get_many_doubles(struct read_progress at, const char *last,
+                                                      const uint8_t *safe)
 {
     for (const char *pause = at.item; at.item == pause && at.item < last;) {
         size_t groups = size_min((size_t)(last - at.item) / DOUBLES_DECODED,
@@ -275,8 +278,8 @@ static NOINLINE struct progress get_many_doubles(struct progress at, const char 
         return get_scalars_of(at, last, safe, TA_KIND_##KIND, sizeof(type));
 
 /* It stops before the first item that is not in its usual form. */
-static NOINLINE struct progress get_scalars(struct progress at, const char *last,
-                                            const uint8_t *safe, unsigned kind)
+static NOINLINE struct read_progress get_scalars(struct read_progress at, const char *last,
+                                                 const uint8_t *safe, unsigned kind)
 {
     if (kind == TA_KIND_DOUBLE && last - at.item > DOUBLES_BATCH)
         return get_many_doubles(at, last, safe);
@@ -287,38 +290,39 @@ static NOINLINE struct progress get_scalars(struct progress at, const char *last
     }
 }
 
-/* Whether the class filter has to be asked about a struct before its memory is taken. */
+/* Whether the class filter must be asked before this struct is allocated. */
 static ALWAYS_INLINE bool may_be_denied(const struct decoder *decoder, const ta_type *type)
 {
     return unlikely(decoder->filter->deny) && type->kind == TA_KIND_STRUCT &&
            !tai_filter_check_declared(decoder->filter, type, decoder->walk.error);
 }
 
-struct opening {
+struct struct_header {
     const uint8_t *next; /* NULL if no struct begins there */
     size_t count;        /* of values */
     struct shape *shape; /* NULL if it has keys */
 };
 
-static ALWAYS_INLINE struct opening get_opening(const struct decoder *decoder, const uint8_t *in)
+static ALWAYS_INLINE struct struct_header get_opening(const struct decoder *decoder,
+                                                      const uint8_t *in)
 {
-    struct header list = get_header(in, MP_FIXARRAY, MP_ARRAY16);
+    struct container_header list = get_header(in, MP_FIXARRAY, MP_ARRAY16);
     if (!list.next) {
-        struct header map = get_header(in, MP_FIXMAP, MP_MAP16);
-        return (struct opening){map.next && map.next <= decoder->safe ? map.next : NULL, map.count,
-                                NULL};
+        struct container_header map = get_header(in, MP_FIXMAP, MP_MAP16);
+        return (struct struct_header){map.next && map.next <= decoder->safe ? map.next : NULL,
+                                      map.count, NULL};
     }
     struct shape *shape =
         list.next + 4 <= decoder->safe && shape_is_mark(list.next) && decoder->shapes
             ? shapes_find(decoder->shapes, load_be16(list.next + 2))
             : NULL;
     if (unlikely(!shape || shape->count + 1 != list.count))
-        return (struct opening){NULL, 0, NULL};
-    return (struct opening){list.next + 4, shape->count, shape};
+        return (struct struct_header){NULL, 0, NULL};
+    return (struct struct_header){list.next + 4, shape->count, shape};
 }
 
-/* The fields' operations if a struct of this plan begins here, and may be read; otherwise NULL. */
-static ALWAYS_INLINE const struct op *fields_at(const struct op *plan, struct opening opening,
+/* Returns the fields' operations if this plan's struct begins here and is allowed, or else NULL. */
+static ALWAYS_INLINE const struct op *fields_at(const struct op *plan, struct struct_header opening,
                                                 const struct decoder *decoder, size_t depth)
 {
     if (unlikely(!opening.next || opening.count != plan->type->count || depth == 0 ||
@@ -328,12 +332,12 @@ static ALWAYS_INLINE const struct op *fields_at(const struct op *plan, struct op
     return opening.shape ? plan + 1 : plan->second;
 }
 
-/* Reads structs for as long as each begins as the first does, which is then checked only once. */
-static ALWAYS_INLINE struct progress get_structs(const struct op *plan, struct progress at,
-                                                 const char *last, struct decoder *decoder,
-                                                 size_t depth)
+/* Reads consecutive structs with the same header. The header is validated only once. */
+static ALWAYS_INLINE struct read_progress get_structs(const struct op *plan,
+                                                      struct read_progress at, const char *last,
+                                                      struct decoder *decoder, size_t depth)
 {
-    struct opening opening = get_opening(decoder, at.in);
+    struct struct_header opening = get_opening(decoder, at.in);
     const struct op *fields = fields_at(plan, opening, decoder, depth);
     if (unlikely(!fields || opening.next - at.in > 7))
         return at;
@@ -360,8 +364,9 @@ static COLD const uint8_t *suspend_items(struct decoder *decoder, const ta_type 
     return NULL;
 }
 
-static NOINLINE struct progress get_each(const struct op *plan, struct progress at,
-                                         const char *last, struct decoder *decoder, size_t depth)
+static NOINLINE struct read_progress get_each(const struct op *plan, struct read_progress at,
+                                              const char *last, struct decoder *decoder,
+                                              size_t depth)
 {
     const size_t size = plan->type->size;
     while (at.item < last && likely(at.in = op_read(plan, at.in, at.item, decoder, depth))) {
@@ -372,12 +377,12 @@ static NOINLINE struct progress get_each(const struct op *plan, struct progress 
     return at;
 }
 
-static ALWAYS_INLINE const uint8_t *get_items(const struct op *op, struct header list, char *items,
-                                              struct decoder *decoder, size_t depth)
+static ALWAYS_INLINE const uint8_t *get_items(const struct op *op, struct container_header list,
+                                              char *items, struct decoder *decoder, size_t depth)
 {
     const struct op *plan = op->inner;
     const char *last = items + list.count * plan->type->size;
-    struct progress at = {list.next, items};
+    struct read_progress at = {list.next, items};
     if (plan->code < TA_KIND_STRING)
         at = get_scalars(at, last, decoder->safe, plan->code);
     else if (plan->code == TA_KIND_STRUCT && !(plan->type->flags & UNUSUAL_STRUCT) &&
@@ -388,8 +393,8 @@ static ALWAYS_INLINE const uint8_t *get_items(const struct op *op, struct header
     return likely(at.in) ? at.in : suspend_items(decoder, op->type, items, at.item, last);
 }
 
-static ALWAYS_INLINE const uint8_t *get_entries(const struct op *op, struct header map, char *items,
-                                                struct decoder *decoder, size_t depth)
+static ALWAYS_INLINE const uint8_t *get_entries(const struct op *op, struct container_header map,
+                                                char *items, struct decoder *decoder, size_t depth)
 {
     const size_t size = op->type->item->size;
     const uint8_t *in = map.next;
@@ -406,11 +411,11 @@ static ALWAYS_INLINE const uint8_t *get_entries(const struct op *op, struct head
 
 OPERATION(read_list)
 {
-    struct header list = get_list(decoder, in);
+    struct container_header list = get_list(decoder, in);
     const ta_type *item = op->type->item;
     if (unlikely(!list.next || depth == 0 || may_be_denied(decoder, item)))
         return JUMP(decline);
-    char *items = claim(decoder, list.count, list.count, item);
+    char *items = alloc_items(decoder, list.count, list.count, item);
     if (unlikely(!items))
         return JUMP(decline);
     sequence_set(base + op->offset, items, list.count);
@@ -420,7 +425,7 @@ OPERATION(read_list)
 
 OPERATION(read_array)
 {
-    struct header list = get_list(decoder, in);
+    struct container_header list = get_list(decoder, in);
     if (unlikely(!list.next || depth == 0 || list.count != op->memo))
         return JUMP(decline);
     in = get_items(op, list, base + op->offset, decoder, depth - 1);
@@ -432,11 +437,13 @@ OPERATION(read_unique)
 {
     const ta_type *type = op->type;
     bool is_map = op->code == TA_KIND_MAP;
-    struct header all = is_map ? get_header(in, MP_FIXMAP, MP_MAP16) : get_list(decoder, in);
+    struct container_header all =
+        is_map ? get_header(in, MP_FIXMAP, MP_MAP16) : get_list(decoder, in);
     if (unlikely(!all.next || all.next > decoder->safe || depth < 2 ||
                  (!is_map && may_be_denied(decoder, type->item))))
         return JUMP(decline);
-    char *items = claim(decoder, size_multiply(all.count, is_map ? 2 : 1), all.count, type->item);
+    char *items =
+        alloc_items(decoder, size_multiply(all.count, is_map ? 2 : 1), all.count, type->item);
     if (unlikely(!items))
         return JUMP(decline);
     char *value = base + op->offset;
@@ -473,7 +480,7 @@ OPERATION(read_key)
     return NEXT(next);
 }
 
-/* The end of this string, if it stands at `in` in its shortest form; otherwise NULL. */
+/* Matches this string, in its shortest form, at `in`. Returns its end, or NULL. */
 static const uint8_t *pass_name(const struct decoder *decoder, const uint8_t *in, const char *name,
                                 size_t size)
 {
@@ -491,7 +498,7 @@ OPERATION(read_long_key)
     return likely(next) ? NEXT(next) : JUMP(decline);
 }
 
-/* `memo` is the tag of an array of so many arguments, which are fewer than 16. */
+/* For fewer than 16 arguments. `memo` is the tag of an array of that length. */
 OPERATION(read_few_arguments)
 {
     if (unlikely(*in != op->memo || in >= decoder->safe || shape_is_mark(in + 1) || depth == 0))
@@ -501,7 +508,7 @@ OPERATION(read_few_arguments)
 
 OPERATION(read_arguments)
 {
-    struct header list = get_list(decoder, in);
+    struct container_header list = get_list(decoder, in);
     if (unlikely(!list.next || list.count != op->type->count || depth == 0))
         return JUMP(decline);
     return op_read(op_next(op), list.next, base, decoder, depth - 1);
@@ -509,7 +516,7 @@ OPERATION(read_arguments)
 
 OPERATION(read_struct)
 {
-    struct opening opening = get_opening(decoder, in);
+    struct struct_header opening = get_opening(decoder, in);
     const struct op *fields = fields_at(op, opening, decoder, depth);
     if (unlikely(!fields))
         return JUMP(decline);
@@ -518,8 +525,7 @@ OPERATION(read_struct)
     return op_read(fields, opening.next, base, decoder, depth - 1);
 }
 
-/* The same with less to ask, for under 15 fields. `memo` is the first 3 bytes of the shaped form.
- */
+/* A faster form for under 15 fields. `memo` is the first 3 bytes of the shaped struct. */
 OPERATION(read_small_struct)
 {
     if (unlikely(decoder->filter->deny || depth == 0))
@@ -534,7 +540,7 @@ OPERATION(read_small_struct)
     return JUMP(read_struct);
 }
 
-/* A string stands for a spore's first field. */
+/* A bare string is accepted as a spore's first field. */
 OPERATION(read_spore)
 {
     const ta_type *type = op->type;
@@ -550,7 +556,7 @@ OPERATION(read_spore)
     return next ? next : JUMP(decline);
 }
 
-/* The first alternative whose struct has the name that stands at `*in`, which it moves past. */
+/* Reads the type name at `*in`, and returns the first alternative whose struct has that name. */
 static ALWAYS_INLINE const ta_field *get_alternative(const struct decoder *decoder,
                                                      const ta_type *variant, const uint8_t **in)
 {
@@ -567,14 +573,14 @@ static ALWAYS_INLINE const ta_field *get_alternative(const struct decoder *decod
     return NULL;
 }
 
-/* It goes on in the plan of the alternative, whose end is the variant's. */
+/* Continues in the alternative's plan, whose END also ends the variant. */
 OPERATION(read_variant)
 {
     if (*in == MP_NIL && in < decoder->safe) {
         memset(base, 0, op->type->size);
         return in + 1;
     }
-    struct opening opening = get_opening(decoder, in);
+    struct struct_header opening = get_opening(decoder, in);
     const uint8_t *next = opening.next;
     if (next && !opening.shape)
         next = pass_name(decoder, next, CLASS_KEY, strlen(CLASS_KEY));
@@ -584,7 +590,7 @@ OPERATION(read_variant)
         (opening.shape && !shape_matches_class(opening.shape, held->type)))
         return JUMP(decline);
 
-    /* The general reader keeps the key and the name, as it does any field that it skips. */
+    /* The general reader charges for the key and the name, as for any skipped field. */
     size_t skipped = sizeof CLASS_KEY + held->memo;
     if (skipped > decoder->bytes_left ||
         !tai_filter_check_chosen(decoder->filter, held->type->name, held->memo - 1, held->type,
@@ -645,7 +651,7 @@ static void bind(struct op *op)
     else if (op->code == TA_KIND_ARRAY)
         op->memo = (uint32_t)array_length(op->type);
     else if (op->code == OP_NESTED)
-        op->memo = msgpack_class_size(op->type);
+        op->memo = plan_class_size(op->type);
     op->run = (void (*)(void))run;
 }
 

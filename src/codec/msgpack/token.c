@@ -1,6 +1,9 @@
+/*
+ * Reading MessagePack tokens, and resolving the definitions and references in an envelope.
+ */
 #include "codec/msgpack/token.h"
 
-#include "codec/coerce.h"
+#include "codec/common/coerce.h"
 
 #include <inttypes.h>
 #include <tellask/value.h>
@@ -70,21 +73,7 @@ const uint8_t *tai_msgpack_token(struct decoder *decoder, const uint8_t *in, ta_
     return next;
 }
 
-bool tai_msgpack_class(struct decoder *decoder, const ta_value *token, ta_value *name)
-{
-    ta_value key;
-    const uint8_t *in = decoder->cursor;
-    const struct shape *shape = token->kind == TOKEN_SHAPED ? token->as.bytes : NULL;
-    if ((shape ? shape->count : token->count) == 0)
-        return false;
-    if (shape)
-        key = shape->names->as.items[0];
-    else
-        in = tai_msgpack_get(in, decoder->end, &key);
-    return in && token_is_class_key(&key) && tai_msgpack_get(in, decoder->end, name);
-}
-
-/* In an envelope. The decoder's stack holds the place of each definition. */
+/* Inside an envelope. The decoder's stack holds the address of each definition. */
 
 #define STANDS_AT(decoder, in, marks)                        \
     ((size_t)((decoder)->end - (in)) >= sizeof(marks) - 1 && \
@@ -109,7 +98,7 @@ static const uint8_t *get_in_envelope(struct decoder *decoder, const uint8_t *in
     for (; STANDS_AT(decoder, in, MARKS_DEFINITION); in += sizeof MARKS_DEFINITION - 1) {
         among_links = false;
         if (!tai_buffer_append(&decoder->stack, (const void *)&value, sizeof(ta_value *)))
-            return tai_decoder_starved(decoder, 0);
+            return tai_decoder_no_memory(decoder, 0);
     }
     ta_value token;
     const uint8_t *next = tai_msgpack_get(in, decoder->end, &token);

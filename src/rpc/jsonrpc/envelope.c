@@ -1,7 +1,7 @@
 #include "rpc/jsonrpc/envelope.h"
 
+#include "codec/common/number.h"
 #include "codec/json/token.h"
-#include "codec/number.h"
 
 #include <tellask/heap.h>
 

@@ -8,8 +8,8 @@
  * answer, and the two sides would go on for ever.
  */
 #include "base/text.h"
+#include "codec/common/number.h"
 #include "codec/json/text.h"
-#include "codec/number.h"
 #include "rpc/answers.h"
 #include "rpc/input.h"
 #include "rpc/jsonrpc/envelope.h"

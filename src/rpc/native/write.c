@@ -2,8 +2,8 @@
 
 #include "actor/stream/stream.h"
 #include "base/text.h"
+#include "codec/common/number.h"
 #include "codec/json/text.h"
-#include "codec/number.h"
 #include "rpc/coding.h"
 #include "rpc/outgoing.h"
 #include "rpc/replies.h"
