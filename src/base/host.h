@@ -22,7 +22,7 @@ enum { MESSAGE_ENDS = 1, MESSAGE_IS_FOLLOWED = 2 };
 enum { PIPE_AGAIN = -1, PIPE_FAILED = -2 };
 
 /* The most spans that one write is given. */
-enum { SPANS_A_WRITE = 128 };
+enum { SPANS_PER_WRITE = 128 };
 
 struct span {
     const void *bytes;
@@ -46,7 +46,7 @@ struct pipe_peer {
     int64_t uid;
     int64_t pid;
     uint8_t ip[16];          /* an IPv4 address is mapped into IPv6 */
-    bool is_far;             /* the peer has an IP address that is not loopback */
+    bool is_remote;          /* the peer has an IP address that is not loopback */
     const char *certificate; /* its subject, or NULL; valid while the pipe is open */
 
     /*
@@ -107,13 +107,13 @@ struct pipe_ops {
      * buffers. If that amount grows outside a call by the owner, `ready` is called, possibly with
      * no events.
      */
-    size_t (*weigh)(const struct pipe *pipe);
+    size_t (*memory)(const struct pipe *pipe);
 };
 
-static inline size_t pipe_weight(const struct pipe *pipe)
+static inline size_t pipe_memory(const struct pipe *pipe)
 {
     enum { BARE_PIPE_BYTES = 256 };
-    return !pipe ? 0 : pipe->ops->weigh ? pipe->ops->weigh(pipe) : BARE_PIPE_BYTES;
+    return !pipe ? 0 : pipe->ops->memory ? pipe->ops->memory(pipe) : BARE_PIPE_BYTES;
 }
 
 static inline bool pipe_has_hung_up(struct pipe *pipe)
@@ -177,12 +177,12 @@ struct addresses {
 };
 
 /* Work for the thread pool. After `submit`, exactly one of `done` and `abandon` is called. */
-struct job {
+struct pool_job {
     struct list link;
-    struct host *host;                /* set by the pool */
-    void (*run)(struct job *job);     /* called on a pool thread */
-    void (*done)(struct job *job);    /* called on the loop afterwards */
-    void (*abandon)(struct job *job); /* called on any thread, if the host closes first */
+    struct host *host;                     /* set by the pool */
+    void (*run)(struct pool_job *job);     /* called on a pool thread */
+    void (*done)(struct pool_job *job);    /* called on the loop afterwards */
+    void (*abandon)(struct pool_job *job); /* called on any thread, if the host closes first */
     bool computes; /* it never blocks, so it need not queue behind jobs that do */
 };
 
@@ -227,7 +227,7 @@ struct host {
     /* While `handler` is not NULL, SIGINT and SIGTERM call it from `wait`. */
     void (*take_signals)(struct host *host, void (*handler)(void *owner), void *owner);
 
-    int (*submit)(struct host *host, struct job *job, struct error *error);
+    int (*submit)(struct host *host, struct pool_job *job, struct error *error);
     host_resolve *resolve;
 
     /* Returns TA_EINVAL if this machine has no such address. */

@@ -16,31 +16,31 @@ static ALWAYS_INLINE size_t class_of(size_t capacity)
     return capacity <= TINY_BLOCK ? 0 : capacity <= LITTLE_BLOCK ? 1 : 2;
 }
 
-void tai_pool_init(struct pool *pool, ta_ctx *cx)
+void tai_pool_init(struct block_pool *pool, ta_ctx *cx)
 {
     pool->cx = cx;
     for (size_t i = 0; i < BLOCK_CLASSES; i++)
         list_init(&pool->spare[i]);
 }
 
-void tai_pool_free(struct pool *pool)
+void tai_pool_free(struct block_pool *pool)
 {
     for (size_t i = 0; i < BLOCK_CLASSES; i++)
         while (!list_is_empty(&pool->spare[i]))
             ta_free(list_take(&pool->spare[i]));
 }
 
-void tai_account_reweigh(struct account *account, size_t bytes)
+void tai_account_set_transport_bytes(struct account *account, size_t bytes)
 {
-    account_refund(account, account->weight);
-    account->weight = (uint32_t)size_min(bytes, UINT32_MAX);
-    if (account->weight > 0)
-        account_charge(account, account->weight);
+    account_refund(account, account->transport_bytes);
+    account->transport_bytes = (uint32_t)size_min(bytes, UINT32_MAX);
+    if (account->transport_bytes > 0)
+        account_charge(account, account->transport_bytes);
 }
 
 struct block *tai_block_take(struct account *account, size_t capacity)
 {
-    struct pool *pool = account->pool;
+    struct block_pool *pool = account->pool;
     size_t class = class_of(capacity);
     struct block *block = NULL;
     if (class < BLOCK_CLASSES) {
@@ -63,7 +63,7 @@ void tai_block_return(struct account *account, struct block *block)
 {
     if (!block)
         return;
-    struct pool *pool = account->pool;
+    struct block_pool *pool = account->pool;
     list_remove(&block->link);
     account_refund(account, block->capacity);
 

@@ -27,7 +27,7 @@ struct block {
 #define MEDIUM_BLOCK (64 * KIB - BLOCK_OVERHEAD)
 #define LARGE_BLOCK (256 * KIB - BLOCK_OVERHEAD)
 
-struct pool {
+struct block_pool {
     ta_ctx *cx;
     struct list spare[BLOCK_CLASSES];
     size_t spare_bytes;
@@ -36,14 +36,14 @@ struct pool {
 };
 
 struct account {
-    struct pool *pool;
+    struct block_pool *pool;
     size_t bytes;
-    uint32_t weight; /* the part that is a connection's own */
+    uint32_t transport_bytes; /* the part that is a connection's own */
     bool counted;
 };
 
-void tai_pool_init(struct pool *pool, ta_ctx *cx);
-void tai_pool_free(struct pool *pool);
+void tai_pool_init(struct block_pool *pool, ta_ctx *cx);
+void tai_pool_free(struct block_pool *pool);
 
 /* An empty block of at least this capacity; NULL if memory runs out. */
 struct block *tai_block_take(struct account *account, size_t capacity);
@@ -52,12 +52,12 @@ struct block *tai_block_take(struct account *account, size_t capacity);
 void tai_block_return(struct account *account, struct block *block);
 
 /* All that counts against max_buffer_bytes. */
-static inline size_t pool_bytes(const struct pool *pool)
+static inline size_t pool_bytes(const struct block_pool *pool)
 {
     return pool->counted_bytes + pool->cx->memory.shared_bytes;
 }
 
-static inline void pool_check(struct pool *pool)
+static inline void pool_check(struct block_pool *pool)
 {
     if (unlikely(pool_bytes(pool) > pool->cx->options.limits.max_buffer_bytes))
         tai_memory_overflow(pool->cx);
@@ -66,7 +66,7 @@ static inline void pool_check(struct pool *pool)
 /* Counts memory that is not in blocks. */
 static inline void account_charge(struct account *account, size_t bytes)
 {
-    struct pool *pool = account->pool;
+    struct block_pool *pool = account->pool;
     account->bytes += bytes;
     pool->counted_bytes += account->counted ? bytes : 0;
     pool_check(pool);
@@ -79,6 +79,6 @@ static inline void account_refund(struct account *account, size_t bytes)
 }
 
 /* Says what the owner's connection holds now, in place of what it held before. */
-void tai_account_reweigh(struct account *account, size_t bytes);
+void tai_account_set_transport_bytes(struct account *account, size_t bytes);
 
 #endif

@@ -2,29 +2,29 @@
 
 #include "actor/future/promise.h"
 #include "actor/undelivered.h"
-#include "rpc/hub.h"
 #include "rpc/loss.h"
+#include "rpc/state.h"
 
 bool tai_waiting_put(ta_ctx *cx, struct record_queue *calls, const struct outgoing_call *request)
 {
     struct named_call room;
     const void *arguments;
     const ta_method *method = tai_send_method_of(request, &room, &arguments);
-    struct waiting_call *call =
+    struct queued_call *call =
         tai_records_put(cx, calls, RECORDS_BACK, sizeof *call, method->arguments, arguments);
     if (!call)
         return false;
-    *call = (struct waiting_call){.record = call->record,
-                                  .method = method,
-                                  .future = request->future ? request->future->slot.handle : 0,
-                                  .context = call_context_retain(request->context),
-                                  .deadline = request->deadline.due,
-                                  .expands = cx->copying.expands};
+    *call = (struct queued_call){.record = call->record,
+                                 .method = method,
+                                 .future = request->future ? request->future->slot.handle : 0,
+                                 .context = call_context_retain(request->context),
+                                 .deadline = request->deadline.due,
+                                 .expands = cx->copying.expands};
     calls->bytes += context_weight(call->context.shared);
     return true;
 }
 
-struct outgoing_call tai_waiting_begin_sending(ta_ctx *cx, const struct waiting_call *call)
+struct outgoing_call tai_waiting_begin_sending(ta_ctx *cx, const struct queued_call *call)
 {
     struct outgoing_call request =
         outgoing_call_of(call->method, call + 1, future_pending(cx, call->future));
@@ -36,7 +36,7 @@ struct outgoing_call tai_waiting_begin_sending(ta_ctx *cx, const struct waiting_
 
 void tai_waiting_remove(ta_ctx *cx, struct record_queue *calls, const ta_error *why)
 {
-    const struct waiting_call *call = records_first(calls);
+    const struct queued_call *call = records_first(calls);
     if (why && call->future)
         tai_future_fail_handle(cx, call->future, why);
     else if (why)
@@ -52,7 +52,7 @@ void tai_waiting_remove(ta_ctx *cx, struct record_queue *calls, const ta_error *
 bool tai_waiting_skip_ended(ta_ctx *cx, struct record_queue *calls)
 {
     size_t before = calls->bytes;
-    for (const struct waiting_call *call;
+    for (const struct queued_call *call;
          (call = records_first(calls)) && call->future && !future_pending(cx, call->future);)
         tai_waiting_remove(cx, calls, &(ta_error){TA_ECANCELED, ta_error_name(TA_ECANCELED), ""});
     return calls->bytes != before;
@@ -61,7 +61,7 @@ bool tai_waiting_skip_ended(ta_ctx *cx, struct record_queue *calls)
 void tai_waiting_fail_all(ta_ctx *cx, struct record_queue *calls, const ta_error *why)
 {
     size_t tells = 0;
-    for (const struct waiting_call *call; (call = records_first(calls));) {
+    for (const struct queued_call *call; (call = records_first(calls));) {
         tells += call->future == 0;
         tai_waiting_remove(cx, calls, why);
     }

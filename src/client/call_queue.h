@@ -6,7 +6,7 @@
 
 #include "actor/send.h"
 /* Its arguments follow it. */
-struct waiting_call {
+struct queued_call {
     struct record record;
     const ta_method *method;
     ta_handle future;
@@ -20,7 +20,7 @@ SHARED bool tai_waiting_put(ta_ctx *cx, struct record_queue *calls,
                             const struct outgoing_call *request);
 
 /* Also gives the turn the call's marks, until turn_end_sending. */
-SHARED struct outgoing_call tai_waiting_begin_sending(ta_ctx *cx, const struct waiting_call *call);
+SHARED struct outgoing_call tai_waiting_begin_sending(ta_ctx *cx, const struct queued_call *call);
 
 /* `why` is NULL if the first call has been sent; otherwise it fails. */
 SHARED void tai_waiting_remove(ta_ctx *cx, struct record_queue *calls, const ta_error *why);

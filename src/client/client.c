@@ -44,8 +44,8 @@ static void destroy(struct client *client)
     ta_ctx *cx = client->remote.cx;
     tai_dial_cancel(&client->dial);
     tai_http_dial_cancel(&client->http_dial);
-    if (client->passage.way)
-        client->carrier->hang_up(&client->passage);
+    if (client->dialer.way)
+        client->plugin->hang_up(&client->dialer);
     tai_remote_close(&client->remote);
     list_remove(&client->in_net);
     list_remove(&client->attempt.link);
@@ -92,8 +92,8 @@ static void attempt(ta_ctx *cx, struct task *task)
     struct client *client = container_of(task, struct client, attempt);
     size_t index = (client->first_url + client->tried++) % client_url_count(client);
     client->url = &buffer_items(&client->urls, struct url)[index];
-    if (client->carrier) {
-        tai_client_dial_passage(client);
+    if (client->plugin) {
+        tai_client_dial_service(client);
         return;
     }
     if (client->url->scheme != SCHEME_HTTP) {
@@ -210,7 +210,7 @@ static void server_leaves(struct endpoint_owner *owner, struct endpoint *endpoin
     const struct connection *connection = connection_of(endpoint);
     struct client *client = container_of(owner, struct client, owner);
     struct remote *remote = &client->remote;
-    if (connection == remote->connection && remote->handle && !client->carrier &&
+    if (connection == remote->connection && remote->handle && !client->plugin &&
         client->url->scheme != SCHEME_STDIO && tai_failover_leave(remote))
         replace_connection(client, "the server is leaving");
 }
@@ -288,7 +288,7 @@ static void greet(struct client *client, struct connection *connection)
     tai_handshake_send(connection, client->remote.connection);
 }
 
-void tai_client_greet(struct client *client, struct pipe *pipe, const ta_error *error)
+void tai_client_begin_handshake(struct client *client, struct pipe *pipe, const ta_error *error)
 {
     if (!pipe) {
         try_again(client, error);
@@ -324,7 +324,7 @@ static void check_for_dead_server(struct client *client, bool is_refused)
 static void end_attempt(struct client *client, struct pipe *pipe, const ta_error *error)
 {
     check_for_dead_server(client, !pipe && error->code == TA_ENOTSENT);
-    tai_client_greet(client, pipe, error);
+    tai_client_begin_handshake(client, pipe, error);
 }
 
 static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
@@ -337,7 +337,7 @@ static void dialed_http(struct http_dial *dial, struct pipe *pipe, const ta_erro
     end_attempt(container_of(dial, struct client, http_dial), pipe, error);
 }
 
-static void dialed_for_post(struct http_dial *dial, struct fetcher *fetcher)
+static void dialed_for_post(struct http_dial *dial, struct http_client *fetcher)
 {
     struct client *client = container_of(dial, struct client, http_dial);
     greet(client, tai_post_link_open(fetcher, options_of(client)));
@@ -391,8 +391,8 @@ void tai_client_start(struct client *client)
     client->http_dial.done_for_post = dialed_for_post;
     client->delay_ms = FIRST_DELAY_MS;
     client->attempt.run = attempt;
-    if (client->carrier)
-        tai_client_prepare_passage(client);
+    if (client->plugin)
+        tai_client_prepare_service(client);
     list_append(&client_loop(cx)->clients, &client->in_net);
     cx->sources++;
 
@@ -419,7 +419,7 @@ int ta_raw_disconnect(ta_ctx *cx, ta_handle to)
 
 bool tai_client_flush_all(ta_ctx *cx)
 {
-    bool flushed = !transport_loop(cx)->carrier || transport_loop(cx)->carrier->is_flushed(cx);
+    bool flushed = !transport_loop(cx)->plugin || transport_loop(cx)->plugin->is_flushed(cx);
     list_each (node, &client_loop(cx)->clients) {
         struct remote *remote = &container_of(node, struct client, in_net)->remote;
         struct connection *connection = remote->connection;

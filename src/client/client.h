@@ -16,13 +16,13 @@ struct client {
     struct endpoint_owner owner;
     struct dial dial;
     struct http_dial http_dial;
-    struct passage passage;
+    struct service_dialer dialer;
     struct failover failover;
-    const struct carrier *carrier; /* if its one URL is of NATS */
+    const struct transport_plugin *plugin; /* if its one URL is of NATS */
     struct list in_net;
     ta_connect_options options;
     struct filter filter;
-    struct reach *reach;
+    struct connect_spec *reach;
     char *text;
     struct buffer urls;
     char token[MAX_TOKEN_BYTES + 1];
@@ -54,11 +54,11 @@ void tai_client_start(struct client *client);
 void tai_client_free_memory(struct client *client);
 
 /* An attempt has given this pipe; or, if that is NULL, this error. */
-void tai_client_greet(struct client *client, struct pipe *pipe, const ta_error *error);
+void tai_client_begin_handshake(struct client *client, struct pipe *pipe, const ta_error *error);
 
 /* passage.c: a client of a service. */
-void tai_client_prepare_passage(struct client *client);
-void tai_client_dial_passage(struct client *client);
+void tai_client_prepare_service(struct client *client);
+void tai_client_dial_service(struct client *client);
 
 /* Whether all that was sent through ta_connect has reached a peer. If not, it hurries them. */
 bool tai_client_flush_all(ta_ctx *cx);

@@ -19,8 +19,8 @@ static int check_service(struct client *client, const struct url *url, bool is_f
     if (is_followed || client_url_count(client) > 1)
         return tai_error_set(trouble, TA_EINVAL,
                              "bad URL: nats:// cannot be in a list with other schemes");
-    client->carrier = tai_carrier(trouble);
-    return client->carrier ? TA_OK : TA_EINVAL;
+    client->plugin = tai_plugin_find(trouble);
+    return client->plugin ? TA_OK : TA_EINVAL;
 }
 
 static int parse_urls(struct client *client, const char *list)
@@ -89,9 +89,9 @@ static struct client *client_new(ta_ctx *cx, const ta_interface *interface, cons
     client->options = *options;
     client->remote.proxy.interface = interface;
     client->text = tai_text_copy(urls, strlen(urls));
-    client->remote.proxy.reach = client->reach = tai_reach_keep(urls, options);
+    client->remote.proxy.connect_spec = client->reach = tai_connect_spec_copy(urls, options);
     int status = client->text && client->reach ? parse_urls(client, urls) : TA_ENOMEM;
-    if (client->carrier) {
+    if (client->plugin) {
         const struct url *url = buffer_items(&client->urls, struct url);
         snprintf(client->text, strlen(urls) + 1, "%.*s", url_size_to_report(url), url->text);
     }
@@ -107,16 +107,16 @@ static struct client *client_new(ta_ctx *cx, const ta_interface *interface, cons
     return NULL;
 }
 
-ta_handle tai_client_post(ta_ctx *cx, const ta_interface *interface, const char *text,
-                          const ta_connect_options *options, uint64_t instance, ta_handle heir)
+ta_handle tai_client_pin(ta_ctx *cx, const ta_interface *interface, const char *text,
+                         const ta_connect_options *options, uint64_t instance, ta_handle heir)
 {
     struct client *client = client_new(cx, interface, text, options);
     if (!client) {
         tai_error_no_memory(&cx->error);
         return 0;
     }
-    client->failover = (struct failover){.is_posted = true, .heir = heir};
-    client->passage.instance = instance;
+    client->failover = (struct failover){.is_pinned = true, .heir = heir};
+    client->dialer.instance = instance;
     tai_client_start(client);
     return client->remote.handle;
 }
@@ -140,10 +140,10 @@ ta_handle ta_raw_connect(ta_ctx *cx, const ta_type *reference, const char *urls,
     }
 
     /* The client has only checked what it was given. */
-    const struct carrier *carrier = client->carrier;
+    const struct transport_plugin *plugin = client->plugin;
     tai_remote_close(&client->remote);
     for (int i = 0; i < CLIENT_TIMERS; i++)
         tai_timers_unreserve(&cx->timers);
     tai_client_free_memory(client);
-    return carrier->connect(cx, reference->interface, urls, &options);
+    return plugin->connect(cx, reference->interface, urls, &options);
 }

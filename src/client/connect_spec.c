@@ -2,9 +2,9 @@
 
 #include <tellask/heap.h>
 
-struct reach *tai_reach_keep(const char *text, const ta_connect_options *options)
+struct connect_spec *tai_connect_spec_copy(const char *text, const ta_connect_options *options)
 {
-    struct reach copy = {text, *options};
+    struct connect_spec copy = {text, *options};
     const char **texts[] = {&copy.text, &copy.options.token, &copy.options.session,
                             &copy.options.filter.allow, &copy.options.filter.deny};
     const ta_type *const *types = options->filter.types;
@@ -16,7 +16,7 @@ struct reach *tai_reach_keep(const char *text, const ta_connect_options *options
     for (size_t i = 0; i < count_of(texts); i++)
         size += *texts[i] ? strlen(*texts[i]) + 1 : 0;
 
-    struct reach *reach = ta_alloc(size);
+    struct connect_spec *reach = ta_alloc(size);
     if (!reach)
         return NULL;
     if (types)

@@ -9,12 +9,13 @@
 #include <tellask/net.h>
 
 /* One block, for ta_free. */
-struct reach {
+struct connect_spec {
     const char *text;
     ta_connect_options options;
 };
 
 /* NULL if memory runs out. */
-SHARED struct reach *tai_reach_keep(const char *text, const ta_connect_options *options);
+SHARED struct connect_spec *tai_connect_spec_copy(const char *text,
+                                                  const ta_connect_options *options);
 
 #endif

@@ -41,11 +41,11 @@ void tai_failover_note(struct remote *remote, const struct outgoing_call *reques
 {
     ta_ctx *cx = remote->cx;
     struct failover *failover = remote->failover;
-    if (!may_repeat(request->method, request->future) || (failover->is_posted && !failover->heir) ||
+    if (!may_repeat(request->method, request->future) || (failover->is_pinned && !failover->heir) ||
         failover->last == request->future->slot.handle)
         return;
     failover->last = request->future->slot.handle;
-    for (const struct waiting_call *call;
+    for (const struct queued_call *call;
          (call = records_first(&failover->sent)) && !future_pending(cx, call->future);)
         tai_waiting_remove(cx, &failover->sent, NULL);
     if (failover->sent.bytes < cx->options.limits.channel_credit_bytes)
@@ -79,13 +79,13 @@ void tai_failover_rescue(struct remote *remote, struct connection *connection)
 {
     ta_ctx *cx = remote->cx;
     struct failover *failover = remote->failover;
-    if (failover->is_posted ? !proxy_find(cx, failover->heir) : !remote->handle)
+    if (failover->is_pinned ? !proxy_find(cx, failover->heir) : !remote->handle)
         return;
     struct record_queue all = failover->sent;
     struct record_queue orphans = {0};
     failover->sent = (struct record_queue){0};
     failover->last = 0;
-    for (const struct waiting_call *call; (call = records_first(&all));) {
+    for (const struct queued_call *call; (call = records_first(&all));) {
         struct future *future = future_pending(cx, call->future);
         struct ask *ask =
             future ? asks_find(&connection->endpoint.asks, future->callee.ask_id) : NULL;
@@ -97,7 +97,7 @@ void tai_failover_rescue(struct remote *remote, struct connection *connection)
             asks_remove(&connection->endpoint.asks, ask);
         }
     }
-    if (failover->is_posted)
+    if (failover->is_pinned)
         bequeath(remote, &orphans);
     tai_records_append(&orphans, &remote->waiting);
     remote->waiting = orphans;

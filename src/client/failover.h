@@ -23,7 +23,7 @@ struct failover {
 
     /* A remote that is posted at one instance hands its calls to `heir`; or, if that is 0, fails
      * them. */
-    bool is_posted;
+    bool is_pinned;
     ta_handle heir;
 
     bool lets_news_in; /* the calls that wait go after the tasks that the next pass brings */

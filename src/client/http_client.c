@@ -5,7 +5,7 @@
 
 #include <tellask/heap.h>
 
-static void hang_up(struct fetcher *self)
+static void hang_up(struct http_client *self)
 {
     struct layer *io = &self->io;
     if (io->below)
@@ -13,10 +13,10 @@ static void hang_up(struct fetcher *self)
     tai_layer_restart(io, NULL);
 }
 
-static void finish(struct fetcher *self, const ta_error *error)
+static void finish(struct http_client *self, const ta_error *error)
 {
     if (error || (self->response.status != 101 &&
-                  (!self->response.keeps_alive || backlog_size(&self->io.unread) > 0)))
+                  (!self->response.keeps_alive || pipe_buffer_size(&self->io.unread) > 0)))
         hang_up(self);
     self->is_busy = false;
     self->done(self, error);
@@ -24,11 +24,11 @@ static void finish(struct fetcher *self, const ta_error *error)
 
 static bool take_body(struct http_reader *response, struct span piece)
 {
-    return tai_buffer_append(&container_of(response, struct fetcher, response)->body, piece.bytes,
-                             piece.size);
+    return tai_buffer_append(&container_of(response, struct http_client, response)->body,
+                             piece.bytes, piece.size);
 }
 
-static enum http_event read_response(struct fetcher *self, struct span *in)
+static enum http_event read_response(struct http_client *self, struct span *in)
 {
     struct http_reader *response = &self->response;
     size_t most = size_max(self->io.cx->options.limits.max_message_bytes, POLL_BODY_BYTES);
@@ -46,7 +46,7 @@ static enum http_event read_response(struct fetcher *self, struct span *in)
 /* Anything that comes unasked, the end too, means that the connection is of no more use. */
 static void on_ready(void *owner, unsigned events)
 {
-    struct fetcher *self = owner;
+    struct http_client *self = owner;
     struct span in;
     struct error error;
     ptrdiff_t size = self->io.below && (events & PIPE_READ) ? tai_layer_peek(&self->io, &in, &error)
@@ -69,7 +69,7 @@ static void on_ready(void *owner, unsigned events)
         finish(self, event == READ_END ? NULL : &error.view);
 }
 
-static void send_call(struct fetcher *self)
+static void send_call(struct http_client *self)
 {
     tai_layer_send(&self->io, (struct span){self->request.bytes, self->request.size}, false);
     tai_buffer_free(&self->request);
@@ -78,7 +78,7 @@ static void send_call(struct fetcher *self)
 
 static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
 {
-    struct fetcher *self = container_of(dial, struct fetcher, dial);
+    struct http_client *self = container_of(dial, struct http_client, dial);
     if (!pipe) {
         tai_buffer_free(&self->request);
         finish(self, error);
@@ -93,7 +93,7 @@ static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
 static void start(ta_ctx *cx, struct task *task)
 {
     (void)cx;
-    struct fetcher *self = container_of(task, struct fetcher, start);
+    struct http_client *self = container_of(task, struct http_client, start);
     on_ready(self, PIPE_READ);
     if (self->io.below && !self->io.is_broken) {
         send_call(self);
@@ -103,7 +103,7 @@ static void start(ta_ctx *cx, struct task *task)
     tai_dial_start(&self->dial, self->url, self->dial.timeout_ms);
 }
 
-static void add_head(const struct fetcher *self, struct text *head, const char *method,
+static void add_head(const struct http_client *self, struct text *head, const char *method,
                      const char *fields, size_t size)
 {
     const struct url *url = self->url;
@@ -131,8 +131,8 @@ static void add_head(const struct fetcher *self, struct text *head, const char *
     text_add(head, "\r\n");
 }
 
-bool tai_fetch(struct fetcher *self, const char *method, const char *fields,
-               const struct span *spans, size_t count, size_t size)
+bool tai_http_client_request(struct http_client *self, const char *method, const char *fields,
+                             const struct span *spans, size_t count, size_t size)
 {
     struct text head = {.capacity = strlen(self->url->text) + strlen(fields) + KIB};
     if (!tai_buffer_reserve(&self->request, head.capacity + size))
@@ -148,7 +148,7 @@ bool tai_fetch(struct fetcher *self, const char *method, const char *fields,
     return true;
 }
 
-void tai_fetcher_abandon(struct fetcher *self)
+void tai_http_client_abandon(struct http_client *self)
 {
     tai_dial_cancel(&self->dial);
     list_remove(&self->start.link);
@@ -157,7 +157,7 @@ void tai_fetcher_abandon(struct fetcher *self)
     self->is_busy = false;
 }
 
-int tai_fetcher_refusal(const struct fetcher *self, struct error *error)
+int tai_http_client_refusal(const struct http_client *self, struct error *error)
 {
     unsigned status = self->response.status;
     struct span body = {self->body.bytes, self->body.size};
@@ -172,10 +172,10 @@ int tai_fetcher_refusal(const struct fetcher *self, struct error *error)
                          *words ? ": " : "", words);
 }
 
-struct fetcher *tai_fetcher_open(ta_ctx *cx, struct url *url, struct endpoint_owner *client,
-                                 uint32_t timeout_ms)
+struct http_client *tai_http_client_open(ta_ctx *cx, struct url *url, struct endpoint_owner *client,
+                                         uint32_t timeout_ms)
 {
-    struct fetcher *self = tai_alloc_zeroed(sizeof *self);
+    struct http_client *self = tai_alloc_zeroed(sizeof *self);
     if (!self || !tai_timers_reserve(&cx->timers)) {
         ta_free(self);
         return NULL;
@@ -190,11 +190,11 @@ struct fetcher *tai_fetcher_open(ta_ctx *cx, struct url *url, struct endpoint_ow
                                           .take_body = take_body};
     if (tai_layer_open(&self->io, cx, NULL))
         return self;
-    tai_fetcher_close(self);
+    tai_http_client_close(self);
     return NULL;
 }
 
-void tai_fetcher_close(struct fetcher *self)
+void tai_http_client_close(struct http_client *self)
 {
     if (!self)
         return;

@@ -10,9 +10,9 @@
 #include "transport/dial.h"
 #include "transport/layer.h"
 
-struct fetcher {
+struct http_client {
     /* Once for each request, outside a turn and last of all, so it may close the fetcher. */
-    void (*done)(struct fetcher *fetcher, const ta_error *error);
+    void (*done)(struct http_client *fetcher, const ta_error *error);
     void *owner;
 
     /* They last until the next request. */
@@ -30,18 +30,18 @@ struct fetcher {
 };
 
 /* NULL if memory runs out. */
-struct fetcher *tai_fetcher_open(ta_ctx *cx, struct url *url, struct endpoint_owner *client,
-                                 uint32_t timeout_ms);
-void tai_fetcher_close(struct fetcher *self);
+struct http_client *tai_http_client_open(ta_ctx *cx, struct url *url, struct endpoint_owner *client,
+                                         uint32_t timeout_ms);
+void tai_http_client_close(struct http_client *self);
 
 /* `fields` are whole lines. False if memory runs out. */
-bool tai_fetch(struct fetcher *self, const char *method, const char *fields,
-               const struct span *spans, size_t count, size_t size);
+bool tai_http_client_request(struct http_client *self, const char *method, const char *fields,
+                             const struct span *spans, size_t count, size_t size);
 
 /* Gives up the request under way, and hangs up. `done` is not called for it. */
-void tai_fetcher_abandon(struct fetcher *self);
+void tai_http_client_abandon(struct http_client *self);
 
 /* Why the response is not the one hoped for; TA_EDENIED if asking again would not help. */
-int tai_fetcher_refusal(const struct fetcher *self, struct error *error);
+int tai_http_client_refusal(const struct http_client *self, struct error *error);
 
 #endif

@@ -8,7 +8,7 @@
 
 void tai_http_dial_cancel(struct http_dial *dial)
 {
-    tai_fetcher_close(dial->fetcher);
+    tai_http_client_close(dial->fetcher);
     dial->fetcher = NULL;
 }
 
@@ -23,25 +23,25 @@ static bool ask(struct http_dial *dial)
 {
     static const char in_json[] = "{\"jsonrpc\":\"2.0\",\"method\":\"rpc.session\"}";
     static const char in_msgpack[] = "\x93\x02\xabrpc.session\x90";
-    struct fetcher *fetcher = dial->fetcher;
+    struct http_client *fetcher = dial->fetcher;
     const struct url *url = fetcher->url;
     struct span probe = span_of(url->format == TA_JSON ? in_json : in_msgpack);
     if (dial->transport == TRANSPORT_POST)
-        return tai_fetch(fetcher, "POST", tai_post_type(url), &probe, 1, probe.size);
+        return tai_http_client_request(fetcher, "POST", tai_post_type(url), &probe, 1, probe.size);
     if (dial->transport == TRANSPORT_POLL)
-        return tai_fetch(fetcher, "POST", "Tellask-Link: new\r\n", NULL, 0, 0);
+        return tai_http_client_request(fetcher, "POST", "Tellask-Link: new\r\n", NULL, 0, 0);
     char fields[320];
     dial->key = tai_websocket_key(fetcher->io.cx->host);
     snprintf(fields, sizeof fields,
              "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
              "Sec-WebSocket-Key: %s\r\n%s",
              dial->key.text, url->compresses ? "Sec-WebSocket-Extensions: " WS_DEFLATE "\r\n" : "");
-    return tai_fetch(fetcher, "GET", fields, NULL, 0, 0);
+    return tai_http_client_request(fetcher, "GET", fields, NULL, 0, 0);
 }
 
 static void take_websocket(struct http_dial *dial)
 {
-    struct fetcher *fetcher = dial->fetcher;
+    struct http_client *fetcher = dial->fetcher;
     const struct http_reader *response = &fetcher->response;
     struct span accept = http_field(response, FIELD_SOCKET_ACCEPT);
     struct span extensions = http_field(response, FIELD_SOCKET_EXTENSIONS);
@@ -64,7 +64,7 @@ static void hand_over(struct http_dial *dial, struct pipe *pipe)
 /* Whether to ask again: without a session that has ended, or for another transport. */
 static bool changes_course(struct http_dial *dial)
 {
-    struct fetcher *fetcher = dial->fetcher;
+    struct http_client *fetcher = dial->fetcher;
     unsigned status = fetcher->response.status;
     if (status == 401 && *fetcher->client->session.text &&
         http_field(&fetcher->response, FIELD_SESSION).bytes) {
@@ -77,7 +77,7 @@ static bool changes_course(struct http_dial *dial)
     return true;
 }
 
-static void on_answered(struct fetcher *fetcher, const ta_error *error)
+static void on_answered(struct http_client *fetcher, const ta_error *error)
 {
     struct http_dial *dial = fetcher->owner;
     const struct http_reader *response = &fetcher->response;
@@ -97,7 +97,7 @@ static void on_answered(struct fetcher *fetcher, const ta_error *error)
         if (!ask(dial))
             finish(dial, NULL, NULL);
     } else {
-        tai_fetcher_refusal(fetcher, &refusal);
+        tai_http_client_refusal(fetcher, &refusal);
         finish(dial, NULL, &refusal.view);
     }
 }
@@ -106,7 +106,7 @@ void tai_http_dial_start(struct http_dial *dial, ta_ctx *cx, struct url *url,
                          struct endpoint_owner *client, uint32_t timeout_ms)
 {
     dial->transport = url->transport;
-    dial->fetcher = tai_fetcher_open(cx, url, client, timeout_ms);
+    dial->fetcher = tai_http_client_open(cx, url, client, timeout_ms);
     if (dial->fetcher) {
         dial->fetcher->done = on_answered;
         dial->fetcher->owner = dial;

@@ -11,8 +11,8 @@
 struct poller {
     struct layer layer;
     struct secret_text link;
-    struct fetcher *getter;
-    struct fetcher *poster;
+    struct http_client *getter;
+    struct http_client *poster;
     struct pipe_peer peer;
     uint64_t sent;
     uint64_t received;
@@ -39,14 +39,15 @@ static void request(struct poller *self, const char *method, const struct span *
     snprintf(fields, sizeof fields, "Tellask-Link: %s\r\nTellask-Offset: %" PRIu64 "\r\n%s",
              self->link.text, is_get ? self->received : self->sent,
              size > 0 ? "Content-Type: application/octet-stream\r\n" : "");
-    if (!tai_fetch(is_get ? self->getter : self->poster, method, fields, spans, count, size))
+    if (!tai_http_client_request(is_get ? self->getter : self->poster, method, fields, spans, count,
+                                 size))
         fail(self, &tai_out_of_memory);
 }
 
 static void go_on(struct poller *self)
 {
     if (!self->layer.is_broken && !self->has_ended && !self->getter->is_busy &&
-        backlog_size(&self->layer.unread) == 0)
+        pipe_buffer_size(&self->layer.unread) == 0)
         request(self, "GET", NULL, 0, 0);
     if (self->owes_end && !self->poster->is_busy) {
         self->owes_end = false;
@@ -57,20 +58,20 @@ static void go_on(struct poller *self)
 }
 
 /* When a POST finds the link gone, a GET may still be bringing the last of it. */
-static void on_answered(struct fetcher *fetcher, const ta_error *error)
+static void on_answered(struct http_client *fetcher, const ta_error *error)
 {
     struct poller *self = fetcher->owner;
     unsigned status = fetcher->response.status;
     struct error refusal;
     if (error || (status != 200 && status != 204 && status != 410)) {
         if (!error)
-            tai_fetcher_refusal(fetcher, &refusal);
+            tai_http_client_refusal(fetcher, &refusal);
         fail(self, error ? error : &refusal.view);
     } else if (fetcher == self->getter && status == 410) {
         self->has_ended = self->layer.has_input = true;
     } else if (fetcher == self->getter && status == 200 && !self->layer.is_broken) {
         self->received += fetcher->body.size;
-        self->layer.unread = (struct backlog){fetcher->body, 0};
+        self->layer.unread = (struct pipe_buffer){fetcher->body, 0};
         fetcher->body = (struct buffer){0};
     }
     go_on(self);
@@ -79,7 +80,7 @@ static void on_answered(struct fetcher *fetcher, const ta_error *error)
 static ptrdiff_t read_answers(struct pipe *pipe, void *bytes, size_t room, struct error *error)
 {
     struct poller *self = self_of(pipe);
-    size_t size = tai_backlog_take(&self->layer.unread, bytes, room);
+    size_t size = tai_pipe_buffer_take(&self->layer.unread, bytes, room);
     go_on(self);
     return size > 0 ? (ptrdiff_t)size : tai_layer_stalled(&self->layer, self->has_ended, error);
 }
@@ -113,19 +114,19 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
 static bool has_hung_up(struct pipe *pipe)
 {
     const struct poller *self = self_of(pipe);
-    return backlog_size(&self->layer.unread) > 0 || pipe_has_hung_up(self->getter->io.below);
+    return pipe_buffer_size(&self->layer.unread) > 0 || pipe_has_hung_up(self->getter->io.below);
 }
 
 static void close_poller(struct pipe *pipe)
 {
     struct poller *self = self_of(pipe);
-    tai_fetcher_close(self->getter);
-    tai_fetcher_close(self->poster);
+    tai_http_client_close(self->getter);
+    tai_http_client_close(self->poster);
     tai_layer_close(&self->layer, false);
     ta_free(self);
 }
 
-struct pipe *tai_poll_pipe(struct fetcher *fetcher, const struct secret *link)
+struct pipe *tai_poll_pipe(struct http_client *fetcher, const struct secret *link)
 {
     static const struct pipe_ops ops = {.read = read_answers,
                                         .write = write_post,
@@ -140,7 +141,7 @@ struct pipe *tai_poll_pipe(struct fetcher *fetcher, const struct secret *link)
         return NULL;
     if (!tai_layer_open(&self->layer, cx, NULL) ||
         !(self->getter =
-              tai_fetcher_open(cx, fetcher->url, fetcher->client, fetcher->dial.timeout_ms))) {
+              tai_http_client_open(cx, fetcher->url, fetcher->client, fetcher->dial.timeout_ms))) {
         close_poller(&self->layer.pipe);
         return NULL;
     }

@@ -28,7 +28,7 @@ enum { METADATA_RECORD = 0xc1, METADATA_RECORD_BYTES = 5 };
 struct poster {
     struct link link;
     struct dialect dialect; /* the plain one of its encoding, with the changes below */
-    struct fetcher *fetcher;
+    struct http_client *fetcher;
     struct buffer fields; /* of the next request, from its metadata */
     int64_t ask_id;       /* of the request under way; or TELL */
     size_t tell_size;
@@ -44,7 +44,7 @@ const char *tai_post_type(const struct url *url)
 }
 
 /* Some servers give a call's error a status of its own. */
-bool tai_post_is_answered(const struct fetcher *fetcher)
+bool tai_post_is_answered(const struct http_client *fetcher)
 {
     unsigned status = fetcher->response.status;
     return status / 100 == 2 ||
@@ -138,9 +138,10 @@ static bool post(struct poster *self, struct span output)
     const char *type = tai_post_type(self->fetcher->url);
     self->ask_id = id_of(endpoint, message);
     self->is_busy = !is_abandoned(self);
-    if (self->is_busy && (!tai_buffer_append(&self->fields, type, strlen(type) + 1) ||
-                          !tai_fetch(self->fetcher, "POST", (const char *)self->fields.bytes,
-                                     &message, 1, message.size)))
+    if (self->is_busy &&
+        (!tai_buffer_append(&self->fields, type, strlen(type) + 1) ||
+         !tai_http_client_request(self->fetcher, "POST", (const char *)self->fields.bytes, &message,
+                                  1, message.size)))
         return false;
     self->fields.size = 0;
     self->tell_size = self->ask_id == TELL ? message.size : 0;
@@ -157,7 +158,7 @@ static void update(struct link *link)
     if (self->is_reading)
         end_request(self);
     if (self->fetcher->is_busy && is_abandoned(self)) {
-        tai_fetcher_abandon(self->fetcher);
+        tai_http_client_abandon(self->fetcher);
         self->is_busy = false;
         tai_endpoint_wrote(endpoint, 0);
     }
@@ -177,7 +178,7 @@ static void update(struct link *link)
 
 /* Other bodies are a proxy's or a web server's, and the dialect would close the connection on them.
  */
-static bool has_message(const struct endpoint *endpoint, const struct fetcher *fetcher)
+static bool has_message(const struct endpoint *endpoint, const struct http_client *fetcher)
 {
     const uint8_t *bytes = fetcher->body.bytes;
     size_t size = fetcher->body.size;
@@ -196,16 +197,16 @@ static bool has_message(const struct endpoint *endpoint, const struct fetcher *f
 }
 
 /* These statuses are about one request, which did not run. */
-static bool is_turned_away(const struct fetcher *fetcher)
+static bool is_turned_away(const struct http_client *fetcher)
 {
     return fetcher->response.status == 413 || fetcher->response.status == 429;
 }
 
 /* Why the response has not ended its call well. */
-static const ta_error *failure_of(const struct fetcher *fetcher, struct error *failure)
+static const ta_error *failure_of(const struct http_client *fetcher, struct error *failure)
 {
     struct error refusal;
-    tai_fetcher_refusal(fetcher, &refusal);
+    tai_http_client_refusal(fetcher, &refusal);
     tai_error_set(failure, is_turned_away(fetcher) ? TA_ENOTSENT : TA_ELOST, "%s%s",
                   fetcher->response.status / 100 == 2 ? "no result came: " : "",
                   refusal.view.message);
@@ -232,7 +233,7 @@ static void end_tell(struct poster *self)
 static void end_ask(struct poster *self)
 {
     struct endpoint *endpoint = endpoint_of(self);
-    const struct fetcher *fetcher = self->fetcher;
+    const struct http_client *fetcher = self->fetcher;
     ta_handle future =
         endpoint_is_reading(endpoint) ? asks_take(&endpoint->asks, (uint32_t)self->ask_id) : 0;
     if (!future)
@@ -268,7 +269,7 @@ static void end_request(struct poster *self)
 
 /* After a failure that is not about this call alone, the client dials again, perhaps another URL.
  */
-static void on_answered(struct fetcher *fetcher, const ta_error *error)
+static void on_answered(struct http_client *fetcher, const ta_error *error)
 {
     struct poster *self = fetcher->owner;
     struct endpoint *endpoint = endpoint_of(self);
@@ -279,7 +280,7 @@ static void on_answered(struct fetcher *fetcher, const ta_error *error)
     note_session(self);
     if (!tai_post_is_answered(fetcher) && !is_turned_away(fetcher)) {
         struct error refusal;
-        tai_fetcher_refusal(fetcher, &refusal);
+        tai_http_client_refusal(fetcher, &refusal);
         tai_endpoint_fail(endpoint, &refusal.view);
         return;
     }
@@ -294,16 +295,17 @@ static void close_link(struct link *link)
     struct poster *self = container_of(link, struct poster, link);
     if (link->connection)
         endpoint_of(self)->dialect = plain_dialect(endpoint_of(self)->options.coding.format);
-    tai_fetcher_close(self->fetcher);
+    tai_http_client_close(self->fetcher);
     tai_buffer_free(&self->fields);
     ta_free(self);
 }
 
-struct connection *tai_post_link_open(struct fetcher *fetcher, struct connection_options options)
+struct connection *tai_post_link_open(struct http_client *fetcher,
+                                      struct connection_options options)
 {
     struct poster *self = ta_alloc(sizeof *self);
     if (!self) {
-        tai_fetcher_close(fetcher);
+        tai_http_client_close(fetcher);
         return NULL;
     }
     *self = (struct poster){.link = {.update = update, .close = close_link}, .fetcher = fetcher};

@@ -75,9 +75,9 @@ static bool can_be_encoded(struct remote *remote, const struct outgoing_call *re
     ta_ctx *cx = remote->cx;
     struct buffer_sink sink = {0};
     struct encoder *encoder =
-        hub_encoder(cx, &remote->coding, NULL, cx->options.limits.max_message_bytes, true);
-    hub_set_handles(hub_of(cx), NULL);
-    encoder->handle_codec = &hub_of(cx)->handles.handle_codec;
+        rpc_encoder(cx, &remote->coding, NULL, cx->options.limits.max_message_bytes, true);
+    rpc_set_handles(rpc_loop(cx), NULL);
+    encoder->handle_codec = &rpc_loop(cx)->handles.handle_codec;
     uint8_t *out = tai_buffer_sink_begin(&sink, encoder);
     out = out ? tai_encode(encoder, out, request->type, request->arguments) : NULL;
     tai_buffer_free(&sink.buffer);

@@ -5,13 +5,13 @@
 #include "client/client.h"
 #include "transport/states.h"
 
-static struct client *client_of(struct passage *passage)
+static struct client *client_of(struct service_dialer *dialer)
 {
-    return container_of(passage, struct client, passage);
+    return container_of(dialer, struct client, dialer);
 }
 
 /* A client that is posted at one instance ends with it. */
-static void quit_post(struct remote *remote, const char *why)
+static void end_with_instance(struct remote *remote, const char *why)
 {
     tai_error_set(&remote->trouble, TA_ENOTSENT, "%s", why);
     if (remote->handle)
@@ -21,12 +21,12 @@ static void quit_post(struct remote *remote, const char *why)
     tai_failover_hand_over(remote);
 }
 
-static void dialed(struct passage *passage, struct pipe *pipe, const ta_error *error)
+static void dialed(struct service_dialer *dialer, struct pipe *pipe, const ta_error *error)
 {
-    struct client *client = client_of(passage);
+    struct client *client = client_of(dialer);
     if (!pipe && error->code == TA_ENOACTOR) {
-        if (client->failover.is_posted)
-            quit_post(&client->remote, error->message);
+        if (client->failover.is_pinned)
+            end_with_instance(&client->remote, error->message);
         client->moves_on = true;
         if (client->remote.connection) {
             client->delay_ms = FIRST_DELAY_MS;
@@ -34,12 +34,12 @@ static void dialed(struct passage *passage, struct pipe *pipe, const ta_error *e
         }
         client->moves_on = false;
     }
-    tai_client_greet(client, pipe, error);
+    tai_client_begin_handshake(client, pipe, error);
 }
 
-static void instance_leaves(struct passage *passage)
+static void instance_leaves(struct service_dialer *dialer)
 {
-    struct client *client = client_of(passage);
+    struct client *client = client_of(dialer);
     struct remote *remote = &client->remote;
     if (client->greeter)
         tai_endpoint_fail(&client->greeter->endpoint,
@@ -50,8 +50,8 @@ static void instance_leaves(struct passage *passage)
         remote->connection->may_lose_tells = true;
     bool has_left = remote->connection && !remote->connection->endpoint.is_suspended &&
                     tai_failover_leave(remote);
-    if (client->failover.is_posted) {
-        quit_post(remote, "the instance is leaving");
+    if (client->failover.is_pinned) {
+        end_with_instance(remote, "the instance is leaving");
     } else if (has_left) {
         client->tried = 0;
         client->delay_ms = FIRST_DELAY_MS;
@@ -59,9 +59,9 @@ static void instance_leaves(struct passage *passage)
     }
 }
 
-static bool awaits(struct passage *passage)
+static bool awaits(struct service_dialer *dialer)
 {
-    const struct client *client = client_of(passage);
+    const struct client *client = client_of(dialer);
     const struct connection *connection = client->remote.connection;
     return client->greeter || (connection && (connection->endpoint.asks.count > 0 ||
                                               connection->endpoint.out.blocked));
@@ -75,23 +75,23 @@ static void rescue_asks(struct endpoint_owner *owner, struct endpoint *endpoint)
         tai_failover_rescue(&client->remote, connection);
 }
 
-void tai_client_prepare_passage(struct client *client)
+void tai_client_prepare_service(struct client *client)
 {
     client->remote.failover = &client->failover;
     client->owner.rescue_asks = rescue_asks;
-    client->passage.cx = client->remote.cx;
-    client->passage.done = dialed;
-    client->passage.instance_leaves = instance_leaves;
-    client->passage.awaits = awaits;
+    client->dialer.cx = client->remote.cx;
+    client->dialer.done = dialed;
+    client->dialer.instance_leaves = instance_leaves;
+    client->dialer.awaits = awaits;
 }
 
-void tai_client_dial_passage(struct client *client)
+void tai_client_dial_service(struct client *client)
 {
     const char *pinned = tai_url_setting(client->url, "instance", 0);
     uint8_t id[sizeof(uint64_t)] = {0};
     if (pinned)
         tai_hex_read(span_of(pinned), id, sizeof id);
-    if (!client->failover.is_posted && !client->remote.connection)
-        client->passage.instance = load_be64(id);
-    client->carrier->dial(&client->passage, client->url);
+    if (!client->failover.is_pinned && !client->remote.connection)
+        client->dialer.instance = load_be64(id);
+    client->plugin->dial(&client->dialer, client->url);
 }

@@ -17,7 +17,7 @@ static struct patron *patron_of(struct list *node)
 
 static const void *key_of(const struct broker *broker, const char *digits)
 {
-    uint64_t secret = hub_of(broker->connection.cx)->secret;
+    uint64_t secret = rpc_loop(broker->connection.cx)->secret;
     return table_secret_key(load_le64(digits) ^ load_le64(digits + 8) << 4, secret);
 }
 

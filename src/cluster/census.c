@@ -67,7 +67,7 @@ static void on_heard(struct roster *roster, const ta_instance *instance, uint64_
 {
     struct census *census = census_of(roster);
     ta_ctx *cx = patron_cx(&roster->patron);
-    const void *key = table_secret_key(id, hub_of(cx)->secret);
+    const void *key = table_secret_key(id, rpc_loop(cx)->secret);
     if (!key || table_find(&census->ids, key) || strlen(instance->host) > MOST_TEXT ||
         strlen(instance->interface) > MOST_TEXT)
         return;

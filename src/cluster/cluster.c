@@ -54,21 +54,21 @@ static void close_all(ta_ctx *cx)
     ta_codec_close(cluster->json);
     ta_free(cluster);
     transport_loop(cx)->cluster = NULL;
-    transport_loop(cx)->carrier = NULL;
+    transport_loop(cx)->plugin = NULL;
 }
 
-static const struct carrier carrier = {.listen = tai_instance_listen,
-                                       .unlisten = tai_instance_unlisten,
-                                       .dial = tai_way_dial,
-                                       .hang_up = tai_way_hang_up,
-                                       .connect = tai_fleet_connect,
-                                       .is_flushed = is_flushed,
-                                       .wind_down = wind_down,
-                                       .close = close_all};
+static const struct transport_plugin plugin = {.listen = tai_instance_listen,
+                                               .unlisten = tai_instance_unlisten,
+                                               .dial = tai_way_dial,
+                                               .hang_up = tai_way_hang_up,
+                                               .connect = tai_fleet_connect,
+                                               .is_flushed = is_flushed,
+                                               .wind_down = wind_down,
+                                               .close = close_all};
 
 const void *ta_raw_nats(void)
 {
-    return &carrier;
+    return &plugin;
 }
 
 /* Opening. */
@@ -88,7 +88,7 @@ static struct cluster *cluster_of(ta_ctx *cx)
         return NULL;
     }
     list_init(&cluster->brokers);
-    transport_loop(cx)->carrier = &carrier;
+    transport_loop(cx)->plugin = &plugin;
     return transport_loop(cx)->cluster = cluster;
 }
 

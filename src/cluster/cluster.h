@@ -6,7 +6,7 @@
 
 #include "base/secret.h"
 #include "cluster/broker.h"
-#include "rpc/hub.h"
+#include "rpc/state.h"
 #include "transport/plugin.h"
 
 #include <inttypes.h>
@@ -33,8 +33,8 @@ int tai_cluster_parse(ta_ctx *cx, struct url *url, const char *text);
 /* The carrier's functions, from instance.c, way.c and fleet.c. */
 int tai_instance_listen(struct listener *listener);
 void tai_instance_unlisten(struct listener *listener);
-void tai_way_dial(struct passage *passage, const struct url *url);
-void tai_way_hang_up(struct passage *passage);
+void tai_way_dial(struct service_dialer *dialer, const struct url *url);
+void tai_way_hang_up(struct service_dialer *dialer);
 ta_handle tai_fleet_connect(ta_ctx *cx, const ta_interface *interface, const char *text,
                             const ta_connect_options *options);
 

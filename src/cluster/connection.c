@@ -25,7 +25,7 @@ static void write_out(struct nats_connection *connection)
     connection->out.size = 0;
     if (connection->out.capacity > KEPT_BYTES)
         tai_buffer_free(&connection->out);
-    if (backlog_size(&layer->unwritten) > 0)
+    if (pipe_buffer_size(&layer->unwritten) > 0)
         tai_layer_want(&layer->pipe, PIPE_READ | PIPE_WRITE, NULL);
 }
 

@@ -17,7 +17,7 @@
 #include "base/secret.h"
 #include "cluster/credentials.h"
 #include "cluster/protocol.h"
-#include "rpc/hub.h"
+#include "rpc/state.h"
 #include "transport/dial.h"
 #include "transport/layer.h"
 
@@ -95,7 +95,7 @@ void tai_nats_connection_tick(struct nats_connection *connection);
 static inline bool connection_has_room(const struct nats_connection *connection)
 {
     return connection->stage == STAGE_OPEN && !connection->layer.is_broken &&
-           backlog_size(&connection->layer.unwritten) == 0;
+           pipe_buffer_size(&connection->layer.unwritten) == 0;
 }
 
 /* These do nothing unless it is open; and if memory runs out, it is lost. */

@@ -106,7 +106,7 @@ static void on_heard(struct roster *roster, const ta_instance *instance, uint64_
     *member =
         (struct member){.fleet = fleet, .id = id, .started = instance->started, .wake.run = wake};
     member->handle =
-        tai_client_post(fleet->cx, fleet->proxy.interface, fleet->reach->text, &options, id, heir);
+        tai_client_pin(fleet->cx, fleet->proxy.interface, fleet->reach->text, &options, id, heir);
     void **members = buffer_items(&fleet->members, void *);
     memmove((void *)(members + place + 1), (const void *)(members + place),
             fleet->members.size - place * sizeof *members);
@@ -201,7 +201,7 @@ static bool send_first(struct fleet *fleet)
 /* Whether what waits cannot go on without a member that cannot be reached. */
 static bool is_stuck(const struct fleet *fleet)
 {
-    const struct waiting_call *call = records_first(&fleet->waiting);
+    const struct queued_call *call = records_first(&fleet->waiting);
     return !is_connected(fleet) || fleet->route == ROUTE_ALL || fleet->route == ROUTE_STANDBY ||
            (fleet->route == ROUTE_FIRST && call && !call->future);
 }
@@ -369,7 +369,7 @@ ta_handle tai_fleet_connect(ta_ctx *cx, const ta_interface *interface, const cha
     if (is_counting(fleet))
         tai_roster_count(&fleet->roster, fleet->url.place, HEADCOUNT_TICKS);
     list_init(&fleet->awaiting);
-    if ((fleet->proxy.reach = fleet->reach = tai_reach_keep(text, options)) &&
+    if ((fleet->proxy.connect_spec = fleet->reach = tai_connect_spec_copy(text, options)) &&
         (fleet->handle = tai_reference_open(cx, 0, NULL, &fleet->proxy)))
         return fleet->handle;
     destroy(&fleet->roster);

@@ -37,7 +37,7 @@ struct fleet {
     ta_ctx *cx;
     ta_handle handle; /* 0 once it has been disconnected */
     struct url url;
-    struct reach *reach;
+    struct connect_spec *reach;
     enum route route;
     const char *by; /* or NULL */
     struct roster roster;

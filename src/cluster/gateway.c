@@ -116,7 +116,7 @@ int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const 
     if (status != TA_OK)
         return status;
     struct listener *listener = tai_listener_newest(cx);
-    listener->owner.passes_all_on = true;
+    listener->owner.is_gateway = true;
     listener->owner.passes_metadata = true;
     listener->owner.pass_on = tai_splice_open;
     if ((status = post_sentry(cx, listener, service)) == TA_OK)

@@ -14,7 +14,7 @@ enum {
 
 static const void *key_of(const struct headcount *count, uint64_t id)
 {
-    return table_secret_key(id, hub_of(count->broker->connection.cx)->secret);
+    return table_secret_key(id, rpc_loop(count->broker->connection.cx)->secret);
 }
 
 static void finish(struct headcount *count)

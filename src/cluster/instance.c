@@ -193,7 +193,7 @@ static void tick(struct patron *patron)
 
     /* A caller that was still being greeted has not been told. */
     if (instance->listener->has_stopped)
-        tai_listener_take_leave(instance->listener);
+        tai_listener_announce_leaving(instance->listener);
     else
         watch_actor(instance);
     if (instance->grace > 0 && (--instance->grace == 0 || instance->keeper.count == 0))
@@ -210,7 +210,7 @@ void tai_instance_unlisten(struct listener *listener)
     if (instance->watch)
         ta_raw_cancel(cx, instance->watch);
     tai_tunnel_take_leave(&instance->keeper);
-    tai_listener_take_leave(listener);
+    tai_listener_announce_leaving(listener);
     instance->grace = (unsigned)size_min(GRACE_TICKS, cx->options.drain_ms * MILLISECOND / 4 /
                                                           loop_tick_length(cx));
     if (instance->grace == 0 || instance->keeper.count == 0)

@@ -21,7 +21,7 @@ enum {
 
 /* It has memory of its own, because the connection may be gone before the pool is done with it. */
 struct loading {
-    struct job job;
+    struct pool_job job;
     struct nats_connection *connection; /* NULL once canceled */
     struct url url;
     struct credentials credentials;
@@ -167,7 +167,7 @@ void tai_rounds_add_tls(struct nats_connection *connection)
 
 /* Loading. */
 
-static void load(struct job *job)
+static void load(struct pool_job *job)
 {
     struct loading *loading = container_of(job, struct loading, job);
     struct url *url = &loading->url;
@@ -177,7 +177,7 @@ static void load(struct job *job)
         loading->status = loading->error.view.code;
 }
 
-static void free_loading(struct job *job)
+static void free_loading(struct pool_job *job)
 {
     struct loading *loading = container_of(job, struct loading, job);
     tai_credentials_free(&loading->credentials);
@@ -206,7 +206,7 @@ static void take_loaded(struct nats_connection *connection, struct loading *load
     task_queue(&connection->cx->tasks, &connection->attempt);
 }
 
-static void on_loaded(struct job *job)
+static void on_loaded(struct pool_job *job)
 {
     struct loading *loading = container_of(job, struct loading, job);
     struct nats_connection *connection = loading->connection;
@@ -228,7 +228,7 @@ static void start_loading(struct nats_connection *connection)
         fail_loading(connection, &tai_out_of_memory);
         return;
     }
-    loading->job = (struct job){.run = load, .done = on_loaded, .abandon = free_loading};
+    loading->job = (struct pool_job){.run = load, .done = on_loaded, .abandon = free_loading};
     loading->connection = connection;
     servers->loading = loading;
     int status =

@@ -19,14 +19,14 @@ enum { PROBE_TICKS = 4, DIAL_TICKS = 60 };
 /* One end, and what waits to be written to it. */
 struct end {
     struct pipe *pipe;
-    struct backlog out;
+    struct pipe_buffer out;
     bool has_ended; /* its input has */
     bool is_shut;
 };
 
 struct splice {
     struct patron patron;
-    struct passage passage;
+    struct service_dialer dialer;
     struct listener *listener;
     struct url url;
     uint32_t quota;
@@ -42,7 +42,7 @@ struct splice {
 
 static void destroy(struct splice *splice, const ta_error *why)
 {
-    ta_ctx *cx = splice->passage.cx;
+    ta_ctx *cx = splice->dialer.cx;
     if (why)
         splice->caller.pipe->ops->shutdown(splice->caller.pipe, why);
     struct end *ends[] = {&splice->caller, &splice->instance};
@@ -51,8 +51,8 @@ static void destroy(struct splice *splice, const ta_error *why)
             ends[i]->pipe->ops->close(ends[i]->pipe);
         tai_buffer_free(&ends[i]->out.buffer);
     }
-    if (splice->passage.way)
-        tai_way_hang_up(&splice->passage);
+    if (splice->dialer.way)
+        tai_way_hang_up(&splice->dialer);
     tai_quota_leave(cx, splice->quota);
     tai_broker_leave(&splice->patron);
     tai_url_free(&splice->url);
@@ -65,10 +65,10 @@ static void destroy(struct splice *splice, const ta_error *why)
 static bool write_rest(struct end *end)
 {
     struct error error;
-    struct span bytes = backlog_bytes(&end->out);
+    struct span bytes = pipe_buffer_bytes(&end->out);
     ptrdiff_t written = bytes.size > 0 ? end->pipe->ops->write(end->pipe, &bytes, 1, &error) : 0;
     if (written > 0)
-        tai_backlog_drop(&end->out, (size_t)written);
+        tai_pipe_buffer_drop(&end->out, (size_t)written);
     return written != PIPE_FAILED;
 }
 
@@ -89,7 +89,7 @@ static size_t size_of_message(const struct splice *splice, struct span bytes)
 static bool write_to_caller(struct splice *splice)
 {
     struct end *caller = &splice->caller;
-    struct span bytes = backlog_bytes(&caller->out);
+    struct span bytes = pipe_buffer_bytes(&caller->out);
     if (splice->awaits_answer && (splice->answer_left = size_of_message(splice, bytes)) == 0)
         return bytes.size < MAX_GREETING_BYTES && !splice->instance.has_ended;
     splice->awaits_answer = false;
@@ -101,14 +101,14 @@ static bool write_to_caller(struct splice *splice)
         if (written <= 0)
             return written != PIPE_FAILED;
         splice->answer_left -= (size_t)written;
-        tai_backlog_drop(&caller->out, (size_t)written);
+        tai_pipe_buffer_drop(&caller->out, (size_t)written);
     }
     return splice->answer_left > 0 || write_rest(caller);
 }
 
 static bool is_clear(const struct splice *splice, const struct end *end)
 {
-    return backlog_size(&end->out) == 0 || (end == &splice->caller && splice->awaits_answer);
+    return pipe_buffer_size(&end->out) == 0 || (end == &splice->caller && splice->awaits_answer);
 }
 
 static bool read_for(struct splice *splice, struct end *from, struct end *to)
@@ -125,7 +125,7 @@ static bool read_for(struct splice *splice, struct end *from, struct end *to)
 static bool watch(struct splice *splice, struct end *end, const struct end *other)
 {
     struct error error;
-    if (other->has_ended && backlog_size(&end->out) == 0 && !end->is_shut) {
+    if (other->has_ended && pipe_buffer_size(&end->out) == 0 && !end->is_shut) {
         end->is_shut = true;
         end->pipe->ops->shutdown(end->pipe, NULL);
     }
@@ -140,7 +140,7 @@ static void go_on(struct splice *splice)
     struct end *caller = &splice->caller;
     struct end *instance = &splice->instance;
     if (!write_rest(instance)) {
-        tai_backlog_drop(&instance->out, backlog_size(&instance->out));
+        tai_pipe_buffer_drop(&instance->out, pipe_buffer_size(&instance->out));
         caller->has_ended = true;
     }
     if (!write_to_caller(splice) || !watch(splice, caller, instance) ||
@@ -184,32 +184,32 @@ static uint64_t pinned_instance(const struct url *url)
 }
 
 /* Another instance tells the caller that its connection has gone, and gives it a new one. */
-static void dialed(struct passage *passage, struct pipe *pipe, const ta_error *error)
+static void dialed(struct service_dialer *dialer, struct pipe *pipe, const ta_error *error)
 {
-    struct splice *splice = container_of(passage, struct splice, passage);
+    struct splice *splice = container_of(dialer, struct splice, dialer);
     if (pipe) {
         splice->instance.pipe = pipe;
         pipe->ready = on_instance;
         pipe->owner = splice;
         go_on(splice);
-    } else if (error->code == TA_ENOACTOR && passage->instance != pinned_instance(&splice->url)) {
-        passage->instance = pinned_instance(&splice->url);
-        tai_way_dial(passage, &splice->url);
+    } else if (error->code == TA_ENOACTOR && dialer->instance != pinned_instance(&splice->url)) {
+        dialer->instance = pinned_instance(&splice->url);
+        tai_way_dial(dialer, &splice->url);
     } else {
-        ta_log(passage->cx, "%s: a caller was turned away: %s", splice->listener->shown,
+        ta_log(dialer->cx, "%s: a caller was turned away: %s", splice->listener->shown,
                error->message);
         destroy(splice, &(ta_error){TA_ENOTSENT, "", "the gateway cannot reach its service"});
     }
 }
 
-static void stay(struct passage *passage)
+static void stay(struct service_dialer *dialer)
 {
-    (void)passage;
+    (void)dialer;
 }
 
-static bool awaits(struct passage *passage)
+static bool awaits(struct service_dialer *dialer)
 {
-    return container_of(passage, struct splice, passage)->ticks % PROBE_TICKS == 0;
+    return container_of(dialer, struct splice, dialer)->ticks % PROBE_TICKS == 0;
 }
 
 static void end(struct patron *patron)
@@ -321,11 +321,11 @@ void tai_splice_open(struct endpoint_owner *owner, struct endpoint *endpoint, un
     }
     uint64_t resumed = connection_of(endpoint)->handover.instance;
     uint64_t pinned = pinned_instance(&splice->url);
-    splice->passage = (struct passage){.cx = cx,
-                                       .done = dialed,
-                                       .instance_leaves = stay,
-                                       .awaits = awaits,
-                                       .instance = pinned ? pinned : resumed};
+    splice->dialer = (struct service_dialer){.cx = cx,
+                                             .done = dialed,
+                                             .instance_leaves = stay,
+                                             .awaits = awaits,
+                                             .instance = pinned ? pinned : resumed};
     splice->listener = listener;
     listener->users++;
     splice->awaits_answer = endpoint->options.is_framed;
@@ -338,7 +338,7 @@ void tai_splice_open(struct endpoint_owner *owner, struct endpoint *endpoint, un
     pipe->ready = on_caller;
     pipe->owner = splice;
     if (restate_greeting(splice, endpoint) && pipe->ops->want(pipe, 0, &error) == TA_OK)
-        tai_way_dial(&splice->passage, &splice->url);
+        tai_way_dial(&splice->dialer, &splice->url);
     else
         destroy(splice, &(ta_error){TA_EPROTOCOL, "", "the gateway cannot pass this greeting on"});
 }

@@ -32,7 +32,7 @@ struct far_topic {
     ta_codec *codec;
     void *arrival; /* room for one value */
 
-    struct backlog unsent; /* each value after its size */
+    struct pipe_buffer unsent; /* each value after its size */
     size_t unsent_count;
     struct task pump;
     struct list awaiting;
@@ -102,7 +102,7 @@ static void pump(ta_ctx *cx, struct task *task)
             send_value(topic, value);
         else
             tai_loss_report(cx, TA_ENOTSENT, "%s", cx->error.view.message);
-        tai_backlog_drop(&topic->unsent, sizeof(uint64_t) + value.size);
+        tai_pipe_buffer_drop(&topic->unsent, sizeof(uint64_t) + value.size);
     }
     if (has_room(topic))
         tai_loop_wake_all(cx, &topic->awaiting);
@@ -239,7 +239,7 @@ static void drop_unsent(struct far_topic *topic, const char *why)
                         "%zu values for %s were not sent: %s", topic->unsent_count, topic->subject,
                         why);
     topic->unsent_count = 0;
-    tai_backlog_drop(&topic->unsent, backlog_size(&topic->unsent));
+    tai_pipe_buffer_drop(&topic->unsent, pipe_buffer_size(&topic->unsent));
 }
 
 static void destroy(struct patron *patron)

@@ -112,7 +112,7 @@ static void retry(ta_ctx *cx, struct task *task)
 static ptrdiff_t read_bytes(struct pipe *pipe, void *bytes, size_t room, struct error *error)
 {
     struct tunnel *tunnel = tunnel_of(pipe);
-    size_t size = tai_backlog_take(&tunnel->layer.unread, bytes, room);
+    size_t size = tai_pipe_buffer_take(&tunnel->layer.unread, bytes, room);
     if (size == 0)
         return tunnel->has_ended ? 0 : tai_layer_stalled(&tunnel->layer, false, error);
     tunnel->patron.broker->held_bytes -= size;
@@ -185,7 +185,7 @@ static void close_tunnel(struct pipe *pipe)
     struct broker *broker = tunnel->patron.broker;
     if (tunnel->peer && !tunnel->is_reset)
         say(tunnel, KIND_RESET, 0);
-    broker->held_bytes -= backlog_size(&tunnel->layer.unread);
+    broker->held_bytes -= pipe_buffer_size(&tunnel->layer.unread);
     tai_window_close(&tunnel->window, &broker->budget);
     release(tunnel);
     list_remove(&tunnel->retry.link);
@@ -217,14 +217,15 @@ static void break_down(struct tunnel *tunnel, const char *why)
 static const char *take_bytes(struct tunnel *tunnel, struct span bytes)
 {
     struct broker *broker = tunnel->patron.broker;
-    struct backlog *unread = &tunnel->layer.unread;
+    struct pipe_buffer *unread = &tunnel->layer.unread;
     if (bytes.size > tunnel->window.highest - tunnel->received || tunnel->has_ended)
         return "the peer sent without credit";
-    if (backlog_size(unread) > 0 &&
+    if (pipe_buffer_size(unread) > 0 &&
         broker->held_bytes > patron_cx(&tunnel->patron)->options.limits.max_buffer_bytes / 2)
         return "too much input is unread (limit max_buffer_bytes)";
-    if (unread->start > backlog_size(unread)) {
-        memmove(unread->buffer.bytes, unread->buffer.bytes + unread->start, backlog_size(unread));
+    if (unread->start > pipe_buffer_size(unread)) {
+        memmove(unread->buffer.bytes, unread->buffer.bytes + unread->start,
+                pipe_buffer_size(unread));
         unread->buffer.size -= unread->start;
         unread->start = 0;
     }

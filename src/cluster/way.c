@@ -17,7 +17,7 @@ struct way {
     struct patron patron;
     struct keeper keeper;
     struct pigeonhole hole; /* while it dials */
-    struct passage *passage;
+    struct service_dialer *dialer;
     char service[SUBJECT_ROOM];
     char subject[2 * SUBJECT_ROOM];
     unsigned suspicion;
@@ -43,7 +43,7 @@ static void report(ta_ctx *cx, struct task *task)
     ta_error *error = way->error;
     way->pipe = NULL;
     way->error = NULL;
-    way->passage->done(way->passage, pipe, error);
+    way->dialer->done(way->dialer, pipe, error);
     if (error)
         tai_error_free(error);
 }
@@ -53,12 +53,12 @@ static void conclude(struct way *way, const ta_error *error)
     tai_broker_close_hole(way->patron.broker, &way->hole);
     way->keeper.is_overheard = false;
     way->error = error ? tai_error_copy(error) : NULL;
-    task_queue(&way->passage->cx->tasks, &way->report);
+    task_queue(&way->dialer->cx->tasks, &way->report);
 }
 
 static void suspect(struct way *way, unsigned weight)
 {
-    uint64_t instance = way->passage->instance;
+    uint64_t instance = way->dialer->instance;
     struct error error;
     way->suspicion += weight;
     if (!instance && weight == ABSENCE_WEIGHT)
@@ -76,14 +76,14 @@ static void suspect(struct way *way, unsigned weight)
 static void on_answer(struct pigeonhole *hole, const struct operation *message)
 {
     struct way *way = container_of(hole, struct way, hole);
-    struct passage *passage = way->passage;
+    struct service_dialer *dialer = way->dialer;
     struct header header;
     if (message->status == STATUS_NO_RESPONDERS) {
         way->was_answered = true;
         suspect(way, ABSENCE_WEIGHT);
     } else if (tai_header_read(message, &header) && header.kind == KIND_ACCEPT && header.offset &&
                message->reply.size > 0) {
-        passage->instance = header.offset;
+        dialer->instance = header.offset;
         way->pipe =
             tai_tunnel_enter(way->patron.broker, &way->keeper, message->reply, header.offset);
         conclude(way, way->pipe ? NULL : &tai_out_of_memory);
@@ -125,25 +125,25 @@ static void on_failed(struct patron *patron, const ta_error *why)
 
 static void peer_leaves(struct keeper *keeper)
 {
-    struct passage *passage = container_of(keeper, struct way, keeper)->passage;
-    passage->instance_leaves(passage);
+    struct service_dialer *dialer = container_of(keeper, struct way, keeper)->dialer;
+    dialer->instance_leaves(dialer);
 }
 
 static bool awaits(struct keeper *keeper)
 {
-    struct passage *passage = container_of(keeper, struct way, keeper)->passage;
-    return passage->awaits(passage);
+    struct service_dialer *dialer = container_of(keeper, struct way, keeper)->dialer;
+    return dialer->awaits(dialer);
 }
 
-static struct way *open_way(struct passage *passage, const struct url *url)
+static struct way *open_way(struct service_dialer *dialer, const struct url *url)
 {
     static const struct patron_ops ops = {
         .opened = knock, .lost = on_lost, .failed = on_failed, .tick = tick};
-    struct broker *broker = tai_cluster_broker(passage->cx, url, false);
+    struct broker *broker = tai_cluster_broker(dialer->cx, url, false);
     struct way *way = broker ? tai_alloc_zeroed(sizeof *way) : NULL;
     if (!way)
         return NULL;
-    way->passage = passage;
+    way->dialer = dialer;
     way->hole.receive = on_answer;
     way->report.run = report;
     way->keeper.peer_leaves = peer_leaves;
@@ -169,18 +169,18 @@ static void forget_dial(struct way *way)
     tai_tunnel_release_all(&way->keeper);
 }
 
-void tai_way_dial(struct passage *passage, const struct url *url)
+void tai_way_dial(struct service_dialer *dialer, const struct url *url)
 {
-    if (!passage->way && !(passage->way = open_way(passage, url))) {
-        passage->done(passage, NULL, &tai_out_of_memory);
+    if (!dialer->way && !(dialer->way = open_way(dialer, url))) {
+        dialer->done(dialer, NULL, &tai_out_of_memory);
         return;
     }
-    struct way *way = passage->way;
+    struct way *way = dialer->way;
     struct broker *broker = way->patron.broker;
     forget_dial(way);
-    if (passage->instance)
+    if (dialer->instance)
         snprintf(way->subject, sizeof way->subject, INSTANCE_SUBJECT, way->service,
-                 passage->instance);
+                 dialer->instance);
     else
         snprintf(way->subject, sizeof way->subject, SERVICE_SUBJECT, way->service);
     way->suspicion = 0;
@@ -193,11 +193,11 @@ void tai_way_dial(struct passage *passage, const struct url *url)
         conclude(way, &tai_out_of_memory);
 }
 
-void tai_way_hang_up(struct passage *passage)
+void tai_way_hang_up(struct service_dialer *dialer)
 {
-    struct way *way = passage->way;
+    struct way *way = dialer->way;
     forget_dial(way);
     tai_broker_leave(&way->patron);
     ta_free(way);
-    passage->way = NULL;
+    dialer->way = NULL;
 }

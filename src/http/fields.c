@@ -12,7 +12,7 @@ static int lower(int c)
     return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c;
 }
 
-bool tai_span_alike(struct span one, struct span other)
+bool tai_span_equal_nocase(struct span one, struct span other)
 {
     if (one.size != other.size)
         return false;

@@ -12,13 +12,13 @@ static inline const char *span_text(struct span span)
 }
 
 /* These two comparisons are case-insensitive. */
-SHARED bool tai_span_alike(struct span one, struct span other);
+SHARED bool tai_span_equal_nocase(struct span one, struct span other);
 SHARED bool tai_span_begins(struct span span, const char *prefix);
 
 static inline bool span_is(struct span span, const char *text)
 {
     struct span other = span_of(text);
-    return span.size == other.size && tai_span_alike(span, other);
+    return span.size == other.size && tai_span_equal_nocase(span, other);
 }
 
 /* Removes the text up to the separator, or all of it, and returns that text trimmed. */

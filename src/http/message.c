@@ -205,7 +205,7 @@ static enum http_event index_fields(struct http_reader *reader)
             return fail(reader, 400, "a field's name is malformed");
         size_t field = 0;
         while (field < HTTP_FIELDS &&
-               (names[field].size != name.size || !tai_span_alike(names[field], name)))
+               (names[field].size != name.size || !tai_span_equal_nocase(names[field], name)))
             field++;
         if (field == HTTP_FIELDS)
             continue;

@@ -41,7 +41,7 @@ size_t tai_gzip(struct gzip *gzip, struct deflater *deflater, struct span piece,
                 uint8_t *out);
 
 /* Returns an inflater's memory use, including its window, or 0 for NULL. */
-static inline size_t inflater_weight(const struct inflater *inflater)
+static inline size_t inflater_memory(const struct inflater *inflater)
 {
     return inflater ? 40 * KIB : 0;
 }

@@ -26,7 +26,7 @@ ptrdiff_t tai_system_result(ssize_t result, struct error *error)
 
 size_t tai_system_vectors(struct iovec *vectors, const struct span *spans, size_t count)
 {
-    count = size_min(count, SPANS_A_WRITE);
+    count = size_min(count, SPANS_PER_WRITE);
     for (size_t i = 0; i < count; i++)
         vectors[i] = (struct iovec){(void *)spans[i].bytes, spans[i].size};
     return count;

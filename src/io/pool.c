@@ -27,10 +27,10 @@ struct thread_pool {
     pthread_t threads[];
 };
 
-static struct job *take_job(struct list *jobs)
+static struct pool_job *take_job(struct list *jobs)
 {
     struct list *link = list_take(jobs);
-    return link ? container_of(link, struct job, link) : NULL;
+    return link ? container_of(link, struct pool_job, link) : NULL;
 }
 
 static void unlock_and_leave(struct thread_pool *workers)
@@ -49,7 +49,7 @@ static void *work(void *argument)
     struct thread_pool *workers = argument;
     pthread_mutex_lock(&workers->lock);
     while (!workers->is_closing) {
-        struct job *job = take_job(&workers->waiting[true]);
+        struct pool_job *job = take_job(&workers->waiting[true]);
         if (!job && workers->blocked < workers->max)
             job = take_job(&workers->waiting[false]);
         if (!job) {
@@ -100,7 +100,7 @@ bool tai_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     return !failure;
 }
 
-int tai_thread_pool_submit(struct host *host, struct job *job, struct error *error)
+int tai_thread_pool_submit(struct host *host, struct pool_job *job, struct error *error)
 {
     struct thread_pool *workers = system_of(host)->workers;
     job->host = host;
@@ -128,7 +128,7 @@ void tai_thread_pool_deliver(struct system *system)
     pthread_mutex_lock(&workers->lock);
     list_move(&finished, &system->finished);
     pthread_mutex_unlock(&workers->lock);
-    for (struct job *job; (job = take_job(&finished));)
+    for (struct pool_job *job; (job = take_job(&finished));)
         job->done(job);
 }
 
@@ -140,9 +140,9 @@ void tai_thread_pool_close(struct system *system)
     pthread_mutex_lock(&workers->lock);
     workers->is_closing = true;
     for (size_t i = 0; i < count_of(workers->waiting); i++)
-        for (struct job *job; (job = take_job(&workers->waiting[i])); workers->unfinished--)
+        for (struct pool_job *job; (job = take_job(&workers->waiting[i])); workers->unfinished--)
             job->abandon(job);
-    for (struct job *job; (job = take_job(&system->finished));)
+    for (struct pool_job *job; (job = take_job(&system->finished));)
         job->abandon(job);
     bool idle = workers->unfinished == 0;
     pthread_cond_broadcast(&workers->has_work);

@@ -22,7 +22,7 @@ struct socket_pipe {
     unsigned wanted;
     bool hung_up;
     bool has_dialed;
-    bool is_far;
+    bool is_remote;
 };
 
 static struct socket_pipe *socket_of(struct pipe *pipe)
@@ -37,7 +37,7 @@ static ptrdiff_t read_socket(struct pipe *pipe, void *bytes, size_t size, struct
 
 static void watch_liveness(struct socket_pipe *self)
 {
-    if (self->is_far && !list_is_linked(&self->liveness.link))
+    if (self->is_remote && !list_is_linked(&self->liveness.link))
         tai_liveness_watch(self->watch.system, &self->liveness);
 }
 
@@ -48,7 +48,7 @@ static ptrdiff_t write_socket(struct pipe *pipe, const struct span *spans, size_
     watch_liveness(socket_of(pipe));
     if (count == 1)
         return tai_system_result(send(descriptor, spans->bytes, spans->size, MSG_NOSIGNAL), error);
-    struct iovec vectors[SPANS_A_WRITE];
+    struct iovec vectors[SPANS_PER_WRITE];
     struct msghdr message = {.msg_iov = vectors,
                              .msg_iovlen = tai_system_vectors(vectors, spans, count)};
     return tai_system_result(sendmsg(descriptor, &message, MSG_NOSIGNAL), error);
@@ -130,7 +130,7 @@ static bool is_sending(struct pipe *pipe)
            info.tcpi_state != TCP_CLOSE && ioctl(descriptor, TIOCOUTQ, &size) == 0 && size > 0;
 }
 
-static bool is_far(const struct socket_address *peer)
+static bool is_remote(const struct socket_address *peer)
 {
     const struct in6_addr *six = &peer->as.six.sin6_addr;
     if (peer->as.any.sa_family == AF_INET)
@@ -172,7 +172,7 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
              ntohs(six->sin6_port));
     peer->ip[10] = peer->ip[11] = 0xff;
     memcpy(peer->ip + (is_six ? 0 : 12), is_six ? &six->sin6_addr : four, is_six ? 16 : 4);
-    peer->is_far = self->is_far;
+    peer->is_remote = self->is_remote;
     peer->source = self->has_dialed ? own_port(self) : ntohs(six->sin6_port);
 }
 
@@ -236,7 +236,7 @@ int tai_socket_adopt(struct system *system, int descriptor, const struct socket_
     self->liveness.descriptor = descriptor;
     self->peer = peer->as.six;
     self->has_dialed = has_dialed;
-    self->is_far = is_far(peer);
+    self->is_remote = is_remote(peer);
     *pipe = &self->pipe;
     return TA_OK;
 }

@@ -16,7 +16,7 @@
 
 /* A regular file, with at most one read or write running on the pool. */
 struct stdio_file {
-    struct job job;
+    struct pool_job job;
     struct stdio_pipe *pipe; /* NULL if the pipe closed while the job was running */
     int descriptor;
     enum { FILE_IDLE, FILE_BUSY, FILE_HAS_RESULT } state;
@@ -44,21 +44,21 @@ static struct stdio_pipe *stdio_of(struct pipe *pipe)
 
 /* Files. */
 
-static void read_file(struct job *job)
+static void read_file(struct pool_job *job)
 {
     struct stdio_file *file = container_of(job, struct stdio_file, job);
     file->size = read(file->descriptor, file->bytes, sizeof file->bytes);
     file->failure = errno;
 }
 
-static void write_file(struct job *job)
+static void write_file(struct pool_job *job)
 {
     struct stdio_file *file = container_of(job, struct stdio_file, job);
     file->size = writev(file->descriptor, &(struct iovec){file->bytes, (size_t)file->size}, 1);
     file->failure = errno;
 }
 
-static void free_file(struct job *job)
+static void free_file(struct pool_job *job)
 {
     struct stdio_file *file = container_of(job, struct stdio_file, job);
     close(file->descriptor);
@@ -75,7 +75,7 @@ static void watch_files(struct stdio_pipe *self)
                             (self->wanted & PIPE_WRITE) && self->out_file->state != FILE_BUSY);
 }
 
-static void on_file_done(struct job *job)
+static void on_file_done(struct pool_job *job)
 {
     struct stdio_file *file = container_of(job, struct stdio_file, job);
     file->state = FILE_HAS_RESULT;
@@ -139,12 +139,12 @@ static ptrdiff_t write_to_file(struct stdio_file *file, const struct span *spans
 
 /* It takes ownership of the watch's descriptor. */
 static struct stdio_file *open_file(struct stdio_pipe *self, struct watch *watch,
-                                    void (*run)(struct job *))
+                                    void (*run)(struct pool_job *))
 {
     struct stdio_file *file = tai_alloc_zeroed(sizeof *file);
     if (!file)
         return NULL;
-    file->job = (struct job){.run = run, .done = on_file_done, .abandon = free_file};
+    file->job = (struct pool_job){.run = run, .done = on_file_done, .abandon = free_file};
     file->pipe = self;
     file->descriptor = watch->descriptor;
     watch->descriptor = -1;
@@ -175,7 +175,7 @@ static ptrdiff_t write_stdio(struct pipe *pipe, const struct span *spans, size_t
     struct stdio_pipe *self = stdio_of(pipe);
     if (self->out_file)
         return write_to_file(self->out_file, spans, count, error);
-    struct iovec vectors[SPANS_A_WRITE];
+    struct iovec vectors[SPANS_PER_WRITE];
     count = tai_system_vectors(vectors, spans, count);
     return tai_system_result(tai_signals_write_quietly(self->out.descriptor, vectors, count),
                              error);

@@ -127,7 +127,7 @@ int tai_fd_watcher_open(struct host *host, int descriptor, unsigned events,
 bool tai_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 struct thread_pool *tai_thread_pool_open(size_t max_threads);
-int tai_thread_pool_submit(struct host *host, struct job *job, struct error *error);
+int tai_thread_pool_submit(struct host *host, struct pool_job *job, struct error *error);
 void tai_thread_pool_deliver(struct system *system);
 
 /*

@@ -48,11 +48,11 @@ bool tai_extensions_open(ta_ctx *cx)
 
     /* The place for a timer is that of the sessions' sweep. */
     struct network_loop *all =
-        tai_hub_open(cx) && tai_timers_reserve(&cx->timers) ? tai_alloc_zeroed(sizeof *all) : NULL;
+        tai_rpc_open(cx) && tai_timers_reserve(&cx->timers) ? tai_alloc_zeroed(sizeof *all) : NULL;
     if (!all)
         return false;
-    all->session.salt = hub_of(cx)->secret;
-    list_init(&all->transport.leavers);
+    all->session.salt = rpc_loop(cx)->secret;
+    list_init(&all->transport.closing_pipes);
     all->transport.dial_inproc = tai_listener_dial;
     list_init(&all->client.clients);
     list_init(&all->server.listeners);

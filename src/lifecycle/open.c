@@ -4,8 +4,8 @@
 #include "actor/setup.h"
 #include "lifecycle/extensions.h"
 #include "lifecycle/shutdown.h"
-#include "rpc/hub.h"
 #include "rpc/loss.h"
+#include "rpc/state.h"
 #include "server/state.h"
 #include "session/registry.h"
 

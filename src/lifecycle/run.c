@@ -56,7 +56,7 @@ int ta_run(ta_ctx *cx)
         ta_quit(cx, 1);
 
     cx->host->take_signals(cx->host, on_signal, cx);
-    tai_monitor_open_if_asked(cx);
+    tai_metrics_server_open_if_asked(cx);
     cx->polling.is_running = true;
     while (!atomic_load(&runtime->shutdown.is_quitting) && tai_loop_is_alive(cx))
         tai_loop_pass(cx, UINT64_MAX);

@@ -31,7 +31,7 @@ static void let_channels_part(ta_ctx *cx)
 {
     if (cx->number < cx->options.threads)
         cx->runtime->shutdown.runs_queued_calls = false;
-    list_each (node, &hub_of(cx)->endpoints) {
+    list_each (node, &rpc_loop(cx)->endpoints) {
         struct endpoint *endpoint = container_of(node, struct endpoint, in_loop);
         if (endpoint->state == ENDPOINT_DRAINING)
             endpoint_review(endpoint);
@@ -68,23 +68,23 @@ static void stop_inproc_too(ta_ctx *cx)
 
 static bool all_is_closed(ta_ctx *cx)
 {
-    const struct carrier *carrier = transport_loop(cx)->carrier;
-    if (carrier && !carrier->is_flushed(cx))
+    const struct transport_plugin *plugin = transport_loop(cx)->plugin;
+    if (plugin && !plugin->is_flushed(cx))
         return false;
-    bool is_wound_down = !carrier || carrier->wind_down(cx);
+    bool is_wound_down = !plugin || plugin->wind_down(cx);
     tai_client_disconnect_all(cx);
-    if (!list_is_empty(&hub_of(cx)->endpoints) || !list_is_empty(&client_loop(cx)->clients) ||
+    if (!list_is_empty(&rpc_loop(cx)->endpoints) || !list_is_empty(&client_loop(cx)->clients) ||
         !is_wound_down)
         return false;
     tai_http_close_all(cx);
-    return tai_layer_all_have_left(cx) && list_is_empty(&cx->offloads.awaited);
+    return tai_layer_all_are_flushed(cx) && list_is_empty(&cx->offloads.awaited);
 }
 
 /* A callback may listen or connect anew while this goes on. */
 void tai_shutdown_force(ta_ctx *cx)
 {
 
-    struct list *channels = &hub_of(cx)->endpoints;
+    struct list *channels = &rpc_loop(cx)->endpoints;
     do {
         while (!list_is_empty(channels))
             tai_endpoint_destroy(container_of(channels->next, struct endpoint, in_loop),
@@ -93,17 +93,17 @@ void tai_shutdown_force(ta_ctx *cx)
         tai_listener_stop_all(cx, true);
     } while (!list_is_empty(channels));
     tai_client_free_all(cx);
-    if (transport_loop(cx)->carrier)
-        transport_loop(cx)->carrier->close(cx);
-    tai_monitor_close(cx);
+    if (transport_loop(cx)->plugin)
+        transport_loop(cx)->plugin->close(cx);
+    tai_metrics_server_close(cx);
     tai_http_close_all(cx);
-    tai_layer_close_leavers(cx);
+    tai_layer_close_all(cx);
     if (cx->number == 0)
         tai_session_end_all(cx);
     tai_loop_flush(cx);
     tai_offload_give_up_all(cx);
     tai_log_report_withheld(cx);
-    hub_of(cx)->is_closing = false;
+    rpc_loop(cx)->is_closing = false;
     loop_end_drain(cx);
 }
 

@@ -16,7 +16,7 @@
 
 /* A worker thread owns the job from its submission until `job.done` runs on the loop. */
 struct offload {
-    struct job job;
+    struct pool_job job;
     ta_ctx *cx;
     struct list link; /* in its loop's `awaited`, or in the runtime's overdue list */
     bool is_overdue;

@@ -49,7 +49,7 @@ static bool admit(struct http_connection *http)
 static void serve_health(struct http_connection *http)
 {
     ta_ctx *cx = http->io.cx;
-    if (atomic_load(&cx->runtime->shutdown.is_quitting) || hub_of(cx)->is_closing) {
+    if (atomic_load(&cx->runtime->shutdown.is_quitting) || rpc_loop(cx)->is_closing) {
         tai_response_refuse(http, 503, "draining");
         return;
     }
@@ -76,7 +76,7 @@ static void serve_health(struct http_connection *http)
 static void serve_metrics(struct http_connection *http)
 {
     struct buffer page = {0};
-    if (tai_exposition_write(http->io.cx, &page)) {
+    if (tai_prometheus_write(http->io.cx, &page)) {
         struct text head = tai_response_open(http, 200);
         text_add(&head, "Content-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
                         "X-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\n");
@@ -109,12 +109,12 @@ static void serve(struct http_connection *http)
 
 /* Opening and closing. */
 
-void tai_monitor_close(ta_ctx *cx)
+void tai_metrics_server_close(ta_ctx *cx)
 {
-    struct listener *listener = observe_loop(cx)->monitor;
+    struct listener *listener = observe_loop(cx)->metrics_listener;
     if (!listener)
         return;
-    observe_loop(cx)->monitor = NULL;
+    observe_loop(cx)->metrics_listener = NULL;
     listener->has_stopped = true;
     if (listener->socket)
         tai_listening_socket_stop(listener->socket);
@@ -132,7 +132,7 @@ static int open_port(struct listener *listener, const char *text)
         return loop_fail(cx, TA_EINVAL, "the URL must begin with http:// or https://");
     listener->path = url.path;
     listener->path.size -= span_text(url.path)[url.path.size - 1] == '/';
-    if (tai_listener_read_terms(listener) != TA_OK || tai_listening_socket_open(listener) != TA_OK)
+    if (tai_listener_read_access(listener) != TA_OK || tai_listening_socket_open(listener) != TA_OK)
         return cx->error.view.code;
     listener->shown = tai_url_show(&listener->url, listener->socket->port);
     return listener->shown ? TA_OK : tai_error_no_memory(&cx->error);
@@ -140,9 +140,10 @@ static int open_port(struct listener *listener, const char *text)
 
 static int open_monitor(ta_ctx *cx, const char *url, const char *token)
 {
-    if (observe_loop(cx)->monitor)
-        return loop_fail(cx, TA_EINVAL, "they are at %s already", observe_loop(cx)->monitor->shown);
-    struct listener *listener = observe_loop(cx)->monitor = ta_alloc(sizeof *listener);
+    if (observe_loop(cx)->metrics_listener)
+        return loop_fail(cx, TA_EINVAL, "they are at %s already",
+                         observe_loop(cx)->metrics_listener->shown);
+    struct listener *listener = observe_loop(cx)->metrics_listener = ta_alloc(sizeof *listener);
     if (!listener)
         return tai_error_no_memory(&cx->error);
     *listener = (struct listener){.cx = cx,
@@ -152,7 +153,7 @@ static int open_monitor(ta_ctx *cx, const char *url, const char *token)
                                   .users = 1};
     int status = open_port(listener, url);
     if (status != TA_OK) {
-        tai_monitor_close(cx);
+        tai_metrics_server_close(cx);
         return status;
     }
     atomic_store(&cx->runtime->has_metrics, true);
@@ -174,16 +175,18 @@ int ta_serve_metrics(ta_ctx *cx, const char *url, const char *token)
 const char *ta_metrics_url(ta_ctx *cx)
 {
     cx = loop_of(cx);
-    return observe_loop(cx)->monitor ? observe_loop(cx)->monitor->shown : NULL;
+    return observe_loop(cx)->metrics_listener ? observe_loop(cx)->metrics_listener->shown : NULL;
 }
 
 /* A child inherits the variable and finds the port taken, and must still do its work. */
-void tai_monitor_open_if_asked(ta_ctx *cx)
+void tai_metrics_server_open_if_asked(ta_ctx *cx)
 {
     const char *url =
         observe_loop(cx)->variable ? observe_loop(cx)->variable("TELLASK_METRICS") : NULL;
-    if (!url || !*url || observe_loop(cx)->monitor || ta_serve_metrics(cx, url, NULL) != TA_OK)
+    if (!url || !*url || observe_loop(cx)->metrics_listener ||
+        ta_serve_metrics(cx, url, NULL) != TA_OK)
         return;
-    if (observe_loop(cx)->monitor->url.port == 0) /* NOLINT(*NullDereference): that has opened it */
+    if (observe_loop(cx)->metrics_listener->url.port ==
+        0) /* NOLINT(*NullDereference): that has opened it */
         ta_log(cx, "metrics and health are under %s", ta_metrics_url(cx));
 }

@@ -13,7 +13,7 @@
 #include "loop/loop.h"
 /* Opens the one that TELLASK_METRICS asks for, unless the loop has one. A failure is only logged.
  */
-void tai_monitor_open_if_asked(ta_ctx *cx);
-void tai_monitor_close(ta_ctx *cx);
+void tai_metrics_server_open_if_asked(ta_ctx *cx);
+void tai_metrics_server_close(ta_ctx *cx);
 
 #endif

@@ -258,7 +258,7 @@ static void put_heap(struct page *page)
                "Freed blocks that have left the quarantine.");
 }
 
-bool tai_exposition_write(ta_ctx *cx, struct buffer *out)
+bool tai_prometheus_write(ta_ctx *cx, struct buffer *out)
 {
     struct page page = {.out = out};
     tai_counters_publish(cx);

@@ -9,6 +9,6 @@
 
 #include "loop/loop.h"
 /* Outside a turn. False if memory runs out; either way `out` is the caller's to free. */
-bool tai_exposition_write(ta_ctx *cx, struct buffer *out);
+bool tai_prometheus_write(ta_ctx *cx, struct buffer *out);
 
 #endif

@@ -7,7 +7,7 @@
 #include "loop/loop.h"
 
 struct observe_loop {
-    struct listener *monitor;            /* or NULL */
+    struct listener *metrics_listener;   /* or NULL */
     char *(*variable)(const char *name); /* reads the environment; NULL in the simulator */
 };
 

@@ -5,7 +5,7 @@
 /* Into the arena; NULL, with the hub's error set, on failure. */
 static void *decode_anew(struct endpoint *endpoint, const struct body *body, const ta_type *type)
 {
-    struct error *error = &hub_of(endpoint->cx)->error;
+    struct error *error = &rpc_loop(endpoint->cx)->error;
     void *value = arena_alloc(&endpoint->cx->arena, size_max(type->size, 1));
     if (!value)
         tai_error_no_memory(error);
@@ -35,14 +35,14 @@ void tai_answer_end_stream(struct endpoint *endpoint, struct future *future, str
                                      ? &(struct sequence){0}
                                      : decode_anew(endpoint, &body, &list);
     if (!all) {
-        tai_error_prefix(&hub_of(cx)->error, "result");
-        tai_future_fail(cx, future, &hub_of(cx)->error.view);
+        tai_error_prefix(&rpc_loop(cx)->error, "result");
+        tai_future_fail(cx, future, &rpc_loop(cx)->error.view);
     } else if (tai_stream_put_all(cx, stream, all->items, all->count) != TA_OK) {
         tai_future_fail(cx, future, &cx->error.view);
     } else {
         tai_future_resolve(cx, future, future->type, NULL);
     }
-    tai_handles_finish(&hub_of(cx)->handles);
+    tai_handles_finish(&rpc_loop(cx)->handles);
     arena_sweep(&cx->arena);
 }
 
@@ -52,12 +52,12 @@ void tai_answer_conclude(struct endpoint *endpoint, struct future *future, void 
     ta_ctx *cx = endpoint->cx;
     union cell small = future->result;
     if (status != TA_OK) {
-        tai_error_prefix(&hub_of(cx)->error, "result");
-        tai_future_fail(cx, future, &hub_of(cx)->error.view);
+        tai_error_prefix(&rpc_loop(cx)->error, "result");
+        tai_future_fail(cx, future, &rpc_loop(cx)->error.view);
     } else {
         tai_future_resolve(cx, future, future->type, place == &future->result ? &small : place);
     }
-    tai_handles_finish(&hub_of(cx)->handles);
+    tai_handles_finish(&rpc_loop(cx)->handles);
     arena_sweep(&cx->arena);
 }
 
@@ -85,8 +85,8 @@ void tai_answer_take_item(struct endpoint *endpoint, ta_handle handle, struct bo
     credit_spend(&stream->credit, cost);
     const void *value = decode_anew(endpoint, &body, stream->type);
     if (!value) {
-        tai_error_prefix(&hub_of(cx)->error, "an item");
-        tai_future_abort(cx, future, &hub_of(cx)->error.view);
+        tai_error_prefix(&rpc_loop(cx)->error, "an item");
+        tai_future_abort(cx, future, &rpc_loop(cx)->error.view);
     } else if (stream->items.first && tai_stream_check_bytes(cx) != TA_OK) {
         tai_future_abort(cx, future, &cx->error.view);
     } else {

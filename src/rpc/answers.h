@@ -22,17 +22,17 @@ static ALWAYS_INLINE void answer_take(struct endpoint *endpoint, struct future *
                                       const struct body *body, bool is_bare)
 {
     ta_ctx *cx = endpoint->cx;
-    struct hub *hub = hub_of(cx);
+    struct rpc_loop *rpc = rpc_loop(cx);
     if (!is_bare && unlikely(future->flags & FUTURE_STREAM)) {
         tai_answer_end_stream(endpoint, future, *body);
         return;
     }
     size_t serial = cx->arena.serial;
-    hub->handles.has_any = false;
+    rpc->handles.has_any = false;
     void *place = future_result_storage(cx, future);
     int status = likely(place) ? endpoint_decode(endpoint, body, future->type, place)
-                               : tai_error_no_memory(&hub->error);
-    if (unlikely(status != TA_OK || hub->handles.has_any))
+                               : tai_error_no_memory(&rpc->error);
+    if (unlikely(status != TA_OK || rpc->handles.has_any))
         tai_answer_conclude(endpoint, future, place, status);
     else
         future_arrived(cx, future, place, serial, is_bare);

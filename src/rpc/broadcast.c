@@ -75,12 +75,12 @@ static struct body_encoding *encode(struct endpoint *endpoint, struct publicatio
                                     unsigned form)
 {
     ta_ctx *cx = endpoint->cx;
-    struct account account = {.pool = &hub_of(cx)->pool};
+    struct account account = {.pool = &rpc_loop(cx)->pool};
     struct queue room;
     tai_queue_init(&room, &account);
     struct sent_shapes used = {.source = endpoint->sent_shapes};
     struct handle_detector detector = {.handle_codec.put = note_handle};
-    struct encoder *encoder = hub_encoder(cx, &endpoint->options.coding, &room.sink,
+    struct encoder *encoder = rpc_encoder(cx, &endpoint->options.coding, &room.sink,
                                           cx->options.limits.max_message_bytes, false);
     encoder->expands = form & FORM_EXPANDS;
     encoder->shapes = form & FORM_MARKS ? &used : NULL;
@@ -213,8 +213,8 @@ ptrdiff_t tai_broadcast_put(struct endpoint *endpoint, uint64_t token,
         endpoint, token, (struct shared_items){&bytes, 1, body->form & FORM_MARKS});
 }
 
-ptrdiff_t tai_broadcast_put_run(struct endpoint *endpoint, uint64_t token, struct topic_batch *run,
-                                size_t room)
+ptrdiff_t tai_broadcast_put_batch(struct endpoint *endpoint, uint64_t token,
+                                  struct topic_batch *run, size_t room)
 {
     struct shared *bodies[LONGEST_RUN];
     const unsigned form = form_of(endpoint);

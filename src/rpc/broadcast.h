@@ -20,7 +20,7 @@ bool tai_broadcast_can_take(void *owner, struct publication *publication);
 
 /* As a caller's `run`. It takes those that have been encoded for such an endpoint already. */
 struct topic_batch;
-ptrdiff_t tai_broadcast_put_run(struct endpoint *endpoint, uint64_t token, struct topic_batch *run,
-                                size_t room);
+ptrdiff_t tai_broadcast_put_batch(struct endpoint *endpoint, uint64_t token,
+                                  struct topic_batch *run, size_t room);
 
 #endif

@@ -15,25 +15,25 @@ static int convert(ta_ctx *cx, const ta_type *from_type, const void *from, const
                    void *to)
 {
     _Static_assert((int)ENCODER_SLACK >= (int)DECODER_OVERREAD, "the body has room after it");
-    struct hub *hub = hub_of(cx);
+    struct rpc_loop *rpc = rpc_loop(cx);
     struct buffer_sink sink = {0};
-    struct coding coding = {TA_MSGPACK, false, &hub->local_filter};
+    struct coding coding = {TA_MSGPACK, false, &rpc->local_filter};
     bool is_call = to_type->flags & TA_FLAG_ARGUMENTS;
     struct encoder *encoder =
-        hub_encoder(cx, &coding, NULL, cx->options.limits.max_message_bytes, is_call);
+        rpc_encoder(cx, &coding, NULL, cx->options.limits.max_message_bytes, is_call);
     uint8_t *out = tai_buffer_sink_begin(&sink, encoder);
     out = out ? tai_encode(encoder, out, from_type, from) : NULL;
     out = out ? encoder_room(encoder, out, 0) : NULL;
     int status = out ? TA_OK : cx->error.view.code;
     struct decoder *decoder =
-        hub_decoder(hub, &coding, cx->options.limits.max_decoded_bytes, is_call);
-    hub_set_handles(hub, NULL);
+        rpc_decoder(rpc, &coding, cx->options.limits.max_decoded_bytes, is_call);
+    rpc_set_handles(rpc, NULL);
     if (out &&
         tai_decode(decoder, sink.sink.start, (size_t)(out - sink.sink.start), to_type, to) != TA_OK)
-        status = hub->error.view.code;
-    tai_handles_drop_strays(&hub->handles, to_type, status == TA_OK ? to : NULL);
+        status = rpc->error.view.code;
+    tai_handles_drop_strays(&rpc->handles, to_type, status == TA_OK ? to : NULL);
     tai_buffer_free(&sink.buffer);
-    return status == TA_OK || !out ? status : tai_loop_adopt_error(cx, &hub->error.view);
+    return status == TA_OK || !out ? status : tai_loop_adopt_error(cx, &rpc->error.view);
 }
 
 static int to_dynamic(ta_ctx *cx, const ta_type *type, const void *value, ta_value *dynamic)
@@ -53,12 +53,12 @@ static int describe(ta_ctx *cx, const ta_behavior *behavior, struct future *futu
     return future ? tai_future_resolve(cx, future, ta_typeof(ta_value), &description) : TA_OK;
 }
 
-static bool learn_types(struct hub *hub, const ta_behavior *behavior)
+static bool learn_types(struct rpc_loop *rpc, const ta_behavior *behavior)
 {
-    if (hub->local_behavior != behavior)
-        hub->local_behavior =
-            tai_filter_reach_behavior(&hub->local_filter, behavior) ? behavior : NULL;
-    return hub->local_behavior != NULL;
+    if (rpc->local_behavior != behavior)
+        rpc->local_behavior =
+            tai_filter_reach_behavior(&rpc->local_filter, behavior) ? behavior : NULL;
+    return rpc->local_behavior != NULL;
 }
 
 static int call_by_name(ta_ctx *cx, struct actor *actor, const struct outgoing_call *request)
@@ -76,7 +76,7 @@ static int call_by_name(ta_ctx *cx, struct actor *actor, const struct outgoing_c
 
     typed.type = typed.method->arguments;
     void *arguments = arena_alloc(&cx->arena, typed.type->size);
-    if (!arguments || !learn_types(hub_of(cx), behavior))
+    if (!arguments || !learn_types(rpc_loop(cx), behavior))
         return tai_error_no_memory(&cx->error);
     if (convert(cx, request->type, request->arguments, typed.type, arguments) != TA_OK)
         return tai_error_prefix(&cx->error, "%s.%s", typed.method->interface->name,

@@ -4,7 +4,7 @@
 #ifndef RPC_CALL_H
 #define RPC_CALL_H
 
-#include "rpc/hub.h"
+#include "rpc/state.h"
 
 struct call {
     struct span name;

@@ -78,7 +78,7 @@ static ptrdiff_t published_run(void *owner, uint64_t token, struct topic_batch *
         return 0;
     size_t room =
         size_min(credit, endpoint_item_limit(endpoint) - queue_size(&endpoint->out.queue));
-    return have_put_item(endpoint, tai_broadcast_put_run(endpoint, token, run, room));
+    return have_put_item(endpoint, tai_broadcast_put_batch(endpoint, token, run, room));
 }
 
 /* Pending replies. */
@@ -95,7 +95,7 @@ static void untrack(void *owner, struct promise *promise)
     struct endpoint *endpoint = owner;
     account_refund(&endpoint->account, TRACKED_BYTES);
     if (unlikely(promise->flags & PROMISE_INDEXED))
-        tai_pending_unindex(&endpoint->calls.pending, promise, hub_of(endpoint->cx)->secret);
+        tai_pending_unindex(&endpoint->calls.pending, promise, rpc_loop(endpoint->cx)->secret);
 }
 
 static void bear(void *owner, size_t before, size_t now)

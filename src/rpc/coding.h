@@ -21,38 +21,38 @@ void tai_endpoint_bind_decoder(struct endpoint *endpoint, uintptr_t key, bool is
 static ALWAYS_INLINE struct encoder *endpoint_encoder(struct endpoint *endpoint, bool is_call)
 {
     ta_ctx *cx = endpoint->cx;
-    struct hub *hub = hub_of(cx);
+    struct rpc_loop *rpc = rpc_loop(cx);
     uintptr_t key = (uintptr_t)endpoint + (is_call ? 2 : 0) + cx->copying.expands;
-    if (unlikely(hub->encoder_key != key))
+    if (unlikely(rpc->encoder_key != key))
         tai_endpoint_bind_encoder(endpoint, key, is_call);
-    return &hub->encoder;
+    return &rpc->encoder;
 }
 
-static ALWAYS_INLINE void endpoint_set_decoder(struct endpoint *endpoint, struct hub *hub,
+static ALWAYS_INLINE void endpoint_set_decoder(struct endpoint *endpoint, struct rpc_loop *rpc,
                                                bool is_call, bool has_marks)
 {
     uintptr_t key = (uintptr_t)endpoint + (is_call ? 2 : 0) + has_marks;
-    if (unlikely(hub->decoder_key != key))
+    if (unlikely(rpc->decoder_key != key))
         tai_endpoint_bind_decoder(endpoint, key, is_call, has_marks);
 }
 
 static ALWAYS_INLINE int endpoint_decode(struct endpoint *endpoint, const struct body *body,
                                          const ta_type *type, void *value)
 {
-    struct hub *hub = hub_of(endpoint->cx);
-    endpoint_set_decoder(endpoint, hub, body->is_call, body->has_marks);
+    struct rpc_loop *rpc = rpc_loop(endpoint->cx);
+    endpoint_set_decoder(endpoint, rpc, body->is_call, body->has_marks);
     if (unlikely(body->bytes.size > LARGE_BODY))
         return tai_large_decode(
             endpoint, &(struct body){body->bytes, body->excerpt, body->has_marks, body->is_call},
             type, value);
-    return hub_decode(hub, body, type, value);
+    return rpc_decode(rpc, body, type, value);
 }
 
 /* A writer calls this once a body from the endpoint's encoder has been committed, or given up. */
 static inline void endpoint_wrote_body(struct endpoint *endpoint, bool is_committed)
 {
-    if (unlikely(hub_of(endpoint->cx)->handles.proposed.size > 0))
-        tai_handles_commit(&hub_of(endpoint->cx)->handles, is_committed);
+    if (unlikely(rpc_loop(endpoint->cx)->handles.proposed.size > 0))
+        tai_handles_commit(&rpc_loop(endpoint->cx)->handles, is_committed);
 }
 
 #endif

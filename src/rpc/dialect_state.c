@@ -13,7 +13,7 @@ bool tai_dialect_switch(struct endpoint *endpoint, const struct dialect *dialect
     endpoint->dialect_state = state;
     endpoint_caller(endpoint)->reply = dialect->reply;
     account_charge(&endpoint->account, dialect->state_size);
-    hub_unbind(hub_of(endpoint->cx));
+    rpc_unbind_codec(rpc_loop(endpoint->cx));
     return true;
 }
 

@@ -49,7 +49,7 @@ static int describe(struct endpoint *endpoint, const struct export *export, uint
     ta_behavior room;
     ta_value description;
     if (token && !tai_describe(behavior_of(export, &room), &endpoint->cx->arena, &description))
-        return tai_error_no_memory(&hub_of(endpoint->cx)->error);
+        return tai_error_no_memory(&rpc_loop(endpoint->cx)->error);
     endpoint->calls.unanswered += token != 0;
     if (token)
         tai_replies_send(endpoint, token, &describing, &description);
@@ -59,7 +59,7 @@ static int describe(struct endpoint *endpoint, const struct export *export, uint
 static int release(struct endpoint *endpoint, const releasing_arguments *arguments, uint64_t token)
 {
     if (!tai_export_release(endpoint, arguments->number, arguments->count))
-        return tai_error_set(&hub_of(endpoint->cx)->error, TA_ENOACTOR,
+        return tai_error_set(&rpc_loop(endpoint->cx)->error, TA_ENOACTOR,
                              "rpc.release: the number %u was not handed over, or not so often",
                              arguments->number);
     endpoint->calls.unanswered += token != 0;
@@ -81,7 +81,7 @@ static struct span split_name(const struct endpoint *endpoint, struct span name,
     for (; target == 0 && digits < size_min(size, 10) && text[digits] >= '0' && text[digits] <= '9';
          digits++)
         *number = *number * 10 + (uint64_t)(text[digits] - '0');
-    if (digits > 0 && digits < size && text[digits] == '.' && !endpoint->owner->passes_all_on)
+    if (digits > 0 && digits < size && text[digits] == '.' && !endpoint->owner->is_gateway)
         return (struct span){text + digits + 1, size - digits - 1};
     return name;
 }
@@ -127,7 +127,7 @@ static const ta_method *find_method(const struct endpoint *endpoint, const struc
         return &tai_builtin_watch;
 
     /* A gateway's caller has the next endpoint to itself, with its references and its session. */
-    bool is_gateway = endpoint->owner->passes_all_on;
+    bool is_gateway = endpoint->owner->is_gateway;
     if (!is_gateway && text_is(name.bytes, name.size, releasing.name))
         return &releasing;
     if (!is_gateway && tai_login_method(name))
@@ -171,7 +171,7 @@ void tai_dispatch_find(struct endpoint *endpoint, const struct export *lane, str
 static int check(struct endpoint *endpoint, const struct destination *to, const struct call *call,
                  int readiness)
 {
-    struct error *error = &hub_of(endpoint->cx)->error;
+    struct error *error = &rpc_loop(endpoint->cx)->error;
     const struct export *export = to->export;
     const ta_method *method = to->method;
     bool has_stopped = readiness == TA_ESTALE || readiness == TA_ENOACTOR;
@@ -245,7 +245,7 @@ int tai_dispatch_admit(struct endpoint *endpoint, struct export *lane, const str
                                            : readiness_of(endpoint, export, &lane->stall.resume);
 
     /* It had room when its decoding began, and others could take that room each time. */
-    if (status == TA_LATER && tai_large_is_ready(hub_of(endpoint->cx), call->body.bytes)) {
+    if (status == TA_LATER && tai_large_is_ready(rpc_loop(endpoint->cx), call->body.bytes)) {
         list_remove(&lane->stall.resume.link);
         status = TA_OK;
     }
@@ -256,7 +256,7 @@ int tai_dispatch_admit(struct endpoint *endpoint, struct export *lane, const str
         return TA_LATER;
     }
     if (status != TA_OK)
-        tai_dispatch_refuse(endpoint, call, &hub_of(endpoint->cx)->error.view);
+        tai_dispatch_refuse(endpoint, call, &rpc_loop(endpoint->cx)->error.view);
     else if (!to->recipient.actor && export && !actor_find(endpoint->cx, export->handle))
         tai_endpoint_share_peer(endpoint, true);
     return status;
@@ -267,7 +267,7 @@ int tai_dispatch_admit(struct endpoint *endpoint, struct export *lane, const str
 struct context *tai_dispatch_context(struct endpoint *endpoint, const struct call *call)
 {
     ta_ctx *cx = endpoint->cx;
-    struct error *error = &hub_of(cx)->error;
+    struct error *error = &rpc_loop(cx)->error;
     size_t own_size = endpoint->owner->passes_metadata ? call->metadata.size : 0;
     size_t limit = endpoint->limits->max_metadata_bytes;
     if (tai_metadata_check(call->metadata, limit, TA_EFORMAT, error) != TA_OK) {
@@ -287,14 +287,14 @@ struct context *tai_dispatch_context(struct endpoint *endpoint, const struct cal
 bool tai_dispatch_decoded(struct endpoint *endpoint, const ta_method *method,
                           const struct call *call, void *arguments, int status)
 {
-    struct hub *hub = hub_of(endpoint->cx);
-    if (hub->handles.streams.size > 0)
-        tai_handles_drop_strays(&hub->handles, method->arguments,
+    struct rpc_loop *rpc = rpc_loop(endpoint->cx);
+    if (rpc->handles.streams.size > 0)
+        tai_handles_drop_strays(&rpc->handles, method->arguments,
                                 status == TA_OK ? arguments : NULL);
     if (status == TA_OK)
         return true;
-    tai_error_prefix(&hub->error, "%s.%s", method->interface->name, method->name);
-    tai_dispatch_refuse(endpoint, call, &hub->error.view);
+    tai_error_prefix(&rpc->error, "%s.%s", method->interface->name, method->name);
+    tai_dispatch_refuse(endpoint, call, &rpc->error.view);
     arena_sweep(&endpoint->cx->arena);
     return false;
 }
@@ -305,7 +305,7 @@ static int decode_named(struct endpoint *endpoint, const struct call *call,
     struct span name = method_name(endpoint, call);
     char *text = arena_alloc(&endpoint->cx->arena, name.size + 1);
     if (!text)
-        return tai_error_no_memory(&hub_of(endpoint->cx)->error);
+        return tai_error_no_memory(&rpc_loop(endpoint->cx)->error);
     text[name.size] = '\0';
     named->name = memcpy(text, name.bytes, name.size);
     int status = endpoint_decode(endpoint, &call->body, ta_typeof(ta_value), &named->arguments);
@@ -323,7 +323,7 @@ void *tai_dispatch_decode(struct endpoint *endpoint, const ta_method *method,
     if (call->arguments || !type)
         return call->arguments ? call->arguments : room;
     void *arguments = type->size <= ARGUMENTS_ON_STACK ? room : arena_alloc(&cx->arena, type->size);
-    int status = !arguments ? tai_error_no_memory(&hub_of(cx)->error)
+    int status = !arguments ? tai_error_no_memory(&rpc_loop(cx)->error)
                  : method_is_by_name(method)
                      ? decode_named(endpoint, call, arguments)
                      : endpoint_decode(endpoint, &call->body, type, arguments);
@@ -381,10 +381,10 @@ uint64_t tai_dispatch_serve(struct endpoint *endpoint, const struct destination 
     }
     int status = method == &releasing    ? release(endpoint, arguments, call->token)
                  : method == &describing ? describe(endpoint, to->export, call->token)
-                 : call->is_relayed      ? tai_login_refuse_relayed(&hub_of(endpoint->cx)->error)
+                 : call->is_relayed      ? tai_login_refuse_relayed(&rpc_loop(endpoint->cx)->error)
                                          : tai_login_serve(endpoint, method, call->token);
     if (status != TA_OK)
-        tai_dispatch_refuse(endpoint, call, &hub_of(endpoint->cx)->error.view);
+        tai_dispatch_refuse(endpoint, call, &rpc_loop(endpoint->cx)->error.view);
     arena_sweep(&endpoint->cx->arena);
     return SERVED;
 }

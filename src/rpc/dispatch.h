@@ -115,14 +115,14 @@ enum call_form { ANY_CALL, BARE_CALL };
 static ALWAYS_INLINE void *dispatch_decode(struct endpoint *endpoint, const struct destination *to,
                                            const struct call *call, void *room, enum call_form form)
 {
-    const struct hub *hub = hub_of(endpoint->cx);
+    const struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     if (form == ANY_CALL && unlikely(!to->is_ordinary || call->arguments))
         return tai_dispatch_decode(endpoint, to->method, call, room);
     struct body body = {call->body.bytes, form == BARE_CALL ? NULL : call->body.excerpt,
                         form == BARE_CALL || call->body.has_marks, true};
     assume(form == ANY_CALL || body.bytes.size <= LARGE_BODY);
     int status = endpoint_decode(endpoint, &body, to->method->arguments, room);
-    if (unlikely(status != TA_OK || hub->handles.streams.size > 0) &&
+    if (unlikely(status != TA_OK || rpc->handles.streams.size > 0) &&
         !tai_dispatch_decoded(endpoint, to->method, call, room, status))
         return NULL;
     return room;

@@ -23,9 +23,9 @@
 #include "buffers/queue.h"
 #include "rpc/asks.h"
 #include "rpc/dialect.h"
-#include "rpc/hub.h"
 #include "rpc/owner.h"
 #include "rpc/references.h"
+#include "rpc/state.h"
 #include "session/session.h"
 
 /* Only the driver changes it. */
@@ -257,7 +257,7 @@ static inline bool endpoint_owns_number(const struct endpoint *endpoint, uint32_
 /* For a number that the peer has chosen. */
 static inline const void *endpoint_key(const struct endpoint *endpoint, uint64_t number)
 {
-    return table_secret_key(number, hub_of(endpoint->cx)->secret);
+    return table_secret_key(number, rpc_loop(endpoint->cx)->secret);
 }
 
 /* These two give NULL if there is none. */

@@ -74,9 +74,9 @@ static uint32_t next_number(struct endpoint *endpoint, const ta_type *type, ta_h
     if (!endpoint->options.is_per_request)
         return endpoint->references.last_number += 2;
     struct session *session = tai_identity_need_session(endpoint, error);
-    struct holding holding = {
+    struct session_reference holding = {
         .handle = handle, .interface = type->interface, .guard = endpoint->owner->guard};
-    return session && tai_session_hold(endpoint->cx, session, &holding, true, error) == TA_OK
+    return session && tai_session_keep(endpoint->cx, session, &holding, true, error) == TA_OK
                ? holding.number
                : 0;
 }
@@ -107,7 +107,7 @@ struct export *tai_export_look_up(struct endpoint *endpoint, uint32_t number)
 {
     struct export *export = export_find(endpoint, number);
     struct session *session = endpoint->member.session;
-    struct holding holding;
+    struct session_reference holding;
     if (export || !endpoint->options.is_per_request || !session || number == 0 ||
         !tai_session_find(endpoint->cx, session, number, &holding) ||
         !guard_admits(holding.guard, endpoint->owner->guard))

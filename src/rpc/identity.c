@@ -12,7 +12,7 @@ bool tai_identity_renew_context(struct endpoint *endpoint)
     if (context == context_first(context) && endpoint->member.session)
         context->identity->record->session =
             tai_session_key(endpoint->cx, endpoint->member.session);
-    context->identity->has_own_upstream = endpoint->owner->gives_upstreams;
+    context->identity->has_own_upstream = endpoint->owner->is_relay;
     endpoint->calls.context = context;
     endpoint->calls.context_is_current = true;
     context_release(old);

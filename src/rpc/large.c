@@ -6,8 +6,8 @@
 #include <tellask/heap.h>
 
 struct large_job {
-    struct job job;
-    struct hub *hub;
+    struct pool_job job;
+    struct rpc_loop *rpc;
     struct block *block; /* that holds the bytes */
     struct list reader;  /* its task */
     struct task end;
@@ -35,7 +35,7 @@ struct large_job {
 
 /* On the pool. */
 
-static void run(struct job *job)
+static void run(struct pool_job *job)
 {
     struct large_job *self = container_of(job, struct large_job, job);
     struct decoder *decoder = &self->decoder;
@@ -54,7 +54,7 @@ static void run(struct job *job)
 
 /* A job's life. */
 
-static void free_job(struct job *job)
+static void free_job(struct pool_job *job)
 {
     struct large_job *self = container_of(job, struct large_job, job);
     tai_decoder_free(&self->decoder);
@@ -70,30 +70,30 @@ static void free_job(struct job *job)
 static void end_job(ta_ctx *cx, struct task *task)
 {
     struct large_job *self = container_of(task, struct large_job, end);
-    struct hub *hub = self->hub;
-    self->block = hub->pool.lent ? NULL : self->block;
-    hub->pool.lent = NULL;
-    hub->large_job = NULL;
-    hub->large_job_is_done = false;
+    struct rpc_loop *rpc = self->rpc;
+    self->block = rpc->pool.lent ? NULL : self->block;
+    rpc->pool.lent = NULL;
+    rpc->large_job = NULL;
+    rpc->large_job_is_done = false;
     list_remove(&self->end.link);
     free_job(&self->job);
-    tai_loop_wake_all(cx, &hub->large_readers);
+    tai_loop_wake_all(cx, &rpc->large_readers);
 }
 
-static void on_done(struct job *job)
+static void on_done(struct pool_job *job)
 {
     struct large_job *self = container_of(job, struct large_job, job);
-    ta_ctx *cx = self->hub->pool.cx;
-    self->hub->large_job_is_done = true;
+    ta_ctx *cx = self->rpc->pool.cx;
+    self->rpc->large_job_is_done = true;
     tai_loop_wake_all(cx, &self->reader);
     task_queue(&cx->tasks, &self->end);
 }
 
 /* One that is not done is the pool's to abandon, and may be gone already. */
-void tai_large_close(struct hub *hub)
+void tai_large_close(struct rpc_loop *rpc)
 {
-    if (hub->large_job_is_done)
-        end_job(hub->pool.cx, &hub->large_job->end);
+    if (rpc->large_job_is_done)
+        end_job(rpc->pool.cx, &rpc->large_job->end);
 }
 
 /* These two give false if memory runs out. */
@@ -119,7 +119,7 @@ static bool prepare_decoding(struct large_job *self, const struct endpoint *endp
     }
     self->result = ta_alloc(size_max(type->size, 1));
     tai_late_handles_init(&self->handles, (struct span){self->result, type->size},
-                          self->hub->secret,
+                          self->rpc->secret,
                           size_multiply(endpoint->cx->options.limits.max_references, 2));
     self->decoder.handle_codec = &self->handles.handle_codec;
     return self->result && tai_filter_copy(&self->filter, endpoint->options.coding.filter) &&
@@ -131,8 +131,9 @@ static struct large_job *job_new(const struct endpoint *endpoint, const struct b
     struct large_job *self = tai_alloc_zeroed(sizeof *self);
     if (!self)
         return NULL;
-    self->job = (struct job){.run = run, .done = on_done, .abandon = free_job, .computes = true};
-    self->hub = hub_of(endpoint->cx);
+    self->job =
+        (struct pool_job){.run = run, .done = on_done, .abandon = free_job, .computes = true};
+    self->rpc = rpc_loop(endpoint->cx);
     self->end.run = end_job;
     self->bytes = body->bytes;
     list_init(&self->reader);
@@ -144,40 +145,40 @@ static struct large_job *job_new(const struct endpoint *endpoint, const struct b
     decoder->max_decoded = endpoint->limits->max_decoded_bytes;
     decoder->format = endpoint->options.coding.format;
     decoder->filter = &self->filter;
-    decoder->root = hub_root(body->is_call);
+    decoder->root = rpc_path_root(body->is_call);
     return self;
 }
 
 /* If the job cannot be begun, it is freed, and the loop must do the work. */
 static bool submit(struct large_job *self, struct block *block, struct task *reader)
 {
-    struct hub *hub = self->hub;
-    struct host *host = hub->pool.cx->host;
+    struct rpc_loop *rpc = self->rpc;
+    struct host *host = rpc->pool.cx->host;
     self->block = block;
-    if (host->submit(host, &self->job, &hub->error) != TA_OK) {
+    if (host->submit(host, &self->job, &rpc->error) != TA_OK) {
         self->block = NULL;
         free_job(&self->job);
         return false;
     }
-    hub->large_job = self;
-    hub->pool.lent = block;
+    rpc->large_job = self;
+    rpc->pool.lent = block;
     wait_in(&self->reader, reader);
     return true;
 }
 
 /* Waiting. */
 
-bool tai_large_is_ready(const struct hub *hub, struct span bytes)
+bool tai_large_is_ready(const struct rpc_loop *rpc, struct span bytes)
 {
-    const struct large_job *job = hub->large_job;
-    return hub->large_job_is_done && job->bytes.bytes == bytes.bytes &&
+    const struct large_job *job = rpc->large_job;
+    return rpc->large_job_is_done && job->bytes.bytes == bytes.bytes &&
            job->bytes.size == bytes.size;
 }
 
-static bool is_ready_as(const struct hub *hub, struct span bytes, const ta_type *type)
+static bool is_ready_as(const struct rpc_loop *rpc, struct span bytes, const ta_type *type)
 {
-    const struct large_job *job = hub->large_job;
-    return tai_large_is_ready(hub, bytes) && !job->work &&
+    const struct large_job *job = rpc->large_job;
+    return tai_large_is_ready(rpc, bytes) && !job->work &&
            (job->type == type || (job->type == &job->list && type->kind == TA_KIND_LIST &&
                                   type->item == job->list.item));
 }
@@ -188,11 +189,11 @@ static bool holds(const struct block *block, struct span bytes)
 }
 
 /* A job is under way, which may be for these bytes. */
-static void wait_for_job(struct hub *hub, struct span bytes, struct task *reader)
+static void wait_for_job(struct rpc_loop *rpc, struct span bytes, struct task *reader)
 {
-    struct large_job *job = hub->large_job;
-    bool is_own = !hub->large_job_is_done && job->bytes.bytes == bytes.bytes;
-    wait_in(is_own ? &job->reader : &hub->large_readers, reader);
+    struct large_job *job = rpc->large_job;
+    bool is_own = !rpc->large_job_is_done && job->bytes.bytes == bytes.bytes;
+    wait_in(is_own ? &job->reader : &rpc->large_readers, reader);
 }
 
 /*
@@ -201,18 +202,18 @@ static void wait_for_job(struct hub *hub, struct span bytes, struct task *reader
  */
 static bool repeat(struct endpoint *endpoint, const struct body *body, struct task *reader)
 {
-    struct hub *hub = hub_of(endpoint->cx);
-    struct large_job *self = hub->large_job;
+    struct rpc_loop *rpc = rpc_loop(endpoint->cx);
+    struct large_job *self = rpc->large_job;
     if (self->status != TA_OK || !body->is_call || !late_handles_need_lookup(&self->handles))
         return false;
-    endpoint_set_decoder(endpoint, hub, body->is_call, body->has_marks);
+    endpoint_set_decoder(endpoint, rpc, body->is_call, body->has_marks);
     struct host *host = endpoint->cx->host;
-    if (!tai_late_handles_look_up(&self->handles, &hub->handles.handle_codec, &self->error) ||
+    if (!tai_late_handles_look_up(&self->handles, &rpc->handles.handle_codec, &self->error) ||
         host->submit(host, &self->job, &self->error) != TA_OK) {
         self->status = self->error.view.code;
         return false;
     }
-    hub->large_job_is_done = false;
+    rpc->large_job_is_done = false;
     list_remove(&self->end.link);
     wait_in(&self->reader, reader);
     return true;
@@ -221,13 +222,13 @@ static bool repeat(struct endpoint *endpoint, const struct body *body, struct ta
 static bool await(struct endpoint *endpoint, struct block *block, const struct body *body,
                   const ta_type *type, struct task *reader)
 {
-    struct hub *hub = hub_of(endpoint->cx);
+    struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     if (!holds(block, body->bytes))
         return true;
-    if (is_ready_as(hub, body->bytes, type))
+    if (is_ready_as(rpc, body->bytes, type))
         return !repeat(endpoint, body, reader);
-    if (hub->large_job) {
-        wait_for_job(hub, body->bytes, reader);
+    if (rpc->large_job) {
+        wait_for_job(rpc, body->bytes, reader);
         return false;
     }
     struct large_job *job = job_new(endpoint, body);
@@ -267,21 +268,21 @@ static int status_of(const struct large_job *self)
     const ta_error *error = &self->error.view;
     return self->status == TA_OK
                ? TA_OK
-               : tai_error_set(&self->hub->error, error->code, "%s", error->message);
+               : tai_error_set(&self->rpc->error, error->code, "%s", error->message);
 }
 
 /* A stream that is made of a list finds its items adopted. */
 static int take_value(struct large_job *self, const ta_type *type, void *value)
 {
-    struct hub *hub = self->hub;
-    struct arena *arena = &hub->pool.cx->arena;
+    struct rpc_loop *rpc = self->rpc;
+    struct arena *arena = &rpc->pool.cx->arena;
     const struct buffer *made = &self->handles.made;
     if (status_of(self) != TA_OK)
         return self->status;
     if (!tai_arena_adopt(arena, &self->arena))
-        return tai_error_no_memory(&hub->error);
-    if (!tai_late_handles_make(&self->handles, &hub->handles.handle_codec, &hub->error))
-        return hub->error.view.code;
+        return tai_error_no_memory(&rpc->error);
+    if (!tai_late_handles_make(&self->handles, &rpc->handles.handle_codec, &rpc->error))
+        return rpc->error.view.code;
     memcpy(value, self->result, type->size);
     tai_arena_offer(arena, value, type->size, made->bytes, made->size);
     return TA_OK;
@@ -290,10 +291,10 @@ static int take_value(struct large_job *self, const ta_type *type, void *value)
 int tai_large_decode(struct endpoint *endpoint, const struct body *body, const ta_type *type,
                      void *value)
 {
-    struct hub *hub = hub_of(endpoint->cx);
-    struct large_job *job = is_ready_as(hub, body->bytes, type) ? hub->large_job : NULL;
+    struct rpc_loop *rpc = rpc_loop(endpoint->cx);
+    struct large_job *job = is_ready_as(rpc, body->bytes, type) ? rpc->large_job : NULL;
     bool is_decoded = job && (job->status != TA_OK || !late_handles_need_lookup(&job->handles));
-    int status = is_decoded ? take_value(job, type, value) : hub_decode(hub, body, type, value);
+    int status = is_decoded ? take_value(job, type, value) : rpc_decode(rpc, body, type, value);
     if (job)
         end_job(endpoint->cx, &job->end);
     return status;
@@ -301,9 +302,9 @@ int tai_large_decode(struct endpoint *endpoint, const struct body *body, const t
 
 int tai_large_run(struct endpoint *endpoint, struct span text, large_fn *work, void **result)
 {
-    struct hub *hub = hub_of(endpoint->cx);
-    struct large_job *job = hub->large_job;
-    if (tai_large_is_ready(hub, text) && job->work == work) {
+    struct rpc_loop *rpc = rpc_loop(endpoint->cx);
+    struct large_job *job = rpc->large_job;
+    if (tai_large_is_ready(rpc, text) && job->work == work) {
         int status = status_of(job);
         *result = job->result;
         job->result = NULL;
@@ -311,7 +312,7 @@ int tai_large_run(struct endpoint *endpoint, struct span text, large_fn *work, v
         return status;
     }
     if (job) {
-        wait_for_job(hub, text, &endpoint->in.stall->resume);
+        wait_for_job(rpc, text, &endpoint->in.stall->resume);
     } else if ((job = job_new(endpoint, &(struct body){.bytes = text}))) {
         job->work = work;
         job = submit(job, endpoint->in.bytes.block, &endpoint->in.stall->resume) ? job : NULL;
@@ -319,6 +320,6 @@ int tai_large_run(struct endpoint *endpoint, struct span text, large_fn *work, v
     endpoint->in.stall->is_active = job != NULL;
     if (job)
         return TA_LATER;
-    *result = work(&hub->decoder, text);
-    return *result ? TA_OK : hub->error.view.code;
+    *result = work(&rpc->decoder, text);
+    return *result ? TA_OK : rpc->error.view.code;
 }

@@ -19,10 +19,10 @@
 struct body;
 struct endpoint;
 struct export;
-struct hub;
+struct rpc_loop;
 
 /* Whether the pool has decoded these bytes. */
-bool tai_large_is_ready(const struct hub *hub, struct span bytes);
+bool tai_large_is_ready(const struct rpc_loop *rpc, struct span bytes);
 
 /*
  * These give true if the body can be decoded now. Otherwise the caller must stall the lane, whose
@@ -44,6 +44,6 @@ typedef void *large_fn(struct decoder *decoder, struct span text);
 /* Waits as for an answer, and gives TA_LATER then. An error is the hub's. */
 int tai_large_run(struct endpoint *endpoint, struct span text, large_fn *work, void **result);
 
-void tai_large_close(struct hub *hub);
+void tai_large_close(struct rpc_loop *rpc);
 
 #endif

@@ -107,7 +107,7 @@ bool tai_endpoint_init(struct endpoint *endpoint, ta_ctx *cx, const struct endpo
     endpoint->options = setup->options;
     endpoint->owner = setup->owner;
     endpoint->driver = setup->driver;
-    endpoint->account = (struct account){.pool = &hub_of(cx)->pool, .counted = true};
+    endpoint->account = (struct account){.pool = &rpc_loop(cx)->pool, .counted = true};
     if (!learn_peer(endpoint, setup->peer) || !register_caller(endpoint) ||
         !tai_dialect_switch(endpoint, setup->dialect)) {
         if (endpoint->caller)
@@ -121,7 +121,7 @@ bool tai_endpoint_init(struct endpoint *endpoint, ta_ctx *cx, const struct endpo
     endpoint->opened_at = endpoint->in.heard_at = cx->host->tick(cx->host);
     endpoint->review.run = review;
 
-    list_append(&hub_of(cx)->endpoints, &endpoint->in_loop);
+    list_append(&rpc_loop(cx)->endpoints, &endpoint->in_loop);
     cx->sources++;
     counter_add(&cx->counters.channels, 1);
     account_charge(&endpoint->account, setup->size);

@@ -14,7 +14,7 @@ static void set_limits(struct endpoint *endpoint)
                        : owner->guest_limits && !endpoint->peer.user
                            ? owner->guest_limits
                            : &endpoint->cx->options.limits;
-    hub_unbind(hub_of(endpoint->cx));
+    rpc_unbind_codec(rpc_loop(endpoint->cx));
 }
 
 bool tai_login_unlock(struct endpoint *endpoint, struct span token)
@@ -183,7 +183,7 @@ static int give_actor(struct endpoint *endpoint, uint64_t token)
 /* Only the endpoint that logged in gets one, once; else a script could turn a cookie into an id. */
 static int give_ticket(struct endpoint *endpoint, uint64_t token)
 {
-    struct error *error = &hub_of(endpoint->cx)->error;
+    struct error *error = &rpc_loop(endpoint->cx)->error;
     struct secret ticket;
     if (!endpoint->login.has_new_session || endpoint->options.is_per_request)
         return tai_error_set(error, TA_EDENIED,

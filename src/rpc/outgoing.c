@@ -54,7 +54,7 @@ int tai_outgoing_failed(ta_ctx *cx, const struct outgoing_call *request)
     return tai_error_prefix(&cx->error, "%s", tai_quote(request->name, request->name_size).text);
 }
 
-int tai_outgoing_begin_context(struct endpoint *endpoint, const struct outgoing_call *request)
+int tai_outgoing_check_context(struct endpoint *endpoint, const struct outgoing_call *request)
 {
     ta_ctx *cx = endpoint->cx;
     struct span metadata = context_metadata_to_send(request->context);

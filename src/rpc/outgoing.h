@@ -26,7 +26,7 @@ void tai_outgoing_end_watches(struct endpoint *endpoint);
 void tai_outgoing_end_streams(struct endpoint *endpoint);
 
 /* Before a call that has a context of its own is written. A failure sets ta_last_error. */
-int tai_outgoing_begin_context(struct endpoint *endpoint, const struct outgoing_call *request);
+int tai_outgoing_check_context(struct endpoint *endpoint, const struct outgoing_call *request);
 
 /*
  * On an open endpoint that has room, with the dialect's writer. `future` is the request's. A
@@ -39,7 +39,7 @@ static ALWAYS_INLINE int outgoing_call(struct endpoint *endpoint, struct target 
     struct ask *ask = future ? asks_prepare(&endpoint->asks) : NULL;
     if (unlikely(future && !ask))
         return tai_error_no_memory(&endpoint->cx->error);
-    if (request->context.serial && tai_outgoing_begin_context(endpoint, request) != TA_OK)
+    if (request->context.serial && tai_outgoing_check_context(endpoint, request) != TA_OK)
         return tai_outgoing_failed(endpoint->cx, request);
 
     if (ask) {

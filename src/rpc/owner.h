@@ -44,8 +44,8 @@ struct endpoint_owner {
     uint32_t guard; /* equal for listeners with the same token and interceptor; 0 with neither */
     bool hides_interface;
     bool passes_metadata;
-    bool gives_upstreams; /* it is a relay: see server/upstream.h */
-    bool passes_all_on;   /* it is a gateway, which serves no native connection itself */
+    bool is_relay;   /* it is a relay: see server/upstream.h */
+    bool is_gateway; /* it is a gateway, which serves no native connection itself */
 
     /* Unless 0, each resume key's secret begins with it, so that a gateway can find the server. */
     uint64_t instance;

@@ -23,7 +23,7 @@ char *tai_peer_error_text(ta_ctx *cx, const ta_value *value)
         return repaired_copy(cx, value->as.bytes, value->count);
     struct buffer_sink json = {0};
     struct encoder *encoder =
-        hub_encoder(cx, &(struct coding){.format = TA_JSON}, NULL, 4 * KIB, false);
+        rpc_encoder(cx, &(struct coding){.format = TA_JSON}, NULL, 4 * KIB, false);
     encoder->root = NULL;
     uint8_t *out = tai_buffer_sink_begin(&json, encoder);
     out = out ? tai_encode(encoder, out, ta_typeof(ta_value), value) : NULL;
@@ -60,6 +60,6 @@ ta_error tai_peer_error_plain(ta_ctx *cx, ta_value error)
 
 ta_error tai_peer_error_unreadable(ta_ctx *cx)
 {
-    tai_error_prefix(&hub_of(cx)->error, "the peer's error");
-    return hub_of(cx)->error.view;
+    tai_error_prefix(&rpc_loop(cx)->error, "the peer's error");
+    return rpc_loop(cx)->error.view;
 }

@@ -5,7 +5,7 @@
 #ifndef RPC_PEER_ERRORS_H
 #define RPC_PEER_ERRORS_H
 
-#include "rpc/hub.h"
+#include "rpc/state.h"
 
 /* The name of an error that came without one. */
 #define NAMELESS_ERROR "remote.error"

@@ -93,7 +93,8 @@ void tai_replies_signal(struct endpoint *endpoint, uint64_t token, size_t credit
         return;
     }
     size_t mask = pending->index.mask;
-    const struct promise *promise = tai_pending_find(pending, token, hub_of(endpoint->cx)->secret);
+    const struct promise *promise =
+        tai_pending_find(pending, token, rpc_loop(endpoint->cx)->secret);
     count_index(endpoint, mask);
     if (promise)
         tai_promise_signal(endpoint->cx, promise->slot.handle, credit);

@@ -29,8 +29,8 @@ int tai_ties_add(void *owner, const struct login *tie)
     if (endpoint->options.is_per_request && !tai_identity_need_session(endpoint, &cx->error))
         return cx->error.view.code;
     struct session *session = endpoint->member.session;
-    struct holding holding = {.handle = tie->actor};
-    if (session && tai_session_hold(cx, session, &holding, false, &cx->error) != TA_OK)
+    struct session_reference holding = {.handle = tie->actor};
+    if (session && tai_session_keep(cx, session, &holding, false, &cx->error) != TA_OK)
         return cx->error.view.code;
     bool is_handed = table_find(&references->handles, table_key(tie->actor));
     bool is_noted = session ? !is_handed || share(endpoint, tie->actor)
@@ -50,7 +50,7 @@ static void untie(struct endpoint *endpoint, ta_handle actor, size_t whose)
     ta_ctx *cx = endpoint->cx;
     struct session *session = endpoint->member.session;
     if (whose == CHANNELS || (tai_session_share_tie(cx, session, actor, -1) &&
-                              tai_session_let_go(cx, session, actor, 0)))
+                              tai_session_release(cx, session, actor, 0)))
         tai_send_stop(cx, actor);
 }
 
@@ -60,7 +60,7 @@ void tai_ties_release(struct endpoint *endpoint, const struct export *export)
     struct session *session = endpoint->member.session;
     const void *key = table_key(export->handle);
     if (endpoint->options.is_per_request && session &&
-        tai_session_let_go(endpoint->cx, session, export->handle, export->number))
+        tai_session_release(endpoint->cx, session, export->handle, export->number))
         tai_send_stop(endpoint->cx, export->handle);
     const size_t *whose = table_find(&references->tied, key);
     if (!whose || table_find(&references->handles, key))
@@ -76,7 +76,7 @@ void tai_ties_inherit(struct endpoint *endpoint)
     size_t index = SIZE_MAX;
     for (ta_handle actor;
          (actor = tai_session_next_orphan(cx, session, &endpoint->references.tied, &index));)
-        if (tai_session_let_go(cx, session, actor, 0))
+        if (tai_session_release(cx, session, actor, 0))
             tai_send_stop(cx, actor);
 }
 

@@ -21,7 +21,7 @@ static size_t names_as_proxy(const struct listener *listener, const void *peer)
 static uint32_t quota_of(ta_ctx *cx, struct listening_socket *socket, const struct pipe_peer *peer)
 {
     struct listener *truster =
-        peer->is_far ? tai_listening_socket_choose(cx, socket, names_as_proxy, peer) : NULL;
+        peer->is_remote ? tai_listening_socket_choose(cx, socket, names_as_proxy, peer) : NULL;
     if (truster)
         tai_listener_release(cx, truster);
     return truster ? 0 : tai_quota_of(cx, peer);

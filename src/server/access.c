@@ -23,7 +23,7 @@ bool tai_peer_read(struct host *host, struct span text, struct pipe_peer *peer)
     memcpy(peer->ip, mapped, sizeof mapped);
     memcpy(peer->ip + (is_six ? 0 : 12), found.items[0].ip, is_six ? 16 : 4);
     snprintf(peer->address, sizeof peer->address, is_six ? "[%s]:0" : "%s:0", name);
-    peer->is_far = true;
+    peer->is_remote = true;
     return true;
 }
 
@@ -121,7 +121,7 @@ static void name_guard(struct listener *listener)
             (uint32_t)(uintptr_t)tai_registry_key(listener->cx, (struct span){parts, sizeof parts});
 }
 
-int tai_listener_read_terms(struct listener *listener)
+int tai_listener_read_access(struct listener *listener)
 {
     const struct url *url = &listener->url;
     const char *text = tai_url_setting(url, "cookie", 0);

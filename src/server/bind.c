@@ -130,7 +130,7 @@ int tai_listening_socket_open(struct listener *listener)
     }
     socket->cx = cx;
     socket->loop = listener->options.loop;
-    socket->is_monitors = listener->serve_http != NULL;
+    socket->is_for_metrics = listener->serve_http != NULL;
     socket->pause.is_weak = true;
     list_init(&socket->listeners);
     join(socket, listener);

@@ -89,8 +89,8 @@ static int open_transport(struct listener *listener)
         return tai_error_no_memory(&cx->error);
     if (scheme != SCHEME_NATS)
         return scheme == SCHEME_INPROC ? listen_inproc(listener) : TA_OK;
-    const struct carrier *carrier = tai_carrier(&cx->error);
-    return carrier ? carrier->listen(listener) : TA_EINVAL;
+    const struct transport_plugin *plugin = tai_plugin_find(&cx->error);
+    return plugin ? plugin->listen(listener) : TA_EINVAL;
 }
 
 /* What peers may call. */
@@ -113,7 +113,7 @@ static int learn_methods(struct listener *listener)
             "ta_listen needs a live actor of this loop, or one that was spawned onto another");
     if (tai_options_choose_loop(cx, &listener->options.loop) != TA_OK)
         return TA_EINVAL;
-    if (proxy && proxy->reach && tai_upstream_open(listener, proxy->reach) != TA_OK)
+    if (proxy && proxy->connect_spec && tai_upstream_open(listener, proxy->connect_spec) != TA_OK)
         return cx->error.view.code;
     return tai_filter_open_for(
         &listener->filter, &listener->options.filter,
@@ -151,7 +151,7 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
         listener->path.size--;
     status = learn_methods(listener);
     if (status == TA_OK)
-        status = tai_listener_read_terms(listener);
+        status = tai_listener_read_access(listener);
     if (status == TA_OK)
         status = open_transport(listener);
     if (status == TA_OK) {

@@ -33,7 +33,7 @@ void tai_listener_release(ta_ctx *cx, struct listener *listener)
 static void drain_endpoints(ta_ctx *cx, const struct loop_message *message)
 {
     struct listener *listener = (struct listener *)message->pointer;
-    list_each (node, &hub_of(cx)->endpoints) {
+    list_each (node, &rpc_loop(cx)->endpoints) {
         struct endpoint *endpoint = container_of(node, struct endpoint, in_loop);
         if (endpoint->owner == &listener->owner)
             endpoint_drain(endpoint);
@@ -63,9 +63,9 @@ void tai_listener_drain(struct listener *listener)
     drain_endpoints(cx, &(struct loop_message){.pointer = listener});
 }
 
-void tai_listener_take_leave(struct listener *listener)
+void tai_listener_announce_leaving(struct listener *listener)
 {
-    list_each (node, &hub_of(listener->cx)->endpoints) {
+    list_each (node, &rpc_loop(listener->cx)->endpoints) {
         struct endpoint *endpoint = container_of(node, struct endpoint, in_loop);
         if (endpoint->owner == &listener->owner && endpoint->dialect->announce_leaving)
             endpoint->dialect->announce_leaving(endpoint);
@@ -97,10 +97,10 @@ void tai_listener_stop(struct listener *listener)
     if (listener->stdio)
         listener->stdio->ops->close(listener->stdio);
     cx->sources -= listener->url.scheme != SCHEME_INPROC;
-    if (listener->owner.passes_all_on && proxy_find(cx, listener->actor))
+    if (listener->owner.is_gateway && proxy_find(cx, listener->actor))
         ta_raw_disconnect(cx, listener->actor);
     if (listener->instance)
-        transport_loop(cx)->carrier->unlisten(listener);
+        transport_loop(cx)->plugin->unlisten(listener);
     else
         tai_listener_drain(listener);
 }

@@ -48,7 +48,7 @@ struct listener {
     struct buffer proxies; /* networks */
 
     struct instance *instance; /* the carrier's, on NATS */
-    struct reach
+    struct connect_spec
         *upstream;       /* see upstream.h; a gateway's `actor` is the listener's own reference */
     struct pipe *stdio;  /* until it is served */
     atomic_size_t users; /* its endpoints, messages about it, and itself while it listens */
@@ -76,7 +76,7 @@ SHARED void tai_listener_drain(struct listener *listener);
 SHARED void tai_listener_fail(struct listener *listener, const ta_error *why);
 
 /* For the carrier: tells the native clients on this loop that it is about to drain. */
-SHARED void tai_listener_take_leave(struct listener *listener);
+SHARED void tai_listener_announce_leaving(struct listener *listener);
 
 /* For the health route: whether it has the NATS server that it needs. */
 SHARED void tai_listener_set_reachable(struct listener *listener, bool is_reachable);
@@ -109,7 +109,7 @@ void tai_listener_end_stdio(struct listener *listener, const ta_error *error);
 
 /* In terms.c. The first reads the token, the limits and the proxies; a failure sets ta_last_error.
  */
-int tai_listener_read_terms(struct listener *listener);
+int tai_listener_read_access(struct listener *listener);
 bool tai_listener_trusts(const struct listener *listener, const struct pipe_peer *proxy);
 
 /* Sets the address of `peer`, whose port is not known. False if the text is none. */

@@ -20,7 +20,7 @@ struct listening_socket {
     size_t listening;
     atomic_size_t users;
     atomic_bool has_closed;
-    bool is_monitors;
+    bool is_for_metrics;
 
     struct acceptor *acceptors[count_of(((struct addresses *)NULL)->items)];
     size_t acceptor_count;

@@ -76,14 +76,14 @@ static void end_endpoint(struct list *node, const ta_error *why)
 static struct holder describe_leaver(struct list *node, uint64_t now)
 {
     (void)now;
-    return (struct holder){node, container_of(node, struct leaver, in_net)->account.bytes,
+    return (struct holder){node, container_of(node, struct closing_pipe, in_net)->account.bytes,
                            HOLDER_IS_GOING, "a closing connection", 0};
 }
 
 static void end_leaver(struct list *node, const ta_error *why)
 {
     (void)why;
-    tai_layer_free_leaver(container_of(node, struct leaver, in_net));
+    tai_layer_free_closing(container_of(node, struct closing_pipe, in_net));
 }
 
 enum { KINDS = 3 };
@@ -115,7 +115,7 @@ static struct holder describe(const struct survey *survey, const struct kind *ki
 static double scale_of_shared(const ta_ctx *cx)
 {
     double total = 0;
-    list_each (node, &hub_of(cx)->endpoints)
+    list_each (node, &rpc_loop(cx)->endpoints)
         total += (double)shared_size_of(container_of(node, struct endpoint, in_loop));
     return total > (double)cx->memory.shared_bytes ? (double)cx->memory.shared_bytes / total : 1;
 }
@@ -126,9 +126,9 @@ static void take_survey(ta_ctx *cx, struct survey *survey)
         .cx = cx,
         .now = cx->host->tick(cx->host),
         .shared_scale = cx->memory.shared_bytes > 0 ? scale_of_shared(cx) : 0,
-        .kinds = {{&transport_loop(cx)->leavers, {describe_leaver, end_leaver}},
+        .kinds = {{&transport_loop(cx)->closing_pipes, {describe_leaver, end_leaver}},
                   {&server_loop(cx)->http_connections, server_loop(cx)->http_server->holders},
-                  {&hub_of(cx)->endpoints, {describe_endpoint, end_endpoint}}}};
+                  {&rpc_loop(cx)->endpoints, {describe_endpoint, end_endpoint}}}};
     for (const struct kind *kind = survey->kinds; kind < survey->kinds + KINDS; kind++) {
         list_each (node, kind->all) {
             struct holder holder = describe(survey, kind, node);
@@ -185,7 +185,7 @@ bool tai_shedding_run(ta_ctx *cx)
 {
     size_t limit = cx->options.limits.max_buffer_bytes;
     struct survey survey = {0};
-    size_t used = pool_bytes(&hub_of(cx)->pool);
+    size_t used = pool_bytes(&rpc_loop(cx)->pool);
     for (size_t goal = limit, freed; used > goal; used -= size_min(used, freed)) {
         take_survey(cx, &survey);
         if (!survey.kind_of_largest)
@@ -219,7 +219,7 @@ static void close_the_silent(ta_ctx *cx, const struct loop_message *message)
     (void)message;
     uint64_t now = cx->host->tick(cx->host);
     size_t closed = 0;
-    list_each (node, &hub_of(cx)->endpoints) {
+    list_each (node, &rpc_loop(cx)->endpoints) {
         struct endpoint *endpoint = container_of(node, struct endpoint, in_loop);
         if (closed < CLOSED_AT_ONCE && has_never_spoken(endpoint) &&
             endpoint->opened_at + GRACE < now) {

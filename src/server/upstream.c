@@ -25,7 +25,7 @@ static void on_first_event(void *user, ta_ctx *cx, const ta_event *event)
 static ta_handle connect_for(const struct listener *listener, struct endpoint *caller)
 {
     ta_connect_options options = listener->upstream->options;
-    options.on_event = listener->owner.passes_all_on ? on_first_event : NULL;
+    options.on_event = listener->owner.is_gateway ? on_first_event : NULL;
     options.user = caller;
     options.session = NULL;
     ta_type reference = *ta_typeof(ta_ref(void));
@@ -46,7 +46,7 @@ static void notice(struct endpoint_owner *owner, struct endpoint *endpoint, ta_e
     tai_listener_notice(owner, endpoint, kind, error);
 }
 
-int tai_upstream_open(struct listener *listener, const struct reach *reach)
+int tai_upstream_open(struct listener *listener, const struct connect_spec *reach)
 {
     ta_ctx *cx = listener->cx;
     if (strncmp(reach->text, "stdio:", strlen("stdio:")) == 0)
@@ -54,8 +54,8 @@ int tai_upstream_open(struct listener *listener, const struct reach *reach)
             cx, TA_EINVAL,
             "each caller of a relay needs a connection of its own, and stdio: has only "
             "one; publish an actor that makes the calls");
-    listener->upstream = tai_reach_keep(reach->text, &reach->options);
+    listener->upstream = tai_connect_spec_copy(reach->text, &reach->options);
     listener->owner.notice = notice;
-    listener->owner.gives_upstreams = true;
+    listener->owner.is_relay = true;
     return listener->upstream ? TA_OK : tai_error_no_memory(&cx->error);
 }

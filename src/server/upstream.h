@@ -8,6 +8,6 @@
 #include "server/listener.h"
 
 /* Makes the listener such a one. A failure sets ta_last_error. */
-int tai_upstream_open(struct listener *listener, const struct reach *reach);
+int tai_upstream_open(struct listener *listener, const struct connect_spec *reach);
 
 #endif

@@ -17,7 +17,7 @@ static size_t quota_count(const ta_ctx *cx)
 uint32_t tai_quota_of(const ta_ctx *cx, const struct pipe_peer *peer)
 {
     static const uint8_t mapped[12] = {[10] = 0xff, 0xff};
-    if (!peer->is_far)
+    if (!peer->is_remote)
         return 0;
     struct span network = {peer->ip, memcmp(peer->ip, mapped, sizeof mapped) == 0 ? 16 : 8};
     return 1 + (uint32_t)(((uintptr_t)tai_registry_key(cx, network) >> 1) % quota_count(cx));

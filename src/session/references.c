@@ -28,7 +28,7 @@ static bool make_room(struct session *session)
     size_t count = session->holding_count;
     if (count & (count - 1))
         return true;
-    struct holding *larger = ta_alloc(size_max(2 * count, 1) * sizeof *larger);
+    struct session_reference *larger = ta_alloc(size_max(2 * count, 1) * sizeof *larger);
     if (!larger)
         return false;
     if (count > 0)
@@ -38,7 +38,8 @@ static bool make_room(struct session *session)
     return true;
 }
 
-static bool is_alike(const struct holding *known, const struct holding *wanted, bool is_lent)
+static bool is_alike(const struct session_reference *known, const struct session_reference *wanted,
+                     bool is_lent)
 {
     if (known->handle != wanted->handle || known->guard != wanted->guard ||
         (known->number > 0) != is_lent)
@@ -49,8 +50,8 @@ static bool is_alike(const struct holding *known, const struct holding *wanted, 
 }
 
 /* TA_END if it was there already. */
-static int add(const ta_ctx *cx, struct session *session, struct holding *holding, bool is_lent,
-               struct error *error)
+static int add(const ta_ctx *cx, struct session *session, struct session_reference *holding,
+               bool is_lent, struct error *error)
 {
     size_t most = cx->options.limits.max_session_actors;
     if (session->has_ended)
@@ -73,8 +74,8 @@ static int add(const ta_ctx *cx, struct session *session, struct holding *holdin
     return TA_OK;
 }
 
-int tai_session_hold(ta_ctx *cx, struct session *session, struct holding *holding, bool is_lent,
-                     struct error *error)
+int tai_session_keep(ta_ctx *cx, struct session *session, struct session_reference *holding,
+                     bool is_lent, struct error *error)
 {
     tai_reference_retain(cx, holding->handle);
     tai_runtime_lock(cx, true);
@@ -85,7 +86,8 @@ int tai_session_hold(ta_ctx *cx, struct session *session, struct holding *holdin
     return status < 0 ? status : TA_OK;
 }
 
-bool tai_session_find(ta_ctx *cx, struct session *session, uint32_t number, struct holding *found)
+bool tai_session_find(ta_ctx *cx, struct session *session, uint32_t number,
+                      struct session_reference *found)
 {
     bool is_found = false;
     tai_runtime_lock(cx, true);
@@ -113,7 +115,7 @@ bool tai_session_share_tie(ta_ctx *cx, struct session *session, ta_handle handle
     bool is_tied = false;
     tai_runtime_lock(cx, true);
     for (size_t i = 0; !is_tied && !session->has_ended && i < session->holding_count; i++) {
-        struct holding *holding = &session->holdings[i];
+        struct session_reference *holding = &session->holdings[i];
         is_tied = holding->handle == handle && holding->number == 0;
         holding->channels += is_tied ? (uint32_t)change : 0;
     }
@@ -128,7 +130,7 @@ ta_handle tai_session_next_orphan(ta_ctx *cx, struct session *session, const str
     tai_runtime_lock(cx, true);
     *index = session->has_ended ? 0 : size_min(*index, session->holding_count);
     while (!orphan && *index > 0) {
-        struct holding *holding = &session->holdings[--*index];
+        struct session_reference *holding = &session->holdings[--*index];
         if (holding->channels == 0)
             continue;
         holding->channels = table_find(kept, table_key(holding->handle)) != NULL;
@@ -138,13 +140,13 @@ ta_handle tai_session_next_orphan(ta_ctx *cx, struct session *session, const str
     return orphan;
 }
 
-bool tai_session_let_go(ta_ctx *cx, struct session *session, ta_handle handle, uint32_t number)
+bool tai_session_release(ta_ctx *cx, struct session *session, ta_handle handle, uint32_t number)
 {
     tai_runtime_lock(cx, true);
     bool was_lent = number > 0 && take(session, handle, number);
     bool is_held = false;
     for (size_t i = 0; !session->has_ended && i < session->holding_count; i++) {
-        const struct holding *holding = &session->holdings[i];
+        const struct session_reference *holding = &session->holdings[i];
         is_held |= holding->handle == handle && (holding->number > 0 || holding->channels > 0);
     }
     bool has_stop_queued = !is_held && take(session, handle, 0) && handle != session->actor;
@@ -154,7 +156,7 @@ bool tai_session_let_go(ta_ctx *cx, struct session *session, ta_handle handle, u
     return has_stop_queued;
 }
 
-void tai_session_drop_holdings(ta_ctx *cx, struct session *session)
+void tai_session_drop_references(ta_ctx *cx, struct session *session)
 {
     for (size_t i = 0; i < session->holding_count; i++) {
         if (session->holdings[i].number == 0)

@@ -25,7 +25,7 @@ static const void *name_key(const ta_ctx *cx, const char *name)
 static bool list_by_name(ta_ctx *cx, struct registry *registry, struct session *session)
 {
     const void *key = name_key(cx, session->name);
-    struct table *shard = vault_shard(&registry->names, key);
+    struct table *shard = secret_table_shard(&registry->names, key);
     struct session *namesake = table_get(shard, key);
     if (namesake)
         list_append(&namesake->namesakes, &session->namesakes);
@@ -37,7 +37,7 @@ static bool list_by_name(ta_ctx *cx, struct registry *registry, struct session *
 static void unlist_by_name(ta_ctx *cx, struct registry *registry, struct session *session)
 {
     const void *key = name_key(cx, session->name);
-    struct table *shard = vault_shard(&registry->names, key);
+    struct table *shard = secret_table_shard(&registry->names, key);
     if (list_is_empty(&session->namesakes))
         tai_table_remove(shard, key);
     else
@@ -49,7 +49,7 @@ static void unlist_by_name(ta_ctx *cx, struct registry *registry, struct session
 static void drop_ticket(ta_ctx *cx, struct session *session)
 {
     if (session->ticket)
-        tai_vault_remove(cx, &registry_of(cx->runtime)->tickets, &session->ticket->secret);
+        tai_secret_table_remove(cx, &registry_of(cx->runtime)->tickets, &session->ticket->secret);
     ta_free(session->ticket);
     session->ticket = NULL;
 }
@@ -58,7 +58,7 @@ static void drop_ticket(ta_ctx *cx, struct session *session)
 static void unlist(ta_ctx *cx, struct session *session)
 {
     struct registry *registry = registry_of(cx->runtime);
-    tai_vault_remove(cx, &registry->sessions, &session->id);
+    tai_secret_table_remove(cx, &registry->sessions, &session->id);
     if (session->has_name)
         unlist_by_name(cx, registry, session);
     drop_ticket(cx, session);
@@ -144,7 +144,7 @@ static void dissolve(ta_ctx *cx, struct session *session, const char *why)
         else
             tai_bridge_send(cx, message);
     }
-    tai_session_drop_holdings(cx, session);
+    tai_session_drop_references(cx, session);
     if (session->actor)
         tai_send_stop(cx, session->actor);
     tai_runtime_lock(cx, true);
@@ -162,7 +162,7 @@ void tai_session_end_for(ta_ctx *cx, struct login_record *record, uint64_t seria
     tai_runtime_lock(cx, true);
     const void *key = serial >= record->since ? record->session : NULL;
     struct secret *id =
-        key ? table_get(vault_shard(&registry_of(cx->runtime)->sessions, key), key) : NULL;
+        key ? table_get(secret_table_shard(&registry_of(cx->runtime)->sessions, key), key) : NULL;
     struct session *session = id ? container_of(id, struct session, id) : NULL;
     record->since = size_max(record->since, serial);
     if (session)
@@ -202,7 +202,7 @@ size_t ta_revoke(ta_ctx *cx, const char *name)
         tai_runtime_lock(cx, true);
         struct registry *registry = registry_of(cx->runtime);
         struct session *first =
-            registry && name ? table_get(vault_shard(&registry->names, key), key) : NULL;
+            registry && name ? table_get(secret_table_shard(&registry->names, key), key) : NULL;
         struct session *session = first;
         while (session && strcmp(session->name, name) != 0) {
             session = container_of(session->namesakes.next, struct session, namesakes);
@@ -246,7 +246,7 @@ static void sweep(ta_ctx *cx, struct timer *timer)
 static struct session *find(ta_ctx *cx, struct span id)
 {
     struct registry *registry = registry_of(cx->runtime);
-    struct secret *found = registry ? tai_vault_find(cx, &registry->sessions, id) : NULL;
+    struct secret *found = registry ? tai_secret_table_find(cx, &registry->sessions, id) : NULL;
     struct session *session = found ? container_of(found, struct session, id) : NULL;
     return session && loop_now(cx) < expiry_of(cx, session) ? session : NULL;
 }
@@ -297,10 +297,10 @@ static int enlist(ta_ctx *cx, uint32_t quota, struct session *session, bool repl
     int status = tai_quota_spend(cx, quota, error);
     if (status != TA_OK)
         return status;
-    if (!tai_vault_issue(cx, &registry->sessions, &session->id))
+    if (!tai_secret_table_issue(cx, &registry->sessions, &session->id))
         return tai_error_no_memory(error);
     if (session->has_name && !list_by_name(cx, registry, session)) {
-        tai_vault_remove(cx, &registry->sessions, &session->id);
+        tai_secret_table_remove(cx, &registry->sessions, &session->id);
         return tai_error_no_memory(error);
     }
     session->born_at = loop_now(cx);
@@ -394,8 +394,9 @@ bool tai_session_give_ticket(ta_ctx *cx, struct session *session, struct secret 
 {
     struct ticket *ticket = ta_alloc(sizeof *ticket);
     tai_runtime_lock(cx, true);
-    bool is_issued = ticket && !session->has_ended &&
-                     tai_vault_issue(cx, &registry_of(cx->runtime)->tickets, &ticket->secret);
+    bool is_issued =
+        ticket && !session->has_ended &&
+        tai_secret_table_issue(cx, &registry_of(cx->runtime)->tickets, &ticket->secret);
     if (is_issued) {
         drop_ticket(cx, session);
         ticket->session = session;
@@ -413,7 +414,7 @@ bool tai_session_redeem(ta_ctx *cx, struct span text, struct secret *id)
 {
     tai_runtime_lock(cx, true);
     struct registry *registry = registry_of(cx->runtime);
-    struct secret *found = registry ? tai_vault_find(cx, &registry->tickets, text) : NULL;
+    struct secret *found = registry ? tai_secret_table_find(cx, &registry->tickets, text) : NULL;
     const struct ticket *ticket = found ? container_of(found, struct ticket, secret) : NULL;
     bool is_good = ticket && loop_now(cx) < ticket->expires_at;
     if (ticket) {

@@ -32,7 +32,7 @@ struct session_member {
     void (*on_end)(ta_ctx *cx, const struct loop_message *message);
 };
 
-struct holding {
+struct session_reference {
     ta_handle handle;
     const ta_interface *interface;
     uint32_t number;   /* 0 for a tie */
@@ -52,7 +52,7 @@ struct session {
     ta_handle actor;
     const ta_interface *interface; /* as which the actor is given back */
     struct ticket *ticket;
-    struct holding *holdings;
+    struct session_reference *holdings;
     uint32_t holding_count;
     uint32_t last_number;
     uint32_t guard; /* of the listener of the login */
@@ -101,9 +101,10 @@ bool tai_session_give_ticket(ta_ctx *cx, struct session *session, struct secret 
 bool tai_session_redeem(ta_ctx *cx, struct span ticket, struct secret *id);
 
 /* In holdings.c. A holding has a number if `is_lent`, and is otherwise a tie. */
-int tai_session_hold(ta_ctx *cx, struct session *session, struct holding *holding, bool is_lent,
-                     struct error *error);
-bool tai_session_find(ta_ctx *cx, struct session *session, uint32_t number, struct holding *found);
+int tai_session_keep(ta_ctx *cx, struct session *session, struct session_reference *holding,
+                     bool is_lent, struct error *error);
+bool tai_session_find(ta_ctx *cx, struct session *session, uint32_t number,
+                      struct session_reference *found);
 
 /* One more endpoint shares the tie of this actor, or one fewer. False if it is not tied. */
 bool tai_session_share_tie(ta_ctx *cx, struct session *session, ta_handle handle, int change);
@@ -120,9 +121,9 @@ ta_handle tai_session_next_orphan(ta_ctx *cx, struct session *session, const str
  * Forgets a number, unless that is 0. True if the actor was tied, and now has neither a number nor
  * an endpoint; the tie is then forgotten too.
  */
-bool tai_session_let_go(ta_ctx *cx, struct session *session, ta_handle handle, uint32_t number);
+bool tai_session_release(ta_ctx *cx, struct session *session, ta_handle handle, uint32_t number);
 
 /* The runtime is not locked, and the session has ended. */
-void tai_session_drop_holdings(ta_ctx *cx, struct session *session);
+void tai_session_drop_references(ta_ctx *cx, struct session *session);
 
 #endif

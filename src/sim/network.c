@@ -295,7 +295,7 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
     snprintf(peer->address, sizeof peer->address, "%.48s:%u",
              end->node->sim->machines[end->peer].name, end->peer_port);
     peer->ip[0] = (uint8_t)end->peer;
-    peer->is_far = end->peer != end->node->machine;
+    peer->is_remote = end->peer != end->node->machine;
 }
 
 static void close_end(struct pipe *pipe)

@@ -68,7 +68,7 @@ static void fire_events(struct node *node)
     ta_sim *sim = node->sim;
     node->is_woken = false;
     if (!list_is_empty(&node->jobs) && node->job_due <= sim->now) {
-        struct job *job = container_of(list_take(&node->jobs), struct job, link);
+        struct pool_job *job = container_of(list_take(&node->jobs), struct pool_job, link);
         node->job_due = tai_sim_arrival_time(sim, 0);
         job->run(job);
         job->done(job);
@@ -206,7 +206,7 @@ static void take_signals(struct host *host, void (*handler)(void *owner), void *
     (void)owner;
 }
 
-static int submit(struct host *host, struct job *job, struct error *error)
+static int submit(struct host *host, struct pool_job *job, struct error *error)
 {
     (void)error;
     struct node *self = node_of(host);
@@ -243,7 +243,8 @@ static void close_node(struct host *host)
 {
     struct node *self = node_of(host);
     for (struct list *link; (link = list_take(&self->jobs));)
-        container_of(link, struct job, link)->abandon(container_of(link, struct job, link));
+        container_of(link, struct pool_job, link)
+            ->abandon(container_of(link, struct pool_job, link));
     self->sim->machines[self->machine].is_up &= !self->is_first;
     list_remove(&self->link);
     ta_free(self);

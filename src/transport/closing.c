@@ -32,7 +32,7 @@ void tai_connection_drop_link(struct connection *connection)
         return;
     connection->link = &tai_no_link;
     link->close(link);
-    tai_account_reweigh(&endpoint->account, 0);
+    tai_account_set_transport_bytes(&endpoint->account, 0);
     tai_input_consume(&endpoint->in.bytes, &endpoint->account, input_size(&endpoint->in.bytes));
     endpoint->owner->notice(endpoint->owner, endpoint, TA_EVENT_INTERRUPTED, endpoint->cause);
 }

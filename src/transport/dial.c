@@ -7,7 +7,7 @@
 
 /* It has memory of its own, because the dial may be gone before the pool is done with it. */
 struct lookup {
-    struct job job;
+    struct pool_job job;
     struct dial *dial; /* NULL once canceled */
     host_resolve *resolve;
     int status;
@@ -109,7 +109,7 @@ static void try_next(struct dial *dial, struct error *error)
     dial->done(dial, NULL, &error->view);
 }
 
-static void look_up(struct job *job)
+static void look_up(struct pool_job *job)
 {
     struct lookup *lookup = container_of(job, struct lookup, job);
     struct url *url = &lookup->url;
@@ -119,14 +119,14 @@ static void look_up(struct job *job)
         lookup->status = lookup->resolve(url->place, true, &lookup->addresses, &lookup->error);
 }
 
-static void free_lookup(struct job *job)
+static void free_lookup(struct pool_job *job)
 {
     struct lookup *lookup = container_of(job, struct lookup, job);
     tai_url_free(&lookup->url);
     ta_free(lookup);
 }
 
-static void on_looked_up(struct job *job)
+static void on_looked_up(struct pool_job *job)
 {
     struct lookup *lookup = container_of(job, struct lookup, job);
     if (lookup->dial) {
@@ -146,7 +146,7 @@ static int start_lookup(struct dial *dial, struct error *error)
     struct lookup *lookup = tai_alloc_zeroed(sizeof *lookup);
     if (!lookup)
         return tai_error_no_memory(error);
-    lookup->job = (struct job){.run = look_up, .done = on_looked_up, .abandon = free_lookup};
+    lookup->job = (struct pool_job){.run = look_up, .done = on_looked_up, .abandon = free_lookup};
     lookup->dial = dial;
     lookup->resolve = host->resolve;
     lookup->loads_tls = dial->url->is_secure && !dial->url->tls;

@@ -1,7 +1,7 @@
 #include "transport/layer.h"
 
 #include "http/zip.h"
-#include "rpc/hub.h"
+#include "rpc/state.h"
 #include "session/quota.h"
 #include "transport/state.h"
 
@@ -16,7 +16,7 @@ struct deflater *tai_scratch_deflater(struct scratch *scratch)
     return scratch->deflater;
 }
 
-void tai_backlog_drop(struct backlog *backlog, size_t size)
+void tai_pipe_buffer_drop(struct pipe_buffer *backlog, size_t size)
 {
     backlog->start += size;
     if (backlog->start < backlog->buffer.size)
@@ -25,11 +25,11 @@ void tai_backlog_drop(struct backlog *backlog, size_t size)
     backlog->start = 0;
 }
 
-size_t tai_backlog_take(struct backlog *backlog, void *out, size_t room)
+size_t tai_pipe_buffer_take(struct pipe_buffer *backlog, void *out, size_t room)
 {
-    struct span held = backlog_bytes(backlog);
+    struct span held = pipe_buffer_bytes(backlog);
     size_t size = tai_spans_gather(&held, 1, 0, out, room);
-    tai_backlog_drop(backlog, size);
+    tai_pipe_buffer_drop(backlog, size);
     return size;
 }
 
@@ -63,7 +63,7 @@ static unsigned own_events(const struct layer *layer)
     unsigned broken = layer->is_broken && !layer->told_broken ? PIPE_BROKEN : 0;
     if (layer->open_more)
         return broken;
-    bool has_input = layer->has_input || backlog_size(&layer->unread) > 0;
+    bool has_input = layer->has_input || pipe_buffer_size(&layer->unread) > 0;
     bool has_room = !layer_is_congested(layer) && !layer->is_broken;
     return broken | (((has_input ? PIPE_READ : 0U) | (has_room ? PIPE_WRITE : 0U)) & layer->wanted);
 }
@@ -71,7 +71,7 @@ static unsigned own_events(const struct layer *layer)
 static void ask_below(struct layer *layer)
 {
     unsigned wanted = (layer->open_more ? PIPE_READ : layer->wanted & PIPE_READ) |
-                      (backlog_size(&layer->unwritten) > 0 ? PIPE_WRITE : 0U);
+                      (pipe_buffer_size(&layer->unwritten) > 0 ? PIPE_WRITE : 0U);
     struct error error;
     if (!layer->below || wanted == layer->asked)
         return;
@@ -94,7 +94,7 @@ void tai_layer_break(struct layer *layer, const ta_error *why)
     if (why && !layer->failure)
         layer->failure = tai_error_copy(why);
     layer->is_broken = true;
-    tai_backlog_drop(&layer->unwritten, backlog_size(&layer->unwritten));
+    tai_pipe_buffer_drop(&layer->unwritten, pipe_buffer_size(&layer->unwritten));
     task_queue(&layer->cx->tasks, &layer->nudge);
 }
 
@@ -148,9 +148,10 @@ static size_t write_below(struct layer *layer, struct span bytes)
 static void flush(struct layer *layer)
 {
     layer->holds_back = false;
-    if (backlog_size(&layer->unwritten) > 0)
-        tai_backlog_drop(&layer->unwritten, write_below(layer, backlog_bytes(&layer->unwritten)));
-    if (layer->shuts && layer->below && backlog_size(&layer->unwritten) == 0) {
+    if (pipe_buffer_size(&layer->unwritten) > 0)
+        tai_pipe_buffer_drop(&layer->unwritten,
+                             write_below(layer, pipe_buffer_bytes(&layer->unwritten)));
+    if (layer->shuts && layer->below && pipe_buffer_size(&layer->unwritten) == 0) {
         layer->shuts = false;
         layer->below->ops->shutdown(layer->below, NULL);
     }
@@ -173,7 +174,7 @@ static void on_below(void *owner, unsigned events)
 
 ptrdiff_t tai_layer_peek(struct layer *layer, struct span *in, struct error *error)
 {
-    *in = backlog_bytes(&layer->unread);
+    *in = pipe_buffer_bytes(&layer->unread);
     if (in->size > 0)
         return (ptrdiff_t)in->size;
     if (!layer->below)
@@ -186,9 +187,9 @@ ptrdiff_t tai_layer_peek(struct layer *layer, struct span *in, struct error *err
 
 void tai_layer_keep(struct layer *layer, struct span rest)
 {
-    size_t held = backlog_size(&layer->unread);
+    size_t held = pipe_buffer_size(&layer->unread);
     if (held > 0) {
-        tai_backlog_drop(&layer->unread, held - rest.size);
+        tai_pipe_buffer_drop(&layer->unread, held - rest.size);
     } else if (!tai_buffer_append(&layer->unread.buffer, rest.bytes, rest.size)) {
         /* With a gap in it, nothing more of this input may be read. */
         layer->below->ops->close(layer->below);
@@ -201,7 +202,7 @@ void tai_layer_keep(struct layer *layer, struct span rest)
 void tai_layer_send(struct layer *layer, struct span bytes, bool holds_back)
 {
     bool was_holding = layer->holds_back;
-    if (!layer->is_broken && !holds_back && backlog_size(&layer->unwritten) == 0)
+    if (!layer->is_broken && !holds_back && pipe_buffer_size(&layer->unwritten) == 0)
         bytes = span_from(bytes, write_below(layer, bytes));
     if (!layer->is_broken && !tai_buffer_append(&layer->unwritten.buffer, bytes.bytes, bytes.size))
         tai_layer_break(layer, &tai_out_of_memory);
@@ -213,7 +214,7 @@ void tai_layer_send(struct layer *layer, struct span bytes, bool holds_back)
 void tai_layer_send_all(struct layer *layer, const struct span *spans, size_t count)
 {
     struct error error;
-    bool is_clear = layer->below && !layer->is_broken && backlog_size(&layer->unwritten) == 0;
+    bool is_clear = layer->below && !layer->is_broken && pipe_buffer_size(&layer->unwritten) == 0;
     ptrdiff_t written =
         is_clear ? layer->below->ops->write(layer->below, spans, count, &error) : PIPE_AGAIN;
     if (written == PIPE_FAILED)
@@ -266,13 +267,14 @@ bool tai_layer_has_hung_up(struct pipe *pipe)
 
 bool tai_layer_is_sending(struct pipe *pipe)
 {
-    return backlog_size(&layer_of(pipe)->unwritten) > 0 || pipe_is_sending(layer_of(pipe)->below);
+    return pipe_buffer_size(&layer_of(pipe)->unwritten) > 0 ||
+           pipe_is_sending(layer_of(pipe)->below);
 }
 
-size_t tai_layer_weight(const struct layer *layer)
+size_t tai_layer_memory(const struct layer *layer)
 {
     return layer->unread.buffer.capacity + layer->unwritten.buffer.capacity +
-           pipe_weight(layer->below);
+           pipe_memory(layer->below);
 }
 
 static bool join_loop(struct layer *layer, ta_ctx *cx)
@@ -330,8 +332,8 @@ bool tai_layer_open(struct layer *layer, ta_ctx *cx, struct pipe *below)
 
 void tai_layer_restart(struct layer *layer, struct pipe *below)
 {
-    tai_backlog_drop(&layer->unread, backlog_size(&layer->unread));
-    tai_backlog_drop(&layer->unwritten, backlog_size(&layer->unwritten));
+    tai_pipe_buffer_drop(&layer->unread, pipe_buffer_size(&layer->unread));
+    tai_pipe_buffer_drop(&layer->unwritten, pipe_buffer_size(&layer->unwritten));
     if (layer->failure)
         tai_error_free(layer->failure);
     layer->failure = NULL;
@@ -349,16 +351,16 @@ void tai_layer_pass_on(struct layer *from, struct layer *to)
     to->shuts = from->shuts;
     to->is_broken = from->is_broken;
     from->below = NULL;
-    from->unread = from->unwritten = (struct backlog){0};
+    from->unread = from->unwritten = (struct pipe_buffer){0};
     from->quota = 0;
 }
 
 /* Closing. */
 
-void tai_layer_free_leaver(struct leaver *self)
+void tai_layer_free_closing(struct closing_pipe *self)
 {
     list_remove(&self->in_net);
-    tai_account_reweigh(&self->account, 0);
+    tai_account_set_transport_bytes(&self->account, 0);
     self->layer.is_broken = true;
     tai_layer_close(&self->layer, false);
     ta_free(self);
@@ -367,12 +369,12 @@ void tai_layer_free_leaver(struct leaver *self)
 static void on_left_too_slowly(ta_ctx *cx, struct timer *timer)
 {
     (void)cx;
-    tai_layer_free_leaver(container_of(timer, struct leaver, layer.timer));
+    tai_layer_free_closing(container_of(timer, struct closing_pipe, layer.timer));
 }
 
 static void on_leaver(void *owner, unsigned events)
 {
-    struct leaver *self = owner;
+    struct closing_pipe *self = owner;
     struct layer *layer = &self->layer;
     struct span in = {0};
     struct error error;
@@ -383,7 +385,7 @@ static void on_leaver(void *owner, unsigned events)
         layer->wanted &= (uint8_t)~PIPE_READ;
     }
     if (layer->is_broken || (!self->lingers && !layer_is_congested(layer))) {
-        tai_layer_free_leaver(self);
+        tai_layer_free_closing(self);
         return;
     }
     if (events & PIPE_WRITE) {
@@ -398,7 +400,7 @@ static void on_leaver(void *owner, unsigned events)
 static void leave_slowly(struct layer *layer, bool lingers)
 {
     ta_ctx *cx = layer->cx;
-    struct leaver *self = tai_alloc_zeroed(sizeof *self);
+    struct closing_pipe *self = tai_alloc_zeroed(sizeof *self);
     if (!self || !tai_layer_open(&self->layer, cx, NULL)) {
         ta_free(self);
         return;
@@ -407,9 +409,9 @@ static void leave_slowly(struct layer *layer, bool lingers)
     self->layer.pipe = (struct pipe){.ready = on_leaver, .owner = self};
     self->layer.timer.is_weak = layer->timer.is_weak;
     self->lingers = lingers;
-    self->account = (struct account){.pool = &hub_of(cx)->pool, .counted = true};
-    tai_account_reweigh(&self->account, sizeof *self + tai_layer_weight(&self->layer));
-    list_append(&transport_loop(cx)->leavers, &self->in_net);
+    self->account = (struct account){.pool = &rpc_loop(cx)->pool, .counted = true};
+    tai_account_set_transport_bytes(&self->account, sizeof *self + tai_layer_memory(&self->layer));
+    list_append(&transport_loop(cx)->closing_pipes, &self->in_net);
     tai_timers_set(&cx->timers, &self->layer.timer, tai_loop_later(cx, cx->options.request_ms),
                    on_left_too_slowly);
     tai_layer_want(&self->layer.pipe, PIPE_READ | PIPE_WRITE, NULL);
@@ -419,7 +421,7 @@ void tai_layer_close(struct layer *layer, bool lingers)
 {
     layer->holds_back = false;
     if (layer->below && layer->has_timer && !layer->is_broken &&
-        (lingers || backlog_size(&layer->unwritten) > 0))
+        (lingers || pipe_buffer_size(&layer->unwritten) > 0))
         leave_slowly(layer, lingers);
     if (layer->below)
         layer->below->ops->close(layer->below);
@@ -431,16 +433,16 @@ void tai_layer_close(struct layer *layer, bool lingers)
         tai_error_free(layer->failure);
 }
 
-bool tai_layer_all_have_left(ta_ctx *cx)
+bool tai_layer_all_are_flushed(ta_ctx *cx)
 {
-    list_each (node, &transport_loop(cx)->leavers)
-        if (layer_is_congested(&container_of(node, struct leaver, in_net)->layer))
+    list_each (node, &transport_loop(cx)->closing_pipes)
+        if (layer_is_congested(&container_of(node, struct closing_pipe, in_net)->layer))
             return false;
     return true;
 }
 
-void tai_layer_close_leavers(ta_ctx *cx)
+void tai_layer_close_all(ta_ctx *cx)
 {
-    for (struct list *node; (node = list_take(&transport_loop(cx)->leavers));)
-        tai_layer_free_leaver(container_of(node, struct leaver, in_net));
+    for (struct list *node; (node = list_take(&transport_loop(cx)->closing_pipes));)
+        tai_layer_free_closing(container_of(node, struct closing_pipe, in_net));
 }

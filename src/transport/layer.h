@@ -27,7 +27,7 @@ struct scratch {
 /* Opened when it is first needed. NULL if memory runs out. */
 struct deflater *tai_scratch_deflater(struct scratch *scratch);
 
-struct backlog {
+struct pipe_buffer {
     struct buffer buffer;
     size_t start;
 };
@@ -41,8 +41,8 @@ struct layer {
     /* While this is set the layer is opening: it gets the events, and its owner none. */
     void (*open_more)(struct layer *layer);
 
-    struct backlog unread;
-    struct backlog unwritten;
+    struct pipe_buffer unread;
+    struct pipe_buffer unwritten;
     struct task nudge;
     struct timer timer; /* for the layer's own use */
     uint32_t quota;     /* in which it counts as a connection */
@@ -58,21 +58,21 @@ struct layer {
     ta_error *failure; /* why it is broken, if that is known */
 };
 
-static inline size_t backlog_size(const struct backlog *backlog)
+static inline size_t pipe_buffer_size(const struct pipe_buffer *backlog)
 {
     return backlog->buffer.size - backlog->start;
 }
 
-static inline struct span backlog_bytes(const struct backlog *backlog)
+static inline struct span pipe_buffer_bytes(const struct pipe_buffer *backlog)
 {
-    return (struct span){backlog_size(backlog) ? backlog->buffer.bytes + backlog->start : NULL,
-                         backlog_size(backlog)};
+    return (struct span){pipe_buffer_size(backlog) ? backlog->buffer.bytes + backlog->start : NULL,
+                         pipe_buffer_size(backlog)};
 }
 
-SHARED void tai_backlog_drop(struct backlog *backlog, size_t size);
+SHARED void tai_pipe_buffer_drop(struct pipe_buffer *backlog, size_t size);
 
 /* Moves what fits out of it, and gives how much. */
-SHARED size_t tai_backlog_take(struct backlog *backlog, void *out, size_t room);
+SHARED size_t tai_pipe_buffer_take(struct pipe_buffer *backlog, void *out, size_t room);
 
 static inline struct layer *layer_of(struct pipe *pipe)
 {
@@ -81,7 +81,7 @@ static inline struct layer *layer_of(struct pipe *pipe)
 
 static inline bool layer_is_congested(const struct layer *layer)
 {
-    return backlog_size(&layer->unwritten) > (layer->holds_back ? PIECE_BYTES : 0) ||
+    return pipe_buffer_size(&layer->unwritten) > (layer->holds_back ? PIECE_BYTES : 0) ||
            layer->is_busy || layer->open_more;
 }
 
@@ -135,18 +135,18 @@ bool tai_layer_is_sending(struct pipe *pipe);
 bool tai_layer_move(struct pipe *pipe, struct host *host);
 
 /* Its backlogs, and the pipe below. */
-size_t tai_layer_weight(const struct layer *layer);
+size_t tai_layer_memory(const struct layer *layer);
 
 /* A pipe that waits to be closed. */
-struct leaver {
+struct closing_pipe {
     struct layer layer;
     struct list in_net;
     struct account account;
     bool lingers;
 };
 
-void tai_layer_free_leaver(struct leaver *self);
-bool tai_layer_all_have_left(ta_ctx *cx);
-void tai_layer_close_leavers(ta_ctx *cx);
+void tai_layer_free_closing(struct closing_pipe *self);
+bool tai_layer_all_are_flushed(ta_ctx *cx);
+void tai_layer_close_all(ta_ctx *cx);
 
 #endif

@@ -29,9 +29,9 @@ static struct endpoint *endpoint_of(const struct pipe_link *self)
 static ALWAYS_INLINE void weigh(const struct pipe_link *self)
 {
     struct account *account = &endpoint_of(self)->account;
-    size_t weight = pipe_weight(self->pipe);
-    if (weight != account->weight)
-        tai_account_reweigh(account, weight);
+    size_t weight = pipe_memory(self->pipe);
+    if (weight != account->transport_bytes)
+        tai_account_set_transport_bytes(account, weight);
 }
 
 /* A connection that can resume goes on reading, since a goodbye may be among what is left. */
@@ -45,7 +45,7 @@ static void lose_output(struct pipe_link *self, const ta_error *error)
 static ptrdiff_t write_once(struct pipe_link *self, size_t *offered, struct error *error)
 {
     struct endpoint *endpoint = endpoint_of(self);
-    struct span spans[SPANS_A_WRITE];
+    struct span spans[SPANS_PER_WRITE];
     size_t count =
         tai_queue_read(&endpoint->out.queue, endpoint->out.written, spans, count_of(spans));
     bool is_plain =

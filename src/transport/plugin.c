@@ -5,7 +5,7 @@
 /* Linking tellask-nats defines it. It is declared in nats.h. */
 const void *ta_raw_nats(void) __attribute__((weak, visibility("default")));
 
-const struct carrier *tai_carrier(struct error *error)
+const struct transport_plugin *tai_plugin_find(struct error *error)
 {
     if (ta_raw_nats)
         return ta_raw_nats();

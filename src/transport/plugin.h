@@ -11,29 +11,29 @@
 struct listener;
 
 /* One caller's way to the instances of a service. Set all but `way`. */
-struct passage {
+struct service_dialer {
     ta_ctx *cx;
 
     /* Once for each dial, outside a turn. TA_ENOACTOR says that the instance wanted has gone. */
-    void (*done)(struct passage *passage, struct pipe *pipe, const ta_error *error);
+    void (*done)(struct service_dialer *dialer, struct pipe *pipe, const ta_error *error);
 
     /* About the last pipe. They run no turn. While an answer is awaited, the instance is probed. */
-    void (*instance_leaves)(struct passage *passage);
-    bool (*awaits)(struct passage *passage);
+    void (*instance_leaves)(struct service_dialer *dialer);
+    bool (*awaits)(struct service_dialer *dialer);
 
     uint64_t instance; /* the one that is wanted, or 0 for any; after `done`, the one reached */
     struct way *way;   /* the carrier's */
 };
 
-struct carrier {
+struct transport_plugin {
     /* It queues the listener's `start` once it is served. A failure sets ta_last_error. */
     int (*listen)(struct listener *listener);
 
     /* It calls tai_listener_drain when the callers have had time to move on. */
     void (*unlisten)(struct listener *listener);
 
-    void (*dial)(struct passage *passage, const struct url *url);
-    void (*hang_up)(struct passage *passage);
+    void (*dial)(struct service_dialer *dialer, const struct url *url);
+    void (*hang_up)(struct service_dialer *dialer);
 
     /* As ta_raw_connect, for a URL with a `route`; 0 if memory runs out. */
     ta_handle (*connect)(ta_ctx *cx, const ta_interface *interface, const char *text,
@@ -46,11 +46,11 @@ struct carrier {
 };
 
 /* NULL, with the error set, if the library is not linked. */
-const struct carrier *tai_carrier(struct error *error);
+const struct transport_plugin *tai_plugin_find(struct error *error);
 
 /* A reference as from ta_connect, to one instance. It goes stale when that has gone or leaves. */
-SHARED ta_handle tai_client_post(ta_ctx *cx, const ta_interface *interface, const char *text,
-                                 const ta_connect_options *options, uint64_t instance,
-                                 ta_handle heir);
+SHARED ta_handle tai_client_pin(ta_ctx *cx, const ta_interface *interface, const char *text,
+                                const ta_connect_options *options, uint64_t instance,
+                                ta_handle heir);
 
 #endif

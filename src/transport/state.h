@@ -7,12 +7,12 @@
 #include "loop/loop.h"
 
 struct transport_loop {
-    struct scratch *scratch; /* once there has been a layer */
-    struct list leavers;     /* pipes that wait to be closed */
+    struct scratch *scratch;   /* once there has been a layer */
+    struct list closing_pipes; /* pipes that wait to be closed */
     bool has_stdio;
 
     /* The transport plugin, while it has `cluster` on this loop. */
-    const struct carrier *carrier;
+    const struct transport_plugin *plugin;
     struct cluster *cluster;
 
     /* Connects to an inproc listener. The server provides it. Call it only outside a turn. */

@@ -89,7 +89,7 @@ static void on_closing_late(ta_ctx *cx, struct timer *timer)
 {
     struct connection *connection = container_of(timer, struct connection, drain_timer);
     struct endpoint *endpoint = &connection->endpoint;
-    if (hub_of(cx)->is_closing)
+    if (rpc_loop(cx)->is_closing)
         return;
     if (!connection->awaits_answers || endpoint->state != ENDPOINT_DRAINING) {
         tai_endpoint_fail(endpoint, &tai_drain_overdue);
@@ -159,9 +159,9 @@ bool tai_connection_transition(struct connection *connection, enum connection_ev
     if (next == CONNECTION_HANDSHAKE)
         return false;
 
-    hub_of(cx)->interrupted -= connection_is_interrupted(connection);
+    rpc_loop(cx)->interrupted -= connection_is_interrupted(connection);
     connection->state = next;
-    hub_of(cx)->interrupted += connection_is_interrupted(connection);
+    rpc_loop(cx)->interrupted += connection_is_interrupted(connection);
     endpoint->state = endpoint_states[next];
 
     /* One that fails without a link of its own does not get one by that. */
@@ -181,7 +181,7 @@ void tai_connection_interrupt(struct connection *connection, const ta_error *why
     if (!tai_connection_transition(connection, ON_LINK_LOST))
         return;
     tai_endpoint_set_cause(&connection->endpoint, why);
-    if (hub_of(cx)->interrupted > cx->options.limits.max_buffer_bytes / INTERRUPTED_BYTES)
+    if (rpc_loop(cx)->interrupted > cx->options.limits.max_buffer_bytes / INTERRUPTED_BYTES)
         tai_connection_fail_to_resume(connection,
                                       "too many channels wait for a link (limit max_buffer_bytes)");
 }

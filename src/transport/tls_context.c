@@ -164,7 +164,7 @@ void tai_tls_release(struct tls *tls)
 /* Watching. */
 
 struct tls_watch {
-    struct job job;
+    struct pool_job job;
     ta_ctx *cx; /* NULL once it is not wanted */
     struct url url;
     struct tls *current;
@@ -196,7 +196,7 @@ static uint64_t digest_files(const struct url *url)
     return digest;
 }
 
-static void reload(struct job *job)
+static void reload(struct pool_job *job)
 {
     struct tls_watch *watch = container_of(job, struct tls_watch, job);
     uint64_t digest = digest_files(&watch->url);
@@ -206,7 +206,7 @@ static void reload(struct job *job)
     watch->digest = digest;
 }
 
-static void free_watch(struct job *job)
+static void free_watch(struct pool_job *job)
 {
     struct tls_watch *watch = container_of(job, struct tls_watch, job);
     tai_tls_release(watch->current);
@@ -223,7 +223,7 @@ static void on_due(ta_ctx *cx, struct timer *timer)
     watch->is_out = watch->is_out || cx->host->submit(cx->host, &watch->job, &ignored) == TA_OK;
 }
 
-static void on_reloaded(struct job *job)
+static void on_reloaded(struct pool_job *job)
 {
     struct tls_watch *watch = container_of(job, struct tls_watch, job);
     watch->is_out = false;
@@ -246,7 +246,7 @@ struct tls_watch *tai_tls_watch(ta_ctx *cx, const struct url *url)
         tai_error_no_memory(&cx->error);
         return NULL;
     }
-    watch->job = (struct job){.run = reload, .done = on_reloaded, .abandon = free_watch};
+    watch->job = (struct pool_job){.run = reload, .done = on_reloaded, .abandon = free_watch};
     watch->cx = cx;
     watch->digest = digest_files(url);
     watch->timer.is_weak = true;

@@ -46,7 +46,7 @@ static int read_below(BIO *bio, char *bytes, int room)
 static int write_below(BIO *bio, const char *bytes, int size)
 {
     struct tls_pipe *self = BIO_get_data(bio);
-    if (backlog_size(&self->layer.unwritten) > 4 * PIECE_BYTES)
+    if (pipe_buffer_size(&self->layer.unwritten) > 4 * PIECE_BYTES)
         return -1;
     tai_layer_send(&self->layer, (struct span){bytes, (size_t)size}, false);
     return size;
@@ -239,7 +239,7 @@ static size_t weigh(const struct pipe *pipe)
     size_t own = self->layer.open_more        ? 64 * KIB
                  : SSL_has_pending(self->ssl) ? 20 * KIB + RECORD_BYTES
                                               : 20 * KIB;
-    return own + tai_layer_weight(&self->layer);
+    return own + tai_layer_memory(&self->layer);
 }
 
 static bool expect_host(struct tls_pipe *self, const char *host)
@@ -276,7 +276,7 @@ struct pipe *tai_tls_pipe(ta_ctx *cx, struct pipe *below, struct tls *tls, const
                                         .is_sending = tai_layer_is_sending,
                                         .close = close_tls,
                                         .move = tai_layer_move,
-                                        .weigh = weigh};
+                                        .memory = weigh};
     struct tls_pipe *self = tai_alloc_zeroed(sizeof *self);
     if (!self || !tai_layer_open(&self->layer, cx, below)) {
         ta_free(self);

@@ -71,7 +71,7 @@ static void send_control(struct websocket *self, enum ws_opcode opcode, struct s
 {
     uint8_t frame[WS_MAX_HEAD + WS_MAX_CONTROL];
     if (self->is_shut ||
-        (opcode != WS_CLOSE && backlog_size(&self->layer.unwritten) > 2 * PIECE_BYTES))
+        (opcode != WS_CLOSE && pipe_buffer_size(&self->layer.unwritten) > 2 * PIECE_BYTES))
         return;
     memcpy(frame + WS_MAX_HEAD, payload.bytes, payload.size);
     send_frame(self, frame + WS_MAX_HEAD, payload.size, WS_FINAL | opcode, false);
@@ -152,7 +152,7 @@ static ptrdiff_t write_message(struct pipe *pipe, struct span rest, bool is_text
     size_t taken = 0;
     while (takes_more(self) && taken < rest.size) {
         size_t size = tai_spans_gather(&rest, 1, taken, payload_room(self), PIECE_BYTES);
-        bool is_small = backlog_size(&self->layer.unwritten) + size < PIECE_BYTES / 2;
+        bool is_small = pipe_buffer_size(&self->layer.unwritten) + size < PIECE_BYTES / 2;
         taken += size;
         send_piece(self, size, is_text ? WS_TEXT : WS_BINARY, taken == rest.size,
                    is_followed && is_small);
@@ -216,7 +216,7 @@ static ptrdiff_t read_some(struct pipe *pipe, void *bytes, size_t room, size_t l
     struct ws_reader *reader = &self->reader;
     if (self->has_ended)
         return end_of_input(self, error);
-    struct span in = backlog_bytes(&layer->unread);
+    struct span in = pipe_buffer_bytes(&layer->unread);
     ptrdiff_t got = layer->has_input && layer->below ? 1 : tai_layer_peek(layer, &in, error);
     if (got <= 0)
         return got;
@@ -298,7 +298,7 @@ static bool move(struct pipe *pipe, struct host *host)
 static size_t weigh(const struct pipe *pipe)
 {
     const struct websocket *self = container_of(pipe, struct websocket, layer.pipe);
-    return sizeof *self + inflater_weight(self->reader.inflater) + tai_layer_weight(&self->layer);
+    return sizeof *self + inflater_memory(self->reader.inflater) + tai_layer_memory(&self->layer);
 }
 
 struct pipe *tai_websocket_pipe(struct layer *upgraded, bool is_server, bool compresses)
@@ -315,7 +315,7 @@ struct pipe *tai_websocket_pipe(struct layer *upgraded, bool is_server, bool com
                                         .move = move,
                                         .read_message = read_some,
                                         .write_message = write_message,
-                                        .weigh = weigh};
+                                        .memory = weigh};
     struct websocket *self = tai_alloc_zeroed(sizeof *self);
     if (!self || !tai_layer_open(&self->layer, upgraded->cx, NULL)) {
         ta_free(self);

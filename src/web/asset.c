@@ -77,7 +77,7 @@ static void note_links(struct build *build, const char *path, const char *text, 
 
 static const char *minified(struct build *build, const char *path, bool is_script)
 {
-    const char *text = tai_build_read_text(build, path, (struct location){0});
+    const char *text = tai_build_read_text(build, path, (struct source_location){0});
     tai_esbuild_minify(build, &(struct minify_item){&text, {path, 1}, is_script}, 1);
     note_links(build, path, text, is_script);
     return text;
@@ -99,7 +99,7 @@ asset tai_asset_build(struct build *build, const char *path, struct buffer *impo
     } else if (is_refined && media->kind >= MEDIA_SCRIPT) {
         bytes = span_of(minified(build, path, media->kind == MEDIA_SCRIPT));
     } else {
-        bytes = tai_build_read(build, path, (struct location){0});
+        bytes = tai_build_read(build, path, (struct source_location){0});
     }
     made.plain = (ta_bytes){bytes.bytes, bytes.size};
     if (is_refined && media->kind != MEDIA_DENSE && !build->has_failed) {
@@ -108,7 +108,7 @@ asset tai_asset_build(struct build *build, const char *path, struct buffer *impo
     }
     unsigned char digest[SHA256_DIGEST_LENGTH] = {0};
     if (!SHA256(bytes.bytes, bytes.size, digest))
-        tai_build_fail(build, (struct location){0}, "OpenSSL has no SHA-256");
+        tai_build_fail(build, (struct source_location){0}, "OpenSSL has no SHA-256");
     made.tag = tai_build_format(build, "%016" PRIx64, load_be64(digest));
     return made;
 }

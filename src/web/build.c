@@ -19,7 +19,7 @@ void tai_build_free(struct build *build)
     tai_buffer_free(&build->named);
 }
 
-void tai_build_fail(struct build *build, struct location location, const char *format, ...)
+void tai_build_fail(struct build *build, struct source_location location, const char *format, ...)
 {
     if (build->has_failed)
         return;
@@ -37,7 +37,7 @@ void tai_build_fail(struct build *build, struct location location, const char *f
 
 static void fail_no_memory(struct build *build)
 {
-    tai_build_fail(build, (struct location){0}, "out of memory");
+    tai_build_fail(build, (struct source_location){0}, "out of memory");
 }
 
 void tai_build_put(struct build *build, struct buffer *buffer, const void *bytes, size_t size)

@@ -20,7 +20,7 @@ TA_STRUCT(site_config, (ta_list(ta_str), folders), (ta_str, prefix), (ta_str, fa
 TA_STRUCT(dependency, (ta_str, path), (uint64_t, stamp));
 
 /* A location in a source file. */
-struct location {
+struct source_location {
     const char *path;
     unsigned line;
 };
@@ -38,7 +38,7 @@ struct build {
 void tai_build_free(struct build *build);
 
 /* The message begins with the location, if that has a path. */
-void tai_build_fail(struct build *build, struct location location, const char *format, ...)
+void tai_build_fail(struct build *build, struct source_location location, const char *format, ...)
     PRINTF(3, 4);
 
 void tai_build_put(struct build *build, struct buffer *buffer, const void *bytes, size_t size);
@@ -62,10 +62,10 @@ bool tai_strings_contain(const struct buffer *list, const char *text);
 
 /* In sources.c. `from` is the location that refers to the file. */
 void tai_build_find(struct build *build, struct resource *found, const char *path);
-struct span tai_build_read(struct build *build, const char *path, struct location from);
+struct span tai_build_read(struct build *build, const char *path, struct source_location from);
 
 /* Returns the text as UTF-8, with line feeds and without a byte-order mark. */
-const char *tai_build_read_text(struct build *build, const char *path, struct location from);
+const char *tai_build_read_text(struct build *build, const char *path, struct source_location from);
 
 /* Whether the JavaScript client is served at this path when no folder has the file. */
 bool tai_is_client_script(const char *path);

@@ -35,7 +35,7 @@ static void link_to(struct build *build, const char *name, const char *target)
     const char *path = tai_work_folder_path(build, name);
     int problem = build->has_failed ? 0 : tai_file_link(path, target);
     if (problem)
-        tai_build_fail(build, (struct location){0}, "a link for esbuild cannot be made: %s",
+        tai_build_fail(build, (struct source_location){0}, "a link for esbuild cannot be made: %s",
                        strerror(problem));
 }
 
@@ -86,8 +86,8 @@ static void mirror(struct build *build, const char *folder, const struct buffer 
 {
     struct buffer names = {0};
     if (depth > MAX_DEPTH)
-        tai_build_fail(build, (struct location){folder, 0}, "folders are nested over %d deep",
-                       MAX_DEPTH);
+        tai_build_fail(build, (struct source_location){folder, 0},
+                       "folders are nested over %d deep", MAX_DEPTH);
     tai_work_folder_make_folder(build, tai_build_format(build, "site/%s", folder));
     tai_build_list_folder(build, folder, &names);
     for (size_t i = 0; i < string_count(&names) && !build->has_failed; i++) {

@@ -10,12 +10,12 @@ static folder_list real_folders(struct build *build, ta_list(ta_str) given)
 {
     struct buffer folders = {0};
     if (given.count == 0)
-        tai_build_fail(build, (struct location){0}, "a site needs a folder");
+        tai_build_fail(build, (struct source_location){0}, "a site needs a folder");
     for (size_t i = 0; i < given.count; i++) {
         char real[PATH_BYTES];
         int problem = tai_file_real_path(given.items[i], real);
         if (problem || tai_file_info(real).kind != FILE_FOLDER)
-            tai_build_fail(build, (struct location){given.items[i], 0}, "%s",
+            tai_build_fail(build, (struct source_location){given.items[i], 0}, "%s",
                            problem ? strerror(problem) : "it is not a folder");
         else
             tai_build_add_unique(build, &folders, tai_build_copy(build, span_of(real)));
@@ -50,14 +50,14 @@ site_config tai_site_config_of(struct build *build, const ta_site_options *given
                         esbuild_of(build, options.esbuild),
                         options.production};
     if (prefix_size > 0 && *prefix != '/')
-        tai_build_fail(build, (struct location){0}, "a prefix begins with a slash");
+        tai_build_fail(build, (struct source_location){0}, "a prefix begins with a slash");
     for (const char *c = made.policy; *c; c++)
         if (*c < ' ' || *c > '~')
-            tai_build_fail(build, (struct location){0}, "a policy is one line of ASCII");
+            tai_build_fail(build, (struct source_location){0}, "a policy is one line of ASCII");
     struct resource found;
     tai_resource_find(&found, made.folders, made.fallback);
     if (*made.fallback && found.info.kind != FILE_REGULAR)
-        tai_build_fail(build, (struct location){0},
+        tai_build_fail(build, (struct source_location){0},
                        "the fallback %s is not a file on the resource path", made.fallback);
     return made;
 }

@@ -25,7 +25,7 @@ struct element {
     const GumboElement *gumbo;
     const char *start;
     const char *inside; /* past its start tag */
-    struct location location;
+    struct source_location location;
     bool is_inert; /* in a template, or in a noscript */
     bool is_in_head;
     bool is_in_polymer;

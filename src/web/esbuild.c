@@ -11,7 +11,7 @@ enum { TIMEOUT_SECONDS = 120 };
 static void check(struct build *build, int problem)
 {
     if (problem)
-        tai_build_fail(build, (struct location){0},
+        tai_build_fail(build, (struct source_location){0},
                        "a temporary file for esbuild cannot be made: %s", strerror(problem));
 }
 
@@ -84,7 +84,7 @@ static struct esbuild_error read_error(struct build *build, const char *output)
         }
     }
     if (mark && colons[0])
-        failure.location = (struct location){
+        failure.location = (struct source_location){
             tai_build_copy(build, (struct span){line, (size_t)(colons[0] - line)}),
             (unsigned)strtoul(colons[0] + 1, NULL, 10)};
     return failure;
@@ -153,7 +153,8 @@ void tai_esbuild_minify(struct build *build, const struct minify_item *pieces, s
         size_t index = failure.location.path && strlen(failure.location.path) > 3
                            ? strtoul(failure.location.path + 3, NULL, 10)
                            : count;
-        struct location location = index < count ? pieces[index].location : (struct location){0};
+        struct source_location location =
+            index < count ? pieces[index].location : (struct source_location){0};
         location.line += failure.location.line - 1;
         tai_build_fail(build, location, "%s", failure.message);
     }

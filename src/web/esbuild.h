@@ -20,7 +20,7 @@ const char *tai_work_folder_read(struct build *build, const char *name);
 /* esbuild's first error. The location's path is relative to the work folder, or NULL. */
 struct esbuild_error {
     const char *message;
-    struct location location;
+    struct source_location location;
     bool is_absent; /* esbuild is not installed */
 };
 
@@ -30,7 +30,7 @@ struct esbuild_error tai_esbuild_run(struct build *build, struct buffer *words);
 /* A script or a style sheet to minify in place. It is left alone if its meaning would change. */
 struct minify_item {
     const char **text;
-    struct location location;
+    struct source_location location;
     bool is_script;
 };
 

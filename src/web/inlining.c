@@ -38,10 +38,10 @@ static const char *text_of(struct document *document, const struct element *elem
                           (struct span){element->inside, (size_t)(last - element->inside)});
 }
 
-static struct location location_inside(const struct element *element)
+static struct source_location location_inside(const struct element *element)
 {
     unsigned lines = tai_lines_in(element->start, (size_t)(element->inside - element->start));
-    return (struct location){element->location.path, element->location.line + lines};
+    return (struct source_location){element->location.path, element->location.line + lines};
 }
 
 static struct sheet sheet_of(struct document *document, const struct element *element,
@@ -62,7 +62,7 @@ static const char *inline_sheet(struct document *document, const struct element 
         sheet_of(document, element, " rel href type integrity crossorigin referrerpolicy as ");
     sheet.text = tai_build_read_text(build, path, element->location);
     sheet.base = tai_address_of_path(build, path);
-    sheet.location = (struct location){path, 1};
+    sheet.location = (struct source_location){path, 1};
     sheet.is_file = true;
     tai_styles_add(document->page, sheet);
     return element->inside;
@@ -193,7 +193,7 @@ const char *tai_inline_script(struct document *document, const struct element *e
                                     tai_tag_rebased(document, element), path ? "" : part.text);
     if (path) {
         part.text = tai_build_read_text(page->build, path, element->location);
-        part.location = (struct location){path, 1};
+        part.location = (struct source_location){path, 1};
         if (!is_module && needs_own_url(page, path, part.text))
             return NULL;
     }

@@ -58,7 +58,7 @@ static struct element add_element(struct markup_scan *scan, const GumboElement *
     element->gumbo = gumbo;
     element->start = gumbo->original_tag.data;
     element->inside = element->start ? element->start + gumbo->original_tag.length : NULL;
-    element->location = (struct location){scan->document->path, gumbo->start_pos.line};
+    element->location = (struct source_location){scan->document->path, gumbo->start_pos.line};
 
     /* gumbo counts a "</>" that it passes over as part of the next tag. */
     while (element->start && is_written(element) && strncmp(element->start, "</>", 3) == 0)
@@ -273,8 +273,8 @@ static void drop_doctype(struct markup_scan *scan, const GumboDocument *top)
 }
 
 /* A file is marked as imported before its own imports are read, which breaks cycles. */
-void tai_markup_read(struct html_page *page, const char *path, struct location from, unsigned depth,
-                     bool is_hidden)
+void tai_markup_read(struct html_page *page, const char *path, struct source_location from,
+                     unsigned depth, bool is_hidden)
 {
     struct build *build = page->build;
     if (depth > MAX_IMPORT_DEPTH)

@@ -125,13 +125,14 @@ static const char *admit(const struct bundling *bundling, const char *file)
     return found.info.kind == FILE_REGULAR ? path ? path : file : NULL;
 }
 
-static struct location location_of(const struct bundling *bundling, struct location location)
+static struct source_location location_of(const struct bundling *bundling,
+                                          struct source_location location)
 {
     const struct page_part *part = inline_part(bundling, location.path);
     if (part)
-        return (struct location){part->location.path,
-                                 part->location.line + (location.line ? location.line - 1 : 0)};
-    return (struct location){admit(bundling, location.path), location.line};
+        return (struct source_location){
+            part->location.path, part->location.line + (location.line ? location.line - 1 : 0)};
+    return (struct source_location){admit(bundling, location.path), location.line};
 }
 
 /* Leaves a forbidden file out of the next bundle tree. Returns false if that is not possible. */
@@ -152,7 +153,8 @@ static void refuse_stray(struct bundling *bundling)
 }
 
 /* Watches the file that an error names, so that the page reloads when it is fixed. */
-static void watch_failed_file(struct build *build, const char *message, struct location location)
+static void watch_failed_file(struct build *build, const char *message,
+                              struct source_location location)
 {
     const char *importer = location.path;
     const char *quote = strchr(message, '"');
@@ -175,8 +177,8 @@ static void report_error(struct bundling *bundling, struct esbuild_error failure
 {
     struct build *build = bundling->page->build;
     const char *file = failure.location.path;
-    struct location location =
-        file ? location_of(bundling, failure.location) : (struct location){0};
+    struct source_location location =
+        file ? location_of(bundling, failure.location) : (struct source_location){0};
     if (file && !location.path) {
         if (!hide(bundling, file))
             refuse_stray(bundling);
@@ -247,12 +249,12 @@ static void check_imports(struct bundling *bundling, const char *importer, const
         }
         written = written ? written : file;
         bundling->is_needed |= !browser_can_follow(page, written, file);
-        if (location_of(bundling, (struct location){file, 0}).path)
+        if (location_of(bundling, (struct source_location){file, 0}).path)
             continue;
         const char *text = tai_work_folder_read(page->build, importer);
         const char *found = text ? strstr(text, written) : NULL;
-        struct location location = location_of(
-            bundling, (struct location){
+        struct source_location location = location_of(
+            bundling, (struct source_location){
                           importer, found ? 1 + tai_lines_in(text, (size_t)(found - text)) : 0});
         if (location.path)
             tai_build_fail(page->build, location, "%s " STRAYS,
@@ -288,12 +290,13 @@ static void check_inputs(struct bundling *bundling)
     const ta_value *inputs = ta_find(&all, "inputs");
     size_t count = inputs && inputs->kind == TA_DICT ? inputs->count : 0;
     if (count == 0)
-        tai_build_fail(build, (struct location){0}, "esbuild did not say which files it read");
+        tai_build_fail(build, (struct source_location){0},
+                       "esbuild did not say which files it read");
     size_t mirrored = string_count(&bundling->folders);
     bool has_stray = false;
     for (size_t i = 0; i < count; i++) {
         const char *file = inputs->as.pairs[i].key.as.string;
-        if (is_file(file) && !location_of(bundling, (struct location){file, 0}).path) {
+        if (is_file(file) && !location_of(bundling, (struct source_location){file, 0}).path) {
             hide(bundling, file);
             has_stray = true;
             continue;
@@ -342,7 +345,7 @@ static const char *run(struct bundling *bundling, const char *style)
     }
     const char *text = tai_work_folder_read(build, "bundle.js");
     if (!text)
-        tai_build_fail(build, (struct location){0}, "esbuild ended without a result");
+        tai_build_fail(build, (struct source_location){0}, "esbuild ended without a result");
     return build->has_failed ? NULL : text;
 }
 
@@ -392,7 +395,7 @@ static const char *make_bundle(struct bundling *bundling)
     tai_build_put(build, &words, (const void *)again, sizeof again);
     struct esbuild_error failure = tai_esbuild_run(build, &words);
     if (!(text = tai_work_folder_read(build, "small.js")))
-        tai_build_fail(build, (struct location){0}, "%s",
+        tai_build_fail(build, (struct source_location){0}, "%s",
                        failure.message ? failure.message : "esbuild ended without a result");
     return text;
 }

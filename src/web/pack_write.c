@@ -81,7 +81,7 @@ static void add(struct packer *packer, const char *path)
     asset made = tai_asset_build(&build, path, &imports);
     const asset *kept = build.has_failed ? NULL : ta_keep(packer->cx, asset, made);
     if (!kept || !tai_asset_cache_add(&packer->cache, kept)) {
-        tai_build_fail(&packer->build, (struct location){0}, "%s",
+        tai_build_fail(&packer->build, (struct source_location){0}, "%s",
                        build.has_failed ? build.error.view.message : "out of memory");
         ta_drop(packer->cx, kept);
     }
@@ -101,7 +101,7 @@ static bool is_whole_page(const struct packer *packer, const char *path)
     bool is_whole =
         tai_media_of(path)->kind == MEDIA_PAGE &&
         (tai_path_has_ending(path, INDEX_NAME) || strcmp(path, build.config->fallback) == 0 ||
-         strcasestr(tai_build_read_text(&build, path, (struct location){0}), "<!doctype"));
+         strcasestr(tai_build_read_text(&build, path, (struct source_location){0}), "<!doctype"));
     tai_build_free(&build);
     return is_whole;
 }
@@ -156,7 +156,7 @@ static void write_out(struct packer *packer, const char *file)
     ta_codec *codec = ta_codec_open(NULL);
     ta_bytes encoded = {0};
     if (!codec || ta_encode(codec, pack_index, &index, &encoded) != TA_OK)
-        tai_build_fail(build, (struct location){0}, "%s",
+        tai_build_fail(build, (struct source_location){0}, "%s",
                        codec ? ta_codec_error(codec)->message : "out of memory");
     if (!build->has_failed) {
         struct span *all = buffer_items(&spans, struct span);
@@ -166,7 +166,7 @@ static void write_out(struct packer *packer, const char *file)
         store_le64(head + PACK_INDEX_SIZE_AT, encoded.size);
         int problem = seal(head, all, count) ? tai_file_replace(file, all, count) : -1;
         if (problem)
-            tai_build_fail(build, (struct location){file, 0}, "%s",
+            tai_build_fail(build, (struct source_location){file, 0}, "%s",
                            problem > 0 ? strerror(problem) : "OpenSSL has no SHA-256");
     }
     ta_codec_close(codec);

@@ -127,7 +127,7 @@ static void minify(struct html_page *page)
 struct finished_page tai_page_make(struct build *build, const char *path, struct buffer *imports)
 {
     struct html_page page = {.build = build};
-    tai_markup_read(&page, path, (struct location){0}, 0, false);
+    tai_markup_read(&page, path, (struct source_location){0}, 0, false);
     tai_page_end_markup(&page);
     if (!build->has_failed)
         tai_modules_bundle(&page);

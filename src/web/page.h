@@ -21,9 +21,9 @@ enum part_kind {
 struct page_part {
     enum part_kind kind;
     const char *text;
-    const char *attributes;   /* each with a space before it */
-    struct location location; /* where the text begins */
-    const char *key;          /* identifies a style sheet, to drop repeats */
+    const char *attributes;          /* each with a space before it */
+    struct source_location location; /* where the text begins */
+    const char *key;                 /* identifies a style sheet, to drop repeats */
 
     /*
      * A module with a `base` is inline. Otherwise it is the file at `location`.
@@ -45,7 +45,7 @@ struct html_page {
     struct buffer imports; /* the paths of its HTML files, and of its scripts */
     struct buffer scripts;
     const char *import_map;
-    struct location import_map_location;
+    struct source_location import_map_location;
     struct buffer script_sources; /* for its policy */
     struct buffer style_sources;
     bool is_verbatim; /* the current import is in an element that keeps comments */
@@ -71,14 +71,14 @@ void tai_page_add(struct html_page *page, struct page_part part);
 const char *tai_page_runner(struct html_page *page, size_t index);
 
 /* In markup.c. With `is_hidden`, the file's visible content is hidden. */
-void tai_markup_read(struct html_page *page, const char *path, struct location from, unsigned depth,
-                     bool is_hidden);
+void tai_markup_read(struct html_page *page, const char *path, struct source_location from,
+                     unsigned depth, bool is_hidden);
 
 /* In styles.c. */
 struct sheet {
     const char *text;
     const char *base;
-    struct location location;
+    struct source_location location;
     const char *attributes;
     const char *media; /* as an attribute, for the sheets that it imports */
     bool is_file;

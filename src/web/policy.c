@@ -23,7 +23,7 @@ void tai_policy_allow_text(struct html_page *page, struct buffer *sources, const
     if (!has_policy(page))
         return;
     if (!SHA256((const unsigned char *)text, strlen(text), digest))
-        tai_build_fail(page->build, (struct location){0}, "OpenSSL has no SHA-256");
+        tai_build_fail(page->build, (struct source_location){0}, "OpenSSL has no SHA-256");
     EVP_EncodeBlock(spelled, digest, sizeof digest);
     if (is_attribute)
         tai_build_add_unique(page->build, sources, "'unsafe-hashes'");
@@ -65,7 +65,7 @@ const char *tai_policy_of(struct html_page *page)
         in += sources ? strcspn(in, "}") + 1 : 1;
     }
     if (policy.size > MAX_POLICY_KIB * KIB && string_count(&page->imports) > 0)
-        tai_build_fail(build, (struct location){string_items(&page->imports)[0], 0},
+        tai_build_fail(build, (struct source_location){string_items(&page->imports)[0], 0},
                        "its policy would be over %d KiB; use fewer style attributes and handlers, "
                        "or a policy with 'unsafe-inline' in the place of their hashes",
                        MAX_POLICY_KIB);

@@ -42,7 +42,7 @@ void tai_build_find(struct build *build, struct resource *found, const char *pat
     tai_build_put(build, &build->dependencies, &seen, sizeof seen);
 }
 
-struct span tai_build_read(struct build *build, const char *path, struct location from)
+struct span tai_build_read(struct build *build, const char *path, struct source_location from)
 {
     struct resource found;
     struct buffer bytes = {0};
@@ -74,13 +74,13 @@ static struct span from_utf16(struct build *build, const char *path, const char 
 {
     struct buffer text = {0};
     if (!tai_buffer_reserve(&text, UTF16_MAX_OUTPUT(bytes.size) + 1)) {
-        tai_build_fail(build, (struct location){0}, "out of memory");
+        tai_build_fail(build, (struct source_location){0}, "out of memory");
         return span_of("");
     }
     struct utf16_result result = utf16_to_utf8(encoding, bytes.bytes, bytes.size, text.bytes);
     text.size = result.written;
     if (result.status == UTF16_NO_CONVERTER)
-        tai_build_fail(build, (struct location){0}, "%s is " UTF16_NO_CONVERTER_TEXT, path);
+        tai_build_fail(build, (struct source_location){0}, "%s is " UTF16_NO_CONVERTER_TEXT, path);
     else if (result.status != UTF16_DONE)
         build_add(build, &text, bytes.size - result.read == 1 ? "\xff" : "\xed");
     size_t size = text.size;
@@ -88,7 +88,7 @@ static struct span from_utf16(struct build *build, const char *path, const char 
     return (struct span){kept, build->has_failed ? 0 : size};
 }
 
-const char *tai_build_read_text(struct build *build, const char *path, struct location from)
+const char *tai_build_read_text(struct build *build, const char *path, struct source_location from)
 {
     struct span bytes = tai_build_read(build, path, from);
     const char *encoding = utf16_encoding(bytes.bytes, bytes.size);
@@ -100,7 +100,7 @@ const char *tai_build_read_text(struct build *build, const char *path, struct lo
     const char *in = span_text(bytes);
     size_t valid = tai_utf8_valid_prefix(in, bytes.size);
     size_t plain = strnlen(in, bytes.size);
-    struct location location = {path, 1 + tai_lines_in(in, size_min(valid, plain))};
+    struct source_location location = {path, 1 + tai_lines_in(in, size_min(valid, plain))};
     if (plain < bytes.size && plain <= valid)
         tai_build_fail(build, location,
                        "there is a zero byte, as in UTF-16 without its byte-order mark; save the "
@@ -133,8 +133,8 @@ void tai_build_list_folder(struct build *build, const char *folder, struct buffe
         tai_resource_find_in(&found, build->config->folders, i, folder);
         int problem = found.info.kind == FILE_FOLDER ? tai_folder_list(found.real, &all) : 0;
         if (problem)
-            tai_build_fail(build, (struct location){0}, "the folder /%s cannot be read: %s", folder,
-                           strerror(problem));
+            tai_build_fail(build, (struct source_location){0}, "the folder /%s cannot be read: %s",
+                           folder, strerror(problem));
     }
     size_t size = all.size;
     const char *first = tai_build_keep(build, &all);

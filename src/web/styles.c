@@ -82,7 +82,7 @@ static void wrap_in_conditions(struct build *build, struct import_chain *chain,
 
 /* A cyclic import is ignored, as in a browser. */
 static void add_import(struct html_page *page, const struct import_chain *chain, const char *path,
-                       const char *conditions, struct location from)
+                       const char *conditions, struct source_location from)
 {
     struct build *build = page->build;
     for (const struct import_chain *each = chain; each; each = each->importer)
@@ -138,9 +138,9 @@ static void add_sheet(struct html_page *page, const struct import_chain *chain)
         const char *before = tai_build_keep(build, &rules);
         if (strcasestr(before, "@layer"))
             add_part(page, chain, before, number++, true);
-        struct location from = {sheet->location.path,
-                                sheet->location.line +
-                                    tai_lines_in(sheet->text, (size_t)(link.start - sheet->text))};
+        struct source_location from = {
+            sheet->location.path,
+            sheet->location.line + tai_lines_in(sheet->text, (size_t)(link.start - sheet->text))};
         const char *path =
             tai_address_path(build, tai_url_resolve(build, sheet->base, link.url), from);
         if (path) {

@@ -98,7 +98,7 @@ static const char *under_prefix(const struct build *build, const char *address)
     return is_ours ? address + size + 1 : NULL;
 }
 
-const char *tai_address_path(struct build *build, const char *address, struct location from)
+const char *tai_address_path(struct build *build, const char *address, struct source_location from)
 {
     char path[PATH_BYTES];
     const char *rest = under_prefix(build, address);

@@ -15,7 +15,7 @@ const char *tai_address_of_path(struct build *build, const char *path);
 const char *tai_url_resolve(struct build *build, const char *base, const char *url);
 
 /* Returns an address's path, or NULL outside the site's prefix. An invalid path fails the build. */
-const char *tai_address_path(struct build *build, const char *address, struct location from);
+const char *tai_address_path(struct build *build, const char *address, struct source_location from);
 
 /* Rebases `url` from the address `from` to the address `to`. The result is often unchanged. */
 const char *tai_url_rebase(struct build *build, const char *url, const char *from, const char *to);

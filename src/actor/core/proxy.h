@@ -35,7 +35,8 @@ struct proxy_ops {
 struct proxy {
     const struct proxy_ops *ops;
     const ta_interface *interface; /* or NULL */
-    const struct reach *reach;     /* the arguments of ta_connect; NULL for any other proxy */
+    const struct connect_spec
+        *connect_spec; /* the arguments of ta_connect; NULL for any other proxy */
 };
 
 /* Returns NULL unless the handle names a proxy of this loop. */

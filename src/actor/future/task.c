@@ -62,7 +62,7 @@ int ta_task_fail(ta_task *task, const char *name, const char *format, ...)
     return TA_EFAILED;
 }
 
-static void run(struct job *job)
+static void run(struct pool_job *job)
 {
     ta_task *task = container_of(job, ta_task, offload.job);
     task->status = ta_task_canceled(task) ? TA_ECANCELED
@@ -78,12 +78,12 @@ static void free_task(ta_ctx *cx, ta_task *task)
     ta_free(task);
 }
 
-static void abandon(struct job *job)
+static void abandon(struct pool_job *job)
 {
     free_task(NULL, container_of(job, ta_task, offload.job));
 }
 
-static void done(struct job *job)
+static void done(struct pool_job *job)
 {
     ta_task *task = container_of(job, ta_task, offload.job);
     ta_ctx *cx = task->offload.cx;
@@ -114,7 +114,7 @@ static int submit(ta_ctx *cx, struct future *future, const ta_work *work, const 
     ta_task *task = tai_alloc_zeroed(size_add(sizeof *task, work->result->size));
     if (!task)
         return tai_error_no_memory(&cx->error);
-    task->offload.job = (struct job){.run = run, .done = done, .abandon = abandon};
+    task->offload.job = (struct pool_job){.run = run, .done = done, .abandon = abandon};
     task->producer.release = release_task;
     task->future = future->slot.handle;
     task->work = work;

@@ -105,14 +105,14 @@ static const uint8_t *get_body(struct endpoint *endpoint, const uint8_t *in,
                                struct envelope *message, enum member member)
 {
     ta_ctx *cx = endpoint->cx;
-    struct decoder *decoder = &hub_of(cx)->decoder;
+    struct decoder *decoder = &rpc_loop(cx)->decoder;
     bool is_call = member == MEMBER_PARAMS;
     const ta_type *type = !endpoint_is_open(endpoint) || envelope_has(message, member) ? NULL
                           : is_call ? type_of_params(endpoint, message)
                                     : type_of_result(endpoint, message);
     if (!type || type->size > sizeof message->value)
         return tai_json_skip(decoder, in);
-    endpoint_set_decoder(endpoint, hub_of(cx), is_call, false);
+    endpoint_set_decoder(endpoint, rpc_loop(cx), is_call, false);
     message->serial = cx->arena.serial;
     const uint8_t *end = tai_json_read_by_plan(decoder, in, type, message->value);
     message->decoded = end ? member : MEMBER_OTHER;
@@ -185,7 +185,7 @@ static bool open_with(struct decoder *decoder, struct endpoint *endpoint, struct
 bool tai_jsonrpc_open(struct endpoint *endpoint, struct span text, bool is_whole,
                       struct envelope *message)
 {
-    return open_with(&hub_of(endpoint->cx)->decoder, endpoint, text, is_whole, message);
+    return open_with(&rpc_loop(endpoint->cx)->decoder, endpoint, text, is_whole, message);
 }
 
 /* Large messages. */

@@ -251,7 +251,7 @@ static bool read_single(struct endpoint *endpoint, struct envelope *message)
 /* A client ends the endpoint, since this may have been the answer to any of its asks. */
 static COLD void refuse_unparsed(struct endpoint *endpoint, bool closes)
 {
-    const ta_error *error = &hub_of(endpoint->cx)->error.view;
+    const ta_error *error = &rpc_loop(endpoint->cx)->error.view;
     int number = error->code == TA_EFORMAT  ? JSONRPC_PARSE_ERROR
                  : error->code == TA_ELIMIT ? JSONRPC_INVALID_REQUEST
                                             : JSONRPC_INTERNAL_ERROR;
@@ -364,7 +364,7 @@ static size_t read_message(struct endpoint *endpoint, const uint8_t *in, size_t 
     else if (state->scanned == JSON_UNFINISHED)
         state->scanned = (uint8_t)tai_json_scan(&state->scan, in, size);
     if (unlikely(state->scan.size > limit)) {
-        tai_error_set(&hub_of(endpoint->cx)->error, TA_ELIMIT,
+        tai_error_set(&rpc_loop(endpoint->cx)->error, TA_ELIMIT,
                       "message is over %s (limit max_message_bytes)", tai_size_phrase(limit).text);
         refuse_unparsed(endpoint, true);
         return 0;
@@ -426,7 +426,7 @@ void tai_jsonrpc_read_remains(struct endpoint *endpoint, const uint8_t *bytes, s
     struct envelope message = {0};
     endpoint_skip_handshake(endpoint);
     if (size > LARGE_BODY)
-        tai_error_set(&hub_of(endpoint->cx)->error, TA_EFORMAT,
+        tai_error_set(&rpc_loop(endpoint->cx)->error, TA_EFORMAT,
                       "the input ended %zu bytes into a message", size);
     if (size <= LARGE_BODY &&
         tai_jsonrpc_open(endpoint, (struct span){bytes, size}, true, &message))

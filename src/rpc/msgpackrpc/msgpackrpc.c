@@ -257,7 +257,7 @@ static ALWAYS_INLINE bool read_message(struct endpoint *endpoint, const uint8_t 
 
 static size_t read(struct endpoint *endpoint, const uint8_t *bytes, size_t size)
 {
-    struct error *error = &hub_of(endpoint->cx)->error;
+    struct error *error = &rpc_loop(endpoint->cx)->error;
     struct scan *scan = endpoint->dialect_state;
     struct destination to = {0};
     const size_t slice = size_min(size, scan->size + LARGE_BODY);

@@ -28,7 +28,7 @@ static int decode_greeting(struct endpoint *endpoint, const struct body *body, c
 {
     if (body->bytes.size <= LARGE_BODY)
         return endpoint_decode(endpoint, body, type, value);
-    tai_error_set(&hub_of(endpoint->cx)->error, TA_ELIMIT, "a greeting is over %s",
+    tai_error_set(&rpc_loop(endpoint->cx)->error, TA_ELIMIT, "a greeting is over %s",
                   tai_size_phrase(LARGE_BODY).text);
     return TA_ELIMIT;
 }
@@ -230,7 +230,7 @@ static bool answer(struct endpoint *endpoint, const struct call *call, const ta_
 /* With the hub's error. */
 static void turn_away(struct endpoint *endpoint, const struct call *call)
 {
-    const ta_error *error = &hub_of(endpoint->cx)->error.view;
+    const ta_error *error = &rpc_loop(endpoint->cx)->error.view;
     bool is_final = endpoint->login.is_locked ||
                     connection_of(endpoint)->dialect == DIALECT_NATIVE || error->code == TA_ENOMEM;
     tai_dispatch_refuse(endpoint, call, error);
@@ -244,19 +244,19 @@ static int unlock(struct endpoint *endpoint, const char *token)
 {
     if (tai_login_unlock(endpoint, span_of(token)))
         return TA_OK;
-    return tai_error_set(&hub_of(endpoint->cx)->error, TA_EDENIED, "%s",
+    return tai_error_set(&rpc_loop(endpoint->cx)->error, TA_EDENIED, "%s",
                          *token ? "the token is wrong" : "this listener requires a token");
 }
 
 static int read_offer(struct endpoint *endpoint, const struct call *call, terms *theirs)
 {
-    struct hub *hub = hub_of(endpoint->cx);
+    struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     ta_list(terms) arguments;
     int status = decode_greeting(endpoint, &call->body, ta_typeof(ta_list(terms)), &arguments);
     if (status != TA_OK)
-        return tai_error_set(&hub->error, status, "rpc.hello: the terms are malformed");
+        return tai_error_set(&rpc->error, status, "rpc.hello: the terms are malformed");
     if (arguments.count == 0 || arguments.items[0].tellask < VERSION)
-        return tai_error_set(&hub->error, TA_ETYPE, "rpc.hello takes [{\"tellask\": %d}]", VERSION);
+        return tai_error_set(&rpc->error, TA_ETYPE, "rpc.hello takes [{\"tellask\": %d}]", VERSION);
     *theirs = arguments.items[0];
     return unlock(endpoint, theirs->token);
 }
@@ -298,7 +298,7 @@ static const char *claim(struct connection *connection, const struct resume_key 
 static bool is_for_another(const struct endpoint *endpoint, const struct resume_key *key)
 {
     const ta_ctx *cx = endpoint->cx;
-    return endpoint->owner->passes_all_on ||
+    return endpoint->owner->is_gateway ||
            (key && !endpoint->owner->instance && !loop_owns(cx, key->name) &&
             handle_loop(key->name) < cx->options.threads);
 }
@@ -374,7 +374,7 @@ static bool serve(struct endpoint *endpoint, const struct call *call)
     } else if (unlock(endpoint, "") != TA_OK) {
         turn_away(endpoint, call);
     } else if (choice == DIALECT_NATIVE) {
-        tai_error_set(&hub_of(endpoint->cx)->error, TA_EPROTOCOL,
+        tai_error_set(&rpc_loop(endpoint->cx)->error, TA_EPROTOCOL,
                       "this listener speaks only the native dialect; begin with rpc.hello");
         turn_away(endpoint, call);
     } else {

@@ -442,14 +442,14 @@ static void read_method(struct endpoint *endpoint, const struct frame *frame)
 
 static void read_shape(struct endpoint *endpoint, const struct frame *frame)
 {
-    struct hub *hub = hub_of(endpoint->cx);
+    struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     struct known_shapes *shapes = &native_of(endpoint)->known_shapes;
     size_t before = shapes->bytes;
     ta_value names;
     if (get_list(endpoint, frame, &names) != TA_OK ||
-        tai_shapes_learn(shapes, frame->number, &names, &hub->error) != TA_OK) {
-        tai_error_prefix(&hub->error, "a shape's definition");
-        tai_endpoint_reject(endpoint, &hub->error.view);
+        tai_shapes_learn(shapes, frame->number, &names, &rpc->error) != TA_OK) {
+        tai_error_prefix(&rpc->error, "a shape's definition");
+        tai_endpoint_reject(endpoint, &rpc->error.view);
         return;
     }
     account_charge(&endpoint->account, shapes->bytes - before + 2 * sizeof(struct shape));

@@ -114,7 +114,7 @@ static void finish_hand_over(struct connection *connection)
     if (has_link && endpoint_unwritten(endpoint) > 0)
         return;
 
-    bool is_elsewhere = endpoint->owner->passes_all_on || !loop_owns(endpoint->cx, to);
+    bool is_elsewhere = endpoint->owner->is_gateway || !loop_owns(endpoint->cx, to);
     if (has_link && is_elsewhere)
         endpoint->owner->pass_on(endpoint->owner, endpoint, handle_loop(to));
     struct connection *old = has_link && !is_elsewhere ? find_waiting(connection) : NULL;

@@ -179,9 +179,9 @@ static uint8_t *put_handles(struct encoder *encoder, uint8_t *out, const struct 
 /* For a value that has failed, or has references or new shapes. */
 static NOINLINE ptrdiff_t finish_value(struct endpoint *endpoint, uint8_t *out)
 {
-    struct hub *hub = hub_of(endpoint->cx);
-    if (out && hub->handles.proposed.size > 0)
-        out = put_handles(&hub->encoder, out, &hub->handles.proposed);
+    struct rpc_loop *rpc = rpc_loop(endpoint->cx);
+    if (out && rpc->handles.proposed.size > 0)
+        out = put_handles(&rpc->encoder, out, &rpc->handles.proposed);
     if (out && shapes_undefined(&native_of(endpoint)->sent_shapes))
         out = define_shapes(endpoint, out);
     if (!out) {
@@ -199,7 +199,8 @@ static ALWAYS_INLINE ptrdiff_t put_value(struct endpoint *endpoint, struct encod
                                          uint8_t *out, const ta_type *type, const void *value)
 {
     out = tai_encode(encoder, out, type, value);
-    if (unlikely(!out || container_of(encoder, struct hub, encoder)->handles.proposed.size > 0 ||
+    if (unlikely(!out ||
+                 container_of(encoder, struct rpc_loop, encoder)->handles.proposed.size > 0 ||
                  shapes_undefined(&native_of(endpoint)->sent_shapes)))
         return finish_value(endpoint, out);
     return (ptrdiff_t)commit(endpoint, out);
@@ -274,7 +275,7 @@ static uint8_t *put_deadline_and_metadata(struct endpoint *endpoint, uint8_t *ou
         sink->start[5] |= FRAME_IS_RELAYED;
     if (metadata.size == 0)
         return out;
-    if (!(out = encoder_room(&hub_of(endpoint->cx)->encoder, out, 4 + metadata.size)))
+    if (!(out = encoder_room(&rpc_loop(endpoint->cx)->encoder, out, 4 + metadata.size)))
         return NULL;
     sink->start[5] |= FRAME_HAS_METADATA;
     store_le32(out, (uint32_t)metadata.size);

@@ -34,7 +34,7 @@ bool tai_access_is_local(const struct http_connection *http)
 {
     struct span name;
     struct span value;
-    if (http->peer.is_far || http->request.is_old)
+    if (http->peer.is_remote || http->request.is_old)
         return false;
     for (struct span lines = http->request.lines; tai_http_next_field(&lines, &name, &value);)
         if (tai_span_begins(name, "X-Forwarded-") || span_is(name, "Forwarded") ||
@@ -78,7 +78,7 @@ static bool is_own_origin(const struct http_exchange *exchange, struct span orig
         return false;
     if (host.size > strlen(usual) && span_is(span_from(host, host.size - strlen(usual)), usual))
         host.size -= strlen(usual);
-    return tai_span_alike(span_from(origin, strlen("http://") + is_secure), host);
+    return tai_span_equal_nocase(span_from(origin, strlen("http://") + is_secure), host);
 }
 
 static bool learn_peer(struct http_connection *http, struct span *host)

@@ -149,7 +149,7 @@ static void on_drain_late(ta_ctx *cx, struct timer *timer)
     struct endpoint *endpoint = &container_of(timer, struct http_call, drain_timer)->endpoint;
     if (!endpoint->input_ended)
         tai_endpoint_fail(endpoint, NULL);
-    else if (!hub_of(cx)->is_closing)
+    else if (!rpc_loop(cx)->is_closing)
         tai_endpoint_fail(endpoint, &tai_drain_overdue);
 }
 

@@ -65,10 +65,10 @@ static void update_timer(struct http_connection *http)
 static void weigh(struct http_connection *http)
 {
     const struct http_reader *request = &http->request;
-    size_t weight = sizeof *http + request->head.capacity + inflater_weight(request->inflater) +
-                    http->exchange.body.capacity + tai_layer_weight(&http->io);
-    if (weight != http->account.weight)
-        tai_account_reweigh(&http->account, weight);
+    size_t weight = sizeof *http + request->head.capacity + inflater_memory(request->inflater) +
+                    http->exchange.body.capacity + tai_layer_memory(&http->io);
+    if (weight != http->account.transport_bytes)
+        tai_account_set_transport_bytes(&http->account, weight);
 }
 
 /* While a request runs, reading only shows whether the peer has hung up. */
@@ -80,8 +80,8 @@ void tai_http_connection_update(struct http_connection *http)
         return;
     update_timer(http);
     bool is_running = http->state == HTTP_RUNNING;
-    bool reads =
-        is_running ? backlog_size(&io->unread) == 0 && !http->input_ended : !layer_is_congested(io);
+    bool reads = is_running ? pipe_buffer_size(&io->unread) == 0 && !http->input_ended
+                            : !layer_is_congested(io);
     io->has_input = !is_running && (http->input_ended || http->request.is_complete);
     tai_layer_want(&io->pipe, (reads ? PIPE_READ : 0U) | (layer_is_congested(io) ? PIPE_WRITE : 0U),
                    NULL);
@@ -126,7 +126,7 @@ static void end_exchange(struct http_connection *http, bool is_abandoned)
 void tai_http_connection_finish(struct http_connection *http)
 {
     if (http->exchange.response.closes) {
-        http->lingers = !http->request.is_complete || backlog_size(&http->io.unread) > 0 ||
+        http->lingers = !http->request.is_complete || pipe_buffer_size(&http->io.unread) > 0 ||
                         http->request.keeps_alive || http->state != HTTP_RUNNING;
         http_connection_close(http);
     }
@@ -143,7 +143,7 @@ void tai_http_connection_destroy(struct http_connection *http)
     end_exchange(http, true);
     list_remove(&http->in_net);
     list_remove(&http->leave.link);
-    tai_account_reweigh(&http->account, 0);
+    tai_account_set_transport_bytes(&http->account, 0);
     tai_layer_close(&http->io, http->lingers);
     tai_http_free(&http->request);
     tai_listening_socket_release(http->socket);
@@ -153,7 +153,7 @@ void tai_http_connection_destroy(struct http_connection *http)
 static void on_arrived(ta_ctx *cx, const struct loop_message *message)
 {
     struct http_connection *http = (struct http_connection *)message->pointer;
-    http->account.pool = &hub_of(cx)->pool;
+    http->account.pool = &rpc_loop(cx)->pool;
     if (!tai_layer_move(&http->io.pipe, cx->host) || actor_loop(cx)->spawning.is_refused) {
         tai_http_connection_destroy(http);
         return;
@@ -174,7 +174,7 @@ static void leave(ta_ctx *cx, struct task *task)
     struct loop_message message = {
         .handle = on_arrived, .target = loop_as_target(http->next_loop), .pointer = http};
     list_remove(&http->in_net);
-    tai_account_reweigh(&http->account, 0);
+    tai_account_set_transport_bytes(&http->account, 0);
     tai_layer_move(&http->io.pipe, NULL);
     if (tai_bridge_send(cx, message))
         return;
@@ -203,13 +203,13 @@ struct http_connection *tai_http_connection_open(ta_ctx *cx, struct listening_so
     http->socket = socket;
     http->peer = admission->peer;
     http->io.quota = admission->quota;
-    http->io.timer.is_weak = socket->is_monitors;
+    http->io.timer.is_weak = socket->is_for_metrics;
 
     http->request.max_head = cx->options.limits.max_head_bytes;
 
     http->leave.run = leave;
     list_append(&server_loop(cx)->http_connections, &http->in_net);
-    http->account = (struct account){.pool = &hub_of(cx)->pool, .counted = true};
+    http->account = (struct account){.pool = &rpc_loop(cx)->pool, .counted = true};
     http->heard_at = cx->host->tick(cx->host);
     weigh(http);
     update_timer(http);

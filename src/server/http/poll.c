@@ -141,8 +141,8 @@ static void on_timer(ta_ctx *cx, struct timer *timer)
 static ptrdiff_t read_posts(struct pipe *pipe, void *bytes, size_t room, struct error *error)
 {
     struct poll *self = self_of(pipe);
-    size_t size = tai_backlog_take(&self->layer.unread, bytes, room);
-    if (backlog_size(&self->layer.unread) == 0)
+    size_t size = tai_pipe_buffer_take(&self->layer.unread, bytes, room);
+    if (pipe_buffer_size(&self->layer.unread) == 0)
         answer(&self->poster, 204);
     return size > 0 ? (ptrdiff_t)size : tai_layer_stalled(&self->layer, self->has_ended, error);
 }
@@ -185,7 +185,7 @@ static void close_poll(struct pipe *pipe)
     answer(&self->poster, 410);
     tai_runtime_lock(cx, true);
     if (registry_of(cx->runtime))
-        tai_vault_remove(cx, &registry_of(cx->runtime)->polls, &self->id);
+        tai_secret_table_remove(cx, &registry_of(cx->runtime)->polls, &self->id);
     tai_runtime_lock(cx, false);
     tai_layer_close(&self->layer, false);
     ta_free((char *)self->peer.certificate);
@@ -209,7 +209,7 @@ static bool move(struct pipe *pipe, struct host *host)
 static size_t weigh(const struct pipe *pipe)
 {
     const struct poll *self = container_of(pipe, struct poll, layer.pipe);
-    return sizeof *self + tai_layer_weight(&self->layer);
+    return sizeof *self + tai_layer_memory(&self->layer);
 }
 
 /* Requests. */
@@ -222,7 +222,8 @@ static bool enlist(struct poll *self, const struct pipe_peer *peer)
     self->peer = *peer;
     self->peer.certificate = subject ? tai_text_copy(subject, strlen(subject)) : NULL;
     tai_runtime_lock(cx, true);
-    bool is_issued = tai_registry(cx) && tai_vault_issue(cx, &tai_registry(cx)->polls, &self->id);
+    bool is_issued =
+        tai_registry(cx) && tai_secret_table_issue(cx, &tai_registry(cx)->polls, &self->id);
     tai_runtime_lock(cx, false);
     return is_issued && (!subject || self->peer.certificate);
 }
@@ -236,7 +237,7 @@ static struct poll *open_poll(ta_ctx *cx, const struct pipe_peer *peer)
                                         .peer = describe_peer,
                                         .close = close_poll,
                                         .move = move,
-                                        .weigh = weigh};
+                                        .memory = weigh};
     struct poll *self = tai_alloc_zeroed(sizeof *self);
     if (!self || !tai_layer_open(&self->layer, cx, NULL)) {
         ta_free(self);
@@ -278,9 +279,9 @@ static void take_post(struct poll *self, struct http_connection *http)
     struct buffer *body = &http->exchange.body;
     self->received += body->size;
     self->poster = http;
-    self->layer.unread = (struct backlog){*body, 0};
+    self->layer.unread = (struct pipe_buffer){*body, 0};
     *body = (struct buffer){0};
-    if (backlog_size(&self->layer.unread) == 0)
+    if (pipe_buffer_size(&self->layer.unread) == 0)
         answer(&self->poster, 204);
     tai_layer_update(&self->layer);
     self->layer.pipe.ready(self->layer.pipe.owner, 0);
@@ -301,7 +302,7 @@ static void serve(struct poll *self, struct http_connection *http)
     } else if (!tai_span_number(http_field(request, FIELD_OFFSET), &offset)) {
         tai_response_refuse(http, 400, "a poll needs Tellask-Offset, the bytes before it");
     } else if (is_get ? offset != self->sent
-                      : offset != self->received || backlog_size(&self->layer.unread) > 0) {
+                      : offset != self->received || pipe_buffer_size(&self->layer.unread) > 0) {
         fail(self, "a poll was lost or repeated");
         tai_response_refuse(http, 409, "a poll was lost or repeated; the link has ended");
     } else if (is_get) {
@@ -323,7 +324,7 @@ static void run(struct http_connection *http)
     }
     tai_runtime_lock(cx, true);
     struct registry *registry = registry_of(cx->runtime);
-    struct secret *found = registry ? tai_vault_find(cx, &registry->polls, id) : NULL;
+    struct secret *found = registry ? tai_secret_table_find(cx, &registry->polls, id) : NULL;
     struct poll *self = found ? container_of(found, struct poll, id) : NULL;
     unsigned loop = self ? self->loop : cx->number;
     tai_runtime_lock(cx, false);

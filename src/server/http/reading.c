@@ -35,7 +35,7 @@ static void keep_ahead(struct http_connection *http, struct span in)
 static void read_request(struct http_connection *http)
 {
     struct http_reader *request = &http->request;
-    struct span in = backlog_bytes(&http->io.unread);
+    struct span in = pipe_buffer_bytes(&http->io.unread);
     if (!request->is_complete && !get_input(http, &in)) {
         if (http->input_ended && request->head.size > 0 && !http_connection_is_leaving(http))
             tai_http_connection_reject(http, 400, "the request is cut off");
@@ -100,7 +100,7 @@ static void on_http(void *owner, unsigned events)
     bool has_input = events & PIPE_READ;
     for (int i = 0; i < STEPS_AN_EVENT && has_input && takes_input(http); i++) {
         read_request(http);
-        has_input = backlog_size(&http->io.unread) > 0 || http->request.is_complete;
+        has_input = pipe_buffer_size(&http->io.unread) > 0 || http->request.is_complete;
     }
     if (http->io.is_broken)
         http_connection_close(http);

@@ -1,8 +1,8 @@
 /*
  * The hub: what all the endpoints of one loop share.
  */
-#ifndef RPC_HUB_H
-#define RPC_HUB_H
+#ifndef RPC_STATE_H
+#define RPC_STATE_H
 
 #include "actor/core/state.h"
 #include "buffers/blocks.h"
@@ -26,7 +26,7 @@ struct body {
     bool is_call;
 };
 
-struct hub {
+struct rpc_loop {
     struct encoder encoder; /* fails into ta_last_error, since our user is the one sending */
     struct decoder decoder; /* fails into `error`, since the fault is the peer's */
 
@@ -34,7 +34,7 @@ struct hub {
     uintptr_t encoder_key;
     uintptr_t decoder_key;
 
-    struct pool pool;
+    struct block_pool pool;
     struct list endpoints;
     struct handles handles;
     struct large_job *large_job; /* or NULL */
@@ -50,78 +50,78 @@ struct hub {
     struct error undelivered; /* the latest tell lost since ta_flush; its code is TA_OK if none */
 };
 
-static ALWAYS_INLINE struct hub *hub_of(const ta_ctx *cx)
+static ALWAYS_INLINE struct rpc_loop *rpc_loop(const ta_ctx *cx)
 {
     return cx->extensions[EXTENSION_RPC].state;
 }
 
-bool tai_hub_open(ta_ctx *cx);
+bool tai_rpc_open(ta_ctx *cx);
 
 /* A reference's path begins where the value stands in a JSON-RPC message. */
-static inline const char *hub_root(bool is_call)
+static inline const char *rpc_path_root(bool is_call)
 {
     return is_call ? "$.params" : "$.result";
 }
 
 /* The hub's encoder, set to write one message. The list of a call's arguments is not nesting. */
-static inline struct encoder *hub_encoder(ta_ctx *cx, const struct coding *coding,
+static inline struct encoder *rpc_encoder(ta_ctx *cx, const struct coding *coding,
                                           struct sink *sink, size_t max_bytes, bool is_call)
 {
-    struct encoder *encoder = &hub_of(cx)->encoder;
-    hub_of(cx)->encoder_key = 0;
+    struct encoder *encoder = &rpc_loop(cx)->encoder;
+    rpc_loop(cx)->encoder_key = 0;
     encoder->sink = sink;
     encoder->max_bytes = max_bytes;
     encoder->shapes = NULL;
     encoder->handle_codec = NULL;
     encoder->format = coding->format;
     encoder->expands = coding->expands || cx->copying.expands;
-    encoder->root = hub_root(is_call);
+    encoder->root = rpc_path_root(is_call);
     encoder->walk.unseen = is_call;
     return encoder;
 }
 
 /* The hub's decoder, set to read one message into the loop's arena. */
-static inline struct decoder *hub_decoder(struct hub *hub, const struct coding *coding,
+static inline struct decoder *rpc_decoder(struct rpc_loop *rpc, const struct coding *coding,
                                           size_t max_decoded, bool is_call)
 {
-    struct decoder *decoder = &hub->decoder;
-    hub->decoder_key = 0;
+    struct decoder *decoder = &rpc->decoder;
+    rpc->decoder_key = 0;
     decoder->max_decoded = max_decoded;
     decoder->format = coding->format;
     decoder->filter = coding->filter;
     decoder->shapes = NULL;
-    decoder->root = hub_root(is_call);
+    decoder->root = rpc_path_root(is_call);
     decoder->walk.unseen = is_call;
     return decoder;
 }
 
 /* With the decoder as it has been set. */
-static ALWAYS_INLINE int hub_decode(struct hub *hub, const struct body *body, const ta_type *type,
-                                    void *value)
+static ALWAYS_INLINE int rpc_decode(struct rpc_loop *rpc, const struct body *body,
+                                    const ta_type *type, void *value)
 {
-    assume(hub->decoder.has_slack && (!body->has_marks || hub->decoder.format == TA_MSGPACK));
+    assume(rpc->decoder.has_slack && (!body->has_marks || rpc->decoder.format == TA_MSGPACK));
     if (body->excerpt)
-        return tai_decode_excerpt(&hub->decoder, body->bytes.bytes, body->bytes.size, body->excerpt,
+        return tai_decode_excerpt(&rpc->decoder, body->bytes.bytes, body->bytes.size, body->excerpt,
                                   type, value);
-    return tai_decode(&hub->decoder, body->bytes.bytes, body->bytes.size, type, value);
+    return tai_decode(&rpc->decoder, body->bytes.bytes, body->bytes.size, type, value);
 }
 
 /* After any change to what an endpoint's bodies are written or read by. */
-static inline void hub_unbind(struct hub *hub)
+static inline void rpc_unbind_codec(struct rpc_loop *rpc)
 {
-    hub->encoder_key = 0;
-    hub->decoder_key = 0;
+    rpc->encoder_key = 0;
+    rpc->decoder_key = 0;
 }
 
 /*
  * Says whose numbers the next body has. The encoder and the decoder share that, so whichever is not
  * being set must be set again, unless it is for the same.
  */
-static inline void hub_set_handles(struct hub *hub, struct endpoint *endpoint)
+static inline void rpc_set_handles(struct rpc_loop *rpc, struct endpoint *endpoint)
 {
-    if (hub->handles.endpoint != endpoint)
-        hub_unbind(hub);
-    hub->handles.endpoint = endpoint;
+    if (rpc->handles.endpoint != endpoint)
+        rpc_unbind_codec(rpc);
+    rpc->handles.endpoint = endpoint;
 }
 
 extern const struct converter tai_converter;
