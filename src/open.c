@@ -1,5 +1,5 @@
 /*
- * Joins the core to the real system.
+ * ta_open: opens a runtime on the real system.
  */
 #include "lifecycle/open.h"
 #include "base/text.h"
@@ -10,7 +10,7 @@
 
 #include <stdlib.h>
 
-/* Gives the text if it is wrong. Under 1 MiB, the unit has most likely been forgotten. */
+/* Returns the variable's text if it is invalid. A size under 1 MiB most likely lacks its unit. */
 static const char *read_budget(ta_options *options)
 {
     const char *text = secure_getenv("TELLASK_MEMORY");

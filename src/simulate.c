@@ -1,5 +1,5 @@
 /*
- * Joins the core to the simulator.
+ * ta_sim_host: opens a runtime on a simulated host.
  */
 #include "lifecycle/open.h"
 #include "loop/options.h"

@@ -1,18 +1,18 @@
 #include "lifecycle/extensions.h"
 
 #include "client/state.h"
-#include "http/zip.h"
 #include "observe/state.h"
 #include "server/http/connections.h"
+#include "server/listen.h"
 #include "server/listener.h"
 #include "server/state.h"
 #include "session/state.h"
-#include "transport/layer.h"
+#include "transport/scratch.h"
 #include "transport/state.h"
 
 #include <tellask/heap.h>
 
-/* They share one block, which begins with the state of the lowest slot. */
+/* The states share one allocation, which begins with the state of the lowest slot. */
 struct network_loop {
     struct session_loop session;
     struct transport_loop transport;
@@ -26,14 +26,6 @@ static void free_block(ta_ctx *cx)
     ta_free(session_loop(cx));
 }
 
-static void close_transport(ta_ctx *cx)
-{
-    struct scratch *scratch = transport_loop(cx)->scratch;
-    if (scratch)
-        tai_deflater_close(scratch->deflater);
-    ta_free(scratch);
-}
-
 static void stop_listening(ta_ctx *cx)
 {
     tai_listener_stop_all(cx, false);
@@ -42,18 +34,18 @@ static void stop_listening(ta_ctx *cx)
 bool tai_extensions_open(ta_ctx *cx)
 {
     static const struct extension_hooks session_hooks = {.close = free_block};
-    static const struct extension_hooks transport_hooks = {.close = close_transport};
+    static const struct extension_hooks transport_hooks = {.close = tai_scratch_close};
     static const struct extension_hooks server_hooks = {.drain = stop_listening,
                                                         .shed_load = tai_shedding_run};
 
-    /* The place for a timer is that of the sessions' sweep. */
+    /* The timer is reserved for the sweep of expired sessions. */
     struct network_loop *all =
         tai_rpc_open(cx) && tai_timers_reserve(&cx->timers) ? tai_alloc_zeroed(sizeof *all) : NULL;
     if (!all)
         return false;
     all->session.salt = rpc_loop(cx)->secret;
     list_init(&all->transport.closing_pipes);
-    all->transport.dial_inproc = tai_listener_dial;
+    all->transport.dial_inproc = tai_listen_dial_inproc;
     list_init(&all->client.clients);
     list_init(&all->server.listeners);
     list_init(&all->server.http_connections);

@@ -1,5 +1,5 @@
 /*
- * Giving a loop the state and the hooks of the folders above the actors.
+ * Installs in a loop the state and the hooks of the folders above the actors.
  */
 #ifndef LIFECYCLE_EXTENSIONS_H
 #define LIFECYCLE_EXTENSIONS_H

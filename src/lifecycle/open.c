@@ -5,14 +5,13 @@
 #include "lifecycle/extensions.h"
 #include "lifecycle/shutdown.h"
 #include "rpc/loss.h"
-#include "rpc/state.h"
 #include "server/state.h"
 #include "session/registry.h"
 
 #include <errno.h>
 #include <tellask/heap.h>
 
-/* It takes the host, which may be NULL. */
+/* Takes ownership of the host, which may be NULL. */
 static ta_ctx *add_loop(struct runtime *runtime, struct host *host)
 {
     unsigned number = atomic_load(&runtime->loop_count);
@@ -31,7 +30,7 @@ static ta_ctx *add_loop(struct runtime *runtime, struct host *host)
     return NULL;
 }
 
-/* What is let go may cause more to do, here or elsewhere. False if there was nothing. */
+/* Ends what is left on a loop. That may create work, on any loop. Returns whether tasks ran. */
 static bool clear_loop(ta_ctx *cx)
 {
     actor_loop(cx)->spawning.is_refused = true;
@@ -43,7 +42,7 @@ static bool clear_loop(ta_ctx *cx)
     return has_work;
 }
 
-/* So many of its loops have threads, the first among them. */
+/* The first `started` loops have threads. That count includes loop 0. */
 static void free_runtime(struct runtime *runtime, unsigned started)
 {
     unsigned count = atomic_load(&runtime->loop_count);
@@ -71,14 +70,14 @@ static void free_runtime(struct runtime *runtime, unsigned started)
 
 static struct runtime *new_runtime(const ta_options *options)
 {
-    struct server_runtime *net = tai_alloc_zeroed(sizeof *net);
-    struct runtime *runtime = net ? tai_actors_new_runtime(options) : NULL;
+    struct server_runtime *server = tai_alloc_zeroed(sizeof *server);
+    struct runtime *runtime = server ? tai_actors_new_runtime(options) : NULL;
     if (!runtime) {
-        ta_free(net);
+        ta_free(server);
         return NULL;
     }
-    list_init(&net->inprocs);
-    runtime->extensions[EXTENSION_SERVER] = net;
+    list_init(&server->inprocs);
+    runtime->extensions[EXTENSION_SERVER] = server;
     return runtime;
 }
 
@@ -92,13 +91,13 @@ ta_ctx *tai_runtime_open(struct host *host, const ta_options *options)
         }
         return NULL;
     }
-    bool going = add_loop(runtime, host);
-    for (unsigned i = 1; going && i < options->threads; i++)
-        going = add_loop(runtime, host->open_sibling(host));
+    bool is_ok = add_loop(runtime, host);
+    for (unsigned i = 1; is_ok && i < options->threads; i++)
+        is_ok = add_loop(runtime, host->open_sibling(host));
     unsigned started = 1;
-    for (; going && started < options->threads; started += going)
-        going = host->start(runtime->loops[started]->host, &runtime->loops[started]->runner);
-    if (going)
+    for (; is_ok && started < options->threads; started += is_ok)
+        is_ok = host->start(runtime->loops[started]->host, &runtime->loops[started]->runner);
+    if (is_ok)
         return runtime->loops[0];
     int saved = errno;
     free_runtime(runtime, started);
@@ -129,7 +128,7 @@ ta_ctx *ta_attach(ta_ctx *cx)
     return own;
 }
 
-/* Once the count has fallen the runtime may be closed, which waits for this lock. */
+/* Once `attached` has been decremented, the runtime may be closed. Closing waits for the lock. */
 static void park(ta_ctx *cx)
 {
     struct runtime *runtime = cx->runtime;

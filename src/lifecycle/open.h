@@ -6,7 +6,10 @@
 
 #include "loop/loop.h"
 
-/* The options are complete. It takes the host, which may be NULL. NULL sets errno. */
+/*
+ * `options` must have its defaults filled in. Takes ownership of the host, which may be NULL. On
+ * failure, returns NULL and sets errno.
+ */
 ta_ctx *tai_runtime_open(struct host *host, const ta_options *options);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * ta_run and ta_flush: running a loop that has a network.
+ * ta_run and ta_flush: run a loop until it quits, or until its outgoing calls have been sent.
  */
 #include "actor/core/driver.h"
 #include "actor/stream/state.h"
@@ -9,7 +9,7 @@
 #include "rpc/loss.h"
 #include "server/state.h"
 
-static bool all_has_left(ta_ctx *cx)
+static bool all_is_sent(ta_ctx *cx)
 {
     return tai_client_flush_all(cx) && stream_loop(cx)->busy_topics == 0;
 }
@@ -21,13 +21,13 @@ int ta_flush(ta_ctx *cx)
     if (turn_of(cx)->kind != TURN_OUTSIDE)
         return TA_OK;
 
-    /* Other turns run in here, and the caller's goes on after them. */
+    /* Other turns run during the wait, and the caller's turn continues after them. */
     if (!tai_driver_keep_borrowed(cx))
         return tai_error_no_memory(&cx->error);
-    bool starved = turn_of(cx)->format_failed;
+    bool format_failed = turn_of(cx)->format_failed;
     turn_of(cx)->format_failed = false;
-    bool flushed = tai_run_until(cx, all_has_left, tai_loop_later(cx, cx->options.drain_ms));
-    turn_of(cx)->format_failed = starved;
+    bool flushed = tai_run_until(cx, all_is_sent, tai_loop_later(cx, cx->options.drain_ms));
+    turn_of(cx)->format_failed = format_failed;
 
     int status = tai_loss_take(cx);
     if (status != TA_OK || flushed)

@@ -8,6 +8,7 @@
 #include "server/http/connections.h"
 #include "server/listener.h"
 #include "server/state.h"
+#include "transport/closing_pipe.h"
 #include "transport/state.h"
 
 bool tai_run_until(ta_ctx *cx, bool (*done)(ta_ctx *cx), uint64_t deadline)
@@ -22,12 +23,12 @@ bool tai_run_until(ta_ctx *cx, bool (*done)(ta_ctx *cx), uint64_t deadline)
 
 /* The stages. */
 
-static bool mail_has_run(ta_ctx *cx)
+static bool mailboxes_are_empty(ta_ctx *cx)
 {
     return cx->memory.queued_calls == 0 && !loop_has_work(cx) && list_is_empty(&cx->flushes);
 }
 
-static void let_channels_part(ta_ctx *cx)
+static void let_endpoints_close(ta_ctx *cx)
 {
     if (cx->number < cx->options.threads)
         cx->runtime->shutdown.runs_queued_calls = false;
@@ -40,19 +41,22 @@ static void let_channels_part(ta_ctx *cx)
 
 static bool work_is_done(ta_ctx *cx)
 {
-    return server_loop(cx)->guests == 0 && mail_has_run(cx);
+    return server_loop(cx)->accepted_endpoints == 0 && mailboxes_are_empty(cx);
 }
 
-static void report_dropped_mail(ta_ctx *cx, size_t count)
+static void report_dropped_calls(ta_ctx *cx, size_t count)
 {
     tai_loss_report(cx, TA_ENOTSENT, "%zu calls were still in mailboxes at closing", count);
 }
 
-/* Actors go before their connections, so that what they owe fails and their last words leave. */
+/*
+ * Actors stop before connections, so the errors for their pending replies and their last calls are
+ * still sent.
+ */
 static void stop_actors(ta_ctx *cx)
 {
     if (cx->number >= cx->options.threads && cx->memory.queued_calls > 0)
-        report_dropped_mail(cx, cx->memory.queued_calls);
+        report_dropped_calls(cx, cx->memory.queued_calls);
     else
         cx->runtime->shutdown.dropped_calls += cx->memory.queued_calls;
     tai_actor_stop_all(cx);
@@ -62,7 +66,7 @@ static void stop_actors(ta_ctx *cx)
 
 static void stop_inproc_too(ta_ctx *cx)
 {
-    let_channels_part(cx);
+    let_endpoints_close(cx);
     tai_listener_stop_all(cx, true);
 }
 
@@ -77,27 +81,26 @@ static bool all_is_closed(ta_ctx *cx)
         !is_wound_down)
         return false;
     tai_http_close_all(cx);
-    return tai_layer_all_are_flushed(cx) && list_is_empty(&cx->offloads.awaited);
+    return tai_closing_pipe_all_flushed(cx) && list_is_empty(&cx->offloads.awaited);
 }
 
-/* A callback may listen or connect anew while this goes on. */
+/* It loops because a callback may listen or connect again meanwhile. */
 void tai_shutdown_force(ta_ctx *cx)
 {
-
-    struct list *channels = &rpc_loop(cx)->endpoints;
+    struct list *endpoints = &rpc_loop(cx)->endpoints;
     do {
-        while (!list_is_empty(channels))
-            tai_endpoint_destroy(container_of(channels->next, struct endpoint, in_loop),
+        while (!list_is_empty(endpoints))
+            tai_endpoint_destroy(container_of(endpoints->next, struct endpoint, in_loop),
                                  &tai_drain_overdue);
         tai_actor_stop_all(cx);
         tai_listener_stop_all(cx, true);
-    } while (!list_is_empty(channels));
+    } while (!list_is_empty(endpoints));
     tai_client_free_all(cx);
     if (transport_loop(cx)->plugin)
         transport_loop(cx)->plugin->close(cx);
     tai_metrics_server_close(cx);
     tai_http_close_all(cx);
-    tai_layer_close_all(cx);
+    tai_closing_pipe_free_all(cx);
     if (cx->number == 0)
         tai_session_end_all(cx);
     tai_loop_flush(cx);
@@ -119,8 +122,8 @@ static bool all_are_done(ta_ctx *cx)
            tai_runtime_others_are_done(cx);
 }
 
-/* An attached loop goes through the stages alone. The others all enter one, however late it is. */
-static bool go_through(ta_ctx *cx, const struct shutdown_stage *stage, uint64_t deadline)
+/* An attached loop runs the stages alone. All other loops enter each stage, even if it is late. */
+static bool run_stage(ta_ctx *cx, const struct shutdown_stage *stage, uint64_t deadline)
 {
     if (cx->number == 0)
         tai_runtime_set_stage(cx, stage);
@@ -132,11 +135,10 @@ static bool go_through(ta_ctx *cx, const struct shutdown_stage *stage, uint64_t 
 
 bool tai_shutdown_run(ta_ctx *cx)
 {
-    static const struct shutdown_stage running = {tai_loop_begin_drain, mail_has_run};
-    static const struct shutdown_stage finishing = {let_channels_part, work_is_done};
+    static const struct shutdown_stage running = {tai_loop_begin_drain, mailboxes_are_empty};
+    static const struct shutdown_stage finishing = {let_endpoints_close, work_is_done};
     static const struct shutdown_stage stopping = {stop_actors, is_always_done};
-    static const struct shutdown_stage refusing = {tai_loop_flush,
-                                                   mail_has_run}; /* what waited for room */
+    static const struct shutdown_stage refusing = {tai_loop_flush, mailboxes_are_empty};
     static const struct shutdown_stage closing = {stop_inproc_too, all_is_closed};
     static const struct shutdown_stage forcing = {tai_shutdown_force, is_always_done};
 
@@ -150,19 +152,21 @@ bool tai_shutdown_run(ta_ctx *cx)
         tai_loop_pass(cx, 0);
     if (cx->number == 0)
         cx->runtime->shutdown.runs_queued_calls = true;
-    if (go_through(cx, &running, start + 9 * tenth) || loop_now(cx) < start + 9 * tenth)
-        go_through(cx, &finishing, start + 9 * tenth);
-    go_through(cx, &stopping, 0);
+    if (run_stage(cx, &running, start + 9 * tenth) || loop_now(cx) < start + 9 * tenth)
+        run_stage(cx, &finishing, start + 9 * tenth);
+    run_stage(cx, &stopping, 0);
     size_t dropped = cx->number == 0 ? atomic_exchange(&cx->runtime->shutdown.dropped_calls, 0) : 0;
     if (dropped > 0) {
-        report_dropped_mail(cx, dropped);
-        go_through(cx, &refusing, loop_now(cx) + tenth / 2);
+        report_dropped_calls(cx, dropped);
+
+        /* This refuses the calls that were waiting for room in a mailbox. */
+        run_stage(cx, &refusing, loop_now(cx) + tenth / 2);
     }
 
-    /* However late it is, goodbyes leave; without them peers would wait to resume. */
+    /* Goodbyes are sent even after the deadline. Without them, peers would wait to resume. */
     tai_loop_pass(cx, 0);
-    go_through(cx, &closing, size_max(start + 10 * tenth, loop_now(cx) + tenth));
-    go_through(cx, &forcing, 0);
+    run_stage(cx, &closing, size_max(start + 10 * tenth, loop_now(cx) + tenth));
+    run_stage(cx, &forcing, 0);
     if (cx->number == 0)
         tai_runtime_set_stage(cx, NULL);
     return dropped == 0;

@@ -3,40 +3,42 @@
 #include "base/text.h"
 #include "observe/prometheus.h"
 #include "observe/state.h"
+#include "server/accept.h"
+#include "server/access.h"
+#include "server/bind.h"
 #include "server/http/access.h"
 #include "server/http/response.h"
 #include "server/state.h"
 
-#include <stdio.h>
 #include <tellask/heap.h>
 #include <tellask/metrics.h>
 
-/* A loop is stuck once a turn has held it for so many times hog_ms. */
+/* A loop counts as stuck once one turn has run for this many times hog_ms. */
 enum { HOGS_UNTIL_STUCK = 50 };
 
-/* Who may ask. */
+/* Access. */
 
-static bool tells_of_a_page(struct span name, struct span value)
+static bool is_browser_field(struct span name, struct span value)
 {
     return (span_is(name, "Sec-Fetch-Site") && !span_is(value, "none")) || span_is(name, "Origin");
 }
 
-static bool is_neighbour(const struct http_connection *http)
+static bool is_local_program(const struct http_connection *http)
 {
     struct span name;
     struct span value;
     for (struct span lines = http->request.lines; tai_http_next_field(&lines, &name, &value);)
-        if (tells_of_a_page(name, value))
+        if (is_browser_field(name, value))
             return false;
     return tai_access_is_local(http);
 }
 
-/* False once it has refused the request. */
+/* Returns false if it has refused the request. */
 static bool admit(struct http_connection *http)
 {
     if (http->exchange.listener->owner.token)
         return tai_access_check_credentials(http, false);
-    if (is_neighbour(http))
+    if (is_local_program(http))
         return true;
     tai_response_refuse(http, 403,
                         "without a token, this is only for a program on the same machine, in "
@@ -58,13 +60,13 @@ static void serve_health(struct http_connection *http)
         return;
     }
     uint64_t now = cx->host->tick(cx->host);
-    uint64_t patience = (uint64_t)cx->options.hog_ms * HOGS_UNTIL_STUCK;
+    uint64_t max_busy_ms = (uint64_t)cx->options.hog_ms * HOGS_UNTIL_STUCK;
 
-    /* An attached loop is its thread's to run or not, and this one is running. */
+    /* Attached loops are skipped, since their threads may leave them idle. This loop is running. */
     for (unsigned i = 0; i < cx->options.threads; i++) {
         uint64_t since = counter_get(&cx->runtime->loops[i]->counters.busy_since);
         unsigned long long held = since && since < now ? (now - since) / MILLISECOND : 0;
-        if (i != cx->number && held > patience) {
+        if (i != cx->number && held > max_busy_ms) {
             tai_response_refuse(http, 503, "loop %u has been stuck for %llu ms", i, held);
             return;
         }
@@ -132,13 +134,13 @@ static int open_port(struct listener *listener, const char *text)
         return loop_fail(cx, TA_EINVAL, "the URL must begin with http:// or https://");
     listener->path = url.path;
     listener->path.size -= span_text(url.path)[url.path.size - 1] == '/';
-    if (tai_listener_read_access(listener) != TA_OK || tai_listening_socket_open(listener) != TA_OK)
+    if (tai_listener_read_access(listener) != TA_OK || tai_bind_listener(listener) != TA_OK)
         return cx->error.view.code;
     listener->shown = tai_url_show(&listener->url, listener->socket->port);
     return listener->shown ? TA_OK : tai_error_no_memory(&cx->error);
 }
 
-static int open_monitor(ta_ctx *cx, const char *url, const char *token)
+static int open_server(ta_ctx *cx, const char *url, const char *token)
 {
     if (observe_loop(cx)->metrics_listener)
         return loop_fail(cx, TA_EINVAL, "they are at %s already",
@@ -157,7 +159,7 @@ static int open_monitor(ta_ctx *cx, const char *url, const char *token)
         return status;
     }
     atomic_store(&cx->runtime->has_metrics, true);
-    tai_listening_socket_start(listener->socket);
+    tai_accept_start(listener->socket);
     return TA_OK;
 }
 
@@ -165,7 +167,7 @@ int ta_serve_metrics(ta_ctx *cx, const char *url, const char *token)
 {
     cx = loop_of(cx);
     url = url ? url : "";
-    if (open_monitor(cx, url, token) == TA_OK)
+    if (open_server(cx, url, token) == TA_OK)
         return TA_OK;
     int status = tai_error_prefix(&cx->error, "cannot serve metrics at %s", url);
     ta_log(cx, "%s", cx->error.view.message);
@@ -178,15 +180,13 @@ const char *ta_metrics_url(ta_ctx *cx)
     return observe_loop(cx)->metrics_listener ? observe_loop(cx)->metrics_listener->shown : NULL;
 }
 
-/* A child inherits the variable and finds the port taken, and must still do its work. */
+/* A failure is not fatal: a child process inherits the variable, and finds the port taken. */
 void tai_metrics_server_open_if_asked(ta_ctx *cx)
 {
-    const char *url =
-        observe_loop(cx)->variable ? observe_loop(cx)->variable("TELLASK_METRICS") : NULL;
-    if (!url || !*url || observe_loop(cx)->metrics_listener ||
-        ta_serve_metrics(cx, url, NULL) != TA_OK)
+    const struct observe_loop *loop = observe_loop(cx);
+    const char *url = loop->variable ? loop->variable("TELLASK_METRICS") : NULL;
+    if (!url || !*url || loop->metrics_listener || ta_serve_metrics(cx, url, NULL) != TA_OK)
         return;
-    if (observe_loop(cx)->metrics_listener->url.port ==
-        0) /* NOLINT(*NullDereference): that has opened it */
+    if (loop->metrics_listener->url.port == 0) /* NOLINT(*NullDereference): it is open now */
         ta_log(cx, "metrics and health are under %s", ta_metrics_url(cx));
 }

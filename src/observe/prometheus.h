@@ -1,14 +1,15 @@
 /*
- * The exposition: the counters of all loops, and the runtime's other figures, as Prometheus's text.
+ * Writes the counters of all loops, and the runtime's other figures, in Prometheus's text format.
  *
- * - It waits for no loop, so figures of different loops are of slightly different moments.
- * - Copies of an interface, and loops, are added up under the names: no series comes twice.
+ * - It waits for no loop, so the figures of different loops are from slightly different moments.
+ * - Counters are summed by name, over loops and copies of an interface. No series appears twice.
  */
 #ifndef OBSERVE_PROMETHEUS_H
 #define OBSERVE_PROMETHEUS_H
 
 #include "loop/loop.h"
-/* Outside a turn. False if memory runs out; either way `out` is the caller's to free. */
+
+/* Call it outside a turn. Returns false if memory runs out. The caller frees `out` either way. */
 bool tai_prometheus_write(ta_ctx *cx, struct buffer *out);
 
 #endif

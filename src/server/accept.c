@@ -1,33 +1,34 @@
-/*
- * Accepting connections at a listening socket, and spreading them over the loops.
- */
+#include "server/accept.h"
+
 #include "actor/state.h"
+#include "server/access.h"
+#include "server/admission.h"
 #include "server/http_server.h"
-#include "server/listener.h"
 #include "server/state.h"
 #include "session/quota.h"
+#include "transport/tls_watch.h"
 
 enum {
-    ACCEPTS_A_PASS = 64,
+    MAX_ACCEPTS_PER_PASS = 64,
     PAUSE_MS = 100, /* after accepting failed, as it does when descriptors run out */
 };
 
-static size_t names_as_proxy(const struct listener *listener, const void *peer)
+static size_t trusts_as_proxy(const struct listener *listener, const void *peer)
 {
     return tai_listener_trusts(listener, peer);
 }
 
-/* A proxy's connections are counted by whom they are for. */
+/* A trusted proxy has no quota. Its requests count towards the addresses that it forwards. */
 static uint32_t quota_of(ta_ctx *cx, struct listening_socket *socket, const struct pipe_peer *peer)
 {
-    struct listener *truster =
-        peer->is_remote ? tai_listening_socket_choose(cx, socket, names_as_proxy, peer) : NULL;
-    if (truster)
-        tai_listener_release(cx, truster);
-    return truster ? 0 : tai_quota_of(cx, peer);
+    struct listener *listener =
+        peer->is_remote ? tai_listening_socket_choose(cx, socket, trusts_as_proxy, peer) : NULL;
+    if (listener)
+        tai_listener_release(cx, listener);
+    return listener ? 0 : tai_quota_of(cx, peer);
 }
 
-static void welcome(ta_ctx *cx, struct listening_socket *socket, struct pipe *pipe)
+static void serve_connection(ta_ctx *cx, struct listening_socket *socket, struct pipe *pipe)
 {
     static const char refusal[] = "HTTP/1.1 429 Too Many Requests\r\nConnection: close\r\n"
                                   "Content-Length: 0\r\n\r\n";
@@ -43,39 +44,39 @@ static void welcome(ta_ctx *cx, struct listening_socket *socket, struct pipe *pi
     } else if (socket->url.scheme == SCHEME_HTTP || socket->url.is_secure) {
         server_loop(cx)->http_server->accept(cx, socket, pipe, &admission);
     } else {
-        tai_listener_admit_at(cx, socket, pipe, &admission);
+        tai_admission_admit_at(cx, socket, pipe, &admission);
     }
 }
 
-static void on_handed_over(ta_ctx *cx, const struct loop_message *message)
+static void on_assigned(ta_ctx *cx, const struct loop_message *message)
 {
     struct listening_socket *socket = (struct listening_socket *)message->pointer;
     struct pipe *pipe = load_pointer(&message->number);
     if (pipe->ops->move(pipe, cx->host) && !actor_loop(cx)->spawning.is_refused)
-        welcome(cx, socket, pipe);
+        serve_connection(cx, socket, pipe);
     else
         pipe->ops->close(pipe);
     tai_listening_socket_release(socket);
 }
 
-static void spread(struct listening_socket *socket, struct pipe *pipe)
+static void assign_to_loop(struct listening_socket *socket, struct pipe *pipe)
 {
     ta_ctx *cx = socket->cx;
     unsigned loop = socket->loop ? socket->loop - 1 : socket->next_loop++ % cx->options.threads;
-    if (socket->tls && !(pipe = tai_tls_pipe(cx, pipe, tai_tls_current(socket->tls), NULL)))
+    if (socket->tls && !(pipe = tai_tls_pipe(cx, pipe, tai_tls_watch_current(socket->tls), NULL)))
         return;
     if (loop == cx->number) {
-        welcome(cx, socket, pipe);
+        serve_connection(cx, socket, pipe);
         return;
     }
-    struct loop_message message = {.handle = on_handed_over,
+    struct loop_message message = {.handle = on_assigned,
                                    .target = loop_as_target(loop),
                                    .pointer = socket,
                                    .number = (uintptr_t)pipe};
     socket->users++;
     pipe->ops->move(pipe, NULL);
     if (!tai_bridge_send(cx, message))
-        on_handed_over(cx, &message);
+        on_assigned(cx, &message);
 }
 
 static void pause_accepting(struct listening_socket *socket, const struct error *error);
@@ -107,11 +108,12 @@ static void pause_accepting(struct listening_socket *socket, const struct error 
     tai_timers_set(&cx->timers, &socket->pause, tai_loop_later(cx, PAUSE_MS), on_pause_over);
 }
 
-void tai_listening_socket_accept(void *owner)
+void tai_accept_on_ready(void *owner)
 {
     struct listening_socket *socket = owner;
     socket->users++;
-    for (size_t i = 0, count = 0; i < socket->acceptor_count && count < ACCEPTS_A_PASS; count++) {
+    for (size_t i = 0, count = 0; i < socket->acceptor_count && count < MAX_ACCEPTS_PER_PASS;
+         count++) {
         struct acceptor *acceptor = socket->acceptors[i];
         struct error error;
         struct pipe *pipe;
@@ -120,14 +122,14 @@ void tai_listening_socket_accept(void *owner)
             break;
         }
         if (pipe)
-            spread(socket, pipe);
+            assign_to_loop(socket, pipe);
         else
             i++;
     }
     tai_listening_socket_release(socket);
 }
 
-void tai_listening_socket_start(struct listening_socket *socket)
+void tai_accept_start(struct listening_socket *socket)
 {
     set_accepting(socket, true);
 }

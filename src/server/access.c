@@ -1,13 +1,11 @@
-/*
- * The terms on which a listener is called: its token, its guests' limits and its proxies.
- */
-#include "server/listener.h"
+#include "server/access.h"
+
 #include "session/registry.h"
 
 #include <errno.h>
 #include <stdio.h>
 
-bool tai_peer_read(struct host *host, struct span text, struct pipe_peer *peer)
+bool tai_peer_parse_address(struct host *host, struct span text, struct pipe_peer *peer)
 {
     static const uint8_t mapped[12] = {[10] = 0xff, 0xff};
     char name[46] = "";
@@ -19,22 +17,21 @@ bool tai_peer_read(struct host *host, struct span text, struct pipe_peer *peer)
     if (strspn(name, "0123456789abcdefABCDEF.:") < text.size ||
         host->resolve(name, false, &found, &ignored) != TA_OK || found.count == 0)
         return false;
-    bool is_six = found.items[0].family == ADDRESS_IPV6;
+    bool is_ipv6 = found.items[0].family == ADDRESS_IPV6;
     memcpy(peer->ip, mapped, sizeof mapped);
-    memcpy(peer->ip + (is_six ? 0 : 12), found.items[0].ip, is_six ? 16 : 4);
-    snprintf(peer->address, sizeof peer->address, is_six ? "[%s]:0" : "%s:0", name);
+    memcpy(peer->ip + (is_ipv6 ? 0 : 12), found.items[0].ip, is_ipv6 ? 16 : 4);
+    snprintf(peer->address, sizeof peer->address, is_ipv6 ? "[%s]:0" : "%s:0", name);
     peer->is_remote = true;
     return true;
 }
 
 bool tai_listener_trusts(const struct listener *listener, const struct pipe_peer *proxy)
 {
-    for (size_t i = 0; i < buffer_count(&listener->proxies, struct network); i++) {
-        const struct network *network = &buffer_items(&listener->proxies, struct network)[i];
-        size_t whole = network->bits / 8;
-        if (memcmp(network->ip, proxy->ip, whole) == 0 &&
-            (whole == 16 ||
-             (network->ip[whole] ^ proxy->ip[whole]) >> (8 - network->bits % 8) == 0))
+    for (size_t i = 0; i < buffer_count(&listener->proxies, struct subnet); i++) {
+        const struct subnet *subnet = &buffer_items(&listener->proxies, struct subnet)[i];
+        size_t whole = subnet->bits / 8;
+        if (memcmp(subnet->ip, proxy->ip, whole) == 0 &&
+            (whole == 16 || (subnet->ip[whole] ^ proxy->ip[whole]) >> (8 - subnet->bits % 8) == 0))
             return true;
     }
     return false;
@@ -45,19 +42,19 @@ static int read_proxy(struct listener *listener, const char *text)
     ta_ctx *cx = listener->cx;
     struct span rest = span_of(text);
     struct pipe_peer peer;
-    unsigned most = strchr(text, ':') ? 128 : 32;
-    uint64_t bits = most;
-    if (!tai_peer_read(cx->host, tai_span_cut(&rest, '/'), &peer) ||
-        (strchr(text, '/') && !tai_span_number(rest, &bits)) || bits > most)
+    unsigned max_bits = strchr(text, ':') ? 128 : 32;
+    uint64_t bits = max_bits;
+    if (!tai_peer_parse_address(cx->host, tai_span_cut(&rest, '/'), &peer) ||
+        (strchr(text, '/') && !tai_span_number(rest, &bits)) || bits > max_bits)
         return loop_fail(cx, TA_EINVAL, "a proxy is an address or a network, as in 10.0.0.0/8");
-    struct network network = {.bits = 128 - most + (unsigned)bits};
-    memcpy(network.ip, peer.ip, sizeof network.ip);
-    return tai_buffer_append(&listener->proxies, &network, sizeof network)
+    struct subnet subnet = {.bits = 128 - max_bits + (unsigned)bits};
+    memcpy(subnet.ip, peer.ip, sizeof subnet.ip);
+    return tai_buffer_append(&listener->proxies, &subnet, sizeof subnet)
                ? TA_OK
                : tai_error_no_memory(&cx->error);
 }
 
-/* Editors add a byte-order mark, or a line's end. */
+/* Ignores a byte-order mark and a line ending, which editors add. */
 static int read_token_file(struct listener *listener, const char *name)
 {
     char text[sizeof listener->token + 4];
@@ -88,10 +85,10 @@ static int read_token(struct listener *listener)
     return tai_token_check(listener->owner.token, &cx->error);
 }
 
-static void lower(size_t *limit, size_t wanted, size_t least)
+static void lower_limit(size_t *limit, size_t wanted, size_t minimum)
 {
     if (wanted > 0)
-        *limit = size_min(*limit, size_max(wanted, least));
+        *limit = size_min(*limit, size_max(wanted, minimum));
 }
 
 static void set_limits(struct listener *listener)
@@ -99,18 +96,18 @@ static void set_limits(struct listener *listener)
     const ta_guest_limits *guests = &listener->options.guests;
     ta_limits *limits = &listener->guest_limits;
     *limits = listener->cx->options.limits;
-    lower(&limits->max_message_bytes, guests->max_message_bytes, KIB);
-    lower(&limits->max_decoded_bytes, guests->max_decoded_bytes, 4 * KIB);
-    lower(&limits->max_asks, guests->max_asks, 1);
-    lower(&limits->max_references, guests->max_references, 1);
+    lower_limit(&limits->max_message_bytes, guests->max_message_bytes, KIB);
+    lower_limit(&limits->max_decoded_bytes, guests->max_decoded_bytes, 4 * KIB);
+    lower_limit(&limits->max_asks, guests->max_asks, 1);
+    lower_limit(&limits->max_references, guests->max_references, 1);
     listener->locked_limits = *limits;
-    lower(&listener->locked_limits.max_message_bytes, 16 * KIB, 0);
-    lower(&listener->locked_limits.max_decoded_bytes, 512 * KIB, 0);
+    lower_limit(&listener->locked_limits.max_message_bytes, 16 * KIB, 0);
+    lower_limit(&listener->locked_limits.max_decoded_bytes, 512 * KIB, 0);
     listener->owner.guest_limits = limits;
     listener->owner.locked_limits = &listener->locked_limits;
 }
 
-static void name_guard(struct listener *listener)
+static void hash_access_settings(struct listener *listener)
 {
     struct endpoint_owner *owner = &listener->owner;
     const uintptr_t parts[] = {(uintptr_t)tai_registry_key(listener->cx, span_of(owner->token)),
@@ -135,7 +132,7 @@ int tai_listener_read_access(struct listener *listener)
                 listener->cx, TA_EINVAL,
                 "an origin is *, or has a scheme and no path, as in https://a.example");
     int status = read_token(listener);
-    name_guard(listener);
+    hash_access_settings(listener);
     for (size_t i = 0; status == TA_OK && (text = tai_url_setting(url, "proxy", i)); i++)
         status = read_proxy(listener, text);
     return status;

@@ -1,32 +1,23 @@
-/*
- * A listener's endpoints: admitting them, telling of them, and passing a link to another loop.
- */
+#include "server/admission.h"
+
 #include "actor/state.h"
 #include "rpc/input.h"
 #include "rpc/login.h"
 #include "rpc/native/handshake.h"
-#include "server/listener.h"
 #include "server/state.h"
 #include "session/quota.h"
 #include "transport/pipe_link.h"
 
 #include <tellask/heap.h>
 
-void tai_listener_announce(ta_ctx *cx, struct listener *listener, ta_event_kind kind,
-                           const ta_peer *peer, const ta_error *error)
-{
-    tai_owner_announce(cx, listener->options.on_event, listener->options.user,
-                       (ta_event){kind, listener->shown, peer, error, NULL});
-}
-
-/* An endpoint is told of with its first message, since that may only resume another. */
-void tai_listener_notice(struct endpoint_owner *owner, struct endpoint *endpoint,
-                         ta_event_kind kind, const ta_error *error)
+/* The user hears of an endpoint only at its first message, since that may just resume another. */
+void tai_admission_notice(struct endpoint_owner *owner, struct endpoint *endpoint,
+                          ta_event_kind kind, const ta_error *error)
 {
     struct listener *listener = container_of(owner, struct listener, owner);
     ta_ctx *cx = endpoint->cx;
     if (kind == TA_EVENT_DISCONNECTED)
-        server_loop(cx)->guests -= listener->url.scheme != SCHEME_INPROC;
+        server_loop(cx)->accepted_endpoints -= listener->url.scheme != SCHEME_INPROC;
     if (endpoint->was_announced && !endpoint->options.is_per_request)
         tai_listener_announce(cx, listener, kind, &endpoint->peer, error);
     if (kind != TA_EVENT_DISCONNECTED)
@@ -36,41 +27,40 @@ void tai_listener_notice(struct endpoint_owner *owner, struct endpoint *endpoint
     tai_listener_release(cx, listener);
 }
 
-/* Of a group, the next live member on this loop; or else the next of all. */
+/* For a group, returns the next live member on this loop, or else the next member on any loop. */
 static ta_handle actor_for(ta_ctx *cx, struct listener *listener)
 {
     if (!handle_is_name(listener->actor, NAME_GROUP))
         return listener->actor;
     unsigned count = tai_group_count(listener->actor);
-    unsigned turn = listener->admitted++ % count;
+    unsigned first = listener->admitted++ % count;
     for (unsigned i = 0; i < count; i++) {
-        ta_handle member = tai_group_member(cx, listener->actor, (turn + i) % count);
+        ta_handle member = tai_group_member(cx, listener->actor, (first + i) % count);
         if (actor_find(cx, member))
             return member;
     }
-    return tai_group_member(cx, listener->actor, turn);
+    return tai_group_member(cx, listener->actor, first);
 }
 
-struct endpoint_options tai_listener_endpoint_options(ta_ctx *cx, struct listener *listener,
-                                                      const struct admission *admission)
+struct endpoint_options tai_admission_endpoint_options(ta_ctx *cx, struct listener *listener,
+                                                       const struct admission *admission)
 {
     const struct url *url = &listener->url;
     return (struct endpoint_options){.needs_token = listener->owner.token && !admission->has_token,
                                      .is_page = admission->is_page,
                                      .crosses_network =
                                          listener->socket || listener->owner.instance,
-
                                      .coding = {url->format, url->expands, &listener->filter},
                                      .interface = listener->interface,
                                      .behavior = listener->behavior,
                                      .published = actor_for(cx, listener)};
 }
 
-void tai_listener_take_in(struct listener *listener, struct endpoint *endpoint,
-                          const struct admission *admission)
+void tai_admission_register(struct listener *listener, struct endpoint *endpoint,
+                            const struct admission *admission)
 {
     listener->users++;
-    server_loop(endpoint->cx)->guests += listener->url.scheme != SCHEME_INPROC;
+    server_loop(endpoint->cx)->accepted_endpoints += listener->url.scheme != SCHEME_INPROC;
     tai_login_present(endpoint, admission->session);
     if (listener->has_stopped)
         endpoint_drain(endpoint);
@@ -79,17 +69,17 @@ void tai_listener_take_in(struct listener *listener, struct endpoint *endpoint,
 struct connection *tai_listener_admit(ta_ctx *cx, struct listener *listener, struct pipe *pipe,
                                       const struct admission *admission)
 {
-    struct connection_options options = {.endpoint =
-                                             tai_listener_endpoint_options(cx, listener, admission),
-                                         .dialect = listener->url.dialect,
-                                         .takes_either_encoding = !listener->url.has_format,
-                                         .may_resume = listener->url.may_resume};
+    struct connection_options options = {
+        .endpoint = tai_admission_endpoint_options(cx, listener, admission),
+        .dialect = listener->url.dialect,
+        .takes_either_encoding = !listener->url.has_format,
+        .may_resume = listener->url.may_resume};
     options.endpoint.handshake = &tai_handshake;
     struct connection *connection =
         tai_pipe_link_open(cx, pipe, &admission->peer, &listener->owner, options);
     if (connection) {
-        tai_pipe_link_count(connection, admission->quota);
-        tai_listener_take_in(listener, &connection->endpoint, admission);
+        tai_pipe_link_set_quota(connection, admission->quota);
+        tai_admission_register(listener, &connection->endpoint, admission);
     } else {
         tai_quota_leave(cx, admission->quota);
         ta_log(cx, "%s: a peer was turned away: out of memory", listener->shown);
@@ -97,17 +87,17 @@ struct connection *tai_listener_admit(ta_ctx *cx, struct listener *listener, str
     return connection;
 }
 
-static size_t is_any(const struct listener *listener, const void *what)
+static size_t match_any(const struct listener *listener, const void *what)
 {
     (void)listener;
     (void)what;
     return 1;
 }
 
-void tai_listener_admit_at(ta_ctx *cx, struct listening_socket *socket, struct pipe *pipe,
-                           const struct admission *admission)
+void tai_admission_admit_at(ta_ctx *cx, struct listening_socket *socket, struct pipe *pipe,
+                            const struct admission *admission)
 {
-    struct listener *listener = tai_listening_socket_choose(cx, socket, is_any, NULL);
+    struct listener *listener = tai_listening_socket_choose(cx, socket, match_any, NULL);
     if (listener) {
         tai_listener_admit(cx, listener, pipe, admission);
         tai_listener_release(cx, listener);
@@ -117,19 +107,19 @@ void tai_listener_admit_at(ta_ctx *cx, struct listening_socket *socket, struct p
     }
 }
 
-/* A link on its way to the loop of the endpoint that it resumes. */
+/* Passing a link to the loop of the connection that it resumes. */
 
 struct transfer {
     struct listener *listener;
     struct pipe *pipe;
     struct admission admission;
     struct secret_text session;
-    uint32_t sessions_quota;
+    uint32_t session_quota;
     size_t size;
-    uint8_t greeting[];
+    uint8_t handshake[];
 };
 
-static void on_passed(ta_ctx *cx, const struct loop_message *message)
+static void on_transferred(ta_ctx *cx, const struct loop_message *message)
 {
     struct transfer *transfer = (struct transfer *)message->pointer;
     struct pipe *pipe = transfer->pipe;
@@ -142,8 +132,8 @@ static void on_passed(ta_ctx *cx, const struct loop_message *message)
     }
     struct endpoint *endpoint = connection ? &connection->endpoint : NULL;
     if (endpoint &&
-        tai_endpoint_store(endpoint, (struct span){transfer->greeting, transfer->size})) {
-        endpoint->member.quota = transfer->sessions_quota;
+        tai_endpoint_store(endpoint, (struct span){transfer->handshake, transfer->size})) {
+        endpoint->member.quota = transfer->session_quota;
         endpoint->in.is_whole = endpoint->options.is_framed;
         tai_connection_received(connection, 0);
     }
@@ -151,7 +141,7 @@ static void on_passed(ta_ctx *cx, const struct loop_message *message)
     ta_free(transfer);
 }
 
-void tai_listener_pass_on(struct endpoint_owner *owner, struct endpoint *endpoint, unsigned loop)
+void tai_admission_pass_on(struct endpoint_owner *owner, struct endpoint *endpoint, unsigned loop)
 {
     const struct input *input = &endpoint->in.bytes;
     const struct session *session = endpoint->member.session;
@@ -161,10 +151,10 @@ void tai_listener_pass_on(struct endpoint_owner *owner, struct endpoint *endpoin
     *transfer =
         (struct transfer){.listener = container_of(owner, struct listener, owner),
                           .admission = {.has_token = true, .is_page = endpoint->options.is_page},
-                          .sessions_quota = endpoint->member.quota,
+                          .session_quota = endpoint->member.quota,
                           .size = input_size(input)};
     if (transfer->size > 0)
-        memcpy(transfer->greeting, input->block->bytes + input->start, transfer->size);
+        memcpy(transfer->handshake, input->block->bytes + input->start, transfer->size);
     if (session)
         transfer->session = tai_secret_text(&session->id);
     struct admission *admission = &transfer->admission;
@@ -176,9 +166,9 @@ void tai_listener_pass_on(struct endpoint_owner *owner, struct endpoint *endpoin
     pipe->ops->move(pipe, NULL);
     transfer->listener->users++;
     struct loop_message message = {
-        .handle = on_passed, .target = loop_as_target(loop), .pointer = transfer};
+        .handle = on_transferred, .target = loop_as_target(loop), .pointer = transfer};
     if (tai_bridge_send(endpoint->cx, message))
         return;
     transfer->size = 0;
-    on_passed(endpoint->cx, &message);
+    on_transferred(endpoint->cx, &message);
 }

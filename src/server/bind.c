@@ -1,9 +1,9 @@
-/*
- * Giving a listener its listening socket: a new one, or that of another listener on the same port.
- */
+#include "server/bind.h"
+
 #include "base/text.h"
-#include "server/listener.h"
+#include "server/accept.h"
 #include "server/state.h"
+#include "transport/tls_watch.h"
 
 #include <strings.h>
 #include <tellask/heap.h>
@@ -18,14 +18,14 @@ static int listen_at(struct listening_socket *socket, const struct address *addr
     int status = cx->host->listen(cx->host, address, acceptor, &cx->error);
     if (status != TA_OK)
         return status;
-    (*acceptor)->ready = tai_listening_socket_accept;
+    (*acceptor)->ready = tai_accept_on_ready;
     (*acceptor)->owner = socket;
     socket->port = (*acceptor)->port;
     socket->acceptor_count++;
     return TA_OK;
 }
 
-/* On one port at each of the addresses that this machine has. */
+/* Listens on one port, at each of the addresses that this machine has. */
 static int listen_at_all(struct listening_socket *socket, struct addresses *addresses)
 {
     for (size_t i = 0; i < addresses->count; i++) {
@@ -66,7 +66,7 @@ static bool is_same_host(const char *known, const char *named)
 static struct listening_socket *find_shared(ta_ctx *cx, const struct url *url)
 {
     list_each (node, &server_loop(cx)->listeners) {
-        struct listening_socket *socket = container_of(node, struct listener, in_net)->socket;
+        struct listening_socket *socket = container_of(node, struct listener, in_loop)->socket;
         if (socket && socket->url.scheme == SCHEME_HTTP && url->scheme == SCHEME_HTTP &&
             socket->port == url->port && is_same_host(socket->url.place, url->place))
             return socket;
@@ -74,7 +74,7 @@ static struct listening_socket *find_shared(ta_ctx *cx, const struct url *url)
     return NULL;
 }
 
-static size_t is_in_the_way(const struct listener *other, const void *what)
+static size_t has_same_path(const struct listener *other, const void *what)
 {
     const struct listener *listener = what;
     return !other->has_stopped && other->is_route == listener->is_route &&
@@ -82,7 +82,7 @@ static size_t is_in_the_way(const struct listener *other, const void *what)
                        listener->path.size) == 0;
 }
 
-/* An option that the listening socket would silently go without could leave a path unguarded. */
+/* The shared socket would ignore an option that differs, which could leave a path unprotected. */
 static int check_sharing(struct listening_socket *socket, const struct listener *listener)
 {
     static const char *const options[] = {"cert", "key", "ca", "client_cert"};
@@ -96,13 +96,13 @@ static int check_sharing(struct listening_socket *socket, const struct listener 
     }
     if (differs)
         return loop_fail(cx, TA_EINVAL, "its TLS or its loop differs from the first on that port");
-    struct listener *other = tai_listening_socket_choose(cx, socket, is_in_the_way, listener);
+    struct listener *other = tai_listening_socket_choose(cx, socket, has_same_path, listener);
     if (other)
         tai_listener_release(cx, other);
     return other ? loop_fail(cx, TA_EINVAL, "that path is already in use") : TA_OK;
 }
 
-static void join(struct listening_socket *socket, struct listener *listener)
+static void add_listener(struct listening_socket *socket, struct listener *listener)
 {
     listener->socket = socket;
     socket->users++;
@@ -112,7 +112,7 @@ static void join(struct listening_socket *socket, struct listener *listener)
     tai_runtime_lock(socket->cx, false);
 }
 
-int tai_listening_socket_open(struct listener *listener)
+int tai_bind_listener(struct listener *listener)
 {
     ta_ctx *cx = listener->cx;
     const struct url *url = &listener->url;
@@ -120,7 +120,7 @@ int tai_listening_socket_open(struct listener *listener)
     if (socket) {
         int status = check_sharing(socket, listener);
         if (status == TA_OK)
-            join(socket, listener);
+            add_listener(socket, listener);
         return status;
     }
     socket = tai_alloc_zeroed(sizeof *socket);
@@ -133,9 +133,9 @@ int tai_listening_socket_open(struct listener *listener)
     socket->is_for_metrics = listener->serve_http != NULL;
     socket->pause.is_weak = true;
     list_init(&socket->listeners);
-    join(socket, listener);
+    add_listener(socket, listener);
     if (tai_url_parse(&socket->url, span_of(url->text), URL_TO_LISTEN, &cx->error) != TA_OK ||
-        (url->is_secure && !(socket->tls = tai_tls_watch(cx, url))))
+        (url->is_secure && !(socket->tls = tai_tls_watch_open(cx, url))))
         return cx->error.view.code;
     if (url->scheme != SCHEME_UNIX)
         return listen_on_tcp(socket);

@@ -1,5 +1,5 @@
 /*
- * How the server reaches its HTTP connections, which are in the folder above it.
+ * The table through which the server calls up into server/http, which has the HTTP connections.
  */
 #ifndef SERVER_HTTP_SERVER_H
 #define SERVER_HTTP_SERVER_H
@@ -17,7 +17,10 @@ struct http_server {
     /* Closes the idle connections of a socket that has closed. */
     void (*close_idle)(ta_ctx *cx, const struct listening_socket *socket);
 
-    /* Closes at most so many that have sent no request since that tick. Returns how many. */
+    /*
+     * Closes at most `most` connections that have sent no request since that tick. Returns how
+     * many.
+     */
     size_t (*close_silent)(ta_ctx *cx, uint64_t since, size_t most);
 
     struct holder_kind holders;

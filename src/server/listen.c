@@ -1,8 +1,10 @@
-/*
- * ta_listen: from a URL and an actor to a listener that accepts.
- */
+#include "server/listen.h"
+
 #include "loop/options.h"
-#include "server/listener.h"
+#include "server/accept.h"
+#include "server/access.h"
+#include "server/admission.h"
+#include "server/bind.h"
 #include "server/state.h"
 #include "server/upstream.h"
 #include "transport/inproc.h"
@@ -11,7 +13,7 @@
 
 #include <tellask/heap.h>
 
-static bool admit_near(ta_ctx *cx, struct listener *listener, struct pipe *pipe)
+static bool admit_local(ta_ctx *cx, struct listener *listener, struct pipe *pipe)
 {
     struct admission admission = {0};
     pipe->ops->peer(pipe, &admission.peer);
@@ -23,18 +25,18 @@ static void start(ta_ctx *cx, struct task *task)
     struct listener *listener = container_of(task, struct listener, start);
     listener->users++;
     tai_listener_announce(cx, listener, TA_EVENT_LISTENING, NULL, NULL);
-    if (list_is_linked(&listener->in_net)) {
+    if (list_is_linked(&listener->in_loop)) {
         struct pipe *stdio = listener->stdio;
         listener->stdio = NULL;
         if (listener->socket)
-            tai_listening_socket_start(listener->socket);
-        if (stdio && !admit_near(cx, listener, stdio))
+            tai_accept_start(listener->socket);
+        if (stdio && !admit_local(cx, listener, stdio))
             tai_listener_end_stdio(listener, &tai_out_of_memory);
     }
     tai_listener_release(cx, listener);
 }
 
-/* The runtime is locked. */
+/* The caller holds the runtime's lock. */
 static struct listener *find_inproc(ta_ctx *cx, const char *name)
 {
     list_each (node, &server_runtime(cx)->inprocs) {
@@ -56,8 +58,7 @@ static int listen_inproc(struct listener *listener)
     return is_free ? TA_OK : loop_fail(cx, TA_EINVAL, "that name is already in use");
 }
 
-/* Both of its endpoints are on the dialer's loop. */
-int tai_listener_dial(ta_ctx *cx, const char *name, struct pipe **pipe, struct error *error)
+int tai_listen_dial_inproc(ta_ctx *cx, const char *name, struct pipe **pipe, struct error *error)
 {
     tai_runtime_lock(cx, true);
     struct listener *listener = find_inproc(cx, name);
@@ -66,10 +67,10 @@ int tai_listener_dial(ta_ctx *cx, const char *name, struct pipe **pipe, struct e
     tai_runtime_lock(cx, false);
     if (!listener)
         return tai_error_set(error, TA_ENOTSENT, "nothing in this runtime listens there");
-    struct pipe *theirs;
-    bool is_paired = tai_inproc_pair(cx, pipe, &theirs);
+    struct pipe *server_pipe;
+    bool is_paired = tai_inproc_pair(cx, pipe, &server_pipe);
     if (is_paired)
-        admit_near(cx, listener, theirs);
+        admit_local(cx, listener, server_pipe);
     tai_listener_release(cx, listener);
     return is_paired ? TA_OK : tai_error_no_memory(error);
 }
@@ -79,9 +80,8 @@ static int open_transport(struct listener *listener)
     ta_ctx *cx = listener->cx;
     enum scheme scheme = listener->url.scheme;
     int status = scheme == SCHEME_STDIO ? tai_transport_stdio(cx, &listener->stdio, &cx->error)
-                 : scheme == SCHEME_INPROC || scheme == SCHEME_NATS
-                     ? TA_OK
-                     : tai_listening_socket_open(listener);
+                 : scheme == SCHEME_INPROC || scheme == SCHEME_NATS ? TA_OK
+                                                                    : tai_bind_listener(listener);
     if (status != TA_OK)
         return status;
     listener->shown = tai_url_show(&listener->url, listener->socket ? listener->socket->port : 0);
@@ -93,8 +93,8 @@ static int open_transport(struct listener *listener)
     return plugin ? plugin->listen(listener) : TA_EINVAL;
 }
 
-/* What peers may call. */
-static int learn_methods(struct listener *listener)
+/* Finds the methods that peers may call. */
+static int resolve_interface(struct listener *listener)
 {
     ta_ctx *cx = listener->cx;
     ta_handle handle = listener->actor;
@@ -131,8 +131,8 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
         tai_url_free(&url);
         return tai_error_no_memory(&cx->error);
     }
-    *listener = (struct listener){.owner = {.notice = tai_listener_notice,
-                                            .pass_on = tai_listener_pass_on,
+    *listener = (struct listener){.owner = {.notice = tai_admission_notice,
+                                            .pass_on = tai_admission_pass_on,
                                             .intercept = options->intercept,
                                             .user = options->user,
                                             .hides_interface = options->hide_interface,
@@ -144,12 +144,12 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
                                   .options = *options,
                                   .users = 1,
                                   .start.run = start};
-    list_append(&server_loop(cx)->listeners, &listener->in_net);
+    list_append(&server_loop(cx)->listeners, &listener->in_loop);
     cx->sources += url.scheme != SCHEME_INPROC;
 
     if (url.path.size > 0 && span_text(url.path)[url.path.size - 1] == '/')
         listener->path.size--;
-    status = learn_methods(listener);
+    status = resolve_interface(listener);
     if (status == TA_OK)
         status = tai_listener_read_access(listener);
     if (status == TA_OK)

@@ -7,7 +7,7 @@
 
 #include <tellask/heap.h>
 
-/* The last use ends under the lock, since a listening socket may be giving out another. */
+/* The last reference is dropped under the lock, since a listening socket may be handing out one. */
 void tai_listener_release(ta_ctx *cx, struct listener *listener)
 {
     for (size_t users = listener->users; users > 1;)
@@ -30,6 +30,13 @@ void tai_listener_release(ta_ctx *cx, struct listener *listener)
     ta_free(listener);
 }
 
+void tai_listener_announce(ta_ctx *cx, struct listener *listener, ta_event_kind kind,
+                           const ta_peer *peer, const ta_error *error)
+{
+    tai_owner_announce(cx, listener->options.on_event, listener->options.user,
+                       (ta_event){kind, listener->shown, peer, error, NULL});
+}
+
 static void drain_endpoints(ta_ctx *cx, const struct loop_message *message)
 {
     struct listener *listener = (struct listener *)message->pointer;
@@ -43,7 +50,7 @@ static void drain_endpoints(ta_ctx *cx, const struct loop_message *message)
     tai_listener_release(cx, listener);
 }
 
-/* The message counts among its users. */
+/* The message holds a reference to the listener. */
 static bool send_to_loop(struct listener *listener, unsigned loop, struct loop_message message)
 {
     message.target = loop_as_target(loop);
@@ -83,11 +90,11 @@ void tai_listener_set_reachable(struct listener *listener, bool is_reachable)
 void tai_listener_stop(struct listener *listener)
 {
     ta_ctx *cx = listener->cx;
-    if (!list_is_linked(&listener->in_net))
+    if (!list_is_linked(&listener->in_loop))
         return;
     listener->has_stopped = true;
     tai_listener_set_reachable(listener, true);
-    list_remove(&listener->in_net);
+    list_remove(&listener->in_loop);
     list_remove(&listener->start.link);
     tai_runtime_lock(cx, true);
     list_remove(&listener->in_runtime);
@@ -116,7 +123,7 @@ void tai_listener_fail(struct listener *listener, const ta_error *why)
         ta_quit(cx, 1);
 }
 
-/* A server on standard input alone is its parent's helper, and ends when the parent is done. */
+/* A process that serves only stdio is a child process, and ends when its parent is done. */
 void tai_listener_end_stdio(struct listener *listener, const ta_error *error)
 {
     ta_ctx *cx = listener->cx;
@@ -130,7 +137,7 @@ void tai_listener_end_stdio(struct listener *listener, const ta_error *error)
 
 struct listener *tai_listener_newest(ta_ctx *cx)
 {
-    return container_of(server_loop(cx)->listeners.previous, struct listener, in_net);
+    return container_of(server_loop(cx)->listeners.previous, struct listener, in_loop);
 }
 
 const char *ta_listener_url(ta_ctx *cx, size_t index)
@@ -138,7 +145,7 @@ const char *ta_listener_url(ta_ctx *cx, size_t index)
     cx = loop_of(cx);
     list_each (node, &server_loop(cx)->listeners)
         if (index-- == 0)
-            return container_of(node, struct listener, in_net)->shown;
+            return container_of(node, struct listener, in_loop)->shown;
     return NULL;
 }
 
@@ -146,7 +153,7 @@ int ta_unlisten(ta_ctx *cx, const char *url)
 {
     cx = loop_of(cx);
     list_each (node, &server_loop(cx)->listeners) {
-        struct listener *listener = container_of(node, struct listener, in_net);
+        struct listener *listener = container_of(node, struct listener, in_loop);
         if (url && strcmp(listener->shown, url) == 0) {
             tai_listener_stop(listener);
             return TA_OK;
@@ -160,7 +167,7 @@ void tai_listener_stop_all(ta_ctx *cx, bool inproc_too)
 {
     struct list *listeners = &server_loop(cx)->listeners;
     for (struct list *node = listeners->next; node != listeners;) {
-        struct listener *listener = container_of(node, struct listener, in_net);
+        struct listener *listener = container_of(node, struct listener, in_loop);
         node = node->next;
         if (inproc_too || listener->url.scheme != SCHEME_INPROC)
             tai_listener_stop(listener);

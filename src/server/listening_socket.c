@@ -1,6 +1,7 @@
 #include "server/listening_socket.h"
 
 #include "server/listener.h"
+#include "transport/tls_watch.h"
 
 #include <tellask/heap.h>
 
@@ -47,7 +48,7 @@ void tai_listening_socket_stop(struct listening_socket *socket)
         return;
     socket->has_closed = true;
     tai_listening_socket_close(socket);
-    tai_tls_unwatch(socket->tls);
+    tai_tls_watch_close(socket->tls);
     tai_timers_clear(&cx->timers, &socket->pause);
     tai_timers_unreserve(&cx->timers);
 }

@@ -1,14 +1,15 @@
 /*
- * A listening socket: the sockets at which one or more listeners accept, and their TLS.
+ * A listening socket: the port or path at which listeners accept connections, and its TLS context.
+ * It has one acceptor for each of its addresses.
  *
- * - Over HTTP, the listeners of one loop that name the same host and port share a listening socket.
- * - It belongs to the loop that opened it, and spreads its connections over all.
- * - One that has closed stays in memory while a listener or a connection has it.
+ * - HTTP listeners of one loop that name the same host and port share a listening socket.
+ * - It belongs to the loop that opened it, and distributes its connections over all loops.
+ * - After it has closed, it stays in memory while a listener or a connection refers to it.
  */
 #ifndef SERVER_LISTENING_SOCKET_H
 #define SERVER_LISTENING_SOCKET_H
 
-#include "transport/tls.h"
+#include "transport/url.h"
 
 struct listener;
 
@@ -16,36 +17,32 @@ struct listening_socket {
     ta_ctx *cx;
     struct url url; /* its first listener's */
     struct tls_watch *tls;
-    struct list listeners; /* under the runtime's lock; also those that are still draining */
-    size_t listening;
-    atomic_size_t users;
-    atomic_bool has_closed;
     bool is_for_metrics;
+
+    struct list listeners; /* under the runtime's lock; includes those that are draining */
+    size_t listening;      /* how many of them have not stopped */
+    atomic_size_t users;   /* references to it */
+    atomic_bool has_closed;
 
     struct acceptor *acceptors[count_of(((struct addresses *)NULL)->items)];
     size_t acceptor_count;
     uint16_t port;
-    uint32_t loop; /* as the option */
+
+    uint32_t loop; /* as in ta_listen_options */
     unsigned next_loop;
+
     struct timer pause;
-    bool lacks_descriptors; /* is why it pauses */
+    bool lacks_descriptors; /* the reason for the pause */
 };
-
-/* Gives the listener a listening socket. A failure sets ta_last_error. */
-int tai_listening_socket_open(struct listener *listener);
-void tai_listening_socket_start(struct listening_socket *socket);
-
-/* As an acceptor's `ready`. */
-void tai_listening_socket_accept(void *owner);
 
 /* Closes its acceptors. */
 void tai_listening_socket_close(struct listening_socket *socket);
 
-/* One of its listeners has stopped. */
+/* One of its listeners has stopped. The socket closes if that was the last. */
 void tai_listening_socket_stop(struct listening_socket *socket);
 void tai_listening_socket_release(struct listening_socket *socket);
 
-/* The listener that scores highest, and above 0, with a use for the caller to release; or NULL. */
+/* Returns the listener with the highest score above 0, or NULL. The caller must release it. */
 struct listener *tai_listening_socket_choose(ta_ctx *cx, struct listening_socket *socket,
                                              size_t (*score)(const struct listener *listener,
                                                              const void *what),

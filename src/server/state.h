@@ -10,7 +10,7 @@ struct server_loop {
     struct list listeners;
     struct list http_connections;
     const struct http_server *http_server;
-    size_t guests; /* accepted endpoints, except those from inside this runtime */
+    size_t accepted_endpoints; /* except those over inproc */
     bool listen_failed;
 };
 

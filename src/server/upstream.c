@@ -2,10 +2,12 @@
 
 #include "client/client.h"
 #include "client/connect_spec.h"
+#include "server/admission.h"
 
 /*
- * A gateway's plain caller has references that are numbers of its instance's endpoint, so its link
- * ends with that. One that drains is replaced without a TA_EVENT_DISCONNECTED.
+ * A gateway's plain caller holds reference numbers of one upstream endpoint, so the caller's
+ * connection must end with that endpoint. An upstream endpoint that drains is replaced without a
+ * TA_EVENT_DISCONNECTED, so a second TA_EVENT_CONNECTED counts too.
  */
 static void on_later_event(void *user, ta_ctx *cx, const ta_event *event)
 {
@@ -43,18 +45,18 @@ static void notice(struct endpoint_owner *owner, struct endpoint *endpoint, ta_e
     if (kind == TA_EVENT_DISCONNECTED && endpoint->was_announced &&
         proxy_find(endpoint->cx, published->handle))
         ta_raw_disconnect(endpoint->cx, published->handle);
-    tai_listener_notice(owner, endpoint, kind, error);
+    tai_admission_notice(owner, endpoint, kind, error);
 }
 
-int tai_upstream_open(struct listener *listener, const struct connect_spec *reach)
+int tai_upstream_open(struct listener *listener, const struct connect_spec *spec)
 {
     ta_ctx *cx = listener->cx;
-    if (strncmp(reach->text, "stdio:", strlen("stdio:")) == 0)
+    if (strncmp(spec->text, "stdio:", strlen("stdio:")) == 0)
         return loop_fail(
             cx, TA_EINVAL,
             "each caller of a relay needs a connection of its own, and stdio: has only "
             "one; publish an actor that makes the calls");
-    listener->upstream = tai_connect_spec_copy(reach->text, &reach->options);
+    listener->upstream = tai_connect_spec_copy(spec->text, &spec->options);
     listener->owner.notice = notice;
     listener->owner.is_relay = true;
     return listener->upstream ? TA_OK : tai_error_no_memory(&cx->error);

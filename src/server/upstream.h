@@ -7,7 +7,7 @@
 
 #include "server/listener.h"
 
-/* Makes the listener such a one. A failure sets ta_last_error. */
-int tai_upstream_open(struct listener *listener, const struct connect_spec *reach);
+/* Makes the listener a relay to `spec`. A failure sets ta_last_error. */
+int tai_upstream_open(struct listener *listener, const struct connect_spec *spec);
 
 #endif

@@ -13,7 +13,7 @@ static void do_nothing(struct link *link)
 
 struct link tai_no_link = {.update = do_nothing, .close = do_nothing};
 
-/* Whether a draining connection still waits for the peer: for answers, streams or news of tells. */
+/* Whether a draining connection still waits for answers, for streams or for news of its tells. */
 static bool is_awaiting(const struct connection *connection)
 {
     const struct endpoint *endpoint = &connection->endpoint;
@@ -52,15 +52,15 @@ static void review_interrupted(struct connection *connection)
 
 /* With a link. */
 
-/* Whatever keeps a call holds its context, and a later context holds the first. */
+/* A call that is kept anywhere holds its context, and a later context holds the first one. */
 static bool has_calls_in_runtime(const struct endpoint *endpoint)
 {
     struct context *context = endpoint->calls.context;
     return context && (context->references > 1 || context_first(context)->references > 1);
 }
 
-/* While the runtime's closing may yet drop a client's tells, its connection stays to tell it so. */
-static bool must_stay(const struct endpoint *endpoint)
+/* Shutdown may still drop a client's tells. The connection stays open so that it can say so. */
+static bool must_stay_open(const struct endpoint *endpoint)
 {
     const ta_ctx *cx = endpoint->cx;
     return cx->runtime->shutdown.runs_queued_calls && cx->number < cx->options.threads &&
@@ -72,7 +72,7 @@ static void review_draining(struct connection *connection)
 {
     struct endpoint *endpoint = &connection->endpoint;
     bool is_idle = endpoint_is_idle(endpoint);
-    if ((is_idle || endpoint_has_waiting_calls(endpoint)) && must_stay(endpoint)) {
+    if ((is_idle || endpoint_has_waiting_calls(endpoint)) && must_stay_open(endpoint)) {
         endpoint->dialect->announce_leaving(endpoint);
     } else if (is_idle && !is_awaiting(connection)) {
         if (endpoint->dialect->say_goodbye)
@@ -88,8 +88,8 @@ static bool has_delivered_all(const struct endpoint *endpoint)
            (endpoint->dialect->has_acks || endpoint->out.last_tell_end == 0);
 }
 
-/* Ends whatever could wait for ever on a connection that is to close. */
-static void end_hopeless_calls(struct endpoint *endpoint)
+/* Ends the calls that could otherwise wait for ever, on a connection that is about to close. */
+static void end_stuck_calls(struct endpoint *endpoint)
 {
     if (endpoint->input_ended && !endpoint_has_waiting_calls(endpoint))
         tai_endpoint_read_remains(endpoint);
@@ -101,7 +101,7 @@ static void end_hopeless_calls(struct endpoint *endpoint)
         tai_replies_end_endless(endpoint);
 }
 
-static bool is_over(const struct endpoint *endpoint)
+static bool is_finished(const struct endpoint *endpoint)
 {
     bool has_written_all = endpoint->output_lost || endpoint_unwritten(endpoint) == 0;
     return endpoint_has_failed(endpoint) ||
@@ -114,8 +114,8 @@ static void review_linked(struct connection *connection)
     struct endpoint *endpoint = &connection->endpoint;
     if (!list_is_empty(&endpoint->out.waiting))
         tai_endpoint_wake_waiters(endpoint);
-    end_hopeless_calls(endpoint);
-    if (is_over(endpoint)) {
+    end_stuck_calls(endpoint);
+    if (is_finished(endpoint)) {
         tai_endpoint_destroy(endpoint, NULL);
         return;
     }

@@ -1,5 +1,5 @@
 /*
- * The review of a connection: deciding whether it can take its next step towards closing.
+ * Closing a connection. Its review decides whether it can take the next step towards its end.
  */
 #ifndef TRANSPORT_CLOSING_H
 #define TRANSPORT_CLOSING_H
@@ -9,7 +9,7 @@
 /* The driver's `review`. */
 void tai_connection_review(struct endpoint *endpoint);
 
-/* Closes the link of an interrupted connection, unless that is done. It may run a turn. */
+/* Closes the link of an interrupted connection, if it still has one. It may run a turn. */
 void tai_connection_drop_link(struct connection *connection);
 
 #endif

@@ -50,7 +50,7 @@ static void destroy(struct endpoint *endpoint)
 
 /* Opening. */
 
-/* One place for each of its two timers. */
+/* Reserves room for the connection's two timers. */
 static bool reserve_timers(struct timers *timers)
 {
     if (!tai_timers_reserve(timers))

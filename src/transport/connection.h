@@ -6,7 +6,8 @@
  * - The input and the output can each end in any state. Those are flags of the endpoint.
  * - A connection that can resume outlives its link. It reads nothing more from a link that has
  *   ended, so its count of received bytes is final, and it keeps all unacknowledged output.
- * - Every state but CONNECTION_OPEN lasts for a bounded time, or until a peer's first message.
+ * - CONNECTION_HANDSHAKE lasts until the peer's first message, and CONNECTION_HANDING_OVER until
+ *   our answer to it is written. Every other state but CONNECTION_OPEN has a deadline.
  */
 #ifndef TRANSPORT_CONNECTION_H
 #define TRANSPORT_CONNECTION_H
@@ -20,7 +21,7 @@ struct link {
     void (*update)(struct link *link);
     void (*close)(struct link *link);
 
-    /* As a pipe's. They may be NULL. */
+    /* These mean the same as in pipe_ops. They may be NULL. */
     bool (*has_hung_up)(struct link *link);
     bool (*is_sending)(struct link *link);
 
@@ -82,12 +83,12 @@ struct connection {
     bool takes_either_encoding;
     bool may_resume;     /* its URL allows that */
     bool is_resumable;   /* and both sides have agreed */
-    bool is_direct;      /* on a client: no proxy was before the server on the last link */
+    bool is_direct;      /* on a client: the last link did not go through a proxy */
     bool awaits_answers; /* draining also waits for the answers to our asks */
     bool may_lose_tells; /* the server is leaving, and has yet to say what became of our tells */
 };
 
-/* Stands in while a connection has no link. It does nothing. */
+/* The link of a connection that has none. Its functions do nothing. */
 extern struct link tai_no_link;
 
 /* The endpoint must be a connection's. */
@@ -138,10 +139,10 @@ struct connection *tai_connection_open(ta_ctx *cx, struct link *link, const stru
                                        struct endpoint_owner *owner,
                                        struct connection_options options);
 
-/* For the link: as tai_endpoint_received. */
+/* The link has read `size` bytes into the input. See tai_endpoint_received. */
 void tai_connection_received(struct connection *connection, size_t size);
 
-/* The link's input has ended. `error` is NULL if it did so in order. */
+/* The link's input has ended. `error` is NULL for an orderly end. */
 void tai_connection_input_ended(struct connection *connection, const ta_error *error);
 
 /* Ends the handshake, and tells the owner. It does nothing the second time. */

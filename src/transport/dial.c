@@ -5,7 +5,7 @@
 
 #include <tellask/heap.h>
 
-/* It has memory of its own, because the dial may be gone before the pool is done with it. */
+/* A name lookup on the thread pool. It is allocated separately, since it may outlast its dial. */
 struct lookup {
     struct pool_job job;
     struct dial *dial; /* NULL once canceled */
@@ -13,7 +13,7 @@ struct lookup {
     int status;
     struct addresses addresses;
     struct error error;
-    struct url url; /* a copy, which gets the certificates if they are wanted */
+    struct url url; /* a copy; it gets the TLS context if `loads_tls` is set */
     bool loads_tls;
 };
 
@@ -57,8 +57,8 @@ static int wait_for_pipe(struct dial *dial, struct error *error)
     return dial->pipe->ops->want(dial->pipe, PIPE_WRITE, error);
 }
 
-/* TA_LATER if the handshake is under way. */
-static int secure(struct dial *dial, struct error *error)
+/* Returns TA_LATER if the TLS handshake is under way. */
+static int start_tls(struct dial *dial, struct error *error)
 {
     dial->is_secured = true;
     dial->pipe = tai_tls_pipe(dial->cx, dial->pipe, dial->url->tls, dial->url->place);
@@ -76,7 +76,7 @@ static void on_connected(void *owner, unsigned events)
     if (status == TA_OK && (events & PIPE_BROKEN))
         status = tai_error_set(&error, TA_ELOST, "the peer hung up at once");
     if (status == TA_OK && dial->url->is_secure && !dial->is_secured)
-        status = secure(dial, &error);
+        status = start_tls(dial, &error);
     if (status == TA_EDENIED)
         dial->tried = dial->addresses.count;
     if (status < 0)
@@ -96,9 +96,9 @@ static void try_next(struct dial *dial, struct error *error)
         struct address *address = &dial->addresses.items[dial->tried++];
         address->port = dial->url->port;
 
-        /* That this machine cannot use an address says less than the failure before it. */
-        struct error passing;
-        if (cx->host->connect(cx->host, address, &dial->pipe, dial->tried > 1 ? &passing : error))
+        /* If a later address is unusable on this machine, the earlier error is the more useful. */
+        struct error ignored;
+        if (cx->host->connect(cx->host, address, &dial->pipe, dial->tried > 1 ? &ignored : error))
             continue;
         if (wait_for_pipe(dial, error) != TA_OK)
             continue;
@@ -139,7 +139,7 @@ static void on_looked_up(struct pool_job *job)
     free_lookup(job);
 }
 
-/* TA_LATER if it is under way. */
+/* Returns TA_LATER if the lookup is under way. */
 static int start_lookup(struct dial *dial, struct error *error)
 {
     struct host *host = dial->cx->host;

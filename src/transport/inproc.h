@@ -5,7 +5,8 @@
 #define TRANSPORT_INPROC_H
 
 #include "loop/loop.h"
-/* False if memory runs out. */
+
+/* Returns false if memory runs out. */
 bool tai_inproc_pair(ta_ctx *cx, struct pipe **first, struct pipe **second);
 
 #endif

@@ -10,7 +10,7 @@ static bool is_standard(struct span name)
            span_is(name, "idempotency-key");
 }
 
-/* A header on several lines is one list, as HTTP has it. */
+/* In HTTP, a header that is repeated is one list, separated by commas. */
 static bool add_line(struct buffer *metadata, struct span key, struct span value)
 {
     struct span earlier = span_of(tai_metadata_find(metadata_in(metadata), key));

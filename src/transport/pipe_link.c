@@ -13,10 +13,10 @@ struct pipe_link {
     uint32_t message_left; /* of the plain message that is being written */
     uint32_t quota;
     uint8_t wanted;
-    bool watched;
-    bool congested; /* the pipe took less than it was offered, and has not said that it is ready */
-    bool broken;
-    bool shut;
+    bool is_watched;
+    bool is_congested; /* the pipe took less than it was offered, and is not yet ready again */
+    bool is_broken;
+    bool is_shut;
 };
 
 static const ta_error gone = {TA_ELOST, "", "the peer has gone"};
@@ -26,18 +26,18 @@ static struct endpoint *endpoint_of(const struct pipe_link *self)
     return &self->link.connection->endpoint;
 }
 
-static ALWAYS_INLINE void weigh(const struct pipe_link *self)
+static ALWAYS_INLINE void update_account(const struct pipe_link *self)
 {
     struct account *account = &endpoint_of(self)->account;
-    size_t weight = pipe_memory(self->pipe);
-    if (weight != account->transport_bytes)
-        tai_account_set_transport_bytes(account, weight);
+    size_t bytes = pipe_memory(self->pipe);
+    if (bytes != account->transport_bytes)
+        tai_account_set_transport_bytes(account, bytes);
 }
 
-/* A connection that can resume goes on reading, since a goodbye may be among what is left. */
+/* A connection that can resume goes on reading, since the remaining input may hold a goodbye. */
 static void lose_output(struct pipe_link *self, const ta_error *error)
 {
-    self->broken = true;
+    self->is_broken = true;
     if (!connection_can_resume(self->link.connection))
         tai_endpoint_output_lost(endpoint_of(self), error);
 }
@@ -69,7 +69,7 @@ static ptrdiff_t write_once(struct pipe_link *self, size_t *offered, struct erro
 static void write_some(struct pipe_link *self)
 {
     struct endpoint *endpoint = endpoint_of(self);
-    while (endpoint_unwritten(endpoint) > 0 && !self->congested && !self->broken &&
+    while (endpoint_unwritten(endpoint) > 0 && !self->is_congested && !self->is_broken &&
            !endpoint->output_lost) {
         size_t offered = 0;
         struct error error;
@@ -78,7 +78,7 @@ static void write_some(struct pipe_link *self)
             lose_output(self, &error.view);
         else if (written > 0)
             tai_endpoint_wrote(endpoint, (size_t)written);
-        self->congested = written < (ptrdiff_t)offered;
+        self->is_congested = written < (ptrdiff_t)offered;
     }
 }
 
@@ -86,27 +86,29 @@ static void update(struct link *link)
 {
     struct pipe_link *self = container_of(link, struct pipe_link, link);
     struct endpoint *endpoint = endpoint_of(self);
-    if (unlikely(self->broken))
+    if (unlikely(self->is_broken))
         lose_output(self, &gone);
     write_some(self);
-    if (unlikely(connection_output_is_over(link->connection)) && !self->shut) {
-        self->shut = true;
+    if (unlikely(connection_output_is_over(link->connection)) && !self->is_shut) {
+        self->is_shut = true;
         self->pipe->ops->shutdown(self->pipe, endpoint->cause);
     }
-    weigh(self);
+    update_account(self);
 
     unsigned wanted = (endpoint_wants_input(endpoint) ? PIPE_READ : 0U) |
-                      (self->congested && !self->broken ? PIPE_WRITE : 0U);
-    if (likely(self->watched && wanted == self->wanted))
+                      (self->is_congested && !self->is_broken ? PIPE_WRITE : 0U);
+    if (likely(self->is_watched && wanted == self->wanted))
         return;
     struct error error;
-    self->watched = true;
+    self->is_watched = true;
     self->wanted = (uint8_t)wanted;
     if (self->pipe->ops->want(self->pipe, wanted, &error) != TA_OK)
         tai_endpoint_fail(endpoint, &error.view);
 }
 
-/* One read a pass, so that one peer cannot keep the loop. True if that has brought more messages.
+/*
+ * Reads once, so that one peer cannot monopolize the loop. Returns true if that read has left
+ * further messages in the pipe.
  */
 static bool read_some(struct pipe_link *self)
 {
@@ -140,13 +142,13 @@ static void ready(void *owner, unsigned events)
     struct pipe_link *self = owner;
     struct endpoint *endpoint = endpoint_of(self);
     if (events & PIPE_WRITE) {
-        self->congested = false;
+        self->is_congested = false;
         endpoint_flush_soon(endpoint);
     }
     while ((events & PIPE_READ) && endpoint_wants_input(endpoint) &&
            !endpoint->cx->memory.is_overfull && read_some(self))
         continue;
-    weigh(self);
+    update_account(self);
     if (unlikely(events & PIPE_BROKEN))
         lose_output(self, &gone);
 }
@@ -190,7 +192,7 @@ struct connection *tai_pipe_link_open(ta_ctx *cx, struct pipe *pipe, const struc
     return NULL;
 }
 
-void tai_pipe_link_count(struct connection *connection, uint32_t quota)
+void tai_pipe_link_set_quota(struct connection *connection, uint32_t quota)
 {
     container_of(connection->link, struct pipe_link, link)->quota = quota;
 }

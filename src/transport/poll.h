@@ -1,5 +1,5 @@
 /*
- * What the two sides of long polling agree on.
+ * Long polling: the body sizes that the client and the server must agree on.
  */
 #ifndef TRANSPORT_POLL_H
 #define TRANSPORT_POLL_H
@@ -8,8 +8,10 @@
 
 #define POLL_BODY_BYTES (256 * KIB)
 
-/* A body counts only when it is whole, so the first are small: a path that keeps breaking still
- * gets some through. */
+/*
+ * Returns the limit for the next body. A body counts only if it arrives whole, so the first ones
+ * are small. Then a network path that keeps breaking still makes progress.
+ */
 static inline size_t poll_body_bytes(uint64_t sent_before)
 {
     return size_min(4 * KIB + sent_before, POLL_BODY_BYTES);

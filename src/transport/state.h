@@ -7,11 +7,11 @@
 #include "loop/loop.h"
 
 struct transport_loop {
-    struct scratch *scratch;   /* once there has been a layer */
-    struct list closing_pipes; /* pipes that wait to be closed */
+    struct scratch *scratch;   /* NULL until the first layer opens */
+    struct list closing_pipes; /* see closing_pipe.h */
     bool has_stdio;
 
-    /* The transport plugin, while it has `cluster` on this loop. */
+    /* The transport plugin and its state, once this loop has used it. */
     const struct transport_plugin *plugin;
     struct cluster *cluster;
 
@@ -24,7 +24,7 @@ static inline struct transport_loop *transport_loop(const ta_ctx *cx)
     return cx->extensions[EXTENSION_TRANSPORT].state;
 }
 
-/* The pipe of standard input and output, which can be had once. */
+/* Opens the pipe over standard input and output. It fails the second time. */
 int tai_transport_stdio(ta_ctx *cx, struct pipe **pipe, struct error *error);
 
 #endif

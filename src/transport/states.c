@@ -4,10 +4,10 @@
 
 #include <tellask/heap.h>
 
-/* Closing a socket that has unread bytes can destroy our last output, so we read on for a while. */
+/* Closing a socket with unread input can destroy our last output, so we keep reading this long. */
 enum { LINGER_MS = 250 };
 
-/* The part of max_buffer_bytes that one interrupted connection stands for. */
+/* The share of max_buffer_bytes that each interrupted connection is assumed to use. */
 #define INTERRUPTED_BYTES (16 * KIB)
 
 /* No event leads back to the handshake, so its number, 0, marks the events that a state ignores. */
@@ -54,7 +54,7 @@ static void set_timer(struct connection *connection, struct timer *timer, uint64
     tai_timers_set(&cx->timers, timer, tai_loop_later(cx, milliseconds), fire);
 }
 
-static void on_token_late(ta_ctx *cx, struct timer *timer)
+static void on_token_timeout(ta_ctx *cx, struct timer *timer)
 {
     (void)cx;
     struct endpoint *endpoint = &container_of(timer, struct connection, timer)->endpoint;
@@ -63,15 +63,15 @@ static void on_token_late(ta_ctx *cx, struct timer *timer)
         tai_endpoint_reject(endpoint, &late);
 }
 
-static void on_link_late(ta_ctx *cx, struct timer *timer)
+static void on_resume_timeout(ta_ctx *cx, struct timer *timer)
 {
     (void)cx;
     tai_connection_fail_to_resume(container_of(timer, struct connection, timer),
                                   "no new link in time (option resume_ms)");
 }
 
-/* Input for a closed socket resets it, and then what the socket has yet to send is lost. */
-static void on_lingered(ta_ctx *cx, struct timer *timer)
+/* Input for a closed socket resets it, and its unsent output is lost. So we wait while it sends. */
+static void on_linger_timeout(ta_ctx *cx, struct timer *timer)
 {
     struct connection *connection = container_of(timer, struct connection, timer);
     struct link *link = connection->link;
@@ -81,11 +81,11 @@ static void on_lingered(ta_ctx *cx, struct timer *timer)
         return;
     }
     connection->lingered_ms += LINGER_MS;
-    set_timer(connection, timer, LINGER_MS, on_lingered);
+    set_timer(connection, timer, LINGER_MS, on_linger_timeout);
 }
 
 /* A loop that is closing ends its connections itself, after its actors. */
-static void on_closing_late(ta_ctx *cx, struct timer *timer)
+static void on_drain_timeout(ta_ctx *cx, struct timer *timer)
 {
     struct connection *connection = container_of(timer, struct connection, drain_timer);
     struct endpoint *endpoint = &connection->endpoint;
@@ -96,10 +96,10 @@ static void on_closing_late(ta_ctx *cx, struct timer *timer)
         return;
     }
 
-    /* It gets a moment to say goodbye, or else the peer would wait for it to resume. */
+    /* Allow a moment for the goodbye. Without one, the peer would wait for us to resume. */
     connection->awaits_answers = false;
     tai_outgoing_end_streams(endpoint);
-    set_timer(connection, timer, LINGER_MS, on_closing_late);
+    set_timer(connection, timer, LINGER_MS, on_drain_timeout);
     endpoint_review(endpoint);
 }
 
@@ -107,14 +107,14 @@ void tai_connection_await_token(struct connection *connection)
 {
     if (connection->endpoint.login.is_locked)
         set_timer(connection, &connection->timer, connection->endpoint.cx->options.request_ms,
-                  on_token_late);
+                  on_token_timeout);
 }
 
 void tai_connection_limit_closing(struct connection *connection)
 {
     if (!timer_is_set(&connection->drain_timer) && connection->state != CONNECTION_LINGERING)
         set_timer(connection, &connection->drain_timer, connection->endpoint.cx->options.drain_ms,
-                  on_closing_late);
+                  on_drain_timeout);
 }
 
 /* Transitions. */
@@ -126,7 +126,7 @@ static void enter(struct connection *connection)
     switch (connection->state) {
     case CONNECTION_INTERRUPTED:
         if (!timer_is_set(&connection->drain_timer))
-            set_timer(connection, &connection->timer, cx->options.resume_ms, on_link_late);
+            set_timer(connection, &connection->timer, cx->options.resume_ms, on_resume_timeout);
         endpoint_review(endpoint);
         break;
     case CONNECTION_DRAINING:
@@ -140,7 +140,7 @@ static void enter(struct connection *connection)
     case CONNECTION_LINGERING:
         tai_timers_clear(&cx->timers, &connection->drain_timer);
         connection->lingered_ms = LINGER_MS;
-        set_timer(connection, &connection->timer, LINGER_MS, on_lingered);
+        set_timer(connection, &connection->timer, LINGER_MS, on_linger_timeout);
         break;
     case CONNECTION_HANDING_OVER:
     case CONNECTION_FAILED:
@@ -164,7 +164,7 @@ bool tai_connection_transition(struct connection *connection, enum connection_ev
     rpc_loop(cx)->interrupted += connection_is_interrupted(connection);
     endpoint->state = endpoint_states[next];
 
-    /* One that fails without a link of its own does not get one by that. */
+    /* A suspended connection that fails stays suspended, since it still has no link. */
     if (next != CONNECTION_FAILED)
         endpoint->is_suspended =
             next == CONNECTION_HANDING_OVER || connection_is_interrupted(connection);

@@ -1,29 +1,26 @@
 /*
- * TLS as a layer, over OpenSSL. It sees only buffers, so the host keeps all the I/O.
+ * TLS as a layer, over OpenSSL. OpenSSL sees only buffers, so the host still does all the I/O.
+ *
+ * tls_load.c builds a context, tls_context.c counts its references, and tls_pipe.c is the layer.
  */
 #ifndef TRANSPORT_TLS_H
 #define TRANSPORT_TLS_H
 
-#include "transport/url.h"
+#include "loop/loop.h"
 
-/* Certificates and trust, as a URL's options give them. Any thread may use and release one. */
+struct url;
+
+/* A TLS context: the certificates that a URL's options name. Any thread may use and release it. */
 struct tls;
 
-/* It reads files, so it blocks. NULL on failure. */
+/* Reads files, so it blocks. Returns NULL on failure. */
 SHARED struct tls *tai_tls_open(const struct url *url, bool is_server, struct error *error);
 void tai_tls_retain(struct tls *tls);
 SHARED void tai_tls_release(struct tls *tls);
 
-/* Keeps a listener's fresh: its files are read on the pool each second, and used if they changed.
- */
-struct tls_watch;
-struct tls_watch *tai_tls_watch(ta_ctx *cx, const struct url *url);
-struct tls *tai_tls_current(const struct tls_watch *watch);
-void tai_tls_unwatch(struct tls_watch *watch);
-
 /*
- * It is writable once the handshake is done. `host` is the server's name, or NULL on a server.
- * If memory runs out: NULL, and `below` is closed.
+ * Opens a TLS pipe over `below`. It becomes writable when the handshake is done. `host` is the
+ * server's name, or NULL on a server. If memory runs out, closes `below` and returns NULL.
  */
 SHARED struct pipe *tai_tls_pipe(ta_ctx *cx, struct pipe *below, struct tls *tls, const char *host);
 

@@ -1,5 +1,5 @@
 /*
- * What the files of TLS share.
+ * The inside of a TLS context. Only the files tls_*.c include this, since it needs OpenSSL.
  */
 #ifndef TRANSPORT_TLS_CONTEXT_H
 #define TRANSPORT_TLS_CONTEXT_H
@@ -17,10 +17,7 @@ struct tls {
     bool has_pin;
 };
 
-/* How OpenSSL reaches the pipe below. NULL on failure. */
-BIO_METHOD *tai_tls_method(void);
-
-/* Takes the thread's errors, and gives the first. */
-const char *tai_tls_reason(void);
+/* Clears the thread's queue of OpenSSL errors, and returns the text of the first. */
+const char *tai_tls_take_error(void);
 
 #endif

@@ -1,6 +1,5 @@
-/*
- * One TLS connection.
- */
+#include "transport/tls_pipe.h"
+
 #include "transport/layer.h"
 #include "transport/tls_context.h"
 
@@ -15,7 +14,7 @@ struct tls_pipe {
     struct tls *tls;
     SSL *ssl;
     char *subject;
-    bool has_ended;  /* the input below */
+    bool has_ended;  /* the input of the pipe below */
     bool has_failed; /* OpenSSL must not be called again */
     bool is_shut;
 };
@@ -25,7 +24,7 @@ static struct tls_pipe *self_of(struct pipe *pipe)
     return container_of(pipe, struct tls_pipe, layer.pipe);
 }
 
-/* OpenSSL's way down. */
+/* The BIO through which OpenSSL uses the pipe below. */
 
 static int read_below(BIO *bio, char *bytes, int room)
 {
@@ -42,7 +41,7 @@ static int read_below(BIO *bio, char *bytes, int room)
     return size < 0 ? -1 : (int)size;
 }
 
-/* A peer can have us answer its key updates, and need not read. */
+/* The buffer is bounded, since a peer can make us answer key updates without ever reading. */
 static int write_below(BIO *bio, const char *bytes, int size)
 {
     struct tls_pipe *self = BIO_get_data(bio);
@@ -60,7 +59,7 @@ static long control(BIO *bio, int command, long number, void *pointer)
     return command == BIO_CTRL_FLUSH || (command == BIO_CTRL_EOF && self->has_ended);
 }
 
-BIO_METHOD *tai_tls_method(void)
+BIO_METHOD *tai_tls_pipe_new_method(void)
 {
     BIO_METHOD *method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "tellask");
     if (method) {
@@ -70,6 +69,8 @@ BIO_METHOD *tai_tls_method(void)
     }
     return method;
 }
+
+/* The handshake, and failures. */
 
 /* Whether the peer's alert says that our certificate, or our lack of one, is not accepted. */
 static bool refuses_certificate(const struct tls_pipe *self, int alert)
@@ -84,7 +85,7 @@ static bool refuses_certificate(const struct tls_pipe *self, int alert)
     case SSL_AD_UNKNOWN_CA:
     case SSL_AD_ACCESS_DENIED:
         return true;
-    case SSL_AD_HANDSHAKE_FAILURE: /* TLS 1.2 has no other for a missing certificate */
+    case SSL_AD_HANDSHAKE_FAILURE: /* how TLS 1.2 reports a missing certificate */
     case SSL_AD_DECRYPT_ERROR:     /* a certificate's signature is wrong */
         return SSL_get0_peer_CA_list(self->ssl) != NULL;
     default:
@@ -95,20 +96,20 @@ static bool refuses_certificate(const struct tls_pipe *self, int alert)
 /* A refusal of either side's certificate is TA_EDENIED: trying again would not help. */
 static void fail(struct tls_pipe *self)
 {
-    long verdict = SSL_get_verify_result(self->ssl);
+    long verify_result = SSL_get_verify_result(self->ssl);
     int alert = ERR_GET_REASON(ERR_peek_error()) - SSL_AD_REASON_OFFSET;
     struct error error;
-    if (verdict == X509_V_ERR_APPLICATION_VERIFICATION)
+    if (verify_result == X509_V_ERR_APPLICATION_VERIFICATION)
         tai_error_set(&error, TA_EDENIED, "TLS: the certificate is not the one that is pinned");
-    else if (verdict != X509_V_OK)
+    else if (verify_result != X509_V_OK)
         tai_error_set(&error, TA_EDENIED, "TLS: the peer's certificate is not trusted: %s%s",
-                      X509_verify_cert_error_string(verdict),
+                      X509_verify_cert_error_string(verify_result),
                       SSL_is_server(self->ssl) ? "" : " (see the options ca and pin)");
     else if (ERR_peek_error() == 0)
         tai_error_set(&error, TA_ELOST, "TLS: the peer hung up");
     else
         tai_error_set(&error, refuses_certificate(self, alert) ? TA_EDENIED : TA_EPROTOCOL,
-                      "TLS: %s", tai_tls_reason());
+                      "TLS: %s", tai_tls_take_error());
     ERR_clear_error();
     if (self->layer.failure && error.view.code == TA_EDENIED) {
         tai_error_free(self->layer.failure);
@@ -119,8 +120,8 @@ static void fail(struct tls_pipe *self)
     tai_layer_break(&self->layer, &error.view);
 }
 
-/* False if memory runs out. */
-static bool learn_subject(struct tls_pipe *self)
+/* Returns false if memory runs out. */
+static bool copy_subject(struct tls_pipe *self)
 {
     const X509 *certificate = SSL_get0_peer_certificate(self->ssl);
     if (!certificate)
@@ -136,25 +137,27 @@ static bool learn_subject(struct tls_pipe *self)
     return self->subject != NULL;
 }
 
-static void shake_hands(struct layer *layer)
+static void continue_handshake(struct layer *layer)
 {
     struct tls_pipe *self = self_of(&layer->pipe);
     ERR_clear_error();
     int result = SSL_do_handshake(self->ssl);
     if (result != 1 && SSL_get_error(self->ssl, result) == SSL_ERROR_WANT_READ)
         return;
-    layer->open_more = NULL;
+    layer->continue_handshake = NULL;
     layer->has_input = SSL_has_pending(self->ssl);
-    if (result != 1 || !learn_subject(self))
+    if (result != 1 || !copy_subject(self))
         fail(self);
 }
+
+/* As a pipe. */
 
 static ptrdiff_t read_tls(struct pipe *pipe, void *bytes, size_t room, struct error *error)
 {
     struct tls_pipe *self = self_of(pipe);
     struct layer *layer = &self->layer;
     size_t size = 0;
-    int status = layer->open_more ? SSL_ERROR_WANT_READ : SSL_ERROR_NONE;
+    int status = layer->continue_handshake ? SSL_ERROR_WANT_READ : SSL_ERROR_NONE;
     ERR_clear_error();
     while (!self->has_failed && status == SSL_ERROR_NONE && size < room &&
            (size == 0 || SSL_has_pending(self->ssl))) {
@@ -197,9 +200,10 @@ static ptrdiff_t write_tls(struct pipe *pipe, const struct span *spans, size_t c
     return tai_layer_stalled(&self->layer, false, error);
 }
 
-static void say_goodbye(struct tls_pipe *self)
+static void send_close_notify(struct tls_pipe *self)
 {
-    if (!self->is_shut && !self->layer.is_broken && !self->layer.open_more && self->layer.has_timer)
+    if (!self->is_shut && !self->layer.is_broken && !self->layer.continue_handshake &&
+        self->layer.has_timer)
         SSL_shutdown(self->ssl);
     self->is_shut = true;
     ERR_clear_error();
@@ -208,7 +212,7 @@ static void say_goodbye(struct tls_pipe *self)
 static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
     (void)cause;
-    say_goodbye(self_of(pipe));
+    send_close_notify(self_of(pipe));
     tai_layer_shut_down(layer_of(pipe));
 }
 
@@ -223,7 +227,7 @@ static void close_tls(struct pipe *pipe)
 {
     struct tls_pipe *self = self_of(pipe);
     if (self->ssl)
-        say_goodbye(self);
+        send_close_notify(self);
     self->layer.is_broken &= !self->has_failed;
     tai_layer_close(&self->layer, self->has_failed);
     SSL_free(self->ssl);
@@ -232,15 +236,17 @@ static void close_tls(struct pipe *pipe)
     ta_free(self);
 }
 
-/* OpenSSL does not say what it holds, so these are estimates. */
-static size_t weigh(const struct pipe *pipe)
+/* OpenSSL does not report its memory use, so these are estimates. */
+static size_t memory_used(const struct pipe *pipe)
 {
     const struct tls_pipe *self = container_of(pipe, struct tls_pipe, layer.pipe);
-    size_t own = self->layer.open_more        ? 64 * KIB
-                 : SSL_has_pending(self->ssl) ? 20 * KIB + RECORD_BYTES
-                                              : 20 * KIB;
+    size_t own = self->layer.continue_handshake ? 64 * KIB
+                 : SSL_has_pending(self->ssl)   ? 20 * KIB + RECORD_BYTES
+                                                : 20 * KIB;
     return own + tai_layer_memory(&self->layer);
 }
+
+/* Opening. */
 
 static bool expect_host(struct tls_pipe *self, const char *host)
 {
@@ -276,7 +282,7 @@ struct pipe *tai_tls_pipe(ta_ctx *cx, struct pipe *below, struct tls *tls, const
                                         .is_sending = tai_layer_is_sending,
                                         .close = close_tls,
                                         .move = tai_layer_move,
-                                        .memory = weigh};
+                                        .memory = memory_used};
     struct tls_pipe *self = tai_alloc_zeroed(sizeof *self);
     if (!self || !tai_layer_open(&self->layer, cx, below)) {
         ta_free(self);
@@ -284,13 +290,13 @@ struct pipe *tai_tls_pipe(ta_ctx *cx, struct pipe *below, struct tls *tls, const
         return NULL;
     }
     self->layer.pipe.ops = &ops;
-    self->layer.open_more = shake_hands;
+    self->layer.continue_handshake = continue_handshake;
     tai_tls_retain(self->tls = tls);
     if (!begin(self, host)) {
         close_tls(&self->layer.pipe);
         return NULL;
     }
     if (host)
-        shake_hands(&self->layer);
+        continue_handshake(&self->layer);
     return &self->layer.pipe;
 }

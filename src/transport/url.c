@@ -25,12 +25,12 @@ enum {
     NEEDS_HTTP = 4,
     NEEDS_TLS = 8,
     NEEDS_UNIX = 16,
-    IS_PRIVATE = 32, /* a listener keeps it to itself */
+    IS_PRIVATE = 32, /* left out of the URL that a listener shows */
     REPEATS = 64,
     NEEDS_NATS = 128,
 };
 
-static const struct rule {
+static const struct option_rule {
     const char *name;
     const char *choices; /* NULL for any text */
     unsigned flags;
@@ -61,11 +61,11 @@ static const struct rule {
 };
 
 struct setting {
-    const struct rule *rule;
+    const struct option_rule *rule;
     const char *value;
 };
 
-static const struct rule *rule_of(struct span name)
+static const struct option_rule *rule_of(struct span name)
 {
     for (size_t i = 0; i < count_of(rules); i++)
         if (text_is(name.bytes, name.size, rules[i].name))
@@ -89,7 +89,7 @@ static bool is_set_to(const struct url *url, const char *name, const char *value
     return given && strcmp(given, value) == 0;
 }
 
-/* These return what is wrong, or NULL. */
+/* Parsing. A function that returns a text returns what is wrong, or NULL. */
 
 const char *tai_url_unescape(char *text)
 {
@@ -127,11 +127,12 @@ static bool is_choice(const char *choices, const char *value)
     return false;
 }
 
-static const char *misfit(const struct url *url, const struct rule *rule, enum url_use use)
+static const char *check_option(const struct url *url, const struct option_rule *rule,
+                                enum url_use use)
 {
     bool is_nats = url->scheme == SCHEME_NATS;
     if (is_nats && (rule->flags & NEEDS_TLS))
-        use = URL_TO_DIAL; /* to its server, an instance is a client too */
+        use = URL_TO_DIAL; /* a listener on NATS is a client of the NATS server */
     if ((rule->flags & NEEDS_NATS) && !is_nats)
         return "is for nats://";
     if (!(rule->flags & use))
@@ -149,7 +150,7 @@ static const char *misfit(const struct url *url, const struct rule *rule, enum u
 static int parse_option(struct url *url, char *option, enum url_use use, struct error *error)
 {
     struct span name = {option, strcspn(option, "=")};
-    const struct rule *rule = rule_of(name);
+    const struct option_rule *rule = rule_of(name);
     char *value = option + name.size + (option[name.size] == '=');
     if (!rule)
         return tai_error_set(
@@ -158,10 +159,10 @@ static int parse_option(struct url *url, char *option, enum url_use use, struct 
             "resume, mode, compress, transport, token_file, cert, key, ca, pin, "
             "client_cert, host, origin, proxy, cookie, creds, tls, inbox, route, by and instance",
             tai_quote(name.bytes, name.size).text);
-    if (misfit(url, rule, use))
-        return tai_error_set(error, TA_EINVAL, "%s %s", rule->name, misfit(url, rule, use));
+    if (check_option(url, rule, use))
+        return tai_error_set(error, TA_EINVAL, "%s %s", rule->name, check_option(url, rule, use));
 
-    /* What follows it would be taken for part of this value, even a demand for a token or TLS. */
+    /* Options after a second ? would become part of this value, even ones for a token or TLS. */
     if (strchr(value, '?'))
         return tai_error_set(error, TA_EINVAL,
                              "a second ? follows %s; join options with &, or write %%3F",
@@ -199,7 +200,7 @@ static const char *apply_settings(struct url *url)
     return is_plain && is_native ? "transport=post has only the plain dialects" : NULL;
 }
 
-/* It goes into a request's head as it is. */
+/* Whether the text can go into the head of an HTTP request without escapes. */
 static bool is_visible(struct span text)
 {
     for (size_t i = 0; i < text.size; i++)
@@ -376,15 +377,15 @@ char *tai_url_show(const struct url *url, uint16_t port)
     struct span place = {rest.bytes, strcspn(rest.bytes, "?")};
     text_add_span(&text, place);
     rest = span_from(rest, size_min(place.size + 1, rest.size));
-    for (const char *joint = "?"; rest.size > 0;) {
+    for (const char *separator = "?"; rest.size > 0;) {
         struct span option = tai_span_cut(&rest, '&');
         struct span value = option;
-        const struct rule *rule = rule_of(tai_span_cut(&value, '='));
+        const struct option_rule *rule = rule_of(tai_span_cut(&value, '='));
         if (!rule || (rule->flags & IS_PRIVATE))
             continue;
-        text_add(&text, joint);
+        text_add(&text, separator);
         text_add_span(&text, option);
-        joint = "&";
+        separator = "&";
     }
     text.bytes[text.size] = '\0';
     return text.bytes;

@@ -1,8 +1,6 @@
-/*
- * What is particular to nats:// URLs: several servers in one, and a login that must not be shown.
- */
+#include "transport/url_nats.h"
+
 #include "base/text.h"
-#include "transport/url.h"
 
 #include <stdio.h>
 
@@ -19,7 +17,7 @@ static struct span cut_before(struct span *rest, const char *stops)
 }
 
 /* A part may be left out of some members of a list, but must not differ. */
-static bool agree(struct span *known, struct span given)
+static bool merge_part(struct span *known, struct span given)
 {
     if (known->size == 0)
         *known = given;
@@ -45,11 +43,12 @@ const char *tai_url_join_nats(struct span list, char *joined, char *login)
         text_add(&out, rest.bytes == list.bytes ? "" : ",");
         rest = span_from(rest, url_is_nats(rest) ? 7 : 0);
         struct span host = cut_before(&rest, "/?,");
-        const char *sign = host.size > 0 ? memrchr(host.bytes, '@', host.size) : NULL;
-        size_t skipped = sign ? (size_t)(sign - span_text(host)) : 0;
-        text_add_span(&out, span_from(host, sign ? skipped + 1 : 0));
-        if (!agree(&user, (struct span){host.bytes, skipped}) ||
-            !agree(&path, cut_before(&rest, "?,")) || !agree(&query, cut_before(&rest, ",")))
+        const char *at_sign = host.size > 0 ? memrchr(host.bytes, '@', host.size) : NULL;
+        size_t skipped = at_sign ? (size_t)(at_sign - span_text(host)) : 0;
+        text_add_span(&out, span_from(host, at_sign ? skipped + 1 : 0));
+        if (!merge_part(&user, (struct span){host.bytes, skipped}) ||
+            !merge_part(&path, cut_before(&rest, "?,")) ||
+            !merge_part(&query, cut_before(&rest, ",")))
             return "the servers of a list must agree in login, service and options";
     }
     text_add_span(&out, path);

@@ -9,17 +9,17 @@
 #include <tellask/heap.h>
 
 enum {
-    LEAST_COMPRESSED = 128,
-    BEATS_A_PING = 4, /* proxies drop a connection that has been silent for about a minute */
+    MIN_COMPRESSED_BYTES = 128,
+    HEARTBEATS_PER_PING = 4, /* proxies drop a connection that has been silent for about a minute */
 };
 
 struct websocket {
     struct layer layer;
     struct ws_reader reader;
-    bool in_message; /* that is being written */
+    bool in_message; /* a message is partly written */
     bool is_deflating;
     bool has_written; /* since the timer was set */
-    bool has_ended;   /* the input, by a close frame or a fault */
+    bool has_ended;   /* the input has ended, by a close frame or a fault */
     bool is_shut;
 };
 
@@ -52,9 +52,9 @@ struct phrase tai_websocket_key(struct host *host)
 
 /* Writing. */
 
-/* The payload has room for a head before it. */
+/* There must be room for the frame's head before `payload`. */
 static void send_frame(struct websocket *self, uint8_t *payload, size_t size, unsigned first_byte,
-                       bool holds_back)
+                       bool is_corked)
 {
     struct host *host = self->layer.cx->host;
     uint32_t mask = 0;
@@ -63,7 +63,7 @@ static void send_frame(struct websocket *self, uint8_t *payload, size_t size, un
     self->has_written = true;
     tai_layer_send(&self->layer,
                    tai_ws_frame(payload, size, first_byte, self->reader.is_server ? NULL : &mask),
-                   holds_back);
+                   is_corked);
 }
 
 /* A peer that pings and does not read gets fewer pongs. */
@@ -91,16 +91,16 @@ static uint8_t *payload_room(const struct websocket *self)
     return transport_loop(self->layer.cx)->scratch->out + WS_MAX_HEAD;
 }
 
-/* The next piece of a message, which is in payload_room. */
+/* Sends the next piece of a message, which is in payload_room. */
 static void send_piece(struct websocket *self, size_t size, enum ws_opcode opcode, bool is_last,
-                       bool holds_back)
+                       bool is_corked)
 {
     struct scratch *scratch = transport_loop(self->layer.cx)->scratch;
     uint8_t *payload = payload_room(self);
     unsigned first_byte = is_last ? WS_FINAL : 0;
     if (!self->in_message) {
-        self->is_deflating =
-            self->reader.may_inflate && size >= LEAST_COMPRESSED && tai_scratch_deflater(scratch);
+        self->is_deflating = self->reader.may_inflate && size >= MIN_COMPRESSED_BYTES &&
+                             tai_scratch_deflater(scratch);
         first_byte |= opcode | (self->is_deflating ? WS_DEFLATED : 0U);
     }
     if (self->is_deflating && !tai_scratch_deflater(scratch)) {
@@ -114,17 +114,17 @@ static void send_piece(struct websocket *self, size_t size, enum ws_opcode opcod
         payload = scratch->packed + WS_MAX_HEAD;
     }
     self->in_message = !is_last;
-    send_frame(self, payload, size, first_byte, holds_back);
+    send_frame(self, payload, size, first_byte, is_corked);
 }
 
-static bool takes_more(const struct websocket *self)
+static bool can_write(const struct websocket *self)
 {
     return !self->is_shut && !self->layer.is_broken && !layer_is_congested(&self->layer);
 }
 
-static ptrdiff_t have_written(struct websocket *self, size_t taken, struct error *error)
+static ptrdiff_t finish_write(struct websocket *self, size_t taken, struct error *error)
 {
-    if (!self->layer.holds_back || !takes_more(self))
+    if (!self->layer.is_corked || !can_write(self))
         tai_layer_update(&self->layer);
     if (taken > 0)
         return (ptrdiff_t)taken;
@@ -137,12 +137,11 @@ static ptrdiff_t write_bytes(struct pipe *pipe, const struct span *spans, size_t
 {
     struct websocket *self = self_of(pipe);
     size_t taken = 0;
-    for (size_t size;
-         takes_more(self) &&
-         (size = tai_spans_gather(spans, count, taken, payload_room(self), PIECE_BYTES));
+    for (size_t size; can_write(self) && (size = tai_spans_gather(spans, count, taken,
+                                                                  payload_room(self), PIECE_BYTES));
          taken += size)
         send_piece(self, size, WS_BINARY, true, false);
-    return have_written(self, taken, error);
+    return finish_write(self, taken, error);
 }
 
 static ptrdiff_t write_message(struct pipe *pipe, struct span rest, bool is_text, bool is_followed,
@@ -150,17 +149,17 @@ static ptrdiff_t write_message(struct pipe *pipe, struct span rest, bool is_text
 {
     struct websocket *self = self_of(pipe);
     size_t taken = 0;
-    while (takes_more(self) && taken < rest.size) {
+    while (can_write(self) && taken < rest.size) {
         size_t size = tai_spans_gather(&rest, 1, taken, payload_room(self), PIECE_BYTES);
         bool is_small = pipe_buffer_size(&self->layer.unwritten) + size < PIECE_BYTES / 2;
         taken += size;
         send_piece(self, size, is_text ? WS_TEXT : WS_BINARY, taken == rest.size,
                    is_followed && is_small);
     }
-    return have_written(self, taken, error);
+    return finish_write(self, taken, error);
 }
 
-static void on_quiet(ta_ctx *cx, struct timer *timer)
+static void on_ping_timer(ta_ctx *cx, struct timer *timer)
 {
     struct websocket *self = container_of(timer, struct websocket, layer.timer);
     if (!self->has_written)
@@ -168,29 +167,30 @@ static void on_quiet(ta_ctx *cx, struct timer *timer)
     self->has_written = false;
     tai_layer_update(&self->layer);
     tai_timers_set(&cx->timers, timer,
-                   tai_loop_later(cx, (uint64_t)cx->options.heartbeat_ms * BEATS_A_PING), on_quiet);
+                   tai_loop_later(cx, (uint64_t)cx->options.heartbeat_ms * HEARTBEATS_PER_PING),
+                   on_ping_timer);
 }
 
 static void start_pinging(struct websocket *self)
 {
     self->has_written = true;
     if (self->reader.is_server)
-        on_quiet(self->layer.cx, &self->layer.timer);
+        on_ping_timer(self->layer.cx, &self->layer.timer);
 }
 
 /* Reading. */
 
-static void answer_end(struct websocket *self)
+static void send_close_reply(struct websocket *self)
 {
     send_close(self, self->reader.code, self->reader.problem ? self->reader.problem : "");
 }
 
-/* It comes a pass late, so that what was asked before the end is still answered. */
+/* This runs one pass after the input ended, so that the last asks still get their answers. */
 static void on_ended(ta_ctx *cx, struct timer *timer)
 {
     struct websocket *self = container_of(timer, struct websocket, layer.timer);
     tai_loop_flush(cx);
-    answer_end(self);
+    send_close_reply(self);
     tai_layer_shut_down(&self->layer);
     self->layer.pipe.ready(self->layer.pipe.owner, PIPE_BROKEN);
 }
@@ -268,7 +268,7 @@ static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
     struct websocket *self = self_of(pipe);
     if (self->has_ended)
-        answer_end(self);
+        send_close_reply(self);
     else
         send_close(self, code_of(cause), cause ? cause->message : "");
     tai_layer_update(&self->layer);
@@ -279,7 +279,7 @@ static void close_websocket(struct pipe *pipe)
     struct websocket *self = self_of(pipe);
     bool lingers = self->reader.problem || (!self->has_ended && !self->is_shut);
     if (self->has_ended && self->layer.has_timer)
-        answer_end(self);
+        send_close_reply(self);
     else if (self->layer.has_timer)
         send_close(self, WS_GOING_AWAY, "");
     tai_inflater_close(self->reader.inflater);
@@ -295,7 +295,7 @@ static bool move(struct pipe *pipe, struct host *host)
     return has_moved;
 }
 
-static size_t weigh(const struct pipe *pipe)
+static size_t memory_used(const struct pipe *pipe)
 {
     const struct websocket *self = container_of(pipe, struct websocket, layer.pipe);
     return sizeof *self + inflater_memory(self->reader.inflater) + tai_layer_memory(&self->layer);
@@ -315,13 +315,13 @@ struct pipe *tai_websocket_pipe(struct layer *upgraded, bool is_server, bool com
                                         .move = move,
                                         .read_message = read_some,
                                         .write_message = write_message,
-                                        .memory = weigh};
+                                        .memory = memory_used};
     struct websocket *self = tai_alloc_zeroed(sizeof *self);
     if (!self || !tai_layer_open(&self->layer, upgraded->cx, NULL)) {
         ta_free(self);
         return NULL;
     }
-    tai_layer_pass_on(upgraded, &self->layer);
+    tai_layer_transfer(upgraded, &self->layer);
     self->layer.pipe.ops = &ops;
     self->reader.is_server = is_server;
     self->reader.may_inflate = compresses;

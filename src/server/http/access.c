@@ -1,5 +1,6 @@
 #include "server/http/access.h"
 
+#include "server/access.h"
 #include "server/http/response.h"
 #include "session/quota.h"
 
@@ -13,15 +14,18 @@ static struct span last_item(struct span *list)
     return tai_span_cut(&item, ',');
 }
 
-/* Each proxy adds its own peer at the end; what is before the last that we trust is hearsay. */
-static struct span believe_proxy(struct http_connection *http, struct span host)
+/*
+ * Each proxy appends the address of its own peer. So the list is read from the end, and only as far
+ * as the proxies are trusted. Returns the host that the client asked for.
+ */
+static struct span read_forwarded_fields(struct http_connection *http, struct span host)
 {
     struct http_exchange *exchange = &http->exchange;
     struct pipe_peer *peer = &exchange->admission.peer;
     struct span addresses = http_field(&http->request, FIELD_FORWARDED_FOR);
     struct span schemes = http_field(&http->request, FIELD_FORWARDED_PROTO);
     struct span hosts = http_field(&http->request, FIELD_FORWARDED_HOST);
-    while (tai_peer_read(http->io.cx->host, last_item(&addresses), peer) &&
+    while (tai_peer_parse_address(http->io.cx->host, last_item(&addresses), peer) &&
            tai_listener_trusts(exchange->listener, peer))
         continue;
     if (schemes.size > 0)
@@ -29,7 +33,7 @@ static struct span believe_proxy(struct http_connection *http, struct span host)
     return hosts.size > 0 ? last_item(&hosts) : host;
 }
 
-/* An nginx that is told nothing adds no field, but it does speak HTTP/1.0. */
+/* By default nginx adds no header, but it does use HTTP/1.0. */
 bool tai_access_is_local(const struct http_connection *http)
 {
     struct span name;
@@ -52,7 +56,7 @@ static bool is_listed(const struct listener *listener, const char *option, struc
     return false;
 }
 
-/* A page of a stranger's whose name has been pointed at us is stopped here. */
+/* This stops DNS rebinding, in which a foreign page has its own name resolve to this server. */
 static bool is_our_host(const struct http_connection *http, struct span host)
 {
     const struct listener *listener = http->exchange.listener;
@@ -68,20 +72,21 @@ static bool is_our_host(const struct http_connection *http, struct span host)
            is_listed(listener, "host", span_of("*"));
 }
 
-/* Behind a proxy that we do not know of, a secure page reaches us without TLS. */
+/* An https origin is accepted without TLS, since an unlisted proxy may have terminated it. */
 static bool is_own_origin(const struct http_exchange *exchange, struct span origin,
                           struct span host)
 {
     bool is_secure = tai_span_begins(origin, "https://");
-    const char *usual = is_secure ? ":443" : ":80";
+    const char *default_port = is_secure ? ":443" : ":80";
     if (!is_secure && (exchange->origin.is_secure || !tai_span_begins(origin, "http://")))
         return false;
-    if (host.size > strlen(usual) && span_is(span_from(host, host.size - strlen(usual)), usual))
-        host.size -= strlen(usual);
+    if (host.size > strlen(default_port) &&
+        span_is(span_from(host, host.size - strlen(default_port)), default_port))
+        host.size -= strlen(default_port);
     return tai_span_equal_nocase(span_from(origin, strlen("http://") + is_secure), host);
 }
 
-static bool learn_peer(struct http_connection *http, struct span *host)
+static bool identify_peer(struct http_connection *http, struct span *host)
 {
     ta_ctx *cx = http->io.cx;
     struct http_exchange *exchange = &http->exchange;
@@ -92,7 +97,7 @@ static bool learn_peer(struct http_connection *http, struct span *host)
     admission->peer = http->peer;
     if (!tai_listener_trusts(exchange->listener, &http->peer))
         return true;
-    *host = believe_proxy(http, *host);
+    *host = read_forwarded_fields(http, *host);
     uint32_t quota = tai_quota_of(cx, &admission->peer);
     struct error error;
     if (tai_quota_enter(cx, quota, &error) == TA_OK) {
@@ -108,7 +113,7 @@ bool tai_access_check_origin(struct http_connection *http)
     struct http_exchange *exchange = &http->exchange;
     struct span host = http_field(&http->request, FIELD_HOST);
     struct span origin = http_field(&http->request, FIELD_ORIGIN);
-    if (!learn_peer(http, &host))
+    if (!identify_peer(http, &host))
         return false;
     if (!is_our_host(http, host)) {
         tai_response_refuse(http, 403, "the host %s is not this server's (option host)",
@@ -129,21 +134,9 @@ bool tai_access_check_origin(struct http_connection *http)
     return false;
 }
 
-void tai_access_add_cors(const struct http_connection *http, struct text *head)
-{
-    const struct http_exchange *exchange = &http->exchange;
-    if (exchange->listener && tai_url_setting(&exchange->listener->url, "origin", 0))
-        text_add(head, "Vary: Origin\r\n");
-    if (!exchange->origin.is_foreign)
-        return;
-    http_add_field(head, "Access-Control-Allow-Origin", http_field(&http->request, FIELD_ORIGIN));
-    text_add(head, "Access-Control-Expose-Headers: Tellask-Link, Tellask-Session\r\n");
-    if (exchange->origin.takes_cookies)
-        text_add(head, "Access-Control-Allow-Credentials: true\r\n");
-}
+/* Cookies. */
 
-/* Cookies. A browser lets no other host, and no page without TLS, set one with this prefix. */
-
+/* A browser lets no other host, and no page without TLS, set a cookie with this prefix. */
 static const char *cookie_prefix(const struct http_exchange *exchange)
 {
     return exchange->origin.is_secure ? "__Host-" : "";
@@ -161,7 +154,7 @@ void tai_access_add_session(const struct http_connection *http, struct text *hea
     const struct http_exchange *exchange = &http->exchange;
     struct secret_text text = id ? tai_secret_text(id) : (struct secret_text){""};
 
-    /* A page's GET has no Origin, so it could be a script's. */
+    /* A page's GET has no Origin, so a script could have sent it, and must not see the id. */
     bool is_safe = span_is(http->request.method, "GET") || span_is(http->request.method, "HEAD");
     if (!exchange->admission.is_page && !is_safe)
         http_add_field(head, "Tellask-Session", span_of(id ? text.text : "none"));
@@ -177,7 +170,7 @@ void tai_access_add_session(const struct http_connection *http, struct text *hea
     text_add(head, exchange->origin.is_secure ? "; Secure\r\n" : "\r\n");
 }
 
-/* A cookie that is no good is only ignored, since a browser could not log in without sending it. */
+/* An invalid cookie is ignored, not refused: a browser sends it even with a new login. */
 static bool check_session(struct http_connection *http, struct span named)
 {
     struct http_exchange *exchange = &http->exchange;
@@ -195,7 +188,7 @@ static bool check_session(struct http_connection *http, struct span named)
     return false;
 }
 
-/* A bearer token that is neither the listener's nor like an id may be the application's own. */
+/* A bearer token that is not the listener's token or a session id may be the application's own. */
 bool tai_access_check_credentials(struct http_connection *http, bool may_wait_for_token)
 {
     struct http_exchange *exchange = &http->exchange;

@@ -4,17 +4,18 @@
 #include "rpc/input.h"
 #include "rpc/lifetime.h"
 #include "rpc/replies.h"
+#include "server/admission.h"
 #include "server/http/access.h"
 #include "server/http/response.h"
+#include "server/http/service.h"
 
 #include <tellask/heap.h>
 
-enum {
-    LEAST_PROMPT =
-        4096, /* a response of this size leaves at once, while it is still in the cache */
-    BODY_GRACE_MS =
-        250, /* a draining call waits so long for its body, only to refuse it in order */
-};
+/* A response of this size is written at once, while it is still in the processor's cache. */
+enum { MIN_IMMEDIATE_BYTES = 4096 };
+
+/* A draining call waits this long for the rest of its body, only so as to refuse it cleanly. */
+enum { BODY_GRACE_MS = 250 };
 
 static bool has_answered_all(const struct http_call *call)
 {
@@ -23,7 +24,7 @@ static bool has_answered_all(const struct http_call *call)
            call->progress != RESPONSE_AWAITS_PULL;
 }
 
-/* Returns its HTTP connection, which is the caller's to finish or close. */
+/* Returns the call's HTTP connection. The caller must finish the response or close it. */
 static struct http_connection *detach(struct http_call *call)
 {
     struct http_connection *http = call->http;
@@ -37,11 +38,11 @@ static struct http_connection *detach(struct http_call *call)
 static struct text open_head(const struct http_call *call, unsigned status)
 {
     const struct login_state *login = &call->endpoint.login;
-    bool gives_session = login->has_new_session && !login->is_evicted;
+    bool issues_session = login->has_new_session && !login->is_evicted;
     struct text head = tai_response_open(call->http, status);
-    if (gives_session || login->has_logged_out)
+    if (issues_session || login->has_logged_out)
         tai_access_add_session(call->http, &head,
-                               gives_session ? &call->endpoint.member.session->id : NULL);
+                               issues_session ? &call->endpoint.member.session->id : NULL);
     return head;
 }
 
@@ -95,7 +96,7 @@ static bool can_write(const struct http_call *call)
            !layer_is_congested(&http->io);
 }
 
-/* The end of the response, when the endpoint ends before that has been written. */
+/* Ending the response, if the endpoint ends before it has been written. */
 
 static void refuse(struct http_connection *http, const struct endpoint *endpoint)
 {
@@ -144,7 +145,7 @@ static void flush(struct endpoint *endpoint)
 }
 
 /* A loop that is closing ends its endpoints itself, after its actors. */
-static void on_drain_late(ta_ctx *cx, struct timer *timer)
+static void on_drain_timeout(ta_ctx *cx, struct timer *timer)
 {
     struct endpoint *endpoint = &container_of(timer, struct http_call, drain_timer)->endpoint;
     if (!endpoint->input_ended)
@@ -169,7 +170,7 @@ static void review(struct endpoint *endpoint)
         tai_timers_set(
             &cx->timers, &call->drain_timer,
             tai_loop_later(cx, endpoint->input_ended ? cx->options.drain_ms : BODY_GRACE_MS),
-            on_drain_late);
+            on_drain_timeout);
 }
 
 static void drain(struct endpoint *endpoint)
@@ -215,7 +216,7 @@ static void run(struct http_connection *http)
     }
     call->ops->run(call);
     tai_endpoint_end_input(endpoint);
-    if (endpoint_unwritten(endpoint) >= LEAST_PROMPT)
+    if (endpoint_unwritten(endpoint) >= MIN_IMMEDIATE_BYTES)
         flush(endpoint);
 }
 
@@ -257,7 +258,7 @@ static bool open_endpoint(struct http_call *call, struct http_connection *http,
         .owner = &exchange->listener->owner,
         .driver = &driver,
         .dialect = given->dialect,
-        .options = tai_listener_endpoint_options(cx, exchange->listener, &exchange->admission),
+        .options = tai_admission_endpoint_options(cx, exchange->listener, &exchange->admission),
         .size = given->size};
     setup.options.is_per_request = true;
     setup.options.is_framed = true;
@@ -288,8 +289,8 @@ void tai_http_call_begin(struct http_call *call, struct http_connection *http,
     endpoint->state = ENDPOINT_OPEN;
     endpoint_caller(endpoint)->window = endpoint->cx->options.limits.target_credit_bytes;
     tai_endpoint_announce(endpoint);
-    tai_listener_take_in(http->exchange.listener, endpoint, &http->exchange.admission);
+    tai_admission_register(http->exchange.listener, endpoint, &http->exchange.admission);
     if (setup->metadata.size > 0)
         tai_identity_set_metadata(endpoint, setup->metadata);
-    tai_http_connection_serve(http, &service, endpoint->limits->max_message_bytes);
+    tai_service_begin(http, &service, endpoint->limits->max_message_bytes);
 }

@@ -14,7 +14,7 @@
 
 #include "server/http/connection.h"
 
-/* The kind of call sets it, as its answers come. */
+/* post.c or route.c sets this as the answers come. */
 enum response_progress {
     RESPONSE_PENDING,     /* the output is all there is; if it stays empty, the status is 204 */
     RESPONSE_READY,       /* there is a response, even if the output stays empty */
@@ -32,7 +32,7 @@ struct http_call_ops {
     /* Adds the fields that describe the response's body. */
     void (*add_fields)(const struct http_call *call, struct text *head);
 
-    /* From a task, while no output waits. It may be NULL. */
+    /* Runs from a task, when no output is waiting. It may be NULL. */
     void (*drained)(struct http_call *call);
 };
 
@@ -53,7 +53,7 @@ struct http_call_setup {
     const struct http_call_ops *ops;
     const struct dialect *dialect;
     ta_format format;
-    struct span metadata; /* checked */
+    struct span metadata; /* already checked */
     size_t size;          /* of the struct that begins with the call */
 };
 

@@ -25,7 +25,7 @@ enum http_state {
 
 struct http_connection;
 
-/* What serves a request that has a body, or a later answer. The last three may be NULL. */
+/* Serves a request that has a body, or whose response comes later. The last three may be NULL. */
 struct http_service {
     bool (*take_body)(struct http_connection *http, struct span piece); /* false: out of memory */
     void (*run)(struct http_connection *http);                          /* the request is whole */
@@ -34,7 +34,7 @@ struct http_service {
     void (*hang_up)(struct http_connection *http);    /* the input has ended */
 };
 
-/* How the response is framed. response.c keeps it. */
+/* How the response is framed. response.c writes it. */
 struct http_response {
     bool has_begun;
     bool is_chunked;
@@ -44,14 +44,14 @@ struct http_response {
     struct gzip gzip;
 };
 
-/* Where the request comes from. access.c keeps it. */
+/* Where the request comes from. access.c writes it. */
 struct http_origin {
     bool is_secure;  /* over TLS, to us or to a trusted proxy */
     bool is_foreign; /* from a page of a listed origin */
     bool takes_cookies;
 };
 
-/* One request and its response. All zeros is none. */
+/* One request and its response. It is all zeros between requests. */
 struct http_exchange {
     struct listener *listener;
     struct admission admission; /* its quota is that of a forwarded address */
@@ -71,18 +71,23 @@ struct http_connection {
     struct http_reader request;
     struct http_exchange exchange;
 
-    struct list in_net;
+    struct list in_loop;
     struct listening_socket *socket;
     struct pipe_peer peer;
     struct account account;
-    uint64_t heard_at;
-    size_t body_progress; /* bytes since the timer was set */
-    struct task leave;    /* moves it, or frees it */
-    unsigned next_loop;   /* in HTTP_MOVING */
+
+    /* Timeouts. The timer is that of `io`. */
+    timer_fn *on_timeout;
+    uint64_t heard_at;    /* the tick of the pipe's last event */
+    size_t body_progress; /* bytes read since the timer was set */
     bool awaits_reader;   /* the timer is for a slow reader, not for the state */
+
+    /* Closing and moving. */
+    struct task close_or_move;
+    unsigned next_loop; /* in HTTP_MOVING */
     bool input_ended;
     bool lingers;    /* closing waits for the peer to close first */
-    bool has_polled; /* a draining connection of long polling may still need it */
+    bool has_polled; /* so it outlasts its listening socket, for a long poll that is draining */
 };
 
 static inline bool http_connection_is_leaving(const struct http_connection *http)
@@ -90,10 +95,14 @@ static inline bool http_connection_is_leaving(const struct http_connection *http
     return http->state >= HTTP_MOVING;
 }
 
-/* Takes the pipe, and its place in the quota. Returns NULL, with both given up, on failure. */
+/*
+ * Takes the pipe, and its place in the quota. On failure it releases both, and returns NULL.
+ * `on_timeout` runs when the peer has been waited for too long.
+ */
 struct http_connection *tai_http_connection_open(ta_ctx *cx, struct listening_socket *socket,
                                                  struct pipe *pipe,
-                                                 const struct admission *admission);
+                                                 const struct admission *admission,
+                                                 timer_fn *on_timeout);
 
 /* Nothing follows HTTP_CLOSING. Any other change restarts the timer at the next update. */
 void tai_http_connection_set_state(struct http_connection *http, enum http_state state);
@@ -101,17 +110,10 @@ void tai_http_connection_set_state(struct http_connection *http, enum http_state
 /* Call this after any change. It sets the timer, and what the pipe is watched for. */
 void tai_http_connection_update(struct http_connection *http);
 
-/* Reads the body for this service, or refuses the request. */
-void tai_http_connection_serve(struct http_connection *http, const struct http_service *service,
-                               size_t max_body);
-
-/* Gives up a request that has not been read whole, and answers with this status. */
-void tai_http_connection_reject(struct http_connection *http, unsigned status, const char *problem);
-
-/* The response is whole. */
+/* Ends the exchange, after the last byte of the response has been sent to `io`. */
 void tai_http_connection_finish(struct http_connection *http);
 
-/* Its service runs again on that loop, which may be this one. */
+/* Moves the connection to a loop, which may be this one. Its service's `run` runs again there. */
 void tai_http_connection_move(struct http_connection *http, unsigned loop);
 
 static inline void http_connection_close(struct http_connection *http)

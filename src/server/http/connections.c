@@ -5,7 +5,7 @@
 
 static struct http_connection *http_of(struct list *node)
 {
-    return container_of(node, struct http_connection, in_net);
+    return container_of(node, struct http_connection, in_loop);
 }
 
 static void close_idle(ta_ctx *cx, const struct listening_socket *socket)
@@ -31,26 +31,26 @@ static size_t close_silent(ta_ctx *cx, uint64_t since, size_t most)
     return closed;
 }
 
-/* While the peer waits for us, the endpoint of its request stands for it. */
+/* While the peer waits for us, the score is 0. The endpoint of its request is judged instead. */
 static struct holder describe(struct list *node, uint64_t now)
 {
     const struct http_connection *http = http_of(node);
     bool waits = (http->state == HTTP_RUNNING || http->state == HTTP_MOVING) &&
                  !layer_is_congested(&http->io);
-    uint64_t silence = waits ? 0 : tai_shedding_silence(http->heard_at, now);
+    uint64_t idle_score = waits ? 0 : tai_shedding_idle_score(http->heard_at, now);
     return (struct holder){node, http->account.bytes,
-                           http->state == HTTP_CLOSING ? HOLDER_IS_GOING : silence,
+                           http->state == HTTP_CLOSING ? HOLDER_IS_CLOSING : idle_score,
                            http->peer.address, 0};
 }
 
-static void end(struct list *node, const ta_error *why)
+static void close_holder(struct list *node, const ta_error *why)
 {
     (void)why;
     tai_http_connection_destroy(http_of(node));
 }
 
 const struct http_server tai_http_server = {
-    tai_http_accept, close_idle, close_silent, {describe, end}};
+    tai_http_accept, close_idle, close_silent, {describe, close_holder}};
 
 void tai_http_close_all(ta_ctx *cx)
 {

@@ -2,34 +2,39 @@
 
 #include "server/http/access.h"
 #include "server/http/response.h"
+#include "server/http/service.h"
 #include "session/quota.h"
 #include "transport/poll.h"
 
 #include <tellask/heap.h>
 
-enum { BEATS_A_WAIT = 4, BEATS_TO_DEATH = 3, ON_ITS_WAY = MAX_LOOPS };
+enum { HEARTBEATS_PER_GET = 4, HEARTBEATS_UNTIL_LOST = 3, BETWEEN_LOOPS = MAX_LOOPS };
 
-/* Browsers are told apart by address and User-Agent. */
-enum { LONG_GETS_A_BROWSER = 5, BRIEF_WAIT_MS = 50 };
+/* Browsers are told apart by address, Host and User-Agent. */
+enum { LONG_GETS_PER_BROWSER = 5, BRIEF_WAIT_MS = 50 };
 
-struct poll {
+struct poll_pipe {
     struct layer layer;
     struct secret id;
     unsigned loop; /* under the runtime's lock */
     struct pipe_peer peer;
-    struct http_connection *getter;
-    const void *browser;            /* the key under which the getter is counted, or NULL */
-    uint64_t wait_ms;               /* for which the getter is held */
-    struct http_connection *poster; /* waits until its bytes have been read */
+
+    /* Output. */
+    struct http_connection *held_get;
+    const void *browser; /* the key under which the GET is counted, or NULL */
+    uint64_t wait_ms;    /* how long the GET is held */
     uint64_t sent;
+    bool is_shut;
+
+    /* Input. */
+    struct http_connection *held_post; /* it is answered when its bytes have been read */
     uint64_t received;
     bool has_ended;
-    bool is_shut;
 };
 
-static struct poll *self_of(struct pipe *pipe)
+static struct poll_pipe *self_of(struct pipe *pipe)
 {
-    return container_of(pipe, struct poll, layer.pipe);
+    return container_of(pipe, struct poll_pipe, layer.pipe);
 }
 
 static void answer(struct http_connection **waiting, unsigned status)
@@ -44,7 +49,7 @@ static void answer(struct http_connection **waiting, unsigned status)
 
 /* The GET that waits for output. */
 
-/* NULL for another kind of client. */
+/* Returns a key that identifies the browser, or NULL if the client is not a browser. */
 static const void *browser_of(const struct http_connection *http)
 {
     const ta_ctx *cx = http->io.cx;
@@ -63,14 +68,14 @@ static const void *browser_of(const struct http_connection *http)
 }
 
 /*
- * Many browsers may look like one, as behind NAT. So the wait grows with their number, and together
- * they make about one more request in each BRIEF_WAIT_MS.
+ * Many browsers may look like one, as behind NAT. So the wait grows with the number of held GETs.
+ * Together they then make about one extra request in each BRIEF_WAIT_MS.
  */
-static void hold_getter(struct poll *self, struct http_connection *http)
+static void hold_get(struct poll_pipe *self, struct http_connection *http)
 {
     ta_ctx *cx = self->layer.cx;
-    self->getter = http;
-    self->wait_ms = (uint64_t)BEATS_A_WAIT * cx->options.heartbeat_ms;
+    self->held_get = http;
+    self->wait_ms = (uint64_t)HEARTBEATS_PER_GET * cx->options.heartbeat_ms;
     const void *browser = browser_of(http);
     if (!browser)
         return;
@@ -79,15 +84,15 @@ static void hold_getter(struct poll *self, struct http_connection *http)
     size_t count = table_find(held, browser) ? *table_find(held, browser) + 1 : 1;
     self->browser = tai_table_set(held, browser, count) ? browser : NULL;
     tai_runtime_lock(cx, false);
-    if (count > LONG_GETS_A_BROWSER)
-        self->wait_ms = size_min(self->wait_ms, (count - LONG_GETS_A_BROWSER) * BRIEF_WAIT_MS);
+    if (count > LONG_GETS_PER_BROWSER)
+        self->wait_ms = size_min(self->wait_ms, (count - LONG_GETS_PER_BROWSER) * BRIEF_WAIT_MS);
 }
 
-/* NULL if there is none. */
-static struct http_connection *take_getter(struct poll *self)
+/* Returns NULL if no GET is held. */
+static struct http_connection *take_held_get(struct poll_pipe *self)
 {
     ta_ctx *cx = self->layer.cx;
-    struct http_connection *getter = self->getter;
+    struct http_connection *held_get = self->held_get;
     if (self->browser) {
         tai_runtime_lock(cx, true);
         struct table *held = &registry_of(cx->runtime)->held_polls;
@@ -96,17 +101,17 @@ static struct http_connection *take_getter(struct poll *self)
         tai_runtime_lock(cx, false);
     }
     self->browser = NULL;
-    self->getter = NULL;
-    return getter;
+    self->held_get = NULL;
+    return held_get;
 }
 
-static void answer_getter(struct poll *self, unsigned status)
+static void answer_held_get(struct poll_pipe *self, unsigned status)
 {
-    struct http_connection *getter = take_getter(self);
-    answer(&getter, status);
+    struct http_connection *held_get = take_held_get(self);
+    answer(&held_get, status);
 }
 
-static void fail(struct poll *self, const char *why)
+static void fail(struct poll_pipe *self, const char *why)
 {
     self->layer.has_input = true;
     tai_layer_break(&self->layer, &(ta_error){TA_ELOST, "", why});
@@ -114,12 +119,12 @@ static void fail(struct poll *self, const char *why)
 
 static void on_timer(ta_ctx *cx, struct timer *timer);
 
-static void settle(struct poll *self)
+static void update(struct poll_pipe *self)
 {
     ta_ctx *cx = self->layer.cx;
     uint64_t wait_ms =
-        self->getter ? self->wait_ms : (uint64_t)BEATS_TO_DEATH * cx->options.heartbeat_ms;
-    self->layer.is_busy = !self->getter;
+        self->held_get ? self->wait_ms : (uint64_t)HEARTBEATS_UNTIL_LOST * cx->options.heartbeat_ms;
+    self->layer.is_busy = !self->held_get;
     tai_timers_set(&cx->timers, &self->layer.timer, tai_loop_later(cx, wait_ms), on_timer);
     tai_layer_update(&self->layer);
 }
@@ -127,41 +132,41 @@ static void settle(struct poll *self)
 static void on_timer(ta_ctx *cx, struct timer *timer)
 {
     (void)cx;
-    struct poll *self = container_of(timer, struct poll, layer.timer);
-    if (!self->getter) {
+    struct poll_pipe *self = container_of(timer, struct poll_pipe, layer.timer);
+    if (!self->held_get) {
         fail(self, "the peer has stopped polling (option heartbeat_ms)");
         return;
     }
-    answer_getter(self, 204);
-    settle(self);
+    answer_held_get(self, 204);
+    update(self);
 }
 
 /* As a pipe. */
 
 static ptrdiff_t read_posts(struct pipe *pipe, void *bytes, size_t room, struct error *error)
 {
-    struct poll *self = self_of(pipe);
+    struct poll_pipe *self = self_of(pipe);
     size_t size = tai_pipe_buffer_take(&self->layer.unread, bytes, room);
     if (pipe_buffer_size(&self->layer.unread) == 0)
-        answer(&self->poster, 204);
+        answer(&self->held_post, 204);
     return size > 0 ? (ptrdiff_t)size : tai_layer_stalled(&self->layer, self->has_ended, error);
 }
 
 static ptrdiff_t write_answer(struct pipe *pipe, const struct span *spans, size_t count,
                               struct error *error)
 {
-    struct poll *self = self_of(pipe);
-    struct http_connection *getter = self->getter;
-    if (self->layer.is_broken || !getter)
+    struct poll_pipe *self = self_of(pipe);
+    struct http_connection *held_get = self->held_get;
+    if (self->layer.is_broken || !held_get)
         return tai_layer_stalled(&self->layer, false, error);
     size_t size = tai_spans_size(spans, count, poll_body_bytes(self->sent));
-    take_getter(self);
+    take_held_get(self);
     self->sent += size;
-    struct text head = tai_response_open(getter, 200);
+    struct text head = tai_response_open(held_get, 200);
     text_add(&head, "Content-Type: application/octet-stream\r\nCache-Control: no-store\r\n");
-    tai_response_frame(getter, &head, size, true);
-    tai_response_write(getter, &head, spans, count, size, true);
-    settle(self);
+    tai_response_frame(held_get, &head, size, true);
+    tai_response_write(held_get, &head, spans, count, size, true);
+    update(self);
     return (ptrdiff_t)size;
 }
 
@@ -169,7 +174,7 @@ static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
     (void)cause;
     self_of(pipe)->is_shut = true;
-    answer_getter(self_of(pipe), 410);
+    answer_held_get(self_of(pipe), 410);
 }
 
 static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
@@ -179,10 +184,10 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
 
 static void close_poll(struct pipe *pipe)
 {
-    struct poll *self = self_of(pipe);
+    struct poll_pipe *self = self_of(pipe);
     ta_ctx *cx = self->layer.cx;
-    answer_getter(self, 410);
-    answer(&self->poster, 410);
+    answer_held_get(self, 410);
+    answer(&self->held_post, 410);
     tai_runtime_lock(cx, true);
     if (registry_of(cx->runtime))
         tai_secret_table_remove(cx, &registry_of(cx->runtime)->polls, &self->id);
@@ -194,27 +199,27 @@ static void close_poll(struct pipe *pipe)
 
 static bool move(struct pipe *pipe, struct host *host)
 {
-    struct poll *self = self_of(pipe);
-    answer_getter(self, 204);
-    answer(&self->poster, 204);
+    struct poll_pipe *self = self_of(pipe);
+    answer_held_get(self, 204);
+    answer(&self->held_post, 204);
     bool has_moved = tai_layer_move(pipe, host);
     tai_runtime_lock(self->layer.cx, true);
-    self->loop = host ? self->layer.cx->number : ON_ITS_WAY;
+    self->loop = host ? self->layer.cx->number : BETWEEN_LOOPS;
     tai_runtime_lock(self->layer.cx, false);
     if (host && has_moved)
-        settle(self);
+        update(self);
     return has_moved;
 }
 
-static size_t weigh(const struct pipe *pipe)
+static size_t memory_used(const struct pipe *pipe)
 {
-    const struct poll *self = container_of(pipe, struct poll, layer.pipe);
+    const struct poll_pipe *self = container_of(pipe, struct poll_pipe, layer.pipe);
     return sizeof *self + tai_layer_memory(&self->layer);
 }
 
 /* Requests. */
 
-static bool enlist(struct poll *self, const struct pipe_peer *peer)
+static bool register_poll(struct poll_pipe *self, const struct pipe_peer *peer)
 {
     ta_ctx *cx = self->layer.cx;
     const char *subject = peer->certificate;
@@ -228,7 +233,7 @@ static bool enlist(struct poll *self, const struct pipe_peer *peer)
     return is_issued && (!subject || self->peer.certificate);
 }
 
-static struct poll *open_poll(ta_ctx *cx, const struct pipe_peer *peer)
+static struct poll_pipe *open_poll(ta_ctx *cx, const struct pipe_peer *peer)
 {
     static const struct pipe_ops ops = {.read = read_posts,
                                         .write = write_answer,
@@ -237,21 +242,21 @@ static struct poll *open_poll(ta_ctx *cx, const struct pipe_peer *peer)
                                         .peer = describe_peer,
                                         .close = close_poll,
                                         .move = move,
-                                        .memory = weigh};
-    struct poll *self = tai_alloc_zeroed(sizeof *self);
+                                        .memory = memory_used};
+    struct poll_pipe *self = tai_alloc_zeroed(sizeof *self);
     if (!self || !tai_layer_open(&self->layer, cx, NULL)) {
         ta_free(self);
         return NULL;
     }
     self->layer.pipe.ops = &ops;
-    settle(self);
-    if (enlist(self, peer))
+    update(self);
+    if (register_poll(self, peer))
         return self;
     close_poll(&self->layer.pipe);
     return NULL;
 }
 
-/* A link counts as a connection, besides those that its requests come by. */
+/* A link counts as a connection in the quota, in addition to those that carry its requests. */
 static void open_link(struct http_connection *http)
 {
     ta_ctx *cx = http->io.cx;
@@ -262,7 +267,7 @@ static void open_link(struct http_connection *http)
         tai_response_refuse(http, 429, "%s", error.view.message);
         return;
     }
-    struct poll *self = open_poll(cx, &admission.peer);
+    struct poll_pipe *self = open_poll(cx, &admission.peer);
     if (!self)
         tai_quota_leave(cx, admission.quota);
     if (!self || !tai_listener_admit(cx, http->exchange.listener, &self->layer.pipe, &admission)) {
@@ -274,20 +279,20 @@ static void open_link(struct http_connection *http)
     tai_response_end(http, &head, NULL);
 }
 
-static void take_post(struct poll *self, struct http_connection *http)
+static void take_post(struct poll_pipe *self, struct http_connection *http)
 {
     struct buffer *body = &http->exchange.body;
     self->received += body->size;
-    self->poster = http;
+    self->held_post = http;
     self->layer.unread = (struct pipe_buffer){*body, 0};
     *body = (struct buffer){0};
     if (pipe_buffer_size(&self->layer.unread) == 0)
-        answer(&self->poster, 204);
+        answer(&self->held_post, 204);
     tai_layer_update(&self->layer);
     self->layer.pipe.ready(self->layer.pipe.owner, 0);
 }
 
-static void serve(struct poll *self, struct http_connection *http)
+static void serve(struct poll_pipe *self, struct http_connection *http)
 {
     const struct http_reader *request = &http->request;
     bool is_get = span_is(request->method, "GET");
@@ -306,9 +311,9 @@ static void serve(struct poll *self, struct http_connection *http)
         fail(self, "a poll was lost or repeated");
         tai_response_refuse(http, 409, "a poll was lost or repeated; the link has ended");
     } else if (is_get) {
-        answer_getter(self, 204);
-        hold_getter(self, http);
-        settle(self);
+        answer_held_get(self, 204);
+        hold_get(self, http);
+        update(self);
     } else {
         take_post(self, http);
     }
@@ -325,11 +330,11 @@ static void run(struct http_connection *http)
     tai_runtime_lock(cx, true);
     struct registry *registry = registry_of(cx->runtime);
     struct secret *found = registry ? tai_secret_table_find(cx, &registry->polls, id) : NULL;
-    struct poll *self = found ? container_of(found, struct poll, id) : NULL;
+    struct poll_pipe *self = found ? container_of(found, struct poll_pipe, id) : NULL;
     unsigned loop = self ? self->loop : cx->number;
     tai_runtime_lock(cx, false);
     if (loop != cx->number)
-        tai_http_connection_move(http, loop == ON_ITS_WAY ? cx->number : loop);
+        tai_http_connection_move(http, loop == BETWEEN_LOOPS ? cx->number : loop);
     else if (self)
         serve(self, http);
     else
@@ -343,12 +348,12 @@ static bool take_body(struct http_connection *http, struct span piece)
 
 static void abandon(struct http_connection *http)
 {
-    struct poll *self = http->exchange.context;
-    if (self && self->poster == http)
-        self->poster = NULL;
-    if (self && self->getter == http) {
-        take_getter(self);
-        settle(self);
+    struct poll_pipe *self = http->exchange.context;
+    if (self && self->held_post == http)
+        self->held_post = NULL;
+    if (self && self->held_get == http) {
+        take_held_get(self);
+        update(self);
     }
 }
 
@@ -370,5 +375,5 @@ void tai_poll_begin(struct http_connection *http)
         (is_new || !(span_is(request->method, "GET") || span_is(request->method, "DELETE"))))
         tai_response_refuse(http, 405, "POST opens a link; it takes GET, POST and DELETE");
     else if (!is_new || tai_access_check_credentials(http, false))
-        tai_http_connection_serve(http, &service, is_post && !is_new ? POLL_BODY_BYTES : 0);
+        tai_service_begin(http, &service, is_post && !is_new ? POLL_BODY_BYTES : 0);
 }

@@ -7,8 +7,6 @@
 #include "transport/metadata_headers.h"
 #include "transport/plain_dialect.h"
 
-#include <tellask/heap.h>
-
 static void run(struct http_call *call)
 {
     tai_endpoint_read_message(&call->endpoint);
@@ -61,7 +59,7 @@ static ptrdiff_t write_shared_lines(struct endpoint *endpoint, uint64_t token,
     return note_lines(endpoint, tai_jsonrpc_write_shared_lines(endpoint, token, items));
 }
 
-/* The end of the body says that the stream has ended well. */
+/* A stream that succeeds has no final reply. The end of the body stands for it. */
 static int write_reply(struct endpoint *endpoint, uint64_t token, const ta_type *type,
                        const void *value)
 {
@@ -87,7 +85,7 @@ static void add_line_fields(const struct http_call *call, struct text *head)
         text_add(head, "Content-Type: application/x-ndjson\r\nX-Accel-Buffering: no\r\n");
 }
 
-/* The credit comes back from a task, so that a quick reader cannot keep the loop. */
+/* Credit is returned from a task, so that a fast reader cannot monopolize the loop. */
 static void give_credit(struct http_call *call)
 {
     uint64_t token = line_call_of(&call->endpoint)->token;

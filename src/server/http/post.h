@@ -1,8 +1,8 @@
 /*
  * Calls over POST. The body is one message, or batch, of JSON-RPC or MessagePack-RPC.
  *
- * A JSON client that accepts application/x-ndjson gets the items of a stream one a line, as they
- * come. An error before the first item is an ordinary answer. A later one is the last line.
+ * A JSON client that accepts application/x-ndjson gets each item of a stream as a line, as it
+ * comes. An error before the first item is an ordinary answer. A later error is the last line.
  */
 #ifndef SERVER_HTTP_POST_H
 #define SERVER_HTTP_POST_H

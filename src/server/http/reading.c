@@ -1,8 +1,13 @@
 #include "server/http/reading.h"
 
+#include "server/admission.h"
 #include "server/http/router.h"
+#include "server/http/service.h"
 
-enum { STEPS_AN_EVENT = 64 };
+enum {
+    MAX_STEPS_PER_EVENT = 64,
+    MIN_BODY_PROGRESS = 4096, /* bytes of a body, in each request_ms */
+};
 
 static bool take_body(struct http_reader *request, struct span piece)
 {
@@ -11,7 +16,7 @@ static bool take_body(struct http_reader *request, struct span piece)
     return http->exchange.service->take_body(http, piece);
 }
 
-/* False if there is none now. */
+/* Returns false if no input is available now. */
 static bool get_input(struct http_connection *http, struct span *in)
 {
     struct error error;
@@ -24,8 +29,8 @@ static bool get_input(struct http_connection *http, struct span *in)
     return size > 0;
 }
 
-/* Some clients send a line's end after a body. Kept, it would hide their hanging up. */
-static void keep_ahead(struct http_connection *http, struct span in)
+/* Some clients send a line ending after a body. If it were buffered, it would hide a hang-up. */
+static void keep_next_request(struct http_connection *http, struct span in)
 {
     while (in.size > 0 && (*span_text(in) == '\r' || *span_text(in) == '\n'))
         in = span_from(in, 1);
@@ -38,20 +43,20 @@ static void read_request(struct http_connection *http)
     struct span in = pipe_buffer_bytes(&http->io.unread);
     if (!request->is_complete && !get_input(http, &in)) {
         if (http->input_ended && request->head.size > 0 && !http_connection_is_leaving(http))
-            tai_http_connection_reject(http, 400, "the request is cut off");
+            tai_service_reject(http, 400, "the request is cut off");
         else if (http->input_ended)
             http_connection_close(http);
         return;
     }
     enum http_event event = tai_http_read(request, &in);
 
-    /* The body usually comes with the head, and need not be put aside. */
+    /* The body usually comes with the head. Reading it now saves buffering it. */
     if (event == READ_HEAD && !request->upgrades) {
         tai_router_dispatch(http);
         event = http->exchange.service ? tai_http_read(request, &in) : READ_MORE;
     }
     if (event == READ_END)
-        keep_ahead(http, in);
+        keep_next_request(http, in);
     else
         tai_layer_keep(&http->io, in);
     if (event == READ_HEAD) {
@@ -60,7 +65,7 @@ static void read_request(struct http_connection *http)
         tai_http_connection_set_state(http, HTTP_RUNNING);
         http->exchange.service->run(http);
     } else if (event == READ_FAULT) {
-        tai_http_connection_reject(http, request->fault, request->problem);
+        tai_service_reject(http, request->fault, request->problem);
     } else if (http->state == HTTP_IDLE && request->framing > 0) {
         tai_http_connection_set_state(http, HTTP_READING_HEAD);
     }
@@ -71,7 +76,7 @@ static void look_for_hang_up(struct http_connection *http)
     const struct http_service *service = http->exchange.service;
     struct span in;
     if (get_input(http, &in))
-        keep_ahead(http, in);
+        keep_next_request(http, in);
     else if (http->input_ended && service->hang_up)
         service->hang_up(http);
 }
@@ -82,7 +87,7 @@ static bool takes_input(const struct http_connection *http)
            !layer_is_congested(&http->io);
 }
 
-static void on_http(void *owner, unsigned events)
+static void on_ready(void *owner, unsigned events)
 {
     struct http_connection *http = owner;
     const struct http_exchange *exchange = &http->exchange;
@@ -98,7 +103,7 @@ static void on_http(void *owner, unsigned events)
     if ((events & PIPE_READ) && http->state == HTTP_RUNNING)
         look_for_hang_up(http);
     bool has_input = events & PIPE_READ;
-    for (int i = 0; i < STEPS_AN_EVENT && has_input && takes_input(http); i++) {
+    for (int i = 0; i < MAX_STEPS_PER_EVENT && has_input && takes_input(http); i++) {
         read_request(http);
         has_input = pipe_buffer_size(&http->io.unread) > 0 || http->request.is_complete;
     }
@@ -107,8 +112,24 @@ static void on_http(void *owner, unsigned events)
     tai_http_connection_update(http);
 }
 
-/* Without HTTP, it is here only for the handshake of TLS. */
-static void on_handshake(void *owner, unsigned events)
+static void on_timeout(ta_ctx *cx, struct timer *timer)
+{
+    (void)cx;
+    struct http_connection *http = container_of(timer, struct http_connection, io.timer);
+    bool is_in_request = http->state == HTTP_READING_BODY ||
+                         (http->state == HTTP_READING_HEAD && http->request.head.size > 0);
+    if (http_connection_is_leaving(http))
+        return;
+    if (http->awaits_reader || !is_in_request)
+        http_connection_close(http);
+    else if (http->state == HTTP_READING_BODY && http->body_progress >= MIN_BODY_PROGRESS)
+        tai_http_connection_update(http);
+    else
+        tai_service_reject(http, 408, "the request came too slowly (option request_ms)");
+}
+
+/* A TLS socket without HTTP uses an HTTP connection only until its TLS handshake is done. */
+static void on_tls_handshake(void *owner, unsigned events)
 {
     (void)events;
     struct http_connection *http = owner;
@@ -126,22 +147,23 @@ static void on_handshake(void *owner, unsigned events)
     http->io.below = NULL;
     http->io.quota = 0;
     pipe->ops->peer(pipe, &admission.peer);
-    tai_listener_admit_at(http->io.cx, http->socket, pipe, &admission);
+    tai_admission_admit_at(http->io.cx, http->socket, pipe, &admission);
 }
 
 void tai_http_accept(ta_ctx *cx, struct listening_socket *socket, struct pipe *pipe,
                      const struct admission *admission)
 {
-    struct http_connection *http = tai_http_connection_open(cx, socket, pipe, admission);
+    struct http_connection *http =
+        tai_http_connection_open(cx, socket, pipe, admission, on_timeout);
     if (!http)
         return;
-    http->io.pipe = (struct pipe){.ready = on_http, .owner = http};
+    http->io.pipe = (struct pipe){.ready = on_ready, .owner = http};
     http->request.take_body = take_body;
     if (socket->url.scheme == SCHEME_HTTP) {
         tai_http_connection_update(http);
         return;
     }
-    pipe->ready = on_handshake;
+    pipe->ready = on_tls_handshake;
     pipe->owner = http;
     pipe->ops->want(pipe, PIPE_WRITE, &cx->error);
 }

@@ -1,5 +1,5 @@
 /*
- * Reading the requests of an HTTP connection, as its pipe becomes ready.
+ * Reading the requests of an HTTP connection, and timing out those that come too slowly.
  */
 #ifndef SERVER_HTTP_READING_H
 #define SERVER_HTTP_READING_H

@@ -1,9 +1,21 @@
 #include "server/http/response.h"
 
-#include "server/http/access.h"
 #include "transport/state.h"
 
-enum { LEAST_ZIPPED = 1024, LEAST_UNCOPIED = 4096 };
+enum { MIN_ZIPPED_BYTES = 1024, MIN_UNCOPIED_BYTES = 4096 };
+
+static void add_cors_fields(const struct http_connection *http, struct text *head)
+{
+    const struct http_exchange *exchange = &http->exchange;
+    if (exchange->listener && tai_url_setting(&exchange->listener->url, "origin", 0))
+        text_add(head, "Vary: Origin\r\n");
+    if (!exchange->origin.is_foreign)
+        return;
+    http_add_field(head, "Access-Control-Allow-Origin", http_field(&http->request, FIELD_ORIGIN));
+    text_add(head, "Access-Control-Expose-Headers: Tellask-Link, Tellask-Session\r\n");
+    if (exchange->origin.takes_cookies)
+        text_add(head, "Access-Control-Allow-Credentials: true\r\n");
+}
 
 struct text tai_response_open(struct http_connection *http, unsigned status)
 {
@@ -12,15 +24,15 @@ struct text tai_response_open(struct http_connection *http, unsigned status)
     struct text head = {(char *)scratch->out, 0,
                         sizeof scratch->out - sizeof scratch->packed - KIB};
     int64_t date = host->date(host) / 1000;
-    if (date != scratch->date_of)
-        scratch->date = tai_http_date(scratch->date_of = date);
+    if (date != scratch->date_second)
+        scratch->date = tai_http_date(scratch->date_second = date);
     text_add(&head, "HTTP/1.1 ");
     tai_text_add_number(&head, status, 10);
     text_add(&head, " ");
     text_add(&head, tai_http_reason(status));
     text_add(&head, "\r\n");
     http_add_field(&head, "Date", span_of(scratch->date.text));
-    tai_access_add_cors(http, &head);
+    add_cors_fields(http, &head);
     http->exchange.response.has_begun = true;
     http->exchange.response.has_no_body = status == 204 || status == 304;
     return head;
@@ -29,7 +41,7 @@ struct text tai_response_open(struct http_connection *http, unsigned status)
 static bool is_worth_zipping(const struct http_connection *http, size_t length)
 {
     struct scratch *scratch = transport_loop(http->io.cx)->scratch;
-    return length >= LEAST_ZIPPED && !http->request.is_old &&
+    return length >= MIN_ZIPPED_BYTES && !http->request.is_old &&
            tai_http_lists(http_field(&http->request, FIELD_ACCEPT_ENCODING), "gzip") &&
            tai_scratch_deflater(scratch);
 }
@@ -98,7 +110,7 @@ void tai_response_write(struct http_connection *http, const struct text *head,
     struct scratch *scratch = transport_loop(http->io.cx)->scratch;
     struct text out = {(char *)scratch->out, head ? head->size : 0, sizeof scratch->out};
     const struct http_exchange *exchange = &http->exchange;
-    if (size >= LEAST_UNCOPIED && size <= spans[0].size && !exchange->response.is_chunked &&
+    if (size >= MIN_UNCOPIED_BYTES && size <= spans[0].size && !exchange->response.is_chunked &&
         !exchange->response.is_zipped && !exchange->response.has_no_body) {
         tai_layer_send_all(&http->io,
                            (struct span[]){{out.bytes, out.size}, {spans[0].bytes, size}}, 2);

@@ -8,7 +8,6 @@
 #include "server/http/call.h"
 #include "server/http/response.h"
 
-#include <tellask/heap.h>
 #include <tellask/http.h>
 
 struct route_call {
@@ -37,7 +36,7 @@ static char *copy_text(struct text *room, struct span text)
     return copy;
 }
 
-/* Into the arena; false if memory runs out. */
+/* Copies the request into the arena. Returns false if memory runs out. */
 static bool copy_request(const struct route_call *self, struct span body, ta_http_request *request)
 {
     const struct http_connection *http = self->call.http;
@@ -110,7 +109,7 @@ static void pull_piece(struct http_call *call)
 
 /* The response. */
 
-static bool is_ours_to_set(struct span name)
+static bool is_set_by_server(struct span name)
 {
     return span_is(name, "Content-Length") || span_is(name, "Transfer-Encoding") ||
            span_is(name, "Connection") || span_is(name, "Date") || span_is(name, "Upgrade");
@@ -122,11 +121,11 @@ static int add_header(struct route_call *self, ta_http_header header)
     struct buffer *fields = &self->fields;
     struct span name = span_of(header.name);
     struct span value = span_of(header.value);
-    bool is_clean = tai_http_is_token(name) && !is_ours_to_set(name);
+    bool is_valid = tai_http_is_token(name) && !is_set_by_server(name);
     for (size_t i = 0; i < value.size; i++)
         if (unlikely((uint8_t)(header.value[i] - ' ') >= 0x7f - ' '))
-            is_clean &= (uint8_t)header.value[i] > 0x7f || header.value[i] == '\t';
-    if (!is_clean)
+            is_valid &= (uint8_t)header.value[i] > 0x7f || header.value[i] == '\t';
+    if (!is_valid)
         return loop_fail(
             cx, TA_EINVAL,
             "the header %s is malformed, has a control character or is the server's to set",
@@ -163,7 +162,7 @@ static void add_fields(const struct http_call *call, struct text *head)
     text_add_span(head, (struct span){fields->bytes, fields->size});
 }
 
-static void count_piece(struct route_call *self, const ta_http_response *response)
+static void record_piece(struct route_call *self, const ta_http_response *response)
 {
     struct http_call *call = &self->call;
     if (call->progress == RESPONSE_PENDING) {
@@ -207,7 +206,7 @@ static int write_reply(struct endpoint *endpoint, uint64_t token, const ta_type 
     if (out)
         queue_commit(&endpoint->out.queue,
                      (uint8_t *)memcpy(out, response->body.data, size) + size);
-    count_piece(self, response);
+    record_piece(self, response);
     return TA_OK;
 }
 
@@ -221,10 +220,10 @@ static int write_error(struct endpoint *endpoint, uint64_t token, const ta_error
     }
     char text[KIB];
     snprintf(text, sizeof text, "%.255s: %.700s\n", error->name, error->message);
-    bool is_away = error->code == TA_ENOACTOR || error->code == TA_ENOTSENT;
-    ta_http_response response = {.status = is_away      ? 503
-                                           : is_refusal ? 403
-                                                        : 500,
+    bool is_unavailable = error->code == TA_ENOACTOR || error->code == TA_ENOTSENT;
+    ta_http_response response = {.status = is_unavailable ? 503
+                                           : is_refusal   ? 403
+                                                          : 500,
                                  .body = {text, strlen(text)}};
     return write_reply(endpoint, token, NULL, &response);
 }
@@ -237,7 +236,7 @@ static void free_fields(struct endpoint *endpoint, void *state)
 
 void tai_route_begin(struct http_connection *http)
 {
-    /* It parses nothing, since HTTP has done that. */
+    /* This dialect has no `read`, since the HTTP connection has parsed the request. */
     static const struct dialect dialect = {.close = free_fields,
                                            .resume = call_handler,
                                            .reply = tai_replies_send,

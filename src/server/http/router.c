@@ -32,7 +32,10 @@ static bool wants_script(const struct http_connection *http, const struct listen
            (is_method(http, "GET") || is_method(http, "HEAD"));
 }
 
-/* A page can have the path of an actor, and gets the requests that are not calls. */
+/*
+ * The longest matching path wins. A route may share its path with an actor, and then gets the
+ * requests that are not calls.
+ */
 static size_t score(const struct listener *listener, const void *what)
 {
     const struct http_connection *http = what;
@@ -65,7 +68,7 @@ static void read_target(struct http_connection *http)
     http->exchange.query = rest;
 }
 
-static void allow(struct http_connection *http)
+static void answer_options(struct http_connection *http)
 {
     struct text head = tai_response_open(http, 204);
     struct span method = http_field(&http->request, FIELD_ASKED_METHOD);
@@ -79,7 +82,7 @@ static void allow(struct http_connection *http)
     tai_response_end(http, &head, NULL);
 }
 
-static void redeem(struct http_connection *http)
+static void redeem_ticket(struct http_connection *http)
 {
     struct secret id;
     if (!tai_session_redeem(http->io.cx, http_field(&http->request, FIELD_TICKET), &id)) {
@@ -156,7 +159,7 @@ static void choose_service(struct http_connection *http)
     if (http->exchange.listener->serve_http) {
         http->exchange.listener->serve_http(http);
     } else if (is_method(http, "OPTIONS") && (!is_route || http->exchange.origin.is_foreign)) {
-        allow(http);
+        answer_options(http);
     } else if (is_route) {
         if (tai_access_check_credentials(http, false))
             tai_route_begin(http);
@@ -168,7 +171,7 @@ static void choose_service(struct http_connection *http)
         if (may_upgrade(http))
             upgrade(http);
     } else if (is_method(http, "POST")) {
-        (has_field(http, FIELD_TICKET) ? redeem : post)(http);
+        (has_field(http, FIELD_TICKET) ? redeem_ticket : post)(http);
     } else {
         tai_response_refuse(
             http, 405,

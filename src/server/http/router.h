@@ -6,7 +6,7 @@
 
 #include "server/http/connection.h"
 
-/* For a request whose head has been read. It is then answered, or has a service. */
+/* Call it when the head has been read. Afterwards the request has a response or a service. */
 void tai_router_dispatch(struct http_connection *http);
 
 #endif

@@ -1,11 +1,10 @@
 #include "server/http/script.h"
 
-#include "base/text.h"
 #include "server/http/response.h"
 
 #include <stdio.h>
 
-/* From cmake/script.cmake. */
+/* cmake/script.cmake generates these. */
 extern const unsigned char tai_script_plain[], tai_script_zipped[];
 extern const size_t tai_script_plain_size, tai_script_zipped_size;
 
@@ -22,7 +21,7 @@ void tai_script_serve(struct http_connection *http)
     struct span body = is_zipped ? (struct span){tai_script_zipped, tai_script_zipped_size}
                                  : (struct span){tai_script_plain, tai_script_plain_size};
 
-    /* The trailer is the text's checksum and length. */
+    /* The ETag is the gzip trailer, which holds the text's checksum and length. */
     char tag[32];
     snprintf(
         tag, sizeof tag, "W/\"%llx\"",

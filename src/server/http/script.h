@@ -1,6 +1,7 @@
 /*
- * The JavaScript client, which an actor's listener offers as tellask.js under its path. It holds no
- * secret and a script tag can show no token, so it needs none.
+ * Serves the JavaScript client as tellask.js, under the path of an actor's listener.
+ *
+ * It needs no token: the script holds no secret, and a script tag cannot send one.
  */
 #ifndef SERVER_HTTP_SCRIPT_H
 #define SERVER_HTTP_SCRIPT_H

@@ -1,0 +1,12 @@
+/*
+ * Binding a listener to a listening socket: a new one, or that of another listener on its port.
+ */
+#ifndef SERVER_BIND_H
+#define SERVER_BIND_H
+
+#include "server/listener.h"
+
+/* Sets `listener->socket`. A failure sets ta_last_error. */
+int tai_bind_listener(struct listener *listener);
+
+#endif
