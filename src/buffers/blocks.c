@@ -2,13 +2,13 @@
 
 #include <tellask/heap.h>
 
-/* The part of max_buffer_bytes that may lie spare. */
+/* Spare blocks may take max_buffer_bytes divided by this. */
 enum { SPARE_FRACTION = 128 };
 
 static const size_t capacities[BLOCK_CLASSES] = {TINY_BLOCK, LITTLE_BLOCK, SMALL_BLOCK,
                                                  MEDIUM_BLOCK, LARGE_BLOCK};
 
-/* The commonest is tried first: a link reads into a medium block. */
+/* The most common class is tested first: a link reads into a medium block. */
 static ALWAYS_INLINE size_t class_of(size_t capacity)
 {
     if (capacity > SMALL_BLOCK)
@@ -16,14 +16,14 @@ static ALWAYS_INLINE size_t class_of(size_t capacity)
     return capacity <= TINY_BLOCK ? 0 : capacity <= LITTLE_BLOCK ? 1 : 2;
 }
 
-void tai_pool_init(struct block_pool *pool, ta_ctx *cx)
+void tai_block_pool_init(struct block_pool *pool, ta_ctx *cx)
 {
     pool->cx = cx;
     for (size_t i = 0; i < BLOCK_CLASSES; i++)
         list_init(&pool->spare[i]);
 }
 
-void tai_pool_free(struct block_pool *pool)
+void tai_block_pool_free(struct block_pool *pool)
 {
     for (size_t i = 0; i < BLOCK_CLASSES; i++)
         while (!list_is_empty(&pool->spare[i]))
@@ -70,13 +70,13 @@ void tai_block_return(struct account *account, struct block *block)
     size_t class = class_of(block->capacity);
     size_t most = size_max(pool->cx->options.limits.max_buffer_bytes / SPARE_FRACTION, 512 * KIB);
     if (class == BLOCK_CLASSES || pool->spare_bytes + block->capacity > most) {
-        if (block == pool->lent)
-            pool->lent = NULL;
+        if (block == pool->in_job)
+            pool->in_job = NULL;
         else
             ta_free(block);
         return;
     }
-    /* To the front: the block used last is the one still in the cache. */
+    /* Insert at the front, since the block that was used last is still in the cache. */
     list_append(pool->spare[class].next, &block->link);
     pool->spare_bytes += block->capacity;
 }

@@ -1,8 +1,9 @@
 /*
- * Input: the bytes that have arrived and are not yet frames, in one piece. All zeros is none.
+ * An input buffer: the bytes that have arrived and are not yet parsed, in one piece. All zeros is
+ * an empty buffer.
  *
- * A link reads into a large block, which goes back to the pool as soon as it has been used. Only
- * the unfinished end of it stays with the endpoint, in a block that follows its size.
+ * A link reads into a large block, which returns to the block pool as soon as it has been parsed.
+ * Only an unfinished message stays with the endpoint, in a block that suits its size.
  */
 #ifndef BUFFERS_INPUT_H
 #define BUFFERS_INPUT_H
@@ -19,10 +20,10 @@ static inline size_t input_size(const struct input *input)
     return input->block ? input->block->size - input->start : 0;
 }
 
-/* Where to read to, and how much at most; NULL if memory runs out. */
+/* Returns where to read to, and sets the most to read. Returns NULL if memory runs out. */
 uint8_t *tai_input_space(struct input *input, struct account *account, size_t *size);
 
-/* False if memory runs out. */
+/* Returns false if memory runs out. */
 bool tai_input_append(struct input *input, struct account *account, struct span bytes);
 
 /* Drops the first `size` bytes, and the memory that the rest does not need. */

@@ -2,29 +2,29 @@
 
 #include <tellask/heap.h>
 
-struct splice {
+struct shared_insert {
     uint64_t offset;
-    uint64_t earlier; /* the size of all the splices before it */
+    uint64_t earlier; /* the total size of the inserts before it */
     struct shared *shared;
 };
 
-/* What `queue->splices` holds. */
-struct splices {
+/* The contents of the block `queue->inserts`. */
+struct shared_inserts {
     size_t first;
     size_t end;
-    uint64_t total; /* the size of them all, released or not */
-    struct splice all[];
+    uint64_t total; /* the size of all inserts, released or not */
+    struct shared_insert all[];
 };
 
-static struct splices *splices_of(const struct queue *queue)
+static struct shared_inserts *inserts_of(const struct queue *queue)
 {
-    return (struct splices *)(void *)queue->splices->bytes;
+    return (struct shared_inserts *)(void *)queue->inserts->bytes;
 }
 
 size_t tai_queue_shared_size(const struct queue *queue)
 {
-    const struct splices *splices = queue->splices ? splices_of(queue) : NULL;
-    return splices ? (size_t)(splices->total - splices->all[splices->first].earlier) : 0;
+    const struct shared_inserts *inserts = queue->inserts ? inserts_of(queue) : NULL;
+    return inserts ? (size_t)(inserts->total - inserts->all[inserts->first].earlier) : 0;
 }
 
 /* Writing. */
@@ -40,13 +40,13 @@ static size_t size_of(const struct queue *queue, const struct block *block)
                                               : block->size;
 }
 
-static void write_on_in(struct queue *queue, struct block *block)
+static void set_write_block(struct queue *queue, struct block *block)
 {
     queue->sink.start = block ? block->bytes + block->size : NULL;
     queue->sink.end = block ? block->bytes + block->capacity : NULL;
 }
 
-/* Blocks grow with the backlog; a record that outgrows the largest doubles. */
+/* Blocks grow with the queue. A record that outgrows the largest block doubles its block. */
 static size_t capacity_for(const struct queue *queue, size_t begun, size_t more)
 {
     size_t needed = size_add(begun, more);
@@ -74,7 +74,7 @@ static uint8_t *grow(struct sink *sink, uint8_t *cursor, size_t more)
     list_append(&queue->blocks, &block->link);
     if (last && last->size == 0)
         tai_block_return(queue->account, last);
-    write_on_in(queue, block);
+    set_write_block(queue, block);
     return block->bytes + begun;
 }
 
@@ -90,78 +90,80 @@ void tai_queue_abandon(struct queue *queue)
     if (!last || size_of(queue, last) > 0)
         return;
     tai_block_return(queue->account, last);
-    write_on_in(queue, last_block(queue));
+    set_write_block(queue, last_block(queue));
 }
 
-/* Moves those that remain into a block with room for as many again. */
-static NOINLINE bool make_room_for_splices(struct queue *queue)
+/* Moves the remaining inserts into a block with room for twice as many. */
+static NOINLINE bool grow_inserts(struct queue *queue)
 {
-    const struct splices *old = queue->splices ? splices_of(queue) : &(struct splices){0};
+    const struct shared_inserts *old =
+        queue->inserts ? inserts_of(queue) : &(struct shared_inserts){0};
     size_t count = old->end - old->first;
-    struct block *block =
-        tai_block_take(queue->account, sizeof *old + (2 * count + 1) * sizeof(struct splice));
+    struct block *block = tai_block_take(
+        queue->account, sizeof *old + (2 * count + 1) * sizeof(struct shared_insert));
     if (!block) {
         tai_queue_abandon(queue);
         return false;
     }
-    struct splices *splices = (struct splices *)(void *)block->bytes;
-    *splices = (struct splices){.end = count, .total = old->total};
-    memcpy(splices->all, old->all + old->first, count * sizeof(struct splice));
-    tai_block_return(queue->account, queue->splices);
-    queue->splices = block;
+    struct shared_inserts *inserts = (struct shared_inserts *)(void *)block->bytes;
+    *inserts = (struct shared_inserts){.end = count, .total = old->total};
+    memcpy(inserts->all, old->all + old->first, count * sizeof(struct shared_insert));
+    tai_block_return(queue->account, queue->inserts);
+    queue->inserts = block;
     return true;
 }
 
-bool tai_queue_splice(struct queue *queue, size_t position, struct shared *shared)
+bool tai_queue_insert_shared(struct queue *queue, size_t position, struct shared *shared)
 {
-    bool has_room = queue->splices &&
-                    sizeof(struct splices) + (splices_of(queue)->end + 1) * sizeof(struct splice) <=
-                        queue->splices->capacity;
-    if (!has_room && !make_room_for_splices(queue))
+    bool has_room =
+        queue->inserts && sizeof(struct shared_inserts) +
+                                  (inserts_of(queue)->end + 1) * sizeof(struct shared_insert) <=
+                              queue->inserts->capacity;
+    if (!has_room && !grow_inserts(queue))
         return false;
-    struct splices *splices = splices_of(queue);
-    splices->all[splices->end++] =
-        (struct splice){queue->committed + position, splices->total, shared};
-    splices->total += shared->size;
+    struct shared_inserts *inserts = inserts_of(queue);
+    inserts->all[inserts->end++] =
+        (struct shared_insert){queue->committed + position, inserts->total, shared};
+    inserts->total += shared->size;
     queue->committed += shared->size;
     shared_hold(queue->account->pool->cx, shared);
-    pool_check(queue->account->pool);
+    block_pool_check(queue->account->pool);
     return true;
 }
 
 /* Reading. */
 
-/* The first that ends after `offset`, or the end of them. */
-static const struct splice *splice_at(const struct splices *splices, uint64_t offset)
+/* Returns the first insert that ends after `offset`, or the end of the array. */
+static const struct shared_insert *insert_at(const struct shared_inserts *inserts, uint64_t offset)
 {
-    size_t low = splices->first;
-    for (size_t high = splices->end; low < high;) {
+    size_t low = inserts->first;
+    for (size_t high = inserts->end; low < high;) {
         size_t middle = (low + high) / 2;
-        if (splices->all[middle].offset + splices->all[middle].shared->size <= offset)
+        if (inserts->all[middle].offset + inserts->all[middle].shared->size <= offset)
             low = middle + 1;
         else
             high = middle;
     }
-    return splices->all + low;
+    return inserts->all + low;
 }
 
-/* Where the first of the queue's own bytes from `offset` on lies, counted as first_offset is. */
-static uint64_t own_offset(const struct splices *splices, const struct splice *next,
+/* Returns where the queue's own bytes continue from `offset`, counted as `first_offset` is. */
+static uint64_t own_offset(const struct shared_inserts *inserts, const struct shared_insert *next,
                            uint64_t offset)
 {
-    bool is_past_all = next == splices->all + splices->end;
-    uint64_t before = is_past_all ? splices->total : next->earlier;
+    bool is_past_all = next == inserts->all + inserts->end;
+    uint64_t before = is_past_all ? inserts->total : next->earlier;
     return (is_past_all || offset < next->offset ? offset : next->offset) -
-           (before - splices->all[splices->first].earlier);
+           (before - inserts->all[inserts->first].earlier);
 }
 
-struct reader {
+struct block_reader {
     const struct list *block;
-    size_t skipped; /* of that block and those after it */
+    size_t skipped; /* bytes to skip, from the start of that block */
 };
 
-/* The next of the queue's own bytes that lie together, but at most `most`. Some must be left. */
-static ALWAYS_INLINE struct span read_own(const struct queue *queue, struct reader *reader,
+/* Returns the next contiguous span of the queue's own bytes, at most `most`. Some must be left. */
+static ALWAYS_INLINE struct span read_own(const struct queue *queue, struct block_reader *reader,
                                           uint64_t most)
 {
     size_t size;
@@ -175,16 +177,16 @@ static ALWAYS_INLINE struct span read_own(const struct queue *queue, struct read
     return span;
 }
 
-static NOINLINE size_t read_spliced(const struct queue *queue, uint64_t offset, struct span *spans,
-                                    size_t most)
+static NOINLINE size_t read_with_inserts(const struct queue *queue, uint64_t offset,
+                                         struct span *spans, size_t most)
 {
-    const struct splices *splices = splices_of(queue);
-    const struct splice *next = splice_at(splices, offset);
-    struct reader reader = {queue->blocks.next,
-                            (size_t)(own_offset(splices, next, offset) - queue->first_offset)};
+    const struct shared_inserts *inserts = inserts_of(queue);
+    const struct shared_insert *next = insert_at(inserts, offset);
+    struct block_reader reader = {
+        queue->blocks.next, (size_t)(own_offset(inserts, next, offset) - queue->first_offset)};
     size_t count = 0;
     for (; count < most && offset < queue->committed; offset += spans[count++].size) {
-        uint64_t until = next < splices->all + splices->end ? next->offset : queue->committed;
+        uint64_t until = next < inserts->all + inserts->end ? next->offset : queue->committed;
         if (offset < until) {
             spans[count] = read_own(queue, &reader, until - offset);
             continue;
@@ -198,9 +200,9 @@ static NOINLINE size_t read_spliced(const struct queue *queue, uint64_t offset, 
 
 size_t tai_queue_read(const struct queue *queue, uint64_t offset, struct span *spans, size_t most)
 {
-    if (queue->splices)
-        return read_spliced(queue, offset, spans, most);
-    struct reader reader = {queue->blocks.next, (size_t)(offset - queue->first_offset)};
+    if (queue->inserts)
+        return read_with_inserts(queue, offset, spans, most);
+    struct block_reader reader = {queue->blocks.next, (size_t)(offset - queue->first_offset)};
     size_t count = 0;
     for (; count < most && offset < queue->committed; offset += spans[count++].size)
         spans[count] = read_own(queue, &reader, SIZE_MAX);
@@ -209,13 +211,13 @@ size_t tai_queue_read(const struct queue *queue, uint64_t offset, struct span *s
 
 /* Releasing. */
 
-/* A few bytes must not keep a large block from an idle endpoint. */
+/* Moves a small remainder to a tiny block, so that an idle endpoint keeps no large one. */
 static void compact(struct queue *queue)
 {
     struct block *last = last_block(queue);
     size_t size = queue_size(queue);
     if (last->capacity == TINY_BLOCK || size > TINY_BLOCK / 2 ||
-        queue->blocks.next != &last->link || queue->splices)
+        queue->blocks.next != &last->link || queue->inserts)
         return;
     struct block *tiny = tai_block_take(queue->account, size);
     if (!tiny)
@@ -225,23 +227,23 @@ static void compact(struct queue *queue)
     tai_block_return(queue->account, last);
     list_append(&queue->blocks, &tiny->link);
     queue->first_offset = queue->released;
-    write_on_in(queue, tiny);
+    set_write_block(queue, tiny);
 }
 
-/* Lets go of those that have been released. Gives `released`, counted as first_offset is. */
-static NOINLINE uint64_t release_splices(struct queue *queue)
+/* Drops the inserts that were released. Returns `released`, counted as `first_offset` is. */
+static NOINLINE uint64_t release_inserts(struct queue *queue)
 {
-    struct splices *splices = splices_of(queue);
-    for (; splices->first < splices->end; splices->first++) {
-        const struct splice *splice = &splices->all[splices->first];
-        if (splice->offset + splice->shared->size > queue->released)
-            return own_offset(splices, splice, queue->released);
-        queue->first_offset += splice->shared->size;
-        if (shared_release_hold(queue->account->pool->cx, splice->shared))
-            ta_free(splice->shared);
+    struct shared_inserts *inserts = inserts_of(queue);
+    for (; inserts->first < inserts->end; inserts->first++) {
+        const struct shared_insert *insert = &inserts->all[inserts->first];
+        if (insert->offset + insert->shared->size > queue->released)
+            return own_offset(inserts, insert, queue->released);
+        queue->first_offset += insert->shared->size;
+        if (shared_release_hold(queue->account->pool->cx, insert->shared))
+            ta_free(insert->shared);
     }
-    tai_block_return(queue->account, queue->splices);
-    queue->splices = NULL;
+    tai_block_return(queue->account, queue->inserts);
+    queue->inserts = NULL;
     return queue->released;
 }
 
@@ -249,7 +251,7 @@ void tai_queue_release(struct queue *queue, uint64_t offset)
 {
     if (offset > queue->released)
         queue->released = offset;
-    uint64_t released = queue->splices ? release_splices(queue) : queue->released;
+    uint64_t released = queue->inserts ? release_inserts(queue) : queue->released;
     while (!list_is_empty(&queue->blocks)) {
         struct block *first = (struct block *)queue->blocks.next;
         size_t size = size_of(queue, first);
@@ -260,5 +262,5 @@ void tai_queue_release(struct queue *queue, uint64_t offset)
         queue->first_offset += size;
         tai_block_return(queue->account, first);
     }
-    write_on_in(queue, NULL);
+    set_write_block(queue, NULL);
 }

@@ -2,8 +2,9 @@
 
 #include "value/type.h"
 
-/* Into the arena; NULL, with the hub's error set, on failure. */
-static void *decode_anew(struct endpoint *endpoint, const struct body *body, const ta_type *type)
+/* Decodes a value into the arena. On failure, returns NULL and sets rpc_loop's error. */
+static void *decode_to_arena(struct endpoint *endpoint, const struct body *body,
+                             const ta_type *type)
 {
     struct error *error = &rpc_loop(endpoint->cx)->error;
     void *value = arena_alloc(&endpoint->cx->arena, size_max(type->size, 1));
@@ -25,7 +26,7 @@ bool tai_answer_await(struct endpoint *endpoint, const struct ask *ask, struct b
            tai_large_await_answer(endpoint, &body, stream ? stream->type : future->type);
 }
 
-/* In a plain dialect all the items come now, as a list. */
+/* In a plain dialect, all the items arrive now as one list. */
 void tai_answer_end_stream(struct endpoint *endpoint, struct future *future, struct body body)
 {
     ta_ctx *cx = endpoint->cx;
@@ -33,7 +34,7 @@ void tai_answer_end_stream(struct endpoint *endpoint, struct future *future, str
     ta_type list = list_type_of(stream->type);
     const struct sequence *all = endpoint->dialect->has_streams
                                      ? &(struct sequence){0}
-                                     : decode_anew(endpoint, &body, &list);
+                                     : decode_to_arena(endpoint, &body, &list);
     if (!all) {
         tai_error_prefix(&rpc_loop(cx)->error, "result");
         tai_future_fail(cx, future, &rpc_loop(cx)->error.view);
@@ -46,8 +47,8 @@ void tai_answer_end_stream(struct endpoint *endpoint, struct future *future, str
     arena_sweep(&cx->arena);
 }
 
-/* A value with references in it is copied, since only a copy holds them. */
-void tai_answer_conclude(struct endpoint *endpoint, struct future *future, void *place, int status)
+/* A value that contains references is copied, since only a copy retains them. */
+void tai_answer_finish(struct endpoint *endpoint, struct future *future, void *storage, int status)
 {
     ta_ctx *cx = endpoint->cx;
     union cell small = future->result;
@@ -55,7 +56,7 @@ void tai_answer_conclude(struct endpoint *endpoint, struct future *future, void 
         tai_error_prefix(&rpc_loop(cx)->error, "result");
         tai_future_fail(cx, future, &rpc_loop(cx)->error.view);
     } else {
-        tai_future_resolve(cx, future, future->type, place == &future->result ? &small : place);
+        tai_future_resolve(cx, future, future->type, storage == &future->result ? &small : storage);
     }
     tai_handles_finish(&rpc_loop(cx)->handles);
     arena_sweep(&cx->arena);
@@ -83,7 +84,7 @@ void tai_answer_take_item(struct endpoint *endpoint, ta_handle handle, struct bo
         return;
     }
     credit_spend(&stream->credit, cost);
-    const void *value = decode_anew(endpoint, &body, stream->type);
+    const void *value = decode_to_arena(endpoint, &body, stream->type);
     if (!value) {
         tai_error_prefix(&rpc_loop(cx)->error, "an item");
         tai_future_abort(cx, future, &rpc_loop(cx)->error.view);

@@ -1,24 +1,25 @@
 /*
- * Asks in flight on one endpoint, by id. All zeros is none.
+ * The table of one endpoint's asks in flight, by id. All zeros is an empty table.
  *
- * Ids count up and wrap at 2^32. An id's place is its low bits, and an id whose place is taken is
- * skipped, so one that is still in flight is never given again.
+ * - Ids count up, and wrap at 2^32. The low bits of an id select its slot.
+ * - An id whose slot is in use is skipped, so an id that is in flight is never issued again.
  */
 #ifndef RPC_ASKS_H
 #define RPC_ASKS_H
 
 #include "actor/future/future.h"
+
 struct ask {
-    ta_handle future;     /* 0 if the place is free */
-    struct future *place; /* where that lay, and still does if the handle there is the same */
-    uint64_t offset;      /* where its frame begins in the output */
+    ta_handle future;       /* 0 if the slot is free */
+    struct future *address; /* of the future; valid if the handle there still matches */
+    uint64_t offset;        /* where its frame begins in the output */
     uint32_t id;
 };
 
 enum { ASKS_AHEAD = 4 };
 
 struct asks {
-    struct ask *places; /* and ASKS_AHEAD more, which stay empty */
+    struct ask *slots; /* followed by ASKS_AHEAD more, which stay empty */
     uint32_t capacity;
     uint32_t count;
     uint32_t next_id;
@@ -27,13 +28,13 @@ struct asks {
 bool tai_asks_grow(struct asks *asks);
 void tai_asks_free(struct asks *asks);
 
-/* A free place with its id set, which asks_commit fills; NULL if memory runs out. */
+/* Returns a free slot with its id set, for asks_commit to fill; or NULL if memory runs out. */
 static ALWAYS_INLINE struct ask *asks_prepare(struct asks *asks)
 {
     if (unlikely(asks->count >= asks->capacity / 2) && !tai_asks_grow(asks))
         return NULL;
     for (;; asks->next_id++) {
-        struct ask *ask = &asks->places[asks->next_id & (asks->capacity - 1)];
+        struct ask *ask = &asks->slots[asks->next_id & (asks->capacity - 1)];
         if (likely(!ask->future)) {
             ask->id = asks->next_id;
             return ask;
@@ -44,31 +45,31 @@ static ALWAYS_INLINE struct ask *asks_prepare(struct asks *asks)
 static ALWAYS_INLINE void asks_commit(struct asks *asks, struct ask *ask, struct future *future)
 {
     ask->future = future->slot.handle;
-    ask->place = future;
+    ask->address = future;
     asks->count++;
     asks->next_id++;
 }
 
-/* Its future, if that is still pending. */
+/* Returns the ask's future if that is still pending; otherwise NULL. */
 static ALWAYS_INLINE struct future *ask_pending(const struct ask *ask)
 {
-    struct future *future = ask->place;
+    struct future *future = ask->address;
     return likely(future->slot.handle == ask->future && future->state == FUTURE_PENDING) ? future
                                                                                          : NULL;
 }
 
 static inline struct ask *asks_find(const struct asks *asks, uint32_t id)
 {
-    if (unlikely(!asks->places))
+    if (unlikely(!asks->slots))
         return NULL;
-    struct ask *ask = &asks->places[id & (asks->capacity - 1)];
+    struct ask *ask = &asks->slots[id & (asks->capacity - 1)];
     return likely(ask->future && ask->id == id) ? ask : NULL;
 }
 
-/* Answers mostly come in order, and by then their futures have left the processor's cache. */
-static ALWAYS_INLINE void asks_fetch_after(const struct ask *ask)
+/* Prefetches a later ask's future. Answers mostly come in order, when the future is not cached. */
+static ALWAYS_INLINE void asks_prefetch_after(const struct ask *ask)
 {
-    __builtin_prefetch(ask[ASKS_AHEAD].place);
+    __builtin_prefetch(ask[ASKS_AHEAD].address);
 }
 
 static inline void asks_remove(struct asks *asks, struct ask *ask)
@@ -77,7 +78,7 @@ static inline void asks_remove(struct asks *asks, struct ask *ask)
     asks->count--;
 }
 
-/* Ends the ask and gives its future; 0 if no such id is in flight. */
+/* Removes the ask and returns its future. Returns 0 if no such id is in flight. */
 static inline ta_handle asks_take(struct asks *asks, uint32_t id)
 {
     struct ask *ask = asks_find(asks, id);

@@ -1,5 +1,5 @@
 /*
- * A record is the struct of the call, followed by its name, metadata, reference numbers and body.
+ * Each record is a struct call, followed by the call's name, metadata, reference numbers and body.
  */
 #include "rpc/backlog.h"
 

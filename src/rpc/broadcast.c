@@ -3,11 +3,9 @@
 #include "actor/stream/topic.h"
 #include "actor/undelivered.h"
 
-#include <tellask/heap.h>
+enum { MAX_NUMBERINGS = 4, MAX_BATCH_ITEMS = 64 };
 
-enum { MOST_NUMBERINGS = 4, LONGEST_RUN = 64 };
-
-/* The options by which an endpoint writes an item. */
+/* The form of an encoding: the options with which an endpoint writes an item. */
 enum { FORM_JSON = 1, FORM_EXPANDS = 2, FORM_MARKS = 4, FORM_OWN_ROOT = 8 };
 
 /* The most that a dialect adds to an item's size, and to its cost in credit. */
@@ -21,7 +19,7 @@ struct shape_use {
 struct body_encoding {
     struct encoding encoding;
     unsigned form;
-    int status; /* after a failure, its bytes are the message */
+    int status; /* after a failure, the bytes are the error's message */
     bool has_handles;
     size_t shape_count;
     struct shape_use shapes[]; /* in the order of their numbers */
@@ -39,7 +37,7 @@ static unsigned form_of(const struct endpoint *endpoint)
 
 struct handle_detector {
     struct handle_codec handle_codec;
-    bool has_met_one;
+    bool found_handle;
 };
 
 static bool note_handle(struct handle_codec *handle_codec, const ta_type *type, ta_handle handle,
@@ -49,12 +47,12 @@ static bool note_handle(struct handle_codec *handle_codec, const ta_type *type, 
     (void)handle;
     (void)error;
     *number = 0;
-    return container_of(handle_codec, struct handle_detector, handle_codec)->has_met_one = true;
+    return container_of(handle_codec, struct handle_detector, handle_codec)->found_handle = true;
 }
 
-/* NULL if memory runs out. */
-static struct body_encoding *keep(const ta_ctx *cx, struct span bytes,
-                                  const struct sent_shapes *used)
+/* Returns NULL if memory runs out. */
+static struct body_encoding *new_encoding(const ta_ctx *cx, struct span bytes,
+                                          const struct sent_shapes *used)
 {
     size_t head_size =
         sizeof(struct body_encoding) + used->numbers.count * sizeof(struct shape_use);
@@ -69,46 +67,50 @@ static struct body_encoding *keep(const ta_ctx *cx, struct span bytes,
     return body;
 }
 
-/* With the endpoint's numbers, but within our own limit, since others may take more than it does.
+/*
+ * Encodes with the endpoint's shape numbers, but within our own size limit: other endpoints may
+ * accept larger messages than this one.
  */
 static struct body_encoding *encode(struct endpoint *endpoint, struct publication *publication,
                                     unsigned form)
 {
     ta_ctx *cx = endpoint->cx;
     struct account account = {.pool = &rpc_loop(cx)->pool};
-    struct queue room;
-    tai_queue_init(&room, &account);
+    struct queue scratch;
+    tai_queue_init(&scratch, &account);
     struct sent_shapes used = {.source = endpoint->sent_shapes};
     struct handle_detector detector = {.handle_codec.put = note_handle};
-    struct encoder *encoder = rpc_encoder(cx, &endpoint->options.coding, &room.sink,
+    struct encoder *encoder = rpc_encoder(cx, &endpoint->options.coding, &scratch.sink,
                                           cx->options.limits.max_message_bytes, false);
     encoder->expands = form & FORM_EXPANDS;
     encoder->shapes = form & FORM_MARKS ? &used : NULL;
     encoder->handle_codec = &detector.handle_codec;
     encoder->root = form & FORM_OWN_ROOT ? endpoint->dialect->item_root : encoder->root;
 
-    uint8_t *out = queue_begin(&room, SMALL_BLOCK);
+    uint8_t *out = queue_begin(&scratch, SMALL_BLOCK);
     int status = out ? TA_OK : TA_ENOMEM;
     if (out && !(out = tai_encode(encoder, out, publication->type, publication_value(publication))))
         status = cx->error.view.code;
     const char *message = cx->error.view.message;
     struct body_encoding *body = NULL;
     if (out)
-        body = keep(cx, (struct span){room.sink.start, (size_t)(out - room.sink.start)}, &used);
+        body = new_encoding(
+            cx, (struct span){scratch.sink.start, (size_t)(out - scratch.sink.start)}, &used);
     else if (status != TA_ENOMEM)
-        body = keep(cx, (struct span){message, strlen(message) + 1}, &(struct sent_shapes){0});
-    tai_queue_abandon(&room);
+        body =
+            new_encoding(cx, (struct span){message, strlen(message) + 1}, &(struct sent_shapes){0});
+    tai_queue_abandon(&scratch);
     tai_shapes_free(&used, &(struct known_shapes){0});
     if (!body)
         return NULL;
     body->form = form;
     body->status = status;
-    body->has_handles = detector.has_met_one;
+    body->has_handles = detector.found_handle;
     tai_publication_add(publication, &body->encoding);
     return body;
 }
 
-/* Finding the one for an endpoint. */
+/* Finding the encoding for an endpoint. */
 
 static ALWAYS_INLINE bool has_same_numbers(const struct endpoint *endpoint,
                                            const struct body_encoding *body)
@@ -137,7 +139,9 @@ static ALWAYS_INLINE struct body_encoding *find(const struct endpoint *endpoint,
     return body;
 }
 
-/* The endpoint may only lack shapes, to which it would give the same numbers. */
+/*
+ * An encoding also suits an endpoint that lacks its shapes, but would give them the same numbers.
+ */
 static NOINLINE struct body_encoding *find_or_encode(struct endpoint *endpoint,
                                                      struct publication *publication, unsigned form)
 {
@@ -152,14 +156,14 @@ static NOINLINE struct body_encoding *find_or_encode(struct endpoint *endpoint,
             return body;
         numberings++;
     }
-    if (numberings < MOST_NUMBERINGS)
+    if (numberings < MAX_NUMBERINGS)
         return encode(endpoint, publication, form);
     form &= ~(unsigned)FORM_MARKS;
     struct body_encoding *body = find(endpoint, publication, form);
     return body ? body : encode(endpoint, publication, form);
 }
 
-/* NULL if memory runs out. */
+/* Returns NULL if memory runs out. */
 static ALWAYS_INLINE struct body_encoding *encoding_for(struct endpoint *endpoint,
                                                         struct publication *publication)
 {
@@ -170,7 +174,7 @@ static ALWAYS_INLINE struct body_encoding *encoding_for(struct endpoint *endpoin
 
 /* Sending. */
 
-static COLD bool leave_out(const struct endpoint *endpoint, const struct publication *publication,
+static COLD bool skip_item(const struct endpoint *endpoint, const struct publication *publication,
                            const struct body_encoding *body)
 {
     struct error why;
@@ -194,7 +198,7 @@ static ALWAYS_INLINE bool fits(const struct endpoint *endpoint, const struct bod
 bool tai_broadcast_can_take(void *owner, struct publication *publication)
 {
     const struct body_encoding *body = encoding_for(owner, publication);
-    return !body || fits(owner, body) || leave_out(owner, publication, body);
+    return !body || fits(owner, body) || skip_item(owner, publication, body);
 }
 
 ptrdiff_t tai_broadcast_put(struct endpoint *endpoint, uint64_t token,
@@ -204,7 +208,7 @@ ptrdiff_t tai_broadcast_put(struct endpoint *endpoint, uint64_t token,
     if (unlikely(!body))
         return tai_error_no_memory(&endpoint->cx->error);
     if (unlikely(!fits(endpoint, body)))
-        return leave_out(endpoint, publication, body);
+        return skip_item(endpoint, publication, body);
     if (unlikely(body->has_handles))
         return endpoint->dialect->write_item(endpoint, token, publication->type,
                                              publication_value(publication));
@@ -214,21 +218,21 @@ ptrdiff_t tai_broadcast_put(struct endpoint *endpoint, uint64_t token,
 }
 
 ptrdiff_t tai_broadcast_put_batch(struct endpoint *endpoint, uint64_t token,
-                                  struct topic_batch *run, size_t room)
+                                  struct topic_batch *batch, size_t room)
 {
-    struct shared *bodies[LONGEST_RUN];
+    struct shared *bodies[MAX_BATCH_ITEMS];
     const unsigned form = form_of(endpoint);
-    const size_t most = size_min(run->count, LONGEST_RUN);
-    struct topic_entry *entry = run->first;
+    const size_t max_count = size_min(batch->count, MAX_BATCH_ITEMS);
+    struct topic_entry *entry = batch->first;
     size_t count = 0;
-    for (size_t cost = 0; count < most && cost < room; count++, entry = entry->next) {
+    for (size_t cost = 0; count < max_count && cost < room; count++, entry = entry->next) {
         struct body_encoding *body = find(endpoint, entry->publication, form);
         if (unlikely(!body || !fits(endpoint, body) || body->has_handles))
             break;
         bodies[count] = &body->encoding.shared;
         cost += bodies[count]->size + ITEM_EXTRA_COST;
     }
-    *run = (struct topic_batch){entry, run->count - count};
+    *batch = (struct topic_batch){entry, batch->count - count};
     struct shared_items items = {bodies, count, form & FORM_MARKS};
     return count > 0 ? endpoint->dialect->write_shared_items(endpoint, token, items) : 0;
 }

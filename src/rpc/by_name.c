@@ -1,16 +1,18 @@
 /*
- * Calls by name. To a local actor they go through the codec, so that arguments are checked and
- * results shaped exactly as they would be for a peer.
+ * Calls by name. A call to a local actor goes through the codec too, so its arguments are checked
+ * and its result is converted exactly as for a peer.
  */
+#include "actor/deliver.h"
 #include "actor/stubs.h"
 #include "base/text.h"
-#include "rpc/dispatch.h"
+#include "rpc/dialect.h"
+#include "rpc/state.h"
 #include "value/describe.h"
 #include "value/type.h"
 
 #include <tellask/value.h>
 
-/* Makes a value of one type into another, in the arena. A failure sets ta_last_error. */
+/* Converts a value to another type, in the arena. A failure sets ta_last_error. */
 static int convert(ta_ctx *cx, const ta_type *from_type, const void *from, const ta_type *to_type,
                    void *to)
 {
@@ -31,7 +33,7 @@ static int convert(ta_ctx *cx, const ta_type *from_type, const void *from, const
     if (out &&
         tai_decode(decoder, sink.sink.start, (size_t)(out - sink.sink.start), to_type, to) != TA_OK)
         status = rpc->error.view.code;
-    tai_handles_drop_strays(&rpc->handles, to_type, status == TA_OK ? to : NULL);
+    tai_handles_drop_unused_streams(&rpc->handles, to_type, status == TA_OK ? to : NULL);
     tai_buffer_free(&sink.buffer);
     return status == TA_OK || !out ? status : tai_loop_adopt_error(cx, &rpc->error.view);
 }
@@ -61,24 +63,23 @@ static bool learn_types(struct rpc_loop *rpc, const ta_behavior *behavior)
     return rpc->local_behavior != NULL;
 }
 
-static int call_by_name(ta_ctx *cx, struct actor *actor, const struct outgoing_call *request)
+static int call_by_name(ta_ctx *cx, struct actor *actor, const struct outgoing_call *call)
 {
     const ta_behavior *behavior = actor->behavior;
-    struct outgoing_call typed = *request;
-    typed.method = tai_behavior_method(behavior, request->name, request->name_size);
-    if (!typed.method && strcmp(request->name, "rpc.describe") == 0)
-        return describe(cx, behavior, request->future);
-    if (!typed.method && strcmp(request->name, tai_builtin_watch.name) == 0)
+    struct outgoing_call typed = *call;
+    typed.method = tai_behavior_method(behavior, call->name, call->name_size);
+    if (!typed.method && strcmp(call->name, "rpc.describe") == 0)
+        return describe(cx, behavior, call->future);
+    if (!typed.method && strcmp(call->name, tai_builtin_watch.name) == 0)
         typed.method = &tai_builtin_watch;
     if (!typed.method)
-        return tai_methods_not_found(&cx->error, behavior->interface, request->name,
-                                     request->name_size);
+        return tai_methods_not_found(&cx->error, behavior->interface, call->name, call->name_size);
 
     typed.type = typed.method->arguments;
     void *arguments = arena_alloc(&cx->arena, typed.type->size);
     if (!arguments || !learn_types(rpc_loop(cx), behavior))
         return tai_error_no_memory(&cx->error);
-    if (convert(cx, request->type, request->arguments, typed.type, arguments) != TA_OK)
+    if (convert(cx, call->type, call->arguments, typed.type, arguments) != TA_OK)
         return tai_error_prefix(&cx->error, "%s.%s", typed.method->interface->name,
                                 typed.method->name);
     typed.arguments = arguments;
@@ -90,20 +91,20 @@ static int call_by_name(ta_ctx *cx, struct actor *actor, const struct outgoing_c
 
 const struct converter tai_converter = {call_by_name, to_dynamic};
 
-/* False sets ta_last_error, and uses up the call's options. */
-static bool prepare(ta_ctx *given, struct named_call *call, struct outgoing_call *request)
+/* On failure, returns false, sets ta_last_error and consumes the call's options. */
+static bool prepare(ta_ctx *given, struct named_call *named, struct outgoing_call *call)
 {
     ta_ctx *cx = loop_of(given);
-    size_t size = call->name ? strlen(call->name) : 0;
-    if (call->arguments.kind == TA_NIL)
-        call->arguments = ta_array(NULL, 0);
-    if (size == 0 || size > MAX_NAME_BYTES || tai_utf8_valid_prefix(call->name, size) < size) {
+    size_t size = named->name ? strlen(named->name) : 0;
+    if (named->arguments.kind == TA_NIL)
+        named->arguments = ta_array(NULL, 0);
+    if (size == 0 || size > MAX_NAME_BYTES || tai_utf8_valid_prefix(named->name, size) < size) {
         loop_fail(cx, TA_EINVAL, "a method's name has 1 to %d bytes of UTF-8", MAX_NAME_BYTES);
-    } else if (call->arguments.kind != TA_LIST && call->arguments.kind != TA_DICT) {
+    } else if (named->arguments.kind != TA_LIST && named->arguments.kind != TA_DICT) {
         loop_fail(cx, TA_EINVAL, "the arguments of %s must be a list, a dictionary or nil",
-                  tai_quote(call->name, size).text);
+                  tai_quote(named->name, size).text);
     } else {
-        *request = outgoing_call_of(&tai_builtin_ask_by_name, call, NULL);
+        *call = outgoing_call_of(&tai_builtin_ask_by_name, named, NULL);
         return true;
     }
     turn_of(take_options(given, CALL_OPTIONS))->option_flags = 0;
@@ -112,18 +113,18 @@ static bool prepare(ta_ctx *given, struct named_call *call, struct outgoing_call
 
 int ta_raw_tell_by_name(ta_ctx *given, ta_handle to, const char *method, ta_value arguments)
 {
-    struct named_call call = {method, arguments};
-    struct outgoing_call request;
-    return prepare(given, &call, &request) ? tai_tell(given, to, &request) : TA_EINVAL;
+    struct named_call named = {method, arguments};
+    struct outgoing_call call;
+    return prepare(given, &named, &call) ? tai_tell(given, to, &call) : TA_EINVAL;
 }
 
 ta_handle ta_raw_ask_by_name(ta_ctx *given, ta_handle to, const char *method, ta_value arguments)
 {
     ta_ctx *cx = loop_of(given);
-    struct named_call call = {method, arguments};
-    struct outgoing_call request;
-    if (prepare(given, &call, &request))
-        return tai_ask(given, to, &request, ta_typeof(ta_value));
+    struct named_call named = {method, arguments};
+    struct outgoing_call call;
+    if (prepare(given, &named, &call))
+        return tai_ask(given, to, &call, ta_typeof(ta_value));
     struct future *future = future_new(cx, ta_typeof(ta_value));
     if (future)
         tai_future_fail(cx, future, &cx->error.view);
@@ -133,12 +134,12 @@ ta_handle ta_raw_ask_by_name(ta_ctx *given, ta_handle to, const char *method, ta
 ta_handle ta_raw_stream_by_name(ta_ctx *given, ta_handle to, const char *method, ta_value arguments)
 {
     ta_ctx *cx = loop_of(given);
-    struct named_call call = {method, arguments};
-    struct outgoing_call request = {0};
-    if (prepare(given, &call, &request))
-        return tai_ask_stream(given, to, &request, ta_typeof(ta_value));
-    const struct stream *stream = tai_stream_open(cx, ta_typeof(ta_value), false, &request);
+    struct named_call named = {method, arguments};
+    struct outgoing_call call = {0};
+    if (prepare(given, &named, &call))
+        return tai_ask_stream(given, to, &call, ta_typeof(ta_value));
+    const struct stream *stream = tai_stream_open(cx, ta_typeof(ta_value), false, &call);
     if (stream)
-        tai_future_fail(cx, request.future, &cx->error.view);
+        tai_future_fail(cx, call.future, &cx->error.view);
     return stream ? stream->slot.handle : 0;
 }

@@ -11,13 +11,13 @@ struct call {
     uint32_t target;
     bool wants_items;
     bool is_relayed;
-    bool takes_lines; /* wants items if the method has them */
+    bool takes_lines; /* wants items only if the method is a stream */
 
     uint64_t token;              /* 0 for a tell */
     uint64_t deadline;           /* 0 for none */
     struct call_context context; /* from call_arrive */
     struct span metadata;        /* not checked yet */
-    struct span handles;         /* its numbers, which are pinned */
+    struct span handles;         /* the reference numbers that it lists, which are pinned */
     struct body body;
     void *arguments; /* instead of a body, if there is nothing left to decode */
     uint32_t cost;

@@ -7,8 +7,8 @@
 #include "rpc/ties.h"
 
 /*
- * What is counted for an ask that has outlasted its arrival. Its promise and what waits on that
- * take about half as much, but their slots are never given back for other use.
+ * The memory that is charged for an ask that is not answered at once. Its promise and whatever
+ * waits for that take about half as much, but their slots are never returned for other uses.
  */
 enum { TRACKED_BYTES = 1024 };
 
@@ -48,7 +48,7 @@ static COLD ptrdiff_t refuse_item(struct endpoint *endpoint)
                      "the peer is behind (limit max_unacked_bytes); wait for ta_ready");
 }
 
-static ALWAYS_INLINE ptrdiff_t have_put_item(struct endpoint *endpoint, ptrdiff_t cost)
+static ALWAYS_INLINE ptrdiff_t after_item(struct endpoint *endpoint, ptrdiff_t cost)
 {
     if (likely(cost > 0))
         endpoint_committed(endpoint);
@@ -60,7 +60,7 @@ static ptrdiff_t item(void *owner, uint64_t token, const ta_type *type, const vo
     struct endpoint *endpoint = owner;
     if (endpoint->output_lost || !endpoint_takes_items(endpoint))
         return refuse_item(endpoint);
-    return have_put_item(endpoint, endpoint->dialect->write_item(endpoint, token, type, value));
+    return after_item(endpoint, endpoint->dialect->write_item(endpoint, token, type, value));
 }
 
 static ptrdiff_t published_item(void *owner, uint64_t token, struct publication *publication)
@@ -68,17 +68,18 @@ static ptrdiff_t published_item(void *owner, uint64_t token, struct publication 
     struct endpoint *endpoint = owner;
     if (endpoint->output_lost || !endpoint_takes_items(endpoint))
         return refuse_item(endpoint);
-    return have_put_item(endpoint, tai_broadcast_put(endpoint, token, publication));
+    return after_item(endpoint, tai_broadcast_put(endpoint, token, publication));
 }
 
-static ptrdiff_t published_run(void *owner, uint64_t token, struct topic_batch *run, size_t credit)
+static ptrdiff_t published_batch(void *owner, uint64_t token, struct topic_batch *batch,
+                                 size_t credit)
 {
     struct endpoint *endpoint = owner;
     if (endpoint->output_lost || !endpoint_takes_items(endpoint))
         return 0;
     size_t room =
         size_min(credit, endpoint_item_limit(endpoint) - queue_size(&endpoint->out.queue));
-    return have_put_item(endpoint, tai_broadcast_put_batch(endpoint, token, run, room));
+    return after_item(endpoint, tai_broadcast_put_batch(endpoint, token, batch, room));
 }
 
 /* Pending replies. */
@@ -98,7 +99,7 @@ static void untrack(void *owner, struct promise *promise)
         tai_pending_unindex(&endpoint->calls.pending, promise, rpc_loop(endpoint->cx)->secret);
 }
 
-static void bear(void *owner, size_t before, size_t now)
+static void charge(void *owner, size_t before, size_t now)
 {
     struct endpoint *endpoint = owner;
     account_refund(&endpoint->account, before);
@@ -109,12 +110,12 @@ const struct caller_ops tai_endpoint_caller_ops = {.fail = fail,
                                                    .lose_tells = lose_tells,
                                                    .item = item,
                                                    .publication = published_item,
-                                                   .batch = published_run,
+                                                   .batch = published_batch,
                                                    .can_take = tai_broadcast_can_take,
                                                    .track = track,
                                                    .untrack = untrack,
                                                    .has_room = has_room,
-                                                   .charge = bear,
+                                                   .charge = charge,
                                                    .tie = tai_ties_add,
                                                    .login = tai_login,
                                                    .refuse_login = tai_login_refuse};

@@ -1,23 +1,23 @@
 /*
- * Encoding and decoding the bodies of an endpoint's messages.
+ * Encodes and decodes the bodies of an endpoint's messages.
  *
- * All endpoints of a loop share the hub's encoder and decoder. Each is set up again only when the
- * endpoint or the kind of body changes.
+ * All endpoints of a loop share the encoder and the decoder in rpc_loop. Each is set up again only
+ * when the endpoint or the kind of body changes.
  */
 #ifndef RPC_CODING_H
 #define RPC_CODING_H
 
 #include "rpc/endpoint.h"
 
-/* The hub's encoder, set to write a body of this endpoint into `queue`. */
+/* Returns the loop's encoder, set up to write a body of this endpoint into `queue`. */
 struct encoder *tai_endpoint_encoder(struct endpoint *endpoint, struct queue *queue, bool is_call);
 
-/* These two set the hub's encoder and decoder for the endpoint, and note the key. */
+/* These two set up the loop's encoder and decoder for the endpoint, and remember the key. */
 void tai_endpoint_bind_encoder(struct endpoint *endpoint, uintptr_t key, bool is_call);
 void tai_endpoint_bind_decoder(struct endpoint *endpoint, uintptr_t key, bool is_call,
                                bool has_marks);
 
-/* As tai_endpoint_encoder, for its output and with its shapes. The caller must not change it. */
+/* As tai_endpoint_encoder, for the endpoint's output and shapes. The caller must not change it. */
 static ALWAYS_INLINE struct encoder *endpoint_encoder(struct endpoint *endpoint, bool is_call)
 {
     ta_ctx *cx = endpoint->cx;
@@ -48,7 +48,7 @@ static ALWAYS_INLINE int endpoint_decode(struct endpoint *endpoint, const struct
     return rpc_decode(rpc, body, type, value);
 }
 
-/* A writer calls this once a body from the endpoint's encoder has been committed, or given up. */
+/* A writer calls this after it has committed or abandoned a body from the endpoint's encoder. */
 static inline void endpoint_wrote_body(struct endpoint *endpoint, bool is_committed)
 {
     if (unlikely(rpc_loop(endpoint->cx)->handles.proposed.size > 0))

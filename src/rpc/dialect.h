@@ -33,7 +33,7 @@ struct shared_items {
 };
 
 typedef int write_call_fn(struct endpoint *endpoint, struct target *target,
-                          const struct outgoing_call *request, uint32_t id);
+                          const struct outgoing_call *call, uint32_t id);
 typedef int write_reply_fn(struct endpoint *endpoint, uint64_t token, const ta_type *type,
                            const void *value);
 
@@ -69,14 +69,13 @@ struct dialect {
     bool (*has_room)(const struct endpoint *endpoint, const struct target *target);
 
     /* Checks for room, and runs outgoing_call with `write_call`. */
-    int (*call)(struct endpoint *endpoint, struct target *target,
-                const struct outgoing_call *request);
+    int (*call)(struct endpoint *endpoint, struct target *target, const struct outgoing_call *call);
     write_call_fn *write_call; /* uses `id` only if the call has a future */
 
     /* Gives credit to the stream of this ask; or, for 0, cancels the ask. Optional. */
     void (*signal)(struct endpoint *endpoint, uint32_t id, size_t credit);
 
-    /* Gives a reference back that the peer has sent `count` times. */
+    /* Releases a reference that the peer has sent `count` times. */
     void (*release)(struct endpoint *endpoint, struct target *target, uint32_t count);
 
     /* Our answers. */
@@ -106,10 +105,10 @@ struct dialect {
     void (*request_ack)(struct endpoint *endpoint);  /* for our tells, without the usual delay */
     void (*send_session)(struct endpoint *endpoint, bool is_logged_in, struct span id);
 
-    /* So many of the peer's tells were accepted, but will never run. */
+    /* Reports that `count` of the peer's tells were accepted, but will never run. */
     void (*refuse_tells)(struct endpoint *endpoint, uint32_t count, const ta_error *why);
 
-    /* The client should send new calls elsewhere, and stay to learn what became of its tells. */
+    /* Tells the client to send new calls elsewhere, and to wait for the outcome of its tells. */
     void (*announce_leaving)(struct endpoint *endpoint);
 
     /* Writes the last message. `error` may be NULL. */
@@ -122,7 +121,7 @@ struct dialect {
     size_t (*message_size)(struct span output);
 };
 
-/* Names are cut to this, so that every error fits the smallest message limit. */
+/* Names are truncated to this, so that every error fits the smallest message limit. */
 enum { MAX_NAME_BYTES = 255, ERROR_OVERHEAD = MAX_NAME_BYTES + 64 };
 
 /* A token names an incoming ask until it is answered. It is never 0. */

@@ -1,5 +1,5 @@
 /*
- * Giving an endpoint its dialect, whose state counts as the endpoint's memory.
+ * Sets an endpoint's dialect. The dialect's state is charged to the endpoint's account.
  */
 #ifndef RPC_DIALECT_STATE_H
 #define RPC_DIALECT_STATE_H
@@ -12,7 +12,7 @@
  */
 bool tai_dialect_switch(struct endpoint *endpoint, const struct dialect *dialect);
 
-/* The same outside a read. It frees the old state. */
+/* As tai_dialect_switch, but it frees the old state. Do not call it during a read. */
 bool tai_dialect_replace(struct endpoint *endpoint, const struct dialect *dialect);
 
 void tai_dialect_free_state(struct endpoint *endpoint, const struct dialect *dialect, void *state);

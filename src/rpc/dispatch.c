@@ -23,40 +23,44 @@ void tai_dispatch_refuse(struct endpoint *endpoint, const struct call *call, con
     tai_replies_send_error(endpoint, call->token, error, true);
 }
 
-/* The two methods that are served here. */
+/* The two built-in methods that are served here. */
 
-static const ta_method describing = {.kind = TA_METHOD_ASK,
-                                     .name = "rpc.describe",
-                                     .result = ta_typeof(ta_value),
-                                     .interface = &tai_builtins};
+static const ta_method describe_method = {.kind = TA_METHOD_ASK,
+                                          .name = "rpc.describe",
+                                          .result = ta_typeof(ta_value),
+                                          .interface = &tai_builtins};
 
 TA_BUNDLE_(releasing_arguments, TA_FLAG_ARGUMENTS, ~, (uint32_t, number),
            (size_t, count, TA_DEFAULT(SIZE_MAX)))
-static const ta_method releasing = {.name = "rpc.release",
-                                    .arguments = ta_typeof(releasing_arguments),
-                                    .result = ta_typeof(void),
-                                    .interface = &tai_builtins};
+static const ta_method release_method = {.name = "rpc.release",
+                                         .arguments = ta_typeof(releasing_arguments),
+                                         .result = ta_typeof(void),
+                                         .interface = &tai_builtins};
 
-/* `room` is used for one that has only an interface. NULL if nothing is known of it. */
-static const ta_behavior *behavior_of(const struct export *export, ta_behavior *room)
+/*
+ * Returns the export's behavior, or NULL if that is unknown. If the export has only an interface,
+ * the behavior is built in `storage`.
+ */
+static const ta_behavior *behavior_of(const struct export *export, ta_behavior *storage)
 {
-    *room = (ta_behavior){.interface = export->interface};
-    return export->interface ? room : export->behavior;
+    *storage = (ta_behavior){.interface = export->interface};
+    return export->interface ? storage : export->behavior;
 }
 
-static int describe(struct endpoint *endpoint, const struct export *export, uint64_t token)
+static int serve_describe(struct endpoint *endpoint, const struct export *export, uint64_t token)
 {
-    ta_behavior room;
+    ta_behavior storage;
     ta_value description;
-    if (token && !tai_describe(behavior_of(export, &room), &endpoint->cx->arena, &description))
+    if (token && !tai_describe(behavior_of(export, &storage), &endpoint->cx->arena, &description))
         return tai_error_no_memory(&rpc_loop(endpoint->cx)->error);
     endpoint->calls.unanswered += token != 0;
     if (token)
-        tai_replies_send(endpoint, token, &describing, &description);
+        tai_replies_send(endpoint, token, &describe_method, &description);
     return TA_OK;
 }
 
-static int release(struct endpoint *endpoint, const releasing_arguments *arguments, uint64_t token)
+static int serve_release(struct endpoint *endpoint, const releasing_arguments *arguments,
+                         uint64_t token)
 {
     if (!tai_export_release(endpoint, arguments->number, arguments->count))
         return tai_error_set(&rpc_loop(endpoint->cx)->error, TA_ENOACTOR,
@@ -64,13 +68,13 @@ static int release(struct endpoint *endpoint, const releasing_arguments *argumen
                              arguments->number);
     endpoint->calls.unanswered += token != 0;
     if (token)
-        tai_replies_send(endpoint, token, &releasing, NULL);
+        tai_replies_send(endpoint, token, &release_method, NULL);
     return TA_OK;
 }
 
 /* Finding the target and the method. */
 
-/* "7.name" is a method of the reference 7. Gives the method's name, and sets that number if any. */
+/* "7.name" is a method of reference 7. Returns the method's name, and sets the number if any. */
 static struct span split_name(const struct endpoint *endpoint, struct span name, uint32_t target,
                               uint64_t *number)
 {
@@ -92,7 +96,7 @@ static struct span method_name(const struct endpoint *endpoint, const struct cal
     return split_name(endpoint, call->name, call->target, &number);
 }
 
-/* NULL if there is no such target. */
+/* Returns NULL if there is no such target. */
 static struct export *find_target(struct endpoint *endpoint, uint32_t target, struct span *name)
 {
     uint64_t number;
@@ -105,7 +109,7 @@ static struct export *find_target(struct endpoint *endpoint, uint32_t target, st
     }
     if (target > 0)
         return export_find(endpoint, target);
-    return endpoint->published.handle || text_is(name->bytes, name->size, releasing.name)
+    return endpoint->published.handle || text_is(name->bytes, name->size, release_method.name)
                ? &endpoint->published
                : NULL;
 }
@@ -117,8 +121,8 @@ static const ta_method *find_method(const struct endpoint *endpoint, const struc
         return text_is(name.bytes, name.size, tai_builtin_read.name) && wants_items
                    ? &tai_builtin_read
                    : NULL;
-    ta_behavior room;
-    const ta_behavior *behavior = behavior_of(export, &room);
+    ta_behavior storage;
+    const ta_behavior *behavior = behavior_of(export, &storage);
     const ta_method *method =
         behavior ? tai_behavior_method(behavior, name.bytes, name.size) : NULL;
     if (likely(method))
@@ -126,15 +130,15 @@ static const ta_method *find_method(const struct endpoint *endpoint, const struc
     if (text_is(name.bytes, name.size, tai_builtin_watch.name))
         return &tai_builtin_watch;
 
-    /* A gateway's caller has the next endpoint to itself, with its references and its session. */
+    /* A gateway passes these on: each client has its own upstream references and session. */
     bool is_gateway = endpoint->owner->is_gateway;
-    if (!is_gateway && text_is(name.bytes, name.size, releasing.name))
-        return &releasing;
+    if (!is_gateway && text_is(name.bytes, name.size, release_method.name))
+        return &release_method;
     if (!is_gateway && tai_login_method(name))
         return export == &endpoint->published ? tai_login_method(name) : NULL;
-    bool describes = text_is(name.bytes, name.size, describing.name);
+    bool describes = text_is(name.bytes, name.size, describe_method.name);
     if (describes && (behavior || endpoint->owner->hides_interface))
-        return endpoint->owner->hides_interface ? NULL : &describing;
+        return endpoint->owner->hides_interface ? NULL : &describe_method;
 
     /* A number here would name a reference of the endpoint that the call is passed on to. */
     const char *text = name.bytes;
@@ -165,9 +169,9 @@ void tai_dispatch_find(struct endpoint *endpoint, const struct export *lane, str
     to->recipient = recipient_of(endpoint->cx, export->handle, method);
 }
 
-/* Admitting it. */
+/* Admitting a call. */
 
-/* `readiness` is the target's, with ta_last_error set if it is an error. */
+/* `readiness` is the target's. If it is an error, ta_last_error is set. */
 static int check(struct endpoint *endpoint, const struct destination *to, const struct call *call,
                  int readiness)
 {
@@ -175,7 +179,8 @@ static int check(struct endpoint *endpoint, const struct destination *to, const 
     const struct export *export = to->export;
     const ta_method *method = to->method;
     bool has_stopped = readiness == TA_ESTALE || readiness == TA_ENOACTOR;
-    if (unlikely(!export || (has_stopped && method != &tai_builtin_watch && method != &releasing)))
+    if (unlikely(!export ||
+                 (has_stopped && method != &tai_builtin_watch && method != &release_method)))
         return tai_error_set(error, TA_ENOACTOR, "%s: %s",
                              tai_quote(call->name.bytes, call->name.size).text,
                              !export          ? "no such actor is offered here"
@@ -188,13 +193,13 @@ static int check(struct endpoint *endpoint, const struct destination *to, const 
         return tai_error_set(error, TA_ENOTSENT, "%s",
                              endpoint->cause ? endpoint->cause->message : "the session has ended");
 
-    /* Asks that arrive once closing has begun are refused, so that it comes to an end. */
+    /* Asks that arrive after draining has begun are refused, so that draining can finish. */
     if (unlikely(endpoint->state >= ENDPOINT_DRAINING) && call->token && !endpoint->input_ignored &&
         method != &tai_builtin_read &&
         (export == &endpoint->published || method == &tai_builtin_watch))
         return tai_error_set(error, TA_ENOTSENT, "the server is closing, and takes no more asks");
-    ta_behavior room;
-    const ta_behavior *behavior = behavior_of(export, &room);
+    ta_behavior storage;
+    const ta_behavior *behavior = behavior_of(export, &storage);
     if (unlikely(!method)) {
         struct span name = method_name(endpoint, call);
         return tai_methods_not_found(error, behavior ? behavior->interface : &tai_builtins,
@@ -222,7 +227,7 @@ static int readiness_of(struct endpoint *endpoint, const struct export *export, 
     if (unlikely(!actor || !actor_has_room(cx, actor)))
         return tai_readiness(cx, export->handle, task);
     if (likely(!actor->mailbox.first) || export == &endpoint->published ||
-        cx->memory.mailbox_bytes <= most_mail(cx))
+        cx->memory.mailbox_bytes <= mailbox_bytes_limit(cx))
         return TA_OK;
     return tai_actor_extras(actor) ? wait_in(&actor->extras->waiting, task) : TA_OK;
 }
@@ -244,7 +249,7 @@ int tai_dispatch_admit(struct endpoint *endpoint, struct export *lane, const str
                  : !export || export->item       ? TA_OK
                                            : readiness_of(endpoint, export, &lane->stall.resume);
 
-    /* It had room when its decoding began, and others could take that room each time. */
+    /* The call had room when its decoding began. If it waited again, others could starve it. */
     if (status == TA_LATER && tai_large_is_ready(rpc_loop(endpoint->cx), call->body.bytes)) {
         list_remove(&lane->stall.resume.link);
         status = TA_OK;
@@ -262,7 +267,7 @@ int tai_dispatch_admit(struct endpoint *endpoint, struct export *lane, const str
     return status;
 }
 
-/* Running it. */
+/* Running a call. */
 
 struct context *tai_dispatch_context(struct endpoint *endpoint, const struct call *call)
 {
@@ -289,8 +294,8 @@ bool tai_dispatch_decoded(struct endpoint *endpoint, const ta_method *method,
 {
     struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     if (rpc->handles.streams.size > 0)
-        tai_handles_drop_strays(&rpc->handles, method->arguments,
-                                status == TA_OK ? arguments : NULL);
+        tai_handles_drop_unused_streams(&rpc->handles, method->arguments,
+                                        status == TA_OK ? arguments : NULL);
     if (status == TA_OK)
         return true;
     tai_error_prefix(&rpc->error, "%s.%s", method->interface->name, method->name);
@@ -315,14 +320,15 @@ static int decode_named(struct endpoint *endpoint, const struct call *call,
 }
 
 void *tai_dispatch_decode(struct endpoint *endpoint, const ta_method *method,
-                          const struct call *call, void *room)
+                          const struct call *call, void *storage)
 {
     ta_ctx *cx = endpoint->cx;
     const ta_type *type = method->arguments;
-    store_le64(room, 0);
+    store_le64(storage, 0);
     if (call->arguments || !type)
-        return call->arguments ? call->arguments : room;
-    void *arguments = type->size <= ARGUMENTS_ON_STACK ? room : arena_alloc(&cx->arena, type->size);
+        return call->arguments ? call->arguments : storage;
+    void *arguments =
+        type->size <= ARGUMENTS_ON_STACK ? storage : arena_alloc(&cx->arena, type->size);
     int status = !arguments ? tai_error_no_memory(&rpc_loop(cx)->error)
                  : method_is_by_name(method)
                      ? decode_named(endpoint, call, arguments)
@@ -330,9 +336,9 @@ void *tai_dispatch_decode(struct endpoint *endpoint, const ta_method *method,
     return tai_dispatch_decoded(endpoint, method, call, arguments, status) ? arguments : NULL;
 }
 
-/* The interceptor may refuse with a name of its own, so that error stays the loop's. */
-static COLD bool turn_away(struct endpoint *endpoint, const ta_method *method,
-                           const struct call *call, const void *arguments, int status)
+/* The interceptor may refuse with an error name of its own, so the loop's error is used. */
+static COLD bool refuse_intercepted(struct endpoint *endpoint, const ta_method *method,
+                                    const struct call *call, const void *arguments, int status)
 {
     ta_error error = tai_error_of_status(endpoint->cx, status);
     tai_dispatch_refuse(endpoint, call, &error);
@@ -346,43 +352,43 @@ bool tai_dispatch_intercept(struct endpoint *endpoint, const ta_method *method,
                             const struct call *call, struct context *context, void *arguments)
 {
     ta_ctx *cx = endpoint->cx;
-    struct call_context whose = {context, call->context.serial};
-    ta_call seen = {&context_identity(whose)->peer,
-                    method->interface->name,
-                    method->name,
-                    {method->arguments, arguments},
-                    call->token != 0};
+    struct call_context caller_context = {context, call->context.serial};
+    ta_call intercepted = {&context_identity(caller_context)->peer,
+                           method->interface->name,
+                           method->name,
+                           {method->arguments, arguments},
+                           call->token != 0};
     if (unlikely(method->interface == &tai_builtins)) {
-        if (method == &releasing || method == &tai_builtin_read)
+        if (method == &release_method || method == &tai_builtin_read)
             return true;
-        seen.arguments.value = method->arguments ? arguments : NULL;
+        intercepted.arguments.value = method->arguments ? arguments : NULL;
         if (method_is_by_name(method)) {
-            seen.interface = "";
-            seen.method = ((const struct named_call *)arguments)->name;
+            intercepted.interface = "";
+            intercepted.method = ((const struct named_call *)arguments)->name;
         }
     }
     turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
-    turn_of(cx)->context = whose;
-    int status = endpoint->owner->intercept(endpoint->owner->user, cx, &seen);
+    turn_of(cx)->context = caller_context;
+    int status = endpoint->owner->intercept(endpoint->owner->user, cx, &intercepted);
     turn_leave(cx);
-    return likely(status >= 0) || turn_away(endpoint, method, call, arguments, status);
+    return likely(status >= 0) || refuse_intercepted(endpoint, method, call, arguments, status);
 }
 
 uint64_t tai_dispatch_serve(struct endpoint *endpoint, const struct destination *to,
                             const struct call *call, const void *arguments)
 {
     const ta_method *method = to->method;
-    if (method->arguments && method != &releasing) {
+    if (method->arguments && method != &release_method) {
         if (call->takes_lines && call->wants_items)
             endpoint->dialect->begin_items(endpoint, call->token);
         endpoint->calls.may_be_endless |= method == &tai_builtin_watch;
         bool is_awaited = endpoint->options.is_per_request && method->kind == TA_METHOD_TELL;
         return is_awaited && !call->token ? SILENT_TOKEN : call->token;
     }
-    int status = method == &releasing    ? release(endpoint, arguments, call->token)
-                 : method == &describing ? describe(endpoint, to->export, call->token)
-                 : call->is_relayed      ? tai_login_refuse_relayed(&rpc_loop(endpoint->cx)->error)
-                                         : tai_login_serve(endpoint, method, call->token);
+    int status = method == &release_method    ? serve_release(endpoint, arguments, call->token)
+                 : method == &describe_method ? serve_describe(endpoint, to->export, call->token)
+                 : call->is_relayed ? tai_login_refuse_relayed(&rpc_loop(endpoint->cx)->error)
+                                    : tai_login_serve(endpoint, method, call->token);
     if (status != TA_OK)
         tai_dispatch_refuse(endpoint, call, &rpc_loop(endpoint->cx)->error.view);
     arena_sweep(&endpoint->cx->arena);

@@ -1,13 +1,14 @@
 /*
- * Dispatch: what an incoming call does, in every dialect and for every target.
+ * Dispatch: runs an incoming call, in the same way for every dialect and every target.
  *
- * A call runs only while its target has room, the peer keeps up with our output, and it has no more
- * than max_asks unanswered. Otherwise it waits, encoded, and so do the calls behind it in its lane:
- * in the native dialect each target has one, and otherwise all share the published one's.
+ * - A call runs only while its target has room, the peer keeps up with our output, and the peer has
+ *   fewer than max_asks unanswered asks.
+ * - Otherwise the call waits, still encoded, and so do the calls behind it in its *lane*. In the
+ *   native dialect each target has its own lane. In the others, all share the published actor's.
  *
- * Calls come in batches, of one or more for the same method of the same target. The method, the
- * actor and its handler are found once for a batch. Running a call is inline, so that a dialect has
- * one tight loop; what few calls need is in dispatch.c.
+ * Calls come in batches of one or more for the same method and target. The method, the actor and
+ * its handler are looked up once for a batch. Running a call is inline, so that a dialect has one
+ * tight loop. The rare cases are in dispatch.c.
  */
 #ifndef RPC_DISPATCH_H
 #define RPC_DISPATCH_H
@@ -19,14 +20,14 @@
 #include "rpc/identity.h"
 #include "rpc/output.h"
 
-/* Where the calls of a batch go. No handler can free any of it: only tasks do that. */
+/* Where the calls of a batch go. It stays valid while handlers run: only tasks free its parts. */
 struct destination {
     const struct export *export; /* NULL if there is no such target */
     const ta_method *method;     /* NULL if it has no such method */
 
     /*
-     * Whether the method is a user's, of the lane's own target, with arguments that need no special
-     * care. Only then may a batch have more than one call.
+     * True for a user's method of the lane's own target, whose arguments need no special handling.
+     * Only then may a batch have more than one call.
      */
     bool is_ordinary;
     struct recipient recipient;
@@ -34,10 +35,10 @@ struct destination {
 
 #define NO_TARGET UINT32_MAX
 
-/* Arguments are passed by value, so the usual ones need no lasting place. */
+/* Arguments are passed by value, so those up to this size are decoded on the stack. */
 enum { ARGUMENTS_ON_STACK = 512 };
 
-/* Fixes whose call it is. False if the endpoint is doomed. */
+/* Gives the call its context and serial. Returns false if that has failed the endpoint. */
 static ALWAYS_INLINE bool call_arrive(struct endpoint *endpoint, struct call *call)
 {
     if (unlikely(!endpoint->calls.context_is_current) && !tai_identity_renew_context(endpoint))
@@ -46,17 +47,17 @@ static ALWAYS_INLINE bool call_arrive(struct endpoint *endpoint, struct call *ca
     return true;
 }
 
-/* Has the lane wait. Gives false. */
+/* Stalls the lane. Always returns false. */
 bool tai_dispatch_stall(struct endpoint *endpoint, struct export *lane);
 
-/* Answers a call with an error, where it wants an answer, and otherwise logs and counts it. */
+/* Answers an ask with an error. A refused tell is logged and counted. */
 COLD void tai_dispatch_refuse(struct endpoint *endpoint, const struct call *call,
                               const ta_error *error);
 
 void tai_dispatch_find(struct endpoint *endpoint, const struct export *lane, struct span name,
                        uint32_t target, bool wants_items, struct destination *to);
 
-/* The same, where that has found this method to be ordinary for a target like this one. */
+/* As tai_dispatch_find, if that has found this method to be ordinary for such a target. */
 static ALWAYS_INLINE void dispatch_find_again(struct endpoint *endpoint, const struct export *lane,
                                               const ta_method *method, struct destination *to)
 {
@@ -66,7 +67,7 @@ static ALWAYS_INLINE void dispatch_find_again(struct endpoint *endpoint, const s
     to->recipient = recipient_of(endpoint->cx, lane->handle, method);
 }
 
-/* For a plain dialect. `*to` is that of the last call of this read, or is not ordinary. */
+/* For a plain dialect. `*to` must be that of the previous call of this read, or not ordinary. */
 static ALWAYS_INLINE void dispatch_find_named(struct endpoint *endpoint, struct span name,
                                               struct destination *to)
 {
@@ -75,20 +76,23 @@ static ALWAYS_INLINE void dispatch_find_named(struct endpoint *endpoint, struct 
         tai_dispatch_find(endpoint, &endpoint->published, name, 0, false, to);
 }
 
-/* The stages of dispatch_call. One that fails has refused the call. */
+/* The stages of dispatch_call. A stage that fails has already refused the call. */
 
-/* TA_OK if the call can run now; TA_LATER if the lane is stalled. */
+/* Returns TA_OK if the call can run now, TA_LATER if it has stalled the lane, or an error. */
 int tai_dispatch_admit(struct endpoint *endpoint, struct export *lane, const struct destination *to,
                        const struct call *call);
 
-/* The context of a call that has metadata or is relayed. It lasts until the next; or is NULL. */
+/*
+ * Returns the context for a call that has metadata or is relayed; or NULL on failure. The context
+ * is valid until the next such call.
+ */
 struct context *tai_dispatch_context(struct endpoint *endpoint, const struct call *call);
 
-/* For a destination that is not ordinary. Gives the arguments, perhaps in `room`; or NULL. */
+/* As dispatch_decode, for a destination that is not ordinary. */
 void *tai_dispatch_decode(struct endpoint *endpoint, const ta_method *method,
-                          const struct call *call, void *room);
+                          const struct call *call, void *storage);
 
-/* After decoding that has failed, or has made streams. */
+/* Cleans up after decoding that has failed or has created streams. Returns false if it failed. */
 bool tai_dispatch_decoded(struct endpoint *endpoint, const ta_method *method,
                           const struct call *call, void *arguments, int status);
 
@@ -96,36 +100,38 @@ bool tai_dispatch_intercept(struct endpoint *endpoint, const ta_method *method,
                             const struct call *call, struct context *context, void *arguments);
 
 /*
- * For a destination that is not ordinary. Serves a method of the endpoint's own, and gives SERVED.
- * For any other it gives the token under which the call is to be answered.
+ * For a destination that is not ordinary. If the endpoint implements the method itself, this runs
+ * it and returns SERVED. Otherwise it returns the token with which the call is to be answered.
  */
 uint64_t tai_dispatch_serve(struct endpoint *endpoint, const struct destination *to,
                             const struct call *call, const void *arguments);
 
-enum { SERVED = 4 }; /* no token is even, but SILENT_TOKEN */
+enum { SERVED = 4 }; /* it cannot be mistaken for a token */
 
 /*
- * What a dialect knows of a whole batch, as a constant, so that the compiler drops the tests for
- * it. A bare call is ordinary and for an actor of this loop. Its body has marks and is not large.
- * It has no metadata, no wish for items, and is not relayed.
+ * What a dialect knows about a whole batch. It is a constant, so the compiler drops the tests.
+ *
+ * A bare call is ordinary, and is for an actor of this loop. Its body has marks and is not large.
+ * It has no metadata, asks for no items, and is not relayed.
  */
 enum call_form { ANY_CALL, BARE_CALL };
 
-/* Gives the arguments, perhaps in `room`; or NULL. */
+/* Returns the decoded arguments, which may be in `storage`; or NULL on failure. */
 static ALWAYS_INLINE void *dispatch_decode(struct endpoint *endpoint, const struct destination *to,
-                                           const struct call *call, void *room, enum call_form form)
+                                           const struct call *call, void *storage,
+                                           enum call_form form)
 {
     const struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     if (form == ANY_CALL && unlikely(!to->is_ordinary || call->arguments))
-        return tai_dispatch_decode(endpoint, to->method, call, room);
+        return tai_dispatch_decode(endpoint, to->method, call, storage);
     struct body body = {call->body.bytes, form == BARE_CALL ? NULL : call->body.excerpt,
                         form == BARE_CALL || call->body.has_marks, true};
     assume(form == ANY_CALL || body.bytes.size <= LARGE_BODY);
-    int status = endpoint_decode(endpoint, &body, to->method->arguments, room);
+    int status = endpoint_decode(endpoint, &body, to->method->arguments, storage);
     if (unlikely(status != TA_OK || rpc->handles.streams.size > 0) &&
-        !tai_dispatch_decoded(endpoint, to->method, call, room, status))
+        !tai_dispatch_decoded(endpoint, to->method, call, storage, status))
         return NULL;
-    return room;
+    return storage;
 }
 
 /* `delivery` has the call's token, context and deadline. */
@@ -138,8 +144,8 @@ static ALWAYS_INLINE void dispatch_run(struct endpoint *endpoint, const struct d
     if (is_any && (call->metadata.size > 0 || call->is_relayed) &&
         !(delivery.context.shared = tai_dispatch_context(endpoint, call)))
         return;
-    uint64_t room[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
-    if (!(delivery.arguments = dispatch_decode(endpoint, to, call, room, form)))
+    uint64_t storage[ARGUMENTS_ON_STACK / sizeof(uint64_t)];
+    if (!(delivery.arguments = dispatch_decode(endpoint, to, call, storage, form)))
         return;
     if (unlikely(endpoint->owner->intercept) &&
         !tai_dispatch_intercept(endpoint, to->method, call, delivery.context.shared,
@@ -162,25 +168,25 @@ static ALWAYS_INLINE void dispatch_run(struct endpoint *endpoint, const struct d
 }
 
 /*
- * Peers can have many actors made for them, and fill a mailbox for each. So when a loop has more
- * mail than this, a call to a busy one waits in its endpoint, where it is counted.
+ * Peers can have many actors created, and fill the mailbox of each. So when a loop's mailboxes hold
+ * more than this, a call to a busy actor waits in its endpoint, whose memory is counted.
  */
-static inline size_t most_mail(const ta_ctx *cx)
+static inline size_t mailbox_bytes_limit(const ta_ctx *cx)
 {
     return cx->options.limits.max_buffer_bytes / 8;
 }
 
-/* Whether tai_dispatch_admit would certainly let an ordinary call in. */
+/* The fast path: true only if tai_dispatch_admit would admit an ordinary call. */
 static ALWAYS_INLINE bool dispatch_is_clear(const struct endpoint *endpoint,
                                             const struct actor *actor)
 {
     return endpoint_is_open(endpoint) && endpoint_takes_calls(endpoint) &&
            (likely(!((uintptr_t)actor->mailbox.first | actor->pauses)) ||
             (!(actor->pauses & PAUSE_STOPPING) && actor_has_room(endpoint->cx, actor) &&
-             endpoint->cx->memory.mailbox_bytes <= most_mail(endpoint->cx)));
+             endpoint->cx->memory.mailbox_bytes <= mailbox_bytes_limit(endpoint->cx)));
 }
 
-/* Runs or refuses a call that has arrived. False if it must wait: the lane is then stalled. */
+/* Runs or refuses a call. Returns false if the call must wait; the lane is then stalled. */
 static ALWAYS_INLINE bool dispatch_call(struct endpoint *endpoint, struct export *lane,
                                         const struct destination *to, const struct call *call,
                                         enum call_form form)
@@ -201,7 +207,7 @@ static ALWAYS_INLINE bool dispatch_call(struct endpoint *endpoint, struct export
     return true;
 }
 
-/* The same for a batch of one, whose destination it finds. */
+/* As dispatch_call for a single call, whose destination it looks up. */
 bool tai_dispatch_call(struct endpoint *endpoint, struct export *lane, struct call *call);
 
 #endif

@@ -78,7 +78,7 @@ struct endpoint_options {
     bool posts : 1;           /* each of our calls is an HTTP request, so all input is answers */
     bool is_per_request : 1;  /* it serves one HTTP request; its session keeps its references */
     bool is_page : 1;         /* the peer is a script in a browser */
-    bool crosses_network : 1; /* the peer can vanish without a word */
+    bool crosses_network : 1; /* the peer can vanish without notice */
     struct coding coding;     /* its filter must outlive the endpoint */
     const struct handshake *handshake; /* NULL if the endpoint starts open */
 
@@ -104,7 +104,7 @@ struct endpoint_output {
     size_t max_metadata_bytes; /* 0 if the peer takes none */
 
     ta_handle downstream;      /* at a relay: the caller whose calls these are */
-    bool has_dropped_metadata; /* and has logged that */
+    bool has_dropped_metadata; /* a call has lost its metadata, which is logged once */
     bool blocked;              /* a call to `peer_actor` was refused for lack of room */
     struct list waiting;       /* tasks that wait for room to call an import */
     struct list streaming;     /* tasks that wait for room for items */
@@ -126,11 +126,11 @@ struct peer_calls {
     size_t unanswered;              /* asks that were accepted */
     struct pending_replies pending; /* those of them that were not answered at once */
     uint64_t serial;                /* of the last call */
-    struct context *context;        /* that they share; NULL before the first */
+    struct context *context;        /* shared by these calls; NULL before the first */
     struct list waiting;            /* lanes that wait for room in the output */
     bool context_is_current;        /* the peer has not changed since `context` was made */
     bool may_be_endless;            /* a watch or a stream has come since they were last ended */
-    bool has_dismissed_streams;
+    bool has_canceled_streams;
 };
 
 /* See login.h. */
@@ -138,7 +138,7 @@ struct login_state {
     bool is_locked;       /* the peer has yet to show the token */
     bool has_new_session; /* a login has begun one, and no ticket was given for it */
     bool is_evicted;      /* its session has ended */
-    bool has_logged_out;  /* which is why */
+    bool has_logged_out;  /* it ended by a logout */
     bool is_final;        /* it is too late to tell the peer of a new session */
     bool shares_peer;     /* other loops can find `peer` in the runtime's table */
 };
@@ -149,7 +149,7 @@ struct endpoint {
     void *dialect_state;
     const ta_limits *limits; /* on what the peer sends */
 
-    /* These lie in one word, so that endpoint_is_open is one comparison. */
+    /* These share one word, so that endpoint_is_open is one comparison. */
     union {
         struct {
             uint8_t state; /* an enum endpoint_state */
@@ -189,7 +189,7 @@ struct endpoint {
     ta_error *cause; /* the first thing that went wrong */
 };
 
-/* Whether it is open, with nothing amiss. */
+/* Whether the endpoint is open, and none of the flags beside its state is set. */
 static ALWAYS_INLINE bool endpoint_is_open(const struct endpoint *endpoint)
 {
     return likely(endpoint->condition == ENDPOINT_OPEN);
@@ -254,13 +254,13 @@ static inline bool endpoint_owns_number(const struct endpoint *endpoint, uint32_
     return number % 2 == endpoint->options.dials;
 }
 
-/* For a number that the peer has chosen. */
+/* Returns a table key for a number that the peer has chosen, so that it cannot force collisions. */
 static inline const void *endpoint_key(const struct endpoint *endpoint, uint64_t number)
 {
     return table_secret_key(number, rpc_loop(endpoint->cx)->secret);
 }
 
-/* These two give NULL if there is none. */
+/* These two return NULL if there is none. */
 static inline struct export *export_find(const struct endpoint *endpoint, uint32_t number)
 {
     return number > 0 ? table_get(&endpoint->references.exports, table_key(number)) : NULL;
@@ -295,7 +295,7 @@ extern const ta_error tai_drain_overdue;
 /* Sets the cause of its end, unless it has one. `error` may be NULL, here and in the next two. */
 void tai_endpoint_set_cause(struct endpoint *endpoint, const ta_error *error);
 
-/* Closes from a task, without a word to the peer. */
+/* Closes from a task, without telling the peer. */
 COLD void tai_endpoint_fail(struct endpoint *endpoint, const ta_error *error);
 
 /* Closes now. It calls the owner, so use it only from a task or outside the loop. */

@@ -1,23 +1,27 @@
+/*
+ * Exports: our actors and streams that the peer can call. references.h declares these functions.
+ */
 #include "actor/stream/arguments.h"
 #include "rpc/backlog.h"
 #include "rpc/identity.h"
 #include "rpc/input.h"
 #include "rpc/ties.h"
+#include "session/references.h"
 
 #include <tellask/heap.h>
 
-/* With its places in the tables. */
+/* An export's memory, including its table entries. */
 #define EXPORT_BYTES (sizeof(struct export) + 8 * sizeof(struct table_entry))
 
-static bool is_alike(const struct export *export, const ta_type *type)
+static bool is_same(const struct export *export, const ta_type *type)
 {
     const ta_interface *interface = type->interface;
     return export->interface && interface ? strcmp(export->interface->name, interface->name) == 0
                                           : export->interface == interface;
 }
 
-/* Only a ta_ref(void) gives all that its actor has. */
-static void learn_methods(ta_ctx *cx, struct export *export, const ta_type *type)
+/* Only a ta_ref(void) exposes all the methods of its actor. */
+static void set_methods(ta_ctx *cx, struct export *export, const ta_type *type)
 {
     export->item = type->kind == TA_KIND_STREAM ? type->item : NULL;
     export->interface = type->interface;
@@ -58,7 +62,7 @@ static struct export *open_numbered(struct endpoint *endpoint, const ta_type *ty
                               .serial = endpoint->calls.serial,
                               .stall.resume.run = resume,
                               .sibling = first};
-    learn_methods(endpoint->cx, export, type);
+    set_methods(endpoint->cx, export, type);
     references->streams += export->item != NULL;
     tai_queue_init(&export->backlog, &endpoint->account);
     tai_reference_retain(endpoint->cx, handle);
@@ -67,17 +71,18 @@ static struct export *open_numbered(struct endpoint *endpoint, const ta_type *ty
     return export;
 }
 
-/* An exchange's numbers are its session's, so that they outlast it. */
+/* The numbers of an HTTP request belong to its session, so that they outlast the request. */
 static uint32_t next_number(struct endpoint *endpoint, const ta_type *type, ta_handle handle,
                             struct error *error)
 {
     if (!endpoint->options.is_per_request)
         return endpoint->references.last_number += 2;
     struct session *session = tai_identity_need_session(endpoint, error);
-    struct session_reference holding = {
+    struct session_reference reference = {
         .handle = handle, .interface = type->interface, .guard = endpoint->owner->guard};
-    return session && tai_session_keep(endpoint->cx, session, &holding, true, error) == TA_OK
-               ? holding.number
+    return session && tai_session_add_reference(endpoint->cx, session, &reference, true, error) ==
+                          TA_OK
+               ? reference.number
                : 0;
 }
 
@@ -91,10 +96,10 @@ struct export *tai_export_open(struct endpoint *endpoint, const ta_type *type, t
     }
     for (struct export *known = table_get(&references->handles, table_key(handle)); known;
          known = known->sibling)
-        if (is_alike(known, type))
+        if (is_same(known, type))
             return known;
-    size_t most = size_min(references->most_exports, endpoint->limits->max_references);
-    if (references->exports.count >= most || references->last_number >= UINT32_MAX - 4) {
+    size_t limit = size_min(references->max_exports, endpoint->limits->max_references);
+    if (references->exports.count >= limit || references->last_number >= UINT32_MAX - 4) {
         tai_error_set(error, TA_ELIMIT,
                       "the peer holds too many references (limit max_references)");
         return NULL;
@@ -107,14 +112,14 @@ struct export *tai_export_look_up(struct endpoint *endpoint, uint32_t number)
 {
     struct export *export = export_find(endpoint, number);
     struct session *session = endpoint->member.session;
-    struct session_reference holding;
+    struct session_reference reference;
     if (export || !endpoint->options.is_per_request || !session || number == 0 ||
-        !tai_session_find(endpoint->cx, session, number, &holding) ||
-        !guard_admits(holding.guard, endpoint->owner->guard))
+        !tai_session_find_reference(endpoint->cx, session, number, &reference) ||
+        !guard_admits(reference.guard, endpoint->owner->guard))
         return export;
-    ta_type type = {.kind = TA_KIND_REF, .interface = holding.interface};
+    ta_type type = {.kind = TA_KIND_REF, .interface = reference.interface};
     struct error ignored;
-    export = open_numbered(endpoint, &type, holding.handle, number, &ignored);
+    export = open_numbered(endpoint, &type, reference.handle, number, &ignored);
     if (export) {
         export->count = 1;
         export->was_sent = true;
@@ -122,7 +127,7 @@ struct export *tai_export_look_up(struct endpoint *endpoint, uint32_t number)
     return export;
 }
 
-static void let_go(const struct endpoint *endpoint, struct export *export)
+static void drop_handle(const struct endpoint *endpoint, struct export *export)
 {
     if (export->handle && export->item && export->was_sent)
         tai_stream_drop(endpoint->cx, export->handle);
@@ -133,7 +138,7 @@ static void let_go(const struct endpoint *endpoint, struct export *export)
 static void free_export(struct endpoint *endpoint, struct export *export)
 {
     endpoint->references.streams -= export->item != NULL;
-    let_go(endpoint, export);
+    drop_handle(endpoint, export);
     list_remove(&export->stall.resume.link);
     tai_backlog_clear(&export->backlog);
     account_refund(&endpoint->account, EXPORT_BYTES);
@@ -158,8 +163,8 @@ void tai_export_revoke(struct endpoint *endpoint, struct export *export)
         tai_table_remove(&references->handles, key);
 
     if (export->was_sent)
-        tai_ties_release(endpoint, export);
-    let_go(endpoint, export);
+        tai_ties_remove_export(endpoint, export);
+    drop_handle(endpoint, export);
 }
 
 void tai_export_collect(struct endpoint *endpoint, struct export *export)

@@ -25,7 +25,8 @@ static bool put(struct handle_codec *handle_codec, const ta_type *type, ta_handl
     *number = 0;
     if (!endpoint)
         return true;
-    struct import *import = type->kind == TA_KIND_REF ? tai_import_named(endpoint, handle) : NULL;
+    struct import *import =
+        type->kind == TA_KIND_REF ? tai_import_of_handle(endpoint, handle) : NULL;
     if (import)
         return propose(handles, *number = import->target.number, &import->is_proposed, error);
     if (!endpoint->dialect->lists_references &&
@@ -61,8 +62,8 @@ void tai_handles_commit(struct handles *handles, bool is_committed)
 
 /* Reading. */
 
-static bool get_own(struct endpoint *endpoint, const ta_type *type, uint32_t number,
-                    ta_handle *handle, struct error *error)
+static bool get_export(struct endpoint *endpoint, const ta_type *type, uint32_t number,
+                       ta_handle *handle, struct error *error)
 {
     const struct export *export = tai_export_look_up(endpoint, number);
     if (!export || (export->count == 0 && export->pins == 0) || export->item ||
@@ -76,8 +77,8 @@ static bool get_own(struct endpoint *endpoint, const ta_type *type, uint32_t num
     return true;
 }
 
-static bool get_peers(struct handles *handles, const ta_type *type, uint32_t number,
-                      ta_handle *handle, struct error *error)
+static bool get_import(struct handles *handles, const ta_type *type, uint32_t number,
+                       ta_handle *handle, struct error *error)
 {
     struct endpoint *endpoint = handles->endpoint;
     bool has_no_list =
@@ -107,8 +108,9 @@ static bool get(struct handle_codec *handle_codec, const ta_type *type, uint32_t
                   "the number %u was not handed over this channel, or has been released", number);
     if (!endpoint || number == 0)
         return false;
-    return endpoint_owns_number(endpoint, number) ? get_own(endpoint, type, number, handle, error)
-                                                  : get_peers(handles, type, number, handle, error);
+    return endpoint_owns_number(endpoint, number)
+               ? get_export(endpoint, type, number, handle, error)
+               : get_import(handles, type, number, handle, error);
 }
 
 static bool fill(struct handle_codec *handle_codec, const ta_type *type, struct sequence items,
@@ -123,7 +125,8 @@ static bool fill(struct handle_codec *handle_codec, const ta_type *type, struct 
     return tai_buffer_append(&handles->streams, handle, sizeof *handle);
 }
 
-void tai_handles_drop_strays(struct handles *handles, const ta_type *type, const void *arguments)
+void tai_handles_drop_unused_streams(struct handles *handles, const ta_type *type,
+                                     const void *arguments)
 {
     for (size_t i = 0; i < buffer_count(&handles->streams, ta_handle); i++) {
         ta_handle stream = buffer_items(&handles->streams, ta_handle)[i];
@@ -146,7 +149,7 @@ void tai_handles_finish(struct handles *handles)
     handles->has_any = false;
 }
 
-/* Lists. */
+/* The lists of numbers in native frames. */
 
 bool tai_handles_check(struct endpoint *endpoint, struct span numbers)
 {

@@ -1,10 +1,10 @@
 /*
- * References and streams inside messages: the handle codec for an endpoint's bodies.
+ * The handle codec for an endpoint: it converts the references and streams inside messages.
  *
- * - On the wire each is a number, which is even if it is the listener's and odd if the dialer's.
- * - Writing a body only proposes its numbers; they count once its frame has been committed.
- * - A native frame lists its numbers. They are pinned from its arrival until it has been dealt
- *   with, so a release cannot overtake it, and those that nobody kept are released after it.
+ * - On the wire, each is a number. The listener's numbers are even, and the dialer's are odd.
+ * - Writing a body only *proposes* its numbers. They count as sent once the message is committed.
+ * - A native frame lists its numbers. They are *pinned* from the frame's arrival until it has been
+ *   handled, so a release cannot overtake the frame. Numbers that nobody kept are then released.
  */
 #ifndef RPC_HANDLES_H
 #define RPC_HANDLES_H
@@ -14,36 +14,37 @@
 
 struct endpoint;
 
-/* For the one body that is being written or read. */
+/* The state for the one body that is being written or read. */
 struct handles {
     struct handle_codec handle_codec;
     ta_ctx *cx;
     struct endpoint *endpoint; /* NULL where no number has a meaning */
     bool writes_call;
     bool reads_call;
-    bool has_any;           /* that has been read */
-    struct buffer proposed; /* numbers */
-    struct buffer pinned;   /* numbers, which a plain body brings without a list */
-    struct buffer streams;  /* that were made of lists */
+    bool has_any;           /* the body that was read contains a handle */
+    struct buffer proposed; /* the numbers that were written */
+    struct buffer pinned;   /* the numbers in a plain body, which has no list */
+    struct buffer streams;  /* the streams that were created from lists */
 };
 
 void tai_handles_init(struct handles *handles, ta_ctx *cx);
 void tai_handles_free(struct handles *handles);
 
-/* After a body has been written, or given up. */
+/* Call this after a body has been committed or abandoned. */
 void tai_handles_commit(struct handles *handles, bool is_committed);
 
-/* After a body that was read has been dealt with. */
+/* Call this after an incoming body has been handled. */
 void tai_handles_finish(struct handles *handles);
 
-/* After arguments have been read; `arguments` is NULL if that failed. */
-void tai_handles_drop_strays(struct handles *handles, const ta_type *type, const void *arguments);
+/* Drops the created streams that are not arguments. `arguments` is NULL if decoding failed. */
+void tai_handles_drop_unused_streams(struct handles *handles, const ta_type *type,
+                                     const void *arguments);
 
-/* For a frame's list. False if the endpoint is to close, which has been seen to. */
+/* Pins the numbers that a frame lists. On failure, closes the endpoint and returns false. */
 bool tai_handles_pin(struct endpoint *endpoint, struct span numbers);
 void tai_handles_unpin(struct endpoint *endpoint, struct span numbers);
 
-/* Only checks that the peer may list them. False if it may not, which closes the endpoint. */
+/* As tai_handles_pin, but it only checks that the peer may use the numbers. */
 bool tai_handles_check(struct endpoint *endpoint, struct span numbers);
 
 #endif

@@ -1,5 +1,7 @@
 #include "rpc/identity.h"
 
+#include "session/index.h"
+
 bool tai_identity_renew_context(struct endpoint *endpoint)
 {
     struct context *old = endpoint->calls.context;
@@ -33,7 +35,7 @@ bool tai_identity_set_metadata(struct endpoint *endpoint, struct span metadata)
     return context != NULL;
 }
 
-/* NULL until the endpoint has had a call. */
+/* Returns NULL until the endpoint has had a call. */
 static struct login_record *record_of(const struct endpoint *endpoint)
 {
     const struct context *context = endpoint->calls.context;

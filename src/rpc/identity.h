@@ -7,10 +7,10 @@
 
 #include "rpc/endpoint.h"
 
-/* Makes the context of the peer's calls anew. If memory runs out, the endpoint fails. */
+/* Creates a new context for the peer's calls. If memory runs out, the endpoint fails. */
 bool tai_identity_renew_context(struct endpoint *endpoint);
 
-/* Gives all the peer's calls this metadata, which has been checked. It fails in the same way. */
+/* Sets checked metadata for all the peer's calls. If memory runs out, the endpoint fails. */
 bool tai_identity_set_metadata(struct endpoint *endpoint, struct span metadata);
 
 /* Joins the session of this id. Returns false if there is none. */
@@ -20,7 +20,10 @@ bool tai_identity_join_session(struct endpoint *endpoint, struct span id);
 int tai_identity_begin_session(struct endpoint *endpoint, const struct login *login,
                                struct error *error);
 
-/* For an HTTP request that must keep something: its session, begun if need be. NULL on failure. */
+/*
+ * Returns the session, and begins one if there is none; or NULL on failure. An HTTP request needs
+ * one to keep references or ties.
+ */
 struct session *tai_identity_need_session(struct endpoint *endpoint, struct error *error);
 
 #endif

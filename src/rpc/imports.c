@@ -1,9 +1,12 @@
+/*
+ * Imports: proxies for the peer's actors and streams. references.h declares these functions.
+ */
 #include "actor/core/names.h"
 #include "rpc/outgoing.h"
 
 #include <tellask/heap.h>
 
-/* With its slot, and its places in the tables. */
+/* An import's memory, including its handle slot and its table entries. */
 #define IMPORT_BYTES (sizeof(struct import) + 12 * sizeof(struct table_entry))
 
 static struct import *import_of(struct proxy *proxy)
@@ -20,16 +23,16 @@ static int check_endpoint(const struct endpoint *endpoint)
                      endpoint->peer.address);
 }
 
-static int send(struct proxy *proxy, const struct outgoing_call *request)
+static int send(struct proxy *proxy, const struct outgoing_call *call)
 {
     struct import *import = import_of(proxy);
     struct endpoint *endpoint = import->endpoint;
     if (!endpoint_is_open(endpoint) && check_endpoint(endpoint) != TA_OK)
         return TA_ENOTSENT;
 
-    if (request->future)
-        request->future->callee.handle = endpoint->references.signals;
-    return endpoint->dialect->call(endpoint, &import->target, request);
+    if (call->future)
+        call->future->callee.handle = endpoint->references.signal_handle;
+    return endpoint->dialect->call(endpoint, &import->target, call);
 }
 
 static int readiness(struct proxy *proxy, struct task *task)
@@ -52,10 +55,11 @@ static void wake_waiting(ta_ctx *cx, struct task *task)
         task_queue(&cx->tasks, task);
 }
 
-/* A call may outlast its import, so its cancel and its credit go by a proxy of the endpoint's. */
+/* A call may outlast its import, so its cancel and its credit go through the endpoint's proxy. */
 static void signal(struct proxy *proxy, const struct future *future, size_t credit)
 {
-    tai_outgoing_signal(container_of(proxy, struct endpoint, references.signaler), future, credit);
+    tai_outgoing_signal(container_of(proxy, struct endpoint, references.signal_proxy), future,
+                        credit);
 }
 
 static void free_import(struct import *import)
@@ -84,23 +88,24 @@ static void release(struct proxy *proxy)
 static const struct proxy_ops ops = {
     .send = send, .readiness = readiness, .signal = signal, .release = release};
 
-static bool open_signaler(struct endpoint *endpoint)
+static bool open_signal_proxy(struct endpoint *endpoint)
 {
     struct references *references = &endpoint->references;
-    references->signaler.ops = &ops;
-    if (!references->signals)
-        references->signals = tai_reference_open(endpoint->cx, 0, NULL, &references->signaler);
-    return references->signals != 0;
+    references->signal_proxy.ops = &ops;
+    if (!references->signal_handle)
+        references->signal_handle =
+            tai_reference_open(endpoint->cx, 0, NULL, &references->signal_proxy);
+    return references->signal_handle != 0;
 }
 
 bool tai_imports_take_signals(struct endpoint *endpoint)
 {
-    if (!open_signaler(endpoint))
+    if (!open_signal_proxy(endpoint))
         return false;
     for (size_t i = 0; i < endpoint->asks.capacity; i++) {
-        struct future *future = future_pending(endpoint->cx, endpoint->asks.places[i].future);
+        struct future *future = future_pending(endpoint->cx, endpoint->asks.slots[i].future);
         if (future)
-            future->callee.handle = endpoint->references.signals;
+            future->callee.handle = endpoint->references.signal_handle;
     }
     return true;
 }
@@ -109,7 +114,7 @@ static struct import *open_import(struct endpoint *endpoint, uint32_t number)
 {
     ta_ctx *cx = endpoint->cx;
     struct table *imports = &endpoint->references.imports;
-    if (!open_signaler(endpoint))
+    if (!open_signal_proxy(endpoint))
         return NULL;
     struct import *import =
         imports->count < endpoint->limits->max_references ? ta_alloc(sizeof *import) : NULL;
@@ -139,7 +144,7 @@ bool tai_import_pin(struct endpoint *endpoint, uint32_t number)
     if (!import && !(import = open_import(endpoint, number)))
         return false;
 
-    /* One that is held for long gives back the rest of its count before that could wrap. */
+    /* A long-lived import releases all but one of its count before the count could wrap. */
     if (++import->count == UINT32_MAX) {
         endpoint->dialect->release(endpoint, &import->target, UINT32_MAX - 1);
         import->count = 1;
@@ -155,7 +160,7 @@ void tai_import_unpin(struct import *import)
     tai_reference_release(import->endpoint->cx, import->name);
 }
 
-struct import *tai_import_named(struct endpoint *endpoint, ta_handle handle)
+struct import *tai_import_of_handle(struct endpoint *endpoint, ta_handle handle)
 {
     const struct reference *reference =
         handle_is_counted(handle) ? reference_find(endpoint->cx, handle) : NULL;
@@ -167,6 +172,6 @@ void tai_imports_free(struct endpoint *endpoint)
 {
     table_each(entry, &endpoint->references.imports) free_import(load_pointer(&entry->value));
     tai_table_free(&endpoint->references.imports);
-    if (endpoint->references.signals)
-        tai_reference_close(endpoint->cx, endpoint->references.signals);
+    if (endpoint->references.signal_handle)
+        tai_reference_close(endpoint->cx, endpoint->references.signal_handle);
 }

@@ -30,7 +30,7 @@ static size_t skip_line(struct endpoint *endpoint, const uint8_t *bytes, size_t 
     return end ? (size_t)(end - bytes) + 1 : size;
 }
 
-/* What a dialect leaves of a whole message is a fault, unless it has only to wait. */
+/* Bytes that the dialect leaves of a whole message are an error, unless the input is stalled. */
 static size_t finish_message(struct endpoint *endpoint, const uint8_t *bytes, size_t size,
                              size_t used)
 {

@@ -1,5 +1,5 @@
 /*
- * An endpoint's input: giving the bytes that have arrived to its dialect.
+ * An endpoint's input: passing the bytes that have arrived to its dialect.
  *
  * - A message that cannot be handled yet stays at the front of the input, and *stalls* it. The
  *   driver then stops reading, which is the backpressure on the peer.
@@ -39,7 +39,7 @@ void tai_endpoint_read_message(struct endpoint *endpoint);
 /* No more input will come. */
 void tai_endpoint_end_input(struct endpoint *endpoint);
 
-/* Reports the unfinished message that is left after that, if there is one. */
+/* After the end of input: reports the unfinished message that is left, if there is one. */
 void tai_endpoint_read_remains(struct endpoint *endpoint);
 
 /* For dialects. */
@@ -47,7 +47,7 @@ void tai_endpoint_read_remains(struct endpoint *endpoint);
 /* Call this after calls or answers have been handled. */
 void tai_endpoint_after_read(struct endpoint *endpoint);
 
-/* As a plain dialect's `resume`. */
+/* Implements a plain dialect's `resume`. */
 void tai_endpoint_resume_input(struct endpoint *endpoint, struct export *lane);
 
 /* Whether this plain dialect should read another message. */
@@ -57,14 +57,14 @@ static inline bool endpoint_reads_on(const struct endpoint *endpoint, const void
            endpoint->dialect_state == dialect_state;
 }
 
-/* For a plain dialect that has read much at once. It goes on after other work has had a turn. */
+/* Pauses a plain dialect that has read much at once, until other work has run. */
 static inline void endpoint_yield(struct endpoint *endpoint)
 {
     endpoint->published.stall.is_active = true;
     loop_continue_later(endpoint->cx, &endpoint->published.stall.resume);
 }
 
-/* A client has sent something other than a handshake. */
+/* Call this when a client has sent something other than a handshake. */
 static inline void endpoint_skip_handshake(struct endpoint *endpoint)
 {
     if (!endpoint->was_announced)

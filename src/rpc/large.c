@@ -9,23 +9,23 @@ struct large_job {
     struct pool_job job;
     struct rpc_loop *rpc;
     struct block *block; /* that holds the bytes */
-    struct list reader;  /* its task */
+    struct list reader;  /* the task that waits for this job */
     struct task end;
 
-    /* What to do. */
+    /* The work. */
     struct span bytes;
     large_fn *work; /* NULL to decode */
     const ta_type *type;
-    ta_type list; /* the type of a stream's items that come as one list, which has no other home */
+    ta_type list; /* a copy of a list type, which may be on the caller's stack */
     struct excerpt excerpt;
     char root[64];
 
-    /* What with. */
+    /* The job's own decoder. */
     struct decoder decoder;
     struct filter filter;
     struct known_shapes shapes;
 
-    /* What has come of it. */
+    /* The outcome. */
     int status;
     struct error error;
     void *result;
@@ -33,7 +33,7 @@ struct large_job {
     struct late_handles handles;
 };
 
-/* On the pool. */
+/* On the thread pool. */
 
 static void run(struct pool_job *job)
 {
@@ -52,7 +52,7 @@ static void run(struct pool_job *job)
         tai_arena_free(&self->arena);
 }
 
-/* A job's life. */
+/* Starting and ending a job. */
 
 static void free_job(struct pool_job *job)
 {
@@ -71,8 +71,8 @@ static void end_job(ta_ctx *cx, struct task *task)
 {
     struct large_job *self = container_of(task, struct large_job, end);
     struct rpc_loop *rpc = self->rpc;
-    self->block = rpc->pool.lent ? NULL : self->block;
-    rpc->pool.lent = NULL;
+    self->block = rpc->pool.in_job ? NULL : self->block;
+    rpc->pool.in_job = NULL;
     rpc->large_job = NULL;
     rpc->large_job_is_done = false;
     list_remove(&self->end.link);
@@ -89,14 +89,14 @@ static void on_done(struct pool_job *job)
     task_queue(&cx->tasks, &self->end);
 }
 
-/* One that is not done is the pool's to abandon, and may be gone already. */
+/* The thread pool abandons an unfinished job itself, and may have freed it already. */
 void tai_large_close(struct rpc_loop *rpc)
 {
     if (rpc->large_job_is_done)
         end_job(rpc->pool.cx, &rpc->large_job->end);
 }
 
-/* These two give false if memory runs out. */
+/* These two return false if memory runs out. */
 
 static bool copy_shapes(struct large_job *self, const struct known_shapes *shapes)
 {
@@ -149,7 +149,7 @@ static struct large_job *job_new(const struct endpoint *endpoint, const struct b
     return self;
 }
 
-/* If the job cannot be begun, it is freed, and the loop must do the work. */
+/* Returns false if the job cannot start. It is then freed, and the loop must do the work. */
 static bool submit(struct large_job *self, struct block *block, struct task *reader)
 {
     struct rpc_loop *rpc = self->rpc;
@@ -161,7 +161,7 @@ static bool submit(struct large_job *self, struct block *block, struct task *rea
         return false;
     }
     rpc->large_job = self;
-    rpc->pool.lent = block;
+    rpc->pool.in_job = block;
     wait_in(&self->reader, reader);
     return true;
 }
@@ -183,12 +183,12 @@ static bool is_ready_as(const struct rpc_loop *rpc, struct span bytes, const ta_
                                   type->item == job->list.item));
 }
 
-static bool holds(const struct block *block, struct span bytes)
+static bool block_contains(const struct block *block, struct span bytes)
 {
     return block && (uintptr_t)bytes.bytes - (uintptr_t)block->bytes < block->capacity;
 }
 
-/* A job is under way, which may be for these bytes. */
+/* Waits for the running job, which may be for these bytes or for others. */
 static void wait_for_job(struct rpc_loop *rpc, struct span bytes, struct task *reader)
 {
     struct large_job *job = rpc->large_job;
@@ -197,10 +197,10 @@ static void wait_for_job(struct rpc_loop *rpc, struct span bytes, struct task *r
 }
 
 /*
- * Has the pool decode a call again, if the first time has only learnt its references. Those of an
- * answer mean nothing until it is read.
+ * Decodes a call a second time, if the first pass only collected its reference numbers. That does
+ * not work for an answer, whose numbers mean nothing until it is read.
  */
-static bool repeat(struct endpoint *endpoint, const struct body *body, struct task *reader)
+static bool decode_again(struct endpoint *endpoint, const struct body *body, struct task *reader)
 {
     struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     struct large_job *self = rpc->large_job;
@@ -223,10 +223,10 @@ static bool await(struct endpoint *endpoint, struct block *block, const struct b
                   const ta_type *type, struct task *reader)
 {
     struct rpc_loop *rpc = rpc_loop(endpoint->cx);
-    if (!holds(block, body->bytes))
+    if (!block_contains(block, body->bytes))
         return true;
     if (is_ready_as(rpc, body->bytes, type))
-        return !repeat(endpoint, body, reader);
+        return !decode_again(endpoint, body, reader);
     if (rpc->large_job) {
         wait_for_job(rpc, body->bytes, reader);
         return false;
@@ -239,14 +239,14 @@ static bool await(struct endpoint *endpoint, struct block *block, const struct b
     return true;
 }
 
-/* A call whose lane has a backlog first moves  there. It stays while the endpoint reads on. */
+/* If the lane has a backlog, the call first moves there. It stays put while reading goes on. */
 bool tai_large_await_call(struct endpoint *endpoint, struct export *lane, const struct body *body,
                           const ta_type *type)
 {
     struct block *input = endpoint->in.bytes.block;
     if (&lane->stall == endpoint->in.stall)
         return await(endpoint, input, body, type, &lane->stall.resume);
-    if (holds(input, body->bytes))
+    if (block_contains(input, body->bytes))
         return !wait_in(&endpoint->cx->tasks, &lane->stall.resume);
     return await(endpoint, queue_first_block(&lane->backlog), body, type, &lane->stall.resume);
 }
@@ -271,7 +271,7 @@ static int status_of(const struct large_job *self)
                : tai_error_set(&self->rpc->error, error->code, "%s", error->message);
 }
 
-/* A stream that is made of a list finds its items adopted. */
+/* The arena is adopted first, since a stream that is created from a list needs its items there. */
 static int take_value(struct large_job *self, const ta_type *type, void *value)
 {
     struct rpc_loop *rpc = self->rpc;
@@ -281,7 +281,7 @@ static int take_value(struct large_job *self, const ta_type *type, void *value)
         return self->status;
     if (!tai_arena_adopt(arena, &self->arena))
         return tai_error_no_memory(&rpc->error);
-    if (!tai_late_handles_make(&self->handles, &rpc->handles.handle_codec, &rpc->error))
+    if (!tai_late_handles_create(&self->handles, &rpc->handles.handle_codec, &rpc->error))
         return rpc->error.view.code;
     memcpy(value, self->result, type->size);
     tai_arena_offer(arena, value, type->size, made->bytes, made->size);

@@ -1,10 +1,10 @@
 /*
- * Large bodies are decoded on the pool, so that no message holds a loop for long.
+ * Large bodies are decoded on the thread pool, so that no message blocks a loop for long.
  *
- * - The reader of such a message waits, and then reads it again. That time, endpoint_decode finds
- * the value ready. A value that is not claimed at once is thrown away.
- * - A loop has one such job at a time, so they take no more than max_decoded_bytes together.
- * - The job touches nothing of the endpoint, which may end meanwhile. It keeps the input's block.
+ * - The reader of such a message waits, and then reads it again. This time, endpoint_decode finds
+ *   the value ready. A value that is not claimed at once is discarded.
+ * - A loop runs one such job at a time, so the jobs never take more than max_decoded_bytes.
+ * - The job never touches the endpoint, which may end meanwhile. It keeps the input's block alive.
  * - An answer that has a reference inside a collection, or behind a pointer, is decoded on the loop
  *   after all. See late_handles.h.
  */
@@ -21,27 +21,29 @@ struct endpoint;
 struct export;
 struct rpc_loop;
 
-/* Whether the pool has decoded these bytes. */
+/* Whether the thread pool has finished decoding these bytes. */
 bool tai_large_is_ready(const struct rpc_loop *rpc, struct span bytes);
 
 /*
- * These give true if the body can be decoded now. Otherwise the caller must stall the lane, whose
- * task will run; or, for an answer, the endpoint has stopped reading until then.
+ * These return true if the body can be decoded now. Otherwise, for a call, the caller must stall
+ * the lane, whose task runs when the body is ready. For an answer, the input is already stalled.
  */
 bool tai_large_await_call(struct endpoint *endpoint, struct export *lane, const struct body *body,
                           const ta_type *type);
 bool tai_large_await_answer(struct endpoint *endpoint, const struct body *body,
                             const ta_type *type);
 
-/* As endpoint_decode, whose decoder is set. */
+/* The part of endpoint_decode for large bodies. The decoder must be set up. */
 int tai_large_decode(struct endpoint *endpoint, const struct body *body, const ta_type *type,
                      void *value);
 
-/* Work on a text of a plain dialect. It gives a block from ta_alloc; or NULL, with the error set.
- */
+/* Parses a plain dialect's text. Returns memory from ta_alloc; or NULL, with the error set. */
 typedef void *large_fn(struct decoder *decoder, struct span text);
 
-/* Waits as for an answer, and gives TA_LATER then. An error is the hub's. */
+/*
+ * Runs `work` on the thread pool, and returns TA_LATER with the input stalled. Call it again for
+ * the result. A failure sets rpc_loop's error.
+ */
 int tai_large_run(struct endpoint *endpoint, struct span text, large_fn *work, void **result);
 
 void tai_large_close(struct rpc_loop *rpc);

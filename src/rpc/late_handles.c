@@ -2,8 +2,8 @@
 
 struct late_handle {
     const ta_type *type;
-    ta_handle *place; /* for an outer one */
-    ta_handle handle; /* for an inner one */
+    ta_handle *place; /* for an outer handle */
+    ta_handle handle; /* for an inner handle */
     uint32_t number;
     bool is_list;
     struct sequence items;
@@ -20,14 +20,14 @@ static ta_handle placeholder(const struct late_handles *late)
     return late->secret | 1;
 }
 
-/* On the pool. */
+/* On the thread pool. */
 
 static bool is_outer(const struct late_handles *late, const ta_handle *place)
 {
     return (uintptr_t)place - (uintptr_t)late->top.bytes < late->top.size;
 }
 
-/* A field may come twice. */
+/* A field may appear twice. The last value wins. */
 static bool add_outer(struct late_handles *late, struct late_handle handle, struct error *error)
 {
     *handle.place = placeholder(late);
@@ -41,7 +41,7 @@ static bool add_outer(struct late_handles *late, struct late_handle handle, stru
     return tai_buffer_append(&late->outer, &handle, sizeof handle) || !tai_error_no_memory(error);
 }
 
-/* Until it is looked up, its number stands for it. */
+/* Until the handle has been looked up, its number stands in for it. */
 static bool get_inner(struct late_handles *late, const ta_type *type, uint32_t number,
                       ta_handle *handle, struct error *error)
 {
@@ -51,7 +51,7 @@ static bool get_inner(struct late_handles *late, const ta_type *type, uint32_t n
     *handle = known ? buffer_items(&late->inner, struct late_handle)[*known].handle : number;
     if (known)
         return true;
-    if (count == late->most_inner)
+    if (count == late->max_inner)
         return !tai_error_set(error, TA_ELIMIT, "too many references (limit max_references)");
     struct late_handle inner = {type, .handle = number, .number = number};
     return (tai_buffer_append(&late->inner, &inner, sizeof inner) &&
@@ -68,7 +68,7 @@ static bool get(struct handle_codec *handle_codec, const ta_type *type, uint32_t
                : get_inner(late, type, number, handle, error);
 }
 
-/* Only a stream that is an argument itself is passed on, so any other stays empty. */
+/* Only a stream that is itself an argument is passed on. Any other stays empty. */
 static bool fill(struct handle_codec *handle_codec, const ta_type *type, struct sequence items,
                  ta_handle *handle, struct error *error)
 {
@@ -81,12 +81,12 @@ static bool fill(struct handle_codec *handle_codec, const ta_type *type, struct 
 /* On the loop. */
 
 void tai_late_handles_init(struct late_handles *late, struct span top, uint64_t secret,
-                           size_t most_inner)
+                           size_t max_inner)
 {
     *late = (struct late_handles){.handle_codec = {.get = get, .fill = fill},
                                   .top = top,
                                   .secret = secret,
-                                  .most_inner = most_inner};
+                                  .max_inner = max_inner};
 }
 
 void tai_late_handles_free(struct late_handles *late)
@@ -114,9 +114,9 @@ static bool note_made(struct late_handles *late, ta_handle handle, struct error 
     return tai_buffer_append(&late->made, &handle, sizeof handle) || !tai_error_no_memory(error);
 }
 
-/* The inner ones are looked up again, since a login may have ended meanwhile. */
-bool tai_late_handles_make(struct late_handles *late, struct handle_codec *handle_codec,
-                           struct error *error)
+/* Inner handles are looked up again, since a login may have ended meanwhile. */
+bool tai_late_handles_create(struct late_handles *late, struct handle_codec *handle_codec,
+                             struct error *error)
 {
     each_handle(each, &late->inner)
     {

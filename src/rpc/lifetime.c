@@ -11,7 +11,7 @@
 
 #include <tellask/heap.h>
 
-/* Its tasks. */
+/* The endpoint's tasks. */
 
 static void review(ta_ctx *cx, struct task *task)
 {
@@ -44,7 +44,7 @@ static void resume_published(ta_ctx *cx, struct task *task)
 
 /* Opening. */
 
-static bool learn_peer(struct endpoint *endpoint, const struct pipe_peer *peer)
+static bool init_peer(struct endpoint *endpoint, const struct pipe_peer *peer)
 {
     const char *subject = peer->certificate;
     memcpy(endpoint->address, peer->address, sizeof endpoint->address);
@@ -96,7 +96,7 @@ static void init_calls(struct endpoint *endpoint)
     tai_queue_init(&endpoint->published.backlog, &endpoint->account);
     endpoint->in.stall = &endpoint->published.stall;
     endpoint->references.last_number = options->dials;
-    endpoint->references.most_exports = endpoint->cx->options.limits.max_references;
+    endpoint->references.max_exports = endpoint->cx->options.limits.max_references;
     list_init(&endpoint->calls.waiting);
     list_init(&endpoint->calls.pending.promises);
 }
@@ -108,7 +108,7 @@ bool tai_endpoint_init(struct endpoint *endpoint, ta_ctx *cx, const struct endpo
     endpoint->owner = setup->owner;
     endpoint->driver = setup->driver;
     endpoint->account = (struct account){.pool = &rpc_loop(cx)->pool, .counted = true};
-    if (!learn_peer(endpoint, setup->peer) || !register_caller(endpoint) ||
+    if (!init_peer(endpoint, setup->peer) || !register_caller(endpoint) ||
         !tai_dialect_switch(endpoint, setup->dialect)) {
         if (endpoint->caller)
             slots_release(&future_loop(cx)->callers, &endpoint_caller(endpoint)->slot);
@@ -160,7 +160,7 @@ void tai_endpoint_fail_asks(struct endpoint *endpoint)
     uint64_t reached =
         endpoint->peer_has_closed ? endpoint_confirmed(endpoint) : endpoint->out.written;
     for (size_t i = 0; i < asks->capacity; i++) {
-        const struct ask *ask = &asks->places[i];
+        const struct ask *ask = &asks->slots[i];
         if (ask->future)
             tai_future_fail_handle(endpoint->cx, ask->future,
                                    ask->offset >= reached ? &unsent.view : &lost.view);

@@ -6,7 +6,7 @@
 
 #include "rpc/endpoint.h"
 
-/* What an endpoint is made of. */
+/* The arguments of tai_endpoint_init. */
 struct endpoint_setup {
     const struct pipe_peer *peer;
     struct endpoint_owner *owner;
@@ -19,16 +19,16 @@ struct endpoint_setup {
 /* `endpoint` must be all zeros. Returns false if memory runs out; then there is nothing to free. */
 bool tai_endpoint_init(struct endpoint *endpoint, ta_ctx *cx, const struct endpoint_setup *setup);
 
-/* Gives the owner TA_EVENT_CONNECTED, once. */
+/* Sends TA_EVENT_CONNECTED to the owner, once. */
 void tai_endpoint_announce(struct endpoint *endpoint);
 
-/* Fails our asks in flight, for when no answer can come any more. */
+/* Fails our asks in flight. Call it when no answer can come any more. */
 void tai_endpoint_fail_asks(struct endpoint *endpoint);
 
 /* Fails our asks, cancels the peer's calls, drops all references, and tells the owner. */
 void tai_endpoint_end(struct endpoint *endpoint);
 
-/* After that: leaves the session, and frees all but the struct itself. */
+/* Call this after tai_endpoint_end. It leaves the session, and frees all but the struct itself. */
 void tai_endpoint_free(struct endpoint *endpoint);
 
 #endif

@@ -6,6 +6,8 @@
 #include "rpc/relogin.h"
 #include "rpc/replies.h"
 #include "rpc/ties.h"
+#include "session/ending.h"
+#include "session/ticket.h"
 
 static void set_limits(struct endpoint *endpoint)
 {
@@ -21,7 +23,6 @@ bool tai_login_unlock(struct endpoint *endpoint, struct span token)
 {
     if (endpoint->login.is_locked && tai_secret_matches(span_of(endpoint->owner->token), token)) {
         endpoint->login.is_locked = false;
-
         set_limits(endpoint);
     }
     return !endpoint->login.is_locked;
@@ -34,7 +35,7 @@ void tai_login_present(struct endpoint *endpoint, struct span id)
 }
 
 /* A page's script is never told the id. It asks for a ticket, and that becomes a cookie. */
-static void tell_peer(struct endpoint *endpoint, bool is_logged_in)
+static void send_session(struct endpoint *endpoint, bool is_logged_in)
 {
     struct secret_text id = tai_secret_text(&endpoint->member.session->id);
     if (endpoint->dialect->send_session)
@@ -50,26 +51,26 @@ int tai_login(void *owner, const struct login *login)
     if (endpoint->login.is_evicted)
         return loop_fail(cx, TA_EDENIED, "the caller's channel has ended with its session");
     bool was_guest = !endpoint->peer.user;
-    bool is_another = !was_guest && strcmp(endpoint->peer.user, login->name) != 0;
+    bool is_other_user = !was_guest && strcmp(endpoint->peer.user, login->name) != 0;
     int status = tai_identity_begin_session(endpoint, login, &cx->error);
     if (status != TA_OK)
         return status;
-    if (is_another)
+    if (is_other_user)
         tai_relogin_revoke(endpoint, login);
     else
         tai_ties_inherit(endpoint);
     struct promise *call = promise_find(cx, login->call);
     if (call)
         call->flags &= ~(unsigned)PROMISE_OUTLIVED;
-    if (was_guest || is_another)
+    if (was_guest || is_other_user)
         endpoint->references.named_since = login->serial;
     set_limits(endpoint);
-    tell_peer(endpoint, true);
+    send_session(endpoint, true);
     tai_endpoint_wake_waiters(endpoint);
     return TA_OK;
 }
 
-/* A guest's later calls have taken the name on trust. They forfeit what that got them. */
+/* A guest's later calls have assumed the name, so what they obtained with it is revoked. */
 void tai_login_refuse(void *owner, const struct login *login)
 {
     struct endpoint *endpoint = owner;
@@ -89,7 +90,7 @@ static void on_logout(ta_ctx *cx, const struct loop_message *message)
     context_release(context);
 }
 
-/* It is done again on the caller's loop, since a login may still be on its way there. */
+/* The logout is repeated on the caller's loop, since a login may still be on its way there. */
 int ta_logout(ta_ctx *cx)
 {
     cx = loop_of(cx);
@@ -111,7 +112,7 @@ int ta_logout(ta_ctx *cx)
     return tai_error_no_memory(&cx->error);
 }
 
-/* It stays a member until it is freed, since a callback may be looking at the name. */
+/* The endpoint stays in the session until it is freed, since a callback may be using the name. */
 static void evict(struct endpoint *endpoint, const char *why)
 {
     struct error ended;
@@ -121,7 +122,7 @@ static void evict(struct endpoint *endpoint, const char *why)
     endpoint->login.is_evicted = true;
     endpoint->login.has_logged_out = why == logged_out;
     endpoint->calls.may_be_endless = true;
-    tell_peer(endpoint, false);
+    send_session(endpoint, false);
     tai_endpoint_set_cause(endpoint, &ended.view);
     endpoint_drain(endpoint);
 }
@@ -146,33 +147,33 @@ void tai_login_init(struct endpoint *endpoint)
     set_limits(endpoint);
 }
 
-/* The two methods. */
+/* The built-in methods rpc.session and rpc.ticket. */
 
-static const ta_method asking_for_actor = {.kind = TA_METHOD_ASK,
-                                           .name = "rpc.session",
-                                           .result = ta_typeof(ta_ref(void)),
-                                           .interface = &tai_builtins};
+static const ta_method session_method = {.kind = TA_METHOD_ASK,
+                                         .name = "rpc.session",
+                                         .result = ta_typeof(ta_ref(void)),
+                                         .interface = &tai_builtins};
 
-static const ta_method asking_for_ticket = {.kind = TA_METHOD_ASK,
-                                            .name = "rpc.ticket",
-                                            .result = ta_typeof(ta_str),
-                                            .interface = &tai_builtins};
+static const ta_method ticket_method = {.kind = TA_METHOD_ASK,
+                                        .name = "rpc.ticket",
+                                        .result = ta_typeof(ta_str),
+                                        .interface = &tai_builtins};
 
 const ta_method *tai_login_method(struct span name)
 {
-    if (text_is(name.bytes, name.size, asking_for_actor.name))
-        return &asking_for_actor;
-    return text_is(name.bytes, name.size, asking_for_ticket.name) ? &asking_for_ticket : NULL;
+    if (text_is(name.bytes, name.size, session_method.name))
+        return &session_method;
+    return text_is(name.bytes, name.size, ticket_method.name) ? &ticket_method : NULL;
 }
 
-static int give_actor(struct endpoint *endpoint, uint64_t token)
+static int serve_session(struct endpoint *endpoint, uint64_t token)
 {
     const struct session *session = endpoint->member.session;
     ta_handle actor = tai_session_actor(endpoint->cx, session);
     if (actor && !guard_admits(session->guard, endpoint->owner->guard))
         actor = 0;
-    ta_type type = *asking_for_actor.result;
-    ta_method method = asking_for_actor;
+    ta_type type = *session_method.result;
+    ta_method method = session_method;
     type.interface = actor ? session->interface : NULL;
     method.result = &type;
     endpoint->calls.unanswered++;
@@ -180,25 +181,28 @@ static int give_actor(struct endpoint *endpoint, uint64_t token)
     return TA_OK;
 }
 
-/* Only the endpoint that logged in gets one, once; else a script could turn a cookie into an id. */
-static int give_ticket(struct endpoint *endpoint, uint64_t token)
+/*
+ * Only the endpoint that logged in gets a ticket, and only one. Otherwise a script could turn a
+ * cookie into a session id.
+ */
+static int serve_ticket(struct endpoint *endpoint, uint64_t token)
 {
     struct error *error = &rpc_loop(endpoint->cx)->error;
     struct secret ticket;
     if (!endpoint->login.has_new_session || endpoint->options.is_per_request)
         return tai_error_set(error, TA_EDENIED,
                              "rpc.ticket: there is one for each login over this channel");
-    if (!tai_session_give_ticket(endpoint->cx, endpoint->member.session, &ticket))
+    if (!tai_session_issue_ticket(endpoint->cx, endpoint->member.session, &ticket))
         return tai_error_no_memory(error);
     struct secret_text text = tai_secret_text(&ticket);
     endpoint->login.has_new_session = false;
     endpoint->calls.unanswered++;
-    tai_replies_send(endpoint, token, &asking_for_ticket, &(ta_str){text.text});
+    tai_replies_send(endpoint, token, &ticket_method, &(ta_str){text.text});
     return TA_OK;
 }
 
 int tai_login_serve(struct endpoint *endpoint, const ta_method *method, uint64_t token)
 {
-    return token ? (method == &asking_for_actor ? give_actor : give_ticket)(endpoint, token)
+    return token ? (method == &session_method ? serve_session : serve_ticket)(endpoint, token)
                  : TA_OK;
 }

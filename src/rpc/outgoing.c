@@ -22,12 +22,12 @@ void tai_outgoing_signal(struct endpoint *endpoint, const struct future *future,
         endpoint->dialect->signal(endpoint, ask->id, credit);
 }
 
-/* Cancels and fails those whose flags, under the mask, are these. */
+/* Cancels and fails the asks whose futures have `flags` under `mask`. */
 static void end_asks(struct endpoint *endpoint, unsigned flags, unsigned mask, const char *why)
 {
     ta_error lost = error_of(TA_ELOST, why);
     for (size_t i = 0; i < endpoint->asks.capacity; i++) {
-        struct future *future = future_pending(endpoint->cx, endpoint->asks.places[i].future);
+        struct future *future = future_pending(endpoint->cx, endpoint->asks.slots[i].future);
         if (!future || (future->flags & mask) != flags)
             continue;
         tai_outgoing_signal(endpoint, future, 0);
@@ -46,20 +46,20 @@ void tai_outgoing_end_streams(struct endpoint *endpoint)
              "the stream did not end in time for closing its channel (option drain_ms)");
 }
 
-int tai_outgoing_failed(ta_ctx *cx, const struct outgoing_call *request)
+int tai_outgoing_failed(ta_ctx *cx, const struct outgoing_call *call)
 {
-    if (request->method)
-        return tai_error_prefix(&cx->error, "%s.%s", request->method->interface->name,
-                                request->method->name);
-    return tai_error_prefix(&cx->error, "%s", tai_quote(request->name, request->name_size).text);
+    if (call->method)
+        return tai_error_prefix(&cx->error, "%s.%s", call->method->interface->name,
+                                call->method->name);
+    return tai_error_prefix(&cx->error, "%s", tai_quote(call->name, call->name_size).text);
 }
 
-int tai_outgoing_check_context(struct endpoint *endpoint, const struct outgoing_call *request)
+int tai_outgoing_check_context(struct endpoint *endpoint, const struct outgoing_call *call)
 {
     ta_ctx *cx = endpoint->cx;
-    struct span metadata = context_metadata_to_send(request->context);
+    struct span metadata = context_metadata_to_send(call->context);
     size_t limit = endpoint->out.max_metadata_bytes;
-    const struct peer_identity *identity = context_first_identity(request->context);
+    const struct peer_identity *identity = context_first_identity(call->context);
     if (identity && identity->has_own_upstream && endpoint->options.dials)
         endpoint->out.downstream = identity->caller;
     if (metadata.size == 0)

@@ -18,7 +18,7 @@ static inline size_t endpoint_unwritten(const struct endpoint *endpoint)
     return (size_t)(endpoint->out.queue.committed - endpoint->out.written);
 }
 
-/* How much the peer is known to have. Without acks, what was written is all that we know. */
+/* Returns how much output the peer is known to have. Without acks, that is what was written. */
 static inline uint64_t endpoint_confirmed(const struct endpoint *endpoint)
 {
     return endpoint->dialect->has_acks ? endpoint->out.confirmed : endpoint->out.written;

@@ -20,19 +20,19 @@ struct endpoint_owner {
 
     const char *token; /* that a client shows, or a listener requires; NULL for none */
 
-    /* A client's. */
+    /* For a client. */
 
     void (*has_room)(struct endpoint_owner *owner);
     void (*keep_session)(struct endpoint_owner *owner, struct span id); /* empty if it has ended */
     struct secret_text session;
 
-    /* The asks in flight are about to fail. It may take some out, to send again. May be NULL. */
+    /* Runs before the asks in flight fail. It may remove some, to send them again. May be NULL. */
     void (*rescue_asks)(struct endpoint_owner *owner, struct endpoint *endpoint);
 
     /* The server has announced that it will close. May be NULL. */
     void (*server_leaves)(struct endpoint_owner *owner, struct endpoint *endpoint);
 
-    /* A listener's. */
+    /* For a listener. */
 
     /* Takes the connection's link, and has its handshake read again on another loop. */
     void (*pass_on)(struct endpoint_owner *owner, struct endpoint *endpoint, unsigned loop);

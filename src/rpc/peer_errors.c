@@ -4,7 +4,7 @@
 
 #include <tellask/value.h>
 
-/* NULL if memory runs out. */
+/* Returns NULL if memory runs out. */
 static char *repaired_copy(ta_ctx *cx, const void *bytes, size_t size)
 {
     char *text = arena_alloc(&cx->arena, size + 1);
@@ -33,7 +33,7 @@ char *tai_peer_error_text(ta_ctx *cx, const ta_value *value)
     return text;
 }
 
-/* The size of the dotted name that the text begins with; 0 if there is none. */
+/* Returns the size of the dotted name at the start of the text, or 0 if there is none. */
 static size_t leading_name(const char *text)
 {
     size_t size = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.");

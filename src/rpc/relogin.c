@@ -15,31 +15,31 @@ static void revoke_exports(struct endpoint *endpoint)
     }
 }
 
-/* One that the login itself or a later call has brought is the new name's. */
+/* An import that came with the login call, or a later one, belongs to the new name. */
 static void release_imports(struct endpoint *endpoint, const struct login *login)
 {
-    struct buffer forfeited = {0};
+    struct buffer revoked = {0};
     table_each(entry, &endpoint->references.imports)
     {
         const struct import *import = load_pointer(&entry->value);
         if (import->pins == 0 && import->serial >= endpoint->references.named_since &&
             import->serial < login->serial &&
-            !tai_buffer_append(&forfeited, &entry->value, sizeof(void *)))
+            !tai_buffer_append(&revoked, &entry->value, sizeof(void *)))
             tai_endpoint_fail(endpoint, &tai_out_of_memory);
     }
-    for (size_t i = 0; i < buffer_count(&forfeited, void *); i++)
-        tai_import_release(buffer_items(&forfeited, void *)[i]);
-    tai_buffer_free(&forfeited);
+    for (size_t i = 0; i < buffer_count(&revoked, void *); i++)
+        tai_import_release(buffer_items(&revoked, void *)[i]);
+    tai_buffer_free(&revoked);
 }
 
-/* The reading of a stream that was passed holds its import: see tai_send_read. */
-static void end_reading(struct endpoint *endpoint)
+/* A stream that the peer passed as an argument retains its import: see tai_send_read. */
+static void abort_incoming_streams(struct endpoint *endpoint)
 {
     ta_error ended = error_of(TA_EDENIED, "the peer has logged in as another user");
     for (size_t i = 0; i < endpoint->asks.capacity; i++) {
-        struct future *future = future_pending(endpoint->cx, endpoint->asks.places[i].future);
+        struct future *future = future_pending(endpoint->cx, endpoint->asks.slots[i].future);
         if (future_stream(future) && !((future->flags & FUTURE_HOLDS_TARGET) &&
-                                       tai_import_named(endpoint, future->callee.target)))
+                                       tai_import_of_handle(endpoint, future->callee.target)))
             tai_future_abort(endpoint->cx, future, &ended);
     }
 }
@@ -61,17 +61,17 @@ static int on_overdue(void *self, ta_ctx *cx, const ta_error *error, const void 
     return TA_OK;
 }
 
-static bool is_forfeited(const struct endpoint *endpoint, const struct promise *promise,
-                         const struct login *login)
+static bool is_revoked(const struct endpoint *endpoint, const struct promise *promise,
+                       const struct login *login)
 {
-    bool is_guests = (promise->flags & PROMISE_CONTEXT) &&
-                     promise->context.serial < endpoint->references.named_since;
-    return !is_guests && !(promise->flags & PROMISE_OUTLIVED) &&
+    bool is_from_guest = (promise->flags & PROMISE_CONTEXT) &&
+                         promise->context.serial < endpoint->references.named_since;
+    return !is_from_guest && !(promise->flags & PROMISE_OUTLIVED) &&
            promise->slot.handle != login->call && promise->method != &tai_builtin_watch &&
            promise->method->kind != TA_METHOD_TELL;
 }
 
-static void outlive_calls(struct endpoint *endpoint, const struct login *login)
+static void cancel_calls_later(struct endpoint *endpoint, const struct login *login)
 {
     static const ta_step step = INTERNAL_STEP("the end of a login", on_overdue);
     ta_ctx *cx = endpoint->cx;
@@ -79,7 +79,7 @@ static void outlive_calls(struct endpoint *endpoint, const struct login *login)
     bool has_asks = false;
     list_each (node, &endpoint->calls.pending.promises) {
         struct promise *promise = container_of(node, struct promise, pending);
-        if (!is_forfeited(endpoint, promise, login))
+        if (!is_revoked(endpoint, promise, login))
             continue;
         promise->flags |= PROMISE_OUTLIVED;
         promise->canceled_at = promise->flags & PROMISE_SINK ? 0 : due;
@@ -97,6 +97,6 @@ void tai_relogin_revoke(struct endpoint *endpoint, const struct login *login)
     tai_ties_forget_session(endpoint);
     revoke_exports(endpoint);
     release_imports(endpoint, login);
-    end_reading(endpoint);
-    outlive_calls(endpoint, login);
+    abort_incoming_streams(endpoint);
+    cancel_calls_later(endpoint, login);
 }

@@ -1,6 +1,6 @@
 #include "rpc/replies.h"
 
-/* What has become of a call that waits encoded. */
+/* The state of a call that waits in a backlog. */
 enum { WAITING = 1, CANCELED };
 
 /* Answers. */
@@ -10,7 +10,7 @@ void tai_replies_send_error(struct endpoint *endpoint, uint64_t token, const ta_
 {
     if (!endpoint_can_write(endpoint))
         return;
-    /* Every ask must end. If even the error cannot be sent, the end of the endpoint says it. */
+    /* Every ask must end. If even the error cannot be sent, closing the endpoint ends it. */
     if (endpoint->dialect->write_error(endpoint, token, error, is_refusal) != TA_OK)
         tai_endpoint_fail(endpoint, &tai_out_of_memory);
     endpoint_committed(endpoint);
@@ -48,16 +48,15 @@ int tai_replies_send(void *owner, uint64_t token, const ta_method *method, const
 
 /* Finding a call by its token. */
 
-/* The index never shrinks, so its room is counted for good. `mask` is what it had before. */
-static void count_index(struct endpoint *endpoint, size_t mask)
+/* The index never shrinks, so its growth is never refunded. `mask` is its mask before. */
+static void charge_index_growth(struct endpoint *endpoint, size_t mask)
 {
     const struct table *index = &endpoint->calls.pending.index;
     if (index->mask > mask)
         account_charge(&endpoint->account, (index->mask - mask) * sizeof *index->entries);
 }
 
-/* A call that waits encoded has no promise yet. The index marks it under a key that no token has.
- */
+/* A call in a backlog has no promise yet. The index marks it under a key that no token has. */
 static const void *waiting_key(const struct endpoint *endpoint, uint64_t token)
 {
     return endpoint_key(endpoint, ~token);
@@ -69,7 +68,7 @@ bool tai_replies_begin_waiting(struct endpoint *endpoint, uint64_t token)
     const void *key = waiting_key(endpoint, token);
     size_t mask = index->mask;
     bool is_marked = !token || table_find(index, key) || tai_table_set(index, key, WAITING);
-    count_index(endpoint, mask);
+    charge_index_growth(endpoint, mask);
     return is_marked;
 }
 
@@ -95,25 +94,25 @@ void tai_replies_signal(struct endpoint *endpoint, uint64_t token, size_t credit
     size_t mask = pending->index.mask;
     const struct promise *promise =
         tai_pending_find(pending, token, rpc_loop(endpoint->cx)->secret);
-    count_index(endpoint, mask);
+    charge_index_growth(endpoint, mask);
     if (promise)
         tai_promise_signal(endpoint->cx, promise->slot.handle, credit);
 }
 
-/* Ending one may end others, so each goes back into the list before it is looked at. */
+/* Ending one reply may end others, so each goes back into the list before it is visited. */
 void tai_replies_each(struct endpoint *endpoint,
-                      void (*exchange)(ta_ctx *cx, struct promise *promise, uint64_t word),
-                      uint64_t word)
+                      void (*visit)(ta_ctx *cx, struct promise *promise, uint64_t argument),
+                      uint64_t argument)
 {
-    struct list unseen;
-    list_move(&unseen, &endpoint->calls.pending.promises);
-    for (struct list *link; (link = list_take(&unseen));) {
+    struct list unvisited;
+    list_move(&unvisited, &endpoint->calls.pending.promises);
+    for (struct list *link; (link = list_take(&unvisited));) {
         list_append(&endpoint->calls.pending.promises, link);
-        exchange(endpoint->cx, container_of(link, struct promise, pending), word);
+        visit(endpoint->cx, container_of(link, struct promise, pending), argument);
     }
 }
 
-static void dismiss(ta_ctx *cx, struct promise *promise, uint64_t streams_too)
+static void end_if_endless(ta_ctx *cx, struct promise *promise, uint64_t streams_too)
 {
     ta_error closing = error_of(TA_ELOST, "the channel is closing");
     if (promise->method == &tai_builtin_watch) {
@@ -125,19 +124,19 @@ static void dismiss(ta_ctx *cx, struct promise *promise, uint64_t streams_too)
     }
 }
 
-/* The pending replies are looked through only when they may hold something new. */
+/* The pending replies are searched only when there may be something new to end. */
 void tai_replies_end_endless(struct endpoint *endpoint)
 {
     struct peer_calls *calls = &endpoint->calls;
     bool streams_too =
         (endpoint->dialect->has_credit && endpoint->input_ended) || endpoint->login.is_evicted;
-    if (calls->may_be_endless || (streams_too && !calls->has_dismissed_streams))
-        tai_replies_each(endpoint, dismiss, streams_too);
+    if (calls->may_be_endless || (streams_too && !calls->has_canceled_streams))
+        tai_replies_each(endpoint, end_if_endless, streams_too);
     calls->may_be_endless = false;
-    calls->has_dismissed_streams = streams_too;
+    calls->has_canceled_streams = streams_too;
 }
 
-/* A tell of a POST has a promise too, and is run all the same. */
+/* A tell from an HTTP request has a promise too. It is not canceled. */
 void tai_replies_cancel_all(struct endpoint *endpoint)
 {
     for (struct list *link; (link = list_take(&endpoint->calls.pending.promises));) {

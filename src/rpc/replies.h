@@ -1,18 +1,21 @@
 /*
- * What an endpoint owes its peer: the answers to its calls, as the endpoint's caller gives them.
+ * Replies to the peer's calls: sending them, and finding or canceling those that are pending.
  */
 #ifndef RPC_REPLIES_H
 #define RPC_REPLIES_H
 
 #include "rpc/output.h"
 
-/* An exchange waits for its tells, so that they run while their caller is still known. */
+/*
+ * The token of a tell from an HTTP request. The request waits for its tells, so that they run while
+ * their caller still exists. Nothing is written for this token.
+ */
 enum { SILENT_TOKEN = 2 };
 
-/* As a dialect's `reply`, with its `write_reply`. */
+/* Implements a dialect's `reply` with its `write_reply`. */
 caller_reply_fn tai_replies_send;
 
-/* An answer may be what the endpoint's end or its waiting calls were waiting for. */
+/* After an answer: wakes the waiting calls, and the review of an endpoint that is ending. */
 void tai_replies_wake(struct endpoint *endpoint);
 
 static ALWAYS_INLINE void replies_count_answer(struct endpoint *endpoint)
@@ -25,7 +28,7 @@ static ALWAYS_INLINE void replies_count_answer(struct endpoint *endpoint)
 COLD int tai_replies_send_failed(struct endpoint *endpoint, uint64_t token,
                                  const ta_method *method);
 
-/* As a caller's `reply`, with the dialect's writer. */
+/* Implements a caller's `reply` with the given writer. */
 static ALWAYS_INLINE int replies_send(struct endpoint *endpoint, uint64_t token,
                                       const ta_method *method, const void *value,
                                       write_reply_fn *write)
@@ -37,11 +40,14 @@ static ALWAYS_INLINE int replies_send(struct endpoint *endpoint, uint64_t token,
     return TA_OK;
 }
 
-/* For a call that is not counted as owed. A token of 0 is a tell's. */
+/* Writes an error, and does not change `calls.unanswered`. The token of a tell is 0. */
 void tai_replies_send_error(struct endpoint *endpoint, uint64_t token, const ta_error *error,
                             bool is_refusal);
 
-/* For a call that waits encoded. The second gives whether it has been canceled since the first. */
+/*
+ * Mark a call as it enters and leaves a backlog. The first returns false if memory runs out. The
+ * second returns whether the call was canceled in between.
+ */
 bool tai_replies_begin_waiting(struct endpoint *endpoint, uint64_t token);
 bool tai_replies_end_waiting(struct endpoint *endpoint, uint64_t token);
 
@@ -50,15 +56,15 @@ void tai_replies_signal(struct endpoint *endpoint, uint64_t token, size_t credit
 
 /* Visits each pending reply. `visit` may end it, and others. */
 void tai_replies_each(struct endpoint *endpoint,
-                      void (*exchange)(ta_ctx *cx, struct promise *promise, uint64_t word),
-                      uint64_t word);
+                      void (*visit)(ta_ctx *cx, struct promise *promise, uint64_t argument),
+                      uint64_t argument);
 
-/* The caller has gone. */
+/* Cancels the pending replies, because the caller has gone. */
 void tai_replies_cancel_all(struct endpoint *endpoint);
 
 /*
- * For an endpoint that is to end: fails the watches, which would keep it from that. Streams are
- * canceled too if the peer's session has ended, or if no more credit can come.
+ * For an endpoint that is ending: fails the watches, which would otherwise keep it open. Streams
+ * are canceled too if the peer's session has ended, or if no more credit can come.
  */
 void tai_replies_end_endless(struct endpoint *endpoint);
 

@@ -13,7 +13,7 @@ static void begin_drain(ta_ctx *cx)
 static void close_rpc(ta_ctx *cx)
 {
     tai_large_close(rpc_loop(cx));
-    tai_pool_free(&rpc_loop(cx)->pool);
+    tai_block_pool_free(&rpc_loop(cx)->pool);
     tai_encoder_free(&rpc_loop(cx)->encoder);
     tai_decoder_free(&rpc_loop(cx)->decoder);
     tai_handles_free(&rpc_loop(cx)->handles);
@@ -39,7 +39,7 @@ bool tai_rpc_open(ta_ctx *cx)
     walk_init(&rpc->decoder.walk, limits->max_depth, &rpc->error);
     rpc->decoder.arena = &cx->arena;
     rpc->decoder.has_slack = true;
-    tai_pool_init(&rpc->pool, cx);
+    tai_block_pool_init(&rpc->pool, cx);
     list_init(&rpc->endpoints);
     list_init(&rpc->large_readers);
     loop_extend(cx, EXTENSION_RPC, rpc, &hooks);

@@ -1,5 +1,5 @@
 /*
- * The hub: what all the endpoints of one loop share.
+ * The RPC state of one loop, which all its endpoints share.
  */
 #ifndef RPC_STATE_H
 #define RPC_STATE_H
@@ -22,7 +22,7 @@ struct coding {
 struct body {
     struct span bytes;
     const struct excerpt *excerpt; /* for a part of a JSON-RPC message; else NULL */
-    bool has_marks;                /* of the endpoint's shapes */
+    bool has_marks;                /* it uses the endpoint's shapes */
     bool is_call;
 };
 
@@ -30,22 +30,24 @@ struct rpc_loop {
     struct encoder encoder; /* fails into ta_last_error, since our user is the one sending */
     struct decoder decoder; /* fails into `error`, since the fault is the peer's */
 
-    /* Say which endpoint and kind of body each was last set for; 0 if it must be set again. */
+    /* The endpoint and kind of body that each was last set up for; 0 if it must be set up again. */
     uintptr_t encoder_key;
     uintptr_t decoder_key;
 
     struct block_pool pool;
     struct list endpoints;
     struct handles handles;
+
     struct large_job *large_job; /* or NULL */
     bool large_job_is_done;
-    struct list large_readers;         /* tasks that wait for it to end */
+    struct list large_readers; /* tasks that wait for that job to end */
+
     uint64_t secret;                   /* for tables whose keys are a peer's */
     struct filter local_filter;        /* for calls by name to local actors: it has no rules */
-    const ta_behavior *local_behavior; /* whose types it knows */
-    size_t interrupted;                /* endpoints that wait for a link */
+    const ta_behavior *local_behavior; /* the last one whose types that filter learnt */
 
-    bool is_closing; /* the loop is, and will end the endpoints that are left after their actors */
+    size_t interrupted; /* connections that wait for a new link */
+    bool is_closing;    /* the loop is closing, and will end the endpoints after the actors */
     struct error error;
     struct error undelivered; /* the latest tell lost since ta_flush; its code is TA_OK if none */
 };
@@ -57,13 +59,16 @@ static ALWAYS_INLINE struct rpc_loop *rpc_loop(const ta_ctx *cx)
 
 bool tai_rpc_open(ta_ctx *cx);
 
-/* A reference's path begins where the value stands in a JSON-RPC message. */
+/* The path in a JSON reference begins where the value stands in a JSON-RPC message. */
 static inline const char *rpc_path_root(bool is_call)
 {
     return is_call ? "$.params" : "$.result";
 }
 
-/* The hub's encoder, set to write one message. The list of a call's arguments is not nesting. */
+/*
+ * Returns the loop's encoder, set up to write one message. The list of a call's arguments does not
+ * count as a level of nesting.
+ */
 static inline struct encoder *rpc_encoder(ta_ctx *cx, const struct coding *coding,
                                           struct sink *sink, size_t max_bytes, bool is_call)
 {
@@ -80,7 +85,7 @@ static inline struct encoder *rpc_encoder(ta_ctx *cx, const struct coding *codin
     return encoder;
 }
 
-/* The hub's decoder, set to read one message into the loop's arena. */
+/* Returns the loop's decoder, set up to read one message into the loop's arena. */
 static inline struct decoder *rpc_decoder(struct rpc_loop *rpc, const struct coding *coding,
                                           size_t max_decoded, bool is_call)
 {
@@ -95,7 +100,7 @@ static inline struct decoder *rpc_decoder(struct rpc_loop *rpc, const struct cod
     return decoder;
 }
 
-/* With the decoder as it has been set. */
+/* Decodes a body. The decoder must be set up. */
 static ALWAYS_INLINE int rpc_decode(struct rpc_loop *rpc, const struct body *body,
                                     const ta_type *type, void *value)
 {
@@ -106,7 +111,7 @@ static ALWAYS_INLINE int rpc_decode(struct rpc_loop *rpc, const struct body *bod
     return tai_decode(&rpc->decoder, body->bytes.bytes, body->bytes.size, type, value);
 }
 
-/* After any change to what an endpoint's bodies are written or read by. */
+/* Call this after any change to how an endpoint's bodies are written or read. */
 static inline void rpc_unbind_codec(struct rpc_loop *rpc)
 {
     rpc->encoder_key = 0;
@@ -114,8 +119,8 @@ static inline void rpc_unbind_codec(struct rpc_loop *rpc)
 }
 
 /*
- * Says whose numbers the next body has. The encoder and the decoder share that, so whichever is not
- * being set must be set again, unless it is for the same.
+ * Sets the endpoint whose reference numbers the next body uses. The encoder and the decoder share
+ * that setting, so a change of endpoint unbinds both.
  */
 static inline void rpc_set_handles(struct rpc_loop *rpc, struct endpoint *endpoint)
 {

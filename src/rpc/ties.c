@@ -2,18 +2,19 @@
 
 #include "actor/send.h"
 #include "rpc/identity.h"
+#include "session/references.h"
 
 /* Values of the table `tied`. */
-enum { CHANNELS, SESSIONS };
+enum { OWNED_BY_ENDPOINT, OWNED_BY_SESSION };
 
-/* False if memory runs out. */
+/* Returns false if memory runs out. */
 static bool share(struct endpoint *endpoint, ta_handle actor)
 {
     struct table *tied = &endpoint->references.tied;
-    const size_t *whose = table_find(tied, table_key(actor));
-    return endpoint->options.is_per_request || (whose && *whose == SESSIONS) ||
+    const size_t *tie_owner = table_find(tied, table_key(actor));
+    return endpoint->options.is_per_request || (tie_owner && *tie_owner == OWNED_BY_SESSION) ||
            !tai_session_share_tie(endpoint->cx, endpoint->member.session, actor, 1) ||
-           tai_table_set(tied, table_key(actor), SESSIONS);
+           tai_table_set(tied, table_key(actor), OWNED_BY_SESSION);
 }
 
 int tai_ties_add(void *owner, const struct login *tie)
@@ -29,13 +30,14 @@ int tai_ties_add(void *owner, const struct login *tie)
     if (endpoint->options.is_per_request && !tai_identity_need_session(endpoint, &cx->error))
         return cx->error.view.code;
     struct session *session = endpoint->member.session;
-    struct session_reference holding = {.handle = tie->actor};
-    if (session && tai_session_keep(cx, session, &holding, false, &cx->error) != TA_OK)
+    struct session_reference reference = {.handle = tie->actor};
+    if (session && tai_session_add_reference(cx, session, &reference, false, &cx->error) != TA_OK)
         return cx->error.view.code;
-    bool is_handed = table_find(&references->handles, table_key(tie->actor));
-    bool is_noted = session ? !is_handed || share(endpoint, tie->actor)
-                            : tai_table_set(&references->tied, table_key(tie->actor), CHANNELS);
-    return is_noted ? TA_OK : tai_error_no_memory(&cx->error);
+    bool is_exported = table_find(&references->handles, table_key(tie->actor));
+    bool is_recorded =
+        session ? !is_exported || share(endpoint, tie->actor)
+                : tai_table_set(&references->tied, table_key(tie->actor), OWNED_BY_ENDPOINT);
+    return is_recorded ? TA_OK : tai_error_no_memory(&cx->error);
 }
 
 /* If memory runs out, the actor stays until the session ends. */
@@ -45,27 +47,27 @@ void tai_ties_share(struct endpoint *endpoint, ta_handle handle)
         share(endpoint, handle);
 }
 
-static void untie(struct endpoint *endpoint, ta_handle actor, size_t whose)
+static void untie(struct endpoint *endpoint, ta_handle actor, size_t tie_owner)
 {
     ta_ctx *cx = endpoint->cx;
     struct session *session = endpoint->member.session;
-    if (whose == CHANNELS || (tai_session_share_tie(cx, session, actor, -1) &&
-                              tai_session_release(cx, session, actor, 0)))
+    if (tie_owner == OWNED_BY_ENDPOINT || (tai_session_share_tie(cx, session, actor, -1) &&
+                                           tai_session_remove_reference(cx, session, actor, 0)))
         tai_send_stop(cx, actor);
 }
 
-void tai_ties_release(struct endpoint *endpoint, const struct export *export)
+void tai_ties_remove_export(struct endpoint *endpoint, const struct export *export)
 {
     struct references *references = &endpoint->references;
     struct session *session = endpoint->member.session;
     const void *key = table_key(export->handle);
     if (endpoint->options.is_per_request && session &&
-        tai_session_release(endpoint->cx, session, export->handle, export->number))
+        tai_session_remove_reference(endpoint->cx, session, export->handle, export->number))
         tai_send_stop(endpoint->cx, export->handle);
-    const size_t *whose = table_find(&references->tied, key);
-    if (!whose || table_find(&references->handles, key))
+    const size_t *tie_owner = table_find(&references->tied, key);
+    if (!tie_owner || table_find(&references->handles, key))
         return;
-    untie(endpoint, export->handle, *whose);
+    untie(endpoint, export->handle, *tie_owner);
     tai_table_remove(&references->tied, key);
 }
 
@@ -75,8 +77,8 @@ void tai_ties_inherit(struct endpoint *endpoint)
     struct session *session = endpoint->member.session;
     size_t index = SIZE_MAX;
     for (ta_handle actor;
-         (actor = tai_session_next_orphan(cx, session, &endpoint->references.tied, &index));)
-        if (tai_session_release(cx, session, actor, 0))
+         (actor = tai_session_next_unshared_tie(cx, session, &endpoint->references.tied, &index));)
+        if (tai_session_remove_reference(cx, session, actor, 0))
             tai_send_stop(cx, actor);
 }
 
@@ -85,7 +87,8 @@ void tai_ties_forget_session(struct endpoint *endpoint)
     struct table own = {0};
     table_each(entry, &endpoint->references.tied)
     {
-        if (entry->value == CHANNELS && !tai_table_set(&own, entry->key, CHANNELS)) {
+        if (entry->value == OWNED_BY_ENDPOINT &&
+            !tai_table_set(&own, entry->key, OWNED_BY_ENDPOINT)) {
             tai_send_stop(endpoint->cx, (uintptr_t)entry->key);
             tai_endpoint_fail(endpoint, &tai_out_of_memory);
         }

@@ -1,31 +1,34 @@
 /*
  * Ties: actors that stop when their caller can no longer reach them.
  *
- * - Without a session a tie is the endpoint's, and ends with it.
- * - In a session, the endpoints that were handed its actor share it. It ends when the last of those
- *   lets go or closes, and at the latest with the session.
+ * - Without a session, a tie belongs to the endpoint, and ends with it.
+ * - In a session, a tie is shared by the endpoints that have exported its actor. It ends when the
+ *   last of those releases the actor or closes, and at the latest with the session.
  */
 #ifndef RPC_TIES_H
 #define RPC_TIES_H
 
 #include "rpc/endpoint.h"
 
-/* As a caller's `tie`. */
+/* Implements a caller's `tie`. */
 int tai_ties_add(void *owner, const struct login *tie);
 
-/* The endpoint is being handed this reference. */
+/* Call this when the endpoint exports a handle. It then shares the session's tie, if any. */
 void tai_ties_share(struct endpoint *endpoint, ta_handle handle);
 
-/* The peer no longer has this export, which is in no table of handles any more. */
-void tai_ties_release(struct endpoint *endpoint, const struct export *export);
+/* Call this when the peer has lost an export, and that is out of the table of handles. */
+void tai_ties_remove_export(struct endpoint *endpoint, const struct export *export);
 
-/* The endpoint's new session has the ties of its old one, whose other endpoints are closing. */
+/*
+ * Call this when a new session has inherited the ties of the old one. The old session's other
+ * endpoints are closing, so actors that only they shared are stopped.
+ */
 void tai_ties_inherit(struct endpoint *endpoint);
 
-/* The endpoint has left a session, which has stopped its own. */
+/* Forgets the ties of a session that the endpoint has left. That session has stopped them. */
 void tai_ties_forget_session(struct endpoint *endpoint);
 
-/* The endpoint ends. It still has its exports. */
+/* Ends the endpoint's ties. Call it before the exports are freed. */
 void tai_ties_end(struct endpoint *endpoint);
 
 #endif

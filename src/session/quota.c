@@ -4,7 +4,7 @@
 
 struct quota {
     size_t connections;
-    uint64_t paid_until; /* each session moves it on, by its share of a minute */
+    uint64_t paid_until; /* each new session adds its share of a minute */
 };
 
 #define MINUTE (60 * SECOND)
@@ -35,17 +35,17 @@ int tai_quota_enter(ta_ctx *cx, uint32_t number, struct error *error)
 {
     if (number == 0)
         return TA_OK;
-    size_t most = cx->options.limits.max_address_connections;
+    size_t limit = cx->options.limits.max_address_connections;
     tai_runtime_lock(cx, true);
     struct quota *quota = find(cx, number);
-    bool has_room = quota && quota->connections < most;
+    bool has_room = quota && quota->connections < limit;
     if (has_room)
         quota->connections++;
     tai_runtime_lock(cx, false);
     if (has_room || !quota)
         return has_room ? TA_OK : tai_error_no_memory(error);
     return tai_error_set(error, TA_ELIMIT,
-                         "this address has %zu connections (limit max_address_connections)", most);
+                         "this address has %zu connections (limit max_address_connections)", limit);
 }
 
 void tai_quota_leave(ta_ctx *cx, uint32_t number)
@@ -64,14 +64,14 @@ int tai_quota_spend(ta_ctx *cx, uint32_t number, struct error *error)
     struct quota *quota = find(cx, number);
     if (!quota)
         return tai_error_no_memory(error);
-    size_t most = cx->options.limits.max_address_sessions;
+    size_t limit = cx->options.limits.max_address_sessions;
     uint64_t now = loop_now(cx);
-    uint64_t paid_until = size_max(quota->paid_until, now) + MINUTE / most;
+    uint64_t paid_until = size_max(quota->paid_until, now) + MINUTE / limit;
     if (paid_until > now + MINUTE)
         return tai_error_set(error, TA_ELIMIT,
                              "this address has begun %zu sessions in a minute (limit "
                              "max_address_sessions)",
-                             most);
+                             limit);
     quota->paid_until = paid_until;
     return TA_OK;
 }

@@ -1,13 +1,79 @@
 /*
- * What the sessions keep for each loop.
+ * The types that this folder shares: a session, its members, and the state of each loop.
  */
 #ifndef SESSION_STATE_H
 #define SESSION_STATE_H
 
+#include "base/secret.h"
+#include "loop/bridge.h"
 #include "loop/loop.h"
 
+#include <tellask/heap.h>
+#include <tellask/net.h>
+
+struct login;
+struct login_record;
+
+/* A peer that can be in a session. Its endpoint sets all but the first two fields. */
+struct session_member {
+    struct session *session; /* NULL for none */
+    struct list link;        /* in the session's members, until it is told of the end */
+
+    ta_peer *peer;      /* gets the session's name, under the runtime's lock */
+    bool takes_peer_id; /* `peer` also gets the session's peer id */
+    uint32_t quota;     /* in which its logins count */
+    uint32_t guard;     /* of its listener */
+
+    /*
+     * Runs on the loop of `caller` when the session ends. The message's target is `caller`, its
+     * pointer the reason, and its number the session's address.
+     */
+    ta_handle caller;
+    void (*on_end)(ta_ctx *cx, const struct loop_message *message);
+};
+
+struct session_reference {
+    ta_handle handle;
+    const ta_interface *interface;
+    uint32_t number;  /* 0 for a tie */
+    uint32_t guard;   /* of the listener that handed it out */
+    uint32_t sharers; /* the connections that share a tie; HTTP requests don't count */
+};
+
+struct session {
+    struct secret id;
+    struct list members;
+
+    struct list by_age;
+    struct list by_idle_time;
+    struct list same_name; /* a ring of sessions, without a head */
+    uint64_t created_at;
+    uint64_t idle_at;
+
+    uint64_t peer_id;
+    ta_handle actor;
+    const ta_interface *interface; /* the interface with which rpc.session returns it */
+    struct ticket *ticket;
+
+    struct session_reference *references;
+    uint32_t reference_count;
+    uint32_t last_number;
+    uint32_t guard;     /* of the listener of the login */
+    uint32_t ref_count; /* its members, and itself until it has ended */
+    bool has_ended;
+    bool has_name;
+    char name[];
+};
+
+/* The runtime must be locked. */
+static inline void session_unref(struct session *session)
+{
+    if (--session->ref_count == 0)
+        ta_free(session);
+}
+
 struct session_loop {
-    uint64_t salt;      /* the first loop's serves the registry */
+    uint64_t salt;      /* the registry uses the first loop's */
     struct timer sweep; /* ends the sessions that have expired */
     uint64_t sweep_due;
 };

@@ -1,9 +1,9 @@
 #include "rpc/jsonrpc/envelope.h"
 
-#include "codec/common/number.h"
 #include "codec/json/token.h"
 
 #include <tellask/heap.h>
+#include <tellask/value.h>
 
 /* Keys. */
 
@@ -25,7 +25,7 @@ static NOINLINE const uint8_t *get_any_key(struct decoder *decoder, const uint8_
     return in;
 }
 
-/* Stops at the value. */
+/* Reads a key, and returns the start of its value. */
 static ALWAYS_INLINE const uint8_t *get_key(struct decoder *decoder, const uint8_t *in,
                                             enum member *member)
 {
@@ -79,7 +79,7 @@ static const uint8_t *get_method(struct decoder *decoder, const uint8_t *in,
     return end;
 }
 
-/* These give NULL if the type is not known yet, or the value may not be wanted. */
+/* These return NULL if the type is not known yet, or if the value may not be needed. */
 
 static const ta_type *type_of_params(struct endpoint *endpoint, struct envelope *message)
 {
@@ -151,7 +151,7 @@ static const uint8_t *get_members(struct decoder *decoder, struct endpoint *endp
         if (unlikely(member == MEMBER_OTHER))
             continue;
 
-        /* It may have been decoded for another method or another ask. */
+        /* After a repeated key, the value may have been decoded for another method or ask. */
         if (unlikely(envelope_has(message, member)))
             message->decoded = MEMBER_OTHER;
         message->members |= 1U << member;
@@ -160,9 +160,9 @@ static const uint8_t *get_members(struct decoder *decoder, struct endpoint *endp
     return in;
 }
 
-/* Without an endpoint, it decodes nothing. */
-static bool open_with(struct decoder *decoder, struct endpoint *endpoint, struct span text,
-                      bool is_whole, struct envelope *message)
+/* If `endpoint` is NULL, no body is decoded. */
+static bool parse(struct decoder *decoder, struct endpoint *endpoint, struct span text,
+                  bool is_whole, struct envelope *message)
 {
     decoder_begin_json(decoder, text.bytes, text.size);
     const uint8_t *in = json_text_start(decoder);
@@ -182,43 +182,43 @@ static bool open_with(struct decoder *decoder, struct endpoint *endpoint, struct
     return is_read;
 }
 
-bool tai_jsonrpc_open(struct endpoint *endpoint, struct span text, bool is_whole,
-                      struct envelope *message)
+bool tai_jsonrpc_parse(struct endpoint *endpoint, struct span text, bool is_whole,
+                       struct envelope *message)
 {
-    return open_with(&rpc_loop(endpoint->cx)->decoder, endpoint, text, is_whole, message);
+    return parse(&rpc_loop(endpoint->cx)->decoder, endpoint, text, is_whole, message);
 }
 
 /* Large messages. */
 
-static void *open_anew(struct decoder *decoder, struct span text, bool is_whole)
+static void *parse_to_heap(struct decoder *decoder, struct span text, bool is_whole)
 {
     struct envelope *message = ta_alloc(sizeof *message);
     if (!message)
         tai_error_no_memory(decoder->walk.error);
-    if (message && open_with(decoder, NULL, text, is_whole, message))
+    if (message && parse(decoder, NULL, text, is_whole, message))
         return message;
     ta_free(message);
     return NULL;
 }
 
-static void *open_whole(struct decoder *decoder, struct span text)
+static void *parse_whole(struct decoder *decoder, struct span text)
 {
-    return open_anew(decoder, text, true);
+    return parse_to_heap(decoder, text, true);
 }
 
-static void *open_front(struct decoder *decoder, struct span text)
+static void *parse_front(struct decoder *decoder, struct span text)
 {
-    return open_anew(decoder, text, false);
+    return parse_to_heap(decoder, text, false);
 }
 
-int tai_jsonrpc_open_large(struct endpoint *endpoint, struct span text, bool is_whole)
+int tai_jsonrpc_parse_large(struct endpoint *endpoint, struct span text, bool is_whole)
 {
     struct jsonrpc *state = jsonrpc_of(endpoint);
     if (state->large && state->large->text.bytes == text.bytes)
         return TA_OK;
     ta_free(state->large);
     void *message = NULL;
-    int status = tai_large_run(endpoint, text, is_whole ? open_whole : open_front, &message);
+    int status = tai_large_run(endpoint, text, is_whole ? parse_whole : parse_front, &message);
     state->large = message;
     return status;
 }

@@ -1,6 +1,5 @@
-/*
- * JSON-RPC 2.0: turning a response's error into ours.
- */
+#include "rpc/jsonrpc/errors.h"
+
 #include "rpc/jsonrpc/state.h"
 #include "rpc/peer_errors.h"
 
@@ -13,11 +12,11 @@ static int code_of(int64_t number)
         return TA_ENOMETHOD;
     if (number == JSONRPC_INVALID_PARAMS)
         return TA_ETYPE;
-    bool blames_us = number == JSONRPC_PARSE_ERROR || number == JSONRPC_INVALID_REQUEST;
-    return blames_us ? TA_EPROTOCOL : TA_EFAILED;
+    bool is_our_fault = number == JSONRPC_PARSE_ERROR || number == JSONRPC_INVALID_REQUEST;
+    return is_our_fault ? TA_EPROTOCOL : TA_EFAILED;
 }
 
-/* Its number and its data would be lost, so they join its message. */
+/* An error without a name has no place for its code and data, so they are added to its message. */
 static ta_error nameless_error(ta_ctx *cx, int64_t number, const char *message,
                                const ta_value *data)
 {

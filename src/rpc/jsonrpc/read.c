@@ -1,18 +1,14 @@
-/*
- * JSON-RPC 2.0: reading. Messages may span lines, or share one.
- *
- * A batch is first checked whole, since none of it may run if it is malformed. Its requests are
- * then read one by one, so that it can wait for room between any two.
- *
- * A client answers only what names a method, and over POST nothing: anything else may itself be an
- * answer, and the two sides would go on for ever.
- */
+#include "rpc/jsonrpc/read.h"
+
 #include "base/text.h"
 #include "codec/common/number.h"
 #include "codec/json/text.h"
 #include "rpc/answers.h"
 #include "rpc/input.h"
 #include "rpc/jsonrpc/envelope.h"
+#include "rpc/jsonrpc/errors.h"
+#include "rpc/jsonrpc/pending.h"
+#include "rpc/jsonrpc/write.h"
 #include "rpc/peer_errors.h"
 
 #include <tellask/heap.h>
@@ -25,14 +21,14 @@ static bool is_id(const ta_value *id)
     return id->kind <= TA_STRING && id->kind != TA_BOOL;
 }
 
-/* An id goes back just as it was written. */
+/* An id is echoed exactly as it was written. */
 static struct span text_of_id(const struct envelope *message)
 {
     bool has_id = envelope_has(message, MEMBER_ID) && is_id(&message->id);
     return has_id ? message->values[MEMBER_ID] : NO_ID;
 }
 
-/* Whether there is no room for an answer, so that the message must wait. */
+/* Stalls the input, and returns true, if there is no room for an answer. */
 static bool must_wait(struct endpoint *endpoint)
 {
     endpoint->published.stall.is_active = !endpoint_takes_calls(endpoint);
@@ -51,7 +47,7 @@ static struct body body_of(const struct envelope *message, enum member member,
                          .is_call = member == MEMBER_PARAMS};
 }
 
-/* Requests. These give false if the message must wait. */
+/* Requests. These return false if the message must wait. */
 
 static COLD bool refuse(struct endpoint *endpoint, struct span id, const char *why)
 {
@@ -82,7 +78,7 @@ static uint64_t token_for(struct endpoint *endpoint, const struct envelope *mess
     bool is_small = message->id.kind == TA_INT && id_of_token(token_of_id(number)) == number;
     if ((is_small && !jsonrpc_of(endpoint)->batch) || endpoint->output_lost)
         return token_of_id(number);
-    return tai_jsonrpc_take_ticket(endpoint, text_of_id(message));
+    return tai_jsonrpc_save_id(endpoint, text_of_id(message));
 }
 
 enum { ROOT_ROOM = 2 + NUMBER_ROOM };
@@ -127,13 +123,13 @@ static bool read_call(struct endpoint *endpoint, struct envelope *message)
             ? endpoint->options.handshake->serve(endpoint, &call)
             : !call_arrive(endpoint, &call) || dispatch(endpoint, message, &call))
         return true;
-    tai_jsonrpc_return_ticket(endpoint, call.token);
+    tai_jsonrpc_free_id(endpoint, call.token);
     return false;
 }
 
 /* Responses. */
 
-/* Ends the ask of the message's id and gives its future; 0 if there is none. */
+/* Removes the ask with the message's id, and returns its future; or 0 if there is none. */
 static ta_handle take_ask(struct endpoint *endpoint, const struct envelope *message)
 {
     int64_t id = envelope_ask_id(message);
@@ -141,10 +137,11 @@ static ta_handle take_ask(struct endpoint *endpoint, const struct envelope *mess
 }
 
 /*
- * For a client, a message that is neither a request nor a response. Without the id of an ask, it
- * could be the answer to any, so it ends them all. Over POST, the link knows which one to end.
+ * On a client: handles a message that is neither a request nor a response. Without the id of an
+ * ask, it could be the answer to any, so it ends them all. Over POST, the link knows which ask to
+ * end.
  */
-static COLD bool read_stray(struct endpoint *endpoint, const struct envelope *message)
+static COLD bool read_unexpected(struct endpoint *endpoint, const struct envelope *message)
 {
     if (endpoint->options.posts)
         return true;
@@ -189,10 +186,10 @@ static void read_result(struct endpoint *endpoint, const struct envelope *messag
 {
     ta_ctx *cx = endpoint->cx;
     struct future *future = message->decoded == MEMBER_RESULT ? future_pending(cx, handle) : NULL;
-    void *place = future ? future_result_storage(cx, future) : NULL;
+    void *storage = future ? future_result_storage(cx, future) : NULL;
     struct excerpt excerpt;
-    if (likely(place))
-        future_arrived(cx, future, memcpy(place, message->value, future->type->size),
+    if (likely(storage))
+        future_arrived(cx, future, memcpy(storage, message->value, future->type->size),
                        message->serial, false);
     else
         tai_answer_take(endpoint, handle, body_of(message, MEMBER_RESULT, &excerpt, "$.result"));
@@ -202,9 +199,10 @@ static void read_result(struct endpoint *endpoint, const struct envelope *messag
 static void read_response(struct endpoint *endpoint, const struct envelope *message)
 {
     bool failed = envelope_initial(message, MEMBER_ERROR) != 'n';
-    bool is_vague = failed && message->id.kind == TA_NIL;
+    bool is_error_without_id = failed && message->id.kind == TA_NIL;
     if (unlikely(endpoint->state == ENDPOINT_HANDSHAKE) && endpoint->options.dials &&
-        (envelope_ask_id(message) == HANDSHAKE_ID || is_vague) && !jsonrpc_of(endpoint)->batch) {
+        (envelope_ask_id(message) == HANDSHAKE_ID || is_error_without_id) &&
+        !jsonrpc_of(endpoint)->batch) {
         struct excerpt excerpt;
         struct body body = body_of(message, MEMBER_RESULT, &excerpt, "$.result");
         if (failed)
@@ -216,7 +214,8 @@ static void read_response(struct endpoint *endpoint, const struct envelope *mess
     ta_handle future = take_ask(endpoint, message);
     if (likely(!failed))
         read_result(endpoint, message, future);
-    else if (future || (is_vague && endpoint->asks.count > 0 && !endpoint->options.posts))
+    else if (future ||
+             (is_error_without_id && endpoint->asks.count > 0 && !endpoint->options.posts))
         read_error(endpoint, message, future);
 }
 
@@ -232,7 +231,7 @@ static COLD bool await_response(struct endpoint *endpoint, const struct envelope
                             body_of(message, MEMBER_RESULT, &excerpt, "$.result"), false);
 }
 
-/* Messages. These give false if the message must wait. */
+/* Messages. These return false if the message must wait. */
 
 static bool read_single(struct endpoint *endpoint, struct envelope *message)
 {
@@ -244,11 +243,14 @@ static bool read_single(struct endpoint *endpoint, struct envelope *message)
         read_response(endpoint, message);
         return true;
     }
-    bool is_stray = unlikely(endpoint->options.dials) && (!has_method || endpoint->options.posts);
-    return is_stray ? read_stray(endpoint, message) : read_call(endpoint, message);
+    bool is_unexpected =
+        unlikely(endpoint->options.dials) && (!has_method || endpoint->options.posts);
+    return is_unexpected ? read_unexpected(endpoint, message) : read_call(endpoint, message);
 }
 
-/* A client ends the endpoint, since this may have been the answer to any of its asks. */
+/*
+ * Reports a message that did not parse. A client closes, since it may have been any ask's answer.
+ */
 static COLD void refuse_unparsed(struct endpoint *endpoint, bool closes)
 {
     const ta_error *error = &rpc_loop(endpoint->cx)->error.view;
@@ -265,17 +267,17 @@ static bool begin_batch(struct endpoint *endpoint, const struct envelope *messag
 {
     size_t count = message->count;
     if (endpoint->options.dials && (count == 0 || count > endpoint->limits->max_asks))
-        return read_stray(endpoint, message);
+        return read_unexpected(endpoint, message);
     if (count == 0)
         return refuse(endpoint, NO_ID, "a batch must hold a request");
     if (count > endpoint->limits->max_asks)
         return refuse(endpoint, NO_ID, "a batch has too many requests (limit max_asks)");
     if (endpoint_expects_handshake(endpoint)) {
         struct call first = {.name = span_of("a batch"),
-                             .token = tai_jsonrpc_take_ticket(endpoint, NO_ID)};
+                             .token = tai_jsonrpc_save_id(endpoint, NO_ID)};
         bool is_refused = endpoint->options.handshake->serve(endpoint, &first);
         if (!is_refused)
-            tai_jsonrpc_return_ticket(endpoint, first.token);
+            tai_jsonrpc_free_id(endpoint, first.token);
         return is_refused;
     }
     if (tai_jsonrpc_begin_batch(endpoint, message->text.size, count))
@@ -284,24 +286,24 @@ static bool begin_batch(struct endpoint *endpoint, const struct envelope *messag
     return true;
 }
 
-/* Reads the next request of the batch at `in`. Gives the batch's size after its last; else 0. */
+/* Reads the next request of the batch at `in`. Returns the batch's size after the last; else 0. */
 static size_t read_in_batch(struct endpoint *endpoint, const uint8_t *in, struct envelope *message)
 {
     struct batch *batch = jsonrpc_of(endpoint)->batch;
     size_t size = batch->size;
 
-    /* After the bracket or the comma. */
+    /* Skip the bracket or the comma. */
     size_t start = batch->offset;
     start += tai_json_leading_space(in + start, size - start) + 1;
     start += tai_json_leading_space(in + start, size - start);
     struct span rest = {in + start, size - start};
-    bool is_small = tai_jsonrpc_open(
+    bool is_small = tai_jsonrpc_parse(
         endpoint, (struct span){rest.bytes, size_min(rest.size, LARGE_BODY)}, false, message);
 
-    /* Only a number can be cut off and still be read. */
+    /* Only a number can be truncated and still parse. */
     if (unlikely(!is_small || message->text.size == LARGE_BODY)) {
         int status =
-            rest.size < LARGE_BODY ? TA_ENOMEM : tai_jsonrpc_open_large(endpoint, rest, false);
+            rest.size < LARGE_BODY ? TA_ENOMEM : tai_jsonrpc_parse_large(endpoint, rest, false);
         if (status < 0)
             tai_endpoint_fail(endpoint, &tai_out_of_memory);
         if (status != TA_OK)
@@ -320,23 +322,24 @@ static size_t read_in_batch(struct endpoint *endpoint, const uint8_t *in, struct
     return size;
 }
 
-/* Gives the bytes used. */
-static size_t read_opened(struct endpoint *endpoint, struct envelope *message)
+/* Returns how many bytes it used. */
+static size_t read_parsed(struct endpoint *endpoint, struct envelope *message)
 {
     bool is_read =
         message->initial == '[' ? begin_batch(endpoint, message) : read_single(endpoint, message);
     return is_read ? message->text.size : 0;
 }
 
-/* The same for a message whose end is known. */
+/* As read_parsed, for a message whose end the scan has found. */
 static size_t read_scanned(struct endpoint *endpoint, struct span text, struct envelope *message)
 {
     struct jsonrpc *state = jsonrpc_of(endpoint);
-    if (likely(text.size <= LARGE_BODY) && tai_jsonrpc_open(endpoint, text, true, message))
-        return read_opened(endpoint, message);
-    int status = text.size > LARGE_BODY ? tai_jsonrpc_open_large(endpoint, text, true) : TA_EFORMAT;
+    if (likely(text.size <= LARGE_BODY) && tai_jsonrpc_parse(endpoint, text, true, message))
+        return read_parsed(endpoint, message);
+    int status =
+        text.size > LARGE_BODY ? tai_jsonrpc_parse_large(endpoint, text, true) : TA_EFORMAT;
     if (status == TA_OK)
-        return read_opened(endpoint, state->large);
+        return read_parsed(endpoint, state->large);
     if (status == TA_LATER || (!endpoint->options.dials && must_wait(endpoint)))
         return 0;
     size_t dropped =
@@ -347,18 +350,18 @@ static size_t read_scanned(struct endpoint *endpoint, struct span text, struct e
     return dropped;
 }
 
-/* Reads the message at `in` if it is all there, and gives the bytes used. */
+/* Reads the message at `in` if it is complete. Returns how many bytes it used. */
 static size_t read_message(struct endpoint *endpoint, const uint8_t *in, size_t size,
                            struct envelope *message)
 {
     size_t limit = endpoint->limits->max_message_bytes;
     struct jsonrpc *state = jsonrpc_of(endpoint);
 
-    /* Most have come whole. For any other, the scan finds the end before it is tried again. */
+    /* Most messages arrive whole. For any other, the scan finds the end before the next parse. */
     struct span small = {in, size_min(size, size_min(limit, LARGE_BODY))};
     if (!endpoint->in.is_whole && state->scan.size == 0 && (*in | 0x20) == '{' &&
-        likely(tai_jsonrpc_open(endpoint, small, false, message)))
-        return read_opened(endpoint, message);
+        likely(tai_jsonrpc_parse(endpoint, small, false, message)))
+        return read_parsed(endpoint, message);
     if (endpoint->in.is_whole)
         state->scan.size = size;
     else if (state->scanned == JSON_UNFINISHED)
@@ -379,7 +382,7 @@ static size_t read_message(struct endpoint *endpoint, const uint8_t *in, size_t 
     return used;
 }
 
-/* Anything but JSON-RPC at the start closes the link, so that a web page cannot post to it. */
+/* Anything but JSON-RPC at the start closes the connection, so a web page cannot post to it. */
 static bool may_begin(struct endpoint *endpoint, const uint8_t *in, size_t size)
 {
     if (size < 3 && memcmp(in, "\xef\xbb", size) == 0)
@@ -429,7 +432,7 @@ void tai_jsonrpc_read_remains(struct endpoint *endpoint, const uint8_t *bytes, s
         tai_error_set(&rpc_loop(endpoint->cx)->error, TA_EFORMAT,
                       "the input ended %zu bytes into a message", size);
     if (size <= LARGE_BODY &&
-        tai_jsonrpc_open(endpoint, (struct span){bytes, size}, true, &message))
+        tai_jsonrpc_parse(endpoint, (struct span){bytes, size}, true, &message))
         read_single(endpoint, &message);
     else
         refuse_unparsed(endpoint, size > 0);

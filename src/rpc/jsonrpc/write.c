@@ -1,120 +1,13 @@
-/*
- * JSON-RPC 2.0: writing. Each message is one line.
- */
+#include "rpc/jsonrpc/write.h"
+
 #include "codec/common/number.h"
 #include "codec/json/text.h"
 #include "rpc/coding.h"
-#include "rpc/jsonrpc/jsonrpc.h"
-#include "rpc/jsonrpc/state.h"
+#include "rpc/jsonrpc/pending.h"
 #include "rpc/output.h"
 
-#include <tellask/heap.h>
-
-/* More than all that is in a message besides its id, its name and its value or text. */
-enum { WRAPPING = 160 };
-
-struct ticket {
-    struct list link;
-    struct batch *batch;
-    size_t id_size;
-    uint8_t id[];
-};
-
-/* Batches. */
-
-bool tai_jsonrpc_begin_batch(struct endpoint *endpoint, size_t size, size_t count)
-{
-    struct batch *batch = ta_alloc(sizeof *batch);
-    if (!batch)
-        return false;
-    *batch = (struct batch){.users = 1, .size = size, .count = count};
-    tai_queue_init(&batch->answers, &endpoint->account);
-    account_charge(&endpoint->account, sizeof *batch);
-    list_append(&jsonrpc_of(endpoint)->batches, &batch->link);
-    jsonrpc_of(endpoint)->batch = batch;
-    return true;
-}
-
-static void free_batch(struct endpoint *endpoint, struct batch *batch)
-{
-    list_remove(&batch->link);
-    queue_clear(&batch->answers);
-    account_refund(&endpoint->account, sizeof *batch);
-    ta_free(batch);
-}
-
-/* Each answer has a comma after it. */
-static void send_batch(struct endpoint *endpoint, struct queue *answers)
-{
-    uint8_t *out = queue_begin(&endpoint->out.queue, queue_size(answers) + 2);
-    if (!out) {
-        tai_endpoint_fail(endpoint, &tai_out_of_memory);
-        return;
-    }
-    *out++ = '[';
-    for (struct span span; tai_queue_read(answers, answers->released, &span, 1) > 0;) {
-        out = json_put_raw(out, span.bytes, span.size);
-        tai_queue_release(answers, answers->released + span.size);
-    }
-    queue_commit(&endpoint->out.queue, json_put_literal(out - 1, "]\n"));
-}
-
-static void release_batch(struct endpoint *endpoint, struct batch *batch)
-{
-    if (--batch->users > 0)
-        return;
-    if (batch->answer_count > 0 && endpoint_can_write(endpoint))
-        send_batch(endpoint, &batch->answers);
-    free_batch(endpoint, batch);
-}
-
-void tai_jsonrpc_end_batch(struct endpoint *endpoint)
-{
-    release_batch(endpoint, jsonrpc_of(endpoint)->batch);
-    jsonrpc_of(endpoint)->batch = NULL;
-    endpoint_committed(endpoint);
-}
-
-/* Tickets. */
-
-static struct ticket *ticket_of(uint64_t token)
-{
-    return token % 2 == 0 ? load_pointer(&token) : NULL;
-}
-
-uint64_t tai_jsonrpc_take_ticket(struct endpoint *endpoint, struct span id)
-{
-    struct ticket *ticket = ta_alloc(sizeof *ticket + id.size);
-    if (!ticket)
-        return 0;
-    *ticket = (struct ticket){.batch = jsonrpc_of(endpoint)->batch, .id_size = id.size};
-    memcpy(ticket->id, id.bytes, id.size);
-    if (ticket->batch)
-        ticket->batch->users++;
-    list_append(&jsonrpc_of(endpoint)->tickets, &ticket->link);
-    account_charge(&endpoint->account, sizeof *ticket + id.size);
-    return (uintptr_t)ticket;
-}
-
-void tai_jsonrpc_return_ticket(struct endpoint *endpoint, uint64_t token)
-{
-    struct ticket *ticket = ticket_of(token);
-    if (!ticket)
-        return;
-    if (ticket->batch)
-        release_batch(endpoint, ticket->batch);
-    list_remove(&ticket->link);
-    account_refund(&endpoint->account, sizeof *ticket + ticket->id_size);
-    ta_free(ticket);
-}
-
-void tai_jsonrpc_free(struct endpoint *endpoint, struct jsonrpc *state)
-{
-    for (struct list *node; (node = list_take(&state->tickets));)
-        ta_free(container_of(node, struct ticket, link));
-    for (struct list *node; (node = list_take(&state->batches));)
-        free_batch(endpoint, container_of(node, struct batch, link));
-}
+/* An upper bound on the size of a message without its id, its name, and its value or text. */
+enum { MESSAGE_OVERHEAD = 160 };
 
 /* Calls. */
 
@@ -125,7 +18,7 @@ static int abandon(struct endpoint *endpoint, struct queue *queue)
     return endpoint->cx->error.view.code;
 }
 
-/* Closes the message's object. */
+/* Writes a value, and closes the message's object. */
 static uint8_t *put_last_value(struct encoder *encoder, uint8_t *out, const ta_type *type,
                                const void *value)
 {
@@ -135,21 +28,20 @@ static uint8_t *put_last_value(struct encoder *encoder, uint8_t *out, const ta_t
 }
 
 int tai_jsonrpc_write_call(struct endpoint *endpoint, struct target *target,
-                           const struct outgoing_call *request, uint32_t id)
+                           const struct outgoing_call *call, uint32_t id)
 {
     (void)target;
     struct queue *queue = &endpoint->out.queue;
-    size_t name_room =
-        json_text_room(request->name, (size_t)2 * MAX_NAME_BYTES * JSON_ESCAPE_BYTES);
-    uint8_t *out = queue_begin(queue, WRAPPING + name_room);
+    size_t name_room = json_text_room(call->name, (size_t)2 * MAX_NAME_BYTES * JSON_ESCAPE_BYTES);
+    uint8_t *out = queue_begin(queue, MESSAGE_OVERHEAD + name_room);
     if (unlikely(!out))
         return tai_error_no_memory(&endpoint->cx->error);
     out = json_put_literal(out, "{\"jsonrpc\":\"2.0\"");
-    if (request->future)
+    if (call->future)
         out = number_put_uint(json_put_literal(out, ",\"id\":"), id);
-    out = tai_json_put_text(json_put_literal(out, ",\"method\":"), name_room, request->name);
+    out = tai_json_put_text(json_put_literal(out, ",\"method\":"), name_room, call->name);
     out = put_last_value(tai_endpoint_encoder(endpoint, queue, true),
-                         json_put_literal(out, ",\"params\":"), request->type, request->arguments);
+                         json_put_literal(out, ",\"params\":"), call->type, call->arguments);
     if (unlikely(!out))
         return abandon(endpoint, queue);
     queue_commit(queue, json_put_literal(out, "\n"));
@@ -166,28 +58,28 @@ struct answer {
     uint8_t digits[NUMBER_ROOM];
 };
 
-static void address(struct answer *answer, struct endpoint *endpoint, struct batch *batch,
-                    struct span id)
+static void init_answer(struct answer *answer, struct endpoint *endpoint, struct batch *batch,
+                        struct span id)
 {
     answer->batch = batch;
     answer->queue = batch ? &batch->answers : &endpoint->out.queue;
     answer->id = id;
 }
 
-static void address_token(struct answer *answer, struct endpoint *endpoint, uint64_t token)
+static void init_answer_for_token(struct answer *answer, struct endpoint *endpoint, uint64_t token)
 {
-    const struct ticket *ticket = ticket_of(token);
-    if (ticket) {
-        address(answer, endpoint, ticket->batch, (struct span){ticket->id, ticket->id_size});
+    const struct saved_id *saved = saved_id_of(token);
+    if (saved) {
+        init_answer(answer, endpoint, saved->batch, (struct span){saved->id, saved->id_size});
         return;
     }
     size_t size = (size_t)(number_put_int(answer->digits, id_of_token(token)) - answer->digits);
-    address(answer, endpoint, NULL, (struct span){answer->digits, size});
+    init_answer(answer, endpoint, NULL, (struct span){answer->digits, size});
 }
 
 static uint8_t *begin_answer(const struct answer *answer, size_t room)
 {
-    uint8_t *out = queue_begin(answer->queue, WRAPPING + answer->id.size + room);
+    uint8_t *out = queue_begin(answer->queue, MESSAGE_OVERHEAD + answer->id.size + room);
     if (unlikely(!out))
         return NULL;
     out = json_put_literal(out, "{\"jsonrpc\":\"2.0\",\"id\":");
@@ -202,7 +94,7 @@ static void commit_answer(const struct answer *answer, uint8_t *out)
         answer->batch->answer_count++;
 }
 
-/* What is left of the limit for one more answer. */
+/* Returns how much of the message limit is left for one more answer. */
 static size_t room_for(const struct endpoint *endpoint, const struct answer *answer)
 {
     size_t limit = endpoint->out.max_message_bytes;
@@ -212,9 +104,8 @@ static size_t room_for(const struct endpoint *endpoint, const struct answer *ans
 int tai_jsonrpc_write_reply(struct endpoint *endpoint, uint64_t token, const ta_type *type,
                             const void *value)
 {
-
     struct answer answer;
-    address_token(&answer, endpoint, token);
+    init_answer_for_token(&answer, endpoint, token);
     uint8_t *out = begin_answer(&answer, 0);
     if (unlikely(!out))
         return tai_error_no_memory(&endpoint->cx->error);
@@ -234,7 +125,7 @@ int tai_jsonrpc_write_reply(struct endpoint *endpoint, uint64_t token, const ta_
     if (unlikely(!out))
         return abandon(endpoint, answer.queue);
     commit_answer(&answer, out);
-    tai_jsonrpc_return_ticket(endpoint, token);
+    tai_jsonrpc_free_id(endpoint, token);
     endpoint_wrote_body(endpoint, true);
     return TA_OK;
 }
@@ -244,7 +135,7 @@ ptrdiff_t tai_jsonrpc_write_line(struct endpoint *endpoint, uint64_t token, cons
 {
     (void)token;
     struct queue *queue = &endpoint->out.queue;
-    uint8_t *out = queue_begin(queue, WRAPPING);
+    uint8_t *out = queue_begin(queue, MESSAGE_OVERHEAD);
     if (!out)
         return tai_error_no_memory(&endpoint->cx->error);
     struct encoder *encoder = tai_endpoint_encoder(endpoint, queue, false);
@@ -273,7 +164,7 @@ ptrdiff_t tai_jsonrpc_write_shared_lines(struct endpoint *endpoint, uint64_t tok
     return (ptrdiff_t)(queue->committed - start);
 }
 
-/* The specification's own words, where it has examples that show them. */
+/* Returns the specification's message for a code, if its examples show one; otherwise NULL. */
 static const char *title_of(int number)
 {
     if (number == JSONRPC_PARSE_ERROR)
@@ -286,7 +177,7 @@ static const char *title_of(int number)
 static bool put_error(struct endpoint *endpoint, const struct answer *answer, int number,
                       const ta_error *error)
 {
-    size_t most = size_max(room_for(endpoint, answer), KIB) - MAX_NAME_BYTES - WRAPPING;
+    size_t most = size_max(room_for(endpoint, answer), KIB) - MAX_NAME_BYTES - MESSAGE_OVERHEAD;
     size_t room = json_text_room(error->message, most);
     uint8_t *out = begin_answer(answer, MAX_NAME_BYTES + room);
     if (!out)
@@ -329,10 +220,10 @@ int tai_jsonrpc_write_error(struct endpoint *endpoint, uint64_t token, const ta_
         return TA_OK;
 
     struct answer answer;
-    address_token(&answer, endpoint, token);
+    init_answer_for_token(&answer, endpoint, token);
     if (!put_error(endpoint, &answer, number_of(error->code, is_refusal), error))
         return TA_ENOMEM;
-    tai_jsonrpc_return_ticket(endpoint, token);
+    tai_jsonrpc_free_id(endpoint, token);
     return TA_OK;
 }
 
@@ -342,7 +233,7 @@ void tai_jsonrpc_refuse(struct endpoint *endpoint, struct span id, int number,
     if (!endpoint_can_write(endpoint))
         return;
     struct answer answer;
-    address(&answer, endpoint, jsonrpc_of(endpoint)->batch, id);
+    init_answer(&answer, endpoint, jsonrpc_of(endpoint)->batch, id);
     if (!put_error(endpoint, &answer, number, error))
         tai_endpoint_fail(endpoint, &tai_out_of_memory);
     endpoint_committed(endpoint);

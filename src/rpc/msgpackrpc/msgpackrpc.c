@@ -1,4 +1,5 @@
 #include "rpc/msgpackrpc/msgpackrpc.h"
+
 #include "base/text.h"
 #include "rpc/answers.h"
 #include "rpc/dispatch.h"
@@ -40,16 +41,16 @@ static ALWAYS_INLINE int finish(struct endpoint *endpoint, uint8_t *out, const t
 }
 
 static int write_call(struct endpoint *endpoint, struct target *target,
-                      const struct outgoing_call *request, uint32_t id)
+                      const struct outgoing_call *call, uint32_t id)
 {
     (void)target;
-    size_t size = request->name_size;
-    uint8_t *out = begin(endpoint, request->future ? PLAIN_REQUEST : PLAIN_NOTIFICATION, id, size);
+    size_t size = call->name_size;
+    uint8_t *out = begin(endpoint, call->future ? PLAIN_REQUEST : PLAIN_NOTIFICATION, id, size);
     if (unlikely(!out))
         return TA_ENOMEM;
     out = msgpack_put_str(out, (uint32_t)size);
-    text_copy_is_plain(out, request->name, size);
-    return finish(endpoint, out + size, request->type, request->arguments, true);
+    text_copy_is_plain(out, call->name, size);
+    return finish(endpoint, out + size, call->type, call->arguments, true);
 }
 
 static int write_reply(struct endpoint *endpoint, uint64_t token, const ta_type *type,
@@ -62,7 +63,7 @@ static int write_reply(struct endpoint *endpoint, uint64_t token, const ta_type 
     return finish(endpoint, out + 1, type, value, false);
 }
 
-/* [0, "name: message"], the one form that Neovim shows. */
+/* Writes [0, "name: message"], the only form that Neovim displays. */
 static int write_error(struct endpoint *endpoint, uint64_t token, const ta_error *error,
                        bool is_refusal)
 {
@@ -133,7 +134,7 @@ static ALWAYS_INLINE struct head get_head(const uint8_t *in, const uint8_t *end)
     return head;
 }
 
-/* Answers the request that these bytes begin, if they say enough to. Then closes. */
+/* Fails the request or response that these bytes begin, if they include its id. Then closes. */
 static COLD void reject(struct endpoint *endpoint, const uint8_t *in, size_t size,
                         const ta_error *error)
 {
@@ -161,7 +162,7 @@ static ALWAYS_INLINE const uint8_t *get_name(const uint8_t *in, const uint8_t *e
     return in;
 }
 
-/* False if the call must wait. `*to` is that of the last call of this read. */
+/* Returns false if the call must wait. `*to` is that of the previous call of this read. */
 static ALWAYS_INLINE bool read_call(struct endpoint *endpoint, struct head head, const uint8_t *end,
                                     struct destination *to)
 {
@@ -195,7 +196,7 @@ static ALWAYS_INLINE bool read_call(struct endpoint *endpoint, struct head head,
            dispatch_call(endpoint, &endpoint->published, to, &call, ANY_CALL);
 }
 
-/* Without a future, it is the answer to our hello. */
+/* If `future` is 0, the error answers our handshake. */
 static COLD void read_error(struct endpoint *endpoint, ta_handle future, struct span whole)
 {
     ta_ctx *cx = endpoint->cx;
@@ -211,7 +212,7 @@ static COLD void read_error(struct endpoint *endpoint, ta_handle future, struct 
     arena_sweep(&cx->arena);
 }
 
-/* A response to an id that is not in flight is ignored. False if it must wait. */
+/* A response to an id that is not in flight is ignored. Returns false if it must wait. */
 static ALWAYS_INLINE bool read_response(struct endpoint *endpoint, struct head head,
                                         struct span whole)
 {
@@ -241,7 +242,7 @@ static ALWAYS_INLINE bool read_response(struct endpoint *endpoint, struct head h
     return true;
 }
 
-/* False if the message must wait. */
+/* Returns false if the message must wait. */
 static ALWAYS_INLINE bool read_message(struct endpoint *endpoint, const uint8_t *in, size_t size,
                                        struct destination *to)
 {
@@ -317,15 +318,19 @@ static size_t message_size(struct span output)
 const struct dialect tai_msgpackrpc_dialect = {
     .state_size = sizeof(struct scan),
     .open = open,
+
     .read = read,
     .read_remains = read_remains,
     .resume = tai_endpoint_resume_input,
+
     .has_room = tai_plain_has_room,
     .call = tai_plain_call,
     .write_call = write_call,
     .release = tai_plain_release,
+
     .reply = tai_replies_send,
     .write_reply = write_reply,
     .write_error = write_error,
+
     .message_size = message_size,
 };

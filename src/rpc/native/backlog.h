@@ -9,9 +9,10 @@
 #include "rpc/native/control.h"
 
 /* Puts a call behind those that wait in its lane. */
-void tai_native_postpone(struct endpoint *endpoint, struct export *lane, const struct call *call);
+void tai_native_add_to_backlog(struct endpoint *endpoint, struct export *lane,
+                               const struct call *call);
 
-/* The dialect's `resume`. */
+/* Implements the dialect's `resume`. */
 void tai_native_run_backlog(struct endpoint *endpoint, struct export *lane);
 
 #endif

@@ -1,4 +1,5 @@
 #include "rpc/native/control.h"
+
 #include "rpc/native/write.h"
 #include "rpc/output.h"
 
@@ -6,7 +7,7 @@ enum {
     /* An acknowledgement waits this long for other output to travel with. */
     ACK_DELAY_MS = 50,
 
-    /* Only writing shows whether a peer that has ended its output is still there to be answered. */
+    /* Once the peer has ended its output, only writing shows whether it still reads ours. */
     PROBE_MS = 1000,
 };
 
@@ -46,7 +47,7 @@ void tai_native_request_ack(struct endpoint *endpoint)
     sent_control(endpoint, true);
 }
 
-void tai_native_beat(struct endpoint *endpoint, bool is_probe)
+void tai_native_send_heartbeat(struct endpoint *endpoint, bool is_probe)
 {
     send_ack(endpoint, is_probe ? FRAME_WANTS_ACK : 0);
     sent_control(endpoint, true);
@@ -101,7 +102,7 @@ void tai_native_input_ended(struct endpoint *endpoint)
     ack_after(endpoint, ACK_DELAY_MS);
 }
 
-/* A frame whose body is one number. A cancel has none. */
+/* Sends a frame whose body is one number. A cancel has no body. */
 static void send_number(struct endpoint *endpoint, enum frame_kind kind, uint32_t subject,
                         uint32_t number)
 {
@@ -150,9 +151,9 @@ void tai_native_after_read(struct endpoint *endpoint)
     const ta_limits *limits = &endpoint->cx->options.limits;
     struct native *native = native_of(endpoint);
     grant(endpoint, &endpoint->published.allowance, 0, limits->target_credit_bytes);
-    grant(endpoint, &native->allowance, WHOLE_CHANNEL, limits->channel_credit_bytes);
+    grant(endpoint, &native->allowance, WHOLE_CONNECTION, limits->channel_credit_bytes);
 
-    /* Then the acknowledgement goes with that output. */
+    /* If output is about to be flushed, the acknowledgement goes with it. */
     bool is_about_to_write =
         list_is_linked(&endpoint->out.flush.link) && endpoint_unwritten(endpoint) > 0;
     if (native->acks.is_urgent ||

@@ -1,6 +1,8 @@
 /*
- * The native dialect's control frames: grants of credit, acknowledgements, and news of the
- * connection. They cost no credit. If one cannot be written, the connection fails, since the peer
+ * Sends the native dialect's control frames: grants of credit, acknowledgements, and changes in the
+ * state of the connection.
+ *
+ * Control frames cost no credit. If one cannot be written, the connection fails, since the peer
  * would wait for it for ever.
  */
 #ifndef RPC_NATIVE_CONTROL_H
@@ -8,12 +10,14 @@
 
 #include "rpc/native/state.h"
 
-/* Grants the peer what calls to this target have consumed, if that is enough. */
+/* Returns to the peer the credit that calls to this target have consumed, if a grant is due. */
 void tai_native_grant(struct endpoint *endpoint, struct export *export);
 
-/* A native call has left the endpoint for its target, which may be NULL: its cost can go back. */
-static ALWAYS_INLINE void native_spend(struct endpoint *endpoint, struct export *export,
-                                       size_t cost)
+/*
+ * Counts a call that has left the endpoint, so its cost can be granted again. `export` may be NULL.
+ */
+static ALWAYS_INLINE void native_consume_credit(struct endpoint *endpoint, struct export *export,
+                                                size_t cost)
 {
     credit_consume(&native_of(endpoint)->allowance, cost);
     if (unlikely(!export))
@@ -24,8 +28,8 @@ static ALWAYS_INLINE void native_spend(struct endpoint *endpoint, struct export 
         tai_native_grant(endpoint, export);
 }
 
-/* Shows that we are here. A probe asks the peer to do the same. */
-void tai_native_beat(struct endpoint *endpoint, bool is_probe);
+/* Shows the peer that we are alive. A probe asks the peer to do the same. */
+void tai_native_send_heartbeat(struct endpoint *endpoint, bool is_probe);
 
 /* For the dialect's table. */
 void tai_native_after_read(struct endpoint *endpoint);

@@ -41,6 +41,6 @@ enum {
 };
 
 /* The subject of credit for the connection as a whole. */
-#define WHOLE_CHANNEL UINT32_MAX
+#define WHOLE_CONNECTION UINT32_MAX
 
 #endif

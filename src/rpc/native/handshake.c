@@ -22,9 +22,9 @@ TA_STRUCT(terms, (uint32_t, tellask), (uint64_t, max_message_bytes, TA_DEFAULT(6
           (ta_str, token, TA_DEFAULT("")), (ta_str, session, TA_DEFAULT("")), (bool, in_session),
           (uint32_t, max_metadata_bytes), (uint32_t, source));
 
-/* No stranger keeps the pool or the loop busy with one. */
-static int decode_greeting(struct endpoint *endpoint, const struct body *body, const ta_type *type,
-                           void *value)
+/* A handshake may not be large, so that an unknown peer cannot keep the loop or a thread busy. */
+static int decode_handshake(struct endpoint *endpoint, const struct body *body, const ta_type *type,
+                            void *value)
 {
     if (body->bytes.size <= LARGE_BODY)
         return endpoint_decode(endpoint, body, type, value);
@@ -65,16 +65,16 @@ static void take_terms(struct endpoint *endpoint, const terms *theirs)
     out->max_asks = size_min(size_min(theirs->max_asks, out->max_asks), UINT32_MAX);
     out->max_message_bytes =
         size_min(out->max_message_bytes, size_max(theirs->max_message_bytes, KIB));
-    endpoint->references.most_exports =
-        size_min(endpoint->references.most_exports, theirs->max_references);
-    native->channel_credit = credit_of(theirs->channel_credit_bytes);
+    endpoint->references.max_exports =
+        size_min(endpoint->references.max_exports, theirs->max_references);
+    native->connection_credit = credit_of(theirs->channel_credit_bytes);
     native->acks.interval = (uint32_t)size_min(theirs->max_unacked_bytes / 2, 64 * KIB);
     native->peer_is_steady = theirs->steady;
 }
 
 /* `key` is NULL if the connection cannot resume. */
-static void go_native(struct connection *connection, const terms *theirs,
-                      const struct resume_key *key)
+static void switch_to_native(struct connection *connection, const terms *theirs,
+                             const struct resume_key *key)
 {
     struct endpoint *endpoint = &connection->endpoint;
     if (!tai_dialect_switch(endpoint, &tai_native_dialect)) {
@@ -96,15 +96,15 @@ static void go_native(struct connection *connection, const terms *theirs,
 
 static void ask(struct endpoint *endpoint, const char *name, const ta_type *type, const void *list)
 {
-    struct future awaited;
-    memset(&awaited, 0, sizeof awaited);
-    struct outgoing_call request = {.name = name,
-                                    .name_size = strlen(name),
-                                    .type = type,
-                                    .arguments = list,
-                                    .future = &awaited};
+    struct future placeholder;
+    memset(&placeholder, 0, sizeof placeholder);
+    struct outgoing_call call = {.name = name,
+                                 .name_size = strlen(name),
+                                 .type = type,
+                                 .arguments = list,
+                                 .future = &placeholder};
     endpoint->asks.next_id = HANDSHAKE_ID + 1;
-    if (endpoint->dialect->write_call(endpoint, NULL, &request, HANDSHAKE_ID) != TA_OK)
+    if (endpoint->dialect->write_call(endpoint, NULL, &call, HANDSHAKE_ID) != TA_OK)
         tai_endpoint_fail(endpoint, &endpoint->cx->error.view);
 }
 
@@ -163,7 +163,7 @@ static void resume_old(struct connection *connection, const terms *theirs)
 }
 
 /* The texts of the terms are in the arena, so they are read before anything runs a turn. */
-static void begin_anew(struct connection *connection, const terms *theirs)
+static void begin_new(struct connection *connection, const terms *theirs)
 {
     struct endpoint_owner *owner = connection->endpoint.owner;
     struct resume_key key;
@@ -174,7 +174,7 @@ static void begin_anew(struct connection *connection, const terms *theirs)
     abandon_old(connection, *why ? why : "the server does not know it");
     if (*owner->session.text && !theirs->in_session)
         owner->keep_session(owner, span_of(""));
-    go_native(connection, theirs, is_resumable ? &key : NULL);
+    switch_to_native(connection, theirs, is_resumable ? &key : NULL);
 }
 
 static void stay_plain(struct connection *connection)
@@ -201,13 +201,13 @@ static void on_answered(struct endpoint *endpoint, const struct body *result)
     terms theirs;
     int status = connection->dialect == DIALECT_PLAIN
                      ? TA_EFAILED
-                     : decode_greeting(endpoint, result, ta_typeof(terms), &theirs);
+                     : decode_handshake(endpoint, result, ta_typeof(terms), &theirs);
     connection->is_direct =
         status == TA_OK && theirs.source > 0 && theirs.source == connection->source;
     if (status == TA_ENOMEM)
         tai_endpoint_fail(endpoint, &tai_out_of_memory);
     else if (status == TA_OK && theirs.tellask == VERSION)
-        (theirs.attempt > 0 ? resume_old : begin_anew)(connection, &theirs);
+        (theirs.attempt > 0 ? resume_old : begin_new)(connection, &theirs);
     else if (status == TA_OK && theirs.tellask > VERSION)
         tai_endpoint_protocol_error(endpoint, "the server chose version %u, which was not offered",
                                     theirs.tellask);
@@ -227,8 +227,8 @@ static bool answer(struct endpoint *endpoint, const struct call *call, const ta_
     return !endpoint_has_failed(endpoint);
 }
 
-/* With the hub's error. */
-static void turn_away(struct endpoint *endpoint, const struct call *call)
+/* Refuses the call with rpc_loop's error. */
+static void refuse_handshake(struct endpoint *endpoint, const struct call *call)
 {
     const ta_error *error = &rpc_loop(endpoint->cx)->error.view;
     bool is_final = endpoint->login.is_locked ||
@@ -252,7 +252,7 @@ static int read_offer(struct endpoint *endpoint, const struct call *call, terms 
 {
     struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     ta_list(terms) arguments;
-    int status = decode_greeting(endpoint, &call->body, ta_typeof(ta_list(terms)), &arguments);
+    int status = decode_handshake(endpoint, &call->body, ta_typeof(ta_list(terms)), &arguments);
     if (status != TA_OK)
         return tai_error_set(&rpc->error, status, "rpc.hello: the terms are malformed");
     if (arguments.count == 0 || arguments.items[0].tellask < VERSION)
@@ -267,8 +267,8 @@ static bool is_same_certificate(const char *one, const char *other)
 }
 
 /* Starts handing the link to the connection of this key. Returns why it cannot; or NULL. */
-static const char *claim(struct connection *connection, const struct resume_key *key,
-                         const terms *theirs, terms *ours)
+static const char *try_resume(struct connection *connection, const struct resume_key *key,
+                              const terms *theirs, terms *ours)
 {
     const struct endpoint *endpoint = &connection->endpoint;
     struct connection *old = connection_find(endpoint->cx, key->name);
@@ -304,8 +304,8 @@ static bool is_for_another(const struct endpoint *endpoint, const struct resume_
 }
 
 /* Answers with our terms and, if both sides can resume, a new key. */
-static void accept_anew(struct connection *connection, const struct call *call, const terms *theirs,
-                        terms ours)
+static void accept_new(struct connection *connection, const struct call *call, const terms *theirs,
+                       terms ours)
 {
     struct endpoint *endpoint = &connection->endpoint;
     struct resume_key key = {.name = endpoint->caller};
@@ -313,10 +313,10 @@ static void accept_anew(struct connection *connection, const struct call *call, 
                         secret_draw(&key.secret, endpoint->cx->host);
     if (endpoint->owner->instance)
         store_be64(key.secret.bytes, endpoint->owner->instance);
-    struct resume_text spelled = tai_resume_write_key(&key);
-    ours.channel = is_resumable ? spelled.text : "";
+    struct resume_text key_text = tai_resume_write_key(&key);
+    ours.channel = is_resumable ? key_text.text : "";
     if (answer(endpoint, call, ta_typeof(terms), &ours))
-        go_native(connection, theirs, is_resumable ? &key : NULL);
+        switch_to_native(connection, theirs, is_resumable ? &key : NULL);
 }
 
 /* Returns false if the hello stays in the input, for whoever takes the link. */
@@ -325,7 +325,7 @@ static bool serve_hello(struct connection *connection, const struct call *call)
     struct endpoint *endpoint = &connection->endpoint;
     terms theirs = {0};
     if (read_offer(endpoint, call, &theirs) != TA_OK) {
-        turn_away(endpoint, call);
+        refuse_handshake(endpoint, call);
         return true;
     }
     struct resume_key key = {0};
@@ -339,29 +339,29 @@ static bool serve_hello(struct connection *connection, const struct call *call)
 
     tai_login_present(endpoint, span_of(theirs.session));
     terms ours = our_terms(endpoint);
-    const char *lost = has_key ? claim(connection, &key, &theirs, &ours) : "";
+    const char *lost = has_key ? try_resume(connection, &key, &theirs, &ours) : "";
     if (lost) {
         ours.lost = lost;
-        accept_anew(connection, call, &theirs, ours);
+        accept_new(connection, call, &theirs, ours);
     } else {
         answer(endpoint, call, ta_typeof(terms), &ours);
     }
     return true;
 }
 
-/* The handshake goes on after it. */
+/* Serves rpc.auth. The connection stays in its handshake. */
 static void serve_auth(struct endpoint *endpoint, const struct call *call)
 {
     ta_list(ta_str) arguments;
     bool is_read =
-        decode_greeting(endpoint, &call->body, ta_typeof(ta_list(ta_str)), &arguments) == TA_OK;
+        decode_handshake(endpoint, &call->body, ta_typeof(ta_list(ta_str)), &arguments) == TA_OK;
     if (unlock(endpoint, is_read && arguments.count == 1 ? arguments.items[0] : "") == TA_OK)
         answer(endpoint, call, ta_typeof(void), NULL);
     else
-        turn_away(endpoint, call);
+        refuse_handshake(endpoint, call);
 }
 
-/* Any other message waits for a task, in which the owner hears of the connection. */
+/* Any call but a handshake waits for a task, which first announces the connection to the owner. */
 static bool serve(struct endpoint *endpoint, const struct call *call)
 {
     enum dialect_choice choice = connection_of(endpoint)->dialect;
@@ -372,11 +372,11 @@ static bool serve(struct endpoint *endpoint, const struct call *call)
     } else if (text_is(call->name.bytes, call->name.size, "rpc.auth")) {
         serve_auth(endpoint, call);
     } else if (unlock(endpoint, "") != TA_OK) {
-        turn_away(endpoint, call);
+        refuse_handshake(endpoint, call);
     } else if (choice == DIALECT_NATIVE) {
         tai_error_set(&rpc_loop(endpoint->cx)->error, TA_EPROTOCOL,
                       "this listener speaks only the native dialect; begin with rpc.hello");
-        turn_away(endpoint, call);
+        refuse_handshake(endpoint, call);
     } else {
         endpoint->published.stall.is_active = true;
         is_read = false;

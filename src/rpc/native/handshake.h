@@ -11,7 +11,10 @@
 /* For the options of each connection. */
 extern const struct handshake tai_handshake;
 
-/* For a client. `old` is the connection to resume, or NULL. If it needs none, it is opened. */
+/*
+ * Starts a client's handshake. `old` is the connection to resume, or NULL. A connection that needs
+ * no handshake opens at once.
+ */
 void tai_handshake_send(struct connection *connection, struct connection *old);
 
 #endif

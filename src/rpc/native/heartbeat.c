@@ -29,7 +29,7 @@ static void on_beat(ta_ctx *cx, struct timer *timer)
     if (in->heard_at > 0 && (in->silent_beats > 0 || in->heard_at + beat > now)) {
         /* While a long frame comes in, the peer's own probe is stuck behind it. */
         if (input_size(&in->bytes) > 0)
-            tai_native_beat(endpoint, false);
+            tai_native_send_heartbeat(endpoint, false);
         in->silent_beats = 0;
         tai_timers_set(&cx->timers, timer, in->heard_at + beat, on_beat);
         return;
@@ -39,7 +39,7 @@ static void on_beat(ta_ctx *cx, struct timer *timer)
         return;
     }
     if (in->silent_beats == 0)
-        tai_native_beat(endpoint, true);
+        tai_native_send_heartbeat(endpoint, true);
     in->silent_beats = in->silent_beats == 0 ? 1 : 2;
     in->heard_at = 0;
     tai_timers_set(&cx->timers, timer, now + beat, on_beat);

@@ -1,8 +1,9 @@
 #include "rpc/native/lost_tells.h"
+
 #include "actor/undelivered.h"
 #include "rpc/native/state.h"
 
-void tai_tells_lost(struct endpoint *endpoint, size_t count, const ta_error *why)
+void tai_native_report_lost_tells(struct endpoint *endpoint, size_t count, const ta_error *why)
 {
     /* No more can be lost than were sent, so a peer cannot make the loop below long. */
     uint64_t most = endpoint->out.last_tell_end / FRAME_HEADER_BYTES;
@@ -25,8 +26,8 @@ void tai_tells_lost(struct endpoint *endpoint, size_t count, const ta_error *why
 }
 
 /*
- * `*rest` is what is left of a frame that began in an earlier span. False if they are not frames: a
- * peer can acknowledge any number of bytes.
+ * Counts the tells in a span of output. `*rest` is what remains of a frame that began in an earlier
+ * span. Returns false if the bytes are not frames, since a peer can acknowledge any offset.
  */
 static bool count_tells(struct span frames, size_t *rest, size_t *count)
 {
@@ -42,7 +43,7 @@ static bool count_tells(struct span frames, size_t *rest, size_t *count)
     return true;
 }
 
-void tai_tells_lose_unconfirmed(struct endpoint *endpoint)
+void tai_native_report_unconfirmed_tells(struct endpoint *endpoint)
 {
     const struct queue *queue = &endpoint->out.queue;
     uint64_t confirmed = endpoint->out.confirmed;
@@ -60,6 +61,6 @@ void tai_tells_lose_unconfirmed(struct endpoint *endpoint)
     if (rest > 0)
         return;
     ta_error closed = error_of(TA_ENOTSENT, "it had closed the channel");
-    tai_tells_lost(endpoint, count, &closed);
+    tai_native_report_lost_tells(endpoint, count, &closed);
     endpoint->out.last_tell_end = confirmed;
 }

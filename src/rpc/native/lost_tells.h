@@ -1,16 +1,16 @@
 /*
- * Tells of ours that a native peer will never run: they are counted, logged, reported by ta_flush,
- * and at a relay passed back to their sender.
+ * Reports our tells that a native peer will never run. They are counted, logged, and reported by
+ * ta_flush. A relay also tells their sender.
  */
 #ifndef RPC_NATIVE_LOST_TELLS_H
 #define RPC_NATIVE_LOST_TELLS_H
 
 #include "rpc/endpoint.h"
 
-/* The peer has refused so many. */
-void tai_tells_lost(struct endpoint *endpoint, size_t count, const ta_error *why);
+/* Call this when the peer has refused `count` tells. */
+void tai_native_report_lost_tells(struct endpoint *endpoint, size_t count, const ta_error *why);
 
-/* The peer has said its last, so those that it has not acknowledged are lost. */
-void tai_tells_lose_unconfirmed(struct endpoint *endpoint);
+/* Call this when the peer has closed. The tells that it has not acknowledged are lost. */
+void tai_native_report_unconfirmed_tells(struct endpoint *endpoint);
 
 #endif

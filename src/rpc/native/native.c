@@ -55,33 +55,38 @@ static void close(struct endpoint *endpoint, void *state)
         ta_free(buffer_items(&native->known_methods, struct known_method)[i].name);
     tai_buffer_free(&native->known_methods);
     tai_table_free(&native->methods.numbers);
-    ta_free(native->methods.loose_name);
+    ta_free(native->methods.dynamic_name);
     tai_shapes_free(&native->sent_shapes, &native->known_shapes);
 }
 
-/* It needs no `write_call`: only a plain dialect's `call` and the handshake use that. */
+/* There is no `write_call`: only a plain dialect's `call` and the handshake use that. */
 const struct dialect tai_native_dialect = {
     .has_acks = true,
     .has_credit = true,
     .has_streams = true,
     .lists_references = true,
+
     .state_size = sizeof(struct native),
     .open = open,
     .close = close,
+
     .read = tai_native_read,
     .read_remains = tai_native_read_remains,
     .resume = tai_native_run_backlog,
     .after_read = tai_native_after_read,
     .input_ended = tai_native_input_ended,
+
     .has_room = tai_native_has_room,
     .call = tai_native_call,
     .signal = tai_native_signal,
     .release = tai_native_release,
+
     .reply = tai_native_reply,
     .write_reply = tai_native_write_reply,
     .write_error = tai_native_write_error,
     .write_item = tai_native_write_item,
     .write_shared_items = tai_native_write_shared_items,
+
     .before_flush = tai_native_acknowledge,
     .request_ack = tai_native_request_ack,
     .send_session = tai_native_send_session,

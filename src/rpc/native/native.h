@@ -5,7 +5,6 @@
 #ifndef RPC_NATIVE_NATIVE_H
 #define RPC_NATIVE_NATIVE_H
 
-#include "loop/timers.h"
 #include "rpc/dialect.h"
 
 extern const struct dialect tai_native_dialect;

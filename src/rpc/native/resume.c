@@ -12,10 +12,10 @@ enum { NAME_DIGITS = 2 * sizeof(ta_handle) };
 
 struct resume_text tai_resume_write_key(const struct resume_key *key)
 {
-    struct resume_text spelled = {""};
-    tai_hex_write(spelled.text, &key->name, sizeof key->name);
-    tai_hex_write(spelled.text + NAME_DIGITS, &key->secret, sizeof key->secret);
-    return spelled;
+    struct resume_text hex = {""};
+    tai_hex_write(hex.text, &key->name, sizeof key->name);
+    tai_hex_write(hex.text + NAME_DIGITS, &key->secret, sizeof key->secret);
+    return hex;
 }
 
 bool tai_resume_read_key(struct resume_key *key, const char *text)
@@ -94,7 +94,7 @@ static void take_link(struct connection *old, struct connection *new)
     tai_heartbeat_start(old);
 }
 
-/* The connection that the link is for, if that still waits for it; otherwise NULL. */
+/* Returns the connection that the link is for, if that still waits for it; otherwise NULL. */
 static struct connection *find_waiting(const struct connection *new)
 {
     struct connection *old = connection_find(new->endpoint.cx, new->handover.to);

@@ -13,7 +13,7 @@
 #include "rpc/native/state.h"
 #include "transport/connection.h"
 
-/* A resume key as the handshake spells it. */
+/* A resume key in hexadecimal, as in the handshake. */
 struct resume_text {
     char text[2 * sizeof(ta_handle) + SECRET_DIGITS + 1];
 };
@@ -21,17 +21,16 @@ struct resume_text {
 struct resume_text tai_resume_write_key(const struct resume_key *key);
 bool tai_resume_read_key(struct resume_key *key, const char *text);
 
-/* Why the old connection cannot go on if the peer has received so much; NULL if it can. */
+/* Returns why `old` cannot resume if the peer has received so many bytes; or NULL if it can. */
 const char *tai_resume_obstacle(const struct connection *old, uint64_t received);
 
 /* Stops reading. Once the output has left, the link goes where `handover` says. */
 void tai_resume_hand_over(struct connection *connection);
 
-/* The bytes that have crossed for certain, both ways. It shows whether new links achieve anything.
- */
+/* Returns the bytes confirmed in both directions. It shows whether new links make progress. */
 uint64_t tai_resume_progress(const struct connection *connection);
 
-/* Whether its client has tried to resume it before. */
+/* Whether the client has tried to resume this connection before. */
 bool tai_resume_was_attempted(const struct connection *connection);
 
 #endif

@@ -16,26 +16,26 @@ struct known_method {
     size_t name_size;
 };
 
-/* What we have defined for the peer. write.c keeps it. */
+/* The method numbers that we have defined for the peer. write.c maintains them. */
 struct sent_methods {
-    const ta_method *last; /* that was called; it spares a look in the table */
+    const ta_method *last; /* the last one called; it saves a lookup */
     uint16_t last_number;
     struct table numbers;
-    char *loose_name; /* the present meaning of number 0, which serves calls by name */
+    char *dynamic_name; /* the present meaning of number 0, which serves calls by name */
 };
 
-/* Our acknowledgements. Bytes are counted from the start of the dialect. control.c keeps it. */
+/* Our acknowledgements. Bytes are counted from the start of the dialect. control.c sends them. */
 struct acks {
     uint64_t received;
     uint64_t reported;  /* how much of that we have acknowledged */
-    uint64_t requested; /* the offset in our output that we asked the peer to acknowledge at once */
-    uint32_t interval;  /* so many unacknowledged bytes call for one without delay */
+    uint64_t requested; /* the output offset for which we last asked for an ack */
+    uint32_t interval;  /* after this many bytes, an ack is sent without delay */
     bool is_due;        /* frames other than acknowledgements have come since the last */
     bool is_urgent;     /* the peer has asked for one */
     struct timer timer;
 };
 
-/* By which a client finds its connection again. resume.c keeps it. */
+/* The key by which a client finds its connection again. See resume.h. */
 struct resume_key {
     ta_handle name; /* the caller handle of the server's endpoint */
     struct secret secret;
@@ -48,7 +48,7 @@ struct native {
     uint32_t attempt;    /* the number of the last attempt to resume */
 
     /* Sending. */
-    struct credit channel_credit;
+    struct credit connection_credit;
     struct sent_methods methods;
     struct sent_shapes sent_shapes;
     uint64_t lost_tells; /* as the peer has reported */
@@ -70,12 +70,12 @@ static inline struct native *native_of(const struct endpoint *endpoint)
     return endpoint->dialect_state;
 }
 
-/* Pays for a call that we send. */
-static inline void native_charge(struct native *native, struct target *target, size_t size)
+/* Spends the credit for a call that we send. */
+static inline void native_spend_credit(struct native *native, struct target *target, size_t size)
 {
     size_t cost = (uint32_t)(size + CALL_CHARGE);
     credit_spend(&target->credit, cost);
-    credit_spend(&native->channel_credit, cost);
+    credit_spend(&native->connection_credit, cost);
 }
 
 static inline struct known_method *native_known_method(struct native *native, size_t number)

@@ -10,16 +10,16 @@
 
 #include <tellask/heap.h>
 
-struct header {
+struct frame_header {
     enum frame_kind kind;
     unsigned flags;
     size_t number;
     uint32_t subject;
 };
 
-/* These two write the header but for its size. */
+/* These two write a header, except for its size field. */
 
-static ALWAYS_INLINE uint8_t *put_header(uint8_t *out, struct header header)
+static ALWAYS_INLINE uint8_t *put_header(uint8_t *out, struct frame_header header)
 {
     out[4] = (uint8_t)header.kind;
     out[5] = (uint8_t)header.flags;
@@ -28,7 +28,8 @@ static ALWAYS_INLINE uint8_t *put_header(uint8_t *out, struct header header)
     return out + FRAME_HEADER_BYTES;
 }
 
-static ALWAYS_INLINE uint8_t *begin(struct endpoint *endpoint, struct header header, size_t room)
+static ALWAYS_INLINE uint8_t *begin(struct endpoint *endpoint, struct frame_header header,
+                                    size_t room)
 {
     struct queue *queue = &endpoint->out.queue;
     uint8_t *out = queue->sink.start;
@@ -49,7 +50,7 @@ static ALWAYS_INLINE size_t commit(struct endpoint *endpoint, uint8_t *end)
     return size;
 }
 
-static bool put_whole(struct endpoint *endpoint, struct header header, const void *body,
+static bool put_whole(struct endpoint *endpoint, struct frame_header header, const void *body,
                       size_t size)
 {
     uint8_t *out = begin(endpoint, header, size);
@@ -63,12 +64,12 @@ static bool put_whole(struct endpoint *endpoint, struct header header, const voi
 bool tai_native_put(struct endpoint *endpoint, enum frame_kind kind, unsigned flags,
                     uint32_t subject, const void *body, size_t size)
 {
-    return put_whole(endpoint, (struct header){kind, flags, 0, subject}, body, size);
+    return put_whole(endpoint, (struct frame_header){kind, flags, 0, subject}, body, size);
 }
 
 bool tai_native_put_ack(struct endpoint *endpoint, unsigned flags, bool is_steady)
 {
-    uint8_t *out = begin(endpoint, (struct header){FRAME_ACK, flags, 0, is_steady}, 8);
+    uint8_t *out = begin(endpoint, (struct frame_header){FRAME_ACK, flags, 0, is_steady}, 8);
     if (unlikely(!out))
         return false;
     store_le64(out, native_of(endpoint)->acks.received);
@@ -83,7 +84,7 @@ static uint8_t *put_text(uint8_t *out, const char *text, size_t size)
     return out + size;
 }
 
-/* [code, name, message] */
+/* The body is [code, name, message]. */
 bool tai_native_put_error(struct endpoint *endpoint, enum frame_kind kind, uint32_t subject,
                           const ta_error *error)
 {
@@ -91,8 +92,8 @@ bool tai_native_put_error(struct endpoint *endpoint, enum frame_kind kind, uint3
     size_t most = endpoint->out.max_message_bytes - ERROR_OVERHEAD;
     size_t name_size = is_text ? MAX_NAME_BYTES : strnlen(error->name, MAX_NAME_BYTES);
     size_t size = is_text ? json_text_room(error->message, most) : strnlen(error->message, most);
-    uint8_t *out =
-        begin(endpoint, (struct header){kind, 0, 0, subject}, name_size + size + ENCODER_SLACK);
+    uint8_t *out = begin(endpoint, (struct frame_header){kind, 0, 0, subject},
+                         name_size + size + ENCODER_SLACK);
     if (!out)
         return false;
     if (is_text) {
@@ -113,7 +114,7 @@ static bool define_shape(struct endpoint *endpoint, struct sent_shape shape, siz
     size_t room = ENCODER_SLACK + sizeof CLASS_KEY;
     for (size_t i = 0; i < type->count; i++)
         room += type->fields[i].name_size + 5;
-    uint8_t *out = begin(endpoint, (struct header){FRAME_SHAPE, 0, number, 0}, room);
+    uint8_t *out = begin(endpoint, (struct frame_header){FRAME_SHAPE, 0, number, 0}, room);
     if (!out)
         return false;
     out = msgpack_put_array(out, type->count + shape.has_class);
@@ -125,7 +126,7 @@ static bool define_shape(struct endpoint *endpoint, struct sent_shape shape, siz
     return true;
 }
 
-/* False if memory runs out. */
+/* Returns false if memory runs out. */
 static NOINLINE bool define_new_shapes(struct endpoint *endpoint)
 {
     struct sent_shapes *shapes = &native_of(endpoint)->sent_shapes;
@@ -153,7 +154,7 @@ static uint8_t *define_shapes(struct endpoint *endpoint, const uint8_t *out)
     return start ? start + size : NULL;
 }
 
-/* Where the body of the frame that is being written begins. */
+/* Returns the offset of the body in the frame that is being written. */
 static size_t body_offset(const uint8_t *start)
 {
     size_t offset = FRAME_HEADER_BYTES + (start[5] & FRAME_HAS_ID ? 4U : 0U) +
@@ -161,7 +162,7 @@ static size_t body_offset(const uint8_t *start)
     return start[5] & FRAME_HAS_METADATA ? offset + 4 + load_le32(start + offset) : offset;
 }
 
-/* They are known only now, and stand before the body. */
+/* Inserts the list of reference numbers before the body. They are known only after encoding. */
 static uint8_t *put_handles(struct encoder *encoder, uint8_t *out, const struct buffer *numbers)
 {
     size_t size = sizeof(uint32_t) + numbers->size;
@@ -176,7 +177,7 @@ static uint8_t *put_handles(struct encoder *encoder, uint8_t *out, const struct 
     return encoder_check_size(encoder, out + size);
 }
 
-/* For a value that has failed, or has references or new shapes. */
+/* The slow path of put_value: encoding has failed, or the value has references or new shapes. */
 static NOINLINE ptrdiff_t finish_value(struct endpoint *endpoint, uint8_t *out)
 {
     struct rpc_loop *rpc = rpc_loop(endpoint->cx);
@@ -194,7 +195,7 @@ static NOINLINE ptrdiff_t finish_value(struct endpoint *endpoint, uint8_t *out)
     return (ptrdiff_t)size;
 }
 
-/* Ends the frame that has been begun with a value. Gives its size, or an error. */
+/* Writes a value, and commits the frame. Returns the frame's size, or an error. */
 static ALWAYS_INLINE ptrdiff_t put_value(struct endpoint *endpoint, struct encoder *encoder,
                                          uint8_t *out, const ta_type *type, const void *value)
 {
@@ -208,43 +209,44 @@ static ALWAYS_INLINE ptrdiff_t put_value(struct endpoint *endpoint, struct encod
 
 /* Calls. */
 
-static bool define_method(struct endpoint *endpoint, const struct outgoing_call *request,
+static bool define_method(struct endpoint *endpoint, const struct outgoing_call *call,
                           size_t number)
 {
-    struct header header = {FRAME_METHOD, 0, number, 0};
-    return put_whole(endpoint, header, request->name, request->name_size);
+    struct frame_header header = {FRAME_METHOD, 0, number, 0};
+    return put_whole(endpoint, header, call->name, call->name_size);
 }
 
-/* Number 0 is defined anew whenever it has to mean another name. */
-static bool define_loosely(struct endpoint *endpoint, const struct outgoing_call *request)
+/* Calls by name use method number 0, which is redefined whenever the name changes. */
+static bool define_dynamic_method(struct endpoint *endpoint, const struct outgoing_call *call)
 {
     struct native *native = native_of(endpoint);
-    if (native->methods.loose_name && strcmp(native->methods.loose_name, request->name) == 0)
+    if (native->methods.dynamic_name && strcmp(native->methods.dynamic_name, call->name) == 0)
         return true;
-    if (!native->methods.loose_name && !(native->methods.loose_name = ta_alloc(MAX_NAME_BYTES + 1)))
+    if (!native->methods.dynamic_name &&
+        !(native->methods.dynamic_name = ta_alloc(MAX_NAME_BYTES + 1)))
         return false;
-    native->methods.loose_name[0] = '\0';
-    if (!define_method(endpoint, request, 0))
+    native->methods.dynamic_name[0] = '\0';
+    if (!define_method(endpoint, call, 0))
         return false;
-    memcpy(native->methods.loose_name, request->name, request->name_size + 1);
+    memcpy(native->methods.dynamic_name, call->name, call->name_size + 1);
     return true;
 }
 
-/* Makes the method the last, and defines it if need be. False sets ta_last_error. */
-static NOINLINE bool number_method(struct endpoint *endpoint, const struct outgoing_call *request)
+/* Sets `methods.last`, and defines the method if it is new. A failure sets ta_last_error. */
+static NOINLINE bool number_method(struct endpoint *endpoint, const struct outgoing_call *call)
 {
     struct native *native = native_of(endpoint);
     struct table *numbers = &native->methods.numbers;
-    const size_t *known = request->method ? table_find(numbers, request->method) : NULL;
-    size_t number = known ? *known : request->method ? (numbers->count + 1) % MAX_METHODS : 0;
-    if (request->name_size == 0 || request->name_size > MAX_NAME_BYTES)
+    const size_t *known = call->method ? table_find(numbers, call->method) : NULL;
+    size_t number = known ? *known : call->method ? (numbers->count + 1) % MAX_METHODS : 0;
+    if (call->name_size == 0 || call->name_size > MAX_NAME_BYTES)
         return !loop_fail(endpoint->cx, TA_EINVAL, "a method's name has 1 to %d bytes",
                           MAX_NAME_BYTES);
-    if (!known && !(number == 0 ? define_loosely(endpoint, request)
-                                : define_method(endpoint, request, number) &&
-                                      tai_table_set(numbers, request->method, number)))
+    if (!known && !(number == 0 ? define_dynamic_method(endpoint, call)
+                                : define_method(endpoint, call, number) &&
+                                      tai_table_set(numbers, call->method, number)))
         return !tai_error_no_memory(&endpoint->cx->error);
-    native->methods.last = number > 0 ? request->method : NULL;
+    native->methods.last = number > 0 ? call->method : NULL;
     native->methods.last_number = (uint16_t)number;
     return true;
 }
@@ -258,20 +260,20 @@ static uint32_t milliseconds_left(const ta_ctx *cx, struct deadline deadline)
                               UINT32_MAX);
 }
 
-/* The parts of a header that only some calls have. */
+/* Writes the optional parts of a call's header. */
 static uint8_t *put_deadline_and_metadata(struct endpoint *endpoint, uint8_t *out,
-                                          const struct outgoing_call *request)
+                                          const struct outgoing_call *call)
 {
     struct sink *sink = &endpoint->out.queue.sink;
-    if (request->deadline.due) {
+    if (call->deadline.due) {
         sink->start[5] |= FRAME_HAS_DEADLINE;
-        store_le32(out, milliseconds_left(endpoint->cx, request->deadline));
+        store_le32(out, milliseconds_left(endpoint->cx, call->deadline));
         out += 4;
     }
-    struct span metadata = context_metadata_to_send(request->context);
+    struct span metadata = context_metadata_to_send(call->context);
     if (endpoint->out.max_metadata_bytes == 0)
         return out;
-    if (endpoint->options.dials && context_relays(request->context))
+    if (endpoint->options.dials && context_relays(call->context))
         sink->start[5] |= FRAME_IS_RELAYED;
     if (metadata.size == 0)
         return out;
@@ -283,39 +285,40 @@ static uint8_t *put_deadline_and_metadata(struct endpoint *endpoint, uint8_t *ou
 }
 
 static ALWAYS_INLINE int write_call(struct endpoint *endpoint, struct target *target,
-                                    const struct outgoing_call *request, uint32_t id)
+                                    const struct outgoing_call *call, uint32_t id)
 {
     struct native *native = native_of(endpoint);
-    if (unlikely(!request->method || request->method != native->methods.last) &&
-        !number_method(endpoint, request))
+    if (unlikely(!call->method || call->method != native->methods.last) &&
+        !number_method(endpoint, call))
         return endpoint->cx->error.view.code;
 
     struct encoder *encoder = endpoint_encoder(endpoint, true);
-    struct header header = {FRAME_CALL, native->marks, native->methods.last_number, target->number};
+    struct frame_header header = {FRAME_CALL, native->marks, native->methods.last_number,
+                                  target->number};
     uint8_t *out = begin(endpoint, header, 8 + ENCODER_SLACK);
     if (unlikely(!out))
         return TA_ENOMEM;
-    if (request->future) {
+    if (call->future) {
         out[5 - FRAME_HEADER_BYTES] |=
-            future_stream(request->future) ? FRAME_HAS_ID | FRAME_WANTS_ITEMS : FRAME_HAS_ID;
+            future_stream(call->future) ? FRAME_HAS_ID | FRAME_WANTS_ITEMS : FRAME_HAS_ID;
         store_le32(out, id);
         out += 4;
     }
-    if ((request->deadline.due | request->context.serial) &&
-        unlikely(!(out = put_deadline_and_metadata(endpoint, out, request))))
+    if ((call->deadline.due | call->context.serial) &&
+        unlikely(!(out = put_deadline_and_metadata(endpoint, out, call))))
         return (int)finish_value(endpoint, NULL);
 
-    ptrdiff_t size = put_value(endpoint, encoder, out, request->type, request->arguments);
+    ptrdiff_t size = put_value(endpoint, encoder, out, call->type, call->arguments);
     if (unlikely(size < 0))
         return (int)size;
-    native_charge(native, target, (size_t)size);
+    native_spend_credit(native, target, (size_t)size);
     return TA_OK;
 }
 
 static ALWAYS_INLINE bool has_room(const struct endpoint *endpoint, const struct target *target)
 {
     return credit_is_available(&target->credit) &&
-           credit_is_available(&native_of(endpoint)->channel_credit) &&
+           credit_is_available(&native_of(endpoint)->connection_credit) &&
            endpoint->asks.count < endpoint->out.max_asks;
 }
 
@@ -325,22 +328,23 @@ bool tai_native_has_room(const struct endpoint *endpoint, const struct target *t
 }
 
 int tai_native_call(struct endpoint *endpoint, struct target *target,
-                    const struct outgoing_call *request)
+                    const struct outgoing_call *call)
 {
     if (unlikely(!has_room(endpoint, target)))
         return tai_outgoing_refuse(endpoint, target);
-    return request->future ? outgoing_call(endpoint, target, request, request->future, write_call)
-                           : outgoing_call(endpoint, target, request, NULL, write_call);
+    return call->future ? outgoing_call(endpoint, target, call, call->future, write_call)
+                        : outgoing_call(endpoint, target, call, NULL, write_call);
 }
 
 /* Answers. */
 
-/* Gives the size of the frame, or an error. */
+/* Returns the size of the frame, or an error. */
 static ALWAYS_INLINE ptrdiff_t put_answer(struct endpoint *endpoint, enum frame_kind kind,
                                           uint64_t token, const ta_type *type, const void *value)
 {
     struct encoder *encoder = endpoint_encoder(endpoint, false);
-    struct header header = {kind, native_of(endpoint)->marks, 0, (uint32_t)id_of_token(token)};
+    struct frame_header header = {kind, native_of(endpoint)->marks, 0,
+                                  (uint32_t)id_of_token(token)};
     uint8_t *out = begin(endpoint, header, ENCODER_SLACK);
     return likely(out) ? put_value(endpoint, encoder, out, type, value) : TA_ENOMEM;
 }
@@ -378,8 +382,8 @@ ptrdiff_t tai_native_write_shared_items(struct endpoint *endpoint, uint64_t toke
     struct queue *queue = &endpoint->out.queue;
     if (shapes_undefined(&native_of(endpoint)->sent_shapes) && !define_new_shapes(endpoint))
         return TA_ENOMEM;
-    struct header header = {FRAME_ITEM, items.has_marks ? FRAME_HAS_MARKS : 0, 0,
-                            (uint32_t)id_of_token(token)};
+    struct frame_header header = {FRAME_ITEM, items.has_marks ? FRAME_HAS_MARKS : 0, 0,
+                                  (uint32_t)id_of_token(token)};
     size_t room = 0;
     for (size_t i = 0; i < count; i++)
         room += FRAME_HEADER_BYTES + queue_room_for_shared(bodies[i]);

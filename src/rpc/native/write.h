@@ -16,7 +16,7 @@ bool tai_native_put_error(struct endpoint *endpoint, enum frame_kind kind, uint3
 /* For the dialect's table. */
 bool tai_native_has_room(const struct endpoint *endpoint, const struct target *target);
 int tai_native_call(struct endpoint *endpoint, struct target *target,
-                    const struct outgoing_call *request);
+                    const struct outgoing_call *call);
 caller_reply_fn tai_native_reply;
 write_reply_fn tai_native_write_reply;
 int tai_native_write_error(struct endpoint *endpoint, uint64_t token, const ta_error *error,
