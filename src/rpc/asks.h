@@ -31,7 +31,7 @@ void tai_asks_free(struct asks *asks);
 /* Returns a free slot with its id set, for asks_commit to fill; or NULL if memory runs out. */
 static ALWAYS_INLINE struct ask *asks_prepare(struct asks *asks)
 {
-    if (unlikely(asks->count >= asks->capacity / 2) && !tai_asks_grow(asks))
+    if (unlikely(2 * asks->count >= asks->capacity) && !tai_asks_grow(asks))
         return NULL;
     for (;; asks->next_id++) {
         struct ask *ask = &asks->slots[asks->next_id & (asks->capacity - 1)];

@@ -222,7 +222,7 @@ static inline bool endpoint_expects_handshake(const struct endpoint *endpoint)
 
 static inline bool endpoint_has_waiting_calls(const struct endpoint *endpoint)
 {
-    return endpoint->published.stall.is_active || endpoint->references.stalled > 0;
+    return (endpoint->published.stall.is_active | endpoint->references.stalled) != 0;
 }
 
 /* Whether none of the peer's calls waits to run, or for an answer that could be sent. */

@@ -4,7 +4,8 @@
 #include "rpc/output.h"
 
 /* A handshake in these bytes may replace the dialect. The old one is then freed here. */
-static size_t read_messages(struct endpoint *endpoint, const uint8_t *bytes, size_t size)
+static ALWAYS_INLINE size_t read_messages(struct endpoint *endpoint, const uint8_t *bytes,
+                                          size_t size)
 {
     const struct dialect *dialect = endpoint->dialect;
     void *state = endpoint->dialect_state;
@@ -43,6 +44,21 @@ static size_t finish_message(struct endpoint *endpoint, const uint8_t *bytes, si
     return size;
 }
 
+/* Reads on after `used` bytes, for as long as a line is to be skipped or the dialect changes. */
+static NOINLINE size_t read_rest(struct endpoint *endpoint, const uint8_t *bytes, size_t size,
+                                 size_t used)
+{
+    const struct dialect *dialect;
+    do {
+        if (endpoint->in.skips_line)
+            used += skip_line(endpoint, bytes + used, size - used);
+        dialect = endpoint->dialect;
+        if (used < size)
+            used += read_messages(endpoint, bytes + used, size - used);
+    } while (used < size && (endpoint->in.skips_line || dialect != endpoint->dialect));
+    return used;
+}
+
 static void read_input(struct endpoint *endpoint)
 {
     struct input *input = &endpoint->in.bytes;
@@ -54,13 +70,11 @@ static void read_input(struct endpoint *endpoint)
         return;
     }
 
-    size_t used = 0;
-    for (bool has_changed = true; used < size && (has_changed || endpoint->in.skips_line);) {
-        const struct dialect *dialect = endpoint->dialect;
-        bool skips = unlikely(endpoint->in.skips_line);
-        used += (skips ? skip_line : read_messages)(endpoint, bytes + used, size - used);
-        has_changed = skips || dialect != endpoint->dialect;
-    }
+    const struct dialect *dialect = endpoint->dialect;
+    size_t used =
+        size > 0 && likely(!endpoint->in.skips_line) ? read_messages(endpoint, bytes, size) : 0;
+    if (unlikely(used < size && (endpoint->in.skips_line || dialect != endpoint->dialect)))
+        used = read_rest(endpoint, bytes, size, used);
     if (unlikely(endpoint->in.is_whole))
         used = finish_message(endpoint, bytes, size, used);
     tai_input_consume(input, &endpoint->account, endpoint_is_reading(endpoint) ? used : size);
@@ -72,7 +86,8 @@ void tai_endpoint_after_read(struct endpoint *endpoint)
         endpoint->dialect->after_read(endpoint);
     if (endpoint->state >= ENDPOINT_DRAINING || endpoint->input_ended)
         endpoint_review(endpoint);
-    tai_endpoint_wake_waiters(endpoint);
+    if (endpoint_has_waiters(endpoint))
+        tai_endpoint_wake_waiters(endpoint);
 }
 
 void tai_endpoint_received(struct endpoint *endpoint, size_t size)

@@ -13,7 +13,8 @@
 
 static inline bool endpoint_wants_input(const struct endpoint *endpoint)
 {
-    return !endpoint->input_ended && !endpoint->is_suspended && !endpoint->in.stall->is_active;
+    return (endpoint_is_open(endpoint) || !(endpoint->input_ended || endpoint->is_suspended)) &&
+           !endpoint->in.stall->is_active;
 }
 
 /* Whether the driver must read message by message, and set `is_whole` at the end of each. */

@@ -9,7 +9,7 @@ void tai_endpoint_plan_flush(struct endpoint *endpoint)
     out->flush_at = out->queue.committed + FLUSH_BYTES - endpoint_unwritten(endpoint) % FLUSH_BYTES;
 }
 
-static NOINLINE void wake_waiting(struct endpoint *endpoint)
+void tai_endpoint_wake_waiters(struct endpoint *endpoint)
 {
     if (unlikely(endpoint->published.stall.is_active) &&
         !list_is_linked(&endpoint->published.stall.resume.link) && endpoint_takes_calls(endpoint))
@@ -29,15 +29,6 @@ static NOINLINE void wake_waiting(struct endpoint *endpoint)
     }
 }
 
-void tai_endpoint_wake_waiters(struct endpoint *endpoint)
-{
-    if (unlikely((endpoint->published.stall.is_active | endpoint->out.blocked) ||
-                 !list_is_empty(&endpoint->calls.waiting) ||
-                 !list_is_empty(&endpoint->out.streaming) ||
-                 !list_is_empty(&endpoint->out.waiting)))
-        wake_waiting(endpoint);
-}
-
 void tai_endpoint_wrote(struct endpoint *endpoint, size_t size)
 {
     struct endpoint_output *out = &endpoint->out;
@@ -51,7 +42,8 @@ void tai_endpoint_wrote(struct endpoint *endpoint, size_t size)
 
     if (endpoint->state >= ENDPOINT_DRAINING || endpoint->input_ended || endpoint->is_suspended)
         endpoint_review(endpoint);
-    tai_endpoint_wake_waiters(endpoint);
+    if (endpoint_has_waiters(endpoint))
+        tai_endpoint_wake_waiters(endpoint);
 }
 
 void tai_endpoint_output_lost(struct endpoint *endpoint, const ta_error *error)

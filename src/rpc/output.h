@@ -52,6 +52,15 @@ static inline void endpoint_committed(struct endpoint *endpoint)
         tai_endpoint_plan_flush(endpoint);
 }
 
+/* Whether a call or a sender waits for room. */
+static ALWAYS_INLINE bool endpoint_has_waiters(const struct endpoint *endpoint)
+{
+    return unlikely((endpoint->published.stall.is_active | endpoint->out.blocked) ||
+                    !list_is_empty(&endpoint->calls.waiting) ||
+                    !list_is_empty(&endpoint->out.streaming) ||
+                    !list_is_empty(&endpoint->out.waiting));
+}
+
 /* Wakes the peer's calls and our senders that waited for room, if there is some now. */
 void tai_endpoint_wake_waiters(struct endpoint *endpoint);
 

@@ -18,11 +18,14 @@ caller_reply_fn tai_replies_send;
 /* After an answer: wakes the waiting calls, and the review of an endpoint that is ending. */
 void tai_replies_wake(struct endpoint *endpoint);
 
-static ALWAYS_INLINE void replies_count_answer(struct endpoint *endpoint)
+/* Returns false if the answer cannot be written, because the output is lost. */
+static ALWAYS_INLINE bool replies_count_answer(struct endpoint *endpoint)
 {
     endpoint->calls.unanswered--;
-    if (!endpoint_is_open(endpoint) || unlikely(endpoint_has_waiting_calls(endpoint)))
-        tai_replies_wake(endpoint);
+    if (endpoint_is_open(endpoint) && likely(!endpoint_has_waiting_calls(endpoint)))
+        return true;
+    tai_replies_wake(endpoint);
+    return !endpoint->output_lost;
 }
 
 COLD int tai_replies_send_failed(struct endpoint *endpoint, uint64_t token,
@@ -33,8 +36,8 @@ static ALWAYS_INLINE int replies_send(struct endpoint *endpoint, uint64_t token,
                                       const ta_method *method, const void *value,
                                       write_reply_fn *write)
 {
-    replies_count_answer(endpoint);
-    if (unlikely(endpoint->output_lost || write(endpoint, token, method->result, value) != TA_OK))
+    if (unlikely(!replies_count_answer(endpoint) ||
+                 write(endpoint, token, method->result, value) != TA_OK))
         return tai_replies_send_failed(endpoint, token, method);
     endpoint_committed(endpoint);
     return TA_OK;

@@ -42,15 +42,19 @@ static void lose_output(struct pipe_link *self, const ta_error *error)
         tai_endpoint_output_lost(endpoint_of(self), error);
 }
 
+/* Whether the next output is in a plain dialect, as the handshake of a native connection is too. */
+static bool is_plain_output(const struct endpoint *endpoint)
+{
+    return endpoint->dialect->message_size || endpoint->out.written < endpoint->out.dialect_start;
+}
+
 static ptrdiff_t write_once(struct pipe_link *self, size_t *offered, struct error *error)
 {
     struct endpoint *endpoint = endpoint_of(self);
     struct span spans[SPANS_PER_WRITE];
     size_t count =
         tai_queue_read(&endpoint->out.queue, endpoint->out.written, spans, count_of(spans));
-    bool is_plain =
-        endpoint->dialect->message_size || endpoint->out.written < endpoint->out.dialect_start;
-    if (likely(!endpoint->options.is_framed || !is_plain)) {
+    if (likely(!endpoint->options.is_framed) || !is_plain_output(endpoint)) {
         for (size_t i = 0; i < count; i++)
             *offered += spans[i].size;
         return self->pipe->ops->write(self->pipe, spans, count, error);

@@ -30,6 +30,7 @@ static bool open(struct endpoint *endpoint, void *state)
         return false;
     }
     native->endpoint = endpoint;
+    native->methods.last = &tai_native_no_method;
     native->marks = endpoint_is_text(endpoint) ? 0 : FRAME_HAS_MARKS;
     native->allowance = credit_of(limits->channel_credit_bytes);
     native->large_frame.resume.run = on_large_frame_ready;

@@ -10,6 +10,8 @@
 
 #include <tellask/heap.h>
 
+const ta_method tai_native_no_method;
+
 struct frame_header {
     enum frame_kind kind;
     unsigned flags;
@@ -196,13 +198,14 @@ static NOINLINE ptrdiff_t finish_value(struct endpoint *endpoint, uint8_t *out)
 }
 
 /* Writes a value, and commits the frame. Returns the frame's size, or an error. */
-static ALWAYS_INLINE ptrdiff_t put_value(struct endpoint *endpoint, struct encoder *encoder,
-                                         uint8_t *out, const ta_type *type, const void *value)
+static ALWAYS_INLINE ptrdiff_t put_value(struct endpoint *endpoint, const struct native *native,
+                                         struct encoder *encoder, uint8_t *out, const ta_type *type,
+                                         const void *value)
 {
     out = tai_encode(encoder, out, type, value);
     if (unlikely(!out ||
                  container_of(encoder, struct rpc_loop, encoder)->handles.proposed.size > 0 ||
-                 shapes_undefined(&native_of(endpoint)->sent_shapes)))
+                 shapes_undefined(&native->sent_shapes)))
         return finish_value(endpoint, out);
     return (ptrdiff_t)commit(endpoint, out);
 }
@@ -246,7 +249,7 @@ static NOINLINE bool number_method(struct endpoint *endpoint, const struct outgo
                                 : define_method(endpoint, call, number) &&
                                       tai_table_set(numbers, call->method, number)))
         return !tai_error_no_memory(&endpoint->cx->error);
-    native->methods.last = number > 0 ? call->method : NULL;
+    native->methods.last = number > 0 ? call->method : &tai_native_no_method;
     native->methods.last_number = (uint16_t)number;
     return true;
 }
@@ -288,8 +291,7 @@ static ALWAYS_INLINE int write_call(struct endpoint *endpoint, struct target *ta
                                     const struct outgoing_call *call, uint32_t id)
 {
     struct native *native = native_of(endpoint);
-    if (unlikely(!call->method || call->method != native->methods.last) &&
-        !number_method(endpoint, call))
+    if (unlikely(call->method != native->methods.last) && !number_method(endpoint, call))
         return endpoint->cx->error.view.code;
 
     struct encoder *encoder = endpoint_encoder(endpoint, true);
@@ -308,7 +310,7 @@ static ALWAYS_INLINE int write_call(struct endpoint *endpoint, struct target *ta
         unlikely(!(out = put_deadline_and_metadata(endpoint, out, call))))
         return (int)finish_value(endpoint, NULL);
 
-    ptrdiff_t size = put_value(endpoint, encoder, out, call->type, call->arguments);
+    ptrdiff_t size = put_value(endpoint, native, encoder, out, call->type, call->arguments);
     if (unlikely(size < 0))
         return (int)size;
     native_spend_credit(native, target, (size_t)size);
@@ -343,10 +345,10 @@ static ALWAYS_INLINE ptrdiff_t put_answer(struct endpoint *endpoint, enum frame_
                                           uint64_t token, const ta_type *type, const void *value)
 {
     struct encoder *encoder = endpoint_encoder(endpoint, false);
-    struct frame_header header = {kind, native_of(endpoint)->marks, 0,
-                                  (uint32_t)id_of_token(token)};
+    const struct native *native = native_of(endpoint);
+    struct frame_header header = {kind, native->marks, 0, (uint32_t)id_of_token(token)};
     uint8_t *out = begin(endpoint, header, ENCODER_SLACK);
-    return likely(out) ? put_value(endpoint, encoder, out, type, value) : TA_ENOMEM;
+    return likely(out) ? put_value(endpoint, native, encoder, out, type, value) : TA_ENOMEM;
 }
 
 static ALWAYS_INLINE int write_reply(struct endpoint *endpoint, uint64_t token, const ta_type *type,

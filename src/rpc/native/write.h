@@ -26,4 +26,8 @@ ptrdiff_t tai_native_write_item(struct endpoint *endpoint, uint64_t token, const
 ptrdiff_t tai_native_write_shared_items(struct endpoint *endpoint, uint64_t token,
                                         struct shared_items items);
 
+/* What `methods.last` is when there is none. No call has it, not even one by name, which has NULL.
+ */
+extern const ta_method tai_native_no_method;
+
 #endif

@@ -82,7 +82,9 @@ static void add_line_fields(const struct http_call *call, struct text *head)
     if (call->progress == RESPONSE_PENDING)
         add_type(call, head);
     else
-        text_add(head, "Content-Type: application/x-ndjson\r\nX-Accel-Buffering: no\r\n");
+        text_add(head, "Content-Type: application/x-ndjson\r\n");
+    if (line_call_of(&call->endpoint)->token)
+        text_add(head, "X-Accel-Buffering: no\r\n");
 }
 
 /* Credit is returned from a task, so that a fast reader cannot monopolize the loop. */
