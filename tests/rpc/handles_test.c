@@ -179,3 +179,19 @@ TEST(references_on_a_channel_are_limited)
     assert_done(cx, lab_login(cx, far));
     ta_close(cx);
 }
+
+TEST(an_ask_to_a_reference_can_be_given_up_in_every_dialect)
+{
+    lab_notes notes = {0};
+    ta_ctx *cx = open_runtime(&(ta_options){.drain_ms = 100});
+    assert_ok(ta_listen(cx, "tcp://127.0.0.1:0", open_lab(cx, &notes, NULL)));
+    const char *queries[] = {"", "?dialect=plain", "?dialect=plain&encoding=json"};
+    for (size_t i = 0; i < COUNT(queries); i++) {
+        ta_ref(lab) far = lab_connect(cx, ta_fmt(cx, "%s%s", ta_listener_url(cx, 0), queries[i]));
+        ta_ref(lab) own = lab_of(cx, lab_login(cx, far));
+        assert_int_equal(ta_wait(cx, lab_hang(ta_within(cx, 20), own), NULL), TA_EDEADLINE);
+        assert_ok(ta_cancel(cx, lab_hang(cx, own)));
+        assert_int_equal(number_of(cx, lab_twice(cx, own, 21)), 42);
+    }
+    ta_close(cx);
+}
