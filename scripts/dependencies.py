@@ -14,8 +14,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 
-# For each file, the files that it uses and one symbol that it takes from each.
-Graph = dict[str, dict[str, str]]
+# For each file, the files that it uses and the symbols that it takes from each.
+Graph = dict[str, dict[str, list[str]]]
 
 
 def object_files(build: Path) -> dict[str, Path]:
@@ -31,6 +31,8 @@ def object_files(build: Path) -> dict[str, Path]:
 
 def symbol_graph(build: Path) -> Graph:
     files = {str(target): source for source, target in object_files(build).items()}
+    if not files:
+        raise FileNotFoundError(f"{build} has no object file of {SOURCE}; build it first")
     listing = subprocess.check_output(["nm", "--portability", "-gA", *files], text=True)
     owners, uses = {}, []
     for line in listing.splitlines():
@@ -45,7 +47,7 @@ def symbol_graph(build: Path) -> Graph:
     graph: Graph = {source: {} for source in files.values()}
     for source, name in uses:
         if name in owners:
-            graph[source].setdefault(owners[name], name)
+            graph[source].setdefault(owners[name], []).append(name)
     return graph
 
 
@@ -55,7 +57,8 @@ def folder_of(file: str) -> str:
 
 
 def reachable(graph: Graph, start: str) -> set[str]:
-    seen, left = set(), [start]
+    seen: set[str] = set()
+    left = [start]
     while left:
         new = graph[left.pop()].keys() - seen
         seen |= new

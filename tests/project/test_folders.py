@@ -3,24 +3,27 @@
 import re
 import subprocess
 
+import dependencies
 from conftest import BUILD, ROOT
+from dependencies import folder_of
 
 SYSTEM_HEADERS = re.compile(r"(sys|net|netinet|arpa)/|(unistd|fcntl|pthread|signal|time|netdb)\.h")
+LIBRARIES = ("web", "spore", "cluster")
+
+# The two upward calls that docs/architecture.md explains.
+UPWARD = {("base", "ta_alloc"), ("base", "ta_free"), ("transport", "ta_raw_nats")}
+
+ROWS = re.findall(
+    r"^\| `src/([\w./]+)` \|.*\|(.*)\| *(\d*) *\|$",
+    (ROOT / "docs" / "architecture.md").read_text(),
+    re.MULTILINE,
+)
+MAY_USE = {folder: re.findall(r"[\w/]+", uses) for folder, uses, _ in ROWS}
+LARGEST_CYCLE = {folder: int(cycle or 0) for folder, _, cycle in ROWS}
 
 
-def rooms():
-    text = (ROOT / "docs" / "architecture.md").read_text()
-    rows = re.findall(r"^\| `src/([\w./]+)` \|.*\|(.*)\|$", text, re.MULTILINE)
-    return {room: re.findall(r"[\w/]+", uses) for room, uses in rows}
-
-
-def reachable(room):
-    return {room}.union(*map(reachable, rooms()[room]))
-
-
-def room_of(name):
-    """The innermost folder of a file in src/ that has a row of its own."""
-    return max((room for room in rooms() if f"{name}/".startswith(f"{room}/")), key=len)
+def reachable(folder):
+    return {folder}.union(*map(reachable, MAY_USE[folder]))
 
 
 def includes(path):
@@ -33,14 +36,54 @@ def sources(*folders):
     return found
 
 
-def test_each_room_includes_only_what_it_may():
+def name_in_src(path):
+    return str(path.relative_to(ROOT / "src"))
+
+
+def test_each_folder_has_a_row_and_each_row_a_folder():
+    assert {folder_of(name_in_src(path)) for path in sources("src")} == set(MAY_USE)
+
+
+def test_each_folder_includes_only_what_it_may():
     for path in sources("src"):
-        room = room_of(path.relative_to(ROOT / "src"))
+        folder = folder_of(name_in_src(path))
         for quote, name in includes(path):
             if quote == '"':
-                assert room_of(name) in reachable(room), f"{path} includes {name}"
-            elif room not in ("io", "heap"):
+                assert folder_of(name) in reachable(folder), f"{path} includes {name}"
+            elif folder.partition("/")[0] not in ("io", "heap"):
                 assert not SYSTEM_HEADERS.match(name), f"{path} includes {name}"
+
+
+def test_each_folder_links_only_to_what_it_may():
+    graph = dependencies.symbol_graph(BUILD)
+    compiled = {name_in_src(path) for path in sources("src") if path.suffix == ".c"}
+    assert compiled - set(graph) <= {"heap/preload/malloc.c"}  # which a sanitizer's build lacks
+    wrong = [
+        f"{file} uses {symbol} of {other}"
+        for file, used in graph.items()
+        for other, symbols in used.items()
+        if folder_of(other) not in reachable(folder_of(file))
+        for symbol in symbols
+        if (folder_of(file), symbol) not in UPWARD
+        and not (folder_of(file) in LIBRARIES and symbol.startswith("ta_"))
+    ]
+    assert not wrong
+
+
+def test_no_cycle_of_files_is_larger_than_the_table_says():
+    cycles = dependencies.largest_cycles(dependencies.symbol_graph(BUILD))
+    assert not {
+        folder: files for folder, files in cycles.items() if len(files) > LARGEST_CYCLE[folder]
+    }
+
+
+def test_no_struct_tag_has_two_definitions():
+    tags = [
+        tag
+        for path in sources("src")
+        for tag in re.findall(r"\bstruct (\w+) \{", path.read_text())
+    ]
+    assert not {tag for tag in tags if tags.count(tag) > 1}
 
 
 def test_programs_and_public_headers_use_only_the_public_api():
@@ -101,3 +144,11 @@ def test_each_public_function_finds_its_loop_first():
         else:
             first_use = next(line for line in body.splitlines() if re.search(r"\bcx\b", line))
             assert "loop_of(cx)" in first_use, name
+
+
+def test_the_files_that_the_page_names_exist():
+    text = (ROOT / "docs" / "architecture.md").read_text()
+    names = re.findall(r"`([\w/]+/\w+\.(?:c|h|py|js))\b", text)
+    assert len(names) > 50
+    places = [ROOT, ROOT / "src", ROOT / "src" / "codec"]
+    assert not [name for name in names if not any((place / name).exists() for place in places)]
