@@ -1,6 +1,7 @@
 # How our own code is compiled. None of this reaches a program that links tellask.
 
 include(CheckCCompilerFlag)
+include(CheckLinkerFlag)
 include(CheckPIESupported)
 if(NOT TELLASK_STATIC)
     check_pie_supported()
@@ -60,4 +61,10 @@ if(TELLASK_SANITIZE)
     add_compile_options(-fsanitize=${TELLASK_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${TELLASK_SANITIZE})
+
+    # lld links their many programs in less than half the time.
+    check_linker_flag(C -fuse-ld=lld TELLASK_HAS_LLD)
+    if(TELLASK_HAS_LLD)
+        add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-fuse-ld=lld>)
+    endif()
 endif()

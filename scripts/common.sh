@@ -59,12 +59,27 @@ need_node_packages() {
     done
 }
 
-# Installs the tools of js/, unless they are there, and builds js/dist.
+# What the C tests need; and what tests/programs does besides, with need_program_tools.
+# shellcheck disable=SC2034 # for the scripts
+unit_packages=(libcmocka-dev openssl nats-server)
+# shellcheck disable=SC2034
+program_packages=(git python3-pytest-xdist python3-msgpack python3-websockets python3-brotli curl jq
+    neovim nginx-light chromium tomcat10-user iproute2 libsqlite3-dev)
+
+need_program_tools() {
+    need_node_packages build/tools jayson@4.2.0
+    need_promtool
+}
+
+# Installs the tools of js/, unless they are there, and builds js/dist. The scripts that this one
+# then runs leave js/dist alone, since tests may be reading it.
 build_js() {
+    [ "${TELLASK_JS_BUILT:-}" != "$PWD" ] || return 0
     need_node
     [ js/node_modules/.package-lock.json -nt js/package-lock.json ] ||
         npm ci --prefix js --silent --no-audit --no-fund --ignore-scripts
     node js/build.js
+    export TELLASK_JS_BUILT=$PWD
 }
 
 # build PRESET DIRECTORY [TARGET...]; it shows its output only if it fails.
@@ -73,6 +88,15 @@ build() {
     shift 2
     output=$(cmake --preset "$preset" 2>&1 && cmake --build "$directory" --target "${@:-all}" 2>&1) ||
         { grep -vE '^\[[0-9]+/[0-9]+\] ' <<<"$output" >&2; return 1; }
+}
+
+# Tests spend about half their time waiting for sockets and other processes.
+run_ctest() {
+    ctest --test-dir "$1" --parallel $((2 * $(nproc))) --output-on-failure --no-tests=error
+}
+
+run_pytest() {
+    "$PYTHON" -m pytest -q --numprocesses $((2 * $(nproc))) "$@"
 }
 
 # Debian's own Python, which sees Debian's packages, whatever else is on the path.

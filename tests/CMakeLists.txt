@@ -15,12 +15,6 @@ target_include_directories(test-archive PRIVATE .)
 target_link_libraries(test-archive PUBLIC tellask::spore PkgConfig::tellask_spore_needs)
 
 if(TELLASK_TESTS)
-    find_package(PkgConfig REQUIRED)
-    pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-    add_library(test-support OBJECT distance.c proxy.c support.c)
-    tellask_compile(test-support)
-    target_link_libraries(test-support PUBLIC tellask::tellask PkgConfig::cmocka)
-
     tellask_test(shop-server shop_server.c)
     target_link_libraries(shop-server PRIVATE test-shop)
 
@@ -49,6 +43,25 @@ if(TELLASK_TESTS)
     tellask_program(heap-preload heap/scenarios.c)
     target_compile_definitions(heap-preload PRIVATE ON_MALLOC)
 
+    # The optimizer and _FORTIFY_SOURCE would remove or catch the faults that are meant for the heap.
+    set_source_files_properties(heap/scenarios.c PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
+endif()
+
+if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+    add_library(test-support OBJECT distance.c proxy.c support.c)
+    tellask_compile(test-support)
+    target_link_libraries(test-support PUBLIC tellask::tellask PkgConfig::cmocka)
+
+    # The condition of poll_until is changed by handlers, which clang does not see.
+    target_compile_options(test-support INTERFACE $<$<C_COMPILER_ID:Clang>:-Wno-for-loop-analysis>)
+
+    add_library(test-rig OBJECT cluster/rig.c)
+    tellask_compile(test-rig)
+    target_include_directories(test-rig PRIVATE .)
+    target_link_libraries(test-rig PRIVATE tellask::nats PkgConfig::cmocka)
+
     file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.c)
     if(TELLASK_SANITIZE STREQUAL thread)
         # These start no thread: they test the codecs, or run in the simulator.
@@ -63,8 +76,7 @@ if(TELLASK_TESTS)
             target_link_libraries(${name} PRIVATE test-archive)
         endif()
         if(source MATCHES "/cluster/[^/]*$")
-            target_sources(${name} PRIVATE cluster/rig.c)
-            target_link_libraries(${name} PRIVATE test-clerk tellask::nats)
+            target_link_libraries(${name} PRIVATE test-rig test-clerk tellask::nats)
             add_dependencies(${name} clerk-server)
         endif()
         add_test(NAME ${name} COMMAND ${name})
