@@ -83,6 +83,11 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
         set_tests_properties(${name} PROPERTIES TIMEOUT 300)
     endforeach()
 
+    # It counts the turns that fit in 200 ms, so it needs a core to itself.
+    if(TEST sandbox_test)
+        set_tests_properties(sandbox_test PROPERTIES RUN_SERIAL ON)
+    endif()
+
     file(GLOB vector_runner CONFIGURE_DEPENDS rpc/vectors/*.c)
     target_sources(vectors_test PRIVATE ${vector_runner})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/vectors ${CMAKE_CURRENT_BINARY_DIR}/vectors SYMBOLIC)
