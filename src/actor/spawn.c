@@ -185,7 +185,8 @@ ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *stat
     struct spawn_spec spec = {behavior, state, arguments, {0}};
     if (options)
         spec.options = *options;
-    if (unlikely(options || behavior->start || actor_loop(cx)->spawning.is_refused) &&
+    if (unlikely(options || behavior->start || turn_of(cx)->format_failed ||
+                 actor_loop(cx)->spawning.is_refused) &&
         check(cx, &spec) != TA_OK)
         return 0;
     if (unlikely(spec.options.group > 0))

@@ -15,7 +15,7 @@ TA_INTERFACE(miser);
 
 typedef struct {
     ta_promise(ta_str) held;
-    int statuses[4];
+    int statuses[5];
     bool has_deferred;
 } ledger;
 
@@ -73,6 +73,7 @@ static int scrooge_try_all(scrooge *self, ta_ctx *cx, ta_promise(void) reply)
     ta_future(int64_t) measured = ta_offload(cx, measure, text);
     statuses[3] = ta_status(cx, measured);
     ta_cancel(cx, measured);
+    statuses[4] = ta_spawn(cx, scrooge, self).id ? TA_OK : ta_last_error(cx)->code;
     return TA_OK;
 }
 

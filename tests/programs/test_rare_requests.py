@@ -87,6 +87,6 @@ def test_a_listener_of_one_encoding_names_it_to_a_post_in_another(serve, encodin
 def test_a_greeting_of_megabytes_is_refused(playground):
     with wire.Plain(playground.url) as client:
         _, error = client.ask("rpc.hello", {"tellask": 1, "padding": "x" * (3 * MIB)})
-        assert error.startswith("tellask.limit: rpc.hello")
+        assert error == "tellask.limit: rpc.hello: a greeting is over 2 MiB"
     with wire.Native(playground.url, padding="x" * MIB) as client:
         assert client.terms["tellask"] == 1

@@ -253,6 +253,8 @@ static int read_offer(struct endpoint *endpoint, const struct call *call, terms 
     struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     ta_list(terms) arguments;
     int status = decode_handshake(endpoint, &call->body, ta_typeof(ta_list(terms)), &arguments);
+    if (status == TA_ELIMIT)
+        return tai_error_prefix(&rpc->error, "rpc.hello");
     if (status != TA_OK)
         return tai_error_set(&rpc->error, status, "rpc.hello: the terms are malformed");
     if (arguments.count == 0 || arguments.items[0].tellask < VERSION)
