@@ -7,7 +7,7 @@ include(../cmake/llhttp.cmake)
 include(../cmake/script.cmake)
 
 set(folders base heap io sim value codec loop actor buffers session rpc http transport
-    client server observe lifecycle)
+    client server plugin observe lifecycle)
 list(TRANSFORM folders APPEND /*.c)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
 list(FILTER sources EXCLUDE REGEX /heap/preload/)

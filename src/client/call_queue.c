@@ -1,71 +1,108 @@
 #include "client/call_queue.h"
 
-#include "actor/future/promise.h"
-#include "actor/undelivered.h"
+#include "client/saved_calls.h"
 #include "rpc/loss.h"
-#include "rpc/state.h"
 
-bool tai_waiting_put(ta_ctx *cx, struct record_queue *calls, const struct outgoing_call *request)
+/* Returns false if the call must stay queued. */
+static bool send_first(struct call_queue *queue)
 {
-    struct named_call room;
-    const void *arguments;
-    const ta_method *method = tai_send_method_of(request, &room, &arguments);
-    struct queued_call *call =
-        tai_records_put(cx, calls, RECORDS_BACK, sizeof *call, method->arguments, arguments);
-    if (!call)
+    ta_ctx *cx = queue->cx;
+    struct outgoing_call outgoing = tai_saved_calls_begin_sending(cx, records_first(&queue->calls));
+    int status = turn_end_sending(cx, queue->ops->send(queue, &outgoing));
+    if (status == TA_LATER)
         return false;
-    *call = (struct queued_call){.record = call->record,
-                                 .method = method,
-                                 .future = request->future ? request->future->slot.handle : 0,
-                                 .context = call_context_retain(request->context),
-                                 .deadline = request->deadline.due,
-                                 .expands = cx->copying.expands};
-    calls->bytes += context_weight(call->context.shared);
+    if (status != TA_OK && !outgoing.future)
+        tai_loss_report(cx, TA_ENOTSENT, "a tell was not sent: %s", cx->error.view.message);
+    tai_saved_calls_remove(cx, &queue->calls, status == TA_OK ? NULL : &cx->error.view);
     return true;
 }
 
-struct outgoing_call tai_waiting_begin_sending(ta_ctx *cx, const struct queued_call *call)
+static bool is_ready(struct call_queue *queue)
 {
-    struct outgoing_call request =
-        outgoing_call_of(call->method, call + 1, future_pending(cx, call->future));
-    request.context = call->context;
-    request.deadline.due = call->deadline;
-    cx->copying.expands = call->expands;
-    return request;
+    return call_queue_is_empty(queue) && queue->ops->has_room(queue);
 }
 
-void tai_waiting_remove(ta_ctx *cx, struct record_queue *calls, const ta_error *why)
+static void pump(ta_ctx *cx, struct task *task)
 {
-    const struct queued_call *call = records_first(calls);
-    if (why && call->future)
-        tai_future_fail_handle(cx, call->future, why);
-    else if (why)
-        tai_undelivered_report(cx, call->context,
-                               outgoing_call_of(call->method, call + 1, NULL).name, why);
-    if (why)
-        tai_promise_drop_fields(cx, call->method->arguments, call + 1, why);
-    calls->bytes -= context_weight(call->context.shared);
-    context_release(call->context.shared);
-    records_remove_first(cx, calls);
-}
-
-bool tai_waiting_skip_ended(ta_ctx *cx, struct record_queue *calls)
-{
-    size_t before = calls->bytes;
-    for (const struct queued_call *call;
-         (call = records_first(calls)) && call->future && !future_pending(cx, call->future);)
-        tai_waiting_remove(cx, calls, &(ta_error){TA_ECANCELED, ta_error_name(TA_ECANCELED), ""});
-    return calls->bytes != before;
-}
-
-void tai_waiting_fail_all(ta_ctx *cx, struct record_queue *calls, const ta_error *why)
-{
-    size_t tells = 0;
-    for (const struct queued_call *call; (call = records_first(calls));) {
-        tells += call->future == 0;
-        tai_waiting_remove(cx, calls, why);
+    struct call_queue *queue = container_of(task, struct call_queue, pump);
+    if (unlikely(queue->yields_first)) {
+        queue->yields_first = false;
+        call_queue_wake(queue);
+        return;
     }
-    if (tells > 0)
-        tai_loss_report(cx, TA_ENOTSENT, "%zu tell%s not sent: %s", tells,
-                        tells == 1 ? " was" : "s were", why->message);
+    queue->has_given_up = false;
+    if (!queue->ops->begin_pump(queue))
+        return;
+    do
+        tai_saved_calls_skip_ended(cx, &queue->calls);
+    while (!call_queue_is_empty(queue) && send_first(queue));
+    if (!list_is_empty(&queue->waiters) && is_ready(queue) &&
+        tai_loop_wake_some(cx, &queue->waiters))
+        call_queue_wake(queue);
+    queue->ops->end_pump(queue);
+}
+
+void tai_call_queue_init(struct call_queue *queue, ta_ctx *cx, const struct call_queue_ops *ops)
+{
+    *queue = (struct call_queue){.pump.run = pump, .cx = cx, .ops = ops};
+    list_init(&queue->waiters);
+}
+
+void tai_call_queue_close(struct call_queue *queue)
+{
+    tai_call_queue_give_up(queue);
+    list_remove(&queue->pump.link);
+}
+
+int tai_call_queue_check_limit(struct call_queue *queue)
+{
+    if (queue->calls.bytes < queue->cx->options.limits.target_credit_bytes)
+        return TA_OK;
+    return loop_full(queue->cx, queue->ops->full_message);
+}
+
+int tai_call_queue_push(struct call_queue *queue, const struct outgoing_call *outgoing)
+{
+    ta_ctx *cx = queue->cx;
+    return tai_saved_calls_put(cx, &queue->calls, outgoing) ? TA_OK : cx->error.view.code;
+}
+
+void tai_call_queue_prepend(struct call_queue *queue, struct record_queue *calls)
+{
+    tai_records_append(calls, &queue->calls);
+    queue->calls = *calls;
+    *calls = (struct record_queue){0};
+    call_queue_wake(queue);
+}
+
+int tai_call_queue_readiness(struct call_queue *queue, struct task *task)
+{
+    if (queue->has_given_up)
+        return queue->ops->explain(queue, &queue->cx->error);
+    return is_ready(queue) ? TA_OK : wait_in(&queue->waiters, task);
+}
+
+bool tai_call_queue_is_flushed(struct call_queue *queue)
+{
+    if (tai_saved_calls_skip_ended(queue->cx, &queue->calls))
+        call_queue_wake(queue);
+    return call_queue_is_empty(queue);
+}
+
+/*
+ * The pump goes behind the waiters in the run queue, so they see `has_given_up` before it clears.
+ */
+void tai_call_queue_give_up(struct call_queue *queue)
+{
+    struct error error;
+    queue->ops->explain(queue, &error);
+    tai_saved_calls_fail_all(queue->cx, &queue->calls, &error.view);
+    queue->has_given_up = !list_is_empty(&queue->waiters);
+    tai_call_queue_release_waiters(queue);
+    loop_schedule(queue->cx, &queue->pump);
+}
+
+void tai_call_queue_release_waiters(struct call_queue *queue)
+{
+    tai_loop_wake_all(queue->cx, &queue->waiters);
 }

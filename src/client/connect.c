@@ -1,6 +1,5 @@
-/*
- * ta_connect: from URLs and options to a client.
- */
+#include "client/connect.h"
+
 #include "client/client.h"
 #include "client/connect_spec.h"
 
@@ -9,37 +8,37 @@
 
 enum { DEFAULT_TIMEOUT_MS = 10000 };
 
-static int check_service(struct client *client, const struct url *url, bool is_followed)
+static int check_service(struct client *client, const struct url *url, bool has_more)
 {
-    struct error *trouble = &client->remote.trouble;
+    struct error *last_error = &client->remote.last_error;
     if (!tai_url_is_name(url->place, false))
         return tai_error_set(
-            trouble, TA_EINVAL,
+            last_error, TA_EINVAL,
             "bad URL: it needs a service's name, without dots, as in nats://localhost/orders");
-    if (is_followed || client_url_count(client) > 1)
-        return tai_error_set(trouble, TA_EINVAL,
+    if (has_more || client_url_count(client) > 1)
+        return tai_error_set(last_error, TA_EINVAL,
                              "bad URL: nats:// cannot be in a list with other schemes");
-    client->plugin = tai_plugin_find(trouble);
+    client->plugin = tai_plugin_find(last_error);
     return client->plugin ? TA_OK : TA_EINVAL;
 }
 
 static int parse_urls(struct client *client, const char *list)
 {
-    struct error *trouble = &client->remote.trouble;
+    struct error *last_error = &client->remote.last_error;
     for (;;) {
         struct url url;
         size_t size = tai_url_first(list);
-        int status = tai_url_parse(&url, (struct span){list, size}, URL_TO_DIAL, trouble);
+        int status = tai_url_parse(&url, (struct span){list, size}, URL_TO_DIAL, last_error);
         if (status != TA_OK)
             return status;
         if (!tai_buffer_append(&client->urls, &url, sizeof url)) {
             tai_url_free(&url);
-            return tai_error_no_memory(trouble);
+            return tai_error_no_memory(last_error);
         }
         const struct url *first = buffer_items(&client->urls, struct url);
         client->remote.coding = (struct coding){first->format, first->expands, &client->filter};
         if (url.format != first->format || url.expands != first->expands)
-            return tai_error_set(trouble, TA_EINVAL,
+            return tai_error_set(last_error, TA_EINVAL,
                                  "bad URL %s: it differs from the first in encoding or refs",
                                  tai_quote(url.text, strlen(url.text)).text);
         if (url.scheme == SCHEME_NATS &&
@@ -67,11 +66,11 @@ static bool open_remote(struct client *client, ta_ctx *cx)
 static int keep_credentials(struct client *client, const ta_connect_options *options)
 {
     struct secret id;
-    int status = tai_token_check(options->token, &client->remote.trouble);
+    int status = tai_token_check(options->token, &client->remote.last_error);
     if (status != TA_OK)
         return status;
     if (options->session && !secret_read(&id, span_of(options->session)))
-        return tai_error_set(&client->remote.trouble, TA_EINVAL,
+        return tai_error_set(&client->remote.last_error, TA_EINVAL,
                              "a session's id is 64 hexadecimal digits in lower case");
     snprintf(client->token, sizeof client->token, "%s", options->token ? options->token : "");
     client->owner.token = options->token ? client->token : NULL;
@@ -89,8 +88,8 @@ static struct client *client_new(ta_ctx *cx, const ta_interface *interface, cons
     client->options = *options;
     client->remote.proxy.interface = interface;
     client->text = tai_text_copy(urls, strlen(urls));
-    client->remote.proxy.connect_spec = client->reach = tai_connect_spec_copy(urls, options);
-    int status = client->text && client->reach ? parse_urls(client, urls) : TA_ENOMEM;
+    client->remote.proxy.connect_spec = client->spec = tai_connect_spec_copy(urls, options);
+    int status = client->text && client->spec ? parse_urls(client, urls) : TA_ENOMEM;
     if (client->plugin) {
         const struct url *url = buffer_items(&client->urls, struct url);
         snprintf(client->text, strlen(urls) + 1, "%.*s", url_size_to_report(url), url->text);
@@ -100,22 +99,24 @@ static struct client *client_new(ta_ctx *cx, const ta_interface *interface, cons
     if (status == TA_OK)
         status =
             tai_filter_open_for(&client->filter, &options->filter,
-                                &(ta_behavior){.interface = interface}, &client->remote.trouble);
+                                &(ta_behavior){.interface = interface}, &client->remote.last_error);
     if (status != TA_ENOMEM && open_remote(client, cx))
         return client;
     tai_client_free_memory(client);
     return NULL;
 }
 
-ta_handle tai_client_pin(ta_ctx *cx, const ta_interface *interface, const char *text,
-                         const ta_connect_options *options, uint64_t instance, ta_handle heir)
+ta_handle tai_connect_pinned(ta_ctx *cx, const ta_interface *interface, const char *text,
+                             const ta_connect_options *options, uint64_t instance,
+                             ta_handle failover_target)
 {
     struct client *client = client_new(cx, interface, text, options);
     if (!client) {
         tai_error_no_memory(&cx->error);
         return 0;
     }
-    client->failover = (struct failover){.is_pinned = true, .heir = heir};
+    client->failover = (struct failover){
+        .retry_log.is_disabled = !failover_target, .is_pinned = true, .target = failover_target};
     client->dialer.instance = instance;
     tai_client_start(client);
     return client->remote.handle;
@@ -134,12 +135,12 @@ ta_handle ta_raw_connect(ta_ctx *cx, const ta_type *reference, const char *urls,
         return 0;
     }
     const struct url *first = buffer_items(&client->urls, struct url);
-    if (client->remote.trouble.view.code != TA_OK || !tai_url_setting(first, "route", 0)) {
+    if (client->remote.last_error.view.code != TA_OK || !tai_url_setting(first, "route", 0)) {
         tai_client_start(client);
         return client->remote.handle;
     }
 
-    /* The client has only checked what it was given. */
+    /* A URL with a route gets a load balancer. The client served only to check the arguments. */
     const struct transport_plugin *plugin = client->plugin;
     tai_remote_close(&client->remote);
     for (int i = 0; i < CLIENT_TIMERS; i++)

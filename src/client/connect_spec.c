@@ -16,19 +16,19 @@ struct connect_spec *tai_connect_spec_copy(const char *text, const ta_connect_op
     for (size_t i = 0; i < count_of(texts); i++)
         size += *texts[i] ? strlen(*texts[i]) + 1 : 0;
 
-    struct connect_spec *reach = ta_alloc(size);
-    if (!reach)
+    struct connect_spec *spec = ta_alloc(size);
+    if (!spec)
         return NULL;
     if (types)
         copy.options.filter.types =
-            (const ta_type *const *)memcpy(reach + 1, (const void *)types, list_size);
-    char *out = (char *)(reach + 1) + list_size;
+            (const ta_type *const *)memcpy(spec + 1, (const void *)types, list_size);
+    char *out = (char *)(spec + 1) + list_size;
     for (size_t i = 0; i < count_of(texts); i++) {
         size_t length = *texts[i] ? strlen(*texts[i]) + 1 : 0;
         if (length > 0)
             *texts[i] = memcpy(out, *texts[i], length);
         out += length;
     }
-    *reach = copy;
-    return reach;
+    *spec = copy;
+    return spec;
 }

@@ -1,5 +1,5 @@
 /*
- * What it takes to connect later: the URLs and the options, copied.
+ * A copy of the arguments of ta_connect, with which more connections can be made later.
  */
 #ifndef CLIENT_CONNECT_SPEC_H
 #define CLIENT_CONNECT_SPEC_H
@@ -8,14 +8,13 @@
 
 #include <tellask/net.h>
 
-/* One block, for ta_free. */
+/* The struct and its strings are one allocation. Free it with ta_free. */
 struct connect_spec {
     const char *text;
     ta_connect_options options;
 };
 
-/* NULL if memory runs out. */
-SHARED struct connect_spec *tai_connect_spec_copy(const char *text,
-                                                  const ta_connect_options *options);
+/* Returns NULL if memory runs out. */
+struct connect_spec *tai_connect_spec_copy(const char *text, const ta_connect_options *options);
 
 #endif

@@ -1,52 +1,36 @@
 /*
- * What a remote needs whose next connection may lead to another instance of a service.
+ * Failover: moving a remote's calls to another instance of a service.
  *
- * - It keeps a copy of each idempotent ask that is in flight, up to channel_credit_bytes, and sends
- *   that again if its connection is lost: three times at most, since the call may be what kills.
- * - A connection whose server is leaving finishes its calls beside the next one. That holds for any
- *   remote, since a gateway may lead to a service.
+ * - When a connection is lost, the asks in the retry log go back to the front of the queue.
+ * - A *pinned* remote calls only one instance. It passes its calls to its failover target instead.
+ * - A connection whose server is leaving drains beside the next connection. That holds for every
+ *   remote, because any server may be a gateway to a service.
  */
 #ifndef CLIENT_FAILOVER_H
 #define CLIENT_FAILOVER_H
 
-#include "transport/connection.h"
-
-/* These `proxy_bits` of a future count how often its call has been sent again. */
-enum { PROXY_RETRIES = 3 };
-
-struct remote;
+#include "client/remote.h"
 
 struct failover {
-    struct record_queue sent; /* of waiting calls; some have been answered */
-    size_t sift_at;           /* its size at which those are cleared out */
-    ta_handle last;           /* the future of the newest */
-
-    /* A remote that is posted at one instance hands its calls to `heir`; or, if that is 0, fails
-     * them. */
+    struct retry_log retry_log;
     bool is_pinned;
-    ta_handle heir;
-
-    bool lets_news_in; /* the calls that wait go after the tasks that the next pass brings */
+    ta_handle target; /* the load balancer that takes a pinned remote's calls; if 0, they fail */
 };
 
-/* After a call has been sent. */
-void tai_failover_note(struct remote *remote, const struct outgoing_call *request);
+/* Call it before a connection fails its asks. It takes out those that can be sent again. */
+void tai_failover_retry_asks(struct failover *failover, struct remote *remote,
+                             struct connection *connection);
 
-/* Before a connection fails its asks: takes out those that can be sent again. */
-void tai_failover_rescue(struct remote *remote, struct connection *connection);
+/* Passes a pinned remote's queued calls to the target, and fails any that are left. */
+void tai_failover_hand_over(const struct failover *failover, struct remote *remote);
 
-/* Gives the calls that wait to the heir. */
-void tai_failover_hand_over(struct remote *remote);
+/* Detaches the remote's connection, and lets it drain. Returns false if memory runs out. */
+bool tai_failover_drain_connection(struct remote *remote);
 
-/* Makes the remote's connection a leaver. False if memory runs out. */
-bool tai_failover_leave(struct remote *remote);
+/* Returns the index-th draining connection, or NULL. */
+struct connection *tai_failover_draining(const struct remote *remote, size_t index);
 
-/* The index-th leaver; or NULL. */
-struct connection *tai_failover_leaver(const struct remote *remote, size_t index);
-
-/* True if it was a leaver. */
+/* Removes a connection from the draining ones. Returns false if it was not among them. */
 bool tai_failover_forget(struct remote *remote, const struct connection *connection);
-
-void tai_failover_free(struct remote *remote);
 
 #endif

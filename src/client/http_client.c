@@ -43,7 +43,7 @@ static enum http_event read_response(struct http_client *self, struct span *in)
     }
 }
 
-/* Anything that comes unasked, the end too, means that the connection is of no more use. */
+/* Input or an end of input between requests makes the connection useless, so it is closed. */
 static void on_ready(void *owner, unsigned events)
 {
     struct http_client *self = owner;
@@ -69,7 +69,7 @@ static void on_ready(void *owner, unsigned events)
         finish(self, event == READ_END ? NULL : &error.view);
 }
 
-static void send_call(struct http_client *self)
+static void send_request(struct http_client *self)
 {
     tai_layer_send(&self->io, (struct span){self->request.bytes, self->request.size}, false);
     tai_buffer_free(&self->request);
@@ -86,17 +86,17 @@ static void dialed(struct dial *dial, struct pipe *pipe, const ta_error *error)
     }
     tai_layer_restart(&self->io, pipe);
     pipe->ops->peer(pipe, &self->peer);
-    send_call(self);
+    send_request(self);
 }
 
-/* The loop may have been away while the server closed the connection. */
+/* Reads first, because the server may have closed the connection while the loop was not running. */
 static void start(ta_ctx *cx, struct task *task)
 {
     (void)cx;
     struct http_client *self = container_of(task, struct http_client, start);
     on_ready(self, PIPE_READ);
     if (self->io.below && !self->io.is_broken) {
-        send_call(self);
+        send_request(self);
         return;
     }
     hang_up(self);
@@ -114,13 +114,13 @@ static void add_head(const struct http_client *self, struct text *head, const ch
     text_add_span(head, url->authority);
     text_add(head, "\r\n");
     text_add(head, fields);
-    if (self->client->token) {
+    if (self->endpoint_owner->token) {
         text_add(head, "Authorization: Bearer ");
-        text_add(head, self->client->token);
+        text_add(head, self->endpoint_owner->token);
         text_add(head, "\r\n");
     }
-    if (url->dialect == DIALECT_PLAIN && *self->client->session.text)
-        http_add_field(head, "Tellask-Session", span_of(self->client->session.text));
+    if (url->dialect == DIALECT_PLAIN && *self->endpoint_owner->session.text)
+        http_add_field(head, "Tellask-Session", span_of(self->endpoint_owner->session.text));
     if (url->compresses)
         text_add(head, "Accept-Encoding: gzip\r\n");
     if (strcmp(method, "POST") == 0) {
@@ -172,15 +172,15 @@ int tai_http_client_refusal(const struct http_client *self, struct error *error)
                          *words ? ": " : "", words);
 }
 
-struct http_client *tai_http_client_open(ta_ctx *cx, struct url *url, struct endpoint_owner *client,
-                                         uint32_t timeout_ms)
+struct http_client *tai_http_client_open(ta_ctx *cx, struct url *url,
+                                         struct endpoint_owner *endpoint_owner, uint32_t timeout_ms)
 {
     struct http_client *self = tai_alloc_zeroed(sizeof *self);
     if (!self || !tai_timers_reserve(&cx->timers)) {
         ta_free(self);
         return NULL;
     }
-    self->client = client;
+    self->endpoint_owner = endpoint_owner;
     self->url = url;
     self->io.pipe = (struct pipe){.ready = on_ready, .owner = self};
     self->dial = (struct dial){.cx = cx, .done = dialed, .timeout_ms = timeout_ms};

@@ -1,6 +1,8 @@
 /*
- * A fetcher: a client's HTTP connection to one URL, with one request at a time. It dials again when
- * the server has closed it.
+ * An HTTP client: a connection to one URL, with one request at a time.
+ *
+ * It dials for the first request, and again if the server has closed the connection. It never
+ * repeats a request.
  */
 #ifndef CLIENT_HTTP_CLIENT_H
 #define CLIENT_HTTP_CLIENT_H
@@ -11,15 +13,15 @@
 #include "transport/layer.h"
 
 struct http_client {
-    /* Once for each request, outside a turn and last of all, so it may close the fetcher. */
-    void (*done)(struct http_client *fetcher, const ta_error *error);
+    /* Called once for each request, outside a turn. It may close the HTTP client. */
+    void (*done)(struct http_client *http, const ta_error *error);
     void *owner;
 
-    /* They last until the next request. */
+    /* These are valid until the next request. */
     struct http_reader response;
     struct buffer body;
 
-    struct endpoint_owner *client; /* has the token and the session */
+    struct endpoint_owner *endpoint_owner; /* holds the token and the session to send */
     struct url *url;
     struct layer io; /* has no pipe below it between connections */
     struct dial dial;
@@ -29,19 +31,20 @@ struct http_client {
     bool is_busy;
 };
 
-/* NULL if memory runs out. */
-struct http_client *tai_http_client_open(ta_ctx *cx, struct url *url, struct endpoint_owner *client,
+/* Returns NULL if memory runs out. Set `done` and `owner` before the first request. */
+struct http_client *tai_http_client_open(ta_ctx *cx, struct url *url,
+                                         struct endpoint_owner *endpoint_owner,
                                          uint32_t timeout_ms);
 void tai_http_client_close(struct http_client *self);
 
-/* `fields` are whole lines. False if memory runs out. */
+/* Starts a request. `fields` holds complete header lines. Returns false if memory runs out. */
 bool tai_http_client_request(struct http_client *self, const char *method, const char *fields,
                              const struct span *spans, size_t count, size_t size);
 
-/* Gives up the request under way, and hangs up. `done` is not called for it. */
+/* Cancels the request under way, and closes the connection. `done` is not called. */
 void tai_http_client_abandon(struct http_client *self);
 
-/* Why the response is not the one hoped for; TA_EDENIED if asking again would not help. */
+/* Turns an unwanted response into an error: TA_EDENIED if a retry would not help, or TA_ELOST. */
 int tai_http_client_refusal(const struct http_client *self, struct error *error);
 
 #endif

@@ -1,108 +1,106 @@
-/*
- * Long polling, on the client: a pipe over two connections, one to receive and one to send.
- */
+#include "client/poll.h"
+
 #include "transport/poll.h"
-#include "client/http_dial.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <tellask/heap.h>
 
-struct poller {
+struct poll_pipe {
     struct layer layer;
     struct secret_text link;
-    struct http_client *getter;
-    struct http_client *poster;
+    struct http_client *receiver;
+    struct http_client *sender;
     struct pipe_peer peer;
     uint64_t sent;
     uint64_t received;
     bool has_ended;
-    bool owes_end;
+    bool must_send_end;
 };
 
-static struct poller *self_of(struct pipe *pipe)
+static struct poll_pipe *self_of(struct pipe *pipe)
 {
-    return container_of(pipe, struct poller, layer.pipe);
+    return container_of(pipe, struct poll_pipe, layer.pipe);
 }
 
-static void fail(struct poller *self, const ta_error *why)
+static void fail(struct poll_pipe *self, const ta_error *why)
 {
     self->layer.has_input = true;
     tai_layer_break(&self->layer, why);
 }
 
-static void request(struct poller *self, const char *method, const struct span *spans, size_t count,
-                    size_t size)
+static void start_request(struct poll_pipe *self, const char *method, const struct span *spans,
+                          size_t count, size_t size)
 {
     bool is_get = strcmp(method, "GET") == 0;
     char fields[192];
     snprintf(fields, sizeof fields, "Tellask-Link: %s\r\nTellask-Offset: %" PRIu64 "\r\n%s",
              self->link.text, is_get ? self->received : self->sent,
              size > 0 ? "Content-Type: application/octet-stream\r\n" : "");
-    if (!tai_http_client_request(is_get ? self->getter : self->poster, method, fields, spans, count,
-                                 size))
+    if (!tai_http_client_request(is_get ? self->receiver : self->sender, method, fields, spans,
+                                 count, size))
         fail(self, &tai_out_of_memory);
 }
 
-static void go_on(struct poller *self)
+static void advance(struct poll_pipe *self)
 {
-    if (!self->layer.is_broken && !self->has_ended && !self->getter->is_busy &&
+    if (!self->layer.is_broken && !self->has_ended && !self->receiver->is_busy &&
         pipe_buffer_size(&self->layer.unread) == 0)
-        request(self, "GET", NULL, 0, 0);
-    if (self->owes_end && !self->poster->is_busy) {
-        self->owes_end = false;
-        request(self, "DELETE", NULL, 0, 0);
+        start_request(self, "GET", NULL, 0, 0);
+    if (self->must_send_end && !self->sender->is_busy) {
+        self->must_send_end = false;
+        start_request(self, "DELETE", NULL, 0, 0);
     }
-    self->layer.is_busy = self->poster->is_busy;
+    self->layer.is_busy = self->sender->is_busy;
     tai_layer_update(&self->layer);
 }
 
-/* When a POST finds the link gone, a GET may still be bringing the last of it. */
-static void on_answered(struct http_client *fetcher, const ta_error *error)
+/* Only a GET's status 410 ends the input. After a POST's, a GET may still bring the last bytes. */
+static void on_answered(struct http_client *http, const ta_error *error)
 {
-    struct poller *self = fetcher->owner;
-    unsigned status = fetcher->response.status;
+    struct poll_pipe *self = http->owner;
+    unsigned status = http->response.status;
     struct error refusal;
     if (error || (status != 200 && status != 204 && status != 410)) {
         if (!error)
-            tai_http_client_refusal(fetcher, &refusal);
+            tai_http_client_refusal(http, &refusal);
         fail(self, error ? error : &refusal.view);
-    } else if (fetcher == self->getter && status == 410) {
+    } else if (http == self->receiver && status == 410) {
         self->has_ended = self->layer.has_input = true;
-    } else if (fetcher == self->getter && status == 200 && !self->layer.is_broken) {
-        self->received += fetcher->body.size;
-        self->layer.unread = (struct pipe_buffer){fetcher->body, 0};
-        fetcher->body = (struct buffer){0};
+    } else if (http == self->receiver && status == 200 && !self->layer.is_broken) {
+        self->received += http->body.size;
+        self->layer.unread = (struct pipe_buffer){http->body, 0};
+        http->body = (struct buffer){0};
     }
-    go_on(self);
+    advance(self);
 }
 
-static ptrdiff_t read_answers(struct pipe *pipe, void *bytes, size_t room, struct error *error)
+static ptrdiff_t read_bytes(struct pipe *pipe, void *bytes, size_t room, struct error *error)
 {
-    struct poller *self = self_of(pipe);
+    struct poll_pipe *self = self_of(pipe);
     size_t size = tai_pipe_buffer_take(&self->layer.unread, bytes, room);
-    go_on(self);
+    advance(self);
     return size > 0 ? (ptrdiff_t)size : tai_layer_stalled(&self->layer, self->has_ended, error);
 }
 
-static ptrdiff_t write_post(struct pipe *pipe, const struct span *spans, size_t count,
-                            struct error *error)
+static ptrdiff_t write_bytes(struct pipe *pipe, const struct span *spans, size_t count,
+                             struct error *error)
 {
-    struct poller *self = self_of(pipe);
-    if (self->layer.is_broken || self->poster->is_busy)
+    struct poll_pipe *self = self_of(pipe);
+    if (self->layer.is_broken || self->sender->is_busy)
         return tai_layer_stalled(&self->layer, false, error);
     size_t size = tai_spans_size(spans, count, poll_body_bytes(self->sent));
-    request(self, "POST", spans, count, size);
+    start_request(self, "POST", spans, count, size);
     self->sent += size;
-    go_on(self);
+    advance(self);
     return (ptrdiff_t)size;
 }
 
 static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
     (void)cause;
-    self_of(pipe)->owes_end = true;
-    go_on(self_of(pipe));
+    self_of(pipe)->must_send_end = true;
+    advance(self_of(pipe));
 }
 
 static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
@@ -110,48 +108,48 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
     *peer = self_of(pipe)->peer;
 }
 
-/* Without a GET under way, what the last one brought has yet to be read, and may be a goodbye. */
+/* No GET is under way while input is unread, and that input may be the peer's goodbye. */
 static bool has_hung_up(struct pipe *pipe)
 {
-    const struct poller *self = self_of(pipe);
-    return pipe_buffer_size(&self->layer.unread) > 0 || pipe_has_hung_up(self->getter->io.below);
+    const struct poll_pipe *self = self_of(pipe);
+    return pipe_buffer_size(&self->layer.unread) > 0 || pipe_has_hung_up(self->receiver->io.below);
 }
 
-static void close_poller(struct pipe *pipe)
+static void close_pipe(struct pipe *pipe)
 {
-    struct poller *self = self_of(pipe);
-    tai_http_client_close(self->getter);
-    tai_http_client_close(self->poster);
+    struct poll_pipe *self = self_of(pipe);
+    tai_http_client_close(self->receiver);
+    tai_http_client_close(self->sender);
     tai_layer_close(&self->layer, false);
     ta_free(self);
 }
 
-struct pipe *tai_poll_pipe(struct http_client *fetcher, const struct secret *link)
+struct pipe *tai_poll_pipe_open(struct http_client *http, const struct secret *link)
 {
-    static const struct pipe_ops ops = {.read = read_answers,
-                                        .write = write_post,
+    static const struct pipe_ops ops = {.read = read_bytes,
+                                        .write = write_bytes,
                                         .want = tai_layer_want,
                                         .shutdown = shut_down,
                                         .peer = describe_peer,
                                         .has_hung_up = has_hung_up,
-                                        .close = close_poller};
-    ta_ctx *cx = fetcher->io.cx;
-    struct poller *self = tai_alloc_zeroed(sizeof *self);
+                                        .close = close_pipe};
+    ta_ctx *cx = http->io.cx;
+    struct poll_pipe *self = tai_alloc_zeroed(sizeof *self);
     if (!self)
         return NULL;
     if (!tai_layer_open(&self->layer, cx, NULL) ||
-        !(self->getter =
-              tai_http_client_open(cx, fetcher->url, fetcher->client, fetcher->dial.timeout_ms))) {
-        close_poller(&self->layer.pipe);
+        !(self->receiver =
+              tai_http_client_open(cx, http->url, http->endpoint_owner, http->dial.timeout_ms))) {
+        close_pipe(&self->layer.pipe);
         return NULL;
     }
     self->layer.pipe.ops = &ops;
     self->link = tai_secret_text(link);
-    self->peer = fetcher->peer;
+    self->peer = http->peer;
     self->peer.certificate = NULL;
-    self->poster = fetcher;
-    self->poster->done = self->getter->done = on_answered;
-    self->poster->owner = self->getter->owner = self;
-    go_on(self);
+    self->sender = http;
+    self->sender->done = self->receiver->done = on_answered;
+    self->sender->owner = self->receiver->owner = self;
+    advance(self);
     return &self->layer.pipe;
 }

@@ -1,13 +1,6 @@
-/*
- * POST, on the client: a link on which each call is a request.
- *
- * - Requests go one at a time, since only that keeps their order.
- * - A response ends its call. If it does not hold the answer, the ask fails with the status.
- * - An ask that has been canceled, or has passed its deadline, is hung up on or never sent.
- * - A tell counts as written only when its response has come, so a flush waits for that.
- */
+#include "client/post.h"
+
 #include "actor/undelivered.h"
-#include "client/http_dial.h"
 #include "codec/json/scan.h"
 #include "codec/msgpack/format.h"
 #include "rpc/input.h"
@@ -20,39 +13,44 @@
 enum { TELL = -1 };
 
 /*
- * This byte begins a record in the output that is no message. It has a size in 32 bits, and the
- * metadata of the next message. Neither MessagePack nor JSON can begin with it.
+ * This byte begins a record in the output that holds the next message's metadata, after a 32-bit
+ * size. No MessagePack or JSON message can begin with it.
  */
 enum { METADATA_RECORD = 0xc1, METADATA_RECORD_BYTES = 5 };
 
-struct poster {
-    struct link link;
-    struct dialect dialect; /* the plain one of its encoding, with the changes below */
-    struct http_client *fetcher;
-    struct buffer fields; /* of the next request, from its metadata */
-    int64_t ask_id;       /* of the request under way; or TELL */
-    size_t tell_size;
-    bool is_busy;           /* from a request until its response has been dealt with */
-    bool is_reading;        /* the connection has the response, and has yet to read it */
-    bool session_has_ended; /* and with it the references */
+enum post_state {
+    POST_IDLE,
+    POST_REQUESTING, /* a request is under way */
+    POST_READING,    /* the endpoint has a large response, and is still reading it */
 };
 
-const char *tai_post_type(const struct url *url)
+struct post_link {
+    struct link link;
+    struct dialect dialect; /* a copy of the plain dialect, with two functions replaced */
+    struct http_client *http;
+    struct buffer fields; /* header lines for the next request, from its metadata */
+    int64_t ask_id;       /* of the request under way; or TELL */
+    size_t tell_size;
+    enum post_state state;
+    bool session_has_ended; /* the session's references have ended too */
+};
+
+const char *tai_post_content_type(const struct url *url)
 {
     return url->format == TA_JSON ? "Content-Type: application/json\r\n"
                                   : "Content-Type: application/msgpack\r\n";
 }
 
-/* Some servers give a call's error a status of its own. */
-bool tai_post_is_answered(const struct http_client *fetcher)
+/* Some servers send a call's error with a status other than 2xx. */
+bool tai_post_is_answered(const struct http_client *http)
 {
-    unsigned status = fetcher->response.status;
+    unsigned status = http->response.status;
     return status / 100 == 2 ||
-           (status != 401 && status != 403 && fetcher->body.size > 0 &&
-            tai_span_begins(http_field(&fetcher->response, FIELD_CONTENT_TYPE), "application/"));
+           (status != 401 && status != 403 && http->body.size > 0 &&
+            tai_span_begins(http_field(&http->response, FIELD_CONTENT_TYPE), "application/"));
 }
 
-/* What POST changes in a plain dialect. */
+/* The two dialect functions that POST replaces. */
 
 static bool put_record(struct endpoint *endpoint, struct span metadata)
 {
@@ -66,21 +64,21 @@ static bool put_record(struct endpoint *endpoint, struct span metadata)
     return true;
 }
 
-/* If the call cannot be written, an empty record takes its metadata back. */
+/* If the call cannot be written, an empty record cancels its metadata. */
 static int write_call(struct endpoint *endpoint, struct target *target,
-                      const struct outgoing_call *request, uint32_t id)
+                      const struct outgoing_call *outgoing, uint32_t id)
 {
-    struct span metadata = context_metadata_to_send(request->context);
+    struct span metadata = context_metadata_to_send(outgoing->context);
     if (metadata.size > 0 && !put_record(endpoint, metadata))
         return tai_error_no_memory(&endpoint->cx->error);
     int status =
-        plain_dialect(endpoint->options.coding.format)->write_call(endpoint, target, request, id);
+        plain_dialect(endpoint->options.coding.format)->write_call(endpoint, target, outgoing, id);
     if (status != TA_OK && metadata.size > 0 && !put_record(endpoint, span_of("")))
         tai_endpoint_fail(endpoint, &tai_out_of_memory);
     return status;
 }
 
-/* The next flush finds the ask gone, and hangs up on its request. */
+/* The next flush finds that the ask has gone, and aborts its request. */
 static void signal(struct endpoint *endpoint, uint32_t id, size_t credit)
 {
     if (credit > 0)
@@ -91,12 +89,12 @@ static void signal(struct endpoint *endpoint, uint32_t id, size_t credit)
 
 /* Requests. */
 
-static struct endpoint *endpoint_of(const struct poster *self)
+static struct endpoint *endpoint_of(const struct post_link *self)
 {
     return &self->link.connection->endpoint;
 }
 
-/* Of a message that this side has written. */
+/* Returns the ask id of a message that we wrote, or TELL. */
 static int64_t id_of(const struct endpoint *endpoint, struct span message)
 {
     static const char json_ask[] = "{\"jsonrpc\":\"2.0\",\"id\":";
@@ -114,14 +112,14 @@ static int64_t id_of(const struct endpoint *endpoint, struct span message)
     return is_ask ? id.as.integer : TELL;
 }
 
-static bool is_abandoned(const struct poster *self)
+static bool is_abandoned(const struct post_link *self)
 {
     return self->ask_id != TELL && !asks_find(&endpoint_of(self)->asks, (uint32_t)self->ask_id);
 }
 
-/* These two give false if memory runs out. */
+/* The next two return false if memory runs out. */
 
-static bool take_metadata(struct poster *self, const uint8_t *record)
+static bool take_metadata(struct post_link *self, const uint8_t *record)
 {
     struct span metadata = {record + METADATA_RECORD_BYTES, load_le32(record + 1)};
     self->fields.size = 0;
@@ -131,17 +129,17 @@ static bool take_metadata(struct poster *self, const uint8_t *record)
     return true;
 }
 
-static bool post(struct poster *self, struct span output)
+static bool post(struct post_link *self, struct span output)
 {
     struct endpoint *endpoint = endpoint_of(self);
     struct span message = {output.bytes, endpoint->dialect->message_size(output)};
-    const char *type = tai_post_type(self->fetcher->url);
+    const char *type = tai_post_content_type(self->http->url);
     self->ask_id = id_of(endpoint, message);
-    self->is_busy = !is_abandoned(self);
-    if (self->is_busy &&
+    self->state = is_abandoned(self) ? POST_IDLE : POST_REQUESTING;
+    if (self->state == POST_REQUESTING &&
         (!tai_buffer_append(&self->fields, type, strlen(type) + 1) ||
-         !tai_http_client_request(self->fetcher, "POST", (const char *)self->fields.bytes, &message,
-                                  1, message.size)))
+         !tai_http_client_request(self->http, "POST", (const char *)self->fields.bytes, &message, 1,
+                                  message.size)))
         return false;
     self->fields.size = 0;
     self->tell_size = self->ask_id == TELL ? message.size : 0;
@@ -149,40 +147,42 @@ static bool post(struct poster *self, struct span output)
     return true;
 }
 
-static void end_request(struct poster *self);
+static void end_request(struct post_link *self);
 
 static void update(struct link *link)
 {
-    struct poster *self = container_of(link, struct poster, link);
+    struct post_link *self = container_of(link, struct post_link, link);
     struct endpoint *endpoint = endpoint_of(self);
-    if (self->is_reading)
+    if (self->state == POST_READING)
         end_request(self);
-    if (self->fetcher->is_busy && is_abandoned(self)) {
-        tai_http_client_abandon(self->fetcher);
-        self->is_busy = false;
+    if (self->http->is_busy && is_abandoned(self)) {
+        tai_http_client_abandon(self->http);
+        self->state = POST_IDLE;
         tai_endpoint_wrote(endpoint, 0);
     }
-    while (!self->is_busy && endpoint_unwritten(endpoint) > 0 && !endpoint_has_failed(endpoint) &&
-           !endpoint->input_ended && !self->session_has_ended) {
+    while (self->state == POST_IDLE && endpoint_unwritten(endpoint) > 0 &&
+           !endpoint_has_failed(endpoint) && !endpoint->input_ended && !self->session_has_ended) {
         struct span output;
         tai_queue_read(&endpoint->out.queue, endpoint->out.written, &output, 1);
         bool is_metadata = *(const uint8_t *)output.bytes == METADATA_RECORD;
         if (!(is_metadata ? take_metadata(self, output.bytes) : post(self, output)))
             tai_endpoint_fail(endpoint, &tai_out_of_memory);
     }
-    if (!self->is_busy && connection_output_is_over(link->connection))
+    if (self->state == POST_IDLE && connection_output_is_over(link->connection))
         tai_connection_input_ended(self->link.connection, NULL);
 }
 
 /* Responses. */
 
-/* Other bodies are a proxy's or a web server's, and the dialect would close the connection on them.
+/*
+ * Whether the body is an RPC response. A proxy's error page would make the dialect close the
+ * connection.
  */
-static bool has_message(const struct endpoint *endpoint, const struct http_client *fetcher)
+static bool has_message(const struct endpoint *endpoint, const struct http_client *http)
 {
-    const uint8_t *bytes = fetcher->body.bytes;
-    size_t size = fetcher->body.size;
-    if (size < 2 || !tai_post_is_answered(fetcher))
+    const uint8_t *bytes = http->body.bytes;
+    size_t size = http->body.size;
+    if (size < 2 || !tai_post_is_answered(http))
         return false;
     if (endpoint_is_text(endpoint)) {
         size_t start = tai_json_leading_space(bytes, size);
@@ -192,35 +192,34 @@ static bool has_message(const struct endpoint *endpoint, const struct http_clien
     ta_value kind;
     bytes = tai_msgpack_get(bytes, bytes + size, &list);
     return bytes && list.kind == TA_LIST &&
-           tai_msgpack_get(bytes, fetcher->body.bytes + size, &kind) && kind.kind == TA_INT &&
+           tai_msgpack_get(bytes, http->body.bytes + size, &kind) && kind.kind == TA_INT &&
            kind.as.integer == 1;
 }
 
-/* These statuses are about one request, which did not run. */
-static bool is_turned_away(const struct http_client *fetcher)
+/* These statuses reject only the one request, whose call did not run. */
+static bool is_rejected(const struct http_client *http)
 {
-    return fetcher->response.status == 413 || fetcher->response.status == 429;
+    return http->response.status == 413 || http->response.status == 429;
 }
 
-/* Why the response has not ended its call well. */
-static const ta_error *failure_of(const struct http_client *fetcher, struct error *failure)
+/* The error for a call whose response brought no result. */
+static const ta_error *failure_of(const struct http_client *http, struct error *failure)
 {
     struct error refusal;
-    tai_http_client_refusal(fetcher, &refusal);
-    tai_error_set(failure, is_turned_away(fetcher) ? TA_ENOTSENT : TA_ELOST, "%s%s",
-                  fetcher->response.status / 100 == 2 ? "no result came: " : "",
-                  refusal.view.message);
+    tai_http_client_refusal(http, &refusal);
+    tai_error_set(failure, is_rejected(http) ? TA_ENOTSENT : TA_ELOST, "%s%s",
+                  http->response.status / 100 == 2 ? "no result came: " : "", refusal.view.message);
     return &failure->view;
 }
 
-static void end_tell(struct poster *self)
+static void end_tell(struct post_link *self)
 {
     struct endpoint *endpoint = endpoint_of(self);
     tai_endpoint_wrote(endpoint, self->tell_size);
-    if (self->fetcher->response.status / 100 == 2)
+    if (self->http->response.status / 100 == 2)
         return;
     struct error room;
-    const ta_error *failure = failure_of(self->fetcher, &room);
+    const ta_error *failure = failure_of(self->http, &room);
     bool is_certain = failure->code == TA_ENOTSENT;
     tai_endpoint_report_loss(endpoint, failure->code, "a tell to %s %s delivered: %s",
                              endpoint->peer.address, is_certain ? "was not" : "may not have been",
@@ -230,98 +229,97 @@ static void end_tell(struct poster *self)
 }
 
 /* If the body breaks the dialect's rules, the connection closes, and that ends the ask. */
-static void end_ask(struct poster *self)
+static void end_ask(struct post_link *self)
 {
     struct endpoint *endpoint = endpoint_of(self);
-    const struct http_client *fetcher = self->fetcher;
+    const struct http_client *http = self->http;
     ta_handle future =
         endpoint_is_reading(endpoint) ? asks_take(&endpoint->asks, (uint32_t)self->ask_id) : 0;
     if (!future)
         return;
     struct error room;
-    tai_future_fail_handle(endpoint->cx, future, failure_of(fetcher, &room));
+    tai_future_fail_handle(endpoint->cx, future, failure_of(http, &room));
     tai_endpoint_after_read(endpoint);
 }
 
-static void note_session(struct poster *self)
+static void note_session(struct post_link *self)
 {
-    struct endpoint_owner *client = self->fetcher->client;
-    struct span session = http_field(&self->fetcher->response, FIELD_SESSION);
+    struct endpoint_owner *endpoint_owner = self->http->endpoint_owner;
+    struct span session = http_field(&self->http->response, FIELD_SESSION);
     if (!session.bytes)
         return;
     self->session_has_ended |= session.size != SECRET_DIGITS;
-    client->keep_session(client, session);
+    endpoint_owner->keep_session(endpoint_owner, session);
 }
 
-/* A large response is read later, and `update` comes back here then. */
-static void end_request(struct poster *self)
+/* A large response is read in slices, and `update` calls this again afterwards. */
+static void end_request(struct post_link *self)
 {
     struct endpoint *endpoint = endpoint_of(self);
-    if ((self->is_reading = endpoint->in.stall->is_active))
+    self->state = endpoint->in.stall->is_active ? POST_READING : POST_REQUESTING;
+    if (self->state == POST_READING)
         return;
     (self->ask_id == TELL ? end_tell : end_ask)(self);
-    tai_buffer_free(&self->fetcher->body);
-    self->is_busy = false;
+    tai_buffer_free(&self->http->body);
+    self->state = POST_IDLE;
     if (self->session_has_ended)
         tai_connection_input_ended(self->link.connection, NULL);
     endpoint_flush_soon(endpoint);
 }
 
-/* After a failure that is not about this call alone, the client dials again, perhaps another URL.
- */
-static void on_answered(struct http_client *fetcher, const ta_error *error)
+/* A failure that concerns more than this call ends the connection, so the client dials again. */
+static void on_answered(struct http_client *http, const ta_error *error)
 {
-    struct poster *self = fetcher->owner;
+    struct post_link *self = http->owner;
     struct endpoint *endpoint = endpoint_of(self);
     if (error) {
         tai_endpoint_fail(endpoint, error);
         return;
     }
     note_session(self);
-    if (!tai_post_is_answered(fetcher) && !is_turned_away(fetcher)) {
+    if (!tai_post_is_answered(http) && !is_rejected(http)) {
         struct error refusal;
-        tai_http_client_refusal(fetcher, &refusal);
+        tai_http_client_refusal(http, &refusal);
         tai_endpoint_fail(endpoint, &refusal.view);
         return;
     }
-    if (self->ask_id != TELL && has_message(endpoint, fetcher) &&
-        tai_endpoint_store(endpoint, (struct span){fetcher->body.bytes, fetcher->body.size}))
+    if (self->ask_id != TELL && has_message(endpoint, http) &&
+        tai_endpoint_store(endpoint, (struct span){http->body.bytes, http->body.size}))
         tai_endpoint_read_message(endpoint);
     end_request(self);
 }
 
 static void close_link(struct link *link)
 {
-    struct poster *self = container_of(link, struct poster, link);
+    struct post_link *self = container_of(link, struct post_link, link);
     if (link->connection)
         endpoint_of(self)->dialect = plain_dialect(endpoint_of(self)->options.coding.format);
-    tai_http_client_close(self->fetcher);
+    tai_http_client_close(self->http);
     tai_buffer_free(&self->fields);
     ta_free(self);
 }
 
-struct connection *tai_post_link_open(struct http_client *fetcher,
-                                      struct connection_options options)
+struct connection *tai_post_link_open(struct http_client *http, struct connection_options options)
 {
-    struct poster *self = ta_alloc(sizeof *self);
+    struct post_link *self = ta_alloc(sizeof *self);
     if (!self) {
-        tai_http_client_close(fetcher);
+        tai_http_client_close(http);
         return NULL;
     }
-    *self = (struct poster){.link = {.update = update, .close = close_link}, .fetcher = fetcher};
-    fetcher->done = on_answered;
-    fetcher->owner = self;
-    struct pipe_peer peer = fetcher->peer;
+    *self = (struct post_link){.link = {.update = update, .close = close_link}, .http = http};
+    http->done = on_answered;
+    http->owner = self;
+    struct pipe_peer peer = http->peer;
     peer.certificate = NULL;
     options.endpoint.is_framed = options.endpoint.posts = true;
     struct connection *connection =
-        tai_connection_open(fetcher->io.cx, &self->link, &peer, fetcher->client, options);
+        tai_connection_open(http->io.cx, &self->link, &peer, http->endpoint_owner, options);
     if (!connection) {
         close_link(&self->link);
         return NULL;
     }
 
-    /* The table is the link's, and so is freed first. The plain one is put back before that. */
+    /* This table is freed before the endpoint, so close_link restores the plain one. */
     self->dialect = *connection->endpoint.dialect;
     self->dialect.write_call = write_call;
     self->dialect.signal = signal;

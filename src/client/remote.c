@@ -1,76 +1,72 @@
 #include "client/remote.h"
 
-#include "client/call_queue.h"
-#include "rpc/loss.h"
 #include "rpc/outgoing.h"
 
-/* A wait that ends this late was spent away from the loop, with nothing tried. It is given once
- * more. */
+/*
+ * A timeout that fires this late expired while the program was away from its loop, so no attempt
+ * was made. It is extended once.
+ */
 enum { AWAY_MS = 250 };
-
-bool tai_remote_has_waiting(struct remote *remote)
-{
-    if (tai_waiting_skip_ended(remote->cx, &remote->waiting))
-        tai_remote_resume(remote);
-    return remote->waiting.first != NULL;
-}
 
 static ALWAYS_INLINE bool is_connected(const struct remote *remote)
 {
     return remote->connection && endpoint_is_open(&remote->connection->endpoint);
 }
 
-static int not_sent(const struct remote *remote, struct error *error)
+static struct remote *remote_of(const struct call_queue *queue)
 {
-    const ta_error *trouble = &remote->trouble.view;
-    if (trouble->code == TA_EINVAL)
-        return tai_error_set(error, TA_EINVAL, "%s", trouble->message);
+    return container_of(queue, struct remote, queue);
+}
+
+static int explain(const struct call_queue *queue, struct error *error)
+{
+    const struct remote *remote = remote_of(queue);
+    const ta_error *last_error = &remote->last_error.view;
+    if (last_error->code == TA_EINVAL)
+        return tai_error_set(error, TA_EINVAL, "%s", last_error->message);
     return tai_error_set(error, TA_ENOTSENT, "cannot reach %.200s: %s", remote->urls,
-                         trouble->code ? trouble->message : "no answer in time");
+                         last_error->code ? last_error->message : "no answer in time");
 }
 
 void tai_remote_give_up(struct remote *remote)
 {
-    ta_ctx *cx = remote->cx;
-    struct error error;
-    not_sent(remote, &error);
-    tai_waiting_fail_all(cx, &remote->waiting, &error.view);
-    remote->has_given_up = !list_is_empty(&remote->awaiting);
-    tai_loop_wake_all(cx, &remote->awaiting);
-    tai_timers_clear(&cx->timers, &remote->patience);
-    loop_schedule(cx, &remote->pump);
+    tai_call_queue_give_up(&remote->queue);
+    tai_timers_clear(&remote->cx->timers, &remote->timeout);
 }
 
-static void on_patience_spent(ta_ctx *cx, struct timer *timer)
+static void on_timeout(ta_ctx *cx, struct timer *timer)
 {
-    struct remote *remote = container_of(timer, struct remote, patience);
-    bool was_away = loop_now(cx) - remote->patience_ends > AWAY_MS * MILLISECOND;
-    remote->extended = was_away && !remote->extended;
-    if (remote->extended)
-        tai_remote_resume(remote);
+    struct remote *remote = container_of(timer, struct remote, timeout);
+    bool was_away = loop_now(cx) - remote->timeout_due > AWAY_MS * MILLISECOND;
+    remote->timeout_was_extended = was_away && !remote->timeout_was_extended;
+    if (remote->timeout_was_extended)
+        call_queue_wake(&remote->queue);
     else if (!is_connected(remote))
         tai_remote_give_up(remote);
 }
 
-/* The wait is timed from the loop's next pass: until then nothing has been tried. */
+/* The pump starts the timeout, because no attempt is made before the loop's next pass. */
 static void begin_waiting(struct remote *remote)
 {
-    if (!is_connected(remote) && !timer_is_set(&remote->patience))
-        tai_remote_resume(remote);
+    if (!is_connected(remote) && !timer_is_set(&remote->timeout))
+        call_queue_wake(&remote->queue);
 }
 
-static void time_the_wait(struct remote *remote)
+static void start_timeout(struct remote *remote)
 {
     ta_ctx *cx = remote->cx;
     bool may_resume = remote->connection && remote->connection->endpoint.is_suspended;
-    if (is_connected(remote) || may_resume || timer_is_set(&remote->patience))
+    if (is_connected(remote) || may_resume || timer_is_set(&remote->timeout))
         return;
-    remote->patience_ends = tai_loop_later(cx, remote->timeout_ms);
-    tai_timers_set(&cx->timers, &remote->patience, remote->patience_ends, on_patience_spent);
+    remote->timeout_due = tai_loop_later(cx, remote->timeout_ms);
+    tai_timers_set(&cx->timers, &remote->timeout, remote->timeout_due, on_timeout);
 }
 
-/* What cannot be encoded fails now, as it would on a connection. That checks the size once more. */
-static bool can_be_encoded(struct remote *remote, const struct outgoing_call *request)
+/*
+ * A call that cannot be encoded fails now, as on a connection. The connection checks its size
+ * again.
+ */
+static bool can_be_encoded(struct remote *remote, const struct outgoing_call *outgoing)
 {
     ta_ctx *cx = remote->cx;
     struct buffer_sink sink = {0};
@@ -79,52 +75,46 @@ static bool can_be_encoded(struct remote *remote, const struct outgoing_call *re
     rpc_set_handles(rpc_loop(cx), NULL);
     encoder->handle_codec = &rpc_loop(cx)->handles.handle_codec;
     uint8_t *out = tai_buffer_sink_begin(&sink, encoder);
-    out = out ? tai_encode(encoder, out, request->type, request->arguments) : NULL;
+    out = out ? tai_encode(encoder, out, outgoing->type, outgoing->arguments) : NULL;
     tai_buffer_free(&sink.buffer);
     return out != NULL;
 }
 
-static int enqueue(struct remote *remote, const struct outgoing_call *request)
+static NOINLINE int send_later(struct remote *remote, const struct outgoing_call *outgoing)
 {
     ta_ctx *cx = remote->cx;
-    if (!can_be_encoded(remote, request) || !tai_waiting_put(cx, &remote->waiting, request))
-        return tai_outgoing_failed(cx, request);
-    if (remote->failover) {
-        remote->failover->lets_news_in |= loop_was_away(cx);
-        tai_remote_resume(remote);
+    if (remote->has_failed_for_good)
+        return explain(&remote->queue, &cx->error);
+    if (tai_call_queue_check_limit(&remote->queue) != TA_OK)
+        return TA_EFULL;
+    if (!can_be_encoded(remote, outgoing) || tai_call_queue_push(&remote->queue, outgoing) != TA_OK)
+        return tai_outgoing_failed(cx, outgoing);
+    if (remote->retry_log) {
+        remote->queue.yields_first |= loop_was_away(cx);
+        call_queue_wake(&remote->queue);
     }
     begin_waiting(remote);
     return TA_OK;
 }
 
-static NOINLINE int send_later(struct remote *remote, const struct outgoing_call *request)
-{
-    ta_ctx *cx = remote->cx;
-    if (remote->hopeless)
-        return not_sent(remote, &cx->error);
-    if (remote->waiting.bytes < cx->options.limits.target_credit_bytes)
-        return enqueue(remote, request);
-    return loop_full(
-        cx, "too many calls wait for a connection (limit target_credit_bytes); wait for ta_ready");
-}
-
-static int call(const struct remote *remote, const struct outgoing_call *request)
+static int call(const struct remote *remote, const struct outgoing_call *outgoing)
 {
     struct endpoint *endpoint = &remote->connection->endpoint;
-    return endpoint->dialect->call(endpoint, &endpoint->out.peer_actor, request);
+    return endpoint->dialect->call(endpoint, &endpoint->out.peer_actor, outgoing);
 }
 
-static int send_now(struct remote *remote, const struct outgoing_call *request)
+static int send_now(struct remote *remote, const struct outgoing_call *outgoing)
 {
-    int status = call(remote, request);
-    if (remote->failover && status == TA_OK)
-        tai_failover_note(remote, request);
+    int status = call(remote, outgoing);
+    if (remote->retry_log && status == TA_OK)
+        tai_retry_log_add(remote->cx, remote->retry_log, outgoing);
     return status;
 }
 
-static NOINLINE int send_to_service(struct remote *remote, const struct outgoing_call *request)
+/* After a time away from the loop, a call waits for one pass: its instance may have left. */
+static NOINLINE int send_to_service(struct remote *remote, const struct outgoing_call *outgoing)
 {
-    return (remote_is_behind_on_news(remote) ? send_later : send_now)(remote, request);
+    return (loop_was_away(remote->cx) ? send_later : send_now)(remote, outgoing);
 }
 
 static bool check_for_hang_up(struct remote *remote)
@@ -135,30 +125,32 @@ static bool check_for_hang_up(struct remote *remote)
 }
 
 /* The first call since the output was flushed must not go to a peer that has left meanwhile. */
-static NOINLINE int send_first_of_batch(struct remote *remote, const struct outgoing_call *request)
+static NOINLINE int send_first_of_batch(struct remote *remote, const struct outgoing_call *outgoing)
 {
     ta_ctx *cx = remote->cx;
     bool was_away =
         turn_of(cx)->kind == TURN_OUTSIDE && cx->host->tick(cx->host) != cx->polling.polled_at;
     if (likely(!was_away) || !check_for_hang_up(remote))
-        return call(remote, request);
-    tai_remote_resume(remote);
-    return send_later(remote, request);
+        return call(remote, outgoing);
+    call_queue_wake(&remote->queue);
+    return send_later(remote, outgoing);
 }
 
-static int send(struct proxy *proxy, const struct outgoing_call *request)
+static int send(struct proxy *proxy, const struct outgoing_call *outgoing)
 {
     struct remote *remote = container_of(proxy, struct remote, proxy);
-    if (unlikely(!is_connected(remote) || remote->waiting.first))
-        return send_later(remote, request);
-    if (remote->failover)
-        return send_to_service(remote, request);
-    return remote->connection->endpoint.out.flush_at ? call(remote, request)
-                                                     : send_first_of_batch(remote, request);
+    if (unlikely(!is_connected(remote) || !call_queue_is_empty(&remote->queue)))
+        return send_later(remote, outgoing);
+    if (remote->retry_log)
+        return send_to_service(remote, outgoing);
+    return remote->connection->endpoint.out.flush_at ? call(remote, outgoing)
+                                                     : send_first_of_batch(remote, outgoing);
 }
 
-static bool has_room(struct remote *remote)
+/* Without room, it sets `blocked`, so that the endpoint tells its owner when there is some. */
+static bool has_room(struct call_queue *queue)
 {
+    const struct remote *remote = remote_of(queue);
     if (!is_connected(remote))
         return false;
     struct endpoint *endpoint = &remote->connection->endpoint;
@@ -169,12 +161,12 @@ static bool has_room(struct remote *remote)
 static int readiness(struct proxy *proxy, struct task *task)
 {
     struct remote *remote = container_of(proxy, struct remote, proxy);
-    if (remote->hopeless || remote->has_given_up)
-        return not_sent(remote, &remote->cx->error);
-    if (!remote->waiting.first && has_room(remote))
-        return TA_OK;
-    begin_waiting(remote);
-    return wait_in(&remote->awaiting, task);
+    if (remote->has_failed_for_good)
+        return explain(&remote->queue, &remote->cx->error);
+    int status = tai_call_queue_readiness(&remote->queue, task);
+    if (status == TA_LATER)
+        begin_waiting(remote);
+    return status;
 }
 
 static void signal(struct proxy *proxy, const struct future *future, size_t credit)
@@ -190,59 +182,55 @@ static void disconnect(struct proxy *proxy)
     remote->disconnect(remote);
 }
 
-static void send_first(struct remote *remote)
-{
-    ta_ctx *cx = remote->cx;
-    struct outgoing_call request = tai_waiting_begin_sending(cx, records_first(&remote->waiting));
-    int status = turn_end_sending(cx, send_now(remote, &request));
-    if (status != TA_OK && !request.future)
-        tai_loss_report(cx, TA_ENOTSENT, "a tell was not sent: %s", cx->error.view.message);
-    tai_waiting_remove(cx, &remote->waiting, status == TA_OK ? NULL : &cx->error.view);
-}
-
 static void on_recheck(ta_ctx *cx, struct timer *timer)
 {
     (void)cx;
-    tai_remote_resume(container_of(timer, struct remote, recheck));
+    call_queue_wake(&container_of(timer, struct remote, recheck)->queue);
 }
 
-static void pump(ta_ctx *cx, struct task *task)
+static bool begin_pump(struct call_queue *queue)
 {
-    struct remote *remote = container_of(task, struct remote, pump);
-    if (unlikely(remote->failover) && remote->failover->lets_news_in) {
-        remote->failover->lets_news_in = false;
-        task_queue(&cx->tasks, task);
+    struct remote *remote = remote_of(queue);
+    ta_ctx *cx = remote->cx;
+    if (likely(!remote->link_has_hung_up) || !is_connected(remote) || !check_for_hang_up(remote))
+        return true;
+    tai_timers_set(&cx->timers, &remote->recheck, tai_loop_later(cx, 1), on_recheck);
+    return false;
+}
+
+static int send_queued(struct call_queue *queue, const struct outgoing_call *outgoing)
+{
+    return has_room(queue) ? send_now(remote_of(queue), outgoing) : TA_LATER;
+}
+
+static void end_pump(struct call_queue *queue)
+{
+    struct remote *remote = remote_of(queue);
+    if (call_queue_is_awaited(queue))
+        start_timeout(remote);
+    if (!call_queue_is_empty(queue))
         return;
-    }
-    remote->has_given_up = false;
-    if (unlikely(remote->link_has_hung_up) && is_connected(remote) && check_for_hang_up(remote)) {
-        tai_timers_set(&cx->timers, &remote->recheck, tai_loop_later(cx, 1), on_recheck);
-        return;
-    }
-    while (tai_remote_has_waiting(remote) && has_room(remote))
-        send_first(remote);
-    if (remote->waiting.first || !list_is_empty(&remote->awaiting))
-        time_the_wait(remote);
-    if (remote->waiting.first)
-        return;
-    if (has_room(remote) && tai_loop_wake_some(cx, &remote->awaiting))
-        tai_remote_resume(remote);
+    has_room(queue); /* brings the endpoint's `blocked` up to date */
     remote->emptied(remote);
 }
 
-void tai_remote_resume(struct remote *remote)
-{
-    task_queue(&remote->cx->tasks, &remote->pump);
-}
+static const struct call_queue_ops queue_ops = {
+    .begin_pump = begin_pump,
+    .send = send_queued,
+    .end_pump = end_pump,
+    .has_room = has_room,
+    .explain = explain,
+    .full_message =
+        "too many calls wait for a connection (limit target_credit_bytes); wait for ta_ready"};
 
 void tai_remote_attach(struct remote *remote, struct connection *connection)
 {
     remote->connection = connection;
     if (connection) {
-        tai_timers_clear(&remote->cx->timers, &remote->patience);
-        remote->extended = false;
-        tai_remote_resume(remote);
-    } else if (remote->waiting.first || !list_is_empty(&remote->awaiting)) {
+        tai_timers_clear(&remote->cx->timers, &remote->timeout);
+        remote->timeout_was_extended = false;
+        call_queue_wake(&remote->queue);
+    } else if (call_queue_is_awaited(&remote->queue)) {
         begin_waiting(remote);
     }
 }
@@ -262,33 +250,32 @@ bool tai_remote_open(struct remote *remote, ta_ctx *cx, const char *urls, uint32
         return false;
     }
     remote->proxy.ops = &ops;
-    list_init(&remote->awaiting);
+    tai_call_queue_init(&remote->queue, cx, &queue_ops);
     remote->cx = cx;
-    remote->pump.run = pump;
     remote->timeout_ms = timeout_ms;
     remote->urls = urls;
     return true;
 }
 
-void tai_remote_retire(struct remote *remote)
+void tai_remote_close_reference(struct remote *remote)
 {
     ta_ctx *cx = remote->cx;
     if (!remote->handle)
         return;
     tai_reference_close(cx, remote->handle);
     remote->handle = 0;
-    tai_loop_wake_all(cx, &remote->awaiting);
-    tai_remote_resume(remote);
+    tai_call_queue_release_waiters(&remote->queue);
+    call_queue_wake(&remote->queue);
 }
 
 void tai_remote_close(struct remote *remote)
 {
-    tai_remote_retire(remote);
-    tai_remote_give_up(remote);
-    if (remote->failover)
-        tai_failover_free(remote);
-    tai_buffer_free(&remote->leavers);
-    list_remove(&remote->pump.link);
+    tai_remote_close_reference(remote);
+    tai_call_queue_close(&remote->queue);
+    if (remote->retry_log)
+        tai_retry_log_clear(remote->cx, remote->retry_log);
+    tai_buffer_free(&remote->draining);
+    tai_timers_clear(&remote->cx->timers, &remote->timeout);
     tai_timers_clear(&remote->cx->timers, &remote->recheck);
     tai_timers_unreserve(&remote->cx->timers);
     tai_timers_unreserve(&remote->cx->timers);

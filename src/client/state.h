@@ -1,5 +1,5 @@
 /*
- * What the clients keep for each loop.
+ * The clients' state for one loop: the list of those that exist.
  */
 #ifndef CLIENT_STATE_H
 #define CLIENT_STATE_H

@@ -4,7 +4,6 @@ endif()
 
 file(GLOB cluster_sources CONFIGURE_DEPENDS *.c)
 tellask_component(nats SOURCES ${cluster_sources} LIBRARIES OpenSSL::Crypto)
-target_link_libraries(tellask-nats-objects PRIVATE tellask-llhttp)
 
 # A program that only changes its URL names nothing in this library, and the linker would drop it.
 target_link_options(tellask-nats INTERFACE LINKER:-u,ta_raw_nats)

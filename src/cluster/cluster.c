@@ -2,81 +2,72 @@
 
 #include "base/text.h"
 #include "cluster/tunnel.h"
-#include "transport/state.h"
 
 #include <tellask/heap.h>
-#include <tellask/nats.h>
 
 static struct broker *broker_of(struct list *node)
 {
     return container_of(node, struct broker, in_cluster);
 }
 
+/* Returns NULL if the loop has had no broker yet. */
+static struct cluster *cluster_of(const ta_ctx *cx)
+{
+    return tai_plugin_loop(cx).state;
+}
+
 /* Closing. */
 
-static bool is_flushed(ta_ctx *cx)
+bool tai_cluster_is_flushed(ta_ctx *cx)
 {
+    struct cluster *cluster = cluster_of(cx);
     bool are_all = true;
-    list_each (each, &transport_loop(cx)->cluster->brokers) {
-        list_each (node, &broker_of(each)->patrons) {
-            struct patron *patron = container_of(node, struct patron, in_broker);
-            are_all &= !patron->ops->is_flushed || patron->ops->is_flushed(patron);
+    list_each (each, &cluster->brokers) {
+        list_each (node, &broker_of(each)->users) {
+            struct broker_user *user = container_of(node, struct broker_user, in_broker);
+            are_all &= !user->ops->is_flushed || user->ops->is_flushed(user);
         }
     }
     return are_all;
 }
 
-static void end_patrons(struct broker *broker)
+static void end_users(struct broker *broker)
 {
     struct list left;
-    list_move(&left, &broker->patrons);
+    list_move(&left, &broker->users);
     for (struct list *node; (node = list_take(&left));) {
-        struct patron *patron = container_of(node, struct patron, in_broker);
-        list_append(&broker->patrons, node);
-        if (patron->ops->end)
-            patron->ops->end(patron);
+        struct broker_user *user = container_of(node, struct broker_user, in_broker);
+        list_append(&broker->users, node);
+        if (user->ops->end)
+            user->ops->end(user);
     }
 }
 
-static bool wind_down(ta_ctx *cx)
+bool tai_cluster_wind_down(ta_ctx *cx)
 {
-    list_each (node, &transport_loop(cx)->cluster->brokers)
-        end_patrons(broker_of(node));
-    return list_is_empty(&transport_loop(cx)->cluster->brokers);
+    struct cluster *cluster = cluster_of(cx);
+    list_each (node, &cluster->brokers)
+        end_users(broker_of(node));
+    return list_is_empty(&cluster->brokers);
 }
 
-static void close_all(ta_ctx *cx)
+void tai_cluster_close(ta_ctx *cx)
 {
-    struct cluster *cluster = transport_loop(cx)->cluster;
-    wind_down(cx);
+    struct cluster *cluster = cluster_of(cx);
+    tai_cluster_wind_down(cx);
     for (struct list *node; (node = list_take(&cluster->brokers));)
         tai_broker_close(broker_of(node));
     ta_codec_close(cluster->json);
     ta_free(cluster);
-    transport_loop(cx)->cluster = NULL;
-    transport_loop(cx)->plugin = NULL;
-}
-
-static const struct transport_plugin plugin = {.listen = tai_instance_listen,
-                                               .unlisten = tai_instance_unlisten,
-                                               .dial = tai_way_dial,
-                                               .hang_up = tai_way_hang_up,
-                                               .connect = tai_fleet_connect,
-                                               .is_flushed = is_flushed,
-                                               .wind_down = wind_down,
-                                               .close = close_all};
-
-const void *ta_raw_nats(void)
-{
-    return &plugin;
+    tai_plugin_attach(cx, NULL);
 }
 
 /* Opening. */
 
-static struct cluster *cluster_of(ta_ctx *cx)
+static struct cluster *find_or_open_cluster(ta_ctx *cx)
 {
-    if (transport_loop(cx)->cluster)
-        return transport_loop(cx)->cluster;
+    if (cluster_of(cx))
+        return cluster_of(cx);
     ta_codec_options options = {.format = TA_JSON,
                                 .max_message_bytes = MAX_LINE_BYTES,
                                 .max_decoded_bytes = 4 * MIB,
@@ -88,8 +79,9 @@ static struct cluster *cluster_of(ta_ctx *cx)
         return NULL;
     }
     list_init(&cluster->brokers);
-    transport_loop(cx)->plugin = &plugin;
-    return transport_loop(cx)->cluster = cluster;
+    tai_plugin_attach(cx, cluster);
+    cluster->loop = tai_plugin_loop(cx);
+    return cluster;
 }
 
 static bool concerns_server(struct span option)
@@ -102,7 +94,10 @@ static bool concerns_server(struct span option)
     return false;
 }
 
-/* The URL with its login, but without its service and the options of channels. */
+/*
+ * Returns the text that identifies a broker: the URL with its login, but without the service or any
+ * option that does not concern a server.
+ */
 static char *source_of(const struct url *url)
 {
     size_t most = strlen(url->text) + span_of(url->login).size + sizeof "@/?&";
@@ -126,31 +121,31 @@ static char *source_of(const struct url *url)
     return text.bytes;
 }
 
-static struct broker *open_broker(ta_ctx *cx, char *source, bool is_for_topics)
+static struct broker *open_broker(struct cluster *cluster, char *source, bool is_for_topics)
 {
     struct broker *broker = tai_alloc_zeroed(sizeof *broker);
     if (!broker) {
         ta_free(source);
         return NULL;
     }
-    broker->connection.cx = cx;
-    broker->connection.json = transport_loop(cx)->cluster->json;
+    broker->connection.loop = &cluster->loop;
+    broker->connection.json = cluster->json;
     broker->is_for_topics = is_for_topics;
-    broker->stray = tai_tunnel_turn_away;
+    broker->stray = tai_tunnel_reset_stray;
     if (!tai_broker_open(broker, source)) {
         ta_free(broker);
         return NULL;
     }
-    list_append(&transport_loop(cx)->cluster->brokers, &broker->in_cluster);
+    list_append(&cluster->brokers, &broker->in_cluster);
     return broker;
 }
 
 struct broker *tai_cluster_broker(ta_ctx *cx, const struct url *url, bool is_for_topics)
 {
-    struct cluster *cluster = cluster_of(cx);
+    struct cluster *cluster = find_or_open_cluster(cx);
     char *source = cluster ? source_of(url) : NULL;
     if (!source) {
-        tai_error_no_memory(&cx->error);
+        tai_error_no_memory(tai_plugin_loop(cx).error);
         return NULL;
     }
     list_each (node, &cluster->brokers) {
@@ -161,16 +156,8 @@ struct broker *tai_cluster_broker(ta_ctx *cx, const struct url *url, bool is_for
             return broker;
         }
     }
-    struct broker *broker = open_broker(cx, source, is_for_topics);
+    struct broker *broker = open_broker(cluster, source, is_for_topics);
     if (!broker)
-        tai_error_no_memory(&cx->error);
+        tai_error_no_memory(tai_plugin_loop(cx).error);
     return broker;
-}
-
-int tai_cluster_parse(ta_ctx *cx, struct url *url, const char *text)
-{
-    text = text ? text : "";
-    if (!url_is_nats(span_of(text)) || text[tai_url_first(text)])
-        return loop_fail(cx, TA_EINVAL, "bad URL: only nats:// will do here");
-    return tai_url_parse(url, span_of(text), URL_TO_DIAL, &cx->error);
 }

@@ -1,41 +1,41 @@
 /*
- * A loop's brokers, and the subjects by which services are found.
+ * The plugin's state for one loop, which is its brokers; and the subjects by which services are
+ * found.
+ *
+ * The state is made with the first broker, and lasts until the loop closes.
  */
 #ifndef CLUSTER_CLUSTER_H
 #define CLUSTER_CLUSTER_H
 
-#include "base/secret.h"
 #include "cluster/broker.h"
-#include "rpc/state.h"
-#include "transport/plugin.h"
+#include "plugin/loop.h"
 
 #include <inttypes.h>
 
-#define SERVICE_SUBJECT "tellask.svc.%s"               /* reaches one instance */
-#define INSTANCE_SUBJECT "tellask.inst.%s.%016" PRIx64 /* reaches this one */
-#define CENSUS_SUBJECT "tellask.who"   /* has all answer; or, with ".service", those of it */
-#define NEWS_SUBJECT "tellask.news.%s" /* where each says that it has come */
+#define SERVICE_SUBJECT "tellask.svc.%s"               /* reaches any one instance */
+#define INSTANCE_SUBJECT "tellask.inst.%s.%016" PRIx64 /* reaches a given instance */
+#define DISCOVERY_SUBJECT \
+    "tellask.who" /* all instances answer; or, with ".service", one service's */
+#define ANNOUNCEMENT_SUBJECT "tellask.news.%s" /* where a new instance announces itself */
 
-/* Room for any of those. */
+/* Enough room for any of those subjects. */
 enum { SUBJECT_ROOM = 256 };
 
 struct cluster {
+    struct plugin_loop loop;
     struct list brokers;
     ta_codec *json;
 };
 
-/* The broker for a URL, which goes again unless it is joined. NULL sets ta_last_error. */
+/*
+ * Finds or opens the broker for a URL. It closes again unless a user joins it before the next task
+ * runs. Returns NULL, with ta_last_error set, if memory runs out.
+ */
 struct broker *tai_cluster_broker(ta_ctx *cx, const struct url *url, bool is_for_topics);
 
-/* Parses a URL that a user gave to a function of nats.h. A failure sets ta_last_error. */
-int tai_cluster_parse(ta_ctx *cx, struct url *url, const char *text);
-
-/* The carrier's functions, from instance.c, way.c and fleet.c. */
-int tai_instance_listen(struct listener *listener);
-void tai_instance_unlisten(struct listener *listener);
-void tai_way_dial(struct service_dialer *dialer, const struct url *url);
-void tai_way_hang_up(struct service_dialer *dialer);
-ta_handle tai_fleet_connect(ta_ctx *cx, const ta_interface *interface, const char *text,
-                            const ta_connect_options *options);
+/* The `is_flushed`, `wind_down` and `close` of the plugin's table. */
+bool tai_cluster_is_flushed(ta_ctx *cx);
+bool tai_cluster_wind_down(ta_ctx *cx);
+void tai_cluster_close(ta_ctx *cx);
 
 #endif

@@ -72,7 +72,9 @@ static char *keep_text(struct credentials *credentials, struct span text)
     return copy;
 }
 
-/* The lines between those of dashes are found by how they begin. The rest is prose. */
+/*
+ * Parses a .creds file. The JWT and the seed are recognized by their form, and all else is ignored.
+ */
 static int read_decorated(struct credentials *credentials, char *text, struct error *error)
 {
     char *rest;
@@ -104,7 +106,7 @@ int tai_credentials_read(struct credentials *credentials, struct span text, stru
     if (!*line)
         return tai_error_set(error, TA_EINVAL, "it is empty");
 
-    /* What may be a seed, even a damaged one, must not be sent as a token. */
+    /* Text that looks like a seed, even a damaged one, must never be sent as a token. */
     if (strncmp(line, "SU", 2) == 0 && strspn(line, base32) >= SEED_LETTERS / 2)
         line[strcspn(line, " \t")] = '\0';
     if (is_seed(line))
@@ -129,7 +131,7 @@ static int read_file(struct credentials *credentials, const char *name, struct e
         fclose(file);
     OPENSSL_cleanse(text, size);
 
-    /* That may be the secret itself, given by mistake. */
+    /* The name may be the secret itself, given by mistake, so it is not shown. */
     if (!file && (!strchr(name, '/') || strchr(name, ':')))
         return tai_error_prefix(error, "cannot open the file that creds= names");
     return status == TA_OK ? TA_OK : tai_error_prefix(error, "cannot use creds=%.200s", name);
@@ -169,7 +171,7 @@ static void write_nkey(char *out, uint8_t bytes[1 + SEED_BYTES + 2])
     out[NKEY_LETTERS] = '\0';
 }
 
-/* In the alphabet for URLs, without padding. */
+/* Writes base64url, without padding. */
 static void write_signature(char *out, const uint8_t *signature, size_t size)
 {
     EVP_EncodeBlock((uint8_t *)out, signature, (int)size);

@@ -1,14 +1,15 @@
 /*
- * What a client shows a NATS server. No error here ever quotes any of it.
+ * The credentials with which we log in to a NATS server. No error message quotes them, and their
+ * memory is wiped when they are freed.
  */
 #ifndef CLUSTER_CREDENTIALS_H
 #define CLUSTER_CREDENTIALS_H
 
-#include "transport/url.h"
+#include "plugin/pipe.h"
 
 enum { SEED_BYTES = 32, NKEY_LETTERS = 56, SIGNATURE_LETTERS = 86 };
 
-/* All zeros is none. Its texts lie in `memory`, or are NULL. */
+/* All zeros means no credentials. Each string points into `memory`, or is NULL. */
 struct credentials {
     const char *user;
     const char *password;
@@ -19,11 +20,14 @@ struct credentials {
     struct buffer memory;
 };
 
-/* From the URL's login or its `creds` file; for that, it blocks. Free them after a failure too. */
+/*
+ * Loads them from the URL's login, or from its `creds` file, which blocks. Free them even after a
+ * failure.
+ */
 int tai_credentials_load(struct credentials *credentials, const struct url *url,
                          struct error *error);
 
-/* From a file's text: a .creds file, an NKey's seed, "user:password", or a token. */
+/* Parses a file's text: a .creds file, an NKey seed, "user:password", or a token. */
 int tai_credentials_read(struct credentials *credentials, struct span text, struct error *error);
 
 struct proof {
@@ -31,7 +35,7 @@ struct proof {
     char signature[SIGNATURE_LETTERS + 3];
 };
 
-/* For those that have a seed. */
+/* Signs a server's nonce. The credentials must have a seed. */
 int tai_credentials_sign(const struct credentials *credentials, const char *nonce,
                          struct proof *proof, struct error *error);
 

@@ -1,66 +1,59 @@
-/*
- * An instance: a listener on NATS. It accepts tunnels, and says who it is.
- *
- * To leave, it stops accepting and tells its callers, who move on. Only after a grace does it drain
- * the channels of those who have not. It tells them in their tunnels, whatever their dialect, and
- * in their channels, for those behind a gateway.
- */
-#include "actor/core/proxy.h"
+#include "cluster/instance.h"
+
 #include "cluster/cluster.h"
 #include "cluster/tunnel.h"
-#include "server/listener.h"
+#include "plugin/listener.h"
 
 #include <stdio.h>
 #include <tellask/heap.h>
 #include <tellask/nats.h>
 #include <tellask/tellask.h>
 
-/* The part of max_buffer_bytes that one tunnel stands for. */
+/* Each tunnel counts as this much of max_buffer_bytes. */
 #define TUNNEL_BYTES (16 * KIB)
 
 enum { GRACE_TICKS = 4 };
-enum { FOR_ANY, FOR_THIS, CENSUS_OF_ALL, CENSUS_OF_SERVICE, SUBSCRIPTIONS };
+enum { FOR_ANY, FOR_THIS, DISCOVERY_OF_ALL, DISCOVERY_OF_SERVICE, SUBSCRIPTIONS };
 
 struct instance {
-    struct patron patron;
-    struct keeper keeper;
+    struct broker_user user;
+    struct tunnel_owner owner;
+    const struct plugin_loop *loop;
     struct listener *listener;
+    struct listener_info info;
     uint64_t id;
     int64_t started_ms;
     struct subscription subscriptions[SUBSCRIPTIONS];
     char subjects[SUBSCRIPTIONS][SUBJECT_ROOM];
 
-    ta_handle watch; /* a future, on its actor */
+    ta_handle watch; /* a future that ends when the published actor stops */
+    bool is_leaving; /* the listener has stopped */
     bool was_served;
-    bool has_complained;
-    unsigned grace; /* ticks, once it is leaving */
+    bool has_logged_failure;
+    unsigned grace_ticks; /* the ticks that are left, once it is leaving */
     struct task quit;
     struct error refusal;
 };
 
-static struct instance *instance_of(struct patron *patron)
+static struct instance *instance_of(struct broker_user *user)
 {
-    return container_of(patron, struct instance, patron);
+    return container_of(user, struct instance, user);
 }
 
-/* What it is asked. */
+/* Requests. */
 
-static void introduce(struct instance *instance, struct span to)
+static void describe(struct instance *instance, struct span to)
 {
-    const struct listener *listener = instance->listener;
-    const ta_interface *interface =
-        listener->behavior ? listener->behavior->interface : listener->interface;
     char id[2 * sizeof instance->id + 1];
     snprintf(id, sizeof id, "%016" PRIx64, instance->id);
-    ta_instance self = {.service = listener->url.place,
+    ta_instance self = {.service = instance->info.url->place,
                         .id = id,
-                        .interface =
-                            interface && !listener->options.hide_interface ? interface->name : "",
-                        .host = listener->cx->host->name,
+                        .interface = instance->info.interface,
+                        .host = instance->loop->host->name,
                         .started = {instance->started_ms / 1000,
                                     (uint32_t)(instance->started_ms % 1000 * (int64_t)MILLISECOND)},
-                        .channels = instance->keeper.count - instance->keeper.half_open};
-    struct broker *broker = instance->patron.broker;
+                        .channels = instance->owner.count - instance->owner.half_open_count};
+    struct broker *broker = instance->user.broker;
     ta_bytes json;
     if (to.size == 0 || ta_encode(broker->connection.json, ta_instance, &self, &json) != TA_OK ||
         json.size > broker->connection.max_payload)
@@ -70,204 +63,199 @@ static void introduce(struct instance *instance, struct span to)
         memcpy(out, json.data, json.size);
 }
 
-static void on_census(struct subscription *subscription, const struct operation *message)
+static void on_discovery(struct subscription *subscription, const struct operation *message)
 {
-    introduce(instance_of(subscription->patron), message->reply);
+    describe(instance_of(subscription->user), message->reply);
 }
 
 static void on_open(struct subscription *subscription, const struct operation *message)
 {
-    struct instance *instance = instance_of(subscription->patron);
-    struct keeper *keeper = &instance->keeper;
-    ta_ctx *cx = instance->listener->cx;
-    struct header header;
-    if (!tai_header_read(message, &header) || header.kind != KIND_OPEN || message->reply.size == 0)
+    struct instance *instance = instance_of(subscription->user);
+    struct tunnel_owner *owner = &instance->owner;
+    struct tunnel_header header;
+    if (!tai_tunnel_header_read(message, &header) || header.kind != KIND_OPEN ||
+        message->reply.size == 0)
         return;
     if (header.flags & FLAG_SAMPLE)
-        tai_header_write(
-            tai_broker_publish(instance->patron.broker, message->reply, NULL, HEADER_BYTES),
-            (struct header){.kind = KIND_ACCEPT, .offset = instance->id});
-    else if (keeper->count - keeper->half_open >=
-             cx->options.limits.max_buffer_bytes / TUNNEL_BYTES)
-        ta_log(cx, "%s: a peer was turned away: too many channels (limit max_buffer_bytes)",
-               instance->listener->shown);
+        tai_tunnel_header_write(
+            tai_broker_publish(instance->user.broker, message->reply, NULL, HEADER_BYTES),
+            (struct tunnel_header){.kind = KIND_ACCEPT, .offset = instance->id});
+    else if (owner->count - owner->half_open_count >=
+             instance->loop->limits->max_buffer_bytes / TUNNEL_BYTES)
+        ta_log(instance->loop->cx,
+               "%s: a peer was turned away: too many channels (limit max_buffer_bytes)",
+               instance->info.name);
     else
-        tai_tunnel_accept(instance->patron.broker, keeper, message->reply, instance->id);
+        tai_tunnel_accept(instance->user.broker, owner, message->reply, instance->id);
 }
 
-static void admit(struct keeper *keeper, struct pipe *pipe)
+static void admit(struct tunnel_owner *owner, struct pipe *pipe)
 {
-    struct listener *listener = container_of(keeper, struct instance, keeper)->listener;
-    struct admission admission = {0};
-    pipe->ops->peer(pipe, &admission.peer);
-    tai_listener_admit(listener->cx, listener, pipe, &admission);
+    tai_plugin_listener_accept(container_of(owner, struct instance, owner)->listener, pipe);
 }
 
-/* Its server. */
+/* Events from the broker. */
 
-static void on_opened(struct patron *patron)
+static void on_opened(struct broker_user *user)
 {
-    if (!instance_of(patron)->listener->has_stopped)
-        tai_broker_confirm(patron);
+    if (!instance_of(user)->is_leaving)
+        tai_broker_confirm(user);
 }
 
-static void on_confirmed(struct patron *patron)
+static void on_confirmed(struct broker_user *user)
 {
-    struct instance *instance = instance_of(patron);
-    struct listener *listener = instance->listener;
-    if (listener->has_stopped)
+    struct instance *instance = instance_of(user);
+    if (instance->is_leaving)
         return;
     char subject[SUBJECT_ROOM];
-    snprintf(subject, sizeof subject, NEWS_SUBJECT, listener->url.place);
-    introduce(instance, span_of(subject));
+    snprintf(subject, sizeof subject, ANNOUNCEMENT_SUBJECT, instance->info.url->place);
+    describe(instance, span_of(subject));
     if (!instance->was_served)
-        task_queue(&listener->cx->tasks, &listener->start);
-    if (instance->was_served || instance->has_complained)
-        ta_log(listener->cx, "%s is served through %s", listener->shown,
-               patron->broker->connection.servers.current.text + strlen("tcp://"));
+        tai_plugin_listener_start(instance->listener);
+    if (instance->was_served || instance->has_logged_failure)
+        ta_log(instance->loop->cx, "%s is served through %s", instance->info.name,
+               server_list_address(&user->broker->connection.servers));
     instance->was_served = true;
-    instance->has_complained = false;
-    tai_listener_set_reachable(listener, true);
+    instance->has_logged_failure = false;
+    tai_plugin_listener_set_reachable(instance->listener, true);
 }
 
-static void on_lost(struct patron *patron)
+static void on_lost(struct broker_user *user)
 {
-    tai_listener_set_reachable(instance_of(patron)->listener, false);
+    tai_plugin_listener_set_reachable(instance_of(user)->listener, false);
 }
 
 static void quit(ta_ctx *cx, struct task *task)
 {
     (void)cx;
     struct instance *instance = container_of(task, struct instance, quit);
-    tai_listener_fail(instance->listener, &instance->refusal.view);
+    tai_plugin_listener_fail(instance->listener, &instance->refusal.view);
 }
 
-/* One that has never been let in gives up; any other goes on trying. */
-static void on_failed(struct patron *patron, const ta_error *why)
+/* A refusal stops an instance that has never been served. Any other keeps trying. */
+static void on_failed(struct broker_user *user, const ta_error *why)
 {
-    struct instance *instance = instance_of(patron);
-    struct listener *listener = instance->listener;
-    if (listener->has_stopped)
+    struct instance *instance = instance_of(user);
+    if (instance->is_leaving)
         return;
     if (why->code == TA_EDENIED && !instance->was_served) {
         tai_error_set(&instance->refusal, why->code, "%s", why->message);
-        task_queue(&listener->cx->tasks, &instance->quit);
-    } else if (!instance->has_complained) {
-        ta_log(listener->cx, "%s is not served: %s; trying again", listener->shown, why->message);
+        task_queue(instance->loop->tasks, &instance->quit);
+    } else if (!instance->has_logged_failure) {
+        ta_log(instance->loop->cx, "%s is not served: %s; trying again", instance->info.name,
+               why->message);
     }
-    instance->has_complained = true;
-    tai_listener_set_reachable(listener, false);
+    instance->has_logged_failure = true;
+    tai_plugin_listener_set_reachable(instance->listener, false);
 }
 
 /* Leaving. */
 
-static void finish(struct patron *patron)
+static void finish(struct broker_user *user)
 {
-    struct instance *instance = instance_of(patron);
-    struct listener *listener = instance->listener;
-    if (!listener->has_stopped)
+    struct instance *instance = instance_of(user);
+    if (!instance->is_leaving)
         return;
-    tai_tunnel_release_all(&instance->keeper);
-    tai_broker_leave(patron);
-    listener->instance = NULL;
+    tai_tunnel_release_all(&instance->owner);
+    tai_broker_leave(user);
+    struct listener *listener = instance->listener;
     ta_free(instance);
-    tai_listener_drain(listener);
+    tai_plugin_listener_detach(listener);
 }
 
-/* One without its actor would fail its share of all calls. A far actor may come back. */
+/* An instance without its actor would fail its share of all calls, so it stops. */
 static void watch_actor(struct instance *instance)
 {
-    ta_ctx *cx = instance->listener->cx;
-    ta_handle actor = instance->listener->actor;
-    if (!instance->watch && !proxy_find(cx, actor))
-        instance->watch = ta_raw_watch(cx, actor);
-    if (!instance->watch || ta_raw_status(cx, instance->watch) == TA_LATER)
+    if (!tai_plugin_listener_has_lost_actor(instance->listener, &instance->watch))
         return;
     tai_error_set(&instance->refusal, TA_ENOACTOR, "its actor has stopped");
-    task_queue(&cx->tasks, &instance->quit);
+    task_queue(instance->loop->tasks, &instance->quit);
 }
 
-static void tick(struct patron *patron)
+static void tick(struct broker_user *user)
 {
-    struct instance *instance = instance_of(patron);
+    struct instance *instance = instance_of(user);
 
-    /* A caller that was still being greeted has not been told. */
-    if (instance->listener->has_stopped)
-        tai_listener_announce_leaving(instance->listener);
+    /* This repeats, because a caller that was still in its handshake has not been told. */
+    if (instance->is_leaving)
+        tai_plugin_listener_announce_leaving(instance->listener);
     else
         watch_actor(instance);
-    if (instance->grace > 0 && (--instance->grace == 0 || instance->keeper.count == 0))
-        finish(patron);
+    if (instance->grace_ticks > 0 && (--instance->grace_ticks == 0 || instance->owner.count == 0))
+        finish(user);
 }
 
 void tai_instance_unlisten(struct listener *listener)
 {
-    struct instance *instance = listener->instance;
-    ta_ctx *cx = listener->cx;
+    struct instance *instance = tai_plugin_listener_info(listener).state;
+    instance->is_leaving = true;
     for (size_t i = 0; i < SUBSCRIPTIONS; i++)
         tai_broker_unsubscribe(&instance->subscriptions[i]);
     list_remove(&instance->quit.link);
     if (instance->watch)
-        ta_raw_cancel(cx, instance->watch);
-    tai_tunnel_take_leave(&instance->keeper);
-    tai_listener_announce_leaving(listener);
-    instance->grace = (unsigned)size_min(GRACE_TICKS, cx->options.drain_ms * MILLISECOND / 4 /
-                                                          loop_tick_length(cx));
-    if (instance->grace == 0 || instance->keeper.count == 0)
-        finish(&instance->patron);
+        ta_raw_cancel(instance->loop->cx, instance->watch);
+    tai_tunnel_announce_leaving(&instance->owner);
+    tai_plugin_listener_announce_leaving(listener);
+    instance->grace_ticks =
+        (unsigned)size_min(GRACE_TICKS, instance->loop->drain_ns / 4 / instance->loop->tick_ns);
+    if (instance->grace_ticks == 0 || instance->owner.count == 0)
+        finish(&instance->user);
 }
 
-/* Coming. */
+/* Starting. */
 
 static bool subscribe(struct instance *instance)
 {
-    const char *service = instance->listener->url.place;
+    const char *service = instance->info.url->place;
     snprintf(instance->subjects[FOR_ANY], SUBJECT_ROOM, SERVICE_SUBJECT, service);
     snprintf(instance->subjects[FOR_THIS], SUBJECT_ROOM, INSTANCE_SUBJECT, service, instance->id);
-    snprintf(instance->subjects[CENSUS_OF_ALL], SUBJECT_ROOM, CENSUS_SUBJECT);
-    snprintf(instance->subjects[CENSUS_OF_SERVICE], SUBJECT_ROOM, CENSUS_SUBJECT ".%s", service);
+    snprintf(instance->subjects[DISCOVERY_OF_ALL], SUBJECT_ROOM, DISCOVERY_SUBJECT);
+    snprintf(instance->subjects[DISCOVERY_OF_SERVICE], SUBJECT_ROOM, DISCOVERY_SUBJECT ".%s",
+             service);
     for (size_t i = 0; i < SUBSCRIPTIONS; i++) {
         instance->subscriptions[i] =
-            (struct subscription){.patron = &instance->patron,
+            (struct subscription){.user = &instance->user,
                                   .subject = instance->subjects[i],
                                   .queue = i == FOR_ANY ? "tellask" : NULL,
-                                  .receive = i < CENSUS_OF_ALL ? on_open : on_census};
+                                  .receive = i < DISCOVERY_OF_ALL ? on_open : on_discovery};
         if (!tai_broker_subscribe(&instance->subscriptions[i]))
             return false;
     }
-    tai_broker_confirm(&instance->patron);
+    tai_broker_confirm(&instance->user);
     return true;
 }
 
 int tai_instance_listen(struct listener *listener)
 {
-    static const struct patron_ops ops = {.opened = on_opened,
-                                          .lost = on_lost,
-                                          .confirmed = on_confirmed,
-                                          .failed = on_failed,
-                                          .tick = tick,
-                                          .end = finish};
-    ta_ctx *cx = listener->cx;
-    if (!tai_url_is_name(listener->url.place, false))
-        return loop_fail(cx, TA_EINVAL,
-                         "it needs a service's name, without dots, as in nats://localhost/orders");
-    struct broker *broker = tai_cluster_broker(cx, &listener->url, false);
+    static const struct broker_user_ops ops = {.opened = on_opened,
+                                               .lost = on_lost,
+                                               .confirmed = on_confirmed,
+                                               .failed = on_failed,
+                                               .tick = tick,
+                                               .end = finish};
+    struct listener_info info = tai_plugin_listener_info(listener);
+    struct plugin_loop loop = tai_plugin_loop(info.cx);
+    if (!tai_url_is_name(info.url->place, false))
+        return tai_error_set(
+            loop.error, TA_EINVAL,
+            "it needs a service's name, without dots, as in nats://localhost/orders");
+    struct broker *broker = tai_cluster_broker(loop.cx, info.url, false);
     if (broker && broker->is_inbox_forbidden)
-        return tai_loop_adopt_error(cx, &broker->connection.trouble.view);
+        return tai_plugin_fail(loop.cx, &broker->connection.last_error.view);
     struct instance *instance = broker ? tai_alloc_zeroed(sizeof *instance) : NULL;
-    if (!instance || !cx->host->random(cx->host, &instance->id, sizeof instance->id)) {
+    if (!instance || !loop.host->random(loop.host, &instance->id, sizeof instance->id)) {
         ta_free(instance);
-        return tai_error_no_memory(&cx->error);
+        return tai_error_no_memory(loop.error);
     }
     instance->id += instance->id == 0;
+    instance->loop = broker->connection.loop;
     instance->listener = listener;
-    instance->started_ms = cx->host->date(cx->host);
+    instance->info = info;
+    instance->started_ms = loop.host->date(loop.host);
     instance->quit.run = quit;
-    instance->keeper.begin = admit;
-    keeper_init(&instance->keeper);
-    listener->instance = instance;
-    listener->owner.instance = instance->id;
-    tai_listener_set_reachable(listener, false);
-    tai_broker_join(broker, &instance->patron, &ops);
-    return subscribe(instance) ? TA_OK : tai_error_no_memory(&cx->error);
+    instance->owner.begin = admit;
+    tunnel_owner_init(&instance->owner);
+    tai_plugin_listener_attach(listener, instance, instance->id);
+    tai_broker_join(broker, &instance->user, &ops);
+    return subscribe(instance) ? TA_OK : tai_error_no_memory(loop.error);
 }

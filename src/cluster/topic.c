@@ -1,139 +1,139 @@
 /*
- * Topics on NATS. A value is one message, in a plain encoding, so that any NATS client can take
- * part.
+ * Topics on NATS. Each value is one message in a plain encoding, so any NATS client can take part.
  *
- * - Subscribers here get a value from the server, as all others do, by way of a local topic.
- * - The subject is subscribed to only while that has subscribers.
- * - After a gap the local topic ends, behind the values that it has. The next subscriber opens
- * another.
- * - Values wait here while the connection has no room, up to target_credit_bytes.
+ * - This loop's subscribers get each value from the server, as all others do.
+ * - The subject is subscribed to only while the topic has subscribers.
+ * - With TA_SLOW_FAILS, a lost connection ends the subscriptions, because values may be missed.
+ * - While the connection has no room, values wait here, up to target_credit_bytes.
  */
-#include "actor/stream/topic.h"
-
-#include "actor/send.h"
-#include "actor/undelivered.h"
+#include "plugin/topic.h"
 #include "cluster/cluster.h"
-#include "rpc/loss.h"
 
 #include <tellask/heap.h>
 #include <tellask/nats.h>
 
-struct far_topic {
-    struct proxy proxy;
-    struct patron patron;
+/* What is known about the values that have been sent. */
+enum topic_delivery {
+    DELIVERY_CONFIRMED,  /* the server has had them all */
+    DELIVERY_NEEDS_PING, /* some were sent after the last PING */
+    DELIVERY_AWAITS_PONG,
+};
+
+struct nats_topic {
+    struct broker_user user;
     struct subscription subscription;
-    struct owned owned;
-    ta_handle handle; /* 0 once it has been ended */
-    ta_handle near;   /* 0 until it is subscribed to */
+    const struct plugin_loop *loop;
+    struct plugin_topic *core; /* the user's handle, and this loop's subscribers */
     int when_slow;
-    size_t backlog;
     const ta_type *type;
     char *subject;
     ta_codec *codec;
-    void *arrival; /* room for one value */
+    void *arrival; /* room to decode one value */
 
-    struct pipe_buffer unsent; /* each value after its size */
+    struct pipe_buffer unsent; /* encoded values, each after its size in 64 bits */
     size_t unsent_count;
     struct task pump;
-    struct list awaiting;
-    bool is_confirmed;    /* the server has its subscription, if it has one */
-    bool has_unconfirmed; /* values have left since the last PING */
-    bool is_in_doubt;     /* values have left that no PONG has confirmed */
-    bool was_served;
-    bool has_complained;
+    struct list waiters; /* tasks from ta_ready */
+    enum topic_delivery delivery;
+
+    bool is_confirmed;       /* the server has confirmed the subscription, if there is one */
+    bool was_served;         /* the topic has had a server at some time */
+    bool has_logged_failure; /* the lack of a server has been logged */
+    ta_error *refusal;       /* while this is not NULL, every use of the topic fails */
+
+    bool is_closed; /* the user's handle is stale */
     unsigned closing_ticks;
-    ta_error *refusal; /* or NULL */
 };
 
-static struct far_topic *topic_of(struct patron *patron)
+static struct nats_topic *topic_of(struct broker_user *user)
 {
-    return container_of(patron, struct far_topic, patron);
+    return container_of(user, struct nats_topic, user);
 }
 
-static void confirm(struct far_topic *topic)
+static void confirm(struct nats_topic *topic)
 {
-    topic->has_unconfirmed = false;
-    tai_broker_confirm(&topic->patron);
+    if (topic->delivery == DELIVERY_NEEDS_PING)
+        topic->delivery = DELIVERY_AWAITS_PONG;
+    tai_broker_confirm(&topic->user);
 }
 
 /* Publishing. */
 
-static int check_size(struct far_topic *topic, size_t size)
+static int check_size(struct nats_topic *topic, size_t size)
 {
-    const struct nats_connection *connection = &topic->patron.broker->connection;
+    const struct nats_connection *connection = &topic->user.broker->connection;
     if (connection->max_payload == 0 || size <= connection->max_payload)
         return TA_OK;
-    return loop_fail(connection->cx, TA_ELIMIT,
-                     "%s: a value of %zu bytes is over the NATS server's max_payload of %s",
-                     topic->subject, size, tai_size_phrase(connection->max_payload).text);
+    return tai_error_set(topic->loop->error, TA_ELIMIT,
+                         "%s: a value of %zu bytes is over the NATS server's max_payload of %s",
+                         topic->subject, size, tai_size_phrase(connection->max_payload).text);
 }
 
-static void send_value(struct far_topic *topic, struct span value)
+static void send_value(struct nats_topic *topic, struct span value)
 {
-    struct broker *broker = topic->patron.broker;
+    struct broker *broker = topic->user.broker;
     uint8_t *out = tai_broker_publish(broker, span_of(topic->subject), NULL, value.size);
     if (out)
         memcpy(out, value.bytes, value.size);
-    topic->has_unconfirmed = topic->is_in_doubt = true;
-    tai_nats_connection_hurry(&broker->connection);
+    topic->delivery = DELIVERY_NEEDS_PING;
+    tai_nats_connection_flush_if_large(&broker->connection);
 }
 
-static bool has_room(const struct far_topic *topic)
+static bool has_room(const struct nats_topic *topic)
 {
-    return topic->unsent_count == 0 && connection_has_room(&topic->patron.broker->connection);
+    return topic->unsent_count == 0 && nats_connection_has_room(&topic->user.broker->connection);
 }
 
-static void wait_for_room(struct far_topic *topic)
+static void wait_for_room(struct nats_topic *topic)
 {
-    struct broker *broker = topic->patron.broker;
-    task_queue(connection_has_room(&broker->connection) ? &broker->connection.cx->tasks
-                                                        : &broker->waiting,
+    struct broker *broker = topic->user.broker;
+    task_queue(nats_connection_has_room(&broker->connection) ? topic->loop->tasks
+                                                             : &broker->waiting,
                &topic->pump);
 }
 
 static void pump(ta_ctx *cx, struct task *task)
 {
-    struct far_topic *topic = container_of(task, struct far_topic, pump);
-    for (; topic->unsent_count > 0 && connection_has_room(&topic->patron.broker->connection);
+    struct nats_topic *topic = container_of(task, struct nats_topic, pump);
+    for (; topic->unsent_count > 0 && nats_connection_has_room(&topic->user.broker->connection);
          topic->unsent_count--) {
         const uint8_t *front = topic->unsent.buffer.bytes + topic->unsent.start;
         struct span value = {front + sizeof(uint64_t), load_le64(front)};
         if (check_size(topic, value.size) == TA_OK)
             send_value(topic, value);
         else
-            tai_loss_report(cx, TA_ENOTSENT, "%s", cx->error.view.message);
+            tai_plugin_topic_report_loss(topic->core, TA_ENOTSENT, "%s",
+                                         ta_last_error(cx)->message);
         tai_pipe_buffer_drop(&topic->unsent, sizeof(uint64_t) + value.size);
     }
     if (has_room(topic))
-        tai_loop_wake_all(cx, &topic->awaiting);
+        tai_loop_wake_all(cx, &topic->waiters);
     else
         wait_for_room(topic);
 }
 
-static int publish(struct proxy *proxy, const ta_type *type, const void *value)
+static int publish(void *owner, const ta_type *type, const void *value)
 {
-    struct far_topic *topic = container_of(proxy, struct far_topic, proxy);
-    ta_ctx *cx = patron_cx(&topic->patron);
-    if (type->kind != topic->type->kind || type->size != topic->type->size)
-        return loop_fail(cx, TA_ETYPE, "the topic takes the type %s, not %s", topic->type->name,
-                         type->name);
+    struct nats_topic *topic = owner;
+    ta_ctx *cx = topic->loop->cx;
     if (topic->refusal)
-        return tai_loop_adopt_error(cx, topic->refusal);
-    if (topic->unsent.buffer.size >= cx->options.limits.target_credit_bytes)
-        return loop_full(cx, "too many values wait for the NATS server (limit "
+        return tai_plugin_fail(cx, topic->refusal);
+    if (topic->unsent.buffer.size >= topic->loop->limits->target_credit_bytes)
+        return tai_error_set(topic->loop->error, TA_EFULL,
+                             "too many values wait for the NATS server (limit "
                              "target_credit_bytes); wait for ta_ready");
     ta_bytes encoded;
     if (ta_raw_encode(topic->codec, type, value, &encoded) != TA_OK)
-        return tai_loop_adopt_error(cx, ta_codec_error(topic->codec));
+        return tai_plugin_fail(cx, ta_codec_error(topic->codec));
     if (check_size(topic, encoded.size) != TA_OK)
         return TA_ELIMIT;
-    if (has_room(topic) && !loop_was_away(cx)) {
+    if (has_room(topic) && !tai_plugin_was_away(cx)) {
         send_value(topic, (struct span){encoded.data, encoded.size});
         return TA_OK;
     }
     uint8_t *out = buffer_extend(&topic->unsent.buffer, sizeof(uint64_t) + encoded.size);
     if (!out)
-        return tai_error_no_memory(&cx->error);
+        return tai_error_no_memory(topic->loop->error);
     store_le64(out, encoded.size);
     memcpy(out + sizeof(uint64_t), encoded.data, encoded.size);
     topic->unsent_count++;
@@ -141,117 +141,87 @@ static int publish(struct proxy *proxy, const ta_type *type, const void *value)
     return TA_OK;
 }
 
-static int readiness(struct proxy *proxy, struct task *task)
+static int readiness(void *owner, struct task *task)
 {
-    struct far_topic *topic = container_of(proxy, struct far_topic, proxy);
+    struct nats_topic *topic = owner;
     if (topic->refusal)
-        return tai_loop_adopt_error(patron_cx(&topic->patron), topic->refusal);
+        return tai_plugin_fail(topic->loop->cx, topic->refusal);
     if (has_room(topic) && topic->is_confirmed)
         return TA_OK;
     if (!has_room(topic))
         wait_for_room(topic);
-    return wait_in(&topic->awaiting, task);
+    return wait_in(&topic->waiters, task);
 }
 
 /* Subscribing. */
 
-/* It ends no subscription, since any client of the server may have published it. */
-static void drop_message(ta_ctx *cx, const struct far_topic *topic, const ta_error *why)
-{
-    ta_log(cx, "%s: a message was dropped: %s", topic->subject, why->message);
-    tai_undelivered_count(cx, topic->subject, why);
-}
-
+/* A bad message ends no subscription, since any client of the server may have published it. */
 static void receive(struct subscription *subscription, const struct operation *message)
 {
     static const ta_error too_large = {TA_ELIMIT, "tellask.limit",
                                        "it is too large (limit max_message_bytes)"};
-    struct far_topic *topic = topic_of(subscription->patron);
-    ta_ctx *cx = patron_cx(&topic->patron);
+    struct nats_topic *topic = topic_of(subscription->user);
+    ta_bytes body = {message->body.bytes, message->body.size};
+    const ta_error *error = NULL;
     if (message->kind == OPERATION_OVERSIZED)
-        drop_message(cx, topic, &too_large);
-    else if (ta_raw_decode(topic->codec, topic->type,
-                           (ta_bytes){message->body.bytes, message->body.size},
-                           topic->arrival) != TA_OK)
-        drop_message(cx, topic, ta_codec_error(topic->codec));
-    else if (tai_topic_publish(cx, topic->near, topic->type, topic->arrival) == TA_ENOMEM)
-        drop_message(cx, topic, &tai_out_of_memory);
+        error = &too_large;
+    else if (ta_raw_decode(topic->codec, topic->type, body, topic->arrival) != TA_OK)
+        error = ta_codec_error(topic->codec);
+    tai_plugin_topic_deliver(topic->core, error, topic->arrival);
 }
 
-/* It belongs to the loop, and not to the actor that happens to subscribe first. */
-static bool open_near(ta_ctx *cx, struct far_topic *topic)
+static int subscribe(void *owner)
 {
-    topic->near = ta_raw_topic_open(cx, topic->type, topic->when_slow, topic->backlog);
-    struct topic *near = topic_find(cx, topic->near);
-    if (near)
-        owned_give(cx, NULL, &near->owned);
-    return near != NULL;
-}
-
-static int subscribe(struct proxy *proxy, ta_handle sink)
-{
-    struct far_topic *topic = container_of(proxy, struct far_topic, proxy);
-    ta_ctx *cx = patron_cx(&topic->patron);
+    struct nats_topic *topic = owner;
+    ta_ctx *cx = topic->loop->cx;
     if (topic->refusal)
-        return tai_loop_adopt_error(cx, topic->refusal);
-    if (!topic->near && !open_near(cx, topic))
-        return TA_ENOMEM;
+        return tai_plugin_fail(cx, topic->refusal);
     if (!topic->subscription.number) {
         if (!tai_broker_subscribe(&topic->subscription))
-            return tai_error_no_memory(&cx->error);
+            return tai_error_no_memory(topic->loop->error);
         topic->is_confirmed = false;
         confirm(topic);
     }
-    return ta_raw_subscribe(cx, topic->near, sink);
-}
-
-static bool has_subscribers(const struct far_topic *topic)
-{
-    const struct topic *near = topic_find(patron_cx(&topic->patron), topic->near);
-    return near && !list_is_empty(&near->subscribers);
+    return TA_OK;
 }
 
 /* Ending. */
 
-static void end_near(struct far_topic *topic, const ta_error *why)
+static void end_subscriptions(struct nats_topic *topic, const ta_error *why)
 {
-    ta_ctx *cx = patron_cx(&topic->patron);
     tai_broker_unsubscribe(&topic->subscription);
-    if (topic_find(cx, topic->near))
-        tai_topic_end(cx, topic->near, why);
-    topic->near = 0;
-    tai_loop_wake_all(cx, &topic->awaiting);
+    tai_plugin_topic_end_subscriptions(topic->core, why);
+    tai_loop_wake_all(topic->loop->cx, &topic->waiters);
 }
 
-static void retire(struct far_topic *topic, const ta_error *why)
+static void on_closed(void *owner)
 {
-    if (topic->handle)
-        tai_reference_close(patron_cx(&topic->patron), topic->handle);
-    topic->handle = 0;
-    list_remove(&topic->owned.link);
-    end_near(topic, why);
+    struct nats_topic *topic = owner;
+    topic->is_closed = true;
+    tai_broker_unsubscribe(&topic->subscription);
+    tai_loop_wake_all(topic->loop->cx, &topic->waiters);
 }
 
-static void drop_unsent(struct far_topic *topic, const char *why)
+static void drop_unsent(struct nats_topic *topic, const char *why)
 {
     if (topic->unsent_count > 0)
-        tai_loss_report(patron_cx(&topic->patron), TA_ENOTSENT,
-                        "%zu values for %s were not sent: %s", topic->unsent_count, topic->subject,
-                        why);
+        tai_plugin_topic_report_loss(topic->core, TA_ENOTSENT,
+                                     "%zu values for %s were not sent: %s", topic->unsent_count,
+                                     topic->subject, why);
     topic->unsent_count = 0;
     tai_pipe_buffer_drop(&topic->unsent, pipe_buffer_size(&topic->unsent));
 }
 
-static void destroy(struct patron *patron)
+static void destroy(struct broker_user *user)
 {
-    struct far_topic *topic = topic_of(patron);
-    const ta_error *trouble = &patron->broker->connection.trouble.view;
-    retire(topic, NULL);
-    drop_unsent(topic,
-                trouble->code ? trouble->message : "the NATS server did not take them in time");
+    struct nats_topic *topic = topic_of(user);
+    const ta_error *last_error = &user->broker->connection.last_error.view;
+    drop_unsent(topic, last_error->code ? last_error->message
+                                        : "the NATS server did not take them in time");
     list_remove(&topic->pump.link);
-    patron_cx(patron)->sources--;
-    tai_broker_leave(patron);
+    if (topic->core)
+        tai_plugin_topic_free(topic->core);
+    tai_broker_leave(user);
     if (topic->refusal)
         tai_error_free(topic->refusal);
     ta_codec_close(topic->codec);
@@ -260,155 +230,140 @@ static void destroy(struct patron *patron)
     ta_free(topic);
 }
 
-static void close_here(struct proxy *proxy)
-{
-    retire(container_of(proxy, struct far_topic, proxy), NULL);
-}
+/* Events from the broker. */
 
-static void end_with_actor(ta_ctx *cx, struct owned *owned, const ta_error *why)
+static bool is_flushed(struct broker_user *user)
 {
-    (void)cx;
-    retire(container_of(owned, struct far_topic, owned), why);
-}
-
-/* Its server. */
-
-static bool is_flushed(struct patron *patron)
-{
-    struct far_topic *topic = topic_of(patron);
-    if (topic->has_unconfirmed && topic->unsent_count == 0)
+    struct nats_topic *topic = topic_of(user);
+    if (topic->delivery == DELIVERY_NEEDS_PING && topic->unsent_count == 0)
         confirm(topic);
-    return topic->unsent_count == 0 && !list_is_linked(&patron->confirming);
+    return topic->unsent_count == 0 && !list_is_linked(&user->confirming);
 }
 
-static void tick(struct patron *patron)
+static void tick(struct broker_user *user)
 {
-    struct far_topic *topic = topic_of(patron);
-    ta_ctx *cx = patron_cx(patron);
-    if (!has_subscribers(topic))
+    struct nats_topic *topic = topic_of(user);
+    if (!tai_plugin_topic_has_subscribers(topic->core))
         tai_broker_unsubscribe(&topic->subscription);
-    if (topic->has_unconfirmed && !list_is_linked(&patron->confirming))
+    if (topic->delivery == DELIVERY_NEEDS_PING && !list_is_linked(&user->confirming))
         confirm(topic);
-    if (!topic->handle && (is_flushed(patron) || ++topic->closing_ticks * loop_tick_length(cx) >
-                                                     cx->options.drain_ms * MILLISECOND))
-        destroy(patron);
+    if (topic->is_closed &&
+        (is_flushed(user) || ++topic->closing_ticks * topic->loop->tick_ns > topic->loop->drain_ns))
+        destroy(user);
 }
 
-static void on_opened(struct patron *patron)
+static void on_opened(struct broker_user *user)
 {
-    struct far_topic *topic = topic_of(patron);
+    struct nats_topic *topic = topic_of(user);
     if (topic->refusal)
         tai_error_free(topic->refusal);
     topic->refusal = NULL;
     confirm(topic);
 }
 
-static void report_doubt(struct far_topic *topic, int code, const char *why)
+static void report_unconfirmed(struct nats_topic *topic, int code, const char *why)
 {
-    if (topic->is_in_doubt)
-        tai_loss_report(patron_cx(&topic->patron), code, "values for %s may not have arrived: %s",
-                        topic->subject, why);
-    topic->is_in_doubt = topic->has_unconfirmed = false;
+    if (topic->delivery != DELIVERY_CONFIRMED)
+        tai_plugin_topic_report_loss(topic->core, code, "values for %s may not have arrived: %s",
+                                     topic->subject, why);
+    topic->delivery = DELIVERY_CONFIRMED;
 }
 
-/* A subscriber that wants only the latest value has agreed to gaps. */
-static void on_lost(struct patron *patron)
+/* With TA_SLOW_LATEST, subscribers accept gaps, so their subscriptions go on. */
+static void on_lost(struct broker_user *user)
 {
-    struct far_topic *topic = topic_of(patron);
-    const char *why = patron->broker->connection.trouble.view.message;
+    struct nats_topic *topic = topic_of(user);
+    const char *why = user->broker->connection.last_error.view.message;
     topic->is_confirmed = false;
-    report_doubt(topic, TA_ELOST, why);
+    report_unconfirmed(topic, TA_ELOST, why);
     if (topic->when_slow != TA_SLOW_FAILS)
         return;
     struct error gap;
     tai_error_set(&gap, TA_ELOST, "values of %s may have been missed, so subscribe again: lost %s",
                   topic->subject, why);
-    end_near(topic, &gap.view);
+    end_subscriptions(topic, &gap.view);
 }
 
-static void on_confirmed(struct patron *patron)
+static void on_confirmed(struct broker_user *user)
 {
-    topic_of(patron)->is_confirmed = topic_of(patron)->was_served = true;
-    topic_of(patron)->has_complained = false;
-    topic_of(patron)->is_in_doubt = topic_of(patron)->has_unconfirmed;
-    tai_loop_wake_all(patron_cx(patron), &topic_of(patron)->awaiting);
+    struct nats_topic *topic = topic_of(user);
+    topic->is_confirmed = topic->was_served = true;
+    topic->has_logged_failure = false;
+    if (topic->delivery == DELIVERY_AWAITS_PONG)
+        topic->delivery = DELIVERY_CONFIRMED;
+    tai_loop_wake_all(topic->loop->cx, &topic->waiters);
 }
 
-/* A refusal ends the subscriptions, and fails all use until the broker tries again. A login that
- * has worked before is no refusal. */
-static void on_failed(struct patron *patron, const ta_error *why)
+/*
+ * A refusal ends the subscriptions, and fails every use until the broker tries again. A rejected
+ * login does not count as one if it has worked before.
+ */
+static void on_failed(struct broker_user *user, const ta_error *why)
 {
-    struct far_topic *topic = topic_of(patron);
+    struct nats_topic *topic = topic_of(user);
     if (topic->refusal)
         return;
-    if (why->code != TA_EDENIED || (topic->was_served && !broker_is_open(patron->broker))) {
-        if (!topic->has_complained)
-            ta_log(patron_cx(patron), "the topic %s has no server: %s; trying again",
-                   topic->subject, why->message);
-        topic->has_complained = true;
+    if (why->code != TA_EDENIED || (topic->was_served && !broker_is_open(user->broker))) {
+        if (!topic->has_logged_failure)
+            ta_log(topic->loop->cx, "the topic %s has no server: %s; trying again", topic->subject,
+                   why->message);
+        topic->has_logged_failure = true;
         return;
     }
     topic->refusal = tai_error_copy(why);
-    report_doubt(topic, TA_EDENIED, why->message);
+    report_unconfirmed(topic, TA_EDENIED, why->message);
     drop_unsent(topic, why->message);
-    end_near(topic, why);
+    end_subscriptions(topic, why);
 }
 
 /* Opening. */
 
-static int refuse_call(struct proxy *proxy, const struct outgoing_call *request)
+/* Returns 0 if memory runs out. */
+static ta_handle open_topic(ta_ctx *cx, const struct url *url, struct plugin_topic_options options)
 {
-    (void)request;
-    return loop_fail(patron_cx(&container_of(proxy, struct far_topic, proxy)->patron), TA_EINVAL,
-                     "a topic takes no calls");
-}
-
-static struct far_topic *open_topic(ta_ctx *cx, const ta_type *type, const struct url *url)
-{
-    static const struct proxy_ops proxy_ops = {.send = refuse_call,
-                                               .readiness = readiness,
-                                               .close = close_here,
-                                               .publish = publish,
-                                               .subscribe = subscribe};
-    static const struct patron_ops ops = {.opened = on_opened,
-                                          .lost = on_lost,
-                                          .confirmed = on_confirmed,
-                                          .failed = on_failed,
-                                          .tick = tick,
-                                          .is_flushed = is_flushed,
-                                          .end = destroy};
-    const ta_limits *limits = &cx->options.limits;
+    static const struct plugin_topic_ops topic_ops = {
+        .publish = publish, .readiness = readiness, .subscribe = subscribe, .closed = on_closed};
+    static const struct broker_user_ops ops = {.opened = on_opened,
+                                               .lost = on_lost,
+                                               .confirmed = on_confirmed,
+                                               .failed = on_failed,
+                                               .tick = tick,
+                                               .is_flushed = is_flushed,
+                                               .end = destroy};
     struct broker *broker = tai_cluster_broker(cx, url, true);
-    struct far_topic *topic = broker ? tai_alloc_zeroed(sizeof *topic) : NULL;
+    struct nats_topic *topic = broker ? tai_alloc_zeroed(sizeof *topic) : NULL;
     if (!topic)
-        return NULL;
-    cx->sources++;
-    tai_broker_join(broker, &topic->patron, &ops);
-    list_init(&topic->awaiting);
-    topic->proxy = (struct proxy){.ops = &proxy_ops};
-    topic->type = type;
+        return 0;
+    tai_broker_join(broker, &topic->user, &ops);
+    list_init(&topic->waiters);
+    topic->loop = broker->connection.loop;
+    topic->type = options.type;
+    topic->when_slow = options.when_slow;
     topic->pump.run = pump;
-    topic->owned.end = end_with_actor;
     topic->is_confirmed = topic->was_served = broker_is_open(broker);
-    topic->patron.subject = topic->subject = tai_text_copy(url->place, strlen(url->place));
-    topic->subscription = (struct subscription){
-        .patron = &topic->patron, .subject = topic->subject, .receive = receive};
-    topic->arrival = ta_alloc(size_max(type->size, 1));
+    topic->user.subject = topic->subject = tai_text_copy(url->place, strlen(url->place));
+    topic->subscription =
+        (struct subscription){.user = &topic->user, .subject = topic->subject, .receive = receive};
+    topic->arrival = ta_alloc(size_max(options.type->size, 1));
+    const ta_limits *limits = topic->loop->limits;
     topic->codec = ta_codec_open(&(ta_codec_options){.format = url->format,
                                                      .max_message_bytes = limits->max_message_bytes,
                                                      .max_decoded_bytes = limits->max_decoded_bytes,
                                                      .max_depth = limits->max_depth,
                                                      .expand_refs = url->expands});
-    owned_give(cx, turn_of(cx)->actor, &topic->owned);
+    options.name = topic->subject;
+    options.ops = &topic_ops;
+    options.owner = topic;
+    ta_handle handle;
     if (topic->subject && topic->arrival && topic->codec &&
-        (topic->handle = tai_reference_open(cx, 0, NULL, &topic->proxy)))
-        return topic;
-    topic->patron.subject = NULL;
-    destroy(&topic->patron);
-    return NULL;
+        (topic->core = tai_plugin_topic_open(cx, options, &handle)))
+        return handle;
+    topic->user.subject = NULL;
+    destroy(&topic->user);
+    return 0;
 }
 
-static const char *misfit(const struct url *url, int when_slow)
+static const char *find_problem(const struct url *url, int when_slow)
 {
     if (when_slow == TA_SLOW_BLOCKS)
         return "a subscriber cannot hold back publishers across NATS; use TA_SLOW_LATEST or "
@@ -424,21 +379,21 @@ static const char *misfit(const struct url *url, int when_slow)
 ta_handle ta_raw_nats_topic(ta_ctx *cx, const ta_type *type, const char *text, int when_slow,
                             size_t backlog)
 {
-    cx = loop_of(cx);
+    struct plugin_loop loop = tai_plugin_loop(cx);
+    cx = loop.cx;
     struct url url;
-    if (tai_cluster_parse(cx, &url, text) != TA_OK)
+    if (tai_plugin_parse_url(cx, &url, text) != TA_OK)
         return 0;
-    const char *problem = misfit(&url, when_slow);
-    struct far_topic *topic = problem ? NULL : open_topic(cx, type, &url);
+    const char *problem = find_problem(&url, when_slow);
+    ta_handle handle =
+        problem ? 0
+                : open_topic(cx, &url,
+                             (struct plugin_topic_options){
+                                 .type = type, .when_slow = when_slow, .backlog = backlog});
     tai_url_free(&url);
-    if (topic) {
-        topic->when_slow = when_slow;
-        topic->backlog = backlog;
-        return topic->handle;
-    }
     if (problem)
-        loop_fail(cx, TA_EINVAL, "%s", problem);
-    else
-        tai_error_no_memory(&cx->error);
-    return 0;
+        tai_error_set(loop.error, TA_EINVAL, "%s", problem);
+    else if (!handle)
+        tai_error_no_memory(loop.error);
+    return handle;
 }

@@ -1,40 +1,41 @@
 #include "cluster/tunnel.h"
+#include "base/credit.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <tellask/heap.h>
 
-enum { MOST_HALF_OPEN = 4096, HALF_OPEN_TICKS = 20, IDLE_TICKS = 40, LONGEST_DOUBT_TICKS = 32 };
+enum { MOST_HALF_OPEN = 4096, HALF_OPEN_TICKS = 20, IDLE_TICKS = 40, LONGEST_PROBE_TICKS = 32 };
 
-/* So many canaries in a row break a tunnel. One whose channel cannot resume waits longer. */
+/* This many unanswered canaries in a row break a tunnel; more, if its connection cannot resume. */
 enum { MOST_CANARIES = 4, MOST_CANARIES_WITHOUT_RESUME = 14 };
 
 struct tunnel {
     struct layer layer;
-    struct patron patron;
-    struct pigeonhole hole;
-    struct keeper *keeper; /* or NULL */
-    struct list in_keeper;
+    struct broker_user user;
+    struct reply_inbox inbox;
+    struct tunnel_owner *owner; /* or NULL */
+    struct list in_owner;
     struct task retry;
-    char *peer; /* its subject; NULL while it is half open */
+    char *peer; /* the peer's subject; NULL while the tunnel is half open */
     size_t peer_size;
-    uint64_t instance; /* at the far end; or 0 */
+    uint64_t instance; /* the instance at the far end; 0 if that is a caller */
 
     uint64_t sent;
-    uint64_t arrived; /* of that */
+    uint64_t arrived; /* how much of that the peer has confirmed */
     struct credit credit;
     uint8_t flags;
 
     uint64_t received;
     struct window window;
     bool has_ended;
-    bool has_heard;
-    bool is_reset; /* the peer need not be told */
+    bool has_received;
+    bool is_reset; /* the peer has reset it, so it needs no RESET from us */
 
     unsigned silent_ticks;
-    unsigned doubtful_ticks;
-    bool is_probed;           /* since the peer was last heard */
-    struct pigeonhole canary; /* open while one has had no 503 */
+    unsigned unconfirmed_ticks;
+    bool is_probed;            /* since the peer's last message */
+    struct reply_inbox canary; /* open while a canary waits for its status 503 */
     unsigned lost_canaries;
 };
 
@@ -45,56 +46,35 @@ static struct tunnel *tunnel_of(struct pipe *pipe)
 
 /* Messages. */
 
-bool tai_header_read(const struct operation *message, struct header *header)
-{
-    const uint8_t *in = message->body.bytes;
-    if (message->body.size < HEADER_BYTES || !in)
-        return false;
-    *header =
-        (struct header){in[0], in[1], load_be64(in + 2), load_be64(in + 10), load_be64(in + 18)};
-    return true;
-}
-
-uint8_t *tai_header_write(uint8_t *out, struct header header)
-{
-    if (!out)
-        return NULL;
-    out[0] = header.kind;
-    out[1] = header.flags;
-    store_be64(out + 2, header.offset);
-    store_be64(out + 10, header.received);
-    store_be64(out + 18, header.limit);
-    return out + HEADER_BYTES;
-}
-
-/* Gives room for so many bytes of the stream; or NULL. */
-static uint8_t *say(struct tunnel *tunnel, uint8_t kind, size_t size)
+/* Publishes a message. Returns room for `size` bytes of the stream, or NULL. */
+static uint8_t *send_message(struct tunnel *tunnel, uint8_t kind, size_t size)
 {
     uint8_t *out =
-        tai_broker_publish(tunnel->patron.broker, (struct span){tunnel->peer, tunnel->peer_size},
-                           kind == KIND_RESET ? NULL : &tunnel->hole, HEADER_BYTES + size);
+        tai_broker_publish(tunnel->user.broker, (struct span){tunnel->peer, tunnel->peer_size},
+                           kind == KIND_RESET ? NULL : &tunnel->inbox, HEADER_BYTES + size);
     uint64_t left = (uint64_t)tunnel->credit.balance - size;
     unsigned flags = tunnel->flags | (size > 0 && left == 0 ? FLAG_STARVED : 0U) |
                      (left <= LEAST_WINDOW ? FLAG_LOW : 0U);
-    uint64_t limit = tai_window_grant(&tunnel->window, &tunnel->patron.broker->budget);
-    return tai_header_write(
-        out, (struct header){kind, (uint8_t)flags, tunnel->sent, tunnel->received, limit});
+    uint64_t limit = tai_window_grant(&tunnel->window, &tunnel->user.broker->budget);
+    return tai_tunnel_header_write(
+        out, (struct tunnel_header){kind, (uint8_t)flags, tunnel->sent, tunnel->received, limit});
 }
 
-void tai_tunnel_turn_away(struct broker *broker, const struct operation *message)
+void tai_tunnel_reset_stray(struct broker *broker, const struct operation *message)
 {
-    struct header header;
-    if (message->reply.size > 0 && tai_header_read(message, &header) && header.kind != KIND_RESET)
-        tai_header_write(tai_broker_publish(broker, message->reply, NULL, HEADER_BYTES),
-                         (struct header){.kind = KIND_RESET});
+    struct tunnel_header header;
+    if (message->reply.size > 0 && tai_tunnel_header_read(message, &header) &&
+        header.kind != KIND_RESET)
+        tai_tunnel_header_write(tai_broker_publish(broker, message->reply, NULL, HEADER_BYTES),
+                                (struct tunnel_header){.kind = KIND_RESET});
 }
 
 /* Room to write. */
 
-static void review_room(struct tunnel *tunnel)
+static void update_room(struct tunnel *tunnel)
 {
-    struct broker *broker = tunnel->patron.broker;
-    bool has_room = connection_has_room(&broker->connection);
+    struct broker *broker = tunnel->user.broker;
+    bool has_room = nats_connection_has_room(&broker->connection);
     if (!has_room)
         task_queue(&broker->waiting, &tunnel->retry);
     tunnel->layer.is_busy = !has_room || !credit_is_available(&tunnel->credit);
@@ -104,10 +84,10 @@ static void review_room(struct tunnel *tunnel)
 static void retry(ta_ctx *cx, struct task *task)
 {
     (void)cx;
-    review_room(container_of(task, struct tunnel, retry));
+    update_room(container_of(task, struct tunnel, retry));
 }
 
-/* As a pipe. */
+/* The pipe's functions. */
 
 static ptrdiff_t read_bytes(struct pipe *pipe, void *bytes, size_t room, struct error *error)
 {
@@ -115,10 +95,10 @@ static ptrdiff_t read_bytes(struct pipe *pipe, void *bytes, size_t room, struct 
     size_t size = tai_pipe_buffer_take(&tunnel->layer.unread, bytes, room);
     if (size == 0)
         return tunnel->has_ended ? 0 : tai_layer_stalled(&tunnel->layer, false, error);
-    tunnel->patron.broker->held_bytes -= size;
-    if (tai_window_consume(&tunnel->window, &tunnel->patron.broker->budget, size) &&
+    tunnel->user.broker->held_bytes -= size;
+    if (tai_window_consume(&tunnel->window, &tunnel->user.broker->budget, size) &&
         !tunnel->layer.is_broken)
-        say(tunnel, KIND_DATA, 0);
+        send_message(tunnel, KIND_DATA, 0);
     return (ptrdiff_t)size;
 }
 
@@ -126,33 +106,33 @@ static ptrdiff_t write_bytes(struct pipe *pipe, const struct span *spans, size_t
                              struct error *error)
 {
     struct tunnel *tunnel = tunnel_of(pipe);
-    struct nats_connection *connection = &tunnel->patron.broker->connection;
+    struct nats_connection *connection = &tunnel->user.broker->connection;
     if (tunnel->layer.is_broken)
         return tai_layer_failure(&tunnel->layer, error);
     size_t total = tai_spans_size(spans, count, (size_t)tunnel->credit.balance);
     size_t done = 0;
-    while (done < total && connection_has_room(connection)) {
+    while (done < total && nats_connection_has_room(connection)) {
         size_t size =
             size_min(total - done, size_min(connection->max_payload - HEADER_BYTES, PIECE_BYTES));
-        uint8_t *out = say(tunnel, KIND_DATA, size);
+        uint8_t *out = send_message(tunnel, KIND_DATA, size);
         if (!out)
             break;
         done += tai_spans_gather(spans, count, done, out, size);
         tunnel->sent += size;
         credit_spend(&tunnel->credit, size);
-        tunnel->doubtful_ticks = 0;
-        tai_nats_connection_hurry(connection);
+        tunnel->unconfirmed_ticks = 0;
+        tai_nats_connection_flush_if_large(connection);
     }
-    review_room(tunnel);
+    update_room(tunnel);
     return done > 0 ? (ptrdiff_t)done : PIPE_AGAIN;
 }
 
 static void raise_flag(struct tunnel *tunnel, uint8_t flag)
 {
     tunnel->flags |= flag;
-    tunnel->doubtful_ticks = 0;
+    tunnel->unconfirmed_ticks = 0;
     if (!tunnel->layer.is_broken)
-        say(tunnel, KIND_DATA, 0);
+        send_message(tunnel, KIND_DATA, 0);
 }
 
 static void shut_down(struct pipe *pipe, const ta_error *cause)
@@ -171,27 +151,27 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
 
 static void release(struct tunnel *tunnel)
 {
-    if (!tunnel->keeper)
+    if (!tunnel->owner)
         return;
-    tunnel->keeper->count--;
-    tunnel->keeper->half_open -= !tunnel->peer;
-    tunnel->keeper = NULL;
-    list_remove(&tunnel->in_keeper);
+    tunnel->owner->count--;
+    tunnel->owner->half_open_count -= !tunnel->peer;
+    tunnel->owner = NULL;
+    list_remove(&tunnel->in_owner);
 }
 
 static void close_tunnel(struct pipe *pipe)
 {
     struct tunnel *tunnel = tunnel_of(pipe);
-    struct broker *broker = tunnel->patron.broker;
+    struct broker *broker = tunnel->user.broker;
     if (tunnel->peer && !tunnel->is_reset)
-        say(tunnel, KIND_RESET, 0);
+        send_message(tunnel, KIND_RESET, 0);
     broker->held_bytes -= pipe_buffer_size(&tunnel->layer.unread);
     tai_window_close(&tunnel->window, &broker->budget);
     release(tunnel);
     list_remove(&tunnel->retry.link);
-    tai_broker_close_hole(broker, &tunnel->hole);
-    tai_broker_close_hole(broker, &tunnel->canary);
-    tai_broker_leave(&tunnel->patron);
+    tai_broker_close_inbox(broker, &tunnel->inbox);
+    tai_broker_close_inbox(broker, &tunnel->canary);
+    tai_broker_leave(&tunnel->user);
     tai_layer_close(&tunnel->layer, false);
     ta_free(tunnel->peer);
     ta_free(tunnel);
@@ -204,24 +184,24 @@ static bool refuse_to_move(struct pipe *pipe, struct host *host)
     return false;
 }
 
-/* What arrives. */
+/* Input. */
 
-static void break_down(struct tunnel *tunnel, const char *why)
+static void break_tunnel(struct tunnel *tunnel, const char *why)
 {
     tunnel->layer.has_input = true;
     tai_layer_break(&tunnel->layer, &(ta_error){TA_ELOST, "", why});
 }
 
-/* These give what breaks the tunnel, or NULL. */
+/* These return the reason to break the tunnel, or NULL. */
 
 static const char *take_bytes(struct tunnel *tunnel, struct span bytes)
 {
-    struct broker *broker = tunnel->patron.broker;
+    struct broker *broker = tunnel->user.broker;
     struct pipe_buffer *unread = &tunnel->layer.unread;
     if (bytes.size > tunnel->window.highest - tunnel->received || tunnel->has_ended)
         return "the peer sent without credit";
     if (pipe_buffer_size(unread) > 0 &&
-        broker->held_bytes > patron_cx(&tunnel->patron)->options.limits.max_buffer_bytes / 2)
+        broker->held_bytes > broker->connection.loop->limits->max_buffer_bytes / 2)
         return "too much input is unread (limit max_buffer_bytes)";
     if (unread->start > pipe_buffer_size(unread)) {
         memmove(unread->buffer.bytes, unread->buffer.bytes + unread->start,
@@ -236,7 +216,8 @@ static const char *take_bytes(struct tunnel *tunnel, struct span bytes)
     return NULL;
 }
 
-static const char *take_in(struct tunnel *tunnel, const struct header *header, struct span bytes)
+static const char *handle_message(struct tunnel *tunnel, const struct tunnel_header *header,
+                                  struct span bytes)
 {
     if (header->kind == KIND_RESET) {
         tunnel->is_reset = true;
@@ -245,9 +226,9 @@ static const char *take_in(struct tunnel *tunnel, const struct header *header, s
     }
     if (header->offset != tunnel->received)
         return "NATS has lost a message";
-    const char *trouble = bytes.size > 0 ? take_bytes(tunnel, bytes) : NULL;
-    if (trouble)
-        return trouble;
+    const char *problem = bytes.size > 0 ? take_bytes(tunnel, bytes) : NULL;
+    if (problem)
+        return problem;
     tunnel->credit = credit_until(tunnel->sent, header->limit);
     tunnel->arrived = header->received;
     tunnel->has_ended |= (header->flags & FLAG_ENDED) != 0;
@@ -255,10 +236,10 @@ static const char *take_in(struct tunnel *tunnel, const struct header *header, s
     if (header->flags & FLAG_STARVED)
         tai_window_widen(&tunnel->window);
     if (header->flags & FLAG_LOW)
-        tai_window_hear_low(&tunnel->window, &tunnel->patron.broker->budget, tunnel->received);
+        tai_window_on_low_credit(&tunnel->window, &tunnel->user.broker->budget, tunnel->received);
     if (header->kind == KIND_PROBE)
-        say(tunnel, KIND_DATA, 0);
-    review_room(tunnel);
+        send_message(tunnel, KIND_DATA, 0);
+    update_room(tunnel);
     return NULL;
 }
 
@@ -268,25 +249,25 @@ static bool learn_peer(struct tunnel *tunnel, struct span subject)
     tunnel->peer = subject.size > 0 ? tai_text_copy(subject.bytes, subject.size) : NULL;
     if (!tunnel->peer)
         return false;
-    tunnel->keeper->half_open--;
-    list_remove(&tunnel->in_keeper);
-    list_append(&tunnel->keeper->tunnels, &tunnel->in_keeper);
+    tunnel->owner->half_open_count--;
+    list_remove(&tunnel->in_owner);
+    list_append(&tunnel->owner->tunnels, &tunnel->in_owner);
     return true;
 }
 
 static void forget_canaries(struct tunnel *tunnel)
 {
-    tai_broker_close_hole(tunnel->patron.broker, &tunnel->canary);
+    tai_broker_close_inbox(tunnel->user.broker, &tunnel->canary);
     tunnel->lost_canaries = 0;
 }
 
-static void receive(struct pigeonhole *hole, const struct operation *message)
+static void receive(struct reply_inbox *inbox, const struct operation *message)
 {
-    struct tunnel *tunnel = container_of(hole, struct tunnel, hole);
-    struct keeper *keeper = tunnel->keeper;
-    struct header header;
+    struct tunnel *tunnel = container_of(inbox, struct tunnel, inbox);
+    struct tunnel_owner *owner = tunnel->owner;
+    struct tunnel_header header;
     bool is_ours =
-        tai_header_read(message, &header) &&
+        tai_tunnel_header_read(message, &header) &&
         (header.kind == KIND_DATA || header.kind == KIND_PROBE || header.kind == KIND_RESET);
     bool begins = !tunnel->peer;
     if (tunnel->layer.is_broken || (!is_ours && message->status != STATUS_NO_RESPONDERS))
@@ -295,76 +276,80 @@ static void receive(struct pigeonhole *hole, const struct operation *message)
         close_tunnel(&tunnel->layer.pipe);
         return;
     }
-    const char *trouble = is_ours ? take_in(tunnel, &header, span_from(message->body, HEADER_BYTES))
-                                  : "the peer is no longer on NATS";
-    if (trouble)
-        break_down(tunnel, trouble);
-    tunnel->has_heard = true;
+    const char *problem =
+        is_ours ? handle_message(tunnel, &header, span_from(message->body, HEADER_BYTES))
+                : "the peer is no longer on NATS";
+    if (problem)
+        break_tunnel(tunnel, problem);
+    tunnel->has_received = true;
     tunnel->silent_ticks = 0;
     tunnel->is_probed = false;
     forget_canaries(tunnel);
     if (begins) {
-        keeper->begin(keeper, &tunnel->layer.pipe);
-    } else if (!trouble && (header.flags & FLAG_LEAVING) && keeper && keeper->peer_leaves) {
+        owner->begin(owner, &tunnel->layer.pipe);
+    } else if (!problem && (header.flags & FLAG_LEAVING) && owner && owner->peer_leaves) {
         release(tunnel);
-        keeper->peer_leaves(keeper);
+        owner->peer_leaves(owner);
     }
 }
 
 /* Watching the peer. */
 
-static bool is_in_doubt(const struct tunnel *tunnel)
+static bool has_unconfirmed_state(const struct tunnel *tunnel)
 {
     return tunnel->arrived < tunnel->sent || !credit_is_available(&tunnel->credit) ||
-           tunnel->flags || !tunnel->has_heard || window_is_owed(&tunnel->window);
+           tunnel->flags || !tunnel->has_received || window_wants_repayment(&tunnel->window);
 }
 
-/* A peer that is away from its loop is asked ever more seldom. */
+/* While something is unconfirmed, probes back off, since the peer may be away from its loop. */
 static bool wants_probe(struct tunnel *tunnel)
 {
-    struct keeper *keeper = tunnel->keeper;
-    unsigned doubt = tunnel->doubtful_ticks = is_in_doubt(tunnel) ? tunnel->doubtful_ticks + 1 : 0;
-    if (doubt > 1 && ((doubt & (doubt - 1)) == 0 || doubt % LONGEST_DOUBT_TICKS == 0))
+    struct tunnel_owner *owner = tunnel->owner;
+    unsigned ticks = tunnel->unconfirmed_ticks =
+        has_unconfirmed_state(tunnel) ? tunnel->unconfirmed_ticks + 1 : 0;
+    if (ticks > 1 && ((ticks & (ticks - 1)) == 0 || ticks % LONGEST_PROBE_TICKS == 0))
         return true;
     return tunnel->silent_ticks % IDLE_TICKS == 0 ||
-           (tunnel->silent_ticks > 1 && keeper && keeper->awaits && keeper->awaits(keeper));
+           (tunnel->silent_ticks > 1 && owner && owner->expects_input &&
+            owner->expects_input(owner));
 }
 
-/* A canary goes to a subject below the peer's, which only a wildcard can match. */
+/* A canary goes to a subject below the peer's, which only a wildcard subscription can match. */
 static void send_canary(struct tunnel *tunnel)
 {
-    struct broker *broker = tunnel->patron.broker;
+    struct broker *broker = tunnel->user.broker;
     char subject[MAX_SUBJECT_BYTES + sizeof ".canary"];
-    if (list_is_linked(&tunnel->patron.confirming) ||
-        (!tunnel->canary.is_open && !tai_broker_open_hole(broker, &tunnel->canary)))
+    if (list_is_linked(&tunnel->user.confirming) ||
+        (!tunnel->canary.is_open && !tai_broker_open_inbox(broker, &tunnel->canary)))
         return;
     snprintf(subject, sizeof subject, "%s.canary", tunnel->peer);
     if (tai_broker_publish(broker, span_of(subject), &tunnel->canary, 0))
-        tai_broker_confirm(&tunnel->patron);
+        tai_broker_confirm(&tunnel->user);
 }
 
-static void on_canary_answered(struct pigeonhole *hole, const struct operation *message)
+static void on_canary_answered(struct reply_inbox *inbox, const struct operation *message)
 {
     if (message->status == STATUS_NO_RESPONDERS)
-        forget_canaries(container_of(hole, struct tunnel, canary));
+        forget_canaries(container_of(inbox, struct tunnel, canary));
 }
 
-/* A 503 would have come before this. */
-static void on_canary_confirmed(struct patron *patron)
+/* The server has handled the canary. Its status 503 would have arrived before this. */
+static void on_canary_confirmed(struct broker_user *user)
 {
-    struct tunnel *tunnel = container_of(patron, struct tunnel, patron);
-    struct keeper *keeper = tunnel->keeper;
-    unsigned most = keeper && keeper->resumes ? MOST_CANARIES : MOST_CANARIES_WITHOUT_RESUME;
+    struct tunnel *tunnel = container_of(user, struct tunnel, user);
+    struct tunnel_owner *owner = tunnel->owner;
+    unsigned most = owner && owner->resumes ? MOST_CANARIES : MOST_CANARIES_WITHOUT_RESUME;
     if (!tunnel->canary.is_open || tunnel->layer.is_broken || ++tunnel->lost_canaries < most)
         return;
-    if (keeper)
-        keeper->is_overheard = true;
-    break_down(tunnel, "the instance is silent, and another NATS client subscribes to its subject");
+    if (owner)
+        owner->has_wildcard_subscriber = true;
+    break_tunnel(tunnel,
+                 "the instance is silent, and another NATS client subscribes to its subject");
 }
 
-static void tick(struct patron *patron)
+static void tick(struct broker_user *user)
 {
-    struct tunnel *tunnel = container_of(patron, struct tunnel, patron);
+    struct tunnel *tunnel = container_of(user, struct tunnel, user);
     tunnel->silent_ticks++;
     if (!tunnel->peer) {
         if (tunnel->silent_ticks > HALF_OPEN_TICKS)
@@ -374,27 +359,27 @@ static void tick(struct patron *patron)
     tai_window_tick(&tunnel->window);
     if (tunnel->layer.is_broken || !(wants_probe(tunnel) || tunnel->canary.is_open))
         return;
-    say(tunnel, KIND_PROBE, 0);
+    send_message(tunnel, KIND_PROBE, 0);
     if (tunnel->is_probed && tunnel->instance)
         send_canary(tunnel);
     tunnel->is_probed = true;
 }
 
-static void on_opened(struct patron *patron)
+static void on_opened(struct broker_user *user)
 {
-    struct tunnel *tunnel = container_of(patron, struct tunnel, patron);
+    struct tunnel *tunnel = container_of(user, struct tunnel, user);
     if (tunnel->peer && !tunnel->layer.is_broken)
-        say(tunnel, KIND_PROBE, 0);
+        send_message(tunnel, KIND_PROBE, 0);
 }
 
-static void on_lost(struct patron *patron)
+static void on_lost(struct broker_user *user)
 {
-    struct tunnel *tunnel = container_of(patron, struct tunnel, patron);
+    struct tunnel *tunnel = container_of(user, struct tunnel, user);
     struct error why;
     forget_canaries(tunnel);
-    tai_error_set(&why, TA_ELOST, "lost %s", patron->broker->connection.trouble.view.message);
-    if (tunnel->keeper && tunnel->keeper->resumes)
-        break_down(tunnel, why.view.message);
+    tai_error_set(&why, TA_ELOST, "lost %s", user->broker->connection.last_error.view.message);
+    if (tunnel->owner && tunnel->owner->resumes)
+        break_tunnel(tunnel, why.view.message);
 }
 
 /* Opening. */
@@ -405,7 +390,7 @@ static void ignore_events(void *owner, unsigned events)
     (void)events;
 }
 
-static struct tunnel *open_tunnel(struct broker *broker, struct keeper *keeper)
+static struct tunnel *open_tunnel(struct broker *broker, struct tunnel_owner *owner)
 {
     static const struct pipe_ops pipe_ops = {.read = read_bytes,
                                              .write = write_bytes,
@@ -415,25 +400,25 @@ static struct tunnel *open_tunnel(struct broker *broker, struct keeper *keeper)
                                              .peer = describe_peer,
                                              .close = close_tunnel,
                                              .move = refuse_to_move};
-    static const struct patron_ops patron_ops = {
+    static const struct broker_user_ops broker_user_ops = {
         .opened = on_opened, .lost = on_lost, .confirmed = on_canary_confirmed, .tick = tick};
     struct tunnel *tunnel = tai_alloc_zeroed(sizeof *tunnel);
-    if (!tunnel || !tai_layer_open(&tunnel->layer, broker->connection.cx, NULL)) {
+    if (!tunnel || !tai_layer_open(&tunnel->layer, broker->connection.loop->cx, NULL)) {
         ta_free(tunnel);
         return NULL;
     }
     tunnel->layer.pipe = (struct pipe){.ops = &pipe_ops, .ready = ignore_events};
-    tunnel->hole.receive = receive;
+    tunnel->inbox.receive = receive;
     tunnel->canary.receive = on_canary_answered;
     tunnel->retry.run = retry;
     tunnel->credit = credit_of(LEAST_WINDOW);
     tunnel->window = tai_window_new();
-    tunnel->keeper = keeper;
-    keeper->count++;
-    keeper->half_open++;
-    list_append(&keeper->unbegun, &tunnel->in_keeper);
-    tai_broker_join(broker, &tunnel->patron, &patron_ops);
-    if (tai_broker_open_hole(broker, &tunnel->hole))
+    tunnel->owner = owner;
+    owner->count++;
+    owner->half_open_count++;
+    list_append(&owner->half_open, &tunnel->in_owner);
+    tai_broker_join(broker, &tunnel->user, &broker_user_ops);
+    if (tai_broker_open_inbox(broker, &tunnel->inbox))
         return tunnel;
     close_tunnel(&tunnel->layer.pipe);
     return NULL;
@@ -441,24 +426,24 @@ static struct tunnel *open_tunnel(struct broker *broker, struct keeper *keeper)
 
 static struct tunnel *first_in(struct list *tunnels)
 {
-    return container_of(tunnels->next, struct tunnel, in_keeper);
+    return container_of(tunnels->next, struct tunnel, in_owner);
 }
 
-void tai_tunnel_accept(struct broker *broker, struct keeper *keeper, struct span caller,
+void tai_tunnel_accept(struct broker *broker, struct tunnel_owner *owner, struct span caller,
                        uint64_t instance)
 {
-    if (keeper->half_open == MOST_HALF_OPEN)
-        close_tunnel(&first_in(&keeper->unbegun)->layer.pipe);
-    struct tunnel *tunnel = open_tunnel(broker, keeper);
+    if (owner->half_open_count == MOST_HALF_OPEN)
+        close_tunnel(&first_in(&owner->half_open)->layer.pipe);
+    struct tunnel *tunnel = open_tunnel(broker, owner);
     if (tunnel)
-        tai_header_write(tai_broker_publish(broker, caller, &tunnel->hole, HEADER_BYTES),
-                         (struct header){.kind = KIND_ACCEPT, .offset = instance});
+        tai_tunnel_header_write(tai_broker_publish(broker, caller, &tunnel->inbox, HEADER_BYTES),
+                                (struct tunnel_header){.kind = KIND_ACCEPT, .offset = instance});
 }
 
-struct pipe *tai_tunnel_enter(struct broker *broker, struct keeper *keeper, struct span peer,
-                              uint64_t instance)
+struct pipe *tai_tunnel_connect(struct broker *broker, struct tunnel_owner *owner, struct span peer,
+                                uint64_t instance)
 {
-    struct tunnel *tunnel = open_tunnel(broker, keeper);
+    struct tunnel *tunnel = open_tunnel(broker, owner);
     if (!tunnel)
         return NULL;
     if (!learn_peer(tunnel, peer)) {
@@ -469,22 +454,22 @@ struct pipe *tai_tunnel_enter(struct broker *broker, struct keeper *keeper, stru
     return &tunnel->layer.pipe;
 }
 
-static void close_unbegun(struct keeper *keeper)
+static void close_half_open(struct tunnel_owner *owner)
 {
-    for (struct list *node; (node = list_take(&keeper->unbegun));)
-        close_tunnel(&container_of(node, struct tunnel, in_keeper)->layer.pipe);
+    for (struct list *node; (node = list_take(&owner->half_open));)
+        close_tunnel(&container_of(node, struct tunnel, in_owner)->layer.pipe);
 }
 
-void tai_tunnel_take_leave(struct keeper *keeper)
+void tai_tunnel_announce_leaving(struct tunnel_owner *owner)
 {
-    close_unbegun(keeper);
-    list_each (node, &keeper->tunnels)
-        raise_flag(container_of(node, struct tunnel, in_keeper), FLAG_LEAVING);
+    close_half_open(owner);
+    list_each (node, &owner->tunnels)
+        raise_flag(container_of(node, struct tunnel, in_owner), FLAG_LEAVING);
 }
 
-void tai_tunnel_release_all(struct keeper *keeper)
+void tai_tunnel_release_all(struct tunnel_owner *owner)
 {
-    close_unbegun(keeper);
-    while (!list_is_empty(&keeper->tunnels))
-        release(first_in(&keeper->tunnels));
+    close_half_open(owner);
+    while (!list_is_empty(&owner->tunnels))
+        release(first_in(&owner->tunnels));
 }

@@ -5,7 +5,7 @@
 /* A quarter of a server's default max_pending. */
 #define MOST_BUDGET (16 * MIB)
 
-struct budget tai_budget_of(size_t max_buffer_bytes)
+struct budget tai_window_budget(size_t max_buffer_bytes)
 {
     return (struct budget){.total = size_min(MOST_BUDGET, max_buffer_bytes / 8)};
 }
@@ -19,7 +19,7 @@ struct window tai_window_new(void)
                            .step = LEAST_WINDOW};
 }
 
-static void settle(struct window *window, struct budget *budget)
+static void update_loan(struct window *window, struct budget *budget)
 {
     uint64_t free_to = window->consumed + LEAST_WINDOW;
     budget->lent -= window->loan;
@@ -30,10 +30,10 @@ static void settle(struct window *window, struct budget *budget)
 void tai_window_close(struct window *window, struct budget *budget)
 {
     window->promised = 0;
-    settle(window, budget);
+    update_loan(window, budget);
 }
 
-/* It takes a part of what is left, so that those who ask later get some too. */
+/* A window borrows at most a quarter of the remaining budget, so that others get some too. */
 uint64_t tai_window_grant(struct window *window, struct budget *budget)
 {
     size_t left = budget->total - size_min(budget->lent, budget->total);
@@ -41,14 +41,14 @@ uint64_t tai_window_grant(struct window *window, struct budget *budget)
     window->limit = window->consumed + window->step;
     window->promised = size_max(window->promised, window->limit);
     window->highest = size_max(window->highest, window->limit);
-    settle(window, budget);
+    update_loan(window, budget);
     return window->limit;
 }
 
 bool tai_window_consume(struct window *window, struct budget *budget, size_t size)
 {
     window->consumed += size;
-    settle(window, budget);
+    update_loan(window, budget);
     return window->consumed + window->step / 2 > window->limit;
 }
 
@@ -64,11 +64,11 @@ void tai_window_tick(struct window *window)
     window->consumed_by_tick = window->consumed;
 }
 
-/* While the window is wide, a higher limit may be on its way to the peer. */
-void tai_window_hear_low(struct window *window, struct budget *budget, uint64_t received)
+/* While the window is wide, a higher limit may still be on its way to the peer. */
+void tai_window_on_low_credit(struct window *window, struct budget *budget, uint64_t received)
 {
     if (window->wanted > LEAST_WINDOW || window->step > LEAST_WINDOW)
         return;
     window->promised = size_min(window->promised, received + LEAST_WINDOW);
-    settle(window, budget);
+    update_loan(window, budget);
 }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-/* Linking tellask-nats defines it. It is declared in nats.h. */
+/* This is NULL unless tellask-nats is linked. tellask/nats.h declares it too. */
 const void *ta_raw_nats(void) __attribute__((weak, visibility("default")));
 
 const struct transport_plugin *tai_plugin_find(struct error *error)
