@@ -81,6 +81,10 @@ TEST(an_instance_whose_actor_has_stopped_leaves_the_service)
     assert_ok(ta_listen(cx, nats_url(&nats, "clerks"), older));
     ta_ref(clerk) far = clerk_connect(cx, nats_url(&nats, "clerks?route=standby"));
     await_answer(far, "a");
+
+    /* Instances are ordered by a coarse clock, which must move on before the second starts. */
+    for (uint32_t before = ta_date(cx).nanoseconds; ta_date(cx).nanoseconds == before;)
+        ta_poll(cx, 1);
     assert_ok(ta_listen(cx, nats_url(&nats, "clerks"), open_clerk(cx, "b", -1)));
     ta_stop(cx, older);
     await_answer(far, "b");
