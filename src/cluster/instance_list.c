@@ -156,7 +156,7 @@ static int start(ta_ctx *cx, struct plugin_future *future, const void *text)
     return status;
 }
 
-ta_handle ta_raw_nats_instances(ta_ctx *cx, const char *url)
+ta_handle ta_raw_nats_instances(ta_ctx *given, const char *url)
 {
-    return tai_plugin_future_open(cx, ta_typeof(ta_list(ta_instance)), start, url);
+    return tai_plugin_future_open(given, ta_typeof(ta_list(ta_instance)), start, url);
 }

@@ -28,13 +28,13 @@ const void *ta_raw_nats(void)
     return &plugin;
 }
 
-ta_handle ta_raw_every_answer(ta_ctx *cx, const ta_type *list, ta_handle future)
+ta_handle ta_raw_every_answer(ta_ctx *given, const ta_type *list, ta_handle future)
 {
-    return tai_plugin_every_answer(cx, list, future);
+    return tai_plugin_every_answer(given, list, future);
 }
 
-int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service, const char *service_token,
-                        const ta_listen_options *options)
+int ta_raw_nats_gateway(ta_ctx *given, const char *url, const char *service,
+                        const char *service_token, const ta_listen_options *options)
 {
-    return tai_plugin_gateway_open(cx, url, service, service_token, options);
+    return tai_plugin_gateway_open(given, url, service, service_token, options);
 }

@@ -376,11 +376,11 @@ static const char *find_problem(const struct url *url, int when_slow)
     return NULL;
 }
 
-ta_handle ta_raw_nats_topic(ta_ctx *cx, const ta_type *type, const char *text, int when_slow,
+ta_handle ta_raw_nats_topic(ta_ctx *given, const ta_type *type, const char *text, int when_slow,
                             size_t backlog)
 {
-    struct plugin_loop loop = tai_plugin_loop(cx);
-    cx = loop.cx;
+    struct plugin_loop loop = tai_plugin_loop(given);
+    ta_ctx *cx = loop.cx;
     struct url url;
     if (tai_plugin_parse_url(cx, &url, text) != TA_OK)
         return 0;

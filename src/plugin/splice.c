@@ -295,10 +295,10 @@ static bool rewrite_handshake(struct gateway_splice *splice, const struct endpoi
     ta_value hello;
     ta_bytes rewritten;
     bool is_done = codec &&
-                   ta_decode(codec, ta_value, ((ta_bytes){handshake.bytes, handshake.size}),
-                             &hello) == TA_OK &&
+                   ta_raw_decode(codec, ta_typeof(ta_value),
+                                 (ta_bytes){handshake.bytes, handshake.size}, &hello) == TA_OK &&
                    replace_token(endpoint->cx, terms_in(&hello), token ? token : "") &&
-                   ta_encode(codec, ta_value, &hello, &rewritten) == TA_OK &&
+                   ta_raw_encode(codec, ta_typeof(ta_value), &hello, &rewritten) == TA_OK &&
                    tai_buffer_append(out, rewritten.data, rewritten.size) &&
                    (rest.size == 0 || tai_buffer_append(out, rest.bytes, rest.size));
     ta_codec_close(codec);
