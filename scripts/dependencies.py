@@ -40,9 +40,10 @@ def symbol_graph(build: Path) -> Graph:
         name, kind = rest.split()[:2]
         if not name.startswith(("ta_", "tai_")):
             continue
-        if kind in "Uvw":
+        # A weak reference only asks whether an optional library is linked.
+        if kind == "U":
             uses.append((files[target], name))
-        else:
+        elif kind not in "vw":
             owners[name] = files[target]
     graph: Graph = {source: {} for source in files.values()}
     for source, name in uses:

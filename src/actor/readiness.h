@@ -10,6 +10,6 @@
 #include "actor/core/actor.h"
 
 /* The target is a reference, a group, a sink or a topic. */
-SHARED int tai_readiness(ta_ctx *cx, ta_handle to, struct task *task);
+int tai_readiness(ta_ctx *cx, ta_handle to, struct task *task);
 
 #endif

@@ -41,7 +41,7 @@ const ta_method *tai_send_method_of(const struct outgoing_call *outgoing, struct
                                     const void **arguments);
 
 /* On failure, these set ta_last_error and do not end the future. */
-SHARED int tai_send(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoing);
+int tai_send(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoing);
 int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct outgoing_call *outgoing);
 
 /* Stops an actor or a group after the calls that are already queued for it. */

@@ -18,7 +18,7 @@ struct lost_tells {
 };
 
 /* Counts a tell that did not reach its handler. */
-SHARED COLD void tai_undelivered_count(ta_ctx *cx, const char *method, const ta_error *why);
+COLD void tai_undelivered_count(ta_ctx *cx, const char *method, const ta_error *why);
 
 /* Counts a tell that was accepted and then dropped, and reports it to the peer that sent it. */
 COLD void tai_undelivered_report(ta_ctx *cx, struct call_context context, const char *method,

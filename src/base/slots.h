@@ -85,7 +85,7 @@ struct slots {
 
 /* `salt` picks the first generation, so that two runtimes are unlikely to share a handle. */
 void tai_slots_init(struct slots *slots, size_t object_size, uint64_t prefix, uint32_t salt);
-SHARED bool tai_slots_grow(struct slots *slots);
+bool tai_slots_grow(struct slots *slots);
 void tai_slots_free(struct slots *slots);
 
 static inline struct slot *slots_at(const struct slots *slots, size_t index)

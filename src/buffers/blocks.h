@@ -56,14 +56,14 @@ struct block *tai_block_take(struct account *account, size_t capacity);
 void tai_block_return(struct account *account, struct block *block);
 
 /* Returns all the memory that counts against max_buffer_bytes. */
-static inline size_t pool_bytes(const struct block_pool *pool)
+static inline size_t block_pool_bytes(const struct block_pool *pool)
 {
     return pool->counted_bytes + pool->cx->memory.shared_bytes;
 }
 
 static inline void block_pool_check(struct block_pool *pool)
 {
-    if (unlikely(pool_bytes(pool) > pool->cx->options.limits.max_buffer_bytes))
+    if (unlikely(block_pool_bytes(pool) > pool->cx->options.limits.max_buffer_bytes))
         tai_memory_overflow(pool->cx);
 }
 

@@ -1,6 +1,7 @@
 #include "client/failover.h"
 
 #include "client/saved_calls.h"
+#include "rpc/imports.h"
 
 /* The calls are forced, so the target's limit does not refuse them. */
 static void pass_calls(ta_ctx *cx, struct record_queue *calls, ta_handle target)
@@ -40,7 +41,7 @@ void tai_failover_retry_asks(struct failover *failover, struct remote *remote,
 bool tai_failover_drain_connection(struct remote *remote)
 {
     struct connection *connection = remote->connection;
-    if (!tai_imports_take_signals(&connection->endpoint) ||
+    if (!tai_imports_adopt_asks(&connection->endpoint) ||
         !tai_buffer_append(&remote->draining, (const void *)&connection, sizeof(void *)))
         return false;
     connection->is_resumable = false;

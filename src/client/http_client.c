@@ -1,6 +1,7 @@
 #include "client/http_client.h"
 
 #include "base/text.h"
+#include "transport/closing_pipe.h"
 #include "transport/poll.h"
 
 #include <tellask/heap.h>

@@ -1,12 +1,13 @@
 #include "client/poll.h"
 
+#include "transport/closing_pipe.h"
 #include "transport/poll.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <tellask/heap.h>
 
-struct poll_pipe {
+struct poll_client {
     struct layer layer;
     struct secret_text link;
     struct http_client *receiver;
@@ -18,18 +19,18 @@ struct poll_pipe {
     bool must_send_end;
 };
 
-static struct poll_pipe *self_of(struct pipe *pipe)
+static struct poll_client *self_of(struct pipe *pipe)
 {
-    return container_of(pipe, struct poll_pipe, layer.pipe);
+    return container_of(pipe, struct poll_client, layer.pipe);
 }
 
-static void fail(struct poll_pipe *self, const ta_error *why)
+static void fail(struct poll_client *self, const ta_error *why)
 {
     self->layer.has_input = true;
     tai_layer_break(&self->layer, why);
 }
 
-static void start_request(struct poll_pipe *self, const char *method, const struct span *spans,
+static void start_request(struct poll_client *self, const char *method, const struct span *spans,
                           size_t count, size_t size)
 {
     bool is_get = strcmp(method, "GET") == 0;
@@ -42,7 +43,7 @@ static void start_request(struct poll_pipe *self, const char *method, const stru
         fail(self, &tai_out_of_memory);
 }
 
-static void advance(struct poll_pipe *self)
+static void advance(struct poll_client *self)
 {
     if (!self->layer.is_broken && !self->has_ended && !self->receiver->is_busy &&
         pipe_buffer_size(&self->layer.unread) == 0)
@@ -58,7 +59,7 @@ static void advance(struct poll_pipe *self)
 /* Only a GET's status 410 ends the input. After a POST's, a GET may still bring the last bytes. */
 static void on_answered(struct http_client *http, const ta_error *error)
 {
-    struct poll_pipe *self = http->owner;
+    struct poll_client *self = http->owner;
     unsigned status = http->response.status;
     struct error refusal;
     if (error || (status != 200 && status != 204 && status != 410)) {
@@ -77,7 +78,7 @@ static void on_answered(struct http_client *http, const ta_error *error)
 
 static ptrdiff_t read_bytes(struct pipe *pipe, void *bytes, size_t room, struct error *error)
 {
-    struct poll_pipe *self = self_of(pipe);
+    struct poll_client *self = self_of(pipe);
     size_t size = tai_pipe_buffer_take(&self->layer.unread, bytes, room);
     advance(self);
     return size > 0 ? (ptrdiff_t)size : tai_layer_stalled(&self->layer, self->has_ended, error);
@@ -86,7 +87,7 @@ static ptrdiff_t read_bytes(struct pipe *pipe, void *bytes, size_t room, struct 
 static ptrdiff_t write_bytes(struct pipe *pipe, const struct span *spans, size_t count,
                              struct error *error)
 {
-    struct poll_pipe *self = self_of(pipe);
+    struct poll_client *self = self_of(pipe);
     if (self->layer.is_broken || self->sender->is_busy)
         return tai_layer_stalled(&self->layer, false, error);
     size_t size = tai_spans_size(spans, count, poll_body_bytes(self->sent));
@@ -111,13 +112,13 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
 /* No GET is under way while input is unread, and that input may be the peer's goodbye. */
 static bool has_hung_up(struct pipe *pipe)
 {
-    const struct poll_pipe *self = self_of(pipe);
+    const struct poll_client *self = self_of(pipe);
     return pipe_buffer_size(&self->layer.unread) > 0 || pipe_has_hung_up(self->receiver->io.below);
 }
 
 static void close_pipe(struct pipe *pipe)
 {
-    struct poll_pipe *self = self_of(pipe);
+    struct poll_client *self = self_of(pipe);
     tai_http_client_close(self->receiver);
     tai_http_client_close(self->sender);
     tai_layer_close(&self->layer, false);
@@ -134,7 +135,7 @@ struct pipe *tai_poll_pipe_open(struct http_client *http, const struct secret *l
                                         .has_hung_up = has_hung_up,
                                         .close = close_pipe};
     ta_ctx *cx = http->io.cx;
-    struct poll_pipe *self = tai_alloc_zeroed(sizeof *self);
+    struct poll_client *self = tai_alloc_zeroed(sizeof *self);
     if (!self)
         return NULL;
     if (!tai_layer_open(&self->layer, cx, NULL) ||

@@ -8,6 +8,7 @@
 #include "server/http/connections.h"
 #include "server/listener.h"
 #include "server/state.h"
+#include "session/ending.h"
 #include "transport/closing_pipe.h"
 #include "transport/state.h"
 

@@ -184,7 +184,7 @@ static inline uint64_t loop_now(const ta_ctx *cx)
     return cx->host->now(cx->host);
 }
 
-SHARED uint64_t tai_loop_later(const ta_ctx *cx, uint64_t milliseconds);
+uint64_t tai_loop_later(const ta_ctx *cx, uint64_t milliseconds);
 
 /* Queues a task to run, even if it was waiting for something. */
 static inline void loop_schedule(ta_ctx *cx, struct task *task)
@@ -208,7 +208,7 @@ static inline void loop_copy_init(ta_ctx *cx, struct copy *copy)
 
 /* These set ta_last_error and return its code. */
 #define loop_fail(cx, ...) tai_error_set(&(cx)->error, __VA_ARGS__)
-SHARED int tai_loop_adopt_error(ta_ctx *cx, const ta_error *error);
+int tai_loop_adopt_error(ta_ctx *cx, const ta_error *error);
 
 static inline int loop_full(ta_ctx *cx, const char *message)
 {

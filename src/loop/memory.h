@@ -19,6 +19,6 @@ struct memory_use {
 };
 
 /* Marks the loop as overfull. The `shed_load` hooks then run before any other task. */
-SHARED COLD void tai_memory_overflow(ta_ctx *cx);
+COLD void tai_memory_overflow(ta_ctx *cx);
 
 #endif

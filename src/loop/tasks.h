@@ -37,7 +37,7 @@ SHARED void tai_loop_wake_all(ta_ctx *cx, struct list *waiting);
  * Wakes the first few tasks that compete for room, since most of them would only wait again.
  * Returns true if more are left. Call it again from a task for as long as there is room.
  */
-SHARED bool tai_loop_wake_some(ta_ctx *cx, struct list *waiting);
+bool tai_loop_wake_some(ta_ctx *cx, struct list *waiting);
 
 /* Opens the messages in the inbox, runs tasks for a bounded number and time, and flushes. */
 void tai_loop_run_tasks(ta_ctx *cx);

@@ -136,15 +136,15 @@ static int open_port(struct listener *listener, const char *text)
     listener->path.size -= span_text(url.path)[url.path.size - 1] == '/';
     if (tai_listener_read_access(listener) != TA_OK || tai_bind_listener(listener) != TA_OK)
         return cx->error.view.code;
-    listener->shown = tai_url_show(&listener->url, listener->socket->port);
-    return listener->shown ? TA_OK : tai_error_no_memory(&cx->error);
+    listener->public_url = tai_url_for_clients(&listener->url, listener->socket->port);
+    return listener->public_url ? TA_OK : tai_error_no_memory(&cx->error);
 }
 
 static int open_server(ta_ctx *cx, const char *url, const char *token)
 {
     if (observe_loop(cx)->metrics_listener)
         return loop_fail(cx, TA_EINVAL, "they are at %s already",
-                         observe_loop(cx)->metrics_listener->shown);
+                         observe_loop(cx)->metrics_listener->public_url);
     struct listener *listener = observe_loop(cx)->metrics_listener = ta_alloc(sizeof *listener);
     if (!listener)
         return tai_error_no_memory(&cx->error);
@@ -177,7 +177,8 @@ int ta_serve_metrics(ta_ctx *cx, const char *url, const char *token)
 const char *ta_metrics_url(ta_ctx *cx)
 {
     cx = loop_of(cx);
-    return observe_loop(cx)->metrics_listener ? observe_loop(cx)->metrics_listener->shown : NULL;
+    return observe_loop(cx)->metrics_listener ? observe_loop(cx)->metrics_listener->public_url
+                                              : NULL;
 }
 
 /* A failure is not fatal: a child process inherits the variable, and finds the port taken. */

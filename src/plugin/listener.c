@@ -1,6 +1,7 @@
 #include "plugin/listener.h"
 
 #include "actor/core/proxy.h"
+#include "server/admission.h"
 #include "server/listener.h"
 
 struct listener_info tai_plugin_listener_info(const struct listener *listener)
@@ -10,14 +11,14 @@ struct listener_info tai_plugin_listener_info(const struct listener *listener)
     bool is_shown = interface && !listener->options.hide_interface;
     return (struct listener_info){.cx = listener->cx,
                                   .url = &listener->url,
-                                  .name = listener->shown,
+                                  .name = listener->public_url,
                                   .interface = is_shown ? interface->name : "",
-                                  .state = listener->instance};
+                                  .state = listener->plugin_state};
 }
 
 void tai_plugin_listener_attach(struct listener *listener, void *state, uint64_t instance)
 {
-    listener->instance = state;
+    listener->plugin_state = state;
     listener->owner.instance = instance;
     tai_listener_set_reachable(listener, false);
 }
@@ -59,6 +60,6 @@ void tai_plugin_listener_announce_leaving(struct listener *listener)
 
 void tai_plugin_listener_detach(struct listener *listener)
 {
-    listener->instance = NULL;
+    listener->plugin_state = NULL;
     tai_listener_drain(listener);
 }

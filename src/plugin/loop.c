@@ -16,13 +16,13 @@ struct plugin_loop tai_plugin_loop(const ta_ctx *given)
                                 .tick_ns = loop_tick_length(cx),
                                 .drain_ns = cx->options.drain_ms * MILLISECOND,
                                 .hash_secret = rpc_loop(cx)->secret,
-                                .state = transport_loop(cx)->cluster};
+                                .state = transport_loop(cx)->plugin_state};
 }
 
 void tai_plugin_attach(ta_ctx *cx, void *state)
 {
     transport_loop(cx)->plugin = state ? tai_plugin_find(&cx->error) : NULL;
-    transport_loop(cx)->cluster = state;
+    transport_loop(cx)->plugin_state = state;
 }
 
 bool tai_plugin_was_away(ta_ctx *cx)

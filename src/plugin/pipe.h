@@ -5,14 +5,14 @@
  * - transport/url.h: parsed URLs and their options.
  * - transport/dial.h and transport/tls.h: from a URL to a connected pipe, and TLS over that.
  * - transport/layer.h: the buffering and events of a pipe that is built on another.
- * - http/fields.h: only its helpers for spans and `struct text`.
+ * - transport/closing_pipe.h: closing such a pipe without losing its output.
  *
  * A plugin may call the functions in them that are marked SHARED.
  */
 #ifndef PLUGIN_PIPE_H
 #define PLUGIN_PIPE_H
 
-#include "http/fields.h"
+#include "transport/closing_pipe.h"
 #include "transport/dial.h"
 #include "transport/layer.h"
 #include "transport/tls.h"

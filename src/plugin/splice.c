@@ -198,7 +198,7 @@ static void dialed(struct service_dialer *dialer, struct pipe *pipe, const ta_er
         dialer->instance = instance_in_url(&splice->url);
         splice->plugin->dial(dialer, &splice->url);
     } else {
-        ta_log(dialer->cx, "%s: a caller was turned away: %s", splice->listener->shown,
+        ta_log(dialer->cx, "%s: a caller was turned away: %s", splice->listener->public_url,
                error->message);
         destroy(splice, &(ta_error){TA_ENOTSENT, "", "the gateway cannot reach its service"});
     }

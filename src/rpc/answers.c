@@ -20,10 +20,10 @@ bool tai_answer_await(struct endpoint *endpoint, const struct ask *ask, struct b
     const struct stream *stream = future_stream(future);
     if (stream && !is_item && !endpoint->dialect->has_streams) {
         ta_type list = list_type_of(stream->type);
-        return tai_large_await_answer(endpoint, &body, &list);
+        return tai_large_body_await_answer(endpoint, &body, &list);
     }
     return !future || is_item != (stream != NULL) ||
-           tai_large_await_answer(endpoint, &body, stream ? stream->type : future->type);
+           tai_large_body_await_answer(endpoint, &body, stream ? stream->type : future->type);
 }
 
 /* In a plain dialect, all the items arrive now as one list. */

@@ -42,7 +42,7 @@ static ALWAYS_INLINE int endpoint_decode(struct endpoint *endpoint, const struct
     struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     endpoint_set_decoder(endpoint, rpc, body->is_call, body->has_marks);
     if (unlikely(body->bytes.size > LARGE_BODY))
-        return tai_large_decode(
+        return tai_large_body_decode(
             endpoint, &(struct body){body->bytes, body->excerpt, body->has_marks, body->is_call},
             type, value);
     return rpc_decode(rpc, body, type, value);

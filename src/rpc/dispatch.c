@@ -4,6 +4,7 @@
 #include "actor/login.h"
 #include "actor/readiness.h"
 #include "base/text.h"
+#include "rpc/exports.h"
 #include "rpc/login.h"
 #include "rpc/replies.h"
 #include "value/describe.h"
@@ -236,9 +237,9 @@ static bool can_decode(struct endpoint *endpoint, struct export *lane, const ta_
                        const struct call *call)
 {
     return likely(call->body.bytes.size <= LARGE_BODY) || !method || !method->arguments ||
-           tai_large_await_call(endpoint, lane, &call->body,
-                                method_is_by_name(method) ? ta_typeof(ta_value)
-                                                          : method->arguments);
+           tai_large_body_await_call(endpoint, lane, &call->body,
+                                     method_is_by_name(method) ? ta_typeof(ta_value)
+                                                               : method->arguments);
 }
 
 int tai_dispatch_admit(struct endpoint *endpoint, struct export *lane, const struct destination *to,
@@ -250,7 +251,7 @@ int tai_dispatch_admit(struct endpoint *endpoint, struct export *lane, const str
                                            : readiness_of(endpoint, export, &lane->stall.resume);
 
     /* The call had room when its decoding began. If it waited again, others could starve it. */
-    if (status == TA_LATER && tai_large_is_ready(rpc_loop(endpoint->cx), call->body.bytes)) {
+    if (status == TA_LATER && tai_large_body_is_ready(rpc_loop(endpoint->cx), call->body.bytes)) {
         list_remove(&lane->stall.resume.link);
         status = TA_OK;
     }

@@ -1,6 +1,5 @@
-/*
- * Exports: our actors and streams that the peer can call. references.h declares these functions.
- */
+#include "rpc/exports.h"
+
 #include "actor/stream/arguments.h"
 #include "rpc/backlog.h"
 #include "rpc/identity.h"

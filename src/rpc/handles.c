@@ -2,6 +2,8 @@
 
 #include "actor/stream/arguments.h"
 #include "rpc/endpoint.h"
+#include "rpc/exports.h"
+#include "rpc/imports.h"
 
 static struct handles *handles_of(struct handle_codec *handle_codec)
 {

@@ -1,6 +1,5 @@
-/*
- * Imports: proxies for the peer's actors and streams. references.h declares these functions.
- */
+#include "rpc/imports.h"
+
 #include "actor/core/names.h"
 #include "rpc/outgoing.h"
 
@@ -98,7 +97,7 @@ static bool open_signal_proxy(struct endpoint *endpoint)
     return references->signal_handle != 0;
 }
 
-bool tai_imports_take_signals(struct endpoint *endpoint)
+bool tai_imports_adopt_asks(struct endpoint *endpoint)
 {
     if (!open_signal_proxy(endpoint))
         return false;

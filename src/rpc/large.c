@@ -90,7 +90,7 @@ static void on_done(struct pool_job *job)
 }
 
 /* The thread pool abandons an unfinished job itself, and may have freed it already. */
-void tai_large_close(struct rpc_loop *rpc)
+void tai_large_body_close(struct rpc_loop *rpc)
 {
     if (rpc->large_job_is_done)
         end_job(rpc->pool.cx, &rpc->large_job->end);
@@ -168,7 +168,7 @@ static bool submit(struct large_job *self, struct block *block, struct task *rea
 
 /* Waiting. */
 
-bool tai_large_is_ready(const struct rpc_loop *rpc, struct span bytes)
+bool tai_large_body_is_ready(const struct rpc_loop *rpc, struct span bytes)
 {
     const struct large_job *job = rpc->large_job;
     return rpc->large_job_is_done && job->bytes.bytes == bytes.bytes &&
@@ -178,7 +178,7 @@ bool tai_large_is_ready(const struct rpc_loop *rpc, struct span bytes)
 static bool is_ready_as(const struct rpc_loop *rpc, struct span bytes, const ta_type *type)
 {
     const struct large_job *job = rpc->large_job;
-    return tai_large_is_ready(rpc, bytes) && !job->work &&
+    return tai_large_body_is_ready(rpc, bytes) && !job->work &&
            (job->type == type || (job->type == &job->list && type->kind == TA_KIND_LIST &&
                                   type->item == job->list.item));
 }
@@ -240,8 +240,8 @@ static bool await(struct endpoint *endpoint, struct block *block, const struct b
 }
 
 /* If the lane has a backlog, the call first moves there. It stays put while reading goes on. */
-bool tai_large_await_call(struct endpoint *endpoint, struct export *lane, const struct body *body,
-                          const ta_type *type)
+bool tai_large_body_await_call(struct endpoint *endpoint, struct export *lane,
+                               const struct body *body, const ta_type *type)
 {
     struct block *input = endpoint->in.bytes.block;
     if (&lane->stall == endpoint->in.stall)
@@ -251,7 +251,8 @@ bool tai_large_await_call(struct endpoint *endpoint, struct export *lane, const 
     return await(endpoint, queue_first_block(&lane->backlog), body, type, &lane->stall.resume);
 }
 
-bool tai_large_await_answer(struct endpoint *endpoint, const struct body *body, const ta_type *type)
+bool tai_large_body_await_answer(struct endpoint *endpoint, const struct body *body,
+                                 const ta_type *type)
 {
     struct stall *stall = endpoint->in.stall;
     if (body->bytes.size <= LARGE_BODY ||
@@ -288,8 +289,8 @@ static int take_value(struct large_job *self, const ta_type *type, void *value)
     return TA_OK;
 }
 
-int tai_large_decode(struct endpoint *endpoint, const struct body *body, const ta_type *type,
-                     void *value)
+int tai_large_body_decode(struct endpoint *endpoint, const struct body *body, const ta_type *type,
+                          void *value)
 {
     struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     struct large_job *job = is_ready_as(rpc, body->bytes, type) ? rpc->large_job : NULL;
@@ -300,11 +301,11 @@ int tai_large_decode(struct endpoint *endpoint, const struct body *body, const t
     return status;
 }
 
-int tai_large_run(struct endpoint *endpoint, struct span text, large_fn *work, void **result)
+int tai_large_body_run(struct endpoint *endpoint, struct span text, large_fn *work, void **result)
 {
     struct rpc_loop *rpc = rpc_loop(endpoint->cx);
     struct large_job *job = rpc->large_job;
-    if (tai_large_is_ready(rpc, text) && job->work == work) {
+    if (tai_large_body_is_ready(rpc, text) && job->work == work) {
         int status = status_of(job);
         *result = job->result;
         job->result = NULL;

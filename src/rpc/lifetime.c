@@ -3,6 +3,8 @@
 #include "rpc/backlog.h"
 #include "rpc/caller.h"
 #include "rpc/dialect_state.h"
+#include "rpc/exports.h"
+#include "rpc/imports.h"
 #include "rpc/input.h"
 #include "rpc/login.h"
 #include "rpc/output.h"

@@ -28,7 +28,7 @@ bool tai_login_unlock(struct endpoint *endpoint, struct span token)
     return !endpoint->login.is_locked;
 }
 
-void tai_login_present(struct endpoint *endpoint, struct span id)
+void tai_login_join_session(struct endpoint *endpoint, struct span id)
 {
     if (!endpoint->member.session && tai_identity_join_session(endpoint, id))
         set_limits(endpoint);

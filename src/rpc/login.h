@@ -15,7 +15,7 @@ int tai_login(void *owner, const struct login *login);
 void tai_login_refuse(void *owner, const struct login *login);
 
 /* Joins the session of this id, if it exists and the endpoint has no session yet. */
-void tai_login_present(struct endpoint *endpoint, struct span id);
+void tai_login_join_session(struct endpoint *endpoint, struct span id);
 
 /* Unlocks the endpoint if this is its listener's token. Returns whether it is unlocked. */
 bool tai_login_unlock(struct endpoint *endpoint, struct span token);

@@ -1,5 +1,7 @@
 #include "rpc/outgoing.h"
 
+#include "rpc/exports.h"
+
 static const char *what_is_full(const struct endpoint *endpoint, const struct target *target)
 {
     if (endpoint->asks.count >= endpoint->out.max_asks)

@@ -77,46 +77,4 @@ struct references {
     uint64_t renamed_at;  /* the latest call when its name last changed; or 0 */
 };
 
-/* Exports, in exports.c. */
-
-/* Finds or creates the export of a handle. Returns NULL on failure. */
-struct export *tai_export_open(struct endpoint *endpoint, const ta_type *type, ta_handle handle,
-                               struct error *error);
-
-/* As export_find, but an HTTP request also finds the references of its session. */
-struct export *tai_export_look_up(struct endpoint *endpoint, uint32_t number);
-
-/* Frees the export if nothing needs it any more. */
-void tai_export_collect(struct endpoint *endpoint, struct export *export);
-
-/* The peer releases a number `count` times. Returns false if it was not sent that often. */
-bool tai_export_release(struct endpoint *endpoint, uint32_t number, size_t count);
-
-/* Whether an exported stream has unsent items; or, with `or_end`, an end that is not taken yet. */
-bool tai_exports_have_unsent(const struct endpoint *endpoint, bool or_end);
-
-/* Detaches the export from its actor. Its number stays in use until the peer releases it. */
-void tai_export_revoke(struct endpoint *endpoint, struct export *export);
-void tai_exports_free(struct endpoint *endpoint);
-
-/* Imports, in imports.c. */
-
-/* Counts one more arrival of the number, and pins its import. Returns false if there is no room. */
-bool tai_import_pin(struct endpoint *endpoint, uint32_t number);
-
-void tai_import_unpin(struct import *import);
-
-/* Releases the import to the peer, even if it is still in use. It must not be pinned. */
-void tai_import_release(struct import *import);
-
-/* Returns NULL unless the handle is an import of this endpoint. */
-struct import *tai_import_of_handle(struct endpoint *endpoint, ta_handle handle);
-void tai_imports_free(struct endpoint *endpoint);
-
-/*
- * Lets the asks in flight outlast their reference, as those to an import do: their cancels and
- * credit then go through the endpoint's proxy. Returns false if memory runs out.
- */
-bool tai_imports_take_signals(struct endpoint *endpoint);
-
 #endif

@@ -2,6 +2,8 @@
 
 #include "actor/future/after.h"
 #include "actor/stream/stream.h"
+#include "rpc/exports.h"
+#include "rpc/imports.h"
 #include "rpc/replies.h"
 #include "rpc/ties.h"
 

@@ -125,7 +125,7 @@ static void end_if_endless(ta_ctx *cx, struct promise *promise, uint64_t streams
 }
 
 /* The pending replies are searched only when there may be something new to end. */
-void tai_replies_end_endless(struct endpoint *endpoint)
+void tai_replies_end_watches_and_streams(struct endpoint *endpoint)
 {
     struct peer_calls *calls = &endpoint->calls;
     bool streams_too =

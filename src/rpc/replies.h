@@ -69,6 +69,6 @@ void tai_replies_cancel_all(struct endpoint *endpoint);
  * For an endpoint that is ending: fails the watches, which would otherwise keep it open. Streams
  * are canceled too if the peer's session has ended, or if no more credit can come.
  */
-void tai_replies_end_endless(struct endpoint *endpoint);
+void tai_replies_end_watches_and_streams(struct endpoint *endpoint);
 
 #endif

@@ -12,7 +12,7 @@ static void begin_drain(ta_ctx *cx)
 /* Every endpoint must have closed. */
 static void close_rpc(ta_ctx *cx)
 {
-    tai_large_close(rpc_loop(cx));
+    tai_large_body_close(rpc_loop(cx));
     tai_block_pool_free(&rpc_loop(cx)->pool);
     tai_encoder_free(&rpc_loop(cx)->encoder);
     tai_decoder_free(&rpc_loop(cx)->decoder);

@@ -61,7 +61,7 @@ void tai_admission_register(struct listener *listener, struct endpoint *endpoint
 {
     listener->users++;
     server_loop(endpoint->cx)->accepted_endpoints += listener->url.scheme != SCHEME_INPROC;
-    tai_login_present(endpoint, admission->session);
+    tai_login_join_session(endpoint, admission->session);
     if (listener->has_stopped)
         endpoint_drain(endpoint);
 }
@@ -82,7 +82,7 @@ struct connection *tai_listener_admit(ta_ctx *cx, struct listener *listener, str
         tai_admission_register(listener, &connection->endpoint, admission);
     } else {
         tai_quota_leave(cx, admission->quota);
-        ta_log(cx, "%s: a peer was turned away: out of memory", listener->shown);
+        ta_log(cx, "%s: a peer was turned away: out of memory", listener->public_url);
     }
     return connection;
 }

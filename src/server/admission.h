@@ -20,8 +20,15 @@ void tai_admission_register(struct listener *listener, struct endpoint *endpoint
                             const struct admission *admission);
 
 /* A listener's `notice` and `pass_on`. See struct endpoint_owner. */
-SHARED void tai_admission_notice(struct endpoint_owner *owner, struct endpoint *endpoint,
-                                 ta_event_kind kind, const ta_error *error);
+void tai_admission_notice(struct endpoint_owner *owner, struct endpoint *endpoint,
+                          ta_event_kind kind, const ta_error *error);
 void tai_admission_pass_on(struct endpoint_owner *owner, struct endpoint *endpoint, unsigned loop);
+
+/*
+ * Opens a connection over the pipe. It takes the pipe and its place in the quota,
+ * even if it returns NULL. The caller must hold a reference to the listener.
+ */
+struct connection *tai_listener_admit(ta_ctx *cx, struct listener *listener, struct pipe *pipe,
+                                      const struct admission *admission);
 
 #endif

@@ -84,8 +84,9 @@ static int open_transport(struct listener *listener)
                                                                     : tai_bind_listener(listener);
     if (status != TA_OK)
         return status;
-    listener->shown = tai_url_show(&listener->url, listener->socket ? listener->socket->port : 0);
-    if (!listener->shown)
+    listener->public_url =
+        tai_url_for_clients(&listener->url, listener->socket ? listener->socket->port : 0);
+    if (!listener->public_url)
         return tai_error_no_memory(&cx->error);
     if (scheme != SCHEME_NATS)
         return scheme == SCHEME_INPROC ? listen_inproc(listener) : TA_OK;
@@ -155,7 +156,7 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
     if (status == TA_OK)
         status = open_transport(listener);
     if (status == TA_OK) {
-        if (!listener->instance)
+        if (!listener->plugin_state)
             task_queue(&cx->tasks, &listener->start);
         return TA_OK;
     }

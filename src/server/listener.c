@@ -25,7 +25,7 @@ void tai_listener_release(ta_ctx *cx, struct listener *listener)
     tai_url_free(&listener->url);
     tai_filter_close(&listener->filter);
     tai_buffer_free(&listener->proxies);
-    ta_free(listener->shown);
+    ta_free(listener->public_url);
     ta_free(listener->upstream);
     ta_free(listener);
 }
@@ -34,7 +34,7 @@ void tai_listener_announce(ta_ctx *cx, struct listener *listener, ta_event_kind 
                            const ta_peer *peer, const ta_error *error)
 {
     tai_owner_announce(cx, listener->options.on_event, listener->options.user,
-                       (ta_event){kind, listener->shown, peer, error, NULL});
+                       (ta_event){kind, listener->public_url, peer, error, NULL});
 }
 
 static void drain_endpoints(ta_ctx *cx, const struct loop_message *message)
@@ -106,7 +106,7 @@ void tai_listener_stop(struct listener *listener)
     cx->sources -= listener->url.scheme != SCHEME_INPROC;
     if (listener->owner.is_gateway && proxy_find(cx, listener->actor))
         ta_raw_disconnect(cx, listener->actor);
-    if (listener->instance)
+    if (listener->plugin_state)
         transport_loop(cx)->plugin->unlisten(listener);
     else
         tai_listener_drain(listener);
@@ -115,7 +115,7 @@ void tai_listener_stop(struct listener *listener)
 void tai_listener_fail(struct listener *listener, const ta_error *why)
 {
     ta_ctx *cx = listener->cx;
-    ta_log(cx, "cannot listen on %s: %s", listener->shown, why->message);
+    ta_log(cx, "cannot listen on %s: %s", listener->public_url, why->message);
     server_loop(cx)->listen_failed = true;
     tai_listener_stop(listener);
     if (cx->polling.is_running && list_is_empty(&server_loop(cx)->listeners) &&
@@ -145,7 +145,7 @@ const char *ta_listener_url(ta_ctx *cx, size_t index)
     cx = loop_of(cx);
     list_each (node, &server_loop(cx)->listeners)
         if (index-- == 0)
-            return container_of(node, struct listener, in_loop)->shown;
+            return container_of(node, struct listener, in_loop)->public_url;
     return NULL;
 }
 
@@ -154,7 +154,7 @@ int ta_unlisten(ta_ctx *cx, const char *url)
     cx = loop_of(cx);
     list_each (node, &server_loop(cx)->listeners) {
         struct listener *listener = container_of(node, struct listener, in_loop);
-        if (url && strcmp(listener->shown, url) == 0) {
+        if (url && strcmp(listener->public_url, url) == 0) {
             tai_listener_stop(listener);
             return TA_OK;
         }

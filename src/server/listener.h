@@ -27,10 +27,10 @@ struct listener {
 
     /* Where it listens. */
     struct url url;
-    char *shown;                     /* the URL for clients; see tai_url_show */
+    char *public_url;                /* the URL for clients; see tai_url_for_clients */
     struct span path;                /* without a slash at its end */
     struct listening_socket *socket; /* NULL for inproc, stdio and NATS */
-    struct instance *instance;       /* on NATS: the transport plugin's state */
+    void *plugin_state;              /* on NATS: the transport plugin's state */
     struct pipe *stdio;              /* until it is served */
 
     struct list in_loop;    /* while it listens */
@@ -72,31 +72,24 @@ struct admission {
 };
 
 /* Returns the newest listener of this loop that still listens. */
-SHARED struct listener *tai_listener_newest(ta_ctx *cx);
+struct listener *tai_listener_newest(ta_ctx *cx);
 
 /* For a transport plugin: drains the endpoints, and drops the listener's reference to itself. */
-SHARED void tai_listener_drain(struct listener *listener);
+void tai_listener_drain(struct listener *listener);
 
 /* For a transport plugin: logs why the listener cannot be served at all, and stops it. */
-SHARED void tai_listener_fail(struct listener *listener, const ta_error *why);
+void tai_listener_fail(struct listener *listener, const ta_error *why);
 
 /* For a transport plugin: tells the native clients on this loop that it is about to drain. */
-SHARED void tai_listener_announce_leaving(struct listener *listener);
+void tai_listener_announce_leaving(struct listener *listener);
 
 /* Records, for /health, whether the listener is connected to its NATS server. */
-SHARED void tai_listener_set_reachable(struct listener *listener, bool is_reachable);
+void tai_listener_set_reachable(struct listener *listener, bool is_reachable);
 
 /* Stops accepting, and drains its endpoints. It does nothing the second time. */
 void tai_listener_stop(struct listener *listener);
 
-SHARED void tai_listener_release(ta_ctx *cx, struct listener *listener);
-
-/*
- * Opens a connection over the pipe (see admission.c). It takes the pipe and its place in the quota,
- * even if it returns NULL. The caller must hold a reference to the listener.
- */
-SHARED struct connection *tai_listener_admit(ta_ctx *cx, struct listener *listener,
-                                             struct pipe *pipe, const struct admission *admission);
+void tai_listener_release(ta_ctx *cx, struct listener *listener);
 
 /* Runs the user's callback for an event of the listener. */
 void tai_listener_announce(ta_ctx *cx, struct listener *listener, ta_event_kind kind,

@@ -186,7 +186,7 @@ bool tai_shedding_run(ta_ctx *cx)
 {
     size_t limit = cx->options.limits.max_buffer_bytes;
     struct usage usage = {0};
-    size_t used = pool_bytes(&rpc_loop(cx)->pool);
+    size_t used = block_pool_bytes(&rpc_loop(cx)->pool);
     for (size_t goal = limit, freed; used > goal; used -= size_min(used, freed)) {
         measure_usage(cx, &usage);
         if (!usage.list_of_largest)

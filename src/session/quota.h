@@ -14,7 +14,7 @@ uint32_t tai_quota_of(const ta_ctx *cx, const struct pipe_peer *peer);
 
 /* Counts a connection. It fails if the quota is full. */
 int tai_quota_enter(ta_ctx *cx, uint32_t number, struct error *error);
-SHARED void tai_quota_leave(ta_ctx *cx, uint32_t number);
+void tai_quota_leave(ta_ctx *cx, uint32_t number);
 
 /* Counts a new session. It fails if the rate is exceeded. The runtime must be locked. */
 int tai_quota_spend(ta_ctx *cx, uint32_t number, struct error *error);

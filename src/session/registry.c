@@ -25,7 +25,7 @@ void tai_registry_free(struct runtime *runtime)
     for (size_t i = 0; i < count_of(tables); i++)
         for (size_t k = 0; k < count_of(tables[i]->shards); k++)
             tai_table_free(&tables[i]->shards[k]);
-    tai_table_free(&registry->held_polls);
+    tai_table_free(&registry->waiting_polls);
     ta_free(registry->quotas);
     ta_free(registry);
 }

@@ -20,7 +20,7 @@ struct registry {
     struct secret_table names; /* one session for each user name */
     struct secret_table tickets;
     struct secret_table polls;
-    struct table held_polls; /* for each browser, how many of its GETs are waiting */
+    struct table waiting_polls; /* for each browser, how many of its GETs are waiting */
 
     struct list by_age;
     struct list by_idle_time; /* the sessions that have no endpoint */

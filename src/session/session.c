@@ -1,6 +1,7 @@
 #include "session/session.h"
 
 #include "actor/login.h"
+#include "session/ending.h"
 #include "session/index.h"
 
 #include <tellask/heap.h>

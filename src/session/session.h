@@ -9,9 +9,8 @@
 #ifndef SESSION_SESSION_H
 #define SESSION_SESSION_H
 
-#include "session/ending.h"
 #include "session/registry.h"
-#include "session/ticket.h"
+#include "session/state.h"
 
 /* What was obtained behind a token or an interceptor is useless at a listener without them. */
 static inline bool guard_admits(uint32_t issuer_guard, uint32_t guard)

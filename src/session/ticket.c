@@ -40,7 +40,7 @@ bool tai_session_issue_ticket(ta_ctx *cx, struct session *session, struct secret
     return is_issued;
 }
 
-bool tai_session_redeem(ta_ctx *cx, struct span text, struct secret *id)
+bool tai_session_redeem_ticket(ta_ctx *cx, struct span text, struct secret *id)
 {
     tai_runtime_lock(cx, true);
     struct registry *registry = registry_of(cx->runtime);

@@ -11,7 +11,7 @@
 bool tai_session_issue_ticket(ta_ctx *cx, struct session *session, struct secret *issued);
 
 /* Uses up the ticket, and sets its session's id. Returns false if it is unknown or has expired. */
-bool tai_session_redeem(ta_ctx *cx, struct span text, struct secret *id);
+bool tai_session_redeem_ticket(ta_ctx *cx, struct span text, struct secret *id);
 
 /* The runtime must be locked. */
 void tai_session_drop_ticket(ta_ctx *cx, struct session *session);

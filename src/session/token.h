@@ -9,6 +9,6 @@
 enum { MAX_TOKEN_BYTES = 256 };
 
 /* Checks that the token could travel in an HTTP header. NULL, for no token, is fine. */
-SHARED int tai_token_check(const char *token, struct error *error);
+int tai_token_check(const char *token, struct error *error);
 
 #endif

@@ -1,5 +1,6 @@
 #include "transport/closing.h"
 
+#include "rpc/exports.h"
 #include "rpc/input.h"
 #include "rpc/lifetime.h"
 #include "rpc/outgoing.h"
@@ -98,7 +99,7 @@ static void end_stuck_calls(struct endpoint *endpoint)
     if (endpoint->input_ended && !endpoint->in.stall->is_active)
         tai_endpoint_fail_asks(endpoint);
     if (endpoint->input_ended || endpoint->state >= ENDPOINT_DRAINING)
-        tai_replies_end_endless(endpoint);
+        tai_replies_end_watches_and_streams(endpoint);
 }
 
 static bool is_finished(const struct endpoint *endpoint)

@@ -24,4 +24,11 @@ void tai_closing_pipe_free_all(ta_ctx *cx);
 /* Whether every closing pipe of the loop has written all its output. */
 bool tai_closing_pipe_all_flushed(ta_ctx *cx);
 
+/*
+ * Closes the layer. Output that is left goes to a closing pipe, so this is in closing_pipe.c.
+ *
+ * With `lingers`, it waits a moment for the peer to close, so unread input cannot cause a reset.
+ */
+SHARED void tai_layer_close(struct layer *layer, bool lingers);
+
 #endif

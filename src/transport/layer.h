@@ -10,10 +10,10 @@
 #ifndef TRANSPORT_LAYER_H
 #define TRANSPORT_LAYER_H
 
+#include "base/pipe_buffer.h"
+#include "base/span.h"
 #include "buffers/blocks.h"
-#include "transport/pipe_buffer.h"
 #include "transport/scratch.h"
-#include "transport/spans.h"
 
 /* Set `pipe.ops`, and zero the rest. */
 struct layer {
@@ -63,13 +63,6 @@ SHARED void tai_layer_restart(struct layer *layer, struct pipe *below);
 
 /* Moves the pipe below, the buffers and the quota from one layer to another. */
 void tai_layer_transfer(struct layer *from, struct layer *to);
-
-/*
- * Closes the layer. Output that is left goes to a closing pipe, so this is in closing_pipe.c.
- *
- * With `lingers`, it waits a moment for the peer to close, so unread input cannot cause a reset.
- */
-SHARED void tai_layer_close(struct layer *layer, bool lingers);
 
 /* Closes the pipe below at once, and drops any output that is left. */
 void tai_layer_close_now(struct layer *layer);

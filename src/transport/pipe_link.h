@@ -15,6 +15,6 @@ struct connection *tai_pipe_link_open(ta_ctx *cx, struct pipe *pipe, const struc
 void tai_pipe_link_set_quota(struct connection *connection, uint32_t quota);
 
 /* Takes the pipe, and its place in a quota, back from a connection that is about to go. */
-SHARED struct pipe *tai_pipe_link_take(struct connection *connection, uint32_t *quota);
+struct pipe *tai_pipe_link_take(struct connection *connection, uint32_t *quota);
 
 #endif

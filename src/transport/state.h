@@ -13,7 +13,7 @@ struct transport_loop {
 
     /* The transport plugin and its state, once this loop has used it. */
     const struct transport_plugin *plugin;
-    struct cluster *cluster;
+    void *plugin_state;
 
     /* Connects to an inproc listener. The server provides it. Call it only outside a turn. */
     int (*dial_inproc)(ta_ctx *cx, const char *name, struct pipe **pipe, struct error *error);

@@ -1,5 +1,6 @@
 #include "transport/tls_pipe.h"
 
+#include "transport/closing_pipe.h"
 #include "transport/layer.h"
 #include "transport/tls_context.h"
 

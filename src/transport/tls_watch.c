@@ -1,5 +1,6 @@
 #include "transport/tls_watch.h"
 
+#include "transport/tls_context.h"
 #include "transport/url.h"
 
 #include <stdio.h>

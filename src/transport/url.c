@@ -366,7 +366,7 @@ static void show_address(const struct url *url, uint16_t port, struct text *text
     *rest = span_of(host + url->authority.size);
 }
 
-char *tai_url_show(const struct url *url, uint16_t port)
+char *tai_url_for_clients(const struct url *url, uint16_t port)
 {
     struct span rest = span_of(url->text);
     struct text text = {.capacity = rest.size + sizeof "127.0.0.1:65535"};

@@ -48,7 +48,7 @@ SHARED const char *tai_url_setting(const struct url *url, const char *name, size
  * Returns the URL for a listener's clients, with this port and without the private options. The
  * caller frees it. Returns NULL if memory runs out.
  */
-char *tai_url_show(const struct url *url, uint16_t port);
+char *tai_url_for_clients(const struct url *url, uint16_t port);
 
 /* Decodes percent escapes in place. Returns what is wrong, or NULL. */
 SHARED const char *tai_url_unescape(char *text);
@@ -57,7 +57,7 @@ SHARED const char *tai_url_unescape(char *text);
  * Returns the length of the first URL in a list. A comma ends a URL only if a scheme follows it.
  * Consecutive nats:// URLs count as one.
  */
-SHARED size_t tai_url_first(const char *list);
+size_t tai_url_first(const char *list);
 
 /* How much of the text an error may show. On NATS, an option may hold a login by mistake. */
 static inline int url_size_to_report(const struct url *url)

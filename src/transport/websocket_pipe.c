@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "http/fields.h"
 #include "http/websocket.h"
+#include "transport/closing_pipe.h"
 #include "transport/state.h"
 
 #include <openssl/evp.h>

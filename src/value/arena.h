@@ -40,7 +40,7 @@ struct hold {
     size_t count;
 };
 
-SHARED void *tai_arena_grow(struct arena *arena, size_t size);
+void *tai_arena_grow(struct arena *arena, size_t size);
 
 static ALWAYS_INLINE void *arena_take(struct arena *arena, size_t size)
 {
@@ -67,7 +67,7 @@ static ALWAYS_INLINE void arena_fetch(size_t ahead, const void *written)
     __builtin_prefetch((const void *)line, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-SHARED void tai_arena_sweep(struct arena *arena);
+void tai_arena_sweep(struct arena *arena);
 
 /* Frees everything that was allocated and is not held. */
 static inline void arena_sweep(struct arena *arena)

@@ -17,7 +17,7 @@ void tai_type_zero(const ta_type *type, void *value);
 void tai_field_default(const ta_field *field, void *base);
 
 /* Whether two tables describe the same C type. */
-SHARED bool tai_type_equal(const ta_type *a, const ta_type *b);
+bool tai_type_equal(const ta_type *a, const ta_type *b);
 
 /* Like tai_type_equal, but named types must also have the same name. */
 bool tai_type_same(const ta_type *a, const ta_type *b);

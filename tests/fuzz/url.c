@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     for (enum url_use use = URL_TO_LISTEN; use <= URL_TO_DIAL; use++) {
         if (tai_url_parse(&url, (struct span){text, first}, use, &error) != TA_OK)
             continue;
-        char *shown = tai_url_show(&url, UINT16_MAX);
+        char *shown = tai_url_for_clients(&url, UINT16_MAX);
         require(url.scheme == SCHEME_NATS ? strlen(url.text) <= first : strlen(url.text) == first);
         require(url.mode <= 0777 && !strstr(shown, "?token_file=") && !strstr(shown, "?creds="));
         require(url.authority.size == 0 || !memchr(url.authority.bytes, '@', url.authority.size));

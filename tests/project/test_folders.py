@@ -8,10 +8,11 @@ from conftest import BUILD, ROOT
 from dependencies import folder_of
 
 SYSTEM_HEADERS = re.compile(r"(sys|net|netinet|arpa)/|(unistd|fcntl|pthread|signal|time|netdb)\.h")
+SHARED = r"^(?:extern )?SHARED [^(;]*?(tai_\w+)[(;]"
 LIBRARIES = ("web", "spore", "cluster")
 
-# The two upward calls that docs/architecture.md explains.
-UPWARD = {("base", "ta_alloc"), ("base", "ta_free"), ("transport", "ta_raw_nats")}
+# The upward calls that docs/architecture.md explains.
+UPWARD = {("base", "ta_alloc"), ("base", "ta_free")}
 
 ROWS = re.findall(
     r"^\| `src/([\w./]+)` \|.*\|(.*)\| *(\d*) *\|$",
@@ -70,6 +71,24 @@ def test_each_folder_links_only_to_what_it_may():
     assert not wrong
 
 
+def test_the_nats_library_uses_only_the_plugin_interface():
+    for path in sources("src/cluster"):
+        used = {folder_of(name) for quote, name in includes(path) if quote == '"'}
+        assert used <= {"cluster", "plugin", "base"}, path
+    headers = [path for path in sources("src/plugin", "src/base") if path.suffix == ".h"]
+    headers += [
+        ROOT / "src" / name
+        for path in sources("src/plugin")
+        if path.suffix == ".h"
+        for quote, name in includes(path)
+        if quote == '"'
+    ]
+    declared = set(re.findall(SHARED, "".join(path.read_text() for path in headers), re.M))
+    listing = subprocess.check_output(["nm", "-uj", BUILD / "libtellask-nats.so"], text=True)
+    taken = set(re.findall(r"^tai_\w+", listing, re.M))
+    assert taken and not taken - declared
+
+
 def test_no_cycle_of_files_is_larger_than_the_table_says():
     cycles = dependencies.largest_cycles(dependencies.symbol_graph(BUILD))
     assert not {
@@ -113,7 +132,7 @@ def test_no_symbol_can_collide_with_a_users():
     declared = set(re.findall(r"^TA_API [^(]*?(\w+)\(", headers, re.MULTILINE))
     shared = [defined_symbols("-D", library.with_suffix(".so")) for library in libraries]
     inner = "".join(path.read_text() for path in sources("src"))
-    declared |= set(re.findall(r"^(?:extern )?SHARED [^(;]*?(tai_\w+)[(;]", inner, re.MULTILINE))
+    declared |= set(re.findall(SHARED, inner, re.MULTILINE))
     assert sorted(name for names in shared for name in names) == sorted(declared)
 
 

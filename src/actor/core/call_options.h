@@ -62,7 +62,7 @@ struct call_options {
 };
 
 /* Sets the turn's `option_flags` from the slot and any borrowed slots, masked by `wanted`. */
-SHARED void tai_call_options_take(ta_ctx *cx, unsigned slot, unsigned wanted);
+void tai_call_options_take(ta_ctx *cx, unsigned slot, unsigned wanted);
 
 /* Records the future of the current call, which has OPTION_BORROWED. */
 void tai_call_options_note_borrower(ta_ctx *cx, ta_handle future, bool inherits);

@@ -68,7 +68,7 @@ static inline struct context *context_retain(struct context *context)
     return context;
 }
 
-SHARED void tai_context_free(struct context *context);
+void tai_context_free(struct context *context);
 
 static inline void context_release(struct context *context)
 {

@@ -7,8 +7,8 @@
 #include "loop/loop.h"
 
 /* The copy retains the references in it, unless `cx` is NULL. Returns NULL on failure. */
-SHARED void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
-                      struct error *error);
+void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
+               struct error *error);
 
 size_t tai_kept_size(const void *value);
 

@@ -45,9 +45,8 @@ static ALWAYS_INLINE struct reference *reference_find_again(ta_ctx *cx, ta_handl
 }
 
 /* Returns `name`, or the slot's handle if `name` is 0. Returns 0 if memory runs out. */
-SHARED ta_handle tai_reference_open(ta_ctx *cx, ta_handle name, struct actor *actor,
-                                    struct proxy *proxy);
-SHARED void tai_reference_close(ta_ctx *cx, ta_handle handle);
+ta_handle tai_reference_open(ta_ctx *cx, ta_handle name, struct actor *actor, struct proxy *proxy);
+void tai_reference_close(ta_ctx *cx, ta_handle handle);
 
 /* Sets ta_last_error, and returns its code. */
 COLD int tai_reference_stale(ta_ctx *cx, ta_handle handle);

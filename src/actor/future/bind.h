@@ -32,6 +32,6 @@ static ALWAYS_INLINE struct future *future_open(ta_ctx *cx, const ta_type *type,
 }
 
 /* Like future_open, for a public function. It takes the options that `given` is tagged with. */
-SHARED struct future *tai_future_open(ta_ctx *given, const ta_type *type, bool inherits);
+struct future *tai_future_open(ta_ctx *given, const ta_type *type, bool inherits);
 
 #endif

@@ -192,9 +192,8 @@ static inline void future_set_producer(struct future *future, struct producer *p
  * These copy the outcome, release any producer, and queue the step. If the copy fails, so does the
  * future. `type` is the future's own type, except for a call by name.
  */
-SHARED int tai_future_resolve(ta_ctx *cx, struct future *future, const ta_type *type,
-                              const void *value);
-SHARED void tai_future_fail(ta_ctx *cx, struct future *future, const ta_error *error);
+int tai_future_resolve(ta_ctx *cx, struct future *future, const ta_type *type, const void *value);
+void tai_future_fail(ta_ctx *cx, struct future *future, const ta_error *error);
 
 /* Ends a future whose result has been stored, and queues its step if it has one. */
 static ALWAYS_INLINE void future_end(ta_ctx *cx, struct future *future, enum future_state state)
@@ -243,7 +242,7 @@ void tai_future_cancel_children(ta_ctx *cx, struct promise *call);
 void tai_future_detach_children(ta_ctx *cx, struct promise *call);
 
 /* Frees a future in any state, without running its step. */
-SHARED void tai_future_discard(ta_ctx *cx, struct future *future);
+void tai_future_discard(ta_ctx *cx, struct future *future);
 void tai_future_discard_all(ta_ctx *cx);
 
 /* Releases the memory, references, captures and context that the future holds. */
@@ -269,7 +268,7 @@ static ALWAYS_INLINE void future_release(ta_ctx *cx, struct future *future)
 }
 
 /* Sets ta_last_error for a handle that cannot be consumed, and returns its code. */
-SHARED COLD int tai_future_unclaimable(ta_ctx *cx, ta_handle handle);
+COLD int tai_future_unclaimable(ta_ctx *cx, ta_handle handle);
 
 /*
  * Returns the future if it can still be consumed. Otherwise returns NULL, with ta_last_error set.

@@ -31,8 +31,8 @@ struct served_call tai_step_served(ta_ctx *cx, ta_handle inherited, const ta_ste
                                    const void *captures);
 
 /* Attaches a step of the runtime's own. No actor owns it, and it captures one word. */
-SHARED void tai_step_attach_internal(ta_ctx *cx, struct future *future, const ta_step *step,
-                                     void *self, uint64_t capture);
+void tai_step_attach_internal(ta_ctx *cx, struct future *future, const ta_step *step, void *self,
+                              uint64_t capture);
 
 /* Returns the future that contains `owned`, or NULL if it belongs to something else. */
 struct future *tai_owned_step(struct owned *owned);

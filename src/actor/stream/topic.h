@@ -48,8 +48,8 @@ struct topic {
 };
 
 /* These return as ta_publish, ta_end and tai_readiness do. `error` may be NULL. */
-SHARED int tai_topic_publish(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value);
-SHARED int tai_topic_end(ta_ctx *cx, ta_handle handle, const ta_error *error);
+int tai_topic_publish(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value);
+int tai_topic_end(ta_ctx *cx, ta_handle handle, const ta_error *error);
 int tai_topic_readiness(ta_ctx *cx, ta_handle handle, struct task *task);
 
 /*

@@ -24,7 +24,7 @@ struct json_scan {
 enum json_scanned { JSON_UNFINISHED, JSON_WHOLE, JSON_BROKEN };
 
 /* A number or a literal is complete only when some other byte follows it. */
-SHARED enum json_scanned tai_json_scan(struct json_scan *state, const uint8_t *bytes, size_t size);
+enum json_scanned tai_json_scan(struct json_scan *state, const uint8_t *bytes, size_t size);
 
 /*
  * Returns how many bytes of a malformed value to drop, and whether to drop the rest of the line
@@ -35,6 +35,6 @@ size_t tai_json_recover(const uint8_t *in, const struct json_scan *scan, enum js
                         bool *skips_line);
 
 /* How many leading bytes are white space or byte-order marks. */
-SHARED size_t tai_json_leading_space(const uint8_t *bytes, size_t size);
+size_t tai_json_leading_space(const uint8_t *bytes, size_t size);
 
 #endif

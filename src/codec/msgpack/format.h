@@ -329,8 +329,8 @@ struct scan {
 #define SCAN_START ((struct scan){0, 1})
 
 /* Returns TA_OK for a complete value, TA_LATER for more input, or TA_ELIMIT beyond `limit`. */
-SHARED int tai_msgpack_scan(struct scan *scan, const uint8_t *bytes, size_t size, size_t limit,
-                            struct error *error);
+int tai_msgpack_scan(struct scan *scan, const uint8_t *bytes, size_t size, size_t limit,
+                     struct error *error);
 
 static inline bool msgpack_is_array(uint8_t first)
 {

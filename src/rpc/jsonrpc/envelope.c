@@ -218,7 +218,7 @@ int tai_jsonrpc_parse_large(struct endpoint *endpoint, struct span text, bool is
         return TA_OK;
     ta_free(state->large);
     void *message = NULL;
-    int status = tai_large_run(endpoint, text, is_whole ? parse_whole : parse_front, &message);
+    int status = tai_large_body_run(endpoint, text, is_whole ? parse_whole : parse_front, &message);
     state->large = message;
     return status;
 }

@@ -47,7 +47,8 @@ struct envelope {
 bool tai_jsonrpc_parse(struct endpoint *endpoint, struct span text, bool is_whole,
                        struct envelope *message);
 
-/* Parses on the thread pool, into the dialect state's `large`. Returns as tai_large_run does. */
+/* Parses on the thread pool, into the dialect state's `large`. Returns as tai_large_body_run does.
+ */
 int tai_jsonrpc_parse_large(struct endpoint *endpoint, struct span text, bool is_whole);
 
 static inline bool envelope_has(const struct envelope *message, enum member member)

@@ -224,7 +224,7 @@ static COLD bool await_response(struct endpoint *endpoint, const struct envelope
     struct excerpt excerpt;
     if (envelope_initial(message, MEMBER_ERROR) != 'n') {
         struct body body = body_of(message, MEMBER_ERROR, &excerpt, "$.error");
-        return tai_large_await_answer(endpoint, &body, ta_typeof(ta_value));
+        return tai_large_body_await_answer(endpoint, &body, ta_typeof(ta_value));
     }
     return tai_answer_await(endpoint,
                             asks_find(&endpoint->asks, (uint32_t)envelope_ask_id(message)),

@@ -221,7 +221,7 @@ static ALWAYS_INLINE bool read_response(struct endpoint *endpoint, struct head h
     bool succeeded = *head.rest == MP_NIL;
     int64_t id = id_of_token(head.token);
     if (unlikely(!succeeded) &&
-        !tai_large_await_answer(endpoint, &(struct body){.bytes = whole}, ta_typeof(ta_value)))
+        !tai_large_body_await_answer(endpoint, &(struct body){.bytes = whole}, ta_typeof(ta_value)))
         return false;
     if (unlikely(endpoint->state == ENDPOINT_HANDSHAKE) && endpoint->options.dials &&
         id == HANDSHAKE_ID) {

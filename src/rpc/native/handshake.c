@@ -339,7 +339,7 @@ static bool serve_hello(struct connection *connection, const struct call *call)
         return false;
     }
 
-    tai_login_present(endpoint, span_of(theirs.session));
+    tai_login_join_session(endpoint, span_of(theirs.session));
     terms ours = our_terms(endpoint);
     const char *lost = has_key ? try_resume(connection, &key, &theirs, &ours) : "";
     if (lost) {

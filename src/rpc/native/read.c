@@ -45,8 +45,8 @@ static COLD bool await_frame(struct endpoint *endpoint, const uint8_t *in, size_
     if (frame.kind == FRAME_REPLY || frame.kind == FRAME_ITEM)
         return tai_answer_await(endpoint, asks_find(&endpoint->asks, frame.subject),
                                 frame_body(&frame, false), frame.kind == FRAME_ITEM);
-    return tai_large_await_answer(endpoint, &(struct body){.bytes = frame.body},
-                                  ta_typeof(ta_value));
+    return tai_large_body_await_answer(endpoint, &(struct body){.bytes = frame.body},
+                                       ta_typeof(ta_value));
 }
 
 /* A call that arrives in ENDPOINT_CLOSING is only counted for the acknowledgement. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "rpc/coding.h"
+#include "rpc/exports.h"
 #include "rpc/native/lost_tells.h"
 #include "rpc/native/parse.h"
 #include "rpc/native/read_answers.h"

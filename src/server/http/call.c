@@ -161,7 +161,7 @@ static void review(struct endpoint *endpoint)
     if (call->ops->drained && !endpoint_has_failed(endpoint) && endpoint_unwritten(endpoint) == 0)
         call->ops->drained(call);
     if (endpoint->input_ended)
-        tai_replies_end_endless(endpoint);
+        tai_replies_end_watches_and_streams(endpoint);
 
     if (endpoint_has_failed(endpoint) ||
         (has_answered_all(call) && endpoint_unwritten(endpoint) == 0))

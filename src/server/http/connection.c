@@ -3,6 +3,7 @@
 #include "actor/state.h"
 #include "server/state.h"
 #include "session/quota.h"
+#include "transport/closing_pipe.h"
 
 #include <tellask/heap.h>
 

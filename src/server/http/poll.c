@@ -1,9 +1,11 @@
 #include "server/http/poll.h"
 
+#include "server/admission.h"
 #include "server/http/access.h"
 #include "server/http/response.h"
 #include "server/http/service.h"
 #include "session/quota.h"
+#include "transport/closing_pipe.h"
 #include "transport/poll.h"
 
 #include <tellask/heap.h>
@@ -80,7 +82,7 @@ static void hold_get(struct poll_pipe *self, struct http_connection *http)
     if (!browser)
         return;
     tai_runtime_lock(cx, true);
-    struct table *held = &registry_of(cx->runtime)->held_polls;
+    struct table *held = &registry_of(cx->runtime)->waiting_polls;
     size_t count = table_find(held, browser) ? *table_find(held, browser) + 1 : 1;
     self->browser = tai_table_set(held, browser, count) ? browser : NULL;
     tai_runtime_lock(cx, false);
@@ -95,7 +97,7 @@ static struct http_connection *take_held_get(struct poll_pipe *self)
     struct http_connection *held_get = self->held_get;
     if (self->browser) {
         tai_runtime_lock(cx, true);
-        struct table *held = &registry_of(cx->runtime)->held_polls;
+        struct table *held = &registry_of(cx->runtime)->waiting_polls;
         if (--*table_find(held, self->browser) == 0)
             tai_table_remove(held, self->browser);
         tai_runtime_lock(cx, false);

@@ -2,12 +2,14 @@
 
 #include "base/text.h"
 #include "http/websocket.h"
+#include "server/admission.h"
 #include "server/http/access.h"
 #include "server/http/poll.h"
 #include "server/http/post.h"
 #include "server/http/response.h"
 #include "server/http/route.h"
 #include "server/http/script.h"
+#include "session/ticket.h"
 #include "transport/websocket_pipe.h"
 
 static bool is_method(const struct http_connection *http, const char *name)
@@ -85,7 +87,7 @@ static void answer_options(struct http_connection *http)
 static void redeem_ticket(struct http_connection *http)
 {
     struct secret id;
-    if (!tai_session_redeem(http->io.cx, http_field(&http->request, FIELD_TICKET), &id)) {
+    if (!tai_session_redeem_ticket(http->io.cx, http_field(&http->request, FIELD_TICKET), &id)) {
         tai_response_refuse(http, 401, "the ticket has been used, has expired or is none of ours");
         return;
     }

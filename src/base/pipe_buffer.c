@@ -1,6 +1,6 @@
-#include "transport/pipe_buffer.h"
+#include "base/pipe_buffer.h"
 
-#include "transport/spans.h"
+#include "base/span.h"
 
 void tai_pipe_buffer_drop(struct pipe_buffer *pending, size_t size)
 {

@@ -3,8 +3,8 @@
  *
  * - Its memory is freed when the last byte is consumed. A zeroed one is empty.
  */
-#ifndef TRANSPORT_PIPE_BUFFER_H
-#define TRANSPORT_PIPE_BUFFER_H
+#ifndef BASE_PIPE_BUFFER_H
+#define BASE_PIPE_BUFFER_H
 
 #include "base/buffer.h"
 #include "base/host.h"
