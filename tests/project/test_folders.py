@@ -98,9 +98,7 @@ def test_no_cycle_of_files_is_larger_than_the_table_says():
 
 def test_no_struct_tag_has_two_definitions():
     tags = [
-        tag
-        for path in sources("src")
-        for tag in re.findall(r"\bstruct (\w+) \{", path.read_text())
+        tag for path in sources("src") for tag in re.findall(r"\bstruct (\w+) \{", path.read_text())
     ]
     assert not {tag for tag in tags if tags.count(tag) > 1}
 
