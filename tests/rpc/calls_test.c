@@ -188,7 +188,7 @@ EVERY_LINK(what_cannot_be_encoded_fails_that_call_alone)
         ta_future(int64_t) before = shop_sum(cx, shop, 1, 2);
         assert_fails(
             cx, ta_status(cx, shop_weigh(cx, shop, huge)), TA_ELIMIT,
-            "shop.memory: argument 1 (blob): message is over 64 MiB (limit max_message_bytes)");
+            "shop.weigh: argument 1 (blob): message is over 64 MiB (limit max_message_bytes)");
         assert_ok(ta_wait(cx, before, NULL));
     }
     free((void *)huge.data);
