@@ -120,7 +120,7 @@ static void add_head(const struct http_client *self, struct text *head, const ch
         text_add(head, self->endpoint_owner->token);
         text_add(head, "\r\n");
     }
-    if (url->dialect == DIALECT_PLAIN && *self->endpoint_owner->session.text)
+    if (url->dialect_choice == DIALECT_PLAIN && *self->endpoint_owner->session.text)
         http_add_field(head, "Tellask-Session", span_of(self->endpoint_owner->session.text));
     if (url->compresses)
         text_add(head, "Accept-Encoding: gzip\r\n");

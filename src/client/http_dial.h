@@ -17,7 +17,7 @@ struct http_dial {
     void (*done_for_post)(struct http_dial *dial, struct http_client *http);
 
     struct http_client *http;
-    enum transport transport;
+    enum http_transport transport;
     struct phrase key; /* our Sec-WebSocket-Key */
 };
 

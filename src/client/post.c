@@ -311,7 +311,7 @@ struct connection *tai_post_link_open(struct http_client *http, struct connectio
     http->owner = self;
     struct pipe_peer peer = http->peer;
     peer.certificate = NULL;
-    options.endpoint.is_framed = options.endpoint.posts = true;
+    options.endpoint.pipe_has_messages = options.endpoint.posts = true;
     struct connection *connection =
         tai_connection_open(http->io.cx, &self->link, &peer, http->endpoint_owner, options);
     if (!connection) {

@@ -109,11 +109,11 @@ static struct connection_options options_of(const struct client *client)
 {
     const struct url *url = client->url;
     struct endpoint_options endpoint = {.dials = true,
-                                        .crosses_network = url->scheme < SCHEME_STDIO,
+                                        .crosses_network = scheme_can_redial(url->scheme),
                                         .coding = client->remote.coding,
                                         .handshake = &tai_handshake};
     return (struct connection_options){
-        .endpoint = endpoint, .dialect = url->dialect, .may_resume = url->may_resume};
+        .endpoint = endpoint, .dialect_choice = url->dialect_choice, .may_resume = url->may_resume};
 }
 
 /* `connection` is NULL if memory has run out. */

@@ -143,7 +143,7 @@ static struct nats_dialer *open_dialer(struct service_dialer *dialer, const stru
     self->report.run = report;
     self->owner.peer_leaves = peer_leaves;
     self->owner.expects_input = expects_input;
-    self->owner.resumes = url->may_resume && url->dialect != DIALECT_PLAIN;
+    self->owner.resumes = url->may_resume && url->dialect_choice != DIALECT_PLAIN;
     tunnel_owner_init(&self->owner);
     snprintf(self->service, sizeof self->service, "%s", url->place);
     self->user.subject = self->subject;

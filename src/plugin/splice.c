@@ -284,7 +284,7 @@ static bool rewrite_handshake(struct gateway_splice *splice, const struct endpoi
         return false;
     struct span rest = {input->block->bytes + input->start, input_size(input)};
     struct span handshake = cut_handshake(splice, &rest);
-    if (endpoint->options.is_framed)
+    if (endpoint->options.pipe_has_messages)
         rest = span_of(splice->is_text ? "\n" : "");
 
     const char *token = splice->listener->upstream->options.token;
@@ -333,7 +333,7 @@ void tai_splice_open(struct endpoint_owner *owner, struct endpoint *endpoint, un
                                              .instance = pinned ? pinned : resumed};
     splice->listener = listener;
     listener->users++;
-    splice->awaits_answer = endpoint->options.is_framed;
+    splice->awaits_answer = endpoint->options.pipe_has_messages;
     splice->is_text = endpoint_is_text(endpoint);
 
     struct error error;

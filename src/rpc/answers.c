@@ -18,7 +18,7 @@ bool tai_answer_await(struct endpoint *endpoint, const struct ask *ask, struct b
 {
     struct future *future = ask ? ask_pending(ask) : NULL;
     const struct stream *stream = future_stream(future);
-    if (stream && !is_item && !endpoint->dialect->has_streams) {
+    if (stream && !is_item && !endpoint->dialect->delivers_items) {
         ta_type list = list_type_of(stream->type);
         return tai_large_body_await_answer(endpoint, &body, &list);
     }
@@ -32,7 +32,7 @@ void tai_answer_end_stream(struct endpoint *endpoint, struct future *future, str
     ta_ctx *cx = endpoint->cx;
     struct stream *stream = future_stream(future);
     ta_type list = list_type_of(stream->type);
-    const struct sequence *all = endpoint->dialect->has_streams
+    const struct sequence *all = endpoint->dialect->delivers_items
                                      ? &(struct sequence){0}
                                      : decode_to_arena(endpoint, &body, &list);
     if (!all) {

@@ -11,7 +11,7 @@ struct call {
     uint32_t target;
     bool wants_items;
     bool is_relayed;
-    bool takes_lines; /* wants items only if the method is a stream */
+    bool accepts_items; /* wants items only if the method is a stream */
 
     uint64_t token;              /* 0 for a tell */
     uint64_t deadline;           /* 0 for none */

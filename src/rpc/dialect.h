@@ -41,7 +41,7 @@ typedef int write_reply_fn(struct endpoint *endpoint, uint64_t token, const ta_t
 struct dialect {
     bool has_acks;         /* the peer acknowledges output, which is kept until then */
     bool has_credit;       /* calls and stream items need credit from the peer */
-    bool has_streams;      /* a stream that we ask for comes item by item, not as one list */
+    bool delivers_items;   /* a stream that we ask for comes item by item, not as one list */
     bool lists_references; /* a message lists its references, so either side can pass its own */
     const char *item_root; /* where paths begin in an item; NULL if as in a result */
 
@@ -124,7 +124,10 @@ struct dialect {
 /* Names are truncated to this, so that every error fits the smallest message limit. */
 enum { MAX_NAME_BYTES = 255, ERROR_OVERHEAD = MAX_NAME_BYTES + 64 };
 
-/* A token names an incoming ask until it is answered. It is never 0. */
+/*
+ * A call's token names an incoming ask until it is answered. It has nothing to do with a listener's
+ * token. It is odd, or the address of an allocation: the small even numbers have other meanings.
+ */
 static inline uint64_t token_of_id(int64_t id)
 {
     return (uint64_t)id << 1 | 1;

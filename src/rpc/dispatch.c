@@ -380,7 +380,7 @@ uint64_t tai_dispatch_serve(struct endpoint *endpoint, const struct destination 
 {
     const ta_method *method = to->method;
     if (method->arguments && method != &release_method) {
-        if (call->takes_lines && call->wants_items)
+        if (call->accepts_items && call->wants_items)
             endpoint->dialect->begin_items(endpoint, call->token);
         endpoint->calls.may_be_endless |= method == &tai_builtin_watch;
         bool is_awaited = endpoint->options.is_per_request && method->kind == TA_METHOD_TELL;
@@ -400,6 +400,6 @@ bool tai_dispatch_call(struct endpoint *endpoint, struct export *lane, struct ca
 {
     struct destination to;
     tai_dispatch_find(endpoint, lane, call->name, call->target, call->wants_items, &to);
-    call->wants_items |= call->takes_lines && to.method && to.method->kind == TA_METHOD_STREAM;
+    call->wants_items |= call->accepts_items && to.method && to.method->kind == TA_METHOD_STREAM;
     return dispatch_call(endpoint, lane, &to, call, ANY_CALL);
 }

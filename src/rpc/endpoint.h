@@ -13,7 +13,7 @@
  *
  * - Calls that have arrived are run, even if the peer has since gone.
  * - The end of input does not mean that the peer has gone. Pending replies are still sent.
- * - An endpoint is freed only by a task, so it outlives any call into it.
+ * - An endpoint outlives any call into it: a failure only queues the task that frees it.
  */
 #ifndef RPC_ENDPOINT_H
 #define RPC_ENDPOINT_H
@@ -72,14 +72,14 @@ struct handshake {
 enum { HANDSHAKE_ID = 0 };
 
 struct endpoint_options {
-    bool dials : 1;           /* we are the client */
-    bool needs_token : 1;     /* the peer has not shown the listener's token yet */
-    bool is_framed : 1;       /* the transport says where each message ends */
-    bool posts : 1;           /* each of our calls is an HTTP request, so all input is answers */
-    bool is_per_request : 1;  /* it serves one HTTP request; its session keeps its references */
-    bool is_page : 1;         /* the peer is a script in a browser */
-    bool crosses_network : 1; /* the peer can vanish without notice */
-    struct coding coding;     /* its filter must outlive the endpoint */
+    bool dials : 1;             /* we are the client */
+    bool needs_token : 1;       /* the peer has not shown the listener's token yet */
+    bool pipe_has_messages : 1; /* the transport says where each message ends */
+    bool posts : 1;             /* each of our calls is an HTTP request, so all input is answers */
+    bool is_per_request : 1;    /* it serves one HTTP request; its session keeps its references */
+    bool is_page : 1;           /* the peer is a script in a browser */
+    bool crosses_network : 1;   /* the peer can vanish without notice */
+    struct coding coding;       /* its filter must outlive the endpoint */
     const struct handshake *handshake; /* NULL if the endpoint starts open */
 
     /* The actor that the peer can call, as in an export. */

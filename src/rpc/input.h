@@ -20,7 +20,7 @@ static inline bool endpoint_wants_input(const struct endpoint *endpoint)
 /* Whether the driver must read message by message, and set `is_whole` at the end of each. */
 static inline bool endpoint_reads_messages(const struct endpoint *endpoint)
 {
-    return endpoint->options.is_framed && endpoint->dialect->message_size;
+    return endpoint->options.pipe_has_messages && endpoint->dialect->message_size;
 }
 
 static inline uint8_t *endpoint_input_space(struct endpoint *endpoint, size_t *size)

@@ -71,7 +71,7 @@ struct connection *tai_listener_admit(ta_ctx *cx, struct listener *listener, str
 {
     struct connection_options options = {
         .endpoint = tai_admission_endpoint_options(cx, listener, admission),
-        .dialect = listener->url.dialect,
+        .dialect_choice = listener->url.dialect_choice,
         .takes_either_encoding = !listener->url.has_format,
         .may_resume = listener->url.may_resume};
     options.endpoint.handshake = &tai_handshake;
@@ -134,7 +134,7 @@ static void on_transferred(ta_ctx *cx, const struct loop_message *message)
     if (endpoint &&
         tai_endpoint_store(endpoint, (struct span){transfer->handshake, transfer->size})) {
         endpoint->member.quota = transfer->session_quota;
-        endpoint->in.is_whole = endpoint->options.is_framed;
+        endpoint->in.is_whole = endpoint->options.pipe_has_messages;
         tai_connection_received(connection, 0);
     }
     tai_listener_release(cx, transfer->listener);

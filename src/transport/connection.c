@@ -86,7 +86,7 @@ struct connection *tai_connection_open(ta_ctx *cx, struct link *link, const stru
     }
     connection->link = link;
     link->connection = connection;
-    connection->dialect = options.dialect;
+    connection->dialect_choice = options.dialect_choice;
     connection->takes_either_encoding = options.takes_either_encoding;
     connection->may_resume = options.may_resume;
     connection->source = peer->source;

@@ -64,7 +64,7 @@ struct handover {
 
 struct connection_options {
     struct endpoint_options endpoint;
-    enum dialect_choice dialect;
+    enum dialect_choice dialect_choice;
     bool takes_either_encoding; /* the peer's first byte then chooses JSON or MessagePack */
     bool may_resume;
 };
@@ -73,7 +73,7 @@ struct connection {
     struct endpoint endpoint;
     struct link *link;
     enum connection_state state;
-    enum dialect_choice dialect;
+    enum dialect_choice dialect_choice;
     struct timer timer;       /* bounds the present state; a transition clears it */
     struct timer drain_timer; /* bounds all the states of closing together */
     uint32_t lingered_ms;     /* by the time that `timer` fires next */

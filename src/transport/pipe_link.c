@@ -54,7 +54,7 @@ static ptrdiff_t write_once(struct pipe_link *self, size_t *offered, struct erro
     struct span spans[SPANS_PER_WRITE];
     size_t count =
         tai_queue_read(&endpoint->out.queue, endpoint->out.written, spans, count_of(spans));
-    if (likely(!endpoint->options.is_framed) || !is_plain_output(endpoint)) {
+    if (likely(!endpoint->options.pipe_has_messages) || !is_plain_output(endpoint)) {
         for (size_t i = 0; i < count; i++)
             *offered += spans[i].size;
         return self->pipe->ops->write(self->pipe, spans, count, error);
@@ -125,9 +125,9 @@ static bool read_some(struct pipe_link *self)
     }
     struct error error;
     const struct pipe_ops *ops = self->pipe->ops;
-    bool is_framed = endpoint_reads_messages(endpoint);
+    bool pipe_has_messages = endpoint_reads_messages(endpoint);
     unsigned marks = 0;
-    ptrdiff_t size = is_framed
+    ptrdiff_t size = pipe_has_messages
                          ? ops->read_message(self->pipe, space, room,
                                              endpoint->limits->max_message_bytes, &marks, &error)
                          : ops->read(self->pipe, space, room, &error);
@@ -135,7 +135,7 @@ static bool read_some(struct pipe_link *self)
     tai_connection_received(self->link.connection, size > 0 ? (size_t)size : 0);
     if (size != 0 && size != PIPE_FAILED)
         return (marks & MESSAGE_IS_FOLLOWED) && !endpoint->cx->stopwatch.is_late;
-    if (is_framed)
+    if (pipe_has_messages)
         tai_input_consume(&endpoint->in.bytes, &endpoint->account, input_size(&endpoint->in.bytes));
     tai_connection_input_ended(self->link.connection, size == 0 ? NULL : &error.view);
     return false;
@@ -188,7 +188,7 @@ struct connection *tai_pipe_link_open(ta_ctx *cx, struct pipe *pipe, const struc
                                    .pipe = pipe};
     pipe->ready = ready;
     pipe->owner = self;
-    options.endpoint.is_framed = pipe->ops->read_message != NULL;
+    options.endpoint.pipe_has_messages = pipe->ops->read_message != NULL;
     if (self && tai_connection_open(cx, &self->link, peer, owner, options))
         return self->link.connection;
     pipe->ops->close(pipe);

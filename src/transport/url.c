@@ -189,14 +189,14 @@ static const char *apply_settings(struct url *url)
     url->format = is_set_to(url, "encoding", "json") ? TA_JSON : TA_MSGPACK;
     url->expands = is_set_to(url, "refs", "expand");
     url->compresses = is_set_to(url, "compress", "on");
-    url->may_resume = !is_set_to(url, "resume", "off") && url->scheme < SCHEME_STDIO;
+    url->may_resume = !is_set_to(url, "resume", "off") && scheme_can_redial(url->scheme);
     url->transport = is_set_to(url, "transport", "websocket") ? TRANSPORT_WEBSOCKET
                      : is_set_to(url, "transport", "poll")    ? TRANSPORT_POLL
                      : is_set_to(url, "transport", "post")    ? TRANSPORT_POST
                                                               : TRANSPORT_ANY;
     bool is_native = is_set_to(url, "dialect", "native");
     bool is_plain = is_set_to(url, "dialect", "plain") || url->transport == TRANSPORT_POST;
-    url->dialect = is_plain ? DIALECT_PLAIN : is_native ? DIALECT_NATIVE : DIALECT_ANY;
+    url->dialect_choice = is_plain ? DIALECT_PLAIN : is_native ? DIALECT_NATIVE : DIALECT_ANY;
     return is_plain && is_native ? "transport=post has only the plain dialects" : NULL;
 }
 
@@ -282,7 +282,7 @@ static const char *parse_place(struct url *url, char *place, const char *start)
     enum scheme scheme = url->scheme;
     if (scheme == SCHEME_NATS)
         return parse_service(url, place, start);
-    const char *problem = scheme <= SCHEME_HTTP ? parse_host(url, &place, start) : NULL;
+    const char *problem = scheme_has_port(scheme) ? parse_host(url, &place, start) : NULL;
     if ((scheme == SCHEME_UNIX || scheme == SCHEME_STDIO) && strncmp(place, "//", 2) == 0)
         place += 2;
     url->place = place;
@@ -372,7 +372,7 @@ char *tai_url_for_clients(const struct url *url, uint16_t port)
     struct text text = {.capacity = rest.size + sizeof "127.0.0.1:65535"};
     if (!(text.bytes = ta_alloc(text.capacity + 1)))
         return NULL;
-    if (url->scheme <= SCHEME_HTTP)
+    if (scheme_has_port(url->scheme))
         show_address(url, port, &text, &rest);
     struct span place = {rest.bytes, strcspn(rest.bytes, "?")};
     text_add_span(&text, place);

@@ -11,9 +11,21 @@
 #include <tellask/codec.h>
 
 enum scheme { SCHEME_TCP, SCHEME_HTTP, SCHEME_NATS, SCHEME_UNIX, SCHEME_STDIO, SCHEME_INPROC };
-enum transport { TRANSPORT_ANY, TRANSPORT_WEBSOCKET, TRANSPORT_POLL, TRANSPORT_POST };
+enum http_transport { TRANSPORT_ANY, TRANSPORT_WEBSOCKET, TRANSPORT_POLL, TRANSPORT_POST };
 enum dialect_choice { DIALECT_ANY, DIALECT_PLAIN, DIALECT_NATIVE };
 enum url_use { URL_TO_LISTEN = 1, URL_TO_DIAL = 2 };
+
+/* Whether its URLs name a host and a port. */
+static inline bool scheme_has_port(enum scheme scheme)
+{
+    return scheme == SCHEME_TCP || scheme == SCHEME_HTTP;
+}
+
+/* Whether a link can be lost and dialed again. Then connections may resume, and need heartbeats. */
+static inline bool scheme_can_redial(enum scheme scheme)
+{
+    return scheme != SCHEME_STDIO && scheme != SCHEME_INPROC;
+}
 
 struct url {
     enum scheme scheme;
@@ -27,8 +39,8 @@ struct url {
     struct buffer settings;
     struct tls *tls; /* a client's, once it has been loaded */
 
-    enum dialect_choice dialect;
-    enum transport transport;
+    enum dialect_choice dialect_choice;
+    enum http_transport transport;
     ta_format format;
     bool has_format;
     bool expands;

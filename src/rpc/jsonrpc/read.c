@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "codec/common/number.h"
 #include "codec/json/text.h"
+#include "codec/json/token.h"
 #include "rpc/answers.h"
 #include "rpc/input.h"
 #include "rpc/jsonrpc/envelope.h"
@@ -92,7 +93,7 @@ static const char *root_in_batch(uint8_t room[ROOT_ROOM], size_t index)
 static bool dispatch(struct endpoint *endpoint, struct envelope *message, struct call *call)
 {
     call->arguments = message->decoded == MEMBER_PARAMS ? message->value : NULL;
-    if (call->arguments && !call->takes_lines)
+    if (call->arguments && !call->accepts_items)
         return dispatch_call(endpoint, &endpoint->published, &message->to, call, ANY_CALL);
     message->to.is_ordinary = false;
     return tai_dispatch_call(endpoint, &endpoint->published, call);
@@ -118,7 +119,7 @@ static bool read_call(struct endpoint *endpoint, struct envelope *message)
         tai_endpoint_fail(endpoint, &tai_out_of_memory);
         return true;
     }
-    call.takes_lines = endpoint->dialect->begin_items && call.token && !batch;
+    call.accepts_items = endpoint->dialect->begin_items && call.token && !batch;
     if (unlikely(endpoint_expects_handshake(endpoint))
             ? endpoint->options.handshake->serve(endpoint, &call)
             : !call_arrive(endpoint, &call) || dispatch(endpoint, message, &call))
@@ -359,7 +360,7 @@ static size_t read_message(struct endpoint *endpoint, const uint8_t *in, size_t 
 
     /* Most messages arrive whole. For any other, the scan finds the end before the next parse. */
     struct span small = {in, size_min(size, size_min(limit, LARGE_BODY))};
-    if (!endpoint->in.is_whole && state->scan.size == 0 && (*in | 0x20) == '{' &&
+    if (!endpoint->in.is_whole && state->scan.size == 0 && json_is_opener(*in) &&
         likely(tai_jsonrpc_parse(endpoint, small, false, message)))
         return read_parsed(endpoint, message);
     if (endpoint->in.is_whole)
@@ -387,7 +388,7 @@ static bool may_begin(struct endpoint *endpoint, const uint8_t *in, size_t size)
 {
     if (size < 3 && memcmp(in, "\xef\xbb", size) == 0)
         return false;
-    jsonrpc_of(endpoint)->has_begun |= (*in | 0x20) == '{';
+    jsonrpc_of(endpoint)->has_begun |= json_is_opener(*in);
     if (!jsonrpc_of(endpoint)->has_begun)
         tai_endpoint_protocol_error(endpoint, "expected %s, got %s",
                                     endpoint->options.dials ? "JSON-RPC"

@@ -112,9 +112,9 @@ void tai_handshake_send(struct connection *connection, struct connection *old)
 {
     struct endpoint *endpoint = &connection->endpoint;
     const struct endpoint_owner *owner = endpoint->owner;
-    bool shows_token = owner->token && !endpoint->options.is_framed;
+    bool shows_token = owner->token && !endpoint->options.pipe_has_messages;
     const char *token = shows_token ? owner->token : "";
-    if (connection->dialect == DIALECT_PLAIN) {
+    if (connection->dialect_choice == DIALECT_PLAIN) {
         if (old)
             tai_connection_abandon(old, "the next URL has only the plain dialects");
         if (shows_token)
@@ -180,7 +180,7 @@ static void begin_new(struct connection *connection, const terms *theirs)
 static void stay_plain(struct connection *connection)
 {
     abandon_old(connection, "the server does not speak the native dialect");
-    if (connection->dialect == DIALECT_NATIVE)
+    if (connection->dialect_choice == DIALECT_NATIVE)
         tai_endpoint_protocol_error(&connection->endpoint,
                                     "the server does not speak the native dialect");
     else
@@ -199,7 +199,7 @@ static void on_answered(struct endpoint *endpoint, const struct body *result)
 {
     struct connection *connection = connection_of(endpoint);
     terms theirs;
-    int status = connection->dialect == DIALECT_PLAIN
+    int status = connection->dialect_choice == DIALECT_PLAIN
                      ? TA_EFAILED
                      : decode_handshake(endpoint, result, ta_typeof(terms), &theirs);
     connection->is_direct =
@@ -232,7 +232,8 @@ static void refuse_handshake(struct endpoint *endpoint, const struct call *call)
 {
     const ta_error *error = &rpc_loop(endpoint->cx)->error.view;
     bool is_final = endpoint->login.is_locked ||
-                    connection_of(endpoint)->dialect == DIALECT_NATIVE || error->code == TA_ENOMEM;
+                    connection_of(endpoint)->dialect_choice == DIALECT_NATIVE ||
+                    error->code == TA_ENOMEM;
     tai_dispatch_refuse(endpoint, call, error);
     if (is_final)
         tai_endpoint_reject(endpoint, error);
@@ -366,7 +367,7 @@ static void serve_auth(struct endpoint *endpoint, const struct call *call)
 /* Any call but a handshake waits for a task, which first announces the connection to the owner. */
 static bool serve(struct endpoint *endpoint, const struct call *call)
 {
-    enum dialect_choice choice = connection_of(endpoint)->dialect;
+    enum dialect_choice choice = connection_of(endpoint)->dialect_choice;
     bool is_read = true;
     if (choice != DIALECT_PLAIN && call->token && endpoint->state == ENDPOINT_HANDSHAKE &&
         text_is(call->name.bytes, call->name.size, "rpc.hello")) {
@@ -391,7 +392,7 @@ static void skip(struct endpoint *endpoint)
 {
     struct connection *connection = connection_of(endpoint);
     if (!endpoint->options.dials && !endpoint->login.is_locked &&
-        connection->dialect != DIALECT_NATIVE)
+        connection->dialect_choice != DIALECT_NATIVE)
         tai_connection_opened(connection);
 }
 

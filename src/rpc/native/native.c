@@ -64,7 +64,7 @@ static void close(struct endpoint *endpoint, void *state)
 const struct dialect tai_native_dialect = {
     .has_acks = true,
     .has_credit = true,
-    .has_streams = true,
+    .delivers_items = true,
     .lists_references = true,
 
     .state_size = sizeof(struct native),

@@ -60,7 +60,7 @@ static ALWAYS_INLINE bool begin_batch(struct endpoint *endpoint, const uint8_t *
     call->target = target;
     call->wants_items = in[5] & FRAME_WANTS_ITEMS;
     call->is_relayed = in[5] & FRAME_IS_RELAYED;
-    call->takes_lines = false;
+    call->accepts_items = false;
     call->metadata = call->handles = (struct span){0};
     call->body.excerpt = NULL;
     call->body.has_marks = in[5] & native_of(endpoint)->marks;

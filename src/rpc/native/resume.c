@@ -64,8 +64,8 @@ static void take_input(struct endpoint *old, const struct endpoint *new)
     if (input_size(input) > 0)
         tai_endpoint_store(old,
                            (struct span){input->block->bytes + input->start, input_size(input)});
-    old->in.skips_line = endpoint_is_text(old) && !new->options.is_framed;
-    old->options.is_framed = new->options.is_framed;
+    old->in.skips_line = endpoint_is_text(old) && !new->options.pipe_has_messages;
+    old->options.pipe_has_messages = new->options.pipe_has_messages;
 }
 
 static void rewind_output(struct endpoint *endpoint, uint64_t received)

@@ -261,7 +261,7 @@ static bool open_endpoint(struct http_call *call, struct http_connection *http,
         .options = tai_admission_endpoint_options(cx, exchange->listener, &exchange->admission),
         .size = given->size};
     setup.options.is_per_request = true;
-    setup.options.is_framed = true;
+    setup.options.pipe_has_messages = true;
     setup.options.coding.format = given->format;
     if (!tai_timers_reserve(&cx->timers))
         return false;

@@ -143,7 +143,7 @@ static void post(struct http_connection *http)
                       span_is(type, "application/x-msgpack") ||
                       span_is(type, "application/vnd.msgpack");
     ta_format format = is_json ? TA_JSON : TA_MSGPACK;
-    if (url->dialect == DIALECT_NATIVE)
+    if (url->dialect_choice == DIALECT_NATIVE)
         tai_response_refuse(http, 400, "this listener speaks only the native dialect");
     else if (url->has_format && (url->format != format || is_json == is_msgpack))
         tai_response_refuse(http, 415, "the Content-Type of a call here is application/%s",
