@@ -18,6 +18,10 @@ tellask_compile(tellask-objects)
 target_include_directories(tellask-objects PRIVATE . ../include)
 target_link_libraries(tellask-objects PRIVATE tellask-llhttp OpenSSL::SSL ZLIB::ZLIB)
 
+# See TA_RESULT_. Only routes use a declared interface.
+target_compile_definitions(tellask-objects PRIVATE TA_CORE_)
+set_source_files_properties(server/http/route.c PROPERTIES COMPILE_OPTIONS -UTA_CORE_)
+
 # Pairing up neighbouring counters in vector registers makes each call wait on the one before.
 target_compile_options(tellask-objects PRIVATE -fno-tree-slp-vectorize)
 

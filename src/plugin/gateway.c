@@ -4,8 +4,10 @@
 #include "server/listener.h"
 #include "server/state.h"
 
+#include <tellask/actor.h>
+#include <tellask/future.h>
 #include <tellask/heap.h>
-#include <tellask/tellask.h>
+#include <tellask/net.h>
 
 static const char *find_problem(const char *text, const struct url *service,
                                 const ta_listen_options *options)

@@ -2,7 +2,7 @@
  * What a plugin may use to reach its servers and to make pipes. It is the same toolkit that the
  * core's own transports use, so these core headers are part of the contract:
  *
- * - transport/url.h: parsed URLs and their options.
+ * - transport/url.h and transport/url_nats.h: parsed URLs and their options.
  * - transport/dial.h and transport/tls.h: from a URL to a connected pipe, and TLS over that.
  * - transport/layer.h: the buffering and events of a pipe that is built on another.
  * - transport/closing_pipe.h: closing such a pipe without losing its output.
@@ -17,5 +17,6 @@
 #include "transport/layer.h"
 #include "transport/tls.h"
 #include "transport/url.h"
+#include "transport/url_nats.h"
 
 #endif

@@ -131,6 +131,10 @@
         return ta_raw_push(ta_cx_, ta_to_.id, ta_typeof(T), &ta_value_);                          \
     }
 
+/* The core library handles results untyped, and compiles much faster without these wrappers. */
+#ifdef TA_CORE_
+#define TA_RESULT_(T)
+#else
 #define TA_RESULT_(T)                                                                             \
     TA_HANDLES_(T, sizeof(T))                                                                     \
     TA_STREAMS_(T)                                                                                \
@@ -151,6 +155,7 @@
         union { T const *given; void *bare; } ta_both_ = {ta_value_};                             \
         return ta_both_.bare;                                                                     \
     }
+#endif
 
 /* The wrappers that need only T's name, and those that need its layout. */
 #define TA_WRAP_LIST_(T)                                                                          \
