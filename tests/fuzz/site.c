@@ -22,7 +22,7 @@ static void check_url(struct build *build, const char *url)
     const char *from = "/app/a/b.html";
     const char *to = "/app/c/d/e.html";
     const char *address = tai_url_resolve(build, from, url);
-    const char *path = tai_address_path(build, address, (struct location){0});
+    const char *path = tai_address_path(build, address, (struct source_location){0});
     require(!path || (!strstr(path, "/.") && *path != '.' && *path != '/'));
     const char *moved = tai_url_rebase(build, url, from, to);
     if (moved != url)
@@ -74,7 +74,7 @@ static void check_markup(struct build *build, struct span text, unsigned depth)
     struct html_page page = {.build = build, .base = "/app/other/"};
     remove(path);
     require(tai_file_create(path, text) == 0);
-    tai_markup_read(&page, "a.html", (struct location){0}, depth, true);
+    tai_markup_read(&page, "a.html", (struct source_location){0}, depth, true);
     tai_policy_of(&page);
     tai_page_free(&page);
 }
