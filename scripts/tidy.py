@@ -22,7 +22,7 @@ WRAPPER = re.compile(rf"\bta_\w+_({'|'.join(BUILT_IN.findall(DECLARE))})\b")
 
 # A wrapper that was left out by mistake must be an error.
 FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-Werror=implicit-function-declaration"]
-FLAGS += [f"-I{ROOT / folder}" for folder in ("include", "src", "tests")]
+FLAGS += [f"-I{ROOT / folder}" for folder in ("include", "src", "src/utf16", "tests")]
 FLAGS += ["-isystem", "/usr/share/include/llhttp", "-isystem", "/usr/include/lua5.4"]
 
 

@@ -61,8 +61,8 @@ struct call_options {
     unsigned borrowed; /* one bit for each slot */
 };
 
-/* Sets the turn's `option_flags` from the slot and any borrowed slots, masked by `wanted`. */
-void tai_call_options_take(ta_ctx *cx, unsigned slot, unsigned wanted);
+/* Sets the turn's `option_flags` from this slot and any borrowed ones, masked by `wanted`. */
+void tai_call_options_take(ta_ctx *cx, unsigned number, unsigned wanted);
 
 /* Records the future of the current call, which has OPTION_BORROWED. */
 void tai_call_options_note_borrower(ta_ctx *cx, ta_handle future, bool inherits);
