@@ -90,3 +90,12 @@ def test_a_greeting_of_megabytes_is_refused(playground):
         assert error == "tellask.limit: rpc.hello: a greeting is over 2 MiB"
     with wire.Native(playground.url, padding="x" * MIB) as client:
         assert client.terms["tellask"] == 1
+
+
+def test_a_post_without_a_body_is_told_that_it_has_none(web):
+    response = post(web.url, b"")
+    error = json.loads(response.data)["error"]
+    assert (response.status, error["code"]) == (200, -32700)
+    assert error["data"]["detail"].endswith("column 1, got the end of the text")
+    response = post(web.url, b"", PACKED)
+    assert (response.status, response.data) == (400, b"expected a MessagePack array, got nothing\n")
