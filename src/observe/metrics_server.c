@@ -152,7 +152,7 @@ static int open_server(ta_ctx *cx, const char *url, const char *token)
                                   .is_route = true,
                                   .serve_http = serve,
                                   .options = {.loop = cx->number + 1, .token = token},
-                                  .users = 1};
+                                  .reference_count = 1};
     int status = open_port(listener, url);
     if (status != TA_OK) {
         tai_metrics_server_close(cx);

@@ -91,7 +91,7 @@ static int watch_health(ta_ctx *cx, struct listener *listener, const char *servi
         ta_free(health);
         return tai_error_no_memory(&cx->error);
     }
-    listener->users++;
+    listener->reference_count++;
     update_health(&health->watch);
     return TA_OK;
 }

@@ -332,7 +332,7 @@ void tai_splice_open(struct endpoint_owner *owner, struct endpoint *endpoint, un
                                              .expects_input = expects_input,
                                              .instance = pinned ? pinned : resumed};
     splice->listener = listener;
-    listener->users++;
+    listener->reference_count++;
     splice->awaits_answer = endpoint->options.pipe_has_messages;
     splice->is_text = endpoint_is_text(endpoint);
 

@@ -77,8 +77,9 @@ static uint32_t next_number(struct endpoint *endpoint, const ta_type *type, ta_h
     if (!endpoint->options.is_per_request)
         return endpoint->references.last_number += 2;
     struct session *session = tai_identity_need_session(endpoint, error);
-    struct session_reference reference = {
-        .handle = handle, .interface = type->interface, .guard = endpoint->owner->guard};
+    struct session_reference reference = {.handle = handle,
+                                          .interface = type->interface,
+                                          .access_hash = endpoint->owner->access_hash};
     return session && tai_session_add_reference(endpoint->cx, session, &reference, true, error) ==
                           TA_OK
                ? reference.number
@@ -114,7 +115,7 @@ struct export *tai_export_look_up(struct endpoint *endpoint, uint32_t number)
     struct session_reference reference;
     if (export || !endpoint->options.is_per_request || !session || number == 0 ||
         !tai_session_find_reference(endpoint->cx, session, number, &reference) ||
-        !guard_admits(reference.guard, endpoint->owner->guard))
+        !access_admits(reference.access_hash, endpoint->owner->access_hash))
         return export;
     ta_type type = {.kind = TA_KIND_REF, .interface = reference.interface};
     struct error ignored;

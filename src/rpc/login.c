@@ -140,7 +140,7 @@ void tai_login_init(struct endpoint *endpoint)
     struct session_member *member = &endpoint->member;
     member->peer = &endpoint->peer;
     member->takes_peer_id = endpoint->options.is_per_request;
-    member->guard = endpoint->owner->guard;
+    member->access_hash = endpoint->owner->access_hash;
     member->caller = endpoint->caller;
     member->on_end = on_session_end;
     endpoint->login.is_locked = endpoint->options.needs_token;
@@ -170,7 +170,7 @@ static int serve_session(struct endpoint *endpoint, uint64_t token)
 {
     const struct session *session = endpoint->member.session;
     ta_handle actor = tai_session_actor(endpoint->cx, session);
-    if (actor && !guard_admits(session->guard, endpoint->owner->guard))
+    if (actor && !access_admits(session->access_hash, endpoint->owner->access_hash))
         actor = 0;
     ta_type type = *session_method.result;
     ta_method method = session_method;

@@ -41,7 +41,8 @@ struct endpoint_owner {
     void *user;
     const ta_limits *guest_limits;  /* for a peer that has not logged in */
     const ta_limits *locked_limits; /* for a peer that has not shown the token */
-    uint32_t guard; /* equal for listeners with the same token and interceptor; 0 with neither */
+    uint32_t
+        access_hash; /* equal for listeners with the same token and interceptor; 0 with neither */
     bool hides_interface;
     bool passes_metadata;
     bool is_relay;   /* it is a relay: see server/upstream.h */

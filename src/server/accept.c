@@ -73,7 +73,7 @@ static void assign_to_loop(struct listening_socket *socket, struct pipe *pipe)
                                    .target = loop_as_target(loop),
                                    .pointer = socket,
                                    .number = (uintptr_t)pipe};
-    socket->users++;
+    socket->reference_count++;
     pipe->ops->move(pipe, NULL);
     if (!tai_bridge_send(cx, message))
         on_assigned(cx, &message);
@@ -111,7 +111,7 @@ static void pause_accepting(struct listening_socket *socket, const struct error 
 void tai_accept_on_ready(void *owner)
 {
     struct listening_socket *socket = owner;
-    socket->users++;
+    socket->reference_count++;
     for (size_t i = 0, count = 0; i < socket->acceptor_count && count < MAX_ACCEPTS_PER_PASS;
          count++) {
         struct acceptor *acceptor = socket->acceptors[i];

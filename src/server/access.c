@@ -114,7 +114,7 @@ static void hash_access_settings(struct listener *listener)
                                (uintptr_t)owner->intercept,
                                owner->intercept ? (uintptr_t)owner->user : 0};
     if (owner->token || owner->intercept)
-        owner->guard =
+        owner->access_hash =
             (uint32_t)(uintptr_t)tai_registry_key(listener->cx, (struct span){parts, sizeof parts});
 }
 

@@ -59,7 +59,7 @@ struct endpoint_options tai_admission_endpoint_options(ta_ctx *cx, struct listen
 void tai_admission_register(struct listener *listener, struct endpoint *endpoint,
                             const struct admission *admission)
 {
-    listener->users++;
+    listener->reference_count++;
     server_loop(endpoint->cx)->accepted_endpoints += listener->url.scheme != SCHEME_INPROC;
     tai_login_join_session(endpoint, admission->session);
     if (listener->has_stopped)
@@ -164,7 +164,7 @@ void tai_admission_pass_on(struct endpoint_owner *owner, struct endpoint *endpoi
     pipe->ops->peer(pipe, &admission->peer);
     memcpy(admission->peer.address, endpoint->address, sizeof endpoint->address);
     pipe->ops->move(pipe, NULL);
-    transfer->listener->users++;
+    transfer->listener->reference_count++;
     struct loop_message message = {
         .handle = on_transferred, .target = loop_as_target(loop), .pointer = transfer};
     if (tai_bridge_send(endpoint->cx, message))

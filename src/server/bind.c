@@ -105,7 +105,7 @@ static int check_sharing(struct listening_socket *socket, const struct listener 
 static void add_listener(struct listening_socket *socket, struct listener *listener)
 {
     listener->socket = socket;
-    socket->users++;
+    socket->reference_count++;
     socket->listening++;
     tai_runtime_lock(socket->cx, true);
     list_append(&socket->listeners, &listener->in_socket);

@@ -23,7 +23,7 @@ static bool admit_local(ta_ctx *cx, struct listener *listener, struct pipe *pipe
 static void start(ta_ctx *cx, struct task *task)
 {
     struct listener *listener = container_of(task, struct listener, start);
-    listener->users++;
+    listener->reference_count++;
     tai_listener_announce(cx, listener, TA_EVENT_LISTENING, NULL, NULL);
     if (list_is_linked(&listener->in_loop)) {
         struct pipe *stdio = listener->stdio;
@@ -63,7 +63,7 @@ int tai_listen_dial_inproc(ta_ctx *cx, const char *name, struct pipe **pipe, str
     tai_runtime_lock(cx, true);
     struct listener *listener = find_inproc(cx, name);
     if (listener)
-        listener->users++;
+        listener->reference_count++;
     tai_runtime_lock(cx, false);
     if (!listener)
         return tai_error_set(error, TA_ENOTSENT, "nothing in this runtime listens there");
@@ -143,7 +143,7 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
                                   .url = url,
                                   .actor = actor,
                                   .options = *options,
-                                  .users = 1,
+                                  .reference_count = 1,
                                   .start.run = start};
     list_append(&server_loop(cx)->listeners, &listener->in_loop);
     cx->sources += url.scheme != SCHEME_INPROC;

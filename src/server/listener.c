@@ -10,11 +10,12 @@
 /* The last reference is dropped under the lock, since a listening socket may be handing out one. */
 void tai_listener_release(ta_ctx *cx, struct listener *listener)
 {
-    for (size_t users = listener->users; users > 1;)
-        if (atomic_compare_exchange_weak(&listener->users, &users, users - 1))
+    for (size_t reference_count = listener->reference_count; reference_count > 1;)
+        if (atomic_compare_exchange_weak(&listener->reference_count, &reference_count,
+                                         reference_count - 1))
             return;
     tai_runtime_lock(cx, true);
-    bool is_last = --listener->users == 0;
+    bool is_last = --listener->reference_count == 0;
     if (is_last)
         list_remove(&listener->in_socket);
     tai_runtime_lock(cx, false);
@@ -55,9 +56,9 @@ static bool send_to_loop(struct listener *listener, unsigned loop, struct loop_m
 {
     message.target = loop_as_target(loop);
     message.pointer = listener;
-    listener->users++;
+    listener->reference_count++;
     bool is_sent = tai_bridge_send(listener->cx, message);
-    listener->users -= !is_sent;
+    listener->reference_count -= !is_sent;
     return is_sent;
 }
 

@@ -56,7 +56,7 @@ struct listener {
     struct buffer proxies; /* of struct subnet */
 
     /* References to it: from its endpoints, from messages, and from itself while it listens. */
-    atomic_size_t users;
+    atomic_size_t reference_count;
     atomic_uint admitted; /* chooses the next member of a group */
     atomic_bool has_stopped;
     bool is_unreachable;

@@ -7,7 +7,7 @@
 
 void tai_listening_socket_release(struct listening_socket *socket)
 {
-    if (--socket->users > 0)
+    if (--socket->reference_count > 0)
         return;
     tai_url_free(&socket->url);
     ta_free(socket);
@@ -28,7 +28,7 @@ struct listener *tai_listening_socket_choose(ta_ctx *cx, struct listening_socket
         best_score = size_max(points, best_score);
     }
     if (best)
-        best->users++;
+        best->reference_count++;
     tai_runtime_lock(cx, false);
     return best;
 }

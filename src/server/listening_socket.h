@@ -21,7 +21,7 @@ struct listening_socket {
 
     struct list listeners; /* under the runtime's lock; includes those that are draining */
     size_t listening;      /* how many of them have not stopped */
-    atomic_size_t users;   /* references to it */
+    atomic_size_t reference_count;
     atomic_bool has_closed;
 
     struct acceptor *acceptors[count_of(((struct addresses *)NULL)->items)];

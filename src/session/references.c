@@ -39,7 +39,7 @@ static bool make_room(struct session *session)
 static bool is_same(const struct session_reference *known, const struct session_reference *wanted,
                     bool is_numbered)
 {
-    if (known->handle != wanted->handle || known->guard != wanted->guard ||
+    if (known->handle != wanted->handle || known->access_hash != wanted->access_hash ||
         (known->number > 0) != is_numbered)
         return false;
     return known->interface && wanted->interface ? strcmp(known->interface->name,

@@ -107,7 +107,7 @@ int tai_session_begin(ta_ctx *cx, struct session_member *member, struct login_re
     session->peer_id = atomic_fetch_add(&core_runtime(cx)->next_peer, 1) + 1;
     session->actor = login->actor;
     session->interface = login->interface;
-    session->guard = member->guard;
+    session->access_hash = member->access_hash;
     session->ref_count = 1;
     session->has_name = name != NULL;
     memcpy(session->name, name ? name : "", size);

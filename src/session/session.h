@@ -13,9 +13,9 @@
 #include "session/state.h"
 
 /* What was obtained behind a token or an interceptor is useless at a listener without them. */
-static inline bool guard_admits(uint32_t issuer_guard, uint32_t guard)
+static inline bool access_admits(uint32_t issuer_hash, uint32_t access_hash)
 {
-    return issuer_guard == 0 || issuer_guard == guard;
+    return issuer_hash == 0 || issuer_hash == access_hash;
 }
 
 /*

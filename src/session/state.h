@@ -19,10 +19,10 @@ struct session_member {
     struct session *session; /* NULL for none */
     struct list link;        /* in the session's members, until it is told of the end */
 
-    ta_peer *peer;      /* gets the session's name, under the runtime's lock */
-    bool takes_peer_id; /* `peer` also gets the session's peer id */
-    uint32_t quota;     /* in which its logins count */
-    uint32_t guard;     /* of its listener */
+    ta_peer *peer;        /* gets the session's name, under the runtime's lock */
+    bool takes_peer_id;   /* `peer` also gets the session's peer id */
+    uint32_t quota;       /* in which its logins count */
+    uint32_t access_hash; /* of its listener */
 
     /*
      * Runs on the loop of `caller` when the session ends. The message's target is `caller`, its
@@ -35,9 +35,9 @@ struct session_member {
 struct session_reference {
     ta_handle handle;
     const ta_interface *interface;
-    uint32_t number;  /* 0 for a tie */
-    uint32_t guard;   /* of the listener that handed it out */
-    uint32_t sharers; /* the connections that share a tie; HTTP requests don't count */
+    uint32_t number;      /* 0 for a tie */
+    uint32_t access_hash; /* of the listener that handed it out */
+    uint32_t sharers;     /* the connections that share a tie; HTTP requests don't count */
 };
 
 struct session {
@@ -58,8 +58,8 @@ struct session {
     struct session_reference *references;
     uint32_t reference_count;
     uint32_t last_number;
-    uint32_t guard;     /* of the listener of the login */
-    uint32_t ref_count; /* its members, and itself until it has ended */
+    uint32_t access_hash; /* of the listener of the login */
+    uint32_t ref_count;   /* its members, and itself until it has ended */
     bool has_ended;
     bool has_name;
     char name[];

@@ -16,12 +16,12 @@ const char *tai_tls_take_error(void)
 void tai_tls_retain(struct tls *tls)
 {
     if (tls)
-        tls->users++;
+        tls->reference_count++;
 }
 
 void tai_tls_release(struct tls *tls)
 {
-    if (!tls || --tls->users > 0)
+    if (!tls || --tls->reference_count > 0)
         return;
     SSL_CTX_free(tls->context);
     BIO_meth_free(tls->method);

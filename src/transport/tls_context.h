@@ -10,7 +10,7 @@
 #include <openssl/ssl.h>
 
 struct tls {
-    atomic_size_t users;
+    atomic_size_t reference_count;
     SSL_CTX *context;
     BIO_METHOD *method;
     struct secret pin; /* the SHA-256 of the one certificate to trust */

@@ -122,7 +122,7 @@ struct tls *tai_tls_open(const struct url *url, bool is_server, struct error *er
         return NULL;
     }
     ERR_clear_error();
-    tls->users = 1;
+    tls->reference_count = 1;
     tls->method = tai_tls_pipe_new_method();
     tls->context = SSL_CTX_new(is_server ? TLS_server_method() : TLS_client_method());
     if (!tls->method || !tls->context || !configure(tls->context))

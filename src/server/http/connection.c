@@ -162,7 +162,7 @@ struct http_connection *tai_http_connection_open(ta_ctx *cx, struct listening_so
         pipe->ops->close(pipe);
         return NULL;
     }
-    socket->users++;
+    socket->reference_count++;
     http->socket = socket;
     http->peer = admission->peer;
     http->io.quota = admission->quota;
