@@ -263,7 +263,7 @@ static NOINLINE void end_all_work(ta_ctx *cx, struct actor *actor)
     struct supervision *self = supervision_of(actor);
     if (self && timer_is_set(&self->backoff)) {
         tai_timers_clear(&cx->timers, &self->backoff);
-        tai_timers_unreserve(&cx->timers);
+        tai_timers_unreserve(&cx->timers, 1);
     }
     if (actor->extras)
         tell_watchers(cx, actor->extras);
@@ -294,7 +294,7 @@ static void on_backoff_over(ta_ctx *cx, struct timer *timer)
     struct supervision *self = container_of(timer, struct supervision, backoff);
     struct actor *actor = self->actor;
     const ta_method *start = actor->behavior->start;
-    tai_timers_unreserve(&cx->timers);
+    tai_timers_unreserve(&cx->timers, 1);
     if (start && !is_yet_to_start(actor) &&
         actor_post(cx, actor, RECORDS_FRONT, &(struct message){.method = start}, self->arguments) !=
             TA_OK) {
@@ -334,7 +334,7 @@ void tai_actor_stop_or_restart(ta_ctx *cx, struct actor *actor)
     uint64_t delay_ms = self ? self->requested_delay_ms : 0;
     if ((actor->pauses & PAUSE_STOPPING) || !self || !self->options.restart ||
         (!self->is_restart_requested && !count_crash(cx, self, &delay_ms)) ||
-        !tai_timers_reserve(&cx->timers)) {
+        !tai_timers_reserve(&cx->timers, 1)) {
         stop(cx, actor);
         return;
     }

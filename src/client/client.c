@@ -32,8 +32,7 @@ static void destroy(struct client *client)
     list_remove(&client->attempt.link);
     tai_timers_clear(&cx->timers, &client->timer);
     tai_timers_clear(&cx->timers, &client->drain_timer);
-    for (int i = 0; i < CLIENT_TIMERS; i++)
-        tai_timers_unreserve(&cx->timers);
+    tai_timers_unreserve(&cx->timers, CLIENT_TIMERS);
     cx->sources -= !client->remote.has_failed_for_good;
     tai_client_free_memory(client);
 }

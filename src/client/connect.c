@@ -52,14 +52,11 @@ static int parse_urls(struct client *client, const char *list)
 
 static bool open_remote(struct client *client, ta_ctx *cx)
 {
-    int reserved = 0;
-    while (reserved < CLIENT_TIMERS && tai_timers_reserve(&cx->timers))
-        reserved++;
-    if (reserved == CLIENT_TIMERS &&
-        tai_remote_open(&client->remote, cx, client->text, client->options.timeout_ms))
+    if (!tai_timers_reserve(&cx->timers, CLIENT_TIMERS))
+        return false;
+    if (tai_remote_open(&client->remote, cx, client->text, client->options.timeout_ms))
         return true;
-    while (reserved-- > 0)
-        tai_timers_unreserve(&cx->timers);
+    tai_timers_unreserve(&cx->timers, CLIENT_TIMERS);
     return false;
 }
 
@@ -143,8 +140,7 @@ ta_handle ta_raw_connect(ta_ctx *cx, const ta_type *reference, const char *urls,
     /* A URL with a route gets a load balancer. The client served only to check the arguments. */
     const struct transport_plugin *plugin = client->plugin;
     tai_remote_close(&client->remote);
-    for (int i = 0; i < CLIENT_TIMERS; i++)
-        tai_timers_unreserve(&cx->timers);
+    tai_timers_unreserve(&cx->timers, CLIENT_TIMERS);
     tai_client_free_memory(client);
     return plugin->connect(cx, reference->interface, urls, &options);
 }

@@ -177,7 +177,7 @@ struct http_client *tai_http_client_open(ta_ctx *cx, struct url *url,
                                          struct endpoint_owner *endpoint_owner, uint32_t timeout_ms)
 {
     struct http_client *self = tai_alloc_zeroed(sizeof *self);
-    if (!self || !tai_timers_reserve(&cx->timers)) {
+    if (!self || !tai_timers_reserve(&cx->timers, 1)) {
         ta_free(self);
         return NULL;
     }
@@ -200,7 +200,7 @@ void tai_http_client_close(struct http_client *self)
     if (!self)
         return;
     tai_dial_cancel(&self->dial);
-    tai_timers_unreserve(&self->dial.cx->timers);
+    tai_timers_unreserve(&self->dial.cx->timers, 1);
     list_remove(&self->start.link);
     tai_layer_close(&self->io, false);
     tai_http_free(&self->response);

@@ -2,6 +2,8 @@
 
 #include "rpc/outgoing.h"
 
+enum { REMOTE_TIMERS = 2 };
+
 /*
  * A timeout that fires this late expired while the program was away from its loop, so no attempt
  * was made. It is extended once.
@@ -237,16 +239,13 @@ void tai_remote_attach(struct remote *remote, struct connection *connection)
 
 bool tai_remote_open(struct remote *remote, ta_ctx *cx, const char *urls, uint32_t timeout_ms)
 {
-    if (!tai_timers_reserve(&cx->timers))
+    if (!tai_timers_reserve(&cx->timers, REMOTE_TIMERS))
         return false;
-    bool has_both_timers = tai_timers_reserve(&cx->timers);
     static const struct proxy_ops ops = {
         .send = send, .readiness = readiness, .signal = signal, .close = disconnect};
-    remote->handle = has_both_timers ? tai_reference_open(cx, 0, NULL, &remote->proxy) : 0;
+    remote->handle = tai_reference_open(cx, 0, NULL, &remote->proxy);
     if (!remote->handle) {
-        if (has_both_timers)
-            tai_timers_unreserve(&cx->timers);
-        tai_timers_unreserve(&cx->timers);
+        tai_timers_unreserve(&cx->timers, REMOTE_TIMERS);
         return false;
     }
     remote->proxy.ops = &ops;
@@ -277,6 +276,5 @@ void tai_remote_close(struct remote *remote)
     tai_buffer_free(&remote->draining);
     tai_timers_clear(&remote->cx->timers, &remote->timeout);
     tai_timers_clear(&remote->cx->timers, &remote->recheck);
-    tai_timers_unreserve(&remote->cx->timers);
-    tai_timers_unreserve(&remote->cx->timers);
+    tai_timers_unreserve(&remote->cx->timers, REMOTE_TIMERS);
 }

@@ -295,14 +295,15 @@ bool tai_broker_open(struct broker *broker, char *source)
     struct nats_connection *connection = &broker->connection;
     const struct plugin_loop *loop = connection->loop;
     uint64_t name;
-    if (!loop->host->random(loop->host, &name, sizeof name) || !tai_timers_reserve(loop->timers)) {
+    if (!loop->host->random(loop->host, &name, sizeof name) ||
+        !tai_timers_reserve(loop->timers, 1)) {
         ta_free(source);
         return false;
     }
     connection->notice = notice;
     connection->receive = receive;
     if (!tai_nats_connection_open(connection, source)) {
-        tai_timers_unreserve(loop->timers);
+        tai_timers_unreserve(loop->timers, 1);
         return false;
     }
     const char *prefix = tai_url_setting(&connection->servers.url, "inbox", 0);
@@ -325,7 +326,7 @@ void tai_broker_close(struct broker *broker)
 {
     tai_nats_connection_close(&broker->connection);
     tai_timers_clear(broker->connection.loop->timers, &broker->ticker);
-    tai_timers_unreserve(broker->connection.loop->timers);
+    tai_timers_unreserve(broker->connection.loop->timers, 1);
     list_remove(&broker->review.link);
     list_remove(&broker->in_cluster);
     tai_table_free(&broker->subscriptions);

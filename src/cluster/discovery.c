@@ -124,7 +124,7 @@ bool tai_discovery_open(struct discovery *discovery, ta_ctx *cx, const struct ur
                                                            .end = end};
     struct plugin_loop loop = tai_plugin_loop(cx);
     struct broker *broker = tai_cluster_broker(cx, url, false);
-    if (!broker || !tai_timers_reserve(loop.timers))
+    if (!broker || !tai_timers_reserve(loop.timers, 1))
         return !tai_error_no_memory(loop.error);
     snprintf(discovery->request_subject, SUBJECT_ROOM, DISCOVERY_SUBJECT "%s%s",
              *url->place ? "." : "", url->place);
@@ -152,7 +152,7 @@ void tai_discovery_close(struct discovery *discovery)
 {
     struct timers *timers = broker_user_loop(&discovery->user)->timers;
     tai_timers_clear(timers, &discovery->answer_timer);
-    tai_timers_unreserve(timers);
+    tai_timers_unreserve(timers, 1);
     tai_sampler_stop(&discovery->sampler);
     list_remove(&discovery->completion.link);
     tai_broker_unsubscribe(&discovery->announcements);

@@ -217,13 +217,13 @@ static void attempt(ta_ctx *cx, struct task *task)
 bool tai_nats_reconnect_start(struct nats_connection *connection, char *source)
 {
     struct server_list *servers = &connection->servers;
-    int reserved = 0;
-    while (reserved < TIMERS && tai_timers_reserve(connection->loop->timers))
-        reserved++;
-    if (reserved < TIMERS || tai_url_parse(&servers->url, span_of(source), URL_TO_DIAL,
-                                           &connection->last_error) != TA_OK) {
-        while (reserved-- > 0)
-            tai_timers_unreserve(connection->loop->timers);
+    if (!tai_timers_reserve(connection->loop->timers, TIMERS)) {
+        ta_free(source);
+        return false;
+    }
+    if (tai_url_parse(&servers->url, span_of(source), URL_TO_DIAL, &connection->last_error) !=
+        TA_OK) {
+        tai_timers_unreserve(connection->loop->timers, TIMERS);
         ta_free(source);
         return false;
     }
@@ -243,8 +243,7 @@ void tai_nats_reconnect_stop(struct nats_connection *connection)
         connection->loading->connection = NULL;
     tai_dial_cancel(&connection->dial);
     tai_timers_clear(connection->loop->timers, &connection->delay);
-    for (int i = 0; i < TIMERS; i++)
-        tai_timers_unreserve(connection->loop->timers);
+    tai_timers_unreserve(connection->loop->timers, TIMERS);
     list_remove(&connection->attempt.link);
     tai_credentials_free(&connection->credentials);
     tai_server_list_free(&connection->servers);

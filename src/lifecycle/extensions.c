@@ -39,8 +39,9 @@ bool tai_extensions_open(ta_ctx *cx)
                                                         .shed_load = tai_shedding_run};
 
     /* The timer is reserved for the sweep of expired sessions. */
-    struct network_loop *all =
-        tai_rpc_open(cx) && tai_timers_reserve(&cx->timers) ? tai_alloc_zeroed(sizeof *all) : NULL;
+    struct network_loop *all = tai_rpc_open(cx) && tai_timers_reserve(&cx->timers, 1)
+                                   ? tai_alloc_zeroed(sizeof *all)
+                                   : NULL;
     if (!all)
         return false;
     all->session.salt = rpc_loop(cx)->secret;

@@ -45,18 +45,18 @@ static void sift(struct timers *timers, size_t position, struct timer_entry entr
     put(timers, position, &entry);
 }
 
-bool tai_timers_reserve(struct timers *timers)
+bool tai_timers_reserve(struct timers *timers, size_t count)
 {
-    size_t needed = (timers->reserved + 1) * sizeof(struct timer_entry);
+    size_t needed = (timers->reserved + count) * sizeof(struct timer_entry);
     if (!tai_buffer_reserve(&timers->heap, needed - timers->heap.size))
         return false;
-    timers->reserved++;
+    timers->reserved += count;
     return true;
 }
 
-void tai_timers_unreserve(struct timers *timers)
+void tai_timers_unreserve(struct timers *timers, size_t count)
 {
-    timers->reserved--;
+    timers->reserved -= count;
 }
 
 void tai_timers_set(struct timers *timers, struct timer *timer, uint64_t due, timer_fn *fire)

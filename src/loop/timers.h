@@ -33,9 +33,10 @@ static inline bool timer_is_set(const struct timer *timer)
     return timer->position != 0;
 }
 
-/* Reserves room for one timer until tai_timers_unreserve. Returns false if memory runs out. */
-SHARED bool tai_timers_reserve(struct timers *timers);
-SHARED void tai_timers_unreserve(struct timers *timers);
+/* Reserves room for so many timers, until tai_timers_unreserve. Returns false if memory runs out.
+ */
+SHARED bool tai_timers_reserve(struct timers *timers, size_t count);
+SHARED void tai_timers_unreserve(struct timers *timers, size_t count);
 
 /* Sets or moves a timer. Room must have been reserved for it. */
 SHARED void tai_timers_set(struct timers *timers, struct timer *timer, uint64_t due,

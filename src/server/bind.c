@@ -124,7 +124,7 @@ int tai_bind_listener(struct listener *listener)
         return status;
     }
     socket = tai_alloc_zeroed(sizeof *socket);
-    if (!socket || !tai_timers_reserve(&cx->timers)) {
+    if (!socket || !tai_timers_reserve(&cx->timers, 1)) {
         ta_free(socket);
         return tai_error_no_memory(&cx->error);
     }

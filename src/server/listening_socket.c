@@ -50,5 +50,5 @@ void tai_listening_socket_stop(struct listening_socket *socket)
     tai_listening_socket_close(socket);
     tai_tls_watch_close(socket->tls);
     tai_timers_clear(&cx->timers, &socket->pause);
-    tai_timers_unreserve(&cx->timers);
+    tai_timers_unreserve(&cx->timers, 1);
 }

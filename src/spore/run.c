@@ -29,7 +29,7 @@ static void on_loop_closed(ta_ctx *cx, struct owned *owned, const ta_error *why)
     list_remove(&owned->link);
     struct loop_spores *spores = container_of(owned, struct loop_spores, owned);
     tai_timers_clear(&cx->timers, &spores->scheduler);
-    tai_timers_unreserve(&cx->timers);
+    tai_timers_unreserve(&cx->timers, 1);
     loop_extend(cx, EXTENSION_SPORE, NULL, NULL);
     release_spores(spores);
 }
@@ -41,7 +41,7 @@ static struct loop_spores *spores_of(ta_ctx *cx)
     uint64_t secret;
     struct loop_spores *spores =
         cx->host->random(cx->host, &secret, sizeof secret) ? ta_alloc(sizeof *spores) : NULL;
-    if (!spores || !tai_timers_reserve(&cx->timers)) {
+    if (!spores || !tai_timers_reserve(&cx->timers, 1)) {
         ta_free(spores);
         return NULL;
     }

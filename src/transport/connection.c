@@ -11,6 +11,8 @@
 
 #include <tellask/heap.h>
 
+enum { CONNECTION_TIMERS = 2 };
+
 /* As the endpoint's driver. */
 
 static void flush(struct endpoint *endpoint)
@@ -42,24 +44,12 @@ static void destroy(struct endpoint *endpoint)
     tai_endpoint_end(endpoint);
     connection->link->close(connection->link);
     tai_timers_clear(timers, &connection->drain_timer);
-    tai_timers_unreserve(timers);
-    tai_timers_unreserve(timers);
+    tai_timers_unreserve(timers, CONNECTION_TIMERS);
     tai_endpoint_free(endpoint);
     ta_free(connection);
 }
 
 /* Opening. */
-
-/* Reserves room for the connection's two timers. */
-static bool reserve_timers(struct timers *timers)
-{
-    if (!tai_timers_reserve(timers))
-        return false;
-    if (tai_timers_reserve(timers))
-        return true;
-    tai_timers_unreserve(timers);
-    return false;
-}
 
 struct connection *tai_connection_open(ta_ctx *cx, struct link *link, const struct pipe_peer *peer,
                                        struct endpoint_owner *owner,
@@ -68,7 +58,7 @@ struct connection *tai_connection_open(ta_ctx *cx, struct link *link, const stru
     static const struct endpoint_driver driver = {flush, tai_connection_review, drain, fail,
                                                   destroy};
     struct connection *connection = tai_alloc_zeroed(sizeof *connection);
-    if (!connection || !reserve_timers(&cx->timers)) {
+    if (!connection || !tai_timers_reserve(&cx->timers, CONNECTION_TIMERS)) {
         ta_free(connection);
         return NULL;
     }
@@ -79,8 +69,7 @@ struct connection *tai_connection_open(ta_ctx *cx, struct link *link, const stru
                                    .options = options.endpoint,
                                    .size = sizeof *connection};
     if (!tai_endpoint_init(&connection->endpoint, cx, &setup)) {
-        tai_timers_unreserve(&cx->timers);
-        tai_timers_unreserve(&cx->timers);
+        tai_timers_unreserve(&cx->timers, CONNECTION_TIMERS);
         ta_free(connection);
         return NULL;
     }

@@ -231,7 +231,7 @@ static bool attach_to_loop(struct layer *layer, ta_ctx *cx)
     layer->cx = cx;
     layer->notify.run = notify;
     layer->wanted_below = UINT8_MAX;
-    layer->has_timer = tai_scratch_open(cx) && tai_timers_reserve(&cx->timers);
+    layer->has_timer = tai_scratch_open(cx) && tai_timers_reserve(&cx->timers, 1);
     return layer->has_timer;
 }
 
@@ -241,7 +241,7 @@ static void detach_from_loop(struct layer *layer)
     if (!layer->has_timer)
         return;
     tai_timers_clear(&layer->cx->timers, &layer->timer);
-    tai_timers_unreserve(&layer->cx->timers);
+    tai_timers_unreserve(&layer->cx->timers, 1);
     layer->has_timer = false;
 }
 

@@ -87,7 +87,7 @@ static void on_reloaded(struct pool_job *job)
 struct tls_watch *tai_tls_watch_open(ta_ctx *cx, const struct url *url)
 {
     struct tls_watch *watch = tai_alloc_zeroed(sizeof *watch);
-    if (!watch || !tai_timers_reserve(&cx->timers)) {
+    if (!watch || !tai_timers_reserve(&cx->timers, 1)) {
         ta_free(watch);
         tai_error_no_memory(&cx->error);
         return NULL;
@@ -114,7 +114,7 @@ void tai_tls_watch_close(struct tls_watch *watch)
     if (!watch)
         return;
     tai_timers_clear(&watch->cx->timers, &watch->timer);
-    tai_timers_unreserve(&watch->cx->timers);
+    tai_timers_unreserve(&watch->cx->timers, 1);
     watch->cx = NULL;
     if (!watch->is_in_pool)
         free_watch(&watch->job);

@@ -6,7 +6,7 @@
 
 static void on_time(ta_ctx *cx, struct timer *timer)
 {
-    tai_timers_unreserve(&cx->timers);
+    tai_timers_unreserve(&cx->timers, 1);
     tai_future_resolve(cx, container_of(timer, struct future, timer), ta_typeof(void), NULL);
 }
 

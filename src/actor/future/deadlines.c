@@ -4,7 +4,7 @@
 
 static void on_own_timer(ta_ctx *cx, struct timer *timer)
 {
-    tai_timers_unreserve(&cx->timers);
+    tai_timers_unreserve(&cx->timers, 1);
     tai_future_abort(cx, container_of(timer, struct future, timer), &tai_deadline_passed);
 }
 
@@ -32,7 +32,7 @@ static void enqueue(struct deadline_queue *queue, struct future *future, uint64_
 static NOINLINE void set_timer(ta_ctx *cx, struct deadline_queue *queue, struct future *future,
                                uint64_t due)
 {
-    if (!list_is_empty(&queue->futures) || !tai_timers_reserve(&cx->timers)) {
+    if (!list_is_empty(&queue->futures) || !tai_timers_reserve(&cx->timers, 1)) {
         tai_future_set_timer(cx, future, due, on_own_timer);
         return;
     }

@@ -28,7 +28,7 @@ static void leave_deadline_queue(ta_ctx *cx, struct future *future)
     if (likely(!list_is_empty(next)))
         return;
     tai_timers_clear(&cx->timers, &container_of(next, struct deadline_queue, futures)->timer);
-    tai_timers_unreserve(&cx->timers);
+    tai_timers_unreserve(&cx->timers, 1);
 }
 
 void tai_future_clear_deadline(ta_ctx *cx, struct future *future)
@@ -37,7 +37,7 @@ void tai_future_clear_deadline(ta_ctx *cx, struct future *future)
         leave_deadline_queue(cx, future);
     if (unlikely(timer_is_set(&future->timer))) {
         tai_timers_clear(&cx->timers, &future->timer);
-        tai_timers_unreserve(&cx->timers);
+        tai_timers_unreserve(&cx->timers, 1);
     }
 }
 
@@ -244,7 +244,7 @@ void tai_future_detach_children(ta_ctx *cx, struct promise *call)
 
 bool tai_future_set_timer(ta_ctx *cx, struct future *future, uint64_t due, timer_fn *fire)
 {
-    bool has_room = tai_timers_reserve(&cx->timers);
+    bool has_room = tai_timers_reserve(&cx->timers, 1);
     if (has_room)
         tai_timers_set(&cx->timers, &future->timer, due, fire);
     else

@@ -26,7 +26,7 @@ ta_handle ta_raw_every(ta_ctx *given, uint64_t milliseconds)
     ta_ctx *cx = take_options(given, OPTION_WITHIN);
     turn_of(cx)->option_flags = 0;
     struct stream *stream = tai_stream_new(cx, ta_typeof(uint64_t));
-    if (stream && !tai_timers_reserve(&cx->timers)) {
+    if (stream && !tai_timers_reserve(&cx->timers, 1)) {
         tai_stream_cancel(cx, stream->slot.handle);
         tai_error_no_memory(&cx->error);
         return 0;

@@ -242,7 +242,7 @@ static void disconnect(ta_ctx *cx, struct stream *stream)
             tai_future_discard(cx, future_find(cx, futures[i]));
     if (timer_is_set(&stream->ticker.timer)) {
         tai_timers_clear(&cx->timers, &stream->ticker.timer);
-        tai_timers_unreserve(&cx->timers);
+        tai_timers_unreserve(&cx->timers, 1);
     }
     stream->is_canceled = true;
     set_outcome(cx, stream, &canceled);

@@ -7,6 +7,8 @@
 
 #include <tellask/heap.h>
 
+enum { NATIVE_TIMERS = 2 };
+
 /* The input of an interrupted connection is dropped unread: the peer will send it again. */
 static void on_large_frame_ready(ta_ctx *cx, struct task *task)
 {
@@ -21,14 +23,9 @@ static void on_large_frame_ready(ta_ctx *cx, struct task *task)
 static bool open(struct endpoint *endpoint, void *state)
 {
     struct native *native = state;
-    struct timers *timers = &endpoint->cx->timers;
     const ta_limits *limits = &endpoint->cx->options.limits;
-    if (!tai_timers_reserve(timers))
+    if (!tai_timers_reserve(&endpoint->cx->timers, NATIVE_TIMERS))
         return false;
-    if (!tai_timers_reserve(timers)) {
-        tai_timers_unreserve(timers);
-        return false;
-    }
     native->endpoint = endpoint;
     native->methods.last = &tai_native_no_method;
     native->marks = endpoint_is_text(endpoint) ? 0 : FRAME_HAS_MARKS;
@@ -49,8 +46,7 @@ static void close(struct endpoint *endpoint, void *state)
     struct timers *timers = &endpoint->cx->timers;
     tai_timers_clear(timers, &native->acks.timer);
     tai_timers_clear(timers, &native->heartbeat);
-    tai_timers_unreserve(timers);
-    tai_timers_unreserve(timers);
+    tai_timers_unreserve(timers, NATIVE_TIMERS);
     list_remove(&native->large_frame.resume.link);
     for (size_t i = 0; i < buffer_count(&native->known_methods, struct known_method); i++)
         ta_free(buffer_items(&native->known_methods, struct known_method)[i].name);

@@ -193,7 +193,7 @@ static void destroy(struct endpoint *endpoint)
     if (call->http)
         end_response(call);
     tai_timers_clear(&endpoint->cx->timers, &call->drain_timer);
-    tai_timers_unreserve(&endpoint->cx->timers);
+    tai_timers_unreserve(&endpoint->cx->timers, 1);
     tai_endpoint_free(endpoint);
     ta_free(call);
 }
@@ -263,11 +263,11 @@ static bool open_endpoint(struct http_call *call, struct http_connection *http,
     setup.options.is_per_request = true;
     setup.options.pipe_has_messages = true;
     setup.options.coding.format = given->format;
-    if (!tai_timers_reserve(&cx->timers))
+    if (!tai_timers_reserve(&cx->timers, 1))
         return false;
     if (tai_endpoint_init(&call->endpoint, cx, &setup))
         return true;
-    tai_timers_unreserve(&cx->timers);
+    tai_timers_unreserve(&cx->timers, 1);
     return false;
 }
 
