@@ -20,6 +20,13 @@ static inline size_t input_size(const struct input *input)
     return input->block ? input->block->size - input->start : 0;
 }
 
+/* The bytes last until the input is next changed. */
+static inline struct span input_bytes(const struct input *input)
+{
+    return input->block ? (struct span){input->block->bytes + input->start, input_size(input)}
+                        : span_of("");
+}
+
 /* Returns where to read to, and sets the most to read. Returns NULL if memory runs out. */
 uint8_t *tai_input_space(struct input *input, struct account *account, size_t *size);
 

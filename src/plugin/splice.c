@@ -279,10 +279,9 @@ static struct span cut_handshake(const struct gateway_splice *splice, struct spa
  */
 static bool rewrite_handshake(struct gateway_splice *splice, const struct endpoint *endpoint)
 {
-    const struct input *input = &endpoint->in.bytes;
-    if (input_size(input) == 0)
+    struct span rest = input_bytes(&endpoint->in.bytes);
+    if (rest.size == 0)
         return false;
-    struct span rest = {input->block->bytes + input->start, input_size(input)};
     struct span handshake = cut_handshake(splice, &rest);
     if (endpoint->options.pipe_has_messages)
         rest = span_of(splice->is_text ? "\n" : "");

@@ -62,8 +62,8 @@ static NOINLINE size_t read_rest(struct endpoint *endpoint, const uint8_t *bytes
 static void read_input(struct endpoint *endpoint)
 {
     struct input *input = &endpoint->in.bytes;
+    const uint8_t *bytes = input_bytes(input).bytes;
     size_t size = input_size(input);
-    const uint8_t *bytes = size > 0 ? input->block->bytes + input->start : NULL;
     if (unlikely(endpoint_reads_messages(endpoint)) && !endpoint->in.is_whole &&
         endpoint_is_reading(endpoint)) {
         tai_input_consume(input, &endpoint->account, 0);
@@ -138,9 +138,9 @@ void tai_endpoint_end_input(struct endpoint *endpoint)
 void tai_endpoint_read_remains(struct endpoint *endpoint)
 {
     struct input *input = &endpoint->in.bytes;
-    size_t size = input_size(input);
-    if (size == 0)
+    struct span rest = input_bytes(input);
+    if (rest.size == 0)
         return;
-    read_remains(endpoint, input->block->bytes + input->start, size);
-    tai_input_consume(input, &endpoint->account, size);
+    read_remains(endpoint, rest.bytes, rest.size);
+    tai_input_consume(input, &endpoint->account, rest.size);
 }

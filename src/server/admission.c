@@ -143,18 +143,17 @@ static void on_transferred(ta_ctx *cx, const struct loop_message *message)
 
 void tai_admission_pass_on(struct endpoint_owner *owner, struct endpoint *endpoint, unsigned loop)
 {
-    const struct input *input = &endpoint->in.bytes;
+    struct span handshake = input_bytes(&endpoint->in.bytes);
     const struct session *session = endpoint->member.session;
-    struct transfer *transfer = ta_alloc(sizeof *transfer + input_size(input));
+    struct transfer *transfer = ta_alloc(sizeof *transfer + handshake.size);
     if (!transfer)
         return;
     *transfer =
         (struct transfer){.listener = container_of(owner, struct listener, owner),
                           .admission = {.has_token = true, .is_page = endpoint->options.is_page},
                           .session_quota = endpoint->member.quota,
-                          .size = input_size(input)};
-    if (transfer->size > 0)
-        memcpy(transfer->handshake, input->block->bytes + input->start, transfer->size);
+                          .size = handshake.size};
+    memcpy(transfer->handshake, handshake.bytes, handshake.size);
     if (session)
         transfer->session = tai_secret_text(&session->id);
     struct admission *admission = &transfer->admission;

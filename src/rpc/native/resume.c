@@ -60,10 +60,9 @@ static void take_peer(struct endpoint *old, const struct endpoint *new)
 /* The first frames may have come with the handshake. */
 static void take_input(struct endpoint *old, const struct endpoint *new)
 {
-    const struct input *input = &new->in.bytes;
-    if (input_size(input) > 0)
-        tai_endpoint_store(old,
-                           (struct span){input->block->bytes + input->start, input_size(input)});
+    struct span rest = input_bytes(&new->in.bytes);
+    if (rest.size > 0)
+        tai_endpoint_store(old, rest);
     old->in.skips_line = endpoint_is_text(old) && !new->options.pipe_has_messages;
     old->options.pipe_has_messages = new->options.pipe_has_messages;
 }

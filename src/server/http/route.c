@@ -78,9 +78,7 @@ static void call_handler(struct endpoint *endpoint, struct export *lane)
         char room[ARGUMENTS_ON_STACK]; /* a list of arguments is larger than its members */
     } arguments = {0};
     struct input *input = &endpoint->in.bytes;
-    size_t size = input_size(input);
-    struct span body =
-        size > 0 ? (struct span){input->block->bytes + input->start, size} : span_of("");
+    struct span body = input_bytes(input);
     if (endpoint_has_failed(endpoint))
         return;
     if (!copy_request(route_of(endpoint), body, &arguments.request)) {
@@ -89,7 +87,7 @@ static void call_handler(struct endpoint *endpoint, struct export *lane)
     }
     struct call call = {.name = span_of("serve"), .arguments = &arguments, .token = token_of_id(0)};
     if (call_arrive(endpoint, &call) && tai_dispatch_call(endpoint, lane, &call))
-        tai_input_consume(input, &endpoint->account, size);
+        tai_input_consume(input, &endpoint->account, body.size);
 }
 
 static void run(struct http_call *call)
