@@ -292,8 +292,7 @@ static void on_answered(struct http_client *http, const ta_error *error)
 static void close_link(struct link *link)
 {
     struct post_link *self = container_of(link, struct post_link, link);
-    if (link->connection)
-        endpoint_of(self)->dialect = plain_dialect(endpoint_of(self)->options.coding.format);
+
     tai_http_client_close(self->http);
     tai_buffer_free(&self->fields);
     ta_free(self);
@@ -319,7 +318,6 @@ struct connection *tai_post_link_open(struct http_client *http, struct connectio
         return NULL;
     }
 
-    /* This table is freed before the endpoint, so close_link restores the plain one. */
     self->dialect = *connection->endpoint.dialect;
     self->dialect.write_call = write_call;
     self->dialect.signal = signal;

@@ -42,10 +42,12 @@ static void destroy(struct endpoint *endpoint)
     struct connection *connection = connection_of(endpoint);
     struct timers *timers = &endpoint->cx->timers;
     tai_endpoint_end(endpoint);
-    connection->link->close(connection->link);
     tai_timers_clear(timers, &connection->drain_timer);
     tai_timers_unreserve(timers, CONNECTION_TIMERS);
     tai_endpoint_free(endpoint);
+
+    /* The link closes last, since the dialect's table may be part of it. */
+    connection->link->close(connection->link);
     ta_free(connection);
 }
 
