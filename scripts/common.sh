@@ -41,10 +41,11 @@ need_promtool() {
     rm -rf "$folder"
 }
 
+# Debian 12's is the oldest that will do.
 need_node() {
     command -v npm >/dev/null || need_packages nodejs npm
-    [ "$(node -p 'parseInt(process.versions.node)')" -ge 20 ] ||
-        { echo "This needs Node.js 20 or later, and $(node --version) is on the path" >&2 && return 1; }
+    printf 'v18.19\n%s\n' "$(node --version)" | sort --version-sort --check=quiet ||
+        { echo "This needs Node.js 18.19 or later, and $(node --version) is on the path" >&2 && return 1; }
 }
 
 # need_node_packages FOLDER NAME@VERSION...: installs them into FOLDER/node_modules, unless they are there.

@@ -34,7 +34,7 @@ def write(name: str, text: str) -> Path:
 
 
 def tidy(file: Path, flags: list[str]) -> bool:
-    command = ["clang-tidy", "--quiet", str(file), "--", *flags]
+    command = ["clang-tidy-19", "--quiet", str(file), "--", *flags]
     done = subprocess.run(command, capture_output=True, text=True)
     print(done.stdout + done.stderr * (done.returncode != 0), end="", flush=True)
     return done.returncode == 0
