@@ -33,10 +33,12 @@ int tai_descriptor_above_standard(int descriptor)
 
 mode_t tai_descriptor_type(int descriptor)
 {
-    struct statx quick;
     struct stat file;
+#ifdef STATX_TYPE /* musl has it since 1.2.5 */
+    struct statx quick;
     if (statx(descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &quick) == 0)
         return quick.stx_mode & S_IFMT;
+#endif
 
     /* Some sandboxes forbid statx. */
     return fstat(descriptor, &file) == 0 ? file.st_mode & S_IFMT : 0;

@@ -8,7 +8,6 @@
  */
 #include "io/system.h"
 
-#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/ioctl.h>
@@ -54,7 +53,7 @@ static bool is_unresponsive(int descriptor)
 static bool check(struct liveness *liveness)
 {
     int unacknowledged = 0;
-    ioctl(liveness->descriptor, SIOCOUTQ, &unacknowledged);
+    ioctl(liveness->descriptor, TIOCOUTQ, &unacknowledged);
     bool needs_timeout = unacknowledged > 0 && is_unresponsive(liveness->descriptor);
     if (needs_timeout != liveness->has_timeout)
         setsockopt(liveness->descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT,

@@ -35,10 +35,10 @@ static struct {
  */
 static struct {
     enum { WRITER_NONE, WRITER_STARTING, WRITER_WRITING, WRITER_STALLED } state;
-    pthread_cond_t has_changed;
-    uint64_t second;    /* on the monotonic clock */
-    uint64_t waited_ms; /* in that second */
-} writer = {.has_changed = PTHREAD_COND_INITIALIZER};
+    pthread_cond_t has_changed; /* on the monotonic clock, once `flush` has run */
+    uint64_t second;            /* on the monotonic clock */
+    uint64_t waited_ms;         /* in that second */
+} writer;
 
 /* Writing. */
 
@@ -146,7 +146,7 @@ static bool wait_for_writer(uint64_t deadline_ms)
 {
     struct timespec end = {(time_t)(deadline_ms / 1000), (long)(deadline_ms % 1000) * 1000000};
     while (writer.state != WRITER_NONE &&
-           pthread_cond_clockwait(&writer.has_changed, &backlog.lock, CLOCK_MONOTONIC, &end) == 0)
+           pthread_cond_timedwait(&writer.has_changed, &backlog.lock, &end) == 0)
         continue;
     return writer.state == WRITER_NONE;
 }
@@ -172,14 +172,23 @@ static void write_to_file(void)
     writer.waited_ms += now_ms() - began;
 }
 
+static void begin_in_this_process(void)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&writer.has_changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    writer.state = WRITER_NONE;
+    backlog.size = backlog.dropped = 0;
+    backlog.process = getpid();
+}
+
 /* Returns true if no line is left waiting for room. */
 static bool flush(void)
 {
-    if (backlog.process != getpid()) {
-        backlog.process = getpid();
-        backlog.size = backlog.dropped = 0;
-        writer.state = WRITER_NONE;
-    }
+    if (backlog.process != getpid())
+        begin_in_this_process();
     mode_t type = tai_descriptor_type(STDERR_FILENO);
     if (type_is_on_disk(type) || writer.state != WRITER_NONE) {
         write_to_file();

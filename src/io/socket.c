@@ -49,8 +49,8 @@ static ptrdiff_t write_socket(struct pipe *pipe, const struct span *spans, size_
     if (count == 1)
         return tai_system_result(send(descriptor, spans->bytes, spans->size, MSG_NOSIGNAL), error);
     struct iovec vectors[SPANS_PER_WRITE];
-    struct msghdr message = {.msg_iov = vectors,
-                             .msg_iovlen = tai_system_vectors(vectors, spans, count)};
+    uint16_t used = (uint16_t)tai_system_vectors(vectors, spans, count); /* musl wants an int */
+    struct msghdr message = {.msg_iov = vectors, .msg_iovlen = used};
     return tai_system_result(sendmsg(descriptor, &message, MSG_NOSIGNAL), error);
 }
 
@@ -93,9 +93,8 @@ static bool is_own_peer(const struct socket_pipe *self)
 
 static int connecting_error(struct error *error)
 {
-    char room[128];
     if (errno == ECONNREFUSED || errno == ENOENT)
-        return tai_error_set(error, TA_ENOTSENT, "%s", strerror_r(errno, room, sizeof room));
+        return tai_error_set(error, TA_ENOTSENT, "%s", strerror(errno));
     return tai_system_error(error, NULL);
 }
 

@@ -166,7 +166,8 @@ bool tai_shutdown_run(ta_ctx *cx)
 
     /* Goodbyes are sent even after the deadline. Without them, peers would wait to resume. */
     tai_loop_pass(cx, 0);
-    run_stage(cx, &closing, size_max(start + 10 * tenth, loop_now(cx) + tenth));
+    uint64_t now = loop_now(cx);
+    run_stage(cx, &closing, now > start + 9 * tenth ? now + tenth : start + 10 * tenth);
     run_stage(cx, &forcing, 0);
     if (cx->number == 0)
         tai_runtime_set_stage(cx, NULL);
