@@ -35,9 +35,8 @@ static void print_overview(FILE *out)
     for (size_t i = 0; commands[i]; i++)
         fprintf(out, "  %-9s %-22s %s\n", commands[i]->name, commands[i]->operands,
                 commands[i]->summary);
-    fputs("\nA URL is tcp://host:port, tls://host:port, http(s)://host/path, unix:///path or "
-          "stdio:,\n"
-          "or several separated by commas.\n"
+    fputs("\nA URL is tcp://host:port, tls://host:port, http(s)://host/path, unix:///path,\n"
+          "unix:@name, fd:N or stdio:, or several separated by commas.\n"
 #ifdef HAS_NATS
           "A service on NATS is nats://host,host/service, and may end in ?instance=ID or\n"
           "?route=spread|key|standby|first|all.\n"

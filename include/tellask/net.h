@@ -6,11 +6,18 @@
  *     http://host:port/path    WebSocket, long polling and POST; paths can share a port
  *     https://host:port/path   the same under TLS
  *     unix:///path
+ *     unix:@name               an abstract Unix socket
+ *     fd:3, fd:name            a socket that the process has, which is listening or connected
  *     stdio:                   standard input and output, which may be files
  *     inproc://name            inside this runtime
  *     nats://host:port/name    a service on NATS, with the library of nats.h
  *
  * Options follow a question mark, joined by &. Percent escapes work. docs/network.md lists them.
+ *
+ * The runtime owns the descriptor of an fd: URL once ta_listen or ta_connect returns. It makes it
+ * non-blocking and close-on-exec, and closes it in the end. If the URL, an option or the descriptor
+ * is refused, it stays yours. If memory runs out, it may have been closed. A connected socket is
+ * one channel, which is never reopened.
  *
  * Each function belongs to the thread of its `cx`. A failure also sets ta_last_error.
  */
@@ -109,7 +116,10 @@ typedef struct ta_connect_options {
 #define ta_listen_with(cx, url, actor, ...) \
     ta_raw_listen(cx, url, (actor).must_be_a_ref_, __VA_ARGS__)
 
-/* The URL of the index-th listener, oldest first, with port 0 resolved; NULL past the last. */
+/*
+ * The URL of the index-th listener, oldest first, with port 0 resolved; NULL past the last. For an
+ * inherited socket it has the socket's own address, if a client can connect to that.
+ */
 TA_API const char *ta_listener_url(ta_ctx *cx, size_t index);
 
 /* Stops accepting at a URL that ta_listener_url gave. Its channels finish their calls and close. */

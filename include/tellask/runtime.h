@@ -6,6 +6,11 @@
  *
  * Code runs in turns: a handler, a step or a callback is one turn, and outside those a turn lasts
  * until the next ta_wait, ta_poll or ta_run. What a turn receives is valid until it ends.
+ *
+ * The child of a fork can go on with a runtime that has one loop and no task under way. If that has
+ * open connections, the parent must exit without using it again. In any other child, the functions
+ * that run the loop, and ta_listen and ta_close, fail with TA_EINVAL and name the cause. A child
+ * may always exit, call exec, or open a runtime of its own. See docs/deploy.md.
  */
 #ifndef TELLASK_RUNTIME_H
 #define TELLASK_RUNTIME_H
@@ -74,6 +79,8 @@ typedef struct ta_options {
     void *user;
 
     ta_limits limits;
+
+    bool no_notify; /* ta_run does not call ta_notify_ready */
 } ta_options;
 
 /*
@@ -112,9 +119,18 @@ TA_API int ta_close(ta_ctx *cx);
  * listener was stdio: and that ended in an error. It handles those two signals only while it runs;
  * but one that follows the last within a second does not kill the program in its cleanup. It does
  * not free the runtime, and is for the first loop alone. If TELLASK_METRICS is set, it serves what
- * metrics.h describes.
+ * metrics.h describes. It calls ta_notify_ready, unless the program uses stdio: or sets no_notify.
  */
 TA_API int ta_run(ta_ctx *cx);
+
+/*
+ * Has the first loop report to systemd, if NOTIFY_SOCKET is set. As the loop runs, it sends READY=1
+ * once the listeners are being served, and then WATCHDOG=1 while every loop responds. It sends
+ * STOPPING=1 when ta_run or ta_close begins to drain. Call this after ta_listen if you do not use
+ * ta_run. A second call does nothing. It fails on another loop, or if memory runs out; a failure to
+ * send is logged.
+ */
+TA_API int ta_notify_ready(ta_ctx *cx);
 
 /* Makes ta_run drain and return `status`, from any loop. */
 TA_API void ta_quit(ta_ctx *cx, int status);
@@ -128,7 +144,8 @@ TA_API int ta_poll(ta_ctx *cx, int timeout_ms);
 /*
  * To run inside another event loop: wait until ta_fd is readable, for at most ta_timeout, and then
  * call ta_poll(cx, 0). Ask ta_timeout just before each wait: it also sends what is queued. It gives
- * milliseconds, or -1 for no limit.
+ * milliseconds, or -1 for no limit. After a fork, the child must call ta_fd again and watch it
+ * anew, unless the parent exits at once. If the child cannot use the runtime, ta_fd gives -1.
  */
 TA_API int ta_fd(ta_ctx *cx);
 TA_API int ta_timeout(ta_ctx *cx);

@@ -4,7 +4,8 @@
  *
  * - A host belongs to one loop, and calls back only from inside `wait`.
  * - The hosts of one runtime are siblings. They share the thread pool and the locks.
- * - Only `wait`, `join`, `lock` and `resolve` may block.
+ * - Only `wait`, `join`, `lock`, `resolve` and `recover` may block. So may `listen` and `connect`,
+ *   if they must look up the name of a user or a group.
  * - A function that fails never calls back.
  */
 #ifndef BASE_HOST_H
@@ -132,10 +133,19 @@ struct acceptor {
     void (*ready)(void *owner);
     void *owner;
     uint16_t port;
+
+    /* These three are set for an inherited socket. */
+    const char *name; /* its IP address, its path, or "@name"; "" if clients cannot reach it */
+    int descriptor;   /* the number under which it came; -1 once that has been closed */
+    bool is_single;   /* the socket is connected, so it has one peer */
 };
 
 struct acceptor_ops {
-    /* Returns TA_OK with `*pipe` NULL if no peer waits, and TA_ELIMIT if descriptors ran out. */
+    /*
+     * Returns TA_OK with `*pipe` NULL if no peer waits, TA_ELIMIT if descriptors ran out, and
+     * TA_EDENIED if it has refused a peer. A single acceptor returns TA_ELOST after its pipe
+     * closed.
+     */
     int (*accept)(struct acceptor *acceptor, struct pipe **pipe, struct error *error);
     int (*want)(struct acceptor *acceptor, bool wanted, struct error *error);
     void (*close)(struct acceptor *acceptor);
@@ -160,15 +170,23 @@ struct runner {
 /* Lock order: LOCK_TABLES may be taken while LOCK_PARKED is held. */
 enum host_lock { LOCK_PARKED, LOCK_TABLES, HOST_LOCKS };
 
-enum address_family { ADDRESS_IPV4, ADDRESS_IPV6, ADDRESS_UNIX };
+enum address_family { ADDRESS_IPV4, ADDRESS_IPV6, ADDRESS_UNIX, ADDRESS_DESCRIPTOR };
 
 struct address {
     enum address_family family;
     uint16_t port;
     uint8_t ip[16];
     uint32_t scope;
-    const char *path;
-    unsigned mode; /* of a listening Unix socket */
+    int descriptor; /* of a socket that the process already has */
+
+    /* The rest is for a Unix socket. Users and groups are names or numbers, or NULL. */
+    const char *path;  /* or "@name" */
+    const char *group; /* of a listening socket */
+    const char *owner; /* who must be listening at an abstract socket that is dialed; "*" for any */
+    unsigned mode;     /* of a listening socket */
+    bool has_access;   /* the user has chosen the mode or the group */
+    bool is_abstract;
+    bool is_padded; /* the abstract name is filled with zeros to the full size of an address */
 };
 
 struct addresses {
@@ -189,6 +207,9 @@ struct pool_job {
 /* Returns TA_LATER if the name needs a lookup and `may_block` is false. It is thread-safe. */
 typedef int host_resolve(const char *name, bool may_block, struct addresses *addresses,
                          struct error *error);
+
+/* The side of a fork that the host is on, until its next use. */
+enum fork_role { FORK_NONE, FORK_PARENT, FORK_CHILD };
 
 struct host {
     /* Monotonic time in nanoseconds. */
@@ -230,7 +251,14 @@ struct host {
     int (*submit)(struct host *host, struct pool_job *job, struct error *error);
     host_resolve *resolve;
 
-    /* Returns TA_EINVAL if this machine has no such address. */
+    /* Optional. Gives the descriptor with this number, or those that came with this name. */
+    int (*find_inherited)(struct host *host, const char *name, struct addresses *found,
+                          struct error *error);
+
+    /*
+     * Returns TA_EINVAL if this machine has no such address. This and `connect` take ownership of
+     * an address's descriptor, unless they return TA_EINVAL or TA_EDENIED.
+     */
     int (*listen)(struct host *host, const struct address *address, struct acceptor **acceptor,
                   struct error *error);
 
@@ -244,6 +272,21 @@ struct host {
     /* Writes a line where the operator will see it, or counts it as dropped. */
     void (*log)(struct host *host, const char *line);
     _Atomic uint64_t dropped_log_lines;
+
+    /*
+     * Optional. Whether a service manager wants to be notified. `watchdog_us` is the period of its
+     * watchdog, or 0. `notify` returns TA_LATER if the manager's queue is full.
+     */
+    bool (*has_manager)(struct host *host, uint64_t *watchdog_us);
+    int (*notify)(struct host *host, const char *state, struct error *error);
+
+    /*
+     * Needed only while `fork_role` is set, which it clears. It fails for good in a child that
+     * cannot use the host. If `may_wait`, a child waits briefly for its parent to exit.
+     */
+    int (*recover)(struct host *host, bool may_wait, struct error *error);
+    _Atomic(enum fork_role) fork_role;
+    _Atomic(const char *) fork_obstacle; /* why a child cannot recover, or NULL */
 
     /* Close every pipe, acceptor and fd watcher first. Close the first sibling last. */
     void (*close)(struct host *host);

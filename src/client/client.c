@@ -23,6 +23,8 @@ void tai_client_free_memory(struct client *client)
 static void destroy(struct client *client)
 {
     ta_ctx *cx = client->remote.cx;
+    if (client->adopted)
+        client->adopted->ops->close(client->adopted);
     tai_dial_cancel(&client->dial);
     tai_http_dial_cancel(&client->http_dial);
     if (client->dialer.state)
@@ -71,6 +73,22 @@ static void disconnect(struct remote *remote)
     tai_timers_set(&remote->cx->timers, &client->drain_timer, 0, start_drain_timer);
 }
 
+/* The descriptor is ours as soon as ta_connect returns, although the loop has not run yet. */
+static int adopt_descriptor(struct client *client)
+{
+    struct host *host = client->remote.cx->host;
+    struct error *error = &client->remote.last_error;
+    const struct url *url = buffer_items(&client->urls, struct url);
+    struct addresses found;
+    if (url->scheme != SCHEME_FD)
+        return TA_OK;
+    if (tai_url_find_inherited(url, host, &found, error) != TA_OK)
+        return error->view.code;
+    if (found.count > 1)
+        return tai_error_set(error, TA_EINVAL, "%zu sockets have that name", found.count);
+    return host->connect(host, found.items, &client->adopted, error);
+}
+
 void tai_client_start(struct client *client)
 {
     ta_ctx *cx = client->remote.cx;
@@ -83,7 +101,7 @@ void tai_client_start(struct client *client)
     list_append(&client_loop(cx)->clients, &client->in_loop);
     cx->sources++;
 
-    if (client->remote.last_error.view.code == TA_OK) {
+    if (client->remote.last_error.view.code == TA_OK && adopt_descriptor(client) == TA_OK) {
         task_queue(&cx->tasks, &client->attempt);
     } else {
         tai_reconnect_stop(client);

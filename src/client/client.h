@@ -37,6 +37,7 @@ struct client {
 
     /* The attempts. */
     struct task attempt;
+    struct pipe *adopted; /* for fd:, until the only attempt */
     struct dial dial;
     struct http_dial http_dial;
     struct connection *handshaking; /* the connection whose handshake is unanswered, or NULL */

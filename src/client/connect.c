@@ -44,6 +44,8 @@ static int parse_urls(struct client *client, const char *list)
         if (url.scheme == SCHEME_NATS &&
             (status = check_service(client, &url, list[size])) != TA_OK)
             return status;
+        if (url.scheme == SCHEME_FD && (list[size] || client_url_count(client) > 1))
+            return tai_error_set(last_error, TA_EINVAL, "bad URL: fd: cannot be in a list");
         if (!list[size])
             return TA_OK;
         list += size + 1 + strspn(list + size + 1, " ");

@@ -80,7 +80,7 @@ static void server_leaves(struct endpoint_owner *owner, struct endpoint *endpoin
     struct client *client = container_of(owner, struct client, owner);
     struct remote *remote = &client->remote;
     if (connection == remote->connection && remote->handle && !client->plugin &&
-        client->url->scheme != SCHEME_STDIO && tai_failover_drain_connection(remote))
+        !scheme_is_inherited(client->url->scheme) && tai_failover_drain_connection(remote))
         replace_connection(client, "the server is leaving");
 }
 

@@ -61,6 +61,12 @@ static void attempt(ta_ctx *cx, struct task *task)
         dial_service(client);
         return;
     }
+    if (client->url->scheme == SCHEME_FD) {
+        struct pipe *pipe = client->adopted;
+        client->adopted = NULL;
+        tai_reconnect_on_dialed(client, pipe, &(ta_error){TA_ELOST, "", "its socket has closed"});
+        return;
+    }
     if (client->url->scheme != SCHEME_HTTP) {
         tai_dial_start(&client->dial, client->url, attempt_ms(client));
         return;
@@ -79,7 +85,7 @@ void tai_reconnect_retry(struct client *client, const ta_error *why)
     ta_ctx *cx = client->remote.cx;
     tai_error_set(&client->remote.last_error, why->code, "%s", why->message);
     tai_timers_clear(&cx->timers, &client->timer);
-    bool is_final = client->url->scheme == SCHEME_STDIO || why->code == TA_EINVAL;
+    bool is_final = scheme_is_inherited(client->url->scheme) || why->code == TA_EINVAL;
     if (is_final && client_url_count(client) == 1) {
         tai_reconnect_stop(client);
         return;
@@ -126,7 +132,7 @@ static void begin_handshake(struct client *client, struct connection *connection
     }
     tai_error_set(&client->remote.last_error, TA_EDEADLINE,
                   "it accepted the connection but did not answer rpc.hello");
-    if (client->url->scheme != SCHEME_STDIO)
+    if (!scheme_is_inherited(client->url->scheme))
         await_answer(client);
     tai_handshake_send(connection, client->remote.connection);
 }

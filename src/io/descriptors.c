@@ -6,10 +6,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 /* A placeholder can be neither read nor written, so it still behaves as a closed descriptor. */
-void tai_descriptors_reserve_standard(void)
+static void reserve_standard(void)
 {
     int placeholder;
     do
@@ -19,6 +21,14 @@ void tai_descriptors_reserve_standard(void)
         close(placeholder);
 }
 
+void tai_descriptors_create(int *epoll, int *wake, int *ticker)
+{
+    reserve_standard();
+    *epoll = epoll_create1(EPOLL_CLOEXEC);
+    *wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    *ticker = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+}
+
 int tai_descriptor_above_standard(int descriptor)
 {
     if (likely(descriptor < 0 || descriptor > STDERR_FILENO))
@@ -26,7 +36,7 @@ int tai_descriptor_above_standard(int descriptor)
     int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     int saved = errno;
     close(descriptor);
-    tai_descriptors_reserve_standard();
+    reserve_standard();
     errno = saved;
     return moved;
 }

@@ -248,6 +248,11 @@ static void watch_for_room(struct system *system)
         close(copy);
 }
 
+void tai_log_reset_in_child(void)
+{
+    pthread_mutex_init(&backlog.lock, NULL);
+}
+
 void tai_log_write(struct host *host, const char *line)
 {
     pthread_mutex_lock(&backlog.lock);

@@ -103,6 +103,8 @@ bool tai_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 int tai_thread_pool_submit(struct host *host, struct pool_job *job, struct error *error)
 {
     struct thread_pool *workers = system_of(host)->workers;
+    if (!system_is_usable(system_of(host), error))
+        return error->view.code;
     job->host = host;
     pthread_mutex_lock(&workers->lock);
     if (workers->unfinished >= workers->started &&
@@ -130,6 +132,19 @@ void tai_thread_pool_deliver(struct system *system)
     pthread_mutex_unlock(&workers->lock);
     for (struct pool_job *job; (job = take_job(&finished));)
         job->done(job);
+}
+
+void tai_thread_pool_lock(struct thread_pool *workers, bool is_locked)
+{
+    (is_locked ? pthread_mutex_lock : pthread_mutex_unlock)(&workers->lock);
+}
+
+bool tai_thread_pool_reset_in_child(struct thread_pool *workers)
+{
+    pthread_cond_init(&workers->has_work, NULL);
+    workers->started = 0;
+    workers->users = 1;
+    return workers->unfinished == 0;
 }
 
 void tai_thread_pool_close(struct system *system)

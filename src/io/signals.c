@@ -69,6 +69,24 @@ void tai_signals_take(struct host *host, void (*handler)(void *owner), void *own
     }
 }
 
+/* An ignored signal stays ignored across exec. So our handler, which is now idle, stands for that.
+ */
+void tai_signals_reset_in_child(void)
+{
+    if (atomic_exchange(&wake_descriptor, -1) < 0)
+        return;
+    for (size_t i = 0; i < count_of(taken); i++)
+        if (replaced[i].sa_handler != SIG_IGN)
+            sigaction(taken[i], &replaced[i], NULL);
+}
+
+void tai_signals_take_again(struct system *system)
+{
+    void (*handler)(void *owner) = system->on_signal;
+    system->on_signal = NULL;
+    tai_signals_take(&system->host, handler, system->signal_owner);
+}
+
 void tai_signals_deliver(struct system *system)
 {
     if (system->on_signal && atomic_exchange(&caught, false))

@@ -19,6 +19,7 @@ struct socket_pipe {
     struct watch watch;
     struct sockaddr_in6 peer; /* or a sockaddr_in; saved, as getpeername fails after a reset */
     struct liveness liveness;
+    struct pipe_observer *observer; /* or NULL */
     unsigned wanted;
     bool hung_up;
     bool has_dialed;
@@ -45,6 +46,8 @@ static ptrdiff_t write_socket(struct pipe *pipe, const struct span *spans, size_
                               struct error *error)
 {
     int descriptor = socket_of(pipe)->watch.descriptor;
+    if (!system_is_usable(socket_of(pipe)->watch.system, error))
+        return PIPE_FAILED;
     watch_liveness(socket_of(pipe));
     if (count == 1)
         return tai_system_result(send(descriptor, spans->bytes, spans->size, MSG_NOSIGNAL), error);
@@ -73,6 +76,8 @@ static void fire(struct watch *watch, uint32_t fired)
     struct socket_pipe *self = container_of(watch, struct socket_pipe, watch);
     unsigned events = (fired & EPOLLIN ? PIPE_READ : 0U) | (fired & EPOLLOUT ? PIPE_WRITE : 0U);
     if (unlikely(fired & (EPOLLHUP | EPOLLERR))) {
+        if (watch->events & EPOLLONESHOT)
+            return; /* it has no owner yet; see tai_socket_take */
         events = (self->wanted & PIPE_READ) | (self->hung_up ? 0U : PIPE_BROKEN);
         self->hung_up = true;
         if (!(self->wanted & PIPE_READ))
@@ -111,7 +116,8 @@ static int connected(struct pipe *pipe, struct error *error)
 static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
     (void)cause;
-    shutdown(socket_of(pipe)->watch.descriptor, SHUT_WR);
+    if (system_is_usable(socket_of(pipe)->watch.system, NULL))
+        shutdown(socket_of(pipe)->watch.descriptor, SHUT_WR);
 }
 
 static bool has_hung_up(struct pipe *pipe)
@@ -175,11 +181,25 @@ static void describe_peer(struct pipe *pipe, struct pipe_peer *peer)
     peer->source = self->has_dialed ? own_port(self) : ntohs(six->sin6_port);
 }
 
+void tai_socket_observe(struct pipe *pipe, struct pipe_observer *observer)
+{
+    socket_of(pipe)->observer = observer;
+}
+
+static void leave_loop(struct socket_pipe *self)
+{
+    tai_watch_stop(&self->watch);
+    list_remove(&self->liveness.link);
+    if (self->observer)
+        self->observer->on_gone(self->observer);
+    self->observer = NULL;
+}
+
 static void close_socket(struct pipe *pipe)
 {
     struct socket_pipe *self = socket_of(pipe);
-    tai_watch_stop(&self->watch);
-    list_remove(&self->liveness.link);
+    leave_loop(self);
+    self->watch.system->first->fork.pipes--;
     close(self->watch.descriptor);
     ta_free(self);
 }
@@ -187,8 +207,7 @@ static void close_socket(struct pipe *pipe)
 static bool move(struct pipe *pipe, struct host *host)
 {
     struct socket_pipe *self = socket_of(pipe);
-    tai_watch_stop(&self->watch);
-    list_remove(&self->liveness.link);
+    leave_loop(self);
     if (host) {
         self->watch.system = system_of(host);
         watch_liveness(self);
@@ -236,12 +255,48 @@ int tai_socket_adopt(struct system *system, int descriptor, const struct socket_
     self->peer = peer->as.six;
     self->has_dialed = has_dialed;
     self->is_remote = is_remote(peer);
+    system->first->fork.pipes++;
     *pipe = &self->pipe;
     return TA_OK;
 }
 
-int tai_socket_for(const struct address *address, struct socket_address *sockaddr,
-                   struct error *error)
+/* The socket joins the epoll instance at once, so that it cannot be taken a second time. */
+int tai_socket_take(struct system *system, int descriptor, const struct inherited *socket,
+                    bool has_dialed, struct pipe **pipe, struct error *error)
+{
+    descriptor = tai_inherited_take(descriptor, error);
+    if (descriptor < 0 ||
+        tai_socket_adopt(system, descriptor, &socket->peer, has_dialed, pipe, error) != TA_OK)
+        return error->view.code;
+    if (tai_watch_set(&socket_of(*pipe)->watch, EPOLLONESHOT))
+        return TA_OK;
+    int status = tai_system_error(error, "epoll");
+    close_socket(*pipe);
+    *pipe = NULL;
+    return status;
+}
+
+/* An abstract name has a zero in place of its @, and no zero at its end. */
+static int unix_address(const struct address *address, struct socket_address *sockaddr,
+                        struct error *error)
+{
+    struct sockaddr_un *local = &sockaddr->as.local;
+    size_t size = strlen(address->path);
+    if (size - address->is_abstract >= sizeof local->sun_path)
+        return tai_error_set(error, TA_EINVAL, "a Unix socket's %s has at most %zu bytes",
+                             address->is_abstract ? "name" : "path", sizeof local->sun_path - 1);
+    local->sun_family = AF_UNIX;
+    memcpy(local->sun_path, address->path, size);
+    sockaddr->size = sizeof *local;
+    if (address->is_abstract)
+        local->sun_path[0] = '\0';
+    if (address->is_abstract && !address->is_padded)
+        sockaddr->size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + size);
+    return TA_OK;
+}
+
+int tai_socket_address(const struct address *address, struct socket_address *sockaddr,
+                       struct error *error)
 {
     memset(sockaddr, 0, sizeof *sockaddr);
     if (address->family == ADDRESS_IPV4) {
@@ -255,15 +310,17 @@ int tai_socket_for(const struct address *address, struct socket_address *sockadd
         sockaddr->as.six.sin6_scope_id = address->scope;
         memcpy(&sockaddr->as.six.sin6_addr, address->ip, sizeof address->ip);
         sockaddr->size = sizeof sockaddr->as.six;
-    } else if (strlen(address->path) < sizeof sockaddr->as.local.sun_path) {
-        sockaddr->as.local.sun_family = AF_UNIX;
-        memcpy(sockaddr->as.local.sun_path, address->path, strlen(address->path));
-        sockaddr->size = sizeof sockaddr->as.local;
     } else {
-        tai_error_set(error, TA_EINVAL, "a Unix socket's path has at most %zu bytes",
-                      sizeof sockaddr->as.local.sun_path - 1);
-        return -1;
+        return unix_address(address, sockaddr, error);
     }
+    return TA_OK;
+}
+
+int tai_socket_for(const struct address *address, struct socket_address *sockaddr,
+                   struct error *error)
+{
+    if (tai_socket_address(address, sockaddr, error) != TA_OK)
+        return -1;
     int descriptor = tai_descriptor_above_standard(
         socket(sockaddr->as.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (descriptor < 0)
@@ -271,16 +328,37 @@ int tai_socket_for(const struct address *address, struct socket_address *sockadd
     return descriptor;
 }
 
+static int connect_inherited(struct system *system, int descriptor, struct pipe **pipe,
+                             struct error *error)
+{
+    struct inherited socket;
+    if (tai_inherited_inspect(system, descriptor, &socket, error) != TA_OK)
+        return TA_EINVAL;
+    if (socket.is_listening)
+        return tai_error_set(error, TA_EINVAL, "descriptor %d is listening, and not connected",
+                             descriptor);
+    return tai_socket_take(system, descriptor, &socket, true, pipe, error);
+}
+
 int tai_sockets_connect(struct host *host, const struct address *address, struct pipe **pipe,
                         struct error *error)
 {
+    struct system *system = system_of(host);
+    if (!system_is_usable(system, error))
+        return error->view.code;
+    if (address->family == ADDRESS_DESCRIPTOR)
+        return connect_inherited(system, address->descriptor, pipe, error);
     struct socket_address sockaddr;
     int descriptor = tai_socket_for(address, &sockaddr, error);
     if (descriptor < 0)
         return error->view.code;
-    if (connect(descriptor, &sockaddr.as.any, sockaddr.size) == 0 || errno == EINPROGRESS)
-        return tai_socket_adopt(system_of(host), descriptor, &sockaddr, true, pipe, error);
-    int status = connecting_error(error);
+    int status = TA_OK;
+    if (connect(descriptor, &sockaddr.as.any, sockaddr.size) != 0 && errno != EINPROGRESS)
+        status = connecting_error(error);
+    else if (address->is_abstract)
+        status = tai_unix_access_check_listener(address->owner, descriptor, error);
+    if (status == TA_OK)
+        return tai_socket_adopt(system, descriptor, &sockaddr, true, pipe, error);
     close(descriptor);
     return status;
 }

@@ -173,6 +173,8 @@ static ptrdiff_t write_stdio(struct pipe *pipe, const struct span *spans, size_t
                              struct error *error)
 {
     struct stdio_pipe *self = stdio_of(pipe);
+    if (!system_is_usable(self->out.system, error))
+        return PIPE_FAILED;
     if (self->out_file)
         return write_to_file(self->out_file, spans, count, error);
     struct iovec vectors[SPANS_PER_WRITE];
@@ -222,7 +224,8 @@ static void release_end(struct watch *watch, int flags)
     tai_watch_stop(watch);
     if (watch->descriptor < 0)
         return;
-    fcntl(watch->descriptor, F_SETFL, flags);
+    if (system_is_usable(watch->system, NULL))
+        fcntl(watch->descriptor, F_SETFL, flags);
     close(watch->descriptor);
     watch->descriptor = -1;
 }
@@ -232,8 +235,8 @@ static void shut_down(struct pipe *pipe, const ta_error *cause)
 {
     (void)cause;
     struct stdio_pipe *self = stdio_of(pipe);
-    if (!self->out_is_watched || shutdown(self->out.descriptor, SHUT_WR) == 0 ||
-        isatty(self->out.descriptor))
+    if (!self->out_is_watched || !system_is_usable(self->out.system, NULL) ||
+        shutdown(self->out.descriptor, SHUT_WR) == 0 || isatty(self->out.descriptor))
         return;
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     if (nowhere < 0)
@@ -257,6 +260,7 @@ static void close_stdio(struct pipe *pipe)
     release_end(&self->in, self->flags[0]);
     close_file(self->in_file);
     close_file(self->out_file);
+    self->in.system->first->fork.pipes--;
     ta_free(self);
 }
 
@@ -288,10 +292,13 @@ int tai_stdio_open(struct host *host, struct pipe **pipe, struct error *error)
                                         .shutdown = shut_down,
                                         .peer = describe_peer,
                                         .close = close_stdio};
+    if (!system_is_usable(system_of(host), error))
+        return error->view.code;
     struct stdio_pipe *self = tai_alloc_zeroed(sizeof *self);
     if (!self)
         return tai_error_no_memory(error);
     self->pipe.ops = &ops;
+    system_of(host)->first->fork.pipes++;
     struct watch *watches[] = {&self->in, &self->out};
     for (int i = 0; i < 2; i++) {
         self->flags[i] = fcntl(i, F_GETFL);

@@ -10,7 +10,6 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/random.h>
-#include <sys/timerfd.h>
 #include <tellask/heap.h>
 #include <time.h>
 #include <unistd.h>
@@ -56,6 +55,9 @@ static int64_t date(struct host *host)
 
 static int descriptor_of(struct host *host)
 {
+    if (!system_is_usable(system_of(host), NULL))
+        return -1;
+    system_of(host)->fork.is_embedded = true;
     return system_of(host)->epoll;
 }
 
@@ -66,15 +68,16 @@ static bool is_eager(struct host *host)
 
 static void *run_passes(void *argument)
 {
-    struct runner *runner = argument;
-    while (runner->pass(runner, true))
+    struct system *system = argument;
+    while (system->runner->pass(system->runner, true) && !system->host.is_stuck)
         continue;
     return NULL;
 }
 
 static bool start(struct host *host, struct runner *runner)
 {
-    return tai_thread_start(&system_of(host)->thread, run_passes, runner);
+    system_of(host)->runner = runner;
+    return tai_thread_start(&system_of(host)->thread, run_passes, system_of(host));
 }
 
 static void join(struct host *host)
@@ -103,8 +106,11 @@ static void close_system(struct host *host)
 {
     struct system *system = system_of(host);
     int saved = errno;
-    tai_thread_pool_close(system);
     tai_log_stop_watching(system);
+    tai_fork_withdraw(system);
+    tai_thread_pool_close(system);
+    if (system->notify_socket >= 0)
+        close(system->notify_socket);
     if (system->ticker.descriptor >= 0)
         close(system->ticker.descriptor);
     if (system->wake.descriptor >= 0)
@@ -125,22 +131,18 @@ static bool has_cores(void)
 
 static bool open_descriptors(struct system *system)
 {
-    tai_descriptors_reserve_standard();
-    system->epoll = epoll_create1(EPOLL_CLOEXEC);
-    system->wake = (struct watch){
-        .system = system, .fire = on_wake, .descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-    system->ticker =
-        (struct watch){.system = system,
-                       .fire = tai_liveness_tick,
-                       .descriptor = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
+    system->notify_socket = -1;
+    system->wake = (struct watch){.system = system, .fire = on_wake};
+    system->ticker = (struct watch){.system = system, .fire = tai_liveness_tick};
+    tai_descriptors_create(&system->epoll, &system->wake.descriptor, &system->ticker.descriptor);
     return system->epoll >= 0 && system->wake.descriptor >= 0 && system->ticker.descriptor >= 0 &&
            tai_watch_set(&system->wake, EPOLLIN) && tai_watch_set(&system->ticker, EPOLLIN);
 }
 
 static struct host *open_sibling(struct host *host);
 
-/* The new system has no thread pool yet. */
-static struct system *open_system(void)
+/* `first` is NULL for the first sibling, which opens the thread pool. */
+static struct host *open_system(struct system *first, size_t pool_threads)
 {
     struct system *system = tai_alloc_zeroed(sizeof *system);
     if (!system) {
@@ -163,11 +165,15 @@ static struct system *open_system(void)
         .take_signals = tai_signals_take,
         .submit = tai_thread_pool_submit,
         .resolve = tai_resolve_name,
+        .find_inherited = tai_inherited_find,
         .listen = tai_sockets_listen,
         .connect = tai_sockets_connect,
         .stdio = tai_stdio_open,
         .watch_fd = tai_fd_watcher_open,
         .log = tai_log_write,
+        .has_manager = tai_notify_is_wanted,
+        .notify = tai_notify_send,
+        .recover = tai_fork_recover,
         .close = close_system,
         .may_spin = has_cores(),
     };
@@ -175,34 +181,29 @@ static struct system *open_system(void)
     list_init(&system->eager);
     list_init(&system->senders);
     list_init(&system->finished);
-    system->first = system;
+    list_init(&system->watches);
+    system->first = first ? first : system;
+    system->opener = first ? first->opener : getpid();
     for (size_t i = 0; i < HOST_LOCKS; i++)
         pthread_mutex_init(&system->locks[i], NULL);
-    if (open_descriptors(system))
-        return system;
+    if (open_descriptors(system)) {
+        system->workers = first ? first->workers : tai_thread_pool_open(pool_threads);
+        if (system->workers && tai_fork_enroll(system))
+            return &system->host;
+        errno = ENOMEM;
+    }
     close_system(&system->host);
     return NULL;
 }
 
 static struct host *open_sibling(struct host *host)
 {
-    struct system *system = open_system();
-    if (!system)
-        return NULL;
-    system->first = system_of(host)->first;
-    system->workers = system->first->workers;
-    return &system->host;
+    struct system *first = system_of(host)->first;
+    first->fork.has_siblings = true;
+    return open_system(first, 0);
 }
 
 struct host *tai_io_open(size_t pool_threads)
 {
-    struct system *system = open_system();
-    if (!system)
-        return NULL;
-    system->workers = tai_thread_pool_open(pool_threads);
-    if (system->workers)
-        return &system->host;
-    close_system(&system->host);
-    errno = ENOMEM;
-    return NULL;
+    return open_system(NULL, pool_threads);
 }

@@ -7,6 +7,7 @@
 #include "base/host.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -17,6 +18,7 @@ struct watch {
     struct system *system;
     void (*fire)(struct watch *watch, uint32_t events);
     struct list eager; /* linked while the watch fires on every wait */
+    struct list link;  /* in the system's `watches`, while it is registered */
     int descriptor;
     uint32_t events;
     bool registered;
@@ -30,6 +32,20 @@ struct liveness {
     bool has_timeout;
 };
 
+/* See fork.c. */
+struct fork_state {
+    struct list link;
+    atomic_uint count;        /* of forks since the host was opened */
+    pid_t owner;              /* the process that last used the host */
+    atomic_uint *shared_uses; /* in memory that forked processes share; or NULL */
+    unsigned uses;            /* its value, as this process left it */
+    atomic_bool is_embedded;  /* the program has the epoll descriptor */
+
+    /* These are kept in the first sibling. */
+    atomic_size_t pipes;
+    atomic_bool has_siblings;
+};
+
 struct system {
     struct host host;
     int epoll;
@@ -39,11 +55,16 @@ struct system {
     uint64_t ticks;
     struct list senders;
     struct list eager;
+    struct list watches;
     struct system *first; /* the first sibling, which owns the locks and the pool */
     pthread_mutex_t locks[HOST_LOCKS];
     struct thread_pool *workers;
     struct list finished; /* completed jobs; guarded by the pool's lock */
     pthread_t thread;
+    struct runner *runner; /* that the thread runs */
+    struct fork_state fork;
+    pid_t opener;      /* the process that opened it */
+    int notify_socket; /* or -1 */
     void (*on_signal)(void *owner);
     void *signal_owner;
 
@@ -65,6 +86,9 @@ void tai_watch_set_eager(struct watch *watch, bool eager);
 /* The watch will not fire again, even for an event that epoll has already returned. */
 void tai_watch_stop(struct watch *watch);
 
+/* Registers every watch again, with a new epoll instance. */
+bool tai_watch_restore_all(struct system *system);
+
 /* Waits for events, and fires their watches. */
 void tai_watch_wait(struct host *host, int timeout_ms);
 
@@ -84,10 +108,36 @@ int tai_sockets_connect(struct host *host, const struct address *address, struct
                         struct error *error);
 host_resolve tai_resolve_name;
 
+/* inherited.c */
+int tai_inherited_find(struct host *host, const char *name, struct addresses *found,
+                       struct error *error);
+bool tai_environment_number(const char *variable, uint64_t *number);
+
+/* notify.c */
+bool tai_notify_is_wanted(struct host *host, uint64_t *watchdog_us);
+int tai_notify_send(struct host *host, const char *state, struct error *error);
+
+/* fork.c */
+
+/* Forks mark the system from now on. Withdraw it before it is freed, even if this fails. */
+bool tai_fork_enroll(struct system *system);
+void tai_fork_withdraw(struct system *system);
+
+/* `error` may be NULL. */
+COLD int tai_fork_recover(struct host *host, bool may_wait, struct error *error);
+
+/* Call it before anything that the other side of a fork would notice. `error` may be NULL. */
+static inline bool system_is_usable(struct system *system, struct error *error)
+{
+    return likely(atomic_load_explicit(&system->host.fork_role, memory_order_relaxed) ==
+                  FORK_NONE) ||
+           tai_fork_recover(&system->host, true, error) == TA_OK;
+}
+
 /* descriptors.c */
 
-/* Puts a placeholder at each of 0 to 2 that is closed. */
-void tai_descriptors_reserve_standard(void);
+/* Creates the three descriptors of a system. Each is -1 on failure. */
+void tai_descriptors_create(int *epoll, int *wake, int *ticker);
 
 /* Moves a new descriptor above 2. Returns -1 on failure, or if it was given -1. */
 int tai_descriptor_above_standard(int descriptor);
@@ -108,6 +158,7 @@ void tai_liveness_tick(struct watch *ticker, uint32_t events);
 /* log.c */
 void tai_log_write(struct host *host, const char *line);
 void tai_log_stop_watching(struct system *system);
+void tai_log_reset_in_child(void);
 
 /* stdio.c */
 int tai_stdio_open(struct host *host, struct pipe **pipe, struct error *error);
@@ -115,6 +166,10 @@ int tai_stdio_open(struct host *host, struct pipe **pipe, struct error *error);
 /* signals.c */
 void tai_signals_take(struct host *host, void (*handler)(void *owner), void *owner);
 void tai_signals_deliver(struct system *system);
+
+/* A forked child gives the signals back, and takes them again if it goes on with the loop. */
+void tai_signals_reset_in_child(void);
+void tai_signals_take_again(struct system *system);
 ssize_t tai_signals_write_quietly(int descriptor, const struct iovec *vectors, size_t count);
 
 /* fd_watcher.c */
@@ -129,6 +184,10 @@ bool tai_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 struct thread_pool *tai_thread_pool_open(size_t max_threads);
 int tai_thread_pool_submit(struct host *host, struct pool_job *job, struct error *error);
 void tai_thread_pool_deliver(struct system *system);
+
+/* The lock is held across a fork. The child forgets the threads; false if it has lost a job. */
+void tai_thread_pool_lock(struct thread_pool *workers, bool is_locked);
+bool tai_thread_pool_reset_in_child(struct thread_pool *workers);
 
 /*
  * Call it for each sibling, after all have stopped waiting. The first one's call closes the pool.

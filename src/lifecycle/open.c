@@ -4,7 +4,9 @@
 #include "actor/setup.h"
 #include "lifecycle/extensions.h"
 #include "lifecycle/shutdown.h"
+#include "observe/notifier.h"
 #include "rpc/loss.h"
+#include "server/listener.h"
 #include "server/state.h"
 #include "session/registry.h"
 
@@ -110,6 +112,10 @@ ta_ctx *ta_attach(ta_ctx *cx)
     cx = loop_of(cx);
     struct runtime *runtime = cx->runtime;
     struct host *first = runtime->loops[0]->host;
+    if (first->fork_obstacle) {
+        errno = EINVAL;
+        return NULL;
+    }
     first->lock(first, LOCK_PARKED, true);
     unsigned number = runtime->options.threads;
     while (runtime_loop(runtime, number) && !atomic_load(&runtime->loops[number]->inbox.is_parked))
@@ -149,7 +155,10 @@ int ta_close(ta_ctx *cx)
     cx = loop_of(cx);
     if (!cx)
         return TA_OK;
-    int status = tai_driver_yield(cx, "ta_close");
+    bool has_just_forked = cx->host->fork_role != FORK_NONE;
+    int status = driver_recover(cx, false);
+    if (status == TA_OK)
+        status = tai_driver_yield(cx, "ta_close");
     if (status != TA_OK)
         return status;
     cx->host->lock(cx->host, LOCK_PARKED, true);
@@ -159,6 +168,10 @@ int ta_close(ta_ctx *cx)
         return loop_fail(cx, TA_EINVAL, "%u attached thread%s must call ta_close first", attached,
                          attached == 1 ? "" : "s");
 
+    /* The other process is likely to go on with the service. Peers that are waiting are its. */
+    if (has_just_forked && server_loop(cx)->accepted_endpoints == 0)
+        tai_listener_stop_all(cx, false);
+    tai_notifier_stop(cx, has_just_forked);
     tai_shutdown_run(cx);
     size_t running = tai_offload_count_overdue(cx);
     if (running > 0)

@@ -6,6 +6,7 @@
 #include "client/client.h"
 #include "lifecycle/shutdown.h"
 #include "observe/metrics_server.h"
+#include "observe/notifier.h"
 #include "rpc/loss.h"
 #include "server/state.h"
 
@@ -17,6 +18,8 @@ static bool all_is_sent(ta_ctx *cx)
 int ta_flush(ta_ctx *cx)
 {
     cx = loop_of(cx);
+    if (driver_recover(cx, true) != TA_OK)
+        return cx->error.view.code;
     tai_loop_flush(cx);
     if (turn_of(cx)->kind != TURN_OUTSIDE)
         return TA_OK;
@@ -57,10 +60,14 @@ int ta_run(ta_ctx *cx)
 
     cx->host->take_signals(cx->host, on_signal, cx);
     tai_metrics_server_open_if_asked(cx);
+    tai_notifier_start_if_allowed(cx);
     cx->polling.is_running = true;
     while (!atomic_load(&runtime->shutdown.is_quitting) && tai_loop_is_alive(cx))
         tai_loop_pass(cx, UINT64_MAX);
     cx->polling.is_running = false;
+    if (driver_recover(cx, true) != TA_OK)
+        return 1; /* a handler has forked, and this is the child */
+    tai_notifier_stop(cx, false);
     atomic_store(&runtime->shutdown.is_quitting, true);
     bool has_run_all = tai_shutdown_run(cx);
     cx->host->take_signals(cx->host, NULL, NULL);

@@ -38,6 +38,7 @@ struct shutdown {
 struct runtime {
     ta_options options;
     atomic_bool has_metrics; /* set once, so it shares cache lines with what is only read */
+    bool has_logged_fork;    /* that this forked child cannot use the runtime */
     ta_ctx *loops[MAX_LOOPS];
     atomic_uint loop_count;
     atomic_uint attached;      /* threads that have called ta_attach, and not yet ta_close */

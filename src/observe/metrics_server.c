@@ -136,7 +136,7 @@ static int open_port(struct listener *listener, const char *text)
     listener->path.size -= span_text(url.path)[url.path.size - 1] == '/';
     if (tai_listener_read_access(listener) != TA_OK || tai_bind_listener(listener) != TA_OK)
         return cx->error.view.code;
-    listener->public_url = tai_url_for_clients(&listener->url, listener->socket->port);
+    listener->public_url = tai_bind_public_url(listener);
     return listener->public_url ? TA_OK : tai_error_no_memory(&cx->error);
 }
 

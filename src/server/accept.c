@@ -65,7 +65,7 @@ static void assign_to_loop(struct listening_socket *socket, struct pipe *pipe)
     unsigned loop = socket->loop ? socket->loop - 1 : socket->next_loop++ % cx->options.threads;
     if (socket->tls && !(pipe = tai_tls_pipe(cx, pipe, tai_tls_watch_current(socket->tls), NULL)))
         return;
-    if (loop == cx->number) {
+    if (loop == cx->number || socket->is_single) {
         serve_connection(cx, socket, pipe);
         return;
     }
@@ -102,7 +102,11 @@ static void on_pause_over(ta_ctx *cx, struct timer *timer)
 static void pause_accepting(struct listening_socket *socket, const struct error *error)
 {
     ta_ctx *cx = socket->cx;
-    ta_log(cx, "port %u: cannot accept: %s", socket->port, error->view.message);
+    if (socket->port > 0)
+        ta_log(cx, "port %u: cannot accept: %s", socket->port, error->view.message);
+    else
+        ta_log(cx, "%.*s: cannot accept: %s", (int)strcspn(socket->url.text, "?"), socket->url.text,
+               error->view.message);
     socket->lacks_descriptors = error->view.code == TA_ELIMIT;
     set_accepting(socket, false);
     tai_timers_set(&cx->timers, &socket->pause, tai_loop_later(cx, PAUSE_MS), on_pause_over);
@@ -117,8 +121,16 @@ void tai_accept_on_ready(void *owner)
         struct acceptor *acceptor = socket->acceptors[i];
         struct error error;
         struct pipe *pipe;
-        if (acceptor->ops->accept(acceptor, &pipe, &error) != TA_OK) {
-            pause_accepting(socket, &error);
+        int status = acceptor->ops->accept(acceptor, &pipe, &error);
+        if (status == TA_EDENIED) {
+            ta_log(socket->cx, "a peer was turned away: %s", error.view.message);
+            continue;
+        }
+        if (status != TA_OK) {
+            if (socket->is_single)
+                tai_listener_end_single(socket);
+            else
+                pause_accepting(socket, &error);
             break;
         }
         if (pipe)

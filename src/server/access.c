@@ -40,13 +40,16 @@ bool tai_listener_trusts(const struct listener *listener, const struct pipe_peer
 static int read_proxy(struct listener *listener, const char *text)
 {
     ta_ctx *cx = listener->cx;
+    bool is_unix = strcmp(text, "unix") == 0;
+    text = is_unix ? "::" : text; /* the IP address of a peer that has none */
     struct span rest = span_of(text);
     struct pipe_peer peer;
     unsigned max_bits = strchr(text, ':') ? 128 : 32;
     uint64_t bits = max_bits;
     if (!tai_peer_parse_address(cx->host, tai_span_cut(&rest, '/'), &peer) ||
         (strchr(text, '/') && !tai_span_number(rest, &bits)) || bits > max_bits)
-        return loop_fail(cx, TA_EINVAL, "a proxy is an address or a network, as in 10.0.0.0/8");
+        return loop_fail(cx, TA_EINVAL,
+                         "a proxy is an address or a network, as in 10.0.0.0/8, or unix");
     struct subnet subnet = {.bits = 128 - max_bits + (unsigned)bits};
     memcpy(subnet.ip, peer.ip, sizeof subnet.ip);
     return tai_buffer_append(&listener->proxies, &subnet, sizeof subnet)

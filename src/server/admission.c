@@ -42,18 +42,24 @@ static ta_handle actor_for(ta_ctx *cx, struct listener *listener)
     return tai_group_member(cx, listener->actor, first);
 }
 
+/* Its peer cannot dial again, so a connection neither resumes nor is given up for silence. */
+static bool is_single(const struct listener *listener)
+{
+    return listener->socket && listener->socket->is_single;
+}
+
 struct endpoint_options tai_admission_endpoint_options(ta_ctx *cx, struct listener *listener,
                                                        const struct admission *admission)
 {
     const struct url *url = &listener->url;
-    return (struct endpoint_options){.needs_token = listener->owner.token && !admission->has_token,
-                                     .is_page = admission->is_page,
-                                     .crosses_network =
-                                         listener->socket || listener->owner.instance,
-                                     .coding = {url->format, url->expands, &listener->filter},
-                                     .interface = listener->interface,
-                                     .behavior = listener->behavior,
-                                     .published = actor_for(cx, listener)};
+    return (struct endpoint_options){
+        .needs_token = listener->owner.token && !admission->has_token,
+        .is_page = admission->is_page,
+        .crosses_network = (listener->socket && !is_single(listener)) || listener->owner.instance,
+        .coding = {url->format, url->expands, &listener->filter},
+        .interface = listener->interface,
+        .behavior = listener->behavior,
+        .published = actor_for(cx, listener)};
 }
 
 void tai_admission_register(struct listener *listener, struct endpoint *endpoint,
@@ -73,7 +79,7 @@ struct connection *tai_listener_admit(ta_ctx *cx, struct listener *listener, str
         .endpoint = tai_admission_endpoint_options(cx, listener, admission),
         .dialect_choice = listener->url.dialect_choice,
         .takes_either_encoding = !listener->url.has_format,
-        .may_resume = listener->url.may_resume};
+        .may_resume = listener->url.may_resume && !is_single(listener)};
     options.endpoint.handshake = &tai_handshake;
     struct connection *connection =
         tai_pipe_link_open(cx, pipe, &admission->peer, &listener->owner, options);

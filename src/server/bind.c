@@ -11,16 +11,17 @@
 /* A port that is free on one address may be taken on the next. */
 enum { PORT_ATTEMPTS = 8 };
 
-static int listen_at(struct listening_socket *socket, const struct address *address)
+static int listen_at(struct listening_socket *socket, const struct address *address,
+                     struct error *error)
 {
     ta_ctx *cx = socket->cx;
     struct acceptor **acceptor = &socket->acceptors[socket->acceptor_count];
-    int status = cx->host->listen(cx->host, address, acceptor, &cx->error);
+    int status = cx->host->listen(cx->host, address, acceptor, error);
     if (status != TA_OK)
         return status;
     (*acceptor)->ready = tai_accept_on_ready;
     (*acceptor)->owner = socket;
-    socket->port = (*acceptor)->port;
+    socket->port = socket->acceptors[0]->port;
     socket->acceptor_count++;
     return TA_OK;
 }
@@ -31,7 +32,7 @@ static int listen_at_all(struct listening_socket *socket, struct addresses *addr
     for (size_t i = 0; i < addresses->count; i++) {
         struct address *address = &addresses->items[i];
         address->port = socket->acceptor_count > 0 ? socket->port : socket->url.port;
-        int status = listen_at(socket, address);
+        int status = listen_at(socket, address, &socket->cx->error);
         if (status != TA_OK && status != TA_EINVAL) {
             tai_listening_socket_close(socket);
             return status;
@@ -57,10 +58,50 @@ static int listen_on_tcp(struct listening_socket *socket)
     return status;
 }
 
-/* A listener without a host shows itself as 127.0.0.1. */
-static bool is_same_host(const char *known, const char *named)
+/* Node.js 20 and some older programs can only dial an abstract name that is padded with zeros. */
+static int listen_on_unix(struct listening_socket *socket)
 {
-    return strcasecmp(known, named) == 0 || (!*known && strcmp(named, "127.0.0.1") == 0);
+    struct address address = tai_url_unix_address(&socket->url);
+    int status = listen_at(socket, &address, &socket->cx->error);
+    struct error ignored;
+    address.is_padded = true;
+    if (status == TA_OK && address.is_abstract)
+        listen_at(socket, &address, &ignored);
+    return status;
+}
+
+static int listen_on_inherited(struct listening_socket *socket)
+{
+    ta_ctx *cx = socket->cx;
+    struct addresses addresses;
+    int status = tai_url_find_inherited(&socket->url, cx->host, &addresses, &cx->error);
+    for (size_t i = 0; status == TA_OK && i < addresses.count; i++) {
+        status = listen_at(socket, &addresses.items[i], &cx->error);
+        socket->is_single |= status == TA_OK && socket->acceptors[i]->is_single;
+    }
+    if (status == TA_OK && socket->is_single && addresses.count > 1)
+        return loop_fail(cx, TA_EINVAL, "a connected socket shares that name with another socket");
+    socket->ends_run = socket->is_single && !cx->polling.is_running;
+    return status;
+}
+
+/* A listener without a host shows itself as 127.0.0.1, or as its inherited socket's address. */
+static bool is_same_host(const struct listening_socket *socket, const char *named)
+{
+    const char *known = socket->url.place;
+    const char *shown = socket->url.inherited ? socket->acceptors[0]->name : "127.0.0.1";
+    return strcasecmp(known, named) == 0 || (!*known && strcmp(named, shown) == 0);
+}
+
+static bool is_same_socket(const struct listening_socket *socket, const struct url *url)
+{
+    if (!url->inherited)
+        return socket->port > 0 && socket->port == url->port && is_same_host(socket, url->place);
+    struct addresses named;
+    struct error ignored;
+    return socket->url.inherited &&
+           tai_url_find_inherited(url, socket->cx->host, &named, &ignored) == TA_OK &&
+           named.items[0].descriptor == socket->acceptors[0]->descriptor;
 }
 
 static struct listening_socket *find_shared(ta_ctx *cx, const struct url *url)
@@ -68,7 +109,7 @@ static struct listening_socket *find_shared(ta_ctx *cx, const struct url *url)
     list_each (node, &server_loop(cx)->listeners) {
         struct listening_socket *socket = container_of(node, struct listener, in_loop)->socket;
         if (socket && socket->url.scheme == SCHEME_HTTP && url->scheme == SCHEME_HTTP &&
-            socket->port == url->port && is_same_host(socket->url.place, url->place))
+            is_same_socket(socket, url))
             return socket;
     }
     return NULL;
@@ -85,7 +126,7 @@ static size_t has_same_path(const struct listener *other, const void *what)
 /* The shared socket would ignore an option that differs, which could leave a path unprotected. */
 static int check_sharing(struct listening_socket *socket, const struct listener *listener)
 {
-    static const char *const options[] = {"cert", "key", "ca", "client_cert"};
+    static const char *const options[] = {"cert", "key", "ca", "client_cert", "mode", "group"};
     ta_ctx *cx = socket->cx;
     bool differs = socket->url.is_secure != listener->url.is_secure ||
                    (listener->options.loop && listener->options.loop != socket->loop);
@@ -95,7 +136,9 @@ static int check_sharing(struct listening_socket *socket, const struct listener 
         differs |= wanted && (!given || strcmp(wanted, given) != 0);
     }
     if (differs)
-        return loop_fail(cx, TA_EINVAL, "its TLS or its loop differs from the first on that port");
+        return loop_fail(cx, TA_EINVAL, "%s differs from the first on that %s",
+                         socket->port ? "its TLS or its loop" : "its TLS, loop, mode or group",
+                         socket->port ? "port" : "socket");
     struct listener *other = tai_listening_socket_choose(cx, socket, has_same_path, listener);
     if (other)
         tai_listener_release(cx, other);
@@ -137,9 +180,15 @@ int tai_bind_listener(struct listener *listener)
     if (tai_url_parse(&socket->url, span_of(url->text), URL_TO_LISTEN, &cx->error) != TA_OK ||
         (url->is_secure && !(socket->tls = tai_tls_watch_open(cx, url))))
         return cx->error.view.code;
-    if (url->scheme != SCHEME_UNIX)
-        return listen_on_tcp(socket);
-    return listen_at(
-        socket,
-        &(struct address){.family = ADDRESS_UNIX, .path = socket->url.place, .mode = url->mode});
+    if (url->inherited)
+        return listen_on_inherited(socket);
+    return url->scheme == SCHEME_UNIX ? listen_on_unix(socket) : listen_on_tcp(socket);
+}
+
+char *tai_bind_public_url(const struct listener *listener)
+{
+    const struct listening_socket *socket = listener->socket;
+    if (listener->url.inherited)
+        return tai_url_for_inherited(&listener->url, socket->acceptors[0]->name, socket->port);
+    return tai_url_for_clients(&listener->url, socket ? socket->port : 0);
 }

@@ -9,4 +9,7 @@
 /* Sets `listener->socket`. A failure sets ta_last_error. */
 int tai_bind_listener(struct listener *listener);
 
+/* Returns the URL for the listener's clients, which the caller frees; NULL if memory runs out. */
+char *tai_bind_public_url(const struct listener *listener);
+
 #endif

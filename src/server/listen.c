@@ -1,5 +1,6 @@
 #include "server/listen.h"
 
+#include "actor/core/driver.h"
 #include "loop/options.h"
 #include "server/accept.h"
 #include "server/access.h"
@@ -84,8 +85,7 @@ static int open_transport(struct listener *listener)
                                                                     : tai_bind_listener(listener);
     if (status != TA_OK)
         return status;
-    listener->public_url =
-        tai_url_for_clients(&listener->url, listener->socket ? listener->socket->port : 0);
+    listener->public_url = tai_bind_public_url(listener);
     if (!listener->public_url)
         return tai_error_no_memory(&cx->error);
     if (scheme != SCHEME_NATS)
@@ -150,7 +150,9 @@ static int listen(ta_ctx *cx, const char *text, ta_handle actor, const ta_listen
 
     if (url.path.size > 0 && span_text(url.path)[url.path.size - 1] == '/')
         listener->path.size--;
-    status = resolve_interface(listener);
+    status = driver_recover(cx, true);
+    if (status == TA_OK)
+        status = resolve_interface(listener);
     if (status == TA_OK)
         status = tai_listener_read_access(listener);
     if (status == TA_OK)

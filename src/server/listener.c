@@ -136,6 +136,22 @@ void tai_listener_end_stdio(struct listener *listener, const ta_error *error)
         ta_quit(cx, error && error->code != TA_ELOST);
 }
 
+/* A process that was started for one connection, as by inetd, ends with it. */
+void tai_listener_end_single(struct listening_socket *socket)
+{
+    ta_ctx *cx = socket->cx;
+    struct list *listeners = &server_loop(cx)->listeners;
+    for (struct list *node = listeners->next; node != listeners;) {
+        struct listener *listener = container_of(node, struct listener, in_loop);
+        node = node->next;
+        if (listener->socket == socket)
+            tai_listener_stop(listener);
+    }
+    if (socket->ends_run && cx->polling.is_running && list_is_empty(listeners) &&
+        !atomic_load(&cx->runtime->shutdown.is_quitting))
+        ta_quit(cx, 0);
+}
+
 struct listener *tai_listener_newest(ta_ctx *cx)
 {
     return container_of(server_loop(cx)->listeners.previous, struct listener, in_loop);

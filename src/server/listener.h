@@ -98,6 +98,9 @@ void tai_listener_announce(ta_ctx *cx, struct listener *listener, ta_event_kind 
 /* The connection on stdio has ended. Stops the listener, and quits if the loop has no other. */
 void tai_listener_end_stdio(struct listener *listener, const ta_error *error);
 
+/* The one connection of a socket has ended. Stops its listeners, and may quit as for stdio. */
+void tai_listener_end_single(struct listening_socket *socket);
+
 void tai_listener_stop_all(ta_ctx *cx, bool inproc_too);
 
 #endif

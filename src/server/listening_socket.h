@@ -26,7 +26,9 @@ struct listening_socket {
 
     struct acceptor *acceptors[count_of(((struct addresses *)NULL)->items)];
     size_t acceptor_count;
-    uint16_t port;
+    uint16_t port;  /* of the first acceptor; 0 for a Unix socket or a connected one */
+    bool is_single; /* it is a connected socket, whose one peer stays on this loop */
+    bool ends_run;  /* it is single, and was adopted outside ta_run */
 
     uint32_t loop; /* as in ta_listen_options */
     unsigned next_loop;

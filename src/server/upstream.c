@@ -51,11 +51,12 @@ static void notice(struct endpoint_owner *owner, struct endpoint *endpoint, ta_e
 int tai_upstream_open(struct listener *listener, const struct connect_spec *spec)
 {
     ta_ctx *cx = listener->cx;
-    if (strncmp(spec->text, "stdio:", strlen("stdio:")) == 0)
-        return loop_fail(
-            cx, TA_EINVAL,
-            "each caller of a relay needs a connection of its own, and stdio: has only "
-            "one; publish an actor that makes the calls");
+    bool is_stdio = tai_span_begins(span_of(spec->text), "stdio:");
+    if (is_stdio || tai_span_begins(span_of(spec->text), "fd:"))
+        return loop_fail(cx, TA_EINVAL,
+                         "each caller of a relay needs a connection of its own, and %s has only "
+                         "one; publish an actor that makes the calls",
+                         is_stdio ? "stdio:" : "fd:");
     listener->upstream = tai_connect_spec_copy(spec->text, &spec->options);
     listener->owner.notice = notice;
     listener->owner.is_relay = true;

@@ -184,7 +184,7 @@ void tai_dial_start(struct dial *dial, struct url *url, uint32_t timeout_ms)
         return;
     }
     if (url->scheme == SCHEME_UNIX)
-        dial->addresses = (struct addresses){1, {{.family = ADDRESS_UNIX, .path = url->place}}};
+        dial->addresses = (struct addresses){1, {tai_url_unix_address(url)}};
     else if (((url->is_secure && !url->tls) ||
               cx->host->resolve(url->place, false, &dial->addresses, &error) == TA_LATER) &&
              start_lookup(dial, &error) == TA_LATER)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "transport/tls.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <tellask/heap.h>
@@ -18,6 +19,7 @@ static const struct {
     {"ws://", SCHEME_HTTP, false},       {"wss://", SCHEME_HTTP, true},
     {"unix:", SCHEME_UNIX, false},       {"stdio:", SCHEME_STDIO, false},
     {"inproc://", SCHEME_INPROC, false}, {"nats://", SCHEME_NATS, false},
+    {"fd:", SCHEME_FD, false},
 };
 
 enum {
@@ -28,6 +30,7 @@ enum {
     IS_PRIVATE = 32, /* left out of the URL that a listener shows */
     REPEATS = 64,
     NEEDS_NATS = 128,
+    NEEDS_PORT = 256,
 };
 
 static const struct option_rule {
@@ -40,6 +43,9 @@ static const struct option_rule {
     {"refs", "keep|expand", FOR_BOTH},
     {"resume", "on|off", FOR_BOTH},
     {"mode", NULL, FOR_BOTH | NEEDS_UNIX},
+    {"group", NULL, FOR_BOTH | NEEDS_UNIX | IS_PRIVATE},
+    {"owner", NULL, URL_TO_DIAL | NEEDS_UNIX},
+    {"fd", NULL, URL_TO_LISTEN | NEEDS_PORT},
     {"compress", "on|off", FOR_BOTH | NEEDS_HTTP},
     {"transport", "websocket|poll|post", URL_TO_DIAL | NEEDS_HTTP},
     {"token_file", NULL, URL_TO_LISTEN | IS_PRIVATE},
@@ -141,8 +147,8 @@ static const char *check_option(const struct url *url, const struct option_rule 
         return "is for http:// and https://";
     if ((rule->flags & NEEDS_TLS) && !url->is_secure && !is_nats)
         return "is for tls:// and https://";
-    if ((rule->flags & NEEDS_UNIX) && url->scheme != SCHEME_UNIX)
-        return "is for unix://";
+    if ((rule->flags & NEEDS_PORT) && !scheme_has_port(url->scheme))
+        return "is for tcp://, tls://, http:// and https://";
     return !(rule->flags & REPEATS) && tai_url_setting(url, rule->name, 0) ? "is given twice"
                                                                            : NULL;
 }
@@ -156,7 +162,7 @@ static int parse_option(struct url *url, char *option, enum url_use use, struct 
         return tai_error_set(
             error, TA_EINVAL,
             "there is no option %s; the options are dialect, encoding, refs, "
-            "resume, mode, compress, transport, token_file, cert, key, ca, pin, "
+            "resume, mode, group, owner, fd, compress, transport, token_file, cert, key, ca, pin, "
             "client_cert, host, origin, proxy, cookie, creds, tls, inbox, route, by and instance",
             tai_quote(name.bytes, name.size).text);
     if (check_option(url, rule, use))
@@ -178,10 +184,22 @@ static int parse_option(struct url *url, char *option, enum url_use use, struct 
                : tai_error_no_memory(error);
 }
 
-static const char *apply_settings(struct url *url)
+/* Whether such an option fits depends on fd=, which may come after it. */
+static int check_unix_options(const struct url *url, enum url_use use, struct error *error)
+{
+    bool may_be_unix = url->scheme == SCHEME_UNIX || (url->inherited && use == URL_TO_LISTEN);
+    for (size_t i = 0; i < count_of(rules); i++)
+        if ((rules[i].flags & NEEDS_UNIX) && !may_be_unix && tai_url_setting(url, rules[i].name, 0))
+            return tai_error_set(error, TA_EINVAL, "%s is for unix://", rules[i].name);
+    if (tai_url_setting(url, "owner", 0) && !url->is_abstract)
+        return tai_error_set(error, TA_EINVAL, "owner is for an abstract socket, as in unix:@app");
+    return TA_OK;
+}
+
+static const char *apply_settings(struct url *url, enum url_use use)
 {
     const char *text = tai_url_setting(url, "mode", 0);
-    unsigned long mode = 0600;
+    unsigned long mode = tai_url_setting(url, "group", 0) ? 0660 : 0600;
     if (text && !read_number(text, 8, 0777, &mode))
         return "a mode is octal, as in mode=0600";
     url->mode = (unsigned)mode;
@@ -189,7 +207,10 @@ static const char *apply_settings(struct url *url)
     url->format = is_set_to(url, "encoding", "json") ? TA_JSON : TA_MSGPACK;
     url->expands = is_set_to(url, "refs", "expand");
     url->compresses = is_set_to(url, "compress", "on");
-    url->may_resume = !is_set_to(url, "resume", "off") && scheme_can_redial(url->scheme);
+    url->inherited = tai_url_setting(url, "fd", 0);
+    url->may_resume =
+        !is_set_to(url, "resume", "off") &&
+        (scheme_can_redial(url->scheme) || (url->scheme == SCHEME_FD && use == URL_TO_LISTEN));
     url->transport = is_set_to(url, "transport", "websocket") ? TRANSPORT_WEBSOCKET
                      : is_set_to(url, "transport", "poll")    ? TRANSPORT_POLL
                      : is_set_to(url, "transport", "post")    ? TRANSPORT_POST
@@ -226,7 +247,8 @@ static const char *parse_host(struct url *url, char **host, const char *start)
 
     char *colon = size > 0 && place[size - 1] == ']' ? NULL : strrchr(place, ':');
     unsigned long port = url->is_secure ? 443 : 80;
-    if (colon ? !read_number(colon + 1, 10, UINT16_MAX, &port) : url->scheme == SCHEME_TCP)
+    bool needs_port = url->scheme == SCHEME_TCP && !url->inherited;
+    if (colon ? !read_number(colon + 1, 10, UINT16_MAX, &port) : needs_port)
         return "it needs a port from 0 to 65535, as in tcp://localhost:7000";
     url->port = (uint16_t)port;
     char *end = colon ? colon : place + size;
@@ -283,9 +305,17 @@ static const char *parse_place(struct url *url, char *place, const char *start)
     if (scheme == SCHEME_NATS)
         return parse_service(url, place, start);
     const char *problem = scheme_has_port(scheme) ? parse_host(url, &place, start) : NULL;
-    if ((scheme == SCHEME_UNIX || scheme == SCHEME_STDIO) && strncmp(place, "//", 2) == 0)
+    if ((scheme == SCHEME_UNIX || scheme_is_inherited(scheme)) && strncmp(place, "//", 2) == 0)
         place += 2;
     url->place = place;
+    url->is_abstract = scheme == SCHEME_UNIX && *place == '@';
+    if (url->is_abstract && !place[1])
+        return "an abstract socket needs a name, as in unix:@app";
+    if (scheme == SCHEME_FD)
+        url->inherited = place;
+    if (scheme == SCHEME_FD && (!*place || *place == '-' || strchr(place, '/')))
+        return "it needs a descriptor's number or name, as in fd:3; for HTTP, write "
+               "http://localhost/path?fd=3";
     if (scheme == SCHEME_STDIO && *place)
         return "nothing but options may follow stdio:";
     if ((scheme == SCHEME_UNIX || scheme == SCHEME_INPROC) && !*place)
@@ -300,7 +330,7 @@ static int parse(struct url *url, char *start, enum url_use use, struct error *e
         if (++kind == count_of(prefixes))
             return tai_error_set(error, TA_EINVAL,
                                  "it must begin with tcp://, tls://, http://, https://, unix://, "
-                                 "stdio:, inproc:// or nats://");
+                                 "fd:, stdio:, inproc:// or nats://");
     url->scheme = prefixes[kind].scheme;
     url->is_secure = prefixes[kind].is_secure;
 
@@ -312,9 +342,10 @@ static int parse(struct url *url, char *start, enum url_use use, struct error *e
     for (char *option = strtok_r(query, "&", &rest); option; option = strtok_r(NULL, "&", &rest))
         if (parse_option(url, option, use, error) != TA_OK)
             return error->view.code;
-    const char *problem = apply_settings(url);
+    const char *problem = apply_settings(url, use);
     problem = problem ? problem : parse_place(url, place, start);
-    return problem ? tai_error_set(error, TA_EINVAL, "%s", problem) : TA_OK;
+    return problem ? tai_error_set(error, TA_EINVAL, "%s", problem)
+                   : check_unix_options(url, use, error);
 }
 
 int tai_url_parse(struct url *url, struct span text, enum url_use use, struct error *error)
@@ -353,17 +384,86 @@ void tai_url_free(struct url *url)
     url->text = NULL;
 }
 
-static void show_address(const struct url *url, uint16_t port, struct text *text, struct span *rest)
+/* Addresses. */
+
+static void set_access(const struct url *url, struct address *address)
+{
+    address->mode = url->mode;
+    address->group = tai_url_setting(url, "group", 0);
+    address->has_access = address->group || tai_url_setting(url, "mode", 0);
+}
+
+struct address tai_url_unix_address(const struct url *url)
+{
+    struct address address = {.family = ADDRESS_UNIX,
+                              .path = url->place,
+                              .owner = tai_url_setting(url, "owner", 0),
+                              .is_abstract = url->is_abstract};
+    set_access(url, &address);
+    return address;
+}
+
+int tai_url_find_inherited(const struct url *url, struct host *host, struct addresses *found,
+                           struct error *error)
+{
+    if (!host->find_inherited)
+        return tai_error_set(error, TA_EINVAL, "a simulated host has no descriptors");
+    int status = host->find_inherited(host, url->inherited, found, error);
+    for (size_t i = 0; status == TA_OK && i < found->count; i++)
+        set_access(url, &found->items[i]);
+    return status;
+}
+
+/* The URL that a listener shows. */
+
+/* Adds the scheme and the host, which is `usual` if the URL has none. Returns what follows them. */
+static struct span show_host(const struct url *url, const char *usual, struct text *text)
 {
     const char *host = url->authority.bytes;
     size_t size = *host == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":/?");
     text_add_span(text, (struct span){url->text, (size_t)(host - url->text) + size});
-    text_add(text, *url->place ? "" : "127.0.0.1");
-    if (size < url->authority.size) {
-        text_add(text, ":");
-        tai_text_add_number(text, port, 10);
+    text_add(text, *url->place ? "" : usual);
+    return span_of(host + url->authority.size);
+}
+
+static void show_port(uint16_t port, struct text *text)
+{
+    text_add(text, ":");
+    tai_text_add_number(text, port, 10);
+}
+
+static void show_unix(const char *name, struct text *text)
+{
+    text_add(text, *name == '@' ? "unix:" : "unix://");
+    for (; *name; name++) {
+        uint8_t byte = (uint8_t)*name;
+        if (byte > ' ' && byte <= '~' && !strchr("%?#,", byte)) {
+            text_add_span(text, (struct span){name, 1});
+            continue;
+        }
+        text_add(text, byte < 16 ? "%0" : "%");
+        tai_text_add_number(text, byte, 16);
     }
-    *rest = span_of(host + url->authority.size);
+}
+
+/* Adds `rest`, which is a path and options, and ends the text. */
+static char *show_rest(struct span rest, bool hides_fd, struct text *text)
+{
+    struct span place = {rest.bytes, strcspn(rest.bytes, "?")};
+    text_add_span(text, place);
+    rest = span_from(rest, size_min(place.size + 1, rest.size));
+    for (const char *separator = "?"; rest.size > 0;) {
+        struct span option = tai_span_cut(&rest, '&');
+        struct span value = option;
+        const struct option_rule *rule = rule_of(tai_span_cut(&value, '='));
+        if (!rule || (rule->flags & IS_PRIVATE) || (hides_fd && strcmp(rule->name, "fd") == 0))
+            continue;
+        text_add(text, separator);
+        text_add_span(text, option);
+        separator = "&";
+    }
+    text->bytes[text->size] = '\0';
+    return text->bytes;
 }
 
 char *tai_url_for_clients(const struct url *url, uint16_t port)
@@ -372,23 +472,36 @@ char *tai_url_for_clients(const struct url *url, uint16_t port)
     struct text text = {.capacity = rest.size + sizeof "127.0.0.1:65535"};
     if (!(text.bytes = ta_alloc(text.capacity + 1)))
         return NULL;
-    if (scheme_has_port(url->scheme))
-        show_address(url, port, &text, &rest);
-    struct span place = {rest.bytes, strcspn(rest.bytes, "?")};
-    text_add_span(&text, place);
-    rest = span_from(rest, size_min(place.size + 1, rest.size));
-    for (const char *separator = "?"; rest.size > 0;) {
-        struct span option = tai_span_cut(&rest, '&');
-        struct span value = option;
-        const struct option_rule *rule = rule_of(tai_span_cut(&value, '='));
-        if (!rule || (rule->flags & IS_PRIVATE))
-            continue;
-        text_add(&text, separator);
-        text_add_span(&text, option);
-        separator = "&";
+    if (scheme_has_port(url->scheme)) {
+        const char *host = url->authority.bytes;
+        const char *end = span_text(rest = show_host(url, "127.0.0.1", &text));
+        if (end[-1] != ']' && memchr(host, ':', url->authority.size))
+            show_port(port, &text);
     }
-    text.bytes[text.size] = '\0';
-    return text.bytes;
+    return show_rest(rest, false, &text);
+}
+
+/* If no URL leads a client to the socket, the result names the descriptor again. */
+char *tai_url_for_inherited(const struct url *url, const char *name, uint16_t port)
+{
+    struct span rest = span_of(url->text);
+    struct text text = {.capacity = rest.size + 3 * strlen(name) + sizeof "unix://localhost:65535"};
+    if (!(text.bytes = ta_alloc(text.capacity + 1)))
+        return NULL;
+    char host[64];
+    snprintf(host, sizeof host, strchr(name, ':') ? "[%s]" : "%s", name);
+    if (url->scheme != SCHEME_FD) {
+        rest = show_host(url, port ? host : "localhost", &text);
+    } else if (*name) {
+        rest = span_from(rest, strcspn(url->text, "?"));
+        text_add(&text, port ? "tcp://" : "");
+        text_add(&text, port ? host : "");
+        if (!port)
+            show_unix(name, &text);
+    }
+    if (port)
+        show_port(port, &text);
+    return show_rest(rest, port > 0, &text);
 }
 
 size_t tai_url_first(const char *list)

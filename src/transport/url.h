@@ -10,7 +10,15 @@
 
 #include <tellask/codec.h>
 
-enum scheme { SCHEME_TCP, SCHEME_HTTP, SCHEME_NATS, SCHEME_UNIX, SCHEME_STDIO, SCHEME_INPROC };
+enum scheme {
+    SCHEME_TCP,
+    SCHEME_HTTP,
+    SCHEME_NATS,
+    SCHEME_UNIX,
+    SCHEME_STDIO,
+    SCHEME_INPROC,
+    SCHEME_FD
+};
 enum http_transport { TRANSPORT_ANY, TRANSPORT_WEBSOCKET, TRANSPORT_POLL, TRANSPORT_POST };
 enum dialect_choice { DIALECT_ANY, DIALECT_PLAIN, DIALECT_NATIVE };
 enum url_use { URL_TO_LISTEN = 1, URL_TO_DIAL = 2 };
@@ -21,10 +29,16 @@ static inline bool scheme_has_port(enum scheme scheme)
     return scheme == SCHEME_TCP || scheme == SCHEME_HTTP;
 }
 
+/* Whether its URLs name one connection that the process already has, when they are dialed. */
+static inline bool scheme_is_inherited(enum scheme scheme)
+{
+    return scheme == SCHEME_STDIO || scheme == SCHEME_FD;
+}
+
 /* Whether a link can be lost and dialed again. Then connections may resume, and need heartbeats. */
 static inline bool scheme_can_redial(enum scheme scheme)
 {
-    return scheme != SCHEME_STDIO && scheme != SCHEME_INPROC;
+    return !scheme_is_inherited(scheme) && scheme != SCHEME_INPROC;
 }
 
 struct url {
@@ -36,6 +50,7 @@ struct url {
     struct span authority; /* in the text */
     struct span path;      /* in the text, or "/" */
     const char *login;     /* on NATS: the part before the @, removed from `text`; or NULL */
+    const char *inherited; /* the number or name after fd: or fd=; or NULL */
     struct buffer settings;
     struct tls *tls; /* a client's, once it has been loaded */
 
@@ -46,6 +61,7 @@ struct url {
     bool expands;
     bool compresses;
     bool may_resume;
+    bool is_abstract; /* the place is "@name" */
     unsigned mode;
 };
 
@@ -61,6 +77,16 @@ SHARED const char *tai_url_setting(const struct url *url, const char *name, size
  * caller frees it. Returns NULL if memory runs out.
  */
 char *tai_url_for_clients(const struct url *url, uint16_t port);
+
+/* The same for a listener on an inherited socket. `name` and `port` are its acceptor's. */
+char *tai_url_for_inherited(const struct url *url, const char *name, uint16_t port);
+
+/* Returns the address of a unix: URL. It points into the URL. */
+struct address tai_url_unix_address(const struct url *url);
+
+/* Gives the addresses of the inherited sockets that the URL names. They point into the URL. */
+int tai_url_find_inherited(const struct url *url, struct host *host, struct addresses *found,
+                           struct error *error);
 
 /* Decodes percent escapes in place. Returns what is wrong, or NULL. */
 SHARED const char *tai_url_unescape(char *text);

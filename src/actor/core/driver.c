@@ -28,6 +28,17 @@ void tai_driver_release_borrowed(ta_ctx *cx)
         tai_hold_release(&buffer_items(holds, struct hold)[buffer_count(holds, struct hold) - 1]);
 }
 
+/* A program that ignores the status of ta_poll would otherwise never learn why nothing happens. */
+int tai_driver_recover(ta_ctx *cx, bool may_wait)
+{
+    int status = cx->host->recover(cx->host, may_wait, &cx->error);
+    if (status != TA_OK && !cx->runtime->has_logged_fork) {
+        cx->runtime->has_logged_fork = true;
+        ta_log(cx, "%s", cx->error.view.message);
+    }
+    return status;
+}
+
 int tai_driver_yield(ta_ctx *cx, const char *function)
 {
     if (unlikely(turn_of(cx)->kind != TURN_OUTSIDE))
@@ -37,7 +48,7 @@ int tai_driver_yield(ta_ctx *cx, const char *function)
     tai_driver_release_borrowed(cx);
     turn_end(cx);
     cx->host->is_stuck = false;
-    return TA_OK;
+    return driver_recover(cx, true);
 }
 
 int ta_poll(ta_ctx *cx, int timeout_ms)
@@ -52,11 +63,15 @@ int ta_poll(ta_ctx *cx, int timeout_ms)
 int ta_fd(ta_ctx *cx)
 {
     cx = loop_of(cx);
+    if (driver_recover(cx, true) != TA_OK)
+        return -1;
     return tai_loop_embed(cx, turn_of(cx)->kind != TURN_OUTSIDE);
 }
 
 int ta_timeout(ta_ctx *cx)
 {
     cx = loop_of(cx);
-    return turn_of(cx)->kind == TURN_OUTSIDE ? tai_loop_timeout(cx) : 0;
+    return turn_of(cx)->kind == TURN_OUTSIDE && driver_recover(cx, true) == TA_OK
+               ? tai_loop_timeout(cx)
+               : 0;
 }

@@ -9,7 +9,21 @@
 
 #include "actor/core/state.h"
 
-/* Ends the driver's turn. Inside any other turn it fails, and the error names `function`. */
+COLD int tai_driver_recover(ta_ctx *cx, bool may_wait);
+
+/* Fails in a forked child that cannot use the runtime. `may_wait` is as for the host's `recover`.
+ */
+static inline int driver_recover(ta_ctx *cx, bool may_wait)
+{
+    return likely(atomic_load_explicit(&cx->host->fork_role, memory_order_relaxed) == FORK_NONE)
+               ? TA_OK
+               : tai_driver_recover(cx, may_wait);
+}
+
+/*
+ * Ends the driver's turn. Inside any other turn it fails, and the error names `function`. It also
+ * fails as driver_recover does.
+ */
 int tai_driver_yield(ta_ctx *cx, const char *function);
 
 /* Keeps the driver's memory valid while other turns run. Returns false if memory runs out. */
