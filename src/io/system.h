@@ -131,7 +131,7 @@ static inline bool system_is_usable(struct system *system, struct error *error)
 {
     return likely(atomic_load_explicit(&system->host.fork_role, memory_order_relaxed) ==
                   FORK_NONE) ||
-           tai_fork_recover(&system->host, true, error) == TA_OK;
+           system->host.recover(&system->host, true, error) == TA_OK;
 }
 
 /* descriptors.c */
