@@ -50,12 +50,20 @@ function closeSocket(socket: net.Socket, isGraceful?: boolean): void {
   if (isGraceful) socket.end();
 }
 
+/** Any user can take an abstract name, and Node cannot ask who did. So the URL must accept that. */
+function unixPath(url: URL): string {
+  if (!url.pathname.startsWith("@")) return decodeURIComponent(url.pathname);
+  if (url.searchParams.get("owner") !== "*")
+    throw fault("invalid", "Node cannot check who listens at an abstract socket; add ?owner=*");
+  return `\0${decodeURIComponent(url.pathname.slice(1))}`;
+}
+
 function plainSocket(url: URL, options: ConnectOptions, events: PipeEvents): Pipe {
   const host = url.hostname.replace(/^\[|\]$/g, "");
   const place = { host, port: +url.port };
   const socket =
     url.protocol === "unix:"
-      ? net.connect(decodeURIComponent(url.pathname))
+      ? net.connect(unixPath(url))
       : url.protocol === "tcp:"
         ? net.connect(place)
         : tls.connect({ ...place, servername: net.isIP(host) ? undefined : host, ...options.tls });
@@ -172,6 +180,7 @@ export const NODE: Platform = {
         { transport: "websocket", dial: (events) => webSocket(url, options, events) },
         { transport: "poll", dial: (events) => new Poller(requester(url, options), events) },
       ];
+    if (url.protocol === "unix:") unixPath(url);
     const isSocket = url.protocol === "unix:" || (/^(tcp|tls):$/.test(url.protocol) && url.port);
     return isSocket
       ? [{ transport: "socket", dial: (events) => plainSocket(url, options, events) }]
