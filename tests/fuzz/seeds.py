@@ -216,11 +216,15 @@ def seeds():
         "url": [
             b"tcp://[::1%25lo]:80/?dialect=plain,unix:///a%20b",
             b"unix:a?mode=0660",
+            b"unix:@a?group=0&owner=*",
+            b"fd:web?mode=0660",
+            b"https://[::1]/a?fd=3&proxy=unix",
             b"https://[::1]/a/b?cert=a%26b&origin=*&origin=http://a&compress=on",
             b"stdio:?encoding=json&refs=expand",
             b"nats://ada:p%40ss@a:1,[::1]/orders?route=key&by=id",
             b"nats://a/orders?creds=x&tls=on, nats://b:2/orders?creds=x&tls=on,tcp://c:1",
         ],
+        "inherited": [b"rpc\x003\0rpc:web:rpc", b"3"],
         "metadata": [
             b"tenant\0acme\0traceparent\x0000-1\0empty\0\0",
             b"Tellask-Meta-A: 1\r\nHost: a\r\ntracestate: a=1\r\nTraceState: \xc3\xa9\r\n",

@@ -1,6 +1,18 @@
 #include "transport/url.h"
 #include "fuzz.h"
 
+/* What a listener shows must be a URL again. */
+static void check_inherited(const struct url *url, const char *name, uint16_t port)
+{
+    struct url again;
+    struct error error;
+    char *shown = tai_url_for_inherited(url, name, port);
+    require(tai_url_parse(&again, span_of(shown), URL_TO_LISTEN, &error) == TA_OK || port > 0);
+    require(!again.text || !port || again.port == port);
+    tai_url_free(&again);
+    ta_free(shown);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
 {
     char *text = strndup((const char *)data, length);
@@ -16,6 +28,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
         require(url.mode <= 0777 && !strstr(shown, "?token_file=") && !strstr(shown, "?creds="));
         require(url.authority.size == 0 || !memchr(url.authority.bytes, '@', url.authority.size));
         ta_free(shown);
+        if (url.inherited) {
+            check_inherited(&url, "", 0);
+            check_inherited(&url, "@a?b,\xff", 0);
+            check_inherited(&url, "ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff", UINT16_MAX);
+        }
         tai_url_free(&url);
     }
     free(text);
