@@ -3,7 +3,9 @@
  * order. One that begins with "parent:" or "child:" is only for that side of the last fork. A step
  * that fails prints "STEP: MESSAGE", and the program goes on.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -42,25 +44,31 @@ TA_TASK(find_pid, int32_t, (bool, blocks))
 
 static int worker_impl_pid(worker_impl *self, ta_ctx *cx, ta_promise(int32_t) reply)
 {
+    (void)self;
     return ta_reply(cx, int32_t, reply, getpid());
 }
 
 static int worker_impl_pid_later(worker_impl *self, ta_ctx *cx, ta_promise(int32_t) reply)
 {
+    (void)self;
     return ta_forward(cx, reply, ta_offload(cx, find_pid, false));
 }
 
 /* The child either waits for a signal, or wrongly goes back to its parent's loop. */
 static int worker_impl_spawn(worker_impl *self, ta_ctx *cx, ta_promise(int32_t) reply, bool returns)
 {
+    (void)self;
     pid_t child = fork();
-    while (child == 0 && !returns)
-        pause();
+    if (child == 0 && !returns)
+        for (;;)
+            pause();
     return ta_reply(cx, int32_t, reply, child);
 }
 
 static int worker_impl_block(worker_impl *self, ta_ctx *cx)
 {
+    (void)self;
+    (void)cx;
     puts("blocked");
     await_line();
     return TA_OK;
