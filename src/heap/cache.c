@@ -21,8 +21,8 @@ struct cache_storage {
     char *freed[2 * BLOCKS_A_CACHE];
 };
 
-_Thread_local struct cache *tai_cache __attribute__((tls_model("initial-exec")));
-static _Thread_local bool is_ending __attribute__((tls_model("initial-exec")));
+HEAP_THREAD_LOCAL struct cache *tai_cache;
+static HEAP_THREAD_LOCAL bool is_ending;
 
 static lock caches_lock; /* guards the next two; taken before any other lock */
 static struct cache *unused_caches;

@@ -38,9 +38,15 @@ struct cache {
     struct cache *next; /* in the list of caches whose threads have ended */
 };
 
+/* glibc's general model may call malloc. musl's never does, and its dlopen refuses any other. */
+#ifdef __GLIBC__
+#define HEAP_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define HEAP_THREAD_LOCAL _Thread_local
+#endif
+
 /* NULL until the thread first needs a cache, and again while the thread is exiting. */
-extern _Thread_local struct cache *tai_cache
-    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+extern HEAP_THREAD_LOCAL struct cache *tai_cache __attribute__((visibility("hidden")));
 
 /*
  * Initializes the heap if needed, and returns the thread's cache. A thread that cannot have its own

@@ -26,6 +26,8 @@ static void drain(struct cache *cache)
 /* A request for an impossible size must not flush the quarantine. */
 static bool draining_could_help(size_t size)
 {
+    if (size > PTRDIFF_MAX)
+        return false;
     size_t held = tai_quarantine_bytes() + tai_large_statistics().held_bytes +
                   tai_slabs_spare_bytes() + CLASSES * SLAB_BYTES;
     if (size <= held)

@@ -21,6 +21,10 @@ enum {
     SPARE_FRACTION = 8,
 };
 
+/* A 32-bit process needs its addresses for stacks, files and malloc, which cannot drain the heap.
+ */
+#define MAX_HELD_BYTES (ADDRESS_BITS == 32 ? 256 * MIB : SIZE_MAX)
+
 struct mapping {
     char *block; /* NULL if the entry is free */
     size_t size;
@@ -145,7 +149,7 @@ static void release_one(void)
     char **chosen = held_at(rng_below(&large.rng, (large.stats.held_blocks + 1) / 2));
     struct mapping *mapping = probe(*chosen);
     *chosen = *held_at(0);
-    large.head++;
+    large.head = (large.head + 1) % count_of(large.held);
     large.stats.held_blocks--;
     large.stats.held_bytes -= mapping->size;
     large.stats.released_blocks++;
@@ -154,13 +158,16 @@ static void release_one(void)
     forget(mapping);
 }
 
-/* Quarantines a block's addresses. The newest entry is kept, however large it is. */
+/* Quarantines a block's addresses. The newest entry is always kept, up to MAX_HELD_BYTES of it. */
 static void hold(struct mapping *mapping)
 {
+    size_t kept = size_min(mapping->size, MAX_HELD_BYTES);
+    if (tai_heap_unmap(mapping->block + kept, mapping->size - kept))
+        mapping->size = kept;
     mapping->freed = true;
     *held_at(large.stats.held_blocks++) = mapping->block;
     large.stats.held_bytes += mapping->size;
-    size_t most_bytes = size_multiply(setting(budget), ADDRESS_FACTOR);
+    size_t most_bytes = size_min(size_multiply(setting(budget), ADDRESS_FACTOR), MAX_HELD_BYTES);
     while (large.stats.held_blocks > MAX_HELD ||
            (large.stats.held_blocks > 1 && large.stats.held_bytes > most_bytes))
         release_one();

@@ -16,7 +16,6 @@ enum {
 
     RUN_BLOCKS = 16,
     RUN_BYTES = 8192,
-
 };
 
 /* Idle memory is checked after each IDLE_INTERVAL freed. MIN_IDLE_BYTES is usually kept. */
@@ -38,7 +37,7 @@ struct quarantine_queue {
  */
 struct queue_stats {
     atomic_size_t bytes;
-    atomic_size_t active_at;
+    _Atomic uint64_t active_at;
 };
 
 static struct quarantine_queue queues[CLASSES];
@@ -46,7 +45,7 @@ static struct queue_stats shares[CLASSES];
 
 static struct {
     alignas(64) atomic_size_t bytes;
-    atomic_size_t clock; /* bytes ever admitted */
+    _Atomic uint64_t clock; /* bytes ever admitted */
 } total;
 
 /* A block's entry in the ring also counts against the budget. */
@@ -165,12 +164,12 @@ struct largest {
 
 static struct largest find_largest(size_t budget)
 {
-    size_t clock = relaxed_load(&total.clock);
+    uint64_t clock = relaxed_load(&total.clock);
     struct largest largest = {0, 0};
     for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
-        ptrdiff_t silence = (ptrdiff_t)(clock - relaxed_load(&shares[size_class].active_at));
+        int64_t silence = (int64_t)(clock - relaxed_load(&shares[size_class].active_at));
         size_t weight = relaxed_load(&shares[size_class].bytes);
-        weight *= silence > (ptrdiff_t)(budget / IDLE_FRACTION) ? IDLE_WEIGHT : 1;
+        weight *= silence > (int64_t)(budget / IDLE_FRACTION) ? IDLE_WEIGHT : 1;
         if (weight > largest.weight)
             largest = (struct largest){size_class, weight};
     }
@@ -230,7 +229,7 @@ bool tai_quarantine_exchange(struct quarantine_batch *exchange, bool must)
     struct quarantine_queue *queue = &queues[size_class];
     size_t budget = setting(budget);
     size_t more = exchange->freed_count * cost_of(size_class);
-    size_t clock = atomic_fetch_add_explicit(&total.clock, more, memory_order_relaxed) + more;
+    uint64_t clock = atomic_fetch_add_explicit(&total.clock, more, memory_order_relaxed) + more;
     relaxed_store(&shares[size_class].active_at, clock);
     take_from_others(size_class, more, budget, exchange->rng);
     if (clock % IDLE_INTERVAL < more)

@@ -15,6 +15,9 @@
 
 #define DEFAULT_BUDGET (64 * MIB)
 
+/* A 32-bit process has 3 GiB of addresses, and needs most of them for itself. */
+#define LARGEST_BUDGET (ADDRESS_BITS == 32 ? 512 * (int64_t)MIB : LARGEST_SIZE)
+
 struct settings tai_settings;
 
 static struct overrides environment = {-1, -1, -1};
@@ -66,17 +69,22 @@ const char *tai_settings_parse(const char *text, struct overrides *overrides)
     return NULL;
 }
 
+static size_t clamp_budget(uint64_t bytes)
+{
+    return (size_t)(bytes < (uint64_t)LARGEST_BUDGET ? bytes : (uint64_t)LARGEST_BUDGET);
+}
+
 static void apply_budget(void)
 {
     size_t chosen = relaxed_load(&chosen_budget);
     size_t budget = chosen == 0 ? relaxed_load(&suggested_budget) : chosen == SIZE_MAX ? 0 : chosen;
     relaxed_store(&tai_settings.budget,
-                  environment.budget >= 0 ? (size_t)environment.budget : budget);
+                  environment.budget >= 0 ? clamp_budget((uint64_t)environment.budget) : budget);
 }
 
 static void apply(const ta_heap_options *options)
 {
-    size_t bytes = size_min(options->quarantine_bytes, (size_t)LARGEST_SIZE);
+    size_t bytes = clamp_budget(options->quarantine_bytes);
     relaxed_store(&chosen_budget, options->no_quarantine ? SIZE_MAX : bytes);
     relaxed_store(&tai_settings.erases,
                   environment.erases >= 0 ? environment.erases : !options->no_erase);
@@ -112,6 +120,6 @@ void ta_heap_configure(const ta_heap_options *given)
 void tai_heap_suggest_budget(size_t memory_budget)
 {
     tai_settings_start();
-    relaxed_store(&suggested_budget, size_min(memory_budget / 16, (size_t)LARGEST_SIZE));
+    relaxed_store(&suggested_budget, clamp_budget(memory_budget / 16));
     apply_budget();
 }

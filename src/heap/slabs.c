@@ -64,12 +64,30 @@ void tai_slabs_lock_all(bool locked)
     lock_set(&pool.lock, locked);
 }
 
-void tai_block_check(const char *block, size_t size)
+#ifdef __GLIBC__
+static bool is_zeros(const char *block, size_t size)
 {
     /* If the first 64 bytes are zeros and each byte equals the one 64 later, all are. */
     static const char zeros[64];
     size_t head = size_min(size, sizeof zeros);
-    if (likely(memcmp(block, zeros, head) == 0 && memcmp(block, block + head, size - head) == 0))
+    return memcmp(block, zeros, head) == 0 && memcmp(block, block + head, size - head) == 0;
+}
+#else
+/* musl's memcmp compares one byte at a time. */
+static bool is_zeros(const char *block, size_t size)
+{
+    uint64_t seen[2] = {0, 0};
+    for (size_t at = 0; at < size; at += MIN_ALIGNMENT) {
+        seen[0] |= load_le64(block + at);
+        seen[1] |= load_le64(block + at + 8);
+    }
+    return (seen[0] | seen[1]) == 0;
+}
+#endif
+
+void tai_block_check(const char *block, size_t size)
+{
+    if (likely(is_zeros(block, size)))
         return;
     size_t at = 0;
     while (at + 1 < size && block[at] == 0)

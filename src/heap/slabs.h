@@ -11,8 +11,13 @@
 #include "base/list.h"
 #include "heap/settings.h"
 #include "heap/sizes.h"
+#include "heap/system.h"
 
-enum { SLAB_BITS = 18, LEAF_BITS = 15, ROOT_BITS = 48 - SLAB_BITS - LEAF_BITS };
+enum {
+    SLAB_BITS = 18,
+    LEAF_BITS = (ADDRESS_BITS - SLAB_BITS) / 2,
+    ROOT_BITS = ADDRESS_BITS - SLAB_BITS - LEAF_BITS,
+};
 
 #define SLAB_BYTES ((size_t)1 << SLAB_BITS)
 

@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+/* The bits in the addresses that the kernel gives out, unless it is asked for higher ones. */
+enum { ADDRESS_BITS = sizeof(void *) == 4 ? 32 : 48 };
+
 size_t tai_heap_page_size(void);
 
 /* Zeroed pages; NULL on failure. `alignment` is 0, or a power of two. */

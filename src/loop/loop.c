@@ -74,6 +74,11 @@ void tai_loop_close(ta_ctx *cx)
 
 /* Passes. */
 
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 static int milliseconds_until(const ta_ctx *cx, uint64_t due)
 {
     if (due == UINT64_MAX)
@@ -95,12 +100,12 @@ static void wait(ta_ctx *cx, uint64_t deadline)
     bool has_work = !list_is_empty(&cx->tasks);
     bool meant_to_spin = will_spin(cx);
     bool has_messages = !has_work && deadline > 0 &&
-                        tai_runtime_spin(cx, size_min(deadline, tai_timers_next(&cx->timers)));
+                        tai_runtime_spin(cx, earlier(deadline, tai_timers_next(&cx->timers)));
     if (has_messages && cx->polling.quick_passes++ < MAX_QUICK_PASSES)
         return;
     uint64_t due =
         has_work || has_messages || meant_to_spin || deadline == 0 ? 0 : tai_runtime_rest(cx);
-    cx->host->wait(cx->host, milliseconds_until(cx, due < deadline ? due : deadline));
+    cx->host->wait(cx->host, milliseconds_until(cx, earlier(due, deadline)));
     tai_inbox_mark_awake(cx);
     tai_stopwatch_end_slice(cx);
     cx->polling.quick_passes = 0;

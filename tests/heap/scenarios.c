@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <tellask/tellask.h>
@@ -149,11 +150,12 @@ static void read_after_free(size_t size)
 
 static size_t resident_bytes(void)
 {
-    char text[128] = "";
-    FILE *file = fopen("/proc/self/statm", "r");
-    REQUIRE(file && fgets(text, sizeof text, file));
+    char line[128] = "";
+    FILE *file = fopen("/proc/self/status", "r");
+    while (strncmp(line, "VmRSS:", 6) != 0)
+        REQUIRE(file && fgets(line, sizeof line, file));
     fclose(file);
-    return strtoul(strchr(text, ' '), NULL, 10) * (size_t)getpagesize();
+    return strtoul(line + 6, NULL, 10) * 1024;
 }
 
 /* Prints resident MiB: at the start, after a little use, after much use of many sizes. */
@@ -169,10 +171,45 @@ static void memory(size_t unused)
     printf("%zu\n", resident_bytes() / MIB);
 }
 
+static void *reserve(size_t size)
+{
+    void *pages = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* An emulator ignores the limit. Its address space is small, so this uses up the rest instead. */
+static void limit_addresses(size_t size)
+{
+    struct rlimit limit = {size, size};
+    REQUIRE(setrlimit(RLIMIT_AS, &limit) == 0 && getrlimit(RLIMIT_AS, &limit) == 0);
+    if (limit.rlim_cur == size)
+        return;
+    void *kept = reserve(size);
+    for (size_t step = 256 * MIB, count = 0; step >= MIB; step /= 2)
+        while (reserve(step))
+            REQUIRE(++count < 1000);
+    REQUIRE(kept && munmap(kept, size) == 0);
+}
+
+/* Prints the MiB that others can still map before large blocks are freed, and after. */
+static void addresses(size_t size)
+{
+    for (int round = 0; round < 2; round++) {
+        static void *taken[4096];
+        size_t count = 0;
+        while (count < 4096 && (taken[count] = reserve(MIB)))
+            count++;
+        printf("%zu\n", count);
+        while (count > 0)
+            munmap(taken[--count], MIB);
+        churn(size, 2000 * MIB / size);
+    }
+}
+
 /* With 100 MiB of addresses to live in, a full quarantine must make way for 80 MiB of blocks. */
 static void scarcity(size_t size)
 {
-    REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){100 * MIB, 100 * MIB}) == 0);
+    limit_addresses(100 * MIB);
     churn(333, 400000);
     churn(MIB, 200);
     size_t got = 0;
@@ -185,7 +222,8 @@ static void impossible_size(size_t unused)
 {
     (void)unused;
     const char *victim = freed(333);
-    REQUIRE(!get(SIZE_MAX) && !get(SIZE_MAX - 4096) && !get((size_t)1 << 60));
+    REQUIRE(!get(SIZE_MAX) && !get(SIZE_MAX - 4096) && !get(SIZE_MAX / 2 + 1));
+    REQUIRE(sizeof(size_t) == 4 || !get(SIZE_MAX / 16));
     printf("%zu\n", rounds_until(victim, 333));
 }
 
@@ -198,7 +236,7 @@ static void *swap_blocks(void *rounds)
     uint64_t seed = (uint64_t)(uintptr_t)&seed;
     for (size_t round = 0; round < *(size_t *)rounds && !stopping; round++) {
         seed = seed * 6364136223846793005U + 1442695040888963407U;
-        size_t size = 16 + (seed >> 20) % (round % 500 == 0 ? 300000 : 700);
+        size_t size = 16 + (size_t)(seed >> 20) % (round % 500 == 0 ? 300000 : 700);
         size_t *block = memset(get(size), (char)size, size);
         *block = size;
         block = atomic_exchange(&swapped[seed >> 54], block);
@@ -264,6 +302,10 @@ static void fork_and_draw(size_t forks)
 }
 
 #ifdef ON_MALLOC
+#ifndef __GLIBC__
+void *pvalloc(size_t size) __attribute__((weak)); /* only the preloaded library has it */
+#endif
+
 static void check_alignment(void)
 {
     for (size_t alignment = 8; alignment <= 4 * MIB; alignment *= 2) {
@@ -280,9 +322,10 @@ static void check_alignment(void)
     void *block = NULL;
     volatile size_t odd = 24;
     REQUIRE(posix_memalign(&block, odd, 1) == EINVAL &&
-            posix_memalign(&block, odd / 6, 1) == EINVAL);
+            posix_memalign(&block, odd / 12, 1) == EINVAL);
     REQUIRE(!aligned_alloc(odd, 1) && errno == EINVAL);
-    REQUIRE((uintptr_t)valloc(1) % 4096 == 0 && malloc_usable_size(pvalloc(1)) >= 4096);
+    size_t page = (size_t)getpagesize();
+    REQUIRE((uintptr_t)valloc(1) % page == 0 && malloc_usable_size(pvalloc(1)) >= page);
 }
 
 static void family(size_t unused)
@@ -340,6 +383,16 @@ static void statistics(size_t budget)
     churn(333, 300000);
     churn(MIB, 3);
     print_statistics();
+}
+
+/* Prints the bytes in quarantine after 600 MiB were freed. Nothing is written to them. */
+static void large_budget(size_t budget)
+{
+    ta_heap_configure(&(ta_heap_options){.quarantine_bytes = budget * MIB, .no_erase = true});
+    churn(64 << 10, 9600);
+    ta_heap_stats total;
+    ta_heap_statistics(&total, NULL, 0);
+    printf("%zu\n", total.held_bytes);
 }
 
 static void drain(size_t size)
@@ -405,12 +458,12 @@ static const struct {
     SCENARIO(write_after_free) SCENARIO(write_after_free_and_only_free) SCENARIO(double_free)
     SCENARIO(free_inside) SCENARIO(free_foreign) SCENARIO(read_after_free) SCENARIO(memory)
     SCENARIO(scarcity) SCENARIO(impossible_size) SCENARIO(threads) SCENARIO(fork_among_threads)
-    SCENARIO(fork_and_draw)
+    SCENARIO(fork_and_draw) SCENARIO(addresses)
 #ifdef ON_MALLOC
     SCENARIO(family) SCENARIO(read_after_realloc)
 #else
     SCENARIO(statistics) SCENARIO(drain) SCENARIO(configure) SCENARIO(small_runtime)
-    SCENARIO(keep_borrowed) SCENARIO(keep_borrowed_large)
+    SCENARIO(keep_borrowed) SCENARIO(keep_borrowed_large) SCENARIO(large_budget)
 #endif
     /* clang-format on */
 };

@@ -1,6 +1,10 @@
-"""The hardened heap, through ta_alloc and LD_PRELOAD. It needs a build without sanitizers."""
+"""The hardened heap, through ta_alloc and LD_PRELOAD. It needs a build without sanitizers.
+
+For a cross build, TELLASK_EMULATOR is the qemu-user command that runs its programs.
+"""
 
 import os
+import shlex
 import signal
 import statistics
 import subprocess
@@ -10,12 +14,25 @@ import pytest
 from conftest import BUILD, LIBRARIES, ROOT
 
 MIB = 1 << 20
-PRELOAD = {"LD_PRELOAD": str(BUILD / "libtellask-malloc.so")}
+MALLOC = BUILD / "libtellask-malloc.so"
+EMULATOR = shlex.split(os.environ.get("TELLASK_EMULATOR", ""))
+PROGRAM = (BUILD / "tests" / "heap-api").read_bytes()
+IS_32_BIT = PROGRAM[4] == 1  # the ELF class
+
+# LD_PRELOAD itself would go to the emulator.
+PRELOAD = {"QEMU_SET_ENV": f"LD_PRELOAD={MALLOC}"} if EMULATOR else {"LD_PRELOAD": str(MALLOC)}
+
+needs_host_build = pytest.mark.skipif(
+    bool(EMULATOR) or b"GLIBC_2" not in PROGRAM,
+    reason="this machine's tools cannot load a build for another processor or C library",
+)
 
 
 def scenario(name, number=0, heap="", way="api", before=(), build=BUILD):
+    if way == "preload" and not MALLOC.exists():
+        pytest.skip("a static build has no libtellask-malloc.so")
     env = {**os.environ, "TELLASK_HEAP": heap, **(PRELOAD if way == "preload" else {})}
-    command = [*before, build / "tests" / f"heap-{way}", name, str(number)]
+    command = [*before, *EMULATOR, build / "tests" / f"heap-{way}", name, str(number)]
     return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
 
 
@@ -52,7 +69,7 @@ def test_a_spray_never_gets_the_address(way, warm_up):
 
 
 def test_pushing_through_has_a_floor_and_no_fixed_end():
-    first, second = (numbers("push_through", 20) for _ in range(2))
+    first, second = (numbers("push_through", 8 if EMULATOR else 20) for _ in range(2))
     assert min(first + second) >= 80_000
     assert statistics.stdev(first + second) > 10_000
     assert first != second
@@ -93,10 +110,13 @@ def test_a_double_or_invalid_free_is_found_at_once(way, size, usable):
 
 def test_a_large_blocks_addresses_stay_unusable():
     assert scenario("read_after_free", MIB).returncode == -signal.SIGSEGV
-    assert scenario("read_after_realloc", MIB, way="preload").returncode == -signal.SIGSEGV
-    assert output("read_after_realloc", 100, way="preload") == "0"
     borrowed = scenario("keep_borrowed_large", 300_000)
     assert (borrowed.returncode, borrowed.stdout) == (-signal.SIGSEGV, "erased\n")
+
+
+def test_realloc_frees_the_block_that_it_moves():
+    assert scenario("read_after_realloc", MIB, way="preload").returncode == -signal.SIGSEGV
+    assert output("read_after_realloc", 100, way="preload") == "0"
 
 
 @pytest.mark.parametrize(("heap", "most"), [("", 85), ("budget=4MiB", 16)])
@@ -107,16 +127,26 @@ def test_memory_is_filled_only_by_use_and_follows_the_budget(heap, most):
 
 
 @both_ways
-@pytest.mark.parametrize("size", [1024, 80 * MIB])
+@pytest.mark.parametrize("size", [1024, MIB, 80 * MIB])
 def test_short_of_memory_it_drains_before_it_fails(way, size):
-    output("scarcity", size, way=way)
+    if EMULATOR and size > MIB:
+        pytest.skip("qemu ignores RLIMIT_AS, and the last 100 MiB of its addresses fragment")
+    small_space = ["env", "QEMU_RESERVED_VA=4G"] if EMULATOR and not IS_32_BIT else []
+    output("scarcity", size, way=way, before=small_space)
+
+
+@pytest.mark.parametrize("size", [MIB, 1000 * MIB])
+def test_freed_large_blocks_leave_addresses_for_the_rest_of_the_process(size):
+    before, after = numbers("addresses", size)
+    assert before - after <= 256 + 16
 
 
 @both_ways
 @pytest.mark.parametrize(("heap", "budget"), [("", 64), ("budget=1M", 1), ("off", 0)])
 def test_threads_free_each_others_blocks_and_come_and_go(way, heap, budget):
     """Resident MiB: the budget, half as much idle, and the program with its caches."""
-    assert numbers("threads", 10_000, heap, way)[0] < budget * 1.5 + 30
+    emulator = numbers("threads", 0, heap, way)[0] if EMULATOR else 0
+    assert numbers("threads", 10_000, heap, way)[0] - emulator < budget * 1.5 + 30
 
 
 @both_ways
@@ -142,6 +172,12 @@ def test_statistics_show_the_budget_in_force(budget, heap, expected):
     assert rows[112] == [10, 1120, 0, 0]
     assert rows[-1] == [3, 3 * MIB, 0, 0]
     assert 0.95 * expected < rows[0][1] == held_bytes + 1120 <= expected
+
+
+@pytest.mark.parametrize(("option", "heap"), [(4095, ""), (0, "budget=4G"), (0, "budget=8193M")])
+def test_a_budget_beyond_the_address_space_does_not_wrap(option, heap):
+    expected = (512 if IS_32_BIT else 600) * MIB
+    assert 0.99 * expected < numbers("large_budget", option, heap)[0] <= expected
 
 
 def test_a_runtimes_memory_budget_scales_the_quarantine():
@@ -173,6 +209,7 @@ def test_arena_chunks_go_through_the_quarantine():
     assert output("keep_borrowed") == "erased"
 
 
+@needs_host_build
 def test_it_steps_aside_for_asan_and_valgrind(tmp_path):
     """The library itself is built without the sanitizer here."""
     (tmp_path / "tests").mkdir()
@@ -189,6 +226,7 @@ def test_the_whole_malloc_family(heap):
     output("family", heap=heap, way="preload")
 
 
+@needs_host_build
 @pytest.mark.parametrize(
     "command",
     [

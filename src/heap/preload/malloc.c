@@ -16,6 +16,10 @@
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t alignment, size_t size);
 
+#ifndef __GLIBC__
+void *pvalloc(size_t size);
+#endif
+
 static void *or_errno(void *block)
 {
     if (unlikely(!block))
