@@ -51,6 +51,14 @@ typedef struct ta_heap_stats {
  */
 TA_API size_t ta_heap_statistics(ta_heap_stats *total, ta_heap_stats *by_size, size_t capacity);
 
+/*
+ * Checks the free and quarantined blocks, and gives their pages back to the system. Nothing leaves
+ * the quarantine early. It takes some tens of milliseconds if the quarantine is full. A running
+ * loop does the same in short slices once the process is idle, so only a program that leaves its
+ * loops alone needs this.
+ */
+TA_API void ta_heap_purge(void);
+
 /* Checks and releases all that is in quarantine, and gives free memory back to the system. */
 TA_API void ta_heap_drain(void);
 

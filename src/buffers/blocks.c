@@ -23,11 +23,23 @@ void tai_block_pool_init(struct block_pool *pool, ta_ctx *cx)
         list_init(&pool->spare[i]);
 }
 
+bool tai_block_pool_trim(struct block_pool *pool)
+{
+    for (size_t i = 0; i < BLOCK_CLASSES; i++) {
+        struct block *block = (struct block *)list_take(&pool->spare[i]);
+        if (block) {
+            pool->spare_bytes -= capacities[i];
+            ta_free(block);
+            return true;
+        }
+    }
+    return false;
+}
+
 void tai_block_pool_free(struct block_pool *pool)
 {
-    for (size_t i = 0; i < BLOCK_CLASSES; i++)
-        while (!list_is_empty(&pool->spare[i]))
-            ta_free(list_take(&pool->spare[i]));
+    while (tai_block_pool_trim(pool))
+        continue;
 }
 
 void tai_account_set_transport_bytes(struct account *account, size_t bytes)

@@ -49,6 +49,9 @@ struct account {
 void tai_block_pool_init(struct block_pool *pool, ta_ctx *cx);
 void tai_block_pool_free(struct block_pool *pool);
 
+/* Frees one spare block. Returns false if there was none. */
+bool tai_block_pool_trim(struct block_pool *pool);
+
 /* Returns an empty block of at least this capacity, or NULL if memory runs out. */
 struct block *tai_block_take(struct account *account, size_t capacity);
 

@@ -1,11 +1,12 @@
 /*
  * Refilling and flushing thread caches, and starting the heap.
  *
- * - A thread's cache is reused after the thread ends.
+ * - A thread's cache is reused after the thread ends or releases it.
  * - All the heap's locks are held across a fork.
  */
 #include "heap/cache.h"
 
+#include "heap/heap.h"
 #include "heap/large.h"
 #include "heap/lock.h"
 
@@ -75,7 +76,8 @@ static void quarantine_freed(struct cache *cache, unsigned size_class, bool must
                                         bin->freed_count,
                                         bin->ready + bin->ready_count,
                                         2 * (size_t)bin->batch - bin->ready_count,
-                                        &cache->rng};
+                                        &cache->rng,
+                                        cache->is_purging};
     if (setting(budget) == 0 && tai_quarantine_bytes() == 0) {
         for (size_t i = 0; i < bin->freed_count; i++)
             exchange.released[i] = spare_block_at(bin->freed[i]);
@@ -98,27 +100,63 @@ void tai_cache_quarantine(struct cache *cache, unsigned size_class)
         quarantine_freed(cache, size_class, full);
 }
 
-void tai_cache_flush(struct cache *cache, bool ready_too)
+static void flush_bin(struct cache *cache, unsigned size_class, bool ready_too)
 {
-    for (unsigned size_class = 0; size_class < CLASSES; size_class++) {
-        struct bin *bin = &cache->bins[size_class];
-        if (bin->freed_count > 0)
-            quarantine_freed(cache, size_class, true);
-        if (ready_too)
-            make_room(bin, size_class, 2 * (size_t)bin->batch);
-    }
+    struct bin *bin = &cache->bins[size_class];
+    if (bin->freed_count > 0)
+        quarantine_freed(cache, size_class, true);
+    if (ready_too)
+        make_room(bin, size_class, 2 * (size_t)bin->batch);
 }
 
-static void on_thread_end(void *own)
+void tai_cache_flush(struct cache *cache, bool ready_too)
 {
-    struct cache *cache = own;
-    is_ending = true;
-    tai_cache = NULL;
-    tai_cache_flush(cache, true);
+    for (unsigned size_class = 0; size_class < CLASSES; size_class++)
+        flush_bin(cache, size_class, ready_too);
+}
+
+static void flush_bin_for_purge(struct cache *cache, unsigned size_class)
+{
+    cache->is_purging = true;
+    flush_bin(cache, size_class, true);
+    cache->is_purging = false;
+}
+
+void tai_cache_flush_for_purge(unsigned size_class)
+{
+    if (tai_cache)
+        flush_bin_for_purge(tai_cache, size_class);
+    lock_take(&caches_lock);
+    for (struct cache *cache = unused_caches; cache; cache = cache->next)
+        flush_bin_for_purge(cache, size_class);
+    flush_bin_for_purge(&shared.cache, size_class);
+    lock_release(&caches_lock);
+}
+
+static void add_unused(struct cache *cache)
+{
     lock_take(&caches_lock);
     cache->next = unused_caches;
     unused_caches = cache;
     lock_release(&caches_lock);
+}
+
+void tai_heap_release_cache(void)
+{
+    struct cache *cache = tai_cache;
+    if (!cache)
+        return;
+    tai_cache = NULL;
+    pthread_setspecific(ending_key, NULL);
+    add_unused(cache);
+}
+
+static void on_thread_end(void *own)
+{
+    is_ending = true;
+    tai_cache = NULL;
+    tai_cache_flush(own, true);
+    add_unused(own);
 }
 
 /* Keeps a fork from taking the other locks while they are being initialized. */

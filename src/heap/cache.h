@@ -35,7 +35,8 @@ static ALWAYS_INLINE void bin_fetch(const struct bin *bin, size_t ahead)
 struct cache {
     struct bin bins[CLASSES];
     struct rng rng;
-    struct cache *next; /* in the list of caches whose threads have ended */
+    struct cache *next; /* in the list of caches that no thread has */
+    bool is_purging;    /* what it frees is no sign that the process is busy */
 };
 
 /* glibc's general model may call malloc. musl's never does, and its dlopen refuses any other. */
@@ -45,7 +46,7 @@ struct cache {
 #define HEAP_THREAD_LOCAL _Thread_local
 #endif
 
-/* NULL until the thread first needs a cache, and again while the thread is exiting. */
+/* NULL until the thread needs a cache, and again once it has released it or is exiting. */
 extern HEAP_THREAD_LOCAL struct cache *tai_cache __attribute__((visibility("hidden")));
 
 /*
@@ -63,5 +64,8 @@ void tai_cache_quarantine(struct cache *cache, unsigned size_class);
 
 /* Quarantines every freed block. With `ready_too`, ready blocks return to their slabs. */
 void tai_cache_flush(struct cache *cache, bool ready_too);
+
+/* Empties one size class of the thread's cache, and of the caches that no thread has. */
+void tai_cache_flush_for_purge(unsigned size_class);
 
 #endif

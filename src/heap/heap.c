@@ -68,7 +68,7 @@ static ALWAYS_INLINE void *take(struct bin *bin, bool zeroed)
     relaxed_store(spare.state, BLOCK_LIVE);
     bin_fetch(bin, FETCH_AHEAD);
 
-    if (state == BLOCK_ERASED && setting(checks)) {
+    if (was_erased(state) && setting(checks)) {
         if (size > INLINE_BYTES || unlikely(!is_erased(spare.block, size)))
             tai_block_check(spare.block, size);
     } else if (unlikely(state == BLOCK_LIVE)) {

@@ -6,7 +6,8 @@
  * later releases it to the cache of the releasing thread, or to its slab. The block is checked for
  * writes when it is allocated again or returns to its slab.
  *
- * A large block is a separate mapping (large.c).
+ * A large block is a separate mapping (large.c). An idle process purges the pages of free and
+ * quarantined blocks (purge.c).
  */
 #ifndef HEAP_HEAP_H
 #define HEAP_HEAP_H
@@ -30,6 +31,12 @@ const void *tai_alloc_upcoming(size_t size);
 
 /* Hints that all of a new block from ta_alloc is about to be written. */
 void tai_alloc_will_fill(void *block, size_t size);
+
+/*
+ * For a thread that may now sleep for long. It gives up its cache, so that a purge can reach the
+ * blocks in it. The thread's next allocation takes a cache again.
+ */
+void tai_heap_release_cache(void);
 
 /* Returns the bytes in blocks that are allocated, cached or quarantined. */
 size_t tai_heap_taken_bytes(void);

@@ -5,6 +5,7 @@
  */
 #include "heap/large.h"
 
+#include "heap/dirty.h"
 #include "heap/lock.h"
 #include "heap/settings.h"
 #include "heap/system.h"
@@ -192,6 +193,7 @@ static void keep_spare(char *block, size_t size)
     *place = (struct mapping){.block = moved, .size = size};
     lock_release(&large.lock);
     tai_heap_unmap(oldest.block, oldest.size);
+    dirty_add(1, size);
 }
 
 /* Returns NULL if no spare is close to that size. */
@@ -286,16 +288,24 @@ size_t tai_large_size(const void *block)
     return size;
 }
 
+void tai_large_unmap_spares(void)
+{
+    for (size_t i = 0; i < SPARES; i++) {
+        lock_take(&large.lock);
+        struct mapping spare = large.spares[i];
+        large.spares[i] = (struct mapping){0};
+        lock_release(&large.lock);
+        tai_heap_unmap(spare.block, spare.size);
+    }
+}
+
 void tai_large_drain(void)
 {
     lock_take(&large.lock);
     while (large.stats.held_blocks > 0)
         release_one();
-    for (size_t i = 0; i < SPARES; i++) {
-        tai_heap_unmap(large.spares[i].block, large.spares[i].size);
-        large.spares[i] = (struct mapping){0};
-    }
     lock_release(&large.lock);
+    tai_large_unmap_spares();
 }
 
 size_t tai_large_live_bytes(void)

@@ -22,6 +22,7 @@ void tai_large_free(void *block);
 void *tai_large_resize(void *block, size_t size);
 size_t tai_large_size(const void *block);
 
+void tai_large_unmap_spares(void);
 void tai_large_drain(void);
 size_t tai_large_live_bytes(void);
 ta_heap_stats tai_large_statistics(void);

@@ -1,10 +1,12 @@
 /*
  * The quarantine's queues, and eviction when they exceed the budget.
  *
- * - Each size class has its own queue and lock.
+ * - Each size class has its own queue and lock, which is taken before the lock of its slabs.
+ * - A purge marks a queue's blocks as held in their slabs. A block is unmarked as it leaves.
  */
 #include "heap/quarantine.h"
 
+#include "heap/dirty.h"
 #include "heap/lock.h"
 
 #include <stdalign.h>
@@ -16,6 +18,8 @@ enum {
 
     RUN_BLOCKS = 16,
     RUN_BYTES = 8192,
+
+    MARKS_PER_STEP = 2048,
 };
 
 /* Idle memory is checked after each IDLE_INTERVAL freed. MIN_IDLE_BYTES is usually kept. */
@@ -30,6 +34,8 @@ struct quarantine_queue {
     size_t head;
     size_t count;
     uint64_t released;
+    size_t scanned; /* so many of the oldest entries are known to be marked */
+    size_t marked;  /* entries that are marked, wherever they are */
 };
 
 /*
@@ -96,7 +102,9 @@ static void draw(unsigned size_class, struct rng *rng, char **drawn, size_t coun
 {
     struct quarantine_queue *queue = &queues[size_class];
     size_t longest = size_max(size_min(RUN_BYTES / size_of_class(size_class), RUN_BLOCKS), 1);
+    char *const *first_drawn = drawn;
     queue->released += count;
+    queue->scanned -= size_min(queue->scanned, count);
     while (count > 0) {
         size_t older = (queue->count + 1) / 2;
         size_t run = size_min(size_min(count, longest), older / RUN_BLOCKS + 1);
@@ -110,6 +118,8 @@ static void draw(unsigned size_class, struct rng *rng, char **drawn, size_t coun
         queue->count -= run;
         count -= run;
     }
+    if (unlikely(queue->marked > 0))
+        queue->marked -= tai_slabs_unmark(first_drawn, (size_t)(drawn - first_drawn));
 }
 
 static void publish_and_unlock(struct quarantine_queue *queue, unsigned size_class)
@@ -187,6 +197,20 @@ static size_t blocks_for(size_t bytes, unsigned size_class)
     return (bytes + cost_of(size_class) - 1) / cost_of(size_class);
 }
 
+/* Marks up to `max` more of a queue's blocks. Returns false if all were marked already. */
+static bool mark_held(unsigned size_class, size_t max)
+{
+    struct quarantine_queue *queue = &queues[size_class];
+    if (queue->scanned == queue->count)
+        return false;
+    char **first = place(queue, queue->scanned);
+    size_t before_wrap = (size_t)(queue->ring + queue->capacity - first);
+    size_t count = size_min(size_min(max, queue->count - queue->scanned), before_wrap);
+    queue->marked += tai_slabs_mark(size_class, first, count);
+    queue->scanned += count;
+    return true;
+}
+
 /*
  * A size class that has shrunk leaves its last blocks scattered over many slabs, which pins their
  * memory. Quarantined blocks are erased, so pages without a live block can be purged without
@@ -205,8 +229,9 @@ static void give_back_idle_memory(size_t budget)
         return;
     struct quarantine_queue *queue = &queues[idlest];
     lock_take(&queue->lock);
-    if (queue->head + queue->count <= queue->capacity || resize(queue, queue->count))
-        tai_slabs_purge(idlest, queue->ring ? place(queue, 0) : NULL, queue->count);
+    while (mark_held(idlest, SIZE_MAX))
+        continue;
+    tai_slabs_purge_partial(idlest);
     lock_release(&queue->lock);
 }
 
@@ -223,16 +248,24 @@ static void take_from_others(unsigned size_class, size_t more, size_t budget, st
     }
 }
 
+/* Returns true once in each IDLE_INTERVAL. */
+static bool count_activity(const struct quarantine_batch *batch, size_t bytes)
+{
+    uint64_t clock = atomic_fetch_add_explicit(&total.clock, bytes, memory_order_relaxed) + bytes;
+    relaxed_store(&shares[batch->size_class].active_at, clock);
+    dirty_add(batch->freed_count, size_of_class(batch->size_class));
+    return clock % IDLE_INTERVAL < bytes;
+}
+
 bool tai_quarantine_exchange(struct quarantine_batch *exchange, bool must)
 {
     unsigned size_class = exchange->size_class;
     struct quarantine_queue *queue = &queues[size_class];
     size_t budget = setting(budget);
     size_t more = exchange->freed_count * cost_of(size_class);
-    uint64_t clock = atomic_fetch_add_explicit(&total.clock, more, memory_order_relaxed) + more;
-    relaxed_store(&shares[size_class].active_at, clock);
+    bool is_check_due = !exchange->is_for_purge && count_activity(exchange, more);
     take_from_others(size_class, more, budget, exchange->rng);
-    if (clock % IDLE_INTERVAL < more)
+    if (is_check_due)
         give_back_idle_memory(budget);
 
     /* Fetch random numbers before locking, because that takes a system call. */
@@ -265,6 +298,42 @@ bool tai_quarantine_exchange(struct quarantine_batch *exchange, bool must)
             break;
     }
     return true;
+}
+
+/* Purges the whole pages among the ring's entries from index `from` up to `to`. */
+static void purge_entries(const struct quarantine_queue *queue, size_t from, size_t to)
+{
+    size_t per_page = tai_heap_page_size() / sizeof(char *);
+    from = size_round_up(from, per_page);
+    to -= to % per_page;
+    if (from < to)
+        tai_heap_purge((void *)(queue->ring + from), (to - from) * sizeof(char *));
+}
+
+bool tai_quarantine_purge_step(unsigned size_class)
+{
+    struct quarantine_queue *queue = &queues[size_class];
+    lock_take(&queue->lock);
+    bool has_worked = mark_held(size_class, MARKS_PER_STEP) || tai_slabs_purge_next(size_class);
+    if (!has_worked) {
+        size_t end = queue->head + queue->count;
+        purge_entries(queue, end, queue->capacity);
+        purge_entries(queue, end - size_min(end, queue->capacity), queue->head);
+    }
+    lock_release(&queue->lock);
+    return has_worked;
+}
+
+/* It allows twice the need, for the blocks that an idle process frees meanwhile. */
+size_t tai_quarantine_purge_steps(unsigned size_class)
+{
+    size_t blocks = relaxed_load(&shares[size_class].bytes) / cost_of(size_class);
+    return 2 * (blocks / MARKS_PER_STEP + tai_slabs_count(size_class) + 3);
+}
+
+uint64_t tai_quarantine_admitted_bytes(void)
+{
+    return relaxed_load(&total.clock);
 }
 
 void tai_quarantine_drain(struct rng *rng)

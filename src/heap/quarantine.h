@@ -26,11 +26,19 @@ struct quarantine_batch {
     struct spare_block *released;
     size_t released_count; /* in: the array's capacity; out: the number released */
     struct rng *rng;
+    bool is_for_purge; /* so it does not count as activity */
 };
 
 /* Without `must`, it does nothing and returns false if another thread holds the lock. */
 bool tai_quarantine_exchange(struct quarantine_batch *exchange, bool must);
 
+/* Purges a little of a size class. Returns false if nothing was left to purge. */
+bool tai_quarantine_purge_step(unsigned size_class);
+
+/* Returns a number of steps that is enough to purge all that a size class has now. */
+size_t tai_quarantine_purge_steps(unsigned size_class);
+
+uint64_t tai_quarantine_admitted_bytes(void);
 void tai_quarantine_drain(struct rng *rng);
 size_t tai_quarantine_bytes(void);
 ta_heap_stats tai_quarantine_statistics(unsigned size_class);

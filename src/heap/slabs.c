@@ -21,6 +21,7 @@ enum { WARM_SPARES = 8 };
 struct class_slabs {
     alignas(64) lock lock;
     struct list partial;
+    struct list unpurged;
     size_t slabs_made;
     size_t taken_blocks;
     size_t free_blocks;
@@ -50,6 +51,7 @@ void tai_slabs_start(void)
     for (size_t i = 0; i < CLASSES; i++) {
         lock_init(&classes[i].lock);
         list_init(&classes[i].partial);
+        list_init(&classes[i].unpurged);
         list_init(&pool.unused_records[i]);
     }
     lock_init(&pool.lock);
@@ -142,10 +144,12 @@ static struct slab *record_new(unsigned size_class)
     size_t size = size_of_class(size_class);
     size_t capacity = SLAB_BYTES / size;
     size_t bits_at = size_round_up(sizeof *slab + capacity, sizeof(uint64_t));
-    slab = records_alloc(bits_at + size_round_up(capacity, 64) / 8);
+    size_t words = size_round_up(capacity, 64) / 64;
+    slab = records_alloc(bits_at + 2 * words * sizeof(uint64_t));
     if (!slab)
         return NULL;
     slab->free_bits = (uint64_t *)(void *)((char *)slab + bits_at);
+    slab->held_bits = slab->free_bits + words;
     slab->capacity = (uint32_t)capacity;
     slab->reciprocal = (((uint64_t)1 << 40) + size - 1) / size;
     slab->block_size = (uint32_t)size;
@@ -166,8 +170,12 @@ static char *take_pages(enum block_state *state)
     pool.warm_count -= spare != NULL;
     if (!spare && (spare = (struct slab *)list_take(&pool.cold)))
         pool.cold_count--;
-    if (!spare)
-        return tai_heap_map(SLAB_BYTES, SLAB_BYTES);
+    if (!spare) {
+        char *pages = tai_heap_map(SLAB_BYTES, SLAB_BYTES);
+        if (pages)
+            tai_heap_refuse_huge_pages(pages, SLAB_BYTES);
+        return pages;
+    }
     record_free(spare);
     return spare->base;
 }
@@ -207,11 +215,18 @@ static void reduce_idle(struct class_slabs *slabs, size_t count)
     relaxed_store(&slabs->idle_blocks, idle - size_min(idle, count));
 }
 
+static void note_unpurged(struct class_slabs *slabs, struct slab *slab)
+{
+    if (!list_is_linked(&slab->unpurged))
+        list_append(&slabs->unpurged, &slab->unpurged);
+}
+
 /* A free slab stays in the map with its last record, so a late double free is still reported. */
 static void retire(struct class_slabs *slabs, struct slab *slab)
 {
     reduce_idle(slabs, slab->capacity);
     list_remove(&slab->link);
+    list_remove(&slab->unpurged);
     slabs->free_blocks -= slab->capacity;
     lock_take(&pool.lock);
     bool cold = pool.warm_count >= (memory_is_scarce() ? 1 : WARM_SPARES) &&
@@ -245,6 +260,7 @@ size_t tai_slabs_take(unsigned size_class, struct spare_block *blocks, size_t ma
     struct slab *fresh = slabs->free_blocks == 0 ? slab_new(size_class) : NULL;
     if (fresh) {
         list_append(&slabs->partial, &fresh->link);
+        note_unpurged(slabs, fresh);
         slabs->free_blocks = fresh->capacity;
 
         /* A size class that has filled one slab will probably fill the next. */
@@ -272,6 +288,7 @@ static void put_back(struct class_slabs *slabs, struct spare_block spare)
         tai_heap_fault("double free", spare.block, spare.block, slab->block_size);
     slab->free_bits[index / 64] |= bit;
     slabs->free_blocks++;
+    note_unpurged(slabs, slab);
     if (slab->free_count++ == 0)
         list_append(&slabs->partial, &slab->link);
     if (slab->free_count == slab->capacity && slabs->free_blocks >= (size_t)slab->capacity * 2)
@@ -283,7 +300,7 @@ void tai_slabs_return(unsigned size_class, const struct spare_block *blocks, siz
     size_t size = size_of_class(size_class);
     for (size_t i = 0; setting(checks) && i < count; i++) {
         __builtin_prefetch(blocks[size_min(i + 8, count - 1)].block);
-        if (relaxed_load(blocks[i].state) == BLOCK_ERASED)
+        if (was_erased(relaxed_load(blocks[i].state)))
             tai_block_check(blocks[i].block, size);
     }
     struct class_slabs *slabs = &classes[size_class];
@@ -309,37 +326,101 @@ size_t tai_slabs_idle_bytes(unsigned size_class)
     return relaxed_load(&classes[size_class].idle_blocks) * size_of_class(size_class);
 }
 
-static void flip_free_bits(char *const *blocks, size_t count, uint32_t slice, bool checks)
+size_t tai_slabs_count(unsigned size_class)
 {
-    for (size_t i = 0; i < count; i++) {
-        struct slab *slab = slab_of(blocks[i]);
-        if (slab->purged_in != slice)
-            continue;
-        size_t index = slab_index(slab, blocks[i]);
-        if (checks && relaxed_load(&slab->states[index]) == BLOCK_ERASED)
-            tai_block_check(blocks[i], slab->block_size);
-        slab->free_bits[index / 64] ^= (uint64_t)1 << index % 64;
-    }
+    struct class_slabs *slabs = &classes[size_class];
+    lock_take(&slabs->lock);
+    size_t blocks = slabs->taken_blocks + slabs->free_blocks;
+    lock_release(&slabs->lock);
+    return blocks / (SLAB_BYTES / size_of_class(size_class));
 }
 
-static bool page_is_free(const struct slab *slab, size_t at, size_t page)
+/* Purging. */
+
+/* Returns whether the mark changed. */
+static bool set_held(struct slab *slab, const char *block, bool is_held)
 {
-    size_t end = size_min((at + page - 1) / slab->block_size + 1, slab->capacity);
-    for (size_t index = at / slab->block_size; index < end; index++)
-        if (!(slab->free_bits[index / 64] >> index % 64 & 1))
-            return false;
+    size_t index = slab_index(slab, block);
+    uint64_t *word = &slab->held_bits[index / 64];
+    if ((*word >> index % 64 & 1) == is_held)
+        return false;
+    *word ^= (uint64_t)1 << index % 64;
     return true;
 }
 
-static void purge_free_pages(const struct slab *slab)
+size_t tai_slabs_mark(unsigned size_class, char *const *blocks, size_t count)
 {
-    size_t page = tai_heap_page_size();
-    for (size_t start = 0, end; start < SLAB_BYTES; start = end + page) {
-        for (end = start; end < SLAB_BYTES && page_is_free(slab, end, page);)
-            end += page;
-        if (end > start)
-            tai_heap_purge(slab->base + start, end - start);
+    struct class_slabs *slabs = &classes[size_class];
+    size_t changed = 0;
+    lock_take(&slabs->lock);
+    for (size_t i = 0; i < count; i++) {
+        struct slab *slab = slab_of(blocks[i]);
+        changed += set_held(slab, blocks[i], true);
+        note_unpurged(slabs, slab);
     }
+    lock_release(&slabs->lock);
+    return changed;
+}
+
+size_t tai_slabs_unmark(char *const *blocks, size_t count)
+{
+    size_t changed = 0;
+    for (size_t i = 0; i < count; i++)
+        changed += set_held(slab_of(blocks[i]), blocks[i], false);
+    return changed;
+}
+
+static bool is_unused(const struct slab *slab, size_t index)
+{
+    return (slab->free_bits[index / 64] | slab->held_bits[index / 64]) >> index % 64 & 1;
+}
+
+/* Returns a bit for each page that a block touches. A slab has at most 64 pages. */
+static uint64_t pages_of(const struct slab *slab, size_t index, unsigned page_bits)
+{
+    size_t start = index * slab->block_size;
+    return ((uint64_t)2 << ((start + slab->block_size - 1) >> page_bits)) -
+           ((uint64_t)1 << (start >> page_bits));
+}
+
+static void purge_pages(const struct slab *slab, uint64_t pages, unsigned page_bits)
+{
+    size_t count = SLAB_BYTES >> page_bits;
+    for (size_t start = 0, end; start < count; start = end + 1) {
+        for (end = start; end < count && (pages >> end & 1);)
+            end++;
+        if (end > start)
+            tai_heap_purge(slab->base + (start << page_bits), (end - start) << page_bits);
+    }
+}
+
+/* A page whose blocks are all purged already is left alone, since checking it would fault it in. */
+static void purge_slab(struct slab *slab)
+{
+    unsigned page_bits = (unsigned)__builtin_ctzl(tai_heap_page_size());
+    uint64_t pinned = 0;
+    uint64_t dirty = 0;
+    uint64_t covered = 0;
+    for (size_t index = 0; index < slab->capacity; index++) {
+        uint64_t pages = pages_of(slab, index, page_bits);
+        covered |= pages;
+        if (!is_unused(slab, index))
+            pinned |= pages;
+        else if (relaxed_load(&slab->states[index]) != BLOCK_PURGED)
+            dirty |= pages;
+    }
+    uint64_t chosen = (dirty | ~covered) & ~pinned;
+    for (size_t index = 0; index < slab->capacity; index++) {
+        uint64_t pages = pages_of(slab, index, page_bits);
+        if (!(pages & chosen) || !was_erased(relaxed_load(&slab->states[index])))
+            continue;
+        if (setting(checks))
+            tai_block_check(slab->base + index * slab->block_size, slab->block_size);
+        if (!(pages & pinned))
+            relaxed_store(&slab->states[index], BLOCK_PURGED);
+    }
+    purge_pages(slab, chosen, page_bits);
+    list_remove(&slab->unpurged);
 }
 
 /* These blocks were checked on return. Checking again would cost a second fault a page. */
@@ -351,11 +432,10 @@ static void mark_free_as_fresh(struct slab *slab)
             relaxed_store(&slab->states[index], BLOCK_FRESH);
 }
 
-void tai_slabs_purge(unsigned size_class, char *const *held, size_t count)
+void tai_slabs_purge_partial(unsigned size_class)
 {
     struct class_slabs *slabs = &classes[size_class];
-    struct slab *chosen[PURGE_SLICE_BYTES / SLAB_BYTES];
-    size_t chosen_count = 0;
+    size_t left = PURGE_SLICE_BYTES / SLAB_BYTES;
     lock_take(&slabs->lock);
     uint32_t slice = ++slabs->slice;
     list_each (node, &slabs->partial) {
@@ -363,20 +443,46 @@ void tai_slabs_purge(unsigned size_class, char *const *held, size_t count)
         if (slab->purged_in - slabs->round_began - 1 < slice - slabs->round_began - 1)
             continue;
         slab->purged_in = slice;
-        mark_free_as_fresh(chosen[chosen_count++] = slab);
-        if (chosen_count == count_of(chosen))
+        mark_free_as_fresh(slab);
+        purge_slab(slab);
+        if (--left == 0)
             break;
     }
-    flip_free_bits(held, count, slice, setting(checks));
-    for (size_t i = 0; i < chosen_count; i++)
-        purge_free_pages(chosen[i]);
-    flip_free_bits(held, count, slice, false);
-    if (chosen_count < count_of(chosen)) {
+    if (left > 0) {
         slabs->round_began = slice;
         relaxed_store(&slabs->idle_blocks, 0);
     }
     lock_release(&slabs->lock);
 }
+
+bool tai_slabs_purge_next(unsigned size_class)
+{
+    struct class_slabs *slabs = &classes[size_class];
+    lock_take(&slabs->lock);
+    bool has_one = !list_is_empty(&slabs->unpurged);
+    if (has_one)
+        purge_slab(container_of(slabs->unpurged.next, struct slab, unpurged));
+    else
+        relaxed_store(&slabs->idle_blocks, 0);
+    lock_release(&slabs->lock);
+    return has_one;
+}
+
+bool tai_slabs_purge_spare(void)
+{
+    lock_take(&pool.lock);
+    bool is_purged =
+        pool.warm_count > 0 && tai_heap_purge(((struct slab *)pool.warm.next)->base, SLAB_BYTES);
+    if (is_purged) {
+        list_append(&pool.cold, list_take(&pool.warm));
+        pool.warm_count--;
+        pool.cold_count++;
+    }
+    lock_release(&pool.lock);
+    return is_purged;
+}
+
+/* Unmapping. */
 
 static void unmap_spares(struct list *spares, size_t *count)
 {

@@ -1,7 +1,7 @@
 /*
  * Slabs: aligned runs of 256 KiB, each divided into blocks of one size class.
  *
- * - A block's metadata is outside the block: a state byte and a free bit in its slab's record.
+ * - A block's metadata is outside the block: a state byte and two bits in its slab's record.
  * - Records are in separate mappings. A two-level map leads from an address to its record.
  * - A slab whose blocks are all free returns to the system, or is reused for another size class.
  */
@@ -24,20 +24,29 @@ enum {
 enum block_state {
     BLOCK_FRESH, /* zeroed, and needs no check */
     BLOCK_LIVE,
-    BLOCK_ERASED,
     BLOCK_DIRTY, /* freed, and not erased */
+    BLOCK_ERASED,
+    BLOCK_PURGED, /* erased, and its pages were then given back to the system */
 };
+
+/* Whether a block in this state must be all zeros. */
+static ALWAYS_INLINE bool was_erased(unsigned state)
+{
+    return state >= BLOCK_ERASED;
+}
 
 struct slab {
     struct list link; /* in its size class's list of partly free slabs, or in the free pool */
     char *base;
     uint64_t *free_bits;
+    uint64_t *held_bits;  /* blocks known to be in quarantine; their queue's lock guards these */
+    struct list unpurged; /* linked if it may have pages to purge */
     uint32_t free_count;
     uint32_t capacity;
     uint64_t reciprocal; /* of the block size, times 2^40 */
     uint32_t block_size;
     uint32_t size_class;
-    uint32_t purged_in; /* the last purge call that covered it */
+    uint32_t purged_in; /* the last tai_slabs_purge_partial that covered it */
     atomic_uchar states[];
 };
 
@@ -89,14 +98,28 @@ size_t tai_slabs_taken_bytes(unsigned size_class);
 /* Returns the free bytes of this size class that have not been purged since they were freed. */
 size_t tai_slabs_idle_bytes(unsigned size_class);
 
+size_t tai_slabs_count(unsigned size_class);
+
 /*
- * Purges each page whose blocks are all free or in `held`. The caller must keep the `held` blocks
- * from being released meanwhile. They are checked first, because purging would hide a write to
- * them.
+ * The next four need the lock of the size class's quarantine queue.
  *
- * To stay short, one call covers only some slabs. The bytes count as idle until all are covered.
+ * These two mark blocks as held in quarantine, or remove the mark. They return how many changed.
  */
-void tai_slabs_purge(unsigned size_class, char *const *held, size_t count);
+size_t tai_slabs_mark(unsigned size_class, char *const *blocks, size_t count);
+size_t tai_slabs_unmark(char *const *blocks, size_t count);
+
+/*
+ * These two purge each page whose blocks are all free or marked. Such blocks are checked first,
+ * because purging would hide a write to them.
+ *
+ * The first covers some of the partly free slabs. Their bytes count as idle until all are covered.
+ * The second covers one slab that has changed since its last purge, or returns false.
+ */
+void tai_slabs_purge_partial(unsigned size_class);
+bool tai_slabs_purge_next(unsigned size_class);
+
+/* Purges one free slab. Returns false if it could not, or if none was resident. */
+bool tai_slabs_purge_spare(void);
 
 /* Unmaps every free slab. */
 void tai_slabs_trim(void);

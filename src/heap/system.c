@@ -86,6 +86,11 @@ void tai_heap_populate(void *pages, size_t size)
     advise(pages, size, MADV_POPULATE_WRITE);
 }
 
+void tai_heap_refuse_huge_pages(void *pages, size_t size)
+{
+    advise(pages, size, MADV_NOHUGEPAGE);
+}
+
 bool tai_heap_purge(void *pages, size_t size)
 {
     return advise(pages, size, MADV_DONTNEED);

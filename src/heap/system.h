@@ -22,6 +22,9 @@ void tai_heap_unmap_fenced(void *pages, size_t size);
 /* Faults the pages in with one call, if the kernel supports that. */
 void tai_heap_populate(void *pages, size_t size);
 
+/* Otherwise the kernel may merge the pages into huge ones, and so fill those that were purged. */
+void tai_heap_refuse_huge_pages(void *pages, size_t size);
+
 /* Releases the pages' memory. They then read as zeros. Returns false if that is not certain. */
 bool tai_heap_purge(void *pages, size_t size);
 

@@ -52,6 +52,10 @@ struct extension_hooks {
     /* Buffers are over max_buffer_bytes: free some. Returns true to be called again. */
     bool (*shed_load)(ta_ctx *cx);
 
+    /* The process is idle: free a little of what is kept for reuse. Returns true if more is left.
+     */
+    bool (*trim)(ta_ctx *cx);
+
     /* The loop is being freed: free the state. The highest slot is called first. */
     void (*close)(ta_ctx *cx);
 };

@@ -39,6 +39,7 @@ ta_ctx *tai_loop_open(struct runtime *runtime, unsigned number, struct host *hos
     list_init(&cx->flushes);
     list_init(&cx->draining.waiting);
     list_init(&cx->offloads.awaited);
+    idle_init(&cx->idle);
     return cx;
 }
 
@@ -105,7 +106,10 @@ static void wait(ta_ctx *cx, uint64_t deadline)
         return;
     uint64_t due =
         has_work || has_messages || meant_to_spin || deadline == 0 ? 0 : tai_runtime_rest(cx);
-    cx->host->wait(cx->host, milliseconds_until(cx, earlier(due, deadline)));
+    int timeout_ms = milliseconds_until(cx, earlier(due, deadline));
+    if (!has_work && !has_messages && idle_is_requested(&cx->idle))
+        timeout_ms = tai_idle_run(cx, timeout_ms);
+    cx->host->wait(cx->host, timeout_ms);
     tai_inbox_mark_awake(cx);
     tai_stopwatch_end_slice(cx);
     cx->polling.quick_passes = 0;
@@ -154,7 +158,8 @@ int tai_loop_embed(ta_ctx *cx, bool is_in_pass)
 
 int tai_loop_timeout(ta_ctx *cx)
 {
-    return milliseconds_until(cx, tai_runtime_rest(cx));
+    int timeout_ms = milliseconds_until(cx, tai_runtime_rest(cx));
+    return idle_is_requested(&cx->idle) ? tai_idle_limit_timeout(cx, timeout_ms) : timeout_ms;
 }
 
 /* Time. */

@@ -11,6 +11,7 @@
 
 #include "base/slots.h"
 #include "loop/hooks.h"
+#include "loop/idle.h"
 #include "loop/inbox.h"
 #include "loop/log.h"
 #include "loop/memory.h"
@@ -77,6 +78,7 @@ struct ta_ctx {
     struct counters counters;
     struct inbox inbox;
     struct copying copying;
+    struct idle idle;
 };
 
 /*

@@ -1,10 +1,20 @@
 #include "loop/offload.h"
 
+#include "heap/heap.h"
 #include "loop/loop.h"
+
+/* The worker may sleep for good after any job, and its cache would keep pages from being purged. */
+static void run_and_release_cache(struct pool_job *job)
+{
+    container_of(job, struct offload, job)->run(job);
+    tai_heap_release_cache();
+}
 
 int tai_offload_submit(ta_ctx *cx, struct offload *offload)
 {
     offload->cx = cx;
+    offload->run = offload->job.run;
+    offload->job.run = run_and_release_cache;
     int status = cx->host->submit(cx->host, &offload->job, &cx->error);
     if (status != TA_OK)
         return status;

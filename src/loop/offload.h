@@ -17,6 +17,7 @@
 /* A worker thread owns the job from its submission until `job.done` runs on the loop. */
 struct offload {
     struct pool_job job;
+    void (*run)(struct pool_job *job); /* what `job.run` was before the submission */
     ta_ctx *cx;
     struct list link; /* in its loop's `awaited`, or in the runtime's overdue list */
     bool is_overdue;

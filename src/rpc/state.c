@@ -9,6 +9,11 @@ static void begin_drain(ta_ctx *cx)
     rpc_loop(cx)->is_closing = true;
 }
 
+static bool trim(ta_ctx *cx)
+{
+    return tai_block_pool_trim(&rpc_loop(cx)->pool);
+}
+
 /* Every endpoint must have closed. */
 static void close_rpc(ta_ctx *cx)
 {
@@ -22,7 +27,8 @@ static void close_rpc(ta_ctx *cx)
     loop_extend(cx, EXTENSION_RPC, NULL, NULL);
 }
 
-static const struct extension_hooks hooks = {.drain = begin_drain, .close = close_rpc};
+static const struct extension_hooks hooks = {
+    .drain = begin_drain, .trim = trim, .close = close_rpc};
 
 bool tai_rpc_open(ta_ctx *cx)
 {

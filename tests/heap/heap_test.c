@@ -38,6 +38,10 @@ static void *swap_blocks(void *seed)
         }
         if (round % 20000 == 0)
             ta_heap_drain();
+        if (round % 1500 == 0)
+            ta_heap_purge();
+        if (round % 700 == 0)
+            tai_heap_release_cache();
     }
     return NULL;
 }

@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <tellask/sim.h>
 #include <tellask/tellask.h>
 #include <unistd.h>
 
@@ -19,9 +20,15 @@
 #ifdef ON_MALLOC
 static void *(*volatile get)(size_t) = malloc;
 static void (*volatile put)(void *) = free;
+#define purge() malloc_trim(0)
+#ifndef __GLIBC__
+int malloc_trim(size_t pad) __attribute__((weak)); /* only the preloaded library has these */
+void *pvalloc(size_t size) __attribute__((weak));
+#endif
 #else
 static void *(*volatile get)(size_t) = ta_alloc;
 static void (*volatile put)(void *) = ta_free;
+#define purge() ta_heap_purge()
 #endif
 
 #define REQUIRE(holds) require(holds, #holds)
@@ -227,6 +234,77 @@ static void impossible_size(size_t unused)
     printf("%zu\n", rounds_until(victim, 333));
 }
 
+/* Prints resident MiB: at the start, with a full quarantine, and after a purge. */
+static void purge_when_full(size_t size)
+{
+    printf("%zu\n", resident_bytes() / MIB);
+    for (size_t i = 0; i < 80 * MIB / size; i++)
+        freed(size);
+    printf("%zu\n", resident_bytes() / MIB);
+    purge();
+    printf("%zu\n", resident_bytes() / MIB);
+}
+
+/* Live blocks lie between quarantined ones, and must survive while the queue turns over. */
+static void purge_among_live_blocks(size_t size)
+{
+    static char *live[200];
+    for (size_t round = 0; round < 2000; round++) {
+        char **place = &live[round * 7 % 200];
+        REQUIRE(!*place || is_filled(*place, size, 'l'));
+        put(*place);
+        *place = memset(get(size), 'l', size);
+        churn(size, round % 13 * 1024 / size + round % 3);
+        if (round % 10 == 0)
+            purge();
+    }
+}
+
+static void push_through_with_purges(size_t trials)
+{
+    churn(333, 300000);
+    while (trials-- > 0) {
+        const char *victim = freed(333);
+        size_t rounds = 1;
+        for (; freed(333) != victim; rounds++)
+            if (rounds % 40000 == 1)
+                purge();
+        printf("%zu\n", rounds);
+    }
+}
+
+/* Returns a block in the middle of pages that are all in quarantine. */
+static char *freed_among_others(size_t size)
+{
+    churn(size, MIB / 4 / size);
+    char *block = announced(size);
+    put(block);
+    churn(size, MIB / 4 / size);
+    return block;
+}
+
+static void write_then_purge(size_t size)
+{
+    freed_among_others(size)[size - 1] = 1;
+    purge();
+}
+
+static void purge_then_write(size_t size)
+{
+    char *block = freed_among_others(size);
+    purge();
+    block[size - 1] = 1;
+    purge();
+    churn(size, 400 * MIB / size);
+}
+
+static void purge_then_free_again(size_t size)
+{
+    char *block = freed_among_others(size);
+    purge();
+    put(block);
+}
+
 /* Threads swap blocks through these, so that most are freed by another than their maker. */
 static _Atomic(size_t *) swapped[1024];
 static atomic_bool stopping;
@@ -302,10 +380,6 @@ static void fork_and_draw(size_t forks)
 }
 
 #ifdef ON_MALLOC
-#ifndef __GLIBC__
-void *pvalloc(size_t size) __attribute__((weak)); /* only the preloaded library has it */
-#endif
-
 static void check_alignment(void)
 {
     for (size_t alignment = 8; alignment <= 4 * MIB; alignment *= 2) {
@@ -420,6 +494,41 @@ static void small_runtime(size_t memory_budget)
     print_statistics();
 }
 
+/* Prints what ta_timeout says: at first, after a little was freed, and after much. */
+static void timeouts(size_t unused)
+{
+    (void)unused;
+    ta_ctx *cx = ta_open(NULL);
+    printf("%d\n", ta_timeout(cx));
+    churn(333, 1000);
+    printf("%d\n", ta_timeout(cx));
+    churn(333, 30000);
+    printf("%d\n", ta_timeout(cx));
+}
+
+/* Prints the milliseconds that ta_run takes when only a purge is left to do. */
+static void run_ends(size_t unused)
+{
+    (void)unused;
+    ta_ctx *cx = ta_open(NULL);
+    churn(333, 30000);
+    ta_poll(cx, 0);
+    uint64_t start = ta_now(cx);
+    REQUIRE(ta_run(cx) == 0);
+    printf("%d\n", (int)((ta_now(cx) - start) / 1000000));
+}
+
+/* Prints a simulated loop's timeout, and its clock after one long wait. */
+static void simulated(size_t rounds)
+{
+    ta_sim *sim = ta_sim_open(&(ta_sim_options){.seed = 1});
+    ta_ctx *cx = ta_sim_host(sim, "alone", NULL);
+    churn(333, rounds);
+    printf("%d\n", ta_timeout(cx));
+    ta_poll(cx, 60000);
+    printf("%llu\n", (unsigned long long)ta_now(cx));
+}
+
 /* The likeliest mistake: to keep what a turn only borrowed. */
 static void keep_borrowed(size_t unused)
 {
@@ -458,11 +567,14 @@ static const struct {
     SCENARIO(write_after_free) SCENARIO(write_after_free_and_only_free) SCENARIO(double_free)
     SCENARIO(free_inside) SCENARIO(free_foreign) SCENARIO(read_after_free) SCENARIO(memory)
     SCENARIO(scarcity) SCENARIO(impossible_size) SCENARIO(threads) SCENARIO(fork_among_threads)
-    SCENARIO(fork_and_draw) SCENARIO(addresses)
+    SCENARIO(fork_and_draw) SCENARIO(addresses) SCENARIO(purge_when_full)
+    SCENARIO(purge_among_live_blocks) SCENARIO(push_through_with_purges) SCENARIO(write_then_purge)
+    SCENARIO(purge_then_write) SCENARIO(purge_then_free_again)
 #ifdef ON_MALLOC
     SCENARIO(family) SCENARIO(read_after_realloc)
 #else
     SCENARIO(statistics) SCENARIO(drain) SCENARIO(configure) SCENARIO(small_runtime)
+    SCENARIO(timeouts) SCENARIO(run_ends) SCENARIO(simulated)
     SCENARIO(keep_borrowed) SCENARIO(keep_borrowed_large) SCENARIO(large_budget)
 #endif
     /* clang-format on */

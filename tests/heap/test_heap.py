@@ -127,6 +127,45 @@ def test_memory_is_filled_only_by_use_and_follows_the_budget(heap, most):
 
 
 @both_ways
+@pytest.mark.parametrize("size", [333, 70_000])
+def test_a_purge_gives_the_quarantines_pages_back(way, size):
+    start, full, purged = numbers("purge_when_full", size, way=way)
+    assert full - start >= 60
+    assert purged - start <= (8 if EMULATOR else 4)  # qemu has a record for each page
+
+
+@pytest.mark.parametrize("heap", ["budget=1M", "budget=1M,erase=0", "off"])
+@pytest.mark.parametrize("size", [48, 333, 5000, 70_000])
+def test_a_purge_spares_live_blocks(size, heap):
+    output("purge_among_live_blocks", size, heap)
+
+
+def test_purges_do_not_lower_the_floor():
+    assert min(numbers("push_through_with_purges", 4)) >= 80_000
+
+
+@pytest.mark.parametrize(("size", "usable"), [(24, 32), (333, 352), (70_000, 73_728)])
+def test_a_purge_hides_no_fault(size, usable):
+    for name in ["write_then_purge", "purge_then_write"]:
+        assert_stopped(scenario(name, size, "budget=2M"), "write after free", size - 1, usable)
+    assert_stopped(scenario("purge_then_free_again", size), "double free", 0, usable)
+
+
+def test_a_loop_plans_to_wake_only_if_there_is_memory_to_give_back():
+    at_first, after_a_little, after_much = numbers("timeouts")
+    assert (at_first, after_a_little) == (-1, -1)
+    assert 3000 < after_much < 5000
+
+
+def test_a_waiting_purge_does_not_keep_ta_run_alive():
+    assert numbers("run_ends")[0] < 3000
+
+
+def test_a_simulated_loop_ignores_the_heap():
+    assert numbers("simulated", 30_000) == numbers("simulated", 0)
+
+
+@both_ways
 @pytest.mark.parametrize("size", [1024, MIB, 80 * MIB])
 def test_short_of_memory_it_drains_before_it_fails(way, size):
     if EMULATOR and size > MIB:

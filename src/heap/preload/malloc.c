@@ -18,6 +18,7 @@ void free_aligned_sized(void *block, size_t alignment, size_t size);
 
 #ifndef __GLIBC__
 void *pvalloc(size_t size);
+int malloc_trim(size_t pad);
 #endif
 
 static void *or_errno(void *block)
@@ -117,6 +118,14 @@ TA_API void *pvalloc(size_t size)
 TA_API size_t malloc_usable_size(void *block)
 {
     return block ? tai_heap_usable_size(block) : 0;
+}
+
+/* The result says that memory may have been released. */
+TA_API int malloc_trim(size_t pad)
+{
+    (void)pad;
+    ta_heap_purge();
+    return 1;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
