@@ -27,7 +27,7 @@ static HEAP_THREAD_LOCAL bool is_ending;
 
 static lock caches_lock; /* guards the next two; taken before any other lock */
 static struct cache *unused_caches;
-static struct cache_storage shared;
+static struct cache_storage shared; /* initialized at its first use, which is rare */
 static pthread_key_t ending_key;
 static bool has_key;
 
@@ -205,10 +205,8 @@ static void start(void)
     lock_take(&starting);
     tai_settings_start();
     tai_slabs_start();
-    tai_quarantine_start();
     tai_large_start();
     lock_init(&caches_lock);
-    cache_init(&shared);
     has_key = pthread_key_create(&ending_key, on_thread_end) == 0;
     has_started = true;
     lock_release(&starting);
@@ -244,7 +242,7 @@ struct cache *tai_cache_enter(void)
     struct cache *cache = has_key && !is_ending ? take_own() : NULL;
     if (!cache) {
         lock_take(&caches_lock);
-        return &shared.cache;
+        return shared.cache.bins[0].batch > 0 ? &shared.cache : cache_init(&shared);
     }
 
     /* The next two calls may allocate, which works once the cache is set. */

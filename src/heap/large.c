@@ -40,12 +40,12 @@ static struct {
     size_t capacity;
     size_t count;
 
-    char *held[MAX_HELD + 1];
-    size_t head;
     struct mapping spares[SPARES]; /* erased, and at new addresses */
     size_t next_spare;
     ta_heap_stats stats;
     struct rng rng;
+    size_t head;
+    char *held[MAX_HELD + 1]; /* last, so that starting touches none of its pages */
 } large;
 
 void tai_large_start(void)

@@ -46,7 +46,9 @@ struct queue_stats {
     _Atomic uint64_t active_at;
 };
 
-static struct quarantine_queue queues[CLASSES];
+/* A static initializer leaves the pages of unused queues untouched. */
+__extension__ static struct quarantine_queue queues[CLASSES] = {
+    [0 ... CLASSES - 1].lock = {PTHREAD_MUTEX_INITIALIZER}};
 static struct queue_stats shares[CLASSES];
 
 static struct {
@@ -58,12 +60,6 @@ static struct {
 static size_t cost_of(unsigned size_class)
 {
     return size_of_class(size_class) + sizeof(char *);
-}
-
-void tai_quarantine_start(void)
-{
-    for (size_t i = 0; i < CLASSES; i++)
-        lock_init(&queues[i].lock);
 }
 
 void tai_quarantine_lock_all(bool locked)

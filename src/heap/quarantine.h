@@ -43,7 +43,6 @@ void tai_quarantine_drain(struct rng *rng);
 size_t tai_quarantine_bytes(void);
 ta_heap_stats tai_quarantine_statistics(unsigned size_class);
 
-void tai_quarantine_start(void);
 void tai_quarantine_lock_all(bool locked);
 
 #endif

@@ -143,13 +143,16 @@ static struct slab *record_new(unsigned size_class)
         return slab;
     size_t size = size_of_class(size_class);
     size_t capacity = SLAB_BYTES / size;
-    size_t bits_at = size_round_up(sizeof *slab + capacity, sizeof(uint64_t));
     size_t words = size_round_up(capacity, 64) / 64;
-    slab = records_alloc(bits_at + 2 * words * sizeof(uint64_t));
-    if (!slab)
+
+    /* The bits come first, so that what a new slab touches is contiguous. */
+    size_t bits_size = size_round_up(2 * words * sizeof(uint64_t), 64);
+    char *record = records_alloc(bits_size + sizeof *slab + capacity);
+    if (!record)
         return NULL;
-    slab->free_bits = (uint64_t *)(void *)((char *)slab + bits_at);
-    slab->held_bits = slab->free_bits + words;
+    slab = (struct slab *)(void *)(record + bits_size);
+    slab->free_bits = (uint64_t *)(void *)slab - words;
+    slab->held_bits = slab->free_bits - words;
     slab->capacity = (uint32_t)capacity;
     slab->reciprocal = (((uint64_t)1 << 40) + size - 1) / size;
     slab->block_size = (uint32_t)size;
@@ -180,9 +183,12 @@ static char *take_pages(enum block_state *state)
     return spare->base;
 }
 
-static void make_all_free(struct slab *slab, enum block_state state)
+static void make_all_free(struct slab *slab, char *base, enum block_state state)
 {
-    memset((void *)slab->states, (int)state, slab->capacity);
+    /* The states of a new record are BLOCK_FRESH already, and their pages can stay untouched. */
+    if (slab->base || state != BLOCK_FRESH)
+        memset((void *)slab->states, (int)state, slab->capacity);
+    slab->base = base;
     memset(slab->free_bits, 0xff, size_round_up(slab->capacity, 64) / 8);
     if (slab->capacity % 64 != 0)
         slab->free_bits[slab->capacity / 64] = ((uint64_t)1 << slab->capacity % 64) - 1;
@@ -196,8 +202,7 @@ static struct slab *slab_new(unsigned size_class)
     struct slab *slab = record_new(size_class);
     char *base = slab ? take_pages(&state) : NULL;
     if (base) {
-        slab->base = base;
-        make_all_free(slab, state);
+        make_all_free(slab, base, state);
         if (!set_in_map(base, slab)) {
             tai_heap_unmap(base, SLAB_BYTES);
             base = NULL;

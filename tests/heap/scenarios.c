@@ -155,14 +155,19 @@ static void read_after_free(size_t size)
     printf("%d\n", block[0]);
 }
 
-static size_t resident_bytes(void)
+static size_t status_bytes(const char *name)
 {
     char line[128] = "";
     FILE *file = fopen("/proc/self/status", "r");
-    while (strncmp(line, "VmRSS:", 6) != 0)
+    while (strncmp(line, name, strlen(name)) != 0)
         REQUIRE(file && fgets(line, sizeof line, file));
     fclose(file);
-    return strtoul(line + 6, NULL, 10) * 1024;
+    return strtoul(line + strlen(name), NULL, 10) * 1024;
+}
+
+static size_t resident_bytes(void)
+{
+    return status_bytes("VmRSS:");
 }
 
 /* Prints resident MiB: at the start, after a little use, after much use of many sizes. */
@@ -437,6 +442,17 @@ static void read_after_realloc(size_t size)
     printf("%d\n", *(volatile char *)block);
 }
 #else
+/* Prints the pages that the heap touches to start, and to give out a block of the smallest sizes.
+ */
+static void first_pages(size_t sizes)
+{
+    status_bytes("RssAnon:");
+    size_t before = status_bytes("RssAnon:");
+    for (size_t i = 1; i <= sizes; i++)
+        get(16 * i);
+    printf("%zu\n", (status_bytes("RssAnon:") - before) / (size_t)getpagesize());
+}
+
 static void print_statistics(void)
 {
     ta_heap_stats total;
@@ -574,7 +590,7 @@ static const struct {
     SCENARIO(family) SCENARIO(read_after_realloc)
 #else
     SCENARIO(statistics) SCENARIO(drain) SCENARIO(configure) SCENARIO(small_runtime)
-    SCENARIO(timeouts) SCENARIO(run_ends) SCENARIO(simulated)
+    SCENARIO(timeouts) SCENARIO(run_ends) SCENARIO(simulated) SCENARIO(first_pages)
     SCENARIO(keep_borrowed) SCENARIO(keep_borrowed_large) SCENARIO(large_budget)
 #endif
     /* clang-format on */

@@ -126,6 +126,12 @@ def test_memory_is_filled_only_by_use_and_follows_the_budget(heap, most):
     assert after_much - start <= most
 
 
+@pytest.mark.skipif(bool(EMULATOR), reason="qemu's own pages are counted with the program's")
+def test_starting_touches_few_pages():
+    """Each of the eight sizes needs a page for its block, and about one for its records."""
+    assert numbers("first_pages", 8)[0] <= 30
+
+
 @both_ways
 @pytest.mark.parametrize("size", [333, 70_000])
 def test_a_purge_gives_the_quarantines_pages_back(way, size):
