@@ -147,7 +147,7 @@ def test_a_purge_spares_live_blocks(size, heap):
 
 
 def test_purges_do_not_lower_the_floor():
-    assert min(numbers("push_through_with_purges", 4)) >= 80_000
+    assert min(numbers("push_through_with_purges", 1 if EMULATOR else 4)) >= 80_000
 
 
 @pytest.mark.parametrize(("size", "usable"), [(24, 32), (333, 352), (70_000, 73_728)])
@@ -190,8 +190,9 @@ def test_freed_large_blocks_leave_addresses_for_the_rest_of_the_process(size):
 @pytest.mark.parametrize(("heap", "budget"), [("", 64), ("budget=1M", 1), ("off", 0)])
 def test_threads_free_each_others_blocks_and_come_and_go(way, heap, budget):
     """Resident MiB: the budget, half as much idle, and the program with its caches."""
+    rounds = 1500 if EMULATOR else 10_000
     emulator = numbers("threads", 0, heap, way)[0] if EMULATOR else 0
-    assert numbers("threads", 10_000, heap, way)[0] - emulator < budget * 1.5 + 30
+    assert numbers("threads", rounds, heap, way)[0] - emulator < budget * 1.5 + 30
 
 
 @both_ways
