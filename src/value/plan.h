@@ -78,7 +78,7 @@ struct plans {
 
 static ALWAYS_INLINE size_t plans_slot(const ta_type *type)
 {
-    return (uintptr_t)type / 64 % RECENT_PLANS;
+    return (uintptr_t)type / (8 * sizeof(void *)) % RECENT_PLANS;
 }
 
 static ALWAYS_INLINE bool plans_is_recent(const struct plans *plans, const ta_type *type)

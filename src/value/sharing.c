@@ -36,7 +36,7 @@ static bool close_identity(struct traversal *traversal, const struct level *leve
 {
     struct sharing_analysis *analysis = container_of(traversal, struct sharing_analysis, traversal);
     if (level->mark > 0) {
-        struct identity *identity = identities_at(analysis->identities, level->mark - 1);
+        struct identity *identity = identities_at(analysis->identities, (size_t)level->mark - 1);
         identity->open = false;
         identity->value = analysis->total - identity->value;
     }

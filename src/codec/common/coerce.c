@@ -166,7 +166,7 @@ static bool coerce_any(struct decoder *decoder, const ta_value *token, ta_value 
         return decoder->source->read_dynamic(decoder, value);
     bool is_coerced = tai_coerce_dynamic(decoder, value);
     if (made)
-        made->value = value->as.uinteger;
+        made->value = (uintptr_t)value->as.items;
     return is_coerced;
 }
 

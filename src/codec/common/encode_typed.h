@@ -269,7 +269,9 @@ static uint8_t *put_local(struct encoder *encoder, uint8_t *out, const ta_type *
         return tai_encoder_refuse(encoder, TA_ETYPE,
                                   "a value of the type %s cannot leave this process", type->name);
     char text[64];
-    snprintf(text, sizeof text, "<%.20s 0x%llx>", type->name, (unsigned long long)load_le64(value));
+    unsigned long long bits =
+        type->kind == TA_KIND_OPAQUE ? (uintptr_t)load_pointer(value) : load_le64(value);
+    snprintf(text, sizeof text, "<%.20s 0x%llx>", type->name, bits);
     return put_string(encoder, out, text, strlen(text));
 }
 

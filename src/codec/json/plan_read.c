@@ -181,7 +181,7 @@ OPERATION(read_enum)
     const uint8_t *end = *in == '"' ? json_plain_end(in, decoder->safe) : NULL;
     const ta_field *choice = op->type->fields;
     for (const ta_field *last = choice + op->type->count; end && choice < last; choice++) {
-        if (choice->name_size == end - in - 1 &&
+        if (choice->name_size == (size_t)(end - in - 1) &&
             bytes_equal(choice->name, in + 1, choice->name_size)) {
             store_le32(base + op->offset, (uint32_t)choice->offset);
             return end + 1;

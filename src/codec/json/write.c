@@ -273,7 +273,7 @@ static uint8_t *extend_path(struct encoder *encoder, uint8_t *out, const struct 
 {
     size_t start = (size_t)(out - encoder->sink->start);
     if (form_is_list(level->form)) {
-        *step = tai_path_tree_add_index(&encoder->paths, level->mark, level->index - 1);
+        *step = tai_path_tree_add_index(&encoder->paths, (size_t)level->mark, level->index - 1);
         return out;
     }
     if (level->form == FORM_PAIRS && level->index % 2 == 1)
@@ -282,7 +282,8 @@ static uint8_t *extend_path(struct encoder *encoder, uint8_t *out, const struct 
     if (!end)
         return NULL;
     out = encoder->sink->start + start;
-    *step = tai_path_tree_add_key(&encoder->paths, level->mark, out, (size_t)(end - out) - 1);
+    *step =
+        tai_path_tree_add_key(&encoder->paths, (size_t)level->mark, out, (size_t)(end - out) - 1);
     return out;
 }
 
@@ -293,7 +294,7 @@ static uint8_t *put_first(struct encoder *encoder, uint8_t *out, struct identity
     while (known > 0 && walk->levels[known - 1].mark == 0)
         known--;
     size_t step = known > 0
-                      ? walk->levels[--known].mark
+                      ? (size_t)walk->levels[--known].mark
                       : tai_path_tree_begin(&encoder->paths, encoder->root ? encoder->root : "$");
     for (; out && step > 0 && known < walk->depth; known++) {
         walk->levels[known].mark = step;
