@@ -16,6 +16,9 @@
  * restart begins from that state again. `options` may be NULL; after it come the arguments of
  * TA_ON_START, which are copied deeply. On failure the reference's `id` is zero, and calls fail.
  *
+ * In C++ the state is copy-constructed, or value-initialized if `state` is NULL. It is destroyed
+ * after TA_ON_STOP. If the constructor throws, the spawn fails.
+ *
  * A group's reference gives each call to the next member that has room in its mailbox. If it is
  * wholly on the caller's loop, a serial member that is idle comes before one that is busy.
  */

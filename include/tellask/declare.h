@@ -1,26 +1,27 @@
 /*
  * Declaring types, interfaces, actors, steps and tasks. All of these stand at file scope.
  *
- * A type in a macro is one identifier, one wrapper around one, or ta_list(ta_pointer(T)). Built in:
- * bool, int, size_t, int8_t to uint64_t, float, double, ta_str, ta_bytes, ta_time, ta_value,
- * ta_object and ta_opaque.
+ * A type in a macro is a name, one wrapper around one, or ta_list(ta_pointer(T)). A name is one
+ * identifier, or a tag with its keyword, as in `struct point`. Built in: bool, int, size_t, int8_t
+ * to uint64_t, float, double, ta_str, ta_bytes, ta_time, ta_value, ta_object and ta_opaque.
  */
 #ifndef TELLASK_DECLARE_H
 #define TELLASK_DECLARE_H
 
 #include <tellask/detail/actor_macros.h>
+#include <tellask/detail/existing_macros.h>
 
 /* Wrappers. Declaring T declares these too. */
 
-#define ta_list(T) TA_CAT_(ta_list_, T)         /* { const T *items; size_t count; } */
-#define ta_optional(T) TA_CAT_(ta_optional_, T) /* { T value; bool present; } */
-#define ta_pointer(T) TA_CAT_(ta_pointer_, T)   /* T *: NULL, shared or cyclic, and arrives so */
-#define ta_promise(T) TA_CAT_(ta_promise_, T)   /* the duty to answer an ask; T may be void */
-#define ta_future(T) TA_CAT_(ta_future_, T)     /* the answer to come; T may be void */
-#define ta_stream(T) TA_CAT_(ta_stream_, T)     /* values to come, one after another */
-#define ta_sink(T) TA_CAT_(ta_sink_, T)         /* the end of a stream that is written to */
-#define ta_topic(T) TA_CAT_(ta_topic_, T)       /* many sinks behind one */
-#define ta_ref(I) TA_CAT_(ta_ref_, I)           /* an actor, near or far; ta_ref(void) is any */
+#define ta_list(T) TA_PREFIX_(ta_list_, T)         /* { const T *items; size_t count; } */
+#define ta_optional(T) TA_PREFIX_(ta_optional_, T) /* { T value; bool present; } */
+#define ta_pointer(T) TA_PREFIX_(ta_pointer_, T)   /* T *: may be NULL, shared or cyclic */
+#define ta_promise(T) TA_PREFIX_(ta_promise_, T)   /* the duty to answer; T may be void */
+#define ta_future(T) TA_PREFIX_(ta_future_, T)     /* the answer to come; T may be void */
+#define ta_stream(T) TA_PREFIX_(ta_stream_, T)     /* values to come, one after another */
+#define ta_sink(T) TA_PREFIX_(ta_sink_, T)         /* the end of a stream that is written to */
+#define ta_topic(T) TA_PREFIX_(ta_topic_, T)       /* many sinks behind one */
+#define ta_ref(I) TA_PREFIX_(ta_ref_, I)           /* an actor, near or far; I may be void */
 
 /* The `const ta_type *` that describes T. */
 #define ta_typeof(T) (&TA_GEN_(type, T))
@@ -53,13 +54,34 @@
 
 /*
  * TA_EXISTING(sample, (int64_t, at), (vec3, position), (label, name));
+ * TA_EXISTING(struct batch, (ta_list(struct item), items, TA_COUNTED_BY(n)));
  *
- * Describes a struct that is already defined, under its typedef name. Members that are left out
- * are zero when decoded, and a copy takes their bytes as they are. TA_DEFINE_EXISTING follows a
- * TA_DECLARE.
+ * Describes a struct that is already defined, by its typedef or its tag. Spell it the same way
+ * wherever a macro takes it. Members that are left out are zero when decoded, and a copy takes
+ * their bytes as they are. In C++ it must be trivially copyable, and no constructor runs.
+ * TA_DEFINE_EXISTING follows a TA_DECLARE.
  */
 #define TA_EXISTING(name, ...) TA_ANNOUNCE_(name) TA_DEFINE_EXISTING(name, __VA_ARGS__)
 #define TA_DEFINE_EXISTING(name, ...) TA_DEFINE_EXISTING_(name, __VA_ARGS__) TA_SEMICOLON_
+
+/*
+ * An option of a field in TA_EXISTING: the member is a pointer, and the member `count`, of any
+ * integer type, says how many items it has. The field's type is a list, a set, a map or ta_bytes,
+ * and it travels as that. The count is not listed as a field, and serves only this pointer.
+ *
+ * A negative count, NULL with a count, and more items than the count can hold are TA_ETYPE. An
+ * empty or missing list arrives as NULL and 0. The field cannot have a TA_DEFAULT.
+ */
+#define TA_COUNTED_BY(count) (ta_option_count, count)
+
+/*
+ * TA_EXISTING_ENUM(enum color, RED, GREEN, (COLOR_BLUE, TA_NAME("BLUE")));
+ *
+ * Describes an enum that is already defined, by its typedef or its tag, and of any size. The
+ * constants travel by name, and must fit an int32_t. One that is left out cannot be encoded. The
+ * first is the type's zero. In C++, write the constants without their scope.
+ */
+#define TA_EXISTING_ENUM(name, ...) TA_EXISTING_ENUM_(name, __VA_ARGS__) TA_SEMICOLON_
 
 /*
  * TA_ARRAY(vec3, double, 3);
@@ -93,7 +115,8 @@
  * Each fills in its last argument, which starts as zeros, and returns NULL or a text that says what
  * is wrong. The result may point into the input, and to memory from ta_space_alloc. They may run
  * more than once for a value and on any thread, and must do the same each time. Neither may follow
- * a ta_pointer: in a cycle, its target is not whole yet.
+ * a ta_pointer: in a cycle, its target is not whole yet. In C++ the type must be trivially
+ * copyable, and the what() of an exception counts as the text returned.
  */
 #define TA_CUSTOM(name, T, pack, unpack) TA_CUSTOM_(name, T, pack, unpack) TA_SEMICOLON_
 
@@ -185,6 +208,8 @@ TA_END_
  * returns TA_LATER, a sink that it has neither subscribed nor forwarded ends, and a stream among
  * its arguments that it has neither given to ta_each nor passed on is canceled.
  *
+ * In C++ the state may be any class, and an exception crashes the actor: see docs/cpp.md.
+ *
  * Unless a method is named `spawn`, hello_spawn(cx) is short for ta_spawn(cx, hello, NULL).
  */
 #define TA_ACTOR(state, ...) TA_ACTOR_(state, TA_FIRST_(__VA_ARGS__), __VA_ARGS__) TA_SEMICOLON_
@@ -253,7 +278,7 @@ TA_BUILT_IN_(size_t, TA_KIND_UINT32, 0, "uint32")
 #endif
 TA_BUILT_IN_(float, TA_KIND_FLOAT, 0, "float")
 TA_BUILT_IN_(double, TA_KIND_DOUBLE, 0, "double")
-TA_BUILT_IN_(ta_str, TA_KIND_STRING, TA_FLAG_DEEP, "string")
+TA_BUILT_IN_(ta_str, TA_KIND_STRING, TA_FLAG_DEEP | TA_EXACT_, "string")
 TA_BUILT_IN_(ta_bytes, TA_KIND_BYTES, TA_FLAG_DEEP, "bytes")
 TA_BUILT_IN_(ta_time, TA_KIND_TIME, 0, "timestamp")
 TA_BUILT_IN_(ta_value, TA_KIND_ANY, TA_FLAG_DEEP, "any")
@@ -263,6 +288,7 @@ TA_DEPTH_(void, 0)
 TA_DESCRIBE_(void, TA_KIND_VOID, 0, 0, 0, "void", NULL, NULL, NULL, NULL, NULL)
 TA_HANDLES_(void, 0)
 TA_REFERENCE_(void, NULL)
+TA_DEFINE_GUARDS_
 TA_SEMICOLON_;
 /* clang-format on */
 

@@ -101,7 +101,7 @@ typedef enum ta_kind {
     TA_KIND_BYTES,
     TA_KIND_TIME,
     TA_KIND_CHARS,    /* a string with its NUL, in `size` bytes */
-    TA_KIND_ENUM,     /* an int; `fields` lists the names */
+    TA_KIND_ENUM,     /* an integer of `size` bytes; `fields` lists the names */
     TA_KIND_OPTIONAL, /* { item value; bool present; } */
     TA_KIND_LIST,     /* { const item *items; size_t count; } */
     TA_KIND_SET,      /* like a list */
@@ -130,7 +130,14 @@ enum {
     TA_FLAG_PARTIAL = 128,   /* struct: it may have members besides its fields */
     TA_FLAG_HANDLES = 256,   /* type: it is a reference or a stream, or holds one in its bytes */
     TA_FLAG_STREAMS = 512,   /* type: it is a stream, or parameters with one among them */
-    TA_FLAG_SPORE = 1024     /* struct: a string may stand for it, as its first field */
+    TA_FLAG_SPORE = 1024,    /* struct: a string may stand for it, as its first field */
+
+    /*
+     * Custom type of a struct's field: it is a pointer with a separate count, and has no `packing`.
+     * `item` is the list or the bytes that it travels as. Its one field is the count, an integer
+     * whose `offset` is from the pointer.
+     */
+    TA_FLAG_COUNTED = 2048
 };
 
 enum { TA_MAX_FIELDS = 64, TA_MAX_METHODS = 64 };
@@ -204,6 +211,13 @@ typedef struct ta_interface {
 
 typedef int ta_handler(void *self, ta_ctx *cx, ta_handle reply, const void *arguments);
 
+/*
+ * For a state that is an object. A constructor makes one in zeroed memory, as a copy of `from`
+ * unless that is NULL. It returns TA_OK, or an error that it has set as ta_raise does.
+ */
+typedef int ta_constructor(ta_ctx *cx, void *state, const void *from);
+typedef void ta_destructor(ta_ctx *cx, void *state);
+
 /* What TA_ACTOR declares. */
 typedef struct ta_behavior {
     size_t state_size;
@@ -214,6 +228,8 @@ typedef struct ta_behavior {
     const ta_method *start; /* a tell with the start arguments, or NULL */
     ta_handler *on_start;
     const struct ta_behavior *const *also; /* for its other interfaces, ended by NULL; or NULL */
+    size_t state_alignment;                /* a power of two; 0 for that of max_align_t */
+    ta_destructor *destroy;                /* for a state that a ta_constructor made; or NULL */
 } ta_behavior;
 
 /* What TA_STEP declares. */

@@ -3,6 +3,7 @@
  * it to its loop. So the start function runs before any other call.
  */
 #include "actor/mailbox.h"
+#include "actor/object.h"
 #include "actor/run.h"
 #include "actor/state.h"
 #include "actor/supervision.h"
@@ -15,7 +16,7 @@
 /* The arguments of ta_spawn. */
 struct spawn_spec {
     const ta_behavior *behavior;
-    const void *state;
+    struct first_state state;
     const void *arguments;
     ta_spawn_options options;
 };
@@ -42,9 +43,12 @@ static void schedule_start(ta_ctx *cx, struct actor *actor)
 
 /*
  * Reallocates an actor on its own loop, so that it shares no cache line with other loops' actors.
+ * An object may point into itself, so it stays where it was made.
  */
 static struct actor *move_here(struct actor *actor)
 {
+    if (actor->has_object || state_slack(actor->behavior) > 0)
+        return actor;
     size_t size = sizeof *actor + actor->behavior->state_size;
     struct actor *moved = ta_alloc(size);
     if (!moved)
@@ -92,7 +96,7 @@ static ALWAYS_INLINE bool configure(ta_ctx *cx, struct actor *actor, const struc
     }
     bool is_child = spec->options.child || spec->options.restart;
     return likely(!is_child) ||
-           tai_supervision_add_child(cx, actor, &spec->options, spec->arguments);
+           tai_supervision_add_child(cx, actor, &spec->options, spec->state, spec->arguments);
 }
 
 /* The message is flushed at once, so that no call to the actor can overtake it. */
@@ -105,24 +109,38 @@ static bool send_to_loop(ta_ctx *cx, struct actor *actor)
     return true;
 }
 
+/* Returns a zeroed actor with its first state; or NULL, with ta_last_error set. */
+static ALWAYS_INLINE struct actor *allocate(ta_ctx *cx, const struct spawn_spec *spec)
+{
+    const ta_behavior *behavior = spec->behavior;
+    if (unlikely(spec->state.construct || state_slack(behavior) > 0))
+        return tai_object_new_actor(cx, behavior, spec->state);
+    struct actor *actor = tai_alloc_zeroed(size_add(sizeof *actor, behavior->state_size));
+    if (unlikely(!actor))
+        tai_error_no_memory(&cx->error);
+    else if (spec->state.from)
+        memcpy(actor->state, spec->state.from, behavior->state_size);
+    return actor;
+}
+
 /* `name` is 0 for an actor of this loop that needs no name. */
 static ALWAYS_INLINE ta_handle spawn(ta_ctx *cx, const struct spawn_spec *spec, ta_handle name)
 {
     const ta_behavior *behavior = spec->behavior;
-    struct actor *actor = tai_alloc_zeroed(size_add(sizeof *actor, behavior->state_size));
+    struct actor *actor = allocate(cx, spec);
+    if (unlikely(!actor))
+        return 0;
+    actor->behavior = behavior;
     bool is_here = !name || loop_owns(cx, name);
-    ta_handle handle = actor && is_here ? tai_reference_open(cx, name, actor, NULL) : name;
-    if (unlikely(!actor || !handle)) {
-        ta_free(actor);
+    ta_handle handle = is_here ? tai_reference_open(cx, name, actor, NULL) : name;
+    if (unlikely(!handle)) {
+        tai_actor_free(cx, actor);
         tai_error_no_memory(&cx->error);
         return 0;
     }
-    actor->behavior = behavior;
     actor->handle = handle;
     actor->task.run = tai_actor_run;
     list_init(&actor->owned);
-    if (spec->state)
-        memcpy(actor->state, spec->state, behavior->state_size);
 
     bool is_known = !name || tai_names_record(cx, name, (uintptr_t)behavior) ||
                     !tai_error_no_memory(&cx->error);
@@ -178,10 +196,10 @@ static NOINLINE int check(ta_ctx *cx, struct spawn_spec *spec)
     return TA_OK;
 }
 
-ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state,
-                       const void *arguments, const ta_spawn_options *options)
+static ALWAYS_INLINE ta_handle place(ta_ctx *cx, const ta_behavior *behavior,
+                                     struct first_state state, const void *arguments,
+                                     const ta_spawn_options *options)
 {
-    cx = loop_of(cx);
     struct spawn_spec spec = {behavior, state, arguments, {0}};
     if (options)
         spec.options = *options;
@@ -198,4 +216,17 @@ ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *stat
                         : actor_loop(cx)->spawning.next_loop++ % cx->options.threads;
     bool needs_name = loop != cx->number || (cx->options.threads > 1 && !turn_of(cx)->actor);
     return spawn(cx, &spec, needs_name ? tai_names_new(cx, loop, NAME_PLACED) : 0);
+}
+
+ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state,
+                       const void *arguments, const ta_spawn_options *options)
+{
+    return place(loop_of(cx), behavior, (struct first_state){NULL, state}, arguments, options);
+}
+
+ta_handle ta_raw_spawn_object(ta_ctx *cx, const ta_behavior *behavior, ta_constructor *construct,
+                              const void *state, const void *arguments,
+                              const ta_spawn_options *options)
+{
+    return place(loop_of(cx), behavior, (struct first_state){construct, state}, arguments, options);
 }

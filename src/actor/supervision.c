@@ -148,10 +148,11 @@ static uint32_t or_default(uint32_t given, uint32_t usual)
 }
 
 bool tai_supervision_add_child(ta_ctx *cx, struct actor *actor, const ta_spawn_options *options,
-                               const void *arguments)
+                               struct first_state first, const void *arguments)
 {
     const ta_behavior *behavior = actor->behavior;
-    size_t state_size = options->restart ? behavior->state_size : 0;
+    bool keeps_state = options->restart && first.from;
+    size_t state_size = keeps_state ? size_add(behavior->state_size, state_slack(behavior)) : 0;
     struct supervision *self =
         tai_actor_extras(actor) ? tai_alloc_zeroed(size_add(sizeof *self, state_size)) : NULL;
     bool has_set = options->restart != TA_RESTART_ALL || !turn_of(cx)->actor ||
@@ -178,7 +179,9 @@ bool tai_supervision_add_child(ta_ctx *cx, struct actor *actor, const ta_spawn_o
     self->options.backoff_ms = or_default(options->backoff_ms, 10);
     self->options.max_backoff_ms = or_default(options->max_backoff_ms, 10000);
     self->started_at = loop_now(cx);
-    memcpy(self->first_state, actor->state, state_size);
+    self->first.construct = first.construct;
+    if (keeps_state && !(self->first.from = tai_object_keep(cx, behavior, self->storage, first)))
+        return false;
     if (!options->restart || !behavior->start)
         return true;
     self->arguments = tai_keep(cx, behavior->start->arguments, arguments, SIZE_MAX, &cx->error);
@@ -198,10 +201,21 @@ void tai_actor_crash(ta_ctx *cx, struct actor *actor, const ta_error *error)
     pause_for(cx, actor, actor->extras ? PAUSE_CRASHED : PAUSE_STOPPING);
 }
 
+static void destroy_first_state(ta_ctx *cx, struct supervision *self)
+{
+    if (self->first.construct && self->first.from)
+        object_destroy(cx, self->actor->behavior, (void *)self->first.from);
+    self->first.from = NULL;
+}
+
+/* An actor still has objects here only if it never started. */
 void tai_actor_free(ta_ctx *cx, struct actor *actor)
 {
     struct supervision *self = supervision_of(actor);
+    if (unlikely(actor->has_object))
+        object_destroy(cx, actor->behavior, actor->state);
     if (self) {
+        destroy_first_state(cx, self);
         bool gave_up = self->restarts > self->options.max_restarts;
         tai_bridge_send(cx, (struct loop_message){.handle = on_child_gone,
                                                   .target = self->child,
@@ -213,7 +227,7 @@ void tai_actor_free(ta_ctx *cx, struct actor *actor)
     if (actor->extras)
         tai_error_free(actor->extras->crash);
     ta_free(actor->extras);
-    ta_free(actor);
+    ta_free(actor_block(actor));
 }
 
 static bool is_yet_to_start(const struct actor *actor)
@@ -225,9 +239,18 @@ static bool is_yet_to_start(const struct actor *actor)
 static void tear_down(ta_ctx *cx, struct actor *actor, const ta_error *why)
 {
     const ta_behavior *behavior = actor->behavior;
-    if (behavior->on_stop && !(actor->pauses & PAUSE_BACKOFF) && !is_yet_to_start(actor)) {
+    const struct supervision *self = supervision_of(actor);
+    bool has_state =
+        self && self->first.construct ? actor->has_object : !(actor->pauses & PAUSE_BACKOFF);
+    if (behavior->on_stop && has_state && !is_yet_to_start(actor)) {
         turn_begin(cx, actor, TURN_OTHER, behavior->name, "on_stop");
         behavior->on_stop(actor->state, cx);
+        turn_end(cx);
+    }
+    if (actor->has_object) {
+        turn_begin(cx, actor, TURN_OTHER, behavior->name, "the destructor");
+        actor->has_object = false;
+        object_destroy(cx, behavior, actor->state);
         turn_end(cx);
     }
     tai_owned_end_all(cx, &actor->owned, why);
@@ -265,6 +288,11 @@ static NOINLINE void end_all_work(ta_ctx *cx, struct actor *actor)
         tai_timers_clear(&cx->timers, &self->backoff);
         tai_timers_unreserve(&cx->timers, 1);
     }
+    if (self && self->first.construct) {
+        turn_begin(cx, NULL, TURN_OTHER, actor->behavior->name, "the destructor");
+        destroy_first_state(cx, self);
+        turn_end(cx);
+    }
     if (actor->extras)
         tell_watchers(cx, actor->extras);
 }
@@ -272,7 +300,7 @@ static NOINLINE void end_all_work(ta_ctx *cx, struct actor *actor)
 static void stop(ta_ctx *cx, struct actor *actor)
 {
     actor->pauses |= PAUSE_STOPPING;
-    if (actor->behavior->on_stop || actor->mailbox.first || actor->extras ||
+    if (actor->behavior->on_stop || actor->has_object || actor->mailbox.first || actor->extras ||
         !list_is_empty(&actor->owned))
         end_all_work(cx, actor);
     list_remove(&actor->task.link);
@@ -289,6 +317,21 @@ static void report_restart(ta_ctx *cx, const struct supervision *self)
         tai_bridge_flush(cx, handle_loop(self->child));
 }
 
+/* A constructor that fails is one more crash. */
+static void renew_state(ta_ctx *cx, struct actor *actor, struct first_state first)
+{
+    if (!first.construct) {
+        tai_object_make(cx, actor->behavior, actor->state, first);
+        return;
+    }
+    turn_begin(cx, actor, TURN_OTHER, actor->behavior->name, "the constructor");
+    if (tai_object_make(cx, actor->behavior, actor->state, first))
+        actor->has_object = true;
+    else
+        tai_actor_crash(cx, actor, &cx->error.view);
+    turn_end(cx);
+}
+
 static void on_backoff_over(ta_ctx *cx, struct timer *timer)
 {
     struct supervision *self = container_of(timer, struct supervision, backoff);
@@ -302,11 +345,11 @@ static void on_backoff_over(ta_ctx *cx, struct timer *timer)
         pause_for(cx, actor, PAUSE_STOPPING);
         return;
     }
-    memcpy(actor->state, self->first_state, actor->behavior->state_size);
     self->started_at = loop_now(cx);
     if (self->options.restart == TA_RESTART_ALL)
         report_restart(cx, self);
     actor->pauses &= ~(unsigned)PAUSE_BACKOFF;
+    renew_state(cx, actor, self->first);
     group_note_change(cx, actor->handle);
     task_queue(&cx->tasks, &actor->task);
 }

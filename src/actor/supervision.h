@@ -8,7 +8,7 @@
 #ifndef ACTOR_SUPERVISION_H
 #define ACTOR_SUPERVISION_H
 
-#include "actor/core/actor.h"
+#include "actor/object.h"
 
 /* A parent's record of its child. */
 struct child {
@@ -30,8 +30,9 @@ struct supervision {
     uint32_t requested_delay_ms; /* the backoff of that restart */
     bool is_restart_requested;   /* the actor is torn down for that, and not for its own crash */
     uint64_t started_at;
-    void *arguments; /* a kept copy of the start arguments, or NULL */
-    alignas(max_align_t) char first_state[];
+    void *arguments;          /* a kept copy of the start arguments, or NULL */
+    struct first_state first; /* what a restart begins from; it points into `storage`, or is NULL */
+    alignas(max_align_t) char storage[];
 };
 
 /*
@@ -39,7 +40,7 @@ struct supervision {
  * failure.
  */
 bool tai_supervision_add_child(ta_ctx *cx, struct actor *actor, const ta_spawn_options *options,
-                               const void *arguments);
+                               struct first_state first, const void *arguments);
 
 /* Frees an actor that has no calls and owns nothing, and tells its parent. */
 void tai_actor_free(ta_ctx *cx, struct actor *actor);

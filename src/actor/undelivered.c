@@ -3,12 +3,19 @@
 #include "actor/future/caller.h"
 #include "actor/state.h"
 #include "loop/bridge.h"
+#include "loop/guard.h"
 
 void tai_undelivered_count(ta_ctx *cx, const char *method, const ta_error *why)
 {
     atomic_fetch_add(&core_runtime(cx)->undelivered, 1);
-    if (cx->options.on_undelivered)
-        cx->options.on_undelivered(cx->options.user, method, why);
+    const ta_options *options = &cx->options;
+    if (!options->on_undelivered)
+        return;
+    ta_thrown_ thrown;
+    if (!guards())
+        options->on_undelivered(options->user, method, why);
+    else if (!guards()->undelivered(&thrown, options->on_undelivered, options->user, method, why))
+        ta_log(cx, "on_undelivered threw an exception: %s", thrown.what);
 }
 
 uint64_t ta_undelivered(const ta_ctx *cx)

@@ -4,6 +4,7 @@
 #include "client/connect.h"
 #include "client/routes.h"
 #include "client/saved_calls.h"
+#include "rpc/owner.h"
 
 #include <tellask/heap.h>
 
@@ -47,7 +48,7 @@ static void on_member_event(void *user, ta_ctx *cx, const ta_event *event)
         member->is_connected = event->kind == TA_EVENT_CONNECTED || event->kind == TA_EVENT_RESUMED;
     call_queue_wake(&member->balancer->queue);
     if (options->on_event && member->balancer->handle)
-        options->on_event(options->user, cx, event);
+        tai_owner_call(cx, options->on_event, options->user, event);
 }
 
 static void free_member(struct balancer_member *member)

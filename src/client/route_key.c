@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "http/fields.h"
+#include "value/counted.h"
 
 #include <tellask/value.h>
 
@@ -57,6 +58,11 @@ static bool hash_typed(struct typed_value part, uint64_t *key)
     } else if (type->kind == TA_KIND_BYTES) {
         value =
             ta_binary(((const ta_bytes *)part.value)->data, ((const ta_bytes *)part.value)->size);
+    } else if (type_is_counted(type)) {
+        struct sequence all;
+        struct error unreported;
+        return tai_counted_read(type, part.value, &all, &unreported) &&
+               hash_typed((struct typed_value){type->item, &all}, key);
     } else if (type->kind == TA_KIND_ANY) {
         value = *(const ta_value *)part.value;
     }

@@ -1,6 +1,7 @@
 #include "loop/log.h"
 
 #include "base/text.h"
+#include "loop/guard.h"
 #include "loop/loop.h"
 
 #include <stdio.h>
@@ -12,9 +13,10 @@ static void emit(ta_ctx *cx, const char *text)
 {
     char line[1024];
     tai_text_escape(line, sizeof line, text, strlen(text), false);
-    if (cx->options.log)
+    ta_thrown_ thrown;
+    if (cx->options.log && !guards())
         cx->options.log(cx->options.user, line);
-    else
+    else if (!cx->options.log || !guards()->log(&thrown, cx->options.log, cx->options.user, line))
         cx->host->log(cx->host, line);
 }
 

@@ -4,6 +4,7 @@
 #include "actor/login.h"
 #include "actor/readiness.h"
 #include "base/text.h"
+#include "loop/guard.h"
 #include "rpc/exports.h"
 #include "rpc/login.h"
 #include "rpc/replies.h"
@@ -31,7 +32,7 @@ static const ta_method describe_method = {.kind = TA_METHOD_ASK,
                                           .result = ta_typeof(ta_value),
                                           .interface = &tai_builtins};
 
-TA_BUNDLE_(releasing_arguments, TA_FLAG_ARGUMENTS, ~, (uint32_t, number),
+TA_BUNDLE_(releasing_arguments, TA_FLAG_ARGUMENTS, release, (uint32_t, number),
            (size_t, count, TA_DEFAULT(SIZE_MAX)))
 static const ta_method release_method = {.name = "rpc.release",
                                          .arguments = ta_typeof(releasing_arguments),
@@ -349,6 +350,16 @@ static COLD bool refuse_intercepted(struct endpoint *endpoint, const ta_method *
     return false;
 }
 
+static NOINLINE int intercept_guarded(const struct endpoint *endpoint, const ta_call *call)
+{
+    const struct endpoint_owner *owner = endpoint->owner;
+    ta_thrown_ thrown;
+    int status;
+    return guards()->intercept(&thrown, &status, owner->intercept, owner->user, endpoint->cx, call)
+               ? status
+               : ta_raw_thrown(endpoint->cx, "the interceptor", thrown.what);
+}
+
 bool tai_dispatch_intercept(struct endpoint *endpoint, const ta_method *method,
                             const struct call *call, struct context *context, void *arguments)
 {
@@ -370,7 +381,9 @@ bool tai_dispatch_intercept(struct endpoint *endpoint, const ta_method *method,
     }
     turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
     turn_of(cx)->context = caller_context;
-    int status = endpoint->owner->intercept(endpoint->owner->user, cx, &intercepted);
+    int status = unlikely(guards())
+                     ? intercept_guarded(endpoint, &intercepted)
+                     : endpoint->owner->intercept(endpoint->owner->user, cx, &intercepted);
     turn_leave(cx);
     return likely(status >= 0) || refuse_intercepted(endpoint, method, call, arguments, status);
 }

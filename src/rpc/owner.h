@@ -55,4 +55,7 @@ struct endpoint_owner {
 /* Runs the user's callback for an event as a turn, if there is one. */
 void tai_owner_announce(ta_ctx *cx, ta_event_fn *on_event, void *user, ta_event event);
 
+/* The same within a turn that has begun. `on_event` is not NULL. */
+void tai_owner_call(ta_ctx *cx, ta_event_fn *on_event, void *user, const ta_event *event);
+
 #endif

@@ -114,7 +114,7 @@ static int run_records(lua_State *lua, int status, lua_KContext context)
     struct spore_job *job = sandbox->job;
     while (likely(!job_should_pause(job))) {
         if (!job_advance(job))
-            return conclude(lua);
+            return unlikely(job->failure) ? 0 : conclude(lua);
         sandbox_begin_run(sandbox);
         lua_pushvalue(lua, CHUNK);
         tai_views_push_record(lua);

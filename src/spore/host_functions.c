@@ -86,7 +86,9 @@ static int call_host_function(lua_State *lua)
     ta_value result = ta_nil();
     const ta_spore_function *function =
         &job->options.functions[lua_tointeger(lua, lua_upvalueindex(1))];
-    int status = function->call(&job->api, (ta_list(ta_value)){arguments, (size_t)count}, &result);
+    ta_list(ta_value) all = {arguments, (size_t)count};
+    int status = unlikely(guards()) ? tai_guarded_call(job, function, all, &result)
+                                    : function->call(&job->api, all, &result);
     if (tai_job_actor_has_stopped(job))
         tai_job_failf(job, TA_ENOACTOR, NULL, "the actor has stopped");
     if (job->failure)

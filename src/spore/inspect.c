@@ -1,6 +1,8 @@
 #include "spore/inspect.h"
 
+#include "value/counted.h"
 #include "value/custom.h"
+#include "value/type.h"
 #include "value/walk.h"
 
 #include <tellask/runtime.h>
@@ -31,7 +33,7 @@ static enum inspection failed(union inspected *inspected, const char *problem)
 
 static enum inspection inspect_enum(struct location location, union inspected *inspected)
 {
-    int32_t number = (int32_t)load_le32(location.at);
+    int64_t number = enum_load(location.type, location.at);
     for (size_t i = 0; i < location.type->count; i++)
         if (location.type->fields[i].offset == number)
             return leaf(inspected, ta_string(location.type->fields[i].name));
@@ -150,6 +152,16 @@ static const char *pack(ta_ctx *cx, struct location *location)
     return space.starved ? "out of memory" : problem;
 }
 
+static enum inspection inspect_counted(ta_ctx *cx, struct location location,
+                                       union inspected *inspected)
+{
+    struct sequence all;
+    struct error error;
+    if (!tai_counted_read(location.type, location.at, &all, &error))
+        return failed(inspected, ta_fmt(cx, "%s", error.view.message));
+    return inspect_directly((struct location){location.type->item, &all}, inspected);
+}
+
 enum inspection tai_inspect_value(ta_ctx *cx, struct location location, union inspected *inspected)
 {
     for (unsigned i = 0; i < MAX_INDIRECTIONS; i++, location.type = location.type->item) {
@@ -159,6 +171,8 @@ enum inspection tai_inspect_value(ta_ctx *cx, struct location location, union in
         else if (location.type->kind == TA_KIND_OPTIONAL)
             location.at =
                 ((const char *)location.at)[location.type->item->size] ? location.at : NULL;
+        else if (type_is_counted(location.type))
+            return inspect_counted(cx, location, inspected);
         else if (location.type->kind == TA_KIND_CUSTOM)
             problem = pack(cx, &location);
         else

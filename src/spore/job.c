@@ -43,7 +43,7 @@ void tai_job_refresh_record(struct spore_job *job)
     ta_spore_job *api = &job->api;
     size_t at = api->at;
     if (api->record)
-        api->record = job->records->find(api->self, &at, job->filter);
+        api->record = job_find(job, &at);
     if (at != api->at)
         api->record = NULL;
 }

@@ -9,6 +9,7 @@
 #define SPORE_JOB_H
 
 #include "actor/core/actor.h"
+#include "spore/guarded.h"
 
 #include <tellask/spore.h>
 
@@ -58,6 +59,7 @@ struct spore_job {
 
     struct sandbox *sandbox; /* a job has either this or `native` */
     const ta_spore_native *native;
+    const ta_spore_native *guarded_native; /* in a C++ program, `native` only calls this one */
 
     struct slice slice;
     struct list in_queue;
@@ -72,13 +74,20 @@ struct spore_job {
     struct owned owned;
 };
 
+/* Returns the first record at `*at` or beyond, or NULL. An exception fails the job. */
+static inline const void *job_find(struct spore_job *job, size_t *at)
+{
+    return unlikely(guards()) ? tai_guarded_find(job, at)
+                              : job->records->find(job->api.self, at, job->filter);
+}
+
 /* Moves to the next record. Returns false if there is none. */
 static inline bool job_advance(struct spore_job *job)
 {
     ta_spore_job *api = &job->api;
     api->at += job->has_begun_record;
     job->has_begun_record = true;
-    api->record = job->records->find(api->self, &api->at, job->filter);
+    api->record = job_find(job, &api->at);
     return api->record != NULL;
 }
 

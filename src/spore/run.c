@@ -246,6 +246,8 @@ int ta_raw_spore_run(void *self, ta_ctx *cx, ta_handle sink, const ta_spore *spo
         tai_named_open(job, spore);
     else
         open_source(job, spore->source ? spore->source : "");
+    if (unlikely(guards()) && job->native)
+        tai_guarded_wrap_native(job);
     if (job->phase != JOB_ENDED)
         run_slice(job, &spore->captures);
     return continue_job(job);

@@ -5,6 +5,7 @@
 #include "value/copy.h"
 
 #include "base/slots.h"
+#include "value/counted.h"
 #include "value/custom.h"
 #include "value/sharing.h"
 #include "value/traverse.h"
@@ -89,6 +90,8 @@ static void *allocate(void *owner, size_t size)
 static bool unpack(struct traversal *traversal, const struct level *level)
 {
     struct copier *copier = container_of(traversal, struct copier, traversal);
+    if (!copier->block && type_is_counted(level->type))
+        return true;
     void *value = copier->block ? level->base : from_scratch(copier, level->type->size);
     return value && tai_custom_unpack(level->type, level->source, value,
                                       (ta_space){allocate, copier, false}, traversal->walk.error);

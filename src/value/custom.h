@@ -1,5 +1,5 @@
 /*
- * Converts TA_CUSTOM types to and from their packed form.
+ * Converts TA_CUSTOM types, and pointers with a count, to and from their packed form.
  *
  * - Both functions return NULL or false, with the error set, if the conversion fails or memory runs
  *   out.

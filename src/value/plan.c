@@ -82,6 +82,11 @@ static struct op *emit_value(struct compiler *compiler, struct op *next, struct 
     case TA_KIND_MAP:
         next->inner = compile_for(compiler, type->item, FOR_ENTRY);
         break;
+    case TA_KIND_ENUM:
+        /* The backends know only enums of 32 bits. The general code takes the others. */
+        if (type->size != sizeof(int32_t))
+            next->code = TA_KIND_CUSTOM;
+        break;
     default:
         break;
     }

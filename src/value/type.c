@@ -15,7 +15,9 @@ void tai_type_zero(const ta_type *type, void *value)
     if (type->kind == TA_KIND_STRING)
         *(ta_str *)value = "";
     else if (type->kind == TA_KIND_ENUM)
-        memcpy(value, &type->fields[0].offset, sizeof(int32_t));
+        enum_store(type, value, type->fields);
+    else if (type->flags & TA_FLAG_COUNTED)
+        memset((char *)value + type->fields->offset, 0, type->fields->type->size);
     else if (type->kind == TA_KIND_STRUCT)
         for (size_t i = 0; i < type->count; i++)
             tai_field_default(&type->fields[i], value);

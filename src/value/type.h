@@ -31,6 +31,25 @@ bool tai_type_alternative(const ta_type *type, const void *value, const ta_field
 /* Fails unless the type is a struct. Only structs can be sent with their type's name. */
 bool tai_type_check_class(const ta_type *type, struct error *error);
 
+/* An enum's number. One of under 4 bytes is signed only if its table has a negative value. */
+static inline int64_t enum_load(const ta_type *type, const void *value)
+{
+    if (likely(type->size == sizeof(int32_t)))
+        return (int32_t)load_le32(value);
+    uint64_t bits = 0;
+    memcpy(&bits, value, type->size);
+    unsigned unused = 64 - 8 * type->size;
+    for (size_t i = 0; i < type->count; i++)
+        if (type->fields[i].offset < 0)
+            return (int64_t)(bits << unused) >> unused;
+    return (int64_t)bits;
+}
+
+static inline void enum_store(const ta_type *type, void *value, const ta_field *choice)
+{
+    memcpy(value, &(int64_t){choice->offset}, type->size);
+}
+
 /* Returns the struct type that a variant's alternative is, or points to. */
 static inline const ta_type *type_behind(const ta_type *type)
 {

@@ -3,12 +3,13 @@
 A block that opens with a file's name in a comment is that file. Each file with a main is a program.
 """
 
+import os
 import re
 import socket
 import subprocess
 
 import pytest
-from conftest import BUILD, ROOT, compile_program
+from conftest import BUILD, LIBRARIES, ROOT, compile_program
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -55,6 +56,17 @@ def test_programs_print_what_the_page_shows(page, tmp_path, nats):
     )
     printed = [subprocess.check_output([tmp_path / p], text=True, timeout=60) for p in programs]
     assert printed == blocks(page, "output")
+
+
+def test_the_cxx_example(tmp_path):
+    page = ROOT / "docs" / "cpp.md"
+    (code,) = blocks(page, "cpp")
+    (tmp_path / "notes.cpp").write_text(code)
+    flags = ["-std=c++17", "-Wall", "-Werror", *os.environ.get("TELLASK_CFLAGS", "").split()]
+    files = [f"-I{ROOT}/include", "notes.cpp", BUILD / "libtellask.a", *LIBRARIES]
+    subprocess.run(["g++", *flags, *files], cwd=tmp_path, check=True)
+    printed = subprocess.check_output([tmp_path / "a.out"], text=True, timeout=60)
+    assert [printed] == blocks(page, "output")
 
 
 def anchors(page):

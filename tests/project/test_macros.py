@@ -55,6 +55,7 @@ def test_right_programs_compile_without_a_warning(compiler):
     fields = ", ".join(f"(int, f{i}, TA_DEFAULT({i}))" for i in range(64))
     methods = " ".join(f"TA_ASK(wide, m{i}, (int, x))" for i in range(64))
     largest = f"""
+        #include "legacy.h"
         #include "shop.h"
         #include "zoo.h"
         #include "../examples/jobs/jobs.h"
@@ -145,3 +146,112 @@ def test_wrong_programs_fail_with_default_flags(compiler, right, wrong, said):
     errors = [line for line in done.stderr.splitlines() if "error:" in line]
     assert done.returncode != 0
     assert said in errors[0]
+
+
+def errors_of(compiler, source):
+    done = build(compiler, source, "-fsyntax-only")
+    return [line for line in done.stderr.splitlines() if "error:" in line]
+
+
+# Each is the members of a struct, its description, and what the refusal says.
+NOT_OF_TYPE = "the member m is not of the type given"
+NOT_ITEMS = "the member m does not point to the items given"
+COUNTED = "(ta_list(int), m, TA_COUNTED_BY(n))"
+WRONG_MEMBERS = [
+    ("struct twin m;", "(struct point, m)", NOT_OF_TYPE),
+    ("int m[2];", "(struct point, m)", NOT_OF_TYPE),
+    ("struct twin *m;", "(ta_pointer(struct point), m)", NOT_OF_TYPE),
+    ("int *m;", "(ta_str, m)", NOT_OF_TYPE),
+    ("enum other m;", "(enum color, m)", NOT_OF_TYPE),
+    ("short m;", "(enum color, m)", NOT_OF_TYPE),
+    ("float m;", "(enum color, m)", NOT_OF_TYPE),
+    ("struct twin *m; int n;", "(ta_list(struct point), m, TA_COUNTED_BY(n))", NOT_ITEMS),
+    ("struct point *m; int n;", "(ta_list(ta_str), m, TA_COUNTED_BY(n))", NOT_ITEMS),
+    ("unsigned *m; int n;", COUNTED, NOT_ITEMS),
+    ("float *m; int n;", COUNTED, NOT_ITEMS),
+    ("int *m; int n;", "(ta_bytes, m, TA_COUNTED_BY(n))", NOT_ITEMS),
+    ("int m[2]; int n;", COUNTED, "the member m has a count, and so must be a pointer"),
+    ("int *m; float n;", COUNTED, "the count n must be an integer"),
+    ("int *m; bool n;", COUNTED, "the count n must be an integer"),
+    ("int *m; int n;", f"{COUNTED}, (int, n)", "must serve one pointer, and be no field"),
+    ("int *m, *k; int n;", f"{COUNTED}, (ta_list(int), k, TA_COUNTED_BY(n))", "one pointer"),
+    ("int *m; int n;", "(ta_list(int), m, TA_COUNTED_BY(n), TA_DEFAULT({0, 0}))", "TA_DEFAULT"),
+]
+RIGHT_MEMBERS = [
+    ("unsigned m; const unsigned char *k;", "(enum color, m), (ta_str, k)"),
+    (
+        "void *m; const struct point *k;",
+        "(ta_pointer(struct point), m), (ta_pointer(struct point), k)",
+    ),
+    (
+        "void *m; const char *k; char n; unsigned long j;",
+        "(ta_bytes, m, TA_COUNTED_BY(n)), (ta_bytes, k, TA_COUNTED_BY(j))",
+    ),
+    ("long long *m; volatile int n;", "(ta_list(int64_t), m, TA_COUNTED_BY(n))"),
+    ("const char *const *m; int n;", "(ta_list(ta_str), m, TA_COUNTED_BY(n))"),
+    ("struct point **m; int n;", "(ta_list(ta_pointer(struct point)), m, TA_COUNTED_BY(n))"),
+    ("char (*m)[8]; char k[8]; int n;", "(ta_list(label), m, TA_COUNTED_BY(n)), (label, k)"),
+    ("enum tilt *m; int n;", "(tilts, m, TA_COUNTED_BY(n), TA_REQUIRED)"),
+    ("void (*m)(void); struct hidden *k;", "(ta_opaque, m), (ta_opaque, k)"),
+]
+LEGACY = """#include "legacy.h"
+struct twin { int x, y; }; enum other { OTHER = -1 }; TA_CHARS(label, 8);
+"""
+
+
+def described(cases):
+    """One line for each case, from line 3 on."""
+    return LEGACY + "".join(
+        f"struct s{i} {{ {members} }}; TA_EXISTING(struct s{i}, {fields});\n"
+        for i, (members, fields, *_) in enumerate(cases)
+    )
+
+
+@pytest.mark.parametrize("compiler", C + CXX, ids=ids)
+def test_existing_members_must_match_their_description(compiler):
+    done = build(compiler, described(RIGHT_MEMBERS), *STRICT, "-fsyntax-only")
+    assert (done.returncode, done.stderr) == (0, "")
+
+    # These flags report each error at the line that uses the macro.
+    is_clang = "clang" in compiler[0]
+    flags = ["-ferror-limit=0" if is_clang else "-ftrack-macro-expansion=0"]
+    errors = errors_of(compiler + flags, described(WRONG_MEMBERS))
+    for line, (members, _, said) in enumerate(WRONG_MEMBERS, 3):
+        own = [error for error in errors if error.startswith(f"<stdin>:{line}:")]
+        assert own and said in own[0], members
+
+
+@pytest.mark.parametrize("compiler", [C[0], CXX[1]], ids=ids)
+@pytest.mark.parametrize(
+    ("wrong", "said"),
+    [
+        ("TA_STRUCT(s, (ta_bytes, m, TA_COUNTED_BY(n)), (int, n));", "must_be_in_TA_EXISTING"),
+        ("typedef float e; enum { A }; TA_EXISTING_ENUM(e, A);", "e is not an enum"),
+        ("enum e { A = 1LL << 40 }; TA_EXISTING_ENUM(enum e, A);", "A must fit its enum"),
+    ],
+    ids=range(3),
+)
+def test_wrong_descriptions_are_refused(compiler, wrong, said):
+    assert said in errors_of(compiler, f"#include <tellask/declare.h>\n{wrong}\n")[0]
+
+
+@pytest.mark.parametrize("compiler", CXX, ids=ids)
+def test_what_cannot_hold_a_cxx_object_says_so(compiler):
+    program = """
+    #include <tellask/actor.h>
+    struct object { object(int); object(const object &) = delete; ~object(); int n; };
+    TA_EXISTING(object, (int, n));
+    typedef object custom;
+    const char *pack(ta_space *, const custom *, int *), *unpack(ta_space *, int, custom *);
+    TA_CUSTOM(custom, int, pack, unpack);
+    #define nothing_METHODS
+    TA_INTERFACE(nothing);
+    TA_ACTOR(object, nothing);
+    void spawn(ta_ctx *cx, object *one) { ta_spawn(cx, object, one); ta_spawn(cx, object, NULL); }
+    """
+    errors = errors_of(compiler + ["-ferror-limit=0"] * ("clang" in compiler[0]), program)
+    refusals = [error for error in errors if "static" in error]
+    assert refusals[0] == errors[0]
+    assert sum("must be trivially copyable" in error for error in refusals) == 2
+    assert any("this state cannot be copied, so give NULL" in error for error in refusals)
+    assert any("this state has no default constructor" in error for error in refusals)

@@ -64,7 +64,7 @@
     {                                                                                             \
         TA_ARGUMENTS_(I, m) ta_all_ = {TA_EACH_B_(TA_INITIALIZER_, ~, TA_ITEMS_(m)) 0};           \
         TA_RETURNED_(m) ta_made_ = {                                                              \
-            TA_IF_ASK_(m)(ta_raw_ask) TA_IF_TELL_(m)(ta_raw_tell) TA_IF_STREAM_(m)(ta_raw_stream)(\
+            TA_IF_ASK_(m)(ta_raw_ask) TA_IF_TELL_(m)(ta_raw_tell) TA_IF_STREAM_(m)(ta_raw_stream)( \
                 ta_cx_, ta_to_.id, &TA_GEN_(method, TA_MEMBER_OF_(I, m)), &ta_all_)};             \
         return ta_made_;                                                                          \
     }
@@ -104,8 +104,9 @@
                                      const void *ta_all_ TA_UNUSED_)                              \
     {                                                                                             \
         TA_IF_ANSWERED_(m)(TA_OWED_(m) ta_to_ = {ta_id_};)                                        \
-        return handler((A *)ta_self_, ta_cx_ TA_IF_ANSWERED_(m)(, ta_to_)                         \
-                       TA_EACH_B_(TA_ARGUMENT_, (const arguments *)ta_all_, TA_ITEMS_(m)));       \
+        TA_RUN_(ta_cx_, TA_TEXT_(handler),                                                        \
+                handler((A *)ta_self_, ta_cx_ TA_IF_ANSWERED_(m)(, ta_to_)                        \
+                        TA_EACH_B_(TA_ARGUMENT_, (const arguments *)ta_all_, TA_ITEMS_(m))))      \
     }
 #define TA_HANDLER_ADDRESS_(A, m) TA_GEN_(run, TA_MEMBER_OF_(A, m)),
 
@@ -113,7 +114,8 @@
     static void TA_SECOND_ item(A *, ta_ctx *);                                                   \
     static void TA_GEN_(stop, A)(void *ta_self_, ta_ctx *ta_cx_)                                  \
     {                                                                                             \
-        TA_SECOND_ item((A *)ta_self_, ta_cx_);                                                   \
+        TA_TRY_(TA_SECOND_ item((A *)ta_self_, ta_cx_),                                           \
+                ta_raw_thrown(ta_cx_, TA_TEXT_(TA_SECOND_ item), ta_what_()))                     \
     })
 #define TA_PICK_STOP_(A, item) TA_IF_OPTION_(stop, item)(1 ? &TA_GEN_(stop, A) :)
 
@@ -130,8 +132,8 @@
     static int TA_GEN_(on_start, A)(void *ta_self_, ta_ctx *ta_cx_, ta_handle ta_id_ TA_UNUSED_,  \
                                     const void *ta_all_ TA_UNUSED_)                               \
     {                                                                                             \
-        return function((A *)ta_self_, ta_cx_ TA_EACH_B_(                                         \
-            TA_ARGUMENT_, (const TA_GEN_(start_arguments, A) *)ta_all_, __VA_ARGS__));            \
+        TA_RUN_(ta_cx_, TA_TEXT_(function), function((A *)ta_self_, ta_cx_ TA_EACH_B_(            \
+            TA_ARGUMENT_, (const TA_GEN_(start_arguments, A) *)ta_all_, __VA_ARGS__)))            \
     }
 #define TA_PICK_START_(what, item) TA_IF_OPTION_(start, item)(1 ? &what :)
 #define TA_START_PARAMETERS_(c, item)                                                             \
@@ -150,7 +152,7 @@
     TA_HANDLERS_(A, I)                                                                            \
     TA_TABLE_(ta_behavior, TA_GEN_(facet, TA_FACET_(A, I)), sizeof(A),                            \
               TA_TEXT_(A), &TA_GEN_(interface, I), TA_GEN_(handlers, TA_FACET_(A, I)), NULL,      \
-              NULL, NULL, NULL)
+              NULL, NULL, NULL, 0, NULL)
 #define TA_ALSO_ADDRESS_(A, item)                                                                 \
     TA_IF_OPTION_(also, item)(&TA_GEN_(facet, TA_FACET_(A, TA_SECOND_ item)),)
 
@@ -166,25 +168,24 @@
               TA_EACH_C_(TA_PICK_STOP_, A, __VA_ARGS__) NULL,                                     \
               TA_EACH_C_(TA_PICK_START_, TA_GEN_(start, A), __VA_ARGS__) NULL,                    \
               TA_EACH_C_(TA_PICK_START_, TA_GEN_(on_start, A), __VA_ARGS__) NULL,                 \
-              TA_GEN_(also, A))                                                                   \
-    TA_INLINE_ ta_ref(I) TA_GEN_(spawn, A)(ta_ctx *ta_cx_, const A *ta_state_)                    \
+              TA_GEN_(also, A), __alignof__(A), TA_DESTRUCTOR_(A))                                \
+    TA_INLINE_ ta_ref(I) TA_GEN_(spawn, A)(ta_ctx *ta_cx_, TA_FIRST_STATE_(A) ta_state_)          \
     {                                                                                             \
-        return TA_GEN_(ref, I)(                                                                   \
-            ta_raw_spawn(ta_cx_, &TA_GEN_(behavior, A), ta_state_, NULL, NULL));                  \
+        return TA_GEN_(ref, I)(TA_SPAWN_(ta_cx_, &TA_GEN_(behavior, A), ta_state_, NULL, NULL));  \
     }                                                                                             \
     TA_INLINE_ ta_ref(I) TA_GEN_(spawn_with, A)(                                                  \
-        ta_ctx *ta_cx_, const A *ta_state_, const ta_spawn_options *ta_options_                   \
+        ta_ctx *ta_cx_, TA_FIRST_STATE_(A) ta_state_, const ta_spawn_options *ta_options_         \
         TA_EACH_C_(TA_START_PARAMETERS_, ~, __VA_ARGS__))                                         \
     {                                                                                             \
         TA_EACH_C_(TA_START_ARGUMENTS_, A, __VA_ARGS__)                                           \
-        return TA_GEN_(ref, I)(ta_raw_spawn(                                                      \
+        return TA_GEN_(ref, I)(TA_SPAWN_(                                                         \
             ta_cx_, &TA_GEN_(behavior, A), ta_state_,                                             \
             TA_EACH_C_(TA_PICK_START_, ta_all_, __VA_ARGS__) NULL, ta_options_));                 \
     }                                                                                             \
     TA_IF_FREE_(spawn, I)(                                                                        \
         TA_INLINE_ ta_ref(I) TA_JOIN_(A, spawn)(ta_ctx *ta_cx_)                                   \
         {                                                                                         \
-            return TA_GEN_(spawn, A)(ta_cx_, NULL);                                               \
+            return TA_GEN_(ref, I)(TA_SPAWN_DEFAULT_(ta_cx_, &TA_GEN_(behavior, A), A));          \
         })
 
 /* Steps. The items follow the future's type, which is the skipped argument. */
@@ -210,10 +211,11 @@ TA_INLINE_ int ta_passed_on_(const ta_error *error, const ta_type *captures)
                                      const void *ta_all_ TA_UNUSED_)                              \
     {                                                                                             \
         ok(if (ta_error_) return ta_passed_on_(ta_error_, ta_typeof(TA_GEN_(captures, name)));)   \
-        return name((A *)ta_self_, ta_cx_ any(, ta_error_)                                        \
-                    TA_UNLESS_(void, T)(, *(T const *)ta_value_)                                  \
-                    TA_EACH_B_(TA_ARGUMENT_, (const TA_GEN_(captures, name) *)ta_all_,            \
-                               __VA_ARGS__));                                                     \
+        TA_RUN_(ta_cx_, TA_TEXT_(name),                                                           \
+                name((A *)ta_self_, ta_cx_ any(, ta_error_)                                       \
+                     TA_UNLESS_(void, T)(, *(T const *)ta_value_)                                 \
+                     TA_EACH_B_(TA_ARGUMENT_, (const TA_GEN_(captures, name) *)ta_all_,           \
+                                __VA_ARGS__)))                                                    \
     }                                                                                             \
     TA_TABLE_(ta_step, TA_GEN_(step, name),                                                       \
               offsetof(TA_GEN_(captures, name), ta_end_), TA_TEXT_(name),                         \
@@ -268,8 +270,9 @@ TA_INLINE_ int ta_passed_on_(const ta_error *error, const ta_type *captures)
     static int TA_GEN_(perform, name)(ta_task *ta_run_, void *ta_to_ TA_UNUSED_,                  \
                                       const void *ta_all_ TA_UNUSED_)                             \
     {                                                                                             \
-        return name(ta_run_ TA_UNLESS_(void, T)(, (T *)ta_to_) TA_EACH_B_(                        \
-            TA_ARGUMENT_, (const TA_GEN_(inputs, name) *)ta_all_, __VA_ARGS__));                  \
+        TA_TRY_(return name(ta_run_ TA_UNLESS_(void, T)(, (T *)ta_to_) TA_EACH_B_(                \
+                    TA_ARGUMENT_, (const TA_GEN_(inputs, name) *)ta_all_, __VA_ARGS__)),          \
+                return ta_raw_task_thrown(ta_run_, ta_what_()))                                   \
     }                                                                                             \
     TA_TABLE_(ta_work, TA_GEN_(work, name), TA_TEXT_(name),                                       \
               ta_typeof(TA_GEN_(inputs, name)), ta_typeof(T), TA_GEN_(perform, name))             \

@@ -16,6 +16,12 @@ struct ta_listen_options;
 
 TA_API ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state,
                               const void *arguments, const ta_spawn_options *options);
+
+/* With a constructor, the state is made by that and never moved. NULL means ta_raw_spawn. */
+TA_API ta_handle ta_raw_spawn_object(ta_ctx *cx, const ta_behavior *behavior,
+                                     ta_constructor *construct, const void *state,
+                                     const void *arguments, const ta_spawn_options *options);
+
 TA_API ta_handle ta_raw_self(ta_ctx *cx, const ta_interface *interface);
 TA_API int ta_raw_stop(ta_ctx *cx, ta_handle actor);
 TA_API ta_handle ta_raw_watch(ta_ctx *cx, ta_handle actor);
@@ -83,6 +89,18 @@ TA_API int ta_raw_encode_file(struct ta_codec *codec, const ta_type *type, const
 TA_API int ta_raw_decode_file(struct ta_codec *codec, const ta_type *type, FILE *file, void *value);
 TA_API int ta_raw_decode_next(struct ta_codec *codec, const ta_type *type, void *value);
 TA_API int ta_raw_print(const ta_type *type, const void *value, FILE *file);
+
+/*
+ * These report an exception that was caught, by its text `what`. Each gives the value for the code
+ * that threw to return. ta_raw_thrown crashes the running actor, or else logs.
+ */
+TA_API int ta_raw_thrown(ta_ctx *cx, const char *thrower, const char *what);
+TA_API int ta_raw_constructor_thrown(ta_ctx *cx, const char *what);
+TA_API int ta_raw_task_thrown(ta_task *task, const char *what);
+TA_API const char *ta_raw_conversion_thrown(ta_space *space, const char *what);
+
+/* The error of a ta_constructor that can only copy, and was given NULL. */
+TA_API int ta_raw_needs_state(ta_ctx *cx);
 
 TA_API int ta_raw_listen(ta_ctx *cx, const char *url, ta_handle actor,
                          const struct ta_listen_options *options);

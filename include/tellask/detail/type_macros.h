@@ -10,7 +10,7 @@
 #define TELLASK_DETAIL_TYPE_MACROS_H
 
 #include <tellask/detail/each.h>
-#include <tellask/detail/raw.h>
+#include <tellask/detail/guards.h>
 
 /* clang-format off */
 
@@ -22,7 +22,17 @@
 #define TA_TEXT_NOW_(x) #x
 #define TA_JOIN_(a, b) TA_JOIN_NOW_(a, b)
 #define TA_JOIN_NOW_(a, b) a##_##b
-#define TA_GEN_(what, name) TA_CAT_(ta_gen_##what##_, name)
+#define TA_GEN_(what, name) TA_PREFIX_(ta_gen_##what##_, name)
+
+/* Makes one identifier of a prefix and a type. `struct point` counts as `struct_point`. */
+#define TA_PREFIX_(prefix, T) TA_PREFIX_TAG_(prefix, T)
+#define TA_PREFIX_TAG_(prefix, T) TA_PREFIX_SPLIT_(prefix, TA_TAG_##T, , T, ~)
+#define TA_PREFIX_SPLIT_(...) TA_PREFIX_NOW_(__VA_ARGS__)
+#define TA_PREFIX_NOW_(prefix, skipped, keyword, name, ...) prefix##keyword##name
+#define TA_TAG_struct ~, struct_,
+#define TA_TAG_union ~, union_,
+#define TA_TAG_enum ~, enum_,
+#define TA_UNTAGGED_(T) TA_THIRD_(TA_CAT_(TA_TAG_, T), , T)
 
 #define TA_FIRST_(...) TA_FIRST_NOW_(__VA_ARGS__, ~)
 #define TA_FIRST_NOW_(a, ...) a
@@ -50,6 +60,7 @@
 #define TA_IS_flag_ta_option_flag TA_YES_
 #define TA_IS_stop_ta_option_stop TA_YES_
 #define TA_IS_start_ta_option_start TA_YES_
+#define TA_IS_count_ta_option_count TA_YES_
 #define TA_IS_also_ta_option_also TA_YES_
 #define TA_IS_option_ta_option_name TA_YES_
 #define TA_IS_option_ta_option_alias TA_YES_
@@ -68,7 +79,7 @@
 
 /* The name and the alias that a type's options give it. The skipped argument is its own name. */
 #define TA_TYPE_NAME_(...)                                                                        \
-    TA_EACH_B_(TA_PICK_NAME_, ~, __VA_ARGS__) TA_TEXT_(TA_FIRST_(__VA_ARGS__))
+    TA_EACH_B_(TA_PICK_NAME_, ~, __VA_ARGS__) TA_TEXT_(TA_UNTAGGED_(TA_FIRST_(__VA_ARGS__)))
 #define TA_TYPE_ALIAS_(...) TA_EACH_B_(TA_PICK_ALIAS_, ~, __VA_ARGS__) NULL
 
 /* A field's name is followed by zeros, so that the codecs can take it in one load. */
@@ -77,8 +88,11 @@
 
 /* What every type brings with it. */
 
+/* Beside the flags of its table, a type may be exact: it then describes no look-alike member. */
+#define TA_EXACT_ 0x10000
 #define TA_DEPTH_(T, flag) enum { TA_GEN_(deep, T) = (flag) };
-#define TA_DEEP_(T) ((int)TA_GEN_(deep, T))
+#define TA_DEEP_(T) ((int)TA_GEN_(deep, T) & ~TA_EXACT_)
+#define TA_IS_EXACT_(T) (((int)TA_GEN_(deep, T) & TA_EXACT_) != 0)
 
 #define TA_DESCRIBE_(T, kind, flags, size, count, name, item, fields, interface, alias, packing)  \
     TA_TABLE_(ta_type, TA_GEN_(type, T), kind, TA_DEEP_(T) | (flags), size,                       \
@@ -163,9 +177,10 @@
     TA_SIMPLE_(ta_list(T), TA_KIND_LIST, TA_FLAG_DEEP, "list", ta_typeof(T))                      \
     TA_RESULT_(ta_list(T))
 
-#define TA_WRAP_EARLY_(T)                                                                         \
+#define TA_WRAP_EARLY_(T) TA_WRAP_POINTERS_(T, 0)
+#define TA_WRAP_POINTERS_(T, exact)                                                               \
     typedef T *ta_pointer(T);                                                                     \
-    TA_SIMPLE_(ta_pointer(T), TA_KIND_POINTER, TA_FLAG_DEEP, "pointer", ta_typeof(T))             \
+    TA_SIMPLE_(ta_pointer(T), TA_KIND_POINTER, TA_FLAG_DEEP | exact, "pointer", ta_typeof(T))     \
     TA_RESULT_(ta_pointer(T))                                                                     \
     TA_WRAP_LIST_(T)                                                                              \
     TA_WRAP_LIST_(ta_pointer(T))
@@ -195,10 +210,16 @@
 #define TA_FALLBACKS_(S, item) TA_IF_FIELD_(item)(                                                \
     TA_EACH_C_(TA_FALLBACK_, (TA_FIRST_ item, TA_FALLBACK_NAME_(S, item)), TA_AFTER_ONE_ item))
 
+/* Only TA_EXISTING defines this table. Elsewhere the compiler names it. */
+#define TA_COUNTED_TABLE_(name) TA_GEN_(count_must_be_in_TA_EXISTING, name)
+#define TA_PICK_COUNTED_(name, item) TA_IF_OPTION_(count, item)(1 ? &TA_COUNTED_TABLE_(name) :)
+
 #define TA_FIELD_(S, item) TA_IF_FIELD_(item)({                                                   \
     TA_EACH_C_(TA_PICK_PADDED_, ~, TA_AFTER_ONE_ item) TA_PADDED_(TA_TEXT_(TA_SECOND_ item)),     \
     TA_EACH_C_(TA_PICK_NAME_SIZE_, ~, TA_AFTER_ONE_ item) sizeof(TA_TEXT_(TA_SECOND_ item)) - 1,  \
-    offsetof(S, TA_SECOND_ item), ta_typeof(TA_FIRST_ item),                                      \
+    offsetof(S, TA_SECOND_ item),                                                                 \
+    TA_EACH_C_(TA_PICK_COUNTED_, TA_JOIN_(S, TA_SECOND_ item), TA_AFTER_ONE_ item)                \
+    ta_typeof(TA_FIRST_ item),                                                                    \
     TA_EACH_C_(TA_PICK_FLAG_, ~, TA_AFTER_ONE_ item) 0,                                           \
     TA_EACH_C_(TA_PICK_ALIAS_, ~, TA_AFTER_ONE_ item) NULL,                                       \
     TA_EACH_C_(TA_PICK_FALLBACK_, TA_FALLBACK_NAME_(S, item), TA_AFTER_ONE_ item) NULL},)
@@ -210,7 +231,8 @@
     TA_EACH_B_(TA_FALLBACKS_, S, __VA_ARGS__)                                                     \
     static const ta_field TA_GEN_(fields, S)[] TA_UNUSED_ = {                                     \
         TA_EACH_B_(TA_FIELD_, S, __VA_ARGS__) TA_ZERO_};                                          \
-    TA_DEPTH_(S, TA_EACH_B_(TA_FIELD_DEPTH_, ~, __VA_ARGS__) 0)                                   \
+    TA_DEPTH_(S, TA_EACH_B_(TA_FIELD_DEPTH_, ~, __VA_ARGS__)                                      \
+                 ((flags) & TA_FLAG_PARTIAL ? TA_EXACT_ : 0))                                     \
     TA_DESCRIBE_(S, TA_KIND_STRUCT, flags, sizeof(S), TA_EACH_B_(TA_ONE_MORE_, ~, __VA_ARGS__) 0, \
                  TA_TYPE_NAME_(__VA_ARGS__), NULL, TA_GEN_(fields, S), NULL,                      \
                  TA_TYPE_ALIAS_(__VA_ARGS__), NULL)
@@ -223,53 +245,19 @@
 /* The compiler names one of these constants when a variant's alternative has none. */
 #define TA_MUST_BE_STRUCT_(S) TA_GEN_(alternative_must_be_a_struct, S)
 #define TA_ANNOUNCE_(S)                                                                           \
-    TA_AHEAD_(ta_type, TA_GEN_(type, S)) TA_WRAP_EARLY_(S)                                        \
+    TA_AHEAD_(ta_type, TA_GEN_(type, S)) TA_WRAP_POINTERS_(S, TA_EXACT_)                          \
     enum { TA_MUST_BE_STRUCT_(S), TA_MUST_BE_STRUCT_(ta_pointer(S)) };
 
-#define TA_DECLARE_(S) typedef struct S S; TA_ANNOUNCE_(S)
+#define TA_DECLARE_(S)                                                                            \
+    TA_CAT_(TA_FORWARD_, TA_SECOND_(TA_CAT_(TA_TAG_, S), name_))(S) TA_ANNOUNCE_(S)
+#define TA_FORWARD_name_(S) typedef struct S S;
+#define TA_FORWARD_struct_(S) S;
 
 #define TA_DEFINE_(S, ...)                                                                        \
     struct S { TA_EACH_B_(TA_MEMBER_, ~, S, __VA_ARGS__) };                                       \
     TA_FIELDS_(S, TA_EACH_B_(TA_PICK_FLAG_, ~, S, __VA_ARGS__) 0, S, __VA_ARGS__)                 \
     TA_ASSERT_(!(TA_DEEP_(S) & TA_FLAG_STREAMS), "a stream can be a parameter, but no field");    \
     TA_WRAP_LATE_(S)
-
-/* Types that exist already. An array is described by a struct that holds just that array. */
-
-#define TA_ALIGNED_(T)                                                                            \
-    TA_ASSERT_(__alignof__(T) <= 8, "a type may need an alignment of 8 at most");
-
-#define TA_CLASS_(T) __builtin_classify_type(*(T *)0)
-#define TA_FITS_(S, item) TA_IF_FIELD_(item)(                                                     \
-    TA_FITS_NOW_(TA_FIRST_ item, ((S *)0)->TA_SECOND_ item, TA_TEXT_(TA_SECOND_ item)))
-#define TA_FITS_NOW_(T, member, text)                                                             \
-    TA_ASSERT_(sizeof(T) == sizeof(member) &&                                                     \
-               (TA_CLASS_(T) == TA_CLASS_(ta_time) ||                                             \
-                (TA_CLASS_(T) == __builtin_classify_type(member) && !TA_IS_ARRAY_(member))),      \
-               "the member " text " is not of the type given for it");
-
-#define TA_DEFINE_EXISTING_(S, ...)                                                               \
-    TA_ALIGNED_(S)                                                                                \
-    TA_EACH_B_(TA_FITS_, S, S, __VA_ARGS__)                                                       \
-    TA_FIELDS_(S, TA_EACH_B_(TA_PICK_FLAG_, ~, S, __VA_ARGS__) TA_FLAG_PARTIAL, S, __VA_ARGS__)   \
-    TA_WRAP_LATE_(S)
-
-#define TA_CUSTOM_(T, W, to, from)                                                                \
-    TA_ALIGNED_(T)                                                                                \
-    TA_INLINE_ const char *TA_GEN_(pack, T)(ta_space *ta_in_, const void *ta_from_, void *ta_to_) \
-    {                                                                                             \
-        return to(ta_in_, (T const *)ta_from_, (W *)ta_to_);                                      \
-    }                                                                                             \
-    TA_INLINE_ const char *TA_GEN_(unpack, T)(ta_space *ta_in_, const void *ta_from_,             \
-                                              void *ta_to_)                                       \
-    {                                                                                             \
-        return from(ta_in_, *(W const *)ta_from_, (T *)ta_to_);                                   \
-    }                                                                                             \
-    TA_TABLE_(ta_packing, TA_GEN_(packing, T), TA_GEN_(pack, T), TA_GEN_(unpack, T))              \
-    TA_DEPTH_(T, TA_FLAG_DEEP)                                                                    \
-    TA_DESCRIBE_(T, TA_KIND_CUSTOM, 0, sizeof(T), 0, TA_TEXT_(T), ta_typeof(W), NULL, NULL, NULL, \
-                 &TA_GEN_(packing, T))                                                            \
-    TA_WRAP_EARLY_(T) TA_WRAP_LATE_(T)
 
 /* Variants. */
 
@@ -314,13 +302,16 @@
 #define TA_ENUM_(E, ...)                                                                          \
     typedef enum E { TA_EACH_B_(TA_CONSTANT_, E, ~, __VA_ARGS__) } E;                             \
     TA_ASSERT_(sizeof(E) == sizeof(int32_t), "an enum must be 32 bits wide");                     \
+    TA_ENUM_TABLES_(E, 0, TA_CHOICE_, __VA_ARGS__)
+
+#define TA_ENUM_TABLES_(E, exact, choice, ...)                                                    \
     static const ta_field TA_GEN_(fields, E)[] TA_UNUSED_ = {                                     \
-        TA_EACH_B_(TA_CHOICE_, E, ~, __VA_ARGS__)};                                               \
-    TA_DEPTH_(E, 0)                                                                               \
+        TA_EACH_B_(choice, E, ~, __VA_ARGS__)};                                                   \
+    TA_DEPTH_(E, exact)                                                                           \
     TA_DESCRIBE_(E, TA_KIND_ENUM, TA_EACH_B_(TA_ENUM_OPTION_, TA_PICK_FLAG_, ~, __VA_ARGS__) 0,   \
                  sizeof(E), sizeof TA_GEN_(fields, E) / sizeof(ta_field),                         \
-                 TA_EACH_B_(TA_ENUM_OPTION_, TA_PICK_NAME_, ~, __VA_ARGS__) TA_TEXT_(E), NULL,    \
-                 TA_GEN_(fields, E), NULL, NULL, NULL)                                            \
+                 TA_EACH_B_(TA_ENUM_OPTION_, TA_PICK_NAME_, ~, __VA_ARGS__)                       \
+                 TA_TEXT_(TA_UNTAGGED_(E)), NULL, TA_GEN_(fields, E), NULL, NULL, NULL)           \
     TA_WRAP_EARLY_(E) TA_WRAP_LATE_(E)
 
 /* Containers with names of their own. */

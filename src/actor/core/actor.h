@@ -51,8 +51,16 @@ struct actor {
     struct list owned;
     struct actor_extras *extras; /* or NULL */
     unsigned pauses;
+    unsigned padding : 31;   /* the bytes before it in its block, for an over-aligned state */
+    unsigned has_object : 1; /* a constructor has made the state, and it is yet to be destroyed */
     alignas(max_align_t) char state[];
 };
+
+/* The block from ta_alloc that holds the actor. */
+static inline void *actor_block(struct actor *actor)
+{
+    return (char *)actor - actor->padding;
+}
 
 /* Returns NULL unless the handle names an actor of this loop that is not stopping. */
 static ALWAYS_INLINE struct actor *actor_find(ta_ctx *cx, ta_handle handle)

@@ -6,6 +6,7 @@
 #include "actor/core/keep.h"
 #include "actor/core/metadata.h"
 #include "actor/future/bind.h"
+#include "loop/guard.h"
 #include "value/type.h"
 
 #include <stdalign.h>
@@ -25,6 +26,7 @@ struct ta_task {
     void *arguments;             /* a kept copy */
     struct arena memory;
     int status;
+    bool has_thrown; /* then `error` has the text, which is for the log alone */
     struct error error;
     char error_name[128];
     alignas(max_align_t) char result[];
@@ -62,6 +64,12 @@ int ta_task_fail(ta_task *task, const char *name, const char *format, ...)
     return TA_EFAILED;
 }
 
+int ta_raw_task_thrown(ta_task *task, const char *what)
+{
+    task->has_thrown = true;
+    return ta_task_fail(task, EXCEPTION_NAME, "%s", what);
+}
+
 static void run(struct pool_job *job)
 {
     ta_task *task = container_of(job, ta_task, offload.job);
@@ -88,6 +96,11 @@ static void done(struct pool_job *job)
     ta_task *task = container_of(job, ta_task, offload.job);
     ta_ctx *cx = task->offload.cx;
     struct future *future = future_pending(cx, task->future);
+    if (task->has_thrown) {
+        ta_log(cx, "the task %s threw an exception: %s", task->work->name,
+               task->error.view.message);
+        ta_task_fail(task, EXCEPTION_NAME, "the task %s threw an exception", task->work->name);
+    }
     if (task->status < 0 && task->error.view.code != task->status)
         tai_error_set(&task->error, task->status, "the task %s returned this error",
                       task->work->name);

@@ -89,11 +89,11 @@ uint8_t *tai_encoder_check_text(struct encoder *encoder, uint8_t *out, const cha
 
 const ta_field *tai_encoder_choice(struct encoder *encoder, const ta_type *type, const void *value)
 {
-    int32_t number = (int32_t)load_le32(value);
+    int64_t number = enum_load(type, value);
     for (size_t i = 0; i < type->count; i++)
         if (type->fields[i].offset == number)
             return &type->fields[i];
-    tai_encoder_refuse(encoder, TA_ETYPE, "%" PRId32 " is not a value of the enum %s", number,
+    tai_encoder_refuse(encoder, TA_ETYPE, "%" PRId64 " is not a value of the enum %s", number,
                        type->name);
     return NULL;
 }

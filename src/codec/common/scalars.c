@@ -191,7 +191,7 @@ static bool store_choice(struct decoder *decoder, const ta_type *type, const ta_
     if (!choice)
         return tai_decoder_refuse(decoder, TA_ETYPE, "%s is not a value of the enum %s",
                                   describe_token(token).text, type->name);
-    store_le32(value, (uint32_t)choice->offset);
+    enum_store(type, value, choice);
     return true;
 }
 
