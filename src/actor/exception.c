@@ -23,6 +23,7 @@ int ta_raw_thrown(ta_ctx *cx, const char *thrower, const char *what)
 /* The running actor, if any, is the spawner. It does not crash. */
 int ta_raw_constructor_thrown(ta_ctx *cx, const char *what)
 {
+    cx = loop_of(cx);
     ta_log(cx, "the constructor of an actor threw an exception: %s", what);
     return ta_raise(cx, EXCEPTION_NAME, "its constructor threw an exception");
 }

@@ -263,7 +263,7 @@ void tai_chunk_run(struct spore_job *job, const ta_value *captures)
     struct sandbox *sandbox = job->sandbox;
     sandbox->captures = captures;
     sandbox->views.epoch++;
-    tai_job_refresh_record(job);
+    job_refresh_record(job);
     resume(sandbox, begin);
     if (sandbox->is_finishing && job->phase == JOB_RECORDS) {
         sandbox->is_finishing = false;

@@ -94,7 +94,7 @@ static int call_host_function(lua_State *lua)
     if (job->failure)
         tai_sandbox_unwind(lua);
     sandbox->views.epoch++;
-    tai_job_refresh_record(job);
+    job_refresh_record(job);
 
     /* The function's work is not metered, so read the clock. */
     bool pauses = tai_sandbox_check(lua) || job->backlog.bytes > MAX_BACKLOG_BYTES;

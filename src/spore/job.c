@@ -38,16 +38,6 @@ ta_error tai_job_error_of(const struct spore_job *job, int status)
 
 /* What a slice needs. */
 
-void tai_job_refresh_record(struct spore_job *job)
-{
-    ta_spore_job *api = &job->api;
-    size_t at = api->at;
-    if (api->record)
-        api->record = job_find(job, &at);
-    if (at != api->at)
-        api->record = NULL;
-}
-
 uint64_t tai_job_check(struct spore_job *job)
 {
     struct slice *slice = &job->slice;

@@ -92,7 +92,15 @@ static inline bool job_advance(struct spore_job *job)
 }
 
 /* Looks up the current record again, because the actor's data may have changed. */
-void tai_job_refresh_record(struct spore_job *job);
+static inline void job_refresh_record(struct spore_job *job)
+{
+    ta_spore_job *api = &job->api;
+    size_t at = api->at;
+    if (api->record)
+        api->record = job_find(job, &at);
+    if (at != api->at)
+        api->record = NULL;
+}
 
 /* Whether the job must not begin another record in this slice. */
 static inline bool job_should_pause(const struct spore_job *job)

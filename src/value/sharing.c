@@ -110,7 +110,7 @@ int tai_sharing_check_expansion(const ta_type *type, const void *value, size_t l
     struct identities identities = {0};
     struct sharing_analysis analysis = {.traversal = {.on_block = weigh, .scratch = &scratch},
                                         .identities = &identities,
-                                        .limit = size_min(limit, SIZE_MAX / 4),
+                                        .limit = size_min(limit, SIZE_MAX / 2 + 1),
                                         .limit_name = limit_name};
     int status = take(&analysis, type, value, error);
     tai_identities_free(&identities);

@@ -44,7 +44,7 @@ typedef struct ta_guards_ {
 } ta_guards_;
 
 /* Its address is NULL in a program without C++. */
-TA_API extern const ta_guards_ ta_raw_guards __attribute__((weak));
+extern TA_API const ta_guards_ ta_raw_guards __attribute__((weak));
 
 TA_END_
 

@@ -24,9 +24,8 @@
 #define TA_JOIN_NOW_(a, b) a##_##b
 #define TA_GEN_(what, name) TA_PREFIX_(ta_gen_##what##_, name)
 
-/* Makes one identifier of a prefix and a type. `struct point` counts as `struct_point`. */
-#define TA_PREFIX_(prefix, T) TA_PREFIX_TAG_(prefix, T)
-#define TA_PREFIX_TAG_(prefix, T) TA_PREFIX_SPLIT_(prefix, TA_TAG_##T, , T, ~)
+/* Makes one identifier of a prefix and an expanded type. `struct point` gives `struct_point`. */
+#define TA_PREFIX_(prefix, T) TA_PREFIX_SPLIT_(prefix, TA_TAG_##T, , T, ~)
 #define TA_PREFIX_SPLIT_(...) TA_PREFIX_NOW_(__VA_ARGS__)
 #define TA_PREFIX_NOW_(prefix, skipped, keyword, name, ...) prefix##keyword##name
 #define TA_TAG_struct ~, struct_,
