@@ -1,6 +1,6 @@
 /*
  * tellask: actors and asynchronous remote calls. This header includes all that a usual program
- * needs. web.h, spore.h, nats.h and sim.h are included by name.
+ * needs. web.h, spore.h, nats.h, sim.h and binding.h are included by name.
  */
 #ifndef TELLASK_TELLASK_H
 #define TELLASK_TELLASK_H
