@@ -64,9 +64,11 @@ static const void *read_arguments(ta_ctx *cx, const ta_method *method,
 }
 
 /* A stream is 0 if there was no memory for it. */
-static int status_of(const ta_ctx *cx, ta_handle answer)
+static int hand_back(const ta_ctx *cx, ta_handle handle, ta_handle *answer)
 {
-    return answer ? TA_OK : cx->error.view.code;
+    if (answer)
+        *answer = handle;
+    return handle ? TA_OK : cx->error.view.code;
 }
 
 int ta_ffi_call(ta_ctx *given, ta_handle to, const ta_method *method, ta_format format,
@@ -83,9 +85,9 @@ int ta_ffi_call(ta_ctx *given, ta_handle to, const ta_method *method, ta_format 
         return fail_with_options(given, CALL_OPTIONS);
     if (method->kind == TA_METHOD_TELL)
         return ta_raw_tell(given, to, method, arguments);
-    *answer =
-        (method->kind == TA_METHOD_ASK ? ta_raw_ask : ta_raw_stream)(given, to, method, arguments);
-    return status_of(cx, *answer);
+    if (method->kind == TA_METHOD_ASK)
+        return hand_back(cx, ta_raw_ask(given, to, method, arguments), answer);
+    return hand_back(cx, ta_raw_stream(given, to, method, arguments), answer);
 }
 
 int ta_ffi_call_by_name(ta_ctx *given, ta_handle to, ta_method_kind kind, const char *method,
@@ -106,7 +108,7 @@ int ta_ffi_call_by_name(ta_ctx *given, ta_handle to, ta_method_kind kind, const 
     }
     if (kind == TA_METHOD_TELL)
         return ta_raw_tell_by_name(given, to, method, *arguments);
-    *answer = (kind == TA_METHOD_ASK ? ta_raw_ask_by_name
-                                     : ta_raw_stream_by_name)(given, to, method, *arguments);
-    return status_of(cx, *answer);
+    if (kind == TA_METHOD_ASK)
+        return hand_back(cx, ta_raw_ask_by_name(given, to, method, *arguments), answer);
+    return hand_back(cx, ta_raw_stream_by_name(given, to, method, *arguments), answer);
 }

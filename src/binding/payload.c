@@ -60,8 +60,9 @@ static bool fill(struct handle_codec *handle_codec, const ta_type *type, struct 
 /* The loop's decoder reads past the end of its input, so it needs a padded copy. */
 static struct span padded_copy(ta_ctx *cx, const struct payload *payload)
 {
-    struct span input = payload->size > 0 ? (struct span){payload->data, payload->size}
-                                          : span_of(payload->format == TA_JSON ? "null" : "\xc0");
+    struct span input = payload->data && payload->size > 0
+                            ? (struct span){payload->data, payload->size}
+                            : span_of(payload->format == TA_JSON ? "null" : "\xc0");
     char *copy = arena_alloc(&cx->arena, size_add(input.size, DECODER_OVERREAD));
     if (copy) {
         memcpy(copy, input.bytes, input.size);

@@ -11,6 +11,7 @@
 TA_ENUM(cup, small, (large, 10, TA_ALIAS("big")), (none, -1), TA_TOLERANT);
 TA_STRUCT(line, (ta_str, item, TA_REQUIRED), (int32_t, quantity, TA_DEFAULT(1), TA_ALIAS("n")),
           (cup, size, TA_DEFAULT(cup_large)), TA_NAME("cafe.Line"), TA_ALIAS("Line"), TA_STRICT);
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the padding is what is tested */
 TA_STRUCT(scalars, (bool, a), (int64_t, b), (int8_t, c), (double, d), (uint8_t, e), (int16_t, f),
           (uint16_t, g), (ta_time, h), (int32_t, i), (ta_value, j), (uint32_t, k), (uint64_t, l),
           (float, m), (ta_bytes, n), (ta_object, o), (bool, a_name_of_over_sixteen_bytes));

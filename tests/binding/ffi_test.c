@@ -484,7 +484,7 @@ static int give_closure(void *user, void *closure, ta_ctx *given, ta_handle repl
 
 TEST(a_behavior_has_room_for_256_methods)
 {
-    static char texts[257][4];
+    static char texts[257][24];
     for (size_t count = 256; count <= 257; count++) {
         ta_schema *s = ta_schema_open();
         const ta_interface *interface = NULL;

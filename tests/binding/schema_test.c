@@ -75,7 +75,7 @@ static void assert_same_type(const ta_type *built, const ta_type *declared)
     assert_int_equal(built->count, declared->count);
     assert_int_equal(!built->fields, !declared->fields);
     assert_ptr_equal(built->packing, declared->packing);
-    for (size_t i = 0; i < declared->count; i++)
+    for (size_t i = 0; built->fields && declared->fields && i < declared->count; i++)
         assert_same_field(&built->fields[i], &declared->fields[i]);
     assert_same_type(built->item, declared->item);
     assert_same_interface(built->interface, declared->interface);
