@@ -57,7 +57,6 @@ int ta_schema_close(ta_schema *schema)
         tai_buffer_free(&((struct type_draft *)draft_at(schema, DRAFT_TYPE, i))->fields);
     for (size_t role = 0; role < DRAFT_ROLES; role++)
         tai_buffer_free(&schema->drafts[role]);
-    tai_table_free(&schema->roles);
     tai_arena_free(&schema->arena);
     ta_free(schema);
     return TA_OK;

@@ -46,25 +46,32 @@ int tai_schema_locate_type(ta_schema *schema, const struct type_draft *type)
 void *tai_schema_add(ta_schema *schema, enum draft_role role, size_t size)
 {
     void *draft = arena_alloc(&schema->arena, size);
-    if (draft && tai_table_set(&schema->roles, draft, role) &&
-        tai_buffer_append(&schema->drafts[role], (const void *)&draft, sizeof draft))
+    if (draft && tai_buffer_append(&schema->drafts[role], (const void *)&draft, sizeof draft))
         return memset(draft, 0, size);
     tai_error_no_memory(&schema->error);
     return NULL;
+}
+
+static bool has_draft(const ta_schema *schema, enum draft_role role, const void *table)
+{
+    for (size_t i = draft_count(schema, role); i-- > 0;)
+        if (draft_at(schema, role, i) == table)
+            return true;
+    return false;
 }
 
 void *tai_schema_find(ta_schema *schema, enum draft_role role, const void *table,
                       const char *parameter)
 {
     static const char *const roles[] = {"a type", "an interface", "a method", "a behavior"};
-    const size_t *found = table ? table_find(&schema->roles, table) : NULL;
-    if (found && *found == role)
+    if (has_draft(schema, role, table))
         return (void *)table;
+    const char *actual = table ? "from elsewhere" : "NULL";
+    for (enum draft_role other = DRAFT_TYPE; other < DRAFT_ROLES; other++)
+        if (has_draft(schema, other, table))
+            actual = roles[other];
     tai_error_set(&schema->error, TA_EINVAL, "`%s` must be %s of this schema, but is %s", parameter,
-                  roles[role],
-                  found   ? roles[*found]
-                  : table ? "from elsewhere"
-                          : "NULL");
+                  roles[role], actual);
     return NULL;
 }
 

@@ -12,7 +12,6 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/table.h"
 #include "value/arena.h"
 
 #include <stdatomic.h>
@@ -54,7 +53,6 @@ struct default_draft {
 
 struct ta_schema {
     struct arena arena;                /* the drafts and their names */
-    struct table roles;                /* from each draft's address to its role */
     struct buffer drafts[DRAFT_ROLES]; /* their addresses, oldest first */
     struct buffer defaults;            /* of default_draft */
     atomic_size_t running_actors;
