@@ -2,8 +2,8 @@
  * For bindings to other languages: building types and interfaces at run time, and serving and
  * calling them. It takes no macro, no inline function, no variadic function and no struct's layout.
  *
- * A *schema* builds the tables that the macros of declare.h would write. The ta_ffi_ functions then
- * take and give each value as a *payload*, which is `data`, `size` and `handles`:
+ * A schema builds the tables that the macros of declare.h would write. The ta_ffi_ functions then
+ * take and give each value as a payload, which is `data`, `size` and `handles`.
  *
  * The bytes are JSON or MessagePack, as in docs/formats.md, and are checked against the declared
  * type. No bytes at all stand for nil. In the bytes, a reference is {"$actor": n} and a stream is
