@@ -69,18 +69,23 @@ int tai_error_prefix(struct error *error, const char *format, ...)
 {
     char joined[sizeof error->text];
     va_list arguments;
+
+    /* An error that was adopted from elsewhere has its name before its message. */
+    size_t name_size = error->view.name == error->text ? strlen(error->text) + 1 : 0;
+    memcpy(joined, error->text, name_size);
     va_start(arguments, format);
-    vsnprintf(joined, sizeof joined / 2, format, arguments);
+    vsnprintf(joined + name_size, (sizeof joined - name_size) / 2, format, arguments);
     va_end(arguments);
 
-    size_t used = strlen(joined);
+    size_t used = name_size + strlen(joined + name_size);
     memcpy(joined + used, ": ", 2);
     used += 2;
     size_t kept = strnlen(error->view.message, sizeof joined - used - 1);
     memcpy(joined + used, error->view.message, kept);
     joined[used + kept] = '\0';
 
-    error->view.message = memcpy(error->text, joined, used + kept + 1);
+    memcpy(error->text, joined, used + kept + 1);
+    error->view.message = error->text + name_size;
     return error->view.code;
 }
 

@@ -112,6 +112,8 @@ static const char *by_name(ta_ctx *cx, const char *method, const char *arguments
     assert_ok(ta_decode(json, ta_value, ((ta_bytes){arguments, strlen(arguments)}), &value));
     int status = ta_wait(cx, ta_ask_by_name(cx, shop, method, value), &value);
     ta_codec_close(json);
+    if (status != TA_OK)
+        assert_string_equal(ta_last_error(cx)->name, ta_error_name(status));
     return status == TA_OK ? json_of(ta_value, value) : ta_last_error(cx)->message;
 }
 
