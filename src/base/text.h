@@ -6,6 +6,10 @@
 
 #include "base/utf8.h"
 
+#ifdef __aarch64__
+#include <arm_neon.h>
+#endif
+
 /*
  * Copies as much as fits, NUL-terminated, with \xNN for control characters and for bytes that are
  * not UTF-8; if `quoted`, quotes and backslashes are escaped too. Returns the bytes consumed.
@@ -104,6 +108,9 @@ static ALWAYS_INLINE uint32_t lanes_bits(lanes truths)
 {
 #ifdef __SSE2__
     return (uint32_t)__builtin_ia32_pmovmskb128((char __attribute__((vector_size(16))))truths);
+#elif defined(__aarch64__)
+    uint8x16_t bits = (uint8x16_t)truths & (uint8x16_t)vdupq_n_u64(0x8040201008040201U);
+    return vaddvq_u16((uint16x8_t)vzip1q_u8(bits, vextq_u8(bits, bits, 8)));
 #else
     uint64_t halves[2];
     memcpy(halves, &truths, sizeof halves);
@@ -121,10 +128,14 @@ static ALWAYS_INLINE unsigned count_low_ones(uint32_t bits)
 
 static ALWAYS_INLINE bool lanes_all(lanes truths)
 {
+#ifdef __aarch64__
+    return vminvq_u32((uint32x4_t)truths) == UINT32_MAX;
+#else
     return lanes_bits(truths) == 0xffff;
+#endif
 }
 
-#ifdef __SSE2__
+#if defined(__SSE2__) || defined(__aarch64__)
 
 /*
  * An inline strlen for text of under 32 bytes. For longer text it returns some number above 31.

@@ -1,5 +1,5 @@
 /*
- * Portable UTF-8 validation, and the choice between it and the AVX2 version.
+ * Portable UTF-8 validation, and the choice between it and the version with vectors.
  */
 #include "base/utf8.h"
 
@@ -87,18 +87,18 @@ NOINLINE bool tai_utf8_copy_portable(uint8_t *out, const uint8_t *in, size_t siz
 
 size_t tai_utf8_valid_prefix(const void *bytes, size_t size)
 {
-#ifdef UTF8_HAS_AVX2
-    if (size >= UTF8_BLOCK && __builtin_cpu_supports("avx2"))
-        return tai_utf8_valid_prefix_avx2(bytes, size);
+#ifdef UTF8_HAS_VECTORS
+    if (size >= UTF8_BLOCK && UTF8_HAS_VECTORS)
+        return tai_utf8_valid_prefix_vector(bytes, size);
 #endif
     return tai_utf8_valid_prefix_portable(bytes, size);
 }
 
 bool tai_utf8_copy(void *to, const void *from, size_t size)
 {
-#ifdef UTF8_HAS_AVX2
-    if (likely(size >= UTF8_BLOCK && __builtin_cpu_supports("avx2")))
-        return tai_utf8_copy_avx2(to, from, size);
+#ifdef UTF8_HAS_VECTORS
+    if (likely(size >= UTF8_BLOCK && UTF8_HAS_VECTORS))
+        return tai_utf8_copy_vector(to, from, size);
 #endif
     return tai_utf8_copy_portable(to, from, size);
 }

@@ -1,8 +1,8 @@
 /*
  * Validates and writes UTF-8.
  *
- * Validation uses AVX2 if the processor has it, and portable code otherwise. Both reject overlong
- * forms, surrogates and code points above U+10FFFF.
+ * Validation uses AVX2 or NEON if the processor has it, and portable code otherwise. Both reject
+ * overlong forms, surrogates and code points above U+10FFFF.
  */
 #ifndef BASE_UTF8_H
 #define BASE_UTF8_H
@@ -29,21 +29,25 @@ size_t tai_utf8_valid_prefix_portable(const uint8_t *in, size_t size);
 bool tai_utf8_copy_portable(uint8_t *out, const uint8_t *in, size_t size);
 bool tai_utf8_check_portable(const uint8_t *in, size_t size);
 
-#ifdef __x86_64__
-#define UTF8_HAS_AVX2 1
+#if defined(__x86_64__)
+#define UTF8_HAS_VECTORS __builtin_cpu_supports("avx2")
+#elif defined(__aarch64__)
+#define UTF8_HAS_VECTORS true
+#endif
 
+#ifdef UTF8_HAS_VECTORS
 /* The first two need UTF8_BLOCK bytes or more. */
-size_t tai_utf8_valid_prefix_avx2(const uint8_t *in, size_t size);
-bool tai_utf8_copy_avx2(uint8_t *out, const uint8_t *in, size_t size);
-bool tai_utf8_check_short_avx2(const uint8_t *in, size_t size);
+size_t tai_utf8_valid_prefix_vector(const uint8_t *in, size_t size);
+bool tai_utf8_copy_vector(uint8_t *out, const uint8_t *in, size_t size);
+bool tai_utf8_check_short_vector(const uint8_t *in, size_t size);
 #endif
 
 /* Checks fewer than UTF8_BLOCK bytes for UTF-8 without U+0000. It may load a whole block. */
 static ALWAYS_INLINE bool utf8_check_short(const uint8_t *in, size_t size)
 {
-#ifdef UTF8_HAS_AVX2
-    if (likely(__builtin_cpu_supports("avx2")))
-        return tai_utf8_check_short_avx2(in, size);
+#ifdef UTF8_HAS_VECTORS
+    if (likely(UTF8_HAS_VECTORS))
+        return tai_utf8_check_short_vector(in, size);
 #endif
     return tai_utf8_check_portable(in, size);
 }

@@ -30,14 +30,14 @@ static void check(const uint8_t *given, size_t size)
     assert_int_equal(tai_utf8_valid_prefix_portable(text, size), valid);
     assert_true(tai_utf8_check_portable(text, size) == is_good);
     check_copy(tai_utf8_copy_portable, text, size, is_good);
-#ifdef UTF8_HAS_AVX2
-    if (__builtin_cpu_supports("avx2") && size >= UTF8_BLOCK) {
-        assert_int_equal(tai_utf8_valid_prefix_avx2(text, size), valid);
-        check_copy(tai_utf8_copy_avx2, text, size, is_good);
-    } else if (__builtin_cpu_supports("avx2")) {
+#ifdef UTF8_HAS_VECTORS
+    if (UTF8_HAS_VECTORS && size >= UTF8_BLOCK) {
+        assert_int_equal(tai_utf8_valid_prefix_vector(text, size), valid);
+        check_copy(tai_utf8_copy_vector, text, size, is_good);
+    } else if (UTF8_HAS_VECTORS) {
         uint8_t padded[UTF8_BLOCK];
         memcpy(memset(padded, 0x80, sizeof padded), text, size);
-        assert_true(tai_utf8_check_short_avx2(padded, size) == is_good);
+        assert_true(tai_utf8_check_short_vector(padded, size) == is_good);
     }
 #endif
     free(text);
@@ -91,7 +91,7 @@ TEST(random_text_is_judged_alike)
     uint64_t seed = 1;
     uint8_t text[304];
     for (int round = 0; round < 30000; round++) {
-        size_t size = next_random(&seed) % 300;
+        size_t size = (size_t)next_random(&seed) % 300;
         for (uint8_t *out = text; out < text + size;) {
             uint32_t code_point = (uint32_t)(next_random(&seed) % 0x110000);
             code_point >>= next_random(&seed) % 15;
