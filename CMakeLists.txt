@@ -5,6 +5,9 @@ project(tellask VERSION ${version} LANGUAGES C
     DESCRIPTION "Actors and asynchronous remote calls for C")
 
 option(TELLASK_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TELLASK_TLS "Offer TLS, which needs OpenSSL" ON)
+option(TELLASK_ZLIB "Offer compression, which needs zlib" ON)
+option(TELLASK_HTTP "Offer HTTP, WebSocket, tellask.js and the metrics server" ON)
 option(TELLASK_WEB "Build tellask-web, if gumbo and brotli are found" ON)
 option(TELLASK_SPORE "Build tellask-spore, if Lua 5.4 is found" ON)
 option(TELLASK_NATS "Build tellask-nats" ON)
@@ -23,6 +26,8 @@ elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
 endif()
 
+set(tellask_has_tls ${TELLASK_TLS})
+set(tellask_has_zlib ${TELLASK_ZLIB})
 include(cmake/dependencies.cmake)
 include(cmake/options.cmake)
 include(cmake/pack.cmake)

@@ -1,5 +1,6 @@
 # Finds the libraries that a part of tellask needs: core, web or spore. It sets tellask_PART_usable.
-# The build and the installed package both use this, and both heed TELLASK_STATIC.
+# The build and the installed package both use this, and both heed TELLASK_STATIC. tellask_has_tls and
+# tellask_has_zlib say what the core is built with.
 
 cmake_policy(VERSION 3.21)
 
@@ -20,10 +21,15 @@ function(tellask_find_dependencies part)
 
     if(part STREQUAL "core")
         find_package(Threads QUIET)
-        find_package(OpenSSL 3 QUIET)
-        find_package(ZLIB QUIET)
-        if(Threads_FOUND AND OpenSSL_FOUND AND ZLIB_FOUND)
-            set(usable TRUE)
+        set(usable ${Threads_FOUND})
+        if(tellask_has_tls)
+            find_package(OpenSSL 3 QUIET)
+        endif()
+        if(tellask_has_zlib)
+            find_package(ZLIB QUIET)
+        endif()
+        if((tellask_has_tls AND NOT OpenSSL_FOUND) OR (tellask_has_zlib AND NOT ZLIB_FOUND))
+            set(usable FALSE)
         endif()
     elseif(PKG_CONFIG_FOUND)
         if(part STREQUAL "web")
@@ -40,4 +46,25 @@ function(tellask_find_dependencies part)
         endif()
     endif()
     set(tellask_${part}_usable ${usable} PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the link option for a static program. That is -static-pie, which keeps address
+# randomization, unless the toolchain refuses it (32-bit ARM) or ignores it (musl-gcc).
+function(tellask_static_option result)
+    if(NOT TELLASK_STATIC_OPTION)
+        set(probe ${CMAKE_BINARY_DIR}/CMakeFiles/tellask-static)
+        file(WRITE ${probe}.c "int main(void) { return 0; }\n")
+        try_compile(links ${probe}.dir ${probe}.c
+            COMPILE_DEFINITIONS -fPIE LINK_OPTIONS -static-pie COPY_FILE ${probe})
+        set(option -static)
+        if(links)
+            file(STRINGS ${probe} loader LIMIT_INPUT 4096 REGEX "^/.*/ld-")
+            if(NOT loader)
+                set(option -static-pie)
+            endif()
+        endif()
+        unset(links CACHE)
+        set(TELLASK_STATIC_OPTION ${option} CACHE INTERNAL "")
+    endif()
+    set(${result} "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${TELLASK_STATIC_OPTION}>" PARENT_SCOPE)
 endfunction()

@@ -3,17 +3,21 @@
 
 add_library(tellask-llhttp INTERFACE)
 find_library(LLHTTP_LIBRARY llhttp)
-find_path(LLHTTP_INCLUDE_DIR llhttp.h PATHS /usr/share/include/llhttp REQUIRED)
-target_include_directories(tellask-llhttp SYSTEM INTERFACE ${LLHTTP_INCLUDE_DIR})
 if(LLHTTP_LIBRARY)
+    find_path(LLHTTP_INCLUDE_DIR llhttp.h REQUIRED)
+    target_include_directories(tellask-llhttp SYSTEM INTERFACE ${LLHTTP_INCLUDE_DIR})
+
     # By name, so that a static link takes its archive.
     cmake_path(GET LLHTTP_LIBRARY PARENT_PATH folder)
     set(llhttp_libraries -L${folder} -lllhttp)
-    set(llhttp_libraries ${llhttp_libraries} PARENT_SCOPE)
     return()
 endif()
 
-find_path(LLHTTP_SOURCE_DIR llhttp.c PATHS /usr/share/llhttp REQUIRED)
+# The source suits any processor and C library.
+set(on_host NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+find_path(LLHTTP_SOURCE_DIR llhttp.c PATHS /usr/share/llhttp ${on_host})
+find_path(LLHTTP_INCLUDE_DIR llhttp.h PATHS /usr/share/include/llhttp ${on_host})
+target_include_directories(tellask-llhttp SYSTEM INTERFACE ${LLHTTP_INCLUDE_DIR})
 set(llhttp_sources llhttp.c api.c http.c)
 list(TRANSFORM llhttp_sources PREPEND ${LLHTTP_SOURCE_DIR}/)
 foreach(source ${llhttp_sources})

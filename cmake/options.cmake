@@ -33,7 +33,12 @@ endfunction()
 function(tellask_compile target)
     tellask_harden(${target})
     set_target_properties(${target} PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF)
-    target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+    target_compile_definitions(${target} PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64 _TIME_BITS=64)
+    foreach(feature TLS ZLIB HTTP)
+        if(NOT TELLASK_${feature})
+            target_compile_definitions(${target} PRIVATE HAS_${feature}=0)
+        endif()
+    endforeach()
     target_compile_options(${target} PRIVATE
         -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2 -Wstrict-prototypes
         -Wmissing-prototypes -fno-semantic-interposition

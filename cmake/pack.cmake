@@ -29,7 +29,7 @@ function(tellask_pack target file)
     file(CONFIGURE OUTPUT ${pack}.files CONTENT "@files@\n" @ONLY)
     add_custom_command(OUTPUT ${pack} DEPENDS tellask::cli ${files} ${pack}.files
         COMMAND ${CMAKE_COMMAND} -E env TELLASK_ESBUILD=${TELLASK_ESBUILD}
-            $<TARGET_FILE:tellask::cli> pack ${folders} ${the_OPTIONS} -o ${pack}
+            ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:tellask::cli> pack ${folders} ${the_OPTIONS} -o ${pack}
         VERBATIM)
 
     get_target_property(sources ${target} SOURCES)

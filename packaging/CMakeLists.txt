@@ -10,8 +10,9 @@ file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIB
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 string(REGEX REPLACE "/$" "" to_prefix ${to_prefix})
 
-# `link` goes before the library, and `private` is for a static link.
-function(install_library library description link private)
+# LINK goes before the library. A static link also needs the packages in REQUIRES, and then LIBS.
+function(install_library library description)
+    cmake_parse_arguments(PARSE_ARGV 2 the "" "LINK;LIBS" "REQUIRES")
     if(NOT TARGET ${library})
         return()
     endif()
@@ -25,19 +26,38 @@ function(install_library library description link private)
     if(NOT library STREQUAL "tellask")
         set(requires "tellask = ${PROJECT_VERSION}")
     endif()
-    list(JOIN private " " private)
+    list(JOIN the_REQUIRES ", " private)
     configure_file(library.pc.in ${library}.pc @ONLY)
     install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${library}.pc
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+    # pkg-config prefers this file in the build folder. It names the archive, so a program runs as it is.
+    if(the_LINK)
+        string(REGEX MATCH "^-Wl,-u,[a-z_]+" keep "${the_LINK}")
+    endif()
+    configure_file(uninstalled.pc.in ${PROJECT_BINARY_DIR}/${library}-uninstalled.pc @ONLY)
 endfunction()
 
-install_library(tellask "${PROJECT_DESCRIPTION}" "" "${llhttp_libraries};-lssl;-lcrypto;-lz;-pthread")
-install_library(tellask-web "Web apps for tellask" "" "${tellask_web_needs_STATIC_LDFLAGS};-lm")
-install_library(tellask-spore "Spores for tellask" "" "${tellask_spore_needs_STATIC_LDFLAGS};-lm")
+set(core_needs "")
+set(debian_needs "")
+macro(core_needs is_used module package)
+    if(${is_used})
+        list(APPEND core_needs ${module})
+        list(APPEND debian_needs ${package})
+    endif()
+endmacro()
+core_needs(TELLASK_TLS "libssl;libcrypto" libssl-dev)
+core_needs(TELLASK_ZLIB zlib zlib1g-dev)
+core_needs(LLHTTP_LIBRARY libllhttp libllhttp-dev)
+
+install_library(tellask "${PROJECT_DESCRIPTION}" REQUIRES ${core_needs} LIBS -pthread)
+install_library(tellask-web "Web apps for tellask"
+    REQUIRES gumbo libbrotlienc libbrotlicommon libcrypto zlib LIBS -lm)
+install_library(tellask-spore "Spores for tellask" REQUIRES ${tellask_spore_needs_MODULE_NAME} LIBS -lm)
 
 # A program that only changes its URL names nothing in this library, and the linker would drop it.
-install_library(tellask-nats "Services on NATS for tellask"
-    "-Wl,-u,ta_raw_nats,--push-state,--no-as-needed,-ltellask-nats,--pop-state " "")
+install_library(tellask-nats "Services on NATS for tellask" REQUIRES libcrypto
+    LINK -Wl,-u,ta_raw_nats,--push-state,--no-as-needed,-ltellask-nats,--pop-state)
 
 install(TARGETS tellask-cli EXPORT tellask)
 if(TARGET tellask-malloc)
@@ -46,7 +66,9 @@ endif()
 install(DIRECTORY ../include/tellask TYPE INCLUDE)
 
 write_basic_package_version_file(tellask-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES tellask-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/tellask-config-version.cmake
+configure_file(tellask-config.cmake.in tellask-config.cmake @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tellask-config.cmake
+    ${CMAKE_CURRENT_BINARY_DIR}/tellask-config-version.cmake
     ../cmake/dependencies.cmake ../cmake/pack.cmake DESTINATION ${package})
 
 set(data ${CMAKE_INSTALL_DATADIR})
@@ -69,11 +91,16 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libssl-dev, zlib1g-dev")
-if(llhttp_libraries)
-    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libllhttp-dev")
+
+# pkg-config refuses a library whose private requirements are missing.
+if(TARGET tellask-web)
+    list(APPEND debian_needs libgumbo-dev libbrotli-dev)
 endif()
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "esbuild, pkg-config, libgumbo-dev, libbrotli-dev, liblua5.4-dev")
+if(TARGET tellask-spore)
+    list(APPEND debian_needs liblua5.4-dev)
+endif()
+list(JOIN debian_needs ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "esbuild, pkg-config")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 set(CPACK_SOURCE_GENERATOR TGZ)

@@ -1,22 +1,40 @@
 tellask_find_dependencies(core)
 if(NOT tellask_core_usable)
-    message(FATAL_ERROR "tellask needs the development files of OpenSSL 3 and zlib; see scripts/setup")
+    message(FATAL_ERROR "tellask needs the development files of OpenSSL 3 and zlib; see scripts/setup. "
+        "-DTELLASK_TLS=OFF and -DTELLASK_ZLIB=OFF build without them.")
+endif()
+if(TELLASK_TLS AND NOT TELLASK_HTTP)
+    message(FATAL_ERROR "TLS is accepted by the HTTP server, so TELLASK_HTTP=OFF needs TELLASK_TLS=OFF")
 endif()
 include(../cmake/library.cmake)
 include(../cmake/llhttp.cmake)
 include(../cmake/script.cmake)
 
 set(folders base heap io sim value codec loop actor buffers session rpc http transport
-    client server plugin observe lifecycle)
+    client server plugin observe lifecycle binding)
 list(TRANSFORM folders APPEND /*.c)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
 list(FILTER sources EXCLUDE REGEX /heap/preload/)
 list(APPEND sources open.c simulate.c)
 
+set(optional_libraries "")
+if(TELLASK_TLS)
+    list(FILTER sources EXCLUDE REGEX "/tls_absent\\.c$")
+    list(APPEND optional_libraries OpenSSL::SSL)
+else()
+    list(FILTER sources EXCLUDE REGEX "/tls_(context|load|pipe)\\.c$")
+endif()
+if(TELLASK_ZLIB)
+    list(FILTER sources EXCLUDE REGEX "/zip_absent\\.c$")
+    list(APPEND optional_libraries ZLIB::ZLIB)
+else()
+    list(FILTER sources EXCLUDE REGEX "/zip\\.c$")
+endif()
+
 add_library(tellask-objects OBJECT ${sources} ${script_sources})
 tellask_compile(tellask-objects)
 target_include_directories(tellask-objects PRIVATE . ../include)
-target_link_libraries(tellask-objects PRIVATE tellask-llhttp OpenSSL::SSL ZLIB::ZLIB)
+target_link_libraries(tellask-objects PRIVATE tellask-llhttp ${optional_libraries})
 
 # See TA_RESULT_. Only routes use a declared interface.
 target_compile_definitions(tellask-objects PRIVATE TA_CORE_)
@@ -31,14 +49,14 @@ set_source_files_properties(codec/msgpack/plan_read.c codec/msgpack/plan_write.c
 
 tellask_library(tellask tellask shared
     OBJECTS $<TARGET_OBJECTS:tellask-objects> ${llhttp_objects}
-    LIBRARIES OpenSSL::SSL ZLIB::ZLIB ${llhttp_libraries})
+    LIBRARIES ${optional_libraries} ${llhttp_libraries})
 foreach(library tellask tellask-shared)
     target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
     target_link_libraries(${library} PUBLIC Threads::Threads)
 endforeach()
 if(TELLASK_STATIC)
-    target_link_options(tellask INTERFACE
-        $<BUILD_INTERFACE:$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-static-pie>>)
+    tellask_static_option(static)
+    target_link_options(tellask INTERFACE $<BUILD_INTERFACE:${static}>)
     set_target_properties(tellask PROPERTIES INTERFACE_POSITION_INDEPENDENT_CODE ON)
 endif()
 

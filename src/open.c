@@ -19,7 +19,7 @@ static const char *read_budget(ta_options *options)
     int64_t budget = tai_text_size(text, strlen(text));
     if (budget < (int64_t)MIB)
         return text;
-    options->memory_budget = (size_t)budget;
+    options->memory_budget = size_up_to((uint64_t)budget, SIZE_MAX);
     return NULL;
 }
 

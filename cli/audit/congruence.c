@@ -6,33 +6,23 @@
  * happens. The other checks find such a generator only if m is a power of two.
  */
 #include "checks.h"
+#include "wide.h"
 
 #include <math.h>
 
-__extension__ typedef __int128 wide;
-
 enum { POINTS = 6, STARTS = 4, MIN_BITS = 24, MAX_BITS = 62 };
-
-static wide common_divisor(wide a, wide b)
-{
-    while (b != 0) {
-        wide rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a < 0 ? -a : a;
-}
 
 /* Returns false if a number does not fit. It never lowers `*largest`. */
 static bool read_numbers(const struct column *columns, size_t size, size_t row,
-                         wide numbers[POINTS], wide *largest)
+                         int64_t numbers[POINTS], int64_t *largest)
 {
     for (size_t i = 0; i < POINTS; i++) {
         numbers[i] = 0;
         for (size_t j = 0; j < size; j++) {
-            numbers[i] = numbers[i] * columns->field->alphabet.radix +
-                         (columns[j].cells[row + i] & CELL_DIGIT);
-            if (numbers[i] >> MAX_BITS)
+            if (__builtin_mul_overflow(numbers[i], columns->field->alphabet.radix, &numbers[i]) ||
+                __builtin_add_overflow(numbers[i], columns[j].cells[row + i] & CELL_DIGIT,
+                                       &numbers[i]) ||
+                numbers[i] >> MAX_BITS)
                 return false;
         }
         *largest = numbers[i] > *largest ? numbers[i] : *largest;
@@ -40,14 +30,15 @@ static bool read_numbers(const struct column *columns, size_t size, size_t row,
     return true;
 }
 
-static double p_value_of_points(const wide x[POINTS], const wide y[POINTS], wide largest)
+static double p_value_of_points(const int64_t x[POINTS], const int64_t y[POINTS], int64_t largest)
 {
-    wide divisor = 0;
+    struct wide divisor = {0};
     for (size_t i = 2; i < POINTS; i++) {
-        wide determinant =
-            (x[i - 1] - x[i - 2]) * (y[i] - y[i - 2]) - (x[i] - x[i - 2]) * (y[i - 1] - y[i - 2]);
-        divisor = common_divisor(divisor, determinant);
-        if (determinant == 0 || divisor <= largest)
+        struct wide determinant =
+            wide_distance(wide_multiply(x[i - 1] - x[i - 2], y[i] - y[i - 2]),
+                          wide_multiply(x[i] - x[i - 2], y[i - 1] - y[i - 2]));
+        divisor = wide_common_divisor(divisor, determinant);
+        if (wide_is_zero(determinant) || (divisor.high == 0 && divisor.low <= (uint64_t)largest))
             return 1;
     }
     /*
@@ -63,9 +54,9 @@ static double p_value_of_points(const wide x[POINTS], const wide y[POINTS], wide
 static bool test_numbers(struct audit *audit, size_t first, size_t size, size_t row)
 {
     const struct column *columns = &audit->layout.columns[first];
-    wide x[POINTS];
-    wide y[POINTS];
-    wide largest = 0;
+    int64_t x[POINTS];
+    int64_t y[POINTS];
+    int64_t largest = 0;
     if (!read_numbers(columns, size, row, x, &largest) ||
         !read_numbers(columns, size, row + 1, y, &largest))
         return false;

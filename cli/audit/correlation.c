@@ -38,7 +38,7 @@ static void add_plane(struct planes *planes, const struct layout *layout, size_t
         uint64_t one = layout->columns[column].cells[i] >> bit & 1;
         plane.words[i / 64] |= one << i % 64;
         plane.later[i / 64] |= one << i % 64;
-        plane.ones += one;
+        plane.ones += (size_t)one;
     }
     if (plane.ones > 0 && plane.ones < planes->rows)
         planes->all[planes->count++] = plane;

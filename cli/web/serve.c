@@ -6,12 +6,11 @@
 #include <sys/stat.h>
 #include <tellask/web.h>
 
-#define SITE_OPTIONS                                                                               \
-    {"fallback", "PAGE", "serve this page where no file is found, as index.html"},                 \
-        {"csp", NULL, "in production, send a Content-Security-Policy with hashes"},                \
-    {                                                                                              \
-        "policy", "TEXT", "the same with this text, in which {scripts} and {styles} are filled in" \
-    }
+#define SITE_OPTIONS                                                                \
+    {"fallback", "PAGE", "serve this page where no file is found, as index.html"},  \
+        {"csp", NULL, "in production, send a Content-Security-Policy with hashes"}, \
+        {"policy", "TEXT",                                                          \
+         "the same with this text, in which {scripts} and {styles} are filled in"}
 
 static ta_site_options site_of(const struct invocation *invocation)
 {

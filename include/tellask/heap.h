@@ -62,7 +62,10 @@ TA_API void ta_heap_purge(void);
 /* Checks and releases all that is in quarantine, and gives free memory back to the system. */
 TA_API void ta_heap_drain(void);
 
-/* An allocator of your own. Both functions must be thread-safe; `free` never gets NULL. */
+/*
+ * An allocator of your own. Both functions must be thread-safe, and neither may throw. `free` never
+ * gets NULL.
+ */
 typedef struct ta_allocator {
     void *(*alloc)(void *user, size_t size);
     void (*free)(void *user, void *block);

@@ -1,9 +1,9 @@
 /*
  * The built-in value types, and the tables that describe types and interfaces.
  *
- * The macros in declare.h write these tables; a language binding can fill them in itself. A table
- * must outlive every runtime, codec and kept value that has seen it. Two copies of a table are
- * interchangeable: they are compared by what they say, never by address.
+ * The macros in declare.h write these tables; a language binding builds them with binding.h. A
+ * table must outlive every runtime, codec and kept value that has seen it. Two copies of a table
+ * are interchangeable: they are compared by what they say, never by address.
  */
 #ifndef TELLASK_TYPES_H
 #define TELLASK_TYPES_H

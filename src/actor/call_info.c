@@ -12,7 +12,7 @@ static bool has_gone(ta_ctx *cx, ta_handle caller)
     if (loop_owns(cx, caller))
         return !caller_find_again(cx, caller);
     tai_runtime_lock(cx, true);
-    bool is_known = table_find(&core_runtime(cx)->peers, table_key(caller));
+    bool is_known = table_find(&core_runtime(cx)->peers, caller);
     tai_runtime_lock(cx, false);
     return !is_known;
 }

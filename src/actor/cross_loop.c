@@ -58,7 +58,7 @@ int tai_cross_loop_call(ta_ctx *cx, ta_handle to, const struct outgoing_call *ou
     }
     const struct stream *stream = future_stream(outgoing->future);
     call->message =
-        (struct loop_message){call->message.record, on_call, to, method, outgoing->deadline.due};
+        (struct loop_message){call->message.record, on_call, to, {method}, outgoing->deadline.due};
     call->future = outgoing->future ? outgoing->future->slot.handle : 0;
     call->context = call_context_retain(outgoing->context);
     call->item = stream ? stream->type : NULL;
@@ -107,7 +107,7 @@ static void run_overflow(ta_ctx *cx, struct task *task)
             tai_message_drop(cx, message, &cx->error.view);
         messages_remove_first(cx, &overflow->calls);
     }
-    tai_table_remove(&overflow->bridge->overflows, table_key(overflow->target));
+    tai_table_remove(&overflow->bridge->overflows, overflow->target);
     close_overflow(cx, overflow);
 }
 
@@ -132,7 +132,7 @@ static struct overflow_queue *open_overflow(ta_ctx *cx, struct call_bridge *brid
                                             ta_handle target)
 {
     struct overflow_queue *overflow = ta_alloc(sizeof *overflow);
-    if (!overflow || !tai_table_set(&bridge->overflows, table_key(target), (uintptr_t)overflow)) {
+    if (!overflow || !tai_table_set(&bridge->overflows, target, (uintptr_t)overflow)) {
         ta_free(overflow);
         return NULL;
     }
@@ -156,7 +156,7 @@ static bool is_full(const ta_ctx *cx, const struct overflow_queue *overflow)
 static NOINLINE void add_to_overflow(ta_ctx *cx, struct call_bridge *bridge, ta_handle to,
                                      struct incoming_call call)
 {
-    struct overflow_queue *overflow = bridge ? table_get(&bridge->overflows, table_key(to)) : NULL;
+    struct overflow_queue *overflow = bridge ? table_get(&bridge->overflows, to) : NULL;
     if (!overflow && (!bridge || !(overflow = open_overflow(cx, bridge, to)))) {
         tai_mailbox_refuse(cx, &call, &tai_out_of_memory);
         return;
@@ -183,7 +183,7 @@ static ALWAYS_INLINE bool must_wait(ta_ctx *cx, const struct call_bridge *bridge
                                     const struct actor *actor, const ta_method *method)
 {
     if (unlikely(!bridge) ||
-        (unlikely(bridge->overflows.count > 0) && table_find(&bridge->overflows, table_key(to))))
+        (unlikely(bridge->overflows.count > 0) && table_find(&bridge->overflows, to)))
         return true;
     if (likely(actor))
         return !actor_has_room(cx, actor);

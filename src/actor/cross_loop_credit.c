@@ -21,7 +21,7 @@ static void admit_to_target(ta_ctx *cx, struct task *task)
     } else if (tai_loop_wake_some(cx, &pause->waiting)) {
         task_queue(&cx->tasks, task);
     } else {
-        tai_table_remove(&bridge->paused, table_key(pause->target));
+        tai_table_remove(&bridge->paused, pause->target);
         free_pause(pause);
     }
 }
@@ -29,7 +29,7 @@ static void admit_to_target(ta_ctx *cx, struct task *task)
 static struct target_pause *open_pause(struct call_bridge *bridge, ta_handle target)
 {
     struct target_pause *pause = ta_alloc(sizeof *pause);
-    if (!pause || !tai_table_set(&bridge->paused, table_key(target), (uintptr_t)pause)) {
+    if (!pause || !tai_table_set(&bridge->paused, target, (uintptr_t)pause)) {
         ta_free(pause);
         return NULL;
     }
@@ -39,12 +39,12 @@ static struct target_pause *open_pause(struct call_bridge *bridge, ta_handle tar
     return pause;
 }
 
-/* `pointer` is the target. `number` is 1 to pause and 0 to resume. */
+/* `subject` is the target. `number` is 1 to pause and 0 to resume. */
 static void on_pause(ta_ctx *cx, const struct loop_message *message)
 {
     struct call_bridge *bridge = call_bridge_to(cx, cx->inbox.sender);
-    struct target_pause *pause = table_get(&bridge->paused, message->pointer);
-    if (!pause && (!message->number || !(pause = open_pause(bridge, (uintptr_t)message->pointer))))
+    struct target_pause *pause = table_get(&bridge->paused, message->subject);
+    if (!pause && (!message->number || !(pause = open_pause(bridge, message->subject))))
         return;
     pause->is_lifted = !message->number;
     if (pause->is_lifted)
@@ -72,7 +72,7 @@ static void admit_to_bridge(ta_ctx *cx, struct task *task)
 static void on_credit(ta_ctx *cx, const struct loop_message *message)
 {
     struct call_bridge *bridge = call_bridge_to(cx, cx->inbox.sender);
-    credit_add(&bridge->credit, message->number);
+    credit_add(&bridge->credit, (size_t)message->number);
     tai_records_take_spares(cx, (struct segment *)message->pointer);
     admit_to_bridge(cx, &bridge->admit);
 }
@@ -101,7 +101,7 @@ void tai_cross_loop_set_paused(ta_ctx *cx, unsigned loop, ta_handle target, bool
 {
     tai_bridge_send(cx, (struct loop_message){.handle = on_pause,
                                               .target = loop_as_target(loop),
-                                              .pointer = table_key(target),
+                                              .subject = target,
                                               .number = is_paused});
 }
 

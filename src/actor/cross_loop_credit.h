@@ -58,7 +58,7 @@ struct target_pause {
 static inline struct list *call_bridge_blocker(struct call_bridge *bridge, ta_handle to)
 {
     struct target_pause *pause =
-        likely(bridge->paused.count == 0) ? NULL : table_get(&bridge->paused, table_key(to));
+        likely(bridge->paused.count == 0) ? NULL : table_get(&bridge->paused, to);
     if (pause && !pause->is_lifted)
         return &pause->waiting;
     return credit_is_available(&bridge->credit) ? NULL : &bridge->waiting;

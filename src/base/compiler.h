@@ -20,15 +20,18 @@
 #define COLD __attribute__((cold, noinline))
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 
-/* A sanitizer instruments every inlined copy, which doubles the build's time and checks no more. */
-#ifdef TELLASK_SANITIZED
+/*
+ * Forced inlining adds a quarter to a build for size. A sanitizer instruments every inlined copy,
+ * which doubles the build's time and checks no more.
+ */
+#if defined(TELLASK_SANITIZED) || defined(__OPTIMIZE_SIZE__)
 #define ALWAYS_INLINE inline
 #else
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #endif
 
 #define container_of(pointer, type, member) \
-    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+    ((type *)(void *)((char *)(pointer) - offsetof(type, member)))
 #define count_of(array) (sizeof(array) / sizeof((array)[0]))
 
 #define KIB ((size_t)1 << 10)
@@ -72,6 +75,23 @@ static inline size_t size_min(size_t a, size_t b)
 static inline size_t size_max(size_t a, size_t b)
 {
     return a > b ? a : b;
+}
+
+/* For times, offsets and serial numbers, which do not fit a size_t on a 32-bit machine. */
+static inline uint64_t u64_min(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t u64_max(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Returns `size`, or `most` if that is less. */
+static inline size_t size_up_to(uint64_t size, size_t most)
+{
+    return (size_t)u64_min(size, most);
 }
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tellask needs a little-endian machine");

@@ -55,7 +55,7 @@ static inline void credit_add_up_to(struct credit *credit, size_t amount, size_t
 /* For a protocol whose grants name the offset `limit` up to which the sender may send. */
 static inline struct credit credit_until(uint64_t sent, uint64_t limit)
 {
-    return credit_of(size_min(size_max(sent, limit) - sent, PTRDIFF_MAX));
+    return credit_of(size_up_to(u64_max(sent, limit) - sent, PTRDIFF_MAX));
 }
 
 /* The receiver's side. */

@@ -26,19 +26,19 @@ static bool grow(struct table *table)
     return true;
 }
 
-bool tai_table_set(struct table *table, const void *key, size_t value)
+bool tai_table_set(struct table *table, uint64_t key, size_t value)
 {
     if ((!table->entries || table->count * 2 > table->mask) && !grow(table))
         return false;
 
     struct table_entry *entry = table_probe(table, key);
-    table->count += entry->key == NULL;
+    table->count += entry->key == 0;
     *entry = (struct table_entry){key, value};
     return true;
 }
 
 /* Later entries shift back, so that the gap does not end a probe early. */
-void tai_table_remove(struct table *table, const void *key)
+void tai_table_remove(struct table *table, uint64_t key)
 {
     if (!table_find(table, key))
         return;
@@ -51,7 +51,7 @@ void tai_table_remove(struct table *table, const void *key)
         entries[gap] = entries[next];
         gap = next;
     }
-    entries[gap].key = NULL;
+    entries[gap].key = 0;
     if (--table->count == 0 && mask >= 4096)
         tai_table_free(table);
 }

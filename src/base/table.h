@@ -1,5 +1,6 @@
 /*
- * A hash table from an address to a number. A zeroed struct is an empty table.
+ * A hash table from a nonzero number to a number. Either may be an address. A zeroed struct is an
+ * empty table.
  *
  * - The hash is not keyed, so keys must be addresses or numbers that we chose. Pass a number that a
  *   peer chose through table_secret_key.
@@ -10,7 +11,7 @@
 #include "base/compiler.h"
 
 struct table_entry {
-    const void *key; /* NULL if free */
+    uint64_t key; /* 0 if free */
     size_t value;
 };
 
@@ -20,13 +21,13 @@ struct table {
     size_t count;
 };
 
-static inline size_t table_home(const void *key)
+static inline size_t table_home(uint64_t key)
 {
-    return (size_t)(((uint64_t)(uintptr_t)key * 0x9e3779b97f4a7c15U) >> 32);
+    return (size_t)((key * 0x9e3779b97f4a7c15U) >> 32);
 }
 
 /* Returns the key's entry, or the free entry where it belongs. The table must be allocated. */
-static inline struct table_entry *table_probe(const struct table *table, const void *key)
+static inline struct table_entry *table_probe(const struct table *table, uint64_t key)
 {
     for (size_t index = table_home(key);; index++) {
         struct table_entry *entry = &table->entries[index & table->mask];
@@ -35,7 +36,7 @@ static inline struct table_entry *table_probe(const struct table *table, const v
     }
 }
 
-static inline size_t *table_find(const struct table *table, const void *key)
+static inline size_t *table_find(const struct table *table, uint64_t key)
 {
     if (unlikely(!table->entries))
         return NULL;
@@ -43,21 +44,15 @@ static inline size_t *table_find(const struct table *table, const void *key)
     return entry->key ? &entry->value : NULL;
 }
 
-/* Turns a nonzero number into a key. */
-static inline const void *table_key(uint64_t number)
-{
-    return load_pointer(&number);
-}
-
-static inline const void *table_secret_key(uint64_t number, uint64_t secret)
+static inline uint64_t table_secret_key(uint64_t number, uint64_t secret)
 {
     number = (number ^ secret) * 0xbf58476d1ce4e5b9U;
     number = (number ^ number >> 29) * 0x94d049bb133111ebU;
-    return table_key(number ^ number >> 32);
+    return number ^ number >> 32;
 }
 
 /* For a table whose values are pointers. Returns NULL if the key is absent. */
-static inline void *table_get(const struct table *table, const void *key)
+static inline void *table_get(const struct table *table, uint64_t key)
 {
     const size_t *value = table_find(table, key);
     return value ? load_pointer(value) : NULL;
@@ -70,10 +65,10 @@ static inline void *table_get(const struct table *table, const void *key)
         if ((entry)->key)
 
 /* An absent key is ignored. A large table frees its memory when it becomes empty. */
-SHARED void tai_table_remove(struct table *table, const void *key);
+SHARED void tai_table_remove(struct table *table, uint64_t key);
 
 /* Adds or replaces an entry. If memory runs out, it changes nothing and returns false. */
-SHARED bool tai_table_set(struct table *table, const void *key, size_t value);
+SHARED bool tai_table_set(struct table *table, uint64_t key, size_t value);
 
 /* Empties the table. A small table keeps its memory. */
 void tai_table_clear(struct table *table);

@@ -57,10 +57,7 @@ static const ta_type *result_of(ta_schema *schema, const struct type_draft *type
     return type ? &type->table : NULL;
 }
 
-#define BUILTIN(T)               \
-    {                            \
-        ta_typeof(T), alignof(T) \
-    }
+#define BUILTIN(T) {ta_typeof(T), alignof(T)}
 
 static const struct {
     const ta_type *table;

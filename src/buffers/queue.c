@@ -172,7 +172,7 @@ static ALWAYS_INLINE struct span read_own(const struct queue *queue, struct bloc
         reader->block = reader->block->next;
     }
     struct span span = {((const struct block *)reader->block)->bytes + reader->skipped,
-                        size_min(size - reader->skipped, most)};
+                        size_up_to(most, size - reader->skipped)};
     reader->skipped += span.size;
     return span;
 }

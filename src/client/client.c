@@ -1,5 +1,6 @@
 #include "client/client.h"
 
+#include "base/features.h"
 #include "client/events.h"
 #include "client/reconnect.h"
 #include "client/service.h"
@@ -26,7 +27,8 @@ static void destroy(struct client *client)
     if (client->adopted)
         client->adopted->ops->close(client->adopted);
     tai_dial_cancel(&client->dial);
-    tai_http_dial_cancel(&client->http_dial);
+    if (HAS_HTTP)
+        tai_http_dial_cancel(&client->http_dial);
     if (client->dialer.state)
         client->plugin->hang_up(&client->dialer);
     tai_remote_close(&client->remote);

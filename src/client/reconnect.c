@@ -1,5 +1,6 @@
 #include "client/reconnect.h"
 
+#include "base/features.h"
 #include "client/post.h"
 #include "rpc/native/handshake.h"
 #include "transport/pipe_link.h"
@@ -33,7 +34,8 @@ static void on_no_answer(ta_ctx *cx, struct timer *timer)
         tai_endpoint_fail(&client->handshaking->endpoint, &silent);
         return;
     }
-    tai_http_dial_cancel(&client->http_dial);
+    if (HAS_HTTP)
+        tai_http_dial_cancel(&client->http_dial);
     tai_reconnect_retry(client, &(ta_error){TA_EDEADLINE, "", "no answer in time"});
 }
 
@@ -72,7 +74,9 @@ static void attempt(ta_ctx *cx, struct task *task)
         return;
     }
     await_answer(client);
-    tai_http_dial_start(&client->http_dial, cx, client->url, &client->owner, attempt_ms(client));
+    if (HAS_HTTP)
+        tai_http_dial_start(&client->http_dial, cx, client->url, &client->owner,
+                            attempt_ms(client));
 }
 
 static void on_delay_over(ta_ctx *cx, struct timer *timer)
@@ -196,7 +200,7 @@ void tai_reconnect_init(struct client *client)
 {
     client->dial = (struct dial){.cx = client->remote.cx, .done = dialed};
     client->http_dial.done = dialed_http;
-    client->http_dial.done_for_post = dialed_for_post;
+    client->http_dial.done_for_post = HAS_HTTP ? dialed_for_post : NULL;
     client->delay_ms = FIRST_DELAY_MS;
     client->attempt.run = attempt;
 }

@@ -1,4 +1,5 @@
-if(NOT TELLASK_NATS)
+if(NOT TELLASK_NATS OR NOT TELLASK_TLS)
+    message(STATUS "Leaving out tellask-nats, which needs OpenSSL")
     return()
 endif()
 

@@ -16,7 +16,7 @@ static struct broker_user *user_of(struct list *node)
 
 /* Reply inboxes. */
 
-static const void *key_of(const struct broker *broker, const char *digits)
+static uint64_t key_of(const struct broker *broker, const char *digits)
 {
     uint64_t secret = broker->connection.loop->hash_secret;
     return table_secret_key(load_le64(digits) ^ load_le64(digits + 8) << 4, secret);
@@ -49,7 +49,7 @@ static void deliver_to_inbox(struct broker *broker, const struct operation *mess
     if (message->subject.size != broker->inbox_prefix_size + INBOX_DIGITS)
         return;
     struct span digits = {span_text(message->subject) + broker->inbox_prefix_size, INBOX_DIGITS};
-    const void *key = key_of(broker, digits.bytes);
+    uint64_t key = key_of(broker, digits.bytes);
     struct reply_inbox *inbox = key ? table_get(&broker->inboxes, key) : NULL;
     if (inbox && tai_secret_matches((struct span){inbox->digits, INBOX_DIGITS}, digits))
         inbox->receive(inbox, message);
@@ -80,8 +80,7 @@ static void send_subscription(struct broker *broker, const struct subscription *
 bool tai_broker_subscribe(struct subscription *subscription)
 {
     struct broker *broker = subscription->user->broker;
-    if (!tai_table_set(&broker->subscriptions, table_key(broker->last_number + 1),
-                       (uintptr_t)subscription))
+    if (!tai_table_set(&broker->subscriptions, broker->last_number + 1, (uintptr_t)subscription))
         return false;
     subscription->number = ++broker->last_number;
     send_subscription(broker, subscription);
@@ -93,7 +92,7 @@ void tai_broker_unsubscribe(struct subscription *subscription)
     if (!subscription->number)
         return;
     struct broker *broker = subscription->user->broker;
-    tai_table_remove(&broker->subscriptions, table_key(subscription->number));
+    tai_table_remove(&broker->subscriptions, subscription->number);
     tai_nats_connection_send_line(&broker->connection, "UNSUB %" PRIu64 "\r\n",
                                   subscription->number);
     subscription->number = 0;
@@ -180,7 +179,7 @@ static void receive(struct nats_connection *connection, const struct operation *
         deliver_to_inbox(broker, operation);
     } else if (operation->subscription > 0) {
         struct subscription *subscription =
-            table_get(&broker->subscriptions, table_key(operation->subscription));
+            table_get(&broker->subscriptions, operation->subscription);
         if (subscription)
             subscription->receive(subscription, operation);
     }

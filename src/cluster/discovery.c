@@ -44,7 +44,7 @@ static void on_answer(struct reply_inbox *inbox, const struct operation *message
 {
     struct discovery *discovery = container_of(inbox, struct discovery, inbox);
     uint64_t took =
-        size_min(ta_now(broker_user_loop(&discovery->user)->cx) - discovery->asked_at, SECOND);
+        u64_min(ta_now(broker_user_loop(&discovery->user)->cx) - discovery->asked_at, SECOND);
     await_answers(discovery, took + discovery->margin_ms * MILLISECOND);
     handle_description(discovery, message);
 }

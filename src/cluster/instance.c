@@ -197,7 +197,7 @@ void tai_instance_unlisten(struct listener *listener)
     tai_tunnel_announce_leaving(&instance->owner);
     tai_plugin_listener_announce_leaving(listener);
     instance->grace_ticks =
-        (unsigned)size_min(GRACE_TICKS, instance->loop->drain_ns / 4 / instance->loop->tick_ns);
+        (unsigned)u64_min(GRACE_TICKS, instance->loop->drain_ns / 4 / instance->loop->tick_ns);
     if (instance->grace_ticks == 0 || instance->owner.count == 0)
         finish(&instance->user);
 }

@@ -67,7 +67,7 @@ static void on_found(struct discovery *discovery, const ta_instance *instance, u
 {
     struct instance_list *self = list_of(discovery);
     ta_ctx *cx = broker_user_loop(&discovery->user)->cx;
-    const void *key = table_secret_key(id, broker_user_loop(&self->discovery.user)->hash_secret);
+    uint64_t key = table_secret_key(id, broker_user_loop(&self->discovery.user)->hash_secret);
     if (!key || table_find(&self->ids, key) || strlen(instance->host) > MOST_TEXT ||
         strlen(instance->interface) > MOST_TEXT)
         return;

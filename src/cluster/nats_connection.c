@@ -188,7 +188,7 @@ static int handle_input(struct nats_connection *connection, struct error *error)
         struct operation operation;
         struct span rest = {in->bytes + used, in->size - used};
         ptrdiff_t size = connection->skipped > 0
-                             ? (ptrdiff_t)size_min(connection->skipped, rest.size)
+                             ? (ptrdiff_t)size_up_to(connection->skipped, rest.size)
                              : tai_nats_protocol_parse(rest, max_payload, &operation, error);
         if (size == 0)
             break;

@@ -87,7 +87,7 @@ int tai_nats_handshake_on_info(struct nats_connection *connection, struct span j
                              ta_codec_error(connection->json)->message);
     if (info.max_payload < LEAST_PAYLOAD)
         return tai_error_set(error, TA_EDENIED, "its max_payload is under %d bytes", LEAST_PAYLOAD);
-    connection->max_payload = (size_t)info.max_payload;
+    connection->max_payload = size_up_to((uint64_t)info.max_payload, SIZE_MAX);
     tai_server_list_set_discovered(&connection->servers, info.connect_urls.items,
                                    info.connect_urls.count);
     connection->is_lame_duck |= info.ldm;

@@ -126,8 +126,8 @@ ptrdiff_t tai_nats_protocol_parse(struct span input, size_t max_payload,
         return 0;
     if (memcmp(start + used + total, "\r\n", 2) != 0)
         return refuse(error, "a wrong size", line);
-    operation->status = has_headers ? read_status((struct span){start + used, headers}) : 0;
-    operation->body = (struct span){start + used + headers, total - headers};
+    operation->status = has_headers ? read_status((struct span){start + used, (size_t)headers}) : 0;
+    operation->body = (struct span){start + used + headers, (size_t)(total - headers)};
     return (ptrdiff_t)(used + total + 2);
 }
 

@@ -184,7 +184,7 @@ static void start_loading(struct nats_connection *connection)
 
 static uint32_t ticks_in_ms(const struct nats_connection *connection, unsigned ticks)
 {
-    return (uint32_t)size_min(ticks * connection->loop->tick_ns / MILLISECOND, UINT32_MAX);
+    return (uint32_t)u64_min(ticks * connection->loop->tick_ns / MILLISECOND, UINT32_MAX);
 }
 
 /* A slow name lookup is cut short only while another server may do better. */

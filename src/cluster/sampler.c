@@ -12,7 +12,7 @@ enum {
     LONGEST_ROUND_TICKS = 8,
 };
 
-static const void *key_of(const struct sampler *sampler, uint64_t id)
+static uint64_t key_of(const struct sampler *sampler, uint64_t id)
 {
     return table_secret_key(id, sampler->broker->connection.loop->hash_secret);
 }

@@ -98,7 +98,7 @@ static void pump(ta_ctx *cx, struct task *task)
     for (; topic->unsent_count > 0 && nats_connection_has_room(&topic->user.broker->connection);
          topic->unsent_count--) {
         const uint8_t *front = topic->unsent.buffer.bytes + topic->unsent.start;
-        struct span value = {front + sizeof(uint64_t), load_le64(front)};
+        struct span value = {front + sizeof(uint64_t), (size_t)load_le64(front)};
         if (check_size(topic, value.size) == TA_OK)
             send_value(topic, value);
         else

@@ -23,7 +23,7 @@ static void update_loan(struct window *window, struct budget *budget)
 {
     uint64_t free_to = window->consumed + LEAST_WINDOW;
     budget->lent -= window->loan;
-    window->loan = window->promised > free_to ? window->promised - free_to : 0;
+    window->loan = (size_t)(u64_max(window->promised, free_to) - free_to);
     budget->lent += window->loan;
 }
 
@@ -39,8 +39,8 @@ uint64_t tai_window_grant(struct window *window, struct budget *budget)
     size_t left = budget->total - size_min(budget->lent, budget->total);
     window->step = size_min(window->wanted, LEAST_WINDOW + window->loan + left / 4);
     window->limit = window->consumed + window->step;
-    window->promised = size_max(window->promised, window->limit);
-    window->highest = size_max(window->highest, window->limit);
+    window->promised = u64_max(window->promised, window->limit);
+    window->highest = u64_max(window->highest, window->limit);
     update_loan(window, budget);
     return window->limit;
 }
@@ -69,6 +69,6 @@ void tai_window_on_low_credit(struct window *window, struct budget *budget, uint
 {
     if (window->wanted > LEAST_WINDOW || window->step > LEAST_WINDOW)
         return;
-    window->promised = size_min(window->promised, received + LEAST_WINDOW);
+    window->promised = u64_min(window->promised, received + LEAST_WINDOW);
     update_loan(window, budget);
 }

@@ -146,7 +146,8 @@ int ta_raw_decode_next(ta_codec *codec, const ta_type *type, void *value)
 static size_t read_msgpack(const struct feed_buffer *feed, FILE *file, uint8_t *out)
 {
     uint64_t min = feed->msgpack.size + feed->msgpack.wanted;
-    return fread(out, 1, min > unused(feed) ? size_min(min - unused(feed), MAX_AT_ONCE) : 1, file);
+    return fread(out, 1, min > unused(feed) ? size_up_to(min - unused(feed), MAX_AT_ONCE) : 1,
+                 file);
 }
 
 /* Reads up to the next byte at which the value could end, or prove malformed. */

@@ -7,10 +7,7 @@
 
 enum { KEPT_HEAD_BYTES = 1024 };
 
-#define NAME(text)             \
-    {                          \
-        text, sizeof(text) - 1 \
-    }
+#define NAME(text) {text, sizeof(text) - 1}
 
 static const struct span names[HTTP_FIELDS] = {
     [FIELD_HOST] = NAME("host"),

@@ -154,7 +154,7 @@ static enum ws_event read_close(struct ws_reader *reader)
 
 static enum ws_event read_control(struct ws_reader *reader, struct span *in)
 {
-    size_t size = size_min(reader->left, in->size);
+    size_t size = size_up_to(reader->left, in->size);
     take_payload(reader, in, reader->control + reader->control_size, size);
     reader->control_size += (uint8_t)size;
     if (reader->left > 0)
@@ -200,7 +200,7 @@ static int inflate_some(struct ws_reader *reader, struct span *in, uint8_t *out,
     static const uint8_t tail[ZIP_TAIL] = {0, 0, 0xff, 0xff};
     uint8_t clear[4 * KIB];
     bool is_at_tail = reader->left == 0 && (reader->head[0] & WS_FINAL);
-    size_t offered = size_min(size_min(reader->left, in->size), sizeof clear);
+    size_t offered = size_min(size_up_to(reader->left, in->size), sizeof clear);
     if (offered > 0)
         copy_masked(clear, in->bytes, offered, reader->mask);
     struct span piece = is_at_tail ? span_from((struct span){tail, ZIP_TAIL}, reader->tail_used)
@@ -231,7 +231,7 @@ static enum ws_event end_message(struct ws_reader *reader)
 static enum ws_event read_data(struct ws_reader *reader, struct span *in, uint8_t *out, size_t room,
                                size_t *total, size_t limit)
 {
-    size_t size = reader->inflater ? 0 : size_min(size_min(reader->left, in->size), room);
+    size_t size = reader->inflater ? 0 : size_min(size_up_to(reader->left, in->size), room);
     int status = reader->inflater ? inflate_some(reader, in, out, room, &size) : TA_OK;
     if (!reader->inflater)
         take_payload(reader, in, out, size);

@@ -3,6 +3,7 @@
  *
  * - Each piece is compressed independently and ends on a byte boundary. So pieces can be
  *   concatenated, and one deflater serves all the connections of a loop.
+ * - With TELLASK_ZLIB=OFF, zip_absent.c takes the place of zip.c.
  */
 #ifndef HTTP_ZIP_H
 #define HTTP_ZIP_H

@@ -7,11 +7,10 @@
 
 int tai_system_error(struct error *error, const char *what)
 {
-    char room[128];
     bool peer_went = errno == EPIPE || errno == ECONNRESET;
     int code = errno == ENOMEM ? TA_ENOMEM : peer_went ? TA_ELOST : TA_ESYSTEM;
     return tai_error_set(error, code, "%s%s%s", what ? what : "", what ? ": " : "",
-                         strerror_r(errno, room, sizeof room));
+                         strerror(errno));
 }
 
 ptrdiff_t tai_system_result(ssize_t result, struct error *error)

@@ -49,7 +49,7 @@ static int read_open(int descriptor, uint64_t stamp, uint64_t offset, size_t siz
         return ESTALE;
     if (info.kind != FILE_REGULAR)
         return info.kind == FILE_FOLDER ? EISDIR : EINVAL;
-    size = offset < info.size ? size_min(size, info.size - offset) : 0;
+    size = offset < info.size ? size_up_to(info.size - offset, size) : 0;
     if (!tai_buffer_reserve(out, size + 1))
         return ENOMEM;
     while (size > 0) {

@@ -92,9 +92,9 @@ static bool is_in_use(const struct system *system, int descriptor)
 /* Returns what is wrong, or NULL. */
 static const char *inspect(const struct system *system, int descriptor, struct inherited *socket)
 {
-    int type = option_of(descriptor, SO_TYPE);
-    if (type < 0 && errno == EBADF)
+    if (fcntl(descriptor, F_GETFD) < 0)
         return "is not open";
+    int type = option_of(descriptor, SO_TYPE);
     if (type < 0)
         return is_in_use(system, descriptor) || descriptor == system->epoll
                    ? "was not inherited: the runtime is using that number"

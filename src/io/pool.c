@@ -94,7 +94,16 @@ bool tai_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(thread, NULL, run, argument);
+
+    /* musl gives a thread 128 KiB of stack, and users' code expects what glibc gives. */
+    pthread_attr_t attributes;
+    size_t stack_bytes = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &stack_bytes);
+    if (stack_bytes < MIB)
+        pthread_attr_setstacksize(&attributes, 8 * MIB);
+    int failure = pthread_create(thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = failure;
     return !failure;

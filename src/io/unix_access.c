@@ -62,7 +62,7 @@ int tai_unix_access_of(const struct address *address, struct unix_access *access
 static bool has_supplementary_group(int descriptor, uint32_t group)
 {
     socklen_t size = 0;
-    getsockopt(descriptor, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
+    getsockopt(descriptor, SOL_SOCKET, SO_PEERGROUPS, &(gid_t){0}, &size);
     gid_t *groups = size > 0 ? ta_alloc(size) : NULL;
     bool has_group = false;
     if (groups && getsockopt(descriptor, SOL_SOCKET, SO_PEERGROUPS, groups, &size) == 0)

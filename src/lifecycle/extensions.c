@@ -1,5 +1,6 @@
 #include "lifecycle/extensions.h"
 
+#include "base/features.h"
 #include "client/state.h"
 #include "observe/state.h"
 #include "server/http/connections.h"
@@ -50,7 +51,7 @@ bool tai_extensions_open(ta_ctx *cx)
     list_init(&all->client.clients);
     list_init(&all->server.listeners);
     list_init(&all->server.http_connections);
-    all->server.http_server = &tai_http_server;
+    all->server.http_server = HAS_HTTP ? &tai_http_server : NULL;
 
     loop_extend(cx, EXTENSION_SESSION, &all->session, &session_hooks);
     loop_extend(cx, EXTENSION_TRANSPORT, &all->transport, &transport_hooks);

@@ -1,6 +1,7 @@
 #include "lifecycle/shutdown.h"
 
 #include "actor/supervision.h"
+#include "base/features.h"
 #include "client/client.h"
 #include "client/state.h"
 #include "observe/metrics_server.h"
@@ -81,7 +82,8 @@ static bool all_is_closed(ta_ctx *cx)
     if (!list_is_empty(&rpc_loop(cx)->endpoints) || !list_is_empty(&client_loop(cx)->clients) ||
         !is_wound_down)
         return false;
-    tai_http_close_all(cx);
+    if (HAS_HTTP)
+        tai_http_close_all(cx);
     return tai_closing_pipe_all_flushed(cx) && list_is_empty(&cx->offloads.awaited);
 }
 
@@ -99,8 +101,10 @@ void tai_shutdown_force(ta_ctx *cx)
     tai_client_free_all(cx);
     if (transport_loop(cx)->plugin)
         transport_loop(cx)->plugin->close(cx);
-    tai_metrics_server_close(cx);
-    tai_http_close_all(cx);
+    if (HAS_HTTP) {
+        tai_metrics_server_close(cx);
+        tai_http_close_all(cx);
+    }
     tai_closing_pipe_free_all(cx);
     if (cx->number == 0)
         tai_session_end_all(cx);

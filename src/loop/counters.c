@@ -28,7 +28,7 @@ static bool is_counted(const ta_method *method)
 static struct method_counters *add_method(struct counters *counters, const ta_method *method)
 {
     struct method_counters *counted = tai_alloc_zeroed(sizeof *counted);
-    if (!counted || !tai_table_set(&counters->by_method, method, (uintptr_t)counted)) {
+    if (!counted || !tai_table_set(&counters->by_method, (uintptr_t)method, (uintptr_t)counted)) {
         ta_free(counted);
         return NULL;
     }
@@ -62,7 +62,7 @@ uint32_t tai_counters_begin_run(ta_ctx *cx, const ta_method *method, unsigned co
     struct counters *counters = &cx->counters;
     struct stopwatch *watch = &cx->stopwatch;
     counters_end_run(counters, countdown);
-    struct method_counters *counted = table_get(&counters->by_method, method);
+    struct method_counters *counted = table_get(&counters->by_method, (uintptr_t)method);
     if (!counted && (!is_counted(method) || !(counted = add_method(counters, method))))
         return 0;
     if (counted->repeats > 0) {
@@ -77,7 +77,7 @@ uint32_t tai_counters_begin_run(ta_ctx *cx, const ta_method *method, unsigned co
     *counters_recent(counters, method) = (struct recent_method){method, counted};
 
     /* End the run at the next call to be timed, so that the stopwatch is read for that call. */
-    watch->countdown = (unsigned)size_min(watch->countdown, counted->next_timed - calls);
+    watch->countdown = (unsigned)u64_min(watch->countdown, counted->next_timed - calls);
     counters->counted_to = watch->countdown;
     counters->running = watch->countdown > 1 ? counted : NULL;
     return weight;
@@ -85,7 +85,7 @@ uint32_t tai_counters_begin_run(ta_ctx *cx, const ta_method *method, unsigned co
 
 void tai_counters_record_time(ta_ctx *cx, const ta_method *method, struct timing timing)
 {
-    struct method_counters *counted = table_get(&cx->counters.by_method, method);
+    struct method_counters *counted = table_get(&cx->counters.by_method, (uintptr_t)method);
     uint64_t took = loop_now(cx) - timing.began;
     size_t bucket = 0;
     while (bucket < BUCKET_BOUNDS && took > tai_counters_bucket_bounds[bucket])
@@ -98,7 +98,7 @@ void tai_counters_record_time(ta_ctx *cx, const ta_method *method, struct timing
 
 void tai_counters_expect_repeat(struct counters *counters, const ta_method *method)
 {
-    struct method_counters *counted = table_get(&counters->by_method, method);
+    struct method_counters *counted = table_get(&counters->by_method, (uintptr_t)method);
     if (!counted)
         return;
     counted->repeats++;
@@ -110,7 +110,8 @@ void tai_counters_add_outcome(ta_ctx *cx, const ta_method *method, enum outcome 
 {
     struct method_counters *counted =
         loop_has_metrics(cx) && is_counted(method)
-            ? table_get(&cx->counters.by_method, method->interface->methods[method->index])
+            ? table_get(&cx->counters.by_method,
+                        (uintptr_t)method->interface->methods[method->index])
             : NULL;
     if (counted)
         counter_add(&counted->outcomes[outcome], 1);

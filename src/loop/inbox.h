@@ -23,7 +23,10 @@ struct loop_message {
     ta_handle target;                                               /* its loop gets the message */
 
     /* `handle` decides what these two mean. */
-    const void *pointer;
+    union {
+        const void *pointer;
+        ta_handle subject;
+    };
     uint64_t number;
 };
 

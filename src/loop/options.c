@@ -2,6 +2,9 @@
 
 #include "loop/loop.h"
 
+/* A quarter of the address space, which is 1 GiB on a 32-bit machine. */
+#define MAX_SIZE (SIZE_MAX / 4 + 1)
+
 /*
  * Gives an unset limit its default. That is `usual` for a budget of 1 GiB, and never below `least`.
  */
@@ -49,7 +52,7 @@ void tai_options_complete(ta_options *options)
     options->threads = (uint32_t)size_min(size_max(options->threads, 1), MAX_THREADS);
 
     ta_limits *limits = &options->limits;
-    size_t budget = size_min(options->memory_budget, PTRDIFF_MAX / 2);
+    size_t budget = size_min(options->memory_budget, MAX_SIZE);
     scale(&limits->max_depth, GIB, 1024, 0);
     scale(&limits->max_message_bytes, budget, 64 * MIB, 16 * KIB);
 
@@ -76,7 +79,7 @@ void tai_options_complete(ta_options *options)
     limits->max_message_bytes = size_max(limits->max_message_bytes, KIB);
 
     /* The wire protocol counts these in 32 bits. */
-    cap(&limits->max_message_bytes, 2 * GIB);
+    cap(&limits->max_message_bytes, size_min(2 * GIB, MAX_SIZE));
     cap(&limits->max_head_bytes, GIB);
     cap(&limits->max_metadata_bytes, MIB);
     cap(&limits->target_credit_bytes, GIB);

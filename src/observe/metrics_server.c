@@ -1,5 +1,6 @@
 #include "observe/metrics_server.h"
 
+#include "base/features.h"
 #include "base/text.h"
 #include "observe/prometheus.h"
 #include "observe/state.h"
@@ -142,6 +143,8 @@ static int open_port(struct listener *listener, const char *text)
 
 static int open_server(ta_ctx *cx, const char *url, const char *token)
 {
+    if (!HAS_HTTP)
+        return loop_fail(cx, TA_EINVAL, HTTP_ABSENT);
     if (observe_loop(cx)->metrics_listener)
         return loop_fail(cx, TA_EINVAL, "they are at %s already",
                          observe_loop(cx)->metrics_listener->public_url);

@@ -79,8 +79,8 @@ void tai_endpoint_share_peer(struct endpoint *endpoint, bool is_shared)
     struct table *peers = &core_runtime(endpoint->cx)->peers;
     tai_runtime_lock(endpoint->cx, true);
     endpoint->login.shares_peer =
-        is_shared && tai_table_set(peers, table_key(endpoint->caller), (uintptr_t)&endpoint->peer);
+        is_shared && tai_table_set(peers, endpoint->caller, (uintptr_t)&endpoint->peer);
     if (!is_shared)
-        tai_table_remove(peers, table_key(endpoint->caller));
+        tai_table_remove(peers, endpoint->caller);
     tai_runtime_lock(endpoint->cx, false);
 }

@@ -255,7 +255,7 @@ static inline bool endpoint_owns_number(const struct endpoint *endpoint, uint32_
 }
 
 /* Returns a table key for a number that the peer has chosen, so that it cannot force collisions. */
-static inline const void *endpoint_key(const struct endpoint *endpoint, uint64_t number)
+static inline uint64_t endpoint_key(const struct endpoint *endpoint, uint64_t number)
 {
     return table_secret_key(number, rpc_loop(endpoint->cx)->secret);
 }
@@ -263,7 +263,7 @@ static inline const void *endpoint_key(const struct endpoint *endpoint, uint64_t
 /* These two return NULL if there is none. */
 static inline struct export *export_find(const struct endpoint *endpoint, uint32_t number)
 {
-    return number > 0 ? table_get(&endpoint->references.exports, table_key(number)) : NULL;
+    return number > 0 ? table_get(&endpoint->references.exports, number) : NULL;
 }
 
 static inline struct import *import_find(const struct endpoint *endpoint, uint32_t number)

@@ -46,11 +46,11 @@ static struct export *open_numbered(struct endpoint *endpoint, const ta_type *ty
                                     ta_handle handle, uint32_t number, struct error *error)
 {
     struct references *references = &endpoint->references;
-    struct export *first = table_get(&references->handles, table_key(handle));
+    struct export *first = table_get(&references->handles, handle);
     struct export *export = tai_alloc_zeroed(sizeof *export);
-    if (!export || !tai_table_set(&references->exports, table_key(number), (uintptr_t) export) ||
-        !tai_table_set(&references->handles, table_key(handle), (uintptr_t) export)) {
-        tai_table_remove(&references->exports, table_key(number));
+    if (!export || !tai_table_set(&references->exports, number, (uintptr_t)export) ||
+        !tai_table_set(&references->handles, handle, (uintptr_t)export)) {
+        tai_table_remove(&references->exports, number);
         ta_free(export);
         tai_error_no_memory(error);
         return NULL;
@@ -94,7 +94,7 @@ struct export *tai_export_open(struct endpoint *endpoint, const ta_type *type, t
         tai_error_set(error, TA_EDENIED, "the caller has logged in as another user since");
         return NULL;
     }
-    for (struct export *known = table_get(&references->handles, table_key(handle)); known;
+    for (struct export *known = table_get(&references->handles, handle); known;
          known = known->sibling)
         if (is_same(known, type))
             return known;
@@ -150,7 +150,7 @@ void tai_export_revoke(struct endpoint *endpoint, struct export *export)
     if (!export->handle)
         return;
     struct references *references = &endpoint->references;
-    const void *key = table_key(export->handle);
+    uint64_t key = export->handle;
     size_t *first = table_find(&references->handles, key);
     struct export *before = load_pointer(first);
     while (before != export && before->sibling != export)
@@ -158,7 +158,7 @@ void tai_export_revoke(struct endpoint *endpoint, struct export *export)
     if (before != export)
         before->sibling = export->sibling;
     else if (export->sibling)
-        *first = (uintptr_t) export->sibling;
+        *first = (uintptr_t)export->sibling;
     else
         tai_table_remove(&references->handles, key);
 
@@ -173,7 +173,7 @@ void tai_export_collect(struct endpoint *endpoint, struct export *export)
         export->number == 0)
         return;
     tai_export_revoke(endpoint, export);
-    tai_table_remove(&endpoint->references.exports, table_key(export->number));
+    tai_table_remove(&endpoint->references.exports, export->number);
     free_export(endpoint, export);
 }
 

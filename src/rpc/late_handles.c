@@ -45,7 +45,7 @@ static bool add_outer(struct late_handles *late, struct late_handle handle, stru
 static bool get_inner(struct late_handles *late, const ta_type *type, uint32_t number,
                       ta_handle *handle, struct error *error)
 {
-    const void *key = table_secret_key((uint64_t)(uintptr_t)type << 32 | number, late->secret);
+    uint64_t key = table_secret_key((uint64_t)(uintptr_t)type << 32 | number, late->secret);
     const size_t *known = table_find(&late->indexes, key);
     size_t count = buffer_count(&late->inner, struct late_handle);
     *handle = known ? buffer_items(&late->inner, struct late_handle)[*known].handle : number;

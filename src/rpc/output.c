@@ -38,7 +38,7 @@ void tai_endpoint_wrote(struct endpoint *endpoint, size_t size)
     else if (!endpoint->dialect->has_acks || endpoint->input_ended)
         tai_queue_release(&out->queue, out->written);
     else if (out->queue.released < endpoint->out.dialect_start)
-        tai_queue_release(&out->queue, size_min(out->written, endpoint->out.dialect_start));
+        tai_queue_release(&out->queue, u64_min(out->written, endpoint->out.dialect_start));
 
     if (endpoint->state >= ENDPOINT_DRAINING || endpoint->input_ended || endpoint->is_suspended)
         endpoint_review(endpoint);

@@ -57,7 +57,7 @@ static void charge_index_growth(struct endpoint *endpoint, size_t mask)
 }
 
 /* A call in a backlog has no promise yet. The index marks it under a key that no token has. */
-static const void *waiting_key(const struct endpoint *endpoint, uint64_t token)
+static uint64_t waiting_key(const struct endpoint *endpoint, uint64_t token)
 {
     return endpoint_key(endpoint, ~token);
 }
@@ -65,7 +65,7 @@ static const void *waiting_key(const struct endpoint *endpoint, uint64_t token)
 bool tai_replies_begin_waiting(struct endpoint *endpoint, uint64_t token)
 {
     struct table *index = &endpoint->calls.pending.index;
-    const void *key = waiting_key(endpoint, token);
+    uint64_t key = waiting_key(endpoint, token);
     size_t mask = index->mask;
     bool is_marked = !token || table_find(index, key) || tai_table_set(index, key, WAITING);
     charge_index_growth(endpoint, mask);
@@ -75,7 +75,7 @@ bool tai_replies_begin_waiting(struct endpoint *endpoint, uint64_t token)
 bool tai_replies_end_waiting(struct endpoint *endpoint, uint64_t token)
 {
     struct table *index = &endpoint->calls.pending.index;
-    const void *key = waiting_key(endpoint, token);
+    uint64_t key = waiting_key(endpoint, token);
     const size_t *mark = token ? table_find(index, key) : NULL;
     bool is_canceled = mark && *mark == CANCELED;
     if (mark)

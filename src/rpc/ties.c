@@ -11,10 +11,10 @@ enum { OWNED_BY_ENDPOINT, OWNED_BY_SESSION };
 static bool share(struct endpoint *endpoint, ta_handle actor)
 {
     struct table *tied = &endpoint->references.tied;
-    const size_t *tie_owner = table_find(tied, table_key(actor));
+    const size_t *tie_owner = table_find(tied, actor);
     return endpoint->options.is_per_request || (tie_owner && *tie_owner == OWNED_BY_SESSION) ||
            !tai_session_share_tie(endpoint->cx, endpoint->member.session, actor, 1) ||
-           tai_table_set(tied, table_key(actor), OWNED_BY_SESSION);
+           tai_table_set(tied, actor, OWNED_BY_SESSION);
 }
 
 int tai_ties_add(void *owner, const struct login *tie)
@@ -33,10 +33,9 @@ int tai_ties_add(void *owner, const struct login *tie)
     struct session_reference reference = {.handle = tie->actor};
     if (session && tai_session_add_reference(cx, session, &reference, false, &cx->error) != TA_OK)
         return cx->error.view.code;
-    bool is_exported = table_find(&references->handles, table_key(tie->actor));
-    bool is_recorded =
-        session ? !is_exported || share(endpoint, tie->actor)
-                : tai_table_set(&references->tied, table_key(tie->actor), OWNED_BY_ENDPOINT);
+    bool is_exported = table_find(&references->handles, tie->actor);
+    bool is_recorded = session ? !is_exported || share(endpoint, tie->actor)
+                               : tai_table_set(&references->tied, tie->actor, OWNED_BY_ENDPOINT);
     return is_recorded ? TA_OK : tai_error_no_memory(&cx->error);
 }
 
@@ -60,7 +59,7 @@ void tai_ties_remove_export(struct endpoint *endpoint, const struct export *expo
 {
     struct references *references = &endpoint->references;
     struct session *session = endpoint->member.session;
-    const void *key = table_key(export->handle);
+    uint64_t key = export->handle;
     if (endpoint->options.is_per_request && session &&
         tai_session_remove_reference(endpoint->cx, session, export->handle, export->number))
         tai_send_stop(endpoint->cx, export->handle);
@@ -89,7 +88,7 @@ void tai_ties_forget_session(struct endpoint *endpoint)
     {
         if (entry->value == OWNED_BY_ENDPOINT &&
             !tai_table_set(&own, entry->key, OWNED_BY_ENDPOINT)) {
-            tai_send_stop(endpoint->cx, (uintptr_t)entry->key);
+            tai_send_stop(endpoint->cx, entry->key);
             tai_endpoint_fail(endpoint, &tai_out_of_memory);
         }
     }
@@ -100,6 +99,6 @@ void tai_ties_forget_session(struct endpoint *endpoint)
 void tai_ties_end(struct endpoint *endpoint)
 {
     struct references *references = &endpoint->references;
-    table_each(entry, &references->tied) untie(endpoint, (uintptr_t)entry->key, entry->value);
+    table_each(entry, &references->tied) untie(endpoint, entry->key, entry->value);
     tai_table_free(&references->tied);
 }

@@ -113,12 +113,12 @@ static void set_limits(struct listener *listener)
 static void hash_access_settings(struct listener *listener)
 {
     struct endpoint_owner *owner = &listener->owner;
-    const uintptr_t parts[] = {(uintptr_t)tai_registry_key(listener->cx, span_of(owner->token)),
-                               (uintptr_t)owner->intercept,
-                               owner->intercept ? (uintptr_t)owner->user : 0};
+    const uint64_t parts[] = {tai_registry_key(listener->cx, span_of(owner->token)),
+                              (uintptr_t)owner->intercept,
+                              owner->intercept ? (uintptr_t)owner->user : 0};
     if (owner->token || owner->intercept)
         owner->access_hash =
-            (uint32_t)(uintptr_t)tai_registry_key(listener->cx, (struct span){parts, sizeof parts});
+            (uint32_t)tai_registry_key(listener->cx, (struct span){parts, sizeof parts});
 }
 
 int tai_listener_read_access(struct listener *listener)

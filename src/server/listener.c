@@ -1,5 +1,6 @@
 #include "server/listener.h"
 
+#include "base/features.h"
 #include "server/http_server.h"
 #include "server/state.h"
 #include "transport/plugin.h"
@@ -46,7 +47,7 @@ static void drain_endpoints(ta_ctx *cx, const struct loop_message *message)
         if (endpoint->owner == &listener->owner)
             endpoint_drain(endpoint);
     }
-    if (listener->socket && listener->socket->has_closed)
+    if (HAS_HTTP && listener->socket && listener->socket->has_closed)
         server_loop(cx)->http_server->close_idle(cx, listener->socket);
     tai_listener_release(cx, listener);
 }

@@ -1,6 +1,7 @@
 #include "server/shedding.h"
 
 #include "actor/stream/sink.h"
+#include "base/features.h"
 #include "rpc/endpoint.h"
 #include "server/http_server.h"
 #include "server/state.h"
@@ -23,7 +24,7 @@ struct holder_list {
 
 uint64_t tai_shedding_idle_score(uint64_t then, uint64_t now)
 {
-    return IDLE_STEP + now - size_min(then, now);
+    return IDLE_STEP + now - u64_min(then, now);
 }
 
 /* The endpoints of a flood are new. So the longer one has been active, the lower its score. */
@@ -35,10 +36,10 @@ static uint64_t idle_score_of(const struct endpoint *endpoint, uint64_t now)
     if (endpoint->options.dials || !endpoint->options.crosses_network)
         return 0;
     uint64_t since_probe = endpoint->cx->options.heartbeat_ms * MILLISECOND * in->silent_beats;
-    uint64_t heard_at = in->heard_at > 0 ? in->heard_at : now - size_min(since_probe, now);
-    uint64_t discount = 1 + (heard_at - size_min(endpoint->opened_at, heard_at)) / IDLE_STEP;
+    uint64_t heard_at = in->heard_at > 0 ? in->heard_at : now - u64_min(since_probe, now);
+    uint64_t discount = 1 + (heard_at - u64_min(endpoint->opened_at, heard_at)) / IDLE_STEP;
     return tai_shedding_idle_score(heard_at, now) /
-           (endpoint->is_suspended ? 1 : size_min(discount, MAX_DISCOUNT));
+           (endpoint->is_suspended ? 1 : u64_min(discount, MAX_DISCOUNT));
 }
 
 static size_t shared_size_of(const struct endpoint *endpoint)
@@ -119,7 +120,8 @@ static void measure_usage(ta_ctx *cx, struct usage *usage)
         .now = cx->host->tick(cx->host),
         .shared_scale = cx->memory.shared_bytes > 0 ? scale_of_shared(cx) : 0,
         .lists = {{&transport_loop(cx)->closing_pipes, {describe_closing_pipe, close_closing_pipe}},
-                  {&server_loop(cx)->http_connections, server_loop(cx)->http_server->holders},
+                  {&server_loop(cx)->http_connections,
+                   HAS_HTTP ? server_loop(cx)->http_server->holders : (struct holder_kind){0}},
                   {&rpc_loop(cx)->endpoints, {describe_endpoint, close_endpoint}}}};
     for (const struct holder_list *list = usage->lists; list < usage->lists + HOLDER_LISTS;
          list++) {
@@ -127,7 +129,7 @@ static void measure_usage(ta_ctx *cx, struct usage *usage)
             struct holder holder = describe(usage, list, node);
             unsigned size = size_class_of(&holder);
             usage->bytes[size] += holder.bytes;
-            usage->max_idle_score[size] = size_max(usage->max_idle_score[size], holder.idle_score);
+            usage->max_idle_score[size] = u64_max(usage->max_idle_score[size], holder.idle_score);
             if (holder.bytes > usage->largest.bytes) {
                 usage->largest = holder;
                 usage->list_of_largest = list;
@@ -233,8 +235,9 @@ static void close_silent_peers(ta_ctx *cx, const struct loop_message *message)
             closed++;
         }
     }
-    closed += server_loop(cx)->http_server->close_silent(cx, now - size_min(now, GRACE),
-                                                         MAX_CLOSED_AT_ONCE - closed);
+    if (HAS_HTTP)
+        closed += server_loop(cx)->http_server->close_silent(cx, now - u64_min(now, GRACE),
+                                                             MAX_CLOSED_AT_ONCE - closed);
     if (closed > 0)
         ta_log(cx, "out of descriptors: closed %zu connections that had sent no message", closed);
 }

@@ -38,11 +38,11 @@ void tai_session_finish(ta_ctx *cx, struct session *session, const char *why)
 void tai_session_end_for(ta_ctx *cx, struct login_record *record, uint64_t serial, const char *why)
 {
     tai_runtime_lock(cx, true);
-    const void *key = serial >= record->since ? record->session : NULL;
+    uint64_t key = serial >= record->since ? record->session : 0;
     struct secret *id =
         key ? table_get(secret_table_shard(&registry_of(cx->runtime)->sessions, key), key) : NULL;
     struct session *session = id ? container_of(id, struct session, id) : NULL;
-    record->since = size_max(record->since, serial);
+    record->since = u64_max(record->since, serial);
     if (session)
         tai_session_unregister(cx, session);
     tai_runtime_lock(cx, false);

@@ -4,14 +4,14 @@
 #include "session/registry.h"
 #include "session/ticket.h"
 
-static const void *name_key(const ta_ctx *cx, const char *name)
+static uint64_t name_key(const ta_ctx *cx, const char *name)
 {
     return tai_registry_key(cx, span_of(name));
 }
 
 static bool add_by_name(ta_ctx *cx, struct registry *registry, struct session *session)
 {
-    const void *key = name_key(cx, session->name);
+    uint64_t key = name_key(cx, session->name);
     struct table *shard = secret_table_shard(&registry->names, key);
     struct session *other = table_get(shard, key);
     if (other)
@@ -23,7 +23,7 @@ static bool add_by_name(ta_ctx *cx, struct registry *registry, struct session *s
 
 static void remove_by_name(ta_ctx *cx, struct registry *registry, struct session *session)
 {
-    const void *key = name_key(cx, session->name);
+    uint64_t key = name_key(cx, session->name);
     struct table *shard = secret_table_shard(&registry->names, key);
     if (list_is_empty(&session->same_name))
         tai_table_remove(shard, key);
@@ -70,7 +70,7 @@ void tai_session_unregister(ta_ctx *cx, struct session *session)
     session->has_ended = true;
 }
 
-const void *tai_session_key(const ta_ctx *cx, const struct session *session)
+uint64_t tai_session_key(const ta_ctx *cx, const struct session *session)
 {
     return tai_registry_key(cx, (struct span){&session->id, sizeof session->id});
 }
@@ -79,7 +79,7 @@ uint64_t tai_session_expiry(const ta_ctx *cx, const struct session *session)
 {
     uint64_t at_latest = session->created_at + cx->options.session_max_s * SECOND;
     return list_is_linked(&session->by_idle_time)
-               ? size_min(at_latest, session->idle_at + cx->options.session_idle_s * SECOND)
+               ? u64_min(at_latest, session->idle_at + cx->options.session_idle_s * SECOND)
                : at_latest;
 }
 
@@ -107,7 +107,7 @@ struct session *tai_session_find(ta_ctx *cx, struct span id)
 /* Different names may have the same key, and then share a ring. */
 struct session *tai_session_find_by_name(ta_ctx *cx, const char *name)
 {
-    const void *key = name_key(cx, name);
+    uint64_t key = name_key(cx, name);
     struct registry *registry = registry_of(cx->runtime);
     struct session *first =
         registry ? table_get(secret_table_shard(&registry->names, key), key) : NULL;

@@ -19,7 +19,7 @@ int tai_session_register(ta_ctx *cx, uint32_t quota, struct session *session, bo
 void tai_session_unregister(ta_ctx *cx, struct session *session);
 
 /* Returns the key by which a login record names the session. */
-const void *tai_session_key(const ta_ctx *cx, const struct session *session);
+uint64_t tai_session_key(const ta_ctx *cx, const struct session *session);
 
 /* Returns the time at which the session expires, by age or by idleness. */
 uint64_t tai_session_expiry(const ta_ctx *cx, const struct session *session);

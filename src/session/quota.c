@@ -20,7 +20,7 @@ uint32_t tai_quota_of(const ta_ctx *cx, const struct pipe_peer *peer)
     if (!peer->is_remote)
         return 0;
     struct span network = {peer->ip, memcmp(peer->ip, mapped, sizeof mapped) == 0 ? 16 : 8};
-    return 1 + (uint32_t)(((uintptr_t)tai_registry_key(cx, network) >> 1) % quota_count(cx));
+    return 1 + (uint32_t)((tai_registry_key(cx, network) >> 1) % quota_count(cx));
 }
 
 static struct quota *find(ta_ctx *cx, uint32_t number)
@@ -66,7 +66,7 @@ int tai_quota_spend(ta_ctx *cx, uint32_t number, struct error *error)
         return tai_error_no_memory(error);
     size_t limit = cx->options.limits.max_address_sessions;
     uint64_t now = loop_now(cx);
-    uint64_t paid_until = size_max(quota->paid_until, now) + MINUTE / limit;
+    uint64_t paid_until = u64_max(quota->paid_until, now) + MINUTE / limit;
     if (paid_until > now + MINUTE)
         return tai_error_set(error, TA_ELIMIT,
                              "this address has begun %zu sessions in a minute (limit "

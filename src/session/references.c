@@ -132,7 +132,7 @@ ta_handle tai_session_next_unshared_tie(ta_ctx *cx, struct session *session,
         struct session_reference *reference = &session->references[--*index];
         if (reference->sharers == 0)
             continue;
-        reference->sharers = table_find(kept, table_key(reference->handle)) != NULL;
+        reference->sharers = table_find(kept, reference->handle) != NULL;
         unshared = reference->sharers == 0 ? reference->handle : 0;
     }
     tai_runtime_lock(cx, false);

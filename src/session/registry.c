@@ -30,19 +30,19 @@ void tai_registry_free(struct runtime *runtime)
     ta_free(registry);
 }
 
-const void *tai_registry_key(const ta_ctx *cx, struct span bytes)
+uint64_t tai_registry_key(const ta_ctx *cx, struct span bytes)
 {
     uint64_t salt = session_loop(cx->runtime->loops[0])->salt;
-    uint64_t digest = (uintptr_t)table_secret_key(bytes.size, salt);
+    uint64_t digest = table_secret_key(bytes.size, salt);
     for (size_t at = 0; at < bytes.size; at += sizeof digest) {
         uint64_t word = 0;
         memcpy(&word, (const char *)bytes.bytes + at, size_min(bytes.size - at, sizeof word));
-        digest = (uintptr_t)table_secret_key(digest + word, salt);
+        digest = table_secret_key(digest + word, salt);
     }
-    return table_key(digest | 1);
+    return digest | 1;
 }
 
-static const void *key_of(const ta_ctx *cx, const struct secret *secret)
+static uint64_t key_of(const ta_ctx *cx, const struct secret *secret)
 {
     return tai_registry_key(cx, (struct span){secret, sizeof *secret});
 }
@@ -50,7 +50,7 @@ static const void *key_of(const ta_ctx *cx, const struct secret *secret)
 bool tai_secret_table_issue(ta_ctx *cx, struct secret_table *table, struct secret *secret)
 {
     while (secret_draw(secret, cx->host)) {
-        const void *key = key_of(cx, secret);
+        uint64_t key = key_of(cx, secret);
         if (!table_find(secret_table_shard(table, key), key))
             return tai_table_set(secret_table_shard(table, key), key, (uintptr_t)secret);
     }
@@ -59,7 +59,7 @@ bool tai_secret_table_issue(ta_ctx *cx, struct secret_table *table, struct secre
 
 void tai_secret_table_remove(ta_ctx *cx, struct secret_table *table, const struct secret *secret)
 {
-    const void *key = key_of(cx, secret);
+    uint64_t key = key_of(cx, secret);
     tai_table_remove(secret_table_shard(table, key), key);
 }
 
@@ -68,7 +68,7 @@ struct secret *tai_secret_table_find(ta_ctx *cx, struct secret_table *table, str
     struct secret given;
     if (!secret_read(&given, text))
         return NULL;
-    const void *key = key_of(cx, &given);
+    uint64_t key = key_of(cx, &given);
     struct secret *known = table_get(secret_table_shard(table, key), key);
     return known && secret_equal(known, &given) ? known : NULL;
 }

@@ -33,11 +33,11 @@ struct registry *tai_registry(ta_ctx *cx);
 void tai_registry_free(struct runtime *runtime);
 
 /* Returns a salted hash of the bytes, which a peer can neither choose nor learn anything from. */
-const void *tai_registry_key(const ta_ctx *cx, struct span bytes);
+uint64_t tai_registry_key(const ta_ctx *cx, struct span bytes);
 
-static inline struct table *secret_table_shard(struct secret_table *table, const void *key)
+static inline struct table *secret_table_shard(struct secret_table *table, uint64_t key)
 {
-    return &table->shards[((uintptr_t)key >> 8) % count_of(table->shards)];
+    return &table->shards[(key >> 8) % count_of(table->shards)];
 }
 
 /* Fills `secret` with a new random value, and stores its address. Returns false on failure. */

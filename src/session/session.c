@@ -128,7 +128,7 @@ int tai_session_begin(ta_ctx *cx, struct session_member *member, struct login_re
         enter(cx, member, record, session);
     }
     if (status == TA_OK && record)
-        record->since = size_max(record->since, login->serial);
+        record->since = u64_max(record->since, login->serial);
     tai_runtime_lock(cx, false);
     if (status != TA_OK) {
         ta_free(session);

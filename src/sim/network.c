@@ -127,15 +127,15 @@ static uint64_t arrival_at(struct sim_pipe *end)
     ta_sim *sim = end->node->sim;
     bool is_near = end->peer == end->node->machine;
     return end->last_due =
-               size_max(end->last_due,
-                        is_near ? sim->now : tai_sim_arrival_time(sim, sim->options.delay_us));
+               u64_max(end->last_due,
+                       is_near ? sim->now : tai_sim_arrival_time(sim, sim->options.delay_us));
 }
 
 /* Packets in flight may still arrive until this end learns of the reset. */
 static void reset(struct sim_pipe *end, uint64_t when)
 {
     end->is_reset = true;
-    end->broken_at = size_min(end->broken_at, when);
+    end->broken_at = u64_min(end->broken_at, when);
 }
 
 static void break_connection(struct sim_pipe *end)
@@ -158,8 +158,8 @@ static uint64_t unless_cut(const struct sim_pipe *end, uint64_t due)
 static uint64_t broken_due(const struct sim_pipe *end)
 {
     uint64_t since = cut_since(end);
-    return size_min(unless_cut(end, end->broken_at),
-                    since == NEVER ? NEVER : size_max(since, end->open_at) + DEAD_NS);
+    return u64_min(unless_cut(end, end->broken_at),
+                   since == NEVER ? NEVER : u64_max(since, end->open_at) + DEAD_NS);
 }
 
 static uint64_t packet_due(const struct sim_pipe *end)
@@ -184,7 +184,7 @@ static uint64_t read_due(const struct sim_pipe *end)
     if (end->has_ended)
         return 0;
     bool may_fail = end->is_reset || end->broken_at > cut_since(end);
-    return size_min(packet_due(end), may_fail ? broken_due(end) : NEVER);
+    return u64_min(packet_due(end), may_fail ? broken_due(end) : NEVER);
 }
 
 static uint64_t write_due(const struct sim_pipe *end)
@@ -198,8 +198,8 @@ static uint64_t end_due(const struct sim_pipe *end)
 {
     uint64_t due = end->told_broken ? NEVER : broken_due(end);
     if (end->wanted & PIPE_READ)
-        due = size_min(due, read_due(end));
-    return end->wanted & PIPE_WRITE && !end->told_broken ? size_min(due, write_due(end)) : due;
+        due = u64_min(due, read_due(end));
+    return end->wanted & PIPE_WRITE && !end->told_broken ? u64_min(due, write_due(end)) : due;
 }
 
 /* The pipe's operations. */
@@ -213,8 +213,8 @@ static ptrdiff_t read_end(struct pipe *pipe, void *bytes, size_t size, struct er
         return PIPE_FAILED;
     }
     if (sim->options.splits_reads && tai_sim_random_up_to(sim, 1))
-        size = size_min(
-            size, 1 + tai_sim_random_up_to(sim, (uint64_t)1 << tai_sim_random_up_to(sim, 12)));
+        size = size_up_to(
+            1 + tai_sim_random_up_to(sim, (uint64_t)1 << tai_sim_random_up_to(sim, 12)), size);
     size_t done = 0;
     while (done < size && packet_due(end) <= sim->now) {
         struct packet *packet = container_of(end->packets.next, struct packet, link);
@@ -387,7 +387,7 @@ static struct sim_pipe *first_to_come(const struct sim_acceptor *self, uint64_t 
     list_each (link, &self->ends) {
         struct sim_pipe *end = container_of(link, struct sim_pipe, link);
         first = unless_cut(end, end->open_at) < *due ? end : first;
-        *due = size_min(*due, unless_cut(end, end->open_at));
+        *due = u64_min(*due, unless_cut(end, end->open_at));
     }
     return first;
 }
@@ -456,9 +456,9 @@ uint64_t tai_sim_network_due(struct node *node)
     uint64_t due = NEVER;
     list_each (link, &node->ends)
         if (container_of(link, struct sim_pipe, link)->pipe.ready)
-            due = size_min(due, end_due(container_of(link, struct sim_pipe, link)));
+            due = u64_min(due, end_due(container_of(link, struct sim_pipe, link)));
     list_each (link, &node->acceptors)
-        due = size_min(due, acceptor_due(container_of(link, struct sim_acceptor, link)));
+        due = u64_min(due, acceptor_due(container_of(link, struct sim_acceptor, link)));
     return due;
 }
 

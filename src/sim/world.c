@@ -60,7 +60,7 @@ static void toggle_partition(ta_sim *sim)
 static uint64_t events_due(struct node *node)
 {
     uint64_t job_due = list_is_empty(&node->jobs) ? NEVER : node->job_due;
-    return node->is_woken ? 0 : size_min(job_due, tai_sim_network_due(node));
+    return node->is_woken ? 0 : u64_min(job_due, tai_sim_network_due(node));
 }
 
 static void fire_events(struct node *node)
@@ -87,8 +87,8 @@ static struct node *pick(ta_sim *sim, uint64_t *next, size_t ready)
         if (!node->runner || node->is_waiting)
             continue;
         uint64_t due = node->runner->due(node->runner);
-        due = size_min(due, events_due(node));
-        *next = size_min(*next, due);
+        due = u64_min(due, events_due(node));
+        *next = u64_min(*next, due);
         if (due <= sim->now && tai_sim_random_up_to(sim, ready++) == 0)
             chosen = node;
     }
@@ -113,7 +113,7 @@ static void drive(struct node *self, uint64_t until)
     for (bool is_sure = false;;) {
         if (sim->partition_due <= sim->now)
             toggle_partition(sim);
-        uint64_t next = size_min(until, events_due(self));
+        uint64_t next = u64_min(until, events_due(self));
         bool is_ready = next <= sim->now;
         struct node *other = pick(sim, &next, is_ready);
         if (other)
@@ -126,7 +126,7 @@ static void drive(struct node *self, uint64_t until)
         self->host.is_stuck = next == NEVER && !sim->is_partitioned;
         if (self->host.is_stuck)
             return;
-        sim->now = size_max(sim->now, size_min(next, sim->partition_due));
+        sim->now = u64_max(sim->now, u64_min(next, sim->partition_due));
     }
 }
 

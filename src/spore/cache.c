@@ -6,7 +6,7 @@
 #define MAX_KEPT_BYTES (512 * KIB)
 
 /* If two sources have the same key, only one of them is cached at a time. */
-static const void *key_of(const struct loop_spores *spores, const char *source, size_t size)
+static uint64_t key_of(const struct loop_spores *spores, const char *source, size_t size)
 {
     uint64_t hash = spores->secret ^ size;
     for (; size >= 8; source += 8, size -= 8) {
@@ -15,7 +15,7 @@ static const void *key_of(const struct loop_spores *spores, const char *source, 
     }
     uint64_t rest = 0;
     memcpy(&rest, source, size);
-    return table_key((uintptr_t)table_secret_key(hash ^ rest, spores->secret) | 1);
+    return table_secret_key(hash ^ rest, spores->secret) | 1;
 }
 
 static void take_out(struct loop_spores *spores, struct sandbox *sandbox)
@@ -35,7 +35,7 @@ static void close_oldest(struct loop_spores *spores)
 void tai_cache_take(struct spore_job *job, const char *source, size_t size)
 {
     struct loop_spores *spores = job->spores;
-    const void *key = key_of(spores, source, size);
+    uint64_t key = key_of(spores, source, size);
     struct sandbox *sandbox = table_get(&spores->cached, key);
     if (sandbox && sandbox->source_size == size && memcmp(sandbox->source, source, size) == 0) {
         take_out(spores, sandbox);

@@ -45,7 +45,7 @@ static bool is_full(const struct node_block *block)
 static size_t bucket_of(const struct table_node *node, size_t count)
 {
     if (node->key_tag == TAG_INTEGER)
-        return node->key.integer % (LUA_VERSION_RELEASE_NUM < 50404 ? count : count - 1);
+        return (size_t)(node->key.integer % (LUA_VERSION_RELEASE_NUM < 50404 ? count : count - 1));
     if (!isfinite(node->key.real))
         return 0;
     int exponent;

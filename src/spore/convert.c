@@ -126,7 +126,7 @@ static void *scratch(struct conversion *conversion, size_t size)
     return block;
 }
 
-static const struct known_container *open_container(struct conversion *conversion, const void *key,
+static const struct known_container *open_container(struct conversion *conversion, uint64_t key,
                                                     bool is_list, size_t count,
                                                     const struct container *container)
 {
@@ -167,7 +167,7 @@ static ta_value read_container(struct conversion *conversion, const struct conta
 {
     if (container->count == 0)
         return ta_sized_(container->kind == CONTAINER_LIST ? TA_LIST : TA_DICT, NULL, 0);
-    const void *key = table_key(container_key(container));
+    uint64_t key = container_key(container);
     const struct known_container *known = table_get(&conversion->sandbox->exported, key);
     if (known && container_same(&known->container, container))
         return known->value;
@@ -230,7 +230,7 @@ static ta_value read_value(struct conversion *conversion, int index, unsigned de
 static ta_value read_table(struct conversion *conversion, int index, unsigned depth)
 {
     lua_State *lua = conversion->lua;
-    const void *key = lua_topointer(lua, index);
+    uint64_t key = (uintptr_t)lua_topointer(lua, index);
     const struct known_container *known = table_get(&conversion->sandbox->exported, key);
     if (known)
         return known->value;
@@ -239,11 +239,11 @@ static ta_value read_table(struct conversion *conversion, int index, unsigned de
     lua_Unsigned last = 0;
     for (lua_pushnil(lua); lua_next(lua, index); lua_pop(lua, 1), count++)
         last = lua_isinteger(lua, -2) && lua_tointeger(lua, -2) > 0
-                   ? size_max(last, (lua_Unsigned)lua_tointeger(lua, -2))
-                   : SIZE_MAX;
+                   ? u64_max(last, (lua_Unsigned)lua_tointeger(lua, -2))
+                   : UINT64_MAX;
     lua_Integer length = noted_length(lua, index);
     bool is_list = length != IS_MAP && last - count <= (lua_Unsigned)length;
-    count = is_list ? size_max(last, (size_t)length) : count;
+    count = is_list ? size_up_to(u64_max(last, (lua_Unsigned)length), SIZE_MAX) : count;
     if (count == 0)
         return ta_sized_(is_list ? TA_LIST : TA_DICT, NULL, 0);
     known = open_container(conversion, key, is_list, count, NULL);

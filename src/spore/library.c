@@ -14,7 +14,7 @@ typedef uint64_t meter_fn(lua_State *lua);
 
 static size_t text_size(lua_State *lua, int index)
 {
-    return lua_type(lua, index) == LUA_TSTRING ? lua_rawlen(lua, index) : 0;
+    return lua_type(lua, index) == LUA_TSTRING ? (size_t)lua_rawlen(lua, index) : 0;
 }
 
 static uint64_t by_results(lua_State *lua)
@@ -38,7 +38,7 @@ static uint64_t to_make(lua_State *lua, size_t size)
     if (size > sandbox->job->options.max_string_bytes)
         tai_sandbox_refuse(lua, REFUSED_STRING);
     if (size < LUAL_BUFFERSIZE / 2 ||
-        sandbox->bytes + 4 * size < sandbox->job->options.max_memory_bytes)
+        sandbox->bytes + 4 * (uint64_t)size < sandbox->job->options.max_memory_bytes)
         return size / BYTES_PER_INSTRUCTION;
     lua_gc(lua, LUA_GCCOLLECT);
     return (size + sandbox->bytes) / BYTES_PER_INSTRUCTION;
@@ -63,7 +63,8 @@ static uint64_t by_repeats(lua_State *lua)
         lua_replace(lua, 2);
         return 0;
     }
-    return to_make(lua, size_multiply((size_t)count, size + gap) - gap) + (uint64_t)count;
+    return to_make(lua, size_multiply(size_up_to((uint64_t)count, SIZE_MAX), size + gap) - gap) +
+           (uint64_t)count;
 }
 
 static uint64_t by_arguments(lua_State *lua)

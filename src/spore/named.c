@@ -14,8 +14,8 @@ static size_t weigh(const ta_value *value, struct table *visited, unsigned depth
     if (value->kind < TA_LIST)
         return sizeof *value + value->count;
     size_t bytes = sizeof *value;
-    if (value->count == 0 || depth == 1024 || table_find(visited, value->as.items) ||
-        (depth > 0 && !tai_table_set(visited, value->as.items, 0)))
+    if (value->count == 0 || depth == 1024 || table_find(visited, (uintptr_t)value->as.items) ||
+        (depth > 0 && !tai_table_set(visited, (uintptr_t)value->as.items, 0)))
         return bytes;
     for (size_t i = 0; i < value->count; i++)
         bytes += value->kind == TA_LIST ? weigh(&value->as.items[i], visited, depth + 1)

@@ -7,7 +7,7 @@
 enum {
     LONGEST_INTERVAL = 1024,
     BLOCK_OVERHEAD = 16,
-    STRING_HEADER = 25, /* Lua's string header, and the NUL */
+    STRING_HEADER = 2 * sizeof(void *) + 9, /* Lua's string header, and the NUL */
     BYTES_PER_INSTRUCTION = 16,
 
     /* A record's run that stays under both of these is never split. */

@@ -60,7 +60,7 @@ struct sandbox {
     ta_error *raised;         /* the last error of a ta_spore_function */
     struct table exported;
 
-    const void *key;
+    uint64_t key;
     struct list link;
     size_t source_size;
     char source[];

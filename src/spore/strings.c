@@ -30,7 +30,7 @@ static size_t start_at(lua_State *lua, int index)
     luaL_checklstring(lua, SUBJECT, &size);
     lua_Integer position = luaL_optinteger(lua, index, 1);
     if (position >= 0)
-        return position > 0 ? (size_t)position - 1 : 0;
+        return position > 0 ? size_up_to((uint64_t)position - 1, SIZE_MAX) : 0;
     return position < -(lua_Integer)size ? 0 : size + (size_t)position;
 }
 

@@ -94,13 +94,19 @@ static ALWAYS_INLINE struct view *refreshed(lua_State *lua, struct view *view)
     return view;
 }
 
+/* With 32-bit pointers this wraps. A view from 2^28 runs ago then names one of this run's. */
+static ALWAYS_INLINE uintptr_t first_light_view(const struct sandbox *sandbox)
+{
+    return (uintptr_t)(sandbox->run * LIGHT_VIEWS);
+}
+
 static ALWAYS_INLINE struct view *light_view(lua_State *lua, int index)
 {
     struct sandbox *sandbox = sandbox_of(lua);
-    uintptr_t number = (uintptr_t)lua_touserdata(lua, index);
-    if (unlikely(number / LIGHT_VIEWS != sandbox->run))
+    uintptr_t slot = (uintptr_t)lua_touserdata(lua, index) - first_light_view(sandbox);
+    if (unlikely(slot >= sandbox->views.light_count))
         outlived(lua);
-    return refreshed(lua, &sandbox->views.light[number % LIGHT_VIEWS]);
+    return refreshed(lua, &sandbox->views.light[slot]);
 }
 
 static struct view *view_at(lua_State *lua, int index)
@@ -123,7 +129,7 @@ const struct container *tai_views_container(lua_State *lua, int index)
 
 static ALWAYS_INLINE void push_light(lua_State *lua, size_t slot)
 {
-    uint64_t number = sandbox_of(lua)->run * LIGHT_VIEWS + slot;
+    uintptr_t number = first_light_view(sandbox_of(lua)) + slot;
     lua_pushlightuserdata(lua, load_pointer(&number));
 }
 
@@ -262,7 +268,9 @@ static ALWAYS_INLINE size_t find_field(lua_State *lua, const struct container *c
 
 static ALWAYS_INLINE size_t find_item(lua_State *lua, int index)
 {
-    return lua_type(lua, index) == LUA_TNUMBER ? (size_t)lua_tointeger(lua, index) - 1 : SIZE_MAX;
+    return lua_type(lua, index) == LUA_TNUMBER
+               ? size_up_to((uint64_t)lua_tointeger(lua, index) - 1, SIZE_MAX)
+               : SIZE_MAX;
 }
 
 static ALWAYS_INLINE int index_view(lua_State *lua, struct view *view)

@@ -14,7 +14,7 @@
  */
 static inline size_t poll_body_bytes(uint64_t sent_before)
 {
-    return size_min(4 * KIB + sent_before, POLL_BODY_BYTES);
+    return size_up_to(4 * KIB + sent_before, POLL_BODY_BYTES);
 }
 
 #endif

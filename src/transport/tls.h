@@ -2,6 +2,7 @@
  * TLS as a layer, over OpenSSL. OpenSSL sees only buffers, so the host still does all the I/O.
  *
  * tls_load.c builds a context, tls_context.c counts its references, and tls_pipe.c is the layer.
+ * With TELLASK_TLS=OFF, tls_absent.c takes the place of all three.
  */
 #ifndef TRANSPORT_TLS_H
 #define TRANSPORT_TLS_H

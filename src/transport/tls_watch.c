@@ -1,6 +1,5 @@
 #include "transport/tls_watch.h"
 
-#include "transport/tls_context.h"
 #include "transport/url.h"
 
 #include <stdio.h>
@@ -32,7 +31,7 @@ static uint64_t digest_files(const struct url *url)
         uint64_t words[512] = {0};
         for (size_t size = 0; file && size < 16 * MIB && fread(words, 1, sizeof words, file) > 0;) {
             for (size_t k = 0; k < count_of(words); words[k++] = 0)
-                digest = (uintptr_t)table_secret_key(words[k], digest);
+                digest = table_secret_key(words[k], digest);
             size += sizeof words;
         }
         if (file)

@@ -1,5 +1,6 @@
 #include "transport/url.h"
 
+#include "base/features.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "transport/tls.h"
@@ -323,6 +324,18 @@ static const char *parse_place(struct url *url, char *place, const char *start)
     return problem ? problem : tai_url_unescape(place);
 }
 
+/* Returns what the URL needs and this build lacks, or NULL. */
+static const char *missing_feature(const struct url *url)
+{
+    if (url->is_secure && !HAS_TLS)
+        return TLS_ABSENT;
+    if (url->scheme == SCHEME_HTTP && !HAS_HTTP)
+        return HTTP_ABSENT;
+    if (url->compresses && !HAS_ZLIB)
+        return ZLIB_ABSENT;
+    return NULL;
+}
+
 static int parse(struct url *url, char *start, enum url_use use, struct error *error)
 {
     size_t kind = 0;
@@ -344,6 +357,7 @@ static int parse(struct url *url, char *start, enum url_use use, struct error *e
             return error->view.code;
     const char *problem = apply_settings(url, use);
     problem = problem ? problem : parse_place(url, place, start);
+    problem = problem ? problem : missing_feature(url);
     return problem ? tai_error_set(error, TA_EINVAL, "%s", problem)
                    : check_unix_options(url, use, error);
 }

@@ -1,12 +1,13 @@
 #include "transport/websocket_pipe.h"
 
 #include "base/text.h"
+#include "codec/common/text_forms.h"
 #include "http/fields.h"
+#include "http/sha1.h"
 #include "http/websocket.h"
 #include "transport/closing_pipe.h"
 #include "transport/state.h"
 
-#include <openssl/evp.h>
 #include <tellask/heap.h>
 
 enum {
@@ -35,10 +36,10 @@ struct phrase tai_websocket_accept(struct span key)
     struct text text = {room, 0, sizeof room};
     text_add_span(&text, key);
     text_add(&text, "258EAFA5-E914-47DA-95CA-C5AB0DC85B11");
-    uint8_t digest[20];
-    struct phrase answer = {""};
-    if (EVP_Digest(room, text.size, digest, NULL, EVP_sha1(), NULL))
-        EVP_EncodeBlock((uint8_t *)answer.text, digest, sizeof digest);
+    uint8_t digest[SHA1_BYTES];
+    struct phrase answer;
+    tai_sha1((struct span){room, text.size}, digest);
+    *tai_base64_put((uint8_t *)answer.text, digest, sizeof digest) = '\0';
     return answer;
 }
 
@@ -47,7 +48,7 @@ struct phrase tai_websocket_key(struct host *host)
     uint8_t bytes[16] = {0};
     struct phrase key;
     host->random(host, bytes, sizeof bytes);
-    EVP_EncodeBlock((uint8_t *)key.text, bytes, sizeof bytes);
+    *tai_base64_put((uint8_t *)key.text, bytes, sizeof bytes) = '\0';
     return key;
 }
 

@@ -136,10 +136,10 @@ static void reach_interface(struct type_search *search, const ta_interface *inte
 
 static void reach(struct type_search *search, const ta_type *type)
 {
-    if (!type || search->failed || table_find(&search->seen, type))
+    if (!type || search->failed || table_find(&search->seen, (uintptr_t)type))
         return;
     struct filter *filter = search->filter;
-    search->failed = !tai_table_set(&search->seen, type, 0);
+    search->failed = !tai_table_set(&search->seen, (uintptr_t)type, 0);
     if (type->kind == TA_KIND_STRUCT && !(type->flags & TA_FLAG_ARGUMENTS)) {
         search->failed |= !tai_buffer_append(&filter->known, (const void *)&type, sizeof(void *));
         filter->denies_known |= first_match(filter->deny, type->name, strlen(type->name)).size > 0;

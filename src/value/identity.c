@@ -9,7 +9,7 @@
 
 static size_t newest(const struct identities *identities, const void *address)
 {
-    const size_t *later = table_find(&identities->newest, address);
+    const size_t *later = table_find(&identities->newest, (uintptr_t)address);
     if (later)
         return *later;
     size_t number = size_min(identities->count, count_of(identities->first));
@@ -50,7 +50,7 @@ size_t tai_identities_add(struct identities *identities, const struct identity *
     size_t index = identities->count;
     if (index >= count_of(identities->first)) {
         if (!tai_buffer_reserve(&identities->rest, sizeof *key) ||
-            !tai_table_set(&identities->newest, key->address, index + 1))
+            !tai_table_set(&identities->newest, (uintptr_t)key->address, index + 1))
             return SIZE_MAX;
         identities->rest.size += sizeof *key;
     }

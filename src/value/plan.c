@@ -12,7 +12,7 @@
 
 struct plan {
     struct plan *older;
-    const void *key;
+    uintptr_t key;
     ta_type list; /* a lasting copy of a temporary table */
     struct op ops[];
 };
@@ -161,7 +161,7 @@ static struct op *emit_entry(struct compiler *compiler, struct op *next, const t
 static struct op *compile_for(struct compiler *compiler, const ta_type *type, enum role role)
 {
     struct plans *plans = compiler->plans;
-    const void *key = (const char *)(role == FOR_TEMPORARY_LIST ? type->item : type) + role;
+    uintptr_t key = (uintptr_t)(role == FOR_TEMPORARY_LIST ? type->item : type) + role;
     struct plan *plan = table_get(&plans->by_type, key);
     if (plan || compiler->failed)
         return plan ? plan->ops : NULL;

@@ -1,6 +1,6 @@
 tellask_find_dependencies(web)
-if(NOT TELLASK_WEB OR NOT tellask_web_usable)
-    message(STATUS "Leaving out tellask-web, which needs gumbo and brotli")
+if(NOT TELLASK_WEB OR NOT tellask_web_usable OR NOT TELLASK_TLS OR NOT TELLASK_ZLIB)
+    message(STATUS "Leaving out tellask-web, which needs gumbo, brotli, OpenSSL and zlib")
     return()
 endif()
 

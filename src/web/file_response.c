@@ -109,7 +109,7 @@ void tai_file_response_plan(struct file_response *response, const ta_http_reques
 size_t tai_file_response_piece(const struct file_response *response, const ta_http_request *request)
 {
     bool has_none = strcmp(request->method, "HEAD") == 0 || request->offset >= response->size;
-    return has_none ? 0 : size_min(response->size - request->offset, response->max_piece);
+    return has_none ? 0 : size_up_to(response->size - request->offset, response->max_piece);
 }
 
 int tai_file_response_send(ta_ctx *cx, http_promise reply, const ta_http_request *request,

@@ -21,10 +21,8 @@ static const ta_type named = {.kind = TA_KIND_STRUCT,
                               .name = "call",
                               .fields = named_fields};
 
-#define BUILTIN(kind, name, arguments, result)                                                   \
-    {                                                                                            \
-        kind, 0, 0, sizeof(name) - 1, name, NULL, &(arguments), ta_typeof(result), &tai_builtins \
-    }
+#define BUILTIN(kind, name, arguments, result) \
+    {kind, 0, 0, sizeof(name) - 1, name, NULL, &(arguments), ta_typeof(result), &tai_builtins}
 
 const ta_method tai_builtin_watch = BUILTIN(TA_METHOD_ASK, "rpc.watch", nothing, void);
 const ta_method tai_builtin_read = BUILTIN(TA_METHOD_STREAM, "rpc.read", nothing, ta_value);

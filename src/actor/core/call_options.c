@@ -34,7 +34,7 @@ static ALWAYS_INLINE struct option_slot *slot_for(ta_ctx **given)
 
     unsigned vacant = ALL_SLOTS & ~used & ~(1U << number);
     number = likely(vacant) ? (unsigned)__builtin_ctz(vacant) : evict(turn);
-    turn->lent_options &= (uint8_t) ~(1U << number);
+    turn->lent_options &= (uint8_t)~(1U << number);
     turn->set_options |= (uint8_t)(1U << number);
     *given = (ta_ctx *)(void *)((char *)cx + number);
     struct option_slot *slot = &core_loop(cx)->call_options.slots[number];

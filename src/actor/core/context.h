@@ -18,8 +18,8 @@
 
 /* Shared by all calls of a connection, even after it has closed. Guarded by the runtime's lock. */
 struct login_record {
-    const void *session; /* the key of the connection's latest session, or NULL */
-    uint64_t since;      /* the serial of the last call that logged in or out */
+    uint64_t session; /* the key of the connection's latest session, or 0 */
+    uint64_t since;   /* the serial of the last call that logged in or out */
 };
 
 /* A snapshot of a peer. */

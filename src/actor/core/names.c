@@ -21,7 +21,7 @@ ta_handle tai_names_new(ta_ctx *cx, unsigned loop, enum name_class name_class)
 bool tai_names_record(ta_ctx *cx, ta_handle name, uintptr_t value)
 {
     tai_runtime_lock(cx, true);
-    bool is_set = tai_table_set(&core_runtime(cx)->names, table_key(name), value);
+    bool is_set = tai_table_set(&core_runtime(cx)->names, name, value);
     tai_runtime_lock(cx, false);
     return is_set;
 }
@@ -29,7 +29,7 @@ bool tai_names_record(ta_ctx *cx, ta_handle name, uintptr_t value)
 void tai_names_erase(ta_ctx *cx, ta_handle name)
 {
     tai_runtime_lock(cx, true);
-    tai_table_remove(&core_runtime(cx)->names, table_key(name));
+    tai_table_remove(&core_runtime(cx)->names, name);
     tai_runtime_lock(cx, false);
 }
 
@@ -38,7 +38,7 @@ const ta_behavior *tai_names_behavior(ta_ctx *cx, ta_handle name)
     if (handle_kind(name) != HANDLE_NAME || handle_is_counted(name))
         return NULL;
     tai_runtime_lock(cx, true);
-    const ta_behavior *behavior = table_get(&core_runtime(cx)->names, table_key(name));
+    const ta_behavior *behavior = table_get(&core_runtime(cx)->names, name);
     tai_runtime_lock(cx, false);
     return behavior;
 }
@@ -70,7 +70,7 @@ unsigned tai_group_index(ta_handle member)
     return member >> INDEX_SHIFT & MAX_GROUP;
 }
 
-const void *tai_group_key(ta_handle name)
+uint64_t tai_group_key(ta_handle name)
 {
-    return table_key((name & (((uint64_t)1 << NAME_CLASS_SHIFT) - 1)) >> COUNT_SHIFT);
+    return (name & (((uint64_t)1 << NAME_CLASS_SHIFT) - 1)) >> COUNT_SHIFT;
 }

@@ -26,6 +26,6 @@ ta_handle tai_group_member(const ta_ctx *cx, ta_handle group, unsigned index);
 unsigned tai_group_index(ta_handle member);
 
 /* A table key that is the same for a group and for each of its members. */
-const void *tai_group_key(ta_handle name);
+uint64_t tai_group_key(ta_handle name);
 
 #endif

@@ -15,7 +15,7 @@ ta_handle tai_reference_open(ta_ctx *cx, ta_handle name, struct actor *actor, st
     reference->target = actor ? (char *)actor : (char *)proxy + 1;
     if (likely(!name))
         return reference->slot.handle;
-    if (tai_table_set(&core_loop(cx)->references.by_name, table_key(name), (uintptr_t)reference))
+    if (tai_table_set(&core_loop(cx)->references.by_name, name, (uintptr_t)reference))
         return name;
     slots_release(&core_loop(cx)->references.slots, &reference->slot);
     return 0;
@@ -26,7 +26,7 @@ void tai_reference_close(ta_ctx *cx, ta_handle handle)
     slots_release(&core_loop(cx)->references.slots, &reference_find(cx, handle)->slot);
     if (likely(handle_kind(handle) != HANDLE_NAME))
         return;
-    tai_table_remove(&core_loop(cx)->references.by_name, table_key(handle));
+    tai_table_remove(&core_loop(cx)->references.by_name, handle);
     tai_names_erase(cx, handle);
 }
 
@@ -46,7 +46,7 @@ int tai_reference_stale(ta_ctx *cx, ta_handle handle)
 static size_t change_count(ta_ctx *cx, ta_handle name, int change)
 {
     tai_runtime_lock(cx, true);
-    size_t *holds = table_find(&core_runtime(cx)->names, table_key(name));
+    size_t *holds = table_find(&core_runtime(cx)->names, name);
     size_t after = holds && (change >= 0 || *holds > 0) ? *holds += (size_t)change : SIZE_MAX;
     tai_runtime_lock(cx, false);
     return after;
@@ -76,7 +76,7 @@ bool tai_reference_release(ta_ctx *cx, ta_handle handle)
 static void for_all(ta_ctx *cx, const char *end, bool (*change)(ta_ctx *, ta_handle))
 {
     end -= sizeof(ta_handle);
-    for (size_t i = load_le64(end); i > 0; i--)
+    for (size_t i = (size_t)load_le64(end); i > 0; i--)
         change(cx, load_le64(end - i * sizeof(ta_handle)));
 }
 

@@ -31,7 +31,7 @@ static inline struct actor *reference_actor(const struct reference *reference)
 static inline struct reference *reference_find(const ta_ctx *cx, ta_handle handle)
 {
     if (handle_kind(handle) == HANDLE_NAME)
-        return table_get(&core_loop(cx)->references.by_name, table_key(handle));
+        return table_get(&core_loop(cx)->references.by_name, handle);
     return slots_find(&core_loop(cx)->references.slots, handle);
 }
 
@@ -41,7 +41,7 @@ static ALWAYS_INLINE struct reference *reference_find_again(ta_ctx *cx, ta_handl
     struct reference *reference = slots_find_again(&core_loop(cx)->references.slots, handle);
     if (likely(reference) || handle_kind(handle) != HANDLE_NAME)
         return reference;
-    return table_get(&core_loop(cx)->references.by_name, table_key(handle));
+    return table_get(&core_loop(cx)->references.by_name, handle);
 }
 
 /* Returns `name`, or the slot's handle if `name` is 0. Returns 0 if memory runs out. */

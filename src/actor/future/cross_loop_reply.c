@@ -49,16 +49,16 @@ int tai_cross_loop_reply(ta_ctx *cx, ta_handle target, const ta_type *type, cons
 
 static void on_signal(ta_ctx *cx, const struct loop_message *message)
 {
-    struct promise *promise = tai_pending_find(&future_loop(cx)->cross_loop_replies,
-                                               load_le64((const void *)&message->pointer), 0);
+    struct promise *promise =
+        tai_pending_find(&future_loop(cx)->cross_loop_replies, message->subject, 0);
     if (promise)
-        tai_promise_signal(cx, promise->slot.handle, message->number);
+        tai_promise_signal(cx, promise->slot.handle, (size_t)message->number);
 }
 
 void tai_cross_loop_signal(ta_ctx *cx, ta_handle callee, ta_handle future, size_t credit)
 {
     struct loop_message message = {
-        .handle = on_signal, .target = callee, .pointer = table_key(future), .number = credit};
+        .handle = on_signal, .target = callee, .subject = future, .number = credit};
     if (!tai_bridge_send(cx, message))
         tai_future_fail_handle(cx, future, &tai_out_of_memory);
 }

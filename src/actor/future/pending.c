@@ -16,7 +16,7 @@ struct promise *tai_pending_find(struct pending_replies *pending, uint64_t token
         link = link->previous;
     for (bool has_room = true; link != head; link = link->next) {
         struct promise *promise = promise_at(link);
-        const void *key = table_secret_key(promise->origin.token, secret);
+        uint64_t key = table_secret_key(promise->origin.token, secret);
         has_room = has_room && tai_table_set(&pending->index, key, (uintptr_t)promise);
         if (has_room)
             promise->flags |= PROMISE_INDEXED;
@@ -29,7 +29,7 @@ struct promise *tai_pending_find(struct pending_replies *pending, uint64_t token
 /* A peer may have used one token twice, so the index may hold another promise for it. */
 void tai_pending_unindex(struct pending_replies *pending, struct promise *promise, uint64_t secret)
 {
-    const void *key = table_secret_key(promise->origin.token, secret);
+    uint64_t key = table_secret_key(promise->origin.token, secret);
     promise->flags &= ~(unsigned)PROMISE_INDEXED;
     if (table_get(&pending->index, key) == promise)
         tai_table_remove(&pending->index, key);

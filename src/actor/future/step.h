@@ -37,10 +37,7 @@ void tai_step_attach_internal(ta_ctx *cx, struct future *future, const ta_step *
 /* Returns the future that contains `owned`, or NULL if it belongs to something else. */
 struct future *tai_owned_step(struct owned *owned);
 
-#define INTERNAL_STEP(name, run)      \
-    {                                 \
-        0, name, ta_typeof(void), run \
-    }
+#define INTERNAL_STEP(name, run) {0, name, ta_typeof(void), run}
 
 /*
  * Ends the captured promises that a step has left open, according to the status that it returned.

@@ -35,8 +35,7 @@ ta_handle ta_raw_every(ta_ctx *given, uint64_t milliseconds)
         return 0;
     struct ticker *ticker = &stream->ticker;
     ticker->began = loop_now(cx);
-    ticker->period =
-        size_min(size_max(milliseconds, 1), UINT64_MAX / 4 / MILLISECOND) * MILLISECOND;
+    ticker->period = u64_min(u64_max(milliseconds, 1), UINT64_MAX / 4 / MILLISECOND) * MILLISECOND;
     tai_timers_set(&cx->timers, &ticker->timer, ticker->began + ticker->period, on_tick);
     return stream->slot.handle;
 }

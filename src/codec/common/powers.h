@@ -26,8 +26,14 @@ static ALWAYS_INLINE int power_in_bits(int power)
 
 static ALWAYS_INLINE struct wide wide_product(uint64_t a, uint64_t b)
 {
+#ifdef __SIZEOF_INT128__
     __extension__ unsigned __int128 product = (unsigned __int128)a * b;
     return (struct wide){(uint64_t)(product >> 64), (uint64_t)product};
+#else
+    uint64_t lower = (a >> 32) * (uint32_t)b + ((a & UINT32_MAX) * (uint32_t)b >> 32);
+    uint64_t upper = (b >> 32) * (uint32_t)a + (uint32_t)lower;
+    return (struct wide){(a >> 32) * (b >> 32) + (lower >> 32) + (upper >> 32), a * b};
+#endif
 }
 
 #endif

@@ -56,9 +56,9 @@ struct known_shapes {
     size_t bytes;
 };
 
-static inline const void *shape_key(struct sent_shape shape)
+static inline uintptr_t shape_key(struct sent_shape shape)
 {
-    return (const char *)shape.type + shape.has_class;
+    return (uintptr_t)shape.type + shape.has_class;
 }
 
 int tai_shapes_add(struct sent_shapes *shapes, struct sent_shape shape);

@@ -8,7 +8,7 @@
 static enum visit_result watch(struct tracker *tracker, const char *address)
 {
     /* The region's last byte, which is never NULL, is its key. */
-    const char *key = address + (~(uintptr_t)address & ((1U << REGION_SHIFT) - 1));
+    uintptr_t key = (uintptr_t)address | ((1U << REGION_SHIFT) - 1);
     const size_t *known = table_find(&tracker->seen, key);
     size_t at = known ? *known : tracker->bitmaps.size;
     if (!known) {
@@ -27,9 +27,9 @@ static enum visit_result sample(struct tracker *tracker, const void *address)
 {
     tracker->rng = tracker->rng * 1664525 + 1013904223;
     tracker->countdown = 1 + (tracker->rng >> 21);
-    if (table_find(&tracker->seen, address))
+    if (table_find(&tracker->seen, (uintptr_t)address))
         return VISIT_SUSPECT;
-    return tai_table_set(&tracker->seen, address, 0) ? VISIT_PLAIN : VISIT_NO_MEMORY;
+    return tai_table_set(&tracker->seen, (uintptr_t)address, 0) ? VISIT_PLAIN : VISIT_NO_MEMORY;
 }
 
 enum visit_result tai_tracker_visit(struct tracker *tracker, const struct identity *key,

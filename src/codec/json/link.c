@@ -85,7 +85,7 @@ static int order_keys(void *context, const void *left, const void *right)
 
 static const void **sorted_pairs(struct linker *linker, const ta_value *object)
 {
-    const size_t *known = table_find(&linker->indexes, object->as.pairs);
+    const size_t *known = table_find(&linker->indexes, (uintptr_t)object->as.pairs);
     if (known)
         return buffer_items(&linker->sorted, const void **)[*known];
     size_t place = buffer_count(&linker->sorted, void *);
@@ -97,7 +97,7 @@ static const void **sorted_pairs(struct linker *linker, const ta_value *object)
         ta_free((void *)sorted);
         return tai_decoder_no_memory(linker->decoder, 0);
     }
-    return tai_table_set(&linker->indexes, object->as.pairs, place)
+    return tai_table_set(&linker->indexes, (uintptr_t)object->as.pairs, place)
                ? sorted
                : tai_decoder_no_memory(linker->decoder, 0);
 }

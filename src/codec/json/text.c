@@ -77,12 +77,12 @@ uint8_t *tai_json_put_escape(uint8_t *out, uint8_t c)
     const char *known = memchr(plain, c, sizeof plain - 1);
     if (known) {
         out[0] = '\\';
-        out[1] = (uint8_t) "\"\\bfnrt"[known - plain];
+        out[1] = (uint8_t)"\"\\bfnrt"[known - plain];
         return out + 2;
     }
     out = json_put_literal(out, "\\u00");
     out[0] = (uint8_t)('0' + c / 16);
-    out[1] = (uint8_t) "0123456789abcdef"[c % 16];
+    out[1] = (uint8_t)"0123456789abcdef"[c % 16];
     return out + 2;
 }
 

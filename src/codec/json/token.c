@@ -70,7 +70,7 @@ static ALWAYS_INLINE const uint8_t *get_string(struct decoder *decoder, const ui
                                                ta_value *token)
 {
     const uint8_t *end = json_plain_end(quote, decoder->safe);
-    if (unlikely(!end || end - quote >= UINT32_MAX))
+    if (unlikely(!end || (size_t)(end - quote) >= UINT32_MAX))
         return get_any_string(decoder, quote + 1, token);
     value_set(token, TA_STRING, (size_t)(end - quote) - 1, (uintptr_t)(quote + 1));
     return end + 1;

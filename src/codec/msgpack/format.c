@@ -12,7 +12,7 @@ struct tag_layout {
     uint8_t fixed;
 };
 
-#define AT(tag) [(tag)-MP_NIL]
+#define AT(tag) [(tag) - MP_NIL]
 static const struct tag_layout layouts[MP_NEGATIVE - MP_NIL] = {
     AT(MP_NIL) = {TA_NIL, 0, 0},       AT(MP_FALSE) = {TA_BOOL, 0, 0},
     AT(MP_TRUE) = {TA_BOOL, 0, 0},     AT(MP_BIN8) = {TA_BYTES, 1, 0},
@@ -64,9 +64,9 @@ static const uint8_t *get_payload(const uint8_t *in, const uint8_t *end, unsigne
     if (size > (uint64_t)(end - in))
         return NULL;
     if (kind == TA_EXT)
-        *token = ta_ext((int8_t)in[0], in + 1, size - 1);
+        *token = ta_ext((int8_t)in[0], in + 1, (size_t)size - 1);
     else
-        *token = ta_sized_((ta_value_kind)kind, in, size);
+        *token = ta_sized_((ta_value_kind)kind, in, (size_t)size);
     return in + size;
 }
 
@@ -89,7 +89,7 @@ static const uint8_t *get_tagged(const uint8_t *in, const uint8_t *end, ta_value
     else if (layout.kind == TA_BOOL)
         *token = ta_bool(tag == MP_TRUE);
     else if (layout.kind == TA_NIL || layout.kind >= TA_LIST)
-        *token = ta_sized_((ta_value_kind)layout.kind, NULL, number);
+        *token = ta_sized_((ta_value_kind)layout.kind, NULL, (size_t)number);
     else
         return get_payload(in, end, layout.kind, number + layout.fixed, token);
     return in;

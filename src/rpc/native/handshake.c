@@ -62,13 +62,13 @@ static void take_terms(struct endpoint *endpoint, const terms *theirs)
     endpoint_caller(endpoint)->window = theirs->target_credit_bytes;
     out->peer_actor.credit = credit_of(theirs->target_credit_bytes);
     out->max_metadata_bytes = theirs->max_metadata_bytes;
-    out->max_asks = size_min(size_min(theirs->max_asks, out->max_asks), UINT32_MAX);
+    out->max_asks = size_min(size_up_to(theirs->max_asks, out->max_asks), UINT32_MAX);
     out->max_message_bytes =
-        size_min(out->max_message_bytes, size_max(theirs->max_message_bytes, KIB));
+        size_up_to(u64_max(theirs->max_message_bytes, KIB), out->max_message_bytes);
     endpoint->references.max_exports =
-        size_min(endpoint->references.max_exports, theirs->max_references);
+        size_up_to(theirs->max_references, endpoint->references.max_exports);
     native->connection_credit = credit_of(theirs->channel_credit_bytes);
-    native->acks.interval = (uint32_t)size_min(theirs->max_unacked_bytes / 2, 64 * KIB);
+    native->acks.interval = (uint32_t)size_up_to(theirs->max_unacked_bytes / 2, 64 * KIB);
     native->peer_is_steady = theirs->steady;
 }
 

@@ -7,7 +7,7 @@ void tai_native_report_lost_tells(struct endpoint *endpoint, size_t count, const
 {
     /* No more can be lost than were sent, so a peer cannot make the loop below long. */
     uint64_t most = endpoint->out.last_tell_end / FRAME_HEADER_BYTES;
-    count = size_min(count, most - size_min(most, native_of(endpoint)->lost_tells));
+    count = size_up_to(most - u64_min(most, native_of(endpoint)->lost_tells), count);
     if (count == 0)
         return;
     native_of(endpoint)->lost_tells += count;

@@ -31,7 +31,7 @@ const char *tai_resume_obstacle(const struct connection *old, uint64_t received)
     if (!connection_can_resume(old))
         return "it is closing";
     if (received < out->confirmed - out->dialect_start ||
-        received > size_max(out->written, out->dialect_start) - out->dialect_start)
+        received > u64_max(out->written, out->dialect_start) - out->dialect_start)
         return "the two sides disagree on what has arrived";
     return NULL;
 }

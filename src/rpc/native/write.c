@@ -240,14 +240,14 @@ static NOINLINE bool number_method(struct endpoint *endpoint, const struct outgo
 {
     struct native *native = native_of(endpoint);
     struct table *numbers = &native->methods.numbers;
-    const size_t *known = call->method ? table_find(numbers, call->method) : NULL;
+    const size_t *known = call->method ? table_find(numbers, (uintptr_t)call->method) : NULL;
     size_t number = known ? *known : call->method ? (numbers->count + 1) % MAX_METHODS : 0;
     if (call->name_size == 0 || call->name_size > MAX_NAME_BYTES)
         return !loop_fail(endpoint->cx, TA_EINVAL, "a method's name has 1 to %d bytes",
                           MAX_NAME_BYTES);
     if (!known && !(number == 0 ? define_dynamic_method(endpoint, call)
                                 : define_method(endpoint, call, number) &&
-                                      tai_table_set(numbers, call->method, number)))
+                                      tai_table_set(numbers, (uintptr_t)call->method, number)))
         return !tai_error_no_memory(&endpoint->cx->error);
     native->methods.last = number > 0 ? call->method : &tai_native_no_method;
     native->methods.last_number = (uint16_t)number;
@@ -259,8 +259,8 @@ static uint32_t milliseconds_left(const ta_ctx *cx, struct deadline deadline)
     if (deadline.timeout_ms)
         return deadline.timeout_ms;
     uint64_t now = loop_now(cx);
-    return (uint32_t)size_min((size_max(deadline.due, now + 1) - now - 1) / MILLISECOND + 1,
-                              UINT32_MAX);
+    return (uint32_t)u64_min((u64_max(deadline.due, now + 1) - now - 1) / MILLISECOND + 1,
+                             UINT32_MAX);
 }
 
 /* Writes the optional parts of a call's header. */

@@ -48,7 +48,7 @@ static struct text open_head(const struct http_call *call, unsigned status)
 
 static struct text begin_response(struct http_call *call, bool has_all_output)
 {
-    size_t length = has_all_output ? endpoint_unwritten(&call->endpoint) : UNKNOWN_LENGTH;
+    uint64_t length = has_all_output ? endpoint_unwritten(&call->endpoint) : UNKNOWN_LENGTH;
     struct text head = open_head(call, call->status);
     call->ops->add_fields(call, &head);
     tai_response_frame(call->http, &head, call->length > 0 ? call->length : length,

@@ -44,7 +44,7 @@ struct http_call {
 
     enum response_progress progress;
     unsigned status;
-    size_t length;   /* of the body, perhaps UNKNOWN_LENGTH; 0 if it is that of the output */
+    uint64_t length; /* of the body, perhaps UNKNOWN_LENGTH; 0 if it is that of the output */
     bool is_encoded; /* the body must not be compressed */
     bool is_endless; /* it may never end, so it is given up if the client hangs up */
 };

@@ -23,8 +23,8 @@ struct poll_pipe {
 
     /* Output. */
     struct http_connection *held_get;
-    const void *browser; /* the key under which the GET is counted, or NULL */
-    uint64_t wait_ms;    /* how long the GET is held */
+    uint64_t browser; /* the key under which the GET is counted, or 0 */
+    uint64_t wait_ms; /* how long the GET is held */
     uint64_t sent;
     bool is_shut;
 
@@ -52,7 +52,7 @@ static void answer(struct http_connection **waiting, unsigned status)
 /* The GET that waits for output. */
 
 /* Returns a key that identifies the browser, or NULL if the client is not a browser. */
-static const void *browser_of(const struct http_connection *http)
+static uint64_t browser_of(const struct http_connection *http)
 {
     const ta_ctx *cx = http->io.cx;
     const struct pipe_peer *peer = &http->exchange.admission.peer;
@@ -61,12 +61,12 @@ static const void *browser_of(const struct http_connection *http)
     for (struct span lines = http->request.lines; tai_http_next_field(&lines, &name, &value);) {
         if (!span_is(name, "User-Agent") || !tai_span_begins(value, "Mozilla/"))
             continue;
-        const void *parts[] = {tai_registry_key(cx, (struct span){peer->ip, sizeof peer->ip}),
-                               tai_registry_key(cx, http_field(&http->request, FIELD_HOST)),
-                               tai_registry_key(cx, value)};
-        return tai_registry_key(cx, (struct span){(const void *)parts, sizeof parts});
+        const uint64_t parts[] = {tai_registry_key(cx, (struct span){peer->ip, sizeof peer->ip}),
+                                  tai_registry_key(cx, http_field(&http->request, FIELD_HOST)),
+                                  tai_registry_key(cx, value)};
+        return tai_registry_key(cx, (struct span){parts, sizeof parts});
     }
-    return NULL;
+    return 0;
 }
 
 /*
@@ -78,16 +78,16 @@ static void hold_get(struct poll_pipe *self, struct http_connection *http)
     ta_ctx *cx = self->layer.cx;
     self->held_get = http;
     self->wait_ms = (uint64_t)HEARTBEATS_PER_GET * cx->options.heartbeat_ms;
-    const void *browser = browser_of(http);
+    uint64_t browser = browser_of(http);
     if (!browser)
         return;
     tai_runtime_lock(cx, true);
     struct table *held = &registry_of(cx->runtime)->waiting_polls;
     size_t count = table_find(held, browser) ? *table_find(held, browser) + 1 : 1;
-    self->browser = tai_table_set(held, browser, count) ? browser : NULL;
+    self->browser = tai_table_set(held, browser, count) ? browser : 0;
     tai_runtime_lock(cx, false);
     if (count > LONG_GETS_PER_BROWSER)
-        self->wait_ms = size_min(self->wait_ms, (count - LONG_GETS_PER_BROWSER) * BRIEF_WAIT_MS);
+        self->wait_ms = u64_min(self->wait_ms, (count - LONG_GETS_PER_BROWSER) * BRIEF_WAIT_MS);
 }
 
 /* Returns NULL if no GET is held. */
@@ -102,7 +102,7 @@ static struct http_connection *take_held_get(struct poll_pipe *self)
             tai_table_remove(held, self->browser);
         tai_runtime_lock(cx, false);
     }
-    self->browser = NULL;
+    self->browser = 0;
     self->held_get = NULL;
     return held_get;
 }

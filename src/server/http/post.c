@@ -92,7 +92,7 @@ static void give_credit(struct http_call *call)
 {
     uint64_t token = line_call_of(&call->endpoint)->token;
     if (token)
-        tai_replies_signal(&call->endpoint, token, (size_t)INT64_MAX);
+        tai_replies_signal(&call->endpoint, token, PTRDIFF_MAX);
 }
 
 static void begin_with_lines(struct http_connection *http, struct span metadata)

@@ -38,7 +38,7 @@ struct text tai_response_open(struct http_connection *http, unsigned status)
     return head;
 }
 
-static bool is_worth_zipping(const struct http_connection *http, size_t length)
+static bool is_worth_zipping(const struct http_connection *http, uint64_t length)
 {
     struct scratch *scratch = transport_loop(http->io.cx)->scratch;
     return length >= MIN_ZIPPED_BYTES && !http->request.is_old &&
@@ -46,7 +46,7 @@ static bool is_worth_zipping(const struct http_connection *http, size_t length)
            tai_scratch_deflater(scratch);
 }
 
-void tai_response_frame(struct http_connection *http, struct text *head, size_t length,
+void tai_response_frame(struct http_connection *http, struct text *head, uint64_t length,
                         bool may_zip)
 {
     struct http_exchange *exchange = &http->exchange;

@@ -9,13 +9,13 @@
 
 #include "server/http/connection.h"
 
-#define UNKNOWN_LENGTH SIZE_MAX
+#define UNKNOWN_LENGTH UINT64_MAX
 
 /* Starts a head with the status line, the date and the CORS fields. */
 struct text tai_response_open(struct http_connection *http, unsigned status);
 
 /* Ends the head with the fields for the body's length and encoding. */
-void tai_response_frame(struct http_connection *http, struct text *head, size_t length,
+void tai_response_frame(struct http_connection *http, struct text *head, uint64_t length,
                         bool may_zip);
 
 /* Writes `size` bytes of the body. `head` is NULL after the first call. */

@@ -174,7 +174,7 @@ static void record_piece(struct route_call *self, const ta_http_response *respon
         !span_is(call->http->request.method, "HEAD") && call->status != 204 && call->status != 304;
     call->progress = self->more && has_body ? RESPONSE_AWAITS_PULL : RESPONSE_READY;
     call->is_endless = self->more && self->length == 0;
-    call->length = call->is_endless ? UNKNOWN_LENGTH : (size_t)self->length;
+    call->length = call->is_endless ? UNKNOWN_LENGTH : self->length;
 }
 
 static int write_reply(struct endpoint *endpoint, uint64_t token, const ta_type *type,
