@@ -26,10 +26,10 @@ need_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Unpacks promtool alone into build/tools/bin: installing its package would start a Prometheus server.
+# On Debian 12, promtool is in a package that would start a Prometheus server. So it is only unpacked.
 need_promtool() {
     if command -v promtool >/dev/null || [ -x build/tools/bin/promtool ]; then return; fi
-    if ! command -v apt-get >/dev/null; then
+    if ! command -v apt-get >/dev/null || apt-cache show promtool &>/dev/null; then
         need_packages promtool
         return
     fi
@@ -65,7 +65,7 @@ need_node_packages() {
 unit_packages=(libcmocka-dev openssl nats-server)
 # shellcheck disable=SC2034
 program_packages=(git python3-pytest-xdist python3-msgpack python3-websockets python3-brotli curl jq
-    neovim nginx-light chromium tomcat10-user iproute2 libsqlite3-dev)
+    neovim nginx-light chromium tomcat10-user iproute2 libsqlite3-dev systemd)
 
 need_program_tools() {
     need_node_packages build/tools jayson@4.2.0
@@ -87,13 +87,13 @@ build_js() {
 build() {
     local preset=$1 directory=$2 output
     shift 2
-    output=$(cmake --preset "$preset" 2>&1 && cmake --build "$directory" --target "${@:-all}" 2>&1) ||
+    output=$(cmake --preset "$preset" 2>&1 && cmake --build "$directory" --target "${@:-all}" -- -k 20 2>&1) ||
         { grep -vE '^\[[0-9]+/[0-9]+\] ' <<<"$output" >&2; return 1; }
 }
 
 # Tests spend about half their time waiting for sockets and other processes.
 run_ctest() {
-    ctest --test-dir "$1" --parallel $((2 * $(nproc))) --output-on-failure --no-tests=error
+    ctest --test-dir "$1" --parallel $((2 * $(nproc))) --output-on-failure --no-tests=error "${@:2}"
 }
 
 run_pytest() {

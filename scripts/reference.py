@@ -11,14 +11,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 HEADERS = """declare runtime actor future stream net metadata error value codec http metrics heap
-web spore nats sim types"""
+web spore nats sim binding types"""
 
 INTRODUCTION = """# API reference
 
 This page is made from [the headers](../include/tellask) by `scripts/reference.py`; the
 [guide](guide.md) shows them in use. `<tellask/tellask.h>` includes all but `web.h`, `spore.h`,
-`nats.h` and `sim.h`, and defines the string `TA_VERSION`. Names that end in `_`, begin with
-`ta_gen_`, or are declared only in `detail/`, are not for programs to use; a binding to another
+`nats.h`, `sim.h` and `binding.h`, and defines the string `TA_VERSION`. Names that end in `_`, begin
+with `ta_gen_`, or are declared only in `detail/`, are not for programs to use; a binding to another
 language may call the `ta_raw_` functions.
 """
 

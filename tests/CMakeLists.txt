@@ -9,10 +9,12 @@ add_library(test-shop OBJECT bank.c club.c desk.c lab.c shop.c zoo.c)
 tellask_compile(test-shop)
 target_link_libraries(test-shop PRIVATE tellask::tellask)
 
-add_library(test-archive OBJECT spore/archive.c)
-tellask_compile(test-archive)
-target_include_directories(test-archive PRIVATE .)
-target_link_libraries(test-archive PUBLIC tellask::spore PkgConfig::tellask_spore_needs)
+if(TARGET tellask::spore)
+    add_library(test-archive OBJECT spore/archive.c)
+    tellask_compile(test-archive)
+    target_include_directories(test-archive PRIVATE .)
+    target_link_libraries(test-archive PUBLIC tellask::spore PkgConfig::tellask_spore_needs)
+endif()
 
 if(TELLASK_TESTS)
     tellask_test(shop-server shop_server.c)
@@ -24,16 +26,23 @@ if(TELLASK_TESTS)
     tellask_test(club-server club_server.c)
     target_link_libraries(club-server PRIVATE test-shop)
 
-    add_library(test-clerk OBJECT cluster/clerk.c)
-    tellask_compile(test-clerk)
-    target_link_libraries(test-clerk PRIVATE tellask::tellask)
-    foreach(side server client)
-        tellask_program(clerk-${side} cluster/clerk_${side}.c)
-        target_link_libraries(clerk-${side} PRIVATE test-clerk tellask::nats)
-    endforeach()
+    if(TARGET tellask::nats)
+        add_library(test-clerk OBJECT cluster/clerk.c)
+        tellask_compile(test-clerk)
+        target_link_libraries(test-clerk PRIVATE tellask::tellask)
+        foreach(side server client)
+            tellask_program(clerk-${side} cluster/clerk_${side}.c)
+            target_link_libraries(clerk-${side} PRIVATE test-clerk tellask::nats)
+        endforeach()
 
-    tellask_program(soak-caller soak/caller.c)
-    target_link_libraries(soak-caller PRIVATE tellask::nats)
+        tellask_program(soak-caller soak/caller.c)
+        target_link_libraries(soak-caller PRIVATE tellask::nats)
+    endif()
+
+    # For tests/ports.
+    tellask_program(store-server compat/interop/server.c)
+    tellask_program(store-client compat/interop/client.c)
+    tellask_test(ledger ports/ledger.c)
 
     add_custom_command(OUTPUT certificates/own.pem DEPENDS certificates.sh
         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/certificates.sh certificates)
@@ -52,17 +61,33 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
     pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
     add_library(test-support OBJECT distance.c proxy.c support.c)
     tellask_compile(test-support)
+    target_include_directories(test-support PRIVATE ../src)
     target_link_libraries(test-support PUBLIC tellask::tellask PkgConfig::cmocka)
 
     # The condition of poll_until is changed by handlers, which clang does not see.
     target_compile_options(test-support INTERFACE $<$<C_COMPILER_ID:Clang>:-Wno-for-loop-analysis>)
 
-    add_library(test-rig OBJECT cluster/rig.c)
-    tellask_compile(test-rig)
-    target_include_directories(test-rig PRIVATE .)
-    target_link_libraries(test-rig PRIVATE tellask::nats PkgConfig::cmocka)
+    if(TARGET tellask::nats)
+        add_library(test-rig OBJECT cluster/rig.c)
+        tellask_compile(test-rig)
+        target_include_directories(test-rig PRIVATE .)
+        target_link_libraries(test-rig PRIVATE tellask::nats PkgConfig::cmocka)
+    endif()
 
     file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.c)
+    if(NOT TARGET tellask::spore)
+        list(FILTER tests EXCLUDE REGEX "/spore/[^/]*$")
+    endif()
+    if(NOT TARGET tellask::nats)
+        list(FILTER tests EXCLUDE REGEX "/cluster/[^/]*$")
+    endif()
+    if(NOT TELLASK_TLS OR NOT TELLASK_ZLIB)
+        list(FILTER tests EXCLUDE REGEX "/(calls|edges|metrics|no_memory|resume)_test.c$")
+    endif()
+    if(TELLASK_STATIC)
+        # It wraps the C library's getaddrinfo, which takes a dynamic linker.
+        list(FILTER tests EXCLUDE REGEX "/lookup_test.c$")
+    endif()
     if(TELLASK_SANITIZE STREQUAL thread)
         # These start no thread: they test the codecs, or run in the simulator.
         list(FILTER tests EXCLUDE REGEX
@@ -81,6 +106,19 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
         endif()
         add_test(NAME ${name} COMMAND ${name})
         set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+    endforeach()
+
+    # CI builds this target for each port, and runs the tests with this label. They are the core's
+    # that are quick under emulation, and a few of spores.
+    add_custom_target(port-tests DEPENDS tellask-cli hello store-server store-client ledger heap-api
+        test-certificates)
+    foreach(name actor alignment closing crossing groups supervision threads slots
+            existing json json_typed msgpack references refusal typed utf8 stored heap
+            asks graphs context identity inherited loss schema ffi running views)
+        if(TEST ${name}_test)
+            add_dependencies(port-tests ${name}_test)
+            set_tests_properties(${name}_test PROPERTIES LABELS port)
+        endif()
     endforeach()
 
     # It counts the turns that fit in 200 ms, so it needs a core to itself.

@@ -70,7 +70,7 @@ static const char *const words[MOST_ITEMS] = {
     "a",           "",
     "__proto__",   "$ref",
     "10.0.0.1:80", "7",
-    "é😀",          "$actor",
+    "é😀",         "$actor",
     "it's [a]\\",  "constructor",
     "$.result",    "a key that is longer than any that is remembered"};
 
@@ -95,21 +95,21 @@ static ta_value draw_leaf(judge *self, bool is_text)
     case 7:
         return ta_timestamp((int64_t)(bits >> 1) - 1000, (uint32_t)(bits % 1000000000));
     default:
-        return ta_ext(bits % 2 ? 84 : 5, "ref\0\0\0\0\0\0", bits % 10);
+        return ta_ext(bits % 2 ? 84 : 5, "ref\0\0\0\0\0\0", (size_t)bits % 10);
     }
 }
 
 static ta_value draw_graph(judge *self, uint32_t seed, bool is_text)
 {
     self->random = seed;
-    size_t count = 1 + draw(self) % PARTS;
+    size_t count = 1 + (size_t)draw(self) % PARTS;
     for (size_t i = 0; i < count; i++) {
-        size_t length = draw(self) % (MOST_ITEMS + 1);
+        size_t length = (size_t)draw(self) % (MOST_ITEMS + 1);
         self->parts[i] =
             draw(self) % 2 ? ta_array(self->items[i], length) : ta_dict(self->pairs[i], length);
     }
     for (size_t i = 0; i < count; i++) {
-        size_t first = draw(self) % MOST_ITEMS;
+        size_t first = (size_t)draw(self) % MOST_ITEMS;
         bool is_map = !is_text && draw(self) % 4 == 0;
         for (size_t k = 0; k < MOST_ITEMS; k++) {
             ta_value key =
@@ -125,13 +125,14 @@ static ta_value draw_graph(judge *self, uint32_t seed, bool is_text)
 static node *draw_nodes(judge *self, uint32_t seed)
 {
     self->random = seed;
-    size_t count = 1 + draw(self) % PARTS;
+    size_t count = 1 + (size_t)draw(self) % PARTS;
     for (size_t i = 0; i < count; i++) {
         for (size_t k = 0; k < MOST_ITEMS; k++)
             self->links[i][k] = draw(self) % 8 ? &self->nodes[draw(self) % count] : NULL;
         self->nodes[i].id = (int64_t)draw(self);
         self->nodes[i].next = self->links[i][MOST_ITEMS - 1];
-        self->nodes[i].links = (ta_list(ta_pointer(node))){self->links[i], draw(self) % MOST_ITEMS};
+        self->nodes[i].links =
+            (ta_list(ta_pointer(node))){self->links[i], (size_t)draw(self) % MOST_ITEMS};
     }
     return self->nodes;
 }

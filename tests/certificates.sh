@@ -12,7 +12,7 @@ issue() {
 
 signed=(-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE)
 loopback=(-addext "subjectAltName=DNS:localhost,IP:127.0.0.1")
-issue ca /CN=authority
+issue ca /CN=authority -addext keyUsage=keyCertSign
 issue server /CN=server "${signed[@]}" "${loopback[@]}"
 issue renewed /CN=renewed "${signed[@]}" "${loopback[@]}"
 issue elsewhere /CN=elsewhere "${signed[@]}" -addext subjectAltName=DNS:elsewhere.example

@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TELLASK_BUILD", ROOT / "build")).resolve()
 PLAYGROUND = BUILD / "examples" / "playground"
 LIBRARIES = ["-lssl", "-lcrypto", "-lz"]
+if "LLHTTP_LIBRARY-NOTFOUND" not in (BUILD / "CMakeCache.txt").read_text():
+    LIBRARIES.append("-lllhttp")
 CERTIFICATES = BUILD / "tests" / "certificates"
 
 

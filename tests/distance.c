@@ -55,7 +55,7 @@ static void run_scene(void **state)
 void register_scenes(const char *name, scene_fn *test, bool needs_channel, ta_when_slow when_slow)
 {
     for (size_t i = 0; i < COUNT(distances); i++) {
-        if (needs_channel && !distances[i].url)
+        if (distances[i].url ? !build_offers(distances[i].url) : needs_channel)
             continue;
         struct entry *entry = &entries[entry_count++];
         *entry = (struct entry){.test = test, .distance = &distances[i], .when_slow = when_slow};

@@ -53,7 +53,7 @@ static void pass_on(struct cutting_proxy *proxy, struct ends *ends, size_t index
     if (size <= 0 || send(ends->watched[index ^ 1].fd, bytes, (size_t)size, MSG_NOSIGNAL) < 0) {
         close_pair(ends, index, false);
     } else if ((ends->budget -= (size_t)size) == 0) {
-        ends->budget = 1 + next_random(&proxy->seed) % proxy->most_bytes;
+        ends->budget = 1 + (size_t)next_random(&proxy->seed) % proxy->most_bytes;
         proxy->cuts++;
         close_pair(ends, index, next_random(&proxy->seed) % 2);
     }

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include "base/features.h"
+
 #include <pthread.h>
 #include <stdalign.h>
 
@@ -9,6 +11,8 @@ char logged[16384];
 static struct CMUnitTest tests[256];
 static size_t test_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+#define MAX_BLOCK (SIZE_MAX > UINT32_MAX ? (uint64_t)1 << 34 : INT32_MAX)
 
 struct header {
     alignas(max_align_t) size_t size;
@@ -21,7 +25,7 @@ static void *counted_alloc(void *user, size_t size)
     size_t number = ++memory.allocations;
     bool fails =
         memory.fail_at && number >= memory.fail_at && number - memory.fail_at <= memory.fail_span;
-    struct header *header = fails || size > (size_t)1 << 34 ? NULL : malloc(sizeof *header + size);
+    struct header *header = fails || size > MAX_BLOCK ? NULL : malloc(sizeof *header + size);
     if (header) {
         header->size = size;
         memory.live_blocks++;
@@ -94,6 +98,11 @@ ta_ctx *open_runtime(const ta_options *options)
     ta_options ours = options ? *options : (ta_options){0};
     ours.log = gather;
     return ta_open(&ours);
+}
+
+bool build_offers(const char *url)
+{
+    return (HAS_TLS || !strstr(url, "cert=")) && (HAS_ZLIB || !strstr(url, "compress=on"));
 }
 
 const char *raw_listen_at(ta_ctx *cx, const char *route, ta_handle actor,

@@ -109,6 +109,9 @@ const char *raw_json_of(const ta_type *type, const void *value);
 #define AS(name) "cert=certificates/" name ".pem&key=certificates/" name ".key"
 #define TRUSTING "ca=certificates/ca.pem"
 
+/* Returns false if the URL needs TLS or compression, and this build lacks that. */
+bool build_offers(const char *url);
+
 /* Listens at "URL" or "URL|options for the client", and gives the client's URL; NULL on failure. */
 #define listen_at(cx, route, actor, ...) raw_listen_at(cx, route, (actor).id, __VA_ARGS__)
 const char *raw_listen_at(ta_ctx *cx, const char *route, ta_handle actor,

@@ -121,12 +121,13 @@ static int serve_socket(void)
     struct sockaddr_in address = loopback(0);
     socklen_t size = sizeof address;
     int listener = socket(AF_INET, SOCK_STREAM, 0);
-    bench_check(bind(listener, (struct sockaddr *)&address, size) == 0 &&
+    bench_check(listener >= 0 && bind(listener, (struct sockaddr *)&address, size) == 0 &&
                     listen(listener, 1) == 0 &&
                     getsockname(listener, (struct sockaddr *)&address, &size) == 0,
                 "listen");
     bench_report(ntohs(address.sin_port));
     int connection = accept(listener, NULL, NULL);
+    bench_check(connection >= 0, "accept");
     for (int64_t number = 0; send(connection, block_of(number).data, BLOCK, MSG_NOSIGNAL) == BLOCK;)
         number++;
     return 0;
@@ -136,7 +137,9 @@ static int read_socket(const char *port, int64_t count)
 {
     struct sockaddr_in address = loopback((uint16_t)strtoul(port, NULL, 10));
     int connection = socket(AF_INET, SOCK_STREAM, 0);
-    bench_check(connect(connection, (struct sockaddr *)&address, sizeof address) == 0, "connect");
+    bench_check(connection >= 0 &&
+                    connect(connection, (struct sockaddr *)&address, sizeof address) == 0,
+                "connect");
     double start = bench_now();
     for (int64_t number = 0; number < count; number++)
         bench_check(recv(connection, block, BLOCK, MSG_WAITALL) == BLOCK &&

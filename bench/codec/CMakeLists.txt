@@ -1,4 +1,8 @@
-pkg_check_modules(codec_peers REQUIRED IMPORTED_TARGET msgpack jansson)
+pkg_check_modules(codec_peers REQUIRED IMPORTED_TARGET jansson)
+
+# msgpack-c has changed its name, and Debian 13's pkg-config file for it has wrong paths.
+find_library(MSGPACK_LIBRARY NAMES msgpack-c msgpackc REQUIRED)
+target_link_libraries(PkgConfig::codec_peers INTERFACE ${MSGPACK_LIBRARY})
 
 tellask_program(codec-typed typed.c)
 target_link_libraries(codec-typed PRIVATE PkgConfig::codec_peers)

@@ -122,7 +122,8 @@ static inline void connect_to(struct side *side, int port)
 {
     struct sockaddr_in address = loopback(port);
     int client = socket(AF_INET, SOCK_STREAM, 0);
-    bench_check(connect(client, (struct sockaddr *)&address, sizeof address) == 0, "connect");
+    bench_check(client >= 0 && connect(client, (struct sockaddr *)&address, sizeof address) == 0,
+                "connect");
     start(side, client);
 }
 
@@ -132,7 +133,8 @@ static inline void accept_one(struct side *side)
     struct sockaddr_in address = loopback(0);
     socklen_t size = sizeof address;
     int listener = socket(AF_INET, SOCK_STREAM, 0);
-    bench_check(bind(listener, (struct sockaddr *)&address, size) == 0 && listen(listener, 1) == 0,
+    bench_check(listener >= 0 && bind(listener, (struct sockaddr *)&address, size) == 0 &&
+                    listen(listener, 1) == 0,
                 "listen");
     getsockname(listener, (struct sockaddr *)&address, &size);
     bench_report(ntohs(address.sin_port));

@@ -142,3 +142,19 @@ TEST_EVERYWHERE(it_runs_inside_another_loop)
     }
     assert_int_equal(number_of(cx, answer), 3000 * 3001 / 2);
 }
+
+TA_TASK(fill_the_stack, int64_t, (uint8_t, byte))
+{
+    volatile uint8_t room[1 << 20];
+    for (size_t i = 0; i < sizeof room; i += 1024)
+        room[i] = byte;
+    *result = room[0] + room[sizeof room - 1024];
+    return TA_OK;
+}
+
+TEST(our_threads_have_a_large_stack_with_any_c_library)
+{
+    ta_ctx *cx = open_runtime(NULL);
+    assert_int_equal(number_of(cx, ta_offload(cx, fill_the_stack, 21)), 42);
+    assert_ok(ta_close(cx));
+}

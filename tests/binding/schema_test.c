@@ -122,7 +122,7 @@ static void end_refused(int expected, const char *message)
 }
 
 /* The call fails at once, with NULL or with a code, and the error lasts. */
-#define FAILED(result) _Generic((result), int : (result) != 0, default : !(result))
+#define FAILED(result) _Generic((result), int: (result) != 0, default: !(result))
 #define REFUSED(call, message) (begin(), assert_true(FAILED(call)), end_refused(TA_EINVAL, message))
 
 static const char *numbered(size_t index)

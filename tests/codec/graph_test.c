@@ -264,13 +264,13 @@ TEST(random_typed_graphs_keep_their_shape_through_dynamic_values_too)
     static node *links[MAX_NODES][MAX_LINKS];
     ta_codec *codecs[] = {open_codec(TA_MSGPACK), open_codec(TA_JSON)};
     for (uint64_t seed = 1, round = 0; round < 200; round++) {
-        size_t count = 1 + next_random(&seed) % (round % 8 ? 12 : MAX_NODES);
+        size_t count = 1 + (size_t)next_random(&seed) % (round % 8 ? 12 : MAX_NODES);
         for (size_t i = 0; i < count; i++) {
             for (size_t k = 0; k < MAX_LINKS; k++)
                 links[i][k] = next_random(&seed) % 4 ? &nodes[next_random(&seed) % count] : NULL;
             nodes[i] = (node){(int64_t)i,
                               links[i][MAX_LINKS - 1],
-                              {links[i], next_random(&seed) % (round % 3 ? 3 : MAX_LINKS)}};
+                              {links[i], (size_t)next_random(&seed) % (round % 3 ? 3 : MAX_LINKS)}};
         }
         ta_codec *first = codecs[round % 2];
         ta_codec *second = codecs[round / 2 % 2];
@@ -307,7 +307,7 @@ TEST(random_dynamic_graphs_keep_their_shape_under_odd_keys)
             containers[i].is_shared = true;
         }
         for (size_t i = 0; i < COUNT(containers); i++)
-            for (size_t k = 0, key = next_random(&seed); k < 8; k++) {
+            for (size_t k = 0, key = (size_t)next_random(&seed); k < 8; k++) {
                 size_t pick = next_random(&seed) % 16;
                 slots[i][k] = pick < 12 ? containers[pick] : ta_string(keys[pick - 1]);
                 if (containers[i].kind == TA_DICT && k % 2 == 0)

@@ -25,7 +25,7 @@ static atomic_size_t spoiled;
 static void *swap_blocks(void *seed)
 {
     for (int round = 0; round < 60000; round++) {
-        size_t size = next_random(seed) % ((size_t)1 << next_random(seed) % 19);
+        size_t size = (size_t)next_random(seed) % ((size_t)1 << next_random(seed) % 19);
         uint8_t *block = tai_heap_alloc_zeroed(size + 1);
         spoiled += block[0] || block[size];
         block[0] = block[size] = 1;

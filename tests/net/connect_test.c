@@ -5,6 +5,7 @@
 #include "shop.h"
 #include "support.h"
 
+#include <errno.h>
 #include <netdb.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -227,8 +228,9 @@ TEST(actors_share_a_port_by_path)
     ta_ref(shop) second = open_shop(cx, &other);
     assert_ok(ta_listen(cx, ta_fmt(cx, "%sa/b", base), second));
     assert_fails(cx, ta_listen(cx, ta_fmt(cx, "%sa/", base), second), TA_EINVAL, "already in use");
-    assert_fails(cx, ta_listen(cx, ta_fmt(cx, "https%sc?" AS("server"), base + 4), second),
-                 TA_EINVAL, "its TLS or its loop differs");
+    if (build_offers(AS("server")))
+        assert_fails(cx, ta_listen(cx, ta_fmt(cx, "https%sc?" AS("server"), base + 4), second),
+                     TA_EINVAL, "its TLS or its loop differs");
 
     ta_ref(shop) shops[] = {shop_connect(cx, ta_listener_url(cx, 0)),
                             shop_connect(cx, ta_listener_url(cx, 1))};
@@ -259,7 +261,7 @@ TEST(a_unix_socket_sets_its_mode_and_replaces_only_a_stale_file)
     ta_ctx *cx = open_server(URL, NULL);
     ta_ref(shop) local = open_shop(cx, &keeper);
     assert_int_equal(mode_of(PATH), 0600);
-    assert_fails(cx, ta_listen(cx, URL, local), TA_ESYSTEM, "already in use");
+    assert_fails(cx, ta_listen(cx, URL, local), TA_ESYSTEM, strerror(EADDRINUSE));
     assert_ok(ta_unlisten(cx, URL));
     assert_int_equal(mode_of(PATH), 0);
 

@@ -48,6 +48,8 @@ TEST(an_inherited_port_serves_each_scheme_and_shows_its_address)
         {"https://localhost/a?fd=", "&" AS("server"), "https://localhost:", "/a"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
+        if (!build_offers(cases[i][1]))
+            continue;
         unsigned port;
         int descriptor = listening_tcp(&port);
         ta_ctx *cx = open_runtime(&(ta_options){.threads = 2});

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 import re
+import subprocess
 
 import pytest
 from conftest import ROOT, tellask
@@ -13,9 +14,14 @@ __all__ = ["site"]
 both_modes = pytest.mark.parametrize("mode", ["development", "production"])
 
 
-# Debian's is the oldest that is supported. From 0.19, a computed import bundles what it matches.
+# Debian 12's is the oldest that is supported.
 NEWEST_ESBUILD = str(ROOT / "js/node_modules/.bin/esbuild")
 both_esbuilds = pytest.mark.parametrize("esbuild", ["esbuild", NEWEST_ESBUILD], ids=["old", "new"])
+
+
+def bundles_computed_imports(esbuild):
+    version = subprocess.check_output([esbuild, "--version"], text=True)
+    return [int(part) for part in version.split(".")[:2]] >= [0, 19]
 
 
 def imports(*names):
@@ -357,7 +363,7 @@ def test_a_computed_import_matches_only_what_may_be_served(site, tmp_path, mode,
     }
     made = with_source_maps(page(site, mode, files, env={"TELLASK_ESBUILD": esbuild}))
     assert "SECRET" not in made + site.server.log
-    assert ("PUBLIC" in made) == (esbuild == NEWEST_ESBUILD)
+    assert ("PUBLIC" in made) == bundles_computed_imports(esbuild)
 
 
 def test_a_computed_import_searches_every_folder_of_the_resource_path(site, tmp_path):
@@ -379,7 +385,7 @@ def test_a_computed_import_reaches_nothing_beyond_the_folders(site, tmp_path, es
     files = {"index.html": f"<script type=module>import(`{start}/${{name}}.json`)</script>"}
     response = get(site("production", files, env={"TELLASK_ESBUILD": esbuild}))
     assert b"SECRET" not in response.body
-    assert response.status == (500 if esbuild == NEWEST_ESBUILD else 200)
+    assert response.status == (500 if bundles_computed_imports(esbuild) else 200)
 
 
 def test_a_file_can_be_imported_with_and_without_attributes(site):

@@ -92,7 +92,7 @@ def test_websockets(serve, query):
 
     async def talk():
         async with websockets.connect(url) as link:
-            assert bool(link.extensions) == bool(query)
+            assert bool(getattr(link, "protocol", link).extensions) == bool(query)
             await link.send(rpc("echo", "ü" * 100_000).decode())
             assert json.loads(await link.recv())["result"] == "ü" * 100_000
             await (await link.ping())

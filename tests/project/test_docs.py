@@ -37,6 +37,12 @@ def test_the_readme_example(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
     build_programs(ROOT / "README.md", tmp_path, lambda code: code.replace("8080", port))
+
+    # The server is built again by the README's own line.
+    (tmp_path / "build").symlink_to(BUILD)
+    line = re.search(r"^(cc server\.c .*?) &&", (ROOT / "README.md").read_text(), re.MULTILINE)[1]
+    subprocess.run(f"{line} $TELLASK_CFLAGS", shell=True, cwd=tmp_path, check=True)
+
     with subprocess.Popen([tmp_path / "server"]) as server:
         client = subprocess.run([tmp_path / "client"], capture_output=True, text=True, timeout=60)
         server.terminate()

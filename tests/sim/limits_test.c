@@ -58,7 +58,7 @@ static void assert_noted(ta_ctx *cx, ta_ref(lab) lab, int64_t count)
 
 TEST(a_mailbox_takes_a_mebibyte)
 {
-    enum { MESSAGE_BYTES = 56 }; /* a head of five words, and arguments of two */
+    enum { MESSAGE_BYTES = (sizeof(void *) == 8 ? 40 : 32) + 16 }; /* a head, and arguments */
     ta_ctx *cx = begin();
     ta_ref(lab) near = open_lab(cx, &world.notes, NULL);
     assert_done(cx, lab_twice(cx, near, 1));

@@ -15,7 +15,7 @@ static lua_State *open_both(void)
 static void draw(char *text, uint64_t *seed, const char *const *parts, size_t count, size_t most)
 {
     text[0] = '\0';
-    for (size_t left = next_random(seed) % most; left > 0; left--)
+    for (size_t left = (size_t)next_random(seed) % most; left > 0; left--)
         text = stpcpy(text, parts[next_random(seed) % count]);
 }
 
