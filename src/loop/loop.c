@@ -75,11 +75,6 @@ void tai_loop_close(ta_ctx *cx)
 
 /* Passes. */
 
-static uint64_t earlier(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 static int milliseconds_until(const ta_ctx *cx, uint64_t due)
 {
     if (due == UINT64_MAX)
@@ -101,12 +96,12 @@ static void wait(ta_ctx *cx, uint64_t deadline)
     bool has_work = !list_is_empty(&cx->tasks);
     bool meant_to_spin = will_spin(cx);
     bool has_messages = !has_work && deadline > 0 &&
-                        tai_runtime_spin(cx, earlier(deadline, tai_timers_next(&cx->timers)));
+                        tai_runtime_spin(cx, u64_min(deadline, tai_timers_next(&cx->timers)));
     if (has_messages && cx->polling.quick_passes++ < MAX_QUICK_PASSES)
         return;
     uint64_t due =
         has_work || has_messages || meant_to_spin || deadline == 0 ? 0 : tai_runtime_rest(cx);
-    int timeout_ms = milliseconds_until(cx, earlier(due, deadline));
+    int timeout_ms = milliseconds_until(cx, u64_min(due, deadline));
     if (!has_work && !has_messages && idle_is_requested(&cx->idle))
         timeout_ms = tai_idle_run(cx, timeout_ms);
     cx->host->wait(cx->host, timeout_ms);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "server/accept.h"
 #include "server/state.h"
+#include "transport/public_url.h"
 #include "transport/tls_watch.h"
 
 #include <strings.h>

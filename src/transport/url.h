@@ -72,14 +72,8 @@ SHARED void tai_url_free(struct url *url);
 /* Returns the value of an option's occurrence number `index`, counting from 0; or NULL. */
 SHARED const char *tai_url_setting(const struct url *url, const char *name, size_t index);
 
-/*
- * Returns the URL for a listener's clients, with this port and without the private options. The
- * caller frees it. Returns NULL if memory runs out.
- */
-char *tai_url_for_clients(const struct url *url, uint16_t port);
-
-/* The same for a listener on an inherited socket. `name` and `port` are its acceptor's. */
-char *tai_url_for_inherited(const struct url *url, const char *name, uint16_t port);
+/* Whether a listener's clients may see the option. */
+bool tai_url_option_is_public(struct span name);
 
 /* Returns the address of a unix: URL. It points into the URL. */
 struct address tai_url_unix_address(const struct url *url);

@@ -1,5 +1,6 @@
 #include "transport/url.h"
 #include "fuzz.h"
+#include "transport/public_url.h"
 
 /* What a listener shows must be a URL again. */
 static void check_inherited(const struct url *url, const char *name, uint16_t port)
