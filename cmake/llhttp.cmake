@@ -13,10 +13,25 @@ if(LLHTTP_LIBRARY)
     return()
 endif()
 
-# The source suits any processor and C library.
-set(on_host NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+set(on_host NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
 find_path(LLHTTP_SOURCE_DIR llhttp.c PATHS /usr/share/llhttp ${on_host})
-find_path(LLHTTP_INCLUDE_DIR llhttp.h PATHS /usr/share/include/llhttp ${on_host})
+
+# Debian 13 has neither for musl. Its archive for glibc uses only standard C, so our library takes
+# those objects. The header is copied, because glibc's own headers are beside it.
+if(NOT LLHTTP_SOURCE_DIR)
+    find_file(LLHTTP_ARCHIVE libllhttp.a PATHS /usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu ${on_host})
+    if(NOT LLHTTP_ARCHIVE)
+        message(FATAL_ERROR "tellask needs llhttp for ${CMAKE_SYSTEM_PROCESSOR}; see scripts/setup")
+    endif()
+    set(folder ${PROJECT_BINARY_DIR}/llhttp)
+    file(ARCHIVE_EXTRACT INPUT ${LLHTTP_ARCHIVE} DESTINATION ${folder} PATTERNS *.o)
+    file(GLOB llhttp_objects ${folder}/*.o)
+    file(COPY /usr/include/llhttp.h DESTINATION ${folder})
+    target_include_directories(tellask-llhttp SYSTEM INTERFACE ${folder})
+    return()
+endif()
+
+find_path(LLHTTP_INCLUDE_DIR llhttp.h PATHS /usr/share/include/llhttp ${on_host} REQUIRED)
 target_include_directories(tellask-llhttp SYSTEM INTERFACE ${LLHTTP_INCLUDE_DIR})
 set(llhttp_sources llhttp.c api.c http.c)
 list(TRANSFORM llhttp_sources PREPEND ${LLHTTP_SOURCE_DIR}/)

@@ -1,9 +1,10 @@
 // Writes dist/: the ES modules, their types, and the file for a script tag.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, readFileSync, rmSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 
-process.chdir(import.meta.dirname);
+process.chdir(fileURLToPath(new URL(".", import.meta.url)));
 const run = (program, ...words) =>
   execFileSync(`node_modules/.bin/${program}`, words, { stdio: "inherit" });
 
@@ -12,7 +13,7 @@ run("tsc");
 
 // The entries share their code, so that there is one TellaskError and one Extension.
 buildSync({
-  absWorkingDir: import.meta.dirname,
+  absWorkingDir: process.cwd(),
   entryPoints: ["src/index.ts", "src/node/index.ts", "src/codec/index.ts"],
   bundle: true,
   splitting: true,

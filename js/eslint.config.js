@@ -1,4 +1,5 @@
 // For all the JavaScript and TypeScript of the project; scripts/lint runs it from the root.
+import { fileURLToPath } from "node:url";
 import js from "@eslint/js";
 import globals from "globals";
 import typescript from "typescript-eslint";
@@ -14,7 +15,10 @@ export default [
   {
     files: ["js/src/**/*.ts"],
     languageOptions: {
-      parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname },
+      parserOptions: {
+        projectService: true,
+        tsconfigRootDir: fileURLToPath(new URL(".", import.meta.url)),
+      },
     },
     rules: {
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],

@@ -5,6 +5,7 @@ import { copyFileSync, readFileSync } from "node:fs";
 import http from "node:http";
 import { createRequire } from "node:module";
 import path from "node:path";
+import { fileURLToPath } from "node:url";
 
 const require = createRequire(new URL("../../js/", import.meta.url));
 const [place, policy, folder, rounds, ...names] = process.argv.slice(2);
@@ -13,9 +14,12 @@ const load = (name) => new Uint8Array(readFileSync(path.join(folder, name)));
 
 function bundle(options) {
   const outfile = path.join(folder, `${place}.mjs`);
-  const entryPoints = [path.join(import.meta.dirname, "race.js")];
+  const entryPoints = [fileURLToPath(new URL("race.js", import.meta.url))];
   require("esbuild").buildSync({ entryPoints, outfile, bundle: true, format: "esm", ...options });
-  copyFileSync(path.join(import.meta.dirname, "digest.js"), path.join(folder, "digest.mjs"));
+  copyFileSync(
+    fileURLToPath(new URL("digest.js", import.meta.url)),
+    path.join(folder, "digest.mjs"),
+  );
   return outfile;
 }
 

@@ -19,7 +19,7 @@ function inNode(flags, script) {
   const source = `import * as codec from "tellask/codec"; const { decode, encode } = codec; ${script}`;
   const words = [...flags, "--input-type=module", "-e", source];
   return execFileSync(process.execPath, words, {
-    cwd: import.meta.dirname,
+    cwd: new URL(".", import.meta.url),
     encoding: "utf8",
   }).trim();
 }

@@ -33,7 +33,7 @@ async function inNode(script) {
     "-e",
     `import { connect } from "tellask"; ${script}`,
   ];
-  const options = { cwd: import.meta.dirname, timeout: 60_000 };
+  const options = { cwd: new URL(".", import.meta.url), timeout: 60_000 };
   return (await promisify(execFile)(process.execPath, words, options)).stdout.trim();
 }
 

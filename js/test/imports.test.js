@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import { readFileSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import test from "node:test";
+import { fileURLToPath } from "node:url";
 import ts from "typescript";
 
-const SOURCE = join(import.meta.dirname, "../src");
+const SOURCE = fileURLToPath(new URL("../src", import.meta.url));
 
 function importsOf(file) {
   return ts

@@ -7,9 +7,10 @@ import net from "node:net";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
 import { pause } from "./checks.js";
 
-export const ROOT = path.resolve(import.meta.dirname, "../..");
+export const ROOT = path.resolve(fileURLToPath(new URL("../..", import.meta.url)));
 export const BUILD = path.resolve(ROOT, process.env.TELLASK_BUILD ?? "build/debug");
 export const DATA = process.env.TELLASK_TEST_DATA;
 export const PLAYGROUND = `${BUILD}/examples/playground`;

@@ -1,6 +1,7 @@
 """The images of scripts/image, which has been run for the demo."""
 
 import shutil
+import ssl
 import subprocess
 from pathlib import Path
 
@@ -30,7 +31,10 @@ def test_it_holds_three_files_and_is_small(cloud):
         str(path.relative_to(cloud.root)) for path in cloud.root.rglob("*") if not path.is_dir()
     }
     assert files == {"app", "etc/hosts", ROOTS}
-    assert needed(cloud.root / "app") == [] and cloud.size <= 4_000_000
+    assert needed(cloud.root / "app") == []
+
+    # Most of it is OpenSSL, and that of Debian 13 is larger than that of Debian 12.
+    assert cloud.size <= (4_000_000 if ssl.OPENSSL_VERSION_INFO < (3, 1) else 5_000_000)
     assert str(ROOT).encode() not in (cloud.root / "app").read_bytes()
 
     packaged = [Path(line) for line in run("dpkg", "-L", "ca-certificates").splitlines()]

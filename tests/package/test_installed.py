@@ -113,7 +113,10 @@ SHELLS = {
         compadd() { print -- ${(M)${(P)2}:#$PREFIX*} }; _tellask
     """,
     "fish": """
-        set fish_complete_path $SHARE/fish/vendor_completions.d; complete --do-complete $LINE
+        set fish_complete_path $SHARE/fish/vendor_completions.d
+        # fish 4 also offers the options that merely contain the letters.
+        set word (string split ' ' -- $LINE)[-1]
+        complete --do-complete $LINE | string match -- "$word*"; true
     """,
 }
 
