@@ -9,7 +9,7 @@ import test, { describe } from "node:test";
 import { promisify } from "node:util";
 import { connect, decode, encode } from "tellask";
 import { eventually, fails, gather, pause, reaches } from "./checks.js";
-import { ACTORS, BUILD, PLAYGROUND, folder, proxy, serve } from "./support.js";
+import { ACTORS, BUILD, PLAYGROUND, folder, proxy, serve, closeServer } from "./support.js";
 
 const WEB = "http://127.0.0.1:0/api";
 const TCP = "tcp://127.0.0.1:0";
@@ -544,7 +544,7 @@ test("an ask ends when a proxy refuses it on every link", { timeout: 60_000 }, a
     passed.on("error", () => response.destroy()).end(body);
   });
   await once(filter.listen(0, "127.0.0.1"), "listening");
-  t.after(() => filter.close().closeAllConnections());
+  t.after(() => closeServer(filter));
   const url = `http://127.0.0.1:${filter.address().port}/api`;
   const api = await connect(url, { transport: "poll", resumeTimeout: 3000 });
   await fails(api.echo("forbidden"), "tellask.lost", /HTTP 413/);

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import http from "node:http";
 import test, { after } from "node:test";
 import { launch } from "./chromium.js";
-import { ACTORS, BUILD, PLAYGROUND, proxy, serve } from "./support.js";
+import { ACTORS, BUILD, PLAYGROUND, proxy, serve, closeServer } from "./support.js";
 
 const CLOUD = `${BUILD}/examples/cloud`;
 const EVENTS = `${BUILD}/examples/events`;
@@ -342,7 +342,7 @@ test("a link cannot make the explorer connect to another origin", async (t) => {
   const other = http.createServer((request, response) => response.writeHead(403).end());
   other.on("connection", () => visits++);
   await once(other.listen(0, "127.0.0.1"), "listening");
-  t.after(() => other.close().closeAllConnections());
+  t.after(() => closeServer(other));
   const url = `//127.0.0.1:${other.address().port}/api`;
 
   const page = await explore(t, `?url=${url}`);

@@ -3,12 +3,17 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
+import http from "node:http";
 import net from "node:net";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { pause } from "./checks.js";
+
+// The client needs Node.js 20, but its tests also run on Debian 12's 18, given the same HTTP agent.
+export const IS_NODE_18 = process.versions.node.startsWith("18.");
+if (IS_NODE_18) http.globalAgent = new http.Agent({ keepAlive: true, timeout: 5000 });
 
 export const ROOT = path.resolve(fileURLToPath(new URL("../..", import.meta.url)));
 export const BUILD = path.resolve(ROOT, process.env.TELLASK_BUILD ?? "build/debug");
@@ -125,4 +130,10 @@ export async function stage(t, place) {
       for (const each of proxies) each.isDown = false;
     },
   };
+}
+
+/** Closes an HTTP server, and its connections. */
+export function closeServer(server) {
+  server.close();
+  server.closeAllConnections();
 }
