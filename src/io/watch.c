@@ -6,6 +6,8 @@
 #include "io/system.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 bool tai_watch_set(struct watch *watch, uint32_t events)
 {
@@ -75,6 +77,16 @@ static void fire_eager(struct system *system)
     }
 }
 
+/* The loop could only spin, and its other descriptors' numbers may name the program's files by now.
+ */
+static COLD void stop_process(void)
+{
+    fputs(
+        "tellask: the program has closed a loop's descriptors; close descriptors before ta_open\n",
+        stderr);
+    abort();
+}
+
 void tai_watch_wait(struct host *host, int timeout_ms)
 {
     struct system *system = system_of(host);
@@ -85,6 +97,8 @@ void tai_watch_wait(struct host *host, int timeout_ms)
     bool eager = !list_is_empty(&system->eager);
     system->fired_count =
         epoll_wait(system->epoll, system->fired, EVENTS_PER_WAIT, eager ? 0 : timeout_ms);
+    if (unlikely(system->fired_count < 0) && (errno == EBADF || errno == EINVAL))
+        stop_process();
     for (int i = 0; i < system->fired_count; i++) {
         struct watch *watch = system->fired[i].data.ptr;
         if (watch)

@@ -67,7 +67,7 @@ static void check(ta_ctx *cx, struct timer *timer)
         return;
     if (is_round_over)
         send_probes(cx, self);
-    period_us = period_us < LONGEST_PERIOD_US ? period_us : LONGEST_PERIOD_US;
+    period_us = u64_min(period_us, LONGEST_PERIOD_US);
     if (self->state == NOTIFIER_READY)
         self->delay = period_us * 1000 / CHECKS_PER_PERIOD + 1;
     else if (self->delay < LONGEST_START_DELAY)
@@ -107,6 +107,11 @@ void tai_notifier_stop(ta_ctx *cx, bool is_quiet)
     struct notifier *self = &observe_loop(cx)->notifier;
     if (self->state == NOTIFIER_OFF)
         return;
+
+    /* A process for one short connection can do all its work before the first check. */
+    if (!is_quiet && self->state == NOTIFIER_STARTING && is_serving(cx) &&
+        atomic_load(&cx->runtime->shutdown.exit_status) == 0)
+        send_state(cx, "READY=1");
     if (!is_quiet)
         send_state(cx, "STOPPING=1");
     self->state = NOTIFIER_OFF;

@@ -184,7 +184,7 @@ static int parse_option(struct url *url, char *option, enum url_use use, struct 
         return tai_error_set(error, TA_EINVAL, "%s", problem);
     if (!*value || (rule->choices && !is_choice(rule->choices, value)))
         return tai_error_set(error, TA_EINVAL, "write %s=%s", rule->name,
-                             rule->choices ? rule->choices : "and its value");
+                             rule->choices ? rule->choices : " and its value");
     return tai_buffer_append(&url->settings, &(struct setting){rule, value}, sizeof(struct setting))
                ? TA_OK
                : tai_error_no_memory(error);

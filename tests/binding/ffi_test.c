@@ -269,6 +269,8 @@ TEST(an_answer_of_the_wrong_type_fails_both_sides)
     assert_fails(cx, ta_wait(cx, ta_next(cx, items), NULL), TA_ETYPE,
                  "cafe.count: an item: expected an integer");
 
+    assert_fails(cx, ta_ffi_wait(cx, actor, TA_JSON, NULL, NULL, NULL), TA_ESTALE,
+                 "not that of a future");
     assert_fails(cx, ta_ffi_reply(cx, 0, JSON("1"), NULL), TA_ESTALE, "has been ended");
     assert_fails(cx, ta_ffi_push(cx, actor, JSON("1"), NULL), TA_ESTALE, "has been ended");
     assert_fails(

@@ -157,3 +157,9 @@ def test_a_handlers_child_disturbs_neither_the_connection_nor_signals(forking, p
         else:
             wait_until(lambda: os.kill(child, signal.SIGTERM) or has_ended(child))
         assert caller.ask("pid") == parent
+
+
+def test_closing_the_descriptors_without_a_fork_ends_the_process(forking, path):
+    program = forking(f"unix:{path}", "open listen close_all run")
+    assert program.process.wait(20) == -signal.SIGABRT
+    assert "close descriptors before ta_open" in program.log

@@ -162,6 +162,15 @@ def test_an_activated_service_is_ready_then_alive_then_stopping(activate, tmp_pa
         assert manager.rest() == []
 
 
+def test_a_process_for_one_short_connection_is_ready_before_it_stops(manager):
+    ours, theirs = socket.socketpair()
+    ours.close()
+    with theirs:
+        options = {"pass_fds": [theirs.fileno()], "env": manager.environment(), "timeout": 20}
+        subprocess.run([PLAYGROUND, f"fd:{theirs.fileno()}"], check=True, **options)
+    assert manager.rest() == ["READY=1", "STOPPING=1"]
+
+
 @pytest.mark.parametrize("threads", ["", "threads"])
 def test_the_watchdog_starves_while_any_loop_is_stuck(forking, manager, tmp_path, threads):
     environment = manager.environment(WATCHDOG_USEC="20000")

@@ -256,6 +256,8 @@ int tai_future_unclaimable(ta_ctx *cx, ta_handle handle)
 {
     if (handle == FUTURE_OF_NO_MEMORY)
         return tai_error_no_memory(&cx->error);
+    if (handle && handle_kind(handle) != HANDLE_FUTURE)
+        return loop_fail(cx, TA_ESTALE, "the handle is not that of a future");
     if (handle && !loop_owns(cx, handle))
         return loop_fail(cx, TA_ESTALE, "the future belongs to another loop");
     return loop_fail(cx, TA_ESTALE, "the future has been consumed, or was left unused by its turn");

@@ -272,6 +272,8 @@ static int stale(ta_ctx *cx, ta_handle handle)
 {
     if (handle == 0)
         return loop_fail(cx, TA_ESTALE, "the stream is empty: it was never set, or memory ran out");
+    if (handle_kind(handle) == HANDLE_FUTURE && handle != FUTURE_OF_NO_MEMORY)
+        return loop_fail(cx, TA_ESTALE, "the handle is that of a future, not of a stream");
     return loop_fail(cx, TA_ESTALE, "the stream has ended, was passed on, or is another loop's");
 }
 
