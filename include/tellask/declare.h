@@ -60,6 +60,9 @@
  * wherever a macro takes it. Members that are left out are zero when decoded, and a copy takes
  * their bytes as they are. In C++ it must be trivially copyable, and no constructor runs.
  * TA_DEFINE_EXISTING follows a TA_DECLARE.
+ *
+ * The members listed must not overlap. A member whose name is a macro, such as st_mtime, travels
+ * under what that expands to, unless it has a TA_NAME.
  */
 #define TA_EXISTING(name, ...) TA_ANNOUNCE_(name) TA_DEFINE_EXISTING(name, __VA_ARGS__)
 #define TA_DEFINE_EXISTING(name, ...) TA_DEFINE_EXISTING_(name, __VA_ARGS__) TA_SEMICOLON_
@@ -79,9 +82,13 @@
  *
  * Describes an enum that is already defined, by its typedef or its tag, and of any size. The
  * constants travel by name, and must fit an int32_t. One that is left out cannot be encoded. The
- * first is the type's zero. In C++, write the constants without their scope.
+ * first is the type's zero. An integer type with constants from #define serves as an enum too.
+ *
+ * A constant's name is what you write here, even if that is a macro. With TA_NAME, the constant may
+ * be any constant expression. In C++, write its scope if it has one. The scope does not travel.
  */
-#define TA_EXISTING_ENUM(name, ...) TA_EXISTING_ENUM_(name, __VA_ARGS__) TA_SEMICOLON_
+#define TA_EXISTING_ENUM(...) \
+    TA_EXISTING_ENUM_(TA_FIRST_(__VA_ARGS__), TA_AS_WRITTEN_(ta_##__VA_ARGS__)) TA_SEMICOLON_
 
 /*
  * TA_ARRAY(vec3, double, 3);
@@ -89,7 +96,7 @@
  *
  * The first declares { double items[3]; }, which travels as a list of just that length. The second
  * declares { char text[16]; }, a string that must fit with its NUL. In TA_EXISTING they describe
- * the bare arrays.
+ * the bare arrays, whose items must be of the type given.
  */
 #define TA_ARRAY(name, T, length) TA_ARRAY_(name, T, length) TA_SEMICOLON_
 #define TA_CHARS(name, size) TA_CHARS_(name, size) TA_SEMICOLON_

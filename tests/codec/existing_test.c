@@ -180,6 +180,55 @@ TEST(an_existing_enum_travels_by_name_at_any_size)
     }
 }
 
+#define MODE_ONE 1
+#define MODE_BIT (1 << 2)
+#define MODE_LOW -8
+#define MODE_OLD GREEN
+#define MODE_MASK (MODE_BIT | 2)
+#define MODE_OTHERS COLOR_COUNT, (RED, TA_NAME("NONE"))
+typedef int mode;
+TA_EXISTING_ENUM(mode, MODE_ONE, MODE_BIT, (MODE_LOW), MODE_OLD, (MODE_MASK, TA_ALIAS("MASK")),
+                 ((1 << 4), TA_NAME("HIGH")), MODE_OTHERS, TA_NAME("Mode"));
+
+TEST(constants_that_are_macros_travel_as_written)
+{
+    ta_list(mode) all = ta_list_of(mode, 1, 4, -8, GREEN, 6, 16, COLOR_COUNT, RED);
+    assert_travels(ta_list(mode), all,
+                   "[\"MODE_ONE\",\"MODE_BIT\",\"MODE_LOW\",\"MODE_OLD\",\"MODE_MASK\",\"HIGH\","
+                   "\"COLOR_COUNT\",\"NONE\"]");
+    check_unsendable(ta_typeof(mode), &(mode){3}, "3 is not a value of the enum Mode");
+}
+
+/* The way that types.md gives for an integer whose size depends on the platform. */
+static const char *widen(ta_space *space, const time_t *value, int64_t *wide)
+{
+    (void)space;
+    *wide = *value;
+    return NULL;
+}
+
+static const char *narrow(ta_space *space, int64_t wide, time_t *value)
+{
+    (void)space;
+    *value = (time_t)wide;
+    return *value == wide ? NULL : "it does not fit a time_t";
+}
+
+struct stamp {
+    time_t at;
+    struct point where;
+};
+#define stamp_x where.x
+#define stamp_y where.y
+TA_CUSTOM(time_t, int64_t, widen, narrow);
+TA_EXISTING(struct stamp, (time_t, at), (int, stamp_x), (int, stamp_y, TA_NAME("y")));
+
+TEST(members_that_are_macros_travel_expanded_unless_named)
+{
+    struct stamp stamp = {-5, {1, 2}};
+    assert_travels(struct stamp, stamp, "{\"at\":-5,\"where.x\":1,\"y\":2}");
+}
+
 TEST(tags_stand_wherever_a_type_does)
 {
     crate sent = {{(by_size_entry[]){{TINY_HIGH, {1, 2}}, {TINY_LOW, {3, 4}}}, 2},

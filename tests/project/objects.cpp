@@ -97,8 +97,8 @@ struct weather {
     const span *spans = nullptr;
     short count = 0;
 };
-TA_EXISTING_ENUM(mood, calm, wild);
-TA_EXISTING_ENUM(span, before, after);
+TA_EXISTING_ENUM(mood, mood::calm, mood::wild);
+TA_EXISTING_ENUM(span, span::before, span::after);
 TA_EXISTING(weather, (mood, now), (ta_list(span), spans, TA_COUNTED_BY(count)));
 
 struct ticket {

@@ -53,6 +53,8 @@ def ids(compiler):
 @pytest.mark.parametrize("compiler", C + CXX, ids=ids)
 def test_right_programs_compile_without_a_warning(compiler):
     fields = ", ".join(f"(int, f{i}, TA_DEFAULT({i}))" for i in range(64))
+    members = ", ".join(f"(int, f{i})" for i in range(64))
+    constants = ", ".join(f"C{i}" for i in range(64))
     methods = " ".join(f"TA_ASK(wide, m{i}, (int, x))" for i in range(64))
     largest = f"""
         #include "legacy.h"
@@ -60,6 +62,14 @@ def test_right_programs_compile_without_a_warning(compiler):
         #include "zoo.h"
         #include "../examples/jobs/jobs.h"
         TA_STRUCT(wide, {fields}, TA_STRICT);
+        typedef wide mirror;
+        TA_EXISTING(mirror, {members});
+        enum full {{ {constants} }};
+        TA_EXISTING_ENUM(enum full, {constants}, TA_TOLERANT, TA_NAME("Full"));
+        #define MODE_ONE 1
+        #define MODE_BIT (1 << 2)
+        typedef int mode;
+        TA_EXISTING_ENUM(mode, MODE_ONE, MODE_BIT, (-(1 << 3), TA_NAME("LOW")));
         #define many_METHODS {methods}
         TA_INTERFACE(many, TA_NAME("a.Many"));\n"""
     done = build(compiler, PROGRAM + largest, *STRICT)
@@ -156,6 +166,8 @@ def errors_of(compiler, source):
 # Each is the members of a struct, its description, and what the refusal says.
 NOT_OF_TYPE = "the member m is not of the type given"
 NOT_ITEMS = "the member m does not point to the items given"
+SIGN = "the member m differs in sign from the type given"
+OVERLAPS = "overlaps another field or a count"
 COUNTED = "(ta_list(int), m, TA_COUNTED_BY(n))"
 WRONG_MEMBERS = [
     ("struct twin m;", "(struct point, m)", NOT_OF_TYPE),
@@ -176,6 +188,34 @@ WRONG_MEMBERS = [
     ("int *m; int n;", f"{COUNTED}, (int, n)", "must serve one pointer, and be no field"),
     ("int *m, *k; int n;", f"{COUNTED}, (ta_list(int), k, TA_COUNTED_BY(n))", "one pointer"),
     ("int *m; int n;", "(ta_list(int), m, TA_COUNTED_BY(n), TA_DEFAULT({0, 0}))", "TA_DEFAULT"),
+    ("char *m;", "(label, m)", NOT_OF_TYPE),
+    ("int m[2];", "(label, m)", NOT_OF_TYPE),
+    ("struct twin m;", "(label, m)", NOT_OF_TYPE),
+    ("char m[4][4];", "(labels, m)", NOT_OF_TYPE),
+    ("char *m[2];", "(labels, m)", NOT_OF_TYPE),
+    ("char m[2][sizeof(char *)];", "(texts, m)", NOT_OF_TYPE),
+    ("struct twin m[2];", "(points, m)", NOT_OF_TYPE),
+    ("int *m;", "(pair, m)", NOT_OF_TYPE),
+    ("int m[3];", "(pair, m)", NOT_OF_TYPE),
+    ("float m[2];", "(pair, m)", NOT_OF_TYPE),
+    ("float m[2][2];", "(square, m)", NOT_OF_TYPE),
+    ("enum other m[2];", "(colors, m)", NOT_OF_TYPE),
+    ("char *m;", "(ta_optional(int), m)", NOT_OF_TYPE),
+    ("char m[sizeof(ta_bytes)];", "(ta_bytes, m)", NOT_OF_TYPE),
+    ("float (*m)[2]; int n;", "(ta_list(pair), m, TA_COUNTED_BY(n))", NOT_ITEMS),
+    ("char *(*m)[1]; int n;", "(ta_list(label), m, TA_COUNTED_BY(n))", NOT_ITEMS),
+    ("unsigned *m;", "(ta_pointer(int), m)", NOT_OF_TYPE),
+    ("float *m;", "(ta_pointer(double), m)", NOT_OF_TYPE),
+    ("unsigned m;", "(int, m)", SIGN),
+    ("short m;", "(uint16_t, m)", SIGN),
+    ("signed char m;", "(uint8_t, m)", SIGN),
+    ("long m;", "(size_t, m)", SIGN),
+    ("unsigned m[2];", "(pair, m)", SIGN),
+    ("union { char *m; size_t k; };", "(ta_str, m), (size_t, k)", OVERLAPS),
+    ("int m;", '(int, m), (int, m, TA_NAME("again"))', OVERLAPS),
+    ("struct point m;", "(struct point, m), (int, m.y)", OVERLAPS),
+    ("union { int *m; size_t k; }; int n;", f"{COUNTED}, (size_t, k)", OVERLAPS),
+    ("int *m; union { int64_t n; struct point k; };", f"{COUNTED}, (int, k.y)", OVERLAPS),
 ]
 RIGHT_MEMBERS = [
     ("unsigned m; const unsigned char *k;", "(enum color, m), (ta_str, k)"),
@@ -193,14 +233,29 @@ RIGHT_MEMBERS = [
     ("char (*m)[8]; char k[8]; int n;", "(ta_list(label), m, TA_COUNTED_BY(n)), (label, k)"),
     ("enum tilt *m; int n;", "(tilts, m, TA_COUNTED_BY(n), TA_REQUIRED)"),
     ("void (*m)(void); struct hidden *k;", "(ta_opaque, m), (ta_opaque, k)"),
+    ("unsigned char m[8]; uint8_t k[2][8]; label j;", "(label, m), (labels, k), (label, j)"),
+    ("label m[2]; labels k; const char *j[2];", "(labels, m), (labels, k), (texts, j)"),
+    ("int m[2][2], k[4]; pair j[2];", "(square, m), (square, k), (square, j)"),
+    ("pair m[2][2]; volatile int k[2][2][2];", "(cube, m), (cube, k)"),
+    ("struct point m[2]; enum color k[2], j[2];", "(points, m), (colors, k), (pair, j)"),
+    ("int (*m)[2][2]; int n;", "(ta_list(square), m, TA_COUNTED_BY(n))"),
+    ("char m, k; bool j; unsigned char i;", "(int8_t, m), (uint8_t, k), (bool, j), (bool, i)"),
+    ("enum color m; enum other k; enum tiny j;", "(int, m), (uint32_t, k), (int8_t, j)"),
+    ("long long m; unsigned long k; unsigned j;", "(int64_t, m), (size_t, k), (uint32_t, j)"),
+    ("long long *m; enum color *k;", "(ta_pointer(int64_t), m), (ta_pointer(int), k)"),
+    ("struct { const void *p; size_t n; } m;", "(ta_bytes, m)"),
+    ("union { int m; float k; }; struct point j;", "(int, j.y), (int, m), (int, j.x)"),
 ]
 LEGACY = """#include "legacy.h"
 struct twin { int x, y; }; enum other { OTHER = -1 }; TA_CHARS(label, 8);
+TA_ARRAY(labels, label, 2); TA_ARRAY(texts, ta_str, 2); TA_ARRAY(points, struct point, 2);
+TA_ARRAY(pair, int, 2); TA_ARRAY(square, pair, 2); TA_ARRAY(cube, square, 2);
+TA_ARRAY(colors, enum color, 2);
 """
 
 
 def described(cases):
-    """One line for each case, from line 3 on."""
+    """One line for each case, after LEGACY."""
     return LEGACY + "".join(
         f"struct s{i} {{ {members} }}; TA_EXISTING(struct s{i}, {fields});\n"
         for i, (members, fields, *_) in enumerate(cases)
@@ -216,7 +271,7 @@ def test_existing_members_must_match_their_description(compiler):
     is_clang = "clang" in compiler[0]
     flags = ["-ferror-limit=0" if is_clang else "-ftrack-macro-expansion=0"]
     errors = errors_of(compiler + flags, described(WRONG_MEMBERS))
-    for line, (members, _, said) in enumerate(WRONG_MEMBERS, 3):
+    for line, (members, _, said) in enumerate(WRONG_MEMBERS, LEGACY.count("\n") + 1):
         own = [error for error in errors if error.startswith(f"<stdin>:{line}:")]
         assert own and said in own[0], members
 
@@ -228,8 +283,10 @@ def test_existing_members_must_match_their_description(compiler):
         ("TA_STRUCT(s, (ta_bytes, m, TA_COUNTED_BY(n)), (int, n));", "must_be_in_TA_EXISTING"),
         ("typedef float e; enum { A }; TA_EXISTING_ENUM(e, A);", "e is not an enum"),
         ("enum e { A = 1LL << 40 }; TA_EXISTING_ENUM(enum e, A);", "A must fit its enum"),
+        ("typedef int e; TA_EXISTING_ENUM(e, (1 << 2));", "1 << 2 is not a name"),
+        ("#define ALL 1, 2\ntypedef int e; TA_EXISTING_ENUM(e, ALL);", "1 is not a name"),
     ],
-    ids=range(3),
+    ids=range(5),
 )
 def test_wrong_descriptions_are_refused(compiler, wrong, said):
     assert said in errors_of(compiler, f"#include <tellask/declare.h>\n{wrong}\n")[0]

@@ -33,7 +33,7 @@
     typedef union ta_ref(I) {                                                                     \
         ta_handle id, must_be_a_ref_, must_be_a_ref_sink_or_topic_;                               \
     } ta_ref(I);                                                                                  \
-    TA_DEPTH_(ta_ref(I), TA_FLAG_HANDLES)                                                         \
+    TA_DEPTH_(ta_ref(I), TA_FLAG_HANDLES) TA_SHAPE_(ta_ref(I), TA_KIND_REF, ta_ref(I))            \
     TA_DESCRIBE_(ta_ref(I), TA_KIND_REF, 0, sizeof(ta_handle), 0, "ref", NULL, NULL, interface,   \
                  NULL, NULL)                                                                      \
     TA_WRAP_EARLY_(ta_ref(I)) TA_WRAP_LATE_(ta_ref(I))                                            \

@@ -89,6 +89,16 @@ template <class T> constexpr int ta_integer_()
         return 0;
 }
 
+/* How many characters of a constant's spelling are its scope. */
+constexpr size_t ta_scope_size_(const char *text)
+{
+    size_t size = 0;
+    for (size_t i = 0; text[i]; i++)
+        if (text[i] == ':' || (i == size && text[i] == ' '))
+            size = i + 1;
+    return size;
+}
+
 /* An actor's state. One that C could have declared is copied as bytes, and has no functions. */
 
 template <class A>

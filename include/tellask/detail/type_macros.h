@@ -97,9 +97,15 @@
     TA_TABLE_(ta_type, TA_GEN_(type, T), kind, TA_DEEP_(T) | (flags), size,                       \
               count, name, item, fields, interface, alias, packing)
 
-#define TA_SIMPLE_(T, kind, deep, name, item)                                                     \
-    TA_DEPTH_(T, deep)                                                                            \
+/* A type's shape lets the compiler follow it to its items. A type without items leads to itself. */
+#define TA_SHAPE_OF_(T) struct TA_GEN_(shape, T)
+#define TA_SHAPE_(T, kind, Item)                                                                  \
+    TA_SHAPE_OF_(T) { T *ta_value_; TA_SHAPE_OF_(Item) *ta_item_; char ta_kind_[kind + 1]; };
+
+#define TA_SHAPED_(T, kind, deep, name, item, Item)                                               \
+    TA_DEPTH_(T, deep) TA_SHAPE_(T, kind, Item)                                                   \
     TA_DESCRIBE_(T, kind, 0, sizeof(T), 0, name, item, NULL, NULL, NULL, NULL)
+#define TA_SIMPLE_(T, kind, deep, name, item) TA_SHAPED_(T, kind, deep, name, item, T)
 
 /* Only a future's id is ever set. The other members tell ta_wait the type, and its size plus 1. */
 #define TA_HANDLES_(T, size)                                                                      \
@@ -173,7 +179,7 @@
 /* The wrappers that need only T's name, and those that need its layout. */
 #define TA_WRAP_LIST_(T)                                                                          \
     typedef struct ta_list(T) { T const *items; size_t count; } ta_list(T);                       \
-    TA_SIMPLE_(ta_list(T), TA_KIND_LIST, TA_FLAG_DEEP, "list", ta_typeof(T))                      \
+    TA_SHAPED_(ta_list(T), TA_KIND_LIST, TA_FLAG_DEEP, "list", ta_typeof(T), T)                   \
     TA_RESULT_(ta_list(T))
 
 #define TA_WRAP_EARLY_(T) TA_WRAP_POINTERS_(T, 0)
@@ -244,7 +250,8 @@
 /* The compiler names one of these constants when a variant's alternative has none. */
 #define TA_MUST_BE_STRUCT_(S) TA_GEN_(alternative_must_be_a_struct, S)
 #define TA_ANNOUNCE_(S)                                                                           \
-    TA_AHEAD_(ta_type, TA_GEN_(type, S)) TA_WRAP_POINTERS_(S, TA_EXACT_)                          \
+    TA_AHEAD_(ta_type, TA_GEN_(type, S)) TA_SHAPE_(S, TA_KIND_STRUCT, S)                          \
+    TA_WRAP_POINTERS_(S, TA_EXACT_)                                                               \
     enum { TA_MUST_BE_STRUCT_(S), TA_MUST_BE_STRUCT_(ta_pointer(S)) };
 
 #define TA_DECLARE_(S)                                                                            \
@@ -306,7 +313,7 @@
 #define TA_ENUM_TABLES_(E, exact, choice, ...)                                                    \
     static const ta_field TA_GEN_(fields, E)[] TA_UNUSED_ = {                                     \
         TA_EACH_B_(choice, E, ~, __VA_ARGS__)};                                                   \
-    TA_DEPTH_(E, exact)                                                                           \
+    TA_DEPTH_(E, exact) TA_SHAPE_(E, TA_KIND_ENUM, E)                                             \
     TA_DESCRIBE_(E, TA_KIND_ENUM, TA_EACH_B_(TA_ENUM_OPTION_, TA_PICK_FLAG_, ~, __VA_ARGS__) 0,   \
                  sizeof(E), sizeof TA_GEN_(fields, E) / sizeof(ta_field),                         \
                  TA_EACH_B_(TA_ENUM_OPTION_, TA_PICK_NAME_, ~, __VA_ARGS__)                       \
@@ -315,27 +322,28 @@
 
 /* Containers with names of their own. */
 
-#define TA_HOLDER_(S, kind, deep, name, item, members)                                            \
+#define TA_HOLDER_(S, kind, deep, name, item, Item, members)                                      \
     typedef struct S { members } S;                                                               \
-    TA_SIMPLE_(S, kind, deep, name, item) TA_WRAP_EARLY_(S) TA_WRAP_LATE_(S)
+    TA_SHAPED_(S, kind, deep, name, item, Item) TA_WRAP_EARLY_(S) TA_WRAP_LATE_(S)
 
 #define TA_MAP_(M, entry, K, V)                                                                   \
     typedef struct entry { K key; V value; } entry;                                               \
-    TA_FIELDS_(entry, 0, entry, (K, key), (V, value))                                             \
-    TA_HOLDER_(M, TA_KIND_MAP, TA_FLAG_DEEP, "map", ta_typeof(entry),                             \
+    TA_FIELDS_(entry, 0, entry, (K, key), (V, value)) TA_SHAPE_(entry, TA_KIND_STRUCT, entry)     \
+    TA_HOLDER_(M, TA_KIND_MAP, TA_FLAG_DEEP, "map", ta_typeof(entry), entry,                      \
                const entry *items; size_t count;)
 
 #define TA_SET_(S, T)                                                                             \
-    TA_HOLDER_(S, TA_KIND_SET, TA_FLAG_DEEP, "set", ta_typeof(T), T const *items; size_t count;)
+    TA_HOLDER_(S, TA_KIND_SET, TA_FLAG_DEEP, "set", ta_typeof(T), T,                              \
+               T const *items; size_t count;)
 #define TA_ARRAY_(S, T, length)                                                                   \
     TA_HOLDER_(S, TA_KIND_ARRAY, TA_DEEP_(T) & (TA_FLAG_DEEP | TA_FLAG_HANDLES), "array",         \
-               ta_typeof(T), T items[length];)
-#define TA_CHARS_(S, size) TA_HOLDER_(S, TA_KIND_CHARS, 0, "string", NULL, char text[size];)
+               ta_typeof(T), T, T items[length];)
+#define TA_CHARS_(S, size) TA_HOLDER_(S, TA_KIND_CHARS, 0, "string", NULL, S, char text[size];)
 
 /* A named wrapper takes its kind and its item from the TA_NAME_ macros. */
 #define TA_NAMED_(name, wrapper, kind, T)                                                         \
     typedef wrapper name;                                                                         \
-    TA_SIMPLE_(name, kind, TA_DEEP_(wrapper), TA_TEXT_(name), ta_typeof(T))                       \
+    TA_SHAPED_(name, kind, TA_DEEP_(wrapper), TA_TEXT_(name), ta_typeof(T), T)                    \
     TA_WRAP_EARLY_(name) TA_WRAP_LATE_(name)
 #define TA_NAME_ta_list(T) ta_list(T), TA_KIND_LIST, T
 #define TA_NAME_ta_optional(T) ta_optional(T), TA_KIND_OPTIONAL, T
