@@ -58,7 +58,9 @@ def test_each_folder_includes_only_what_it_may():
 def test_each_folder_links_only_to_what_it_may():
     graph = dependencies.symbol_graph(BUILD)
     compiled = {name_in_src(path) for path in sources("src") if path.suffix == ".c"}
-    assert compiled - set(graph) <= {"heap/preload/malloc.c"}  # which a sanitizer's build lacks
+    # A sanitizer's build lacks the first, and the others replace OpenSSL and zlib.
+    unused = {"heap/preload/malloc.c", "transport/tls_absent.c", "http/zip_absent.c"}
+    assert compiled - set(graph) <= unused
     wrong = [
         f"{file} uses {symbol} of {other}"
         for file, used in graph.items()
