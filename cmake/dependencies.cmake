@@ -49,7 +49,7 @@ function(tellask_find_dependencies part)
 endfunction()
 
 # Sets `result` to the link option for a static program. That is -static-pie, which keeps address
-# randomization, unless the toolchain refuses it (32-bit ARM) or ignores it (musl-gcc).
+# randomization, unless the toolchain refuses it (32-bit ARM) or ignores it (Debian 12's musl-gcc).
 function(tellask_static_option result)
     if(NOT TELLASK_STATIC_OPTION)
         set(probe ${CMAKE_BINARY_DIR}/CMakeFiles/tellask-static)

@@ -8,7 +8,12 @@ if(NOT TELLASK_STATIC)
 endif()
 
 set(hardening -fstack-protector-strong -fstack-clash-protection)
-foreach(flag -fcf-protection=full -mbranch-protection=standard)
+
+# musl never turns control-flow protection on.
+if(NOT CMAKE_C_COMPILER MATCHES "musl-gcc$")
+    set(control_flow -fcf-protection=full -mbranch-protection=standard)
+endif()
+foreach(flag ${control_flow})
     string(MAKE_C_IDENTIFIER TELLASK_HAS${flag} has)
     check_c_compiler_flag("${flag} -Werror" ${has})
     if(${has})

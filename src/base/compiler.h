@@ -30,6 +30,11 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #endif
 
+/* Choosing AVX2 at run time takes a second copy of some code, which a build for size leaves out. */
+#if defined(__x86_64__) && !defined(__OPTIMIZE_SIZE__)
+#define MAY_USE_AVX2
+#endif
+
 #define container_of(pointer, type, member) \
     ((type *)(void *)((char *)(pointer) - offsetof(type, member)))
 #define count_of(array) (sizeof(array) / sizeof((array)[0]))

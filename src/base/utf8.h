@@ -29,7 +29,7 @@ size_t tai_utf8_valid_prefix_portable(const uint8_t *in, size_t size);
 bool tai_utf8_copy_portable(uint8_t *out, const uint8_t *in, size_t size);
 bool tai_utf8_check_portable(const uint8_t *in, size_t size);
 
-#if defined(__x86_64__)
+#if defined(MAY_USE_AVX2)
 #define UTF8_HAS_VECTORS __builtin_cpu_supports("avx2")
 #elif defined(__aarch64__)
 #define UTF8_HAS_VECTORS true

@@ -86,7 +86,7 @@ def test_a_pack_is_served_at_either_word_size(serve, tmp_path, writer, reader):
 @pytest.mark.parametrize("port", PORTS)
 def test_a_system_error_is_named(port, tmp_path):
     url = f"unix://{tmp_path}/absent"
-    done = run(port, "tellask", "call", "--timeout", "1s", url, "greet", text=True)
+    done = run(port, "tellask", "call", "--timeout", "1", url, "greet", text=True)
     assert "No such file or directory" in done.stderr
     done = run(port, "examples/hello", f"unix://{tmp_path}/absent/socket", text=True)
     assert "No such file or directory" in done.stderr

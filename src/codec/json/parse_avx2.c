@@ -3,7 +3,7 @@
  */
 #include "codec/json/read.h"
 
-#ifdef __x86_64__
+#ifdef MAY_USE_AVX2
 
 #define PARSE tai_json_parse_avx2
 #define TARGET __attribute__((target("avx2,bmi,bmi2")))

@@ -16,7 +16,7 @@ enum { DOUBLES_ENCODED = 4 * 9, DOUBLES_DECODED = 4 * 8 };
 /* A list of up to this many bytes is not worth the call. */
 enum { DOUBLES_BATCH = 16 * 8 };
 
-#if defined(__x86_64__) || defined(__aarch64__)
+#if defined(MAY_USE_AVX2) || defined(__aarch64__)
 size_t tai_msgpack_get_doubles(char *items, const uint8_t *in, size_t groups);
 size_t tai_msgpack_put_doubles(uint8_t *out, const char *items, size_t groups);
 #else

@@ -5,7 +5,7 @@
 
 #include "codec/msgpack/format.h"
 
-#ifdef __x86_64__
+#ifdef MAY_USE_AVX2
 
 #include <immintrin.h>
 
