@@ -48,6 +48,9 @@ function(tellask_compile target)
         -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2 -Wstrict-prototypes
         -Wmissing-prototypes -fno-semantic-interposition
         $<$<BOOL:${TELLASK_WERROR}>:-Werror>)
+
+    # In C, an enum is the usual way to name a number.
+    target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:Clang>:-Wno-enum-float-conversion>)
 endfunction()
 
 function(tellask_program target)

@@ -95,10 +95,10 @@ static void decide(struct audit *audit)
     for (enum check_kind kind = 0; kind < CHECKS; kind++)
         if (check_failed(audit, kind))
             add_sentence(reasons, "%s: %s", check_name(kind), audit->checks[kind].finding);
-    if (count >= IDS_NEEDED && audit->bits < (double)BITS_NEEDED)
+    if (count >= IDS_NEEDED && audit->bits < BITS_NEEDED)
         add_sentence(reasons, "too few bits: about %.0f, where %d are needed", audit->bits,
                      BITS_NEEDED);
-    if (count < IDS_NEEDED && room_in_bits(audit) < (double)BITS_NEEDED)
+    if (count < IDS_NEEDED && room_in_bits(audit) < BITS_NEEDED)
         add_sentence(reasons, "too few bits: ids so short hold at most %.0f, where %d are needed",
                      room_in_bits(audit), BITS_NEEDED);
 

@@ -38,7 +38,7 @@ void record_test(struct audit *audit, struct test test, const char *format, ...)
 static double corrected(const struct audit *audit, enum check_kind kind, double p_value)
 {
     size_t tests = audit->checks[kind].tests;
-    return tests > 0 ? fmin(1, p_value * (double)(tests * CHECKS)) : 1;
+    return tests > 0 ? fmin(1, p_value * (double)tests * CHECKS) : 1;
 }
 
 double check_p_value(const struct audit *audit, enum check_kind kind)
