@@ -189,7 +189,8 @@ static inline uint8_t *twins_copy_input(struct twins *twins, ta_bytes input)
     memset(bytes + input.size, (int)below(g, 256), slack);
     for (size_t i = 0; g->for_json && i < size_min(slack, 4); i++)
         bytes[input.size + i] = (uint8_t)endings[below(g, sizeof endings)];
-    memcpy(bytes, input.data, input.size);
+    if (input.data)
+        memcpy(bytes, input.data, input.size);
     return bytes;
 }
 
