@@ -361,7 +361,7 @@ static bool count_crash(ta_ctx *cx, struct supervision *self, uint64_t *delay_ms
     if (loop_now(cx) - self->started_at >= options->steady_ms * MILLISECOND)
         self->restarts = 0;
     uint64_t doubled = (uint64_t)options->backoff_ms << size_min(self->restarts, 31);
-    *delay_ms = doubled < options->max_backoff_ms ? doubled : options->max_backoff_ms;
+    *delay_ms = u64_min(doubled, options->max_backoff_ms);
     if (++self->restarts > options->max_restarts)
         return false;
     if (options->restart == TA_RESTART_ALL)

@@ -220,13 +220,14 @@ static int open_acceptor(struct system *system, const struct address *address,
     self->watch = (struct watch){.system = system, .fire = fire, .descriptor = -1};
     self->access = *access;
     self->forks_before = system->fork.count;
-    int status = TA_OK;
-    if (inherited)
+    int status;
+    if (inherited) {
         self->sockaddr = inherited->own;
-    if (!inherited)
+        self->watch.descriptor = tai_inherited_take(address->descriptor, error);
+        status = self->watch.descriptor < 0 ? error->view.code : TA_OK;
+    } else {
         status = open_socket(self, address, error);
-    else if ((self->watch.descriptor = tai_inherited_take(address->descriptor, error)) < 0)
-        status = error->view.code;
+    }
     if (status == TA_OK && !tai_watch_set(&self->watch, 0))
         status = tai_system_error(error, "epoll");
     if (status != TA_OK) {

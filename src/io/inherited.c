@@ -6,6 +6,7 @@
  * - The environment is only read, because other threads may be reading it too.
  */
 #include "base/span.h"
+#include "base/text.h"
 #include "io/socket.h"
 
 #include <errno.h>
@@ -58,7 +59,7 @@ int tai_inherited_find(struct host *host, const char *name, struct addresses *fo
     struct span rest = names;
     for (int i = 0; i < count && rest.size > 0; i++) {
         struct span each = tai_span_cut(&rest, ':');
-        if (each.size != strlen(name) || memcmp(each.bytes, name, each.size) != 0)
+        if (!text_is(each.bytes, each.size, name))
             continue;
         if (found->count == count_of(found->items))
             return tai_error_set(error, TA_EINVAL, "more than %zu sockets have that name",
