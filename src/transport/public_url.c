@@ -35,16 +35,17 @@ static void show_unix(const char *name, struct text *text)
     }
 }
 
-/* Adds `rest`, which is a path and options, and ends the text. */
+/* Adds `rest`, which is a path and options, and ends the text. Spaces in a value belong to it. */
 static char *show_rest(struct span rest, bool hides_fd, struct text *text)
 {
     struct span place = {rest.bytes, strcspn(rest.bytes, "?")};
     text_add_span(text, place);
-    rest = span_from(rest, size_min(place.size + 1, rest.size));
+    rest = span_from(rest, place.size);
     for (const char *separator = "?"; rest.size > 0;) {
-        struct span option = tai_span_cut(&rest, '&');
-        struct span value = option;
-        struct span name = tai_span_cut(&value, '=');
+        const char *start = span_text(rest) + 1;
+        struct span option = {start, strcspn(start, "&")};
+        struct span name = {start, strcspn(start, "=&")};
+        rest = span_from(rest, option.size + 1);
         if (!tai_url_option_is_public(name) || (hides_fd && text_is(name.bytes, name.size, "fd")))
             continue;
         text_add(text, separator);

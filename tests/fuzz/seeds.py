@@ -219,6 +219,7 @@ def seeds():
             b"unix:@a?group=0&owner=*",
             b"fd:web?mode=0660",
             b"https://[::1]/a?fd=3&proxy=unix",
+            b"https://[::1]/a?&fd= &&compress=on",
             b"https://[::1]/a/b?cert=a%26b&origin=*&origin=http://a&compress=on",
             b"stdio:?encoding=json&refs=expand",
             b"nats://ada:p%40ss@a:1,[::1]/orders?route=key&by=id",

@@ -66,6 +66,15 @@ TEST(an_inherited_port_serves_each_scheme_and_shows_its_address)
     }
 }
 
+TEST(a_listener_shows_its_options_as_they_were_written)
+{
+    ta_ctx *cx = open_runtime(NULL);
+    assert_ok(
+        ta_listen(cx, "tcp://127.0.0.1:0?&encoding=json&&refs=expand", open_shop(cx, &keeper)));
+    assert_string_equal(strchr(ta_listener_url(cx, 0), '?'), "?encoding=json&refs=expand");
+    assert_ok(ta_close(cx));
+}
+
 TEST(paths_share_an_inherited_port)
 {
     unsigned port;
