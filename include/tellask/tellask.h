@@ -6,6 +6,7 @@
 #define TELLASK_TELLASK_H
 
 #include <tellask/actor.h>
+#include <tellask/await.h>
 #include <tellask/codec.h>
 #include <tellask/declare.h>
 #include <tellask/error.h>

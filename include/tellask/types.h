@@ -137,7 +137,9 @@ enum {
      * `item` is the list or the bytes that it travels as. Its one field is the count, an integer
      * whose `offset` is from the pointer.
      */
-    TA_FLAG_COUNTED = 2048
+    TA_FLAG_COUNTED = 2048,
+
+    TA_FLAG_CANCELABLE = 4096 /* ta_async: it gives up when its caller does */
 };
 
 enum { TA_MAX_FIELDS = 64, TA_MAX_METHODS = 64 };
@@ -231,6 +233,14 @@ typedef struct ta_behavior {
     size_t state_alignment;                /* a power of two; 0 for that of max_align_t */
     ta_destructor *destroy;                /* for a state that a ta_constructor made; or NULL */
 } ta_behavior;
+
+/* What TA_ASYNC, TA_ASYNC_START and TA_ACTIVITY declare: a function that may await. */
+typedef struct ta_async {
+    uint32_t flags;
+    uint32_t time_limit_ms; /* 0 for the default; UINT32_MAX for none */
+    const char *name;
+    ta_handler *run;
+} ta_async;
 
 /* What TA_STEP declares. */
 typedef struct ta_step {

@@ -95,8 +95,9 @@
 #endif
 
 #define TA_HANDLER_(c, m) TA_HANDLER_NOW_(TA_FIRST_ c, TA_MEMBER_OF_(TA_FIRST_ c, m),             \
-                                          TA_ARGUMENTS_(TA_SECOND_ c, m), m)
-#define TA_HANDLER_NOW_(A, handler, arguments, m)                                                 \
+                                          TA_ARGUMENTS_(TA_SECOND_ c, m),                         \
+                                          TA_GEN_(method, TA_MEMBER_OF_(TA_SECOND_ c, m)), m)
+#define TA_HANDLER_NOW_(A, handler, arguments, method, m)                                         \
     static int handler(A *, ta_ctx * TA_IF_ANSWERED_(m)(, TA_OWED_(m))                            \
                        TA_EACH_B_(TA_PARAMETER_TYPE_, ~, TA_ITEMS_(m)));                          \
     TA_MUST_EXIST_(handler)                                                                       \
@@ -107,8 +108,68 @@
         TA_RUN_(ta_cx_, TA_TEXT_(handler),                                                        \
                 handler((A *)ta_self_, ta_cx_ TA_IF_ANSWERED_(m)(, ta_to_)                        \
                         TA_EACH_B_(TA_ARGUMENT_, (const arguments *)ta_all_, TA_ITEMS_(m))))      \
+    }                                                                                             \
+    TA_INLINE_ const ta_method *TA_GEN_(method_of, handler)(void) { return &method; }
+
+/* Handlers are numbered, so that the compiler can tell which of them a TA_ASYNC names. */
+#define TA_PLACE_(A, m) TA_GEN_(place, TA_MEMBER_OF_(A, m)),
+#define TA_PLACES_(A, I) TA_EACH_A_(TA_PLACE_, A, TA_METHODS_(I))
+
+/* Here the context `c` is the actor, a skipped argument, and the actor's options. */
+#define TA_HANDLER_ADDRESS_(c, m)                                                                 \
+    TA_EACH_B_(TA_PICK_ASYNC_, (TA_FIRST_ c, TA_THIRD_ m), TA_AFTER_ONE_ c)                       \
+    TA_GEN_(run, TA_MEMBER_OF_(TA_FIRST_ c, m)),
+#define TA_PICK_ASYNC_(c, item) TA_IF_OPTION_(async, item)(                                       \
+    TA_GEN_(place, TA_JOIN_ c) == TA_GEN_(place, TA_JOIN_(TA_FIRST_ c, TA_SECOND_ item))        \
+        ? TA_GEN_(enter, TA_JOIN_(TA_FIRST_ c, TA_SECOND_ item)) :)
+
+/* Functions that await. Their items follow one skipped argument. */
+
+#define TA_PICK_LIMIT_(c, item) TA_IF_OPTION_(limit, item)(1 ? (uint32_t)(TA_SECOND_ item) :)
+#define TA_ASYNC_TABLE_(table, name, run, ...)                                                    \
+    TA_TABLE_(ta_async, table, TA_EACH_B_(TA_PICK_FLAG_, ~, __VA_ARGS__) 0,                       \
+              TA_EACH_B_(TA_PICK_LIMIT_, ~, __VA_ARGS__) 0, TA_TEXT_(name), run)
+#define TA_ENTRY_(name, run, method, ...)                                                         \
+    TA_ASYNC_TABLE_(TA_GEN_(async, name), name, run, __VA_ARGS__)                                 \
+    static int TA_GEN_(enter, name)(void *ta_self_, ta_ctx *ta_cx_, ta_handle ta_id_,             \
+                                    const void *ta_all_)                                          \
+    {                                                                                             \
+        return ta_raw_async(ta_self_, ta_cx_, ta_id_, ta_all_, method, &TA_GEN_(async, name));    \
     }
-#define TA_HANDLER_ADDRESS_(A, m) TA_GEN_(run, TA_MEMBER_OF_(A, m)),
+#define TA_ASYNC_HANDLER_(A, item)                                                                \
+    TA_SECOND_(~ TA_IF_OPTION_(async, item)(, TA_ASYNC_HANDLER_NOW_), TA_DROP_)(A, TA_AFTER_ONE_ item)
+#define TA_ASYNC_HANDLER_NOW_(A, ...) TA_ASYNC_ENTRY_(TA_JOIN_(A, TA_FIRST_(__VA_ARGS__)), __VA_ARGS__)
+#define TA_ASYNC_ENTRY_(handler, ...)                                                             \
+    TA_ENTRY_(handler, TA_GEN_(run, handler), TA_GEN_(method_of, handler)(), __VA_ARGS__)
+#define TA_ASYNC_START_(A, item) TA_IF_OPTION_(async_start, item)(                                \
+    TA_ENTRY_(TA_SECOND_ item, TA_GEN_(on_start, A), &TA_GEN_(start, A), TA_AFTER_ONE_ item))
+#define TA_PICK_ASYNC_START_(c, item)                                                             \
+    TA_IF_OPTION_(async_start, item)(1 ? &TA_GEN_(enter, TA_SECOND_ item) :)
+
+#define TA_ACTIVITY_HEAD_(name, A, ...)                                                           \
+    int name(A *self TA_UNUSED_, ta_ctx *cx TA_UNUSED_ TA_EACH_B_(TA_PARAMETER_, TA_UNUSED_, __VA_ARGS__))
+
+#define TA_ACTIVITY_(name, A, ...)                                                                \
+    static TA_ACTIVITY_HEAD_(name, A, __VA_ARGS__);                                               \
+    TA_BUNDLE_(TA_GEN_(inputs, name), 0, __VA_ARGS__)                                             \
+    static int TA_GEN_(run, name)(void *ta_self_, ta_ctx *ta_cx_, ta_handle ta_id_ TA_UNUSED_,    \
+                                  const void *ta_all_ TA_UNUSED_)                                 \
+    {                                                                                             \
+        TA_RUN_(ta_cx_, TA_TEXT_(name), name((A *)ta_self_, ta_cx_ TA_EACH_B_(                    \
+            TA_ARGUMENT_, (const TA_GEN_(inputs, name) *)ta_all_, __VA_ARGS__)))                  \
+    }                                                                                             \
+    TA_ASYNC_TABLE_(TA_GEN_(async, name), name, TA_GEN_(run, name), __VA_ARGS__)                  \
+    TA_INLINE_ ta_future(void) TA_GEN_(launch, name)(A *ta_self_, ta_ctx *ta_cx_,                 \
+                                                     __typeof__(name) *ta_which_ TA_UNUSED_       \
+                                                     TA_EACH_B_(TA_PARAMETER_, , __VA_ARGS__))    \
+    {                                                                                             \
+        TA_GEN_(inputs, name) ta_all_ = {TA_EACH_B_(TA_INITIALIZER_, ~, __VA_ARGS__) 0};          \
+        return TA_GEN_(future, void)(ta_raw_launch(ta_self_, ta_cx_, &TA_GEN_(async, name),       \
+                                                   ta_typeof(TA_GEN_(inputs, name)), &ta_all_));  \
+    }                                                                                             \
+    static TA_ACTIVITY_HEAD_(name, A, __VA_ARGS__)
+
+/* The other options of an actor, and its tables. */
 
 #define TA_STOP_HOOK_(A, item) TA_IF_OPTION_(stop, item)(                                         \
     static void TA_SECOND_ item(A *, ta_ctx *);                                                   \
@@ -142,14 +203,15 @@
     TA_GEN_(start_arguments, A) ta_all_ = {TA_EACH_B_(TA_INITIALIZER_, ~, TA_AFTER_ONE_ item) 0};)
 
 #define TA_FACET_(A, I) TA_JOIN_(A, I)
-#define TA_HANDLERS_(A, I)                                                                        \
-    TA_EACH_A_(TA_HANDLER_, (A, I), TA_METHODS_(I))                                               \
-    static ta_handler *const TA_GEN_(handlers, TA_FACET_(A, I))[] __attribute__((used)) = {       \
-        TA_EACH_A_(TA_HANDLER_ADDRESS_, A, TA_METHODS_(I)) NULL};
-#define TA_ALSO_(A, item)                                                                         \
-    TA_SECOND_(~ TA_IF_OPTION_(also, item)(, TA_ALSO_NOW_), TA_DROP_)(A, TA_SECOND_ item)
-#define TA_ALSO_NOW_(A, I)                                                                        \
-    TA_HANDLERS_(A, I)                                                                            \
+#define TA_HANDLERS_(A, I) TA_EACH_A_(TA_HANDLER_, (A, I), TA_METHODS_(I))
+#define TA_HANDLER_TABLE_(c, I)                                                                   \
+    static ta_handler *const TA_GEN_(handlers, TA_FACET_(TA_FIRST_ c, I))[]                       \
+        __attribute__((used)) = {TA_EACH_A_(TA_HANDLER_ADDRESS_, c, TA_METHODS_(I)) NULL};
+
+/* Gives m(context, interface) for each TA_ALSO. `c` is (m, context). */
+#define TA_ALSO_(c, item)                                                                         \
+    TA_SECOND_(~ TA_IF_OPTION_(also, item)(, TA_FIRST_ c), TA_DROP_)(TA_SECOND_ c, TA_SECOND_ item)
+#define TA_FACET_TABLE_(A, I)                                                                     \
     TA_TABLE_(ta_behavior, TA_GEN_(facet, TA_FACET_(A, I)), sizeof(A),                            \
               TA_TEXT_(A), &TA_GEN_(interface, I), TA_GEN_(handlers, TA_FACET_(A, I)), NULL,      \
               NULL, NULL, NULL, 0, NULL)
@@ -158,15 +220,23 @@
 
 #define TA_ACTOR_(A, I, ...)                                                                      \
     TA_HANDLERS_(A, I)                                                                            \
+    TA_EACH_C_(TA_ALSO_, (TA_HANDLERS_, A), __VA_ARGS__)                                          \
+    enum { TA_PLACES_(A, I) TA_EACH_C_(TA_ALSO_, (TA_PLACES_, A), __VA_ARGS__)                  \
+           TA_GEN_(places, A) };                                                                 \
     TA_EACH_C_(TA_STOP_HOOK_, A, __VA_ARGS__)                                                     \
     TA_EACH_A_(TA_START_, A, __VA_ARGS__)                                                         \
-    TA_EACH_C_(TA_ALSO_, A, __VA_ARGS__)                                                          \
+    TA_EACH_C_(TA_ASYNC_HANDLER_, A, __VA_ARGS__)                                                 \
+    TA_EACH_C_(TA_ASYNC_START_, A, __VA_ARGS__)                                                   \
+    TA_HANDLER_TABLE_((A, __VA_ARGS__), I)                                                        \
+    TA_EACH_C_(TA_ALSO_, (TA_HANDLER_TABLE_, (A, __VA_ARGS__)), __VA_ARGS__)                      \
+    TA_EACH_C_(TA_ALSO_, (TA_FACET_TABLE_, A), __VA_ARGS__)                                       \
     static const ta_behavior *const TA_GEN_(also, A)[] TA_UNUSED_ = {                             \
         TA_EACH_C_(TA_ALSO_ADDRESS_, A, __VA_ARGS__) NULL};                                       \
     TA_TABLE_(ta_behavior, TA_GEN_(behavior, A), sizeof(A), TA_TEXT_(A),                          \
               &TA_GEN_(interface, I), TA_GEN_(handlers, TA_FACET_(A, I)),                         \
               TA_EACH_C_(TA_PICK_STOP_, A, __VA_ARGS__) NULL,                                     \
               TA_EACH_C_(TA_PICK_START_, TA_GEN_(start, A), __VA_ARGS__) NULL,                    \
+              TA_EACH_C_(TA_PICK_ASYNC_START_, ~, __VA_ARGS__)                                    \
               TA_EACH_C_(TA_PICK_START_, TA_GEN_(on_start, A), __VA_ARGS__) NULL,                 \
               TA_GEN_(also, A), __alignof__(A), TA_DESTRUCTOR_(A))                                \
     TA_INLINE_ ta_ref(I) TA_GEN_(spawn, A)(ta_ctx *ta_cx_, TA_FIRST_STATE_(A) ta_state_)          \

@@ -63,6 +63,8 @@ void *ta_wrong_join_(const void *pointer)
     __attribute__((error("ta_all, ta_race: the futures must be of the type given")));
 void *ta_wrong_wait_(const void *pointer)
     __attribute__((error("ta_wait: the last argument must point to the type of the future")));
+void *ta_wrong_await_(const void *pointer)
+    __attribute__((error("ta_await: the last argument must point to the type of the future")));
 void *ta_wrong_catch_(const void *pointer)
     __attribute__((error("ta_catch: the last argument must point to the type of the future")));
 void *ta_wrong_decode_(const void *pointer)

@@ -63,6 +63,14 @@ TA_API int ta_raw_subscribe(ta_ctx *cx, ta_handle topic, ta_handle sink);
 TA_API int ta_raw_wait(ta_ctx *cx, ta_handle future, void *value, size_t value_size);
 TA_API int ta_raw_then(void *self, ta_ctx *cx, ta_handle future, const ta_step *step,
                        const void *captures);
+
+/* The handler of `method` calls this, with its own arguments, to run `async` in its place. */
+TA_API int ta_raw_async(void *self, ta_ctx *cx, ta_handle reply, const void *arguments,
+                        const ta_method *method, const ta_async *async);
+TA_API ta_handle ta_raw_launch(void *self, ta_ctx *cx, const ta_async *async, const ta_type *type,
+                               const void *arguments);
+TA_API int ta_raw_await(ta_ctx *cx, ta_handle future, void *value, size_t value_size);
+
 TA_API int ta_raw_status(ta_ctx *cx, ta_handle future);
 TA_API int ta_raw_cancel(ta_ctx *cx, ta_handle future);
 TA_API ta_handle ta_raw_after(ta_ctx *cx, uint64_t milliseconds);

@@ -61,6 +61,10 @@
 #define TA_IS_start_ta_option_start TA_YES_
 #define TA_IS_count_ta_option_count TA_YES_
 #define TA_IS_also_ta_option_also TA_YES_
+#define TA_IS_async_ta_option_async TA_YES_
+#define TA_IS_async_start_ta_option_async_start TA_YES_
+#define TA_IS_limit_ta_option_limit TA_YES_
+#define TA_IS_option_ta_option_limit TA_YES_
 #define TA_IS_option_ta_option_name TA_YES_
 #define TA_IS_option_ta_option_alias TA_YES_
 #define TA_IS_option_ta_option_fallback TA_YES_
