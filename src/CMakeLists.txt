@@ -6,11 +6,12 @@ endif()
 if(TELLASK_TLS AND NOT TELLASK_HTTP)
     message(FATAL_ERROR "TLS is accepted by the HTTP server, so TELLASK_HTTP=OFF needs TELLASK_TLS=OFF")
 endif()
+include(../cmake/fcontext.cmake)
 include(../cmake/library.cmake)
 include(../cmake/llhttp.cmake)
 include(../cmake/script.cmake)
 
-set(folders base heap io sim value codec loop actor buffers session rpc http transport
+set(folders base heap fiber io sim value codec loop actor buffers session rpc http transport
     client server plugin observe lifecycle binding)
 list(TRANSFORM folders APPEND /*.c)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
@@ -48,11 +49,12 @@ set_source_files_properties(codec/msgpack/plan_read.c codec/msgpack/plan_write.c
     PROPERTIES COMPILE_OPTIONS -foptimize-sibling-calls)
 
 tellask_library(tellask tellask shared
-    OBJECTS $<TARGET_OBJECTS:tellask-objects> ${llhttp_objects}
+    OBJECTS $<TARGET_OBJECTS:tellask-objects> ${llhttp_objects} ${fcontext_objects}
     LIBRARIES ${optional_libraries} ${llhttp_libraries})
 foreach(library tellask tellask-shared)
     target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
     target_link_libraries(${library} PUBLIC Threads::Threads)
+    add_dependencies(${library} tellask-fcontext)
 endforeach()
 if(TELLASK_STATIC)
     tellask_static_option(static)

@@ -51,7 +51,7 @@ def test_each_folder_includes_only_what_it_may():
         for quote, name in includes(path):
             if quote == '"':
                 assert folder_of(name) in reachable(folder), f"{path} includes {name}"
-            elif folder.partition("/")[0] not in ("io", "heap"):
+            elif folder.partition("/")[0] not in ("io", "heap", "fiber"):
                 assert not SYSTEM_HEADERS.match(name), f"{path} includes {name}"
 
 
