@@ -29,7 +29,7 @@ enum {
     TA_ELOST = -13,     /* the peer has gone; the call may have run */
     TA_EDEADLINE = -14, /* no answer in time; the call may have run */
     TA_ECANCELED = -15, /* nobody waits for this answer any more */
-    TA_EDEADLOCK = -16, /* a function that blocks was called in a handler, step or callback */
+    TA_EDEADLOCK = -16, /* a wait could never end, or would block a handler, step or callback */
     TA_EPROTOCOL = -17, /* the peer broke the protocol */
     TA_ESYSTEM = -18,   /* the operating system refused */
     TA_EDENIED = -19    /* refused by the class filter, or for want of a token or a session */

@@ -42,14 +42,17 @@ typedef struct ta_limits {
     size_t max_address_sessions;    /* new ones a minute: 120 */
 
     size_t max_metadata_bytes; /* the keys and values of one call, up to 1 MiB: 8 KiB */
+
+    /* Functions of one loop that await; past it, calls wait. The reserve is as large: 131,072 */
+    size_t max_waiting_handlers;
 } ta_limits;
 
 /*
  * Zero means the default. Without a memory_budget the limits are as above. With one, those of
- * memory are in its proportion to 1 GiB, but for three, so that all fit in it together.
- * max_decoded_bytes is half of that proportion, and max_sessions a sixteenth. max_buffer_bytes,
- * which each loop has, is four times max_message_bytes, but from an eighth to a quarter of the
- * budget.
+ * memory are in its proportion to 1 GiB, but for four, so that all fit in it together.
+ * max_decoded_bytes is half of that proportion, max_waiting_handlers an eighth, and max_sessions a
+ * sixteenth. max_buffer_bytes, which each loop has, is four times max_message_bytes, but from an
+ * eighth to a quarter of the budget.
  */
 typedef struct ta_options {
     size_t memory_budget; /* scales the limits of memory, and the heap's quarantine */
@@ -81,6 +84,9 @@ typedef struct ta_options {
     ta_limits limits;
 
     bool no_notify; /* ta_run does not call ta_notify_ready */
+
+    /* The stack of a function that awaits, from 32 KiB. Only what it uses takes memory: 256 KiB */
+    size_t stack_bytes;
 } ta_options;
 
 /*
@@ -157,7 +163,9 @@ TA_API int ta_timeout(ta_ctx *cx);
  */
 TA_API int ta_flush(ta_ctx *cx);
 
-/* Why the last function that failed on `cx` did so. Never NULL; valid until the next failure. */
+/* Why the last function that failed on `cx` did so. Never NULL; valid until the next failure. In a
+ * function that may await, it tells of that function's own last failure, and is valid until the
+ * function returns. */
 TA_API const ta_error *ta_last_error(const ta_ctx *cx);
 
 /* Writes a line to the runtime's log, which withholds more than 20 a second from one loop. */

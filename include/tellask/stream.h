@@ -49,7 +49,7 @@
  *
  * Sends a copy of the value. After TA_EFULL, wait for ta_ready and try again. After any other error
  * the stream is over: TA_ECANCELED says that its reader has gone, and the rest go to the reader
- * too.
+ * too. In a function that may await, this and ta_publish wait for room in place of giving TA_EFULL.
  */
 #define ta_push(cx, T, sink, ...) TA_GEN_(push, T)(cx, sink, __VA_ARGS__)
 

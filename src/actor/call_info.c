@@ -1,6 +1,7 @@
 /*
  * What user code can read of its call's context, on any loop: the caller and the metadata.
  */
+#include "actor/core/coroutine.h"
 #include "actor/core/metadata.h"
 #include "actor/future/caller.h"
 
@@ -23,7 +24,7 @@ const ta_peer *ta_caller(ta_ctx *cx)
     const struct peer_identity *identity = context_identity(turn_of(cx)->context);
     if (!identity)
         return NULL;
-    ta_peer *gone = has_gone(cx, identity->caller) ? arena_alloc(&cx->arena, sizeof *gone) : NULL;
+    ta_peer *gone = has_gone(cx, identity->caller) ? tai_turn_lend(cx, sizeof *gone) : NULL;
     if (!gone)
         return &identity->peer;
     *gone = identity->peer;

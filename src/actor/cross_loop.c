@@ -128,6 +128,13 @@ void tai_cross_loop_drop_waiting(ta_ctx *cx, const ta_error *why)
     }
 }
 
+const struct record_queue *tai_cross_loop_overflow(ta_ctx *cx, unsigned loop, ta_handle target)
+{
+    const struct call_bridge *bridge = (struct call_bridge *)bridge_at(&cx->bridges, loop);
+    const struct overflow_queue *overflow = bridge ? table_get(&bridge->overflows, target) : NULL;
+    return overflow ? &overflow->calls : NULL;
+}
+
 static struct overflow_queue *open_overflow(ta_ctx *cx, struct call_bridge *bridge,
                                             ta_handle target)
 {
@@ -162,6 +169,9 @@ static NOINLINE void add_to_overflow(ta_ctx *cx, struct call_bridge *bridge, ta_
         return;
     }
     tai_deliver_to_queue(cx, NULL, &overflow->calls, &call);
+    struct actor *actor = call.origin.token ? actor_find(cx, to) : NULL;
+    if (actor && (actor->pauses & PAUSES_THAT_WAIT) && actor->extras)
+        tai_blocked_note(cx, actor);
     if (is_full(cx, overflow))
         set_paused(cx, overflow, true);
 }

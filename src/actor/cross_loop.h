@@ -10,9 +10,13 @@
 #define ACTOR_CROSS_LOOP_H
 
 #include "actor/core/call.h"
+#include "loop/loop.h"
 
 /* Works as a proxy's `send` does. */
 int tai_cross_loop_call(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoing);
+
+/* Returns the messages from that loop that wait for the target, or NULL. */
+const struct record_queue *tai_cross_loop_overflow(ta_ctx *cx, unsigned loop, ta_handle target);
 
 /* Fails the calls that wait in the loop's overflow queues. */
 void tai_cross_loop_drop_waiting(ta_ctx *cx, const ta_error *why);

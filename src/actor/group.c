@@ -81,7 +81,7 @@ static enum fitness fitness_of(ta_ctx *cx, ta_handle member)
     const struct message *first = records_first(&actor->mailbox);
     bool only_starts = first && first->method == actor->behavior->start &&
                        actor->mailbox.bytes == record_size(&first->record);
-    if ((first && !only_starts) || (actor->pauses & PAUSE_BUSY))
+    if ((first && !only_starts) || (actor->pauses & PAUSES_THAT_OCCUPY))
         return MEMBER_BUSY;
     return actor->pauses ? MEMBER_RESTARTING : MEMBER_FREE;
 }

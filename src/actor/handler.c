@@ -55,7 +55,8 @@ static NOINLINE void conclude(ta_ctx *cx, struct actor *actor, const ta_method *
         /* A deferred tell goes back to the mailbox without a promise, since no caller waits. */
         if (promise && promise->origin.token == 0)
             promise_release(cx, promise);
-    } else if (promise && status == TA_LATER && method->kind != TA_METHOD_TELL) {
+    } else if (promise && status == TA_LATER &&
+               (method->kind != TA_METHOD_TELL || (promise->flags & PROMISE_COROUTINE))) {
         if (actor_is_serial(actor) && method->kind == TA_METHOD_ASK)
             tai_serial_occupy(cx, promise, actor);
         tai_promise_keep_open(cx, promise, actor, &turn_of(cx)->context);
@@ -113,6 +114,8 @@ int ta_raw_defer(ta_ctx *cx, ta_handle future)
     struct actor *actor = turn_of(cx)->actor;
     if (turn_of(cx)->kind == TURN_ITEM)
         return tai_stream_defer(cx, future);
+    if (turn_of(cx)->kind == TURN_COROUTINE)
+        return loop_fail(cx, TA_EINVAL, "ta_defer is not for a function that can use ta_await");
     if (turn_of(cx)->kind != TURN_HANDLER || (actor->pauses & PAUSE_DEFERRED))
         return loop_fail(cx, TA_EINVAL,
                          "ta_defer is for a handler or a step of ta_each to call, once");

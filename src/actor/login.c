@@ -1,5 +1,6 @@
 #include "actor/login.h"
 
+#include "actor/core/coroutine.h"
 #include "actor/future/promise.h"
 #include "actor/send.h"
 #include "loop/bridge.h"
@@ -67,12 +68,15 @@ void tai_login_revoke_in_transit(ta_ctx *cx, const char *name)
 int tai_login_need_caller(ta_ctx *cx, ta_handle *caller)
 {
     *caller = context_caller(turn_of(cx)->context);
-    if (turn_of(cx)->kind == TURN_HANDLER || promise_find(cx, turn_of(cx)->call))
+    const struct coroutine *coroutine = coroutine_running(cx);
+    bool is_in_handler =
+        coroutine ? !(coroutine->flags & COROUTINE_DETACHED) : turn_of(cx)->kind == TURN_HANDLER;
+    if (is_in_handler || promise_find(cx, turn_promise(cx)))
         return TA_OK;
     return loop_fail(
         cx, TA_EINVAL,
         "there is no caller here: ta_login, ta_logout and ta_tie are for a handler, or "
-        "a step that has its promise");
+        "a step that has its promise; after an await, the call must be an unanswered ask");
 }
 
 int tai_login_refuse_relayed(struct error *error)
@@ -84,7 +88,7 @@ int tai_login_refuse_relayed(struct error *error)
 
 static int send_update(ta_ctx *cx, ta_handle caller, struct caller_update update)
 {
-    const struct promise *call = promise_find(cx, turn_of(cx)->call);
+    const struct promise *call = promise_find(cx, turn_promise(cx));
     if (call && !call->origin.caller && handle_loop(call->origin.token) == handle_loop(caller))
         update.future = call->origin.token;
     size_t size = update.login.name ? strlen(update.login.name) + 1 : 0;
@@ -108,7 +112,7 @@ static int send_update(ta_ctx *cx, ta_handle caller, struct caller_update update
 /* The turn takes ownership of the new context, which retains the old one. */
 static void switch_context(ta_ctx *cx, struct context *context)
 {
-    struct promise *call = promise_find(cx, turn_of(cx)->call);
+    struct promise *call = promise_find(cx, turn_promise(cx));
     context_release(turn_of(cx)->after_login);
     turn_of(cx)->context.shared = turn_of(cx)->after_login = context;
     if (call && (call->flags & PROMISE_CONTEXT))
@@ -129,7 +133,7 @@ static int submit(ta_ctx *cx, struct caller_update update)
     if (!update.is_tie && turn_of(cx)->context.shared->is_relayed)
         return refuse(cx, &update, tai_login_refuse_relayed(&cx->error));
     update.login.serial = turn_of(cx)->context.serial;
-    update.login.call = turn_of(cx)->call;
+    update.login.call = turn_promise(cx);
     ta_peer peer = context_identity(turn_of(cx)->context)->peer;
     peer.user = update.is_tie ? peer.user : update.login.name;
     struct context *context = tai_context_for_peer(&peer, handle, turn_of(cx)->context.shared);

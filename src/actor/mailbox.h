@@ -8,6 +8,7 @@
 #ifndef ACTOR_MAILBOX_H
 #define ACTOR_MAILBOX_H
 
+#include "actor/blocked.h"
 #include "actor/future/state.h"
 
 /* A call in a mailbox. Its arguments follow it. */
@@ -22,6 +23,24 @@ struct message {
 static inline size_t message_weight(const struct message *message)
 {
     return record_size(&message->record) + context_weight(message->context.shared);
+}
+
+/* The body must not change the queue, or break out of the loop. */
+#define each_message(message, queue)                                                           \
+    for (const struct segment *segment_ = (queue)->first; segment_; segment_ = segment_->next) \
+        for (const struct message *message = message_at(segment_, segment_->read); (message);  \
+             (message) = message_after(segment_, message))
+
+static inline const struct message *message_at(const struct segment *segment, size_t offset)
+{
+    return offset < segment->written ? (const void *)((const char *)(segment + 1) + offset) : NULL;
+}
+
+static inline const struct message *message_after(const struct segment *segment,
+                                                  const struct message *message)
+{
+    return message_at(segment, (size_t)((const char *)message - (const char *)(segment + 1)) +
+                                   record_size(&message->record));
 }
 
 /* Adds a call to a queue of messages. Returns NULL, with ta_last_error set, on failure. */
@@ -62,6 +81,8 @@ static ALWAYS_INLINE int actor_post(ta_ctx *cx, struct actor *actor, enum record
     cx->memory.mailbox_bytes += message_weight(message);
     if (likely(!actor->pauses))
         task_queue(&cx->tasks, &actor->task);
+    else
+        tai_blocked_note_call(cx, actor, message->promise);
     return TA_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "actor/retirement.h"
 
+#include "actor/core/coroutine.h"
 #include "actor/future/after.h"
 #include "actor/future/promise.h"
 #include "actor/future/step.h"
@@ -8,9 +9,12 @@
 
 enum { CHECK_MS = 5 };
 
-/* Streams and watches may never end, so retirement does not wait for them. */
+/* Streams, activities and watches may never end, so retirement does not wait for them. */
 static bool is_under_way(const ta_ctx *cx, struct owned *owned)
 {
+    const struct coroutine *coroutine = owned_coroutine(cx, owned);
+    if (coroutine)
+        return !(coroutine->flags & COROUTINE_ENDLESS);
     const struct promise *promise = tai_owned_promise(owned);
     if (promise)
         return !(promise->flags & (PROMISE_SINK | PROMISE_CANCELED));

@@ -1,5 +1,6 @@
 #include "actor/send.h"
 
+#include "actor/core/coroutine.h"
 #include "actor/cross_loop.h"
 #include "actor/future/join.h"
 #include "actor/mailbox.h"
@@ -89,6 +90,15 @@ static ALWAYS_INLINE struct promise *promise_for(ta_ctx *cx, const ta_method *me
     return promise;
 }
 
+/* The calls that fill a stalled actor's mailbox may be waiting for the stack of the one that asks.
+ */
+static COLD bool may_overfill(const ta_ctx *cx, const struct actor *actor,
+                              const struct future *future)
+{
+    return future && coroutine_running(cx) && actor->extras && actor->extras->stall.future &&
+           actor->mailbox.bytes / 2 < cx->options.limits.max_mailbox_bytes;
+}
+
 int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct outgoing_call *outgoing)
 {
     const ta_method *method = outgoing->method;
@@ -99,7 +109,8 @@ int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct outgoing_cal
                                                                                       outgoing);
     if (unlikely(actor->pauses & PAUSE_STOPPING))
         return tai_actor_stopped_error(cx, actor);
-    if (unlikely(!actor_has_room(cx, actor)) && !outgoing->is_forced)
+    if (unlikely(!actor_has_room(cx, actor)) && !outgoing->is_forced &&
+        !may_overfill(cx, actor, outgoing->future))
         return loop_full(cx, "the mailbox is full (limit max_mailbox_bytes); wait for ta_ready");
     struct message head = {.method = own_method(cx, actor->behavior, method),
                            .context = outgoing->context};
@@ -111,6 +122,7 @@ int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct outgoing_cal
     struct promise *promise = promise_for(cx, head.method, outgoing);
     if (unlikely(!promise))
         return cx->error.view.code;
+    promise->actor = actor->handle;
     outgoing->future->callee.handle = head.promise = promise->slot.handle;
     int status = actor_post(cx, actor, RECORDS_BACK, &head, outgoing->arguments);
     if (unlikely(status != TA_OK))

@@ -1,5 +1,6 @@
 #include "actor/setup.h"
 
+#include "actor/core/coroutine.h"
 #include "actor/core/driver.h"
 #include "actor/cross_loop.h"
 #include "actor/cross_loop_credit.h"
@@ -63,6 +64,8 @@ static void on_lost_message(ta_ctx *cx)
 static void close_loop(ta_ctx *cx)
 {
     struct core_loop *core = core_loop(cx);
+    if (core->await_hooks)
+        core->await_hooks->close(cx);
     tai_cross_loop_close_bridges(cx);
     tai_group_free_all(cx);
     ta_free(stream_loop(cx)->spare_sink);
@@ -132,6 +135,9 @@ ta_ctx *tai_actors_open_loop(struct runtime *runtime, unsigned number, struct ho
     init_core(core_loop(cx));
     init_futures(future_loop(cx));
     list_init(&actor_loop(cx)->supervisor.restart_set);
+    list_init(&actor_loop(cx)->blocked.fresh);
+    list_init(&actor_loop(cx)->blocked.watched);
+    actor_loop(cx)->blocked.later.is_weak = true;
     for (size_t i = 0; i < count_of(handle_tables); i++)
         tai_slots_init(handle_table(cx, i), handle_tables[i].size,
                        handle_prefix(number, handle_tables[i].kind), salt);
@@ -141,6 +147,8 @@ ta_ctx *tai_actors_open_loop(struct runtime *runtime, unsigned number, struct ho
 void tai_actors_end_unowned(ta_ctx *cx)
 {
     ta_error closed = error_of(TA_ENOACTOR, "its loop has closed");
+    actor_loop(cx)->spawning.is_refused = true;
+    tai_coroutine_unwind_all(cx, &core_loop(cx)->unowned);
     tai_cross_loop_drop_waiting(cx, &closed);
     tai_owned_end_all(cx, &core_loop(cx)->unowned, &closed);
     tai_promise_fail_all(cx, &closed);

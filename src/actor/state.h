@@ -4,6 +4,7 @@
 #ifndef ACTOR_STATE_H
 #define ACTOR_STATE_H
 
+#include "actor/blocked.h"
 #include "actor/group.h"
 #include "actor/stream/state.h"
 #include "actor/undelivered.h"
@@ -34,6 +35,7 @@ struct actor_loop {
     struct group_table groups;
     struct supervisor supervisor;
     struct spawning spawning;
+    struct blocked_actors blocked;
     struct lost_tells lost_tells;
 };
 

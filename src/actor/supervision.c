@@ -1,5 +1,6 @@
 #include "actor/supervision.h"
 
+#include "actor/core/coroutine.h"
 #include "actor/core/keep.h"
 #include "actor/future/promise.h"
 #include "actor/mailbox.h"
@@ -224,8 +225,10 @@ void tai_actor_free(ta_ctx *cx, struct actor *actor)
         ta_drop(cx, self->arguments);
         ta_free(self);
     }
-    if (actor->extras)
+    if (actor->extras) {
         tai_error_free(actor->extras->crash);
+        list_remove(&actor->extras->blocked.link);
+    }
     ta_free(actor->extras);
     ta_free(actor_block(actor));
 }
@@ -242,6 +245,7 @@ static void tear_down(ta_ctx *cx, struct actor *actor, const ta_error *why)
     const struct supervision *self = supervision_of(actor);
     bool has_state =
         self && self->first.construct ? actor->has_object : !(actor->pauses & PAUSE_BACKOFF);
+    tai_coroutine_unwind_all(cx, &actor->owned);
     if (behavior->on_stop && has_state && !is_yet_to_start(actor)) {
         turn_begin(cx, actor, TURN_OTHER, behavior->name, "on_stop");
         behavior->on_stop(actor->state, cx);
@@ -398,6 +402,7 @@ void tai_actor_stop_all(ta_ctx *cx)
 {
     bool was_stopping = actor_loop(cx)->spawning.is_refused;
     actor_loop(cx)->spawning.is_refused = true;
+    tai_coroutine_unwind_all(cx, &core_loop(cx)->unowned);
     for (size_t i = 0; i < core_loop(cx)->references.slots.capacity; i++) {
         struct reference *reference =
             (struct reference *)slots_at(&core_loop(cx)->references.slots, i);

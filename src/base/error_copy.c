@@ -2,21 +2,29 @@
  * Heap-allocated copies of errors. They are kept out of error.c, because the heap uses that file
  * and so it must not allocate.
  */
-#include "base/error.h"
+#include "base/error_copy.h"
 
 #include <tellask/heap.h>
 
+size_t tai_error_size(const ta_error *error)
+{
+    return sizeof *error + strlen(error->name) + strlen(error->message) + 2;
+}
+
+ta_error *tai_error_copy_to(void *block, const ta_error *error)
+{
+    ta_error *copy = block;
+    char *name = (char *)(copy + 1);
+    char *message = stpcpy(name, error->name) + 1;
+    stpcpy(message, error->message);
+    *copy = (ta_error){error->code, name, message};
+    return copy;
+}
+
 ta_error *tai_error_copy(const ta_error *error)
 {
-    size_t name_size = strlen(error->name) + 1;
-    size_t message_size = strlen(error->message) + 1;
-    ta_error *copy = ta_alloc(sizeof *copy + name_size + message_size);
-    if (!copy)
-        return (ta_error *)&tai_out_of_memory;
-    char *text = (char *)(copy + 1);
-    *copy = (ta_error){error->code, memcpy(text, error->name, name_size),
-                       memcpy(text + name_size, error->message, message_size)};
-    return copy;
+    void *block = ta_alloc(tai_error_size(error));
+    return block ? tai_error_copy_to(block, error) : (ta_error *)&tai_out_of_memory;
 }
 
 void tai_error_free(ta_error *copy)

@@ -25,9 +25,10 @@ bool tai_run_until(ta_ctx *cx, bool (*done)(ta_ctx *cx), uint64_t deadline)
 
 /* The stages. */
 
-static bool mailboxes_are_empty(ta_ctx *cx)
+static bool calls_have_run(ta_ctx *cx)
 {
-    return cx->memory.queued_calls == 0 && !loop_has_work(cx) && list_is_empty(&cx->flushes);
+    return cx->memory.queued_calls == 0 && cx->memory.waiting_handlers == 0 && !loop_has_work(cx) &&
+           list_is_empty(&cx->flushes);
 }
 
 static void let_endpoints_close(ta_ctx *cx)
@@ -43,7 +44,7 @@ static void let_endpoints_close(ta_ctx *cx)
 
 static bool work_is_done(ta_ctx *cx)
 {
-    return server_loop(cx)->accepted_endpoints == 0 && mailboxes_are_empty(cx);
+    return server_loop(cx)->accepted_endpoints == 0 && calls_have_run(cx);
 }
 
 static void report_dropped_calls(ta_ctx *cx, size_t count)
@@ -140,10 +141,10 @@ static bool run_stage(ta_ctx *cx, const struct shutdown_stage *stage, uint64_t d
 
 bool tai_shutdown_run(ta_ctx *cx)
 {
-    static const struct shutdown_stage running = {tai_loop_begin_drain, mailboxes_are_empty};
+    static const struct shutdown_stage running = {tai_loop_begin_drain, calls_have_run};
     static const struct shutdown_stage finishing = {let_endpoints_close, work_is_done};
     static const struct shutdown_stage stopping = {stop_actors, is_always_done};
-    static const struct shutdown_stage refusing = {tai_loop_flush, mailboxes_are_empty};
+    static const struct shutdown_stage refusing = {tai_loop_flush, calls_have_run};
     static const struct shutdown_stage closing = {stop_inproc_too, all_is_closed};
     static const struct shutdown_stage forcing = {tai_shutdown_force, is_always_done};
 

@@ -1,14 +1,9 @@
 /*
- * The loop's last error, which ta_last_error returns.
+ * The loop's last error, which ta_last_error gives to user code.
  */
 #include "loop/loop.h"
 
 #include <stdio.h>
-
-const ta_error *ta_last_error(const ta_ctx *cx)
-{
-    return &loop_of(cx)->error.view;
-}
 
 int tai_loop_adopt_error(ta_ctx *cx, const ta_error *error)
 {

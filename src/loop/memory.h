@@ -9,10 +9,11 @@
 #include "loop/tasks.h"
 
 struct memory_use {
-    size_t queued_calls;  /* in mailboxes and overflow queues */
-    size_t mailbox_bytes; /* in actors' mailboxes */
-    size_t stream_bytes;  /* of items that wait for their readers */
-    size_t shared_bytes;  /* of blocks that are held for peers: see shared.h */
+    size_t queued_calls;     /* in mailboxes and overflow queues */
+    size_t waiting_handlers; /* those that await, and that a drain waits for */
+    size_t mailbox_bytes;    /* in actors' mailboxes */
+    size_t stream_bytes;     /* of items that wait for their readers */
+    size_t shared_bytes;     /* of blocks that are held for peers: see shared.h */
 
     bool is_overfull; /* buffers are over max_buffer_bytes, so input and stream items wait */
     struct task shedding;

@@ -49,6 +49,8 @@ void tai_options_complete(ta_options *options)
     fill(&options->request_ms, 10000);
     fill(&options->session_idle_s, 30 * 60);
     fill(&options->session_max_s, 12 * 60 * 60);
+    options->stack_bytes =
+        options->stack_bytes ? size_min(size_max(options->stack_bytes, 32 * KIB), GIB) : 256 * KIB;
     options->threads = (uint32_t)size_min(size_max(options->threads, 1), MAX_THREADS);
 
     ta_limits *limits = &options->limits;
@@ -67,6 +69,7 @@ void tai_options_complete(ta_options *options)
     scale(&limits->max_asks, budget, 65536, 64);
     scale(&limits->max_references, budget, 65536, 64);
     scale(&limits->max_tasks, budget, 1024, 16);
+    scale(&limits->max_waiting_handlers, has_budget ? budget / 8 : budget, 131072, 16);
     scale(&limits->max_spore_bytes, budget, 256 * MIB, 4 * MIB);
     scale(&limits->max_head_bytes, size_min(budget, GIB), 64 * KIB, 8 * KIB);
     scale(&limits->max_metadata_bytes, size_min(budget, GIB), 8 * KIB, 1 * KIB);

@@ -21,12 +21,30 @@ struct owned {
 /* The reasons for which an actor takes no calls. */
 enum {
     PAUSE_STOPPING = 1,
-    PAUSE_CRASHED = 2,  /* it has crashed, and has not been torn down yet */
-    PAUSE_BACKOFF = 4,  /* it has been torn down, and waits for its restart */
-    PAUSE_DEFERRED = 8, /* the call at the head of the mailbox waits for a future */
-    PAUSE_BUSY = 16,    /* it is serial, and has an unanswered ask */
+    PAUSE_CRASHED = 2,   /* it has crashed, and has not been torn down yet */
+    PAUSE_BACKOFF = 4,   /* it has been torn down, and waits for its restart */
+    PAUSE_DEFERRED = 8,  /* the call at the head of the mailbox waits for a future */
+    PAUSE_BUSY = 16,     /* it is serial, and has an unanswered ask */
+    PAUSE_AWAITING = 32, /* its start function awaits; or it is serial, and a handler does */
     PAUSES_THAT_DROP_STEPS = PAUSE_STOPPING | PAUSE_CRASHED,
-    PAUSES_THAT_WAIT = PAUSE_DEFERRED | PAUSE_BUSY,
+    PAUSES_THAT_OCCUPY = PAUSE_BUSY | PAUSE_AWAITING,
+    PAUSES_THAT_WAIT = PAUSE_DEFERRED | PAUSES_THAT_OCCUPY,
+};
+
+/* blocked.c and deadlock.c use this. */
+struct blockage {
+    struct list link; /* in the loop's blocked actors */
+    struct actor *actor;
+    uint64_t occupations; /* how often one of PAUSES_THAT_OCCUPY has begun */
+    uint64_t last_probe;
+};
+
+/* The wait of the actor's first call for a stack. await/admission.c writes this. */
+struct stack_wait {
+    ta_handle future; /* the actor is stalled while this is pending */
+    unsigned tier;
+    unsigned depth;     /* the greatest among the queued asks, up to `last_ask` */
+    ta_handle last_ask; /* the promise of the last one that coroutines wait for */
 };
 
 /* State that most actors never need. It is allocated at first use. */
@@ -38,9 +56,12 @@ struct actor_extras {
     struct supervision *supervision;
     bool is_admitting; /* the waiting tasks are being woken, a few at a time */
     bool is_serial;
-    bool has_stop_queued; /* a stop is in the mailbox, so a pause starts the retirement */
-    ta_handle busy_with;  /* the promise that causes PAUSE_BUSY */
-    uint64_t retires_by;  /* the deadline of its retirement, or 0 */
+    bool has_stop_queued;       /* a stop is in the mailbox, so a pause starts the retirement */
+    ta_handle busy_with;        /* the promise that causes PAUSE_BUSY */
+    uint64_t retires_by;        /* the deadline of its retirement, or 0 */
+    struct coroutine *occupant; /* the coroutine that causes PAUSE_AWAITING */
+    struct blockage blocked;
+    struct stack_wait stall;
 };
 
 struct actor {
@@ -78,6 +99,12 @@ static inline bool actor_has_room(const ta_ctx *cx, const struct actor *actor)
 static inline bool actor_is_serial(const struct actor *actor)
 {
     return unlikely(actor->extras) && actor->extras->is_serial;
+}
+
+/* Whether the actor's steps must not run. They stay with the actor until it is torn down. */
+static ALWAYS_INLINE bool actor_drops_steps(const struct actor *owner)
+{
+    return owner && unlikely(owner->pauses & PAUSES_THAT_DROP_STEPS);
 }
 
 /* Makes the actor the resource's owner. If `actor` is NULL, the loop becomes the owner. */

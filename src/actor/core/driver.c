@@ -43,7 +43,7 @@ int tai_driver_yield(ta_ctx *cx, const char *function)
 {
     if (unlikely(turn_of(cx)->kind != TURN_OUTSIDE))
         return loop_fail(cx, TA_EDEADLOCK,
-                         "%s would block a handler, step or callback; continue with ta_then",
+                         "%s would block a handler, step or callback; use ta_await or ta_then",
                          function);
     tai_driver_release_borrowed(cx);
     turn_end(cx);

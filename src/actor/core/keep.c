@@ -34,6 +34,15 @@ void *tai_keep(ta_ctx *cx, const ta_type *type, const void *value, size_t limit,
     return kept + 1;
 }
 
+void *tai_keep_bytes(size_t size)
+{
+    struct kept *kept = ta_alloc(size_add(sizeof *kept, size));
+    if (!kept)
+        return NULL;
+    *kept = (struct kept){NULL, size};
+    return kept + 1;
+}
+
 size_t tai_kept_size(const void *value)
 {
     return ((const struct kept *)value - 1)->size;

@@ -13,10 +13,13 @@
 #include "loop/loop.h"
 
 struct actor;
+struct await_hooks;
+struct await_loop;
+struct coroutine;
 struct owned;
 struct outgoing_call;
 
-enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_STEP, TURN_ITEM, TURN_OTHER };
+enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_STEP, TURN_ITEM, TURN_COROUTINE, TURN_OTHER };
 
 struct turn {
     /* The fields up to `context.shared` are zero between turns. */
@@ -33,6 +36,7 @@ struct turn {
     ta_handle stream;            /* the stream, in a step of ta_each */
     ta_handle deferred_on;       /* the future that ta_defer was given */
     struct list unused;          /* futures that the actor has made and not consumed */
+    struct coroutine *coroutine; /* valid in a TURN_COROUTINE */
 };
 
 /* references.c writes this. */
@@ -73,6 +77,10 @@ struct core_loop {
     struct list unowned; /* what was made outside any actor, and so ends with the loop */
     const struct core_hooks *hooks;
     const struct converter *converter;
+
+    /* These are NULL until the loop first runs a coroutine. */
+    struct await_loop *await;
+    const struct await_hooks *await_hooks;
 };
 
 struct core_runtime {

@@ -1,6 +1,6 @@
 #include "actor/core/turn.h"
 
-#include "actor/core/actor.h"
+#include "actor/core/coroutine.h"
 
 #include <stdalign.h>
 #include <stdio.h>
@@ -9,9 +9,7 @@
 void tai_turn_clean_up(ta_ctx *cx)
 {
     struct turn *turn = turn_of(cx);
-    while (!list_is_empty(&turn->unused))
-        core_loop(cx)->hooks->drop_unused_future(
-            cx, container_of(turn->unused.next, struct owned, link));
+    turn_drop_unused(cx);
     context_release(turn->after_login);
     turn->after_login = NULL;
 }
@@ -22,7 +20,7 @@ void *ta_scratch(ta_ctx *cx, size_t size)
 {
     cx = loop_of(cx);
     const size_t unit = alignof(max_align_t);
-    char *block = arena_alloc(&cx->arena, size_add(size, unit));
+    char *block = tai_turn_lend(cx, size_add(size, unit));
     if (!block) {
         tai_error_no_memory(&cx->error);
         return NULL;
@@ -30,19 +28,27 @@ void *ta_scratch(ta_ctx *cx, size_t size)
     return block + (0 - (uintptr_t)block) % unit;
 }
 
-char *tai_turn_format(ta_ctx *cx, const char *format, va_list arguments)
+static PRINTF(3, 0) char *format_text(ta_ctx *cx, bool is_lent, const char *format,
+                                      va_list arguments)
 {
     char attempt[256];
     va_list again;
     va_copy(again, arguments);
     int size = vsnprintf(attempt, sizeof attempt, format, arguments);
-    char *text = size >= 0 ? arena_alloc(&cx->arena, (size_t)size + 1) : NULL;
+    char *text = size < 0  ? NULL
+                 : is_lent ? tai_turn_lend(cx, (size_t)size + 1)
+                           : arena_alloc(&cx->arena, (size_t)size + 1);
     if (text && (size_t)size < sizeof attempt)
         memcpy(text, attempt, (size_t)size + 1);
     else if (text)
         vsnprintf(text, (size_t)size + 1, format, again);
     va_end(again);
     return text;
+}
+
+char *tai_turn_format(ta_ctx *cx, const char *format, va_list arguments)
+{
+    return format_text(cx, false, format, arguments);
 }
 
 int tai_turn_format_failure(ta_ctx *cx)
@@ -55,7 +61,7 @@ ta_str ta_fmt(ta_ctx *cx, const char *format, ...)
     cx = loop_of(cx);
     va_list arguments;
     va_start(arguments, format);
-    const char *text = tai_turn_format(cx, format, arguments);
+    const char *text = format_text(cx, true, format, arguments);
     va_end(arguments);
     if (text)
         return text;

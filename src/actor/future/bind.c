@@ -28,6 +28,8 @@ static ALWAYS_INLINE struct deadline bind_options(ta_ctx *cx, struct future *fut
                                : NULL;
     if (call)
         tai_future_add_child(future, call);
+    if (options.flags & OPTION_DETACHED)
+        future->flags |= FUTURE_DETACHED;
     if (timeout_ms || (call && (call->flags & (PROMISE_DEADLINE | PROMISE_CANCELED))))
         return set_deadline(cx, future, call, timeout_ms);
     return (struct deadline){0};
@@ -60,6 +62,7 @@ void tai_future_bind_again(ta_ctx *cx, ta_handle handle, bool inherits,
     if (!future)
         return;
     tai_future_clear_deadline(cx, future);
+    future->flags &= (uint16_t)~FUTURE_DETACHED;
     bool is_child = (future->flags & FUTURE_INHERITS) && list_is_linked(&future->parent.link);
     if (inherits && is_child)
         list_remove(&future->parent.link);

@@ -31,11 +31,17 @@ static int on_outcome(void *type, ta_ctx *cx, const ta_error *error, const void 
     return TA_OK;
 }
 
+static const ta_step forward_step = INTERNAL_STEP("ta_forward", on_outcome);
+
+ta_handle tai_forward_target(const struct future *future)
+{
+    return future->then.step == &forward_step ? future->then.captures.words[0] : 0;
+}
+
 void tai_forward_future(ta_ctx *cx, ta_handle handle, struct future *future)
 {
-    static const ta_step step = INTERNAL_STEP("ta_forward", on_outcome);
     struct promise *promise = promise_find(cx, handle);
-    tai_step_attach_internal(cx, future, &step, (void *)future->type, handle);
+    tai_step_attach_internal(cx, future, &forward_step, (void *)future->type, handle);
     if (!promise)
         return;
     tai_promise_disown(promise);

@@ -19,6 +19,9 @@ void tai_forward_failure(ta_ctx *cx, ta_handle handle, const ta_error *error);
 /* Consumes the future. The promise may be stale or of another loop. */
 void tai_forward_future(ta_ctx *cx, ta_handle handle, struct future *future);
 
+/* Returns the promise that the future is forwarded to, or 0. */
+ta_handle tai_forward_target(const struct future *future);
+
 /* ta_forward, for the handle of a future. */
 int tai_forward_checked(ta_ctx *cx, ta_handle handle, ta_handle from);
 

@@ -4,6 +4,8 @@
 #include "actor/future/background.h"
 #include "actor/future/cross_loop_reply.h"
 #include "actor/future/promise.h"
+#include "actor/future/step.h"
+#include "base/error_copy.h"
 #include "loop/bridge.h"
 #include "value/type.h"
 
@@ -98,16 +100,10 @@ int tai_future_resolve(ta_ctx *cx, struct future *future, const ta_type *type, c
 
 void tai_future_fail(ta_ctx *cx, struct future *future, const ta_error *error)
 {
-    size_t name_size = strlen(error->name) + 1;
-    size_t message_size = strlen(error->message) + 1;
-    ta_error *copy = arena_alloc(&cx->arena, sizeof *copy + name_size + message_size);
-    future->result.error = copy ? copy : &tai_out_of_memory;
-    if (copy) {
-        char *text = (char *)(copy + 1);
-        *copy = (ta_error){error->code, memcpy(text, error->name, name_size),
-                           memcpy(text + name_size, error->message, message_size)};
+    void *block = arena_alloc(&cx->arena, tai_error_size(error));
+    future->result.error = block ? tai_error_copy_to(block, error) : &tai_out_of_memory;
+    if (block)
         future->hold = tai_arena_hold(&cx->arena, cx->arena.serial);
-    }
     future_end(cx, future, FUTURE_FAILED);
 }
 
@@ -192,11 +188,11 @@ void tai_future_discard_all(ta_ctx *cx)
 int tai_future_cancel(ta_ctx *cx, ta_handle handle)
 {
     struct future *future = future_pending(cx, handle);
-    if (future && future->then.step) {
+    if (future && future->then.step && !tai_step_is_unused(future)) {
         tai_future_abort(cx, future, &canceled);
         return TA_OK;
     }
-    if (!(future = future_claim(cx, handle)))
+    if (!future && !(future = future_claim(cx, handle)))
         return cx->error.view.code;
     future->flags |= FUTURE_CANCELS;
     tai_future_discard(cx, future);

@@ -36,6 +36,11 @@ enum {
     FUTURE_AWAITS_CANCEL = 1 << 11, /* from ta_canceled: it succeeds if its parent is canceled */
     FUTURE_BACKGROUND = 1 << 12,    /* `parent.link` is in the list of background steps */
     FUTURE_QUEUED = 1 << 13,        /* `deadline` is valid */
+
+    /* About awaiting. */
+    FUTURE_DETACHED = 1 << 14, /* ta_detached: an await of it is not canceled either */
+    FUTURE_OF_COROUTINE =
+        1 << 15, /* until it has a step, `then.self` is the coroutine that made it */
 };
 
 /* A value of up to 16 bytes, or a pointer to a larger one. */

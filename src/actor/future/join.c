@@ -80,17 +80,35 @@ static int on_part(void *self, ta_ctx *cx, const ta_error *error, const void *va
     return TA_OK;
 }
 
+static const ta_step part_step = INTERNAL_STEP("ta_all", on_part);
+
+struct future *tai_join_of(const struct future *part)
+{
+    return part->then.step == &part_step ? ((struct join *)part->then.self)->future : NULL;
+}
+
+bool tai_join_needs(const struct future *future, size_t index, ta_handle *part)
+{
+    if (future->callee.producer->release != release_join)
+        return false;
+    const struct join *join = container_of(future->callee.producer, struct join, producer);
+    if (index >= join->count || (join->kind == JOIN_RACE && join->count > 1))
+        return false;
+    *part = join->parts[index].future;
+    return true;
+}
+
 /* The join's step will serve the same call as its parts do. */
 static void take_part(ta_ctx *cx, struct join *join, struct future *part)
 {
-    static const ta_step step = INTERNAL_STEP("ta_all", on_part);
+    join->future->flags |= part->flags & FUTURE_DETACHED;
     if ((part->flags & FUTURE_INHERITS) && !(join->future->flags & FUTURE_INHERITS)) {
         join->future->flags |= FUTURE_INHERITS;
         join->future->parent.call = part->parent.call;
         join->future->parent.link.next = NULL;
     }
     join->parts[join->count].future = part->slot.handle;
-    tai_step_attach_internal(cx, part, &step, join, join->count++);
+    tai_step_attach_internal(cx, part, &part_step, join, join->count++);
 }
 
 /* Consumes the parts even on failure. Returns NULL if the future has already ended. */

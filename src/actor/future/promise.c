@@ -300,6 +300,15 @@ const ta_error *tai_promise_given_up(ta_ctx *cx, const struct promise *promise)
     return promise->flags & PROMISE_CANCELED ? &canceled : NULL;
 }
 
+void tai_promise_refuse(ta_ctx *cx, struct promise *promise, const ta_error *error)
+{
+    struct origin origin = promise->origin;
+    untrack(cx, promise);
+    promise->flags |= PROMISE_CANCELED;
+    promise->origin.token = 0;
+    tai_origin_fail(cx, origin, promise->method, error);
+}
+
 /* On a cancel, a peer or a stream's reader gets the error at once. The promise stays valid. */
 void tai_promise_signal(ta_ctx *cx, ta_handle handle, size_t credit)
 {
@@ -317,12 +326,8 @@ void tai_promise_signal(ta_ctx *cx, ta_handle handle, size_t credit)
         future_loop(cx)->hooks->sink_signal(cx, promise, credit);
     if (credit > 0)
         return;
-    struct origin origin = promise->origin;
-    if (origin.token && (origin.caller || (promise->flags & PROMISE_SINK))) {
-        untrack(cx, promise);
-        promise->origin.token = 0;
-        tai_origin_fail(cx, origin, promise->method, &canceled);
-    }
+    if (promise->origin.token && (promise->origin.caller || (promise->flags & PROMISE_SINK)))
+        tai_promise_refuse(cx, promise, &canceled);
     if (!(promise->flags & PROMISE_NOT_STARTED))
         tai_abandoned_add(cx, promise);
     if (promise->flags & PROMISE_CHILDREN)

@@ -21,7 +21,7 @@ enum {
     PROMISE_CHILDREN = 1 << 3,  /* `children` */
     PROMISE_TIMED = 1 << 4,     /* `timing` */
     PROMISE_TRACKED = 1 << 5,   /* `pending` */
-    PROMISE_OCCUPIES = 1 << 6,  /* `occupied` */
+    PROMISE_OCCUPIES = 1 << 6,  /* `actor`, which is serial and paused until the promise ends */
     PROMISE_CONTEXT = 1 << 7,   /* `context` */
     PROMISE_STEPS = 1 << 8,     /* `steps` */
     PROMISE_ABANDONED = 1 << 9, /* `abandoned` and `weight` */
@@ -32,6 +32,9 @@ enum {
     PROMISE_NOT_STARTED = 1 << 13, /* no handler has run yet, so the outcome is not counted */
     PROMISE_INDEXED = 1 << 14,     /* in the index of its pending replies */
     PROMISE_HANDED_OVER = 1 << 15, /* a topic or a stream writes to the sink, and will end it */
+
+    PROMISE_COROUTINE = 1 << 16, /* `coroutine` is valid */
+    PROMISE_TRACED = 1 << 17,    /* `depth` and `actor` are valid */
 };
 
 struct promise {
@@ -39,19 +42,21 @@ struct promise {
     struct origin origin;
     const ta_method *method;
     unsigned flags;
+    unsigned depth; /* see await/depth.h */
 
     uint64_t deadline;
     struct stream_sink *sink;
     struct owned owned;   /* owned by its actor after TA_LATER, or in an actor's watchers */
     struct list children; /* futures that share its deadline and its cancellation */
     struct timing timing;
-    ta_handle occupied; /* the serial actor that is paused until it ends */
+    ta_handle actor; /* also valid if a future of this loop has queued the call */
     struct list pending;
     struct call_context context; /* retained after TA_LATER */
     struct list steps;           /* futures whose steps serve it, but that are not its children */
     struct list abandoned;       /* see abandoned.h */
     size_t weight;
-    uint64_t canceled_at; /* when it is canceled, if it is still unanswered */
+    uint64_t canceled_at;        /* when it is canceled, if it is still unanswered */
+    struct coroutine *coroutine; /* the one that serves the call */
 };
 
 /* For a call that is not a stream. Returns NULL if memory runs out. */
@@ -107,6 +112,9 @@ void tai_promise_fail_all(ta_ctx *cx, const ta_error *error);
 
 /* Grants credit to a sink. A credit of 0 cancels the call. The handle may be stale. */
 void tai_promise_signal(ta_ctx *cx, ta_handle handle, size_t credit);
+
+/* Fails the caller at once, and cancels the promise. That stays valid until its holder ends it. */
+void tai_promise_refuse(ta_ctx *cx, struct promise *promise, const ta_error *error);
 
 /* Returns the reason why the caller no longer waits, or NULL if it still does. */
 const ta_error *tai_promise_given_up(ta_ctx *cx, const struct promise *promise);

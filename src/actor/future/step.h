@@ -51,12 +51,6 @@ static ALWAYS_INLINE const void *step_captures(const struct future *future)
                                                  : &future->then.captures;
 }
 
-/* Whether the actor's steps must not run. They stay with the actor until it is torn down. */
-static ALWAYS_INLINE bool actor_drops_steps(const struct actor *owner)
-{
-    return owner && unlikely(owner->pauses & PAUSES_THAT_DROP_STEPS);
-}
-
 /* Whether the step has captured only the promise of its own call, and has answered it. */
 static ALWAYS_INLINE bool step_has_answered(const ta_ctx *cx, const struct future *future,
                                             const char *captures)
@@ -123,6 +117,9 @@ static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, cons
 
 /* An actor's turn has not consumed this future. If its call fails, the failure is logged. */
 void tai_step_drop_unused(ta_ctx *cx, struct owned *owned);
+
+/* Whether tai_step_drop_unused has let the future's call run on. */
+bool tai_step_is_unused(const struct future *future);
 
 /* Discards a future whose step will never run, and fails the promises that the step captured. */
 void tai_step_drop(ta_ctx *cx, struct future *future, const ta_error *why);

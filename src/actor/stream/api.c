@@ -2,6 +2,8 @@
  * The public functions whose handle may be of several kinds: a future or a stream, or else a
  * promise, a sink or a topic. Each looks at the kind and calls the module for it.
  */
+#include "actor/core/coroutine.h"
+#include "actor/core/keep.h"
 #include "actor/core/proxy.h"
 #include "actor/future/forward.h"
 #include "actor/stream/sink.h"
@@ -11,6 +13,7 @@
 #include <tellask/actor.h>
 #include <tellask/future.h>
 #include <tellask/stream.h>
+#include <tellask/value.h>
 
 /* Writing and ending. */
 
@@ -36,11 +39,30 @@ static int push_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, const
     return tai_sink_push(cx, promise, value);
 }
 
+/* The value may point into the actor's state, which other calls can change during the wait. */
+static COLD int push_when_ready(ta_ctx *cx, ta_handle handle, const ta_type *type,
+                                const void *value, bool expands)
+{
+    void *kept = tai_keep(cx, type, value, SIZE_MAX, &cx->error);
+    int status = kept ? TA_EFULL : cx->error.view.code;
+    while (status == TA_EFULL &&
+           (status = core_loop(cx)->await_hooks->await_room(cx, handle)) == TA_OK) {
+        cx->copying.expands = expands;
+        status = turn_end_sending(cx, push_checked(cx, handle, type, kept));
+    }
+    ta_drop(cx, kept);
+    return status;
+}
+
 static NOINLINE int push_generally(ta_ctx *cx, ta_handle handle, const ta_type *type,
                                    const void *value)
 {
     turn_begin_sending(cx);
-    return turn_end_sending(cx, push_checked(cx, handle, type, value));
+    bool expands = cx->copying.expands;
+    int status = turn_end_sending(cx, push_checked(cx, handle, type, value));
+    return unlikely(status == TA_EFULL) && coroutine_running(cx)
+               ? push_when_ready(cx, handle, type, value, expands)
+               : status;
 }
 
 /* The fast path is an item for a peer that has granted credit. */

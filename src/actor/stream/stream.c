@@ -1,5 +1,6 @@
 #include "actor/stream/stream.h"
 
+#include "actor/core/coroutine.h"
 #include "actor/core/keep.h"
 #include "actor/future/bind.h"
 #include "actor/future/forward.h"
@@ -259,6 +260,7 @@ static void free_stream(ta_ctx *cx, struct stream *stream, const ta_error *why)
     drop_captures(cx, stream, stream->captures);
     context_release(stream->served.context.shared);
     list_remove(&stream->owned.link);
+    list_remove(&stream->in_opener);
     list_remove(&stream->task.link);
     slots_release(&stream_loop(cx)->streams, &stream->slot);
 }
@@ -266,6 +268,11 @@ static void free_stream(ta_ctx *cx, struct stream *stream, const ta_error *why)
 static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
 {
     free_stream(cx, container_of(owned, struct stream, owned), why);
+}
+
+struct stream *tai_owned_stream(struct owned *owned)
+{
+    return owned->end == end_owned ? container_of(owned, struct stream, owned) : NULL;
 }
 
 static int stale(ta_ctx *cx, ta_handle handle)
@@ -440,6 +447,8 @@ static void run(ta_ctx *cx, struct task *task)
 void tai_stream_give(ta_ctx *cx, struct stream *stream, struct actor *owner)
 {
     stream->owner = owner;
+    stream->opener = NULL;
+    list_remove(&stream->in_opener);
     owned_give(cx, owner, &stream->owned);
 }
 
@@ -456,6 +465,8 @@ struct stream *tai_stream_new(ta_ctx *cx, const ta_type *type)
                               .owned.end = end_owned,
                               .task.run = run};
     tai_stream_give(cx, stream, turn_of(cx)->actor);
+    if (unlikely(stream->opener = coroutine_running(cx)))
+        list_append(&stream->opener->streams, &stream->in_opener);
     return stream;
 }
 

@@ -49,6 +49,8 @@ struct stream {
     struct actor *owner; /* or NULL */
     struct owned owned;
     struct task task;
+    struct coroutine *opener; /* NULL once that has ended, or has given the stream away */
+    struct list in_opener;
 
     const ta_step *step;
     void *self;
@@ -64,6 +66,9 @@ static inline struct stream *future_stream(const struct future *future)
 {
     return future && (future->flags & FUTURE_STREAM) ? future->then.self : NULL;
 }
+
+/* Returns the stream that contains `owned`, or NULL if it belongs to something else. */
+struct stream *tai_owned_stream(struct owned *owned);
 
 /* Makes a stream that no call feeds. Returns NULL, with ta_last_error set, on failure. */
 struct stream *tai_stream_new(ta_ctx *cx, const ta_type *type);
