@@ -32,9 +32,11 @@ TEST(only_a_cancelable_handler_gives_up_with_its_caller)
         for (int way = 0; way < 3; way++) {
             *diary = '\0';
             ta_ref(runner) to = way == 0 ? local : runner_connect(cx, "tcp://here:1");
-            ta_future(int) future = stubs[i](cx, to, script(hold_and_nap), 100);
+            ta_future(int) future =
+                stubs[i](ta_within(cx, way < 2 ? 0 : 20), to, script(hold_and_nap), 100);
             pass_time(cx, 10);
-            assert_ok(way < 2 ? ta_cancel(cx, future) : ta_disconnect(cx, to));
+            if (way < 2)
+                assert_ok(ta_cancel(cx, future));
             pass_time(cx, 200);
             assert_string_equal(diary, i == 0 ? ALL_WELL : CANCELED);
         }

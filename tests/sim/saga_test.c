@@ -118,7 +118,7 @@ static bool play(enum leaving leaving, uint32_t at_ms, bool is_cancelable)
     ta_options options = {.log = ignore_log, .threads = 1 + at_ms % 2};
     ta_ctx *back = ta_sim_host(sim, "back", &options);
     ta_ctx *front = ta_sim_host(sim, "front", &options);
-    ta_ctx *cx = ta_sim_host(sim, "user", &options);
+    ta_ctx *cx = ta_sim_host(sim, "user", &(ta_options){.log = ignore_log, .drain_ms = 1});
     assert_ok(ta_listen(back, "tcp://back:1", house_spawn(back)));
     bidder first = {wallet_connect(front, "tcp://back:1"), auction_connect(front, "tcp://back:1")};
     assert_ok(ta_listen(front, "tcp://front:1", ta_spawn(front, bidder, &first)));

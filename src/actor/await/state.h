@@ -31,6 +31,7 @@ struct await_loop {
     /* time_limit.c writes these. */
     struct list untimed;
     struct task timing;
+    unsigned busy_passes;
 };
 
 /* NULL until tai_await_open has succeeded. */

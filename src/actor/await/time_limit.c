@@ -2,7 +2,7 @@
 
 #include "actor/future/future.h"
 
-enum { USUAL_LIMIT_MS = 60000 };
+enum { USUAL_LIMIT_MS = 60000, MAX_BUSY_PASSES = 16 };
 
 /* UINT32_MAX means none. */
 static uint32_t limit_of(const struct coroutine *coroutine)
@@ -48,10 +48,9 @@ static void on_limit(ta_ctx *cx, struct timer *timer)
 }
 
 /* A coroutine that cannot have a timer must not wait at all. */
-static void set_timers(ta_ctx *cx, struct task *task)
+static void set_timers(ta_ctx *cx, struct list *untimed)
 {
-    struct list *untimed = &container_of(task, struct await_loop, timing)->untimed;
-    uint64_t now = list_is_empty(untimed) ? 0 : loop_now(cx);
+    uint64_t now = loop_now(cx);
     for (struct list *link; (link = list_take(untimed));) {
         struct coroutine *coroutine = container_of(link, struct coroutine, untimed);
         uint32_t limit_ms = limit_of(coroutine);
@@ -67,8 +66,30 @@ static void set_timers(ta_ctx *cx, struct task *task)
     }
 }
 
+static void on_flush(ta_ctx *cx, struct task *task);
+
+static void wait_for_flush(ta_ctx *cx, struct task *task)
+{
+    task->run = on_flush;
+    task_queue(&cx->flushes, task);
+}
+
+static void on_flush(ta_ctx *cx, struct task *task)
+{
+    struct await_loop *state = container_of(task, struct await_loop, timing);
+    if (list_is_empty(&state->untimed))
+        return;
+    if (!list_is_empty(&cx->tasks) && ++state->busy_passes < MAX_BUSY_PASSES) {
+        task->run = wait_for_flush;
+        task_queue(&cx->tasks, task);
+        return;
+    }
+    state->busy_passes = 0;
+    set_timers(cx, &state->untimed);
+}
+
 void tai_time_limit_init(struct await_loop *state)
 {
     list_init(&state->untimed);
-    state->timing.run = set_timers;
+    state->timing.run = on_flush;
 }

@@ -2,8 +2,8 @@
  * The time limit of a coroutine.
  *
  * Most coroutines end within the pass in which they began, and a timer would cost more than their
- * stack does. So a detached coroutine only joins a list of *untimed* ones. Those that are left when
- * the loop flushes get their timers.
+ * stack does. So a detached coroutine only joins a list of *untimed* ones. Those that are left get
+ * their timers when the loop runs out of tasks, or after a few passes.
  */
 #ifndef ACTOR_AWAIT_TIME_LIMIT_H
 #define ACTOR_AWAIT_TIME_LIMIT_H
