@@ -49,12 +49,13 @@ set_source_files_properties(codec/msgpack/plan_read.c codec/msgpack/plan_write.c
     PROPERTIES COMPILE_OPTIONS -foptimize-sibling-calls)
 
 tellask_library(tellask tellask shared
-    OBJECTS $<TARGET_OBJECTS:tellask-objects> ${llhttp_objects} ${fcontext_objects}
+    OBJECTS $<TARGET_OBJECTS:tellask-objects> ${llhttp_objects}
     LIBRARIES ${optional_libraries} ${llhttp_libraries})
+target_sources(tellask PRIVATE ${fcontext_static_object})
+target_sources(tellask-shared PRIVATE ${fcontext_shared_object})
 foreach(library tellask tellask-shared)
     target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
     target_link_libraries(${library} PUBLIC Threads::Threads)
-    add_dependencies(${library} tellask-fcontext)
 endforeach()
 if(TELLASK_STATIC)
     tellask_static_option(static)

@@ -74,6 +74,13 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
         target_link_libraries(test-rig PRIVATE tellask::nats PkgConfig::cmocka)
     endif()
 
+    add_library(test-stack-faults OBJECT fiber/faults.c)
+    tellask_compile(test-stack-faults)
+    target_include_directories(test-stack-faults PRIVATE . ../src)
+    target_link_options(test-stack-faults INTERFACE
+        LINKER:--wrap=tai_fiber_map,--wrap=tai_fiber_guard,--wrap=madvise)
+    target_link_libraries(test-stack-faults PRIVATE tellask::tellask)
+
     file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.c)
     if(NOT TARGET tellask::spore)
         list(FILTER tests EXCLUDE REGEX "/spore/[^/]*$")
@@ -104,6 +111,9 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
             target_link_libraries(${name} PRIVATE test-rig test-clerk tellask::nats)
             add_dependencies(${name} clerk-server)
         endif()
+        if(name MATCHES "fiber|await")
+            target_link_libraries(${name} PRIVATE test-stack-faults)
+        endif()
         add_test(NAME ${name} COMMAND ${name})
         set_tests_properties(${name} PROPERTIES TIMEOUT 300)
     endforeach()
@@ -113,7 +123,7 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
     add_custom_target(port-tests DEPENDS tellask-cli hello store-server store-client ledger heap-api
         test-certificates)
     foreach(name actor alignment closing crossing groups supervision threads slots
-            existing json json_typed msgpack references refusal typed utf8 stored heap
+            existing json json_typed msgpack references refusal typed utf8 stored heap fiber await
             asks graphs context identity inherited loss schema ffi running views)
         if(TEST ${name}_test)
             add_dependencies(port-tests ${name}_test)

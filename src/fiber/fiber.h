@@ -5,10 +5,13 @@
  * - Fibers never nest. Only the thread's own stack resumes one.
  * - A fiber's record lies at the top of its stack, so a fiber that waits needs only one page.
  * - There is a guard of at least 64 KiB below each stack.
+ * - The processor mispredicts the return of each function that was entered before a switch, on
+ *   either side. So keep few frames around fiber_resume and fiber_suspend.
  */
 #ifndef FIBER_FIBER_H
 #define FIBER_FIBER_H
 
+#include "fiber/fcontext.h"
 #include "fiber/stacks.h"
 
 enum { FIBER_DATA_BYTES = 448 };
@@ -65,18 +68,10 @@ void tai_fiber_abandon(struct fiber_pool *pool, struct fiber *fiber);
 struct fiber *tai_fiber_take_slowly(struct fiber_pool *pool, struct error *error);
 void tai_fiber_resume_with_tools(struct fiber *fiber);
 
-/* Boost.Context's jump_fcontext; see cmake/fcontext.cmake. */
-struct fcontext_transfer {
-    void *context;
-    void *data;
-};
-__attribute__((visibility("hidden"))) struct fcontext_transfer tai_jump_fcontext(void *to,
-                                                                                 void *data);
-
 /* Goes to the side that is not running, and returns when that side switches back. */
 static ALWAYS_INLINE void fiber_switch(struct fiber *fiber)
 {
-    fiber->context = tai_jump_fcontext(fiber->context, fiber).context;
+    fiber->context = fcontext_jump(fiber->context, fiber);
 }
 
 /* Returns NULL with TA_ENOMEM if there is no stack to be had. */

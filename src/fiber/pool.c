@@ -12,9 +12,6 @@
 
 enum { STACKS_PER_TRIM = 512 };
 
-__attribute__((visibility("hidden"))) void *
-tai_make_fcontext(void *top, size_t size, void (*function)(struct fcontext_transfer));
-
 /* Tells debuggers and unwinders that the calling function is the outermost one. */
 #if !defined(__GCC_HAVE_DWARF2_CFI_ASM)
 #define END_BACKTRACES_HERE() (void)0

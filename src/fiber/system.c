@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -36,7 +37,7 @@ void *tai_fiber_map(size_t size)
     return pages;
 }
 
-/* An emulator may accept advice and ignore it, so this checks that the page can not be read. */
+/* An emulator may accept advice and ignore it, so this checks that the page cannot be read. */
 bool tai_fiber_has_guard_regions(void)
 {
     size_t size = tai_heap_page_size();
@@ -61,10 +62,10 @@ bool tai_fiber_guard(void *pages, size_t size, bool has_guard_regions)
     return done;
 }
 
-/* A 32-bit process has 3 GiB. A 64-bit one has at least the 39 bits of some arm64 kernels. */
+/* The kernel puts the bytes of AT_RANDOM on the first stack, which is near the highest address. */
 size_t tai_fiber_address_space(void)
 {
-    size_t size = (size_t)(sizeof(void *) == 4 ? UINT64_C(3) << 30 : UINT64_C(1) << 39);
+    size_t size = getauxval(AT_RANDOM);
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0)
         size = size_up_to(limit.rlim_cur, size);

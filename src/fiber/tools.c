@@ -91,8 +91,9 @@ __attribute__((no_sanitize_address)) static struct region find_fake_frames(void 
  */
 static void add_roots(struct inactive_stack *stack, const char *lowest_frame)
 {
+    /* The program may run its loop on a stack that it made itself, and did not announce. */
     const char *top = stack->bounds.start + stack->bounds.size;
-    if (!stack->bounds.start || lowest_frame < stack->bounds.start || lowest_frame >= top)
+    if (lowest_frame < stack->bounds.start || lowest_frame >= top)
         return;
     stack->roots[0] = (struct region){lowest_frame, (size_t)(top - lowest_frame)};
     if (stack->fake_stack)
@@ -115,8 +116,6 @@ static void remove_roots(struct inactive_stack *stack)
 /* Tells AddressSanitizer that `to` runs. With `from` NULL, it frees the current fake stack. */
 static void announce_switch(struct inactive_stack *from, const struct inactive_stack *to)
 {
-    if (!__sanitizer_start_switch_fiber)
-        return;
     __sanitizer_start_switch_fiber(from ? &from->fake_stack : NULL, to->bounds.start,
                                    to->bounds.size);
     __sanitizer_finish_switch_fiber(to->fake_stack,
@@ -146,18 +145,13 @@ static void run_under_tsan(struct fiber *fiber)
     __tsan_switch_to_fiber(thread, 0);
 }
 
-static bool has_asan_or_lsan(void)
-{
-    return __sanitizer_start_switch_fiber || __lsan_register_root_region;
-}
-
 void tai_fiber_resume_with_tools(struct fiber *fiber)
 {
     /* This puts the callers' registers on the stack, where add_roots finds them. */
     __builtin_unwind_init();
     if (__cxa_get_globals)
         swap_exceptions(fiber->tools);
-    if (has_asan_or_lsan())
+    if (__sanitizer_start_switch_fiber)
         run_under_asan(fiber);
     else if (__tsan_create_fiber)
         run_under_tsan(fiber);
@@ -167,15 +161,24 @@ void tai_fiber_resume_with_tools(struct fiber *fiber)
         swap_exceptions(fiber->tools);
 }
 
+static bool has_tools(void)
+{
+    return __cxa_get_globals || __sanitizer_start_switch_fiber || __lsan_register_root_region ||
+           __tsan_create_fiber || RUNNING_ON_VALGRIND;
+}
+
 char *tai_fiber_tools_attach(struct fiber *fiber)
 {
-    if (!__cxa_get_globals && !has_asan_or_lsan() && !__tsan_create_fiber && !RUNNING_ON_VALGRIND)
+    if (!has_tools())
         return (char *)fiber;
 
     struct region bounds = {fiber->stack.bottom, (size_t)(fiber->stack.top - fiber->stack.bottom)};
     struct fiber_tools *tools = (struct fiber_tools *)(void *)fiber - 1;
     *tools = (struct fiber_tools){.stack.bounds = bounds};
     tools->valgrind_id = VALGRIND_STACK_REGISTER(fiber->stack.bottom, fiber->stack.top - 1);
+
+    /* Without AddressSanitizer no switch is announced, so the whole stack stays a root. */
+    add_roots(&tools->stack, __sanitizer_start_switch_fiber ? (char *)tools : bounds.start);
     if (__tsan_create_fiber)
         tools->tsan_fiber = __tsan_create_fiber(0);
     fiber->tools = tools;

@@ -114,7 +114,7 @@ def test_pages_of_64_kib():
     if b"cannot change" in probe.stderr:
         pytest.skip("this qemu cannot change the page size; that of Debian 12 can")
     check_heap("arm64", *large_pages)
-    for name in ("actor", "asks", "graphs", "heap", "msgpack", "threads"):
+    for name in ("actor", "asks", "fiber", "graphs", "heap", "msgpack", "threads"):
         *emulator, test = program("arm64", f"tests/{name}_test")
         subprocess.run([*emulator, *large_pages, test], check=True, cwd=test.parent, timeout=120)
 
