@@ -42,7 +42,7 @@ void tai_fiber_pool_free(struct fiber_pool *pool);
 
 /*
  * Returns how many such stacks the whole process can have at once without starving the rest of it,
- * and names what limits that. Returns SIZE_MAX if nothing does. It reads /proc, so keep the result.
+ * and names what limits that. It reads /proc, so keep the result.
  */
 size_t tai_fiber_pool_capacity(const struct fiber_pool *pool, const char **limit_name);
 

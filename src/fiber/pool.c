@@ -10,7 +10,8 @@
 
 #include <tellask/heap.h>
 
-enum { STACKS_PER_TRIM = 512 };
+/* At worst each is the last of its mapping, and unmapping that takes about 20 µs. */
+enum { STACKS_PER_TRIM = 128 };
 
 /* Tells debuggers and unwinders that the calling function is the outermost one. */
 #if !defined(__GCC_HAVE_DWARF2_CFI_ASM)
@@ -121,7 +122,12 @@ void tai_fiber_pool_free(struct fiber_pool *pool)
 
 size_t tai_fiber_pool_capacity(const struct fiber_pool *pool, const char **limit_name)
 {
-    return tai_stacks_capacity(&pool->stacks, tai_fiber_tools_mappings(), limit_name);
+    const char *tool;
+    size_t by_tool = tai_fiber_tools_capacity(&tool);
+    size_t by_system = tai_stacks_capacity(&pool->stacks, limit_name);
+    if (by_tool < by_system)
+        *limit_name = tool;
+    return size_min(by_tool, by_system);
 }
 
 size_t tai_fiber_pool_weight(const struct fiber_pool *pool)

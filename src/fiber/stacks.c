@@ -136,15 +136,17 @@ void tai_stacks_purge(struct stacks *stacks)
     }
 }
 
-/* Stacks may have half of the addresses and half of the mappings. */
-size_t tai_stacks_capacity(const struct stacks *stacks, size_t other_mappings,
-                           const char **limit_name)
+/*
+ * Stacks may have half of the addresses and half of the kernel's mappings. Without guard regions,
+ * the kernel counts each guard and each stack as a mapping.
+ */
+size_t tai_stacks_capacity(const struct stacks *stacks, const char **limit_name)
 {
     size_t by_addresses = tai_fiber_address_space() / 2 / stacks->slot_bytes;
     size_t mappings = tai_fiber_max_map_count() / 2;
-    size_t each = other_mappings + (stacks->has_guard_regions ? 0 : 2);
-    size_t by_mappings =
-        each > 0 ? mappings / each : size_multiply(mappings, stacks->slots_per_mapping);
+    size_t by_mappings = stacks->has_guard_regions
+                             ? size_multiply(mappings, stacks->slots_per_mapping)
+                             : mappings / 2;
     *limit_name = by_mappings < by_addresses ? "vm.max_map_count" : "the address space";
     return size_min(by_mappings, by_addresses);
 }

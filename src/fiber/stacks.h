@@ -33,9 +33,8 @@ void tai_stacks_give(struct stacks *stacks, struct stack stack);
 /* Returns the memory of the stacks that were given back to the system. */
 void tai_stacks_purge(struct stacks *stacks);
 
-/* See tai_fiber_pool_capacity. A sanitizer makes `other_mappings` for each stack. */
-size_t tai_stacks_capacity(const struct stacks *stacks, size_t other_mappings,
-                           const char **limit_name);
+/* See tai_fiber_pool_capacity and tai_fiber_pool_weight. */
+size_t tai_stacks_capacity(const struct stacks *stacks, const char **limit_name);
 size_t tai_stacks_weight(const struct stacks *stacks);
 
 #endif

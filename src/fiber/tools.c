@@ -207,7 +207,12 @@ void tai_fiber_tools_detach(struct fiber *fiber)
     (void)VALGRIND_MAKE_MEM_UNDEFINED(fiber->stack.bottom, (char *)tools - fiber->stack.bottom);
 }
 
-size_t tai_fiber_tools_mappings(void)
+/*
+ * gcc 12's ThreadSanitizer dies at 8,128 threads and fibers, and makes four mappings for each.
+ * Valgrind dies at 30,000 mappings.
+ */
+size_t tai_fiber_tools_capacity(const char **name)
 {
-    return __tsan_create_fiber ? 6 : __sanitizer_start_switch_fiber ? 2 : 0;
+    *name = __tsan_create_fiber ? "ThreadSanitizer" : "Valgrind";
+    return __tsan_create_fiber ? 4096 : RUNNING_ON_VALGRIND ? 8192 : SIZE_MAX;
 }

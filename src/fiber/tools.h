@@ -12,7 +12,7 @@ char *tai_fiber_tools_attach(struct fiber *fiber);
 /* The fiber is not running, and will not run again. */
 void tai_fiber_tools_detach(struct fiber *fiber);
 
-/* How many mappings a sanitizer makes for each fiber. */
-size_t tai_fiber_tools_mappings(void);
+/* How many fibers the tool in use can bear, and its name. Returns SIZE_MAX if there is no limit. */
+size_t tai_fiber_tools_capacity(const char **name);
 
 #endif

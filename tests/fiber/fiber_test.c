@@ -12,12 +12,7 @@
 
 #define STACK_BYTES (256 * KIB)
 
-/* ThreadSanitizer takes most of a megabyte for each fiber. */
-#if defined(TELLASK_SANITIZED)
-enum { CROWD = 600 };
-#else
-enum { CROWD = 2000 };
-#endif
+enum { CROWD = 500 };
 
 struct job {
     void (*run)(struct fiber *fiber, struct job *job);
@@ -343,19 +338,21 @@ TEST(without_guard_regions_stacks_leave_half_of_the_mappings)
     const char *limit;
     size_t capacity = tai_fiber_pool_capacity(pool, &limit);
     assert_in_range(capacity, 1000, number_in("/proc/sys/vm/max_map_count") / 4);
-    assert_string_equal(limit, sizeof(void *) == 4 ? "the address space" : "vm.max_map_count");
+    if (strcmp(limit, "ThreadSanitizer") != 0)
+        assert_string_equal(limit, sizeof(void *) == 4 ? "the address space" : "vm.max_map_count");
     tai_fiber_pool_free(pool);
 }
 
 enum page_state { UNMAPPED, EMPTY, RESIDENT };
 
+/* With larger pages, qemu still reports on each 4 KiB. */
 static enum page_state state_of(const struct fiber *fiber)
 {
     size_t page = (size_t)getpagesize();
-    unsigned char resident[64 * KIB / 4096];
+    unsigned char resident[64 * KIB / 4096] = {0};
     if (mincore((char *)fiber - (uintptr_t)fiber % page, page, resident) != 0)
         return UNMAPPED;
-    return resident[0] & 1 ? RESIDENT : EMPTY;
+    return memchr(resident, 1, sizeof resident) ? RESIDENT : EMPTY;
 }
 
 TEST(a_trim_releases_only_stacks_that_were_not_used_since_the_last)

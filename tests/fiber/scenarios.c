@@ -103,10 +103,29 @@ static void leave(struct fiber *fiber)
     exit(0);
 }
 
+static char *volatile handed_over;
+
+/* LeakSanitizer may excuse a block that was allocated on a fiber, so this one is not. */
+static void take_a_block(struct fiber *fiber)
+{
+    char *volatile block = handed_over;
+    handed_over = NULL;
+    suspend(fiber);
+    free(block);
+}
+
+static void *hand_over_a_block(void *unused)
+{
+    handed_over = malloc(333);
+    return unused;
+}
+
 static void exit_while_waiting(void)
 {
     char *block;
     allocate(&block, 222);
+    run_in_thread(hand_over_a_block);
+    start(take_a_block);
     start(hold_a_block);
     start(leave);
     free(block);
@@ -208,6 +227,8 @@ static void crowd(void)
     static struct fiber *fibers[100000];
     const char *limit;
     size_t count = size_min(count_of(fibers), tai_fiber_pool_capacity(pool, &limit));
+    if (count == 0)
+        abort();
     explicit_bzero((void *)fibers, sizeof fibers);
     long before = resident_bytes();
     for (size_t i = 0; i < count; i++)

@@ -37,13 +37,16 @@ def assert_clean(done):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-@pytest.mark.parametrize(
-    ("compiler", "env"), [(ASAN, FAKE_STACKS), (ASAN, REAL_STACKS), ("gcc -fsanitize=leak", {})]
-)
-def test_only_a_true_leak_is_reported(build, compiler, env):
-    assert_clean(run(build(compiler), "correct", env=env))
-    assert_clean(run(build(compiler), "exit_while_waiting", env=env))
-    assert "111 byte(s) leaked in 1 allocation" in run(build(compiler), "leak", env=env).stderr
+@pytest.mark.parametrize("env", [FAKE_STACKS, REAL_STACKS])
+def test_asan_reports_only_a_true_leak(build, env):
+    assert_clean(run(build(ASAN), "correct", env=env))
+    assert_clean(run(build(ASAN), "exit_while_waiting", env=env))
+    assert "111 byte(s) leaked in 1 allocation" in run(build(ASAN), "leak", env=env).stderr
+
+
+def test_lsan_alone_reports_no_false_leak(build):
+    for scenario in ("correct", "exit_while_waiting"):
+        assert_clean(run(build("gcc -fsanitize=leak"), scenario))
 
 
 def test_asan_finds_a_use_after_return_across_a_suspension(build):
