@@ -5,10 +5,13 @@
  * - Fibers never nest. Only the thread's own stack resumes one.
  * - A fiber's record lies at the top of its stack, so a fiber that waits needs only one page.
  * - There is a guard of at least 64 KiB below each stack.
+ * - The processor mispredicts the return of each function that was entered before a switch, on
+ *   either side. So keep few frames around fiber_resume and fiber_suspend.
  */
 #ifndef FIBER_FIBER_H
 #define FIBER_FIBER_H
 
+#include "fiber/fcontext.h"
 #include "fiber/stacks.h"
 
 enum { FIBER_DATA_BYTES = 448 };
@@ -39,7 +42,7 @@ void tai_fiber_pool_free(struct fiber_pool *pool);
 
 /*
  * Returns how many such stacks the whole process can have at once without starving the rest of it,
- * and names what limits that. Returns SIZE_MAX if nothing does. It reads /proc, so keep the result.
+ * and names what limits that. It reads /proc, so keep the result.
  */
 size_t tai_fiber_pool_capacity(const struct fiber_pool *pool, const char **limit_name);
 
@@ -65,18 +68,10 @@ void tai_fiber_abandon(struct fiber_pool *pool, struct fiber *fiber);
 struct fiber *tai_fiber_take_slowly(struct fiber_pool *pool, struct error *error);
 void tai_fiber_resume_with_tools(struct fiber *fiber);
 
-/* Boost.Context's jump_fcontext; see cmake/fcontext.cmake. */
-struct fcontext_transfer {
-    void *context;
-    void *data;
-};
-__attribute__((visibility("hidden"))) struct fcontext_transfer tai_jump_fcontext(void *to,
-                                                                                 void *data);
-
 /* Goes to the side that is not running, and returns when that side switches back. */
 static ALWAYS_INLINE void fiber_switch(struct fiber *fiber)
 {
-    fiber->context = tai_jump_fcontext(fiber->context, fiber).context;
+    fiber->context = fcontext_jump(fiber->context, fiber);
 }
 
 /* Returns NULL with TA_ENOMEM if there is no stack to be had. */
