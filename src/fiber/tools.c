@@ -14,6 +14,7 @@
 #define VALGRIND_STACK_REGISTER(bottom, top) 0U
 #define VALGRIND_STACK_DEREGISTER(id) (void)0
 #define VALGRIND_MAKE_MEM_UNDEFINED(start, size) 0
+#define VALGRIND_MAKE_MEM_NOACCESS(start, size) ((void)(start), 0)
 #endif
 
 /* NOLINTBEGIN(*reserved-identifier,cert-dcl*) */
@@ -176,6 +177,10 @@ char *tai_fiber_tools_attach(struct fiber *fiber)
     struct fiber_tools *tools = (struct fiber_tools *)(void *)fiber - 1;
     *tools = (struct fiber_tools){.stack.bounds = bounds};
     tools->valgrind_id = VALGRIND_STACK_REGISTER(fiber->stack.bottom, fiber->stack.top - 1);
+
+    /* Valgrind knows nothing of guard regions. Its leak check would fault on each word of them. */
+    size_t guard_bytes = fiber->pool->stacks.guard_bytes;
+    (void)VALGRIND_MAKE_MEM_NOACCESS(fiber->stack.bottom - guard_bytes, guard_bytes);
 
     /* Without AddressSanitizer no switch is announced, so the whole stack stays a root. */
     add_roots(&tools->stack, __sanitizer_start_switch_fiber ? (char *)tools : bounds.start);

@@ -63,6 +63,13 @@ def test_valgrind_reports_nothing(build):
     assert done.returncode == 0 and "switching stacks" not in done.stderr, done.stderr
 
 
+def test_valgrinds_leak_check_skips_the_guards(build):
+    options = ["-v", "--error-exitcode=9", "--leak-check=full", "--errors-for-leak-kinds=definite"]
+    done = run("valgrind", *options, build(), "exit_while_waiting")
+    assert done.returncode == 0 and "Checked " in done.stderr, done.stderr
+    assert "due to read errors" not in done.stderr
+
+
 def test_a_backtrace_ends_at_the_fibers_first_function(build):
     commands = ["-ex", "break count_frames", "-ex", "run", "-ex", "backtrace"]
     shown = run("gdb", "-batch", "-nx", *commands, "--args", build(), "trace").stdout
