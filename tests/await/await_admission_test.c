@@ -2,6 +2,7 @@
  * The limit on waiting handlers, and cycles of calls.
  */
 #include "await/runner.h"
+#include "fiber/faults.h"
 
 enum { LIMIT = 8, CALLS = 200 };
 
@@ -221,6 +222,39 @@ TEST(streams_and_activities_take_at_most_half_of_the_limit)
     pass_time(cx, 1);
     assert_ok(ta_wait(cx, ta_next(cx, runner_count(cx, runner, 1)), NULL));
     end(cx);
+}
+
+static long max_map_count(void)
+{
+    char line[32];
+    FILE *file = fopen("/proc/sys/vm/max_map_count", "r");
+    assert_non_null(fgets(line, sizeof line, file));
+    fclose(file);
+    return strtol(line, NULL, 10);
+}
+
+/* The loops share what the system allows, so with many loops the limit is quickly reached. */
+TEST(without_guard_regions_the_limit_follows_the_number_of_mappings)
+{
+    enum {
+        LOOPS = 32,
+        PARTS = 2 /* mappings a stack */ * 2 /* of the process */ * 2 /* the reserve */ *
+                2 /* activities */
+    };
+    long most = max_map_count() / PARTS / LOOPS;
+    if (most > 1000) {
+        print_message("skipped: vm.max_map_count is too high to reach\n");
+        skip();
+    }
+    stack_faults.guard_regions = GUARD_REGIONS_REFUSED;
+    ta_ctx *cx = begin_with((ta_options){.threads = LOOPS});
+    long count = 0;
+    while (ta_status(cx, ta_launch(NULL, cx, idle)) == TA_LATER)
+        count++;
+    assert_contains(ta_last_error(cx)->message, "the limit vm.max_map_count");
+    assert_in_range(count, most - 2, most);
+    end(cx);
+    stack_faults.guard_regions = GUARD_REGIONS_AS_THE_KERNEL_HAS;
 }
 
 /* Cycles. Each runner asks the next, in the way that `way` says, and the last asks the first. */

@@ -2,6 +2,7 @@
  * What ends an await early: cancels, time limits, crashes, stops, closes and lack of memory.
  */
 #include "await/runner.h"
+#include "fiber/faults.h"
 
 /* It holds memory across its awaits, and notes how each one ends. */
 SCRIPT(hold_and_nap)
@@ -273,4 +274,20 @@ TEST(each_allocation_can_fail)
         }
     }
     assert_in_range(failures, count / 2, 2 * count);
+}
+
+TEST(each_mapping_of_stacks_and_each_guard_can_fail)
+{
+    size_t before = stack_faults.calls;
+    assert_true(converse());
+    size_t count = stack_faults.calls - before;
+    size_t failures = 0;
+    for (size_t i = 1; i <= count; i++) {
+        stack_faults.fail_at = stack_faults.calls + i;
+        failures += !converse();
+        stack_faults.fail_at = 0;
+        assert_true(all_is_freed());
+    }
+    assert_in_range(count, 16, 100);
+    assert_in_range(failures, 2, count);
 }

@@ -523,6 +523,54 @@ static void other_exceptions_crash_no_actor()
 
 #endif
 
+#define sleeper_METHODS                \
+    TA_ASK(void, doze, (uint32_t, ms)) \
+    TA_ASK(void, snore)
+TA_INTERFACE(sleeper);
+
+struct cat {
+    std::string name = "a name that is too long to be stored inline";
+};
+TA_ACTOR(cat, sleeper, TA_ASYNC(doze), TA_ASYNC(snore));
+
+TA_ACTIVITY(dream, cat, (uint32_t, ms))
+{
+    tracer local;
+    return ta_await(cx, ta_after(cx, ms), nullptr);
+}
+
+static int cat_doze(cat *self, ta_ctx *cx, ta_promise(void) reply, uint32_t ms)
+{
+    tracer local;
+    int status = ta_await(cx, ta_launch(self, cx, dream, ms), nullptr);
+    CHECK(has(self->name, "too long"));
+    TA_TRY(status);
+    reach("doze");
+    return ta_done(cx, reply);
+}
+
+static int cat_snore(cat *, ta_ctx *cx, ta_promise(void) reply)
+{
+    TA_TRY(ta_await(cx, ta_after(cx, 1), nullptr));
+    return ta_done(cx, reply);
+}
+
+static void locals_are_destroyed_when_an_await_is_cut_short()
+{
+    open_loop();
+    ta_ref(sleeper) tom = cat_spawn(loop);
+    ta_future(void) long_doze = sleeper_doze(loop, tom, 100000);
+    CHECK(ta_wait(loop, sleeper_snore(loop, tom), NULL) == TA_OK && tracer::alive == 2);
+#ifdef __cpp_exceptions
+    armed = "doze";
+    CHECK(threw(ta_wait(loop, sleeper_doze(loop, tom, 1), NULL), "doze"));
+#else
+    ta_stop(loop, tom);
+#endif
+    CHECK(ta_wait(loop, long_doze, NULL) == TA_ENOACTOR && tracer::alive == 0);
+    close_loop();
+}
+
 int main()
 {
     each_allocation_of_a_spawn_may_fail();
@@ -530,6 +578,7 @@ int main()
     any_class_can_be_a_state();
     a_stop_destroys_the_state_and_its_first_copy();
     scoped_enums_travel();
+    locals_are_destroyed_when_an_await_is_cut_short();
 #ifdef __cpp_exceptions
     an_exception_crashes_the_actor_and_it_restarts();
     a_watcher_learns_what_was_thrown();

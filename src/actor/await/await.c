@@ -281,7 +281,8 @@ static NOINLINE int await_generally(ta_ctx *given, ta_handle handle, struct dest
     return is_new && call && (call->flags & PROMISE_CANCELED) ? insist(cx, coroutine, to) : status;
 }
 
-int ta_raw_await(ta_ctx *given, ta_handle handle, void *value, size_t size)
+/* Not inline even with link-time optimization: the switch knows only the registers of our build. */
+NOINLINE int ta_raw_await(ta_ctx *given, ta_handle handle, void *value, size_t size)
 {
     ta_ctx *cx = loop_of(given);
     struct destination to = {value, size, NULL};
