@@ -16,6 +16,7 @@
 #include <tellask/metadata.h>
 #include <tellask/metrics.h>
 #include <tellask/net.h>
+#include <tellask/owned.h>
 #include <tellask/runtime.h>
 #include <tellask/stream.h>
 #include <tellask/types.h>

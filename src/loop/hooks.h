@@ -34,6 +34,7 @@ struct loop_hooks {
 
 /* From the lowest folder to the highest. */
 enum extension_slot {
+    EXTENSION_OWNED,
     EXTENSION_SESSION,
     EXTENSION_RPC,
     EXTENSION_TRANSPORT,
