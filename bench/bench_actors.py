@@ -1,9 +1,10 @@
-"""Actors within one process, beside CAF and Erlang; and streams between two."""
+"""Actors within one process, beside CAF and Erlang; streams between two; and owned state."""
 
 import statistics
 from collections.abc import Callable
 from functools import partial
 
+import owned_state
 import rpc_contestants
 from harness import (
     BIN,
@@ -121,6 +122,7 @@ def main() -> None:
     checks += stream_checks()
     print_table("actors: messages, or a tree's leaves; medians", rates)
     print_table("actors: targets; a ratio is the median of the rounds, with their range", checks)
+    owned_state.report()
 
 
 if __name__ == "__main__":

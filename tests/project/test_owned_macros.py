@@ -33,7 +33,8 @@ static post one;
 PROGRAM = """
 static int evaluated;
 static int failures;
-#define ONCE(x) (evaluated++, x)
+static void note(void) { evaluated++; }
+#define ONCE(x) (note(), x)
 #define CHECK(count, holds) (evaluated = 0, failures += !(holds), failures += evaluated != count)
 static int by_likes(const void *a, const void *b)
 { return (int)(((const post *)a)->likes - ((const post *)b)->likes); }
