@@ -1,6 +1,6 @@
 /*
- * owned WORKLOAD WHO COUNT: prints the processor seconds that an actor takes to fill a container and read it
- * back. WHO is "tellask", or "peer": a plain C array, or GLib's hash table.
+ * owned WORKLOAD WHO COUNT: prints the processor seconds that an actor takes to fill a container
+ * and read it back. WHO is "tellask", or "peer": a plain C array, or GLib's hash table.
  */
 #include "../bench.h"
 

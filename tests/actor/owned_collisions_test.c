@@ -19,7 +19,7 @@ static size_t probes_in(ta_ctx *cx, const void *items)
     size_t probes = 0;
     for (size_t at = 0; at <= index->mask; at++)
         if (index->slots[at].hash)
-            probes += 1 + ((at - index->slots[at].hash) & index->mask);
+            probes += 1 + index_steps(index, index->slots[at].hash, at);
     return probes;
 }
 
@@ -79,15 +79,27 @@ static size_t probes_under(uint64_t seed, const uint64_t *keys, size_t count)
     return probes;
 }
 
+/* Consecutive numbers have consecutive hashes. Whole runs of them, and parts, must not cluster. */
+TEST(runs_of_numbers_are_spread_under_any_secret)
+{
+    static uint64_t keys[8 * KEYS];
+    for (uint64_t seed = 1; seed <= 16; seed++) {
+        uint64_t length = (uint64_t)2 << seed % 8;
+        for (uint64_t i = 0; i < COUNT(keys); i++)
+            keys[i] = (i / length << 32) + i % length;
+        assert_in_range(probes_under(seed, keys, COUNT(keys)), COUNT(keys), 2 * COUNT(keys));
+    }
+}
+
 TEST(keys_that_collide_under_one_secret_do_not_under_another)
 {
     uint64_t keys[256];
     ta_ctx *cx = open_host(1);
     number_set set = {0};
     assert_ok(ta_set_add(cx, number_set, &set, 0));
-    for (uint64_t key = 0, found = 0; found < COUNT(keys); key++)
-        if (siphash_number(store_of(cx)->secret, key) % 512 == 0)
-            keys[found++] = key;
+    for (uint64_t run = 0, found = 0; found < COUNT(keys); run++)
+        if (siphash_number(store_of(cx)->secret, run + 1) % 512 == 0)
+            keys[found++] = run * INDEX_RUN;
     close_host(cx);
     assert_int_equal(probes_under(1, keys, 256), 256 * 257 / 2);
     assert_in_range(probes_under(2, keys, 256), 256, 2 * 256);

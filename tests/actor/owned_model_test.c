@@ -252,6 +252,27 @@ TEST(lists_and_maps_agree_with_the_model)
     }
 }
 
+/* Numbers have a hash of their own, and entries that need no deep copy. */
+ACTOR_TEST(a_map_of_numbers_agrees_with_an_array)
+{
+    enum { RANGE = 3000 };
+    static int64_t values[RANGE]; /* 0 if absent */
+    seed = 1;
+    for (int64_t i = 1; i <= 120000; i++) {
+        size_t at = below(RANGE);
+        int64_t key = (int64_t)at - RANGE / 2;
+        const int64_t *found = ta_map_get(cx, number_map, &self->totals, key);
+        assert_int_equal(found ? *found : 0, values[at]);
+        values[at] = below(50) < (i / 20000 % 2 ? 1U : 40U) ? i : 0;
+        if (values[at])
+            assert_ok(ta_map_put(cx, number_map, &self->totals, key, i));
+        else if (i % 16)
+            assert_ok(ta_map_remove(cx, number_map, &self->totals, key));
+        else
+            assert_ok(ta_map_remove_ordered(cx, number_map, &self->totals, key));
+    }
+}
+
 static size_t failing_allocation;
 static bool has_failed;
 

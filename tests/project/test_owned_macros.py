@@ -52,10 +52,11 @@ int main(void)
     CHECK(4, !ta_map_put(ONCE(cx), posts, ONCE(&map), ONCE("a"), ONCE(one)));
     CHECK(3, ta_map_get(ONCE(cx), posts, ONCE(constant), ONCE("a")));
     CHECK(3, ta_map_edit(ONCE(cx), posts, ONCE(&map), ONCE("a")));
-    CHECK(3, !ta_list_append(cx, ta_str, &ta_map_ensure(ONCE(cx), posts, ONCE(&map), ONCE("b"))->tags,
-                             NULL));
+    CHECK(3, !ta_list_append(cx, ta_str,
+                             &ta_map_ensure(ONCE(cx), posts, ONCE(&map), ONCE("b"))->tags, NULL));
     CHECK(3, !ta_map_remove(ONCE(cx), posts, ONCE(&map), ONCE("a")) && map.count == 1);
-    CHECK(0, !ta_map_put(cx, names, &named, 5, "five") && **ta_map_get(cx, names, &named, 5) == 'f');
+    CHECK(0, !ta_map_put(cx, names, &named, 5, "five"));
+    CHECK(0, **ta_map_get(cx, names, &named, 5) == 'f');
     CHECK(3, !ta_set_add(ONCE(cx), words, ONCE(&set), ONCE("a")));
     CHECK(3, ta_set_has(ONCE(cx), words, ONCE(&set), ONCE("a")));
     CHECK(3, !ta_assign(ONCE(cx), words, ONCE(&set), ONCE(set)));

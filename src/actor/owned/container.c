@@ -163,18 +163,9 @@ static int open_gap(ta_ctx *cx, struct container *container, size_t index)
     return TA_OK;
 }
 
-int tai_container_insert(ta_ctx *cx, struct container *container, size_t index, const void *item,
-                         uint32_t hash)
+static ALWAYS_INLINE void fill_gap(struct container *container, size_t index, const void *item,
+                                   struct owned_part *copy, uint32_t hash)
 {
-    struct owned_part *copy = NULL;
-    int status =
-        has_parts(container) ? tai_part_copy(cx, container->part.type->item, item, &copy) : TA_OK;
-    if (status == TA_OK)
-        status = open_gap(cx, container, index);
-    if (status != TA_OK) {
-        tai_parts_free(cx, copy);
-        return status;
-    }
     size_t row = container->first + index;
     container->count++;
     if (container->parts)
@@ -184,6 +175,30 @@ int tai_container_insert(ta_ctx *cx, struct container *container, size_t index, 
         index_add(&container->index, (struct key_slot){hash, position_of(container, row)});
     }
     memcpy(container_item(container, index), copy ? part_value(copy) : item, container->item_size);
+}
+
+static NOINLINE int copy_and_insert(ta_ctx *cx, struct container *container, size_t index,
+                                    const void *item, uint32_t hash)
+{
+    struct owned_part *copy = NULL;
+    int status =
+        has_parts(container) ? tai_part_copy(cx, container->part.type->item, item, &copy) : TA_OK;
+    if (status == TA_OK)
+        status = open_gap(cx, container, index);
+    if (status == TA_OK)
+        fill_gap(container, index, item, copy, hash);
+    else
+        tai_parts_free(cx, copy);
+    return status;
+}
+
+int tai_container_insert(ta_ctx *cx, struct container *container, size_t index, const void *item,
+                         uint32_t hash)
+{
+    if (index != container->count || index >= container->flat_limit ||
+        (container->hashes && !index_has_room(&container->index, index + 1)))
+        return copy_and_insert(cx, container, index, item, hash);
+    fill_gap(container, index, item, NULL, hash);
     return TA_OK;
 }
 

@@ -10,8 +10,9 @@ void tai_index_remove(const struct key_index *index, struct key_slot *slot)
     struct key_slot *slots = index->slots;
     size_t mask = index->mask;
     size_t gap = (size_t)(slot - slots);
-    for (size_t next = (gap + 1) & mask; slots[next].hash; next = (next + 1) & mask) {
-        if (((next - slots[next].hash) & mask) < ((next - gap) & mask))
+    for (size_t next = (gap + INDEX_STEP) & mask; slots[next].hash;
+         next = (next + INDEX_STEP) & mask) {
+        if (index_steps(index, slots[next].hash, next) < index_steps(index, gap, next))
             continue;
         slots[gap] = slots[next];
         gap = next;

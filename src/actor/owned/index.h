@@ -3,13 +3,18 @@
  * linear probing, and has no tombstones. A zeroed struct is an empty index.
  *
  * - No hash is 0, which marks a free slot. At least a quarter of the slots are free.
+ * - Up to INDEX_RUN keys may have consecutive hashes. A probe's step is longer than such a run, so
+ *   the run's keys are far apart for any probe, and form no cluster.
  */
 #ifndef ACTOR_OWNED_INDEX_H
 #define ACTOR_OWNED_INDEX_H
 
 #include "base/compiler.h"
 
-enum { MAX_KEYS = 1 << 30 };
+enum { MAX_KEYS = 1 << 30, INDEX_RUN = 64, INDEX_STEP = INDEX_RUN + 1 };
+
+#define INDEX_STEP_INVERSE 0xc0fc0fc1U
+_Static_assert(INDEX_STEP *INDEX_STEP_INVERSE == 1, "the inverse of the step, modulo 2^32");
 
 struct key_slot {
     uint32_t hash;
@@ -21,11 +26,17 @@ struct key_index {
     size_t mask;
 };
 
+/* How many steps of a probe lead from one slot to another. */
+static inline size_t index_steps(const struct key_index *index, size_t from, size_t to)
+{
+    return (uint32_t)(to - from) * INDEX_STEP_INVERSE & index->mask;
+}
+
 /* The slot of an item that is in the index. */
 static inline struct key_slot *index_slot(const struct key_index *index, uint32_t hash,
                                           uint32_t position)
 {
-    for (size_t at = hash;; at++) {
+    for (size_t at = hash;; at += INDEX_STEP) {
         struct key_slot *slot = &index->slots[at & index->mask];
         if (slot->position == position && slot->hash == hash)
             return slot;
@@ -42,7 +53,7 @@ static inline void index_add(const struct key_index *index, struct key_slot adde
 {
     size_t at = added.hash & index->mask;
     while (index->slots[at].hash)
-        at = (at + 1) & index->mask;
+        at = (at + INDEX_STEP) & index->mask;
     index->slots[at] = added;
 }
 

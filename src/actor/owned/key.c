@@ -49,12 +49,23 @@ static ALWAYS_INLINE struct sought_key begin(ta_ctx *cx, enum key_form form, con
     return sought;
 }
 
-static ALWAYS_INLINE uint32_t hash_of(const struct owned_store *store, enum key_form form,
+/* Ids are often consecutive. A run of them shares one SipHash, and its slots are neighbours. */
+static ALWAYS_INLINE uint32_t hash_number(struct owned_store *store, uint64_t number)
+{
+    uint64_t run = number / INDEX_RUN + 1;
+    if (store->last_run.number != run) {
+        store->last_run.number = run;
+        store->last_run.hash = (uint32_t)siphash_number(store->secret, run);
+    }
+    return store->last_run.hash + (uint32_t)(number % INDEX_RUN);
+}
+
+static ALWAYS_INLINE uint32_t hash_of(struct owned_store *store, enum key_form form,
                                       const struct sought_key *sought)
 {
     uint64_t hash;
     if (form == KEY_NUMBER)
-        hash = siphash_number(store->secret, sought->number);
+        hash = hash_number(store, sought->number);
     else if (form == KEY_TEXT)
         hash = siphash_bytes(store->secret, sought->text, strlen(sought->text));
     else
@@ -82,7 +93,7 @@ static ALWAYS_INLINE struct key_search probe(ta_ctx *cx, enum key_form form,
     struct sought_key sought = begin(cx, form, type, key, store_of(cx)->key_bytes);
     uint32_t hash = hash_of(store_of(cx), form, &sought);
     const struct key_index *index = &container->index;
-    for (size_t at = hash; index->slots && sought.status == TA_OK; at++) {
+    for (size_t at = hash; index->slots && sought.status == TA_OK; at += INDEX_STEP) {
         struct key_slot slot = index->slots[at & index->mask];
         size_t found = (uint32_t)(slot.position - container->bias - (uint32_t)container->first);
         if (slot.hash == hash && matches(cx, form, &sought, container_item(container, found)))
@@ -103,6 +114,12 @@ static NOINLINE struct key_search probe_by_bytes(ta_ctx *cx, const struct contai
     return search;
 }
 
+static NOINLINE struct key_search probe_by_text(ta_ctx *cx, const struct container *container,
+                                                const ta_type *type, const void *key)
+{
+    return probe(cx, KEY_TEXT, container, type, key);
+}
+
 struct key_search tai_key_find(ta_ctx *cx, const struct container *container, const void *key)
 {
     const ta_type *type = type_key(container->part.type);
@@ -110,7 +127,7 @@ struct key_search tai_key_find(ta_ctx *cx, const struct container *container, co
     case KEY_NUMBER:
         return probe(cx, KEY_NUMBER, container, type, key);
     case KEY_TEXT:
-        return probe(cx, KEY_TEXT, container, type, key);
+        return probe_by_text(cx, container, type, key);
     default:
         return probe_by_bytes(cx, container, type, key);
     }

@@ -69,6 +69,10 @@ enum { RECENT_CONTAINERS = 64 };
 struct owned_store {
     struct container *recent[RECENT_CONTAINERS]; /* by their `home` */
     struct siphash secret;
+    struct {
+        uint64_t number; /* counted from 1 */
+        uint32_t hash;
+    } last_run; /* key.c writes this */
     struct address_range *ranges;
     struct state_owner *loop_owner; /* or NULL */
     struct buffer key_bytes[2];     /* key.c writes these */
