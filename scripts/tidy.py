@@ -24,6 +24,8 @@ WRAPPER = re.compile(rf"\bta_\w+_({'|'.join(BUILT_IN.findall(DECLARE))})\b")
 FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-Werror=implicit-function-declaration"]
 FLAGS += [f"-I{ROOT / folder}" for folder in ("include", "src", "src/utf16", "tests")]
 FLAGS += ["-isystem", "/usr/share/include/llhttp", "-isystem", "/usr/include/lua5.4"]
+GLIB = subprocess.run(["pkg-config", "--cflags-only-I", "glib-2.0"], capture_output=True, text=True)
+FLAGS += GLIB.stdout.replace("-I", "-isystem").split()
 
 
 def write(name: str, text: str) -> Path:
