@@ -122,8 +122,10 @@ static void edit(ta_ctx *cx, post *real, struct model_post *model)
 {
     int number = (int)below(1000);
     struct model_post other = *model;
-    if (!did(real ? TA_OK : ta_last_error(cx)->code))
+    if (!real) {
+        assert_false(did(ta_last_error(cx)->code));
         return;
+    }
     size_t choice = below(7);
     if (choice == 0) {
         real->likes = model->likes = number % 20;

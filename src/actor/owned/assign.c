@@ -18,7 +18,7 @@ static void free_containers(ta_ctx *cx, const ta_type *type, struct place place)
     if (!(type->flags & TA_FLAG_DEEP))
         return;
     if (type_is_container(type)) {
-        struct container *container = tai_field_container(cx, type, &place);
+        struct owned_container *container = tai_field_container(cx, type, &place);
         tai_parts_free(cx, container ? &container->part : NULL);
     } else if (type->kind == TA_KIND_OPTIONAL) {
         free_containers(cx, type->item, place);
@@ -49,9 +49,9 @@ static void free_value(ta_ctx *cx, const ta_type *type, const struct place *plac
 /* A loose field's address does not say whose it is, but its container does. */
 static int check_owner(ta_ctx *cx, const ta_type *type, const struct place *place)
 {
-    const struct container *container = place->kind == PLACE_LOOSE && type_is_container(type)
-                                            ? tai_container_at(cx, load_pointer(place->field))
-                                            : NULL;
+    const struct owned_container *container = place->kind == PLACE_LOOSE && type_is_container(type)
+                                                  ? tai_container_at(cx, load_pointer(place->field))
+                                                  : NULL;
     if (container && container->home == place->field && container->actor != turn_of(cx)->actor)
         return tai_place_refuse(cx, container->actor);
     return TA_OK;
@@ -60,7 +60,7 @@ static int check_owner(ta_ctx *cx, const ta_type *type, const struct place *plac
 static int assign_container(ta_ctx *cx, const ta_type *type, const struct place *place,
                             const void *value)
 {
-    struct container *container = tai_field_copy(cx, type, value);
+    struct owned_container *container = tai_field_copy(cx, type, value);
     if (!container)
         return cx->error.view.code;
     free_value(cx, type, place);
@@ -127,7 +127,7 @@ int ta_str_append(ta_ctx *cx, ta_str *string, ta_str text)
     cx = loop_of(cx);
     if (turn_of(cx)->format_failed)
         return tai_turn_format_failure(cx);
-    struct container *container = field_open(cx, ta_typeof(ta_str), (void *)string);
+    struct owned_container *container = field_open(cx, ta_typeof(ta_str), (void *)string);
     if (!container)
         return cx->error.view.code;
     size_t size = text ? strlen(text) : 0;

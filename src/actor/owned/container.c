@@ -5,15 +5,15 @@
 
 enum { FEWEST_ROWS = 4 };
 
-static bool has_parts(const struct container *container)
+static bool has_parts(const struct owned_container *container)
 {
     const ta_type *item = container->part.type->item;
     return item && type_points(item);
 }
 
-struct container *tai_container_new(ta_ctx *cx, const ta_type *type)
+struct owned_container *tai_container_new(ta_ctx *cx, const ta_type *type)
 {
-    struct container *container = tai_alloc_zeroed(sizeof *container);
+    struct owned_container *container = tai_alloc_zeroed(sizeof *container);
     if (!container) {
         tai_error_no_memory(&cx->error);
         return NULL;
@@ -27,24 +27,25 @@ struct container *tai_container_new(ta_ctx *cx, const ta_type *type)
 
 /* Layout. */
 
-static void set_first(struct container *container, size_t first)
+static void set_first(struct owned_container *container, size_t first)
 {
     container->first = first;
     container->items = container->block + first * container->item_size;
     container->flat_limit = container->parts ? 0 : container->capacity - first;
 }
 
-static uint32_t position_of(const struct container *container, size_t row)
+static uint32_t position_of(const struct owned_container *container, size_t row)
 {
     return (uint32_t)row + container->bias;
 }
 
-static struct key_slot *slot_of(const struct container *container, size_t row)
+static struct key_slot *slot_of(const struct owned_container *container, size_t row)
 {
     return index_slot(&container->index, container->hashes[row], position_of(container, row));
 }
 
-static void move_columns(const struct container *container, size_t to, size_t from, size_t count)
+static void move_columns(const struct owned_container *container, size_t to, size_t from,
+                         size_t count)
 {
     size_t size = container->item_size;
     memmove(container->block + to * size, container->block + from * size, count * size);
@@ -55,7 +56,7 @@ static void move_columns(const struct container *container, size_t to, size_t fr
         memmove(container->hashes + to, container->hashes + from, count * sizeof(uint32_t));
 }
 
-static void move_rows(const struct container *container, size_t to, size_t from, size_t count)
+static void move_rows(const struct owned_container *container, size_t to, size_t from, size_t count)
 {
     if (count == 0 || to == from)
         return;
@@ -65,7 +66,7 @@ static void move_rows(const struct container *container, size_t to, size_t from,
 }
 
 /* Moves all items. Their positions in the index stay the same. */
-static void slide(struct container *container, size_t first)
+static void slide(struct owned_container *container, size_t first)
 {
     if (first == container->first)
         return;
@@ -87,7 +88,7 @@ static bool resize_column(void *column, size_t old_rows, size_t rows, size_t siz
  * The items are resized last, so a failure does not move them. A column may be left larger than
  * `capacity`, which does no harm.
  */
-static bool resize(ta_ctx *cx, struct container *container, size_t rows)
+static bool resize(ta_ctx *cx, struct owned_container *container, size_t rows)
 {
     size_t old_rows = container->capacity;
     bool is_resized =
@@ -107,13 +108,13 @@ static bool resize(ta_ctx *cx, struct container *container, size_t rows)
 }
 
 /* Leaves as many rows free as are in use, which pays for the slide that follows. */
-static bool grow(ta_ctx *cx, struct container *container, size_t more)
+static bool grow(ta_ctx *cx, struct owned_container *container, size_t more)
 {
     size_t rows = size_add(container->count, size_max(container->count, more));
     return rows <= container->capacity || resize(cx, container, size_max(rows, FEWEST_ROWS));
 }
 
-static void shrink(ta_ctx *cx, struct container *container)
+static void shrink(ta_ctx *cx, struct owned_container *container)
 {
     size_t count = container->count;
     if (count == 0 || count > container->capacity / 4 || container->capacity / 4 < FEWEST_ROWS)
@@ -124,7 +125,7 @@ static void shrink(ta_ctx *cx, struct container *container)
         tai_index_resize(&container->index, 2 * count);
 }
 
-int tai_container_reserve(ta_ctx *cx, struct container *container, size_t more)
+int tai_container_reserve(ta_ctx *cx, struct owned_container *container, size_t more)
 {
     size_t count = size_add(container->count, more);
     if (type_has_keys(container->part.type) && !index_has_room(&container->index, count)) {
@@ -144,7 +145,7 @@ int tai_container_reserve(ta_ctx *cx, struct container *container, size_t more)
 /* Adding. */
 
 /* Moves the shorter side away, and leaves the item at `index` unset. */
-static int open_gap(ta_ctx *cx, struct container *container, size_t index)
+static int open_gap(ta_ctx *cx, struct owned_container *container, size_t index)
 {
     size_t after = container->count - index;
     if (index >= after) {
@@ -163,8 +164,8 @@ static int open_gap(ta_ctx *cx, struct container *container, size_t index)
     return TA_OK;
 }
 
-static ALWAYS_INLINE void fill_gap(struct container *container, size_t index, const void *item,
-                                   struct owned_part *copy, uint32_t hash)
+static ALWAYS_INLINE void fill_gap(struct owned_container *container, size_t index,
+                                   const void *item, struct owned_part *copy, uint32_t hash)
 {
     size_t row = container->first + index;
     container->count++;
@@ -177,7 +178,7 @@ static ALWAYS_INLINE void fill_gap(struct container *container, size_t index, co
     memcpy(container_item(container, index), copy ? part_value(copy) : item, container->item_size);
 }
 
-static NOINLINE int copy_and_insert(ta_ctx *cx, struct container *container, size_t index,
+static NOINLINE int copy_and_insert(ta_ctx *cx, struct owned_container *container, size_t index,
                                     const void *item, uint32_t hash)
 {
     struct owned_part *copy = NULL;
@@ -192,8 +193,8 @@ static NOINLINE int copy_and_insert(ta_ctx *cx, struct container *container, siz
     return status;
 }
 
-int tai_container_insert(ta_ctx *cx, struct container *container, size_t index, const void *item,
-                         uint32_t hash)
+int tai_container_insert(ta_ctx *cx, struct owned_container *container, size_t index,
+                         const void *item, uint32_t hash)
 {
     if (index != container->count || index >= container->flat_limit ||
         (container->hashes && !index_has_room(&container->index, index + 1)))
@@ -202,7 +203,8 @@ int tai_container_insert(ta_ctx *cx, struct container *container, size_t index, 
     return TA_OK;
 }
 
-int tai_container_replace(ta_ctx *cx, struct container *container, size_t index, const void *item)
+int tai_container_replace(ta_ctx *cx, struct owned_container *container, size_t index,
+                          const void *item)
 {
     struct owned_part *copy = NULL;
     if (container->parts) {
@@ -218,7 +220,7 @@ int tai_container_replace(ta_ctx *cx, struct container *container, size_t index,
 
 /* Removing. */
 
-static void free_row(ta_ctx *cx, const struct container *container, size_t row)
+static void free_row(ta_ctx *cx, const struct owned_container *container, size_t row)
 {
     if (container->hashes)
         tai_index_remove(&container->index, slot_of(container, row));
@@ -226,7 +228,7 @@ static void free_row(ta_ctx *cx, const struct container *container, size_t row)
         tai_parts_free(cx, container->parts[row]);
 }
 
-void tai_container_remove(ta_ctx *cx, struct container *container, size_t index, size_t count)
+void tai_container_remove(ta_ctx *cx, struct owned_container *container, size_t index, size_t count)
 {
     size_t first = container->first;
     size_t after = container->count - index - count;
@@ -242,7 +244,7 @@ void tai_container_remove(ta_ctx *cx, struct container *container, size_t index,
     shrink(cx, container);
 }
 
-void tai_container_swap_remove(ta_ctx *cx, struct container *container, size_t index)
+void tai_container_swap_remove(ta_ctx *cx, struct owned_container *container, size_t index)
 {
     free_row(cx, container, container->first + index);
     container->count--;
@@ -250,7 +252,7 @@ void tai_container_swap_remove(ta_ctx *cx, struct container *container, size_t i
     shrink(cx, container);
 }
 
-void tai_container_remove_marked(ta_ctx *cx, struct container *container, const bool *marks)
+void tai_container_remove_marked(ta_ctx *cx, struct owned_container *container, const bool *marks)
 {
     size_t kept = 0;
     for (size_t i = 0; i < container->count; i++) {

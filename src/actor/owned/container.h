@@ -10,26 +10,28 @@
 
 #include "actor/owned/state.h"
 
-static ALWAYS_INLINE char *container_item(const struct container *container, size_t index)
+static ALWAYS_INLINE char *container_item(const struct owned_container *container, size_t index)
 {
     return container->items + index * container->item_size;
 }
 
 /* An empty container of the running actor, which is in no field yet. The store must exist. */
-struct container *tai_container_new(ta_ctx *cx, const ta_type *type);
+struct owned_container *tai_container_new(ta_ctx *cx, const ta_type *type);
 
 /* Makes room for `more` items after the last. */
-int tai_container_reserve(ta_ctx *cx, struct container *container, size_t more);
+int tai_container_reserve(ta_ctx *cx, struct owned_container *container, size_t more);
 
 /* Adds a deep copy before `index`. `hash` is that of its key, if the container has keys. */
-int tai_container_insert(ta_ctx *cx, struct container *container, size_t index, const void *item,
-                         uint32_t hash);
+int tai_container_insert(ta_ctx *cx, struct owned_container *container, size_t index,
+                         const void *item, uint32_t hash);
 
 /* Replaces an item with a deep copy. The key must stay equal. */
-int tai_container_replace(ta_ctx *cx, struct container *container, size_t index, const void *item);
+int tai_container_replace(ta_ctx *cx, struct owned_container *container, size_t index,
+                          const void *item);
 
-void tai_container_remove(ta_ctx *cx, struct container *container, size_t index, size_t count);
-void tai_container_swap_remove(ta_ctx *cx, struct container *container, size_t index);
-void tai_container_remove_marked(ta_ctx *cx, struct container *container, const bool *marks);
+void tai_container_remove(ta_ctx *cx, struct owned_container *container, size_t index,
+                          size_t count);
+void tai_container_swap_remove(ta_ctx *cx, struct owned_container *container, size_t index);
+void tai_container_remove_marked(ta_ctx *cx, struct owned_container *container, const bool *marks);
 
 #endif

@@ -21,16 +21,16 @@ int tai_field_stale(ta_ctx *cx, const ta_type *type)
                      noun(type));
 }
 
-static void set_home(ta_ctx *cx, struct container *container, void *field)
+static void set_home(ta_ctx *cx, struct owned_container *container, void *field)
 {
-    struct container **recent = recent_slot(store_of(cx), container->home);
+    struct owned_container **recent = recent_slot(store_of(cx), container->home);
     if (*recent == container)
         *recent = NULL;
     container->home = field;
     *recent_slot(store_of(cx), field) = container;
 }
 
-void tai_field_attach(ta_ctx *cx, const struct place *place, struct container *container)
+void tai_field_attach(ta_ctx *cx, const struct place *place, struct owned_container *container)
 {
     container->place = place->kind;
     container->part.offset = (uint32_t)place->offset;
@@ -44,7 +44,8 @@ void tai_field_attach(ta_ctx *cx, const struct place *place, struct container *c
 }
 
 /* Returns the link in the item's chain that leads to the container, or NULL. */
-static struct owned_part **link_to(const struct place *place, const struct container *container)
+static struct owned_part **link_to(const struct place *place,
+                                   const struct owned_container *container)
 {
     for (struct owned_part **link = place->parts; *link; link = &(*link)->next)
         if (*link == &container->part && container->part.offset == place->offset)
@@ -52,7 +53,7 @@ static struct owned_part **link_to(const struct place *place, const struct conta
     return NULL;
 }
 
-void tai_field_free_empty(ta_ctx *cx, struct container *container)
+void tai_field_free_empty(ta_ctx *cx, struct owned_container *container)
 {
     struct place place;
     if (container->place == PLACE_ITEM && tai_place_find(cx, container->home, &place) == TA_OK)
@@ -63,7 +64,7 @@ void tai_field_free_empty(ta_ctx *cx, struct container *container)
     tai_parts_free(cx, &container->part);
 }
 
-static bool belongs_to(const struct container *container, const struct place *place)
+static bool belongs_to(const struct owned_container *container, const struct place *place)
 {
     if (container->place == PLACE_ITEM || place->kind == PLACE_ITEM)
         return place->kind == PLACE_ITEM && link_to(place, container);
@@ -73,9 +74,10 @@ static bool belongs_to(const struct container *container, const struct place *pl
            (container->place == PLACE_LOOSE || load_pointer(container->home) != container->items);
 }
 
-struct container *tai_field_container(ta_ctx *cx, const ta_type *type, const struct place *place)
+struct owned_container *tai_field_container(ta_ctx *cx, const ta_type *type,
+                                            const struct place *place)
 {
-    struct container *container = tai_container_at(cx, load_pointer(place->field));
+    struct owned_container *container = tai_container_at(cx, load_pointer(place->field));
     bool is_own = container && container->actor == turn_of(cx)->actor &&
                   (type->kind == TA_KIND_STRING) == (container->part.type->kind == TA_KIND_STRING);
     return is_own && belongs_to(container, place) ? container : NULL;
@@ -83,7 +85,8 @@ struct container *tai_field_container(ta_ctx *cx, const ta_type *type, const str
 
 /* Copying. */
 
-static int copy_bytes(ta_ctx *cx, struct container *container, const void *items, size_t count)
+static int copy_bytes(ta_ctx *cx, struct owned_container *container, const void *items,
+                      size_t count)
 {
     int status = tai_container_reserve(cx, container, count);
     if (status == TA_OK && count > 0) {
@@ -93,7 +96,7 @@ static int copy_bytes(ta_ctx *cx, struct container *container, const void *items
     return status;
 }
 
-static int copy_items(ta_ctx *cx, struct container *container, struct sequence all)
+static int copy_items(ta_ctx *cx, struct owned_container *container, struct sequence all)
 {
     const ta_type *type = container->part.type;
     if (!type_has_keys(type) && !type_points(type->item))
@@ -114,9 +117,9 @@ static int copy_items(ta_ctx *cx, struct container *container, struct sequence a
     return status;
 }
 
-struct container *tai_field_copy(ta_ctx *cx, const ta_type *type, const void *value)
+struct owned_container *tai_field_copy(ta_ctx *cx, const ta_type *type, const void *value)
 {
-    struct container *container = tai_container_new(cx, type);
+    struct owned_container *container = tai_container_new(cx, type);
     if (!container)
         return NULL;
     const char *text = load_pointer(value) ? load_pointer(value) : "";
@@ -131,7 +134,7 @@ struct container *tai_field_copy(ta_ctx *cx, const ta_type *type, const void *va
 /* Opening. */
 
 static bool is_among_items(struct sequence all, const ta_type *type,
-                           const struct container *container)
+                           const struct owned_container *container)
 {
     size_t before = (uintptr_t)all.items - (uintptr_t)container->items;
     return size_add(before, size_multiply(all.count, type->item->size)) <=
@@ -141,7 +144,7 @@ static bool is_among_items(struct sequence all, const ta_type *type,
 /* Fails unless a field without a container of its own may be copied. */
 static int check_borrowed(ta_ctx *cx, const ta_type *type, const struct place *place)
 {
-    const struct container *other = tai_container_at(cx, load_pointer(place->field));
+    const struct owned_container *other = tai_container_at(cx, load_pointer(place->field));
     bool is_foreign = other && other->actor != turn_of(cx)->actor;
     if (type->kind == TA_KIND_STRING)
         return is_foreign && other->home == place->field ? tai_place_refuse(cx, other->actor)
@@ -162,11 +165,11 @@ static int check_borrowed(ta_ctx *cx, const ta_type *type, const struct place *p
                      noun(type));
 }
 
-static struct container *adopt(ta_ctx *cx, const ta_type *type, const struct place *place)
+static struct owned_container *adopt(ta_ctx *cx, const ta_type *type, const struct place *place)
 {
     if (check_borrowed(cx, type, place) != TA_OK)
         return NULL;
-    struct container *container = tai_field_copy(cx, type, place->field);
+    struct owned_container *container = tai_field_copy(cx, type, place->field);
     if (!container)
         return NULL;
     if (place->parts)
@@ -177,12 +180,12 @@ static struct container *adopt(ta_ctx *cx, const ta_type *type, const struct pla
     return container;
 }
 
-struct container *tai_field_open_slowly(ta_ctx *cx, const ta_type *type, void *field)
+struct owned_container *tai_field_open_slowly(ta_ctx *cx, const ta_type *type, void *field)
 {
     struct place place;
     if (tai_place_prepare(cx, field, &place) != TA_OK)
         return NULL;
-    struct container *container = tai_field_container(cx, type, &place);
+    struct owned_container *container = tai_field_container(cx, type, &place);
     if (!container)
         return adopt(cx, type, &place);
     if (!tai_type_equal(type, container->part.type)) {

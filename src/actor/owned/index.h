@@ -29,7 +29,7 @@ struct key_index {
 /* How many steps of a probe lead from one slot to another. */
 static inline size_t index_steps(const struct key_index *index, size_t from, size_t to)
 {
-    return (uint32_t)(to - from) * INDEX_STEP_INVERSE & index->mask;
+    return (to - from) * INDEX_STEP_INVERSE & index->mask;
 }
 
 /* The slot of an item that is in the index. */

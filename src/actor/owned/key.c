@@ -87,8 +87,8 @@ static ALWAYS_INLINE bool matches(ta_ctx *cx, enum key_form form, struct sought_
 }
 
 static ALWAYS_INLINE struct key_search probe(ta_ctx *cx, enum key_form form,
-                                             const struct container *container, const ta_type *type,
-                                             const void *key)
+                                             const struct owned_container *container,
+                                             const ta_type *type, const void *key)
 {
     struct sought_key sought = begin(cx, form, type, key, store_of(cx)->key_bytes);
     uint32_t hash = hash_of(store_of(cx), form, &sought);
@@ -104,7 +104,8 @@ static ALWAYS_INLINE struct key_search probe(ta_ctx *cx, enum key_form form,
     return (struct key_search){sought.status, hash, KEY_ABSENT};
 }
 
-static NOINLINE struct key_search probe_by_bytes(ta_ctx *cx, const struct container *container,
+static NOINLINE struct key_search probe_by_bytes(ta_ctx *cx,
+                                                 const struct owned_container *container,
                                                  const ta_type *type, const void *key)
 {
     struct key_search search = probe(cx, KEY_BYTES, container, type, key);
@@ -114,13 +115,13 @@ static NOINLINE struct key_search probe_by_bytes(ta_ctx *cx, const struct contai
     return search;
 }
 
-static NOINLINE struct key_search probe_by_text(ta_ctx *cx, const struct container *container,
+static NOINLINE struct key_search probe_by_text(ta_ctx *cx, const struct owned_container *container,
                                                 const ta_type *type, const void *key)
 {
     return probe(cx, KEY_TEXT, container, type, key);
 }
 
-struct key_search tai_key_find(ta_ctx *cx, const struct container *container, const void *key)
+struct key_search tai_key_find(ta_ctx *cx, const struct owned_container *container, const void *key)
 {
     const ta_type *type = type_key(container->part.type);
     switch (form_of(type)) {

@@ -18,7 +18,8 @@ struct key_search {
     size_t index;  /* of the item, or KEY_ABSENT */
 };
 
-struct key_search tai_key_find(ta_ctx *cx, const struct container *container, const void *key);
+struct key_search tai_key_find(ta_ctx *cx, const struct owned_container *container,
+                               const void *key);
 
 /* Searches a map or a set that has no index, and gives no hash. */
 struct key_search tai_key_scan(ta_ctx *cx, const ta_type *type, struct sequence all,

@@ -9,8 +9,8 @@
 #include <tellask/owned.h>
 
 /* Like field_open, but it fails unless `index` is below the count plus `beyond`. */
-static struct container *open_at(ta_ctx *cx, const ta_type *type, void *list, size_t index,
-                                 size_t beyond)
+static struct owned_container *open_at(ta_ctx *cx, const ta_type *type, void *list, size_t index,
+                                       size_t beyond)
 {
     if (!list || index < size_add(sequence_of(list).count, beyond))
         return field_open(cx, type, list);
@@ -22,7 +22,7 @@ static struct container *open_at(ta_ctx *cx, const ta_type *type, void *list, si
 int ta_raw_list_insert(ta_ctx *cx, const ta_type *type, void *list, size_t index, const void *item)
 {
     cx = loop_of(cx);
-    struct container *container = open_at(cx, type, list, index, 1);
+    struct owned_container *container = open_at(cx, type, list, index, 1);
     if (!container)
         return cx->error.view.code;
     return field_update(cx, container, tai_container_insert(cx, container, index, item, 0));
@@ -31,7 +31,7 @@ int ta_raw_list_insert(ta_ctx *cx, const ta_type *type, void *list, size_t index
 int ta_raw_list_append(ta_ctx *cx, const ta_type *type, void *list, const void *item)
 {
     cx = loop_of(cx);
-    struct container *container = field_recent(cx, type, list);
+    struct owned_container *container = field_recent(cx, type, list);
     if (unlikely(!container || container->count >= container->flat_limit))
         return ta_raw_list_insert(cx, type, list, list ? sequence_of(list).count : 0, item);
     char *end = container_item(container, container->count);
@@ -50,14 +50,14 @@ int ta_raw_list_append(ta_ctx *cx, const ta_type *type, void *list, const void *
 void *ta_raw_list_edit(ta_ctx *cx, const ta_type *type, void *list, size_t index)
 {
     cx = loop_of(cx);
-    const struct container *container = open_at(cx, type, list, index, 0);
+    const struct owned_container *container = open_at(cx, type, list, index, 0);
     return container ? container_item(container, index) : NULL;
 }
 
 int ta_raw_list_remove(ta_ctx *cx, const ta_type *type, void *list, size_t index, bool keeps_order)
 {
     cx = loop_of(cx);
-    struct container *container = open_at(cx, type, list, index, 0);
+    struct owned_container *container = open_at(cx, type, list, index, 0);
     if (!container)
         return cx->error.view.code;
     if (keeps_order)
@@ -72,7 +72,7 @@ int ta_raw_list_keep_last(ta_ctx *cx, const ta_type *type, void *list, size_t mo
     cx = loop_of(cx);
     if (list && sequence_of(list).count <= most)
         return TA_OK;
-    struct container *container = field_open(cx, type, list);
+    struct owned_container *container = field_open(cx, type, list);
     if (!container)
         return cx->error.view.code;
     tai_container_remove(cx, container, 0, container->count - most);
@@ -89,7 +89,7 @@ static int order_items(void *compare, const void *left, const void *right)
 }
 
 /* Puts a column in the order of `sorted`, which points to the items. */
-static void reorder(const struct container *container, const void **sorted, char *column,
+static void reorder(const struct owned_container *container, const void **sorted, char *column,
                     size_t size, char *spare)
 {
     for (size_t i = 0; i < container->count; i++) {
@@ -104,7 +104,7 @@ int ta_raw_list_sort(ta_ctx *cx, const ta_type *type, void *list, compare_fn *co
     cx = loop_of(cx);
     if (list && sequence_of(list).count < 2)
         return TA_OK;
-    const struct container *container = field_open(cx, type, list);
+    const struct owned_container *container = field_open(cx, type, list);
     if (!container)
         return cx->error.view.code;
     size_t size = container->item_size;
@@ -131,7 +131,7 @@ int ta_raw_new_marks(ta_ctx *cx, const ta_type *type, void *field, bool **marks)
     *marks = NULL;
     if (field && sequence_of(field).count == 0)
         return TA_OK;
-    const struct container *container = field_open(cx, type, field);
+    const struct owned_container *container = field_open(cx, type, field);
     if (!container)
         return cx->error.view.code;
     *marks = arena_alloc(&cx->arena, container->count);
@@ -146,7 +146,7 @@ int ta_raw_remove_marked(ta_ctx *cx, const ta_type *type, void *field, const boo
         return loop_fail(cx, TA_EINVAL, "the condition of ta_remove_if has changed the container");
     if (count == 0)
         return TA_OK;
-    struct container *container = field_open(cx, type, field);
+    struct owned_container *container = field_open(cx, type, field);
     if (!container)
         return cx->error.view.code;
     tai_container_remove_marked(cx, container, marks);

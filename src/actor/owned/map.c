@@ -22,7 +22,8 @@ static COLD void *refuse_other_than_map(ta_ctx *cx)
     return NULL;
 }
 
-static ALWAYS_INLINE struct container *open_keyed(ta_ctx *cx, const ta_type *type, void *field)
+static ALWAYS_INLINE struct owned_container *open_keyed(ta_ctx *cx, const ta_type *type,
+                                                        void *field)
 {
     if (likely(type_has_keys(type)))
         return field_open(cx, type, field);
@@ -37,12 +38,10 @@ static ALWAYS_INLINE char *value_of(const ta_type *type, const char *entry)
 
 /* Reading. */
 
-static ALWAYS_INLINE const char *item_found(const ta_type *type, const void *field,
+static ALWAYS_INLINE const char *item_found(const ta_type *type, const char *items,
                                             struct key_search search)
 {
-    return search.index == KEY_ABSENT
-               ? NULL
-               : (const char *)load_pointer(field) + search.index * type->item->size;
+    return search.index == KEY_ABSENT ? NULL : items + search.index * type->item->size;
 }
 
 /* A large borrowed map in the state is copied at its first search, so that the next ones are fast.
@@ -54,7 +53,7 @@ static NOINLINE const char *find_slowly(ta_ctx *cx, const ta_type *type, const v
     bool is_ours = tai_place_find(cx, (void *)field, &place) == TA_OK;
     if (!field || sequence_of(field).count == 0)
         return NULL;
-    const struct container *container = tai_container_at(cx, load_pointer(field));
+    const struct owned_container *container = tai_container_at(cx, load_pointer(field));
     bool is_whole =
         container && field_holds(field, container) && tai_type_equal(type, container->part.type);
     if (container && !is_whole) {
@@ -64,7 +63,7 @@ static NOINLINE const char *find_slowly(ta_ctx *cx, const ta_type *type, const v
     if (is_ours && (container ? container->home == field && container->actor == turn_of(cx)->actor
                               : place.kind != PLACE_LOOSE && sequence_of(field).count > FEW_KEYS))
         container = tai_field_open_slowly(cx, type, (void *)field);
-    return item_found(type, field,
+    return item_found(type, load_pointer(field),
                       container ? tai_key_find(cx, container, key)
                                 : tai_key_scan(cx, type, sequence_of(field), key));
 }
@@ -72,8 +71,8 @@ static NOINLINE const char *find_slowly(ta_ctx *cx, const ta_type *type, const v
 static ALWAYS_INLINE const char *find(ta_ctx *cx, const ta_type *type, const void *field,
                                       const void *key)
 {
-    const struct container *container = field_recent(cx, type, field);
-    return likely(container) ? item_found(type, field, tai_key_find(cx, container, key))
+    const struct owned_container *container = field_recent(cx, type, field);
+    return likely(container) ? item_found(type, container->items, tai_key_find(cx, container, key))
                              : find_slowly(cx, type, field, key);
 }
 
@@ -97,7 +96,7 @@ bool ta_raw_set_has(ta_ctx *cx, const ta_type *type, const void *set, const void
 static ALWAYS_INLINE char *add(ta_ctx *cx, const ta_type *type, void *field, const void *entry,
                                bool replaces)
 {
-    struct container *container = open_keyed(cx, type, field);
+    struct owned_container *container = open_keyed(cx, type, field);
     if (unlikely(!container))
         return NULL;
     struct key_search search = tai_key_find(cx, container, entry);
@@ -140,8 +139,9 @@ void *ta_raw_map_edit(ta_ctx *cx, const ta_type *type, void *map, const void *ke
         return refuse_other_than_map(cx);
     if (map && sequence_of(map).count == 0)
         return NULL;
-    const struct container *container = field_open(cx, type, map);
-    return container ? value_of(type, item_found(type, map, tai_key_find(cx, container, key)))
+    const struct owned_container *container = field_open(cx, type, map);
+    return container ? value_of(type, item_found(type, container->items,
+                                                 tai_key_find(cx, container, key)))
                      : NULL;
 }
 
@@ -151,7 +151,7 @@ int ta_raw_remove_key(ta_ctx *cx, const ta_type *type, void *field, const void *
     cx = loop_of(cx);
     if (field && sequence_of(field).count == 0)
         return TA_OK;
-    struct container *container = open_keyed(cx, type, field);
+    struct owned_container *container = open_keyed(cx, type, field);
     if (!container)
         return cx->error.view.code;
     struct key_search search = tai_key_find(cx, container, key);

@@ -32,7 +32,7 @@ int tai_part_copy(ta_ctx *cx, const ta_type *type, const void *value, struct own
 }
 
 /* Returns `chain`, with the parts of the container's items in front of it. */
-static struct owned_part *free_container(ta_ctx *cx, struct container *container,
+static struct owned_part *free_container(ta_ctx *cx, struct owned_container *container,
                                          struct owned_part *chain)
 {
     for (size_t i = 0; container->parts && i < container->count; i++) {
@@ -42,7 +42,7 @@ static struct owned_part *free_container(ta_ctx *cx, struct container *container
             part->next = chain;
         }
     }
-    struct container **recent = recent_slot(store_of(cx), container->home);
+    struct owned_container **recent = recent_slot(store_of(cx), container->home);
     if (*recent == container)
         *recent = NULL;
     tai_ranges_remove(&store_of(cx)->ranges, &container->range);
@@ -62,7 +62,7 @@ void tai_parts_free(ta_ctx *cx, struct owned_part *chain)
         struct owned_part *part = chain;
         chain = part->next;
         if (part->is_container) {
-            chain = free_container(cx, container_of(part, struct container, part), chain);
+            chain = free_container(cx, container_of(part, struct owned_container, part), chain);
             continue;
         }
         if (part->holds_end)

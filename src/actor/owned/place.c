@@ -11,7 +11,7 @@ static void end_owner(ta_ctx *cx, struct owned *owned, const ta_error *why)
     struct owned_store *store = store_of(cx);
     struct state_owner *owner = container_of(owned, struct state_owner, owned);
     for (struct list *node; (node = list_take(&owner->containers));)
-        tai_parts_free(cx, &container_of(node, struct container, link)->part);
+        tai_parts_free(cx, &container_of(node, struct owned_container, link)->part);
     tai_parts_free(cx, owner->copies);
     tai_ranges_remove(&store->ranges, &owner->range);
     if (store->loop_owner == owner)
@@ -76,10 +76,10 @@ static int add_owner(ta_ctx *cx)
     return TA_OK;
 }
 
-struct container *tai_container_at(ta_ctx *cx, const void *address)
+struct owned_container *tai_container_at(ta_ctx *cx, const void *address)
 {
     struct address_range *range = range_at(cx, address);
-    return range && !range->is_actor ? container_of(range, struct container, range) : NULL;
+    return range && !range->is_actor ? container_of(range, struct owned_container, range) : NULL;
 }
 
 int tai_place_refuse(ta_ctx *cx, const struct actor *owner)
@@ -93,7 +93,7 @@ int tai_place_refuse(ta_ctx *cx, const struct actor *owner)
                      owner->behavior->name);
 }
 
-static int find_in_item(ta_ctx *cx, const struct container *container, struct place *place)
+static int find_in_item(ta_ctx *cx, const struct owned_container *container, struct place *place)
 {
     const ta_type *type = container->part.type;
     size_t distance = (uintptr_t)place->field - (uintptr_t)container->items;
@@ -129,7 +129,8 @@ int tai_place_find(ta_ctx *cx, void *field, struct place *place)
     struct address_range *range = range_at(cx, field);
     if (range && range->is_actor)
         return tai_place_refuse(cx, load_pointer(&range->start));
-    return range ? find_in_item(cx, container_of(range, struct container, range), place) : TA_OK;
+    return range ? find_in_item(cx, container_of(range, struct owned_container, range), place)
+                 : TA_OK;
 }
 
 int tai_place_prepare(ta_ctx *cx, void *field, struct place *place)

@@ -25,7 +25,7 @@ int tai_place_find(ta_ctx *cx, void *field, struct place *place);
 int tai_place_prepare(ta_ctx *cx, void *field, struct place *place);
 
 /* Returns the container whose block holds the address, or NULL. */
-struct container *tai_container_at(ta_ctx *cx, const void *address);
+struct owned_container *tai_container_at(ta_ctx *cx, const void *address);
 
 /* Sets ta_last_error for a container or a field of another owner. */
 COLD int tai_place_refuse(ta_ctx *cx, const struct actor *owner);

@@ -13,7 +13,7 @@ struct address_range {
     struct address_range *children[2];
     uintptr_t start;
     size_t size;   /* 0 while it is in no set */
-    bool is_actor; /* it is in a struct state_owner, and not in a struct container */
+    bool is_actor; /* it is in a struct state_owner, and not in a struct owned_container */
 };
 
 /* Returns NULL if no range holds the address. */

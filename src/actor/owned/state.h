@@ -33,7 +33,7 @@ enum place_kind { PLACE_LOOSE, PLACE_STATE, PLACE_ITEM };
  * A list, a map, a set or a string. `block`, `parts` and `hashes` are columns of `capacity` rows,
  * of which `count` are in use from `first` on. A string's items are its bytes and its NUL.
  */
-struct container {
+struct owned_container {
     struct owned_part part;
     void *home;                /* the field that it was last reached through, or NULL */
     const struct actor *actor; /* its owner's; NULL for the loop */
@@ -67,7 +67,7 @@ enum { RECENT_CONTAINERS = 64 };
 
 /* What this folder keeps for a loop, from its first use. */
 struct owned_store {
-    struct container *recent[RECENT_CONTAINERS]; /* by their `home` */
+    struct owned_container *recent[RECENT_CONTAINERS]; /* by their `home` */
     struct siphash secret;
     struct {
         uint64_t number; /* counted from 1 */
@@ -84,7 +84,8 @@ static ALWAYS_INLINE struct owned_store *store_of(const ta_ctx *cx)
     return cx->extensions[EXTENSION_OWNED].state;
 }
 
-static ALWAYS_INLINE struct container **recent_slot(struct owned_store *store, const void *field)
+static ALWAYS_INLINE struct owned_container **recent_slot(struct owned_store *store,
+                                                          const void *field)
 {
     return &store->recent[(uintptr_t)field / sizeof(struct sequence) % RECENT_CONTAINERS];
 }
