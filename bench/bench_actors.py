@@ -1,4 +1,4 @@
-"""Actors within one process, beside CAF and Erlang; streams between two; and owned state."""
+"""Actors within one process, beside CAF and Erlang; streams between two; awaiting; owned state."""
 
 import statistics
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from harness import (
     BIN,
     Ratio,
     at_least,
+    at_most,
     figures_of,
     interleave,
     print_table,
@@ -108,6 +109,25 @@ def scaling_checks() -> list[list[str]]:
     ]
 
 
+def await_seconds(way: str, window: int) -> float:
+    return figures_of([BIN / "actors-await", way, str(window), str(5 * MESSAGES)], 0)[0]
+
+
+def await_checks() -> list[list[str]]:
+    checks = []
+    for window in (1, 64):
+        figures = interleave({way: partial(await_seconds, way, window) for way in ("await", "step")})
+        each = ", ".join(f"{statistics.median(s) / 5 / MESSAGES * 1e9:.0f}" for s in figures.values())
+        label = f"an await to a step, {window} in flight ({each} ns)"
+        checks.append([label, *at_most(Ratio.of(figures["await"], figures["step"]), 1.3)])
+    held, left = figures_of([BIN / "actors-await", "waiting", "0", "100000"])
+    return [
+        *checks,
+        ["a waiting handler, bytes", f"{held:.0f}", "under 6144", verdict(held < 6144)],
+        ["what is left of it when idle", f"{left:.0f}", "", ""],
+    ]
+
+
 def main() -> None:
     rates = [["", *NAMES]]
     checks = [["", "measured", "target", ""]]
@@ -119,7 +139,7 @@ def main() -> None:
     checks += scaling_checks()
     idle = figures_of([BIN / "actors-tellask", "idle", "1", str(MESSAGES)])[0]
     checks.append(["an idle actor, bytes", f"{idle:.0f}", "at most 128", verdict(idle <= 128)])
-    checks += stream_checks()
+    checks += await_checks() + stream_checks()
     print_table("actors: messages, or a tree's leaves; medians", rates)
     print_table("actors: targets; a ratio is the median of the rounds, with their range", checks)
     owned_state.report()

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-HEADERS = """declare runtime actor future await stream net metadata error value codec http metrics heap
+HEADERS = """declare runtime actor future await retry owned stream net metadata error value codec http metrics heap
 web spore nats sim binding types"""
 
 INTRODUCTION = """# API reference

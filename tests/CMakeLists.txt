@@ -123,7 +123,7 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
     add_custom_target(port-tests DEPENDS tellask-cli hello store-server store-client ledger heap-api
         test-certificates)
     foreach(name actor alignment closing crossing groups supervision threads slots
-            existing json json_typed msgpack references refusal typed utf8 stored heap fiber await
+            existing json json_typed msgpack references refusal typed utf8 stored heap fiber await owned
             asks graphs context identity inherited loss schema ffi running views)
         if(TEST ${name}_test)
             add_dependencies(port-tests ${name}_test)

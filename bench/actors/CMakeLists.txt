@@ -1,5 +1,6 @@
 tellask_program(actors-tellask tellask.c)
 tellask_program(actors-streams streams.c)
+tellask_program(actors-await await.c)
 
 pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0)
 tellask_program(actors-owned owned.c)
@@ -16,5 +17,5 @@ add_custom_command(
     OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/actors_bench.beam
     COMMAND erlc -Werror -o ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_SOURCE_DIR}/actors_bench.erl
     DEPENDS actors_bench.erl)
-add_custom_target(bench-actors DEPENDS actors-tellask actors-streams actors-owned actors-caf rpc-tellask
-                  ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/actors_bench.beam)
+add_custom_target(bench-actors DEPENDS actors-tellask actors-streams actors-await actors-owned actors-caf
+                  rpc-tellask ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/actors_bench.beam)
