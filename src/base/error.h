@@ -33,6 +33,12 @@ static inline ta_error error_of(int code, const char *message)
     return (ta_error){code, ta_error_name(code), message};
 }
 
+/* Whether the code promises that a call did not run. */
+static inline bool code_means_not_run(int code)
+{
+    return code == TA_ENOTSENT || code == TA_EFULL;
+}
+
 /*
  * The copy lasts until tai_error_free. If memory runs out, the result is the out-of-memory error.
  */

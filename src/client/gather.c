@@ -78,10 +78,13 @@ static int on_part(void *owner, ta_ctx *cx, const ta_error *error, const void *v
         !(part->answer = tai_keep(cx, self->type, value, SIZE_MAX, &cx->error)))
         error = &tai_out_of_memory;
     if (error && !self->takes_first && error->code != TA_ENOTSENT) {
-        tai_future_fail(cx, self->future, error);
+        /* One instance had no room, but the others may have run the call. */
+        ta_error partial = error_of(TA_EFAILED, error->message);
+        tai_future_fail(cx, self->future,
+                        error->code == TA_EFULL && self->count > 1 ? &partial : error);
         return TA_OK;
     }
-    if (error && (!self->error || self->error->code == TA_ENOTSENT)) {
+    if (error && (!self->error || code_means_not_run(self->error->code))) {
         if (self->error)
             tai_error_free(self->error);
         self->error = tai_error_copy(error);

@@ -14,14 +14,26 @@ enum { TRACKED_BYTES = 1024 };
 
 /* Failures. */
 
+/*
+ * A peer derives an error's code from its name. A handler that has run may pass on the name of
+ * TA_ENOTSENT or TA_EFULL with ta_fail, which would invite the peer to send the call again.
+ */
+static ta_error with_true_name(const ta_error *error)
+{
+    bool misleads = !code_means_not_run(error->code) &&
+                    code_means_not_run(tai_error_code(error->name, strlen(error->name)));
+    return misleads ? error_of(TA_EFAILED, error->message) : *error;
+}
+
 static void fail(void *owner, uint64_t token, const ta_error *error)
 {
     struct endpoint *endpoint = owner;
+    ta_error sent = with_true_name(error);
     replies_count_answer(endpoint);
     if (token == SILENT_TOKEN)
         ta_log(endpoint->cx, "a tell failed: %s: %s", error->name, error->message);
     else
-        tai_replies_send_error(endpoint, token, error, false);
+        tai_replies_send_error(endpoint, token, &sent, false);
 }
 
 static void lose_tells(void *owner, uint32_t count, const ta_error *why)
