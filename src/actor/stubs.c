@@ -7,25 +7,30 @@
 
 #include <tellask/value.h>
 
-static int send_with_metadata(ta_ctx *cx, ta_handle to, struct outgoing_call *outgoing)
+static int send_with_options(ta_ctx *cx, ta_handle to, struct outgoing_call *outgoing,
+                             unsigned options)
 {
+    int (*send_call)(ta_ctx *, ta_handle, const struct outgoing_call *) =
+        options & OPTION_RETRY ? core_loop(cx)->call_options.send_retrying : tai_send;
+    if (!(options & OPTION_METADATA))
+        return send_call(cx, to, outgoing);
     outgoing->context = (struct call_context){tai_call_options_context(cx), 1};
-    int status = outgoing->context.shared ? tai_send(cx, to, outgoing) : cx->error.view.code;
+    int status = outgoing->context.shared ? send_call(cx, to, outgoing) : cx->error.view.code;
     context_release(outgoing->context.shared);
     return status;
 }
 
 static ALWAYS_INLINE int send(ta_ctx *cx, ta_handle to, struct outgoing_call *outgoing)
 {
-    bool has_metadata = turn_of(cx)->option_flags & OPTION_METADATA;
     if (context_weight(turn_of(cx)->context.shared) > 0)
         outgoing->context.shared = turn_of(cx)->context.shared;
     if (!turn_is_unusual(turn_of(cx)) && likely(!(outgoing->type->flags & TA_FLAG_STREAMS)))
         return send_outgoing(cx, to, outgoing);
+    unsigned options = turn_of(cx)->option_flags & UNLENT_OPTIONS;
     turn_begin_sending(cx);
     return turn_end_sending(cx, unlikely(turn_of(cx)->format_failed) ? tai_turn_format_failure(cx)
-                                : has_metadata ? send_with_metadata(cx, to, outgoing)
-                                               : tai_send(cx, to, outgoing));
+                                : options ? send_with_options(cx, to, outgoing, options)
+                                          : tai_send(cx, to, outgoing));
 }
 
 /* These two handle the status of a send. */

@@ -81,6 +81,11 @@ void tai_timers_clear(struct timers *timers, struct timer *timer)
     timer->position = 0;
 }
 
+uint64_t tai_timers_due(const struct timers *timers, const struct timer *timer)
+{
+    return entry_at(timers, timer->position)->due;
+}
+
 uint64_t tai_timers_next(const struct timers *timers)
 {
     return timers->heap.size > 0 ? entry_at(timers, 1)->due : UINT64_MAX;

@@ -45,6 +45,9 @@ SHARED void tai_timers_clear(struct timers *timers, struct timer *timer);
 
 size_t tai_timers_count(const struct timers *timers);
 
+/* The timer must be set. */
+uint64_t tai_timers_due(const struct timers *timers, const struct timer *timer);
+
 /* Returns the earliest due time, or UINT64_MAX if no timer is set. */
 uint64_t tai_timers_next(const struct timers *timers);
 

@@ -51,6 +51,12 @@ ta_ctx *ta_within(ta_ctx *given, uint32_t milliseconds)
     return given;
 }
 
+ta_ctx *tai_call_options_set(ta_ctx *given, unsigned flag)
+{
+    slot_for(&given)->values.flags |= flag;
+    return given;
+}
+
 ta_ctx *ta_detached(ta_ctx *given)
 {
     slot_for(&given)->values.flags |= OPTION_DETACHED;
@@ -59,8 +65,7 @@ ta_ctx *ta_detached(ta_ctx *given)
 
 ta_ctx *ta_expanding(ta_ctx *given)
 {
-    slot_for(&given)->values.flags |= OPTION_EXPANDS;
-    return given;
+    return tai_call_options_set(given, OPTION_EXPANDS);
 }
 
 ta_ctx *ta_with_metadata(ta_ctx *given, const char *key, const char *value)
@@ -118,7 +123,7 @@ static struct option_values borrow(ta_ctx *cx, struct option_values own, unsigne
     for (unsigned i = 1; i < OPTION_SLOTS; i++) {
         struct option_slot *slot = &options->slots[i];
         if (!(turn_of(cx)->set_options >> i & 1) || !(slot->values.flags & wanted) ||
-            (slot->values.flags & OPTION_METADATA))
+            (slot->values.flags & UNLENT_OPTIONS))
             continue;
         slot->borrower = 0;
         slot->borrowers_own = own;

@@ -1,5 +1,5 @@
 /*
- * The options of one call: ta_within, ta_detached, ta_expanding and ta_with_metadata.
+ * The options of one call: ta_within, ta_detached, ta_expanding, ta_with_metadata and ta_retrying.
  *
  * C does not fix the order in which arguments are evaluated, so an option cannot simply apply to
  * the next call. Each option function stores its value in a slot, and returns the ta_ctx pointer
@@ -7,8 +7,8 @@
  *
  * An option may also be written as a statement of its own. That looks the same as an option whose
  * call is still to come, so the next call *borrows* it. If the option's own call does come, the
- * borrower's deadline and parent are set again without it. Metadata is never lent, because it could
- * not be taken back.
+ * borrower's deadline and parent are set again without it. Metadata and retry policies are never
+ * lent, because they could not be taken back.
  *
  * - Every public function begins with loop_of or take_options.
  * - All slots are free again when the turn ends.
@@ -19,6 +19,8 @@
 #include "base/buffer.h"
 #include "loop/loop.h"
 
+#include <tellask/retry.h>
+
 /* The options that the current call has taken. */
 enum {
     OPTION_WITHIN = 1,
@@ -26,14 +28,17 @@ enum {
     OPTION_EXPANDS = 4,
     OPTION_METADATA = 8,
     OPTION_BORROWED = 16, /* some of its options may still be taken back */
+    OPTION_RETRY = 32,
 
     FUTURE_OPTIONS = OPTION_WITHIN | OPTION_DETACHED,
-    CALL_OPTIONS = FUTURE_OPTIONS | OPTION_EXPANDS | OPTION_METADATA,
+    UNLENT_OPTIONS = OPTION_METADATA | OPTION_RETRY,
+    CALL_OPTIONS = FUTURE_OPTIONS | OPTION_EXPANDS | UNLENT_OPTIONS,
 };
 
 enum { OPTION_SLOTS = LOOP_TAGS }; /* slot 0 is unused: an untagged pointer names it */
 
 struct context;
+struct outgoing_call;
 
 struct option_values {
     unsigned flags;
@@ -59,7 +64,15 @@ struct call_options {
     uint32_t timeout_ms;
     struct option_slot *own;
     unsigned borrowed; /* one bit for each slot */
+
+    /* ta_retrying sets these. A program that never calls it does not link the function. */
+    ta_retry_policy policies[OPTION_SLOTS]; /* one for each slot with OPTION_RETRY */
+    int (*send_retrying)(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoing);
 };
+
+/* Sets a flag in the slot that `given` names, or in a new one. Returns the pointer for that slot.
+ */
+ta_ctx *tai_call_options_set(ta_ctx *given, unsigned flag);
 
 /* Sets the turn's `option_flags` from this slot and any borrowed ones, masked by `wanted`. */
 void tai_call_options_take(ta_ctx *cx, unsigned number, unsigned wanted);
