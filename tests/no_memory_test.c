@@ -58,7 +58,7 @@ static int call_everything(ta_ctx *cx, ta_ref(shop) shop)
 
 static bool converse(const char *url)
 {
-    ta_ctx *cx = open_runtime(&(ta_options){.drain_ms = 100});
+    ta_ctx *cx = allocating_as_usual(open_runtime(&(ta_options){.drain_ms = 100}));
     if (!cx)
         return false;
     keeper_state keeper = {0};
@@ -259,7 +259,9 @@ static bool send_a_large_message(const char *route)
     static const uint8_t blob[(2 << 20) + 1];
     keeper_state keeper = {0};
     ta_sim *sim = ta_sim_open(NULL);
-    ta_ctx *cx = sim ? ta_sim_host(sim, "host", &(ta_options){.log = ignore_log}) : NULL;
+    ta_ctx *cx =
+        sim ? allocating_as_usual(ta_sim_host(sim, "host", &(ta_options){.log = ignore_log}))
+            : NULL;
     const char *url = cx ? listen_at(cx, route, open_shop(cx, &keeper), NULL) : NULL;
     ta_value echoed;
     int status = TA_ENOMEM;

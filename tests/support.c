@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include "base/features.h"
+#include "loop/loop.h"
 
 #include <pthread.h>
 #include <stdalign.h>
@@ -98,6 +99,13 @@ ta_ctx *open_runtime(const ta_options *options)
     ta_options ours = options ? *options : (ta_options){0};
     ours.log = gather;
     return ta_open(&ours);
+}
+
+ta_ctx *allocating_as_usual(ta_ctx *cx)
+{
+    if (cx)
+        cx->arena.is_checked = false;
+    return cx;
 }
 
 bool build_offers(const char *url)

@@ -60,6 +60,12 @@ bool all_is_freed(void);
 ta_ctx *open_runtime(const ta_options *options);
 extern char logged[16384];
 
+/*
+ * Under AddressSanitizer, a loop gives each borrowed value a block of its own. After this, it
+ * allocates as it does in production. Returns `cx`, which may be NULL.
+ */
+ta_ctx *allocating_as_usual(ta_ctx *cx);
+
 /* For ta_options.log. */
 void ignore_log(void *user, const char *text);
 

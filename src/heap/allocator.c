@@ -19,12 +19,20 @@ static ta_allocator custom;
 /* Every sanitizer that has an allocator defines this, whether or not we were built with it. */
 extern size_t __sanitizer_get_allocated_size(const volatile void *block) __attribute__((weak));
 
+/* Only AddressSanitizer defines this. */
+extern int __asan_address_is_poisoned(const volatile void *address) __attribute__((weak));
+
 /* Valgrind's tools that replace malloc load a library of their own, after vgpreload_core. */
 static bool under_valgrind(void)
 {
     const char *preloaded = secure_getenv("LD_PRELOAD");
     const char *core = preloaded ? strstr(preloaded, "/vgpreload_") : NULL;
     return core && strstr(core + 1, "/vgpreload_");
+}
+
+bool tai_alloc_is_checked(void)
+{
+    return __asan_address_is_poisoned || under_valgrind();
 }
 
 static enum allocator_kind current_source(void)

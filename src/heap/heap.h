@@ -26,6 +26,9 @@ void *tai_heap_resize(void *block, size_t size);
 size_t tai_heap_usable_size(const void *block);
 void tai_heap_free(void *block);
 
+/* Whether the program runs under AddressSanitizer or Valgrind, which report a use after free. */
+bool tai_alloc_is_checked(void);
+
 /* Predicts this thread's next block of this size, for prefetching. It may return NULL. */
 const void *tai_alloc_upcoming(size_t size);
 

@@ -1,5 +1,6 @@
 #include "loop/loop.h"
 
+#include "heap/heap.h"
 #include "loop/bridge.h"
 
 #include <limits.h>
@@ -34,6 +35,7 @@ ta_ctx *tai_loop_open(struct runtime *runtime, unsigned number, struct host *hos
     cx->runner = (struct runner){run_pass, next_pass_due};
     cx->options = runtime->options;
     cx->hooks = hooks;
+    cx->arena = arena_new(tai_alloc_is_checked());
     cx->error.view = error_of(TA_OK, "");
     list_init(&cx->tasks);
     list_init(&cx->flushes);

@@ -45,7 +45,7 @@ static void segment_free(ta_ctx *cx, struct segment *segment)
     if (unlikely(segment->has_adoption)) {
         struct adopted *memory = ((struct adoption *)(segment + 1))->memory;
         if (cx->arena.adoption.memory == memory)
-            cx->arena.adoption.memory = NULL;
+            arena_set_adoption(&cx->arena, (struct adoption){0});
         if (tai_adopted_handles(memory))
             cx->hooks->release_references(cx, tai_adopted_handles(memory));
         tai_adopted_release(memory);
@@ -92,17 +92,22 @@ static char *next_head(struct segment *segment)
     return (char *)(segment + 1) + segment->written;
 }
 
-/* Measures the value and copies it behind a segment's next head. Returns that segment, or NULL. */
-static struct segment *copy_measured(ta_ctx *cx, struct record_queue *queue, enum records_end end,
-                                     size_t head_size, const ta_type *type, const void *value,
-                                     struct copy *copy)
+/*
+ * Measures the value and copies it behind a segment's next head. Returns that segment, or NULL.
+ * With `is_alone`, the segment is new and has no room to spare.
+ */
+static ALWAYS_INLINE struct segment *copy_measured(ta_ctx *cx, struct record_queue *queue,
+                                                   enum records_end end, size_t head_size,
+                                                   const ta_type *type, const void *value,
+                                                   struct copy *copy, bool is_alone)
 {
     if (unlikely(copy_measure(type, value, copy, &cx->error) != TA_OK))
         return NULL;
     size_t size = copy->size + head_size;
-    bool fits = end == RECORDS_BACK && room_of(queue->last) >= size;
+    bool fits = !is_alone && end == RECORDS_BACK && room_of(queue->last) >= size;
     struct segment *segment =
-        fits ? queue->last : segment_new(cx, size_max(size, usual_capacity(queue, type)));
+        fits ? queue->last
+             : segment_new(cx, is_alone ? size : size_max(size, usual_capacity(queue, type)));
     if (unlikely(!segment)) {
         tai_error_no_memory(&cx->error);
         return NULL;
@@ -146,32 +151,52 @@ static COLD void *put_adopted(ta_ctx *cx, struct record_queue *queue, enum recor
     return record;
 }
 
+/* Completes the record whose value has been copied into the segment. Returns its head. */
+static ALWAYS_INLINE void *commit(ta_ctx *cx, struct record_queue *queue, struct segment *segment,
+                                  size_t head_size, const ta_type *type, const struct copy *copy)
+{
+    char *head = next_head(segment);
+    size_t size = copy->size + head_size;
+    if (unlikely(copy->holds > 0))
+        cx->hooks->retain_references(cx, head + size);
+    ((struct record *)(void *)head)->size = size + (copy->holds > 0);
+    segment->lent |= type->flags & TA_FLAG_DEEP;
+    segment->written += size;
+    queue->bytes += size;
+    return head;
+}
+
+/* For a loop whose arena is checked or has an adoption. */
+static COLD void *put_unusually(ta_ctx *cx, struct record_queue *queue, enum records_end end,
+                                size_t head_size, const ta_type *type, const void *value)
+{
+    void *adopted =
+        cx->arena.adoption.memory ? put_adopted(cx, queue, end, head_size, type, value) : NULL;
+    if (adopted)
+        return adopted;
+    struct copy copy;
+    loop_copy_init(cx, &copy);
+    bool is_alone = cx->arena.is_checked && (type->flags & TA_FLAG_DEEP);
+    struct segment *segment =
+        copy_measured(cx, queue, end, head_size, type, value, &copy, is_alone);
+    return segment ? commit(cx, queue, segment, head_size, type, &copy) : NULL;
+}
+
 static NOINLINE void *put_generally(ta_ctx *cx, struct record_queue *queue, enum records_end end,
                                     size_t head_size, const ta_type *type, const void *value)
 {
-    void *adopted = unlikely(cx->arena.adoption.memory)
-                        ? put_adopted(cx, queue, end, head_size, type, value)
-                        : NULL;
-    if (adopted)
-        return adopted;
+    if (unlikely(cx->arena.is_unusual))
+        return put_unusually(cx, queue, end, head_size, type, value);
     struct copy copy;
     loop_copy_init(cx, &copy);
     struct segment *segment = queue->last;
     bool is_copied =
         end == RECORDS_BACK && room_of(segment) > head_size &&
         copy_try(type, next_head(segment) + head_size, room_of(segment) - head_size, value, &copy);
-    if (!is_copied && !(segment = copy_measured(cx, queue, end, head_size, type, value, &copy)))
+    if (!is_copied &&
+        !(segment = copy_measured(cx, queue, end, head_size, type, value, &copy, false)))
         return NULL;
-
-    char *head = next_head(segment);
-    size_t size = copy.size + head_size;
-    if (unlikely(copy.holds > 0))
-        cx->hooks->retain_references(cx, head + size);
-    ((struct record *)(void *)head)->size = size + (copy.holds > 0);
-    segment->lent |= type->flags & TA_FLAG_DEEP;
-    segment->written += size;
-    queue->bytes += size;
-    return head;
+    return commit(cx, queue, segment, head_size, type, &copy);
 }
 
 void *tai_records_put(ta_ctx *cx, struct record_queue *queue, enum records_end end,

@@ -7,6 +7,8 @@
  * - A segment that user code could have pointed into is freed, never reused.
  * - A value that the loop's arena has adopted is not copied. Its record has a segment to itself,
  *   and both count the value's full size.
+ * - If the loop's arena is checked, each value with pointers has a segment to itself. So its memory
+ *   is freed as soon as its record is removed.
  * - An empty queue owns no memory.
  */
 #ifndef LOOP_RECORDS_H
@@ -110,7 +112,7 @@ static inline void *records_first(const struct record_queue *queue)
 static inline void records_lend_first(const struct record_queue *queue, struct arena *arena)
 {
     if (unlikely(queue->first->has_adoption))
-        arena->adoption = *(const struct adoption *)(queue->first + 1);
+        arena_set_adoption(arena, *(const struct adoption *)(queue->first + 1));
 }
 
 void tai_records_remove_generally(ta_ctx *cx, struct record_queue *queue);

@@ -32,9 +32,9 @@ struct adopted {
 
 void *tai_arena_grow(struct arena *arena, size_t size)
 {
-    size_t ordinary = size_max(arena->next_size, SMALLEST_CHUNK);
-    size_t needed = size_add(size_round_up(size, 8), sizeof(struct chunk) + SLACK);
-    size_t total = size_max(ordinary, needed);
+    size_t total = size_add(size_round_up(size, 8), sizeof(struct chunk));
+    if (likely(!arena->is_checked))
+        total = size_max(size_add(total, SLACK), size_max(arena->next_size, SMALLEST_CHUNK));
     struct chunk *chunk = total <= PTRDIFF_MAX ? ta_alloc(total) : NULL;
     if (!chunk)
         return NULL;
@@ -81,11 +81,11 @@ void tai_hold_release(struct hold *hold)
 
 void tai_arena_sweep(struct arena *arena)
 {
-    arena->adoption.memory = NULL;
-    if (arena->current->size > LARGEST_CHUNK) {
+    if (arena->current->size > LARGEST_CHUNK || arena->is_checked) {
         tai_arena_free(arena);
         return;
     }
+    arena_set_adoption(arena, (struct adoption){0});
     struct hold full = {arena->current->older, arena->unswept - 1};
     tai_hold_release(&full);
     arena->unswept = 1;
@@ -105,7 +105,9 @@ void tai_arena_free(struct arena *arena)
 {
     struct hold all = {arena->current, arena->unswept};
     tai_hold_release(&all);
-    *arena = (struct arena){.serial = arena->serial};
+    size_t serial = arena->serial;
+    *arena = arena_new(arena->is_checked);
+    arena->serial = serial;
 }
 
 /* An empty chunk holds the arena's reference. It counts as large, so the next sweep frees it. */
@@ -122,7 +124,7 @@ bool tai_arena_adopt(struct arena *arena, struct arena *other)
         memory->size += size_round_up(chunk->size, 8);
     *other = (struct arena){0};
     arena->current->adopted = memory;
-    arena->adoption = (struct adoption){.memory = memory};
+    arena_set_adoption(arena, (struct adoption){.memory = memory});
     return true;
 }
 

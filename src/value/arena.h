@@ -7,6 +7,9 @@
  * - A full chunk is freed at the next sweep, unless a hold keeps it.
  * - It can adopt a large value that was built in another arena. A mailbox then takes a reference to
  *   that memory instead of copying it. That reference may be released on any thread.
+ * - A *checked* arena gives each block a chunk of its own, and a sweep frees them all. So a hold
+ *   keeps no other value alive, and AddressSanitizer reports the first use of a stale pointer. Such
+ *   an arena never has room, so the inline paths need no test for it.
  */
 #ifndef VALUE_ARENA_H
 #define VALUE_ARENA_H
@@ -31,6 +34,8 @@ struct arena {
     size_t next_size; /* of an ordinary chunk */
     size_t ahead;     /* the offset from the current chunk to its likely successor */
     bool needs_sweep;
+    bool is_checked;
+    bool is_unusual;          /* set if it is checked or has an adoption, to test both at once */
     struct adoption adoption; /* until the next sweep */
 };
 
@@ -39,6 +44,17 @@ struct hold {
     struct chunk *newest;
     size_t count;
 };
+
+static inline struct arena arena_new(bool is_checked)
+{
+    return (struct arena){.is_checked = is_checked, .is_unusual = is_checked};
+}
+
+static inline void arena_set_adoption(struct arena *arena, struct adoption adoption)
+{
+    arena->adoption = adoption;
+    arena->is_unusual = arena->is_checked || adoption.memory;
+}
 
 void *tai_arena_grow(struct arena *arena, size_t size);
 

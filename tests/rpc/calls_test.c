@@ -298,7 +298,7 @@ EVERY_LINK(a_steady_stream_of_calls_allocates_almost_nothing)
     enum { BATCH = 1000, BATCHES = 60, WARM_UP = 10 };
 
     /* Calls that come after a time slice is spent wait in the mailbox, which does allocate. */
-    ta_ctx *cx = begin(state, &(ta_options){.hog_ms = 1000000});
+    ta_ctx *cx = allocating_as_usual(begin(state, &(ta_options){.hog_ms = 1000000}));
     size_t before = 0;
     for (int batch = 0; batch < BATCHES; batch++) {
         before = batch == WARM_UP ? memory.allocations : before;
