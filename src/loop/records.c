@@ -29,7 +29,7 @@ static struct segment *take_spare(struct segment_list *spares)
     return segment;
 }
 
-static struct segment *segment_new(ta_ctx *cx, size_t capacity)
+static ALWAYS_INLINE struct segment *segment_new(ta_ctx *cx, size_t capacity)
 {
     struct segment_list *spares = spares_for(cx, capacity);
     struct segment *segment = spares && spares->first
