@@ -17,6 +17,7 @@
 #include <tellask/metrics.h>
 #include <tellask/net.h>
 #include <tellask/owned.h>
+#include <tellask/retry.h>
 #include <tellask/runtime.h>
 #include <tellask/stream.h>
 #include <tellask/types.h>

@@ -4,6 +4,7 @@
 #include "actor/future/forward.h"
 #include "actor/future/join.h"
 #include "actor/future/promise.h"
+#include "actor/retry.h"
 #include "actor/state.h"
 #include "actor/stream/stream.h"
 #include "loop/bridge.h"
@@ -197,7 +198,9 @@ static bool follow_future(ta_ctx *cx, struct probe *probe, const struct future *
         return false;
     probe->hops++;
     bool is_broken = false;
-    if (future->flags & FUTURE_HAS_PRODUCER) {
+    if (retry_attempt_of(cx, future)) {
+        is_broken = follow_future(cx, probe, retry_attempt_of(cx, future));
+    } else if (future->flags & FUTURE_HAS_PRODUCER) {
         is_broken = follow_parts(cx, probe, future);
     } else if (future->callee.handle && !loop_owns(cx, future->callee.handle)) {
         send_on(cx, probe, future);

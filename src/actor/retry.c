@@ -218,17 +218,6 @@ static void set_outer(struct retry *self, struct future *outer)
     future_set_producer(outer, &self->link.producer);
 }
 
-static int log_failure(void *actor_name, ta_ctx *cx, const ta_error *error, const void *value,
-                       const void *captures)
-{
-    (void)value;
-    (void)captures;
-    if (error)
-        ta_log(cx, "the actor %s left a future unused, and it has failed: %s: %s",
-               (const char *)actor_name, error->name, error->message);
-    return TA_OK;
-}
-
 /*
  * An actor's turn has left the outer future unused, so a background step takes its place. The
  * arguments become that step's captures, so that their memory is counted. Returns false if memory
@@ -236,14 +225,13 @@ static int log_failure(void *actor_name, ta_ctx *cx, const ta_error *error, cons
  */
 static bool run_on_unused(ta_ctx *cx, struct retry *self)
 {
-    static const ta_step step = INTERNAL_STEP("an unused future", log_failure);
     void *actor_name = (void *)turn_of(cx)->actor->behavior->name;
     struct future *outer = future_new(cx, self->link.outer->type);
     if (!outer) {
-        log_failure(actor_name, cx, &tai_out_of_memory, NULL, NULL);
+        tai_unused_step.run(actor_name, cx, &tai_out_of_memory, NULL, NULL);
         return false;
     }
-    tai_step_attach_internal(cx, outer, &step, actor_name, 0);
+    tai_step_attach_internal(cx, outer, &tai_unused_step, actor_name, 0);
     outer->flags |= (self->link.outer->flags & FUTURE_BY_NAME) | FUTURE_KEEPS_CAPTURES;
     outer->then.captures.pointer = self->call.arguments;
     if (turn_of(cx)->context.shared) {
@@ -255,12 +243,6 @@ static bool run_on_unused(ta_ctx *cx, struct retry *self)
     if (self->due)
         tai_deadline_set(cx, outer, (struct deadline){self->due, 0});
     return true;
-}
-
-static bool outer_owns_arguments(const struct retry *self)
-{
-    const struct future *outer = self->link.outer;
-    return outer->then.step && outer->then.step->run == log_failure;
 }
 
 /* Discarding the outer future lets the attempt run on, as it would an ordinary ask. */
@@ -280,7 +262,7 @@ static void release(ta_ctx *cx, struct producer *producer)
         awaited->flags |= runs_on ? 0 : FUTURE_CANCELS;
         tai_future_discard(cx, awaited);
     }
-    if (!outer_owns_arguments(self))
+    if (!future_is_unused(outer)) /* otherwise the arguments are its captures */
         ta_drop(cx, self->call.arguments);
     if (self->call.retains_target)
         tai_reference_release(cx, self->call.target);

@@ -45,6 +45,10 @@ static inline bool code_means_not_run(int code)
 SHARED ta_error *tai_error_copy(const ta_error *error);
 SHARED void tai_error_free(ta_error *copy);
 
+/* Copies an error, with its texts, into a block of tai_error_size bytes. Returns that block. */
+size_t tai_error_size(const ta_error *error);
+ta_error *tai_error_copy_to(void *block, const ta_error *error);
+
 /* Returns the code for an error's name, or TA_EFAILED for a name that an application defined. */
 int tai_error_code(const char *name, size_t size);
 

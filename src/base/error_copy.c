@@ -2,7 +2,7 @@
  * Heap-allocated copies of errors. They are kept out of error.c, because the heap uses that file
  * and so it must not allocate.
  */
-#include "base/error_copy.h"
+#include "base/error.h"
 
 #include <tellask/heap.h>
 

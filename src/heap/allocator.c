@@ -75,6 +75,23 @@ void tai_alloc_will_fill(void *block, size_t size)
         tai_large_fill(block);
 }
 
+void *tai_alloc_resize(void *block, size_t old_size, size_t size)
+{
+    size_t kept = size_min(old_size, size);
+    void *resized = kept > LARGEST_SMALL && size <= PTRDIFF_MAX && current_source() == SOURCE_HEAP
+                        ? tai_large_resize(block, size)
+                        : NULL;
+    if (resized)
+        return resized;
+    resized = ta_alloc(size);
+    if (!resized)
+        return NULL;
+    if (kept > 0)
+        memcpy(resized, block, kept);
+    ta_free(block);
+    return resized;
+}
+
 void ta_free(void *block)
 {
     if (!block)

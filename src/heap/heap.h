@@ -26,6 +26,12 @@ void *tai_heap_resize(void *block, size_t size);
 size_t tai_heap_usable_size(const void *block);
 void tai_heap_free(void *block);
 
+/*
+ * Like realloc, for a block from ta_alloc. A large block of this heap is remapped, and not copied.
+ * `old_size` is at most the block's size, and is 0 for NULL. A failure leaves the block unchanged.
+ */
+void *tai_alloc_resize(void *block, size_t old_size, size_t size);
+
 /* Whether the program runs under AddressSanitizer or Valgrind, which report a use after free. */
 bool tai_alloc_is_checked(void);
 

@@ -105,9 +105,10 @@ SCRIPT(descend)
     if (n == 0)
         return ta_reply(cx, int, reply, 0);
     ta_ref(runner) next = self->next.id ? self->next : ta_self(cx, runner);
-    ta_future(int) below = self->number
-                               ? runner_run_plainly(cx, next, script(descend_by_step), n - 1)
-                               : runner_run(cx, next, script(descend), n - 1);
+    ta_future(int) below =
+        self->number
+            ? runner_run_plainly(cx, next, script(descend_by_step), n - 1)
+            : runner_run(n == 5 ? ta_retrying(cx, NULL) : cx, next, script(descend), n - 1);
     int value;
     TA_TRY(ta_await(cx, n % 2 ? below : ta_catch(cx, below, "none", NULL), &value));
     return ta_reply(cx, int, reply, value + 1);
@@ -259,7 +260,16 @@ TEST(without_guard_regions_the_limit_follows_the_number_of_mappings)
 
 /* Cycles. Each runner asks the next, in the way that `way` says, and the last asks the first. */
 
-enum way { BY_AWAIT, BY_JOIN, BY_LATE_AWAIT, BY_STEP, BY_STORED_PROMISE, BY_FORWARD, WAYS };
+enum way {
+    BY_AWAIT,
+    BY_JOIN,
+    BY_LATE_AWAIT,
+    BY_RETRY,
+    BY_STEP,
+    BY_STORED_PROMISE,
+    BY_FORWARD,
+    WAYS
+};
 
 static ta_ref(runner) ring[3];
 static enum way way;
@@ -275,7 +285,8 @@ SCRIPT(go_round)
     if (n == 0)
         return ta_reply(cx, int, reply, 0);
     stub_fn *stub = way >= BY_STEP ? runner_run_plainly : runner_run;
-    ta_future(int) next = stub(cx, ring[n - 1], script(go_round), n - 1);
+    ta_future(int) next =
+        stub(way == BY_RETRY ? ta_retrying(cx, NULL) : cx, ring[n - 1], script(go_round), n - 1);
     if (way == BY_STEP)
         return ta_then(self, cx, next, add_one, reply);
     if (way == BY_FORWARD)

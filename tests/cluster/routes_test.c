@@ -269,6 +269,27 @@ TEST(a_call_to_all_fails_if_one_instance_turns_the_caller_away)
     end();
 }
 
+static int say_full(void *user, ta_ctx *own, const ta_call *call)
+{
+    (void)user;
+    (void)own;
+    return strcmp(call->method, "name") == 0 ? TA_EFULL : TA_OK;
+}
+
+TEST(a_call_to_all_that_only_one_instance_had_no_room_for_is_not_safe_to_retry)
+{
+    ta_ref(clerk) unused = begin("clerks");
+    ta_disconnect(cx, unused);
+    ta_listen_options full = {.intercept = say_full};
+    assert_ok(ta_listen_with(cx, nats_url(&nats, "clerks"), open_clerk(cx, "d", -1), &full));
+    assert_ok(ta_listen_with(cx, nats_url(&nats, "lone"), open_clerk(cx, "e", -1), &full));
+    ta_ref(clerk) lone = clerk_connect(cx, nats_url(&nats, "lone?route=all"));
+    assert_int_equal(ta_wait(cx, clerk_name(cx, lone), NULL), TA_EFULL);
+    ta_ref(clerk) all = clerk_connect(cx, nats_url(&nats, "clerks?route=all"));
+    assert_int_equal(ta_wait(cx, clerk_name(cx, all), NULL), TA_EFAILED);
+    end();
+}
+
 TEST(what_waits_is_bounded_and_leaves_after_a_disconnect)
 {
     ta_ref(clerk) far = begin("clerks?route=standby");

@@ -4,6 +4,7 @@
 #include "actor/blocked.h"
 #include "actor/future/join.h"
 #include "actor/future/promise.h"
+#include "actor/retry.h"
 #include "actor/stream/stream.h"
 #include "loop/bridge.h"
 
@@ -44,7 +45,8 @@ static bool is_occupant(const struct coroutine *coroutine)
 /* Moves on to the future of whatever waits for this one. */
 static void advance(ta_ctx *cx, struct trace *trace, const struct future *future)
 {
-    const struct future *whole = tai_join_of(future);
+    const struct future *whole =
+        retry_outer_of(future) ? retry_outer_of(future) : tai_join_of(future);
     if (whole) {
         trace->future = whole->slot.handle;
         return;

@@ -40,7 +40,7 @@ static void end_activity(ta_ctx *cx, const struct coroutine *coroutine, struct p
     const struct coroutine_call *call = &coroutine->call;
     int status = coroutine->status;
     struct future *future = promise ? future_pending(cx, promise->origin.token) : NULL;
-    bool is_observed = future && !tai_step_is_unused(future);
+    bool is_observed = future && !future_is_unused(future);
     bool was_ended = (coroutine->flags & COROUTINE_UNWINDING) || actor_drops_steps(call->actor) ||
                      (promise && (promise->flags & PROMISE_CANCELED));
     bool answers = call->type->flags & TA_FLAG_PROMISES;

@@ -1,7 +1,6 @@
 #include "actor/core/coroutine.h"
 
 #include "actor/core/keep.h"
-#include "base/error_copy.h"
 
 #include <tellask/await.h>
 #include <tellask/value.h>

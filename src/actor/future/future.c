@@ -5,7 +5,6 @@
 #include "actor/future/cross_loop_reply.h"
 #include "actor/future/promise.h"
 #include "actor/future/step.h"
-#include "base/error_copy.h"
 #include "loop/bridge.h"
 #include "value/type.h"
 
@@ -188,7 +187,7 @@ void tai_future_discard_all(ta_ctx *cx)
 int tai_future_cancel(ta_ctx *cx, ta_handle handle)
 {
     struct future *future = future_pending(cx, handle);
-    if (future && future->then.step && !tai_step_is_unused(future)) {
+    if (future && future->then.step && !future_is_unused(future)) {
         tai_future_abort(cx, future, &canceled);
         return TA_OK;
     }

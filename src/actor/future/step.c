@@ -66,12 +66,7 @@ static int log_failure(void *owner, ta_ctx *cx, const ta_error *error, const voi
     return TA_OK;
 }
 
-static const ta_step unused_step = INTERNAL_STEP("an unused future", log_failure);
-
-bool tai_step_is_unused(const struct future *future)
-{
-    return future->then.step == &unused_step;
-}
+const ta_step tai_unused_step = INTERNAL_STEP("an unused future", log_failure);
 
 void tai_step_drop_unused(ta_ctx *cx, struct owned *owned)
 {
@@ -87,8 +82,8 @@ void tai_step_drop_unused(ta_ctx *cx, struct owned *owned)
     }
     /* The call runs on, even if the call that the turn served is canceled. */
     tai_future_stop_waiting(cx, future);
-    tai_step_attach_internal(cx, future, &unused_step, (void *)turn_of(cx)->actor->behavior->name,
-                             0);
+    tai_step_attach_internal(cx, future, &tai_unused_step,
+                             (void *)turn_of(cx)->actor->behavior->name, 0);
     hold_context(future, turn_of(cx)->context);
     tai_background_add(cx, future);
 }

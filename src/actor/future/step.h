@@ -118,8 +118,13 @@ static ALWAYS_INLINE void future_arrived(ta_ctx *cx, struct future *future, cons
 /* An actor's turn has not consumed this future. If its call fails, the failure is logged. */
 void tai_step_drop_unused(ta_ctx *cx, struct owned *owned);
 
-/* Whether tai_step_drop_unused has let the future's call run on. */
-bool tai_step_is_unused(const struct future *future);
+/* The step that such a future gets. Its `self` is the actor's name. */
+extern const ta_step tai_unused_step;
+
+static inline bool future_is_unused(const struct future *future)
+{
+    return future->then.step == &tai_unused_step;
+}
 
 /* Discards a future whose step will never run, and fails the promises that the step captured. */
 void tai_step_drop(ta_ctx *cx, struct future *future, const ta_error *why);

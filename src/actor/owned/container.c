@@ -1,7 +1,7 @@
 #include "actor/owned/container.h"
 
 #include "actor/owned/parts.h"
-#include "heap/resize.h"
+#include "heap/heap.h"
 
 enum { FEWEST_ROWS = 4 };
 
