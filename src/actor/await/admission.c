@@ -27,10 +27,10 @@ void tai_admission_init(ta_ctx *cx, struct await_loop *state)
     size_t share = size_max(capacity / 2 / cx->options.threads, 1);
     bool is_own = limits->max_waiting_handlers <= share;
     state->limit_name = is_own ? "max_waiting_handlers" : system_limit;
-    state->quota =
-        (struct quota){is_own ? limits->max_waiting_handlers : share, limits->max_buffer_bytes / 2};
-    state->reserve_quota = (struct quota){size_max(state->quota.count / RESERVE_TIERS, 1),
-                                          state->quota.bytes / RESERVE_TIERS};
+    state->quota = (struct tier_quota){is_own ? limits->max_waiting_handlers : share,
+                                       limits->max_buffer_bytes / 2};
+    state->reserve_quota = (struct tier_quota){size_max(state->quota.count / RESERVE_TIERS, 1),
+                                               state->quota.bytes / RESERVE_TIERS};
     for (unsigned i = 0; i <= RESERVE_TIERS; i++) {
         state->tiers[i].number = i;
         state->tiers[i].admit.run = admit;

@@ -23,7 +23,7 @@ void tai_admission_init(ta_ctx *cx, struct await_loop *state);
 
 static ALWAYS_INLINE bool tier_has_room(const struct await_loop *state, const struct tier *tier)
 {
-    const struct quota *quota = tier == state->tiers ? &state->quota : &state->reserve_quota;
+    const struct tier_quota *quota = tier == state->tiers ? &state->quota : &state->reserve_quota;
     return tier->count < quota->count && tier->bytes < quota->bytes;
 }
 

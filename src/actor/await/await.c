@@ -14,7 +14,7 @@ enum { MAX_STREAK = 64 };
 enum { MAX_IGNORED = 100000 };
 
 /* Where the value of an await goes. */
-struct destination {
+struct await_place {
     void *value; /* or NULL */
     size_t size;
     const ta_type *type; /* of the future; NULL if the handle was bad */
@@ -22,7 +22,7 @@ struct destination {
 
 /* Failing. */
 
-static int zero(ta_ctx *cx, struct destination to)
+static int zero(ta_ctx *cx, struct await_place to)
 {
     if (to.value && to.type && to.type->size == to.size)
         tai_type_zero(to.type, to.value);
@@ -32,14 +32,14 @@ static int zero(ta_ctx *cx, struct destination to)
 }
 
 /* The error is the loop's last error. */
-static COLD int fail(ta_ctx *cx, struct coroutine *coroutine, struct destination to)
+static COLD int fail(ta_ctx *cx, struct coroutine *coroutine, struct await_place to)
 {
     tai_coroutine_remember_error(cx, coroutine);
     return zero(cx, to);
 }
 
 /* Like fail, for an error after which the coroutine ought to return. */
-static COLD int insist(ta_ctx *cx, struct coroutine *coroutine, struct destination to)
+static COLD int insist(ta_ctx *cx, struct coroutine *coroutine, struct await_place to)
 {
     if (++coroutine->wait.ignored < MAX_IGNORED)
         return fail(cx, coroutine, to);
@@ -91,7 +91,7 @@ int tai_await_check_start(ta_ctx *cx, struct coroutine *coroutine)
     return given_up ? tai_loop_adopt_error(cx, given_up) : check(cx, coroutine);
 }
 
-static COLD int refuse_undeclared(ta_ctx *cx, ta_handle handle, struct destination to)
+static COLD int refuse_undeclared(ta_ctx *cx, ta_handle handle, struct await_place to)
 {
     const struct turn *turn = turn_of(cx);
     const struct future *future = future_find(cx, handle);
@@ -120,7 +120,7 @@ static COLD int refuse_undeclared(ta_ctx *cx, ta_handle handle, struct destinati
 
 /* Taking the outcome. */
 
-static NOINLINE int take_generally(ta_ctx *cx, struct coroutine *coroutine, struct destination to)
+static NOINLINE int take_generally(ta_ctx *cx, struct coroutine *coroutine, struct await_place to)
 {
     const ta_error *error = coroutine->wait.error;
     const void *value = coroutine->wait.value;
@@ -150,7 +150,7 @@ static NOINLINE int take_generally(ta_ctx *cx, struct coroutine *coroutine, stru
     return TA_OK;
 }
 
-static ALWAYS_INLINE int take(ta_ctx *cx, struct coroutine *coroutine, struct destination to)
+static ALWAYS_INLINE int take(ta_ctx *cx, struct coroutine *coroutine, struct await_place to)
 {
     if (coroutine->wait.error || must_unwind(coroutine) || !to.value ||
         to.size != sizeof(uint64_t) || to.type->size != to.size ||
@@ -162,7 +162,7 @@ static ALWAYS_INLINE int take(ta_ctx *cx, struct coroutine *coroutine, struct de
 }
 
 static int take_at_once(ta_ctx *cx, struct coroutine *coroutine, struct future *future,
-                        struct destination to)
+                        struct await_place to)
 {
     bool has_failed = future->state == FUTURE_FAILED;
     coroutine->wait.error = has_failed ? future->result.error : NULL;
@@ -246,7 +246,7 @@ static void share_cancel(ta_ctx *cx, struct future *future)
         tai_future_cancel_children(cx, call);
 }
 
-static NOINLINE int await_generally(ta_ctx *given, ta_handle handle, struct destination to)
+static NOINLINE int await_generally(ta_ctx *given, ta_handle handle, struct await_place to)
 {
     ta_ctx *cx = take_options(given, FUTURE_OPTIONS);
     struct coroutine *coroutine = turn_of(cx)->coroutine;
@@ -285,7 +285,7 @@ static NOINLINE int await_generally(ta_ctx *given, ta_handle handle, struct dest
 NOINLINE int ta_raw_await(ta_ctx *given, ta_handle handle, void *value, size_t size)
 {
     ta_ctx *cx = loop_of(given);
-    struct destination to = {value, size, NULL};
+    struct await_place to = {value, size, NULL};
     struct coroutine *coroutine = coroutine_running(cx);
     if (unlikely(!coroutine))
         return refuse_undeclared(cx, handle, to);

@@ -266,6 +266,7 @@ static ALWAYS_INLINE unsigned flags_for(const ta_method *method, const ta_async 
 int ta_raw_async(void *self, ta_ctx *cx, ta_handle reply, const void *arguments,
                  const ta_method *method, const ta_async *async)
 {
+    cx = loop_of(cx);
     struct actor *actor = turn_of(cx)->actor;
     if (unlikely(!await_is_open(cx)))
         return cx->error.view.code;

@@ -11,7 +11,7 @@
 enum { RESERVE_TIERS = 8 };
 
 /* How many coroutines a tier may hold, and how many bytes. */
-struct quota {
+struct tier_quota {
     size_t count;
     size_t bytes;
 };
@@ -23,10 +23,10 @@ struct await_loop {
 
     /* admission.c writes these. */
     struct tier tiers[1 + RESERVE_TIERS];
-    struct quota quota;         /* of tier 0 */
-    struct quota reserve_quota; /* of each other tier */
-    const char *limit_name;     /* of the limit that `quota.count` comes from */
-    size_t endless;             /* how many coroutines have COROUTINE_ENDLESS */
+    struct tier_quota quota;         /* of tier 0 */
+    struct tier_quota reserve_quota; /* of each other tier */
+    const char *limit_name;          /* of the limit that `quota.count` comes from */
+    size_t endless;                  /* how many coroutines have COROUTINE_ENDLESS */
 
     /* time_limit.c writes these. */
     struct list untimed;
