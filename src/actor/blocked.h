@@ -30,6 +30,6 @@ static inline bool actor_is_stalled(const ta_ctx *cx, const struct actor *actor)
 void tai_blocked_note(ta_ctx *cx, struct actor *actor);
 
 /* A call has been queued for an actor that is paused. `promise` is 0 for a tell. */
-COLD void tai_blocked_note_call(ta_ctx *cx, struct actor *actor, ta_handle promise);
+void tai_blocked_note_call(ta_ctx *cx, struct actor *actor, ta_handle promise);
 
 #endif

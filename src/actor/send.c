@@ -92,7 +92,7 @@ static ALWAYS_INLINE struct promise *promise_for(ta_ctx *cx, const ta_method *me
 
 /* The calls that fill a stalled actor's mailbox may be waiting for the stack of the one that asks.
  */
-static COLD bool may_overfill(const ta_ctx *cx, const struct actor *actor,
+static NOINLINE bool may_overfill(const ta_ctx *cx, const struct actor *actor,
                               const struct future *future)
 {
     return future && coroutine_running(cx) && actor->extras && actor->extras->stall.future &&

@@ -41,7 +41,7 @@ static ALWAYS_INLINE struct await_loop *await_loop(const ta_ctx *cx)
 }
 
 /* Returns false, with ta_last_error set, on failure. */
-COLD bool tai_await_open(ta_ctx *cx);
+bool tai_await_open(ta_ctx *cx);
 
 static ALWAYS_INLINE bool await_is_open(ta_ctx *cx)
 {
@@ -49,6 +49,6 @@ static ALWAYS_INLINE bool await_is_open(ta_ctx *cx)
 }
 
 /* A stack has become idle. Idle stacks go back to the system after a second or two. */
-COLD void tai_await_trim_later(ta_ctx *cx);
+void tai_await_trim_later(ta_ctx *cx);
 
 #endif
