@@ -8,6 +8,10 @@
 
 #include <tellask/declare.h>
 
+#ifndef __clang__
+#pragma GCC system_header
+#endif
+
 /*
  * ta_ref(I) ta_spawn(ta_ctx *cx, A, const A *state);
  * ta_ref(I) ta_spawn_with(ta_ctx *cx, A, const A *state, const ta_spawn_options *options, ...);
@@ -23,7 +27,7 @@
  * wholly on the caller's loop, a serial member that is idle comes before one that is busy.
  */
 #define ta_spawn(cx, A, ...) TA_GEN_(spawn, A)(cx, __VA_ARGS__)
-#define ta_spawn_with(cx, A, ...) TA_GEN_(spawn_with, A)(cx, __VA_ARGS__)
+#define ta_spawn_with(cx, A, ...) TA_SPAWN_WITH_(cx, A, __VA_ARGS__)
 
 /* A ta_ref(I) to the running actor. Its `id` is zero if there is none, or it does not have I. */
 #define ta_self(cx, I) TA_GEN_(ref, I)(ta_raw_self(cx, &TA_GEN_(interface, I)))
@@ -62,7 +66,9 @@
  * caller has gone. If the value cannot be sent, both you and the caller get the error. From another
  * loop than the promise's, TA_OK means only that the answer is on its way.
  */
-#define ta_reply(cx, T, promise, ...) TA_GEN_(reply, T)(cx, promise, __VA_ARGS__)
+#define ta_reply(cx, T, promise, ...)                                                          \
+    TA_SEND_(reply, "ta_reply", #promise " is not a ta_promise(" #T ")", ta_promise(T), cx, T, \
+             promise, __VA_ARGS__)
 
 TA_INLINE_ int ta_done(ta_ctx *cx, ta_promise(void) promise)
 {
@@ -89,8 +95,11 @@ TA_INLINE_ int ta_done(ta_ctx *cx, ta_promise(void) promise)
  * or all its items, go to the first, even if this actor stops; a cancel goes the other way. Returns
  * TA_LATER, or an error.
  */
-#define ta_forward(cx, promise, future) \
-    ta_raw_forward(cx, (promise).id, TA_ID_OF_(__typeof__((promise).source_), future))
+#define ta_forward(cx, promise, future)                                                      \
+    ta_raw_forward(cx, (promise).id,                                                         \
+                   TA_ID_OF_(__typeof__((promise).source_), future,                          \
+                             "ta_forward: " #future " does not give the type that " #promise \
+                             " takes"))
 
 TA_BEGIN_
 

@@ -20,6 +20,10 @@
 
 #include <tellask/declare.h>
 
+#ifndef __clang__
+#pragma GCC system_header
+#endif
+
 /*
  * TA_ACTOR(bidder, account, TA_ASYNC(bid), TA_ASYNC(settle, TA_TIME_LIMIT(5000)));
  *
@@ -77,7 +81,8 @@
 #define ta_await(cx, future, value)                                                       \
     ta_raw_await(cx, (future).must_be_a_future_,                                          \
                  TA_CHECKED_(__typeof__(((void)0, (future).must_be_a_future_of_)), value, \
-                             ta_wrong_await_),                                            \
+                             "ta_await: " #value                                          \
+                             " must point to the type of the future " #future),           \
                  sizeof *(future).size_ - 1)
 
 /* Returns from the function if the status is an error: TA_TRY(ta_await(cx, future, &value)); */
@@ -91,14 +96,14 @@
 /*
  * ta_future(void) ta_launch(self, ta_ctx *cx, activity, arguments...);
  *
- * Starts a TA_ACTIVITY in a later turn, with deep copies of the arguments. It belongs to the running
- * actor. Outside an actor it belongs to the loop, and `self` is any pointer of yours.
+ * Starts a TA_ACTIVITY in a later turn, with deep copies of the arguments. It belongs to the
+ * running actor. Outside an actor it belongs to the loop, and `self` is any pointer of yours.
  *
  * The future ends when the activity returns, and ta_cancel of it cancels the activity. If you leave
  * the future unused, the activity runs on, and a failure is logged. Past max_waiting_handlers the
  * future fails with TA_EFULL. Neither a drain nor a logout waits for an activity.
  */
-#define ta_launch(self, cx, ...) TA_GEN_(launch, TA_FIRST_(__VA_ARGS__))(self, cx, __VA_ARGS__)
+#define ta_launch(self, cx, ...) TA_LAUNCH_(self, cx, TA_FIRST_(__VA_ARGS__), __VA_ARGS__)
 
 TA_BEGIN_
 

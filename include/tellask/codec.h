@@ -6,6 +6,10 @@
 
 #include <tellask/declare.h>
 
+#ifndef __clang__
+#pragma GCC system_header
+#endif
+
 TA_BEGIN_
 
 typedef struct ta_codec ta_codec;
@@ -48,7 +52,9 @@ TA_API void ta_codec_close(ta_codec *codec);
  * it last. A cycle through a struct at the top leads back to `value`. On failure `*value` is zero.
  */
 #define ta_decode(codec, T, encoded, value) \
-    ta_raw_decode(codec, ta_typeof(T), encoded, TA_CHECKED_(T *, value, ta_wrong_decode_))
+    ta_raw_decode(                          \
+        codec, ta_typeof(T), encoded,       \
+        TA_CHECKED_(T *, value, "ta_decode: " #value " must point to the type given, " #T))
 
 /*
  * int ta_encode_file(ta_codec *codec, T, const T *value, FILE *file);
@@ -61,7 +67,9 @@ TA_API void ta_codec_close(ta_codec *codec);
 #define ta_encode_file(codec, T, value, file) \
     ta_raw_encode_file(codec, ta_typeof(T), TA_GEN_(address, T)(value), file)
 #define ta_decode_file(codec, T, file, value) \
-    ta_raw_decode_file(codec, ta_typeof(T), file, TA_CHECKED_(T *, value, ta_wrong_decode_))
+    ta_raw_decode_file(                       \
+        codec, ta_typeof(T), file,            \
+        TA_CHECKED_(T *, value, "ta_decode_file: " #value " must point to the type given, " #T))
 
 /* For values that come in pieces, cut anywhere: copies the next. One of no bytes ends the input. */
 TA_API int ta_feed(ta_codec *codec, ta_bytes piece);
@@ -74,7 +82,9 @@ TA_API int ta_feed(ta_codec *codec, ta_bytes piece);
  * TA_END. Lines and bytes are counted from the start of the input.
  */
 #define ta_decode_next(codec, T, value) \
-    ta_raw_decode_next(codec, ta_typeof(T), TA_CHECKED_(T *, value, ta_wrong_decode_))
+    ta_raw_decode_next(                 \
+        codec, ta_typeof(T),            \
+        TA_CHECKED_(T *, value, "ta_decode_next: " #value " must point to the type given, " #T))
 
 /*
  * int ta_print(T, const T *value, FILE *file);

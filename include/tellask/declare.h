@@ -4,12 +4,20 @@
  * A type in a macro is a name, one wrapper around one, or ta_list(ta_pointer(T)). A name is one
  * identifier, or a tag with its keyword, as in `struct point`. Built in: bool, int, size_t, int8_t
  * to uint64_t, float, double, ta_str, ta_bytes, ta_time, ta_value, ta_object and ta_opaque.
+ *
+ * ta_error is built in too. It is a struct of its code, name and message, and a copy owns its
+ * texts. ta_pointer(ta_error) is `const ta_error *`, so it takes a step's `error` as that is.
  */
 #ifndef TELLASK_DECLARE_H
 #define TELLASK_DECLARE_H
 
-#include <tellask/detail/actor_macros.h>
+#include <tellask/detail/checks.h>
 #include <tellask/detail/existing_macros.h>
+#include <tellask/detail/step_macros.h>
+
+#ifndef __clang__
+#pragma GCC system_header
+#endif
 
 /* Wrappers. Declaring T declares these too. */
 
@@ -258,6 +266,16 @@ TA_END_
     TA_STEP_(TA_DROP_, TA_KEEP_, name, self_type, TA_FIRST_(__VA_ARGS__), __VA_ARGS__)
 
 /*
+ * TA_DECLARE_STEP(greeted, hello, ta_str, (ta_promise(ta_str), reply));
+ *
+ * Lets ta_then and ta_each name a step before its definition, so that two steps can name each
+ * other. A TA_STEP or a TA_STEP_OK with the same arguments must follow in the same file. A step can
+ * name itself without this.
+ */
+#define TA_DECLARE_STEP(name, self_type, ...) \
+    TA_DECLARE_STEP_(name, self_type, TA_FIRST_(__VA_ARGS__), __VA_ARGS__) TA_SEMICOLON_
+
+/*
  * TA_TASK(digest, ta_str, (ta_str, path)) { ... }
  *
  * Defines what ta_offload runs on the blocking pool: its name, its result's type, and its
@@ -291,9 +309,13 @@ TA_BUILT_IN_(ta_time, TA_KIND_TIME, 0, "timestamp")
 TA_BUILT_IN_(ta_value, TA_KIND_ANY, TA_FLAG_DEEP, "any")
 TA_BUILT_IN_(ta_object, TA_KIND_OBJECT, TA_FLAG_DEEP, "object")
 TA_BUILT_IN_(ta_opaque, TA_KIND_OPAQUE, 0, "opaque")
+TA_ANNOUNCE_AS_(ta_error, const ta_error)
+TA_FIELDS_(ta_error, 0, ta_error, (int, code), (ta_str, name), (ta_str, message))
+TA_WRAP_LATE_(ta_error)
 TA_DEPTH_(void, 0)
+TA_SHAPE_(void, TA_KIND_VOID, void)
 TA_DESCRIBE_(void, TA_KIND_VOID, 0, 0, 0, "void", NULL, NULL, NULL, NULL, NULL)
-TA_HANDLES_(void, 0)
+TA_HANDLES_(void, void, 0)
 TA_REFERENCE_(void, NULL)
 TA_DEFINE_GUARDS_
 TA_SEMICOLON_;

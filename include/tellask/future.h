@@ -14,6 +14,10 @@
 
 #include <tellask/declare.h>
 
+#ifndef __clang__
+#pragma GCC system_header
+#endif
+
 TA_BEGIN_
 
 /*
@@ -24,10 +28,10 @@ TA_BEGIN_
  * step or callback this fails with TA_EDEADLOCK, as it does when nothing could end the future.
  */
 #define ta_wait(cx, future, value)                                                                \
-    ta_raw_wait(                                                                                  \
-        cx, (future).must_be_a_future_,                                                           \
-        TA_CHECKED_(__typeof__(((void)0, (future).must_be_a_future_of_)), value, ta_wrong_wait_), \
-        sizeof *(future).size_ - 1)
+    ta_raw_wait(cx, (future).must_be_a_future_,                                                   \
+                TA_CHECKED_(__typeof__(((void)0, (future).must_be_a_future_of_)), value,          \
+                            "ta_wait: " #value " must point to the type of the future " #future), \
+                sizeof *(future).size_ - 1)
 
 /*
  * int ta_then(self, ta_ctx *cx, ta_future(T) future, step, captures...);
@@ -36,8 +40,9 @@ TA_BEGIN_
  * actor the step is dropped if the actor stops first; elsewhere `self` is any pointer of yours.
  * Returns TA_LATER, for a handler to return, or an error, and then the step never runs.
  */
-#define ta_then(self, cx, future, ...) \
-    TA_GEN_(then, TA_FIRST_(__VA_ARGS__))(self, cx, future, ta_raw_then, __VA_ARGS__)
+#define ta_then(self, cx, future, ...)                                         \
+    TA_CONTINUE_(ta_then_, "ta_then", "the future " #future, self, cx, future, \
+                 TA_FIRST_(__VA_ARGS__), __VA_ARGS__)
 
 /* TA_LATER, TA_OK or the error that the future has ended with. It consumes nothing. */
 #define ta_status(cx, future) ta_raw_status(cx, (future).must_be_a_future_)
@@ -55,14 +60,16 @@ TA_BEGIN_
  * All the values in order (for void, none), or the first error; and the first outcome of any kind.
  * What is then still under way is canceled.
  */
-#define ta_all(cx, T, futures, count) TA_JOINED_(ta_raw_all, cx, T, TA_ALL_(T), futures, count)
-#define ta_race(cx, T, futures, count) TA_JOINED_(ta_raw_race, cx, T, T, futures, count)
+#define ta_all(cx, T, futures, count) TA_JOINED_(all, cx, T, TA_ALL_(T), futures, #futures, count)
+#define ta_race(cx, T, futures, count) TA_JOINED_(race, cx, T, T, futures, #futures, count)
 #define TA_ALL_(T) TA_WHEN_(void, T)(void) TA_UNLESS_(void, T)(ta_list(T))
-#define TA_JOINED_(join, cx, T, R, futures, count)                                          \
-    TA_GEN_(future, R)                                                                      \
-    (join(cx, ta_typeof(R),                                                                 \
-          TA_CHECKED_CONST_(ta_future(T) *, ta_future(T) const *, futures, ta_wrong_join_), \
-          count))
+#define TA_JOINED_(join, cx, T, R, futures, text, count)                                        \
+    TA_IF_DECLARED_("ta_" #join, T, TA_GEN_(future, R))                                         \
+    (ta_raw_##join(cx, ta_typeof(R),                                                            \
+                   TA_CHECKED_CONST_(ta_future(T) *, ta_future(T) const *, futures,             \
+                                     "ta_" #join ": " text " must be an array of ta_future(" #T \
+                                     ")"),                                                      \
+                   count))
 
 /*
  * ta_future(T) ta_catch(ta_ctx *cx, ta_future(T) future, const char *name, const T *fallback);
@@ -76,7 +83,8 @@ TA_BEGIN_
         ta_raw_catch(cx, (future).must_be_a_future_, name,                                       \
                      TA_CHECKED_CONST_(__typeof__(((void)0, (future).must_be_a_future_of_)),     \
                                        __typeof__(((void)0, (future).fallback_)), (__VA_ARGS__), \
-                                       ta_wrong_catch_)))
+                                       "ta_catch: " #__VA_ARGS__                                 \
+                                       " must point to the type of the future " #future)))
 
 /* A ta_future(void) that ends after so many milliseconds. */
 #define ta_after(cx, milliseconds) TA_GEN_(future, void)(ta_raw_after(cx, milliseconds))
@@ -97,9 +105,10 @@ TA_BEGIN_
  * As ta_then on ta_after, but it first drops the step that `*timer`, zero at first, still waits
  * for.
  */
-#define ta_debounce(self, cx, timer, milliseconds, ...)                                       \
-    ta_then(self, cx, TA_GEN_(future, void)(ta_raw_debounce(cx, &(timer)->id, milliseconds)), \
-            __VA_ARGS__)
+#define ta_debounce(self, cx, timer, milliseconds, ...)                                  \
+    TA_CONTINUE_(ta_then_, "ta_debounce", "a timer, which gives void,", self, cx,        \
+                 TA_GEN_(future, void)(ta_raw_debounce(cx, &(timer)->id, milliseconds)), \
+                 TA_FIRST_(__VA_ARGS__), __VA_ARGS__)
 
 enum { TA_READABLE = 1, TA_WRITABLE = 2 };
 
@@ -117,7 +126,7 @@ enum { TA_READABLE = 1, TA_WRITABLE = 2 };
  * with TA_EFULL. Tasks begin in the order given. One that has begun always runs to its end, even if
  * its future has failed; closing cancels it, and waits for it for what is left of drain_ms.
  */
-#define ta_offload(cx, ...) TA_GEN_(offload, TA_FIRST_(__VA_ARGS__))(cx, __VA_ARGS__)
+#define ta_offload(cx, ...) TA_OFFLOAD_(cx, TA_FIRST_(__VA_ARGS__), __VA_ARGS__)
 
 /* For a task's own thread. */
 

@@ -33,7 +33,9 @@ TA_STRUCT(ta_instance, (ta_str, service), (ta_str, id), (ta_str, interface), (ta
  */
 #define ta_every_answer(cx, T, asked) \
     TA_GEN_(future, ta_list(T))       \
-    (ta_raw_every_answer(cx, ta_typeof(ta_list(T)), TA_ID_OF_(ta_future(T), asked)))
+    (ta_raw_every_answer(             \
+        cx, ta_typeof(ta_list(T)),    \
+        TA_ID_OF_(ta_future(T), asked, "ta_every_answer: " #asked " is not a ta_future(" #T ")")))
 
 /*
  * ta_topic(T) ta_nats_topic(ta_ctx *cx, T, const char *url, ta_when_slow when_slow,

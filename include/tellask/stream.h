@@ -11,6 +11,10 @@
 
 #include <tellask/declare.h>
 
+#ifndef __clang__
+#pragma GCC system_header
+#endif
+
 /* Reading. */
 
 /*
@@ -29,9 +33,9 @@
  * well. Only that last run is held to the rule for captured promises. If an earlier one returns an
  * error, the stream is canceled and they fail. Returns as ta_then does.
  */
-#define ta_each(self, cx, stream, ...)    \
-    TA_GEN_(then, TA_FIRST_(__VA_ARGS__)) \
-    (self, cx, (stream).must_be_a_stream_, ta_raw_each, __VA_ARGS__)
+#define ta_each(self, cx, stream, ...)                                                             \
+    TA_CONTINUE_(ta_each_, "ta_each", "the stream " #stream, self, cx, (stream).must_be_a_stream_, \
+                 TA_FIRST_(__VA_ARGS__), __VA_ARGS__)
 
 /* Writing. */
 
@@ -40,9 +44,12 @@
  *
  * A new stream, to pass as an argument, and its sink. If memory runs out, both are zero.
  */
-#define ta_stream_open(cx, T, sink) \
-    TA_WRAPPED_(ta_stream(T),       \
-                ta_raw_stream_open(cx, ta_typeof(T), &(1 ? (sink) : (ta_sink(T) *)0)->id))
+#define ta_stream_open(cx, T, sink)                                                  \
+    TA_WRAPPED_(ta_stream(T),                                                        \
+                ta_raw_stream_open(cx, ta_typeof(T),                                 \
+                                   (ta_handle *)TA_CHECKED_(ta_sink(T) *, sink,      \
+                                                            "ta_stream_open: " #sink \
+                                                            " must point to a ta_sink(" #T ")")))
 
 /*
  * int ta_push(ta_ctx *cx, T, ta_sink(T) sink, T value);
@@ -51,7 +58,9 @@
  * the stream is over: TA_ECANCELED says that its reader has gone, and the rest go to the reader
  * too.
  */
-#define ta_push(cx, T, sink, ...) TA_GEN_(push, T)(cx, sink, __VA_ARGS__)
+#define ta_push(cx, T, sink, ...)                                                         \
+    TA_SEND_(push, "ta_push", #sink " is not a ta_sink(" #T ")", ta_sink(T), cx, T, sink, \
+             __VA_ARGS__)
 
 /* Ends a sink or a topic, after all that it was given. */
 #define ta_end(cx, sink) ta_raw_end(cx, (sink).must_be_a_sink_or_topic_)
@@ -79,14 +88,18 @@ typedef enum ta_when_slow {
  * Has the sink get all that is published from now on, after what it was given before. ta_end of the
  * sink unsubscribes it, and ta_canceled tells when its reader goes. Returns TA_LATER, or an error.
  */
-#define ta_subscribe(cx, topic, sink) \
-    ta_raw_subscribe(cx, (topic).id, TA_ID_OF_(__typeof__((topic).must_be_a_topic_), sink))
+#define ta_subscribe(cx, topic, sink)                                      \
+    ta_raw_subscribe(cx, (topic).id,                                       \
+                     TA_ID_OF_(__typeof__((topic).must_be_a_topic_), sink, \
+                               "ta_subscribe: " #sink " is not a sink for the type of " #topic))
 
 /*
  * int ta_publish(ta_ctx *cx, T, ta_topic(T) topic, T value);
  *
  * Keeps one copy of the value for all subscribers. After an error, none of them gets it.
  */
-#define ta_publish(cx, T, topic, ...) TA_GEN_(push, T)(cx, (topic).must_be_a_topic_, __VA_ARGS__)
+#define ta_publish(cx, T, topic, ...)                                                    \
+    TA_SEND_(push, "ta_publish", #topic " is not a ta_topic(" #T ")", ta_sink(T), cx, T, \
+             (topic).must_be_a_topic_, __VA_ARGS__)
 
 #endif

@@ -1,4 +1,7 @@
-"""What the macros accept, and what they refuse at build time, in each compiler."""
+"""What the macros accept, and what they refuse at build time, in each compiler.
+
+test_errors.py has the wording for the commonest mistakes.
+"""
 
 import subprocess
 
@@ -88,6 +91,10 @@ def test_streams_tasks_and_joins_compile(compiler):
     TA_ACTOR(tube, pipe, TA_ALSO(side), TA_ON_START(begin, (int, n)));
     TA_TASK(square, int, (int, n)) { *result = n * n; return TA_OK; }
     TA_STEP(pass, tube, int, (ta_sink(int), out)) { return ta_push(cx, int, out, value); }
+    TA_DECLARE_STEP(quiet, tube, void);
+    TA_STEP(failed, tube, void, (ta_error, cause), (ta_pointer(ta_error), maybe))
+    { return ta_then(self, cx, ta_after(cx, 1), quiet) +
+             ta_then(self, cx, ta_after(cx, 1), failed, *ta_last_error(cx), error); }
     TA_STEP_OK(quiet, tube, void) { return ta_publish(cx, int, self->news, 1); }
     TA_STEP(hand_on, tube, void, (ta_sink(uint64_t), ticks), (ta_sink(int), out))
     { return ta_forward(cx, ticks, ta_every(cx, 1)) + ta_subscribe(cx, self->news, out); }
@@ -116,6 +123,29 @@ def test_streams_tasks_and_joins_compile(compiler):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("compiler", C, ids=ids)
+def test_arguments_may_be_converted_and_may_hold_commas(compiler):
+    many = ", ".join(map(str, range(200)))
+    program = f"""
+    #include <tellask/tellask.h>
+    #define max(a, b) ((a) > (b) ? (a) : (b))
+    TA_STRUCT(range, (int, min), (int, max));
+    TA_STEP(step, void, int, (double, weight), (range, span), (ta_list(int), all)) {{ return 0; }}
+    TA_TASK(width, int, (ta_pointer(range), span)) {{ return TA_OK; }}
+    TA_ACTIVITY(roam, void, (range, span)) {{ return TA_OK; }}
+    int use(ta_ctx *cx, ta_promise(range) reply, const ta_future(int) *next, range span)
+    {{
+        ta_launch(NULL, cx, roam, (range){{1, 2}});
+        ta_then(NULL, cx, *next++, step, span.max, span, ta_list_of(int, 1, 2));
+        ta_then(NULL, cx, ta_offload(cx, width, &(range){{1, 2}}), step, 1, (range){{1, 2}},
+                (ta_list(int)){{(const int[]){{{many}}}, 200}});
+        return ta_reply(cx, range, reply, (range){{1, 2}});
+    }}
+    """
+    done = build(compiler, program + "\n", *STRICT, "-fsyntax-only")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 @pytest.mark.parametrize("compiler", C + CXX, ids=ids)
 def test_each_header_stands_alone(compiler):
     for header in (ROOT / "include" / "tellask").glob("*.h"):
@@ -131,24 +161,20 @@ def test_each_header_stands_alone(compiler):
         ('"stdio:"), 5)', '"stdio:"), "5")', "pointer"),
         ("to, entry)", "to, text)", "incompatible type"),
         ("to, entry)", "to)", "too few arguments"),
-        ("ta_str text;", "int text;", "must point to the type of the future"),
-        ("ta_reply(cx, ta_str, reply, value)", "ta_reply(cx, int, reply, 1)", "incompatible type"),
-        ("greeter_greet(cx, ta_self(cx, greeter), name)", "ta_after(cx, 1)", "incompatible type"),
-        ("static int hello_connect", "int other", "hello_connect"),
-        ("ta_ctx *cx, int64_t n", "ta_ctx *cx, double n", "conflicting types for"),
         ("ta_ready(cx, to), NULL", "ta_every(cx, 1), NULL", "must_be_a_future_"),
         ("ta_ready(cx, to)", "ta_ready(cx, ta_after(cx, 1))", "must_be_a_ref_sink_or_topic_"),
         (REPLY, "ta_stop(cx, reply)", "must_be_a_ref_"),
         (REPLY, "ta_end(cx, reply)", "must_be_a_sink_or_topic_"),
         (REPLY, "ta_cancel(cx, ta_nobody)", "must_be_a_future_or_stream_"),
         (REPLY, 'ta_fail(cx, ta_nobody, "a", "b")', "must_be_a_promise_sink_or_topic_"),
-        (REPLY, "ta_forward(cx, reply, ta_after(cx, 1))", "type"),
         (REPLY, "ta_subscribe(cx, (ta_sink(int)){0}, (ta_topic(int)){0})", "must_be_a_topic_"),
         (REPLY, "ta_subscribe(cx, (ta_topic(int)){0}, (ta_sink(bool)){0})", "type"),
-        (REPLY, "ta_cancel(cx, ta_race(cx, int, (ta_future(bool) *)self, 1))", "futures must be"),
+        (REPLY, "ta_cancel(cx, ta_race(cx, int, (ta_future(bool) *)self, 1))", "an array of"),
         (REPLY, "!ta_enum_name(post, 1)", "type"),
+        (REPLY, "!ta_stream_open(cx, int, (ta_sink(bool) *)self).id", "point to a ta_sink(int)"),
+        ("ta_then(self, cx", "ta_then(&reply, cx", "incompatible pointer type"),
     ],
-    ids=range(20),
+    ids=range(16),
 )
 def test_wrong_programs_fail_with_default_flags(compiler, right, wrong, said):
     assert right in PROGRAM

@@ -8,6 +8,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* See checks.h. */
+#ifndef __clang__
+#pragma GCC system_header
+#endif
+
 #define TA_API __attribute__((visibility("default")))
 #define TA_UNUSED_ __attribute__((unused))
 #define TA_PRINTF_(string, first) __attribute__((format(printf, string, first)))
@@ -27,12 +32,8 @@
     extern "C++" { namespace { const type name TA_UNUSED_ = {__VA_ARGS__}; } }
 
 extern "C++" {
-template <class T> struct ta_same_ { typedef T type; };
-template <class P> inline P ta_checked_(typename ta_same_<P>::type pointer) { return pointer; }
 template <class T> inline T ta_wrapped_(uint64_t id) { return T{id}; }
 }
-#define TA_CHECKED_(P, pointer, wrong) ta_checked_<P>(pointer)
-#define TA_CHECKED_CONST_(P, C, pointer, wrong) ta_checked_<C>(pointer)
 #define TA_WRAPPED_(T, id) ta_wrapped_<T>(id)
 #else
 #define TA_BEGIN_
@@ -45,30 +46,6 @@ template <class T> inline T ta_wrapped_(uint64_t id) { return T{id}; }
 
 #define TA_AHEAD_(type, name) static const type name TA_UNUSED_;
 #define TA_TABLE_(type, name, ...) static const type name TA_UNUSED_ = {__VA_ARGS__};
-
-/* Gives `pointer` if it is a P or a void pointer. Otherwise it calls `wrong`, which cannot build. */
-TA_INLINE_ void *ta_checked_(void *pointer) { return pointer; }
-#define TA_CHECKED_(P, pointer, wrong)                                                        \
-    _Generic((pointer), P: ta_checked_,                                                       \
-             default: _Generic((pointer), void *: ta_checked_, default: wrong))(pointer)
-
-/* The same for one that is only read, and so may also be a C. */
-TA_INLINE_ const void *ta_checked_const_(const void *pointer) { return pointer; }
-#define TA_CHECKED_CONST_(P, C, pointer, wrong)                                               \
-    _Generic((pointer), P: ta_checked_const_, default:                      \
-             _Generic((pointer), C: ta_checked_const_, default:                       \
-                      _Generic((pointer), void *: ta_checked_const_, default: wrong)))(pointer)
-
-void *ta_wrong_join_(const void *pointer)
-    __attribute__((error("ta_all, ta_race: the futures must be of the type given")));
-void *ta_wrong_wait_(const void *pointer)
-    __attribute__((error("ta_wait: the last argument must point to the type of the future")));
-void *ta_wrong_await_(const void *pointer)
-    __attribute__((error("ta_await: the last argument must point to the type of the future")));
-void *ta_wrong_catch_(const void *pointer)
-    __attribute__((error("ta_catch: the last argument must point to the type of the future")));
-void *ta_wrong_decode_(const void *pointer)
-    __attribute__((error("ta_decode: the last argument must point to the type given")));
 
 /*
  * Older compilers only warn when a string is passed for a number. These are the errors that
@@ -83,9 +60,6 @@ void *ta_wrong_decode_(const void *pointer)
 #if defined(__clang__) && !defined(TA_LENIENT)
 #pragma clang diagnostic error "-Wundefined-internal"
 #endif
-
-/* The id of a handle, which must be of the type T. */
-#define TA_ID_OF_(T, handle) (1 ? (handle) : TA_WRAPPED_(T, 0)).id
 
 /* Takes the semicolon after a macro that ends in a brace. */
 #define TA_SEMICOLON_ TA_ASSERT_(1, "")

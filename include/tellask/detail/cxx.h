@@ -12,6 +12,10 @@
 
 #include <tellask/detail/raw.h>
 
+#ifndef __clang__
+#pragma GCC system_header
+#endif
+
 /* clang-format off */
 
 #ifdef __cplusplus

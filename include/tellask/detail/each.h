@@ -8,6 +8,10 @@
 #ifndef TELLASK_DETAIL_EACH_H
 #define TELLASK_DETAIL_EACH_H
 
+#ifndef __clang__
+#pragma GCC system_header
+#endif
+
 /* clang-format off */
 #define TA_CAT_(a, b) TA_CAT_NOW_(a, b)
 #define TA_CAT_NOW_(a, b) a##b

@@ -7,6 +7,10 @@
 
 #include <tellask/detail/type_macros.h>
 
+#ifndef __clang__
+#pragma GCC system_header
+#endif
+
 /* clang-format off */
 
 /*
@@ -254,6 +258,7 @@ TA_PROBE_ENUM_(int64_t, INT64_MIN) TA_PROBE_ENUM_(uint64_t, INT64_MAX)
         c, TA_FIRST_ item, TA_SECOND_ item, TA_COUNT_OF_(item), item)})
 
 #define TA_DEFINE_EXISTING_(S, ...)                                                               \
+    TA_CHECKS_(S, TA_REQUIRE_ITEMS_("field", #S, S, __VA_ARGS__))                                 \
     TA_STORABLE_(S)                                                                               \
     TA_INLINE_ void TA_GEN_(check, S)(S *ta_any_ TA_UNUSED_)                                      \
     {                                                                                             \
@@ -367,6 +372,7 @@ TA_PROBE_ENUM_(int64_t, INT64_MIN) TA_PROBE_ENUM_(uint64_t, INT64_MAX)
     TA_TRY_(return call, return ta_raw_conversion_thrown(space, ta_what_()))
 
 #define TA_CUSTOM_(T, W, to, from)                                                                \
+    TA_CHECKS_(T, TA_REQUIRE_TYPE_("encoding of " #T, W))                                         \
     TA_STORABLE_(T)                                                                               \
     TA_INLINE_ const char *TA_GEN_(pack, T)(ta_space *ta_in_, const void *ta_from_, void *ta_to_) \
     {                                                                                             \

@@ -4,13 +4,19 @@
  *
  * An "item" is a parenthesised tuple: a field (type, name, options...) or an option
  * (ta_option_x, value). Lists of items open with one argument that is skipped. Generated names
- * start with ta_gen_, so that they cannot collide with a stub or a handler.
+ * start with ta_gen_, so that they cannot collide with a stub or a handler. Those that a compiler's
+ * error shows start with ta_ and plain words: see checks.h.
  */
 #ifndef TELLASK_DETAIL_TYPE_MACROS_H
 #define TELLASK_DETAIL_TYPE_MACROS_H
 
+#include <tellask/detail/checks.h>
 #include <tellask/detail/each.h>
 #include <tellask/detail/guards.h>
+
+#ifndef __clang__
+#pragma GCC system_header
+#endif
 
 /* clang-format off */
 
@@ -111,69 +117,76 @@
     TA_DESCRIBE_(T, kind, 0, sizeof(T), 0, name, item, NULL, NULL, NULL, NULL)
 #define TA_SIMPLE_(T, kind, deep, name, item) TA_SHAPED_(T, kind, deep, name, item, T)
 
-/* Only a future's id is ever set. The other members tell ta_wait the type, and its size plus 1. */
-#define TA_HANDLES_(T, size)                                                                      \
-    typedef union ta_future(T) {                                                                  \
+/*
+ * N is T as one identifier. It is made once, because these macros take much of the compile time.
+ * Only a future's id is ever set. The other members tell ta_wait the type, and its size plus 1.
+ */
+#define TA_HANDLES_(T, N, size)                                                                   \
+    typedef union ta_future_##N {                                                                 \
         ta_handle id, must_be_a_future_, must_be_a_future_or_stream_;                             \
         T *must_be_a_future_of_;                                                                  \
         T const *fallback_;                                                                       \
         char (*size_)[size + 1];                                                                  \
-    } ta_future(T);                                                                               \
-    typedef union ta_promise(T) {                                                                 \
+    } ta_future_##N;                                                                              \
+    typedef union ta_promise_##N {                                                                \
         ta_handle id, must_be_a_promise_or_sink_, must_be_a_promise_sink_or_topic_;               \
-        ta_future(T) source_;                                                                     \
-    } ta_promise(T);                                                                              \
-    TA_SIMPLE_(ta_promise(T), TA_KIND_PROMISE, TA_FLAG_PROMISES, "promise", NULL)                 \
-    TA_INLINE_ ta_future(T) TA_GEN_(future, T)(ta_handle ta_id_)                                  \
+        ta_future_##N source_;                                                                    \
+    } ta_promise_##N;                                                                             \
+    TA_SIMPLE_(ta_promise_##N, TA_KIND_PROMISE, TA_FLAG_PROMISES, "promise", NULL)                \
+    TA_INLINE_ ta_future_##N ta_gen_future_##N(ta_handle ta_id_)                                  \
     {                                                                                             \
-        ta_future(T) ta_made_ = {ta_id_};                                                         \
+        ta_future_##N ta_made_ = {ta_id_};                                                        \
         return ta_made_;                                                                          \
     }
 
 /* Likewise: the other members give the types that go with these. */
-#define TA_STREAMS_(T)                                                                            \
-    typedef union ta_stream(T) {                                                                  \
+#define TA_STREAMS_(T, N)                                                                         \
+    typedef union ta_stream_##N {                                                                 \
         ta_handle id, must_be_a_future_or_stream_;                                                \
-        ta_future(T) must_be_a_stream_;                                                           \
-    } ta_stream(T);                                                                               \
-    typedef union ta_sink(T) {                                                                    \
+        ta_future_##N must_be_a_stream_;                                                          \
+    } ta_stream_##N;                                                                              \
+    typedef union ta_sink_##N {                                                                   \
         ta_handle id, must_be_a_promise_or_sink_, must_be_a_promise_sink_or_topic_,               \
             must_be_a_sink_or_topic_, must_be_a_ref_sink_or_topic_;                               \
-        ta_stream(T) source_;                                                                     \
-    } ta_sink(T);                                                                                 \
-    typedef union ta_topic(T) {                                                                   \
+        ta_stream_##N source_;                                                                    \
+    } ta_sink_##N;                                                                                \
+    typedef union ta_topic_##N {                                                                  \
         ta_handle id, must_be_a_promise_sink_or_topic_, must_be_a_sink_or_topic_,                 \
             must_be_a_ref_sink_or_topic_;                                                         \
-        ta_sink(T) must_be_a_topic_;                                                              \
-    } ta_topic(T);                                                                                \
-    TA_SIMPLE_(ta_sink(T), TA_KIND_PROMISE, TA_FLAG_PROMISES, "sink", NULL)                       \
-    TA_SIMPLE_(ta_stream(T), TA_KIND_STREAM, TA_FLAG_HANDLES | TA_FLAG_STREAMS, "stream",         \
-               ta_typeof(T))                                                                      \
-    TA_INLINE_ int TA_GEN_(push, T)(ta_ctx *ta_cx_, ta_sink(T) ta_to_, T ta_value_)               \
+        ta_sink_##N must_be_a_topic_;                                                             \
+    } ta_topic_##N;                                                                               \
+    TA_SIMPLE_(ta_sink_##N, TA_KIND_PROMISE, TA_FLAG_PROMISES, "sink", NULL)                      \
+    TA_SIMPLE_(ta_stream_##N, TA_KIND_STREAM, TA_FLAG_HANDLES | TA_FLAG_STREAMS, "stream",        \
+               &ta_gen_type_##N)                                                                  \
+    TA_INLINE_ int ta_push_##N(ta_ctx *ta_cx_, const ta_type *ta_as_,                             \
+                               ta_sink_##N ta_to_, T ta_value_)                                   \
     {                                                                                             \
-        return ta_raw_push(ta_cx_, ta_to_.id, ta_typeof(T), &ta_value_);                          \
+        return ta_raw_push(ta_cx_, ta_to_.id, ta_as_, &ta_value_);                                \
     }
 
 /* The core library handles results untyped, and compiles much faster without these wrappers. */
 #ifdef TA_CORE_
 #define TA_RESULT_(T)
 #else
-#define TA_RESULT_(T)                                                                             \
-    TA_HANDLES_(T, sizeof(T))                                                                     \
-    TA_STREAMS_(T)                                                                                \
-    TA_INLINE_ int TA_GEN_(reply, T)(ta_ctx *ta_cx_, ta_promise(T) ta_to_, T ta_value_)           \
+#define TA_RESULT_(T) TA_RESULT_AS_(T, TA_PREFIX_(, T))
+#define TA_RESULT_AS_(T, N) TA_RESULT_NOW_(T, N)
+#define TA_RESULT_NOW_(T, N)                                                                      \
+    TA_HANDLES_(T, N, sizeof(T))                                                                  \
+    TA_STREAMS_(T, N)                                                                             \
+    TA_INLINE_ int ta_reply_##N(ta_ctx *ta_cx_, const ta_type *ta_as_,                            \
+                                ta_promise_##N ta_to_, T ta_value_)                               \
     {                                                                                             \
-        return ta_raw_reply(ta_cx_, ta_to_.id, ta_typeof(T), &ta_value_);                         \
+        return ta_raw_reply(ta_cx_, ta_to_.id, ta_as_, &ta_value_);                               \
     }                                                                                             \
-    TA_INLINE_ T *TA_GEN_(keep, T)(ta_ctx *ta_cx_, T ta_value_)                                   \
+    TA_INLINE_ T *ta_gen_keep_##N(ta_ctx *ta_cx_, T ta_value_)                                    \
     {                                                                                             \
-        return (T *)ta_raw_keep(ta_cx_, ta_typeof(T), &ta_value_);                                \
+        return (T *)ta_raw_keep(ta_cx_, &ta_gen_type_##N, &ta_value_);                            \
     }                                                                                             \
-    TA_INLINE_ bool TA_GEN_(equal, T)(T const *ta_one_, T const *ta_other_)                       \
+    TA_INLINE_ bool ta_gen_equal_##N(T const *ta_one_, T const *ta_other_)                        \
     {                                                                                             \
-        return ta_raw_equal(ta_typeof(T), ta_one_, ta_other_);                                    \
+        return ta_raw_equal(&ta_gen_type_##N, ta_one_, ta_other_);                                \
     }                                                                                             \
-    TA_INLINE_ void *TA_GEN_(address, T)(T const *ta_value_)                                      \
+    TA_INLINE_ void *ta_gen_address_##N(T const *ta_value_)                                       \
     {                                                                                             \
         union { T const *given; void *bare; } ta_both_ = {ta_value_};                             \
         return ta_both_.bare;                                                                     \
@@ -186,9 +199,9 @@
     TA_SHAPED_(ta_list(T), TA_KIND_LIST, TA_FLAG_DEEP, "list", ta_typeof(T), T)                   \
     TA_RESULT_(ta_list(T))
 
-#define TA_WRAP_EARLY_(T) TA_WRAP_POINTERS_(T, 0)
-#define TA_WRAP_POINTERS_(T, exact)                                                               \
-    typedef T *ta_pointer(T);                                                                     \
+#define TA_WRAP_EARLY_(T) TA_WRAP_POINTERS_(T, T, 0)
+#define TA_WRAP_POINTERS_(T, Target, exact)                                                       \
+    typedef Target *ta_pointer(T);                                                                \
     TA_SIMPLE_(ta_pointer(T), TA_KIND_POINTER, TA_FLAG_DEEP | exact, "pointer", ta_typeof(T))     \
     TA_RESULT_(ta_pointer(T))                                                                     \
     TA_WRAP_LIST_(T)                                                                              \
@@ -253,9 +266,10 @@
 
 /* The compiler names one of these constants when a variant's alternative has none. */
 #define TA_MUST_BE_STRUCT_(S) TA_GEN_(alternative_must_be_a_struct, S)
-#define TA_ANNOUNCE_(S)                                                                           \
+#define TA_ANNOUNCE_(S) TA_ANNOUNCE_AS_(S, S)
+#define TA_ANNOUNCE_AS_(S, Target)                                                                \
     TA_AHEAD_(ta_type, TA_GEN_(type, S)) TA_SHAPE_(S, TA_KIND_STRUCT, S)                          \
-    TA_WRAP_POINTERS_(S, TA_EXACT_)                                                               \
+    TA_WRAP_POINTERS_(S, Target, TA_EXACT_)                                                       \
     enum { TA_MUST_BE_STRUCT_(S), TA_MUST_BE_STRUCT_(ta_pointer(S)) };
 
 #define TA_DECLARE_(S)                                                                            \
@@ -264,6 +278,7 @@
 #define TA_FORWARD_struct_(S) S;
 
 #define TA_DEFINE_(S, ...)                                                                        \
+    TA_CHECKS_(S, TA_REQUIRE_ITEMS_("field", #S, S, __VA_ARGS__))                                 \
     struct S { TA_EACH_B_(TA_MEMBER_, ~, S, __VA_ARGS__) };                                       \
     TA_FIELDS_(S, TA_EACH_B_(TA_PICK_FLAG_, ~, S, __VA_ARGS__) 0, S, __VA_ARGS__)                 \
     TA_ASSERT_(!(TA_DEEP_(S) & TA_FLAG_STREAMS), "a stream can be a parameter, but no field");    \
@@ -278,6 +293,7 @@
     NULL},)
 
 #define TA_DEFINE_VARIANT_(V, ...)                                                                \
+    TA_CHECKS_(V, TA_REQUIRE_ITEMS_("alternative", #V, V, __VA_ARGS__))                           \
     typedef enum V##_kind { V##_none TA_EACH_B_(TA_CASE_, V, V, __VA_ARGS__) } V##_kind;          \
     TA_ASSERT_(sizeof(V##_kind) == sizeof(int32_t), "an enum must be 32 bits wide");              \
     struct V { V##_kind kind; union { TA_EACH_B_(TA_MEMBER_, ~, V, __VA_ARGS__) } as; };          \
@@ -331,21 +347,25 @@
     TA_SHAPED_(S, kind, deep, name, item, Item) TA_WRAP_EARLY_(S) TA_WRAP_LATE_(S)
 
 #define TA_MAP_(M, entry, K, V)                                                                   \
+    TA_CHECKS_(M, TA_REQUIRE_TYPE_("key of " #M, K) TA_REQUIRE_TYPE_("value of " #M, V))          \
     typedef struct entry { K key; V value; } entry;                                               \
     TA_FIELDS_(entry, 0, entry, (K, key), (V, value)) TA_SHAPE_(entry, TA_KIND_STRUCT, entry)     \
     TA_HOLDER_(M, TA_KIND_MAP, TA_FLAG_DEEP, "map", ta_typeof(entry), entry,                      \
                const entry *items; size_t count;)
 
 #define TA_SET_(S, T)                                                                             \
+    TA_CHECKS_(S, TA_REQUIRE_TYPE_("item of " #S, T))                                             \
     TA_HOLDER_(S, TA_KIND_SET, TA_FLAG_DEEP, "set", ta_typeof(T), T,                              \
                T const *items; size_t count;)
 #define TA_ARRAY_(S, T, length)                                                                   \
+    TA_CHECKS_(S, TA_REQUIRE_TYPE_("item of " #S, T))                                             \
     TA_HOLDER_(S, TA_KIND_ARRAY, TA_DEEP_(T) & (TA_FLAG_DEEP | TA_FLAG_HANDLES), "array",         \
                ta_typeof(T), T, T items[length];)
 #define TA_CHARS_(S, size) TA_HOLDER_(S, TA_KIND_CHARS, 0, "string", NULL, S, char text[size];)
 
 /* A named wrapper takes its kind and its item from the TA_NAME_ macros. */
 #define TA_NAMED_(name, wrapper, kind, T)                                                         \
+    TA_CHECKS_(name, TA_REQUIRE_TYPE_("item of " #name, T))                                       \
     typedef wrapper name;                                                                         \
     TA_SHAPED_(name, kind, TA_DEEP_(wrapper), TA_TEXT_(name), ta_typeof(T), T)                    \
     TA_WRAP_EARLY_(name) TA_WRAP_LATE_(name)
