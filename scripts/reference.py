@@ -24,7 +24,7 @@ language may call the `ta_raw_` functions.
 
 # The API reference.
 
-NOISE = re.compile(r"^(#(if|else|endif|include).*|#define TELLASK_\w+_H|TA_BEGIN_|TA_END_)\n", re.M)
+NOISE = re.compile(r"^(#(if|else|endif|include|pragma).*|#define TELLASK_\w+_H|TA_BEGIN_|TA_END_)\n", re.M)
 
 # In prose: code that is marked, braces, a name with its arguments, or a sign that Markdown knows.
 NAME = re.compile(

@@ -140,10 +140,11 @@ TA_API void *ta_task_alloc(ta_task *task, size_t size);
 TA_API int ta_task_fail(ta_task *task, const char *name, const char *format, ...) TA_PRINTF_(3, 4);
 
 /*
- * The options of one call: this, ta_within, ta_expanding and ta_with_metadata. Pass what an option
- * returns in place of `cx`. It then applies to that call, and not to a call among its arguments.
- * Options may be nested. Written as a statement of its own, any but ta_with_metadata applies to the
- * next call of the turn. What an option returns is another address than `cx`, for the same loop.
+ * The options of one call: this, ta_within, ta_expanding, ta_with_metadata and ta_retrying. Pass
+ * what an option returns in place of `cx`. It then applies to that call, and not to a call among
+ * its arguments. Options may be nested. Written as a statement of its own, any but the last two
+ * applies to the next call of the turn. What an option returns is another address than `cx`, for
+ * the same loop.
  *
  * ta_detached frees an ask, a stream or a task from the deadline and the cancel that it would
  * inherit.
