@@ -2,7 +2,6 @@
 
 #include "actor/core/coroutine.h"
 
-#include <stdalign.h>
 #include <stdio.h>
 #include <tellask/actor.h>
 
@@ -14,30 +13,13 @@ void tai_turn_clean_up(ta_ctx *cx)
     turn->after_login = NULL;
 }
 
-/* Memory that lasts until the turn ends. */
-
-void *ta_scratch(ta_ctx *cx, size_t size)
-{
-    cx = loop_of(cx);
-    const size_t unit = alignof(max_align_t);
-    char *block = tai_turn_lend(cx, size_add(size, unit));
-    if (!block) {
-        tai_error_no_memory(&cx->error);
-        return NULL;
-    }
-    return block + (0 - (uintptr_t)block) % unit;
-}
-
-static PRINTF(3, 0) char *format_text(ta_ctx *cx, bool is_lent, const char *format,
-                                      va_list arguments)
+char *tai_turn_format(ta_ctx *cx, const char *format, va_list arguments)
 {
     char attempt[256];
     va_list again;
     va_copy(again, arguments);
     int size = vsnprintf(attempt, sizeof attempt, format, arguments);
-    char *text = size < 0  ? NULL
-                 : is_lent ? tai_turn_lend(cx, (size_t)size + 1)
-                           : arena_alloc(&cx->arena, (size_t)size + 1);
+    char *text = size >= 0 ? arena_alloc(&cx->arena, (size_t)size + 1) : NULL;
     if (text && (size_t)size < sizeof attempt)
         memcpy(text, attempt, (size_t)size + 1);
     else if (text)
@@ -46,28 +28,9 @@ static PRINTF(3, 0) char *format_text(ta_ctx *cx, bool is_lent, const char *form
     return text;
 }
 
-char *tai_turn_format(ta_ctx *cx, const char *format, va_list arguments)
-{
-    return format_text(cx, false, format, arguments);
-}
-
 int tai_turn_format_failure(ta_ctx *cx)
 {
     return loop_fail(cx, TA_ENOMEM, "out of memory in ta_fmt, earlier in this turn");
-}
-
-ta_str ta_fmt(ta_ctx *cx, const char *format, ...)
-{
-    cx = loop_of(cx);
-    va_list arguments;
-    va_start(arguments, format);
-    const char *text = format_text(cx, true, format, arguments);
-    va_end(arguments);
-    if (text)
-        return text;
-    turn_of(cx)->format_failed = true;
-    tai_error_no_memory(&cx->error);
-    return "";
 }
 
 ta_error tai_turn_error(ta_ctx *cx, const char *name, const char *format, va_list arguments)
