@@ -29,7 +29,7 @@ static inline bool actor_is_stalled(const ta_ctx *cx, const struct actor *actor)
 /* Has the loop look at the actor soon. The actor must have extras. */
 void tai_blocked_note(ta_ctx *cx, struct actor *actor);
 
-/* A call has been queued for an actor that is paused. `promise` is 0 for a tell. */
-void tai_blocked_note_call(ta_ctx *cx, struct actor *actor, ta_handle promise);
+/* A call has been queued for an actor that is paused. `handle` is its promise, or 0. */
+void tai_blocked_note_call(ta_ctx *cx, struct actor *actor, ta_handle handle);
 
 #endif

@@ -110,7 +110,9 @@ SCRIPT(descend)
             ? runner_run_plainly(cx, next, script(descend_by_step), n - 1)
             : runner_run(n == 5 ? ta_retrying(cx, NULL) : cx, next, script(descend), n - 1);
     int value;
-    TA_TRY(ta_await(cx, n % 2 ? below : ta_catch(cx, below, "none", NULL), &value));
+    if (n % 2 == 0)
+        below = ta_catch(cx, below, "none", NULL);
+    TA_TRY(ta_await(cx, below, &value));
     return ta_reply(cx, int, reply, value + 1);
 }
 

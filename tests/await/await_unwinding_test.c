@@ -189,7 +189,7 @@ TEST(a_logout_waits_for_a_handler_for_a_bounded_time)
 
 SCRIPT(ignore_failures)
 {
-    while (n)
+    while (self->number == 0)
         nap(cx, 10);
     return TA_OK;
 }

@@ -135,16 +135,20 @@ static NOINLINE int take_generally(ta_ctx *cx, struct coroutine *coroutine, stru
     coroutine->wait.ignored = 0;
     if (!to.value)
         return TA_OK;
+    assume(value);
     if (to.size != to.type->size) {
         loop_fail(cx, TA_ETYPE, "ta_await: the future is of another type, %s", to.type->name);
         return fail(cx, coroutine, to);
     }
     if (to.type->flags & (TA_FLAG_DEEP | TA_FLAG_HANDLES)) {
         void *kept = tai_keep(cx, to.type, value, SIZE_MAX, &cx->error);
-        if (kept && !tai_coroutine_add_block(cx, coroutine, kept))
-            kept = NULL, tai_error_no_memory(&cx->error);
-        if (!(value = kept))
+        if (!kept)
             return fail(cx, coroutine, to);
+        if (!tai_coroutine_add_block(cx, coroutine, kept)) {
+            tai_error_no_memory(&cx->error);
+            return fail(cx, coroutine, to);
+        }
+        value = kept;
     }
     memcpy(to.value, value, to.size);
     return TA_OK;
