@@ -9,14 +9,15 @@
 /* clang-format off */
 #define ACCESS_OPTIONS                                                                   \
     {"session", "FILE", "keep a login in this file, from one command to the next"},     \
-    {"token", "TEXT|@FILE", "the server's token (default: $TELLASK_TOKEN, for this "    \
-                            "machine or for the URLs in $TELLASK_TOKEN_ORIGINS)"},      \
+    {"token", "TEXT|@FILE", "the server's token (default: $TELLASK_TOKEN, sent only "   \
+                            "to the URLs in $TELLASK_TOKEN_ORIGINS or, if that is "     \
+                            "not set, to this machine)"},                               \
     CERTIFICATE_OPTIONS
 #define CERTIFICATE_OPTIONS                                                              \
     {"ca", "FILE", "trust these certificates instead of the system's"},                 \
     {"pin", "SHA256", "trust only the certificate with this fingerprint"},              \
-    {"cert", "FILE", "show this certificate"},                                          \
-    {"key", "FILE", "its key, unless that is in the same file"}
+    {"cert", "FILE", "present this client certificate"},                                \
+    {"key", "FILE", "the certificate's key, if it is in a separate file"}
 /* clang-format on */
 
 struct access {

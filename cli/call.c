@@ -70,9 +70,10 @@ const struct command call_command = {
     .min = 2,
     .max = SIZE_MAX,
     .summary = "ask, and print the result as JSON",
-    .details = "Calls a method and prints its result as one line of JSON; a stream, one line an "
-               "item.\nWith ?route=all on NATS, the result is a list of each "
-               "instance's.\n\n" ARGUMENTS_HELP
+    .details = "Calls a method, and prints its result as one line of JSON. For a stream, it\n"
+               "prints one line for each item. With ?route=all on NATS, the result is a list\n"
+               "with one item for each instance.\n"
+               "\n" ARGUMENTS_HELP
                "\n  tellask call tcp://localhost:7000 subtract minuend=5 subtrahend=3\n",
     .options = {{"timeout", "SECONDS", "give up on the answer after this long (default: never)"},
                 ACCESS_OPTIONS},

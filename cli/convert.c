@@ -132,11 +132,12 @@ const struct command convert_command = {
     .min = 0,
     .max = 1,
     .summary = "turn JSON into MessagePack, or back",
-    .details = "Converts each document of a file, or of standard input, and stops at the first\n"
-               "that is wrong. JSON is written one document a line.\n"
+    .details = "Converts each document in a file, or in standard input, between JSON and\n"
+               "MessagePack. It stops at the first invalid document. JSON output has one\n"
+               "document on each line.\n"
                "\n  tellask convert --to msgpack events.ndjson > events.msgpack\n",
     .options = {{"to", "json|msgpack", "the format to write"},
-                {"from", "json|msgpack", "the format to read (default: by the first bytes)"},
-                {"refs", "keep|expand", "write what is shared once, or each time (default: keep)"}},
+                {"from", "json|msgpack", "the format to read (default: guessed)"},
+                {"refs", "keep|expand", "write a shared value once, or each time (default: keep)"}},
     .run = run,
 };

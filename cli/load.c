@@ -231,16 +231,17 @@ const struct command load_command = {
     .min = 2,
     .max = SIZE_MAX,
     .summary = "repeat a call; report its rate and latency",
-    .details =
-        "Repeats one call over one connection, and reports the rate and latency percentiles.\n"
-        "Latency includes the wait behind other calls in flight; over 64 in flight, it is\n"
-        "sampled. Ctrl-C ends the run early. On NATS it calls one instance, unless the URL has a\n"
-        "route, such as ?route=spread.\n\n" ARGUMENTS_HELP
-        "\n  tellask load --in-flight 1 tcp://localhost:7000 sum 1 2\n",
-    .options = {{"duration", "SECONDS", "how long to run (default: 3, or until --count)"},
+    .details = "Repeats one call over one connection, and reports the rate and latency\n"
+               "percentiles. Latency includes the wait behind other calls in flight. With more\n"
+               "than 64 calls in flight, only a sample of them is timed. Ctrl-C ends the run\n"
+               "early. On NATS it calls one instance, unless the URL has a route, such as\n"
+               "?route=spread.\n"
+               "\n" ARGUMENTS_HELP "\n  tellask load --in-flight 1 tcp://localhost:7000 sum 1 2\n",
+    .options = {{"duration", "SECONDS",
+                 "how long to run (default: 3, or until --count is reached)"},
                 {"count", "N", "stop after this many calls"},
-                {"in-flight", "N", "asks under way at once (default: 1000)"},
-                {"tell", NULL, "send tells (the default for a method that is one)"},
+                {"in-flight", "N", "the number of asks in flight at once (default: 1000)"},
+                {"tell", NULL, "send tells (the default if the method is a tell)"},
                 {"json", NULL, "report as one line of JSON"},
                 ACCESS_OPTIONS},
     .run = run,

@@ -41,7 +41,8 @@ static void print_overview(FILE *out)
           "A service on NATS is nats://host,host/service, and may end in ?instance=ID or\n"
           "?route=spread|key|standby|first|all.\n"
 #endif
-          "Exit status: 0 done; 1 failed; 2 usage; 3 not sent; 4 sent, outcome unknown.\n"
+          "Exit status: 0 success; 1 failure; 2 the command line is wrong; 3 the call was\n"
+          "not sent; 4 the call was sent, but its outcome is unknown.\n"
           "See also: tellask COMMAND --help, tellask --version\n",
           out);
 }

@@ -151,19 +151,19 @@ const struct command audit_command = {
     .min = 1,
     .max = 1,
     .summary = "judge a server's session ids",
-    .details =
-        "Gathers session ids from an http or https URL, or reads one a line from a file\n"
-        "(- is standard input). Tests them for repeats, bias, counters, timestamps and\n"
-        "correlation, and estimates their bits. Exits 0 if they pass, and 1 if they fail or\n"
-        "are too few. Passing cannot prove a generator strong.\n"
-        "\n  tellask audit http://localhost:8080/login --data user=ada --html report.html\n",
-    .options = {{"count", "N", "ids to gather; each starts a session (default: 2000)"},
-                {"clients", "N", "requests under way at once (default: 100)"},
-                {"cookie", "NAME", "the cookie that holds the id (default: found)"},
+    .details = "Collects session ids from an http or https URL, or reads one from each line of a\n"
+               "file (- is standard input). It tests them for repeats, bias, counters,\n"
+               "timestamps and correlation, and estimates how many random bits they have. The\n"
+               "exit status is 0 if they pass, and 1 if they fail or are too few. A pass does\n"
+               "not prove that the generator is strong.\n"
+               "\n  tellask audit http://localhost:8080/login --data user=ada --html report.html\n",
+    .options = {{"count", "N", "ids to collect, each from a new session (default: 2000)"},
+                {"clients", "N", "requests in progress at once (default: 100)"},
+                {"cookie", "NAME", "the cookie that holds the id (default: guessed)"},
                 {"data", "TEXT|@FILE", "POST this, as JSON if it is JSON, or else as a form"},
                 {"header", "'NAME: TEXT'", "send this header; may be repeated"},
                 {"ca", "FILE", "trust these certificates instead of the system's"},
-                {"timeout", "SECONDS", "for each request (default: 30)"},
+                {"timeout", "SECONDS", "the time limit of each request (default: 30)"},
                 {"json", NULL, "report as one line of JSON"},
                 {"html", "FILE", "also write a report with plots"}},
     .run = run,

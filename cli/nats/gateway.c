@@ -63,12 +63,13 @@ const struct command gateway_command = {
     .min = 1,
     .max = SIZE_MAX,
     .summary = "give browsers a service on NATS",
-    .details =
-        "Listens at each URL, and gives each caller a channel of its own to an instance of the\n"
-        "service. To require a token of callers, end a URL in ?token_file=FILE; to let in the\n"
-        "pages of another site, in ?origin=https://app.example.\n"
-        "\n  tellask gateway nats://localhost/play --listen http://localhost:8080/play\n",
-    .options = {{"listen", "URL", "may be repeated (default: http://localhost:8080/SERVICE)"},
-                {"service-token", "TEXT|@FILE", "show the service this token for every caller"}},
+    .details = "Listens at each URL, and gives each caller its own connection to an instance of\n"
+               "the service. To require a token from callers, add ?token_file=FILE to a URL. To\n"
+               "accept calls from another site's pages, add ?origin=https://app.example.\n"
+               "\n  tellask gateway nats://localhost/play --listen http://localhost:8080/play\n",
+    .options = {{"listen", "URL",
+                 "where to listen; may be repeated (default: http://localhost:8080/SERVICE)"},
+                {"service-token", "TEXT|@FILE",
+                 "present this token to the service for every caller"}},
     .run = run,
 };

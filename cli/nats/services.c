@@ -111,11 +111,12 @@ const struct command services_command = {
     .min = 1,
     .max = 1,
     .summary = "list the instances of services on NATS",
-    .details =
-        "Lists the instances of the URL's service or, if it names none, of all; by service,\n"
-        "and oldest first. To call one of them, end its service's URL in ?instance=ID.\n"
-        "\n  tellask services nats://localhost\n",
-    .options = {{"format", FORMATS, "a table, or one line of JSON an instance (default: text)"},
+    .details = "Lists the instances of the service in the URL. If the URL names no service, it\n"
+               "lists those of all services. The list is sorted by service, with the oldest\n"
+               "instance first. To call one instance, add ?instance=ID to its service's URL.\n"
+               "\n  tellask services nats://localhost\n",
+    .options = {{"format", FORMATS,
+                 "a table, or one line of JSON for each instance (default: text)"},
                 CERTIFICATE_OPTIONS},
     .run = run,
 };

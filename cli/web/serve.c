@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <tellask/web.h>
 
-#define SITE_OPTIONS                                                                \
-    {"fallback", "PAGE", "serve this page where no file is found, as index.html"},  \
-        {"csp", NULL, "in production, send a Content-Security-Policy with hashes"}, \
-        {"policy", "TEXT",                                                          \
-         "the same with this text, in which {scripts} and {styles} are filled in"}
+#define SITE_OPTIONS                                                                  \
+    {"fallback", "PAGE", "serve this page, such as index.html, if no file is found"}, \
+        {"csp", NULL, "in production, send a Content-Security-Policy with hashes"},   \
+        {"policy", "TEXT",                                                            \
+         "like --csp, with this policy; {scripts} and {styles} in it are filled in"}
 
 static ta_site_options site_of(const struct invocation *invocation)
 {
@@ -75,11 +75,13 @@ const struct command serve_command = {
     .min = 1,
     .max = SIZE_MAX,
     .summary = "serve a web app",
-    .details =
-        "Serves the files of some folders, of which the first that has a file gives it; or a\n"
-        "pack. In development a page reloads when a file changes, and .tellask/explorer is a\n"
-        "page for calling actors. Development answers only requests from this machine.\n",
-    .options = {{"listen", "URL", "may be repeated (default: http://localhost:8080/)"},
+    .details = "Serves a web app from one or more folders, or from a pack. If several folders\n"
+               "have the same file, the first folder's is served. Without --production, the\n"
+               "server is in development mode. A page then reloads when a file changes, and\n"
+               ".tellask/explorer is a page for calling actors. In development mode, the server\n"
+               "answers only requests from this machine.\n",
+    .options = {{"listen", "URL",
+                 "where to listen; may be repeated (default: http://localhost:8080/)"},
                 {"production", NULL, "inline, minify, compress and cache"},
                 {"expose-development", NULL, "in development, answer other machines and proxies"},
                 SITE_OPTIONS},
@@ -91,10 +93,11 @@ const struct command pack_command = {
     .operands = "DIR... -o FILE",
     .min = 1,
     .max = SIZE_MAX,
-    .summary = "write a web app's production files to one",
-    .details = "Writes what serve --production would serve to one file, which needs no esbuild.\n",
-    .options = {{"output", "FILE", "the pack; -o is the same"},
-                {"prefix", "PATH", "the path that it will be served at (default: /)"},
+    .summary = "write a web app's production files to one file",
+    .details = "Writes the files that serve --production would serve into one file, called a\n"
+               "pack. Serving a pack does not need esbuild.\n",
+    .options = {{"output", "FILE", "the pack to write (short form: -o)"},
+                {"prefix", "PATH", "the URL path at which the pack will be served (default: /)"},
                 SITE_OPTIONS},
     .run = run_pack,
 };
