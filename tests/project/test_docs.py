@@ -11,7 +11,12 @@ import subprocess
 import pytest
 from conftest import BUILD, LIBRARIES, ROOT, compile_program
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def path_of(page):
+    """Pages in different folders may have the same file name."""
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks(page, language):
@@ -22,13 +27,15 @@ def build_programs(page, folder, edit=str):
     programs = {}
     for code in blocks(page, "c"):
         name = re.match(r"/\* (\w+\.[ch]) \*/", code)
-        assert name, f"{page.name} has C that is not a whole file:\n{code}"
+        assert name, f"{path_of(page)} has C that is not a whole file:\n{code}"
         (folder / name[1]).write_text(edit(code))
         if "int main(" in code:
             programs[name[1].removesuffix(".c")] = code
     for name in programs:
-        more = [BUILD / "libtellask-spore.a", "-llua5.4"] * (page.name == "spores.md")
-        more += ["-Wl,-u,ta_raw_nats", BUILD / "libtellask-nats.a"] * (page.name == "cluster.md")
+        more = [BUILD / "libtellask-spore.a", "-llua5.4"] * (path_of(page) == "docs/spores.md")
+        more += ["-Wl,-u,ta_raw_nats", BUILD / "libtellask-nats.a"] * (
+            path_of(page) == "docs/cluster.md"
+        )
         compile_program(folder / f"{name}.c", folder / name, *more)
     return programs
 
@@ -51,12 +58,12 @@ def test_the_readme_example(tmp_path):
 
 
 # tests/programs/test_site.py runs that of web.md.
-WITH_PROGRAMS = [page for page in PAGES[1:] if blocks(page, "c") and page.name != "web.md"]
+WITH_PROGRAMS = [page for page in PAGES[1:] if blocks(page, "c") and path_of(page) != "docs/web.md"]
 
 
-@pytest.mark.parametrize("page", WITH_PROGRAMS, ids=lambda p: p.name)
+@pytest.mark.parametrize("page", WITH_PROGRAMS, ids=path_of)
 def test_programs_print_what_the_page_shows(page, tmp_path, nats):
-    servers = nats().url if page.name == "cluster.md" else ""
+    servers = nats().url if path_of(page) == "docs/cluster.md" else ""
     programs = build_programs(
         page, tmp_path, lambda code: code.replace("nats://localhost", servers)
     )
@@ -80,7 +87,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+@pytest.mark.parametrize("page", PAGES, ids=path_of)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
