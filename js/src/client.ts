@@ -93,6 +93,14 @@ export class Client implements EndpointOwner {
     if (platform.isBrowser) addEventListener("pagehide", this.#onPageHide);
   }
 
+  get cause(): TellaskError {
+    return this.#cause;
+  }
+
+  get isClosing(): boolean {
+    return !!this.#closing;
+  }
+
   /** Without a CLOSE, the server would keep the connection in case it resumed. */
   readonly #onPageHide = ({ persisted }: PageTransitionEvent): void => {
     if (persisted) return;

@@ -20,6 +20,9 @@ export type {
   Source,
   State,
   Stream,
+  SubscribeOptions,
+  Subscription,
+  SubscriptionState,
   Untyped,
 } from "./types.js";
 

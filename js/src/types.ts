@@ -45,6 +45,15 @@ export interface Reference<T> extends Disposable, AsyncDisposable {
   /** It is settled once the call is queued to be sent; so awaiting it holds a sender back. */
   $tell(method: string, ...args: unknown[]): Promise<void>;
   $stream<Item = unknown>(method: string, ...args: unknown[]): Stream<Item>;
+  /**
+   * Reads the stream that `open` returns, and calls `open` again after a lost connection. Call it
+   * on the reference that `connect` gave, and obtain any other reference inside `open`. The signal
+   * is aborted when that opening is given up, and `actor` is this reference with that signal.
+   */
+  $subscribe<Item>(
+    open: (actor: Remote<T>, signal: AbortSignal) => Awaitable<AsyncIterable<Item>>,
+    options: SubscribeOptions<Item>,
+  ): Subscription;
   /** The actor of this caller's login, such as one from before the page was loaded. */
   $session<Actor = Untyped>(): Promise<Remote<Actor> | null>;
   /**
@@ -79,6 +88,40 @@ export interface Connection {
   readonly session: string | undefined;
   /** Calls the listener at each change of state, until the function that it gives is called. */
   subscribe(listener: (state: State, cause?: TellaskError) => void): () => void;
+}
+
+/**
+ * - `connecting`: the stream is being opened for the first time, or after `restart`.
+ * - `live`: the stream is open.
+ * - `reconnecting`: the connection is down, or the stream has failed with an error that may pass.
+ * - `ended`: the server has ended the stream.
+ * - `failed`: an error that a retry would not mend, such as an application's, has stopped it.
+ * - `closed`: the program has closed the subscription or its connection.
+ */
+export type SubscriptionState =
+  "connecting" | "live" | "reconnecting" | "ended" | "failed" | "closed";
+
+export interface SubscribeOptions<Item> {
+  /** Gets each item. If it returns a promise, the next item waits for that promise. */
+  onItem: (item: Item) => unknown;
+  /** Runs each time that the stream starts from its beginning. Clear the view here. */
+  onStart?: (() => void) | undefined;
+  /**
+   * Gets each change of state. `reconnecting` and `failed` come with their cause. Without this
+   * callback, a failure goes to the connection's `onError`.
+   */
+  onState?: ((state: SubscriptionState, error?: Error) => void) | undefined;
+  /** Closes the subscription. */
+  signal?: AbortSignal | undefined;
+}
+
+/** Disposing of a subscription closes it. */
+export interface Subscription extends Disposable {
+  readonly state: SubscriptionState;
+  /** Cancels the stream and opens it again, as after a login. It does nothing once closed. */
+  restart(): void;
+  /** Cancels the stream for good. */
+  close(): void;
 }
 
 export interface ConnectOptions extends Limits, EncodeOptions {

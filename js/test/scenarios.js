@@ -1,4 +1,4 @@
-// What a user does, on every transport and encoding, in Node and in Chromium.
+// What a user does, on every transport and encoding, in Node and in browsers.
 //
 // `open(name, options)` connects to the playground, lab, shop, zoo or witness; `cut()` breaks the
 // links to the first two.
@@ -338,6 +338,21 @@ export async function nothing_is_lost_when_the_link_is_cut({ open, cut }) {
   same([next, await api.total(), await account.whoami()], [100_000, before + 10_000, "ada"]);
   same((await gather(doubled)).at(-1), 198);
   holds(/^(interrupted,open,?){2,}$/.test(states.join()), `the states are ${states}`);
+}
+
+export async function a_subscription_opens_again_after_a_loss({ open, cut }) {
+  const api = await open("playground", { resumeTimeout: 0 });
+  const seen = [];
+  const subscription = api.$subscribe((actor) => actor.count(1e12), {
+    onStart: () => seen.push("start"),
+    onState: (state) => seen.push(state),
+    onItem: (n) => seen.push(n) && new Promise(() => {}),
+  });
+  await eventually(() => seen.length === 3);
+  await cut();
+  await eventually(() => seen.length === 7);
+  subscription.close();
+  same(seen, ["start", "live", 0, "reconnecting", "start", "live", 0, "closed"]);
 }
 
 export async function a_login_outlasts_its_connection({ open }) {

@@ -2,7 +2,7 @@
  * A counted reference to an import. It is released by `unref`, or when it is garbage collected.
  */
 import type { Format } from "../connection/format.js";
-import { fault } from "../error.js";
+import { fault, type TellaskError } from "../error.js";
 import type { ConnectOptions, Connection as PublicConnection } from "../types.js";
 import type { Import } from "./call.js";
 
@@ -12,6 +12,10 @@ export interface RefOwner extends PublicConnection {
   readonly options: ConnectOptions;
   readonly format: Format;
   readonly report: (error: unknown) => void;
+  /** Why the last link or connection ended. */
+  readonly cause: TellaskError;
+  /** Whether the program has closed the connection, or the page is unloading. */
+  readonly isClosing: boolean;
   close(): Promise<void>;
 }
 

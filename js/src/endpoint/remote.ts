@@ -4,12 +4,13 @@
 import { setField, type Fields } from "../codec/values.js";
 import type { TellaskError } from "../error.js";
 import { mergeMetadata } from "../metadata.js";
-import type { CallOptions, Remote, Untyped } from "../types.js";
+import type { CallOptions, Reference, Remote, Untyped } from "../types.js";
 import { Call } from "./call.js";
 import { ASYNC_DISPOSE, DISPOSE } from "./dispose.js";
 import { ImportRef, type RefOwner } from "./import_ref.js";
 import { Schema, UNKNOWN, type Description, type Interface, type Method } from "./schema.js";
 import { callStream } from "./stream.js";
+import { subscribe } from "./subscription.js";
 
 const refs = new WeakMap<object, ImportRef>();
 
@@ -75,10 +76,14 @@ export function makeRemote(
     if (importRef.isRoot) await client.close();
     importRef.unref();
   };
+  const $with = (more: CallOptions) => makeRemote(importRef, methods, mergeOptions(options, more));
+  const $subscribe: Reference<Untyped>["$subscribe"] = (open, given) =>
+    subscribe(importRef, (signal) => open($with({ signal }), signal), given, options.signal);
 
   let remote: Fields = {};
   const own: Record<PropertyKey, unknown> = {
-    $with: (more: CallOptions) => makeRemote(importRef, methods, mergeOptions(options, more)),
+    $with,
+    $subscribe,
     $ask: (name: string, ...args: unknown[]) =>
       call(name, args, true, methods?.get(name)?.kind === "stream" ? UNKNOWN : undefined),
     $tell: (name: string, ...args: unknown[]) => call(name, args, false),
