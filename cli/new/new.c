@@ -126,7 +126,7 @@ static int run_new(const struct invocation *invocation)
         rmdir(path);
     if (status == EXIT_DONE)
         printf("Wrote the project %s. In its folder:\n\n"
-               "  cmake -B build && cmake --build build && build/server\n\n"
+               "  cmake -B build && cmake --build build && build/server --develop\n\n"
                "Its README.md has the rest.\n",
                name);
     return status;

@@ -10,22 +10,6 @@ from images import last_stage, serving, unpack
 from outside import cmake, install, run
 from sites import get
 
-BROWSE = """
-import { launch } from "./chromium.js";
-const browser = await launch();
-const pages = [await browser.newPage(), await browser.newPage()];
-for (const page of pages) {
-  await page.goto(process.argv[1]);
-  await page.getByLabel("Your name").fill("x".repeat(101));
-  await page.getByRole("button").click();
-  await page.getByText("a name has 1 to 100 bytes").waitFor();
-}
-await pages[0].getByLabel("Your name").fill("<b>Ada</b>");
-await pages[0].getByRole("button").click();
-console.log(await pages[1].title(), await pages[1].locator("li").textContent());
-await browser.close();
-"""
-
 
 def test_the_project_works(serve, tmp_path):
     source = tmp_path / "my projects" / "my-app"
@@ -36,10 +20,11 @@ def test_the_project_works(serve, tmp_path):
     )
     assert "100% tests passed" in run("ctest", "--test-dir", build)
 
-    url = serve("http://127.0.0.1:0/", program=build / "server").url.rstrip("/") + "/"
-    said = run("node", "--input-type=module", "-e", BROWSE, url, cwd=ROOT / "js/test")
-    assert said == "my-app <b>Ada</b>\n"
-    assert tellask("call", url + "api", "sign", "Bob").stdout == "2\n"
+    assert "--develop" in run(build / "server", "--help")
+    for words in (["--developp"], ["http://127.0.0.1:0/", "http://127.0.0.1:0/"]):
+        done = subprocess.run([build / "server", *words], capture_output=True, text=True)
+        assert done.returncode == 2 and f"unexpected argument: {words[-1]}\nusage:" in done.stderr
+    run("node", ROOT / "js/test/starter.js", build / "server", source)
 
     # The next build notices a file that has come, and one that has gone.
     for is_there in (True, False):

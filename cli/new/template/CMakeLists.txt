@@ -19,6 +19,7 @@ target_link_libraries(guestbook PUBLIC tellask::tellask)
 
 add_executable(server main.c)
 tellask_pack(server pages.pack FOLDERS web OPTIONS --csp)
+target_compile_definitions(server PRIVATE WEB_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/web") # for --develop
 target_link_libraries(server PRIVATE guestbook tellask::web)
 
 enable_testing()

@@ -5,32 +5,43 @@
 
 #include <string.h>
 
-enum { LONGEST_NAME = 100, BACKLOG = 100 };
+enum { MAX_NAME_BYTES = 100, MAX_HISTORY = 100, MAX_BACKLOG = 100 };
 
 typedef struct {
     int64_t count;
-    ta_topic(entry) entries;
+    ta_list(entry) history; /* the latest entries; the actor owns these copies */
+    ta_topic(entry) news;   /* sends each new entry to all who watch */
 } book;
 
 TA_ACTOR(book, guestbook, TA_ON_START(book_start));
 
 static int book_start(book *self, ta_ctx *cx)
 {
-    self->entries = ta_topic_open(cx, entry, TA_SLOW_FAILS, BACKLOG);
-    return self->entries.id ? TA_OK : TA_ENOMEM;
+    self->news = ta_topic_open(cx, entry, TA_SLOW_FAILS, MAX_BACKLOG);
+    return self->news.id ? TA_OK : TA_ENOMEM;
 }
 
 static int book_sign(book *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_str name)
 {
-    if (!*name || strlen(name) > LONGEST_NAME)
-        return ta_fail(cx, reply, "guestbook.bad_name", "a name has 1 to %d bytes", LONGEST_NAME);
-    int status = ta_publish(cx, entry, self->entries, (entry){self->count + 1, name});
-    return status == TA_OK ? ta_reply(cx, int64_t, reply, ++self->count) : status;
+    if (strspn(name, " \t\n\v\f\r") == strlen(name))
+        return ta_fail(cx, reply, "guestbook.bad_name", "a name cannot be blank");
+    if (strlen(name) > MAX_NAME_BYTES)
+        return ta_fail(cx, reply, "guestbook.bad_name", "a name has at most %d bytes",
+                       MAX_NAME_BYTES);
+
+    entry added = {.number = ++self->count, .name = name};
+    TA_TRY(ta_list_append(cx, entry, &self->history, added));
+    TA_TRY(ta_list_keep_last(cx, entry, &self->history, MAX_HISTORY));
+    TA_TRY(ta_publish(cx, entry, self->news, added));
+    return ta_reply(cx, int64_t, reply, added.number);
 }
 
+/* No other handler runs between these steps, so no entry is missed or sent twice. */
 static int book_watch(book *self, ta_ctx *cx, ta_sink(entry) out)
 {
-    return ta_subscribe(cx, self->entries, out);
+    for (size_t i = 0; i < self->history.count; i++)
+        TA_TRY(ta_push(cx, entry, out, self->history.items[i]));
+    return ta_subscribe(cx, self->news, out);
 }
 
 ta_ref(guestbook) start_guestbook(ta_ctx *cx)

@@ -8,7 +8,7 @@
 
 TA_STRUCT(entry, (int64_t, number), (ta_str, name));
 
-/* `sign` gives the guest's number. `watch` gives each entry from now on. */
+/* `sign` gives the guest's number. `watch` gives the latest entries, and then each new one. */
 #define guestbook_METHODS                 \
     TA_ASK(int64_t, sign, (ta_str, name)) \
     TA_STREAM(entry, watch)

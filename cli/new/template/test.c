@@ -24,15 +24,18 @@ int main(void)
     CHECK(cx != NULL);
     CHECK(ta_listen(cx, "http://localhost:0/api", start_guestbook(cx)) == TA_OK);
     ta_ref(guestbook) book = guestbook_connect(cx, ta_listener_url(cx, 0));
-    ta_stream(entry) entries = guestbook_watch(cx, book);
 
     int64_t number;
     CHECK(ta_wait(cx, guestbook_sign(cx, book, "Ada"), &number) == TA_OK && number == 1);
 
-    entry first;
-    CHECK(ta_wait(cx, ta_next(cx, entries), &first) == TA_OK && strcmp(first.name, "Ada") == 0);
+    /* A watcher gets the earlier entry, and then the new one. */
+    ta_stream(entry) entries = guestbook_watch(cx, book);
+    entry seen;
+    CHECK(ta_wait(cx, ta_next(cx, entries), &seen) == TA_OK && strcmp(seen.name, "Ada") == 0);
+    CHECK(ta_wait(cx, guestbook_sign(cx, book, "Bob"), &number) == TA_OK && number == 2);
+    CHECK(ta_wait(cx, ta_next(cx, entries), &seen) == TA_OK && strcmp(seen.name, "Bob") == 0);
 
-    CHECK(ta_wait(cx, guestbook_sign(cx, book, ""), &number) == TA_EFAILED);
+    CHECK(ta_wait(cx, guestbook_sign(cx, book, "  "), &number) == TA_EFAILED);
     CHECK(strcmp(ta_last_error(cx)->name, "guestbook.bad_name") == 0);
 
     ta_cancel(cx, entries);
