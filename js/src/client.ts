@@ -83,6 +83,8 @@ export class Client implements EndpointOwner {
       );
     if (!/^(json|msgpack)$/.test(encoding))
       throw fault("invalid", "the encoding is msgpack or json");
+    if (!/^number$/.test(options.int64 ?? "number"))
+      throw fault("invalid", 'the option int64 is "number" or absent');
     for (const name of ["heartbeat", "maxBytes"] as const)
       if (!((options[name] ?? 1) > 0)) throw fault("invalid", `the option ${name} must be over 0`);
     this.#heartbeatMs = Math.min(options.heartbeat ?? 5000, MAX_DELAY / 3) | 0;

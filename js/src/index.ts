@@ -3,9 +3,10 @@
  */
 import { BROWSER } from "./transport/browser.js";
 import { connectOn } from "./connect.js";
-import type { ConnectOptions, Remote, Untyped } from "./types.js";
+import type { ConnectOptions, Remote, Untyped, WithNumbers } from "./types.js";
 
 export * from "./codec/index.js";
+export { toNumber } from "./int64.js";
 export { callMetadata } from "./metadata.js";
 export * from "./spore.js";
 export type {
@@ -24,15 +25,22 @@ export type {
   Subscription,
   SubscriptionState,
   Untyped,
+  WithNumbers,
 } from "./types.js";
 
+/** With the option `int64`, each 64-bit integer in a result has the type `number`. */
+export function connect<T = Untyped>(
+  url: string | URL,
+  options: ConnectOptions & { int64: "number" },
+): Promise<Remote<WithNumbers<T>>>;
 /**
  * Connects to the actor at a URL, which in a page may be relative. `T` is the type that
  * `tellask describe --format ts` writes for it.
  */
 export function connect<T = Untyped>(
   url: string | URL,
-  options: ConnectOptions = {},
-): Promise<Remote<T>> {
-  return connectOn(BROWSER, url, options) as Promise<Remote<T>>;
+  options?: ConnectOptions,
+): Promise<Remote<T>>;
+export function connect(url: string | URL, options: ConnectOptions = {}): Promise<unknown> {
+  return connectOn(BROWSER, url, options);
 }

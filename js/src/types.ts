@@ -6,8 +6,30 @@ import type { EncodeOptions } from "./codec/normalize.js";
 import type { Limits } from "./codec/values.js";
 import type { TellaskError } from "./error.js";
 
-/** A 64-bit integer arrives as a number if that is exact, and otherwise as a bigint. */
+/**
+ * A 64-bit integer arrives as a number if that is exact, and otherwise as a bigint. For arithmetic,
+ * connect with `{ int64: "number" }`, or convert one value with `toNumber`.
+ */
 export type Int64 = number | bigint;
+
+/** `T` as it arrives under `{ int64: "number" }`: each `Int64` in a result is a `number`. */
+export type WithNumbers<T> = unknown extends T
+  ? T
+  : T extends bigint
+    ? number
+    : T extends Date | Uint8Array
+      ? T
+      : T extends Reference<infer Actor>
+        ? Remote<WithNumbers<Actor>>
+        : T extends Stream<infer Item>
+          ? Stream<WithNumbers<Item>>
+          : T extends Promise<infer Result>
+            ? Promise<WithNumbers<Result>>
+            : T extends Map<infer Key, infer Value>
+              ? Map<WithNumbers<Key>, WithNumbers<Value>>
+              : T extends (...args: infer Args) => infer Result
+                ? (...args: Args) => WithNumbers<Result>
+                : { [Key in keyof T]: WithNumbers<T[Key]> };
 
 export type Awaitable<T> = T | PromiseLike<T>;
 
@@ -129,6 +151,11 @@ export interface ConnectOptions extends Limits, EncodeOptions {
   encoding?: "msgpack" | "json" | undefined;
   /** The default is the URL's `?transport=`, or WebSocket with long polling to fall back on. */
   transport?: "websocket" | "poll" | undefined;
+  /**
+   * With `"number"`, no result or stream item holds a bigint, and their types say so. One that has
+   * an integer beyond ±(2^53 − 1) fails its call with `tellask.type`, although the call has run.
+   */
+  int64?: "number" | undefined;
   /** The listener's token. */
   token?: string | null | undefined;
   /** The id of a session to go on with. */

@@ -27,6 +27,25 @@ export async function asks_tells_and_errors({ open, tellask }) {
   same(await api.$ask("count", 3), [0, 1, 2]);
 }
 
+export async function integers_as_numbers_are_exact_or_refused({ open, tellask: { toNumber } }) {
+  const api = await open("playground", { int64: "number" });
+  const most = Number.MAX_SAFE_INTEGER;
+  same([await api.sum(most, 0), await api.sum(-most, 0)], [most, -most]);
+  await fails(api.sum(most, 1), "tellask.type", /^sum: result \(option int64\): 9007199254740992 /);
+  await fails(api.sum(-most, -1), "tellask.type");
+  await fails(api.echo([{ cents: 2n ** 63n }]), "tellask.type", /^echo: cents /);
+  const lab = await open("lab", { int64: "number" });
+  await fails(gather(lab.doubled([1, most])), "tellask.type", /^doubled: /);
+  const ring = { n: 1 };
+  ring.next = ring;
+  same((await api.echo(ring)).next.n, 1);
+  await fails(open("playground", { int64: "bigint" }), "tellask.invalid");
+
+  same([toNumber(-most), toNumber(BigInt(most))], [-most, most]);
+  for (const value of [2n ** 53n, -(2n ** 53n), 2 ** 53, 0.5])
+    await fails((async () => toNumber(value))(), "tellask.type");
+}
+
 export async function a_spore_captures_values_and_never_code({ open, tellask: { spore } }) {
   const api = await open("playground");
   const run = (sent) => gather(api.with_person("Heinz", sent));

@@ -231,6 +231,64 @@ def test_what_javascript_passes_for_the_server_to_call(check):
     check(module_of(description), program)
 
 
+def test_arithmetic_on_64_bit_integers(check):
+    bill, till = {"type": "bill"}, {"ref": "till"}
+    description = {
+        "name": "till",
+        "methods": [
+            method("pay", ("cents", "int64"), result=bill),
+            method("sales", kind="stream", result="uint64"),
+            method("next", ("after", till), result=till),
+            method("last", result={"type": "paper"}),
+        ],
+        "types": {
+            "bill": struct(
+                cents="int64",
+                tip={"optional": "int64"},
+                parts={"list": bill},
+                by_id={"map": "int64", "key": "uint64"},
+                by_name={"map": "int64", "key": "string"},
+                tills={"list": till},
+                at="timestamp",
+                seal="bytes",
+                note="any",
+            ),
+            "paper": {"kind": "variant", "alternatives": [{"type": bill}]},
+        },
+    }
+    program = """
+    const exact = await tellask.connect<api.Till>("/api");
+    const large = await exact.pay(1);
+    large.cents + 100; // wrong
+    tellask.toNumber(large.cents) + 100;
+
+    const till = await tellask.connect<api.Till>("/api", { int64: "number" });
+    const n = await till.$with({ timeout: 5 }).pay(1n);
+    await till.pay(n.cents + 100);
+    same<typeof n, tellask.WithNumbers<api.Bill>>(true);
+    same<typeof n.tip, number | null>(true);
+    same<typeof n.by_id, Map<number, number>>(true);
+    same<[typeof n.at, typeof n.seal, typeof n.note], [Date, Uint8Array, unknown]>(true);
+    n.parts[0].parts[0].cents + n.by_name.ada + (await n.tills[0]!.pay(1)).cents;
+    n.tills[0].pay(1); // wrong
+    for await (const sale of (await till.next(till)).sales()) sale + 1;
+    const paper = await till.last();
+    if (paper?.["@type"] === "bill") paper.cents + 1;
+    till.$subscribe((actor) => actor.sales(), { onItem: (sale) => sale + 1 });
+    exact.$subscribe((actor) => actor.sales(), { onItem: (sale) => sale + 1 }); // wrong
+    exact.$subscribe((actor) => actor.last(), { onItem() {} }); // wrong
+    till.pay("1"); // wrong
+    export const wider: [api.Bill, tellask.Remote<api.Till>] = [n, till];
+
+    // Options that may lack it promise nothing.
+    declare const options: tellask.ConnectOptions;
+    (await (await tellask.connect<api.Till>("/api", options)).pay(1)).cents + 1; // wrong
+    export const open = <T>(): Promise<tellask.Remote<T>> => tellask.connect<T>("/api");
+    (await tellask.connect("/api", { int64: "number" })).anything(1).goes;
+    """
+    check(module_of(description), program)
+
+
 NAMES = [
     *[
         '"; alert(1); "',

@@ -23,6 +23,8 @@ import {
   WHOLE_CONNECTION,
   type Frame,
 } from "../frames.js";
+import { refuseBigints } from "../int64.js";
+import type { ConnectOptions } from "../types.js";
 import { Call, type Import } from "./call.js";
 import type { HandleCodec } from "./handle_codec.js";
 import type { References } from "./references.js";
@@ -50,6 +52,7 @@ ABANDONED.finish();
 
 /** Resolves an ask with its value, now or later. */
 export interface ReplySink {
+  readonly options: ConnectOptions;
   deliver(call: Call, value: unknown): void;
 }
 
@@ -229,6 +232,8 @@ export class OutgoingCalls {
     try {
       const isVoid = call.result.type === "void" || (call.stream && !isItem);
       const value = isVoid ? undefined : this.#codec.read(frame, "$.result", call.result);
+      if (this.#owner.options.int64 && call.name !== "rpc.describe")
+        refuseBigints(value, call.name);
       if (isItem) call.stream?.push(value, frame.cost);
       else if (call.finish()) this.#owner.deliver(call, value);
     } catch (error) {
