@@ -362,7 +362,7 @@ export async function nothing_is_lost_when_the_link_is_cut({ open, cut }) {
 export async function a_subscription_opens_again_after_a_loss({ open, cut }) {
   const api = await open("playground", { resumeTimeout: 0 });
   const seen = [];
-  const subscription = api.$subscribe((actor) => actor.count(1e12), {
+  const subscription = api.$subscribe((actor) => actor.count(2), {
     onStart: () => seen.push("start"),
     onState: (state) => seen.push(state),
     onItem: (n) => seen.push(n) && new Promise(() => {}),
