@@ -99,7 +99,8 @@ export async function launchFirefox() {
     else if (url === "/cut") cutLinks().then(() => response.end());
     else if (url === "/") response.setHeader("Content-Type", "text/html").end(PAGE);
     else if (!isScript) response.writeHead(404).end();
-    else response.setHeader("Content-Type", "text/javascript").end(readFileSync(`${ROOT}/js${url}`));
+    else
+      response.setHeader("Content-Type", "text/javascript").end(readFileSync(`${ROOT}/js${url}`));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address();

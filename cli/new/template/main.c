@@ -7,6 +7,10 @@
 #include <string.h>
 #include <tellask/web.h>
 
+#ifndef WEB_FOLDER
+#define WEB_FOLDER "web" /* CMakeLists.txt gives the full path */
+#endif
+
 TA_EMBED(pages, "pages.pack");
 
 static const char usage[] =
