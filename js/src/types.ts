@@ -6,8 +6,30 @@ import type { EncodeOptions } from "./codec/normalize.js";
 import type { Limits } from "./codec/values.js";
 import type { TellaskError } from "./error.js";
 
-/** A 64-bit integer arrives as a number if that is exact, and otherwise as a bigint. */
+/**
+ * A 64-bit integer arrives as a number if that is exact, and otherwise as a bigint. For arithmetic,
+ * connect with `{ int64: "number" }`, or convert one value with `toNumber`.
+ */
 export type Int64 = number | bigint;
+
+/** `T` as it arrives under `{ int64: "number" }`: each `Int64` in a result is a `number`. */
+export type WithNumbers<T> = unknown extends T
+  ? T
+  : T extends bigint
+    ? number
+    : T extends Date | Uint8Array
+      ? T
+      : T extends Reference<infer Actor>
+        ? Remote<WithNumbers<Actor>>
+        : T extends Stream<infer Item>
+          ? Stream<WithNumbers<Item>>
+          : T extends Promise<infer Result>
+            ? Promise<WithNumbers<Result>>
+            : T extends Map<infer Key, infer Value>
+              ? Map<WithNumbers<Key>, WithNumbers<Value>>
+              : T extends (...args: infer Args) => infer Result
+                ? (...args: Args) => WithNumbers<Result>
+                : { [Key in keyof T]: WithNumbers<T[Key]> };
 
 export type Awaitable<T> = T | PromiseLike<T>;
 
@@ -45,6 +67,15 @@ export interface Reference<T> extends Disposable, AsyncDisposable {
   /** It is settled once the call is queued to be sent; so awaiting it holds a sender back. */
   $tell(method: string, ...args: unknown[]): Promise<void>;
   $stream<Item = unknown>(method: string, ...args: unknown[]): Stream<Item>;
+  /**
+   * Reads the stream that `open` returns, and calls `open` again after a lost connection. Call it
+   * on the reference that `connect` gave, and obtain any other reference inside `open`. The signal
+   * is aborted when that opening is given up, and `actor` is this reference with that signal.
+   */
+  $subscribe<Item>(
+    open: (actor: Remote<T>, signal: AbortSignal) => Awaitable<AsyncIterable<Item>>,
+    options: SubscribeOptions<Item>,
+  ): Subscription;
   /** The actor of this caller's login, such as one from before the page was loaded. */
   $session<Actor = Untyped>(): Promise<Remote<Actor> | null>;
   /**
@@ -81,11 +112,50 @@ export interface Connection {
   subscribe(listener: (state: State, cause?: TellaskError) => void): () => void;
 }
 
+/**
+ * - `connecting`: the stream is being opened for the first time, or after `restart`.
+ * - `live`: the stream is open.
+ * - `reconnecting`: the connection is down, or the stream has failed with an error that may pass.
+ * - `ended`: the server has ended the stream.
+ * - `failed`: an error that a retry would not mend, such as an application's, has stopped it.
+ * - `closed`: the program has closed the subscription or its connection.
+ */
+export type SubscriptionState =
+  "connecting" | "live" | "reconnecting" | "ended" | "failed" | "closed";
+
+export interface SubscribeOptions<Item> {
+  /** Gets each item. If it returns a promise, the next item waits for that promise. */
+  onItem: (item: Item) => unknown;
+  /** Runs each time that the stream starts from its beginning. Clear the view here. */
+  onStart?: (() => void) | undefined;
+  /**
+   * Gets each change of state. `reconnecting` and `failed` come with their cause. Without this
+   * callback, a failure goes to the connection's `onError`.
+   */
+  onState?: ((state: SubscriptionState, error?: Error) => void) | undefined;
+  /** Closes the subscription. */
+  signal?: AbortSignal | undefined;
+}
+
+/** Disposing of a subscription closes it. */
+export interface Subscription extends Disposable {
+  readonly state: SubscriptionState;
+  /** Cancels the stream and opens it again, as after a login. It does nothing once closed. */
+  restart(): void;
+  /** Cancels the stream for good. */
+  close(): void;
+}
+
 export interface ConnectOptions extends Limits, EncodeOptions {
   /** The default is the URL's `?encoding=`, or MessagePack. */
   encoding?: "msgpack" | "json" | undefined;
   /** The default is the URL's `?transport=`, or WebSocket with long polling to fall back on. */
   transport?: "websocket" | "poll" | undefined;
+  /**
+   * With `"number"`, no result or stream item holds a bigint, and their types say so. One that has
+   * an integer beyond ±(2^53 − 1) fails its call with `tellask.type`, although the call has run.
+   */
+  int64?: "number" | undefined;
   /** The listener's token. */
   token?: string | null | undefined;
   /** The id of a session to go on with. */
