@@ -1,4 +1,4 @@
-// What a user does, on every transport and encoding, in Node and in Chromium.
+// What a user does, on every transport and encoding, in Node and in browsers.
 //
 // `open(name, options)` connects to the playground, lab, shop, zoo or witness; `cut()` breaks the
 // links to the first two.
@@ -25,6 +25,25 @@ export async function asks_tells_and_errors({ open, tellask }) {
   await fails(api.echo(api), "tellask.type", /Remote/);
   await fails(api.echo(2n ** 64n), "tellask.type", /64 bits/);
   same(await api.$ask("count", 3), [0, 1, 2]);
+}
+
+export async function integers_as_numbers_are_exact_or_refused({ open, tellask: { toNumber } }) {
+  const api = await open("playground", { int64: "number" });
+  const most = Number.MAX_SAFE_INTEGER;
+  same([await api.sum(most, 0), await api.sum(-most, 0)], [most, -most]);
+  await fails(api.sum(most, 1), "tellask.type", /^sum: result \(option int64\): 9007199254740992 /);
+  await fails(api.sum(-most, -1), "tellask.type");
+  await fails(api.echo([{ cents: 2n ** 63n }]), "tellask.type", /^echo: cents /);
+  const lab = await open("lab", { int64: "number" });
+  await fails(gather(lab.doubled([1, most])), "tellask.type", /^doubled: /);
+  const ring = { n: 1 };
+  ring.next = ring;
+  same((await api.echo(ring)).next.n, 1);
+  await fails(open("playground", { int64: "bigint" }), "tellask.invalid");
+
+  same([toNumber(-most), toNumber(BigInt(most))], [-most, most]);
+  for (const value of [2n ** 53n, -(2n ** 53n), 2 ** 53, 0.5])
+    await fails((async () => toNumber(value))(), "tellask.type");
 }
 
 export async function a_spore_captures_values_and_never_code({ open, tellask: { spore } }) {
@@ -338,6 +357,21 @@ export async function nothing_is_lost_when_the_link_is_cut({ open, cut }) {
   same([next, await api.total(), await account.whoami()], [100_000, before + 10_000, "ada"]);
   same((await gather(doubled)).at(-1), 198);
   holds(/^(interrupted,open,?){2,}$/.test(states.join()), `the states are ${states}`);
+}
+
+export async function a_subscription_opens_again_after_a_loss({ open, cut }) {
+  const api = await open("playground", { resumeTimeout: 0 });
+  const seen = [];
+  const subscription = api.$subscribe((actor) => actor.count(2), {
+    onStart: () => seen.push("start"),
+    onState: (state) => seen.push(state),
+    onItem: (n) => seen.push(n) && new Promise(() => {}),
+  });
+  await eventually(() => seen.length === 3);
+  await cut();
+  await eventually(() => seen.length === 7);
+  subscription.close();
+  same(seen, ["start", "live", 0, "reconnecting", "start", "live", 0, "closed"]);
 }
 
 export async function a_login_outlasts_its_connection({ open }) {
