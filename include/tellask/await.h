@@ -1,19 +1,20 @@
 /*
- * Handlers that await: code that waits for a future and then goes on, top to bottom.
+ * Handlers that await: code that waits for a future and then continues on its next line.
  *
  * A function may await if it is declared with TA_ASYNC, TA_ASYNC_START or TA_ACTIVITY, or if such a
- * function calls it. It runs on a stack of its own. Only that function waits; the loop never does.
+ * function calls it. It runs on a stack of its own, on its loop's thread. An await suspends only
+ * that function, and the loop keeps running other work.
  *
- * - Its arguments, its locals, the values that it awaits and its results of ta_fmt and ta_scratch
- *   are valid until it returns. So are its futures.
- * - Other calls to its actor may run during an await, and may change the actor's state. A serial
- *   actor takes no call until the handler of an ask or a tell has returned.
- * - Once started, it runs to its end. A caller that cancels, times out or disconnects does not
- *   interrupt it, or the asks that it makes. TA_CANCELABLE changes that.
- * - If its actor stops or crashes, each await fails at once, so that it can free what it holds.
- *   That happens before TA_ON_STOP.
+ * - The function's arguments, locals and futures are valid until it returns. So are the values that
+ *   it has awaited, and its results of ta_fmt and ta_scratch.
+ * - Other calls to the actor may run during an await, and may change the actor's state. But a
+ *   serial actor takes no call until the handler of an ask or a tell has returned.
+ * - A function that has started runs to its end. A caller that cancels, times out or disconnects
+ *   does not interrupt the function or its asks. TA_CANCELABLE changes that.
+ * - If the actor stops or crashes, each await fails at once with TA_ENOACTOR, so that the function
+ *   can free what it holds. That happens before TA_ON_STOP runs.
  *
- * See docs/await.md.
+ * Call each function on the thread of its `cx`. See docs/await.md.
  */
 #ifndef TELLASK_AWAIT_H
 #define TELLASK_AWAIT_H
@@ -24,59 +25,74 @@
 #pragma GCC system_header
 #endif
 
+/* Declaring functions that await. */
+
 /*
  * TA_ACTOR(bidder, account, TA_ASYNC(bid), TA_ASYNC(settle, TA_TIME_LIMIT(5000)));
  *
- * An option of TA_ACTOR: the handler of this method may await. Its signature stays the same, and so
- * does the meaning of what it returns. Callers see no difference.
+ * An option of TA_ACTOR that lets the handler of one method await. The handler keeps its signature,
+ * and its return value keeps its meaning. Callers see no difference.
  */
 #define TA_ASYNC(...) (ta_option_async, __VA_ARGS__)
 
 /*
  * TA_ACTOR(cache, lookup, TA_ASYNC_START(cache_load, (ta_ref(store), from)));
  *
- * An option of TA_ACTOR: like TA_ON_START, for a start function that may await. Calls to the actor
- * wait until the function has returned.
+ * An option of TA_ACTOR that replaces TA_ON_START, for a start function that may await. Calls to
+ * the actor wait until the function has returned.
  */
 #define TA_ASYNC_START(...) (ta_option_start, __VA_ARGS__), (ta_option_async_start, __VA_ARGS__)
 
 /*
  * TA_ACTIVITY(poll_prices, ticker, (ta_str, symbol)) { ... }
  *
- * Defines background work that may await: its name, the type of `self`, and its parameters. The
- * body sees `self`, `cx` and the parameters. It returns as a step does, so a promise or a sink
- * among its parameters is ended for it.
+ * Defines an activity, which is background work that may await. ta_launch starts it. The arguments
+ * are the activity's name, the type of `self`, and its parameters.
+ *
+ * The body sees `self`, `cx` and the parameters. It returns the same statuses as a step. Unless it
+ * returns TA_LATER, an unanswered promise among its parameters fails, and a sink among them ends.
  */
 #define TA_ACTIVITY(name, ...) TA_ACTIVITY_(name, TA_FIRST_(__VA_ARGS__), __VA_ARGS__)
 
-/* Options of the three above. They come last. */
-
 /*
- * When the function has run for so many milliseconds, its await fails with TA_EDEADLINE, and what
- * it awaited is canceled. It then has as long again to clean up. After that, each await fails at
- * once. The default is 60,000, but a stream's handler and an activity have no limit by default.
+ * Options of TA_ASYNC, TA_ASYNC_START and TA_ACTIVITY, which come after the other arguments.
+ * TA_TIME_LIMIT sets how long the function may take. TA_NO_TIME_LIMIT removes the limit. The
+ * default is 60,000 ms, but a stream's handler and an activity have no limit by default.
+ *
+ * When the time has passed, the current await fails with TA_EDEADLINE, and its future is canceled.
+ * The function then has the same time again to clean up. After that, each await fails at once.
  */
 #define TA_TIME_LIMIT(milliseconds) (ta_option_limit, milliseconds)
 #define TA_NO_TIME_LIMIT TA_TIME_LIMIT(UINT32_MAX)
 
 /*
- * The handler gives up when its caller does. Its asks inherit the caller's deadline, and its awaits
- * fail with TA_ECANCELED or TA_EDEADLINE. To clean up after that, use ta_detached. The handlers of
- * streams and of TA_IDEMPOTENT methods are always cancelable, and so are activities.
+ * An option that makes a handler give up when its caller does. It stands in the same place as
+ * TA_TIME_LIMIT. The handler's asks inherit the caller's deadline. When the caller gives up, the
+ * handler's awaits fail with TA_ECANCELED or TA_EDEADLINE. To clean up after that, make the asks
+ * with ta_detached.
+ *
+ * Activities, the handlers of streams, and the handlers of TA_IDEMPOTENT methods are always
+ * cancelable.
  */
 #define TA_CANCELABLE (ta_option_flag, TA_FLAG_CANCELABLE)
+
+/* Awaiting. */
 
 /*
  * int ta_await(ta_ctx *cx, ta_future(T) future, T *value);
  *
- * Waits until the future has ended, and consumes it. Returns TA_OK; or TA_END after a stream's last
- * item; or the future's error, which ta_last_error then describes. `value` may be NULL. On failure
- * it is set to the type's zero.
+ * Suspends the function until the future has ended, and consumes the future. Returns TA_OK, or
+ * TA_END after a stream's last item, or the future's error. ta_last_error describes that error.
  *
- * ta_await(ta_within(cx, 500), ...) cancels the future after that time, and fails with
- * TA_EDEADLINE. ta_await(ta_detached(cx), ...) goes on waiting although the call was canceled.
+ * The result is stored in `*value`, unless `value` is NULL. It is valid until the function returns,
+ * or until ta_rewind frees it. On failure `*value` is the type's zero.
  *
- * In a function that was not declared to await, this fails with TA_EINVAL and logs the reason.
+ * With ta_within(cx, 500) in place of `cx`, the await cancels the future after that time, and fails
+ * with TA_EDEADLINE. With ta_detached(cx), it keeps waiting even if the handler's own call has been
+ * canceled.
+ *
+ * In a function that may not await, ta_await fails with TA_EINVAL and logs the reason. Use ta_wait
+ * in main, and ta_then in a plain handler.
  */
 #define ta_await(cx, future, value)                                                       \
     ta_raw_await(cx, (future).must_be_a_future_,                                          \
@@ -85,7 +101,12 @@
                              " must point to the type of the future " #future),           \
                  sizeof *(future).size_ - 1)
 
-/* Returns from the function if the status is an error: TA_TRY(ta_await(cx, future, &value)); */
+/*
+ * TA_TRY(ta_await(cx, future, &value));
+ *
+ * Evaluates a status once. If the status is an error, the enclosing function returns it. TA_LATER
+ * and TA_END are not errors.
+ */
 #define TA_TRY(...)                     \
     do {                                \
         int ta_status_ = (__VA_ARGS__); \
@@ -96,24 +117,27 @@
 /*
  * ta_future(void) ta_launch(self, ta_ctx *cx, activity, arguments...);
  *
- * Starts a TA_ACTIVITY in a later turn, with deep copies of the arguments. It belongs to the
- * running actor. Outside an actor it belongs to the loop, and `self` is any pointer of yours.
+ * Starts a TA_ACTIVITY in a later turn, with deep copies of the arguments. The activity belongs to
+ * the running actor. Outside an actor it belongs to the loop, and `self` is any pointer of yours.
  *
- * The future ends when the activity returns, and ta_cancel of it cancels the activity. If you leave
- * the future unused, the activity runs on, and a failure is logged. Past max_waiting_handlers the
- * future fails with TA_EFULL. Neither a drain nor a logout waits for an activity.
+ * Returns a future that ends when the activity returns. ta_cancel of that future cancels the
+ * activity. If you leave the future unused, the activity runs on, and a failure is logged. Past the
+ * limit max_waiting_handlers, the future fails with TA_EFULL.
+ *
+ * Neither a drain nor a logout waits for an activity.
  */
 #define ta_launch(self, cx, ...) TA_LAUNCH_(self, cx, TA_FIRST_(__VA_ARGS__), __VA_ARGS__)
 
 TA_BEGIN_
 
 /*
- * For a long loop that awaits. ta_rewind frees the values that were awaited since ta_mark, and the
- * results of ta_fmt and ta_scratch since then. A mark may be used again and again.
+ * These free memory in a long loop that awaits. ta_mark returns a mark. ta_rewind frees the values
+ * that were awaited since that mark, and the results of ta_fmt and ta_scratch since then. You may
+ * rewind to the same mark many times.
  *
- * Without this, that memory lasts until the function returns. Once it is over max_decoded_bytes,
- * awaits fail with TA_ELIMIT. Values without strings, lists or references take no memory. Outside a
- * function that may await, these two do nothing.
+ * Without ta_rewind, that memory lasts until the function returns. Once it exceeds
+ * max_decoded_bytes, awaits fail with TA_ELIMIT. Values without strings, lists or references take
+ * no such memory. In a function that may not await, ta_mark and ta_rewind do nothing.
  */
 TA_API size_t ta_mark(ta_ctx *cx);
 TA_API void ta_rewind(ta_ctx *cx, size_t mark);
