@@ -1,5 +1,8 @@
 /*
- * MessagePack and JSON without a runtime. A codec belongs to one thread at a time.
+ * Encoding and decoding values as MessagePack or JSON, without a runtime.
+ *
+ * Only one thread at a time may use a codec. A function that returns an int gives TA_OK or an error
+ * code, unless it says otherwise. ta_codec_error describes the error.
  */
 #ifndef TELLASK_CODEC_H
 #define TELLASK_CODEC_H
@@ -12,35 +15,54 @@
 
 TA_BEGIN_
 
+/* An encoder and decoder. It owns the bytes and the values that it produces. */
 typedef struct ta_codec ta_codec;
 
+/* The encodings: MessagePack and JSON. */
 typedef enum ta_format { TA_MSGPACK, TA_JSON } ta_format;
 
-/* Zero means the default. */
+/* The options of ta_codec_open. A field that is zero takes its default. */
 typedef struct ta_codec_options {
+    /* The encoding. Default: TA_MSGPACK. */
     ta_format format;
-    size_t max_message_bytes; /* one encoded value: no limit */
-    size_t max_decoded_bytes; /* what it decodes to, with any tree on the way: no limit */
-    size_t max_depth;         /* nesting: no limit */
-    ta_filter filter;         /* a bad rule makes every decoding fail with TA_EINVAL */
+
+    /* The size of one encoded value. Default: no limit. */
+    size_t max_message_bytes;
+
+    /* The memory for decoding one value, including any intermediate tree. Default: no limit. */
+    size_t max_decoded_bytes;
+
+    /* How deeply a value may nest. Default: no limit. */
+    size_t max_depth;
 
     /*
-     * Encode what is shared anew each time. A cycle is then TA_ETYPE, with its path. Without a
-     * max_message_bytes, a value that would grow by over 1 GiB is TA_ELIMIT.
+     * The class filter. A bad rule makes all decoding fail with TA_EINVAL. Default: the types that
+     * the decoded type can reach.
+     */
+    ta_filter filter;
+
+    /*
+     * If true, a value that several pointers share is encoded again for each pointer. A cycle then
+     * fails with TA_ETYPE, and the message gives its path. If max_message_bytes is not set, a value
+     * that would grow by over 1 GiB fails with TA_ELIMIT. Default: false.
      */
     bool expand_refs;
 } ta_codec_options;
 
-/* `options` may be NULL. Returns NULL when memory runs out or the format is unknown. */
+/*
+ * Creates a codec, which you free with ta_codec_close. `options` may be NULL. Returns NULL if
+ * memory runs out or the format is unknown.
+ */
 TA_API ta_codec *ta_codec_open(const ta_codec_options *options);
 
-/* Frees the codec and all that it lent. NULL is ignored. */
+/* Frees the codec, with all bytes and values that it has produced. NULL is ignored. */
 TA_API void ta_codec_close(ta_codec *codec);
 
 /*
  * int ta_encode(ta_codec *codec, T, const T *value, ta_bytes *encoded);
  *
- * The bytes are valid until the codec's next ta_encode. A NUL follows them, uncounted.
+ * Encodes a value, and stores the address and size of the bytes in `*encoded`. The bytes are valid
+ * until the codec's next ta_encode. A NUL follows them, and is not counted in the size.
  */
 #define ta_encode(codec, T, value, encoded) \
     ta_raw_encode(codec, ta_typeof(T), TA_GEN_(address, T)(value), encoded)
@@ -48,8 +70,11 @@ TA_API void ta_codec_close(ta_codec *codec);
 /*
  * int ta_decode(ta_codec *codec, T, ta_bytes encoded, T *value);
  *
- * Reads exactly one value. What it points to is valid until the codec next decodes; ta_keep makes
- * it last. A cycle through a struct at the top leads back to `value`. On failure `*value` is zero.
+ * Decodes bytes that hold exactly one value into `*value`. On failure `*value` is zero.
+ *
+ * The strings and lists in the value are valid until the codec next decodes. Use ta_keep to keep
+ * them longer. If the outermost value is a struct that is part of a cycle, the cycle points back to
+ * `value`.
  */
 #define ta_decode(codec, T, encoded, value) \
     ta_raw_decode(                          \
@@ -58,28 +83,42 @@ TA_API void ta_codec_close(ta_codec *codec);
 
 /*
  * int ta_encode_file(ta_codec *codec, T, const T *value, FILE *file);
- * int ta_decode_file(ta_codec *codec, T, FILE *file, T *value);
  *
- * A file holds any number of values, one after another; in JSON, each is written as a line. The
- * first writes and flushes one, and writes nothing if it cannot be encoded. The second reads the
- * next and no further, or gives TA_END. Its errors count lines and bytes from the value's start.
+ * Writes one value to a file, and flushes the file. A file can hold any number of values, one after
+ * another. In JSON, each value is written as one line. If the value cannot be encoded, nothing is
+ * written. A write error gives TA_ESYSTEM.
  */
 #define ta_encode_file(codec, T, value, file) \
     ta_raw_encode_file(codec, ta_typeof(T), TA_GEN_(address, T)(value), file)
+
+/*
+ * int ta_decode_file(ta_codec *codec, T, FILE *file, T *value);
+ *
+ * Decodes the next value of a file, and reads no further. Returns TA_END if the file has no more
+ * values. The value is valid until the codec next decodes. An error message counts lines and bytes
+ * from the start of that value.
+ */
 #define ta_decode_file(codec, T, file, value) \
     ta_raw_decode_file(                       \
         codec, ta_typeof(T), file,            \
         TA_CHECKED_(T *, value, "ta_decode_file: " #value " must point to the type given, " #T))
 
-/* For values that come in pieces, cut anywhere: copies the next. One of no bytes ends the input. */
+/*
+ * Gives the codec the next piece of its input, for ta_decode_next to read. The input may be cut
+ * into pieces anywhere. The codec copies the piece. A piece of size 0 ends the input, and more
+ * bytes after that fail with TA_EINVAL.
+ */
 TA_API int ta_feed(ta_codec *codec, ta_bytes piece);
 
 /*
  * int ta_decode_next(ta_codec *codec, T, T *value);
  *
- * Reads the next value fed; TA_LATER asks for more, and TA_END says that all has been read. After
- * an error it goes on with the next value, or line; if it cannot tell where that begins, it gives
- * TA_END. Lines and bytes are counted from the start of the input.
+ * Decodes the next value from the input of ta_feed. Returns TA_LATER if it needs more input, and
+ * TA_END when all input has been read. The value is valid until the codec next decodes.
+ *
+ * After an error, the next call continues with the next value or line. If the codec cannot tell
+ * where that begins, it returns TA_END. An error message counts lines and bytes from the start of
+ * the input.
  */
 #define ta_decode_next(codec, T, value) \
     ta_raw_decode_next(                 \
@@ -89,13 +128,15 @@ TA_API int ta_feed(ta_codec *codec, ta_bytes piece);
 /*
  * int ta_print(T, const T *value, FILE *file);
  *
- * Writes a value for people to read: indented JSON, with a path where something is met again. It
- * also shows what cannot be encoded, such as a promise. It needs no codec, and if it fails it
- * writes the error instead.
+ * Writes a value as indented JSON, for people to read. A shared part that appears again is shown as
+ * the path to its first appearance. It also shows values that cannot be encoded, such as a promise.
+ *
+ * It needs no codec, and any thread may call it. If it cannot show the value, it writes the error's
+ * message instead, and returns the error's code.
  */
 #define ta_print(T, value, file) ta_raw_print(ta_typeof(T), TA_GEN_(address, T)(value), file)
 
-/* Why the last call on this codec failed. Valid until the next. */
+/* Returns the error of the last call on this codec. It is valid until the codec's next call. */
 TA_API const ta_error *ta_codec_error(const ta_codec *codec);
 
 TA_END_
