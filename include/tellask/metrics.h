@@ -1,8 +1,10 @@
 /*
- * Metrics for Prometheus, and a health route. docs/metrics.md lists what is exposed.
+ * Serving metrics for Prometheus, and a health check. docs/metrics.md lists the metrics.
  *
- * A program needs none of this: ta_run serves them at the URL in TELLASK_METRICS, if that is set.
- * Each function belongs to the thread of its `cx`.
+ * Most programs need not call these functions. If the environment variable TELLASK_METRICS holds a
+ * URL, ta_run serves the metrics there.
+ *
+ * Call each function on the thread of its `cx`.
  */
 #ifndef TELLASK_METRICS_H
 #define TELLASK_METRICS_H
@@ -12,19 +14,23 @@
 TA_BEGIN_
 
 /*
- * Begins to count on every loop of the runtime, and has this loop serve /metrics and /health under
- * an http:// or https:// URL, which needs a port of its own. They are served until the end of the
- * drain of ta_run or ta_close, and never keep the program alive.
+ * Starts collecting metrics on every loop of the runtime. This loop then serves /metrics and
+ * /health under `url`, which is an http:// or https:// URL with a port of its own. They are served
+ * until ta_run or ta_close has finished draining. They never keep the program alive.
  *
- * With a `token`, which is copied, or a token_file in the URL, its bearers are answered. With
- * neither, only a program on this machine is: no proxy and no web page.
+ * If you pass a `token`, or the URL has the option token_file, a client must present that bearer
+ * token. The token is copied. Without a token, only programs on this machine are answered. Requests
+ * through a proxy or from a web page are then refused.
  *
- * It fails as ta_listen does, or with TA_EINVAL if this loop serves them already. A failure sets
- * ta_last_error, and is logged.
+ * Returns TA_OK or one of the errors of ta_listen. It fails with TA_EINVAL if this loop already
+ * serves metrics. A failure sets ta_last_error, and is logged.
  */
 TA_API int ta_serve_metrics(ta_ctx *cx, const char *url, const char *token);
 
-/* The URL under which this loop serves them, with port 0 resolved; NULL if it does not. */
+/*
+ * Returns the URL under which this loop serves metrics, with the actual port in place of port 0.
+ * Returns NULL if this loop does not serve them. The runtime owns the string.
+ */
 TA_API const char *ta_metrics_url(ta_ctx *cx);
 
 TA_END_
