@@ -1,9 +1,11 @@
 /*
- * Services on NATS, in the library tellask-nats. docs/cluster.md is their manual.
+ * Services on the NATS message broker: finding instances, calling all of them, shared topics and
+ * gateways. Link the library tellask-nats. docs/cluster.md is its manual.
  *
- * Once that is linked, ta_listen and ta_connect take nats://host:port/service. This header is for
- * what goes beyond them. Each function belongs to the thread of its `cx`, and a failure also sets
- * ta_last_error.
+ * Once that library is linked, ta_listen and ta_connect accept nats://host:port/service. You need
+ * this header only for the functions below. An instance is one listener of a service.
+ *
+ * Call each function on the thread of its `cx`. A failure also sets ta_last_error.
  */
 #ifndef TELLASK_NATS_H
 #define TELLASK_NATS_H
@@ -11,16 +13,29 @@
 #include <tellask/net.h>
 #include <tellask/stream.h>
 
-/* What an instance says of itself. `id` is for ?instance=, and is new each time that it listens. */
+/*
+ * What an instance reports about itself.
+ *
+ * - `service` is the name of its service.
+ * - `id` selects the instance in the URL option `?instance=`. It is new each time that the instance
+ *   listens.
+ * - `interface` is the name of its actor's interface.
+ * - `host` is the name of its machine.
+ * - `started` is when it began to listen.
+ * - `channels` is the number of its open connections.
+ */
 TA_STRUCT(ta_instance, (ta_str, service), (ta_str, id), (ta_str, interface), (ta_str, host),
           (ta_time, started), (uint64_t, channels), TA_NAME("instance"));
 
 /*
  * ta_future(ta_list(ta_instance)) ta_nats_instances(ta_ctx *cx, const char *url);
  *
- * The instances of the URL's service or, if it names none, of all; by service, and oldest first.
- * It takes about a quarter of a second, and fails with TA_ENOTSENT if no server can be reached. If
- * the URL names a service, it waits up to 5 s for an instance that is slow to answer.
+ * Returns a future of the instances of the URL's service. If the URL names no service, the list has
+ * the instances of all services. The list is sorted by service, and then oldest first.
+ *
+ * The search takes about a quarter of a second. If the URL names a service, it waits up to 5 s for
+ * an instance that is slow to answer. The future fails with TA_ENOTSENT if no NATS server can be
+ * reached.
  */
 #define ta_nats_instances(cx, url) \
     TA_GEN_(future, ta_list(ta_instance))(ta_raw_nats_instances(cx, url))
@@ -28,8 +43,11 @@ TA_STRUCT(ta_instance, (ta_str, service), (ta_str, id), (ta_str, interface), (ta
 /*
  * ta_future(ta_list(T)) ta_every_answer(ta_ctx *cx, T, ta_future(T) future);
  *
- * For an ask that has just been made through a ?route=all of this loop: the answers of all the
- * instances, oldest instance first, or the first error. It consumes the future.
+ * Collects the answers of all instances to one ask. `future` must be an ask that you have just made
+ * through a reference of this loop whose URL has `?route=all`. That future is consumed.
+ *
+ * Returns a future of all answers, with the oldest instance's answer first. If any instance fails,
+ * the future fails with the first error.
  */
 #define ta_every_answer(cx, T, asked) \
     TA_GEN_(future, ta_list(T))       \
@@ -41,12 +59,17 @@ TA_STRUCT(ta_instance, (ta_str, service), (ta_str, id), (ta_str, interface), (ta
  * ta_topic(T) ta_nats_topic(ta_ctx *cx, T, const char *url, ta_when_slow when_slow,
  *                           size_t backlog);
  *
- * As ta_topic_open, but shared by all who open the subject at nats://host/subject. A value reaches
- * a subscriber at most once: nothing is stored, acknowledged or sent again. `when_slow` cannot be
- * TA_SLOW_BLOCKS. ta_publish gives TA_EFULL while the server is behind or away; ta_ready tells when
- * it has room, and has the subscriptions made so far. When the server is lost, TA_SLOW_FAILS
- * subscribers fail with TA_ELOST, and may subscribe again. ta_end closes it here alone. On failure
- * it is zero.
+ * Opens a topic that is shared by all programs that open the same subject, at nats://host/subject.
+ * Returns the topic, whose `id` is zero on failure. It works like a topic from ta_topic_open, with
+ * these differences:
+ *
+ * - A value reaches a subscriber at most once. Nothing is stored, acknowledged or sent again.
+ * - `when_slow` cannot be TA_SLOW_BLOCKS.
+ * - ta_publish gives TA_EFULL while the NATS server is behind or unreachable.
+ * - ta_ready ends when the server has room, and has registered the subscriptions made so far.
+ * - When the server is lost, the subscribers of a TA_SLOW_FAILS topic fail with TA_ELOST. They may
+ *   subscribe again.
+ * - ta_end closes only this handle. The subject stays open for other programs.
  */
 #define ta_nats_topic(cx, T, url, when_slow, backlog) \
     TA_WRAPPED_(ta_topic(T), ta_raw_nats_topic(cx, ta_typeof(T), url, (int)(when_slow), backlog))
@@ -55,9 +78,13 @@ TA_STRUCT(ta_instance, (ta_str, service), (ta_str, id), (ta_str, interface), (ta
  * int ta_nats_gateway(ta_ctx *cx, const char *url, const char *service,
  *                     const ta_listen_options *options, const char *service_token);
  *
- * Listens at `url` as ta_listen does, and gives each caller a channel of its own to an instance of
- * the `service`. The last two may be NULL. Calls pass through unread, so `options` can have no
- * `intercept`, `filter`, `guests` or `hide_interface`: set those on the instances.
+ * Lets clients that do not use NATS call a service. The gateway listens at `url` like ta_listen. It
+ * gives each caller its own connection to an instance of the service, whose nats:// URL is
+ * `service`. `service_token` is the token that the instances require. `options` and `service_token`
+ * may be NULL. Returns TA_OK or an error.
+ *
+ * The gateway passes calls on without reading them. So `options` cannot have `intercept`, `filter`,
+ * `guests` or `hide_interface`. Set those on the instances.
  */
 #define ta_nats_gateway(cx, url, service, options, service_token) \
     ta_raw_nats_gateway(cx, url, service, service_token, options)
@@ -72,7 +99,7 @@ TA_API ta_handle ta_raw_nats_topic(ta_ctx *cx, const ta_type *type, const char *
 TA_API int ta_raw_nats_gateway(ta_ctx *cx, const char *url, const char *service,
                                const char *service_token, const ta_listen_options *options);
 
-/* How the core finds this library. Linking with -Wl,-u,ta_raw_nats brings it in. */
+/* The core finds this library through this function. Link with -Wl,-u,ta_raw_nats to keep it. */
 TA_API const void *ta_raw_nats(void);
 
 TA_END_
