@@ -1,10 +1,17 @@
 /*
- * The simulator: several hosts in one thread, on a virtual clock, over a network drawn from a seed.
+ * The simulator, for testing a distributed program reproducibly. It runs several hosts in one
+ * thread, with a virtual clock and a simulated network. A seed decides the network's delays and
+ * faults. The same program with the same seed always does the same.
  *
- * A host is an ordinary runtime, and listens and connects at tcp:// or http://its-name:port.
- * Waiting on any of them runs them all, and so ends the turn of the driving code on all. Time
- * passes only when none has anything to do. The same program with the same seed does just the same.
- * Heartbeats never cease, so bound with ta_within a wait for a peer that may never answer.
+ * A host is an ordinary runtime. It listens and connects at tcp://name:port or http://name:port,
+ * where the name is that of a host.
+ *
+ * Waiting on any host runs all hosts. So a wait ends your test code's turn on every host, and
+ * values borrowed from any of them become invalid. Virtual time passes only when no host has
+ * anything to do. Heartbeats never stop, so use ta_within when you wait for a peer that may never
+ * answer.
+ *
+ * Use a simulation and all its hosts from one thread.
  */
 #ifndef TELLASK_SIM_H
 #define TELLASK_SIM_H
@@ -13,42 +20,72 @@
 
 TA_BEGIN_
 
+/* A simulation: its hosts, its clock and its network. */
 typedef struct ta_sim ta_sim;
 
-/* All zeros is a perfect network. */
+/* The options of ta_sim_open. If all fields are zero, the network is perfect. */
 typedef struct ta_sim_options {
+    /* The seed of all random choices. Default: 0. */
     uint64_t seed;
-    uint32_t delay_us;    /* of each write, one way */
-    uint32_t jitter_us;   /* at most so much more; also the time that a task of the pool takes */
-    uint32_t drop_one_in; /* so many writes, on average, break their connection */
-    bool splits_reads;    /* a read gives any part of what has arrived */
 
-    /* Every partition_ms, on average, two hosts are cut off from each other for about as long. */
+    /* The one-way delay of each write, in microseconds. Default: 0. */
+    uint32_t delay_us;
+
+    /*
+     * The most microseconds that are added to a delay at random. A task on the thread pool also
+     * takes a random time of up to this length. Default: 0.
+     */
+    uint32_t jitter_us;
+
+    /* On average, one in this many writes breaks its link. Default: no write does. */
+    uint32_t drop_one_in;
+
+    /* If true, a read may return any part of the bytes that have arrived. Default: false. */
+    bool splits_reads;
+
+    /*
+     * The average time between partitions. A partition cuts two hosts off from each other for about
+     * the same time. Default: no partitions.
+     */
     uint32_t partition_ms;
 } ta_sim_options;
 
-/* `options` may be NULL. Returns NULL when memory runs out. */
+/*
+ * Creates a simulation, which you free with ta_sim_close. `options` may be NULL. Returns NULL if
+ * memory runs out.
+ */
 TA_API ta_sim *ta_sim_open(const ta_sim_options *options);
 
 /*
- * As ta_open, for one of at most 64 hosts; end it with ta_close, after which the name may be used
- * again. Its `threads` are simulated too. It has no descriptors, signals or standard input.
+ * Adds a host with this name, and returns its runtime as ta_open does. Returns NULL on failure. A
+ * simulation has at most 64 hosts. End a host with ta_close, after which its name may be used
+ * again.
+ *
+ * The loops of the option `threads` are simulated too. A host has no file descriptors, signals or
+ * standard input.
  */
 TA_API ta_ctx *ta_sim_host(ta_sim *sim, const char *name, const ta_options *options);
 
 /*
- * Cuts two hosts off from each other, or joins them again. Bytes between them wait meanwhile, and
- * after 30 s their connections break. TA_EINVAL if there is no such host.
+ * Cuts two hosts off from each other if `is_cut` is true, or joins them again. While they are cut
+ * off, the bytes between them wait. After 30 s, their links break. Returns TA_OK, or TA_EINVAL if
+ * there is no such host.
  */
 TA_API int ta_sim_partition(ta_sim *sim, const char *one, const char *other, bool is_cut);
 
-/* The next number from the seed, for the program's own choices. */
+/* Returns the next random number from the seed. Use it for your program's own random choices. */
 TA_API uint64_t ta_sim_random(ta_sim *sim);
 
-/* A digest of all that has happened: each pass of each loop, and each byte, with their times. */
+/*
+ * Returns a hash of all that has happened so far: each pass of each loop and each byte sent, with
+ * their times. Compare the hashes of two runs to check that they did the same.
+ */
 TA_API uint64_t ta_sim_trace(const ta_sim *sim);
 
-/* Its hosts must have been closed: otherwise this gives TA_EINVAL. NULL is ignored. */
+/*
+ * Frees the simulation. Close its hosts first. Returns TA_OK, or TA_EINVAL if a host is still open.
+ * NULL is ignored.
+ */
 TA_API int ta_sim_close(ta_sim *sim);
 
 TA_END_
