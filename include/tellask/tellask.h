@@ -1,6 +1,7 @@
 /*
- * tellask: actors and asynchronous remote calls. This header includes all that a usual program
- * needs. web.h, spore.h, nats.h, sim.h and binding.h are included by name.
+ * The main header of tellask, a library of actors and asynchronous remote calls. It includes all
+ * that a usual program needs. Include web.h, spore.h, nats.h, sim.h and binding.h separately if you
+ * use them. The manual begins at docs/README.md.
  */
 #ifndef TELLASK_TELLASK_H
 #define TELLASK_TELLASK_H
@@ -23,6 +24,7 @@
 #include <tellask/types.h>
 #include <tellask/value.h>
 
+/* The version of these headers, as a string. */
 #define TA_VERSION "1.1.0"
 
 #endif
