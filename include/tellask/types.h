@@ -1,9 +1,11 @@
 /*
- * The built-in value types, and the tables that describe types and interfaces.
+ * The built-in value types, the options for spawning actors, and the tables that describe types and
+ * interfaces.
  *
- * The macros in declare.h write these tables; a language binding builds them with binding.h. A
- * table must outlive every runtime, codec and kept value that has seen it. Two copies of a table
- * are interchangeable: they are compared by what they say, never by address.
+ * Programs do not usually write the tables. The macros of declare.h write them, and a language
+ * binding builds them with binding.h. A table must outlive every runtime, codec and kept value that
+ * has used it. Two copies of a table are interchangeable, because tables are compared by content
+ * and never by address.
  */
 #ifndef TELLASK_TYPES_H
 #define TELLASK_TYPES_H
@@ -12,78 +14,100 @@
 
 TA_BEGIN_
 
-/* One thread's view of the runtime. See runtime.h. */
+/* Basic types. */
+
+/* One event loop of a runtime. Only the loop's own thread may use it. See runtime.h. */
 typedef struct ta_ctx ta_ctx;
 
-/* Names a reference, promise, future, stream or topic within its runtime. Zero names nothing. */
+/*
+ * The number that identifies a reference, promise, future, stream or topic within its runtime. It
+ * is the `id` member of those types. Zero identifies nothing.
+ */
 typedef uint64_t ta_handle;
 
-/* UTF-8 text without U+0000. NULL is sent as ""; what is received is never NULL. */
+/*
+ * A string of UTF-8 that ends with a NUL, and so cannot hold U+0000. NULL is sent as "". A string
+ * that you receive is never NULL.
+ */
 typedef const char *ta_str;
 
+/* A string of `size` bytes, which may have any values. */
 typedef struct ta_bytes {
     const void *data;
     size_t size;
 } ta_bytes;
 
-/* An instant: seconds since 1970-01-01T00:00:00Z, and nanoseconds below 1,000,000,000. */
+/* A point in time: seconds since 1970-01-01T00:00:00Z, and nanoseconds below 1,000,000,000. */
 typedef struct ta_time {
     int64_t seconds;
     uint32_t nanoseconds;
 } ta_time;
 
-/* A pointer that is copied as it is. It can be captured or sent in a process, never encoded. */
+/*
+ * A pointer of your own. Only the address is copied. You can capture it or send it within a
+ * process, but it cannot be encoded.
+ */
 typedef void *ta_opaque;
 
-/* A pointer to a struct of any declared type, which travels under its name. All zeros is none. */
+/*
+ * A pointer to a struct of any declared type, together with that type. The struct is sent under its
+ * type's name. An object that is all zeros holds nothing. See ta_object_of and ta_as.
+ */
 typedef struct ta_object {
     const struct ta_type *type;
     void *value;
 } ta_object;
 
+/* The kinds of ta_value. Each comment names the member of `as` that holds the value. */
 typedef enum ta_value_kind {
-    TA_NIL,
-    TA_BOOL,
-    TA_INT,  /* any integer that fits int64_t */
-    TA_UINT, /* decoders use it only above INT64_MAX */
-    TA_FLOAT,
-    TA_TIME,
-    TA_STRING,
-    TA_BYTES,
-    TA_EXT, /* a MessagePack extension */
-    TA_LIST,
-    TA_DICT
+    TA_NIL,    /* No value. */
+    TA_BOOL,   /* `boolean`. */
+    TA_INT,    /* `integer`, for any integer that fits int64_t. */
+    TA_UINT,   /* `uinteger`. Decoders use this kind only above INT64_MAX. */
+    TA_FLOAT,  /* `real`. */
+    TA_TIME,   /* `seconds`. */
+    TA_STRING, /* `string`. */
+    TA_BYTES,  /* `bytes`. */
+    TA_EXT,    /* `bytes`, for a MessagePack extension. */
+    TA_LIST,   /* `items`. */
+    TA_DICT    /* `pairs`. */
 } ta_value_kind;
 
 /*
- * Any value. All zeros is nil. value.h has functions that make and read them.
+ * A dynamic value, whose kind is known only at run time. A value that is all zeros is nil. value.h
+ * has functions that make and read these values.
  *
- * Two lists or dictionaries with the same items, by address and count, are one: they arrive shared.
- * Empty ones are so only if `is_shared` is set, as it is on each that was decoded as shared.
+ * Two lists or dictionaries count as the same one if their items have the same address and count.
+ * They arrive as one shared value. Empty ones are shared only if `is_shared` is set. Decoders set
+ * that flag on each list or dictionary that they decode as shared.
  */
 typedef struct ta_value {
-    uint8_t kind;    /* a ta_value_kind */
-    int8_t ext_type; /* for TA_EXT */
-    bool is_shared;
-    uint32_t count; /* bytes, items or pairs; for TA_TIME, nanoseconds */
+    uint8_t kind;    /* A ta_value_kind. */
+    int8_t ext_type; /* For TA_EXT, the extension's type number. */
+    bool is_shared;  /* Whether a list or dictionary is shared even if it is empty. */
+    uint32_t count;  /* The number of bytes, items or pairs. For TA_TIME, the nanoseconds. */
     union {
         int64_t integer;
         uint64_t uinteger;
         bool boolean;
         double real;
         int64_t seconds;
-        const char *string; /* may hold U+0000; when received, a NUL follows it */
-        const void *bytes;  /* TA_BYTES and TA_EXT */
+        const char *string; /* It may hold U+0000. A NUL follows a received string. */
+        const void *bytes;  /* For TA_BYTES and TA_EXT. */
         const struct ta_value *items;
-        const struct ta_pair *pairs; /* in order; a key may be any value */
+        const struct ta_pair *pairs; /* They keep their order. A key may be any value. */
     } as;
 } ta_value;
 
+/* One entry of a dictionary. */
 typedef struct ta_pair {
     ta_value key;
     ta_value value;
 } ta_pair;
 
+/* Tables of types. */
+
+/* The kinds of declared type. The comments refer to the members of ta_type. */
 typedef enum ta_kind {
     TA_KIND_VOID,
     TA_KIND_BOOL,
@@ -100,108 +124,136 @@ typedef enum ta_kind {
     TA_KIND_STRING,
     TA_KIND_BYTES,
     TA_KIND_TIME,
-    TA_KIND_CHARS,    /* a string with its NUL, in `size` bytes */
-    TA_KIND_ENUM,     /* an integer of `size` bytes; `fields` lists the names */
+    TA_KIND_CHARS,    /* A string that fits in `size` bytes with its NUL. */
+    TA_KIND_ENUM,     /* An integer of `size` bytes. `fields` lists the names. */
     TA_KIND_OPTIONAL, /* { item value; bool present; } */
     TA_KIND_LIST,     /* { const item *items; size_t count; } */
-    TA_KIND_SET,      /* like a list */
-    TA_KIND_MAP,      /* like a list; `item` is a struct of a key and a value */
-    TA_KIND_ARRAY,    /* as many of `item` as fill `size` */
+    TA_KIND_SET,      /* Laid out like a list. */
+    TA_KIND_MAP,      /* Laid out like a list. `item` is a struct of a key and a value. */
+    TA_KIND_ARRAY,    /* As many values of `item` as fill `size` bytes. */
     TA_KIND_STRUCT,
-    TA_KIND_POINTER, /* item * */
-    TA_KIND_VARIANT, /* an int, which is 0 or counts `fields` from 1; then that field */
-    TA_KIND_OBJECT,  /* a ta_object */
-    TA_KIND_CUSTOM,  /* `packing` turns it into an `item` and back */
-    TA_KIND_ANY,     /* a ta_value */
+    TA_KIND_POINTER, /* A pointer to an `item`. */
+    TA_KIND_VARIANT, /* An int that selects one of `fields` from 1 (0 is none), then that field. */
+    TA_KIND_OBJECT,  /* A ta_object. */
+    TA_KIND_CUSTOM,  /* A type that `packing` converts to an `item` and back. */
+    TA_KIND_ANY,     /* A ta_value. */
     TA_KIND_REF,
-    TA_KIND_STREAM,  /* of `item` */
-    TA_KIND_PROMISE, /* or a sink */
+    TA_KIND_STREAM,  /* A stream of `item`. */
+    TA_KIND_PROMISE, /* A promise or a sink. */
     TA_KIND_OPAQUE
 } ta_kind;
 
+/* The bits of the `flags` members in the tables. Each comment begins with what the flag is for. */
 enum {
-    TA_FLAG_DEEP = 1,        /* type: copying its bytes is not enough to copy it */
-    TA_FLAG_STRICT = 2,      /* struct: an unknown field is an error */
-    TA_FLAG_ARGUMENTS = 4,   /* struct: a method's parameters, written as a list */
-    TA_FLAG_REQUIRED = 8,    /* field: it may not be missing */
-    TA_FLAG_IDEMPOTENT = 16, /* method: running it twice does no harm */
-    TA_FLAG_PROMISES = 32,   /* type: it is a promise, or a struct that holds one */
-    TA_FLAG_TOLERANT = 64,   /* enum, variant: an unknown name reads as the type's zero */
-    TA_FLAG_PARTIAL = 128,   /* struct: it may have members besides its fields */
-    TA_FLAG_HANDLES = 256,   /* type: it is a reference or a stream, or holds one in its bytes */
-    TA_FLAG_STREAMS = 512,   /* type: it is a stream, or parameters with one among them */
-    TA_FLAG_SPORE = 1024,    /* struct: a string may stand for it, as its first field */
+    TA_FLAG_DEEP = 1,        /* Type: copying its bytes is not enough to copy it. */
+    TA_FLAG_STRICT = 2,      /* Struct: an unknown field is an error. */
+    TA_FLAG_ARGUMENTS = 4,   /* Struct: it holds a method's parameters, and is sent as a list. */
+    TA_FLAG_REQUIRED = 8,    /* Field: it must not be missing. */
+    TA_FLAG_IDEMPOTENT = 16, /* Method: running it twice does no harm. */
+    TA_FLAG_PROMISES = 32,   /* Type: it is a promise, or a struct that holds one. */
+    TA_FLAG_TOLERANT = 64,   /* Enum or variant: an unknown name reads as the type's zero. */
+    TA_FLAG_PARTIAL = 128,   /* Struct: it may have members besides its fields. */
+    TA_FLAG_HANDLES = 256,   /* Type: it is a reference or a stream, or holds one in its bytes. */
+    TA_FLAG_STREAMS = 512,   /* Type: it is a stream, or a parameter list that has one. */
+    TA_FLAG_SPORE = 1024,    /* Struct: a lone string is accepted, and becomes its first field. */
 
     /*
-     * Custom type of a struct's field: it is a pointer with a separate count, and has no `packing`.
-     * `item` is the list or the bytes that it travels as. Its one field is the count, an integer
-     * whose `offset` is from the pointer.
+     * Custom type of a struct's field: it is a pointer with a separate count (see TA_COUNTED_BY).
+     * It has no `packing`. Its `item` is the list or the bytes that it is sent as. Its one field is
+     * the count, which is an integer whose `offset` is relative to the pointer.
      */
     TA_FLAG_COUNTED = 2048,
 
-    TA_FLAG_CANCELABLE = 4096 /* ta_async: it gives up when its caller does */
+    TA_FLAG_CANCELABLE = 4096 /* ta_async: the function gives up when its caller does. */
 };
 
+/* The most fields that a type can have, and the most methods that an interface can have. */
 enum { TA_MAX_FIELDS = 64, TA_MAX_METHODS = 64 };
 
-/* Memory for a type's own encoding: see TA_CUSTOM. */
+/* The memory that the conversion functions of a TA_CUSTOM use. See ta_space_alloc. */
 typedef struct ta_space ta_space;
 
+/*
+ * The conversion functions of a TA_CUSTOM. `pack` converts your type to the type that is sent, and
+ * `unpack` converts it back.
+ */
 typedef struct ta_packing {
     const char *(*pack)(ta_space *space, const void *value, void *packed);
     const char *(*unpack)(ta_space *space, const void *packed, void *value);
 } ta_packing;
 
-/* A struct's field, a method's parameter, an enum's value or a variant's alternative. */
+/* Describes a struct's field, a method's parameter, an enum's value or a variant's alternative. */
 typedef struct ta_field {
-    const char *name; /* on the wire; at least 16 bytes can be read here, with zeros after it */
-    uint32_t name_size;
-    int32_t offset; /* in the struct; for an enum, the value's number */
+    /* The name on the wire. It is padded with zeros, so that at least 16 bytes can be read. */
+    const char *name;
+
+    uint32_t name_size; /* The length of the name in bytes. */
+    int32_t offset;     /* The offset in the struct. For an enum, the value's number. */
     const struct ta_type *type;
     uint32_t flags;
-    const char *alias;    /* a second name that is read, or NULL */
-    const void *fallback; /* the value of a missing field, or NULL for the type's zero */
+    const char *alias;    /* A second name that decoding accepts, or NULL. */
+    const void *fallback; /* The value of a missing field, or NULL for the type's zero. */
 } ta_field;
 
+/* Describes a type. ta_typeof gives the table of a declared type. */
 typedef struct ta_type {
-    uint16_t kind; /* a ta_kind */
+    uint16_t kind; /* A ta_kind. */
     uint32_t flags;
-    uint32_t size;  /* of the C type */
-    uint32_t count; /* of fields */
+    uint32_t size;  /* The size of the C type. */
+    uint32_t count; /* The number of `fields`. */
     const char *name;
     const struct ta_type *item;
     const ta_field *fields;
-    const struct ta_interface *interface; /* for a reference; NULL if it may be to any actor */
-    const char *alias;                    /* a second name that is read, or NULL */
+    const struct ta_interface *interface; /* For a reference. NULL means any actor. */
+    const char *alias;                    /* A second name that decoding accepts, or NULL. */
     const ta_packing *packing;
 } ta_type;
 
 /*
- * The class filter: which structs a peer or a file may make the program build. It is copied.
+ * The class filter, which limits the structs that input from a peer or a file can make the program
+ * build. Functions that take a filter copy it.
  *
- * Rules are separated by commas or spaces. "a.b.C" is one type, "a.b.*" the package, and "a.**" the
- * tree. A denied type is refused wherever it stands, with TA_EDENIED. A type that the input itself
- * names, in a variant or a ta_object, must also be allowed. Without `allow`, the allowed ones are
- * `types` and those that the interface, or the type being decoded, can reach. Once there is a rule,
- * the rules hold for each "@type" inside a ta_value too, though nothing is ever built from one.
+ * `allow` and `deny` are lists of rules, separated by commas or spaces. The rule `a.b.C` matches
+ * one type. `a.b.*` matches the types of one package. `a.**` matches a package and all packages
+ * below it.
+ *
+ * A denied type is refused with TA_EDENIED wherever it appears. In a variant or a ta_object, the
+ * input itself names the type, and that type must also be allowed.
+ *
+ * If the filter has any rule, the rules also apply to each "@type" inside a ta_value. No struct is
+ * ever built from such a name.
  */
 typedef struct ta_filter {
+    /*
+     * The types that input may name. Default: those in `types`, and those that the interface or the
+     * decoded type can reach.
+     */
     const char *allow;
+
+    /* The types that are always refused. Default: none. */
     const char *deny;
-    const ta_type *const *types; /* more that a ta_object may hold, ended by NULL; or NULL */
+
+    /* More types that a ta_object may hold, in an array that ends with NULL. Default: none. */
+    const ta_type *const *types;
 } ta_filter;
 
+/* Tables of interfaces and actors. */
+
+/* The kinds of method, which TA_TELL, TA_ASK and TA_STREAM declare. */
 typedef enum ta_method_kind { TA_METHOD_TELL, TA_METHOD_ASK, TA_METHOD_STREAM } ta_method_kind;
 
+/* Describes one method of an interface. */
 typedef struct ta_method {
-    uint16_t kind; /* a ta_method_kind */
+    uint16_t kind; /* A ta_method_kind. */
     uint32_t flags;
-    uint32_t index; /* in its interface */
+    uint32_t index; /* The method's position in its interface. */
     uint32_t name_size;
     const char *name;
     const char *alias;
-    const ta_type *arguments;
-    const ta_type *result; /* for a stream, of each item */
+    const ta_type *arguments; /* A struct with a field for each parameter. */
+    const ta_type *result;    /* The type of the answer, or of each item of a stream. */
+
+    /* The table that TA_INTERFACE writes. It has `count` methods. */
     const struct ta_interface *interface;
 } ta_method;
 
@@ -211,50 +263,63 @@ typedef struct ta_interface {
     const ta_method *const *methods;
 } ta_interface;
 
+/*
+ * A handler as the tables hold it. `reply` is the promise or the sink, and `arguments` points to
+ * the struct of the parameters.
+ */
 typedef int ta_handler(void *self, ta_ctx *cx, ta_handle reply, const void *arguments);
 
 /*
- * For a state that is an object. A constructor makes one in zeroed memory, as a copy of `from`
- * unless that is NULL. It returns TA_OK, or an error that it has set as ta_raise does.
+ * These serve an actor whose state is an object, as in C++. A ta_constructor builds the object in
+ * the zeroed memory at `state`. It copies `from`, unless that is NULL. It returns TA_OK, or an
+ * error that it has set with ta_raise or the like. A ta_destructor destroys the object.
  */
 typedef int ta_constructor(ta_ctx *cx, void *state, const void *from);
 typedef void ta_destructor(ta_ctx *cx, void *state);
 
-/* What TA_ACTOR declares. */
+/* The table that TA_ACTOR writes. */
 typedef struct ta_behavior {
     size_t state_size;
     const char *name;
     const ta_interface *interface;
-    ta_handler *const *handlers; /* one a method, in the interface's order */
+    ta_handler *const *handlers; /* One for each method, in the interface's order. */
     void (*on_stop)(void *self, ta_ctx *cx);
-    const ta_method *start; /* a tell with the start arguments, or NULL */
+    const ta_method *start; /* A tell that describes the start arguments, or NULL. */
     ta_handler *on_start;
-    const struct ta_behavior *const *also; /* for its other interfaces, ended by NULL; or NULL */
-    size_t state_alignment;                /* a power of two; 0 for that of max_align_t */
-    ta_destructor *destroy;                /* for a state that a ta_constructor made; or NULL */
+
+    /*
+     * The tables of the actor's other interfaces, in an array that ends with NULL. It may be NULL.
+     */
+    const struct ta_behavior *const *also;
+
+    /* The state's alignment, which is a power of two. Zero means that of max_align_t. */
+    size_t state_alignment;
+
+    /* Destroys a state that a ta_constructor made. It may be NULL. */
+    ta_destructor *destroy;
 } ta_behavior;
 
-/* What TA_ASYNC, TA_ASYNC_START and TA_ACTIVITY declare: a function that may await. */
+/* The table that TA_ASYNC, TA_ASYNC_START and TA_ACTIVITY write for a function that may await. */
 typedef struct ta_async {
     uint32_t flags;
-    uint32_t time_limit_ms; /* 0 for the default; UINT32_MAX for none */
+    uint32_t time_limit_ms; /* Zero means the default, and UINT32_MAX means no limit. */
     const char *name;
     ta_handler *run;
 } ta_async;
 
-/* What TA_STEP declares. */
+/* The table that TA_STEP writes. */
 typedef struct ta_step {
-    uint32_t captures_size; /* up to the end of the last capture */
+    uint32_t captures_size; /* The size up to the end of the last capture. */
     const char *name;
     const ta_type *captures;
     int (*run)(void *self, ta_ctx *cx, const ta_error *error, const void *value,
                const void *captures);
 } ta_step;
 
-/* One run of a TA_TASK. See future.h. */
+/* One run of a TA_TASK. The runtime owns it. See ta_offload. */
 typedef struct ta_task ta_task;
 
-/* What TA_TASK declares. */
+/* The table that TA_TASK writes. */
 typedef struct ta_work {
     const char *name;
     const ta_type *arguments;
@@ -262,27 +327,62 @@ typedef struct ta_work {
     int (*run)(ta_task *task, void *result, const void *arguments);
 } ta_work;
 
-/* What a supervisor does when a child calls ta_crash. */
+/* Spawn options. */
+
+/* What happens to an actor when it crashes. See ta_crash. */
 typedef enum ta_restart {
-    TA_RESTART_NEVER, /* it stops */
-    TA_RESTART_ONE,
-    TA_RESTART_ALL /* with its parent's other children of this kind */
+    TA_RESTART_NEVER, /* The actor stops. */
+    TA_RESTART_ONE,   /* The actor restarts. */
+    TA_RESTART_ALL    /* It restarts, and so do its parent's other TA_RESTART_ALL children. */
 } ta_restart;
 
-/* For an option `loop`: the runtime's n-th, counted from 0. A bare number there is refused. */
+/*
+ * Selects loop number `n` of the runtime, counted from 0, in an option named `loop`. Such an option
+ * refuses a bare number with TA_EINVAL.
+ */
 #define TA_LOOP(n) ((uint32_t)(n) + 0x10000)
 
-/* Zero means the default. */
+/* The options of ta_spawn_with. A field that is zero takes its default. */
 typedef struct ta_spawn_options {
-    uint32_t loop;  /* TA_LOOP(n). In an actor, its own; elsewhere, and for a group, each in turn */
-    uint32_t group; /* so many actors, up to 4,095, behind one reference */
-    bool child;     /* it stops when the running actor stops or restarts; `restart` implies it */
-    bool serial;    /* it takes no call while it has an ask unanswered, as a worker does */
+    /*
+     * The loop that the actor runs on, written as TA_LOOP(n). Default: the loop of the actor that
+     * spawns it. Outside an actor, and for the members of a group, the default is each loop in
+     * turn.
+     */
+    uint32_t loop;
+
+    /* The number of actors to start behind one reference, up to 4,095. Default: a single actor. */
+    uint32_t group;
+
+    /*
+     * If true, the new actor is a child of the running actor. It stops when that parent stops or
+     * restarts. Setting `restart` implies this option. Default: false.
+     */
+    bool child;
+
+    /*
+     * If true, the actor takes no call while an ask to it is unanswered. Use this for a worker that
+     * does one job at a time. Default: false.
+     */
+    bool serial;
+
+    /* What happens when the actor crashes. Default: TA_RESTART_NEVER. */
     ta_restart restart;
-    uint32_t max_restarts;   /* in a row; at the next crash it stops, and its parent crashes: 5 */
-    uint32_t steady_ms;      /* running this long ends the row: 10,000 */
-    uint32_t backoff_ms;     /* before the first restart of a row; then it doubles: 10 */
-    uint32_t max_backoff_ms; /* 10,000 */
+
+    /*
+     * The most restarts in a row. At the next crash, the actor stops and its parent crashes.
+     * Default: 5.
+     */
+    uint32_t max_restarts;
+
+    /* How long the actor must run before its count of restarts is reset. Default: 10,000 ms. */
+    uint32_t steady_ms;
+
+    /* The delay before the first restart in a row. It doubles with each one. Default: 10 ms. */
+    uint32_t backoff_ms;
+
+    /* The longest delay before a restart. Default: 10,000 ms. */
+    uint32_t max_backoff_ms;
 } ta_spawn_options;
 
 TA_END_
