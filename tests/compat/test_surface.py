@@ -22,7 +22,7 @@ def before():
     ("header", "old", "new", "said"),
     [
         ("runtime.h", "    ta_limits limits;\n", "    ta_limits limits;\n    int more;\n", None),
-        ("runtime.h", "    size_t max_depth; ", "    size_t more, max_depth; ", None),
+        ("runtime.h", "    size_t max_depth;", "    size_t more, max_depth;", None),
         ("runtime.h", "    uint32_t drain_ms;", "    uint32_t grace_ms;", "ta_options.drain_ms"),
         ("heap.h", "size_t quarantine_bytes;", "int quarantine_bytes;", "quarantine_bytes"),
         ("types.h", "    const void *data;", "    int more; const void *data;", "ta_bytes.data"),
