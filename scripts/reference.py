@@ -10,26 +10,81 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-HEADERS = """declare runtime actor future await retry owned stream net metadata error value codec http metrics heap
-web spore nats sim binding types"""
+
+# The headers in the page's order, in groups, with what a reader looks for in each.
+CONTENTS = {
+    "Actors and calls": {
+        "declare": "declare types, interfaces, actors, steps and tasks",
+        "runtime": "open, run and close a runtime, and set its limits",
+        "actor": "start and stop actors, and answer calls",
+        "future": "wait for answers, set timers and deadlines, and run blocking work",
+        "await": "write handlers that wait for an answer and then continue",
+        "retry": "retry an ask that has failed",
+        "owned": "change the lists, maps, sets and strings in an actor's state",
+        "stream": "read and write streams, and publish to topics",
+        "error": "look up a status code",
+    },
+    "The network": {
+        "net": "listen, connect, and log callers in",
+        "metadata": "send a trace id or a tenant with a call",
+        "http": "answer plain HTTP requests",
+        "metrics": "serve metrics and a health check",
+    },
+    "Values and memory": {
+        "types": "look up the built-in types, the spawn options and the type tables",
+        "value": "copy and compare values, and build dynamic ones",
+        "codec": "encode and decode MessagePack and JSON without a runtime",
+        "heap": "use or configure the hardened allocator",
+    },
+    "Headers to include separately": {
+        "web": "serve a whole web app",
+        "spore": "send a function to the data",
+        "nats": "find and call services on NATS",
+        "sim": "test on a simulated network",
+        "binding": "bind tellask to another language",
+    },
+}
+HEADERS = [name for group in CONTENTS.values() for name in group]
 
 INTRODUCTION = """# API reference
 
-This page is made from [the headers](../include/tellask) by `scripts/reference.py`; the
-[guide](guide.md) shows them in use. `<tellask/tellask.h>` includes all but `web.h`, `spore.h`,
-`nats.h`, `sim.h` and `binding.h`, and defines the string `TA_VERSION`. Names that end in `_`, begin
-with `ta_gen_`, or are declared only in `detail/`, are not for programs to use; a binding to another
-language may call the `ta_raw_` functions.
-"""
+This page describes every public function, macro and option. If you are new to tellask, begin with
+[the manual](README.md). The [glossary](glossary.md) defines terms such as *ask*, *tell*, *turn* and
+*step*. `scripts/reference.py` generates this page from the comments in [the
+headers](../include/tellask).
+
+## Conventions
+
+- **Including.** `<tellask/tellask.h>` includes every header except `web.h`, `spore.h`, `nats.h`,
+  `sim.h` and `binding.h`. It also defines `TA_VERSION`, which is the version as a string.
+- **Threads.** A `ta_ctx *cx` stands for one event loop. Call a function that takes a `cx` only on
+  that loop's thread, unless its description says otherwise.
+- **Errors.** A function that returns a status gives `TA_OK` or a negative [error code](#errorh).
+  `ta_last_error` then has the error's name and message. `TA_LATER` and `TA_END` are positive, and
+  are not errors.
+- **Memory.** The library copies the values that you send. The values that you receive are borrowed,
+  and are valid until [the turn](#runtimeh) ends. To keep one, use `ta_keep` or [owned
+  state](#ownedh).
+- **Macros.** Many functions are macros, and are shown here with a function's signature. In such a
+  signature, a bare `T` is the name of a type, and a bare `I` is the name of an interface. Another
+  parameter without a type, such as `actor` or `future`, accepts any type of reference or future.
+- **Private names.** Do not use names that end in `_`, begin with `ta_gen_`, or are declared only in
+  `detail/`. A binding to another language may call the `ta_raw_` functions.
+
+## Contents"""
 
 # The API reference.
 
-NOISE = re.compile(r"^(#(if|else|endif|include|pragma).*|#define TELLASK_\w+_H|TA_BEGIN_|TA_END_)\n", re.M)
+NOISE = re.compile(
+    r"^(#(if|else|endif|include|pragma).*|#define TELLASK_\w+_H|TA_BEGIN_|TA_END_)\n", re.M
+)
 
-# In prose: code that is marked, braces, a name with its arguments, or a sign that Markdown knows.
+# In prose: marked code, braces, a page, a header, a name with its arguments, a name with
+# an underscore, or a sign that Markdown knows.
 NAME = re.compile(
     r"`[^`]*`|\{ (?:[^{}]|\{[^{}]*\})* \}"
-    r"|\b(?:ta|TA|TELLASK)_\w+(?:\((?:[^()]|\([^()]*\))*\))?|[*<\[]"
+    rf"|\bdocs/[\w/-]+\.md|\b(?:{'|'.join(HEADERS)})\.h\b"
+    r"|\b(?:ta|TA|TELLASK)_\w+(?:\((?:[^()]|\([^()]*\))*\))?|\b\w+_\w+|[*<\[]"
 )
 
 
@@ -37,8 +92,16 @@ def is_inner(name: str) -> bool:
     return name.endswith("_") or name.startswith("ta_raw_")
 
 
+def header_link(name: str) -> str:
+    return f"[{name}.h](#{name}h)"
+
+
 def marked(match: re.Match[str]) -> str:
     word = match[0]
+    if word.startswith("docs/"):
+        return f"[{word}]({word.removeprefix('docs/')})"
+    if word.endswith(".h"):
+        return header_link(word.removesuffix(".h"))
     return word if word[0] == "`" else "\\" + word if len(word) == 1 else f"`{word}`"
 
 
@@ -71,16 +134,15 @@ def declarations(code: str, shown: str) -> str:
     """Without bodies, inner names, or macros whose use the comment has shown."""
 
     def macro(match: re.Match[str]) -> str:
-        name, parameters, body = match[1], match[2] or "", match[3]
+        name, parameters = match[1], match[2] or ""
         if is_inner(name) or re.search(rf"\b{name}\(", shown):
             return ""
-        remark = "".join(re.findall(r"/[*].*", body))
-        return f"{f'#define {name}{parameters}':<24}{remark}".rstrip() + "\n"
+        return f"#define {name}{parameters}\n"
 
     def function(match: re.Match[str]) -> str:
         return "" if is_inner(match[2]) else match[1].replace("\n" + " " * 7, "\n") + ";\n"
 
-    code = re.sub(r"^#define (\w+)(\(.*?\))?((?:.*\\\n)*.*)\n", macro, code + "\n", flags=re.M)
+    code = re.sub(r"^#define (\w+)(\(.*?\))?(?:.*\\\n)*.*\n", macro, code + "\n", flags=re.M)
     head = r"^TA_(?:API|INLINE_) ([^(]*?(\w+)\([^;{]*?\))(?: TA_PRINTF_.*?| __attribute__.*?)?"
     code = re.sub(head + r"(?:;|\n\{\n(?:.*\n)*?\})\n", function, code, flags=re.M)
     return code.strip("\n")
@@ -101,49 +163,53 @@ def heading(code: str) -> str:
     forms += [r"TA_(?:STRUCT|INTERFACE)\((\w+)", r"enum \{\s*(\w+)"]
     found = map("".join, re.findall(f"^(?:{'|'.join(forms)})", code, re.M))
     names = [name for name in found if not is_inner(name)]
-    return f"### {', '.join(names[:4])}{', …' * (len(names) > 4)}"
+    return ", ".join(names) + ", …" * code.startswith("enum {")
 
 
-def entry(comment: str, code: str) -> Iterator[str]:
+def entry(comment: str, code: str, level: str) -> Iterator[str]:
     parts = paragraphs(comment) if comment else []
     examples = "\n".join(filter(is_code, parts))
     shown = declarations(code, examples)
     if not shown and not examples:
         return
-    yield heading(code)
-    is_led_by_example = bool(parts) and is_code(parts[0])
-    yield from [fenced(shown)] if shown and not is_led_by_example else []
+    yield f"{level} {heading(code)}"
+
+    # A signature reads best above its text. A long struct or enum reads best below it.
+    is_text_first = bool(parts) and (is_code(parts[0]) or "{\n" in shown)
+    yield from [fenced(shown)] if shown and not is_text_first else []
     yield from prose(parts)
-    yield from [fenced(shown)] if shown and is_led_by_example else []
+    yield from [fenced(shown)] if shown and is_text_first else []
 
 
 def section(name: str) -> Iterator[str]:
-    """A comment is about the code right below it. One above a gap is about what comes next."""
+    """A comment is about the code right below it. One above a gap is a title if it is short."""
     yield f"## {name}.h"
-    lead = ""
+    level = "###"
     header = (ROOT / f"include/tellask/{name}.h").read_text()
     for index, (comment, code) in enumerate(entries(header)):
         own, *rest = re.split(r"\n\n+(?=\S)", "\n" + code)
-        if index == 0:
-            yield from prose(paragraphs(comment))
-        elif own.strip():
-            yield from entry(comment, own.strip("\n"))
+        parts = paragraphs(comment)
+        if index > 0 and own.strip():
+            yield from entry(comment, own.strip("\n"), level)
+        elif len(parts) == 1 and len(parts[0].split()) <= 5:
+            yield f"### {parts[0].removesuffix('.')}"
+            level = "####"
         else:
-            lead = comment
+            yield from prose(parts)
         if rest:
-            yield from entry(lead if len(lead.split()) > 5 else "", "\n".join(rest).strip("\n"))
-            lead = ""
+            yield from entry("", "\n".join(rest).strip("\n"), level)
+
+
+def contents() -> Iterator[str]:
+    for group, headers in CONTENTS.items():
+        rows = [f"| {header_link(name)} | {purpose} |" for name, purpose in headers.items()]
+        yield f"**{group}**"
+        yield "\n".join(["| header | use it to |", "|---|---|", *rows])
 
 
 def api_reference() -> str:
-    names = HEADERS.split()
-    contents = " · ".join(f"[{name}.h](#{name}h)" for name in names)
-    return (
-        "\n\n".join(
-            [INTRODUCTION + "\n" + contents, *(part for name in names for part in section(name))]
-        )
-        + "\n"
-    )
+    sections = (part for name in HEADERS for part in section(name))
+    return "\n\n".join([INTRODUCTION, *contents(), *sections]) + "\n"
 
 
 # The manual page.
