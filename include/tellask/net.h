@@ -173,9 +173,7 @@ typedef struct ta_connect_options {
     /* The first argument of `on_event`. Default: NULL. */
     void *user;
 
-    /*
-     * How long calls wait for a connection before they fail with TA_ENOTSENT. Default: 10,000 ms.
-     */
+    /* How long calls wait for a connection before failing with TA_ENOTSENT. Default: 10,000 ms. */
     uint32_t timeout_ms;
 
     /* The class filter for results. Default: the types that the interface can reach. */

@@ -140,9 +140,7 @@ typedef struct ta_spore_options {
     /* The C functions that Lua may call. An entry without a name ends the array. Default: none. */
     const ta_spore_function *functions;
 
-    /*
-     * The natives that a caller may select. An entry without a name ends the array. Default: none.
-     */
+    /* The natives that callers may select. A nameless entry ends the array. Default: none. */
     const ta_spore_native *natives;
 
     /* If true, only natives run, and Lua source is refused. Default: false. */

@@ -252,11 +252,10 @@ typedef struct ta_method {
     const char *alias;
     const ta_type *arguments; /* A struct with a field for each parameter. */
     const ta_type *result;    /* The type of the answer, or of each item of a stream. */
-
-    /* The table that TA_INTERFACE writes. It has `count` methods. */
     const struct ta_interface *interface;
 } ta_method;
 
+/* The table that TA_INTERFACE writes. It has `count` methods. */
 typedef struct ta_interface {
     uint32_t count;
     const char *name;
@@ -287,9 +286,7 @@ typedef struct ta_behavior {
     const ta_method *start; /* A tell that describes the start arguments, or NULL. */
     ta_handler *on_start;
 
-    /*
-     * The tables of the actor's other interfaces, in an array that ends with NULL. It may be NULL.
-     */
+    /* The tables of its other interfaces, in an array that ends with NULL. It may be NULL. */
     const struct ta_behavior *const *also;
 
     /* The state's alignment, which is a power of two. Zero means that of max_align_t. */
