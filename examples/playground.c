@@ -16,7 +16,7 @@ static const person people[] = {{"Heinz", {(const int64_t[]){4000, 5000, 6000}, 
 typedef struct {
     int64_t total;
 } player;
-TA_ACTOR(player, playground);
+TA_ACTOR(player, playground, TA_ASYNC(count));
 
 static int overflow(ta_ctx *cx, ta_promise(int64_t) reply, int64_t a, char sign, int64_t b)
 {
@@ -81,46 +81,37 @@ TA_STEP(wake, player, void, (ta_promise(void), reply))
     return ta_done(cx, reply);
 }
 
-/* A timer knows of no cancel, so the race ends it when the caller gives up. */
+/*
+ * Very many calls may sleep at once, so this uses a step, which needs no stack. A timer knows of no
+ * cancel, so the race ends it when the caller gives up.
+ */
 static int player_sleep(player *self, ta_ctx *cx, ta_promise(void) reply, uint32_t ms)
 {
     ta_future(void) ends[] = {ta_after(cx, ms), ta_canceled(cx, reply)};
     return ta_then(self, cx, ta_race(cx, void, ends, 2), wake, reply);
 }
 
-TA_STEP(count_on, player, void, (ta_sink(int64_t), out), (int64_t, next), (int64_t, n))
-{
-    int status = error ? error->code : TA_OK;
-    while (status == TA_OK && next < n && (status = ta_push(cx, int64_t, out, next)) == TA_OK)
-        next++;
-    return status == TA_EFULL ? ta_then(self, cx, ta_ready(cx, out), count_on, out, next, n)
-                              : TA_OK;
-}
-
 static int player_count(player *self, ta_ctx *cx, ta_sink(int64_t) out, int64_t n)
 {
-    return count_on(self, cx, NULL, out, 0, n);
+    (void)self;
+    for (int64_t i = 0; i < n; i++)
+        TA_TRY(ta_push(cx, int64_t, out, i));
+    return TA_OK;
 }
 
 typedef struct {
-    ta_str *name;
+    ta_str name;
 } member;
-TA_ACTOR(member, account, TA_ON_START(member_start, (ta_str, name)), TA_ON_STOP(member_stop));
+TA_ACTOR(member, account, TA_ON_START(member_start, (ta_str, name)));
 
 static int member_start(member *self, ta_ctx *cx, ta_str name)
 {
-    self->name = ta_keep(cx, ta_str, name);
-    return self->name ? TA_OK : TA_ENOMEM;
-}
-
-static void member_stop(member *self, ta_ctx *cx)
-{
-    ta_drop(cx, self->name);
+    return ta_assign(cx, ta_str, &self->name, name);
 }
 
 static int member_whoami(member *self, ta_ctx *cx, ta_promise(ta_str) reply)
 {
-    return ta_reply(cx, ta_str, reply, *self->name);
+    return ta_reply(cx, ta_str, reply, self->name);
 }
 
 static int member_logout(member *self, ta_ctx *cx, ta_promise(void) reply)
@@ -139,8 +130,8 @@ static int player_login(player *self, ta_ctx *cx, ta_promise(ta_ref(account)) re
     if (strlen(user) > 256)
         return ta_fail(cx, reply, "playground.denied", "a name has at most 256 bytes");
     ta_ref(account) own = ta_spawn_with(cx, member, NULL, NULL, user);
-    int status = own.id ? ta_login(cx, user, own) : TA_ENOMEM;
-    return status == TA_OK ? ta_reply(cx, ta_ref(account), reply, own) : status;
+    TA_TRY(own.id ? ta_login(cx, user, own) : TA_ENOMEM);
+    return ta_reply(cx, ta_ref(account), reply, own);
 }
 
 TA_RECORDS(only, player, person, (size_t, index))

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { RESIDENTS = 1000000, SHARDS = 4, THREADS = 2, MAX_CITIES = 16 };
+enum { RESIDENTS = 1000000, SHARDS = 4, THREADS = 2 };
 
 /* Averages cannot be merged, so each shard gives sums and counts. */
 static const char source[] = "local resident = ...\n"
@@ -25,33 +25,26 @@ static const char source[] = "local resident = ...\n"
                              "city.count, city.sum = city.count + 1, city.sum + resident.salary\n"
                              "cities[name] = city\n";
 
-struct city {
-    char name[32];
-    int64_t count;
-    int64_t sum;
-};
+TA_STRUCT(city, (ta_str, name), (int64_t, count), (int64_t, sum));
 
-struct totals {
-    struct city cities[MAX_CITIES];
-    size_t count;
-};
-
-static void merge(struct totals *totals, const ta_value *part)
+static int merge(ta_ctx *cx, ta_list(city) *cities, const ta_value *part)
 {
-    const char *name = ta_find(part, "name")->as.string;
+    ta_str name = ta_find(part, "name")->as.string;
     size_t i = 0;
-    while (i < totals->count && strcmp(totals->cities[i].name, name) != 0)
+    while (i < cities->count && strcmp(cities->items[i].name, name) < 0)
         i++;
-    if (i == MAX_CITIES)
-        return;
-    totals->count += i == totals->count;
-    struct city *city = &totals->cities[i];
-    snprintf(city->name, sizeof city->name, "%s", name);
-    city->count += ta_find(part, "count")->as.integer;
-    city->sum += ta_find(part, "sum")->as.integer;
+    if (i == cities->count || strcmp(cities->items[i].name, name) != 0)
+        TA_TRY(ta_list_insert(cx, city, cities, i, (city){.name = name}));
+    city *total = ta_list_edit(cx, city, cities, i);
+    if (!total)
+        return TA_ENOMEM;
+    total->count += ta_find(part, "count")->as.integer;
+    total->sum += ta_find(part, "sum")->as.integer;
+    return TA_OK;
 }
 
-static int query(ta_ctx *cx, int64_t least, struct totals *totals)
+/* Fills `cities`, in the order of their names. */
+static int query(ta_ctx *cx, int64_t least, ta_list(city) *cities)
 {
     ta_spore spore = {.source = source,
                       .captures = ta_captures(ta_capture("least", ta_int(least)))};
@@ -66,13 +59,8 @@ static int query(ta_ctx *cx, int64_t least, struct totals *totals)
     int status = TA_END;
     for (size_t i = 0; i < SHARDS && status == TA_END; i++)
         for (ta_value part; (status = ta_wait(cx, ta_next(cx, parts[i]), &part)) == TA_OK;)
-            merge(totals, &part);
+            TA_TRY(merge(cx, cities, &part));
     return status;
-}
-
-static int by_name(const void *left, const void *right)
-{
-    return strcmp(((const struct city *)left)->name, ((const struct city *)right)->name);
 }
 
 int main(int argc, char **argv)
@@ -88,15 +76,15 @@ int main(int argc, char **argv)
         perror("census");
         return 1;
     }
-    struct totals totals = {0};
-    bool failed = query(cx, least, &totals) != TA_END;
+    ta_list(city) cities = {0}; /* ta_close frees it */
+    bool failed = query(cx, least, &cities) != TA_END;
     if (failed)
         fprintf(stderr, "census: %s\n", ta_last_error(cx)->message);
-    qsort(totals.cities, totals.count, sizeof(struct city), by_name);
-    for (const struct city *city = totals.cities; !failed && city < totals.cities + totals.count;
-         city++)
-        printf("%-8s %7" PRId64 " people earn %.2f on average\n", city->name, city->count,
-               (double)city->sum / (double)city->count);
+    for (size_t i = 0; !failed && i < cities.count; i++) {
+        city each = cities.items[i];
+        printf("%-8s %7" PRId64 " people earn %.2f on average\n", each.name, each.count,
+               (double)each.sum / (double)each.count);
+    }
     ta_close(cx);
     return failed;
 }

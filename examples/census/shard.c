@@ -4,7 +4,7 @@
 #include "census.h"
 
 typedef struct {
-    resident *residents;
+    resident *residents; /* an owned list would copy the static strings for each resident */
     size_t count;
 } shard;
 TA_ACTOR(shard, census, TA_ON_START(shard_start, (int64_t, first), (int64_t, end)),

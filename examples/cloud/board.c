@@ -9,19 +9,19 @@
 enum { PAUSE_MS = 50 };
 
 typedef struct {
-    struct tally *tally;
+    struct tally tally;
     struct sharing sharing;
     ta_topic(view) views;
     bool is_view_due;
 } keeper;
-TA_ACTOR(keeper, board, TA_ON_START(keeper_start), TA_ON_STOP(keeper_stop));
+TA_ACTOR(keeper, board, TA_ON_START(keeper_start));
 
 TA_STEP(publish, keeper, void)
 {
     score words[MOST_WORDS];
     ta_str names[MOST_NAMES_SHOWN];
     self->is_view_due = false;
-    return ta_publish(cx, view, self->views, tally_view(self->tally, words, names));
+    return ta_publish(cx, view, self->views, tally_view(&self->tally, words, names));
 }
 
 static void note_change(keeper *self, ta_ctx *cx)
@@ -30,28 +30,34 @@ static void note_change(keeper *self, ta_ctx *cx)
         self->is_view_due = ta_then(self, cx, ta_after(cx, PAUSE_MS), publish) == TA_LATER;
 }
 
-static int listen_to_others(keeper *self, ta_ctx *cx);
+/* Hears the other instances until the subscription ends, and returns the reason. */
+static int hear_others(keeper *self, ta_ctx *cx)
+{
+    ta_sink(news) sink;
+    ta_stream(news) stream = ta_stream_open(cx, news, &sink);
+    TA_TRY(ta_subscribe(cx, self->sharing.others, sink));
+    for (size_t mark = ta_mark(cx);; ta_rewind(cx, mark)) {
+        news heard;
+        int status = ta_await(cx, ta_next(cx, stream), &heard);
+        if (status != TA_OK)
+            return status;
+        if (sharing_hear(&self->sharing, cx, heard))
+            note_change(self, cx);
+    }
+}
 
 /* What is missed by falling behind, or with a lost server, will be said again. */
-TA_STEP(hear, keeper, news)
+TA_ACTIVITY(listen_to_others, keeper)
 {
-    if (!error && sharing_hear(&self->sharing, cx, value))
-        note_change(self, cx);
-    if (error && (error->code == TA_ELIMIT || error->code == TA_ELOST))
-        return listen_to_others(self, cx);
-    if (error && error->code == TA_EDENIED) {
-        ta_log(cx, "cannot hear the other instances: %s", error->message);
+    size_t mark = ta_mark(cx);
+    int status;
+    while ((status = hear_others(self, cx)) == TA_ELIMIT || status == TA_ELOST)
+        ta_rewind(cx, mark);
+    if (status == TA_EDENIED) {
+        ta_log(cx, "cannot hear the other instances: %s", ta_last_error(cx)->message);
         ta_quit(cx, 1);
     }
     return TA_OK;
-}
-
-static int listen_to_others(keeper *self, ta_ctx *cx)
-{
-    ta_sink(news) sink;
-    ta_stream(news) heard = ta_stream_open(cx, news, &sink);
-    int status = ta_subscribe(cx, self->sharing.others, sink);
-    return status < 0 ? status : ta_each(self, cx, heard, hear);
 }
 
 TA_STEP(tick, keeper, uint64_t)
@@ -63,36 +69,25 @@ TA_STEP(tick, keeper, uint64_t)
 
 static int keeper_start(keeper *self, ta_ctx *cx)
 {
-    self->tally = ta_alloc(sizeof *self->tally);
     self->views = ta_topic_open(cx, view, TA_SLOW_LATEST, 1);
-    if (!self->tally || !self->views.id)
-        return TA_ENOMEM;
-    tally_init(self->tally);
+    TA_TRY(self->views.id ? tally_init(&self->tally, cx) : TA_ENOMEM);
     if (!self->sharing.others.id)
         return TA_OK;
-    sharing_init(&self->sharing, self->tally);
-    int status = listen_to_others(self, cx);
-    if (status >= 0)
-        status = ta_each(self, cx, ta_every(cx, TICK_MS), tick);
-    return status < 0 ? status : TA_OK;
-}
-
-static void keeper_stop(keeper *self, ta_ctx *cx)
-{
-    (void)cx;
-    ta_free(self->tally);
+    sharing_init(&self->sharing, &self->tally);
+    ta_launch(self, cx, listen_to_others);
+    TA_TRY(ta_each(self, cx, ta_every(cx, TICK_MS), tick));
+    return TA_OK;
 }
 
 static int keeper_votes(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta_str name)
 {
     score words[MOST_WORDS];
-    return ta_reply(cx, ballot, reply, tally_ballot(self->tally, name, words));
+    return ta_reply(cx, ballot, reply, tally_ballot(&self->tally, cx, name, words));
 }
 
 static int keeper_vote(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta_str name, ta_str word)
 {
-    if (tally_vote(self->tally, cx, name, word) != TA_OK)
-        return TA_EFAILED;
+    TA_TRY(tally_vote(&self->tally, cx, name, word));
     sharing_tell_change(&self->sharing, cx, name);
     note_change(self, cx);
     return keeper_votes(self, cx, reply, name);
@@ -101,8 +96,7 @@ static int keeper_vote(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta_st
 static int keeper_retract(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta_str name,
                           ta_str word)
 {
-    if (tally_retract(self->tally, cx, name, word) != TA_OK)
-        return TA_EFAILED;
+    TA_TRY(tally_retract(&self->tally, cx, name, word));
     sharing_tell_change(&self->sharing, cx, name);
     note_change(self, cx);
     return keeper_votes(self, cx, reply, name);
@@ -110,20 +104,22 @@ static int keeper_retract(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta
 
 TA_STEP(leave, keeper, void, (ta_str, name))
 {
-    tally_leave(self->tally, name);
+    tally_leave(&self->tally, cx, name);
     if (name[0])
         note_change(self, cx);
     return TA_OK;
 }
 
-/* To be online is to watch: the stream ends with a logout, a closed page or a lost channel. */
+/*
+ * To be online is to watch. The stream ends with a logout, a closed page or a lost connection.
+ * Hundreds of pages watch for hours, so this uses a step, which needs no stack.
+ */
 static int keeper_watch(keeper *self, ta_ctx *cx, ta_sink(view) out, ta_str name)
 {
-    if (tally_arrive(self->tally, cx, name) != TA_OK)
-        return TA_EFAILED;
+    TA_TRY(tally_arrive(&self->tally, cx, name));
     int status = ta_then(self, cx, ta_canceled(cx, out), leave, name);
     if (status != TA_LATER) {
-        tally_leave(self->tally, name);
+        tally_leave(&self->tally, cx, name);
         return status;
     }
     if (name[0])
@@ -131,8 +127,8 @@ static int keeper_watch(keeper *self, ta_ctx *cx, ta_sink(view) out, ta_str name
 
     score words[MOST_WORDS];
     ta_str names[MOST_NAMES_SHOWN];
-    status = ta_push(cx, view, out, tally_view(self->tally, words, names));
-    return status == TA_OK ? ta_subscribe(cx, self->views, out) : status;
+    TA_TRY(ta_push(cx, view, out, tally_view(&self->tally, words, names)));
+    return ta_subscribe(cx, self->views, out);
 }
 
 ta_ref(board) start_board(ta_ctx *cx, ta_topic(news) others)

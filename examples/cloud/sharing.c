@@ -21,25 +21,27 @@ void sharing_init(struct sharing *sharing, struct tally *tally)
 static void say(struct sharing *sharing, ta_ctx *cx, news said)
 {
     said.from = sharing->tally->mark;
-    if (ta_status(cx, ta_ready(cx, sharing->others)) == TA_OK &&
-        ta_publish(cx, news, sharing->others, said) != TA_OK)
+    ta_future(void) ready = ta_ready(cx, sharing->others);
+    bool has_room = ta_status(cx, ready) == TA_OK;
+    ta_cancel(cx, ready); /* an activity keeps each unused future until it returns */
+    if (has_room && ta_publish(cx, news, sharing->others, said) != TA_OK)
         ta_log(cx, "%s", ta_last_error(cx)->message);
 }
 
-static record record_of(struct tally *tally, const struct voter *voter, score words[MOST_WORDS])
+static record record_of(struct tally *tally, ta_ctx *cx, const voter *who, score words[MOST_WORDS])
 {
-    return (record){voter->name, tally_ballot(tally, voter->name, words).words, voter->version,
-                    voter->last_seen};
+    return (record){who->name, tally_ballot(tally, cx, who->name, words).words, who->version,
+                    who->last_seen};
 }
 
 void sharing_tell_change(struct sharing *sharing, ta_ctx *cx, ta_str name)
 {
-    struct voter *voter = sharing->tally ? tally_find(sharing->tally, name) : NULL;
-    if (!voter)
+    voter *who = sharing->tally ? tally_find(sharing->tally, cx, name) : NULL;
+    if (!who)
         return;
-    voter->version = tally_stamp_after(sharing->tally, voter->version);
+    who->version = tally_stamp_after(sharing->tally, who->version);
     score words[MOST_WORDS];
-    record changed = record_of(sharing->tally, voter, words);
+    record changed = record_of(sharing->tally, cx, who, words);
     say(sharing, cx, (news){.records = {&changed, 1}});
 }
 
@@ -49,11 +51,11 @@ bool sharing_tick(struct sharing *sharing, ta_ctx *cx)
     score words[RECORDS_A_TICK][MOST_WORDS];
     record records[RECORDS_A_TICK];
     size_t count = 0;
-    for (size_t i = 0; i < MOST_VOTERS && count < RECORDS_A_TICK; i++) {
-        const struct voter *voter = &tally->voters[sharing->next_row];
-        sharing->next_row = (sharing->next_row + 1) % MOST_VOTERS;
-        if (voter->version > 0) {
-            records[count] = record_of(tally, voter, words[count]);
+    for (size_t i = 0; i < tally->voters.count && count < RECORDS_A_TICK; i++) {
+        sharing->last_sent = (sharing->last_sent + 1) % tally->voters.count;
+        const voter *who = &tally->voters.items[sharing->last_sent].value;
+        if (who->version > 0) {
+            records[count] = record_of(tally, cx, who, words[count]);
             count++;
         }
     }
@@ -61,10 +63,11 @@ bool sharing_tick(struct sharing *sharing, ta_ctx *cx)
     ta_str names[MOST_WATCHERS];
     news said = {.records = {records, count}, .online.items = names};
     bool has_anyone_left = false;
-    for (struct voter *voter = tally->voters; voter < tally->voters + MOST_VOTERS; voter++) {
-        if (voter->tabs > 0)
-            names[said.online.count++] = voter->name;
-        has_anyone_left |= voter->elsewhere > 0 && --voter->elsewhere == 0;
+    for (size_t i = 0; i < tally->voters.count; i++) {
+        voter *who = ta_map_edit(cx, voter_map, &tally->voters, tally->voters.items[i].key);
+        if (who->tabs > 0)
+            names[said.online.count++] = who->name;
+        has_anyone_left |= who->elsewhere > 0 && --who->elsewhere == 0;
     }
     if (said.records.count + said.online.count > 0)
         say(sharing, cx, said);
@@ -82,40 +85,38 @@ static bool is_tidy(ta_ctx *cx, ta_str text, size_t most_letters)
 static bool hear_record(struct sharing *sharing, ta_ctx *cx, const record *heard)
 {
     struct tally *tally = sharing->tally;
-    struct voter stranger = {.version = heard->version, .last_seen = heard->last_seen};
+    uint32_t spent = 0;
     for (size_t i = 0; i < heard->words.count; i++) {
         const score *word = &heard->words.items[i];
-        if (word->votes > MOST_VOTES - stranger.spent ||
-            !is_tidy(cx, word->text, MOST_WORD_LETTERS))
+        if (word->votes > MOST_VOTES - spent || !is_tidy(cx, word->text, MOST_WORD_LETTERS))
             return false;
-        stranger.spent += word->votes;
+        spent += word->votes;
     }
-    if (heard->version == 0 ||
-        tidy_text(cx, "name", heard->name, stranger.name, MOST_NAME_LETTERS) != TA_OK)
+    if (heard->version == 0 || !is_tidy(cx, heard->name, MOST_NAME_LETTERS))
         return false;
 
     /* With the same idea of who was seen last, all instances forget the same voters. */
     tally->clock = heard->last_seen > tally->clock ? heard->last_seen : tally->clock;
-    struct voter *voter = tally_meet(tally, &stranger);
-    if (voter && heard->last_seen > voter->last_seen)
-        voter->last_seen = heard->last_seen;
-    if (!voter || heard->version <= voter->version)
+    voter *who = tally_meet(tally, cx, heard->name,
+                            tally_claim_when_away(spent, heard->last_seen, heard->version));
+    if (who && heard->last_seen > who->last_seen)
+        who->last_seen = heard->last_seen;
+    if (!who || heard->version <= who->version)
         return false;
-    voter->version = heard->version;
-    if (!tally_recast(tally, voter, heard->words))
-        sharing_tell_change(sharing, cx, voter->name);
+    who->version = heard->version;
+    if (!tally_recast(tally, cx, who, heard->words))
+        sharing_tell_change(sharing, cx, who->name);
     return true;
 }
 
 static bool hear_of_watcher(struct tally *tally, ta_ctx *cx, ta_str name)
 {
-    struct voter stranger = {.elsewhere = ONLINE_TICKS};
-    if (tidy_text(cx, "name", name, stranger.name, MOST_NAME_LETTERS) != TA_OK)
+    if (!is_tidy(cx, name, MOST_NAME_LETTERS))
         return false;
-    struct voter *voter = tally_meet(tally, &stranger);
-    bool is_new = voter && voter->elsewhere == 0;
-    if (voter)
-        voter->elsewhere = ONLINE_TICKS;
+    voter *who = tally_meet(tally, cx, name, CLAIM_ELSEWHERE);
+    bool is_new = who && who->elsewhere == 0;
+    if (who)
+        who->elsewhere = ONLINE_TICKS;
     return is_new;
 }
 

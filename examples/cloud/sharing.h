@@ -18,7 +18,7 @@ enum { TICK_MS = 250 };
 struct sharing {
     ta_topic(news) others;
     struct tally *tally; /* NULL if there are no others */
-    size_t next_row;     /* to be sent again */
+    size_t last_sent;    /* the index of the voter whose ballot was last sent again */
 };
 
 void sharing_init(struct sharing *sharing, struct tally *tally);

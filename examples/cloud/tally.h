@@ -1,9 +1,9 @@
 /*
- * The words, who has voted for them and who is watching, in tables of a fixed size.
+ * The words, who has voted for them and who is watching, as the board's owned state.
  *
  * - A word's votes are the sum of what the voters have given it. With its last vote it goes, unless
  *   the cloud began with it.
- * - When the voters' table is full, the one who has been away longest is forgotten, votes and all.
+ * - Past MOST_VOTERS, the voter who has been away longest is forgotten, votes and all.
  * - Names and words that differ only in the case of ASCII letters are the same.
  */
 #ifndef TALLY_H
@@ -14,33 +14,27 @@
 
 enum { MARK_BITS = 24 };
 
-/* In both tables, a row with an empty text is free. */
-struct entry {
-    char text[TEXT_BYTES(MOST_WORD_LETTERS)];
-    uint32_t votes;
-    bool stays;
-};
+TA_STRUCT(entry, (ta_str, text), (uint32_t, id), (uint32_t, votes), (bool, stays));
 
-struct voter {
-    char name[TEXT_BYTES(MOST_NAME_LETTERS)];
-    uint8_t given[MOST_WORDS];
-    uint32_t spent;
-    uint32_t tabs;
-    uint64_t last_seen;
-    uint64_t version;   /* of `given`, among instances */
-    uint32_t elsewhere; /* ticks for which it counts as online at another instance */
-};
+TA_STRUCT(voter, (ta_str, name), (ta_list(uint32_t), votes), /* an entry's id for each vote */
+          (uint32_t, tabs), (uint64_t, last_seen), (uint64_t, version), /* of `votes` */
+          (uint32_t, elsewhere)); /* ticks for which it counts as online at another instance */
+
+/* The keys are from KEY_OF. */
+TA_MAP(entry_map, ta_str, entry);
+TA_MAP(voter_map, ta_str, voter);
 
 struct tally {
-    struct entry entries[MOST_WORDS];
-    struct voter voters[MOST_VOTERS];
+    entry_map entries;
+    voter_map voters;
+    uint32_t last_id;
     uint32_t watchers;
     uint32_t guests;
     uint64_t clock;
     uint32_t mark; /* of this instance, below 2^MARK_BITS */
 };
 
-void tally_init(struct tally *tally);
+int tally_init(struct tally *tally, ta_ctx *cx);
 
 /* These fail with an error for people to read, and then change no vote. */
 int tally_vote(struct tally *tally, ta_ctx *cx, ta_str name, ta_str text);
@@ -48,22 +42,27 @@ int tally_retract(struct tally *tally, ta_ctx *cx, ta_str name, ta_str text);
 int tally_arrive(struct tally *tally, ta_ctx *cx, ta_str name);
 
 /* Once for each tally_arrive that succeeded. */
-void tally_leave(struct tally *tally, ta_str name);
+void tally_leave(struct tally *tally, ta_ctx *cx, ta_str name);
 
 /* A higher stamp than this one, which no other instance makes. */
 uint64_t tally_stamp_after(const struct tally *tally, uint64_t stamp);
 
-/* NULL if there is none. */
-struct voter *tally_find(struct tally *tally, ta_str name);
+/* NULL if there is none. A pointer to a voter is valid until the next voter is added. */
+voter *tally_find(struct tally *tally, ta_ctx *cx, ta_str name);
 
-/* The row of this voter's name; or a blank one, unless all others have a better claim; or NULL. */
-struct voter *tally_meet(struct tally *tally, const struct voter *stranger);
+/* Finds or adds the voter of this name. NULL if all others have a better claim to a place. */
+voter *tally_meet(struct tally *tally, ta_ctx *cx, ta_str name, uint64_t claim);
+
+/* A claim is lower for a voter who would be missed less. */
+#define CLAIM_HERE UINT64_MAX
+#define CLAIM_ELSEWHERE (UINT64_MAX - 1)
+uint64_t tally_claim_when_away(size_t votes, uint64_t last_seen, uint64_t version);
 
 /* Replaces a voter's votes with at most MOST_VOTES. False if a word found no room. */
-bool tally_recast(struct tally *tally, struct voter *voter, ta_list(score) words);
+bool tally_recast(struct tally *tally, ta_ctx *cx, voter *who, ta_list(score) words);
 
 /* The results point into the tally and the arrays. */
 view tally_view(const struct tally *tally, score words[MOST_WORDS], ta_str names[MOST_NAMES_SHOWN]);
-ballot tally_ballot(struct tally *tally, ta_str name, score words[MOST_WORDS]);
+ballot tally_ballot(struct tally *tally, ta_ctx *cx, ta_str name, score words[MOST_WORDS]);
 
 #endif

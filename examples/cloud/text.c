@@ -1,5 +1,6 @@
 #include "text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { MOST_TYPED_BYTES = 512 };
@@ -56,4 +57,11 @@ int tidy_text(ta_ctx *cx, const char *what, ta_str typed, char *out, size_t most
     }
     *out = '\0';
     return letters > 0 ? TA_OK : ta_raise(cx, "cloud.invalid", "a %s cannot be empty", what);
+}
+
+ta_str fold_case(ta_str text, struct key_buffer *buffer)
+{
+    for (size_t i = 0; text[i] && i + 1 < sizeof buffer->bytes; i++)
+        buffer->bytes[i] = (char)tolower((unsigned char)text[i]);
+    return buffer->bytes;
 }

@@ -15,4 +15,14 @@
  */
 int tidy_text(ta_ctx *cx, const char *what, ta_str typed, char *out, size_t most_letters);
 
+struct key_buffer {
+    char bytes[TEXT_BYTES(40)];
+};
+
+/* The key of a tidy text. Texts that differ only in case have the same key. */
+ta_str fold_case(ta_str text, struct key_buffer *buffer);
+
+/* The same, valid until the end of the enclosing block. */
+#define KEY_OF(text) fold_case(text, &(struct key_buffer){{0}})
+
 #endif

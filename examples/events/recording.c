@@ -119,23 +119,18 @@ static event make_event(uint32_t number, char texts[MOST_FIELDS][TEXT_BYTES])
 }
 
 typedef struct {
-    char texts[MOST_FIELDS][TEXT_BYTES];
+    char unused;
 } recorder;
-TA_ACTOR(recorder, recording);
+TA_ACTOR(recorder, recording, TA_ASYNC(replay));
 
-TA_STEP(replay_on, recorder, void, (ta_sink(event), out), (uint32_t, next), (uint32_t, count))
-{
-    int status = error ? error->code : TA_OK;
-    while (status == TA_OK && next < count &&
-           (status = ta_push(cx, event, out, make_event(next, self->texts))) == TA_OK)
-        next++;
-    return status == TA_EFULL ? ta_then(self, cx, ta_ready(cx, out), replay_on, out, next, count)
-                              : TA_OK;
-}
-
+/* ta_push waits for room, so events are made only as fast as the page reads them. */
 static int recorder_replay(recorder *self, ta_ctx *cx, ta_sink(event) out, uint32_t count)
 {
-    return replay_on(self, cx, NULL, out, 0, count);
+    (void)self;
+    char texts[MOST_FIELDS][TEXT_BYTES];
+    for (uint32_t number = 0; number < count; number++)
+        TA_TRY(ta_push(cx, event, out, make_event(number, texts)));
+    return TA_OK;
 }
 
 ta_ref(recording) open_recording(ta_ctx *cx)

@@ -8,9 +8,8 @@
 static int run(ta_ctx *cx)
 {
     ta_ref(queue) jobs = start_queue(cx);
-    if (worker_hire(cx, start_worker(cx), "first", jobs) != TA_OK ||
-        worker_hire(cx, start_worker(cx), "second", jobs) != TA_OK)
-        return 1;
+    TA_TRY(worker_hire(cx, start_worker(cx), "first", jobs));
+    TA_TRY(worker_hire(cx, start_worker(cx), "second", jobs));
 
     job compile = {.name = "compile", .cost_ms = 20};
     job test = {.name = "test", .parts = ta_list_of(job, {.name = "unit"}, {.name = "fuzz"})};
@@ -19,16 +18,14 @@ static int run(ta_ctx *cx)
         queue_submit(cx, jobs, (job){.name = "backup", .cost_ms = 10}),
         queue_submit(cx, jobs, (job){.name = "hotfix", .urgency = priority_urgent}),
     };
-    if (ta_wait(cx, queue_idle(cx, jobs), NULL) != TA_OK)
-        return 1;
+    TA_TRY(ta_wait(cx, queue_idle(cx, jobs), NULL));
 
     for (size_t i = 0; i < sizeof receipts / sizeof *receipts; i++) {
         receipt done;
-        if (ta_wait(cx, receipts[i], &done) != TA_OK)
-            return 1;
+        TA_TRY(ta_wait(cx, receipts[i], &done));
         printf("%s: %d done by the %s worker\n", done.job, done.tasks, done.worker);
     }
-    return 0;
+    return TA_OK;
 }
 
 int main(void)
@@ -38,9 +35,9 @@ int main(void)
         perror("jobs");
         return 1;
     }
-    int status = run(cx);
-    if (status != 0)
+    bool failed = run(cx) != TA_OK;
+    if (failed)
         fprintf(stderr, "jobs: %s\n", ta_last_error(cx)->message);
     ta_close(cx);
-    return status;
+    return failed;
 }

@@ -5,89 +5,63 @@
 
 enum { MAX_WORKERS = 8, MAX_WAITING = 64 };
 
-typedef struct {
-    job *work; /* from ta_keep: an argument is only borrowed */
-    ta_promise(receipt) reply;
-} order;
+TA_STRUCT(order, (job, work), (ta_promise(receipt), reply));
 
 typedef struct {
-    ta_ref(worker) free[MAX_WORKERS];
-    size_t free_count;
-    size_t busy_count;
-    order waiting[MAX_WAITING];
-    size_t waiting_count;
+    ta_list(order) waiting; /* in the order in which they will be done */
+    ta_list(ta_ref(worker)) free;
+    size_t workers;
     ta_promise(void) when_idle;
 } dispatcher;
-
-TA_ACTOR(dispatcher, queue, TA_ON_STOP(forget_orders));
-
-static void assign(dispatcher *self, ta_ctx *cx);
+TA_ACTOR(dispatcher, queue);
 
 static bool is_idle(const dispatcher *self)
 {
-    return self->busy_count == 0 && self->waiting_count == 0;
+    return self->free.count == self->workers && self->waiting.count == 0;
 }
 
-TA_STEP(performed, dispatcher, receipt, (ta_ref(worker), who), (ta_promise(receipt), reply))
+/* Gives one worker job after job. When no job waits, the worker is free again. */
+TA_ACTIVITY(keep_busy, dispatcher, (ta_ref(worker), who))
 {
-    int status = error ? ta_reject(cx, reply, error) : ta_reply(cx, receipt, reply, value);
-    self->busy_count--;
-    self->free[self->free_count++] = who;
-    assign(self, cx);
+    for (size_t mark = ta_mark(cx); self->waiting.count > 0; ta_rewind(cx, mark)) {
+        ta_promise(receipt) reply = self->waiting.items[0].reply;
+        ta_future(receipt) outcome = worker_perform(cx, who, self->waiting.items[0].work);
+        TA_TRY(ta_list_remove(cx, order, &self->waiting, 0));
+
+        receipt done;
+        if (ta_await(cx, outcome, &done) == TA_OK)
+            ta_reply(cx, receipt, reply, done);
+        else
+            ta_reject(cx, reply, ta_last_error(cx));
+    }
+    TA_TRY(ta_list_append(cx, ta_ref(worker), &self->free, who));
     if (is_idle(self) && ta_awaited(cx, self->when_idle))
         ta_done(cx, self->when_idle);
-    return status;
-}
-
-static order take_next(dispatcher *self)
-{
-    size_t pick = 0;
-    for (size_t i = 1; i < self->waiting_count; i++)
-        if (self->waiting[i].work->urgency > self->waiting[pick].work->urgency)
-            pick = i;
-
-    order next = self->waiting[pick];
-    self->waiting_count--;
-    memmove(&self->waiting[pick], &self->waiting[pick + 1],
-            (self->waiting_count - pick) * sizeof(order));
-    return next;
-}
-
-static void assign(dispatcher *self, ta_ctx *cx)
-{
-    while (self->free_count > 0 && self->waiting_count > 0) {
-        ta_ref(worker) who = self->free[self->free_count - 1];
-        order next = take_next(self);
-        if (ta_then(self, cx, worker_perform(cx, who, *next.work), performed, who, next.reply) <
-            0) {
-            ta_reject(cx, next.reply, ta_last_error(cx));
-        } else {
-            self->free_count--;
-            self->busy_count++;
-        }
-        ta_drop(cx, next.work);
-    }
+    return TA_OK;
 }
 
 static int dispatcher_connect(dispatcher *self, ta_ctx *cx, ta_ref(worker) worker)
 {
-    if (self->free_count + self->busy_count == MAX_WORKERS)
+    if (self->workers == MAX_WORKERS)
         return ta_raise(cx, "jobs.staffed", "the queue has %d workers already", MAX_WORKERS);
-    self->free[self->free_count++] = worker;
-    assign(self, cx);
+    self->workers++;
+    ta_launch(self, cx, keep_busy, worker);
     return TA_OK;
 }
 
 static int dispatcher_submit(dispatcher *self, ta_ctx *cx, ta_promise(receipt) reply, job work)
 {
-    if (self->waiting_count == MAX_WAITING)
+    if (self->waiting.count == MAX_WAITING)
         return ta_fail(cx, reply, "jobs.busy", "%d jobs are waiting already", MAX_WAITING);
 
-    job *kept = ta_keep(cx, job, work);
-    if (!kept)
-        return TA_ENOMEM;
-    self->waiting[self->waiting_count++] = (order){kept, reply};
-    assign(self, cx);
+    size_t place = self->waiting.count;
+    while (place > 0 && self->waiting.items[place - 1].work.urgency < work.urgency)
+        place--;
+    TA_TRY(ta_list_insert(cx, order, &self->waiting, place, (order){work, reply}));
+    if (self->free.count > 0) {
+        ta_launch(self, cx, keep_busy, self->free.items[0]);
+        ta_list_remove(cx, ta_ref(worker), &self->free, 0);
+    }
     return TA_LATER;
 }
 
@@ -99,12 +73,6 @@ static int dispatcher_idle(dispatcher *self, ta_ctx *cx, ta_promise(void) reply)
         return ta_fail(cx, reply, "jobs.taken", "someone else is waiting for the queue");
     self->when_idle = reply;
     return TA_LATER;
-}
-
-static void forget_orders(dispatcher *self, ta_ctx *cx)
-{
-    for (size_t i = 0; i < self->waiting_count; i++)
-        ta_drop(cx, self->waiting[i].work);
 }
 
 ta_ref(queue) start_queue(ta_ctx *cx)
