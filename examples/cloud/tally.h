@@ -4,7 +4,7 @@
  * - A word's votes are the sum of what the voters have given it. With its last vote it goes, unless
  *   the cloud began with it.
  * - Past MOST_VOTERS, the voter who has been away longest is forgotten, votes and all.
- * - Names and words that differ only in the case of ASCII letters are the same.
+ * - Names and words that differ only in case are the same. A word keeps its first spelling.
  */
 #ifndef TALLY_H
 #define TALLY_H

@@ -1,29 +1,18 @@
 #include "text.h"
 
-#include <ctype.h>
 #include <string.h>
+#include <utf8proc.h>
 
 enum { MOST_TYPED_BYTES = 512 };
 
-/* The decoder has checked that it is UTF-8. */
-static size_t read_letter(const char *text, uint32_t *letter)
-{
-    uint8_t first = (uint8_t)text[0];
-    size_t size = first < 0x80 ? 1 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-    *letter = size == 1 ? first : first & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++)
-        *letter = *letter << 6 | ((uint8_t)text[i] & 0x3fU);
-    return size;
-}
-
-static bool is_space(uint32_t letter)
+static bool is_space(int32_t letter)
 {
     return letter == ' ' || letter == 0xa0 || letter == 0x3000 ||
            (letter >= 0x2000 && letter <= 0x200b);
 }
 
 /* Those that break a line or turn text around count too. */
-static bool is_control(uint32_t letter)
+static bool is_control(int32_t letter)
 {
     return letter < ' ' || (letter >= 0x7f && letter < 0xa0) || letter == 0xfeff ||
            (letter >= 0x2028 && letter <= 0x202e) || (letter >= 0x2060 && letter <= 0x206f);
@@ -37,8 +26,8 @@ int tidy_text(ta_ctx *cx, const char *what, ta_str typed, char *out, size_t most
     size_t letters = 0;
     bool owes_space = false;
     for (size_t size; *typed; typed += size) {
-        uint32_t letter;
-        size = read_letter(typed, &letter);
+        int32_t letter; /* -1 for bad UTF-8, which counts as a control character */
+        size = (size_t)utf8proc_iterate((const uint8_t *)typed, -1, &letter);
         if (is_control(letter))
             return ta_raise(cx, "cloud.invalid", "a %s cannot have control characters", what);
         if (is_space(letter)) {
@@ -59,9 +48,15 @@ int tidy_text(ta_ctx *cx, const char *what, ta_str typed, char *out, size_t most
     return letters > 0 ? TA_OK : ta_raise(cx, "cloud.invalid", "a %s cannot be empty", what);
 }
 
+/* This is utf8proc_NFKC_Casefold without its allocation, so a lookup cannot fail. */
 ta_str fold_case(ta_str text, struct key_buffer *buffer)
 {
-    for (size_t i = 0; text[i] && i + 1 < sizeof buffer->bytes; i++)
-        buffer->bytes[i] = (char)tolower((unsigned char)text[i]);
-    return buffer->bytes;
+    utf8proc_option_t options = UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE |
+                                UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;
+    utf8proc_ssize_t count =
+        utf8proc_decompose((const uint8_t *)text, 0, buffer->letters, MOST_KEY_LETTERS, options);
+    if (count < 0 || count > MOST_KEY_LETTERS)
+        return text;
+    utf8proc_reencode(buffer->letters, count, options);
+    return (ta_str)buffer->letters;
 }

@@ -1,5 +1,5 @@
 /*
- * Tidying what people type.
+ * Tidying and comparing what people type.
  */
 #ifndef TEXT_H
 #define TEXT_H
@@ -15,11 +15,17 @@
  */
 int tidy_text(ta_ctx *cx, const char *what, ta_str typed, char *out, size_t most_letters);
 
+/* A word has up to 40 letters, and Unicode folds one letter into at most 18. */
+enum { MOST_KEY_LETTERS = 40 * 18 };
+
 struct key_buffer {
-    char bytes[TEXT_BYTES(40)];
+    int32_t letters[MOST_KEY_LETTERS + 1];
 };
 
-/* The key of a tidy text. Texts that differ only in case have the same key. */
+/*
+ * The key of a tidy text, by Unicode's NFKC case folding. Texts have the same key if they differ
+ * only in case, in how an accent is encoded, in width or in invisible characters.
+ */
 ta_str fold_case(ta_str text, struct key_buffer *buffer);
 
 /* The same, valid until the end of the enclosing block. */

@@ -11,40 +11,94 @@ static const struct {
     const char *field;
     const char *words;
 } vocabularies[] = {
-    {"level", "info info info info debug debug warning error"},
-    {"host", "web-1 web-2 web-3 api-1 api-2 db-1 jobs-1"},
-    {"user", "ada alan barbara dennis donald edsger frances grace józef ken linus margaret"},
-    {"browser", "Chrome Edge Firefox Safari"},
-    {"referrer", "direct newsletter search.example social.example"},
-    {"sort_order", "newest price rating relevance"},
-    {"element", "banner buy-now card filter menu"},
-    {"button", "left middle right"},
-    {"provider", "password passkey magic-link"},
-    {"country", "BR CA DE FR IN JP NG US"},
-    {"currency", "EUR GBP JPY USD"},
-    {"carrier", "bicycle courier post pickup"},
-    {"coupon", "none none SPRING10 WELCOME"},
-    {"card_brand", "credit debit prepaid"},
-    {"outcome", "accepted accepted declined pending"},
-    {"warehouse", "north south harbour airport"},
-    {"language", "de en es fr ja"},
-    {"verb", "GET GET POST PUT DELETE"},
-    {"table", "carts orders products reviews users"},
-    {"operation", "select select insert update"},
-    {"tier", "memory disk edge"},
-    {"queue", "email exports images invoices"},
-    {"worker", "worker-1 worker-2 worker-3 worker-4"},
-    {"collector", "young old full"},
-    {"trigger", "allocation idle pressure"},
-    {"service", "catalog checkout gateway search"},
-    {"stage", "canary staging production"},
-    {"strategy", "rolling blue-green recreate"},
-    {"error_kind", "timeout refused overflow missing"},
+    {"level", "info|info|info|info|debug|debug|warning|error"},
+    {"host", "web-1|web-2|web-3|api-1|api-2|db-1|jobs-1"},
+    {"user", "ada|alan|barbara|dennis|donald|edsger|frances|grace|józef|ken|linus|margaret"},
+    {"browser", "Chrome|Edge|Firefox|Safari"},
+    {"referrer", "direct|newsletter|search.example|social.example"},
+    {"sort_order", "newest|price|rating|relevance"},
+    {"element", "banner|buy-now|card|filter|menu"},
+    {"button", "left|middle|right"},
+    {"provider", "password|passkey|magic-link"},
+    {"country", "BR|CA|DE|FR|IN|JP|NG|US"},
+    {"currency", "CHF|EUR|GBP|USD"},
+    {"carrier", "bicycle|courier|post|pickup"},
+    {"coupon", "none|none|SPRING10|WELCOME"},
+    {"card_brand", "credit|debit|prepaid"},
+    {"outcome", "accepted|accepted|declined|pending"},
+    {"warehouse", "north|south|harbour|airport"},
+    {"language", "de|en|es|fr|ja"},
+    {"verb", "GET|GET|POST|PUT|DELETE"},
+    {"table", "carts|orders|products|reviews|users"},
+    {"operation", "select|select|insert|update"},
+    {"tier", "memory|disk|edge"},
+    {"queue", "email|exports|images|invoices"},
+    {"worker", "worker-1|worker-2|worker-3|worker-4"},
+    {"collector", "young|old|full"},
+    {"trigger", "allocation|idle|pressure"},
+    {"service", "catalog|checkout|gateway|search"},
+    {"stage", "canary|staging|production"},
+    {"strategy", "rolling|blue-green|recreate"},
+    {"error_kind", "timeout|refused|overflow|missing"},
+    {"message", "could not reach the database|could not price the cart|could not send the receipt"},
+    {"file_path", "src/cart.c|src/checkout.c|src/mail.c|src/search.c|src/storage.c"},
 };
 
-static const char nouns[] = "kettle lamp rucksack notebook teapot bicycle blanket compass easel "
-                            "hammock lantern mirror pillow radio scarf telescope";
-static const char adjectives[] = "blue small sturdy folding wooden quiet bright woollen spare old";
+/* Each number has a range here. A double has two decimal places. */
+static const struct range {
+    const char *field;
+    int32_t least, most;
+} ranges[] = {
+    {"load_ms", 80, 3000},
+    {"scroll_depth", 0, 100},
+    {"hits", 1, 400},
+    {"best_score", 0, 1},
+    {"page_number", 1, 5},
+    {"x", 0, 1919},
+    {"y", 0, 1079},
+    {"attempts", 1, 3},
+    {"risk", 0, 1},
+    {"quantity", 1, 5},
+    {"unit_price", 3, 150},
+    {"total", 40, 400},
+    {"item_count", 1, 8},
+    {"tax", 3, 30},
+    {"amount", 5, 400},
+    {"gateway_ms", 90, 1500},
+    {"weight", 1, 20},
+    {"latitude", 45, 53},
+    {"longitude", 2, 24},
+    {"eta_days", 1, 7},
+    {"stars", 1, 5},
+    {"helpful_votes", 0, 40},
+    {"photos", 0, 4},
+    {"bytes_in", 200, 4000},
+    {"bytes_out", 300, 60000},
+    {"duration", 2, 400},
+    {"rows", 0, 500},
+    {"plan_cost", 1, 900},
+    {"lock_wait_us", 0, 5000},
+    {"ttl", 30, 3600},
+    {"entry_bytes", 64, 65536},
+    {"evictions", 0, 3},
+    {"waited_ms", 0, 5000},
+    {"ran_ms", 20, 30000},
+    {"priority", 1, 5},
+    {"pause", 1, 60},
+    {"heap_before", 500, 900},
+    {"heap_after", 150, 450},
+    {"promoted", 0, 40},
+    {"replicas", 2, 12},
+    {"line", 10, 900},
+    {"repeats", 1, 20},
+};
+
+static const int32_t statuses[] = {200, 200, 200, 200, 200, 200, 302, 400, 401, 404, 500, 503};
+
+static const char nouns[] = "kettle|lamp|rucksack|notebook|teapot|bicycle|blanket|compass|easel|"
+                            "hammock|lantern|mirror|pillow|radio|scarf|telescope";
+static const char adjectives[] = "blue|small|sturdy|folding|wooden|quiet|bright|woollen|spare|old";
+static const char remarks[] = "arrived today|is as described|is smaller than it looks|was a gift";
 
 static uint64_t draw(uint64_t *state)
 {
@@ -54,15 +108,15 @@ static uint64_t draw(uint64_t *state)
     return bits ^ bits >> 31;
 }
 
-/* Appends one of the words, and then `after`. */
+/* Appends one of the words, which bars separate, and then `after`. */
 static char *add_word(char *out, const char *words, const char *after, uint64_t *state)
 {
     size_t count = 1;
     for (const char *c = words; *c; c++)
-        count += *c == ' ';
+        count += *c == '|';
     for (size_t skipped = draw(state) % count; skipped > 0; skipped--)
-        words += strcspn(words, " ") + 1;
-    size_t size = strcspn(words, " ");
+        words += strcspn(words, "|") + 1;
+    size_t size = strcspn(words, "|");
     memcpy(out, words, size);
     memcpy(out + size, after, strlen(after) + 1);
     return out + size + strlen(after);
@@ -81,14 +135,26 @@ static void make_text(char out[TEXT_BYTES], const char *field, uint64_t *state)
     } else if (strstr(field, "path")) {
         out[0] = '/';
         char *end =
-            add_word(add_word(out + 1, "api/v2 shop help account", "/", state), nouns, "/", state);
+            add_word(add_word(out + 1, "api/v2|shop|help|account", "/", state), nouns, "/", state);
         snprintf(end, 8, "%u", (unsigned)(draw(state) % 100000));
+    } else if (strcmp(field, "comment") == 0) {
+        out = add_word(add_word(out, "the|my|this", " ", state), adjectives, " ", state);
+        add_word(add_word(out, nouns, " ", state), remarks, "", state);
     } else {
-        bool is_prose = strcmp(field, "comment") == 0 || strcmp(field, "message") == 0;
-        for (uint64_t more = is_prose ? 1 + draw(state) % 3 : 0; more > 0; more--)
-            out = add_word(add_word(out, adjectives, " ", state), nouns, ", ", state);
         add_word(add_word(out, adjectives, " ", state), nouns, "", state);
     }
+}
+
+/* A number in the field's range, times `scale`. */
+static int32_t make_number(const char *field, int32_t scale, uint64_t bits)
+{
+    if (strcmp(field, "status") == 0)
+        return statuses[bits % (sizeof statuses / sizeof *statuses)];
+    for (const struct range *each = ranges; each < ranges + sizeof ranges / sizeof *ranges; each++)
+        if (strcmp(each->field, field) == 0)
+            return each->least * scale +
+                   (int32_t)(bits % (uint64_t)((each->most - each->least) * scale + 1));
+    return 0;
 }
 
 static event make_event(uint32_t number, char texts[MOST_FIELDS][TEXT_BYTES])
@@ -108,13 +174,15 @@ static event make_event(uint32_t number, char texts[MOST_FIELDS][TEXT_BYTES])
             make_text(texts[i], field->name, &state);
             *(ta_str *)value = texts[i];
         } else if (field->type->kind == TA_KIND_DOUBLE) {
-            *(double *)value = (double)(bits % 18000) / 100;
+            *(double *)value = make_number(field->name, 100, bits) / 100.0;
         } else if (field->type->kind == TA_KIND_BOOL) {
             *(bool *)value = bits % 4 == 0;
         } else {
-            *(int32_t *)value = (int32_t)(bits % (2U << field->name_size * 3 / 2));
+            *(int32_t *)value = make_number(field->name, 1, bits);
         }
     }
+    if (kind == ta_typeof(failure))
+        made.as.failure.level = made.as.failure.is_handled ? "warning" : "error";
     return made;
 }
 

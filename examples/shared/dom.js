@@ -30,6 +30,24 @@ export function keepChildren(parent, keys, make) {
   });
 }
 
+/**
+ * Drops the later clicks of a double click on a button or a row. The first click has acted, and may
+ * have moved another control under the pointer. A button with `data-repeats` takes each click, if
+ * it took the first.
+ */
+export function ignoreDoubleClicks() {
+  let first;
+  const check = (event) => {
+    const control = event.composedPath().find((node) => node.matches?.("button, [role=row]"));
+    if (event.detail <= 1) first = control;
+    else if (first && !(control === first && "repeats" in first.dataset)) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  };
+  for (const type of ["mousedown", "click"]) addEventListener(type, check, { capture: true });
+}
+
 /** A colour that is always the same for a text. */
 export function colourOf(text) {
   let hash = 0;

@@ -26,7 +26,7 @@ async function until(stream, isWanted) {
 test("names and words are tidied, and bad ones are refused", options, async (t) => {
   const { open, login } = await start(t);
   const api = await open();
-  for (const name of ["admin", " Admin\u00a0"])
+  for (const name of ["admin", " Admin\u00a0", "ＡＤＭＩＮ", "ad\u00admin"])
     await assert.rejects(api.login(name), { name: "cloud.denied" });
   for (const name of ["", "  ", "a\nb", "a\u202eb", "é".repeat(25)])
     await assert.rejects(api.login(name), { name: "cloud.invalid" });
@@ -39,6 +39,23 @@ test("names and words are tidied, and bad ones are refused", options, async (t) 
     { text: "big data", votes: 1 },
     { text: "😀".repeat(40), votes: 1 },
   ]);
+});
+
+test("words and names that differ only in case are the same, in any script", options, async (t) => {
+  const { login } = await start(t);
+  const [first, second] = [await login("Żaneta"), await login("żANETA")];
+  const pairs = [
+    ["Über", "u\u0308BER"],
+    ["Straße", "STRASSE"],
+    ["ΟΔΟΣ", "οδος"],
+    ["Облако", "оБЛАКО"],
+    ["𐐀", "𐐨"],
+    ["ﷺ".repeat(39) + "A", "ﷺ".repeat(39) + "a"], // each of these folds into 18 letters
+  ];
+  for (const [one, other] of pairs) await Promise.all([await first.vote(one), second.vote(other)]);
+  const words = pairs.map(([text]) => ({ text, votes: 2 }));
+  assert.deepEqual((await first.vote("uber")).words, [...words, { text: "uber", votes: 1 }]);
+  assert.equal((await second.retract("ÜBER")).words[0].votes, 1);
 });
 
 test("a name has 30 votes, however often it logs in", options, async (t) => {

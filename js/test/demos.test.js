@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import http from "node:http";
 import test, { after } from "node:test";
+import { connect } from "../dist/node/index.js";
 import { launch } from "./chromium.js";
 import { ACTORS, BUILD, PLAYGROUND, proxy, serve, closeServer } from "./support.js";
 
@@ -50,6 +51,33 @@ async function logIn(page, name) {
   await enter(page.getByLabel("Your name"), name);
   await online(page, name).waitFor();
   return page;
+}
+
+const focusOf = (page) =>
+  page.evaluate(() => [document.activeElement.id, document.activeElement.value]);
+
+/** A double click whose second click comes after `between`, when the page has changed. */
+async function doubleClick(target, between) {
+  const { mouse } = target.page();
+  await target.click();
+  await between();
+  await mouse.down({ clickCount: 2 });
+  await mouse.up({ clickCount: 2 });
+}
+
+/** Gives a function that lists the alerts since now, and each "Offline", however brief. */
+async function recordMessages(page) {
+  const shown = await page.evaluateHandle(() => {
+    const texts = [];
+    const look = () => {
+      for (const line of document.querySelectorAll("[role=alert] p")) texts.push(line.textContent);
+      if (document.querySelector("connection-state[state=lost]")) texts.push("Offline");
+    };
+    const all = { subtree: true, childList: true, attributes: true };
+    new MutationObserver(look).observe(document.body, all);
+    return texts;
+  });
+  return () => shown.jsonValue();
 }
 
 async function assertFits(page) {
@@ -130,13 +158,16 @@ test("the cloud carries on after a cut link, a lost channel and a restart", asyn
 
   await cut();
   await button(ada, "agile, 0 votes").click();
+  await see(ada, "Waiting for the server to count your vote for “agile”…");
   await button(grace, "edge, 0 votes").click();
   link.isDown = false;
   await button(grace, "agile, 1 vote").waitFor();
   await button(ada, "edge, 1 vote").waitFor();
+  await ada.getByText("Waiting for the server").waitFor({ state: "detached" });
 
   await cut();
   await ada.clock.fastForward(31_000);
+  await ada.clock.fastForward(2000);
   await see(ada, "Offline");
   await button(grace, "edge, 1 vote").click();
   link.isDown = false;
@@ -148,6 +179,82 @@ test("the cloud carries on after a cut link, a lost channel and a restart", asyn
   await serve(t, CLOUD, server.url);
   await logIn(grace, "grace again");
   await online(ada, "grace again").waitFor();
+});
+
+test("a restart while a word is typed says so, and leaves the focus in its field", async (t) => {
+  const server = await serve(t, CLOUD, ANY_PORT);
+  const page = await logIn(await visit(t, server.url), "ada");
+  await page.keyboard.type("quan");
+  await server.stop();
+  await serve(t, CLOUD, server.url);
+  await page.getByLabel("Your name").waitFor();
+  await page.keyboard.type("tum");
+  assert.deepEqual(await focusOf(page), ["word", "quantum"]);
+  await page.getByRole("alert").getByText("You were logged out").waitFor();
+
+  await page.keyboard.press("Enter");
+  await see(page, "log in to vote");
+  assert.deepEqual(await focusOf(page), ["name", "ada"]);
+  await page.keyboard.press("Enter");
+  await online(page, "ada").waitFor();
+  await page.keyboard.press("Enter");
+  await button(page, "quantum, 1 vote").waitFor();
+});
+
+test("a double click acts once, and never on what has moved under the pointer", async (t) => {
+  const link = await proxy(t, (await serve(t, CLOUD, ANY_PORT)).url);
+  const page = await visit(t, link.url);
+  const chip = (word) => page.getByRole("button", { name: `Take a vote back from ${word}` });
+  await page.getByLabel("Your name").fill("ada");
+  const shown = await recordMessages(page);
+  await doubleClick(button(page, "Log in"), () => online(page, "ada").waitFor());
+  assert.deepEqual(await focusOf(page), ["word", ""]);
+
+  await page.keyboard.type("Über");
+  Object.assign(link, { isDown: true }).cut();
+  await button(page, "Add").dblclick();
+  await page.keyboard.press("Enter");
+  await see(page, "Waiting for the server to add “Über”…");
+  link.isDown = false;
+  await see(page, "29 left");
+  await enter(page.getByLabel("Add a buzzword"), "über");
+  await button(page, "Über, 2 votes").waitFor();
+
+  await button(page, "agile, 0 votes").click();
+  await doubleClick(chip("agile"), () => chip("agile").waitFor({ state: "detached" }));
+  await button(page, "edge, 0 votes").dblclick(); // each click on one word is a vote
+  await button(page, "edge, 2 votes").waitFor();
+  await see(page, "26 left");
+  await chip("edge").click({ clickCount: 3 });
+  await button(page, "edge, 0 votes").waitFor();
+  await see(page, "28 left");
+
+  await button(page, "Log out").dblclick();
+  await see(page, "Nobody yet");
+  await see(page, "Live");
+  assert.deepEqual(await shown(), []);
+});
+
+test("the windows of one browser follow one login, and say so", async (t) => {
+  const { url } = await serve(t, CLOUD, ANY_PORT);
+  const first = await visit(t, url);
+  const second = await first.context().newPage();
+  await second.goto(url);
+  await second.getByLabel("Your name").fill("Bo");
+  await logIn(first, "Ada");
+  await see(second, "Another window has logged in, so you are Ada here too.");
+  await see(second, "Hello, Ada");
+
+  await button(second, "Log out").click();
+  await first.getByText("You were logged out").waitFor();
+  await logIn(second, "Bob");
+  await see(first, "Another window has logged in, so you are Bob here too.");
+  await button(first, "agile, 0 votes").click();
+  await button(second, "agile, 1 vote").waitFor();
+  await first.reload();
+  await see(first, "Hello, Bob");
+  await see(first, "29 left");
+  await see(first, "1 person");
 });
 
 test("the cloud needs only a keyboard", async (t) => {
@@ -215,6 +322,54 @@ for (const [mode, device] of [["production"], ["development", PHONE]]) {
       assert.match(text, /errorreview.*józef.*teapot/);
   });
 }
+
+test("the text of each column finds its row, and a double click opens it once", async (t) => {
+  const page = await visit(t, (await serve(t, EVENTS, ANY_PORT)).url);
+  const rows = page.locator("event-table .body > *");
+  const filter = (text) => page.getByLabel("Filter").fill(text);
+  await see(page, "Live");
+  await page.getByLabel("Pace").selectOption("1,000 a second");
+  await button(page, "Replay").click();
+
+  await filter("OUTCOME:  declined");
+  const declined = rows.filter({ hasText: "outcome: declined" }).first();
+  const cells = await declined.waitFor().then(() => declined.locator("*").allTextContents());
+  const wanted = rows.filter({ has: cell(page, cells[0]) });
+  for (const text of [cells[0], cells[1], cells[6], cells.join("\t")]) {
+    await filter("no such text");
+    await wanted.waitFor({ state: "detached" });
+    await filter(text);
+    await wanted.waitFor();
+  }
+  await filter("stars: 5");
+  await cell(page, "review").nth(5).waitFor();
+  for (const text of await rows.allTextContents()) assert.match(text, /stars: 5 /);
+
+  await filter("");
+  await cell(page, "1").waitFor();
+  await rows.first().dblclick();
+  assert.match(await page.locator("dt:text-is('time') + dd").textContent(), /^00m00\.00\ds$/);
+  const dialog = page.getByRole("dialog");
+  await doubleClick(button(page, "Close"), () => dialog.waitFor({ state: "hidden" }));
+  assert.equal(await dialog.count(), 0);
+});
+
+test("the made-up values are plausible", async (t) => {
+  const api = await connect(new URL("api", (await serve(t, EVENTS, ANY_PORT)).url));
+  const values = {};
+  for await (const event of api.replay(4000)) {
+    for (const [key, value] of Object.entries(event)) (values[key] ??= new Set()).add(value);
+    if (event["@type"] === "gc_pause") assert.ok(event.heap_after < event.heap_before);
+    if (event["@type"] === "checkout") assert.ok(event.tax < event.total);
+    if (event["@type"] === "failure") assert.match(event.level, /warning|error/);
+  }
+  await api.$close();
+  assert.deepEqual([...values.stars].sort(), [1, 2, 3, 4, 5]);
+  for (const status of values.status) assert.ok(status in http.STATUS_CODES, status);
+  for (const [key, most] of Object.entries({ latitude: 90, scroll_depth: 100, risk: 1 }))
+    assert.ok(Math.max(...values[key]) <= most, key);
+  for (const [key, seen] of Object.entries(values)) assert.ok(seen.size > 1, `${key} has no range`);
+});
 
 test("events are filtered while they come, and none is lost or repeated with the channel", async (t) => {
   const server = await serve(t, EVENTS, ANY_PORT);

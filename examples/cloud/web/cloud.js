@@ -1,5 +1,7 @@
 // Joins the components to the server: their events become calls, and its views become their state.
-import { connectToApi, pause, whenOpen } from "./link.js";
+import { ignoreDoubleClicks } from "./dom.js";
+import { connectToApi } from "./link.js";
+import { clearMessages, complain, notify, showProgress } from "./messages.js";
 import "./ballot-list.js";
 import "./member-panel.js";
 import "./online-list.js";
@@ -9,97 +11,134 @@ const panel = document.querySelector("member-panel");
 const cloud = document.querySelector("word-cloud");
 const ballotList = document.querySelector("ballot-list");
 const onlineList = document.querySelector("online-list");
-const problem = document.getElementById("problem");
 const news = document.getElementById("news");
+const otherWindows = new BroadcastChannel("login");
 
 let api;
-/** The session's actor; null for a guest. */
-let member = null;
-/** Aborting it has `follow` look again at who we are. */
-let watching = new AbortController();
+let views;
+/** The session's actor and its name. A guest has neither. */
+let member;
+let ownName;
+let hasLoaded = false;
+/** What each unanswered action does, such as "log out". */
+const pending = [];
 
-function complain(message) {
-  const line = Object.assign(document.createElement("p"), { textContent: message });
-  problem.replaceChildren(line);
-  setTimeout(() => line.remove(), 8000);
-}
+// Following the server.
 
 function showBallot(ballot) {
-  panel.name = onlineList.ownName = ballot?.name;
+  if (ballot?.name !== ownName) return; // the login has changed since it was asked for
   cloud.ownWords = ballot?.words ?? [];
   ballotList.ballot = ballot;
 }
 
-async function watch(signal) {
-  member = await api.$session();
-  showBallot(await member?.votes());
-  for await (const view of (member ?? api).$with({ signal }).watch()) {
-    cloud.words = view.words;
-    onlineList.show(view.names, view.online);
-  }
+function setLogin(actor, ballot, isOwnDoing) {
+  member = actor;
+  ownName = onlineList.ownName = ballot?.name;
+  panel.show(ownName, isOwnDoing);
+  showBallot(ballot);
 }
 
-/** A short break in the link does not end the stream. A lost channel does, and then we start over. */
-async function follow() {
-  for (;;) {
-    await whenOpen(api);
-    const { signal } = (watching = new AbortController());
-    await watch(signal).catch((error) => {
-      if (error.name.startsWith("cloud.")) complain(error.message);
-    });
-    if (!signal.aborted && api.$connection.state === "open") await pause(1000);
-  }
+/** Runs for each new connection, which may have another login or none. */
+async function openViews(root, signal) {
+  const actor = await root.$session();
+  const ballot = await actor?.votes();
+  signal.throwIfAborted();
+  if (hasLoaded && ballot?.name !== ownName)
+    notify(
+      ballot
+        ? `Another window has logged in, so you are ${ballot.name} here too.`
+        : "You were logged out, in another window or by the server. Log in again to vote.",
+    );
+  hasLoaded = true;
+  setLogin(actor, ballot, false);
+  return (actor ?? root).watch();
 }
 
-function on(name, act) {
+async function connect() {
+  const earlier = api;
+  api = await connectToApi();
+  earlier?.$close().catch(() => {});
+  views = api.$subscribe(openViews, {
+    onItem(view) {
+      cloud.words = view.words;
+      onlineList.show(view.names, view.online);
+    },
+    // The stream also stops when the login ends, or when the cloud is crowded.
+    onState(state, error) {
+      if (error?.name.startsWith("cloud.")) complain(error.message);
+      if (state === "ended" || state === "failed") setTimeout(views.restart, error ? 1000 : 0);
+    },
+  });
+}
+
+// Acting.
+
+/** Runs `act` for each event of this name. Unless it `repeats`, the same action waits only once. */
+function on(name, describe, act, { repeats = false } = {}) {
   document.addEventListener(name, async ({ detail }) => {
-    problem.replaceChildren();
+    const action = describe(detail);
+    if (!repeats && pending.includes(action)) return;
+    clearMessages();
+    pending.push(action);
+    showProgress(pending);
     try {
       await act(detail);
     } catch (error) {
       const isOffline = /^tellask\.(lost|not_sent|stale)$/.test(error.name);
       complain(isOffline ? "the server is out of reach; try again in a moment" : error.message);
     }
+    pending.splice(pending.indexOf(action), 1);
+    showProgress(pending);
   });
 }
 
 async function change(method, word) {
+  if (!member) {
+    panel.focus();
+    throw new Error("log in to vote");
+  }
   const ballot = await member[method](word);
   showBallot(ballot);
   news.textContent = `${word}: done. You have ${ballot.votes_left} votes left.`;
 }
 
-on("login", async (name) => {
-  member = await api.login(name);
-  watching.abort();
-});
+async function logIn(name) {
+  const actor = await api.login(name);
+  otherWindows.postMessage(null);
+  setLogin(actor, await actor.votes(), true);
+  views.restart();
+}
 
-on("logout", async () => {
+async function logOut() {
   await member.logout();
-  member = null;
-  showBallot();
-});
+  setLogin(undefined, undefined, true);
+}
 
-on("add", async (word) => {
-  await change("vote", word);
+const vote = (word) => change("vote", word);
+
+async function add(word) {
+  await vote(word);
   panel.clearWord(word);
-});
+}
 
-on("vote", async (word) => {
-  if (member) return change("vote", word);
-  complain("log in to vote");
-  panel.focus();
-});
-
-on("retract", async (word) => {
-  await change("retract", word);
+async function retract(word) {
+  // A quick second click may ask for a vote that the first has taken back.
+  await change("retract", word).catch((error) => {
+    if (error.name !== "cloud.no_vote") throw error;
+  });
   if (document.activeElement === document.body) panel.focus();
-});
+}
+
+on("login", () => "log you in", logIn);
+on("logout", () => "log you out", logOut);
+on("add", (word) => `add “${word}”`, add);
+on("vote", (word) => `count your vote for “${word}”`, vote, { repeats: true });
+on("retract", (word) => `take a vote back from “${word}”`, retract, { repeats: true });
+ignoreDoubleClicks();
 
 // Another window of the same name may have voted meanwhile.
 addEventListener("focus", () => member?.votes().then(showBallot, () => {}));
 
-connectToApi().then((connected) => {
-  api = connected;
-  return follow();
-});
+// A login sets the cookie of all windows, but only a new connection shows it to the server.
+let connecting = connect();
+otherWindows.onmessage = () => (connecting = connecting.then(connect));

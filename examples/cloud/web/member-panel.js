@@ -12,18 +12,25 @@ class MemberPanel extends HTMLElement {
     };
   }
 
-  /** Undefined for a guest. */
-  set name(name) {
-    const [guest, member] = this.children;
-    const losesFocus = (name ? guest : member).contains(document.activeElement);
-    guest.hidden = Boolean(name);
-    member.hidden = !name;
+  /**
+   * `name` is undefined for a guest. If the login has ended by itself, the field for a word stays
+   * while it is in use. Otherwise the rest of the word would be typed into the field for a name.
+   */
+  show(name, isOwnDoing) {
+    const [member, guest] = this.children;
+    const [greeting, farewell, logout] = member.querySelector(".heading").children;
+    const word = member.querySelector("input");
+    const hadFocus = this.contains(document.activeElement);
+    const isInUse = word === document.activeElement || word.value !== "";
+    member.hidden = !name && (isOwnDoing || member.hidden || !isInUse);
+    greeting.hidden = logout.hidden = !name;
+    guest.hidden = farewell.hidden = Boolean(name);
     setText(this.querySelector("bdi"), name ?? "");
-    if (losesFocus) this.focus();
+    if (hadFocus && isOwnDoing) this.focus();
   }
 
   focus() {
-    this.querySelector("form:not([hidden]) input")?.focus();
+    this.querySelector(this.querySelector(".guest").hidden ? "#word" : "#name").focus();
   }
 
   /** The next word may be half typed by now, and then it stays. */

@@ -1,5 +1,6 @@
 // <event-dialog> shows all the fields of one event.
 import { stamp } from "./dom.js";
+import { formatField } from "./format.js";
 
 const make = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
 
@@ -11,9 +12,9 @@ class EventDialog extends HTMLElement {
   show({ "@type": kind, number, ...fields }) {
     const lines = Object.entries(fields).map(([key, value]) => [
       make("dt", key),
-      make("dd", value),
+      make("dd", formatField(key, value)),
     ]);
-    this.querySelector("h2").textContent = `No. ${number + 1}: ${kind}`;
+    this.querySelector("h2").textContent = `No. ${formatField("number", number)}: ${kind}`;
     this.querySelector("dl").replaceChildren(...lines.flat());
     this.querySelector("dialog").showModal();
   }

@@ -1,24 +1,19 @@
 // <event-table> has elements only for the rows in and near its view. It emits open.
 import { emit, keepChildren, stamp } from "./dom.js";
+import { cellsOf } from "./format.js";
 
 const SPARE_ROWS = 8; // above and below the view
 /** A browser cannot lay out much more. A taller table scrolls more than a pixel for each. */
 const MOST_HEIGHT = 8_000_000;
-const COMMON = new Set(["@type", "number", "time", "level", "host", "user", "trace_id"]);
 
 const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 
 function makeRow(event, index) {
-  const details = Object.keys(event)
-    .filter((key) => !COMMON.has(key))
-    .map((key) => `${key}: ${event[key]}`);
-  const time = new Date(event.time).toISOString().slice(14, -1);
-  const { number, level, host, user, "@type": kind } = event;
   const row = Object.assign(document.createElement("div"), { id: `row-${index}` });
   row.setAttribute("role", "row");
   row.setAttribute("aria-rowindex", index + 2);
-  row.dataset.level = level;
-  for (const textContent of [number + 1, time, level, kind, host, user, details.join(" · ")])
+  row.dataset.level = event.level;
+  for (const textContent of cellsOf(event))
     row
       .appendChild(Object.assign(document.createElement("span"), { textContent }))
       .setAttribute("role", "gridcell");

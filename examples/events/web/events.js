@@ -1,6 +1,6 @@
 // Reads the stream into a log, and draws what has changed once a frame.
-import { setText } from "./dom.js";
-import { connectToApi, pause, whenOpen } from "./link.js";
+import { ignoreDoubleClicks, setText } from "./dom.js";
+import { connectToApi, pause } from "./link.js";
 import { Log } from "./log.js";
 import "./event-dialog.js";
 import "./event-table.js";
@@ -18,7 +18,7 @@ const progress = document.querySelector("progress");
 const spell = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 
 let log = new Log();
-let reading = new AbortController();
+let reading;
 let pace = Infinity;
 let isFrameDue = false;
 
@@ -53,29 +53,23 @@ function draw() {
   else drawSoon();
 }
 
-/** The server writes only as fast as this loop takes the events. */
-async function read(api, into, signal) {
-  let due = performance.now();
-  for await (const event of api.$with({ signal }).replay(COUNT)) {
-    if (event.number < into.events.length) continue; // it came before the channel was lost
-    into.add(event);
-    if (pace === Infinity) continue;
-    const now = performance.now();
-    due = Math.max(due, now - 5 * PACE_MS) + 1000 / pace;
-    if (due > now + PACE_MS) await pause(due - now);
-  }
-}
-
-async function replay(api) {
-  reading.abort();
-  const { signal } = (reading = new AbortController());
-  const own = (log = new Log());
+/** The server writes only as fast as onItem takes the events. */
+function replay(api) {
+  reading?.close();
+  log = new Log();
   plot.restart();
   applyFilter();
-  while (own.events.length < COUNT && !signal.aborted) {
-    await whenOpen(api);
-    await read(api, own, signal).catch(() => pause(500));
-  }
+  let due = performance.now();
+  reading = api.$subscribe((recording) => recording.replay(COUNT), {
+    onItem(event) {
+      if (event.number < log.events.length) return; // it came before the connection was lost
+      log.add(event);
+      if (pace === Infinity) return;
+      const now = performance.now();
+      due = Math.max(due, now - 5 * PACE_MS) + 1000 / pace;
+      if (due > now + PACE_MS) return pause(due - now);
+    },
+  });
 }
 
 function applyFilter() {
@@ -83,6 +77,7 @@ function applyFilter() {
   drawSoon();
 }
 
+ignoreDoubleClicks();
 form.oninput = applyFilter;
 form.onsubmit = (event) => event.preventDefault();
 byId("pace").oninput = ({ target }) => (pace = Number(target.value));
@@ -91,5 +86,5 @@ table.addEventListener("open", ({ detail }) => document.querySelector("event-dia
 connectToApi().then((api) => {
   pace = Number(byId("pace").value);
   byId("replay").onclick = () => replay(api);
-  return replay(api);
+  replay(api);
 });

@@ -1,11 +1,12 @@
 // The events that have come, and which of them pass the filter. Filtering is done a slice at a
 // time, so that no frame waits for it.
+import { cellsOf } from "./format.js";
 
 const EVENTS_A_GLANCE = 500; // between two looks at the clock
 
-function hasText(event, pattern) {
-  for (const key in event) if (pattern.test(event[key])) return true;
-  return false;
+function hasTerms(event, terms) {
+  const text = cellsOf(event).join(" ").toLowerCase();
+  return terms.every((term) => text.includes(term) || term === event.trace_id);
 }
 
 export class Log {
@@ -20,14 +21,17 @@ export class Log {
     this.kinds.add(event["@type"]);
   }
 
-  /** An event passes if each word of the text is in one of its values. */
+  /**
+   * An event passes if each term of the text is in its row, or is its trace id. A term is a word,
+   * or a key with its value, such as "stars: 5".
+   */
   filter({ text, level, kind }) {
-    const words = text.match(/\S+/g) ?? [];
-    const patterns = words.map((word) => RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"));
+    const tidy = text.normalize().toLowerCase().replace(/:\s*/g, ": ").replace(/\s+/g, " ");
+    const terms = tidy.match(/(\S+: )?\S+/g) ?? [];
     this.#passes = (event) =>
       (!level || event.level === level) &&
       (!kind || event["@type"] === kind) &&
-      patterns.every((pattern) => hasText(event, pattern));
+      (terms.length === 0 || hasTerms(event, terms));
     this.#matches = [];
     this.#scanned = 0;
   }
