@@ -51,6 +51,7 @@ int tidy_text(ta_ctx *cx, const char *what, ta_str typed, char *out, size_t most
 /* This is utf8proc_NFKC_Casefold without its allocation, so a lookup cannot fail. */
 ta_str fold_case(ta_str text, struct key_buffer *buffer)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the values are flags */
     utf8proc_option_t options = UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE |
                                 UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;
     utf8proc_ssize_t count =

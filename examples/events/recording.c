@@ -114,7 +114,7 @@ static char *add_word(char *out, const char *words, const char *after, uint64_t 
     size_t count = 1;
     for (const char *c = words; *c; c++)
         count += *c == '|';
-    for (size_t skipped = draw(state) % count; skipped > 0; skipped--)
+    for (size_t skipped = (size_t)(draw(state) % count); skipped > 0; skipped--)
         words += strcspn(words, "|") + 1;
     size_t size = strcspn(words, "|");
     memcpy(out, words, size);

@@ -170,6 +170,8 @@ test("the cloud carries on after a cut link, a lost channel and a restart", asyn
   await ada.clock.fastForward(2000);
   await see(ada, "Offline");
   await button(grace, "edge, 1 vote").click();
+  await button(ada, "holistic, 0 votes").click();
+  await see(ada, "the server is out of reach; try again in a moment");
   link.isDown = false;
   await button(ada, "edge, 2 votes").click();
   await button(grace, "edge, 3 votes").waitFor();
@@ -341,9 +343,9 @@ test("the text of each column finds its row, and a double click opens it once", 
     await filter(text);
     await wanted.waitFor();
   }
-  await filter("stars: 5");
-  await cell(page, "review").nth(5).waitFor();
-  for (const text of await rows.allTextContents()) assert.match(text, /stars: 5 /);
+  await filter("helpful_votes: 1"); // and not 10 to 19
+  await cell(page, "review").first().waitFor();
+  for (const text of await rows.allTextContents()) assert.match(text, /helpful_votes: 1 /);
 
   await filter("");
   await cell(page, "1").waitFor();

@@ -63,15 +63,24 @@ async function connect() {
       cloud.words = view.words;
       onlineList.show(view.names, view.online);
     },
-    // The stream also stops when the login ends, or when the cloud is crowded.
     onState(state, error) {
-      if (error?.name.startsWith("cloud.")) complain(error.message);
-      if (state === "ended" || state === "failed") setTimeout(views.restart, error ? 1000 : 0);
+      if (state !== "failed" || error.name === "tellask.denied") return;
+      complain(error.message); // for example, the cloud is crowded
+      setTimeout(views.restart, 1000);
     },
   });
+  // When a login ends, the server fails its streams for good, and then closes its connections.
+  api.$connection.subscribe((state) => state === "lost" && views.restart());
 }
 
 // Acting.
+
+function explain({ name, message }, action) {
+  if (name === "tellask.lost")
+    return `the connection was lost while the server was asked to ${action}`;
+  const isUnsent = name === "tellask.not_sent" || name === "tellask.stale";
+  return isUnsent ? "the server is out of reach; try again in a moment" : message;
+}
 
 /** Runs `act` for each event of this name. Unless it `repeats`, the same action waits only once. */
 function on(name, describe, act, { repeats = false } = {}) {
@@ -84,8 +93,7 @@ function on(name, describe, act, { repeats = false } = {}) {
     try {
       await act(detail);
     } catch (error) {
-      const isOffline = /^tellask\.(lost|not_sent|stale)$/.test(error.name);
-      complain(isOffline ? "the server is out of reach; try again in a moment" : error.message);
+      complain(explain(error, action));
     }
     pending.splice(pending.indexOf(action), 1);
     showProgress(pending);

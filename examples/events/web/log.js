@@ -4,9 +4,19 @@ import { cellsOf } from "./format.js";
 
 const EVENTS_A_GLANCE = 500; // between two looks at the clock
 
-function hasTerms(event, terms) {
-  const text = cellsOf(event).join(" ").toLowerCase();
-  return terms.every((term) => text.includes(term) || term === event.trace_id);
+/** A term is a word, or a key with its value. A number must match whole: 57 does not find 571. */
+function patternsOf(text) {
+  const terms = text.normalize().match(/([^\s:]+:\s*)?\S+/g) ?? [];
+  return terms.map((term) => {
+    const source = term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/:\s*/, ": ");
+    return RegExp(/^(.+: )?\d+$/.test(source) ? `\\b${source}\\b` : source, "i");
+  });
+}
+
+function hasAll(event, patterns) {
+  const text = cellsOf(event).join(" ");
+  const isTraceId = (pattern) => pattern.exec(event.trace_id)?.[0] === event.trace_id;
+  return patterns.every((pattern) => pattern.test(text) || isTraceId(pattern));
 }
 
 export class Log {
@@ -21,17 +31,13 @@ export class Log {
     this.kinds.add(event["@type"]);
   }
 
-  /**
-   * An event passes if each term of the text is in its row, or is its trace id. A term is a word,
-   * or a key with its value, such as "stars: 5".
-   */
+  /** An event passes if each term of the text is in its row, or is its trace id. */
   filter({ text, level, kind }) {
-    const tidy = text.normalize().toLowerCase().replace(/:\s*/g, ": ").replace(/\s+/g, " ");
-    const terms = tidy.match(/(\S+: )?\S+/g) ?? [];
+    const patterns = patternsOf(text);
     this.#passes = (event) =>
       (!level || event.level === level) &&
       (!kind || event["@type"] === kind) &&
-      (terms.length === 0 || hasTerms(event, terms));
+      (patterns.length === 0 || hasAll(event, patterns));
     this.#matches = [];
     this.#scanned = 0;
   }
