@@ -1,11 +1,22 @@
 // The events that have come, and which of them pass the filter. Filtering is done a slice at a
 // time, so that no frame waits for it.
+import { cellsOf } from "./format.js";
 
 const EVENTS_A_GLANCE = 500; // between two looks at the clock
 
-function hasText(event, pattern) {
-  for (const key in event) if (pattern.test(event[key])) return true;
-  return false;
+/** A term is a word, or a key with its value. A number must match whole: 57 does not find 571. */
+function patternsOf(text) {
+  const terms = text.normalize().match(/([^\s:]+:\s*)?\S+/g) ?? [];
+  return terms.map((term) => {
+    const source = term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/:\s*/, ": ");
+    return RegExp(/^(.+: )?\d+$/.test(source) ? `\\b${source}\\b` : source, "i");
+  });
+}
+
+function hasAll(event, patterns) {
+  const text = cellsOf(event).join(" ");
+  const isTraceId = (pattern) => pattern.exec(event.trace_id)?.[0] === event.trace_id;
+  return patterns.every((pattern) => pattern.test(text) || isTraceId(pattern));
 }
 
 export class Log {
@@ -20,14 +31,13 @@ export class Log {
     this.kinds.add(event["@type"]);
   }
 
-  /** An event passes if each word of the text is in one of its values. */
+  /** An event passes if each term of the text is in its row, or is its trace id. */
   filter({ text, level, kind }) {
-    const words = text.match(/\S+/g) ?? [];
-    const patterns = words.map((word) => RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"));
+    const patterns = patternsOf(text);
     this.#passes = (event) =>
       (!level || event.level === level) &&
       (!kind || event["@type"] === kind) &&
-      patterns.every((pattern) => hasText(event, pattern));
+      (patterns.length === 0 || hasAll(event, patterns));
     this.#matches = [];
     this.#scanned = 0;
   }
