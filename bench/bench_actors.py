@@ -116,8 +116,12 @@ def await_seconds(way: str, window: int) -> float:
 def await_checks() -> list[list[str]]:
     checks = []
     for window in (1, 64):
-        figures = interleave({way: partial(await_seconds, way, window) for way in ("await", "step")})
-        each = ", ".join(f"{statistics.median(s) / 5 / MESSAGES * 1e9:.0f}" for s in figures.values())
+        figures = interleave(
+            {way: partial(await_seconds, way, window) for way in ("await", "step")}
+        )
+        each = ", ".join(
+            f"{statistics.median(s) / 5 / MESSAGES * 1e9:.0f}" for s in figures.values()
+        )
         label = f"an await to a step, {window} in flight ({each} ns)"
         checks.append([label, *at_most(Ratio.of(figures["await"], figures["step"]), 1.3)])
     held, left = figures_of([BIN / "actors-await", "waiting", "0", "100000"])

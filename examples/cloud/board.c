@@ -36,7 +36,7 @@ static int hear_others(keeper *self, ta_ctx *cx)
     ta_sink(news) sink;
     ta_stream(news) stream = ta_stream_open(cx, news, &sink);
     TA_TRY(ta_subscribe(cx, self->sharing.others, sink));
-    for (size_t mark = ta_mark(cx);; ta_rewind(cx, mark)) {
+    for (uint64_t mark = ta_mark(cx);; ta_rewind(cx, mark)) {
         news heard;
         int status = ta_await(cx, ta_next(cx, stream), &heard);
         if (status != TA_OK)
@@ -49,7 +49,7 @@ static int hear_others(keeper *self, ta_ctx *cx)
 /* What is missed by falling behind, or with a lost server, will be said again. */
 TA_ACTIVITY(listen_to_others, keeper)
 {
-    size_t mark = ta_mark(cx);
+    uint64_t mark = ta_mark(cx);
     int status;
     while ((status = hear_others(self, cx)) == TA_ELIMIT || status == TA_ELOST)
         ta_rewind(cx, mark);
@@ -74,7 +74,7 @@ static int keeper_start(keeper *self, ta_ctx *cx)
     if (!self->sharing.others.id)
         return TA_OK;
     sharing_init(&self->sharing, &self->tally);
-    ta_launch(self, cx, listen_to_others);
+    TA_TRY(ta_status(cx, ta_launch(self, cx, listen_to_others)));
     TA_TRY(ta_each(self, cx, ta_every(cx, TICK_MS), tick));
     return TA_OK;
 }

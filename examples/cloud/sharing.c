@@ -21,9 +21,7 @@ void sharing_init(struct sharing *sharing, struct tally *tally)
 static void say(struct sharing *sharing, ta_ctx *cx, news said)
 {
     said.from = sharing->tally->mark;
-    ta_future(void) ready = ta_ready(cx, sharing->others);
-    bool has_room = ta_status(cx, ready) == TA_OK;
-    ta_cancel(cx, ready); /* an activity keeps each unused future until it returns */
+    bool has_room = ta_status(cx, ta_ready(cx, sharing->others)) == TA_OK;
     if (has_room && ta_publish(cx, news, sharing->others, said) != TA_OK)
         ta_log(cx, "%s", ta_last_error(cx)->message);
 }

@@ -23,7 +23,7 @@ static bool is_idle(const dispatcher *self)
 /* Gives one worker job after job. When no job waits, the worker is free again. */
 TA_ACTIVITY(keep_busy, dispatcher, (ta_ref(worker), who))
 {
-    for (size_t mark = ta_mark(cx); self->waiting.count > 0; ta_rewind(cx, mark)) {
+    for (uint64_t mark = ta_mark(cx); self->waiting.count > 0; ta_rewind(cx, mark)) {
         ta_promise(receipt) reply = self->waiting.items[0].reply;
         ta_future(receipt) outcome = worker_perform(cx, who, self->waiting.items[0].work);
         TA_TRY(ta_list_remove(cx, order, &self->waiting, 0));

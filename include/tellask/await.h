@@ -121,8 +121,9 @@
  * the running actor. Outside an actor it belongs to the loop, and `self` is any pointer of yours.
  *
  * Returns a future that ends when the activity returns. ta_cancel of that future cancels the
- * activity. If you leave the future unused, the activity runs on, and a failure is logged. Past the
- * limit max_waiting_handlers, the future fails with TA_EFULL.
+ * activity. If you leave the future unused, the activity runs on, and a failure is logged. If
+ * activities and streams' handlers already take half of max_waiting_handlers, the future fails with
+ * TA_EFULL.
  *
  * Neither a drain nor a logout waits for an activity.
  */
@@ -131,16 +132,18 @@
 TA_BEGIN_
 
 /*
- * These free memory in a long loop that awaits. ta_mark returns a mark. ta_rewind frees the values
- * that were awaited since that mark, and the results of ta_fmt and ta_scratch since then. You may
- * rewind to the same mark many times.
+ * These free memory in a long loop that awaits. ta_mark returns a mark, and you may rewind to the
+ * same mark many times. ta_rewind frees what the function has gathered since that mark:
+ *
+ * - the values that it has awaited, and its results of ta_fmt, ta_scratch and ta_last_error;
+ * - the futures that it has not consumed. Their asks run on, and a failure is logged.
  *
  * Without ta_rewind, that memory lasts until the function returns. Once it exceeds
  * max_decoded_bytes, awaits fail with TA_ELIMIT. Values without strings, lists or references take
  * no such memory. In a function that may not await, ta_mark and ta_rewind do nothing.
  */
-TA_API size_t ta_mark(ta_ctx *cx);
-TA_API void ta_rewind(ta_ctx *cx, size_t mark);
+TA_API uint64_t ta_mark(ta_ctx *cx);
+TA_API void ta_rewind(ta_ctx *cx, uint64_t mark);
 
 TA_END_
 

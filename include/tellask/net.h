@@ -118,6 +118,8 @@ typedef struct ta_call {
  * The type of an interceptor, which checks each call from a peer before its handler runs. It runs
  * as a turn on the connection's loop, outside any actor. Return TA_OK to let the call in. To refuse
  * the call, return the result of ta_raise.
+ *
+ * It also sees built-in methods, such as rpc.describe and rpc.session. Their interface is "rpc".
  */
 typedef int ta_intercept_fn(void *user, ta_ctx *cx, const ta_call *call);
 

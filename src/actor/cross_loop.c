@@ -1,5 +1,6 @@
 #include "actor/cross_loop.h"
 
+#include "actor/core/coroutine.h"
 #include "actor/cross_loop_credit.h"
 #include "actor/deliver.h"
 #include "actor/readiness.h"
@@ -40,7 +41,8 @@ int tai_cross_loop_call(ta_ctx *cx, ta_handle to, const struct outgoing_call *ou
     struct call_bridge *bridge = call_bridge_to(cx, handle_loop(to));
     if (unlikely(!bridge))
         return cx->error.view.code;
-    if (unlikely(call_bridge_blocker(bridge, to)) && !outgoing->is_forced)
+    bool overfills = unlikely(call_bridge_blocker(bridge, to)) && !outgoing->is_forced;
+    if (overfills && !(outgoing->future && turn_may_overfill(cx, call_bridge_excess(bridge))))
         return loop_full(
             cx, "the actor or its loop is behind (limit target_credit_bytes); wait for ta_ready");
     if (unlikely(handle_is_counted(to)) && !tai_reference_retain(cx, to) &&
@@ -63,6 +65,8 @@ int tai_cross_loop_call(ta_ctx *cx, ta_handle to, const struct outgoing_call *ou
     call->context = call_context_retain(outgoing->context);
     call->item = stream ? stream->type : NULL;
     credit_spend(&bridge->credit, cost_of(call));
+    if (overfills)
+        tai_cross_loop_note_overfill(bridge, to, cost_of(call));
     return TA_OK;
 }
 

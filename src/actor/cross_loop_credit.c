@@ -47,8 +47,20 @@ static void on_pause(ta_ctx *cx, const struct loop_message *message)
     if (!pause && (!message->number || !(pause = open_pause(bridge, message->subject))))
         return;
     pause->is_lifted = !message->number;
-    if (pause->is_lifted)
-        task_queue(&cx->tasks, &pause->admit);
+    if (!pause->is_lifted)
+        return;
+    bridge->overfill -= pause->overfill;
+    pause->overfill = 0;
+    task_queue(&cx->tasks, &pause->admit);
+}
+
+void tai_cross_loop_note_overfill(struct call_bridge *bridge, ta_handle to, size_t cost)
+{
+    struct target_pause *pause = table_get(&bridge->paused, to);
+    if (!pause || pause->is_lifted)
+        return;
+    pause->overfill += cost;
+    bridge->overfill += cost;
 }
 
 static void lift_pauses(ta_ctx *cx, struct call_bridge *bridge)
@@ -60,6 +72,7 @@ static void lift_pauses(ta_ctx *cx, struct call_bridge *bridge)
         free_pause(pause);
     }
     tai_table_free(&bridge->paused);
+    bridge->overfill = 0;
 }
 
 static void admit_to_bridge(ta_ctx *cx, struct task *task)

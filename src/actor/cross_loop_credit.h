@@ -22,6 +22,7 @@ struct call_bridge {
     struct table paused; /* by target */
     struct list waiting; /* tasks that wait for credit */
     struct task admit;   /* wakes them, a few at a time */
+    size_t overfill;     /* the sum of that of the pauses */
 
     /* Calls from the other loop. */
     struct credit received;
@@ -51,6 +52,7 @@ struct target_pause {
     struct call_bridge *bridge;
     ta_handle target;
     struct list waiting;
+    size_t overfill; /* the bytes that coroutines have sent in spite of the pause */
     bool is_lifted;
 };
 
@@ -63,6 +65,15 @@ static inline struct list *call_bridge_blocker(struct call_bridge *bridge, ta_ha
         return &pause->waiting;
     return credit_is_available(&bridge->credit) ? NULL : &bridge->waiting;
 }
+
+/* The bytes that have been sent without credit, or in spite of a pause that still holds. */
+static inline size_t call_bridge_excess(const struct call_bridge *bridge)
+{
+    return bridge->overfill + (bridge->credit.balance < 0 ? (size_t)-bridge->credit.balance : 0);
+}
+
+/* A call of this cost has been sent although call_bridge_blocker had found a reason to wait. */
+void tai_cross_loop_note_overfill(struct call_bridge *bridge, ta_handle to, size_t cost);
 
 /* tai_readiness, for an actor on another loop. */
 int tai_cross_loop_readiness(ta_ctx *cx, ta_handle to, struct task *task);

@@ -254,7 +254,7 @@ static void release(ta_ctx *cx, struct producer *producer)
     bool runs_on = outer->state != FUTURE_DONE && !error && !(outer->flags & FUTURE_CANCELS);
     if (runs_on && !outer->then.step && turn_of(cx)->actor && run_on_unused(cx, self))
         return;
-    if (error && error->code != TA_ECANCELED)
+    if (error && error->code != TA_ECANCELED && error->code != TA_EDEADLOCK)
         add_attempts_to_error(cx, self, outer);
 
     struct future *awaited = future_find(cx, self->link.awaited);

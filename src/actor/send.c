@@ -90,13 +90,13 @@ static ALWAYS_INLINE struct promise *promise_for(ta_ctx *cx, const ta_method *me
     return promise;
 }
 
-/* The calls that fill a stalled actor's mailbox may be waiting for the stack of the one that asks.
- */
+/* The calls that fill a stalled actor's mailbox may be waiting for the asker's own stack. */
 static NOINLINE bool may_overfill(const ta_ctx *cx, const struct actor *actor,
-                              const struct future *future)
+                                  const struct future *future)
 {
-    return future && coroutine_running(cx) && actor->extras && actor->extras->stall.future &&
-           actor->mailbox.bytes / 2 < cx->options.limits.max_mailbox_bytes;
+    bool is_needed = actor->extras && actor->extras->stall.future &&
+                     actor->mailbox.bytes / 2 < cx->options.limits.max_mailbox_bytes;
+    return future && turn_may_overfill(cx, is_needed ? 0 : cx->memory.mailbox_bytes);
 }
 
 int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct outgoing_call *outgoing)

@@ -182,6 +182,72 @@ TEST(a_mailbox_that_peers_have_filled_still_takes_them)
     end(cx);
 }
 
+SCRIPT(count_in_order)
+{
+    seen.out_of_order += n != seen.started++;
+    return ta_reply(cx, int, reply, n);
+}
+
+SCRIPT(ask_all_at_once)
+{
+    TA_TRY(nap(cx, 10));
+    TA_TRY(ta_await(cx, runner_run_plainly(cx, self->next, script(count_in_order), n), &n));
+    return ta_reply(cx, int, reply, n);
+}
+
+TEST(a_full_mailbox_takes_the_asks_of_waiting_handlers_in_order)
+{
+    for (uint32_t loop = 0; loop <= 1; loop++) {
+        memset(&seen, 0, sizeof seen);
+        ta_ctx *cx = begin_with((ta_options){
+            .threads = 2, .limits = {.max_mailbox_bytes = 2048, .target_credit_bytes = 2048}});
+        runner_impl first = {
+            .next = spawn_with(cx, (runner_impl){0}, (ta_spawn_options){.loop = TA_LOOP(loop)})};
+        ta_ref(runner) runner = spawn_with(cx, first, (ta_spawn_options){.loop = TA_LOOP(0)});
+        ta_future(int) futures[CALLS];
+        for (int i = 0; i < CALLS; i++) {
+            assert_ok(ta_wait(cx, ta_ready(cx, runner), NULL));
+            futures[i] = runner_run(cx, runner, script(ask_all_at_once), i);
+        }
+        for (int i = 0; i < CALLS; i++)
+            assert_int_equal(answer_of(cx, futures[i]), i);
+        assert_int_equal(seen.out_of_order, 0);
+        end(cx);
+    }
+}
+
+SCRIPT(be_stuck)
+{
+    return nap(cx, 50000);
+}
+
+/* It gives how many kilobytes the next runner has taken. */
+SCRIPT(ask_until_full)
+{
+    for (uint64_t mark = ta_mark(cx); n < 10000; n++, ta_rewind(cx, mark)) {
+        ta_str text = ta_fmt(cx, "%01000d", n);
+        if (ta_await(cx, runner_repeat(ta_within(cx, 1), self->next, text, 0), NULL) == TA_EFULL)
+            break;
+    }
+    return ta_reply(cx, int, reply, n);
+}
+
+TEST(such_asks_take_at_most_a_sixteenth_of_the_buffers)
+{
+    for (uint32_t loop = 0; loop <= 1; loop++) {
+        ta_ctx *cx = begin_with((ta_options){.threads = 2,
+                                             .limits = {.max_mailbox_bytes = 2048,
+                                                        .target_credit_bytes = 2048,
+                                                        .max_buffer_bytes = 8 << 20}});
+        runner_impl first = {.next = spawn_with(cx, (runner_impl){.script = script(be_stuck)},
+                                                (ta_spawn_options){.loop = TA_LOOP(loop)})};
+        ta_ref(runner) runner = spawn_with(cx, first, (ta_spawn_options){.loop = TA_LOOP(0)});
+        assert_in_range(answer_of(cx, runner_run(cx, runner, script(ask_until_full), 0)), 450, 530);
+        ta_stop(cx, first.next);
+        end(cx);
+    }
+}
+
 SCRIPT(tell_then_ask)
 {
     TA_TRY(nap(cx, 1));
@@ -224,6 +290,18 @@ TEST(streams_and_activities_take_at_most_half_of_the_limit)
     assert_ok(ta_cancel(cx, activity));
     pass_time(cx, 1);
     assert_ok(ta_wait(cx, ta_next(cx, runner_count(cx, runner, 1)), NULL));
+    end(cx);
+}
+
+TEST(an_activity_starts_while_calls_wait_for_stacks)
+{
+    ta_ctx *cx = begin_limited(1);
+    ta_ref(runner) runner = runner_impl_spawn(cx);
+    for (int i = 0; i < CALLS; i++)
+        assert_ok(runner_run_quietly(cx, runner, script(nap_in_order), i));
+    pass_time(cx, 1);
+    assert_int_equal(seen.waiting, LIMIT);
+    assert_int_equal(ta_status(cx, ta_launch(NULL, cx, idle)), TA_LATER);
     end(cx);
 }
 

@@ -187,6 +187,60 @@ TEST(a_stream_that_a_handler_has_begun_to_read_ends_when_it_returns)
     end(cx);
 }
 
+SCRIPT(fail_with_streams_open)
+{
+    ta_sink(ta_str) sink;
+    (void)runner_weigh(cx, self->next, ta_stream_open(cx, ta_str, &sink));
+    (void)runner_count(cx, self->next, 1000000);
+    TA_TRY(ta_push(cx, ta_str, sink, "one"));
+    TA_TRY(n ? nap(cx, 1) : TA_OK);
+    return ta_raise(cx, "runner.broken", "it broke");
+}
+
+TEST(a_handler_that_fails_ends_the_streams_and_sinks_that_it_has_opened)
+{
+    ta_ctx *cx = begin_with((ta_options){.limits.max_waiting_handlers = 4});
+    ta_ref(runner) runner = spawn_pair(cx);
+    for (int i = 0; i < 10; i++) {
+        *logged = '\0';
+        assert_fails(
+            cx, ta_wait(cx, runner_run(cx, runner, script(fail_with_streams_open), i % 2), NULL),
+            TA_EFAILED, "it broke");
+        pass_time(cx, 10);
+        assert_contains(logged, "unused, and it has failed: runner.broken: it broke");
+    }
+    assert_ok(ta_wait(cx, ta_next(cx, runner_count(cx, ta_spawn(cx, runner_impl, NULL), 1)), NULL));
+    end(cx);
+}
+
+static ta_stream(ta_str) shared_texts;
+
+TA_ACTIVITY(read_shared_slowly, runner_impl)
+{
+    int status;
+    while ((status = ta_await(cx, ta_next(cx, shared_texts), NULL)) == TA_OK)
+        TA_TRY(nap(cx, 10));
+    note(status == TA_END ? "whole" : "cut");
+    return TA_OK;
+}
+
+SCRIPT(open_for_an_activity)
+{
+    shared_texts = runner_count(cx, self->next, 5);
+    ta_launch(self, cx, read_shared_slowly);
+    TA_TRY(nap(cx, 15));
+    return ta_reply(cx, int, reply, 0);
+}
+
+TEST(a_stream_that_other_code_reads_outlives_the_handler_that_opened_it)
+{
+    ta_ctx *cx = begin();
+    answer_of(cx, runner_run(cx, spawn_pair(cx), script(open_for_an_activity), 0));
+    pass_time(cx, 100);
+    assert_string_equal(diary, "whole");
+    end(cx);
+}
+
 SCRIPT(load)
 {
     TA_TRY(nap(cx, 50));
@@ -374,7 +428,7 @@ TEST(a_handler_can_log_its_caller_in_after_an_await)
 
 SCRIPT(gather_texts)
 {
-    size_t mark = ta_mark(cx);
+    uint64_t mark = ta_mark(cx);
     for (int i = 0; i < 1000; i++) {
         ta_str text;
         TA_TRY(ta_await(cx, runner_repeat(cx, self->next, ta_fmt(cx, "%0500d", i), 0), &text));
@@ -395,6 +449,35 @@ TEST(a_long_loop_must_rewind)
                  "at the end");
     assert_fails(cx, ta_wait(cx, runner_run(cx, runner, script(gather_texts), 0), NULL), TA_ELIMIT,
                  "(limit max_decoded_bytes); call ta_rewind");
+    end(cx);
+}
+
+/* Each round leaves two futures unused: one from before its await, and one from after. */
+SCRIPT(leave_futures)
+{
+    ta_future(int) earlier = runner_twice(cx, self->next, 21);
+    uint64_t mark = ta_mark(cx);
+    for (int i = 0; i < 2000; i++) {
+        (void)(i == 1 ? runner_refuse(cx, self->next, "unheard") : runner_twice(cx, self->next, i));
+        TA_TRY(nap(cx, 1));
+        (void)runner_twice(cx, self->next, i);
+        if (i == 100)
+            note(ta_fmt(cx, "%s", logged));
+        if (n)
+            ta_rewind(cx, mark);
+    }
+    TA_TRY(ta_await(cx, earlier, &n));
+    return ta_reply(cx, int, reply, n);
+}
+
+TEST(a_rewind_gives_up_the_unused_futures_since_its_mark)
+{
+    ta_ctx *cx = begin_with((ta_options){.limits.max_decoded_bytes = 256 << 10});
+    ta_ref(runner) runner = spawn_pair(cx);
+    assert_int_equal(answer_of(cx, runner_run(cx, runner, script(leave_futures), 1)), 42);
+    assert_contains(diary, "left a future unused, and it has failed: runner.refused: unheard");
+    assert_fails(cx, ta_wait(cx, runner_run(cx, runner, script(leave_futures), 0), NULL), TA_ELIMIT,
+                 "unused futures (limit max_decoded_bytes); call ta_rewind");
     end(cx);
 }
 
@@ -534,6 +617,35 @@ TEST(an_activity_runs_in_the_background_until_its_actor_stops)
     assert_string_equal(diary, "t1 t1000 t1000 tellask.no_actor stop");
     assert_string_equal(logged, "the activity tick failed: runner.once: only once\n");
     end(cx);
+}
+
+TA_ACTIVITY(publish_for_ever, runner_impl)
+{
+    ta_topic(int) topic = ta_topic_open(cx, int, TA_SLOW_BLOCKS, 0);
+    int status;
+    while ((status = ta_publish(cx, int, topic, pushed)) == TA_OK)
+        pushed++;
+    note(ta_last_error(cx)->name);
+    return status;
+}
+
+SCRIPT(launch_publisher)
+{
+    ta_launch(self, cx, publish_for_ever);
+    return ta_reply(cx, int, reply, 0);
+}
+
+TEST(an_activity_that_publishes_to_nobody_lets_others_run)
+{
+    *diary = '\0';
+    pushed = 0;
+    ta_ctx *cx = open_runtime(NULL);
+    ta_ref(runner) runner = runner_impl_spawn(cx);
+    answer_of(cx, runner_run(cx, runner, script(launch_publisher), 0));
+    while (pushed < 10000)
+        assert_int_equal(answer_of(cx, runner_twice(cx, runner, 2)), 4);
+    assert_ok(ta_close(cx));
+    assert_string_equal(diary, "tellask.no_actor");
 }
 
 TEST(an_activity_can_be_awaited_and_canceled)

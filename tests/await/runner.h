@@ -98,7 +98,7 @@ static void runner_impl_stop(runner_impl *self, ta_ctx *cx)
 static int runner_impl_count(runner_impl *self, ta_ctx *cx, ta_sink(ta_str) out, int n)
 {
     (void)self;
-    size_t mark = ta_mark(cx);
+    uint64_t mark = ta_mark(cx);
     for (int i = 0; i < n; i++, pushed++) {
         TA_TRY(ta_push(cx, ta_str, out, ta_fmt(cx, "%d", i)));
         ta_rewind(cx, mark);
@@ -112,7 +112,7 @@ static int runner_impl_weigh(runner_impl *self, ta_ctx *cx, ta_promise(int) repl
     (void)self;
     int sum = 0;
     int status;
-    size_t mark = ta_mark(cx);
+    uint64_t mark = ta_mark(cx);
     for (ta_str text; (status = ta_await(cx, ta_next(cx, texts), &text)) == TA_OK;) {
         sum += (int)strlen(text);
         ta_rewind(cx, mark);

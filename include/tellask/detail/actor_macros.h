@@ -46,6 +46,14 @@
 
 /* Functions that await. Their items follow one skipped argument. */
 
+/* The context `c` is the text that begins the message. */
+#define TA_REQUIRE_AWAIT_OPTION_(c, item)                                                         \
+    TA_REQUIRE_((TA_IF_OPTION_(limit, item)(1 ||)                                                 \
+                 TA_IF_OPTION_(flag, item)(TA_SECOND_ item == TA_FLAG_CANCELABLE ||) 0),          \
+                c "; its options are TA_TIME_LIMIT, TA_NO_TIME_LIMIT and TA_CANCELABLE")
+#define TA_REQUIRE_AWAIT_ITEM_(c, item)                                                           \
+    TA_WHEN_(option, TA_FIRST_ item)(TA_REQUIRE_AWAIT_OPTION_(c " has a wrong option", item))
+
 #define TA_PICK_LIMIT_(c, item) TA_IF_OPTION_(limit, item)(1 ? (uint32_t)(TA_SECOND_ item) :)
 #define TA_ASYNC_TABLE_(table, name, run, ...)                                                    \
     TA_TABLE_(ta_async, table, TA_EACH_B_(TA_PICK_FLAG_, ~, __VA_ARGS__) 0,                       \
@@ -65,9 +73,12 @@
 #define TA_ASYNC_ENTRY_(A, handler, ...)                                                          \
     TA_CHECKS_(TA_GEN_(async, handler),                                                           \
         TA_REQUIRE_OR_STOP_(TA_KNOWN_(struct TA_GEN_(is_handler, handler)),                       \
-            "TA_ASYNC: the actor " #A " has no method " TA_TEXT_(TA_FIRST_(__VA_ARGS__))))        \
+            "TA_ASYNC: the actor " #A " has no method " TA_TEXT_(TA_FIRST_(__VA_ARGS__)))         \
+        TA_EACH_B_(TA_REQUIRE_AWAIT_OPTION_, "TA_ASYNC names one method", __VA_ARGS__))           \
     TA_ENTRY_(handler, TA_GEN_(run, handler), TA_GEN_(method_of, handler)(), __VA_ARGS__)
 #define TA_ASYNC_START_(A, item) TA_IF_OPTION_(async_start, item)(                                \
+    TA_CHECKS_(TA_GEN_(async_start, A),                                                           \
+               TA_EACH_B_(TA_REQUIRE_AWAIT_ITEM_, "TA_ASYNC_START", TA_AFTER_ONE_ item))          \
     TA_ENTRY_(TA_SECOND_ item, TA_GEN_(on_start, A), &TA_GEN_(start, A), TA_AFTER_ONE_ item))
 #define TA_PICK_ASYNC_START_(c, item)                                                             \
     TA_IF_OPTION_(async_start, item)(1 ? &TA_GEN_(enter, TA_SECOND_ item) :)
@@ -126,8 +137,25 @@
 #define TA_ALSO_ADDRESS_(A, item)                                                                 \
     TA_IF_OPTION_(also, item)(&TA_GEN_(facet, TA_FACET_(A, TA_SECOND_ item)),)
 
+/* An option in the wrong place would otherwise be ignored. */
+#define TA_REQUIRE_ACTOR_OPTION_(A, item)                                                         \
+    TA_REQUIRE_((TA_IF_OPTION_(for_actor, item)(1 ||) sizeof #item == 1),                         \
+                "TA_ACTOR: the options of " #A " can be TA_ON_START(function), "                  \
+                "TA_ASYNC_START(function), TA_ON_STOP(function), TA_ALSO(interface) and "         \
+                "TA_ASYNC(method); a TA_TIME_LIMIT or TA_CANCELABLE goes inside a TA_ASYNC")
+#define TA_OR_IS_OPTION_(c, item) TA_WHEN_(option, TA_FIRST_ item)(1 ||)
+#define TA_OR_START_HAS_OPTION_(c, item)                                                          \
+    TA_IF_OPTION_(start, item)(TA_EACH_B_(TA_OR_IS_OPTION_, ~, TA_AFTER_ONE_ item))
+#define TA_OR_IS_ASYNC_START_(c, item) TA_IF_OPTION_(async_start, item)(1 ||)
+#define TA_REQUIRE_ACTOR_OPTIONS_(A, ...)                                                         \
+    TA_EACH_C_(TA_REQUIRE_ACTOR_OPTION_, A, __VA_ARGS__)                                          \
+    TA_REQUIRE_((TA_EACH_C_(TA_OR_IS_ASYNC_START_, ~, __VA_ARGS__)                                \
+                 !(TA_EACH_C_(TA_OR_START_HAS_OPTION_, ~, __VA_ARGS__) 0)),                       \
+                "TA_ON_START takes no options; for a function that awaits, write TA_ASYNC_START")
+
 #define TA_ACTOR_(A, I, ...)                                                                      \
-    TA_CHECKS_(TA_GEN_(actor, A), TA_REQUIRE_METHODS_(I))                                         \
+    TA_CHECKS_(TA_GEN_(actor, A),                                                                 \
+               TA_REQUIRE_METHODS_(I) TA_REQUIRE_ACTOR_OPTIONS_(A, __VA_ARGS__))                  \
     TA_HANDLERS_(A, I)                                                                            \
     TA_EACH_C_(TA_ALSO_, (TA_HANDLERS_, A), __VA_ARGS__)                                          \
     enum { TA_PLACES_(A, I) TA_EACH_C_(TA_ALSO_, (TA_PLACES_, A), __VA_ARGS__)                    \

@@ -133,7 +133,9 @@ TA_INLINE_ int ta_passed_on_(const ta_error *error, const ta_type *captures)
              TA_EACH_B_(TA_PARAMETER_, TA_UNUSED_, __VA_ARGS__))
 
 #define TA_ACTIVITY_(name, A, ...)                                                                \
-    TA_CHECKS_(TA_GEN_(activity, name), TA_REQUIRE_ITEMS_("parameter", #name, __VA_ARGS__))       \
+    TA_CHECKS_(TA_GEN_(activity, name),                                                           \
+               TA_REQUIRE_ITEMS_("parameter", #name, __VA_ARGS__)                                 \
+               TA_EACH_B_(TA_REQUIRE_AWAIT_ITEM_, "TA_ACTIVITY", __VA_ARGS__))                    \
     TA_ARITY_(activity, name, TA_COUNT_ITEMS_(__VA_ARGS__))                                       \
     TA_EACH_B_(TA_NAME_TYPE_, (ta_argument, name), __VA_ARGS__)                                   \
     static TA_ACTIVITY_HEAD_(name, A, __VA_ARGS__);                                               \

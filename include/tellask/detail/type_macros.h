@@ -70,6 +70,11 @@
 #define TA_IS_async_ta_option_async TA_YES_
 #define TA_IS_async_start_ta_option_async_start TA_YES_
 #define TA_IS_limit_ta_option_limit TA_YES_
+#define TA_IS_for_actor_ta_option_start TA_YES_
+#define TA_IS_for_actor_ta_option_async_start TA_YES_
+#define TA_IS_for_actor_ta_option_stop TA_YES_
+#define TA_IS_for_actor_ta_option_also TA_YES_
+#define TA_IS_for_actor_ta_option_async TA_YES_
 #define TA_IS_option_ta_option_limit TA_YES_
 #define TA_IS_option_ta_option_name TA_YES_
 #define TA_IS_option_ta_option_alias TA_YES_

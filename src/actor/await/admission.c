@@ -68,11 +68,13 @@ static int check_endless(ta_ctx *cx)
                      most == state->quota.count ? state->limit_name : "max_buffer_bytes");
 }
 
+/* A flood of calls fills tier 0, and must not cost an actor its background work. */
 int tai_admission_check_activity(ta_ctx *cx)
 {
+    const struct await_loop *state = await_loop(cx);
     if (check_endless(cx) != TA_OK)
         return TA_EFULL;
-    return tier_has_room(await_loop(cx), &await_loop(cx)->tiers[0]) ? TA_OK : too_many(cx, "");
+    return state->tiers[0].bytes / 3 * 2 < state->quota.bytes ? TA_OK : too_many(cx, "");
 }
 
 static int refuse(struct promise *promise)

@@ -11,7 +11,7 @@
  *
  * - Such an ask overtakes the calls of peers.
  * - It does not overtake calls from this runtime, which must keep their order. They may use its
- * tier.
+ *   tier.
  * - If it waits outside a full mailbox, it is refused.
  */
 #ifndef ACTOR_AWAIT_ADMISSION_H
@@ -33,7 +33,7 @@ static ALWAYS_INLINE bool tier_has_room(const struct await_loop *state, const st
  */
 int tai_admission_choose(ta_ctx *cx, const ta_method *method, ta_handle reply, struct tier **tier);
 
-/* An activity never waits, and uses tier 0. On failure, ta_last_error is set. */
+/* An activity never waits. It uses tier 0, and may overfill it by half. Sets ta_last_error. */
 int tai_admission_check_activity(ta_ctx *cx);
 
 /* The `review` hook. */

@@ -8,9 +8,6 @@
 #include "fiber/fiber.h"
 #include "value/type.h"
 
-/* After so many awaits of futures that had already ended, the loop gets to run. */
-enum { MAX_STREAK = 64 };
-
 enum { MAX_IGNORED = 100000 };
 
 /* Where the value of an await goes. */
@@ -78,7 +75,7 @@ static int check(ta_ctx *cx, struct coroutine *coroutine)
     if (!(coroutine->flags & COROUTINE_OVERWEIGHT))
         return TA_OK;
     return loop_fail(cx, TA_ELIMIT,
-                     "%s holds over %s of values that it has awaited or formatted (limit "
+                     "%s holds over %s of awaited values, formatted text or unused futures (limit "
                      "max_decoded_bytes); call ta_rewind in its loop",
                      coroutine->call.async->name,
                      tai_size_phrase(cx->options.limits.max_decoded_bytes).text);
@@ -238,6 +235,14 @@ static void suspend_within(ta_ctx *cx, struct coroutine *coroutine, struct futur
     tai_timers_unreserve(&cx->timers, 1);
 }
 
+/* Waits for a future that has ended. Such slices are long, so the stopwatch reads each of them. */
+static void yield(ta_ctx *cx, struct coroutine *coroutine, struct future *future)
+{
+    suspend_within(cx, coroutine, future, 0);
+    if (stopwatch_is_due(&cx->stopwatch, coroutine->call.async->name))
+        tai_stopwatch_read(cx, "", coroutine->call.async->name);
+}
+
 /* A timer or a watch inherits nothing, but a cancel must still end the wait for it. */
 static void share_cancel(ta_ctx *cx, struct future *future)
 {
@@ -274,10 +279,13 @@ static NOINLINE int await_generally(ta_ctx *given, ta_handle handle, struct awai
     if (!(options & OPTION_DETACHED))
         share_cancel(cx, future);
     int status;
-    if (future->state != FUTURE_PENDING && ++coroutine->wait.streak < MAX_STREAK) {
+    if (future->state == FUTURE_PENDING) {
+        suspend_within(cx, coroutine, future, timeout_ms);
+        status = take_generally(cx, coroutine, to);
+    } else if ((coroutine->wait.streak += AWAIT_STREAK) < MAX_STREAK) {
         status = take_at_once(cx, coroutine, future, to);
     } else {
-        suspend_within(cx, coroutine, future, timeout_ms);
+        yield(cx, coroutine, future);
         status = take_generally(cx, coroutine, to);
     }
     const struct promise *call =

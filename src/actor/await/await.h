@@ -2,7 +2,7 @@
  * ta_await: suspending a coroutine until a future has ended.
  *
  * - A coroutine that cannot wait any more fails each await at once. The call that it wanted to
- * await runs on, because that may be its cleanup.
+ *   await runs on, because that may be its cleanup.
  * - A coroutine that ignores those failures for too long is abandoned, so that it cannot hold the
  *   loop for ever.
  */

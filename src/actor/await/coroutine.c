@@ -2,10 +2,12 @@
 
 #include "actor/await/admission.h"
 #include "actor/await/await.h"
+#include "actor/await/marks.h"
 #include "actor/await/outcome.h"
 #include "actor/await/time_limit.h"
 #include "actor/core/keep.h"
 #include "actor/serial.h"
+#include "actor/stream/sink.h"
 #include "actor/stream/stream.h"
 #include "fiber/fiber.h"
 
@@ -45,6 +47,7 @@ coroutine_new(ta_ctx *cx, struct tier *tier, const struct coroutine_call *call, 
     coroutine->context = call_context_retain(turn_of(cx)->context);
     list_init(&coroutine->futures);
     list_init(&coroutine->streams);
+    list_init(&coroutine->sinks);
     coroutine->wait = (struct coroutine_wait){0};
     coroutine->memory = (struct coroutine_memory){0};
     if (kept) {
@@ -110,16 +113,36 @@ void tai_coroutine_main(struct fiber *fiber)
 
 /* Ending. */
 
-/* A stream that it began to read would otherwise hold up its writer after an early return. */
+/*
+ * After an early return, the other end of each of these would otherwise wait for ever. The loop's
+ * last error is the coroutine's again afterwards, for the outcome of its call.
+ */
 static NOINLINE void close_streams(ta_ctx *cx, struct coroutine *coroutine)
 {
+    ta_error outcome = tai_error_of_status(cx, coroutine->status);
+    ta_error *failure = coroutine->status < 0 ? tai_error_copy(&outcome) : NULL;
     turn_drop_unused(cx);
+    for (struct list *link; (link = list_take(&coroutine->sinks));) {
+        const struct stream_sink *sink = container_of(link, struct stream_sink, in_opener);
+        if (failure)
+            tai_promise_fail_anywhere(cx, sink->handle, failure);
+    }
     for (struct list *link; (link = list_take(&coroutine->streams));) {
         struct stream *stream = container_of(link, struct stream, in_opener);
         stream->opener = NULL;
-        if (stream->next && coroutine->status != TA_LATER && !stream_has_reader(cx, stream))
+        bool is_given_up = failure || (stream->next && coroutine->status != TA_LATER);
+        if (is_given_up && !stream_has_reader(cx, stream))
             tai_stream_cancel(cx, stream->slot.handle);
     }
+    if (failure)
+        tai_loop_adopt_error(cx, failure);
+    tai_error_free(failure);
+}
+
+static ALWAYS_INLINE void end_streams(ta_ctx *cx, struct coroutine *coroutine)
+{
+    if (unlikely(!list_is_empty(&coroutine->streams) || !list_is_empty(&coroutine->sinks)))
+        close_streams(cx, coroutine);
 }
 
 /* The turn's cleanup still reads the context, so the turn takes it over. */
@@ -134,8 +157,6 @@ static ALWAYS_INLINE void give_up_context(ta_ctx *cx, struct context *context)
 static ALWAYS_INLINE void free_coroutine(ta_ctx *cx, struct coroutine *coroutine)
 {
     struct await_loop *state = await_loop(cx);
-    if (unlikely(!list_is_empty(&coroutine->streams)))
-        close_streams(cx, coroutine);
     if (coroutine->memory.blocks.bytes) {
         coroutine->memory.last_error = NULL;
         tai_coroutine_free_blocks(cx, coroutine, 0);
@@ -166,6 +187,7 @@ static ALWAYS_INLINE void end_detached(ta_ctx *cx, struct coroutine *coroutine)
     time_limit_stop(cx, coroutine);
     for (struct list *link; (link = list_take(&coroutine->futures));)
         list_append(&turn_of(cx)->unused, link);
+    end_streams(cx, coroutine);
     outcome_report(cx, coroutine);
     if (actor && unlikely(actor->extras) && actor->extras->occupant == coroutine) {
         actor->extras->occupant = NULL;
@@ -175,16 +197,6 @@ static ALWAYS_INLINE void end_detached(ta_ctx *cx, struct coroutine *coroutine)
 }
 
 /* Slices. */
-
-static NOINLINE void keep_futures(ta_ctx *cx, struct coroutine *coroutine)
-{
-    for (struct list *link; (link = list_take(&turn_of(cx)->unused));) {
-        struct future *future = container_of(link, struct future, then.owned.link);
-        future->flags |= FUTURE_OF_COROUTINE;
-        future->then.self = coroutine;
-        list_append(&coroutine->futures, link);
-    }
-}
 
 /* The rest of a call sees the login that it has made. */
 static COLD void keep_context(ta_ctx *cx, struct coroutine *coroutine)
@@ -216,7 +228,7 @@ static ALWAYS_INLINE bool run_slice(ta_ctx *cx, struct coroutine *coroutine)
     if (has_ended)
         return true;
     if (!list_is_empty(&turn->unused))
-        keep_futures(cx, coroutine);
+        tai_marks_keep_futures(cx, coroutine);
     if (unlikely(turn->after_login))
         keep_context(cx, coroutine);
     return false;
@@ -289,6 +301,7 @@ int ta_raw_async(void *self, ta_ctx *cx, ta_handle reply, const void *arguments,
         return TA_LATER;
     }
     status = coroutine->status;
+    end_streams(cx, coroutine);
     free_coroutine(cx, coroutine);
     return status;
 }

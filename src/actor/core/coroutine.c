@@ -2,12 +2,12 @@
 
 #include "actor/core/keep.h"
 
-#include <tellask/await.h>
+#include <tellask/runtime.h>
 #include <tellask/value.h>
 
 /* Blocks. */
 
-/* This covers a block's header, its pointer, and what the heap rounds up. */
+/* This covers a block's header, its entry, and what the heap rounds up. */
 enum { BLOCK_OVERHEAD = 48 };
 
 static size_t weight_of(const void *block)
@@ -18,7 +18,8 @@ static size_t weight_of(const void *block)
 bool tai_coroutine_add_block(ta_ctx *cx, struct coroutine *coroutine, void *kept)
 {
     struct coroutine_memory *memory = &coroutine->memory;
-    if (!tai_buffer_append(&memory->blocks, (const void *)&kept, sizeof kept)) {
+    struct coroutine_block block = {kept, memory->mark};
+    if (!tai_buffer_append(&memory->blocks, &block, sizeof block)) {
         ta_drop(cx, kept);
         return false;
     }
@@ -29,13 +30,15 @@ bool tai_coroutine_add_block(ta_ctx *cx, struct coroutine *coroutine, void *kept
     return true;
 }
 
-void tai_coroutine_free_blocks(ta_ctx *cx, struct coroutine *coroutine, size_t count)
+void tai_coroutine_free_blocks(ta_ctx *cx, struct coroutine *coroutine, uint64_t mark)
 {
     struct coroutine_memory *memory = &coroutine->memory;
     size_t freed = 0;
-    for (size_t i = buffer_count(&memory->blocks, void *); i > count; i--) {
-        const void *block = buffer_items(&memory->blocks, void *)[i - 1];
-        memory->blocks.size -= sizeof block;
+    const struct coroutine_block *blocks = buffer_items(&memory->blocks, struct coroutine_block);
+    for (size_t i = buffer_count(&memory->blocks, struct coroutine_block);
+         i > 0 && blocks[i - 1].mark >= mark; i--) {
+        const void *block = blocks[i - 1].kept;
+        memory->blocks.size -= sizeof *blocks;
         if (block == memory->last_error && cx->error.view.code == TA_OK)
             tai_loop_adopt_error(cx, memory->last_error);
         if (block == memory->last_error)
@@ -61,19 +64,6 @@ void *tai_turn_lend(ta_ctx *cx, size_t size)
 {
     struct coroutine *coroutine = coroutine_running(cx);
     return unlikely(coroutine) ? new_block(cx, coroutine, size) : arena_alloc(&cx->arena, size);
-}
-
-size_t ta_mark(ta_ctx *cx)
-{
-    const struct coroutine *coroutine = coroutine_running(loop_of(cx));
-    return coroutine ? buffer_count(&coroutine->memory.blocks, void *) : 0;
-}
-
-void ta_rewind(ta_ctx *cx, size_t mark)
-{
-    cx = loop_of(cx);
-    if (coroutine_running(cx))
-        tai_coroutine_free_blocks(cx, coroutine_running(cx), mark);
 }
 
 /* Errors. Each slice begins with the code TA_OK in the loop's last error. */

@@ -38,7 +38,7 @@ enum {
     COROUTINE_IN_GRACE = 1 << 3,   /* its time limit has passed once */
     COROUTINE_LATE = 1 << 4,       /* no await has failed for that yet */
     COROUTINE_OVERDUE = 1 << 5,    /* its time limit has passed twice */
-    COROUTINE_OVERWEIGHT = 1 << 6, /* its blocks are over max_decoded_bytes */
+    COROUTINE_OVERWEIGHT = 1 << 6, /* what it holds is over max_decoded_bytes */
     COROUTINE_UNWINDING = 1 << 7,  /* its actor or its loop is stopping */
 
     COROUTINE_CANNOT_WAIT =
@@ -56,19 +56,32 @@ struct coroutine_call {
     ta_handle promise;   /* 0 for a tell; it may be stale */
 };
 
+/*
+ * A coroutine whose awaits and pushes never have to wait still lets the loop run, once its streak
+ * has reached MAX_STREAK. A push adds 1, and an await adds AWAIT_STREAK.
+ */
+enum { MAX_STREAK = 1024, AWAIT_STREAK = 16 };
+
 /* The await under way. await/await.c writes this. */
 struct coroutine_wait {
     struct future *future; /* NULL while the coroutine runs */
     const ta_error *error; /* these two are the outcome, and are valid for one slice */
     const void *value;
     struct timer timer; /* for ta_within */
-    unsigned streak;    /* awaits since it last let the loop run */
+    unsigned streak;    /* its work since it last let the loop run: see MAX_STREAK */
     unsigned ignored;   /* awaits in a row that failed because it should have returned */
 };
 
-/* coroutine.c writes this. */
+struct coroutine_block {
+    void *kept;    /* for ta_drop */
+    uint64_t mark; /* the coroutine's latest when the block was made */
+};
+
+/* coroutine.c and await/marks.c write this. */
 struct coroutine_memory {
-    struct buffer blocks;          /* pointers, for ta_drop */
+    struct buffer blocks;
+    uint64_t mark;                 /* the latest that ta_mark has given */
+    size_t uncounted_futures;      /* how many it has kept since it last counted them */
     size_t bytes;                  /* of the blocks */
     const ta_error *last_error;    /* a block, or NULL */
     const ta_error *earlier_error; /* the last one with another code */
@@ -89,6 +102,7 @@ struct coroutine {
     struct owned owned;          /* linked once it is detached */
     struct list futures;         /* those of earlier slices that it has not consumed */
     struct list streams;         /* those that it has opened, and given to nobody */
+    struct list sinks;           /* the open ones that it has made with ta_stream_open */
 
     struct coroutine_wait wait;
     struct coroutine_memory memory;
@@ -152,11 +166,21 @@ static inline void tier_give_back(ta_ctx *cx, struct tier *tier, size_t bytes)
         task_queue(&cx->tasks, &tier->admit);
 }
 
+/*
+ * Whether an ask may be queued for a full target of this runtime, beside `queued` bytes of others.
+ * A flow cannot send an ask again as simply as a deferred handler can, and the ask may be its
+ * compensation. The limit on coroutines already holds back whoever starts the flows.
+ */
+static inline bool turn_may_overfill(const ta_ctx *cx, size_t queued)
+{
+    return coroutine_running(cx) && queued < cx->options.limits.max_buffer_bytes / 16;
+}
+
 /* Makes a kept value one of the blocks. On failure it drops the value, and returns false. */
 bool tai_coroutine_add_block(ta_ctx *cx, struct coroutine *coroutine, void *kept);
 
-/* Frees all blocks but the first `count`. */
-void tai_coroutine_free_blocks(ta_ctx *cx, struct coroutine *coroutine, size_t count);
+/* Frees the blocks that were made since `mark`. The mark 0 frees all. */
+void tai_coroutine_free_blocks(ta_ctx *cx, struct coroutine *coroutine, uint64_t mark);
 
 /* Copies the loop's last error to a block, if this slice has failed. Other turns overwrite it. */
 void tai_coroutine_remember_error(ta_ctx *cx, struct coroutine *coroutine);

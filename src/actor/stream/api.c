@@ -54,13 +54,21 @@ static COLD int push_when_ready(ta_ctx *cx, ta_handle handle, const ta_type *typ
     return status;
 }
 
+/* A topic may never be full, so an endless loop that publishes would never let its loop run. */
+static bool must_yield(struct coroutine *coroutine)
+{
+    return (coroutine->flags & COROUTINE_ENDLESS) && ++coroutine->wait.streak >= MAX_STREAK;
+}
+
 static NOINLINE int push_generally(ta_ctx *cx, ta_handle handle, const ta_type *type,
                                    const void *value)
 {
     turn_begin_sending(cx);
     bool expands = cx->copying.expands;
-    int status = turn_end_sending(cx, push_checked(cx, handle, type, value));
-    return unlikely(status == TA_EFULL) && coroutine_running(cx)
+    struct coroutine *coroutine = coroutine_running(cx);
+    int status = turn_end_sending(
+        cx, coroutine && must_yield(coroutine) ? TA_EFULL : push_checked(cx, handle, type, value));
+    return unlikely(status == TA_EFULL) && coroutine
                ? push_when_ready(cx, handle, type, value, expands)
                : status;
 }

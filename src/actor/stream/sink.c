@@ -101,6 +101,7 @@ void tai_sink_free(ta_ctx *cx, struct promise *promise)
     count(cx, promise, &sink->forwarded, 0);
     tai_sink_signal(cx, promise, 0);
     list_remove(&sink->waking.link);
+    list_remove(&sink->in_opener);
     free_collected(cx, &sink->collected);
     if (stream_loop(cx)->spare_sink)
         ta_free(sink);

@@ -30,6 +30,10 @@ struct stream_sink {
     size_t collected_bytes; /* this and `forwarded` are charged to the caller */
     size_t forwarded;
     size_t shared; /* the size of the publications that wait to be forwarded to it */
+
+    /* These are set if a coroutine has made the sink with ta_stream_open. */
+    ta_handle handle;
+    struct list in_opener;
 };
 
 /*

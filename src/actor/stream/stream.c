@@ -529,7 +529,9 @@ ta_handle ta_raw_stream_open(ta_ctx *given, const ta_type *type, ta_handle *sink
             free_stream(cx, stream, &canceled);
         return 0;
     }
-    outgoing.future->callee.handle = *sink;
+    outgoing.future->callee.handle = promise->sink->handle = *sink;
+    if (stream->opener)
+        list_append(&stream->opener->sinks, &promise->sink->in_opener);
     tai_promise_keep_open(cx, promise, turn_of(cx)->actor, &(struct call_context){0});
     return stream->slot.handle;
 }
@@ -560,6 +562,8 @@ ta_handle ta_raw_next(ta_ctx *given, ta_handle handle)
         tai_future_fail(cx, future, &cx->error.view);
         return future->slot.handle;
     }
+    if (unlikely(stream->opener) && stream->opener != coroutine_running(cx))
+        tai_stream_give(cx, stream, stream->owner); /* its opener no longer ends it */
     stream->next = future->slot.handle;
     feed_next(cx, stream);
     return future->slot.handle;
