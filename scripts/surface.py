@@ -27,6 +27,9 @@ WRAPPER = re.compile(
     r"ta_(gen|list|optional|pointer|promise|future|stream|sink|topic|ref)_(?!ta_str$|void$)"
 )
 
+# Only macros call these.
+INNER_PREFIXES = ("ta_raw_", "ta_reply_", "ta_push_")
+
 Node = dict[str, Any]
 
 
@@ -35,7 +38,7 @@ def output(*command: str | Path, text: str | None = None) -> str:
 
 
 def is_public(name: str) -> bool:
-    is_inner = name.endswith("_") or name.startswith("ta_raw_") or WRAPPER.match(name)
+    is_inner = name.endswith("_") or name.startswith(INNER_PREFIXES) or WRAPPER.match(name)
     return name.lower().startswith("ta_") and not is_inner
 
 
