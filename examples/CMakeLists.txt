@@ -15,19 +15,17 @@ foreach(example hello playground playground-client)
     endif()
 endforeach()
 
-# Where --develop finds the pages. A static program is meant for another machine.
-set(folder ${CMAKE_CURRENT_SOURCE_DIR})
-if(TELLASK_STATIC)
-    set(folder examples)
-endif()
-
 # A program whose pages, from NAME/web and shared, are packed and linked into its main.c.
 function(tellask_demo name)
     tellask_program(${name} ${name}/main.c)
     tellask_pack(${name} ${name}.pack FOLDERS ${name}/web shared OPTIONS --csp)
     target_sources(${name} PRIVATE demo.c ${ARGN})
     target_link_libraries(${name} PRIVATE tellask::web)
-    target_compile_definitions(${name} PRIVATE EXAMPLES_FOLDER="${folder}")
+
+    # Where --develop finds the pages. A static program is meant for a machine that lacks them.
+    if(NOT TELLASK_STATIC)
+        target_compile_definitions(${name} PRIVATE EXAMPLES_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+    endif()
     if(TARGET tellask::nats)
         target_link_libraries(${name} PRIVATE tellask::nats)
         target_compile_definitions(${name} PRIVATE HAS_NATS)

@@ -5,9 +5,12 @@
 #include <strings.h>
 #include <tellask/web.h>
 
+/* Without a folder of sources there is no --develop, and the code that builds pages is not linked.
+ */
 #ifndef EXAMPLES_FOLDER
-#define EXAMPLES_FOLDER "examples"
+#define EXAMPLES_FOLDER ""
 #endif
+static const bool can_develop = sizeof EXAMPLES_FOLDER > 1;
 
 /* Anyone may call, and no call needs much. A page that is not minified would not fit. */
 static const ta_options modest = {
@@ -19,7 +22,7 @@ static const ta_listen_options announced = {.on_event = announce};
 
 static int serve_pages(ta_ctx *cx, const struct demo *demo, const char *url, bool develops)
 {
-    if (!develops)
+    if (!can_develop || !develops)
         return ta_serve_packed(cx, url, demo->pack, &announced);
 
     ta_str own = ta_fmt(cx, "%s/%s/web", EXAMPLES_FOLDER, demo->name);
@@ -64,14 +67,14 @@ int run_demo(const struct demo *demo, int argc, char **argv)
     bool develops = false;
     for (int i = 1; i < argc; i++) {
         const char **place = strncasecmp(argv[i], "nats://", 7) == 0 ? &service : &url;
-        if (strcmp(argv[i], "--develop") == 0) {
+        if (can_develop && strcmp(argv[i], "--develop") == 0) {
             develops = true;
         } else if (!*place && argv[i][0] != '-') {
             *place = argv[i];
         } else {
             bool asked = strcmp(argv[i], "--help") == 0;
-            fprintf(asked ? stdout : stderr, "usage: %s [URL] [nats://host/service] [--develop]\n",
-                    demo->name);
+            fprintf(asked ? stdout : stderr, "usage: %s [URL] [nats://host/service]%s\n",
+                    demo->name, can_develop ? " [--develop]" : "");
             return asked ? 0 : 2;
         }
     }

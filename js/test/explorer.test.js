@@ -91,3 +91,18 @@ test("a reference is marked as dead when its actor stops or its connection is lo
   await (await call(lab, "twice", "21")).getByText("42", { exact: true }).waitFor();
   assert.equal(await notice(lab).count(), 0);
 });
+
+test("the methods follow a server that has started anew with another interface", async (t) => {
+  const [page, place] = await explore(t);
+  const server = await serve(t, ACTORS, `lab=${place}`);
+  await open(page, server.url);
+  await actor(page, "lab").waitFor();
+  await server.stop();
+  await serve(t, PLAYGROUND, `${server.url.split("?")[0]}${new URL(place).search}`);
+  await (
+    await call(actor(page, "playground"), "echo", "7")
+  )
+    .getByText("7", { exact: true })
+    .waitFor();
+  assert.equal(await actor(page, "lab").count(), 0);
+});

@@ -78,7 +78,7 @@ test("an open page recovers from a broken connection and from a restart", async 
 });
 
 test("--develop reloads the page on an edit, and offers the explorer", async (t) => {
-  const { url } = await serve(t, [SERVER, "--develop"], ANY_PORT);
+  const { url, stop } = await serve(t, [SERVER, "--develop"], ANY_PORT);
   const page = await visit(t, url);
   await sign(page, "Ada");
   await lists(page, "Ada");
@@ -86,6 +86,16 @@ test("--develop reloads the page on an edit, and offers the explorer", async (t)
   writeFileSync(file, readFileSync(file, "utf8").replace("<h1>", "<h1>Edited "));
   await page.getByRole("heading", { name: "Edited" }).waitFor();
   await lists(page, "Ada");
+
+  // A restart reloads it too, and the new server has nothing to warn of.
+  await sign(page, "Bob");
+  await lists(page, "Bob", "Ada");
+  await stop();
+  const [, restarted] = await Promise.all([
+    page.waitForEvent("load"),
+    serve(t, [SERVER, "--develop"], url),
+  ]);
+  assert.doesNotMatch(restarted.log(), /token/);
 
   await page.goto(new URL(".tellask/explorer", url).href);
   await page.getByRole("region", { name: "guestbook" }).getByText("sign").waitFor();

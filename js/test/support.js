@@ -46,7 +46,7 @@ export async function serve(t, program, ...words) {
     if (urls.push(line.replace("listening on ", "")) === words.length) break;
   }
   assert.equal(urls.length, words.length, log);
-  return { urls, url: urls[0], stop, child };
+  return { urls, url: urls[0], stop, child, log: () => log };
 }
 
 /** Starts a NATS server, and gives its URL. `after` is given what stops it. */

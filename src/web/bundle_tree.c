@@ -11,9 +11,10 @@
 
 enum { MAX_DEPTH = 64 };
 
-#define CLIENT_EXPORTS                                                                          \
-    "\nexport const "                                                                           \
-    "{connect,callMetadata,spore,encode,decode,decodeStream,allowEval,TellaskError,Extension}=" \
+#define CLIENT_EXPORTS                                                           \
+    "\nexport const "                                                            \
+    "{connect,callMetadata,spore,encode,decode,decodeStream,allowEval,toNumber," \
+    "TellaskError,Extension}="                                                   \
     "tellask;"
 
 const char *tai_quote_js(struct build *build, const char *text)

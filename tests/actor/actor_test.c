@@ -186,7 +186,7 @@ TEST(what_a_handler_or_step_returns_fails_an_unanswered_ask)
 {
     ta_ctx *cx = begin();
     assert_int_equal(run(&forget_in_a_step, NULL), TA_ENOREPLY);
-    assert_fails(cx, run(&block, NULL), TA_EDEADLOCK, "continue with ta_then");
+    assert_fails(cx, run(&block, NULL), TA_EDEADLOCK, "use ta_await or ta_then");
     assert_fails(cx, run(&pass_on_not_sent, NULL), TA_EFAILED, "further down");
     assert_fails(cx, run(&raise_own, NULL), TA_EFAILED, "no given");
     assert_string_equal(ta_last_error(cx)->name, "lab.broken");
@@ -315,9 +315,9 @@ TEST(a_call_built_from_other_tables_is_checked_by_content)
 TEST(the_budget_scales_the_limits_of_memory)
 {
     ta_ctx *cx = open_runtime(&(ta_options){.memory_budget = 32 << 20, .limits.max_asks = 5});
-    ta_limits expected = {2 << 20,   8 << 20, 1024, 32 << 10, 8 << 10, 512 << 10,
-                          128 << 10, 8 << 20, 5,    2048,     32,      8 << 20,
-                          8 << 10,   3906,    64,   256,      120,     1 << 10};
+    ta_limits expected = {2 << 20, 8 << 20, 1024, 32 << 10, 8 << 10, 512 << 10, 128 << 10,
+                          8 << 20, 5,       2048, 32,       8 << 20, 8 << 10,   3906,
+                          64,      256,     120,  1 << 10,  512};
     assert_memory_equal(ta_get_limits(cx), &expected, sizeof expected);
     assert_ok(ta_close(cx));
 }

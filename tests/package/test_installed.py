@@ -89,8 +89,15 @@ def test_what_is_shipped_is_hardened(prefix):
         archive = prefix / f"lib/libtellask{part}.a"
         used = run("nm", "-uj", archive)
         assert "__stack_chk_fail" in used and re.search(r"__\w+_chk\n", used), archive
-        notes = run("readelf", "--notes", archive)
-        assert len(re.findall("IBT, SHSTK|BTI, PAC", notes)) == notes.count("File: "), archive
+        members = run("readelf", "--notes", archive).split("File: ")[1:]
+        unmarked = [
+            re.search(r"\((.*)\)", notes)[1]
+            for notes in members
+            if not re.search("IBT, SHSTK|BTI, PAC", notes)
+        ]
+
+        # Boost's context switch is not fit for a shadow stack: see docs/platforms.md.
+        assert members and unmarked == ([] if part else ["fcontext.o"]), archive
 
 
 def test_the_manual_page(prefix):

@@ -71,6 +71,32 @@ def test_programs_print_what_the_page_shows(page, tmp_path, nats):
     assert printed == blocks(page, "output")
 
 
+def test_the_script_that_logs_in(tmp_path):
+    page = ROOT / "docs/how-to/login.md"
+    client = "ta_ref(shop) to = shop_connect"
+    serving = (
+        f"puts(ta_listener_url(cx, 0)); fflush(stdout); exit(ta_run(cx) || ta_close(cx)); {client}"
+    )
+    build_programs(
+        page, tmp_path, lambda code: f"#include <stdlib.h>\n{code.replace(client, serving)}"
+    )
+    (script,) = blocks(page, "js")
+    script += """
+        console.log(cart);
+        await logIn("ada", "sesame");
+        console.log(await cart.add(), await (await shop.$session()).add());
+        await logOut();
+        await shop.$close();
+    """
+    script = script.replace('"tellask"', f'"{ROOT}/js/dist/node/index.js"')
+    with subprocess.Popen([tmp_path / "accounts"], stdout=subprocess.PIPE, text=True) as server:
+        script = script.replace('"api"', f'"{server.stdout.readline().strip()}"')
+        node = ["node", "--input-type=module", "-e", script]
+        done = subprocess.run(node, capture_output=True, text=True, timeout=60)
+        server.terminate()
+    assert (done.stdout, done.stderr, server.returncode) == ("null\n1 2\n", "", 0)
+
+
 def test_the_cxx_example(tmp_path):
     page = ROOT / "docs" / "cpp.md"
     (code,) = blocks(page, "cpp")
