@@ -124,7 +124,8 @@ def await_checks() -> list[list[str]]:
         )
         label = f"an await to a step, {window} in flight ({each} ns)"
         checks.append([label, *at_most(Ratio.of(figures["await"], figures["step"]), 1.3)])
-    held, left = figures_of([BIN / "actors-await", "waiting", "0", "100000"])
+    with running([BIN / "actors-await", "waiting", "0", "100000"], 0) as process:
+        [held], [left] = read_figures(process), read_figures(process)
     return [
         *checks,
         ["a waiting handler, bytes", f"{held:.0f}", "under 6144", verdict(held < 6144)],

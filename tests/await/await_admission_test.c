@@ -252,7 +252,8 @@ SCRIPT(tell_then_ask)
 {
     TA_TRY(nap(cx, 1));
     TA_TRY(runner_run_quietly(cx, self->next, script(nap_in_order), self->number++));
-    TA_TRY(ta_await(cx, runner_run(cx, self->next, script(nap_in_order), self->number++), NULL));
+    int place = self->number++;
+    TA_TRY(ta_await(cx, runner_run(cx, self->next, script(nap_in_order), place), NULL));
     return ta_reply(cx, int, reply, n);
 }
 
