@@ -56,7 +56,7 @@ def make_repository(folder: Path) -> None:
 
 def programs(folder: Path) -> dict[str, list[str]]:
     make_repository(folder / "repository")
-    source = str(ROOT / "src" / "codec" / "msgpack_read.c")
+    source = str(ROOT / "src" / "codec" / "msgpack" / "read.c")
     includes = [f"-I{ROOT}/include", f"-I{ROOT}/src", "-D_GNU_SOURCE"]
     return {
         "Python": [sys.executable, "-c", PYTHON],
