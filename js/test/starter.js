@@ -12,13 +12,15 @@ const [SERVER, SOURCE] = process.argv.slice(2);
 const ANY_PORT = "http://127.0.0.1:0/";
 
 const browser = await launch();
-after(() => browser.close());
+const errors = [];
+
+// A test's own hook must not fail, because its later hooks would then leave their servers running.
+after(() => browser.close().then(() => assert.deepEqual(errors, [])));
 
 async function visit(t, url) {
   const page = await browser.newPage({ viewport: { width: 360, height: 640 } });
-  const errors = [];
   page.on("pageerror", (error) => errors.push(error));
-  t.after(() => page.close().then(() => assert.deepEqual(errors, [])));
+  t.after(() => page.close());
   await page.goto(url);
   return page;
 }
@@ -95,6 +97,8 @@ test("--develop reloads the page on an edit, and offers the explorer", async (t)
     page.waitForEvent("load"),
     serve(t, [SERVER, "--develop"], url),
   ]);
+  await sign(page, "Cy");
+  await lists(page, "Cy");
   assert.doesNotMatch(restarted.log(), /token/);
 
   await page.goto(new URL(".tellask/explorer", url).href);
