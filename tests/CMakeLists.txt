@@ -98,7 +98,7 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
     if(TELLASK_SANITIZE STREQUAL thread)
         # These start no thread: they test the codecs, or run in the simulator.
         list(FILTER tests EXCLUDE REGEX
-            "/(base|codec|compat|sim)/[^/]*$|/(await_admission|await_unwinding|broadcast|calls|identity|library|no_memory|sandbox)_test.c$")
+            "/(base|codec|compat|sim)/[^/]*$|/(await_admission|await_unwinding|broadcast|calls|identity|keyed_peers|keyed_pressure|library|no_memory|sandbox)_test.c$")
     endif()
     foreach(source ${tests})
         get_filename_component(name ${source} NAME_WE)
@@ -123,7 +123,7 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
     add_custom_target(port-tests DEPENDS tellask-cli hello store-server store-client ledger heap-api
         test-certificates)
     foreach(name actor alignment closing crossing groups supervision threads slots
-            existing json json_typed msgpack references refusal typed utf8 stored heap fiber await owned
+            existing json json_typed msgpack references refusal typed utf8 stored heap fiber await owned keyed
             asks graphs context identity inherited loss schema ffi running views)
         if(TEST ${name}_test)
             add_dependencies(port-tests ${name}_test)

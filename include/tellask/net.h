@@ -112,6 +112,7 @@ typedef struct ta_call {
     const char *method;    /* The method's declared name, even if the caller used an alias. */
     ta_object arguments;   /* A struct with a field for each parameter. */
     bool wants_answer;     /* Whether the caller expects an answer. */
+    ta_str key;            /* For a keyed actor, the key as ta_key gives it. Otherwise NULL. */
 } ta_call;
 
 /*

@@ -114,6 +114,15 @@ typedef struct ta_limits {
      * depend on. See docs/await.md. Default: 131,072.
      */
     size_t max_waiting_handlers;
+
+    /* The size of a keyed actor's key, as text. Default: 512 bytes. */
+    size_t max_key_bytes;
+
+    /*
+     * The memory of the runtime's loaded keyed actors, with their owned state. Each loop gets an
+     * equal share. Near this limit, idle actors are unloaded early. Default: 256 MiB.
+     */
+    size_t max_loaded_bytes;
 } ta_limits;
 
 /* The options of ta_open. A field that is zero takes its default. */

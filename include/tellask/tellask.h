@@ -14,6 +14,7 @@
 #include <tellask/future.h>
 #include <tellask/heap.h>
 #include <tellask/http.h>
+#include <tellask/keyed.h>
 #include <tellask/metadata.h>
 #include <tellask/metrics.h>
 #include <tellask/net.h>

@@ -1,6 +1,7 @@
 #include "actor/cross_loop.h"
 
 #include "actor/core/coroutine.h"
+#include "actor/core/keyed.h"
 #include "actor/cross_loop_credit.h"
 #include "actor/deliver.h"
 #include "actor/readiness.h"
@@ -8,7 +9,10 @@
 
 #include <tellask/heap.h>
 
-enum { CALLS_IN_A_ROW = 256 };
+enum {
+    CALLS_IN_A_ROW = 256,
+    QUEUE_OVERHEAD = 1024, /* about what an overflow queue and its pause take */
+};
 
 /* `message.pointer` is the method, and `message.number` the deadline. It retains its target. */
 struct call_message {
@@ -29,6 +33,7 @@ struct overflow_queue {
     struct call_bridge *bridge;
     ta_handle target;
     struct record_queue calls;
+    size_t keyed_bytes; /* its share of the bridge's */
     bool has_paused; /* whether the sender has been told to pause */
 };
 
@@ -80,8 +85,34 @@ static void set_paused(ta_ctx *cx, struct overflow_queue *overflow, bool is_paus
     tai_cross_loop_set_paused(cx, overflow->bridge->bridge.to, overflow->target, is_paused);
 }
 
+/* Call this after each change to the queue. */
+static void count_keyed_bytes(ta_ctx *cx, struct overflow_queue *overflow)
+{
+    struct call_bridge *bridge = overflow->bridge;
+    if (!handle_is_keyed(overflow->target))
+        return;
+    size_t bytes = overflow->calls.first ? QUEUE_OVERHEAD + overflow->calls.bytes : 0;
+    bridge->keyed_bytes += bytes - overflow->keyed_bytes;
+    overflow->keyed_bytes = bytes;
+    size_t limit = cx->options.limits.max_buffer_bytes / 16 / cx->options.threads;
+    bool is_paused = bridge->keyed_bytes > (bridge->has_paused_keyed ? limit - limit / 4 : limit);
+    if (is_paused != bridge->has_paused_keyed)
+        tai_cross_loop_set_paused(cx, bridge->bridge.to, keyed_every_target(cx->number), is_paused);
+    bridge->has_paused_keyed = is_paused;
+}
+
+static int readiness_for_first(ta_ctx *cx, struct overflow_queue *overflow)
+{
+    const struct message *first = records_first(&overflow->calls);
+    const struct keyed_hooks *keyed = keyed_hooks_for(cx, overflow->target);
+    return keyed ? keyed->readiness(cx, overflow->target,
+                                    call_class_of(first->promise, first->context), &overflow->task)
+                 : tai_readiness(cx, overflow->target, &overflow->task);
+}
+
 static void close_overflow(ta_ctx *cx, struct overflow_queue *overflow)
 {
+    count_keyed_bytes(cx, overflow);
     set_paused(cx, overflow, false);
     tai_reference_release(cx, overflow->target);
     list_remove(&overflow->task.link);
@@ -98,7 +129,7 @@ static void run_overflow(ta_ctx *cx, struct task *task)
          * through all the waiting calls without yielding.
          */
         status = i < CALLS_IN_A_ROW || status == TA_ENOTSENT
-                     ? tai_readiness(cx, overflow->target, task)
+                     ? readiness_for_first(cx, overflow)
                      : wait_in(&cx->tasks, task);
         if (status == TA_LATER)
             return;
@@ -110,6 +141,7 @@ static void run_overflow(ta_ctx *cx, struct task *task)
         else
             tai_message_drop(cx, message, &cx->error.view);
         messages_remove_first(cx, &overflow->calls);
+        count_keyed_bytes(cx, overflow);
     }
     tai_table_remove(&overflow->bridge->overflows, overflow->target);
     close_overflow(cx, overflow);
@@ -164,17 +196,18 @@ static bool is_full(const ta_ctx *cx, const struct overflow_queue *overflow)
            overflow->calls.bytes >= cx->options.limits.target_credit_bytes;
 }
 
+/* `actor` is the target's, or NULL. */
 static NOINLINE void add_to_overflow(ta_ctx *cx, struct call_bridge *bridge, ta_handle to,
-                                     struct incoming_call call)
+                                     struct actor *actor, struct incoming_call call)
 {
     struct overflow_queue *overflow = bridge ? table_get(&bridge->overflows, to) : NULL;
     if (!overflow && (!bridge || !(overflow = open_overflow(cx, bridge, to)))) {
         tai_mailbox_refuse(cx, &call, &tai_out_of_memory);
         return;
     }
-    tai_deliver_to_queue(cx, NULL, &overflow->calls, &call);
-    struct actor *actor = call.origin.token ? actor_find(cx, to) : NULL;
-    if (actor && (actor->pauses & PAUSES_THAT_WAIT) && actor->extras)
+    tai_deliver_to_queue(cx, actor, &overflow->calls, &call);
+    count_keyed_bytes(cx, overflow);
+    if (actor && call.origin.token && (actor->pauses & PAUSES_THAT_WAIT) && actor->extras)
         tai_blocked_note(cx, actor);
     if (is_full(cx, overflow))
         set_paused(cx, overflow, true);
@@ -211,6 +244,26 @@ static COLD void refuse_late(ta_ctx *cx, struct incoming_call call)
     tai_mailbox_refuse(cx, &call, &tai_call_waited_too_long);
 }
 
+static NOINLINE void on_keyed_call(ta_ctx *cx, struct call_bridge *bridge, ta_handle to,
+                                   struct incoming_call call)
+{
+    const struct keyed_hooks *keyed = keyed_hooks(cx);
+    struct key key;
+    int status = keyed->locate(cx, to, call.method, call.arguments, &key);
+    if (status == TA_OK)
+        status = !bridge || table_find(&bridge->overflows, to)
+                     ? TA_LATER
+                     : keyed->readiness(cx, to, call_class_of(call.origin.token, call.context), NULL);
+    if (status == TA_LATER)
+        add_to_overflow(cx, bridge, to, keyed->find(cx, &key), call);
+    else if (status != TA_OK)
+        tai_mailbox_refuse(cx, &call, &cx->error.view);
+    else if (call.deadline && loop_now(cx) >= call.deadline)
+        refuse_late(cx, call);
+    else
+        keyed->deliver(cx, &key, &call);
+}
+
 static void on_call(ta_ctx *cx, const struct loop_message *message)
 {
     struct call_message *sent = (struct call_message *)message;
@@ -223,8 +276,10 @@ static void on_call(ta_ctx *cx, const struct loop_message *message)
                                  .deadline = message->number,
                                  .item = sent->item,
                                  .arguments = sent + 1};
-    if (unlikely(must_wait(cx, bridge, to, recipient.actor, call.method)))
-        add_to_overflow(cx, bridge, to, incoming_call_copy(&call, call.method));
+    if (unlikely(!recipient.actor) && handle_is_keyed(to))
+        on_keyed_call(cx, bridge, to, incoming_call_copy(&call, call.method));
+    else if (unlikely(must_wait(cx, bridge, to, recipient.actor, call.method)))
+        add_to_overflow(cx, bridge, to, actor_find(cx, to), incoming_call_copy(&call, call.method));
     else if (call.deadline && unlikely(loop_now(cx) >= call.deadline))
         refuse_late(cx, incoming_call_copy(&call, call.method));
     else

@@ -1,6 +1,6 @@
 #include "actor/cross_loop_credit.h"
 
-#include "loop/loop.h"
+#include "actor/core/keyed.h"
 
 #include <tellask/heap.h>
 
@@ -54,10 +54,18 @@ static void on_pause(ta_ctx *cx, const struct loop_message *message)
     task_queue(&cx->tasks, &pause->admit);
 }
 
-void tai_cross_loop_note_overfill(struct call_bridge *bridge, ta_handle to, size_t cost)
+struct target_pause *tai_cross_loop_pause_of(const struct call_bridge *bridge, ta_handle to)
 {
     struct target_pause *pause = table_get(&bridge->paused, to);
-    if (!pause || pause->is_lifted)
+    if ((!pause || pause->is_lifted) && handle_is_keyed(to))
+        pause = table_get(&bridge->paused, keyed_every_target(handle_loop(to)));
+    return pause && !pause->is_lifted ? pause : NULL;
+}
+
+void tai_cross_loop_note_overfill(struct call_bridge *bridge, ta_handle to, size_t cost)
+{
+    struct target_pause *pause = tai_cross_loop_pause_of(bridge, to);
+    if (!pause)
         return;
     pause->overfill += cost;
     bridge->overfill += cost;

@@ -5,6 +5,7 @@
  *   call from its inbox. No other message needs credit.
  * - If the target is full, the other loop tells the sender to *pause* for that target alone. So a
  *   slow actor does not stall calls to its neighbors.
+ * - Keyed targets are countless. If too many of their calls wait, all of them are paused at once.
  */
 #ifndef ACTOR_CROSS_LOOP_CREDIT_H
 #define ACTOR_CROSS_LOOP_CREDIT_H
@@ -27,6 +28,8 @@ struct call_bridge {
     /* Calls from the other loop. */
     struct credit received;
     struct table overflows; /* by target: see cross_loop.h */
+    size_t keyed_bytes;     /* in the overflow queues of keyed targets */
+    bool has_paused_keyed;
 };
 
 /* Returns NULL, with ta_last_error set, if memory runs out or there is no such loop. */
@@ -56,12 +59,15 @@ struct target_pause {
     bool is_lifted;
 };
 
+/* Returns the pause that holds for the target, or NULL. */
+struct target_pause *tai_cross_loop_pause_of(const struct call_bridge *bridge, ta_handle to);
+
 /* Returns the list in which a sender to this target must wait, or NULL if it may send now. */
 static inline struct list *call_bridge_blocker(struct call_bridge *bridge, ta_handle to)
 {
     struct target_pause *pause =
-        likely(bridge->paused.count == 0) ? NULL : table_get(&bridge->paused, to);
-    if (pause && !pause->is_lifted)
+        likely(bridge->paused.count == 0) ? NULL : tai_cross_loop_pause_of(bridge, to);
+    if (pause)
         return &pause->waiting;
     return credit_is_available(&bridge->credit) ? NULL : &bridge->waiting;
 }

@@ -1,6 +1,7 @@
 #include "actor/deadlock.h"
 
 #include "actor/core/coroutine.h"
+#include "actor/core/keyed.h"
 #include "actor/future/forward.h"
 #include "actor/future/join.h"
 #include "actor/future/promise.h"
@@ -160,9 +161,10 @@ static bool follow_call(ta_ctx *cx, struct probe *probe, struct promise *promise
 static void on_probe(ta_ctx *cx, const struct loop_message *message)
 {
     struct probe probe = *(const struct probe *)message;
-    follow_call(cx, &probe,
-                tai_pending_find(&future_loop(cx)->cross_loop_replies, message->subject, 0),
-                message->target);
+    struct promise *promise =
+        tai_pending_find(&future_loop(cx)->cross_loop_replies, message->subject, 0);
+    bool is_keyed = promise && handle_is_keyed(message->target);
+    follow_call(cx, &probe, promise, is_keyed ? promise->actor : message->target);
 }
 
 /* If memory runs out, the actor is looked at again later. */

@@ -4,9 +4,12 @@
 #include "actor/stream/sink.h"
 
 /* Opens a promise if the call wants an answer. Returns false if it refused the call instead. */
-static bool accept(ta_ctx *cx, const struct incoming_call *call, struct message *head)
+static bool accept(ta_ctx *cx, const struct actor *actor, const struct incoming_call *call,
+                   struct message *head)
 {
-    const struct promise *promise = call->origin.token ? tai_promise_open(cx, call) : NULL;
+    struct promise *promise = call->origin.token ? tai_promise_open(cx, call) : NULL;
+    if (promise)
+        promise->actor = actor ? actor->handle : 0;
     *head = (struct message){.method = call->method,
                              .promise = promise ? promise->slot.handle : 0,
                              .context = call->context};
@@ -20,8 +23,8 @@ void tai_deliver_to_queue(ta_ctx *cx, struct actor *actor, struct record_queue *
                           const struct incoming_call *call)
 {
     struct message head;
-    if (!accept(cx, call, &head) ||
-        (actor ? actor_post(cx, actor, RECORDS_BACK, &head, call->arguments) == TA_OK
+    if (!accept(cx, actor, call, &head) ||
+        (actor && queue == &actor->mailbox ? actor_post(cx, actor, RECORDS_BACK, &head, call->arguments) == TA_OK
                : messages_put(cx, queue, RECORDS_BACK, &head, call->arguments) != NULL))
         return;
     if (head.promise)
@@ -39,7 +42,7 @@ void tai_deliver_to_mailbox(ta_ctx *cx, struct actor *actor, struct incoming_cal
 void tai_deliver_by_relay(ta_ctx *cx, ta_handle to, struct incoming_call call)
 {
     struct message head;
-    if (accept(cx, &call, &head))
+    if (accept(cx, NULL, &call, &head))
         tai_relay(cx, to, &head, call.arguments);
     arena_sweep(&cx->arena);
 }

@@ -13,7 +13,10 @@
 #include "actor/methods.h"
 #include "actor/send.h"
 
-/* Adds the call to the actor's mailbox, or to `queue` if `actor` is NULL. A failure refuses it. */
+/*
+ * Adds the call to the actor's mailbox, or to a queue in which it waits for that. `actor` is NULL if
+ * the target is no local actor. A failure refuses the call.
+ */
 void tai_deliver_to_queue(ta_ctx *cx, struct actor *actor, struct record_queue *queue,
                           const struct incoming_call *call);
 

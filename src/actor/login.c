@@ -1,6 +1,7 @@
 #include "actor/login.h"
 
 #include "actor/core/coroutine.h"
+#include "actor/core/keyed.h"
 #include "actor/future/promise.h"
 #include "actor/send.h"
 #include "loop/bridge.h"
@@ -128,8 +129,10 @@ static int submit(ta_ctx *cx, struct caller_update update)
     ta_handle handle;
     if (tai_login_need_caller(cx, &handle) != TA_OK)
         return refuse(cx, &update, TA_EINVAL);
-    if (!handle)
+    if (!handle) {
+        tai_reference_release(cx, update.login.actor);
         return TA_OK;
+    }
     if (!update.is_tie && turn_of(cx)->context.shared->is_relayed)
         return refuse(cx, &update, tai_login_refuse_relayed(&cx->error));
     update.login.serial = turn_of(cx)->context.serial;
@@ -163,7 +166,7 @@ static int submit(ta_ctx *cx, struct caller_update update)
 
 static bool is_own_actor(ta_ctx *cx, ta_handle actor)
 {
-    return actor && !handle_is_counted(actor) &&
+    return actor && !handle_is_counted(actor) && !handle_is_keyed(actor) &&
            (!loop_owns(cx, actor) || handle_is_name(actor, NAME_GROUP) || actor_find(cx, actor));
 }
 
@@ -171,7 +174,7 @@ int ta_raw_tie(ta_ctx *cx, ta_handle actor)
 {
     cx = loop_of(cx);
     if (!is_own_actor(cx, actor))
-        return loop_fail(cx, TA_EINVAL, "ta_tie needs a live actor of this runtime");
+        return loop_fail(cx, TA_EINVAL, "ta_tie needs a live actor of this runtime that is not keyed");
     return submit(cx, (struct caller_update){.is_tie = true, .login.actor = actor});
 }
 
@@ -183,6 +186,7 @@ int ta_raw_login(ta_ctx *cx, const char *name, ta_handle actor)
         return loop_fail(cx, TA_EINVAL,
                          "ta_login needs a live actor of this loop, one that was spawned onto "
                          "another, or none");
+    tai_reference_retain(cx, actor); /* for a binding, until tai_send_stop */
     struct caller_update update = {.login = {.name = name,
                                              .actor = actor,
                                              .interface = behavior ? behavior->interface : NULL}};

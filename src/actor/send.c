@@ -1,6 +1,7 @@
 #include "actor/send.h"
 
 #include "actor/core/coroutine.h"
+#include "actor/core/keyed.h"
 #include "actor/cross_loop.h"
 #include "actor/future/join.h"
 #include "actor/mailbox.h"
@@ -24,8 +25,7 @@ const ta_method *tai_send_method_of(const struct outgoing_call *outgoing, struct
 
 /* To an actor of this loop. */
 
-static NOINLINE int watch_actor(ta_ctx *cx, struct actor *actor,
-                                const struct outgoing_call *outgoing)
+int tai_send_watch(ta_ctx *cx, struct list *watchers, const struct outgoing_call *outgoing)
 {
     struct future *future = outgoing->future;
     if (!future)
@@ -35,13 +35,20 @@ static NOINLINE int watch_actor(ta_ctx *cx, struct actor *actor,
     struct incoming_call call = {.method = outgoing->method,
                                  .origin.token = future->slot.handle,
                                  .deadline = outgoing->deadline.due};
-    struct promise *promise = tai_actor_extras(actor) ? tai_promise_open(cx, &call) : NULL;
+    struct promise *promise = tai_promise_open(cx, &call);
     if (!promise)
         return tai_error_no_memory(&cx->error);
     future->callee.handle = promise->slot.handle;
     promise->flags |= PROMISE_OWNED;
-    list_append(&actor->extras->watchers, &promise->owned.link);
+    list_append(watchers, &promise->owned.link);
     return TA_OK;
+}
+
+static NOINLINE int watch_actor(ta_ctx *cx, struct actor *actor,
+                                const struct outgoing_call *outgoing)
+{
+    return tai_actor_extras(actor) ? tai_send_watch(cx, &actor->extras->watchers, outgoing)
+                                   : tai_error_no_memory(&cx->error);
 }
 
 static NOINLINE int stop_after_queued_calls(ta_ctx *cx, struct actor *actor,
@@ -103,7 +110,7 @@ int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct outgoing_cal
 {
     const ta_method *method = outgoing->method;
     if (unlikely(!method))
-        return core_loop(cx)->converter->call_by_name(cx, actor, outgoing);
+        return core_loop(cx)->converter->call_by_name(cx, actor->handle, actor->behavior, outgoing);
     if (unlikely(method->interface == &tai_builtins) && method != &tai_builtin_read)
         return (method == &tai_builtin_watch ? watch_actor : stop_after_queued_calls)(cx, actor,
                                                                                       outgoing);
@@ -146,6 +153,8 @@ static int watch_group(ta_ctx *cx, ta_handle group, struct future *future)
 
 int tai_send_elsewhere(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoing)
 {
+    if (keyed_hooks_for(cx, to))
+        return keyed_hooks(cx)->send(cx, to, outgoing);
     if (unlikely(handle_is_name(to, NAME_GROUP)) && outgoing->method == &tai_builtin_watch)
         return outgoing->future ? watch_group(cx, to, outgoing->future) : TA_OK;
     if (unlikely(handle_is_name(to, NAME_GROUP)) && !(to = tai_group_choose(cx, to, true)))
@@ -176,6 +185,10 @@ int tai_send(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoing)
 
 void tai_send_stop(ta_ctx *cx, ta_handle to)
 {
+    if (handle_is_keyed(to)) {
+        tai_reference_release(cx, to);
+        return;
+    }
     struct outgoing_call outgoing = outgoing_call_of(&tai_builtin_stop, &(uint64_t){0}, NULL);
     outgoing.is_forced = true;
     bool is_group = handle_is_name(to, NAME_GROUP);

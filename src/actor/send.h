@@ -44,7 +44,13 @@ const ta_method *tai_send_method_of(const struct outgoing_call *outgoing, struct
 int tai_send(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoing);
 int tai_send_to_actor(ta_ctx *cx, struct actor *actor, const struct outgoing_call *outgoing);
 
-/* Stops an actor or a group after the calls that are already queued for it. */
+/* Serves rpc.watch: it adds the call's promise to the list. */
+int tai_send_watch(ta_ctx *cx, struct list *watchers, const struct outgoing_call *outgoing);
+
+/*
+ * Stops an actor or a group after the calls that are already queued for it. Keyed actors outlast
+ * whoever holds them, so a keyed reference is only released.
+ */
 void tai_send_stop(ta_ctx *cx, ta_handle to);
 
 /* For a target that is named, on another loop, or stale. */

@@ -2,6 +2,7 @@
 
 #include "actor/core/coroutine.h"
 #include "actor/core/driver.h"
+#include "actor/core/keyed.h"
 #include "actor/cross_loop.h"
 #include "actor/cross_loop_credit.h"
 #include "actor/future/bind.h"
@@ -66,6 +67,8 @@ static void close_loop(ta_ctx *cx)
     struct core_loop *core = core_loop(cx);
     if (core->await_hooks)
         core->await_hooks->close(cx);
+    if (keyed_hooks(cx))
+        keyed_hooks(cx)->close(cx);
     tai_cross_loop_close_bridges(cx);
     tai_group_free_all(cx);
     ta_free(stream_loop(cx)->spare_sink);

@@ -2,8 +2,9 @@
  * Spawning. The spawner builds the whole actor, with its start call in the mailbox, and then gives
  * it to its loop. So the start function runs before any other call.
  */
+#include "actor/spawn.h"
+
 #include "actor/mailbox.h"
-#include "actor/object.h"
 #include "actor/run.h"
 #include "actor/state.h"
 #include "actor/supervision.h"
@@ -157,13 +158,18 @@ static ALWAYS_INLINE ta_handle spawn(ta_ctx *cx, const struct spawn_spec *spec, 
     return 0;
 }
 
+static NOINLINE ta_handle spawn_one(ta_ctx *cx, const struct spawn_spec *spec, ta_handle name)
+{
+    return spawn(cx, spec, name);
+}
+
 static ta_handle spawn_group(ta_ctx *cx, const struct spawn_spec *spec)
 {
     ta_handle group = tai_group_new(cx, spec->options.group, spec->options.loop);
     if (!group)
         loop_fail(cx, TA_ELIMIT, "a runtime can start 33 million groups");
     for (unsigned i = 0; group && i < spec->options.group; i++) {
-        if (spawn(cx, spec, tai_group_member(cx, group, i)))
+        if (spawn_one(cx, spec, tai_group_member(cx, group, i)))
             continue;
         while (i-- > 0)
             ta_raw_stop(cx, tai_group_member(cx, group, i));
@@ -216,6 +222,12 @@ static ALWAYS_INLINE ta_handle place(ta_ctx *cx, const ta_behavior *behavior,
                         : actor_loop(cx)->spawning.next_loop++ % cx->options.threads;
     bool needs_name = loop != cx->number || (cx->options.threads > 1 && !turn_of(cx)->actor);
     return spawn(cx, &spec, needs_name ? tai_names_new(cx, loop, NAME_PLACED) : 0);
+}
+
+struct actor *tai_spawn_here(ta_ctx *cx, const ta_behavior *behavior, struct first_state state)
+{
+    struct spawn_spec spec = {behavior, state, NULL, {0}};
+    return check(cx, &spec) == TA_OK ? actor_find(cx, spawn_one(cx, &spec, 0)) : NULL;
 }
 
 ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state,

@@ -2,6 +2,7 @@
 
 #include "actor/core/coroutine.h"
 #include "actor/core/keep.h"
+#include "actor/core/keyed.h"
 #include "actor/future/promise.h"
 #include "actor/mailbox.h"
 #include "actor/state.h"
@@ -16,8 +17,21 @@ static struct supervision *supervision_of(const struct actor *actor)
     return actor->extras ? actor->extras->supervision : NULL;
 }
 
+static bool is_starting(const struct actor *actor)
+{
+    const struct message *first = records_first(&actor->mailbox);
+    const struct coroutine *occupant = actor->extras->occupant;
+    return (first && first->method == actor->behavior->start) ||
+           (occupant && occupant->call.method == actor->behavior->start);
+}
+
+/* A keyed actor's mailbox stays open, for the actor that takes its place. */
 static void pause_for(ta_ctx *cx, struct actor *actor, unsigned pause)
 {
+    if (unlikely(actor_keyed(actor))) {
+        actor_keyed(actor)->fell_in_start |= is_starting(actor);
+        pause = PAUSE_CRASHED;
+    }
     actor->pauses |= pause;
     task_queue(&cx->tasks, &actor->task);
 }
@@ -45,6 +59,9 @@ int ta_raw_stop(ta_ctx *cx, ta_handle handle)
 {
     cx = loop_of(cx);
     const struct reference *reference = reference_find(cx, handle);
+    if (handle_is_keyed(handle))
+        return loop_fail(cx, TA_EINVAL,
+                         "ta_stop is not for a keyed reference; a keyed actor can stop its ta_self");
     if (handle_is_counted(handle) || (reference && !reference_actor(reference)))
         return loop_fail(cx, TA_EINVAL,
                          "ta_stop is for an actor of this runtime; see ta_disconnect");
@@ -226,6 +243,8 @@ void tai_actor_free(ta_ctx *cx, struct actor *actor)
         ta_free(self);
     }
     if (actor->extras) {
+        if (actor->extras->keyed)
+            keyed_hooks(cx)->forget(cx, actor->extras->keyed);
         tai_error_free(actor->extras->crash);
         list_remove(&actor->extras->blocked.link);
     }
@@ -239,7 +258,7 @@ static bool is_yet_to_start(const struct actor *actor)
     return first && first->method == actor->behavior->start && !(actor->pauses & PAUSE_DEFERRED);
 }
 
-static void tear_down(ta_ctx *cx, struct actor *actor, const ta_error *why)
+void tai_actor_tear_down(ta_ctx *cx, struct actor *actor, const ta_error *why)
 {
     const ta_behavior *behavior = actor->behavior;
     const struct supervision *self = supervision_of(actor);
@@ -276,7 +295,7 @@ static NOINLINE void end_all_work(ta_ctx *cx, struct actor *actor)
 {
     struct error stopped;
     tai_error_set(&stopped, TA_ENOACTOR, "the actor %s has stopped", actor->behavior->name);
-    tear_down(cx, actor, &stopped.view);
+    tai_actor_tear_down(cx, actor, &stopped.view);
     size_t dropped = 0;
     for (const struct message *message; (message = records_first(&actor->mailbox));) {
         dropped +=
@@ -301,7 +320,7 @@ static NOINLINE void end_all_work(ta_ctx *cx, struct actor *actor)
         tell_watchers(cx, actor->extras);
 }
 
-static void stop(ta_ctx *cx, struct actor *actor)
+void tai_actor_stop_now(ta_ctx *cx, struct actor *actor)
 {
     actor->pauses |= PAUSE_STOPPING;
     if (actor->behavior->on_stop || actor->has_object || actor->mailbox.first || actor->extras ||
@@ -377,18 +396,22 @@ static bool count_crash(ta_ctx *cx, struct supervision *self, uint64_t *delay_ms
 
 void tai_actor_stop_or_restart(ta_ctx *cx, struct actor *actor)
 {
+    if (unlikely(actor_keyed(actor))) {
+        keyed_hooks(cx)->unload(cx, actor);
+        return;
+    }
     struct supervision *self = supervision_of(actor);
     uint64_t delay_ms = self ? self->requested_delay_ms : 0;
     if ((actor->pauses & PAUSE_STOPPING) || !self || !self->options.restart ||
         (!self->is_restart_requested && !count_crash(cx, self, &delay_ms)) ||
         !tai_timers_reserve(&cx->timers, 1)) {
-        stop(cx, actor);
+        tai_actor_stop_now(cx, actor);
         return;
     }
     struct error restarted;
     tai_error_set(&restarted, TA_ENOACTOR, "the actor %s has been restarted",
                   actor->behavior->name);
-    tear_down(cx, actor, &restarted.view);
+    tai_actor_tear_down(cx, actor, &restarted.view);
     tai_error_free(actor->extras->crash);
     actor->extras->crash = NULL;
     self->is_restart_requested = false;
@@ -407,8 +430,10 @@ void tai_actor_stop_all(ta_ctx *cx)
         struct reference *reference =
             (struct reference *)slots_at(&core_loop(cx)->references.slots, i);
         if (slot_is_used(&reference->slot) && reference_actor(reference))
-            stop(cx, reference_actor(reference));
+            tai_actor_stop_now(cx, reference_actor(reference));
     }
+    if (core_loop(cx)->keyed)
+        keyed_hooks(cx)->end_watches(cx);
     actor_loop(cx)->spawning.is_refused = was_stopping;
 }
 

@@ -50,6 +50,12 @@ void tai_actor_crash(ta_ctx *cx, struct actor *actor, const ta_error *error);
 /* Tears down an actor with PAUSE_STOPPING or PAUSE_CRASHED. Call this outside a turn. */
 void tai_actor_stop_or_restart(ta_ctx *cx, struct actor *actor);
 
+/* Runs the stop function, and ends what the actor owns. With PAUSE_BACKOFF, it has no state. */
+void tai_actor_tear_down(ta_ctx *cx, struct actor *actor, const ta_error *why);
+
+/* Tears the actor down, fails its calls, and frees it. Call this outside a turn. */
+void tai_actor_stop_now(ta_ctx *cx, struct actor *actor);
+
 /* Stops every actor of the loop. Their stop hooks cannot spawn others. */
 void tai_actor_stop_all(ta_ctx *cx);
 

@@ -1,5 +1,6 @@
 #include "actor/watch.h"
 
+#include "actor/core/keyed.h"
 #include "actor/future/bind.h"
 #include "actor/readiness.h"
 #include "actor/send.h"
@@ -52,6 +53,8 @@ static ta_handle begin(ta_ctx *cx, struct future *future, ta_handle to,
 ta_handle ta_raw_ready(ta_ctx *given, ta_handle to)
 {
     ta_ctx *cx = loop_of(given);
+    if (keyed_hooks_for(cx, to))
+        to = keyed_hooks(cx)->awaited_target(cx, to);
     return begin(cx, tai_future_open(given, ta_typeof(void), true), to, check_readiness);
 }
 

@@ -62,6 +62,7 @@ static void stop_actors(ta_ctx *cx)
         report_dropped_calls(cx, cx->memory.queued_calls);
     else
         cx->runtime->shutdown.dropped_calls += cx->memory.queued_calls;
+    cx->draining.has_stopped_actors = true;
     tai_actor_stop_all(cx);
     tai_offload_cancel_all(cx);
     tai_loop_flush(cx);

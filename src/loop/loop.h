@@ -38,6 +38,7 @@ struct polling {
 
 struct draining {
     bool has_begun;
+    bool has_stopped_actors; /* so no keyed actor may be loaded */
     struct list waiting; /* tasks that are woken when it begins */
 };
 
@@ -117,7 +118,7 @@ void tai_loop_begin_drain(ta_ctx *cx);
 
 static inline void loop_end_drain(ta_ctx *cx)
 {
-    cx->draining.has_begun = false;
+    cx->draining.has_begun = cx->draining.has_stopped_actors = false;
 }
 
 /* Runs one pass, which waits at most until `deadline`. */

@@ -12,6 +12,7 @@ struct memory_use {
     size_t queued_calls;     /* in mailboxes and overflow queues */
     size_t waiting_handlers; /* those that await, and that a drain waits for */
     size_t mailbox_bytes;    /* in actors' mailboxes */
+    size_t loaded_bytes;     /* of keyed actors, with their owned state */
     size_t stream_bytes;     /* of items that wait for their readers */
     size_t shared_bytes;     /* of blocks that are held for peers: see shared.h */
 

@@ -11,7 +11,7 @@
 
 struct plugin_topic {
     struct proxy proxy;
-    struct owned owned;
+    struct passive_owned passive;
     ta_ctx *cx;
     struct plugin_topic_options options;
     ta_handle handle; /* 0 once it is closed */
@@ -33,7 +33,7 @@ static bool open_local(struct plugin_topic *topic)
         ta_raw_topic_open(topic->cx, options->type, options->when_slow, options->backlog);
     struct topic *local = topic_find(topic->cx, topic->local);
     if (local)
-        owned_give(topic->cx, NULL, &local->owned);
+        owned_give(topic->cx, NULL, &local->passive.owned);
     return local != NULL;
 }
 
@@ -112,7 +112,7 @@ static void close_handle(struct plugin_topic *topic, const ta_error *why)
         return;
     tai_reference_close(topic->cx, topic->handle);
     topic->handle = 0;
-    list_remove(&topic->owned.link);
+    list_remove(&topic->passive.owned.link);
     tai_plugin_topic_end_subscriptions(topic, why);
     topic->options.ops->closed(topic->options.owner);
 }
@@ -122,10 +122,15 @@ static void on_end(struct proxy *proxy)
     close_handle(topic_of(proxy), NULL);
 }
 
-static void on_actor_stopped(ta_ctx *cx, struct owned *owned, const ta_error *why)
+static bool is_in_use(const struct passive_owned *passive)
+{
+    return tai_plugin_topic_has_subscribers(container_of(passive, struct plugin_topic, passive));
+}
+
+static void on_actor_stopped(ta_ctx *cx, struct passive_owned *passive, const ta_error *why)
 {
     (void)cx;
-    close_handle(container_of(owned, struct plugin_topic, owned), why);
+    close_handle(container_of(passive, struct plugin_topic, passive), why);
 }
 
 struct plugin_topic *tai_plugin_topic_open(ta_ctx *cx, struct plugin_topic_options options,
@@ -139,14 +144,14 @@ struct plugin_topic *tai_plugin_topic_open(ta_ctx *cx, struct plugin_topic_optio
     struct plugin_topic *topic = ta_alloc(sizeof *topic);
     if (!topic)
         return NULL;
-    *topic = (struct plugin_topic){
-        .proxy.ops = &ops, .owned.end = on_actor_stopped, .cx = cx, .options = options};
+    *topic = (struct plugin_topic){.proxy.ops = &ops, .cx = cx, .options = options};
     *handle = topic->handle = tai_reference_open(cx, 0, NULL, &topic->proxy);
     if (!topic->handle) {
         ta_free(topic);
         return NULL;
     }
-    owned_give(cx, turn_of(cx)->actor, &topic->owned);
+    static const struct passive_ops passive_ops = {on_actor_stopped, is_in_use};
+    tai_passive_give(cx, &topic->passive, &passive_ops);
     cx->sources++;
     return topic;
 }

@@ -63,9 +63,9 @@ static bool learn_types(struct rpc_loop *rpc, const ta_behavior *behavior)
     return rpc->local_behavior != NULL;
 }
 
-static int call_by_name(ta_ctx *cx, struct actor *actor, const struct outgoing_call *call)
+static int call_by_name(ta_ctx *cx, ta_handle to, const ta_behavior *behavior,
+                        const struct outgoing_call *call)
 {
-    const ta_behavior *behavior = actor->behavior;
     struct outgoing_call typed = *call;
     typed.method = tai_behavior_method(behavior, call->name, call->name_size);
     if (!typed.method && strcmp(call->name, "rpc.describe") == 0)
@@ -83,7 +83,7 @@ static int call_by_name(ta_ctx *cx, struct actor *actor, const struct outgoing_c
         return tai_error_prefix(&cx->error, "%s.%s", typed.method->interface->name,
                                 typed.method->name);
     typed.arguments = arguments;
-    int status = tai_send_to_actor(cx, actor, &typed);
+    int status = send_outgoing(cx, to, &typed);
     if (status != TA_OK)
         tai_promise_drop_fields(cx, typed.type, arguments, &cx->error.view);
     return status;

@@ -1,5 +1,6 @@
 #include "rpc/dispatch.h"
 
+#include "actor/core/keyed.h"
 #include "actor/core/metadata.h"
 #include "actor/login.h"
 #include "actor/readiness.h"
@@ -225,6 +226,8 @@ bool tai_dispatch_stall(struct endpoint *endpoint, struct export *lane)
 static int readiness_of(struct endpoint *endpoint, const struct export *export, struct task *task)
 {
     ta_ctx *cx = endpoint->cx;
+    if (handle_is_keyed(export->handle))
+        return TA_OK; /* the key will decide: see keyed_calls.h */
     struct actor *actor = actor_find(cx, export->handle);
     if (unlikely(!actor || !actor_has_room(cx, actor)))
         return tai_readiness(cx, export->handle, task);
@@ -246,6 +249,11 @@ static bool can_decode(struct endpoint *endpoint, struct export *lane, const ta_
 int tai_dispatch_admit(struct endpoint *endpoint, struct export *lane, const struct destination *to,
                        const struct call *call)
 {
+    if (unlikely(lane->parked)) {
+        wait_in(&lane->parked->waiting, &lane->stall.resume);
+        tai_dispatch_stall(endpoint, lane);
+        return TA_LATER;
+    }
     const struct export *export = to->export;
     int status = !endpoint_takes_calls(endpoint) ? TA_LATER
                  : !export || export->item       ? TA_OK
@@ -360,16 +368,19 @@ static NOINLINE int intercept_guarded(const struct endpoint *endpoint, const ta_
                : ta_raw_thrown(endpoint->cx, "the interceptor", thrown.what);
 }
 
-bool tai_dispatch_intercept(struct endpoint *endpoint, const ta_method *method,
+bool tai_dispatch_intercept(struct endpoint *endpoint, const struct destination *to,
                             const struct call *call, struct context *context, void *arguments)
 {
     ta_ctx *cx = endpoint->cx;
+    const ta_method *method = to->method;
     struct call_context caller_context = {context, call->context.serial};
     ta_call intercepted = {&context_identity(caller_context)->peer,
                            method->interface->name,
                            method->name,
                            {method->arguments, arguments},
-                           call->token != 0};
+                           call->token != 0,
+                           NULL};
+    struct key key;
     if (unlikely(method->interface == &tai_builtins)) {
         if (method == &release_method || method == &tai_builtin_read)
             return true;
@@ -378,6 +389,11 @@ bool tai_dispatch_intercept(struct endpoint *endpoint, const ta_method *method,
             intercepted.interface = "";
             intercepted.method = ((const struct named_call *)arguments)->name;
         }
+    } else if (unlikely(!to->recipient.actor) && keyed_hooks_for(cx, to->recipient.handle)) {
+        int found = keyed_hooks(cx)->locate(cx, to->recipient.handle, method, arguments, &key);
+        if (found != TA_OK)
+            return refuse_intercepted(endpoint, method, call, arguments, found);
+        intercepted.key = key.text;
     }
     turn_begin(cx, NULL, TURN_OTHER, "", "the interceptor");
     turn_of(cx)->context = caller_context;

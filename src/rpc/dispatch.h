@@ -18,6 +18,7 @@
 #include "rpc/call.h"
 #include "rpc/coding.h"
 #include "rpc/identity.h"
+#include "rpc/keyed_calls.h"
 #include "rpc/output.h"
 
 /* Where the calls of a batch go. It stays valid while handlers run: only tasks free its parts. */
@@ -96,7 +97,7 @@ void *tai_dispatch_decode(struct endpoint *endpoint, const ta_method *method,
 bool tai_dispatch_decoded(struct endpoint *endpoint, const ta_method *method,
                           const struct call *call, void *arguments, int status);
 
-bool tai_dispatch_intercept(struct endpoint *endpoint, const ta_method *method,
+bool tai_dispatch_intercept(struct endpoint *endpoint, const struct destination *to,
                             const struct call *call, struct context *context, void *arguments);
 
 /*
@@ -135,7 +136,7 @@ static ALWAYS_INLINE void *dispatch_decode(struct endpoint *endpoint, const stru
 }
 
 /* `delivery` has the call's token, context and deadline. */
-static ALWAYS_INLINE void dispatch_run(struct endpoint *endpoint, const struct destination *to,
+static ALWAYS_INLINE void dispatch_run(struct endpoint *endpoint, struct export *lane, const struct destination *to,
                                        const struct call *call, struct incoming_call delivery,
                                        enum call_form form)
 {
@@ -148,7 +149,7 @@ static ALWAYS_INLINE void dispatch_run(struct endpoint *endpoint, const struct d
     if (!(delivery.arguments = dispatch_decode(endpoint, to, call, storage, form)))
         return;
     if (unlikely(endpoint->owner->intercept) &&
-        !tai_dispatch_intercept(endpoint, to->method, call, delivery.context.shared,
+        !tai_dispatch_intercept(endpoint, to, call, delivery.context.shared,
                                 delivery.arguments))
         return;
     if (is_any && unlikely(!to->is_ordinary) &&
@@ -164,16 +165,11 @@ static ALWAYS_INLINE void dispatch_run(struct endpoint *endpoint, const struct d
     struct recipient recipient = to->recipient;
     recipient.entry.has_streams &= is_any;
     assume(is_any || recipient.actor);
-    deliver(endpoint->cx, &recipient, &delivery);
-}
-
-/*
- * Peers can have many actors created, and fill the mailbox of each. So when a loop's mailboxes hold
- * more than this, a call to a busy actor waits in its endpoint, whose memory is counted.
- */
-static inline size_t mailbox_bytes_limit(const ta_ctx *cx)
-{
-    return cx->options.limits.max_buffer_bytes / 8;
+    if (unlikely(!recipient.actor))
+        tai_keyed_calls_deliver(endpoint, lane, recipient.handle,
+                                incoming_call_copy(&delivery, delivery.method));
+    else
+        deliver(endpoint->cx, &recipient, &delivery);
 }
 
 /* The fast path: true only if tai_dispatch_admit would admit an ordinary call. */
@@ -203,7 +199,7 @@ static ALWAYS_INLINE bool dispatch_call(struct endpoint *endpoint, struct export
         if (status != TA_OK)
             return status != TA_LATER;
     }
-    dispatch_run(endpoint, to, call, delivery, form);
+    dispatch_run(endpoint, lane, to, call, delivery, form);
     return true;
 }
 

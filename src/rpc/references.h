@@ -37,6 +37,7 @@ struct export
     struct credit allowance;
     struct queue backlog; /* native calls that wait, encoded */
     struct stall stall;   /* a call waits, in the backlog or at the front of the input */
+    struct parked_call *parked; /* see keyed_calls.h; or NULL */
 
     struct export *sibling; /* the same handle, as another interface */
     size_t count;           /* how often it was sent, less the releases */
@@ -69,7 +70,7 @@ struct references {
 
     uint32_t last_number;
     size_t max_exports; /* our limit or the peer's, whichever is less */
-    size_t stalled;     /* how many exports are stalled, besides the published one */
+    size_t stalled;     /* the parked calls, and the stalled exports besides the published one */
     size_t streams;     /* how many exports are streams */
 
     /* Serials of calls, for relogin.h. */

@@ -103,7 +103,7 @@ static int resolve_interface(struct listener *listener)
     const struct proxy *proxy =
         reference && !handle_is_counted(handle) ? reference_proxy(reference) : NULL;
     listener->interface = proxy ? proxy->interface : NULL;
-    listener->behavior = tai_actor_behavior(cx, handle);
+    listener->behavior = handle_is_counted(handle) ? NULL : tai_actor_behavior(cx, handle);
     const ta_interface *first =
         listener->behavior ? listener->behavior->interface : listener->interface;
     listener->is_route =

@@ -73,7 +73,9 @@ void tai_session_leave(ta_ctx *cx, struct session_member *member)
 static void inherit(struct session *successor, struct session *old)
 {
     successor->last_number = old->last_number;
-    if (old->actor == successor->actor)
+
+    /* An actor is stopped once, but each login has retained a counted reference. */
+    if (old->actor == successor->actor && !handle_is_counted(old->actor))
         old->actor = 0;
     if (old->has_name && strcmp(old->name, successor->name) != 0)
         return;

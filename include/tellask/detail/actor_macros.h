@@ -191,6 +191,13 @@
             ta_cx_, ta_as_, ta_state_,                                                            \
             TA_EACH_C_(TA_PICK_START_, ta_all_, __VA_ARGS__) NULL, ta_options_));                 \
     }                                                                                             \
+    TA_INLINE_ ta_ref(I) TA_GEN_(keyed, A)(                                                       \
+        ta_ctx *ta_cx_, const char *ta_name_, TA_FIRST_STATE_(A) ta_state_,                       \
+        const struct ta_keyed_options *ta_options_)                                               \
+    {                                                                                             \
+        return TA_GEN_(ref, I)(ta_raw_keyed(ta_cx_, &TA_GEN_(behavior, A), ta_name_,              \
+                                            TA_STATE_ARGUMENTS_(ta_state_), ta_options_));        \
+    }                                                                                             \
     TA_IF_FREE_(spawn, I)(                                                                        \
         TA_INLINE_ ta_ref(I) TA_JOIN_(A, spawn)(ta_ctx *ta_cx_)                                   \
         {                                                                                         \

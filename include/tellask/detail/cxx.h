@@ -61,6 +61,7 @@ inline const char *ta_what_()
 #define TA_SPAWN_(cx, behavior, first, arguments, options)                                        \
     ta_raw_spawn(cx, behavior, first, arguments, options)
 #define TA_SPAWN_DEFAULT_(cx, behavior, A) ta_raw_spawn(cx, behavior, NULL, NULL, NULL)
+#define TA_STATE_ARGUMENTS_(first) NULL, first
 
 #else
 
@@ -71,6 +72,7 @@ inline const char *ta_what_()
     ta_raw_spawn_object(cx, behavior, first.construct, first.from, arguments, options)
 #define TA_SPAWN_DEFAULT_(cx, behavior, A)                                                        \
     ta_raw_spawn_object(cx, behavior, ta_constructor_<A, false>(), NULL, NULL, NULL)
+#define TA_STATE_ARGUMENTS_(first) first.construct, first.from
 
 extern "C++" {
 

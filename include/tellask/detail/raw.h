@@ -12,6 +12,7 @@ TA_BEGIN_
 
 struct ta_codec;
 struct ta_connect_options;
+struct ta_keyed_options;
 struct ta_listen_options;
 
 TA_API ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const void *state,
@@ -21,6 +22,13 @@ TA_API ta_handle ta_raw_spawn(ta_ctx *cx, const ta_behavior *behavior, const voi
 TA_API ta_handle ta_raw_spawn_object(ta_ctx *cx, const ta_behavior *behavior,
                                      ta_constructor *construct, const void *state,
                                      const void *arguments, const ta_spawn_options *options);
+
+/* `construct` is as for ta_raw_spawn_object. */
+TA_API ta_handle ta_raw_keyed(ta_ctx *cx, const ta_behavior *behavior, const char *name,
+                              ta_constructor *construct, const void *state,
+                              const struct ta_keyed_options *options);
+TA_API ta_handle ta_raw_keyed_self(ta_ctx *cx, const ta_interface *interface);
+TA_API ta_handle ta_raw_bind_key(ta_ctx *cx, ta_handle kind, const char *key);
 
 TA_API ta_handle ta_raw_self(ta_ctx *cx, const ta_interface *interface);
 TA_API int ta_raw_stop(ta_ctx *cx, ta_handle actor);

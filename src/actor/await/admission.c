@@ -2,6 +2,7 @@
 
 #include "actor/await/depth.h"
 #include "actor/blocked.h"
+#include "actor/core/keyed.h"
 #include "actor/cross_loop.h"
 #include "actor/future/bind.h"
 #include "actor/future/promise.h"
@@ -173,9 +174,10 @@ static size_t search_mailbox(ta_ctx *cx, struct actor *actor, struct findings *f
 
 static size_t refuse_overflow(ta_ctx *cx, struct actor *actor)
 {
+    ta_handle target = actor_keyed(actor) ? actor_keyed(actor)->target : actor->handle;
     size_t calls = 0;
     for (unsigned loop = 0; loop < bridge_count(&cx->bridges); loop++) {
-        const struct record_queue *queue = tai_cross_loop_overflow(cx, loop, actor->handle);
+        const struct record_queue *queue = tai_cross_loop_overflow(cx, loop, target);
         if (!queue)
             continue;
         each_message (message, queue) {

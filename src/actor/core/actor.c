@@ -1,5 +1,6 @@
 #include "actor/core/actor.h"
 
+#include "actor/core/keyed.h"
 #include "actor/core/names.h"
 #include "value/type.h"
 
@@ -15,13 +16,48 @@ void tai_owned_end_all(ta_ctx *cx, struct list *list, const ta_error *why)
     }
 }
 
+static void end_passive(ta_ctx *cx, struct owned *owned, const ta_error *why)
+{
+    struct passive_owned *passive = container_of(owned, struct passive_owned, owned);
+    passive->ops->end(cx, passive, why);
+}
+
+void tai_passive_give(ta_ctx *cx, struct passive_owned *passive, const struct passive_ops *ops)
+{
+    *passive = (struct passive_owned){.owned.end = end_passive, .ops = ops};
+    owned_give(cx, turn_of(cx)->actor, &passive->owned);
+}
+
+bool tai_actor_is_at_rest(const struct actor *actor)
+{
+    if (actor->mailbox.first || actor->pauses)
+        return false;
+    list_each (node, &actor->owned) {
+        const struct owned *owned = container_of(node, struct owned, link);
+        if (owned->end != end_passive)
+            return false;
+        const struct passive_owned *passive = container_of(owned, struct passive_owned, owned);
+        if (passive->ops->is_in_use && passive->ops->is_in_use(passive))
+            return false;
+    }
+    return true;
+}
+
+struct actor_extras *tai_actor_extras_new(void)
+{
+    struct actor_extras *extras = tai_alloc_zeroed(sizeof *extras);
+    if (extras) {
+        list_init(&extras->waiting);
+        list_init(&extras->watchers);
+        list_init(&extras->restart_set);
+    }
+    return extras;
+}
+
 struct actor_extras *tai_actor_extras(struct actor *actor)
 {
-    if (!actor->extras && (actor->extras = tai_alloc_zeroed(sizeof *actor->extras))) {
-        list_init(&actor->extras->waiting);
-        list_init(&actor->extras->watchers);
-        list_init(&actor->extras->restart_set);
-    }
+    if (!actor->extras)
+        actor->extras = tai_actor_extras_new();
     return actor->extras;
 }
 
@@ -44,6 +80,8 @@ const ta_behavior *tai_actor_behavior(ta_ctx *cx, ta_handle handle)
     const struct actor *actor = actor_find(cx, handle);
     if (actor)
         return actor->behavior;
+    if (keyed_hooks_for(cx, handle))
+        return keyed_hooks(cx)->behavior(cx, handle);
     return tai_names_behavior(
         cx, handle_is_name(handle, NAME_GROUP) ? tai_group_member(cx, handle, 0) : handle);
 }

@@ -18,6 +18,17 @@ struct owned {
     void (*end)(ta_ctx *cx, struct owned *owned, const ta_error *why);
 };
 
+/* An owned thing that is not work under way. It lets a keyed actor be unloaded, unless in use. */
+struct passive_owned {
+    struct owned owned;
+    const struct passive_ops *ops;
+};
+
+struct passive_ops {
+    void (*end)(ta_ctx *cx, struct passive_owned *passive, const ta_error *why);
+    bool (*is_in_use)(const struct passive_owned *passive); /* NULL if it never is */
+};
+
 /* The reasons for which an actor takes no calls. */
 enum {
     PAUSE_STOPPING = 1,
@@ -62,6 +73,8 @@ struct actor_extras {
     struct coroutine *occupant; /* the coroutine that causes PAUSE_AWAITING */
     struct blockage blocked;
     struct stack_wait stall;
+    struct keyed_actor *keyed; /* or NULL */
+    ta_handle full_target;     /* the keyed target that last refused one of its calls */
 };
 
 struct actor {
@@ -96,9 +109,24 @@ static inline bool actor_has_room(const ta_ctx *cx, const struct actor *actor)
     return actor->mailbox.bytes < cx->options.limits.max_mailbox_bytes;
 }
 
+/*
+ * Peers can have many actors created, and fill the mailbox of each. So when a loop's mailboxes hold
+ * more than this, a call to a busy actor waits in its endpoint, whose memory is counted.
+ */
+static inline size_t mailbox_bytes_limit(const ta_ctx *cx)
+{
+    return cx->options.limits.max_buffer_bytes / 8;
+}
+
 static inline bool actor_is_serial(const struct actor *actor)
 {
     return unlikely(actor->extras) && actor->extras->is_serial;
+}
+
+/* Returns NULL unless the actor is keyed. `actor` may be NULL. */
+static inline struct keyed_actor *actor_keyed(const struct actor *actor)
+{
+    return actor && actor->extras ? actor->extras->keyed : NULL;
 }
 
 /* Whether the actor's steps must not run. They stay with the actor until it is torn down. */
@@ -116,11 +144,18 @@ static inline void owned_give(ta_ctx *cx, struct actor *actor, struct owned *own
 
 void tai_owned_end_all(ta_ctx *cx, struct list *list, const ta_error *why);
 
-/* The behavior of a local actor, a placed actor or a group. Returns NULL for anything else. */
+/* Gives the thing to the running actor, or to the loop. */
+void tai_passive_give(ta_ctx *cx, struct passive_owned *passive, const struct passive_ops *ops);
+
+/* Whether the actor has no call, and owns only passive things that are not in use. */
+bool tai_actor_is_at_rest(const struct actor *actor);
+
+/* The behavior of a local, placed or keyed actor, or of a group. Returns NULL for anything else. */
 const ta_behavior *tai_actor_behavior(ta_ctx *cx, ta_handle handle);
 
 /* Allocates them at first use. Returns NULL if memory runs out. */
 struct actor_extras *tai_actor_extras(struct actor *actor);
+struct actor_extras *tai_actor_extras_new(void);
 
 /* Sets ta_last_error, and returns its code. */
 COLD int tai_actor_stopped_error(ta_ctx *cx, const struct actor *actor);

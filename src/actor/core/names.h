@@ -4,6 +4,7 @@
  * - A spawner names an actor that it places on another loop, before that loop knows the actor.
  * - A group's name encodes the number of members and their loops, so any loop can pick a member.
  * - A counted reference has a name, so that any loop can retain it.
+ * - Keyed actors have names of their own: see keyed.h.
  */
 #ifndef ACTOR_CORE_NAMES_H
 #define ACTOR_CORE_NAMES_H

@@ -16,6 +16,9 @@ struct actor;
 struct await_hooks;
 struct await_loop;
 struct coroutine;
+struct keyed_hooks;
+struct keyed_loop;
+struct keyed_registry;
 struct owned;
 struct outgoing_call;
 
@@ -63,7 +66,8 @@ struct core_hooks {
 
 /* Conversions that need a codec. src/rpc registers them. On failure, they set ta_last_error. */
 struct converter {
-    int (*call_by_name)(ta_ctx *cx, struct actor *actor, const struct outgoing_call *outgoing);
+    int (*call_by_name)(ta_ctx *cx, ta_handle to, const ta_behavior *behavior,
+                        const struct outgoing_call *outgoing);
     int (*to_dynamic)(ta_ctx *cx, const ta_type *type, const void *value, ta_value *dynamic);
 };
 
@@ -81,6 +85,8 @@ struct core_loop {
     /* These are NULL until the loop first runs a coroutine. */
     struct await_loop *await;
     const struct await_hooks *await_hooks;
+
+    struct keyed_loop *keyed; /* NULL until the loop first uses a keyed reference */
 };
 
 struct core_runtime {
@@ -90,6 +96,9 @@ struct core_runtime {
     struct table names;         /* a counted reference's count, or a placed actor's behavior */
     struct table peers;         /* the live callers whose calls have gone to other loops */
     struct list caller_updates; /* logins and ties on their way to their callers' loops */
+    struct keyed_registry *keyed; /* NULL until the first ta_keyed */
+
+    _Atomic(const struct keyed_hooks *) keyed_hooks;
 
     _Atomic uint64_t next_name;
     _Atomic uint64_t next_group;

@@ -49,7 +49,7 @@ struct promise {
     struct owned owned;   /* owned by its actor after TA_LATER, or in an actor's watchers */
     struct list children; /* futures that share its deadline and its cancellation */
     struct timing timing;
-    ta_handle actor; /* also valid if a future of this loop has queued the call */
+    ta_handle actor; /* also valid while the call is queued, unless for its own ta_defer */
     struct list pending;
     struct call_context context; /* retained after TA_LATER */
     struct list steps;           /* futures whose steps serve it, but that are not its children */

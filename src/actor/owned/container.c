@@ -20,6 +20,7 @@ struct owned_container *tai_container_new(ta_ctx *cx, const ta_type *type)
     }
     container->part.type = type;
     container->part.is_container = true;
+    part_begin_counting(cx, &container->part);
     container->actor = turn_of(cx)->actor;
     container->item_size = type->item ? type->item->size : 1;
     return container;
@@ -75,6 +76,22 @@ static void slide(struct owned_container *container, size_t first)
     set_first(container, first);
 }
 
+static void note_size(ta_ctx *cx, struct owned_container *container)
+{
+    size_t row = container->item_size + (container->parts ? sizeof(struct owned_part *) : 0) +
+                 (container->hashes ? sizeof(uint32_t) : 0);
+    size_t slots = container->index.slots ? container->index.mask + 1 : 0;
+    part_set_size(cx, &container->part,
+                  container->capacity * row + slots * sizeof(struct key_slot));
+}
+
+static bool resize_index(ta_ctx *cx, struct owned_container *container, size_t count)
+{
+    bool is_resized = tai_index_resize(&container->index, count);
+    note_size(cx, container);
+    return is_resized;
+}
+
 static bool resize_column(void *column, size_t old_rows, size_t rows, size_t size)
 {
     void *resized =
@@ -100,6 +117,7 @@ static bool resize(ta_ctx *cx, struct owned_container *container, size_t rows)
     if (!is_resized && rows > old_rows)
         return false;
     container->capacity = rows;
+    note_size(cx, container);
     set_first(container, container->first);
     tai_ranges_remove(&store_of(cx)->ranges, &container->range);
     tai_ranges_add(&store_of(cx)->ranges, &container->range, container->block,
@@ -122,7 +140,7 @@ static void shrink(ta_ctx *cx, struct owned_container *container)
     slide(container, 0);
     resize(cx, container, 2 * count);
     if (container->hashes && count < container->index.mask / 8)
-        tai_index_resize(&container->index, 2 * count);
+        resize_index(cx, container, 2 * count);
 }
 
 int tai_container_reserve(ta_ctx *cx, struct owned_container *container, size_t more)
@@ -131,7 +149,7 @@ int tai_container_reserve(ta_ctx *cx, struct owned_container *container, size_t 
     if (type_has_keys(container->part.type) && !index_has_room(&container->index, count)) {
         if (count > MAX_KEYS)
             return loop_fail(cx, TA_ELIMIT, "a map or a set has at most %d entries", MAX_KEYS);
-        if (!tai_index_resize(&container->index, count))
+        if (!resize_index(cx, container, count))
             return tai_error_no_memory(&cx->error);
     }
     if (count <= container->capacity - container->first)

@@ -24,9 +24,11 @@ int tai_part_copy(ta_ctx *cx, const ta_type *type, const void *value, struct own
         ta_free(part);
         return status;
     }
-    *part = (struct owned_part){.type = type, .holds_end = copying.holds > 0 ? copying.size : 0};
-    if (part->holds_end)
-        tai_reference_retain_all(cx, (char *)part_value(part) + part->holds_end);
+    *part = (struct owned_part){.type = type, .has_holds = copying.holds > 0};
+    part_begin_counting(cx, part);
+    part_set_size(cx, part, copying.size);
+    if (part->has_holds)
+        tai_reference_retain_all(cx, (char *)part_value(part) + part->size);
     *copy = part;
     return TA_OK;
 }
@@ -61,12 +63,14 @@ void tai_parts_free(ta_ctx *cx, struct owned_part *chain)
     while (chain) {
         struct owned_part *part = chain;
         chain = part->next;
+        if (unlikely(part->is_loaded))
+            cx->memory.loaded_bytes -= part_overhead(part) + part->size;
         if (part->is_container) {
             chain = free_container(cx, container_of(part, struct owned_container, part), chain);
             continue;
         }
-        if (part->holds_end)
-            tai_reference_release_all(cx, (char *)part_value(part) + part->holds_end);
+        if (part->has_holds)
+            tai_reference_release_all(cx, (char *)part_value(part) + part->size);
         ta_free(part);
     }
 }
@@ -150,7 +154,7 @@ static bool release(struct traversal *traversal, ta_handle handle)
 static void release_field(ta_ctx *cx, const struct owned_part *copy, const ta_type *type,
                           char *field)
 {
-    char *count = (char *)part_value(copy) + copy->holds_end - sizeof(ta_handle);
+    char *count = (char *)part_value(copy) + copy->size - sizeof(ta_handle);
     struct arena scratch = {0};
     struct error unreported;
     struct releaser releaser = {
@@ -172,6 +176,6 @@ static void release_field(ta_ctx *cx, const struct owned_part *copy, const ta_ty
 void tai_parts_supersede(ta_ctx *cx, struct owned_part *chain, size_t offset, const ta_type *type)
 {
     for (const struct owned_part *part = chain; part; part = part->next)
-        if (part->holds_end && has_field(part->type, part_value(part), offset - part->offset, type))
+        if (part->has_holds && has_field(part->type, part_value(part), offset - part->offset, type))
             release_field(cx, part, type, (char *)part_value(part) + (offset - part->offset));
 }

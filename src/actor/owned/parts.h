@@ -26,4 +26,24 @@ void tai_parts_free_within(ta_ctx *cx, struct owned_part **chain, size_t offset,
 /* A field has got a part of its own. The copies that included it release its references. */
 void tai_parts_supersede(ta_ctx *cx, struct owned_part *chain, size_t offset, const ta_type *type);
 
+static inline size_t part_overhead(const struct owned_part *part)
+{
+    return part->is_container ? sizeof(struct owned_container) : sizeof *part;
+}
+
+/* For a new part of size zero. It counts against max_loaded_bytes if a keyed actor is running. */
+static inline void part_begin_counting(ta_ctx *cx, struct owned_part *part)
+{
+    part->is_loaded = actor_keyed(turn_of(cx)->actor) != NULL;
+    if (unlikely(part->is_loaded))
+        cx->memory.loaded_bytes += part_overhead(part);
+}
+
+static inline void part_set_size(ta_ctx *cx, struct owned_part *part, size_t size)
+{
+    if (unlikely(part->is_loaded))
+        cx->memory.loaded_bytes += size - part->size;
+    part->size = size;
+}
+
 #endif

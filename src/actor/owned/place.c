@@ -5,18 +5,18 @@
 
 #include <tellask/heap.h>
 
-static void end_owner(ta_ctx *cx, struct owned *owned, const ta_error *why)
+static void end_owner(ta_ctx *cx, struct passive_owned *passive, const ta_error *why)
 {
     (void)why;
     struct owned_store *store = store_of(cx);
-    struct state_owner *owner = container_of(owned, struct state_owner, owned);
+    struct state_owner *owner = container_of(passive, struct state_owner, passive);
     for (struct list *node; (node = list_take(&owner->containers));)
         tai_parts_free(cx, &container_of(node, struct owned_container, link)->part);
     tai_parts_free(cx, owner->copies);
     tai_ranges_remove(&store->ranges, &owner->range);
     if (store->loop_owner == owner)
         store->loop_owner = NULL;
-    list_remove(&owned->link);
+    list_remove(&passive->owned.link);
     ta_free(owner);
 }
 
@@ -24,7 +24,7 @@ static void close_store(ta_ctx *cx)
 {
     struct owned_store *store = store_of(cx);
     if (store->loop_owner)
-        end_owner(cx, &store->loop_owner->owned, NULL);
+        end_owner(cx, &store->loop_owner->passive, NULL);
     tai_buffer_free(&store->key_bytes[0]);
     tai_buffer_free(&store->key_bytes[1]);
     ta_free(store);
@@ -64,10 +64,10 @@ static int add_owner(ta_ctx *cx)
     struct state_owner *owner = tai_alloc_zeroed(sizeof *owner);
     if (!owner)
         return tai_error_no_memory(&cx->error);
-    owner->owned.end = end_owner;
     owner->range.is_actor = true;
     list_init(&owner->containers);
-    owned_give(cx, actor, &owner->owned);
+    static const struct passive_ops ops = {.end = end_owner};
+    tai_passive_give(cx, &owner->passive, &ops);
     if (actor)
         tai_ranges_add(&store_of(cx)->ranges, &owner->range, actor,
                        sizeof *actor + actor->behavior->state_size);

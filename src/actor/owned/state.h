@@ -21,9 +21,11 @@
 struct owned_part {
     alignas(8) struct owned_part *next; /* of the same item or state */
     const ta_type *type;
-    size_t holds_end; /* the copy's size if it retains references, and otherwise 0 */
+    size_t size;      /* of the copy, or of the container's columns and index */
     uint32_t offset;  /* of its field, in the item or the state */
     bool is_container;
+    bool has_holds;   /* the copy retains references */
+    bool is_loaded;   /* it is a keyed actor's, and counts against max_loaded_bytes */
 };
 
 /* Where a field is. A loose field is elsewhere, and may have ended without notice. */
@@ -57,7 +59,7 @@ struct owned_container {
 
 /* What one actor, or the loop, owns. */
 struct state_owner {
-    struct owned owned;
+    struct passive_owned passive;
     struct address_range range;
     struct list containers;
     struct owned_part *copies; /* of the state's other fields */

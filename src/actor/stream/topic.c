@@ -183,7 +183,7 @@ void tai_topic_free_if_done(ta_ctx *cx, struct topic *topic)
     trim_pending(cx, topic);
     tai_buffer_free(&topic->pending);
     list_remove(&topic->task.link);
-    list_remove(&topic->owned.link);
+    list_remove(&topic->passive.owned.link);
     tai_loop_wake_all(cx, &topic->waiting);
     tai_error_free(topic->outcome);
     slots_release(&stream_loop(cx)->topics, &topic->slot);
@@ -196,7 +196,7 @@ int tai_topic_end(ta_ctx *cx, ta_handle handle, const ta_error *error)
         return TA_ESTALE;
     topic->is_ended = true;
     topic->outcome = error ? tai_error_copy(error) : NULL;
-    owned_give(cx, NULL, &topic->owned);
+    owned_give(cx, NULL, &topic->passive.owned);
     tai_loop_wake_all(cx, &topic->waiting);
     list_each (node, &topic->subscribers)
         loop_schedule(cx, &container_of(node, struct subscriber, link)->task);
@@ -204,9 +204,14 @@ int tai_topic_end(ta_ctx *cx, ta_handle handle, const ta_error *error)
     return TA_OK;
 }
 
-static void end_owned(ta_ctx *cx, struct owned *owned, const ta_error *why)
+static bool has_subscribers(const struct passive_owned *passive)
 {
-    struct topic *topic = container_of(owned, struct topic, owned);
+    return container_of(passive, struct topic, passive)->subscriber_count > 0;
+}
+
+static void end_owned(ta_ctx *cx, struct passive_owned *passive, const ta_error *why)
+{
+    struct topic *topic = container_of(passive, struct topic, passive);
     serve_some(cx, topic, SIZE_MAX);
     for (struct list *node; (node = list_take(&topic->subscribers));)
         tai_subscriber_end(cx, container_of(node, struct subscriber, link), why);
@@ -275,11 +280,11 @@ ta_handle ta_raw_topic_open(ta_ctx *cx, const ta_type *type, int when_slow, size
                             .type = type,
                             .when_slow = when_slow,
                             .backlog = backlog,
-                            .task.run = serve_slice,
-                            .owned.end = end_owned};
+                            .task.run = serve_slice};
     list_init(&topic->subscribers);
     list_init(&topic->waiting);
-    owned_give(cx, turn_of(cx)->actor, &topic->owned);
+    static const struct passive_ops ops = {end_owned, has_subscribers};
+    tai_passive_give(cx, &topic->passive, &ops);
     return topic->slot.handle;
 }
 

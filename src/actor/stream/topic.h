@@ -42,7 +42,7 @@ struct topic {
     bool is_busy;     /* it is counted in the loop's busy_topics */
 
     struct list waiting; /* the tasks of blocked publishers */
-    struct owned owned;
+    struct passive_owned passive;
     bool is_ended;     /* the topic stays until its subscribers have caught up */
     ta_error *outcome; /* NULL if it ended without an error */
 };
