@@ -158,11 +158,11 @@ TEST(logins_that_have_ended_leave_no_bound_reference)
         struct visit v;
         begin_visit(&v, threads, 0, NULL);
         size_t blocks = 0;
-        for (int i = 0; i < 300; i++) {
+        for (int i = 0; i < 800; i++) {
             assert_ok(ta_wait(v.cx, rooms_log_in(v.cx, v.rooms, "ada"), NULL));
             assert_ok(ta_wait(v.world.cx, rooms_log_in(v.world.cx, v.world.rooms, "ada"), NULL));
             pass_time(v.cx, 1000);
-            blocks = i == 20 ? memory.live_blocks : blocks;
+            blocks = i == 500 ? memory.live_blocks : blocks;
         }
         assert_true(memory.live_blocks < blocks + 50);
         end_visit(&v);
