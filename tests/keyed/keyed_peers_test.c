@@ -157,14 +157,16 @@ TEST(logins_that_have_ended_leave_no_bound_reference)
     {
         struct visit v;
         begin_visit(&v, threads, 0, NULL);
-        size_t blocks = 0;
-        for (int i = 0; i < 800; i++) {
-            assert_ok(ta_wait(v.cx, rooms_log_in(v.cx, v.rooms, "ada"), NULL));
-            assert_ok(ta_wait(v.world.cx, rooms_log_in(v.world.cx, v.world.rooms, "ada"), NULL));
-            pass_time(v.cx, 1000);
-            blocks = i == 500 ? memory.live_blocks : blocks;
-        }
-        assert_true(memory.live_blocks < blocks + 50);
+        ta_ctx *server = v.world.cx;
+        assert_ok(ta_wait(v.cx, rooms_log_in(v.cx, v.rooms, "ada"), NULL));
+        ta_ref(rooms) first = v.world.hotel.last_login;
+        pass_time(v.cx, 10);
+        assert_ok(rooms_pause(server, first, "ada", 0));
+        assert_ok(ta_wait(v.cx, rooms_log_in(v.cx, v.rooms, "ada"), NULL));
+        assert_ok(ta_wait(server, rooms_log_in(server, v.world.rooms, "ada"), NULL));
+        pass_time(v.cx, 10);
+        assert_int_equal(rooms_pause(server, first, "ada", 0), TA_ESTALE);
+        assert_int_equal(rooms_pause(server, v.world.hotel.last_login, "ada", 0), TA_ESTALE);
         end_visit(&v);
     }
 }

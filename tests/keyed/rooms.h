@@ -38,6 +38,7 @@ struct hotel {
     atomic_int twins;          /* starts while another actor had the same key */
     atomic_bool is_loaded[64]; /* of the keys that are numbers under 64 */
     uint32_t start_ms;
+    ta_ref(rooms) last_login; /* not retained */
 };
 
 typedef struct {
@@ -187,8 +188,8 @@ static int room_enter(room *self, ta_ctx *cx, ta_promise(ta_ref(rooms)) reply, t
 
 static int room_log_in(room *self, ta_ctx *cx, ta_promise(void) reply, ta_str id)
 {
-    (void)self;
-    TA_TRY(ta_login(cx, id, ta_bind_key(cx, ta_keyed_self(cx, rooms), id)));
+    self->hotel->last_login = ta_bind_key(cx, ta_keyed_self(cx, rooms), id);
+    TA_TRY(ta_login(cx, id, self->hotel->last_login));
     return ta_done(cx, reply);
 }
 

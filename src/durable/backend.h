@@ -1,0 +1,113 @@
+/*
+ * A backend: the database behind a store. It holds two things, and knows nothing of their types.
+ *
+ * - The state of each durable actor, as bytes.
+ * - *Messages*: the durable tells and timers that have not run yet. A sender's commit adds a
+ *   message, and its receiver's commit removes it. That alone makes it run exactly once.
+ *
+ * Every function may block, so the loops call them on worker threads. Any thread may call, and
+ * several may do so at once. A function that returns an int gives TA_OK, or sets `error` and returns
+ * its code. The error's message names the store and the cause.
+ */
+#ifndef DURABLE_BACKEND_H
+#define DURABLE_BACKEND_H
+
+#include "base/error.h"
+#include "base/span.h"
+
+struct actor_name {
+    const char *kind;
+    const char *key;
+};
+
+struct stored_message {
+    int64_t id; /* a later commit's messages have greater ids, and no id is used twice */
+    struct actor_name to;
+    struct actor_name from; /* for a tell; both are NULL for a timer */
+    const char *timer;      /* a timer's name; NULL for a tell */
+    int64_t due_ms;         /* since 1970, and at least 1; 0 for a tell */
+    const char *method;
+    struct span arguments;
+    int attempts; /* how often it was begun without an outcome */
+};
+
+enum change_kind {
+    CHANGE_PUT_STATE,     /* `message.to` gets `state` */
+    CHANGE_DELETE_ACTOR,  /* the state and the timers of `message.to`; tells from and to it stay */
+    CHANGE_ADD_MESSAGE,   /* without `id` and `attempts`; a timer replaces the one of its name */
+    CHANGE_CANCEL_TIMER,  /* `message.timer` of `message.to`, if there is one */
+    CHANGE_END_MESSAGE,   /* removes `message.id`, if it is still there */
+    CHANGE_SET_ASIDE,     /* keeps `message.id` with `reason`; no fetch or sweep finds it again */
+    CHANGE_ADD_ATTEMPTS,  /* adds `message.attempts`, which may be negative, to `message.id` */
+};
+
+struct change {
+    enum change_kind kind;
+    struct stored_message message;
+    struct span state;
+    const char *reason;
+};
+
+/* Where a sweep has got to. All zeros is the beginning. */
+struct sweep_cursor {
+    int64_t tell_id;  /* the last tell seen */
+    int64_t timer_ms; /* the due time and the id of the last timer seen */
+    int64_t timer_id;
+};
+
+/* What these functions get is valid until they return. They return false to get no more. */
+typedef bool state_reader(void *user, struct span state);
+typedef bool message_reader(void *user, const struct stored_message *message);
+typedef bool name_reader(void *user, struct actor_name name);
+
+struct backend;
+
+struct backend_ops {
+    /* All other calls but `close` stand between these two, which keep other threads out. */
+    void (*enter)(struct backend *backend);
+    void (*leave)(struct backend *backend);
+
+    /*
+     * Applies the changes in order, all or none, and returns once they are on disk. It fails with
+     * TA_ENOTSENT if none of them can ever appear, and with TA_ELOST if that is not known.
+     */
+    int (*commit)(struct backend *backend, const struct change *changes, size_t count,
+                  struct error *error);
+
+    /* Calls `read` once, if the actor has a state. */
+    int (*load)(struct backend *backend, struct actor_name actor, state_reader *read, void *user,
+                struct error *error);
+
+    /* Counts the tells from this actor that have not run, without those that are set aside. */
+    int (*count_outbox)(struct backend *backend, struct actor_name actor, size_t *count,
+                        struct error *error);
+
+    /* Gives the actor's timers that are due, by their due time, and then its tells, by their id. */
+    int (*fetch)(struct backend *backend, struct actor_name actor, int64_t now_ms,
+                 message_reader *read, void *user, struct error *error);
+
+    /*
+     * Gives the receivers of the messages after the cursor: at most `most` of the timers that are
+     * due, and at most `most` of the tells. It moves the cursor past them, and ignores what `read`
+     * returns. `*next_ms` becomes the due time of the first message after the cursor: 0 if that is a
+     * tell, and INT64_MAX if there is none.
+     */
+    int (*sweep)(struct backend *backend, struct sweep_cursor *cursor, int64_t now_ms, size_t most,
+                 name_reader *read, void *user, int64_t *next_ms, struct error *error);
+
+    /* Gives the actors of a kind whose keys have the prefix and come after `after`, in byte order. */
+    int (*list)(struct backend *backend, const char *kind, const char *prefix, const char *after,
+                name_reader *read, void *user, struct error *error);
+
+    void (*close)(struct backend *backend);
+};
+
+struct backend {
+    const struct backend_ops *ops;
+    int64_t last_old_id; /* no message that was there when it was opened has a greater id */
+};
+
+/* Opens the store at a URL, and creates it if it is new. Returns NULL, and sets `error`, on failure. */
+typedef struct backend *backend_open_fn(const char *url, struct error *error);
+
+#endif
