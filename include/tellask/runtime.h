@@ -123,6 +123,12 @@ typedef struct ta_limits {
      * equal share. Near this limit, idle actors are unloaded early. Default: 256 MiB.
      */
     size_t max_loaded_bytes;
+
+    /* The encoded size of one durable actor's state, or of one durable tell. Default: 16 MiB. */
+    size_t max_state_bytes;
+
+    /* The durable tells of one actor that have not run yet. Default: 10,000. */
+    size_t max_outbox_tells;
 } ta_limits;
 
 /* The options of ta_open. A field that is zero takes its default. */

@@ -276,6 +276,13 @@ typedef int ta_handler(void *self, ta_ctx *cx, ta_handle reply, const void *argu
 typedef int ta_constructor(ta_ctx *cx, void *state, const void *from);
 typedef void ta_destructor(ta_ctx *cx, void *state);
 
+/* The part of a durable actor's state that is stored. TA_DURABLE writes this table. */
+typedef struct ta_durable {
+    const ta_type *type;
+    size_t offset;
+    int (*need_store)(ta_ctx *cx);
+} ta_durable;
+
 /* The table that TA_ACTOR writes. */
 typedef struct ta_behavior {
     size_t state_size;
@@ -294,6 +301,8 @@ typedef struct ta_behavior {
 
     /* Destroys a state that a ta_constructor made. It may be NULL. */
     ta_destructor *destroy;
+
+    const ta_durable *durable; /* NULL unless the actor is durable. */
 } ta_behavior;
 
 /* The table that TA_ASYNC, TA_ASYNC_START and TA_ACTIVITY write for a function that may await. */

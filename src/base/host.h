@@ -201,7 +201,7 @@ struct pool_job {
     void (*run)(struct pool_job *job);     /* called on a pool thread */
     void (*done)(struct pool_job *job);    /* called on the loop afterwards */
     void (*abandon)(struct pool_job *job); /* called on any thread, if the host closes first */
-    bool computes; /* it never blocks, so it need not queue behind jobs that do */
+    bool is_urgent; /* it is the runtime's own and is short, so it does not queue behind others */
 };
 
 /* Returns TA_LATER if the name needs a lookup and `may_block` is false. It is thread-safe. */

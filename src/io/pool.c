@@ -2,7 +2,7 @@
  * The thread pool for blocking work, which all sibling hosts share.
  *
  * - A thread starts when there are more jobs than idle threads.
- * - Blocking jobs never take the last thread, so they cannot starve computing jobs.
+ * - Other jobs never take the last thread, so they cannot starve urgent jobs.
  * - Closing never waits for a job. The runtime's drain has already waited for users' tasks. Busy
  *   threads are detached, and the last one to exit frees the pool.
  */
@@ -18,12 +18,12 @@ struct thread_pool {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
     bool is_closing;        /* no host may be touched */
-    struct list waiting[2]; /* [0] blocking jobs, [1] computing jobs */
+    struct list waiting[2]; /* [0] other jobs, [1] urgent jobs */
     size_t unfinished;      /* jobs waiting or running */
-    size_t blocked;         /* jobs that are running, and may block */
+    size_t blocked;         /* jobs that are running, and are not urgent */
     size_t users;           /* reference count: the threads and the host */
     size_t started;
-    size_t max; /* the most blocking jobs that run at once */
+    size_t max; /* the most of those that run at once */
     pthread_t threads[];
 };
 
@@ -56,11 +56,11 @@ static void *work(void *argument)
             pthread_cond_wait(&workers->has_work, &workers->lock);
             continue;
         }
-        workers->blocked += !job->computes;
+        workers->blocked += !job->is_urgent;
         pthread_mutex_unlock(&workers->lock);
         job->run(job);
         pthread_mutex_lock(&workers->lock);
-        workers->blocked -= !job->computes;
+        workers->blocked -= !job->is_urgent;
         workers->unfinished--;
         if (!workers->is_closing) {
             list_append(&system_of(job->host)->finished, &job->link);
@@ -117,14 +117,14 @@ int tai_thread_pool_submit(struct host *host, struct pool_job *job, struct error
     job->host = host;
     pthread_mutex_lock(&workers->lock);
     if (workers->unfinished >= workers->started &&
-        workers->started < workers->max + job->computes &&
+        workers->started < workers->max + job->is_urgent &&
         tai_thread_start(&workers->threads[workers->started], work, workers)) {
         workers->started++;
         workers->users++;
     }
     int status = workers->started > 0 ? TA_OK : tai_system_error(error, "cannot start a thread");
     if (status == TA_OK) {
-        list_append(&workers->waiting[job->computes], &job->link);
+        list_append(&workers->waiting[job->is_urgent], &job->link);
         workers->unfinished++;
         pthread_cond_signal(&workers->has_work);
     }

@@ -35,6 +35,7 @@ struct loop_hooks {
 /* From the lowest folder to the highest. */
 enum extension_slot {
     EXTENSION_OWNED,
+    EXTENSION_DURABLE,
     EXTENSION_SESSION,
     EXTENSION_RPC,
     EXTENSION_TRANSPORT,

@@ -72,6 +72,8 @@ void tai_options_complete(ta_options *options)
     scale(&limits->max_waiting_handlers, has_budget ? budget / 8 : budget, 131072, 16);
     scale(&limits->max_key_bytes, GIB, 512, 0);
     scale(&limits->max_loaded_bytes, has_budget ? budget / 2 : budget, 256 * MIB, 128 * KIB);
+    scale(&limits->max_state_bytes, size_min(budget, GIB), 16 * MIB, 16 * KIB);
+    scale(&limits->max_outbox_tells, GIB, 10000, 0);
     scale(&limits->max_spore_bytes, budget, 256 * MIB, 4 * MIB);
     scale(&limits->max_head_bytes, size_min(budget, GIB), 64 * KIB, 8 * KIB);
     scale(&limits->max_metadata_bytes, size_min(budget, GIB), 8 * KIB, 1 * KIB);

@@ -132,7 +132,7 @@ static struct large_job *job_new(const struct endpoint *endpoint, const struct b
     if (!self)
         return NULL;
     self->job =
-        (struct pool_job){.run = run, .done = on_done, .abandon = free_job, .computes = true};
+        (struct pool_job){.run = run, .done = on_done, .abandon = free_job, .is_urgent = true};
     self->rpc = rpc_loop(endpoint->cx);
     self->end.run = end_job;
     self->bytes = body->bytes;

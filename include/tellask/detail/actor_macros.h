@@ -95,6 +95,19 @@
     })
 #define TA_PICK_STOP_(A, item) TA_IF_OPTION_(stop, item)(1 ? &TA_GEN_(stop, A) :)
 
+#define TA_DURABLE_TABLE_(A, item)                                                                \
+    TA_IF_OPTION_(stores_all, item)(TA_STORED_PART_(A, A, 0))                                     \
+    TA_SECOND_(~ TA_IF_OPTION_(stores_member, item)(, TA_STORED_MEMBER_), TA_DROP_)(              \
+        A, TA_AFTER_ONE_ item)
+#define TA_STORED_MEMBER_(A, ...) TA_STORED_MEMBER_NOW_(A, __VA_ARGS__)
+#define TA_STORED_MEMBER_NOW_(A, T, member)                                                       \
+    TA_ASSERT_(TA_SAME_TYPE_(T, __typeof__(((A *)0)->member)),                                    \
+               "TA_DURABLE_MEMBER: the member " #member " is not a " #T);                         \
+    TA_STORED_PART_(A, T, offsetof(A, member))
+#define TA_STORED_PART_(A, T, offset)                                                             \
+    TA_TABLE_(ta_durable, TA_GEN_(durable, A), ta_typeof(T), offset, ta_raw_need_store)
+#define TA_PICK_DURABLE_(A, item) TA_IF_OPTION_(durable, item)(1 ? &TA_GEN_(durable, A) :)
+
 /* The skipped argument of the start's items is its function. */
 #define TA_START_(A, item)                                                                        \
     TA_SECOND_(~ TA_IF_OPTION_(start, item)(, TA_START_NOW_), TA_DROP_)(                          \
@@ -133,7 +146,7 @@
 #define TA_FACET_TABLE_(A, I)                                                                     \
     TA_TABLE_(ta_behavior, TA_GEN_(facet, TA_FACET_(A, I)), sizeof(A),                            \
               TA_TEXT_(A), &TA_GEN_(interface, I), TA_GEN_(handlers, TA_FACET_(A, I)), NULL,      \
-              NULL, NULL, NULL, 0, NULL)
+              NULL, NULL, NULL, 0, NULL, NULL)
 #define TA_ALSO_ADDRESS_(A, item)                                                                 \
     TA_IF_OPTION_(also, item)(&TA_GEN_(facet, TA_FACET_(A, TA_SECOND_ item)),)
 
@@ -141,7 +154,8 @@
 #define TA_REQUIRE_ACTOR_OPTION_(A, item)                                                         \
     TA_REQUIRE_((TA_IF_OPTION_(for_actor, item)(1 ||) sizeof #item == 1),                         \
                 "TA_ACTOR: the options of " #A " can be TA_ON_START(function), "                  \
-                "TA_ASYNC_START(function), TA_ON_STOP(function), TA_ALSO(interface) and "         \
+                "TA_ASYNC_START(function), TA_ON_STOP(function), TA_ALSO(interface), "            \
+                "TA_DURABLE, TA_DURABLE_MEMBER(type, member) and "                                \
                 "TA_ASYNC(method); a TA_TIME_LIMIT or TA_CANCELABLE goes inside a TA_ASYNC")
 #define TA_OR_IS_OPTION_(c, item) TA_WHEN_(option, TA_FIRST_ item)(1 ||)
 #define TA_OR_START_HAS_OPTION_(c, item)                                                          \
@@ -161,6 +175,7 @@
     enum { TA_PLACES_(A, I) TA_EACH_C_(TA_ALSO_, (TA_PLACES_, A), __VA_ARGS__)                    \
            TA_GEN_(places, A) };                                                                  \
     TA_EACH_C_(TA_STOP_HOOK_, A, __VA_ARGS__)                                                     \
+    TA_EACH_C_(TA_DURABLE_TABLE_, A, __VA_ARGS__)                                                 \
     TA_EACH_A_(TA_START_, A, __VA_ARGS__)                                                         \
     TA_EACH_C_(TA_ASYNC_HANDLER_, A, __VA_ARGS__)                                                 \
     TA_EACH_C_(TA_ASYNC_START_, A, __VA_ARGS__)                                                   \
@@ -175,7 +190,8 @@
               TA_EACH_C_(TA_PICK_START_, TA_GEN_(start, A), __VA_ARGS__) NULL,                    \
               TA_EACH_C_(TA_PICK_ASYNC_START_, ~, __VA_ARGS__)                                    \
               TA_EACH_C_(TA_PICK_START_, TA_GEN_(on_start, A), __VA_ARGS__) NULL,                 \
-              TA_GEN_(also, A), __alignof__(A), TA_DESTRUCTOR_(A))                                \
+              TA_GEN_(also, A), __alignof__(A), TA_DESTRUCTOR_(A),                                \
+              TA_EACH_C_(TA_PICK_DURABLE_, A, __VA_ARGS__) NULL)                                  \
     TA_INLINE_ ta_ref(I) TA_GEN_(spawn, A)(ta_ctx *ta_cx_, TA_FIRST_STATE_(A) ta_state_)          \
     {                                                                                             \
         return TA_GEN_(ref, I)(TA_SPAWN_(ta_cx_, &TA_GEN_(behavior, A), ta_state_, NULL, NULL));  \

@@ -72,6 +72,12 @@
 #define TA_IS_limit_ta_option_limit TA_YES_
 #define TA_IS_for_actor_ta_option_start TA_YES_
 #define TA_IS_for_actor_ta_option_async_start TA_YES_
+#define TA_IS_durable_ta_option_durable TA_YES_
+#define TA_IS_stores_all_ta_option_stores_all TA_YES_
+#define TA_IS_stores_member_ta_option_stores_member TA_YES_
+#define TA_IS_for_actor_ta_option_durable TA_YES_
+#define TA_IS_for_actor_ta_option_stores_all TA_YES_
+#define TA_IS_for_actor_ta_option_stores_member TA_YES_
 #define TA_IS_for_actor_ta_option_stop TA_YES_
 #define TA_IS_for_actor_ta_option_also TA_YES_
 #define TA_IS_for_actor_ta_option_async TA_YES_

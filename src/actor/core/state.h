@@ -16,6 +16,7 @@ struct actor;
 struct await_hooks;
 struct await_loop;
 struct coroutine;
+struct durable_hooks;
 struct keyed_hooks;
 struct keyed_loop;
 struct keyed_registry;
@@ -27,7 +28,8 @@ enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_STEP, TURN_ITEM, TURN_COROUTIN
 struct turn {
     /* The fields up to `context.shared` are zero between turns. */
     struct actor *actor;  /* NULL outside an actor */
-    bool format_failed;   /* ta_fmt ran out of memory, so sends fail */
+    bool format_failed : 1; /* ta_fmt ran out of memory, so sends fail */
+    bool is_gated : 1; /* the actor is durable: see durable.h */
     uint8_t option_flags; /* the options of the current call or reply */
     uint8_t set_options;  /* one bit for each slot: see call_options.h */
     uint8_t lent_options;
