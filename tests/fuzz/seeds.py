@@ -194,6 +194,18 @@ def nats_seeds():
     yield from (seed, b"\xef\xbb\xbfada:word\r\n", b"-----BEGIN NATS USER JWT-----\neyJ0\n" + seed)
 
 
+def state_seeds():
+    items = [{"id": number % 3, "count": number % 2, "x": number} for number in range(6)]
+    cells = [{"n": 1, "x": 1}, {"x": [2]}]
+    states = [
+        {"maybe": items[0], "choice": {"x": 1, "@type": "box"}, "feeling": 9, "records": items},
+        {"choice": {"@type": "new"}, "named": {"a": items[1]}, "records": items[1:]},
+        {"keyed": [{"key": cells[0], "value": cells[1]}], "records": [items[0], {"id": 1}]},
+        {"bags": [{"cells": cells, "any": {"a": [1]}}], "both": cells, "inner": [{"x": 1}]},
+    ]
+    return [pack(stored) + pack(later) for stored in states for later in states]
+
+
 def seeds():
     timed = ORDER | {"placedAt": "2000-01-01T00:00:00.5+01:00", "places": {"-3": LINE}}
     packed = ORDER | {"placedAt": msgpack.Timestamp(1, 2), "places": {-3: LINE}}
@@ -236,6 +248,7 @@ def seeds():
         "websocket": http_seeds.frames(),
         "site": list(site_seeds()),
         "spore": list(spore_seeds()),
+        "unknown_fields": state_seeds(),
         "ids": list(id_seeds()),
         "protocol": [*protocol_seeds(), *lab_seeds(), *json_protocol_seeds()],
     }
