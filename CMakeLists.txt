@@ -11,6 +11,7 @@ option(TELLASK_HTTP "Offer HTTP, WebSocket, tellask.js and the metrics server" O
 option(TELLASK_WEB "Build tellask-web, if gumbo and brotli are found" ON)
 option(TELLASK_SPORE "Build tellask-spore, if Lua 5.4 is found" ON)
 option(TELLASK_NATS "Build tellask-nats" ON)
+option(TELLASK_STORE "Build tellask-store, if SQLite is found" ON)
 option(TELLASK_STATIC "Link programs wholly statically, the C library included" OFF)
 option(TELLASK_FUZZ "Build the fuzz targets (needs clang)" OFF)
 option(TELLASK_WERROR "Treat warnings as errors" OFF)

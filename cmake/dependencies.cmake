@@ -1,4 +1,5 @@
-# Finds the libraries that a part of tellask needs: core, web or spore. It sets tellask_PART_usable.
+# Finds the libraries that a part of tellask needs: core, web, spore or store. It sets
+# tellask_PART_usable.
 # The build and the installed package both use this, and both heed TELLASK_STATIC. tellask_has_tls and
 # tellask_has_zlib say what the core is built with.
 
@@ -35,13 +36,15 @@ function(tellask_find_dependencies part)
         if(part STREQUAL "web")
             pkg_check_modules(tellask_web_needs QUIET IMPORTED_TARGET GLOBAL
                 gumbo libbrotlienc libbrotlicommon)
+        elseif(part STREQUAL "store")
+            pkg_check_modules(tellask_store_needs QUIET IMPORTED_TARGET GLOBAL sqlite3>=3.37)
         else()
             pkg_search_module(tellask_spore_needs QUIET IMPORTED_TARGET GLOBAL
                 lua5.4 lua-5.4 lua54 lua>=5.4)
         endif()
         if(tellask_${part}_needs_FOUND)
             set(usable TRUE)
-            # The archives of brotli and Lua need it.
+            # The archives of brotli, Lua and SQLite need it.
             target_link_libraries(PkgConfig::tellask_${part}_needs INTERFACE m)
         endif()
     endif()

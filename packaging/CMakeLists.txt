@@ -54,6 +54,7 @@ install_library(tellask "${PROJECT_DESCRIPTION}" REQUIRES ${core_needs} LIBS -pt
 install_library(tellask-web "Web apps for tellask"
     REQUIRES gumbo libbrotlienc libbrotlicommon libcrypto zlib LIBS -lm)
 install_library(tellask-spore "Spores for tellask" REQUIRES ${tellask_spore_needs_MODULE_NAME} LIBS -lm)
+install_library(tellask-store "Durable actors for tellask" REQUIRES sqlite3 LIBS -lm)
 
 # A program that only changes its URL names nothing in this library, and the linker would drop it.
 install_library(tellask-nats "Services on NATS for tellask" REQUIRES libcrypto
@@ -98,6 +99,9 @@ if(TARGET tellask-web)
 endif()
 if(TARGET tellask-spore)
     list(APPEND debian_needs liblua5.4-dev)
+endif()
+if(TARGET tellask-store)
+    list(APPEND debian_needs libsqlite3-dev)
 endif()
 list(JOIN debian_needs ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "esbuild, pkg-config")

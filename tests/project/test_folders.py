@@ -9,7 +9,7 @@ from dependencies import folder_of
 
 SYSTEM_HEADERS = re.compile(r"(sys|net|netinet|arpa)/|(unistd|fcntl|pthread|signal|time|netdb)\.h")
 SHARED = r"^(?:extern )?SHARED [^(;]*?(tai_\w+)[(;]"
-LIBRARIES = ("web", "spore", "cluster")
+LIBRARIES = ("web", "spore", "cluster", "store")
 
 # The upward calls that docs/architecture.md explains.
 UPWARD = {("base", "ta_alloc"), ("base", "ta_free")}
@@ -124,7 +124,7 @@ def defined_symbols(*arguments):
 
 
 def test_no_symbol_can_collide_with_a_users():
-    libraries = [BUILD / f"libtellask{part}" for part in ("", "-web", "-spore", "-nats")]
+    libraries = [BUILD / f"libtellask{part}" for part in ("", "-web", "-spore", "-nats", "-store")]
     archives = [library.with_suffix(".a") for library in libraries]
     assert all(name.startswith(("ta_", "tai_")) for name in defined_symbols(*archives))
     assert sum(len(defined_symbols(one)) for one in archives) == len(defined_symbols(*archives))
