@@ -9,7 +9,12 @@ if(TARGET tellask::spore)
     target_link_libraries(census PRIVATE tellask::spore)
 endif()
 
-foreach(example hello playground playground-client)
+if(TARGET tellask::store)
+    tellask_program(bank bank.c)
+    target_link_libraries(bank PRIVATE tellask::store)
+endif()
+
+foreach(example hello playground playground-client bank)
     if(TARGET tellask::nats AND TARGET ${example})
         target_link_libraries(${example} PRIVATE tellask::nats)
     endif()

@@ -17,12 +17,19 @@ static int stop_self(void *self, ta_ctx *cx, ta_handle reply, const void *argume
     return TA_OK;
 }
 
+static int deliver_stored(void *self, ta_ctx *cx, ta_handle reply, const void *arguments)
+{
+    return durable_hooks(cx)->deliver(self, cx, reply, arguments);
+}
+
 ta_handler *tai_handler_find(const ta_behavior *behavior, const ta_method *method)
 {
     if (method == behavior->start)
         return behavior->on_start;
     if (method == &tai_builtin_stop)
         return stop_self;
+    if (method == &tai_builtin_deliver)
+        return deliver_stored;
     const ta_behavior *const *facet = behavior->also;
     while ((*facet)->interface != method->interface)
         facet++;
@@ -74,6 +81,8 @@ static NOINLINE void conclude(ta_ctx *cx, struct actor *actor, const ta_method *
 void tai_handler_conclude(ta_ctx *cx, struct actor *actor, const ta_method *method,
                           struct promise *promise, int status)
 {
+    if (promise && unlikely(promise->flags & PROMISE_HELD))
+        return;
     if (status == TA_LATER && method->kind == TA_METHOD_ASK && !actor->pauses && !actor->extras)
         tai_promise_keep_open(cx, promise, actor, &turn_of(cx)->context);
     else

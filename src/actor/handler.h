@@ -7,6 +7,7 @@
 #ifndef ACTOR_HANDLER_H
 #define ACTOR_HANDLER_H
 
+#include "actor/core/durable.h"
 #include "actor/future/promise.h"
 #include "actor/stream/arguments.h"
 #include "actor/watch.h"
@@ -73,6 +74,8 @@ static ALWAYS_INLINE void handler_run(ta_ctx *cx, struct actor *actor,
     turn_of(cx)->kind = TURN_HANDLER;
     turn_of(cx)->call = reply;
     turn_of(cx)->context = call->context;
+    if (unlikely(actor->is_durable))
+        durable_hooks(cx)->begin_call(cx, actor, method, reply);
     int status = entry->handler(actor->state, cx, reply, call->arguments);
     if (unlikely(promise ? promise->slot.handle == reply
                          : status < 0 || cx->stopwatch.timing.weight))

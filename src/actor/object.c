@@ -48,7 +48,7 @@ struct actor *tai_object_new_actor(ta_ctx *cx, const ta_behavior *behavior,
         ta_free(block);
         return NULL;
     }
-    actor->padding = padding & INT32_MAX;
+    actor->padding = padding & (INT32_MAX >> 1);
     actor->has_object = first.construct != NULL;
     return actor;
 }

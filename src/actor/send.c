@@ -1,7 +1,7 @@
 #include "actor/send.h"
 
 #include "actor/core/coroutine.h"
-#include "actor/core/keyed.h"
+#include "actor/core/durable.h"
 #include "actor/cross_loop.h"
 #include "actor/future/join.h"
 #include "actor/mailbox.h"
@@ -177,7 +177,10 @@ int tai_send_elsewhere(ta_ctx *cx, ta_handle to, const struct outgoing_call *out
 
 int tai_send(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoing)
 {
-    int status = send_outgoing(cx, to, outgoing);
+    bool is_held = turn_is_gated(cx) && !handle_is_keyed(to) &&
+                   (!outgoing->method || method_is_users(outgoing->method));
+    int status = is_held ? durable_hooks(cx)->hold_call(cx, to, NULL, outgoing)
+                         : send_outgoing(cx, to, outgoing);
     if (unlikely(outgoing->type->flags & TA_FLAG_STREAMS) && status == TA_OK)
         tai_stream_disown_all(cx, outgoing->type, outgoing->arguments);
     return status;

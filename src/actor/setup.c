@@ -2,7 +2,7 @@
 
 #include "actor/core/coroutine.h"
 #include "actor/core/driver.h"
-#include "actor/core/keyed.h"
+#include "actor/core/durable.h"
 #include "actor/cross_loop.h"
 #include "actor/cross_loop_credit.h"
 #include "actor/future/bind.h"
@@ -67,6 +67,8 @@ static void close_loop(ta_ctx *cx)
     struct core_loop *core = core_loop(cx);
     if (core->await_hooks)
         core->await_hooks->close(cx);
+    if (cx->number == 0 && durable_hooks(cx))
+        durable_hooks(cx)->close(cx);
     if (keyed_hooks(cx))
         keyed_hooks(cx)->close(cx);
     tai_cross_loop_close_bridges(cx);

@@ -207,6 +207,10 @@ static ALWAYS_INLINE ta_handle place(ta_ctx *cx, const ta_behavior *behavior,
                                      const ta_spawn_options *options)
 {
     struct spawn_spec spec = {behavior, state, arguments, {0}};
+    if (unlikely(behavior->durable)) {
+        loop_fail(cx, TA_EINVAL, "%s is durable, so start it with ta_keyed", behavior->name);
+        return 0;
+    }
     if (options)
         spec.options = *options;
     if (unlikely(options || behavior->start || turn_of(cx)->format_failed ||

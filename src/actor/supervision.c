@@ -210,7 +210,9 @@ bool tai_supervision_add_child(ta_ctx *cx, struct actor *actor, const ta_spawn_o
 
 void tai_actor_crash(ta_ctx *cx, struct actor *actor, const ta_error *error)
 {
-    if (actor->pauses & (PAUSE_STOPPING | PAUSE_CRASHED | PAUSE_BACKOFF))
+    /* A durable actor that is only stopping would still store its changes. */
+    unsigned crashed = actor->is_durable && !actor->extras->crash ? 0 : PAUSE_CRASHED;
+    if (actor->pauses & (PAUSE_STOPPING | crashed | PAUSE_BACKOFF))
         return;
     tai_counters_add_incident(cx, INCIDENT_CRASH);
     ta_log(cx, "the actor %s crashed: %s: %s", actor->behavior->name, error->name, error->message);
@@ -299,7 +301,7 @@ static NOINLINE void end_all_work(ta_ctx *cx, struct actor *actor)
     size_t dropped = 0;
     for (const struct message *message; (message = records_first(&actor->mailbox));) {
         dropped +=
-            !message->promise && message->method->interface && message->method != &tai_builtin_stop;
+            !message->promise && message->method->interface && message->method != &tai_builtin_stop && message->method != &tai_builtin_deliver;
         tai_message_drop(cx, message, &stopped.view);
         actor_remove_first(cx, actor);
     }

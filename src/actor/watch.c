@@ -1,6 +1,6 @@
 #include "actor/watch.h"
 
-#include "actor/core/keyed.h"
+#include "actor/core/durable.h"
 #include "actor/future/bind.h"
 #include "actor/readiness.h"
 #include "actor/send.h"
@@ -12,6 +12,8 @@ static void check_readiness(ta_ctx *cx, struct task *task)
 {
     struct future *future = container_of(task, struct future, task);
     ta_handle handle = future->slot.handle;
+    if (turn_is_gated(cx) && durable_hooks(cx)->wait_if_full(cx, task))
+        return;
     int status = tai_readiness(cx, future->callee.target, task);
     if (status == TA_OK)
         tai_future_resolve(cx, future, ta_typeof(void), NULL);

@@ -101,7 +101,7 @@
         A, TA_AFTER_ONE_ item)
 #define TA_STORED_MEMBER_(A, ...) TA_STORED_MEMBER_NOW_(A, __VA_ARGS__)
 #define TA_STORED_MEMBER_NOW_(A, T, member)                                                       \
-    TA_ASSERT_(TA_SAME_TYPE_(T, __typeof__(((A *)0)->member)),                                    \
+    TA_ASSERT_(TA_SAME_(T, __typeof__(((A *)0)->member)),                                         \
                "TA_DURABLE_MEMBER: the member " #member " is not a " #T);                         \
     TA_STORED_PART_(A, T, offsetof(A, member))
 #define TA_STORED_PART_(A, T, offset)                                                             \

@@ -1,5 +1,6 @@
 #include "actor/await/coroutine.h"
 
+#include "actor/core/durable.h"
 #include "actor/await/admission.h"
 #include "actor/await/await.h"
 #include "actor/await/marks.h"
@@ -125,7 +126,7 @@ static NOINLINE void close_streams(ta_ctx *cx, struct coroutine *coroutine)
     for (struct list *link; (link = list_take(&coroutine->sinks));) {
         const struct stream_sink *sink = container_of(link, struct stream_sink, in_opener);
         if (failure)
-            tai_promise_fail_anywhere(cx, sink->handle, failure);
+            tai_promise_end(cx, sink->handle, failure);
     }
     for (struct list *link; (link = list_take(&coroutine->streams));) {
         struct stream *stream = container_of(link, struct stream, in_opener);
@@ -243,7 +244,9 @@ static int resume(void *self, ta_ctx *cx, const ta_error *error, const void *val
     coroutine->wait.error = error;
     coroutine->wait.value = value;
     cx->stopwatch.name = coroutine->call.async->name;
-    turn_of(cx)->actor = coroutine->call.actor;
+    turn_set_actor(cx, coroutine->call.actor);
+    if (unlikely(coroutine->flags & COROUTINE_EDITS))
+        turn_note_change(cx, NULL, false);
     turn_of(cx)->context = coroutine->context;
     if (run_slice(cx, coroutine))
         end_detached(cx, coroutine);
@@ -280,6 +283,9 @@ int ta_raw_async(void *self, ta_ctx *cx, ta_handle reply, const void *arguments,
 {
     cx = loop_of(cx);
     struct actor *actor = turn_of(cx)->actor;
+    if (unlikely(turn_of(cx)->kind != TURN_HANDLER))
+        return loop_fail(cx, TA_EINVAL, "%s may await, so it cannot take a durable tell or timer",
+                         async->name);
     if (unlikely(!await_is_open(cx)))
         return cx->error.view.code;
     if (unlikely(method == actor->behavior->start) && !tai_actor_extras(actor))

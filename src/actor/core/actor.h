@@ -37,6 +37,7 @@ enum {
     PAUSE_DEFERRED = 8,  /* the call at the head of the mailbox waits for a future */
     PAUSE_BUSY = 16,     /* it is serial, and has an unanswered ask */
     PAUSE_AWAITING = 32, /* its start function awaits; or it is serial, and a handler does */
+    PAUSE_STORING = 64,  /* it is durable, and waits for its state or for a commit */
     PAUSES_THAT_DROP_STEPS = PAUSE_STOPPING | PAUSE_CRASHED,
     PAUSES_THAT_OCCUPY = PAUSE_BUSY | PAUSE_AWAITING,
     PAUSES_THAT_WAIT = PAUSE_DEFERRED | PAUSES_THAT_OCCUPY,
@@ -85,7 +86,8 @@ struct actor {
     struct list owned;
     struct actor_extras *extras; /* or NULL */
     unsigned pauses;
-    unsigned padding : 31;   /* the bytes before it in its block, for an over-aligned state */
+    unsigned is_durable : 1; /* src/durable has attached itself */
+    unsigned padding : 30;   /* the bytes before it in its block, for an over-aligned state */
     unsigned has_object : 1; /* a constructor has made the state, and it is yet to be destroyed */
     alignas(max_align_t) char state[];
 };

@@ -27,6 +27,7 @@ static const ta_type named = {.kind = TA_KIND_STRUCT,
 const ta_method tai_builtin_watch = BUILTIN(TA_METHOD_ASK, "rpc.watch", nothing, void);
 const ta_method tai_builtin_read = BUILTIN(TA_METHOD_STREAM, "rpc.read", nothing, ta_value);
 const ta_method tai_builtin_stop = BUILTIN(TA_METHOD_TELL, "stop", nothing, void);
+const ta_method tai_builtin_deliver = BUILTIN(TA_METHOD_TELL, "deliver", nothing, void);
 const ta_method tai_builtin_activity = BUILTIN(TA_METHOD_ASK, "activity", nothing, void);
 const ta_method tai_builtin_ask_by_name = BUILTIN(TA_METHOD_ASK, "call", named, ta_value);
 const ta_method tai_builtin_stream_by_name = BUILTIN(TA_METHOD_STREAM, "call", named, ta_value);

@@ -17,6 +17,9 @@ extern const ta_method tai_builtin_read; /* reads a stream that was passed as an
 /* Retires an actor, after the calls that are in its mailbox. */
 extern const ta_method tai_builtin_stop;
 
+/* Has a durable actor run its next durable tell or timer. */
+extern const ta_method tai_builtin_deliver;
+
 /* What the promise of an activity is for. It is never sent. */
 extern const ta_method tai_builtin_activity;
 

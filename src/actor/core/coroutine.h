@@ -40,6 +40,7 @@ enum {
     COROUTINE_OVERDUE = 1 << 5,    /* its time limit has passed twice */
     COROUTINE_OVERWEIGHT = 1 << 6, /* what it holds is over max_decoded_bytes */
     COROUTINE_UNWINDING = 1 << 7,  /* its actor or its loop is stopping */
+    COROUTINE_EDITS = 1 << 8,      /* it may hold a pointer into a durable actor's container */
 
     COROUTINE_CANNOT_WAIT =
         COROUTINE_LATE | COROUTINE_OVERDUE | COROUTINE_OVERWEIGHT | COROUTINE_UNWINDING,

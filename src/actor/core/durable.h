@@ -41,7 +41,7 @@ struct durable_hooks {
     bool (*may_unload)(ta_ctx *cx, struct actor *actor);
 
     /* The rest are for a gated turn. `reply` is 0 for a tell. */
-    void (*begin_call)(ta_ctx *cx, const ta_method *method, ta_handle reply);
+    void (*begin_call)(ta_ctx *cx, struct actor *actor, const ta_method *method, ta_handle reply);
     void (*end_turn)(ta_ctx *cx);
 
     /* A function of owned.h is about to change this field. NULL stands for any stored field. */

@@ -60,6 +60,12 @@ static inline bool keyed_is_target(ta_handle handle)
     return handle & 2;
 }
 
+/* For any keyed handle. ta_durable_timer gives a kind with a serial in place of the hash. */
+static inline uint32_t keyed_timer_serial(ta_handle handle)
+{
+    return handle_is_counted(handle) || keyed_is_target(handle) ? 0 : (uint32_t)(handle >> KEYED_HASH_SHIFT);
+}
+
 /* The key of a call. `text` ends with a NUL, and points into the arguments, the arena or `digits`. */
 struct key {
     const char *text;
@@ -76,6 +82,7 @@ struct keyed_actor {
     struct list by_use;       /* among its kind's actors on this loop */
     uint64_t used_at;         /* by the host's coarse clock */
     bool fell_in_start;       /* it crashed or stopped before its start function had returned */
+    struct durable *durable;  /* see src/durable; or NULL */
     size_t key_size;
     char key[];
 };

@@ -101,6 +101,7 @@ struct core_runtime {
     struct keyed_registry *keyed; /* NULL until the first ta_keyed */
 
     _Atomic(const struct keyed_hooks *) keyed_hooks;
+    _Atomic(const struct durable_hooks *) durable_hooks;
 
     _Atomic uint64_t next_name;
     _Atomic uint64_t next_group;

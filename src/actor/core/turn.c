@@ -1,6 +1,7 @@
 #include "actor/core/turn.h"
 
 #include "actor/core/coroutine.h"
+#include "actor/core/durable.h"
 
 #include <stdio.h>
 #include <tellask/actor.h>
@@ -9,6 +10,8 @@ void tai_turn_clean_up(ta_ctx *cx)
 {
     struct turn *turn = turn_of(cx);
     turn_drop_unused(cx);
+    if (turn_is_gated(cx))
+        durable_hooks(cx)->end_turn(cx);
     context_release(turn->after_login);
     turn->after_login = NULL;
 }

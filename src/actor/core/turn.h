@@ -8,10 +8,18 @@
 #ifndef ACTOR_CORE_TURN_H
 #define ACTOR_CORE_TURN_H
 
-#include "actor/core/state.h"
+#include "actor/core/actor.h"
 
-/* Drops the futures that the turn has not consumed, and releases the context of its login. */
+/* Drops the futures that the turn has not consumed, ends its gate, and releases its login's context. */
 void tai_turn_clean_up(ta_ctx *cx);
+
+/* `actor` may be NULL. */
+static ALWAYS_INLINE void turn_set_actor(ta_ctx *cx, struct actor *actor)
+{
+    turn_of(cx)->actor = actor;
+    if (actor && unlikely(actor->is_durable))
+        turn_of(cx)->is_gated = true;
+}
 
 /* `owner` and `name` label the turn in the log, and must be static strings. */
 static ALWAYS_INLINE void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_kind kind,
@@ -19,14 +27,14 @@ static ALWAYS_INLINE void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_
 {
     if (stopwatch_is_due(&cx->stopwatch, name))
         tai_stopwatch_read(cx, owner, name);
-    turn_of(cx)->actor = actor;
+    turn_set_actor(cx, actor);
     turn_of(cx)->kind = (uint8_t)kind;
 }
 
 /* Ends the turn, but keeps the arena's memory valid. */
 static ALWAYS_INLINE void turn_leave(ta_ctx *cx)
 {
-    if (unlikely(!list_is_empty(&turn_of(cx)->unused) || turn_of(cx)->after_login))
+    if (unlikely(!list_is_empty(&turn_of(cx)->unused) || turn_of(cx)->after_login || turn_of(cx)->is_gated))
         tai_turn_clean_up(cx);
 
     /* No memset: where gcc thinks this is cold, it would use a slow string instruction. */
@@ -42,12 +50,12 @@ static ALWAYS_INLINE void turn_end(ta_ctx *cx)
     arena_sweep(&cx->arena);
 }
 
-/* Whether the turn has call options, or ta_fmt has failed in it. */
+/* Whether the turn has call options or is gated, or ta_fmt has failed in it. */
 static ALWAYS_INLINE bool turn_is_unusual(const struct turn *turn)
 {
-    _Static_assert(offsetof(struct turn, kind) == offsetof(struct turn, format_failed) + 4,
+    _Static_assert(offsetof(struct turn, kind) == offsetof(struct turn, option_flags) + 3,
                    "one load");
-    return unlikely(load_le32(&turn->format_failed) != 0);
+    return unlikely(load_le32((const char *)turn + offsetof(struct turn, kind) - 4) != 0);
 }
 
 /* Begins a public function that accepts the options in `wanted`. Returns the untagged loop. */

@@ -1,5 +1,6 @@
 #include "actor/future/promise.h"
 
+#include "actor/core/durable.h"
 #include "actor/future/abandoned.h"
 #include "actor/future/cross_loop_reply.h"
 
@@ -230,17 +231,29 @@ ta_error tai_error_of_status(const ta_ctx *cx, int status)
     return error_of(status, "the handler returned this error");
 }
 
+int tai_promise_end(ta_ctx *cx, ta_handle handle, const ta_error *error)
+{
+    if (turn_is_gated(cx))
+        return turn_hold(cx, (struct output){OUTPUT_END, handle, 0,
+                                             error ? ta_typeof(ta_error) : NULL, error});
+    if (error)
+        return tai_promise_fail_anywhere(cx, handle, error);
+    struct promise *promise = promise_find(cx, handle);
+    return promise ? tai_promise_answer(cx, promise, NULL) : TA_ESTALE;
+}
+
 void tai_promise_conclude(ta_ctx *cx, struct promise *promise, int status)
 {
+    ta_handle handle = promise->slot.handle;
     const struct actor *actor = turn_of(cx)->actor;
     if (status >= 0 && actor && actor->extras && actor->extras->crash && promise->origin.token) {
-        tai_promise_fail(cx, promise, actor->extras->crash);
+        tai_promise_end(cx, handle, actor->extras->crash);
         return;
     }
     if (status >= 0 && (promise->flags & PROMISE_HANDED_OVER))
         return;
     if (status >= 0 && promise->method->kind != TA_METHOD_ASK) {
-        tai_promise_answer(cx, promise, NULL);
+        tai_promise_end(cx, handle, NULL);
         return;
     }
     struct error silence;
@@ -250,7 +263,7 @@ void tai_promise_conclude(ta_ctx *cx, struct promise *promise, int status)
         tai_error_set(&silence, status, "%s.%s: the handler returned this error",
                       method_owner(promise->method), promise->method->name);
     ta_error error = status < 0 && cx->error.view.code == status ? cx->error.view : silence.view;
-    tai_promise_fail(cx, promise, &error);
+    tai_promise_end(cx, handle, &error);
 }
 
 int tai_promise_stale(ta_ctx *cx, ta_handle handle)
@@ -383,10 +396,13 @@ static int answer_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, con
         tai_cross_loop_fail(cx, handle, &cx->error.view);
         return TA_ENOMEM;
     }
+    if (promise && !(promise->flags & PROMISE_HELD) &&
+        (turn_of(cx)->format_failed || (promise->flags & PROMISE_SINK) || !fits(promise, type)))
+        return refuse_reply(cx, promise, type);
+    if (turn_is_gated(cx))
+        return turn_hold(cx, (struct output){OUTPUT_REPLY, handle, 0, value ? type : NULL, value});
     if (!promise)
         return tai_cross_loop_reply(cx, handle, type, value);
-    if (turn_of(cx)->format_failed || (promise->flags & PROMISE_SINK) || !fits(promise, type))
-        return refuse_reply(cx, promise, type);
     if (!(promise->flags & PROMISE_CANCELED))
         return promise->flags & PROMISE_OUTLIVED ? answer_without_references(cx, promise, value)
                                                  : answer(cx, promise, value);

@@ -35,6 +35,7 @@ enum {
 
     PROMISE_COROUTINE = 1 << 16, /* `coroutine` is valid */
     PROMISE_TRACED = 1 << 17,    /* `depth` and `actor` are valid */
+    PROMISE_HELD = 1 << 18,      /* a durable actor has ended it, and its outcome is held */
 };
 
 struct promise {
@@ -108,6 +109,10 @@ COLD void tai_promise_conclude(ta_ctx *cx, struct promise *promise, int status);
 
 /* Fails a promise of any loop. The handle may be stale. */
 int tai_promise_fail_anywhere(ta_ctx *cx, ta_handle handle, const ta_error *error);
+
+/* Ends a promise for the running code, so a gated turn holds the outcome. `error` may be NULL. */
+int tai_promise_end(ta_ctx *cx, ta_handle handle, const ta_error *error);
+
 void tai_promise_fail_all(ta_ctx *cx, const ta_error *error);
 
 /* Grants credit to a sink. A credit of 0 cancels the call. The handle may be stale. */

@@ -216,15 +216,15 @@ void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, co
         ta_handle handle = load_le64((const char *)captures + field->offset);
         struct promise *promise = promise_find(cx, handle);
         if (status < 0)
-            tai_promise_fail_anywhere(cx, handle, &error);
+            tai_promise_end(cx, handle, &error);
         else if (promise && (promise->flags & PROMISE_SINK) && given && given->code != TA_END)
-            tai_promise_fail(cx, promise, given);
+            tai_promise_end(cx, handle, given);
         else if (promise && !(promise->flags & PROMISE_SINK) && given && given->code == TA_END)
-            tai_promise_fail(cx, promise, &unanswered_at_end);
+            tai_promise_end(cx, handle, &unanswered_at_end);
         else if (promise)
             tai_promise_conclude(cx, promise, status);
         else if (!loop_owns(cx, handle))
-            tai_promise_fail_anywhere(cx, handle,
+            tai_promise_end(cx, handle,
                                       &(ta_error){TA_ENOREPLY, ta_error_name(TA_ENOREPLY),
                                                   "a step neither replied nor returned TA_LATER"});
     }

@@ -1,6 +1,7 @@
 /*
  * Kinds: the runtime's registry of them, and the public functions of keyed.h.
  */
+#include "actor/core/durable.h"
 #include "actor/keyed/binding.h"
 #include "actor/keyed/loaded.h"
 #include "actor/keyed/route.h"
@@ -51,6 +52,12 @@ static int configure(ta_ctx *cx, struct kind *kind, ta_keyed_options options)
     if (tai_options_choose_loop(cx, &options.loop) != TA_OK ||
         find_places(cx, kind, options.by) != TA_OK)
         return cx->error.view.code;
+    const ta_durable *durable = kind->behavior->durable;
+    if (durable && options.loop > cx->options.threads)
+        return loop_fail(cx, TA_EINVAL, "ta_keyed: durable actors cannot run on a loop from ta_attach");
+    if (durable && (durable->need_store(cx) != TA_OK ||
+                    durable_hooks(cx)->check_kind(cx, kind->behavior) != TA_OK))
+        return tai_error_prefix(&cx->error, "ta_keyed");
     uint64_t secret[2];
     if (!cx->host->random(cx->host, secret, sizeof secret))
         return loop_fail(cx, TA_ESYSTEM, "the system gave no random bytes for the secret of keys");
@@ -110,19 +117,7 @@ static const struct keyed_hooks hooks = {
     .close = close_loop,
 };
 
-/* These two need the runtime's lock. */
-
-static const struct kind *kind_named(const struct keyed_registry *registry, const char *name)
-{
-    for (size_t i = 0; registry && i < buffer_count(&registry->kinds, void *); i++) {
-        const struct kind *kind = buffer_items(&registry->kinds, void *)[i];
-        if (strcmp(kind->name, name) == 0)
-            return kind;
-    }
-    return NULL;
-}
-
-/* Returns false, with ta_last_error set, on failure. */
+/* It needs the runtime's lock. Returns false, with ta_last_error set, on failure. */
 static bool enroll(ta_ctx *cx, struct kind *kind)
 {
     struct core_runtime *runtime = core_runtime(cx);
@@ -148,7 +143,7 @@ ta_handle ta_raw_keyed(ta_ctx *cx, const ta_behavior *behavior, const char *name
         return 0;
     }
     tai_runtime_lock(cx, true);
-    const struct kind *known = kind_named(core_runtime(cx)->keyed, name);
+    const struct kind *known = tai_kind_named(core_runtime(cx)->keyed, name);
     tai_runtime_lock(cx, false);
     if (!known) {
         struct kind *kind = new_kind(cx, behavior, name, (struct first_state){construct, state},
@@ -156,9 +151,11 @@ ta_handle ta_raw_keyed(ta_ctx *cx, const ta_behavior *behavior, const char *name
         if (!kind)
             return 0;
         tai_runtime_lock(cx, true);
-        known = kind_named(core_runtime(cx)->keyed, name);
+        known = tai_kind_named(core_runtime(cx)->keyed, name);
         bool is_enrolled = !known && enroll(cx, kind);
         tai_runtime_lock(cx, false);
+        if (is_enrolled && behavior->durable)
+            durable_hooks(cx)->note_kind(cx);
         if (is_enrolled)
             return keyed_kind(kind->number);
         free_kind(cx, kind);

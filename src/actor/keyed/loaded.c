@@ -1,5 +1,6 @@
 #include "actor/keyed/loaded.h"
 
+#include "actor/core/durable.h"
 #include "actor/mailbox.h"
 #include "actor/spawn.h"
 #include "actor/state.h"
@@ -87,12 +88,16 @@ static bool start_again(ta_ctx *cx, struct actor *actor)
     actor->has_object = first.construct != NULL;
     actor->pauses = 0;
     task_queue(&cx->tasks, &actor->task);
+    if (actor->behavior->durable)
+        durable_hooks(cx)->attach(cx, actor);
     return true;
 }
 
 /* A deferred call is dropped, because it may be what crashes the actor each time. */
 void tai_loaded_unload(ta_ctx *cx, struct actor *actor)
 {
+    if (actor->is_durable && !durable_hooks(cx)->may_unload(cx, actor))
+        return;
     const ta_error stopped = error_of(TA_ENOACTOR, "the keyed actor has stopped");
     const ta_error *why = actor->extras->crash ? actor->extras->crash : &stopped;
     bool has_deferred = actor->pauses & PAUSE_DEFERRED;
@@ -180,6 +185,8 @@ static NOINLINE struct actor *load(ta_ctx *cx, struct shard *shard, const struct
     cx->memory.loaded_bytes += weight_of(keyed);
     if (!timer_is_set(&shard->idle))
         tai_timers_set(&cx->timers, &shard->idle, loop_now(cx) + idle_time(shard), unload_idle);
+    if (actor->behavior->durable)
+        durable_hooks(cx)->attach(cx, actor);
     return actor;
 }
 

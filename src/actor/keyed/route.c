@@ -1,5 +1,6 @@
 #include "actor/keyed/route.h"
 
+#include "actor/core/durable.h"
 #include "actor/cross_loop.h"
 #include "actor/cross_loop_credit.h"
 #include "actor/deliver.h"
@@ -49,6 +50,8 @@ static ALWAYS_INLINE int locate(ta_ctx *cx, const struct kind *kind, ta_handle t
     const ta_method *own = own_method(cx, kind->behavior, method);
     if (unlikely(!own))
         return cx->error.view.code;
+    if (unlikely(keyed_timer_serial(to)) && !turn_is_gated(cx))
+        return loop_fail(cx, TA_ESTALE, "a reference from ta_durable_timer is for its own turn");
     bool is_bound = handle_is_counted(to);
     if (unlikely(tai_key_read(cx, place_of(kind, own), arguments, key) != TA_OK) ||
         (unlikely(is_bound) && tai_binding_check(cx, to, key) != TA_OK))
@@ -135,7 +138,7 @@ int tai_route_call(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoin
         return status;
     if (outgoing->future)
         outgoing->future->callee.handle = key.target;
-    status = loop_owns(cx, key.target) ? send_here(cx, shard, &key, outgoing)
+    status = turn_is_gated(cx) ? durable_hooks(cx)->hold_call(cx, to, &key, outgoing) : loop_owns(cx, key.target) ? send_here(cx, shard, &key, outgoing)
                                        : tai_cross_loop_call(cx, key.target, outgoing);
     ta_handle *full = unlikely(status == TA_EFULL) ? full_target(cx) : NULL;
     if (full)

@@ -13,6 +13,16 @@ const struct kind *tai_kind_find(ta_ctx *cx, unsigned number)
     return kind;
 }
 
+const struct kind *tai_kind_named(const struct keyed_registry *registry, const char *name)
+{
+    for (size_t i = 0; registry && i < buffer_count(&registry->kinds, void *); i++) {
+        const struct kind *kind = buffer_items(&registry->kinds, void *)[i];
+        if (strcmp(kind->name, name) == 0)
+            return kind;
+    }
+    return NULL;
+}
+
 static bool open_loop(ta_ctx *cx)
 {
     struct keyed_loop *state = tai_alloc_zeroed(sizeof *state);

@@ -78,6 +78,9 @@ static inline struct shard *shard_of(ta_ctx *cx, ta_handle handle)
 /* Returns NULL if there is no such kind. It takes the runtime's lock. */
 const struct kind *tai_kind_find(ta_ctx *cx, unsigned number);
 
+/* The same by name. The caller holds that lock. `registry` may be NULL. */
+const struct kind *tai_kind_named(const struct keyed_registry *registry, const char *name);
+
 /* Frees what the loop has. Its actors have stopped, and no timer or task will run again. */
 void tai_shard_close_all(ta_ctx *cx);
 

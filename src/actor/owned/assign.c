@@ -99,6 +99,7 @@ int ta_raw_assign(ta_ctx *cx, const ta_type *type, void *field, const void *valu
     }
     if (turn_of(cx)->format_failed)
         return tai_turn_format_failure(cx);
+    turn_note_change(cx, field, false);
     struct place place;
     if (tai_place_prepare(cx, field, &place) != TA_OK || check_owner(cx, type, &place) != TA_OK)
         return cx->error.view.code;

@@ -9,6 +9,7 @@
 #ifndef ACTOR_OWNED_FIELD_H
 #define ACTOR_OWNED_FIELD_H
 
+#include "actor/core/durable.h"
 #include "actor/owned/place.h"
 
 static ALWAYS_INLINE bool field_holds(const void *field, const struct owned_container *container)
@@ -48,6 +49,7 @@ struct owned_container *tai_field_open_slowly(ta_ctx *cx, const ta_type *type, v
 static ALWAYS_INLINE struct owned_container *field_open(ta_ctx *cx, const ta_type *type,
                                                         void *field)
 {
+    turn_note_change(cx, field, false);
     struct owned_container *container = field_recent(cx, type, field);
     return likely(container) ? container : tai_field_open_slowly(cx, type, field);
 }

@@ -50,6 +50,7 @@ int ta_raw_list_append(ta_ctx *cx, const ta_type *type, void *list, const void *
 void *ta_raw_list_edit(ta_ctx *cx, const ta_type *type, void *list, size_t index)
 {
     cx = loop_of(cx);
+    turn_note_change(cx, list, true);
     const struct owned_container *container = open_at(cx, type, list, index, 0);
     return container ? container_item(container, index) : NULL;
 }

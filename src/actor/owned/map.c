@@ -128,6 +128,7 @@ void *ta_raw_map_ensure(ta_ctx *cx, const ta_type *type, void *map, void *entry)
     cx = loop_of(cx);
     if (type->kind != TA_KIND_MAP)
         return refuse_other_than_map(cx);
+    turn_note_change(cx, map, true);
     tai_type_zero(type->item->fields[1].type, value_of(type, entry));
     return value_of(type, add(cx, type, map, entry, false));
 }
@@ -139,6 +140,7 @@ void *ta_raw_map_edit(ta_ctx *cx, const ta_type *type, void *map, const void *ke
         return refuse_other_than_map(cx);
     if (map && sequence_of(map).count == 0)
         return NULL;
+    turn_note_change(cx, map, true);
     const struct owned_container *container = field_open(cx, type, map);
     return container ? value_of(type, item_found(type, container->items,
                                                  tai_key_find(cx, container, key)))

@@ -3,6 +3,7 @@
  * promise, a sink or a topic. Each looks at the kind and calls the module for it.
  */
 #include "actor/core/coroutine.h"
+#include "actor/core/durable.h"
 #include "actor/core/keep.h"
 #include "actor/core/proxy.h"
 #include "actor/future/forward.h"
@@ -19,6 +20,8 @@
 
 static int push_checked(ta_ctx *cx, ta_handle handle, const ta_type *type, const void *value)
 {
+    if (turn_is_gated(cx) && !turn_of(cx)->format_failed)
+        return turn_hold(cx, (struct output){OUTPUT_PUSH, handle, 0, type, value});
     if (handle_kind(handle) == HANDLE_TOPIC)
         return tai_topic_publish(cx, handle, type, value);
     struct proxy *proxy = topic_proxy_find(cx, handle);
@@ -96,6 +99,8 @@ int ta_raw_push(ta_ctx *given, ta_handle handle, const ta_type *type, const void
 int ta_raw_end(ta_ctx *cx, ta_handle handle)
 {
     cx = loop_of(cx);
+    if (turn_is_gated(cx))
+        return turn_hold(cx, (struct output){.kind = OUTPUT_END, .to = handle});
     if (handle_kind(handle) == HANDLE_TOPIC)
         return tai_topic_end(cx, handle, NULL);
     struct proxy *proxy = topic_proxy_find(cx, handle);
@@ -114,9 +119,9 @@ int ta_raw_reject(ta_ctx *cx, ta_handle handle, const ta_error *error)
     int code = error && error->code < 0 ? error->code : TA_EFAILED;
     ta_error whole = {code, error && error->name ? error->name : ta_error_name(code),
                       error && error->message ? error->message : ""};
-    if (handle_kind(handle) == HANDLE_TOPIC)
+    if (handle_kind(handle) == HANDLE_TOPIC && !turn_is_gated(cx))
         return tai_topic_end(cx, handle, &whole);
-    int status = tai_promise_fail_anywhere(cx, handle, &whole);
+    int status = tai_promise_end(cx, handle, &whole);
     return status == TA_ESTALE ? tai_promise_stale(cx, 0) : status;
 }
 
@@ -142,6 +147,8 @@ int ta_raw_cancel(ta_ctx *cx, ta_handle handle)
 int ta_raw_forward(ta_ctx *cx, ta_handle handle, ta_handle from)
 {
     cx = loop_of(cx);
+    if (turn_is_gated(cx))
+        return turn_hold(cx, (struct output){.kind = OUTPUT_FORWARD, .to = handle, .from = from});
     const struct promise *promise = promise_find(cx, handle);
     if (handle_kind(from) == HANDLE_STREAM || (promise && (promise->flags & PROMISE_SINK)))
         return tai_stream_forward(cx, handle, from);

@@ -320,7 +320,7 @@ int tai_sink_readiness(ta_ctx *cx, ta_handle handle, struct task *task)
         sink->credit = credit_of(sink->window);
         return wait_in(&cx->tasks, task);
     }
-    if (!credit_is_available(&sink->credit))
+    if (!credit_is_available(&sink->credit) || sink_is_overbooked(sink))
         return wait_in(&sink->waiting, task);
     const struct caller *caller = caller_find(cx, promise->origin.caller);
     return !caller || sink->collects || caller->ops->has_room(caller->owner, task) ? TA_OK

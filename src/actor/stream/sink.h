@@ -21,6 +21,7 @@ struct stream_sink {
     const ta_type *type;
     struct credit credit;
     size_t window; /* the credit when no item is in flight */
+    size_t held;   /* at least what the items will cost that a durable actor holds back */
     struct list waiting;
     struct task waking;  /* wakes the waiting writers, a few at a time */
     struct task *pusher; /* the task of the topic or stream that writes; run at any change */
@@ -35,6 +36,12 @@ struct stream_sink {
     ta_handle handle;
     struct list in_opener;
 };
+
+/* Whether held items have used up the credit. */
+static inline bool sink_is_overbooked(const struct stream_sink *sink)
+{
+    return sink->held > 0 && (int64_t)sink->held >= sink->credit.balance;
+}
 
 /*
  * Opens a tracked promise, with a sink for a stream. Returns NULL, with ta_last_error set, on

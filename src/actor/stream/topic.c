@@ -1,5 +1,6 @@
 #include "actor/stream/topic.h"
 
+#include "actor/core/durable.h"
 #include "actor/core/proxy.h"
 #include "actor/future/promise.h"
 #include "actor/stream/stream.h"
@@ -291,6 +292,8 @@ ta_handle ta_raw_topic_open(ta_ctx *cx, const ta_type *type, int when_slow, size
 int ta_raw_subscribe(ta_ctx *cx, ta_handle handle, ta_handle sink)
 {
     cx = loop_of(cx);
+    if (turn_is_gated(cx))
+        return turn_hold(cx, (struct output){.kind = OUTPUT_SUBSCRIBE, .to = sink, .from = handle});
     struct proxy *proxy = topic_proxy_find(cx, handle);
     if (proxy)
         return proxy->ops->subscribe(proxy, sink);
