@@ -70,12 +70,17 @@ int tai_route_locate(ta_ctx *cx, ta_handle to, const ta_method *method, const vo
 
 /* Backpressure. */
 
+/* A target lacks this bit if ta_ready waits there on behalf of one of the runtime's own asks. */
+#define NOT_FOR_ASK ((ta_handle)1)
+
 int tai_route_readiness(ta_ctx *cx, ta_handle to, enum call_class call_class, struct task *task)
 {
     if (unlikely(handle_is_counted(to)) && !(to = tai_binding_target(cx, to)))
         return TA_ESTALE;
     if (unlikely(!keyed_is_target(to)))
         return TA_OK;
+    call_class = to & NOT_FOR_ASK ? call_class : CALL_OWN_ASK;
+    to |= NOT_FOR_ASK;
     if (!loop_owns(cx, to))
         return tai_cross_loop_readiness(cx, to, task);
     if (unlikely(!shard_of(cx, to)))
@@ -97,11 +102,11 @@ static ta_handle *full_target(ta_ctx *cx)
 
 ta_handle tai_route_awaited_target(ta_ctx *cx, ta_handle handle)
 {
+    const ta_handle *full = full_target(cx);
     if (handle_is_counted(handle)) {
         ta_handle target = tai_binding_target(cx, handle);
-        return target ? target : handle;
+        return !target ? handle : full && (*full | NOT_FOR_ASK) == target ? *full : target;
     }
-    const ta_handle *full = full_target(cx);
     return full && keyed_number(*full) == keyed_number(handle) ? *full : handle;
 }
 
@@ -139,7 +144,9 @@ int tai_route_call(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoin
                                        : tai_cross_loop_call(cx, key.target, outgoing);
     ta_handle *full = unlikely(status == TA_EFULL) ? full_target(cx) : NULL;
     if (full)
-        *full = key.target;
+        *full = call_class_of(outgoing->future, outgoing->context) == CALL_OWN_ASK
+                    ? key.target & ~NOT_FOR_ASK
+                    : key.target;
     return status;
 }
 
