@@ -120,7 +120,13 @@ static int send_here(ta_ctx *cx, struct shard *shard, const struct key *key,
     if (unlikely(status == TA_LATER))
         return loop_full(cx, "the keyed actors are behind (limits max_loaded_bytes and "
                              "max_buffer_bytes); wait for ta_ready");
+    size_t loaded_before = keyed_loop(cx)->loaded_count;
     struct actor *actor = likely(status == TA_OK) ? tai_loaded_use(cx, shard, key) : NULL;
+    if (unlikely(keyed_loop(cx)->loaded_count > loaded_before) && actor) {
+        struct outgoing_call first = *outgoing;
+        first.is_forced = true; /* the start call alone may fill a small mailbox */
+        return tai_send_to_actor(cx, actor, &first);
+    }
     return likely(actor) ? tai_send_to_actor(cx, actor, outgoing) : cx->error.view.code;
 }
 
