@@ -24,7 +24,7 @@ static void send_when_ready(ta_ctx *cx, struct task *task)
 {
     struct future *future = container_of(task, struct future, task);
     ta_handle to = future->callee.target;
-    const struct reference *reference = reference_find(cx, to);
+    const struct reference *reference = handle_is_keyed(to) ? NULL : reference_find(cx, to);
     int status = reference && reference_proxy(reference) ? tai_readiness(cx, to, task) : TA_OK;
     struct outgoing_call outgoing =
         typed_call(future_stream(future) ? &tai_builtin_read : &tai_builtin_watch, &(uint64_t){0});
