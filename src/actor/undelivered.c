@@ -70,3 +70,12 @@ void tai_undelivered_report(ta_ctx *cx, struct call_context context, const char 
     }
     tai_undelivered_count(cx, method, why);
 }
+
+void tai_undelivered_flush(ta_ctx *cx)
+{
+    struct lost_tells *lost = &actor_loop(cx)->lost_tells;
+    if (lost->count == 0)
+        return;
+    list_remove(&lost->report.link);
+    report(cx, &lost->report);
+}

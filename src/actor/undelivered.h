@@ -24,4 +24,7 @@ COLD void tai_undelivered_count(ta_ctx *cx, const char *method, const ta_error *
 COLD void tai_undelivered_report(ta_ctx *cx, struct call_context context, const char *method,
                                  const ta_error *why);
 
+/* Makes the pending report now, and not at the end of the pass. */
+void tai_undelivered_flush(ta_ctx *cx);
+
 #endif
