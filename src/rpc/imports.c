@@ -161,9 +161,8 @@ void tai_import_unpin(struct import *import)
 
 struct import *tai_import_of_handle(struct endpoint *endpoint, ta_handle handle)
 {
-    const struct reference *reference =
-        handle_is_counted(handle) ? reference_find(endpoint->cx, handle) : NULL;
-    struct import *import = reference ? import_of(reference_proxy(reference)) : NULL;
+    struct proxy *proxy = handle_is_counted(handle) ? proxy_find(endpoint->cx, handle) : NULL;
+    struct import *import = proxy && proxy->ops == &ops ? import_of(proxy) : NULL;
     return import && import->endpoint == endpoint ? import : NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "server/listen.h"
 
 #include "actor/core/driver.h"
+#include "actor/core/keyed.h"
 #include "loop/options.h"
 #include "server/accept.h"
 #include "server/access.h"
@@ -99,11 +100,15 @@ static int resolve_interface(struct listener *listener)
 {
     ta_ctx *cx = listener->cx;
     ta_handle handle = listener->actor;
+    if (handle_is_keyed(handle) && handle_is_counted(handle))
+        return loop_fail(cx, TA_EINVAL,
+                         "a reference from ta_bind_key cannot be published; publish its kind, and "
+                         "check the key in an interceptor");
     const struct reference *reference = reference_find(cx, handle);
     const struct proxy *proxy =
         reference && !handle_is_counted(handle) ? reference_proxy(reference) : NULL;
     listener->interface = proxy ? proxy->interface : NULL;
-    listener->behavior = handle_is_counted(handle) ? NULL : tai_actor_behavior(cx, handle);
+    listener->behavior = tai_actor_behavior(cx, handle);
     const ta_interface *first =
         listener->behavior ? listener->behavior->interface : listener->interface;
     listener->is_route =

@@ -423,7 +423,7 @@ TEST(a_bound_reference_reaches_only_its_key_and_outlasts_the_actor)
         assert_int_equal(answer_of(cx, rooms_add(cx, ada, "ada", 1)), 1);
         assert_no_kind(cx, ta_bind_key(cx, ada, "bob"), "needs a reference from ta_keyed");
         assert_no_kind(cx, ta_bind_key(cx, w.rooms, ""), "ta_bind_key: the key is empty");
-        assert_fails(cx, ta_listen(cx, "tcp://hotel:1", ada), TA_EINVAL, "ta_listen needs");
+        assert_fails(cx, ta_listen(cx, "tcp://hotel:1", ada), TA_EINVAL, "ta_bind_key");
         close_world(&w);
     }
 }
