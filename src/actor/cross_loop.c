@@ -101,12 +101,20 @@ static void count_keyed_bytes(ta_ctx *cx, struct overflow_queue *overflow)
     bridge->has_paused_keyed = is_paused;
 }
 
+/* A tell over POST comes with a future, but must wait as any tell does. */
+static enum call_class class_of(const ta_method *method, uint64_t token,
+                                struct call_context context)
+{
+    return call_class_of(token && method->kind != TA_METHOD_TELL, context);
+}
+
 static int readiness_for_first(ta_ctx *cx, struct overflow_queue *overflow)
 {
     const struct message *first = records_first(&overflow->calls);
     const struct keyed_hooks *keyed = keyed_hooks_for(cx, overflow->target);
     return keyed ? keyed->readiness(cx, overflow->target,
-                                    call_class_of(first->promise, first->context), &overflow->task)
+                                    class_of(first->method, first->promise, first->context),
+                                    &overflow->task)
                  : tai_readiness(cx, overflow->target, &overflow->task);
 }
 
@@ -253,7 +261,8 @@ static NOINLINE void on_keyed_call(ta_ctx *cx, struct call_bridge *bridge, ta_ha
     if (status == TA_OK)
         status = !bridge || table_find(&bridge->overflows, to)
                      ? TA_LATER
-                     : keyed->readiness(cx, to, call_class_of(call.origin.token, call.context), NULL);
+                     : keyed->readiness(
+                           cx, to, class_of(call.method, call.origin.token, call.context), NULL);
     if (status == TA_LATER)
         add_to_overflow(cx, bridge, to, keyed->find(cx, &key), call);
     else if (status != TA_OK)

@@ -6,6 +6,8 @@
  *
  * - A lane has at most one parked call, whose memory is charged to the endpoint.
  * - A parked call counts as a waiting call. It is dropped if the endpoint fails.
+ * - The calls behind it may be for other keys. So a parked ask is dropped soon after it is canceled
+ *   or late.
  */
 #ifndef RPC_KEYED_CALLS_H
 #define RPC_KEYED_CALLS_H
@@ -19,6 +21,8 @@ struct parked_call {
     struct record_queue call;
     size_t charge;
     struct list waiting; /* the task that resumes the lane */
+    struct timer check;  /* for an ask: whether its caller has given up */
+    uint32_t check_ms;   /* doubles with each check */
 };
 
 /* As `deliver`, for a target that is not an actor of this loop. It may be keyed. */
