@@ -571,6 +571,66 @@ static void locals_are_destroyed_when_an_await_is_cut_short()
     close_loop();
 }
 
+/* Keyed actors. */
+
+#define shelves_METHODS                               \
+    TA_ASK(ta_str, put, (ta_str, id), (ta_str, word)) \
+    TA_TELL(clear, (ta_str, id))
+TA_INTERFACE(shelves);
+
+struct alignas(128) shelf {
+    tracer trace;
+    std::string words = "a text that is too long to be kept in place:";
+};
+TA_ACTOR(shelf, shelves);
+
+static int shelf_put(shelf *self, ta_ctx *cx, ta_promise(ta_str) reply, ta_str, ta_str word)
+{
+    CHECK(self->trace.home == &self->trace && (uintptr_t)self % 128 == 0);
+    CHECK(ta_keyed_self(cx, shelves).id != 0);
+    reach("put");
+    return ta_reply(cx, ta_str, reply, (self->words += word).c_str());
+}
+
+static int shelf_clear(shelf *, ta_ctx *cx, ta_str)
+{
+    return ta_stop(cx, ta_self(cx, shelves));
+}
+
+static std::string put(const ta_ref(shelves) &to, const char *key, const char *word)
+{
+    ta_ref(shelves) bound = ta_bind_key(loop, to, key);
+    ta_str words;
+    CHECK(ta_wait(loop, shelves_put(loop, bound, key, word), &words) == TA_OK);
+    return std::string(words).substr(std::string(words).find(':') + 1);
+}
+
+static void each_keyed_actor_has_its_own_object()
+{
+    open_loop(2);
+    const ta_ref(shelves) plain = ta_keyed(loop, shelf, "plain");
+    CHECK(put(plain, "a", "x") == "x" && put(plain, "b", "y") == "y" && tracer::alive == 2);
+    CHECK(shelves_clear(loop, ta_bind_key(loop, plain, "a"), "a") == TA_OK);
+    CHECK(put(plain, "a", "z") == "z" && put(plain, "b", "z") == "yz" && tracer::alive == 2);
+    {
+        shelf first;
+        first.words += "w";
+        ta_keyed_options options = {};
+        options.idle_ms = 60000;
+        CHECK(ta_keyed_with(loop, shelf, "stocked", &first, &options).id != 0);
+    }
+    CHECK(put(ta_keyed(loop, shelf, "stocked"), "a", "x") == "wx" && tracer::alive == 4);
+#ifdef __cpp_exceptions
+    armed = "constructor";
+    CHECK(ta_wait(loop, shelves_put(loop, plain, "c", "x"), NULL) < 0);
+    CHECK(put(plain, "c", "y") == "y");
+    armed = "put";
+    CHECK(ta_wait(loop, shelves_put(loop, plain, "c", "x"), NULL) < 0);
+    CHECK(put(plain, "c", "z") == "z");
+#endif
+    close_loop();
+}
+
 int main()
 {
     each_allocation_of_a_spawn_may_fail();
@@ -578,6 +638,7 @@ int main()
     any_class_can_be_a_state();
     a_stop_destroys_the_state_and_its_first_copy();
     scoped_enums_travel();
+    each_keyed_actor_has_its_own_object();
     locals_are_destroyed_when_an_await_is_cut_short();
 #ifdef __cpp_exceptions
     an_exception_crashes_the_actor_and_it_restarts();
