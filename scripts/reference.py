@@ -19,6 +19,7 @@ CONTENTS = {
         "actor": "start and stop actors, and answer calls",
         "future": "wait for answers, set timers and deadlines, and run blocking work",
         "await": "write handlers that wait for an answer and then continue",
+        "keyed": "have one actor for each account, room or device",
         "retry": "retry an ask that has failed",
         "owned": "change the lists, maps, sets and strings in an actor's state",
         "stream": "read and write streams, and publish to topics",

@@ -46,6 +46,8 @@
  *
  * Returns a reference to the running actor. The reference's `id` is zero if no actor is running, or
  * if the actor does not implement the interface `I`.
+ *
+ * In a keyed actor, the reference names only the actor that is loaded now. See ta_bind_key.
  */
 #define ta_self(cx, I) TA_GEN_(ref, I)(ta_raw_self(cx, &TA_GEN_(interface, I)))
 
@@ -68,7 +70,8 @@
  * fail with TA_ENOACTOR, and so do its awaits.
  *
  * Returns TA_OK, or an error if the reference is stale. For a remote actor it fails with TA_EINVAL:
- * use ta_disconnect.
+ * use ta_disconnect. It also fails with TA_EINVAL for a reference from ta_keyed or ta_bind_key. A
+ * keyed actor can stop its ta_self, and the calls in its mailbox then go to a new actor.
  */
 #define ta_stop(cx, actor) ta_raw_stop(cx, (actor).must_be_a_ref_)
 
@@ -78,6 +81,8 @@
  * Returns a future that ends when a local or remote actor has stopped for good. For a group, it
  * ends when all members have stopped. If a crash stopped the actor, the future fails with the
  * crash's error. If the connection to the actor is lost, it fails with TA_ELOST.
+ *
+ * For a reference from ta_keyed or ta_bind_key, the future ends only when the runtime closes.
  */
 #define ta_watch(cx, actor) TA_GEN_(future, void)(ta_raw_watch(cx, (actor).must_be_a_ref_))
 
@@ -86,8 +91,9 @@
  * int ta_release(ta_ctx *cx, actor);
  *
  * A reference that came from a peer is borrowed: it is valid only until the turn ends. ta_retain
- * keeps it valid until you call ta_release, or until its connection ends. For any other reference,
- * both functions do nothing. Both return TA_OK, or an error if the reference is stale.
+ * keeps it valid until you call ta_release, or until its connection ends. A reference from
+ * ta_bind_key is borrowed too. For any other reference, both functions do nothing. Both return
+ * TA_OK, or an error if the reference is stale.
  *
  * You need not retain a reference inside a value from ta_keep, or inside owned state (see owned.h).
  * Those copies retain their references until they are freed.
@@ -218,6 +224,9 @@ TA_END_
  * Returns a future that ends when `to` has room for another message. Wait for it after TA_EFULL.
  * `to` is a reference, a sink or a topic. For a reference, the future also waits until the
  * reference is connected.
+ *
+ * For a reference from ta_keyed, it waits for the key that last gave TA_EFULL to the running actor.
+ * After a refused ask to a keyed actor, it may fail with TA_ELIMIT. See docs/keyed.md.
  */
 #define ta_ready(cx, to) TA_GEN_(future, void)(ta_raw_ready(cx, (to).must_be_a_ref_sink_or_topic_))
 

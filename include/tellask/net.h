@@ -203,6 +203,7 @@ typedef struct ta_connect_options {
  *
  * - An actor on this loop, or one that was spawned onto another loop.
  * - A group. Each connection gets one member, on the connection's own loop if possible.
+ * - A reference from ta_keyed, but not one from ta_bind_key.
  * - A reference from ta_connect. The listener then relays calls. Each caller gets its own onward
  *   connection, which has the reference's URLs and options but not its login.
  *
@@ -278,6 +279,8 @@ TA_API int ta_unlisten(ta_ctx *cx, const char *url);
  *
  * Before it stops, the actor runs the calls in its mailbox. It has drain_ms to finish the calls
  * under way.
+ *
+ * For a reference from ta_keyed or ta_bind_key, it fails with TA_EINVAL and stops nothing.
  */
 #define ta_tie(cx, actor) ta_raw_tie(cx, (actor).must_be_a_ref_)
 
@@ -310,6 +313,9 @@ TA_API const ta_peer *ta_task_caller(const ta_task *task);
  * `actor` is the session's own actor, or ta_nobody. It stops when the session ends. Until then, the
  * client can get it from ta_session, with the actor's first interface. If you also use ta_tie, log
  * in first.
+ *
+ * `actor` may be a reference from ta_bind_key or ta_keyed. The session retains it. Neither the end
+ * of the session nor a failed login stops a keyed actor.
  *
  * The caller's earlier session ends. If that session had the same name or no name, the caller keeps
  * its ties, references and streams. If it had another name, those end too.

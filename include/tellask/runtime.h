@@ -130,9 +130,10 @@ typedef struct ta_options {
     /*
      * The memory, in bytes, that the runtime should fit in. The budget scales the heap's quarantine
      * and the default limits that bound memory. Each such default is multiplied by the budget
-     * divided by 1 GiB. Four limits differ, so that all fit in the budget together:
+     * divided by 1 GiB. Five limits differ, so that all fit in the budget together:
      *
      * - max_decoded_bytes gets half of its scaled default.
+     * - max_loaded_bytes gets half of its scaled default.
      * - max_waiting_handlers gets an eighth of its scaled default.
      * - max_sessions gets a sixteenth of its scaled default.
      * - max_buffer_bytes, which each loop has, is four times max_message_bytes. But it is at least
