@@ -8,6 +8,7 @@
 #include "loop/guard.h"
 #include "rpc/exports.h"
 #include "rpc/login.h"
+#include "rpc/parked_call.h"
 #include "rpc/replies.h"
 #include "value/describe.h"
 #include "value/type.h"

@@ -4,7 +4,7 @@
 #include "rpc/backlog.h"
 #include "rpc/identity.h"
 #include "rpc/input.h"
-#include "rpc/keyed_calls.h"
+#include "rpc/parked_call.h"
 #include "rpc/ties.h"
 #include "session/references.h"
 
@@ -139,7 +139,7 @@ static void drop_handle(const struct endpoint *endpoint, struct export *export)
 static void free_export(struct endpoint *endpoint, struct export *export)
 {
     endpoint->references.streams -= export->item != NULL;
-    tai_keyed_calls_drop(export);
+    tai_parked_call_drop(export);
     drop_handle(endpoint, export);
     list_remove(&export->stall.resume.link);
     tai_backlog_clear(&export->backlog);
@@ -209,7 +209,7 @@ bool tai_exports_have_unsent(const struct endpoint *endpoint, bool or_end)
 void tai_exports_free(struct endpoint *endpoint)
 {
     struct references *references = &endpoint->references;
-    tai_keyed_calls_drop(&endpoint->published);
+    tai_parked_call_drop(&endpoint->published);
     tai_ties_end(endpoint);
     table_each(entry, &references->exports) free_export(endpoint, load_pointer(&entry->value));
     tai_table_free(&references->exports);

@@ -5,6 +5,7 @@
 #include "actor/relay.h"
 #include "actor/undelivered.h"
 #include "rpc/exports.h"
+#include "rpc/parked_call.h"
 #include "rpc/replies.h"
 
 #include <tellask/heap.h>
@@ -17,21 +18,6 @@ static bool is_ask(const ta_method *method, uint64_t token)
     return token && method->kind != TA_METHOD_TELL;
 }
 
-static void unpark(ta_ctx *cx, struct parked_call *parked)
-{
-    struct export *lane = parked->lane;
-    messages_remove_first(cx, &parked->call);
-    tai_loop_wake_all(cx, &parked->waiting);
-    list_remove(&parked->task.link);
-    tai_timers_clear(&cx->timers, &parked->check);
-    tai_timers_unreserve(&cx->timers, 1);
-    account_refund(&lane->endpoint->account, parked->charge);
-    lane->endpoint->references.stalled--;
-    lane->pins--;
-    lane->parked = NULL;
-    ta_free(parked);
-}
-
 static void resume_lane(ta_ctx *cx, struct parked_call *parked)
 {
     struct export *lane = parked->lane;
@@ -40,7 +26,7 @@ static void resume_lane(ta_ctx *cx, struct parked_call *parked)
     /* The report of a lost tell must be written before the goodbye that this call has delayed. */
     if (endpoint->state >= ENDPOINT_DRAINING)
         tai_undelivered_flush(cx);
-    unpark(cx, parked);
+    tai_parked_call_free(cx, parked);
     tai_export_collect(endpoint, lane);
     endpoint_review(endpoint);
 }
@@ -150,14 +136,4 @@ void tai_keyed_calls_deliver(struct endpoint *endpoint, struct export *lane, ta_
     else
         refuse(endpoint, &call);
     arena_sweep(&cx->arena);
-}
-
-void tai_keyed_calls_drop(struct export *lane)
-{
-    if (!lane->parked)
-        return;
-    ta_ctx *cx = lane->endpoint->cx;
-    ta_error lost = error_of(TA_ELOST, "its connection ended while the call waited for room");
-    tai_message_drop(cx, records_first(&lane->parked->call), &lost);
-    unpark(cx, lane->parked);
 }

@@ -14,22 +14,8 @@
 
 #include "rpc/endpoint.h"
 
-struct parked_call {
-    struct task task;
-    struct export *lane; /* pinned */
-    ta_handle target;
-    struct record_queue call;
-    size_t charge;
-    struct list waiting; /* the task that resumes the lane */
-    struct timer check;  /* for an ask: whether its caller has given up */
-    uint32_t check_ms;   /* doubles with each check */
-};
-
 /* As `deliver`, for a target that is not an actor of this loop. It may be keyed. */
 void tai_keyed_calls_deliver(struct endpoint *endpoint, struct export *lane, ta_handle to,
                              struct incoming_call call);
-
-/* Drops the lane's parked call, if it has one. */
-void tai_keyed_calls_drop(struct export *lane);
 
 #endif

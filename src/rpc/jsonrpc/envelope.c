@@ -7,7 +7,7 @@
 
 /* Keys. */
 
-static const struct key {
+static const struct member_name {
     char text[16];
     unsigned size;
 } keys[MEMBER_OTHER] = {{"\"jsonrpc\":", 10}, {"\"id\":", 5},     {"\"method\":", 9},
@@ -35,7 +35,7 @@ static ALWAYS_INLINE const uint8_t *get_key(struct decoder *decoder, const uint8
                                             ['r'] = MEMBER_RESULT,
                                             ['e'] = MEMBER_ERROR};
     *member = by_initial[in[1]];
-    const struct key *key = &keys[*member];
+    const struct member_name *key = &keys[*member];
     if (unlikely(count_low_ones(lanes_bits(lanes_load(in) == lanes_load(key->text))) < key->size ||
                  in + key->size > decoder->end))
         return get_any_key(decoder, in, member);
