@@ -221,7 +221,7 @@ static void bind(struct op *op)
     op->run = (void (*)(void))run;
 }
 
-static const struct backend copier = {.bind = bind, .only = POINTS};
+static const struct plan_backend copier = {.bind = bind, .only = POINTS};
 
 static NOINLINE bool append_holds(struct copy *copy, size_t room)
 {

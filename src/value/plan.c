@@ -20,7 +20,7 @@ struct plan {
 /* The compiler recurses over the program's own declarations, never over a peer's data. */
 struct compiler {
     struct plans *plans;
-    const struct backend *backend;
+    const struct plan_backend *backend;
     bool failed;
 };
 
@@ -46,7 +46,7 @@ static size_t length_of_value(const ta_type *type)
 }
 
 /* Returns an upper bound on the number of operations in the type's plan. */
-static size_t length_of_plan(const struct backend *backend, const ta_type *type)
+static size_t length_of_plan(const struct plan_backend *backend, const ta_type *type)
 {
     if (type->kind != TA_KIND_STRUCT && type->kind != TA_KIND_VARIANT)
         return length_of_value(type) + 1;
@@ -196,7 +196,8 @@ static void free_newer_than(struct plans *plans, const struct plan *kept)
     }
 }
 
-struct op *tai_plans_find(struct plans *plans, const struct backend *backend, const ta_type *type)
+struct op *tai_plans_find(struct plans *plans, const struct plan_backend *backend,
+                          const ta_type *type)
 {
     if (plans->is_off)
         return NULL;

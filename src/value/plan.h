@@ -51,7 +51,7 @@ struct op {
     };
 };
 
-struct backend {
+struct plan_backend {
     void (*bind)(struct op *op); /* sets `run`, `memo` and `key`; or NULL */
     bool has_keys;               /* without it, a struct's plan has no second part */
     uint32_t only;               /* if not 0, fields whose types lack these flags are left out */
@@ -97,10 +97,11 @@ static ALWAYS_INLINE bool kind_has_plan(unsigned kind)
     return kind <= TA_KIND_STRUCT || kind == TA_KIND_VARIANT;
 }
 
-struct op *tai_plans_find(struct plans *plans, const struct backend *backend, const ta_type *type);
+struct op *tai_plans_find(struct plans *plans, const struct plan_backend *backend,
+                          const ta_type *type);
 
 /* Returns the type's plan, compiling it on first use. Returns NULL if it has none. */
-static ALWAYS_INLINE struct op *plans_find(struct plans *plans, const struct backend *backend,
+static ALWAYS_INLINE struct op *plans_find(struct plans *plans, const struct plan_backend *backend,
                                            const ta_type *type)
 {
     if (plans_is_recent(plans, type))

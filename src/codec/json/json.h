@@ -7,8 +7,8 @@
 #include "codec/common/decoder_state.h"
 #include "codec/common/encoder_state.h"
 
-extern const struct backend tai_json_reader __attribute__((visibility("hidden")));
-extern const struct backend tai_json_writer __attribute__((visibility("hidden")));
+extern const struct plan_backend tai_json_reader __attribute__((visibility("hidden")));
+extern const struct plan_backend tai_json_writer __attribute__((visibility("hidden")));
 
 encode_fn tai_json_write;
 

@@ -8,8 +8,8 @@
 #include "codec/common/encoder_state.h"
 #include "codec/msgpack/shapes.h"
 
-extern const struct backend tai_msgpack_reader __attribute__((visibility("hidden")));
-extern const struct backend tai_msgpack_writer __attribute__((visibility("hidden")));
+extern const struct plan_backend tai_msgpack_reader __attribute__((visibility("hidden")));
+extern const struct plan_backend tai_msgpack_writer __attribute__((visibility("hidden")));
 
 encode_fn tai_msgpack_write;
 

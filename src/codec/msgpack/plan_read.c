@@ -655,4 +655,4 @@ static void bind(struct op *op)
     op->run = (void (*)(void))run;
 }
 
-const struct backend tai_msgpack_reader = {.bind = bind, .has_keys = true};
+const struct plan_backend tai_msgpack_reader = {.bind = bind, .has_keys = true};
