@@ -6,26 +6,16 @@
  *
  * - A lane has at most one parked call, whose memory is charged to the endpoint.
  * - A parked call counts as a waiting call. It is dropped if the endpoint fails.
+ * - The calls behind it may be for other keys. So a parked ask is dropped soon after it is canceled
+ *   or late.
  */
 #ifndef RPC_KEYED_CALLS_H
 #define RPC_KEYED_CALLS_H
 
 #include "rpc/endpoint.h"
 
-struct parked_call {
-    struct task task;
-    struct export *lane; /* pinned */
-    ta_handle target;
-    struct record_queue call;
-    size_t charge;
-    struct list waiting; /* the task that resumes the lane */
-};
-
 /* As `deliver`, for a target that is not an actor of this loop. It may be keyed. */
 void tai_keyed_calls_deliver(struct endpoint *endpoint, struct export *lane, ta_handle to,
                              struct incoming_call call);
-
-/* Drops the lane's parked call, if it has one. */
-void tai_keyed_calls_drop(struct export *lane);
 
 #endif

@@ -196,7 +196,8 @@ static void free_newer_than(struct plans *plans, const struct plan *kept)
     }
 }
 
-struct op *tai_plans_find(struct plans *plans, const struct plan_backend *backend, const ta_type *type)
+struct op *tai_plans_find(struct plans *plans, const struct plan_backend *backend,
+                          const ta_type *type)
 {
     if (plans->is_off)
         return NULL;

@@ -97,7 +97,8 @@ static ALWAYS_INLINE bool kind_has_plan(unsigned kind)
     return kind <= TA_KIND_STRUCT || kind == TA_KIND_VARIANT;
 }
 
-struct op *tai_plans_find(struct plans *plans, const struct plan_backend *backend, const ta_type *type);
+struct op *tai_plans_find(struct plans *plans, const struct plan_backend *backend,
+                          const ta_type *type);
 
 /* Returns the type's plan, compiling it on first use. Returns NULL if it has none. */
 static ALWAYS_INLINE struct op *plans_find(struct plans *plans, const struct plan_backend *backend,

@@ -73,12 +73,17 @@ int tai_route_locate(ta_ctx *cx, ta_handle to, const ta_method *method, const vo
 
 /* Backpressure. */
 
+/* A target lacks this bit if ta_ready waits there on behalf of one of the runtime's own asks. */
+#define NOT_FOR_ASK ((ta_handle)1)
+
 int tai_route_readiness(ta_ctx *cx, ta_handle to, enum call_class call_class, struct task *task)
 {
     if (unlikely(handle_is_counted(to)) && !(to = tai_binding_target(cx, to)))
         return TA_ESTALE;
     if (unlikely(!keyed_is_target(to)))
         return TA_OK;
+    call_class = to & NOT_FOR_ASK ? call_class : CALL_OWN_ASK;
+    to |= NOT_FOR_ASK;
     if (!loop_owns(cx, to))
         return tai_cross_loop_readiness(cx, to, task);
     if (unlikely(!shard_of(cx, to)))
@@ -100,11 +105,11 @@ static ta_handle *full_target(ta_ctx *cx)
 
 ta_handle tai_route_awaited_target(ta_ctx *cx, ta_handle handle)
 {
+    const ta_handle *full = full_target(cx);
     if (handle_is_counted(handle)) {
         ta_handle target = tai_binding_target(cx, handle);
-        return target ? target : handle;
+        return !target ? handle : full && (*full | NOT_FOR_ASK) == target ? *full : target;
     }
-    const ta_handle *full = full_target(cx);
     return full && keyed_number(*full) == keyed_number(handle) ? *full : handle;
 }
 
@@ -118,7 +123,13 @@ static int send_here(ta_ctx *cx, struct shard *shard, const struct key *key,
     if (unlikely(status == TA_LATER))
         return loop_full(cx, "the keyed actors are behind (limits max_loaded_bytes and "
                              "max_buffer_bytes); wait for ta_ready");
+    size_t loaded_before = keyed_loop(cx)->loaded_count;
     struct actor *actor = likely(status == TA_OK) ? tai_loaded_use(cx, shard, key) : NULL;
+    if (unlikely(keyed_loop(cx)->loaded_count > loaded_before) && actor) {
+        struct outgoing_call first = *outgoing;
+        first.is_forced = true; /* the start call alone may fill a small mailbox */
+        return tai_send_to_actor(cx, actor, &first);
+    }
     return likely(actor) ? tai_send_to_actor(cx, actor, outgoing) : cx->error.view.code;
 }
 
@@ -142,7 +153,9 @@ int tai_route_call(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoin
                                        : tai_cross_loop_call(cx, key.target, outgoing);
     ta_handle *full = unlikely(status == TA_EFULL) ? full_target(cx) : NULL;
     if (full)
-        *full = key.target;
+        *full = call_class_of(outgoing->future, outgoing->context) == CALL_OWN_ASK
+                    ? key.target & ~NOT_FOR_ASK
+                    : key.target;
     return status;
 }
 
