@@ -1,5 +1,6 @@
 #include "durable/exchange.h"
 
+#include "actor/keyed/pressure.h"
 #include "actor/state.h"
 #include "durable/changes.h"
 #include "durable/inbox.h"
@@ -74,6 +75,8 @@ static void finish(ta_ctx *cx, struct exchange *exchange)
     tai_worker_free(&exchange->offload.job);
     state->exchange = NULL;
     cx->memory.has_unstored = !list_is_empty(&state->dirty);
+    if (keyed_loop(cx))
+        tai_pressure_relieve(cx);
     if (has_work(state))
         exchange_plan(cx);
 }

@@ -9,7 +9,7 @@
 #include "actor/stream/sink.h"
 #include "actor/stream/stream.h"
 #include "actor/stream/topic.h"
-#include "durable/backlog.h"
+#include "durable/send_queue.h"
 
 #include <tellask/store.h>
 
@@ -91,7 +91,7 @@ static int check_item(ta_ctx *cx, const struct output *output, const struct prom
     int status = tai_readiness(cx, output->to, NULL);
     if (status < 0)
         return status;
-    if (status == TA_LATER || backlog_exists(cx, output->to))
+    if (status == TA_LATER || send_queue_exists(cx, output->to))
         return loop_full(cx, "a reader is behind (limit target_credit_bytes); wait for ta_ready");
     return tai_gate_check_room(cx, durable_running(cx));
 }
@@ -196,7 +196,7 @@ static int check_call(ta_ctx *cx, ta_handle to, const struct outgoing_call *outg
         return status;
     if (outgoing->future)
         return TA_OK;
-    if (tai_backlog_size(cx, to) >= cx->options.limits.target_credit_bytes)
+    if (tai_send_queue_size(cx, to) >= cx->options.limits.target_credit_bytes)
         return loop_full(cx, "the actor is behind (limit target_credit_bytes); wait for ta_ready");
     return tai_gate_check_room(cx, durable_running(cx));
 }

@@ -65,12 +65,12 @@ static int check_name(ta_ctx *cx, const char *function, const char *name)
                      function, limit);
 }
 
-/* The timer is noted as a message whose id is the reference's serial. */
+/* The timer is noted as a message whose id is the reference's serial. Its tell reports a bad name. */
 ta_handle ta_raw_durable_timer(ta_ctx *cx, const char *name, uint64_t milliseconds)
 {
     cx = loop_of(cx);
     const struct durable *self = durable_need_running(cx, "ta_durable_timer");
-    if (!self || check_name(cx, "ta_durable_timer", name) != TA_OK)
+    if (!self)
         return 0;
     struct durable_loop *state = durable_loop(cx);
     state->timer_serial = state->timer_serial % UINT32_MAX + 1;
@@ -94,6 +94,8 @@ static int describe_timer(ta_ctx *cx, uint32_t serial, const struct outgoing_cal
         link = link->previous;
     if (link == timers)
         return loop_fail(cx, TA_ESTALE, "a reference from ta_durable_timer is for its own turn");
+    if (check_name(cx, "ta_durable_timer", message_in(link)->timer) != TA_OK)
+        return TA_EINVAL;
     if (outgoing->method->kind != TA_METHOD_TELL || outgoing->future)
         return loop_fail(cx, TA_EINVAL, "a durable timer must be a tell");
     if (strcmp(message->to.key, message->from.key) != 0)

@@ -1,7 +1,7 @@
 #include "durable/release.h"
 
 #include "actor/stream/sink.h"
-#include "durable/backlog.h"
+#include "durable/send_queue.h"
 
 /* The item no longer counts against its sink's credit. */
 static void unbook(ta_ctx *cx, const struct held *held)
@@ -29,8 +29,8 @@ void tai_release_send(ta_ctx *cx, struct durable *self, size_t count)
         const struct held *held = records_first(&gate->outputs);
         records_lend_first(&gate->outputs, &cx->arena);
         unbook(cx, held);
-        if (unlikely(backlog_exists(cx, held->to) || !tai_output_send(cx, held, NULL)))
-            tai_backlog_add(cx, held);
+        if (unlikely(send_queue_exists(cx, held->to) || !tai_output_send(cx, held, NULL)))
+            tai_send_queue_add(cx, held);
         output_remove_first(cx, &gate->outputs);
     }
     gate->sealed = 0;

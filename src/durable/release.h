@@ -8,7 +8,7 @@
 
 #include "durable/state.h"
 
-/* Sends the actor's first outputs. One whose destination has no room goes to a backlog. */
+/* Sends the actor's first outputs. One whose destination has no room goes to a send queue. */
 void tai_release_send(ta_ctx *cx, struct durable *self, size_t count);
 
 /* Drops all the actor's outputs but the first `kept`. Their calls fail with `why`. */

@@ -13,7 +13,7 @@ static void close_loop(ta_ctx *cx)
     struct durable_loop *state = durable_loop(cx);
     tai_changes_free(&state->attempts);
     tai_requests_free(&state->listings);
-    tai_table_free(&state->backlogs);
+    tai_table_free(&state->send_queues);
     tai_buffer_free(&state->sweep.receivers);
     ta_codec_close(state->codec);
     ta_free(state);

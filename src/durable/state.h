@@ -111,7 +111,7 @@ struct durable_loop {
     struct exchange *exchange; /* the one under way, or NULL */
 
     size_t held_bytes;     /* of all gates and open changes */
-    struct table backlogs; /* by destination: see backlog.h */
+    struct table send_queues; /* by destination: see send_queue.h */
 
     struct list suspects; /* actors that wait to run a message in isolation */
     struct timer suspects_turn;

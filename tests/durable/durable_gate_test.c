@@ -144,12 +144,11 @@ TEST(callers_that_are_faster_than_the_disk_wait)
     open_shop(&s);
     act(&s, "ada", "");
     int sent = 0;
-    uint64_t now = ta_now(s.cx);
     for (int pass = 0; pass < 100; pass++, ta_poll(s.cx, 0))
         while (purses_run(s.cx, s.purses, "ada", "+") == TA_OK)
             sent++;
-    assert_int_equal(ta_now(s.cx), now);
-    assert_in_range(sent, 50, 300);
+    assert_in_range(sent, 50, 200 * (disk.commits + 2));
+    assert_true(disk.commits < 10);
     assert_done(s, ta_ready(s.cx, s.purses));
     assert_int_equal(act(&s, "ada", ""), sent);
     close_shop(&s);

@@ -23,15 +23,15 @@ TEST(tells_that_a_closing_runtime_leaves_run_after_the_restart)
     for_each_shop(s)
     {
         open_shop(&s);
-        assert_done(s, purses_count_to(s.cx, s.purses, "ada", "bob", 2000));
+        assert_done(s, purses_count_to(s.cx, s.purses, "ada", "bob", 5000));
         for (int i = 0; i < 3; i++) {
             assert_int_equal(seen.misordered, 0);
             reopen_shop(&s);
             pass_time(s.cx, 8);
         }
-        assert_true(act(&s, "bob", "") < 2000);
+        assert_true(act(&s, "bob", "") < 5000);
         pass_time(s.cx, 1000);
-        assert_int_equal(act(&s, "bob", ""), 2000);
+        assert_int_equal(act(&s, "bob", ""), 5000);
         close_shop(&s);
     }
 }
@@ -213,8 +213,7 @@ TEST(a_timer_needs_a_name_and_its_actors_key)
     struct shop s = {0};
     open_shop(&s);
     assert_fails(s.cx, ta_wait(s.cx, purses_plan(s.cx, s.purses, "ada", "bell", ">", 1), NULL), TA_EINVAL, "its own actor's key");
-    assert_true(ta_wait(s.cx, purses_plan(s.cx, s.purses, "ada", "", "+", 1), NULL) < 0);
-    assert_contains(ta_last_error(s.cx)->message, "a timer's name has from 1 to 512 bytes");
+    assert_fails(s.cx, ta_wait(s.cx, purses_plan(s.cx, s.purses, "ada", "", "+", 1), NULL), TA_EINVAL, "a timer's name has from 1 to 512 bytes");
     assert_int_equal(disk.commits, 0);
     close_shop(&s);
 }

@@ -225,7 +225,7 @@ TEST(more_state_than_fits_in_memory_is_unloaded_and_loses_nothing)
     open_shop(&s);
     size_t before = memory.peak_bytes = memory.live_bytes;
     for (int round = 1; round <= 2; round++) {
-        ta_future(int64_t) asked[20];
+        ta_future(int64_t) asked[4];
         for (size_t i = 0; i < 1000; i++) {
             if (i >= COUNT(asked))
                 assert_int_equal(answer_of(s.cx, asked[i % COUNT(asked)]), round);

@@ -94,6 +94,15 @@ static int grow(purse *self, ta_ctx *cx)
     return ta_str_append(cx, &self->saved.text, ta_fmt(cx, "%010000d", 0));
 }
 
+static int tally(contents *saved, ta_ctx *cx)
+{
+    int64_t *count = ta_map_ensure(cx, tallies, &saved->tallies, "x");
+    if (!count)
+        return TA_ENOMEM;
+    ++*count;
+    return TA_OK;
+}
+
 /* `*result` is the total, unless a letter reads something else. */
 static int obey(purse *self, ta_ctx *cx, char letter, ta_promise(int64_t) reply, int64_t **result)
 {
@@ -105,7 +114,7 @@ static int obey(purse *self, ta_ctx *cx, char letter, ta_promise(int64_t) reply,
     case 'e': ++*(*result = ta_list_edit(cx, int64_t, &saved->marks, 0)); return TA_OK;
     case 'E': ++**result; return TA_OK;
     case 'm': found = saved->marks.items[0]; *result = &found; return TA_OK;
-    case 'u': ++*ta_map_ensure(cx, tallies, &saved->tallies, "x"); return TA_OK;
+    case 'u': return tally(saved, cx);
     case 'l': found = *ta_map_get(cx, tallies, &saved->tallies, "x"); *result = &found; return TA_OK;
     case 'g': return grow(self, cx);
     case 's': return ta_list_append(cx, int64_t, &self->scratch, 0);

@@ -105,6 +105,13 @@ static void begin_round(ta_ctx *cx, struct pressure *pressure)
     task_queue(&cx->tasks, &pressure->relief);
 }
 
+void tai_pressure_relieve(ta_ctx *cx)
+{
+    struct pressure *pressure = &keyed_loop(cx)->pressure;
+    if (pressure_is_high(cx) && !timer_is_set(&pressure->rest) && !list_is_linked(&pressure->relief.link))
+        begin_round(cx, pressure);
+}
+
 /* Admission. */
 
 static COLD int refuse(ta_ctx *cx, bool is_for_actors)
@@ -118,8 +125,7 @@ static COLD int refuse(ta_ctx *cx, bool is_for_actors)
 int tai_pressure_admit(ta_ctx *cx, ta_handle target, enum call_class call_class, struct task *task)
 {
     struct pressure *pressure = &keyed_loop(cx)->pressure;
-    if (!timer_is_set(&pressure->rest) && !list_is_linked(&pressure->relief.link))
-        begin_round(cx, pressure);
+    tai_pressure_relieve(cx);
     const struct keyed_actor *keyed = loaded_first(cx, target);
     bool can_load = keyed || may_load(cx, call_class);
     bool runs_at_once = keyed && !keyed->actor->mailbox.first && !keyed->actor->pauses;

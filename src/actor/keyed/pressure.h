@@ -21,6 +21,9 @@ static inline bool pressure_is_high(const ta_ctx *cx)
            cx->memory.mailbox_bytes > mailbox_bytes_limit(cx);
 }
 
+/* Begins to unload idle actors, if the pressure is high. */
+void tai_pressure_relieve(ta_ctx *cx);
+
 int tai_pressure_admit(ta_ctx *cx, ta_handle target, enum call_class call_class, struct task *task);
 
 /* As tai_readiness, for a target of this loop. It does not look at the size of one mailbox. */

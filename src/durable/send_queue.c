@@ -1,4 +1,4 @@
-#include "durable/backlog.h"
+#include "durable/send_queue.h"
 
 #include "actor/undelivered.h"
 
@@ -6,17 +6,17 @@
 
 enum { OUTPUTS_IN_A_ROW = 256 };
 
-struct backlog {
+struct send_queue {
     struct task task;
     struct owned owned; /* by the loop */
     ta_handle to;
     struct record_queue outputs;
 };
 
-size_t tai_backlog_size(const ta_ctx *cx, ta_handle to)
+size_t tai_send_queue_size(const ta_ctx *cx, ta_handle to)
 {
-    const struct backlog *backlog = table_get(&durable_loop(cx)->backlogs, to);
-    return backlog ? backlog->outputs.bytes : 0;
+    const struct send_queue *queue = table_get(&durable_loop(cx)->send_queues, to);
+    return queue ? queue->outputs.bytes : 0;
 }
 
 /* Its commit has succeeded, so a tell that is dropped now is a loss. */
@@ -27,54 +27,54 @@ static void lose(ta_ctx *cx, const struct held *held, const ta_error *why)
     tai_output_drop(cx, held, why);
 }
 
-static void remove_first(ta_ctx *cx, struct backlog *backlog)
+static void remove_first(ta_ctx *cx, struct send_queue *queue)
 {
-    const struct held *held = records_first(&backlog->outputs);
+    const struct held *held = records_first(&queue->outputs);
     cx->memory.queued_calls -= held->kind == OUTPUT_CALL;
     cx->memory.loaded_bytes -= record_size(&held->message.record);
-    output_remove_first(cx, &backlog->outputs);
+    output_remove_first(cx, &queue->outputs);
 }
 
 static void end(ta_ctx *cx, struct owned *owned, const ta_error *why)
 {
-    struct backlog *backlog = container_of(owned, struct backlog, owned);
-    for (; backlog->outputs.first; remove_first(cx, backlog))
-        lose(cx, records_first(&backlog->outputs), why);
-    tai_table_remove(&durable_loop(cx)->backlogs, backlog->to);
-    list_remove(&backlog->owned.link);
-    list_remove(&backlog->task.link);
-    ta_free(backlog);
+    struct send_queue *queue = container_of(owned, struct send_queue, owned);
+    for (; queue->outputs.first; remove_first(cx, queue))
+        lose(cx, records_first(&queue->outputs), why);
+    tai_table_remove(&durable_loop(cx)->send_queues, queue->to);
+    list_remove(&queue->owned.link);
+    list_remove(&queue->task.link);
+    ta_free(queue);
 }
 
 static void run(ta_ctx *cx, struct task *task)
 {
-    struct backlog *backlog = container_of(task, struct backlog, task);
-    for (unsigned i = 0; backlog->outputs.first; i++) {
+    struct send_queue *queue = container_of(task, struct send_queue, task);
+    for (unsigned i = 0; queue->outputs.first; i++) {
         if (i == OUTPUTS_IN_A_ROW) {
             task_queue(&cx->tasks, task);
             return;
         }
-        if (!tai_output_send(cx, records_first(&backlog->outputs), task))
+        if (!tai_output_send(cx, records_first(&queue->outputs), task))
             return;
-        remove_first(cx, backlog);
+        remove_first(cx, queue);
     }
-    end(cx, &backlog->owned, &tai_out_of_memory);
+    end(cx, &queue->owned, &tai_out_of_memory);
 }
 
-static struct backlog *open_backlog(ta_ctx *cx, ta_handle to)
+static struct send_queue *open_queue(ta_ctx *cx, ta_handle to)
 {
-    struct backlog *backlog = table_get(&durable_loop(cx)->backlogs, to);
-    if (backlog)
-        return backlog;
-    backlog = ta_alloc(sizeof *backlog);
-    if (!backlog || !tai_table_set(&durable_loop(cx)->backlogs, to, (uintptr_t)backlog)) {
-        ta_free(backlog);
+    struct send_queue *queue = table_get(&durable_loop(cx)->send_queues, to);
+    if (queue)
+        return queue;
+    queue = ta_alloc(sizeof *queue);
+    if (!queue || !tai_table_set(&durable_loop(cx)->send_queues, to, (uintptr_t)queue)) {
+        ta_free(queue);
         return NULL;
     }
-    *backlog = (struct backlog){.task.run = run, .owned.end = end, .to = to};
-    owned_give(cx, NULL, &backlog->owned);
-    task_queue(&cx->tasks, &backlog->task);
-    return backlog;
+    *queue = (struct send_queue){.task.run = run, .owned.end = end, .to = to};
+    owned_give(cx, NULL, &queue->owned);
+    task_queue(&cx->tasks, &queue->task);
+    return queue;
 }
 
 /* A subscription that waited would miss what is published meanwhile. */
@@ -87,14 +87,14 @@ static const ta_error *reason_not_to_wait(const ta_ctx *cx, const struct held *h
     if (held->kind == OUTPUT_SUBSCRIBE)
         return &slow;
     bool is_ask = held->kind == OUTPUT_CALL && held->message.promise;
-    return is_ask && tai_backlog_size(cx, held->to) >= cx->options.limits.max_unacked_bytes ? &crowded : NULL;
+    return is_ask && tai_send_queue_size(cx, held->to) >= cx->options.limits.max_unacked_bytes ? &crowded : NULL;
 }
 
-void tai_backlog_add(ta_ctx *cx, const struct held *held)
+void tai_send_queue_add(ta_ctx *cx, const struct held *held)
 {
     const ta_error *refusal = reason_not_to_wait(cx, held);
-    struct backlog *backlog = refusal ? NULL : open_backlog(cx, held->to);
-    struct held *copy = backlog ? tai_records_put(cx, &backlog->outputs, RECORDS_BACK, sizeof *copy,
+    struct send_queue *queue = refusal ? NULL : open_queue(cx, held->to);
+    struct held *copy = queue ? tai_records_put(cx, &queue->outputs, RECORDS_BACK, sizeof *copy,
                                                   held_type(held->type), held + 1)
                                 : NULL;
     if (!copy) {
