@@ -53,6 +53,7 @@ extern const struct command serve_command;
 extern const struct command pack_command;
 extern const struct command gateway_command;
 extern const struct command services_command;
+extern const struct command store_command;
 
 /* Returns the option's last value, "" for a flag, or NULL if the option was not given. */
 const char *option_value(const struct invocation *invocation, const char *name);

@@ -27,6 +27,9 @@ static const struct command *const commands[] = {&call_command,
                                                  &gateway_command,
                                                  &services_command,
 #endif
+#ifdef HAS_STORE
+                                                 &store_command,
+#endif
                                                  NULL};
 
 static void print_overview(FILE *out)

@@ -95,6 +95,8 @@ def commands(build: Path) -> Iterator[str]:
     for name in re.findall(r"^  ([a-z]+) ", output(build / "tellask", "--help"), re.M):
         yield f"command {name}"
         text = output(build / "tellask", "help", name)
+        for action in re.findall(rf"^  tellask {name} ([a-z]+) STORE", text, re.M):
+            yield f"command {name} {action}"
         for option, value in re.findall(r"^  (--[a-z-]+) (\S*)", text, re.M):
             choices = value.split("|") if value.islower() else ["VALUE" * bool(value)]
             yield from (f"command {name} {option} {choice}".strip() for choice in choices)

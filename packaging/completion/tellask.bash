@@ -8,6 +8,8 @@ _tellask() {
         words="$("$program" --help | awk '/^  [a-z]/ { print $1 }') --help --version"
     elif [[ $word = -* ]]; then
         words="$("$program" help "${COMP_WORDS[1]}" 2>/dev/null | awk '/^  --[a-z]/ { print $1 }') --help"
+    elif [ "$COMP_CWORD" -eq 2 ] && [ "$before" = store ]; then
+        words=$("$program" help store 2>/dev/null | awk '/^  tellask store / { print $3 }')
     elif [[ $before = --* ]]; then
         words=$("$program" help "${COMP_WORDS[1]}" 2>/dev/null |
             awk -v option="$before" '$1 == option && $2 ~ /^[a-z]+\|/ { gsub(/\|/, " ", $2); print $2 }')

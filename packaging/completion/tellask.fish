@@ -12,3 +12,6 @@ for name in (tellask --help | string match --regex --groups-only '^  ([a-z]+)')
         end
     end
 end
+
+set -l actions (tellask help store 2>/dev/null | string match --regex --groups-only '^  tellask store ([a-z]+)')
+complete -c tellask -n "__fish_seen_subcommand_from store; and not __fish_seen_subcommand_from $actions" -f -a "$actions"

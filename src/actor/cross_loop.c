@@ -34,7 +34,7 @@ struct overflow_queue {
     ta_handle target;
     struct record_queue calls;
     size_t keyed_bytes; /* its share of the bridge's */
-    bool has_paused; /* whether the sender has been told to pause */
+    bool has_paused;    /* whether the sender has been told to pause */
 };
 
 /* The sender's side. */
@@ -128,9 +128,8 @@ static void run_overflow(ta_ctx *cx, struct task *task)
          * A proxy that gives up refuses calls only until its next task. So after TA_ENOTSENT, go
          * through all the waiting calls without yielding.
          */
-        status = i < CALLS_IN_A_ROW || status == TA_ENOTSENT
-                     ? readiness_for_first(cx, overflow)
-                     : wait_in(&cx->tasks, task);
+        status = i < CALLS_IN_A_ROW || status == TA_ENOTSENT ? readiness_for_first(cx, overflow)
+                                                             : wait_in(&cx->tasks, task);
         if (status == TA_LATER)
             return;
         bool is_gone = status == TA_ESTALE || status == TA_ENOACTOR;
@@ -251,9 +250,10 @@ static NOINLINE void on_keyed_call(ta_ctx *cx, struct call_bridge *bridge, ta_ha
     struct key key;
     int status = keyed->locate(cx, to, call.method, call.arguments, &key);
     if (status == TA_OK)
-        status = !bridge || table_find(&bridge->overflows, to)
-                     ? TA_LATER
-                     : keyed->readiness(cx, to, call_class_of(call.origin.token, call.context), NULL);
+        status =
+            !bridge || table_find(&bridge->overflows, to)
+                ? TA_LATER
+                : keyed->readiness(cx, to, call_class_of(call.origin.token, call.context), NULL);
     if (status == TA_LATER)
         add_to_overflow(cx, bridge, to, keyed->find(cx, &key), call);
     else if (status != TA_OK)

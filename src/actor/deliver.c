@@ -24,8 +24,9 @@ void tai_deliver_to_queue(ta_ctx *cx, struct actor *actor, struct record_queue *
 {
     struct message head;
     if (!accept(cx, actor, call, &head) ||
-        (actor && queue == &actor->mailbox ? actor_post(cx, actor, RECORDS_BACK, &head, call->arguments) == TA_OK
-               : messages_put(cx, queue, RECORDS_BACK, &head, call->arguments) != NULL))
+        (actor && queue == &actor->mailbox
+             ? actor_post(cx, actor, RECORDS_BACK, &head, call->arguments) == TA_OK
+             : messages_put(cx, queue, RECORDS_BACK, &head, call->arguments) != NULL))
         return;
     if (head.promise)
         promise_release(cx, promise_find(cx, head.promise));

@@ -14,8 +14,8 @@
 #include "actor/send.h"
 
 /*
- * Adds the call to the actor's mailbox, or to a queue in which it waits for that. `actor` is NULL if
- * the target is no local actor. A failure refuses the call.
+ * Adds the call to the actor's mailbox, or to a queue in which it waits for that. `actor` is NULL
+ * if the target is no local actor. A failure refuses the call.
  */
 void tai_deliver_to_queue(ta_ctx *cx, struct actor *actor, struct record_queue *queue,
                           const struct incoming_call *call);

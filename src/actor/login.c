@@ -174,7 +174,8 @@ int ta_raw_tie(ta_ctx *cx, ta_handle actor)
 {
     cx = loop_of(cx);
     if (!is_own_actor(cx, actor))
-        return loop_fail(cx, TA_EINVAL, "ta_tie needs a live actor of this runtime that is not keyed");
+        return loop_fail(cx, TA_EINVAL,
+                         "ta_tie needs a live actor of this runtime that is not keyed");
     return submit(cx, (struct caller_update){.is_tie = true, .login.actor = actor});
 }
 

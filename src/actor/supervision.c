@@ -60,8 +60,9 @@ int ta_raw_stop(ta_ctx *cx, ta_handle handle)
     cx = loop_of(cx);
     const struct reference *reference = reference_find(cx, handle);
     if (handle_is_keyed(handle))
-        return loop_fail(cx, TA_EINVAL,
-                         "ta_stop is not for a keyed reference; a keyed actor can stop its ta_self");
+        return loop_fail(
+            cx, TA_EINVAL,
+            "ta_stop is not for a keyed reference; a keyed actor can stop its ta_self");
     if (handle_is_counted(handle) || (reference && !reference_actor(reference)))
         return loop_fail(cx, TA_EINVAL,
                          "ta_stop is for an actor of this runtime; see ta_disconnect");

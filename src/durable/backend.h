@@ -6,8 +6,8 @@
  *   message, and its receiver's commit removes it. That alone makes it run exactly once.
  *
  * Every function may block, so the loops call them on worker threads. Any thread may call, and
- * several may do so at once. A function that returns an int gives TA_OK, or sets `error` and returns
- * its code. The error's message names the store and the cause.
+ * several may do so at once. A function that returns an int gives TA_OK, or sets `error` and
+ * returns its code. The error's message names the store and the cause.
  */
 #ifndef DURABLE_BACKEND_H
 #define DURABLE_BACKEND_H
@@ -32,13 +32,13 @@ struct stored_message {
 };
 
 enum change_kind {
-    CHANGE_PUT_STATE,     /* `message.to` gets `state` */
-    CHANGE_DELETE_ACTOR,  /* the state and the timers of `message.to`; tells from and to it stay */
-    CHANGE_ADD_MESSAGE,   /* without `id` and `attempts`; a timer replaces the one of its name */
-    CHANGE_CANCEL_TIMER,  /* `message.timer` of `message.to`, if there is one */
-    CHANGE_END_MESSAGE,   /* removes `message.id`, if it is still there */
-    CHANGE_SET_ASIDE,     /* keeps `message.id` with `reason`; no fetch or sweep finds it again */
-    CHANGE_ADD_ATTEMPTS,  /* adds `message.attempts`, which may be negative, to `message.id` */
+    CHANGE_PUT_STATE,    /* `message.to` gets `state` */
+    CHANGE_DELETE_ACTOR, /* the state and the timers of `message.to`; tells from and to it stay */
+    CHANGE_ADD_MESSAGE,  /* without `id` and `attempts`; a timer replaces the one of its name */
+    CHANGE_CANCEL_TIMER, /* `message.timer` of `message.to`, if there is one */
+    CHANGE_END_MESSAGE,  /* removes `message.id`, if it is still there */
+    CHANGE_SET_ASIDE,    /* keeps `message.id` with `reason`; no fetch or sweep finds it again */
+    CHANGE_ADD_ATTEMPTS, /* adds `message.attempts`, which may be negative, to `message.id` */
 };
 
 struct change {
@@ -89,13 +89,14 @@ struct backend_ops {
     /*
      * Gives the receivers of the messages after the cursor: at most `most` of the timers that are
      * due, and at most `most` of the tells. It moves the cursor past them, and ignores what `read`
-     * returns. `*next_ms` becomes the due time of the first message after the cursor: 0 if that is a
-     * tell, and INT64_MAX if there is none.
+     * returns. `*next_ms` becomes the due time of the first message after the cursor: 0 if that is
+     * a tell, and INT64_MAX if there is none.
      */
     int (*sweep)(struct backend *backend, struct sweep_cursor *cursor, int64_t now_ms, size_t most,
                  name_reader *read, void *user, int64_t *next_ms, struct error *error);
 
-    /* Gives the actors of a kind whose keys have the prefix and come after `after`, in byte order. */
+    /* Gives the actors of a kind whose keys have the prefix and come after `after`, in byte order.
+     */
     int (*list)(struct backend *backend, const char *kind, const char *prefix, const char *after,
                 name_reader *read, void *user, struct error *error);
 
@@ -107,7 +108,8 @@ struct backend {
     int64_t last_old_id; /* no message that was there when it was opened has a greater id */
 };
 
-/* Opens the store at a URL, and creates it if it is new. Returns NULL, and sets `error`, on failure. */
+/* Opens the store at a URL, and creates it if it is new. Returns NULL, and sets `error`, on
+ * failure. */
 typedef struct backend *backend_open_fn(const char *url, struct error *error);
 
 #endif

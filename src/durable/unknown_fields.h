@@ -10,7 +10,8 @@
 
 #include <tellask/types.h>
 
-/* Each span is one MessagePack value, which decodes as `type`. These fail only for lack of memory. */
+/* Each span is one MessagePack value, which decodes as `type`. These fail only for lack of memory.
+ */
 
 /* Sets `*has_any` to whether `stored` has a field, at any depth, that `type` does not know. */
 int tai_unknown_fields_find(const ta_type *type, struct span stored, bool *has_any,

@@ -1,5 +1,5 @@
 /*
- * Files and child processes, for tellask-web.
+ * Files and child processes, for tellask-web and tellask-store.
  *
  * - These functions block, so call them on the thread pool.
  * - Each returns 0 or an errno value.

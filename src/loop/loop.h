@@ -39,7 +39,7 @@ struct polling {
 struct draining {
     bool has_begun;
     bool has_stopped_actors; /* so no keyed actor may be loaded */
-    struct list waiting; /* tasks that are woken when it begins */
+    struct list waiting;     /* tasks that are woken when it begins */
 };
 
 /* How values are copied within the runtime. */

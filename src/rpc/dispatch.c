@@ -374,12 +374,9 @@ bool tai_dispatch_intercept(struct endpoint *endpoint, const struct destination 
     ta_ctx *cx = endpoint->cx;
     const ta_method *method = to->method;
     struct call_context caller_context = {context, call->context.serial};
-    ta_call intercepted = {&context_identity(caller_context)->peer,
-                           method->interface->name,
-                           method->name,
-                           {method->arguments, arguments},
-                           call->token != 0,
-                           NULL};
+    ta_call intercepted = {
+        &context_identity(caller_context)->peer, method->interface->name, method->name,
+        {method->arguments, arguments},          call->token != 0,        NULL};
     struct key key;
     if (unlikely(method->interface == &tai_builtins)) {
         if (method == &release_method || method == &tai_builtin_read)

@@ -136,9 +136,9 @@ static ALWAYS_INLINE void *dispatch_decode(struct endpoint *endpoint, const stru
 }
 
 /* `delivery` has the call's token, context and deadline. */
-static ALWAYS_INLINE void dispatch_run(struct endpoint *endpoint, struct export *lane, const struct destination *to,
-                                       const struct call *call, struct incoming_call delivery,
-                                       enum call_form form)
+static ALWAYS_INLINE void dispatch_run(struct endpoint *endpoint, struct export *lane,
+                                       const struct destination *to, const struct call *call,
+                                       struct incoming_call delivery, enum call_form form)
 {
     bool is_any = form == ANY_CALL;
     assume(to->method);
@@ -149,8 +149,7 @@ static ALWAYS_INLINE void dispatch_run(struct endpoint *endpoint, struct export 
     if (!(delivery.arguments = dispatch_decode(endpoint, to, call, storage, form)))
         return;
     if (unlikely(endpoint->owner->intercept) &&
-        !tai_dispatch_intercept(endpoint, to, call, delivery.context.shared,
-                                delivery.arguments))
+        !tai_dispatch_intercept(endpoint, to, call, delivery.context.shared, delivery.arguments))
         return;
     if (is_any && unlikely(!to->is_ordinary) &&
         (delivery.origin.token = tai_dispatch_serve(endpoint, to, call, delivery.arguments)) ==

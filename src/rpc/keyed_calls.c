@@ -26,8 +26,8 @@ static void try_again(ta_ctx *cx, struct task *task)
     struct export *lane = parked->lane;
     struct endpoint *endpoint = lane->endpoint;
     const struct message *message = records_first(&parked->call);
-    int status = keyed_hooks(cx)->readiness(cx, parked->target,
-                                            call_class_of(message->promise, message->context), task);
+    int status = keyed_hooks(cx)->readiness(
+        cx, parked->target, call_class_of(message->promise, message->context), task);
     if (status == TA_LATER)
         return;
     records_lend_first(&parked->call, &cx->arena);

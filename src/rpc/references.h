@@ -35,8 +35,8 @@ struct export
     const ta_type *item; /* for a stream */
 
     struct credit allowance;
-    struct queue backlog; /* native calls that wait, encoded */
-    struct stall stall;   /* a call waits, in the backlog or at the front of the input */
+    struct queue backlog;       /* native calls that wait, encoded */
+    struct stall stall;         /* a call waits, in the backlog or at the front of the input */
     struct parked_call *parked; /* see keyed_calls.h; or NULL */
 
     struct export *sibling; /* the same handle, as another interface */

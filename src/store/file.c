@@ -194,7 +194,7 @@ static int create_tables(struct store_database *database, struct error *error)
 static int use_log(struct store_database *database, struct error *error)
 {
     int64_t is_on = 0;
-    if (tai_store_execute(database, "PRAGMA journal_mode = WAL", &is_on, error) != TA_OK ||
+    if (tai_store_execute(database, "PRAGMA journal_mode = WAL", NULL, error) != TA_OK ||
         tai_store_execute(database, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", &is_on,
                           error) != TA_OK)
         return error->view.code;

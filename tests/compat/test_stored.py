@@ -1,7 +1,8 @@
-"""What release 1.0.0 wrote and said is still understood. stored_test.c reads the typed values."""
+"""What releases wrote and said is still understood. stored_test.c reads the typed values."""
 
 import gzip
 import json
+import shutil
 import struct
 from pathlib import Path
 
@@ -47,6 +48,17 @@ def test_what_the_javascript_client_wrote_converts():
         "keys": {"1": "one"},
         "own": {"ext": 84, "data": "Bw=="},
     }
+
+
+def test_a_store_and_its_export_of_version_1(tmp_path):
+    """It reads a copy, because a reader makes side files."""
+    old = shutil.copy(STORED / "store-1.sqlite", tmp_path)
+    export = (STORED / "store-1.jsonl").read_text()
+    assert tellask("store", "import", tmp_path / "new", input=export).returncode == 0
+    for store in (old, tmp_path / "new"):
+        assert tellask("store", "export", store).stdout == export
+        assert tellask("store", "get", store, "bank", "adam").stdout == '{"cents":5}\n'
+        assert tellask("store", "retry", store, "4").stdout == "queued 1 message\n"
 
 
 def read_frames(stream, size):

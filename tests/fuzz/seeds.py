@@ -225,6 +225,9 @@ def seeds():
             b"nats://ada:p%40ss@a:1,[::1]/orders?route=key&by=id",
             b"nats://a/orders?creds=x&tls=on, nats://b:2/orders?creds=x&tls=on,tcp://c:1",
         ],
+        "export": (Path(__file__).parent.parent / "compat/stored/store-1.jsonl")
+        .read_bytes()
+        .splitlines(),
         "inherited": [b"rpc\x003\0rpc:web:rpc", b"3"],
         "metadata": [
             b"tenant\0acme\0traceparent\x0000-1\0empty\0\0",

@@ -46,7 +46,8 @@ TEST(a_full_key_refuses_its_own_calls_only_and_ta_ready_waits_for_it)
                 sent++;
         assert_in_range(sent, 500, 2000);
         assert_int_equal(answer_of(cx, rooms_add(ta_within(cx, 10), w.rooms, "quick", 1)), 1);
-        assert_ok(ta_wait(cx, ta_ready(ta_within(cx, 10), ta_bind_key(cx, w.rooms, "quick")), NULL));
+        assert_ok(
+            ta_wait(cx, ta_ready(ta_within(cx, 10), ta_bind_key(cx, w.rooms, "quick")), NULL));
         assert_int_equal(ta_wait(cx, ta_ready(ta_within(cx, 5000), w.rooms), NULL), TA_EDEADLINE);
         assert_ok(ta_wait(cx, ta_ready(cx, w.rooms), NULL));
         assert_int_equal(answer_of(cx, rooms_add(cx, w.rooms, "slow", 0)), sent);
@@ -56,7 +57,8 @@ TEST(a_full_key_refuses_its_own_calls_only_and_ta_ready_waits_for_it)
 
 TEST(a_peer_that_floods_one_key_waits_and_delays_no_other_peer)
 {
-    static const char *const urls[] = {"tcp://hotel:1", "tcp://hotel:1?dialect=plain&encoding=json"};
+    static const char *const urls[] = {"tcp://hotel:1",
+                                       "tcp://hotel:1?dialect=plain&encoding=json"};
     for_1_and_3(threads) for (size_t i = 0; i < 2 * COUNT(urls); i++)
     {
         struct world w;
@@ -145,7 +147,8 @@ TEST(the_actors_that_have_gone_unused_the_longest_make_room)
 TEST(owned_state_counts_and_is_given_back)
 {
     struct world w;
-    open_world(&w, (ta_options){.limits.max_loaded_bytes = MIB}, (ta_keyed_options){.idle_ms = 1000});
+    open_world(&w, (ta_options){.limits.max_loaded_bytes = MIB},
+               (ta_keyed_options){.idle_ms = 1000});
     for (int round = 0; round < 3; round++) {
         for (int i = 0; i < 200; i++)
             for (int line = 0; line < 5; line++) {
@@ -165,8 +168,10 @@ TEST(a_flood_of_new_keys_that_load_slowly_gets_backpressure_and_loses_nothing)
     for_1_and_3(threads) for (int is_peer = 0; is_peer <= 1; is_peer++)
     {
         struct world w;
-        open_world(&w, (ta_options){.threads = threads, .memory_budget = 16 * MIB,
-                                    .limits.max_loaded_bytes = 256 * KIB},
+        open_world(&w,
+                   (ta_options){.threads = threads,
+                                .memory_budget = 16 * MIB,
+                                .limits.max_loaded_bytes = 256 * KIB},
                    (ta_keyed_options){0});
         w.hotel.start_ms = 20;
         assert_ok(ta_listen(w.cx, "tcp://hotel:1", w.rooms));

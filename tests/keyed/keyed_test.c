@@ -14,8 +14,8 @@ TEST(each_key_has_one_actor_which_its_first_call_starts)
         unsigned on_loop[3] = {0};
         for (int64_t round = 1; round <= 3; round++)
             for (int i = 0; i < 300; i++)
-                assert_int_equal(answer_of(w.cx, rooms_add(w.cx, w.rooms, ta_fmt(w.cx, "%d", i), i)),
-                                 round * i);
+                assert_int_equal(
+                    answer_of(w.cx, rooms_add(w.cx, w.rooms, ta_fmt(w.cx, "%d", i), i)), round * i);
         for (int i = 0; i < 300; i++) {
             uint32_t loop;
             assert_ok(ta_wait(w.cx, rooms_loop(w.cx, w.rooms, ta_fmt(w.cx, "%d", i)), &loop));
@@ -42,7 +42,8 @@ TEST(the_option_loop_keeps_all_keys_on_one_loop)
 
 TEST(a_key_is_data_whatever_its_characters)
 {
-    static const char *const keys[] = {"a", "A", "a ", "a/../b", "%s%n", "\n", "'\"\\", "é", "e\u0301"};
+    static const char *const keys[] = {"a",  "A",     "a ", "a/../b", "%s%n",
+                                       "\n", "'\"\\", "é",  "e\u0301"};
     struct world w;
     open_world(&w, (ta_options){.threads = 2}, (ta_keyed_options){0});
     for (size_t i = 0; i < COUNT(keys); i++) {
@@ -74,9 +75,9 @@ TEST(an_empty_or_overlong_key_is_refused_and_starts_nothing)
 TA_CHARS(short_code, 4);
 TA_STRUCT(tag, (int32_t, shelf), (short_code, code));
 
-#define by_number_METHODS                 \
-    TA_ASK(ta_str, narrow, (int8_t, id))  \
-    TA_ASK(ta_str, wide, (int64_t, id))   \
+#define by_number_METHODS                \
+    TA_ASK(ta_str, narrow, (int8_t, id)) \
+    TA_ASK(ta_str, wide, (int64_t, id))  \
     TA_ASK(ta_str, plus, (uint64_t, id))
 TA_INTERFACE(by_number);
 #define by_bytes_METHODS TA_ASK(ta_str, raw, (ta_bytes, id))
@@ -91,9 +92,9 @@ TA_ACTOR(box, by_number, TA_ALSO(by_bytes));
 TA_ACTOR(crate, by_field);
 TA_ACTOR(parcel, by_bytes, TA_ON_START(parcel_start, (int, size)));
 
-#define DESCRIBE_CALL(handler, ...)                                                    \
-    static int handler(box *self, ta_ctx *cx, ta_promise(ta_str) reply, __VA_ARGS__)   \
-    {                                                                                  \
+#define DESCRIBE_CALL(handler, ...)                                                          \
+    static int handler(box *self, ta_ctx *cx, ta_promise(ta_str) reply, __VA_ARGS__)         \
+    {                                                                                        \
         return ta_reply(cx, ta_str, reply, ta_fmt(cx, "%s #%d", ta_key(cx), ++self->calls)); \
     }
 #define UNUSED __attribute__((unused))
@@ -132,7 +133,8 @@ TEST(integers_and_bytes_are_keys_by_their_text)
     ta_ref(by_bytes) raw = ta_cast(by_bytes, boxes);
     assert_string_equal(text_answer(cx, by_bytes_raw(cx, raw, unhex("00 ff 00"))), "00ff00 #1");
     assert_string_equal(text_answer(cx, by_bytes_raw(cx, raw, unhex("00 ff 01"))), "00ff01 #1");
-    assert_string_equal(text_answer(cx, by_number_wide(cx, ta_bind_key(cx, boxes, "-7"), -7)), "-7 #3");
+    assert_string_equal(text_answer(cx, by_number_wide(cx, ta_bind_key(cx, boxes, "-7"), -7)),
+                        "-7 #3");
     assert_ok(ta_close(cx));
 }
 
@@ -143,17 +145,19 @@ TEST(the_option_by_names_an_argument_or_its_field)
         ta_keyed_with(cx, crate, "shelves", &(crate){10}, &(ta_keyed_options){.by = "item.shelf"});
     ta_ref(by_field) codes =
         ta_keyed_with(cx, crate, "codes", NULL, &(ta_keyed_options){.by = "item.code"});
-    assert_string_equal(text_answer(cx, by_field_tagged(cx, shelves, 1, (tag){4, {"ab"}})), "4 #11");
-    assert_string_equal(text_answer(cx, by_field_tagged(cx, shelves, 2, (tag){4, {"cd"}})), "4 #12");
+    assert_string_equal(text_answer(cx, by_field_tagged(cx, shelves, 1, (tag){4, {"ab"}})),
+                        "4 #11");
+    assert_string_equal(text_answer(cx, by_field_tagged(cx, shelves, 2, (tag){4, {"cd"}})),
+                        "4 #12");
     assert_string_equal(text_answer(cx, by_field_tagged(cx, codes, 2, (tag){4, {"cd"}})), "cd #1");
     assert_ok(ta_close(cx));
 }
 
-#define assert_no_kind(cx, kind, part)                     \
-    do {                                                   \
-        assert_int_equal((kind).id, 0);                    \
+#define assert_no_kind(cx, kind, part)                        \
+    do {                                                      \
+        assert_int_equal((kind).id, 0);                       \
         assert_int_equal(ta_last_error(cx)->code, TA_EINVAL); \
-        assert_contains(ta_last_error(cx)->message, part); \
+        assert_contains(ta_last_error(cx)->message, part);    \
     } while (0)
 
 TEST(a_kind_that_cannot_work_is_refused_when_it_is_made)
@@ -196,7 +200,8 @@ TEST(calls_by_name_find_their_key)
         ta_value value;
         for (int i = 0; i < 10; i++) {
             ta_value arguments[] = {ta_string(ta_fmt(cx, "%d", i)), ta_int(5)};
-            assert_ok(ta_wait(cx, ta_ask_by_name(cx, w.rooms, "add", ta_array(arguments, 2)), &value));
+            assert_ok(
+                ta_wait(cx, ta_ask_by_name(cx, w.rooms, "add", ta_array(arguments, 2)), &value));
             assert_int_equal(value.as.integer, 5);
             assert_int_equal(answer_of(cx, rooms_add(cx, w.rooms, ta_fmt(cx, "%d", i), 1)), 6);
         }
@@ -349,7 +354,9 @@ TEST(an_actor_that_cannot_start_fails_its_calls_and_is_tried_again)
     }
 }
 
-#define echoing_METHODS TA_TELL(note, (int, id)) TA_ASK(void, stall, (int, id))
+#define echoing_METHODS      \
+    TA_TELL(note, (int, id)) \
+    TA_ASK(void, stall, (int, id))
 TA_INTERFACE(echoing);
 
 typedef struct {

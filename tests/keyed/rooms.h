@@ -10,22 +10,22 @@
 
 TA_DECLARE_INTERFACE(rooms);
 
-#define rooms_METHODS                                                     \
-    TA_ASK(int64_t, add, (ta_str, id), (int64_t, amount))                 \
-    TA_TELL(count, (ta_str, id), (int64_t, expected), (ta_str, padding))  \
-    TA_ASK(int64_t, add_slowly, (ta_str, id), (uint32_t, ms))             \
-    TA_TELL(pause, (ta_str, id), (uint32_t, ms))                          \
-    TA_TELL(add_later, (ta_str, id), (uint32_t, ms))                      \
+#define rooms_METHODS                                                      \
+    TA_ASK(int64_t, add, (ta_str, id), (int64_t, amount))                  \
+    TA_TELL(count, (ta_str, id), (int64_t, expected), (ta_str, padding))   \
+    TA_ASK(int64_t, add_slowly, (ta_str, id), (uint32_t, ms))              \
+    TA_TELL(pause, (ta_str, id), (uint32_t, ms))                           \
+    TA_TELL(add_later, (ta_str, id), (uint32_t, ms))                       \
     TA_ASK(int64_t, add_to, (ta_str, id), (ta_str, other), (uint32_t, ms)) \
-    TA_ASK(int64_t, bounce, (ta_str, id), (ta_str, other))                \
-    TA_ASK(void, remember, (ta_str, id), (ta_str, line))                  \
-    TA_ASK(ta_str, key, (ta_str, id))                                     \
-    TA_ASK(uint32_t, loop, (ta_str, id))                                  \
-    TA_STREAM(int64_t, follow, (ta_str, id))                              \
-    TA_ASK(void, crash, (ta_str, id))                                     \
-    TA_ASK(void, stop, (ta_str, id))                                      \
-    TA_ASK(ta_ref(rooms), enter, (ta_str, id))                            \
-    TA_ASK(void, log_in, (ta_str, id))                                    \
+    TA_ASK(int64_t, bounce, (ta_str, id), (ta_str, other))                 \
+    TA_ASK(void, remember, (ta_str, id), (ta_str, line))                   \
+    TA_ASK(ta_str, key, (ta_str, id))                                      \
+    TA_ASK(uint32_t, loop, (ta_str, id))                                   \
+    TA_STREAM(int64_t, follow, (ta_str, id))                               \
+    TA_ASK(void, crash, (ta_str, id))                                      \
+    TA_ASK(void, stop, (ta_str, id))                                       \
+    TA_ASK(ta_ref(rooms), enter, (ta_str, id))                             \
+    TA_ASK(void, log_in, (ta_str, id))                                     \
     TA_ASK(void, log_out, (ta_str, id))
 TA_DEFINE_INTERFACE(rooms);
 
@@ -95,7 +95,8 @@ static int room_count(room *self, ta_ctx *cx, ta_str id, int64_t expected, ta_st
 }
 
 /* Two of these that overlap lose an update. */
-static int room_add_slowly(room *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_str id, uint32_t ms)
+static int room_add_slowly(room *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_str id,
+                           uint32_t ms)
 {
     (void)id;
     int64_t before = self->total;

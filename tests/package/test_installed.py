@@ -135,5 +135,6 @@ def test_completion(prefix, tmp_path, shell):
         return sorted(run(shell, "-c", SHELLS[shell], env=env | {"HOME": str(tmp_path)}).split())
 
     assert offered("tellask se") == ["serve", "services"]
+    assert offered("tellask store ex") == ["export"]
     assert offered("tellask call --t") == ["--timeout", "--token"]
     assert offered("tellask describe --format ") == ["json", "text", "ts"]

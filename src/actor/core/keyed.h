@@ -60,7 +60,8 @@ static inline bool keyed_is_target(ta_handle handle)
     return handle & 2;
 }
 
-/* The key of a call. `text` ends with a NUL, and points into the arguments, the arena or `digits`. */
+/* The key of a call. `text` ends with a NUL, and points into the arguments, the arena or `digits`.
+ */
 struct key {
     const char *text;
     size_t size;

@@ -93,9 +93,9 @@ struct core_runtime {
     struct runtime runtime;
 
     /* These are guarded by LOCK_TABLES. */
-    struct table names;         /* a counted reference's count, or a placed actor's behavior */
-    struct table peers;         /* the live callers whose calls have gone to other loops */
-    struct list caller_updates; /* logins and ties on their way to their callers' loops */
+    struct table names;           /* a counted reference's count, or a placed actor's behavior */
+    struct table peers;           /* the live callers whose calls have gone to other loops */
+    struct list caller_updates;   /* logins and ties on their way to their callers' loops */
     struct keyed_registry *keyed; /* NULL until the first ta_keyed */
 
     _Atomic(const struct keyed_hooks *) keyed_hooks;

@@ -50,7 +50,8 @@ static bool enroll(ta_ctx *cx, struct binding *binding)
     return false;
 }
 
-/* A release takes effect in a later task. So only a function that awaits needs a count of its own. */
+/* A release takes effect in a later task. So only a function that awaits needs a count of its own.
+ */
 static bool lend(ta_ctx *cx, ta_handle handle)
 {
     static const ta_type reference = {

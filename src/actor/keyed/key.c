@@ -36,11 +36,10 @@ int tai_key_find_place(ta_ctx *cx, const ta_method *method, const char *by, stru
     } while (field && path.size > 0);
     if (field && can_be_key(place->type))
         return TA_OK;
-    return loop_fail(cx, TA_EINVAL, "%s.%s has no key: %s%s must be a string, an integer or bytes%s",
-                     method->interface->name, method->name,
-                     by ? "its argument " : "its first argument",
-                     by ? tai_quote(by, strlen(by)).text : "",
-                     by ? "" : "; or name another with the option by");
+    return loop_fail(
+        cx, TA_EINVAL, "%s.%s has no key: %s%s must be a string, an integer or bytes%s",
+        method->interface->name, method->name, by ? "its argument " : "its first argument",
+        by ? tai_quote(by, strlen(by)).text : "", by ? "" : "; or name another with the option by");
 }
 
 int tai_key_check_size(ta_ctx *cx, size_t size)

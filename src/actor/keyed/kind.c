@@ -132,7 +132,8 @@ static bool enroll(ta_ctx *cx, struct kind *kind)
     struct buffer *kinds = &runtime->keyed->kinds;
     kind->number = (unsigned)buffer_count(kinds, void *) + 1;
     if (kind->number > MAX_KINDS)
-        return !loop_fail(cx, TA_ELIMIT, "a runtime has at most %d kinds of keyed actors", MAX_KINDS);
+        return !loop_fail(cx, TA_ELIMIT, "a runtime has at most %d kinds of keyed actors",
+                          MAX_KINDS);
     return tai_buffer_append(kinds, (const void *)&kind, sizeof(void *)) ||
            !tai_error_no_memory(&cx->error);
 }

@@ -160,7 +160,8 @@ static NOINLINE struct actor *load(ta_ctx *cx, struct shard *shard, const struct
             .target = key->target, .next = loaded_first(cx, key->target), .key_size = key->size};
         memcpy(keyed->key, key->text, key->size + 1);
     }
-    bool is_listed = keyed && extras && tai_table_set(&state->loaded, key->target, (uintptr_t)keyed);
+    bool is_listed =
+        keyed && extras && tai_table_set(&state->loaded, key->target, (uintptr_t)keyed);
     struct actor *actor =
         is_listed ? tai_spawn_here(cx, shard->kind->behavior, shard->kind->first) : NULL;
     if (!actor) {

@@ -110,9 +110,10 @@ static void begin_round(ta_ctx *cx, struct pressure *pressure)
 static COLD int refuse(ta_ctx *cx, bool is_for_actors)
 {
     return loop_fail(cx, TA_ELIMIT,
-                     is_for_actors ? "no keyed actor is idle, so there is no room to load another "
-                                     "(limit max_loaded_bytes)"
-                                   : "too many calls wait for keyed actors (limit max_buffer_bytes)");
+                     is_for_actors
+                         ? "no keyed actor is idle, so there is no room to load another "
+                           "(limit max_loaded_bytes)"
+                         : "too many calls wait for keyed actors (limit max_buffer_bytes)");
 }
 
 int tai_pressure_admit(ta_ctx *cx, ta_handle target, enum call_class call_class, struct task *task)

@@ -27,7 +27,8 @@ int tai_pressure_admit(ta_ctx *cx, ta_handle target, enum call_class call_class,
 static inline int pressure_admit(ta_ctx *cx, ta_handle target, enum call_class call_class,
                                  struct task *task)
 {
-    return unlikely(pressure_is_high(cx)) ? tai_pressure_admit(cx, target, call_class, task) : TA_OK;
+    return unlikely(pressure_is_high(cx)) ? tai_pressure_admit(cx, target, call_class, task)
+                                          : TA_OK;
 }
 
 #endif

@@ -21,11 +21,11 @@
 struct owned_part {
     alignas(8) struct owned_part *next; /* of the same item or state */
     const ta_type *type;
-    size_t size;      /* of the copy, or of the container's columns and index */
-    uint32_t offset;  /* of its field, in the item or the state */
+    size_t size;     /* of the copy, or of the container's columns and index */
+    uint32_t offset; /* of its field, in the item or the state */
     bool is_container;
-    bool has_holds;   /* the copy retains references */
-    bool is_loaded;   /* it is a keyed actor's, and counts against max_loaded_bytes */
+    bool has_holds; /* the copy retains references */
+    bool is_loaded; /* it is a keyed actor's, and counts against max_loaded_bytes */
 };
 
 /* Where a field is. A loose field is elsewhere, and may have ended without notice. */
