@@ -34,7 +34,7 @@ struct overflow_queue {
     ta_handle target;
     struct record_queue calls;
     size_t keyed_bytes; /* its share of the bridge's */
-    bool has_paused; /* whether the sender has been told to pause */
+    bool has_paused;    /* whether the sender has been told to pause */
 };
 
 /* The sender's side. */
@@ -136,9 +136,8 @@ static void run_overflow(ta_ctx *cx, struct task *task)
          * A proxy that gives up refuses calls only until its next task. So after TA_ENOTSENT, go
          * through all the waiting calls without yielding.
          */
-        status = i < CALLS_IN_A_ROW || status == TA_ENOTSENT
-                     ? readiness_for_first(cx, overflow)
-                     : wait_in(&cx->tasks, task);
+        status = i < CALLS_IN_A_ROW || status == TA_ENOTSENT ? readiness_for_first(cx, overflow)
+                                                             : wait_in(&cx->tasks, task);
         if (status == TA_LATER)
             return;
         bool is_gone = status == TA_ESTALE || status == TA_ENOACTOR;
