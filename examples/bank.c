@@ -9,12 +9,12 @@
 #include <tellask/store.h>
 #include <tellask/tellask.h>
 
-#define bank_METHODS                                                                  \
-    TA_ASK(int64_t, deposit, (ta_str, id), (int64_t, cents))                          \
-    TA_ASK(int64_t, balance, (ta_str, id))                                            \
-    TA_ASK(void, transfer, (ta_str, id), (ta_str, to), (int64_t, cents))              \
+#define bank_METHODS                                                                            \
+    TA_ASK(int64_t, deposit, (ta_str, id), (int64_t, cents))                                    \
+    TA_ASK(int64_t, balance, (ta_str, id))                                                      \
+    TA_ASK(void, transfer, (ta_str, id), (ta_str, to), (int64_t, cents))                        \
     TA_ASK(void, deposit_later, (ta_str, id), (ta_str, name), (int64_t, cents), (uint64_t, ms)) \
-    TA_STREAM(int64_t, watch, (ta_str, id))                                           \
+    TA_STREAM(int64_t, watch, (ta_str, id))                                                     \
     TA_TELL(credit, (ta_str, id), (int64_t, cents))
 TA_INTERFACE(bank);
 
@@ -34,7 +34,8 @@ static int account_start(account *self, ta_ctx *cx)
 
 static int check_amount(ta_ctx *cx, int64_t cents, int64_t most)
 {
-    return cents > 0 && cents <= most ? TA_OK : ta_raise(cx, "bank.amount", "that amount is not possible");
+    return cents > 0 && cents <= most ? TA_OK
+                                      : ta_raise(cx, "bank.amount", "that amount is not possible");
 }
 
 static void change_balance(account *self, ta_ctx *cx, int64_t cents)
@@ -57,13 +58,15 @@ static int account_balance(account *self, ta_ctx *cx, ta_promise(int64_t) reply,
     return ta_reply(cx, int64_t, reply, self->saved.cents);
 }
 
-static int account_deposit(account *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_str id, int64_t cents)
+static int account_deposit(account *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_str id,
+                           int64_t cents)
 {
     TA_TRY(account_credit(self, cx, id, cents));
     return account_balance(self, cx, reply, id);
 }
 
-static int account_transfer(account *self, ta_ctx *cx, ta_promise(void) reply, ta_str id, ta_str to, int64_t cents)
+static int account_transfer(account *self, ta_ctx *cx, ta_promise(void) reply, ta_str id, ta_str to,
+                            int64_t cents)
 {
     if (cents <= 0 || cents > self->saved.cents)
         return ta_fail(cx, reply, "bank.short", "%s cannot pay that", id);
@@ -72,7 +75,8 @@ static int account_transfer(account *self, ta_ctx *cx, ta_promise(void) reply, t
     return ta_done(cx, reply);
 }
 
-static int account_deposit_later(account *self, ta_ctx *cx, ta_promise(void) reply, ta_str id, ta_str name, int64_t cents, uint64_t ms)
+static int account_deposit_later(account *self, ta_ctx *cx, ta_promise(void) reply, ta_str id,
+                                 ta_str name, int64_t cents, uint64_t ms)
 {
     TA_TRY(check_amount(cx, cents, INT64_MAX - self->saved.cents));
     TA_TRY(bank_credit(cx, ta_durable_timer(cx, bank, name, ms), id, cents));
@@ -103,7 +107,8 @@ int main(int argc, char **argv)
     }
     ta_ref(bank) accounts = ta_keyed(cx, account, "accounts");
     for (int i = 1; i <= urls; i++)
-        if (ta_listen_with(cx, argv[i], accounts, &(ta_listen_options){.on_event = announce}) != TA_OK)
+        if (ta_listen_with(cx, argv[i], accounts, &(ta_listen_options){.on_event = announce}) !=
+            TA_OK)
             ta_quit(cx, 1);
     int status = ta_run(cx);
     ta_close(cx);

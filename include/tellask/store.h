@@ -117,8 +117,8 @@ TA_END_
  *
  * A page has at most `most` keys, which is from 1 to 10,000. A shorter page is the last.
  */
-#define ta_stored_keys(cx, kind, prefix, after, most)                                        \
-    TA_GEN_(future, ta_list(ta_str))                                                         \
+#define ta_stored_keys(cx, kind, prefix, after, most) \
+    TA_GEN_(future, ta_list(ta_str))                  \
     (ta_raw_stored_keys(cx, ta_typeof(ta_list(ta_str)), (kind).must_be_a_ref_, prefix, after, most))
 
 #endif

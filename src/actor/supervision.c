@@ -301,8 +301,8 @@ static NOINLINE void end_all_work(ta_ctx *cx, struct actor *actor)
     tai_actor_tear_down(cx, actor, &stopped.view);
     size_t dropped = 0;
     for (const struct message *message; (message = records_first(&actor->mailbox));) {
-        dropped +=
-            !message->promise && message->method->interface && message->method != &tai_builtin_stop && message->method != &tai_builtin_deliver;
+        dropped += !message->promise && message->method->interface &&
+                   message->method != &tai_builtin_stop && message->method != &tai_builtin_deliver;
         tai_message_drop(cx, message, &stopped.view);
         actor_remove_first(cx, actor);
     }

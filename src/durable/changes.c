@@ -6,8 +6,9 @@ struct pending_change *tai_change_new(const struct change *change)
 {
     struct change copy = *change;
     struct stored_message *message = &copy.message;
-    const char **texts[] = {&message->to.kind, &message->to.key, &message->from.kind,
-                            &message->from.key, &message->timer, &message->method, &copy.reason};
+    const char **texts[] = {&message->to.kind,  &message->to.key, &message->from.kind,
+                            &message->from.key, &message->timer,  &message->method,
+                            &copy.reason};
     struct span *spans[] = {&message->arguments, &copy.state};
     size_t lengths[count_of(texts)];
     size_t size = sizeof(struct pending_change) + message->arguments.size + copy.state.size;

@@ -66,7 +66,8 @@ static void finish(ta_ctx *cx, struct exchange *exchange)
 {
     struct durable_loop *state = durable_loop(cx);
     finish_commit(cx, exchange);
-    for (struct list *link = exchange->requests.next, *next; link != &exchange->requests; link = next) {
+    for (struct list *link = exchange->requests.next, *next; link != &exchange->requests;
+         link = next) {
         next = link->next;
         finish_request(cx, container_of(link, struct request, link));
     }
@@ -127,7 +128,8 @@ static void add_requests(struct exchange *exchange, struct list *actors, enum re
         struct list *link = next;
         next = link->next;
         struct durable *self = owner_of(link, kind);
-        struct request *request = durable_is_dirty(self) ? NULL : tai_request_new(kind, name_of(self), "");
+        struct request *request =
+            durable_is_dirty(self) ? NULL : tai_request_new(kind, name_of(self), "");
         if (!request)
             continue;
         request->owner = self;

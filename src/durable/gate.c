@@ -50,8 +50,9 @@ static struct held *add(ta_ctx *cx, const struct output *output)
 {
     struct durable *self = durable_running(cx);
     size_t before = self->gate.outputs.bytes;
-    struct held *held = records_put(cx, &self->gate.outputs, RECORDS_BACK, sizeof *held,
-                                    held_type(output->type), output->type ? output->value : &(uint64_t){0});
+    struct held *held =
+        records_put(cx, &self->gate.outputs, RECORDS_BACK, sizeof *held, held_type(output->type),
+                    output->type ? output->value : &(uint64_t){0});
     if (unlikely(!held))
         return NULL;
     *held = (struct held){.message.record = held->message.record,
@@ -118,7 +119,8 @@ static int check(ta_ctx *cx, const struct output *output, const struct promise *
     bool is_topic = !promise && (topic_find(cx, to) || topic_proxy_find(cx, to));
     if (promise ? promise->flags & PROMISE_HELD : !is_elsewhere && !is_topic)
         return tai_promise_stale(cx, 0);
-    bool needs_sink = output->kind == OUTPUT_SUBSCRIBE || (output->kind == OUTPUT_PUSH && !is_topic);
+    bool needs_sink =
+        output->kind == OUTPUT_SUBSCRIBE || (output->kind == OUTPUT_PUSH && !is_topic);
     if (needs_sink && !tai_sink_find(cx, to))
         return cx->error.view.code;
     if (output->kind == OUTPUT_PUSH)
@@ -139,7 +141,8 @@ static COLD int fail_to_hold(ta_ctx *cx, const struct output *output)
 int tai_gate_hold(ta_ctx *cx, const struct output *output)
 {
     struct promise *promise = promise_find_again(cx, output->to);
-    bool is_plain_reply = output->kind == OUTPUT_REPLY && promise && !(promise->flags & PROMISE_HELD);
+    bool is_plain_reply =
+        output->kind == OUTPUT_REPLY && promise && !(promise->flags & PROMISE_HELD);
     int status = likely(is_plain_reply) ? TA_OK : check(cx, output, promise);
     if (unlikely(status != TA_OK))
         return status;

@@ -16,7 +16,8 @@ void tai_inbox_plan_fetch(ta_ctx *cx, struct durable *self)
 {
     struct inbox_state *inbox = &self->inbox;
     if (!inbox->is_wanted || !self->is_loaded || inbox->request || list_is_linked(&inbox->link) ||
-        !list_is_empty(&inbox->messages) || cx->draining.has_begun || actor_drops_steps(self->actor))
+        !list_is_empty(&inbox->messages) || cx->draining.has_begun ||
+        actor_drops_steps(self->actor))
         return;
     inbox->is_wanted = false;
     list_append(&durable_loop(cx)->to_fetch, &inbox->link);
@@ -43,7 +44,8 @@ static void end_message(ta_ctx *cx, struct durable *self, const struct stored_me
         struct actor_name to = name_of(self);
         tai_error_set(&reason, error->code, "%s: %s", error->name, error->message);
         change.reason = reason.view.message;
-        ta_log(cx, "the durable %s %s to %s %s was set aside: %s", message->timer ? "timer" : "tell",
+        ta_log(cx, "the durable %s %s to %s %s was set aside: %s",
+               message->timer ? "timer" : "tell",
                tai_quote(message->method, strlen(message->method)).text, to.kind,
                tai_quote(to.key, strlen(to.key)).text, change.reason);
         tai_undelivered_count(cx, message->method, error);
@@ -60,7 +62,8 @@ static bool is_removal(const struct change *change)
 }
 
 /* A dropped change may also have voided a fetched timer, so the messages are wanted again. */
-void tai_inbox_note_dropped(ta_ctx *cx, struct durable *self, const struct list *changes, bool blame)
+void tai_inbox_note_dropped(ta_ctx *cx, struct durable *self, const struct list *changes,
+                            bool blame)
 {
     self->inbox.is_wanted |= !list_is_empty(changes);
     list_each (link, changes)
@@ -215,18 +218,21 @@ static enum verdict judge(ta_ctx *cx, struct durable *self, struct stored_messag
     if (message->timer && is_superseded(self, message))
         return SKIP;
     if (!method_of(self, message)) {
-        ta_log(cx, "a durable message waits, because %s has no tell %s", self->actor->behavior->name,
+        ta_log(cx, "a durable message waits, because %s has no tell %s",
+               self->actor->behavior->name,
                tai_quote(message->method, strlen(message->method)).text);
         return message->timer ? SKIP : STOP;
     }
-    if (!list_is_empty(accepted) && (message->attempts > 0 || message_in(accepted->next)->attempts > 0)) {
+    if (!list_is_empty(accepted) &&
+        (message->attempts > 0 || message_in(accepted->next)->attempts > 0)) {
         self->inbox.is_wanted = true;
         return STOP;
     }
     if (message->attempts < MOST_ATTEMPTS)
         return ACCEPT;
-    ta_error poison = error_of(TA_EFAILED, "each attempt ended in a crash of its actor or the process, "
-                                           "or in a state that could not be stored");
+    ta_error poison =
+        error_of(TA_EFAILED, "each attempt ended in a crash of its actor or the process, "
+                             "or in a state that could not be stored");
     message->attempts = 0;
     end_message(cx, self, message, &poison);
     durable_plan_commit(cx, self);

@@ -42,7 +42,8 @@ void tai_inbox_void_timer(struct durable *self, const char *name);
 void tai_inbox_note_commit(ta_ctx *cx, struct durable *self);
 
 /* The actor's open changes were dropped. With `blame`, its messages may be the cause. */
-void tai_inbox_note_dropped(ta_ctx *cx, struct durable *self, const struct list *changes, bool blame);
+void tai_inbox_note_dropped(ta_ctx *cx, struct durable *self, const struct list *changes,
+                            bool blame);
 
 /* A commit of these changes has failed, through no fault of their messages. */
 void tai_inbox_note_uncommitted(ta_ctx *cx, const struct list *changes);

@@ -61,8 +61,10 @@ static void detach(ta_ctx *cx, struct passive_owned *passive, const ta_error *wh
 {
     (void)why;
     struct durable *self = container_of(passive, struct durable, passive);
-    ta_error unstored = error_of(TA_ENOTSENT, "the runtime closed before the call's changes were stored");
-    ta_error unknown = error_of(TA_ELOST, "the runtime closed while the call's changes were being stored");
+    ta_error unstored =
+        error_of(TA_ENOTSENT, "the runtime closed before the call's changes were stored");
+    ta_error unknown =
+        error_of(TA_ELOST, "the runtime closed while the call's changes were being stored");
     drop_open(cx, self, &unstored, false);
     tai_release_drop(cx, self, 0, &unknown);
     list_remove(&self->in_commit);
@@ -154,7 +156,9 @@ int ta_delete_self(ta_ctx *cx)
 {
     cx = loop_of(cx);
     struct durable *self = durable_need_running(cx, "ta_delete_self");
-    if (!self || tai_changes_add(cx, self, &(struct change){CHANGE_DELETE_ACTOR, .message.to = name_of(self)}) != TA_OK)
+    if (!self ||
+        tai_changes_add(
+            cx, self, &(struct change){CHANGE_DELETE_ACTOR, .message.to = name_of(self)}) != TA_OK)
         return cx->error.view.code;
     self->is_deleted = true;
     ta_raw_stop(cx, self->actor->handle);
@@ -205,7 +209,8 @@ static void leave_turn(ta_ctx *cx, struct durable *self)
 /* A turn of a teardown stores nothing. So its output may leave only if it shows nothing new. */
 static NOINLINE void end_last_turn(ta_ctx *cx, struct durable *self, bool has_changed)
 {
-    bool is_stored = !durable_is_dirty(self) && !durable_is_committing(self) && !durable_has_crashed(self);
+    bool is_stored =
+        !durable_is_dirty(self) && !durable_is_committing(self) && !durable_has_crashed(self);
     self->has_diverged |= has_changed;
     ta_error why = error_of(TA_ENOACTOR, "the durable actor has stopped, and stores nothing more");
     if (is_stored && !self->has_diverged)
@@ -251,8 +256,9 @@ size_t tai_life_seal(ta_ctx *cx, struct durable *self, struct list *changes)
     if (self->has_changed && !self->is_deleted && tai_snapshot_take(cx, self) != TA_OK) {
         struct actor_name name = name_of(self);
         struct error error;
-        tai_error_set(&error, cx->error.view.code, "the state of %s %s was not stored: %s", name.kind,
-                      tai_quote(name.key, strlen(name.key)).text, cx->error.view.message);
+        tai_error_set(&error, cx->error.view.code, "the state of %s %s was not stored: %s",
+                      name.kind, tai_quote(name.key, strlen(name.key)).text,
+                      cx->error.view.message);
         tai_actor_crash(cx, self->actor, &error.view);
         drop_open(cx, self, &error.view, true);
         return 0;

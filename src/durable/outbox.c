@@ -61,11 +61,13 @@ static int check_name(ta_ctx *cx, const char *function, const char *name)
     size_t limit = cx->options.limits.max_key_bytes;
     if (name && *name && strlen(name) <= limit)
         return TA_OK;
-    return loop_fail(cx, TA_EINVAL, "%s: a timer's name has from 1 to %zu bytes (limit max_key_bytes)",
-                     function, limit);
+    return loop_fail(cx, TA_EINVAL,
+                     "%s: a timer's name has from 1 to %zu bytes (limit max_key_bytes)", function,
+                     limit);
 }
 
-/* The timer is noted as a message whose id is the reference's serial. Its tell reports a bad name. */
+/* The timer is noted as a message whose id is the reference's serial. Its tell reports a bad name.
+ */
 ta_handle ta_raw_durable_timer(ta_ctx *cx, const char *name, uint64_t milliseconds)
 {
     cx = loop_of(cx);
@@ -75,7 +77,8 @@ ta_handle ta_raw_durable_timer(ta_ctx *cx, const char *name, uint64_t millisecon
     struct durable_loop *state = durable_loop(cx);
     state->timer_serial = state->timer_serial % UINT32_MAX + 1;
     int64_t due = cx->host->date(cx->host) + (int64_t)u64_min(milliseconds, INT64_MAX / 2);
-    struct stored_message timer = {.id = state->timer_serial, .timer = name, .due_ms = due > 0 ? due : 1};
+    struct stored_message timer = {
+        .id = state->timer_serial, .timer = name, .due_ms = due > 0 ? due : 1};
     struct pending_change *noted = tai_change_new(&(struct change){.message = timer});
     if (!noted) {
         tai_error_no_memory(&cx->error);
@@ -127,11 +130,13 @@ static int check_room(ta_ctx *cx, const struct durable *self)
     if (self->outbox.count < limit)
         return TA_OK;
     return loop_fail(cx, TA_ELIMIT,
-                     "%zu durable tells of this actor have not run yet (limit max_outbox_tells)", limit);
+                     "%zu durable tells of this actor have not run yet (limit max_outbox_tells)",
+                     limit);
 }
 
 /* `serial` is that of a timer, or 0. */
-static int add(ta_ctx *cx, struct actor_name to, uint32_t serial, const struct outgoing_call *outgoing)
+static int add(ta_ctx *cx, struct actor_name to, uint32_t serial,
+               const struct outgoing_call *outgoing)
 {
     struct durable *self = durable_running(cx);
     const ta_method *method = outgoing->method;
@@ -142,7 +147,8 @@ static int add(ta_ctx *cx, struct actor_name to, uint32_t serial, const struct o
     if (status == TA_OK)
         status = tai_gate_check_room(cx, self);
     if (status == TA_OK)
-        status = tai_snapshot_encode(cx, method->arguments, outgoing->arguments, &message->arguments);
+        status =
+            tai_snapshot_encode(cx, method->arguments, outgoing->arguments, &message->arguments);
     if (status == TA_OK)
         status = tai_changes_add(cx, self, &change);
     if (status != TA_OK)
@@ -162,6 +168,7 @@ int tai_outbox_send(ta_ctx *cx, ta_handle to, const struct key *key,
     const struct kind *kind = shard_of(cx, key->target)->kind;
     bool is_tell = !outgoing->future && outgoing->method->kind == TA_METHOD_TELL;
     if (keyed_timer_serial(to) || (is_tell && kind->behavior->durable))
-        return add(cx, (struct actor_name){kind->name, key->text}, keyed_timer_serial(to), outgoing);
+        return add(cx, (struct actor_name){kind->name, key->text}, keyed_timer_serial(to),
+                   outgoing);
     return tai_gate_hold_call(cx, key->target, outgoing);
 }

@@ -105,7 +105,8 @@ bool tai_output_send(ta_ctx *cx, const struct held *held, struct task *task)
 /* A topic's subscribers learn of the drop when their topic ends with its actor. */
 void tai_output_drop(ta_ctx *cx, const struct held *held, const ta_error *why)
 {
-    ta_error interrupted = code_means_not_run(why->code) ? error_of(TA_ENOACTOR, why->message) : *why;
+    ta_error interrupted =
+        code_means_not_run(why->code) ? error_of(TA_ENOACTOR, why->message) : *why;
     if (held->kind == OUTPUT_CALL) {
         drop_call(cx, held, &interrupted);
     } else if (held->kind == OUTPUT_RECEIPT) {

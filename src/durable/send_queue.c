@@ -80,14 +80,17 @@ static struct send_queue *open_queue(ta_ctx *cx, ta_handle to)
 /* A subscription that waited would miss what is published meanwhile. */
 static const ta_error *reason_not_to_wait(const ta_ctx *cx, const struct held *held)
 {
-    static const ta_error slow = {TA_ELIMIT, "tellask.limit",
-                                  "the reader was too slow to be subscribed (limit target_credit_bytes)"};
-    static const ta_error crowded = {TA_ELIMIT, "tellask.limit",
-                                     "too many asks wait for their actor (limit max_unacked_bytes)"};
+    static const ta_error slow = {
+        TA_ELIMIT, "tellask.limit",
+        "the reader was too slow to be subscribed (limit target_credit_bytes)"};
+    static const ta_error crowded = {
+        TA_ELIMIT, "tellask.limit", "too many asks wait for their actor (limit max_unacked_bytes)"};
     if (held->kind == OUTPUT_SUBSCRIBE)
         return &slow;
     bool is_ask = held->kind == OUTPUT_CALL && held->message.promise;
-    return is_ask && tai_send_queue_size(cx, held->to) >= cx->options.limits.max_unacked_bytes ? &crowded : NULL;
+    return is_ask && tai_send_queue_size(cx, held->to) >= cx->options.limits.max_unacked_bytes
+               ? &crowded
+               : NULL;
 }
 
 void tai_send_queue_add(ta_ctx *cx, const struct held *held)
@@ -95,8 +98,8 @@ void tai_send_queue_add(ta_ctx *cx, const struct held *held)
     const ta_error *refusal = reason_not_to_wait(cx, held);
     struct send_queue *queue = refusal ? NULL : open_queue(cx, held->to);
     struct held *copy = queue ? tai_records_put(cx, &queue->outputs, RECORDS_BACK, sizeof *copy,
-                                                  held_type(held->type), held + 1)
-                                : NULL;
+                                                held_type(held->type), held + 1)
+                              : NULL;
     if (!copy) {
         lose(cx, held, refusal ? refusal : &tai_out_of_memory);
         return;

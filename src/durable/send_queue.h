@@ -1,5 +1,6 @@
 /*
- * Send queues: released outputs whose destination has no room, such as a full mailbox or a slow reader.
+ * Send queues: released outputs whose destination has no room, such as a full mailbox or a slow
+ * reader.
  *
  * - Each destination has its own, so it delays no other output of the same actor.
  * - Later outputs for that destination join it, and so keep their order.

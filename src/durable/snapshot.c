@@ -38,7 +38,8 @@ static bool visit(struct buffer *seen, const ta_type *type)
 int tai_snapshot_check_type(ta_ctx *cx, const ta_type *type)
 {
     if (type->kind != TA_KIND_STRUCT)
-        return loop_fail(cx, TA_EINVAL, "a durable state must be a struct, and %s is not", type->name);
+        return loop_fail(cx, TA_EINVAL, "a durable state must be a struct, and %s is not",
+                         type->name);
     struct buffer seen = {0};
     bool has_memory = visit(&seen, type);
     int status = TA_OK;

@@ -27,7 +27,8 @@ struct durable_loop *tai_durable_loop_open(ta_ctx *cx)
         return durable_loop(cx);
     const ta_limits *limits = &cx->options.limits;
     struct durable_loop *state = tai_alloc_zeroed(sizeof *state);
-    ta_codec *codec = ta_codec_open(&(ta_codec_options){.max_depth = limits->max_depth, .expand_refs = true});
+    ta_codec *codec =
+        ta_codec_open(&(ta_codec_options){.max_depth = limits->max_depth, .expand_refs = true});
     if (!state || !codec || !tai_timers_reserve(&cx->timers, TIMERS)) {
         ta_codec_close(codec);
         ta_free(state);

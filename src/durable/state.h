@@ -68,7 +68,7 @@ struct durable {
     bool has_changed; /* the stored part differs from what was last sealed */
     bool was_edited;  /* the running turn has changed a container in it */
     bool is_deleted;
-    bool is_closing;  /* the actor is being torn down */
+    bool is_closing;   /* the actor is being torn down */
     bool has_diverged; /* a turn of that teardown has changed the stored part */
 
     const ta_method *method; /* if the running turn is the first of a call; and its promise */
@@ -110,7 +110,7 @@ struct durable_loop {
     struct task begin;
     struct exchange *exchange; /* the one under way, or NULL */
 
-    size_t held_bytes;     /* of all gates and open changes */
+    size_t held_bytes;        /* of all gates and open changes */
     struct table send_queues; /* by destination: see send_queue.h */
 
     struct list suspects; /* actors that wait to run a message in isolation */

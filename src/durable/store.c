@@ -60,7 +60,9 @@ int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_f
     ta_free(store);
     if (!was_open)
         return cx->error.view.code;
-    return is_optional ? TA_OK
-                       : loop_fail(cx, TA_EINVAL,
-                                   "the runtime has a store already; call ta_store_open once, before ta_keyed");
+    return is_optional
+               ? TA_OK
+               : loop_fail(
+                     cx, TA_EINVAL,
+                     "the runtime has a store already; call ta_store_open once, before ta_keyed");
 }

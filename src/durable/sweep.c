@@ -50,7 +50,8 @@ static void on_told(ta_ctx *cx, const struct loop_message *message)
 
 static void tell_loop(ta_ctx *cx, unsigned loop, bool rewinds)
 {
-    tai_bridge_send(cx, (struct loop_message){.handle = on_told, .target = loop_as_target(loop), .number = rewinds});
+    tai_bridge_send(cx, (struct loop_message){
+                            .handle = on_told, .target = loop_as_target(loop), .number = rewinds});
 }
 
 void tai_sweep_rescan_everywhere(ta_ctx *cx)
@@ -82,7 +83,8 @@ static bool wake(ta_ctx *cx, const struct kind *kind, const char *text, struct t
     if (!loop_owns(cx, key.target))
         return true;
     struct shard *shard = shard_of(cx, key.target);
-    if (shard && !tai_loaded_find(cx, &key) && pressure_admit(cx, key.target, CALL_TELL, task) == TA_LATER)
+    if (shard && !tai_loaded_find(cx, &key) &&
+        pressure_admit(cx, key.target, CALL_TELL, task) == TA_LATER)
         return false;
     const struct actor *actor = shard ? tai_loaded_use(cx, shard, &key) : NULL;
     struct durable *self = actor ? actor->extras->keyed->durable : NULL;

@@ -1,5 +1,6 @@
 /*
- * The sweep: it finds the actors that have messages in the store, loads them, and wakes their inboxes.
+ * The sweep: it finds the actors that have messages in the store, loads them, and wakes their
+ * inboxes.
  *
  * - Each loop sweeps all messages, and wakes the actors that are its own.
  * - A cursor moves through the messages, so each is seen once. Nothing is polled: a sweep follows a
@@ -29,7 +30,8 @@ void tai_sweep_wake_again(ta_ctx *cx, struct actor_name name);
 void tai_sweep_begin(ta_ctx *cx, struct exchange *exchange);
 void tai_sweep_finish(ta_ctx *cx, struct exchange *exchange);
 
-/* Tells the other loops of the tells that a commit has added. `error` is NULL if it has succeeded. */
+/* Tells the other loops of the tells that a commit has added. `error` is NULL if it has succeeded.
+ */
 void tai_sweep_note_commit(ta_ctx *cx, const struct list *changes, const ta_error *error);
 
 #endif

@@ -64,19 +64,22 @@ static bool read_state(void *reading, struct span state)
 static bool read_message(void *user, const struct stored_message *message)
 {
     struct reading *reading = user;
-    reading->request->is_cut = reading->count++ == FETCHED_MESSAGES || reading->bytes >= FETCHED_BYTES;
+    reading->request->is_cut =
+        reading->count++ == FETCHED_MESSAGES || reading->bytes >= FETCHED_BYTES;
     return !reading->request->is_cut && keep(reading, &(struct change){.message = *message});
 }
 
 static bool read_key(void *user, struct actor_name name)
 {
     struct reading *reading = user;
-    reading->lacks_memory = !tai_buffer_append(&reading->request->keys, name.key, strlen(name.key) + 1);
+    reading->lacks_memory =
+        !tai_buffer_append(&reading->request->keys, name.key, strlen(name.key) + 1);
     reading->bytes = reading->request->keys.size;
     return !reading->lacks_memory && --reading->request->count > 0;
 }
 
-static int ask_backend(const struct exchange *exchange, struct reading *reading, struct error *error)
+static int ask_backend(const struct exchange *exchange, struct reading *reading,
+                       struct error *error)
 {
     struct backend *backend = exchange->store->backend;
     const struct backend_ops *ops = backend->ops;
@@ -120,13 +123,15 @@ static void commit(struct exchange *exchange)
     struct buffer changes = {0};
     bool has_memory = true;
     list_each (link, &exchange->changes)
-        has_memory = has_memory && tai_buffer_append(&changes, &change_at(link)->change, sizeof(struct change));
+        has_memory = has_memory &&
+                     tai_buffer_append(&changes, &change_at(link)->change, sizeof(struct change));
     struct backend *backend = exchange->store->backend;
     struct error error;
     if (!has_memory)
         tai_error_set(&exchange->failure, TA_ENOTSENT, "out of memory for a commit");
-    else if (changes.size > 0 && backend->ops->commit(backend, buffer_items(&changes, struct change),
-                             buffer_count(&changes, struct change), &error) != TA_OK)
+    else if (changes.size > 0 &&
+             backend->ops->commit(backend, buffer_items(&changes, struct change),
+                                  buffer_count(&changes, struct change), &error) != TA_OK)
         tai_error_set(&exchange->failure, error.view.code, "%s", error.view.message);
     tai_buffer_free(&changes);
 }

@@ -27,8 +27,8 @@ bool tai_run_until(ta_ctx *cx, bool (*done)(ta_ctx *cx), uint64_t deadline)
 
 static bool calls_have_run(ta_ctx *cx)
 {
-    return cx->memory.queued_calls == 0 && cx->memory.waiting_handlers == 0 && !cx->memory.has_unstored && !loop_has_work(cx) &&
-           list_is_empty(&cx->flushes);
+    return cx->memory.queued_calls == 0 && cx->memory.waiting_handlers == 0 &&
+           !cx->memory.has_unstored && !loop_has_work(cx) && list_is_empty(&cx->flushes);
 }
 
 static void let_endpoints_close(ta_ctx *cx)

@@ -17,7 +17,7 @@ struct memory_use {
     size_t shared_bytes;     /* of blocks that are held for peers: see shared.h */
 
     bool has_unstored; /* a durable actor has changes that are not on disk yet */
-    bool is_overfull; /* buffers are over max_buffer_bytes, so input and stream items wait */
+    bool is_overfull;  /* buffers are over max_buffer_bytes, so input and stream items wait */
     struct task shedding;
 };
 

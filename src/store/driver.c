@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <tellask/store.h>
 
-/* systemd lists several state directories with colons between them. A long path is cut, and fails. */
+/* systemd lists several state directories with colons between them. A long path is cut, and fails.
+ */
 static const char *default_url(char *room, size_t size)
 {
     const char *chosen = secure_getenv("TELLASK_STORE");
@@ -26,11 +27,14 @@ static const char *default_url(char *room, size_t size)
 int ta_store_open(ta_ctx *cx, const char *url)
 {
     char room[2 * PATH_MAX];
-    return tai_store_open(cx, url ? url : default_url(room, sizeof room), false, tai_store_open_backend);
+    return tai_store_open(cx, url ? url : default_url(room, sizeof room), false,
+                          tai_store_open_backend);
 }
 
 int ta_raw_need_store(ta_ctx *cx)
 {
     char room[2 * PATH_MAX];
-    return tai_store_is_open(cx) ? TA_OK : tai_store_open(cx, default_url(room, sizeof room), true, tai_store_open_backend);
+    return tai_store_is_open(cx)
+               ? TA_OK
+               : tai_store_open(cx, default_url(room, sizeof room), true, tai_store_open_backend);
 }

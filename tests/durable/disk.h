@@ -20,7 +20,7 @@ static struct disk {
     int changes;
     int loads;
     int sweeps;
-    int failure;      /* of each commit; with TA_ELOST the commit is made all the same */
+    int failure; /* of each commit; with TA_ELOST the commit is made all the same */
     bool fails_reads;
 } disk;
 
@@ -48,8 +48,8 @@ static int disk_commit(struct backend *backend, const struct change *changes, si
     return disk.failure ? tai_error_set(error, disk.failure, "the disk has failed") : status;
 }
 
-static int disk_load(struct backend *backend, struct actor_name actor, state_reader *read, void *user,
-                     struct error *error)
+static int disk_load(struct backend *backend, struct actor_name actor, state_reader *read,
+                     void *user, struct error *error)
 {
     (void)backend;
     disk.loads++;
@@ -57,7 +57,8 @@ static int disk_load(struct backend *backend, struct actor_name actor, state_rea
                             : disk.real->ops->load(disk.real, actor, read, user, error);
 }
 
-static int disk_count(struct backend *backend, struct actor_name actor, size_t *count, struct error *error)
+static int disk_count(struct backend *backend, struct actor_name actor, size_t *count,
+                      struct error *error)
 {
     (void)backend;
     return disk.real->ops->count_outbox(disk.real, actor, count, error);
@@ -70,16 +71,17 @@ static int disk_fetch(struct backend *backend, struct actor_name actor, int64_t 
     return disk.real->ops->fetch(disk.real, actor, now_ms, read, user, error);
 }
 
-static int disk_sweep(struct backend *backend, struct sweep_cursor *cursor, int64_t now_ms, size_t most,
-                      name_reader *read, void *user, int64_t *next_ms, struct error *error)
+static int disk_sweep(struct backend *backend, struct sweep_cursor *cursor, int64_t now_ms,
+                      size_t most, name_reader *read, void *user, int64_t *next_ms,
+                      struct error *error)
 {
     (void)backend;
     disk.sweeps++;
     return disk.real->ops->sweep(disk.real, cursor, now_ms, most, read, user, next_ms, error);
 }
 
-static int disk_list(struct backend *backend, const char *kind, const char *prefix, const char *after,
-                     name_reader *read, void *user, struct error *error)
+static int disk_list(struct backend *backend, const char *kind, const char *prefix,
+                     const char *after, name_reader *read, void *user, struct error *error)
 {
     (void)backend;
     return disk.real->ops->list(disk.real, kind, prefix, after, read, user, error);

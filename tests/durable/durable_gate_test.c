@@ -30,10 +30,13 @@ TEST(nothing_leaves_if_the_commit_fails)
         open_shop(&s);
         disk.failure = TA_ENOTSENT;
         for (size_t i = 0; i < COUNT(answers); i++)
-            assert_fails(s.cx, ta_wait(s.cx, purses_act(s.cx, s.purses, "ada", answers[i]), NULL), TA_ENOTSENT, "the disk is full");
+            assert_fails(s.cx, ta_wait(s.cx, purses_act(s.cx, s.purses, "ada", answers[i]), NULL),
+                         TA_ENOTSENT, "the disk is full");
         for (size_t i = 0; i < COUNT(scripts); i++)
-            assert_true(ta_wait(s.cx, purses_act_slowly(s.cx, s.purses, "ada", scripts[i]), NULL) < 0);
-        ta_stream(int64_t) streams[] = {purses_produce(s.cx, s.purses, "ada", 3), purses_pass_on(s.cx, s.purses, "bob")};
+            assert_true(ta_wait(s.cx, purses_act_slowly(s.cx, s.purses, "ada", scripts[i]), NULL) <
+                        0);
+        ta_stream(int64_t) streams[] = {purses_produce(s.cx, s.purses, "ada", 3),
+                                        purses_pass_on(s.cx, s.purses, "bob")};
         for (size_t i = 0; i < COUNT(streams); i++)
             assert_true(ta_wait(s.cx, ta_next(s.cx, streams[i]), NULL) < 0);
         pass_time(s.cx, 100);
@@ -173,7 +176,9 @@ TEST(a_caller_may_leave_while_its_answer_is_held)
         ta_ref(purses) remote = purses_connect(cx, "tcp://server:1");
         int answered = 0;
         for (uint32_t i = 0; i < 200; i++)
-            answered += ta_wait(cx, purses_act(ta_within(cx, 1 + i % 6), remote, "ada", i % 2 ? "+" : "+f"), NULL) == TA_OK;
+            answered +=
+                ta_wait(cx, purses_act(ta_within(cx, 1 + i % 6), remote, "ada", i % 2 ? "+" : "+f"),
+                        NULL) == TA_OK;
         ta_close(cx);
         assert_in_range(answered, 1, 199);
         assert_in_range(act(&s, "ada", ""), answered, 200);

@@ -10,7 +10,8 @@ TEST(tells_run_once_and_in_order)
         open_shop(&s);
         for (int round = 0; round < 10; round++)
             for (int pair = 0; pair < 5; pair++)
-                assert_done(s, purses_count_to(s.cx, s.purses, ta_fmt(s.cx, "from %d", pair), ta_fmt(s.cx, "to %d", pair), 300));
+                assert_done(s, purses_count_to(s.cx, s.purses, ta_fmt(s.cx, "from %d", pair),
+                                               ta_fmt(s.cx, "to %d", pair), 300));
         pass_time(s.cx, 1000);
         for (int pair = 0; pair < 5; pair++)
             assert_int_equal(act(&s, ta_fmt(s.cx, "to %d", pair), ""), 3000);
@@ -114,9 +115,11 @@ TEST(a_stuck_receiver_fills_the_outbox_and_delays_no_other)
     }
     for (int i = 0; i < 5; i++)
         assert_done(s, purses_send(s.cx, s.purses, "ada", "bob", "+"));
-    assert_fails(s.cx, ta_wait(s.cx, purses_send(s.cx, s.purses, "ada", "bob", "+"), NULL), TA_ELIMIT, "(limit max_outbox_tells)");
+    assert_fails(s.cx, ta_wait(s.cx, purses_send(s.cx, s.purses, "ada", "bob", "+"), NULL),
+                 TA_ELIMIT, "(limit max_outbox_tells)");
     act(&s, "ada", "q");
-    assert_int_equal(ta_wait(s.cx, purses_send(s.cx, s.purses, "ada", "bob", "+"), NULL), TA_ELIMIT);
+    assert_int_equal(ta_wait(s.cx, purses_send(s.cx, s.purses, "ada", "bob", "+"), NULL),
+                     TA_ELIMIT);
     answer_of(s.cx, stuck);
     pass_time(s.cx, 200);
     assert_done(s, purses_send(s.cx, s.purses, "ada", "bob", "+"));
@@ -168,7 +171,8 @@ TEST(a_timer_fires_once_after_a_restart_and_loads_its_actor)
     {
         open_shop(&s);
         for (int i = 0; i < 10; i++)
-            assert_done(s, purses_plan(s.cx, s.purses, ta_fmt(s.cx, "%d", i), "later", "+t", 500000));
+            assert_done(s,
+                        purses_plan(s.cx, s.purses, ta_fmt(s.cx, "%d", i), "later", "+t", 500000));
         reopen_shop(&s);
         int sweeps = disk.sweeps;
         int loads = disk.loads;
@@ -212,8 +216,10 @@ TEST(a_timer_needs_a_name_and_its_actors_key)
 {
     struct shop s = {0};
     open_shop(&s);
-    assert_fails(s.cx, ta_wait(s.cx, purses_plan(s.cx, s.purses, "ada", "bell", ">", 1), NULL), TA_EINVAL, "its own actor's key");
-    assert_fails(s.cx, ta_wait(s.cx, purses_plan(s.cx, s.purses, "ada", "", "+", 1), NULL), TA_EINVAL, "a timer's name has from 1 to 512 bytes");
+    assert_fails(s.cx, ta_wait(s.cx, purses_plan(s.cx, s.purses, "ada", "bell", ">", 1), NULL),
+                 TA_EINVAL, "its own actor's key");
+    assert_fails(s.cx, ta_wait(s.cx, purses_plan(s.cx, s.purses, "ada", "", "+", 1), NULL),
+                 TA_EINVAL, "a timer's name has from 1 to 512 bytes");
     assert_int_equal(disk.commits, 0);
     close_shop(&s);
 }

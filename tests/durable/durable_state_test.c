@@ -80,12 +80,16 @@ TEST(keys_are_listed_by_prefix_in_pages)
     static const char *const keys[] = {"b", "a%", "a_", "ab", "a\xc3\xa9", "a", "A"};
     for (size_t i = 0; i < COUNT(keys); i++)
         act(&s, keys[i], "+");
-    assert_string_equal(json_of(ta_list(ta_str), keys_of(&s, "a", NULL, 3)), "[\"a\",\"a%\",\"a_\"]");
-    assert_string_equal(json_of(ta_list(ta_str), keys_of(&s, "a", "a_", 3)), "[\"ab\",\"a\xc3\xa9\"]");
+    assert_string_equal(json_of(ta_list(ta_str), keys_of(&s, "a", NULL, 3)),
+                        "[\"a\",\"a%\",\"a_\"]");
+    assert_string_equal(json_of(ta_list(ta_str), keys_of(&s, "a", "a_", 3)),
+                        "[\"ab\",\"a\xc3\xa9\"]");
     assert_string_equal(json_of(ta_list(ta_str), keys_of(&s, "a%", NULL, 3)), "[\"a%\"]");
     assert_int_equal(keys_of(&s, "c", NULL, 3).count, 0);
-    assert_fails(s.cx, ta_wait(s.cx, ta_stored_keys(s.cx, s.purses, "", "", 0), NULL), TA_EINVAL, "from 1 to");
-    assert_fails(s.cx, ta_wait(s.cx, ta_stored_keys(s.cx, s.witness, "", "", 1), NULL), TA_EINVAL, "durable kind");
+    assert_fails(s.cx, ta_wait(s.cx, ta_stored_keys(s.cx, s.purses, "", "", 0), NULL), TA_EINVAL,
+                 "from 1 to");
+    assert_fails(s.cx, ta_wait(s.cx, ta_stored_keys(s.cx, s.witness, "", "", 1), NULL), TA_EINVAL,
+                 "durable kind");
     close_shop(&s);
 }
 
@@ -110,7 +114,8 @@ TEST(an_error_or_a_stop_keeps_the_changes_but_the_stop_function_stores_nothing)
 {
     struct shop s = {.farewell = "+t"};
     open_shop(&s);
-    assert_fails(s.cx, ta_wait(s.cx, purses_act(s.cx, s.purses, "ada", "+x"), NULL), TA_EFAILED, "the total is 1");
+    assert_fails(s.cx, ta_wait(s.cx, purses_act(s.cx, s.purses, "ada", "+x"), NULL), TA_EFAILED,
+                 "the total is 1");
     assert_int_equal(disk.commits, 1);
     assert_int_equal(act(&s, "ada", "+q"), 2);
     assert_int_equal(act(&s, "ada", ""), 2);
@@ -166,7 +171,8 @@ TEST(while_the_disk_is_full_writes_fail_and_reads_go_on)
         act(&s, "ada", "+");
         disk.failure = TA_ENOTSENT;
         for (int i = 0; i < 3; i++) {
-            assert_fails(s.cx, ta_wait(s.cx, purses_act(s.cx, s.purses, "ada", "+"), NULL), TA_ENOTSENT, "the disk is full");
+            assert_fails(s.cx, ta_wait(s.cx, purses_act(s.cx, s.purses, "ada", "+"), NULL),
+                         TA_ENOTSENT, "the disk is full");
             assert_int_equal(act(&s, "ada", ""), 1);
         }
         assert_contains(logged, "a commit failed: the disk is full");
@@ -184,7 +190,8 @@ TEST(a_state_that_cannot_be_loaded_fails_its_calls_until_it_can)
     open_shop(&s);
     act(&s, "ada", "+q");
     disk.fails_reads = true;
-    assert_fails(s.cx, ta_wait(s.cx, purses_act(s.cx, s.purses, "ada", "+"), NULL), TA_ESYSTEM, "cannot be read");
+    assert_fails(s.cx, ta_wait(s.cx, purses_act(s.cx, s.purses, "ada", "+"), NULL), TA_ESYSTEM,
+                 "cannot be read");
     disk.fails_reads = false;
     assert_int_equal(act(&s, "ada", "+"), 2);
     close_shop(&s);
@@ -199,7 +206,8 @@ TEST(a_state_over_its_limit_is_not_stored_and_others_are)
     ta_future(int64_t) large = purses_act(s.cx, s.purses, "ada", "+g");
     ta_future(int64_t) other = purses_act(s.cx, s.purses, "bob", "+");
     assert_fails(s.cx, ta_wait(s.cx, large, NULL), TA_ELIMIT,
-                 "the state of purses \"ada\" was not stored: it is over 25000 bytes (limit max_state_bytes)");
+                 "the state of purses \"ada\" was not stored: it is over 25000 bytes (limit "
+                 "max_state_bytes)");
     assert_int_equal(answer_of(s.cx, other), 1);
     assert_int_equal(act(&s, "ada", "+"), 2);
     close_shop(&s);
@@ -229,7 +237,8 @@ TEST(more_state_than_fits_in_memory_is_unloaded_and_loses_nothing)
         for (size_t i = 0; i < 1000; i++) {
             if (i >= COUNT(asked))
                 assert_int_equal(answer_of(s.cx, asked[i % COUNT(asked)]), round);
-            asked[i % COUNT(asked)] = purses_act(s.cx, s.purses, ta_fmt(s.cx, "%zu", i), round == 1 ? "+g" : "+");
+            asked[i % COUNT(asked)] =
+                purses_act(s.cx, s.purses, ta_fmt(s.cx, "%zu", i), round == 1 ? "+g" : "+");
         }
         for (size_t i = 0; i < COUNT(asked); i++)
             assert_int_equal(answer_of(s.cx, asked[i]), round);
@@ -296,8 +305,8 @@ TEST(an_older_program_keeps_a_newer_field_and_never_overwrites_what_it_cannot_re
     assert_ok(ta_close(cx));
 
     cx = boot(sim, (ta_options){0});
-    assert_fails(cx, ta_wait(cx, records_bump(cx, ta_keyed(cx, other, "records"), "k"), NULL), TA_ETYPE,
-                 "the stored state of records \"k\" cannot be read: count: ");
+    assert_fails(cx, ta_wait(cx, records_bump(cx, ta_keyed(cx, other, "records"), "k"), NULL),
+                 TA_ETYPE, "the stored state of records \"k\" cannot be read: count: ");
     assert_ok(ta_close(cx));
 
     cx = boot(sim, (ta_options){0});
@@ -310,7 +319,8 @@ TEST(misuse_is_refused_with_its_cause)
 {
     ta_sim *sim = open_sim(1);
     ta_ctx *cx = boot(sim, (ta_options){0});
-    assert_fails(cx, ta_keyed(cx, linked, "links").id, 0, "linked cannot be stored, because it holds a reference");
+    assert_fails(cx, ta_keyed(cx, linked, "links").id, 0,
+                 "linked cannot be stored, because it holds a reference");
     assert_fails(cx, first_spawn(cx).id, 0, "first is durable, so start it with ta_keyed");
     assert_fails(cx, ta_store_open(cx, "memory:"), TA_EINVAL, "has a store already");
     assert_fails(cx, ta_delete_self(cx), TA_EINVAL, "is for a durable actor");
@@ -329,7 +339,8 @@ TEST(each_allocation_can_fail_without_a_leak_or_a_false_answer)
         pass_time(s.cx, 10);
         size_t before = memory.allocations;
         memory.fail_at = before + failing;
-        int sent = ta_wait(s.cx, purses_send(ta_within(s.cx, 1000), s.purses, "ada", "bob", "+a"), NULL);
+        int sent =
+            ta_wait(s.cx, purses_send(ta_within(s.cx, 1000), s.purses, "ada", "bob", "+a"), NULL);
         ta_wait(s.cx, purses_act(ta_within(s.cx, 1000), s.purses, "ada", "tkuq"), NULL);
         ta_wait(s.cx, purses_act(ta_within(s.cx, 1000), s.purses, "ada", ""), NULL);
         ta_wait(s.cx, ta_after(s.cx, 100), NULL);

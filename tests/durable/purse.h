@@ -8,10 +8,10 @@
 
 /* An ordinary actor that notes what reaches it, and how many commits there had been by then. */
 
-#define witness_METHODS                      \
-    TA_TELL(note, (int64_t, value))          \
-    TA_ASK(int64_t, echo, (int64_t, value))  \
-    TA_ASK(void, hang, (uint32_t, ms))       \
+#define witness_METHODS                     \
+    TA_TELL(note, (int64_t, value))         \
+    TA_ASK(int64_t, echo, (int64_t, value)) \
+    TA_ASK(void, hang, (uint32_t, ms))      \
     TA_STREAM(int64_t, twice, (int64_t, value))
 TA_INTERFACE(witness);
 
@@ -30,7 +30,8 @@ TA_ACTOR(onlooker, witness, TA_ASYNC(hang));
 static int onlooker_note(onlooker *self, ta_ctx *cx, int64_t value)
 {
     (void)self, (void)cx;
-    seen = (struct sightings){seen.count + 1, value, disk.commits, seen.misordered + (value < seen.last)};
+    seen = (struct sightings){seen.count + 1, value, disk.commits,
+                              seen.misordered + (value < seen.last)};
     return TA_OK;
 }
 
@@ -54,24 +55,25 @@ static int onlooker_twice(onlooker *self, ta_ctx *cx, ta_sink(int64_t) out, int6
     return ta_push(cx, int64_t, out, value);
 }
 
-#define purses_METHODS                                                           \
-    TA_ASK(int64_t, act, (ta_str, id), (ta_str, script))                         \
-    TA_ASK(int64_t, act_slowly, (ta_str, id), (ta_str, script))                  \
-    TA_TELL(run, (ta_str, id), (ta_str, script))                                 \
-    TA_TELL(run_slowly, (ta_str, id), (ta_str, script))                          \
-    TA_ASK(void, send, (ta_str, id), (ta_str, to), (ta_str, script))             \
-    TA_ASK(void, send_slow, (ta_str, id), (ta_str, to))                          \
-    TA_ASK(void, count_to, (ta_str, id), (ta_str, to), (int64_t, count))         \
-    TA_TELL(expect, (ta_str, id), (int64_t, total))                              \
+#define purses_METHODS                                                                 \
+    TA_ASK(int64_t, act, (ta_str, id), (ta_str, script))                               \
+    TA_ASK(int64_t, act_slowly, (ta_str, id), (ta_str, script))                        \
+    TA_TELL(run, (ta_str, id), (ta_str, script))                                       \
+    TA_TELL(run_slowly, (ta_str, id), (ta_str, script))                                \
+    TA_ASK(void, send, (ta_str, id), (ta_str, to), (ta_str, script))                   \
+    TA_ASK(void, send_slow, (ta_str, id), (ta_str, to))                                \
+    TA_ASK(void, count_to, (ta_str, id), (ta_str, to), (int64_t, count))               \
+    TA_TELL(expect, (ta_str, id), (int64_t, total))                                    \
     TA_ASK(void, plan, (ta_str, id), (ta_str, name), (ta_str, script), (uint32_t, ms)) \
-    TA_ASK(void, cancel, (ta_str, id), (ta_str, name))                           \
-    TA_STREAM(int64_t, follow, (ta_str, id))                                     \
-    TA_STREAM(int64_t, produce, (ta_str, id), (int64_t, count))                  \
+    TA_ASK(void, cancel, (ta_str, id), (ta_str, name))                                 \
+    TA_STREAM(int64_t, follow, (ta_str, id))                                           \
+    TA_STREAM(int64_t, produce, (ta_str, id), (int64_t, count))                        \
     TA_STREAM(int64_t, pass_on, (ta_str, id))
 TA_INTERFACE(purses);
 
 TA_MAP(tallies, ta_str, int64_t);
-TA_STRUCT(contents, (int64_t, total), (ta_list(int64_t), marks), (tallies, tallies), (ta_str, text));
+TA_STRUCT(contents, (int64_t, total), (ta_list(int64_t), marks), (tallies, tallies),
+          (ta_str, text));
 
 typedef struct {
     ta_ref(witness) witness;
@@ -109,29 +111,60 @@ static int obey(purse *self, ta_ctx *cx, char letter, ta_promise(int64_t) reply,
     static int64_t found;
     contents *saved = &self->saved;
     switch (letter) {
-    case '+': saved->total++; return TA_OK;
-    case 'a': return ta_list_append(cx, int64_t, &saved->marks, 0);
-    case 'e': ++*(*result = ta_list_edit(cx, int64_t, &saved->marks, 0)); return TA_OK;
-    case 'E': ++**result; return TA_OK;
-    case 'm': found = saved->marks.items[0]; *result = &found; return TA_OK;
-    case 'u': return tally(saved, cx);
-    case 'l': found = *ta_map_get(cx, tallies, &saved->tallies, "x"); *result = &found; return TA_OK;
-    case 'g': return grow(self, cx);
-    case 's': return ta_list_append(cx, int64_t, &self->scratch, 0);
-    case 'r': return ta_reply(cx, int64_t, reply, **result);
-    case 't': return witness_note(cx, self->witness, saved->total);
-    case 'k': witness_echo(cx, self->witness, saved->total); return TA_OK;
-    case 'K': return ta_await(cx, witness_echo(cx, self->witness, saved->total), NULL);
-    case 'f': return ta_forward(cx, reply, witness_echo(cx, self->witness, saved->total));
-    case 'p': return ta_publish(cx, int64_t, self->totals, saved->total);
-    case 'w': return ta_await(cx, ta_after(cx, 100), NULL);
-    case 'd': return ta_await(cx, ta_stored(cx), NULL);
-    case 'n': return onlooker_note(NULL, cx, saved->total);
-    case 'x': return ta_raise(cx, "purse.refused", "the total is %d", (int)saved->total);
-    case 'c': return ta_crash(cx, "purse.broken", "it was told to");
-    case 'q': return ta_stop(cx, ta_self(cx, purses));
-    case 'D': return ta_delete_self(cx);
-    default: return TA_EINVAL;
+    case '+':
+        saved->total++;
+        return TA_OK;
+    case 'a':
+        return ta_list_append(cx, int64_t, &saved->marks, 0);
+    case 'e':
+        ++*(*result = ta_list_edit(cx, int64_t, &saved->marks, 0));
+        return TA_OK;
+    case 'E':
+        ++**result;
+        return TA_OK;
+    case 'm':
+        found = saved->marks.items[0];
+        *result = &found;
+        return TA_OK;
+    case 'u':
+        return tally(saved, cx);
+    case 'l':
+        found = *ta_map_get(cx, tallies, &saved->tallies, "x");
+        *result = &found;
+        return TA_OK;
+    case 'g':
+        return grow(self, cx);
+    case 's':
+        return ta_list_append(cx, int64_t, &self->scratch, 0);
+    case 'r':
+        return ta_reply(cx, int64_t, reply, **result);
+    case 't':
+        return witness_note(cx, self->witness, saved->total);
+    case 'k':
+        witness_echo(cx, self->witness, saved->total);
+        return TA_OK;
+    case 'K':
+        return ta_await(cx, witness_echo(cx, self->witness, saved->total), NULL);
+    case 'f':
+        return ta_forward(cx, reply, witness_echo(cx, self->witness, saved->total));
+    case 'p':
+        return ta_publish(cx, int64_t, self->totals, saved->total);
+    case 'w':
+        return ta_await(cx, ta_after(cx, 100), NULL);
+    case 'd':
+        return ta_await(cx, ta_stored(cx), NULL);
+    case 'n':
+        return onlooker_note(NULL, cx, saved->total);
+    case 'x':
+        return ta_raise(cx, "purse.refused", "the total is %d", (int)saved->total);
+    case 'c':
+        return ta_crash(cx, "purse.broken", "it was told to");
+    case 'q':
+        return ta_stop(cx, ta_self(cx, purses));
+    case 'D':
+        return ta_delete_self(cx);
+    default:
+        return TA_EINVAL;
     }
 }
 
@@ -154,7 +187,8 @@ static void purse_stop(purse *self, ta_ctx *cx)
     purse_run(self, cx, "", self->farewell ? self->farewell : "");
 }
 
-static int purse_act_slowly(purse *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_str id, ta_str script)
+static int purse_act_slowly(purse *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_str id,
+                            ta_str script)
 {
     return purse_act(self, cx, reply, id, script);
 }
@@ -164,7 +198,8 @@ static int purse_run_slowly(purse *self, ta_ctx *cx, ta_str id, ta_str script)
     return purse_run(self, cx, id, script);
 }
 
-static int purse_send(purse *self, ta_ctx *cx, ta_promise(void) reply, ta_str id, ta_str to, ta_str script)
+static int purse_send(purse *self, ta_ctx *cx, ta_promise(void) reply, ta_str id, ta_str to,
+                      ta_str script)
 {
     (void)id;
     TA_TRY(purses_run(cx, ta_keyed_self(cx, purses), to, script));
@@ -179,7 +214,8 @@ static int purse_send_slow(purse *self, ta_ctx *cx, ta_promise(void) reply, ta_s
     return ta_done(cx, reply);
 }
 
-static int purse_count_to(purse *self, ta_ctx *cx, ta_promise(void) reply, ta_str id, ta_str to, int64_t count)
+static int purse_count_to(purse *self, ta_ctx *cx, ta_promise(void) reply, ta_str id, ta_str to,
+                          int64_t count)
 {
     (void)id;
     for (int64_t i = 0; i < count; i++, self->saved.total++)
@@ -194,10 +230,12 @@ static int purse_expect(purse *self, ta_ctx *cx, ta_str id, int64_t total)
     return TA_OK;
 }
 
-static int purse_plan(purse *self, ta_ctx *cx, ta_promise(void) reply, ta_str id, ta_str name, ta_str script, uint32_t ms)
+static int purse_plan(purse *self, ta_ctx *cx, ta_promise(void) reply, ta_str id, ta_str name,
+                      ta_str script, uint32_t ms)
 {
     (void)self;
-    TA_TRY(purses_run(cx, ta_durable_timer(cx, purses, name, ms), *script == '>' ? "other" : id, script));
+    TA_TRY(purses_run(cx, ta_durable_timer(cx, purses, name, ms), *script == '>' ? "other" : id,
+                      script));
     return ta_done(cx, reply);
 }
 
@@ -245,8 +283,8 @@ static inline void open_shop(struct shop *shop)
     shop->sim = shop->sim ? shop->sim : open_sim(1);
     ta_ctx *cx = shop->cx = boot(shop->sim, shop->options);
     shop->witness = ta_spawn_with(cx, onlooker, NULL, &(ta_spawn_options){.serial = true});
-    shop->purses = ta_keyed_with(cx, purse, "purses",
-                                 &(purse){.witness = shop->witness, .farewell = shop->farewell}, NULL);
+    shop->purses = ta_keyed_with(
+        cx, purse, "purses", &(purse){.witness = shop->witness, .farewell = shop->farewell}, NULL);
     assert_int_not_equal(shop->purses.id, 0);
 }
 
@@ -270,7 +308,7 @@ static inline int64_t act(struct shop *shop, ta_str id, ta_str script)
 
 #define assert_done(shop, future) assert_ok(ta_wait((shop).cx, future, NULL))
 
-#define for_each_shop(name)                                                     \
+#define for_each_shop(name)                                                      \
     for (struct shop name = {.options.threads = 1}; (name).options.threads <= 3; \
          (name) = (struct shop){.options.threads = (name).options.threads + 2})
 

@@ -1,11 +1,11 @@
 #include "actor/await/coroutine.h"
 
-#include "actor/core/durable.h"
 #include "actor/await/admission.h"
 #include "actor/await/await.h"
 #include "actor/await/marks.h"
 #include "actor/await/outcome.h"
 #include "actor/await/time_limit.h"
+#include "actor/core/durable.h"
 #include "actor/core/keep.h"
 #include "actor/serial.h"
 #include "actor/stream/sink.h"

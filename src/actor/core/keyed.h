@@ -63,10 +63,13 @@ static inline bool keyed_is_target(ta_handle handle)
 /* For any keyed handle. ta_durable_timer gives a kind with a serial in place of the hash. */
 static inline uint32_t keyed_timer_serial(ta_handle handle)
 {
-    return handle_is_counted(handle) || keyed_is_target(handle) ? 0 : (uint32_t)(handle >> KEYED_HASH_SHIFT);
+    return handle_is_counted(handle) || keyed_is_target(handle)
+               ? 0
+               : (uint32_t)(handle >> KEYED_HASH_SHIFT);
 }
 
-/* The key of a call. `text` ends with a NUL, and points into the arguments, the arena or `digits`. */
+/* The key of a call. `text` ends with a NUL, and points into the arguments, the arena or `digits`.
+ */
 struct key {
     const char *text;
     size_t size;

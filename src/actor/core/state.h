@@ -27,11 +27,11 @@ enum turn_kind { TURN_OUTSIDE, TURN_HANDLER, TURN_STEP, TURN_ITEM, TURN_COROUTIN
 
 struct turn {
     /* The fields up to `context.shared` are zero between turns. */
-    struct actor *actor;  /* NULL outside an actor */
+    struct actor *actor;    /* NULL outside an actor */
     bool format_failed : 1; /* ta_fmt ran out of memory, so sends fail */
-    bool is_gated : 1; /* the actor is durable: see durable.h */
-    uint8_t option_flags; /* the options of the current call or reply */
-    uint8_t set_options;  /* one bit for each slot: see call_options.h */
+    bool is_gated : 1;      /* the actor is durable: see durable.h */
+    uint8_t option_flags;   /* the options of the current call or reply */
+    uint8_t set_options;    /* one bit for each slot: see call_options.h */
     uint8_t lent_options;
     uint8_t kind;                /* an enum turn_kind */
     ta_handle call;              /* the promise of the call that it serves; may be stale */

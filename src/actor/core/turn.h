@@ -10,7 +10,8 @@
 
 #include "actor/core/actor.h"
 
-/* Drops the futures that the turn has not consumed, ends its gate, and releases its login's context. */
+/* Drops the futures that the turn has not consumed, ends its gate, and releases its login's
+ * context. */
 void tai_turn_clean_up(ta_ctx *cx);
 
 /* `actor` may be NULL. */
@@ -34,7 +35,8 @@ static ALWAYS_INLINE void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_
 /* Ends the turn, but keeps the arena's memory valid. */
 static ALWAYS_INLINE void turn_leave(ta_ctx *cx)
 {
-    if (unlikely(!list_is_empty(&turn_of(cx)->unused) || turn_of(cx)->after_login || turn_of(cx)->is_gated))
+    if (unlikely(!list_is_empty(&turn_of(cx)->unused) || turn_of(cx)->after_login ||
+                 turn_of(cx)->is_gated))
         tai_turn_clean_up(cx);
 
     /* No memset: where gcc thinks this is cold, it would use a slow string instruction. */

@@ -234,8 +234,8 @@ ta_error tai_error_of_status(const ta_ctx *cx, int status)
 int tai_promise_end(ta_ctx *cx, ta_handle handle, const ta_error *error)
 {
     if (turn_is_gated(cx))
-        return turn_hold(cx, (struct output){OUTPUT_END, handle, 0,
-                                             error ? ta_typeof(ta_error) : NULL, error});
+        return turn_hold(
+            cx, (struct output){OUTPUT_END, handle, 0, error ? ta_typeof(ta_error) : NULL, error});
     if (error)
         return tai_promise_fail_anywhere(cx, handle, error);
     struct promise *promise = promise_find(cx, handle);

@@ -225,8 +225,8 @@ void tai_step_conclude(ta_ctx *cx, const ta_step *step, const void *captures, co
             tai_promise_conclude(cx, promise, status);
         else if (!loop_owns(cx, handle))
             tai_promise_end(cx, handle,
-                                      &(ta_error){TA_ENOREPLY, ta_error_name(TA_ENOREPLY),
-                                                  "a step neither replied nor returned TA_LATER"});
+                            &(ta_error){TA_ENOREPLY, ta_error_name(TA_ENOREPLY),
+                                        "a step neither replied nor returned TA_LATER"});
     }
     const struct actor *actor = turn_of(cx)->actor;
     if (unlikely(status < 0) && !answers && !(actor && (actor->pauses & PAUSE_CRASHED)))

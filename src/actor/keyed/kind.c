@@ -54,7 +54,8 @@ static int configure(ta_ctx *cx, struct kind *kind, ta_keyed_options options)
         return cx->error.view.code;
     const ta_durable *durable = kind->behavior->durable;
     if (durable && options.loop > cx->options.threads)
-        return loop_fail(cx, TA_EINVAL, "ta_keyed: durable actors cannot run on a loop from ta_attach");
+        return loop_fail(cx, TA_EINVAL,
+                         "ta_keyed: durable actors cannot run on a loop from ta_attach");
     if (durable && (durable->need_store(cx) != TA_OK ||
                     durable_hooks(cx)->check_kind(cx, kind->behavior) != TA_OK))
         return tai_error_prefix(&cx->error, "ta_keyed");

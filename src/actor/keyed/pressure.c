@@ -108,7 +108,8 @@ static void begin_round(ta_ctx *cx, struct pressure *pressure)
 void tai_pressure_relieve(ta_ctx *cx)
 {
     struct pressure *pressure = &keyed_loop(cx)->pressure;
-    if (pressure_is_high(cx) && !timer_is_set(&pressure->rest) && !list_is_linked(&pressure->relief.link))
+    if (pressure_is_high(cx) && !timer_is_set(&pressure->rest) &&
+        !list_is_linked(&pressure->relief.link))
         begin_round(cx, pressure);
 }
 

@@ -149,8 +149,9 @@ int tai_route_call(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoin
         return status;
     if (outgoing->future)
         outgoing->future->callee.handle = key.target;
-    status = turn_is_gated(cx) ? durable_hooks(cx)->hold_call(cx, to, &key, outgoing) : loop_owns(cx, key.target) ? send_here(cx, shard, &key, outgoing)
-                                       : tai_cross_loop_call(cx, key.target, outgoing);
+    status = turn_is_gated(cx)           ? durable_hooks(cx)->hold_call(cx, to, &key, outgoing)
+             : loop_owns(cx, key.target) ? send_here(cx, shard, &key, outgoing)
+                                         : tai_cross_loop_call(cx, key.target, outgoing);
     ta_handle *full = unlikely(status == TA_EFULL) ? full_target(cx) : NULL;
     if (full)
         *full = call_class_of(outgoing->future, outgoing->context) == CALL_OWN_ASK
