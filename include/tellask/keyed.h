@@ -36,6 +36,12 @@ typedef struct ta_keyed_options {
 
     /* The loop of all the actors, written as TA_LOOP(n). Default: they spread over the loops. */
     uint32_t loop;
+
+    /*
+     * For a durable kind: how long the answer to a call with an idempotency key is kept (see
+     * store.h). Default: 86,400 s.
+     */
+    uint32_t idempotency_s;
 } ta_keyed_options;
 
 /*

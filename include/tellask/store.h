@@ -11,6 +11,7 @@
 #define TELLASK_STORE_H
 
 #include <tellask/keyed.h>
+#include <tellask/metadata.h>
 #include <tellask/owned.h>
 
 #ifndef __clang__
@@ -40,6 +41,20 @@
  * and may be of any type. They come from the `state` of ta_keyed_with, or from the start function.
  */
 #define TA_DURABLE_MEMBER(T, member) (ta_option_durable, ~), (ta_option_stores_member, T, member)
+
+/* Calling. */
+
+/*
+ * A call option (see future.h) that makes a call to a durable actor safe to send again:
+ *
+ *     bank_deposit(ta_with_idempotency_key(cx, order_id), accounts, id, cents);
+ *
+ * The call runs once. The same call with the same key gets the stored answer, and another call with
+ * that key fails with TA_EINVAL. Each user has separate keys. Guests and local callers share one
+ * set, so their keys must be unguessable. The key is metadata (see metadata.h), and over POST it is
+ * the header Idempotency-Key. Streams and other actors ignore it.
+ */
+#define ta_with_idempotency_key(cx, key) ta_with_metadata(cx, "idempotency-key", key)
 
 /* In a durable actor. Elsewhere, these fail with TA_EINVAL. */
 

@@ -74,9 +74,10 @@ static ALWAYS_INLINE void handler_run(ta_ctx *cx, struct actor *actor,
     turn_of(cx)->kind = TURN_HANDLER;
     turn_of(cx)->call = reply;
     turn_of(cx)->context = call->context;
+    ta_handler *handler = entry->handler;
     if (unlikely(actor->is_durable))
-        durable_hooks(cx)->begin_call(cx, actor, method, reply);
-    int status = entry->handler(actor->state, cx, reply, call->arguments);
+        handler = durable_hooks(cx)->begin_call(cx, method, handler, reply);
+    int status = handler(actor->state, cx, reply, call->arguments);
     if (unlikely(promise ? promise->slot.handle == reply
                          : status < 0 || cx->stopwatch.timing.weight))
         tai_handler_conclude(cx, actor, method, promise, status);

@@ -1,9 +1,10 @@
 /*
- * A backend: the database behind a store. It holds two things, and knows nothing of their types.
+ * A backend: the database behind a store. It holds three things, and knows nothing of their types.
  *
  * - The state of each durable actor, as bytes.
  * - *Messages*: the durable tells and timers that have not run yet. A sender's commit adds a
  *   message, and its receiver's commit removes it. That alone makes it run exactly once.
+ * - *Answers*: the outcomes of calls that had an idempotency key, each until it expires.
  *
  * Every function may block, so the loops call them on worker threads. Any thread may call, and
  * several may do so at once. A function that returns an int gives TA_OK, or sets `error` and
@@ -31,6 +32,12 @@ struct stored_message {
     int attempts; /* how often it was begun without an outcome */
 };
 
+struct stored_answer {
+    const char *name; /* of the idempotency key and its user */
+    int64_t made_ms;  /* since 1970; it is not stored */
+    int64_t expires_ms;
+};
+
 enum change_kind {
     CHANGE_PUT_STATE,    /* `message.to` gets `state` */
     CHANGE_DELETE_ACTOR, /* the state and the timers of `message.to`; tells from and to it stay */
@@ -39,6 +46,8 @@ enum change_kind {
     CHANGE_END_MESSAGE,  /* removes `message.id`, if it is still there */
     CHANGE_SET_ASIDE,    /* keeps `message.id` with `reason`; no fetch or sweep finds it again */
     CHANGE_ADD_ATTEMPTS, /* adds `message.attempts`, which may be negative, to `message.id` */
+    CHANGE_PUT_ANSWER,   /* `answer` of `message.to` becomes `state`; a few expired ones are removed
+                          */
 };
 
 struct change {
@@ -46,6 +55,7 @@ struct change {
     struct stored_message message;
     struct span state;
     const char *reason;
+    struct stored_answer answer;
 };
 
 /* Where a sweep has got to. All zeros is the beginning. */
@@ -101,6 +111,13 @@ struct backend_ops {
                 name_reader *read, void *user, struct error *error);
 
     void (*close)(struct backend *backend);
+
+    /*
+     * Calls `read` once, if an actor of the kind has an answer of this name that has not expired.
+     * This actor's own answer comes before any other's.
+     */
+    int (*find_answer)(struct backend *backend, struct actor_name actor, const char *name,
+                       int64_t now_ms, state_reader *read, void *user, struct error *error);
 };
 
 struct backend {

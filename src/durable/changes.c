@@ -8,7 +8,7 @@ struct pending_change *tai_change_new(const struct change *change)
     struct stored_message *message = &copy.message;
     const char **texts[] = {&message->to.kind,  &message->to.key, &message->from.kind,
                             &message->from.key, &message->timer,  &message->method,
-                            &copy.reason};
+                            &copy.reason,       &copy.answer.name};
     struct span *spans[] = {&message->arguments, &copy.state};
     size_t lengths[count_of(texts)];
     size_t size = sizeof(struct pending_change) + message->arguments.size + copy.state.size;
@@ -44,6 +44,7 @@ int tai_changes_add(ta_ctx *cx, struct durable *self, const struct change *chang
     if (!pending)
         return tai_error_no_memory(&cx->error);
     list_append(&self->changes, &pending->link);
+    self->has_sent |= turn_is_gated(cx);
     self->change_bytes += pending->size;
     count_held_bytes(cx, pending->size);
     return TA_OK;

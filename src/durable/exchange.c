@@ -6,6 +6,7 @@
 #include "durable/inbox.h"
 #include "durable/life.h"
 #include "durable/listing.h"
+#include "durable/once.h"
 #include "durable/outbox.h"
 #include "durable/sweep.h"
 
@@ -18,7 +19,8 @@ static bool has_work(const struct durable_loop *state)
 {
     return !list_is_empty(&state->dirty) || !list_is_empty(&state->to_load) ||
            !list_is_empty(&state->to_fetch) || !list_is_empty(&state->to_count) ||
-           !list_is_empty(&state->listings) || sweep_is_due(&state->sweep);
+           !list_is_empty(&state->listings) || !list_is_empty(&state->to_look_up) ||
+           sweep_is_due(&state->sweep);
 }
 
 /* Afterwards. */
@@ -58,6 +60,8 @@ static void finish_request(ta_ctx *cx, struct request *request)
         finish_load(cx, request->owner, request);
     else if (request->owner && request->kind == REQUEST_FETCH)
         tai_inbox_fetched(cx, request->owner, request);
+    else if (request->owner && request->kind == REQUEST_ANSWER)
+        tai_once_looked_up(cx, request->owner);
     else if (request->owner)
         tai_outbox_counted(cx, request->owner, request);
 }
@@ -147,6 +151,7 @@ static void add_reads(ta_ctx *cx, struct exchange *exchange)
     exchange->readable = cx->memory.loaded_bytes < limit ? limit / 16 : 1;
     for (struct list *link; (link = list_take(&state->listings));)
         list_append(&exchange->requests, link);
+    tai_once_add_lookups(cx, exchange);
     add_requests(exchange, &state->to_count, REQUEST_COUNT);
     add_requests(exchange, &state->to_fetch, REQUEST_FETCH);
     add_requests(exchange, &state->to_load, REQUEST_LOAD);

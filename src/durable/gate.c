@@ -231,6 +231,7 @@ int tai_gate_hold_call(ta_ctx *cx, ta_handle to, const struct outgoing_call *out
         promise->actor = 0;
         future->callee.handle = held->message.promise = promise->slot.handle;
     }
+    durable_running(cx)->has_sent = true;
     held->message.method = method;
     held->message.context = call_context_retain(outgoing->context);
     tai_reference_retain(cx, to);

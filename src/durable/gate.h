@@ -10,7 +10,7 @@
 
 #include "durable/state.h"
 
-/* These two are the hooks `hold` and `wait_if_full`. */
+/* These two are as the hooks `hold` and `wait_if_full`. */
 int tai_gate_hold(ta_ctx *cx, const struct output *output);
 bool tai_gate_wait_if_full(ta_ctx *cx, struct task *task);
 

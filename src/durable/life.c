@@ -5,6 +5,7 @@
 #include "durable/changes.h"
 #include "durable/gate.h"
 #include "durable/inbox.h"
+#include "durable/once.h"
 #include "durable/outbox.h"
 #include "durable/release.h"
 #include "durable/snapshot.h"
@@ -71,6 +72,7 @@ static void detach(ta_ctx *cx, struct passive_owned *passive, const ta_error *wh
     request_disown(&self->request);
     tai_inbox_close(cx, self);
     tai_outbox_close(self);
+    tai_once_close(self);
     tai_snapshot_forget(cx, self);
 
     struct actor *actor = self->actor;
@@ -100,6 +102,7 @@ void tai_life_attach(ta_ctx *cx, struct actor *actor)
     self->actor = actor;
     self->kind = shard_of(cx, keyed->target)->kind;
     list_init(&self->changes);
+    list_init(&self->once.calls);
     list_init(&self->gate.waiting);
     list_init(&self->inbox.messages);
     tai_passive_give(cx, &self->passive, &ops);
@@ -167,12 +170,16 @@ int ta_delete_self(ta_ctx *cx)
 
 /* Turns. */
 
-void tai_life_begin_call(ta_ctx *cx, struct actor *actor, const ta_method *method, ta_handle reply)
+ta_handler *tai_life_begin_call(ta_ctx *cx, const ta_method *method, ta_handler *handler,
+                                ta_handle reply)
 {
-    struct durable *self = actor->extras->keyed->durable;
+    struct durable *self = durable_running(cx);
     turn_of(cx)->is_gated = true;
     self->method = method;
     self->reply = reply;
+    return unlikely(context_weight(turn_of(cx)->context.shared) > 0) && tai_once_applies(cx, method)
+               ? tai_once_run
+               : handler;
 }
 
 /* An item can be changed only through a pointer that a function on its container has lent. */
@@ -226,6 +233,9 @@ void tai_life_end_turn(ta_ctx *cx)
     bool has_changed = detect_change(self);
     bool is_last = self->is_closing || (self->actor->pauses & PAUSE_STOPPING);
     self->has_changed |= has_changed && !is_last;
+    if (unlikely(!list_is_empty(&self->once.calls)) && !is_last)
+        tai_once_end_turn(cx, self, has_changed);
+    self->has_sent = false;
     bool must_wait = durable_is_dirty(self) || durable_is_committing(self);
     if (must_wait && self->method && !(self->actor->pauses & PAUSE_DEFERRED))
         tai_gate_keep_call(cx, self);

@@ -13,7 +13,8 @@
 /* These five are hooks: see actor/core/durable.h. */
 void tai_life_attach(ta_ctx *cx, struct actor *actor);
 bool tai_life_may_unload(ta_ctx *cx, struct actor *actor);
-void tai_life_begin_call(ta_ctx *cx, struct actor *actor, const ta_method *method, ta_handle reply);
+ta_handler *tai_life_begin_call(ta_ctx *cx, const ta_method *method, ta_handler *handler,
+                                ta_handle reply);
 void tai_life_end_turn(ta_ctx *cx);
 void tai_life_note_change(ta_ctx *cx, const void *field, bool lends_pointer);
 

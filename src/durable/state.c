@@ -39,9 +39,9 @@ struct durable_loop *tai_durable_loop_open(ta_ctx *cx)
     state->codec = codec;
     state->begin.run = tai_exchange_begin;
     state->recount.is_weak = state->sweep.rescan.is_weak = true;
-    struct list *lists[] = {&state->dirty,    &state->to_load,  &state->to_fetch,
-                            &state->to_count, &state->listings, &state->attempts,
-                            &state->suspects, &state->crowded,  &state->timers};
+    struct list *lists[] = {
+        &state->dirty,    &state->to_load,    &state->to_fetch, &state->to_count, &state->listings,
+        &state->attempts, &state->to_look_up, &state->suspects, &state->crowded,  &state->timers};
     for (size_t i = 0; i < count_of(lists); i++)
         list_init(lists[i]);
     loop_extend(cx, EXTENSION_DURABLE, state, &hooks);

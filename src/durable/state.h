@@ -56,6 +56,14 @@ struct outbox {
     struct request *request; /* the count under way, or NULL */
 };
 
+/* once.c writes this. */
+struct once {
+    struct list calls;       /* with an idempotency key, that have begun and not ended */
+    struct request *lookup;  /* the last one, which is kept for the call that it has deferred */
+    struct list link;        /* in the loop's `to_look_up` */
+    struct request *request; /* `lookup`, while it is in an exchange */
+};
+
 struct durable {
     struct passive_owned passive;
     struct actor *actor;
@@ -67,6 +75,7 @@ struct durable {
     bool is_loaded;
     bool has_changed; /* the stored part differs from what was last sealed */
     bool was_edited;  /* the running turn has changed a container in it */
+    bool has_sent;    /* it has sent a call, or added a change besides that of the state */
     bool is_deleted;
     bool is_closing;   /* the actor is being torn down */
     bool has_diverged; /* a turn of that teardown has changed the stored part */
@@ -81,6 +90,7 @@ struct durable {
     struct gate gate;
     struct inbox_state inbox;
     struct outbox outbox;
+    struct once once;
     char shadow[]; /* the stored part's bytes, as of the last turn */
 };
 
@@ -105,6 +115,7 @@ struct durable_loop {
     struct list to_load;
     struct list to_fetch;
     struct list to_count;
+    struct list to_look_up;
     struct list listings;
     struct list attempts; /* changes that belong to no actor */
     struct task begin;

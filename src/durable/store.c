@@ -3,6 +3,7 @@
 #include "durable/gate.h"
 #include "durable/inbox.h"
 #include "durable/life.h"
+#include "durable/once.h"
 #include "durable/outbox.h"
 #include "durable/snapshot.h"
 #include "durable/sweep.h"
@@ -27,7 +28,7 @@ static const struct durable_hooks hooks = {
     .begin_call = tai_life_begin_call,
     .end_turn = tai_life_end_turn,
     .note_change = tai_life_note_change,
-    .hold = tai_gate_hold,
+    .hold = tai_once_hold,
     .hold_call = tai_outbox_send,
     .wait_if_full = tai_gate_wait_if_full,
     .deliver = tai_inbox_deliver,

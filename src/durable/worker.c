@@ -25,15 +25,18 @@ struct request *tai_request_new(enum request_kind kind, struct actor_name name, 
     return request;
 }
 
+void tai_request_free(struct request *request)
+{
+    tai_changes_free(&request->found);
+    tai_buffer_free(&request->keys);
+    tai_error_free(request->error);
+    ta_free(request);
+}
+
 void tai_requests_free(struct list *requests)
 {
-    for (struct list *link; (link = list_take(requests));) {
-        struct request *request = container_of(link, struct request, link);
-        tai_changes_free(&request->found);
-        tai_buffer_free(&request->keys);
-        tai_error_free(request->error);
-        ta_free(request);
-    }
+    for (struct list *link; (link = list_take(requests));)
+        tai_request_free(container_of(link, struct request, link));
 }
 
 /* Reading. */
@@ -87,6 +90,9 @@ static int ask_backend(const struct exchange *exchange, struct reading *reading,
     struct actor_name name = request->name;
     if (request->kind == REQUEST_FETCH)
         return ops->fetch(backend, name, exchange->now_ms, read_message, reading, error);
+    if (request->kind == REQUEST_ANSWER)
+        return ops->find_answer(backend, name, request->after, exchange->now_ms, read_state,
+                                reading, error);
     if (request->kind == REQUEST_LIST)
         return ops->list(backend, name.kind, name.key, request->after, read_key, reading, error);
     int status = ops->count_outbox(backend, name, &request->count, error);

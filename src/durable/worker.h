@@ -8,28 +8,29 @@
 #include "durable/state.h"
 #include "loop/offload.h"
 
-enum request_kind { REQUEST_LOAD, REQUEST_FETCH, REQUEST_COUNT, REQUEST_LIST };
+enum request_kind { REQUEST_LOAD, REQUEST_FETCH, REQUEST_COUNT, REQUEST_LIST, REQUEST_ANSWER };
 
 /* One read. The worker thread writes its outcome, and never looks at `owner` or `future`. */
 struct request {
     struct list link;
     enum request_kind kind;
     struct durable *owner;  /* NULL if the actor has gone */
-    ta_handle future;       /* of a listing */
+    ta_handle future;       /* of a listing or a lookup */
     struct actor_name name; /* for a listing, the key is the prefix */
-    const char *after;
+    const char *after;      /* for a lookup, the answer's name */
 
     bool was_run; /* false if the exchange had read enough before it */
     bool is_cut;  /* a fetch has left some messages */
     ta_error *error;
     size_t count;       /* of the outbox; or how many more keys a listing takes */
-    struct list found;  /* pending changes that carry a state or messages */
+    struct list found;  /* pending changes that carry a state, an answer or messages */
     struct buffer keys; /* each with its NUL */
     char texts[];
 };
 
 /* Returns NULL if memory runs out. */
 struct request *tai_request_new(enum request_kind kind, struct actor_name name, const char *after);
+void tai_request_free(struct request *request);
 void tai_requests_free(struct list *requests);
 
 static inline void request_disown(struct request **request)

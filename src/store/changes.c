@@ -71,6 +71,13 @@ static int apply_one(struct store_database *database, const struct change *chang
     case CHANGE_ADD_ATTEMPTS:
         return change_message(database, SQL_ADD_TELL_ATTEMPTS, SQL_ADD_TIMER_ATTEMPTS, message->id,
                               sql_number(message->attempts), error);
+    case CHANGE_PUT_ANSWER:
+        if (tai_store_run(
+                database,
+                sql_with(database, SQL_EXPIRE_ANSWERS, sql_number(change->answer.made_ms)),
+                error) != TA_OK)
+            return error->view.code;
+        return tai_store_put_answer(database, message->to, &change->answer, change->state, error);
     }
     return tai_store_refuse(database, error, TA_EINVAL, "a change is of no known kind");
 }

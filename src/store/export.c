@@ -26,18 +26,28 @@ static int write_line(struct store_export *self, const struct export_line *line)
                : tai_store_canceled(&self->task);
 }
 
+/* For a state or an answer. */
+static int next_of_actor(struct store_database *database, sqlite3_stmt *rows,
+                         struct export_line *line, struct error *error)
+{
+    int status = tai_store_step(database, rows, error);
+    if (status == TA_OK)
+        status = tai_store_column_name(database, rows, 0, &line->message.to, error);
+    if (status == TA_OK)
+        status = tai_store_column_bytes(database, rows, 2, &line->state, error);
+    if (status != TA_OK || line->type == EXPORT_ACTOR)
+        return status;
+    line->answer.expires_ms = sqlite3_column_int64(rows, 4);
+    return tai_store_column_text(database, rows, 3, &line->answer.name, error);
+}
+
 static int next_line(struct store_database *database, enum store_statement table,
                      struct export_line *line, struct error *error)
 {
     sqlite3_stmt *rows = database->statements[table];
-    *line = (struct export_line){.type = EXPORT_ACTOR};
-    if (table == SQL_ALL_ACTORS) {
-        int status = tai_store_step(database, rows, error);
-        if (status == TA_OK)
-            status = tai_store_column_name(database, rows, 0, &line->message.to, error);
-        return status == TA_OK ? tai_store_column_bytes(database, rows, 2, &line->state, error)
-                               : status;
-    }
+    *line = (struct export_line){.type = table == SQL_ALL_ANSWERS ? EXPORT_ANSWER : EXPORT_ACTOR};
+    if (table == SQL_ALL_ACTORS || table == SQL_ALL_ANSWERS)
+        return next_of_actor(database, rows, line, error);
     int status = tai_store_next_message(database, rows, &line->message, error);
     line->type = line->message.timer ? EXPORT_TIMER : EXPORT_TELL;
     if (status != TA_OK || table != SQL_ALL_ASIDE)
@@ -72,7 +82,7 @@ int ta_store_export(ta_store_task *task, ta_store_bytes_fn *write)
     if (status == TA_OK)
         status = write_line(
             &self, &(struct export_line){.type = EXPORT_HEADER, .version = EXPORT_VERSION});
-    for (enum store_statement table = SQL_ALL_ACTORS; table <= SQL_ALL_ASIDE; table++)
+    for (enum store_statement table = SQL_ALL_ACTORS; table <= SQL_ALL_ANSWERS; table++)
         status = status == TA_OK ? write_table(&self, table) : status;
     if (status == TA_OK)
         status = tai_store_check_snapshot(&self.task);

@@ -15,8 +15,8 @@
 
 enum export_form { FORM_NAME, FORM_BYTES, FORM_ATTEMPTS, FORM_TIME, FORM_COUNT };
 
-static const char *const type_names[] = {"tellask-store", "actor",       "tell", "timer",
-                                         "aside-tell",    "aside-timer", "end"};
+static const char *const type_names[] = {"tellask-store", "actor",       "tell",   "timer",
+                                         "aside-tell",    "aside-timer", "answer", "end"};
 
 enum {
     TELLS = 1 << EXPORT_TELL | 1 << EXPORT_ASIDE_TELL,
@@ -24,6 +24,7 @@ enum {
     ASIDE = 1 << EXPORT_ASIDE_TELL | 1 << EXPORT_ASIDE_TIMER,
     MESSAGES = TELLS | TIMERS,
     ACTORS = 1 << EXPORT_ACTOR,
+    ANSWERS = 1 << EXPORT_ANSWER,
 };
 
 #define AT(member) offsetof(struct export_line, member)
@@ -35,8 +36,8 @@ static const struct export_field {
     unsigned types;
 } fields[] = {
     {"version", AT(version), FORM_COUNT, 1 << EXPORT_HEADER},
-    {"kind", AT(message.to.kind), FORM_NAME, ACTORS | MESSAGES},
-    {"key", AT(message.to.key), FORM_NAME, ACTORS | MESSAGES},
+    {"kind", AT(message.to.kind), FORM_NAME, ACTORS | MESSAGES | ANSWERS},
+    {"key", AT(message.to.key), FORM_NAME, ACTORS | MESSAGES | ANSWERS},
     {"state", AT(state), FORM_BYTES, ACTORS},
     {"from_kind", AT(message.from.kind), FORM_NAME, TELLS},
     {"from_key", AT(message.from.key), FORM_NAME, TELLS},
@@ -46,6 +47,9 @@ static const struct export_field {
     {"arguments", AT(message.arguments), FORM_BYTES, MESSAGES},
     {"attempts", AT(message.attempts), FORM_ATTEMPTS, MESSAGES},
     {"reason", AT(reason), FORM_NAME, ASIDE},
+    {"name", AT(answer.name), FORM_NAME, ANSWERS},
+    {"expires_ms", AT(answer.expires_ms), FORM_TIME, ANSWERS},
+    {"answer", AT(state), FORM_BYTES, ANSWERS},
     {"records", AT(records), FORM_COUNT, 1 << EXPORT_END},
 };
 

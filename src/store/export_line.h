@@ -18,6 +18,7 @@ enum export_type {
     EXPORT_TIMER,
     EXPORT_ASIDE_TELL,
     EXPORT_ASIDE_TIMER,
+    EXPORT_ANSWER,
     EXPORT_END,
 };
 
@@ -27,6 +28,7 @@ struct export_line {
     struct stored_message message; /* without its id; an actor's name is `to` */
     struct span state;
     const char *reason;
+    struct stored_answer answer; /* its bytes are `state` */
     int64_t version;
     int64_t records;
 };

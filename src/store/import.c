@@ -117,6 +117,8 @@ static int add_record(struct store_import *self, struct export_line *line)
         return tai_error_set(error, TA_EFORMAT, "another export begins before this one has ended");
     if (line->type == EXPORT_ACTOR)
         return add_actor(database, line, error);
+    if (line->type == EXPORT_ANSWER)
+        return tai_store_put_answer(database, message->to, &line->answer, line->state, error);
     if (line->type == EXPORT_TIMER) {
         sqlite3_stmt *cancel = sql_with(database, SQL_CANCEL_TIMER, sql_text(message->to.kind),
                                         sql_text(message->to.key), sql_text(message->timer));

@@ -81,17 +81,33 @@ int tai_store_add_message(struct store_database *database, const struct stored_m
     return tai_store_run(database, insert, error);
 }
 
+int tai_store_put_answer(struct store_database *database, struct actor_name actor,
+                         const struct stored_answer *answer, struct span bytes, struct error *error)
+{
+    sqlite3_stmt *put =
+        sql_with(database, SQL_PUT_ANSWER, sql_text(actor.kind), sql_text(actor.key),
+                 sql_text(answer->name), sql_number(answer->expires_ms), sql_blob(bytes));
+    return tai_store_run(database, put, error);
+}
+
+int tai_store_read_first(struct store_database *database, sqlite3_stmt *row, state_reader *read,
+                         void *user, struct error *error)
+{
+    struct span bytes;
+    int status = tai_store_step(database, row, error);
+    if (status == TA_OK)
+        status = tai_store_column_bytes(database, row, 0, &bytes, error);
+    if (status == TA_OK)
+        read(user, bytes);
+    sqlite3_reset(row);
+    return status;
+}
+
 int tai_store_load(struct store_database *database, struct actor_name actor, state_reader *read,
                    void *user, struct error *error)
 {
-    struct span state;
     sqlite3_stmt *row = sql_with(database, SQL_LOAD, sql_text(actor.kind), sql_text(actor.key));
-    int status = tai_store_step(database, row, error);
-    if (status == TA_OK)
-        status = tai_store_column_bytes(database, row, 0, &state, error);
-    if (status == TA_OK)
-        read(user, state);
-    sqlite3_reset(row);
+    int status = tai_store_read_first(database, row, read, user, error);
     return status == TA_END ? TA_OK : status;
 }
 

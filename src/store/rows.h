@@ -26,6 +26,16 @@ int tai_store_next_message(struct store_database *database, sqlite3_stmt *rows,
 int tai_store_add_message(struct store_database *database, const struct stored_message *message,
                           const char *reason, struct error *error);
 
+/* Adds or replaces an answer. */
+int tai_store_put_answer(struct store_database *database, struct actor_name actor,
+                         const struct stored_answer *answer, struct span bytes,
+                         struct error *error);
+
+/* Calls `read` with the first column of the statement's first row. Returns TA_END if it has none.
+ */
+int tai_store_read_first(struct store_database *database, sqlite3_stmt *row, state_reader *read,
+                         void *user, struct error *error);
+
 /* These two are the backend's `load` and `list`. `prefix` and `after` may be NULL. */
 int tai_store_load(struct store_database *database, struct actor_name actor, state_reader *read,
                    void *user, struct error *error);

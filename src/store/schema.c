@@ -30,6 +30,11 @@ const char *tai_store_tables(void)
            " method TEXT NOT NULL, attempts INTEGER NOT NULL, reason TEXT NOT NULL,"
            " arguments BLOB NOT NULL);"
 
+           "CREATE TABLE answers (kind TEXT NOT NULL, key TEXT NOT NULL, name TEXT NOT NULL,"
+           " expires_ms INTEGER NOT NULL, answer BLOB NOT NULL);"
+           "CREATE UNIQUE INDEX answers_by_name ON answers (kind, name, key);"
+           "CREATE INDEX answers_by_time ON answers (expires_ms);"
+
            "CREATE TABLE ids (last_id INTEGER NOT NULL);"
            "INSERT INTO ids (rowid, last_id) VALUES (1, 0);";
 }
@@ -72,6 +77,13 @@ static const char *const statements[SQL_COUNT] = {
     [SQL_COPY_TIMER_ASIDE] = "INSERT " INTO_ASIDE "SELECT " TIMER ", ?2 FROM timers WHERE id = ?1",
     [SQL_ADD_TELL_ATTEMPTS] = "UPDATE tells SET attempts = max(attempts + ?2, 0) WHERE id = ?1",
     [SQL_ADD_TIMER_ATTEMPTS] = "UPDATE timers SET attempts = max(attempts + ?2, 0) WHERE id = ?1",
+    [SQL_PUT_ANSWER] = "INSERT OR REPLACE INTO answers (kind, key, name, expires_ms, answer)"
+                       " VALUES (?1, ?2, ?3, ?4, ?5)",
+    [SQL_EXPIRE_ANSWERS] = "DELETE FROM answers WHERE rowid IN"
+                           " (SELECT rowid FROM answers WHERE expires_ms <= ?1 LIMIT 4)",
+    [SQL_OWN_ANSWER] = "SELECT answer FROM answers" OF_ACTOR " AND name = ?3 AND expires_ms > ?4",
+    [SQL_ANY_ANSWER] =
+        "SELECT answer FROM answers WHERE kind = ?1 AND name = ?3 AND expires_ms > ?4 LIMIT 1",
     [SQL_COUNT_OUTBOX] = "SELECT count(*) FROM tells WHERE from_kind = ?1 AND from_key = ?2",
     [SQL_FETCH_TIMERS] =
         "SELECT " TIMER " FROM timers" OF_ACTOR " AND due_ms <= ?3 ORDER BY due_ms, id",
@@ -95,10 +107,14 @@ static const char *const statements[SQL_COUNT] = {
     [SQL_ALL_TELLS] = "SELECT " TELL " FROM tells ORDER BY id",
     [SQL_ALL_TIMERS] = "SELECT " TIMER " FROM timers ORDER BY id",
     [SQL_ALL_ASIDE] = "SELECT " ASIDE " FROM aside ORDER BY id",
+    [SQL_ALL_ANSWERS] =
+        "SELECT kind, key, answer, name, expires_ms FROM answers ORDER BY kind, name, key",
     [SQL_COUNT_ROWS] = "SELECT (SELECT count(*) FROM actors) + (SELECT count(*) FROM tells)"
-                       " + (SELECT count(*) FROM timers) + (SELECT count(*) FROM aside)",
+                       " + (SELECT count(*) FROM timers) + (SELECT count(*) FROM aside)"
+                       " + (SELECT count(*) FROM answers)",
     [SQL_HAS_ROWS] = "SELECT EXISTS (SELECT 1 FROM actors) OR EXISTS (SELECT 1 FROM tells)"
-                     " OR EXISTS (SELECT 1 FROM timers) OR EXISTS (SELECT 1 FROM aside)",
+                     " OR EXISTS (SELECT 1 FROM timers) OR EXISTS (SELECT 1 FROM aside)"
+                     " OR EXISTS (SELECT 1 FROM answers)",
 };
 
 const char *tai_store_sql(enum store_statement statement)

@@ -49,6 +49,22 @@ static int load(struct backend *backend, struct actor_name actor, state_reader *
     return status == TA_OK ? tai_store_load(database, actor, read, user, error) : status;
 }
 
+static int find_answer(struct backend *backend, struct actor_name actor, const char *name,
+                       int64_t now_ms, state_reader *read, void *user, struct error *error)
+{
+    struct store_database *database = &self_of(backend)->database;
+    if (tai_store_begin_read(database, error) != TA_OK)
+        return error->view.code;
+    int status = TA_END;
+    for (enum store_statement which = SQL_OWN_ANSWER; which <= SQL_ANY_ANSWER && status == TA_END;
+         which++) {
+        sqlite3_stmt *row = sql_with(database, which, sql_text(actor.kind), sql_text(actor.key),
+                                     sql_text(name), sql_number(now_ms));
+        status = tai_store_read_first(database, row, read, user, error);
+    }
+    return status == TA_END ? TA_OK : status;
+}
+
 static int count_outbox(struct backend *backend, struct actor_name actor, size_t *count,
                         struct error *error)
 {
@@ -173,6 +189,7 @@ static const struct backend_ops operations = {
     .sweep = sweep,
     .list = list,
     .close = close_backend,
+    .find_answer = find_answer,
 };
 
 static int open_database(struct store_database *database, const char *file, struct error *error)

@@ -87,6 +87,15 @@ static int disk_list(struct backend *backend, const char *kind, const char *pref
     return disk.real->ops->list(disk.real, kind, prefix, after, read, user, error);
 }
 
+static int disk_find_answer(struct backend *backend, struct actor_name actor, const char *name,
+                            int64_t now_ms, state_reader *read, void *user, struct error *error)
+{
+    (void)backend;
+    return disk.fails_reads
+               ? tai_error_set(error, TA_ESYSTEM, "the disk cannot be read")
+               : disk.real->ops->find_answer(disk.real, actor, name, now_ms, read, user, error);
+}
+
 static void disk_stay(struct backend *backend)
 {
     (void)backend;
@@ -96,8 +105,9 @@ static struct backend *disk_open(const char *url, struct error *error)
 {
     disk.wrapper.last_old_id = disk.real ? disk.changes : 0;
     disk.real = disk.real ? disk.real : tai_store_open_backend(url, error);
-    disk.ops = (struct backend_ops){disk_enter, disk_leave, disk_commit, disk_load, disk_count,
-                                    disk_fetch, disk_sweep, disk_list,   disk_stay};
+    disk.ops =
+        (struct backend_ops){disk_enter, disk_leave, disk_commit, disk_load, disk_count,
+                             disk_fetch, disk_sweep, disk_list,   disk_stay, disk_find_answer};
     disk.wrapper.ops = &disk.ops;
     return &disk.wrapper;
 }

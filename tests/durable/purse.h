@@ -174,7 +174,9 @@ static int purse_act(purse *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_str 
     int64_t *result = &self->saved.total;
     for (const char *letter = script; *letter; letter++)
         TA_TRY(obey(self, cx, *letter, reply, &result));
-    return !reply.id || strpbrk(script, "rf") ? TA_OK : ta_reply(cx, int64_t, reply, *result);
+    if (strchr(script, 'f'))
+        return TA_LATER;
+    return !reply.id || strchr(script, 'r') ? TA_OK : ta_reply(cx, int64_t, reply, *result);
 }
 
 static int purse_run(purse *self, ta_ctx *cx, ta_str id, ta_str script)

@@ -28,15 +28,20 @@ void tai_passive_give(ta_ctx *cx, struct passive_owned *passive, const struct pa
     owned_give(cx, turn_of(cx)->actor, &passive->owned);
 }
 
+bool tai_actor_has_work(const struct actor *actor)
+{
+    list_each (node, &actor->owned)
+        if (container_of(node, struct owned, link)->end != end_passive)
+            return true;
+    return false;
+}
+
 bool tai_actor_is_at_rest(const struct actor *actor)
 {
-    if (actor->mailbox.first || actor->pauses)
+    if (actor->mailbox.first || actor->pauses || tai_actor_has_work(actor))
         return false;
     list_each (node, &actor->owned) {
-        const struct owned *owned = container_of(node, struct owned, link);
-        if (owned->end != end_passive)
-            return false;
-        const struct passive_owned *passive = container_of(owned, struct passive_owned, owned);
+        const struct passive_owned *passive = container_of(node, struct passive_owned, owned.link);
         if (passive->ops->is_in_use && passive->ops->is_in_use(passive))
             return false;
     }

@@ -149,6 +149,9 @@ void tai_owned_end_all(ta_ctx *cx, struct list *list, const ta_error *why);
 /* Gives the thing to the running actor, or to the loop. */
 void tai_passive_give(ta_ctx *cx, struct passive_owned *passive, const struct passive_ops *ops);
 
+/* Whether the actor owns anything that is not passive. */
+bool tai_actor_has_work(const struct actor *actor);
+
 /* Whether the actor has no call, and owns only passive things that are not in use. */
 bool tai_actor_is_at_rest(const struct actor *actor);
 

@@ -40,8 +40,11 @@ struct durable_hooks {
     /* Returns false if a stopping actor must wait for a commit. Its task then runs again. */
     bool (*may_unload)(ta_ctx *cx, struct actor *actor);
 
-    /* The rest are for a gated turn. `reply` is 0 for a tell. */
-    void (*begin_call)(ta_ctx *cx, struct actor *actor, const ta_method *method, ta_handle reply);
+    /* Gates the turn, and returns what to run in place of the handler. `reply` is 0 for a tell. */
+    ta_handler *(*begin_call)(ta_ctx *cx, const ta_method *method, ta_handler *handler,
+                              ta_handle reply);
+
+    /* The rest are for a gated turn. */
     void (*end_turn)(ta_ctx *cx);
 
     /* A function of owned.h is about to change this field. NULL stands for any stored field. */

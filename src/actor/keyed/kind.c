@@ -11,7 +11,7 @@
 
 #include <tellask/heap.h>
 
-enum { DEFAULT_IDLE_MS = 120 * 1000 };
+enum { DEFAULT_IDLE_MS = 120 * 1000, DEFAULT_IDEMPOTENCY_S = 24 * 60 * 60 };
 
 /* A kind's record. */
 
@@ -65,6 +65,8 @@ static int configure(ta_ctx *cx, struct kind *kind, ta_keyed_options options)
     kind->secret = siphash_keyed(secret[0], secret[1]);
     kind->options = options;
     kind->options.by = NULL;
+    kind->options.idempotency_s =
+        options.idempotency_s ? options.idempotency_s : DEFAULT_IDEMPOTENCY_S;
     kind->options.idle_ms = options.idle_ms ? options.idle_ms : DEFAULT_IDLE_MS;
     return TA_OK;
 }
