@@ -41,6 +41,7 @@ CONTENTS = {
         "web": "serve a whole web app",
         "spore": "send a function to the data",
         "nats": "find and call services on NATS",
+        "store": "keep an actor's state over a crash or a restart",
         "store_admin": "list, export, import and back up a store",
         "sim": "test on a simulated network",
         "binding": "bind tellask to another language",
@@ -58,8 +59,8 @@ headers](../include/tellask).
 ## Conventions
 
 - **Including.** `<tellask/tellask.h>` includes every header except `web.h`, `spore.h`, `nats.h`,
-  `store_admin.h`, `sim.h` and `binding.h`. It also defines `TA_VERSION`, which is the version as a
-  string.
+  `store.h`, `store_admin.h`, `sim.h` and `binding.h`. It also defines `TA_VERSION`, which is the
+  version as a string.
 - **Threads.** A `ta_ctx *cx` stands for one event loop. Call a function that takes a `cx` only on
   that loop's thread, unless its description says otherwise.
 - **Errors.** A function that returns a status gives `TA_OK` or a negative [error code](#errorh).

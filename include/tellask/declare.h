@@ -355,6 +355,7 @@ TA_END_
  * - TA_ALSO adds another interface.
  * - TA_ASYNC lets a handler wait for futures with ta_await (see await.h).
  * - TA_ASYNC_START names a start function that may use ta_await.
+ * - TA_DURABLE and TA_DURABLE_MEMBER keep the state in a store (see store.h).
  *
  * The example also declares `hello_spawn(cx)`, which is short for ta_spawn(cx, hello, NULL). That
  * shorthand is left out if a method is named `spawn`.

@@ -1,7 +1,7 @@
 /*
  * The main header of tellask, a library of actors and asynchronous remote calls. It includes all
- * that a usual program needs. Include web.h, spore.h, nats.h, store_admin.h, sim.h and binding.h
- * separately if you use them. The manual begins at docs/README.md.
+ * that a usual program needs. Include web.h, spore.h, nats.h, store.h, store_admin.h, sim.h and
+ * binding.h separately if you use them. The manual begins at docs/README.md.
  */
 #ifndef TELLASK_TELLASK_H
 #define TELLASK_TELLASK_H

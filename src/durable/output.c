@@ -73,7 +73,7 @@ static void hand_over(ta_ctx *cx, const struct held *held)
         tai_promise_fail_anywhere(cx, held->to, &cx->error.view);
 }
 
-bool tai_output_send(ta_ctx *cx, const struct held *held, struct task *task)
+bool tai_held_send(ta_ctx *cx, const struct held *held, struct task *task)
 {
     switch ((enum output_kind)held->kind) {
     case OUTPUT_REPLY:
@@ -103,7 +103,7 @@ bool tai_output_send(ta_ctx *cx, const struct held *held, struct task *task)
 }
 
 /* A topic's subscribers learn of the drop when their topic ends with its actor. */
-void tai_output_drop(ta_ctx *cx, const struct held *held, const ta_error *why)
+void tai_held_drop(ta_ctx *cx, const struct held *held, const ta_error *why)
 {
     ta_error interrupted =
         code_means_not_run(why->code) ? error_of(TA_ENOACTOR, why->message) : *why;

@@ -30,10 +30,10 @@ static inline size_t held_cost(const struct held *held)
 }
 
 /* Returns false if the destination has no room. `task`, if given, then runs when it may have. */
-bool tai_output_send(ta_ctx *cx, const struct held *held, struct task *task);
+bool tai_held_send(ta_ctx *cx, const struct held *held, struct task *task);
 
 /* If the code of `why` says that a call did not run, only a whole run is told that. */
-void tai_output_drop(ta_ctx *cx, const struct held *held, const ta_error *why);
+void tai_held_drop(ta_ctx *cx, const struct held *held, const ta_error *why);
 
 /* Releases what the head retains. Sending or dropping the output then does nothing. */
 static inline void output_make_void(ta_ctx *cx, struct held *held)

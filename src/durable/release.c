@@ -29,7 +29,7 @@ void tai_release_send(ta_ctx *cx, struct durable *self, size_t count)
         const struct held *held = records_first(&gate->outputs);
         records_lend_first(&gate->outputs, &cx->arena);
         unbook(cx, held);
-        if (unlikely(send_queue_exists(cx, held->to) || !tai_output_send(cx, held, NULL)))
+        if (unlikely(send_queue_exists(cx, held->to) || !tai_held_send(cx, held, NULL)))
             tai_send_queue_add(cx, held);
         output_remove_first(cx, &gate->outputs);
     }
@@ -53,7 +53,7 @@ void tai_release_drop(ta_ctx *cx, struct durable *self, size_t kept, const ta_er
             continue;
         unbook(cx, held);
         held->is_whole_run &= !is_of_crash;
-        tai_output_drop(cx, held, is_of_crash ? crash : why);
+        tai_held_drop(cx, held, is_of_crash ? crash : why);
         output_make_void(cx, held);
     }
     size_t before = gate->outputs.bytes;

@@ -24,7 +24,7 @@ static void lose(ta_ctx *cx, const struct held *held, const ta_error *why)
 {
     if (held->kind == OUTPUT_CALL && !held->message.promise)
         tai_undelivered_count(cx, held->message.method->name, why);
-    tai_output_drop(cx, held, why);
+    tai_held_drop(cx, held, why);
 }
 
 static void remove_first(ta_ctx *cx, struct send_queue *queue)
@@ -54,7 +54,7 @@ static void run(ta_ctx *cx, struct task *task)
             task_queue(&cx->tasks, task);
             return;
         }
-        if (!tai_output_send(cx, records_first(&queue->outputs), task))
+        if (!tai_held_send(cx, records_first(&queue->outputs), task))
             return;
         remove_first(cx, queue);
     }

@@ -1,7 +1,7 @@
 #include "durable/state.h"
 
 #include "durable/changes.h"
-#include "durable/exchange.h"
+#include "durable/worker.h"
 
 #include <tellask/heap.h>
 
@@ -37,7 +37,7 @@ struct durable_loop *tai_durable_loop_open(ta_ctx *cx)
     }
     state->store = cx->runtime->extensions[EXTENSION_DURABLE];
     state->codec = codec;
-    state->begin.run = tai_exchange_begin;
+    state->begin.run = state->store->begin_exchange;
     state->recount.is_weak = state->sweep.rescan.is_weak = true;
     struct list *lists[] = {
         &state->dirty,    &state->to_load,    &state->to_fetch, &state->to_count, &state->listings,

@@ -18,6 +18,7 @@
 struct store {
     atomic_size_t users;
     struct backend *backend;
+    void (*begin_exchange)(ta_ctx *cx, struct task *task); /* see exchange.h */
     atomic_bool has_suspect; /* some loop is running a message in isolation: see inbox.h */
 };
 

@@ -1,5 +1,6 @@
 #include "durable/store.h"
 
+#include "durable/exchange.h"
 #include "durable/gate.h"
 #include "durable/inbox.h"
 #include "durable/life.h"
@@ -37,13 +38,12 @@ static const struct durable_hooks hooks = {
 
 bool tai_store_is_open(ta_ctx *cx)
 {
-    return durable_hooks(loop_of(cx)) != NULL;
+    return durable_hooks(cx) != NULL;
 }
 
 /* The lock keeps two threads from opening the same file. Other loops seldom need it at start-up. */
 int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_fn *open)
 {
-    cx = loop_of(cx);
     struct store *store = tai_alloc_zeroed(sizeof *store);
     if (!store)
         return tai_error_no_memory(&cx->error);
@@ -52,6 +52,7 @@ int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_f
     store->backend = was_open ? NULL : open(url, &cx->error);
     if (store->backend) {
         store->users = 1;
+        store->begin_exchange = tai_exchange_begin;
         cx->runtime->extensions[EXTENSION_DURABLE] = store;
         atomic_store(&core_runtime(cx)->durable_hooks, &hooks);
     }

@@ -2,6 +2,7 @@
  * Choosing a runtime's store, and joining this library's backend to the durable actors of the core.
  */
 #include "durable/store.h"
+#include "loop/loop.h"
 #include "store/open.h"
 
 #include <errno.h>
@@ -27,13 +28,14 @@ static const char *default_url(char *room, size_t size)
 int ta_store_open(ta_ctx *cx, const char *url)
 {
     char room[2 * PATH_MAX];
-    return tai_store_open(cx, url ? url : default_url(room, sizeof room), false,
+    return tai_store_open(loop_of(cx), url ? url : default_url(room, sizeof room), false,
                           tai_store_open_backend);
 }
 
 int ta_raw_need_store(ta_ctx *cx)
 {
     char room[2 * PATH_MAX];
+    cx = loop_of(cx);
     return tai_store_is_open(cx)
                ? TA_OK
                : tai_store_open(cx, default_url(room, sizeof room), true, tai_store_open_backend);

@@ -116,11 +116,11 @@ def test_an_export_that_is_cut_short_imports_nothing(tmp_path):
     [
         ('"version":1', '"version":2,"more":0', "line 1: the export has version 2"),
         (LINES[0], "", "line 1: an export begins with"),
-        (LINES[2], "", "line 12: the export should have 11 records, but it has 10"),
+        (LINES[2], "", "line 13: the export should have 12 records, but it has 11"),
         (LINES[2], LINES[2] * 2, "line 4: an earlier line has the same actor"),
         (LINES[8], LINES[8] * 2, "line 10: an earlier line has the same timer"),
         (LINES[2], "{]\n", "line 3: "),
-        (LINES[-1], LINES[-1] * 2, "line 14: there is more text"),
+        (LINES[-1], LINES[-1] * 2, "line 15: there is more text"),
         ('"key":"adam"', '"key":"a%00"', 'line 4: "key" must be a string without NUL'),
         ('"key":"adam"', '"key":"a%2"', 'line 4: "key" must be'),
         ('"key":"adam"', '"kye":"adam"', 'line 4: "key" is missing'),

@@ -242,7 +242,9 @@ TEST(no_statement_of_the_backend_scans_or_sorts)
         assert_ok(sqlite3_prepare_v2(database()->sqlite, seen, -1, &plan, NULL));
         for (; sqlite3_step(plan) == SQLITE_ROW; searches++) {
             const char *step = (const char *)sqlite3_column_text(plan, 3);
-            if (strncmp(step, "SEARCH", strlen("SEARCH")) != 0 || strstr(step, "AUTOMATIC"))
+            bool is_heading = strstr(step, "LIST SUBQUERY") || strstr(step, "BLOOM FILTER");
+            if ((!is_heading && strncmp(step, "SEARCH", strlen("SEARCH")) != 0) ||
+                strstr(step, "AUTOMATIC"))
                 fail_msg("%s: %s", seen, step);
         }
         sqlite3_finalize(plan);
