@@ -1,5 +1,5 @@
 /*
- * ta_sim_host: opens a runtime on a simulated host.
+ * ta_sim_host and ta_sim_kill: open a runtime on a simulated host, and end it without a shutdown.
  */
 #include "lifecycle/open.h"
 #include "loop/options.h"
@@ -14,4 +14,15 @@ ta_ctx *ta_sim_host(ta_sim *sim, const char *name, const ta_options *given)
     if (cx)
         host->start(host, &cx->runner);
     return cx;
+}
+
+int ta_sim_kill(ta_sim *sim, const char *name)
+{
+    bool is_running;
+    struct host *host = tai_sim_find_host(sim, name, &is_running);
+    if (!host || is_running || !tai_runtime_may_abort(host->loop))
+        return TA_EINVAL;
+    tai_sim_kill_host(host);
+    tai_runtime_abort(host->loop);
+    return TA_OK;
 }

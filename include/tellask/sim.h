@@ -32,8 +32,8 @@ typedef struct ta_sim_options {
     uint32_t delay_us;
 
     /*
-     * The most microseconds that are added to a delay at random. A task on the thread pool also
-     * takes a random time of up to this length. Default: 0.
+     * The most microseconds that are added to a delay at random. A task on the thread pool and a
+     * commit to a store also take a random time of up to this length. Default: 0.
      */
     uint32_t jitter_us;
 
@@ -58,13 +58,31 @@ TA_API ta_sim *ta_sim_open(const ta_sim_options *options);
 
 /*
  * Adds a host with this name, and returns its runtime as ta_open does. Returns NULL on failure. A
- * simulation has at most 64 hosts. End a host with ta_close, after which its name may be used
- * again.
+ * simulation has at most 64 hosts. End a host with ta_close or ta_sim_kill, after which its name
+ * may be used again.
  *
  * The loops of the option `threads` are simulated too. A host has no file descriptors, signals or
  * standard input.
+ *
+ * A host's store (see store.h) is never a file, whatever its URL says. The simulation keeps it in
+ * memory under the host's name, and the next host of that name finds it again. Only the store
+ * "memory:" is lost when its host ends.
  */
 TA_API ta_ctx *ta_sim_host(ta_sim *sim, const char *name, const ta_options *options);
+
+/*
+ * Ends the host with this name at once, as kill -9 ends a process, and frees its runtime. No
+ * virtual time passes. Nothing more leaves the host, and its links break after the bytes that it
+ * has already written. The seed decides whether a commit or a task that is under way has happened.
+ *
+ * The host's stop functions still run and its waits still fail, so that your code can free its
+ * memory. That code can neither send nor store anything, and the host logs nothing more.
+ *
+ * Call this from your test code, or from a handler or step of another host. Returns TA_OK. Returns
+ * TA_EINVAL if no such host is open, if that host is running the caller or is being waited on, or
+ * if it has a loop from ta_attach.
+ */
+TA_API int ta_sim_kill(ta_sim *sim, const char *name);
 
 /*
  * Cuts two hosts off from each other if `is_cut` is true, or joins them again. While they are cut
@@ -83,8 +101,8 @@ TA_API uint64_t ta_sim_random(ta_sim *sim);
 TA_API uint64_t ta_sim_trace(const ta_sim *sim);
 
 /*
- * Frees the simulation. Close its hosts first. Returns TA_OK, or TA_EINVAL if a host is still open.
- * NULL is ignored.
+ * Frees the simulation and its stores. End its hosts first. Returns TA_OK, or TA_EINVAL if a host
+ * is still open. NULL is ignored.
  */
 TA_API int ta_sim_close(ta_sim *sim);
 

@@ -208,6 +208,12 @@ struct pool_job {
 typedef int host_resolve(const char *name, bool may_block, struct addresses *addresses,
                          struct error *error);
 
+/* What a simulated machine keeps between its runtimes, in place of files. */
+struct host_disk {
+    void *contents;                  /* NULL until a runtime puts something there */
+    void (*release)(void *contents); /* called when the simulation ends */
+};
+
 /* The side of a fork that the host is on, until its next use. */
 enum fork_role { FORK_NONE, FORK_PARENT, FORK_CHILD };
 
@@ -290,6 +296,8 @@ struct host {
 
     /* Close every pipe, acceptor and fd watcher first. Close the first sibling last. */
     void (*close)(struct host *host);
+
+    struct host_disk *disk; /* NULL if the machine has real files */
 
     void *loop;    /* set by the host's owner */
     char name[72]; /* the machine's host name */

@@ -63,7 +63,7 @@ typedef bool name_reader(void *user, struct actor_name name);
 struct backend;
 
 struct backend_ops {
-    /* All other calls but `close` stand between these two, which keep other threads out. */
+    /* All other calls but `close` and `reopen` stand between these two, which keep others out. */
     void (*enter)(struct backend *backend);
     void (*leave)(struct backend *backend);
 
@@ -101,6 +101,9 @@ struct backend_ops {
                 name_reader *read, void *user, struct error *error);
 
     void (*close)(struct backend *backend);
+
+    /* Another runtime takes the backend over. This sets `last_old_id` as opening does. */
+    int (*reopen)(struct backend *backend, struct error *error);
 };
 
 struct backend {

@@ -39,25 +39,58 @@ bool tai_store_is_open(ta_ctx *cx)
     return durable_hooks(loop_of(cx)) != NULL;
 }
 
+/* This and the next return NULL, with ta_last_error set, on failure. */
+static struct store *open_store(ta_ctx *cx, const char *url, backend_open_fn *open)
+{
+    struct store *store = tai_alloc_zeroed(sizeof *store);
+    if (!store) {
+        tai_error_no_memory(&cx->error);
+        return NULL;
+    }
+    store->users = 1;
+    store->backend = open(url, &cx->error);
+    if (store->backend)
+        return store;
+    ta_free(store);
+    return NULL;
+}
+
+static void release_store(void *store)
+{
+    tai_store_release(store);
+}
+
+/* A simulated machine is one more user of its store, which so outlasts each runtime. */
+static struct store *open_simulated_store(ta_ctx *cx, backend_open_fn *open)
+{
+    struct host_disk *disk = cx->host->disk;
+    if (!disk->contents)
+        *disk = (struct host_disk){open_store(cx, "memory:", open), release_store};
+    struct store *store = disk->contents;
+    if (!store || store->backend->ops->reopen(store->backend, &cx->error) != TA_OK)
+        return NULL;
+    store->has_suspect = false;
+    store->users++;
+    return store;
+}
+
 /* The lock keeps two threads from opening the same file. Other loops seldom need it at start-up. */
 int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_fn *open)
 {
     cx = loop_of(cx);
-    struct store *store = tai_alloc_zeroed(sizeof *store);
-    if (!store)
-        return tai_error_no_memory(&cx->error);
+    bool is_simulated = cx->host->disk && strcmp(url, "memory:") != 0;
     tai_runtime_lock(cx, true);
     bool was_open = tai_store_is_open(cx);
-    store->backend = was_open ? NULL : open(url, &cx->error);
-    if (store->backend) {
-        store->users = 1;
+    struct store *store = was_open       ? NULL
+                          : is_simulated ? open_simulated_store(cx, open)
+                                         : open_store(cx, url, open);
+    if (store) {
         cx->runtime->extensions[EXTENSION_DURABLE] = store;
         atomic_store(&core_runtime(cx)->durable_hooks, &hooks);
     }
     tai_runtime_lock(cx, false);
-    if (store->backend)
+    if (store)
         return TA_OK;
-    ta_free(store);
     if (!was_open)
         return cx->error.view.code;
     return is_optional

@@ -107,6 +107,26 @@ ta_ctx *tai_runtime_open(struct host *host, const ta_options *options)
     return NULL;
 }
 
+bool tai_runtime_may_abort(ta_ctx *cx)
+{
+    return atomic_load(&cx->runtime->attached) == 0 && tai_driver_yield(cx, "ta_sim_kill") == TA_OK;
+}
+
+static void discard_line(void *user, const char *line)
+{
+    (void)user;
+    (void)line;
+}
+
+void tai_runtime_abort(ta_ctx *cx)
+{
+    for (unsigned i = 0; runtime_loop(cx->runtime, i); i++) {
+        cx->runtime->loops[i]->options.log = discard_line;
+        cx->runtime->loops[i]->options.on_undelivered = NULL;
+    }
+    free_runtime(cx->runtime, cx->options.threads);
+}
+
 ta_ctx *ta_attach(ta_ctx *cx)
 {
     cx = loop_of(cx);

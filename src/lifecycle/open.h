@@ -12,4 +12,10 @@
  */
 ta_ctx *tai_runtime_open(struct host *host, const ta_options *options);
 
+/* For loop 0. Returns false during one of its turns, or while a thread is attached. */
+bool tai_runtime_may_abort(ta_ctx *cx);
+
+/* Frees the runtime at once. It neither drains nor waits on a host, and reports no loss. */
+void tai_runtime_abort(ta_ctx *cx);
+
 #endif

@@ -250,7 +250,7 @@ static ptrdiff_t write_end(struct pipe *pipe, const struct span *spans, size_t c
 {
     struct sim_pipe *end = end_of(pipe);
     ta_sim *sim = end->node->sim;
-    if (is_dead(end) || sim->now >= broken_due(end)) {
+    if (node_is_killed(end->node) || is_dead(end) || sim->now >= broken_due(end)) {
         tai_error_set(error, TA_ELOST, "the peer has gone");
         return PIPE_FAILED;
     }
@@ -352,7 +352,8 @@ int tai_sim_connect(struct host *host, const struct address *address, struct pip
     unsigned machine = machine_at(node, address);
     if (machine == sim->machine_count)
         return tai_error_set(error, TA_ESYSTEM, "the simulation has no such host");
-    struct sim_acceptor *acceptor = acceptor_at(sim, machine, place_of(address));
+    struct sim_acceptor *acceptor =
+        node_is_killed(node) ? NULL : acceptor_at(sim, machine, place_of(address));
     struct sim_pipe *ours = open_end(node, &node->ends, machine, address->port);
     struct sim_pipe *theirs =
         ours && acceptor ? open_end(acceptor->node, &acceptor->ends, node->machine, new_port(node))

@@ -283,6 +283,7 @@ static struct host *open_node(ta_sim *sim, unsigned machine, bool is_first)
         .watch_fd = no_fd_watcher,
         .log = write_log,
         .close = close_node,
+        .disk = &sim->machines[machine].disk,
     };
     snprintf(self->host.name, sizeof self->host.name, "%.64s", sim->machines[machine].name);
     list_init(&self->jobs);
@@ -311,7 +312,41 @@ struct host *tai_sim_open_host(ta_sim *sim, const char *name)
         memcpy(machine->name, name, strlen(name) + 1);
         memset(machine->cut_since, 0xff, sizeof machine->cut_since);
     }
+    sim->machines[index].is_killed = false;
     return open_node(sim, index, true);
+}
+
+struct host *tai_sim_find_host(ta_sim *sim, const char *name, bool *is_running)
+{
+    unsigned machine = machine_named(sim, name);
+    struct host *first = NULL;
+    *is_running = false;
+    list_each (link, &sim->nodes) {
+        struct node *node = container_of(link, struct node, link);
+        if (node->machine != machine)
+            continue;
+        first = node->is_first ? &node->host : first;
+        *is_running |= node->is_waiting || node_is_killed(node);
+    }
+    return first;
+}
+
+/* Only `wait` finishes a job. So the jobs stay in their lists, and closing abandons them. */
+void tai_sim_kill_host(struct host *host)
+{
+    ta_sim *sim = node_of(host)->sim;
+    sim->machines[node_of(host)->machine].is_killed = true;
+    tai_sim_record(sim, node_of(host)->id);
+    list_each (link, &sim->nodes) {
+        struct node *node = container_of(link, struct node, link);
+        if (node->machine != node_of(host)->machine)
+            continue;
+        list_each (each, &node->jobs) {
+            struct pool_job *job = container_of(each, struct pool_job, link);
+            if (tai_sim_random_up_to(sim, 1))
+                job->run(job);
+        }
+    }
 }
 
 ta_sim *ta_sim_open(const ta_sim_options *options)
@@ -332,6 +367,9 @@ int ta_sim_close(ta_sim *sim)
 {
     if (sim && !list_is_empty(&sim->nodes))
         return TA_EINVAL;
+    for (unsigned i = 0; sim && i < sim->machine_count; i++)
+        if (sim->machines[i].disk.contents)
+            sim->machines[i].disk.release(sim->machines[i].disk.contents);
     ta_free(sim);
     return TA_OK;
 }

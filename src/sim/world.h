@@ -19,6 +19,8 @@ enum { MAX_MACHINES = 64, NAME_BYTES = 64 };
 struct sim_machine {
     char name[NAME_BYTES];
     bool is_up;
+    bool is_killed; /* its runtime is being freed, and must not reach the network */
+    struct host_disk disk;
     uint16_t last_port;
     uint64_t cut_since[MAX_MACHINES]; /* for each other machine; NEVER if reachable */
 };
@@ -58,6 +60,11 @@ struct ta_sim {
 static inline struct node *node_of(struct host *host)
 {
     return container_of(host, struct node, host);
+}
+
+static inline bool node_is_killed(const struct node *node)
+{
+    return node->sim->machines[node->machine].is_killed;
 }
 
 void tai_sim_seed(ta_sim *sim, uint64_t seed);

@@ -163,6 +163,13 @@ static void close_backend(struct backend *backend)
     ta_free(self);
 }
 
+static int reopen(struct backend *backend, struct error *error)
+{
+    struct store_database *database = &self_of(backend)->database;
+    return tai_store_number(database, database->statements[SQL_LAST_ID], &backend->last_old_id,
+                            error);
+}
+
 static const struct backend_ops operations = {
     .enter = enter,
     .leave = leave,
@@ -173,6 +180,7 @@ static const struct backend_ops operations = {
     .sweep = sweep,
     .list = list,
     .close = close_backend,
+    .reopen = reopen,
 };
 
 static int open_database(struct store_database *database, const char *file, struct error *error)
@@ -196,8 +204,7 @@ struct backend *tai_store_open_sqlite(const char *file, struct error *error)
     self->mutex = sqlite3_mutex_alloc(SQLITE_MUTEX_FAST);
     int status = self->mutex ? open_database(database, file, error) : tai_error_no_memory(error);
     if (status == TA_OK)
-        status = tai_store_number(database, database->statements[SQL_LAST_ID],
-                                  &self->backend.last_old_id, error);
+        status = reopen(&self->backend, error);
     if (status == TA_OK)
         return &self->backend;
     close_backend(&self->backend);

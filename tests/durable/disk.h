@@ -97,7 +97,7 @@ static struct backend *disk_open(const char *url, struct error *error)
     disk.wrapper.last_old_id = disk.real ? disk.changes : 0;
     disk.real = disk.real ? disk.real : tai_store_open_backend(url, error);
     disk.ops = (struct backend_ops){disk_enter, disk_leave, disk_commit, disk_load, disk_count,
-                                    disk_fetch, disk_sweep, disk_list,   disk_stay};
+                                    disk_fetch, disk_sweep, disk_list,   disk_stay, NULL};
     disk.wrapper.ops = &disk.ops;
     return &disk.wrapper;
 }

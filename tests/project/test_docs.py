@@ -36,6 +36,7 @@ def build_programs(page, folder, edit=str):
         more += ["-Wl,-u,ta_raw_nats", BUILD / "libtellask-nats.a"] * (
             path_of(page) == "docs/cluster.md"
         )
+        more += [BUILD / "libtellask-store.a", "-lsqlite3"] * ("tellask/store.h" in programs[name])
         compile_program(folder / f"{name}.c", folder / name, *more)
     return programs
 
