@@ -3,6 +3,7 @@
  */
 #include "actor/retry.h"
 
+#include "actor/core/durable.h"
 #include "actor/core/keep.h"
 #include "actor/future/after.h"
 #include "actor/future/background.h"
@@ -36,6 +37,8 @@ struct retry {
     uint32_t attempts;
     uint32_t backoff_ms;
     ta_error *earlier_error; /* of the last attempt that was followed by a backoff; or NULL */
+    ta_handle commit;        /* the future of a durable caller's commit, until that has ended */
+    bool is_due;             /* the next attempt waits only for that commit */
     bool may_have_run;
     char safe_errors[];
 };
@@ -85,9 +88,38 @@ static int on_backoff_over(void *retry, ta_ctx *cx, const ta_error *error, const
     self->link.awaited = 0;
     if (error)
         give_up(cx, self, error);
+    else if (self->commit)
+        self->is_due = true;
     else
         send_attempt(cx, self);
     return TA_OK;
+}
+
+static int on_commit_over(void *retry, ta_ctx *cx, const ta_error *error, const void *value,
+                          const void *captures)
+{
+    (void)value;
+    (void)captures;
+    struct retry *self = retry;
+    self->commit = 0;
+    if (error)
+        give_up(cx, self, error);
+    else if (self->is_due)
+        send_attempt(cx, self);
+    return TA_OK;
+}
+
+/* Only the first attempt passes through a durable actor's gate, so the others must wait here. */
+static void watch_commit(ta_ctx *cx, struct retry *self)
+{
+    static const ta_step step = INTERNAL_STEP("ta_retrying", on_commit_over);
+    struct future *commit = future_new(cx, ta_typeof(void));
+    if (commit) {
+        tai_step_attach_internal(cx, commit, &step, self, 0);
+        self->commit = commit->slot.handle;
+    }
+    if (!commit || turn_hold(cx, (struct output){OUTPUT_STORED, .to = self->commit}) != TA_OK)
+        self->policy.max_attempts = 1;
 }
 
 /* Draws the next wait, and doubles the backoff. */
@@ -262,6 +294,9 @@ static void release(ta_ctx *cx, struct producer *producer)
         awaited->flags |= runs_on ? 0 : FUTURE_CANCELS;
         tai_future_discard(cx, awaited);
     }
+    struct future *commit = future_find(cx, self->commit);
+    if (commit)
+        tai_future_discard(cx, commit);
     if (!future_is_unused(outer)) /* otherwise the arguments are its captures */
         ta_drop(cx, self->call.arguments);
     if (self->call.retains_target)
@@ -338,6 +373,8 @@ static int send_retrying(ta_ctx *cx, ta_handle to, const struct outgoing_call *o
     self->backoff_ms = (uint32_t)u64_min(policy.first_backoff_ms, policy.max_backoff_ms);
     self->due = outgoing->deadline.due;
     set_outer(self, outgoing->future);
+    if (turn_is_gated(cx))
+        watch_commit(cx, self);
     send_attempt(cx, self);
     return TA_OK;
 }

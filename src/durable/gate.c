@@ -114,6 +114,8 @@ static int take_source(ta_ctx *cx, ta_handle from)
 
 static int check(ta_ctx *cx, const struct output *output, const struct promise *promise)
 {
+    if (output->kind == OUTPUT_STORED)
+        return TA_OK;
     ta_handle to = output->to;
     bool is_elsewhere = handle_kind(to) == HANDLE_PROMISE && !loop_owns(cx, to);
     bool is_topic = !promise && (topic_find(cx, to) || topic_proxy_find(cx, to));
