@@ -22,11 +22,16 @@ static inline uint64_t from_environment(const char *name, uint64_t usual)
 }
 
 /* `run` gives its trace. */
-static inline void run_seeds(uint64_t (*run)(void))
+static inline void run_seeds_up_to(uint64_t (*run)(void), uint64_t usual_count)
 {
     uint64_t first = from_environment("TELLASK_SEED", 1);
-    for (seed = first; seed < first + from_environment("TELLASK_SEEDS", 2000); seed++)
+    for (seed = first; seed < first + from_environment("TELLASK_SEEDS", usual_count); seed++)
         run();
+}
+
+static inline void run_seeds(uint64_t (*run)(void))
+{
+    run_seeds_up_to(run, 2000);
 }
 
 #endif
