@@ -147,7 +147,8 @@ struct findings {
     bool is_stored[MOST_TICKETS];
 };
 
-static void read_ledgers(struct findings *found, ta_ctx *cx, ta_ref(audited) bank)
+/* Returns false, with ta_last_error set, if an account does not answer. */
+static bool read_ledgers(struct findings *found, ta_ctx *cx, ta_ref(audited) bank)
 {
     static char keys[ACCOUNTS + 1][8];
     ta_list(ta_str) page = {0};
@@ -156,7 +157,11 @@ static void read_ledgers(struct findings *found, ta_ctx *cx, ta_ref(audited) ban
         snprintf(keys[i], sizeof keys[i], "%s", page.items[i]);
     for (size_t i = 0; i < page.count; i++) {
         books read = {0};
-        ta_wait(cx, audited_statement(cx, bank, keys[i]), &read);
+        int status;
+        while ((status = ta_wait(cx, audited_statement(cx, bank, keys[i]), &read)) == TA_EFULL)
+            ta_wait(cx, ta_ready(cx, bank), NULL);
+        if (status != TA_OK)
+            return false;
         found->cents += read.cents;
         for (size_t j = 0; j < read.ledger.count; j++) {
             entry item = read.ledger.items[j];
@@ -165,6 +170,7 @@ static void read_ledgers(struct findings *found, ta_ctx *cx, ta_ref(audited) ban
             found->is_stored[item.ticket] = true;
         }
     }
+    return true;
 }
 
 static const char *audit_call(const customers *self, const struct findings *found, int number)
@@ -197,7 +203,8 @@ static inline const char *audit(const customers *self, ta_ctx *cx, ta_ref(audite
 {
     static struct findings found;
     memset(&found, 0, sizeof found);
-    read_ledgers(&found, cx, bank);
+    if (!read_ledgers(&found, cx, bank))
+        return ta_last_error(cx)->message;
     int64_t paid_in = 0;
     for (int i = 0; i < self->count; i++) {
         const char *fault = audit_call(self, &found, i);

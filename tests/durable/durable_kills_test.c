@@ -71,7 +71,7 @@ static uint64_t run(void)
     }
     pass_time(cx, 300);
     check(ta_sim_kill(sim, "customers") == TA_OK);
-    pass_time(server, 10000);
+    pass_time(server, 90000); /* until then, their subscriptions may keep accounts loaded */
     const char *fault = audit(&crowd, server, accounts);
     if (fault)
         fail_msg("seed %llu: %s", (unsigned long long)seed, fault);
