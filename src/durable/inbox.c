@@ -287,12 +287,12 @@ void tai_inbox_give_up(ta_ctx *cx, struct durable *self)
     end_isolation(cx, self);
 }
 
-/* An actor that could not start would only fail again at once. */
+/* An actor that went without serving any call might do the same again at once. */
 void tai_inbox_close(ta_ctx *cx, struct durable *self)
 {
     bool has_messages = inbox_is_busy(self);
     tai_inbox_give_up(cx, self);
-    if (has_messages && self->actor->extras->keyed->fell_in_start)
+    if (has_messages && !self->has_served)
         tai_sweep_rescan_later(cx);
     else if (has_messages)
         tai_sweep_wake_again(cx, name_of(self));

@@ -173,6 +173,7 @@ void tai_life_begin_call(ta_ctx *cx, struct actor *actor, const ta_method *metho
     turn_of(cx)->is_gated = true;
     self->method = method;
     self->reply = reply;
+    self->has_served |= method != actor->behavior->start;
 }
 
 /* An item can be changed only through a pointer that a function on its container has lent. */

@@ -67,6 +67,7 @@ struct durable {
     bool is_loaded;
     bool has_changed; /* the stored part differs from what was last sealed */
     bool was_edited;  /* the running turn has changed a container in it */
+    bool has_served;  /* it has begun a call other than its start */
     bool is_deleted;
     bool is_closing;   /* the actor is being torn down */
     bool has_diverged; /* a turn of that teardown has changed the stored part */
