@@ -75,7 +75,10 @@ void tai_sweep_note_commit(ta_ctx *cx, const struct list *changes, const ta_erro
 
 /* Waking. */
 
-/* Returns false if there is no room to load the actor. The task then runs when there may be. */
+/*
+ * Returns false if there is no room to load the actor. The task then runs when there may be. It
+ * waits only as long as a peer's ask would, because the loaded receivers are waiting behind it.
+ */
 static bool wake(ta_ctx *cx, const struct kind *kind, const char *text, struct task *task)
 {
     struct key key = {.text = text, .size = strlen(text)};
@@ -83,10 +86,12 @@ static bool wake(ta_ctx *cx, const struct kind *kind, const char *text, struct t
     if (!loop_owns(cx, key.target))
         return true;
     struct shard *shard = shard_of(cx, key.target);
-    if (shard && !tai_loaded_find(cx, &key) &&
-        pressure_admit(cx, key.target, CALL_TELL, task) == TA_LATER)
+    int status = shard && !tai_loaded_find(cx, &key)
+                     ? pressure_admit(cx, key.target, CALL_PEERS_ASK, task)
+                     : TA_OK;
+    if (status == TA_LATER)
         return false;
-    const struct actor *actor = shard ? tai_loaded_use(cx, shard, &key) : NULL;
+    const struct actor *actor = shard && status == TA_OK ? tai_loaded_use(cx, shard, &key) : NULL;
     struct durable *self = actor ? actor->extras->keyed->durable : NULL;
     if (self) {
         self->inbox.is_wanted = true;

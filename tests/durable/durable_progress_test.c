@@ -72,3 +72,28 @@ TEST(a_receiver_that_crashes_before_any_call_is_loaded_only_once_a_second)
     assert_ok(ta_close(cx));
     close_sim(sim);
 }
+
+TEST(a_receiver_for_which_there_is_no_room_does_not_hold_up_the_loaded_ones)
+{
+    ta_sim *sim = open_sim(1);
+    ta_ctx *cx = boot(sim, (ta_options){.limits.max_loaded_bytes = 16384});
+    ta_ref(rooms) all = ta_keyed(cx, room, "rooms");
+    knocked = 0;
+    ta_stream(int64_t) followed[100];
+    size_t count = 0;
+    do
+        followed[count] = rooms_follow(cx, all, ta_fmt(cx, "%zu", count));
+    while (ta_wait(cx, ta_next(cx, followed[count]), NULL) == TA_OK && ++count < COUNT(followed));
+    assert_in_range(count, 2, COUNT(followed) - 1);
+
+    assert_ok(ta_wait(cx, rooms_send(cx, all, "0", "unloaded"), NULL));
+    assert_ok(ta_wait(cx, rooms_send(cx, all, "0", "1"), NULL));
+    pass_time(cx, 5000);
+    assert_int_equal(knocked, 1);
+    for (size_t i = 0; i < count; i++)
+        ta_cancel(cx, followed[i]);
+    pass_time(cx, 5000);
+    assert_int_equal(knocked, 2);
+    assert_ok(ta_close(cx));
+    close_sim(sim);
+}
