@@ -83,7 +83,7 @@ static uint64_t run(void)
 
 TEST(the_books_balance_whenever_the_bank_is_killed)
 {
-    run_seeds_up_to(run, 60);
+    run_seeds_up_to(run, 150);
     assert_true(met.acknowledged > 0 && met.not_run > 0 && met.unknown > 0);
     assert_true(met.refused > 0 && met.full_outboxes > 0 && met.items > 0);
 }

@@ -1,6 +1,6 @@
 /*
  * The guarantees of durable actors on real threads and a real file, whose disk fills, fails and
- * loses power. The disk's faults are counted in operations, so a slow machine changes no outcome.
+ * loses power. The disk's faults begin after a count of operations, and never at a time.
  */
 #include "durable/customers.h"
 #include "store/vfs.h"
@@ -99,7 +99,7 @@ static uint64_t run(void)
 TEST(the_books_balance_after_full_disks_and_losses_of_power)
 {
     vfs_install();
-    run_seeds_up_to(run, 4);
+    run_seeds_up_to(run, 12);
     vfs_remove();
     assert_true(losses_under_load > 0);
     assert_true(met.acknowledged > 0 && met.not_run > 0 && met.refused > 0 && met.items > 0);
