@@ -202,6 +202,23 @@ TEST(the_seed_decides_a_commit_that_is_under_way)
     assert_in_range(kept, 1, 19);
 }
 
+TEST(a_posted_tell_is_stored_before_its_response)
+{
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        sim = ta_sim_open(&(ta_sim_options){.seed = seed, .jitter_us = 10000});
+        ta_ctx *server = start("one", "sqlite:x");
+        assert_ok(ta_listen(server, "http://one:1", counters(server)));
+        ta_ctx *cx = ta_sim_host(sim, "caller", &(ta_options){.log = ignore_log});
+        assert_ok(tally_bump(cx, tally_connect(cx, "http://one:1?transport=post"), "a"));
+        assert_ok(ta_flush(cx));
+        assert_ok(ta_sim_kill(sim, "one"));
+        assert_int_equal(add(start("one", "sqlite:x"), 0), 1);
+        assert_ok(ta_sim_kill(sim, "one"));
+        ta_close(cx);
+        assert_ok(ta_sim_close(sim));
+    }
+}
+
 TEST(a_handler_can_kill_only_a_host_that_is_at_rest)
 {
     sim = ta_sim_open(NULL);

@@ -11,7 +11,6 @@ import signal
 import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
-from urllib.request import Request, urlopen
 
 import pytest
 from conftest import BUILD, tellask, wait_until
@@ -90,17 +89,6 @@ def test_the_methods_by_curl_and_by_the_command(bank):
         finally:
             watcher.kill()
     assert printed("call", server.url, "balance", "ada") == 90
-
-
-def test_a_tell_by_post_is_stored_before_its_response(bank):
-    body = json.dumps({"jsonrpc": "2.0", "method": "credit", "params": ["ada", 1]}).encode()
-    for count in range(3):
-        server = bank()
-        assert curl(server, "balance", "ada")["result"] == count
-        post = Request(server.urls[1], body, {"Content-Type": "application/json"})
-        with urlopen(post, timeout=60) as response:
-            kill(server)
-            assert response.status == 204
 
 
 @pytest.mark.parametrize(
