@@ -73,7 +73,7 @@ typedef bool name_reader(void *user, struct actor_name name);
 struct backend;
 
 struct backend_ops {
-    /* All other calls but `close` stand between these two, which keep other threads out. */
+    /* These two keep other threads out. Only opening and closing happen outside them. */
     void (*enter)(struct backend *backend);
     void (*leave)(struct backend *backend);
 
@@ -118,6 +118,12 @@ struct backend_ops {
      */
     int (*find_answer)(struct backend *backend, struct actor_name actor, const char *name,
                        int64_t now_ms, state_reader *read, void *user, struct error *error);
+
+    /* Another runtime takes the backend over. This sets `last_old_id` as opening does. */
+    int (*reopen)(struct backend *backend, struct error *error);
+
+    /* Bounds the memory in which the backend keeps copies of what is stored. */
+    int (*limit_cache)(struct backend *backend, size_t bytes, struct error *error);
 };
 
 struct backend {

@@ -177,6 +177,7 @@ ta_handler *tai_life_begin_call(ta_ctx *cx, const ta_method *method, ta_handler 
     turn_of(cx)->is_gated = true;
     self->method = method;
     self->reply = reply;
+    self->has_served |= method != self->actor->behavior->start;
     return unlikely(context_weight(turn_of(cx)->context.shared) > 0) && tai_once_applies(cx, method)
                ? tai_once_run
                : handler;

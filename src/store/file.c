@@ -20,7 +20,10 @@
 
 enum { HEADER_BYTES = 100, VERSION_OFFSET = 60, APPLICATION_OFFSET = 68, BUSY_MS = 5000 };
 
-/* The cache holds 32 MiB. The log is folded in at 16 MiB, and shrinks to twice that. */
+/*
+ * The cache holds 32 MiB, until a runtime sets it from its budget. The log is folded in at 16 MiB,
+ * and shrinks to twice that.
+ */
 static const char settings[] = "PRAGMA synchronous = FULL;"
                                "PRAGMA cache_size = -32768;"
                                "PRAGMA wal_autocheckpoint = 4096;"

@@ -12,6 +12,7 @@
 #include "store/rows.h"
 #include "store/transaction.h"
 
+#include <stdio.h>
 #include <tellask/heap.h>
 
 static struct sqlite_backend *self_of(struct backend *backend)
@@ -179,6 +180,20 @@ static void close_backend(struct backend *backend)
     ta_free(self);
 }
 
+static int reopen(struct backend *backend, struct error *error)
+{
+    struct store_database *database = &self_of(backend)->database;
+    return tai_store_number(database, database->statements[SQL_LAST_ID], &backend->last_old_id,
+                            error);
+}
+
+static int limit_cache(struct backend *backend, size_t bytes, struct error *error)
+{
+    char pragma[64];
+    snprintf(pragma, sizeof pragma, "PRAGMA cache_size = -%zu", size_min(bytes / 1024, INT32_MAX));
+    return tai_store_execute(&self_of(backend)->database, pragma, NULL, error);
+}
+
 static const struct backend_ops operations = {
     .enter = enter,
     .leave = leave,
@@ -190,6 +205,8 @@ static const struct backend_ops operations = {
     .list = list,
     .close = close_backend,
     .find_answer = find_answer,
+    .reopen = reopen,
+    .limit_cache = limit_cache,
 };
 
 static int open_database(struct store_database *database, const char *file, struct error *error)
@@ -213,8 +230,7 @@ struct backend *tai_store_open_sqlite(const char *file, struct error *error)
     self->mutex = sqlite3_mutex_alloc(SQLITE_MUTEX_FAST);
     int status = self->mutex ? open_database(database, file, error) : tai_error_no_memory(error);
     if (status == TA_OK)
-        status = tai_store_number(database, database->statements[SQL_LAST_ID],
-                                  &self->backend.last_old_id, error);
+        status = reopen(&self->backend, error);
     if (status == TA_OK)
         return &self->backend;
     close_backend(&self->backend);

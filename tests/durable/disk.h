@@ -96,6 +96,12 @@ static int disk_find_answer(struct backend *backend, struct actor_name actor, co
                : disk.real->ops->find_answer(disk.real, actor, name, now_ms, read, user, error);
 }
 
+static int disk_limit_cache(struct backend *backend, size_t bytes, struct error *error)
+{
+    (void)backend;
+    return disk.real->ops->limit_cache(disk.real, bytes, error);
+}
+
 static void disk_stay(struct backend *backend)
 {
     (void)backend;
@@ -105,9 +111,9 @@ static struct backend *disk_open(const char *url, struct error *error)
 {
     disk.wrapper.last_old_id = disk.real ? disk.changes : 0;
     disk.real = disk.real ? disk.real : tai_store_open_backend(url, error);
-    disk.ops =
-        (struct backend_ops){disk_enter, disk_leave, disk_commit, disk_load, disk_count,
-                             disk_fetch, disk_sweep, disk_list,   disk_stay, disk_find_answer};
+    disk.ops = (struct backend_ops){disk_enter, disk_leave,       disk_commit, disk_load,
+                                    disk_count, disk_fetch,       disk_sweep,  disk_list,
+                                    disk_stay,  disk_find_answer, NULL,        disk_limit_cache};
     disk.wrapper.ops = &disk.ops;
     return &disk.wrapper;
 }
