@@ -12,7 +12,7 @@ include(../cmake/llhttp.cmake)
 include(../cmake/script.cmake)
 
 set(folders base heap fiber io sim value codec loop actor buffers session rpc http transport
-    client server plugin observe lifecycle binding durable)
+    client server plugin observe lifecycle binding durable stored_sessions)
 list(TRANSFORM folders APPEND /*.c)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
 list(FILTER sources EXCLUDE REGEX /heap/preload/)

@@ -39,6 +39,11 @@ if(TELLASK_TESTS)
         target_link_libraries(soak-caller PRIVATE tellask::nats)
     endif()
 
+    if(TARGET tellask::store)
+        tellask_test(door-server durable/door_server.c)
+        target_link_libraries(door-server PRIVATE tellask::store)
+    endif()
+
     # For tests/ports.
     tellask_program(store-server compat/interop/server.c)
     tellask_program(store-client compat/interop/client.c)
@@ -107,7 +112,7 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
     if(TELLASK_SANITIZE STREQUAL thread)
         # These start no thread: they test the codecs, or run in the simulator.
         list(FILTER tests EXCLUDE REGEX
-            "/(base|codec|compat|sim)/[^/]*$|/(await_admission|await_unwinding|broadcast|calls|durable_gate|durable_messages|durable_state|identity|keyed_peers|keyed_pressure|keyed_waiting|library|no_memory|sandbox)_test.c$")
+            "/(base|codec|compat|sim)/[^/]*$|/(await_admission|await_unwinding|broadcast|calls|durable_gate|durable_messages|durable_state|identity|keyed_peers|keyed_pressure|keyed_waiting|library|no_memory|sandbox|stored_sessions)_test.c$")
     endif()
     foreach(source ${tests})
         get_filename_component(name ${source} NAME_WE)

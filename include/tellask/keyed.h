@@ -56,6 +56,7 @@ typedef struct ta_keyed_options {
  *
  * - A method has no key, or its key is not a string, an integer or bytes.
  * - The start function of `A` has parameters. Put such settings in `state`.
+ * - The name begins with "tellask.", which is reserved.
  * - The name is in use for another type, or you gave a state or options for a name that is in use.
  */
 #define ta_keyed(cx, A, name) ta_keyed_with(cx, A, name, NULL, NULL)

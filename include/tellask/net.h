@@ -166,6 +166,13 @@ typedef struct ta_listen_options {
 
     /* If true, a call that is relayed to another peer keeps its metadata. Default: false. */
     bool pass_metadata;
+
+    /*
+     * A name of up to 64 bytes for `intercept` and its `user`. With a store, the logins at this
+     * listener then survive a new build of the program too. Give different checks different names.
+     * Default: none, so those logins survive only a restart of the same build.
+     */
+    const char *intercept_name;
 } ta_listen_options;
 
 /* The options of ta_connect_with. A field that is zero takes its default. */
@@ -328,6 +335,10 @@ TA_API const ta_peer *ta_task_caller(const ta_task *task);
  *
  * If the caller's connection is on another loop, that loop may still refuse the login after
  * ta_login has returned TA_OK. The caller's ask then fails.
+ *
+ * If the runtime has a store, the session survives a restart, and so does an `actor` from
+ * ta_bind_key. The caller hears nothing until the session is stored. In a durable actor, the login
+ * takes effect only once the actor's changes are stored, and may still be refused then.
  */
 #define ta_login(cx, name, actor) ta_raw_login(cx, name, (actor).must_be_a_ref_)
 
@@ -335,12 +346,18 @@ TA_API const ta_peer *ta_task_caller(const ta_task *task);
  * Ends the current caller's session, with its actors and its connections. Call it in a handler. It
  * works even if the caller has gone, and the handler's reply is still sent. Returns TA_OK or an
  * error. Like ta_login, it fails with TA_EDENIED for a relayed call.
+ *
+ * If the runtime has a store, the caller hears nothing until the session's end is stored. If that
+ * cannot be stored, the caller's call fails, and the runtime keeps trying.
  */
 TA_API int ta_logout(ta_ctx *cx);
 
 /*
  * Ends every session with this user name, in the same way as ta_logout. Returns the number of
- * sessions that it ended.
+ * sessions that it ended. That includes stored sessions from before a restart.
+ *
+ * It returns before the ends are stored, but the current caller hears nothing until they are. If
+ * there is no current caller, that holds for every peer that is waiting for an answer.
  */
 TA_API size_t ta_revoke(ta_ctx *cx, const char *name);
 

@@ -94,6 +94,8 @@ TA_API int ta_delete_self(ta_ctx *cx);
  *
  * You need not call this: the first ta_keyed of a durable type calls it with NULL. It blocks while
  * it opens the file. Returns TA_OK or an error. It fails with TA_EINVAL if a store is open already.
+ *
+ * The store keeps the runtime's logins too, and this restores them. So open it before you listen.
  */
 TA_API int ta_store_open(ta_ctx *cx, const char *url);
 

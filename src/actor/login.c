@@ -1,7 +1,7 @@
 #include "actor/login.h"
 
 #include "actor/core/coroutine.h"
-#include "actor/core/keyed.h"
+#include "actor/core/durable.h"
 #include "actor/future/promise.h"
 #include "actor/send.h"
 #include "loop/bridge.h"
@@ -14,7 +14,8 @@ struct caller_update {
     struct list in_runtime;
     bool is_tie;
     struct login login;
-    ta_handle future; /* the future that waits there for the handler's answer, or 0 */
+    ta_handle future;   /* the future that waits there for the handler's answer, or 0 */
+    ta_handle held_for; /* the caller, if a durable actor has made it; otherwise 0 */
 };
 
 static int refuse(ta_ctx *cx, const struct caller_update *update, int status)
@@ -66,6 +67,16 @@ void tai_login_revoke_in_transit(ta_ctx *cx, const char *name)
     tai_runtime_lock(cx, false);
 }
 
+void tai_login_revoke_held(ta_ctx *cx, ta_handle caller, uint64_t serial)
+{
+    tai_runtime_lock(cx, true);
+    list_each (node, &core_runtime(cx)->caller_updates) {
+        struct caller_update *update = container_of(node, struct caller_update, in_runtime);
+        update->login.is_revoked |= update->held_for == caller && update->login.serial == serial;
+    }
+    tai_runtime_lock(cx, false);
+}
+
 int tai_login_need_caller(ta_ctx *cx, ta_handle *caller)
 {
     *caller = context_caller(turn_of(cx)->context);
@@ -87,6 +98,44 @@ int tai_login_refuse_relayed(struct error *error)
                          "session is that peer's; connect directly to log in or out");
 }
 
+static struct caller_update *held_update(uint64_t held)
+{
+    return (struct caller_update *)(uintptr_t)held; /* NOLINT(*no-int-to-ptr) */
+}
+
+void tai_login_drop(ta_ctx *cx, uint64_t held)
+{
+    refuse(cx, held_update(held), TA_ECANCELED);
+    free_update(cx, held_update(held));
+}
+
+static bool post(ta_ctx *cx, ta_handle caller, const struct caller_update *update)
+{
+    return tai_bridge_send(
+        cx, (struct loop_message){.handle = on_update, .target = caller, .pointer = update});
+}
+
+int tai_login_release(ta_ctx *cx, uint64_t held)
+{
+    struct caller_update *update = held_update(held);
+    if (loop_owns(cx, update->held_for)) {
+        int status = apply(cx, update->held_for, update);
+        free_update(cx, update);
+        return status;
+    }
+    if (post(cx, update->held_for, update))
+        return TA_OK;
+    tai_login_drop(cx, held);
+    return tai_error_no_memory(&cx->error);
+}
+
+static bool hold(ta_ctx *cx, const struct caller_update *update)
+{
+    return turn_hold(cx, (struct output){.kind = OUTPUT_LOGIN,
+                                         .to = update->login.call,
+                                         .from = (uintptr_t)update}) == TA_OK;
+}
+
 static int send_update(ta_ctx *cx, ta_handle caller, struct caller_update update)
 {
     const struct promise *call = promise_find(cx, turn_promise(cx));
@@ -101,8 +150,7 @@ static int send_update(ta_ctx *cx, ta_handle caller, struct caller_update update
         list_append(&core_runtime(cx)->caller_updates, &copy->in_runtime);
         tai_runtime_lock(cx, false);
     }
-    if (copy && tai_bridge_send(cx, (struct loop_message){
-                                        .handle = on_update, .target = caller, .pointer = copy}))
+    if (copy && (update.held_for ? hold(cx, copy) : post(cx, caller, copy)))
         return TA_OK;
     if (copy)
         free_update(cx, copy);
@@ -122,7 +170,8 @@ static void switch_context(ta_ctx *cx, struct context *context)
 
 /*
  * Applies the update, or sends it to the caller's loop. The rest of the call then sees the new user
- * name. Over POST, it also sees the id of any session that the update began.
+ * name. Over POST, it also sees the id of any session that the update began. A held login may yet
+ * be dropped, so the caller's later calls do not gain its name.
  */
 static int submit(ta_ctx *cx, struct caller_update update)
 {
@@ -137,6 +186,7 @@ static int submit(ta_ctx *cx, struct caller_update update)
         return refuse(cx, &update, tai_login_refuse_relayed(&cx->error));
     update.login.serial = turn_of(cx)->context.serial;
     update.login.call = turn_promise(cx);
+    update.held_for = turn_is_gated(cx) ? handle : 0;
     ta_peer peer = context_identity(turn_of(cx)->context)->peer;
     peer.user = update.is_tie ? peer.user : update.login.name;
     struct context *context = tai_context_for_peer(&peer, handle, turn_of(cx)->context.shared);
@@ -146,8 +196,8 @@ static int submit(ta_ctx *cx, struct caller_update update)
         ta_free(login);
         return refuse(cx, &update, tai_error_no_memory(&cx->error));
     }
-    int status =
-        loop_owns(cx, handle) ? apply(cx, handle, &update) : send_update(cx, handle, update);
+    int status = loop_owns(cx, handle) && !update.held_for ? apply(cx, handle, &update)
+                                                           : send_update(cx, handle, update);
     const struct caller *caller = caller_find(cx, handle);
     uint64_t id = caller ? caller->peer->id : peer.id;
     if (status != TA_OK || (!login && id == peer.id)) {
@@ -156,7 +206,9 @@ static int submit(ta_ctx *cx, struct caller_update update)
         return status;
     }
     context->identity->peer.id = id;
-    if (login) {
+    if (update.held_for) {
+        ta_free(login);
+    } else if (login) {
         login->peer.id = id;
         tai_context_note_login(turn_of(cx)->context, login);
     }

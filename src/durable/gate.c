@@ -140,6 +140,8 @@ static COLD int fail_to_hold(ta_ctx *cx, const struct output *output)
 
 int tai_gate_hold(ta_ctx *cx, const struct output *output)
 {
+    if (unlikely(output->kind == OUTPUT_LOGIN))
+        return add(cx, output) ? TA_OK : cx->error.view.code;
     struct promise *promise = promise_find_again(cx, output->to);
     bool is_plain_reply =
         output->kind == OUTPUT_REPLY && promise && !(promise->flags & PROMISE_HELD);

@@ -1,6 +1,7 @@
 #include "durable/output.h"
 
 #include "actor/future/promise.h"
+#include "actor/login.h"
 #include "actor/readiness.h"
 #include "actor/relay.h"
 #include "actor/undelivered.h"
@@ -96,6 +97,10 @@ bool tai_output_send(ta_ctx *cx, const struct held *held, struct task *task)
         if (future_pending(cx, held->to))
             tai_future_resolve(cx, future_pending(cx, held->to), ta_typeof(void), NULL);
         break;
+    case OUTPUT_LOGIN:
+        if (tai_login_release(cx, held->from) != TA_OK && reopen(cx, held))
+            tai_promise_fail_anywhere(cx, held->to, &cx->error.view);
+        break;
     case OUTPUT_RECEIPT:
         break;
     }
@@ -107,13 +112,15 @@ void tai_output_drop(ta_ctx *cx, const struct held *held, const ta_error *why)
 {
     ta_error interrupted =
         code_means_not_run(why->code) ? error_of(TA_ENOACTOR, why->message) : *why;
+    if (held->kind == OUTPUT_LOGIN)
+        tai_login_drop(cx, held->from);
     if (held->kind == OUTPUT_CALL) {
         drop_call(cx, held, &interrupted);
     } else if (held->kind == OUTPUT_RECEIPT) {
         tai_undelivered_report(cx, held->message.context, held->message.method->name, why);
     } else if (held->kind == OUTPUT_STORED) {
         tai_future_fail_handle(cx, held->to, &interrupted);
-    } else {
+    } else if (held->kind != OUTPUT_LOGIN || held->to) {
         struct promise *promise = reopen(cx, held);
         if (promise)
             promise->flags |= PROMISE_RELAYS;

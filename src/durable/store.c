@@ -40,7 +40,8 @@ bool tai_store_is_open(ta_ctx *cx)
 }
 
 /* The lock keeps two threads from opening the same file. Other loops seldom need it at start-up. */
-int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_fn *open)
+int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_fn *open,
+                   store_prepare_fn *prepare)
 {
     cx = loop_of(cx);
     struct store *store = tai_alloc_zeroed(sizeof *store);
@@ -49,6 +50,10 @@ int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_f
     tai_runtime_lock(cx, true);
     bool was_open = tai_store_is_open(cx);
     store->backend = was_open ? NULL : open(url, &cx->error);
+    if (store->backend && prepare(cx, store) != TA_OK) {
+        store->backend->ops->close(store->backend);
+        store->backend = NULL;
+    }
     if (store->backend) {
         store->users = 1;
         cx->runtime->extensions[EXTENSION_DURABLE] = store;

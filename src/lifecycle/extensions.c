@@ -7,7 +7,7 @@
 #include "server/listen.h"
 #include "server/listener.h"
 #include "server/state.h"
-#include "session/state.h"
+#include "session/store.h"
 #include "transport/scratch.h"
 #include "transport/state.h"
 
@@ -24,7 +24,15 @@ struct network_loop {
 
 static void free_block(ta_ctx *cx)
 {
+    if (cx->number == 0 && session_loop(cx)->store)
+        session_store(cx)->hooks->close(cx);
     ta_free(session_loop(cx));
+}
+
+static void drain_sessions(ta_ctx *cx)
+{
+    if (session_store(cx))
+        session_store(cx)->hooks->drain(cx);
 }
 
 static void stop_listening(ta_ctx *cx)
@@ -34,18 +42,21 @@ static void stop_listening(ta_ctx *cx)
 
 bool tai_extensions_open(ta_ctx *cx)
 {
-    static const struct extension_hooks session_hooks = {.close = free_block};
+    static const struct extension_hooks session_hooks = {.drain = drain_sessions,
+                                                         .close = free_block};
     static const struct extension_hooks transport_hooks = {.close = tai_scratch_close};
     static const struct extension_hooks server_hooks = {.drain = stop_listening,
                                                         .shed_load = tai_shedding_run};
 
-    /* The timer is reserved for the sweep of expired sessions. */
-    struct network_loop *all = tai_rpc_open(cx) && tai_timers_reserve(&cx->timers, 1)
+    /* The timers are reserved for the sweep of expired sessions, and for storing sessions. */
+    struct network_loop *all = tai_rpc_open(cx) && tai_timers_reserve(&cx->timers, 2)
                                    ? tai_alloc_zeroed(sizeof *all)
                                    : NULL;
     if (!all)
         return false;
     all->session.salt = rpc_loop(cx)->secret;
+    list_init(&all->session.held);
+    list_init(&all->session.scopes);
     list_init(&all->transport.closing_pipes);
     all->transport.dial_inproc = tai_listen_dial_inproc;
     list_init(&all->client.clients);

@@ -10,6 +10,7 @@
 #include "server/listener.h"
 #include "server/state.h"
 #include "session/ending.h"
+#include "session/store.h"
 #include "transport/closing_pipe.h"
 #include "transport/state.h"
 
@@ -25,10 +26,16 @@ bool tai_run_until(ta_ctx *cx, bool (*done)(ta_ctx *cx), uint64_t deadline)
 
 /* The stages. */
 
+static bool is_storing_sessions(ta_ctx *cx)
+{
+    return session_store(cx) && session_store(cx)->hooks->is_busy(cx);
+}
+
 static bool calls_have_run(ta_ctx *cx)
 {
     return cx->memory.queued_calls == 0 && cx->memory.waiting_handlers == 0 &&
-           !cx->memory.has_unstored && !loop_has_work(cx) && list_is_empty(&cx->flushes);
+           !cx->memory.has_unstored && !loop_has_work(cx) && list_is_empty(&cx->flushes) &&
+           !is_storing_sessions(cx);
 }
 
 static void let_endpoints_close(ta_ctx *cx)
@@ -86,7 +93,8 @@ static bool all_is_closed(ta_ctx *cx)
         return false;
     if (HAS_HTTP)
         tai_http_close_all(cx);
-    return tai_closing_pipe_all_flushed(cx) && list_is_empty(&cx->offloads.awaited);
+    return tai_closing_pipe_all_flushed(cx) && list_is_empty(&cx->offloads.awaited) &&
+           !is_storing_sessions(cx);
 }
 
 /* It loops because a callback may listen or connect again meanwhile. */
@@ -177,5 +185,7 @@ bool tai_shutdown_run(ta_ctx *cx)
     run_stage(cx, &forcing, 0);
     if (cx->number == 0)
         tai_runtime_set_stage(cx, NULL);
-    return dropped == 0;
+    bool has_lost_ends =
+        cx->number == 0 && session_store(cx) && session_store(cx)->hooks->report_unstored(cx);
+    return dropped == 0 && !has_lost_ends;
 }

@@ -140,7 +140,13 @@ struct login_state {
     bool is_evicted;      /* its session has ended */
     bool has_logged_out;  /* it ended by a logout */
     bool is_final;        /* it is too late to tell the peer of a new session */
+    bool is_held;         /* no output may leave until a change of sessions is stored */
     bool shares_peer;     /* other loops can find `peer` in the runtime's table */
+
+    /* While it is held: see stored_sessions/hold.h. */
+    struct list in_held;
+    uint64_t awaited_change;
+    uint64_t failed_commits;
 };
 
 struct endpoint {

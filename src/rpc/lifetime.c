@@ -204,6 +204,7 @@ void tai_endpoint_free(struct endpoint *endpoint)
 {
     ta_ctx *cx = endpoint->cx;
     tai_session_leave(cx, &endpoint->member);
+    list_remove(&endpoint->login.in_held);
     list_remove(&endpoint->review.link);
     list_remove(&endpoint->out.flush.link);
     list_remove(&endpoint->published.stall.resume.link);

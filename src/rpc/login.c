@@ -7,6 +7,7 @@
 #include "rpc/replies.h"
 #include "rpc/ties.h"
 #include "session/ending.h"
+#include "session/store.h"
 #include "session/ticket.h"
 
 static void set_limits(struct endpoint *endpoint)
@@ -17,6 +18,13 @@ static void set_limits(struct endpoint *endpoint)
                            ? owner->guest_limits
                            : &endpoint->cx->options.limits;
     rpc_unbind_codec(rpc_loop(endpoint->cx));
+}
+
+/* Call this before writing anything from which the peer could tell that its session has changed. */
+static void wait_for_store(ta_ctx *cx, ta_handle caller)
+{
+    if (session_store(cx))
+        session_store(cx)->hooks->hold(cx, caller);
 }
 
 bool tai_login_unlock(struct endpoint *endpoint, struct span token)
@@ -30,8 +38,12 @@ bool tai_login_unlock(struct endpoint *endpoint, struct span token)
 
 void tai_login_join_session(struct endpoint *endpoint, struct span id)
 {
-    if (!endpoint->member.session && tai_identity_join_session(endpoint, id))
+    if (endpoint->member.session)
+        return;
+    if (tai_identity_join_session(endpoint, id))
         set_limits(endpoint);
+    else if (tai_session_is_ending(endpoint->cx, id))
+        wait_for_store(endpoint->cx, endpoint->caller);
 }
 
 /* A page's script is never told the id. It asks for a ticket, and that becomes a cookie. */
@@ -55,6 +67,7 @@ int tai_login(void *owner, const struct login *login)
     int status = tai_identity_begin_session(endpoint, login, &cx->error);
     if (status != TA_OK)
         return status;
+    wait_for_store(cx, endpoint->caller);
     if (is_other_user)
         tai_relogin_revoke(endpoint, login);
     else
@@ -87,6 +100,7 @@ static void on_logout(ta_ctx *cx, const struct loop_message *message)
 {
     struct context *context = (struct context *)message->pointer;
     tai_session_end_for(cx, context->identity->record, message->number, logged_out);
+    wait_for_store(cx, message->target);
     context_release(context);
 }
 
@@ -102,20 +116,31 @@ int ta_logout(ta_ctx *cx)
         return tai_login_refuse_relayed(&cx->error);
     struct call_context context = turn_of(cx)->context;
     tai_session_end_for(cx, context.shared->identity->record, context.serial, logged_out);
-    if (loop_owns(cx, caller) ||
-        tai_bridge_send(cx, (struct loop_message){.handle = on_logout,
-                                                  .target = caller,
-                                                  .pointer = context_retain(context.shared),
-                                                  .number = context.serial}))
+    tai_login_revoke_held(cx, caller, context.serial);
+    if (loop_owns(cx, caller)) {
+        wait_for_store(cx, caller);
         return TA_OK;
-    context_release(context.shared);
-    return tai_error_no_memory(&cx->error);
+    }
+    if (!tai_bridge_send(cx, (struct loop_message){.handle = on_logout,
+                                                   .target = caller,
+                                                   .pointer = context_retain(context.shared),
+                                                   .number = context.serial})) {
+        context_release(context.shared);
+        return tai_error_no_memory(&cx->error);
+    }
+
+    /* The answer could otherwise overtake the message, by way of a third loop. */
+    if (session_store(cx))
+        tai_bridge_flush(cx, handle_loop(caller));
+    return TA_OK;
 }
 
 /* The endpoint stays in the session until it is freed, since a callback may be using the name. */
 static void evict(struct endpoint *endpoint, const char *why)
 {
     struct error ended;
+    if (endpoint->member.session->is_stored)
+        wait_for_store(endpoint->cx, endpoint->caller);
     tai_error_set(&ended, TA_EDENIED, "the session has ended: %s", why);
     endpoint->peer.user = NULL;
     endpoint->calls.context_is_current = false;
@@ -141,6 +166,7 @@ void tai_login_init(struct endpoint *endpoint)
     member->peer = &endpoint->peer;
     member->takes_peer_id = endpoint->options.is_per_request;
     member->access_hash = endpoint->owner->access_hash;
+    member->scope = endpoint->owner->scope;
     member->caller = endpoint->caller;
     member->on_end = on_session_end;
     endpoint->login.is_locked = endpoint->options.needs_token;
@@ -168,7 +194,7 @@ const ta_method *tai_login_method(struct span name)
 
 static int serve_session(struct endpoint *endpoint, uint64_t token)
 {
-    const struct session *session = endpoint->member.session;
+    struct session *session = endpoint->member.session;
     ta_handle actor = tai_session_actor(endpoint->cx, session);
     if (actor && !access_admits(session->access_hash, endpoint->owner->access_hash))
         actor = 0;

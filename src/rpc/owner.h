@@ -6,6 +6,7 @@
 #define RPC_OWNER_H
 
 #include "base/secret.h"
+#include "session/state.h"
 
 #include <tellask/net.h>
 #include <tellask/runtime.h>
@@ -43,6 +44,7 @@ struct endpoint_owner {
     const ta_limits *locked_limits; /* for a peer that has not shown the token */
     uint32_t
         access_hash; /* equal for listeners with the same token and interceptor; 0 with neither */
+    struct session_scope *scope; /* NULL if `access_hash` is 0 */
     bool hides_interface;
     bool passes_metadata;
     bool is_relay;   /* it is a relay: see server/upstream.h */

@@ -121,6 +121,30 @@ static void hash_access_settings(struct listener *listener)
             (uint32_t)tai_registry_key(listener->cx, (struct span){parts, sizeof parts});
 }
 
+static int add_scope(struct listener *listener)
+{
+    ta_ctx *cx = listener->cx;
+    struct endpoint_owner *owner = &listener->owner;
+    struct session_scope *scope = &listener->scope;
+    struct span name = span_of(listener->options.intercept_name);
+    if (name.size >= sizeof scope->intercept_name || (name.size > 0 && !owner->intercept))
+        return loop_fail(cx, TA_EINVAL,
+                         "intercept_name needs an interceptor, and has at most 64 bytes");
+    if (!owner->access_hash)
+        return TA_OK;
+    *scope =
+        (struct session_scope){.access_hash = owner->access_hash,
+                               .token = owner->token,
+                               .intercept = owner->intercept,
+                               .url = owner->intercept && owner->user ? listener->url.text : NULL};
+    memcpy(scope->intercept_name, name.size > 0 ? name.bytes : "", name.size);
+    owner->scope = scope;
+    tai_runtime_lock(cx, true);
+    list_append(&session_loop(cx->runtime->loops[0])->scopes, &scope->link);
+    tai_runtime_lock(cx, false);
+    return TA_OK;
+}
+
 int tai_listener_read_access(struct listener *listener)
 {
     const struct url *url = &listener->url;
@@ -136,6 +160,8 @@ int tai_listener_read_access(struct listener *listener)
                 "an origin is *, or has a scheme and no path, as in https://a.example");
     int status = read_token(listener);
     hash_access_settings(listener);
+    if (status == TA_OK)
+        status = add_scope(listener);
     for (size_t i = 0; status == TA_OK && (text = tai_url_setting(url, "proxy", i)); i++)
         status = read_proxy(listener, text);
     return status;

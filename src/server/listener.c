@@ -17,8 +17,10 @@ void tai_listener_release(ta_ctx *cx, struct listener *listener)
             return;
     tai_runtime_lock(cx, true);
     bool is_last = --listener->reference_count == 0;
-    if (is_last)
+    if (is_last) {
         list_remove(&listener->in_socket);
+        list_remove(&listener->scope.link);
+    }
     tai_runtime_lock(cx, false);
     if (!is_last)
         return;

@@ -53,6 +53,7 @@ struct listener {
     ta_limits guest_limits;
     ta_limits locked_limits;
     char token[MAX_TOKEN_BYTES + 4];
+    struct session_scope scope;
     struct buffer proxies; /* of struct subnet */
 
     /* References to it: from its endpoints, from messages, and from itself while it listens. */

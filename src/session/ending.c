@@ -5,11 +5,14 @@
 #include "session/index.h"
 #include "session/references.h"
 #include "session/registry.h"
+#include "session/store.h"
 
 enum { EXPIRIES_PER_SWEEP = 64 };
 
 void tai_session_finish(ta_ctx *cx, struct session *session, const char *why)
 {
+    if (session->is_stored)
+        session_store(cx)->hooks->write_soon(cx);
     for (;;) {
         tai_runtime_lock(cx, true);
         struct list *link = list_take(&session->members);
@@ -38,6 +41,7 @@ void tai_session_finish(ta_ctx *cx, struct session *session, const char *why)
 void tai_session_end_for(ta_ctx *cx, struct login_record *record, uint64_t serial, const char *why)
 {
     tai_runtime_lock(cx, true);
+    session_note_end(cx);
     uint64_t key = serial >= record->since ? record->session : 0;
     struct secret *id =
         key ? table_get(secret_table_shard(&registry_of(cx->runtime)->sessions, key), key) : NULL;
@@ -66,6 +70,8 @@ static uint64_t end_first(ta_ctx *cx, uint64_t now, const char *why)
 
 void tai_session_end_all(ta_ctx *cx)
 {
+    if (session_store(cx) && session_store(cx)->hooks->outlast_shutdown(cx))
+        return;
     while (end_first(cx, UINT64_MAX, "the server is closing") != UINT64_MAX)
         continue;
 }
@@ -77,10 +83,13 @@ size_t ta_revoke(ta_ctx *cx, const char *name)
         tai_login_revoke_in_transit(cx, name);
     for (size_t count = 0;; count++) {
         tai_runtime_lock(cx, true);
+        session_note_end(cx);
         struct session *session = name ? tai_session_find_by_name(cx, name) : NULL;
         if (session)
             tai_session_unregister(cx, session);
         tai_runtime_lock(cx, false);
+        if (!session && session_store(cx))
+            session_store(cx)->hooks->hold_answer(cx);
         if (!session)
             return count;
         tai_session_finish(cx, session, "it was revoked");

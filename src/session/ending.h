@@ -15,6 +15,7 @@ void tai_session_finish(ta_ctx *cx, struct session *session, const char *why);
 /* Ends the record's session for the call of this serial, unless a later call has logged in. */
 void tai_session_end_for(ta_ctx *cx, struct login_record *record, uint64_t serial, const char *why);
 
+/* Ends the sessions at a shutdown. Stored sessions stay in the store. */
 void tai_session_end_all(ta_ctx *cx);
 
 /* Makes this loop look for expired sessions no later than `due`. UINT64_MAX is ignored. */

@@ -2,6 +2,7 @@
 
 #include "session/quota.h"
 #include "session/registry.h"
+#include "session/store.h"
 #include "session/ticket.h"
 
 static uint64_t name_key(const ta_ctx *cx, const char *name)
@@ -57,10 +58,22 @@ int tai_session_register(ta_ctx *cx, uint32_t quota, struct session *session, bo
     return TA_OK;
 }
 
+bool tai_session_register_dormant(ta_ctx *cx, struct registry *registry, struct session *session)
+{
+    if (!add_by_name(cx, registry, session))
+        return false;
+    list_append(registry->by_age.next, &session->by_age);
+    registry->session_count++;
+    return true;
+}
+
 void tai_session_unregister(ta_ctx *cx, struct session *session)
 {
     struct registry *registry = registry_of(cx->runtime);
-    tai_secret_table_remove(cx, &registry->sessions, &session->id);
+    if (session->row)
+        session_store(cx)->hooks->end(cx, session);
+    if (!session->is_dormant)
+        tai_secret_table_remove(cx, &registry->sessions, &session->id);
     if (session->has_name)
         remove_by_name(cx, registry, session);
     tai_session_drop_ticket(cx, session);
@@ -101,6 +114,8 @@ struct session *tai_session_find(ta_ctx *cx, struct span id)
     struct registry *registry = registry_of(cx->runtime);
     struct secret *found = registry ? tai_secret_table_find(cx, &registry->sessions, id) : NULL;
     struct session *session = found ? container_of(found, struct session, id) : NULL;
+    if (!session && session_store(cx))
+        session = session_store(cx)->hooks->wake(cx, id);
     return session && loop_now(cx) < tai_session_expiry(cx, session) ? session : NULL;
 }
 

@@ -6,6 +6,7 @@
 #ifndef SESSION_INDEX_H
 #define SESSION_INDEX_H
 
+#include "session/registry.h"
 #include "session/state.h"
 
 /*
@@ -14,6 +15,12 @@
  */
 int tai_session_register(ta_ctx *cx, uint32_t quota, struct session *session, bool replaces,
                          struct error *error);
+
+/*
+ * Adds a dormant session, as the oldest of all. The caller must put it into `by_idle_time`. Returns
+ * false if memory runs out.
+ */
+bool tai_session_register_dormant(ta_ctx *cx, struct registry *registry, struct session *session);
 
 /* Marks the session as ended. The caller must unlock the runtime and call tai_session_finish. */
 void tai_session_unregister(ta_ctx *cx, struct session *session);

@@ -3,6 +3,7 @@
 #include "actor/login.h"
 #include "session/ending.h"
 #include "session/index.h"
+#include "session/store.h"
 
 #include <tellask/heap.h>
 
@@ -11,6 +12,8 @@ static void enter(ta_ctx *cx, struct session_member *member, struct login_record
 {
     if (record)
         record->session = tai_session_key(cx, session);
+    if (session->row)
+        session_store(cx)->hooks->note_use(cx, session);
     list_remove(&session->by_idle_time);
     list_append(&session->members, &member->link);
     session->ref_count++;
@@ -41,6 +44,11 @@ bool tai_session_exists(ta_ctx *cx, struct span id)
     bool exists = tai_session_find(cx, id);
     tai_runtime_lock(cx, false);
     return exists;
+}
+
+bool tai_session_is_ending(ta_ctx *cx, struct span id)
+{
+    return id.size > 0 && session_store(cx) && session_store(cx)->hooks->is_ending(cx, id);
 }
 
 bool tai_session_join(ta_ctx *cx, struct session_member *member, struct login_record *record,
@@ -121,6 +129,11 @@ int tai_session_begin(ta_ctx *cx, struct session_member *member, struct login_re
     int status = check_login(login, record, error);
     if (status == TA_OK)
         status = tai_session_register(cx, member->quota, session, old != NULL, error);
+    if (status == TA_OK && name && session_store(cx)) {
+        status = session_store(cx)->hooks->begin(cx, session, member->scope, error);
+        if (status != TA_OK)
+            tai_session_unregister(cx, session);
+    }
     if (status == TA_OK && old) {
         tai_session_unregister(cx, old);
         inherit(session, old);
@@ -142,8 +155,10 @@ int tai_session_begin(ta_ctx *cx, struct session_member *member, struct login_re
     return TA_OK;
 }
 
-ta_handle tai_session_actor(ta_ctx *cx, const struct session *session)
+ta_handle tai_session_actor(ta_ctx *cx, struct session *session)
 {
+    if (session && session->is_stored)
+        session_store(cx)->hooks->restore_actor(cx, session);
     tai_runtime_lock(cx, true);
     ta_handle actor = session && !session->has_ended ? session->actor : 0;
     tai_runtime_lock(cx, false);

@@ -28,9 +28,13 @@ int tai_session_begin(ta_ctx *cx, struct session_member *member, struct login_re
                       const struct login *login, struct error *error);
 
 bool tai_session_exists(ta_ctx *cx, struct span id);
+
+/* Whether this is the id of a session that has ended, but would return after a crash. */
+bool tai_session_is_ending(ta_ctx *cx, struct span id);
+
 void tai_session_leave(ta_ctx *cx, struct session_member *member);
 
 /* Returns the actor of the login; or 0 if it has none, or the session has ended. */
-ta_handle tai_session_actor(ta_ctx *cx, const struct session *session);
+ta_handle tai_session_actor(ta_ctx *cx, struct session *session);
 
 #endif

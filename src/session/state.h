@@ -13,16 +13,32 @@
 
 struct login;
 struct login_record;
+struct session_row;
+struct session_store;
+
+/* What guards a listener. A stored session finds its `access_hash` again by comparing these. */
+struct session_scope {
+    struct list link; /* in the runtime's scopes, if the listener has a token or an interceptor */
+    uint32_t access_hash;
+    const char *token;
+    ta_intercept_fn *intercept;
+    const char *url; /* of the listener; NULL unless the interceptor has a `user` */
+    char intercept_name[65];
+
+    bool has_digest; /* src/stored_sessions writes these two, under the runtime's lock */
+    struct secret digest;
+};
 
 /* A peer that can be in a session. Its endpoint sets all but the first two fields. */
 struct session_member {
     struct session *session; /* NULL for none */
     struct list link;        /* in the session's members, until it is told of the end */
 
-    ta_peer *peer;        /* gets the session's name, under the runtime's lock */
-    bool takes_peer_id;   /* `peer` also gets the session's peer id */
-    uint32_t quota;       /* in which its logins count */
-    uint32_t access_hash; /* of its listener */
+    ta_peer *peer;               /* gets the session's name, under the runtime's lock */
+    bool takes_peer_id;          /* `peer` also gets the session's peer id */
+    uint32_t quota;              /* in which its logins count */
+    uint32_t access_hash;        /* of its listener */
+    struct session_scope *scope; /* likewise */
 
     /*
      * Runs on the loop of `caller` when the session ends. The message's target is `caller`, its
@@ -41,7 +57,7 @@ struct session_reference {
 };
 
 struct session {
-    struct secret id;
+    struct secret id; /* all zeros while it is dormant */
     struct list members;
 
     struct list by_age;
@@ -54,6 +70,7 @@ struct session {
     ta_handle actor;
     const ta_interface *interface; /* the interface with which rpc.session returns it */
     struct ticket *ticket;
+    struct session_row *row; /* while it is live and stored; otherwise NULL */
 
     struct session_reference *references;
     uint32_t reference_count;
@@ -61,6 +78,8 @@ struct session {
     uint32_t access_hash; /* of the listener of the login */
     uint32_t ref_count;   /* its members, and itself until it has ended */
     bool has_ended;
+    bool is_stored;  /* it has had a row; this is set before any member enters */
+    bool is_dormant; /* it was restored, and no peer has shown its id since */
     bool has_name;
     char name[];
 };
@@ -76,6 +95,12 @@ struct session_loop {
     uint64_t salt;      /* the registry uses the first loop's */
     struct timer sweep; /* ends the sessions that have expired */
     uint64_t sweep_due;
+    struct list held; /* the endpoints whose output waits for the store */
+
+    /* Only the first loop's are used. The runtime's lock guards the last two. */
+    _Atomic(struct session_store *) store;
+    struct list scopes;
+    bool has_missed_end; /* a logout or a revoke came while there was no store */
 };
 
 static inline struct session_loop *session_loop(const ta_ctx *cx)

@@ -3,6 +3,7 @@
  */
 #include "durable/store.h"
 #include "store/open.h"
+#include "stored_sessions/open.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -28,13 +29,13 @@ int ta_store_open(ta_ctx *cx, const char *url)
 {
     char room[2 * PATH_MAX];
     return tai_store_open(cx, url ? url : default_url(room, sizeof room), false,
-                          tai_store_open_backend);
+                          tai_store_open_backend, tai_stored_sessions_open);
 }
 
 int ta_raw_need_store(ta_ctx *cx)
 {
     char room[2 * PATH_MAX];
-    return tai_store_is_open(cx)
-               ? TA_OK
-               : tai_store_open(cx, default_url(room, sizeof room), true, tai_store_open_backend);
+    return tai_store_is_open(cx) ? TA_OK
+                                 : tai_store_open(cx, default_url(room, sizeof room), true,
+                                                  tai_store_open_backend, tai_stored_sessions_open);
 }

@@ -85,7 +85,7 @@ static void review_draining(struct connection *connection)
 /* Without acks, a peer confirms our tells only by closing its end after it has read ours. */
 static bool has_delivered_all(const struct endpoint *endpoint)
 {
-    return tai_outgoing_is_flushed(endpoint) &&
+    return tai_outgoing_is_flushed(endpoint) && !endpoint->login.is_held &&
            (endpoint->dialect->has_acks || endpoint->out.last_tell_end == 0);
 }
 
@@ -104,7 +104,8 @@ static void end_stuck_calls(struct endpoint *endpoint)
 
 static bool is_finished(const struct endpoint *endpoint)
 {
-    bool has_written_all = endpoint->output_lost || endpoint_unwritten(endpoint) == 0;
+    bool has_written_all =
+        endpoint->output_lost || (endpoint_unwritten(endpoint) == 0 && !endpoint->login.is_held);
     return endpoint_has_failed(endpoint) ||
            (endpoint->options.dials && endpoint->peer_has_closed) ||
            (endpoint->input_ended && endpoint_is_idle(endpoint) && has_written_all);

@@ -130,7 +130,7 @@ static inline bool connection_can_resume(const struct connection *connection)
 static inline bool connection_output_is_over(const struct connection *connection)
 {
     const struct endpoint *endpoint = &connection->endpoint;
-    return endpoint->state == ENDPOINT_CLOSING &&
+    return endpoint->state == ENDPOINT_CLOSING && !endpoint->login.is_held &&
            endpoint->out.written == endpoint->out.queue.committed;
 }
 

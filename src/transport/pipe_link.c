@@ -74,7 +74,7 @@ static void write_some(struct pipe_link *self)
 {
     struct endpoint *endpoint = endpoint_of(self);
     while (endpoint_unwritten(endpoint) > 0 && !self->is_congested && !self->is_broken &&
-           !endpoint->output_lost) {
+           !endpoint->output_lost && !endpoint->login.is_held) {
         size_t offered = 0;
         struct error error;
         ptrdiff_t written = write_once(self, &offered, &error);

@@ -8,6 +8,7 @@
 
 #include "durable/store.h"
 #include "store/open.h"
+#include "stored_sessions/open.h"
 #include "support.h"
 
 #include <tellask/store.h>
@@ -121,7 +122,7 @@ static inline ta_ctx *boot(ta_sim *sim, ta_options options)
     options.log = keep_log;
     logged[0] = '\0';
     ta_ctx *cx = ta_sim_host(sim, "server", &options);
-    assert_ok(tai_store_open(cx, "memory:", false, disk_open));
+    assert_ok(tai_store_open(cx, "memory:", false, disk_open, tai_stored_sessions_open));
     return cx;
 }
 

@@ -17,6 +17,7 @@ enum output_kind {
     OUTPUT_FORWARD,   /* ta_forward */
     OUTPUT_CALL,      /* an ask or a tell that is not durable */
     OUTPUT_STORED,    /* the end of ta_stored's future */
+    OUTPUT_LOGIN,     /* ta_login, ta_tie; `from` is for tai_login_release or tai_login_drop */
     OUTPUT_RECEIPT,   /* nothing, unless it is dropped: then a tell is reported as undelivered */
 };
 

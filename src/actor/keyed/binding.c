@@ -110,6 +110,16 @@ int tai_binding_check(ta_ctx *cx, ta_handle handle, const struct key *key)
                    : stale(cx);
 }
 
+const struct kind *tai_binding_read(const ta_ctx *cx, ta_handle handle, struct span *key)
+{
+    const struct keyed_registry *registry = core_runtime(cx)->keyed;
+    const struct binding *binding = registry ? table_get(&registry->bindings, handle) : NULL;
+    if (!binding)
+        return NULL;
+    *key = (struct span){binding->key, binding->key_size};
+    return buffer_items(&registry->kinds, void *)[keyed_number(binding->target) - 1];
+}
+
 void tai_binding_free_all(struct keyed_registry *registry)
 {
     table_each(entry, &registry->bindings) ta_free(load_pointer(&entry->value));

@@ -20,6 +20,12 @@ ta_handle tai_binding_target(ta_ctx *cx, ta_handle handle);
 /* Fails unless this is the binding's key. */
 int tai_binding_check(ta_ctx *cx, ta_handle handle, const struct key *key);
 
+/*
+ * Returns the kind of a binding, and sets its key. Returns NULL for any other handle, and sets no
+ * error. The key is valid while the caller holds the runtime's lock, which it must.
+ */
+const struct kind *tai_binding_read(const ta_ctx *cx, ta_handle handle, struct span *key);
+
 void tai_binding_free_all(struct keyed_registry *registry);
 
 #endif

@@ -5,6 +5,7 @@
 #include "actor/keyed/binding.h"
 #include "actor/keyed/loaded.h"
 #include "actor/keyed/route.h"
+#include "base/span.h"
 #include "base/text.h"
 #include "loop/options.h"
 #include "value/type.h"
@@ -142,6 +143,10 @@ ta_handle ta_raw_keyed(ta_ctx *cx, const ta_behavior *behavior, const char *name
     cx = loop_of(cx);
     if (!name || !*name) {
         loop_fail(cx, TA_EINVAL, "ta_keyed needs a name for the kind, such as \"accounts\"");
+        return 0;
+    }
+    if (tai_span_begins(span_of(name), "tellask.")) {
+        loop_fail(cx, TA_EINVAL, "ta_keyed: names that begin with \"tellask.\" are reserved");
         return 0;
     }
     tai_runtime_lock(cx, true);

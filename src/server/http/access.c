@@ -181,6 +181,10 @@ static bool check_session(struct http_connection *http, struct span named)
             tai_http_cookie(cookies, cookie_prefix(exchange), cookie_name(exchange));
     if (!named.bytes || tai_session_exists(http->io.cx, named))
         return true;
+    if (tai_session_is_ending(http->io.cx, named)) {
+        tai_response_refuse(http, 503, "the end of the session is not stored yet; try again");
+        return false;
+    }
     struct text head = tai_response_open(http, 401);
     text_add(&head,
              "WWW-Authenticate: Bearer error=\"invalid_token\"\r\nTellask-Session: none\r\n");

@@ -8,6 +8,7 @@
 #include "server/http/access.h"
 #include "server/http/response.h"
 #include "server/http/service.h"
+#include "session/store.h"
 
 #include <tellask/heap.h>
 
@@ -22,6 +23,12 @@ static bool has_answered_all(const struct http_call *call)
     const struct endpoint *endpoint = &call->endpoint;
     return endpoint->input_ended && endpoint_is_idle(endpoint) &&
            call->progress != RESPONSE_AWAITS_PULL;
+}
+
+static bool is_over(const struct http_call *call)
+{
+    const struct endpoint *endpoint = &call->endpoint;
+    return has_answered_all(call) && endpoint_unwritten(endpoint) == 0 && !endpoint->login.is_held;
 }
 
 /* Returns the call's HTTP connection. The caller must finish the response or close it. */
@@ -93,7 +100,7 @@ static bool can_write(const struct http_call *call)
     const struct http_connection *http = call->http;
     return http && call->endpoint.input_ended && !endpoint_has_failed(&call->endpoint) &&
            !http_connection_is_leaving(http) && !http->io.is_broken &&
-           !layer_is_congested(&http->io);
+           !layer_is_congested(&http->io) && !call->endpoint.login.is_held;
 }
 
 /* Ending the response, if the endpoint ends before it has been written. */
@@ -121,7 +128,7 @@ static void answer_without_body(struct http_call *call)
 static void end_response(struct http_call *call)
 {
     const struct endpoint *endpoint = &call->endpoint;
-    bool is_whole = has_answered_all(call) && endpoint_unwritten(endpoint) == 0;
+    bool is_whole = is_over(call);
     bool has_begun = call->http->exchange.response.has_begun;
     if (http_connection_is_leaving(call->http))
         detach(call);
@@ -129,6 +136,8 @@ static void end_response(struct http_call *call)
         tai_response_write(detach(call), NULL, NULL, 0, 0, true);
     else if (has_begun)
         http_connection_close(detach(call));
+    else if (endpoint->login.is_held)
+        tai_response_refuse(detach(call), 500, "%s", SESSION_NOT_STORED);
     else if (is_whole && (!endpoint->cause || endpoint->login.has_logged_out))
         answer_without_body(call);
     else
@@ -163,8 +172,7 @@ static void review(struct endpoint *endpoint)
     if (endpoint->input_ended)
         tai_replies_end_watches_and_streams(endpoint);
 
-    if (endpoint_has_failed(endpoint) ||
-        (has_answered_all(call) && endpoint_unwritten(endpoint) == 0))
+    if (endpoint_has_failed(endpoint) || is_over(call))
         tai_endpoint_destroy(endpoint, NULL);
     else if (endpoint->state == ENDPOINT_DRAINING && !timer_is_set(&call->drain_timer))
         tai_timers_set(
