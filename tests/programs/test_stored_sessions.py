@@ -1,18 +1,22 @@
 """Stored sessions in a real process, which is killed right after each answer."""
 
 import hashlib
+import itertools
 import json
 import os
+import resource
 import secrets
 import sqlite3
 import stat
 import subprocess
 import time
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from http.client import HTTPException
 
 import msgpack
 import pytest
-from conftest import BUILD
+from conftest import BUILD, wait_until
 from web import Socket, ask, post, request, rpc
 
 KIND = "tellask.sessions"
@@ -29,7 +33,9 @@ class Door:
         env = os.environ | {"TELLASK_STORE": f"sqlite:{self.store}"}
         env |= {"DOOR_TOKEN": token} if token else {}
         url = f"http://127.0.0.1:0/{self.path}"
-        self.server = self.serve(url, program=BUILD / "tests" / "door-server", env=env)
+        program = BUILD / "tests" / "door-server"
+        # The server keeps ignoring SIGXFSZ, as Python does.
+        self.server = self.serve(url, program=program, env=env, restore_signals=False)
         self.url = self.server.url
 
     def kill(self):
@@ -116,6 +122,53 @@ def test_a_page_keeps_the_cookie_of_its_ticket(door):
         assert tab.ask("act", "ada", "o") == "ada"
         door.restart()
     assert ask(door.url, "act", "ada", "", headers={"Cookie": cookie}) == "guest"
+
+
+def test_a_logout_that_cannot_be_written_fails_and_is_stored_later(door):
+    session = door.log_in()
+    cookie, bearer = {"Cookie": f"tellask_session={session}"}, {"Tellask-Session": session}
+    pid = door.server.process.pid
+    usual = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (1000, usual[1]))
+    for _ in range(2):
+        response = post(door.url, rpc("act", "ada", "o"), cookie)
+        assert (response.status, response.headers["Set-Cookie"]) == (500, None)
+    assert post(door.url, rpc("act", "ada", "o"), bearer).status == 503
+    response = post(door.url, rpc("act", "bob", "i"))
+    assert (response.status, response.headers["Tellask-Session"]) == (500, None)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, usual)
+    wait_until(lambda: post(door.url, rpc("act", "ada", ""), bearer).status == 401)
+    door.restart()
+    assert door.name_for(session) == "guest"
+
+
+def test_every_answer_holds_after_a_kill_under_load(door):
+    live, ended = {}, set()
+
+    def come_and_go(name):
+        with suppress(OSError, HTTPException):
+            for script in itertools.cycle(["o", "+r", "", "+o"]):
+                session = door.log_in(name)
+                if script:
+                    shown = {"Tellask-Session": session}
+                    assert ask(door.url, "act", name, script, headers=shown) == name
+                    ended.add(session)
+                else:
+                    live[session] = name
+                    name += "x"
+
+    for turn in range(1, 4):
+        with ThreadPoolExecutor(6) as pool:
+            users = [pool.submit(come_and_go, f"{turn}-{user}") for user in range(6)]
+            try:
+                wait_until(lambda turn=turn: len(ended) >= 40 * turn, 120)
+            finally:
+                door.kill()
+        for user in users:
+            user.result()
+        door.start()
+        assert {session: door.name_for(session) for session in live} == live
+        assert not set(door.rows()) & set(map(key_of, ended))
 
 
 def test_the_files_hold_no_id_and_no_token(door):
