@@ -21,7 +21,7 @@ static struct span segment_of(const struct dl_phdr_info *file, size_t index)
 static void find_build_id(struct span notes, size_t alignment, struct span *build)
 {
     ElfW(Nhdr) note;
-    while (notes.size >= sizeof note) {
+    while (notes.bytes && notes.size >= sizeof note) {
         memcpy(&note, notes.bytes, sizeof note);
         if (note.n_namesz > notes.size || note.n_descsz > notes.size)
             return;

@@ -35,7 +35,7 @@ static void hold(struct endpoint *endpoint)
         fail(endpoint);
 }
 
-void tai_hold_caller(ta_ctx *cx, ta_handle caller)
+void tai_session_hold_caller(ta_ctx *cx, ta_handle caller)
 {
     struct endpoint *endpoint = endpoint_find(cx, caller);
     if (endpoint)
@@ -44,7 +44,7 @@ void tai_hold_caller(ta_ctx *cx, ta_handle caller)
 
 static void on_hold_one(ta_ctx *cx, const struct loop_message *message)
 {
-    tai_hold_caller(cx, message->target);
+    tai_session_hold_caller(cx, message->target);
 }
 
 static void on_hold_all(ta_ctx *cx, const struct loop_message *message)
@@ -70,7 +70,7 @@ static void run_on_loop(ta_ctx *cx, struct loop_message message)
 }
 
 /* Code without a caller may still serve one, through an actor that has asked it. */
-void tai_hold_answer(ta_ctx *cx)
+void tai_session_hold_answer(ta_ctx *cx)
 {
     tai_runtime_lock(cx, true);
     bool must_wait = !list_is_empty(&stored_sessions(cx)->changed);
@@ -95,7 +95,7 @@ static void release(struct endpoint *endpoint)
 }
 
 /* A failure counts even if a later commit has succeeded, since it may have ended a login. */
-void tai_hold_on_commit(ta_ctx *cx, const struct loop_message *message)
+void tai_session_hold_on_commit(ta_ctx *cx, const struct loop_message *message)
 {
     (void)message;
     struct stored_sessions *self = stored_sessions(cx);

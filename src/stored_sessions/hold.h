@@ -13,10 +13,10 @@
 #include "stored_sessions/state.h"
 
 /* The hooks `hold` and `hold_answer`. */
-void tai_hold_caller(ta_ctx *cx, ta_handle caller);
-void tai_hold_answer(ta_ctx *cx);
+void tai_session_hold_caller(ta_ctx *cx, ta_handle caller);
+void tai_session_hold_answer(ta_ctx *cx);
 
 /* Releases or fails this loop's held endpoints, after a commit. */
-void tai_hold_on_commit(ta_ctx *cx, const struct loop_message *message);
+void tai_session_hold_on_commit(ta_ctx *cx, const struct loop_message *message);
 
 #endif

@@ -13,8 +13,8 @@ int tai_stored_session_begin(ta_ctx *cx, struct session *session, struct session
                              struct error *error);
 void tai_stored_session_note_use(ta_ctx *cx, struct session *session);
 void tai_stored_session_end(ta_ctx *cx, struct session *session);
-struct session *tai_stored_session_wake(ta_ctx *cx, struct span id);
-bool tai_stored_session_is_ending(ta_ctx *cx, struct span id);
+struct session *tai_stored_session_wake(ta_ctx *cx, struct span text);
+bool tai_stored_session_is_ending(ta_ctx *cx, struct span text);
 void tai_stored_session_restore_actor(ta_ctx *cx, struct session *session);
 
 #endif
