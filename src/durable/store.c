@@ -1,8 +1,10 @@
 #include "durable/store.h"
 
+#include "durable/exchange.h"
 #include "durable/gate.h"
 #include "durable/inbox.h"
 #include "durable/life.h"
+#include "durable/once.h"
 #include "durable/outbox.h"
 #include "durable/snapshot.h"
 #include "durable/sweep.h"
@@ -27,7 +29,7 @@ static const struct durable_hooks hooks = {
     .begin_call = tai_life_begin_call,
     .end_turn = tai_life_end_turn,
     .note_change = tai_life_note_change,
-    .hold = tai_gate_hold,
+    .hold = tai_once_hold,
     .hold_call = tai_outbox_send,
     .wait_if_full = tai_gate_wait_if_full,
     .deliver = tai_inbox_deliver,
@@ -36,14 +38,13 @@ static const struct durable_hooks hooks = {
 
 bool tai_store_is_open(ta_ctx *cx)
 {
-    return durable_hooks(loop_of(cx)) != NULL;
+    return durable_hooks(cx) != NULL;
 }
 
 /* The lock keeps two threads from opening the same file. Other loops seldom need it at start-up. */
 int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_fn *open,
                    store_prepare_fn *prepare)
 {
-    cx = loop_of(cx);
     struct store *store = tai_alloc_zeroed(sizeof *store);
     if (!store)
         return tai_error_no_memory(&cx->error);
@@ -56,6 +57,7 @@ int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_f
     }
     if (store->backend) {
         store->users = 1;
+        store->begin_exchange = tai_exchange_begin;
         cx->runtime->extensions[EXTENSION_DURABLE] = store;
         atomic_store(&core_runtime(cx)->durable_hooks, &hooks);
     }
