@@ -171,6 +171,18 @@ static void fail_all(ta_ctx *cx, struct exchange *exchange)
     finish(cx, exchange);
 }
 
+void tai_exchange_proceed(ta_ctx *cx, const ta_error *error)
+{
+    struct exchange *exchange = durable_loop(cx)->exchange;
+    if (actor_loop(cx)->spawning.is_refused)
+        return;
+    durable_loop(cx)->is_exchange_waiting = false;
+    if (error)
+        tai_error_set(&exchange->failure, error->code, "%s", error->message);
+    if (tai_offload_submit(cx, &exchange->offload) != TA_OK)
+        fail_all(cx, exchange);
+}
+
 void tai_exchange_begin(ta_ctx *cx, struct task *task)
 {
     struct durable_loop *state = durable_loop(cx);
@@ -195,6 +207,9 @@ void tai_exchange_begin(ta_ctx *cx, struct task *task)
     list_init(&exchange->requests);
     seal(cx, exchange);
     add_reads(cx, exchange);
-    if (tai_offload_submit(cx, &exchange->offload) != TA_OK)
-        fail_all(cx, exchange);
+    state->is_exchange_waiting = state->before_commit && !list_is_empty(&exchange->changes);
+    if (state->is_exchange_waiting)
+        state->before_commit(cx);
+    else
+        tai_exchange_proceed(cx, NULL);
 }

@@ -12,4 +12,7 @@
 /* The loop's task `begin`. */
 void tai_exchange_begin(ta_ctx *cx, struct task *task);
 
+/* Submits the exchange that waits. With an `error`, its commit fails and is not tried. */
+void tai_exchange_proceed(ta_ctx *cx, const ta_error *error);
+
 #endif

@@ -11,6 +11,8 @@ enum { TIMERS = 4 };
 static void close_loop(ta_ctx *cx)
 {
     struct durable_loop *state = durable_loop(cx);
+    if (state->is_exchange_waiting)
+        tai_worker_free(&state->exchange->offload.job);
     tai_changes_free(&state->attempts);
     tai_requests_free(&state->listings);
     tai_table_free(&state->send_queues);

@@ -122,6 +122,10 @@ struct durable_loop {
     struct task begin;
     struct exchange *exchange; /* the one under way, or NULL */
 
+    /* If set, it runs before a commit is submitted, which then waits for tai_exchange_proceed. */
+    void (*before_commit)(ta_ctx *cx);
+    bool is_exchange_waiting;
+
     size_t held_bytes;        /* of all gates and open changes */
     struct table send_queues; /* by destination: see send_queue.h */
 

@@ -147,7 +147,8 @@ void tai_worker_run(struct pool_job *job)
     struct exchange *exchange = container_of(job, struct exchange, offload.job);
     struct backend *backend = exchange->store->backend;
     backend->ops->enter(backend);
-    commit(exchange);
+    if (exchange->failure.view.code == TA_OK)
+        commit(exchange);
     list_each (link, &exchange->requests) {
         run_request(exchange, container_of(link, struct request, link));
         if (exchange->readable == 0)

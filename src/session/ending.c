@@ -52,6 +52,8 @@ void tai_session_end_for(ta_ctx *cx, struct login_record *record, uint64_t seria
     tai_runtime_lock(cx, false);
     if (session)
         tai_session_finish(cx, session, why);
+    if (session_store(cx))
+        session_store(cx)->hooks->precede_commit(cx);
 }
 
 /* Ends the first session to expire, if it is due by `now`. Returns when it is, or was, due. */
@@ -88,8 +90,10 @@ size_t ta_revoke(ta_ctx *cx, const char *name)
         if (session)
             tai_session_unregister(cx, session);
         tai_runtime_lock(cx, false);
-        if (!session && session_store(cx))
+        if (!session && session_store(cx)) {
+            session_store(cx)->hooks->precede_commit(cx);
             session_store(cx)->hooks->hold_answer(cx);
+        }
         if (!session)
             return count;
         tai_session_finish(cx, session, "it was revoked");

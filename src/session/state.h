@@ -91,11 +91,19 @@ static inline void session_unref(struct session *session)
         ta_free(session);
 }
 
+/* See stored_sessions/barrier.h. */
+struct commit_barrier {
+    uint64_t needed_change;  /* by the loop's next commit of durable actors */
+    uint64_t awaited_change; /* by the commit that waits */
+    uint64_t failed_commits; /* when that began to wait */
+};
+
 struct session_loop {
     uint64_t salt;      /* the registry uses the first loop's */
     struct timer sweep; /* ends the sessions that have expired */
     uint64_t sweep_due;
     struct list held; /* the endpoints whose output waits for the store */
+    struct commit_barrier barrier;
 
     /* Only the first loop's are used. The runtime's lock guards the last two. */
     _Atomic(struct session_store *) store;

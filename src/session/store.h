@@ -41,6 +41,9 @@ struct session_hooks {
     /* The same for each caller, on any loop, that may be waiting for the running code. */
     void (*hold_answer)(ta_ctx *cx);
 
+    /* If a durable actor is running, its changes are stored only after the changes so far. */
+    void (*precede_commit)(ta_ctx *cx);
+
     /* A shutdown has begun on this loop; and whether the loop has more to store for it. */
     void (*drain)(ta_ctx *cx);
     bool (*is_busy)(ta_ctx *cx);

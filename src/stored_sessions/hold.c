@@ -1,6 +1,7 @@
 #include "stored_sessions/hold.h"
 
 #include "rpc/output.h"
+#include "stored_sessions/barrier.h"
 #include "stored_sessions/writer.h"
 
 /* Holding. */
@@ -115,4 +116,5 @@ void tai_session_hold_on_commit(ta_ctx *cx, const struct loop_message *message)
     tai_runtime_lock(cx, true);
     self->has_held[cx->number] = !list_is_empty(held);
     tai_runtime_lock(cx, false);
+    tai_session_barrier_review(cx);
 }

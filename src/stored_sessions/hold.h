@@ -16,7 +16,7 @@
 void tai_session_hold_caller(ta_ctx *cx, ta_handle caller);
 void tai_session_hold_answer(ta_ctx *cx);
 
-/* Releases or fails this loop's held endpoints, after a commit. */
+/* Releases or fails this loop's held endpoints, and its waiting commit, after a commit. */
 void tai_session_hold_on_commit(ta_ctx *cx, const struct loop_message *message);
 
 #endif

@@ -4,6 +4,7 @@
 #include "rpc/loss.h"
 #include "session/ending.h"
 #include "session/index.h"
+#include "stored_sessions/barrier.h"
 #include "stored_sessions/hold.h"
 #include "stored_sessions/life.h"
 #include "stored_sessions/restore.h"
@@ -81,6 +82,7 @@ static const struct session_hooks hooks = {
     .write_soon = write_soon,
     .hold = tai_session_hold_caller,
     .hold_answer = tai_session_hold_answer,
+    .precede_commit = tai_session_barrier_raise,
     .drain = tai_session_writer_drain,
     .is_busy = tai_session_writer_is_busy,
     .outlast_shutdown = outlast_shutdown,

@@ -59,7 +59,7 @@ struct stored_sessions {
     bool is_writer_called; /* a message to the writer's loop is on its way */
     bool has_held[MAX_LOOPS];
 
-    /* Runs after each commit, on the loops that have held output. */
+    /* Runs after each commit, on the loops that have held output or a held commit. */
     void (*on_commit)(ta_ctx *cx, const struct loop_message *message);
 
     /* Only the writer's loop uses these. */

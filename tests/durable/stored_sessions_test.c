@@ -428,6 +428,44 @@ TEST(a_durable_actors_login_is_dropped_with_its_changes_but_its_logout_stands)
     }
 }
 
+static int commit_only_actors(struct backend *backend, const struct change *changes, size_t count,
+                              struct error *error)
+{
+    return strcmp(changes->message.to.kind, "tellask.sessions") != 0
+               ? disk_commit(backend, changes, count, error)
+               : tai_error_set(error, TA_ENOTSENT, "the disk is full");
+}
+
+static int act_once(struct site *s, struct user *user, ta_str script)
+{
+    return ta_wait(
+        s->cx, door_act(ta_with_idempotency_key(s->cx, script), user->door, "ada", script), NULL);
+}
+
+/* If the answer were stored without the end, the second call would get it and end nothing. */
+TEST(a_durable_actors_changes_are_not_stored_before_its_logout_or_revoke)
+{
+    for (unsigned i = 0; i < 4; i++) {
+        struct site s = {.options.threads = i & 1 ? 3 : 1, .path = "accounts"};
+        ta_str script = i & 2 ? "+o" : "+r";
+        struct user ada;
+        open_site(&s);
+        log_in(&s, &ada, "ada", "i");
+        disk.ops.commit = commit_only_actors;
+        assert_true(act_once(&s, &ada, script) < 0);
+        hang_up(&s, &ada);
+        crash_and_start(&s);
+        dial(&s, &ada);
+        assert_int_equal(answer_of(s.cx, door_deeds(s.cx, ada.door, "ada")), 0);
+        assert_ok(act_once(&s, &ada, script));
+        crash_and_start(&s);
+        hang_up(&s, &ada);
+        assert_name(&s, ada.id, "guest");
+        assert_int_equal(answer_of(s.server, door_deeds(s.server, s.accounts, "ada")), 1);
+        close_site(&s);
+    }
+}
+
 static void check_overtaken_login(struct site *s)
 {
     static const char *const scripts[] = {"+io", "+ir"};
