@@ -25,6 +25,7 @@ struct keyed_call {
     bool has_effect;
     bool is_recorded; /* as interrupted */
     bool is_finished;
+    bool has_login; /* a repeated answer would claim a session that its caller has not got */
     struct buffer value;
     ta_error *error;
     struct buffer duplicates; /* their promises */
@@ -124,7 +125,7 @@ static int give_outcome(ta_ctx *cx, ta_handle promise, const ta_method *method,
 static answer_record record_of(const struct keyed_call *call)
 {
     return (answer_record){call->digest,
-                           call->is_finished,
+                           call->is_finished && !call->has_login,
                            {call->value.bytes, call->value.size},
                            call->error ? call->error->name : "",
                            call->error ? call->error->message : ""};
@@ -169,6 +170,8 @@ int tai_once_hold(ta_ctx *cx, const struct output *output)
         unlikely(!list_is_empty(&self->once.calls)) ? find_call(self, NULL, output->to) : NULL;
     if (call && output->kind == OUTPUT_FORWARD)
         return ta_raw_then(NULL, cx, output->from, &forward, &(forwarded_call){{output->to}});
+    if (call && output->kind == OUTPUT_LOGIN)
+        call->has_login = true;
     if (call && (output->kind == OUTPUT_REPLY || output->kind == OUTPUT_END))
         note_outcome(cx, call, output);
     return tai_gate_hold(cx, output);

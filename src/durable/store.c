@@ -85,7 +85,8 @@ static struct store *open_simulated_store(ta_ctx *cx, backend_open_fn *open)
 }
 
 /* The lock keeps two threads from opening the same file. Other loops seldom need it at start-up. */
-int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_fn *open)
+int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_fn *open,
+                   store_prepare_fn *prepare)
 {
     bool is_simulated = cx->host->disk && strcmp(url, "memory:") != 0;
     tai_runtime_lock(cx, true);
@@ -93,6 +94,10 @@ int tai_store_open(ta_ctx *cx, const char *url, bool is_optional, backend_open_f
     struct store *store = was_open       ? NULL
                           : is_simulated ? open_simulated_store(cx, open)
                                          : open_store(cx, url, open);
+    if (store && prepare(cx, store) != TA_OK) {
+        tai_store_release(store);
+        store = NULL;
+    }
     if (store) {
         cx->runtime->extensions[EXTENSION_DURABLE] = store;
         atomic_store(&core_runtime(cx)->durable_hooks, &hooks);

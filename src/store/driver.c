@@ -4,6 +4,7 @@
 #include "durable/store.h"
 #include "loop/loop.h"
 #include "store/open.h"
+#include "stored_sessions/open.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -11,8 +12,7 @@
 #include <stdlib.h>
 #include <tellask/store.h>
 
-/* systemd lists several state directories with colons between them. A long path is cut, and fails.
- */
+/* systemd may list several directories, with colons between. A long path is cut, and fails. */
 static const char *default_url(char *room, size_t size)
 {
     const char *chosen = secure_getenv("TELLASK_STORE");
@@ -29,14 +29,14 @@ int ta_store_open(ta_ctx *cx, const char *url)
 {
     char room[2 * PATH_MAX];
     return tai_store_open(loop_of(cx), url ? url : default_url(room, sizeof room), false,
-                          tai_store_open_backend);
+                          tai_store_open_backend, tai_stored_sessions_open);
 }
 
 int ta_raw_need_store(ta_ctx *cx)
 {
     char room[2 * PATH_MAX];
     cx = loop_of(cx);
-    return tai_store_is_open(cx)
-               ? TA_OK
-               : tai_store_open(cx, default_url(room, sizeof room), true, tai_store_open_backend);
+    return tai_store_is_open(cx) ? TA_OK
+                                 : tai_store_open(cx, default_url(room, sizeof room), true,
+                                                  tai_store_open_backend, tai_stored_sessions_open);
 }
