@@ -462,7 +462,7 @@ static void start_on_simulated_disk(struct site *s)
 {
     s->server = ta_sim_host(s->sim, "server", &s->options);
     s->accounts = ta_keyed(s->server, account, "accounts");
-    assert_ok(ta_listen(s->server, LOBBY, s->accounts));
+    assert_ok(ta_listen(s->server, LOBBY, ta_spawn(s->server, lobby, &(lobby){s->accounts})));
 }
 
 TEST(logins_and_logouts_survive_the_kill_of_a_simulated_host)
