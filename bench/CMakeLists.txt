@@ -2,7 +2,7 @@
 # program here, and needs only the C libraries that scripts/lint installs.
 if(TELLASK_BENCH STREQUAL own)
     set(with_peers OFF)
-    set(benchmarks actors cluster codec heap js rpc spore web)
+    set(benchmarks actors cluster codec heap js rpc spore store web)
 else()
     set(with_peers ON)
     set(benchmarks ${TELLASK_BENCH})

@@ -1,0 +1,17 @@
+if(NOT TARGET tellask::store)
+    return()
+endif()
+
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
+tellask_program(store-bank server.c)
+target_link_libraries(store-bank PRIVATE tellask::store)
+tellask_program(store-calls client.c)
+
+foreach(peer http redis sqlite)
+    add_executable(store-${peer} ${peer}.c)
+    tellask_compile(store-${peer})
+endforeach()
+target_link_libraries(store-redis PRIVATE PkgConfig::hiredis)
+target_link_libraries(store-sqlite PRIVATE PkgConfig::sqlite)
+add_custom_target(bench-store DEPENDS store-bank store-calls store-http store-redis store-sqlite)
