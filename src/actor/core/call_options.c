@@ -154,12 +154,23 @@ static NOINLINE void take_among_others(ta_ctx *cx, unsigned number, unsigned wan
     options->timeout_ms = all.timeout_ms;
 }
 
+/* A gated turn comes here for each reply, although it seldom has options. */
+static void take_none(ta_ctx *cx)
+{
+    turn_of(cx)->option_flags = 0;
+    core_loop(cx)->call_options.borrowed = 0;
+    core_loop(cx)->call_options.timeout_ms = 0;
+}
+
 void tai_call_options_take(ta_ctx *cx, unsigned number, unsigned wanted)
 {
     struct call_options *options = &core_loop(cx)->call_options;
     options->own = &options->slots[number];
     if (unlikely(turn_of(cx)->set_options != 1U << number)) {
-        take_among_others(cx, number, wanted);
+        if (turn_of(cx)->set_options | turn_of(cx)->lent_options)
+            take_among_others(cx, number, wanted);
+        else
+            take_none(cx);
         return;
     }
     turn_of(cx)->set_options = 0;
