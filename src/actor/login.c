@@ -115,7 +115,8 @@ static void switch_context(ta_ctx *cx, struct context *context)
 {
     struct promise *call = promise_find(cx, turn_promise(cx));
     context_release(turn_of(cx)->after_login);
-    turn_of(cx)->context.shared = turn_of(cx)->after_login = context;
+    turn_own_context(cx, context);
+    turn_of(cx)->context.shared = context;
     if (call && (call->flags & PROMISE_CONTEXT))
         tai_promise_set_context(cx, call, turn_of(cx)->context);
 }

@@ -170,7 +170,7 @@ int ta_delete_self(ta_ctx *cx)
 void tai_life_begin_call(ta_ctx *cx, struct actor *actor, const ta_method *method, ta_handle reply)
 {
     struct durable *self = actor->extras->keyed->durable;
-    turn_of(cx)->is_gated = true;
+    turn_set_gated(cx);
     self->method = method;
     self->reply = reply;
 }

@@ -152,7 +152,7 @@ static ALWAYS_INLINE void give_up_context(ta_ctx *cx, struct context *context)
     if (turn_of(cx)->after_login)
         context_release(context);
     else
-        turn_of(cx)->after_login = context;
+        turn_own_context(cx, context);
 }
 
 static ALWAYS_INLINE void free_coroutine(ta_ctx *cx, struct coroutine *coroutine)

@@ -34,6 +34,7 @@ struct turn {
     uint8_t set_options;    /* one bit for each slot: see call_options.h */
     uint8_t lent_options;
     uint8_t kind;                /* an enum turn_kind */
+    bool needs_clean_up;         /* it is gated or has `after_login`, so one test covers both */
     ta_handle call;              /* the promise of the call that it serves; may be stale */
     struct call_context context; /* that call's context, which the call retains */
 

@@ -14,12 +14,25 @@
  * context. */
 void tai_turn_clean_up(ta_ctx *cx);
 
+static ALWAYS_INLINE void turn_set_gated(ta_ctx *cx)
+{
+    turn_of(cx)->is_gated = true;
+    turn_of(cx)->needs_clean_up = true;
+}
+
+/* The turn releases this context when it ends. */
+static ALWAYS_INLINE void turn_own_context(ta_ctx *cx, struct context *context)
+{
+    turn_of(cx)->after_login = context;
+    turn_of(cx)->needs_clean_up = true;
+}
+
 /* `actor` may be NULL. */
 static ALWAYS_INLINE void turn_set_actor(ta_ctx *cx, struct actor *actor)
 {
     turn_of(cx)->actor = actor;
     if (actor && unlikely(actor->is_durable))
-        turn_of(cx)->is_gated = true;
+        turn_set_gated(cx);
 }
 
 /* `owner` and `name` label the turn in the log, and must be static strings. */
@@ -35,8 +48,7 @@ static ALWAYS_INLINE void turn_begin(ta_ctx *cx, struct actor *actor, enum turn_
 /* Ends the turn, but keeps the arena's memory valid. */
 static ALWAYS_INLINE void turn_leave(ta_ctx *cx)
 {
-    if (unlikely(!list_is_empty(&turn_of(cx)->unused) || turn_of(cx)->after_login ||
-                 turn_of(cx)->is_gated))
+    if (unlikely(!list_is_empty(&turn_of(cx)->unused) || turn_of(cx)->needs_clean_up))
         tai_turn_clean_up(cx);
 
     /* No memset: where gcc thinks this is cold, it would use a slow string instruction. */
