@@ -68,14 +68,14 @@ static ALWAYS_INLINE void handler_run(ta_ctx *cx, struct actor *actor,
         tai_handler_time(cx, actor->behavior, method, promise);
     if (unlikely(entry->has_streams))
         tai_stream_adopt_all(cx, actor, method->arguments, call->arguments, tai_send_read);
+    if (unlikely(actor->is_durable))
+        durable_hooks(cx)->begin_call(cx, actor, method, promise ? promise->slot.handle : 0);
 
     ta_handle reply = promise ? promise->slot.handle : 0;
     turn_of(cx)->actor = actor;
     turn_of(cx)->kind = TURN_HANDLER;
     turn_of(cx)->call = reply;
     turn_of(cx)->context = call->context;
-    if (unlikely(actor->is_durable))
-        durable_hooks(cx)->begin_call(cx, actor, method, reply);
     int status = entry->handler(actor->state, cx, reply, call->arguments);
     if (unlikely(promise ? promise->slot.handle == reply
                          : status < 0 || cx->stopwatch.timing.weight))
