@@ -34,7 +34,7 @@ static inline size_t part_overhead(const struct owned_part *part)
 /* For a new part of size zero. It counts against max_loaded_bytes if a keyed actor is running. */
 static inline void part_begin_counting(ta_ctx *cx, struct owned_part *part)
 {
-    part->is_loaded = actor_keyed(turn_of(cx)->actor) != NULL;
+    part->is_loaded = unlikely(core_loop(cx)->keyed) && actor_keyed(turn_of(cx)->actor) != NULL;
     if (unlikely(part->is_loaded))
         cx->memory.loaded_bytes += part_overhead(part);
 }
