@@ -128,8 +128,8 @@ def memory(folder: Path) -> Rows:
     title = "10 million keys in a budget of 256 MiB"
     yield [f"{title}: time to the first answer", first_answer_ms(file, keys, budget)]
     with tellask(file, budget) as server:
-        server.load("balance", keys).rate(WINDOW, PATIENCE, MILLION)
-        rate = server.load("deposit", keys).rate(WINDOW, PATIENCE, MILLION // 4)
+        server.load("balance", keys).rate(WINDOW, PATIENCE / 2, MILLION // 2)
+        rate = server.load("deposit", keys).rate(WINDOW, PATIENCE / 2, MILLION // 5)
         yield [f"{title}: deposits a second", rate_text([rate])]
         yield [f"{title}: peak resident memory", peak_resident(server)]
 

@@ -9,7 +9,7 @@
 #include "bank.h"
 #include "workload.h"
 
-enum { DELIVERY_SECONDS = 60 };
+#define DELIVERY_SECONDS 60.0
 
 typedef struct {
     ta_ctx *cx;
