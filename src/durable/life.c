@@ -174,7 +174,7 @@ ta_handler *tai_life_begin_call(ta_ctx *cx, const ta_method *method, ta_handler 
                                 ta_handle reply)
 {
     struct durable *self = durable_running(cx);
-    turn_of(cx)->is_gated = true;
+    turn_set_gated(cx);
     self->method = method;
     self->reply = reply;
     self->has_served |= method != self->actor->behavior->start;
