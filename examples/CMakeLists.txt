@@ -40,6 +40,11 @@ endfunction()
 if(TARGET tellask::web AND TELLASK_ESBUILD)
     tellask_demo(events events/recording.c)
 
+    if(TARGET tellask::store)
+        tellask_demo(auction auction/catalog.c auction/house.c auction/lot.c auction/wallet.c)
+        target_link_libraries(auction PRIVATE tellask::store)
+    endif()
+
     if(TELLASK_STATIC)
         set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
     endif()
