@@ -315,9 +315,9 @@ TEST(a_call_built_from_other_tables_is_checked_by_content)
 TEST(the_budget_scales_the_limits_of_memory)
 {
     ta_ctx *cx = open_runtime(&(ta_options){.memory_budget = 32 << 20, .limits.max_asks = 5});
-    ta_limits expected = {2 << 20, 8 << 20, 1024, 32 << 10, 8 << 10, 512 << 10, 128 << 10,
-                          8 << 20, 5,       2048, 32,       8 << 20, 8 << 10,   3906,
-                          64,      256,     120,  1 << 10,  512};
+    ta_limits expected = {2 << 20, 8 << 20, 1024, 32 << 10, 8 << 10, 512 << 10, 128 << 10, 8 << 20,
+                          5,       2048,    32,   8 << 20,  8 << 10, 3906,      64,        256,
+                          120,     1 << 10, 512,  512,      4 << 20, 512 << 10, 10000};
     assert_memory_equal(ta_get_limits(cx), &expected, sizeof expected);
     assert_ok(ta_close(cx));
 }

@@ -33,7 +33,9 @@ def build_programs(page, folder, edit=str):
             programs[name[1].removesuffix(".c")] = code
     for name in programs:
         more = [BUILD / "libtellask-spore.a", "-llua5.4"] * (path_of(page) == "docs/spores.md")
-        more += [BUILD / "libtellask-store.a", "-lsqlite3"] * ("tellask/store.h" in page.read_text())
+        more += [BUILD / "libtellask-store.a", "-lsqlite3"] * (
+            "tellask/store.h" in page.read_text()
+        )
         more += ["-Wl,-u,ta_raw_nats", BUILD / "libtellask-nats.a"] * (
             path_of(page) == "docs/cluster.md"
         )
@@ -69,7 +71,10 @@ def test_programs_print_what_the_page_shows(page, tmp_path, nats):
     programs = build_programs(
         page, tmp_path, lambda code: code.replace("nats://localhost", servers)
     )
-    printed = [subprocess.check_output([tmp_path / p], cwd=tmp_path, text=True, timeout=60) for p in programs]
+    printed = [
+        subprocess.check_output([tmp_path / p], cwd=tmp_path, text=True, timeout=60)
+        for p in programs
+    ]
     assert printed == blocks(page, "output")
 
 
