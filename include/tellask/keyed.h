@@ -42,6 +42,12 @@ typedef struct ta_keyed_options {
      * store.h). Default: 86,400 s.
      */
     uint32_t idempotency_s;
+
+    /*
+     * If true, the kind has only one actor, and its methods need no key. That actor's key is the
+     * kind's name. Default: false.
+     */
+    bool singleton;
 } ta_keyed_options;
 
 /*
@@ -61,6 +67,7 @@ typedef struct ta_keyed_options {
  * Both fail with TA_EINVAL in these cases:
  *
  * - A method has no key, or its key is not a string, an integer or bytes.
+ * - The options `by` and `singleton` are both set.
  * - The start function of `A` has parameters. Put such settings in `state`.
  * - The name begins with "tellask.", which is reserved.
  * - The name is in use for another type, or you gave a state or options for a name that is in use.

@@ -1,8 +1,8 @@
 // The project of `tellask new`, in Chromium. tests/package/test_new.py builds it, and runs
 // `node starter.js SERVER SOURCE_FOLDER`.
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
-import test, { after } from "node:test";
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import test, { after, beforeEach } from "node:test";
 import { connect } from "tellask";
 import { eventually } from "./checks.js";
 import { launch } from "./chromium.js";
@@ -16,6 +16,9 @@ const errors = [];
 
 // A test's own hook must not fail, because its later hooks would then leave their servers running.
 after(() => browser.close().then(() => assert.deepEqual(errors, [])));
+
+// The servers of one test share a store.
+beforeEach(() => (process.env.STATE_DIRECTORY = mkdtempSync(`${SOURCE}-state-`)));
 
 async function visit(t, url) {
   const page = await browser.newPage({ viewport: { width: 360, height: 640 } });
@@ -58,7 +61,7 @@ test("a name is checked, signed once, wrapped, and shown to a late page", async 
   await lists(await visit(t, url), ...more.reverse(), "W".repeat(100));
 });
 
-test("an open page recovers from a broken connection and from a restart", async (t) => {
+test("an open page recovers from a broken connection and from a restart, which loses nothing", async (t) => {
   let server = await serve(t, SERVER, ANY_PORT);
   const link = await proxy(t, server.url);
   const page = await visit(t, link.url);
@@ -68,6 +71,7 @@ test("an open page recovers from a broken connection and from a restart", async 
   await sign(page, "Bob");
   await lists(page, "Bob", "Ada");
 
+  const signed = ["Bob", "Ada"];
   for (const signal of ["SIGTERM", "SIGKILL"]) {
     await server.stop(signal);
     await page.getByText("Reconnecting…").waitFor();
@@ -75,7 +79,8 @@ test("an open page recovers from a broken connection and from a restart", async 
     assert.ok(await page.getByRole("button").isDisabled());
     server = await serve(t, SERVER, server.url);
     await page.getByRole("button").click();
-    await lists(page, signal);
+    signed.unshift(signal);
+    await lists(page, ...signed);
   }
 });
 
@@ -98,7 +103,7 @@ test("--develop reloads the page on an edit, and offers the explorer", async (t)
     serve(t, [SERVER, "--develop"], url),
   ]);
   await sign(page, "Cy");
-  await lists(page, "Cy");
+  await lists(page, "Cy", "Bob", "Ada");
   assert.doesNotMatch(restarted.log(), /token/);
 
   await page.goto(new URL(".tellask/explorer", url).href);

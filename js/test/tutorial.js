@@ -12,7 +12,7 @@ try {
   for (const page of pages) {
     page.on("pageerror", (error) => errors.push(error));
     await page.goto(url);
-    await page.getByText("Signatures: 0.").waitFor();
+    await page.getByText(/^Signatures: \d+\./).waitFor();
   }
   await pages[0].getByLabel("Your name").fill("Ada");
   await pages[0].getByRole("button").click();

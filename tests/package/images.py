@@ -43,10 +43,10 @@ def command(image, *words, mounts=None, options=()):
 
 
 @contextlib.contextmanager
-def serving(image, *words, mounts=None):
+def serving(image, *words, mounts=None, options=()):
     """Gives the URL that it listens at. Afterwards SIGTERM must end it with status 0."""
     reading, writing = os.pipe()
-    line = command(image, *words, mounts=mounts, options=["--info-fd", str(writing)])
+    line = command(image, *words, mounts=mounts, options=[*options, "--info-fd", str(writing)])
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, pass_fds=[writing]) as process:
         try:
             os.close(writing)
@@ -69,8 +69,8 @@ def last_stage(containerfile):
     said = dict(line.split(" ", 1) for line in lines[2:])
     return {
         "User": said["USER"],
-        "Env": [said["ENV"]],
+        "Env": said["ENV"].split(),
         "Entrypoint": json.loads(said["ENTRYPOINT"]),
         "Cmd": json.loads(said["CMD"]),
         "ExposedPorts": {said["EXPOSE"]: {}},
-    }
+    } | ({"Volumes": {said["VOLUME"]: {}}} if "VOLUME" in said else {})

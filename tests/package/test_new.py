@@ -31,8 +31,15 @@ def test_the_project_works(serve, tmp_path):
         note = source / "web/note.txt"
         note.write_text("kept") if is_there else note.unlink()
         run("cmake", "--build", build)
-        url = serve("http://127.0.0.1:0/", program=build / "server").url.rstrip("/")
+        env = {"TELLASK_STORE": "memory:"}
+        url = serve("http://127.0.0.1:0/", program=build / "server", env=env).url.rstrip("/")
         assert get(url + "/note.txt").status == (200 if is_there else 404)
+
+    # A second server in one folder is refused, and says why.
+    serve("http://127.0.0.1:0/", program=build / "server", cwd=source)
+    words = [build / "server", "http://127.0.0.1:0/"]
+    done = subprocess.run(words, cwd=source, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1 and "server.db" in done.stderr and "in use" in done.stderr
 
     done = subprocess.run(["cmake", build, "-DTELLASK_STATIC=ON"], capture_output=True, text=True)
     assert done.returncode != 0 and "use a new folder" in done.stderr
@@ -45,9 +52,15 @@ def test_the_project_makes_an_image_as_its_containerfile_does(tmp_path):
     settings = last_stage(tmp_path / "test/Containerfile")
     run(ROOT / "scripts/image", "--output", tmp_path / "image", build / "server", *settings["Cmd"])
     image = unpack(tmp_path / "image", tmp_path / "root")
-    assert image.config | {"ExposedPorts": {"8080/tcp": {}}} == settings
-    with serving(image, "http://127.0.0.1:0") as url:
-        assert tellask("call", url.rstrip("/") + "/api", "sign", "Ada").stdout == "1\n"
+    image.config["Env"].append("STATE_DIRECTORY=/data")
+    assert image.config | {"ExposedPorts": {"8080/tcp": {}}, "Volumes": {"/data": {}}} == settings
+
+    # The second container finds the first one's entry in the volume.
+    volume = tmp_path / "volume"
+    volume.mkdir()
+    for number in (1, 2):
+        with serving(image, "http://127.0.0.1:0", options=["--bind", volume, "/data"]) as url:
+            assert tellask("call", url.rstrip("/") + "/api", "sign", "Ada").stdout == f"{number}\n"
 
 
 @pytest.mark.parametrize("name", ["", ".", "/", "My App", "2nd", "a-", "$(id)", "é", "a" * 65])

@@ -115,10 +115,13 @@ def assert_the_unit_works(project, serve, notify_path):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(notify_path)
         systemd.settimeout(60)
-        env = {name: value, "NOTIFY_SOCKET": notify_path}
+        state = project.parent / "lib" / unit["StateDirectory"]
+        state.mkdir(parents=True)
+        env = {name: value, "NOTIFY_SOCKET": notify_path, "STATE_DIRECTORY": str(state)}
         server = serve(url.replace("8080", "0"), program=project / source, cwd="/", env=env)
         assert b"READY=1" in systemd.recv(4096)
     assert b"watch_summary" in get(server.url).body
+    assert (state / "server.db").exists()
     assert server.log_without_slow_turns == ""
 
 

@@ -10,12 +10,12 @@ set(TELLASK_SOURCE "" CACHE PATH "tellask's source, to build it here instead of 
 if(TELLASK_SOURCE)
     add_subdirectory(${TELLASK_SOURCE} tellask)
 else()
-    find_package(tellask 1 REQUIRED COMPONENTS web)
+    find_package(tellask 1 REQUIRED COMPONENTS web store)
 endif()
 add_compile_options(-Wall -Wextra -fstack-protector-strong)
 
 add_library(guestbook OBJECT guestbook.c)
-target_link_libraries(guestbook PUBLIC tellask::tellask)
+target_link_libraries(guestbook PUBLIC tellask::store)
 
 add_executable(server main.c)
 tellask_pack(server pages.pack FOLDERS web OPTIONS --csp)

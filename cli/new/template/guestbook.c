@@ -4,16 +4,19 @@
 #include "guestbook.h"
 
 #include <string.h>
+#include <tellask/store.h>
 
 enum { MAX_NAME_BYTES = 100, MAX_HISTORY = 100, MAX_BACKLOG = 100 };
 
+/* `history` has the latest entries. The actor owns these copies. */
+TA_STRUCT(records, (int64_t, count), (ta_list(entry), history));
+
 typedef struct {
-    int64_t count;
-    ta_list(entry) history; /* the latest entries; the actor owns these copies */
-    ta_topic(entry) news;   /* sends each new entry to all who watch */
+    records saved;        /* tellask stores each change, and loads this after a restart */
+    ta_topic(entry) news; /* sends each new entry to all who watch */
 } book;
 
-TA_ACTOR(book, guestbook, TA_ON_START(book_start));
+TA_ACTOR(book, guestbook, TA_DURABLE_MEMBER(records, saved), TA_ON_START(book_start));
 
 static int book_start(book *self, ta_ctx *cx)
 {
@@ -29,9 +32,9 @@ static int book_sign(book *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_str n
         return ta_fail(cx, reply, "guestbook.bad_name", "a name has at most %d bytes",
                        MAX_NAME_BYTES);
 
-    entry added = {.number = ++self->count, .name = name};
-    TA_TRY(ta_list_append(cx, entry, &self->history, added));
-    TA_TRY(ta_list_keep_last(cx, entry, &self->history, MAX_HISTORY));
+    entry added = {.number = ++self->saved.count, .name = name};
+    TA_TRY(ta_list_append(cx, entry, &self->saved.history, added));
+    TA_TRY(ta_list_keep_last(cx, entry, &self->saved.history, MAX_HISTORY));
     TA_TRY(ta_publish(cx, entry, self->news, added));
     return ta_reply(cx, int64_t, reply, added.number);
 }
@@ -39,12 +42,14 @@ static int book_sign(book *self, ta_ctx *cx, ta_promise(int64_t) reply, ta_str n
 /* No other handler runs between these steps, so no entry is missed or sent twice. */
 static int book_watch(book *self, ta_ctx *cx, ta_sink(entry) out)
 {
-    for (size_t i = 0; i < self->history.count; i++)
-        TA_TRY(ta_push(cx, entry, out, self->history.items[i]));
+    for (size_t i = 0; i < self->saved.history.count; i++)
+        TA_TRY(ta_push(cx, entry, out, self->saved.history.items[i]));
     return ta_subscribe(cx, self->news, out);
 }
 
+/* There is one book, and "guestbook" is its name in the store. */
 ta_ref(guestbook) start_guestbook(ta_ctx *cx)
 {
-    return book_spawn(cx);
+    book first = {0};
+    return ta_keyed_with(cx, book, "guestbook", &first, &(ta_keyed_options){.singleton = true});
 }

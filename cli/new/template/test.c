@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tellask/store.h>
 
 #define CHECK(holds) check(cx, holds, #holds, __LINE__)
 
@@ -22,6 +23,7 @@ int main(void)
 {
     ta_ctx *cx = ta_open(NULL);
     CHECK(cx != NULL);
+    CHECK(ta_store_open(cx, "memory:") == TA_OK); /* each run begins with an empty book */
     CHECK(ta_listen(cx, "http://localhost:0/api", start_guestbook(cx)) == TA_OK);
     ta_ref(guestbook) book = guestbook_connect(cx, ta_listener_url(cx, 0));
 

@@ -28,11 +28,12 @@ int tai_key_find_place(ta_ctx *cx, const ta_method *method, const char *by, stru
 {
     struct span path = span_of(by);
     const ta_field *field;
-    *place = (struct key_place){method->arguments, 0};
+    *place = (struct key_place){.type = method->arguments};
     do {
         field = field_of(place->type, tai_span_cut(&path, '.'));
         if (field)
-            *place = (struct key_place){field->type, place->offset + (size_t)field->offset};
+            *place = (struct key_place){.type = field->type,
+                                        .offset = place->offset + (size_t)field->offset};
     } while (field && path.size > 0);
     if (field && can_be_key(place->type))
         return TA_OK;
@@ -88,7 +89,8 @@ static int write_in_arena(ta_ctx *cx, const ta_type *type, const void *value, st
 
 int tai_key_read(ta_ctx *cx, const struct key_place *place, const void *arguments, struct key *key)
 {
-    const void *value = (const char *)arguments + place->offset;
+    const void *value = unlikely(place->only_key) ? (const void *)&place->only_key
+                                                  : (const char *)arguments + place->offset;
     if (likely(place->type->kind == TA_KIND_STRING)) {
         key->text = load_pointer(value);
         key->size = key->text ? strlen(key->text) : 0;

@@ -13,6 +13,7 @@
 struct key_place {
     const ta_type *type;
     size_t offset;
+    const char *only_key; /* a singleton's, which is in no argument; otherwise NULL */
 };
 
 /* These set ta_last_error on failure. */

@@ -25,8 +25,12 @@ static void free_kind(ta_ctx *cx, struct kind *kind)
     ta_free(kind);
 }
 
-static int find_places(ta_ctx *cx, struct kind *kind, const char *by)
+static int find_places(ta_ctx *cx, struct kind *kind, const ta_keyed_options *options)
 {
+    if (options->singleton && options->by)
+        return loop_fail(cx, TA_EINVAL, "ta_keyed: a singleton has no key for the option by");
+    if (options->singleton && tai_key_check_size(cx, strlen(kind->name)) != TA_OK)
+        return tai_error_prefix(&cx->error, "ta_keyed: a singleton's name is its key");
     size_t count = 0;
     for (size_t i = 0; behavior_facet(kind->behavior, i); i++)
         count += behavior_facet(kind->behavior, i)->interface->count;
@@ -35,9 +39,12 @@ static int find_places(ta_ctx *cx, struct kind *kind, const char *by)
         return tai_error_no_memory(&cx->error);
     for (size_t i = 0; behavior_facet(kind->behavior, i); i++) {
         const ta_interface *interface = behavior_facet(kind->behavior, i)->interface;
-        for (size_t j = 0; j < interface->count; j++)
-            if (tai_key_find_place(cx, interface->methods[j], by, place++) != TA_OK)
+        for (size_t j = 0; j < interface->count; j++, place++) {
+            if (options->singleton)
+                *place = (struct key_place){.type = ta_typeof(ta_str), .only_key = kind->name};
+            else if (tai_key_find_place(cx, interface->methods[j], options->by, place) != TA_OK)
                 return tai_error_prefix(&cx->error, "ta_keyed");
+        }
     }
     return TA_OK;
 }
@@ -51,7 +58,7 @@ static int configure(ta_ctx *cx, struct kind *kind, ta_keyed_options options)
                          "ta_keyed_with, and get the key from ta_key",
                          start->name);
     if (tai_options_choose_loop(cx, &options.loop) != TA_OK ||
-        find_places(cx, kind, options.by) != TA_OK)
+        find_places(cx, kind, &options) != TA_OK)
         return cx->error.view.code;
     const ta_durable *durable = kind->behavior->durable;
     if (durable && options.loop > cx->options.threads)
