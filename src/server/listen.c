@@ -104,6 +104,13 @@ static int resolve_interface(struct listener *listener)
         return loop_fail(cx, TA_EINVAL,
                          "a reference from ta_bind_key cannot be published; publish its kind, and "
                          "check the key in an interceptor");
+    if (!handle && cx->error.view.code != TA_OK) {
+        /* In ta_listen(cx, url, ta_keyed(...)), nothing else would report that error. */
+        struct error cause;
+        tai_error_set(&cause, TA_EINVAL, "%s", cx->error.view.message);
+        return loop_fail(cx, TA_EINVAL, "the reference is empty, and the last error was: %s",
+                         cause.view.message);
+    }
     const struct reference *reference = reference_find(cx, handle);
     const struct proxy *proxy =
         reference && !handle_is_counted(handle) ? reference_proxy(reference) : NULL;
