@@ -216,7 +216,10 @@ void tai_actor_crash(ta_ctx *cx, struct actor *actor, const ta_error *error)
     if (actor->pauses & (PAUSE_STOPPING | crashed | PAUSE_BACKOFF))
         return;
     tai_counters_add_incident(cx, INCIDENT_CRASH);
-    ta_log(cx, "the actor %s crashed: %s: %s", actor->behavior->name, error->name, error->message);
+    const struct keyed_actor *keyed = actor_keyed(actor);
+    ta_log(cx, "the actor %s%s%s crashed: %s: %s", actor->behavior->name, keyed ? " " : "",
+           keyed ? tai_quote(keyed->key, strlen(keyed->key)).text : "", error->name,
+           error->message);
     if (tai_actor_extras(actor))
         actor->extras->crash = tai_error_copy(error);
     pause_for(cx, actor, actor->extras ? PAUSE_CRASHED : PAUSE_STOPPING);

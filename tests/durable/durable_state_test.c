@@ -142,6 +142,7 @@ TEST(a_crash_drops_the_open_changes_and_says_which_calls_did_not_run)
     assert_fails(s.cx, ta_wait(s.cx, earlier, NULL), TA_ENOTSENT, "crashed before");
     assert_fails(s.cx, ta_wait(s.cx, guilty, NULL), TA_EFAILED, "it was told to");
     assert_int_equal(answer_of(s.cx, later), 2);
+    assert_non_null(strstr(logged, "purse \"ada\" crashed"));
     assert_int_equal(ta_undelivered(s.cx), 1);
     assert_int_equal(seen.count, 0);
     close_shop(&s);
