@@ -114,7 +114,7 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
     if(TELLASK_SANITIZE STREQUAL thread)
         # These start no thread: they test the codecs, or run in the simulator.
         list(FILTER tests EXCLUDE REGEX
-            "/(base|codec|compat|sim)/[^/]*$|/(await_admission|await_unwinding|broadcast|calls|durable_gate|durable_hosts|durable_kills|durable_messages|durable_once|durable_progress|durable_routes|durable_singleton|durable_state|identity|keyed_peers|keyed_pressure|keyed_waiting|library|no_memory|sandbox|stored_sessions)_test.c$")
+            "/(base|codec|compat|sim)/[^/]*$|/(await_admission|await_unwinding|broadcast|calls|durable_gate|durable_hosts|durable_kills|durable_messages|durable_once|durable_progress|durable_retries|durable_routes|durable_singleton|durable_state|identity|keyed_peers|keyed_pressure|keyed_waiting|library|no_memory|sandbox|stored_sessions)_test.c$")
     endif()
     foreach(source ${tests})
         get_filename_component(name ${source} NAME_WE)

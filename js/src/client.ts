@@ -224,6 +224,7 @@ export class Client implements EndpointOwner {
       max_message_bytes: clampOption(options.maxBytes ?? MAX_BYTES),
       max_metadata_bytes: MAX_METADATA_BYTES,
       resume_ms: clampOption(options.resumeTimeout ?? 30000),
+      retries: (options.resumeTimeout ?? 1) > 0,
       token: options.token ?? undefined,
       session: this.session,
       ...(key && { channel: key, attempt, received: connection.received }),
@@ -359,10 +360,12 @@ export class Client implements EndpointOwner {
       this.#shutDown(cause, isAgreed);
       return;
     }
+    const retries = this.#closing || this.state === "closed" ? [] : endpoint.takeRetries(isAgreed);
     const loss = this.#endEndpoint(endpoint, cause, isAgreed);
     if (loss) this.report(loss);
     if (isCurrent) this.#replaceEndpoint(cause);
     else this.#checkClosing?.();
+    this.endpoint.retry(retries);
   }
 
   failOver(endpoint: Endpoint): void {

@@ -43,6 +43,12 @@ export function fault(name: Fault, message: string, options?: { cause?: unknown 
   return new TellaskError("tellask." + name, message, -1 - NAMES.indexOf(name), options);
 }
 
+/** An application's name gives the code −1. */
+export function faultNamed(name: string, message: string): TellaskError {
+  const index = NAMES.findIndex((own) => "tellask." + own === name);
+  return new TellaskError(name, message, -1 - Math.max(index, 0));
+}
+
 export function faultAt(name: Fault, message: string, offset: number): TellaskError {
   return Object.assign(fault(name, `${message} at byte ${offset}`), { offset });
 }

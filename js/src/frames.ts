@@ -18,6 +18,7 @@ export const CANCEL = 12;
 export const RELEASE = 13;
 export const SESSION = 14;
 export const LEAVING = 15;
+export const SETTLED = 16;
 
 export const HAS_ID = 1;
 export const HAS_DEADLINE = 2;

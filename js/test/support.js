@@ -72,7 +72,7 @@ export async function proxy(t, target, admit = () => true) {
   const isUnix = url.protocol === "unix:";
   const there = isUnix ? { path: url.pathname } : { host: url.hostname, port: url.port };
   const sockets = new Set();
-  const control = { isDown: false, isMute: false, pieces: [] };
+  const control = { isDown: false, isMute: false, holdsAnswers: false, pieces: [] };
   const server = net.createServer({ noDelay: true }, (near) => {
     const far = net.connect({ ...there, noDelay: true });
     for (const [from, to] of [
@@ -89,7 +89,7 @@ export async function proxy(t, target, admit = () => true) {
       control.pieces.push(bytes.length);
       if (isAdmitted && !control.isMute) far.write(bytes);
     });
-    far.on("data", (bytes) => control.isMute || near.write(bytes));
+    far.on("data", (bytes) => control.isMute || control.holdsAnswers || near.write(bytes));
     if (control.isDown) near.destroy();
   });
   control.cut = () => sockets.forEach((socket) => socket.destroy());

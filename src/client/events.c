@@ -38,6 +38,8 @@ static void adopt_connection(struct client *client, struct connection *connectio
     client->opened_at = loop_now(connection->endpoint.cx);
     client->linked_url = client->url;
     client->refused_since = 0;
+    if (*connection->endpoint.retries.client_id)
+        client->remote.retry_log = &client->failover.retry_log;
     client->remote.last_error.view.code = TA_OK;
     tai_remote_attach(&client->remote, connection);
 }
@@ -133,10 +135,26 @@ static void notice(struct endpoint_owner *owner, struct endpoint *endpoint, ta_e
                  (ta_event){.kind = kind, .peer = &connection->endpoint.peer, .error = error});
 }
 
+static void rescue_asks(struct endpoint_owner *owner, struct endpoint *endpoint)
+{
+    struct connection *connection = connection_of(endpoint);
+    struct client *client = container_of(owner, struct client, owner);
+    if (connection != client->handshaking && client->remote.retry_log)
+        tai_failover_retry_asks(&client->failover, &client->remote, connection);
+}
+
+static int64_t settled(struct endpoint_owner *owner, const struct endpoint *endpoint)
+{
+    return tai_retry_log_settled(&container_of(owner, struct client, owner)->failover.retry_log,
+                                 endpoint);
+}
+
 void tai_client_events_init(struct client *client)
 {
     client->owner.notice = notice;
     client->owner.has_room = has_room;
     client->owner.keep_session = keep_session;
+    client->owner.rescue_asks = rescue_asks;
+    client->owner.settled = settled;
     client->owner.server_leaves = server_leaves;
 }

@@ -29,8 +29,7 @@ void tai_failover_retry_asks(struct failover *failover, struct remote *remote,
     ta_ctx *cx = remote->cx;
     if (failover->is_pinned ? !proxy_find(cx, failover->target) : !remote->handle)
         return;
-    struct record_queue asks =
-        tai_retry_log_take(cx, &failover->retry_log, &connection->endpoint.asks);
+    struct record_queue asks = tai_retry_log_take(&failover->retry_log, &connection->endpoint);
     if (failover->is_pinned)
         pass_calls(cx, &asks, failover->target);
     tai_call_queue_prepend(&remote->queue, &asks);

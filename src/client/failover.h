@@ -1,5 +1,5 @@
 /*
- * Failover: moving a remote's calls to another instance of a service.
+ * Failover: moving a remote's calls to its next connection, or to another instance of a service.
  *
  * - When a connection is lost, the asks in the retry log go back to the front of the queue.
  * - A *pinned* remote calls only one instance. It passes its calls to its failover target instead.

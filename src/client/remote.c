@@ -15,6 +15,11 @@ static ALWAYS_INLINE bool is_connected(const struct remote *remote)
     return remote->connection && endpoint_is_open(&remote->connection->endpoint);
 }
 
+static bool calls_service(const struct remote *remote)
+{
+    return remote->retry_log && remote->retry_log->is_for_service;
+}
+
 static struct remote *remote_of(const struct call_queue *queue)
 {
     return container_of(queue, struct remote, queue);
@@ -91,7 +96,7 @@ static NOINLINE int send_later(struct remote *remote, const struct outgoing_call
         return TA_EFULL;
     if (!can_be_encoded(remote, outgoing) || tai_call_queue_push(&remote->queue, outgoing) != TA_OK)
         return tai_outgoing_failed(cx, outgoing);
-    if (remote->retry_log) {
+    if (calls_service(remote)) {
         remote->queue.yields_first |= loop_was_away(cx);
         call_queue_wake(&remote->queue);
     }
@@ -105,18 +110,18 @@ static int call(const struct remote *remote, const struct outgoing_call *outgoin
     return endpoint->dialect->call(endpoint, &endpoint->out.peer_actor, outgoing);
 }
 
-static int send_now(struct remote *remote, const struct outgoing_call *outgoing)
+static NOINLINE int call_and_log(struct remote *remote, const struct outgoing_call *outgoing)
 {
-    int status = call(remote, outgoing);
-    if (remote->retry_log && status == TA_OK)
-        tai_retry_log_add(remote->cx, remote->retry_log, outgoing);
+    struct endpoint *endpoint = &remote->connection->endpoint;
+    int status = tai_retry_log_check(endpoint, outgoing);
+    if (status == TA_OK && (status = call(remote, outgoing)) == TA_OK)
+        tai_retry_log_add(remote->retry_log, endpoint, outgoing);
     return status;
 }
 
-/* After a time away from the loop, a call waits for one pass: its instance may have left. */
-static NOINLINE int send_to_service(struct remote *remote, const struct outgoing_call *outgoing)
+static int send_now(struct remote *remote, const struct outgoing_call *outgoing)
 {
-    return (loop_was_away(remote->cx) ? send_later : send_now)(remote, outgoing);
+    return remote->retry_log ? call_and_log(remote, outgoing) : call(remote, outgoing);
 }
 
 static bool check_for_hang_up(struct remote *remote)
@@ -133,9 +138,19 @@ static NOINLINE int send_first_of_batch(struct remote *remote, const struct outg
     bool was_away =
         turn_of(cx)->kind == TURN_OUTSIDE && cx->host->tick(cx->host) != cx->polling.polled_at;
     if (likely(!was_away) || !check_for_hang_up(remote))
-        return call(remote, outgoing);
+        return send_now(remote, outgoing);
     call_queue_wake(&remote->queue);
     return send_later(remote, outgoing);
+}
+
+/* After a time away from the loop, a service's call waits for one pass: its instance may be gone.
+ */
+static NOINLINE int send_with_log(struct remote *remote, const struct outgoing_call *outgoing)
+{
+    if (calls_service(remote))
+        return (loop_was_away(remote->cx) ? send_later : call_and_log)(remote, outgoing);
+    return (remote->connection->endpoint.out.flush_at ? call_and_log
+                                                      : send_first_of_batch)(remote, outgoing);
 }
 
 static int send(struct proxy *proxy, const struct outgoing_call *outgoing)
@@ -144,7 +159,7 @@ static int send(struct proxy *proxy, const struct outgoing_call *outgoing)
     if (unlikely(!is_connected(remote) || !call_queue_is_empty(&remote->queue)))
         return send_later(remote, outgoing);
     if (remote->retry_log)
-        return send_to_service(remote, outgoing);
+        return send_with_log(remote, outgoing);
     return remote->connection->endpoint.out.flush_at ? call(remote, outgoing)
                                                      : send_first_of_batch(remote, outgoing);
 }

@@ -24,7 +24,7 @@ struct remote {
     struct buffer draining;        /* pointers to earlier connections; see failover.h */
     struct coding coding;          /* of the queued calls, and of every connection */
     struct call_queue queue;
-    struct retry_log *retry_log; /* NULL unless it calls a service */
+    struct retry_log *retry_log; /* NULL until it calls a service or a durable kind */
 
     /* The time for which calls wait for a connection. */
     struct timer timeout;

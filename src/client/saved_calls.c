@@ -3,10 +3,10 @@
 #include "actor/future/promise.h"
 #include "actor/undelivered.h"
 #include "rpc/loss.h"
-#include "rpc/state.h"
+#include "rpc/retries.h"
 
-bool tai_saved_calls_put(ta_ctx *cx, struct record_queue *calls,
-                         const struct outgoing_call *outgoing)
+struct saved_call *tai_saved_calls_put(ta_ctx *cx, struct record_queue *calls,
+                                       const struct outgoing_call *outgoing)
 {
     struct named_call room;
     const void *arguments;
@@ -14,7 +14,7 @@ bool tai_saved_calls_put(ta_ctx *cx, struct record_queue *calls,
     struct saved_call *call =
         tai_records_put(cx, calls, RECORDS_BACK, sizeof *call, method->arguments, arguments);
     if (!call)
-        return false;
+        return NULL;
     *call = (struct saved_call){.record = call->record,
                                 .method = method,
                                 .future = outgoing->future ? outgoing->future->slot.handle : 0,
@@ -22,7 +22,7 @@ bool tai_saved_calls_put(ta_ctx *cx, struct record_queue *calls,
                                 .deadline = outgoing->deadline.due,
                                 .expands = cx->copying.expands};
     calls->bytes += context_weight(call->context.shared);
-    return true;
+    return call;
 }
 
 struct outgoing_call tai_saved_calls_begin_sending(ta_ctx *cx, const struct saved_call *call)
@@ -39,7 +39,7 @@ void tai_saved_calls_remove(ta_ctx *cx, struct record_queue *calls, const ta_err
 {
     const struct saved_call *call = records_first(calls);
     if (why && call->future)
-        tai_future_fail_handle(cx, call->future, why);
+        tai_retries_fail_ask(cx, call->future, why);
     else if (why)
         tai_undelivered_report(cx, call->context,
                                outgoing_call_of(call->method, call + 1, NULL).name, why);

@@ -9,6 +9,13 @@
 
 #include "actor/send.h"
 
+/* How a call in the retry log has left. */
+struct sending {
+    ta_handle endpoint; /* its `caller` */
+    int64_t sequence;
+    int64_t date_ms;
+};
+
 /* The arguments follow this head. */
 struct saved_call {
     struct record record;
@@ -17,13 +24,14 @@ struct saved_call {
     struct call_context context;
     uint64_t deadline;
     size_t expands; /* the call was made with ta_expanding */
+    struct sending sent;
 };
 
 /*
- * Appends a copy of a call that is being sent. Returns false, with ta_last_error set, on failure.
+ * Appends a copy of a call that is being sent. Returns NULL, with ta_last_error set, on failure.
  */
-bool tai_saved_calls_put(ta_ctx *cx, struct record_queue *calls,
-                         const struct outgoing_call *outgoing);
+struct saved_call *tai_saved_calls_put(ta_ctx *cx, struct record_queue *calls,
+                                       const struct outgoing_call *outgoing);
 
 /* Restores the call and its ta_expanding option. Call turn_end_sending afterwards. */
 struct outgoing_call tai_saved_calls_begin_sending(ta_ctx *cx, const struct saved_call *call);

@@ -66,18 +66,10 @@ static bool expects_input(struct service_dialer *dialer)
                                                   connection->endpoint.out.blocked));
 }
 
-static void rescue_asks(struct endpoint_owner *owner, struct endpoint *endpoint)
-{
-    struct connection *connection = connection_of(endpoint);
-    struct client *client = container_of(owner, struct client, owner);
-    if (connection != client->handshaking)
-        tai_failover_retry_asks(&client->failover, &client->remote, connection);
-}
-
 void tai_service_client_init(struct client *client)
 {
     client->remote.retry_log = &client->failover.retry_log;
-    client->owner.rescue_asks = rescue_asks;
+    client->failover.retry_log.is_for_service = true;
     client->dialer.cx = client->remote.cx;
     client->dialer.done = dialed;
     client->dialer.instance_leaves = instance_leaves;

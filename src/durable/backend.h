@@ -1,10 +1,11 @@
 /*
- * A backend: the database behind a store. It holds three things, and knows nothing of their types.
+ * A backend: the database behind a store. It holds four things, and knows nothing of their types.
  *
  * - The state of each durable actor, as bytes.
  * - *Messages*: the durable tells and timers that have not run yet. A sender's commit adds a
  *   message, and its receiver's commit removes it. That alone makes it run exactly once.
  * - *Answers*: the outcomes of calls that had an idempotency key, each until it expires.
+ * - *Completions*: the outcomes of other calls, until their clients have them. A row has many.
  *
  * Every function may block, so the loops call them on worker threads. Any thread may call, and
  * several may do so at once. A function that returns an int gives TA_OK, or sets `error` and
@@ -14,7 +15,7 @@
 #define DURABLE_BACKEND_H
 
 #include "base/error.h"
-#include "base/span.h"
+#include "base/retry_tag.h"
 
 struct actor_name {
     const char *kind;
@@ -33,9 +34,13 @@ struct stored_message {
 };
 
 struct stored_answer {
-    const char *name; /* of the idempotency key and its user */
+    const char *name; /* of the idempotency key and its user; for completions, the client's id */
     int64_t made_ms;  /* since 1970; it is not stored */
     int64_t expires_ms;
+
+    /* For completions. */
+    int64_t last_sequence; /* the greatest among them */
+    int64_t settled;       /* the client needs none with a lower sequence number */
 };
 
 enum change_kind {
@@ -48,6 +53,8 @@ enum change_kind {
     CHANGE_ADD_ATTEMPTS, /* adds `message.attempts`, which may be negative, to `message.id` */
     CHANGE_PUT_ANSWER,   /* `answer` of `message.to` becomes `state`; a few expired ones are removed
                           */
+    CHANGE_DROP_COMPLETIONS, /* removes the client's rows whose completions are all settled */
+    CHANGE_ADD_COMPLETIONS,  /* does that, and adds `state` as a row; expired rows may be removed */
 };
 
 struct change {
@@ -119,6 +126,10 @@ struct backend_ops {
     int (*find_answer)(struct backend *backend, struct actor_name actor, const char *name,
                        int64_t now_ms, state_reader *read, void *user, struct error *error);
 
+    /* Gives each of the client's rows that may have a completion with this sequence number. */
+    int (*find_completions)(struct backend *backend, const char *client, int64_t sequence,
+                            state_reader *read, void *user, struct error *error);
+
     /* Another runtime takes the backend over. This sets `last_old_id` as opening does. */
     int (*reopen)(struct backend *backend, struct error *error);
 
@@ -129,6 +140,7 @@ struct backend_ops {
 struct backend {
     const struct backend_ops *ops;
     int64_t last_old_id; /* no message that was there when it was opened has a greater id */
+    char id[STORE_ID_DIGITS + 1]; /* drawn at random when the store was created */
 };
 
 /* Opens the store at a URL, and creates it if it is new. Returns NULL, and sets `error`, on

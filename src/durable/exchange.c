@@ -3,6 +3,7 @@
 #include "actor/keyed/pressure.h"
 #include "actor/state.h"
 #include "durable/changes.h"
+#include "durable/completions.h"
 #include "durable/inbox.h"
 #include "durable/life.h"
 #include "durable/listing.h"
@@ -20,7 +21,7 @@ static bool has_work(const struct durable_loop *state)
     return !list_is_empty(&state->dirty) || !list_is_empty(&state->to_load) ||
            !list_is_empty(&state->to_fetch) || !list_is_empty(&state->to_count) ||
            !list_is_empty(&state->listings) || !list_is_empty(&state->to_look_up) ||
-           sweep_is_due(&state->sweep);
+           sweep_is_due(&state->sweep) || completions_want_commit(state);
 }
 
 /* Afterwards. */
@@ -106,6 +107,7 @@ static void seal(ta_ctx *cx, struct exchange *exchange)
             list_append(&exchange->actors, &self->in_commit);
         bytes += size;
     }
+    tai_completions_end_seal(cx, exchange);
     for (struct list *link; (link = list_take(&state->attempts));)
         list_append(&exchange->changes, link);
 }

@@ -61,6 +61,9 @@ static struct held *add(ta_ctx *cx, const struct output *output)
                           .type = output->type,
                           .kind = (uint8_t)output->kind,
                           .is_whole_run = self->method && output->to == self->reply};
+    if (held->is_whole_run && output->kind != OUTPUT_LOGIN)
+        self->tracking.answer = held;
+    self->has_sent |= output->kind == OUTPUT_PUSH || output->kind == OUTPUT_STORED;
     self->gate.count++;
     count_held_bytes(cx, self->gate.outputs.bytes - before);
     return held;

@@ -3,12 +3,14 @@
 #include "actor/core/coroutine.h"
 #include "actor/supervision.h"
 #include "durable/changes.h"
+#include "durable/completions.h"
 #include "durable/gate.h"
 #include "durable/inbox.h"
 #include "durable/once.h"
 #include "durable/outbox.h"
 #include "durable/release.h"
 #include "durable/snapshot.h"
+#include "durable/tracking.h"
 
 #include <tellask/heap.h>
 #include <tellask/store.h>
@@ -23,6 +25,7 @@ static void drop_open(ta_ctx *cx, struct durable *self, const ta_error *why, boo
     tai_changes_take(cx, self, &dropped);
     tai_inbox_note_dropped(cx, self, &dropped, blame);
     tai_changes_free(&dropped);
+    tai_completions_discard(self);
     self->has_changed = false;
     list_remove(&self->link);
     tai_release_drop(cx, self, self->gate.sealed, why);
@@ -73,6 +76,7 @@ static void detach(ta_ctx *cx, struct passive_owned *passive, const ta_error *wh
     tai_inbox_close(cx, self);
     tai_outbox_close(self);
     tai_once_close(self);
+    tai_tracking_close(cx, self);
     tai_snapshot_forget(cx, self);
 
     struct actor *actor = self->actor;
@@ -102,7 +106,9 @@ void tai_life_attach(ta_ctx *cx, struct actor *actor)
     self->actor = actor;
     self->kind = shard_of(cx, keyed->target)->kind;
     list_init(&self->changes);
-    list_init(&self->once.calls);
+    list_init(&self->completions);
+    list_init(&self->tracking.calls);
+    list_init(&self->tracking.ended);
     list_init(&self->gate.waiting);
     list_init(&self->inbox.messages);
     tai_passive_give(cx, &self->passive, &ops);
@@ -178,9 +184,7 @@ ta_handler *tai_life_begin_call(ta_ctx *cx, const ta_method *method, ta_handler 
     self->method = method;
     self->reply = reply;
     self->has_served |= method != self->actor->behavior->start;
-    return unlikely(context_weight(turn_of(cx)->context.shared) > 0) && tai_once_applies(cx, method)
-               ? tai_once_run
-               : handler;
+    return tai_once_begin(cx, self, handler);
 }
 
 /* An item can be changed only through a pointer that a function on its container has lent. */
@@ -234,8 +238,8 @@ void tai_life_end_turn(ta_ctx *cx)
     bool has_changed = detect_change(self);
     bool is_last = self->is_closing || (self->actor->pauses & PAUSE_STOPPING);
     self->has_changed |= has_changed && !is_last;
-    if (unlikely(!list_is_empty(&self->once.calls)) && !is_last)
-        tai_once_end_turn(cx, self, has_changed);
+    if (tracking_is_active(self))
+        tai_tracking_end_turn(cx, self, has_changed, is_last);
     self->has_sent = false;
     bool must_wait = durable_is_dirty(self) || durable_is_committing(self);
     if (must_wait && self->method && !(self->actor->pauses & PAUSE_DEFERRED))
@@ -277,6 +281,7 @@ size_t tai_life_seal(ta_ctx *cx, struct durable *self, struct list *changes)
     self->has_changed = false;
     self->gate.sealed = self->gate.count;
     self->outbox.open = 0;
+    tai_completions_seal(cx, self);
     return size_max(tai_changes_take(cx, self, changes), 1);
 }
 

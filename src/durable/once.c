@@ -2,54 +2,25 @@
 
 #include "actor/core/metadata.h"
 #include "actor/future/bind.h"
-#include "actor/future/step.h"
 #include "actor/handler.h"
-#include "actor/supervision.h"
 #include "durable/changes.h"
-#include "durable/gate.h"
+#include "durable/clients.h"
+#include "durable/outcome.h"
 #include "durable/snapshot.h"
+#include "durable/tracking.h"
 
 #include <tellask/actor.h>
-#include <tellask/heap.h>
 #include <tellask/value.h>
-
-/* docs/formats.md specifies this. A record that is not finished is that of an interrupted call. */
-TA_STRUCT(answer_record, (uint64_t, digest), (bool, is_finished), (ta_bytes, value),
-          (ta_str, error), (ta_str, message));
-
-struct keyed_call {
-    struct list link;
-    ta_handle promise;
-    const ta_method *method;
-    uint64_t digest;
-    bool has_effect;
-    bool is_recorded; /* as interrupted */
-    bool is_finished;
-    bool has_login; /* a repeated answer would claim a session that its caller has not got */
-    struct buffer value;
-    ta_error *error;
-    struct buffer duplicates; /* their promises */
-    char name[];
-};
-
-static const ta_error interrupted = {
-    TA_EFAILED, "tellask.interrupted",
-    "the call with this idempotency key was interrupted, and some of its changes were stored"};
 
 /* Names and digests. */
 
 /* A call of this runtime has only inherited what follows its own entries. */
-static const char *key_of(const ta_ctx *cx)
+static const char *own_metadata(const ta_ctx *cx, const char *key)
 {
     struct call_context context = turn_of(cx)->context;
     return tai_metadata_find(context_first_identity(context) ? context_metadata(context.shared)
                                                              : context_metadata_to_send(context),
-                             span_of("idempotency-key"));
-}
-
-bool tai_once_applies(ta_ctx *cx, const ta_method *method)
-{
-    return method_is_users(method) && method->kind != TA_METHOD_STREAM && key_of(cx);
+                             span_of(key));
 }
 
 /* A key has no control characters, so the name is not ambiguous. Returns NULL on failure. */
@@ -57,7 +28,7 @@ static const char *name_of_call(ta_ctx *cx)
 {
     const struct peer_identity *identity = context_identity(turn_of(cx)->context);
     const char *user = identity ? identity->peer.user : NULL;
-    const char *key = key_of(cx);
+    const char *key = own_metadata(cx, IDEMPOTENCY_KEY);
     if (tai_key_check_size(cx, strlen(key)) != TA_OK) {
         tai_error_prefix(&cx->error, "the idempotency key");
         return NULL;
@@ -82,149 +53,6 @@ static int refuse_reuse(ta_ctx *cx)
                      "the idempotency key has been used for a call with other arguments");
 }
 
-/* Calls under way. */
-
-static void free_call(struct keyed_call *call)
-{
-    list_remove(&call->link);
-    tai_buffer_free(&call->value);
-    tai_buffer_free(&call->duplicates);
-    tai_error_free(call->error);
-    ta_free(call);
-}
-
-/* Finds it by its name, or else by its promise. */
-static struct keyed_call *find_call(const struct durable *self, const char *name, ta_handle promise)
-{
-    list_each (link, &self->once.calls) {
-        struct keyed_call *call = container_of(link, struct keyed_call, link);
-        if (name ? strcmp(call->name, name) == 0 : promise && call->promise == promise)
-            return call;
-    }
-    return NULL;
-}
-
-static int give_outcome(ta_ctx *cx, ta_handle promise, const ta_method *method,
-                        const answer_record *record)
-{
-    if (!promise)
-        return TA_OK;
-    if (!record->is_finished || *record->error) {
-        ta_error stored = {tai_error_code(record->error, strlen(record->error)), record->error,
-                           record->message};
-        return ta_raw_reject(cx, promise, record->is_finished ? &stored : &interrupted);
-    }
-    if (record->value.size == 0)
-        return tai_promise_end(cx, promise, NULL);
-    const void *value = tai_snapshot_decode(cx, method->result,
-                                            (struct span){record->value.data, record->value.size});
-    return value ? ta_raw_reply(cx, promise, method->result, value)
-                 : tai_promise_end(cx, promise, &cx->error.view);
-}
-
-static answer_record record_of(const struct keyed_call *call)
-{
-    return (answer_record){call->digest,
-                           call->is_finished && !call->has_login,
-                           {call->value.bytes, call->value.size},
-                           call->error ? call->error->name : "",
-                           call->error ? call->error->message : ""};
-}
-
-/* An answer that cannot be kept leaves the call's record as that of an interrupted one. */
-static void note_outcome(ta_ctx *cx, struct keyed_call *call, const struct output *output)
-{
-    struct span bytes;
-    call->promise = 0;
-    if (output->kind == OUTPUT_END && output->value)
-        call->error = tai_error_copy(output->value);
-    else if (output->value && output->type->kind != TA_KIND_VOID)
-        call->is_finished = tai_snapshot_encode(cx, output->type, output->value, &bytes) == TA_OK &&
-                            tai_buffer_append(&call->value, bytes.bytes, bytes.size);
-    else
-        call->is_finished = true;
-    call->is_finished |= call->error != NULL;
-}
-
-/* The outcome of a forwarded call must pass through a turn of the actor, to be stored. */
-static int on_forwarded(void *state, ta_ctx *cx, const ta_error *error, const void *value,
-                        const void *captures)
-{
-    (void)state;
-    const struct promise *promise = promise_find(cx, load_le64(captures));
-    if (promise && error)
-        tai_promise_end(cx, promise->slot.handle, error);
-    else if (promise)
-        ta_raw_reply(cx, promise->slot.handle, promise->method->result, value);
-    return TA_OK;
-}
-
-TA_STRUCT(forwarded_call, (ta_promise(void), reply));
-
-int tai_once_hold(ta_ctx *cx, const struct output *output)
-{
-    static const ta_step forward = {sizeof(forwarded_call), "ta_forward", ta_typeof(forwarded_call),
-                                    on_forwarded};
-    const struct durable *self = durable_running(cx);
-    struct keyed_call *call =
-        unlikely(!list_is_empty(&self->once.calls)) ? find_call(self, NULL, output->to) : NULL;
-    if (call && output->kind == OUTPUT_FORWARD)
-        return ta_raw_then(NULL, cx, output->from, &forward, &(forwarded_call){{output->to}});
-    if (call && output->kind == OUTPUT_LOGIN)
-        call->has_login = true;
-    if (call && (output->kind == OUTPUT_REPLY || output->kind == OUTPUT_END))
-        note_outcome(cx, call, output);
-    return tai_gate_hold(cx, output);
-}
-
-/* Storing. */
-
-/* The effects must not be stored without their record. */
-static void store_record(ta_ctx *cx, struct durable *self, struct keyed_call *call)
-{
-    answer_record record = record_of(call);
-    int64_t now = cx->host->date(cx->host);
-    struct change change = {
-        CHANGE_PUT_ANSWER, .message.to = name_of(self),
-        .answer = {call->name, now, now + 1000 * (int64_t)self->kind->options.idempotency_s}};
-    int status = tai_snapshot_encode(cx, ta_typeof(answer_record), &record, &change.state);
-    if (status == TA_ELIMIT)
-        status = tai_snapshot_encode(cx, ta_typeof(answer_record),
-                                     &(answer_record){.digest = call->digest}, &change.state);
-    if (status != TA_OK || tai_changes_add(cx, self, &change) != TA_OK)
-        tai_actor_crash(cx, self->actor, &cx->error.view);
-    call->is_recorded = true;
-}
-
-static void end_call(ta_ctx *cx, struct durable *self, struct keyed_call *call)
-{
-    answer_record record = record_of(call);
-
-    /* What the actor still waits for may have an effect after the answer. */
-    if (call->has_effect || tai_actor_has_work(self->actor))
-        store_record(cx, self, call);
-    for (size_t i = 0; i < buffer_count(&call->duplicates, ta_handle); i++)
-        give_outcome(cx, buffer_items(&call->duplicates, ta_handle)[i], call->method, &record);
-    free_call(call);
-}
-
-/* A call whose promise has gone was answered outside the actor, so its outcome is not known. */
-void tai_once_end_turn(ta_ctx *cx, struct durable *self, bool has_changed)
-{
-    bool has_effect = has_changed || self->has_sent;
-    if (durable_has_crashed(self))
-        return;
-    for (struct list *link = self->once.calls.next, *next; link != &self->once.calls; link = next) {
-        struct keyed_call *call = container_of(link, struct keyed_call, link);
-        next = link->next;
-        call->has_effect |= has_effect;
-        if (!promise_find(cx, call->promise))
-            end_call(cx, self, call);
-        else if (call->has_effect && !call->is_recorded)
-            store_record(cx, self, call);
-    }
-}
-
 /* Looking up. */
 
 static void forget_lookup(struct durable *self)
@@ -237,13 +65,15 @@ static void forget_lookup(struct durable *self)
     list_remove(&once->link);
 }
 
-static int look_up(ta_ctx *cx, struct durable *self, const char *name)
+static int look_up(ta_ctx *cx, struct durable *self, const char *name, const struct retry_tag *tag)
 {
     forget_lookup(self);
     struct request *lookup = self->once.lookup =
         tai_request_new(REQUEST_ANSWER, name_of(self), name);
     if (!lookup)
         return tai_error_no_memory(&cx->error);
+    if (tag)
+        lookup->tag = *tag;
     lookup->future = future_handle(tai_future_open(cx, ta_typeof(void), true));
     list_append(&durable_loop(cx)->to_look_up, &self->once.link);
     exchange_plan(cx);
@@ -284,42 +114,60 @@ void tai_once_looked_up(ta_ctx *cx, struct durable *self)
 
 /* Running. */
 
-/* The record's value is copied, because decoding that value ends the record's life. */
-static int replay(ta_ctx *cx, const struct durable *self, struct span bytes, uint64_t digest)
+/* A decoded record is copied, because decoding its value ends its life. */
+static int replay(ta_ctx *cx, const struct durable *self, const struct request *lookup,
+                  uint64_t digest)
 {
+    struct span bytes = change_at(lookup->found.next)->change.state;
+    answer_record completion;
+    if (lookup->is_completion &&
+        tai_completion_find(bytes, lookup->tag.sequence, &bytes, &completion) == TA_OK) {
+        tai_outcome_give(cx, self->reply, self->method, &completion, true);
+        return TA_OK;
+    }
     const answer_record *record = tai_snapshot_decode(cx, ta_typeof(answer_record), bytes);
     if (record && record->digest != digest)
         return refuse_reuse(cx);
     answer_record *kept = record ? ta_raw_keep(cx, ta_typeof(answer_record), record) : NULL;
     if (!kept)
         return cx->error.view.code;
-    give_outcome(cx, self->reply, self->method, kept);
+    tai_outcome_give(cx, self->reply, self->method, kept, lookup->tag.sequence > 0);
     ta_drop(cx, kept);
     return TA_OK;
 }
 
 /* A handler that defers its call has not run yet. */
-static int run_first_time(ta_ctx *cx, struct durable *self, const char *name, uint64_t digest,
-                          const void *arguments)
+static int run_handler(ta_ctx *cx, struct durable *self, const struct request *lookup,
+                       uint64_t digest, const void *arguments)
 {
-    struct keyed_call *call = tai_alloc_zeroed(sizeof *call + strlen(name) + 1);
+    struct tracked_call *call = tai_tracking_begin(
+        cx, self, lookup->tag.sequence > 0 ? ATTEMPT_RETRY : ATTEMPT_WITH_KEY, lookup->after);
     if (!call)
-        return tai_error_no_memory(&cx->error);
-    call->promise = self->reply;
-    call->method = self->method;
+        return TA_ENOMEM;
     call->digest = digest;
-    call->is_finished = !self->reply;
-    memcpy(call->name, name, strlen(name) + 1);
-    list_append(&self->once.calls, &call->link);
     struct actor *actor = self->actor;
     int status =
         entry_of(actor->behavior, self->method).handler(actor->state, cx, self->reply, arguments);
     if (actor->pauses & PAUSE_DEFERRED)
-        free_call(call);
+        tai_tracking_forget(cx, call);
     return status;
 }
 
-static int join(ta_ctx *cx, struct keyed_call *running, ta_handle reply, uint64_t digest)
+/* `tag` is NULL for a call with a key. */
+static int run_unless_stored(ta_ctx *cx, const char *name, const struct retry_tag *tag,
+                             uint64_t digest, const void *arguments)
+{
+    struct durable *self = durable_running(cx);
+    const struct request *lookup = self->once.request ? NULL : self->once.lookup;
+    if (!lookup || !lookup->was_run || strcmp(lookup->after, name) != 0)
+        return look_up(cx, self, name, tag);
+    int status = list_is_empty(&lookup->found) ? run_handler(cx, self, lookup, digest, arguments)
+                                               : replay(cx, self, lookup, digest);
+    forget_lookup(self);
+    return status;
+}
+
+static int join(ta_ctx *cx, struct tracked_call *running, ta_handle reply, uint64_t digest)
 {
     if (running->digest != digest)
         return refuse_reuse(cx);
@@ -330,7 +178,7 @@ static int join(ta_ctx *cx, struct keyed_call *running, ta_handle reply, uint64_
                : tai_error_no_memory(&cx->error);
 }
 
-int tai_once_run(void *state, ta_ctx *cx, ta_handle reply, const void *arguments)
+static int run_with_key(void *state, ta_ctx *cx, ta_handle reply, const void *arguments)
 {
     (void)state;
     struct durable *self = durable_running(cx);
@@ -338,25 +186,66 @@ int tai_once_run(void *state, ta_ctx *cx, ta_handle reply, const void *arguments
     uint64_t digest = 0;
     if (!name || digest_of(cx, self->method, arguments, &digest) != TA_OK)
         return cx->error.view.code;
-    struct keyed_call *running = find_call(self, name, 0);
-    if (running && promise_find(cx, running->promise))
-        return join(cx, running, reply, digest);
-    if (running)
-        end_call(cx, self, running);
-    const struct request *lookup = self->once.request ? NULL : self->once.lookup;
-    if (!lookup || !lookup->was_run || strcmp(lookup->after, name) != 0)
-        return look_up(cx, self, name);
-    int status = list_is_empty(&lookup->found)
-                     ? run_first_time(cx, self, name, digest, arguments)
-                     : replay(cx, self, change_at(lookup->found.next)->change.state, digest);
-    forget_lookup(self);
-    return status;
+    struct tracked_call *running = tai_tracking_find(cx, self, name);
+    return running ? join(cx, running, reply, digest)
+                   : run_unless_stored(cx, name, NULL, digest, arguments);
 }
 
-/* The actor owns the promises, so its teardown fails them. */
+static int run_retry(void *state, ta_ctx *cx, ta_handle reply, const void *arguments)
+{
+    (void)state;
+    struct durable *self = durable_running(cx);
+    struct store *store = durable_loop(cx)->store;
+    struct retry_tag tag;
+    if (!tai_retry_tag_read(own_metadata(cx, RETRY_TAG_KEY), &tag))
+        return loop_fail(cx, TA_EFORMAT, "the metadata " RETRY_TAG_KEY " is malformed");
+    if (memcmp(tag.client, store->backend->id, STORE_ID_DIGITS) != 0)
+        return loop_fail(cx, TA_EINVAL, "the first attempt went to a server with another store");
+    if (!reply || self->method->kind != TA_METHOD_ASK)
+        return loop_fail(cx, TA_EINVAL, "only a call to an ask can be retried");
+    tai_clients_replace(store, tag.client);
+    struct attempt_name name = tai_tracking_name(tag.client, tag.sequence);
+    return tai_tracking_find(cx, self, name.text)
+               ? loop_fail(cx, TA_EFAILED, "an earlier attempt is still running")
+               : run_unless_stored(cx, name.text, &tag, 0, arguments);
+}
+
+static int refuse_replaced(void *state, ta_ctx *cx, ta_handle reply, const void *arguments)
+{
+    (void)state, (void)reply, (void)arguments;
+    return loop_fail(cx, TA_ECANCELED, "the client has gone on to another connection");
+}
+
+/* Returns NULL unless the metadata changes how the call runs. */
+static NOINLINE ta_handler *handler_by_metadata(const ta_ctx *cx, const ta_method *method)
+{
+    if (own_metadata(cx, RETRY_TAG_KEY))
+        return run_retry;
+    return method->kind != TA_METHOD_STREAM && own_metadata(cx, IDEMPOTENCY_KEY) ? run_with_key
+                                                                                 : NULL;
+}
+
+ta_handler *tai_once_begin(ta_ctx *cx, struct durable *self, ta_handler *handler)
+{
+    struct call_context context = turn_of(cx)->context;
+    if (!context.shared || !method_is_users(self->method) ||
+        self->method == self->actor->behavior->start)
+        return handler;
+    ta_handler *special =
+        unlikely(context.shared->size > 0) ? handler_by_metadata(cx, self->method) : NULL;
+    if (special)
+        return special;
+    const struct durable_client *client = context_client(context);
+    if (!client || client->kind != self->kind->number || !self->reply ||
+        self->method->kind != TA_METHOD_ASK)
+        return handler;
+    if (unlikely(client->is_replaced))
+        return refuse_replaced;
+    tai_tracking_begin_first(cx, self);
+    return handler;
+}
+
 void tai_once_close(struct durable *self)
 {
     forget_lookup(self);
-    while (!list_is_empty(&self->once.calls))
-        free_call(container_of(self->once.calls.next, struct keyed_call, link));
 }

@@ -1,29 +1,19 @@
 /*
- * Running a call once: the calls that have an idempotency key.
+ * Running a call once: the calls that have an idempotency key, and the automatic retries.
  *
- * - Such a call is deferred while its key is looked up. If an answer is found, the handler does not
- *   run.
- * - Its key is stored in the same commit as its first effect: a change of state, or a call that it
- *   sends. Until its answer replaces that record, the record says that the call was interrupted.
- * - Any effect of the actor counts for each of its calls that are under way.
- * - A duplicate of a call that is under way gets a copy of that call's outcome.
+ * - Such a call is deferred while its name is looked up. If an answer is found, the handler does
+ *   not run. Otherwise the call runs, and tracking.h stores its outcome.
+ * - A retry is named after its first attempt, and also looks for that attempt's completion.
+ * - A duplicate of a call that is under way gets a copy of that call's outcome. A retry is told at
+ *   once that the call has begun, because the loss of its connection has canceled that call.
  */
 #ifndef DURABLE_ONCE_H
 #define DURABLE_ONCE_H
 
 #include "durable/worker.h"
 
-/* Whether the turn's call has a key of its own, and a method that takes one. */
-bool tai_once_applies(ta_ctx *cx, const ta_method *method);
-
-/* Runs in place of the handler of such a call. */
-int tai_once_run(void *state, ta_ctx *cx, ta_handle reply, const void *arguments);
-
-/* The hook `hold`. It notes the outcome of such a call, and passes the output to the gate. */
-int tai_once_hold(ta_ctx *cx, const struct output *output);
-
-/* Adds the records of the calls that the turn has affected to the open changes. */
-void tai_once_end_turn(ta_ctx *cx, struct durable *self, bool has_changed);
+/* For the turn's call. Returns its handler, or a function that is to run in place of that. */
+ta_handler *tai_once_begin(ta_ctx *cx, struct durable *self, ta_handler *handler);
 
 /* Adds the lookups of actors whose changes are sealed; and takes one back afterwards. */
 void tai_once_add_lookups(ta_ctx *cx, struct exchange *exchange);

@@ -16,6 +16,8 @@ static void close_loop(ta_ctx *cx)
     tai_changes_free(&state->attempts);
     tai_requests_free(&state->listings);
     tai_table_free(&state->send_queues);
+    tai_table_free(&state->tracked);
+    tai_table_free(&state->runs_by_client);
     tai_buffer_free(&state->sweep.receivers);
     ta_codec_close(state->codec);
     ta_free(state);
@@ -41,9 +43,10 @@ struct durable_loop *tai_durable_loop_open(ta_ctx *cx)
     state->codec = codec;
     state->begin.run = state->store->begin_exchange;
     state->recount.is_weak = state->sweep.rescan.is_weak = true;
-    struct list *lists[] = {
-        &state->dirty,    &state->to_load,    &state->to_fetch, &state->to_count, &state->listings,
-        &state->attempts, &state->to_look_up, &state->suspects, &state->crowded,  &state->timers};
+    struct list *lists[] = {&state->dirty,      &state->to_load,  &state->to_fetch,
+                            &state->to_count,   &state->listings, &state->attempts,
+                            &state->to_look_up, &state->suspects, &state->crowded,
+                            &state->timers,     &state->runs};
     for (size_t i = 0; i < count_of(lists); i++)
         list_init(lists[i]);
     loop_extend(cx, EXTENSION_DURABLE, state, &hooks);

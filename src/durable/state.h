@@ -12,6 +12,7 @@
 #include "actor/keyed/state.h"
 #include "durable/backend.h"
 
+#include <pthread.h>
 #include <tellask/codec.h>
 
 /* It outlives its runtime if a worker thread still uses it. */
@@ -20,6 +21,9 @@ struct store {
     struct backend *backend;
     void (*begin_exchange)(ta_ctx *cx, struct task *task); /* see exchange.h */
     atomic_bool has_suspect; /* some loop is running a message in isolation: see inbox.h */
+
+    pthread_mutex_t clients_lock;
+    struct table clients; /* see clients.h */
 };
 
 /* A change for the backend, with the texts and bytes that it points to. */
@@ -59,10 +63,23 @@ struct outbox {
 
 /* once.c writes this. */
 struct once {
-    struct list calls;       /* with an idempotency key, that have begun and not ended */
     struct request *lookup;  /* the last one, which is kept for the call that it has deferred */
     struct list link;        /* in the loop's `to_look_up` */
     struct request *request; /* `lookup`, while it is in an exchange */
+};
+
+/* tracking.c writes this, and gate.c sets `answer`. */
+struct call_tracking {
+    struct list calls; /* that are under way, oldest first */
+    struct list ended; /* in the running turn */
+    size_t count;      /* of both */
+    size_t unchecked_turns;
+
+    /* For a turn that is the first of a first attempt. */
+    bool is_first_attempt;
+    bool has_login;
+    const struct held *answer; /* the output that ends the turn's call, or NULL */
+    struct passive_owned mark;
 };
 
 struct durable {
@@ -76,7 +93,7 @@ struct durable {
     bool is_loaded;
     bool has_changed; /* the stored part differs from what was last sealed */
     bool was_edited;  /* the running turn has changed a container in it */
-    bool has_sent;    /* it has sent a call, or added a change besides that of the state */
+    bool has_sent;    /* it has had an effect in this turn, besides a change of the state */
     bool has_served;  /* it has begun a call other than its start */
     bool is_deleted;
     bool is_closing;   /* the actor is being torn down */
@@ -85,7 +102,8 @@ struct durable {
     const ta_method *method; /* if the running turn is the first of a call; and its promise */
     ta_handle reply;
 
-    struct list changes; /* open, besides that of the state */
+    struct list changes;     /* open, besides that of the state */
+    struct list completions; /* open too: see completions.h */
     size_t change_bytes;
     struct buffer with_unknown; /* the stored state, only if it has unknown fields */
 
@@ -93,6 +111,7 @@ struct durable {
     struct inbox_state inbox;
     struct outbox outbox;
     struct once once;
+    struct call_tracking tracking;
     char shadow[]; /* the stored part's bytes, as of the last turn */
 };
 
@@ -120,6 +139,7 @@ struct durable_loop {
     struct list to_look_up;
     struct list listings;
     struct list attempts; /* changes that belong to no actor */
+    size_t drops;         /* how many of those drop completions */
     struct task begin;
     struct exchange *exchange; /* the one under way, or NULL */
 
@@ -129,6 +149,10 @@ struct durable_loop {
 
     size_t held_bytes;        /* of all gates and open changes */
     struct table send_queues; /* by destination: see send_queue.h */
+
+    struct table tracked; /* calls, by their promise: see tracking.h */
+    struct list runs;     /* the completions of the commit that is being sealed */
+    struct table runs_by_client;
 
     struct list suspects; /* actors that wait to run a message in isolation */
     struct timer suspects_turn;
@@ -197,7 +221,8 @@ static inline struct actor_name name_of(const struct durable *self)
 
 static inline bool durable_is_dirty(const struct durable *self)
 {
-    return self->has_changed || !list_is_empty(&self->changes);
+    return self->has_changed || !list_is_empty(&self->changes) ||
+           !list_is_empty(&self->completions);
 }
 
 static inline bool durable_is_committing(const struct durable *self)

@@ -1,13 +1,15 @@
 #include "durable/store.h"
 
+#include "base/secret.h"
+#include "durable/clients.h"
 #include "durable/exchange.h"
 #include "durable/gate.h"
 #include "durable/inbox.h"
 #include "durable/life.h"
-#include "durable/once.h"
 #include "durable/outbox.h"
 #include "durable/snapshot.h"
 #include "durable/sweep.h"
+#include "durable/tracking.h"
 
 #include <tellask/heap.h>
 
@@ -26,12 +28,14 @@ enum { CACHE_SHARE = 32 }; /* the backend's cache gets this fraction of the memo
 static const struct durable_hooks hooks = {
     .check_kind = check_kind,
     .note_kind = tai_sweep_rescan_everywhere,
+    .open_client = tai_clients_open,
+    .leave_client = tai_clients_leave,
     .attach = tai_life_attach,
     .may_unload = tai_life_may_unload,
     .begin_call = tai_life_begin_call,
     .end_turn = tai_life_end_turn,
     .note_change = tai_life_note_change,
-    .hold = tai_once_hold,
+    .hold = tai_tracking_hold,
     .hold_call = tai_outbox_send,
     .wait_if_full = tai_gate_wait_if_full,
     .deliver = tai_inbox_deliver,
@@ -58,6 +62,7 @@ static struct store *open_store(ta_ctx *cx, const char *url, backend_open_fn *op
         ta_free(store);
         return NULL;
     }
+    pthread_mutex_init(&store->clients_lock, NULL);
     size_t cache = cx->runtime->options.memory_budget / CACHE_SHARE;
     if (store->backend->ops->limit_cache(store->backend, cache, &cx->error) == TA_OK)
         return store;
@@ -70,12 +75,22 @@ static void release_store(void *store)
     tai_store_release(store);
 }
 
+/* The store's id reaches the network, so the seed must decide it. */
+static struct store *create_simulated_store(ta_ctx *cx, backend_open_fn *open)
+{
+    uint8_t id[STORE_ID_DIGITS / 2];
+    struct store *store = open_store(cx, "memory:", open);
+    if (store && cx->host->random(cx->host, id, sizeof id))
+        tai_hex_write(store->backend->id, id, sizeof id);
+    return store;
+}
+
 /* A simulated machine is one more user of its store, which so outlasts each runtime. */
 static struct store *open_simulated_store(ta_ctx *cx, backend_open_fn *open)
 {
     struct host_disk *disk = cx->host->disk;
     if (!disk->contents)
-        *disk = (struct host_disk){open_store(cx, "memory:", open), release_store};
+        *disk = (struct host_disk){create_simulated_store(cx, open), release_store};
     struct store *store = disk->contents;
     if (!store || store->backend->ops->reopen(store->backend, &cx->error) != TA_OK)
         return NULL;

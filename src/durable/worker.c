@@ -1,5 +1,6 @@
 #include "durable/worker.h"
 
+#include "durable/answer.h"
 #include "durable/changes.h"
 
 #include <tellask/heap.h>
@@ -46,6 +47,7 @@ struct reading {
     size_t count;
     size_t bytes;
     bool lacks_memory;
+    bool is_corrupt;
 };
 
 static bool keep(struct reading *reading, const struct change *change)
@@ -62,6 +64,38 @@ static bool keep(struct reading *reading, const struct change *change)
 static bool read_state(void *reading, struct span state)
 {
     return keep(reading, &(struct change){.state = state});
+}
+
+/* A finished completion replaces the one that says that its call has begun. */
+static bool read_completions(void *user, struct span completions)
+{
+    struct reading *reading = user;
+    struct request *request = reading->request;
+    struct span found;
+    answer_record record;
+    int status = tai_completion_find(completions, request->tag.sequence, &found, &record);
+    reading->is_corrupt = status < 0;
+    if (status != TA_OK)
+        return !reading->is_corrupt;
+    tai_changes_free(&request->found);
+    request->is_completion = true;
+    return read_state(reading, found) && !record.is_finished;
+}
+
+static int look_up(const struct exchange *exchange, struct reading *reading, struct error *error)
+{
+    struct backend *backend = exchange->store->backend;
+    const struct request *request = reading->request;
+    int status = backend->ops->find_answer(backend, request->name, request->after, exchange->now_ms,
+                                           read_state, reading, error);
+    if (status != TA_OK || request->tag.sequence == 0 || !list_is_empty(&request->found) ||
+        reading->lacks_memory)
+        return status;
+    status = backend->ops->find_completions(backend, request->tag.client, request->tag.sequence,
+                                            read_completions, reading, error);
+    return status == TA_OK && reading->is_corrupt
+               ? tai_error_set(error, TA_EFORMAT, "a row of the store's completions is corrupt")
+               : status;
 }
 
 static bool read_message(void *user, const struct stored_message *message)
@@ -91,8 +125,7 @@ static int ask_backend(const struct exchange *exchange, struct reading *reading,
     if (request->kind == REQUEST_FETCH)
         return ops->fetch(backend, name, exchange->now_ms, read_message, reading, error);
     if (request->kind == REQUEST_ANSWER)
-        return ops->find_answer(backend, name, request->after, exchange->now_ms, read_state,
-                                reading, error);
+        return look_up(exchange, reading, error);
     if (request->kind == REQUEST_LIST)
         return ops->list(backend, name.kind, name.key, request->after, read_key, reading, error);
     int status = ops->count_outbox(backend, name, &request->count, error);
@@ -166,6 +199,8 @@ void tai_store_release(struct store *store)
     if (atomic_fetch_sub(&store->users, 1) > 1)
         return;
     store->backend->ops->close(store->backend);
+    pthread_mutex_destroy(&store->clients_lock);
+    tai_table_free(&store->clients);
     ta_free(store);
 }
 

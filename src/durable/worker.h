@@ -18,9 +18,11 @@ struct request {
     ta_handle future;       /* of a listing or a lookup */
     struct actor_name name; /* for a listing, the key is the prefix */
     const char *after;      /* for a lookup, the answer's name */
+    struct retry_tag tag;   /* for the lookup of a retry; otherwise its sequence is 0 */
 
-    bool was_run; /* false if the exchange had read enough before it */
-    bool is_cut;  /* a fetch has left some messages */
+    bool was_run;       /* false if the exchange had read enough before it */
+    bool is_completion; /* a lookup has found that, and no answer */
+    bool is_cut;        /* a fetch has left some messages */
     ta_error *error;
     size_t count;       /* of the outbox; or how many more keys a listing takes */
     struct list found;  /* pending changes that carry a state, an answer or messages */

@@ -149,6 +149,14 @@ struct login_state {
     uint64_t failed_commits;
 };
 
+/* A client's part in automatic retries. See retries.h. */
+struct endpoint_retries {
+    int64_t last_sequence; /* how many native calls we have written */
+    int64_t last_logged; /* the last that the retry log has seen; an ack may be sent before that */
+    int64_t settled;     /* what we have last told the server */
+    char client_id[CLIENT_ID_DIGITS + 1]; /* empty unless the server has given one */
+};
+
 struct endpoint {
     ta_ctx *cx;
     const struct dialect *dialect;
@@ -184,6 +192,7 @@ struct endpoint {
     char address[sizeof((struct pipe_peer *)NULL)->address];
     struct session_member member;
     struct login_state login;
+    struct endpoint_retries retries;
     bool was_announced; /* the owner has had TA_EVENT_CONNECTED */
 
     struct endpoint_options options;

@@ -7,8 +7,9 @@
 #include "rpc/imports.h"
 #include "rpc/input.h"
 #include "rpc/login.h"
-#include "rpc/output.h"
+#include "rpc/outgoing.h"
 #include "rpc/replies.h"
+#include "rpc/retries.h"
 #include "session/quota.h"
 
 #include <tellask/heap.h>
@@ -159,13 +160,12 @@ void tai_endpoint_fail_asks(struct endpoint *endpoint)
     tai_error_set(&unsent, TA_ENOTSENT, "%s did not get the call: %s", address, reason(endpoint));
     tai_error_set(&lost, TA_ELOST, "%s went before it answered: %s", address, reason(endpoint));
 
-    uint64_t reached =
-        endpoint->peer_has_closed ? endpoint_confirmed(endpoint) : endpoint->out.written;
     for (size_t i = 0; i < asks->capacity; i++) {
         const struct ask *ask = &asks->slots[i];
         if (ask->future)
-            tai_future_fail_handle(endpoint->cx, ask->future,
-                                   ask->offset >= reached ? &unsent.view : &lost.view);
+            tai_retries_fail_ask(endpoint->cx, ask->future,
+                                 outgoing_may_have_arrived(endpoint, ask) ? &lost.view
+                                                                          : &unsent.view);
     }
     tai_asks_free(asks);
 }
@@ -191,6 +191,7 @@ void tai_endpoint_end(struct endpoint *endpoint)
     tai_endpoint_share_peer(endpoint, false);
     slots_release(&future_loop(cx)->callers, &endpoint_caller(endpoint)->slot);
     tai_replies_cancel_all(endpoint);
+    tai_retries_end(endpoint);
     tai_exports_free(endpoint);
     tai_imports_free(endpoint);
 

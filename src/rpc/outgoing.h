@@ -56,6 +56,13 @@ static ALWAYS_INLINE int outgoing_call(struct endpoint *endpoint, struct target 
     return TA_OK;
 }
 
+/* For an endpoint that has lost its peer. */
+static inline bool outgoing_may_have_arrived(const struct endpoint *endpoint, const struct ask *ask)
+{
+    return ask->offset <
+           (endpoint->peer_has_closed ? endpoint_confirmed(endpoint) : endpoint->out.written);
+}
+
 /* Whether every call written so far has reached the peer, as far as the dialect can tell. */
 bool tai_outgoing_is_flushed(const struct endpoint *endpoint);
 

@@ -30,6 +30,9 @@ struct endpoint_owner {
     /* Runs before the asks in flight fail. It may remove some, to send them again. May be NULL. */
     void (*rescue_asks)(struct endpoint_owner *owner, struct endpoint *endpoint);
 
+    /* As tai_retry_log_settled. If this is NULL, the owner makes no automatic retries. */
+    int64_t (*settled)(struct endpoint_owner *owner, const struct endpoint *endpoint);
+
     /* The server has announced that it will close. May be NULL. */
     void (*server_leaves)(struct endpoint_owner *owner, struct endpoint *endpoint);
 

@@ -44,6 +44,31 @@ static int add_message(struct store_database *database, struct stored_message me
     return tai_store_add_message(database, &message, NULL, error);
 }
 
+/* Each time that it has added so many rows, it looks at twice as many for expired ones. */
+enum { COMPLETIONS_PER_EXPIRY = 32 };
+
+static int change_completions(struct store_database *database, const struct change *change,
+                              struct error *error)
+{
+    const struct stored_answer *row = &change->answer;
+    sqlite3_stmt *drop =
+        sql_with(database, SQL_DROP_COMPLETIONS, sql_text(row->name), sql_number(row->settled));
+    int status = tai_store_run(database, drop, error);
+    if (status != TA_OK || change->kind == CHANGE_DROP_COMPLETIONS)
+        return status;
+    if (database->added_completions++ % COMPLETIONS_PER_EXPIRY == 0 &&
+        tai_store_run(database,
+                      sql_with(database, SQL_EXPIRE_COMPLETIONS, sql_number(row->made_ms),
+                               sql_number(2 * (int64_t)COMPLETIONS_PER_EXPIRY)),
+                      error) != TA_OK)
+        return error->view.code;
+    return tai_store_run(database,
+                         sql_with(database, SQL_ADD_COMPLETIONS, sql_text(row->name),
+                                  sql_number(row->last_sequence), sql_number(row->expires_ms),
+                                  sql_blob(change->state)),
+                         error);
+}
+
 static int apply_one(struct store_database *database, const struct change *change, int64_t *last_id,
                      struct error *error)
 {
@@ -78,6 +103,9 @@ static int apply_one(struct store_database *database, const struct change *chang
                 error) != TA_OK)
             return error->view.code;
         return tai_store_put_answer(database, message->to, &change->answer, change->state, error);
+    case CHANGE_DROP_COMPLETIONS:
+    case CHANGE_ADD_COMPLETIONS:
+        return change_completions(database, change, error);
     }
     return tai_store_refuse(database, error, TA_EINVAL, "a change is of no known kind");
 }

@@ -18,8 +18,9 @@ struct store_database {
     sqlite3 *lock;     /* holds the lock file; NULL for a reader, and in memory */
     bool is_file;      /* false in memory */
     bool is_unsettled; /* the log may hold a commit that failed; see transaction.c */
-    int bind_failure;  /* SQLite's code for a parameter that the next step lacks */
-    char name[256];    /* escaped, for errors */
+    unsigned added_completions;
+    int bind_failure; /* SQLite's code for a parameter that the next step lacks */
+    char name[256];   /* escaped, for errors */
     sqlite3_stmt *statements[SQL_COUNT];
 };
 

@@ -35,8 +35,12 @@ const char *tai_store_tables(void)
            "CREATE UNIQUE INDEX answers_by_name ON answers (kind, name, key);"
            "CREATE INDEX answers_by_time ON answers (expires_ms);"
 
-           "CREATE TABLE ids (last_id INTEGER NOT NULL);"
-           "INSERT INTO ids (rowid, last_id) VALUES (1, 0);";
+           "CREATE TABLE completions (client TEXT NOT NULL, last_sequence INTEGER NOT NULL,"
+           " expires_ms INTEGER NOT NULL, outcomes BLOB NOT NULL);"
+           "CREATE INDEX completions_by_client ON completions (client, last_sequence);"
+
+           "CREATE TABLE ids (last_id INTEGER NOT NULL, store_id TEXT NOT NULL);"
+           "INSERT INTO ids (rowid, last_id, store_id) VALUES (1, 0, lower(hex(randomblob(8))));";
 }
 
 /* These are in the order of enum message_column. */
@@ -58,6 +62,7 @@ static const char *const statements[SQL_COUNT] = {
     [SQL_ROLLBACK] = "ROLLBACK",
 
     [SQL_LAST_ID] = "SELECT last_id FROM ids WHERE rowid = 1",
+    [SQL_STORE_ID] = "SELECT store_id FROM ids WHERE rowid = 1",
     [SQL_SET_LAST_ID] = "UPDATE ids SET last_id = ?1 WHERE rowid = 1",
     [SQL_LOAD] = "SELECT state FROM actors" OF_ACTOR,
     [SQL_LIST] = "SELECT key FROM actors WHERE kind = ?1 AND key >= ?2 ORDER BY key",
@@ -84,6 +89,12 @@ static const char *const statements[SQL_COUNT] = {
     [SQL_OWN_ANSWER] = "SELECT answer FROM answers" OF_ACTOR " AND name = ?3 AND expires_ms > ?4",
     [SQL_ANY_ANSWER] =
         "SELECT answer FROM answers WHERE kind = ?1 AND name = ?3 AND expires_ms > ?4 LIMIT 1",
+    [SQL_ADD_COMPLETIONS] =
+        "INSERT OR FAIL INTO completions (client, last_sequence, expires_ms, outcomes)"
+        " VALUES (?1, ?2, ?3, ?4)",
+    [SQL_DROP_COMPLETIONS] = "DELETE FROM completions WHERE client = ?1 AND last_sequence < ?2",
+    [SQL_FIND_COMPLETIONS] = "SELECT outcomes FROM completions WHERE client = ?1"
+                             " AND last_sequence >= ?2 ORDER BY last_sequence",
     [SQL_COUNT_OUTBOX] = "SELECT count(*) FROM tells WHERE from_kind = ?1 AND from_key = ?2",
     [SQL_FETCH_TIMERS] =
         "SELECT " TIMER " FROM timers" OF_ACTOR " AND due_ms <= ?3 ORDER BY due_ms, id",
@@ -102,6 +113,11 @@ static const char *const statements[SQL_COUNT] = {
                        " arguments, 0 FROM aside WHERE id = ?1 AND timer IS NULL",
     [SQL_RETRY_TIMER] = "INSERT OR IGNORE " INTO_TIMERS "SELECT ?2, kind, key, timer, due_ms,"
                         " method, arguments, 0 FROM aside WHERE id = ?1 AND timer IS NOT NULL",
+
+    /* Rowids grow with time, so the first rows are the oldest. */
+    [SQL_EXPIRE_COMPLETIONS] =
+        "DELETE FROM completions WHERE rowid IN (SELECT rowid FROM (SELECT rowid, expires_ms"
+        " FROM completions ORDER BY rowid LIMIT ?2) WHERE expires_ms <= ?1)",
 
     [SQL_ALL_ACTORS] = "SELECT kind, key, state FROM actors ORDER BY kind, key",
     [SQL_ALL_TELLS] = "SELECT " TELL " FROM tells ORDER BY id",

@@ -32,6 +32,7 @@ enum store_statement {
 
     /* These find their rows by an index. */
     SQL_LAST_ID,
+    SQL_STORE_ID,
     SQL_SET_LAST_ID,
     SQL_LOAD,
     SQL_LIST,
@@ -53,6 +54,9 @@ enum store_statement {
     SQL_EXPIRE_ANSWERS,
     SQL_OWN_ANSWER,
     SQL_ANY_ANSWER,
+    SQL_ADD_COMPLETIONS,
+    SQL_DROP_COMPLETIONS,
+    SQL_FIND_COMPLETIONS,
     SQL_COUNT_OUTBOX,
     SQL_FETCH_TIMERS,
     SQL_FETCH_TELLS,
@@ -64,9 +68,10 @@ enum store_statement {
     SQL_RETRY_TELL,
     SQL_RETRY_TIMER,
 
-    /* These scan a table, and only administration uses them. */
+    /* These scan a table, or its first few rows. All but the first are for administration. */
     SQL_FIRST_SCAN,
-    SQL_ALL_ACTORS = SQL_FIRST_SCAN,
+    SQL_EXPIRE_COMPLETIONS = SQL_FIRST_SCAN,
+    SQL_ALL_ACTORS,
     SQL_ALL_TELLS,
     SQL_ALL_TIMERS,
     SQL_ALL_ASIDE,

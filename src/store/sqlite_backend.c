@@ -7,6 +7,7 @@
 #include "store/sqlite_backend.h"
 
 #include "base/buffer.h"
+#include "base/secret.h"
 #include "store/changes.h"
 #include "store/file.h"
 #include "store/rows.h"
@@ -63,6 +64,24 @@ static int find_answer(struct backend *backend, struct actor_name actor, const c
                                      sql_text(name), sql_number(now_ms));
         status = tai_store_read_first(database, row, read, user, error);
     }
+    return status == TA_END ? TA_OK : status;
+}
+
+static int find_completions(struct backend *backend, const char *client, int64_t sequence,
+                            state_reader *read, void *user, struct error *error)
+{
+    struct store_database *database = &self_of(backend)->database;
+    if (tai_store_begin_read(database, error) != TA_OK)
+        return error->view.code;
+    sqlite3_stmt *rows =
+        sql_with(database, SQL_FIND_COMPLETIONS, sql_text(client), sql_number(sequence));
+    struct span outcomes;
+    int status;
+    while ((status = tai_store_step(database, rows, error)) == TA_OK &&
+           (status = tai_store_column_bytes(database, rows, 0, &outcomes, error)) == TA_OK &&
+           read(user, outcomes))
+        continue;
+    sqlite3_reset(rows);
     return status == TA_END ? TA_OK : status;
 }
 
@@ -205,6 +224,7 @@ static const struct backend_ops operations = {
     .list = list,
     .close = close_backend,
     .find_answer = find_answer,
+    .find_completions = find_completions,
     .reopen = reopen,
     .limit_cache = limit_cache,
 };
@@ -216,6 +236,23 @@ static int open_database(struct store_database *database, const char *file, stru
     struct store_path path;
     int status = tai_store_locate(database, file, &path, error);
     return status == TA_OK ? tai_store_open_file(database, &path, STORE_CREATE, error) : status;
+}
+
+static int read_id(struct sqlite_backend *self, struct error *error)
+{
+    struct store_database *database = &self->database;
+    sqlite3_stmt *row = database->statements[SQL_STORE_ID];
+    const char *id = "";
+    uint8_t bytes[STORE_ID_DIGITS / 2];
+    int status = tai_store_step(database, row, error);
+    if (status == TA_OK)
+        status = tai_store_column_text(database, row, 0, &id, error);
+    if (status >= 0 && !tai_hex_read(span_of(id), bytes, sizeof bytes))
+        status = tai_store_fail(database, SQLITE_CORRUPT, error);
+    if (status == TA_OK)
+        memcpy(self->backend.id, id, STORE_ID_DIGITS);
+    sqlite3_reset(row);
+    return status;
 }
 
 struct backend *tai_store_open_sqlite(const char *file, struct error *error)
@@ -231,6 +268,8 @@ struct backend *tai_store_open_sqlite(const char *file, struct error *error)
     int status = self->mutex ? open_database(database, file, error) : tai_error_no_memory(error);
     if (status == TA_OK)
         status = reopen(&self->backend, error);
+    if (status == TA_OK)
+        status = read_id(self, error);
     if (status == TA_OK)
         return &self->backend;
     close_backend(&self->backend);

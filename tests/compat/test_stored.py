@@ -7,6 +7,7 @@ import struct
 from pathlib import Path
 
 import brotli
+import msgpack
 import pytest
 import wire
 from conftest import BUILD, tellask
@@ -59,6 +60,24 @@ def test_a_store_and_its_export_of_version_1(tmp_path):
         assert tellask("store", "export", store).stdout == export
         assert tellask("store", "get", store, "bank", "adam").stdout == '{"cents":5}\n'
         assert tellask("store", "retry", store, "4").stdout == "queued 1 message\n"
+
+
+def test_a_store_of_version_1_is_served_and_answers_retries(serve, tmp_path):
+    old = shutil.copy(STORED / "store-1.sqlite", tmp_path)
+    command = ["env", f"TELLASK_STORE=sqlite:{old}", BUILD / "examples/bank"]
+    url = serve("tcp://127.0.0.1:0", program=command).url
+
+    def retry(sequence):
+        tag = wire.metadata({"tellask-retry": f"{'0123456789abcdef' * 3}.{sequence}.0"})
+        with wire.Native(url, max_metadata_bytes=1024) as peer:
+            peer.define("deposit")
+            peer.send(wire.call(0, tag + msgpack.packb(["adam", 1000]), 1, wire.HAS_METADATA))
+            return peer.answer()[2]
+
+    assert retry(1)[1] == "tellask.interrupted"
+    assert retry(2) == 42
+    assert retry(3) == [-1, "tellask.outcome", "bank.short: adam cannot pay that"]
+    assert retry(4) == retry(4) == int(tellask("call", url, "balance", "adam").stdout) >= 1005
 
 
 def read_frames(stream, size):

@@ -19,6 +19,8 @@ static struct disk {
     struct backend *real;
     int commits;
     int changes;
+    int completion_rows; /* that have been added */
+    int completion_lookups;
     int loads;
     int sweeps;
     int failure; /* of each commit; with TA_ELOST the commit is made all the same */
@@ -45,6 +47,8 @@ static int disk_commit(struct backend *backend, const struct change *changes, si
         return tai_error_set(error, TA_ENOTSENT, "the disk is full");
     disk.commits++;
     disk.changes += (int)count;
+    for (size_t i = 0; i < count; i++)
+        disk.completion_rows += changes[i].kind == CHANGE_ADD_COMPLETIONS;
     int status = disk.real->ops->commit(disk.real, changes, count, error);
     return disk.failure ? tai_error_set(error, disk.failure, "the disk has failed") : status;
 }
@@ -97,6 +101,14 @@ static int disk_find_answer(struct backend *backend, struct actor_name actor, co
                : disk.real->ops->find_answer(disk.real, actor, name, now_ms, read, user, error);
 }
 
+static int disk_find_completions(struct backend *backend, const char *client, int64_t sequence,
+                                 state_reader *read, void *user, struct error *error)
+{
+    (void)backend;
+    disk.completion_lookups++;
+    return disk.real->ops->find_completions(disk.real, client, sequence, read, user, error);
+}
+
 static int disk_limit_cache(struct backend *backend, size_t bytes, struct error *error)
 {
     (void)backend;
@@ -112,10 +124,21 @@ static struct backend *disk_open(const char *url, struct error *error)
 {
     disk.wrapper.last_old_id = disk.real ? disk.changes : 0;
     disk.real = disk.real ? disk.real : tai_store_open_backend(url, error);
-    disk.ops = (struct backend_ops){disk_enter, disk_leave,       disk_commit, disk_load,
-                                    disk_count, disk_fetch,       disk_sweep,  disk_list,
-                                    disk_stay,  disk_find_answer, NULL,        disk_limit_cache};
+    disk.ops = (struct backend_ops){disk_enter,
+                                    disk_leave,
+                                    disk_commit,
+                                    disk_load,
+                                    disk_count,
+                                    disk_fetch,
+                                    disk_sweep,
+                                    disk_list,
+                                    disk_stay,
+                                    disk_find_answer,
+                                    disk_find_completions,
+                                    NULL,
+                                    disk_limit_cache};
     disk.wrapper.ops = &disk.ops;
+    memcpy(disk.wrapper.id, disk.real->id, sizeof disk.wrapper.id);
     return &disk.wrapper;
 }
 

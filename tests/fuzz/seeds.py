@@ -245,6 +245,13 @@ def seeds():
             b"tenant\0acme\0traceparent\x0000-1\0empty\0\0",
             b"Tellask-Meta-A: 1\r\nHost: a\r\ntracestate: a=1\r\nTraceState: \xc3\xa9\r\n",
         ],
+        "retries": [
+            b"0123456789abcdef" * 3 + b".7.1800000000000",
+            *(
+                b"\1" + bytes(7) + bytes([len(body), 0, 0, 0, form]) + body
+                for form, body in enumerate([b"", b"\x2a", b"bank.short\0no\0"])
+            ),
+        ],
         "nats": list(nats_seeds()),
         "heap_settings": [b"budget=4MiB,erase=0, check=on", b"off"],
         "http": [*http_seeds.to_listeners(), *http_seeds.to_clients()],

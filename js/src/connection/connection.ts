@@ -55,6 +55,8 @@ export interface FrameHandler {
   handle(frame: F.Frame): void;
   /** No frame is being read, and there may be new credit or room for output. */
   advance(): void;
+  /** No call with a lower sequence number will be retried. */
+  readonly settled: number;
   /** The input broke the protocol or a limit. */
   fail(cause: TellaskError): void;
 }
@@ -75,6 +77,7 @@ export class Connection {
   #input = new InputBuffer();
   #shapeBytes = 0;
   #reported = 0;
+  #settled = 0;
   #isAckDue = false;
   #ackTimer: Timer | undefined;
   #isFlushDue = false;
@@ -147,6 +150,9 @@ export class Connection {
   acknowledge(flags = 0): void {
     this.#reported = this.received;
     this.#isAckDue = false;
+    const settled = this.terms.client_id ? this.#handler.settled : 0;
+    if (settled > this.#settled) this.put(F.SETTLED, 0, [settled % 2 ** 32, settled / 2 ** 32]);
+    this.#settled = settled;
     this.put(F.ACK, 1, [this.received % 2 ** 32, this.received / 2 ** 32], undefined, flags);
   }
 

@@ -26,6 +26,7 @@ export const DEFAULT_TERMS = {
   attempt: 0,
   received: 0,
   lost: "",
+  client_id: "",
 };
 
 export type Terms = typeof DEFAULT_TERMS;

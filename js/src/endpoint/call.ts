@@ -9,6 +9,7 @@ import { encodeMetadata } from "../metadata.js";
 import { Queue } from "../queue.js";
 import { MAX_DELAY, type Timer } from "../timers.js";
 import type { CallOptions } from "../types.js";
+import type { Attempt } from "./retry_log.js";
 import type { Typing } from "./schema.js";
 
 /** What a call or an import needs from its endpoint. */
@@ -68,6 +69,7 @@ export class Call {
   end = Infinity;
   deadline = 0;
   metadata: Uint8Array | undefined;
+  attempt: Attempt | undefined;
   isOver = false;
   #timer: Timer | undefined;
   #signalCalls: Set<Call> | undefined;

@@ -12,7 +12,7 @@ import {
 } from "../connection/connection.js";
 import { fault, TellaskError } from "../error.js";
 import * as F from "../frames.js";
-import type { CallEndpoint, Import } from "./call.js";
+import type { Call, CallEndpoint, Import } from "./call.js";
 import { Dispatcher } from "./dispatch.js";
 import { HandleCodec } from "./handle_codec.js";
 import type { RefOwner } from "./import_ref.js";
@@ -102,14 +102,33 @@ export class Endpoint implements CallEndpoint, FrameHandler {
     this.#owner.lose(this, cause);
   }
 
+  get settled(): number {
+    return this.calls.retryLog.settled;
+  }
+
   /** With `isAgreed` the server has sent CLOSE, so what it has not acknowledged will never run. */
+  #reach(isAgreed: boolean): number {
+    const { output } = this.connection;
+    return isAgreed ? output.confirmed : output.everSent;
+  }
+
+  /** Call this before `end`, which may still send what was written. */
+  takeRetries(isAgreed = false): Call[] {
+    const { pipe, output } = this.connection;
+    return this.calls.takeRetries(pipe && !isAgreed ? output.end : this.#reach(isAgreed));
+  }
+
+  retry(calls: Call[]): void {
+    for (const call of calls) this.calls.retry(call, this.root);
+    this.calls.advance();
+  }
+
   end(cause: TellaskError, isAgreed = false): void {
     const { connection, calls } = this;
-    const { output } = connection;
     if (connection.hasEnded) return;
     connection.end(cause, isAgreed);
     calls.refusal = () => fault("not_sent", cause.message, { cause });
-    calls.failAll(cause, isAgreed ? output.confirmed : output.everSent);
+    calls.failAll(cause, this.#reach(isAgreed));
     this.#dispatcher.end();
   }
 }

@@ -28,6 +28,7 @@ import type { ConnectOptions } from "../types.js";
 import { Call, type Import } from "./call.js";
 import type { HandleCodec } from "./handle_codec.js";
 import type { References } from "./references.js";
+import { finalError, RetryLog } from "./retry_log.js";
 import type { Typing } from "./schema.js";
 
 const MAX_METHODS = 4096;
@@ -57,6 +58,7 @@ export interface ReplySink {
 }
 
 export class OutgoingCalls {
+  readonly retryLog: RetryLog;
   readonly #connection: Connection;
   readonly #references: References;
   readonly #codec: HandleCodec;
@@ -83,6 +85,7 @@ export class OutgoingCalls {
     this.#references = references;
     this.#codec = codec;
     this.#owner = owner;
+    this.retryLog = new RetryLog(connection);
   }
 
   get isIdle(): boolean {
@@ -123,7 +126,23 @@ export class OutgoingCalls {
       this.#references.unref(body.handles, true);
       throw fault("full", "too many calls wait to be sent; await them");
     }
-    call.body = { bytes: body.bytes.slice(), handles: body.handles };
+    this.#wait(call, target, { bytes: body.bytes.slice(), handles: body.handles });
+  }
+
+  /** Takes a call from the retry log of an endpoint that has ended. */
+  retry(call: Call, root: Import): void {
+    try {
+      call.target = root;
+      call.end = Infinity;
+      call.method = this.#methods.get(call.name) ?? this.#define(call.name);
+      if (call.attempt) this.#wait(call, root, call.attempt.body);
+    } catch (error) {
+      call.fail(finalError(call, error as TellaskError));
+    }
+  }
+
+  #wait(call: Call, target: Import, body: Body): void {
+    call.body = body;
     this.#waitingBytes += weightOf(call, body);
     target.refCount++;
     target.waiting.push(call);
@@ -153,6 +172,7 @@ export class OutgoingCalls {
       if (call.deadline) words.push(Math.max(Math.ceil(call.deadline - performance.now()), 1));
     }
     try {
+      this.retryLog.check(call);
       const metadata = call.metadata && this.#metadataToSend(call.metadata, body);
       if (metadata) flags |= HAS_METADATA;
       const cost =
@@ -160,9 +180,10 @@ export class OutgoingCalls {
       target.spent += cost;
       this.#spent += cost;
     } catch (error) {
-      call.fail(error as Error);
+      call.fail(finalError(call, error as TellaskError));
       return;
     }
+    this.retryLog.add(call, body);
     call.end = this.#connection.output.end;
     if (call.result) {
       this.#asks.set(call.id, call);
@@ -198,6 +219,7 @@ export class OutgoingCalls {
   }
 
   withdraw(call: Call, target: Import): void {
+    this.retryLog.remove(call);
     if (this.#asks.get(call.id) === call) {
       this.#connection.put(CANCEL, call.id, NONE);
       if (!call.stream) this.#asks.set(call.id, ABANDONED);
@@ -224,9 +246,10 @@ export class OutgoingCalls {
       throw violation(`it answers ${frame.subject}, which was not asked so`);
     if (isItem) call.stream?.charge(frame.cost);
     else this.#asks.delete(frame.subject);
+    this.retryLog.remove(call);
     if (call.isOver || !call.result) return;
     if (frame.kind === ERROR) {
-      call.fail(this.#connection.errorIn(frame));
+      call.fail(finalError(call, this.#connection.errorIn(frame)));
       return;
     }
     try {
@@ -246,10 +269,18 @@ export class OutgoingCalls {
       if (call.stream) call.cancel(fault("canceled", "the connection was closed"), true);
   }
 
+  /** Takes out the asks that are to be sent again. `reach` is as in failAll. */
+  takeRetries(reach: number): Call[] {
+    const calls = this.retryLog.take(reach);
+    for (const call of calls) this.#asks.delete(call.id);
+    return calls;
+  }
+
   /** Fails every call. Those whose frames end by the offset `reach` may have run. */
   failAll(cause: TellaskError, reach: number): void {
     const fail = (call: Call) => {
-      call.fail(fault(call.end <= reach ? "lost" : "not_sent", cause.message, { cause }));
+      const error = fault(call.end <= reach ? "lost" : "not_sent", cause.message, { cause });
+      call.fail(finalError(call, error));
     };
     this.#asks.forEach(fail);
     for (const { waiting } of this.#blocked) for (let call; (call = waiting.shift());) fail(call);

@@ -30,7 +30,12 @@ void tai_passive_give(ta_ctx *cx, struct passive_owned *passive, const struct pa
 
 bool tai_actor_has_work(const struct actor *actor)
 {
-    list_each (node, &actor->owned)
+    return tai_actor_has_work_after(actor, &actor->owned);
+}
+
+bool tai_actor_has_work_after(const struct actor *actor, const struct list *link)
+{
+    for (const struct list *node = link->next; node != &actor->owned; node = node->next)
         if (container_of(node, struct owned, link)->end != end_passive)
             return true;
     return false;

@@ -149,8 +149,9 @@ void tai_owned_end_all(ta_ctx *cx, struct list *list, const ta_error *why);
 /* Gives the thing to the running actor, or to the loop. */
 void tai_passive_give(ta_ctx *cx, struct passive_owned *passive, const struct passive_ops *ops);
 
-/* Whether the actor owns anything that is not passive. */
+/* Whether the actor owns anything that is not passive; or does so after this link of `owned`. */
 bool tai_actor_has_work(const struct actor *actor);
+bool tai_actor_has_work_after(const struct actor *actor, const struct list *link);
 
 /* Whether the actor has no call, and owns only passive things that are not in use. */
 bool tai_actor_is_at_rest(const struct actor *actor);

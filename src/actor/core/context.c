@@ -86,8 +86,12 @@ void tai_context_free(struct context *context)
 {
     do {
         struct context *base = context->base;
-        if (context->identity == (struct peer_identity *)(context + 1))
-            ta_free(atomic_load(&context->identity->login));
+        struct peer_identity *identity = context->identity;
+        if (identity == (struct peer_identity *)(context + 1)) {
+            ta_free(atomic_load(&identity->login));
+            if (identity->own_record.client)
+                identity->own_record.client->free(identity->own_record.client);
+        }
         ta_free(context);
         context = base;
     } while (context && atomic_fetch_sub(&context->references, 1) == 1);

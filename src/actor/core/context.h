@@ -12,14 +12,28 @@
 #define ACTOR_CORE_CONTEXT_H
 
 #include "base/host.h"
+#include "base/retry_tag.h"
 
 #include <stdatomic.h>
 #include <tellask/net.h>
+
+/* A client that retries its asks to a durable kind. See durable/clients.h. */
+struct durable_client {
+    void (*free)(struct durable_client *client);
+    unsigned kind;           /* the number of that kind */
+    uint64_t first_serial;   /* of the call with the sequence number 1 */
+    _Atomic int64_t settled; /* it will retry no call with a lower sequence number */
+    atomic_bool is_replaced;
+    atomic_bool has_completions;
+    char id[CLIENT_ID_DIGITS + 1];
+};
 
 /* Shared by all calls of a connection, even after it has closed. Guarded by the runtime's lock. */
 struct login_record {
     uint64_t session; /* the key of the connection's latest session, or 0 */
     uint64_t since;   /* the serial of the last call that logged in or out */
+
+    struct durable_client *client; /* or NULL; the greeting sets it, so it needs no lock */
 };
 
 /* A snapshot of a peer. */
@@ -112,6 +126,19 @@ static inline const struct peer_identity *context_identity(struct call_context c
     struct peer_identity *identity = context_first_identity(context);
     const struct peer_identity *login = identity ? atomic_load(&identity->login) : NULL;
     return login && context.serial >= login->since ? login : identity;
+}
+
+/* Returns NULL unless the call's caller retries by itself. */
+static inline struct durable_client *context_client(struct call_context context)
+{
+    const struct peer_identity *identity = context_first_identity(context);
+    return identity ? identity->record->client : NULL;
+}
+
+/* For a call that has such a client. */
+static inline int64_t context_sequence(struct call_context context)
+{
+    return (int64_t)(context.serial - context_client(context)->first_serial) + 1;
 }
 
 /* Whether a call to a peer must be marked as relayed, because others share its connection. */

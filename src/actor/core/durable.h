@@ -35,6 +35,13 @@ struct durable_hooks {
     int (*check_kind)(ta_ctx *cx, const ta_behavior *behavior);
     void (*note_kind)(ta_ctx *cx);
 
+    /*
+     * A connection to a published kind begins, and ends. The first returns NULL if the kind is not
+     * durable, or on failure. The connection's first context frees the client.
+     */
+    struct durable_client *(*open_client)(ta_ctx *cx, ta_handle kind, uint64_t first_serial);
+    void (*leave_client)(ta_ctx *cx, struct durable_client *client);
+
     /* Pauses a new actor until its state is loaded. If memory runs out, the actor crashes. */
     void (*attach)(ta_ctx *cx, struct actor *actor);
 

@@ -19,11 +19,23 @@ static void sent_control(struct endpoint *endpoint, bool written)
         tai_endpoint_fail(endpoint, &tai_out_of_memory);
 }
 
+static NOINLINE void send_settled(struct endpoint *endpoint)
+{
+    uint8_t body[8];
+    int64_t settled = endpoint->owner->settled(endpoint->owner, endpoint);
+    store_le64(body, (uint64_t)settled);
+    if (settled > endpoint->retries.settled &&
+        tai_native_put(endpoint, FRAME_SETTLED, 0, 0, body, sizeof body))
+        endpoint->retries.settled = settled;
+}
+
 static void send_ack(struct endpoint *endpoint, unsigned flags)
 {
     struct native *native = native_of(endpoint);
     if (!endpoint_can_write(endpoint))
         return;
+    if (unlikely(*endpoint->retries.client_id))
+        send_settled(endpoint);
     native->acks.reported = native->acks.received;
     native->acks.is_due = false;
     native->acks.is_urgent = false;

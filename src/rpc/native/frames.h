@@ -22,6 +22,7 @@ enum frame_kind {
     FRAME_RELEASE,
     FRAME_SESSION,
     FRAME_LEAVING,
+    FRAME_SETTLED,
 };
 
 enum {

@@ -7,6 +7,7 @@
 #include "rpc/native/heartbeat.h"
 #include "rpc/native/native.h"
 #include "rpc/native/resume.h"
+#include "rpc/retries.h"
 #include "transport/states.h"
 
 enum { VERSION = 1 };
@@ -20,7 +21,8 @@ TA_STRUCT(terms, (uint32_t, tellask), (uint64_t, max_message_bytes, TA_DEFAULT(6
           (bool, steady), (uint32_t, resume_ms), (ta_str, channel, TA_DEFAULT("")),
           (uint32_t, attempt), (uint64_t, received), (ta_str, lost, TA_DEFAULT("")),
           (ta_str, token, TA_DEFAULT("")), (ta_str, session, TA_DEFAULT("")), (bool, in_session),
-          (uint32_t, max_metadata_bytes), (uint32_t, source));
+          (uint32_t, max_metadata_bytes), (uint32_t, source), (bool, retries),
+          (ta_str, client_id, TA_DEFAULT("")));
 
 /* A handshake may not be large, so that an unknown peer cannot keep the loop or a thread busy. */
 static int decode_handshake(struct endpoint *endpoint, const struct body *body, const ta_type *type,
@@ -52,6 +54,7 @@ static terms our_terms(const struct endpoint *endpoint)
                    .lost = "",
                    .token = "",
                    .session = "",
+                   .client_id = "",
                    .in_session = endpoint->member.session != NULL};
 }
 
@@ -128,6 +131,7 @@ void tai_handshake_send(struct connection *connection, struct connection *old)
     struct resume_text key;
     ours.token = token;
     ours.session = owner->session.text;
+    ours.retries = connection->may_resume && owner->settled;
     if (old) {
         struct native *native = native_of(&old->endpoint);
         key = tai_resume_write_key(&native->key);
@@ -170,6 +174,10 @@ static void begin_new(struct connection *connection, const terms *theirs)
     char why[128];
     tai_text_escape(why, sizeof why, theirs->lost, strlen(theirs->lost), false);
     bool is_resumable = connection->may_resume && tai_resume_read_key(&key, theirs->channel);
+
+    if (connection->may_resume && owner->settled && theirs->max_metadata_bytes > 0 &&
+        tai_client_id_is_valid(span_of(theirs->client_id)))
+        memcpy(connection->endpoint.retries.client_id, theirs->client_id, CLIENT_ID_DIGITS);
 
     abandon_old(connection, *why ? why : "the server does not know it");
     if (*owner->session.text && !theirs->in_session)
@@ -318,6 +326,8 @@ static void accept_new(struct connection *connection, const struct call *call, c
         store_be64(key.secret.bytes, endpoint->owner->instance);
     struct resume_text key_text = tai_resume_write_key(&key);
     ours.channel = is_resumable ? key_text.text : "";
+    if (theirs->retries && theirs->max_metadata_bytes > 0 && connection->may_resume)
+        ours.client_id = tai_retries_accept(endpoint);
     if (answer(endpoint, call, ta_typeof(terms), &ours))
         switch_to_native(connection, theirs, is_resumable ? &key : NULL);
 }

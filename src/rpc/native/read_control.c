@@ -8,6 +8,7 @@
 #include "rpc/native/read_answers.h"
 #include "rpc/peer_errors.h"
 #include "rpc/replies.h"
+#include "rpc/retries.h"
 #include "transport/connection.h"
 
 #include <tellask/heap.h>
@@ -44,7 +45,7 @@ static void read_error(struct endpoint *endpoint, const struct frame *frame)
 {
     ta_handle future = tai_native_take_ask(endpoint, frame->subject);
     ta_error error = get_error(endpoint, frame);
-    tai_future_fail_handle(endpoint->cx, future, &error);
+    tai_retries_fail_ask(endpoint->cx, future, &error);
 }
 
 static void read_refusal(struct endpoint *endpoint, const struct frame *frame)
@@ -168,6 +169,14 @@ static void read_leaving(struct endpoint *endpoint, const struct frame *frame)
         endpoint->owner->server_leaves(endpoint->owner, endpoint);
 }
 
+static void read_settled(struct endpoint *endpoint, const struct frame *frame)
+{
+    if (frame->body.size != 8 ||
+        !tai_retries_settle(endpoint, (int64_t)load_le64(frame->body.bytes)))
+        tai_endpoint_protocol_error(endpoint,
+                                    "a SETTLED is malformed, or its sender has no client id");
+}
+
 static void read_close(struct endpoint *endpoint, const struct frame *frame)
 {
     ta_error error = frame->body.size > 0 ? get_error(endpoint, frame) : (ta_error){0};
@@ -186,6 +195,7 @@ void tai_native_read_control(struct endpoint *endpoint, const uint8_t *in, size_
         [FRAME_CLOSE] = read_close,           [FRAME_MORE] = read_more_or_cancel,
         [FRAME_CANCEL] = read_more_or_cancel, [FRAME_RELEASE] = read_release,
         [FRAME_SESSION] = read_session,       [FRAME_LEAVING] = read_leaving,
+        [FRAME_SETTLED] = read_settled,
     };
     struct frame frame;
     if (!frame_parse(in, size, frame_flags(endpoint, in), &frame)) {

@@ -314,6 +314,7 @@ static ALWAYS_INLINE int write_call(struct endpoint *endpoint, struct target *ta
     if (unlikely(size < 0))
         return (int)size;
     native_spend_credit(native, target, (size_t)size);
+    endpoint->retries.last_sequence++;
     return TA_OK;
 }
 
