@@ -20,7 +20,7 @@ async function openBank(t, options) {
   const bank = await connect(between.url, options);
   t.after(() => bank.$close());
   const balance = (id) =>
-    Number(execFileSync(`${BUILD}/cli/tellask`, ["call", server.url, "balance", id]));
+    Number(execFileSync(`${BUILD}/tellask`, ["call", server.url, "balance", id]));
 
   /** Waits until ada has this balance, and then replaces the server. No answer gets through. */
   async function restartAt(cents, store = "bank.db") {

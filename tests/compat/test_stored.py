@@ -77,7 +77,7 @@ def test_a_store_of_version_1_is_served_and_answers_retries(serve, tmp_path):
     assert retry(1)[1] == "tellask.interrupted"
     assert retry(2) == 42
     assert retry(3) == [-1, "tellask.outcome", "bank.short: adam cannot pay that"]
-    assert retry(4) == retry(4) == int(tellask("call", url, "balance", "adam").stdout) >= 1005
+    assert retry(4) == retry(4) == int(tellask("call", url, "balance", "adam").stdout) == 1000
 
 
 def read_frames(stream, size):

@@ -180,7 +180,7 @@ def read_store(store):
     for record in map(json.loads, result.stdout.splitlines()):
         if record["type"] == "actor":
             state = msgpack.unpackb(base64.b64decode(record["state"]), strict_map_key=False)
-            states[record["kind"]][record["key"]] = state
+            states.setdefault(record["kind"], {})[record["key"]] = state
         elif record["type"].endswith(("tell", "timer")):
             messages.append(record)
     return states, messages
