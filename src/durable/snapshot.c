@@ -125,6 +125,24 @@ int tai_snapshot_take(ta_ctx *cx, struct durable *self)
     return status == TA_OK ? tai_changes_add(cx, self, &change) : status;
 }
 
+/* The field owns nothing yet. An empty string or container need own nothing afterwards either. */
+static int assign_field(ta_ctx *cx, const ta_type *type, void *to, const void *from)
+{
+    static const char *const no_text = "";
+    static const struct sequence no_items;
+    bool is_sequence =
+        type->kind == TA_KIND_LIST || type->kind == TA_KIND_MAP || type->kind == TA_KIND_SET;
+    if (type->kind == TA_KIND_STRING && span_of(load_pointer(from)).size == 0)
+        memcpy(to, (const void *)&no_text, sizeof no_text);
+    else if (is_sequence && ((const struct sequence *)from)->count == 0)
+        memcpy(to, &no_items, sizeof no_items);
+    else if (!(type->flags & TA_FLAG_DEEP))
+        memcpy(to, from, type->size);
+    else
+        return ta_raw_assign(cx, type, to, from);
+    return TA_OK;
+}
+
 /*
  * Each container gets its own memory, so that a later lookup need not copy it. Members that the
  * type does not describe stay as they are.
@@ -137,7 +155,7 @@ static int assign_fields(ta_ctx *cx, const ta_type *type, char *to, const char *
         const ta_field *field = &type->fields[i];
         status = field->type->kind == TA_KIND_STRUCT
                      ? assign_fields(cx, field->type, to + field->offset, from + field->offset)
-                     : ta_raw_assign(cx, field->type, to + field->offset, from + field->offset);
+                     : assign_field(cx, field->type, to + field->offset, from + field->offset);
     }
     return status;
 }

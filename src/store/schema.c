@@ -119,6 +119,8 @@ static const char *const statements[SQL_COUNT] = {
         "DELETE FROM completions WHERE rowid IN (SELECT rowid FROM (SELECT rowid, expires_ms"
         " FROM completions ORDER BY rowid LIMIT ?2) WHERE expires_ms <= ?1)",
 
+    [SQL_HAS_TELLS] = "SELECT EXISTS (SELECT 1 FROM tells)",
+
     [SQL_ALL_ACTORS] = "SELECT kind, key, state FROM actors ORDER BY kind, key",
     [SQL_ALL_TELLS] = "SELECT " TELL " FROM tells ORDER BY id",
     [SQL_ALL_TIMERS] = "SELECT " TIMER " FROM timers ORDER BY id",

@@ -68,9 +68,10 @@ enum store_statement {
     SQL_RETRY_TELL,
     SQL_RETRY_TIMER,
 
-    /* These scan a table, or its first few rows. All but the first are for administration. */
+    /* These scan a table, or its first few rows. Those from SQL_ALL_ACTORS are for administration. */
     SQL_FIRST_SCAN,
     SQL_EXPIRE_COMPLETIONS = SQL_FIRST_SCAN,
+    SQL_HAS_TELLS,
     SQL_ALL_ACTORS,
     SQL_ALL_TELLS,
     SQL_ALL_TIMERS,

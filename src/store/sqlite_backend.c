@@ -24,6 +24,7 @@ static struct sqlite_backend *self_of(struct backend *backend)
 static void enter(struct backend *backend)
 {
     sqlite3_mutex_enter(self_of(backend)->mutex);
+    self_of(backend)->has_tells = -1;
 }
 
 static void leave(struct backend *backend)
@@ -36,6 +37,7 @@ static int commit(struct backend *backend, const struct change *changes, size_t 
                   struct error *error)
 {
     struct change_batch batch = {changes, count};
+    self_of(backend)->has_tells = -1;
     int status = tai_store_write(&self_of(backend)->database, tai_store_apply, &batch, error);
     if (status == TA_OK || status == TA_ELOST)
         return status;
@@ -89,9 +91,12 @@ static int count_outbox(struct backend *backend, struct actor_name actor, size_t
                         struct error *error)
 {
     struct store_database *database = &self_of(backend)->database;
+    int64_t *has_tells = &self_of(backend)->has_tells;
     int64_t number = 0;
     int status = tai_store_begin_read(database, error);
-    if (status == TA_OK)
+    if (status == TA_OK && *has_tells < 0)
+        status = tai_store_number(database, database->statements[SQL_HAS_TELLS], has_tells, error);
+    if (status == TA_OK && *has_tells)
         status = tai_store_number(
             database,
             sql_with(database, SQL_COUNT_OUTBOX, sql_text(actor.kind), sql_text(actor.key)),
