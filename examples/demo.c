@@ -12,10 +12,15 @@
 #endif
 static const bool can_develop = sizeof EXAMPLES_FOLDER > 1;
 
-/* Anyone may call, and no call needs much. A page that is not minified would not fit. */
+/*
+ * Anyone may call, and no call needs much. A page that is not minified would not fit. The fullest
+ * cloud must fit in the store whatever the budget.
+ */
 static const ta_options modest = {
     .memory_budget = (size_t)256 << 20,
-    .limits = {.max_message_bytes = (size_t)256 << 10, .max_asks = 64},
+    .limits = {.max_message_bytes = (size_t)256 << 10,
+               .max_asks = 64,
+               .max_state_bytes = (size_t)2 << 20},
 };
 
 static const ta_listen_options announced = {.on_event = announce};
@@ -47,7 +52,7 @@ static int serve(const struct demo *demo, const char *url, const char *service, 
         perror(demo->name);
         return 1;
     }
-    ta_ref(void) actor = demo->start(cx, service);
+    ta_ref(void) actor = demo->start(cx, url, service);
     int status = actor.id ? TA_OK : TA_EFAILED;
     if (status != TA_OK)
         ta_log(cx, "cannot start: %s", ta_last_error(cx)->message);

@@ -14,7 +14,9 @@
 struct demo {
     const char *name; /* of the program, and of its folder in examples/ */
     ta_bytes pack;    /* its pages, as production serves them */
-    ta_ref(void) (*start)(ta_ctx *cx, const char *service); /* the NATS_URL, or NULL */
+
+    /* It is given the URL and the NATS_URL. Either may be NULL. */
+    ta_ref(void) (*start)(ta_ctx *cx, const char *url, const char *service);
 };
 
 /* Serves until SIGINT or SIGTERM, and gives the exit status. */

@@ -16,8 +16,9 @@ TA_EMBED(pages, "auction.pack");
 static const char *store;
 
 /* A kind's stored tells and timers wait until the kind is made, so this makes all three. */
-static ta_ref(void) start(ta_ctx *cx, const char *service)
+static ta_ref(void) start(ta_ctx *cx, const char *url, const char *service)
 {
+    (void)url;
     if (service) {
         ta_raise(cx, "auction.nats", "instances cannot share a store, so leave out the NATS URL");
         return ta_nobody;

@@ -1,10 +1,13 @@
 /*
  * The one actor that holds what everyone shares, and tells the watchers when it changes.
  *
+ * - It is durable, so nobody hears of a vote before that is on the disk.
  * - However fast votes come, a view goes out at most once in PAUSE_MS.
  * - Each view is whole, so a watcher who is out of credit skips to the newest and holds nobody up.
  */
 #include "sharing.h"
+
+#include <tellask/store.h>
 
 enum { PAUSE_MS = 50 };
 
@@ -14,20 +17,26 @@ typedef struct {
     ta_topic(view) views;
     bool is_view_due;
 } keeper;
-TA_ACTOR(keeper, board, TA_ON_START(keeper_start));
+TA_ACTOR(keeper, board, TA_DURABLE_MEMBER(election, tally.saved), TA_ON_START(keeper_start));
+
+TA_DECLARE_STEP(publish, keeper, void);
+
+static void note_change(keeper *self, ta_ctx *cx)
+{
+    if (!self->is_view_due)
+        self->is_view_due = ta_then(self, cx, ta_after(cx, PAUSE_MS), publish) == TA_LATER;
+}
 
 TA_STEP(publish, keeper, void)
 {
     score words[MOST_WORDS];
     ta_str names[MOST_NAMES_SHOWN];
     self->is_view_due = false;
-    return ta_publish(cx, view, self->views, tally_view(&self->tally, words, names));
-}
-
-static void note_change(keeper *self, ta_ctx *cx)
-{
-    if (!self->is_view_due)
-        self->is_view_due = ta_then(self, cx, ta_after(cx, PAUSE_MS), publish) == TA_LATER;
+    int status = ta_publish(cx, view, self->views, tally_view(&self->tally, words, names));
+    if (status != TA_EFULL)
+        return status;
+    note_change(self, cx); /* too much is waiting for the disk */
+    return TA_OK;
 }
 
 /* Hears the other instances until the subscription ends, and returns the reason. */
@@ -73,7 +82,7 @@ static int keeper_start(keeper *self, ta_ctx *cx)
     TA_TRY(self->views.id ? tally_init(&self->tally, cx) : TA_ENOMEM);
     if (!self->sharing.others.id)
         return TA_OK;
-    sharing_init(&self->sharing, &self->tally);
+    self->sharing.tally = &self->tally;
     TA_TRY(ta_status(cx, ta_launch(self, cx, listen_to_others)));
     TA_TRY(ta_each(self, cx, ta_every(cx, TICK_MS), tick));
     return TA_OK;
@@ -104,7 +113,8 @@ static int keeper_retract(keeper *self, ta_ctx *cx, ta_promise(ballot) reply, ta
 
 TA_STEP(leave, keeper, void, (ta_str, name))
 {
-    tally_leave(&self->tally, cx, name);
+    presence_leave(&self->tally.presence, cx, name);
+    tally_note_seen(&self->tally, cx, name);
     if (name[0])
         note_change(self, cx);
     return TA_OK;
@@ -116,10 +126,10 @@ TA_STEP(leave, keeper, void, (ta_str, name))
  */
 static int keeper_watch(keeper *self, ta_ctx *cx, ta_sink(view) out, ta_str name)
 {
-    TA_TRY(tally_arrive(&self->tally, cx, name));
+    TA_TRY(presence_arrive(&self->tally.presence, cx, name));
     int status = ta_then(self, cx, ta_canceled(cx, out), leave, name);
     if (status != TA_LATER) {
-        tally_leave(&self->tally, cx, name);
+        presence_leave(&self->tally.presence, cx, name);
         return status;
     }
     if (name[0])
@@ -133,5 +143,16 @@ static int keeper_watch(keeper *self, ta_ctx *cx, ta_sink(view) out, ta_str name
 
 ta_ref(board) start_board(ta_ctx *cx, ta_topic(news) others)
 {
-    return ta_spawn(cx, keeper, &(keeper){.sharing.others = others});
+    ta_keyed_options options = {.singleton = true};
+    ta_ref(board) kind =
+        ta_keyed_with(cx, keeper, "board", &(keeper){.sharing.others = others}, &options);
+
+    /* A first call loads it, so that it hears the other instances before any page has come. */
+    if (!kind.id || ta_wait(cx, board_votes(cx, kind, ""), NULL) != TA_OK)
+        return (ta_ref(board)){0};
+
+    /* ta_ready needs a bound reference to tell whether there is room before a call. */
+    ta_ref(board) shared = ta_bind_key(cx, kind, "board");
+    ta_retain(cx, shared);
+    return shared;
 }

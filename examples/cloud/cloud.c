@@ -1,7 +1,10 @@
 /*
- * What pages call: the door, and a session actor for each login. They check what was typed, and
- * hold nothing but a name. While the board is busy they defer, so a flood slows others' calls but
- * does not fail them.
+ * What pages call: the door, and the desk behind each login's `member`. They check what was typed,
+ * and hold nothing. While the board is busy they defer, so a flood slows others' calls but does not
+ * fail them.
+ *
+ * - A member's name is that of the caller's login.
+ * - The desk is a keyed actor, because a login keeps a bound reference over a restart.
  */
 #include "cloud.h"
 
@@ -14,46 +17,52 @@ static int defer_if_busy(ta_ctx *cx, ta_ref(board) shared)
     return ta_status(cx, ready) == TA_LATER ? ta_defer(cx, ready) : TA_OK;
 }
 
+static int admit_member(ta_ctx *cx, ta_ref(board) shared, ta_str *name)
+{
+    *name = ta_caller(cx) ? ta_caller(cx)->user : NULL;
+    return *name ? defer_if_busy(cx, shared) : ta_raise(cx, "cloud.denied", "log in first");
+}
+
 typedef struct {
     ta_ref(board) shared;
-    char name[TEXT_BYTES(MOST_NAME_LETTERS)];
-} session;
-TA_ACTOR(session, member);
+} desk;
+TA_ACTOR(desk, member);
 
-static int session_vote(session *self, ta_ctx *cx, ta_promise(ballot) reply, ta_str word)
+static int desk_vote(desk *self, ta_ctx *cx, ta_promise(ballot) reply, ta_str word)
 {
     char text[TEXT_BYTES(MOST_WORD_LETTERS)];
     TA_TRY(tidy_text(cx, "word", word, text, MOST_WORD_LETTERS));
-    int status = defer_if_busy(cx, self->shared);
-    return status == TA_OK ? ta_forward(cx, reply, board_vote(cx, self->shared, self->name, text))
+    ta_str name;
+    int status = admit_member(cx, self->shared, &name);
+    return status == TA_OK ? ta_forward(cx, reply, board_vote(cx, self->shared, name, text))
                            : status;
 }
 
-static int session_retract(session *self, ta_ctx *cx, ta_promise(ballot) reply, ta_str word)
+static int desk_retract(desk *self, ta_ctx *cx, ta_promise(ballot) reply, ta_str word)
 {
     char text[TEXT_BYTES(MOST_WORD_LETTERS)];
     TA_TRY(tidy_text(cx, "word", word, text, MOST_WORD_LETTERS));
-    int status = defer_if_busy(cx, self->shared);
-    return status == TA_OK
-               ? ta_forward(cx, reply, board_retract(cx, self->shared, self->name, text))
-               : status;
-}
-
-static int session_votes(session *self, ta_ctx *cx, ta_promise(ballot) reply)
-{
-    int status = defer_if_busy(cx, self->shared);
-    return status == TA_OK ? ta_forward(cx, reply, board_votes(cx, self->shared, self->name))
+    ta_str name;
+    int status = admit_member(cx, self->shared, &name);
+    return status == TA_OK ? ta_forward(cx, reply, board_retract(cx, self->shared, name, text))
                            : status;
 }
 
-static int session_watch(session *self, ta_ctx *cx, ta_sink(view) out)
+static int desk_votes(desk *self, ta_ctx *cx, ta_promise(ballot) reply)
 {
-    int status = defer_if_busy(cx, self->shared);
-    return status == TA_OK ? ta_forward(cx, out, board_watch(cx, self->shared, self->name))
-                           : status;
+    ta_str name;
+    int status = admit_member(cx, self->shared, &name);
+    return status == TA_OK ? ta_forward(cx, reply, board_votes(cx, self->shared, name)) : status;
 }
 
-static int session_logout(session *self, ta_ctx *cx, ta_promise(void) reply)
+static int desk_watch(desk *self, ta_ctx *cx, ta_sink(view) out)
+{
+    ta_str name;
+    int status = admit_member(cx, self->shared, &name);
+    return status == TA_OK ? ta_forward(cx, out, board_watch(cx, self->shared, name)) : status;
+}
+
+static int desk_logout(desk *self, ta_ctx *cx, ta_promise(void) reply)
 {
     (void)self;
     TA_TRY(ta_logout(cx));
@@ -62,18 +71,19 @@ static int session_logout(session *self, ta_ctx *cx, ta_promise(void) reply)
 
 typedef struct {
     ta_ref(board) shared;
+    ta_ref(member) members;
 } door;
 TA_ACTOR(door, cloud);
 
 static int door_login(door *self, ta_ctx *cx, ta_promise(ta_ref(member)) reply, ta_str name)
 {
-    session state = {.shared = self->shared};
-    TA_TRY(tidy_text(cx, "name", name, state.name, MOST_NAME_LETTERS));
-    if (strcmp(KEY_OF(state.name), "admin") == 0)
+    char text[TEXT_BYTES(MOST_NAME_LETTERS)];
+    TA_TRY(tidy_text(cx, "name", name, text, MOST_NAME_LETTERS));
+    if (strcmp(KEY_OF(text), "admin") == 0)
         return ta_fail(cx, reply, "cloud.denied", "nobody may log in as admin");
 
-    ta_ref(member) own = ta_spawn(cx, session, &state);
-    TA_TRY(own.id ? ta_login(cx, state.name, own) : TA_ENOMEM);
+    ta_ref(member) own = ta_bind_key(cx, self->members, "desk");
+    TA_TRY(own.id ? ta_login(cx, text, own) : TA_ENOMEM);
     return ta_reply(cx, ta_ref(member), reply, own);
 }
 
@@ -85,5 +95,7 @@ static int door_watch(door *self, ta_ctx *cx, ta_sink(view) out)
 
 ta_ref(cloud) start_cloud(ta_ctx *cx, ta_ref(board) shared)
 {
-    return ta_spawn(cx, door, &(door){shared});
+    ta_keyed_options options = {.singleton = true, .concurrent = true};
+    ta_ref(member) members = ta_keyed_with(cx, desk, "desk", &(desk){shared}, &options);
+    return members.id ? ta_spawn(cx, door, &(door){shared, members}) : (ta_ref(cloud)){0};
 }

@@ -54,6 +54,9 @@ TA_INTERFACE(cloud);
     TA_STREAM(view, watch, (ta_str, name))
 TA_INTERFACE(board);
 
+/* These URLs are the command line's, and either may be NULL. */
+int open_store(ta_ctx *cx, const char *url, const char *service);
+
 /* `others` is shared with the other instances, or zero if this is the only one. */
 ta_ref(board) start_board(ta_ctx *cx, ta_topic(news) others);
 ta_ref(cloud) start_cloud(ta_ctx *cx, ta_ref(board) shared);

@@ -4,6 +4,7 @@
  *     cloud [URL] [NATS_URL] [--develop]
  *
  * All that are given the same NATS_URL show one cloud. It names both their service and their topic.
+ * Votes and logins survive a restart, in a file that store.c chooses.
  */
 #include "../demo.h"
 #include "cloud.h"
@@ -13,16 +14,17 @@
 
 TA_EMBED(pages, "cloud.pack");
 
-static ta_ref(void) start(ta_ctx *cx, const char *service)
+static ta_ref(void) start(ta_ctx *cx, const char *url, const char *service)
 {
     ta_topic(news) others = {0};
 #ifdef HAS_NATS
     if (service && !(others = ta_nats_topic(cx, news, service, TA_SLOW_FAILS, 100)).id)
-        return (ta_ref(void)){0};
-#else
-    (void)service;
+        return ta_nobody;
 #endif
-    return ta_cast(void, start_cloud(cx, start_board(cx, others)));
+    if (open_store(cx, url, service) != TA_OK)
+        return ta_nobody;
+    ta_ref(board) shared = start_board(cx, others);
+    return shared.id ? ta_cast(void, start_cloud(cx, shared)) : ta_nobody;
 }
 
 int main(int argc, char **argv)

@@ -1,19 +1,7 @@
 #include "sharing.h"
 
-#include <unistd.h>
-
-enum {
-    RECORDS_A_TICK = 24, /* the longest fit in a message, with the longest names of all watchers */
-    ONLINE_TICKS = 10,
-};
-
-void sharing_init(struct sharing *sharing, struct tally *tally)
-{
-    sharing->tally = tally;
-    if (getentropy(&tally->mark, sizeof tally->mark) != 0)
-        tally->mark = (uint32_t)getpid();
-    tally->mark &= (1U << MARK_BITS) - 1;
-}
+/* The longest fit in a message, with the longest names of all watchers. */
+enum { RECORDS_A_TICK = 24 };
 
 /* Telling. */
 
@@ -34,10 +22,9 @@ static record record_of(struct tally *tally, ta_ctx *cx, const voter *who, score
 
 void sharing_tell_change(struct sharing *sharing, ta_ctx *cx, ta_str name)
 {
-    voter *who = sharing->tally ? tally_find(sharing->tally, cx, name) : NULL;
+    const voter *who = sharing->tally ? tally_find(sharing->tally, cx, name) : NULL;
     if (!who)
         return;
-    who->version = tally_stamp_after(sharing->tally, who->version);
     score words[MOST_WORDS];
     record changed = record_of(sharing->tally, cx, who, words);
     say(sharing, cx, (news){.records = {&changed, 1}});
@@ -48,28 +35,23 @@ bool sharing_tick(struct sharing *sharing, ta_ctx *cx)
     struct tally *tally = sharing->tally;
     score words[RECORDS_A_TICK][MOST_WORDS];
     record records[RECORDS_A_TICK];
+    const voter_map *voters = &tally->saved.voters;
     size_t count = 0;
-    for (size_t i = 0; i < tally->voters.count && count < RECORDS_A_TICK; i++) {
-        sharing->last_sent = (sharing->last_sent + 1) % tally->voters.count;
-        const voter *who = &tally->voters.items[sharing->last_sent].value;
-        if (who->version > 0) {
-            records[count] = record_of(tally, cx, who, words[count]);
-            count++;
-        }
+    for (; count < voters->count && count < RECORDS_A_TICK; count++) {
+        sharing->last_sent = (sharing->last_sent + 1) % voters->count;
+        records[count] =
+            record_of(tally, cx, &voters->items[sharing->last_sent].value, words[count]);
     }
 
     ta_str names[MOST_WATCHERS];
     news said = {.records = {records, count}, .online.items = names};
-    bool has_anyone_left = false;
-    for (size_t i = 0; i < tally->voters.count; i++) {
-        voter *who = ta_map_edit(cx, voter_map, &tally->voters, tally->voters.items[i].key);
-        if (who->tabs > 0)
-            names[said.online.count++] = who->name;
-        has_anyone_left |= who->elsewhere > 0 && --who->elsewhere == 0;
-    }
+    const watcher_map *online = &tally->presence.online;
+    for (size_t i = 0; i < online->count; i++)
+        if (online->items[i].value.tabs > 0)
+            names[said.online.count++] = online->items[i].value.name;
     if (said.records.count + said.online.count > 0)
         say(sharing, cx, said);
-    return has_anyone_left;
+    return presence_tick(&tally->presence, cx);
 }
 
 /* Hearing. Whoever may publish on the subject can say anything, so it is checked. */
@@ -82,40 +64,20 @@ static bool is_tidy(ta_ctx *cx, ta_str text, size_t most_letters)
 
 static bool hear_record(struct sharing *sharing, ta_ctx *cx, const record *heard)
 {
-    struct tally *tally = sharing->tally;
     uint32_t spent = 0;
     for (size_t i = 0; i < heard->words.count; i++) {
         const score *word = &heard->words.items[i];
-        if (word->votes > MOST_VOTES - spent || !is_tidy(cx, word->text, MOST_WORD_LETTERS))
+        if (word->votes == 0 || word->votes > MOST_VOTES - spent ||
+            !is_tidy(cx, word->text, MOST_WORD_LETTERS))
             return false;
         spent += word->votes;
     }
-    if (heard->version == 0 || !is_tidy(cx, heard->name, MOST_NAME_LETTERS))
+    if (heard->version == 0 || !is_tidy(cx, heard->name, MOST_NAME_LETTERS) ||
+        !tally_merge(sharing->tally, cx, heard))
         return false;
-
-    /* With the same idea of who was seen last, all instances forget the same voters. */
-    tally->clock = heard->last_seen > tally->clock ? heard->last_seen : tally->clock;
-    voter *who = tally_meet(tally, cx, heard->name,
-                            tally_claim_when_away(spent, heard->last_seen, heard->version));
-    if (who && heard->last_seen > who->last_seen)
-        who->last_seen = heard->last_seen;
-    if (!who || heard->version <= who->version)
-        return false;
-    who->version = heard->version;
-    if (!tally_recast(tally, cx, who, heard->words))
-        sharing_tell_change(sharing, cx, who->name);
+    if (tally_find(sharing->tally, cx, heard->name)->version > heard->version)
+        sharing_tell_change(sharing, cx, heard->name);
     return true;
-}
-
-static bool hear_of_watcher(struct tally *tally, ta_ctx *cx, ta_str name)
-{
-    if (!is_tidy(cx, name, MOST_NAME_LETTERS))
-        return false;
-    voter *who = tally_meet(tally, cx, name, CLAIM_ELSEWHERE);
-    bool is_new = who && who->elsewhere == 0;
-    if (who)
-        who->elsewhere = ONLINE_TICKS;
-    return is_new;
 }
 
 bool sharing_hear(struct sharing *sharing, ta_ctx *cx, news heard)
@@ -124,7 +86,8 @@ bool sharing_hear(struct sharing *sharing, ta_ctx *cx, news heard)
     if (heard.from == sharing->tally->mark)
         return false;
     for (size_t i = 0; i < heard.online.count && i < MOST_WATCHERS; i++)
-        has_changed |= hear_of_watcher(sharing->tally, cx, heard.online.items[i]);
+        has_changed |= is_tidy(cx, heard.online.items[i], MOST_NAME_LETTERS) &&
+                       presence_hear_of(&sharing->tally->presence, cx, heard.online.items[i]);
     for (size_t i = 0; i < heard.records.count && i < RECORDS_A_TICK; i++)
         has_changed |= hear_record(sharing, cx, &heard.records.items[i]);
     return has_changed;

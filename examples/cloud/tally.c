@@ -1,5 +1,7 @@
 #include "tally.h"
 
+#include <unistd.h>
+
 static const char *const first_words[] = {
     "actors",       "agile",      "backpressure",  "big data",  "blockchain", "circle back",
     "cloud native", "deep dive",  "disruptive",    "edge",      "full stack", "game changer",
@@ -9,16 +11,35 @@ static const char *const first_words[] = {
 
 int tally_init(struct tally *tally, ta_ctx *cx)
 {
+    if (getentropy(&tally->mark, sizeof tally->mark) != 0)
+        tally->mark = (uint32_t)getpid();
+    tally->mark &= (1U << MARK_BITS) - 1;
+    if (tally->saved.entries.count > 0)
+        return TA_OK;
     for (size_t i = 0; i < sizeof first_words / sizeof *first_words; i++)
-        TA_TRY(ta_map_put(cx, entry_map, &tally->entries, KEY_OF(first_words[i]),
-                          (entry){.text = first_words[i], .id = ++tally->last_id, .stays = true}));
+        TA_TRY(ta_map_put(
+            cx, entry_map, &tally->saved.entries, KEY_OF(first_words[i]),
+            (entry){.text = first_words[i], .id = ++tally->saved.last_id, .stays = true}));
     return TA_OK;
 }
 
-voter *tally_find(struct tally *tally, ta_ctx *cx, ta_str name)
+const voter *tally_find(const struct tally *tally, ta_ctx *cx, ta_str name)
 {
-    return ta_map_edit(cx, voter_map, &tally->voters, KEY_OF(name));
+    return ta_map_get(cx, voter_map, &tally->saved.voters, KEY_OF(name));
 }
+
+static voter *edit_voter(struct tally *tally, ta_ctx *cx, ta_str name)
+{
+    return ta_map_edit(cx, voter_map, &tally->saved.voters, KEY_OF(name));
+}
+
+/* A higher stamp than this one, which no other instance makes. */
+static uint64_t stamp_after(const struct tally *tally, uint64_t stamp)
+{
+    return ((stamp >> MARK_BITS) + 1) << MARK_BITS | tally->mark;
+}
+
+/* Words. */
 
 static uint32_t votes_for(const voter *who, const entry *word)
 {
@@ -30,17 +51,17 @@ static uint32_t votes_for(const voter *who, const entry *word)
 
 static int drop_unwanted_words(struct tally *tally, ta_ctx *cx)
 {
-    return ta_remove_if(cx, entry_map, &tally->entries, each,
+    return ta_remove_if(cx, entry_map, &tally->saved.entries, each,
                         each->value.votes == 0 && !each->value.stays);
 }
 
 static void take_all_back(struct tally *tally, ta_ctx *cx, voter *who)
 {
-    for (size_t i = 0; i < tally->entries.count; i++) {
-        uint32_t votes = votes_for(who, &tally->entries.items[i].value);
+    for (size_t i = 0; i < tally->saved.entries.count; i++) {
+        uint32_t votes = votes_for(who, &tally->saved.entries.items[i].value);
         if (votes > 0)
-            ta_map_edit(cx, entry_map, &tally->entries, tally->entries.items[i].key)->votes -=
-                votes;
+            ta_map_edit(cx, entry_map, &tally->saved.entries, tally->saved.entries.items[i].key)
+                ->votes -= votes;
     }
     ta_clear(cx, ta_list(uint32_t), &who->votes);
     drop_unwanted_words(tally, cx);
@@ -48,70 +69,69 @@ static void take_all_back(struct tally *tally, ta_ctx *cx, voter *who)
 
 static bool has_room_for(const struct tally *tally, ta_ctx *cx, ta_str text)
 {
-    return tally->entries.count < MOST_WORDS ||
-           ta_map_get(cx, entry_map, &tally->entries, KEY_OF(text));
+    return tally->saved.entries.count < MOST_WORDS ||
+           ta_map_get(cx, entry_map, &tally->saved.entries, KEY_OF(text));
 }
 
 static int give(struct tally *tally, ta_ctx *cx, voter *who, ta_str text)
 {
     ta_str key = KEY_OF(text);
-    if (!ta_map_get(cx, entry_map, &tally->entries, key))
-        TA_TRY(ta_map_put(cx, entry_map, &tally->entries, key,
-                          (entry){.text = text, .id = ++tally->last_id}));
-    entry *word = ta_map_edit(cx, entry_map, &tally->entries, key);
+    if (!ta_map_get(cx, entry_map, &tally->saved.entries, key))
+        TA_TRY(ta_map_put(cx, entry_map, &tally->saved.entries, key,
+                          (entry){.text = text, .id = ++tally->saved.last_id}));
+    entry *word = ta_map_edit(cx, entry_map, &tally->saved.entries, key);
     TA_TRY(ta_list_append(cx, uint32_t, &who->votes, word->id));
     word->votes++;
     return TA_OK;
 }
 
-/* An empty ballot's version keeps older ballots out, so it counts for a little. */
-uint64_t tally_claim_when_away(size_t votes, uint64_t last_seen, uint64_t version)
-{
-    return votes > 0 ? last_seen : version > 0;
-}
+/* Voters. A claim to a place is lower for a voter who would be missed less. */
 
-static uint64_t claim_of(const voter *who)
+#define CLAIM_HERE UINT64_MAX
+#define CLAIM_ELSEWHERE (UINT64_MAX - 1)
+
+static uint64_t claim_of(const struct tally *tally, ta_ctx *cx, ta_str key, size_t votes,
+                         uint64_t last_seen)
 {
-    if (who->tabs > 0 || who->elsewhere > 0)
-        return who->tabs > 0 ? CLAIM_HERE : CLAIM_ELSEWHERE;
-    return tally_claim_when_away(who->votes.count, who->last_seen, who->version);
+    const watcher *online = ta_map_get(cx, watcher_map, &tally->presence.online, key);
+    if (online)
+        return online->tabs > 0 ? CLAIM_HERE : CLAIM_ELSEWHERE;
+    return votes > 0 ? last_seen : 0;
 }
 
 /* Forgets the voter with the lowest claim, if that is below this one. */
 static bool make_room(struct tally *tally, ta_ctx *cx, uint64_t claim)
 {
-    const voter *least = &tally->voters.items[0].value;
-    for (size_t i = 1; i < tally->voters.count; i++)
-        if (claim_of(&tally->voters.items[i].value) < claim_of(least))
-            least = &tally->voters.items[i].value;
-    if (claim_of(least) >= claim)
+    ta_str least = NULL;
+    for (size_t i = 0; i < tally->saved.voters.count; i++) {
+        ta_str key = tally->saved.voters.items[i].key;
+        const voter *who = &tally->saved.voters.items[i].value;
+        uint64_t own = claim_of(tally, cx, key, who->votes.count, who->last_seen);
+        if (own < claim) {
+            claim = own;
+            least = who->name;
+        }
+    }
+    if (!least)
         return false;
-    take_all_back(tally, cx, tally_find(tally, cx, least->name));
-    return ta_map_remove(cx, voter_map, &tally->voters, KEY_OF(least->name)) == TA_OK;
+    take_all_back(tally, cx, edit_voter(tally, cx, least));
+    return ta_map_remove(cx, voter_map, &tally->saved.voters, KEY_OF(least)) == TA_OK;
 }
 
-voter *tally_meet(struct tally *tally, ta_ctx *cx, ta_str name, uint64_t claim)
+/* Finds or adds the voter of this name. NULL if all others have a better claim to a place. */
+static const voter *meet(struct tally *tally, ta_ctx *cx, ta_str name, uint64_t claim)
 {
     if (!tally_find(tally, cx, name) &&
-        (tally->voters.count < MOST_VOTERS || make_room(tally, cx, claim)))
-        ta_map_put(cx, voter_map, &tally->voters, KEY_OF(name), (voter){.name = name});
+        (tally->saved.voters.count < MOST_VOTERS || make_room(tally, cx, claim)))
+        ta_map_put(cx, voter_map, &tally->saved.voters, KEY_OF(name), (voter){.name = name});
     return tally_find(tally, cx, name);
 }
 
-uint64_t tally_stamp_after(const struct tally *tally, uint64_t stamp)
+void tally_note_seen(struct tally *tally, ta_ctx *cx, ta_str name)
 {
-    return ((stamp >> MARK_BITS) + 1) << MARK_BITS | tally->mark;
-}
-
-/* NULL only if memory runs out. There are fewer watchers than voters, so one can be forgotten. */
-static voter *admit_voter(struct tally *tally, ta_ctx *cx, ta_str name)
-{
-    voter *who = tally_meet(tally, cx, name, CLAIM_HERE);
-    if (!who)
-        return NULL;
-    ta_assign(cx, ta_str, &who->name, name); /* if this fails, the earlier spelling stays */
-    who->last_seen = tally->clock = tally_stamp_after(tally, tally->clock);
-    return who;
+    voter *who = tally_find(tally, cx, name) ? edit_voter(tally, cx, name) : NULL;
+    if (who)
+        who->last_seen = tally->saved.clock = stamp_after(tally, tally->saved.clock);
 }
 
 int tally_vote(struct tally *tally, ta_ctx *cx, ta_str name, ta_str text)
@@ -119,14 +139,38 @@ int tally_vote(struct tally *tally, ta_ctx *cx, ta_str name, ta_str text)
     if (!has_room_for(tally, cx, text))
         return ta_raise(cx, "cloud.full", "the cloud is full at %d words; vote for one of them",
                         MOST_WORDS);
-    voter *who = admit_voter(tally, cx, name);
-    if (who && who->votes.count == MOST_VOTES)
+
+    /* There are fewer watchers than voters, so one can always be forgotten. */
+    const voter *known = meet(tally, cx, name, CLAIM_HERE);
+    if (known && known->votes.count == MOST_VOTES)
         return ta_raise(cx, "cloud.no_votes_left", "all your %d votes are cast; take one back",
                         MOST_VOTES);
-    return who ? give(tally, cx, who, text) : TA_ENOMEM;
+    tally_note_seen(tally, cx, name);
+    voter *who = edit_voter(tally, cx, name);
+    if (!who)
+        return TA_ENOMEM;
+    who->version = stamp_after(tally, who->version);
+    return give(tally, cx, who, text);
 }
 
-bool tally_recast(struct tally *tally, ta_ctx *cx, voter *who, ta_list(score) words)
+int tally_retract(struct tally *tally, ta_ctx *cx, ta_str name, ta_str text)
+{
+    const voter *known = tally_find(tally, cx, name);
+    const entry *word = ta_map_get(cx, entry_map, &tally->saved.entries, KEY_OF(text));
+    for (size_t i = 0; known && word && i < known->votes.count; i++) {
+        if (known->votes.items[i] == word->id) {
+            voter *who = edit_voter(tally, cx, name);
+            TA_TRY(ta_list_swap_remove(cx, uint32_t, &who->votes, i));
+            who->version = stamp_after(tally, who->version);
+            ta_map_edit(cx, entry_map, &tally->saved.entries, KEY_OF(text))->votes--;
+            return drop_unwanted_words(tally, cx);
+        }
+    }
+    return ta_raise(cx, "cloud.no_vote", "you have no vote on that word");
+}
+
+/* Replaces a voter's votes. False if a word found no room. */
+static bool recast(struct tally *tally, ta_ctx *cx, voter *who, ta_list(score) words)
 {
     bool all_fit = true;
     take_all_back(tally, cx, who);
@@ -137,67 +181,46 @@ bool tally_recast(struct tally *tally, ta_ctx *cx, voter *who, ta_list(score) wo
     return all_fit;
 }
 
-int tally_retract(struct tally *tally, ta_ctx *cx, ta_str name, ta_str text)
+bool tally_merge(struct tally *tally, ta_ctx *cx, const record *heard)
 {
-    voter *who = tally_find(tally, cx, name);
-    entry *word = ta_map_edit(cx, entry_map, &tally->entries, KEY_OF(text));
-    for (size_t i = 0; who && word && i < who->votes.count; i++) {
-        if (who->votes.items[i] == word->id) {
-            TA_TRY(ta_list_swap_remove(cx, uint32_t, &who->votes, i));
-            word->votes--;
-            return drop_unwanted_words(tally, cx);
-        }
-    }
-    return ta_raise(cx, "cloud.no_vote", "you have no vote on that word");
+    /* With the same idea of who was seen last, all instances forget the same voters. */
+    if (heard->last_seen > tally->saved.clock)
+        tally->saved.clock = heard->last_seen;
+    uint64_t claim = claim_of(tally, cx, KEY_OF(heard->name), heard->words.count, heard->last_seen);
+    const voter *known = meet(tally, cx, heard->name, claim);
+    if (!known || (heard->version <= known->version && heard->last_seen <= known->last_seen))
+        return false;
+
+    voter *who = edit_voter(tally, cx, heard->name);
+    if (heard->last_seen > who->last_seen)
+        who->last_seen = heard->last_seen;
+    if (heard->version <= who->version)
+        return false;
+    bool all_fit = recast(tally, cx, who, heard->words);
+    who->version = all_fit ? heard->version : stamp_after(tally, heard->version);
+    return true;
 }
 
-int tally_arrive(struct tally *tally, ta_ctx *cx, ta_str name)
-{
-    if (tally->watchers == MOST_WATCHERS || (!name[0] && tally->guests == MOST_GUESTS))
-        return ta_raise(cx, "cloud.crowded", "too many people are watching; try again later");
-    if (name[0]) {
-        voter *who = admit_voter(tally, cx, name);
-        if (!who)
-            return TA_ENOMEM;
-        if (who->tabs == MOST_TABS)
-            return ta_raise(cx, "cloud.crowded", "this name has %d pages open; close one",
-                            MOST_TABS);
-        who->tabs++;
-    } else {
-        tally->guests++;
-    }
-    tally->watchers++;
-    return TA_OK;
-}
-
-void tally_leave(struct tally *tally, ta_ctx *cx, ta_str name)
-{
-    if (name[0])
-        admit_voter(tally, cx, name)->tabs--; /* a voter who watches is never forgotten */
-    else
-        tally->guests--;
-    tally->watchers--;
-}
+/* What people see. */
 
 view tally_view(const struct tally *tally, score words[MOST_WORDS], ta_str names[MOST_NAMES_SHOWN])
 {
-    view now = {.words = {words, tally->entries.count}, .names.items = names};
-    for (size_t i = 0; i < tally->entries.count; i++)
-        words[i] = (score){tally->entries.items[i].value.text, tally->entries.items[i].value.votes};
-    for (size_t i = 0; i < tally->voters.count; i++) {
-        const voter *who = &tally->voters.items[i].value;
-        if (who->tabs + who->elsewhere > 0 && now.online++ < MOST_NAMES_SHOWN)
-            names[now.names.count++] = who->name;
-    }
+    view now = {.words = {words, tally->saved.entries.count}, .names.items = names};
+    for (size_t i = 0; i < tally->saved.entries.count; i++)
+        words[i] = (score){tally->saved.entries.items[i].value.text,
+                           tally->saved.entries.items[i].value.votes};
+    now.online = (uint32_t)tally->presence.online.count;
+    for (size_t i = 0; i < now.online && i < MOST_NAMES_SHOWN; i++)
+        names[now.names.count++] = tally->presence.online.items[i].value.name;
     return now;
 }
 
-ballot tally_ballot(struct tally *tally, ta_ctx *cx, ta_str name, score words[MOST_WORDS])
+ballot tally_ballot(const struct tally *tally, ta_ctx *cx, ta_str name, score words[MOST_WORDS])
 {
     const voter *who = tally_find(tally, cx, name);
     ballot own = {name, {words, 0}, MOST_VOTES - (who ? (uint32_t)who->votes.count : 0)};
-    for (size_t i = 0; who && i < tally->entries.count; i++) {
-        const entry *word = &tally->entries.items[i].value;
+    for (size_t i = 0; who && i < tally->saved.entries.count; i++) {
+        const entry *word = &tally->saved.entries.items[i].value;
         if (votes_for(who, word) > 0)
             words[own.words.count++] = (score){word->text, votes_for(who, word)};
     }

@@ -10,9 +10,9 @@
 
 TA_EMBED(pages, "events.pack");
 
-static ta_ref(void) start(ta_ctx *cx, const char *service)
+static ta_ref(void) start(ta_ctx *cx, const char *url, const char *service)
 {
-    (void)service;
+    (void)url, (void)service;
     return ta_cast(void, open_recording(cx));
 }
 

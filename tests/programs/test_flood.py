@@ -29,6 +29,11 @@ def with_budget(text):
     return os.environ | {"TELLASK_MEMORY": text}
 
 
+@pytest.fixture
+def start_cloud(serve, tmp_path):
+    return lambda url, budget: serve(url, program=CLOUD, env=with_budget(budget), cwd=tmp_path)
+
+
 def allowance(cloud):
     """An unoptimized program is larger, so it may grow by what is left to the release build."""
     if "CMAKE_BUILD_TYPE:STRING=Release" in (BUILD / "CMakeCache.txt").read_text():
@@ -142,9 +147,9 @@ class Honest(threading.Thread):
 
 
 @without_a_sanitizer
-def test_the_cloud_keeps_to_its_budget_and_answers_under_floods(serve):
+def test_the_cloud_keeps_to_its_budget_and_answers_under_floods(start_cloud):
     most_links = flood.allow_descriptors(19000) - 200
-    cloud = serve("http://127.0.0.1:0/?compress=on", program=CLOUD, env=with_budget("32M"))
+    cloud = start_cloud("http://127.0.0.1:0/?compress=on", "32M")
     page, most_kib = cloud.url.split("?")[0], allowance(cloud)
     with Honest(page) as honest, flood.Strangers(page, most_links, honest.see_a_change) as them:
         for attack in flood.FLOODS:
@@ -159,11 +164,11 @@ def test_the_cloud_keeps_to_its_budget_and_answers_under_floods(serve):
 
 
 @without_a_sanitizer
-def test_so_it_does_under_tls(serve, tmp_path):
+def test_so_it_does_under_tls(start_cloud, tmp_path):
     subprocess.run([ROOT / "tests" / "certificates.sh", tmp_path], check=True)
     most_links = flood.allow_descriptors(4000) - 200
     keys = f"cert={tmp_path}/server.pem&key={tmp_path}/server.key"
-    cloud = serve(f"https://127.0.0.1:0/?{keys}", program=CLOUD, env=with_budget("32M"))
+    cloud = start_cloud(f"https://127.0.0.1:0/?{keys}", "32M")
     page, most_kib = cloud.url.split("?")[0], allowance(cloud)
     trust = ssl.create_default_context(cafile=tmp_path / "ca.pem")
     hello = ssl.MemoryBIO()
@@ -189,9 +194,9 @@ def test_so_it_does_under_tls(serve, tmp_path):
     assert cloud.status("VmHWM") <= most_kib
 
 
-def test_each_kind_of_holder_can_be_ended(serve):
+def test_each_kind_of_holder_can_be_ended(start_cloud):
     """Small enough for a sanitizer, which sees whether ending them leaves anything behind."""
-    cloud = serve("http://127.0.0.1:0/?compress=on", program=CLOUD, env=with_budget("8M"))
+    cloud = start_cloud("http://127.0.0.1:0/?compress=on", "8M")
     page = cloud.url.split("?")[0]
     with flood.Strangers(page, 60, lambda: None) as them:
         for attack in [

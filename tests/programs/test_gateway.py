@@ -181,12 +181,12 @@ def test_certificates_apply_to_a_list_of_servers_in_any_style(nats, serve):
     assert tellask("services", f"nats://{one},{two}").returncode == 3
 
 
-def test_no_message_shows_a_login(nats, serve):
+def test_no_message_shows_a_login(nats, serve, tmp_path):
     address = nats('authorization { user: ada, password: "hunter2" }').address
     url = f"nats://ada:hunter2@{address}/play"
     wrong = url.replace("ada", "bob")
     servers = [serve(url), serve(WEB, program=[BUILD / "tellask", "gateway", url])]
-    servers.append(serve(url.replace("play", "cloud"), program=CLOUD))
+    servers.append(serve(url.replace("play", "cloud"), program=CLOUD, cwd=tmp_path))
     assert ask(servers[1].url, "sum", 1, 2) == 3
     assert f"describe nats://{address}/play" in tellask("call", url, "absent").stderr
     for words in (
@@ -206,7 +206,7 @@ def test_no_message_shows_a_login(nats, serve):
         assert done.returncode != 0 and done.stderr
         assert "hunter2" not in done.stdout + done.stderr, words
     for program in PLAYGROUND, CLOUD:
-        done = subprocess.run([program, wrong], capture_output=True, text=True, timeout=20)
+        done = subprocess.run([program, wrong], capture_output=True, text=True, timeout=20, cwd=tmp_path)
         assert done.returncode == 1 and address in done.stderr and "hunter2" not in done.stderr
     assert not any("hunter2" in server.url + server.log for server in servers)
 
@@ -487,11 +487,11 @@ def test_the_gateways_command_line(service, serve, gateway, tmp_path):
 
 
 @pytest.fixture
-def cloud(broker, serve):
+def cloud(broker, serve, tmp_path):
     """Starts an instance, and gives it with `api`, the URL of its actor."""
 
     def start():
-        server = serve("http://127.0.0.1:0/", program=[CLOUD, f"{broker.url}/cloud"])
+        server = serve("http://127.0.0.1:0/", program=[CLOUD, f"{broker.url}/cloud"], cwd=tmp_path)
         server.api = server.process.stdout.readline().split()[-1]
         assert server.process.stdout.readline() == f"listening on {broker.url}/cloud\n"
         return server
