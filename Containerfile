@@ -15,7 +15,7 @@ RUN cmake --preset static && cmake --build build/static --target cloud && \
 FROM scratch
 COPY --from=build /rootfs /
 USER 65532:65532
-ENV SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt
+ENV SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt TELLASK_STORE=memory:
 ENTRYPOINT ["/app"]
 CMD ["http://0.0.0.0:8080/"]
 EXPOSE 8080/tcp

@@ -26,7 +26,7 @@ def command(image, *words, mounts=None, options=()):
     """It shares only the network with this machine, and is process 1."""
     user, group = image.config["User"].split(":")
     line = ["bwrap", "--unshare-all", "--share-net", "--unshare-user", "--as-pid-1", "--clearenv"]
-    line += ["--die-with-parent", "--uid", user, "--gid", group, *options]
+    line += ["--die-with-parent", "--uid", user, "--gid", group]
     for entry in image.root.iterdir():
         line += ["--ro-bind", entry, f"/{entry.name}"]
     for inside, outside in (mounts or {}).items():
@@ -35,6 +35,7 @@ def command(image, *words, mounts=None, options=()):
         line += ["--setenv", *setting.split("=", 1)]
     return [
         *line,
+        *options,
         "--remount-ro",
         "/",
         *image.config["Entrypoint"],

@@ -1,5 +1,6 @@
 """The images of scripts/image, which has been run for the demo."""
 
+import json
 import shutil
 import ssl
 import subprocess
@@ -33,8 +34,8 @@ def test_it_holds_three_files_and_is_small(cloud):
     assert files == {"app", "etc/hosts", ROOTS}
     assert needed(cloud.root / "app") == []
 
-    # Most of it is OpenSSL, and that of Debian 13 is larger than that of Debian 12.
-    assert cloud.size <= (4_000_000 if ssl.OPENSSL_VERSION_INFO < (3, 1) else 5_000_000)
+    # Most of it is OpenSSL and SQLite. Debian 13's OpenSSL is larger than Debian 12's.
+    assert cloud.size <= (4_900_000 if ssl.OPENSSL_VERSION_INFO < (3, 1) else 5_900_000)
     assert str(ROOT).encode() not in (cloud.root / "app").read_bytes()
 
     packaged = [Path(line) for line in run("dpkg", "-L", "ca-certificates").splitlines()]
@@ -56,6 +57,25 @@ def test_it_serves_tls_as_process_1_and_ends_on_sigterm(cloud, keys):
         assert api.startswith("https://localhost:") and done.returncode == 0, done.stderr
 
 
+def votes_left_after_a_vote(url, session):
+    def call(*words):
+        done = tellask("call", url.rstrip("/") + "/api", *words, "--session", session)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return call(f"{call('login', 'ada')['$actor']}.vote", "agile")["votes_left"]
+
+
+@pytest.mark.parametrize(("has_volume", "wanted"), [(False, [29, 29]), (True, [29, 28])])
+def test_it_needs_nothing_writable_and_keeps_votes_in_a_volume(cloud, tmp_path, has_volume, wanted):
+    volume = ["--bind", tmp_path, "/data", "--setenv", "TELLASK_STORE", "sqlite:/data/cloud.db"]
+    left = []
+    for run_number in range(2):
+        with serving(cloud, "http://127.0.0.1:0/", options=volume if has_volume else []) as url:
+            left.append(votes_left_after_a_vote(url, tmp_path / f"session{run_number}"))
+    assert left == wanted
+
+
 def test_a_users_program_finds_a_host_by_name_and_trusts_the_images_roots(serve, keys, tmp_path):
     server = serve(f"tls://127.0.0.1:0?cert={keys}/elsewhere.pem&key={keys}/elsewhere.key")
     url = server.url.replace("127.0.0.1", "elsewhere.example")
@@ -72,6 +92,7 @@ def test_a_users_program_finds_a_host_by_name_and_trusts_the_images_roots(serve,
         cwd=tmp_path,
     )
     image = unpack(tmp_path / "image", tmp_path / "root")
+    assert image.config["Env"] == [f"SSL_CERT_FILE=/{ROOTS}"]  # its data is not put in memory
 
     # An engine adds hosts, and an operator authorities, in this way.
     hosts, roots = tmp_path / "hosts", tmp_path / "roots"
