@@ -151,6 +151,51 @@ TEST(a_session_can_have_a_bound_reference_and_its_end_stops_no_actor)
     }
 }
 
+enum ending { LOGOUT, REVOKE, OTHER_LOGIN, ENDINGS };
+
+static void end_login(struct visit *visit, enum ending ending)
+{
+    if (ending == LOGOUT)
+        assert_ok(ta_wait(visit->cx, rooms_log_out(visit->cx, visit->rooms, "ada"), NULL));
+    else if (ending == REVOKE)
+        assert_int_equal(ta_revoke(visit->world.cx, "ada"), 1);
+    else
+        assert_ok(ta_wait(visit->cx, rooms_log_in(visit->cx, visit->rooms, "bob"), NULL));
+    pass_time(visit->cx, 100);
+}
+
+static void lose_own_room(uint32_t threads, size_t route, enum ending ending)
+{
+    struct visit v;
+    begin_visit(&v, threads, route, NULL);
+    ta_ctx *cx = v.cx;
+    ta_ref(rooms) own;
+    assert_ok(ta_wait(cx, rooms_log_in(cx, v.rooms, "ada"), NULL));
+    assert_ok(ta_wait(cx, ta_session(cx, rooms, v.rooms), &own));
+    assert_ok(ta_retain(cx, own));
+    assert_int_equal(answer_of(cx, rooms_add(cx, own, "ada", 1)), 1);
+    bool is_native = route < 2;
+    ta_stream(int64_t) totals = is_native ? rooms_follow(cx, own, "ada") : (ta_stream(int64_t)){0};
+    if (is_native)
+        assert_int_equal(answer_of(cx, ta_next(cx, totals)), 1);
+
+    end_login(&v, ending);
+    assert_true(ta_wait(cx, rooms_add(cx, own, "ada", 1), NULL) < 0);
+    assert_int_equal(answer_of(v.world.cx, rooms_add(v.world.cx, v.world.rooms, "ada", 0)), 1);
+    if (is_native)
+        assert_true(ta_wait(cx, ta_next(cx, totals), NULL) < 0);
+    end_visit(&v);
+}
+
+TEST(a_client_loses_its_bound_reference_and_its_streams_with_its_login)
+{
+    for_each_route(threads, route)
+    {
+        for (enum ending ending = LOGOUT; ending < ENDINGS; ending++)
+            lose_own_room(threads, route, ending);
+    }
+}
+
 TEST(logins_that_have_ended_leave_no_bound_reference)
 {
     for_1_and_3(threads)
