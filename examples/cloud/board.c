@@ -2,6 +2,7 @@
  * The one actor that holds what everyone shares, and tells the watchers when it changes.
  *
  * - It is durable, so nobody hears of a vote before that is on the disk.
+ * - If a commit fails, it stops, and hears no other instance until a call loads it again.
  * - However fast votes come, a view goes out at most once in PAUSE_MS.
  * - Each view is whole, so a watcher who is out of credit skips to the newest and holds nobody up.
  */
@@ -153,6 +154,5 @@ ta_ref(board) start_board(ta_ctx *cx, ta_topic(news) others)
 
     /* ta_ready needs a bound reference to tell whether there is room before a call. */
     ta_ref(board) shared = ta_bind_key(cx, kind, "board");
-    ta_retain(cx, shared);
-    return shared;
+    return shared.id && ta_retain(cx, shared) == TA_OK ? shared : (ta_ref(board)){0};
 }

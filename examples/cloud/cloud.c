@@ -1,10 +1,10 @@
 /*
- * What pages call: the door, and the desk behind each login's `member`. They check what was typed,
- * and hold nothing. While the board is busy they defer, so a flood slows others' calls but does not
- * fail them.
+ * What pages call: the door, and the desk that is every login's `member`. They check what was
+ * typed, and hold nothing. While the board is busy they defer, so a flood slows others' calls but
+ * does not fail them.
  *
- * - A member's name is that of the caller's login.
- * - The desk is a keyed actor, because a login keeps a bound reference over a restart.
+ * - A member's name is that of the caller's login. A client loses its reference with that login.
+ * - The desk is a keyed actor, because a stored login keeps only a bound reference.
  */
 #include "cloud.h"
 
@@ -82,9 +82,8 @@ static int door_login(door *self, ta_ctx *cx, ta_promise(ta_ref(member)) reply, 
     if (strcmp(KEY_OF(text), "admin") == 0)
         return ta_fail(cx, reply, "cloud.denied", "nobody may log in as admin");
 
-    ta_ref(member) own = ta_bind_key(cx, self->members, "desk");
-    TA_TRY(own.id ? ta_login(cx, text, own) : TA_ENOMEM);
-    return ta_reply(cx, ta_ref(member), reply, own);
+    TA_TRY(ta_login(cx, text, self->members));
+    return ta_reply(cx, ta_ref(member), reply, self->members);
 }
 
 static int door_watch(door *self, ta_ctx *cx, ta_sink(view) out)
@@ -96,6 +95,9 @@ static int door_watch(door *self, ta_ctx *cx, ta_sink(view) out)
 ta_ref(cloud) start_cloud(ta_ctx *cx, ta_ref(board) shared)
 {
     ta_keyed_options options = {.singleton = true, .concurrent = true};
-    ta_ref(member) members = ta_keyed_with(cx, desk, "desk", &(desk){shared}, &options);
-    return members.id ? ta_spawn(cx, door, &(door){shared, members}) : (ta_ref(cloud)){0};
+    ta_ref(member) kind = ta_keyed_with(cx, desk, "desk", &(desk){shared}, &options);
+    ta_ref(member) members = kind.id ? ta_bind_key(cx, kind, "desk") : kind;
+    if (!members.id || ta_retain(cx, members) != TA_OK)
+        return (ta_ref(cloud)){0};
+    return ta_spawn(cx, door, &(door){shared, members});
 }

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { connect } from "../dist/node/index.js";
-import { BUILD, serve } from "./support.js";
+import { cloudDemo, serve } from "./support.js";
 
 const options = { timeout: 60_000 };
 const range = (count) => Array.from({ length: count }, (_, i) => i);
@@ -11,7 +11,7 @@ const votesOf = (view, text) => view.words.find((word) => word.text === text)?.v
 async function start(t) {
   const opened = [];
   t.after(() => Promise.allSettled(opened.map((api) => api.$close())));
-  const { url } = await serve(t, `${BUILD}/examples/cloud`, "http://127.0.0.1:0/");
+  const { url } = await serve(t, cloudDemo(), "http://127.0.0.1:0/");
   const open = async () => opened[opened.push(await connect(new URL("api", url))) - 1];
   return { open, login: async (name) => (await open()).login(name) };
 }

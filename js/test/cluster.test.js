@@ -8,7 +8,7 @@ import * as tellask from "tellask";
 import { fails, reaches } from "./checks.js";
 import { launch } from "./chromium.js";
 import { run } from "./run.js";
-import { BUILD, PLAYGROUND, ROOT, nats, serve } from "./support.js";
+import { BUILD, PLAYGROUND, ROOT, cloudDemo, nats, serve } from "./support.js";
 
 /** Those that need only the playground. */
 const SCENARIOS = [
@@ -157,7 +157,7 @@ test("browsers on two instances of the cloud see each other's votes", options, a
   };
   const service = newService();
   const join = async (name) => {
-    const server = await serve(t, [`${BUILD}/examples/cloud`, service], "http://127.0.0.1:0/");
+    const server = await serve(t, [...cloudDemo(), service], "http://127.0.0.1:0/");
     const page = await visit(t, server.url);
     await button(page, "agile, 0 votes").waitFor();
     await enter(page.getByLabel("Your name"), name);

@@ -5,9 +5,18 @@ import http from "node:http";
 import test, { after } from "node:test";
 import { connect } from "../dist/node/index.js";
 import { launch } from "./chromium.js";
-import { ACTORS, BUILD, PLAYGROUND, proxy, serve, closeServer } from "./support.js";
+import {
+  ACTORS,
+  BUILD,
+  PLAYGROUND,
+  cloudDemo,
+  folder,
+  proxy,
+  serve,
+  closeServer,
+} from "./support.js";
 
-const CLOUD = `${BUILD}/examples/cloud`;
+const CLOUD = cloudDemo();
 const EVENTS = `${BUILD}/examples/events`;
 const ANY_PORT = "http://127.0.0.1:0/";
 const MODES = { production: [], development: ["--develop"] };
@@ -183,7 +192,34 @@ test("the cloud carries on after a cut link, a lost channel and a restart", asyn
   await online(ada, "grace again").waitFor();
 });
 
-test("a restart while a word is typed says so, and leaves the focus in its field", async (t) => {
+test("a page is still logged in after a kill, with and without a reload", async (t) => {
+  // Hooks run in order, so the servers end before their folder is removed.
+  const servers = [];
+  t.after(() => Promise.all(servers.map((server) => server.stop("SIGKILL"))));
+  const program = cloudDemo(`sqlite:${folder(t)}/cloud.db`);
+  servers.push(await serve(t, program, ANY_PORT));
+  const { url } = servers[0];
+  const ada = await logIn(await visit(t, url), "ada");
+  const grace = await logIn(await visit(t, url), "grace");
+  await enter(ada.getByLabel("Add a buzzword"), "quantum");
+  await see(ada, "29 left");
+
+  await servers[0].stop("SIGKILL");
+  await grace.close();
+  servers.push(await serve(t, program, url));
+  await see(ada, "1 person");
+  await button(ada, "quantum, 1 vote").click();
+  await see(ada, "28 left");
+
+  await servers[1].stop("SIGKILL");
+  servers.push(await serve(t, program, url));
+  await ada.reload();
+  await see(ada, "Hello, ada");
+  await button(ada, "quantum, 2 votes").click();
+  await see(ada, "27 left");
+});
+
+test("a restart that loses the login while a word is typed says so, and leaves the focus", async (t) => {
   const server = await serve(t, CLOUD, ANY_PORT);
   const page = await logIn(await visit(t, server.url), "ada");
   await page.keyboard.type("quan");

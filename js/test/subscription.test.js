@@ -4,7 +4,7 @@ import { getEventListeners } from "node:events";
 import test from "node:test";
 import { TellaskError, connect } from "tellask";
 import { eventually } from "./checks.js";
-import { ACTORS, BUILD, proxy, serve } from "./support.js";
+import { ACTORS, cloudDemo, proxy, serve } from "./support.js";
 
 const ANY_PORT = "http://127.0.0.1:0/api";
 
@@ -63,7 +63,7 @@ test("a connection that resumes does not start the stream again", async (t) => {
 });
 
 test("it obtains the actor of a login again, and goes on as a guest after a logout", async (t) => {
-  const { url } = await serve(t, `${BUILD}/examples/cloud`, "http://127.0.0.1:0/");
+  const { url } = await serve(t, cloudDemo(), "http://127.0.0.1:0/");
   const link = await proxy(t, new URL("api", url).href);
   const cloud = await open(t, link.url, { resumeTimeout: 0 });
   let member, names;

@@ -21,6 +21,13 @@ export const DATA = process.env.TELLASK_TEST_DATA;
 export const PLAYGROUND = `${BUILD}/examples/playground`;
 export const ACTORS = `${BUILD}/tests/actors-server`;
 
+/** The cloud demo's command, with a store that leaves no file unless another is given. */
+export const cloudDemo = (store = "memory:") => [
+  "env",
+  `TELLASK_STORE=${store}`,
+  `${BUILD}/examples/cloud`,
+];
+
 export function folder(t) {
   const made = mkdtempSync(path.join(tmpdir(), "tellask-"));
   t.after(() => rmSync(made, { recursive: true }));

@@ -206,7 +206,9 @@ def test_no_message_shows_a_login(nats, serve, tmp_path):
         assert done.returncode != 0 and done.stderr
         assert "hunter2" not in done.stdout + done.stderr, words
     for program in PLAYGROUND, CLOUD:
-        done = subprocess.run([program, wrong], capture_output=True, text=True, timeout=20, cwd=tmp_path)
+        done = subprocess.run(
+            [program, wrong], capture_output=True, text=True, timeout=20, cwd=tmp_path
+        )
         assert done.returncode == 1 and address in done.stderr and "hunter2" not in done.stderr
     assert not any("hunter2" in server.url + server.log for server in servers)
 
