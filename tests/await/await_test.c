@@ -170,6 +170,16 @@ TEST(a_producer_waits_for_its_reader_in_bounded_memory)
     end(cx);
 }
 
+TEST(a_producer_that_has_credit_waits_for_a_full_connection)
+{
+    ta_ctx *cx = begin_with((ta_options){.limits.max_unacked_bytes = 16 << 10});
+    ta_ref(runner) local = runner_impl_spawn(cx);
+    assert_ok(ta_listen(cx, "tcp://here:1", local));
+    ta_stream(ta_str) texts = runner_count(cx, runner_connect(cx, "tcp://here:1"), 100000);
+    assert_int_equal(answer_of(cx, runner_weigh(cx, local, texts)), 488890);
+    end(cx);
+}
+
 SCRIPT(read_one_item)
 {
     TA_TRY(ta_await(cx, ta_next(cx, runner_count(cx, self->next, 1000000)), NULL));

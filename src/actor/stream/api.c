@@ -91,7 +91,9 @@ int ta_raw_push(ta_ctx *given, ta_handle handle, const ta_type *type, const void
         return push_generally(cx, handle, type, value);
     ptrdiff_t cost = caller->ops->item(caller->owner, promise->origin.token, sink->type, value);
     if (unlikely(cost < 0))
-        return tai_sink_push_failed(cx, promise, (int)cost);
+        return cost == TA_EFULL && coroutine_running(cx)
+                   ? push_when_ready(cx, handle, type, value, false)
+                   : tai_sink_push_failed(cx, promise, (int)cost);
     credit_spend(&sink->credit, (size_t)cost);
     return TA_OK;
 }
