@@ -137,6 +137,13 @@ if(TELLASK_TESTS AND NOT TELLASK_TESTS STREQUAL programs)
         set_tests_properties(${name} PROPERTIES TIMEOUT 300)
     endforeach()
 
+    if(TARGET tellask::nats AND TARGET tellask::store)
+        tellask_program(teller-server cluster/teller_server.c)
+        target_link_libraries(teller-server PRIVATE tellask::nats tellask::store)
+        add_dependencies(failover_test teller-server)
+        target_compile_definitions(failover_test PRIVATE HAS_TELLER)
+    endif()
+
     # CI builds this target for each port, and runs the tests with this label. They are the core's
     # that are quick under emulation, and a few of spores.
     add_custom_target(port-tests DEPENDS tellask-cli hello store-server store-client ledger heap-api

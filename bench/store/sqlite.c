@@ -8,7 +8,8 @@
 
 enum { CHECKED_CALLS = 1000 };
 
-/* These are the settings of src/store/file.c, and the statement of src/store/schema.c. */
+/* These are the settings of src/store/file.c, and an upsert into the table of src/store/schema.c.
+ */
 static const char settings[] = "PRAGMA journal_mode = WAL;"
                                "PRAGMA synchronous = FULL;"
                                "PRAGMA cache_size = -32768;"

@@ -2,17 +2,21 @@
 
 #include "client/saved_calls.h"
 #include "rpc/imports.h"
+#include "rpc/retries.h"
 
-/* The calls are forced, so the target's limit does not refuse them. */
+/* The calls are forced, so the target's limit does not refuse them. Another store refuses a retry.
+ */
 static void pass_calls(ta_ctx *cx, struct record_queue *calls, ta_handle target)
 {
     for (tai_saved_calls_skip_ended(cx, calls); calls->first;
          tai_saved_calls_skip_ended(cx, calls)) {
         struct outgoing_call outgoing = tai_saved_calls_begin_sending(cx, records_first(calls));
         outgoing.is_forced = true;
-        if (turn_end_sending(cx, tai_send(cx, target, &outgoing)) != TA_OK)
+        bool is_tagged = outgoing.future && (outgoing.future->proxy_bits & PROXY_IS_TAGGED);
+        int status = turn_end_sending(cx, tai_send(cx, target, &outgoing));
+        if (status != TA_OK && !is_tagged)
             break;
-        tai_saved_calls_remove(cx, calls, NULL);
+        tai_saved_calls_remove(cx, calls, status == TA_OK ? NULL : &cx->error.view);
     }
 }
 

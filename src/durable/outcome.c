@@ -24,8 +24,9 @@ ta_error tai_outcome_wrap(const ta_error *error, struct error *wrapped)
 {
     if (error->code == TA_ECANCELED)
         return *error;
-    tai_error_set(wrapped, TA_EFAILED, "%s: %s",
-                  code_means_not_run(error->code) ? ta_error_name(TA_EFAILED) : error->name,
+    bool misleads = code_means_not_run(error->code) ||
+                    code_means_not_run(tai_error_code(error->name, strlen(error->name)));
+    tai_error_set(wrapped, TA_EFAILED, "%s: %s", misleads ? ta_error_name(TA_EFAILED) : error->name,
                   error->message);
     return (ta_error){TA_EFAILED, RETRY_OUTCOME_ERROR, wrapped->view.message};
 }

@@ -187,11 +187,15 @@ static void crash_unless_stored(ta_ctx *cx, const struct durable *self, int stat
         tai_actor_crash(cx, self->actor, &cx->error.view);
 }
 
-/* What the actor still waits for may have an effect after the answer. */
+/*
+ * What the actor still waits for may have an effect after the answer. A retry is stored even
+ * without an effect, because an earlier retry of the same call may yet arrive.
+ */
 static void end_call(ta_ctx *cx, struct durable *self, struct tracked_call *call, bool has_effect)
 {
     answer_record record = record_of(call);
-    if (has_effect || call->has_effect || tai_actor_has_work(self->actor))
+    if (has_effect || call->has_effect || call->attempt == ATTEMPT_RETRY ||
+        tai_actor_has_work(self->actor))
         crash_unless_stored(cx, self, store_answer(cx, self, call));
     for (size_t i = 0; i < buffer_count(&call->duplicates, ta_handle); i++)
         tai_outcome_give(cx, buffer_items(&call->duplicates, ta_handle)[i], call->method, &record,

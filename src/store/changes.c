@@ -7,6 +7,7 @@
 #include "store/changes.h"
 
 #include "store/rows.h"
+#include "store/states.h"
 
 /* Tries statements that take the same parameters, until one changes a row. */
 static int change_message(struct store_database *database, enum store_statement first,
@@ -69,14 +70,14 @@ static int change_completions(struct store_database *database, const struct chan
                          error);
 }
 
-static int apply_one(struct store_database *database, const struct change *change, int64_t *last_id,
-                     struct error *error)
+static int apply_one(struct store_database *database, const struct change *change, bool is_large,
+                     int64_t *last_id, struct error *error)
 {
     const struct stored_message *message = &change->message;
     const struct sql_value none = {0};
     switch (change->kind) {
     case CHANGE_PUT_STATE:
-        return change_actor(database, SQL_PUT_STATE, message->to, sql_blob(change->state), error);
+        return tai_store_put_state(database, message->to, change->state, is_large, error);
     case CHANGE_DELETE_ACTOR:
         if (change_actor(database, SQL_DELETE_STATE, message->to, none, error) != TA_OK)
             return error->view.code;
@@ -113,10 +114,13 @@ static int apply_one(struct store_database *database, const struct change *chang
 int tai_store_apply(struct store_database *database, void *user, struct error *error)
 {
     const struct change_batch *batch = user;
+    bool is_large = batch->count >= LARGE_COMMIT;
     int64_t last_id = -1;
     for (size_t i = 0; i < batch->count; i++)
-        if (apply_one(database, &batch->changes[i], &last_id, error) != TA_OK)
+        if (apply_one(database, &batch->changes[i], is_large, &last_id, error) != TA_OK)
             return error->view.code;
+    if (is_large && tai_store_fold(database, error) != TA_OK)
+        return error->view.code;
     if (last_id < 0)
         return TA_OK;
     return tai_store_run(database, sql_with(database, SQL_SET_LAST_ID, sql_number(last_id)), error);

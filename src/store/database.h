@@ -19,8 +19,9 @@ struct store_database {
     bool is_file;      /* false in memory */
     bool is_unsettled; /* the log may hold a commit that failed; see transaction.c */
     unsigned added_completions;
-    int bind_failure; /* SQLite's code for a parameter that the next step lacks */
-    char name[256];   /* escaped, for errors */
+    int64_t fold_from; /* the id at which the next fold begins; see states.h */
+    int bind_failure;  /* SQLite's code for a parameter that the next step lacks */
+    char name[256];    /* escaped, for errors */
     sqlite3_stmt *statements[SQL_COUNT];
 };
 

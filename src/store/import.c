@@ -103,7 +103,7 @@ static int add_actor(struct store_database *database, const struct export_line *
         return error->view.code;
     if (is_found)
         return tai_error_set(error, TA_EFORMAT, "an earlier line has the same actor");
-    sqlite3_stmt *insert = sql_with(database, SQL_PUT_STATE, sql_text(name.kind),
+    sqlite3_stmt *insert = sql_with(database, SQL_ADD_STATE, sql_text(name.kind),
                                     sql_text(name.key), sql_blob(line->state));
     return tai_store_run(database, insert, error);
 }

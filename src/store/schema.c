@@ -9,8 +9,14 @@
 
 const char *tai_store_tables(void)
 {
-    return "CREATE TABLE actors (kind TEXT NOT NULL, key TEXT NOT NULL, state BLOB NOT NULL);"
+    return "CREATE TABLE actors (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, key TEXT NOT NULL,"
+           " state BLOB NOT NULL);"
            "CREATE UNIQUE INDEX actors_by_name ON actors (kind, key);"
+           "CREATE TABLE recent (id INTEGER PRIMARY KEY, state BLOB NOT NULL);"
+           "CREATE TRIGGER forget_recent AFTER DELETE ON actors"
+           " BEGIN DELETE FROM recent WHERE id = old.id; END;"
+           "CREATE VIEW states AS SELECT kind, key, coalesce(recent.state, actors.state) AS state"
+           " FROM actors LEFT JOIN recent USING (id);"
 
            "CREATE TABLE tells (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, key TEXT NOT NULL,"
            " from_kind TEXT NOT NULL, from_key TEXT NOT NULL, method TEXT NOT NULL,"
@@ -64,10 +70,16 @@ static const char *const statements[SQL_COUNT] = {
     [SQL_LAST_ID] = "SELECT last_id FROM ids WHERE rowid = 1",
     [SQL_STORE_ID] = "SELECT store_id FROM ids WHERE rowid = 1",
     [SQL_SET_LAST_ID] = "UPDATE ids SET last_id = ?1 WHERE rowid = 1",
-    [SQL_LOAD] = "SELECT state FROM actors" OF_ACTOR,
+    [SQL_LOAD] = "SELECT state FROM states" OF_ACTOR,
     [SQL_LIST] = "SELECT key FROM actors WHERE kind = ?1 AND key >= ?2 ORDER BY key",
-    [SQL_PUT_STATE] = "INSERT OR FAIL INTO actors (kind, key, state) VALUES (?1, ?2, ?3)"
-                      " ON CONFLICT (kind, key) DO UPDATE SET state = ?3",
+    [SQL_ADD_STATE] = "INSERT OR FAIL INTO actors (kind, key, state) VALUES (?1, ?2, ?3)",
+    [SQL_FIND_ID] = "SELECT id FROM actors" OF_ACTOR,
+    [SQL_SET_STATE] = "UPDATE OR FAIL actors SET state = ?2 WHERE id = ?1",
+    [SQL_PUT_RECENT] = "INSERT OR REPLACE INTO recent (id, state) VALUES (?1, ?2)",
+    [SQL_DELETE_RECENT] = "DELETE FROM recent WHERE id = ?1",
+    [SQL_FOLD] = "UPDATE OR FAIL actors SET state = (SELECT state FROM recent WHERE id = actors.id)"
+                 " WHERE id IN (SELECT id FROM recent WHERE id BETWEEN ?1 AND ?2)",
+    [SQL_DELETE_FOLDED] = "DELETE FROM recent WHERE id BETWEEN ?1 AND ?2",
     [SQL_DELETE_STATE] = "DELETE FROM actors" OF_ACTOR,
     [SQL_DELETE_TIMERS] = "DELETE FROM timers" OF_ACTOR,
     [SQL_ADD_TELL] = "INSERT OR FAIL " INTO_TELLS "VALUES (?1, ?2, ?3, ?4, ?5, ?8, ?9, ?10)",
@@ -119,9 +131,12 @@ static const char *const statements[SQL_COUNT] = {
         "DELETE FROM completions WHERE rowid IN (SELECT rowid FROM (SELECT rowid, expires_ms"
         " FROM completions ORDER BY rowid LIMIT ?2) WHERE expires_ms <= ?1)",
 
+    [SQL_COUNT_RECENT] = "SELECT count(*) FROM recent",
+    [SQL_END_OF_FOLD] = "SELECT coalesce((SELECT id FROM recent WHERE id >= ?1 ORDER BY id"
+                        " LIMIT 1 OFFSET ?2), 9223372036854775807)",
     [SQL_HAS_TELLS] = "SELECT EXISTS (SELECT 1 FROM tells)",
 
-    [SQL_ALL_ACTORS] = "SELECT kind, key, state FROM actors ORDER BY kind, key",
+    [SQL_ALL_ACTORS] = "SELECT kind, key, state FROM states ORDER BY kind, key",
     [SQL_ALL_TELLS] = "SELECT " TELL " FROM tells ORDER BY id",
     [SQL_ALL_TIMERS] = "SELECT " TIMER " FROM timers ORDER BY id",
     [SQL_ALL_ASIDE] = "SELECT " ASIDE " FROM aside ORDER BY id",

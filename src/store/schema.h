@@ -36,7 +36,13 @@ enum store_statement {
     SQL_SET_LAST_ID,
     SQL_LOAD,
     SQL_LIST,
-    SQL_PUT_STATE,
+    SQL_ADD_STATE,
+    SQL_FIND_ID,
+    SQL_SET_STATE,
+    SQL_PUT_RECENT,
+    SQL_DELETE_RECENT,
+    SQL_FOLD,
+    SQL_DELETE_FOLDED,
     SQL_DELETE_STATE,
     SQL_DELETE_TIMERS,
     SQL_ADD_TELL,
@@ -68,9 +74,12 @@ enum store_statement {
     SQL_RETRY_TELL,
     SQL_RETRY_TIMER,
 
-    /* These scan a table, or its first few rows. Those from SQL_ALL_ACTORS are for administration. */
+    /* These scan a table, or its first few rows. Those from SQL_ALL_ACTORS are for administration.
+     */
     SQL_FIRST_SCAN,
     SQL_EXPIRE_COMPLETIONS = SQL_FIRST_SCAN,
+    SQL_COUNT_RECENT,
+    SQL_END_OF_FOLD,
     SQL_HAS_TELLS,
     SQL_ALL_ACTORS,
     SQL_ALL_TELLS,

@@ -1,7 +1,8 @@
 /*
- * The copies of idempotent asks that a client keeps, to send them to another instance.
+ * The copies of asks that a client keeps, to send them to another instance.
  */
 #include "rig.h"
+#include "teller.h"
 
 #include <signal.h>
 
@@ -29,3 +30,31 @@ TEST(one_slow_ask_keeps_no_copies_of_the_answered_ones_behind_it_and_is_still_se
     assert_int_equal(stop_clerk(second, SIGTERM), 0);
     stop_nats(&nats);
 }
+
+#ifdef HAS_TELLER
+TEST(a_retry_that_another_store_refuses_holds_up_no_other_ask)
+{
+    static const char *const names[] = {"a", "b"};
+    struct nats nats = start_nats("", 0);
+    pid_t tellers[2];
+    for (size_t i = 0; i < 2; i++)
+        tellers[i] = start_instance(
+            (const char *[]){"./teller-server", names[i], nats_url(&nats, "tellers"), NULL});
+    ta_ctx *cx = open_runtime(NULL);
+    ta_ref(teller) far = teller_connect(cx, nats_url(&nats, "tellers?route=key"));
+    size_t owner = *answer_of(cx, teller_name(cx, far, "ada", "")) == 'b';
+    for (int key = 0;
+         *answer_of(cx, teller_name(cx, far, ta_fmt(cx, "%d", key), "")) == *names[owner];)
+        assert_true(++key < 1000);
+
+    ta_future(ta_str) once = teller_name(cx, far, "ada", names[owner]);
+    ta_future(ta_str) again = teller_name_safely(cx, far, "ada", names[owner]);
+    assert_ok(ta_wait(cx, ta_after(cx, 100), NULL));
+    stop_clerk(tellers[owner], SIGKILL);
+    assert_fails(cx, ta_wait(cx, once, NULL), TA_ELOST, "does not have the store");
+    assert_string_equal(answer_of(cx, again), names[!owner]);
+    assert_ok(ta_close(cx));
+    assert_int_equal(stop_clerk(tellers[!owner], SIGTERM), 0);
+    stop_nats(&nats);
+}
+#endif

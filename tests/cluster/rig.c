@@ -53,18 +53,23 @@ const char *nats_url(const struct nats *nats, const char *rest)
     return url;
 }
 
-pid_t start_clerk(const struct nats *nats, const char *name)
+pid_t start_instance(const char *const *command)
 {
     pid_t pid;
     char line[256] = "";
-    FILE *out = start((const char *[]){"./clerk-server", name, "-", nats_url(nats, "clerks"), NULL},
-                      STDOUT_FILENO, &pid);
+    FILE *out = start(command, STDOUT_FILENO, &pid);
     assert_non_null(fgets(line, sizeof line, out));
     fclose(out);
 
     /* Instances are ordered by a clock that moves in steps of up to 10 ms. */
     usleep(11000);
     return pid;
+}
+
+pid_t start_clerk(const struct nats *nats, const char *name)
+{
+    return start_instance(
+        (const char *[]){"./clerk-server", name, "-", nats_url(nats, "clerks"), NULL});
 }
 
 void pause_process(pid_t pid)

@@ -24,6 +24,9 @@ void stop_nats(struct nats *nats);
 /* "nats://127.0.0.1:port/" and then `rest`. Valid for the next few calls. */
 const char *nats_url(const struct nats *nats, const char *rest);
 
+/* Returns once the program has printed a line. */
+pid_t start_instance(const char *const *command);
+
 /* An instance of the service "clerks". It returns once that listens. */
 pid_t start_clerk(const struct nats *nats, const char *name);
 

@@ -18,10 +18,10 @@ TEST(a_retry_gets_the_stored_answer_for_a_day)
         assert_int_equal(answer_of(s.cx, ask(&s, "two", "+")), 2);
         assert_int_equal(answer_of(s.cx, ask(&s, "one", "+")), 1);
         reopen_shop(&s);
-        pass_time(s.cx, 86000 * 1000);
+        pass_time(s.cx, 86000000);
         assert_int_equal(answer_of(s.cx, ask(&s, "one", "+")), 1);
         assert_int_equal(disk.commits, 2);
-        pass_time(s.cx, 1000 * 1000);
+        pass_time(s.cx, 1000000);
         assert_int_equal(answer_of(s.cx, ask(&s, "one", "+")), 3);
         close_shop(&s);
     }

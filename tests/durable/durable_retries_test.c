@@ -135,12 +135,16 @@ TEST(a_handlers_error_comes_back_as_it_was_whether_it_is_stored_or_new)
     begin(&v, URL);
     ta_future(int64_t) stored = ask(&v, "+x");
     ta_future(int64_t) invalid = ask(&v, "+?");
+    ta_future(int64_t) passed_on = ask(&v, "tN");
     ta_future(int64_t) fresh = ask(&v, "wx");
+    ta_future(int64_t) fresh_passed_on = ask(&v, "N");
     restart_after(&v, 50);
     assert_fails(v.cx, ta_wait(v.cx, stored, NULL), TA_EFAILED, "the total is 1");
     assert_string_equal(ta_last_error(v.cx)->name, "purse.refused");
     assert_string_equal(ta_last_error(v.cx)->message, "the total is 1");
     assert_int_equal(ta_wait(v.cx, invalid, NULL), TA_EINVAL);
+    assert_int_equal(ta_wait(v.cx, passed_on, NULL), TA_EFAILED);
+    assert_int_equal(ta_wait(v.cx, fresh_passed_on, NULL), TA_EFAILED);
     assert_fails(v.cx, ta_wait(v.cx, fresh, NULL), TA_EFAILED, "the total is 2");
     assert_string_equal(ta_last_error(v.cx)->name, "purse.refused");
     end(&v);
@@ -280,7 +284,7 @@ TEST(reads_store_nothing_and_a_completion_goes_once_it_is_settled_or_old)
     assert_int_equal(answer_of(v.cx, ask(&v, "+")), 52);
     assert_ok(ta_sim_kill(v.shop.sim, "client"));
     v.cx = ta_sim_host(v.shop.sim, "client", NULL);
-    pass_time(v.cx, 3600 * 1000);
+    pass_time(v.cx, 3600000);
     assert_int_equal(rows_of_completions(), 1);
     v.remote = purses_connect(v.cx, URL);
     for (int i = 0; i < 40; i++)

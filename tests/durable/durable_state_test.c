@@ -230,7 +230,7 @@ TEST(closing_stores_what_was_sent)
 
 TEST(more_state_than_fits_in_memory_is_unloaded_and_loses_nothing)
 {
-    struct shop s = {.options.limits.max_loaded_bytes = 512 * 1024};
+    struct shop s = {.options.limits.max_loaded_bytes = 512 * KIB};
     open_shop(&s);
     size_t before = memory.peak_bytes = memory.live_bytes;
     for (int round = 1; round <= 2; round++) {
@@ -244,7 +244,7 @@ TEST(more_state_than_fits_in_memory_is_unloaded_and_loses_nothing)
         for (size_t i = 0; i < COUNT(asked); i++)
             assert_int_equal(answer_of(s.cx, asked[i]), round);
     }
-    assert_true(memory.peak_bytes - before < 2 * 1024 * 1024);
+    assert_true(memory.peak_bytes - before < 2 * MIB);
     close_shop(&s);
 }
 

@@ -157,6 +157,8 @@ static int obey(purse *self, ta_ctx *cx, char letter, ta_promise(int64_t) reply,
         return onlooker_note(NULL, cx, saved->total);
     case 'x':
         return ta_raise(cx, "purse.refused", "the total is %d", (int)saved->total);
+    case 'N':
+        return ta_raise(cx, "tellask.not_sent", "another call was not sent");
     case 'c':
         return ta_crash(cx, "purse.broken", "it was told to");
     case 'q':

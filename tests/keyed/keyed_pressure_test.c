@@ -3,7 +3,8 @@
  */
 #include "keyed/rooms.h"
 
-enum { KIB = 1024, MIB = 1024 * KIB };
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
 
 static const char *padding(size_t size)
 {

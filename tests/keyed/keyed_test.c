@@ -456,7 +456,8 @@ TEST(a_bound_reference_lasts_for_its_turn_or_its_awaiting_handler)
 
 TEST(threads_that_call_and_unload_the_same_keys_never_make_two_actors)
 {
-    ta_ctx *cx = open_runtime(&(ta_options){.threads = 3, .limits.max_loaded_bytes = 3 * 8192});
+    ta_ctx *cx =
+        open_runtime(&(ta_options){.threads = 3, .limits.max_loaded_bytes = 3 * (size_t)8192});
     struct hotel hotel = {0};
     ta_ref(rooms) all = ta_keyed_with(cx, room, "rooms", &(room){.hotel = &hotel},
                                       &(ta_keyed_options){.idle_ms = 1, .concurrent = true});

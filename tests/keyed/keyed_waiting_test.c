@@ -3,7 +3,7 @@
  */
 #include "keyed/rooms.h"
 
-enum { KIB = 1024 };
+#define KIB ((size_t)1024)
 
 static const ta_options small_mailboxes = {.limits.max_mailbox_bytes = 4 * KIB};
 

@@ -58,6 +58,17 @@ def test_a_first_attempt_that_comes_after_its_retry_does_not_run(bank):
         assert deposit(second, 1) == 11
 
 
+def test_a_retry_that_comes_after_another_was_refused_gets_the_same_error(bank):
+    with wire.Native(bank, **OFFER) as peer:
+        tag = wire.metadata({"tellask-retry": peer.terms["client_id"][:16] + "0" * 32 + ".1.0"})
+        transfer = wire.call(1, tag + msgpack.packb(["ada", "bob", 5]), 1, wire.HAS_METADATA)
+        peer.define("deposit", "transfer")
+        for balance in (10, 20):
+            peer.send(transfer)
+            assert peer.answer()[2] == [-1, "tellask.outcome", "bank.short: ada cannot pay that"]
+            assert deposit(peer, 10) == balance
+
+
 def test_a_guess_at_a_client_id_neither_reads_its_answers_nor_bars_it(bank):
     with wire.Native(bank, **OFFER) as first, wire.Native(bank, **OFFER) as second:
         client = first.terms["client_id"]

@@ -87,7 +87,9 @@ def test_an_export_keeps_every_byte(store, tmp_path):
     assert done("export", store) == SAMPLE
     every = bytes(range(1, 256))
     with serving(store) as database:
-        database.execute("INSERT INTO actors VALUES ('k', CAST(? AS TEXT), ?)", (every, b""))
+        database.execute(
+            "INSERT INTO actors (kind, key, state) VALUES ('k', CAST(? AS TEXT), ?)", (every, b"")
+        )
     (tmp_path / "text").write_text(done("export", store))
     done("import", tmp_path / "copy", tmp_path / "text")
     with serving(tmp_path / "copy") as database:

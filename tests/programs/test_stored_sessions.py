@@ -60,7 +60,7 @@ class Door:
 
     def rows(self):
         with closing(sqlite3.connect(self.store)) as database:
-            found = database.execute("SELECT key, state FROM actors WHERE kind = ?", [KIND])
+            found = database.execute("SELECT key, state FROM states WHERE kind = ?", [KIND])
             return {key: msgpack.unpackb(state) for key, state in found}
 
 

@@ -2,6 +2,7 @@
  * Each operation of the SQLite backend, and what it costs.
  */
 #include "backends.h"
+#include "store/states.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -75,6 +76,54 @@ TEST(states_are_put_replaced_and_kept)
     assert_string_equal(state_of(""), "3");
     assert_string_equal(state_of("A"), "none");
     assert_string_equal(state_of("1"), "none");
+    end();
+}
+
+static int64_t recent_rows(void)
+{
+    int64_t rows = 0;
+    assert_ok(tai_store_execute(database(), "SELECT count(*) FROM recent", &rows, &problem));
+    return rows;
+}
+
+/* Commits of every size write runs of keys, and a plain array says what each must hold. */
+TEST(the_latest_state_is_found_whether_it_is_recent_or_folded)
+{
+    enum { KEYS = MOST_RECENT_ROWS + 10000 };
+    static const size_t counts[] = {KEYS, 1, 3000, LARGE_COMMIT - 1, LARGE_COMMIT, 20000};
+    static char letters[KEYS];
+    uint64_t random = 1;
+    begin();
+    assert_ok(put_many(0, KEYS, 1, 'a'));
+    for (size_t round = 0; round < 2 * COUNT(counts); round++) {
+        size_t count = counts[round % COUNT(counts)];
+        random = random * 6364136223846793005U + 1442695040888963407U;
+        size_t first = (size_t)(random >> 33) % (KEYS - count + 1);
+        char letter = (char)('b' + round);
+        assert_ok(put_many(first, count, round == 8 ? SMALL_STATE_BYTES + 1 : 1, letter));
+        memset(letters + first, letter, count);
+        assert_in_range(recent_rows(), MOST_RECENT_ROWS - 3000, MOST_RECENT_ROWS);
+    }
+    close_store();
+    open_store();
+    for (size_t i = 0; i < KEYS; i++) {
+        char key[24];
+        snprintf(key, sizeof key, "%zu", i);
+        assert_int_equal(*state_of(key), letters[i]);
+    }
+    end();
+}
+
+/* The new actor gets the id of the deleted one. */
+TEST(a_recent_state_goes_with_its_actor)
+{
+    begin();
+    assert_ok(put_many(0, 1000, 1, 'a'));
+    assert_ok(put_many(0, 1000, 1, 'b'));
+    assert_int_equal(recent_rows(), 1000);
+    assert_ok(apply({.kind = CHANGE_DELETE_ACTOR, .message.to = named("999")}, put("new", "c")));
+    assert_string_equal(state_of("999"), "none");
+    assert_string_equal(state_of("new"), "c");
     end();
 }
 
@@ -242,7 +291,7 @@ TEST(no_statement_of_the_backend_scans_or_sorts)
         assert_ok(sqlite3_prepare_v2(database()->sqlite, seen, -1, &plan, NULL));
         for (; sqlite3_step(plan) == SQLITE_ROW; searches++) {
             const char *step = (const char *)sqlite3_column_text(plan, 3);
-            bool is_heading = strstr(step, "LIST SUBQUERY") || strstr(step, "BLOOM FILTER");
+            bool is_heading = strstr(step, "SUBQUERY") || strstr(step, "BLOOM FILTER");
             if ((!is_heading && strncmp(step, "SEARCH", strlen("SEARCH")) != 0) ||
                 strstr(step, "AUTOMATIC"))
                 fail_msg("%s: %s", seen, step);

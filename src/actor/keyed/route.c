@@ -144,6 +144,7 @@ int tai_route_call(ta_ctx *cx, ta_handle to, const struct outgoing_call *outgoin
         return tai_send_watch(cx, &keyed_loop(cx)->watchers, outgoing);
 
     struct key key;
+    key.target = 0;
     int status = locate(cx, shard->kind, to, outgoing->method, outgoing->arguments, &key);
     if (unlikely(status != TA_OK))
         return status;
