@@ -126,9 +126,11 @@ int tai_thread_pool_submit(struct host *host, struct pool_job *job, struct error
     if (status == TA_OK) {
         list_append(&workers->waiting[job->is_urgent], &job->link);
         workers->unfinished++;
-        pthread_cond_signal(&workers->has_work);
     }
     pthread_mutex_unlock(&workers->lock);
+
+    /* A thread that is woken under the lock would only wait for that. */
+    pthread_cond_signal(&workers->has_work);
     return status;
 }
 

@@ -202,9 +202,9 @@ static int check(struct endpoint *endpoint, const struct destination *to, const 
         method != &tai_builtin_read &&
         (export == &endpoint->published || method == &tai_builtin_watch))
         return tai_error_set(error, TA_ENOTSENT, "the server is closing, and takes no more asks");
-    ta_behavior storage;
-    const ta_behavior *behavior = behavior_of(export, &storage);
     if (unlikely(!method)) {
+        ta_behavior storage;
+        const ta_behavior *behavior = behavior_of(export, &storage);
         struct span name = method_name(endpoint, call);
         return tai_methods_not_found(error, behavior ? behavior->interface : &tai_builtins,
                                      name.bytes, name.size);

@@ -165,8 +165,7 @@ static ALWAYS_INLINE void dispatch_run(struct endpoint *endpoint, struct export 
     recipient.entry.has_streams &= is_any;
     assume(is_any || recipient.actor);
     if (unlikely(!recipient.actor))
-        tai_keyed_calls_deliver(endpoint, lane, recipient.handle,
-                                incoming_call_copy(&delivery, delivery.method));
+        tai_keyed_calls_deliver(endpoint, lane, recipient.handle, &delivery);
     else
         deliver(endpoint->cx, &recipient, &delivery);
 }

@@ -113,27 +113,27 @@ static COLD void refuse(const struct endpoint *endpoint, const struct incoming_c
 }
 
 void tai_keyed_calls_deliver(struct endpoint *endpoint, struct export *lane, ta_handle to,
-                             struct incoming_call call)
+                             const struct incoming_call *call)
 {
     ta_ctx *cx = endpoint->cx;
     const struct keyed_hooks *keyed = keyed_hooks_for(cx, to);
-    if (!keyed || !method_is_users(call.method)) {
-        tai_deliver_by_relay(cx, to, call);
+    if (!keyed || !method_is_users(call->method)) {
+        tai_deliver_by_relay(cx, to, *call);
         return;
     }
     struct key key;
-    int status = keyed->locate(cx, to, call.method, call.arguments, &key);
+    int status = keyed->locate(cx, to, call->method, call->arguments, &key);
     enum call_class call_class =
-        call_class_of(is_ask(call.method, call.origin.token), call.context);
+        call_class_of(is_ask(call->method, call->origin.token), call->context);
     if (status == TA_OK)
         status = keyed->readiness(cx, key.target, call_class, NULL);
     if (likely(status == TA_OK)) {
-        keyed->deliver(cx, &key, &call);
+        keyed->deliver(cx, &key, call);
         return;
     }
     if (status == TA_LATER)
-        park(lane, key.target, &call);
+        park(lane, key.target, call);
     else
-        refuse(endpoint, &call);
+        refuse(endpoint, call);
     arena_sweep(&cx->arena);
 }

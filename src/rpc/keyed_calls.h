@@ -16,6 +16,6 @@
 
 /* As `deliver`, for a target that is not an actor of this loop. It may be keyed. */
 void tai_keyed_calls_deliver(struct endpoint *endpoint, struct export *lane, ta_handle to,
-                             struct incoming_call call);
+                             const struct incoming_call *call);
 
 #endif

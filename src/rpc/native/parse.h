@@ -64,12 +64,16 @@ static ALWAYS_INLINE bool frame_parse(const uint8_t *in, size_t size, unsigned f
                                       struct frame *frame)
 {
     struct span *body = &frame->body;
-    *frame = (struct frame){.size = size,
-                            .kind = in[4],
-                            .flags = flags,
-                            .number = load_le16(in + 6),
-                            .subject = load_le32(in + 8),
-                            .body = {in + FRAME_HEADER_BYTES, size - FRAME_HEADER_BYTES}};
+
+    /* gcc would clear a whole struct with `rep stos`, which is slow to start. */
+    frame->size = size;
+    frame->kind = in[4];
+    frame->flags = flags;
+    frame->number = load_le16(in + 6);
+    frame->subject = load_le32(in + 8);
+    frame->id = frame->timeout_ms = 0;
+    frame->metadata = frame->handles = (struct span){0};
+    *body = (struct span){in + FRAME_HEADER_BYTES, size - FRAME_HEADER_BYTES};
     if ((flags & FRAME_HAS_ID) && !frame_take_number(body, &frame->id))
         return false;
     if (likely(!(flags & ~(unsigned)(FRAME_HAS_ID | FRAME_HAS_MARKS))))
