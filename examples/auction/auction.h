@@ -63,32 +63,21 @@ TA_INTERFACE(wallets);
     TA_TELL(close, (uint64_t, id))
 TA_INTERFACE(lots);
 
-/* A durable actor needs a key, even if it is the only one of its kind. */
-#define CATALOG "main"
-#define catalogs_METHODS                                                   \
-    TA_ASK(uint64_t, add, (ta_str, key), (listing, first), (int, seconds)) \
-    TA_STREAM(ta_list(listing), watch, (ta_str, key))                      \
-    TA_TELL(update, (ta_str, key), (listing, latest))
+#define catalogs_METHODS                                    \
+    TA_ASK(uint64_t, add, (listing, first), (int, seconds)) \
+    TA_STREAM(ta_list(listing), watch)                      \
+    TA_TELL(update, (listing, latest))
 TA_INTERFACE(catalogs);
 
-/* Makes the kind of the wallets, with their first coins. Call it before all_wallets. */
+/* These make a kind that has a first state or options. Call them before the three below. */
 ta_ref(wallets) start_wallets(ta_ctx *cx);
+ta_ref(catalogs) start_catalog(ta_ctx *cx);
 
 /* Each returns the reference for a kind, and makes the kind if it is new. */
 ta_ref(wallets) all_wallets(ta_ctx *cx);
 ta_ref(lots) all_lots(ta_ctx *cx);
-ta_ref(catalogs) all_catalogs(ta_ctx *cx);
+ta_ref(catalogs) the_catalog(ta_ctx *cx);
 
 ta_ref(house) start_house(ta_ctx *cx);
-
-/*
- * A handler that returns an error keeps its changes, and a tell that fails is not run again. A
- * crash drops the changes, and the tell is tried again. So use this for each part of a change.
- */
-#define OR_UNDO(cx, status)                                                          \
-    do {                                                                             \
-        if ((status) < 0)                                                            \
-            return ta_crash(cx, "auction.undone", "%s", ta_last_error(cx)->message); \
-    } while (0)
 
 #endif

@@ -18,9 +18,8 @@ static int catalog_start(catalog *self, ta_ctx *cx)
     return self->changes.id ? TA_OK : TA_ENOMEM;
 }
 
-static int catalog_watch(catalog *self, ta_ctx *cx, ta_sink(ta_list(listing)) out, ta_str key)
+static int catalog_watch(catalog *self, ta_ctx *cx, ta_sink(ta_list(listing)) out)
 {
-    (void)key;
     TA_TRY(ta_push(cx, ta_list(listing), out, self->saved.lots));
     return ta_subscribe(cx, self->changes, out);
 }
@@ -35,32 +34,35 @@ static int make_room(ta_ctx *cx, ta_list(listing) *listed)
     return ta_raise(cx, "auction.full", "too many lots are open; wait until one has closed");
 }
 
-static int catalog_add(catalog *self, ta_ctx *cx, ta_promise(uint64_t) reply, ta_str key,
-                       listing first, int seconds)
+static int catalog_add(catalog *self, ta_ctx *cx, ta_promise(uint64_t) reply, listing first,
+                       int seconds)
 {
-    (void)key;
     TA_TRY(make_room(cx, &self->saved.lots));
     first.id = ++self->saved.last_id;
-    OR_UNDO(cx, ta_list_append(cx, listing, &self->saved.lots, first));
-    OR_UNDO(cx, lots_open(cx, all_lots(cx), first.id, first, seconds));
+    TA_TRY_OR_UNDO(cx, ta_list_append(cx, listing, &self->saved.lots, first));
+    TA_TRY_OR_UNDO(cx, lots_open(cx, all_lots(cx), first.id, first, seconds));
     return ta_reply(cx, uint64_t, reply, first.id);
 }
 
-static int catalog_update(catalog *self, ta_ctx *cx, ta_str key, listing latest)
+static int catalog_update(catalog *self, ta_ctx *cx, listing latest)
 {
-    (void)key;
     ta_list(listing) *listed = &self->saved.lots;
     for (size_t i = 0; i < listed->count; i++) {
         if (listed->items[i].id != latest.id)
             continue;
         listing *place = ta_list_edit(cx, listing, listed, i);
-        OR_UNDO(cx, place ? ta_assign(cx, listing, place, latest) : TA_ENOMEM);
+        TA_TRY_OR_UNDO(cx, place ? ta_assign(cx, listing, place, latest) : TA_ENOMEM);
     }
-    OR_UNDO(cx, ta_publish(cx, ta_list(listing), self->changes, *listed));
+    TA_TRY_OR_UNDO(cx, ta_publish(cx, ta_list(listing), self->changes, *listed));
     return TA_OK;
 }
 
-ta_ref(catalogs) all_catalogs(ta_ctx *cx)
+ta_ref(catalogs) start_catalog(ta_ctx *cx)
+{
+    return ta_keyed_with(cx, catalog, "catalogs", NULL, &(ta_keyed_options){.singleton = true});
+}
+
+ta_ref(catalogs) the_catalog(ta_ctx *cx)
 {
     return ta_keyed(cx, catalog, "catalogs");
 }

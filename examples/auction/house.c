@@ -63,7 +63,7 @@ static int front_desk_sell(front_desk *self, ta_ctx *cx, ta_promise(uint64_t) re
     /* The catalog sees a local call, and those share their keys. The name keeps users apart. */
     ta_ctx *once = ta_with_idempotency_key(cx, ta_fmt(cx, "%s:%s", user, request));
     listing first = {.title = title, .seller = user, .price = price, .leader = "", .is_open = true};
-    return ta_forward(cx, reply, catalogs_add(once, all_catalogs(cx), CATALOG, first, seconds));
+    return ta_forward(cx, reply, catalogs_add(once, the_catalog(cx), first, seconds));
 }
 
 static int front_desk_bid(front_desk *self, ta_ctx *cx, ta_promise(void) reply, uint64_t lot,
@@ -79,7 +79,7 @@ static int front_desk_bid(front_desk *self, ta_ctx *cx, ta_promise(void) reply, 
 static int front_desk_watch_lots(front_desk *self, ta_ctx *cx, ta_sink(ta_list(listing)) out)
 {
     (void)self;
-    return ta_forward(cx, out, catalogs_watch(cx, all_catalogs(cx), CATALOG));
+    return ta_forward(cx, out, catalogs_watch(cx, the_catalog(cx)));
 }
 
 static int front_desk_watch_wallet(front_desk *self, ta_ctx *cx, ta_sink(funds) out)

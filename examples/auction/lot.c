@@ -22,7 +22,7 @@ static int close_after(lot *self, ta_ctx *cx, int64_t ms)
 
 static int tell_catalog(const lot *self, ta_ctx *cx)
 {
-    OR_UNDO(cx, catalogs_update(cx, all_catalogs(cx), CATALOG, self->shown));
+    TA_TRY_OR_UNDO(cx, catalogs_update(cx, the_catalog(cx), self->shown));
     return TA_OK;
 }
 
@@ -31,8 +31,8 @@ static int lot_open(lot *self, ta_ctx *cx, uint64_t id, listing first, int secon
     (void)id;
     int64_t ms = (int64_t)seconds * 1000;
     self->extension_ms = ms < EXTENSION_MS ? ms : EXTENSION_MS;
-    OR_UNDO(cx, ta_assign(cx, listing, &self->shown, first));
-    OR_UNDO(cx, close_after(self, cx, ms));
+    TA_TRY_OR_UNDO(cx, ta_assign(cx, listing, &self->shown, first));
+    TA_TRY_OR_UNDO(cx, close_after(self, cx, ms));
     return tell_catalog(self, cx);
 }
 
@@ -53,14 +53,14 @@ static int lot_offer(lot *self, ta_ctx *cx, uint64_t id, ta_str bidder, int64_t 
     listing *shown = &self->shown;
     int64_t left_ms = shown->closes_ms - now_ms(cx);
     if (left_ms <= 0 || !accepts(shown, bidder, coins)) {
-        OR_UNDO(cx, wallets_release(cx, all_wallets(cx), bidder, id, outcome_refused));
+        TA_TRY_OR_UNDO(cx, wallets_release(cx, all_wallets(cx), bidder, id, outcome_refused));
         return TA_OK;
     }
     if (has_leader(shown))
-        OR_UNDO(cx, wallets_release(cx, all_wallets(cx), shown->leader, id, outcome_outbid));
+        TA_TRY_OR_UNDO(cx, wallets_release(cx, all_wallets(cx), shown->leader, id, outcome_outbid));
     if (left_ms < self->extension_ms)
-        OR_UNDO(cx, close_after(self, cx, self->extension_ms));
-    OR_UNDO(cx, ta_assign(cx, ta_str, &shown->leader, bidder));
+        TA_TRY_OR_UNDO(cx, close_after(self, cx, self->extension_ms));
+    TA_TRY_OR_UNDO(cx, ta_assign(cx, ta_str, &shown->leader, bidder));
     shown->price = coins;
     return tell_catalog(self, cx);
 }
@@ -70,9 +70,9 @@ static int lot_close(lot *self, ta_ctx *cx, uint64_t id)
     listing *shown = &self->shown;
     shown->is_open = false;
     if (has_leader(shown))
-        OR_UNDO(cx, wallets_pay(cx, all_wallets(cx), shown->leader, id, shown->seller));
+        TA_TRY_OR_UNDO(cx, wallets_pay(cx, all_wallets(cx), shown->leader, id, shown->seller));
     else
-        OR_UNDO(cx, wallets_receive(cx, all_wallets(cx), shown->seller, id, 0));
+        TA_TRY_OR_UNDO(cx, wallets_receive(cx, all_wallets(cx), shown->seller, id, 0));
     return tell_catalog(self, cx);
 }
 

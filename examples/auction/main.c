@@ -24,7 +24,7 @@ static ta_ref(void) start(ta_ctx *cx, const char *url, const char *service)
         return ta_nobody;
     }
     if (ta_store_open(cx, store) != TA_OK || !start_wallets(cx).id || !all_lots(cx).id ||
-        !all_catalogs(cx).id)
+        !start_catalog(cx).id)
         return ta_nobody;
     return ta_cast(void, start_house(cx));
 }

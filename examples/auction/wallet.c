@@ -32,17 +32,17 @@ static int wallet_bid(wallet *self, ta_ctx *cx, ta_promise(void) reply, ta_str n
         return ta_fail(cx, reply, "auction.short", "you do not have that many coins available");
 
     self->saved.available -= coins;
-    OR_UNDO(cx, ta_map_put(cx, coins_by_lot, &self->saved.reserved, lot, coins));
-    OR_UNDO(cx, lots_offer(cx, all_lots(cx), lot, name, coins));
-    OR_UNDO(cx, ta_publish(cx, funds, self->changes, self->saved));
+    TA_TRY_OR_UNDO(cx, ta_map_put(cx, coins_by_lot, &self->saved.reserved, lot, coins));
+    TA_TRY_OR_UNDO(cx, lots_offer(cx, all_lots(cx), lot, name, coins));
+    TA_TRY_OR_UNDO(cx, ta_publish(cx, funds, self->changes, self->saved));
     return ta_done(cx, reply);
 }
 
 static int record(wallet *self, ta_ctx *cx, entry news)
 {
-    OR_UNDO(cx, ta_list_append(cx, entry, &self->saved.history, news));
-    OR_UNDO(cx, ta_list_keep_last(cx, entry, &self->saved.history, MOST_ENTRIES));
-    OR_UNDO(cx, ta_publish(cx, funds, self->changes, self->saved));
+    TA_TRY_OR_UNDO(cx, ta_list_append(cx, entry, &self->saved.history, news));
+    TA_TRY_OR_UNDO(cx, ta_list_keep_last(cx, entry, &self->saved.history, MOST_ENTRIES));
+    TA_TRY_OR_UNDO(cx, ta_publish(cx, funds, self->changes, self->saved));
     return TA_OK;
 }
 
@@ -60,7 +60,7 @@ static int wallet_release(wallet *self, ta_ctx *cx, ta_str name, uint64_t lot, o
 {
     (void)name;
     int64_t coins = 0;
-    OR_UNDO(cx, take_reserved(self, cx, lot, &coins));
+    TA_TRY_OR_UNDO(cx, take_reserved(self, cx, lot, &coins));
     self->saved.available += coins;
     return record(self, cx, (entry){reason, lot, coins});
 }
@@ -69,8 +69,8 @@ static int wallet_pay(wallet *self, ta_ctx *cx, ta_str name, uint64_t lot, ta_st
 {
     (void)name;
     int64_t coins = 0;
-    OR_UNDO(cx, take_reserved(self, cx, lot, &coins));
-    OR_UNDO(cx, wallets_receive(cx, all_wallets(cx), seller, lot, coins));
+    TA_TRY_OR_UNDO(cx, take_reserved(self, cx, lot, &coins));
+    TA_TRY_OR_UNDO(cx, wallets_receive(cx, all_wallets(cx), seller, lot, coins));
     return record(self, cx, (entry){outcome_bought, lot, coins});
 }
 

@@ -56,6 +56,22 @@
  */
 #define ta_with_idempotency_key(cx, key) ta_with_metadata(cx, "idempotency-key", key)
 
+/* Changing. */
+
+/*
+ * TA_TRY_OR_UNDO(cx, bank_credit(cx, accounts, to, cents));
+ *
+ * Like TA_TRY, for one part of a change that has several. A handler that only returns an error
+ * keeps the parts that it has made. So on an error this crashes the actor, which drops all its
+ * changes that are not stored. The call fails with "tellask.undone" and the message of
+ * ta_last_error. A durable tell or timer is tried again.
+ */
+#define TA_TRY_OR_UNDO(cx, ...)                                                      \
+    do {                                                                             \
+        if ((__VA_ARGS__) < 0)                                                       \
+            return ta_crash(cx, "tellask.undone", "%s", ta_last_error(cx)->message); \
+    } while (0)
+
 /* In a durable actor. Elsewhere, these fail with TA_EINVAL. */
 
 /*

@@ -130,6 +130,18 @@ TEST(an_error_or_a_stop_keeps_the_changes_but_the_stop_function_stores_nothing)
     close_sim(s.sim);
 }
 
+TEST(a_part_that_fails_undoes_the_whole_change)
+{
+    struct shop s = {0};
+    open_shop(&s);
+    assert_fails(s.cx, ta_wait(s.cx, purses_act(s.cx, s.purses, "ada", "+tX"), NULL), TA_EFAILED,
+                 "a part has failed");
+    assert_string_equal(ta_last_error(s.cx)->name, "tellask.undone");
+    assert_int_equal(act(&s, "ada", ""), 0);
+    assert_int_equal(seen.count, 0);
+    close_shop(&s);
+}
+
 TEST(a_crash_drops_the_open_changes_and_says_which_calls_did_not_run)
 {
     struct shop s = {0};

@@ -159,6 +159,9 @@ static int obey(purse *self, ta_ctx *cx, char letter, ta_promise(int64_t) reply,
         return ta_raise(cx, "purse.refused", "the total is %d", (int)saved->total);
     case 'N':
         return ta_raise(cx, "tellask.not_sent", "another call was not sent");
+    case 'X':
+        TA_TRY_OR_UNDO(cx, ta_raise(cx, "purse.refused", "a part has failed"));
+        return TA_OK;
     case 'c':
         return ta_crash(cx, "purse.broken", "it was told to");
     case 'q':

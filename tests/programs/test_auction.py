@@ -99,7 +99,7 @@ def test_a_user_reaches_only_their_own_wallet_and_no_internal_tell(start):
         ("offer", lot, "eve", 5000),
         ("close", lot),
         ("open", lot, {}, 1),
-        ("update", "main", {}),
+        ("update", {}),
         ("watch", "ada"),
     ]:
         assert eve.ask(*call) == "tellask.no_method"
@@ -153,7 +153,7 @@ def test_a_request_puts_up_one_lot_for_each_user_even_after_a_restart(serve, sto
         assert [User(server, name).ask("sell", "1", "a vase", 5, 60) for name in names] == [1, 2, 1]
         assert len(User(server).first("watch_lots")) == 2
         kill(server)
-    assert len(read_store(store)[0]["catalogs"]["main"]["lots"]) == 2
+    assert len(read_store(store)[0]["catalogs"]["catalogs"]["lots"]) == 2
 
 
 def test_a_late_bid_extends_the_timer(start):
