@@ -6,6 +6,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -118,6 +119,30 @@ static int run_embedded(void)
         return TA_OK;              \
     }
 
+/*
+ * Older releases of AddressSanitizer do not release their own locks in a child. So with that, this
+ * forks only while the other threads sleep.
+ */
+static pid_t fork_safely(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+    for (int awake = 2; awake > 1; poll(NULL, 0, 1)) {
+        glob_t threads;
+        glob("/proc/self/task/*/stat", 0, NULL, &threads);
+        awake = 0;
+        for (size_t i = 0; i < threads.gl_pathc; i++) {
+            char state = 'R';
+            FILE *file = fopen(threads.gl_pathv[i], "r");
+            awake += !file || fscanf(file, "%*d (%*[^)]) %c", &state) != 1 || state != 'S';
+            if (file)
+                fclose(file);
+        }
+        globfree(&threads);
+    }
+#endif
+    return fork();
+}
+
 static int run_step(const char *step)
 {
     STEP("threads", options.threads = 2)
@@ -131,7 +156,7 @@ static int run_step(const char *step)
     STEP("ask", return ask())
     STEP("task", return ta_wait(cx, ta_offload(cx, find_pid, false), NULL))
     STEP("slow_task", ta_offload(cx, find_pid, true))
-    STEP("fork", side = fork() == 0 ? "child:" : "parent:")
+    STEP("fork", side = fork_safely() == 0 ? "child:" : "parent:")
     STEP("daemon", return daemon(0, 1))
     STEP("daemon_later", ta_then(NULL, cx, ta_after(cx, 0), daemonize))
     STEP("exec", execlp("true", "true", NULL))
