@@ -22,9 +22,9 @@ static uint64_t table_key_of(const char *id)
 static void free_client(struct durable_client *client)
 {
     struct store *store = container_of(client, struct known_client, client)->store;
-    pthread_mutex_lock(&store->clients_lock);
+    lock_take(&store->clients_lock);
     tai_table_remove(&store->clients, table_key_of(client->id));
-    pthread_mutex_unlock(&store->clients_lock);
+    lock_release(&store->clients_lock);
     ta_free(client);
     tai_store_release(store);
 }
@@ -32,10 +32,10 @@ static void free_client(struct durable_client *client)
 static bool add_client(struct store *store, struct known_client *known)
 {
     uint64_t key = table_key_of(known->client.id);
-    pthread_mutex_lock(&store->clients_lock);
+    lock_take(&store->clients_lock);
     bool is_added =
         !table_find(&store->clients, key) && tai_table_set(&store->clients, key, (uintptr_t)known);
-    pthread_mutex_unlock(&store->clients_lock);
+    lock_release(&store->clients_lock);
     return is_added;
 }
 
@@ -72,9 +72,9 @@ void tai_clients_leave(ta_ctx *cx, struct durable_client *client)
 
 void tai_clients_replace(struct store *store, const char *id)
 {
-    pthread_mutex_lock(&store->clients_lock);
+    lock_take(&store->clients_lock);
     struct durable_client *client = table_get(&store->clients, table_key_of(id));
     if (client && tai_secret_matches(span_of(client->id), span_of(id)))
         client->is_replaced = true;
-    pthread_mutex_unlock(&store->clients_lock);
+    lock_release(&store->clients_lock);
 }

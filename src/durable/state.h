@@ -11,8 +11,8 @@
 #include "actor/core/durable.h"
 #include "actor/keyed/state.h"
 #include "durable/backend.h"
+#include "heap/lock.h"
 
-#include <pthread.h>
 #include <tellask/codec.h>
 
 /* It outlives its runtime if a worker thread still uses it. */
@@ -22,7 +22,7 @@ struct store {
     void (*begin_exchange)(ta_ctx *cx, struct task *task); /* see exchange.h */
     atomic_bool has_suspect; /* some loop is running a message in isolation: see inbox.h */
 
-    pthread_mutex_t clients_lock;
+    lock clients_lock;    /* the store may outlive the runtime, and so its lock */
     struct table clients; /* see clients.h */
 };
 

@@ -62,7 +62,7 @@ static struct store *open_store(ta_ctx *cx, const char *url, backend_open_fn *op
         ta_free(store);
         return NULL;
     }
-    pthread_mutex_init(&store->clients_lock, NULL);
+    lock_init(&store->clients_lock);
     size_t cache = cx->runtime->options.memory_budget / CACHE_SHARE;
     if (store->backend->ops->limit_cache(store->backend, cache, &cx->error) == TA_OK)
         return store;

@@ -171,8 +171,9 @@ static int store_answer(ta_ctx *cx, struct durable *self, const struct tracked_c
     int64_t kept_ms = call->attempt == ATTEMPT_RETRY
                           ? COMPLETION_KEPT_MS
                           : 1000 * (int64_t)self->kind->options.idempotency_s;
-    struct change change = {CHANGE_PUT_ANSWER, .message.to = name_of(self),
-                            .answer = {call->name, now, now + kept_ms}};
+    struct change change = {
+        CHANGE_PUT_ANSWER, .message.to = name_of(self),
+        .answer = {.name = call->name, .made_ms = now, .expires_ms = now + kept_ms}};
     int status = tai_snapshot_encode(cx, ta_typeof(answer_record), &record, &change.state);
     if (status == TA_ELIMIT)
         status = tai_snapshot_encode(cx, ta_typeof(answer_record),

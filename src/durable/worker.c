@@ -199,7 +199,6 @@ void tai_store_release(struct store *store)
     if (atomic_fetch_sub(&store->users, 1) > 1)
         return;
     store->backend->ops->close(store->backend);
-    pthread_mutex_destroy(&store->clients_lock);
     tai_table_free(&store->clients);
     ta_free(store);
 }

@@ -1,5 +1,5 @@
 /*
- * The heap's mutex. It is held only briefly, so a waiter spins before it sleeps.
+ * A mutex that is held only briefly, so a waiter spins before it sleeps.
  */
 #ifndef HEAP_LOCK_H
 #define HEAP_LOCK_H

@@ -49,7 +49,7 @@ static void free_memory(struct world *world, const struct subscriptions *all)
 static void open_small_world(struct world *world, uint32_t threads)
 {
     open_world(world,
-               (ta_options){.threads = threads, .limits.max_loaded_bytes = threads * 32 * KIB},
+               (ta_options){.threads = threads, .limits.max_loaded_bytes = 32 * KIB * threads},
                (ta_keyed_options){.loop = TA_LOOP(threads - 1)});
 }
 

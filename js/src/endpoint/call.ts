@@ -9,7 +9,6 @@ import { encodeMetadata } from "../metadata.js";
 import { Queue } from "../queue.js";
 import { MAX_DELAY, type Timer } from "../timers.js";
 import type { CallOptions } from "../types.js";
-import type { Attempt } from "./retry_log.js";
 import type { Typing } from "./schema.js";
 
 /** What a call or an import needs from its endpoint. */
@@ -43,6 +42,17 @@ export class Import {
     readonly endpoint: CallEndpoint,
     readonly number: number,
   ) {}
+}
+
+/** What a call keeps while it can be retried, and once it has been. */
+export interface Attempt {
+  body: Body;
+  /** The client id, the sequence number and the date of the first attempt. */
+  client: string;
+  sequence: number;
+  sentAt: number;
+  retries: number;
+  mayHaveRun: boolean;
 }
 
 /** A signal gets one listener, however many calls it serves. */

@@ -13,17 +13,6 @@ const RETRIED_MS = 600_000;
 const STORE_ID_DIGITS = 16;
 const TAG = "tellask-retry";
 
-/** What a call keeps while it can be retried, and once it has been. */
-export interface Attempt {
-  body: Body;
-  /** The client id, the sequence number and the date of the first attempt. */
-  client: string;
-  sequence: number;
-  sentAt: number;
-  retries: number;
-  mayHaveRun: boolean;
-}
-
 /** A call with a key or a tag of its own is its caller's to retry. */
 function mayRetry({ result, stream, target, name, metadata }: Call, { handles }: Body): boolean {
   if (!result || stream || target?.number || handles.length > 0 || /^(rpc|\d+)\./.test(name))
