@@ -132,7 +132,10 @@ static int on_forwarded(void *state, ta_ctx *cx, const ta_error *error, const vo
 
 TA_STRUCT(forwarded_call, (ta_promise(void), reply));
 
-/* Only a key changes how a forward works, since that keeps a serial actor waiting. */
+/*
+ * A forward becomes a step only for a call with an idempotency key. The step keeps a serial actor
+ * waiting, which a call that did not ask for that must not cause.
+ */
 static NOINLINE int hold_for(ta_ctx *cx, struct tracked_call *call, const struct output *output)
 {
     static const ta_step forward = {sizeof(forwarded_call), "ta_forward", ta_typeof(forwarded_call),
